@@ -1,0 +1,26 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/include
+AM_CFLAGS = -std=gnu11 $(WARNINGS)
+
+# For code that runs inside the traced process. Unwind tables let stacks, exceptions and
+# cancellation pass through the wrappers; binding at load keeps the lazy resolver, and the
+# kilobytes of stack that it takes, out of small threads and signal handlers.
+INSIDE_CFLAGS = $(AM_CFLAGS) $(URCU_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables -fno-plt
+INSIDE_LDFLAGS = -Wl,-z,now -Wl,-z,nodelete -Wl,--as-needed
+
+# For code that runs outside it.
+OUTSIDE_CFLAGS = $(AM_CFLAGS) $(GLIB_CFLAGS)
+
+bin_PROGRAMS =
+pkglib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+check_PROGRAMS =
+check_LTLIBRARIES =
+check_DATA =
+EXTRA_PROGRAMS =
+EXTRA_DIST = LICENSE
+CLEANFILES =
+
+include runtime/unwind/build.am
+include analysis/symbols/build.am

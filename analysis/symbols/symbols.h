@@ -1,0 +1,74 @@
+/*
+ * Turns addresses in an executable or library into functions, source lines and variables.
+ *
+ * Addresses are those of the ELF file: a run-time address less the load bias. A file is trusted
+ * only if its build id is the recorded one, so that a rebuilt program never yields wrong names.
+ * Every string is valid UTF-8 and lives as long as the Symbols that it came from.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct Symbols Symbols;
+typedef struct Binary Binary;
+
+typedef enum {
+	BINARY_DEBUG_INFO,   /* Functions, files and lines. */
+	BINARY_SYMBOLS_ONLY, /* At most the names in its symbol tables. */
+	BINARY_MISSING,	     /* Gone, unreadable or not ELF. */
+	BINARY_CHANGED,	     /* Its build id is not the recorded one. */
+} BinaryState;
+
+/* One function at an address. Several share an address where calls were inlined. */
+typedef struct {
+	const char *function;  /* Demangled and qualified, without parameters; NULL if unknown. */
+	const char *signature; /* The same with its parameters, which tell overloads apart. */
+	uint64_t offset;       /* From the start of the symbol; set when there is no file. */
+	const char *file;      /* Absolute where the debug information allows; NULL if unknown. */
+	unsigned line;
+	bool inlined; /* Into the next place. */
+} CodePlace;
+
+typedef struct {
+	const char *name; /* Demangled. */
+	uint64_t offset;  /* Of the address within the variable. */
+	const char *file; /* Where it is defined; NULL if unknown. */
+	unsigned line;
+} DataPlace;
+
+Symbols *symbols_new(void);
+void symbols_free(Symbols *symbols);
+
+/*
+ * Never fails, and returns the same Binary for the same arguments. @build_id is in lower-case
+ * hex, and empty if none was recorded. The file is not read until something is asked of it.
+ */
+Binary *symbols_binary(Symbols *symbols, const char *path, const char *build_id);
+
+const char *binary_path(const Binary *binary);
+BinaryState binary_state(Binary *binary);
+
+/* The address of the first loadable segment, from which LTTng's state dump counts. */
+uint64_t binary_first_address(Binary *binary);
+
+/* Returns the places at @address, innermost first: at least one, which may be all unknown. */
+const CodePlace *binary_code_at(Binary *binary, uint64_t address, size_t *count);
+
+/* Finds the global or static variable that covers @address. */
+bool binary_data_at(Binary *binary, uint64_t address, DataPlace *place);
+
+/* Whether both addresses are known to lie in one function, as compiled (not as inlined). */
+bool binary_same_function(Binary *binary, uint64_t first, uint64_t second);
+
+/* Whether the file itself defines a function with this symbol name. */
+bool binary_defines(Binary *binary, const char *symbol);
+
+/*
+ * Returns the symbol that the call instruction ending at @return_address reaches through the PLT
+ * or the GOT. NULL for any other call.
+ */
+const char *binary_imported_callee(Binary *binary, uint64_t return_address);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbols, symbols_free)

@@ -1,0 +1,41 @@
+/*
+ * Walks the calling thread's stack with the program's own .eh_frame, so that it needs no frame
+ * pointers. The rule for each return address is worked out once and cached until a library is
+ * unloaded; a frame then costs a look-up and a load.
+ *
+ * Everything here may be called from a signal handler, also one that interrupted the unwinder.
+ * Nothing allocates, locks, makes a system call or changes errno.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/*
+ * Fills @frames with the stack from the frame that @return_address lies in, outwards, and returns
+ * its depth: at least 1, at most @capacity. The frames inside that one are weft's own.
+ *
+ * Each address lies inside the instruction that its frame is executing: a return address less
+ * one, or the very address at which a signal interrupted.
+ */
+size_t unwind_stack(uintptr_t return_address, uintptr_t *frames, size_t capacity);
+
+enum unwind_reach {
+	UNWIND_CALLED,	    /* The frame called us, through ordinary calls. */
+	UNWIND_INTERRUPTED, /* A signal frame lies in between, or the walk could not tell. */
+	UNWIND_GONE,	    /* The frame is no longer on the stack. */
+};
+
+/*
+ * Looks among the callers for the frame in which __builtin_dwarf_cfa() gave @cfa and
+ * __builtin_return_address(0) gave @return_address.
+ */
+enum unwind_reach unwind_find_frame(uintptr_t cfa, uintptr_t return_address);
+
+/* Bracket dlclose. In between, and for that library afterwards, no cached rule is trusted. */
+void unwind_unload_begin(void);
+void unwind_unload_end(void);
+
+/* Forgets the unloads that other threads had begun when the process forked. */
+void unwind_after_fork(void);
