@@ -1,0 +1,348 @@
+#include "analysis/symbols/debug-info.h"
+
+#include "analysis/symbols/die-names.h"
+#include "analysis/symbols/elf-file.h"
+#include "analysis/symbols/range-map.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A unit, a function or an inlined call. */
+typedef struct {
+	Dwarf_Die die;
+	RangeMap *children;     /* NULL until an address falls in this scope. */
+	uint64_t discarded_end; /* The linker moves the code that it discards to address zero. */
+} Scope;
+
+struct DebugInfo {
+	GStringChunk *strings;
+	DieNames *names;
+	GHashTable *paths; /* libdw's string -> ours */
+
+	GPtrArray *units;
+	GPtrArray *inner_scopes;
+	RangeMap *units_by_address;
+
+	GHashTable *variables; /* Address -> Variable, for the first @units_searched units. */
+	unsigned units_searched;
+};
+
+typedef struct {
+	uint64_t address;
+	Dwarf_Die die;
+} Variable;
+
+typedef struct {
+	DebugInfo *info;
+	RangeMap *map;
+} Indexer;
+
+static void scope_free(void *data)
+{
+	Scope *scope = data;
+
+	range_map_free(scope->children);
+	g_free(scope);
+}
+
+static void add_scope(GPtrArray *owner, RangeMap *map, Dwarf_Die *die)
+{
+	Scope *scope = g_new0(Scope, 1);
+	Dwarf_Addr base, start, end;
+
+	scope->die = *die;
+	g_ptr_array_add(owner, scope);
+	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
+		if (start == 0)
+			scope->discarded_end = MAX(scope->discarded_end, end);
+		else
+			range_map_add(map, start, end, scope);
+	}
+}
+
+/* libdw opens the .dwo file of a -gsplit-dwarf unit by itself, and would wait on a FIFO. */
+static bool split_file_may_block(Dwarf_Die *unit)
+{
+	Dwarf_Attribute value;
+
+	if (!dwarf_attr(unit, DW_AT_dwo_name, &value) &&
+	    !dwarf_attr(unit, DW_AT_GNU_dwo_name, &value))
+		return false;
+
+	const char *name = dwarf_formstring(&value);
+	const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &value));
+	if (!name)
+		return false;
+
+	g_autofree char *path =
+		g_build_filename(folder && name[0] != '/' ? folder : "", name, NULL);
+	return elf_file_is_special(path);
+}
+
+DebugInfo *debug_info_new(Dwarf *dwarf, GStringChunk *strings)
+{
+	DebugInfo *info = g_new0(DebugInfo, 1);
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+	uint8_t type;
+
+	info->strings = strings;
+	info->names = die_names_new(strings);
+	info->paths = g_hash_table_new(NULL, NULL);
+	info->units = g_ptr_array_new_with_free_func(scope_free);
+	info->inner_scopes = g_ptr_array_new_with_free_func(scope_free);
+	info->units_by_address = range_map_new();
+	info->variables = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+
+	while (dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0) {
+		if ((type == DW_UT_compile || type == DW_UT_partial || type == DW_UT_skeleton) &&
+		    die.addr && !split_file_may_block(&die))
+			add_scope(info->units, info->units_by_address, &die);
+	}
+	if (info->units->len == 0)
+		g_clear_pointer(&info, debug_info_free);
+	return info;
+}
+
+void debug_info_free(DebugInfo *info)
+{
+	if (!info)
+		return;
+	g_hash_table_unref(info->variables);
+	range_map_free(info->units_by_address);
+	g_ptr_array_unref(info->inner_scopes);
+	g_ptr_array_unref(info->units);
+	g_hash_table_unref(info->paths);
+	die_names_free(info->names);
+	g_free(info);
+}
+
+/* The tree of a split unit is in its .dwo file; the ranges and lines stay in the skeleton. */
+static void walk_unit(Scope *unit, DieVisitor *visit, void *data)
+{
+	Dwarf_Die split;
+	uint8_t type;
+	bool is_split =
+		dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
+		type == DW_UT_skeleton && split.addr;
+
+	die_walk(is_split ? &split : &unit->die, visit, data);
+}
+
+static bool index_function(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *data)
+{
+	Indexer *indexer = data;
+
+	if (dwarf_tag(die) == DW_TAG_subprogram &&
+	    (dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges)))
+		add_scope(indexer->info->inner_scopes, indexer->map, die);
+	return die_holds_definitions(die);
+}
+
+static bool index_inlined_call(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *data)
+{
+	Indexer *indexer = data;
+	int tag = dwarf_tag(die);
+
+	if (tag == DW_TAG_inlined_subroutine)
+		add_scope(indexer->info->inner_scopes, indexer->map, die);
+	return tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
+}
+
+static Scope *function_in(DebugInfo *info, Scope *unit, uint64_t address)
+{
+	if (!unit->children) {
+		unit->children = range_map_new();
+		walk_unit(unit, index_function, &(Indexer){ info, unit->children });
+	}
+	return range_map_find(unit->children, address);
+}
+
+static Scope *inlined_call_in(DebugInfo *info, Scope *caller, uint64_t address)
+{
+	if (!caller->children) {
+		caller->children = range_map_new();
+		die_walk(&caller->die, index_inlined_call, &(Indexer){ info, caller->children });
+	}
+	return range_map_find(caller->children, address);
+}
+
+static char *complete_path(const char *folder, const char *name)
+{
+	/* libdw has already put the unit's folder before some names, even a relative folder. */
+	bool complete = !folder || name[0] == '/' ||
+			(g_str_has_prefix(name, folder) && name[strlen(folder)] == '/');
+	g_autofree char *path = g_build_filename(complete ? "" : folder, name, NULL);
+
+	if (path[0] != '/')
+		return g_steal_pointer(&path);
+
+	/* Only the file system knows where ".." leads from a symbolic link. */
+	char *real_path = strstr(path, "/../") ? realpath(path, NULL) : NULL;
+	return real_path ? real_path : g_canonicalize_filename(path, "/");
+}
+
+static const char *source_path(DebugInfo *info, Dwarf_Die *unit, const char *name)
+{
+	if (!name)
+		return NULL;
+
+	const char *known = g_hash_table_lookup(info->paths, name);
+	if (!known) {
+		g_autofree char *path = complete_path(die_string(unit, DW_AT_comp_dir), name);
+
+		known = name_intern(info->strings, path);
+		g_hash_table_insert(info->paths, (char *)name, (char *)known);
+	}
+	return known;
+}
+
+/* dwarf_decl_file() rejects file number zero, which DWARF 5 made valid and clang uses. */
+static const char *file_attribute(DebugInfo *info, Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Attribute value;
+	Dwarf_Word number;
+	Dwarf_Half version;
+	Dwarf_Files *files;
+	Dwarf_Die unit;
+
+	if (dwarf_formudata(dwarf_attr_integrate(die, attribute, &value), &number) != 0 ||
+	    !dwarf_cu_die(value.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
+	    (number == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+		return NULL;
+	return source_path(info, &unit, dwarf_filesrc(files, number, NULL, NULL));
+}
+
+/*
+ * gcc splits a function to inline its first part, and may then inline the rest back in. That
+ * reads as a call from the function to itself, made where it is declared.
+ */
+static bool is_rejoined_part(Scope *call, Scope *caller)
+{
+	Dwarf_Die *die = &call->die;
+
+	return die_number(die, DW_AT_call_line) == die_number(die, DW_AT_decl_line) &&
+	       die_number(die, DW_AT_call_column) == die_number(die, DW_AT_decl_column) &&
+	       die_declaration(die).addr == die_declaration(&caller->die).addr;
+}
+
+static CodePlace line_at(DebugInfo *info, Scope *unit, uint64_t address)
+{
+	CodePlace place = { 0 };
+	int number;
+
+	/* libdw mixes the lines of discarded code with those of the real code at their address. */
+	if (address < unit->discarded_end)
+		return place;
+
+	Dwarf_Line *line = dwarf_getsrc_die(&unit->die, address);
+	if (line && dwarf_lineno(line, &number) == 0) {
+		place.file = source_path(info, &unit->die, dwarf_linesrc(line, NULL, NULL));
+		place.line = place.file ? MAX(number, 0) : 0;
+	}
+	return place;
+}
+
+void debug_info_code_at(DebugInfo *info, uint64_t address, GArray *places)
+{
+	Scope *unit = range_map_find(info->units_by_address, address);
+	Scope *chain[DIE_MAX_DEPTH];
+	size_t depth = 0;
+
+	if (!unit)
+		return;
+	for (Scope *scope = function_in(info, unit, address); scope && depth < DIE_MAX_DEPTH;
+	     scope = inlined_call_in(info, scope, address))
+		chain[depth++] = scope;
+
+	/* Assembly has lines but may have no functions. */
+	CodePlace place = line_at(info, unit, address);
+	if (depth == 0)
+		g_array_append_val(places, place);
+
+	while (depth-- > 0) {
+		Dwarf_Die *die = &chain[depth]->die;
+
+		if (depth > 0 && is_rejoined_part(chain[depth], chain[depth - 1]))
+			continue;
+
+		Name name = die_names_function(info->names, die);
+		place.function = name.plain;
+		place.signature = name.signature;
+		place.inlined = depth > 0;
+		g_array_append_val(places, place);
+
+		place.file = file_attribute(info, die, DW_AT_call_file);
+		place.line = place.file ? die_number(die, DW_AT_call_line) : 0;
+	}
+}
+
+bool debug_info_function_at(DebugInfo *info, uint64_t address, DebugFunction *function)
+{
+	Scope *unit = range_map_find(info->units_by_address, address);
+	Scope *scope = unit ? function_in(info, unit, address) : NULL;
+	Dwarf_Addr base, start, end;
+
+	/* Compilers list the range with the entry point first. */
+	if (!scope || dwarf_ranges(&scope->die, 0, &base, &start, &end) <= 0)
+		return false;
+	*function = (DebugFunction){ scope, start, die_flag(&scope->die, DW_AT_external) };
+	return true;
+}
+
+static bool fixed_address(Dwarf_Die *variable, Dwarf_Addr *address)
+{
+	Dwarf_Attribute location, entry;
+	Dwarf_Block block;
+	Dwarf_Op *operations;
+	size_t count;
+
+	/* libdw keeps each expression that it parses, so rule out the automatic variables first. */
+	if (!dwarf_attr(variable, DW_AT_location, &location) ||
+	    dwarf_formblock(&location, &block) != 0 || block.length == 0 ||
+	    (block.data[0] != DW_OP_addr && block.data[0] != DW_OP_addrx &&
+	     block.data[0] != DW_OP_GNU_addr_index) ||
+	    dwarf_getlocation(&location, &operations, &count) != 0 || count != 1)
+		return false;
+
+	*address = operations->number;
+	return operations->atom == DW_OP_addr ||
+	       (dwarf_getlocation_attr(&location, operations, &entry) == 0 &&
+		dwarf_formaddr(&entry, address) == 0);
+}
+
+static bool index_variable(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *variables)
+{
+	Variable found = { .die = *die };
+
+	if (dwarf_tag(die) == DW_TAG_variable && fixed_address(die, &found.address) &&
+	    !g_hash_table_contains(variables, &found.address)) {
+		Variable *variable = g_memdup2(&found, sizeof(found));
+
+		g_hash_table_insert(variables, &variable->address, variable);
+	}
+	return die_holds_definitions(die);
+}
+
+bool debug_info_variable_at(DebugInfo *info, uint64_t address, DataPlace *place)
+{
+	Variable *variable;
+
+	/* Nothing says which unit defines a variable, so read on until it turns up. */
+	while (!(variable = g_hash_table_lookup(info->variables, &address))) {
+		if (info->units_searched == info->units->len)
+			return false;
+		walk_unit(info->units->pdata[info->units_searched++], index_variable,
+			  info->variables);
+	}
+
+	const char *name = dwarf_diename(&variable->die);
+	const char *file = file_attribute(info, &variable->die, DW_AT_decl_file);
+
+	*place = (DataPlace){
+		.name = name ? name_intern(info->strings, name) : NULL,
+		.file = file,
+		.line = file ? die_number(&variable->die, DW_AT_decl_line) : 0,
+	};
+	return true;
+}

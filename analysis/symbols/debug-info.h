@@ -1,0 +1,34 @@
+/*
+ * Answers from DWARF what code or variable lies at an address.
+ *
+ * Code is a tree of scopes: units hold functions, which hold inlined calls, which hold more of
+ * them. A scope's children are indexed when an address first falls in it, so the cost follows the
+ * code that a profile touches. libdw's own look-up would need .debug_aranges, which clang omits,
+ * and would scan the unit for each address.
+ */
+#pragma once
+
+#include "analysis/symbols/symbols.h"
+
+#include <elfutils/libdw.h>
+
+typedef struct DebugInfo DebugInfo;
+
+/* A function as compiled, with all of its parts. */
+typedef struct {
+	const void *identity;
+	uint64_t entry;
+	bool external;
+} DebugFunction;
+
+/* Returns NULL if @dwarf is NULL or holds no unit. Strings are interned in @strings. */
+DebugInfo *debug_info_new(Dwarf *dwarf, GStringChunk *strings);
+void debug_info_free(DebugInfo *info);
+
+/* Appends what is known to @places, an array of CodePlace, innermost first. */
+void debug_info_code_at(DebugInfo *info, uint64_t address, GArray *places);
+
+bool debug_info_function_at(DebugInfo *info, uint64_t address, DebugFunction *function);
+
+/* Gives the unqualified name, file and line of the variable that starts at @address. */
+bool debug_info_variable_at(DebugInfo *info, uint64_t address, DataPlace *place);

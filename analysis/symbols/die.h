@@ -1,0 +1,31 @@
+/*
+ * Reads DWARF's tree of debugging information entries (DIEs).
+ *
+ * An attribute is also looked for in the abstract origin and in the declaration, which may lie in
+ * another unit or file. A corrupt tree may nest or loop without end, so every descent is bounded.
+ */
+#pragma once
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <stdbool.h>
+
+#define DIE_MAX_DEPTH 256
+
+/* Returns whether to visit the children of @die too. */
+typedef bool DieVisitor(Dwarf_Die *die, Dwarf_Die *parent, void *data);
+
+/* Visits what lies below @root, in the order of the file. */
+void die_walk(Dwarf_Die *root, DieVisitor *visit, void *data);
+
+/* Whether the definition of a function, type or static variable can lie below @die. */
+bool die_holds_definitions(Dwarf_Die *die);
+
+/* These return NULL, 0 or false if there is no such attribute. @target may be @die. */
+const char *die_string(Dwarf_Die *die, unsigned attribute);
+Dwarf_Word die_number(Dwarf_Die *die, unsigned attribute);
+bool die_flag(Dwarf_Die *die, unsigned attribute);
+bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
+
+/* The DIE that stands where the source declared @die. All copies of a function share it. */
+Dwarf_Die die_declaration(Dwarf_Die *die);

@@ -1,0 +1,72 @@
+#include "analysis/symbols/elf-file.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool elf_file_is_special(const char *path)
+{
+	struct stat status;
+
+	/* Files of /proc that block, such as kmsg, pass for regular but have no size. */
+	return stat(path, &status) == 0 && (!S_ISREG(status.st_mode) || status.st_size == 0);
+}
+
+Elf *elf_file_keep(Elf *elf)
+{
+	/* Reads the file in, should it not be mapped. */
+	if (!elf_rawfile(elf, NULL))
+		return NULL;
+	elf_cntl(elf, ELF_C_FDDONE);
+	return elf_begin(-1, ELF_C_READ_MMAP_PRIVATE, elf);
+}
+
+static Elf *read_loadable(int fd)
+{
+	elf_version(EV_CURRENT);
+
+	g_autoptr(Elf) elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+	GElf_Ehdr header;
+
+	if (!gelf_getehdr(elf, &header) || (header.e_type != ET_EXEC && header.e_type != ET_DYN))
+		return NULL;
+	return elf_file_keep(elf);
+}
+
+Elf *elf_file_open(const char *path)
+{
+	if (elf_file_is_special(path))
+		return NULL;
+
+	/* The flags matter if the file is replaced after the check. */
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	if (fd < 0)
+		return NULL;
+
+	Elf *elf = read_loadable(fd);
+	close(fd);
+	return elf;
+}
+
+bool elf_file_has_build_id(Elf *elf, const char *build_id)
+{
+	g_autoptr(GString) hex = g_string_new(NULL);
+	const void *bytes;
+	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+
+	for (ssize_t i = 0; i < size; i++)
+		g_string_append_printf(hex, "%02x", ((const uint8_t *)bytes)[i]);
+	return g_str_equal(hex->str, build_id);
+}
+
+uint64_t elf_file_first_address(Elf *elf)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD)
+			return segment.p_vaddr;
+	}
+	return 0;
+}

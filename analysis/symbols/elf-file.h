@@ -1,0 +1,27 @@
+/*
+ * Opens an executable or library whose path came from a trace, and so may name anything.
+ *
+ * An Elf from here is mapped or in memory and holds no descriptor, so any number can be open.
+ */
+#pragma once
+
+#include <gelf.h>
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Returns NULL unless @path is a regular file that holds an executable or a shared object. */
+Elf *elf_file_open(const char *path);
+
+/* Returns a reference to @elf that outlasts its owner and its descriptor. */
+Elf *elf_file_keep(Elf *elf);
+
+/* Whether opening or reading @path could block or disturb a device. False if nothing is there. */
+bool elf_file_is_special(const char *path);
+
+/* @build_id is in lower-case hex. */
+bool elf_file_has_build_id(Elf *elf, const char *build_id);
+
+uint64_t elf_file_first_address(Elf *elf);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)

@@ -1,0 +1,18 @@
+/*
+ * Tells which imported function a call instruction reaches, on x86-64.
+ *
+ * Such a call goes through a slot of the GOT, directly or by way of a stub in the PLT, and the
+ * dynamic relocation of that slot names the function.
+ */
+#pragma once
+
+#include <gelf.h>
+#include <stdint.h>
+
+typedef struct Imports Imports;
+
+/* @elf must outlast the result, and owns the names. */
+Imports *imports_new(Elf *elf);
+void imports_free(Imports *imports);
+
+const char *imports_callee(Imports *imports, uint64_t return_address);

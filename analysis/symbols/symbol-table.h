@@ -1,0 +1,30 @@
+/*
+ * The functions and variables of an ELF symbol table, indexed by address and by name.
+ *
+ * A symbol covers only the bytes that its size claims. In a stripped file the nearest export
+ * before an address is usually some other function, and no name is better than a wrong one.
+ */
+#pragma once
+
+#include <elfutils/libdwfl.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct SymbolTable SymbolTable;
+
+typedef struct {
+	const char *name; /* As the linker saw it, without a version. */
+	uint64_t start;
+	uint64_t owner; /* The start of the function that a cold part was cut from; else @start. */
+	bool global;
+} ElfSymbol;
+
+/* Copies what it needs, so the table outlasts @module. A NULL module gives an empty table. */
+SymbolTable *symbol_table_new(Dwfl_Module *module);
+void symbol_table_free(SymbolTable *table);
+
+/* Among aliases, these return the one that looks most like a public name. */
+const ElfSymbol *symbol_table_function_at(SymbolTable *table, uint64_t address);
+const ElfSymbol *symbol_table_variable_at(SymbolTable *table, uint64_t address);
+
+bool symbol_table_has_function(SymbolTable *table, const char *name);

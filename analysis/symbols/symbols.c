@@ -1,0 +1,264 @@
+/*
+ * Joins what DWARF and the symbol table say about an address, and remembers the answer.
+ *
+ * A binary is read in two steps, each when first needed: the file itself, which is cheap, and then
+ * its debug information, which may have to be fetched and decompressed.
+ */
+#include "analysis/symbols/symbols.h"
+
+#include "analysis/symbols/debug-files.h"
+#include "analysis/symbols/debug-info.h"
+#include "analysis/symbols/elf-file.h"
+#include "analysis/symbols/imports.h"
+#include "analysis/symbols/names.h"
+
+#include <string.h>
+
+struct Symbols {
+	GStringChunk *strings;
+	GHashTable *binaries;
+};
+
+struct Binary {
+	GStringChunk *strings;
+	const char *path; /* The bytes to open, which need not be UTF-8. */
+	const char *build_id;
+
+	bool opened;
+	bool changed;
+	Elf *elf; /* NULL if missing or changed. */
+
+	DebugFiles files;
+	DebugInfo *debug_info;
+	Imports *imports;
+	GHashTable *answers; /* Address -> Answer */
+};
+
+typedef struct {
+	uint64_t address;
+	size_t count;
+	CodePlace places[];
+} Answer;
+
+static unsigned binary_hash(const void *key)
+{
+	const Binary *binary = key;
+
+	return g_str_hash(binary->path) ^ g_str_hash(binary->build_id);
+}
+
+static gboolean binary_equal(const void *left, const void *right)
+{
+	const Binary *a = left, *b = right;
+
+	return g_str_equal(a->path, b->path) && g_str_equal(a->build_id, b->build_id);
+}
+
+static void binary_free(void *data)
+{
+	Binary *binary = data;
+
+	g_hash_table_unref(binary->answers);
+	imports_free(binary->imports);
+	debug_info_free(binary->debug_info);
+	debug_files_deinit(&binary->files);
+	elf_end(binary->elf);
+	g_free(binary);
+}
+
+Symbols *symbols_new(void)
+{
+	Symbols *symbols = g_new(Symbols, 1);
+
+	symbols->strings = g_string_chunk_new(65536);
+	symbols->binaries = g_hash_table_new_full(binary_hash, binary_equal, binary_free, NULL);
+	return symbols;
+}
+
+void symbols_free(Symbols *symbols)
+{
+	if (!symbols)
+		return;
+	g_hash_table_unref(symbols->binaries);
+	g_string_chunk_free(symbols->strings);
+	g_free(symbols);
+}
+
+Binary *symbols_binary(Symbols *symbols, const char *path, const char *build_id)
+{
+	Binary key = { .path = path, .build_id = build_id };
+	Binary *binary = g_hash_table_lookup(symbols->binaries, &key);
+
+	if (binary)
+		return binary;
+
+	binary = g_new0(Binary, 1);
+	binary->strings = symbols->strings;
+	binary->path = g_string_chunk_insert_const(symbols->strings, path);
+	binary->build_id = g_string_chunk_insert_const(symbols->strings, build_id);
+	binary->answers = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+	g_hash_table_add(symbols->binaries, binary);
+	return binary;
+}
+
+/* Returns whether the file is there and is the recorded one. */
+static bool binary_open(Binary *binary)
+{
+	if (!binary->opened) {
+		binary->opened = true;
+		binary->elf = elf_file_open(binary->path);
+		binary->changed = binary->elf && binary->build_id[0] &&
+				  !elf_file_has_build_id(binary->elf, binary->build_id);
+		if (binary->changed)
+			g_clear_pointer(&binary->elf, elf_end);
+	}
+	return binary->elf != NULL;
+}
+
+static bool binary_load(Binary *binary)
+{
+	if (!binary_open(binary))
+		return false;
+	if (!binary->files.symbols) {
+		debug_files_init(&binary->files, binary->elf, binary->path);
+		binary->debug_info = debug_info_new(binary->files.dwarf, binary->strings);
+	}
+	return true;
+}
+
+const char *binary_path(const Binary *binary)
+{
+	return name_intern(binary->strings, binary->path);
+}
+
+BinaryState binary_state(Binary *binary)
+{
+	if (!binary_load(binary))
+		return binary->changed ? BINARY_CHANGED : BINARY_MISSING;
+	return binary->debug_info ? BINARY_DEBUG_INFO : BINARY_SYMBOLS_ONLY;
+}
+
+uint64_t binary_first_address(Binary *binary)
+{
+	return binary_open(binary) ? elf_file_first_address(binary->elf) : 0;
+}
+
+/* DWARF knows malloc as __libc_malloc: a library's public names are often aliases. */
+static const ElfSymbol *public_alias(Binary *binary, uint64_t address, const char *name)
+{
+	DebugFunction function;
+
+	if (!debug_info_function_at(binary->debug_info, address, &function))
+		return NULL;
+
+	const ElfSymbol *alias = symbol_table_function_at(binary->files.symbols, function.entry);
+	if (!alias || !alias->global || alias->start != function.entry ||
+	    name_is_mangled(alias->name))
+		return NULL;
+	return !function.external || strspn(alias->name, "_") < strspn(name, "_") ? alias : NULL;
+}
+
+/* Adds what the symbol table knows to the outermost place, the only one that it can describe. */
+static void apply_symbol(Binary *binary, uint64_t address, CodePlace *place)
+{
+	const ElfSymbol *symbol = symbol_table_function_at(binary->files.symbols, address);
+	const ElfSymbol *namesake =
+		place->function ? public_alias(binary, address, place->function) : symbol;
+
+	if (symbol && !place->file)
+		place->offset = address - symbol->start;
+	if (namesake) {
+		Name name = name_from_symbol(binary->strings, namesake->name);
+
+		place->function = name.plain;
+		place->signature = name.signature;
+	}
+}
+
+static Answer *resolve(Binary *binary, uint64_t address)
+{
+	g_autoptr(GArray) places = g_array_new(false, true, sizeof(CodePlace));
+
+	if (binary->debug_info)
+		debug_info_code_at(binary->debug_info, address, places);
+	if (places->len == 0)
+		g_array_set_size(places, 1);
+	apply_symbol(binary, address, &g_array_index(places, CodePlace, places->len - 1));
+
+	size_t size = places->len * sizeof(CodePlace);
+	Answer *answer = g_malloc(sizeof(Answer) + size);
+
+	answer->address = address;
+	answer->count = places->len;
+	memcpy(answer->places, places->data, size);
+	return answer;
+}
+
+const CodePlace *binary_code_at(Binary *binary, uint64_t address, size_t *count)
+{
+	static const CodePlace unknown;
+
+	if (!binary_load(binary)) {
+		*count = 1;
+		return &unknown;
+	}
+
+	Answer *answer = g_hash_table_lookup(binary->answers, &address);
+	if (!answer) {
+		answer = resolve(binary, address);
+		g_hash_table_insert(binary->answers, &answer->address, answer);
+	}
+	*count = answer->count;
+	return answer->places;
+}
+
+bool binary_data_at(Binary *binary, uint64_t address, DataPlace *place)
+{
+	if (!binary_load(binary))
+		return false;
+
+	const ElfSymbol *symbol = symbol_table_variable_at(binary->files.symbols, address);
+	if (!symbol)
+		return false;
+
+	*place = (DataPlace){ 0 };
+	if (binary->debug_info)
+		debug_info_variable_at(binary->debug_info, symbol->start, place);
+
+	/* The symbol is the better name, but for C's static locals: clang's is FUNCTION.NAME. */
+	if (!place->name || name_is_mangled(symbol->name) || !strchr(symbol->name, '.'))
+		place->name = name_from_symbol(binary->strings, symbol->name).plain;
+	place->offset = address - symbol->start;
+	return true;
+}
+
+bool binary_same_function(Binary *binary, uint64_t first, uint64_t second)
+{
+	if (!binary_load(binary))
+		return false;
+
+	DebugFunction one, other;
+	if (binary->debug_info && debug_info_function_at(binary->debug_info, first, &one) &&
+	    debug_info_function_at(binary->debug_info, second, &other))
+		return one.identity == other.identity;
+
+	const ElfSymbol *a = symbol_table_function_at(binary->files.symbols, first);
+	const ElfSymbol *b = symbol_table_function_at(binary->files.symbols, second);
+	return a && b && a->owner == b->owner;
+}
+
+bool binary_defines(Binary *binary, const char *symbol)
+{
+	return binary_load(binary) && symbol_table_has_function(binary->files.symbols, symbol);
+}
+
+const char *binary_imported_callee(Binary *binary, uint64_t return_address)
+{
+	if (!binary_open(binary))
+		return NULL;
+	if (!binary->imports)
+		binary->imports = imports_new(binary->elf);
+
+	const char *callee = imports_callee(binary->imports, return_address);
+	return callee ? name_intern(binary->strings, callee) : NULL;
+}
