@@ -5,8 +5,14 @@
 #include <elfutils/libdwelf.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dwfl, dwfl_end)
+typedef struct {
+	Elf *elf;
+	int found_fd; /* The first that was handed to libdwfl, or -1. */
+	struct stat found_status;
+} Search;
 
 static bool is_special_in(const char *folder, const char *name)
 {
@@ -52,8 +58,10 @@ static bool search_may_block(const char *path, const char *link)
 static int find_elf(Dwfl_Module *module G_GNUC_UNUSED, void **data, const char *path,
 		    Dwarf_Addr base G_GNUC_UNUSED, char **found_path, Elf **elf)
 {
+	const Search *search = *data;
+
 	/* The file whose build id was checked, not what the path may name by now. */
-	*elf = elf_file_keep(*data);
+	*elf = elf_file_keep(search->elf);
 	*found_path = *elf ? strdup(path) : NULL;
 	return -1;
 }
@@ -61,10 +69,30 @@ static int find_elf(Dwfl_Module *module G_GNUC_UNUSED, void **data, const char *
 static int find_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
 			   const char *path, const char *link, GElf_Word crc, char **found_path)
 {
-	if (!path || search_may_block(path, link))
-		return dwfl_build_id_find_debuginfo(module, data, name, base, path, link, crc,
-						    found_path);
-	return dwfl_standard_find_debuginfo(module, data, name, base, path, link, crc, found_path);
+	Search *search = *data;
+	int fd;
+
+	if (path && !search_may_block(path, link))
+		fd = dwfl_standard_find_debuginfo(module, data, name, base, path, link, crc,
+						  found_path);
+	else
+		fd = dwfl_build_id_find_debuginfo(module, data, name, base, path, link, crc,
+						  found_path);
+
+	if (search->found_fd < 0 && fd >= 0 && fstat(fd, &search->found_status) == 0)
+		search->found_fd = fd;
+	return fd;
+}
+
+/* dwfl_end() leaves the debug file's descriptor open if, and only if, its Elf lives on. */
+static void close_leftover(const Search *search)
+{
+	struct stat status;
+
+	if (search->found_fd >= 0 && fstat(search->found_fd, &status) == 0 &&
+	    status.st_dev == search->found_status.st_dev &&
+	    status.st_ino == search->found_status.st_ino)
+		close(search->found_fd);
 }
 
 /* The copy shares the mapping, and the sections that were already decompressed. */
@@ -137,7 +165,8 @@ void debug_files_init(DebugFiles *files, Elf *elf, const char *path)
 		.find_elf = find_elf,
 		.find_debuginfo = find_debug_file,
 	};
-	g_autoptr(Dwfl) session = dwfl_begin(&callbacks);
+	Search search = { .elf = elf, .found_fd = -1 };
+	Dwfl *session = dwfl_begin(&callbacks);
 	uint64_t start = elf_file_first_address(elf);
 
 	/* Nothing is looked up by address in the session, so the module's extent is of no matter.
@@ -149,11 +178,13 @@ void debug_files_init(DebugFiles *files, Elf *elf, const char *path)
 		void **data;
 
 		dwfl_module_info(module, &data, NULL, NULL, NULL, NULL, NULL, NULL);
-		*data = elf;
+		*data = &search;
 		dwfl_report_end(session, NULL, NULL);
 		keep_dwarf(files, module, path);
 	}
 	files->symbols = symbol_table_new(module);
+	dwfl_end(session);
+	close_leftover(&search);
 }
 
 void debug_files_deinit(DebugFiles *files)

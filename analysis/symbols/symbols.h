@@ -17,8 +17,8 @@ typedef struct Binary Binary;
 typedef enum {
 	BINARY_DEBUG_INFO,   /* Functions, files and lines. */
 	BINARY_SYMBOLS_ONLY, /* At most the names in its symbol tables. */
-	BINARY_MISSING,	     /* Gone, unreadable or not ELF. */
-	BINARY_CHANGED,	     /* Its build id is not the recorded one. */
+	BINARY_MISSING,      /* Gone, unreadable or not ELF. */
+	BINARY_CHANGED,      /* Its build id is not the recorded one. */
 } BinaryState;
 
 /* One function at an address. Several share an address where calls were inlined. */
