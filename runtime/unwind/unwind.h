@@ -22,9 +22,9 @@
 size_t unwind_stack(uintptr_t return_address, uintptr_t *frames, size_t capacity);
 
 enum unwind_reach {
-	UNWIND_CALLED,	    /* The frame called us, through ordinary calls. */
+	UNWIND_CALLED,      /* The frame called us, through ordinary calls. */
 	UNWIND_INTERRUPTED, /* A signal frame lies in between, or the walk could not tell. */
-	UNWIND_GONE,	    /* The frame is no longer on the stack. */
+	UNWIND_GONE,        /* The frame is no longer on the stack. */
 };
 
 /*

@@ -1,0 +1,105 @@
+#include "runtime/unwind/rule.h"
+
+#include "runtime/unwind/cfi.h"
+#include "runtime/unwind/expression.h"
+
+static uint32_t pack(enum rule_kind kind, uint32_t slot, uint32_t offset)
+{
+	return (uint32_t)kind << 24 | slot << 16 | offset;
+}
+
+/* Returns 0 unless @size is a whole number of words, at most @max. */
+static uint32_t in_words(int64_t size, uint32_t max)
+{
+	if (size <= 0 || size % MACHINE_WORD || size / MACHINE_WORD > max)
+		return 0;
+	return size / MACHINE_WORD;
+}
+
+static bool cfa_is_saved_at(const struct cfi_row *row, unsigned base, int64_t *offset)
+{
+	if (!row->cfa_is_expression)
+		return false;
+
+	struct bytes code = cfi_expression(row, row->cfa_expression);
+
+	return expression_is_offset(&code, base, true, offset);
+}
+
+static bool is_saved_at(const struct cfi_row *row, unsigned column, unsigned base, int64_t expected)
+{
+	if (row->how[column] != CFI_AT_EXPRESSION)
+		return false;
+
+	struct bytes code = cfi_expression(row, row->operand[column]);
+	int64_t offset;
+
+	return expression_is_offset(&code, base, false, &offset) && offset == expected;
+}
+
+/* These three return 0 if the row has another shape. */
+
+static uint32_t signal_rule(const struct cfi_row *row)
+{
+	if (is_saved_at(row, MACHINE_SP, MACHINE_SP, MACHINE_SIGNAL_SP) &&
+	    is_saved_at(row, MACHINE_FP, MACHINE_SP, MACHINE_SIGNAL_FP) &&
+	    is_saved_at(row, MACHINE_PC, MACHINE_SP, MACHINE_SIGNAL_PC))
+		return pack(RULE_SIGNAL, 0, 0);
+	return 0;
+}
+
+static uint32_t realigned_rule(const struct cfi_row *row)
+{
+	int64_t offset;
+
+	if (!cfa_is_saved_at(row, MACHINE_FP, &offset) || offset < INT32_MIN ||
+	    !is_saved_at(row, MACHINE_FP, MACHINE_FP, 0))
+		return 0;
+
+	uint32_t slot = in_words(-offset, UINT8_MAX);
+
+	return slot ? pack(RULE_REALIGNED, slot, 0) : 0;
+}
+
+static uint32_t plain_rule(const struct cfi_row *row)
+{
+	uint32_t offset = in_words(row->cfa_offset, UINT16_MAX);
+	uint32_t slot = RULE_FP_UNCHANGED;
+
+	if (row->how[MACHINE_FP] == CFI_AT_OFFSET) {
+		/* So near that it is readable whenever the CFA has passed its checks. */
+		slot = in_words(-(int64_t)row->operand[MACHINE_FP],
+				MACHINE_RED_ZONE / MACHINE_WORD);
+		if (!slot || slot == RULE_FP_UNCHANGED)
+			return 0;
+	} else if (row->how[MACHINE_FP] != CFI_UNCHANGED) {
+		return 0;
+	}
+	if (offset && row->cfa_register == MACHINE_SP)
+		return pack(RULE_FROM_SP, slot, offset);
+	if (offset && row->cfa_register == MACHINE_FP)
+		return pack(RULE_FROM_FP, slot, offset);
+	return 0;
+}
+
+static bool returns_like_a_call(const struct cfi_row *row)
+{
+	return row->how[MACHINE_SP] == CFI_UNCHANGED && row->how[MACHINE_PC] == CFI_AT_OFFSET &&
+	       row->operand[MACHINE_PC] == -MACHINE_RETURN_SLOT;
+}
+
+uint32_t rule_derive(uintptr_t address, bool *lasting)
+{
+	struct cfi_row row;
+	uint32_t rule = 0;
+
+	if (!cfi_find_row(address, &row, lasting))
+		return pack(RULE_NO_DATA, 0, 0);
+	if (row.how[MACHINE_PC] == CFI_UNDEFINED)
+		return pack(RULE_OUTERMOST, 0, 0);
+	if (row.is_signal_frame)
+		rule = signal_rule(&row);
+	else if (returns_like_a_call(&row))
+		rule = row.cfa_is_expression ? realigned_rule(&row) : plain_rule(&row);
+	return rule ? rule : pack(RULE_GENERAL, 0, 0);
+}

@@ -1,0 +1,287 @@
+/*
+ * A walk has three speeds. Nearly every step finds a plain rule in the first place of the cache,
+ * and is inline. The others look further, derive the rule or apply one of the rarer kinds. The
+ * slowest need registers that the walk has not followed: a second, complete context then catches up
+ * from wherever it was last needed, takes that one step and hands back.
+ */
+#include "runtime/unwind/unwind.h"
+
+#include "runtime/unwind/context.h"
+#include "runtime/unwind/extent.h"
+#include "runtime/unwind/rule_cache.h"
+
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
+enum {
+	MAX_OWN_FRAMES = 16,
+	MAX_SEARCHED_FRAMES = 4096,
+};
+
+struct cursor {
+	/* A return address, or one more than the address at which a signal interrupted. */
+	uintptr_t pc;
+	uintptr_t sp;
+	uintptr_t fp;
+};
+
+enum step {
+	STEP_CALLER,
+	STEP_INTERRUPTED, /* Crossed a signal frame, perhaps to another stack. */
+	STEP_OUTERMOST,
+	STEP_LOST,
+};
+
+/* What only the slower steps use. The cursor is kept apart, so that it can stay in registers. */
+struct walk {
+	struct cursor cursor;
+	uintptr_t ceiling;
+	uintptr_t interrupted_pc;
+	bool uses_cache;
+	bool has_context;
+	struct context context;
+};
+
+/* Asking for its frame's address gives a function a frame pointer, whatever the compiler flags. */
+#define CURSOR_OF_CALLER() cursor_from_record((uintptr_t)__builtin_frame_address(0))
+
+static ALWAYS_INLINE struct cursor cursor_from_record(uintptr_t record)
+{
+	uintptr_t cfa = record + MACHINE_FRAME_RECORD;
+
+	return (struct cursor){
+		.pc = extent_peek(cfa - MACHINE_RETURN_SLOT),
+		.sp = cfa,
+		.fp = extent_peek(record),
+	};
+}
+
+static ALWAYS_INLINE void walk_init(struct walk *walk, uintptr_t sp)
+{
+	walk->ceiling = extent_ceiling(sp);
+	walk->interrupted_pc = 0;
+	walk->uses_cache = rule_cache_is_usable();
+	walk->has_context = false;
+}
+
+/* A ceiling that no frame passes keeps the inline step off the cache, at no cost to it. */
+static ALWAYS_INLINE uintptr_t walk_inline_ceiling(const struct walk *walk)
+{
+	return walk->uses_cache ? walk->ceiling : 0;
+}
+
+/* Frames of all shapes alternate without a pattern, so this selects instead of branching. */
+static ALWAYS_INLINE bool apply_plain(struct cursor *cursor, uint32_t rule, uintptr_t ceiling)
+{
+	uintptr_t base = rule_is_from_fp(rule) ? cursor->fp : cursor->sp;
+	uintptr_t cfa = base + rule_offset_bytes(rule);
+
+	if (caa_unlikely(cfa <= cursor->sp || cfa > ceiling))
+		return false;
+
+	uintptr_t saved_fp = extent_peek(cfa - rule_slot(rule) * MACHINE_WORD);
+
+	/* Or the compiler would load it only when it is needed, behind a branch. */
+	__asm__("" : "+r"(saved_fp));
+	cursor->pc = extent_peek(cfa - MACHINE_RETURN_SLOT);
+	cursor->sp = cfa;
+	cursor->fp = rule_slot(rule) == RULE_FP_UNCHANGED ? cursor->fp : saved_fp;
+	return true;
+}
+
+static enum step apply_realigned(struct walk *walk, uint32_t rule)
+{
+	struct cursor *cursor = &walk->cursor;
+	struct extent stack = extent_of_stack(cursor->sp, walk->ceiling);
+	uintptr_t cfa;
+
+	if (!extent_load(&stack, cursor->fp - rule_slot(rule) * MACHINE_WORD, &cfa) ||
+	    cfa <= cursor->sp || !extent_load(&stack, cfa - MACHINE_RETURN_SLOT, &cursor->pc) ||
+	    !extent_load(&stack, cursor->fp, &cursor->fp))
+		return STEP_LOST;
+	cursor->sp = cfa;
+	return STEP_CALLER;
+}
+
+static enum step apply_signal(struct walk *walk)
+{
+	struct cursor *cursor = &walk->cursor;
+	struct extent stack = extent_of_stack(cursor->sp, walk->ceiling);
+	uintptr_t saved = cursor->sp;
+
+	if (!extent_load(&stack, saved + MACHINE_SIGNAL_PC, &cursor->pc) ||
+	    !extent_load(&stack, saved + MACHINE_SIGNAL_SP, &cursor->sp) ||
+	    !extent_load(&stack, saved + MACHINE_SIGNAL_FP, &cursor->fp))
+		return STEP_LOST;
+	cursor->pc++;
+	walk->ceiling = extent_ceiling(cursor->sp);
+	return STEP_INTERRUPTED;
+}
+
+static uintptr_t cursor_pc_of(const struct context *context)
+{
+	return context->registers[MACHINE_PC] + context->interrupted;
+}
+
+static enum step apply_general(struct walk *walk)
+{
+	struct context *context = &walk->context;
+	struct cursor *cursor = &walk->cursor;
+
+	if (!walk->has_context) {
+		context_capture(context);
+		walk->has_context = true;
+	}
+	for (bool caught_up = false; !caught_up;) {
+		caught_up = context->registers[MACHINE_SP] == cursor->sp &&
+			    cursor_pc_of(context) == cursor->pc;
+		if (!context_step(context))
+			return STEP_LOST;
+	}
+	cursor->pc = cursor_pc_of(context);
+	cursor->sp = context->registers[MACHINE_SP];
+	cursor->fp = context->registers[MACHINE_FP];
+	walk->ceiling = context->ceiling;
+	return context->interrupted ? STEP_INTERRUPTED : STEP_CALLER;
+}
+
+static uint32_t find_rule(const struct walk *walk)
+{
+	uintptr_t pc = walk->cursor.pc;
+	uint32_t rule = walk->uses_cache ? rule_cache_find(pc) : 0;
+	bool lasting;
+
+	if (rule)
+		return rule;
+	rule = rule_derive(pc - 1, &lasting);
+	/* Signals land anywhere, and in time would crowd the return addresses out. */
+	if (lasting && walk->uses_cache && pc != walk->interrupted_pc)
+		rule_cache_add(pc, rule);
+	return rule;
+}
+
+static __attribute__((noinline)) enum step step_slowly(struct walk *walk)
+{
+	uint32_t rule = find_rule(walk);
+	enum step result = STEP_LOST;
+
+	switch (rule_kind(rule)) {
+	case RULE_FROM_FP:
+	case RULE_FROM_SP:
+		return apply_plain(&walk->cursor, rule, walk->ceiling) ? STEP_CALLER : STEP_LOST;
+	case RULE_REALIGNED:
+		return apply_realigned(walk, rule);
+	case RULE_SIGNAL:
+		result = apply_signal(walk);
+		break;
+	case RULE_GENERAL:
+		result = apply_general(walk);
+		break;
+	case RULE_OUTERMOST:
+		return STEP_OUTERMOST;
+	case RULE_NO_DATA:
+		break;
+	}
+	if (result == STEP_INTERRUPTED)
+		walk->interrupted_pc = walk->cursor.pc;
+	return result;
+}
+
+static ALWAYS_INLINE enum step step(struct walk *walk, struct cursor *cursor, uintptr_t *ceiling)
+{
+	uint32_t rule;
+
+	if (caa_likely(rule_cache_peek(cursor->pc, &rule))) {
+		if (caa_likely(apply_plain(cursor, rule, *ceiling)))
+			return STEP_CALLER;
+		if (rule_kind(rule) == RULE_OUTERMOST && *ceiling)
+			return STEP_OUTERMOST;
+	}
+	walk->cursor = *cursor;
+
+	enum step result = step_slowly(walk);
+
+	*cursor = walk->cursor;
+	*ceiling = walk_inline_ceiling(walk);
+	return result;
+}
+
+static ALWAYS_INLINE bool has_moved(enum step step)
+{
+	return step == STEP_CALLER || step == STEP_INTERRUPTED;
+}
+
+__attribute__((noinline)) size_t unwind_stack(uintptr_t return_address, uintptr_t *frames,
+					      size_t capacity)
+{
+	struct cursor cursor = CURSOR_OF_CALLER();
+	struct walk walk;
+
+	walk_init(&walk, cursor.sp);
+
+	uintptr_t ceiling = walk_inline_ceiling(&walk);
+	size_t depth = 1;
+
+	frames[0] = return_address - 1;
+	for (unsigned own = 0; cursor.pc != return_address; own++) {
+		if (own == MAX_OWN_FRAMES || !has_moved(step(&walk, &cursor, &ceiling)))
+			return 1;
+	}
+	/* Some coroutines mark their first frame with a return address of 0. */
+	while (depth < capacity && has_moved(step(&walk, &cursor, &ceiling)) && cursor.pc)
+		frames[depth++] = cursor.pc - 1;
+	return depth;
+}
+
+__attribute__((noinline)) enum unwind_reach unwind_find_frame(uintptr_t cfa,
+							      uintptr_t return_address)
+{
+	struct cursor cursor = CURSOR_OF_CALLER();
+	struct walk walk;
+
+	walk_init(&walk, cursor.sp);
+
+	uintptr_t ceiling = walk_inline_ceiling(&walk);
+	enum unwind_reach if_found = UNWIND_CALLED;
+
+	for (unsigned count = 0; count < MAX_SEARCHED_FRAMES; count++) {
+		struct cursor callee = cursor;
+
+		switch (step(&walk, &cursor, &ceiling)) {
+		case STEP_CALLER:
+			/*
+			 * Only an address within a frame is known to be on the same stack. That the
+			 * walk is above @cfa says nothing: it may be on an alternate signal stack.
+			 */
+			if (cfa <= callee.sp || cfa > cursor.sp)
+				break;
+			/* In a frame that it realigns, gcc reports the frame record's end. */
+			if (cursor.pc == return_address &&
+			    (cfa == cursor.sp || cfa == callee.fp + MACHINE_FRAME_RECORD))
+				return if_found;
+			return UNWIND_GONE;
+		case STEP_INTERRUPTED:
+			if_found = UNWIND_INTERRUPTED;
+			break;
+		case STEP_OUTERMOST:
+			return UNWIND_GONE;
+		case STEP_LOST:
+			return UNWIND_INTERRUPTED;
+		}
+	}
+	return UNWIND_INTERRUPTED;
+}
+
+void unwind_unload_begin(void)
+{
+	rule_cache_suspend();
+}
+
+void unwind_unload_end(void)
+{
+	rule_cache_resume();
+}
+
+void unwind_after_fork(void)
+{
+	rule_cache_resume_all();
+}
