@@ -57,7 +57,7 @@ static inline uint64_t bytes_unsigned(struct bytes *bytes, unsigned size)
 
 static inline int64_t bytes_signed(struct bytes *bytes, unsigned size)
 {
-	unsigned unused_bits = 64 - 8 * size;
+	unsigned unused_bits = (64 - 8 * size) % 64;
 
 	return (int64_t)(bytes_unsigned(bytes, size) << unused_bits) >> unused_bits;
 }

@@ -40,7 +40,7 @@ static inline struct extent extent_of_stack(uintptr_t sp, uintptr_t ceiling)
 }
 
 /* For an address that is known to be readable. The slot may have any type and alignment. */
-static inline __attribute__((always_inline)) uintptr_t extent_peek(uintptr_t address)
+static inline uintptr_t extent_peek(uintptr_t address)
 {
 	typedef uintptr_t any_word __attribute__((may_alias, aligned(1)));
 
@@ -50,7 +50,7 @@ static inline __attribute__((always_inline)) uintptr_t extent_peek(uintptr_t add
 /* Leaves @word alone if @address is out of bounds. */
 static inline bool extent_load(const struct extent *extent, uintptr_t address, uintptr_t *word)
 {
-	if (address < extent->low || address >= extent->high ||
+	if (!address || address < extent->low || address >= extent->high ||
 	    extent->high - address < MACHINE_WORD)
 		return false;
 	*word = extent_peek(address);

@@ -73,20 +73,9 @@ uintptr_t fde_read_address(struct bytes *bytes, uint8_t encoding)
 }
 
 /* Returns the last entry that starts at or before @address, which may also end before it. */
-static const uint8_t *search_table(const uint8_t *header, uintptr_t address)
+static const uint8_t *search_table(const uint8_t *header, const struct table_entry *first,
+				   size_t count, uintptr_t address)
 {
-	uint8_t version = header[0], section_encoding = header[1];
-	uint8_t count_encoding = header[2], table_encoding = header[3];
-
-	if (version != 1 || count_encoding == DW_EH_PE_omit ||
-	    table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
-		return NULL;
-
-	struct bytes bytes = bytes_at(header + 4, 2 * LONGEST_NUMBER);
-
-	read_number(&bytes, section_encoding);
-	size_t count = read_number(&bytes, count_encoding);
-	const struct table_entry *first = (const void *)bytes.next;
 	intptr_t wanted = (intptr_t)(address - (uintptr_t)header);
 
 	if (!count || first->code > wanted)
@@ -190,6 +179,43 @@ static bool parse_fde(const uint8_t *entry, uintptr_t address, struct fde *fde)
 	return !bytes->failed;
 }
 
+static bool scan_section(const uint8_t *entry, uintptr_t address, struct fde *fde)
+{
+	for (;;) {
+		struct bytes contents = open_entry(entry);
+
+		if (!bytes_left(&contents))
+			return false;
+		if (parse_fde(entry, address, fde))
+			return true;
+		entry = contents.end;
+	}
+}
+
+static bool search_object(const uint8_t *header, uintptr_t address, struct fde *fde)
+{
+	uint8_t version = header[0], section_encoding = header[1];
+	uint8_t count_encoding = header[2], table_encoding = header[3];
+	struct bytes bytes = bytes_at(header + 4, 2 * LONGEST_NUMBER);
+
+	if (version != 1)
+		return false;
+
+	const uint8_t *section = (const uint8_t *)fde_read_address(&bytes, section_encoding);
+
+	if (!section || bytes.failed)
+		return false;
+	/* GNU ld leaves the table out if a single input has unwind data that it cannot parse. */
+	if (count_encoding == DW_EH_PE_omit ||
+	    table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+		return scan_section(section, address, fde);
+
+	size_t count = read_number(&bytes, count_encoding);
+	const uint8_t *entry = search_table(header, (const void *)bytes.next, count, address);
+
+	return entry && parse_fde(entry, address, fde);
+}
+
 /* By hand, because some of glibc's strstr variants keep large tables on the stack. */
 static bool is_iconv_module(const char *path)
 {
@@ -214,10 +240,5 @@ bool fde_find(uintptr_t address, struct fde *fde, bool *lasting)
 	if (_dl_find_object((void *)address, &object) != 0)
 		return false;
 	*lasting = object.dlfo_link_map && !is_iconv_module(object.dlfo_link_map->l_name);
-	if (!object.dlfo_eh_frame)
-		return false;
-
-	const uint8_t *entry = search_table(object.dlfo_eh_frame, address);
-
-	return entry && parse_fde(entry, address, fde);
+	return object.dlfo_eh_frame && search_object(object.dlfo_eh_frame, address, fde);
 }

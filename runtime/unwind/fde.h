@@ -2,8 +2,8 @@
  * Finds the frame description entry (FDE) that covers an address, in the .eh_frame of the loaded
  * objects, and decodes its header and that of its common information entry (CIE).
  *
- * Only an object's sorted table in .eh_frame_hdr is searched. Code that lacks one, or whose entries
- * were handed to libgcc's __register_frame, counts as having no unwind data.
+ * The search starts from an object's .eh_frame_hdr. Code that lacks one, or whose entries were
+ * handed to libgcc's __register_frame, counts as having no unwind data.
  */
 #pragma once
 

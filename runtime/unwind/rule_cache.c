@@ -1,6 +1,5 @@
 #include "runtime/unwind/rule_cache.h"
 
-#include <urcu/arch.h>
 #include <urcu/uatomic.h>
 
 #define PLACES 4
@@ -10,11 +9,9 @@ _Static_assert((uint64_t)PLACES << TAG_BITS <= (uint64_t)1 << (64 - RULE_BITS),
 	       "an entry fits in a word");
 
 uint64_t rule_cache_entries[RULE_CACHE_ENTRIES];
+struct rule_cache_state rule_cache_state;
 
-/* Every walk reads this, so it must not share a cache line with what is written often. */
-unsigned long rule_cache_suspensions __attribute__((aligned(CAA_CACHE_LINE_SIZE)));
-
-static unsigned evictions __attribute__((aligned(CAA_CACHE_LINE_SIZE)));
+static unsigned evictions;
 
 static bool fits(uintptr_t return_address)
 {
@@ -55,7 +52,7 @@ void rule_cache_add(uintptr_t return_address, uint32_t rule)
 		return;
 	while (place < PLACES && CMM_LOAD_SHARED(*entry_at(return_address, place)))
 		place++;
-	/* Taking turns keeps two busy addresses from evicting each other for ever. */
+	/* Varying the victim keeps two busy addresses from evicting each other for ever. */
 	if (place == PLACES)
 		place = uatomic_add_return(&evictions, 1) * 0x9e3779b9U >> 30;
 	uatomic_set(entry_at(return_address, place),
@@ -73,12 +70,13 @@ static void clear(void)
 		if (CMM_LOAD_SHARED(rule_cache_entries[i]))
 			uatomic_set(&rule_cache_entries[i], 0);
 	}
+	(void)uatomic_add_return(&rule_cache_state.generation, 1);
 }
 
 void rule_cache_suspend(void)
 {
 	/* A full barrier. The loader's lock passes it on to whoever loads the next library. */
-	(void)uatomic_add_return(&rule_cache_suspensions, 1);
+	(void)uatomic_add_return(&rule_cache_state.suspensions, 1);
 }
 
 void rule_cache_resume(void)
@@ -88,14 +86,14 @@ void rule_cache_resume(void)
 	clear();
 	/* It is 0 already in the child of a destructor that forked. */
 	do
-		count = uatomic_read(&rule_cache_suspensions);
-	while (count && uatomic_cmpxchg(&rule_cache_suspensions, count, count - 1) != count);
+		count = uatomic_read(&rule_cache_state.suspensions);
+	while (count && uatomic_cmpxchg(&rule_cache_state.suspensions, count, count - 1) != count);
 }
 
 void rule_cache_resume_all(void)
 {
-	if (!uatomic_read(&rule_cache_suspensions))
+	if (!uatomic_read(&rule_cache_state.suspensions))
 		return;
 	clear();
-	uatomic_set(&rule_cache_suspensions, 0);
+	uatomic_set(&rule_cache_state.suspensions, 0);
 }

@@ -14,6 +14,7 @@
  */
 #pragma once
 
+#include <urcu/arch.h>
 #include <urcu/compiler.h>
 #include <urcu/system.h>
 
@@ -23,7 +24,13 @@
 #define RULE_CACHE_ENTRIES (1U << RULE_CACHE_INDEX_BITS)
 
 extern uint64_t rule_cache_entries[RULE_CACHE_ENTRIES] __attribute__((visibility("hidden")));
-extern unsigned long rule_cache_suspensions __attribute__((visibility("hidden")));
+
+/* Every walk reads this, so it has a cache line to itself. */
+extern struct rule_cache_state {
+	unsigned long suspensions;
+	unsigned long generation; /* How often the cache has been emptied. */
+} __attribute__((aligned(CAA_CACHE_LINE_SIZE))) rule_cache_state
+	__attribute__((visibility("hidden")));
 
 /*
  * To be asked once, before a walk. An unload that begins later cannot concern code that is already
@@ -31,16 +38,22 @@ extern unsigned long rule_cache_suspensions __attribute__((visibility("hidden"))
  */
 static inline bool rule_cache_is_usable(void)
 {
-	bool usable = CMM_LOAD_SHARED(rule_cache_suspensions) == 0;
+	bool usable = CMM_LOAD_SHARED(rule_cache_state.suspensions) == 0;
 
 	/* Pairs with the cmpxchg in rule_cache_resume: who sees no suspension sees the clearing. */
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	return usable;
 }
 
+/* What was derived from the cache holds while this stays the same. Ask rule_cache_is_usable first.
+ */
+static inline unsigned long rule_cache_generation(void)
+{
+	return CMM_LOAD_SHARED(rule_cache_state.generation);
+}
+
 /* Tries the first place only. The bits of @rule above RULE_BITS are noise. */
-static inline __attribute__((always_inline)) bool rule_cache_peek(uintptr_t return_address,
-								  uint32_t *rule)
+static inline bool rule_cache_peek(uintptr_t return_address, uint32_t *rule)
 {
 	uint64_t entry = CMM_LOAD_SHARED(rule_cache_entries[return_address % RULE_CACHE_ENTRIES]);
 

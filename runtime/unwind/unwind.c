@@ -1,27 +1,20 @@
 /*
- * A walk has three speeds. Nearly every step finds a plain rule in the first place of the cache,
- * and is inline. The others look further, derive the rule or apply one of the rarer kinds. The
- * slowest need registers that the walk has not followed: a second, complete context then catches up
- * from wherever it was last needed, takes that one step and hands back.
+ * A stack that cannot be replayed is walked, at one of three speeds. Nearly every step finds a
+ * plain rule in the first place of the cache, and is inline. The others look further, derive the
+ * rule or apply one of the rarer kinds. The slowest need registers that the walk has not followed:
+ * a second, complete context then catches up from wherever it was last needed, takes that one step
+ * and hands back.
  */
 #include "runtime/unwind/unwind.h"
 
 #include "runtime/unwind/context.h"
-#include "runtime/unwind/extent.h"
+#include "runtime/unwind/cursor.h"
+#include "runtime/unwind/replay.h"
 #include "runtime/unwind/rule_cache.h"
-
-#define ALWAYS_INLINE inline __attribute__((always_inline))
 
 enum {
 	MAX_OWN_FRAMES = 16,
 	MAX_SEARCHED_FRAMES = 4096,
-};
-
-struct cursor {
-	/* A return address, or one more than the address at which a signal interrupted. */
-	uintptr_t pc;
-	uintptr_t sp;
-	uintptr_t fp;
 };
 
 enum step {
@@ -41,20 +34,6 @@ struct walk {
 	struct context context;
 };
 
-/* Asking for its frame's address gives a function a frame pointer, whatever the compiler flags. */
-#define CURSOR_OF_CALLER() cursor_from_record((uintptr_t)__builtin_frame_address(0))
-
-static ALWAYS_INLINE struct cursor cursor_from_record(uintptr_t record)
-{
-	uintptr_t cfa = record + MACHINE_FRAME_RECORD;
-
-	return (struct cursor){
-		.pc = extent_peek(cfa - MACHINE_RETURN_SLOT),
-		.sp = cfa,
-		.fp = extent_peek(record),
-	};
-}
-
 static ALWAYS_INLINE void walk_init(struct walk *walk, uintptr_t sp)
 {
 	walk->ceiling = extent_ceiling(sp);
@@ -67,25 +46,6 @@ static ALWAYS_INLINE void walk_init(struct walk *walk, uintptr_t sp)
 static ALWAYS_INLINE uintptr_t walk_inline_ceiling(const struct walk *walk)
 {
 	return walk->uses_cache ? walk->ceiling : 0;
-}
-
-/* Frames of all shapes alternate without a pattern, so this selects instead of branching. */
-static ALWAYS_INLINE bool apply_plain(struct cursor *cursor, uint32_t rule, uintptr_t ceiling)
-{
-	uintptr_t base = rule_is_from_fp(rule) ? cursor->fp : cursor->sp;
-	uintptr_t cfa = base + rule_offset_bytes(rule);
-
-	if (caa_unlikely(cfa <= cursor->sp || cfa > ceiling))
-		return false;
-
-	uintptr_t saved_fp = extent_peek(cfa - rule_slot(rule) * MACHINE_WORD);
-
-	/* Or the compiler would load it only when it is needed, behind a branch. */
-	__asm__("" : "+r"(saved_fp));
-	cursor->pc = extent_peek(cfa - MACHINE_RETURN_SLOT);
-	cursor->sp = cfa;
-	cursor->fp = rule_slot(rule) == RULE_FP_UNCHANGED ? cursor->fp : saved_fp;
-	return true;
 }
 
 static enum step apply_realigned(struct walk *walk, uint32_t rule)
@@ -167,7 +127,7 @@ static __attribute__((noinline)) enum step step_slowly(struct walk *walk)
 	switch (rule_kind(rule)) {
 	case RULE_FROM_FP:
 	case RULE_FROM_SP:
-		return apply_plain(&walk->cursor, rule, walk->ceiling) ? STEP_CALLER : STEP_LOST;
+		return cursor_step(&walk->cursor, rule, walk->ceiling) ? STEP_CALLER : STEP_LOST;
 	case RULE_REALIGNED:
 		return apply_realigned(walk, rule);
 	case RULE_SIGNAL:
@@ -191,7 +151,7 @@ static ALWAYS_INLINE enum step step(struct walk *walk, struct cursor *cursor, ui
 	uint32_t rule;
 
 	if (caa_likely(rule_cache_peek(cursor->pc, &rule))) {
-		if (caa_likely(apply_plain(cursor, rule, *ceiling)))
+		if (caa_likely(cursor_step(cursor, rule, *ceiling)))
 			return STEP_CALLER;
 		if (rule_kind(rule) == RULE_OUTERMOST && *ceiling)
 			return STEP_OUTERMOST;
@@ -210,10 +170,10 @@ static ALWAYS_INLINE bool has_moved(enum step step)
 	return step == STEP_CALLER || step == STEP_INTERRUPTED;
 }
 
-__attribute__((noinline)) size_t unwind_stack(uintptr_t return_address, uintptr_t *frames,
-					      size_t capacity)
+static ALWAYS_INLINE size_t walk_stack(uintptr_t record, uintptr_t return_address,
+				       uintptr_t *frames, size_t capacity)
 {
-	struct cursor cursor = CURSOR_OF_CALLER();
+	struct cursor cursor = cursor_from_record(record);
 	struct walk walk;
 
 	walk_init(&walk, cursor.sp);
@@ -232,10 +192,23 @@ __attribute__((noinline)) size_t unwind_stack(uintptr_t return_address, uintptr_
 	return depth;
 }
 
+__attribute__((noinline)) size_t unwind_stack(uintptr_t return_address, uintptr_t *frames,
+					      size_t capacity)
+{
+	uintptr_t record = OWN_FRAME_RECORD();
+	size_t depth = replay_play(record, return_address, frames, capacity);
+
+	if (depth)
+		return depth;
+	depth = walk_stack(record, return_address, frames, capacity);
+	replay_note_miss(record, return_address, capacity, depth);
+	return depth;
+}
+
 __attribute__((noinline)) enum unwind_reach unwind_find_frame(uintptr_t cfa,
 							      uintptr_t return_address)
 {
-	struct cursor cursor = CURSOR_OF_CALLER();
+	struct cursor cursor = cursor_from_record(OWN_FRAME_RECORD());
 	struct walk walk;
 
 	walk_init(&walk, cursor.sp);

@@ -4,7 +4,19 @@
  * unloaded; a frame then costs a look-up and a load.
  *
  * Everything here may be called from a signal handler, also one that interrupted the unwinder.
- * Nothing allocates, locks, makes a system call or changes errno.
+ * Nothing allocates, locks, makes a system call or changes errno. An optimized build takes about
+ * 1 KiB of stack at worst, and one at -O0 nearly 2.
+ *
+ * Limits:
+ * - A walk ends with the first frame that has no unwind data in a loaded object. That includes
+ *   generated code, even if it was registered with libgcc, and a home-made signal trampoline.
+ * - Only a signal frame may lead to another stack. A function that switches stacks and links them
+ *   through its frame pointer looks like a clobbered frame, and may end the walk.
+ * - Wrong unwind data cannot cause a fault on a thread's own stack. On a coroutine's or an
+ * alternate signal stack, whose top is unknown, it still can.
+ * - Rules go stale if a library is unloaded outside the brackets below, as by a dlclose that was
+ *   bound with RTLD_DEEPBIND. glibc unloads iconv's modules that way, so nothing is cached for code
+ *   in a folder named gconv; modules that GCONV_PATH finds elsewhere are not recognized.
  */
 #pragma once
 
@@ -14,7 +26,9 @@
 
 /*
  * Fills @frames with the stack from the frame that @return_address lies in, outwards, and returns
- * its depth: at least 1, at most @capacity. The frames inside that one are weft's own.
+ * its depth: at least 1, at most @capacity. The frames inside that one are weft's own; if
+ * there are more than 16, the result is that one frame alone. @capacity must not be 0, and entries
+ * beyond the depth may be overwritten.
  *
  * Each address lies inside the instruction that its frame is executing: a return address less
  * one, or the very address at which a signal interrupted.
@@ -29,7 +43,8 @@ enum unwind_reach {
 
 /*
  * Looks among the callers for the frame in which __builtin_dwarf_cfa() gave @cfa and
- * __builtin_return_address(0) gave @return_address.
+ * __builtin_return_address(0) gave @return_address. A later call from the same place at the same
+ * depth has the same two values, and passes for that frame.
  */
 enum unwind_reach unwind_find_frame(uintptr_t cfa, uintptr_t return_address);
 

@@ -1,0 +1,166 @@
+/*
+ * Each recording is guarded by a sequence number, which is odd while it is being written. Nobody
+ * waits for it: a reader walks instead, and a second writer gives up. A writer that never comes
+ * back, because of a fork or a longjmp, costs one place in the table.
+ */
+#include "runtime/unwind/replay.h"
+
+#include <urcu/uatomic.h>
+
+#include "runtime/unwind/cursor.h"
+#include "runtime/unwind/rule_cache.h"
+
+enum {
+	RECORDING_BITS = 8,
+	MAX_CHECKS = 124,
+	/* Recording takes longer than walking, and stacks that never repeat must not pay for it. */
+	MISSES_PER_RECORDING = 61,
+	COUNTER_BITS = 6,
+};
+
+struct check {
+	uintptr_t word;
+	uint32_t offset; /* From the frame record. */
+	/* Where the word goes. One that is no frame goes where a later one overwrites it. */
+	uint32_t frame;
+};
+
+struct recording {
+	unsigned long sequence;
+	unsigned long generation;
+	uintptr_t record; /* 0 if there is no recording. */
+	uintptr_t return_address;
+	size_t capacity;
+	uint32_t depth;
+	uint32_t check_count;
+	struct check checks[MAX_CHECKS];
+} __attribute__((aligned(CAA_CACHE_LINE_SIZE)));
+
+static struct recording recordings[1 << RECORDING_BITS];
+
+/* Spread by thread, so that counting bounces no cache line. A lost update does no harm. */
+static struct {
+	unsigned misses;
+} __attribute__((aligned(CAA_CACHE_LINE_SIZE))) counters[1 << COUNTER_BITS];
+
+static size_t hash(uint64_t key, unsigned bits)
+{
+	return key * 0x9e3779b97f4a7c15 >> (64 - bits);
+}
+
+/* The position on the stack tells threads apart, and most paths that lead to the same call. */
+static struct recording *recording_for(uintptr_t record, uintptr_t return_address)
+{
+	return &recordings[hash(record ^ return_address << 12, RECORDING_BITS)];
+}
+
+/* Pairs with the barriers in record_stack. True if all that was read so far belongs together. */
+static ALWAYS_INLINE bool is_unchanged(const struct recording *recording, unsigned long sequence)
+{
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	return CMM_LOAD_SHARED(recording->sequence) == sequence;
+}
+
+size_t replay_play(uintptr_t record, uintptr_t return_address, uintptr_t *frames, size_t capacity)
+{
+	const struct recording *recording = recording_for(record, return_address);
+	unsigned long sequence = __atomic_load_n(&recording->sequence, __ATOMIC_ACQUIRE);
+
+	if (sequence % 2 || recording->record != record ||
+	    recording->return_address != return_address || recording->capacity != capacity ||
+	    !rule_cache_is_usable() || recording->generation != rule_cache_generation())
+		return 0;
+
+	size_t depth = recording->depth;
+	const struct check *next = recording->checks, *end = next + recording->check_count;
+
+	do {
+		struct check check = *next;
+
+		/* Before each use, since half of another recording could point anywhere. */
+		if (caa_unlikely(!is_unchanged(recording, sequence) ||
+				 extent_peek(record + check.offset) != check.word))
+			return 0;
+		frames[check.frame] = check.word - 1;
+	} while (++next < end);
+	return depth;
+}
+
+static bool add_check(struct recording *recording, uintptr_t address, size_t frame)
+{
+	if (recording->check_count == MAX_CHECKS)
+		return false;
+	recording->checks[recording->check_count++] = (struct check){
+		.word = extent_peek(address),
+		.offset = address - recording->record,
+		.frame = frame,
+	};
+	return true;
+}
+
+/* Walks once more, and fails at any frame whose rule is not both cached and plain. */
+static bool fill(struct recording *recording)
+{
+	struct cursor cursor = cursor_from_record(recording->record);
+	uintptr_t ceiling = extent_ceiling(cursor.sp);
+	/* Most code keeps data in that register, so it is checked only if a frame relies on it. */
+	bool fp_is_checked = false;
+	uintptr_t fp_source = recording->record;
+	size_t depth = 0;
+
+	for (;;) {
+		if (!add_check(recording, cursor.sp - MACHINE_RETURN_SLOT, depth))
+			return false;
+		if (depth || cursor.pc == recording->return_address)
+			depth++;
+
+		uint32_t rule = rule_cache_find(cursor.pc);
+
+		if (depth == recording->capacity || rule_kind(rule) == RULE_OUTERMOST ||
+		    rule_kind(rule) == RULE_NO_DATA)
+			return depth == recording->depth;
+		if (rule_is_from_fp(rule) && !fp_is_checked) {
+			if (!add_check(recording, fp_source, depth))
+				return false;
+			fp_is_checked = true;
+		}
+		if (!cursor_step(&cursor, rule, ceiling))
+			return false;
+		if (rule_slot(rule) != RULE_FP_UNCHANGED) {
+			fp_source = cursor.sp - rule_slot(rule) * MACHINE_WORD;
+			fp_is_checked = false;
+		}
+	}
+}
+
+static __attribute__((noinline)) void record_stack(uintptr_t record, uintptr_t return_address,
+						   size_t capacity, size_t depth)
+{
+	struct recording *recording = recording_for(record, return_address);
+	unsigned long sequence = uatomic_read(&recording->sequence);
+
+	/* The cmpxchg is a full barrier. */
+	if (sequence % 2 || !rule_cache_is_usable() ||
+	    uatomic_cmpxchg(&recording->sequence, sequence, sequence + 1) != sequence)
+		return;
+	recording->generation = rule_cache_generation();
+	recording->record = record;
+	recording->return_address = return_address;
+	recording->capacity = capacity;
+	recording->depth = depth;
+	recording->check_count = 0;
+	if (!fill(recording))
+		recording->record = 0;
+	__atomic_store_n(&recording->sequence, sequence + 2, __ATOMIC_RELEASE);
+}
+
+void replay_note_miss(uintptr_t record, uintptr_t return_address, size_t capacity, size_t depth)
+{
+	unsigned *counter = &counters[hash(machine_thread_descriptor(), COUNTER_BITS)].misses;
+	unsigned misses = uatomic_read(counter) + 1;
+
+	uatomic_set(counter, misses < MISSES_PER_RECORDING ? misses : 0);
+	/* A depth of 1 may mean that the walk gave up before it reached @return_address. */
+	if (misses >= MISSES_PER_RECORDING && depth > 1 && depth <= MAX_CHECKS)
+		record_stack(record, return_address, capacity, depth);
+}

@@ -1,0 +1,404 @@
+/*
+ * The unwinder sees what libgcc's sees: on random stacks, from any instruction, on several threads
+ * and while libraries come and go. A failure repeats with the --seed that the run printed.
+ */
+#include <alloca.h>
+#include <dlfcn.h>
+#include <glib/gstdio.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include "runtime/unwind/replay.h"
+#include "runtime/unwind/rule_cache.h"
+#include "runtime/unwind/unwind.h"
+#include "tests/unit/unwind-chain.h"
+
+#define NARROW_PLUGIN FIXTURES "/unwind-narrow.so"
+#define WIDE_PLUGIN FIXTURES "/unwind-wide.so"
+
+enum {
+	THREADS = 4,
+	ALTERNATE_STACK_BYTES = 2 << 20,
+	TRAP_FLAG = 0x100,
+};
+
+static __thread volatile sig_atomic_t interruptions;
+
+static void compare_whole(struct chain *chain)
+{
+	(void)chain;
+	g_assert_cmpuint(assert_same_as_libgcc(CHAIN_MAX_FRAMES), >, 1);
+}
+
+static void compare_whole_and_cut(struct chain *chain)
+{
+	size_t depth = assert_same_as_libgcc(CHAIN_MAX_FRAMES);
+
+	assert_same_as_libgcc(1 + chain->noise % depth);
+}
+
+static void walk_only(struct chain *chain)
+{
+	uintptr_t frames[CHAIN_MAX_FRAMES];
+
+	g_assert_cmpuint(unwind_stack(RETURN_ADDRESS(), frames, CHAIN_MAX_FRAMES), >,
+			 chain->length);
+}
+
+static void run_random_chain(GRand *random, bool interruptible, chain_link *leaf)
+{
+	/* The first two are interruptible. */
+	static chain_link *const others[] = { link_signal, link_signal_on_alternate_stack,
+					      link_realigned, link_coroutine };
+	size_t kinds = chain_exact_link_count + (interruptible ? 2 : G_N_ELEMENTS(others));
+	struct chain chain = { .leaf = leaf };
+
+	chain.length = g_rand_int_range(random, 0, CHAIN_MAX_LINKS + 1);
+	chain.noise = g_rand_int(random);
+	for (size_t i = 0; i < chain.length; i++) {
+		size_t kind = g_rand_int_range(random, 0, kinds);
+
+		chain.links[i] = kind < chain_exact_link_count
+					 ? chain_exact_links[kind]
+					 : others[kind - chain_exact_link_count];
+	}
+	if (chain.length && g_rand_int_range(random, 0, 8) == 0)
+		chain.links[g_rand_int_range(random, 0, chain.length)] = link_huge;
+	chain_continue(&chain);
+}
+
+static void *compare_random_chains(void *random)
+{
+	g_autofree void *stack = g_malloc(ALTERNATE_STACK_BYTES);
+
+	chain_set_alternate_stack(stack, ALTERNATE_STACK_BYTES);
+	for (int i = 0; i < 3000; i++)
+		run_random_chain(random, false, compare_whole_and_cut);
+	chain_set_alternate_stack(NULL, 0);
+	g_rand_free(random);
+	return NULL;
+}
+
+static GRand *new_random(void)
+{
+	return g_rand_new_with_seed(g_test_rand_int());
+}
+
+static void test_random_chains(void)
+{
+	compare_random_chains(new_random());
+}
+
+/* Makes all stacks end at one address, so that they compete for the same recording. */
+static void compare_at_fixed_address(struct chain *chain)
+{
+	static __thread uintptr_t floor;
+	uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+
+	if (!floor)
+		floor = here - 65536;
+
+	char *padding = alloca(here - floor);
+
+	assert_same_as_libgcc(chain->noise % 4 ? CHAIN_MAX_FRAMES : 4);
+	__asm__ volatile("" : : "r"(padding) : "memory");
+}
+
+static void *compare_repeated_chains(void *random)
+{
+	for (int i = 0; i < 60; i++) {
+		struct chain chain = { .length = 3, .leaf = compare_at_fixed_address };
+
+		chain.noise = g_rand_int(random);
+		for (size_t link = 0; link < chain.length; link++)
+			chain.links[link] = chain_exact_links[g_rand_int_range(
+				random, 0, chain_exact_link_count)];
+		/* The padding of a shorter chain still holds the longer one's return addresses. */
+		for (int run = 0; run < 4 * 64; run++) {
+			chain.length = 3 - run / 64;
+			chain.position = 0;
+			chain_continue(&chain);
+		}
+	}
+	g_rand_free(random);
+	return NULL;
+}
+
+static NOINLINE void test_replay(void)
+{
+	uintptr_t record = (uintptr_t)__builtin_frame_address(0);
+	uintptr_t walked[CHAIN_MAX_FRAMES], played[CHAIN_MAX_FRAMES];
+	size_t depth = unwind_stack(RETURN_ADDRESS(), walked, CHAIN_MAX_FRAMES);
+
+	for (int i = 0; i < 100; i++)
+		replay_note_miss(record, RETURN_ADDRESS(), CHAIN_MAX_FRAMES, depth);
+	g_assert_cmpuint(replay_play(record, RETURN_ADDRESS(), played, CHAIN_MAX_FRAMES), ==,
+			 depth);
+	g_assert_cmpmem(played, depth * sizeof(*played), walked, depth * sizeof(*walked));
+	g_assert_cmpuint(replay_play(record, RETURN_ADDRESS(), played, 1), ==, 0);
+
+	unwind_unload_begin();
+	g_assert_cmpuint(replay_play(record, RETURN_ADDRESS(), played, CHAIN_MAX_FRAMES), ==, 0);
+	unwind_unload_end();
+	g_assert_cmpuint(replay_play(record, RETURN_ADDRESS(), played, CHAIN_MAX_FRAMES), ==, 0);
+}
+
+static void on_timer(int number)
+{
+	(void)number;
+	assert_same_as_libgcc(CHAIN_MAX_FRAMES);
+	interruptions++;
+}
+
+static void *compare_from_timer(void *random)
+{
+	g_autofree void *stack = g_malloc(ALTERNATE_STACK_BYTES);
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGALRM };
+	timer_t timer;
+
+	event._sigev_un._tid = gettid();
+	chain_set_alternate_stack(stack, ALTERNATE_STACK_BYTES);
+	g_assert_no_errno(timer_create(CLOCK_MONOTONIC, &event, &timer));
+	/* One shot at a time: on a slow machine a periodic timer would starve the loop. */
+	for (int shot = 0; shot < 2000; shot++) {
+		struct itimerspec delay = { .it_value.tv_nsec =
+						    g_rand_int_range(random, 10000, 100000) };
+
+		g_assert_no_errno(timer_settime(timer, 0, &delay, NULL));
+		while (interruptions == shot)
+			run_random_chain(random, true, walk_only);
+	}
+	timer_delete(timer);
+	chain_set_alternate_stack(NULL, 0);
+	g_rand_free(random);
+	return NULL;
+}
+
+static void *load(const char *path)
+{
+	void *plugin = dlopen(path, RTLD_LAZY);
+
+	if (!plugin)
+		g_error("%s", dlerror());
+	return plugin;
+}
+
+static void unload(void *plugin)
+{
+	unwind_unload_begin();
+	g_assert_cmpint(dlclose(plugin), ==, 0);
+	unwind_unload_end();
+}
+
+/* Returns the address of the code that the stack went through. */
+static void *compare_through(void *plugin)
+{
+	void (*call)(struct chain *, chain_link *) = dlsym(plugin, "plugin_call");
+
+	g_assert_nonnull(call);
+	call(NULL, compare_whole);
+	return call;
+}
+
+static void *compare_while_reloading(void *random)
+{
+	for (int i = 0; i < 500; i++) {
+		void *plugin = load(g_rand_boolean(random) ? NARROW_PLUGIN : WIDE_PLUGIN);
+
+		compare_through(plugin);
+		unload(plugin);
+		run_random_chain(random, false, compare_whole);
+	}
+	g_rand_free(random);
+	return NULL;
+}
+
+static void test_on_threads(const void *function)
+{
+	GThread *threads[THREADS];
+
+	for (size_t i = 0; i < THREADS; i++)
+		threads[i] = g_thread_new("walker", (GThreadFunc)function, new_random());
+	for (size_t i = 0; i < THREADS; i++)
+		g_thread_join(threads[i]);
+}
+
+/* Goes through one library, closes it behind the unwinder's back and goes through the other. */
+static void replace_library(const char *first, const char *second, void (*before)(void),
+			    void (*after)(void))
+{
+	void *plugin = load(first);
+	void *address = compare_through(plugin);
+
+	if (before)
+		before();
+	dlclose(plugin);
+	if (after)
+		after();
+	plugin = load(second);
+	if (compare_through(plugin) != address)
+		g_test_skip("the second library was loaded at another address");
+	unload(plugin);
+}
+
+static void test_after_unload(void)
+{
+	replace_library(NARROW_PLUGIN, WIDE_PLUGIN, unwind_unload_begin, unwind_unload_end);
+	g_assert_true(rule_cache_is_usable());
+}
+
+static void test_during_unload(void)
+{
+	replace_library(NARROW_PLUGIN, WIDE_PLUGIN, unwind_unload_begin, NULL);
+	unwind_unload_end();
+}
+
+static void test_unload_cut_short_by_fork(void)
+{
+	replace_library(NARROW_PLUGIN, WIDE_PLUGIN, unwind_unload_begin, unwind_after_fork);
+	g_assert_true(rule_cache_is_usable());
+
+	/* The thread that forked may itself have been unloading. */
+	unwind_unload_end();
+	g_assert_true(rule_cache_is_usable());
+}
+
+static void test_iconv_module(void)
+{
+	g_autofree char *parent = g_dir_make_tmp("weft-unwind-XXXXXX", NULL);
+	g_autofree char *folder = g_build_filename(parent, "gconv", NULL);
+	g_autofree char *module = g_build_filename(folder, "unwind-narrow.so", NULL);
+
+	g_assert_no_errno(symlink(FIXTURES, folder));
+	replace_library(module, WIDE_PLUGIN, NULL, NULL);
+	g_unlink(folder);
+	g_rmdir(parent);
+}
+
+static void test_without_search_table(void)
+{
+	void *plugin = load(NARROW_PLUGIN);
+	struct dl_find_object object;
+
+	g_assert_cmpint(_dl_find_object(dlsym(plugin, "plugin_call"), &object), ==, 0);
+
+	uint8_t *header = object.dlfo_eh_frame;
+	uint8_t *page = header - (uintptr_t)header % getpagesize();
+
+	/* Marks the table as omitted, as the linker does. Code may share the page. */
+	g_assert_no_errno(mprotect(page, header + 4 - page, PROT_READ | PROT_WRITE | PROT_EXEC));
+	header[2] = header[3] = 0xff;
+	compare_through(plugin);
+	unload(plugin);
+}
+
+static volatile sig_atomic_t stepping;
+
+static void on_trap(int number, siginfo_t *info, void *data)
+{
+	ucontext_t *context = data;
+
+	(void)number;
+	(void)info;
+	assert_same_as_libgcc(CHAIN_MAX_FRAMES);
+	interruptions++;
+	if (stepping)
+		context->uc_mcontext.gregs[REG_EFL] |= TRAP_FLAG;
+	else
+		context->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
+}
+
+/* Has the processor trap after every instruction, and compares the walks at each. */
+static void single_step(chain_link *link, chain_link *leaf)
+{
+	struct chain chain = { .links = { link }, .length = 1, .leaf = leaf };
+
+	interruptions = 0;
+	stepping = true;
+	raise(SIGTRAP);
+	chain_continue(&chain);
+	stepping = false;
+	if (interruptions == 1)
+		g_test_skip("this machine ignores the trap flag");
+}
+
+static void do_nothing(struct chain *chain)
+{
+	(void)chain;
+}
+
+static void test_step_through_links(void)
+{
+	for (size_t i = 0; i < chain_exact_link_count; i++)
+		single_step(chain_exact_links[i], do_nothing);
+	single_step(link_huge, do_nothing);
+	single_step(link_signal, do_nothing);
+}
+
+static void read_clock(struct chain *chain)
+{
+	struct timespec now;
+
+	(void)chain;
+	g_assert_no_errno(clock_gettime(CLOCK_MONOTONIC_COARSE, &now));
+}
+
+static void test_step_through_vdso(void)
+{
+	single_step(chain_continue, read_clock);
+}
+
+static void test_step_through_resolver(void)
+{
+	void *plugin = load(NARROW_PLUGIN);
+
+	single_step(chain_continue, dlsym(plugin, "plugin_bind_lazily"));
+	unload(plugin);
+}
+
+static void walk_one_frame(struct chain *chain)
+{
+	uintptr_t frames[2];
+
+	(void)chain;
+	g_assert_cmpuint(unwind_stack(RETURN_ADDRESS(), frames, 2), ==, 2);
+}
+
+static void test_step_through_unwinder(void)
+{
+	/* With an empty cache, the interrupted walk is adding rules too. */
+	unwind_unload_begin();
+	unwind_unload_end();
+	single_step(chain_continue, walk_one_frame);
+}
+
+int main(int argc, char **argv)
+{
+	struct sigaction timer = { .sa_handler = on_timer, .sa_flags = SA_RESTART };
+	struct sigaction trap = { .sa_sigaction = on_trap, .sa_flags = SA_SIGINFO };
+
+	g_test_init(&argc, &argv, NULL);
+	chain_init();
+	sigaction(SIGALRM, &timer, NULL);
+	sigaction(SIGTRAP, &trap, NULL);
+
+	g_test_add_func("/unwind/random/first-thread", test_random_chains);
+	g_test_add_data_func("/unwind/random/threads", compare_random_chains, test_on_threads);
+	g_test_add_data_func("/unwind/random/repeated", compare_repeated_chains, test_on_threads);
+	g_test_add_data_func("/unwind/random/timer", compare_from_timer, test_on_threads);
+	g_test_add_data_func("/unwind/random/reloading", compare_while_reloading, test_on_threads);
+	g_test_add_func("/unwind/replay", test_replay);
+	g_test_add_func("/unwind/unload/after", test_after_unload);
+	g_test_add_func("/unwind/unload/during", test_during_unload);
+	g_test_add_func("/unwind/unload/cut-short-by-fork", test_unload_cut_short_by_fork);
+	g_test_add_func("/unwind/unload/iconv-module", test_iconv_module);
+	g_test_add_func("/unwind/without-search-table", test_without_search_table);
+	g_test_add_func("/unwind/every-instruction/links", test_step_through_links);
+	g_test_add_func("/unwind/every-instruction/vdso", test_step_through_vdso);
+	g_test_add_func("/unwind/every-instruction/resolver", test_step_through_resolver);
+	g_test_add_func("/unwind/every-instruction/unwinder", test_step_through_unwinder);
+	return g_test_run();
+}
