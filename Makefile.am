@@ -7,7 +7,7 @@ AM_CFLAGS = -std=gnu11 $(WARNINGS)
 # cancellation pass through the wrappers; binding at load keeps the lazy resolver, and the
 # kilobytes of stack that it takes, out of small threads and signal handlers.
 INSIDE_CFLAGS = $(AM_CFLAGS) $(URCU_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables -fno-plt
-INSIDE_LDFLAGS = -Wl,-z,now -Wl,-z,nodelete -Wl,--as-needed
+INSIDE_LINK = -Wl,-z,now -Wl,-z,nodelete -Wl,--as-needed
 
 # For code that runs outside it.
 OUTSIDE_CFLAGS = $(AM_CFLAGS) $(GLIB_CFLAGS)
@@ -23,4 +23,6 @@ EXTRA_DIST = LICENSE
 CLEANFILES =
 
 include runtime/unwind/build.am
+include probes/build.am
+include wrappers/build.am
 include analysis/symbols/build.am

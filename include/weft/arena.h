@@ -1,0 +1,149 @@
+/*
+ * The memory through which one process image talks to its drain. Under `weft record` it is shared
+ * with the collector, and so outlives a crash; in the drop-in it is private.
+ *
+ * All zeroes is an empty arena, and a page costs nothing until it is touched. It holds indices,
+ * never pointers, and both sides bound every index that they read: the program can scribble here.
+ * The layout is private to one build; ARENA_MAGIC changes with it.
+ */
+#pragma once
+
+#include <stdalign.h>
+#include <stdint.h>
+
+#include "weft/bitmap.h"
+#include "weft/record.h"
+
+#define ARENA_MAGIC 0x3130616e65726177ULL
+
+#define ARENA_THREADS 4096
+#define ARENA_HOLDS 64 /* Per thread. The oldest are forgotten. */
+#define ARENA_MODULES 1024
+#define ARENA_LAUNCHES 256
+#define ARENA_WORDS (1 << 20)
+#define ARENA_SEGMENTS 4096
+#define SEGMENT_SIZE 8192
+#define RING_SEGMENTS 256
+
+#define COMMAND_SIZE 1024
+#define BUILD_ID_SIZE_MAX 40
+#define CACHE_LINE 64
+
+/*
+ * One thread's queue of records. It borrows segments from a pool, so that a busy thread has
+ * megabytes of room while thousands of quiet ones have next to none. The thread claims a segment
+ * when @head enters it, and the drain releases it when @tail leaves it.
+ */
+struct ring {
+	uint64_t head; /* Bytes ever written. */
+	uint16_t segments[RING_SEGMENTS];
+	alignas(CACHE_LINE) uint64_t tail; /* Bytes ever read. */
+};
+
+struct arena_hold {
+	uintptr_t lock;	  /* 0 if the entry is unused. */
+	uintptr_t caller; /* The return address of the call that took it. */
+	uint64_t since;	  /* 0 if nobody was waiting then: the clock was not read. */
+};
+
+enum thread_state {
+	THREAD_STARTING,
+	THREAD_LIVE,
+	THREAD_EXITED, /* The drain empties the ring, then clears and releases the slot. */
+};
+
+struct arena_thread {
+	uint32_t hold_count; /* Wraps around @holds. */
+	struct arena_hold holds[ARENA_HOLDS];
+
+	alignas(CACHE_LINE) uint32_t state;
+	int32_t tid;
+	char name[THREAD_NAME_SIZE];
+	/* Odd while the thread may hold a time that it has not published, or changes @wait. */
+	uint32_t busy;
+	struct record wait; /* The current one, if wait.lock is set. */
+	struct ring ring;
+
+	/* The thread's own, kept here rather than in TLS or on a stack that may be small. */
+	alignas(CACHE_LINE) uint32_t named_epoch;
+	uint32_t recent_waits;
+	uint64_t recent_waits_since;
+	uintptr_t frames[STACK_DEPTH_MAX + 1];
+};
+
+/* Lies in the arena's words; a stack's id is the index of its first word. */
+struct arena_stack {
+	uint32_t verified; /* The count of unloads at which its modules were last checked. */
+	uint16_t depth;
+	uint16_t truncated;
+	uint64_t frames[]; /* Followed by as many 16-bit module ids. */
+};
+
+struct arena_module {
+	uint64_t end; /* Written last: 0 until the entry is whole. */
+	uint64_t start;
+	uint64_t bias;
+	uint64_t name_hash;
+	uint32_t verified;
+	uint32_t path; /* The index of its first word. */
+	uint16_t path_size;
+	uint16_t build_id_size;
+	uint8_t build_id[BUILD_ID_SIZE_MAX];
+};
+
+/* Not a record, because a vfork child or an untraced one has no ring. */
+struct arena_launch {
+	uint32_t ready;
+	uint32_t kind;
+	uint64_t time;
+	int32_t pid;
+	int32_t parent;
+	int32_t error;
+	char path[228];
+};
+
+struct arena {
+	/* Written by the process. */
+	uint64_t magic;
+	uint32_t executable; /* A module id. */
+	uint32_t modules_used;
+	uint32_t words_used;
+	uint32_t threads_started;
+	uint32_t forks_unsettled; /* Children that have not reached the collector yet. */
+	uint64_t lost[LOSS_CAUSES];
+
+	/* Written by the drain. */
+	alignas(CACHE_LINE) uint32_t passes;
+	alignas(CACHE_LINE) uint32_t epoch;
+
+	alignas(CACHE_LINE) uint64_t threads_used[BITMAP_WORDS(ARENA_THREADS)];
+	uint64_t launches_used[BITMAP_WORDS(ARENA_LAUNCHES)];
+	uint64_t segments_used[BITMAP_WORDS(ARENA_SEGMENTS)];
+
+	struct arena_module modules[ARENA_MODULES]; /* A module's id is its index plus one. */
+	struct arena_launch launches[ARENA_LAUNCHES];
+	struct arena_thread threads[ARENA_THREADS];
+	uint64_t words[ARENA_WORDS]; /* Stacks and paths: appended, never removed. */
+	alignas(4096) char segments[ARENA_SEGMENTS][SEGMENT_SIZE];
+};
+
+/* Who an arena belongs to. Kept outside it, where the program cannot change it. */
+struct image_identity {
+	int32_t pid;
+	int32_t parent;
+	uint64_t started; /* In ticks. */
+	char command[COMMAND_SIZE];
+};
+
+static inline size_t arena_stack_words(size_t depth)
+{
+	return 1 + depth + (depth + 3) / 4;
+}
+
+/* Where byte @position of a ring lies. */
+static inline void *ring_at(struct arena *arena, const struct ring *ring, uint64_t position)
+{
+	uint16_t segment = CMM_LOAD_SHARED(ring->segments[position / SEGMENT_SIZE % RING_SEGMENTS]);
+
+	return &arena->segments[segment % ARENA_SEGMENTS][position % SEGMENT_SIZE];
+}

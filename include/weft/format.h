@@ -1,0 +1,53 @@
+/*
+ * The numbers that reach a trace. Old traces must stay readable, so a value is never changed or
+ * reused; docs/trace-format.md describes each.
+ */
+#pragma once
+
+#define FORMAT_VERSION 1
+
+/* Deeper stacks keep their innermost frames. */
+#define STACK_DEPTH_MAX 128
+
+#define STACK_ID_NONE 0
+#define STACK_ID_LOST 1 /* There was one, but the table was full. */
+#define MODULE_ID_NONE 0
+
+#define THREAD_NAME_SIZE 16
+
+enum way_in {
+	WAY_RECORD = 0,
+	WAY_DROPIN = 1,
+};
+
+enum lock_kind {
+	LOCK_MUTEX = 0,
+	LOCK_SHARED_MUTEX = 1,
+	LOCK_ROBUST_MUTEX = 2, /* glibc does not keep whether one is also shared. */
+};
+
+enum loss_cause {
+	LOSS_RING_FULL = 0,
+	LOSS_SIGNAL_HANDLER = 1,
+	LOSS_THREAD_TABLE = 2,
+	LOSS_STACK_TABLE = 3,
+	LOSS_MODULE_TABLE = 4,
+	LOSS_LAUNCH_TABLE = 5,
+	LOSS_DURING_EXEC = 6,
+	LOSS_ARENA_DAMAGED = 7,
+	LOSS_CAUSES
+};
+
+/* The ways in which a process starts code that may, or may not, go on to be traced. */
+enum launch_kind {
+	LAUNCH_EXEC = 0,
+	LAUNCH_EXEC_FAILED = 1,
+	LAUNCH_SPAWN = 2,
+	LAUNCH_UNTRACED_FORK = 3,
+};
+
+enum end_reason {
+	END_EXITED = 0, /* For any reason, a signal included. */
+	END_EXECUTED = 1,
+	END_DETACHED = 2, /* The recording ended first. */
+};

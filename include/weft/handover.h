@@ -1,0 +1,40 @@
+/*
+ * How a process hands its arena to the collector: it connects to an abstract socket, sends one
+ * greeting with a sealed memfd, and closes both. It waits for no answer.
+ *
+ * Anyone can see the socket's name. The secret, which only the environment holds, keeps other
+ * users' processes out; the owner's uid keeps a process from greeting an impostor that took over
+ * the name of a dead collector.
+ */
+#pragma once
+
+#include <fcntl.h>
+#include <stddef.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "weft/arena.h"
+
+/* Its value is NAME:SECRET:UID:CLOCK-SOURCE:SECCOMP-FILTERS. */
+#define HANDOVER_VARIABLE "WEFT_RECORDING"
+
+#define HANDOVER_NAME_LENGTH 21
+#define HANDOVER_SECRET_LENGTH 32
+#define HANDOVER_SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
+
+/* Precedes the number of seccomp filters in /proc/PID/status. */
+#define HANDOVER_FILTERS_LABEL "\nSeccomp_filters:"
+
+struct greeting {
+	uint64_t magic;
+	char secret[HANDOVER_SECRET_LENGTH];
+	struct image_identity identity;
+};
+
+static inline socklen_t handover_address(struct sockaddr_un *address, const char *name)
+{
+	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
+	memcpy(address->sun_path + 1, name, HANDOVER_NAME_LENGTH);
+	return offsetof(struct sockaddr_un, sun_path) + 1 + HANDOVER_NAME_LENGTH;
+}

@@ -1,0 +1,68 @@
+/*
+ * Who holds and who waits at the start of an epoch, however long ago that began. The threads are
+ * not stopped for it, so a lock that changes hands at that moment may be missing.
+ */
+#include "probes/drain-state.h"
+#include "probes/weft.h"
+
+static bool checkpoint_read_wait(const struct arena_thread *slot, bool stopped, struct record *wait)
+{
+	uint32_t busy = CMM_LOAD_SHARED(slot->busy);
+
+	/* These pair with the barriers in guard_clear_busy() and guard_set_busy(). */
+	cmm_smp_rmb();
+	*wait = slot->wait;
+	cmm_smp_rmb();
+	return wait->lock && (stopped || (busy % 2 == 0 && CMM_LOAD_SHARED(slot->busy) == busy));
+}
+
+static void emit_wait(struct drain *drain, int index, uint64_t time, bool stopped)
+{
+	struct record wait;
+
+	if (!checkpoint_read_wait(&drain->arena->threads[index], stopped, &wait))
+		return;
+	wait.time = timeline_ns(drain->timeline, wait.time);
+	if (wait.time > time)
+		return;
+	definitions_emit_thread(drain, index);
+	definitions_emit_for(drain, &wait);
+	drain_emit(drain, lock_waiting, time, drain->threads[index].tid, &wait);
+}
+
+static void emit_holds(struct drain *drain, int index, uint64_t time)
+{
+	const struct arena_thread *slot = &drain->arena->threads[index];
+	uint32_t count = CMM_LOAD_SHARED(slot->hold_count);
+
+	for (uint32_t age = count < ARENA_HOLDS ? count : ARENA_HOLDS; age > 0; age--) {
+		struct arena_hold hold = slot->holds[(count - age) % ARENA_HOLDS];
+
+		cmm_barrier();
+		if (!hold.lock)
+			continue;
+		if (hold.since)
+			hold.since = timeline_ns(drain->timeline, hold.since);
+
+		uint32_t lock_module = definitions_find_module(drain, hold.lock);
+		uint32_t site_module = definitions_find_module(drain, hold.caller - 1);
+
+		definitions_emit_thread(drain, index);
+		drain_emit(drain, lock_held, time, drain->threads[index].tid, &hold, lock_module,
+			   site_module);
+	}
+}
+
+void checkpoint_emit(struct drain *drain, uint64_t time, bool stopped)
+{
+	bitmap_for_each(index, drain->arena->threads_used, ARENA_THREADS) {
+		const struct arena_thread *slot = &drain->arena->threads[index];
+
+		if (CMM_LOAD_SHARED(slot->state) != THREAD_LIVE)
+			continue;
+		cmm_smp_rmb();
+		drain->threads[index].tid = CMM_LOAD_SHARED(slot->tid);
+		emit_holds(drain, index, time);
+		emit_wait(drain, index, time, stopped);
+	}
+}

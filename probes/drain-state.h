@@ -1,0 +1,102 @@
+/* What the drain's own files share. Nothing here is within the traced program's reach. */
+#pragma once
+
+#include "probes/drain.h"
+#include "probes/emit.h"
+#include "weft/block.h"
+
+struct drained_thread {
+	uint64_t tail;
+	uint64_t quiet_since; /* It has published everything earlier. */
+	uint32_t busy;
+	uint32_t defined_in; /* An epoch. */
+	int32_t tid;
+	char name[THREAD_NAME_SIZE];
+};
+
+struct drain {
+	struct arena *arena;
+	struct timeline *timeline;
+	struct image_identity identity;
+	enum way_in way;
+	uint64_t image;
+	uint64_t started;
+	void (*watch)(const struct arena_launch *launch, void *data);
+	void *watch_data;
+
+	uint64_t now; /* The start of this pass. */
+	uint64_t previous_pass;
+	uint64_t epoch_began;
+	uint64_t watermark;
+	uint32_t epoch;
+	uint32_t sequence;
+	uint32_t sequence_at_watermark;
+	bool renew;
+	bool damaged;
+	uint64_t lost[LOSS_CAUSES];
+
+	/* The block being filled, which belongs to the thread being drained. */
+	struct block_state block_state;
+	uint64_t block_time;
+	size_t block_size;
+	uint64_t block[BLOCK_SIZE_MAX / 8];
+
+	/* What this epoch has defined. */
+	uint64_t modules_defined[BITMAP_WORDS(ARENA_MODULES + 1)];
+	uint32_t highest_stack_defined;
+	char path[4096];
+	uint64_t addresses[STACK_DEPTH_MAX];
+	uint16_t modules[STACK_DEPTH_MAX];
+	uint64_t stacks_defined[BITMAP_WORDS(ARENA_WORDS)];
+
+	struct drained_thread threads[ARENA_THREADS];
+};
+
+/* An event that is skipped still takes a number, so that the reader sees it missing. */
+static inline struct origin drain_origin(struct drain *drain, uint64_t time, int32_t tid)
+{
+	if (++drain->sequence == 0)
+		drain->sequence = 1;
+	return (struct origin){ time, drain->image, drain->identity.pid, tid, drain->sequence };
+}
+
+#define drain_emit(drain, event, time, tid, ...)                                 \
+	do {                                                                     \
+		struct origin origin = drain_origin(drain, time, tid);           \
+                                                                                 \
+		if (emit_begin()) {                                              \
+			lttng_ust_tracepoint(weft, event, &origin, __VA_ARGS__); \
+			emit_end();                                              \
+		}                                                                \
+	} while (0)
+
+/* definitions.c: each emits its subject unless this epoch has, and ignores an id that is wrong. */
+
+void definitions_forget(struct drain *drain);
+void definitions_emit_module(struct drain *drain, uint32_t id);
+void definitions_emit_stack(struct drain *drain, uint32_t id);
+void definitions_emit_thread(struct drain *drain, int index);
+
+/* Also emits the module that it finds. */
+uint32_t definitions_find_module(struct drain *drain, uint64_t address);
+
+static inline bool definitions_have_stack(const struct drain *drain, uint32_t id)
+{
+	return id <= STACK_ID_LOST || id >= ARENA_WORDS ||
+	       drain->stacks_defined[id / 64] >> id % 64 & 1;
+}
+
+static inline void definitions_emit_for(struct drain *drain, const struct record *record)
+{
+	if (!definitions_have_stack(drain, record->stack))
+		definitions_emit_stack(drain, record->stack);
+	if (!definitions_have_stack(drain, record->site))
+		definitions_emit_stack(drain, record->site);
+	if (record->lock_module)
+		definitions_emit_module(drain, record->lock_module);
+}
+
+/* checkpoint.c */
+
+/* With @stopped, the threads are known to be standing still, wherever they were. */
+void checkpoint_emit(struct drain *drain, uint64_t time, bool stopped);

@@ -1,0 +1,295 @@
+#include <endian.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "probes/drain-state.h"
+#include "probes/ring-reader.h"
+#include "probes/weft.h"
+
+#define EPOCH_NS NS_PER_S
+
+/* A ring that held this much is drained again sooner, well before it can fill. */
+#define BUSY_RING_SIZE (RING_SEGMENTS * SEGMENT_SIZE / 4)
+
+/* Covers a thread's clock reading that the CPU moved ahead of its busy mark. */
+#define WATERMARK_MARGIN_NS (100 * NS_PER_US)
+
+/* A thread that is stopped in the middle of a record holds the watermark back this long. */
+#define WATERMARK_DELAY_MAX_NS (2 * NS_PER_S)
+
+/* How often a process that only waits shows that it is still there. */
+#define WATERMARK_WAITING_NS (100 * NS_PER_MS)
+
+/* What one pass found. */
+struct pass {
+	uint64_t watermark;
+	uint64_t fullest_ring;
+	bool somebody_waits;
+};
+
+struct drain *drain_create(struct arena *arena, const struct image_identity *identity,
+			   enum way_in way, struct timeline *timeline)
+{
+	struct drain *drain = mmap(NULL, sizeof *drain, PROT_READ | PROT_WRITE,
+				   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (drain == MAP_FAILED)
+		return NULL;
+	drain->arena = arena;
+	drain->timeline = timeline;
+	drain->identity = *identity;
+	drain->identity.command[COMMAND_SIZE - 1] = '\0';
+	drain->way = way;
+	drain->image = emit_image_id(identity->pid, identity->started);
+	drain->started = timeline_ns(timeline, identity->started);
+	drain->now = drain->started;
+	return drain;
+}
+
+void drain_destroy(struct drain *drain)
+{
+	if (drain)
+		munmap(drain, sizeof *drain);
+}
+
+void drain_watch_launches(struct drain *drain,
+			  void (*watch)(const struct arena_launch *launch, void *data), void *data)
+{
+	drain->watch = watch;
+	drain->watch_data = data;
+}
+
+void drain_renew(struct drain *drain)
+{
+	drain->renew = true;
+}
+
+static void flush_block(struct drain *drain, int32_t tid)
+{
+	size_t words = (drain->block_size + 7) / 8;
+
+	if (!words)
+		return;
+	memset((char *)drain->block + drain->block_size, 0, words * 8 - drain->block_size);
+	for (size_t i = 0; i < words; i++)
+		drain->block[i] = le64toh(drain->block[i]);
+	drain_emit(drain, lock_block, drain->block_time, tid, drain->block, drain->block_size);
+	drain->block_size = 0;
+}
+
+static void pack(struct drain *drain, int32_t tid, const struct record *record)
+{
+	uint8_t *block = (uint8_t *)drain->block;
+
+	if (drain->block_size + BLOCK_ENTRY_SIZE_MAX > BLOCK_SIZE_MAX)
+		flush_block(drain, tid);
+	if (drain->block_size == 0) {
+		drain->block_time = record->time;
+		drain->block_state = (struct block_state){ .time = record->time };
+	}
+	drain->block_size = block_put(&drain->block_state, block + drain->block_size, record) - block;
+}
+
+static void pass_on(struct drain *drain, int32_t tid, struct record *record)
+{
+	definitions_emit_for(drain, record);
+	if (record->flags & RECORD_EMITTED)
+		return;
+	if (record->since)
+		record->since = timeline_ns(drain->timeline, MIN(record->since, record->time));
+	record->time = timeline_ns(drain->timeline, record->time);
+
+	if (record->type == RECORD_STALL)
+		drain_emit(drain, stall, record->time, tid, record->since);
+	else if (record->type >= RECORD_HANDOFF || record->flags & RECORD_IN_BURST)
+		pack(drain, tid, record);
+	else if (record->type == RECORD_WAIT)
+		drain_emit(drain, lock_wait, record->time, tid, record);
+	else
+		drain_emit(drain, lock_wait_end, record->time, tid, record);
+}
+
+static void retire_thread(struct drain *drain, int index, struct ring_reader *reader)
+{
+	struct arena_thread *slot = &drain->arena->threads[index];
+
+	ring_reader_close(reader);
+	memset(slot, 0, offsetof(struct arena_thread, frames));
+	drain->threads[index] = (struct drained_thread){ 0 };
+	bitmap_release(drain->arena->threads_used, index);
+}
+
+static void drain_thread(struct drain *drain, int index, struct pass *pass)
+{
+	struct arena_thread *slot = &drain->arena->threads[index];
+	struct drained_thread *thread = &drain->threads[index];
+	uint32_t state = CMM_LOAD_SHARED(slot->state);
+	uint32_t busy = CMM_LOAD_SHARED(slot->busy);
+	struct record record;
+
+	if (state == THREAD_STARTING)
+		return;
+	/* Pairs with the barriers in thread.c and in guard_clear_busy(). */
+	cmm_smp_rmb();
+	thread->tid = CMM_LOAD_SHARED(slot->tid);
+
+	struct ring_reader reader = ring_reader_begin(drain->arena, &slot->ring, thread->tail);
+
+	if (reader.head != reader.tail)
+		definitions_emit_thread(drain, index);
+	pass->fullest_ring = MAX(pass->fullest_ring, reader.head - reader.tail);
+	while (ring_reader_next(&reader, &record))
+		pass_on(drain, thread->tid, &record);
+	flush_block(drain, thread->tid);
+	thread->tail = reader.tail;
+	drain->damaged = reader.damaged || state > THREAD_EXITED;
+
+	if (state == THREAD_EXITED) {
+		retire_thread(drain, index, &reader);
+		return;
+	}
+	/* A section that the last pass did not see began after that pass did. */
+	if (busy % 2 == 0)
+		thread->quiet_since = drain->now;
+	else if (busy != thread->busy)
+		thread->quiet_since = drain->previous_pass;
+	thread->busy = busy;
+	if (drain->now - thread->quiet_since < WATERMARK_DELAY_MAX_NS)
+		pass->watermark = MIN(pass->watermark, thread->quiet_since);
+	pass->somebody_waits |= CMM_LOAD_SHARED(slot->wait.lock) != 0;
+}
+
+static void drain_launches(struct drain *drain)
+{
+	struct arena *arena = drain->arena;
+
+	bitmap_for_each(index, arena->launches_used, ARENA_LAUNCHES) {
+		if (!CMM_LOAD_SHARED(arena->launches[index].ready))
+			continue;
+		/* Pairs with the barrier in weft_launch_note(). */
+		cmm_smp_rmb();
+
+		struct arena_launch launch = arena->launches[index];
+
+		CMM_STORE_SHARED(arena->launches[index].ready, 0);
+		bitmap_release(arena->launches_used, index);
+		launch.path[sizeof launch.path - 1] = '\0';
+		if (drain->watch)
+			drain->watch(&launch, drain->watch_data);
+		drain_emit(drain, launch, timeline_ns(drain->timeline, launch.time), 0, &launch);
+	}
+}
+
+static void drain_losses(struct drain *drain)
+{
+	for (enum loss_cause cause = 0; cause < LOSS_CAUSES; cause++) {
+		uint64_t total = CMM_LOAD_SHARED(drain->arena->lost[cause]);
+
+		if (total > drain->lost[cause])
+			drain_emit(drain, loss, drain->now, 0, cause, total - drain->lost[cause]);
+		drain->lost[cause] = total;
+	}
+}
+
+static void begin_epoch(struct drain *drain, uint64_t time, bool stopped)
+{
+	uint32_t executable = drain->damaged ? 0 : CMM_LOAD_SHARED(drain->arena->executable);
+
+	CMM_STORE_SHARED(drain->arena->epoch, ++drain->epoch);
+	drain->epoch_began = drain->now;
+	definitions_forget(drain);
+	drain_emit(drain, epoch, time, 0, drain->epoch, drain->renew && drain->epoch > 1);
+	drain->renew = false;
+	definitions_emit_module(drain, executable);
+	drain_emit(drain, process, time, 0, &drain->identity, drain->started, executable,
+		   drain->way);
+	if (!drain->damaged)
+		checkpoint_emit(drain, time, stopped);
+}
+
+static void emit_watermark(struct drain *drain, uint64_t time)
+{
+	uint32_t threads = drain->damaged ? 0 : CMM_LOAD_SHARED(drain->arena->threads_started);
+
+	drain->watermark = MAX(drain->watermark, time);
+	drain_emit(drain, watermark, drain->watermark, 0, threads);
+	drain->sequence_at_watermark = drain->sequence;
+}
+
+/* Nothing more is read from the arena. Its threads soon find their rings full, and give up. */
+static void abandon(struct drain *drain)
+{
+	drain->damaged = true;
+	if (!drain->epoch)
+		begin_epoch(drain, drain->now, false);
+	drain_emit(drain, loss, drain->now, 0, LOSS_ARENA_DAMAGED, 1);
+}
+
+static struct pass run_pass(struct drain *drain, uint64_t no_later_than)
+{
+	struct arena *arena = drain->arena;
+	uint64_t magic = CMM_LOAD_SHARED(arena->magic);
+
+	/* Pairs with the barrier in process_begin_image(). */
+	cmm_smp_rmb();
+	drain->previous_pass = drain->now;
+	drain->now = MIN(timeline_now(drain->timeline), no_later_than);
+
+	struct pass pass = { .watermark = drain->now };
+
+	/* The arena reaches the collector a moment before the process starts to use it. */
+	if (drain->damaged || (magic == 0 && !drain->epoch))
+		return pass;
+	if (magic != ARENA_MAGIC) {
+		abandon(drain);
+		return pass;
+	}
+
+	if (!emit_is_enabled())
+		drain->renew = true;
+	else if (!drain->epoch || drain->renew || drain->now >= drain->epoch_began + EPOCH_NS)
+		begin_epoch(drain, drain->now, false);
+
+	bitmap_for_each(index, arena->threads_used, ARENA_THREADS) {
+		drain_thread(drain, index, &pass);
+		if (drain->damaged) {
+			abandon(drain);
+			return pass;
+		}
+	}
+	drain_launches(drain);
+	drain_losses(drain);
+	CMM_STORE_SHARED(arena->passes, arena->passes + 1);
+	return pass;
+}
+
+uint64_t drain_pass(struct drain *drain)
+{
+	struct pass pass = run_pass(drain, UINT64_MAX);
+
+	if (drain->sequence != drain->sequence_at_watermark ||
+	    (pass.somebody_waits && drain->now >= drain->watermark + WATERMARK_WAITING_NS))
+		emit_watermark(drain, pass.watermark - WATERMARK_MARGIN_NS);
+	return pass.fullest_ring > BUSY_RING_SIZE ? NS_PER_MS : DRAIN_INTERVAL_NS;
+}
+
+static void flush_at(struct drain *drain, uint64_t time)
+{
+	struct pass pass = run_pass(drain, time);
+
+	/* The last word on the waits that never ended, and on who kept them waiting. */
+	if (pass.somebody_waits || !drain->epoch)
+		begin_epoch(drain, drain->now, true);
+	emit_watermark(drain, drain->now);
+}
+
+void drain_flush(struct drain *drain)
+{
+	flush_at(drain, UINT64_MAX);
+}
+
+void drain_finish(struct drain *drain, enum end_reason reason, uint64_t ticks)
+{
+	flush_at(drain, MAX(timeline_ns(drain->timeline, ticks), drain->watermark));
+	drain_emit(drain, end, drain->now, 0, reason);
+}

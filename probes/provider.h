@@ -1,0 +1,12 @@
+/*
+ * The settings that every provider here shares. Each has a source file of its own, because
+ * LTTNG_UST_TP_IP_PARAM applies to all events created while it is set.
+ *
+ * The classic providers repeat the names, fields, types, log levels and even the argument names
+ * of LTTng-UST 2.13's helpers: readers depend on the former, and liblttng-ust compares the latter.
+ */
+#pragma once
+
+/* Otherwise ours and those of LTTng's helpers would merge in a process that has both. */
+#define LTTNG_UST_TRACEPOINT_HIDDEN_DEFINITION
+#define LTTNG_UST_TRACEPOINT_PROVIDER_HIDDEN_DEFINITION

@@ -1,0 +1,122 @@
+/*
+ * The one recursion guard. Everything that records runs between guard_enter() and guard_leave(),
+ * which also keep errno, and tell the drain that the thread may hold an unpublished time.
+ *
+ * The guard names the frame that holds it. A wrapper that finds it taken looks for that frame:
+ * if a signal handler came in between, the event is counted as lost; if the frame is gone,
+ * siglongjmp left the guard behind and the wrapper takes it over.
+ *
+ * It is never held across a call that blocks.
+ */
+#pragma once
+
+#include <errno.h>
+#include <pthread.h>
+
+#include "runtime/thread.h"
+
+/* In weft_thread.guard_cfa: the thread is doing weft's or LTTng's own work. */
+#define GUARD_MUTED UINTPTR_MAX
+
+struct guard {
+	struct arena_thread *slot; /* NULL if the thread could get none. */
+	int *errno_address;
+	int saved_errno;
+	int cancel_state; /* -1 if it was left alone. */
+};
+
+WEFT_SHARED bool weft_guard_enter_slowly(struct guard *guard, uintptr_t cfa, uintptr_t caller);
+WEFT_SHARED void weft_guard_leave_slowly(struct guard *guard);
+
+static inline void guard_mark(struct guard *guard, uintptr_t cfa, uintptr_t caller)
+{
+	guard->errno_address = &errno;
+	guard->saved_errno = *guard->errno_address;
+	guard->cancel_state = -1;
+	CMM_STORE_SHARED(weft_thread.guard_return, caller);
+	CMM_STORE_SHARED(weft_thread.guard_cfa, cfa);
+	/* Again, in case a signal handler used the guard between the two. */
+	CMM_STORE_SHARED(weft_thread.guard_return, caller);
+}
+
+static inline void guard_set_busy(struct arena_thread *slot)
+{
+	CMM_STORE_SHARED(slot->busy, (slot->busy + 1) | 1);
+	/* Pairs with the barriers in checkpoint_read_wait() and, by membarrier, guard_wait_for_all(). */
+	cmm_smp_wmb();
+}
+
+static inline void guard_clear_busy(struct arena_thread *slot)
+{
+	/* Pairs with the barrier in drain_thread(). */
+	cmm_smp_wmb();
+	CMM_STORE_SHARED(slot->busy, slot->busy + 1);
+}
+
+static inline bool guard_enter_at(struct guard *guard, uintptr_t cfa, uintptr_t caller)
+{
+	if (caa_likely(!weft_thread.guard_cfa && thread_has_slot())) {
+		guard_mark(guard, cfa, caller);
+		guard->slot = weft_thread.slot;
+		guard_set_busy(guard->slot);
+		if (caa_likely(CMM_LOAD_SHARED(weft_process.state) == PROCESS_TRACED &&
+			       !CMM_LOAD_SHARED(weft_runtime.cancelling)))
+			return true;
+		guard_clear_busy(guard->slot);
+		CMM_STORE_SHARED(weft_thread.guard_cfa, 0);
+	}
+	return weft_guard_enter_slowly(guard, cfa, caller);
+}
+
+/* Returns false if nothing may be recorded now. The calling function must also be the one to leave. */
+#define guard_enter(guard)                                      \
+	guard_enter_at(guard, (uintptr_t)__builtin_dwarf_cfa(), \
+		       (uintptr_t)__builtin_return_address(0))
+
+static inline void guard_leave(struct guard *guard)
+{
+	*guard->errno_address = guard->saved_errno;
+	if (caa_unlikely(!guard->slot || guard->cancel_state != -1)) {
+		weft_guard_leave_slowly(guard);
+		return;
+	}
+	guard_clear_busy(guard->slot);
+	CMM_STORE_SHARED(weft_thread.guard_cfa, 0);
+}
+
+/* Like guard_enter(), for a record that is lost if the thread has no ring. */
+#define guard_enter_with_slot(guard) (guard_enter(guard) && guard_require_slot(guard))
+
+static inline bool guard_require_slot(struct guard *guard)
+{
+	if (guard->slot)
+		return true;
+	process_count_loss(LOSS_THREAD_TABLE);
+	guard_leave(guard);
+	return false;
+}
+
+/* Hides what the thread does until guard_unmute(), to which the result goes. */
+static inline uintptr_t guard_mute(void)
+{
+	uintptr_t before = weft_thread.guard_cfa;
+
+	CMM_STORE_SHARED(weft_thread.guard_cfa, GUARD_MUTED);
+	return before;
+}
+
+static inline void guard_unmute(uintptr_t before)
+{
+	CMM_STORE_SHARED(weft_thread.guard_cfa, before);
+}
+
+static inline bool guard_is_muted(void)
+{
+	return weft_thread.guard_cfa == GUARD_MUTED;
+}
+
+/*
+ * Returns when every other thread has left the guarded section that it is in, or after a second.
+ * Those that enter later see what was stored before this call.
+ */
+void guard_wait_for_all(void);

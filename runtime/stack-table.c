@@ -1,0 +1,138 @@
+#include "runtime/stack-table.h"
+
+#include "runtime/module-table.h"
+#include "runtime/unwind/unwind.h"
+
+#define PROBES_MAX 64
+#define FIRST_WORD (STACK_ID_LOST + 1)
+
+void stack_table_begin_image(void)
+{
+	weft_runtime.arena->words_used = FIRST_WORD;
+}
+
+uint32_t stack_table_claim_words(size_t count)
+{
+	uint32_t *used = &weft_runtime.arena->words_used;
+
+	/* Looking first keeps the counter from wrapping around once the words have run out. */
+	if (uatomic_read(used) + count > ARENA_WORDS)
+		return 0;
+
+	uint32_t first = uatomic_add_return(used, count) - count;
+
+	return first >= FIRST_WORD && first + count <= ARENA_WORDS ? first : 0;
+}
+
+static uint32_t hash_frames(const uintptr_t *frames, size_t depth)
+{
+	uint64_t hash = depth;
+
+	/* The multiplications do not depend on each other, so they overlap. */
+	for (size_t i = 0; i < depth; i++)
+		hash = (hash << 7 | hash >> 57) + frames[i] * 0x9e3779b97f4a7c15;
+	return (hash ^ hash >> 32) * 0x9e3779b97f4a7c15 >> 32;
+}
+
+static struct arena_stack *stack_at(uint32_t id)
+{
+	return (struct arena_stack *)&weft_runtime.arena->words[id];
+}
+
+static uint16_t *modules_of(struct arena_stack *stack, size_t depth)
+{
+	return (uint16_t *)&stack->frames[depth];
+}
+
+static bool verify_modules(struct arena_stack *stack, size_t depth, uint32_t unloads)
+{
+	for (size_t i = 0; i < depth; i++) {
+		if (modules_of(stack, depth)[i] != module_table_find(stack->frames[i]))
+			return false;
+	}
+	CMM_STORE_SHARED(stack->verified, unloads);
+	return true;
+}
+
+static bool matches(uint32_t id, const uintptr_t *frames, size_t depth, bool truncated)
+{
+	struct arena_stack *stack = stack_at(id);
+
+	if (id + arena_stack_words(depth) > ARENA_WORDS || stack->depth != depth ||
+	    stack->truncated != truncated)
+		return false;
+	for (size_t i = 0; i < depth; i++) {
+		if (stack->frames[i] != frames[i])
+			return false;
+	}
+
+	uint32_t unloads = module_table_unloads();
+
+	if (caa_likely(unloads % 2 == 0 && CMM_LOAD_SHARED(stack->verified) == unloads))
+		return true;
+	return verify_modules(stack, depth, unloads);
+}
+
+static uint32_t append(const uintptr_t *frames, size_t depth, bool truncated)
+{
+	uint32_t id = stack_table_claim_words(arena_stack_words(depth));
+
+	if (!id)
+		return 0;
+
+	struct arena_stack *stack = stack_at(id);
+
+	stack->verified = module_table_unloads();
+	stack->depth = depth;
+	stack->truncated = truncated;
+	for (size_t i = 0; i < depth; i++) {
+		stack->frames[i] = frames[i];
+		modules_of(stack, depth)[i] = module_table_find(frames[i]);
+	}
+	return id;
+}
+
+uint32_t stack_table_intern(const uintptr_t *frames, size_t depth)
+{
+	bool truncated = depth > STACK_DEPTH_MAX;
+	uint32_t added = 0;
+
+	if (truncated)
+		depth = STACK_DEPTH_MAX;
+
+	uint32_t hash = hash_frames(frames, depth);
+
+	for (uint32_t probe = 0; probe < PROBES_MAX; probe++) {
+		uint32_t *slot = &weft_process.stack_index[(hash + probe) % STACK_INDEX_SIZE];
+		uint32_t id = CMM_LOAD_SHARED(*slot);
+
+		if (!id) {
+			added = added ? added : append(frames, depth, truncated);
+			if (!added)
+				break;
+			/* Publishes the stack. Pairs with the barrier below. */
+			id = uatomic_cmpxchg(slot, 0, added);
+			if (!id)
+				return added;
+		}
+		cmm_smp_read_barrier_depends();
+		if (matches(id, frames, depth, truncated))
+			return id;
+	}
+	process_count_loss(LOSS_STACK_TABLE);
+	return STACK_ID_LOST;
+}
+
+uint32_t stack_table_capture(struct arena_thread *slot, uintptr_t caller)
+{
+	size_t depth = unwind_stack(caller, slot->frames, CAA_ARRAY_SIZE(slot->frames));
+
+	return stack_table_intern(slot->frames, depth);
+}
+
+uint32_t stack_table_site(uintptr_t caller)
+{
+	uintptr_t call = caller - 1;
+
+	return caller ? stack_table_intern(&call, 1) : STACK_ID_NONE;
+}

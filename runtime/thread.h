@@ -1,0 +1,46 @@
+/*
+ * Each thread's slot in the arena: claimed when the thread first needs it, and given back to the
+ * drain when it exits.
+ */
+#pragma once
+
+#include "runtime/process.h"
+
+/* Kept small: static TLS comes out of every thread's stack. */
+struct thread_local_state {
+	uint32_t image; /* Equals weft_process.image while @slot is valid. */
+	uint8_t exit_rounds;
+	bool in_allocator;
+	struct arena_thread *slot;
+	/* The recursion guard: the frame that holds it. See guard.h. */
+	uintptr_t guard_cfa;
+	uintptr_t guard_return;
+};
+
+extern WEFT_SHARED __thread struct thread_local_state weft_thread
+	__attribute__((tls_model("initial-exec")));
+
+bool thread_init(void);
+
+static inline bool thread_has_slot(void)
+{
+	return weft_thread.image == weft_process.image;
+}
+
+/* Returns NULL if the table is full, or the thread has all but exited. Guard held. */
+struct arena_thread *thread_claim_slot(void);
+
+/* Returns another thread's slot, or NULL. That thread may change it at any moment. */
+const struct arena_thread *thread_find_slot(int32_t tid);
+
+/* The kernel's id of the calling thread, without a system call. */
+int32_t thread_id(void);
+
+/* Programs name their threads at any time, so look again once in each epoch. */
+void thread_read_name(struct arena_thread *slot);
+
+static inline void thread_refresh_name(struct arena_thread *slot)
+{
+	if (caa_unlikely(slot->named_epoch != CMM_LOAD_SHARED(weft_runtime.arena->epoch) + 1))
+		thread_read_name(slot);
+}

@@ -1,0 +1,54 @@
+/*
+ * The classic events, as the thin libraries reach them: a tracepoint to test, and a function that
+ * emits the event under the guard. The tracepoints' own names stay hidden, so that they never
+ * merge with those of LTTng's helpers.
+ */
+#pragma once
+
+#include <lttng/tracepoint-types.h>
+#include <pthread.h>
+
+#include "runtime/process.h"
+
+/* clang-format off */
+#define CLASSIC_TRACEPOINTS(X) \
+	X(lock_req, lttng_ust_pthread, pthread_mutex_lock_req) \
+	X(lock_acq, lttng_ust_pthread, pthread_mutex_lock_acq) \
+	X(trylock, lttng_ust_pthread, pthread_mutex_trylock) \
+	X(unlock, lttng_ust_pthread, pthread_mutex_unlock) \
+	X(malloc, lttng_ust_libc, malloc) \
+	X(free, lttng_ust_libc, free) \
+	X(calloc, lttng_ust_libc, calloc) \
+	X(realloc, lttng_ust_libc, realloc) \
+	X(memalign, lttng_ust_libc, memalign) \
+	X(posix_memalign, lttng_ust_libc, posix_memalign) \
+	X(func_entry, lttng_ust_cyg_profile, func_entry) \
+	X(func_exit, lttng_ust_cyg_profile, func_exit) \
+	X(fast_func_entry, lttng_ust_cyg_profile_fast, func_entry) \
+	X(fast_func_exit, lttng_ust_cyg_profile_fast, func_exit) \
+	X(lock_wait, weft, lock_wait) /* Not classic: the switch for recording contention. */
+/* clang-format on */
+
+#define CLASSIC_DECLARE(name, provider, event) \
+	extern WEFT_SHARED struct lttng_ust_tracepoint weft_tracepoint_##name;
+CLASSIC_TRACEPOINTS(CLASSIC_DECLARE)
+#undef CLASSIC_DECLARE
+
+WEFT_SHARED void weft_classic_lock_req(pthread_mutex_t *mutex, uintptr_t caller);
+WEFT_SHARED void weft_classic_lock_acq(pthread_mutex_t *mutex, int status, uintptr_t caller);
+WEFT_SHARED void weft_classic_trylock(pthread_mutex_t *mutex, int status, uintptr_t caller);
+WEFT_SHARED void weft_classic_unlock(pthread_mutex_t *mutex, int status, uintptr_t caller);
+
+WEFT_SHARED void weft_classic_malloc(size_t size, void *block, uintptr_t caller);
+WEFT_SHARED void weft_classic_free(void *block, uintptr_t caller);
+WEFT_SHARED void weft_classic_calloc(size_t count, size_t size, void *block, uintptr_t caller);
+WEFT_SHARED void weft_classic_realloc(void *old, size_t size, void *block, uintptr_t caller);
+WEFT_SHARED void weft_classic_memalign(size_t alignment, size_t size, void *block,
+				       uintptr_t caller);
+WEFT_SHARED void weft_classic_posix_memalign(void *block, size_t alignment, size_t size, int result,
+					     uintptr_t caller);
+
+WEFT_SHARED void weft_classic_func_entry(void *function, void *call_site);
+WEFT_SHARED void weft_classic_func_exit(void *function, void *call_site);
+WEFT_SHARED void weft_classic_fast_func_entry(void *function);
+WEFT_SHARED void weft_classic_fast_func_exit(void *function);

@@ -1,0 +1,139 @@
+/*
+ * liblttng-ust must hold its locks across a fork, and start over in the child.
+ *
+ * It takes them in a pthread_atfork handler, inside the program's own handlers, which may have to
+ * wait for threads that are emitting events. It starts over only when the outermost wrapper
+ * returns, outside those handlers: it allocates, and they may still hold the allocator's lock.
+ */
+#include <signal.h>
+
+#include "runtime/guard.h"
+#include "runtime/module-table.h"
+#include "wrappers/dropin/dropin.h"
+
+static __thread __attribute__((tls_model("initial-exec"))) struct {
+	uint8_t depth;
+	bool locked;
+	bool must_restart;
+	bool parent_will_exit;
+} forking;
+
+static struct {
+	void (*before)(sigset_t *);
+	void (*in_parent)(sigset_t *);
+	void (*in_child)(sigset_t *);
+} hooks;
+
+/* Belongs to whichever thread holds liblttng-ust's locks. */
+static struct {
+	sigset_t signals;
+	uintptr_t guard;
+} saved;
+
+static uint32_t module_list_users;
+static bool module_list_is_stuck;
+
+void weft_fork_begin(void)
+{
+	forking.depth++;
+}
+
+void weft_fork_prepare(void)
+{
+	weft_fork_begin();
+	/*
+	 * A muted thread has the locks already, or is liblttng-ust forking for itself. Starting over
+	 * takes sockets and threads, which a sandbox may punish: that child goes untraced.
+	 */
+	if (guard_is_muted() || !weft_process.image || weft_runtime.sandboxed)
+		return;
+
+	int saved_errno = errno;
+	uintptr_t guard = guard_mute();
+	sigset_t signals;
+
+	hooks.before(&signals);
+	saved.signals = signals;
+	saved.guard = guard;
+	forking.locked = true;
+	errno = saved_errno;
+}
+
+void weft_fork_parent_will_exit(void)
+{
+	forking.parent_will_exit = true;
+}
+
+static void unlock(bool in_child)
+{
+	sigset_t signals = saved.signals;
+	uintptr_t guard = saved.guard;
+
+	forking.locked = false;
+	forking.must_restart = in_child;
+	if (in_child) {
+		module_list_is_stuck = module_list_is_stuck || module_list_users > 0;
+		pthread_sigmask(SIG_SETMASK, &signals, NULL);
+	} else {
+		hooks.in_parent(&signals);
+	}
+	guard_unmute(guard);
+	if (!in_child && forking.parent_will_exit)
+		weft_dropin_finish();
+}
+
+static void restart(void)
+{
+	uintptr_t guard = guard_mute();
+	sigset_t signals;
+	int cancel_state;
+
+	forking.must_restart = false;
+	forking.parent_will_exit = false;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	pthread_sigmask(SIG_SETMASK, NULL, &signals);
+	module_table_after_fork();
+	hooks.in_child(&signals);
+	dropin_begin_image();
+	pthread_setcancelstate(cancel_state, NULL);
+	guard_unmute(guard);
+}
+
+void weft_fork_end(void)
+{
+	int saved_errno = errno;
+
+	if (forking.locked)
+		unlock(weft_process.state == PROCESS_NEW);
+	if (--forking.depth == 0) {
+		if (forking.must_restart)
+			restart();
+		forking.parent_will_exit = false;
+	}
+	errno = saved_errno;
+}
+
+/*
+ * glibc does not reset this function's lock in a child. If another thread had it at the fork,
+ * liblttng-ust's state dump would wait for ever, holding locks that exit() needs.
+ */
+bool weft_fork_enter_module_list(void)
+{
+	if (module_list_is_stuck && guard_is_muted())
+		return false;
+	uatomic_add_return(&module_list_users, 1);
+	return true;
+}
+
+void weft_fork_leave_module_list(void)
+{
+	uatomic_sub_return(&module_list_users, 1);
+}
+
+void fork_init(void)
+{
+	hooks.before = lttng_function("lttng_ust_before_fork");
+	hooks.in_parent = lttng_function("lttng_ust_after_fork_parent");
+	hooks.in_child = lttng_function("lttng_ust_after_fork_child");
+	pthread_atfork(weft_fork_prepare, weft_fork_end, weft_fork_end);
+}

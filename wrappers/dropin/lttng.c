@@ -1,0 +1,119 @@
+#include <dlfcn.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "runtime/guard.h"
+#include "wrappers/dropin/dropin.h"
+
+#define LTTNG_SONAME "liblttng-ust.so.1"
+
+struct code_range weft_lttng_code[LTTNG_LIBRARIES];
+
+static void *lttng_library;
+
+struct thread_start {
+	void *(*routine)(void *);
+	void *argument;
+};
+
+static void *run_muted(void *start_pointer)
+{
+	struct thread_start start = *(struct thread_start *)start_pointer;
+
+	guard_mute();
+	free(start_pointer);
+	return start.routine(start.argument);
+}
+
+/* By name, because liblttng-ust starts its threads before our constructor has run. */
+void weft_lttng_mute_own_thread(void *(**routine)(void *), void **argument)
+{
+	struct dl_find_object object;
+
+	if (_dl_find_object((void *)*routine, &object) != 0 ||
+	    strcmp(basename(object.dlfo_link_map->l_name), LTTNG_SONAME) != 0)
+		return;
+
+	struct thread_start *start = malloc(sizeof *start);
+
+	if (start) {
+		*start = (struct thread_start){ *routine, *argument };
+		*routine = run_muted;
+		*argument = start;
+	}
+}
+
+void *lttng_function(const char *name)
+{
+	return dlsym(lttng_library, name);
+}
+
+static bool is_helper(const char *path)
+{
+	static const char *const helpers[] = {
+		"liblttng-ust-pthread-wrapper.so",
+		"liblttng-ust-libc-wrapper.so",
+		"liblttng-ust-cyg-profile.so",
+		"liblttng-ust-cyg-profile-fast.so",
+	};
+
+	for (size_t i = 0; i < CAA_ARRAY_SIZE(helpers); i++) {
+		if (strncmp(basename(path), helpers[i], strlen(helpers[i])) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool needs_weft(const struct link_map *library)
+{
+	const char *names = NULL;
+
+	for (const ElfW(Dyn) *entry = library->l_ld; entry->d_tag != DT_NULL; entry++) {
+		if (entry->d_tag == DT_STRTAB)
+			names = (const char *)entry->d_un.d_ptr;
+	}
+	for (const ElfW(Dyn) *entry = library->l_ld; names && entry->d_tag != DT_NULL; entry++) {
+		if (entry->d_tag == DT_NEEDED && strstr(names + entry->d_un.d_val, "libweft-dropin"))
+			return true;
+	}
+	return false;
+}
+
+/* Both would register the same providers, and every event would then reach both. */
+static void warn_of_stock_helper(void)
+{
+	for (const struct link_map *library = _r_debug.r_map; library; library = library->l_next) {
+		if (is_helper(library->l_name) && !needs_weft(library)) {
+			dprintf(STDERR_FILENO,
+				"weft: LTTng's own %s is loaded beside weft's libraries, so its "
+				"events are recorded more than once; preload only weft's\n",
+				library->l_name);
+			return;
+		}
+	}
+}
+
+void lttng_init(void)
+{
+	/* A function from each of liblttng-ust's libraries. */
+	static const char *const samples[LTTNG_LIBRARIES] = {
+		"lttng_ust_probe_register",
+		"lttng_ust_safe_close_fd",
+		"lttng_ust_tracepoint_module_register",
+	};
+
+	lttng_library = dlopen(LTTNG_SONAME, RTLD_NOW | RTLD_NOLOAD);
+	for (size_t i = 0; i < LTTNG_LIBRARIES; i++) {
+		struct dl_find_object object;
+
+		if (_dl_find_object(lttng_function(samples[i]), &object) == 0) {
+			weft_lttng_code[i].start = (uintptr_t)object.dlfo_map_start;
+			weft_lttng_code[i].size =
+				(uintptr_t)object.dlfo_map_end - weft_lttng_code[i].start;
+		}
+	}
+	warn_of_stock_helper();
+}

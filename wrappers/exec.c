@@ -1,0 +1,162 @@
+/*
+ * The ways to start another program. Each leaves a note, so that a report can name a program that
+ * was not traced, and lets the drop-in finish its events before the image goes.
+ *
+ * glibc's variants call each other directly, so every one needs a wrapper. They may run in a vfork
+ * child, whose memory is its parent's.
+ */
+#include <alloca.h>
+#include <errno.h>
+#include <stdarg.h>
+
+#include "runtime/launch.h"
+#include "wrappers/real.h"
+#include "wrappers/way.h"
+
+/* Returns whether after_failed_exec() has anything to undo. */
+static bool before_exec(const char *path)
+{
+	weft_launch_note(LAUNCH_EXEC, process_now(), getpid(), getppid(), path, 0);
+	return way_before_exec();
+}
+
+static int after_failed_exec(bool paused)
+{
+	int error = errno;
+
+	weft_launch_note(LAUNCH_EXEC_FAILED, process_now(), getpid(), getppid(), NULL, error);
+	if (paused)
+		way_after_failed_exec();
+	errno = error;
+	return -1;
+}
+
+WEFT_EXPORT int execve(const char *path, char *const argv[], char *const environment[])
+{
+	bool paused = before_exec(path);
+
+	REAL(execve)(path, argv, environment);
+	return after_failed_exec(paused);
+}
+
+WEFT_EXPORT int execv(const char *path, char *const argv[])
+{
+	bool paused = before_exec(path);
+
+	REAL(execv)(path, argv);
+	return after_failed_exec(paused);
+}
+
+WEFT_EXPORT int execvp(const char *file, char *const argv[])
+{
+	bool paused = before_exec(file);
+
+	REAL(execvp)(file, argv);
+	return after_failed_exec(paused);
+}
+
+WEFT_EXPORT int execvpe(const char *file, char *const argv[], char *const environment[])
+{
+	bool paused = before_exec(file);
+
+	REAL(execvpe)(file, argv, environment);
+	return after_failed_exec(paused);
+}
+
+WEFT_EXPORT int execveat(int directory, const char *path, char *const argv[],
+			 char *const environment[], int flags)
+{
+	bool paused = before_exec(path);
+
+	REAL(execveat)(directory, path, argv, environment, flags);
+	return after_failed_exec(paused);
+}
+
+WEFT_EXPORT int fexecve(int file, char *const argv[], char *const environment[])
+{
+	bool paused = before_exec(NULL);
+
+	REAL(fexecve)(file, argv, environment);
+	return after_failed_exec(paused);
+}
+
+enum list_style { LIST_PLAIN, LIST_SEARCH, LIST_WITH_ENVIRONMENT };
+
+static int exec_list(enum list_style style, const char *path, const char *first, va_list rest)
+{
+	size_t count = 1;
+	va_list counting;
+
+	va_copy(counting, rest);
+	while (va_arg(counting, char *))
+		count++;
+	va_end(counting);
+
+	char **argv = alloca((count + 1) * sizeof *argv);
+
+	argv[0] = (char *)first;
+	for (size_t i = 1; i <= count; i++)
+		argv[i] = va_arg(rest, char *);
+	if (style == LIST_WITH_ENVIRONMENT)
+		return execve(path, argv, va_arg(rest, char **));
+	return style == LIST_SEARCH ? execvp(path, argv) : execv(path, argv);
+}
+
+WEFT_EXPORT int execl(const char *path, const char *first, ...)
+{
+	va_list rest;
+
+	va_start(rest, first);
+	exec_list(LIST_PLAIN, path, first, rest);
+	va_end(rest);
+	return -1;
+}
+
+WEFT_EXPORT int execlp(const char *file, const char *first, ...)
+{
+	va_list rest;
+
+	va_start(rest, first);
+	exec_list(LIST_SEARCH, file, first, rest);
+	va_end(rest);
+	return -1;
+}
+
+WEFT_EXPORT int execle(const char *path, const char *first, ...)
+{
+	va_list rest;
+
+	va_start(rest, first);
+	exec_list(LIST_WITH_ENVIRONMENT, path, first, rest);
+	va_end(rest);
+	return -1;
+}
+
+static int spawn(__typeof__(posix_spawn) *real_spawn, pid_t *pid, const char *path,
+		 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes,
+		 char *const argv[], char *const environment[])
+{
+	uint64_t time = process_now();
+	pid_t unwanted;
+	pid_t *child = pid ? pid : &unwanted;
+	int result = real_spawn(child, path, actions, attributes, argv, environment);
+
+	if (result == 0)
+		weft_launch_note(LAUNCH_SPAWN, time, *child, getpid(), path, 0);
+	return result;
+}
+
+WEFT_EXPORT int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
+			    const posix_spawnattr_t *attributes, char *const argv[],
+			    char *const environment[])
+{
+	return spawn(REAL(posix_spawn), pid, path, actions, attributes, argv, environment);
+}
+
+WEFT_EXPORT int posix_spawnp(pid_t *pid, const char *file,
+			     const posix_spawn_file_actions_t *actions,
+			     const posix_spawnattr_t *attributes, char *const argv[],
+			     char *const environment[])
+{
+	return spawn(REAL(posix_spawnp), pid, file, actions, attributes, argv, environment);
+}

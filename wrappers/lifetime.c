@@ -1,0 +1,95 @@
+/*
+ * Drop-in only. liblttng-ust has threads, locks and half-written events in the process, so it has
+ * to be told when threads start, when they are cancelled, and when the process forks or exits.
+ */
+#include "wrappers/real.h"
+#include "wrappers/way.h"
+
+WEFT_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+			       void *(*routine)(void *), void *argument)
+{
+	weft_lttng_mute_own_thread(&routine, &argument);
+	return REAL(pthread_create)(thread, attributes, routine, argument);
+}
+
+WEFT_EXPORT int pthread_cancel(pthread_t thread)
+{
+	return weft_dropin_allow_cancel(CALLER()) ? REAL(pthread_cancel)(thread) : 0;
+}
+
+WEFT_EXPORT pid_t fork(void)
+{
+	weft_fork_begin();
+
+	pid_t child = REAL(fork)();
+
+	weft_fork_end();
+	return child;
+}
+
+WEFT_EXPORT int forkpty(int *master, char *name, const struct termios *settings,
+			const struct winsize *size)
+{
+	weft_fork_begin();
+
+	int child = REAL(forkpty)(master, name, settings, size);
+
+	weft_fork_end();
+	return child;
+}
+
+WEFT_EXPORT int daemon(int keep_directory, int keep_streams)
+{
+	weft_fork_begin();
+	weft_fork_parent_will_exit();
+
+	int result = REAL(daemon)(keep_directory, keep_streams);
+
+	weft_fork_end();
+	return result;
+}
+
+/*
+ * liblttng-ust-fork.so calls these three. Running liblttng-ust's own twice around one fork would
+ * deadlock, so its calls join ours.
+ */
+WEFT_EXPORT void lttng_ust_before_fork(sigset_t *unused)
+{
+	(void)unused;
+	weft_fork_prepare();
+}
+
+WEFT_EXPORT void lttng_ust_after_fork_parent(sigset_t *unused)
+{
+	(void)unused;
+	weft_fork_end();
+}
+
+WEFT_EXPORT void lttng_ust_after_fork_child(sigset_t *unused)
+{
+	(void)unused;
+	weft_fork_end();
+}
+
+WEFT_EXPORT int dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), void *data)
+{
+	if (!weft_fork_enter_module_list())
+		return 0;
+
+	int result = REAL(dl_iterate_phdr)(visit, data);
+
+	weft_fork_leave_module_list();
+	return result;
+}
+
+WEFT_EXPORT void _exit(int status)
+{
+	weft_dropin_finish();
+	REAL(_exit)(status);
+	__builtin_unreachable();
+}
+
+WEFT_EXPORT void _Exit(int status)
+{
+	_exit(status);
+}

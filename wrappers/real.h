@@ -1,0 +1,70 @@
+/*
+ * The functions that the wrappers stand in front of. Each library has its own table, because
+ * what dlsym(RTLD_NEXT) finds depends on who asks.
+ *
+ * They are all looked up at once, by the constructor or by the first wrapper to run before it: a
+ * later dlsym would erase the program's pending dlerror.
+ */
+#pragma once
+
+#include <dlfcn.h>
+#include <link.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <pty.h>
+#include <spawn.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+#include <urcu/compiler.h>
+
+#define WEFT_EXPORT __attribute__((visibility("default")))
+#define CALLER() ((uintptr_t)__builtin_return_address(0))
+
+#ifdef WEFT_DROPIN
+#include <lttng/ust-fork.h>
+
+int lttng_ust_add_fd_to_tracker(int descriptor);
+void __cyg_profile_func_enter(void *function, void *call_site);
+void __cyg_profile_func_exit(void *function, void *call_site);
+#endif
+
+/* clang-format off */
+#ifdef WEFT_DROPIN
+/* The allocator comes first: dlsym allocates when, and only when, a look-up fails. */
+#define REAL_DROPIN_CALLS(X) \
+	X(malloc) X(free) X(calloc) X(realloc) X(memalign) X(posix_memalign) X(aligned_alloc) \
+	X(valloc) X(pvalloc) \
+	X(__cyg_profile_func_enter) X(__cyg_profile_func_exit) \
+	X(pthread_create) X(pthread_cancel) X(dl_iterate_phdr) \
+	X(fork) X(forkpty) X(daemon) X(_exit) \
+	X(close) X(close_range) X(closefrom) X(dup2) X(dup3) X(lttng_ust_add_fd_to_tracker)
+#else
+#define REAL_DROPIN_CALLS(X)
+#endif
+
+#define REAL_CALLS(X) \
+	REAL_DROPIN_CALLS(X) \
+	X(pthread_mutex_lock) X(pthread_mutex_trylock) X(pthread_mutex_unlock) \
+	X(pthread_mutex_timedlock) X(pthread_mutex_clocklock) \
+	X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait) \
+	X(execve) X(execv) X(execvp) X(execvpe) X(execveat) X(fexecve) \
+	X(posix_spawn) X(posix_spawnp) \
+	X(dlclose) X(prctl) X(syscall)
+/* clang-format on */
+
+struct real_calls {
+#define REAL_MEMBER(name) __typeof__(name) *name;
+	REAL_CALLS(REAL_MEMBER)
+#undef REAL_MEMBER
+};
+
+extern __attribute__((visibility("hidden"))) struct real_calls real;
+
+__attribute__((cold)) void real_resolve(void);
+
+#define REAL(name) (caa_likely(real.name) ? real.name : (real_resolve(), real.name))
+
+/* Calls a compiler hook's successor, if it is known yet and there is one. */
+#define real_hook(name, ...) (real.name ? real.name(__VA_ARGS__) : (void)0)

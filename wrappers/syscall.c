@@ -1,0 +1,78 @@
+/*
+ * syscall() and prctl(): how a program sandboxes itself, and how it reaches calls that an older
+ * libc had no function for.
+ *
+ * A seccomp filter may kill the process for any system call that the program does not make
+ * itself. Once there is one, weft makes none that it can do without.
+ */
+#include <linux/seccomp.h>
+#include <sys/syscall.h>
+
+#include "runtime/process.h"
+#include "wrappers/real.h"
+#include "wrappers/way.h"
+
+/*
+ * Declared with every argument that the kernel takes, instead of "...", so that the forwarding is
+ * a jump: a call that returns on another stack must find no frame of ours.
+ */
+WEFT_EXPORT long syscall_wrapper(long number, long a, long b, long c, long d, long e,
+				 long f) __asm__("syscall");
+WEFT_EXPORT int prctl_wrapper(int option, long a, long b, long c, long d) __asm__("prctl");
+
+static long enter_sandbox(long number, long a, long b, long c, long d, long e)
+{
+	bool before = weft_runtime.sandboxed;
+
+	/* First, because the filter may apply to the other threads at once. */
+	CMM_STORE_SHARED(weft_runtime.sandboxed, true);
+
+	long result = REAL(syscall)(number, a, b, c, d, e);
+
+	/* libseccomp probes the kernel with calls that are meant to fail. */
+	if (result < 0)
+		CMM_STORE_SHARED(weft_runtime.sandboxed, before);
+	return result;
+}
+
+int prctl_wrapper(int option, long a, long b, long c, long d)
+{
+	if (option == PR_SET_SECCOMP)
+		return enter_sandbox(SYS_prctl, option, a, b, c, d);
+	return REAL(prctl)(option, a, b, c, d);
+}
+
+long syscall_wrapper(long number, long a, long b, long c, long d, long e, long f)
+{
+	switch (number) {
+	case SYS_seccomp:
+		if (a == SECCOMP_SET_MODE_STRICT || a == SECCOMP_SET_MODE_FILTER)
+			return enter_sandbox(number, a, b, c, d, e);
+		break;
+	case SYS_prctl:
+		if ((int)a == PR_SET_SECCOMP)
+			return enter_sandbox(number, a, b, c, d, e);
+		break;
+	case SYS_execve:
+		return execve((const char *)a, (char **)b, (char **)c);
+	case SYS_execveat:
+		return execveat(a, (const char *)b, (char **)c, (char **)d, e);
+#ifdef WEFT_DROPIN
+	case SYS_exit_group:
+		_exit(a);
+	case SYS_close:
+		if (weft_descriptor_is_lttngs(a))
+			return close(a);
+		break;
+	case SYS_close_range:
+		return close_range(a, b, c);
+	case SYS_dup3:
+		return dup3(a, b, c);
+#ifdef SYS_dup2
+	case SYS_dup2:
+		return dup2(a, b);
+#endif
+#endif
+	}
+	return REAL(syscall)(number, a, b, c, d, e, f);
+}

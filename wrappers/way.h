@@ -1,0 +1,39 @@
+/*
+ * The wrappers are compiled twice: into the drop-in, where liblttng-ust shares the process and its
+ * sessions decide what is recorded, and into the library that `weft record` preloads. This is
+ * everything in which the two differ.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "runtime/process.h"
+
+#ifdef WEFT_DROPIN
+
+#include "wrappers/dropin/classic.h"
+#include "wrappers/dropin/dropin.h"
+
+#define classic_is_on(event) caa_unlikely(CMM_LOAD_SHARED(weft_tracepoint_##event.state))
+#define classic_emit(event, ...)                           \
+	do {                                               \
+		if (classic_is_on(event))                  \
+			weft_classic_##event(__VA_ARGS__); \
+	} while (0)
+
+#define way_traces_locks() (CMM_LOAD_SHARED(weft_tracepoint_lock_wait.state) != 0)
+#define way_hides_caller(caller) dropin_is_lttng(caller)
+#define way_before_exec() weft_dropin_pause()
+#define way_after_failed_exec() weft_dropin_resume()
+
+#else
+
+#define classic_is_on(event) false
+#define classic_emit(event, ...) ((void)0)
+
+#define way_traces_locks() true
+#define way_hides_caller(caller) false
+#define way_before_exec() false
+#define way_after_failed_exec() ((void)0)
+
+#endif
