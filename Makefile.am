@@ -25,4 +25,7 @@ CLEANFILES =
 include runtime/unwind/build.am
 include probes/build.am
 include wrappers/build.am
-include analysis/symbols/build.am
+include analysis/build.am
+include cli/build.am
+include tests/build.am
+include bench/build.am

@@ -32,6 +32,7 @@ struct drain {
 	uint32_t sequence;
 	uint32_t sequence_at_watermark;
 	bool renew;
+	bool paused; /* No session was listening since the last epoch began. */
 	bool damaged;
 	uint64_t lost[LOSS_CAUSES];
 

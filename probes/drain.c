@@ -87,7 +87,8 @@ static void pack(struct drain *drain, int32_t tid, const struct record *record)
 		drain->block_time = record->time;
 		drain->block_state = (struct block_state){ .time = record->time };
 	}
-	drain->block_size = block_put(&drain->block_state, block + drain->block_size, record) - block;
+	drain->block_size =
+		block_put(&drain->block_state, block + drain->block_size, record) - block;
 }
 
 static void pass_on(struct drain *drain, int32_t tid, struct record *record)
@@ -198,8 +199,8 @@ static void begin_epoch(struct drain *drain, uint64_t time, bool stopped)
 	CMM_STORE_SHARED(drain->arena->epoch, ++drain->epoch);
 	drain->epoch_began = drain->now;
 	definitions_forget(drain);
-	drain_emit(drain, epoch, time, 0, drain->epoch, drain->renew && drain->epoch > 1);
-	drain->renew = false;
+	drain_emit(drain, epoch, time, 0, drain->epoch, drain->paused && drain->epoch > 1);
+	drain->renew = drain->paused = false;
 	definitions_emit_module(drain, executable);
 	drain_emit(drain, process, time, 0, &drain->identity, drain->started, executable,
 		   drain->way);
@@ -246,7 +247,7 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than)
 	}
 
 	if (!emit_is_enabled())
-		drain->renew = true;
+		drain->renew = drain->paused = true;
 	else if (!drain->epoch || drain->renew || drain->now >= drain->epoch_began + EPOCH_NS)
 		begin_epoch(drain, drain->now, false);
 

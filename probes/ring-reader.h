@@ -56,7 +56,8 @@ static inline bool ring_reader_next(struct ring_reader *reader, struct record *r
 
 		if (in_segment >= sizeof *record && published >= sizeof *record) {
 			memcpy(record, bytes, sizeof *record);
-			cmm_barrier(); /* Or the compiler might read the ring again, not the copy. */
+			cmm_barrier(); /* Or the compiler might read the ring again, not the copy.
+					*/
 			reader->tail += sizeof *record;
 			reader->damaged = record->type > RECORD_STALL;
 			return !reader->damaged;

@@ -70,7 +70,8 @@ uint64_t timeline_seek(struct timeline *timeline, uint64_t ticks)
 	if (ticks < timeline->first.ticks)
 		return timeline->first.ns;
 
-	uint64_t oldest = timeline->count > TIMELINE_ANCHORS ? timeline->count - TIMELINE_ANCHORS : 0;
+	uint64_t oldest =
+		timeline->count > TIMELINE_ANCHORS ? timeline->count - TIMELINE_ANCHORS : 0;
 	uint64_t number = timeline->count - 1;
 
 	while (number > oldest && anchor_at(timeline, number - 1).ticks > ticks)

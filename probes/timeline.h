@@ -47,6 +47,7 @@ static inline uint64_t timeline_ns(struct timeline *timeline, uint64_t ticks)
 	uint64_t offset = ticks - timeline->from.ticks;
 
 	if (caa_likely(offset < timeline->length_ticks))
-		return timeline->from.ns + (int64_t)((double)(int64_t)offset * timeline->ns_per_tick);
+		return timeline->from.ns +
+		       (int64_t)((double)(int64_t)offset * timeline->ns_per_tick);
 	return timeline->source == CLOCK_SOURCE_MONOTONIC ? ticks : timeline_seek(timeline, ticks);
 }

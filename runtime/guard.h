@@ -42,7 +42,8 @@ static inline void guard_mark(struct guard *guard, uintptr_t cfa, uintptr_t call
 static inline void guard_set_busy(struct arena_thread *slot)
 {
 	CMM_STORE_SHARED(slot->busy, (slot->busy + 1) | 1);
-	/* Pairs with the barriers in checkpoint_read_wait() and, by membarrier, guard_wait_for_all(). */
+	/* Pairs with the barriers in checkpoint_read_wait() and, by membarrier,
+	 * guard_wait_for_all(). */
 	cmm_smp_wmb();
 }
 
@@ -68,7 +69,8 @@ static inline bool guard_enter_at(struct guard *guard, uintptr_t cfa, uintptr_t 
 	return weft_guard_enter_slowly(guard, cfa, caller);
 }
 
-/* Returns false if nothing may be recorded now. The calling function must also be the one to leave. */
+/* Returns false if nothing may be recorded now. The calling function must also be the one to leave.
+ */
 #define guard_enter(guard)                                      \
 	guard_enter_at(guard, (uintptr_t)__builtin_dwarf_cfa(), \
 		       (uintptr_t)__builtin_return_address(0))

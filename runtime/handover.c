@@ -68,10 +68,7 @@ static bool inherited_a_sandbox(void)
 
 	close(file);
 	status[size > 0 ? size : 0] = '\0';
-
-	const char *line = strstr(status, HANDOVER_FILTERS_LABEL);
-
-	return line && strtoul(line + strlen(HANDOVER_FILTERS_LABEL), NULL, 10) > recording.filters;
+	return handover_count_filters(status) > recording.filters;
 }
 
 static int close_and_fail(int descriptor)

@@ -9,7 +9,7 @@
 #define PAGE_SIZE_MIN 4096
 
 struct segments {
-	const ElfW(Phdr) *first;
+	const ElfW(Phdr) * first;
 	size_t count;
 };
 
@@ -28,7 +28,7 @@ static struct segments find_segments(const struct dl_find_object *object)
 				  header->e_phnum };
 }
 
-static bool is_loaded(struct segments segments, const ElfW(Phdr) *part)
+static bool is_loaded(struct segments segments, const ElfW(Phdr) * part)
 {
 	for (size_t i = 0; i < segments.count; i++) {
 		const ElfW(Phdr) *load = &segments.first[i];
@@ -46,7 +46,7 @@ static size_t round_up(size_t size, size_t alignment)
 	return (size + alignment - 1) / alignment * alignment;
 }
 
-static size_t search_notes(const char *notes, const ElfW(Phdr) *segment, uint8_t *id,
+static size_t search_notes(const char *notes, const ElfW(Phdr) * segment, uint8_t *id,
 			   size_t capacity)
 {
 	size_t alignment = segment->p_align == 8 ? 8 : 4;

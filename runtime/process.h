@@ -13,7 +13,8 @@
 #include "weft/arena.h"
 #include "weft/clock.h"
 
-/* The drop-in's libraries share one runtime, in an object of its own; `weft record` has one file. */
+/* The drop-in's libraries share one runtime, in an object of its own; `weft record` has one file.
+ */
 #ifdef WEFT_DROPIN
 #define WEFT_SHARED __attribute__((visibility("default")))
 #else
@@ -38,11 +39,12 @@ enum process_state {
 
 /* Wiped on fork. */
 struct process {
-	alignas(PAGE_SIZE_MAX) uint32_t image; /* Differs from every ancestor's; 0 if there is none. */
+	alignas(PAGE_SIZE_MAX)
+		uint32_t image; /* Differs from every ancestor's; 0 if there is none. */
 	uint32_t state;
 	alignas(CACHE_LINE) uint32_t busy_without_slot;
 	uint32_t dropped_during_exec; /* A loss only if the exec fails. */
-	uint64_t gave_up_at_pass; /* Plus one; see ring.c. */
+	uint64_t gave_up_at_pass;     /* Plus one; see ring.c. */
 	alignas(CACHE_LINE) uint64_t waiters[WAITER_BUCKETS];
 	uint16_t slot_by_tid[ARENA_THREADS]; /* A hint: tids collide. */
 	uint32_t stack_index[STACK_INDEX_SIZE];

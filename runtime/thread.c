@@ -31,7 +31,8 @@ static void release_slot(void *unused)
 	CMM_STORE_SHARED(weft_thread.slot->state, THREAD_EXITED);
 }
 
-/* A key made this early is among the first 32, for which pthread_setspecific() does not allocate. */
+/* A key made this early is among the first 32, for which pthread_setspecific() does not allocate.
+ */
 bool thread_init(void)
 {
 	return pthread_key_create(&exit_key, release_slot) == 0;

@@ -80,7 +80,11 @@ WEFT_EXPORT int fexecve(int file, char *const argv[], char *const environment[])
 	return after_failed_exec(paused);
 }
 
-enum list_style { LIST_PLAIN, LIST_SEARCH, LIST_WITH_ENVIRONMENT };
+enum list_style {
+	LIST_PLAIN,
+	LIST_SEARCH,
+	LIST_WITH_ENVIRONMENT
+};
 
 static int exec_list(enum list_style style, const char *path, const char *first, va_list rest)
 {

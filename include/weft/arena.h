@@ -41,9 +41,9 @@ struct ring {
 };
 
 struct arena_hold {
-	uintptr_t lock;	  /* 0 if the entry is unused. */
+	uintptr_t lock;   /* 0 if the entry is unused. */
 	uintptr_t caller; /* The return address of the call that took it. */
-	uint64_t since;	  /* 0 if nobody was waiting then: the clock was not read. */
+	uint64_t since;   /* 0 if nobody was waiting then: the clock was not read. */
 };
 
 enum thread_state {

@@ -10,6 +10,7 @@
 
 #include <fcntl.h>
 #include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -23,9 +24,6 @@
 #define HANDOVER_SECRET_LENGTH 32
 #define HANDOVER_SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
 
-/* Precedes the number of seccomp filters in /proc/PID/status. */
-#define HANDOVER_FILTERS_LABEL "\nSeccomp_filters:"
-
 struct greeting {
 	uint64_t magic;
 	char secret[HANDOVER_SECRET_LENGTH];
@@ -37,4 +35,13 @@ static inline socklen_t handover_address(struct sockaddr_un *address, const char
 	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
 	memcpy(address->sun_path + 1, name, HANDOVER_NAME_LENGTH);
 	return offsetof(struct sockaddr_un, sun_path) + 1 + HANDOVER_NAME_LENGTH;
+}
+
+/* The number of seccomp filters, from the text of /proc/PID/status. */
+static inline unsigned long handover_count_filters(const char *status)
+{
+	static const char label[] = "\nSeccomp_filters:";
+	const char *line = strstr(status, label);
+
+	return line ? strtoul(line + sizeof label - 1, NULL, 10) : 0;
 }

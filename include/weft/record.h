@@ -45,7 +45,7 @@ struct record {
 	uint64_t since;
 	uint64_t lock;
 	uint32_t stack;
-	uint32_t site;	/* A stack of one frame. */
+	uint32_t site;  /* A stack of one frame. */
 	int32_t holder; /* The thread that the lock named as its owner, or 0. */
 	int32_t status; /* What the call returned. */
 };

@@ -42,8 +42,8 @@ void weft_fork_prepare(void)
 {
 	weft_fork_begin();
 	/*
-	 * A muted thread has the locks already, or is liblttng-ust forking for itself. Starting over
-	 * takes sockets and threads, which a sandbox may punish: that child goes untraced.
+	 * A muted thread has the locks already, or is liblttng-ust forking for itself. Starting
+	 * over takes sockets and threads, which a sandbox may punish: that child goes untraced.
 	 */
 	if (guard_is_muted() || !weft_process.image || weft_runtime.sandboxed)
 		return;

@@ -76,7 +76,8 @@ static bool needs_weft(const struct link_map *library)
 			names = (const char *)entry->d_un.d_ptr;
 	}
 	for (const ElfW(Dyn) *entry = library->l_ld; names && entry->d_tag != DT_NULL; entry++) {
-		if (entry->d_tag == DT_NEEDED && strstr(names + entry->d_un.d_val, "libweft-dropin"))
+		if (entry->d_tag == DT_NEEDED &&
+		    strstr(names + entry->d_un.d_val, "libweft-dropin"))
 			return true;
 	}
 	return false;

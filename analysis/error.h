@@ -1,0 +1,18 @@
+/* Outside the traced process an error gathers context on its way up, and only main() prints it. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define WEFT_ERROR g_quark_from_static_string("weft")
+
+enum error_code {
+	ERROR_FAILED,
+	ERROR_USAGE,
+	ERROR_NO_PROGRAM,
+	ERROR_CANNOT_EXECUTE,
+};
+
+/* Sets the error, and is false. */
+#define fail_as(error, code, ...) (g_set_error(error, WEFT_ERROR, code, __VA_ARGS__), false)
+#define fail(error, ...) fail_as(error, ERROR_FAILED, __VA_ARGS__)

@@ -1,0 +1,20 @@
+/* The forms in which a profile is written. The caller checks the stream for errors. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/model/profile.h"
+
+typedef enum {
+	METRIC_LOCK_WAIT,  /* By the waiter's stack. */
+	METRIC_LOCK_BLAME, /* By the holder's. */
+} Metric;
+
+/* For a person: the largest locks, each with its largest holders and their waiters. */
+void export_text(const Profile *profile, FILE *stream);
+
+/* For a script: everything. docs/json.md describes it. */
+void export_json(const Profile *profile, FILE *stream);
+
+/* For a flame graph: "outer;...;inner VALUE", one frame for each function. */
+void export_folded(const Profile *profile, Metric metric, FILE *stream);

@@ -1,0 +1,61 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "analysis/export/export.h"
+#include "analysis/export/plain.h"
+
+static void add(GTree *lines, const Stack *stack, uint64_t value)
+{
+	g_autoptr(GString) line = g_string_new(stack->truncated ? "[truncated];" : NULL);
+
+	for (size_t i = stack->depth; i-- > 0;) {
+		size_t start = line->len;
+
+		frame_append_name(stack->frames[i], line);
+		/* The format has no escapes, and Rust's array types have semicolons. */
+		g_strdelimit(line->str + start, ";", ',');
+		if (i > 0)
+			g_string_append_c(line, ';');
+	}
+
+	g_autofree char *key = plain_text(line->str);
+	uint64_t *total = g_tree_lookup(lines, key);
+
+	if (total)
+		*total += value;
+	else
+		g_tree_insert(lines, g_steal_pointer(&key), g_memdup2(&value, sizeof value));
+}
+
+static int compare_lines(const void *first, const void *second, void *unused)
+{
+	(void)unused;
+	return strcmp(first, second);
+}
+
+static gboolean print_line(void *line, void *total, void *stream)
+{
+	fprintf(stream, "%s %" PRIu64 "\n", (const char *)line, *(const uint64_t *)total);
+	return false;
+}
+
+void export_folded(const Profile *profile, Metric metric, FILE *stream)
+{
+	g_autoptr(GTree) lines = g_tree_new_full(compare_lines, NULL, g_free, g_free);
+
+	for (unsigned i = 0; i < profile->locks->len; i++) {
+		const LockRow *lock = profile->locks->pdata[i];
+
+		for (unsigned j = 0; metric == METRIC_LOCK_WAIT && j < lock->waiters->len; j++) {
+			const WaiterRow *waiter = lock->waiters->pdata[j];
+
+			add(lines, waiter->stack, waiter->wait_ns);
+		}
+		for (unsigned j = 0; metric == METRIC_LOCK_BLAME && j < lock->holders->len; j++) {
+			const HolderRow *holder = lock->holders->pdata[j];
+
+			add(lines, holder->stack, holder->blame_ns);
+		}
+	}
+	g_tree_foreach(lines, print_line, stream);
+}

@@ -1,0 +1,10 @@
+/* Text from a traced program, made safe to print. */
+#pragma once
+
+#include <glib.h>
+
+/*
+ * Returns valid UTF-8 on one line. Whatever a terminal would act on, or that reorders the text
+ * around it, is spelled out as \xNN or \uNNNN.
+ */
+char *plain_text(const char *text);

@@ -1,0 +1,300 @@
+#include "analysis/model/classic-reader.h"
+
+#include <inttypes.h>
+
+#include "analysis/model/classic-locks.h"
+#include "analysis/model/image.h"
+
+struct process_key {
+	int64_t pid; /* 0 for all of a host's processes, without the vpid context. */
+	const char *host;
+};
+
+struct source {
+	struct process_key key;
+	Image *image;
+	ClassicLocks *locks;
+	Module *last_module;
+	GHashTable *tids;
+	uint64_t latest;
+	uint64_t events; /* Of the helpers; the state dump alone does not make a process. */
+	uint64_t acquisitions;
+	uint64_t allocations;
+	uint64_t calls;
+	bool has_locks;
+	bool lacks_ip;
+	bool lacks_tid;
+};
+
+typedef void Handler(struct source *source, const Event *event);
+
+struct ClassicReader {
+	Profile *profile;
+	GHashTable *handlers; /* By event name. */
+	GHashTable *current;
+	GPtrArray *sources;
+};
+
+static ClassicCall read_call(struct source *source, const Event *event)
+{
+	Image *image = source->image;
+	uint64_t ip = event_number(event, "ip");
+	ClassicCall call = {
+		.time = event->timestamp,
+		.mutex = event_number(event, "mutex"),
+		.tid = event_number(event, "vtid"),
+		.site = ip ? image_site(image, (RawFrame){ ip - 1, MODULE_ID_BY_ADDRESS })
+			   : STACK_ID_LOST,
+		.status = event_number(event, "status"),
+	};
+
+	if (!call.tid)
+		call.cpu = event_cpu(event);
+	else if (g_hash_table_add(source->tids, GINT_TO_POINTER(call.tid)))
+		contention_name_thread(image->contention, call.tid,
+				       event_string(event, "procname"));
+	source->events++;
+	source->has_locks = true;
+	source->lacks_ip |= !ip;
+	source->lacks_tid |= !call.tid;
+	return call;
+}
+
+static void on_request(struct source *source, const Event *event)
+{
+	ClassicCall call = read_call(source, event);
+
+	classic_locks_request(source->locks, &call);
+}
+
+static void on_grant(struct source *source, const Event *event)
+{
+	ClassicCall call = read_call(source, event);
+
+	source->acquisitions += call.status == 0;
+	classic_locks_grant(source->locks, &call);
+}
+
+static void on_try(struct source *source, const Event *event)
+{
+	ClassicCall call = read_call(source, event);
+
+	source->acquisitions += call.status == 0;
+	classic_locks_try(source->locks, &call);
+}
+
+static void on_unlock(struct source *source, const Event *event)
+{
+	ClassicCall call = read_call(source, event);
+
+	classic_locks_unlock(source->locks, &call);
+}
+
+static void on_other(struct source *source, const Event *event)
+{
+	(void)event;
+	source->events++;
+}
+
+static void on_allocation(struct source *source, const Event *event)
+{
+	source->allocations++;
+	on_other(source, event);
+}
+
+static void on_call(struct source *source, const Event *event)
+{
+	source->calls++;
+	on_other(source, event);
+}
+
+static void on_name(struct source *source, const Event *event)
+{
+	Process *process = source->image->process;
+
+	g_free(process->command);
+	process->command = g_utf8_make_valid(event_string(event, "procname"), -1);
+}
+
+static void on_module(struct source *source, const Event *event)
+{
+	uint64_t start = event_number(event, "baddr");
+	Module module = {
+		.path = (char *)event_string(event, "path"),
+		.build_id = "",
+		.start = start,
+		.end = start + event_number(event, "memsz"),
+		.bias_unknown = true,
+	};
+
+	source->last_module = image_define_module(
+		source->image, g_hash_table_size(source->image->modules) + 1, &module);
+}
+
+static void on_build_id(struct source *source, const Event *event)
+{
+	Module *module = source->last_module;
+
+	if (module && module->start == event_number(event, "baddr")) {
+		g_free(module->build_id);
+		module->build_id = event_hex(event, "build_id");
+	}
+}
+
+static void on_state_dump(struct source *source, const Event *event)
+{
+	(void)source;
+	(void)event;
+}
+
+static gboolean keys_are_equal(const void *first, const void *second)
+{
+	const struct process_key *a = first;
+	const struct process_key *b = second;
+
+	return a->pid == b->pid && a->host == b->host;
+}
+
+ClassicReader *classic_reader_new(Profile *profile)
+{
+	static const struct {
+		const char *name;
+		Handler *handler;
+	} handlers[] = {
+		{ "lttng_ust_pthread:pthread_mutex_lock_req", on_request },
+		{ "lttng_ust_pthread:pthread_mutex_lock_acq", on_grant },
+		{ "lttng_ust_pthread:pthread_mutex_trylock", on_try },
+		{ "lttng_ust_pthread:pthread_mutex_unlock", on_unlock },
+		{ "lttng_ust_libc:malloc", on_allocation },
+		{ "lttng_ust_libc:calloc", on_allocation },
+		{ "lttng_ust_libc:realloc", on_allocation },
+		{ "lttng_ust_libc:memalign", on_allocation },
+		{ "lttng_ust_libc:posix_memalign", on_allocation },
+		{ "lttng_ust_libc:free", on_other },
+		{ "lttng_ust_cyg_profile:func_entry", on_call },
+		{ "lttng_ust_cyg_profile_fast:func_entry", on_call },
+		{ "lttng_ust_statedump:start", on_state_dump },
+		{ "lttng_ust_statedump:procname", on_name },
+		{ "lttng_ust_statedump:bin_info", on_module },
+		{ "lttng_ust_statedump:build_id", on_build_id },
+		{ "lttng_ust_lib:load", on_module },
+		{ "lttng_ust_lib:build_id", on_build_id },
+	};
+	ClassicReader *reader = g_new(ClassicReader, 1);
+
+	*reader = (ClassicReader){ profile, g_hash_table_new(NULL, NULL),
+				   g_hash_table_new(g_int64_hash, keys_are_equal),
+				   g_ptr_array_new_with_free_func(g_free) };
+	for (size_t i = 0; i < G_N_ELEMENTS(handlers); i++)
+		g_hash_table_insert(reader->handlers,
+				    GUINT_TO_POINTER(g_quark_from_static_string(handlers[i].name)),
+				    handlers[i].handler);
+	return reader;
+}
+
+static struct source *add_source(ClassicReader *reader, struct process_key key, const Event *event)
+{
+	struct source *source = g_new0(struct source, 1);
+
+	source->key = key;
+	source->image = image_new(reader->profile, key.host, key.pid);
+	source->image->process->classic = true;
+	source->image->process->began_ns = event->origin_ns + event->timestamp;
+	source->locks = classic_locks_new(source->image->contention);
+	source->tids = g_hash_table_new(NULL, NULL);
+	g_hash_table_add(reader->current, source);
+	g_ptr_array_add(reader->sources, source);
+	return source;
+}
+
+void classic_reader_add(ClassicReader *reader, const Event *event)
+{
+	Handler *handler = g_hash_table_lookup(reader->handlers, GUINT_TO_POINTER(event->name));
+
+	if (!handler)
+		return;
+
+	struct process_key key = { (int32_t)event_number(event, "vpid"), event->host };
+	struct source *source = g_hash_table_lookup(reader->current, &key);
+
+	/* A second state dump for a pid is the only sign of an exec. */
+	if (!source || (handler == on_state_dump && key.pid && source->last_module))
+		source = add_source(reader, key, event);
+	source->latest = event->timestamp;
+	source->image->process->ended_ns = event->origin_ns + event->timestamp;
+	handler(source, event);
+}
+
+static bool is_known_better(const Profile *profile, const struct source *source)
+{
+	for (unsigned i = 0; i < profile->processes->len; i++) {
+		const Process *other = profile->processes->pdata[i];
+
+		if (!other->classic && other->host == source->key.host &&
+		    (!source->key.pid || other->pid == source->key.pid))
+			return true;
+	}
+	return false;
+}
+
+static void describe(Profile *profile, const struct source *total, bool lacks_modules)
+{
+	if (!total->events)
+		return;
+	profile_note(profile, "classic-events", false,
+		     "from classic events: %" PRIu64 " lock acquisitions, %" PRIu64
+		     " allocations and %" PRIu64 " calls",
+		     total->acquisitions, total->allocations, total->calls);
+	if (!total->has_locks)
+		return;
+	profile->has_lock_events = true;
+	profile_note(profile, "classic-locks", false,
+		     "classic events have call sites and no stacks, and miss the unlock inside a "
+		     "condition wait; 'weft record', or the drop-in's 'weft:*' events, have both");
+	if (total->lacks_ip || total->lacks_tid || !total->key.pid)
+		profile_note(
+			profile, "classic-contexts", false,
+			"the trace cannot tell %s apart; record with 'lttng add-context -u -t vpid "
+			"-t vtid -t ip'",
+			total->lacks_ip    ? "call sites"
+			: total->lacks_tid ? "threads"
+					   : "processes");
+	if (lacks_modules)
+		profile_note(profile, "classic-modules", false,
+			     "addresses have no names; also enable 'lttng_ust_statedump:*'");
+}
+
+void classic_reader_finish(ClassicReader *reader)
+{
+	struct source total = { .key.pid = 1 };
+	bool lacks_modules = false;
+
+	for (unsigned i = 0; i < reader->sources->len; i++) {
+		struct source *source = reader->sources->pdata[i];
+		Image *image = source->image;
+
+		classic_locks_finish(source->locks, source->latest);
+		if (source->events && !is_known_better(reader->profile, source)) {
+			image->process->threads = g_hash_table_size(source->tids);
+			image_finish(image, source->latest);
+			total.key.pid = total.key.pid && source->key.pid;
+			total.events += source->events;
+			total.acquisitions += source->acquisitions;
+			total.allocations += source->allocations;
+			total.calls += source->calls;
+			total.has_locks |= source->has_locks;
+			total.lacks_ip |= source->lacks_ip;
+			total.lacks_tid |= source->lacks_tid;
+			lacks_modules |= !source->last_module;
+		} else {
+			g_ptr_array_remove(reader->profile->processes, image->process);
+		}
+		image_free(image);
+		g_hash_table_unref(source->tids);
+	}
+	describe(reader->profile, &total, lacks_modules);
+	g_hash_table_unref(reader->current);
+	g_hash_table_unref(reader->handlers);
+	g_ptr_array_unref(reader->sources);
+	g_free(reader);
+}

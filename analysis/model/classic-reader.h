@@ -1,0 +1,21 @@
+/*
+ * Builds a profile from classic events, weft's or the stock helpers', with LTTng's state dump for
+ * the modules. How much they show depends on the contexts that the session added.
+ */
+#pragma once
+
+#include "analysis/model/profile.h"
+#include "analysis/trace/event.h"
+
+typedef struct ClassicReader ClassicReader;
+
+ClassicReader *classic_reader_new(Profile *profile);
+
+/* Ignores other events. */
+void classic_reader_add(ClassicReader *reader, const Event *event);
+
+/*
+ * Frees the reader. A process that also has weft:* events must be in the profile by now: those say
+ * more, and its classic ones are then left out.
+ */
+void classic_reader_finish(ClassicReader *reader);

@@ -1,0 +1,193 @@
+#include "analysis/model/gaps.h"
+
+#include <inttypes.h>
+
+#include "analysis/model/lock-row.h"
+
+#define EXAMPLES_MAX 8
+
+void examples_add(Examples *examples, char *name)
+{
+	g_autofree char *owned = name;
+
+	if (!examples->names)
+		examples->names = g_ptr_array_new_null_terminated(0, g_free, true);
+	if (g_ptr_array_find_with_equal_func(examples->names, name, g_str_equal, NULL))
+		return;
+	if (examples->count++ < EXAMPLES_MAX)
+		g_ptr_array_add(examples->names, g_steal_pointer(&owned));
+}
+
+char *examples_take(Examples *examples)
+{
+	g_autoptr(GPtrArray) names = g_steal_pointer(&examples->names);
+	uint64_t count = examples->count;
+
+	examples->count = 0;
+	if (!names)
+		return NULL;
+
+	g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
+
+	if (count > names->len)
+		return g_strdup_printf("%s and %" PRIu64 " more", list, count - names->len);
+	return g_steal_pointer(&list);
+}
+
+static void note_examples(Profile *profile, Examples *examples, const char *code, bool is_loss,
+			  const char *before, const char *after)
+{
+	g_autofree char *list = examples_take(examples);
+
+	if (list)
+		profile_note(profile, code, is_loss, "%s%s%s", before, list, after);
+}
+
+static void note_count(Profile *profile, uint64_t count, const char *code, const char *what)
+{
+	if (count)
+		profile_note(profile, code, true, "%s: %" PRIu64, what, count);
+}
+
+static void describe_losses(Gaps *gaps, Profile *profile)
+{
+	static const char *const causes[LOSS_CAUSES + 1][2] = {
+		[LOSS_RING_FULL] = { "ring-full",
+				     "records dropped because the drain was stuck or too slow" },
+		[LOSS_SIGNAL_HANDLER] = { "signal-handler",
+					  "events dropped in signal handlers that interrupted weft" },
+		[LOSS_THREAD_TABLE] = { "thread-table-full",
+					"records dropped because the table of threads was full, or "
+					"the thread had all but exited" },
+		[LOSS_STACK_TABLE] = { "stack-table-full",
+				       "stacks dropped because their table was full" },
+		[LOSS_MODULE_TABLE] = { "module-table-full",
+					"addresses left unnamed because the table of modules was full" },
+		[LOSS_LAUNCH_TABLE] = { "launch-table-full",
+					"programs started unnoticed, which may not have been traced" },
+		[LOSS_DURING_EXEC] = { "during-exec", "events dropped during an exec that failed" },
+		[LOSS_ARENA_DAMAGED] = { "arena-damaged",
+					 "processes that overwrote weft's memory, and are not traced "
+					 "from then on" },
+		[LOSS_CAUSES] = { "other-loss", "records dropped for other reasons" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(causes); i++)
+		note_count(profile, gaps->lost[i], causes[i][0], causes[i][1]);
+	if (gaps->discarded || gaps->discarded_uncounted) {
+		g_autofree char *count =
+			g_strdup_printf("%s%" PRIu64, gaps->discarded_uncounted ? "at least " : "",
+					gaps->discarded);
+
+		profile_note(
+			profile, "discarded", true,
+			"LTTng's buffers were full, and it discarded %s events; in a session of "
+			"your own, enlarge them with 'lttng enable-channel --subbuf-size'",
+			gaps->discarded ? count : "some");
+	}
+	note_count(profile, gaps->missing, "events-missing",
+		   "weft:* events that were emitted and are not in the trace");
+	note_count(profile, gaps->late, "late-records",
+		   "records that came too late to be put in order, so blame near them may be off");
+	if (gaps->damage)
+		profile_note(profile, "trace-damaged", true,
+			     "the trace is damaged, and was read only up to the damage: %s",
+			     gaps->damage);
+	g_clear_pointer(&gaps->damage, g_free);
+	if (gaps->no_epochs)
+		profile_note(profile, "events-not-enabled", true,
+			     "the trace has waits without the events that explain them; enable all "
+			     "of 'weft:*'");
+}
+
+static void describe_processes(Gaps *gaps, Profile *profile)
+{
+	note_examples(
+		profile, &gaps->cut_short, "cut-short", true, "the trace stops before the end of ",
+		": the collector or an LTTng daemon was killed or stuck, the disk was full, or "
+		"this is a piece of a trace");
+	note_examples(profile, &gaps->without_end, "no-end", true, "the trace has no end for ",
+		      ": the session stopped first or the process was killed, and the last few "
+		      "milliseconds may be missing");
+	note_examples(profile, &gaps->paused, "paused", true, "the session was paused during ", "");
+	note_examples(profile, &gaps->detached, "still-running", false,
+		      "still running when the recording ended: ", "");
+	note_examples(
+		profile, &gaps->untraced, "not-traced", true, "not traced: ",
+		"; weft cannot follow into a static or setuid program, a cleared environment, a "
+		"new root, a network namespace or a seccomp sandbox");
+	note_examples(
+		profile, &gaps->own_allocator, "own-allocator", false, "the heap of ",
+		" is invisible: its allocator is built in or statically linked, so no wrapper "
+		"sees the calls; link it dynamically");
+}
+
+struct symbol_gaps {
+	GHashTable *seen;
+	Examples by_state[BINARY_CHANGED + 1];
+	bool no_stack;
+};
+
+static void inspect_stack(struct symbol_gaps *gaps, const Stack *stack, const Profile *profile)
+{
+	if (stack == stacks_label(profile->stacks, LABEL_NO_STACK))
+		gaps->no_stack = true;
+	for (size_t i = 0; i < stack_own_depth(stack); i++) {
+		const Frame *frame = stack->frames[i];
+
+		if (frame->binary && !frame->place.file &&
+		    g_hash_table_add(gaps->seen, frame->binary))
+			examples_add(&gaps->by_state[binary_state(frame->binary)],
+				     g_strdup(frame->module));
+	}
+}
+
+static void describe_locks(Profile *profile)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	struct symbol_gaps gaps = { .seen = seen };
+	uint64_t unfinished = 0;
+	bool shared = false;
+
+	for (unsigned i = 0; i < profile->locks->len; i++) {
+		const LockRow *lock = profile->locks->pdata[i];
+
+		unfinished += lock->unfinished;
+		shared |= lock->kind != LOCK_MUTEX;
+		for (unsigned j = 0; j < lock->holders->len; j++)
+			inspect_stack(&gaps, ((HolderRow *)lock->holders->pdata[j])->stack,
+				      profile);
+		for (unsigned j = 0; j < lock->waiters->len; j++)
+			inspect_stack(&gaps, ((WaiterRow *)lock->waiters->pdata[j])->stack,
+				      profile);
+	}
+	if (unfinished)
+		profile_note(profile, "unfinished-waits", false,
+			     "waits that never ended, counted for as long as the trace shows them: "
+			     "%" PRIu64,
+			     unfinished);
+	if (shared)
+		profile_note(profile, "shared-lock", false,
+			     "a shared or robust mutex may be held by another process, so the time "
+			     "between this process's own holds is [unknown]");
+	if (gaps.no_stack)
+		profile_note(profile, "no-stack", true,
+			     LABEL_NO_STACK " stands for stacks that the trace does not have");
+	g_free(examples_take(&gaps.by_state[BINARY_DEBUG_INFO]));
+	note_examples(profile, &gaps.by_state[BINARY_SYMBOLS_ONLY], "no-debug-info", false,
+		      "no debug information for ",
+		      "; for names and lines, build with -g, or install the debug package (Debian: "
+		      "PACKAGE-dbgsym)");
+	note_examples(profile, &gaps.by_state[BINARY_MISSING], "binary-missing", false,
+		      "cannot read ", ", so addresses there have no names");
+	note_examples(profile, &gaps.by_state[BINARY_CHANGED], "binary-changed", false,
+		      "rebuilt since the recording, so addresses there have no names: ",
+		      "; record again");
+}
+
+void gaps_describe(Gaps *gaps, Profile *profile)
+{
+	describe_losses(gaps, profile);
+	describe_processes(gaps, profile);
+	describe_locks(profile);
+}

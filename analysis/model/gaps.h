@@ -1,0 +1,36 @@
+/* Counts what a trace lacks while it is read, and puts that into words at the end. */
+#pragma once
+
+#include "analysis/model/profile.h"
+
+/* Names a few of a kind of thing, and counts the rest. All zeroes is empty. */
+typedef struct {
+	GPtrArray *names;
+	uint64_t count;
+} Examples;
+
+/* Takes @name. One that is already named is not counted again. */
+void examples_add(Examples *examples, char *name);
+
+/* As in "a, b and 3 more". Empties the list; NULL if it was empty. */
+char *examples_take(Examples *examples);
+
+/* All zeroes is none. */
+typedef struct {
+	uint64_t lost[LOSS_CAUSES + 1]; /* The last is for causes newer than this program. */
+	uint64_t discarded;
+	bool discarded_uncounted;
+	uint64_t missing; /* By their sequence numbers. */
+	uint64_t late;
+	char *damage;
+	bool no_epochs;
+	Examples paused;
+	Examples cut_short;
+	Examples without_end;
+	Examples detached;
+	Examples untraced;
+	Examples own_allocator;
+} Gaps;
+
+/* Adds the notes, and also those on what the profile's stacks lack. Empties @gaps. */
+void gaps_describe(Gaps *gaps, Profile *profile);

@@ -1,0 +1,144 @@
+#include "analysis/model/image.h"
+
+#include "analysis/model/lock-row.h"
+
+/* Above every id that a recording gives out. */
+#define FIRST_SITE_ID (1U << 31)
+
+static void free_module(void *pointer)
+{
+	Module *module = pointer;
+
+	g_free(module->path);
+	g_free(module->build_id);
+	g_free(module);
+}
+
+static gboolean frames_are_equal(const void *first, const void *second)
+{
+	const RawFrame *a = first;
+	const RawFrame *b = second;
+
+	return a->address == b->address && a->module == b->module;
+}
+
+Image *image_new(Profile *profile, const char *host, int32_t pid)
+{
+	Image *image = g_new(Image, 1);
+
+	*image = (Image){
+		.profile = profile,
+		.process = g_new0(Process, 1),
+		.contention = contention_new(),
+		.modules = g_hash_table_new_full(NULL, NULL, NULL, free_module),
+		.stacks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.sites = g_hash_table_new_full(g_int64_hash, frames_are_equal, g_free, NULL),
+	};
+	*image->process = (Process){ .host = host, .pid = pid, .command = g_strdup("") };
+	g_ptr_array_add(profile->processes, image->process);
+	return image;
+}
+
+void image_free(Image *image)
+{
+	g_hash_table_unref(image->sites);
+	g_hash_table_unref(image->stacks);
+	g_hash_table_unref(image->modules);
+	contention_free(image->contention);
+	g_free(image);
+}
+
+void image_finish(Image *image, uint64_t time)
+{
+	g_autoptr(GPtrArray) ledgers = contention_finish(image->contention, time);
+
+	for (unsigned i = 0; i < ledgers->len; i++) {
+		LockRow *row = lock_row_new(image, ledgers->pdata[i]);
+
+		if (row)
+			g_ptr_array_add(image->profile->locks, row);
+	}
+}
+
+Module *image_define_module(Image *image, uint32_t id, const Module *module)
+{
+	Module *copy = g_memdup2(module, sizeof *module);
+
+	copy->path = g_strdup(module->path);
+	copy->build_id = g_strdup(module->build_id);
+	g_hash_table_insert(image->modules, GUINT_TO_POINTER(id), copy);
+	return copy;
+}
+
+const Module *image_module(const Image *image, uint32_t id)
+{
+	return g_hash_table_lookup(image->modules, GUINT_TO_POINTER(id));
+}
+
+RawStack *image_define_stack(Image *image, uint32_t id, size_t depth)
+{
+	if (image_stack(image, id))
+		return NULL;
+
+	RawStack *stack = g_malloc0(sizeof *stack + depth * sizeof *stack->frames);
+
+	stack->depth = depth;
+	g_hash_table_insert(image->stacks, GUINT_TO_POINTER(id), stack);
+	return stack;
+}
+
+const RawStack *image_stack(const Image *image, uint32_t id)
+{
+	return g_hash_table_lookup(image->stacks, GUINT_TO_POINTER(id));
+}
+
+uint32_t image_site(Image *image, RawFrame frame)
+{
+	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(image->sites, &frame));
+
+	if (id)
+		return id;
+	id = FIRST_SITE_ID + g_hash_table_size(image->sites);
+	g_hash_table_insert(image->sites, g_memdup2(&frame, sizeof frame), GUINT_TO_POINTER(id));
+
+	RawStack *stack = image_define_stack(image, id, 1);
+
+	if (stack)
+		stack->frames[0] = frame;
+	return id;
+}
+
+/* Two files at one address, one after the other, leave no way to tell which was meant. */
+static const Module *find_module(const Image *image, uint64_t address)
+{
+	const Module *found = NULL;
+	const Module *module;
+	GHashTableIter iterator;
+
+	g_hash_table_iter_init(&iterator, image->modules);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&module)) {
+		if (address < module->start || address >= module->end)
+			continue;
+		if (found &&
+		    (found->start != module->start || !g_str_equal(found->path, module->path)))
+			return NULL;
+		found = module;
+	}
+	return found;
+}
+
+Location image_locate(const Image *image, RawFrame frame)
+{
+	const Module *module = frame.module == MODULE_ID_BY_ADDRESS
+				       ? find_module(image, frame.address)
+				       : image_module(image, frame.module);
+
+	if (!module)
+		return (Location){ NULL, frame.address };
+
+	Binary *binary = symbols_binary(image->profile->symbols, module->path, module->build_id);
+	uint64_t bias =
+		module->bias_unknown ? module->start - binary_first_address(binary) : module->bias;
+
+	return (Location){ binary, frame.address - bias };
+}

@@ -1,0 +1,66 @@
+/*
+ * One process image while its events are being read: what its ids stand for, and its locks. Ids
+ * never change their meaning within an image, so they are resolved when it has ended, and a
+ * definition may come long after a use.
+ */
+#pragma once
+
+#include "analysis/model/contention.h"
+#include "analysis/model/profile.h"
+
+/* As a module id: whichever module turns out to cover the address. */
+#define MODULE_ID_BY_ADDRESS UINT32_MAX
+
+typedef struct {
+	char *path;
+	char *build_id;
+	uint64_t start;
+	uint64_t end;
+	uint64_t bias;
+	bool bias_unknown; /* Then @start is where the first segment was loaded. */
+} Module;
+
+typedef struct {
+	uint64_t address;
+	uint32_t module;
+} RawFrame;
+
+typedef struct {
+	size_t depth;
+	bool truncated;
+	RawFrame frames[];
+} RawStack;
+
+/* An address as a place in a file. */
+typedef struct {
+	Binary *binary; /* NULL if it lies in no known module. */
+	uint64_t address;
+} Location;
+
+typedef struct {
+	Profile *profile;
+	Process *process;
+	Contention *contention;
+	GHashTable *modules;
+	GHashTable *stacks;
+	GHashTable *sites;
+} Image;
+
+Image *image_new(Profile *profile, const char *host, int32_t pid);
+void image_free(Image *image);
+
+/* Hands its process and its locks to the profile. Open waits end at @time. */
+void image_finish(Image *image, uint64_t time);
+
+/* Copies the module, and returns the copy. */
+Module *image_define_module(Image *image, uint32_t id, const Module *module);
+const Module *image_module(const Image *image, uint32_t id);
+
+/* Returns a stack for the caller to fill in, or NULL if it is known already. */
+RawStack *image_define_stack(Image *image, uint32_t id, size_t depth);
+const RawStack *image_stack(const Image *image, uint32_t id);
+
+/* Makes up an id for the stack of this one frame. */
+uint32_t image_site(Image *image, RawFrame frame);
+
+Location image_locate(const Image *image, RawFrame frame);

@@ -1,0 +1,18 @@
+/*
+ * Finds the programs that were started and never traced: each launch should be followed by an image
+ * with its pid. They are matched at the end, because different images' events come in any order.
+ */
+#pragma once
+
+#include "analysis/model/gaps.h"
+
+typedef struct Launches Launches;
+
+Launches *launches_new(void);
+
+void launches_add(Launches *launches, const char *host, int32_t pid, uint64_t time,
+		  enum launch_kind kind, const char *path, int error);
+void launches_add_image(Launches *launches, const char *host, int32_t pid, uint64_t started);
+
+/* Names the untraced ones, and frees the list. */
+void launches_finish(Launches *launches, Examples *untraced);

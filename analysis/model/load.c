@@ -1,0 +1,80 @@
+/* One pass over a trace, with every event shown to both readers. */
+#include "analysis/model/classic-reader.h"
+#include "analysis/model/sort.h"
+#include "analysis/model/weft-reader.h"
+#include "analysis/trace/folder.h"
+#include "analysis/trace/trace.h"
+
+struct loading {
+	WeftReader *weft;
+	ClassicReader *classic;
+	Gaps gaps;
+};
+
+static bool on_event(void *data, const Event *event, GError **error)
+{
+	struct loading *loading = data;
+
+	classic_reader_add(loading->classic, event);
+	return weft_reader_add(loading->weft, event, error);
+}
+
+static void on_discarded(void *data, uint64_t count)
+{
+	Gaps *gaps = &((struct loading *)data)->gaps;
+
+	gaps->discarded += count;
+	gaps->discarded_uncounted |= count == 0;
+}
+
+static void on_damaged(void *data, const char *reason)
+{
+	Gaps *gaps = &((struct loading *)data)->gaps;
+
+	if (!gaps->damage)
+		gaps->damage = g_strdup(reason);
+}
+
+static int compare_processes(const void *first, const void *second)
+{
+	const Process *a = *(const Process *const *)first;
+	const Process *b = *(const Process *const *)second;
+
+	return (a->began_ns > b->began_ns) - (a->began_ns < b->began_ns);
+}
+
+static bool check_not_empty(const Profile *profile, const char *folder, GError **error)
+{
+	if (profile->processes->len)
+		return true;
+	if (profile->notes->len)
+		return fail(error, "%s has no events that weft can read: %s", folder,
+			    ((const Note *)profile->notes->pdata[0])->message);
+	return fail(
+		error,
+		"%s has neither weft:* nor classic events: either the recording was cut short, or "
+		"the session did not enable them, or the program ran without the wrappers",
+		folder);
+}
+
+Profile *profile_load(const char *const *folders, GError **error)
+{
+	g_autoptr(Profile) profile = profile_new();
+	struct loading loading = { .classic = classic_reader_new(profile) };
+	TraceSink sink = { on_event, on_discarded, on_damaged, &loading };
+
+	loading.weft = weft_reader_new(profile, &loading.gaps);
+
+	bool read = trace_read(folders, &sink, error);
+
+	weft_reader_finish(loading.weft);
+	classic_reader_finish(loading.classic);
+	g_ptr_array_sort(profile->processes, compare_processes);
+	sort_by_size(profile->locks, LockRow, wait_ns);
+	gaps_describe(&loading.gaps, profile);
+	if (!read || !check_not_empty(profile, folders[0], error))
+		return NULL;
+	for (; *folders; folders++)
+		profile->trace_bytes += folder_size(*folders);
+	return g_steal_pointer(&profile);
+}

@@ -1,0 +1,96 @@
+#include "analysis/model/profile.h"
+
+#include "analysis/model/lock-row.h"
+
+static void free_process(void *process)
+{
+	g_free(((Process *)process)->command);
+	g_free(process);
+}
+
+static void free_note(void *note)
+{
+	g_free(((Note *)note)->message);
+	g_free(note);
+}
+
+Profile *profile_new(void)
+{
+	Profile *profile = g_new0(Profile, 1);
+
+	profile->symbols = symbols_new();
+	profile->stacks = stacks_new();
+	profile->processes = g_ptr_array_new_with_free_func(free_process);
+	profile->locks = g_ptr_array_new_with_free_func((GDestroyNotify)lock_row_free);
+	profile->notes = g_ptr_array_new_with_free_func(free_note);
+	return profile;
+}
+
+void profile_free(Profile *profile)
+{
+	g_ptr_array_unref(profile->notes);
+	g_ptr_array_unref(profile->locks);
+	g_ptr_array_unref(profile->processes);
+	stacks_free(profile->stacks);
+	symbols_free(profile->symbols);
+	g_free(profile);
+}
+
+bool profile_is_complete(const Profile *profile)
+{
+	for (unsigned i = 0; i < profile->notes->len; i++) {
+		if (((const Note *)profile->notes->pdata[i])->is_loss)
+			return false;
+	}
+	return true;
+}
+
+uint64_t profile_duration_ns(const Profile *profile)
+{
+	int64_t began = INT64_MAX;
+	int64_t ended = INT64_MIN;
+
+	for (unsigned i = 0; i < profile->processes->len; i++) {
+		const Process *process = profile->processes->pdata[i];
+
+		began = MIN(began, process->began_ns);
+		ended = MAX(ended, process->ended_ns);
+	}
+	return ended > began ? (uint64_t)ended - (uint64_t)began : 0;
+}
+
+uint64_t profile_threads(const Profile *profile)
+{
+	uint64_t threads = 0;
+
+	for (unsigned i = 0; i < profile->processes->len; i++)
+		threads += ((const Process *)profile->processes->pdata[i])->threads;
+	return threads;
+}
+
+void profile_note(Profile *profile, const char *code, bool is_loss, const char *format, ...)
+{
+	Note *note = g_new(Note, 1);
+	va_list arguments;
+
+	va_start(arguments, format);
+
+	g_autofree char *message = g_strdup_vprintf(format, arguments);
+
+	va_end(arguments);
+	*note = (Note){ code, g_utf8_make_valid(message, -1), is_loss };
+	g_ptr_array_add(profile->notes, note);
+}
+
+const char *lock_kind_name(enum lock_kind kind)
+{
+	switch (kind) {
+	case LOCK_MUTEX:
+		return "mutex";
+	case LOCK_SHARED_MUTEX:
+		return "shared mutex";
+	case LOCK_ROBUST_MUTEX:
+		return "robust mutex";
+	}
+	return "lock";
+}

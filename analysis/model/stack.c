@@ -1,0 +1,176 @@
+#include "analysis/model/stack.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+struct Stacks {
+	GHashTable *frames;
+	GHashTable *stacks;
+	GStringChunk *texts;
+};
+
+/* With a line, all the addresses of that line are one frame. */
+static uint64_t position_of(const Frame *frame)
+{
+	return frame->place.file ? frame->place.line : frame->address;
+}
+
+static unsigned hash_frame(const void *pointer)
+{
+	const Frame *frame = pointer;
+
+	return g_str_hash(frame->place.signature ? frame->place.signature : "") +
+	       position_of(frame);
+}
+
+static gboolean frames_are_equal(const void *first, const void *second)
+{
+	const Frame *a = first;
+	const Frame *b = second;
+
+	return a->binary == b->binary && position_of(a) == position_of(b) &&
+	       a->place.inlined == b->place.inlined &&
+	       g_strcmp0(a->place.file, b->place.file) == 0 &&
+	       g_strcmp0(a->place.signature, b->place.signature) == 0;
+}
+
+static unsigned hash_stack(const void *pointer)
+{
+	const Stack *stack = pointer;
+	unsigned hash = 0;
+
+	for (size_t i = 0; i < stack->depth; i++)
+		hash = hash * 31 + g_direct_hash(stack->frames[i]);
+	return hash;
+}
+
+static gboolean stacks_are_equal(const void *first, const void *second)
+{
+	const Stack *a = first;
+	const Stack *b = second;
+
+	return a->depth == b->depth && a->truncated == b->truncated &&
+	       memcmp(a->frames, b->frames, a->depth * sizeof *a->frames) == 0;
+}
+
+Stacks *stacks_new(void)
+{
+	Stacks *stacks = g_new(Stacks, 1);
+
+	stacks->frames = g_hash_table_new_full(hash_frame, frames_are_equal, g_free, NULL);
+	stacks->stacks = g_hash_table_new_full(hash_stack, stacks_are_equal, g_free, NULL);
+	stacks->texts = g_string_chunk_new(4096);
+	return stacks;
+}
+
+void stacks_free(Stacks *stacks)
+{
+	g_hash_table_unref(stacks->stacks);
+	g_hash_table_unref(stacks->frames);
+	g_string_chunk_free(stacks->texts);
+	g_free(stacks);
+}
+
+static Frame *intern_frame(Stacks *stacks, const Frame *wanted)
+{
+	Frame *frame = g_hash_table_lookup(stacks->frames, wanted);
+
+	if (frame)
+		return frame;
+	frame = g_memdup2(wanted, sizeof *wanted);
+	if (frame->binary) {
+		g_autofree char *path = g_utf8_make_valid(binary_path(frame->binary), -1);
+
+		frame->module = g_string_chunk_insert_const(stacks->texts, path);
+	}
+	g_hash_table_add(stacks->frames, frame);
+	return frame;
+}
+
+void stacks_expand(Stacks *stacks, Binary *binary, uint64_t address, GPtrArray *frames)
+{
+	static const CodePlace nowhere;
+	size_t count = 1;
+	const CodePlace *places = binary ? binary_code_at(binary, address, &count) : &nowhere;
+
+	for (size_t i = 0; i < count; i++) {
+		Frame frame = { .place = places[i], .binary = binary, .address = address };
+
+		g_ptr_array_add(frames, intern_frame(stacks, &frame));
+	}
+}
+
+const Stack *stacks_intern(Stacks *stacks, const GPtrArray *frames, bool truncated)
+{
+	g_autofree Stack *stack = g_malloc(sizeof *stack + frames->len * sizeof *stack->frames);
+
+	stack->depth = frames->len;
+	stack->truncated = truncated;
+	memcpy(stack->frames, frames->pdata, frames->len * sizeof *stack->frames);
+
+	const Stack *known = g_hash_table_lookup(stacks->stacks, stack);
+
+	if (known)
+		return known;
+	g_hash_table_add(stacks->stacks, stack);
+	return g_steal_pointer(&stack);
+}
+
+const Stack *stacks_label(Stacks *stacks, const char *label)
+{
+	g_autoptr(GPtrArray) frames = g_ptr_array_new();
+	Frame frame = { .place = { .function = label, .signature = label } };
+
+	g_ptr_array_add(frames, intern_frame(stacks, &frame));
+	return stacks_intern(stacks, frames, false);
+}
+
+static const char *base_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+static bool is_in_libc(const Frame *frame)
+{
+	return frame->module && g_str_has_prefix(base_name(frame->module), "libc.so");
+}
+
+size_t stack_own_depth(const Stack *stack)
+{
+	size_t depth = stack->depth;
+
+	if (stack->truncated)
+		return depth;
+	/* The outermost frame, if libc's lie just inside it, is the executable's _start. */
+	if (depth > 2 && !stack->frames[depth - 1]->place.file &&
+	    is_in_libc(stack->frames[depth - 2]))
+		depth--;
+	while (depth > 1 && is_in_libc(stack->frames[depth - 1]))
+		depth--;
+	return depth;
+}
+
+void frame_append_name(const Frame *frame, GString *text)
+{
+	if (frame->place.function)
+		g_string_append(text, frame->place.function);
+	else if (frame->module)
+		g_string_append_printf(text, "%s+0x%" PRIx64, base_name(frame->module),
+				       frame->address);
+	else
+		g_string_append_printf(text, "0x%" PRIx64, frame->address);
+}
+
+void frame_append_place(const Frame *frame, GString *text)
+{
+	frame_append_name(frame, text);
+	if (frame->place.file && frame->place.line)
+		g_string_append_printf(text, " %s:%u", base_name(frame->place.file),
+				       frame->place.line);
+	else if (frame->place.file)
+		g_string_append_printf(text, " %s", base_name(frame->place.file));
+	else if (frame->place.function && frame->binary)
+		g_string_append_printf(text, "+0x%" PRIx64, frame->place.offset);
+}

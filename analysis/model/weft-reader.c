@@ -1,0 +1,408 @@
+#include "analysis/model/weft-reader.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "analysis/model/image.h"
+#include "analysis/model/launches.h"
+#include "analysis/model/order.h"
+#include "weft/block.h"
+
+struct image_key {
+	uint64_t id;
+	const char *host;
+};
+
+struct stream {
+	struct image_key key;
+	Image *image;
+	Order *order;
+	enum way_in way;
+	int64_t origin_ns;
+	uint64_t began;
+	uint64_t latest;
+	uint64_t executing_since; /* If it has called exec, and not said that it failed. */
+	uint32_t sequence;
+	uint32_t epoch;
+	uint32_t executable;
+	bool described;
+	bool ended;
+};
+
+/* The event being read, with the fields that all have. */
+struct reading {
+	WeftReader *reader;
+	struct stream *stream;
+	const Event *event;
+	uint64_t time;
+	int32_t tid;
+};
+
+typedef void Handler(const struct reading *reading);
+
+struct WeftReader {
+	Profile *profile;
+	Gaps *gaps;
+	Launches *launches;
+	GHashTable *handlers; /* By event name. */
+	GHashTable *streams;
+};
+
+static char *describe(const struct stream *stream)
+{
+	const Process *process = stream->image->process;
+	const char *command = process->command;
+
+	return g_strdup_printf("%.*s (pid %d)", (int)strcspn(command, " "), command, process->pid);
+}
+
+static void look_for_own_allocator(WeftReader *reader, const struct stream *stream)
+{
+	/* As glibc's replacements, or under the names that keep them apart from glibc's. */
+	static const char *const symbols[] = { "malloc",    "je_malloc", "_rjem_malloc",
+					       "mi_malloc", "tc_malloc", "rpmalloc" };
+	const Module *module = image_module(stream->image, stream->executable);
+
+	if (!module)
+		return;
+
+	Binary *binary = symbols_binary(reader->profile->symbols, module->path, module->build_id);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(symbols); i++) {
+		if (binary_defines(binary, symbols[i]))
+			examples_add(&reader->gaps->own_allocator, g_strdup(module->path));
+	}
+}
+
+static void finish_stream(WeftReader *reader, struct stream *stream)
+{
+	Gaps *gaps = reader->gaps;
+	Process *process = stream->image->process;
+	/* An exec into a program that is not traced ends the image long before the process. */
+	uint64_t end = stream->executing_since ? stream->executing_since : stream->latest;
+
+	order_release(stream->order, UINT64_MAX);
+	image_finish(stream->image, end);
+	process->began_ns = stream->origin_ns + stream->began;
+	process->ended_ns = stream->origin_ns + stream->latest;
+	gaps->late += order_late_records(stream->order);
+	gaps->no_epochs |= !stream->epoch;
+	if (stream->way == WAY_RECORD && stream->described && !stream->ended)
+		examples_add(&gaps->cut_short, describe(stream));
+	else if (!stream->ended && !stream->executing_since)
+		examples_add(&gaps->without_end, describe(stream));
+	look_for_own_allocator(reader, stream);
+
+	order_free(stream->order);
+	image_free(stream->image);
+	g_free(stream);
+}
+
+static void on_epoch(const struct reading *reading)
+{
+	struct stream *stream = reading->stream;
+	struct record step = { .time = reading->time,
+			       .status = event_number(reading->event, "resumed") != 0 };
+
+	if (step.status && stream->epoch)
+		examples_add(&reading->reader->gaps->paused, describe(stream));
+	stream->epoch = MAX(1, event_number(reading->event, "number"));
+	order_add(stream->order, STEP_CHECKPOINT_DONE, 0, &step);
+}
+
+static void on_watermark(const struct reading *reading)
+{
+	Process *process = reading->stream->image->process;
+
+	process->threads = MAX(process->threads, event_number(reading->event, "threads"));
+	order_release(reading->stream->order, reading->time);
+}
+
+static void on_process(const struct reading *reading)
+{
+	const Event *event = reading->event;
+	struct stream *stream = reading->stream;
+	Process *process = stream->image->process;
+	uint64_t started = event_number(event, "started");
+
+	if (stream->described)
+		return;
+	stream->described = true;
+	stream->way = event_number(event, "way");
+	stream->executable = event_number(event, "executable");
+	if (stream->way == WAY_RECORD && stream->epoch == 1)
+		stream->began = MIN(stream->began, started);
+	process->parent = event_number(event, "parent");
+	g_free(process->command);
+	process->command = g_utf8_make_valid(event_string(event, "command"), -1);
+	launches_add_image(reading->reader->launches, process->host, process->pid, started);
+}
+
+static void on_thread(const struct reading *reading)
+{
+	contention_name_thread(reading->stream->image->contention, reading->tid,
+			       event_string(reading->event, "name"));
+}
+
+static void on_module(const struct reading *reading)
+{
+	const Event *event = reading->event;
+	g_autofree char *build_id = event_hex(event, "build_id");
+	Module module = {
+		.path = (char *)event_string(event, "path"),
+		.build_id = build_id,
+		.start = event_number(event, "start"),
+		.end = event_number(event, "end"),
+		.bias = event_number(event, "bias"),
+	};
+
+	image_define_module(reading->stream->image, event_number(event, "id"), &module);
+}
+
+static void on_stack(const struct reading *reading)
+{
+	const Event *event = reading->event;
+	uint64_t addresses[STACK_DEPTH_MAX];
+	uint64_t modules[STACK_DEPTH_MAX] = { 0 };
+	size_t depth = event_numbers(event, "addresses", addresses, STACK_DEPTH_MAX);
+	uint32_t id = event_number(event, "id");
+	RawStack *stack = depth && id > STACK_ID_LOST
+				  ? image_define_stack(reading->stream->image, id, depth)
+				  : NULL;
+
+	if (!stack)
+		return;
+	event_numbers(event, "modules", modules, STACK_DEPTH_MAX);
+	stack->truncated = event_number(event, "truncated");
+	for (size_t i = 0; i < depth; i++)
+		stack->frames[i] = (RawFrame){ addresses[i], modules[i] };
+}
+
+static struct record read_wait(const struct reading *reading)
+{
+	const Event *event = reading->event;
+
+	return (struct record){
+		.type = RECORD_WAIT,
+		.time = reading->time,
+		.lock = event_number(event, "lock"),
+		.lock_kind = event_number(event, "kind"),
+		.lock_module = event_number(event, "lock_module"),
+		.stack = event_number(event, "stack"),
+		.holder = event_number(event, "holder"),
+		.site = event_number(event, "holder_site"),
+	};
+}
+
+static void add_record(const struct reading *reading, const struct record *record)
+{
+	struct stream *stream = reading->stream;
+
+	stream->began = MIN(stream->began, record->time);
+	stream->latest = MAX(stream->latest, record->time);
+	order_add_record(stream->order, reading->tid, record);
+}
+
+static void on_lock_wait(const struct reading *reading)
+{
+	struct record wait = read_wait(reading);
+
+	add_record(reading, &wait);
+}
+
+static void on_lock_wait_end(const struct reading *reading)
+{
+	add_record(reading, &(struct record){ .type = RECORD_WAIT_END,
+					      .time = reading->time,
+					      .lock = event_number(reading->event, "lock"),
+					      .status = event_number(reading->event, "status") });
+}
+
+static void on_stall(const struct reading *reading)
+{
+	add_record(reading, &(struct record){ .type = RECORD_STALL,
+					      .time = reading->time,
+					      .since = event_number(reading->event, "since") });
+}
+
+static void on_lock_block(const struct reading *reading)
+{
+	uint64_t words[BLOCK_SIZE_MAX / 8];
+	size_t count = event_numbers(reading->event, "words", words, G_N_ELEMENTS(words));
+	size_t size = event_number(reading->event, "size");
+	const uint8_t *at = (const uint8_t *)words;
+	const uint8_t *end = at + MIN(size, count * 8);
+	struct block_state state = { .time = reading->time };
+	struct record record;
+	bool whole = size <= count * 8;
+
+	for (size_t i = 0; i < count; i++)
+		words[i] = GUINT64_TO_LE(words[i]);
+	while (whole && at < end && (whole = block_get(&state, &at, end, &record)))
+		add_record(reading, &record);
+	reading->reader->gaps->missing += !whole;
+}
+
+static void on_lock_waiting(const struct reading *reading)
+{
+	struct record wait = read_wait(reading);
+
+	wait.since = event_number(reading->event, "since");
+	order_add(reading->stream->order, STEP_STILL_WAITING, reading->tid, &wait);
+}
+
+static void on_lock_held(const struct reading *reading)
+{
+	const Event *event = reading->event;
+	RawFrame site = { event_number(event, "site_address"), event_number(event, "site_module") };
+	struct record hold = {
+		.time = reading->time,
+		.since = event_number(event, "since"),
+		.lock = event_number(event, "lock"),
+		.site = image_site(reading->stream->image, site),
+	};
+
+	order_add(reading->stream->order, STEP_STILL_HELD, reading->tid, &hold);
+}
+
+static void on_launch(const struct reading *reading)
+{
+	const Event *event = reading->event;
+	struct stream *stream = reading->stream;
+	enum launch_kind kind = event_number(event, "kind");
+	int32_t child = event_number(event, "child");
+
+	if (child == stream->image->process->pid)
+		stream->executing_since = kind == LAUNCH_EXEC ? reading->time : 0;
+	launches_add(reading->reader->launches, event->host, child, reading->time, kind,
+		     event_string(event, "path"), event_number(event, "error"));
+}
+
+static void on_loss(const struct reading *reading)
+{
+	uint64_t cause = event_number(reading->event, "cause");
+
+	reading->reader->gaps->lost[MIN(cause, LOSS_CAUSES)] +=
+		event_number(reading->event, "count");
+}
+
+static void on_end(const struct reading *reading)
+{
+	struct stream *stream = reading->stream;
+
+	stream->ended = true;
+	if (event_number(reading->event, "reason") == END_DETACHED)
+		examples_add(&reading->reader->gaps->detached, describe(stream));
+	g_hash_table_remove(reading->reader->streams, stream);
+	finish_stream(reading->reader, stream);
+}
+
+static gboolean keys_are_equal(const void *first, const void *second)
+{
+	const struct image_key *a = first;
+	const struct image_key *b = second;
+
+	return a->id == b->id && a->host == b->host;
+}
+
+WeftReader *weft_reader_new(Profile *profile, Gaps *gaps)
+{
+	static const struct {
+		const char *name;
+		Handler *handler;
+	} handlers[] = {
+		{ "weft:epoch", on_epoch },
+		{ "weft:watermark", on_watermark },
+		{ "weft:process", on_process },
+		{ "weft:thread", on_thread },
+		{ "weft:module", on_module },
+		{ "weft:stack", on_stack },
+		{ "weft:lock_wait", on_lock_wait },
+		{ "weft:lock_wait_end", on_lock_wait_end },
+		{ "weft:lock_block", on_lock_block },
+		{ "weft:lock_waiting", on_lock_waiting },
+		{ "weft:lock_held", on_lock_held },
+		{ "weft:stall", on_stall },
+		{ "weft:launch", on_launch },
+		{ "weft:loss", on_loss },
+		{ "weft:end", on_end },
+	};
+	WeftReader *reader = g_new(WeftReader, 1);
+
+	*reader = (WeftReader){ profile, gaps, launches_new(), g_hash_table_new(NULL, NULL),
+				g_hash_table_new(g_int64_hash, keys_are_equal) };
+	for (size_t i = 0; i < G_N_ELEMENTS(handlers); i++)
+		g_hash_table_insert(reader->handlers,
+				    GUINT_TO_POINTER(g_quark_from_static_string(handlers[i].name)),
+				    handlers[i].handler);
+	return reader;
+}
+
+static struct stream *get_stream(WeftReader *reader, const Event *event, uint64_t time)
+{
+	struct image_key key = { event_number(event, "image"), event->host };
+	struct stream *stream = g_hash_table_lookup(reader->streams, &key);
+
+	if (stream)
+		return stream;
+	stream = g_new0(struct stream, 1);
+	stream->key = key;
+	stream->image = image_new(reader->profile, event->host, event_number(event, "pid"));
+	stream->order = order_new(stream->image->contention);
+	stream->origin_ns = event->origin_ns;
+	stream->began = time;
+	g_hash_table_add(reader->streams, stream);
+	reader->profile->has_lock_events = true;
+	return stream;
+}
+
+/* Returns false for an event that was read before: snapshots overlap, and so can sessions. */
+static bool follow_sequence(WeftReader *reader, struct stream *stream, uint32_t sequence)
+{
+	int32_t step = (int32_t)(sequence - stream->sequence);
+
+	if (!sequence)
+		return true;
+	if (stream->sequence && step <= 0)
+		return false;
+	/* The count skips 0 when it wraps around. */
+	if (stream->sequence)
+		reader->gaps->missing += step - 1 - (sequence < stream->sequence);
+	stream->sequence = sequence;
+	return true;
+}
+
+bool weft_reader_add(WeftReader *reader, const Event *event, GError **error)
+{
+	Handler *handler = g_hash_table_lookup(reader->handlers, GUINT_TO_POINTER(event->name));
+
+	if (!handler)
+		return true;
+	if (handler == on_epoch && event_number(event, "format") > FORMAT_VERSION)
+		return fail(error,
+			    "the trace has format %" PRIu64 ", and this weft reads up to %d; "
+			    "use a newer weft",
+			    event_number(event, "format"), FORMAT_VERSION);
+
+	uint64_t time = event_number(event, "time");
+	struct stream *stream = get_stream(reader, event, time);
+
+	if (follow_sequence(reader, stream, event_number(event, "sequence"))) {
+		stream->latest = MAX(stream->latest, time);
+		handler(&(struct reading){ reader, stream, event, time,
+					   event_number(event, "tid") });
+	}
+	return true;
+}
+
+void weft_reader_finish(WeftReader *reader)
+{
+	g_autoptr(GList) streams = g_hash_table_get_keys(reader->streams);
+
+	g_hash_table_unref(reader->streams);
+	for (const GList *stream = streams; stream; stream = stream->next)
+		finish_stream(reader, stream->data);
+	launches_finish(reader->launches, &reader->gaps->untraced);
+	g_hash_table_unref(reader->handlers);
+	g_free(reader);
+}

@@ -1,0 +1,37 @@
+/*
+ * One event of a trace, valid until the next. Fields are found by name, in the payload and then in
+ * the contexts: events of one name can have several layouts. The trace is untrusted, so a field
+ * that is absent or of another type reads as zero or empty.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct bt_event;
+
+typedef struct {
+	const struct bt_event *raw;
+	GQuark name;
+	const char *host;   /* Interned. */
+	uint64_t timestamp; /* On the host's monotonic clock, as weft's own times are. */
+	int64_t origin_ns;  /* From the Unix epoch to that clock's zero. */
+} Event;
+
+bool event_has(const Event *event, const char *field);
+
+/* A signed field is sign-extended. */
+uint64_t event_number(const Event *event, const char *field);
+
+/* The bytes as recorded, in no particular encoding. */
+const char *event_string(const Event *event, const char *field);
+
+/* Copies up to @capacity elements of an array of numbers, and returns how many. */
+size_t event_numbers(const Event *event, const char *field, uint64_t *values, size_t capacity);
+
+/* An array of bytes, in lower-case hex. */
+char *event_hex(const Event *event, const char *field);
+
+/* The CPU whose buffer it went to. */
+uint64_t event_cpu(const Event *event);

@@ -1,0 +1,52 @@
+#include "analysis/trace/folder.h"
+
+#include <fts.h>
+#include <string.h>
+#include <sys/stat.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FTS, fts_close)
+
+static FTS *walk(const char *path)
+{
+	return fts_open((char *[]){ (char *)path, NULL },
+			FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+}
+
+void folder_find_traces(const char *path, GPtrArray *found)
+{
+	g_autoptr(FTS) tree = walk(path);
+
+	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
+		if (entry->fts_info != FTS_F || strcmp(entry->fts_name, "metadata") != 0)
+			continue;
+
+		g_autofree char *folder = g_path_get_dirname(entry->fts_path);
+		g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
+
+		if (!g_ptr_array_find_with_equal_func(found, absolute, g_str_equal, NULL))
+			g_ptr_array_add(found, g_steal_pointer(&absolute));
+	}
+}
+
+uint64_t folder_size(const char *path)
+{
+	g_autoptr(FTS) tree = walk(path);
+	uint64_t size = 0;
+
+	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
+		if (entry->fts_info == FTS_F)
+			size += entry->fts_statp->st_size;
+	}
+	return size;
+}
+
+char *folder_format_size(uint64_t bytes)
+{
+	/* GLib joins the number and its unit with a no-break space, which grep does not match. */
+	g_autofree char *number =
+		g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS | G_FORMAT_SIZE_ONLY_VALUE);
+	g_autofree char *unit =
+		g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS | G_FORMAT_SIZE_ONLY_UNIT);
+
+	return g_strjoin(" ", number, unit, NULL);
+}

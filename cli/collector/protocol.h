@@ -1,0 +1,45 @@
+/*
+ * What `weft record` and its collector say to each other, over a packet socket that is the
+ * collector's standard input. A message is one of these letters, and then text.
+ *
+ * Either removes the session if the other dies. The end of the socket means MESSAGE_DETACH.
+ */
+#pragma once
+
+#include <glib.h>
+#include <string.h>
+#include <sys/socket.h>
+
+enum message_kind {
+	/* From the collector. */
+	MESSAGE_READY = 'r',   /* With the value of HANDOVER_VARIABLE. */
+	MESSAGE_WAITING = 'w', /* With the number of processes left; repeated every second. */
+	MESSAGE_DONE = 'd',    /* With the number of images recorded. */
+	MESSAGE_FAILED = 'f',  /* With the reason. */
+
+	/* To the collector. */
+	MESSAGE_PROGRAM_ENDED = 'e', /* Finish when its descendants have ended too. */
+	MESSAGE_DETACH = 'x',        /* Finish now. */
+};
+
+struct message {
+	char kind; /* 0 if the other side is gone. */
+	char text[1024];
+};
+
+static inline void message_send(int channel, enum message_kind kind, const char *text)
+{
+	struct message message = { .kind = kind };
+
+	g_strlcpy(message.text, text, sizeof message.text);
+	send(channel, &message, sizeof message, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+static inline struct message message_receive(int channel)
+{
+	struct message message;
+
+	if (recv(channel, &message, sizeof message, 0) != sizeof message)
+		return (struct message){ 0 };
+	return message;
+}

@@ -1,0 +1,28 @@
+/*
+ * The processes of a recording that are still running, each with the drain of its current image.
+ *
+ * weft does not adopt orphans, which would change what they see of their parent. It knows that a
+ * tree has ended because every process is either here or announced by one that is.
+ */
+#pragma once
+
+#include "cli/collector/listener.h"
+
+typedef struct Roster Roster;
+
+/* Each process's end makes @poller, an epoll descriptor, ready with its pid as the data. */
+Roster *roster_new(int poller, enum clock_source clock);
+
+void roster_admit(Roster *roster, const struct newcomer *newcomer);
+
+/* Finishes the process with this pid, if it has ended. */
+void roster_check(Roster *roster, pid_t pid);
+
+/* Returns how many nanoseconds may pass until the next call. */
+uint64_t roster_drain(Roster *roster);
+
+unsigned roster_running(const Roster *roster);
+unsigned roster_images_seen(const Roster *roster);
+
+/* Finishes every image, also of processes that run on, and frees the roster. */
+void roster_finish(Roster *roster);

@@ -1,0 +1,68 @@
+#include "cli/command.h"
+
+#include <stdio.h>
+#include <string.h>
+
+GStrv command_parse(char **argv, const struct command_help *help, const GOptionEntry *options,
+		    GError **error)
+{
+	g_autoptr(GOptionContext) context = g_option_context_new(help->operands);
+	g_autofree char *name = g_strconcat("weft ", argv[0], NULL);
+	g_auto(GStrv) words = g_strdupv(argv);
+	g_autoptr(GError) cause = NULL;
+
+	g_set_prgname(name);
+	g_option_context_set_summary(context, help->summary);
+	g_option_context_set_description(context, help->examples);
+	g_option_context_set_strict_posix(context, help->stop_at_operand);
+	if (options)
+		g_option_context_add_main_entries(context, options, NULL);
+	if (!g_option_context_parse_strv(context, &words, &cause)) {
+		g_set_error(error, WEFT_ERROR, ERROR_USAGE, "%s", cause->message);
+		return NULL;
+	}
+	/* GLib leaves the "--" in place if an option follows it. */
+	return g_strdupv(words + (g_strcmp0(words[1], "--") == 0 ? 2 : 1));
+}
+
+bool command_refuse_operands(char **operands, GError **error)
+{
+	return !operands[0] || fail_as(error, ERROR_USAGE, "unexpected argument '%s'", operands[0]);
+}
+
+int command_choose(const char *what, const char *value, const char *const *choices, GError **error)
+{
+	for (int i = 0; value && choices[i]; i++) {
+		if (strcmp(value, choices[i]) == 0)
+			return i;
+	}
+
+	g_autofree char *list = g_strjoinv(", ", (char **)choices);
+
+	if (value)
+		g_set_error(error, WEFT_ERROR, ERROR_USAGE, "unknown %s '%s'; choose from: %s",
+			    what, value, list);
+	else
+		g_set_error(error, WEFT_ERROR, ERROR_USAGE, "no %s given; choose from: %s", what,
+			    list);
+	return -1;
+}
+
+char *command_quote(const char *word)
+{
+	const char *plain = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+,-./:=@_";
+
+	return word[0] && !word[strspn(word, plain)] ? g_strdup(word) : g_shell_quote(word);
+}
+
+void command_say(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
+
+	va_end(arguments);
+	fprintf(stderr, "weft: %s\n", text);
+}

@@ -1,0 +1,35 @@
+/* The commands, one to a file, and what they have in common. */
+#pragma once
+
+#include "analysis/error.h"
+
+/* Each gets its own name as argv[0], and returns the exit status unless it sets the error. */
+int command_record(char **argv, GError **error);
+int command_report(char **argv, GError **error);
+int command_export(char **argv, GError **error);
+int command_env(char **argv, GError **error);
+
+#define DEFAULT_TRACE "weft.trace"
+
+struct command_help {
+	const char *operands;
+	const char *summary;
+	const char *examples;
+	bool stop_at_operand; /* What follows belongs to another program. */
+};
+
+/* Returns the operands, or NULL. Prints the help and exits if asked to. */
+GStrv command_parse(char **argv, const struct command_help *help, const GOptionEntry *options,
+		    GError **error);
+
+/* Fails unless there are none. */
+bool command_refuse_operands(char **operands, GError **error);
+
+/* Returns the position of @value among the NULL-terminated @choices for @what, or -1. */
+int command_choose(const char *what, const char *value, const char *const *choices, GError **error);
+
+/* Quotes @word for a shell, if it needs it. */
+char *command_quote(const char *word);
+
+/* One of weft's own messages, on standard error. */
+void command_say(const char *format, ...) G_GNUC_PRINTF(1, 2);

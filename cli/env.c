@@ -1,0 +1,32 @@
+/* weft env: makes the bare names of LTTng's helpers resolve to weft's libraries. */
+#include <stdio.h>
+
+#include "cli/command.h"
+#include "cli/installation.h"
+
+static const struct command_help help = {
+	.summary = "Print the shell lines after which LD_PRELOAD=liblttng-ust-pthread-wrapper.so,\n"
+		   "and the other helpers' names, load weft's libraries.",
+	.examples = "Example:\n"
+		    "  eval \"$(weft env)\"\n"
+		    "  lttng create && lttng enable-event -u 'weft:*' && lttng start\n"
+		    "  LD_PRELOAD=liblttng-ust-pthread-wrapper.so ./server\n",
+};
+
+int command_env(char **argv, GError **error)
+{
+	g_auto(GStrv) operands = command_parse(argv, &help, NULL, error);
+
+	if (!operands || !command_refuse_operands(operands, error))
+		return 0;
+
+	g_autofree char *folder = installation_libraries(error);
+
+	if (!folder)
+		return 0;
+
+	g_autofree char *quoted = command_quote(folder);
+
+	printf("export LD_LIBRARY_PATH=%s\"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\"\n", quoted);
+	return 0;
+}

@@ -1,0 +1,88 @@
+/* weft export: one metric's stacks, for another viewer. */
+#include "analysis/export/export.h"
+
+#include <errno.h>
+
+#include "analysis/export/plain.h"
+#include "cli/input.h"
+
+static const struct command_help help = {
+	.summary = "Write a trace's stacks in another viewer's format. Values are nanoseconds.\n\n"
+		   "Metrics:\n"
+		   "  lock-wait    time waited for locks, by the waiter's stack\n"
+		   "  lock-blame   the same time, by the holder's stack",
+	.examples =
+		"Example:\n"
+		"  weft export --format=folded --metric=lock-blame | flamegraph.pl > blame.svg\n",
+};
+
+static const char *const formats[] = { "folded", NULL };
+
+static const char *const metrics[] = {
+	[METRIC_LOCK_WAIT] = "lock-wait",
+	[METRIC_LOCK_BLAME] = "lock-blame",
+	NULL,
+};
+
+static bool write_file(const Profile *profile, Metric metric, const char *path, GError **error)
+{
+	FILE *stream = fopen(path, "we");
+
+	if (stream) {
+		export_folded(profile, metric, stream);
+
+		bool failed = ferror(stream);
+
+		if (fclose(stream) == 0 && !failed)
+			return true;
+	}
+	return fail(error, "cannot write %s: %s", path, g_strerror(errno));
+}
+
+/* The format has no place for them. */
+static void say_notes(const Profile *profile)
+{
+	for (unsigned i = 0; i < profile->notes->len; i++) {
+		const Note *note = profile->notes->pdata[i];
+		g_autofree char *message = plain_text(note->message);
+
+		if (note->is_loss)
+			command_say("%s", message);
+	}
+}
+
+int command_export(char **argv, GError **error)
+{
+	g_auto(GStrv) folders = NULL;
+	g_autofree char *format = NULL;
+	g_autofree char *metric_name = NULL;
+	g_autofree char *path = NULL;
+	const GOptionEntry options[] = {
+		{ "format", 0, 0, G_OPTION_ARG_STRING, &format, "What to write: folded", "FORMAT" },
+		{ "metric", 0, 0, G_OPTION_ARG_STRING, &metric_name, "What to count (lock-wait)",
+		  "METRIC" },
+		INPUT_OPTION(&folders),
+		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
+		  "Write to this file, not to standard output", "FILE" },
+		G_OPTION_ENTRY_NULL,
+	};
+	g_auto(GStrv) operands = command_parse(argv, &help, options, error);
+
+	if (!operands || !command_refuse_operands(operands, error) ||
+	    command_choose("--format", format, formats, error) < 0)
+		return 0;
+
+	int metric = metric_name ? command_choose("--metric", metric_name, metrics, error) : 0;
+	g_autoptr(Profile) profile = metric < 0 ? NULL : input_load(folders, error);
+
+	if (!profile)
+		return 0;
+	if (!profile->has_lock_events)
+		return fail(error, "the trace has no lock events");
+	say_notes(profile);
+	if (path && !g_str_equal(path, "-"))
+		write_file(profile, metric, path, error);
+	else
+		export_folded(profile, metric, stdout);
+	return 0;
+}

@@ -1,0 +1,82 @@
+#include <errno.h>
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "config.h"
+
+#define EXIT_USAGE 2
+
+/* As in env(1), these stay clear of the statuses that a recorded program is likely to use. */
+#define EXIT_RECORD_FAILED 125
+#define EXIT_CANNOT_EXECUTE 126
+#define EXIT_NO_PROGRAM 127
+
+static const struct command {
+	const char *name;
+	int (*run)(char **argv, GError **error);
+	int failure;
+	const char *summary;
+} commands[] = {
+	{ "record", command_record, EXIT_RECORD_FAILED, "run a program and record a trace of it" },
+	{ "report", command_report, EXIT_FAILURE, "show who waited for a lock, and who held it" },
+	{ "export", command_export, EXIT_FAILURE, "write a trace's stacks for another viewer" },
+	{ "env", command_env, EXIT_FAILURE, "print the shell lines that select weft's drop-in" },
+};
+
+static void print_usage(FILE *stream)
+{
+	fputs("Usage: weft COMMAND [OPTION...]\n\n", stream);
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+		fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].summary);
+	fputs("\nStart with:  weft record -- PROGRAM && weft report\n"
+	      "'weft COMMAND --help' describes each command.\n",
+	      stream);
+}
+
+static int run(const struct command *command, char **argv)
+{
+	g_autoptr(GError) error = NULL;
+	int status = command->run(argv, &error);
+
+	if (!error && (fflush(stdout) != 0 || ferror(stdout)))
+		g_set_error(&error, WEFT_ERROR, ERROR_FAILED, "cannot write the output: %s",
+			    g_strerror(errno));
+	if (!error)
+		return status;
+	if (g_error_matches(error, WEFT_ERROR, ERROR_USAGE)) {
+		command_say("%s (see 'weft %s --help')", error->message, command->name);
+		return EXIT_USAGE;
+	}
+	command_say("%s", error->message);
+	if (g_error_matches(error, WEFT_ERROR, ERROR_NO_PROGRAM))
+		return EXIT_NO_PROGRAM;
+	if (g_error_matches(error, WEFT_ERROR, ERROR_CANNOT_EXECUTE))
+		return EXIT_CANNOT_EXECUTE;
+	return command->failure;
+}
+
+int main(int argc, char **argv)
+{
+	/* Not LC_NUMERIC: scripts read the numbers. */
+	setlocale(LC_CTYPE, "");
+	if (argc < 2) {
+		print_usage(stderr);
+		return EXIT_USAGE;
+	}
+	if (g_strv_contains((const char *[]){ "--help", "-h", "help", NULL }, argv[1])) {
+		print_usage(stdout);
+		return 0;
+	}
+	if (strcmp(argv[1], "--version") == 0) {
+		puts(PACKAGE_STRING);
+		return 0;
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+		if (strcmp(argv[1], commands[i].name) == 0)
+			return run(&commands[i], argv + 1);
+	}
+	command_say("unknown command '%s' (see 'weft --help')", argv[1]);
+	return EXIT_USAGE;
+}

@@ -1,0 +1,29 @@
+/*
+ * Runs the program as if weft were not in between: in the same process group and terminal, with
+ * the same descriptors, signal mask and ignored signals.
+ */
+#pragma once
+
+#include <signal.h>
+
+#include "analysis/error.h"
+
+struct child {
+	pid_t pid;
+	int status;       /* As from waitpid(). */
+	bool interrupted; /* Somebody asked it to end. */
+	int signals;      /* A descriptor for the signals that weft receives. */
+	bool ignored_children;
+};
+
+/* Comes before weft starts any process of its own. */
+void child_init(struct child *child);
+
+bool child_start(struct child *child, const char *path, char **argv, char **environment,
+		 GError **error);
+
+/* Passes signals on until it ends. From then on, @signals is readable only on an interrupt. */
+void child_wait(struct child *child);
+
+/* Returns its exit status, or dies of the signal that it died of. */
+int child_pass_on_status(const struct child *child);

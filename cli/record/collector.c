@@ -1,0 +1,136 @@
+#include "cli/record/collector.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/collector/protocol.h"
+#include "cli/command.h"
+#include "cli/installation.h"
+#include "cli/record/session.h"
+
+/* The collector takes at most three steps between two messages. */
+#define SILENCE_LIMIT_S (3 * SESSION_STEP_LIMIT_S)
+
+struct Collector {
+	GPid pid;
+	int channel;
+	char *session;
+	char *handover;
+	bool cleaned_up; /* It has said its last word, so it has dealt with the session. */
+};
+
+/* Out of the terminal's process group, Ctrl-C and Ctrl-Z do not reach it. */
+static void leave_terminal(void *unused)
+{
+	(void)unused;
+	setsid();
+}
+
+static bool spawn(Collector *collector, const char *folder, GError **error)
+{
+	g_autofree char *path = installation_collector(error);
+	g_auto(GStrv) environment = g_get_environ();
+	const char *argv[] = { path, collector->session, folder, NULL };
+	int ends[2];
+
+	if (!path)
+		return false;
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+		return fail(error, "cannot make a socket: %s", g_strerror(errno));
+	collector->channel = ends[0];
+
+	environment = g_environ_unsetenv(environment, "LD_PRELOAD");
+	environment = g_environ_unsetenv(environment, "LTTNG_UST_REGISTER_TIMEOUT");
+	environment = g_environ_setenv(environment, "LTTNG_UST_ALLOW_BLOCKING", "1", true);
+
+	bool spawned = g_spawn_async_with_pipes_and_fds(
+		NULL, argv, (const char *const *)environment,
+		G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL,
+		leave_terminal, NULL, ends[1], -1, -1, NULL, NULL, 0, &collector->pid, NULL, NULL,
+		NULL, error);
+
+	close(ends[1]);
+	return spawned;
+}
+
+/* Leaves the kind 0 if *@interrupts became readable first. */
+static bool listen_to(Collector *collector, int interrupts, struct message *message, GError **error)
+{
+	struct pollfd sources[] = { { collector->channel, POLLIN, 0 }, { interrupts, POLLIN, 0 } };
+
+	message->kind = 0;
+	if (TEMP_FAILURE_RETRY(poll(sources, G_N_ELEMENTS(sources), SILENCE_LIMIT_S * 1000)) <= 0)
+		return fail(error, "the collector did not answer within %d s", SILENCE_LIMIT_S);
+	if (!sources[0].revents)
+		return true;
+
+	*message = message_receive(collector->channel);
+	collector->cleaned_up = message->kind == MESSAGE_DONE || message->kind == MESSAGE_FAILED;
+	if (message->kind == MESSAGE_FAILED)
+		return fail(error, "%s", message->text);
+	return message->kind || fail(error, "the collector died");
+}
+
+Collector *collector_start(const char *folder, GError **error)
+{
+	g_autoptr(Collector) collector = g_new0(Collector, 1);
+	struct message message;
+
+	collector->channel = -1;
+	collector->session = g_strdup_printf("weft-%d-%08x", getpid(), g_random_int());
+	if (!spawn(collector, folder, error) || !listen_to(collector, -1, &message, error))
+		return NULL;
+	collector->handover = g_strdup(message.text);
+	return g_steal_pointer(&collector);
+}
+
+const char *collector_handover(const Collector *collector)
+{
+	return collector->handover;
+}
+
+bool collector_finish(Collector *collector, int interrupts, unsigned *images, GError **error)
+{
+	struct message message;
+	bool announced = false;
+
+	message_send(collector->channel, MESSAGE_PROGRAM_ENDED, "");
+	while (listen_to(collector, interrupts, &message, error)) {
+		if (message.kind == MESSAGE_DONE) {
+			*images = strtoul(message.text, NULL, 10);
+			return true;
+		}
+		if (message.kind != MESSAGE_WAITING || interrupts < 0) {
+			message_send(collector->channel, MESSAGE_DETACH, "");
+			interrupts = -1;
+		} else if (!announced) {
+			command_say("the program has ended; waiting for %s more of its processes "
+				    "(Ctrl-C ends the recording, and leaves them running)",
+				    message.text);
+			announced = true;
+		}
+	}
+	return false;
+}
+
+void collector_free(Collector *collector)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (collector->pid) {
+		if (!collector->cleaned_up)
+			kill(collector->pid, SIGKILL);
+		waitpid(collector->pid, NULL, 0);
+		if (!collector->cleaned_up && !session_end(collector->session, &error))
+			command_say("%s", error->message);
+	}
+	if (collector->channel >= 0)
+		close(collector->channel);
+	g_free(collector->session);
+	g_free(collector->handover);
+	g_free(collector);
+}

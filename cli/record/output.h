@@ -1,0 +1,22 @@
+/*
+ * The folder that a trace goes to. The trace before it becomes FOLDER.old, and the one before
+ * that is removed; a marker file and the folder's contents must both show that weft made it.
+ */
+#pragma once
+
+#include "analysis/error.h"
+
+typedef struct Output Output;
+
+/* Makes an empty folder for its owner alone, and locks it against other recordings. */
+Output *output_create(const char *name, GError **error);
+
+/* For a recording that never began: puts the previous trace back. */
+void output_abandon(Output *output);
+
+void output_free(Output *output);
+
+/* Absolute, and without "..", as LTTng requires. */
+const char *output_path(const Output *output);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Output, output_free)
