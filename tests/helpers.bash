@@ -148,6 +148,11 @@ assert_report() {
 	[[ $(report "$@") == true ]] || fail "$(echo "not true: ${*: -1}" && weft report)"
 }
 
+# At most 5% of the first lock's waiting has no holder.
+assert_holders_known() {
+	assert_report '.locks[0] | ([.holders[] | select(.kind == "unknown").blame_ns] | add // 0) <= 0.05 * .wait_ns'
+}
+
 # Skips for want of something that a machine may lack, but that CI must have.
 skip_unless_ci() {
 	[[ -z $CI ]] || fail "$1"

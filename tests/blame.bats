@@ -1,0 +1,159 @@
+#!/usr/bin/env bats
+# Who is blamed for the waiting: by both ways in, on one CPU and on all, and in a late session.
+
+load helpers
+
+setup_file() {
+	start_daemon
+	build slow-holder
+	build two-holders
+	build stuck
+}
+
+by_record() {
+	weft record -- "$@"
+}
+
+by_dropin() {
+	start_session 'weft:*'
+	(with_dropin pthread-wrapper "$@")
+	end_session
+}
+
+by_late_session() {
+	GATED=1 in_background with_dropin pthread-wrapper "$@"
+	wait_until test -e ready
+	start_session 'weft:*'
+	touch go
+	wait "$PID"
+	end_session
+}
+
+# Pins the test itself, so that the program, the drain and the collector all share one CPU.
+on_one_cpu() {
+	taskset -pc "$(taskset -pc $BASHPID | grep -o '[0-9]*$')" $BASHPID >/dev/null
+}
+
+check_slow_holder() {
+	"$1" "$PROGRAMS/slow-holder"
+
+	assert_report '.complete and (.locks | length) == 1 and .locks[0].name == "table_lock"'
+	assert_equal "$(report '.locks[0].holders[0].stack[0].label')" \
+		"hold_long slow-holder.c:$(line_of slow-holder.c slow)"
+	assert_equal "$(report '.locks[0].holders[0].waiters[0].stack[0].label')" \
+		"hold_briefly slow-holder.c:$(line_of slow-holder.c quick)"
+	assert_report '.locks[0].holders[0].waiters[0].threads | length == 20'
+	assert_report '.locks[0].holders | .[0].blame_ns > 0.9 * (map(select(.kind == "thread").blame_ns) | add)'
+	assert_holders_known
+}
+
+check_two_holders() {
+	"$1" "$PROGRAMS/two-holders"
+
+	assert_report '.complete and .locks[0].waits == 60'
+	assert_report '[.locks[0].holders[] | select(.kind == "thread")]
+		| (map(.blame_ns) | add) as $all
+		| map({(.stack[0].function): (100 * .blame_ns / $all)}) | add
+		| (.hold_70 - 70 | fabs) < 5 and (.hold_30 - 30 | fabs) < 5'
+	assert_holders_known
+}
+
+@test "the slow holder is blamed, under weft record" {
+	check_slow_holder by_record
+}
+
+@test "the slow holder is blamed, under weft record on one CPU" {
+	on_one_cpu
+	check_slow_holder by_record
+}
+
+@test "the slow holder is blamed, in the drop-in" {
+	check_slow_holder by_dropin
+}
+
+@test "the slow holder is blamed, in the drop-in on one CPU" {
+	on_one_cpu
+	check_slow_holder by_dropin
+}
+
+@test "the slow holder is blamed, in a session started after the program" {
+	check_slow_holder by_late_session
+}
+
+@test "two holders get 70% and 30%, under weft record" {
+	check_two_holders by_record
+}
+
+@test "two holders get 70% and 30%, under weft record on one CPU" {
+	on_one_cpu
+	check_two_holders by_record
+}
+
+@test "two holders get 70% and 30%, in the drop-in" {
+	check_two_holders by_dropin
+}
+
+@test "two holders get 70% and 30%, in the drop-in on one CPU" {
+	on_one_cpu
+	check_two_holders by_dropin
+}
+
+@test "two holders get 70% and 30%, in a session started after the program" {
+	check_two_holders by_late_session
+}
+
+check_stuck() {
+	assert_report '.locks | map({(.name): [.waits, .unfinished_waits]}) | add
+		== {passing_lock: [10, 0], stuck_lock: [3, 3]}'
+	assert_equal "$(report '.locks[] | select(.name == "stuck_lock").holders
+		| map(.stack[0].label + " / " + .waiters[0].stack[0].label) | join(",")')" \
+		"never_let_go stuck.c:$(line_of stuck.c keeps) / wait_for_ever stuck.c:$(line_of stuck.c 'for ever')"
+}
+
+@test "SIGKILL under weft record leaves every wait, the unfinished ones too" {
+	in_background weft record -- sh -c 'echo $$ >pid && exec "$0"' "$PROGRAMS/stuck"
+	wait_until test -e stuck
+	kill -KILL "$(cat pid)"
+	wait "$PID" || assert_equal $? 137
+
+	check_stuck
+	assert_report '.complete and (.locks[] | select(.name == "stuck_lock").longest_ns) >= 60e6'
+}
+
+# Rotates the session, and is true once the pieces so far hold the event.
+has_archived() {
+	lttng rotate "$SESSION" >/dev/null && babeltrace2 weft.trace/archives | grep -q "$1"
+}
+
+@test "a later piece of a trace stands alone, with the waits that began before it" {
+	start_session 'weft:*'
+	in_background with_dropin pthread-wrapper "$PROGRAMS/stuck"
+	wait_until test -e stuck
+	lttng rotate "$SESSION" >/dev/null
+	mv weft.trace/archives/* first
+	wait_until has_archived weft:lock_waiting
+	end_session
+
+	assert_report '.locks | map([.name, .unfinished_waits, .holders[0].stack[0].function])
+		| map(select(.[0] == "stuck_lock")) == [["stuck_lock", 3, "never_let_go"]]'
+	assert_report '.locks[0].waiters[0].stack[0].function == "wait_for_ever"'
+	assert_report '.notes | any(.code == "no-end")'
+
+	mv first weft.trace/archives/first
+	check_stuck
+}
+
+@test "a second session, started beside a running one, resolves its own stacks" {
+	lttng create first --output="$PWD/first" >/dev/null
+	lttng enable-event -u 'weft:*' >/dev/null
+	lttng start >/dev/null
+	in_background with_dropin pthread-wrapper "$PROGRAMS/stuck"
+	wait_until test -e stuck
+	start_session 'weft:*'
+	wait_until has_archived weft:lock_waiting
+	end_session
+	lttng destroy first >/dev/null
+
+	assert_report '.locks | map([.name, .waits, .waiters[0].stack[0].function])
+		== [["stuck_lock", 3, "wait_for_ever"]]'
+}

@@ -1,0 +1,50 @@
+/* One thread holds a lock for 10 ms at a time, and twenty hold it for an instant. */
+#include <stdatomic.h>
+
+#include "script.h"
+
+#define QUICK_THREADS 20
+#define ROUNDS 40
+
+static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool done;
+
+static NOINLINE void hold_long(void)
+{
+	pthread_mutex_lock(&table_lock); /* slow */
+	usleep(10000);
+	pthread_mutex_unlock(&table_lock);
+}
+
+static NOINLINE void hold_briefly(void)
+{
+	pthread_mutex_lock(&table_lock); /* quick */
+	pthread_mutex_unlock(&table_lock);
+}
+
+static void *quick(void *unused)
+{
+	(void)unused;
+	while (!done) {
+		hold_briefly();
+		usleep(200);
+	}
+	return NULL;
+}
+
+int main(void)
+{
+	pthread_t threads[QUICK_THREADS];
+
+	for (int i = 0; i < QUICK_THREADS; i++)
+		threads[i] = start(quick, NULL);
+	pass_gate();
+	for (int round = 0; round < ROUNDS; round++) {
+		hold_long();
+		usleep(1000);
+	}
+	done = 1;
+	for (int i = 0; i < QUICK_THREADS; i++)
+		join(threads[i]);
+	return 0;
+}

@@ -1,0 +1,299 @@
+/* The blame sweep, against schedules whose every nanosecond is known. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/model/order.h"
+#include "tests/unit/seeded.h"
+
+#define LOCK 0x1000
+#define THREADS 8
+#define FIRST_STACK 10
+
+/* Thread n has tid n + 1, and one stack for waiting and holding alike. */
+#define STACK(thread) (FIRST_STACK + (thread))
+
+struct simulation {
+	GRand *random;
+	uint64_t now;
+	int holder; /* Or -1. */
+	uint64_t acquired;
+	bool waiting[THREADS];
+	GArray *rings[THREADS];
+	uint64_t blame[THREADS + 1][THREADS]; /* By holder, the last being nobody; and waiter. */
+	uint64_t waits;
+};
+
+static bool anybody_waits(const struct simulation *world)
+{
+	return memchr(world->waiting, true, THREADS) != NULL;
+}
+
+static void write_record(struct simulation *world, int thread, struct record record)
+{
+	record.time = world->now;
+	record.lock = LOCK;
+	record.stack = record.site = STACK(thread);
+	g_array_append_val(world->rings[thread], record);
+}
+
+/* Time passes, and then one thread does the next thing that it can. */
+static void step(struct simulation *world, bool winding_down)
+{
+	uint64_t pause = 1 + seeded_below(world->random, 1000);
+	int thread = seeded_below(world->random, THREADS);
+
+	world->now += pause;
+	for (int i = 0; i < THREADS; i++)
+		world->blame[world->holder < 0 ? THREADS : world->holder][i] +=
+			world->waiting[i] * pause;
+
+	if (thread == world->holder) {
+		if (anybody_waits(world))
+			write_record(world, thread,
+				     (struct record){ .type = RECORD_HANDOFF,
+						      .since = world->acquired });
+		world->holder = -1;
+	} else if (world->holder < 0) {
+		world->acquired = anybody_waits(world) ? world->now : 0;
+		if (world->waiting[thread])
+			write_record(world, thread, (struct record){ .type = RECORD_WAIT_END });
+		world->waiting[thread] = false;
+		world->holder = thread;
+	} else if (!world->waiting[thread] && !winding_down &&
+		   seeded_below(world->random, 4) == 0) {
+		write_record(world, thread,
+			     (struct record){ .type = RECORD_WAIT, .holder = world->holder + 1 });
+		world->waiting[thread] = true;
+		world->waits++;
+	}
+}
+
+static void drain(struct simulation *world, Order *order)
+{
+	int first = seeded_below(world->random, THREADS);
+
+	for (int i = 0; i < THREADS; i++) {
+		int thread = (first + i) % THREADS;
+		GArray *ring = world->rings[thread];
+
+		for (unsigned j = 0; j < ring->len; j++)
+			order_add_record(order, thread + 1, &g_array_index(ring, struct record, j));
+		g_array_set_size(ring, 0);
+	}
+	order_release(order, world->now - seeded_below(world->random, 5000));
+}
+
+static uint64_t billed(const Ledger *ledger, Party party, uint32_t stack)
+{
+	Bill key = {
+		party, g_hash_table_lookup(ledger->waiters, GUINT_TO_POINTER(stack)), 0, { 0 }
+	};
+	const Bill *bill = key.waiter ? g_hash_table_lookup(ledger->bills, &key) : NULL;
+
+	return bill ? bill->ns : 0;
+}
+
+static Party holder(int thread)
+{
+	return (Party){ PARTY_THREAD, STACK(thread), STACK(thread) };
+}
+
+static void test_random_schedule(void)
+{
+	g_autoptr(GRand) random = seeded_new();
+	g_autoptr(Contention) contention = contention_new();
+	struct simulation world = { .random = random, .now = 10000, .holder = -1 };
+	Order *order = order_new(contention);
+
+	for (int i = 0; i < THREADS; i++)
+		world.rings[i] = g_array_new(false, false, sizeof(struct record));
+	for (int i = 0; i < 200000 || anybody_waits(&world); i++) {
+		step(&world, i >= 200000);
+		if (seeded_below(random, 100) == 0)
+			drain(&world, order);
+	}
+	drain(&world, order);
+	order_release(order, UINT64_MAX);
+
+	g_autoptr(GPtrArray) ledgers = contention_finish(contention, world.now);
+	const Ledger *ledger = ledgers->pdata[0];
+
+	g_assert_cmpuint(order_late_records(order), ==, 0);
+	g_assert_cmpuint(ledger->durations.count, ==, world.waits);
+	for (int i = 0; i < THREADS; i++) {
+		for (int j = 0; j < THREADS; j++)
+			g_assert_cmpuint(billed(ledger, holder(j), STACK(i)), ==,
+					 world.blame[j][i]);
+		g_assert_cmpuint(billed(ledger, (Party){ .kind = PARTY_WAKE_UP }, STACK(i)), ==,
+				 world.blame[THREADS][i]);
+		g_array_unref(world.rings[i]);
+	}
+	order_free(order);
+}
+
+struct scene {
+	int thread;
+	struct record record;
+};
+
+static const Ledger *play(Contention *contention, const struct scene *scenes, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct record record = scenes[i].record;
+
+		record.lock = LOCK;
+		record.stack = STACK(scenes[i].thread);
+		record.site = record.type == RECORD_WAIT ? STACK_ID_NONE : record.stack;
+		contention_add(contention, scenes[i].thread + 1, &record);
+	}
+
+	g_autoptr(GPtrArray) ledgers = contention_finish(contention, 10000);
+
+	return ledgers->pdata[0];
+}
+
+/* Thread 1 was preempted while unlocking, and thread 2 has barged in before it gets to say so. */
+static void test_late_handoff(void)
+{
+	static const struct scene scenes[] = {
+		{ 0, { .type = RECORD_WAIT, .time = 100, .holder = 2 } },
+		{ 2, { .type = RECORD_HANDOFF, .since = 500, .time = 600 } },
+		{ 0, { .type = RECORD_WAIT_END, .time = 650 } },
+		{ 1, { .type = RECORD_LATE_HANDOFF, .time = 900 } },
+	};
+	g_autoptr(Contention) contention = contention_new();
+	const Ledger *ledger = play(contention, scenes, G_N_ELEMENTS(scenes));
+
+	g_assert_cmpuint(billed(ledger, holder(1), STACK(0)), ==, 400);
+	g_assert_cmpuint(billed(ledger, holder(2), STACK(0)), ==, 100);
+	g_assert_cmpuint(billed(ledger, (Party){ .kind = PARTY_WAKE_UP }, STACK(0)), ==, 50);
+}
+
+static void test_unseen_holder(void)
+{
+	static const struct scene scenes[] = {
+		{ 0, { .type = RECORD_WAIT, .time = 100, .holder = 77 } },
+		{ 0, { .type = RECORD_WAIT_END, .time = 650 } },
+		{ 1, { .type = RECORD_LATE_HANDOFF, .time = 900 } },
+	};
+	g_autoptr(Contention) contention = contention_new();
+	const Ledger *ledger = play(contention, scenes, G_N_ELEMENTS(scenes));
+
+	g_assert_cmpuint(billed(ledger, (Party){ .kind = PARTY_UNKNOWN }, STACK(0)), ==, 550);
+}
+
+static void test_stalls_are_wefts(void)
+{
+	static const struct scene scenes[] = {
+		{ 0, { .type = RECORD_WAIT, .time = 100, .holder = 2 } },
+		{ 1, { .type = RECORD_STALL, .since = 200, .time = 500 } },
+		{ 0, { .type = RECORD_STALL, .since = 550, .time = 620 } },
+		{ 1, { .type = RECORD_HANDOFF, .time = 600 } },
+		{ 0, { .type = RECORD_WAIT_END, .time = 650 } },
+	};
+	g_autoptr(Contention) contention = contention_new();
+	const Ledger *ledger = play(contention, scenes, G_N_ELEMENTS(scenes));
+
+	g_assert_cmpuint(billed(ledger, holder(1), STACK(0)), ==, 200);
+	g_assert_cmpuint(billed(ledger, (Party){ .kind = PARTY_WEFT }, STACK(0)), ==, 320);
+	g_assert_cmpuint(billed(ledger, (Party){ .kind = PARTY_WAKE_UP }, STACK(0)), ==, 30);
+}
+
+static void test_wait_whose_end_was_lost(void)
+{
+	g_autoptr(Contention) contention = contention_new();
+	struct record wait = { .type = RECORD_WAIT, .time = 100, .since = 100, .lock = LOCK };
+
+	contention_add(contention, 1, &wait);
+	wait.time = 1000;
+	contention_still_waiting(contention, 1, &wait);
+	for (uint64_t time = 1000; time <= 5000; time += 1000)
+		contention_checkpoint_done(contention, time, false);
+
+	g_autoptr(GPtrArray) ledgers = contention_finish(contention, 10000);
+
+	g_assert_cmpuint(((const Ledger *)ledgers->pdata[0])->durations.sum, ==, 900);
+}
+
+/* Whatever a damaged trace says, in whatever order, the books balance. */
+static void test_nonsense_balances(void)
+{
+	g_autoptr(GRand) random = seeded_new();
+	g_autoptr(Contention) contention = contention_new();
+	Order *order = order_new(contention);
+
+	for (uint64_t now = 1000; now < 2000000; now += 10) {
+		static const int statuses[] = { 0, 0, ETIMEDOUT, EDEADLK };
+		StepKind kind = seeded_below(random, STEP_CHECKPOINT_DONE + 1);
+		struct record record = { .type = seeded_below(random, RECORD_STALL + 1) };
+
+		record.time = now - seeded_below(random, 500);
+		record.since = now - seeded_below(random, 1000);
+		record.lock = seeded_below(random, 3);
+		record.stack = seeded_below(random, 4);
+		record.site = seeded_below(random, 4);
+		record.holder = seeded_below(random, THREADS);
+		record.status = statuses[seeded_below(random, G_N_ELEMENTS(statuses))];
+		order_add(order, kind, seeded_below(random, THREADS), &record);
+		order_release(order, now - 100);
+	}
+	order_release(order, UINT64_MAX);
+	g_assert_cmpuint(order_late_records(order), >, 0);
+	order_free(order);
+
+	g_autoptr(GPtrArray) ledgers = contention_finish(contention, 0);
+
+	g_assert_cmpuint(ledgers->len, ==, 3);
+	for (unsigned i = 0; i < ledgers->len; i++) {
+		const Ledger *ledger = ledgers->pdata[i];
+		g_autoptr(GList) bills = g_hash_table_get_keys(ledger->bills);
+		uint64_t total = 0;
+
+		for (const GList *bill = bills; bill; bill = bill->next)
+			total += ((const Bill *)bill->data)->ns;
+		g_assert_cmpuint(total, ==, ledger->durations.sum);
+	}
+}
+
+static int compare_numbers(const void *first, const void *second)
+{
+	uint64_t a = *(const uint64_t *)first;
+	uint64_t b = *(const uint64_t *)second;
+
+	return (a > b) - (a < b);
+}
+
+static void test_percentile(void)
+{
+	g_autoptr(GRand) random = seeded_new();
+
+	for (size_t count = 1; count < 3000; count += 1 + count / 4) {
+		g_autofree uint64_t *values = g_new(uint64_t, count);
+		Histogram histogram = { 0 };
+
+		for (size_t i = 0; i < count; i++)
+			histogram_add(&histogram, values[i] = seeded_number(random) >> 20);
+		qsort(values, count, sizeof *values, compare_numbers);
+
+		uint64_t exact = values[(count * 99 + 99) / 100 - 1];
+
+		g_assert_cmpuint(histogram_percentile(&histogram, 99), >=, exact);
+		g_assert_cmpuint(histogram_percentile(&histogram, 99), <=, exact + exact / 100);
+		g_assert_cmpuint(histogram.max, ==, values[count - 1]);
+		histogram_clear(&histogram);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	g_test_init(&argc, &argv, NULL);
+	g_test_add_func("/contention/random-schedule", test_random_schedule);
+	g_test_add_func("/contention/late-handoff", test_late_handoff);
+	g_test_add_func("/contention/unseen-holder", test_unseen_holder);
+	g_test_add_func("/contention/stalls-are-wefts", test_stalls_are_wefts);
+	g_test_add_func("/contention/wait-whose-end-was-lost", test_wait_whose_end_was_lost);
+	g_test_add_func("/contention/nonsense-balances", test_nonsense_balances);
+	g_test_add_func("/histogram/percentile", test_percentile);
+	return g_test_run();
+}

@@ -1,0 +1,335 @@
+/* The rings and tables of the traced process, in an arena of the test's own. */
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/mman.h>
+
+#include "probes/ring-reader.h"
+#include "runtime/guard.h"
+#include "runtime/holds.h"
+#include "runtime/ring.h"
+#include "runtime/stack-table.h"
+#include "runtime/waiters.h"
+#include "tests/unit/seeded.h"
+
+#define WRITERS 3
+#define RECORDS_EACH 300000
+#define STACKS 3000
+
+static struct arena *arena;
+
+static void begin_image(void)
+{
+	if (arena)
+		munmap(arena, sizeof *arena);
+	arena = mmap(NULL, sizeof *arena, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+		     0);
+	g_assert_true(arena != MAP_FAILED);
+	memset(&weft_process, 0, sizeof weft_process);
+	weft_runtime.arena = arena;
+	process_begin_image();
+}
+
+static struct record numbered(uint64_t number)
+{
+	return (struct record){ .time = number, .lock = ~number, .status = (int32_t)(number * 7) };
+}
+
+static void *write_records(void *ring)
+{
+	for (uint64_t i = 0; i < RECORDS_EACH; i++) {
+		struct record record = numbered(i);
+
+		ring_write(ring, &record);
+	}
+	return NULL;
+}
+
+/* The reader dawdles, so that the rings wrap around and fill up. */
+static void test_ring_keeps_order(void)
+{
+	g_autoptr(GRand) random = seeded_new();
+	GThread *writers[WRITERS];
+	uint64_t tails[WRITERS] = { 0 };
+	uint64_t next[WRITERS] = { 0 };
+
+	begin_image();
+	for (int i = 0; i < WRITERS; i++)
+		writers[i] = g_thread_new(NULL, write_records, &arena->threads[i].ring);
+	for (uint64_t total = 0; total + arena->lost[LOSS_RING_FULL] < WRITERS * RECORDS_EACH;) {
+		uint32_t i = seeded_below(random, WRITERS);
+		struct ring_reader reader =
+			ring_reader_begin(arena, &arena->threads[i].ring, tails[i]);
+		struct record record;
+
+		for (uint32_t n = seeded_below(random, 500);
+		     n && ring_reader_next(&reader, &record); n--) {
+			struct record expected = numbered(next[i]);
+
+			if (record.type == RECORD_STALL)
+				continue;
+			g_assert_cmpmem(&record, sizeof record, &expected, sizeof expected);
+			next[i]++;
+			total++;
+		}
+		g_assert_false(reader.damaged);
+		tails[i] = reader.tail;
+		uatomic_inc(&arena->passes);
+	}
+	for (int i = 0; i < WRITERS; i++) {
+		struct ring_reader reader =
+			ring_reader_begin(arena, &arena->threads[i].ring, tails[i]);
+
+		g_thread_join(writers[i]);
+		g_assert_cmpuint(next[i], ==, RECORDS_EACH);
+		ring_reader_close(&reader);
+	}
+	g_assert_cmpint(bitmap_next(arena->segments_used, ARENA_SEGMENTS, 0), ==, -1);
+}
+
+static void test_ring_counts_what_it_drops(void)
+{
+	struct record record;
+	uint64_t kept = 0;
+
+	begin_image();
+	write_records(&arena->threads[0].ring);
+
+	struct ring_reader reader = ring_reader_begin(arena, &arena->threads[0].ring, 0);
+
+	while (ring_reader_next(&reader, &record))
+		g_assert_cmpuint(record.time, ==, kept++);
+	g_assert_cmpuint(kept, ==, RING_SEGMENTS * (SEGMENT_SIZE / sizeof record));
+	g_assert_cmpuint(kept + arena->lost[LOSS_RING_FULL], ==, RECORDS_EACH);
+}
+
+static void test_ring_reader_survives_nonsense(void)
+{
+	g_autoptr(GRand) random = seeded_new();
+	unsigned damaged = 0;
+
+	begin_image();
+	for (int round = 0; round < 2000; round++) {
+		struct ring *ring = &arena->threads[0].ring;
+		struct record record;
+		uint64_t count = 0;
+
+		ring->head = seeded_number(random);
+		for (size_t i = 0; i < RING_SEGMENTS; i++)
+			ring->segments[i] = seeded_number(random);
+		*(uint8_t *)ring_at(arena, ring, seeded_below(random, SEGMENT_SIZE)) =
+			seeded_number(random);
+
+		struct ring_reader reader = ring_reader_begin(arena, ring, 0);
+
+		for (; ring_reader_next(&reader, &record); count++)
+			g_assert_cmpuint(record.type, <=, RECORD_STALL);
+		/* No segment was claimed, so it gets no further than the first. */
+		g_assert_cmpuint(count, <=, SEGMENT_SIZE / sizeof record);
+		damaged += reader.damaged;
+	}
+	g_assert_cmpuint(damaged, >, 1500);
+}
+
+/* Stack number @n, which shares most of its frames with the others. */
+static size_t make_stack(uint32_t n, uintptr_t *frames)
+{
+	size_t depth = 1 + n % 20;
+
+	for (size_t i = 0; i < depth; i++)
+		frames[i] = 0x1000 + i;
+	frames[n / 20 % depth] = 0x2000 + n;
+	return depth;
+}
+
+static void *intern_stacks(void *ids)
+{
+	uintptr_t frames[STACK_DEPTH_MAX];
+
+	for (uint32_t n = 0; n < STACKS; n++)
+		((uint32_t *)ids)[n] = stack_table_intern(frames, make_stack(n, frames));
+	return NULL;
+}
+
+static void test_stacks_have_one_id_each(void)
+{
+	static uint32_t ids[WRITERS][STACKS];
+	uintptr_t frames[STACK_DEPTH_MAX];
+	GThread *threads[WRITERS];
+
+	begin_image();
+	for (int i = 0; i < WRITERS; i++)
+		threads[i] = g_thread_new(NULL, intern_stacks, ids[i]);
+	for (int i = 0; i < WRITERS; i++) {
+		g_thread_join(threads[i]);
+		g_assert_cmpmem(ids[i], sizeof *ids, ids[0], sizeof *ids);
+	}
+	for (uint32_t n = 0; n < STACKS; n++) {
+		const struct arena_stack *stack = (const void *)&arena->words[ids[0][n]];
+		size_t depth = make_stack(n, frames);
+
+		g_assert_cmpmem(stack->frames, stack->depth * sizeof(uint64_t), frames,
+				depth * sizeof *frames);
+	}
+}
+
+static void test_stack_table_fills_up(void)
+{
+	uintptr_t frames[STACK_DEPTH_MAX] = { 0 };
+
+	begin_image();
+
+	uint32_t first = stack_table_intern(frames, STACK_DEPTH_MAX);
+
+	do
+		frames[0]++;
+	while (stack_table_intern(frames, STACK_DEPTH_MAX) != STACK_ID_LOST);
+	g_assert_cmpuint(frames[0], >=, ARENA_WORDS / arena_stack_words(STACK_DEPTH_MAX) - 4);
+	g_assert_cmpuint(arena->lost[LOSS_STACK_TABLE], ==, 1);
+	frames[0] = 0;
+	g_assert_cmpuint(stack_table_intern(frames, STACK_DEPTH_MAX), ==, first);
+}
+
+static void test_holds_match_a_list(void)
+{
+	g_autoptr(GRand) random = seeded_new();
+	g_autoptr(GArray) held = g_array_new(false, false, sizeof(uintptr_t));
+	struct arena_thread *slot = g_aligned_alloc0(1, sizeof *slot, alignof(struct arena_thread));
+
+	for (uintptr_t lock = 1; lock < 100000; lock++) {
+		if (held->len < ARENA_HOLDS && (held->len == 0 || seeded_below(random, 2))) {
+			holds_push(slot, (void *)lock, 3 * lock, 0);
+			g_array_append_val(held, lock);
+			continue;
+		}
+
+		unsigned index = seeded_below(random, held->len);
+		uintptr_t chosen = g_array_index(held, uintptr_t, index);
+
+		g_assert_cmpuint(holds_remove(slot, (void *)lock).caller, ==, 0);
+		g_assert_cmpuint(holds_find_caller(slot, chosen), ==, 3 * chosen);
+		g_assert_cmpuint(holds_remove(slot, (void *)chosen).caller, ==, 3 * chosen);
+		g_array_remove_index(held, index);
+		g_assert_cmpuint(slot->hold_count, ==, held->len);
+	}
+	g_aligned_free(slot);
+}
+
+static void test_holds_forget_the_oldest(void)
+{
+	struct arena_thread *slot = g_aligned_alloc0(1, sizeof *slot, alignof(struct arena_thread));
+	uintptr_t count = 3 * ARENA_HOLDS;
+
+	for (uintptr_t lock = 1; lock <= count; lock++)
+		holds_push(slot, (void *)lock, lock, 0);
+	for (uintptr_t lock = count; lock > 0; lock--)
+		g_assert_cmpuint(holds_remove(slot, (void *)lock).caller, ==,
+				 lock > count - ARENA_HOLDS ? lock : 0);
+	g_assert_cmpuint(slot->hold_count, ==, 0);
+	g_aligned_free(slot);
+}
+
+static void test_waiters_sharing_a_bucket(void)
+{
+	const char *first = (const char *)0x1000;
+	const char *second = first + 8;
+
+	begin_image();
+	while (waiters_bucket(second) != waiters_bucket(first))
+		second += 8;
+
+	uint64_t before = waiters_look(first);
+
+	waiters_arrive(first);
+	g_assert_true(waiters_present(waiters_look(first), first));
+	g_assert_false(waiters_present(waiters_look(second), second));
+	waiters_arrive(second);
+	waiters_leave(first);
+	g_assert_true(waiters_present(waiters_look(second), second));
+	waiters_leave(second);
+	g_assert_false(waiters_possible(waiters_look(first)));
+	g_assert_true(waiters_arrived(before, waiters_look(first)));
+}
+
+static sigjmp_buf way_out;
+static volatile bool entered;
+
+static __attribute__((noinline)) void try_guard(int unused)
+{
+	struct guard guard;
+
+	(void)unused;
+	entered = guard_enter(&guard);
+	if (entered)
+		guard_leave(&guard);
+}
+
+static void jump_out(int unused)
+{
+	(void)unused;
+	siglongjmp(way_out, 1);
+}
+
+static __attribute__((noinline)) void under_guard(void (*handler)(int))
+{
+	struct guard guard;
+
+	g_assert_true(guard_enter(&guard));
+	errno = EDOM;
+	if (handler) {
+		sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler }, NULL);
+		raise(SIGUSR1);
+	} else {
+		try_guard(0);
+	}
+	guard_leave(&guard);
+}
+
+static void test_guard_counts_only_signal_handlers(void)
+{
+	begin_image();
+	errno = ERANGE;
+	under_guard(NULL);
+	g_assert_cmpint(errno, ==, ERANGE);
+	g_assert_false(entered);
+	g_assert_cmpuint(arena->lost[LOSS_SIGNAL_HANDLER], ==, 0);
+	under_guard(try_guard);
+	g_assert_false(entered);
+	g_assert_cmpuint(arena->lost[LOSS_SIGNAL_HANDLER], ==, 1);
+}
+
+static __attribute__((noinline)) void try_guard_deeper(void)
+{
+	volatile char room[2048] = { 0 };
+
+	try_guard(room[0]);
+	room[1] = 0;
+}
+
+static void test_guard_left_by_siglongjmp(void)
+{
+	begin_image();
+	if (!sigsetjmp(way_out, 1))
+		under_guard(jump_out);
+	g_assert_cmpuint(weft_thread.guard_cfa, !=, 0);
+	try_guard_deeper();
+	g_assert_true(entered);
+	g_assert_cmpuint(weft_thread.slot->busy % 2, ==, 0);
+}
+
+int main(int argc, char **argv)
+{
+	g_test_init(&argc, &argv, NULL);
+	g_assert_true(process_init(argc, argv, CLOCK_SOURCE_MONOTONIC));
+	g_test_add_func("/ring/keeps-order", test_ring_keeps_order);
+	g_test_add_func("/ring/counts-what-it-drops", test_ring_counts_what_it_drops);
+	g_test_add_func("/ring/reader-survives-nonsense", test_ring_reader_survives_nonsense);
+	g_test_add_func("/stacks/have-one-id-each", test_stacks_have_one_id_each);
+	g_test_add_func("/stacks/table-fills-up", test_stack_table_fills_up);
+	g_test_add_func("/holds/match-a-list", test_holds_match_a_list);
+	g_test_add_func("/holds/forget-the-oldest", test_holds_forget_the_oldest);
+	g_test_add_func("/waiters/sharing-a-bucket", test_waiters_sharing_a_bucket);
+	g_test_add_func("/guard/counts-only-signal-handlers",
+			test_guard_counts_only_signal_handlers);
+	g_test_add_func("/guard/left-by-siglongjmp", test_guard_left_by_siglongjmp);
+	return g_test_run();
+}
