@@ -1,0 +1,87 @@
+/*
+ * Usage: fight STEPS COUNT. Two threads take one mutex COUNT times between them, and work for STEPS
+ * inside it. Prints the acquisitions per microsecond.
+ *
+ * Without arguments, prints the steps that take 100 ns.
+ */
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "bench/workload.h"
+
+enum {
+	WORK_NS = 100,
+	CALIBRATION_STEPS = 1000000,
+	CALIBRATION_ROUNDS = 20,
+};
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_barrier_t start;
+static long steps;
+static long left;
+
+/* Each step needs the one before, so a short run costs as much per step as a long one. */
+static __attribute__((noinline)) void work(long count)
+{
+	unsigned long value = 3;
+
+	while (count--) {
+		value *= value;
+		__asm__ volatile("" : "+r"(value));
+	}
+}
+
+static long calibrate(void)
+{
+	long long best_ns = LLONG_MAX;
+
+	for (int i = 0; i < CALIBRATION_ROUNDS; i++) {
+		long long began_ns = clock_ns(CLOCK_MONOTONIC);
+
+		work(CALIBRATION_STEPS);
+
+		long long took_ns = clock_ns(CLOCK_MONOTONIC) - began_ns;
+
+		if (took_ns < best_ns)
+			best_ns = took_ns;
+	}
+	return WORK_NS * CALIBRATION_STEPS / best_ns;
+}
+
+/* The count is shared, so that neither thread is left to finish alone. */
+static void *fight(void *unused)
+{
+	pthread_barrier_wait(&start);
+	for (bool more = true; more;) {
+		pthread_mutex_lock(&mutex);
+		work(steps);
+		more = --left > 0;
+		pthread_mutex_unlock(&mutex);
+	}
+	return unused;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc == 1) {
+		printf("%ld\n", calibrate());
+		return 0;
+	}
+	if (argc != 3)
+		errx(2, "usage: fight [STEPS COUNT]");
+
+	long count = number_parse(argv[2]);
+
+	steps = number_parse(argv[1]);
+	left = count;
+	pthread_barrier_init(&start, NULL, 2);
+
+	pthread_t rival = thread_start(fight);
+	long long began_ns = clock_ns(CLOCK_MONOTONIC);
+
+	fight(NULL);
+	pthread_join(rival, NULL);
+	printf("%f\n", 1000.0 * count / (clock_ns(CLOCK_MONOTONIC) - began_ns));
+	return 0;
+}

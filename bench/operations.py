@@ -1,0 +1,94 @@
+"""Benchmarks of single operations."""
+
+from commands import Failure, output, workload
+from compare import Comparison, Figures, Variant, ratio
+from ways import BARE, DROPIN, GPROFNG, PTHREAD, RECORD, STOCK, Way, dropin, measure, stock
+
+# Few enough that the events fit in a session's buffers, so the disk plays no part.
+EVENT_LOOPS = 200_000
+QUIET_LOOPS = 10_000_000
+FIGHT_ACQUISITIONS = 1_000_000
+
+
+def loop(way: Way, operation: str, count: int) -> Variant:
+    def run() -> Figures:
+        each_ns, result = measure(way, workload("loop"), operation, str(count))
+        # A helper that failed to load, or to reach the daemon, discards nothing either.
+        if way.events.startswith("lttng_ust") and result.trace_kb * 1000 < count:
+            raise Failure(f"the trace of {way.events} has next to no events")
+        return {"ns": each_ns}
+
+    return run
+
+
+def uncontended() -> Comparison:
+    """Lock and unlock a mutex that nobody else wants"""
+    variants = {
+        "bare": loop(BARE, "mutex", QUIET_LOOPS),
+        "drop-in idle": loop(dropin(PTHREAD), "mutex", QUIET_LOOPS),
+        "weft record": loop(RECORD, "mutex", QUIET_LOOPS),
+        "drop-in weft:*": loop(DROPIN, "mutex", QUIET_LOOPS),
+        "stock idle": loop(stock(PTHREAD), "mutex", QUIET_LOOPS // 5),
+        "stock recording": loop(STOCK, "mutex", EVENT_LOOPS),
+    }
+    rows = [
+        ratio("drop-in idle", "bare", "ns", at_most=1.3),
+        ratio("weft record", "bare", "ns", at_most=1.6),
+        ratio("drop-in weft:*", "bare", "ns", at_most=1.6),
+        ratio("stock idle", "bare", "ns"),
+        ratio("stock recording", "bare", "ns"),
+    ]
+    try:
+        loop(GPROFNG, "mutex", 1)()
+    except (Failure, OSError, ValueError) as error:
+        print(f"    gprofng does not work here: {error}")
+    else:
+        variants["gprofng"] = loop(GPROFNG, "mutex", QUIET_LOOPS // 10)
+        rows.append(ratio("gprofng", "bare", "ns"))
+    return Comparison(variants, rows)
+
+
+def contended() -> Comparison:
+    """Two threads fight over one mutex, with 100 ns of work inside it"""
+    command = workload("fight"), output(workload("fight")).strip(), str(FIGHT_ACQUISITIONS)
+
+    def fight(way: Way) -> Variant:
+        return lambda: {"locks/us": measure(way, *command)[0]}
+
+    return Comparison(
+        {"bare": fight(BARE), "weft record": fight(RECORD), "drop-in weft:*": fight(DROPIN)},
+        [ratio("weft record", "bare", "locks/us", at_least=0.7),
+         ratio("drop-in weft:*", "bare", "locks/us", at_least=0.7)],
+    )
+
+
+def classic(helper: str, events: str, operation: str) -> Comparison:
+    return Comparison(
+        {"stock": loop(stock(helper, events), operation, EVENT_LOOPS),
+         "drop-in": loop(dropin(helper, events), operation, EVENT_LOOPS)},
+        [ratio("drop-in", "stock", "ns", at_most=1)],
+    )
+
+
+def classic_mutex() -> Comparison:
+    """The classic events of a lock and an unlock"""
+    return classic(PTHREAD, "lttng_ust_pthread:*", "mutex")
+
+
+def classic_malloc() -> Comparison:
+    """The classic events of a malloc and a free"""
+    return classic("libc-wrapper", "lttng_ust_libc:*", "malloc")
+
+
+def classic_calls() -> Comparison:
+    """The classic events of a function's entry and exit"""
+    return classic("cyg-profile", "lttng_ust_cyg_profile:*", "call")
+
+
+def classic_calls_fast() -> Comparison:
+    """The fast classic events of a function's entry and exit"""
+    return classic("cyg-profile-fast", "lttng_ust_cyg_profile_fast:*", "call")
+
+
+BENCHMARKS = [uncontended, contended, classic_mutex, classic_malloc, classic_calls,
+              classic_calls_fast]

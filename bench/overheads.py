@@ -1,0 +1,63 @@
+"""Benchmarks of weft's own work: starting, following processes, and reporting."""
+
+import time
+from functools import partial
+from pathlib import Path
+
+import lttng
+from commands import output, seconds, workload
+from compare import Comparison, Figures, Row, figure, ratio
+from operations import loop
+from ways import BARE, RECORD, size_kb, tracing, whole_report
+
+FORKS = 200
+SHORT_TRACE_WAITS = 20_000
+
+
+def startup() -> Comparison:
+    """weft record -- true, with no daemon running beforehand"""
+    def record_true() -> Figures:
+        with lttng.private_home(), tracing(RECORD) as run:
+            return {"seconds": seconds(*run.prefix, "true")}
+
+    return Comparison({"weft record": record_true},
+                      [figure("weft record", "seconds", at_most=0.6)])
+
+
+def fork_exec() -> Comparison:
+    """200 pairs of fork and exec"""
+    def added_ms(ours_ns: float, bare_ns: float) -> float:
+        return (ours_ns - bare_ns) / 1e6
+
+    return Comparison(
+        {"bare": loop(BARE, "fork", FORKS), "weft record": loop(RECORD, "fork", FORKS)},
+        [Row("ms added to each", "ns", ("weft record", "bare"), added_ms, at_most=2)],
+    )
+
+
+def read_trace(trace: str) -> Figures:
+    began = time.monotonic()
+    # A child's peak memory starts from its parent's, and time(1) is smaller than Python.
+    text = output("time", "--format=%M", "--output=peak", "weft", "report", "--json", "-i", trace)
+    took_s = time.monotonic() - began
+    return {
+        "s": took_s,
+        "MiB at peak": int(Path("peak").read_text()) / 1024,
+        "waits": sum(lock["waits"] for lock in whole_report(text)["locks"]),
+        "kB of trace": size_kb(Path(trace)),
+    }
+
+
+def report_scaling() -> Comparison:
+    """weft report on a trace ten times as long"""
+    lengths = {"short": SHORT_TRACE_WAITS, "long": 10 * SHORT_TRACE_WAITS}
+    for trace, waits in lengths.items():
+        output("weft", "record", "-o", trace, "--", workload("waits"), str(waits))
+    return Comparison(
+        {trace: partial(read_trace, trace) for trace in lengths},
+        [ratio("long", "short", "s", at_most=11),
+         ratio("long", "short", "MiB at peak", at_most=1.2)],
+    )
+
+
+BENCHMARKS = [startup, fork_exec, report_scaling]

@@ -1,0 +1,148 @@
+"""Benchmarks of whole programs, as Debian ships them."""
+
+import os
+import random
+import signal
+import socket
+import sys
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+
+from commands import Failure, background, comes_true, output, workload
+from compare import Comparison, Figures, figure, ratio
+from ways import BARE, RECORD, STOCK, Json, Way, measure, tracing
+
+# Each makes about as many lock acquisitions as its benchmark's title says.
+MEMCACHED_BATCHES = 420
+SQLITE_SHELL_ROWS = 205_000
+
+PIGZ_INPUT_BYTES = 32 << 20
+
+# The stock helper takes seconds, and the size of its trace hardly varies.
+STOCK_ONCE = "stock (one run)"
+
+
+def serve_memcached(way: Way) -> Figures:
+    # Given port -1, memcached takes a free one, and writes it to a file once it listens.
+    port_file, pid_file = Path("memcached.port"), Path("memcached.pid")
+    port_file.unlink(missing_ok=True)
+    pid_file.unlink(missing_ok=True)
+    with tracing(way) as run, background(
+        "env", f"MEMCACHED_PORT_FILENAME={port_file}", *run.prefix,
+        "memcached", "-t", "4", "-l", "127.0.0.1", "-p", "-1", "-U", "0", "-P", str(pid_file),
+    ):
+        if not comes_true(lambda: port_file.exists() and pid_file.exists()):
+            raise Failure("memcached did not start")
+        port, pid = port_file.read_text().split()[-1], pid_file.read_text().strip()
+        cpu_ms = float(output(workload("memcached-client"), port, pid, str(MEMCACHED_BATCHES)))
+        os.kill(int(pid), signal.SIGTERM)
+        # Unless something wakes it, it takes up to a second to notice the signal.
+        with suppress(OSError):
+            socket.create_connection(("127.0.0.1", int(port))).close()
+    return {"ms of CPU": cpu_ms, "kB of trace": run.trace_kb}
+
+
+def memcached() -> Comparison:
+    """memcached -t 4 under pipelined set + get: 2 M acquisitions"""
+    return Comparison(
+        {"bare": partial(serve_memcached, BARE),
+         "weft record": partial(serve_memcached, RECORD),
+         STOCK_ONCE: cache(partial(serve_memcached, STOCK))},
+        [ratio("weft record", "bare", "ms of CPU", at_most=1.05),
+         ratio("weft record", STOCK_ONCE, "kB of trace", at_most=0.01)],
+    )
+
+
+def lies_in(frame: Json, module: str) -> bool:
+    return Path(frame["module"] or "").name.startswith(module)
+
+
+def blame_percent(lock: Json, kind: str) -> float:
+    blame_ns = sum(holder["blame_ns"] for holder in lock["holders"] if holder["kind"] == kind)
+    return float(100 * blame_ns / lock["wait_ns"])
+
+
+def stacks(lock: Json, side: str) -> list[list[Json]]:
+    """Those of the "holders" or the "waiters". [wake-up] and [unknown] have none."""
+    return [row["stack"] for row in lock[side] if row.get("kind", "thread") == "thread"]
+
+
+def contended_locks(report: Json) -> list[Json]:
+    if not report["locks"]:
+        raise Failure("the report has no contended lock")
+    return list(report["locks"])
+
+
+def query_in_threads(way: Way) -> Figures:
+    took_ms, run = measure(way, sys.executable, workload("sqlite_threads.py"))
+    figures = {"ms": took_ms, "kB of trace": run.trace_kb}
+    if way.has_report:
+        first = contended_locks(run.report)[0]
+        # libsqlite3 is stripped, so its mutex has no name to go by.
+        inside = [bool(stack) and lies_in(stack[0], "libsqlite3")
+                  for stack in stacks(first, "holders") + stacks(first, "waiters")]
+        figures["% of first lock's stacks in SQLite"] = 100 * sum(inside) / len(inside)
+        figures["% [unknown]"] = blame_percent(first, "unknown")
+        figures["% [wake-up]"] = blame_percent(first, "wake-up")
+    return figures
+
+
+def python_sqlite() -> Comparison:
+    """python3, with four threads that each query their own SQLite database"""
+    return Comparison(
+        {"bare": partial(query_in_threads, BARE),
+         "weft record": partial(query_in_threads, RECORD),
+         STOCK_ONCE: cache(partial(query_in_threads, STOCK))},
+        [figure("weft record", "% of first lock's stacks in SQLite", at_least=100, every_run=True),
+         figure("weft record", "% [unknown]", at_most=5),
+         figure("weft record", "% [wake-up]"),
+         ratio("weft record", "bare", "ms"),
+         ratio("weft record", STOCK_ONCE, "kB of trace")],
+    )
+
+
+def record(*command: str) -> Json:
+    with tracing(RECORD) as run:
+        output(*run.prefix, *command)
+    return run.report
+
+
+def pigz() -> Comparison:
+    """pigz -p4 -b32, whose locks are behind helper functions"""
+    # Input that compresses quickly has the threads back at their locks most often.
+    Path("input").write_bytes(random.Random(0).randbytes(256) * (PIGZ_INPUT_BYTES // 256))
+
+    def compress() -> Figures:
+        locks = contended_locks(record("pigz", "-p4", "-b32", "--keep", "--force", "input"))
+        figures: Figures = {}
+        for side in "holders", "waiters":
+            own = [[frame["address"] for frame in stack if lies_in(frame, "pigz")]
+                   for lock in locks for stack in stacks(lock, side)]
+            figures[f"frames in {side}' deepest"] = max(map(len, own), default=0)
+            figures[f"callers of {side}"] = len({frames[1] for frames in own if len(frames) > 1})
+        return figures
+
+    return Comparison(
+        {"weft record": compress},
+        [figure("weft record", unit, at_least=2) for side in ("holders", "waiters")
+         for unit in (f"frames in {side}' deepest", f"callers of {side}")],
+    )
+
+
+def sqlite_shell() -> Comparison:
+    """The sqlite3 shell: 410,000 acquisitions in one thread"""
+    query = ("WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers "
+             f"WHERE n < {SQLITE_SHELL_ROWS}) SELECT count(*) FROM numbers")
+
+    def count_locks() -> Figures:
+        locks = record("sqlite3", ":memory:", query)["locks"]
+        if locks is None:
+            raise Failure("the trace has no lock events")
+        return {"contended locks": len(locks)}
+
+    return Comparison({"weft record": count_locks},
+                      [figure("weft record", "contended locks", at_most=0, every_run=True)])
+
+
+BENCHMARKS = [memcached, python_sqlite, pigz, sqlite_shell]

@@ -1,0 +1,23 @@
+"""A workload: four threads that share only SQLite's allocator. Prints the milliseconds taken."""
+
+import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+THREADS = 4
+ROWS = 100_000
+QUERY = """
+    WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < ?)
+    SELECT count(*) FROM numbers
+"""
+
+
+def query(rows: int) -> None:
+    assert sqlite3.connect(":memory:").execute(QUERY, [rows]).fetchone() == (rows,)
+
+
+if __name__ == "__main__":
+    began = time.monotonic()
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(query, [ROWS] * THREADS))
+    print((time.monotonic() - began) * 1000)

@@ -1,0 +1,82 @@
+"""The ways to run a workload: bare, under weft, or under a peer."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import lttng
+from commands import output
+from compare import Spoiled
+
+Json = dict[str, Any]
+
+TRACE = "{trace}"
+PTHREAD = "pthread-wrapper"
+
+
+@dataclass(frozen=True)
+class Way:
+    prefix: tuple[str, ...] = ()  # Goes before the command. TRACE stands for the trace's folder.
+    events: str = ""  # Enabled in an ordinary session, if there are any.
+    has_report: bool = False
+
+
+@dataclass
+class Run:
+    """The last two fields are filled in once the run is over."""
+
+    prefix: list[str]
+    trace_kb: float = 0
+    report: Json = field(default_factory=dict)
+
+
+def stock(helper: str, events: str = "") -> Way:
+    preload = f"LD_PRELOAD=liblttng-ust-{helper}.so"
+    return Way(("env", "LTTNG_UST_ALLOW_BLOCKING=1", preload), events)
+
+
+def dropin(helper: str, events: str = "") -> Way:
+    shell = ("sh", "-ec", 'lines=$(weft env); eval "$lines"; exec "$@"', "sh")
+    return Way(shell + stock(helper).prefix, events, has_report=events == "weft:*")
+
+
+BARE = Way()
+RECORD = Way(("weft", "record", "-o", TRACE, "--"), has_report=True)
+DROPIN = dropin(PTHREAD, "weft:*")
+STOCK = stock(PTHREAD, "lttng_ust_pthread:*")
+GPROFNG = Way(("gprofng", "collect", "app", "-s", "on", "-p", "off", "-O", TRACE + ".er"))
+
+
+def size_kb(trace: Path) -> float:
+    return sum(path.stat().st_size for path in trace.rglob("*") if path.is_file()) / 1000
+
+
+def whole_report(text: str) -> Json:
+    report: Json = json.loads(text)
+    if not report["complete"]:
+        raise Spoiled("; ".join(note["message"] for note in report["notes"] if note["loss"]))
+    return report
+
+
+@contextmanager
+def tracing(way: Way) -> Iterator[Run]:
+    """Surrounds one run of a command. Raises Spoiled if its trace is not whole."""
+    with tempfile.TemporaryDirectory(dir=Path.cwd()) as folder:
+        trace = Path(folder, "trace")
+        run = Run([word.replace(TRACE, str(trace)) for word in way.prefix])
+        with lttng.session(way.events, trace) if way.events else nullcontext():
+            yield run
+        run.trace_kb = size_kb(trace)
+        if way.has_report:
+            run.report = whole_report(output("weft", "report", "--json", "-i", str(trace)))
+
+
+def measure(way: Way, *command: str) -> tuple[float, Run]:
+    """For a command whose last word of output is a number."""
+    with tracing(way) as run:
+        printed = output(*run.prefix, *command)
+    return float(printed.split()[-1]), run
