@@ -161,3 +161,13 @@ holder_line() {
 
 	assert_report '.complete and .locks == [] and .threads == 1'
 }
+
+@test "another library that wraps mutexes still sees every call" {
+	build counting-wrapper -shared -fPIC
+
+	run -0 --separate-stderr weft record -- \
+		sh -c 'LD_PRELOAD=$LD_PRELOAD:$0 exec "$1" places' "$PROGRAMS/counting-wrapper" "$PROGRAMS/lock-cases"
+
+	assert_line "12 12"
+	assert_report '.locks | map(.waits) == [3, 2, 1]'
+}

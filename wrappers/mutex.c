@@ -93,27 +93,17 @@ static NOINLINE int acquire_between_events(pthread_mutex_t *mutex, uintptr_t cal
 	return result;
 }
 
-static inline int acquire_quickly(pthread_mutex_t *mutex, uintptr_t caller)
-{
-	if (caa_unlikely(!thread_has_slot() || waiters_possible(waiters_look(mutex)) ||
-			 mutex_is_robust(mutex) || !real.pthread_mutex_trylock))
-		return acquire(mutex, NULL, caller);
-
-	int result = real.pthread_mutex_trylock(mutex);
-
-	if (caa_unlikely(result != 0))
-		return contend(mutex, NULL, caller, result, 0);
-	holds_push(weft_thread.slot, mutex, caller, 0);
-	return 0;
-}
-
 WEFT_EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
 	if (classic_is_on(lock_req) || classic_is_on(lock_acq))
 		return acquire_between_events(mutex, CALLER());
-	if (!way_traces_locks() && caa_likely(real.pthread_mutex_lock))
+	if (caa_likely(!way_traces_locks() && real.pthread_mutex_lock))
 		return real.pthread_mutex_lock(mutex);
-	return acquire_quickly(mutex, CALLER());
+	if (caa_unlikely(!thread_has_slot() || waiters_possible(waiters_look(mutex)) ||
+			 !mutex_take_inline(mutex, weft_thread.slot->tid)))
+		return acquire(mutex, NULL, CALLER());
+	holds_push(weft_thread.slot, mutex, CALLER(), 0);
+	return 0;
 }
 
 WEFT_EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *time)
@@ -179,33 +169,34 @@ static NOINLINE int release_slowly(pthread_mutex_t *mutex, uintptr_t caller)
 	return result;
 }
 
-WEFT_EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
+static WAY_APART int release_quickly(pthread_mutex_t *mutex, uintptr_t caller)
 {
-	if (classic_is_on(unlock) || caa_unlikely(!real.pthread_mutex_unlock))
-		return release_slowly(mutex, CALLER());
-	if (!thread_has_slot())
-		return way_traces_locks() ? release_slowly(mutex, CALLER())
-					  : real.pthread_mutex_unlock(mutex);
+	if (caa_unlikely(!thread_has_slot() || !real.pthread_mutex_unlock))
+		return release_slowly(mutex, caller);
 
 	struct arena_thread *slot = weft_thread.slot;
 	struct arena_hold *hold = holds_latest(slot);
-
-	/* A hold that began in a session has to leave the list even if that session has stopped. */
-	if (!way_traces_locks() && !slot->hold_count)
-		return real.pthread_mutex_unlock(mutex);
-
+	uintptr_t taken_by = hold->caller;
 	uint64_t look = waiters_look(mutex);
 
 	if (caa_unlikely(hold->lock != (uintptr_t)mutex || waiters_possible(look)))
-		return release_slowly(mutex, CALLER());
-
-	uintptr_t taken_by = hold->caller;
-
+		return release_slowly(mutex, caller);
 	holds_pop(slot, hold);
 
 	int result = real.pthread_mutex_unlock(mutex);
 
 	if (caa_unlikely(waiters_look(mutex) != look) && result == 0)
-		return hand_off_late(mutex, taken_by, look, CALLER());
+		return hand_off_late(mutex, taken_by, look, caller);
 	return result;
+}
+
+WEFT_EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
+{
+	if (classic_is_on(unlock))
+		return release_slowly(mutex, CALLER());
+	/* A hold that began in a session has to leave the list even if that session has stopped. */
+	if (caa_likely(!way_traces_locks() && real.pthread_mutex_unlock &&
+		       !(weft_thread.slot && weft_thread.slot->hold_count)))
+		return real.pthread_mutex_unlock(mutex);
+	return release_quickly(mutex, CALLER());
 }

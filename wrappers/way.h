@@ -21,6 +21,9 @@
 			weft_classic_##event(__VA_ARGS__); \
 	} while (0)
 
+/* For what a wrapper does only while tracing, so that an idle one sets up no frame. */
+#define WAY_APART __attribute__((noinline))
+
 #define way_traces_locks() (CMM_LOAD_SHARED(weft_tracepoint_lock_wait.state) != 0)
 #define way_hides_caller(caller) dropin_is_lttng(caller)
 #define way_before_exec() weft_dropin_pause()
@@ -30,6 +33,8 @@
 
 #define classic_is_on(event) false
 #define classic_emit(event, ...) ((void)0)
+
+#define WAY_APART inline
 
 #define way_traces_locks() true
 #define way_hides_caller(caller) false
