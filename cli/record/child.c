@@ -13,15 +13,26 @@ void child_init(struct child *child)
 {
 	/* The kernel would reap our children for us, and their statuses with them. */
 	*child = (struct child){ .ignored_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN };
+
+	/* Or a file of ours would take the place of a closed stream. The program finds it closed.
+	 */
+	for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+		if (fcntl(stream, F_GETFD) < 0)
+			open("/dev/null", O_RDONLY | O_CLOEXEC);
+	}
 }
 
 static sigset_t interrupt_set(void)
 {
+	struct sigaction hang_up;
 	sigset_t set;
 
 	sigemptyset(&set);
 	for (size_t i = 0; i < G_N_ELEMENTS(interrupts); i++)
 		sigaddset(&set, interrupts[i]);
+	/* As under nohup. */
+	if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler == SIG_IGN)
+		sigdelset(&set, SIGHUP);
 	return set;
 }
 
@@ -30,11 +41,8 @@ static void let_go_of_streams(void)
 {
 	int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
 
-	for (int stream = STDIN_FILENO; stream <= STDOUT_FILENO; stream++) {
-		/* Ours are close-on-exec, and may have these numbers if the streams were closed. */
-		if (fcntl(stream, F_GETFD) == 0)
-			dup2(nothing, stream);
-	}
+	dup2(nothing, STDIN_FILENO);
+	dup2(nothing, STDOUT_FILENO);
 	close(nothing);
 }
 
@@ -48,6 +56,7 @@ bool child_start(struct child *child, const char *path, char **argv, char **envi
 
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &before);
+	witness_start(&child->witness);
 	child->signals = signalfd(-1, &all, SFD_CLOEXEC);
 	if (child->signals < 0 || pipe2(verdict, O_CLOEXEC) != 0 || (child->pid = fork()) < 0)
 		return fail(error, "cannot start %s: %s", path, g_strerror(errno));
@@ -72,15 +81,25 @@ bool child_start(struct child *child, const char *path, char **argv, char **envi
 	return true;
 }
 
-static bool should_forward(const struct child *child, const struct signalfd_siginfo *signal)
+static bool should_forward(struct child *child, const struct signalfd_siginfo *signal)
 {
-	if (signal->ssi_signo == SIGCHLD || (pid_t)signal->ssi_pid == child->pid)
+	int number = signal->ssi_signo;
+	pid_t sender = signal->ssi_pid;
+
+	if (number == SIGCHLD)
 		return false;
-	/* The terminal signals the whole group, except that only a session's leader gets a hang-up.
-	 */
-	if (signal->ssi_code > 0)
-		return signal->ssi_signo == SIGHUP && getsid(0) == getpid();
-	return (pid_t)signal->ssi_pid != getpid();
+
+	bool to_group = witness_saw(&child->witness, number);
+
+	if (sender == child->pid || sender == getpid())
+		return false;
+	/* Some programs, such as timeout, leave for a group of their own. */
+	return !to_group || getpgid(child->pid) != getpgrp();
+}
+
+static bool is_suspending(int number)
+{
+	return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
 }
 
 static void take_default_action(int number)
@@ -100,6 +119,7 @@ void child_wait(struct child *child)
 	sigset_t ending = interrupt_set();
 	struct signalfd_siginfo signal;
 	int suspending = 0;
+	bool stopped = false;
 
 	while (read(child->signals, &signal, sizeof signal) == sizeof signal) {
 		int number = signal.ssi_signo;
@@ -107,18 +127,23 @@ void child_wait(struct child *child)
 		if (should_forward(child, &signal))
 			kill(child->pid, number);
 		child->interrupted |= sigismember(&ending, number);
-		if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU)
+		if (is_suspending(number))
 			suspending = number;
-		if (waitpid(child->pid, &child->status, WNOHANG | WUNTRACED) <= 0)
-			continue;
-		if (!WIFSTOPPED(child->status))
-			break;
-		/* The shell watches us, not the program. A debugger's stop is none of its business.
-		 */
-		if (suspending)
+		if (waitpid(child->pid, &child->status, WNOHANG | WUNTRACED | WCONTINUED) > 0) {
+			if (WIFEXITED(child->status) || WIFSIGNALED(child->status))
+				break;
+			stopped = WIFSTOPPED(child->status);
+			if (stopped && is_suspending(WSTOPSIG(child->status)))
+				suspending = WSTOPSIG(child->status);
+		}
+		/* The shell watches us, not the program. A debugger's stop is not its business. */
+		if (stopped && suspending) {
 			take_default_action(suspending);
-		suspending = 0;
+			suspending = 0;
+			stopped = false;
+		}
 	}
+	witness_stop(&child->witness);
 	signalfd(child->signals, &ending, 0);
 }
 

@@ -7,6 +7,7 @@
 #include <signal.h>
 
 #include "analysis/error.h"
+#include "cli/record/witness.h"
 
 struct child {
 	pid_t pid;
@@ -14,9 +15,10 @@ struct child {
 	bool interrupted; /* Somebody asked it to end. */
 	int signals;      /* A descriptor for the signals that weft receives. */
 	bool ignored_children;
+	struct witness witness;
 };
 
-/* Comes before weft starts any process of its own. */
+/* Comes before weft opens any file or starts any process. */
 void child_init(struct child *child);
 
 bool child_start(struct child *child, const char *path, char **argv, char **environment,
