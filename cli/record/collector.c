@@ -98,6 +98,8 @@ bool collector_finish(Collector *collector, int interrupts, unsigned *images, GE
 	struct message message;
 	bool announced = false;
 
+	/* If it was stopped, the arenas still hold all that fitted in them. */
+	kill(collector->pid, SIGCONT);
 	message_send(collector->channel, MESSAGE_PROGRAM_ENDED, "");
 	while (listen_to(collector, interrupts, &message, error)) {
 		if (message.kind == MESSAGE_DONE) {

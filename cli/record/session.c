@@ -1,6 +1,7 @@
 #include "cli/record/session.h"
 
 #include <lttng/lttng.h>
+#include <stdlib.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -17,6 +18,9 @@
 
 /* What is on disk if LTTng's daemons are killed is at most this old. */
 #define FLUSH_INTERVAL_US G_USEC_PER_SEC
+
+/* Without a timer, the metadata is written only at the end, and no event can be read until then. */
+#define METADATA_INTERVAL_US (G_USEC_PER_SEC / 4)
 
 struct request {
 	char *name;
@@ -64,6 +68,8 @@ static const char *explain(int result)
 	if (result == -LTTNG_ERR_NR)
 		return "LTTng's daemons did not answer within " G_STRINGIFY(
 			SESSION_STEP_LIMIT_S) " s";
+	if (result == -LTTNG_ERR_NO_USTCONSUMERD)
+		return "LTTng's consumer daemon is gone; restart lttng-sessiond";
 	return lttng_strerror(result);
 }
 
@@ -132,6 +138,23 @@ static uint64_t subbuffer_size(void)
 	return 1ULL << g_bit_nth_msf(MAX(share, SUBBUFFER_SIZE_MIN), -1);
 }
 
+static int configure_metadata(struct lttng_handle *handle, struct lttng_domain *domain)
+{
+	struct lttng_channel *channel = lttng_channel_create(domain);
+
+	if (!channel)
+		return -LTTNG_ERR_NOMEM;
+	g_strlcpy(channel->name, "metadata", sizeof channel->name);
+	channel->attr.subbuf_size = sysconf(_SC_PAGESIZE);
+	channel->attr.num_subbuf = 2;
+	channel->attr.switch_timer_interval = METADATA_INTERVAL_US;
+
+	int result = lttng_enable_channel(handle, channel);
+
+	lttng_channel_destroy(channel);
+	return result;
+}
+
 static int enable_events(const char *name)
 {
 	struct lttng_domain domain = { .type = LTTNG_DOMAIN_UST, .buf_type = LTTNG_BUFFER_PER_UID };
@@ -153,7 +176,9 @@ static int enable_events(const char *name)
 		event->loglevel_type = LTTNG_EVENT_LOGLEVEL_ALL;
 		event->loglevel = -1;
 
-		result = lttng_enable_channel(handle, channel);
+		result = configure_metadata(handle, &domain);
+		if (result >= 0)
+			result = lttng_enable_channel(handle, channel);
 		if (result >= 0)
 			result = lttng_enable_event(handle, event, CHANNEL);
 	}
@@ -206,6 +231,19 @@ bool session_start(const char *name, const char *folder, GError **error)
 	return result >= 0 || fail(error, "cannot start an LTTng session: %s", explain(result));
 }
 
+/* Stopping succeeds without a consumer. This asks it for a channel's counters, and does not. */
+static bool consumer_is_gone(const char *name)
+{
+	struct lttng_domain domain = { .type = LTTNG_DOMAIN_UST, .buf_type = LTTNG_BUFFER_PER_UID };
+	struct lttng_handle *handle = lttng_create_handle(name, &domain);
+	struct lttng_channel *channels = NULL;
+	int result = lttng_list_channels(handle, &channels);
+
+	free(channels);
+	lttng_destroy_handle(handle);
+	return result < 0;
+}
+
 /* liblttng-ctl's own waiting sleeps 200 ms at a time. */
 static int stop(const struct request *request)
 {
@@ -219,7 +257,7 @@ static int stop(const struct request *request)
 			return -LTTNG_ERR_NR;
 		g_usleep(POLL_US);
 	}
-	return result;
+	return result == 0 && consumer_is_gone(request->name) ? -LTTNG_ERR_NO_USTCONSUMERD : result;
 }
 
 static int destroy(const struct request *request)
