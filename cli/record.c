@@ -20,8 +20,7 @@ static const struct command_help help = {
 	.stop_at_operand = true,
 };
 
-static void summarize(const char *name, const Output *output, unsigned images,
-		      const GError *trouble)
+static void summarize(const char *name, const Output *output, const GError *trouble)
 {
 	g_autofree char *size = folder_format_size(folder_size(output_path(output)));
 	g_autofree char *quoted = command_quote(name);
@@ -32,8 +31,6 @@ static void summarize(const char *name, const Output *output, unsigned images,
 	if (trouble)
 		command_say("%s (%s) is incomplete: %s; for what it has, run: %s", name, size,
 			    trouble->message, next);
-	else if (images == 0)
-		command_say("%s is empty: the program ran without weft's library", name);
 	else
 		command_say("wrote %s (%s); next, run: %s", name, size, next);
 }
@@ -62,7 +59,12 @@ static bool run(struct child *child, const char *path, char **command, const cha
 
 	collector_finish(collector, interrupts, &images, &trouble);
 	g_clear_pointer(&collector, collector_free);
-	summarize(name, output, images, trouble);
+	if (!trouble && images == 0)
+		g_set_error(
+			&trouble, WEFT_ERROR, ERROR_FAILED,
+			"the program ran without weft's library, or could not reach the collector");
+	output_finish(output, &trouble);
+	summarize(name, output, trouble);
 	return true;
 }
 
@@ -97,7 +99,7 @@ int command_record(char **argv, GError **error)
 	if (!path || !session_ensure_daemon(error))
 		return 0;
 
-	g_autoptr(Output) output = output_create(name, error);
+	g_autoptr(Output) output = output_create(name, command, error);
 
 	if (!output)
 		return 0;

@@ -3,6 +3,7 @@
 #include "analysis/model/sort.h"
 #include "analysis/model/weft-reader.h"
 #include "analysis/trace/folder.h"
+#include "analysis/trace/marker.h"
 #include "analysis/trace/trace.h"
 
 struct loading {
@@ -43,6 +44,32 @@ static int compare_processes(const void *first, const void *second)
 	return (a->began_ns > b->began_ns) - (a->began_ns < b->began_ns);
 }
 
+/* Returns the command of a recording that says that it failed, or NULL. */
+static char *note_failures(Profile *profile, const char *const *folders)
+{
+	char *command = NULL;
+
+	for (; *folders; folders++) {
+		g_autofree char *trouble = marker_read_trouble(*folders, &command);
+
+		if (trouble)
+			profile_note(profile, "recording-failed", true,
+				     "the recording is incomplete: %s", trouble);
+	}
+	return command;
+}
+
+/* That a recording failed before anything reached the disk is an answer, not an error. */
+static void note_nothing_written(Profile *profile, const char *command)
+{
+	Process *process = g_new(Process, 1);
+
+	*process = (Process){ .host = "", .command = g_strdup(command) };
+	g_ptr_array_add(profile->processes, process);
+	profile_note(profile, "nothing-written", true,
+		     "no event that can be read reached the disk");
+}
+
 static bool check_not_empty(const Profile *profile, const char *folder, GError **error)
 {
 	if (profile->processes->len)
@@ -65,6 +92,7 @@ Profile *profile_load(const char *const *folders, GError **error)
 
 	loading.weft = weft_reader_new(profile, &loading.gaps);
 
+	g_autofree char *failed_command = note_failures(profile, folders);
 	bool read = trace_read(folders, &sink, error);
 
 	weft_reader_finish(loading.weft);
@@ -72,6 +100,11 @@ Profile *profile_load(const char *const *folders, GError **error)
 	g_ptr_array_sort(profile->processes, compare_processes);
 	sort_by_size(profile->locks, LockRow, wait_ns);
 	gaps_describe(&loading.gaps, profile);
+	if (failed_command && !folders[1] && !profile->processes->len) {
+		note_nothing_written(profile, failed_command);
+		g_clear_error(error);
+		read = true;
+	}
 	if (!read || !check_not_empty(profile, folders[0], error))
 		return NULL;
 	for (; *folders; folders++)

@@ -1,6 +1,7 @@
 #include "analysis/trace/folder.h"
 
 #include <fts.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -21,9 +22,10 @@ void folder_find_traces(const char *path, GPtrArray *found)
 			continue;
 
 		g_autofree char *folder = g_path_get_dirname(entry->fts_path);
-		g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
+		g_autofree char *absolute = realpath(folder, NULL);
 
-		if (!g_ptr_array_find_with_equal_func(found, absolute, g_str_equal, NULL))
+		if (absolute &&
+		    !g_ptr_array_find_with_equal_func(found, absolute, g_str_equal, NULL))
 			g_ptr_array_add(found, g_steal_pointer(&absolute));
 	}
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "analysis/trace/folder.h"
+#include "analysis/trace/salvage.h"
 
 /* LTTng's counter has been seen to run backwards, which reads as 2^63 events. */
 #define DISCARDED_PLAUSIBLE_MAX (1ULL << 40)
@@ -252,6 +253,24 @@ static bool find_traces(const char *folder, GPtrArray *traces, GError **error)
 	return true;
 }
 
+/* Returns the stand-ins that it has put in the place of traces. */
+static GPtrArray *salvage_traces(GPtrArray *traces, const TraceSink *sink)
+{
+	GPtrArray *stand_ins = g_ptr_array_new_with_free_func((GDestroyNotify)salvage_destroy);
+
+	for (unsigned i = 0; i < traces->len; i++) {
+		char *stand_in = salvage_create(traces->pdata[i]);
+
+		if (!stand_in)
+			continue;
+		sink->damaged(sink->data, "a stream ends in the middle of a packet");
+		g_ptr_array_add(stand_ins, stand_in);
+		g_free(traces->pdata[i]);
+		traces->pdata[i] = g_strdup(stand_in);
+	}
+	return stand_ins;
+}
+
 bool trace_read(const char *const *folders, const TraceSink *sink, GError **error)
 {
 	g_autoptr(GPtrArray) traces = g_ptr_array_new_with_free_func(g_free);
@@ -264,6 +283,7 @@ bool trace_read(const char *const *folders, const TraceSink *sink, GError **erro
 	}
 	bt_logging_set_global_level(BT_LOGGING_LEVEL_NONE);
 
+	G_GNUC_UNUSED g_autoptr(GPtrArray) stand_ins = salvage_traces(traces, sink);
 	g_autoptr(bt_graph) graph = bt_graph_create(0);
 
 	if (!build_graph(graph, traces, &reading, error))

@@ -7,16 +7,25 @@
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
-/* babeltrace2 passes over hidden files. */
-#define MARKER ".weft-recording"
+#include "analysis/trace/marker.h"
+
+#define UNFINISHED "weft record is still running, or was killed"
+
+/* A consumer that has met a full disk may leave this much of it free. */
+#define FULL_DISK_SLACK (64 << 10)
 
 #define OPEN_FOLDERS_MAX 16
+
+/* What LTTng writes: the trace, and the pieces of it if the user rotates the session. */
+static const char *const parts[] = { "ust", "archives", NULL };
 
 struct Output {
 	char *path;
 	char *old_path;
+	char *command;
 	int marker;
 	bool created;
 	bool rotated;
@@ -41,9 +50,9 @@ static enum contents inspect(const char *path)
 	if (!folder || !S_ISDIR(status.st_mode))
 		return CONTENTS_FOREIGN;
 	for (const char *name; (name = g_dir_read_name(folder)); empty = false) {
-		if (g_str_equal(name, MARKER))
+		if (g_str_equal(name, MARKER_NAME))
 			marked = true;
-		else if (!g_str_equal(name, "ust") && !g_str_equal(name, "archives"))
+		else if (!g_strv_contains(parts, name))
 			return CONTENTS_FOREIGN;
 	}
 	if (empty)
@@ -59,27 +68,39 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 	return remove(path);
 }
 
-static bool remove_tree(const char *path)
+static bool remove_parts(const char *folder)
 {
-	return nftw(path, remove_entry, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) == 0;
+	for (const char *const *part = parts; *part; part++) {
+		g_autofree char *path = g_build_filename(folder, *part, NULL);
+
+		if (nftw(path, remove_entry, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) !=
+			    0 &&
+		    errno != ENOENT)
+			return false;
+	}
+	return true;
+}
+
+static bool refuse_unwritable(const char *path, GError **error)
+{
+	return fail(error, "cannot write to %s: %s; choose another folder with -o", path,
+		    g_strerror(errno));
 }
 
 /* Returns the descriptor that holds the lock, or -1. */
-static int lock_marker(const char *folder, int flags, GError **error)
+static int lock_marker(const char *folder, GError **error)
 {
-	g_autofree char *path = g_build_filename(folder, MARKER, NULL);
-	int marker = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | flags, 0600);
+	g_autofree char *path = g_build_filename(folder, MARKER_NAME, NULL);
+	int marker = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
 
 	if (marker >= 0 && flock(marker, LOCK_EX | LOCK_NB) == 0)
 		return marker;
-	if (errno == EWOULDBLOCK || errno == EEXIST)
+	if (errno == EWOULDBLOCK)
 		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
 			    "another recording is writing to %s; choose another folder with -o",
 			    folder);
 	else
-		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
-			    "cannot write to %s: %s; choose another folder with -o", folder,
-			    g_strerror(errno));
+		refuse_unwritable(folder, error);
 	if (marker >= 0)
 		close(marker);
 	return -1;
@@ -93,6 +114,27 @@ static bool refuse_foreign(const char *path, GError **error)
 		    path);
 }
 
+/* The folder itself stays: it may be the user's own, or somebody's working directory. */
+static bool move_trace(const char *from, const char *to)
+{
+	g_autofree char *marker = g_build_filename(from, MARKER_NAME, NULL);
+	g_autofree char *copy = g_build_filename(to, MARKER_NAME, NULL);
+	g_autofree char *text = NULL;
+	size_t size;
+
+	if (!g_file_get_contents(marker, &text, &size, NULL) ||
+	    !g_file_set_contents_full(copy, text, size, G_FILE_SET_CONTENTS_NONE, 0600, NULL))
+		return false;
+	for (const char *const *part = parts; *part; part++) {
+		g_autofree char *source = g_build_filename(from, *part, NULL);
+		g_autofree char *target = g_build_filename(to, *part, NULL);
+
+		if (rename(source, target) != 0 && errno != ENOENT)
+			return false;
+	}
+	return true;
+}
+
 static bool rotate(Output *output, GError **error)
 {
 	enum contents old = inspect(output->old_path);
@@ -100,48 +142,53 @@ static bool rotate(Output *output, GError **error)
 	if (old != CONTENTS_ABSENT && old != CONTENTS_TRACE)
 		return refuse_foreign(output->old_path, error);
 
-	int marker = lock_marker(output->path, 0, error);
+	/* It may be the folder that somebody is recording to. */
+	int marker = old == CONTENTS_TRACE ? lock_marker(output->old_path, error) : -1;
 
-	if (marker < 0)
+	if (old == CONTENTS_TRACE && marker < 0)
 		return false;
-	output->rotated = (old == CONTENTS_ABSENT || remove_tree(output->old_path)) &&
-			  rename(output->path, output->old_path) == 0;
+	output->rotated = (old == CONTENTS_TRACE ? remove_parts(output->old_path)
+						 : mkdir(output->old_path, 0700) == 0) &&
+			  move_trace(output->path, output->old_path);
 	if (!output->rotated)
-		g_set_error(error, WEFT_ERROR, ERROR_FAILED, "cannot move the last trace to %s: %s",
+		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
+			    "cannot move the last trace to %s: %s; remove it, or choose another "
+			    "folder with -o",
 			    output->old_path, g_strerror(errno));
-	close(marker);
+	if (marker >= 0)
+		close(marker);
 	return output->rotated;
 }
 
-/* Resolves links and "..", also for a folder that does not exist yet. */
-static char *resolve(const char *name, GError **error)
+/* Makes the folder if there is none. Returns its path, without links or "..". */
+static char *make_folder(const char *name, bool *created)
 {
-	g_autofree char *whole = realpath(name, NULL);
-
-	if (whole)
-		return g_steal_pointer(&whole);
-
-	g_autofree char *base = g_path_get_basename(name);
-	g_autofree char *absolute = g_canonicalize_filename(name, NULL);
-	g_autofree char *parent = g_path_get_dirname(absolute);
-	g_autofree char *resolved =
-		g_mkdir_with_parents(parent, 0777) == 0 ? realpath(parent, NULL) : NULL;
-
-	if (resolved)
-		return g_build_filename(resolved, base, NULL);
-	g_set_error(error, WEFT_ERROR, ERROR_FAILED,
-		    "cannot create %s: %s; choose another folder with -o", name, g_strerror(errno));
-	return NULL;
+	*created = !g_file_test(name, G_FILE_TEST_EXISTS);
+	if (*created && g_mkdir_with_parents(name, 0777) != 0)
+		return NULL;
+	return !*created || chmod(name, 0700) == 0 ? realpath(name, NULL) : NULL;
 }
 
-Output *output_create(const char *name, GError **error)
+/* LTTng would open its part to the group, and the folder around it may be open to everyone. */
+static bool begin_trace(const Output *output)
+{
+	g_autofree char *streams = g_build_filename(output->path, parts[0], NULL);
+
+	return marker_write(output->marker, output->command, UNFINISHED) &&
+	       mkdir(streams, 0700) == 0;
+}
+
+Output *output_create(const char *name, char **command, GError **error)
 {
 	g_autoptr(Output) output = g_new0(Output, 1);
 
 	output->marker = -1;
-	output->path = resolve(name, error);
-	if (!output->path)
+	output->command = g_strjoinv(" ", command);
+	output->path = make_folder(name, &output->created);
+	if (!output->path) {
+		refuse_unwritable(name, error);
 		return NULL;
+	}
 	output->old_path = g_strconcat(output->path, ".old", NULL);
 
 	enum contents contents = inspect(output->path);
@@ -150,28 +197,42 @@ Output *output_create(const char *name, GError **error)
 		refuse_foreign(output->path, error);
 		return NULL;
 	}
-	if (contents == CONTENTS_TRACE && !rotate(output, error))
+	output->marker = lock_marker(output->path, error);
+	if (output->marker < 0 || (contents == CONTENTS_TRACE && !rotate(output, error)))
 		return NULL;
-	output->created = contents != CONTENTS_EMPTY;
-	if (output->created && mkdir(output->path, 0700) != 0) {
-		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
-			    "cannot create %s: %s; choose another folder with -o", output->path,
-			    g_strerror(errno));
+	if (!begin_trace(output)) {
+		refuse_unwritable(output->path, error);
+		output_abandon(output);
 		return NULL;
 	}
-	output->marker = lock_marker(output->path, O_CREAT | O_EXCL, error);
-	return output->marker < 0 ? NULL : g_steal_pointer(&output);
+	return g_steal_pointer(&output);
+}
+
+void output_finish(const Output *output, GError **trouble)
+{
+	struct statvfs disk;
+
+	/* LTTng tells nobody that it could not write. */
+	if (fstatvfs(output->marker, &disk) == 0 && disk.f_blocks &&
+	    (geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize < FULL_DISK_SLACK) {
+		g_clear_error(trouble);
+		g_set_error(trouble, WEFT_ERROR, ERROR_FAILED, "the disk is full");
+	}
+	marker_write(output->marker, output->command, *trouble ? (*trouble)->message : "");
 }
 
 void output_abandon(Output *output)
 {
-	g_autofree char *streams = g_build_filename(output->path, "ust", NULL);
-	g_autofree char *marker = g_build_filename(output->path, MARKER, NULL);
+	remove_parts(output->path);
+	if (output->rotated && !move_trace(output->old_path, output->path))
+		return;
 
-	remove_tree(streams);
+	const char *emptied = output->rotated ? output->old_path : output->path;
+	g_autofree char *marker = g_build_filename(emptied, MARKER_NAME, NULL);
+
 	unlink(marker);
-	if (output->created && rmdir(output->path) == 0 && output->rotated)
-		rename(output->old_path, output->path);
+	if (output->rotated || output->created)
+		rmdir(emptied);
 }
 
 void output_free(Output *output)
@@ -180,6 +241,7 @@ void output_free(Output *output)
 		close(output->marker);
 	g_free(output->path);
 	g_free(output->old_path);
+	g_free(output->command);
 	g_free(output);
 }
 

@@ -8,8 +8,11 @@
 
 typedef struct Output Output;
 
-/* Makes an empty folder for its owner alone, and locks it against other recordings. */
-Output *output_create(const char *name, GError **error);
+/* Makes room for a trace that only its owner can read, and locks it against other recordings. */
+Output *output_create(const char *name, char **command, GError **error);
+
+/* Leaves word for the report of how the recording ended. Sets *@trouble if the disk is full. */
+void output_finish(const Output *output, GError **trouble);
 
 /* For a recording that never began: puts the previous trace back. */
 void output_abandon(Output *output);

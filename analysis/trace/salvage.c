@@ -1,0 +1,134 @@
+#include "analysis/trace/salvage.h"
+
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PACKET_MAGIC 0xc1fc1fc1
+
+/* How LTTng begins each packet of events. */
+struct packet {
+	uint32_t magic;
+	uint8_t uuid[16];
+	uint32_t stream_class;
+	uint64_t stream;
+	uint64_t began;
+	uint64_t ended;
+	uint64_t content_bits;
+	uint64_t packet_bits;
+	uint64_t number;
+	uint64_t discarded;
+	uint64_t cpu_and_first_event;
+};
+
+/* Where a stream stops making sense. */
+struct cut {
+	off_t offset;         /* The end of the last whole packet. */
+	off_t rest;           /* How much there is of the next one, or 0 if too little to use. */
+	struct packet packet; /* Its header. */
+};
+
+/* Returns false for a file that is whole, and for one that is not a stream of LTTng's. */
+static bool find_cut(int file, struct cut *cut)
+{
+	struct packet *packet = &cut->packet;
+	struct stat status;
+
+	*cut = (struct cut){ 0 };
+	if (fstat(file, &status) != 0 || pread(file, packet, sizeof *packet, 0) <= 0 ||
+	    packet->magic != PACKET_MAGIC)
+		return false;
+	while (pread(file, packet, sizeof *packet, cut->offset) == sizeof *packet &&
+	       packet->magic == PACKET_MAGIC && packet->packet_bits / 8 >= sizeof *packet) {
+		if (packet->packet_bits / 8 > (uint64_t)(status.st_size - cut->offset)) {
+			cut->rest = status.st_size - cut->offset;
+			break;
+		}
+		cut->offset += packet->packet_bits / 8;
+	}
+	return cut->offset < status.st_size;
+}
+
+/* A packet can hold megabytes, so the last one is declared shorter instead of being dropped. */
+static bool copy_mended(int file, struct cut *cut, const char *path)
+{
+	int copy = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	off_t size = cut->offset + cut->rest;
+	off_t copied = 0;
+
+	if (copy < 0)
+		return false;
+	while (copied < size && sendfile(copy, file, &copied, size - copied) > 0)
+		continue;
+	cut->packet.packet_bits = (uint64_t)cut->rest * 8;
+	cut->packet.content_bits = MIN(cut->packet.content_bits, cut->packet.packet_bits);
+
+	bool done = copied == size &&
+		    (!cut->rest || pwrite(copy, &cut->packet, sizeof cut->packet, cut->offset) > 0);
+
+	close(copy);
+	return done;
+}
+
+/* With no @stand_in, only counts. Returns how many streams were cut, or -1 if a copy failed. */
+static int mend_streams(const char *trace, const char *stand_in)
+{
+	g_autoptr(GDir) folder = g_dir_open(trace, 0, NULL);
+	bool done = true;
+	int count = 0;
+
+	for (const char *name; done && folder && (name = g_dir_read_name(folder));) {
+		g_autofree char *from = g_build_filename(trace, name, NULL);
+		g_autofree char *to = stand_in ? g_build_filename(stand_in, name, NULL) : NULL;
+		struct cut cut;
+
+		/* This leaves out the folder of indexes, which describe the files as they were. */
+		if (!g_file_test(from, G_FILE_TEST_IS_REGULAR))
+			continue;
+
+		int file = open(from, O_RDONLY | O_CLOEXEC);
+		bool is_cut = file >= 0 && find_cut(file, &cut);
+
+		count += is_cut;
+		if (to)
+			done = is_cut ? copy_mended(file, &cut, to) : symlink(from, to) == 0;
+		if (file >= 0)
+			close(file);
+	}
+	return done ? count : -1;
+}
+
+char *salvage_create(const char *trace)
+{
+	/* The temporary folder may well be on the disk that filled up. */
+	const char *places[] = { g_get_tmp_dir(), "/dev/shm" };
+
+	if (mend_streams(trace, NULL) == 0)
+		return NULL;
+	for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+		g_autofree char *stand_in = g_build_filename(places[i], "weft-XXXXXX", NULL);
+
+		if (!g_mkdtemp(stand_in))
+			continue;
+		if (mend_streams(trace, stand_in) > 0)
+			return g_steal_pointer(&stand_in);
+		salvage_destroy(g_steal_pointer(&stand_in));
+	}
+	return NULL;
+}
+
+void salvage_destroy(char *stand_in)
+{
+	g_autoptr(GDir) folder = g_dir_open(stand_in, 0, NULL);
+
+	for (const char *name; folder && (name = g_dir_read_name(folder));) {
+		g_autofree char *path = g_build_filename(stand_in, name, NULL);
+
+		unlink(path);
+	}
+	rmdir(stand_in);
+	g_free(stand_in);
+}
