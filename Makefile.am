@@ -19,7 +19,7 @@ check_PROGRAMS =
 check_LTLIBRARIES =
 check_DATA =
 EXTRA_PROGRAMS =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = LICENSE README.md docs examples scripts
 CLEANFILES =
 
 include runtime/unwind/build.am
