@@ -31,10 +31,12 @@ typedef struct {
 	bool inlined; /* Into the next place. */
 } CodePlace;
 
+/* What lies at an address in a variable, down to the lock that starts there. */
 typedef struct {
-	const char *name; /* Demangled. */
-	uint64_t offset;  /* Of the address within the variable. */
-	const char *file; /* Where it is defined; NULL if unknown. */
+	const char *name;    /* Demangled, with members and indices: "stripes[3].lock". */
+	const char *pattern; /* The same for any element: "stripes[*].lock". */
+	uint64_t offset;     /* Of the address within what is named; 0 if DWARF has the type. */
+	const char *file;    /* Where the variable is defined; NULL if unknown. */
 	unsigned line;
 } DataPlace;
 
