@@ -25,6 +25,9 @@ struct DebugInfo {
 
 	GHashTable *variables; /* Address -> Variable, for the first @units_searched units. */
 	unsigned units_searched;
+	Definitions *definitions;
+	unsigned units_offered; /* To @definitions. */
+	Layouts *layouts;
 };
 
 typedef struct {
@@ -79,6 +82,8 @@ static bool split_file_may_block(Dwarf_Die *unit)
 	return elf_file_is_special(path);
 }
 
+static bool next_unit(Dwarf_Die *tree, void *data);
+
 DebugInfo *debug_info_new(Dwarf *dwarf, GStringChunk *strings)
 {
 	DebugInfo *info = g_new0(DebugInfo, 1);
@@ -93,6 +98,8 @@ DebugInfo *debug_info_new(Dwarf *dwarf, GStringChunk *strings)
 	info->inner_scopes = g_ptr_array_new_with_free_func(scope_free);
 	info->units_by_address = range_map_new();
 	info->variables = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+	info->definitions = definitions_new(next_unit, info);
+	info->layouts = layouts_new(info->definitions);
 
 	while (dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0) {
 		if ((type == DW_UT_compile || type == DW_UT_partial || type == DW_UT_skeleton) &&
@@ -108,6 +115,8 @@ void debug_info_free(DebugInfo *info)
 {
 	if (!info)
 		return;
+	layouts_free(info->layouts);
+	definitions_free(info->definitions);
 	g_hash_table_unref(info->variables);
 	range_map_free(info->units_by_address);
 	g_ptr_array_unref(info->inner_scopes);
@@ -118,7 +127,7 @@ void debug_info_free(DebugInfo *info)
 }
 
 /* The tree of a split unit is in its .dwo file; the ranges and lines stay in the skeleton. */
-static void walk_unit(Scope *unit, DieVisitor *visit, void *data)
+static Dwarf_Die unit_tree(Scope *unit)
 {
 	Dwarf_Die split;
 	uint8_t type;
@@ -126,7 +135,24 @@ static void walk_unit(Scope *unit, DieVisitor *visit, void *data)
 		dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
 		type == DW_UT_skeleton && split.addr;
 
-	die_walk(is_split ? &split : &unit->die, visit, data);
+	return is_split ? split : unit->die;
+}
+
+static void walk_unit(Scope *unit, DieVisitor *visit, void *data)
+{
+	Dwarf_Die tree = unit_tree(unit);
+
+	die_walk(&tree, visit, data);
+}
+
+static bool next_unit(Dwarf_Die *tree, void *data)
+{
+	DebugInfo *info = data;
+
+	if (info->units_offered == info->units->len)
+		return false;
+	*tree = unit_tree(info->units->pdata[info->units_offered++]);
+	return true;
 }
 
 static bool index_function(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *data)
@@ -324,14 +350,14 @@ static bool index_variable(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void
 	return die_holds_definitions(die);
 }
 
-bool debug_info_variable_at(DebugInfo *info, uint64_t address, DataPlace *place)
+const Layout *debug_info_variable_at(DebugInfo *info, uint64_t address, DataPlace *place)
 {
 	Variable *variable;
 
 	/* Nothing says which unit defines a variable, so read on until it turns up. */
 	while (!(variable = g_hash_table_lookup(info->variables, &address))) {
 		if (info->units_searched == info->units->len)
-			return false;
+			return NULL;
 		walk_unit(info->units->pdata[info->units_searched++], index_variable,
 			  info->variables);
 	}
@@ -344,5 +370,5 @@ bool debug_info_variable_at(DebugInfo *info, uint64_t address, DataPlace *place)
 		.file = file,
 		.line = file ? die_number(&variable->die, DW_AT_decl_line) : 0,
 	};
-	return true;
+	return layout_of_variable(info->layouts, &variable->die);
 }

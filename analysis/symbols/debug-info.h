@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "analysis/symbols/layout.h"
 #include "analysis/symbols/symbols.h"
 
 #include <elfutils/libdw.h>
@@ -30,5 +31,8 @@ void debug_info_code_at(DebugInfo *info, uint64_t address, GArray *places);
 
 bool debug_info_function_at(DebugInfo *info, uint64_t address, DebugFunction *function);
 
-/* Gives the unqualified name, file and line of the variable that starts at @address. */
-bool debug_info_variable_at(DebugInfo *info, uint64_t address, DataPlace *place);
+/*
+ * Gives the unqualified name, file and line of the variable that starts at @address, and returns
+ * its layout. NULL if there is no such variable.
+ */
+const Layout *debug_info_variable_at(DebugInfo *info, uint64_t address, DataPlace *place);

@@ -10,6 +10,7 @@
 #include "analysis/symbols/debug-info.h"
 #include "analysis/symbols/elf-file.h"
 #include "analysis/symbols/imports.h"
+#include "analysis/symbols/member-path.h"
 #include "analysis/symbols/names.h"
 
 #include <string.h>
@@ -222,13 +223,17 @@ bool binary_data_at(Binary *binary, uint64_t address, DataPlace *place)
 		return false;
 
 	*place = (DataPlace){ 0 };
+	const Layout *layout = NULL;
 	if (binary->debug_info)
-		debug_info_variable_at(binary->debug_info, symbol->start, place);
+		layout = debug_info_variable_at(binary->debug_info, symbol->start, place);
 
 	/* The symbol is the better name, but for C's static locals: clang's is FUNCTION.NAME. */
 	if (!place->name || name_is_mangled(symbol->name) || !strchr(symbol->name, '.'))
 		place->name = name_from_symbol(binary->strings, symbol->name).plain;
+	place->pattern = place->name;
 	place->offset = address - symbol->start;
+	if (layout)
+		member_path_extend(place, layout, binary->strings);
 	return true;
 }
 

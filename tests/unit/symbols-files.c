@@ -36,7 +36,7 @@ static void assert_resolves_and_holds_no_descriptor(Fixture *fixture)
 	unsigned before = count_descriptors();
 
 	assert_code(fixture, "chain", CHAIN);
-	assert_data(fixture, "record", "record+24 @record");
+	assert_data(fixture, "record", "record.lock+0 @record");
 	g_assert_cmpuint(count_descriptors(), ==, before);
 }
 

@@ -88,8 +88,8 @@ static void test_c(const void *commands)
 	assert_code(fixture, "twin-cold", "split @twin-cold");
 	assert_code(fixture, "zeroed", "?");
 	assert_data(fixture, "initialised", "initialised+0 @initialised");
-	assert_data(fixture, "zeroed", "zeroed+80 @zeroed");
-	assert_data(fixture, "record", "record+24 @record");
+	assert_data(fixture, "zeroed", "zeroed[10]+0 @zeroed");
+	assert_data(fixture, "record", "record.lock+0 @record");
 	assert_data(fixture, "calls", "calls+0 @calls");
 	assert_data(fixture, "chain", "?");
 	assert_functions_told_apart(fixture);
