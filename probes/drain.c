@@ -239,7 +239,8 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than)
 	struct pass pass = { .watermark = drain->now };
 
 	/* The arena reaches the collector a moment before the process starts to use it. */
-	if (drain->damaged || (magic == 0 && !drain->epoch))
+	if (drain->damaged ||
+	    (magic == (drain->way == WAY_RECORD ? ARENA_STARTING : 0) && !drain->epoch))
 		return pass;
 	if (magic != ARENA_MAGIC) {
 		abandon(drain);

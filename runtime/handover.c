@@ -160,13 +160,14 @@ static struct arena *hand_over(void)
 	if (memory < 0)
 		return NULL;
 
-	void *arena =
+	struct arena *arena =
 		mmap(NULL, sizeof(struct arena), PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
 
 	if (arena == MAP_FAILED) {
 		close_and_fail(memory);
 		return NULL;
 	}
+	arena->magic = ARENA_STARTING;
 	process_identify();
 	if (!greet(memory)) {
 		munmap(arena, sizeof(struct arena));

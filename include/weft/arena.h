@@ -16,6 +16,9 @@
 
 #define ARENA_MAGIC 0x3130616e65726177ULL
 
+/* In its place from the hand-over until the arena is in use, so that zeroes there are damage. */
+#define ARENA_STARTING 1
+
 #define ARENA_THREADS 4096
 #define ARENA_HOLDS 64 /* Per thread. The oldest are forgotten. */
 #define ARENA_MODULES 1024
