@@ -81,6 +81,23 @@ bool child_start(struct child *child, const char *path, char **argv, char **envi
 	return true;
 }
 
+static bool is_suspending(int number)
+{
+	return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+/* Stopping and continuing cancel each other, so the witness may have lost the earlier one. */
+static bool is_superseded(int number)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	if (number == SIGCONT)
+		return sigismember(&pending, SIGTSTP) || sigismember(&pending, SIGTTIN) ||
+		       sigismember(&pending, SIGTTOU);
+	return is_suspending(number) && sigismember(&pending, SIGCONT);
+}
+
 static bool should_forward(struct child *child, const struct signalfd_siginfo *signal)
 {
 	int number = signal->ssi_signo;
@@ -91,15 +108,10 @@ static bool should_forward(struct child *child, const struct signalfd_siginfo *s
 
 	bool to_group = witness_saw(&child->witness, number);
 
-	if (sender == child->pid || sender == getpid())
+	if (sender == child->pid || sender == getpid() || is_superseded(number))
 		return false;
 	/* Some programs, such as timeout, leave for a group of their own. */
 	return !to_group || getpgid(child->pid) != getpgrp();
-}
-
-static bool is_suspending(int number)
-{
-	return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
 }
 
 static void take_default_action(int number)
