@@ -39,3 +39,8 @@ void emit_end(void)
 	else if (++slow_events >= SLOW_EVENTS_MAX)
 		skip_until = now + RETRY_NS;
 }
+
+bool emit_has_skipped(void)
+{
+	return skip_until != 0;
+}

@@ -28,3 +28,6 @@ void emit_wait_event(const struct origin *origin, const struct record *record);
  */
 bool emit_begin(void);
 void emit_end(void);
+
+/* Whether it ever came to that. */
+bool emit_has_skipped(void);

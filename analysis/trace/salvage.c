@@ -38,6 +38,8 @@ static bool find_cut(int file, struct cut *cut)
 	struct stat status;
 
 	*cut = (struct cut){ 0 };
+	/* Whatever the file is too short to hold stays as it should be. */
+	packet->magic = PACKET_MAGIC;
 	if (fstat(file, &status) != 0 || pread(file, packet, sizeof *packet, 0) <= 0 ||
 	    packet->magic != PACKET_MAGIC)
 		return false;

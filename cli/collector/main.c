@@ -35,6 +35,7 @@ struct collector {
 	Roster *roster;
 	bool program_ended;
 	bool detach;
+	bool signalled;
 	uint64_t next_notice;
 };
 
@@ -106,6 +107,7 @@ static void handle(struct collector *collector, uint32_t tag)
 		collector->next_notice = clock_monotonic_ns() + FIRST_NOTICE_NS;
 	} else if (tag == TAG_CHANNEL || tag == TAG_SIGNAL) {
 		collector->detach = true;
+		collector->signalled |= tag == TAG_SIGNAL;
 	} else {
 		roster_check(collector->roster, tag);
 	}
@@ -177,7 +179,11 @@ static bool record(const char *session, const char *folder, unsigned *images, GE
 	bool lost_session = !emit_is_enabled();
 
 	roster_finish(collector.roster);
-	return !lost_session || fail(error, "LTTng's session ended before the program did");
+	if (lost_session)
+		return fail(error, "LTTng's session ended before the program did");
+	if (emit_has_skipped())
+		return fail(error, "LTTng's consumer daemon was stuck, and events were dropped");
+	return !collector.signalled || fail(error, "the collector was told to end");
 }
 
 int main(int argc, char **argv)

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include <errno.h>
 #include <glib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -38,8 +39,12 @@ static inline void message_send(int channel, enum message_kind kind, const char 
 static inline struct message message_receive(int channel)
 {
 	struct message message;
+	ssize_t size = recv(channel, &message, sizeof message, 0);
 
-	if (recv(channel, &message, sizeof message, 0) != sizeof message)
+	/* That the other side left something unread is reported ahead of its last words. */
+	if (size < 0 && errno == ECONNRESET)
+		size = recv(channel, &message, sizeof message, 0);
+	if (size != sizeof message)
 		return (struct message){ 0 };
 	return message;
 }
