@@ -1,0 +1,139 @@
+#!/usr/bin/env bats
+# The arena is full or overwritten, or the trace is cut short.
+# shellcheck disable=SC2016 # Variables in single quotes are for another shell.
+
+load record
+
+setup_file() {
+	start_daemon
+	build_recorded contend overflow scribble
+}
+
+# Nothing is taken out of the arena until the program has ended.
+overflow_undrained() {
+	timeout 60 weft record sh -c 'kill -STOP "$(pgrep -x -P $PPID weft-collector)"; exec "$@"' \
+		sh "$PROGRAMS/record/overflow" "$1"
+}
+
+# scribble HOW SEED: the collector finishes in good order, and the report can be made.
+scribble() {
+	echo "scribble $*"
+	run -0 timeout 60 weft record "$PROGRAMS/record/scribble" "$@"
+	assert_output --partial 'weft: wrote'
+	timeout 60 weft report >report.txt
+}
+
+largest_stream() {
+	find weft.trace -name 'weft_*' ! -name '*.idx' -printf '%s %p\n' | sort -n | sed -n '$s/.* //p'
+}
+
+@test "a burst that is larger than a ring loses nothing while the drain runs" {
+	weft record "$PROGRAMS/record/overflow" ring
+
+	assert_waits 400000
+}
+
+@test "a full ring drops records, and every one is counted" {
+	overflow_undrained ring
+
+	assert_missing ring-full
+	# A wait is two records.
+	assert_report '(.notes[] | select(.code == "ring-full").message | split(": ")[1] | tonumber) / 2
+		+ .locks[0].waits - 400000 | fabs <= 1'
+}
+
+@test "a full stack table loses stacks, and no waits" {
+	weft record "$PROGRAMS/record/overflow" stacks
+
+	# As text, since the JSON would list every one of the stacks.
+	run -0 weft report
+	assert_line --index 0 --partial incomplete
+	assert_line --regexp '^1 +the_lock +mutex .* 20000 '
+	assert_line --partial 'stacks dropped because their table was full'
+}
+
+@test "a full thread table is reported" {
+	weft record "$PROGRAMS/record/overflow" threads
+
+	assert_missing thread-table-full
+	assert_report '.locks[0].waits >= 4000'
+}
+
+@test "a full launch table is reported" {
+	overflow_undrained launches
+
+	assert_missing launch-table-full
+}
+
+@test "an arena that is overwritten from end to end is reported" {
+	for how in random zeroes ones; do
+		for seed in 0 1; do
+			scribble "$how" "$seed"
+			assert_missing arena-damaged
+		done
+	done
+}
+
+@test "an arena that is zeroed before the collector first looks is reported" {
+	weft record sh -c 'kill -STOP "$(pgrep -x -P $PPID weft-collector)"; exec "$@"' \
+		sh "$PROGRAMS/record/scribble" zeroes 0
+
+	assert_missing arena-damaged
+}
+
+@test "sparse changes to an arena harm neither the collector nor the report" {
+	for seed in {1..9}; do
+		scribble sparse "$seed"
+	done
+}
+
+@test "one process's damaged arena costs the others nothing" {
+	weft record sh -c '"$PROGRAMS/record/scribble" random 0; "$CONTEND" wait wait'
+
+	assert_report '(.processes[-1].pid) as $pid | [.locks[] | select(.pid == $pid).waits] == [2]'
+}
+
+@test "a stream that ends inside a packet is read up to there, and is not changed" {
+	weft record "$PROGRAMS/record/overflow" ring
+	stream=$(largest_stream)
+	truncate -s "$(($(stat -c %s "$stream") * 3 / 4 | 1))" "$stream"
+	before=$(find weft.trace -type f -exec cksum {} +)
+	mkdir temporary
+
+	TMPDIR=$PWD/temporary assert_missing trace-damaged
+
+	has_waits_on_disk
+	assert_equal "$(find weft.trace -type f -exec cksum {} +)" "$before"
+	rmdir temporary
+}
+
+@test "a stream may be cut anywhere" {
+	weft record "$CONTEND" wait wait
+	stream=$(largest_stream)
+
+	for size in 4000 700 100 85 40 3; do
+		truncate -s "$size" "$stream"
+		run timeout 60 weft report
+		assert_output --partial 'the trace is damaged'
+	done
+}
+
+@test "the disk fills up" {
+	mkdir small
+	fill() {
+		weft record -o small/trace sh -c '"$PROGRAMS/record/overflow" ring; exit 7' 2>said ||
+			echo $? >status
+		cp -r small/trace weft.trace
+		weft record -o small/next touch ran 2>refused || true
+	}
+
+	with_small_tmpfs small 600k fill
+
+	assert_equal "$(<status)" 7
+	assert_regex "$(<said)" 'is incomplete: the disk is full'
+	assert_missing recording-failed 'the disk is full'
+	assert_missing cut-short
+	has_waits_on_disk
+	assert_regex "$(<refused)" 'No space left on device'
+	assert [ ! -e ran ]
+}
