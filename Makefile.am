@@ -4,9 +4,10 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/include
 AM_CFLAGS = -std=gnu11 $(WARNINGS)
 
 # For code that runs inside the traced process. Unwind tables let stacks, exceptions and
-# cancellation pass through the wrappers; binding at load keeps the lazy resolver, and the
+# cancellation pass through the wrappers, and run their clean-ups; binding at load keeps the lazy resolver, and the
 # kilobytes of stack that it takes, out of small threads and signal handlers.
-INSIDE_CFLAGS = $(AM_CFLAGS) $(URCU_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables -fno-plt
+INSIDE_CFLAGS = $(AM_CFLAGS) $(URCU_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables \
+	-fexceptions -fno-plt
 INSIDE_LINK = -Wl,-z,now -Wl,-z,nodelete -Wl,--as-needed
 
 # For code that runs outside it.

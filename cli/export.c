@@ -53,7 +53,7 @@ static void say_notes(const Profile *profile)
 
 int command_export(char **argv, GError **error)
 {
-	g_auto(GStrv) folders = NULL;
+	g_auto(Input) input = { 0 };
 	g_autofree char *format = NULL;
 	g_autofree char *metric_name = NULL;
 	g_autofree char *path = NULL;
@@ -61,7 +61,7 @@ int command_export(char **argv, GError **error)
 		{ "format", 0, 0, G_OPTION_ARG_STRING, &format, "What to write: folded", "FORMAT" },
 		{ "metric", 0, 0, G_OPTION_ARG_STRING, &metric_name, "What to count (lock-wait)",
 		  "METRIC" },
-		INPUT_OPTION(&folders),
+		INPUT_OPTIONS(&input),
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
 		  "Write to this file, not to standard output", "FILE" },
 		G_OPTION_ENTRY_NULL,
@@ -73,7 +73,7 @@ int command_export(char **argv, GError **error)
 		return 0;
 
 	int metric = metric_name ? command_choose("--metric", metric_name, metrics, error) : 0;
-	g_autoptr(Profile) profile = metric < 0 ? NULL : input_load(folders, error);
+	g_autoptr(Profile) profile = metric < 0 ? NULL : input_load(&input, error);
 
 	if (!profile)
 		return 0;

@@ -1,24 +1,32 @@
-/* The -i option of every command that reads traces. */
+/* The options of every command that reads traces: which ones, and which part of them. */
 #pragma once
 
 #include "analysis/model/profile.h"
 #include "cli/command.h"
 
-#define INPUT_OPTION(folders)                                                                     \
-	{                                                                                         \
-		"input", 'i', 0, G_OPTION_ARG_FILENAME_ARRAY, folders,                            \
-			"Read the traces under this folder (" DEFAULT_TRACE "); may be repeated", \
-			"DIR"                                                                     \
-	}
+typedef struct {
+	char **folders;
+	int pid;
+	char *thread;
+	char *from;
+	char *to;
+} Input;
 
-static inline Profile *input_load(char **folders, GError **error)
-{
-	if (folders)
-		return profile_load((const char *const *)folders, error);
-	if (g_file_test(DEFAULT_TRACE, G_FILE_TEST_EXISTS))
-		return profile_load((const char *[]){ DEFAULT_TRACE, NULL }, error);
-	g_set_error(error, WEFT_ERROR, ERROR_FAILED,
-		    "there is no " DEFAULT_TRACE " here; make one with 'weft record -- PROGRAM', "
-		    "or name a trace with -i");
-	return NULL;
-}
+/* clang-format off */
+#define INPUT_OPTIONS(input) \
+	{ "input", 'i', 0, G_OPTION_ARG_FILENAME_ARRAY, &(input)->folders, \
+	  "Read the traces under this folder (" DEFAULT_TRACE "); may be repeated", "DIR" }, \
+	{ "pid", 0, 0, G_OPTION_ARG_INT, &(input)->pid, "Only this process", "PID" }, \
+	{ "thread", 0, 0, G_OPTION_ARG_FILENAME, &(input)->thread, \
+	  "Only the waits of the threads with this id or name", "THREAD" }, \
+	{ "from", 0, 0, G_OPTION_ARG_FILENAME, &(input)->from, \
+	  "Only after this time into the trace, such as 1.5s or 200ms", "TIME" }, \
+	{ "to", 0, 0, G_OPTION_ARG_FILENAME, &(input)->to, "Only before this time", "TIME" }
+/* clang-format on */
+
+/* Shows its progress on a terminal. @input must outlast the profile. */
+Profile *input_load(const Input *input, GError **error);
+
+void input_clear(Input *input);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Input, input_clear)

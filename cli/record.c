@@ -20,6 +20,8 @@ static const struct command_help help = {
 	.stop_at_operand = true,
 };
 
+static const char *const lock_modes[] = { "contended", "all", NULL };
+
 static void summarize(const char *name, const Output *output, const GError *trouble)
 {
 	g_autofree char *size = folder_format_size(folder_size(output_path(output)));
@@ -37,7 +39,7 @@ static void summarize(const char *name, const Output *output, const GError *trou
 
 /* Fails only if the program never ran. */
 static bool run(struct child *child, const char *path, char **command, const char *name,
-		const Output *output, GError **error)
+		const Output *output, bool all_locks, GError **error)
 {
 	g_autofree char *libraries = installation_libraries(error);
 	g_autoptr(Collector) collector =
@@ -46,7 +48,9 @@ static bool run(struct child *child, const char *path, char **command, const cha
 	if (!collector)
 		return false;
 
-	g_auto(GStrv) environment = program_environment(libraries, collector_handover(collector));
+	g_autofree char *handover =
+		g_strdup_printf("%s:%d", collector_handover(collector), all_locks);
+	g_auto(GStrv) environment = program_environment(libraries, handover);
 
 	if (!child_start(child, path, command, environment, error))
 		return false;
@@ -75,7 +79,8 @@ int command_record(char **argv, GError **error)
 	const GOptionEntry options[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &folder,
 		  "Write the trace here (" DEFAULT_TRACE "); the last one becomes DIR.old", "DIR" },
-		{ "locks", 0, 0, G_OPTION_ARG_STRING, &locks, "What to record of locks: contended",
+		{ "locks", 0, 0, G_OPTION_ARG_STRING, &locks,
+		  "contended (the default), or all: also counts, hold times and lock orders",
 		  "MODE" },
 		G_OPTION_ENTRY_NULL,
 	};
@@ -85,8 +90,10 @@ int command_record(char **argv, GError **error)
 
 	if (!command)
 		return 0;
-	if (locks &&
-	    command_choose("lock mode", locks, (const char *[]){ "contended", NULL }, error) < 0)
+
+	int all_locks = locks ? command_choose("lock mode", locks, lock_modes, error) : 0;
+
+	if (all_locks < 0)
 		return 0;
 	if (!command[0])
 		return fail_as(error, ERROR_USAGE, "no program given");
@@ -103,7 +110,7 @@ int command_record(char **argv, GError **error)
 
 	if (!output)
 		return 0;
-	if (!run(&child, path, command, name, output, error)) {
+	if (!run(&child, path, command, name, output, all_locks, error)) {
 		output_abandon(output);
 		return 0;
 	}

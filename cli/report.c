@@ -1,48 +1,95 @@
 /* weft report: the answer, for a person or for a script. */
+#include <sys/ioctl.h>
+#include <unistd.h>
+
 #include "analysis/export/export.h"
 #include "cli/input.h"
 
+#define WIDTH_DEFAULT 100
+#define WIDTH_MIN 40
+
 static const struct command_help help = {
-	.operands = "[locks]",
-	.summary = "Rank locks by the time that threads waited for them, and show who held each\n"
-		   "while who waited.",
+	.operands = "[locks|deadlocks]",
+	.summary =
+		"locks      Rank locks by the time that threads waited for them, and show who held\n"
+		"           each while who waited. This is the default.\n"
+		"deadlocks  Show the threads that were stuck when the trace ended, and the lock\n"
+		"           orders that could deadlock.",
 	.examples = "Examples:\n"
 		    "  weft report\n"
-		    "  weft report -i ~/lttng-traces/my-session-*\n"
-		    "  weft report locks --json | jq '.locks[0].holders[0].stack[0]'\n",
+		    "  weft report --thread=worker --from=2s --top=3\n"
+		    "  weft report deadlocks -i ~/lttng-traces/my-session-20260101-120000\n"
+		    "  weft report --json | jq '.locks[0].holders[0].stack[0]'\n",
 };
 
-static bool check_operands(char **operands, GError **error)
+static const char *const reports[] = {
+	[REPORT_LOCKS] = "locks", [REPORT_DEADLOCKS] = "deadlocks", NULL
+};
+
+/* Returns the report, or -1. */
+static int choose_report(char **operands, GError **error)
 {
 	if (!operands[0])
-		return true;
-	if (!g_str_equal(operands[0], "locks") && g_file_test(operands[0], G_FILE_TEST_IS_DIR))
-		return fail_as(error, ERROR_USAGE, "to read a folder, put -i before it: -i %s",
-			       operands[0]);
-	if (command_choose("report", operands[0], (const char *[]){ "locks", NULL }, error) < 0)
-		return false;
-	return command_refuse_operands(operands + 1, error);
+		return REPORT_LOCKS;
+	if (!g_strv_contains(reports, operands[0]) &&
+	    g_file_test(operands[0], G_FILE_TEST_IS_DIR)) {
+		g_set_error(error, WEFT_ERROR, ERROR_USAGE,
+			    "to read a folder, put -i before it: -i %s", operands[0]);
+		return -1;
+	}
+
+	int report = command_choose("report", operands[0], reports, error);
+
+	return report >= 0 && command_refuse_operands(operands + 1, error) ? report : -1;
+}
+
+static TextStyle style_for_output(void)
+{
+	TextStyle style = { .is_terminal = isatty(STDOUT_FILENO), .width = WIDTH_DEFAULT };
+	const char *no_colour = g_getenv("NO_COLOR");
+	struct winsize size;
+
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col)
+		style.width = MAX(size.ws_col, WIDTH_MIN);
+	style.colour = style.is_terminal && !(no_colour && *no_colour) &&
+		       g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+	return style;
 }
 
 int command_report(char **argv, GError **error)
 {
-	g_auto(GStrv) folders = NULL;
+	g_auto(Input) input = { 0 };
 	gboolean json = false;
+	gboolean all_frames = false;
+	gboolean brief = false;
+	int top = 0;
 	const GOptionEntry options[] = {
-		INPUT_OPTION(&folders),
+		INPUT_OPTIONS(&input),
+		{ "top", 0, 0, G_OPTION_ARG_INT, &top, "Show this many rows of each kind", "N" },
+		{ "all-frames", 0, 0, G_OPTION_ARG_NONE, &all_frames,
+		  "Also show the frames of libc and of the C++ library", NULL },
+		{ "brief", 0, 0, G_OPTION_ARG_NONE, &brief,
+		  "With deadlocks: print them and nothing else", NULL },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Write everything, as JSON", NULL },
 		G_OPTION_ENTRY_NULL,
 	};
 	g_auto(GStrv) operands = command_parse(argv, &help, options, error);
+	int report = operands ? choose_report(operands, error) : -1;
 
-	if (!operands || !check_operands(operands, error))
+	if (report < 0)
 		return 0;
+	if (top < 0)
+		return fail_as(error, ERROR_USAGE, "--top takes a number of rows, not %d", top);
 
-	g_autoptr(Profile) profile = input_load(folders, error);
+	g_autoptr(Profile) profile = input_load(&input, error);
+	TextStyle style = style_for_output();
 
+	style.report = brief && report == REPORT_DEADLOCKS ? REPORT_DEADLOCKS_ONLY : report;
+	style.top = top;
+	style.all_frames = all_frames;
 	if (profile && json)
-		export_json(profile, stdout);
+		export_json(profile, top, stdout);
 	else if (profile)
-		export_text(profile, stdout);
+		export_text(profile, &style, stdout);
 	return 0;
 }

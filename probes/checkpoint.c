@@ -13,7 +13,8 @@ static bool checkpoint_read_wait(const struct arena_thread *slot, bool stopped, 
 	cmm_smp_rmb();
 	*wait = slot->wait;
 	cmm_smp_rmb();
-	return wait->lock && (stopped || (busy % 2 == 0 && CMM_LOAD_SHARED(slot->busy) == busy));
+	return wait->lock.address &&
+	       (stopped || (busy % 2 == 0 && CMM_LOAD_SHARED(slot->busy) == busy));
 }
 
 static void emit_wait(struct drain *drain, int index, uint64_t time, bool stopped)
@@ -33,6 +34,7 @@ static void emit_wait(struct drain *drain, int index, uint64_t time, bool stoppe
 static void emit_holds(struct drain *drain, int index, uint64_t time)
 {
 	const struct arena_thread *slot = &drain->arena->threads[index];
+	const struct drained_thread *thread = &drain->threads[index];
 	uint32_t count = CMM_LOAD_SHARED(slot->hold_count);
 
 	for (uint32_t age = count < ARENA_HOLDS ? count : ARENA_HOLDS; age > 0; age--) {
@@ -41,15 +43,21 @@ static void emit_holds(struct drain *drain, int index, uint64_t time)
 		cmm_barrier();
 		if (!hold.lock)
 			continue;
-		if (hold.since)
-			hold.since = timeline_ns(drain->timeline, hold.since);
 
-		uint32_t lock_module = definitions_find_module(drain, hold.lock);
-		uint32_t site_module = definitions_find_module(drain, hold.caller - 1);
+		bool has_stack = hold.site & SITE_IS_STACK;
+		uint64_t call = has_stack ? 0 : hold.site - 1;
+		struct record record = {
+			.since = hold.since ? timeline_ns(drain->timeline, hold.since) : 0,
+			.site = has_stack ? (uint32_t)hold.site : STACK_ID_NONE,
+			.lock = { hold.lock, definitions_find_module(drain, hold.lock),
+				  .kind = hold.kind,
+				  .flags = hold.flags | (thread->abandoned ? LOCK_ABANDONED : 0) },
+		};
+		uint32_t call_module = definitions_find_module(drain, call);
 
 		definitions_emit_thread(drain, index);
-		drain_emit(drain, lock_held, time, drain->threads[index].tid, &hold, lock_module,
-			   site_module);
+		definitions_emit_for(drain, &record);
+		drain_emit(drain, lock_held, time, thread->tid, &record, call, call_module);
 	}
 }
 
@@ -58,11 +66,12 @@ void checkpoint_emit(struct drain *drain, uint64_t time, bool stopped)
 	bitmap_for_each(index, drain->arena->threads_used, ARENA_THREADS) {
 		const struct arena_thread *slot = &drain->arena->threads[index];
 
-		if (CMM_LOAD_SHARED(slot->state) != THREAD_LIVE)
+		if (CMM_LOAD_SHARED(slot->state) != THREAD_LIVE && !drain->threads[index].abandoned)
 			continue;
 		cmm_smp_rmb();
 		drain->threads[index].tid = CMM_LOAD_SHARED(slot->tid);
 		emit_holds(drain, index, time);
-		emit_wait(drain, index, time, stopped);
+		if (!drain->threads[index].abandoned)
+			emit_wait(drain, index, time, stopped);
 	}
 }

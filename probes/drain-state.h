@@ -3,13 +3,18 @@
 
 #include "probes/drain.h"
 #include "probes/emit.h"
+#include "probes/tally-delta.h"
 #include "weft/block.h"
+
+#define EVENT_SIZE_TYPICAL 80
 
 struct drained_thread {
 	uint64_t tail;
 	uint64_t quiet_since; /* It has published everything earlier. */
 	uint32_t busy;
 	uint32_t defined_in; /* An epoch. */
+	bool abandoned;      /* It exited with locks held, and keeps its slot to say so. */
+	bool stuck;
 	int32_t tid;
 	char name[THREAD_NAME_SIZE];
 };
@@ -28,6 +33,12 @@ struct drain {
 	uint64_t previous_pass;
 	uint64_t epoch_began;
 	uint64_t watermark;
+	uint64_t tallies_taken;
+	uint64_t bytes_in_epoch; /* Roughly. */
+	uint64_t waiting_signature;
+	uint64_t stuck_signature;
+	unsigned abandoned_slots;
+	uint32_t mode_emitted;
 	uint32_t epoch;
 	uint32_t sequence;
 	uint32_t sequence_at_watermark;
@@ -41,6 +52,8 @@ struct drain {
 	uint64_t block_time;
 	size_t block_size;
 	uint64_t block[BLOCK_SIZE_MAX / 8];
+
+	struct tally_delta tally;
 
 	/* What this epoch has defined. */
 	uint64_t modules_defined[BITMAP_WORDS(ARENA_MODULES + 1)];
@@ -56,19 +69,20 @@ struct drain {
 /* An event that is skipped still takes a number, so that the reader sees it missing. */
 static inline struct origin drain_origin(struct drain *drain, uint64_t time, int32_t tid)
 {
+	drain->bytes_in_epoch += EVENT_SIZE_TYPICAL;
 	if (++drain->sequence == 0)
 		drain->sequence = 1;
 	return (struct origin){ time, drain->image, drain->identity.pid, tid, drain->sequence };
 }
 
-#define drain_emit(drain, event, time, tid, ...)                                 \
-	do {                                                                     \
-		struct origin origin = drain_origin(drain, time, tid);           \
-                                                                                 \
-		if (emit_begin()) {                                              \
-			lttng_ust_tracepoint(weft, event, &origin, __VA_ARGS__); \
-			emit_end();                                              \
-		}                                                                \
+#define drain_emit(drain, event, time, tid, ...)                                   \
+	do {                                                                       \
+		struct origin origin = drain_origin(drain, time, tid);             \
+                                                                                   \
+		if (emit_begin()) {                                                \
+			lttng_ust_tracepoint(weft, event, &origin, ##__VA_ARGS__); \
+			emit_end();                                                \
+		}                                                                  \
 	} while (0)
 
 /* definitions.c: each emits its subject unless this epoch has, and ignores an id that is wrong. */
@@ -87,15 +101,29 @@ static inline bool definitions_have_stack(const struct drain *drain, uint32_t id
 	       drain->stacks_defined[id / 64] >> id % 64 & 1;
 }
 
+static inline void definitions_need_stack(struct drain *drain, uint32_t id)
+{
+	if (!definitions_have_stack(drain, id))
+		definitions_emit_stack(drain, id);
+}
+
+static inline void definitions_need_lock(struct drain *drain, const struct lock_identity *lock)
+{
+	definitions_need_stack(drain, lock->birth);
+	if (lock->module)
+		definitions_emit_module(drain, lock->module);
+}
+
 static inline void definitions_emit_for(struct drain *drain, const struct record *record)
 {
-	if (!definitions_have_stack(drain, record->stack))
-		definitions_emit_stack(drain, record->stack);
-	if (!definitions_have_stack(drain, record->site))
-		definitions_emit_stack(drain, record->site);
-	if (record->lock_module)
-		definitions_emit_module(drain, record->lock_module);
+	definitions_need_stack(drain, record->stack);
+	definitions_need_stack(drain, record->site);
+	definitions_need_lock(drain, &record->lock);
 }
+
+/* tallies.c: takes the counts, and emits the lock orders that have been used since. */
+
+void tallies_emit(struct drain *drain);
 
 /* checkpoint.c */
 

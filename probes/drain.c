@@ -8,6 +8,14 @@
 
 #define EPOCH_NS NS_PER_S
 
+/* A busy epoch ends sooner, so that a snapshot of LTTng's default buffers holds a whole one. */
+#define EPOCH_BYTES (512 << 10)
+
+#define TALLY_INTERVAL_NS (250 * NS_PER_MS)
+
+/* Slots that threads which exited with locks held may keep. */
+#define ABANDONED_SLOTS_MAX 64
+
 /* A ring that held this much is drained again sooner, well before it can fill. */
 #define BUSY_RING_SIZE (RING_SEGMENTS * SEGMENT_SIZE / 4)
 
@@ -74,6 +82,7 @@ static void flush_block(struct drain *drain, int32_t tid)
 	for (size_t i = 0; i < words; i++)
 		drain->block[i] = le64toh(drain->block[i]);
 	drain_emit(drain, lock_block, drain->block_time, tid, drain->block, drain->block_size);
+	drain->bytes_in_epoch += drain->block_size;
 	drain->block_size = 0;
 }
 
@@ -115,6 +124,11 @@ static void retire_thread(struct drain *drain, int index, struct ring_reader *re
 	struct arena_thread *slot = &drain->arena->threads[index];
 
 	ring_reader_close(reader);
+	if (CMM_LOAD_SHARED(slot->hold_count) && drain->abandoned_slots < ABANDONED_SLOTS_MAX) {
+		drain->abandoned_slots++;
+		drain->threads[index].abandoned = true;
+		return;
+	}
 	memset(slot, 0, offsetof(struct arena_thread, frames));
 	drain->threads[index] = (struct drained_thread){ 0 };
 	bitmap_release(drain->arena->threads_used, index);
@@ -128,7 +142,7 @@ static void drain_thread(struct drain *drain, int index, struct pass *pass)
 	uint32_t busy = CMM_LOAD_SHARED(slot->busy);
 	struct record record;
 
-	if (state == THREAD_STARTING)
+	if (state == THREAD_STARTING || thread->abandoned)
 		return;
 	/* Pairs with the barriers in thread.c and in guard_clear_busy(). */
 	cmm_smp_rmb();
@@ -157,7 +171,7 @@ static void drain_thread(struct drain *drain, int index, struct pass *pass)
 	thread->busy = busy;
 	if (drain->now - thread->quiet_since < WATERMARK_DELAY_MAX_NS)
 		pass->watermark = MIN(pass->watermark, thread->quiet_since);
-	pass->somebody_waits |= CMM_LOAD_SHARED(slot->wait.lock) != 0;
+	pass->somebody_waits |= CMM_LOAD_SHARED(slot->wait.lock.address) != 0;
 }
 
 static void drain_launches(struct drain *drain)
@@ -206,6 +220,8 @@ static void begin_epoch(struct drain *drain, uint64_t time, bool stopped)
 		   drain->way);
 	if (!drain->damaged)
 		checkpoint_emit(drain, time, stopped);
+	/* However large the checkpoint, it must not by itself call for the next. */
+	drain->bytes_in_epoch = 0;
 }
 
 static void emit_watermark(struct drain *drain, uint64_t time)
@@ -249,7 +265,8 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than)
 
 	if (!emit_is_enabled())
 		drain->renew = drain->paused = true;
-	else if (!drain->epoch || drain->renew || drain->now >= drain->epoch_began + EPOCH_NS)
+	else if (!drain->epoch || drain->renew || drain->now >= drain->epoch_began + EPOCH_NS ||
+		 drain->bytes_in_epoch >= EPOCH_BYTES)
 		begin_epoch(drain, drain->now, false);
 
 	bitmap_for_each(index, arena->threads_used, ARENA_THREADS) {
@@ -259,6 +276,8 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than)
 			return pass;
 		}
 	}
+	if (drain->now >= drain->tallies_taken + TALLY_INTERVAL_NS)
+		tallies_emit(drain);
 	drain_launches(drain);
 	drain_losses(drain);
 	CMM_STORE_SHARED(arena->passes, arena->passes + 1);
@@ -277,6 +296,8 @@ uint64_t drain_pass(struct drain *drain)
 
 static void flush_at(struct drain *drain, uint64_t time)
 {
+	drain->tallies_taken = 0;
+
 	struct pass pass = run_pass(drain, time);
 
 	/* The last word on the waits that never ended, and on who kept them waiting. */

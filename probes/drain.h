@@ -35,6 +35,12 @@ uint64_t drain_pass(struct drain *drain);
 /* A session has started: the next pass begins an epoch. */
 void drain_renew(struct drain *drain);
 
+/*
+ * Whether threads seem to be deadlocked, and long enough for the trace on disk to show it. True
+ * once for each such set of threads. The analysis has the last word.
+ */
+bool drain_finds_deadlock(struct drain *drain);
+
 /* A pass that leaves the trace whole if it turns out to be the last. */
 void drain_flush(struct drain *drain);
 

@@ -61,6 +61,17 @@ void timeline_init(struct timeline *timeline, enum clock_source source)
 	timeline_now(timeline);
 }
 
+uint64_t timeline_duration_ns(const struct timeline *timeline, uint64_t ticks)
+{
+	if (timeline->count < 2)
+		return ticks;
+
+	double rate = (double)(newest(timeline).ns - timeline->first.ns) /
+		      (double)(newest(timeline).ticks - timeline->first.ticks);
+
+	return (uint64_t)((double)(ticks % (1ULL << 56)) * rate);
+}
+
 uint64_t timeline_seek(struct timeline *timeline, uint64_t ticks)
 {
 	if (ticks >= newest(timeline).ticks)

@@ -39,6 +39,9 @@ uint64_t timeline_now(struct timeline *timeline);
 /* Ignores an anchor that does not advance both clocks. */
 void timeline_add(struct timeline *timeline, struct anchor anchor);
 
+/* For durations, by the average rate so far. */
+uint64_t timeline_duration_ns(const struct timeline *timeline, uint64_t ticks);
+
 uint64_t timeline_seek(struct timeline *timeline, uint64_t ticks);
 
 /* Ticks from before the first anchor, or from the future, give the nearest known time. */

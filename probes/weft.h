@@ -12,6 +12,7 @@
 #include <lttng/tracepoint.h>
 
 #include "probes/origin.h"
+#include "probes/tally-delta.h"
 #include "weft/arena.h"
 
 /* clang-format off */
@@ -23,11 +24,18 @@
 	lttng_ust_field_integer_hex(uint64_t, image, origin->image) \
 	lttng_ust_field_integer(uint32_t, sequence, origin->sequence)
 
+#undef LOCK_FIELDS
+#define LOCK_FIELDS(name, identity) \
+	lttng_ust_field_integer_hex(uint64_t, name, (identity)->address) \
+	lttng_ust_field_enum(weft, lock_kind, uint8_t, name##_kind, (identity)->kind) \
+	lttng_ust_field_integer_hex(uint8_t, name##_flags, (identity)->flags) \
+	lttng_ust_field_integer(uint32_t, name##_module, (identity)->module) \
+	lttng_ust_field_integer(uint32_t, name##_birth, (identity)->birth) \
+	lttng_ust_field_integer(uint32_t, name##_life, (identity)->life)
+
 #undef WAIT_FIELDS
 #define WAIT_FIELDS \
-	lttng_ust_field_integer_hex(uint64_t, lock, record->lock) \
-	lttng_ust_field_enum(weft, lock_kind, uint8_t, kind, record->lock_kind) \
-	lttng_ust_field_integer(uint32_t, lock_module, record->lock_module) \
+	LOCK_FIELDS(lock, &record->lock) \
 	lttng_ust_field_integer(uint32_t, stack, record->stack) \
 	lttng_ust_field_integer(int32_t, holder, record->holder) \
 	lttng_ust_field_integer(uint32_t, holder_site, record->site)
@@ -38,8 +46,12 @@ LTTNG_UST_TRACEPOINT_ENUM(weft, way_in, LTTNG_UST_TP_ENUM_VALUES(
 
 LTTNG_UST_TRACEPOINT_ENUM(weft, lock_kind, LTTNG_UST_TP_ENUM_VALUES(
 	lttng_ust_field_enum_value("mutex", LOCK_MUTEX)
-	lttng_ust_field_enum_value("shared mutex", LOCK_SHARED_MUTEX)
-	lttng_ust_field_enum_value("robust mutex", LOCK_ROBUST_MUTEX)))
+	lttng_ust_field_enum_value("rwlock", LOCK_RWLOCK)
+	lttng_ust_field_enum_value("spinlock", LOCK_SPINLOCK)
+	lttng_ust_field_enum_value("semaphore", LOCK_SEMAPHORE)
+	lttng_ust_field_enum_value("condition", LOCK_CONDITION)
+	lttng_ust_field_enum_value("barrier", LOCK_BARRIER)
+	lttng_ust_field_enum_value("join", LOCK_JOIN)))
 
 LTTNG_UST_TRACEPOINT_ENUM(weft, loss_cause, LTTNG_UST_TP_ENUM_VALUES(
 	lttng_ust_field_enum_value("ring full", LOSS_RING_FULL)
@@ -49,7 +61,9 @@ LTTNG_UST_TRACEPOINT_ENUM(weft, loss_cause, LTTNG_UST_TP_ENUM_VALUES(
 	lttng_ust_field_enum_value("module table", LOSS_MODULE_TABLE)
 	lttng_ust_field_enum_value("launch table", LOSS_LAUNCH_TABLE)
 	lttng_ust_field_enum_value("during exec", LOSS_DURING_EXEC)
-	lttng_ust_field_enum_value("arena damaged", LOSS_ARENA_DAMAGED)))
+	lttng_ust_field_enum_value("arena damaged", LOSS_ARENA_DAMAGED)
+	lttng_ust_field_enum_value("tally table", LOSS_TALLY_TABLE)
+	lttng_ust_field_enum_value("order table", LOSS_ORDER_TABLE)))
 
 LTTNG_UST_TRACEPOINT_ENUM(weft, launch_kind, LTTNG_UST_TP_ENUM_VALUES(
 	lttng_ust_field_enum_value("exec", LAUNCH_EXEC)
@@ -126,7 +140,8 @@ LTTNG_UST_TRACEPOINT_EVENT(weft, lock_wait_end,
 	LTTNG_UST_TP_ARGS(const struct origin *, origin, const struct record *, record),
 	LTTNG_UST_TP_FIELDS(
 		ORIGIN_FIELDS
-		lttng_ust_field_integer_hex(uint64_t, lock, record->lock)
+		LOCK_FIELDS(lock, &record->lock)
+		lttng_ust_field_integer(uint32_t, stack, record->stack)
 		lttng_ust_field_integer(uint64_t, since, record->since)
 		lttng_ust_field_integer(int32_t, status, record->status)))
 
@@ -145,15 +160,49 @@ LTTNG_UST_TRACEPOINT_EVENT(weft, lock_waiting,
 		lttng_ust_field_integer(uint64_t, since, record->time)))
 
 LTTNG_UST_TRACEPOINT_EVENT(weft, lock_held,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, const struct arena_hold *, hold,
-		uint32_t, lock_module, uint32_t, site_module),
+	LTTNG_UST_TP_ARGS(const struct origin *, origin, const struct record *, record,
+		uint64_t, site_address, uint32_t, site_module),
 	LTTNG_UST_TP_FIELDS(
 		ORIGIN_FIELDS
-		lttng_ust_field_integer_hex(uint64_t, lock, hold->lock)
-		lttng_ust_field_integer(uint32_t, lock_module, lock_module)
-		lttng_ust_field_integer_hex(uint64_t, site_address, hold->caller - 1)
+		LOCK_FIELDS(lock, &record->lock)
+		lttng_ust_field_integer(uint32_t, site, record->site)
+		lttng_ust_field_integer_hex(uint64_t, site_address, site_address)
 		lttng_ust_field_integer(uint32_t, site_module, site_module)
-		lttng_ust_field_integer(uint64_t, since, hold->since)))
+		lttng_ust_field_integer(uint64_t, since, record->since)))
+
+LTTNG_UST_TRACEPOINT_EVENT(weft, lock_tally,
+	LTTNG_UST_TP_ARGS(const struct origin *, origin, const struct tally_delta *, tally),
+	LTTNG_UST_TP_FIELDS(
+		ORIGIN_FIELDS
+		LOCK_FIELDS(lock, &tally->lock)
+		lttng_ust_field_integer(uint32_t, site, tally->site)
+		lttng_ust_field_integer(uint64_t, failed_tries, tally->failed_tries)
+		lttng_ust_field_integer(uint64_t, acquisitions, tally->acquisitions)
+		lttng_ust_field_integer(uint64_t, held, tally->held_ns)
+		lttng_ust_field_integer(uint64_t, longest, tally->longest_ns)
+		lttng_ust_field_sequence(uint64_t, durations, tally->durations, uint32_t,
+			tally->buckets)
+		lttng_ust_field_sequence(uint32_t, counts, tally->counts, uint32_t, tally->buckets)))
+
+LTTNG_UST_TRACEPOINT_EVENT(weft, lock_order,
+	LTTNG_UST_TP_ARGS(const struct origin *, origin, const struct arena_order *, order,
+		const uint32_t *, gate_modules),
+	LTTNG_UST_TP_FIELDS(
+		ORIGIN_FIELDS
+		LOCK_FIELDS(held, &order->held)
+		LOCK_FIELDS(taken, &order->taken)
+		lttng_ust_field_integer(uint32_t, held_site, order->held_site)
+		lttng_ust_field_integer(uint32_t, stack, order->stack)
+		lttng_ust_field_array_hex(uint64_t, gates, order->gates, ORDER_GATES)
+		lttng_ust_field_array(uint32_t, gate_modules, gate_modules, ORDER_GATES)))
+
+LTTNG_UST_TRACEPOINT_EVENT(weft, locks_contended,
+	LTTNG_UST_TP_ARGS(const struct origin *, origin),
+	LTTNG_UST_TP_FIELDS(ORIGIN_FIELDS))
+
+LTTNG_UST_TRACEPOINT_EVENT(weft, locks_all,
+	LTTNG_UST_TP_ARGS(const struct origin *, origin),
+	LTTNG_UST_TP_FIELDS(ORIGIN_FIELDS))
 
 LTTNG_UST_TRACEPOINT_EVENT(weft, stall,
 	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint64_t, since),

@@ -1,7 +1,7 @@
 #include "runtime/contention.h"
 
 #include "runtime/holds.h"
-#include "runtime/module-table.h"
+#include "runtime/lock-table.h"
 #include "runtime/ring.h"
 #include "runtime/stack-table.h"
 #include "runtime/thread.h"
@@ -38,39 +38,36 @@ static void publish(struct arena_thread *slot, struct record *record)
 	ring_write(&slot->ring, record);
 }
 
-void weft_wait_announce(struct arena_thread *slot, struct record *wait, const void *lock,
-			uintptr_t caller)
+void weft_wait_announce(struct arena_thread *slot, struct record *wait, uintptr_t caller,
+			bool unwind)
 {
 	thread_refresh_name(slot);
-	*wait = (struct record){
-		.type = RECORD_WAIT,
-		.lock = (uintptr_t)lock,
-		.lock_module = module_table_find((uintptr_t)lock),
-		.stack = stack_table_capture(slot, caller),
-	};
-	waiters_arrive(lock);
+	wait->type = RECORD_WAIT;
+	lock_table_identify(slot, &wait->lock);
+	wait->stack = unwind ? stack_table_capture(slot, caller) : stack_table_site(caller);
+	waiters_arrive((const void *)wait->lock.address);
 	wait->time = process_now();
 }
 
-void weft_wait_begin(struct arena_thread *slot, struct record *wait, enum lock_kind kind,
-		     int32_t holder)
+void weft_wait_begin(struct arena_thread *slot, struct record *wait, int32_t holder)
 {
-	wait->lock_kind = kind;
 	wait->holder = holder;
-	if (is_in_burst(slot, wait->time)) {
+	if (is_in_burst(slot, wait->time))
 		wait->flags = RECORD_IN_BURST;
-	} else {
-		/* If the holder never lets go, this is the only word of it. */
+
+	/* If the holder outlasts the wait, this is the only word of it. */
+	if (!wait->flags || wait->lock.flags & LOCK_TIMED) {
 		const struct arena_thread *other = thread_find_slot(holder);
 
 		if (other)
-			wait->site = stack_table_site(holds_find_caller(other, wait->lock));
+			wait->site = stack_table_site(holds_find_site(other, wait->lock.address));
 	}
 	slot->wait = *wait;
 	publish(slot, wait);
 }
 
-uint64_t weft_wait_end(struct arena_thread *slot, const struct record *wait, int status)
+uint64_t weft_wait_end(struct arena_thread *slot, const struct record *wait, int status,
+		       uintptr_t caller)
 {
 	struct record end = {
 		.type = RECORD_WAIT_END,
@@ -81,23 +78,38 @@ uint64_t weft_wait_end(struct arena_thread *slot, const struct record *wait, int
 		.status = status,
 	};
 
-	slot->wait.lock = 0;
+	if (caller)
+		end.stack = stack_table_capture(slot, caller);
+	slot->wait.lock.address = 0;
 	publish(slot, &end);
 	return end.time;
+}
+
+uint64_t weft_site_with_callers(struct arena_thread *slot, uintptr_t caller)
+{
+	return SITE_IS_STACK | stack_table_capture(slot, caller);
 }
 
 static struct record describe(struct arena_thread *slot, const struct release *release,
 			      uintptr_t caller)
 {
-	thread_refresh_name(slot);
-	return (struct record){
+	const struct arena_hold *hold = &release->hold;
+	struct record handoff = {
 		.type = RECORD_HANDOFF,
 		.time = release->time,
-		.since = release->hold.since,
-		.lock = release->hold.lock,
-		.site = stack_table_site(release->hold.caller),
-		.stack = caller ? stack_table_capture(slot, caller) : STACK_ID_NONE,
+		.since = hold->since,
+		.lock = { hold->lock, .kind = hold->kind, .flags = hold->flags & ~LOCK_TRIED },
+		.site = stack_table_site(hold->site),
 	};
+
+	thread_refresh_name(slot);
+	if (hold->site & SITE_IS_STACK)
+		handoff.stack = handoff.site;
+	else if (caller)
+		handoff.stack = stack_table_capture(slot, caller);
+	if (hold->flags & LOCK_SHARED)
+		lock_table_find_life(slot, &handoff.lock);
+	return handoff;
 }
 
 static void write_late(struct arena_thread *slot, struct record *handoff, uint64_t time)

@@ -12,21 +12,24 @@
 #include "runtime/process.h"
 
 /*
- * Announces a thread whose try for @lock has failed, and starts filling in @wait. The caller then
- * tries again, and either gives up the announcement or begins the wait.
+ * Announces a thread whose try has failed. @wait has the lock's address, kind and flags, and gets
+ * the rest. The caller then tries again, and either withdraws or begins the wait. Without @unwind
+ * the stack is the caller alone.
  */
 WEFT_SHARED void weft_wait_announce(struct arena_thread *slot, struct record *wait,
-				    const void *lock, uintptr_t caller);
+				    uintptr_t caller, bool unwind);
 
 /* Records the wait before the thread blocks, so that one that never ends is in the trace. */
-WEFT_SHARED void weft_wait_begin(struct arena_thread *slot, struct record *wait,
-				 enum lock_kind kind, int32_t holder);
+WEFT_SHARED void weft_wait_begin(struct arena_thread *slot, struct record *wait, int32_t holder);
 
-/* Returns the time. The caller withdraws the announcement. */
-WEFT_SHARED uint64_t weft_wait_end(struct arena_thread *slot, const struct record *wait,
-				   int status);
+/* Returns the time. With a @caller, gives the stack that the wait began without. */
+WEFT_SHARED uint64_t weft_wait_end(struct arena_thread *slot, const struct record *wait, int status,
+				   uintptr_t caller);
 
-/* A hold that is about to end. */
+/* A site that keeps the callers too. */
+WEFT_SHARED uint64_t weft_site_with_callers(struct arena_thread *slot, uintptr_t caller);
+
+/* A hold that is about to end, or a post or signal that is about to be made. */
 struct release {
 	struct arena_hold hold;
 	uint64_t look; /* At the waiters, before the unlock. */

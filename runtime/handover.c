@@ -51,7 +51,8 @@ static bool read_environment(char **environment)
 	recording.clock = strtoul(text, &text, 10);
 	if (*text++ != ':')
 		return false;
-	recording.filters = strtoul(text, NULL, 10);
+	recording.filters = strtoul(text, &text, 10);
+	weft_runtime.all_locks = strcmp(text, ":1") == 0;
 	return true;
 }
 

@@ -2,25 +2,45 @@
  * The locks that a thread holds, and where it took each. This is all that an uncontended lock
  * costs, so it runs without the guard: a signal handler that locks and unlocks in the middle of
  * any function here leaves the list as it found it.
+ *
+ * The slot has the newest ARENA_HOLDS. Older ones are forgotten, unless the thread has a cellar.
  */
 #pragma once
 
-#include "runtime/process.h"
+#include "runtime/thread.h"
 
 static inline struct arena_hold *holds_latest(struct arena_thread *slot)
 {
 	return &slot->holds[(slot->hold_count - 1) % ARENA_HOLDS];
 }
 
-static inline void holds_push(struct arena_thread *slot, const void *lock, uintptr_t caller,
-			      uint64_t since)
+/* The hold that is @age places from the newest, which is 1; NULL if that is not known. */
+static inline struct arena_hold *holds_at(struct arena_thread *slot, uint32_t age)
 {
-	struct arena_hold *hold = &slot->holds[slot->hold_count++ % ARENA_HOLDS];
+	uint32_t index = slot->hold_count - age;
+
+	if (age > slot->hold_count)
+		return NULL;
+	if (age <= ARENA_HOLDS)
+		return &slot->holds[index % ARENA_HOLDS];
+	return weft_thread.cellar && index < CELLAR_HOLDS ? &weft_thread.cellar[index] : NULL;
+}
+
+static inline void holds_push(struct arena_thread *slot, struct arena_hold hold)
+{
+	struct arena_hold *entry = &slot->holds[slot->hold_count++ % ARENA_HOLDS];
 
 	cmm_barrier(); /* The entry is ours before it is filled. */
-	hold->caller = caller;
-	hold->since = since;
-	hold->lock = (uintptr_t)lock;
+	*entry = hold;
+}
+
+/* Before a push: saves the hold that it will overwrite. */
+static inline void holds_make_room(struct arena_thread *slot)
+{
+	uint32_t oldest = slot->hold_count - ARENA_HOLDS;
+
+	if (weft_thread.cellar && oldest < CELLAR_HOLDS)
+		weft_thread.cellar[oldest] = slot->holds[oldest % ARENA_HOLDS];
 }
 
 static inline void holds_pop(struct arena_thread *slot, struct arena_hold *latest)
@@ -33,36 +53,43 @@ static inline void holds_pop(struct arena_thread *slot, struct arena_hold *lates
 /* Returns the newest entry for @lock, which is all zeroes if it was taken unseen. */
 static inline struct arena_hold holds_remove(struct arena_thread *slot, const void *lock)
 {
-	uint32_t count = slot->hold_count;
+	struct arena_hold *entry;
 
-	for (uint32_t age = 1; age <= count && age <= ARENA_HOLDS; age++) {
-		struct arena_hold found = slot->holds[(count - age) % ARENA_HOLDS];
-
-		if (found.lock != (uintptr_t)lock)
+	for (uint32_t age = 1; (entry = holds_at(slot, age)); age++) {
+		if (entry->lock != (uintptr_t)lock)
 			continue;
-		for (uint32_t i = count - age; i != count - 1; i++)
-			slot->holds[i % ARENA_HOLDS] = slot->holds[(i + 1) % ARENA_HOLDS];
-		holds_pop(slot, holds_latest(slot));
+
+		struct arena_hold found = *entry;
+
+		for (; age > 1; age--)
+			*holds_at(slot, age) = *holds_at(slot, age - 1);
+
+		const struct arena_hold *returning = holds_at(slot, ARENA_HOLDS + 1);
+
+		entry = holds_latest(slot);
+		holds_pop(slot, entry);
+		if (returning)
+			*entry = *returning;
 		return found;
 	}
 	/* Unwinds the count past entries that newer ones overwrote. */
-	if (count && !holds_latest(slot)->lock)
+	if (slot->hold_count && !holds_latest(slot)->lock)
 		slot->hold_count--;
 	return (struct arena_hold){ 0 };
 }
 
 /* Where another thread took @lock, or 0. Its list may be changing. */
-static inline uintptr_t holds_find_caller(const struct arena_thread *slot, uintptr_t lock)
+static inline uint64_t holds_find_site(const struct arena_thread *slot, uintptr_t lock)
 {
 	uint32_t count = CMM_LOAD_SHARED(slot->hold_count);
-	uintptr_t caller = 0;
+	uint64_t site = 0;
 
 	/* The oldest entry is the one that counts for a recursive mutex. */
 	for (uint32_t age = 1; age <= count && age <= ARENA_HOLDS; age++) {
 		const struct arena_hold *hold = &slot->holds[(count - age) % ARENA_HOLDS];
 
 		if (CMM_LOAD_SHARED(hold->lock) == lock)
-			caller = CMM_LOAD_SHARED(hold->caller);
+			site = CMM_LOAD_SHARED(hold->site);
 	}
-	return caller;
+	return site;
 }

@@ -48,6 +48,8 @@ struct process {
 	alignas(CACHE_LINE) uint64_t waiters[WAITER_BUCKETS];
 	uint16_t slot_by_tid[ARENA_THREADS]; /* A hint: tids collide. */
 	uint32_t stack_index[STACK_INDEX_SIZE];
+	uint32_t tally_index[2 * ARENA_TALLIES];
+	uint32_t order_index[2 * ARENA_ORDERS];
 };
 
 /* Inherited on fork. */
@@ -56,6 +58,7 @@ struct runtime {
 	struct image_identity identity;
 	enum clock_source clock;
 	uint32_t images;
+	bool all_locks; /* Under `weft record`; in the drop-in the sessions decide. */
 	/* A seccomp filter came after weft started: any system call of ours might be fatal. */
 	bool sandboxed;
 	/* Somebody has called pthread_cancel, so tracepoints need shielding from it. */

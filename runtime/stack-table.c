@@ -130,9 +130,11 @@ uint32_t stack_table_capture(struct arena_thread *slot, uintptr_t caller)
 	return stack_table_intern(slot->frames, depth);
 }
 
-uint32_t stack_table_site(uintptr_t caller)
+uint32_t stack_table_site(uint64_t site)
 {
-	uintptr_t call = caller - 1;
+	uintptr_t call = site - 1;
 
-	return caller ? stack_table_intern(&call, 1) : STACK_ID_NONE;
+	if (site & SITE_IS_STACK)
+		return (uint32_t)site;
+	return site ? stack_table_intern(&call, 1) : STACK_ID_NONE;
 }

@@ -20,8 +20,8 @@ uint32_t stack_table_intern(const uintptr_t *frames, size_t depth);
 /* The current stack, from the frame that @caller returns to. */
 uint32_t stack_table_capture(struct arena_thread *slot, uintptr_t caller);
 
-/* The stack of that one frame; STACK_ID_NONE for 0. */
-uint32_t stack_table_site(uintptr_t caller);
+/* For a return address, the stack of that one frame. STACK_ID_NONE for 0. */
+uint32_t stack_table_site(uint64_t site);
 
 /* Returns the index of the first of @count unused words in the arena, or 0. */
 uint32_t stack_table_claim_words(size_t count);

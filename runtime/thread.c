@@ -1,6 +1,6 @@
 #include "runtime/thread.h"
 
-#include <pthread.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 
 /* Never a process's image, not even the 0 of one that is not traced. */
@@ -23,6 +23,9 @@ static void release_slot(void *unused)
 		pthread_setspecific(exit_key, &weft_thread);
 		return;
 	}
+	if (weft_thread.cellar)
+		munmap(weft_thread.cellar, CELLAR_SIZE);
+	weft_thread.cellar = NULL;
 	if (!thread_has_slot())
 		return;
 	weft_thread.image = NO_IMAGE;
@@ -36,15 +39,6 @@ static void release_slot(void *unused)
 bool thread_init(void)
 {
 	return pthread_key_create(&exit_key, release_slot) == 0;
-}
-
-int32_t thread_id(void)
-{
-	clockid_t clock = 0;
-
-	/* The kernel's name for a thread's CPU clock is the inverted tid, above three flag bits. */
-	pthread_getcpuclockid(pthread_self(), &clock);
-	return ~(clock >> 3);
 }
 
 struct arena_thread *thread_claim_slot(void)

@@ -4,7 +4,12 @@
  */
 #pragma once
 
+#include <pthread.h>
+
 #include "runtime/process.h"
+
+#define CELLAR_HOLDS (1 << 16)
+#define CELLAR_SIZE (CELLAR_HOLDS * sizeof(struct arena_hold))
 
 /* Kept small: static TLS comes out of every thread's stack. */
 struct thread_local_state {
@@ -12,6 +17,7 @@ struct thread_local_state {
 	uint8_t exit_rounds;
 	bool in_allocator;
 	struct arena_thread *slot;
+	struct arena_hold *cellar; /* For the holds that the slot has no room for. */
 	/* The recursion guard: the frame that holds it. See guard.h. */
 	uintptr_t guard_cfa;
 	uintptr_t guard_return;
@@ -33,8 +39,20 @@ struct arena_thread *thread_claim_slot(void);
 /* Returns another thread's slot, or NULL. That thread may change it at any moment. */
 const struct arena_thread *thread_find_slot(int32_t tid);
 
-/* The kernel's id of the calling thread, without a system call. */
-int32_t thread_id(void);
+/* The kernel's id of a thread, without a system call; 0 once it has exited. */
+static inline int32_t thread_id_of(pthread_t thread)
+{
+	clockid_t clock = -1;
+
+	/* The kernel's name for a thread's CPU clock is the inverted tid, above three flag bits. */
+	pthread_getcpuclockid(thread, &clock);
+	return ~(clock >> 3);
+}
+
+static inline int32_t thread_id(void)
+{
+	return thread_id_of(pthread_self());
+}
 
 /* Programs name their threads at any time, so look again once in each epoch. */
 void thread_read_name(struct arena_thread *slot);

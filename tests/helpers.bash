@@ -112,7 +112,7 @@ start_session() {
 
 # Fails, rather than hangs, if an event was left half-written.
 end_session() {
-	timeout 20 lttng destroy "$SESSION" >/dev/null
+	timeout 20 lttng destroy "$SESSION" >/dev/null || return
 	SESSION=
 }
 

@@ -2,21 +2,20 @@
  * A condition wait releases its mutex and takes it again inside glibc, out of the mutex wrappers'
  * sight. So it ends one hold here and begins another. The time in between is idleness.
  *
- * A cancelled thread never comes back here. Its clean-up handler unlocks a mutex that was taken
- * unseen, which is allowed for.
+ * A cancelled thread's clean-up handler unlocks a mutex that was taken unseen, which is allowed
+ * for.
  */
-#include "wrappers/glibc-mutex.h"
-#include "wrappers/hold.h"
+#include "wrappers/idle.h"
+#include "wrappers/primitives.h"
 #include "wrappers/real.h"
 #include "wrappers/way.h"
 
 static struct release before_wait(pthread_mutex_t *mutex)
 {
-	struct release release = hold_end(mutex);
+	struct release release = lock_end_hold(&mutex_type, mutex);
 	struct guard guard;
 
-	if (waiters_present(release.look, mutex) && !mutex_is_nested(mutex) &&
-	    guard_enter_with_slot(&guard)) {
+	if (lock_is_awaited(&mutex_type, &release) && guard_enter_with_slot(&guard)) {
 		release.time = process_now();
 		weft_handoff_before_wait(guard.slot, &release);
 		guard_leave(&guard);
@@ -24,46 +23,93 @@ static struct release before_wait(pthread_mutex_t *mutex)
 	return release;
 }
 
-static int after_wait(pthread_mutex_t *mutex, const struct release *release, int result,
-		      uintptr_t caller)
+static void after_wait(pthread_mutex_t *mutex, const struct release *release, uintptr_t caller)
 {
-	uint64_t look = waiters_look(mutex);
 	struct guard guard;
 
-	if (!way_traces_locks() || result == EPERM)
-		return result;
-	if ((release->time || waiters_arrived(release->look, look)) &&
+	if ((release->time || waiters_arrived(release->look, waiters_look(mutex))) &&
 	    guard_enter_with_slot(&guard)) {
 		weft_handoff_after_wait(guard.slot, release, caller);
 		guard_leave(&guard);
 	}
+}
+
+static int block(pthread_cond_t *condition, pthread_mutex_t *mutex, const struct deadline *deadline)
+{
+	if (!deadline)
+		return REAL(pthread_cond_wait)(condition, mutex);
+	if (deadline->clock == CONDITION_CLOCK)
+		return REAL(pthread_cond_timedwait)(condition, mutex, deadline->time);
+	return REAL(pthread_cond_clockwait)(condition, mutex, deadline->clock, deadline->time);
+}
+
+int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+		   const struct deadline *deadline, uintptr_t caller)
+{
+	struct release release;
+	uint64_t retaken;
+	int result;
+
+	{
+		IDLE(idle, condition, LOCK_CONDITION, deadline ? LOCK_TIMED : 0);
+
+		/* The mutex is about to be released, and its waiters must not pay for an unwind. */
+		idle.unwind_from = caller;
+		idle_begin(&idle, NULL, 0, caller);
+		release = before_wait(mutex);
+		result = idle.status = block(condition, mutex, deadline);
+		retaken = lock_hold_time(&mutex_type, mutex);
+	}
+	if (!way_traces_locks() || result == EPERM)
+		return result;
+	after_wait(mutex, &release, caller);
 	if (result != ENOTRECOVERABLE)
-		hold_begin(mutex, caller, hold_time(look, mutex));
+		lock_begin_hold(&mutex_type, mutex, 0, retaken, caller);
 	return result;
 }
 
 WEFT_EXPORT int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
 {
-	struct release release = before_wait(mutex);
-	int result = REAL(pthread_cond_wait)(condition, mutex);
-
-	return after_wait(mutex, &release, result, CALLER());
+	return condition_wait(condition, mutex, NULL, CALLER());
 }
 
 WEFT_EXPORT int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
 				       const struct timespec *time)
 {
-	struct release release = before_wait(mutex);
-	int result = REAL(pthread_cond_timedwait)(condition, mutex, time);
-
-	return after_wait(mutex, &release, result, CALLER());
+	return condition_wait(condition, mutex, &(struct deadline){ CONDITION_CLOCK, time },
+			      CALLER());
 }
 
 WEFT_EXPORT int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
 				       clockid_t clock, const struct timespec *time)
 {
-	struct release release = before_wait(mutex);
-	int result = REAL(pthread_cond_clockwait)(condition, mutex, clock, time);
+	if (!clock_is_supported(clock))
+		return REAL(pthread_cond_clockwait)(condition, mutex, clock, time);
+	return condition_wait(condition, mutex, &(struct deadline){ clock, time }, CALLER());
+}
 
-	return after_wait(mutex, &release, result, CALLER());
+static int wake_one(void *condition)
+{
+	return REAL(pthread_cond_signal)(condition);
+}
+
+static int wake_all(void *condition)
+{
+	return REAL(pthread_cond_broadcast)(condition);
+}
+
+int condition_wake(pthread_cond_t *condition, bool everybody, uintptr_t caller)
+{
+	return idle_wake(condition, LOCK_CONDITION, everybody ? LOCK_BROADCAST : 0,
+			 everybody ? wake_all : wake_one, caller);
+}
+
+WEFT_EXPORT int pthread_cond_signal(pthread_cond_t *condition)
+{
+	return condition_wake(condition, false, CALLER());
+}
+
+WEFT_EXPORT int pthread_cond_broadcast(pthread_cond_t *condition)
+{
+	return condition_wake(condition, true, CALLER());
 }

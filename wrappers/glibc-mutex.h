@@ -4,16 +4,17 @@
  */
 #pragma once
 
+#include <linux/futex.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <urcu/uatomic.h>
 
-#include "weft/format.h"
-
 #define GLIBC_MUTEX_TYPE_MASK 3
 #define GLIBC_MUTEX_ROBUST 16
+#define GLIBC_MUTEX_INHERITS 32
 #define GLIBC_MUTEX_SHARED 128
 #define GLIBC_MUTEX_NO_ELISION 512
+#define GLIBC_MUTEX_WAITERS 2 /* In the lock word of the other kinds. */
 #define GLIBC_TID_MAX (1 << 22)
 
 static inline bool mutex_is_robust(const pthread_mutex_t *mutex)
@@ -21,17 +22,26 @@ static inline bool mutex_is_robust(const pthread_mutex_t *mutex)
 	return mutex->__data.__kind & GLIBC_MUTEX_ROBUST;
 }
 
-static inline enum lock_kind mutex_kind(const pthread_mutex_t *mutex)
+/* glibc marks every robust mutex as shared. */
+static inline bool mutex_may_be_shared(const void *mutex)
 {
-	if (mutex_is_robust(mutex))
-		return LOCK_ROBUST_MUTEX;
-	return mutex->__data.__kind & GLIBC_MUTEX_SHARED ? LOCK_SHARED_MUTEX : LOCK_MUTEX;
+	return ((const pthread_mutex_t *)mutex)->__data.__kind & GLIBC_MUTEX_SHARED;
+}
+
+static inline bool mutex_has_waiters(const void *pointer)
+{
+	const pthread_mutex_t *mutex = pointer;
+	unsigned word = CMM_LOAD_SHARED(mutex->__data.__lock);
+
+	if (mutex->__data.__kind & (GLIBC_MUTEX_ROBUST | GLIBC_MUTEX_INHERITS))
+		return word & FUTEX_WAITERS;
+	return word & GLIBC_MUTEX_WAITERS;
 }
 
 /* 0 for the few instructions in which the mutex changes hands. */
-static inline int mutex_owner(const pthread_mutex_t *mutex)
+static inline int mutex_owner(const void *mutex)
 {
-	int owner = CMM_LOAD_SHARED(mutex->__data.__owner);
+	int owner = CMM_LOAD_SHARED(((const pthread_mutex_t *)mutex)->__data.__owner);
 
 	return owner > 0 && owner <= GLIBC_TID_MAX ? owner : 0;
 }
@@ -42,9 +52,9 @@ static inline bool mutex_is_recursive(const pthread_mutex_t *mutex)
 }
 
 /* Whether the owner's next unlock leaves it locked. */
-static inline bool mutex_is_nested(const pthread_mutex_t *mutex)
+static inline bool mutex_is_nested(const void *mutex)
 {
-	return mutex_is_recursive(mutex) && mutex->__data.__count > 1;
+	return mutex_is_recursive(mutex) && ((const pthread_mutex_t *)mutex)->__data.__count > 1;
 }
 
 /* What glibc's trylock does to a free mutex of an ordinary kind. Changes nothing if it fails. */

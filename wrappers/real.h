@@ -12,10 +12,12 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <pty.h>
+#include <semaphore.h>
 #include <spawn.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <threads.h>
 #include <unistd.h>
 #include <urcu/compiler.h>
 
@@ -48,7 +50,19 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 	REAL_DROPIN_CALLS(X) \
 	X(pthread_mutex_lock) X(pthread_mutex_trylock) X(pthread_mutex_unlock) \
 	X(pthread_mutex_timedlock) X(pthread_mutex_clocklock) \
+	X(pthread_mutex_init) X(pthread_mutex_destroy) X(mtx_init) X(mtx_destroy) \
 	X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait) \
+	X(pthread_cond_signal) X(pthread_cond_broadcast) \
+	X(pthread_cond_init) X(pthread_cond_destroy) X(cnd_init) X(cnd_destroy) \
+	X(pthread_rwlock_rdlock) X(pthread_rwlock_tryrdlock) X(pthread_rwlock_clockrdlock) \
+	X(pthread_rwlock_wrlock) X(pthread_rwlock_trywrlock) X(pthread_rwlock_clockwrlock) \
+	X(pthread_rwlock_unlock) X(pthread_rwlock_init) X(pthread_rwlock_destroy) \
+	X(pthread_spin_lock) X(pthread_spin_trylock) X(pthread_spin_unlock) \
+	X(pthread_spin_init) X(pthread_spin_destroy) \
+	X(sem_wait) X(sem_trywait) X(sem_timedwait) X(sem_clockwait) X(sem_post) \
+	X(sem_init) X(sem_destroy) \
+	X(pthread_barrier_wait) X(pthread_barrier_init) X(pthread_barrier_destroy) \
+	X(pthread_join) X(pthread_clockjoin_np) \
 	X(execve) X(execv) X(execvp) X(execvpe) X(execveat) X(fexecve) \
 	X(posix_spawn) X(posix_spawnp) \
 	X(dlclose) X(prctl) X(syscall)

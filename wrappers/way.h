@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "runtime/process.h"
+#include "runtime/thread.h"
 
 #ifdef WEFT_DROPIN
 
@@ -25,6 +25,10 @@
 #define WAY_APART __attribute__((noinline))
 
 #define way_traces_locks() (CMM_LOAD_SHARED(weft_tracepoint_lock_wait.state) != 0)
+/* With both on, as by enabling weft:*, the cheaper mode wins. */
+#define way_counts_all_locks()                                      \
+	(!CMM_LOAD_SHARED(weft_tracepoint_locks_contended.state) && \
+	 CMM_LOAD_SHARED(weft_tracepoint_locks_all.state))
 #define way_hides_caller(caller) dropin_is_lttng(caller)
 #define way_before_exec() weft_dropin_pause()
 #define way_after_failed_exec() weft_dropin_resume()
@@ -37,8 +41,12 @@
 #define WAY_APART inline
 
 #define way_traces_locks() true
+#define way_counts_all_locks() weft_runtime.all_locks
 #define way_hides_caller(caller) false
 #define way_before_exec() false
 #define way_after_failed_exec() ((void)0)
 
 #endif
+
+/* A hold that began in a session has to leave the list even if that session has stopped. */
+#define way_is_idle() (!way_traces_locks() && !(weft_thread.slot && weft_thread.slot->hold_count))

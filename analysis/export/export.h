@@ -10,11 +10,26 @@ typedef enum {
 	METRIC_LOCK_BLAME, /* By the holder's. */
 } Metric;
 
-/* For a person: the largest locks, each with its largest holders and their waiters. */
-void export_text(const Profile *profile, FILE *stream);
+typedef enum {
+	REPORT_LOCKS,
+	REPORT_DEADLOCKS,
+	REPORT_DEADLOCKS_ONLY
+} Report;
 
-/* For a script: everything. docs/json.md describes it. */
-void export_json(const Profile *profile, FILE *stream);
+typedef struct {
+	Report report;
+	unsigned top; /* How many rows of each kind; 0 for a screenful. */
+	bool all_frames;
+	bool is_terminal;
+	bool colour;
+	long width;
+} TextStyle;
+
+/* For a person: the largest locks, each with its largest holders and their waiters. */
+void export_text(const Profile *profile, const TextStyle *style, FILE *stream);
+
+/* For a script: everything, or the @top rows of each kind. docs/json.md describes it. */
+void export_json(const Profile *profile, unsigned top, FILE *stream);
 
 /* For a flame graph: "outer;...;inner VALUE", one frame for each function. */
 void export_folded(const Profile *profile, Metric metric, FILE *stream);

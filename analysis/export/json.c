@@ -37,14 +37,46 @@ static void put_address(json_object *object, const char *key, uint64_t address)
 	put_text(object, key, text);
 }
 
-static void put_list(json_object *object, const char *key, const GPtrArray *items,
-		     Converter *convert)
+static void put_first(json_object *object, const char *key, const GPtrArray *items, unsigned top,
+		      Converter *convert)
 {
 	json_object *list = json_object_new_array();
 
-	for (unsigned i = 0; i < items->len; i++)
+	for (unsigned i = 0; i < items->len && (!top || i < top); i++)
 		json_object_array_add(list, convert(items->pdata[i]));
 	put(object, key, list);
+}
+
+static void put_list(json_object *object, const char *key, const GPtrArray *items,
+		     Converter *convert)
+{
+	put_first(object, key, items, 0, convert);
+}
+
+static void put_flag(json_object *object, const char *key, bool value)
+{
+	put(object, key, json_object_new_boolean(value));
+}
+
+static void put_mode(json_object *object, bool reader)
+{
+	put_text(object, "mode", reader ? "read" : "exclusive");
+}
+
+static void put_process(json_object *object, const Process *process)
+{
+	put_text(object, "host", process->host);
+	put_known(object, "pid", process->pid);
+}
+
+static json_object *convert_thread(const ThreadName *thread)
+{
+	json_object *object = json_object_new_object();
+	g_autofree char *name = g_utf8_make_valid(thread->name, -1);
+
+	put_number(object, "tid", thread->tid);
+	put_text(object, "name", *name ? name : NULL);
+	return object;
 }
 
 static json_object *convert_frame(const Frame *frame)
@@ -58,7 +90,8 @@ static json_object *convert_frame(const Frame *frame)
 	put_text(object, "signature", frame->place.signature);
 	put_text(object, "file", frame->place.file);
 	put_known(object, "line", frame->place.line);
-	put(object, "inlined", json_object_new_boolean(frame->place.inlined));
+	put_flag(object, "inlined", frame->place.inlined);
+	put_flag(object, "plumbing", frame->plumbing);
 	put_text(object, "module", frame->module);
 	if (frame->address)
 		put_address(object, "address", frame->address);
@@ -80,18 +113,12 @@ static void put_place(json_object *object, const Stack *stack, const ThreadSet *
 {
 	json_object *threads = json_object_new_array();
 
-	for (unsigned i = 0; i < set->count; i++) {
-		json_object *thread = json_object_new_object();
-		g_autofree char *name = g_utf8_make_valid(set->threads[i].name, -1);
-
-		put_number(thread, "tid", set->threads[i].tid);
-		put_text(thread, "name", *name ? name : NULL);
-		json_object_array_add(threads, thread);
-	}
+	for (unsigned i = 0; i < set->count; i++)
+		json_object_array_add(threads, convert_thread(&set->threads[i]));
 	put(object, "stack", convert_frames(stack));
-	put(object, "stack_truncated", json_object_new_boolean(stack->truncated));
+	put_flag(object, "stack_truncated", stack->truncated);
 	put(object, "threads", threads);
-	put(object, "threads_truncated", json_object_new_boolean(set->overflowed));
+	put_flag(object, "threads_truncated", set->overflowed);
 }
 
 static json_object *convert_waiter(const void *item)
@@ -101,6 +128,7 @@ static json_object *convert_waiter(const void *item)
 
 	put_number(object, "wait_ns", waiter->wait_ns);
 	put_number(object, "waits", waiter->waits);
+	put_mode(object, waiter->reader);
 	put_place(object, waiter->stack, &waiter->threads);
 	return object;
 }
@@ -111,27 +139,66 @@ static json_object *convert_pairing(const void *item)
 	json_object *object = json_object_new_object();
 
 	put_number(object, "wait_ns", pairing->wait_ns);
+	put_mode(object, pairing->waiter->reader);
 	put_place(object, pairing->waiter->stack, &pairing->waiter->threads);
+	return object;
+}
+
+static json_object *convert_chain(const void *item)
+{
+	const ChainRow *chain = item;
+	json_object *object = json_object_new_object();
+	json_object *root = json_object_new_object();
+
+	put_number(object, "wait_ns", chain->wait_ns);
+	put_text(object, "lock", chain->lock);
+	put_text(object, "root_lock", chain->root_lock);
+	put_place(root, chain->root, &chain->threads);
+	put(object, "root", root);
+	return object;
+}
+
+static void put_tally(json_object *object, const Tally *tally)
+{
+	json_object *holds = tally->acquisitions ? json_object_new_object() : NULL;
+
+	if (holds) {
+		put_number(holds, "acquisitions", tally->acquisitions);
+		put_number(holds, "hold_ns", tally->holds.sum);
+		put_number(holds, "p99_ns", histogram_percentile(&tally->holds, 99));
+		put_number(holds, "longest_ns", tally->holds.max);
+	}
+	put_number(object, "failed_tries", tally->failed_tries);
+	put(object, "holds", holds);
+}
+
+static json_object *convert_site(const void *item)
+{
+	const SiteRow *site = item;
+	json_object *object = json_object_new_object();
+
+	put(object, "stack", convert_frames(site->stack));
+	put_tally(object, &site->tally);
 	return object;
 }
 
 static json_object *convert_holder(const void *item)
 {
 	static const char *const kinds[] = {
-		[PARTY_THREAD] = "thread",
-		[PARTY_WAKE_UP] = "wake-up",
-		[PARTY_WEFT] = "weft",
-		[PARTY_UNKNOWN] = "unknown",
+		[PARTY_THREAD] = "thread",   [PARTY_WAKE_UP] = "wake-up",   [PARTY_WEFT] = "weft",
+		[PARTY_UNKNOWN] = "unknown", [PARTY_TIME_OUT] = "time-out",
 	};
 	const HolderRow *holder = item;
 	json_object *object = json_object_new_object();
 
 	put_text(object, "kind", kinds[holder->kind]);
+	put_mode(object, holder->reader);
 	put_number(object, "blame_ns", holder->blame_ns);
 	put_place(object, holder->stack, &holder->threads);
 	put(object, "acquired_at",
 	    holder->acquired_at ? convert_frames(holder->acquired_at) : NULL);
 	put_list(object, "waiters", holder->pairings, convert_pairing);
+	put_list(object, "chains", holder->chains, convert_chain);
 	return object;
 }
 
@@ -142,18 +209,103 @@ static json_object *convert_lock(const void *item)
 
 	put_text(object, "name", lock->name);
 	put_text(object, "kind", lock_kind_name(lock->kind));
+	put_flag(object, "shared", lock->shared);
+	put_number(object, "count", lock->count);
 	put_text(object, "file", lock->file);
 	put_known(object, "line", lock->line);
-	put_text(object, "host", lock->process->host);
-	put_known(object, "pid", lock->process->pid);
+	put_text(object, "born", born_name(lock->born));
+	put(object, "born_at", lock->born_at ? convert_frames(lock->born_at) : NULL);
+	put_process(object, lock->process);
 	put_address(object, "address", lock->address);
 	put_number(object, "wait_ns", lock->wait_ns);
 	put_number(object, "waits", lock->waits);
 	put_number(object, "unfinished_waits", lock->unfinished);
+	put_number(object, "timeouts", lock->timeouts);
 	put_number(object, "p99_ns", lock->p99_ns);
 	put_number(object, "longest_ns", lock->longest_ns);
 	put_list(object, "holders", lock->holders, convert_holder);
 	put_list(object, "waiters", lock->waiters, convert_waiter);
+	put_tally(object, &lock->tally);
+	put_list(object, "sites", lock->sites, convert_site);
+	return object;
+}
+
+static json_object *convert_use(const LockUse *use)
+{
+	json_object *object = json_object_new_object();
+
+	put_text(object, "lock", use->lock);
+	put_text(object, "kind", lock_kind_name(use->kind));
+	put_address(object, "address", use->address);
+	put_mode(object, use->reader);
+	put(object, "stack", convert_frames(use->stack));
+	return object;
+}
+
+static json_object *convert_stuck(const void *item)
+{
+	const StuckThread *stuck = item;
+	json_object *object = convert_thread(&stuck->thread);
+	json_object *holds = json_object_new_array();
+	json_object *wants = stuck->exited ? NULL : convert_use(&stuck->wants);
+
+	for (unsigned i = 0; i < stuck->holds->len; i++)
+		json_object_array_add(holds, convert_use(&g_array_index(stuck->holds, LockUse, i)));
+	if (wants)
+		put_number(wants, "wait_ns", stuck->wait_ns);
+	put_flag(object, "exited", stuck->exited);
+	put(object, "holds", holds);
+	put(object, "wants", wants);
+	return object;
+}
+
+static json_object *convert_deadlock(const void *item)
+{
+	static const char *const kinds[] = {
+		[DEADLOCK_CYCLE] = "cycle", [DEADLOCK_SELF] = "self", [DEADLOCK_EXITED] = "exited"
+	};
+	const Deadlock *deadlock = item;
+	json_object *object = json_object_new_object();
+
+	put_text(object, "kind", kinds[deadlock->kind]);
+	put_process(object, deadlock->process);
+	put_list(object, "threads", deadlock->threads, convert_stuck);
+	return object;
+}
+
+static json_object *convert_order(const LockOrder *order)
+{
+	json_object *object = json_object_new_object();
+
+	put_text(object, "held", order->held.lock);
+	put_text(object, "taken", order->taken.lock);
+	put_address(object, "held_address", order->held.address);
+	put_address(object, "taken_address", order->taken.address);
+	put(object, "held_at", convert_frames(order->held.stack));
+	put(object, "stack", convert_frames(order->taken.stack));
+	put_flag(object, "tried", order->tried);
+	put_known(object, "tid", order->tid);
+	return object;
+}
+
+static json_object *convert_inversion(const void *item)
+{
+	static const char *const verdicts[] = {
+		[VERDICT_POSSIBLE] = "possible",     [VERDICT_SINGLE_THREAD] = "single-thread",
+		[VERDICT_OUTER_LOCK] = "outer-lock", [VERDICT_READERS] = "readers",
+		[VERDICT_TRY_LOCK] = "try-lock",
+	};
+	const Inversion *inversion = item;
+	json_object *object = json_object_new_object();
+	json_object *orders = json_object_new_array();
+
+	for (unsigned i = 0; i < inversion->orders->len; i++)
+		json_object_array_add(
+			orders, convert_order(&g_array_index(inversion->orders, LockOrder, i)));
+	put_text(object, "verdict", verdicts[inversion->verdict]);
+	put_text(object, "outer_lock", inversion->outer_lock);
+	put_process(object, inversion->process);
+	put(object, "orders", orders);
 	return object;
 }
 
@@ -162,8 +314,7 @@ static json_object *convert_process(const void *item)
 	const Process *process = item;
 	json_object *object = json_object_new_object();
 
-	put_text(object, "host", process->host);
-	put_known(object, "pid", process->pid);
+	put_process(object, process);
 	put_known(object, "parent", process->parent);
 	put_text(object, "command", process->command);
 	put_number(object, "duration_ns",
@@ -178,12 +329,12 @@ static json_object *convert_note(const void *item)
 	json_object *object = json_object_new_object();
 
 	put_text(object, "code", note->code);
-	put(object, "loss", json_object_new_boolean(note->is_loss));
+	put_flag(object, "loss", note->is_loss);
 	put_text(object, "message", note->message);
 	return object;
 }
 
-void export_json(const Profile *profile, FILE *stream)
+void export_json(const Profile *profile, unsigned top, FILE *stream)
 {
 	json_object *root = json_object_new_object();
 
@@ -192,13 +343,19 @@ void export_json(const Profile *profile, FILE *stream)
 	put_number(root, "duration_ns", profile_duration_ns(profile));
 	put_number(root, "threads", profile_threads(profile));
 	put_number(root, "trace_bytes", profile->trace_bytes);
-	put(root, "complete", json_object_new_boolean(profile_is_complete(profile)));
+	put_flag(root, "complete", profile_is_complete(profile));
 	put_list(root, "notes", profile->notes, convert_note);
 	put_list(root, "processes", profile->processes, convert_process);
 	if (profile->has_lock_events)
-		put_list(root, "locks", profile->locks, convert_lock);
+		put_first(root, "locks", profile->locks, top, convert_lock);
 	else
 		put(root, "locks", NULL);
+	put_first(root, "waits", profile->waits, top, convert_lock);
+	put_first(root, "deadlocks", profile->deadlocks, top, convert_deadlock);
+	if (profile->has_all_locks)
+		put_first(root, "inversions", profile->inversions, top, convert_inversion);
+	else
+		put(root, "inversions", NULL);
 	fprintf(stream, "%s\n",
 		json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY |
 							     JSON_C_TO_STRING_SPACED |

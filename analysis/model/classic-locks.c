@@ -91,8 +91,7 @@ static void begin_waits(ClassicLocks *locks, struct mutex *mutex)
 		contention_add(locks->contention, request->id,
 			       &(struct record){ .type = RECORD_WAIT,
 						 .time = request->call.time,
-						 .lock = mutex->address,
-						 .lock_module = MODULE_ID_BY_ADDRESS,
+						 .lock = { mutex->address, MODULE_ID_BY_ADDRESS },
 						 .stack = request->call.site });
 	}
 }
@@ -108,7 +107,7 @@ static void hand_off(ClassicLocks *locks, struct mutex *mutex, const ClassicCall
 	struct record handoff = { .type = RECORD_HANDOFF,
 				  .time = time,
 				  .since = hold->time,
-				  .lock = mutex->address,
+				  .lock.address = mutex->address,
 				  .stack = hold->site,
 				  .site = hold->site };
 
@@ -146,7 +145,7 @@ static void end_request(ClassicLocks *locks, struct mutex *mutex, int index, uin
 		contention_add(locks->contention, request->id,
 			       &(struct record){ .type = RECORD_WAIT_END,
 						 .time = time,
-						 .lock = mutex->address,
+						 .lock.address = mutex->address,
 						 .status = status });
 		if (request->id < 0)
 			g_array_append_val(locks->spare_ids, request->id);
@@ -162,7 +161,8 @@ void classic_locks_request(ClassicLocks *locks, const ClassicCall *call)
 	if (stale < 0 && mutex->requests->len >= REQUESTS_MAX)
 		stale = 0;
 	if (stale >= 0)
-		end_request(locks, mutex, stale, request_at(mutex, stale)->call.time, ETIMEDOUT);
+		end_request(locks, mutex, stale, request_at(mutex, stale)->call.time,
+			    WAIT_CANCELLED);
 	g_array_append_vals(mutex->requests, &(struct request){ .call = *call }, 1);
 }
 
@@ -221,6 +221,20 @@ void classic_locks_unlock(ClassicLocks *locks, const ClassicCall *call)
 	}
 	if (!mutex->depth && !mutex->unlocks_due && mutex->requests->len == 0)
 		g_hash_table_remove(locks->mutexes, &call->mutex);
+}
+
+void classic_locks_forget(ClassicLocks *locks)
+{
+	GHashTableIter iterator;
+	struct mutex *mutex;
+
+	g_hash_table_iter_init(&iterator, locks->mutexes);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&mutex)) {
+		while (mutex->requests->len)
+			end_request(locks, mutex, 0, request_at(mutex, 0)->call.time,
+				    WAIT_CANCELLED);
+		g_hash_table_iter_remove(&iterator);
+	}
 }
 
 void classic_locks_finish(ClassicLocks *locks, uint64_t time)

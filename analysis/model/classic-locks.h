@@ -28,5 +28,8 @@ void classic_locks_grant(ClassicLocks *locks, const ClassicCall *call);
 void classic_locks_try(ClassicLocks *locks, const ClassicCall *call);
 void classic_locks_unlock(ClassicLocks *locks, const ClassicCall *call);
 
+/* Events were lost: whatever is held or asked for may no longer be. */
+void classic_locks_forget(ClassicLocks *locks);
+
 /* Passes on the requests that were never granted, and frees the state. */
 void classic_locks_finish(ClassicLocks *locks, uint64_t time);

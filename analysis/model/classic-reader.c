@@ -197,9 +197,9 @@ static struct source *add_source(ClassicReader *reader, struct process_key key, 
 	struct source *source = g_new0(struct source, 1);
 
 	source->key = key;
-	source->image = image_new(reader->profile, key.host, key.pid);
+	source->image = image_new(reader->profile, key.host, key.pid, event->origin_ns);
 	source->image->process->classic = true;
-	source->image->process->began_ns = event->origin_ns + event->timestamp;
+	image_begin(source->image, event->timestamp);
 	source->locks = classic_locks_new(source->image->contention);
 	source->tids = g_hash_table_new(NULL, NULL);
 	g_hash_table_add(reader->current, source);
@@ -223,6 +223,12 @@ void classic_reader_add(ClassicReader *reader, const Event *event)
 	source->latest = event->timestamp;
 	source->image->process->ended_ns = event->origin_ns + event->timestamp;
 	handler(source, event);
+}
+
+void classic_reader_skip(ClassicReader *reader)
+{
+	for (unsigned i = 0; i < reader->sources->len; i++)
+		classic_locks_forget(((struct source *)reader->sources->pdata[i])->locks);
 }
 
 static bool is_known_better(const Profile *profile, const struct source *source)
@@ -287,6 +293,11 @@ void classic_reader_finish(ClassicReader *reader)
 			total.lacks_tid |= source->lacks_tid;
 			lacks_modules |= !source->last_module;
 		} else {
+			if (source->has_locks && !source->key.pid)
+				profile_note(
+					reader->profile, "classic-ignored", false,
+					"classic lock events were ignored: without the vpid context, they "
+					"cannot be told from those of the processes that have weft:* events");
 			g_ptr_array_remove(reader->profile->processes, image->process);
 		}
 		image_free(image);

@@ -14,6 +14,9 @@ ClassicReader *classic_reader_new(Profile *profile);
 /* Ignores other events. */
 void classic_reader_add(ClassicReader *reader, const Event *event);
 
+/* LTTng has discarded events here. */
+void classic_reader_skip(ClassicReader *reader);
+
 /*
  * Frees the reader. A process that also has weft:* events must be in the profile by now: those say
  * more, and its classic ones are then left out.

@@ -1,94 +1,92 @@
-#include "analysis/model/contention.h"
-
 #include <errno.h>
+#include <stdlib.h>
 
-/* A hold or a wait seldom spans more of a thread's stalls than this. */
-#define STALLS_KEPT 8
+#include "analysis/model/sweep.h"
 
-/* Threads that have not been heard of for this many checkpoints are forgotten. */
-#define THREAD_IDLE_MAX 4
-
-struct span {
-	uint64_t from;
-	uint64_t to;
-};
-
-/*
- * The waits with one stack that have seen a hand-off. They share the lock's cursor, so that a
- * hand-off costs the same for a thousand waiting threads as for one.
- */
-struct crowd {
-	Waiter *waiter;
-	uint64_t size;
-};
-
-struct lock {
-	Ledger ledger;
-	uint64_t cursor;
-	GArray *crowds;
-	GPtrArray *newcomers; /* Threads whose waits have seen no hand-off yet. */
-
-	/* According to the last checkpoint. */
-	ThreadName holder;
-	struct record hold;
-};
-
-struct wait {
-	struct lock *lock; /* NULL if the thread is not waiting. */
-	Waiter *waiter;
-	uint64_t began;
-	uint64_t confirmed;
-
-	/* Only while it is a newcomer. */
-	bool is_new;
-	bool first_holder_billed;
-	uint64_t cursor;
-	int32_t first_holder;
-	uint32_t first_site;
-};
-
-struct thread {
-	ThreadName name;
-	struct wait wait;
-	uint64_t last_wait_ended;
-	struct span stalls[STALLS_KEPT];
-	unsigned stall_count;
-	unsigned idle;
-};
-
-struct Contention {
-	GHashTable *locks;   /* By address. */
-	GHashTable *threads; /* By tid. */
-	uint64_t last_checkpoint;
-};
+/* Threads and locks that have not been heard of for this many checkpoints are forgotten. */
+#define IDLE_MAX 4
 
 static void free_lock(void *pointer)
 {
 	struct lock *lock = pointer;
 
-	ledger_deinit(&lock->ledger);
 	g_array_unref(lock->crowds);
+	g_array_unref(lock->pending);
 	g_ptr_array_unref(lock->newcomers);
 	g_free(lock);
 }
 
 Contention *contention_new(void)
 {
-	Contention *contention = g_new0(Contention, 1);
+	Contention *contention = g_new(Contention, 1);
 
-	contention->locks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_lock);
-	contention->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	*contention = (Contention){
+		.ledgers = ledgers_new(),
+		.locks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_lock),
+		.threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.window = { 0, UINT64_MAX },
+		.holds = g_array_new(false, false, sizeof(struct deed)),
+		.next_holds = g_array_new(false, false, sizeof(struct deed)),
+	};
 	return contention;
 }
 
 void contention_free(Contention *contention)
 {
+	g_array_unref(contention->holds);
+	g_array_unref(contention->next_holds);
 	g_hash_table_unref(contention->threads);
 	g_hash_table_unref(contention->locks);
+	ledgers_free(contention->ledgers);
 	g_free(contention);
 }
 
-static struct thread *get_thread(Contention *contention, int32_t tid)
+Ledgers *contention_ledgers(const Contention *contention)
+{
+	return contention->ledgers;
+}
+
+void contention_select(Contention *contention, uint64_t from, uint64_t to, const char *thread)
+{
+	contention->window = (struct span){ from, MAX(from, to) };
+	contention->selected_thread = thread;
+}
+
+bool contention_selects_time(const Contention *contention, uint64_t time)
+{
+	return time >= contention->window.from && time <= contention->window.to;
+}
+
+bool contention_selects_thread(const Contention *contention, const ThreadName *thread)
+{
+	const char *wanted = contention->selected_thread;
+	char *end;
+
+	return !wanted || g_str_equal(wanted, thread->name) ||
+	       (strtol(wanted, &end, 10) == thread->tid && !*end);
+}
+
+void contention_begin(Contention *contention, uint64_t time)
+{
+	contention->began = time;
+}
+
+/* Whatever lies outside the window shrinks to nothing, and the order of things stays. */
+static uint64_t clip(const Contention *contention, uint64_t time)
+{
+	return CLAMP(time, contention->window.from, contention->window.to);
+}
+
+static struct record clip_record(const Contention *contention, const struct record *record)
+{
+	struct record clipped = *record;
+
+	clipped.time = clip(contention, record->time);
+	clipped.since = record->since ? clip(contention, record->since) : 0;
+	return clipped;
+}
+
+struct thread *sweep_thread(Contention *contention, int32_t tid)
 {
 	struct thread *thread = g_hash_table_lookup(contention->threads, GINT_TO_POINTER(tid));
 
@@ -101,335 +99,226 @@ static struct thread *get_thread(Contention *contention, int32_t tid)
 	return thread;
 }
 
-static struct lock *get_lock(Contention *contention, uint64_t address)
+void contention_name_thread(Contention *contention, int32_t tid, const char *name)
 {
-	struct lock *lock = g_hash_table_lookup(contention->locks, &address);
+	g_strlcpy(sweep_thread(contention, tid)->name.name, name, THREAD_NAME_SIZE);
+}
+
+ThreadName contention_thread(const Contention *contention, int32_t tid)
+{
+	const struct thread *thread =
+		g_hash_table_lookup(contention->threads, GINT_TO_POINTER(tid));
+
+	return thread ? thread->name : (ThreadName){ .tid = tid };
+}
+
+static bool is_awaited(const struct lock *lock)
+{
+	return lock->crowds->len || lock->newcomers->len;
+}
+
+static struct lock *get_lock(Contention *contention, const struct record *wait)
+{
+	struct lock *lock = g_hash_table_lookup(contention->locks, &wait->lock.address);
 
 	if (!lock) {
 		lock = g_new0(struct lock, 1);
-		ledger_init(&lock->ledger, address);
+		lock->address = wait->lock.address;
 		lock->crowds = g_array_new(false, false, sizeof(struct crowd));
+		lock->pending = g_array_new(false, false, sizeof(struct deed));
 		lock->newcomers = g_ptr_array_new();
-		g_hash_table_insert(contention->locks, &lock->ledger.address, lock);
+		g_hash_table_insert(contention->locks, &lock->address, lock);
 	}
+	/* Only when nobody waits can another lock have taken its place. */
+	if (!is_awaited(lock)) {
+		lock->ledger =
+			ledgers_find(contention->ledgers, &wait->lock, BORN_CONTENDED, wait->stack);
+		lock->longest = (struct culprit){ 0 };
+		g_array_set_size(lock->pending, 0);
+	}
+	lock->idle = 0;
 	return lock;
-}
-
-void contention_name_thread(Contention *contention, int32_t tid, const char *name)
-{
-	g_strlcpy(get_thread(contention, tid)->name.name, name, THREAD_NAME_SIZE);
-}
-
-static uint64_t stalled_within(const struct thread *thread, struct span span)
-{
-	uint64_t total = 0;
-
-	for (unsigned i = 0; i < MIN(thread->stall_count, STALLS_KEPT); i++) {
-		uint64_t from = MAX(span.from, thread->stalls[i].from);
-		uint64_t to = MIN(span.to, thread->stalls[i].to);
-
-		total += to > from ? to - from : 0;
-	}
-	return MIN(total, span.to - span.from);
-}
-
-static void bill(struct lock *lock, PartyKind kind, Waiter *waiter, uint64_t ns)
-{
-	ledger_bill(&lock->ledger, (Party){ .kind = kind }, NULL, waiter, ns);
-}
-
-/* Between the holds that we saw. Another process's holds would be there, too. */
-static PartyKind gap_party(const struct lock *lock)
-{
-	return lock->ledger.kind == LOCK_MUTEX ? PARTY_WAKE_UP : PARTY_UNKNOWN;
-}
-
-static void bill_hold(struct lock *lock, const struct thread *holder, const struct record *handoff,
-		      struct crowd crowd, struct span span)
-{
-	uint64_t stalled = stalled_within(holder, span);
-	uint64_t ns = (span.to - span.from - stalled) * crowd.size;
-	Party party = { PARTY_THREAD, handoff->stack, handoff->site };
-
-	bill(lock, PARTY_WEFT, crowd.waiter, stalled * crowd.size);
-	if (handoff->stack == STACK_ID_NONE)
-		ledger_set_aside(&lock->ledger, &holder->name, handoff->site, crowd.waiter, ns);
-	else
-		ledger_bill(&lock->ledger, party, &holder->name, crowd.waiter, ns);
-}
-
-static void bill_own_gap(const struct thread *thread, struct span span)
-{
-	const struct wait *wait = &thread->wait;
-	uint64_t stalled = stalled_within(thread, span);
-
-	bill(wait->lock, PARTY_WEFT, wait->waiter, stalled);
-	bill(wait->lock, gap_party(wait->lock), wait->waiter, span.to - span.from - stalled);
-}
-
-static void set_aside_for_first_holder(Contention *contention, const struct thread *thread,
-				       struct span span)
-{
-	const struct wait *wait = &thread->wait;
-	const struct thread *known =
-		g_hash_table_lookup(contention->threads, GINT_TO_POINTER(wait->first_holder));
-	ThreadName holder = known ? known->name : (ThreadName){ .tid = wait->first_holder };
-	/* Nobody blocks until they have recorded the wait, so the lock may have been free by then.
-	 */
-	uint64_t stalled = stalled_within(thread, span);
-
-	bill(wait->lock, PARTY_WEFT, wait->waiter, stalled);
-	ledger_set_aside(&wait->lock->ledger, &holder, wait->first_site, wait->waiter,
-			 span.to - span.from - stalled);
-}
-
-static void resize_crowd(struct lock *lock, Waiter *waiter, int change)
-{
-	unsigned i = 0;
-
-	while (i < lock->crowds->len &&
-	       g_array_index(lock->crowds, struct crowd, i).waiter != waiter)
-		i++;
-	if (i == lock->crowds->len)
-		g_array_append_vals(lock->crowds, &(struct crowd){ waiter, 0 }, 1);
-	if ((g_array_index(lock->crowds, struct crowd, i).size += change) == 0)
-		g_array_remove_index_fast(lock->crowds, i);
-}
-
-static void hand_off(Contention *contention, struct lock *lock, const struct thread *holder,
-		     const struct record *handoff)
-{
-	uint64_t released = MAX(handoff->time, lock->cursor);
-	uint64_t acquired = CLAMP(handoff->since, lock->cursor, released);
-
-	ledger_give_up(&lock->ledger, holder->name.tid);
-	for (unsigned i = 0; i < lock->crowds->len; i++) {
-		struct crowd crowd = g_array_index(lock->crowds, struct crowd, i);
-
-		bill(lock, gap_party(lock), crowd.waiter, (acquired - lock->cursor) * crowd.size);
-		bill_hold(lock, holder, handoff, crowd, (struct span){ acquired, released });
-	}
-	lock->cursor = released;
-
-	/* Backwards, as those that this hold overlapped leave the list. */
-	for (unsigned i = lock->newcomers->len; i-- > 0;) {
-		struct thread *thread = lock->newcomers->pdata[i];
-		struct wait *wait = &thread->wait;
-
-		if (wait->cursor > released)
-			continue;
-
-		struct span before = { wait->cursor,
-				       CLAMP(handoff->since, wait->cursor, released) };
-
-		if (wait->first_holder_billed)
-			bill_own_gap(thread, before);
-		else if (wait->first_holder == holder->name.tid)
-			before.to =
-				before.from; /* It had the lock before it could read the clock. */
-		else if (before.to > before.from)
-			set_aside_for_first_holder(contention, thread, before);
-		bill_hold(lock, holder, handoff, (struct crowd){ wait->waiter, 1 },
-			  (struct span){ before.to, released });
-		wait->is_new = false;
-		resize_crowd(lock, wait->waiter, 1);
-		g_ptr_array_remove_index_fast(lock->newcomers, i);
-	}
-}
-
-static void hand_off_late(struct lock *lock, const struct thread *holder,
-			  const struct record *handoff)
-{
-	for (unsigned i = 0; i < lock->newcomers->len; i++) {
-		struct wait *wait = &((struct thread *)lock->newcomers->pdata[i])->wait;
-
-		if (wait->first_holder_billed || wait->cursor > handoff->time ||
-		    (wait->first_holder && wait->first_holder != holder->name.tid))
-			continue;
-		bill_hold(lock, holder, handoff, (struct crowd){ wait->waiter, 1 },
-			  (struct span){ wait->cursor, handoff->time });
-		wait->cursor = handoff->time;
-		wait->first_holder_billed = true;
-	}
-	ledger_claim(&lock->ledger, &holder->name,
-		     (Party){ PARTY_THREAD, handoff->stack, handoff->site });
-}
-
-enum outcome {
-	ACQUIRED,
-	GAVE_UP,
-	UNFINISHED
-};
-
-/* Bills the last stretch of a wait that did not get the lock: somebody still had it. */
-static bool bill_last_holder(const struct wait *wait, struct span span)
-{
-	struct lock *lock = wait->lock;
-
-	if (!lock->hold.site || lock->hold.time < span.from)
-		return false;
-
-	bool from_start = wait->is_new && !wait->first_holder_billed;
-	uint64_t acquired = from_start ? span.from : CLAMP(lock->hold.since, span.from, span.to);
-
-	bill(lock, gap_party(lock), wait->waiter, acquired - span.from);
-	ledger_set_aside(&lock->ledger, &lock->holder, lock->hold.site, wait->waiter,
-			 span.to - acquired);
-	return true;
 }
 
 static void end_wait(Contention *contention, struct thread *thread, uint64_t time,
 		     enum outcome outcome)
 {
 	struct wait *wait = &thread->wait;
-	struct lock *lock = wait->lock;
-	uint64_t cursor = wait->is_new ? wait->cursor : lock->cursor;
-	struct span rest = { cursor, MAX(cursor, time) };
+	Ledger *ledger = wait->lock->ledger;
+	uint64_t ended = lock_kind_is_held(ledger->origin.lock.kind)
+				 ? handoff_settle(contention, thread, time, outcome)
+				 : wakeup_settle(contention, thread, time, outcome);
+	uint64_t duration = ended - wait->record.time;
 
-	if (outcome == ACQUIRED || !bill_last_holder(wait, rest)) {
-		if (wait->is_new && !wait->first_holder_billed)
-			set_aside_for_first_holder(contention, thread, rest);
-		else if (outcome == ACQUIRED)
-			bill_own_gap(thread, rest);
-		else
-			bill(lock, PARTY_UNKNOWN, wait->waiter, rest.to - rest.from);
+	if (duration && !wait->waiter->left_out) {
+		histogram_add(&ledger->durations, duration);
+		ledger->unfinished += outcome == OUTCOME_UNFINISHED;
+		ledger->timeouts += outcome == OUTCOME_TIMED_OUT;
+		wait->waiter->waits++;
+		wait->waiter->wait_ns += duration;
+		thread_set_add(&wait->waiter->threads, &thread->name);
 	}
-	if (wait->is_new)
-		g_ptr_array_remove_fast(lock->newcomers, thread);
-	else
-		resize_crowd(lock, wait->waiter, -1);
-
-	histogram_add(&lock->ledger.durations, rest.to - wait->began);
-	lock->ledger.unfinished += outcome == UNFINISHED;
-	wait->waiter->waits++;
-	wait->waiter->wait_ns += rest.to - wait->began;
-	thread_set_add(&wait->waiter->threads, &thread->name);
-	thread->last_wait_ended = rest.to;
+	thread->last_wait_ended = MAX(ended, time);
 	wait->lock = NULL;
 }
 
 static void begin_wait(Contention *contention, struct thread *thread, const struct record *record)
 {
-	struct lock *lock = get_lock(contention, record->lock);
-
 	/* The end of the last one is missing, or this one is a signal handler's. */
 	if (thread->wait.lock)
-		end_wait(contention, thread, thread->wait.confirmed, UNFINISHED);
+		end_wait(contention, thread, thread->wait.confirmed, OUTCOME_UNFINISHED);
 
-	lock->ledger.kind = record->lock_kind;
-	lock->ledger.module = record->lock_module;
+	struct lock *lock = get_lock(contention, record);
+	bool left_out = record->flags & RECORD_LEFT_OUT ||
+			!contention_selects_thread(contention, &thread->name);
+
 	thread->wait = (struct wait){
 		.lock = lock,
-		.waiter = ledger_waiter(&lock->ledger, record->stack),
-		.began = record->time,
+		.record = *record,
+		.waiter = ledger_waiter(lock->ledger, record->stack,
+					record->lock.flags & LOCK_READER, left_out),
 		.confirmed = record->time,
 		.is_new = true,
 		.cursor = record->time,
-		.first_holder = record->holder,
-		.first_site = record->site,
 	};
 	g_ptr_array_add(lock->newcomers, thread);
+}
+
+/* For a wait whose own beginning is not in the trace. Returns false if it is old news. */
+static bool resume_wait(Contention *contention, struct thread *thread, const struct record *record)
+{
+	struct record wait = *record;
+
+	if (!record->since || (thread->last_wait_ended && record->since <= thread->last_wait_ended))
+		return false;
+	wait.time = MIN(record->time, MAX(record->since, clip(contention, contention->began)));
+	if (!wait.stack)
+		wait.stack = STACK_ID_LOST;
+	begin_wait(contention, thread, &wait);
+	return true;
+}
+
+static enum outcome outcome_of(int status)
+{
+	switch (status) {
+	case 0:
+	case EOWNERDEAD:
+		return OUTCOME_SERVED;
+	case ETIMEDOUT:
+		return OUTCOME_TIMED_OUT;
+	default:
+		return OUTCOME_BROKEN_OFF;
+	}
 }
 
 static void finish_wait(Contention *contention, struct thread *thread, const struct record *record)
 {
 	struct wait *wait = &thread->wait;
-	bool acquired = record->status == 0 || record->status == EOWNERDEAD;
+	int status = record->status;
 
-	if (!wait->lock || wait->lock->ledger.address != record->lock)
+	if (wait->lock ? wait->lock->address != record->lock.address
+		       : !resume_wait(contention, thread, record))
 		return;
 	/* A call that fails at once, as when a thread locks its own error-checking mutex. */
-	if (!acquired && record->status != ETIMEDOUT && record->status != ENOTRECOVERABLE &&
-	    wait->is_new && wait->cursor == wait->began) {
-		g_ptr_array_remove_fast(wait->lock->newcomers, thread);
+	if ((status == EDEADLK || status == EINVAL || status == EPERM || status == EAGAIN) &&
+	    wait->is_new && wait->cursor == wait->record.time) {
+		g_ptr_array_remove(wait->lock->newcomers, thread);
 		wait->lock = NULL;
 		return;
 	}
-	end_wait(contention, thread, record->time, acquired ? ACQUIRED : GAVE_UP);
+	if (record->stack && !lock_kind_is_held(wait->lock->ledger->origin.lock.kind))
+		wait->waiter = ledger_waiter(wait->lock->ledger, record->stack, false,
+					     wait->waiter->left_out);
+	end_wait(contention, thread, record->time, outcome_of(status));
 }
 
-void contention_add(Contention *contention, int32_t tid, const struct record *record)
+void contention_add(Contention *contention, int32_t tid, const struct record *unclipped)
 {
-	struct thread *thread = get_thread(contention, tid);
+	struct record record = clip_record(contention, unclipped);
+	struct thread *thread = sweep_thread(contention, tid);
 	struct lock *lock;
 
-	switch (record->type) {
+	switch (record.type) {
 	case RECORD_WAIT:
-		begin_wait(contention, thread, record);
+		begin_wait(contention, thread, &record);
 		break;
 	case RECORD_WAIT_END:
-		finish_wait(contention, thread, record);
+		finish_wait(contention, thread, &record);
 		break;
 	case RECORD_STALL:
-		thread->stalls[thread->stall_count++ % STALLS_KEPT] =
-			(struct span){ record->since, record->time };
+		thread->stalls[thread->stall_count++ % INTERRUPTIONS_KEPT] =
+			(struct span){ record.since, record.time };
 		break;
 	default:
-		lock = g_hash_table_lookup(contention->locks, &record->lock);
-		if (lock && record->type == RECORD_HANDOFF)
-			hand_off(contention, lock, thread, record);
+		lock = g_hash_table_lookup(contention->locks, &record.lock.address);
+		if (lock && lock_kind_is_held(lock->ledger->origin.lock.kind))
+			handoff_add(contention, lock, thread, &record);
 		else if (lock)
-			hand_off_late(lock, thread, record);
+			wakeup_add(lock, thread, &record);
 	}
 }
 
-void contention_still_waiting(Contention *contention, int32_t tid, const struct record *record)
+void contention_still_waiting(Contention *contention, int32_t tid, const struct record *unclipped)
 {
-	struct thread *thread = get_thread(contention, tid);
+	struct record record = clip_record(contention, unclipped);
+	struct thread *thread = sweep_thread(contention, tid);
 	struct wait *wait = &thread->wait;
 
-	if (wait->lock && wait->lock->ledger.address == record->lock)
-		wait->confirmed = record->time;
-	else if (record->since > thread->last_wait_ended)
-		begin_wait(contention, thread,
-			   record); /* It counts from where this trace begins. */
+	if ((wait->lock && wait->lock->address == record.lock.address) ||
+	    resume_wait(contention, thread, &record))
+		wait->confirmed = record.time;
 }
 
 void contention_still_held(Contention *contention, int32_t tid, const struct record *record)
 {
-	struct lock *lock = g_hash_table_lookup(contention->locks, &record->lock);
+	struct deed hold = { sweep_thread(contention, tid)->name, clip_record(contention, record) };
 
-	/* A recursive mutex is listed once for each level, the outermost first. */
-	if (!lock || (lock->hold.time == record->time && lock->holder.tid == tid))
-		return;
-	lock->holder = get_thread(contention, tid)->name;
-	lock->hold = *record;
+	g_array_append_val(contention->next_holds, hold);
+}
+
+static gboolean is_forgotten(void *address, void *pointer, void *unused)
+{
+	struct lock *lock = pointer;
+
+	(void)address;
+	(void)unused;
+	return !is_awaited(lock) && ++lock->idle > IDLE_MAX;
 }
 
 void contention_checkpoint_done(Contention *contention, uint64_t time, bool resumed)
 {
 	/* A checkpoint can miss a wait that is just beginning, but two in a row cannot. */
-	uint64_t oldest_alive = resumed ? time : contention->last_checkpoint;
+	uint64_t oldest_alive = resumed ? clip(contention, time) : contention->last_checkpoint;
+	GArray *holds = contention->next_holds;
 	GHashTableIter iterator;
 	struct thread *thread;
 
 	g_hash_table_iter_init(&iterator, contention->threads);
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&thread)) {
 		if (thread->wait.lock && thread->wait.confirmed < oldest_alive)
-			end_wait(contention, thread, thread->wait.confirmed, UNFINISHED);
-		if (!thread->wait.lock && ++thread->idle > THREAD_IDLE_MAX)
+			end_wait(contention, thread, thread->wait.confirmed, OUTCOME_UNFINISHED);
+		if (!thread->wait.lock && ++thread->idle > IDLE_MAX)
 			g_hash_table_iter_remove(&iterator);
 	}
-	contention->last_checkpoint = time;
+	g_hash_table_foreach_remove(contention->locks, is_forgotten, NULL);
+	contention->last_checkpoint = clip(contention, time);
+	contention->next_holds = g_array_set_size(contention->holds, 0);
+	contention->holds = holds;
 }
 
-GPtrArray *contention_finish(Contention *contention, uint64_t time)
+void contention_finish(Contention *contention, uint64_t time)
 {
-	GPtrArray *ledgers = g_ptr_array_new();
-	GHashTableIter iterator;
-	struct thread *thread;
-	struct lock *lock;
+	g_autoptr(GList) threads = g_hash_table_get_values(contention->threads);
+	const GPtrArray *ledgers = ledgers_all(contention->ledgers);
 
-	g_hash_table_iter_init(&iterator, contention->threads);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&thread)) {
+	time = clip(contention, time);
+	handoff_trace_open_chains(contention, time);
+	for (const GList *link = threads; link; link = link->next) {
+		struct thread *thread = link->data;
+
 		if (thread->wait.lock)
-			end_wait(contention, thread, time, UNFINISHED);
+			end_wait(contention, thread, time, OUTCOME_UNFINISHED);
 	}
-	g_hash_table_iter_init(&iterator, contention->locks);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&lock)) {
-		ledger_give_up_all(&lock->ledger);
-		if (lock->ledger.durations.count)
-			g_ptr_array_add(ledgers, &lock->ledger);
-	}
-	return ledgers;
+	for (unsigned i = 0; i < ledgers->len; i++)
+		ledger_give_up(ledgers->pdata[i]);
 }

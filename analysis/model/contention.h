@@ -1,23 +1,30 @@
 /*
- * Splits each wait among all the holders that overlapped it, in one sweep over an image's records
- * in the order of their times.
- *
- * A hold is known only when it ends, from its hand-off. So each wait has a cursor: everything
- * before it is billed. A hand-off bills its own stretch to its holder, and the gap between the
- * cursor and that stretch to waking up. A wait always begins while the lock is held, so a gap at
- * its very start is different: somebody's hand-off is missing, and may still come late.
+ * Accounts for every wait, in one sweep over an image's records in the order of their times.
+ * sweep.h has the state, handoff.c how a wait for a lock is split among its holders, and wakeup.c
+ * who ends the other waits.
  */
 #pragma once
 
-#include "analysis/model/ledger.h"
-#include "weft/record.h"
+#include "analysis/model/ledgers.h"
+
+/* In a wait's record: its process is not selected. */
+#define RECORD_LEFT_OUT (1 << 7)
 
 typedef struct Contention Contention;
 
 Contention *contention_new(void);
 void contention_free(Contention *contention);
 
+/* Counts only the waiting between two times, and only by @thread, a tid or a name, if not NULL. */
+void contention_select(Contention *contention, uint64_t from, uint64_t to, const char *thread);
+bool contention_selects_time(const Contention *contention, uint64_t time);
+bool contention_selects_thread(const Contention *contention, const ThreadName *thread);
+
+/* Where this piece of the trace begins. A wait that began earlier counts from there. */
+void contention_begin(Contention *contention, uint64_t time);
+
 void contention_name_thread(Contention *contention, int32_t tid, const char *name);
+ThreadName contention_thread(const Contention *contention, int32_t tid);
 
 /* Takes any record but padding. A stall has to come at its beginning, not at its end. */
 void contention_add(Contention *contention, int32_t tid, const struct record *record);
@@ -29,7 +36,9 @@ void contention_still_held(Contention *contention, int32_t tid, const struct rec
 /* After a checkpoint: drops the waits that it no longer lists, whose ends the trace lacks. */
 void contention_checkpoint_done(Contention *contention, uint64_t time, bool resumed);
 
-/* Ends the waits that never did, at @time. Returns the ledgers, which live as long as it does. */
-GPtrArray *contention_finish(Contention *contention, uint64_t time);
+/* Ends the waits that never did, at @time. */
+void contention_finish(Contention *contention, uint64_t time);
+
+Ledgers *contention_ledgers(const Contention *contention);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Contention, contention_free)

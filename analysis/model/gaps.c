@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analysis/model/lock-row.h"
+#include "analysis/model/naming.h"
 
 #define EXAMPLES_MAX 8
 
@@ -69,6 +69,10 @@ static void describe_losses(Gaps *gaps, Profile *profile)
 		[LOSS_ARENA_DAMAGED] = { "arena-damaged",
 					 "processes that overwrote weft's memory, and are not traced "
 					 "from then on" },
+		[LOSS_TALLY_TABLE] = { "tally-table-full",
+				       "acquisitions and tries left uncounted because their table was full" },
+		[LOSS_ORDER_TABLE] = { "order-table-full",
+				       "lock orders left unchecked because their table was full" },
 		[LOSS_CAUSES] = { "other-loss", "records dropped for other reasons" },
 	};
 
@@ -95,9 +99,10 @@ static void describe_losses(Gaps *gaps, Profile *profile)
 			     gaps->damage);
 	g_clear_pointer(&gaps->damage, g_free);
 	if (gaps->no_epochs)
-		profile_note(profile, "events-not-enabled", true,
-			     "the trace has waits without the events that explain them; enable all "
-			     "of 'weft:*'");
+		profile_note(
+			profile, "events-not-enabled", true,
+			"the trace has no weft:epoch for some process, so it lacks stacks and names: "
+			"enable all of 'weft:*', or read more than a second of it");
 }
 
 static void describe_processes(Gaps *gaps, Profile *profile)
@@ -106,9 +111,16 @@ static void describe_processes(Gaps *gaps, Profile *profile)
 		profile, &gaps->cut_short, "cut-short", true, "the trace stops before the end of ",
 		": the collector or an LTTng daemon was killed or stuck, the disk was full, or "
 		"this is a piece of a trace");
-	note_examples(profile, &gaps->without_end, "no-end", true, "the trace has no end for ",
-		      ": the session stopped first or the process was killed, and the last few "
-		      "milliseconds may be missing");
+	note_examples(
+		profile, &gaps->without_end, "no-end", true, "the trace has no end for ",
+		": the session stopped or rotated first, or the process was killed, and the last few "
+		"milliseconds may be missing");
+	note_examples(profile, &gaps->joined_late, "began-late", false,
+		      "the trace begins after the start of ",
+		      ": waits that began before any session did are not seen");
+	note_examples(profile, &gaps->before_epoch, "piece", true,
+		      "the trace is a piece, which starts between two epochs of ",
+		      ": its first moments may lack waits, holders and stacks");
 	note_examples(profile, &gaps->paused, "paused", true, "the session was paused during ", "");
 	note_examples(profile, &gaps->detached, "still-running", false,
 		      "still running when the recording ended: ", "");
@@ -153,7 +165,7 @@ static void describe_locks(Profile *profile)
 		const LockRow *lock = profile->locks->pdata[i];
 
 		unfinished += lock->unfinished;
-		shared |= lock->kind != LOCK_MUTEX;
+		shared |= lock->shared && lock->waits;
 		for (unsigned j = 0; j < lock->holders->len; j++)
 			inspect_stack(&gaps, ((HolderRow *)lock->holders->pdata[j])->stack,
 				      profile);
@@ -162,14 +174,16 @@ static void describe_locks(Profile *profile)
 				      profile);
 	}
 	if (unfinished)
-		profile_note(profile, "unfinished-waits", false,
-			     "waits that never ended, counted for as long as the trace shows them: "
-			     "%" PRIu64,
-			     unfinished);
+		profile_note(
+			profile, "unfinished-waits", false,
+			"waits for locks that had not ended when the trace did, counted up to then: "
+			"%" PRIu64,
+			unfinished);
 	if (shared)
-		profile_note(profile, "shared-lock", false,
-			     "a shared or robust mutex may be held by another process, so the time "
-			     "between this process's own holds is [unknown]");
+		profile_note(
+			profile, "shared-lock", false,
+			"a lock is shared between processes: holders in any that was not traced "
+			"are counted as [unknown] or [wake-up]");
 	if (gaps.no_stack)
 		profile_note(profile, "no-stack", true,
 			     LABEL_NO_STACK " stands for stacks that the trace does not have");

@@ -24,6 +24,8 @@ typedef struct {
 	uint64_t late;
 	char *damage;
 	bool no_epochs;
+	Examples joined_late;
+	Examples before_epoch;
 	Examples paused;
 	Examples cut_short;
 	Examples without_end;

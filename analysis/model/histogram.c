@@ -33,18 +33,34 @@ static struct bucket *find_bucket(GArray *buckets, uint64_t floor)
 	return &g_array_index(buckets, struct bucket, low);
 }
 
-void histogram_add(Histogram *histogram, uint64_t value)
+void histogram_count(Histogram *histogram, uint64_t value, uint64_t times)
 {
 	if (!histogram->buckets)
 		histogram->buckets = g_array_new(FALSE, FALSE, sizeof(struct bucket));
 
 	struct bucket *bucket = find_bucket(histogram->buckets, floor_of(value));
 
-	bucket->count++;
+	bucket->count += times;
 	bucket->max = MAX(bucket->max, value);
-	histogram->count++;
+	histogram->count += times;
+}
+
+void histogram_add(Histogram *histogram, uint64_t value)
+{
+	histogram_count(histogram, value, 1);
 	histogram->sum += value;
 	histogram->max = MAX(histogram->max, value);
+}
+
+void histogram_merge(Histogram *histogram, const Histogram *other)
+{
+	for (unsigned i = 0; other->buckets && i < other->buckets->len; i++) {
+		const struct bucket *bucket = &g_array_index(other->buckets, struct bucket, i);
+
+		histogram_count(histogram, bucket->max, bucket->count);
+	}
+	histogram->sum += other->sum;
+	histogram->max = MAX(histogram->max, other->max);
 }
 
 uint64_t histogram_percentile(const Histogram *histogram, unsigned percent)
@@ -56,7 +72,7 @@ uint64_t histogram_percentile(const Histogram *histogram, unsigned percent)
 
 		seen += bucket->count;
 		if (seen * 100 >= histogram->count * percent)
-			return bucket->max;
+			return MIN(bucket->max, histogram->max);
 	}
 	return 0;
 }

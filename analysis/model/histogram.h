@@ -14,6 +14,11 @@ typedef struct {
 
 void histogram_add(Histogram *histogram, uint64_t value);
 
+/* For values that are only approximate: the caller keeps the sum and the maximum. */
+void histogram_count(Histogram *histogram, uint64_t value, uint64_t times);
+
+void histogram_merge(Histogram *histogram, const Histogram *other);
+
 /* One of the values added, at or just above the smallest that @percent of them do not exceed. */
 uint64_t histogram_percentile(const Histogram *histogram, unsigned percent);
 

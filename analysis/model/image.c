@@ -1,5 +1,7 @@
 #include "analysis/model/image.h"
 
+#include "analysis/model/deadlocks.h"
+#include "analysis/model/inversions.h"
 #include "analysis/model/lock-row.h"
 
 /* Above every id that a recording gives out. */
@@ -22,25 +24,68 @@ static gboolean frames_are_equal(const void *first, const void *second)
 	return a->address == b->address && a->module == b->module;
 }
 
-Image *image_new(Profile *profile, const char *host, int32_t pid)
+static Image *create(Profile *profile, Process *process, int64_t origin_ns)
 {
 	Image *image = g_new(Image, 1);
 
 	*image = (Image){
 		.profile = profile,
-		.process = g_new0(Process, 1),
+		.process = process,
+		.origin_ns = origin_ns,
 		.contention = contention_new(),
 		.modules = g_hash_table_new_full(NULL, NULL, NULL, free_module),
 		.stacks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.sites = g_hash_table_new_full(g_int64_hash, frames_are_equal, g_free, NULL),
 	};
-	*image->process = (Process){ .host = host, .pid = pid, .command = g_strdup("") };
-	g_ptr_array_add(profile->processes, image->process);
 	return image;
+}
+
+Image *image_new(Profile *profile, const char *host, int32_t pid, int64_t origin_ns)
+{
+	Process *process = g_new(Process, 1);
+	Image *image = create(profile, process, origin_ns);
+
+	*process = (Process){ .host = host, .pid = pid, .command = g_strdup("") };
+	g_ptr_array_add(profile->processes, process);
+	image->left_out = profile->selection.pid && profile->selection.pid != pid;
+	return image;
+}
+
+static void apply_selection(Image *image)
+{
+	const Selection *selection = &image->profile->selection;
+	uint64_t zero = (uint64_t)image->profile->began_ns - (uint64_t)image->origin_ns;
+
+	contention_select(image->contention, selection->from_ns ? zero + selection->from_ns : 0,
+			  selection->to_ns ? zero + selection->to_ns : UINT64_MAX,
+			  selection->thread);
+}
+
+Image *image_new_beside(const Image *other)
+{
+	Image *image = create(other->profile, other->process, other->origin_ns);
+
+	apply_selection(image);
+	return image;
+}
+
+void image_begin(Image *image, uint64_t time)
+{
+	Profile *profile = image->profile;
+	int64_t began_ns = (int64_t)(image->origin_ns + time);
+
+	/* The first image to appear sets the trace's zero, for those that follow as well. */
+	if (!profile->began_ns || (profile->processes->len == 1 && began_ns < profile->began_ns))
+		profile->began_ns = began_ns;
+	image->process->began_ns = began_ns;
+	contention_begin(image->contention, time);
+	apply_selection(image);
 }
 
 void image_free(Image *image)
 {
+	if (image->orders)
+		g_hash_table_unref(image->orders);
 	g_hash_table_unref(image->sites);
 	g_hash_table_unref(image->stacks);
 	g_hash_table_unref(image->modules);
@@ -50,14 +95,12 @@ void image_free(Image *image)
 
 void image_finish(Image *image, uint64_t time)
 {
-	g_autoptr(GPtrArray) ledgers = contention_finish(image->contention, time);
-
-	for (unsigned i = 0; i < ledgers->len; i++) {
-		LockRow *row = lock_row_new(image, ledgers->pdata[i]);
-
-		if (row)
-			g_ptr_array_add(image->profile->locks, row);
-	}
+	if (image->left_out)
+		return;
+	deadlocks_find(image, time);
+	inversions_find(image);
+	contention_finish(image->contention, time);
+	lock_rows_add(image);
 }
 
 Module *image_define_module(Image *image, uint32_t id, const Module *module)

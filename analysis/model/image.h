@@ -8,6 +8,9 @@
 #include "analysis/model/contention.h"
 #include "analysis/model/profile.h"
 
+/* The bits above these are free to tell apart things at one address. */
+#define ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
+
 /* As a module id: whichever module turns out to cover the address. */
 #define MODULE_ID_BY_ADDRESS UINT32_MAX
 
@@ -44,12 +47,23 @@ typedef struct {
 	GHashTable *modules;
 	GHashTable *stacks;
 	GHashTable *sites;
+	GHashTable *orders; /* NULL if there are none. */
+	int64_t origin_ns;
+	bool left_out;
 } Image;
 
-Image *image_new(Profile *profile, const char *host, int32_t pid);
+/* @origin_ns leads from the Unix epoch to the zero of its clock. */
+Image *image_new(Profile *profile, const char *host, int32_t pid, int64_t origin_ns);
+
+/* One that borrows @other's process, and leaves out none. */
+Image *image_new_beside(const Image *other);
+
+/* Applies the profile's selection, now that the trace is known to reach back to @time. */
+void image_begin(Image *image, uint64_t time);
+
 void image_free(Image *image);
 
-/* Hands its process and its locks to the profile. Open waits end at @time. */
+/* Hands its locks to the profile. Open waits end at @time. */
 void image_finish(Image *image, uint64_t time);
 
 /* Copies the module, and returns the copy. */

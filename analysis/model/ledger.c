@@ -25,12 +25,25 @@ static gboolean bills_are_equal(const void *first, const void *second)
 	const Bill *a = first;
 	const Bill *b = second;
 
-	return a->waiter == b->waiter && memcmp(&a->party, &b->party, sizeof a->party) == 0;
+	return a->waiter == b->waiter && memcmp(&a->party, &b->party, sizeof a->party) == 0 &&
+	       a->chain.lock == b->chain.lock && a->chain.root_lock == b->chain.root_lock &&
+	       memcmp(&a->chain.root, &b->chain.root, sizeof a->party) == 0;
 }
 
-static void free_bill(void *bill)
+static gboolean waiters_are_equal(const void *first, const void *second)
 {
-	thread_set_clear(&((Bill *)bill)->holders);
+	const Waiter *a = first;
+	const Waiter *b = second;
+
+	return a->stack == b->stack && a->reader == b->reader && a->left_out == b->left_out;
+}
+
+static void free_bill(void *pointer)
+{
+	Bill *bill = pointer;
+
+	thread_set_clear(&bill->holders);
+	thread_set_clear(&bill->roots);
 	g_free(bill);
 }
 
@@ -40,51 +53,83 @@ static void free_waiter(void *waiter)
 	g_free(waiter);
 }
 
-void ledger_init(Ledger *ledger, uint64_t address)
+static void free_tally(void *tally)
 {
-	*ledger = (Ledger){
-		.address = address,
-		.waiters = g_hash_table_new_full(NULL, NULL, NULL, free_waiter),
-		.bills = g_hash_table_new_full(hash_bill, bills_are_equal, free_bill, NULL),
-		.unclaimed = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
-	};
+	histogram_clear(&((Tally *)tally)->holds);
+	g_free(tally);
 }
 
-void ledger_deinit(Ledger *ledger)
+Ledger *ledger_new(const LockOrigin *origin)
+{
+	Ledger *ledger = g_new(Ledger, 1);
+
+	*ledger = (Ledger){
+		.origin = *origin,
+		.waiters = g_hash_table_new_full(g_int_hash, waiters_are_equal, free_waiter, NULL),
+		.bills = g_hash_table_new_full(hash_bill, bills_are_equal, free_bill, NULL),
+		.tallies = g_hash_table_new_full(NULL, NULL, NULL, free_tally),
+		.unclaimed = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+	};
+	return ledger;
+}
+
+void ledger_free(Ledger *ledger)
 {
 	g_hash_table_unref(ledger->unclaimed);
+	g_hash_table_unref(ledger->tallies);
 	g_hash_table_unref(ledger->bills);
 	g_hash_table_unref(ledger->waiters);
 	histogram_clear(&ledger->durations);
+	g_free(ledger);
 }
 
-Waiter *ledger_waiter(Ledger *ledger, uint32_t stack)
+Waiter *ledger_waiter(Ledger *ledger, uint32_t stack, bool reader, bool left_out)
 {
-	Waiter *waiter = g_hash_table_lookup(ledger->waiters, GUINT_TO_POINTER(stack));
+	Waiter key = { .stack = stack, .reader = reader, .left_out = left_out };
+	Waiter *waiter = g_hash_table_lookup(ledger->waiters, &key);
 
 	if (!waiter) {
-		waiter = g_new0(Waiter, 1);
-		waiter->stack = stack;
-		g_hash_table_insert(ledger->waiters, GUINT_TO_POINTER(stack), waiter);
+		waiter = g_memdup2(&key, sizeof key);
+		g_hash_table_add(ledger->waiters, waiter);
 	}
 	return waiter;
 }
 
-void ledger_bill(Ledger *ledger, Party party, const ThreadName *holder, Waiter *waiter, uint64_t ns)
+Tally *ledger_tally(Ledger *ledger, uint32_t site)
 {
-	if (!ns)
+	Tally *tally = g_hash_table_lookup(ledger->tallies, GUINT_TO_POINTER(site));
+
+	if (!tally) {
+		tally = g_new0(Tally, 1);
+		g_hash_table_insert(ledger->tallies, GUINT_TO_POINTER(site), tally);
+	}
+	return tally;
+}
+
+void ledger_bill_chain(Ledger *ledger, Bill key, const ThreadName *holder, const ThreadName *root)
+{
+	if (!key.ns || key.waiter->left_out)
 		return;
 
-	Bill key = { .party = party, .waiter = waiter };
 	Bill *bill = g_hash_table_lookup(ledger->bills, &key);
 
-	if (!bill) {
+	if (bill) {
+		bill->ns += key.ns;
+	} else {
 		bill = g_memdup2(&key, sizeof key);
 		g_hash_table_add(ledger->bills, bill);
 	}
-	bill->ns += ns;
 	if (holder)
 		thread_set_add(&bill->holders, holder);
+	if (root)
+		thread_set_add(&bill->roots, root);
+}
+
+void ledger_bill(Ledger *ledger, Party party, const ThreadName *holder, Waiter *waiter, uint64_t ns)
+{
+	if (ns)
+		ledger_bill_chain(ledger, (Bill){ .party = party, .waiter = waiter, .ns = ns },
+				  holder, NULL);
 }
 
 void ledger_set_aside(Ledger *ledger, const ThreadName *holder, uint32_t site, Waiter *waiter,
@@ -94,7 +139,7 @@ void ledger_set_aside(Ledger *ledger, const ThreadName *holder, uint32_t site, W
 
 	if (!list) {
 		if (g_hash_table_size(ledger->unclaimed) >= UNCLAIMED_HOLDERS_MAX)
-			ledger_give_up_all(ledger);
+			ledger_give_up(ledger);
 		list = g_array_new(false, false, sizeof(struct unclaimed));
 		g_hash_table_insert(ledger->unclaimed, GINT_TO_POINTER(holder->tid), list);
 	}
@@ -116,16 +161,15 @@ static void bill_site(Ledger *ledger, const struct unclaimed *entry)
 	ledger_bill(ledger, party, &entry->holder, entry->waiter, entry->ns);
 }
 
-/* With no @party, nobody claims it. Neither does one who took the lock somewhere else. */
-static void settle(Ledger *ledger, int32_t tid, const ThreadName *holder, const Party *party)
+static void settle(Ledger *ledger, int32_t tid, const ThreadName *holder, Party party, bool late)
 {
 	GArray *list = g_hash_table_lookup(ledger->unclaimed, GINT_TO_POINTER(tid));
 
 	for (unsigned i = 0; list && i < list->len; i++) {
 		const struct unclaimed *entry = &g_array_index(list, struct unclaimed, i);
 
-		if (party && (!entry->site || entry->site == party->site))
-			ledger_bill(ledger, *party, holder, entry->waiter, entry->ns);
+		if (holder && (entry->site ? entry->site == party.site : late))
+			ledger_bill(ledger, party, holder, entry->waiter, entry->ns);
 		else
 			bill_site(ledger, entry);
 	}
@@ -133,21 +177,19 @@ static void settle(Ledger *ledger, int32_t tid, const ThreadName *holder, const 
 		g_hash_table_remove(ledger->unclaimed, GINT_TO_POINTER(tid));
 }
 
-void ledger_claim(Ledger *ledger, const ThreadName *holder, Party party)
+void ledger_claim(Ledger *ledger, const ThreadName *holder, Party party, bool late)
 {
-	settle(ledger, holder->tid, holder, &party);
-	settle(ledger, 0, holder, &party);
+	if (g_hash_table_size(ledger->unclaimed) == 0)
+		return;
+	settle(ledger, holder->tid, holder, party, late);
+	if (late)
+		settle(ledger, 0, holder, party, late);
 }
 
-void ledger_give_up(Ledger *ledger, int32_t tid)
-{
-	settle(ledger, tid, NULL, NULL);
-}
-
-void ledger_give_up_all(Ledger *ledger)
+void ledger_give_up(Ledger *ledger)
 {
 	g_autoptr(GList) tids = g_hash_table_get_keys(ledger->unclaimed);
 
 	for (const GList *tid = tids; tid; tid = tid->next)
-		ledger_give_up(ledger, GPOINTER_TO_INT(tid->data));
+		settle(ledger, GPOINTER_TO_INT(tid->data), NULL, (Party){ 0 }, false);
 }

@@ -6,26 +6,33 @@
 #include "analysis/trace/marker.h"
 #include "analysis/trace/trace.h"
 
+#define PROGRESS_EVENTS 4096
+
 struct loading {
 	WeftReader *weft;
 	ClassicReader *classic;
 	Gaps gaps;
+	uint64_t events;
+	void (*progress)(uint64_t events);
 };
 
 static bool on_event(void *data, const Event *event, GError **error)
 {
 	struct loading *loading = data;
 
+	if (++loading->events % PROGRESS_EVENTS == 0 && loading->progress)
+		loading->progress(loading->events);
 	classic_reader_add(loading->classic, event);
 	return weft_reader_add(loading->weft, event, error);
 }
 
 static void on_discarded(void *data, uint64_t count)
 {
-	Gaps *gaps = &((struct loading *)data)->gaps;
+	struct loading *loading = data;
 
-	gaps->discarded += count;
-	gaps->discarded_uncounted |= count == 0;
+	loading->gaps.discarded += count;
+	loading->gaps.discarded_uncounted |= count == 0;
+	classic_reader_skip(loading->classic);
 }
 
 static void on_damaged(void *data, const char *reason)
@@ -84,12 +91,42 @@ static bool check_not_empty(const Profile *profile, const char *folder, GError *
 		folder);
 }
 
-Profile *profile_load(const char *const *folders, GError **error)
+static int compare_inversions(const void *first, const void *second)
+{
+	return (int)(*(Inversion *const *)first)->verdict -
+	       (int)(*(Inversion *const *)second)->verdict;
+}
+
+/* The sort is stable, so the last key counts most. */
+static void rank(GPtrArray *rows)
+{
+	sort_by_size(rows, LockRow, tally.failed_tries);
+	sort_by_size(rows, LockRow, tally.holds.sum);
+	sort_by_size(rows, LockRow, wait_ns);
+}
+
+/* The others are kept out of sight, since a shared lock's row may refer to one. */
+static bool select_process(Profile *profile, GError **error)
+{
+	int32_t pid = profile->selection.pid;
+
+	for (unsigned i = profile->processes->len; pid && i-- > 0;) {
+		if (((const Process *)profile->processes->pdata[i])->pid != pid)
+			g_ptr_array_add(profile->other_processes,
+					g_ptr_array_steal_index(profile->processes, i));
+	}
+	return profile->processes->len ||
+	       fail(error, "the trace has no process %d; 'weft report --json' lists them", pid);
+}
+
+Profile *profile_load(const char *const *folders, const Selection *selection,
+		      void (*progress)(uint64_t events), GError **error)
 {
 	g_autoptr(Profile) profile = profile_new();
-	struct loading loading = { .classic = classic_reader_new(profile) };
+	struct loading loading = { .classic = classic_reader_new(profile), .progress = progress };
 	TraceSink sink = { on_event, on_discarded, on_damaged, &loading };
 
+	profile->selection = *selection;
 	loading.weft = weft_reader_new(profile, &loading.gaps);
 
 	g_autofree char *failed_command = note_failures(profile, folders);
@@ -98,14 +135,17 @@ Profile *profile_load(const char *const *folders, GError **error)
 	weft_reader_finish(loading.weft);
 	classic_reader_finish(loading.classic);
 	g_ptr_array_sort(profile->processes, compare_processes);
-	sort_by_size(profile->locks, LockRow, wait_ns);
+	g_ptr_array_sort(profile->inversions, compare_inversions);
+	rank(profile->locks);
+	rank(profile->waits);
 	gaps_describe(&loading.gaps, profile);
 	if (failed_command && !folders[1] && !profile->processes->len) {
 		note_nothing_written(profile, failed_command);
 		g_clear_error(error);
 		read = true;
 	}
-	if (!read || !check_not_empty(profile, folders[0], error))
+	if (!read || !check_not_empty(profile, folders[0], error) ||
+	    !select_process(profile, error))
 		return NULL;
 	for (; *folders; folders++)
 		profile->trace_bytes += folder_size(*folders);

@@ -1,106 +1,65 @@
 #include "analysis/model/lock-row.h"
 
-#include <inttypes.h>
-
+#include "analysis/model/naming.h"
 #include "analysis/model/sort.h"
 
-static bool is_tracer(Location location)
+/* A row while ledgers are being merged into it. Each table finds the rows of one of its lists. */
+struct draft {
+	LockRow *row;
+	Histogram durations;
+	GHashTable *waiters;
+	GHashTable *holders;
+	GHashTable *sites;
+};
+
+static void free_waiter(void *waiter)
 {
-	if (!location.binary)
-		return false;
-
-	g_autofree char *name = g_path_get_basename(binary_path(location.binary));
-
-	return g_str_has_prefix(name, "liblttng-ust") || g_str_has_prefix(name, "libweft-");
+	thread_set_clear(&((WaiterRow *)waiter)->threads);
+	g_free(waiter);
 }
 
-/* A wrapper is in the stack of whatever it calls, such as the destructors that dlclose runs. */
-static void expand(Image *image, const RawStack *raw, size_t first, GPtrArray *frames)
+static void free_chain(void *chain)
 {
-	for (size_t i = first; i < raw->depth; i++) {
-		Location location = image_locate(image, raw->frames[i]);
-
-		if (frames->len == 0 || !is_tracer(location))
-			stacks_expand(image->profile->stacks, location.binary, location.address,
-				      frames);
-	}
+	thread_set_clear(&((ChainRow *)chain)->threads);
+	g_free(chain);
 }
 
-static const Stack *resolve(Image *image, const RawStack *raw)
+static void free_holder(void *pointer)
 {
-	if (!raw)
-		return stacks_label(image->profile->stacks, LABEL_NO_STACK);
+	HolderRow *holder = pointer;
 
-	g_autoptr(GPtrArray) frames = g_ptr_array_new();
-
-	expand(image, raw, 0, frames);
-	return stacks_intern(image->profile->stacks, frames, raw->truncated);
+	thread_set_clear(&holder->threads);
+	g_ptr_array_unref(holder->pairings);
+	g_ptr_array_unref(holder->chains);
+	g_free(holder);
 }
 
-static bool calls_release(Location call)
+static void free_site(void *site)
 {
-	const char *callee = binary_imported_callee(call.binary, call.address + 1);
-
-	return callee && (g_str_equal(callee, "pthread_mutex_unlock") ||
-			  g_str_has_prefix(callee, "pthread_cond_"));
+	histogram_clear(&((SiteRow *)site)->tally.holds);
+	g_free(site);
 }
 
-/*
- * Only the unlock is unwound, but the place to show is where the lock was taken. Returns the first
- * frame of @unlock that is a caller of that place, or -1 if there is no telling.
- */
-static ssize_t find_callers(const Image *image, Location taken, const RawStack *unlock)
+void lock_row_free(LockRow *row)
 {
-	for (size_t i = 0; taken.binary && i < unlock->depth; i++) {
-		Location frame = image_locate(image, unlock->frames[i]);
-
-		if (frame.binary == taken.binary &&
-		    binary_same_function(frame.binary, frame.address, taken.address))
-			return i + 1;
-	}
-
-	Location innermost = image_locate(image, unlock->frames[0]);
-
-	if (!innermost.binary || binary_state(innermost.binary) >= BINARY_MISSING)
-		return -1;
-	/* If that frame called something else, the unlock was a tail call, whose frame is gone. */
-	return calls_release(innermost) ? -1 : 0;
+	g_ptr_array_unref(row->holders);
+	g_ptr_array_unref(row->waiters);
+	g_ptr_array_unref(row->sites);
+	histogram_clear(&row->tally.holds);
+	g_free(row);
 }
 
-static const Stack *resolve_holder(Image *image, const RawStack *site, const RawStack *unlock)
+static unsigned hash_waiter(const void *waiter)
 {
-	if (!site || !unlock || site == unlock)
-		return resolve(image, site ? site : unlock);
-
-	ssize_t callers = find_callers(image, image_locate(image, site->frames[0]), unlock);
-
-	if (callers < 0)
-		return resolve(image, unlock);
-
-	g_autoptr(GPtrArray) frames = g_ptr_array_new();
-
-	expand(image, site, 0, frames);
-	expand(image, unlock, callers, frames);
-	return stacks_intern(image->profile->stacks, frames, unlock->truncated);
+	return g_direct_hash(((const WaiterRow *)waiter)->stack);
 }
 
-static HolderRow identify_holder(Image *image, Party party)
+static gboolean waiters_are_equal(const void *first, const void *second)
 {
-	static const char *const labels[] = {
-		[PARTY_WAKE_UP] = "[wake-up]",
-		[PARTY_WEFT] = "[weft]",
-		[PARTY_UNKNOWN] = "[unknown]",
-	};
-	const RawStack *site = image_stack(image, party.site);
+	const WaiterRow *a = first;
+	const WaiterRow *b = second;
 
-	if (party.kind != PARTY_THREAD)
-		return (HolderRow){ .kind = party.kind,
-				    .stack = stacks_label(image->profile->stacks,
-							  labels[party.kind]) };
-	return (HolderRow){
-		.stack = resolve_holder(image, site, image_stack(image, party.stack)),
-		.acquired_at = site ? resolve(image, site) : NULL,
-	};
+	return a->stack == b->stack && a->reader == b->reader;
 }
 
 static unsigned hash_holder(const void *holder)
@@ -113,12 +72,46 @@ static gboolean holders_are_equal(const void *first, const void *second)
 	const HolderRow *a = first;
 	const HolderRow *b = second;
 
-	return a->stack == b->stack && a->acquired_at == b->acquired_at;
+	return a->stack == b->stack && a->acquired_at == b->acquired_at && a->reader == b->reader;
+}
+
+static WaiterRow *get_waiter(struct draft *draft, Image *image, const Waiter *waiter)
+{
+	WaiterRow wanted = { .stack = naming_stack(image, waiter->stack),
+			     .reader = waiter->reader };
+	WaiterRow *row = g_hash_table_lookup(draft->waiters, &wanted);
+
+	if (!row) {
+		row = g_memdup2(&wanted, sizeof wanted);
+		g_hash_table_add(draft->waiters, row);
+		g_ptr_array_add(draft->row->waiters, row);
+	}
+	return row;
+}
+
+static HolderRow *get_holder(struct draft *draft, Image *image, Party party)
+{
+	HolderRow wanted = {
+		.kind = party.kind,
+		.reader = party.reader,
+		.stack = naming_party(image, party),
+		.acquired_at =
+			image_stack(image, party.site) ? naming_stack(image, party.site) : NULL,
+	};
+	HolderRow *row = g_hash_table_lookup(draft->holders, &wanted);
+
+	if (!row) {
+		row = g_memdup2(&wanted, sizeof wanted);
+		row->pairings = g_ptr_array_new_with_free_func(g_free);
+		row->chains = g_ptr_array_new_with_free_func(free_chain);
+		g_hash_table_add(draft->holders, row);
+		g_ptr_array_add(draft->row->holders, row);
+	}
+	return row;
 }
 
 static void pair(HolderRow *holder, const WaiterRow *waiter, uint64_t ns)
 {
-	holder->blame_ns += ns;
 	for (unsigned i = 0; i < holder->pairings->len; i++) {
 		Pairing *pairing = holder->pairings->pdata[i];
 
@@ -130,124 +123,190 @@ static void pair(HolderRow *holder, const WaiterRow *waiter, uint64_t ns)
 	g_ptr_array_add(holder->pairings, g_memdup2(&(Pairing){ waiter, ns }, sizeof(Pairing)));
 }
 
-/* Returns each Waiter's row. */
-static GHashTable *add_waiters(LockRow *row, Image *image, const Ledger *ledger)
+static const char *name_of(Image *image, const Ledger *ledger)
 {
-	g_autoptr(GHashTable) by_stack = g_hash_table_new(NULL, NULL);
-	GHashTable *by_waiter = g_hash_table_new(NULL, NULL);
+	return naming_lock(image, &ledger->origin).name;
+}
+
+static void add_chain(HolderRow *holder, Image *image, const Bill *bill)
+{
+	ChainRow wanted = { .lock = name_of(image, bill->chain.lock),
+			    .root_lock = name_of(image, bill->chain.root_lock),
+			    .root = naming_party(image, bill->chain.root) };
+	ChainRow *chain = NULL;
+
+	for (unsigned i = 0; i < holder->chains->len && !chain; i++) {
+		ChainRow *known = holder->chains->pdata[i];
+
+		if (known->lock == wanted.lock && known->root_lock == wanted.root_lock &&
+		    known->root == wanted.root)
+			chain = known;
+	}
+	if (!chain) {
+		chain = g_memdup2(&wanted, sizeof wanted);
+		g_ptr_array_add(holder->chains, chain);
+	}
+	chain->wait_ns += bill->ns;
+	thread_set_merge(&chain->threads, &bill->roots);
+}
+
+static void add_waiting(struct draft *draft, Image *image, const Ledger *ledger)
+{
+	g_autoptr(GHashTable) rows = g_hash_table_new(NULL, NULL);
 	GHashTableIter iterator;
 	Waiter *waiter;
+	const Bill *bill;
 
 	g_hash_table_iter_init(&iterator, ledger->waiters);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&waiter)) {
+	while (g_hash_table_iter_next(&iterator, (void **)&waiter, NULL)) {
 		if (!waiter->waits)
 			continue;
 
-		const Stack *stack = resolve(image, image_stack(image, waiter->stack));
-		WaiterRow *merged = g_hash_table_lookup(by_stack, stack);
+		WaiterRow *row = get_waiter(draft, image, waiter);
 
-		if (!merged) {
-			merged = g_new0(WaiterRow, 1);
-			merged->stack = stack;
-			g_hash_table_insert(by_stack, (void *)stack, merged);
-			g_ptr_array_add(row->waiters, merged);
-		}
-		merged->waits += waiter->waits;
-		merged->wait_ns += waiter->wait_ns;
-		thread_set_merge(&merged->threads, &waiter->threads);
-		g_hash_table_insert(by_waiter, waiter, merged);
+		row->waits += waiter->waits;
+		row->wait_ns += waiter->wait_ns;
+		thread_set_merge(&row->threads, &waiter->threads);
+		g_hash_table_insert(rows, waiter, row);
 	}
-	return by_waiter;
-}
-
-static void add_holders(LockRow *row, Image *image, const Ledger *ledger, GHashTable *waiters)
-{
-	g_autoptr(GHashTable) known = g_hash_table_new(hash_holder, holders_are_equal);
-	GHashTableIter iterator;
-	const Bill *bill;
-
 	g_hash_table_iter_init(&iterator, ledger->bills);
 	while (g_hash_table_iter_next(&iterator, (void **)&bill, NULL)) {
-		HolderRow wanted = identify_holder(image, bill->party);
-		HolderRow *holder = g_hash_table_lookup(known, &wanted);
+		const WaiterRow *row = g_hash_table_lookup(rows, bill->waiter);
 
-		if (!holder) {
-			holder = g_memdup2(&wanted, sizeof wanted);
-			holder->pairings = g_ptr_array_new_with_free_func(g_free);
-			g_hash_table_add(known, holder);
-			g_ptr_array_add(row->holders, holder);
-		}
+		if (!row)
+			continue;
+
+		HolderRow *holder = get_holder(draft, image, bill->party);
+
+		holder->blame_ns += bill->ns;
 		thread_set_merge(&holder->threads, &bill->holders);
-		pair(holder, g_hash_table_lookup(waiters, bill->waiter), bill->ns);
+		pair(holder, row, bill->ns);
+		if (bill->chain.lock)
+			add_chain(holder, image, bill);
 	}
 }
 
-static void name(LockRow *row, Location location)
+static void merge_tally(Tally *tally, const Tally *other)
 {
-	DataPlace place;
+	tally->failed_tries += other->failed_tries;
+	tally->acquisitions += other->acquisitions;
+	histogram_merge(&tally->holds, &other->holds);
+}
 
-	if (!location.binary || !binary_data_at(location.binary, location.address, &place)) {
-		row->name = g_strdup_printf("0x%" PRIx64, row->address);
-		return;
+static void add_tallies(struct draft *draft, Image *image, const Ledger *ledger)
+{
+	GHashTableIter iterator;
+	const Tally *tally;
+	void *id;
+
+	g_hash_table_iter_init(&iterator, ledger->tallies);
+	while (g_hash_table_iter_next(&iterator, &id, (void **)&tally)) {
+		const Stack *stack = naming_stack(image, GPOINTER_TO_UINT(id));
+		SiteRow *site = g_hash_table_lookup(draft->sites, stack);
+
+		if (!site) {
+			site = g_new0(SiteRow, 1);
+			site->stack = stack;
+			g_hash_table_insert(draft->sites, (void *)stack, site);
+			g_ptr_array_add(draft->row->sites, site);
+		}
+		merge_tally(&site->tally, tally);
+		merge_tally(&draft->row->tally, tally);
 	}
-	row->name = place.offset ? g_strdup_printf("%s+0x%" PRIx64, place.name, place.offset)
-				 : g_strdup(place.name);
-	row->file = place.file;
-	row->line = place.line;
 }
 
-static void free_waiter(void *waiter)
+static struct draft *new_draft(Image *image, const LockOrigin *origin, const LockName *name)
 {
-	thread_set_clear(&((WaiterRow *)waiter)->threads);
-	g_free(waiter);
-}
-
-static void free_holder(void *pointer)
-{
-	HolderRow *holder = pointer;
-
-	thread_set_clear(&holder->threads);
-	g_ptr_array_unref(holder->pairings);
-	g_free(holder);
-}
-
-LockRow *lock_row_new(Image *image, const Ledger *ledger)
-{
-	Location location = image_locate(image, (RawFrame){ ledger->address, ledger->module });
-
-	if (is_tracer(location))
-		return NULL;
-
-	LockRow *row = g_new(LockRow, 1);
-
-	*row = (LockRow){
+	struct draft *draft = g_new(struct draft, 1);
+	LockRow row = {
 		.process = image->process,
-		.address = ledger->address,
-		.kind = ledger->kind,
-		.waits = ledger->durations.count,
-		.unfinished = ledger->unfinished,
-		.wait_ns = ledger->durations.sum,
-		.p99_ns = histogram_percentile(&ledger->durations, 99),
-		.longest_ns = ledger->durations.max,
+		.name = name->name,
+		.kind = origin->lock.kind,
+		.shared = origin->lock.flags & LOCK_SHARED,
+		.address = origin->lock.address & ADDRESS_MASK,
+		.file = name->file,
+		.line = name->line,
+		.born = name->born_at ? origin->born : BORN_UNKNOWN,
+		.born_at = name->born_at,
 		.holders = g_ptr_array_new_with_free_func(free_holder),
 		.waiters = g_ptr_array_new_with_free_func(free_waiter),
+		.sites = g_ptr_array_new_with_free_func(free_site),
 	};
-	name(row, location);
 
-	g_autoptr(GHashTable) waiters = add_waiters(row, image, ledger);
-
-	add_holders(row, image, ledger, waiters);
-	sort_by_size(row->waiters, WaiterRow, wait_ns);
-	sort_by_size(row->holders, HolderRow, blame_ns);
-	for (unsigned i = 0; i < row->holders->len; i++)
-		sort_by_size(((HolderRow *)row->holders->pdata[i])->pairings, Pairing, wait_ns);
-	return row;
+	*draft = (struct draft){
+		.row = g_memdup2(&row, sizeof row),
+		.waiters = g_hash_table_new(hash_waiter, waiters_are_equal),
+		.holders = g_hash_table_new(hash_holder, holders_are_equal),
+		.sites = g_hash_table_new(NULL, NULL),
+	};
+	g_ptr_array_add(lock_kind_is_held(row.kind) ? image->profile->locks : image->profile->waits,
+			draft->row);
+	return draft;
 }
 
-void lock_row_free(LockRow *row)
+static void finish_draft(void *pointer)
 {
-	g_ptr_array_unref(row->holders);
-	g_ptr_array_unref(row->waiters);
-	g_free(row->name);
-	g_free(row);
+	struct draft *draft = pointer;
+	LockRow *row = draft->row;
+
+	row->waits = draft->durations.count;
+	row->wait_ns = draft->durations.sum;
+	row->p99_ns = histogram_percentile(&draft->durations, 99);
+	row->longest_ns = draft->durations.max;
+	sort_by_size(row->waiters, WaiterRow, wait_ns);
+	sort_by_size(row->holders, HolderRow, blame_ns);
+	sort_by_size(row->sites, SiteRow, tally.failed_tries);
+	sort_by_size(row->sites, SiteRow, tally.holds.sum);
+	for (unsigned i = 0; i < row->holders->len; i++) {
+		const HolderRow *holder = row->holders->pdata[i];
+
+		sort_by_size(holder->pairings, Pairing, wait_ns);
+		sort_by_size(holder->chains, ChainRow, wait_ns);
+	}
+	histogram_clear(&draft->durations);
+	g_hash_table_unref(draft->waiters);
+	g_hash_table_unref(draft->holders);
+	g_hash_table_unref(draft->sites);
+	g_free(draft);
+}
+
+void lock_rows_add(Image *image)
+{
+	g_autoptr(GHashTable) drafts =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finish_draft);
+	const GPtrArray *ledgers = ledgers_all(contention_ledgers(image->contention));
+
+	for (unsigned i = 0; i < ledgers->len; i++) {
+		const Ledger *ledger = ledgers->pdata[i];
+
+		if (!ledger->durations.count && g_hash_table_size(ledger->tallies) == 0)
+			continue;
+
+		LockName name = naming_lock(image, &ledger->origin);
+
+		if (name.is_tracers)
+			continue;
+
+		/* Two files' static variables may have one name; and without a file, only the
+		 * address tells. */
+		bool alone = !name.born_at && name.name == name.group;
+		g_autofree char *key =
+			g_strdup_printf("%d %s %s:%u %" G_GUINT64_FORMAT, ledger->origin.lock.kind,
+					name.group, name.file ? name.file : "", name.line,
+					alone ? ledger->origin.lock.address : 0);
+		struct draft *draft = g_hash_table_lookup(drafts, key);
+
+		if (draft) {
+			draft->row->name = name.group;
+		} else {
+			draft = new_draft(image, &ledger->origin, &name);
+			g_hash_table_insert(drafts, g_steal_pointer(&key), draft);
+		}
+		draft->row->count += ledger->count;
+		draft->row->unfinished += ledger->unfinished;
+		draft->row->timeouts += ledger->timeouts;
+		histogram_merge(&draft->durations, &ledger->durations);
+		add_waiting(draft, image, ledger);
+		add_tallies(draft, image, ledger);
+	}
 }

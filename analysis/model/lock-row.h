@@ -1,10 +1,10 @@
-/* Gives names to a lock's ledger, and merges the stacks that turn out to be the same lines. */
+/* Gives names to an image's ledgers, and merges the locks and stacks that turn out to be the same.
+ */
 #pragma once
 
 #include "analysis/model/image.h"
 
-#define LABEL_NO_STACK "[no stack]"
+/* Adds them to the profile. */
+void lock_rows_add(Image *image);
 
-/* Returns NULL for a lock of LTTng's own, which the stock helper records too. */
-LockRow *lock_row_new(Image *image, const Ledger *ledger);
 void lock_row_free(LockRow *row);

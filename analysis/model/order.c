@@ -96,7 +96,7 @@ void order_add(Order *order, StepKind kind, int32_t tid, const struct record *re
 		release_through(order, UINT64_MAX);
 }
 
-void order_add_record(Order *order, int32_t tid, const struct record *record)
+StepKind order_kind_of(const struct record *record)
 {
 	static const StepKind kinds[] = {
 		[RECORD_WAIT] = STEP_WAIT,       [RECORD_WAIT_END] = STEP_WAIT_END,
@@ -104,7 +104,7 @@ void order_add_record(Order *order, int32_t tid, const struct record *record)
 		[RECORD_STALL] = STEP_STALL,
 	};
 
-	order_add(order, kinds[record->type], tid, record);
+	return kinds[record->type];
 }
 
 uint64_t order_late_records(const Order *order)

@@ -25,8 +25,8 @@ void order_free(Order *order);
 /* A record from before the watermark goes through with the next batch, and is counted. */
 void order_add(Order *order, StepKind kind, int32_t tid, const struct record *record);
 
-/* The same, for a record as it was in the ring. */
-void order_add_record(Order *order, int32_t tid, const struct record *record);
+/* For a record as it was in the ring. */
+StepKind order_kind_of(const struct record *record);
 
 /* Passes on everything earlier than @watermark. */
 void order_release(Order *order, uint64_t watermark);

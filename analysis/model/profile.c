@@ -1,5 +1,7 @@
 #include "analysis/model/profile.h"
 
+#include "analysis/model/deadlocks.h"
+#include "analysis/model/inversions.h"
 #include "analysis/model/lock-row.h"
 
 static void free_process(void *process)
@@ -21,7 +23,12 @@ Profile *profile_new(void)
 	profile->symbols = symbols_new();
 	profile->stacks = stacks_new();
 	profile->processes = g_ptr_array_new_with_free_func(free_process);
+	profile->other_processes = g_ptr_array_new_with_free_func(free_process);
 	profile->locks = g_ptr_array_new_with_free_func((GDestroyNotify)lock_row_free);
+	profile->waits = g_ptr_array_new_with_free_func((GDestroyNotify)lock_row_free);
+	profile->deadlocks = g_ptr_array_new_with_free_func((GDestroyNotify)deadlock_free);
+	profile->inversions = g_ptr_array_new_with_free_func((GDestroyNotify)inversion_free);
+	profile->texts = g_string_chunk_new(4096);
 	profile->notes = g_ptr_array_new_with_free_func(free_note);
 	return profile;
 }
@@ -30,7 +37,12 @@ void profile_free(Profile *profile)
 {
 	g_ptr_array_unref(profile->notes);
 	g_ptr_array_unref(profile->locks);
+	g_ptr_array_unref(profile->waits);
+	g_ptr_array_unref(profile->deadlocks);
+	g_ptr_array_unref(profile->inversions);
+	g_string_chunk_free(profile->texts);
 	g_ptr_array_unref(profile->processes);
+	g_ptr_array_unref(profile->other_processes);
 	stacks_free(profile->stacks);
 	symbols_free(profile->symbols);
 	g_free(profile);
@@ -84,13 +96,20 @@ void profile_note(Profile *profile, const char *code, bool is_loss, const char *
 
 const char *lock_kind_name(enum lock_kind kind)
 {
-	switch (kind) {
-	case LOCK_MUTEX:
-		return "mutex";
-	case LOCK_SHARED_MUTEX:
-		return "shared mutex";
-	case LOCK_ROBUST_MUTEX:
-		return "robust mutex";
-	}
-	return "lock";
+	static const char *const names[LOCK_KINDS] = {
+		"mutex", "rwlock", "spinlock", "semaphore", "condition", "barrier", "join",
+	};
+
+	return kind < LOCK_KINDS ? names[kind] : "other";
+}
+
+const char *born_name(Born born)
+{
+	static const char *const names[] = {
+		[BORN_INITIALIZED] = "initialized",
+		[BORN_CONTENDED] = "first contended",
+		[BORN_TAKEN] = "taken",
+	};
+
+	return names[born];
 }

@@ -21,6 +21,7 @@ typedef struct {
 
 typedef struct {
 	const Stack *stack;
+	bool reader;
 	uint64_t waits;
 	uint64_t wait_ns;
 	ThreadSet threads;
@@ -31,31 +32,116 @@ typedef struct {
 	uint64_t wait_ns;
 } Pairing;
 
+/* A part of a holder's blame in which it was itself waiting for @lock. */
+typedef struct {
+	const char *lock;
+	const char *root_lock;
+	const Stack *root;
+	ThreadSet threads;
+	uint64_t wait_ns;
+} ChainRow;
+
+/* Or, for what nobody holds, who ended the waits. */
 typedef struct {
 	PartyKind kind;
+	bool reader;
 	const Stack *stack;
-	const Stack *acquired_at; /* One call, with what it was inlined into. May be NULL. */
+	const Stack *acquired_at; /* May be NULL. */
 	uint64_t blame_ns;
 	ThreadSet threads;
 	GPtrArray *pairings;
+	GPtrArray *chains;
 } HolderRow;
 
-/* Its holders, its waiters and each holder's pairings go from the largest to the smallest. */
+typedef struct {
+	const Stack *stack;
+	Tally tally;
+} SiteRow;
+
+/* Each list here, and within a holder, goes from the largest to the smallest. */
 typedef struct {
 	const Process *process;
-	uint64_t address;
+	const char *name;
 	enum lock_kind kind;
-	char *name;       /* The variable's, or else the address. */
+	bool shared;
+	uint64_t count;
+	uint64_t address;
 	const char *file; /* Where the variable is defined, or NULL. */
 	unsigned line;
+	Born born;
+	const Stack *born_at;
 	uint64_t waits;
 	uint64_t unfinished;
+	uint64_t timeouts;
 	uint64_t wait_ns;
 	uint64_t p99_ns;
 	uint64_t longest_ns;
+	Tally tally;
 	GPtrArray *holders;
 	GPtrArray *waiters;
+	GPtrArray *sites;
 } LockRow;
+
+/* One lock, taken or wanted at one place. */
+typedef struct {
+	const char *lock;
+	const char *group; /* Its row's name. */
+	uint64_t address;
+	bool in_variable; /* If not, others may have the same name. */
+	enum lock_kind kind;
+	bool reader;
+	const Stack *stack;
+} LockUse;
+
+typedef struct {
+	ThreadName thread;
+	bool exited;
+	GArray *holds; /* Of LockUse. */
+	LockUse wants;
+	uint64_t wait_ns;
+} StuckThread;
+
+typedef enum {
+	DEADLOCK_CYCLE,
+	DEADLOCK_SELF,
+	DEADLOCK_EXITED
+} DeadlockKind;
+
+typedef struct {
+	DeadlockKind kind;
+	const Process *process;
+	GPtrArray *threads; /* Each waits for the next. */
+} Deadlock;
+
+typedef struct {
+	LockUse held;
+	LockUse taken;
+	bool tried;
+	int32_t tid; /* 0 if several threads did it. */
+} LockOrder;
+
+typedef enum {
+	VERDICT_POSSIBLE,
+	VERDICT_SINGLE_THREAD,
+	VERDICT_OUTER_LOCK,
+	VERDICT_READERS,
+	VERDICT_TRY_LOCK,
+} Verdict;
+
+typedef struct {
+	Verdict verdict;
+	const char *outer_lock;
+	const Process *process;
+	GArray *orders;
+} Inversion;
+
+/* The part of a trace that is asked for. All zeroes is the whole. */
+typedef struct {
+	int32_t pid;
+	const char *thread; /* A tid or a name, of the threads whose waits count. */
+	uint64_t from_ns;   /* Since the trace began. */
+	uint64_t to_ns;
+} Selection;
 
 /* Something that the reader should know before trusting the figures. */
 typedef struct {
@@ -67,9 +153,17 @@ typedef struct {
 typedef struct {
 	Symbols *symbols;
 	Stacks *stacks;
-	GPtrArray *processes; /* One for each image, in the order in which they began. */
-	GPtrArray *locks;     /* The longest waited for first. */
+	GPtrArray *processes;       /* One for each image, in the order in which they began. */
+	GPtrArray *other_processes; /* Those that the selection leaves out. */
+	GPtrArray *locks;           /* The longest waited for first. */
+	GPtrArray *waits;           /* The same, for what nobody holds. */
+	GPtrArray *deadlocks;
+	GPtrArray *inversions; /* The possible ones first. */
 	GPtrArray *notes;
+	GStringChunk *texts;
+	Selection selection;
+	int64_t began_ns;
+	bool has_all_locks;
 	uint64_t trace_bytes;
 	bool has_lock_events; /* If not, no locks does not mean no contention. */
 } Profile;
@@ -77,8 +171,9 @@ typedef struct {
 Profile *profile_new(void);
 void profile_free(Profile *profile);
 
-/* @folders is NULL-terminated. */
-Profile *profile_load(const char *const *folders, GError **error);
+/* @folders is NULL-terminated. @progress, if not NULL, is told now and then of the events read. */
+Profile *profile_load(const char *const *folders, const Selection *selection,
+		      void (*progress)(uint64_t events), GError **error);
 
 bool profile_is_complete(const Profile *profile);
 uint64_t profile_duration_ns(const Profile *profile);
@@ -88,5 +183,6 @@ void profile_note(Profile *profile, const char *code, bool is_loss, const char *
 	G_GNUC_PRINTF(4, 5);
 
 const char *lock_kind_name(enum lock_kind kind);
+const char *born_name(Born born);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)

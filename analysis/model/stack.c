@@ -71,6 +71,41 @@ void stacks_free(Stacks *stacks)
 	g_free(stacks);
 }
 
+static const char *base_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+static bool is_in_libc(const Frame *frame)
+{
+	return frame->module && g_str_has_prefix(base_name(frame->module), "libc.so");
+}
+
+static bool has_any_prefix(const char *text, const char *const *prefixes)
+{
+	for (; text && *prefixes; prefixes++) {
+		if (g_str_has_prefix(text, *prefixes))
+			return true;
+	}
+	return false;
+}
+
+static bool is_plumbing(const Frame *frame)
+{
+	static const char *const libraries[] = { "libc.so", "libstdc++.so", "libc++.so", NULL };
+	static const char *const functions[] = {
+		"std::", "__gnu_cxx::", "__gthread_", "__glibcxx_", "<std::", NULL,
+	};
+
+	/* Rust's own sources, whose crates' names a C++ program may use too. */
+	if (frame->place.file && g_str_has_prefix(frame->place.file, "/rustc/"))
+		return true;
+	return has_any_prefix(frame->place.function, functions) ||
+	       (frame->module && has_any_prefix(base_name(frame->module), libraries));
+}
+
 static Frame *intern_frame(Stacks *stacks, const Frame *wanted)
 {
 	Frame *frame = g_hash_table_lookup(stacks->frames, wanted);
@@ -83,6 +118,7 @@ static Frame *intern_frame(Stacks *stacks, const Frame *wanted)
 
 		frame->module = g_string_chunk_insert_const(stacks->texts, path);
 	}
+	frame->plumbing = is_plumbing(frame);
 	g_hash_table_add(stacks->frames, frame);
 	return frame;
 }
@@ -125,18 +161,6 @@ const Stack *stacks_label(Stacks *stacks, const char *label)
 	return stacks_intern(stacks, frames, false);
 }
 
-static const char *base_name(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
-static bool is_in_libc(const Frame *frame)
-{
-	return frame->module && g_str_has_prefix(base_name(frame->module), "libc.so");
-}
-
 size_t stack_own_depth(const Stack *stack)
 {
 	size_t depth = stack->depth;
@@ -150,6 +174,15 @@ size_t stack_own_depth(const Stack *stack)
 	while (depth > 1 && is_in_libc(stack->frames[depth - 1]))
 		depth--;
 	return depth;
+}
+
+size_t stack_first_own(const Stack *stack)
+{
+	for (size_t i = 0; i < stack_own_depth(stack); i++) {
+		if (!stack->frames[i]->plumbing)
+			return i;
+	}
+	return 0;
 }
 
 void frame_append_name(const Frame *frame, GString *text)

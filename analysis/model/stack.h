@@ -11,6 +11,7 @@ typedef struct {
 	Binary *binary;     /* NULL if the address lies in no known module. */
 	const char *module; /* The binary's path as valid text. */
 	uint64_t address;   /* In the binary if there is one, else in the process. */
+	bool plumbing;      /* It belongs to libc or to a standard library, not to the program. */
 } Frame;
 
 typedef struct {
@@ -34,6 +35,9 @@ const Stack *stacks_label(Stacks *stacks, const char *label);
 
 /* The depth without libc's frames that start a process or a thread; at least 1. */
 size_t stack_own_depth(const Stack *stack);
+
+/* The index of the innermost frame that is not plumbing, or 0 if all are. */
+size_t stack_first_own(const Stack *stack);
 
 /* Appends the function, or else "module+0xoffset", or else the address. */
 void frame_append_name(const Frame *frame, GString *text);

@@ -1,52 +1,11 @@
-#include "analysis/model/weft-reader.h"
-
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/model/image.h"
-#include "analysis/model/launches.h"
-#include "analysis/model/order.h"
-#include "weft/block.h"
+#include "analysis/model/weft-stream.h"
+#include "weft/clock.h"
 
-struct image_key {
-	uint64_t id;
-	const char *host;
-};
-
-struct stream {
-	struct image_key key;
-	Image *image;
-	Order *order;
-	enum way_in way;
-	int64_t origin_ns;
-	uint64_t began;
-	uint64_t latest;
-	uint64_t executing_since; /* If it has called exec, and not said that it failed. */
-	uint32_t sequence;
-	uint32_t epoch;
-	uint32_t executable;
-	bool described;
-	bool ended;
-};
-
-/* The event being read, with the fields that all have. */
-struct reading {
-	WeftReader *reader;
-	struct stream *stream;
-	const Event *event;
-	uint64_t time;
-	int32_t tid;
-};
-
-typedef void Handler(const struct reading *reading);
-
-struct WeftReader {
-	Profile *profile;
-	Gaps *gaps;
-	Launches *launches;
-	GHashTable *handlers; /* By event name. */
-	GHashTable *streams;
-};
+/* A drop-in process that is traced from its start begins its first epoch well within this. */
+#define LATE_NS (200 * NS_PER_MS)
 
 static char *describe(const struct stream *stream)
 {
@@ -78,13 +37,15 @@ static void finish_stream(WeftReader *reader, struct stream *stream)
 {
 	Gaps *gaps = reader->gaps;
 	Process *process = stream->image->process;
+	SharedLocks *shared = g_hash_table_lookup(reader->shared, process->host);
 	/* An exec into a program that is not traced ends the image long before the process. */
 	uint64_t end = stream->executing_since ? stream->executing_since : stream->latest;
 
 	order_release(stream->order, UINT64_MAX);
 	image_finish(stream->image, end);
-	process->began_ns = stream->origin_ns + stream->began;
-	process->ended_ns = stream->origin_ns + stream->latest;
+	if (shared)
+		shared_locks_end_image(shared, stream->image, end);
+	process->ended_ns = stream->image->origin_ns + stream->latest;
 	gaps->late += order_late_records(stream->order);
 	gaps->no_epochs |= !stream->epoch;
 	if (stream->way == WAY_RECORD && stream->described && !stream->ended)
@@ -110,6 +71,12 @@ static void on_epoch(const struct reading *reading)
 	order_add(stream->order, STEP_CHECKPOINT_DONE, 0, &step);
 }
 
+/* Says nothing new, but takes a sequence number. */
+static void on_default_mode(const struct reading *reading)
+{
+	(void)reading;
+}
+
 static void on_watermark(const struct reading *reading)
 {
 	Process *process = reading->stream->image->process;
@@ -131,10 +98,14 @@ static void on_process(const struct reading *reading)
 	stream->way = event_number(event, "way");
 	stream->executable = event_number(event, "executable");
 	if (stream->way == WAY_RECORD && stream->epoch == 1)
-		stream->began = MIN(stream->began, started);
+		stream_cover(stream, started);
 	process->parent = event_number(event, "parent");
 	g_free(process->command);
 	process->command = g_utf8_make_valid(event_string(event, "command"), -1);
+	if (stream->starts_mid_epoch)
+		examples_add(&reading->reader->gaps->before_epoch, describe(stream));
+	else if (stream->began > started + LATE_NS)
+		examples_add(&reading->reader->gaps->joined_late, describe(stream));
 	launches_add_image(reading->reader->launches, process->host, process->pid, started);
 }
 
@@ -176,93 +147,6 @@ static void on_stack(const struct reading *reading)
 	stack->truncated = event_number(event, "truncated");
 	for (size_t i = 0; i < depth; i++)
 		stack->frames[i] = (RawFrame){ addresses[i], modules[i] };
-}
-
-static struct record read_wait(const struct reading *reading)
-{
-	const Event *event = reading->event;
-
-	return (struct record){
-		.type = RECORD_WAIT,
-		.time = reading->time,
-		.lock = event_number(event, "lock"),
-		.lock_kind = event_number(event, "kind"),
-		.lock_module = event_number(event, "lock_module"),
-		.stack = event_number(event, "stack"),
-		.holder = event_number(event, "holder"),
-		.site = event_number(event, "holder_site"),
-	};
-}
-
-static void add_record(const struct reading *reading, const struct record *record)
-{
-	struct stream *stream = reading->stream;
-
-	stream->began = MIN(stream->began, record->time);
-	stream->latest = MAX(stream->latest, record->time);
-	order_add_record(stream->order, reading->tid, record);
-}
-
-static void on_lock_wait(const struct reading *reading)
-{
-	struct record wait = read_wait(reading);
-
-	add_record(reading, &wait);
-}
-
-static void on_lock_wait_end(const struct reading *reading)
-{
-	add_record(reading, &(struct record){ .type = RECORD_WAIT_END,
-					      .time = reading->time,
-					      .lock = event_number(reading->event, "lock"),
-					      .status = event_number(reading->event, "status") });
-}
-
-static void on_stall(const struct reading *reading)
-{
-	add_record(reading, &(struct record){ .type = RECORD_STALL,
-					      .time = reading->time,
-					      .since = event_number(reading->event, "since") });
-}
-
-static void on_lock_block(const struct reading *reading)
-{
-	uint64_t words[BLOCK_SIZE_MAX / 8];
-	size_t count = event_numbers(reading->event, "words", words, G_N_ELEMENTS(words));
-	size_t size = event_number(reading->event, "size");
-	const uint8_t *at = (const uint8_t *)words;
-	const uint8_t *end = at + MIN(size, count * 8);
-	struct block_state state = { .time = reading->time };
-	struct record record;
-	bool whole = size <= count * 8;
-
-	for (size_t i = 0; i < count; i++)
-		words[i] = GUINT64_TO_LE(words[i]);
-	while (whole && at < end && (whole = block_get(&state, &at, end, &record)))
-		add_record(reading, &record);
-	reading->reader->gaps->missing += !whole;
-}
-
-static void on_lock_waiting(const struct reading *reading)
-{
-	struct record wait = read_wait(reading);
-
-	wait.since = event_number(reading->event, "since");
-	order_add(reading->stream->order, STEP_STILL_WAITING, reading->tid, &wait);
-}
-
-static void on_lock_held(const struct reading *reading)
-{
-	const Event *event = reading->event;
-	RawFrame site = { event_number(event, "site_address"), event_number(event, "site_module") };
-	struct record hold = {
-		.time = reading->time,
-		.since = event_number(event, "since"),
-		.lock = event_number(event, "lock"),
-		.site = image_site(reading->stream->image, site),
-	};
-
-	order_add(reading->stream->order, STEP_STILL_HELD, reading->tid, &hold);
 }
 
 static void on_launch(const struct reading *reading)
@@ -317,20 +201,29 @@ WeftReader *weft_reader_new(Profile *profile, Gaps *gaps)
 		{ "weft:thread", on_thread },
 		{ "weft:module", on_module },
 		{ "weft:stack", on_stack },
-		{ "weft:lock_wait", on_lock_wait },
-		{ "weft:lock_wait_end", on_lock_wait_end },
-		{ "weft:lock_block", on_lock_block },
-		{ "weft:lock_waiting", on_lock_waiting },
-		{ "weft:lock_held", on_lock_held },
-		{ "weft:stall", on_stall },
+		{ "weft:lock_wait", lock_events_wait },
+		{ "weft:lock_wait_end", lock_events_wait_end },
+		{ "weft:lock_block", lock_events_block },
+		{ "weft:lock_waiting", lock_events_waiting },
+		{ "weft:lock_held", lock_events_held },
+		{ "weft:lock_tally", lock_events_tally },
+		{ "weft:lock_order", lock_events_order },
+		{ "weft:locks_all", lock_events_all },
+		{ "weft:locks_contended", on_default_mode },
+		{ "weft:stall", lock_events_stall },
 		{ "weft:launch", on_launch },
 		{ "weft:loss", on_loss },
 		{ "weft:end", on_end },
 	};
 	WeftReader *reader = g_new(WeftReader, 1);
 
-	*reader = (WeftReader){ profile, gaps, launches_new(), g_hash_table_new(NULL, NULL),
-				g_hash_table_new(g_int64_hash, keys_are_equal) };
+	*reader = (WeftReader){ profile,
+				gaps,
+				launches_new(),
+				g_hash_table_new(NULL, NULL),
+				g_hash_table_new(g_int64_hash, keys_are_equal),
+				g_hash_table_new_full(NULL, NULL, NULL,
+						      (GDestroyNotify)shared_locks_finish) };
 	for (size_t i = 0; i < G_N_ELEMENTS(handlers); i++)
 		g_hash_table_insert(reader->handlers,
 				    GUINT_TO_POINTER(g_quark_from_static_string(handlers[i].name)),
@@ -347,10 +240,11 @@ static struct stream *get_stream(WeftReader *reader, const Event *event, uint64_
 		return stream;
 	stream = g_new0(struct stream, 1);
 	stream->key = key;
-	stream->image = image_new(reader->profile, event->host, event_number(event, "pid"));
+	stream->image = image_new(reader->profile, event->host, event_number(event, "pid"),
+				  event->origin_ns);
 	stream->order = order_new(stream->image->contention);
-	stream->origin_ns = event->origin_ns;
-	stream->began = time;
+	stream->began = UINT64_MAX;
+	stream_cover(stream, time);
 	g_hash_table_add(reader->streams, stream);
 	reader->profile->has_lock_events = true;
 	return stream;
@@ -402,6 +296,7 @@ void weft_reader_finish(WeftReader *reader)
 	g_hash_table_unref(reader->streams);
 	for (const GList *stream = streams; stream; stream = stream->next)
 		finish_stream(reader, stream->data);
+	g_hash_table_unref(reader->shared);
 	launches_finish(reader->launches, &reader->gaps->untraced);
 	g_hash_table_unref(reader->handlers);
 	g_free(reader);

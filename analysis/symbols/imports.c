@@ -5,8 +5,9 @@
 #include <stdbool.h>
 #include <string.h>
 
-/* Each of these three is followed by a 32-bit distance from the end of the instruction. */
+/* Each of these four is followed by a 32-bit distance from the end of the instruction. */
 #define CALL_DIRECT "\xe8"
+#define JUMP_DIRECT "\xe9"
 #define CALL_THROUGH_SLOT "\xff\x15"
 #define JUMP_THROUGH_SLOT "\xff\x25"
 
@@ -136,15 +137,29 @@ static uint64_t operand_before(RangeMap *sections, uint64_t end, const char *opc
 	return operand(sections, end - sizeof(int32_t) - strlen(opcode), opcode);
 }
 
-const char *imports_callee(Imports *imports, uint64_t return_address)
+static const char *name_of(Imports *imports, uint64_t slot, uint64_t stub)
 {
-	uint64_t slot = operand_before(imports->code, return_address, CALL_THROUGH_SLOT);
-	uint64_t stub = operand_before(imports->code, return_address, CALL_DIRECT);
-
 	if (stub) {
 		skip(imports->stubs, &stub, ENDBR64);
 		skip(imports->stubs, &stub, BND_PREFIX);
 		slot = operand(imports->stubs, stub, JUMP_THROUGH_SLOT);
 	}
 	return slot ? range_map_find(imports->slots, slot) : NULL;
+}
+
+uint64_t imports_call_target(Imports *imports, uint64_t return_address)
+{
+	return operand_before(imports->code, return_address, CALL_DIRECT);
+}
+
+const char *imports_callee(Imports *imports, uint64_t return_address)
+{
+	return name_of(imports, operand_before(imports->code, return_address, CALL_THROUGH_SLOT),
+		       imports_call_target(imports, return_address));
+}
+
+const char *imports_jump_target(Imports *imports, uint64_t address)
+{
+	return name_of(imports, operand(imports->code, address, JUMP_THROUGH_SLOT),
+		       operand(imports->code, address, JUMP_DIRECT));
 }

@@ -16,3 +16,9 @@ Imports *imports_new(Elf *elf);
 void imports_free(Imports *imports);
 
 const char *imports_callee(Imports *imports, uint64_t return_address);
+
+/* The address that a direct call reaches, imported or not; 0 for any other. */
+uint64_t imports_call_target(Imports *imports, uint64_t return_address);
+
+/* The import that a jump at @address reaches, or NULL. */
+const char *imports_jump_target(Imports *imports, uint64_t address);

@@ -15,6 +15,8 @@
 
 #include <string.h>
 
+#define SCANNED_BYTES_MAX 16384
+
 struct Symbols {
 	GStringChunk *strings;
 	GHashTable *binaries;
@@ -257,13 +259,43 @@ bool binary_defines(Binary *binary, const char *symbol)
 	return binary_load(binary) && symbol_table_has_function(binary->files.symbols, symbol);
 }
 
+static Imports *imports_of(Binary *binary)
+{
+	if (!binary->imports && binary_open(binary))
+		binary->imports = imports_new(binary->elf);
+	return binary->imports;
+}
+
 const char *binary_imported_callee(Binary *binary, uint64_t return_address)
 {
-	if (!binary_open(binary))
-		return NULL;
-	if (!binary->imports)
-		binary->imports = imports_new(binary->elf);
+	Imports *imports = imports_of(binary);
+	const char *callee = imports ? imports_callee(imports, return_address) : NULL;
 
-	const char *callee = imports_callee(binary->imports, return_address);
 	return callee ? name_intern(binary->strings, callee) : NULL;
+}
+
+uint64_t binary_call_target(Binary *binary, uint64_t return_address)
+{
+	return imports_of(binary) ? imports_call_target(binary->imports, return_address) : 0;
+}
+
+bool binary_tail_calls(Binary *binary, uint64_t address, bool (*is_wanted)(const char *import))
+{
+	if (!binary_load(binary) || !imports_of(binary))
+		return false;
+
+	SymbolTable *table = binary->files.symbols;
+	const ElfSymbol *function = symbol_table_function_at(table, address);
+
+	/* Other bytes are most unlikely to read as a jump to exactly such a stub. */
+	for (uint64_t at = function ? function->start : 0;
+	     function && symbol_table_function_at(table, at) == function &&
+	     at - function->start < SCANNED_BYTES_MAX;
+	     at++) {
+		const char *import = imports_jump_target(binary->imports, at);
+
+		if (import && is_wanted(import))
+			return true;
+	}
+	return false;
 }

@@ -73,4 +73,10 @@ bool binary_defines(Binary *binary, const char *symbol);
  */
 const char *binary_imported_callee(Binary *binary, uint64_t return_address);
 
+/* The address that the call instruction ending at @return_address names, or 0. */
+uint64_t binary_call_target(Binary *binary, uint64_t return_address);
+
+/* Whether the function at @address ends, on some path, in a jump to such an import. */
+bool binary_tail_calls(Binary *binary, uint64_t address, bool (*is_wanted)(const char *import));
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbols, symbols_free)

@@ -1,6 +1,6 @@
 /*
- * weft-collector SESSION FOLDER: the process of `weft record` that holds liblttng-ust, so that the
- * traced program need not. It owns the session, and drains every arena into it.
+ * weft-collector SESSION FOLDER WEFT: the process of `weft record` that holds liblttng-ust, so that
+ * the traced program need not. It owns the session, and drains every arena into it.
  */
 #include <errno.h>
 #include <signal.h>
@@ -29,7 +29,11 @@
 /* Background jobs of a script get this long to end before the user is told of them. */
 #define FIRST_NOTICE_NS (500 * NS_PER_MS)
 
+#define DEADLOCK_INTERVAL_NS (200 * NS_PER_MS)
+
 struct collector {
+	const char *folder;
+	const char *weft;
 	int poller;
 	Listener *listener;
 	Roster *roster;
@@ -139,9 +143,21 @@ static bool is_done(struct collector *collector)
 	return collector->detach || !running;
 }
 
+/* Naming the threads takes libdw and a while, so `weft report` does it, from the trace so far. */
+static void show_deadlocks(const struct collector *collector)
+{
+	const char *argv[] = { collector->weft,   "report", "deadlocks", "--brief", "-i",
+			       collector->folder, NULL };
+
+	g_spawn_async_with_pipes_and_fds(NULL, argv, NULL, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL,
+					 -1, COLLECTOR_NOTICES, -1, NULL, NULL, 0, NULL, NULL, NULL,
+					 NULL, NULL);
+}
+
 static void collect(struct collector *collector)
 {
 	uint64_t next_pass = 0;
+	uint64_t next_search = 0;
 
 	while (!is_done(collector)) {
 		struct epoll_event events[EVENTS_MAX];
@@ -155,13 +171,21 @@ static void collect(struct collector *collector)
 		now = clock_monotonic_ns();
 		if (now >= next_pass)
 			next_pass = now + roster_drain(collector->roster);
+		if (now < next_search)
+			continue;
+		next_search = now + DEADLOCK_INTERVAL_NS;
+		if (roster_finds_deadlock(collector->roster))
+			show_deadlocks(collector);
 	}
 }
 
-static bool record(const char *session, const char *folder, unsigned *images, GError **error)
+static bool record(const char *session, const char *folder, const char *weft, unsigned *images,
+		   GError **error)
 {
 	enum clock_source clock = choose_clock();
-	struct collector collector = { .poller = epoll_create1(EPOLL_CLOEXEC) };
+	struct collector collector = { .folder = folder,
+				       .weft = weft,
+				       .poller = epoll_create1(EPOLL_CLOEXEC) };
 	g_autoptr(Listener) listener = listener_new(collector.poller, clock, error);
 
 	watch(collector.poller, CHANNEL, TAG_CHANNEL);
@@ -191,11 +215,11 @@ int main(int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 	unsigned images = 0;
 
-	if (argc != 3) {
+	if (argc != 4) {
 		fputs("weft-collector is part of 'weft record', and is not run by hand\n", stderr);
 		return 2;
 	}
-	record(argv[1], argv[2], &images, &error);
+	record(argv[1], argv[2], argv[3], &images, &error);
 	session_end(argv[1], error ? NULL : &error);
 
 	g_autofree char *count = g_strdup_printf("%u", images);

@@ -11,6 +11,10 @@
 #include <string.h>
 #include <sys/socket.h>
 
+/* The collector's descriptor for the user's standard error. Its own is closed to LTTng's chatter.
+ */
+#define COLLECTOR_NOTICES 3
+
 enum message_kind {
 	/* From the collector. */
 	MESSAGE_READY = 'r',   /* With the value of HANDOVER_VARIABLE. */

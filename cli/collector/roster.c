@@ -174,6 +174,18 @@ uint64_t roster_drain(Roster *roster)
 	return interval;
 }
 
+bool roster_finds_deadlock(Roster *roster)
+{
+	struct process *process;
+	GHashTableIter iterator;
+	bool found = false;
+
+	g_hash_table_iter_init(&iterator, roster->processes);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&process))
+		found |= process->image && drain_finds_deadlock(process->image->drain);
+	return found;
+}
+
 unsigned roster_running(const Roster *roster)
 {
 	return g_hash_table_size(roster->processes) + roster->ended->len;

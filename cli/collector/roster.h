@@ -21,6 +21,9 @@ void roster_check(Roster *roster, pid_t pid);
 /* Returns how many nanoseconds may pass until the next call. */
 uint64_t roster_drain(Roster *roster);
 
+/* Whether some process has a deadlock that it had not at the last call. */
+bool roster_finds_deadlock(Roster *roster);
+
 unsigned roster_running(const Roster *roster);
 unsigned roster_images_seen(const Roster *roster);
 

@@ -1,6 +1,7 @@
 #include "cli/record/collector.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -34,7 +35,10 @@ static bool spawn(Collector *collector, const char *folder, GError **error)
 {
 	g_autofree char *path = installation_collector(error);
 	g_auto(GStrv) environment = g_get_environ();
-	const char *argv[] = { path, collector->session, folder, NULL };
+	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+	const char *argv[] = { path, collector->session, folder, self, NULL };
+	/* If it was closed, one of our own descriptors may have its number. */
+	bool has_stderr = fcntl(STDERR_FILENO, F_GETFD) == 0;
 	int ends[2];
 
 	if (!path)
@@ -50,8 +54,8 @@ static bool spawn(Collector *collector, const char *folder, GError **error)
 	bool spawned = g_spawn_async_with_pipes_and_fds(
 		NULL, argv, (const char *const *)environment,
 		G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL,
-		leave_terminal, NULL, ends[1], -1, -1, NULL, NULL, 0, &collector->pid, NULL, NULL,
-		NULL, error);
+		leave_terminal, NULL, ends[1], -1, -1, (int[]){ STDERR_FILENO },
+		(int[]){ COLLECTOR_NOTICES }, has_stderr, &collector->pid, NULL, NULL, NULL, error);
 
 	close(ends[1]);
 	return spawned;

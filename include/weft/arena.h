@@ -23,6 +23,8 @@
 #define ARENA_HOLDS 64 /* Per thread. The oldest are forgotten. */
 #define ARENA_MODULES 1024
 #define ARENA_LAUNCHES 256
+#define ARENA_TALLIES 8192
+#define ARENA_ORDERS 32768
 #define ARENA_WORDS (1 << 20)
 #define ARENA_SEGMENTS 4096
 #define SEGMENT_SIZE 8192
@@ -43,10 +45,17 @@ struct ring {
 	alignas(CACHE_LINE) uint64_t tail; /* Bytes ever read. */
 };
 
+/* Marks a site that is a stack's id, and not the return address of a call. */
+#define SITE_IS_STACK (1ULL << 63)
+
 struct arena_hold {
-	uintptr_t lock;   /* 0 if the entry is unused. */
-	uintptr_t caller; /* The return address of the call that took it. */
-	uint64_t since;   /* 0 if nobody was waiting then: the clock was not read. */
+	uintptr_t lock; /* 0 if the entry is unused. */
+	uint64_t site;
+	uint64_t since; /* 0 if the clock was not read. */
+	uint32_t life;  /* This and the tally only if all locks are recorded. */
+	uint16_t tally; /* Its index plus one. */
+	uint8_t kind;
+	uint8_t flags;
 };
 
 enum thread_state {
@@ -64,7 +73,7 @@ struct arena_thread {
 	char name[THREAD_NAME_SIZE];
 	/* Odd while the thread may hold a time that it has not published, or changes @wait. */
 	uint32_t busy;
-	struct record wait; /* The current one, if wait.lock is set. */
+	struct record wait; /* The current one, if it has a lock. */
 	struct ring ring;
 
 	/* The thread's own, kept here rather than in TLS or on a stack that may be small. */
@@ -105,12 +114,45 @@ struct arena_launch {
 	char path[228];
 };
 
+/* Eight buckets for each power of two, up to two minutes of cycles. */
+#define TALLY_BUCKETS 288
+
+/* What has been done to one lock at one site since the drain last took the counts. */
+struct arena_tally {
+	uint32_t ready;
+	uint32_t site;
+	uint64_t raw_site;
+	struct lock_identity lock; /* Address 0 stands for all that there was no room for. */
+	uint64_t acquisitions;
+	uint64_t failed_tries;
+	uint64_t held_ticks;
+	uint64_t longest_ticks;
+	uint32_t holds[TALLY_BUCKETS];
+};
+
+#define ORDER_GATES 3
+
+/* That one lock has been taken while another was held. Its facts only ever get weaker. */
+struct arena_order {
+	uint32_t ready;
+	uint32_t used; /* Since the drain last looked. */
+	struct lock_identity held;
+	struct lock_identity taken; /* Its flags: only if it was so every time. */
+	uint32_t held_site;
+	uint32_t stack;
+	int32_t tid;                 /* 0 once a second thread has done it. */
+	uint64_t gates[ORDER_GATES]; /* Other locks that were held every time, or 0. */
+};
+
 struct arena {
 	/* Written by the process. */
 	uint64_t magic;
 	uint32_t executable; /* A module id. */
 	uint32_t modules_used;
 	uint32_t words_used;
+	uint32_t tallies_used;
+	uint32_t orders_used;
+	uint32_t all_locks; /* Set once an uncontended acquisition has been counted. */
 	uint32_t threads_started;
 	uint32_t forks_unsettled; /* Children that have not reached the collector yet. */
 	uint64_t lost[LOSS_CAUSES];
@@ -125,6 +167,8 @@ struct arena {
 
 	struct arena_module modules[ARENA_MODULES]; /* A module's id is its index plus one. */
 	struct arena_launch launches[ARENA_LAUNCHES];
+	struct arena_tally tallies[ARENA_TALLIES];
+	struct arena_order orders[ARENA_ORDERS];
 	struct arena_thread threads[ARENA_THREADS];
 	uint64_t words[ARENA_WORDS]; /* Stacks and paths: appended, never removed. */
 	alignas(4096) char segments[ARENA_SEGMENTS][SEGMENT_SIZE];
@@ -141,6 +185,19 @@ struct image_identity {
 static inline size_t arena_stack_words(size_t depth)
 {
 	return 1 + depth + (depth + 3) / 4;
+}
+
+static inline size_t tally_bucket(uint64_t ticks)
+{
+	int shift = 60 - __builtin_clzll(ticks | 8);
+	size_t bucket = (size_t)shift * 8 + (ticks >> shift);
+
+	return bucket < TALLY_BUCKETS ? bucket : TALLY_BUCKETS - 1;
+}
+
+static inline uint64_t tally_bucket_middle(size_t bucket)
+{
+	return bucket < 16 ? bucket : (16 + bucket % 8 * 2 + 1) << (bucket / 8 - 2);
 }
 
 /* Where byte @position of a ring lies. */

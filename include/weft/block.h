@@ -17,8 +17,8 @@
 #define BLOCK_SIZE_MAX 3584
 
 #define BLOCK_TYPE_BITS 2
-#define BLOCK_FIELDS 6
-#define BLOCK_ENTRY_SIZE_MAX (1 + 10 * (2 + BLOCK_FIELDS))
+#define BLOCK_FIELDS 9
+#define BLOCK_ENTRY_SIZE_MAX (2 + 10 * (2 + BLOCK_FIELDS))
 
 /* What the writer and the reader both remember. It starts as zeroes and the event's time. */
 struct block_state {
@@ -52,45 +52,53 @@ static inline uint8_t *block_put(struct block_state *state, uint8_t *out,
 				 const struct record *record)
 {
 	const uint64_t fields[BLOCK_FIELDS] = {
-		record->lock,
+		record->lock.address,
 		record->stack,
 		record->site,
 		(uint32_t)record->holder,
-		(uint32_t)record->status,
-		(uint64_t)record->lock_module << 16 | record->lock_kind,
+		(uint16_t)record->status,
+		(uint32_t)record->lock.flags << 16 | record->lock.kind,
+		record->lock.module,
+		record->lock.birth,
+		record->lock.life,
 	};
 	uint64_t *previous = state->fields[record->type];
-	uint8_t *head = out++;
 	unsigned changed = 0;
 
+	for (unsigned i = 0; i < BLOCK_FIELDS; i++)
+		changed |= (fields[i] != previous[i]) << i;
+	out = block_put_number(out, changed << BLOCK_TYPE_BITS | record->type);
 	out = block_put_number(out, record->time - state->time);
 	out = block_put_number(out, record->since ? record->time - record->since + 1 : 0);
 	state->time = record->time;
-	for (unsigned i = 0; i < BLOCK_FIELDS; i++) {
-		if (fields[i] != previous[i]) {
-			changed |= 1U << i;
-			previous[i] = fields[i];
-			out = block_put_number(out, fields[i]);
-		}
+	for (; changed; changed &= changed - 1) {
+		unsigned i = __builtin_ctz(changed);
+
+		out = block_put_number(out, previous[i] = fields[i]);
 	}
-	*head = (uint8_t)(changed << BLOCK_TYPE_BITS | record->type);
 	return out;
 }
 
-/* Reads the entry at *@in, which is before @end. Fails if it is cut short. */
+/* Reads the entry at *@in. Fails if it is cut short. */
 static inline bool block_get(struct block_state *state, const uint8_t **in, const uint8_t *end,
 			     struct record *record)
 {
-	uint8_t head = *(*in)++;
-	uint8_t type = head % (1 << BLOCK_TYPE_BITS);
-	uint64_t *fields = state->fields[type];
+	uint64_t head;
 	uint64_t step;
 	uint64_t age;
 
-	if (!block_get_number(in, end, &step) || !block_get_number(in, end, &age))
+	if (!block_get_number(in, end, &head) || !block_get_number(in, end, &step) ||
+	    !block_get_number(in, end, &age))
 		return false;
-	for (unsigned i = 0; i < BLOCK_FIELDS; i++) {
-		if (head >> BLOCK_TYPE_BITS & 1U << i && !block_get_number(in, end, &fields[i]))
+
+	uint8_t type = head % (1 << BLOCK_TYPE_BITS);
+	uint64_t *fields = state->fields[type];
+
+	for (uint64_t changed = head >> BLOCK_TYPE_BITS; changed; changed &= changed - 1) {
+		unsigned i = __builtin_ctzll(changed);
+		uint64_t unknown;
+
+		if (!block_get_number(in, end, i < BLOCK_FIELDS ? &fields[i] : &unknown))
 			return false;
 	}
 	state->time += step;
@@ -98,13 +106,16 @@ static inline bool block_get(struct block_state *state, const uint8_t **in, cons
 		.type = type,
 		.time = state->time,
 		.since = age ? state->time - (age - 1) : 0,
-		.lock = fields[0],
 		.stack = (uint32_t)fields[1],
 		.site = (uint32_t)fields[2],
 		.holder = (int32_t)fields[3],
-		.status = (int32_t)fields[4],
-		.lock_kind = (uint16_t)fields[5],
-		.lock_module = (uint32_t)(fields[5] >> 16),
+		.status = (int16_t)fields[4],
+		.lock = { .address = fields[0],
+			  .kind = (uint16_t)fields[5],
+			  .flags = (uint16_t)(fields[5] >> 16),
+			  .module = (uint32_t)fields[6],
+			  .birth = (uint32_t)fields[7],
+			  .life = (uint32_t)fields[8] },
 	};
 	return true;
 }

@@ -22,9 +22,30 @@ enum way_in {
 
 enum lock_kind {
 	LOCK_MUTEX = 0,
-	LOCK_SHARED_MUTEX = 1,
-	LOCK_ROBUST_MUTEX = 2, /* glibc does not keep whether one is also shared. */
+	LOCK_RWLOCK = 1,
+	LOCK_SPINLOCK = 2,
+
+	/* Nobody holds these, so waiting for them is not contention. */
+	LOCK_SEMAPHORE = 3,
+	LOCK_CONDITION = 4,
+	LOCK_BARRIER = 5,
+	LOCK_JOIN = 6,
+	LOCK_KINDS
 };
+
+#define lock_kind_is_held(kind) ((kind) <= LOCK_SPINLOCK)
+
+enum lock_flag {
+	LOCK_READER = 1 << 0,
+	LOCK_SHARED = 1 << 1,    /* Between processes. */
+	LOCK_TIMED = 1 << 2,     /* The wait has a deadline. */
+	LOCK_TRIED = 1 << 3,     /* The lock was taken by a call that could not have blocked. */
+	LOCK_BROADCAST = 1 << 4, /* The hand-off wakes every waiter. */
+	LOCK_ABANDONED = 1 << 5, /* The holder has exited. */
+};
+
+/* As a wait's status. No call that waits returns it. */
+#define WAIT_CANCELLED 125
 
 enum loss_cause {
 	LOSS_RING_FULL = 0,
@@ -35,6 +56,8 @@ enum loss_cause {
 	LOSS_LAUNCH_TABLE = 5,
 	LOSS_DURING_EXEC = 6,
 	LOSS_ARENA_DAMAGED = 7,
+	LOSS_TALLY_TABLE = 8,
+	LOSS_ORDER_TABLE = 9,
 	LOSS_CAUSES
 };
 

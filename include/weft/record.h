@@ -29,23 +29,34 @@ enum record_flag {
 	RECORD_EMITTED = 1 << 1,  /* The thread has sent it to the tracepoint itself. */
 };
 
+/* Which lock, and how it is used. */
+struct lock_identity {
+	uint64_t address;
+	uint32_t module;
+	uint32_t birth; /* The site that initialized it. */
+	/* Tells apart the locks at one address; for a shared one, names it in every process. */
+	uint32_t life;
+	uint16_t kind;
+	uint16_t flags;
+};
+
 /*
- *             time       since              stack          site
- * wait        began      -                  the waiter's   where @holder took the lock
- * wait end    ended      began              -              -
- * hand-off    released   acquired, or 0     of the unlock  where the lock was taken
- * stall       ended      began              -              -
+ *             time       since              stack                site
+ * wait        began      -                  the waiter's         where @holder took the lock
+ * wait end    ended      began              a condition wait's   -
+ * hand-off    released   acquired, or 0     of the unlock        where the lock was taken
+ * stall       ended      began              -                    -
+ *
+ * A post or a signal is a hand-off too. A hand-off has no module or birth.
  */
 struct record {
 	uint8_t type;
 	uint8_t flags;
-	uint16_t lock_kind;
-	uint32_t lock_module;
+	int16_t status; /* What the call returned. */
+	int32_t holder; /* The thread that the lock named as its owner, or 0. */
 	uint64_t time;
 	uint64_t since;
-	uint64_t lock;
 	uint32_t stack;
-	uint32_t site;  /* A stack of one frame. */
-	int32_t holder; /* The thread that the lock named as its owner, or 0. */
-	int32_t status; /* What the call returned. */
+	uint32_t site;
+	struct lock_identity lock;
 };

@@ -13,13 +13,16 @@ static struct record vary(GRand *random, struct record record)
 	record.since = seeded_below(random, 2) ? MIN(record.time, seeded_number(random)) : 0;
 	if (seeded_below(random, 2))
 		return record;
-	record.lock = seeded_number(random);
+	record.lock.address = seeded_number(random);
 	record.stack = seeded_number(random);
 	record.site = seeded_below(random, 3);
 	record.holder = (int32_t)seeded_number(random);
-	record.status = (int32_t)seeded_below(random, 3) - 1;
-	record.lock_kind = seeded_number(random);
-	record.lock_module = seeded_number(random);
+	record.status = (int16_t)(seeded_below(random, 3) - 1);
+	record.lock.birth = seeded_number(random);
+	record.lock.life = seeded_number(random);
+	record.lock.flags = seeded_number(random);
+	record.lock.kind = seeded_number(random);
+	record.lock.module = seeded_number(random);
 	return record;
 }
 
@@ -59,7 +62,7 @@ static void test_known_bytes(void)
 	struct record handoff = { .type = RECORD_HANDOFF,
 				  .time = 1000,
 				  .since = 900,
-				  .lock = 0x1000,
+				  .lock.address = 0x1000,
 				  .stack = 7,
 				  .site = 9 };
 	struct block_state state = { .time = 1000 };

@@ -32,7 +32,7 @@ static bool anybody_waits(const struct simulation *world)
 static void write_record(struct simulation *world, int thread, struct record record)
 {
 	record.time = world->now;
-	record.lock = LOCK;
+	record.lock.address = LOCK;
 	record.stack = record.site = STACK(thread);
 	g_array_append_val(world->rings[thread], record);
 }
@@ -77,8 +77,11 @@ static void drain(struct simulation *world, Order *order)
 		int thread = (first + i) % THREADS;
 		GArray *ring = world->rings[thread];
 
-		for (unsigned j = 0; j < ring->len; j++)
-			order_add_record(order, thread + 1, &g_array_index(ring, struct record, j));
+		for (unsigned j = 0; j < ring->len; j++) {
+			const struct record *record = &g_array_index(ring, struct record, j);
+
+			order_add(order, order_kind_of(record), thread + 1, record);
+		}
 		g_array_set_size(ring, 0);
 	}
 	order_release(order, world->now - seeded_below(world->random, 5000));
@@ -86,17 +89,22 @@ static void drain(struct simulation *world, Order *order)
 
 static uint64_t billed(const Ledger *ledger, Party party, uint32_t stack)
 {
-	Bill key = {
-		party, g_hash_table_lookup(ledger->waiters, GUINT_TO_POINTER(stack)), 0, { 0 }
-	};
+	Bill key = { .party = party,
+		     .waiter = g_hash_table_lookup(ledger->waiters, &(Waiter){ .stack = stack }) };
 	const Bill *bill = key.waiter ? g_hash_table_lookup(ledger->bills, &key) : NULL;
 
 	return bill ? bill->ns : 0;
 }
 
+static const GPtrArray *finish(Contention *contention, uint64_t time)
+{
+	contention_finish(contention, time);
+	return ledgers_all(contention_ledgers(contention));
+}
+
 static Party holder(int thread)
 {
-	return (Party){ PARTY_THREAD, STACK(thread), STACK(thread) };
+	return (Party){ .stack = STACK(thread), .site = STACK(thread) };
 }
 
 static void test_random_schedule(void)
@@ -116,7 +124,7 @@ static void test_random_schedule(void)
 	drain(&world, order);
 	order_release(order, UINT64_MAX);
 
-	g_autoptr(GPtrArray) ledgers = contention_finish(contention, world.now);
+	const GPtrArray *ledgers = finish(contention, world.now);
 	const Ledger *ledger = ledgers->pdata[0];
 
 	g_assert_cmpuint(order_late_records(order), ==, 0);
@@ -142,13 +150,13 @@ static const Ledger *play(Contention *contention, const struct scene *scenes, si
 	for (size_t i = 0; i < count; i++) {
 		struct record record = scenes[i].record;
 
-		record.lock = LOCK;
+		record.lock.address = LOCK;
 		record.stack = STACK(scenes[i].thread);
 		record.site = record.type == RECORD_WAIT ? STACK_ID_NONE : record.stack;
 		contention_add(contention, scenes[i].thread + 1, &record);
 	}
 
-	g_autoptr(GPtrArray) ledgers = contention_finish(contention, 10000);
+	const GPtrArray *ledgers = finish(contention, 10000);
 
 	return ledgers->pdata[0];
 }
@@ -183,6 +191,30 @@ static void test_unseen_holder(void)
 	g_assert_cmpuint(billed(ledger, (Party){ .kind = PARTY_UNKNOWN }, STACK(0)), ==, 550);
 }
 
+/* Two readers overlap for 200 of the writer's 500. */
+static void test_readers_share(void)
+{
+	static const struct scene scenes[] = {
+		{ 0, { .type = RECORD_WAIT, .time = 100 } },
+		{ 1, { .type = RECORD_HANDOFF, .time = 400, .lock.flags = LOCK_READER } },
+		{ 2,
+		  { .type = RECORD_HANDOFF,
+		    .since = 200,
+		    .time = 600,
+		    .lock.flags = LOCK_READER } },
+		{ 0, { .type = RECORD_WAIT_END, .time = 600 } },
+	};
+	g_autoptr(Contention) contention = contention_new();
+	const Ledger *ledger = play(contention, scenes, G_N_ELEMENTS(scenes));
+
+	g_assert_cmpuint(
+		billed(ledger, (Party){ PARTY_THREAD, true, STACK(1), STACK(1) }, STACK(0)), ==,
+		200);
+	g_assert_cmpuint(
+		billed(ledger, (Party){ PARTY_THREAD, true, STACK(2), STACK(2) }, STACK(0)), ==,
+		300);
+}
+
 static void test_stalls_are_wefts(void)
 {
 	static const struct scene scenes[] = {
@@ -203,7 +235,9 @@ static void test_stalls_are_wefts(void)
 static void test_wait_whose_end_was_lost(void)
 {
 	g_autoptr(Contention) contention = contention_new();
-	struct record wait = { .type = RECORD_WAIT, .time = 100, .since = 100, .lock = LOCK };
+	struct record wait = {
+		.type = RECORD_WAIT, .time = 100, .since = 100, .lock.address = LOCK
+	};
 
 	contention_add(contention, 1, &wait);
 	wait.time = 1000;
@@ -211,7 +245,7 @@ static void test_wait_whose_end_was_lost(void)
 	for (uint64_t time = 1000; time <= 5000; time += 1000)
 		contention_checkpoint_done(contention, time, false);
 
-	g_autoptr(GPtrArray) ledgers = contention_finish(contention, 10000);
+	const GPtrArray *ledgers = finish(contention, 10000);
 
 	g_assert_cmpuint(((const Ledger *)ledgers->pdata[0])->durations.sum, ==, 900);
 }
@@ -230,7 +264,10 @@ static void test_nonsense_balances(void)
 
 		record.time = now - seeded_below(random, 500);
 		record.since = now - seeded_below(random, 1000);
-		record.lock = seeded_below(random, 3);
+		record.lock.address = 1 + seeded_below(random, 3);
+		record.lock.module = 1;
+		record.lock.kind = record.lock.address % 2 ? LOCK_RWLOCK : LOCK_CONDITION;
+		record.lock.flags = seeded_below(random, 2) * LOCK_READER;
 		record.stack = seeded_below(random, 4);
 		record.site = seeded_below(random, 4);
 		record.holder = seeded_below(random, THREADS);
@@ -242,7 +279,7 @@ static void test_nonsense_balances(void)
 	g_assert_cmpuint(order_late_records(order), >, 0);
 	order_free(order);
 
-	g_autoptr(GPtrArray) ledgers = contention_finish(contention, 0);
+	const GPtrArray *ledgers = finish(contention, 0);
 
 	g_assert_cmpuint(ledgers->len, ==, 3);
 	for (unsigned i = 0; i < ledgers->len; i++) {
@@ -291,6 +328,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/contention/random-schedule", test_random_schedule);
 	g_test_add_func("/contention/late-handoff", test_late_handoff);
 	g_test_add_func("/contention/unseen-holder", test_unseen_holder);
+	g_test_add_func("/contention/readers-share", test_readers_share);
 	g_test_add_func("/contention/stalls-are-wefts", test_stalls_are_wefts);
 	g_test_add_func("/contention/wait-whose-end-was-lost", test_wait_whose_end_was_lost);
 	g_test_add_func("/contention/nonsense-balances", test_nonsense_balances);

@@ -31,7 +31,9 @@ static void begin_image(void)
 
 static struct record numbered(uint64_t number)
 {
-	return (struct record){ .time = number, .lock = ~number, .status = (int32_t)(number * 7) };
+	return (struct record){ .time = number,
+				.lock.address = ~number,
+				.holder = (int32_t)(number * 7) };
 }
 
 static void *write_records(void *ring)
@@ -197,7 +199,7 @@ static void test_holds_match_a_list(void)
 
 	for (uintptr_t lock = 1; lock < 100000; lock++) {
 		if (held->len < ARENA_HOLDS && (held->len == 0 || seeded_below(random, 2))) {
-			holds_push(slot, (void *)lock, 3 * lock, 0);
+			holds_push(slot, (struct arena_hold){ .lock = lock, .site = 3 * lock });
 			g_array_append_val(held, lock);
 			continue;
 		}
@@ -205,9 +207,9 @@ static void test_holds_match_a_list(void)
 		unsigned index = seeded_below(random, held->len);
 		uintptr_t chosen = g_array_index(held, uintptr_t, index);
 
-		g_assert_cmpuint(holds_remove(slot, (void *)lock).caller, ==, 0);
-		g_assert_cmpuint(holds_find_caller(slot, chosen), ==, 3 * chosen);
-		g_assert_cmpuint(holds_remove(slot, (void *)chosen).caller, ==, 3 * chosen);
+		g_assert_cmpuint(holds_remove(slot, (void *)lock).site, ==, 0);
+		g_assert_cmpuint(holds_find_site(slot, chosen), ==, 3 * chosen);
+		g_assert_cmpuint(holds_remove(slot, (void *)chosen).site, ==, 3 * chosen);
 		g_array_remove_index(held, index);
 		g_assert_cmpuint(slot->hold_count, ==, held->len);
 	}
@@ -220,12 +222,47 @@ static void test_holds_forget_the_oldest(void)
 	uintptr_t count = 3 * ARENA_HOLDS;
 
 	for (uintptr_t lock = 1; lock <= count; lock++)
-		holds_push(slot, (void *)lock, lock, 0);
+		holds_push(slot, (struct arena_hold){ .lock = lock, .site = lock });
 	for (uintptr_t lock = count; lock > 0; lock--)
-		g_assert_cmpuint(holds_remove(slot, (void *)lock).caller, ==,
+		g_assert_cmpuint(holds_remove(slot, (void *)lock).site, ==,
 				 lock > count - ARENA_HOLDS ? lock : 0);
 	g_assert_cmpuint(slot->hold_count, ==, 0);
 	g_aligned_free(slot);
+}
+
+static void test_holds_in_a_cellar(void)
+{
+	g_autoptr(GRand) random = seeded_new();
+	struct arena_thread *slot = g_aligned_alloc0(1, sizeof *slot, alignof(struct arena_thread));
+	uintptr_t locks[1000];
+
+	weft_thread.cellar = g_malloc0(CELLAR_SIZE);
+	for (size_t i = 0; i < G_N_ELEMENTS(locks); i++) {
+		holds_make_room(slot);
+		holds_push(slot, (struct arena_hold){ .lock = locks[i] = i + 1, .site = i + 1 });
+	}
+	for (size_t left = G_N_ELEMENTS(locks); left > 0; left--) {
+		uintptr_t *chosen = &locks[seeded_below(random, left)];
+
+		g_assert_cmpuint(holds_remove(slot, (void *)*chosen).site, ==, *chosen);
+		*chosen = locks[left - 1];
+	}
+	g_assert_cmpuint(slot->hold_count, ==, 0);
+	g_clear_pointer(&weft_thread.cellar, g_free);
+	g_aligned_free(slot);
+}
+
+static void test_tally_buckets(void)
+{
+	g_autoptr(GRand) random = seeded_new();
+
+	for (int round = 0; round < 100000; round++) {
+		uint64_t ticks = seeded_number(random) >> 26;
+
+		g_assert_cmpfloat_with_epsilon((double)tally_bucket_middle(tally_bucket(ticks)),
+					       (double)ticks, 0.5 + (double)ticks / 16);
+	}
+	g_assert_cmpuint(tally_bucket(UINT64_MAX), ==, TALLY_BUCKETS - 1);
 }
 
 static void test_waiters_sharing_a_bucket(void)
@@ -327,6 +364,8 @@ int main(int argc, char **argv)
 	g_test_add_func("/stacks/table-fills-up", test_stack_table_fills_up);
 	g_test_add_func("/holds/match-a-list", test_holds_match_a_list);
 	g_test_add_func("/holds/forget-the-oldest", test_holds_forget_the_oldest);
+	g_test_add_func("/holds/in-a-cellar", test_holds_in_a_cellar);
+	g_test_add_func("/tally/buckets", test_tally_buckets);
 	g_test_add_func("/waiters/sharing-a-bucket", test_waiters_sharing_a_bucket);
 	g_test_add_func("/guard/counts-only-signal-handlers",
 			test_guard_counts_only_signal_handlers);

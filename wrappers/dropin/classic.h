@@ -26,7 +26,10 @@
 	X(func_exit, lttng_ust_cyg_profile, func_exit) \
 	X(fast_func_entry, lttng_ust_cyg_profile_fast, func_entry) \
 	X(fast_func_exit, lttng_ust_cyg_profile_fast, func_exit) \
-	X(lock_wait, weft, lock_wait) /* Not classic: the switch for recording contention. */
+	/* Not classic: the switches for what is recorded of locks. */ \
+	X(lock_wait, weft, lock_wait) \
+	X(locks_contended, weft, locks_contended) \
+	X(locks_all, weft, locks_all)
 /* clang-format on */
 
 #define CLASSIC_DECLARE(name, provider, event) \

@@ -1,0 +1,109 @@
+/* The sections on deadlocks that happened, and on orders that could cause one. */
+#include <inttypes.h>
+
+#include "analysis/export/pen.h"
+
+#define FINDINGS_SHOWN 10
+#define HOLDS_SHOWN 16
+
+static unsigned shown_of(const Pen *pen, const GPtrArray *findings)
+{
+	return MIN(findings->len, pen->style->top ? pen->style->top : FINDINGS_SHOWN);
+}
+
+static void print_rest(const Pen *pen, const GPtrArray *findings)
+{
+	if (findings->len > shown_of(pen, findings))
+		pen_heading(pen, INK_DIM, "   and %u more (--top shows them)",
+			    findings->len - shown_of(pen, findings));
+}
+
+static void print_use(const Pen *pen, const char *verb, const LockUse *use, const char *remark)
+{
+	g_autoptr(GString) text = g_string_new(use->lock);
+
+	if (use->kind == LOCK_JOIN)
+		g_string_assign(text, "the next thread to end");
+	else if (!use->in_variable)
+		g_string_append_printf(text, ", at 0x%" PRIx64, use->address);
+	if (use->kind == LOCK_RWLOCK)
+		g_string_append(text, use->reader ? ", to read" : ", to write");
+	pen_stack(pen, "", verb, NULL, text->str);
+	pen_stack(pen, "", "  in", use->stack, remark);
+}
+
+static void print_stuck(const Pen *pen, const StuckThread *stuck)
+{
+	g_autoptr(GString) name = g_string_new(NULL);
+	g_autofree char *duration = pen_duration(stuck->wait_ns);
+	g_autofree char *remark = g_strdup_printf("(for %s)", duration);
+
+	pen_threads(&(ThreadSet){ (ThreadName *)&stuck->thread, 1, false }, name);
+	pen_print(pen, INK_BOLD, "   %s%s", name->str, stuck->exited ? " (exited)" : "");
+	pen_end_line(pen);
+	for (unsigned i = stuck->holds->len - MIN(stuck->holds->len, HOLDS_SHOWN);
+	     i < stuck->holds->len; i++)
+		print_use(pen, "holds", &g_array_index(stuck->holds, LockUse, i), NULL);
+	if (!stuck->exited)
+		print_use(pen, "wants", &stuck->wants, remark);
+}
+
+void text_print_deadlocks(const Pen *pen, const Profile *profile)
+{
+	for (unsigned i = 0; i < shown_of(pen, profile->deadlocks); i++) {
+		const Deadlock *deadlock = profile->deadlocks->pdata[i];
+		g_autofree char *cycle =
+			g_strdup_printf("a cycle of %u threads", deadlock->threads->len);
+		const char *kinds[] = {
+			[DEADLOCK_CYCLE] = cycle,
+			[DEADLOCK_SELF] = "a thread waits for a lock that it holds itself",
+			[DEADLOCK_EXITED] = "a lock is held by a thread that has exited",
+		};
+
+		pen_heading(pen, INK_ALARM, "DEADLOCK in process %d: %s", deadlock->process->pid,
+			    kinds[deadlock->kind]);
+		for (unsigned j = 0; j < deadlock->threads->len; j++)
+			print_stuck(pen, deadlock->threads->pdata[j]);
+	}
+	print_rest(pen, profile->deadlocks);
+}
+
+static void print_inversion(const Pen *pen, const Inversion *inversion)
+{
+	static const char *const verdicts[] = {
+		[VERDICT_POSSIBLE] = "could deadlock, although it did not",
+		[VERDICT_SINGLE_THREAD] = "cannot deadlock: a single thread took both orders",
+		[VERDICT_OUTER_LOCK] = "cannot deadlock: always under the common outer lock ",
+		[VERDICT_READERS] = "cannot deadlock: readers do not exclude each other",
+		[VERDICT_TRY_LOCK] = "cannot deadlock: one order is a try-lock, or has a deadline",
+	};
+	const GArray *orders = inversion->orders;
+
+	pen_heading(pen, inversion->verdict == VERDICT_POSSIBLE ? INK_ALARM : INK_BOLD,
+		    "LOCK ORDER INVERSION in process %d: %s%s", inversion->process->pid,
+		    verdicts[inversion->verdict],
+		    inversion->outer_lock ? inversion->outer_lock : "");
+	for (unsigned i = 0; i < orders->len; i++) {
+		const LockOrder *order = &g_array_index(orders, LockOrder, i);
+
+		/* A long cycle is mostly one loop that takes many locks. */
+		if (i > 0 && i + 1 < orders->len && order->taken.stack == order[-1].taken.stack)
+			continue;
+		if (order->tid)
+			pen_print(pen, INK_BOLD, "   thread %d", order->tid);
+		else
+			pen_print(pen, INK_BOLD, "   several threads");
+		pen_end_line(pen);
+		print_use(pen, "held", &order->held, NULL);
+		print_use(pen, order->tried ? "and tried" : "and took", &order->taken, NULL);
+	}
+}
+
+void text_print_inversions(const Pen *pen, const Profile *profile)
+{
+	if (profile->has_all_locks && profile->inversions->len == 0)
+		pen_heading(pen, INK_PLAIN, "LOCK ORDER   no inversion");
+	for (unsigned i = 0; i < shown_of(pen, profile->inversions); i++)
+		print_inversion(pen, profile->inversions->pdata[i]);
+	print_rest(pen, profile->inversions);
+}

@@ -1,0 +1,244 @@
+/* The sections that rank what was waited for, and explain the largest. */
+#include <inttypes.h>
+
+#include "analysis/export/pen.h"
+
+#define LOCKS_LISTED 20
+#define LOCKS_EXPLAINED 5
+#define WAITS_LISTED 8
+#define WAITS_EXPLAINED 3
+#define HOLDERS_SHOWN 6
+#define DETAILS_SHOWN 3
+#define SHARE_SHOWN_MIN 0.005
+
+static char *count_text(uint64_t count)
+{
+	return g_strdup_printf("%" PRIu64, count);
+}
+
+static char *title_of(const LockRow *row, unsigned rank)
+{
+	g_autofree char *count = g_strdup_printf(" (%" PRIu64 " of them)", row->count);
+	bool many = row->count > 1 && row->kind != LOCK_JOIN;
+
+	return g_strdup_printf("%-2u %s%s", rank, row->name, many ? count : "");
+}
+
+static void print_table(const Pen *pen, const Profile *profile, const char *title,
+			const GPtrArray *rows, unsigned listed)
+{
+	bool holds = profile->has_all_locks && rows == profile->locks;
+	const char *headings[] = { title,
+				   "kind",
+				   profile->processes->len > 1 ? "pid" : NULL,
+				   "waited",
+				   "waits",
+				   "p99",
+				   "longest",
+				   holds ? "taken" : NULL,
+				   holds ? "held" : NULL };
+	PenTable *table = pen_table_new(pen, headings, G_N_ELEMENTS(headings));
+
+	for (unsigned i = 0; i < MIN(rows->len, listed); i++) {
+		const LockRow *row = rows->pdata[i];
+		char *cells[] = {
+			title_of(row, i + 1),
+			g_strconcat(row->shared ? "shared " : "", lock_kind_name(row->kind), NULL),
+			count_text(row->process->pid),
+			pen_duration(row->wait_ns),
+			count_text(row->waits),
+			pen_duration(row->p99_ns),
+			pen_duration(row->longest_ns),
+			count_text(row->tally.acquisitions),
+			pen_duration(row->tally.holds.sum),
+		};
+
+		pen_table_add(table, cells, G_N_ELEMENTS(cells));
+	}
+	pen_table_print(table);
+	if (rows->len > listed) {
+		pen_print(pen, INK_DIM, "   and %u more (--top shows them)", rows->len - listed);
+		pen_end_line(pen);
+	}
+}
+
+/* As in "(caused 1.2 ms, 3 threads)". */
+static char *remark_on(const char *verb, uint64_t ns, bool reader, const ThreadSet *threads)
+{
+	g_autofree char *duration = pen_duration(ns);
+	GString *remark = g_string_new(NULL);
+
+	g_string_printf(remark, "(%s%s%s%s", verb, duration, reader ? ", to read" : "",
+			threads->count ? ", " : "");
+	pen_threads(threads, remark);
+	return g_string_free(g_string_append_c(remark, ')'), false);
+}
+
+static void print_more(const Pen *pen, unsigned total, unsigned shown)
+{
+	g_autofree char *text = g_strdup_printf("and %u more", total - shown);
+
+	if (total > shown)
+		pen_stack(pen, "", "", NULL, text);
+}
+
+static void print_waiters(const Pen *pen, const HolderRow *holder)
+{
+	for (unsigned i = 0; i < MIN(holder->pairings->len, DETAILS_SHOWN); i++) {
+		const Pairing *pairing = holder->pairings->pdata[i];
+		const WaiterRow *waiter = pairing->waiter;
+		g_autofree char *remark =
+			remark_on("", pairing->wait_ns, waiter->reader, &waiter->threads);
+
+		pen_stack(pen, "", "waited in", waiter->stack, remark);
+	}
+	print_more(pen, holder->pairings->len, DETAILS_SHOWN);
+}
+
+static void print_chains(const Pen *pen, const HolderRow *holder)
+{
+	for (unsigned i = 0; i < MIN(holder->chains->len, DETAILS_SHOWN); i++) {
+		const ChainRow *chain = holder->chains->pdata[i];
+		double fraction = (double)chain->wait_ns / (double)holder->blame_ns;
+		bool longer = chain->root_lock != chain->lock;
+		g_autofree char *remark =
+			remark_on("caused ", chain->wait_ns, false, &chain->threads);
+		g_autofree char *text = g_strdup_printf(
+			"for %.0f%% of that, the holder was itself waiting for %s%s%s",
+			100 * fraction, chain->lock, longer ? ", and so for " : "",
+			longer ? chain->root_lock : "");
+
+		if (fraction < SHARE_SHOWN_MIN)
+			return;
+		pen_stack(pen, "", "blocked", NULL, text);
+		pen_stack(pen, "", "root", chain->root, remark);
+	}
+}
+
+static void print_holder(const Pen *pen, const LockRow *row, const HolderRow *holder, bool leads)
+{
+	bool held = lock_kind_is_held(row->kind);
+	const char *meanings[] = {
+		[PARTY_WAKE_UP] = held ? "the lock was free, and the waiter not yet running"
+				  : row->kind == LOCK_CONDITION
+					  ? "signalled, and not yet running or without its mutex"
+					  : "released, and not yet running",
+		[PARTY_WEFT] = "weft itself held a thread up",
+		[PARTY_UNKNOWN] =
+			held ? "the holder was not seen" : "nobody was seen to end the wait",
+		[PARTY_TIME_OUT] = "nobody came before the deadline",
+	};
+	g_autofree char *share =
+		g_strdup_printf("%.0f%%", 100.0 * (double)holder->blame_ns / (double)row->wait_ns);
+	g_autofree char *remark = remark_on(held ? "caused " : "", holder->blame_ns, holder->reader,
+					    &holder->threads);
+
+	if (holder->kind == PARTY_THREAD)
+		pen_stack(pen, share, held ? "held by" : "ended by", holder->stack, remark);
+	else
+		pen_stack(pen, share, "", holder->stack, meanings[holder->kind]);
+	if (holder->acquired_at && holder->acquired_at->frames[0] != holder->stack->frames[0])
+		pen_stack(pen, "", "locked in", holder->acquired_at, NULL);
+	print_chains(pen, holder);
+	if (leads || (holder->kind != PARTY_WAKE_UP && holder->kind != PARTY_WEFT))
+		print_waiters(pen, holder);
+}
+
+static void print_holders(const Pen *pen, const LockRow *row)
+{
+	uint64_t least = (uint64_t)((double)row->wait_ns * SHARE_SHOWN_MIN);
+	uint64_t rest = row->wait_ns;
+	unsigned shown = 0;
+
+	for (; shown < MIN(row->holders->len, HOLDERS_SHOWN); shown++) {
+		const HolderRow *holder = row->holders->pdata[shown];
+
+		if (shown > 0 && holder->blame_ns < least)
+			break;
+		print_holder(pen, row, holder, shown == 0);
+		rest -= holder->blame_ns;
+	}
+	if (rest > least) {
+		pen_print(pen, INK_PLAIN, "  %3.0f%%  %u more",
+			  100.0 * (double)rest / (double)row->wait_ns, row->holders->len - shown);
+		pen_end_line(pen);
+	}
+}
+
+static void print_sites(const Pen *pen, const LockRow *row)
+{
+	for (unsigned i = 0; i < MIN(row->sites->len, HOLDERS_SHOWN); i++) {
+		const SiteRow *site = row->sites->pdata[i];
+		const Tally *tally = &site->tally;
+		g_autofree char *total = pen_duration(tally->holds.sum);
+		g_autofree char *p99 = pen_duration(histogram_percentile(&tally->holds, 99));
+		g_autofree char *longest = pen_duration(tally->holds.max);
+		g_autoptr(GString) remark = g_string_new("(");
+
+		if (tally->acquisitions)
+			g_string_append_printf(
+				remark, "%" PRIu64 " time%s, held %s, p99 %s, longest %s%s",
+				tally->acquisitions, pen_plural(tally->acquisitions), total, p99,
+				longest, tally->failed_tries ? "; " : "");
+		if (tally->failed_tries)
+			g_string_append_printf(remark, "%" PRIu64 " failed", tally->failed_tries);
+		pen_stack(pen, "", tally->acquisitions ? "taken in" : "tried in", site->stack,
+			  g_string_append_c(remark, ')')->str);
+	}
+	print_more(pen, row->sites->len, HOLDERS_SHOWN);
+}
+
+static void append_count(GString *text, uint64_t count, const char *one, const char *many)
+{
+	if (count)
+		g_string_append_printf(text, "   %" PRIu64 " %s", count, count == 1 ? one : many);
+}
+
+static void explain(const Pen *pen, const LockRow *row, unsigned rank)
+{
+	g_autofree char *name = title_of(row, rank);
+	g_autofree char *file = row->file ? g_path_get_basename(row->file) : NULL;
+	g_autoptr(GString) title = g_string_new(name);
+
+	if (file)
+		g_string_append_printf(title, " (%s:%u)", file, row->line);
+	append_count(title, row->unfinished, "unfinished wait", "unfinished waits");
+	append_count(title, row->timeouts, "time-out", "time-outs");
+	append_count(title, row->tally.failed_tries, "failed try", "failed tries");
+	pen_heading(pen, INK_BOLD, "%s", title->str);
+	print_holders(pen, row);
+	print_sites(pen, row);
+}
+
+static void print_section(const Pen *pen, const Profile *profile, const char *title,
+			  const GPtrArray *rows, unsigned listed, unsigned explained)
+{
+	unsigned top = pen->style->top;
+
+	print_table(pen, profile, title, rows, top ? top : listed);
+	for (unsigned i = 0; i < MIN(rows->len, top ? top : explained); i++)
+		explain(pen, rows->pdata[i], i + 1);
+}
+
+void text_print_locks(const Pen *pen, const Profile *profile)
+{
+	const GPtrArray *locks = profile->locks;
+
+	if (!profile->has_lock_events)
+		pen_heading(pen, INK_PLAIN, "LOCKS   not recorded");
+	else if (locks->len == 0 || ((const LockRow *)locks->pdata[0])->waits == 0)
+		pen_heading(pen, INK_PLAIN,
+			    "LOCKS   no contention: the trace has no wait for a lock");
+	if (locks->len)
+		print_section(pen, profile, "LOCKS", locks, LOCKS_LISTED, LOCKS_EXPLAINED);
+}
+
+void text_print_waits(const Pen *pen, const Profile *profile)
+{
+	/* Beside contention, idleness is only listed. */
+	bool contended = profile->locks->len && ((const LockRow *)profile->locks->pdata[0])->waits;
+
+	if (profile->waits->len)
+		print_section(pen, profile, "OTHER WAITS", profile->waits, WAITS_LISTED,
+			      contended ? 0 : WAITS_EXPLAINED);
+}

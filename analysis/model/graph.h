@@ -1,0 +1,21 @@
+/* Finds cycles in a directed graph: of threads that wait for each other, or of lock orders. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+typedef struct Graph Graph;
+
+Graph *graph_new(void);
+void graph_free(Graph *graph);
+
+/* Nodes are any numbers. An edge may lead back to its own node. */
+void graph_add(Graph *graph, uint64_t from, uint64_t to, void *label);
+
+/*
+ * Removes cycles one by one, those of one or two edges first, and returns an array with each one's
+ * labels in order. So no edge is in two of them. More edges may be added afterwards.
+ */
+GPtrArray *graph_take_cycles(Graph *graph);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Graph, graph_free)

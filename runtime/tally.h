@@ -1,0 +1,28 @@
+/*
+ * Counts what is too frequent to record one by one: failed try-locks and, when all locks are
+ * recorded, every acquisition and hold. The drain takes the counts a few times a second, so the
+ * trace does not grow with them. Guard held.
+ */
+#pragma once
+
+#include "runtime/process.h"
+
+WEFT_SHARED void weft_tally_failed_try(struct arena_thread *slot, struct lock_identity lock,
+				       uint64_t site);
+
+/* Fills in the hold's tally and life, and notes its order among the thread's other holds. */
+WEFT_SHARED void weft_tally_acquisition(struct arena_thread *slot, struct arena_hold *hold,
+					uintptr_t caller);
+
+/* Needs no guard. */
+static inline void tally_release(const struct arena_hold *hold, uint64_t now)
+{
+	struct arena_tally *tally =
+		&weft_runtime.arena->tallies[(hold->tally - 1U) % ARENA_TALLIES];
+	uint64_t ticks = now > hold->since ? now - hold->since : 0;
+
+	uatomic_add(&tally->held_ticks, ticks);
+	uatomic_inc(&tally->holds[tally_bucket(ticks)]);
+	for (uint64_t seen; (seen = uatomic_read(&tally->longest_ticks)) < ticks;)
+		uatomic_cmpxchg(&tally->longest_ticks, seen, ticks);
+}

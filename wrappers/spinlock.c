@@ -1,0 +1,38 @@
+/* The spinlock wrappers. A spinlock does not say who has it, or whether it is shared. */
+#include "wrappers/lock.h"
+#include "wrappers/real.h"
+
+static int try(void *lock)
+{
+	return REAL(pthread_spin_trylock)(lock);
+}
+
+static int spin(void *lock, const struct deadline *none)
+{
+	(void)none;
+	return REAL(pthread_spin_lock)(lock);
+}
+
+static int unlock(void *lock)
+{
+	return REAL(pthread_spin_unlock)(lock);
+}
+
+static const struct lock_type type = {
+	.kind = LOCK_SPINLOCK, .try = try, .block = spin, .unlock = unlock
+};
+
+WEFT_EXPORT int pthread_spin_lock(pthread_spinlock_t *lock)
+{
+	return lock_acquire(&type, (void *)lock, NULL, CALLER());
+}
+
+WEFT_EXPORT int pthread_spin_trylock(pthread_spinlock_t *lock)
+{
+	return lock_try(&type, (void *)lock, try, CALLER());
+}
+
+WEFT_EXPORT int pthread_spin_unlock(pthread_spinlock_t *lock)
+{
+	return lock_release(&type, (void *)lock, CALLER());
+}
