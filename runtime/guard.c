@@ -43,7 +43,17 @@ bool weft_guard_enter_slowly(struct guard *guard, uintptr_t cfa, uintptr_t calle
 	if (weft_thread.guard_cfa && is_still_held(cfa))
 		return false;
 
+	int cancel_state;
+
+	/*
+	 * A tracepoint that fills a sub-buffer calls write(), which is a cancellation point. The
+	 * type changes too: glibc acts on an asynchronous request that is already on its way
+	 * whatever the state, and forgets PTHREAD_CANCELED if enabling is what sets one off.
+	 */
+	pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &guard->cancel_type);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	guard_mark(guard, cfa, caller);
+	guard->cancel_state = cancel_state;
 	guard->slot = find_slot();
 	if (guard->slot)
 		guard_set_busy(guard->slot);
@@ -58,9 +68,6 @@ bool weft_guard_enter_slowly(struct guard *guard, uintptr_t cfa, uintptr_t calle
 		guard_leave(guard);
 		return false;
 	}
-	/* A tracepoint that fills a sub-buffer calls write(), which is a cancellation point. */
-	if (CMM_LOAD_SHARED(weft_runtime.cancelling))
-		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard->cancel_state);
 	return true;
 }
 
@@ -70,9 +77,23 @@ void weft_guard_leave_slowly(struct guard *guard)
 		guard_clear_busy(guard->slot);
 	else
 		uatomic_sub_return(&weft_process.busy_without_slot, 1);
-	CMM_STORE_SHARED(weft_thread.guard_cfa, 0);
-	if (guard->cancel_state != -1)
-		pthread_setcancelstate(guard->cancel_state, NULL);
+	/* Before any deferred signal, whose handler may not return. */
+	pthread_setcancelstate(guard->cancel_state, NULL);
+	guard_unmark();
+	pthread_setcanceltype(guard->cancel_type, NULL);
+}
+
+void weft_guard_unblock_signals(void)
+{
+	uint64_t left = uatomic_xchg(&weft_thread.deferred_signals, 0) & ~GUARD_INTERRUPTED;
+	sigset_t signals;
+
+	if (!left)
+		return;
+	sigemptyset(&signals);
+	for (; left; left &= left - 1)
+		sigaddset(&signals, __builtin_ffsll(left));
+	pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
 }
 
 static void wait_while_equal(uint32_t *word, uint32_t value, uint64_t deadline)

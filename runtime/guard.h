@@ -12,21 +12,30 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 
 #include "runtime/thread.h"
 
 /* In weft_thread.guard_cfa: the thread is doing weft's or LTTng's own work. */
 #define GUARD_MUTED UINTPTR_MAX
 
+/*
+ * In weft_thread.deferred_signals, the bit of a signal that is never deferred: a handler has run
+ * within this guarded section, which may therefore never be left.
+ */
+#define GUARD_INTERRUPTED (1ULL << (SIGKILL - 1))
+
 struct guard {
 	struct arena_thread *slot; /* NULL if the thread could get none. */
 	int *errno_address;
 	int saved_errno;
-	int cancel_state; /* -1 if it was left alone. */
+	int cancel_state; /* -1 if it was left alone, which implies a slot. */
+	int cancel_type;
 };
 
 WEFT_SHARED bool weft_guard_enter_slowly(struct guard *guard, uintptr_t cfa, uintptr_t caller);
 WEFT_SHARED void weft_guard_leave_slowly(struct guard *guard);
+WEFT_SHARED void weft_guard_unblock_signals(void);
 
 static inline void guard_mark(struct guard *guard, uintptr_t cfa, uintptr_t caller)
 {
@@ -37,6 +46,15 @@ static inline void guard_mark(struct guard *guard, uintptr_t cfa, uintptr_t call
 	CMM_STORE_SHARED(weft_thread.guard_cfa, cfa);
 	/* Again, in case a signal handler used the guard between the two. */
 	CMM_STORE_SHARED(weft_thread.guard_return, caller);
+}
+
+static inline void guard_unmark(void)
+{
+	CMM_STORE_SHARED(weft_thread.guard_cfa, 0);
+#ifdef WEFT_DROPIN
+	if (caa_unlikely(CMM_LOAD_SHARED(weft_thread.deferred_signals)))
+		weft_guard_unblock_signals();
+#endif
 }
 
 static inline void guard_set_busy(struct arena_thread *slot)
@@ -64,7 +82,7 @@ static inline bool guard_enter_at(struct guard *guard, uintptr_t cfa, uintptr_t 
 			       !CMM_LOAD_SHARED(weft_runtime.cancelling)))
 			return true;
 		guard_clear_busy(guard->slot);
-		CMM_STORE_SHARED(weft_thread.guard_cfa, 0);
+		guard_unmark();
 	}
 	return weft_guard_enter_slowly(guard, cfa, caller);
 }
@@ -78,12 +96,12 @@ static inline bool guard_enter_at(struct guard *guard, uintptr_t cfa, uintptr_t 
 static inline void guard_leave(struct guard *guard)
 {
 	*guard->errno_address = guard->saved_errno;
-	if (caa_unlikely(!guard->slot || guard->cancel_state != -1)) {
+	if (caa_unlikely(guard->cancel_state != -1)) {
 		weft_guard_leave_slowly(guard);
 		return;
 	}
 	guard_clear_busy(guard->slot);
-	CMM_STORE_SHARED(weft_thread.guard_cfa, 0);
+	guard_unmark();
 }
 
 /* Like guard_enter(), for a record that is lost if the thread has no ring. */

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "runtime/guard.h"
+#include "runtime/handover.h"
 #include "runtime/launch.h"
 #include "runtime/module-table.h"
 
@@ -27,6 +28,10 @@ static struct {
 	enum clock_source clock;
 	unsigned long filters;
 } recording;
+
+/* A forked child's own arena, which the collector has already, until it can be put in place. */
+static struct arena *postponed;
+static pid_t postponed_in;
 
 static bool read_environment(char **environment)
 {
@@ -179,6 +184,29 @@ static struct arena *hand_over(void)
 	return arena;
 }
 
+/* Takes the old one's place: a wrapper that a signal handler forked out of points there. */
+static void move_in(struct arena *arena)
+{
+	if (mremap(arena, sizeof *arena, sizeof *arena, MREMAP_MAYMOVE | MREMAP_FIXED,
+		   weft_runtime.arena) != MAP_FAILED)
+		process_begin_image();
+}
+
+/*
+ * A signal handler has forked in the middle of a record, which the child will go on with, and which
+ * belongs in neither arena. It gets scratch memory, and the next guarded section gets @arena.
+ */
+static void postpone(struct arena *arena)
+{
+	if (mmap(weft_runtime.arena, sizeof *arena, PROT_READ | PROT_WRITE,
+		 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) == MAP_FAILED ||
+	    !arena)
+		return;
+	postponed = arena;
+	postponed_in = weft_runtime.identity.pid;
+	CMM_STORE_SHARED(weft_process.state, PROCESS_NEW);
+}
+
 static void attach_child(bool announced)
 {
 	struct arena *inherited = weft_runtime.arena;
@@ -196,30 +224,38 @@ static void attach_child(bool announced)
 				 errno);
 	if (announced)
 		uatomic_dec(&inherited->forks_unsettled);
-	/* Takes the old one's place: a wrapper that a signal handler forked out of points there. */
-	if (arena && mremap(arena, sizeof *arena, sizeof *arena, MREMAP_MAYMOVE | MREMAP_FIXED,
-			    inherited) != MAP_FAILED)
-		process_begin_image();
+	if (announced && weft_thread.guard_cfa)
+		postpone(arena);
+	else if (arena)
+		move_in(arena);
 	pthread_setcancelstate(cancel_state, NULL);
 }
 
 static void attach_unannounced_child(void)
 {
-	attach_child(false);
+	struct arena *arena = uatomic_xchg(&postponed, NULL);
+
+	if (arena && postponed_in == getpid()) {
+		memset(weft_process.stack_index, 0, sizeof weft_process.stack_index);
+		move_in(arena);
+	} else {
+		attach_child(false);
+	}
 }
 
-/* Keeps the collector waiting if, as in daemon(), the parent is gone before the child has run. */
-static void announce_child(void)
+void handover_announce_child(void)
 {
-	uatomic_inc(&weft_runtime.arena->forks_unsettled);
+	if (weft_runtime.attach_child)
+		uatomic_inc(&weft_runtime.arena->forks_unsettled);
 }
 
-static void start_child(void)
+void handover_start_child(void)
 {
 	int saved_errno = errno;
 
 	/* A signal handler may have got there first, and then the parent is out of reach. */
-	if (uatomic_cmpxchg(&weft_process.state, PROCESS_NEW, PROCESS_UNTRACED) == PROCESS_NEW)
+	if (weft_runtime.attach_child &&
+	    uatomic_cmpxchg(&weft_process.state, PROCESS_NEW, PROCESS_UNTRACED) == PROCESS_NEW)
 		attach_child(true);
 	errno = saved_errno;
 }
@@ -234,7 +270,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 	    process_init(argc, argv, recording.clock) && (weft_runtime.arena = hand_over())) {
 		process_begin_image();
 		weft_runtime.attach_child = attach_unannounced_child;
-		pthread_atfork(announce_child, NULL, start_child);
+		pthread_atfork(handover_announce_child, NULL, handover_start_child);
 	}
 	errno = saved_errno;
 }

@@ -27,6 +27,7 @@
 #define PAGE_SIZE_MAX 65536
 #endif
 
+#define LINGERING_THREADS 32
 #define WAITER_BUCKETS 4096
 #define STACK_INDEX_SIZE (1 << 17)
 
@@ -44,8 +45,12 @@ struct process {
 	uint32_t state;
 	alignas(CACHE_LINE) uint32_t busy_without_slot;
 	uint32_t dropped_during_exec; /* A loss only if the exec fails. */
-	uint64_t gave_up_at_pass;     /* Plus one; see ring.c. */
+	uint32_t closing_threads;     /* For both, see dropin/descriptor.c. */
+	uint32_t opening_threads;
+	uint64_t gave_up_at_pass; /* Plus one; see ring.c. */
 	alignas(CACHE_LINE) uint64_t waiters[WAITER_BUCKETS];
+	uint32_t reaping; /* For both, see thread.c. */
+	struct arena_thread *lingering[LINGERING_THREADS];
 	uint16_t slot_by_tid[ARENA_THREADS]; /* A hint: tids collide. */
 	uint32_t stack_index[STACK_INDEX_SIZE];
 };

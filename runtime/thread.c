@@ -1,6 +1,8 @@
 #include "runtime/thread.h"
 
+#include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/prctl.h>
 
 /* Never a process's image, not even the 0 of one that is not traced. */
@@ -12,9 +14,75 @@
  */
 #define EXIT_ROUNDS 2
 
+#define THREADS_PER_SWEEP 512
+
 __thread struct thread_local_state weft_thread = { .image = NO_IMAGE };
 
 static pthread_key_t exit_key;
+
+static void give_back(struct arena_thread *slot)
+{
+	/* Pairs with the barrier in drain_thread(). */
+	cmm_smp_wmb();
+	CMM_STORE_SHARED(slot->state, THREAD_EXITED);
+}
+
+/* One thread at a time, so that a dead thread's slot cannot change hands while we look at it. */
+static bool begin_reaping(void)
+{
+	return !weft_runtime.sandboxed && uatomic_cmpxchg(&weft_process.reaping, 0, 1) == 0;
+}
+
+static void end_reaping(void)
+{
+	uatomic_xchg(&weft_process.reaping, 0);
+}
+
+/* Returns false if the slot's thread is still there. */
+static bool reap(struct arena_thread *slot)
+{
+	int32_t tid = CMM_LOAD_SHARED(slot->tid);
+
+	if (tgkill(weft_runtime.identity.pid, tid, 0) == 0)
+		return false;
+	if (errno == ESRCH && CMM_LOAD_SHARED(slot->state) == THREAD_LIVE &&
+	    CMM_LOAD_SHARED(slot->tid) == tid)
+		give_back(slot);
+	return true;
+}
+
+/*
+ * A thread still locks after its last destructor: glibc frees memory then, and the allocator may
+ * use mutexes. So it leaves its slot for a later thread to give back, if there is room to say so.
+ */
+static bool linger(struct arena_thread *own)
+{
+	bool reaping = begin_reaping();
+	bool listed = false;
+
+	for (size_t i = 0; i < LINGERING_THREADS; i++) {
+		struct arena_thread **entry = &weft_process.lingering[i];
+		struct arena_thread *slot = CMM_LOAD_SHARED(*entry);
+
+		if (slot && reaping && reap(slot))
+			CMM_STORE_SHARED(*entry, NULL);
+		if (!listed && !CMM_LOAD_SHARED(*entry))
+			listed = uatomic_cmpxchg(entry, NULL, own) == NULL;
+	}
+	if (reaping)
+		end_reaping();
+	return listed;
+}
+
+/* A thread whose first call comes that late runs no destructor of ours at all. */
+static void sweep(struct arena *arena)
+{
+	if (!begin_reaping())
+		return;
+	bitmap_for_each(index, arena->threads_used, ARENA_THREADS)
+		reap(&arena->threads[index]);
+	end_reaping();
+}
 
 static void release_slot(void *unused)
 {
@@ -25,10 +93,17 @@ static void release_slot(void *unused)
 	}
 	if (!thread_has_slot())
 		return;
+
+	int saved_errno = errno;
+	/* Asynchronous cancellation can leave it busy for good. */
+	bool stays = !weft_runtime.sandboxed && weft_thread.slot->busy % 2 == 0 &&
+		     linger(weft_thread.slot);
+
+	errno = saved_errno;
+	if (stays)
+		return;
 	weft_thread.image = NO_IMAGE;
-	/* Pairs with the barrier in drain_thread(). */
-	cmm_smp_wmb();
-	CMM_STORE_SHARED(weft_thread.slot->state, THREAD_EXITED);
+	give_back(weft_thread.slot);
 }
 
 /* A key made this early is among the first 32, for which pthread_setspecific() does not allocate.
@@ -67,7 +142,8 @@ struct arena_thread *thread_claim_slot(void)
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(slot->state, THREAD_LIVE);
 	CMM_STORE_SHARED(weft_process.slot_by_tid[(uint32_t)tid % ARENA_THREADS], index);
-	uatomic_inc(&arena->threads_started);
+	if (uatomic_add_return(&arena->threads_started, 1) % THREADS_PER_SWEEP == 0)
+		sweep(arena);
 	pthread_setspecific(exit_key, &weft_thread);
 
 	weft_thread.slot = slot;

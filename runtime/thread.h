@@ -1,6 +1,6 @@
 /*
  * Each thread's slot in the arena: claimed when the thread first needs it, and given back to the
- * drain when it exits.
+ * drain once it has exited.
  */
 #pragma once
 
@@ -11,10 +11,13 @@ struct thread_local_state {
 	uint32_t image; /* Equals weft_process.image while @slot is valid. */
 	uint8_t exit_rounds;
 	bool in_allocator;
+	bool is_lttngs;        /* liblttng-ust started this thread. */
+	uint8_t closing_depth; /* See dropin/descriptor.c. */
 	struct arena_thread *slot;
 	/* The recursion guard: the frame that holds it. See guard.h. */
 	uintptr_t guard_cfa;
 	uintptr_t guard_return;
+	uint64_t deferred_signals; /* Blocked until the guard is left; see dropin/signal.c. */
 };
 
 extern WEFT_SHARED __thread struct thread_local_state weft_thread

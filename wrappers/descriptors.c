@@ -11,16 +11,47 @@
 /* liblttng-ust passes each new descriptor through here, and goes on with the one returned. */
 WEFT_EXPORT int lttng_ust_add_fd_to_tracker(int descriptor)
 {
-	return REAL(lttng_ust_add_fd_to_tracker)(weft_descriptor_move(descriptor, REAL(close)));
+	int moved = weft_descriptor_move(descriptor, REAL(close));
+
+	return moved < 0 ? -EMFILE : REAL(lttng_ust_add_fd_to_tracker)(moved);
+}
+
+/* It holds this lock from before it makes a descriptor until it has passed it through there. */
+WEFT_EXPORT void lttng_ust_lock_fd_tracker(void)
+{
+	weft_descriptor_begin_opening();
+	REAL(lttng_ust_lock_fd_tracker)();
+}
+
+WEFT_EXPORT void lttng_ust_unlock_fd_tracker(void)
+{
+	REAL(lttng_ust_unlock_fd_tracker)();
+	weft_descriptor_end_opening();
+}
+
+static int fail(int error)
+{
+	errno = error;
+	return -1;
 }
 
 WEFT_EXPORT int close(int descriptor)
 {
-	if (weft_descriptor_is_lttngs(descriptor)) {
-		errno = EBADF;
-		return -1;
-	}
-	return REAL(close)(descriptor);
+	weft_descriptor_begin_closing();
+
+	int result = weft_descriptor_is_lttngs(descriptor) ? fail(EBADF) : REAL(close)(descriptor);
+
+	weft_descriptor_end_closing();
+	return result;
+}
+
+/* fclose() would close the descriptor without passing through the wrapper above. */
+WEFT_EXPORT FILE *fdopen(int descriptor, const char *mode)
+{
+	if (!weft_descriptor_is_lttngs(descriptor))
+		return REAL(fdopen)(descriptor, mode);
+	errno = EBADF;
+	return NULL;
 }
 
 /* Closes the range up to liblttng-ust's last descriptor in it, and moves *@first past that. */
@@ -37,34 +68,44 @@ WEFT_EXPORT int close_range(unsigned first, unsigned last, int flags)
 {
 	if (first > last || flags & ~CLOSE_RANGE_UNSHARE)
 		return REAL(close_range)(first, last, flags);
-	if (close_between(&first, last, flags) != 0)
-		return -1;
-	return first <= last ? REAL(close_range)(first, last, flags) : 0;
+	weft_descriptor_begin_closing();
+
+	int result = close_between(&first, last, flags);
+
+	if (result == 0 && first <= last)
+		result = REAL(close_range)(first, last, flags);
+	weft_descriptor_end_closing();
+	return result;
 }
 
 WEFT_EXPORT void closefrom(int lowest)
 {
 	unsigned first = lowest < 0 ? 0 : lowest;
 
-	/* One at a time, because this must also work on a kernel without close_range. */
+	weft_descriptor_begin_closing();
 	for (int kept; (kept = weft_descriptor_next(first, ~0U)) >= 0; first = kept + 1) {
+		if ((unsigned)kept == first || REAL(close_range)(first, kept - 1, 0) == 0)
+			continue;
+		/* This must also work on a kernel without close_range. */
 		for (; first < (unsigned)kept; first++)
 			REAL(syscall)(SYS_close, first);
 	}
 	REAL(closefrom)(first);
+	weft_descriptor_end_closing();
 }
 
 static int replace(int source, int target, int flags, bool as_dup2)
 {
-	if (weft_descriptor_is_lttngs(source)) {
-		errno = EBADF;
-		return -1;
-	}
-	if (!weft_descriptor_vacate(target)) {
-		errno = EBUSY;
-		return -1;
-	}
-	return as_dup2 ? REAL(dup2)(source, target) : REAL(dup3)(source, target, flags);
+	if (weft_descriptor_is_lttngs(source))
+		return fail(EBADF);
+	if (!weft_descriptor_vacate(target))
+		return fail(EBUSY);
+	weft_descriptor_begin_closing();
+
+	int result = as_dup2 ? REAL(dup2)(source, target) : REAL(dup3)(source, target, flags);
+
+	weft_descriptor_end_closing();
+	return result;
 }
 
 WEFT_EXPORT int dup2(int source, int target)
@@ -75,4 +116,10 @@ WEFT_EXPORT int dup2(int source, int target)
 WEFT_EXPORT int dup3(int source, int target, int flags)
 {
 	return replace(source, target, flags, false);
+}
+
+/* Before it connects again, liblttng-ust waits on a futex for its daemon, and then sleeps 5 s. */
+WEFT_EXPORT unsigned sleep(unsigned seconds)
+{
+	return weft_descriptor_must_hurry() ? 0 : REAL(sleep)(seconds);
 }

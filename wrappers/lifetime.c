@@ -19,12 +19,52 @@ WEFT_EXPORT int pthread_cancel(pthread_t thread)
 
 WEFT_EXPORT pid_t fork(void)
 {
+	uint64_t time = process_now();
+
 	weft_fork_begin();
 
 	pid_t child = REAL(fork)();
 
+	if (weft_runtime.sandboxed)
+		return weft_fork_end_untraced(child, time);
 	weft_fork_end();
 	return child;
+}
+
+WEFT_EXPORT pid_t _Fork(void)
+{
+	uint64_t time = weft_fork_begin_untraced();
+
+	return weft_fork_end_untraced(REAL(_Fork)(), time);
+}
+
+struct clone_start {
+	int (*routine)(void *);
+	void *argument;
+};
+
+static int run_cloned(void *start_pointer)
+{
+	struct clone_start *start = start_pointer;
+
+	weft_fork_end();
+	return start->routine(start->argument);
+}
+
+WEFT_EXPORT int clone_wrapper(int (*routine)(void *), void *stack, int flags, void *argument,
+			      pid_t *parent_tid, void *tls, pid_t *child_tid) __asm__("clone");
+
+int clone_wrapper(int (*routine)(void *), void *stack, int flags, void *argument, pid_t *parent_tid,
+		  void *tls, pid_t *child_tid)
+{
+	if (!routine || !fork_is_plain(flags))
+		return REAL(clone)(routine, stack, flags, argument, parent_tid, tls, child_tid);
+
+	struct clone_start start = { routine, argument };
+	uint64_t time = weft_fork_begin_untraced();
+	int child = REAL(clone)(run_cloned, stack, flags, &start, parent_tid, tls, child_tid);
+
+	return weft_fork_end_untraced(child, time);
 }
 
 WEFT_EXPORT int forkpty(int *master, char *name, const struct termios *settings,

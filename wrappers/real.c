@@ -25,7 +25,7 @@ __attribute__((constructor)) void real_resolve(void)
 
 	if (done)
 		return;
-#define REAL_FIND(name) real.name = (__typeof__(name) *)find(#name);
+#define REAL_FIND(name) real.name = (__typeof__(real.name))find(#name);
 	REAL_CALLS(REAL_FIND)
 #undef REAL_FIND
 	done = true;

@@ -12,9 +12,13 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <pty.h>
+#include <sched.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 #include <urcu/compiler.h>
@@ -26,6 +30,8 @@
 #include <lttng/ust-fork.h>
 
 int lttng_ust_add_fd_to_tracker(int descriptor);
+void lttng_ust_lock_fd_tracker(void);
+void lttng_ust_unlock_fd_tracker(void);
 void __cyg_profile_func_enter(void *function, void *call_site);
 void __cyg_profile_func_exit(void *function, void *call_site);
 #endif
@@ -33,32 +39,37 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 /* clang-format off */
 #ifdef WEFT_DROPIN
 /* The allocator comes first: dlsym allocates when, and only when, a look-up fails. */
-#define REAL_DROPIN_CALLS(X) \
+#define REAL_WAY_CALLS(X) \
 	X(malloc) X(free) X(calloc) X(realloc) X(memalign) X(posix_memalign) X(aligned_alloc) \
 	X(valloc) X(pvalloc) \
 	X(__cyg_profile_func_enter) X(__cyg_profile_func_exit) \
 	X(pthread_create) X(pthread_cancel) X(dl_iterate_phdr) \
-	X(fork) X(forkpty) X(daemon) X(_exit) \
-	X(close) X(close_range) X(closefrom) X(dup2) X(dup3) X(lttng_ust_add_fd_to_tracker)
+	X(fork) X(clone) X(forkpty) X(daemon) X(_exit) \
+	X(sigaction) X(signal) X(sigset) \
+	X(sleep) X(fdopen) X(close) X(close_range) X(closefrom) X(dup2) X(dup3) \
+	X(lttng_ust_add_fd_to_tracker) X(lttng_ust_lock_fd_tracker) X(lttng_ust_unlock_fd_tracker)
 #else
-#define REAL_DROPIN_CALLS(X)
+#define REAL_WAY_CALLS(X) X(mlockall)
 #endif
 
 #define REAL_CALLS(X) \
-	REAL_DROPIN_CALLS(X) \
+	REAL_WAY_CALLS(X) \
 	X(pthread_mutex_lock) X(pthread_mutex_trylock) X(pthread_mutex_unlock) \
 	X(pthread_mutex_timedlock) X(pthread_mutex_clocklock) \
 	X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait) \
 	X(execve) X(execv) X(execvp) X(execvpe) X(execveat) X(fexecve) \
 	X(posix_spawn) X(posix_spawnp) \
-	X(dlclose) X(prctl) X(syscall)
+	X(_Fork) X(dlclose) X(prctl) X(syscall)
 /* clang-format on */
 
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations" /* sigset */
 struct real_calls {
 #define REAL_MEMBER(name) __typeof__(name) *name;
 	REAL_CALLS(REAL_MEMBER)
 #undef REAL_MEMBER
 };
+#pragma GCC diagnostic pop
 
 extern __attribute__((visibility("hidden"))) struct real_calls real;
 

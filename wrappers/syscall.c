@@ -5,10 +5,12 @@
  * A seccomp filter may kill the process for any system call that the program does not make
  * itself. Once there is one, weft makes none that it can do without.
  */
+#include <errno.h>
+#include <linux/futex.h>
 #include <linux/seccomp.h>
 #include <sys/syscall.h>
 
-#include "runtime/process.h"
+#include "runtime/thread.h"
 #include "wrappers/real.h"
 #include "wrappers/way.h"
 
@@ -32,8 +34,31 @@ static long enter_sandbox(long number, long a, long b, long c, long d, long e)
 	/* libseccomp probes the kernel with calls that are meant to fail. */
 	if (result < 0)
 		CMM_STORE_SHARED(weft_runtime.sandboxed, before);
+	else
+		way_after_sandbox();
 	return result;
 }
+
+#ifdef WEFT_DROPIN
+static long fork_untraced(long number, long flags, long c, long d, long e)
+{
+	uint64_t time = weft_fork_begin_untraced();
+
+	return weft_fork_end_untraced(REAL(syscall)(number, flags, 0, c, d, e), time);
+}
+
+/* Not through close(): allocators use this to stay clear of cancellation and of interposers. */
+static long close_directly(int descriptor)
+{
+	weft_descriptor_begin_closing();
+
+	long result =
+		REAL(syscall)(SYS_close, weft_descriptor_is_lttngs(descriptor) ? -1 : descriptor);
+
+	weft_descriptor_end_closing();
+	return result;
+}
+#endif
 
 int prctl_wrapper(int option, long a, long b, long c, long d)
 {
@@ -60,10 +85,22 @@ long syscall_wrapper(long number, long a, long b, long c, long d, long e, long f
 #ifdef WEFT_DROPIN
 	case SYS_exit_group:
 		_exit(a);
-	case SYS_close:
-		if (weft_descriptor_is_lttngs(a))
-			return close(a);
+	case SYS_clone:
+		if (fork_is_plain(a) && !b)
+			return fork_untraced(number, a, c, d, e);
 		break;
+#ifdef SYS_fork
+	case SYS_fork:
+		return fork_untraced(number, 0, 0, 0, 0);
+#endif
+	case SYS_futex:
+		if ((int)b == FUTEX_WAIT && weft_thread.is_lttngs && weft_descriptor_must_hurry()) {
+			errno = EAGAIN;
+			return -1;
+		}
+		break;
+	case SYS_close:
+		return close_directly(a);
 	case SYS_close_range:
 		return close_range(a, b, c);
 	case SYS_dup3:

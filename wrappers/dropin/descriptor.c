@@ -12,13 +12,21 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
+#include "runtime/thread.h"
+#include "wrappers/dropin/classic.h"
 #include "wrappers/dropin/dropin.h"
 
 /* The kernel's table, which every fork copies, reaches as far as the highest number. */
 #define RANGE_LIMIT 4096
-#define RANGE_ROOM 256
+
+/* This many numbers stay the program's: the first ones, and those from the last that it wanted. */
+#define RANGE_RESERVE 16
+
+#define TURN_LIMIT_NS (100 * NS_PER_MS)
+#define TURN_STEP_NS (50 * NS_PER_US)
 
 #define VACATE_LIMIT_NS (2 * NS_PER_S)
+#define VACATE_STEP_NS (5 * NS_PER_MS)
 #define VACATE_QUIET_NS (50 * NS_PER_MS)
 
 /* In liblttng-ust-common, for liblttng-ust-fd.so. Calls @close unless the descriptor is listed. */
@@ -30,7 +38,10 @@ static int highest = -1;
 
 /* The last number that the program wanted for itself. */
 static int wanted = -1;
-static uint32_t moves;
+static uint32_t vacating_threads;
+
+/* For good: liblttng-ust would start over for ever, and leak a descriptor each time. */
+static uint32_t out_of_room;
 
 static int range_start(void)
 {
@@ -44,26 +55,114 @@ static int range_start(void)
 	if (taken < 0)
 		return MIN(end, RANGE_LIMIT) / 4 * 3;
 	/* The program is probably working its way along the numbers: get well clear of it. */
-	return end - taken > RANGE_ROOM ? taken + MIN(taken, (end - taken) / 2) : taken / 2;
+	return taken + MIN(taken, (end - taken) / 2);
+}
+
+static bool is_reserved(int descriptor)
+{
+	int taken = CMM_LOAD_SHARED(wanted);
+
+	return taken >= 0 && descriptor >= taken && descriptor - taken < RANGE_RESERVE;
+}
+
+static int find_place(int descriptor, int (*real_close)(int))
+{
+	for (int start = range_start(); start >= RANGE_RESERVE; start /= 2) {
+		if (descriptor >= start && !is_reserved(descriptor))
+			return descriptor;
+
+		int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, start);
+
+		if (copy >= 0 && !is_reserved(copy)) {
+			real_close(descriptor);
+			return copy;
+		}
+		if (copy >= 0)
+			real_close(copy);
+	}
+	return -1;
 }
 
 int weft_descriptor_move(int descriptor, int (*real_close)(int))
 {
-	int saved_errno = errno;
-	int start = range_start();
-	int copy = descriptor < start ? fcntl(descriptor, F_DUPFD_CLOEXEC, start) : -1;
+	/* Each of the four libraries asks in turn, and only the first may refuse. */
+	static int placed = -1;
 
-	if (copy >= 0) {
-		real_close(descriptor);
-		descriptor = copy;
+	if (descriptor == placed && descriptor != CMM_LOAD_SHARED(wanted))
+		return descriptor;
+
+	int saved_errno = errno;
+
+	placed = descriptor = out_of_room ? -1 : find_place(descriptor, real_close);
+	errno = saved_errno;
+	if (descriptor < 0) {
+		CMM_STORE_SHARED(out_of_room, true);
+		return -1;
 	}
-	uatomic_inc(&moves);
 	if (descriptor < lowest)
 		CMM_STORE_SHARED(lowest, descriptor);
 	if (descriptor > highest)
 		CMM_STORE_SHARED(highest, descriptor);
-	errno = saved_errno;
 	return descriptor;
+}
+
+/*
+ * A new descriptor is low for a moment, and a program that closes numbers blindly would take it.
+ * So the two sides take turns: each announces itself and then looks for the other, and the program
+ * is the one to step back. A lock would not do, because close() may block or be cancelled.
+ */
+static bool await_zero(uint32_t *count)
+{
+	uint64_t deadline = clock_monotonic_ns() + TURN_LIMIT_NS;
+	int saved_errno = errno;
+	uint32_t seen;
+
+	while ((seen = uatomic_read(count)) && clock_monotonic_ns() < deadline)
+		process_sleep(count, seen, TURN_STEP_NS);
+	errno = saved_errno;
+	return !seen;
+}
+
+/* The count is zero already if the other side has given up on us, or after a fork. */
+static void withdraw(uint32_t *count)
+{
+	uint32_t seen;
+
+	while ((seen = uatomic_read(count)) && uatomic_cmpxchg(count, seen, seen - 1) != seen)
+		;
+}
+
+void weft_descriptor_begin_closing(void)
+{
+	if (weft_thread.is_lttngs || weft_thread.closing_depth++)
+		return;
+	for (bool patient = true;; patient = await_zero(&weft_process.opening_threads)) {
+		uatomic_add_return(&weft_process.closing_threads, 1);
+		if (!patient || !uatomic_read(&weft_process.opening_threads))
+			return;
+		withdraw(&weft_process.closing_threads);
+	}
+}
+
+void weft_descriptor_end_closing(void)
+{
+	if (!weft_thread.is_lttngs && --weft_thread.closing_depth == 0)
+		withdraw(&weft_process.closing_threads);
+}
+
+void weft_descriptor_begin_opening(void)
+{
+	if (!weft_thread.is_lttngs)
+		return;
+	uatomic_add_return(&weft_process.opening_threads, 1);
+	if (!await_zero(&weft_process.closing_threads))
+		uatomic_set(&weft_process.closing_threads, 0);
+}
+
+void weft_descriptor_end_opening(void)
+{
+	if (weft_thread.is_lttngs)
+		withdraw(&weft_process.opening_threads);
 }
 
 static int leave_open(int descriptor)
@@ -96,6 +195,41 @@ int weft_descriptor_next(unsigned first, unsigned last)
 	return -1;
 }
 
+static bool is_recording(void)
+{
+#define IS_ON(name, provider, event) || CMM_LOAD_SHARED(weft_tracepoint_##name.state)
+	return false CLASSIC_TRACEPOINTS(IS_ON);
+#undef IS_ON
+}
+
+static int count_listed(void)
+{
+	int count = 0;
+
+	for (int at = -1; (at = weft_descriptor_next(at + 1, INT_MAX)) >= 0;)
+		count++;
+	return count;
+}
+
+/* Sessions resume one by one, each with its descriptors first. Nothing says which is the last. */
+static void await_sessions(uint32_t starts, int descriptors, uint64_t deadline)
+{
+	for (bool resumed = false;
+	     !uatomic_read(&out_of_room) && clock_monotonic_ns() < deadline;) {
+		uint32_t seen = drainer_session_starts();
+
+		resumed = resumed || (seen != starts && count_listed() >= descriptors);
+		process_sleep(&out_of_room, false, resumed ? VACATE_QUIET_NS : VACATE_STEP_NS);
+		if (resumed && drainer_session_starts() == seen)
+			return;
+	}
+}
+
+bool weft_descriptor_must_hurry(void)
+{
+	return weft_thread.is_lttngs && uatomic_read(&vacating_threads);
+}
+
 /*
  * liblttng-ust cannot be told of a new number. But when it loses its session daemon, it closes
  * everything and connects again, and the sessions then resume.
@@ -108,17 +242,20 @@ bool weft_descriptor_vacate(int descriptor)
 
 	uint64_t deadline = clock_monotonic_ns() + VACATE_LIMIT_NS;
 	int saved_errno = errno;
-	uint32_t seen;
+	uint32_t starts = drainer_session_starts();
+	int descriptors = count_listed();
+	bool was_recording = is_recording();
 
 	CMM_STORE_SHARED(wanted, descriptor);
+	uatomic_inc(&vacating_threads);
 	for (int at = -1; (at = weft_descriptor_next(at + 1, INT_MAX)) >= 0;)
 		shutdown(at, SHUT_RDWR);
-	/* Each new descriptor is low for a moment, so the program waits until they are all made. */
-	do {
-		seen = uatomic_read(&moves);
-		process_sleep(&moves, seen, VACATE_QUIET_NS);
-	} while ((is_listed(descriptor) || uatomic_read(&moves) != seen) &&
-		 clock_monotonic_ns() < deadline);
+	while (is_listed(descriptor) && clock_monotonic_ns() < deadline)
+		process_sleep(&vacating_threads, uatomic_read(&vacating_threads), VACATE_STEP_NS);
+	/* Or what the program does next would be lost. */
+	if (was_recording)
+		await_sessions(starts, descriptors, deadline);
+	uatomic_dec(&vacating_threads);
 	errno = saved_errno;
 	return !is_listed(descriptor);
 }

@@ -40,6 +40,11 @@ void drainer_init(void)
 					       "struct lttng_ust_session *, session");
 }
 
+uint32_t drainer_session_starts(void)
+{
+	return uatomic_read(&session_starts);
+}
+
 static bool take_drain(void)
 {
 	return uatomic_cmpxchg(&drain_is_taken, 0, 1) == 0;

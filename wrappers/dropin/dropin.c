@@ -1,13 +1,22 @@
 #include "wrappers/dropin/dropin.h"
 
+#include <dlfcn.h>
+#include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "probes/emit.h"
 #include "runtime/guard.h"
 
+/* Outlasts guard_wait_for_all() and drainer_flush() together. */
+#define STOP_LIMIT_NS (3 * NS_PER_S)
+#define STOP_STEP_NS NS_PER_MS
+
 static bool drainer_is_held;
+static bool has_tried_exec;
+static pthread_t stopping_thread;
 
 static void emit_at_once(const struct record *record, int32_t tid)
 {
@@ -32,23 +41,48 @@ void dropin_begin_image(void)
 
 bool dropin_owns_process(void)
 {
-	return weft_process.image && getpid() == weft_runtime.identity.pid;
+	if (!weft_process.image)
+		return false;
+	/* A sandbox may forbid even getpid(). One in which a vfork child has work to do does not.
+	 */
+	return (weft_runtime.sandboxed && !has_tried_exec) || getpid() == weft_runtime.identity.pid;
+}
+
+/* A thread that exits while another is flushing would kill it in the middle of an event. */
+static bool claim_stop(void)
+{
+	uint64_t deadline = clock_monotonic_ns() + STOP_LIMIT_NS;
+	uint32_t found;
+
+	while ((found = uatomic_cmpxchg(&weft_process.state, PROCESS_TRACED, PROCESS_EXECUTING)) !=
+	       PROCESS_TRACED) {
+		if (found != PROCESS_EXECUTING ||
+		    CMM_LOAD_SHARED(stopping_thread) == pthread_self() ||
+		    clock_monotonic_ns() > deadline)
+			return false;
+		process_sleep(&weft_process.state, found, STOP_STEP_NS);
+	}
+	CMM_STORE_SHARED(stopping_thread, pthread_self());
+	return true;
 }
 
 /* A process that dies between reserving an event and committing it wedges LTTng's stream. */
 static bool stop_events(enum process_state state)
 {
-	if (!dropin_owns_process() ||
-	    uatomic_cmpxchg(&weft_process.state, PROCESS_TRACED, state) != PROCESS_TRACED)
+	int saved_errno = errno;
+	bool claimed = dropin_owns_process() && claim_stop();
+
+	errno = saved_errno;
+	if (!claimed)
 		return false;
 
-	int saved_errno = errno;
 	int cancel_state;
 	uintptr_t guard = guard_mute();
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	guard_wait_for_all();
 	drainer_is_held = drainer_flush(state == PROCESS_UNTRACED);
+	CMM_STORE_SHARED(weft_process.state, state);
 	pthread_setcancelstate(cancel_state, NULL);
 	guard_unmute(guard);
 	errno = saved_errno;
@@ -57,6 +91,7 @@ static bool stop_events(enum process_state state)
 
 bool weft_dropin_pause(void)
 {
+	has_tried_exec = true;
 	return stop_events(PROCESS_EXECUTING);
 }
 
@@ -66,21 +101,51 @@ void weft_dropin_resume(void)
 		    uatomic_xchg(&weft_process.dropped_during_exec, 0));
 	if (drainer_is_held)
 		drainer_release();
+	CMM_STORE_SHARED(stopping_thread, 0);
 	CMM_STORE_SHARED(weft_process.state, PROCESS_TRACED);
 }
 
 void weft_dropin_finish(void)
 {
-	/* A sandbox may allow _exit and next to nothing else. */
-	if (!weft_runtime.sandboxed)
-		stop_events(PROCESS_UNTRACED);
+	stop_events(PROCESS_UNTRACED);
+}
+
+/*
+ * The next program inherits the filter, and liblttng-ust would open sockets and start threads in
+ * it before any code of ours could object. system() and popen() pass no wrapper, so the helpers
+ * leave LD_PRELOAD now. The string itself may be read-only.
+ */
+void weft_dropin_stay_out_of_execs(void)
+{
+	static const char prefix[] = "LD_PRELOAD=";
+	static char list[PATH_MAX];
+
+	for (char **variable = environ; variable && *variable; variable++) {
+		size_t size = strlen(*variable) + 1;
+
+		if (strncmp(*variable, prefix, sizeof prefix - 1) != 0 || size > sizeof list)
+			continue;
+		memmove(list, *variable, size);
+		for (char *name = list + sizeof prefix - 1; *name; name += strspn(name, " :")) {
+			size_t length = strcspn(name, " :");
+
+			if (memmem(name, length, "liblttng-ust-", strlen("liblttng-ust-")))
+				memset(name, ' ', length);
+			name += length;
+		}
+		*variable = list;
+	}
 }
 
 bool weft_dropin_allow_cancel(uintptr_t caller)
 {
-	/* At exit it cancels its threads, which a child that it was never told of does not have. */
+	/*
+	 * At exit it cancels its threads, without waiting for them. A child that it was never told
+	 * of has none. And glibc would first load libgcc_s, which aborts the program in a new root
+	 * or with no descriptor to spare, and hangs a child that inherited the loader's lock.
+	 */
 	if (dropin_is_lttng(caller))
-		return weft_process.state != PROCESS_NEW;
+		return false;
 
 	if (!CMM_LOAD_SHARED(weft_runtime.cancelling)) {
 		int saved_errno = errno;
@@ -128,8 +193,10 @@ __attribute__((constructor)) static void start(int argc, char **argv)
 		dropin_begin_image();
 		at_quick_exit(weft_dropin_finish);
 	}
+	/* liblttng-ust's constructors leave both set, and C promises main() a zero errno. */
+	while (dlerror())
+		;
 	guard_unmute(guard);
-	/* liblttng-ust's constructors leave it set, and C promises main() a zero. */
 	errno = 0;
 }
 

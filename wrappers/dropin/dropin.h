@@ -7,6 +7,9 @@
  */
 #pragma once
 
+#include <sched.h>
+#include <signal.h>
+
 #include "runtime/process.h"
 
 /* dropin.c: the start and the end of a process image. */
@@ -18,8 +21,11 @@ WEFT_SHARED void weft_dropin_resume(void);
 /* Ends the trace of this process, leaving no event half-written. */
 WEFT_SHARED void weft_dropin_finish(void);
 
-/* Before pthread_cancel. Returns false if the thread to be cancelled does not exist. */
+/* Before pthread_cancel. Returns false if the call is not to be made. */
 WEFT_SHARED bool weft_dropin_allow_cancel(uintptr_t caller);
+
+/* After a seccomp filter was installed. */
+WEFT_SHARED void weft_dropin_stay_out_of_execs(void);
 
 void dropin_begin_image(void);
 
@@ -61,6 +67,19 @@ WEFT_SHARED void weft_fork_prepare(void);
 WEFT_SHARED void weft_fork_parent_will_exit(void);
 WEFT_SHARED void weft_fork_end(void);
 
+/*
+ * Around a fork that runs no handlers. It leaves libc's own locks as they were, so liblttng-ust
+ * cannot start over in the child. The first returns the time, and the second @child.
+ */
+WEFT_SHARED uint64_t weft_fork_begin_untraced(void);
+WEFT_SHARED long weft_fork_end_untraced(long child, uint64_t time);
+
+/* Whether a clone with these flags is a fork, as far as memory and locks go. */
+static inline bool fork_is_plain(long flags)
+{
+	return !(flags & (CLONE_VM | CLONE_VFORK | CLONE_SETTLS));
+}
+
 /* Around dl_iterate_phdr. Returns false if the call would hang liblttng-ust. */
 WEFT_SHARED bool weft_fork_enter_module_list(void);
 WEFT_SHARED void weft_fork_leave_module_list(void);
@@ -69,7 +88,7 @@ void fork_init(void);
 
 /* descriptor.c: keeping liblttng-ust's descriptors out of the program's way. */
 
-/* Returns a high number for a new descriptor of liblttng-ust's, and closes the old one. */
+/* Returns a high number for a new descriptor of liblttng-ust's and closes the old one, or -1. */
 WEFT_SHARED int weft_descriptor_move(int descriptor, int (*real_close)(int));
 
 /* Always false when liblttng-ust itself asks. */
@@ -81,10 +100,33 @@ WEFT_SHARED int weft_descriptor_next(unsigned first, unsigned last);
 /* Makes sure that liblttng-ust does not use this number. Fails if it will not let go in 2 s. */
 WEFT_SHARED bool weft_descriptor_vacate(int descriptor);
 
+/* Whether the caller is liblttng-ust, about to pause before it lets go of a wanted number. */
+WEFT_SHARED bool weft_descriptor_must_hurry(void);
+
+/* Around the program's closing or replacing of descriptors. */
+WEFT_SHARED void weft_descriptor_begin_closing(void);
+WEFT_SHARED void weft_descriptor_end_closing(void);
+
+/* Around liblttng-ust's making of one. */
+WEFT_SHARED void weft_descriptor_begin_opening(void);
+WEFT_SHARED void weft_descriptor_end_opening(void);
+
+/* signal.c: keeping the program's signal handlers out of tracepoints. */
+
+WEFT_SHARED int weft_signal_set_action(int number, const struct sigaction *action,
+				       struct sigaction *old,
+				       __typeof__(sigaction) *real_sigaction);
+
+/* After libc has installed a handler and returned @old. Returns what the program is to see. */
+WEFT_SHARED sighandler_t weft_signal_adopt(int number, sighandler_t old);
+
 /* drainer.c: the thread that drains the arena. */
 
 void drainer_init(void);
 bool drainer_start(void);
+
+/* Changes when a session starts or resumes. */
+uint32_t drainer_session_starts(void);
 
 /* Drains one last time on the calling thread, and keeps the drainer out until drainer_release(). */
 bool drainer_flush(bool exiting);

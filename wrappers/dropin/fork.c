@@ -8,6 +8,7 @@
 #include <signal.h>
 
 #include "runtime/guard.h"
+#include "runtime/launch.h"
 #include "runtime/module-table.h"
 #include "wrappers/dropin/dropin.h"
 
@@ -15,6 +16,7 @@ static __thread __attribute__((tls_model("initial-exec"))) struct {
 	uint8_t depth;
 	bool locked;
 	bool must_restart;
+	bool child_goes_untraced;
 	bool parent_will_exit;
 } forking;
 
@@ -22,12 +24,17 @@ static struct {
 	void (*before)(sigset_t *);
 	void (*in_parent)(sigset_t *);
 	void (*in_child)(sigset_t *);
+	void (*lock_readers)(void);
+	void (*forget_readers)(void);
+	void (*lock_descriptors)(void);
+	void (*unlock_descriptors)(void);
 } hooks;
 
 /* Belongs to whichever thread holds liblttng-ust's locks. */
 static struct {
 	sigset_t signals;
 	uintptr_t guard;
+	int cancel_state;
 } saved;
 
 static uint32_t module_list_users;
@@ -41,21 +48,23 @@ void weft_fork_begin(void)
 void weft_fork_prepare(void)
 {
 	weft_fork_begin();
-	/*
-	 * A muted thread has the locks already, or is liblttng-ust forking for itself. Starting
-	 * over takes sockets and threads, which a sandbox may punish: that child goes untraced.
-	 */
-	if (guard_is_muted() || !weft_process.image || weft_runtime.sandboxed)
+	/* A muted thread has the locks already, or is liblttng-ust forking for itself. */
+	if (guard_is_muted() || !weft_process.image)
 		return;
 
 	int saved_errno = errno;
 	uintptr_t guard = guard_mute();
 	sigset_t signals;
+	int cancel_state;
 
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	hooks.before(&signals);
+	saved.cancel_state = cancel_state;
 	saved.signals = signals;
 	saved.guard = guard;
 	forking.locked = true;
+	/* Starting over takes sockets and threads, which a sandbox may punish. */
+	forking.child_goes_untraced = weft_runtime.sandboxed;
 	errno = saved_errno;
 }
 
@@ -68,14 +77,24 @@ static void unlock(bool in_child)
 {
 	sigset_t signals = saved.signals;
 	uintptr_t guard = saved.guard;
+	int cancel_state = saved.cancel_state;
 
 	forking.locked = false;
-	forking.must_restart = in_child;
-	if (in_child) {
+	forking.must_restart = in_child && !forking.child_goes_untraced;
+	if (forking.must_restart) {
 		module_list_is_stuck = module_list_is_stuck || module_list_users > 0;
+		/* Under this lock, what the program's handlers close passes for liblttng-ust's
+		 * doing. */
+		hooks.unlock_descriptors();
 		pthread_sigmask(SIG_SETMASK, &signals, NULL);
 	} else {
+		/* Even an untraced child needs the locks free, and no stale reader, to exit. */
 		hooks.in_parent(&signals);
+		if (in_child) {
+			hooks.lock_readers();
+			hooks.forget_readers();
+		}
+		pthread_setcancelstate(cancel_state, NULL);
 	}
 	guard_unmute(guard);
 	if (!in_child && forking.parent_will_exit)
@@ -86,13 +105,13 @@ static void restart(void)
 {
 	uintptr_t guard = guard_mute();
 	sigset_t signals;
-	int cancel_state;
+	int cancel_state = saved.cancel_state;
 
 	forking.must_restart = false;
 	forking.parent_will_exit = false;
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	pthread_sigmask(SIG_SETMASK, NULL, &signals);
 	module_table_after_fork();
+	hooks.lock_descriptors();
 	hooks.in_child(&signals);
 	dropin_begin_image();
 	pthread_setcancelstate(cancel_state, NULL);
@@ -111,6 +130,27 @@ void weft_fork_end(void)
 		forking.parent_will_exit = false;
 	}
 	errno = saved_errno;
+}
+
+uint64_t weft_fork_begin_untraced(void)
+{
+	uint64_t time = process_now();
+	bool was_locked = forking.locked;
+
+	weft_fork_prepare();
+	if (!was_locked)
+		forking.child_goes_untraced = true;
+	return time;
+}
+
+long weft_fork_end_untraced(long child, uint64_t time)
+{
+	weft_fork_end();
+	/* Like a program that was spawned, the child is reported missing unless it shows up. */
+	if (child > 0 && !forking.depth && !guard_is_muted())
+		weft_launch_note(LAUNCH_SPAWN, time, child, weft_runtime.identity.pid,
+				 "a forked child", 0);
+	return child;
 }
 
 /*
@@ -135,5 +175,9 @@ void fork_init(void)
 	hooks.before = lttng_function("lttng_ust_before_fork");
 	hooks.in_parent = lttng_function("lttng_ust_after_fork_parent");
 	hooks.in_child = lttng_function("lttng_ust_after_fork_child");
+	hooks.lock_readers = lttng_function("lttng_ust_urcu_before_fork");
+	hooks.forget_readers = lttng_function("lttng_ust_urcu_after_fork_child");
+	hooks.lock_descriptors = lttng_function("lttng_ust_lock_fd_tracker");
+	hooks.unlock_descriptors = lttng_function("lttng_ust_unlock_fd_tracker");
 	pthread_atfork(weft_fork_prepare, weft_fork_end, weft_fork_end);
 }

@@ -24,6 +24,7 @@ static void *run_muted(void *start_pointer)
 	struct thread_start start = *(struct thread_start *)start_pointer;
 
 	guard_mute();
+	weft_thread.is_lttngs = true;
 	free(start_pointer);
 	return start.routine(start.argument);
 }

@@ -1,0 +1,7 @@
+/* Gives a forked child an arena of its own. fork() calls these as pthread_atfork handlers. */
+#pragma once
+
+/* Keeps the collector waiting if, as in daemon(), the parent is gone before the child has run. */
+void handover_announce_child(void);
+
+void handover_start_child(void);

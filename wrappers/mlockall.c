@@ -1,0 +1,64 @@
+/*
+ * `weft record` only. The kernel refuses mlockall() if the whole address space exceeds the limit
+ * on locked memory, and the arena alone exceeds the usual one. If the program would have fitted
+ * without it, its mappings are locked one by one.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/resource.h>
+
+#include "runtime/process.h"
+#include "wrappers/real.h"
+
+/* Returns the size of all mappings but the arena, and locks them if @flags has MCL_CURRENT. */
+static size_t visit_mappings(FILE *maps, int flags)
+{
+	size_t total = 0;
+	uintptr_t start;
+	uintptr_t end;
+
+	rewind(maps);
+	while (fscanf(maps, "%" SCNxPTR "-%" SCNxPTR "%*[^\n]", &start, &end) == 2) {
+		if (start - (uintptr_t)weft_runtime.arena < sizeof(struct arena))
+			continue;
+		total += end - start;
+		/* Like mlockall(), this passes over what cannot be brought into memory. */
+		if (flags & MCL_CURRENT)
+			mlock2((void *)start, end - start, flags & MCL_ONFAULT ? MLOCK_ONFAULT : 0);
+	}
+	return total;
+}
+
+static bool lock_all_but_arena(int flags)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	struct rlimit limit;
+
+	if (!maps)
+		return false;
+
+	bool fits = getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
+		    visit_mappings(maps, 0) <= limit.rlim_cur &&
+		    (flags & MCL_FUTURE ? REAL(mlockall)(flags & ~MCL_CURRENT) : munlockall()) == 0;
+
+	if (fits)
+		visit_mappings(maps, flags);
+	fclose(maps);
+	return fits;
+}
+
+WEFT_EXPORT int mlockall(int flags)
+{
+	int saved_errno = errno;
+	int result = REAL(mlockall)(flags);
+	int cancel_state;
+
+	if (result == 0 || errno != ENOMEM || !weft_runtime.arena || weft_runtime.sandboxed)
+		return result;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	result = lock_all_but_arena(flags) ? 0 : -1;
+	pthread_setcancelstate(cancel_state, NULL);
+	errno = result == 0 ? saved_errno : ENOMEM;
+	return result;
+}
