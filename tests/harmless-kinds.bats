@@ -1,0 +1,81 @@
+#!/usr/bin/env bats
+# Each kind of thing that programs do and tracers break, in all the ways that there are to do it.
+
+load helpers
+load harmless
+
+# recorded NAME...: as gcc builds them plain, and as clang instruments them.
+recorded() {
+	local variant
+
+	for variant in gcc clang-instrumented; do
+		choose "$variant" "$@"
+		pass_recorded
+		assert_losses "${LOSSES:-}"
+		assert_report '.locks | length > 0'
+	done
+}
+
+preloaded() {
+	local variant
+
+	for variant in gcc clang-instrumented; do
+		choose "$variant" "$@"
+		pass_preloaded
+		assert_allocations
+		assert_report 'all(.notes[]; .code != "thread-table-full")'
+	done
+}
+
+DESCRIPTORS=(fd_close_ways fd_replace_all fd_replace_range fd_atfork)
+
+@test "record survives every way to close or replace descriptors" {
+	recorded "${DESCRIPTORS[@]}"
+}
+
+@test "the drop-in survives every way to close or replace descriptors" {
+	preloaded "${DESCRIPTORS[@]}"
+}
+
+FORKS=(
+	fork_pty fork_unannounced fork_vfork fork_in_handler fork_locked_heap fork_locked_early
+	fork_in_phdr
+)
+
+@test "record survives every way to fork" {
+	recorded "${FORKS[@]}"
+}
+
+@test "the drop-in survives every way to fork" {
+	preloaded "${FORKS[@]}"
+}
+
+ENDS=(exec_ways exec_failing exit_ways exit_in_handler cancel_ways alloc_late)
+
+@test "record survives every way to exec, exit and be cancelled" {
+	recorded "${ENDS[@]}"
+}
+
+@test "the drop-in survives every way to exec, exit and be cancelled" {
+	preloaded "${ENDS[@]}"
+}
+
+CHURN=(jemalloc_fork on_tcmalloc dlclose_reload thread_swarm)
+
+@test "record survives other allocators, unloaded libraries and thousands of threads" {
+	recorded "${CHURN[@]}"
+}
+
+@test "the drop-in survives other allocators, unloaded libraries and thousands of threads" {
+	preloaded "${CHURN[@]}"
+}
+
+SIGNALS=(signal_stacks signal_jumps signal_actions)
+
+@test "record survives signal handlers that wait, jump and have little stack" {
+	LOSSES=signal-handler recorded "${SIGNALS[@]}"
+}
+
+@test "the drop-in survives signal handlers that wait, jump and have little stack" {
+	preloaded "${SIGNALS[@]}"
+}

@@ -1,0 +1,121 @@
+# shellcheck shell=bash
+# Builds and runs the programs in tests/programs/harmless. Each checks itself, prints "ok" and
+# exits 0, or exits 77 if the machine lacks what it needs. Its header may have these lines:
+#
+#   // build: FLAGS                  more flags for the executable
+#   // library: NAME FLAGS           first build the same file as the shared library NAME
+#   // allocates: SIZE x COUNT, ...  a whole trace holds at least these allocations
+
+SOURCES=$TESTS/programs/harmless
+ALL_HELPERS="pthread-wrapper libc-wrapper cyg-profile cyg-profile-fast"
+
+header() {
+	sed -n "s|^// $2: ||p" "$SOURCES/$1".c*
+}
+
+# build_one VARIANT NAME: a variant is gcc or clang, with or without "-instrumented".
+build_one() (
+	local source=("$SOURCES/$2".c*) compile=("${1%-*}") library flags
+
+	[[ ! -x $PROGRAMS/$1/$2 ]] || return 0
+	[[ ${source[0]} != *.cpp ]] || compile=("${compile[0]/gcc/g}++")
+	[[ $1 != *-instrumented ]] || compile+=(-finstrument-functions)
+	compile+=(-O1 -g -fno-builtin -pthread -I"$SOURCES/.." "${source[0]}")
+	mkdir -p "$PROGRAMS/$1" && cd "$PROGRAMS/$1" || return
+	while read -ra library; do
+		mkdir -p "$(dirname "${library[0]}")"
+		"${compile[@]}" -shared -fPIC -o "${library[@]}" || return
+	done < <(header "$2" library)
+	read -ra flags < <(header "$2" build) || true
+	"${compile[@]}" -o "$2" "${flags[@]}"
+)
+
+# choose VARIANT NAME...: builds the programs, and makes them the ones that the next call runs.
+choose() {
+	NAMES=("${@:2}")
+	CHOSEN=("${NAMES[@]/#/$PROGRAMS/$1/}")
+	export -f build_one header
+	printf '%s\n' "${NAMES[@]}" |
+		SOURCES=$SOURCES xargs -n 1 -P "$(nproc)" bash -c 'build_one "$@"' - "$1"
+}
+
+# each_passes [COMMAND...]: runs each chosen program, through the command, and names any that fail.
+# It can be the program of a recording, so that one recording serves them all.
+each_passes() {
+	local program output status failed=0
+
+	for program in "${CHOSEN[@]}"; do
+		status=0
+		output=$(timeout -s KILL 20 "$@" "$program" 2>&1 </dev/null) || status=$?
+		if ((status == 77)); then
+			echo "skipped ${program#"$PROGRAMS/"}: $output" >&2
+		elif [[ $status:$output != 0:ok ]]; then
+			echo "${program#"$PROGRAMS/"} exited with $status: $output" >&2
+			failed=1
+		fi
+	done
+	return "$failed"
+}
+
+# bats has descriptors of its own, and some programs count on having only the first three.
+with_three_descriptors() (
+	local descriptor
+
+	for descriptor in "/proc/$BASHPID/fd/"*; do
+		descriptor=${descriptor##*/}
+		((descriptor < 3)) || exec {descriptor}>&-
+	done
+	"$@"
+)
+
+pass_recorded() {
+	rm -rf weft.trace
+	with_three_descriptors weft record -- \
+		bash -c "$(declare -p CHOSEN PROGRAMS && declare -f each_passes); each_passes"
+}
+
+# pass_preloaded [LD_PRELOAD]: under a session that records everything, in ./weft.trace. A second
+# one keeps only large allocations, in ./large, because reading millions of events takes long.
+pass_preloaded() {
+	local large=large-$$-$RANDOM status=0
+
+	rm -rf weft.trace large
+	lttng create "$large" --output="$PWD/large" >/dev/null
+	lttng enable-event -u -s "$large" 'lttng_ust_libc:*' --filter 'size > 70000' >/dev/null
+	lttng add-context -u -s "$large" -t procname >/dev/null
+	lttng start "$large" >/dev/null
+	start_session --all
+	with_three_descriptors each_passes_preloaded "${1:-$(preloading "$ALL_HELPERS")}" || status=1
+	SESSION=$large end_session || fail "an event was left half-written by one of ${NAMES[*]}"
+	end_session || fail "an event was left half-written by one of ${NAMES[*]}"
+	return "$status"
+}
+
+each_passes_preloaded() {
+	eval "$(weft env)"
+	each_passes env LD_PRELOAD="$1"
+}
+
+# The "allocates" lines of the chosen programs hold. Sizes given as NAME:SIZE are excused.
+assert_allocations() {
+	local name size count found
+
+	babeltrace2 large >large.txt
+	for name in "${NAMES[@]}"; do
+		while read -r size _ count; do
+			[[ " $* " != *" $name:$size "* ]] || continue
+			found=$(grep -c "procname = \"${name:0:15}\".* size = $size," large.txt) || true
+			((found >= count)) ||
+				fail "$name: $found of $count allocations of $size bytes" || return
+		done < <(header "$name" allocates | tr , '\n')
+	done
+}
+
+assert_note() {
+	assert_report "any(.notes[]; .code == \"$1\")"
+}
+
+# assert_losses [CODE]: the report admits to no loss but this one.
+assert_losses() {
+	assert_equal "$(report ".notes[] | select(.loss and .code != \"$1\").message")" ""
+}

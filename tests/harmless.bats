@@ -1,0 +1,39 @@
+#!/usr/bin/env bats
+# Small, legitimate programs that tracers tend to break, under both ways in and both compilers.
+
+load helpers
+load harmless
+
+EVERYWHERE=(
+	alloc_aligned alloc_early alloc_edge_cases alloc_usable_size c11_threads cancel_pending
+	cond_monotonic coroutines daemonize deep_recursion dlerror_pending dlopen_origin
+	errno_preserved exceptions exit_abruptly fd_close_loop fd_close_range fd_dup2 fd_lowest
+	fork_threads longjmp_frames mutex_kinds mutex_robust on_jemalloc own_malloc
+	rwlock_writer_first signal_storm spawn thread_small_stack
+)
+
+# liblttng-ust's own threads make these impossible in the drop-in.
+ONLY_RECORDED=(main_thread_exits unshare_user)
+
+recorded() {
+	choose "$1" "${EVERYWHERE[@]}" "${ONLY_RECORDED[@]}"
+	pass_recorded
+	assert_report .complete
+}
+
+preloaded() {
+	choose "$1" "${EVERYWHERE[@]}"
+	pass_preloaded
+	# That one is made from .preinit_array, before liblttng-ust has started.
+	assert_allocations alloc_early:70001
+}
+
+@test "record harms no program built by gcc" { recorded gcc; }
+@test "record harms no program instrumented by gcc" { recorded gcc-instrumented; }
+@test "record harms no program built by clang" { recorded clang; }
+@test "record harms no program instrumented by clang" { recorded clang-instrumented; }
+
+@test "the drop-in harms no program built by gcc" { preloaded gcc; }
+@test "the drop-in harms no program instrumented by gcc" { preloaded gcc-instrumented; }
+@test "the drop-in harms no program built by clang" { preloaded clang; }
+@test "the drop-in harms no program instrumented by clang" { preloaded clang-instrumented; }

@@ -1,0 +1,37 @@
+// Forks in the ways that run no atfork handlers: _Fork, clone and the system call.
+// Each child must be able to lock, allocate, fork in its turn and exit normally.
+// allocates: 70002 x 1
+#include "harmless.h"
+
+static void nothing(int unused)
+{
+}
+
+static int child(void *unused)
+{
+	leave_mark(70001);
+	closefrom(3);
+	in_children(nothing, 1, 0);
+	exit(7);
+}
+
+static pid_t start(int way)
+{
+	static _Alignas(16) char stack[256 << 10];
+
+	if (way == 0)
+		return clone(child, stack + sizeof stack, SIGCHLD, NULL);
+
+	pid_t pid = way == 1 ? _Fork() : syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+
+	return pid == 0 ? child(NULL) : pid;
+}
+
+int main(void)
+{
+	wait_once();
+	for (int way = 0; way < 3; way++)
+		expect_exit(start(way), 7);
+	leave_mark(70002);
+	puts("ok");
+}
