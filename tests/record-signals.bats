@@ -145,7 +145,7 @@ assert_received() {
 }
 
 @test "closing the terminal ends the program, and leaves a whole trace" {
-	echo 'echo $PPID >recorder; echo started; exec "$CONTEND" await=go' >job
+	echo 'echo $PPID >recorder; echo started; read -r line' >job
 
 	on_terminal 'type:weft record sh job\n' see:started hang-up:
 
