@@ -64,6 +64,7 @@ Listener *listener_new(int poller, enum clock_source clock, GError **error)
 	if (listener->socket < 0 ||
 	    bind(listener->socket, (struct sockaddr *)&address, size) != 0 ||
 	    listen(listener->socket, SOMAXCONN) != 0) {
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see g_autoptr. */
 		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
 			    "cannot open the collector's socket: %s", g_strerror(errno));
 		return NULL;

@@ -83,6 +83,7 @@ Collector *collector_start(const char *folder, GError **error)
 	collector->channel = -1;
 	collector->session = g_strdup_printf("weft-%d-%08x", getpid(), g_random_int());
 	if (!spawn(collector, folder, error) || !listen_to(collector, -1, &message, error))
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see g_autoptr. */
 		return NULL;
 	collector->handover = g_strdup(message.text);
 	return g_steal_pointer(&collector);

@@ -186,6 +186,7 @@ Output *output_create(const char *name, char **command, GError **error)
 	output->command = g_strjoinv(" ", command);
 	output->path = make_folder(name, &output->created);
 	if (!output->path) {
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see g_autoptr. */
 		refuse_unwritable(name, error);
 		return NULL;
 	}
