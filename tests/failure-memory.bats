@@ -132,7 +132,8 @@ largest_stream() {
 	assert_equal "$(<status)" 7
 	assert_regex "$(<said)" 'is incomplete: the disk is full'
 	assert_missing recording-failed 'the disk is full'
-	assert_missing cut-short
+	# Which one depends on whether the packet that names the process was written.
+	assert_report 'any(.notes[]; .code == "cut-short" or .code == "no-end")'
 	has_waits_on_disk
 	assert_regex "$(<refused)" 'No space left on device'
 	assert [ ! -e ran ]

@@ -99,6 +99,8 @@ Profile *profile_load(const char *const *folders, GError **error)
 	classic_reader_finish(loading.classic);
 	g_ptr_array_sort(profile->processes, compare_processes);
 	sort_by_size(profile->locks, LockRow, wait_ns);
+	/* It is the failure that took the epochs, not the choice of events. */
+	loading.gaps.no_epochs &= !failed_command;
 	gaps_describe(&loading.gaps, profile);
 	if (failed_command && !folders[1] && !profile->processes->len) {
 		note_nothing_written(profile, failed_command);
