@@ -15,6 +15,7 @@ static void destroy_again(void *value)
 
 static void *set_key(void *unused)
 {
+	(void)unused;
 	wait_once();
 	pthread_setspecific(key, &key);
 	return NULL;
@@ -27,6 +28,7 @@ __attribute__((destructor)) static void destroy(void)
 
 static ssize_t write_late(void *cookie, const char *text, size_t size)
 {
+	(void)cookie;
 	leave_mark(70003);
 	return write(STDOUT_FILENO, text, size);
 }

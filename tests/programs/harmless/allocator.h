@@ -13,6 +13,7 @@ static void *allocate_large(void *unused)
 
 static void allocate_in_child(int unused)
 {
+	(void)unused;
 	allocate_large(NULL);
 	// At exit(), LeakSanitizer would warn of each thread that the parent had.
 	_exit(0);

@@ -29,6 +29,7 @@ static void set_up(void)
 
 static int work(void *unused)
 {
+	(void)unused;
 	call_once(&once, set_up);
 	CHECK(tss_set(scratch, malloc(70001)) == thrd_success);
 	for (int i = 0; i < ROUNDS; i++) {

@@ -25,6 +25,7 @@ static void one_round(void)
 
 static void *work(void *unused)
 {
+	(void)unused;
 	pthread_cancel(pthread_self());
 	for (int i = 0; i < ROUNDS; i++)
 		one_round();

@@ -9,27 +9,32 @@ static atomic_int started, cleaned;
 
 static void unlock(void *unused)
 {
+	(void)unused;
 	cleaned++;
 	CHECK(pthread_mutex_unlock(&lock) == 0);
 }
 
 static void *wait_for_mutex(void *unused)
 {
+	(void)unused;
 	started = 1;
 	pthread_mutex_lock(&lock);
 	unlock(NULL);
 	for (;;)
 		pause();
+	return NULL;
 }
 
 static void *wait_for_condition(void *unused)
 {
+	(void)unused;
 	pthread_mutex_lock(&lock);
 	pthread_cleanup_push(unlock, NULL);
 	started = 1;
 	for (;;)
 		pthread_cond_wait(&never, &lock);
 	pthread_cleanup_pop(0);
+	return NULL;
 }
 
 // With -finstrument-functions, nearly all of the loop's time is spent in the hooks.
@@ -40,10 +45,12 @@ __attribute__((noinline)) static void step(void)
 
 static void *compute(void *unused)
 {
+	(void)unused;
 	// NOLINTNEXTLINE(bugprone-*)
 	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
 	for (;;)
 		step();
+	return NULL;
 }
 
 static void cancel(void *(*routine)(void *))

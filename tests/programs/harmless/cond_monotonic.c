@@ -24,6 +24,7 @@ static long long now_ns(void)
 
 static void *announce(void *unused)
 {
+	(void)unused;
 	pthread_mutex_lock(&lock);
 	ready = 1;
 	pthread_cond_signal(&cond);

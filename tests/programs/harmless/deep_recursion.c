@@ -27,6 +27,7 @@ __attribute__((noinline)) static long long sum_down(int n)
 
 static void *work(void *unused)
 {
+	(void)unused;
 	CHECK(sum_down(DEPTH) == DEPTH * (DEPTH + 1LL) / 2);
 	return NULL;
 }

@@ -24,6 +24,7 @@ int frame_size(void)
 #else
 static void *reload(void *unused)
 {
+	(void)unused;
 	for (int i = 0; i < 100; i++) {
 		void *plugin = dlopen(i % 2 ? "libfirst.so" : "libsecond.so", RTLD_NOW);
 

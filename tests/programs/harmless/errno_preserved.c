@@ -25,6 +25,7 @@ static void do_nothing(void)
 
 static void *exercise(void *unused)
 {
+	(void)unused;
 	for (int i = 0; i < 2000; i++) {
 		void *p;
 

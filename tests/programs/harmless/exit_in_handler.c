@@ -5,11 +5,13 @@
 
 static void leave(int number)
 {
+	(void)number;
 	_exit(0);
 }
 
 static void replace(int number)
 {
+	(void)number;
 	execl("/bin/true", "true", NULL);
 	_exit(1);
 }

@@ -7,6 +7,7 @@ static pthread_barrier_t barrier;
 
 static void *exit_together(void *unused)
 {
+	(void)unused;
 	pthread_barrier_wait(&barrier);
 	_exit(7);
 }

@@ -12,6 +12,7 @@ static void use_a_file(int unused)
 {
 	int file = memfd_create("data", 0);
 
+	(void)unused;
 	CHECK(file == 3);
 	expect_left_alone(&file, 1);
 	leave_mark(70001);

@@ -7,6 +7,7 @@ static volatile sig_atomic_t child, round_number;
 
 static void on_alarm(int number)
 {
+	(void)number;
 	set_timer(0);
 	if (child < 0)
 		child = round_number % 4 == 3 ? _Fork() : fork();

@@ -9,6 +9,9 @@ static pthread_barrier_t barrier;
 
 static int stay_inside(struct dl_phdr_info *info, size_t size, void *unused)
 {
+	(void)info;
+	(void)size;
+	(void)unused;
 	pthread_barrier_wait(&barrier);
 	pthread_barrier_wait(&barrier);
 	return 1;
@@ -16,12 +19,14 @@ static int stay_inside(struct dl_phdr_info *info, size_t size, void *unused)
 
 static void *iterate(void *unused)
 {
+	(void)unused;
 	dl_iterate_phdr(stay_inside, NULL);
 	return NULL;
 }
 
 static void child(int unused)
 {
+	(void)unused;
 	leave_mark(70001);
 }
 

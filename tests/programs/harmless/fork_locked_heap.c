@@ -54,6 +54,7 @@ __attribute__((section(".init_array"), used)) static void (*entry)(void) = regis
 
 static void child(int unused)
 {
+	(void)unused;
 	leave_mark(70001);
 }
 

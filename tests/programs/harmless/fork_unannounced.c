@@ -5,10 +5,12 @@
 
 static void nothing(int unused)
 {
+	(void)unused;
 }
 
 static int child(void *unused)
 {
+	(void)unused;
 	leave_mark(70001);
 	closefrom(3);
 	in_children(nothing, 1, 0);

@@ -7,11 +7,13 @@ static volatile sig_atomic_t handled;
 
 static void in_parent(int number)
 {
+	(void)number;
 	handled = 1;
 }
 
 static void in_child(int number)
 {
+	(void)number;
 	handled = 2;
 }
 

@@ -5,6 +5,7 @@
 
 static void child(int unused)
 {
+	(void)unused;
 	leave_mark(70001);
 }
 

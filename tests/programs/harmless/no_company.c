@@ -8,6 +8,7 @@ static void look(int unused)
 	struct stat tasks;
 	char line[4096];
 
+	(void)unused;
 	wait_once();
 	CHECK(list_descriptors(list) == 0);
 	CHECK(stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == 3);

@@ -61,6 +61,7 @@ size_t malloc_usable_size(void *p)
 // Nothing is ever reused, which is also why calloc has no need to clear memory.
 void free(void *p)
 {
+	(void)p;
 }
 
 void *calloc(size_t count, size_t size)
@@ -80,6 +81,7 @@ void *realloc(void *old, size_t size)
 
 static void *work(void *unused)
 {
+	(void)unused;
 	for (int i = 0; i < 500; i++) {
 		char *copy = strdup("text");
 

@@ -10,6 +10,7 @@
 
 static void take_steps(int unused)
 {
+	(void)unused;
 	for (int i = 0; i < 100; i++) {
 		lttng_ust_tracepoint(own, step, i);
 		if (i == 50)
@@ -19,6 +20,7 @@ static void take_steps(int unused)
 
 static void *run(void *unused)
 {
+	(void)unused;
 	take_steps(0);
 	return NULL;
 }

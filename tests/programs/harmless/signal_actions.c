@@ -7,12 +7,14 @@ static atomic_bool stop;
 
 static void plain(int number)
 {
+	(void)number;
 }
 
 static void with_value(int number, siginfo_t *info, void *context)
 {
 	sigset_t mask;
 
+	(void)context;
 	pthread_sigmask(SIG_SETMASK, NULL, &mask);
 	CHECK(info->si_code == SI_QUEUE && info->si_value.sival_int == received);
 	CHECK(sigismember(&mask, SIGUSR2) && sigismember(&mask, number) == (number != SIGUSR1));
@@ -29,20 +31,21 @@ static void install(int number, int flags)
 
 static void read_back(void)
 {
-	struct sigaction action;
+	struct sigaction action, old;
 
 	CHECK(signal(SIGUSR1, plain) == SIG_DFL && signal(SIGUSR1, plain) == plain);
 	CHECK(sigaction(SIGUSR1, NULL, &action) == 0 && action.sa_handler == plain);
 	CHECK((action.sa_flags & (SA_SIGINFO | SA_RESTART)) == SA_RESTART);
 	install(SIGUSR1, 0);
-	CHECK(sigaction(SIGUSR1, &action, &action) == 0 && action.sa_sigaction == with_value);
-	CHECK(action.sa_flags & SA_SIGINFO && sysv_signal(SIGUSR1, SIG_IGN) == plain);
+	CHECK(sigaction(SIGUSR1, &action, &old) == 0 && old.sa_sigaction == with_value);
+	CHECK(old.sa_flags & SA_SIGINFO && sysv_signal(SIGUSR1, SIG_IGN) == plain);
 	CHECK(signal(SIGKILL, plain) == SIG_ERR && signal(1000, plain) == SIG_ERR);
 	CHECK(signal(SIGUSR1, SIG_ERR) == SIG_ERR && errno == EINVAL);
 }
 
 static void *keep_locking(void *unused)
 {
+	(void)unused;
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	sigset_t mask;
 

@@ -9,6 +9,7 @@ static sigjmp_buf landing;
 
 static void jump(int number)
 {
+	(void)number;
 	wait_once();
 	siglongjmp(landing, 1);
 }

@@ -11,17 +11,20 @@ static volatile uintptr_t handler_frame;
 
 static void measure(int number)
 {
+	(void)number;
 	handler_frame = (uintptr_t)__builtin_frame_address(0);
 }
 
 static void wait_in_handler(int number)
 {
+	(void)number;
 	wait_once();
 	handled++;
 }
 
 static void *raise_here(void *unused)
 {
+	(void)unused;
 	raise(SIGUSR1);
 	return NULL;
 }

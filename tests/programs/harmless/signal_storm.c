@@ -23,6 +23,7 @@ static void count_tick(void)
 
 static void on_alarm(int signo)
 {
+	(void)signo;
 	count_tick();
 }
 
@@ -35,6 +36,7 @@ static void add_one(void)
 
 static void *work(void *unused)
 {
+	(void)unused;
 	pthread_sigmask(SIG_UNBLOCK, &alarm_only, NULL);
 	for (int i = 0; i < 200; i++) {
 		free(malloc(2000 + i));

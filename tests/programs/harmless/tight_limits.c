@@ -40,6 +40,7 @@ static void live_within(int way)
 
 int main(int argc, char **argv)
 {
+	(void)argv;
 	if (argc > 1) {
 		use_resources();
 		return 0;
