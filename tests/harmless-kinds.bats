@@ -79,3 +79,16 @@ SIGNALS=(signal_stacks signal_jumps signal_actions)
 @test "the drop-in survives signal handlers that wait, jump and have little stack" {
 	preloaded "${SIGNALS[@]}"
 }
+
+@test "the drop-in lets no signal handler exit or exec in the middle of an event" {
+	choose gcc exit_in_handler
+	start_session --all vpid
+	each_passes_preloaded "$(preloading "$ALL_HELPERS")"
+	end_session
+
+	# A half-written event takes whatever follows it in its stream.
+	babeltrace2 weft.trace 2>warnings | grep -E 'weft:end|size = 70001,' >events
+	assert_equal "$(grep -c 'size = 70001,' events)" 24
+	assert_equal "$(grep -c weft:end events)" 25
+	assert_equal "$(cat warnings)" ""
+}
