@@ -138,6 +138,8 @@ Profile *profile_load(const char *const *folders, const Selection *selection,
 	g_ptr_array_sort(profile->inversions, compare_inversions);
 	rank(profile->locks);
 	rank(profile->waits);
+	/* It is the failure that took the epochs, not the choice of events. */
+	loading.gaps.no_epochs &= !failed_command;
 	gaps_describe(&loading.gaps, profile);
 	if (failed_command && !folders[1] && !profile->processes->len) {
 		note_nothing_written(profile, failed_command);
