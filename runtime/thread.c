@@ -99,9 +99,9 @@ static void release_slot(void *unused)
 		return;
 
 	int saved_errno = errno;
-	/* Asynchronous cancellation can leave it busy for good. */
+	/* Asynchronous cancellation can leave it busy for good, and abandoned locks are news. */
 	bool stays = !weft_runtime.sandboxed && weft_thread.slot->busy % 2 == 0 &&
-		     linger(weft_thread.slot);
+		     !weft_thread.slot->hold_count && linger(weft_thread.slot);
 
 	errno = saved_errno;
 	if (stays)

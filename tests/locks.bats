@@ -10,7 +10,7 @@ setup_file() {
 
 record_case() {
 	weft record -- "$PROGRAMS/lock-cases" "$1"
-	assert_report '.complete and all(.locks[]; (.holders | map(.blame_ns) | add) == .wait_ns)'
+	assert_report '.complete and all(.locks[]; (.holders | map(.blame_ns) | add // 0) == .wait_ns)'
 }
 
 # The functions of the largest holder's stack, up to main.
@@ -40,6 +40,13 @@ holder_line() {
 	assert_line --regexp "locked in +grab lock-cases.c:$(line_of lock-cases.c grab)"
 }
 
+@test "a helper's tail call does not make its callers those of the function that took the lock" {
+	record_case tail_called_helper
+
+	assert_equal "$(holder_functions)" "close_up tail_called_helper main"
+	assert_report '.locks[0].holders[0].acquired_at[0].function == "grab"'
+}
+
 @test "a lock taken by trylock, and released out of order in a callee, shows where it was taken" {
 	record_case out_of_order
 
@@ -57,7 +64,7 @@ holder_line() {
 @test "calls that fail at once are not waits" {
 	record_case own_mutex
 
-	assert_report '.locks == []'
+	assert_report '.locks | map([.waits, .failed_tries]) == [[0, 1]]'
 	run -0 weft report
 	assert_output --partial "no contention"
 }
@@ -112,7 +119,8 @@ holder_line() {
 	address=$(weft record -- "$PROGRAMS/lock-cases" places)
 
 	assert_equal "$(report -c '.locks | map([.name, .waits])')" \
-		"[[\"$address\",3],[\"queue+0x40\",2],[\"lock\",1]]"
+		"[[\"mutex initialized in places lock-cases.c:$(line_of lock-cases.c born)\",3],[\"queue.lock\",2],[\"lock\",1]]"
+	assert_equal "$(report '.locks[0].address')" "$address"
 	assert_report 'all(.locks[]; .longest_ns >= 100e6 and .p99_ns == .longest_ns and .wait_ns >= .waits * 100e6)'
 }
 

@@ -46,6 +46,12 @@ start_daemonizing() {
 	assert_missing not-traced "$CONTEND"
 }
 
+@test "a shell command with a cleared environment is named as not traced" {
+	weft record /usr/bin/python3 -c 'import os; os.environ.clear(); os.system("exit 3")'
+
+	assert_missing not-traced "the shell command 'exit 3'"
+}
+
 @test "a static child runs, and is named as not traced" {
 	for step in exec spawn system; do
 		weft record "$CONTEND" "$step=$PROGRAMS/static"

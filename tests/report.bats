@@ -161,7 +161,7 @@ trace_classic() {
 @test "classic events without the state dump give addresses, and say what to enable" {
 	trace_classic with_stock 'lttng_ust_pthread:*' vpid vtid ip
 
-	assert_report '.locks[0] | .waits == 3 and .name == .address'
+	assert_report '.locks[0] | .waits == 3 and .born_at[0].function == null'
 	assert_report '.notes | any(.message | contains("lttng_ust_statedump:*"))'
 }
 

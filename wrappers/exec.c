@@ -164,3 +164,20 @@ WEFT_EXPORT int posix_spawnp(pid_t *pid, const char *file,
 {
 	return spawn(REAL(posix_spawnp), pid, file, actions, attributes, argv, environment);
 }
+
+/* These two spawn their shell inside glibc. */
+WEFT_EXPORT int system(const char *command)
+{
+	weft_launch_note(LAUNCH_SHELL, process_now(), 0, getpid(), command, 0);
+	return REAL(system)(command);
+}
+
+WEFT_EXPORT FILE *popen(const char *command, const char *mode)
+{
+	uint64_t time = process_now();
+	FILE *stream = REAL(popen)(command, mode);
+
+	if (stream)
+		weft_launch_note(LAUNCH_SHELL, time, 0, getpid(), command, 0);
+	return stream;
+}

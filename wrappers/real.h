@@ -72,7 +72,7 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 	X(pthread_barrier_wait) X(pthread_barrier_init) X(pthread_barrier_destroy) \
 	X(pthread_join) X(pthread_clockjoin_np) \
 	X(execve) X(execv) X(execvp) X(execvpe) X(execveat) X(fexecve) \
-	X(posix_spawn) X(posix_spawnp) \
+	X(posix_spawn) X(posix_spawnp) X(system) X(popen) \
 	X(_Fork) X(dlclose) X(prctl) X(syscall)
 /* clang-format on */
 

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 #include <json.h>
+#include <unistd.h>
 
 #include "analysis/export/export.h"
 
@@ -100,12 +101,22 @@ static json_object *convert_frame(const Frame *frame)
 	return object;
 }
 
+/* Deep stacks repeat their frames millions of times over, so each is converted once and shared. */
+static GHashTable *converted_frames;
+
 static json_object *convert_frames(const Stack *stack)
 {
-	json_object *list = json_object_new_array();
+	json_object *list = json_object_new_array_ext(stack->depth);
 
-	for (size_t i = 0; i < stack->depth; i++)
-		json_object_array_add(list, convert_frame(stack->frames[i]));
+	for (size_t i = 0; i < stack->depth; i++) {
+		json_object *frame = g_hash_table_lookup(converted_frames, stack->frames[i]);
+
+		if (!frame) {
+			frame = convert_frame(stack->frames[i]);
+			g_hash_table_insert(converted_frames, (void *)stack->frames[i], frame);
+		}
+		json_object_array_add(list, json_object_get(frame));
+	}
 	return list;
 }
 
@@ -334,10 +345,16 @@ static json_object *convert_note(const void *item)
 	return object;
 }
 
+static void release(void *object)
+{
+	json_object_put(object);
+}
+
 void export_json(const Profile *profile, unsigned top, FILE *stream)
 {
 	json_object *root = json_object_new_object();
 
+	converted_frames = g_hash_table_new_full(NULL, NULL, NULL, release);
 	put_number(root, "version", JSON_VERSION);
 	put_text(root, "command", ((const Process *)profile->processes->pdata[0])->command);
 	put_number(root, "duration_ns", profile_duration_ns(profile));
@@ -356,9 +373,12 @@ void export_json(const Profile *profile, unsigned top, FILE *stream)
 		put_first(root, "inversions", profile->inversions, top, convert_inversion);
 	else
 		put(root, "inversions", NULL);
-	fprintf(stream, "%s\n",
-		json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY |
-							     JSON_C_TO_STRING_SPACED |
-							     JSON_C_TO_STRING_NOSLASHESCAPE));
+
+	int layout = isatty(fileno(stream)) ? JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED : 0;
+
+	fputs(json_object_to_json_string_ext(root, layout | JSON_C_TO_STRING_NOSLASHESCAPE),
+	      stream);
+	fputc('\n', stream);
 	json_object_put(root);
+	g_clear_pointer(&converted_frames, g_hash_table_unref);
 }

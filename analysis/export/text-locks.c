@@ -202,6 +202,8 @@ static void explain(const Pen *pen, const LockRow *row, unsigned rank)
 
 	if (file)
 		g_string_append_printf(title, " (%s:%u)", file, row->line);
+	else if (row->born_at && row->count == 1 && row->kind != LOCK_JOIN)
+		g_string_append_printf(title, " (at 0x%" PRIx64 ")", row->address);
 	append_count(title, row->unfinished, "unfinished wait", "unfinished waits");
 	append_count(title, row->timeouts, "time-out", "time-outs");
 	append_count(title, row->tally.failed_tries, "failed try", "failed tries");
@@ -215,7 +217,9 @@ static void print_section(const Pen *pen, const Profile *profile, const char *ti
 {
 	unsigned top = pen->style->top;
 
-	print_table(pen, profile, title, rows, top ? top : listed);
+	/* Rows with nothing but failed tries would make a table of zeroes. */
+	if (((const LockRow *)rows->pdata[0])->waits || profile->has_all_locks)
+		print_table(pen, profile, title, rows, top ? top : listed);
 	for (unsigned i = 0; i < MIN(rows->len, top ? top : explained); i++)
 		explain(pen, rows->pdata[i], i + 1);
 }

@@ -290,15 +290,16 @@ void contention_checkpoint_done(Contention *contention, uint64_t time, bool resu
 	/* A checkpoint can miss a wait that is just beginning, but two in a row cannot. */
 	uint64_t oldest_alive = resumed ? clip(contention, time) : contention->last_checkpoint;
 	GArray *holds = contention->next_holds;
-	GHashTableIter iterator;
-	struct thread *thread;
+	/* A copy, because billing a holder may add it. */
+	g_autoptr(GList) threads = g_hash_table_get_values(contention->threads);
 
-	g_hash_table_iter_init(&iterator, contention->threads);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&thread)) {
+	for (const GList *link = threads; link; link = link->next) {
+		struct thread *thread = link->data;
+
 		if (thread->wait.lock && thread->wait.confirmed < oldest_alive)
 			end_wait(contention, thread, thread->wait.confirmed, OUTCOME_UNFINISHED);
 		if (!thread->wait.lock && ++thread->idle > IDLE_MAX)
-			g_hash_table_iter_remove(&iterator);
+			g_hash_table_remove(contention->threads, GINT_TO_POINTER(thread->name.tid));
 	}
 	g_hash_table_foreach_remove(contention->locks, is_forgotten, NULL);
 	contention->last_checkpoint = clip(contention, time);

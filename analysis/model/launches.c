@@ -36,10 +36,14 @@ void launches_add(Launches *launches, const char *host, int32_t pid, uint64_t ti
 	g_array_append_val(launches->steps, step);
 }
 
-void launches_add_image(Launches *launches, const char *host, int32_t pid, uint64_t started)
+void launches_add_image(Launches *launches, const Process *process, uint64_t started)
 {
-	struct step step = { .host = host, .pid = pid, .time = started, .is_image = true };
+	struct step step = {
+		.host = process->host, .pid = process->pid, .time = started, .is_image = true
+	};
 
+	g_array_append_val(launches->steps, step);
+	step.pid = launches_any_child_of(process->parent);
 	g_array_append_val(launches->steps, step);
 }
 
@@ -57,6 +61,8 @@ static int compare_steps(const void *first, const void *second)
 
 static char *describe(const struct step *step)
 {
+	if (step->kind == LAUNCH_SHELL)
+		return g_strdup_printf("the shell command '%s'", step->path);
 	if (step->kind != LAUNCH_UNTRACED_FORK)
 		return g_strdup_printf("%s (pid %d)", *step->path ? step->path : "a program",
 				       step->pid);

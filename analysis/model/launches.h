@@ -12,7 +12,13 @@ Launches *launches_new(void);
 
 void launches_add(Launches *launches, const char *host, int32_t pid, uint64_t time,
 		  enum launch_kind kind, const char *path, int error);
-void launches_add_image(Launches *launches, const char *host, int32_t pid, uint64_t started);
+void launches_add_image(Launches *launches, const Process *process, uint64_t started);
+
+/* In place of a pid that is not known. */
+static inline int32_t launches_any_child_of(int32_t parent)
+{
+	return ~parent;
+}
 
 /* Names the untraced ones, and frees the list. */
 void launches_finish(Launches *launches, Examples *untraced);

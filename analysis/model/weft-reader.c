@@ -106,7 +106,7 @@ static void on_process(const struct reading *reading)
 		examples_add(&reading->reader->gaps->before_epoch, describe(stream));
 	else if (stream->began > started + LATE_NS)
 		examples_add(&reading->reader->gaps->joined_late, describe(stream));
-	launches_add_image(reading->reader->launches, process->host, process->pid, started);
+	launches_add_image(reading->reader->launches, process, started);
 }
 
 static void on_thread(const struct reading *reading)
@@ -156,6 +156,8 @@ static void on_launch(const struct reading *reading)
 	enum launch_kind kind = event_number(event, "kind");
 	int32_t child = event_number(event, "child");
 
+	if (kind == LAUNCH_SHELL)
+		child = launches_any_child_of(stream->image->process->pid);
 	if (child == stream->image->process->pid)
 		stream->executing_since = kind == LAUNCH_EXEC ? reading->time : 0;
 	launches_add(reading->reader->launches, event->host, child, reading->time, kind,

@@ -67,6 +67,7 @@ enum launch_kind {
 	LAUNCH_EXEC_FAILED = 1,
 	LAUNCH_SPAWN = 2,
 	LAUNCH_UNTRACED_FORK = 3,
+	LAUNCH_SHELL = 4, /* By system() or popen(), which do not give the pid. */
 };
 
 enum end_reason {

@@ -47,6 +47,25 @@ static void helpers(void)
 	join(waiter);
 }
 
+static NOINLINE void drop_last(void)
+{
+	pthread_mutex_unlock(&lock);
+}
+
+static NOINLINE void close_up(void)
+{
+	drop_last();
+	KEEP_FRAME();
+}
+
+static void tail_called_helper(void)
+{
+	grab();
+	waiter = keep_waiting(&lock, HOLD_MS);
+	close_up();
+	join(waiter);
+}
+
 static void out_of_order(void)
 {
 	static pthread_mutex_t other = PTHREAD_MUTEX_INITIALIZER;
@@ -200,7 +219,7 @@ static void places(void)
 	pthread_mutex_t *on_heap = malloc(sizeof(pthread_mutex_t));
 	pthread_mutex_t *locks[] = { &lock, &queue.lock, on_heap };
 
-	CHECK(pthread_mutex_init(on_heap, NULL) == 0);
+	CHECK(pthread_mutex_init(on_heap, NULL) == 0); /* born */
 	printf("%p\n", (void *)on_heap);
 	/* The later, the more waits and the longer. */
 	for (int i = 0; i < 3; i++) {
@@ -302,12 +321,12 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} cases[] = {
-		CASE(tail_call), CASE(helpers),    CASE(out_of_order), CASE(recursive),
-		CASE(own_mutex), CASE(time_out),   CASE(condition),    CASE(endless_condition),
-		CASE(deep),      CASE(in_handler), CASE(forked),       CASE(places),
-		CASE(plugins),   CASE(odd_name),   CASE(hot),          CASE(burst)
-	};
+	} cases[] = { CASE(tail_call),    CASE(helpers),    CASE(tail_called_helper),
+		      CASE(out_of_order), CASE(recursive),  CASE(own_mutex),
+		      CASE(time_out),     CASE(condition),  CASE(endless_condition),
+		      CASE(deep),         CASE(in_handler), CASE(forked),
+		      CASE(places),       CASE(plugins),    CASE(odd_name),
+		      CASE(hot),          CASE(burst) };
 
 	for (size_t i = 0; argc == 2 && i < sizeof cases / sizeof *cases; i++) {
 		if (strcmp(argv[1], cases[i].name) == 0) {
