@@ -176,12 +176,16 @@ static void print_sites(const Pen *pen, const LockRow *row)
 		g_autoptr(GString) remark = g_string_new("(");
 
 		if (tally->acquisitions)
-			g_string_append_printf(
-				remark, "%" PRIu64 " time%s, held %s, p99 %s, longest %s%s",
-				tally->acquisitions, pen_plural(tally->acquisitions), total, p99,
-				longest, tally->failed_tries ? "; " : "");
+			g_string_append_printf(remark, "%" PRIu64 " time%s", tally->acquisitions,
+					       pen_plural(tally->acquisitions));
+		if (tally->holds.count)
+			g_string_append_printf(remark, ", held %s", total);
+		if (tally->holds.count > 1)
+			g_string_append_printf(remark, ", p99 %s, longest %s", p99, longest);
 		if (tally->failed_tries)
-			g_string_append_printf(remark, "%" PRIu64 " failed", tally->failed_tries);
+			g_string_append_printf(remark, "%s%" PRIu64 " failed",
+					       tally->acquisitions ? "; " : "",
+					       tally->failed_tries);
 		pen_stack(pen, "", tally->acquisitions ? "taken in" : "tried in", site->stack,
 			  g_string_append_c(remark, ')')->str);
 	}

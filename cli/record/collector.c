@@ -37,8 +37,6 @@ static bool spawn(Collector *collector, const char *folder, GError **error)
 	g_auto(GStrv) environment = g_get_environ();
 	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
 	const char *argv[] = { path, collector->session, folder, self, NULL };
-	/* If it was closed, one of our own descriptors may have its number. */
-	bool has_stderr = fcntl(STDERR_FILENO, F_GETFD) == 0;
 	int ends[2];
 
 	if (!path)
@@ -51,12 +49,17 @@ static bool spawn(Collector *collector, const char *folder, GError **error)
 	environment = g_environ_unsetenv(environment, "LTTNG_UST_REGISTER_TIMEOUT");
 	environment = g_environ_setenv(environment, "LTTNG_UST_ALLOW_BLOCKING", "1", true);
 
+	/* A copy, as GLib replaces the original first. If that was closed, one of ours may be
+	 * there. */
+	int notices = fcntl(STDERR_FILENO, F_GETFD) == 0 ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3)
+							 : open("/dev/null", O_WRONLY | O_CLOEXEC);
 	bool spawned = g_spawn_async_with_pipes_and_fds(
 		NULL, argv, (const char *const *)environment,
 		G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL,
-		leave_terminal, NULL, ends[1], -1, -1, (int[]){ STDERR_FILENO },
-		(int[]){ COLLECTOR_NOTICES }, has_stderr, &collector->pid, NULL, NULL, NULL, error);
+		leave_terminal, NULL, ends[1], -1, -1, &notices, (int[]){ COLLECTOR_NOTICES }, 1,
+		&collector->pid, NULL, NULL, NULL, error);
 
+	close(notices);
 	close(ends[1]);
 	return spawned;
 }
