@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What the report makes of each way to hold a lock.
+# shellcheck disable=SC2016 # The dollars in single quotes are for another shell.
 
 load helpers
 

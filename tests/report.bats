@@ -19,8 +19,8 @@ at() {
 }
 
 @test "the report pairs the holder with the waiter, inlined calls included" {
-	for CC in gcc clang; do
-		record_hold_lock
+	for compiler in gcc clang; do
+		CC=$compiler record_hold_lock
 
 		run -0 weft report
 
@@ -174,7 +174,7 @@ trace_classic() {
 }
 
 @test "events that LTTng discarded are reported" {
-	SESSION=tiny
+	export SESSION=tiny
 	lttng create tiny --output="$PWD/weft.trace"
 	lttng enable-channel -u --subbuf-size=4k --num-subbuf=2 --read-timer=200000 small
 	lttng enable-event -u -c small 'lttng_ust_pthread:*'
