@@ -1,0 +1,269 @@
+/*
+ * Threads that wait for threads that wait. The chains come undone. The other scenes hang, and
+ * write their pid to the file "stuck" once they do.
+ */
+#define _GNU_SOURCE
+#include <stdatomic.h>
+
+#include "scene.h"
+
+static pthread_mutex_t a, b, c, spare, hot;
+static pthread_rwlock_t table = PTHREAD_RWLOCK_INITIALIZER;
+
+/* A thread that takes one lock and then, on its cue, another. */
+struct actor {
+	const char *name;
+	pthread_mutex_t *held, *wanted;
+	atomic_bool holding;
+	pthread_t thread;
+};
+
+static atomic_bool cue;
+
+static void await_cue(struct actor *actor)
+{
+	actor->holding = 1;
+	while (!cue)
+		sleep_ms(1);
+}
+
+static void enter(void *(*role)(void *), struct actor *actor)
+{
+	actor->thread = start(role, actor);
+	while (!actor->holding)
+		sleep_ms(1);
+}
+
+static void *nest(void *argument)
+{
+	struct actor *actor = argument;
+
+	name_thread(actor->name);
+	CHECK(pthread_mutex_lock(actor->held) == 0); /* holds */
+	await_cue(actor);
+	CHECK(pthread_mutex_lock(actor->wanted) == 0); /* wants */
+	CHECK(pthread_mutex_unlock(actor->wanted) == 0 && pthread_mutex_unlock(actor->held) == 0);
+	return NULL;
+}
+
+static void hold_root(struct actor *links, int count)
+{
+	cue = 1;
+	CHECK(pthread_mutex_lock(links[0].wanted) == 0);
+	for (int i = 0; i < count; i++) {
+		enter(nest, &links[i]);
+		await_sleepers(links[i].wanted, 1);
+	}
+
+	pthread_t last = start_blocked(take_briefly, links[count - 1].held);
+
+	CHECK(pthread_mutex_unlock(links[0].wanted) == 0);
+	for (int i = 0; i < count; i++)
+		join(links[i].thread);
+	join(last);
+}
+
+static void chain_of_two(void)
+{
+	hold_root(&(struct actor){ .name = "ann", .held = &a, .wanted = &b }, 1);
+}
+
+static void chain_of_three(void)
+{
+	struct actor links[] = {
+		{ .name = "bob", .held = &b, .wanted = &c },
+		{ .name = "ann", .held = &a, .wanted = &b },
+	};
+
+	hold_root(links, 2);
+}
+
+static void hang(void)
+{
+	FILE *file = fopen("stuck.new", "w");
+
+	sleep_ms(HOLD_MS);
+	CHECK(file && fprintf(file, "%d\n", getpid()) > 0 && fclose(file) == 0);
+	CHECK(rename("stuck.new", "stuck") == 0);
+	for (;;)
+		pause();
+}
+
+static struct actor ann = { .name = "ann", .held = &a, .wanted = &b };
+static struct actor bob = { .name = "bob", .held = &b, .wanted = &a };
+
+static void tangle_two(void)
+{
+	enter(nest, &ann);
+	enter(nest, &bob);
+	cue = 1;
+	await_sleepers(&a, 1);
+	await_sleepers(&b, 1);
+}
+
+static void two(void)
+{
+	tangle_two();
+	hang();
+}
+
+static atomic_long rounds;
+
+static void *keep_busy(void *unused)
+{
+	for (;; rounds++) {
+		pthread_mutex_lock(&hot);
+		if (rounds % 1024 == 0)
+			usleep(1);
+		pthread_mutex_unlock(&hot);
+	}
+	return unused;
+}
+
+static void busy(void)
+{
+	for (int i = 0; i < 3; i++)
+		start(keep_busy, NULL);
+	tangle_two();
+	for (long end = rounds + 200000; rounds < end;)
+		sleep_ms(1);
+	hang();
+}
+
+static void bystander(void)
+{
+	tangle_two();
+	start(take_briefly, &a);
+	await_sleepers(&a, 2);
+	hang();
+}
+
+static void *nest_under_spare(void *actor)
+{
+	name_thread(((struct actor *)actor)->name);
+	CHECK(pthread_mutex_lock(&spare) == 0);
+	return nest(actor);
+}
+
+static void three(void)
+{
+	static struct actor cat = { .name = "cat", .held = &c, .wanted = &a };
+
+	bob.wanted = &c;
+	enter(nest_under_spare, &cat);
+	tangle_two();
+	await_sleepers(&c, 1);
+	hang();
+}
+
+static void hang_with_ann(void *(*role)(void *), const void *wanted, size_t size)
+{
+	enter(role, &ann);
+	cue = 1;
+	await_sleepers_in(getpid(), wanted, size, 1);
+	hang();
+}
+
+static void self(void)
+{
+	ann.wanted = &a;
+	hang_with_ann(nest, &a, sizeof a);
+}
+
+static void *leave_locked(void *lock)
+{
+	name_thread("gone");
+	CHECK(pthread_mutex_lock(lock) == 0);
+	return NULL;
+}
+
+static void exited(void)
+{
+	join(start(leave_locked, &b));
+	hang_with_ann(nest, &b, sizeof b);
+}
+
+static void *read_table(void *actor)
+{
+	name_thread("bob");
+	CHECK(pthread_rwlock_rdlock(&table) == 0);
+	await_cue(actor);
+	CHECK(pthread_mutex_lock(&a) == 0);
+	abort();
+}
+
+static void *write_table(void *actor)
+{
+	name_thread("ann");
+	CHECK(pthread_mutex_lock(&a) == 0);
+	await_cue(actor);
+	CHECK(pthread_rwlock_wrlock(&table) == 0);
+	abort();
+}
+
+static void reader_and_writer(void)
+{
+	enter(read_table, &bob);
+	enter(write_table, &ann);
+	cue = 1;
+	await_sleepers(&a, 1);
+	await_sleepers(&table, 1);
+	hang();
+}
+
+static void *upgrade_table(void *actor)
+{
+	name_thread("ann");
+	CHECK(pthread_rwlock_rdlock(&table) == 0);
+	await_cue(actor);
+	CHECK(pthread_rwlock_wrlock(&table) == 0);
+	abort();
+}
+
+static void upgrade(void)
+{
+	hang_with_ann(upgrade_table, &table, sizeof table);
+}
+
+static void *join_bob(void *actor)
+{
+	name_thread("ann");
+	CHECK(pthread_mutex_lock(&a) == 0);
+	await_cue(actor);
+	CHECK(pthread_join(bob.thread, NULL) == 0);
+	abort();
+}
+
+static void joining(void)
+{
+	enter(nest, &bob);
+	enter(join_bob, &ann);
+	cue = 1;
+	await_sleepers(&a, 1);
+	await_joiner(bob.thread);
+	hang();
+}
+
+/* The holder at the end of the chain waits for no lock, so it might yet let go. */
+static void long_wait(void)
+{
+	CHECK(pthread_mutex_lock(&b) == 0);
+	enter(nest, &ann);
+	cue = 1;
+	start_blocked(take_briefly, &a);
+	await_sleepers(&b, 1);
+	sleep_ms(2000);
+	hang();
+}
+
+int main(int argc, char **argv)
+{
+	const struct scene scenes[] = {
+		SCENE(chain_of_two),      SCENE(chain_of_three), SCENE(two),     SCENE(busy),
+		SCENE(bystander),         SCENE(three),          SCENE(self),    SCENE(exited),
+		SCENE(reader_and_writer), SCENE(upgrade),        SCENE(joining), SCENE(long_wait),
+	};
+
+	(void)argc;
+	return play(scenes, LENGTH(scenes), argv);
+}
