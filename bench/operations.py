@@ -2,7 +2,8 @@
 
 from commands import Failure, output, workload
 from compare import Comparison, Figures, Variant, ratio
-from ways import BARE, DROPIN, GPROFNG, PTHREAD, RECORD, STOCK, Way, dropin, measure, stock
+from ways import (BARE, DROPIN, GPROFNG, PTHREAD, RECORD, RECORD_ALL, STOCK, Way, dropin, measure,
+                  stock)
 
 # Few enough that the events fit in a session's buffers, so the disk plays no part.
 EVENT_LOOPS = 200_000
@@ -28,6 +29,7 @@ def uncontended() -> Comparison:
         "drop-in idle": loop(dropin(PTHREAD), "mutex", QUIET_LOOPS),
         "weft record": loop(RECORD, "mutex", QUIET_LOOPS),
         "drop-in weft:*": loop(DROPIN, "mutex", QUIET_LOOPS),
+        "--locks=all": loop(RECORD_ALL, "mutex", QUIET_LOOPS // 5),
         "stock idle": loop(stock(PTHREAD), "mutex", QUIET_LOOPS // 5),
         "stock recording": loop(STOCK, "mutex", EVENT_LOOPS),
     }
@@ -35,6 +37,7 @@ def uncontended() -> Comparison:
         ratio("drop-in idle", "bare", "ns", at_most=1.3),
         ratio("weft record", "bare", "ns", at_most=1.6),
         ratio("drop-in weft:*", "bare", "ns", at_most=1.6),
+        ratio("--locks=all", "stock recording", "ns", at_most=0.2),
         ratio("stock idle", "bare", "ns"),
         ratio("stock recording", "bare", "ns"),
     ]

@@ -46,6 +46,7 @@ def dropin(helper: str, events: str = "") -> Way:
 
 BARE = Way()
 RECORD = Way(("weft", "record", "-o", TRACE, "--"), has_report=True)
+RECORD_ALL = Way(("weft", "record", "--locks=all", "-o", TRACE, "--"), has_report=True)
 DROPIN = dropin(PTHREAD, "weft:*")
 STOCK = stock(PTHREAD, "lttng_ust_pthread:*")
 GPROFNG = Way(("gprofng", "collect", "app", "-s", "on", "-p", "off", "-O", TRACE + ".er"))
