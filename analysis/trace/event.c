@@ -45,7 +45,10 @@ const char *event_string(const Event *event, const char *field)
 {
 	const bt_field *text = find(event, field);
 
-	return is(text, BT_FIELD_CLASS_TYPE_STRING) ? bt_field_string_get_value(text) : "";
+	/* For an empty string, babeltrace 2.0 returns what the field held in an earlier event. */
+	if (!is(text, BT_FIELD_CLASS_TYPE_STRING) || bt_field_string_get_length(text) == 0)
+		return "";
+	return bt_field_string_get_value(text);
 }
 
 size_t event_numbers(const Event *event, const char *field, uint64_t *values, size_t capacity)
