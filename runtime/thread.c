@@ -99,6 +99,11 @@ static void release_slot(void *unused)
 		return;
 
 	int saved_errno = errno;
+
+	/* It may never have waited, and a deadlock on what it leaves locked will name it. */
+	if (weft_thread.slot->hold_count)
+		thread_read_name(weft_thread.slot);
+
 	/* Asynchronous cancellation can leave it busy for good, and abandoned locks are news. */
 	bool stays = !weft_runtime.sandboxed && weft_thread.slot->busy % 2 == 0 &&
 		     !weft_thread.slot->hold_count && linger(weft_thread.slot);
