@@ -179,6 +179,13 @@ has_archived_deadlock() {
 	assert_output --regexp '[Nn]o deadlock|none'
 }
 
+@test "a window inside a long wait counts only its own part" {
+	record_hang long_wait
+	read_report --from=1.5s --to=2s
+
+	expect '.locks | map([.name, .waits, .wait_ns]) | sort' '[["a", 1, 500000000], ["b", 1, 500000000]]'
+}
+
 has_printed_both_waits() {
 	(($(grep -c "nest tangles.c:$(line_of tangles.c wants)" errors) >= 2))
 }

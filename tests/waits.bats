@@ -33,10 +33,10 @@ check_each_kind() {
 }
 
 check_join() {
-	stage "$1" waits wait_exit
+	stage "$1" waits wait_exit >tid
 
-	expect '.waits | map([.kind, .waits, waited_in, blamed >= 30e6, [threads[].threads[].name]])' \
-		'[["join", 1, ["wait_exit"], true, ["lingerer"]]]'
+	expect '.waits | map([.kind, .waits, waited_in, blamed >= 30e6])' '[["join", 1, ["wait_exit"], true]]'
+	expect '[.waits[0] | threads[].threads[].tid]' "[$(<tid)]"
 	expect '.locks' '[]'
 }
 

@@ -137,7 +137,7 @@ static void arrive_last(void)
 
 static void *linger(void *result)
 {
-	name_thread("lingerer");
+	printf("%d\n", gettid());
 	await_joiner(pthread_self());
 	sleep_ms(HOLD_MS);
 	return result;
