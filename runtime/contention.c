@@ -78,6 +78,9 @@ uint64_t weft_wait_end(struct arena_thread *slot, const struct record *wait, int
 		.status = status,
 	};
 
+	/* A signal handler forked during the wait, which belongs to the parent. */
+	if (wait->time < weft_runtime.identity.started)
+		return end.time;
 	if (caller)
 		end.stack = stack_table_capture(slot, caller);
 	slot->wait.lock.address = 0;

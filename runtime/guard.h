@@ -27,7 +27,6 @@
 
 struct guard {
 	struct arena_thread *slot; /* NULL if the thread could get none. */
-	int *errno_address;
 	int saved_errno;
 	int cancel_state; /* -1 if it was left alone, which implies a slot. */
 	int cancel_type;
@@ -39,8 +38,10 @@ WEFT_SHARED void weft_guard_unblock_signals(void);
 
 static inline void guard_mark(struct guard *guard, uintptr_t cfa, uintptr_t caller)
 {
-	guard->errno_address = &errno;
-	guard->saved_errno = *guard->errno_address;
+	/* Asking libc for it is a call, and a noticeable part of a classic event. */
+	if (caa_unlikely(!weft_thread.errno_address))
+		weft_thread.errno_address = &errno;
+	guard->saved_errno = *weft_thread.errno_address;
 	guard->cancel_state = -1;
 	CMM_STORE_SHARED(weft_thread.guard_return, caller);
 	CMM_STORE_SHARED(weft_thread.guard_cfa, cfa);
@@ -95,7 +96,7 @@ static inline bool guard_enter_at(struct guard *guard, uintptr_t cfa, uintptr_t 
 
 static inline void guard_leave(struct guard *guard)
 {
-	*guard->errno_address = guard->saved_errno;
+	*weft_thread.errno_address = guard->saved_errno;
 	if (caa_unlikely(guard->cancel_state != -1)) {
 		weft_guard_leave_slowly(guard);
 		return;

@@ -18,6 +18,7 @@ struct thread_local_state {
 	bool in_allocator;
 	bool is_lttngs;        /* liblttng-ust started this thread. */
 	uint8_t closing_depth; /* See dropin/descriptor.c. */
+	int *errno_address;
 	struct arena_thread *slot;
 	struct arena_hold *cellar; /* For the holds that the slot has no room for. */
 	/* The recursion guard: the frame that holds it. See guard.h. */

@@ -75,5 +75,7 @@ static inline void waiters_arrive(const void *lock)
 
 static inline void waiters_leave(const void *lock)
 {
-	uatomic_dec(waiters_bucket(lock));
+	/* Nobody is counted in a child that was forked during the wait. */
+	if (waiters_possible(waiters_look(lock)))
+		uatomic_dec(waiters_bucket(lock));
 }

@@ -89,10 +89,11 @@ static void begin_waits(ClassicLocks *locks, struct mutex *mutex)
 		request->is_wait = true;
 		request->id = request->call.tid ? request->call.tid : borrow_id(locks);
 		contention_add(locks->contention, request->id,
-			       &(struct record){ .type = RECORD_WAIT,
-						 .time = request->call.time,
-						 .lock = { mutex->address, MODULE_ID_BY_ADDRESS },
-						 .stack = request->call.site });
+			       &(struct record){
+				       .type = RECORD_WAIT,
+				       .time = request->call.time,
+				       .lock = { mutex->address, .module = MODULE_ID_BY_ADDRESS },
+				       .stack = request->call.site });
 	}
 }
 

@@ -116,9 +116,9 @@ const Stack *naming_party(Image *image, Party party)
 
 static const char *keep(Image *image, char *text)
 {
-	g_autofree char *owned = text;
 	g_autofree char *valid = g_utf8_make_valid(text, -1);
 
+	g_free(text);
 	return g_string_chunk_insert_const(image->profile->texts, valid);
 }
 
