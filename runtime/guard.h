@@ -113,7 +113,8 @@ static inline bool guard_require_slot(struct guard *guard)
 	if (guard->slot)
 		return true;
 	process_count_loss(LOSS_THREAD_TABLE);
-	guard_leave(guard);
+	errno = guard->saved_errno;
+	weft_guard_leave_slowly(guard);
 	return false;
 }
 

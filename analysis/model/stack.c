@@ -138,7 +138,7 @@ void stacks_expand(Stacks *stacks, Binary *binary, uint64_t address, GPtrArray *
 
 const Stack *stacks_intern(Stacks *stacks, const GPtrArray *frames, bool truncated)
 {
-	g_autofree Stack *stack = g_malloc(sizeof *stack + frames->len * sizeof *stack->frames);
+	Stack *stack = g_malloc(sizeof *stack + frames->len * sizeof *stack->frames);
 
 	stack->depth = frames->len;
 	stack->truncated = truncated;
@@ -146,10 +146,12 @@ const Stack *stacks_intern(Stacks *stacks, const GPtrArray *frames, bool truncat
 
 	const Stack *known = g_hash_table_lookup(stacks->stacks, stack);
 
-	if (known)
+	if (known) {
+		g_free(stack);
 		return known;
+	}
 	g_hash_table_add(stacks->stacks, stack);
-	return g_steal_pointer(&stack);
+	return stack;
 }
 
 const Stack *stacks_label(Stacks *stacks, const char *label)

@@ -95,7 +95,8 @@ static void own_mutex(void)
 {
 	static pthread_mutex_t checked = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 
-	CHECK(pthread_mutex_lock(&checked) == 0 && pthread_mutex_lock(&checked) == EDEADLK);
+	CHECK(pthread_mutex_lock(&checked) == 0);
+	CHECK(pthread_mutex_lock(&checked) == EDEADLK);
 	CHECK(pthread_mutex_trylock(&checked) == EBUSY && pthread_mutex_unlock(&checked) == 0);
 }
 
