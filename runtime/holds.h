@@ -31,7 +31,11 @@ static inline void holds_push(struct arena_thread *slot, struct arena_hold hold)
 	struct arena_hold *entry = &slot->holds[slot->hold_count++ % ARENA_HOLDS];
 
 	cmm_barrier(); /* The entry is ours before it is filled. */
-	*entry = hold;
+	/* By words: the compiler would copy it with wide loads, which stall on narrow stores. */
+	CMM_STORE_SHARED(entry->site, hold.site);
+	entry->since = hold.since;
+	CMM_STORE_SHARED(entry->details, hold.details);
+	entry->lock = hold.lock;
 }
 
 /* Before a push: saves the hold that it will overwrite. */
@@ -50,17 +54,16 @@ static inline void holds_pop(struct arena_thread *slot, struct arena_hold *lates
 	slot->hold_count--;
 }
 
-/* Returns the newest entry for @lock, which is all zeroes if it was taken unseen. */
-static inline struct arena_hold holds_remove(struct arena_thread *slot, const void *lock)
+/* Moves the newest entry for @lock to @found. Returns false if it was taken unseen. */
+static inline bool holds_remove(struct arena_thread *slot, const void *lock,
+				struct arena_hold *found)
 {
 	struct arena_hold *entry;
 
 	for (uint32_t age = 1; (entry = holds_at(slot, age)); age++) {
 		if (entry->lock != (uintptr_t)lock)
 			continue;
-
-		struct arena_hold found = *entry;
-
+		*found = *entry;
 		for (; age > 1; age--)
 			*holds_at(slot, age) = *holds_at(slot, age - 1);
 
@@ -70,12 +73,12 @@ static inline struct arena_hold holds_remove(struct arena_thread *slot, const vo
 		holds_pop(slot, entry);
 		if (returning)
 			*entry = *returning;
-		return found;
+		return true;
 	}
 	/* Unwinds the count past entries that newer ones overwrote. */
 	if (slot->hold_count && !holds_latest(slot)->lock)
 		slot->hold_count--;
-	return (struct arena_hold){ 0 };
+	return false;
 }
 
 /* Where another thread took @lock, or 0. Its list may be changing. */

@@ -14,7 +14,7 @@
 
 struct key {
 	struct arena_thread *slot;
-	struct lock_identity lock;
+	const struct lock_identity *lock;
 	uint64_t site;
 };
 
@@ -28,9 +28,9 @@ static bool matches(uint32_t number, const void *pointer)
 	const struct arena_tally *tally = tally_at(number);
 	const struct key *key = pointer;
 
-	return tally->lock.address == key->lock.address && tally->lock.life == key->lock.life &&
+	return tally->lock.address == key->lock->address && tally->lock.life == key->lock->life &&
 	       tally->raw_site == key->site &&
-	       (key->lock.address || tally->lock.birth == key->lock.birth);
+	       (key->lock->address || tally->lock.birth == key->lock->birth);
 }
 
 static void fill(uint32_t number, const void *pointer)
@@ -40,15 +40,15 @@ static void fill(uint32_t number, const void *pointer)
 
 	tally->raw_site = key->site;
 	tally->site = stack_table_site(key->site);
-	tally->lock = key->lock;
-	if (key->lock.address)
+	tally->lock = *key->lock;
+	if (key->lock->address)
 		lock_table_identify(key->slot, &tally->lock);
 	/* Pairs with the barrier in tallies_emit(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(tally->ready, 1);
 }
 
-static uint32_t look_up(const struct key *key, uint32_t limit)
+static inline uint32_t look_up(const struct key *key, uint32_t limit)
 {
 	struct append_table table = { weft_process.tally_index,
 				      &weft_runtime.arena->tallies_used,
@@ -58,7 +58,7 @@ static uint32_t look_up(const struct key *key, uint32_t limit)
 				      fill };
 
 	return append_table_find(
-		table, (key->lock.address + key->lock.life + key->lock.birth) * 31 + key->site,
+		table, (key->lock->address + key->lock->life + key->lock->birth) * 31 + key->site,
 		key);
 }
 
@@ -67,16 +67,18 @@ static uint32_t find(struct arena_thread *slot, struct lock_identity *lock, uint
 {
 	lock_table_find_life(slot, lock);
 
-	struct key key = { slot, *lock, site };
+	struct key key = { slot, lock, site };
 	uint32_t number = look_up(&key, SINGLE_LOCKS_MAX);
 
 	if (caa_likely(number))
 		return number;
+
+	struct lock_identity many = {
+		.birth = stack_table_site(lock_table_birthplace(lock->address)), .kind = lock->kind
+	};
+
 	if (!module_table_find(lock->address))
-		key.lock = (struct lock_identity){
-			.birth = stack_table_site(lock_table_birthplace(lock->address)),
-			.kind = lock->kind,
-		};
+		key.lock = &many;
 	number = look_up(&key, ARENA_TALLIES);
 	if (!number)
 		process_count_loss(LOSS_TALLY_TABLE);

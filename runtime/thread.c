@@ -137,7 +137,7 @@ struct arena_thread *thread_claim_slot(void)
 	struct arena_thread *slot = &arena->threads[index];
 	int32_t tid = thread_id();
 
-	slot->tid = tid;
+	slot->tid = weft_thread.tid = tid;
 	/* Pairs with the barrier in drain_thread(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(slot->state, THREAD_LIVE);

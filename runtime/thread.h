@@ -14,6 +14,7 @@
 /* Kept small: static TLS comes out of every thread's stack. */
 struct thread_local_state {
 	uint32_t image; /* Equals weft_process.image while @slot is valid. */
+	int32_t tid;    /* Set with @slot. */
 	uint8_t exit_rounds;
 	bool in_allocator;
 	bool is_lttngs;        /* liblttng-ust started this thread. */
@@ -35,6 +36,11 @@ bool thread_init(void);
 static inline bool thread_has_slot(void)
 {
 	return weft_thread.image == weft_process.image;
+}
+
+static inline bool thread_holds_locks(void)
+{
+	return weft_thread.slot && weft_thread.slot->hold_count;
 }
 
 /* Returns NULL if the table is full, or the thread has all but exited. Guard held. */

@@ -10,17 +10,16 @@
 #include "wrappers/real.h"
 #include "wrappers/way.h"
 
-static struct release before_wait(pthread_mutex_t *mutex)
+static void before_wait(pthread_mutex_t *mutex, struct release *release)
 {
-	struct release release = lock_end_hold(&mutex_type, mutex);
 	struct guard guard;
 
-	if (lock_is_awaited(&mutex_type, &release) && guard_enter_with_slot(&guard)) {
-		release.time = process_now();
-		weft_handoff_before_wait(guard.slot, &release);
+	lock_end_hold(&mutex_type, mutex, release);
+	if (lock_is_awaited(&mutex_type, release) && guard_enter_with_slot(&guard)) {
+		release->time = process_now();
+		weft_handoff_before_wait(guard.slot, release);
 		guard_leave(&guard);
 	}
-	return release;
 }
 
 static void after_wait(pthread_mutex_t *mutex, const struct release *release, uintptr_t caller)
@@ -56,7 +55,7 @@ int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex,
 		/* The mutex is about to be released, and its waiters must not pay for an unwind. */
 		idle.unwind_from = caller;
 		idle_begin(&idle, NULL, 0, caller);
-		release = before_wait(mutex);
+		before_wait(mutex, &release);
 		result = idle.status = block(condition, mutex, deadline);
 		retaken = lock_hold_time(&mutex_type, mutex);
 	}

@@ -1,6 +1,6 @@
 /*
- * Decides whether mutexes may be taken inline. Any other library that wraps them, such as a
- * sanitizer, has to see every call; and a glibc that does things differently, say with lock
+ * Decides whether mutexes may be taken and released inline. Any other library that wraps them, such
+ * as a sanitizer, has to see every call; and a glibc that does things differently, say with lock
  * elision, has to do them itself.
  */
 #include "wrappers/glibc-mutex.h"
@@ -8,6 +8,7 @@
 #include <gnu/lib-names.h>
 #include <string.h>
 
+#include "runtime/thread.h"
 #include "wrappers/real.h"
 
 #define ORDINARY_KINDS (GLIBC_MUTEX_TYPE_MASK + 1)
@@ -22,15 +23,19 @@ static bool is_in_glibc(void *function)
 	       strcmp(basename(object.dlfo_link_map->l_name), LIBC_SO) == 0;
 }
 
+static bool are_alike(const pthread_mutex_t *first, const pthread_mutex_t *second)
+{
+	return memcmp(first->__size, second->__size, sizeof first->__size) == 0;
+}
+
 static bool agrees_with_glibc(int kind)
 {
 	pthread_mutex_t theirs = { .__data.__kind = kind };
 	pthread_mutex_t ours = { .__data.__kind = kind };
 
-	return REAL(pthread_mutex_trylock)(&theirs) == 0 &&
-	       mutex_take(&ours, theirs.__data.__owner) &&
-	       memcmp(ours.__size, theirs.__size, sizeof ours.__size) == 0 &&
-	       REAL(pthread_mutex_unlock)(&ours) == 0 && REAL(pthread_mutex_unlock)(&theirs) == 0;
+	return REAL(pthread_mutex_trylock)(&theirs) == 0 && mutex_take(&ours, thread_id()) &&
+	       are_alike(&ours, &theirs) && REAL(pthread_mutex_unlock)(&theirs) == 0 &&
+	       mutex_give(&ours, thread_id()) && are_alike(&ours, &theirs);
 }
 
 __attribute__((constructor)) static void allow_inline(void)

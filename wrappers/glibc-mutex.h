@@ -60,23 +60,38 @@ static inline bool mutex_is_nested(const void *mutex)
 /* What glibc's trylock does to a free mutex of an ordinary kind. Changes nothing if it fails. */
 static inline bool mutex_take(pthread_mutex_t *mutex, int tid)
 {
-	bool recursive = mutex_is_recursive(mutex);
-
 	if (caa_unlikely(uatomic_cmpxchg(&mutex->__data.__lock, 0, 1) != 0))
 		return false;
-	mutex->__data.__count = recursive;
+	if (caa_unlikely(mutex_is_recursive(mutex)))
+		mutex->__data.__count = 1;
 	mutex->__data.__owner = tid;
 	mutex->__data.__nusers++;
 	return true;
 }
 
-/* Kinds below this may use it: none, until glibc-mutex.c has compared it with the real thing. */
+/* What its unlock does for the owner, if that frees the mutex and nobody needs waking. Likewise. */
+static inline bool mutex_give(pthread_mutex_t *mutex, int tid)
+{
+	unsigned count = mutex->__data.__count;
+
+	if (caa_unlikely(count > 1) || caa_unlikely(mutex->__data.__owner != tid))
+		return false;
+	mutex->__data.__count = 0;
+	mutex->__data.__owner = 0;
+	mutex->__data.__nusers--;
+	if (caa_likely(uatomic_cmpxchg(&mutex->__data.__lock, 1, 0) == 1))
+		return true;
+	mutex->__data.__count = count;
+	mutex->__data.__owner = tid;
+	mutex->__data.__nusers++;
+	return false;
+}
+
+/* Kinds below this may use them: none, until glibc-mutex.c has compared them with glibc's own. */
 extern __attribute__((visibility("hidden"))) unsigned mutex_inline_kinds;
 
-/* Saves a call and a jump table, which cost half as much as a bare lock and unlock. */
-static inline bool mutex_take_inline(pthread_mutex_t *mutex, int tid)
+/* They save calls that cost half as much as a bare lock and unlock. */
+static inline bool mutex_is_ordinary(const pthread_mutex_t *mutex)
 {
-	unsigned kind = mutex->__data.__kind & ~GLIBC_MUTEX_NO_ELISION;
-
-	return caa_likely(kind < mutex_inline_kinds) && mutex_take(mutex, tid);
+	return (unsigned)(mutex->__data.__kind & ~GLIBC_MUTEX_NO_ELISION) < mutex_inline_kinds;
 }

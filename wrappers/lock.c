@@ -51,19 +51,15 @@ void lock_begin_hold(const struct lock_type *type, void *lock, unsigned flags, u
 	}
 }
 
-struct release lock_end_hold(const struct lock_type *type, void *lock)
+void lock_end_hold(const struct lock_type *type, void *lock, struct release *release)
 {
-	struct release release = { 0 };
-
-	if (thread_has_slot())
-		release.hold = holds_remove(weft_thread.slot, lock);
-	if (!release.hold.lock)
-		release.hold = (struct arena_hold){ (uintptr_t)lock, .kind = type->kind,
-						    .flags = flags_of(type, lock) };
-	if (release.hold.tally)
-		tally_release(&release.hold, process_now());
-	release.look = waiters_look(lock);
-	return release;
+	if (!thread_has_slot() || !holds_remove(weft_thread.slot, lock, &release->hold))
+		release->hold = (struct arena_hold){ (uintptr_t)lock, .kind = type->kind,
+						     .flags = flags_of(type, lock) };
+	if (release->hold.tally)
+		tally_release(&release->hold, process_now());
+	release->look = waiters_look(lock);
+	release->time = 0;
 }
 
 bool lock_is_awaited(const struct lock_type *type, const struct release *release)
@@ -164,10 +160,11 @@ int lock_hand_off_late(const struct release *release, uintptr_t caller)
 
 int lock_release(const struct lock_type *type, void *lock, uintptr_t caller)
 {
-	struct release release = lock_end_hold(type, lock);
+	struct release release;
 	struct guard guard;
 	int result;
 
+	lock_end_hold(type, lock, &release);
 	if (!way_traces_locks() || (type->stays_locked && type->stays_locked(lock)))
 		return type->unlock(lock);
 	if (!lock_is_awaited(type, &release) || !guard_enter_with_slot(&guard)) {

@@ -45,7 +45,7 @@ int lock_hand_off_late(const struct release *release, uintptr_t caller);
 /* For a condition wait: the calling thread has just taken the lock, or is about to release it. */
 void lock_begin_hold(const struct lock_type *type, void *lock, unsigned flags, uint64_t since,
 		     uintptr_t caller);
-struct release lock_end_hold(const struct lock_type *type, void *lock);
+void lock_end_hold(const struct lock_type *type, void *lock, struct release *release);
 
 /* The time, if a hold that begins now needs one. */
 uint64_t lock_hold_time(const struct lock_type *type, const void *lock);

@@ -51,7 +51,26 @@ const struct lock_type mutex_type = {
 	.has_waiters = mutex_has_waiters,
 };
 
-static NOINLINE int acquire_between_events(pthread_mutex_t *mutex, uintptr_t caller)
+static int lock_at_first(pthread_mutex_t *mutex);
+static int unlock_at_first(pthread_mutex_t *mutex);
+
+/* For the idle drop-in, which has no time even to ask whether they have been looked up. */
+static int (*next_lock)(pthread_mutex_t *) = lock_at_first;
+static int (*next_unlock)(pthread_mutex_t *) = unlock_at_first;
+
+static int lock_at_first(pthread_mutex_t *mutex)
+{
+	next_lock = REAL(pthread_mutex_lock);
+	return next_lock(mutex);
+}
+
+static int unlock_at_first(pthread_mutex_t *mutex)
+{
+	next_unlock = REAL(pthread_mutex_unlock);
+	return next_unlock(mutex);
+}
+
+static NOINLINE int acquire_slowly(pthread_mutex_t *mutex, uintptr_t caller)
 {
 	classic_emit(lock_req, mutex, caller);
 
@@ -63,14 +82,15 @@ static NOINLINE int acquire_between_events(pthread_mutex_t *mutex, uintptr_t cal
 
 WEFT_EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
-	if (classic_is_on(lock_req) || classic_is_on(lock_acq))
-		return acquire_between_events(mutex, CALLER());
-	if (caa_likely(!way_traces_locks() && real.pthread_mutex_lock))
-		return real.pthread_mutex_lock(mutex);
-	if (caa_unlikely(!thread_has_slot() || way_counts_all_locks() ||
-			 waiters_possible(waiters_look(mutex)) || site_is_pass_through(CALLER()) ||
-			 !mutex_take_inline(mutex, weft_thread.slot->tid)))
-		return lock_acquire(&mutex_type, mutex, NULL, CALLER());
+	int classic = classic_state(lock_req) | classic_state(lock_acq);
+
+	if (caa_likely(!(classic | way_lock_state())))
+		return next_lock(mutex);
+	if (caa_unlikely(classic) || caa_unlikely(!thread_has_slot()) ||
+	    caa_unlikely(way_counts_all_locks()) || caa_unlikely(!mutex_is_ordinary(mutex)) ||
+	    caa_unlikely(waiters_possible(waiters_look(mutex))) ||
+	    caa_unlikely(site_is_pass_through(CALLER())) || !mutex_take(mutex, weft_thread.tid))
+		return acquire_slowly(mutex, CALLER());
 	holds_push(weft_thread.slot,
 		   (struct arena_hold){ .lock = (uintptr_t)mutex, .site = CALLER() });
 	return 0;
@@ -112,41 +132,35 @@ static NOINLINE int release_slowly(pthread_mutex_t *mutex, uintptr_t caller)
 	return result;
 }
 
-static NOINLINE int hand_off_late(const void *mutex, uint64_t site, uint64_t look, uintptr_t caller)
+/* The hold is still in the list. */
+static NOINLINE int hand_off_late(pthread_mutex_t *mutex, uint64_t look, uintptr_t caller)
 {
-	return lock_hand_off_late(
-		&(struct release){ .hold = { .lock = (uintptr_t)mutex, .site = site },
-				   .look = look },
-		caller);
-}
+	struct release release = { .hold.lock = (uintptr_t)mutex, .look = look };
 
-static WAY_APART int release_quickly(pthread_mutex_t *mutex, uintptr_t caller)
-{
-	if (caa_unlikely(!thread_has_slot() || !real.pthread_mutex_unlock))
-		return release_slowly(mutex, caller);
-
-	struct arena_thread *slot = weft_thread.slot;
-	struct arena_hold *hold = holds_latest(slot);
-	uint64_t site = hold->site;
-	uint64_t look = waiters_look(mutex);
-
-	/* A hold has a time if it is counted, shared or waited for. */
-	if (caa_unlikely(hold->lock != (uintptr_t)mutex || hold->since || waiters_possible(look)))
-		return release_slowly(mutex, caller);
-	holds_pop(slot, hold);
-
-	int result = real.pthread_mutex_unlock(mutex);
-
-	if (caa_unlikely(waiters_look(mutex) != look) && result == 0)
-		return hand_off_late(mutex, site, look, caller);
-	return result;
+	holds_remove(weft_thread.slot, mutex, &release.hold);
+	return lock_hand_off_late(&release, caller);
 }
 
 WEFT_EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
-	if (classic_is_on(unlock))
+	int classic = classic_state(unlock);
+
+	if (caa_likely(!(classic | way_lock_state())) && caa_likely(!thread_holds_locks()))
+		return next_unlock(mutex);
+	if (caa_unlikely(classic) || caa_unlikely(!thread_has_slot()))
 		return release_slowly(mutex, CALLER());
-	if (caa_likely(way_is_idle() && real.pthread_mutex_unlock))
-		return real.pthread_mutex_unlock(mutex);
-	return release_quickly(mutex, CALLER());
+
+	struct arena_thread *slot = weft_thread.slot;
+	struct arena_hold *hold = holds_latest(slot);
+	uint64_t look = waiters_look(mutex);
+
+	/* A hold has a time if it is counted, shared or waited for. */
+	if (caa_unlikely(hold->lock != (uintptr_t)mutex) || caa_unlikely(hold->since) ||
+	    caa_unlikely(waiters_possible(look)) || caa_unlikely(!mutex_is_ordinary(mutex)) ||
+	    !mutex_give(mutex, weft_thread.tid))
+		return release_slowly(mutex, CALLER());
+	if (caa_unlikely(waiters_look(mutex) != look))
+		return hand_off_late(mutex, look, CALLER());
+	holds_pop(slot, hold);
+	return 0;
 }

@@ -14,17 +14,14 @@
 #include "wrappers/dropin/classic.h"
 #include "wrappers/dropin/dropin.h"
 
-#define classic_is_on(event) caa_unlikely(CMM_LOAD_SHARED(weft_tracepoint_##event.state))
+#define classic_state(event) CMM_LOAD_SHARED(weft_tracepoint_##event.state)
 #define classic_emit(event, ...)                           \
 	do {                                               \
 		if (classic_is_on(event))                  \
 			weft_classic_##event(__VA_ARGS__); \
 	} while (0)
 
-/* For what a wrapper does only while tracing, so that an idle one sets up no frame. */
-#define WAY_APART __attribute__((noinline))
-
-#define way_traces_locks() (CMM_LOAD_SHARED(weft_tracepoint_lock_wait.state) != 0)
+#define way_lock_state() classic_state(lock_wait)
 /* With both on, as by enabling weft:*, the cheaper mode wins. */
 #define way_counts_all_locks()                                      \
 	(!CMM_LOAD_SHARED(weft_tracepoint_locks_contended.state) && \
@@ -36,12 +33,10 @@
 
 #else
 
-#define classic_is_on(event) false
+#define classic_state(event) 0
 #define classic_emit(event, ...) ((void)0)
 
-#define WAY_APART inline
-
-#define way_traces_locks() true
+#define way_lock_state() 1
 #define way_counts_all_locks() weft_runtime.all_locks
 #define way_hides_caller(caller) false
 #define way_before_exec() false
@@ -50,5 +45,8 @@
 
 #endif
 
+#define classic_is_on(event) caa_unlikely(classic_state(event))
+#define way_traces_locks() (way_lock_state() != 0)
+
 /* A hold that began in a session has to leave the list even if that session has stopped. */
-#define way_is_idle() (!way_traces_locks() && !(weft_thread.slot && weft_thread.slot->hold_count))
+#define way_is_idle() (!way_traces_locks() && !thread_holds_locks())

@@ -52,10 +52,15 @@ struct arena_hold {
 	uintptr_t lock; /* 0 if the entry is unused. */
 	uint64_t site;
 	uint64_t since; /* 0 if the clock was not read. */
-	uint32_t life;  /* This and the tally only if all locks are recorded. */
-	uint16_t tally; /* Its index plus one. */
-	uint8_t kind;
-	uint8_t flags;
+	union {
+		struct {
+			uint32_t life;  /* This and the tally only if all locks are recorded. */
+			uint16_t tally; /* Its index plus one. */
+			uint8_t kind;
+			uint8_t flags;
+		};
+		uint64_t details;
+	};
 };
 
 enum thread_state {

@@ -191,6 +191,13 @@ static void test_stack_table_fills_up(void)
 	g_assert_cmpuint(stack_table_intern(frames, STACK_DEPTH_MAX), ==, first);
 }
 
+static uint64_t remove_site(struct arena_thread *slot, uintptr_t lock)
+{
+	struct arena_hold hold;
+
+	return holds_remove(slot, (void *)lock, &hold) ? hold.site : 0;
+}
+
 static void test_holds_match_a_list(void)
 {
 	g_autoptr(GRand) random = seeded_new();
@@ -207,9 +214,9 @@ static void test_holds_match_a_list(void)
 		unsigned index = seeded_below(random, held->len);
 		uintptr_t chosen = g_array_index(held, uintptr_t, index);
 
-		g_assert_cmpuint(holds_remove(slot, (void *)lock).site, ==, 0);
+		g_assert_cmpuint(remove_site(slot, lock), ==, 0);
 		g_assert_cmpuint(holds_find_site(slot, chosen), ==, 3 * chosen);
-		g_assert_cmpuint(holds_remove(slot, (void *)chosen).site, ==, 3 * chosen);
+		g_assert_cmpuint(remove_site(slot, chosen), ==, 3 * chosen);
 		g_array_remove_index(held, index);
 		g_assert_cmpuint(slot->hold_count, ==, held->len);
 	}
@@ -224,7 +231,7 @@ static void test_holds_forget_the_oldest(void)
 	for (uintptr_t lock = 1; lock <= count; lock++)
 		holds_push(slot, (struct arena_hold){ .lock = lock, .site = lock });
 	for (uintptr_t lock = count; lock > 0; lock--)
-		g_assert_cmpuint(holds_remove(slot, (void *)lock).site, ==,
+		g_assert_cmpuint(remove_site(slot, lock), ==,
 				 lock > count - ARENA_HOLDS ? lock : 0);
 	g_assert_cmpuint(slot->hold_count, ==, 0);
 	g_aligned_free(slot);
@@ -244,7 +251,7 @@ static void test_holds_in_a_cellar(void)
 	for (size_t left = G_N_ELEMENTS(locks); left > 0; left--) {
 		uintptr_t *chosen = &locks[seeded_below(random, left)];
 
-		g_assert_cmpuint(holds_remove(slot, (void *)*chosen).site, ==, *chosen);
+		g_assert_cmpuint(remove_site(slot, *chosen), ==, *chosen);
 		*chosen = locks[left - 1];
 	}
 	g_assert_cmpuint(slot->hold_count, ==, 0);
