@@ -40,7 +40,7 @@ static inline bool thread_has_slot(void)
 
 static inline bool thread_holds_locks(void)
 {
-	return weft_thread.slot && weft_thread.slot->hold_count;
+	return caa_unlikely(weft_thread.slot) && weft_thread.slot->hold_count;
 }
 
 /* Returns NULL if the table is full, or the thread has all but exited. Guard held. */

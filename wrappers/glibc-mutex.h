@@ -72,16 +72,14 @@ static inline bool mutex_take(pthread_mutex_t *mutex, int tid)
 /* What its unlock does for the owner, if that frees the mutex and nobody needs waking. Likewise. */
 static inline bool mutex_give(pthread_mutex_t *mutex, int tid)
 {
-	unsigned count = mutex->__data.__count;
-
-	if (caa_unlikely(count > 1) || caa_unlikely(mutex->__data.__owner != tid))
+	if (caa_unlikely(mutex->__data.__count > 1) || caa_unlikely(mutex->__data.__owner != tid))
 		return false;
 	mutex->__data.__count = 0;
 	mutex->__data.__owner = 0;
 	mutex->__data.__nusers--;
 	if (caa_likely(uatomic_cmpxchg(&mutex->__data.__lock, 1, 0) == 1))
 		return true;
-	mutex->__data.__count = count;
+	mutex->__data.__count = mutex_is_recursive(mutex);
 	mutex->__data.__owner = tid;
 	mutex->__data.__nusers++;
 	return false;
