@@ -97,7 +97,7 @@ static inline bool guard_enter_at(struct guard *guard, uintptr_t cfa, uintptr_t 
 static inline void guard_leave(struct guard *guard)
 {
 	*weft_thread.errno_address = guard->saved_errno;
-	if (caa_unlikely(guard->cancel_state != -1)) {
+	if (caa_unlikely(guard->cancel_state != -1 || !guard->slot)) {
 		weft_guard_leave_slowly(guard);
 		return;
 	}

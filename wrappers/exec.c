@@ -92,6 +92,7 @@ static int exec_list(enum list_style style, const char *path, const char *first,
 	va_list counting;
 
 	va_copy(counting, rest);
+	/* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): misfires on a second build */
 	while (va_arg(counting, char *))
 		count++;
 	va_end(counting);
