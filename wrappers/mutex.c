@@ -15,10 +15,19 @@ static int try_as_asked(void *mutex)
 	return REAL(pthread_mutex_trylock)(mutex);
 }
 
+/* Looking at the lock word first spares a fought-over mutex an atomic operation that would fail. */
+static bool can_inline(const pthread_mutex_t *mutex, int word)
+{
+	return thread_has_slot() && mutex_is_ordinary(mutex) &&
+	       CMM_LOAD_SHARED(mutex->__data.__lock) == word;
+}
+
 static int try_first(void *mutex)
 {
 	static const struct timespec long_ago;
 
+	if (can_inline(mutex, 0) && mutex_take(mutex, weft_thread.tid))
+		return 0;
 	if (!mutex_is_robust(mutex))
 		return try_as_asked(mutex);
 
@@ -37,6 +46,8 @@ static int block(void *mutex, const struct deadline *deadline)
 
 static int unlock(void *mutex)
 {
+	if (can_inline(mutex, 1) && mutex_give(mutex, weft_thread.tid))
+		return 0;
 	return REAL(pthread_mutex_unlock)(mutex);
 }
 
