@@ -101,7 +101,8 @@ static void dig_cellar(void)
 	weft_thread.cellar = cellar == MAP_FAILED ? NULL : cellar;
 }
 
-void weft_tally_acquisition(struct arena_thread *slot, struct arena_hold *hold, uintptr_t caller)
+INLINE_CALLS void weft_tally_acquisition(struct arena_thread *slot, struct arena_hold *hold,
+					 uintptr_t caller)
 {
 	struct lock_identity lock = { .address = hold->lock,
 				      .kind = hold->kind,

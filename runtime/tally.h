@@ -7,6 +7,9 @@
 
 #include "runtime/process.h"
 
+/* For the path of every counted acquisition, which is otherwise mostly calls. */
+#define INLINE_CALLS __attribute__((flatten))
+
 WEFT_SHARED void weft_tally_failed_try(struct arena_thread *slot, struct lock_identity lock,
 				       uint64_t site);
 

@@ -105,8 +105,8 @@ static int contend(const struct lock_type *type, void *lock, const struct deadli
 	return result;
 }
 
-int lock_acquire(const struct lock_type *type, void *lock, const struct deadline *deadline,
-		 uintptr_t caller)
+INLINE_CALLS int lock_acquire(const struct lock_type *type, void *lock,
+			      const struct deadline *deadline, uintptr_t caller)
 {
 	if (!way_traces_locks())
 		return type->block(lock, deadline);
@@ -158,7 +158,7 @@ int lock_hand_off_late(const struct release *release, uintptr_t caller)
 	return 0;
 }
 
-int lock_release(const struct lock_type *type, void *lock, uintptr_t caller)
+INLINE_CALLS int lock_release(const struct lock_type *type, void *lock, uintptr_t caller)
 {
 	struct release release;
 	struct guard guard;
