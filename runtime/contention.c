@@ -79,7 +79,7 @@ uint64_t weft_wait_end(struct arena_thread *slot, const struct record *wait, int
 	};
 
 	/* A signal handler forked during the wait, which belongs to the parent. */
-	if (wait->time < weft_runtime.identity.started)
+	if (wait->time < weft_runtime.image_began)
 		return end.time;
 	if (caller)
 		end.stack = stack_table_capture(slot, caller);

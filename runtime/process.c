@@ -51,6 +51,7 @@ void process_begin_image(void)
 {
 	struct arena *arena = weft_runtime.arena;
 
+	weft_runtime.image_began = process_now();
 	stack_table_begin_image();
 	arena->executable = module_table_executable();
 	/* Pairs with the barrier in drain_pass(). */

@@ -63,7 +63,8 @@ struct runtime {
 	struct image_identity identity;
 	enum clock_source clock;
 	uint32_t images;
-	bool all_locks; /* Under `weft record`; in the drop-in the sessions decide. */
+	uint64_t image_began; /* In ticks. Anything older was recorded in another arena. */
+	bool all_locks;       /* Under `weft record`; in the drop-in the sessions decide. */
 	/* A seccomp filter came after weft started: any system call of ours might be fatal. */
 	bool sandboxed;
 	/* Somebody has called pthread_cancel, so tracepoints need shielding from it. */
