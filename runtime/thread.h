@@ -18,6 +18,7 @@ struct thread_local_state {
 	uint8_t exit_rounds;
 	bool in_allocator;
 	bool is_lttngs;        /* liblttng-ust started this thread. */
+	bool was_rcu_reader;   /* It has run a tracepoint; see dropin/signal.c. */
 	uint8_t closing_depth; /* See dropin/descriptor.c. */
 	int *errno_address;
 	struct arena_thread *slot;

@@ -21,6 +21,7 @@ CLASSIC_TRACEPOINTS(CLASSIC_ALIAS)
                                                                                \
 		if (guard_enter(&guard)) {                                     \
 			lttng_ust_do_tracepoint(provider, event, __VA_ARGS__); \
+			weft_thread.was_rcu_reader = true;                     \
 			guard_leave(&guard);                                   \
 		}                                                              \
 	} while (0)

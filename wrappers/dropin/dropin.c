@@ -29,6 +29,7 @@ static void emit_at_once(const struct record *record, int32_t tid)
 	};
 
 	emit_wait_event(&origin, record);
+	weft_thread.was_rcu_reader |= dropin_is_rcu_reader();
 }
 
 void dropin_begin_image(void)

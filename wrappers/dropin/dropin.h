@@ -112,6 +112,7 @@ WEFT_SHARED void weft_descriptor_begin_opening(void);
 WEFT_SHARED void weft_descriptor_end_opening(void);
 
 /* signal.c: keeping the program's signal handlers out of tracepoints. */
+bool dropin_is_rcu_reader(void);
 
 WEFT_SHARED int weft_signal_set_action(int number, const struct sigaction *action,
 				       struct sigaction *old,

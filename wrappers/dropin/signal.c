@@ -7,6 +7,7 @@
  * signal and sends it again, and guard_leave() unblocks it. The kernel then delivers it afresh,
  * with the stack, mask and flags that the program asked for.
  */
+#include <lttng/urcu/static/urcu-ust.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -85,11 +86,30 @@ static __attribute__((noinline)) void unblock_on_return(ucontext_t *context)
 		sigdelset(&context->uc_sigmask, __builtin_ffsll(left));
 }
 
+bool dropin_is_rcu_reader(void)
+{
+	return URCU_TLS(lttng_ust_urcu_reader);
+}
+
+/*
+ * liblttng-ust unregisters an exiting thread, and then takes a lock with signals unblocked. A
+ * tracepoint in a handler would register the thread again, and wait for that lock for ever.
+ */
+static __attribute__((noinline)) void mute_if_exiting(void)
+{
+	if (!weft_thread.was_rcu_reader || dropin_is_rcu_reader())
+		return;
+	guard_mute();
+	process_count_loss(LOSS_SIGNAL_HANDLER);
+}
+
 /* Ends in a jump, so that the program's handler finds no frame of ours. */
 static void on_signal(int number, siginfo_t *info, void *context)
 {
 	if (!weft_thread.guard_cfa && weft_thread.deferred_signals)
 		unblock_on_return(context);
+	if (!weft_thread.guard_cfa)
+		mute_if_exiting();
 	if (!weft_thread.guard_cfa || guard_is_muted() || !defer(number, info, context))
 		CMM_LOAD_SHARED(handlers[number].function)(number, info, context);
 }
