@@ -132,8 +132,8 @@ largest_stream() {
 	assert_equal "$(<status)" 7
 	assert_regex "$(<said)" 'is incomplete: the disk is full'
 	assert_missing recording-failed 'the disk is full'
-	# Which one depends on whether the packet that names the process was written.
-	assert_report 'any(.notes[]; .code == "cut-short" or .code == "no-end")'
+	# Each CPU has its own stream, so the process's name and its end may each be on disk or not.
+	assert_report 'any(.notes[].code; IN("cut-short", "no-end", "events-missing"))'
 	has_waits_on_disk
 	assert_regex "$(<refused)" 'No space left on device'
 	assert [ ! -e ran ]
