@@ -21,6 +21,7 @@ check_LTLIBRARIES =
 check_DATA =
 EXTRA_PROGRAMS =
 EXTRA_DIST = LICENSE README.md docs examples scripts
+BUILT_SOURCES =
 CLEANFILES =
 
 include runtime/unwind/build.am
@@ -30,3 +31,9 @@ include analysis/build.am
 include cli/build.am
 include tests/build.am
 include bench/build.am
+include parts/heap.am
+include parts/calls.am
+include parts/cpu.am
+include parts/journal.am
+include parts/metrics.am
+include parts/html.am

@@ -30,6 +30,11 @@ WEFT_NEED([BABELTRACE], [babeltrace2], [libbabeltrace2-dev])
 WEFT_NEED([GLIB], [glib-2.0 >= 2.74], [libglib2.0-dev])
 WEFT_NEED([DW], [libdw libelf], [libdw-dev])
 WEFT_NEED([SMARTCOLS], [smartcols], [libsmartcols-dev])
+WEFT_NEED([PROTOBUF], [libprotobuf-c], [libprotobuf-c-dev])
+WEFT_NEED([ZLIB], [zlib], [zlib1g-dev])
+AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
+AS_IF([test -z "$PROTOC_C"], [missing="$missing
+  protoc-c (Debian: protobuf-c-compiler)"])
 WEFT_NEED([JSON], [json-c], [libjson-c-dev])
 AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([IBERTY_LIBS], [-liberty])], [missing="$missing
   libiberty (Debian: libiberty-dev)"])

@@ -15,6 +15,8 @@ from collections import Counter
 from contextlib import chdir
 from pathlib import Path
 
+import calls
+import heap
 import lttng
 import operations
 import overheads
@@ -23,7 +25,8 @@ from commands import Failure
 from compare import compare
 
 BENCHMARKS = {benchmark.__name__.replace("_", "-"): benchmark
-              for benchmark in operations.BENCHMARKS + programs.BENCHMARKS + overheads.BENCHMARKS}
+              for module in (operations, programs, heap, calls, overheads)
+              for benchmark in module.BENCHMARKS}
 
 
 def parse_arguments() -> argparse.Namespace:

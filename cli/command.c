@@ -1,7 +1,12 @@
 #include "cli/command.h"
 
-#include <stdio.h>
+#include <errno.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define WIDTH_DEFAULT 100
+#define WIDTH_MIN 40
 
 GStrv command_parse(char **argv, const struct command_help *help, const GOptionEntry *options,
 		    GError **error)
@@ -17,6 +22,8 @@ GStrv command_parse(char **argv, const struct command_help *help, const GOptionE
 	g_option_context_set_strict_posix(context, help->stop_at_operand);
 	if (options)
 		g_option_context_add_main_entries(context, options, NULL);
+	if (help->more_options)
+		g_option_context_add_main_entries(context, help->more_options, NULL);
 	if (!g_option_context_parse_strv(context, &words, &cause)) {
 		g_set_error(error, WEFT_ERROR, ERROR_USAGE, "%s", cause->message);
 		return NULL;
@@ -53,6 +60,37 @@ char *command_quote(const char *word)
 	const char *plain = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+,-./:=@_";
 
 	return word[0] && !word[strspn(word, plain)] ? g_strdup(word) : g_shell_quote(word);
+}
+
+TextStyle command_style(void)
+{
+	TextStyle style = { .is_terminal = isatty(STDOUT_FILENO), .width = WIDTH_DEFAULT };
+	const char *no_colour = g_getenv("NO_COLOR");
+	struct winsize size;
+
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col)
+		style.width = MAX(size.ws_col, WIDTH_MIN);
+	style.colour = style.is_terminal && !(no_colour && *no_colour) &&
+		       g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+	return style;
+}
+
+bool command_write(const char *path, bool (*write)(FILE *, void *, GError **), void *data,
+		   GError **error)
+{
+	if (!path || g_str_equal(path, "-"))
+		return write(stdout, data, error);
+
+	FILE *stream = fopen(path, "we");
+
+	if (stream) {
+		bool written = write(stream, data, error);
+		bool failed = ferror(stream);
+
+		if ((fclose(stream) == 0 && !failed) || !written)
+			return written;
+	}
+	return fail(error, "cannot write %s: %s", path, g_strerror(errno));
 }
 
 void command_say(const char *format, ...)

@@ -1,13 +1,20 @@
 /* The commands, one to a file, and what they have in common. */
 #pragma once
 
-#include "analysis/error.h"
+#include "analysis/export/export.h"
 
 /* Each gets its own name as argv[0], and returns the exit status unless it sets the error. */
 int command_record(char **argv, GError **error);
 int command_report(char **argv, GError **error);
 int command_export(char **argv, GError **error);
+int command_annotate(char **argv, GError **error);
+int command_replay(char **argv, GError **error);
+int command_diff(char **argv, GError **error);
+int command_check(char **argv, GError **error);
 int command_env(char **argv, GError **error);
+
+/* For `weft check`, whose 1 is a breach. */
+#define EXIT_CANNOT_TELL 2
 
 #define DEFAULT_TRACE "weft.trace"
 
@@ -16,6 +23,7 @@ struct command_help {
 	const char *summary;
 	const char *examples;
 	bool stop_at_operand; /* What follows belongs to another program. */
+	const GOptionEntry *more_options;
 };
 
 /* Returns the operands, or NULL. Prints the help and exits if asked to. */
@@ -30,6 +38,13 @@ int command_choose(const char *what, const char *value, const char *const *choic
 
 /* Quotes @word for a shell, if it needs it. */
 char *command_quote(const char *word);
+
+/* The width and the colours that suit standard output. */
+TextStyle command_style(void);
+
+/* Has @write fill the file, or standard output if @path is NULL or "-". */
+bool command_write(const char *path, bool (*write)(FILE *stream, void *data, GError **error),
+		   void *data, GError **error);
 
 /* One of weft's own messages, on standard error. */
 void command_say(const char *format, ...) G_GNUC_PRINTF(1, 2);

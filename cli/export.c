@@ -3,7 +3,6 @@
 
 #include <errno.h>
 
-#include "analysis/export/plain.h"
 #include "cli/input.h"
 
 static const struct command_help help = {
@@ -18,12 +17,6 @@ static const struct command_help help = {
 
 static const char *const formats[] = { "folded", NULL };
 
-static const char *const metrics[] = {
-	[METRIC_LOCK_WAIT] = "lock-wait",
-	[METRIC_LOCK_BLAME] = "lock-blame",
-	NULL,
-};
-
 static bool write_file(const Profile *profile, Metric metric, const char *path, GError **error)
 {
 	FILE *stream = fopen(path, "we");
@@ -37,18 +30,6 @@ static bool write_file(const Profile *profile, Metric metric, const char *path, 
 			return true;
 	}
 	return fail(error, "cannot write %s: %s", path, g_strerror(errno));
-}
-
-/* The format has no place for them. */
-static void say_notes(const Profile *profile)
-{
-	for (unsigned i = 0; i < profile->notes->len; i++) {
-		const Note *note = profile->notes->pdata[i];
-		g_autofree char *message = plain_text(note->message);
-
-		if (note->is_loss)
-			command_say("%s", message);
-	}
 }
 
 int command_export(char **argv, GError **error)
@@ -72,14 +53,13 @@ int command_export(char **argv, GError **error)
 	    command_choose("--format", format, formats, error) < 0)
 		return 0;
 
-	int metric = metric_name ? command_choose("--metric", metric_name, metrics, error) : 0;
+	int metric =
+		metric_name ? command_choose("--metric", metric_name, metric_names(), error) : 0;
 	g_autoptr(Profile) profile = metric < 0 ? NULL : input_load(&input, error);
 
-	if (!profile)
+	if (!profile || !input_has_metric(profile, metric, error))
 		return 0;
-	if (!profile->has_lock_events)
-		return fail(error, "the trace has no lock events");
-	say_notes(profile);
+	input_say_losses(profile);
 	if (path && !g_str_equal(path, "-"))
 		write_file(profile, metric, path, error);
 	else

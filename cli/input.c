@@ -4,13 +4,12 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "analysis/export/plain.h"
+#include "cli/quantity.h"
 #include "weft/clock.h"
 
 #define PROGRESS_DELAY_NS (500 * NS_PER_MS)
 #define PROGRESS_INTERVAL_NS (100 * NS_PER_MS)
-
-/* Some thirty years. */
-#define TIME_MAX_NS 1e18
 
 static uint64_t next_progress;
 static bool progress_is_shown;
@@ -24,38 +23,13 @@ static void show_progress(uint64_t events)
 	fprintf(stderr, "\rweft: reading, %" PRIu64 " events so far", events);
 }
 
-static bool parse_time(const char *option, const char *text, uint64_t *ns, GError **error)
-{
-	static const struct {
-		const char *name;
-		double ns;
-	} units[] = { { "", 1e9 }, { "s", 1e9 },  { "ms", 1e6 },   { "us", 1e3 },  { "µs", 1e3 },
-		      { "ns", 1 }, { "m", 60e9 }, { "min", 60e9 }, { "h", 3600e9 } };
-	char *unit;
-
-	if (!text)
-		return true;
-
-	double number = g_ascii_strtod(text, &unit);
-
-	for (size_t i = 0; unit != text && i < G_N_ELEMENTS(units); i++) {
-		double value = number * units[i].ns;
-
-		if (g_ascii_strcasecmp(unit + (*unit == ' '), units[i].name) == 0 && value >= 0 &&
-		    value < TIME_MAX_NS) {
-			*ns = (uint64_t)value;
-			return true;
-		}
-	}
-	return fail_as(error, ERROR_USAGE, "%s takes a time such as 1.5s or 200ms, not '%s'",
-		       option, text);
-}
-
 static bool read_selection(const Input *input, Selection *selection, GError **error)
 {
-	*selection = (Selection){ .pid = input->pid, .thread = input->thread };
-	if (!parse_time("--from", input->from, &selection->from_ns, error) ||
-	    !parse_time("--to", input->to, &selection->to_ns, error))
+	*selection = (Selection){ .pid = input->pid,
+				  .thread = input->thread,
+				  .listener = input->listener };
+	if (!quantity_parse_time("--from", input->from, &selection->from_ns, error) ||
+	    !quantity_parse_time("--to", input->to, &selection->to_ns, error))
 		return false;
 	return !input->to || selection->to_ns > selection->from_ns ||
 	       fail_as(error, ERROR_USAGE, "--to must be later than --from");
@@ -84,6 +58,25 @@ Profile *input_load(const Input *input, GError **error)
 	if (progress_is_shown)
 		fputs("\r\033[K", stderr);
 	return profile;
+}
+
+void input_say_losses(const Profile *profile)
+{
+	for (unsigned i = 0; i < profile->notes->len; i++) {
+		const Note *note = profile->notes->pdata[i];
+		g_autofree char *message = plain_text(note->message);
+
+		if (note->is_loss)
+			command_say("%s", message);
+	}
+}
+
+bool input_has_metric(const Profile *profile, Metric metric, GError **error)
+{
+	const MetricInfo *info = metric_info(metric);
+
+	return profile->coverage[metric] != COVERAGE_NONE ||
+	       fail(error, "the trace has no %s; %s", info->name, info->how_to_record);
 }
 
 void input_clear(Input *input)

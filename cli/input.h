@@ -10,6 +10,7 @@ typedef struct {
 	char *thread;
 	char *from;
 	char *to;
+	const Listener *listener;
 } Input;
 
 /* clang-format off */
@@ -18,7 +19,7 @@ typedef struct {
 	  "Read the traces under this folder (" DEFAULT_TRACE "); may be repeated", "DIR" }, \
 	{ "pid", 0, 0, G_OPTION_ARG_INT, &(input)->pid, "Only this process", "PID" }, \
 	{ "thread", 0, 0, G_OPTION_ARG_FILENAME, &(input)->thread, \
-	  "Only the waits of the threads with this id or name", "THREAD" }, \
+	  "Only the threads with this id or name", "THREAD" }, \
 	{ "from", 0, 0, G_OPTION_ARG_FILENAME, &(input)->from, \
 	  "Only after this time into the trace, such as 1.5s or 200ms", "TIME" }, \
 	{ "to", 0, 0, G_OPTION_ARG_FILENAME, &(input)->to, "Only before this time", "TIME" }
@@ -26,6 +27,12 @@ typedef struct {
 
 /* Shows its progress on a terminal. @input must outlast the profile. */
 Profile *input_load(const Input *input, GError **error);
+
+/* For an output that has no place for the notes. */
+void input_say_losses(const Profile *profile);
+
+/* If not, the error says how to record it. */
+bool input_has_metric(const Profile *profile, Metric metric, GError **error);
 
 void input_clear(Input *input);
 

@@ -20,7 +20,14 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "record", command_record, EXIT_RECORD_FAILED, "run a program and record a trace of it" },
-	{ "report", command_report, EXIT_FAILURE, "show who waited for a lock, and who held it" },
+	{ "report", command_report, EXIT_FAILURE,
+	  "show who waited, who allocated and where the time went" },
+	{ "annotate", command_annotate, EXIT_FAILURE,
+	  "print a source file with the cost of each line" },
+	{ "replay", command_replay, EXIT_FAILURE,
+	  "print each thread's calls, waits and allocations" },
+	{ "diff", command_diff, EXIT_FAILURE, "show what got better or worse between two traces" },
+	{ "check", command_check, EXIT_CANNOT_TELL, "hold a trace to limits, as in CI" },
 	{ "export", command_export, EXIT_FAILURE, "write a trace's stacks for another viewer" },
 	{ "env", command_env, EXIT_FAILURE, "print the shell lines that select weft's drop-in" },
 };

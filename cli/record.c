@@ -9,18 +9,20 @@
 #include "cli/record/output.h"
 #include "cli/record/program.h"
 #include "cli/record/session.h"
+#include "cli/record/settings.h"
 
 static const struct command_help help = {
 	.operands = "[--] PROGRAM [ARG...]",
-	.summary = "Run a program, and record who waits for its locks and who holds them.\n"
-		   "The exit status is the program's.",
+	.summary =
+		"Run a program, and record its lock contention, its heap and where its time goes.\n"
+		"The exit status is the program's.",
 	.examples = "Examples:\n"
 		    "  weft record -- ./server --port 8080\n"
+		    "  weft record --heap=exact --cpu -- ./parser big.json\n"
 		    "  weft record -o build.trace -- make -j8\n",
 	.stop_at_operand = true,
+	.more_options = settings_options,
 };
-
-static const char *const lock_modes[] = { "contended", "all", NULL };
 
 static void summarize(const char *name, const Output *output, const GError *trouble)
 {
@@ -39,7 +41,7 @@ static void summarize(const char *name, const Output *output, const GError *trou
 
 /* Fails only if the program never ran. */
 static bool run(struct child *child, const char *path, char **command, const char *name,
-		const Output *output, bool all_locks, GError **error)
+		const Output *output, const struct settings *settings, GError **error)
 {
 	g_autofree char *libraries = installation_libraries(error);
 	g_autoptr(Collector) collector =
@@ -48,8 +50,8 @@ static bool run(struct child *child, const char *path, char **command, const cha
 	if (!collector)
 		return false;
 
-	g_autofree char *handover =
-		g_strdup_printf("%s:%d", collector_handover(collector), all_locks);
+	g_autofree char *wanted = settings_format(settings);
+	g_autofree char *handover = g_strconcat(collector_handover(collector), wanted, NULL);
 	g_auto(GStrv) environment = program_environment(libraries, handover);
 
 	if (!child_start(child, path, command, environment, error))
@@ -75,25 +77,17 @@ static bool run(struct child *child, const char *path, char **command, const cha
 int command_record(char **argv, GError **error)
 {
 	g_autofree char *folder = NULL;
-	g_autofree char *locks = NULL;
 	const GOptionEntry options[] = {
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &folder,
 		  "Write the trace here (" DEFAULT_TRACE "); the last one becomes DIR.old", "DIR" },
-		{ "locks", 0, 0, G_OPTION_ARG_STRING, &locks,
-		  "contended (the default), or all: also counts, hold times and lock orders",
-		  "MODE" },
 		G_OPTION_ENTRY_NULL,
 	};
 	g_auto(GStrv) command = command_parse(argv, &help, options, error);
 	const char *name = folder ? folder : DEFAULT_TRACE;
+	const struct settings *settings = command ? settings_chosen(error) : NULL;
 	struct child child;
 
-	if (!command)
-		return 0;
-
-	int all_locks = locks ? command_choose("lock mode", locks, lock_modes, error) : 0;
-
-	if (all_locks < 0)
+	if (!settings)
 		return 0;
 	if (!command[0])
 		return fail_as(error, ERROR_USAGE, "no program given");
@@ -110,7 +104,7 @@ int command_record(char **argv, GError **error)
 
 	if (!output)
 		return 0;
-	if (!run(&child, path, command, name, output, all_locks, error)) {
+	if (!run(&child, path, command, name, output, settings, error)) {
 		output_abandon(output);
 		return 0;
 	}

@@ -1,20 +1,20 @@
 /* weft report: the answer, for a person or for a script. */
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include "analysis/export/export.h"
+#include "cli/calls-view.h"
 #include "cli/input.h"
 
-#define WIDTH_DEFAULT 100
-#define WIDTH_MIN 40
-
 static const struct command_help help = {
-	.operands = "[locks|deadlocks]",
+	.operands = "[locks|deadlocks|heap|calls|cpu]",
 	.summary =
 		"locks      Rank locks by the time that threads waited for them, and show who held\n"
-		"           each while who waited. This is the default.\n"
+		"           each while who waited.\n"
 		"deadlocks  Show the threads that were stuck when the trace ended, and the lock\n"
-		"           orders that could deadlock.",
+		"           orders that could deadlock.\n"
+		"heap       Show who allocated, what made the peak, and what was never freed.\n"
+		"calls      Show the calls and times of functions built with -finstrument-functions.\n"
+		"cpu        Show where the CPU time went, after 'weft record --cpu'.\n\n"
+		"With none of these: the locks, and the main findings of the rest.",
+	.more_options = calls_view_options,
 	.examples = "Examples:\n"
 		    "  weft report\n"
 		    "  weft report --thread=worker --from=2s --top=3\n"
@@ -22,15 +22,15 @@ static const struct command_help help = {
 		    "  weft report --json | jq '.locks[0].holders[0].stack[0]'\n",
 };
 
-static const char *const reports[] = {
-	[REPORT_LOCKS] = "locks", [REPORT_DEADLOCKS] = "deadlocks", NULL
-};
+static const char *const reports[] = { [REPORT_LOCKS] = "locks", [REPORT_DEADLOCKS] = "deadlocks",
+				       [REPORT_HEAP] = "heap",   [REPORT_CALLS] = "calls",
+				       [REPORT_CPU] = "cpu",     NULL };
 
 /* Returns the report, or -1. */
 static int choose_report(char **operands, GError **error)
 {
 	if (!operands[0])
-		return REPORT_LOCKS;
+		return REPORT_OVERVIEW;
 	if (!g_strv_contains(reports, operands[0]) &&
 	    g_file_test(operands[0], G_FILE_TEST_IS_DIR)) {
 		g_set_error(error, WEFT_ERROR, ERROR_USAGE,
@@ -41,19 +41,6 @@ static int choose_report(char **operands, GError **error)
 	int report = command_choose("report", operands[0], reports, error);
 
 	return report >= 0 && command_refuse_operands(operands + 1, error) ? report : -1;
-}
-
-static TextStyle style_for_output(void)
-{
-	TextStyle style = { .is_terminal = isatty(STDOUT_FILENO), .width = WIDTH_DEFAULT };
-	const char *no_colour = g_getenv("NO_COLOR");
-	struct winsize size;
-
-	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col)
-		style.width = MAX(size.ws_col, WIDTH_MIN);
-	style.colour = style.is_terminal && !(no_colour && *no_colour) &&
-		       g_strcmp0(g_getenv("TERM"), "dumb") != 0;
-	return style;
 }
 
 int command_report(char **argv, GError **error)
@@ -82,14 +69,16 @@ int command_report(char **argv, GError **error)
 		return fail_as(error, ERROR_USAGE, "--top takes a number of rows, not %d", top);
 
 	g_autoptr(Profile) profile = input_load(&input, error);
-	TextStyle style = style_for_output();
+	TextStyle style = command_style();
 
 	style.report = brief && report == REPORT_DEADLOCKS ? REPORT_DEADLOCKS_ONLY : report;
 	style.top = top;
 	style.all_frames = all_frames;
-	if (profile && json)
+	if (!profile || !calls_view_apply(profile, &style, error))
+		return 0;
+	if (json)
 		export_json(profile, top, stdout);
-	else if (profile)
+	else
 		export_text(profile, &style, stdout);
 	return 0;
 }

@@ -10,6 +10,7 @@ void definitions_forget(struct drain *drain)
 	memset(drain->stacks_defined, 0,
 	       BITMAP_WORDS(drain->highest_stack_defined + 1) * sizeof(uint64_t));
 	drain->highest_stack_defined = 0;
+	drain->bytes_of_stacks = 0;
 }
 
 static bool definitions_read_module(struct drain *drain, uint32_t id, struct arena_module *module)
@@ -68,6 +69,7 @@ void definitions_emit_stack(struct drain *drain, uint32_t id)
 	if (id > drain->highest_stack_defined)
 		drain->highest_stack_defined = id;
 
+	drain->bytes_of_stacks += arena_stack_words(depth) * 8;
 	memcpy(drain->addresses, stack->frames, depth * sizeof *drain->addresses);
 	memcpy(drain->modules, &stack->frames[depth], depth * sizeof *drain->modules);
 	for (size_t i = 0; i < depth; i++)

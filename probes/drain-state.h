@@ -1,8 +1,11 @@
 /* What the drain's own files share. Nothing here is within the traced program's reach. */
 #pragma once
 
+#include "probes/calls-drain.h"
+#include "probes/cpu-drain.h"
 #include "probes/drain.h"
 #include "probes/emit.h"
+#include "probes/heap-drain.h"
 #include "probes/tally-delta.h"
 #include "weft/block.h"
 
@@ -17,6 +20,9 @@ struct drained_thread {
 	bool stuck;
 	int32_t tid;
 	char name[THREAD_NAME_SIZE];
+	struct drained_thread_heap heap;
+	struct drained_thread_calls calls;
+	struct drained_thread_cpu cpu;
 };
 
 struct drain {
@@ -34,7 +40,8 @@ struct drain {
 	uint64_t epoch_began;
 	uint64_t watermark;
 	uint64_t tallies_taken;
-	uint64_t bytes_in_epoch; /* Roughly. */
+	uint64_t bytes_in_epoch;  /* Roughly. */
+	uint64_t bytes_of_stacks; /* What it takes to define this epoch's. */
 	uint64_t waiting_signature;
 	uint64_t stuck_signature;
 	unsigned abandoned_slots;
@@ -47,12 +54,11 @@ struct drain {
 	bool damaged;
 	uint64_t lost[LOSS_CAUSES];
 
-	/* The block being filled, which belongs to the thread being drained. */
-	struct block_state block_state;
-	uint64_t block_time;
-	size_t block_size;
-	uint64_t block[BLOCK_SIZE_MAX / 8];
-
+	struct block lock_block;
+	struct block_state lock_block_state;
+	struct drain_heap heap;
+	struct drain_calls calls;
+	struct drain_cpu cpu;
 	struct tally_delta tally;
 
 	/* What this epoch has defined. */
@@ -84,6 +90,34 @@ static inline struct origin drain_origin(struct drain *drain, uint64_t time, int
 			emit_end();                                                \
 		}                                                                  \
 	} while (0)
+
+/* Emits a block, if it has anything, as an event whose last arguments are its words and size. */
+#define drain_emit_block(drain, event, block, tid, ...)                                     \
+	do {                                                                                \
+		if (!(block)->size)                                                         \
+			break;                                                              \
+		block_pad(block);                                                           \
+		drain_emit(drain, event, (block)->time, tid, ##__VA_ARGS__, (block)->words, \
+			   (block)->size);                                                  \
+		(drain)->bytes_in_epoch += (block)->size;                                   \
+		(block)->size = 0;                                                          \
+	} while (0)
+
+/* How one subject is drained. Any member may be NULL. @index is that of a thread's slot. */
+struct drain_subject {
+	/*
+	 * Passes on the entries of this subject that start @words, and returns how many words they
+	 * took, or 0 if they are damaged. The program can still write there.
+	 */
+	size_t (*take)(struct drain *drain, int index, const uint64_t *words, size_t count);
+	/* The thread's ring is empty for this pass. If it has @exited, its slot is cleared next. */
+	void (*end_thread)(struct drain *drain, int index, bool exited);
+	/* After all threads. The @last pass must leave nothing behind. */
+	void (*end_pass)(struct drain *drain, bool last);
+	void (*begin_epoch)(struct drain *drain);
+};
+
+extern const struct drain_subject lock_drain, heap_drain, calls_drain, cpu_drain;
 
 /* definitions.c: each emits its subject unless this epoch has, and ignores an id that is wrong. */
 

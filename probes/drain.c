@@ -1,4 +1,3 @@
-#include <endian.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 
@@ -11,7 +10,8 @@
 /* A busy epoch ends sooner, so that a snapshot of LTTng's default buffers holds a whole one. */
 #define EPOCH_BYTES (512 << 10)
 
-#define TALLY_INTERVAL_NS (250 * NS_PER_MS)
+/* But not before it is this many times as large as its stacks, which the next one repeats. */
+#define EPOCH_BYTES_PER_STACK_BYTE 8
 
 /* Slots that threads which exited with locks held may keep. */
 #define ABANDONED_SLOTS_MAX 64
@@ -34,6 +34,17 @@ struct pass {
 	uint64_t fullest_ring;
 	bool somebody_waits;
 };
+
+static const struct drain_subject *const subjects[SUBJECTS] = {
+	[SUBJECT_LOCKS] = &lock_drain,
+	[SUBJECT_HEAP] = &heap_drain,
+	[SUBJECT_CALLS] = &calls_drain,
+	[SUBJECT_CPU] = &cpu_drain,
+};
+
+#define tell_subjects(step, ...)                                \
+	for (size_t subject = 0; subject < SUBJECTS; subject++) \
+	subjects[subject]->step ? subjects[subject]->step(__VA_ARGS__) : (void)0
 
 struct drain *drain_create(struct arena *arena, const struct image_identity *identity,
 			   enum way_in way, struct timeline *timeline)
@@ -72,51 +83,18 @@ void drain_renew(struct drain *drain)
 	drain->renew = true;
 }
 
-static void flush_block(struct drain *drain, int32_t tid)
+static void read_ring(struct drain *drain, int index, struct ring_reader *reader)
 {
-	size_t words = (drain->block_size + 7) / 8;
+	const uint64_t *words;
+	size_t count;
 
-	if (!words)
-		return;
-	memset((char *)drain->block + drain->block_size, 0, words * 8 - drain->block_size);
-	for (size_t i = 0; i < words; i++)
-		drain->block[i] = le64toh(drain->block[i]);
-	drain_emit(drain, lock_block, drain->block_time, tid, drain->block, drain->block_size);
-	drain->bytes_in_epoch += drain->block_size;
-	drain->block_size = 0;
-}
+	while ((words = ring_reader_peek(reader, &count))) {
+		unsigned subject = entry_subject(CMM_LOAD_SHARED(*words));
+		bool known = subject < SUBJECTS && subjects[subject]->take;
 
-static void pack(struct drain *drain, int32_t tid, const struct record *record)
-{
-	uint8_t *block = (uint8_t *)drain->block;
-
-	if (drain->block_size + BLOCK_ENTRY_SIZE_MAX > BLOCK_SIZE_MAX)
-		flush_block(drain, tid);
-	if (drain->block_size == 0) {
-		drain->block_time = record->time;
-		drain->block_state = (struct block_state){ .time = record->time };
+		ring_reader_skip(reader,
+				 known ? subjects[subject]->take(drain, index, words, count) : 0);
 	}
-	drain->block_size =
-		block_put(&drain->block_state, block + drain->block_size, record) - block;
-}
-
-static void pass_on(struct drain *drain, int32_t tid, struct record *record)
-{
-	definitions_emit_for(drain, record);
-	if (record->flags & RECORD_EMITTED)
-		return;
-	if (record->since)
-		record->since = timeline_ns(drain->timeline, MIN(record->since, record->time));
-	record->time = timeline_ns(drain->timeline, record->time);
-
-	if (record->type == RECORD_STALL)
-		drain_emit(drain, stall, record->time, tid, record->since);
-	else if (record->type >= RECORD_HANDOFF || record->flags & RECORD_IN_BURST)
-		pack(drain, tid, record);
-	else if (record->type == RECORD_WAIT)
-		drain_emit(drain, lock_wait, record->time, tid, record);
-	else
-		drain_emit(drain, lock_wait_end, record->time, tid, record);
 }
 
 static void retire_thread(struct drain *drain, int index, struct ring_reader *reader)
@@ -140,7 +118,6 @@ static void drain_thread(struct drain *drain, int index, struct pass *pass)
 	struct drained_thread *thread = &drain->threads[index];
 	uint32_t state = CMM_LOAD_SHARED(slot->state);
 	uint32_t busy = CMM_LOAD_SHARED(slot->busy);
-	struct record record;
 
 	if (state == THREAD_STARTING || thread->abandoned)
 		return;
@@ -153,9 +130,8 @@ static void drain_thread(struct drain *drain, int index, struct pass *pass)
 	if (reader.head != reader.tail)
 		definitions_emit_thread(drain, index);
 	pass->fullest_ring = MAX(pass->fullest_ring, reader.head - reader.tail);
-	while (ring_reader_next(&reader, &record))
-		pass_on(drain, thread->tid, &record);
-	flush_block(drain, thread->tid);
+	read_ring(drain, index, &reader);
+	tell_subjects(end_thread, drain, index, state == THREAD_EXITED);
 	thread->tail = reader.tail;
 	drain->damaged = reader.damaged || state > THREAD_EXITED;
 
@@ -218,8 +194,10 @@ static void begin_epoch(struct drain *drain, uint64_t time, bool stopped)
 	definitions_emit_module(drain, executable);
 	drain_emit(drain, process, time, 0, &drain->identity, drain->started, executable,
 		   drain->way);
-	if (!drain->damaged)
+	if (!drain->damaged) {
 		checkpoint_emit(drain, time, stopped);
+		tell_subjects(begin_epoch, drain);
+	}
 	/* However large the checkpoint, it must not by itself call for the next. */
 	drain->bytes_in_epoch = 0;
 }
@@ -242,7 +220,7 @@ static void abandon(struct drain *drain)
 	drain_emit(drain, loss, drain->now, 0, LOSS_ARENA_DAMAGED, 1);
 }
 
-static struct pass run_pass(struct drain *drain, uint64_t no_later_than)
+static struct pass run_pass(struct drain *drain, uint64_t no_later_than, bool last)
 {
 	struct arena *arena = drain->arena;
 	uint64_t magic = CMM_LOAD_SHARED(arena->magic);
@@ -266,7 +244,8 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than)
 	if (!emit_is_enabled())
 		drain->renew = drain->paused = true;
 	else if (!drain->epoch || drain->renew || drain->now >= drain->epoch_began + EPOCH_NS ||
-		 drain->bytes_in_epoch >= EPOCH_BYTES)
+		 drain->bytes_in_epoch >=
+			 MAX(EPOCH_BYTES, EPOCH_BYTES_PER_STACK_BYTE * drain->bytes_of_stacks))
 		begin_epoch(drain, drain->now, false);
 
 	bitmap_for_each(index, arena->threads_used, ARENA_THREADS) {
@@ -276,8 +255,7 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than)
 			return pass;
 		}
 	}
-	if (drain->now >= drain->tallies_taken + TALLY_INTERVAL_NS)
-		tallies_emit(drain);
+	tell_subjects(end_pass, drain, last);
 	drain_launches(drain);
 	drain_losses(drain);
 	CMM_STORE_SHARED(arena->passes, arena->passes + 1);
@@ -286,7 +264,7 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than)
 
 uint64_t drain_pass(struct drain *drain)
 {
-	struct pass pass = run_pass(drain, UINT64_MAX);
+	struct pass pass = run_pass(drain, UINT64_MAX, false);
 
 	if (drain->sequence != drain->sequence_at_watermark ||
 	    (pass.somebody_waits && drain->now >= drain->watermark + WATERMARK_WAITING_NS))
@@ -296,9 +274,7 @@ uint64_t drain_pass(struct drain *drain)
 
 static void flush_at(struct drain *drain, uint64_t time)
 {
-	drain->tallies_taken = 0;
-
-	struct pass pass = run_pass(drain, time);
+	struct pass pass = run_pass(drain, time, true);
 
 	/* The last word on the waits that never ended, and on who kept them waiting. */
 	if (pass.somebody_waits || !drain->epoch)

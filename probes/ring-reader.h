@@ -24,7 +24,7 @@ static inline struct ring_reader ring_reader_begin(struct arena *arena, struct r
 	uint64_t head = CMM_LOAD_SHARED(ring->head);
 	bool damaged = head - tail > (uint64_t)RING_SEGMENTS * SEGMENT_SIZE;
 
-	/* Pairs with the barriers in ring_put() and pad_segment(). */
+	/* Pairs with the barriers in ring_commit() and pad_segment(). */
 	cmm_smp_rmb();
 	return (struct ring_reader){ arena, ring, tail, damaged ? tail : head, damaged };
 }
@@ -44,30 +44,46 @@ static inline void ring_reader_leave_segment(struct ring_reader *reader)
 	CMM_STORE_SHARED(reader->ring->tail, reader->tail);
 }
 
-/* Returns false at the end, and for a ring that turns out to be damaged. */
-static inline bool ring_reader_next(struct ring_reader *reader, struct record *record)
+/*
+ * Returns the published words from the next entry to the end of its segment, and sets *@count. NULL
+ * at the end, and for a ring that turns out to be damaged.
+ */
+static inline const uint64_t *ring_reader_peek(struct ring_reader *reader, size_t *count)
 {
-	_Static_assert(SEGMENT_SIZE % sizeof *record != 0, "every segment must end in padding");
-
 	while (reader->tail != reader->head && !reader->damaged) {
-		const uint8_t *bytes = ring_at(reader->arena, reader->ring, reader->tail);
+		const uint64_t *words = ring_at(reader->arena, reader->ring, reader->tail);
 		uint64_t in_segment = SEGMENT_SIZE - reader->tail % SEGMENT_SIZE;
 		uint64_t published = reader->head - reader->tail;
 
-		if (in_segment >= sizeof *record && published >= sizeof *record) {
-			memcpy(record, bytes, sizeof *record);
-			cmm_barrier(); /* Or the compiler might read the ring again, not the copy.
-					*/
-			reader->tail += sizeof *record;
-			reader->damaged = record->type > RECORD_STALL;
-			return !reader->damaged;
+		if ((uint8_t)CMM_LOAD_SHARED(*words) != RECORD_PADDING) {
+			/* The last word can only be padding. */
+			*count = (published < in_segment ? published : in_segment - 8) / 8;
+			reader->damaged = *count == 0;
+			return *count ? words : NULL;
 		}
-		if (CMM_LOAD_SHARED(*bytes) == RECORD_PADDING && published >= in_segment)
+		if (published >= in_segment)
 			ring_reader_leave_segment(reader);
 		else
 			reader->damaged = true;
 	}
-	return false;
+	return NULL;
+}
+
+/* Moves past @count of those words. None means that they made no sense. */
+static inline void ring_reader_skip(struct ring_reader *reader, size_t count)
+{
+	reader->tail += count * 8;
+	reader->damaged = count == 0;
+}
+
+/* Copies out the lock record that starts @words. Returns its words, or 0 if it is none. */
+static inline size_t ring_reader_copy(const uint64_t *words, size_t count, struct record *record)
+{
+	if (count * 8 < sizeof *record)
+		return 0;
+	memcpy(record, words, sizeof *record);
+	cmm_barrier(); /* Or the compiler might read the ring again, not the copy. */
+	return record->type <= RECORD_STALL ? sizeof *record / 8 : 0;
 }
 
 /* For the ring of a thread that has exited, once it is empty. */

@@ -59,7 +59,9 @@ static void emit_mode(struct drain *drain)
 	if (drain->mode_emitted == mode)
 		return;
 	drain->mode_emitted = mode;
-	if (mode % 2 && lttng_ust_tracepoint_enabled(weft, locks_all))
+	if (CMM_LOAD_SHARED(drain->arena->locks_off))
+		drain_emit(drain, locks_off, drain->now, 0);
+	else if (mode % 2 && lttng_ust_tracepoint_enabled(weft, locks_all))
 		drain_emit(drain, locks_all, drain->now, 0);
 	else if (lttng_ust_tracepoint_enabled(weft, locks_contended))
 		drain_emit(drain, locks_contended, drain->now, 0);

@@ -11,6 +11,8 @@
 
 #include <lttng/tracepoint.h>
 
+#include "probes/calls-drain.h"
+#include "probes/cpu-drain.h"
 #include "probes/origin.h"
 #include "probes/tally-delta.h"
 #include "weft/arena.h"
@@ -63,7 +65,10 @@ LTTNG_UST_TRACEPOINT_ENUM(weft, loss_cause, LTTNG_UST_TP_ENUM_VALUES(
 	lttng_ust_field_enum_value("during exec", LOSS_DURING_EXEC)
 	lttng_ust_field_enum_value("arena damaged", LOSS_ARENA_DAMAGED)
 	lttng_ust_field_enum_value("tally table", LOSS_TALLY_TABLE)
-	lttng_ust_field_enum_value("order table", LOSS_ORDER_TABLE)))
+	lttng_ust_field_enum_value("order table", LOSS_ORDER_TABLE)
+	lttng_ust_field_enum_value("sample table", LOSS_SAMPLE_TABLE)
+	lttng_ust_field_enum_value("call table", LOSS_CALL_TABLE)
+	lttng_ust_field_enum_value("cpu sample", LOSS_CPU_SAMPLE)))
 
 LTTNG_UST_TRACEPOINT_ENUM(weft, launch_kind, LTTNG_UST_TP_ENUM_VALUES(
 	lttng_ust_field_enum_value("exec", LAUNCH_EXEC)
@@ -205,6 +210,10 @@ LTTNG_UST_TRACEPOINT_EVENT(weft, locks_all,
 	LTTNG_UST_TP_ARGS(const struct origin *, origin),
 	LTTNG_UST_TP_FIELDS(ORIGIN_FIELDS))
 
+LTTNG_UST_TRACEPOINT_EVENT(weft, locks_off,
+	LTTNG_UST_TP_ARGS(const struct origin *, origin),
+	LTTNG_UST_TP_FIELDS(ORIGIN_FIELDS))
+
 LTTNG_UST_TRACEPOINT_EVENT(weft, stall,
 	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint64_t, since),
 	LTTNG_UST_TP_FIELDS(
@@ -233,6 +242,10 @@ LTTNG_UST_TRACEPOINT_EVENT(weft, end,
 		ORIGIN_FIELDS
 		lttng_ust_field_enum(weft, end_reason, uint8_t, reason, reason)))
 /* clang-format on */
+
+#include "probes/weft-calls.h"
+#include "probes/weft-cpu.h"
+#include "probes/weft-heap.h"
 
 #endif
 

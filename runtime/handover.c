@@ -57,7 +57,9 @@ static bool read_environment(char **environment)
 	if (*text++ != ':')
 		return false;
 	recording.filters = strtoul(text, &text, 10);
-	weft_runtime.all_locks = strcmp(text, ":1") == 0;
+#define SETTING_READ(name) weft_runtime.settings.name = *text ? strtoull(text + 1, &text, 10) : 0;
+	SETTINGS(SETTING_READ)
+#undef SETTING_READ
 	return true;
 }
 

@@ -75,7 +75,7 @@ void weft_lock_born(const void *address, uintptr_t caller)
 void weft_lock_destroyed(const void *address)
 {
 	/* A static initializer may make the next one, unseen. That matters if this one was seen. */
-	bool seen = waiters_look(address) || weft_runtime.all_locks;
+	bool seen = waiters_look(address) || weft_runtime.settings.locks == LOCKS_ALL;
 
 	begin_life(seen ? find_or_add((uintptr_t)address) : find((uintptr_t)address), 0);
 }

@@ -12,6 +12,7 @@
 
 #include "weft/arena.h"
 #include "weft/clock.h"
+#include "weft/settings.h"
 
 /* The drop-in's libraries share one runtime, in an object of its own; `weft record` has one file.
  */
@@ -64,7 +65,7 @@ struct runtime {
 	enum clock_source clock;
 	uint32_t images;
 	uint64_t image_began; /* In ticks. Anything older was recorded in another arena. */
-	bool all_locks;       /* Under `weft record`; in the drop-in the sessions decide. */
+	struct settings settings;
 	/* A seccomp filter came after weft started: any system call of ours might be fatal. */
 	bool sandboxed;
 	/* Somebody has called pthread_cancel, so tracepoints need shielding from it. */

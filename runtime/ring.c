@@ -52,7 +52,7 @@ static bool wait_for_segment(struct ring *ring)
 	return false;
 }
 
-bool ring_make_room(struct ring *ring)
+bool weft_ring_make_room(struct ring *ring)
 {
 	pad_segment(ring);
 	if (claim_segment(ring))
@@ -65,6 +65,7 @@ bool ring_make_room(struct ring *ring)
 		return false;
 	}
 	stall.time = process_now();
-	ring_put(ring, &stall);
+	memcpy(ring_at(weft_runtime.arena, ring, ring->head), &stall, sizeof stall);
+	ring_commit(ring, sizeof stall);
 	return true;
 }

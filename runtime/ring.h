@@ -8,31 +8,40 @@
 
 #include "runtime/process.h"
 
+#define RING_ENTRY_SIZE_MAX (SEGMENT_SIZE / 2)
+
 /*
  * Makes room at the head, waiting up to a second for the drain. Returns false, and counts the
  * loss, if there is none. Time spent waiting is recorded as a stall.
  */
-bool ring_make_room(struct ring *ring);
+WEFT_SHARED bool weft_ring_make_room(struct ring *ring);
 
-/* At a segment's start there is no segment yet. */
-static inline bool ring_has_room(const struct ring *ring)
+/*
+ * Returns where to write an entry of @size bytes, at most RING_ENTRY_SIZE_MAX, or NULL if it is
+ * lost. Guard held, until ring_commit().
+ */
+static inline void *ring_reserve(struct ring *ring, size_t size)
 {
-	return (ring->head - 1) % SEGMENT_SIZE + 1 + sizeof(struct record) <= SEGMENT_SIZE;
+	/* At a segment's start there is no segment yet, and every segment ends in padding. */
+	if (caa_unlikely((ring->head - 1) % SEGMENT_SIZE + 1 + size >= SEGMENT_SIZE) &&
+	    !weft_ring_make_room(ring))
+		return NULL;
+	return ring_at(weft_runtime.arena, ring, ring->head);
 }
 
-static inline void ring_put(struct ring *ring, const struct record *record)
+static inline void ring_commit(struct ring *ring, size_t size)
 {
-	uint64_t head = ring->head;
-
-	memcpy(ring_at(weft_runtime.arena, ring, head), record, sizeof *record);
 	/* Pairs with the barrier in ring_reader_begin(). */
 	cmm_smp_wmb();
-	CMM_STORE_SHARED(ring->head, head + sizeof *record);
+	CMM_STORE_SHARED(ring->head, ring->head + size);
 }
 
-/* Guard held. */
 static inline void ring_write(struct ring *ring, const struct record *record)
 {
-	if (caa_likely(ring_has_room(ring)) || ring_make_room(ring))
-		ring_put(ring, record);
+	void *entry = ring_reserve(ring, sizeof *record);
+
+	if (caa_likely(entry)) {
+		memcpy(entry, record, sizeof *record);
+		ring_commit(ring, sizeof *record);
+	}
 }

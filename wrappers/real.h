@@ -34,17 +34,14 @@
 int lttng_ust_add_fd_to_tracker(int descriptor);
 void lttng_ust_lock_fd_tracker(void);
 void lttng_ust_unlock_fd_tracker(void);
+#endif
+
 void __cyg_profile_func_enter(void *function, void *call_site);
 void __cyg_profile_func_exit(void *function, void *call_site);
-#endif
 
 /* clang-format off */
 #ifdef WEFT_DROPIN
-/* The allocator comes first: dlsym allocates when, and only when, a look-up fails. */
 #define REAL_WAY_CALLS(X) \
-	X(malloc) X(free) X(calloc) X(realloc) X(memalign) X(posix_memalign) X(aligned_alloc) \
-	X(valloc) X(pvalloc) \
-	X(__cyg_profile_func_enter) X(__cyg_profile_func_exit) \
 	X(pthread_create) X(pthread_cancel) X(dl_iterate_phdr) \
 	X(fork) X(clone) X(forkpty) X(daemon) X(_exit) \
 	X(sigaction) X(signal) X(sigset) \
@@ -54,7 +51,11 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 #define REAL_WAY_CALLS(X) X(mlockall)
 #endif
 
+/* The allocator comes first: dlsym allocates when, and only when, a look-up fails. */
 #define REAL_CALLS(X) \
+	X(malloc) X(free) X(calloc) X(realloc) X(reallocarray) X(memalign) X(posix_memalign) \
+	X(aligned_alloc) X(valloc) X(pvalloc) \
+	X(__cyg_profile_func_enter) X(__cyg_profile_func_exit) \
 	REAL_WAY_CALLS(X) \
 	X(pthread_mutex_lock) X(pthread_mutex_trylock) X(pthread_mutex_unlock) \
 	X(pthread_mutex_timedlock) X(pthread_mutex_clocklock) \

@@ -23,9 +23,7 @@
 
 #define way_lock_state() classic_state(lock_wait)
 /* With both on, as by enabling weft:*, the cheaper mode wins. */
-#define way_counts_all_locks()                                      \
-	(!CMM_LOAD_SHARED(weft_tracepoint_locks_contended.state) && \
-	 CMM_LOAD_SHARED(weft_tracepoint_locks_all.state))
+#define way_counts_all_locks() (!classic_state(locks_contended) && classic_state(locks_all))
 #define way_hides_caller(caller) dropin_is_lttng(caller)
 #define way_before_exec() weft_dropin_pause()
 #define way_after_failed_exec() weft_dropin_resume()
@@ -36,8 +34,8 @@
 #define classic_state(event) 0
 #define classic_emit(event, ...) ((void)0)
 
-#define way_lock_state() 1
-#define way_counts_all_locks() weft_runtime.all_locks
+#define way_lock_state() weft_runtime.settings.locks
+#define way_counts_all_locks() (weft_runtime.settings.locks == LOCKS_ALL)
 #define way_hides_caller(caller) false
 #define way_before_exec() false
 #define way_after_failed_exec() ((void)0)

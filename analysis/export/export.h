@@ -6,13 +6,12 @@
 #include "analysis/model/profile.h"
 
 typedef enum {
-	METRIC_LOCK_WAIT,  /* By the waiter's stack. */
-	METRIC_LOCK_BLAME, /* By the holder's. */
-} Metric;
-
-typedef enum {
 	REPORT_LOCKS,
 	REPORT_DEADLOCKS,
+	REPORT_HEAP,
+	REPORT_CALLS,
+	REPORT_CPU,
+	REPORT_OVERVIEW, /* The locks, and a few lines on each other subject that was recorded. */
 	REPORT_DEADLOCKS_ONLY
 } Report;
 
@@ -23,6 +22,7 @@ typedef struct {
 	bool is_terminal;
 	bool colour;
 	long width;
+	const struct CallsView *calls;
 } TextStyle;
 
 /* For a person: the largest locks, each with its largest holders and their waiters. */

@@ -4,7 +4,7 @@
 #include "analysis/export/export.h"
 #include "analysis/export/plain.h"
 
-static void add(GTree *lines, const Stack *stack, uint64_t value)
+static void add(const Stack *stack, uint64_t value, void *lines)
 {
 	g_autoptr(GString) line = g_string_new(stack->truncated ? "[truncated];" : NULL);
 
@@ -43,19 +43,6 @@ void export_folded(const Profile *profile, Metric metric, FILE *stream)
 {
 	g_autoptr(GTree) lines = g_tree_new_full(compare_lines, NULL, g_free, g_free);
 
-	for (unsigned i = 0; i < profile->locks->len; i++) {
-		const LockRow *lock = profile->locks->pdata[i];
-
-		for (unsigned j = 0; metric == METRIC_LOCK_WAIT && j < lock->waiters->len; j++) {
-			const WaiterRow *waiter = lock->waiters->pdata[j];
-
-			add(lines, waiter->stack, waiter->wait_ns);
-		}
-		for (unsigned j = 0; metric == METRIC_LOCK_BLAME && j < lock->holders->len; j++) {
-			const HolderRow *holder = lock->holders->pdata[j];
-
-			add(lines, holder->stack, holder->blame_ns);
-		}
-	}
+	metric_visit(profile, metric, add, lines);
 	g_tree_foreach(lines, print_line, stream);
 }

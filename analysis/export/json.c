@@ -1,135 +1,12 @@
-#include <inttypes.h>
-#include <json.h>
-#include <unistd.h>
-
 #include "analysis/export/export.h"
+#include "analysis/export/json-put.h"
 
 /* Keys are only ever added, so this changes only if one has to change its meaning. */
 #define JSON_VERSION 1
 
-typedef json_object *Converter(const void *item);
-
-static void put(json_object *object, const char *key, json_object *value)
-{
-	json_object_object_add(object, key, value);
-}
-
-static void put_number(json_object *object, const char *key, uint64_t value)
-{
-	put(object, key, json_object_new_uint64(value));
-}
-
-/* For what is 0 when it is not known. */
-static void put_known(json_object *object, const char *key, int64_t value)
-{
-	put(object, key, value ? json_object_new_int64(value) : NULL);
-}
-
-static void put_text(json_object *object, const char *key, const char *text)
-{
-	put(object, key, text ? json_object_new_string(text) : NULL);
-}
-
-/* As text, because many readers keep numbers as doubles. */
-static void put_address(json_object *object, const char *key, uint64_t address)
-{
-	g_autofree char *text = g_strdup_printf("0x%" PRIx64, address);
-
-	put_text(object, key, text);
-}
-
-static void put_first(json_object *object, const char *key, const GPtrArray *items, unsigned top,
-		      Converter *convert)
-{
-	json_object *list = json_object_new_array();
-
-	for (unsigned i = 0; i < items->len && (!top || i < top); i++)
-		json_object_array_add(list, convert(items->pdata[i]));
-	put(object, key, list);
-}
-
-static void put_list(json_object *object, const char *key, const GPtrArray *items,
-		     Converter *convert)
-{
-	put_first(object, key, items, 0, convert);
-}
-
-static void put_flag(json_object *object, const char *key, bool value)
-{
-	put(object, key, json_object_new_boolean(value));
-}
-
 static void put_mode(json_object *object, bool reader)
 {
 	put_text(object, "mode", reader ? "read" : "exclusive");
-}
-
-static void put_process(json_object *object, const Process *process)
-{
-	put_text(object, "host", process->host);
-	put_known(object, "pid", process->pid);
-}
-
-static json_object *convert_thread(const ThreadName *thread)
-{
-	json_object *object = json_object_new_object();
-	g_autofree char *name = g_utf8_make_valid(thread->name, -1);
-
-	put_number(object, "tid", thread->tid);
-	put_text(object, "name", *name ? name : NULL);
-	return object;
-}
-
-static json_object *convert_frame(const Frame *frame)
-{
-	json_object *object = json_object_new_object();
-	g_autoptr(GString) label = g_string_new(NULL);
-
-	frame_append_place(frame, label);
-	put_text(object, "label", label->str);
-	put_text(object, "function", frame->place.function);
-	put_text(object, "signature", frame->place.signature);
-	put_text(object, "file", frame->place.file);
-	put_known(object, "line", frame->place.line);
-	put_flag(object, "inlined", frame->place.inlined);
-	put_flag(object, "plumbing", frame->plumbing);
-	put_text(object, "module", frame->module);
-	if (frame->address)
-		put_address(object, "address", frame->address);
-	else
-		put(object, "address", NULL);
-	return object;
-}
-
-/* Deep stacks repeat their frames millions of times over, so each is converted once and shared. */
-static GHashTable *converted_frames;
-
-static json_object *convert_frames(const Stack *stack)
-{
-	json_object *list = json_object_new_array_ext(stack->depth);
-
-	for (size_t i = 0; i < stack->depth; i++) {
-		json_object *frame = g_hash_table_lookup(converted_frames, stack->frames[i]);
-
-		if (!frame) {
-			frame = convert_frame(stack->frames[i]);
-			g_hash_table_insert(converted_frames, (void *)stack->frames[i], frame);
-		}
-		json_object_array_add(list, json_object_get(frame));
-	}
-	return list;
-}
-
-static void put_place(json_object *object, const Stack *stack, const ThreadSet *set)
-{
-	json_object *threads = json_object_new_array();
-
-	for (unsigned i = 0; i < set->count; i++)
-		json_object_array_add(threads, convert_thread(&set->threads[i]));
-	put(object, "stack", convert_frames(stack));
-	put_flag(object, "stack_truncated", stack->truncated);
-	put(object, "threads", threads);
-	put_flag(object, "threads_truncated", set->overflowed);
 }
 
 static json_object *convert_waiter(const void *item)
@@ -345,16 +222,10 @@ static json_object *convert_note(const void *item)
 	return object;
 }
 
-static void release(void *object)
-{
-	json_object_put(object);
-}
-
 void export_json(const Profile *profile, unsigned top, FILE *stream)
 {
 	json_object *root = json_object_new_object();
 
-	converted_frames = g_hash_table_new_full(NULL, NULL, NULL, release);
 	put_number(root, "version", JSON_VERSION);
 	put_text(root, "command", ((const Process *)profile->processes->pdata[0])->command);
 	put_number(root, "duration_ns", profile_duration_ns(profile));
@@ -373,12 +244,8 @@ void export_json(const Profile *profile, unsigned top, FILE *stream)
 		put_first(root, "inversions", profile->inversions, top, convert_inversion);
 	else
 		put(root, "inversions", NULL);
-
-	int layout = isatty(fileno(stream)) ? JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED : 0;
-
-	fputs(json_object_to_json_string_ext(root, layout | JSON_C_TO_STRING_NOSLASHESCAPE),
-	      stream);
-	fputc('\n', stream);
-	json_object_put(root);
-	g_clear_pointer(&converted_frames, g_hash_table_unref);
+	put(root, "heap", convert_heap(profile, top));
+	put(root, "calls", convert_calls(profile, top));
+	put(root, "cpu", convert_cpu(profile, top));
+	json_print(root, stream);
 }

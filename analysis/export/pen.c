@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/export/plain.h"
+#include "analysis/trace/folder.h"
 
 #define STACK_COLUMN 19
 #define FRAMES_SHOWN 16
@@ -163,6 +164,23 @@ char *pen_duration(uint64_t ns)
 	int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
 
 	return g_strdup_printf("%.*f %s", decimals, value, units[unit]);
+}
+
+static char *group_digits(uint64_t count)
+{
+	GString *text = g_string_new(NULL);
+
+	g_string_printf(text, "%" G_GUINT64_FORMAT, count);
+	for (gssize at = (gssize)text->len - 3; at > 0; at -= 3)
+		g_string_insert_c(text, at, ',');
+	return g_string_free(text, false);
+}
+
+char *pen_amount(uint64_t value, Unit unit)
+{
+	if (unit == UNIT_BYTES)
+		return folder_format_size(value);
+	return unit == UNIT_NS ? pen_duration(value) : group_digits(value);
 }
 
 void pen_threads(const ThreadSet *set, GString *text)

@@ -35,6 +35,9 @@ void pen_table_print(PenTable *table);
 /* With three significant digits. */
 char *pen_duration(uint64_t ns);
 
+/* The same in any unit: "1.20 ms", "33.7 MiB", "120,315". */
+char *pen_amount(uint64_t value, Unit unit);
+
 /* Appends "thread 12 worker", or "3 threads". */
 void pen_threads(const ThreadSet *set, GString *text);
 
@@ -43,8 +46,11 @@ static inline const char *pen_plural(uint64_t count)
 	return count == 1 ? "" : "s";
 }
 
-/* The sections, in text-locks.c and text-deadlocks.c. */
+/* The sections, each in its text-*.c. The last three are brief, or silent, in an overview. */
 void text_print_locks(const Pen *pen, const Profile *profile);
 void text_print_waits(const Pen *pen, const Profile *profile);
 void text_print_deadlocks(const Pen *pen, const Profile *profile);
 void text_print_inversions(const Pen *pen, const Profile *profile);
+void text_print_heap(const Pen *pen, const Profile *profile);
+void text_print_calls(const Pen *pen, const Profile *profile);
+void text_print_cpu(const Pen *pen, const Profile *profile);

@@ -55,6 +55,11 @@ static void print_notes(const Pen *pen, const Profile *profile)
 	}
 }
 
+static bool shows(const TextStyle *style, Report report)
+{
+	return style->report == report || style->report == REPORT_OVERVIEW;
+}
+
 void export_text(const Profile *profile, const TextStyle *style, FILE *stream)
 {
 	Pen pen = { stream, style };
@@ -67,12 +72,19 @@ void export_text(const Profile *profile, const TextStyle *style, FILE *stream)
 	text_print_deadlocks(&pen, profile);
 	if (style->report == REPORT_DEADLOCKS && !profile->deadlocks->len)
 		pen_heading(&pen, INK_PLAIN, "DEADLOCKS   none when the trace ended");
-	if (style->report == REPORT_LOCKS) {
+	if (shows(style, REPORT_LOCKS)) {
 		text_print_locks(&pen, profile);
 		text_print_waits(&pen, profile);
 	}
-	text_print_inversions(&pen, profile);
+	if (shows(style, REPORT_LOCKS) || shows(style, REPORT_DEADLOCKS))
+		text_print_inversions(&pen, profile);
 	if (style->report == REPORT_DEADLOCKS && !profile->has_all_locks)
 		pen_heading(&pen, INK_PLAIN, "LOCK ORDER   not checked: record with --locks=all");
+	if (shows(style, REPORT_HEAP))
+		text_print_heap(&pen, profile);
+	if (shows(style, REPORT_CALLS))
+		text_print_calls(&pen, profile);
+	if (shows(style, REPORT_CPU))
+		text_print_cpu(&pen, profile);
 	print_notes(&pen, profile);
 }

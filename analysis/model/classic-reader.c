@@ -3,7 +3,10 @@
 #include <inttypes.h>
 
 #include "analysis/model/classic-locks.h"
-#include "analysis/model/image.h"
+#include "analysis/model/subject.h"
+
+/* Classic events come in order, so any of their times is a watermark. */
+#define EVENTS_PER_RELEASE 1024
 
 struct process_key {
 	int64_t pid; /* 0 for all of a host's processes, without the vpid context. */
@@ -26,14 +29,26 @@ struct source {
 	bool lacks_tid;
 };
 
-typedef void Handler(struct source *source, const Event *event);
+typedef void SourceHandler(struct source *source, const Event *event);
 
 struct ClassicReader {
 	Profile *profile;
 	GHashTable *handlers; /* By event name. */
+	GHashTable *subject_handlers;
 	GHashTable *current;
 	GPtrArray *sources;
 };
+
+static void count_event(struct source *source, const Event *event)
+{
+	int32_t tid = event_number(event, "vtid");
+
+	if (tid && g_hash_table_add(source->tids, GINT_TO_POINTER(tid)))
+		contention_name_thread(source->image->contention, tid,
+				       event_string(event, "procname"));
+	source->events++;
+	source->lacks_tid |= !tid;
+}
 
 static ClassicCall read_call(struct source *source, const Event *event)
 {
@@ -50,13 +65,9 @@ static ClassicCall read_call(struct source *source, const Event *event)
 
 	if (!call.tid)
 		call.cpu = event_cpu(event);
-	else if (g_hash_table_add(source->tids, GINT_TO_POINTER(call.tid)))
-		contention_name_thread(image->contention, call.tid,
-				       event_string(event, "procname"));
-	source->events++;
+	count_event(source, event);
 	source->has_locks = true;
 	source->lacks_ip |= !ip;
-	source->lacks_tid |= !call.tid;
 	return call;
 }
 
@@ -90,22 +101,17 @@ static void on_unlock(struct source *source, const Event *event)
 	classic_locks_unlock(source->locks, &call);
 }
 
-static void on_other(struct source *source, const Event *event)
-{
-	(void)event;
-	source->events++;
-}
-
 static void on_allocation(struct source *source, const Event *event)
 {
 	source->allocations++;
-	on_other(source, event);
+	source->lacks_ip |= !event_has(event, "ip");
+	count_event(source, event);
 }
 
 static void on_call(struct source *source, const Event *event)
 {
 	source->calls++;
-	on_other(source, event);
+	count_event(source, event);
 }
 
 static void on_name(struct source *source, const Event *event)
@@ -159,7 +165,7 @@ ClassicReader *classic_reader_new(Profile *profile)
 {
 	static const struct {
 		const char *name;
-		Handler *handler;
+		SourceHandler *handler;
 	} handlers[] = {
 		{ "lttng_ust_pthread:pthread_mutex_lock_req", on_request },
 		{ "lttng_ust_pthread:pthread_mutex_lock_acq", on_grant },
@@ -170,9 +176,11 @@ ClassicReader *classic_reader_new(Profile *profile)
 		{ "lttng_ust_libc:realloc", on_allocation },
 		{ "lttng_ust_libc:memalign", on_allocation },
 		{ "lttng_ust_libc:posix_memalign", on_allocation },
-		{ "lttng_ust_libc:free", on_other },
+		{ "lttng_ust_libc:free", count_event },
 		{ "lttng_ust_cyg_profile:func_entry", on_call },
 		{ "lttng_ust_cyg_profile_fast:func_entry", on_call },
+		{ "lttng_ust_cyg_profile:func_exit", count_event },
+		{ "lttng_ust_cyg_profile_fast:func_exit", count_event },
 		{ "lttng_ust_statedump:start", on_state_dump },
 		{ "lttng_ust_statedump:procname", on_name },
 		{ "lttng_ust_statedump:bin_info", on_module },
@@ -183,12 +191,21 @@ ClassicReader *classic_reader_new(Profile *profile)
 	ClassicReader *reader = g_new(ClassicReader, 1);
 
 	*reader = (ClassicReader){ profile, g_hash_table_new(NULL, NULL),
+				   g_hash_table_new(NULL, NULL),
 				   g_hash_table_new(g_int64_hash, keys_are_equal),
 				   g_ptr_array_new_with_free_func(g_free) };
 	for (size_t i = 0; i < G_N_ELEMENTS(handlers); i++)
 		g_hash_table_insert(reader->handlers,
 				    GUINT_TO_POINTER(g_quark_from_static_string(handlers[i].name)),
 				    handlers[i].handler);
+	for (size_t i = 0; i < G_N_ELEMENTS(subjects); i++) {
+		for (const NamedClassicHandler *named = subjects[i]->classic_handlers;
+		     named && named->name; named++)
+			g_hash_table_insert(
+				reader->subject_handlers,
+				GUINT_TO_POINTER(g_quark_from_static_string(named->name)),
+				named->handler);
+	}
 	return reader;
 }
 
@@ -209,7 +226,8 @@ static struct source *add_source(ClassicReader *reader, struct process_key key, 
 
 void classic_reader_add(ClassicReader *reader, const Event *event)
 {
-	Handler *handler = g_hash_table_lookup(reader->handlers, GUINT_TO_POINTER(event->name));
+	SourceHandler *handler =
+		g_hash_table_lookup(reader->handlers, GUINT_TO_POINTER(event->name));
 
 	if (!handler)
 		return;
@@ -223,12 +241,26 @@ void classic_reader_add(ClassicReader *reader, const Event *event)
 	source->latest = event->timestamp;
 	source->image->process->ended_ns = event->origin_ns + event->timestamp;
 	handler(source, event);
+
+	ClassicHandler *for_subject =
+		g_hash_table_lookup(reader->subject_handlers, GUINT_TO_POINTER(event->name));
+
+	if (for_subject)
+		for_subject(source->image, event);
+	if (source->events % EVENTS_PER_RELEASE == 0)
+		tell_subjects(release, source->image, event->timestamp);
 }
 
 void classic_reader_skip(ClassicReader *reader)
 {
-	for (unsigned i = 0; i < reader->sources->len; i++)
-		classic_locks_forget(((struct source *)reader->sources->pdata[i])->locks);
+	for (unsigned i = 0; i < reader->sources->len; i++) {
+		const struct source *source = reader->sources->pdata[i];
+
+		classic_locks_forget(source->locks);
+		/* LTTng reports a loss ahead of the packet that it happened in, so its end is
+		 * unknown. */
+		tell_subjects(lose, source->image, UINT64_MAX);
+	}
 }
 
 static bool is_known_better(const Profile *profile, const struct source *source)
@@ -251,12 +283,12 @@ static void describe(Profile *profile, const struct source *total, bool lacks_mo
 		     "from classic events: %" PRIu64 " lock acquisitions, %" PRIu64
 		     " allocations and %" PRIu64 " calls",
 		     total->acquisitions, total->allocations, total->calls);
-	if (!total->has_locks)
-		return;
-	profile->has_lock_events = true;
-	profile_note(profile, "classic-locks", false,
-		     "classic events have call sites and no stacks, and miss the unlock inside a "
-		     "condition wait; 'weft record', or the drop-in's 'weft:*' events, have both");
+	profile->has_lock_events |= total->has_locks;
+	if (total->has_locks)
+		profile_note(
+			profile, "classic-locks", false,
+			"classic events have call sites and no stacks, and miss the unlock inside a "
+			"condition wait; 'weft record', or the drop-in's 'weft:*' events, have both");
 	if (total->lacks_ip || total->lacks_tid || !total->key.pid)
 		profile_note(
 			profile, "classic-contexts", false,
@@ -306,6 +338,7 @@ void classic_reader_finish(ClassicReader *reader)
 	describe(reader->profile, &total, lacks_modules);
 	g_hash_table_unref(reader->current);
 	g_hash_table_unref(reader->handlers);
+	g_hash_table_unref(reader->subject_handlers);
 	g_ptr_array_unref(reader->sources);
 	g_free(reader);
 }

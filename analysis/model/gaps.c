@@ -73,6 +73,12 @@ static void describe_losses(Gaps *gaps, Profile *profile)
 				       "acquisitions and tries left uncounted because their table was full" },
 		[LOSS_ORDER_TABLE] = { "order-table-full",
 				       "lock orders left unchecked because their table was full" },
+		[LOSS_SAMPLE_TABLE] = { "sample-table-full",
+					"sampled allocations dropped because too many were live; use a larger --heap=sample:SIZE" },
+		[LOSS_CALL_TABLE] = { "call-table-full",
+				      "calls billed to their callers because the table of call paths was full" },
+		[LOSS_CPU_SAMPLE] = { "cpu-samples-lost",
+				      "CPU samples that could not be taken or kept" },
 		[LOSS_CAUSES] = { "other-loss", "records dropped for other reasons" },
 	};
 
@@ -140,14 +146,17 @@ struct symbol_gaps {
 	bool no_stack;
 };
 
-static void inspect_stack(struct symbol_gaps *gaps, const Stack *stack, const Profile *profile)
+static void inspect_stack(const Stack *stack, uint64_t value, void *data)
 {
-	if (stack == stacks_label(profile->stacks, LABEL_NO_STACK))
+	struct symbol_gaps *gaps = data;
+
+	(void)value;
+	if (g_strcmp0(stack->frames[0]->place.function, LABEL_NO_STACK) == 0)
 		gaps->no_stack = true;
 	for (size_t i = 0; i < stack_own_depth(stack); i++) {
 		const Frame *frame = stack->frames[i];
 
-		if (frame->binary && !frame->place.file &&
+		if (frame->binary && !frame->place.file && !frame->plumbing &&
 		    g_hash_table_add(gaps->seen, frame->binary))
 			examples_add(&gaps->by_state[binary_state(frame->binary)],
 				     g_strdup(frame->module));
@@ -156,8 +165,6 @@ static void inspect_stack(struct symbol_gaps *gaps, const Stack *stack, const Pr
 
 static void describe_locks(Profile *profile)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-	struct symbol_gaps gaps = { .seen = seen };
 	uint64_t unfinished = 0;
 	bool shared = false;
 
@@ -166,12 +173,6 @@ static void describe_locks(Profile *profile)
 
 		unfinished += lock->unfinished;
 		shared |= lock->shared && lock->waits;
-		for (unsigned j = 0; j < lock->holders->len; j++)
-			inspect_stack(&gaps, ((HolderRow *)lock->holders->pdata[j])->stack,
-				      profile);
-		for (unsigned j = 0; j < lock->waiters->len; j++)
-			inspect_stack(&gaps, ((WaiterRow *)lock->waiters->pdata[j])->stack,
-				      profile);
 	}
 	if (unfinished)
 		profile_note(
@@ -184,6 +185,18 @@ static void describe_locks(Profile *profile)
 			profile, "shared-lock", false,
 			"a lock is shared between processes: holders in any that was not traced "
 			"are counted as [unknown] or [wake-up]");
+}
+
+static void describe_symbols(Profile *profile)
+{
+	/* The others have the same stacks as one of these. */
+	static const Metric metrics[] = { METRIC_LOCK_WAIT, METRIC_LOCK_BLAME, METRIC_ALLOC_COUNT,
+					  METRIC_CALL_COUNT, METRIC_CPU };
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	struct symbol_gaps gaps = { .seen = seen };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(metrics); i++)
+		metric_visit(profile, metrics[i], inspect_stack, &gaps);
 	if (gaps.no_stack)
 		profile_note(profile, "no-stack", true,
 			     LABEL_NO_STACK " stands for stacks that the trace does not have");
@@ -204,4 +217,5 @@ void gaps_describe(Gaps *gaps, Profile *profile)
 	describe_losses(gaps, profile);
 	describe_processes(gaps, profile);
 	describe_locks(profile);
+	describe_symbols(profile);
 }

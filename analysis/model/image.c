@@ -1,8 +1,6 @@
 #include "analysis/model/image.h"
 
-#include "analysis/model/deadlocks.h"
-#include "analysis/model/inversions.h"
-#include "analysis/model/lock-row.h"
+#include "analysis/model/subject.h"
 
 /* Above every id that a recording gives out. */
 #define FIRST_SITE_ID (1U << 31)
@@ -32,6 +30,7 @@ static Image *create(Profile *profile, Process *process, int64_t origin_ns)
 		.profile = profile,
 		.process = process,
 		.origin_ns = origin_ns,
+		.end = END_DETACHED,
 		.contention = contention_new(),
 		.modules = g_hash_table_new_full(NULL, NULL, NULL, free_module),
 		.stacks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -84,6 +83,7 @@ void image_begin(Image *image, uint64_t time)
 
 void image_free(Image *image)
 {
+	tell_subjects(free_image, image);
 	if (image->orders)
 		g_hash_table_unref(image->orders);
 	g_hash_table_unref(image->sites);
@@ -97,10 +97,7 @@ void image_finish(Image *image, uint64_t time)
 {
 	if (image->left_out)
 		return;
-	deadlocks_find(image, time);
-	inversions_find(image);
-	contention_finish(image->contention, time);
-	lock_rows_add(image);
+	tell_subjects(finish_image, image, time);
 }
 
 Module *image_define_module(Image *image, uint32_t id, const Module *module)

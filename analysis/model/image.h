@@ -48,7 +48,13 @@ typedef struct {
 	GHashTable *stacks;
 	GHashTable *sites;
 	GHashTable *orders; /* NULL if there are none. */
+	/* Each is NULL until its subject has something to keep. */
+	struct Heap *heap;
+	struct Calls *calls;
+	struct Cpu *cpu;
+	struct Journal *journal;
 	int64_t origin_ns;
+	enum end_reason end; /* END_DETACHED unless the trace says otherwise. */
 	bool left_out;
 } Image;
 

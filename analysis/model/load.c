@@ -1,6 +1,6 @@
 /* One pass over a trace, with every event shown to both readers. */
 #include "analysis/model/classic-reader.h"
-#include "analysis/model/sort.h"
+#include "analysis/model/subject.h"
 #include "analysis/model/weft-reader.h"
 #include "analysis/trace/folder.h"
 #include "analysis/trace/marker.h"
@@ -91,20 +91,6 @@ static bool check_not_empty(const Profile *profile, const char *folder, GError *
 		folder);
 }
 
-static int compare_inversions(const void *first, const void *second)
-{
-	return (int)(*(Inversion *const *)first)->verdict -
-	       (int)(*(Inversion *const *)second)->verdict;
-}
-
-/* The sort is stable, so the last key counts most. */
-static void rank(GPtrArray *rows)
-{
-	sort_by_size(rows, LockRow, tally.failed_tries);
-	sort_by_size(rows, LockRow, tally.holds.sum);
-	sort_by_size(rows, LockRow, wait_ns);
-}
-
 /* The others are kept out of sight, since a shared lock's row may refer to one. */
 static bool select_process(Profile *profile, GError **error)
 {
@@ -135,9 +121,7 @@ Profile *profile_load(const char *const *folders, const Selection *selection,
 	weft_reader_finish(loading.weft);
 	classic_reader_finish(loading.classic);
 	g_ptr_array_sort(profile->processes, compare_processes);
-	g_ptr_array_sort(profile->inversions, compare_inversions);
-	rank(profile->locks);
-	rank(profile->waits);
+	tell_subjects(finish, profile);
 	/* It is the failure that took the epochs, not the choice of events. */
 	loading.gaps.no_epochs &= !failed_command;
 	gaps_describe(&loading.gaps, profile);

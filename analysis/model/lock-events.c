@@ -1,7 +1,6 @@
 /* Decodes the weft:* events that are about locks. */
 #include "analysis/model/inversions.h"
 #include "analysis/model/weft-stream.h"
-#include "weft/block.h"
 
 /* More buckets than any recording has. */
 #define TALLY_BUCKETS_MAX 1024
@@ -66,14 +65,14 @@ static struct record read_wait(const struct reading *reading)
 	return wait;
 }
 
-void lock_events_wait(const struct reading *reading)
+static void on_wait(const struct reading *reading)
 {
 	struct record wait = read_wait(reading);
 
 	add_record(reading, &wait);
 }
 
-void lock_events_wait_end(const struct reading *reading)
+static void on_wait_end(const struct reading *reading)
 {
 	struct record end = read_record(reading, RECORD_WAIT_END);
 
@@ -83,32 +82,31 @@ void lock_events_wait_end(const struct reading *reading)
 	add_record(reading, &end);
 }
 
-void lock_events_stall(const struct reading *reading)
+static void on_stall(const struct reading *reading)
 {
 	add_record(reading, &(struct record){ .type = RECORD_STALL,
 					      .time = reading->time,
 					      .since = event_number(reading->event, "since") });
 }
 
-void lock_events_block(const struct reading *reading)
+static void on_block(const struct reading *reading)
 {
-	uint64_t words[BLOCK_SIZE_MAX / 8];
-	size_t count = event_numbers(reading->event, "words", words, G_N_ELEMENTS(words));
-	size_t size = event_number(reading->event, "size");
-	const uint8_t *at = (const uint8_t *)words;
-	const uint8_t *end = at + MIN(size, count * 8);
 	struct block_state state = { .time = reading->time };
+	struct block block;
 	struct record record;
-	bool whole = size <= count * 8;
 
-	for (size_t i = 0; i < count; i++)
-		words[i] = GUINT64_TO_LE(words[i]);
-	while (whole && at < end && (whole = block_get(&state, &at, end, &record)))
+	if (!reading_block(reading, &block))
+		return;
+	for (const uint8_t *at = (const uint8_t *)block.words; at < block_end(&block);) {
+		if (!block_get(&state, &at, block_end(&block), &record)) {
+			reading_reject(reading);
+			return;
+		}
 		add_record(reading, &record);
-	reading->reader->gaps->missing += !whole;
+	}
 }
 
-void lock_events_waiting(const struct reading *reading)
+static void on_waiting(const struct reading *reading)
 {
 	struct record wait = read_wait(reading);
 
@@ -116,7 +114,7 @@ void lock_events_waiting(const struct reading *reading)
 	add_step(reading, STEP_STILL_WAITING, &wait);
 }
 
-void lock_events_held(const struct reading *reading)
+static void on_held(const struct reading *reading)
 {
 	const Event *event = reading->event;
 	RawFrame call = { event_number(event, "site_address"), event_number(event, "site_module") };
@@ -128,7 +126,7 @@ void lock_events_held(const struct reading *reading)
 	add_step(reading, STEP_STILL_HELD, &hold);
 }
 
-void lock_events_tally(const struct reading *reading)
+static void on_tally(const struct reading *reading)
 {
 	const Event *event = reading->event;
 	Image *image = reading->stream->image;
@@ -157,7 +155,7 @@ void lock_events_tally(const struct reading *reading)
 	tally->acquisitions += event_number(event, "acquisitions");
 }
 
-void lock_events_order(const struct reading *reading)
+static void on_order(const struct reading *reading)
 {
 	const Event *event = reading->event;
 	Image *image = reading->stream->image;
@@ -179,7 +177,33 @@ void lock_events_order(const struct reading *reading)
 		inversions_add_order(image, &order);
 }
 
-void lock_events_all(const struct reading *reading)
+static void on_all(const struct reading *reading)
 {
 	reading->reader->profile->has_all_locks = true;
 }
+
+/* Says nothing new, but takes a sequence number. */
+static void on_default_mode(const struct reading *reading)
+{
+	(void)reading;
+}
+
+static void on_off(const struct reading *reading)
+{
+	reading->stream->locks_off = true;
+}
+
+const NamedHandler lock_events[] = {
+	{ "weft:lock_wait", on_wait },
+	{ "weft:lock_wait_end", on_wait_end },
+	{ "weft:lock_block", on_block },
+	{ "weft:lock_waiting", on_waiting },
+	{ "weft:lock_held", on_held },
+	{ "weft:lock_tally", on_tally },
+	{ "weft:lock_order", on_order },
+	{ "weft:locks_all", on_all },
+	{ "weft:locks_contended", on_default_mode },
+	{ "weft:locks_off", on_off },
+	{ "weft:stall", on_stall },
+	{ NULL, NULL },
+};

@@ -3,6 +3,7 @@
 #include "analysis/model/deadlocks.h"
 #include "analysis/model/inversions.h"
 #include "analysis/model/lock-row.h"
+#include "analysis/model/subject.h"
 
 static void free_process(void *process)
 {
@@ -35,6 +36,7 @@ Profile *profile_new(void)
 
 void profile_free(Profile *profile)
 {
+	tell_subjects(free, profile);
 	g_ptr_array_unref(profile->notes);
 	g_ptr_array_unref(profile->locks);
 	g_ptr_array_unref(profile->waits);

@@ -6,7 +6,7 @@
 
 #include "analysis/error.h"
 #include "analysis/model/ledger.h"
-#include "analysis/model/stack.h"
+#include "analysis/model/metric.h"
 
 typedef struct {
 	const char *host;
@@ -51,6 +51,7 @@ typedef struct {
 	ThreadSet threads;
 	GPtrArray *pairings;
 	GPtrArray *chains;
+	const struct HeapUnderLock *allocated; /* NULL if nothing was, during its holds. */
 } HolderRow;
 
 typedef struct {
@@ -135,12 +136,15 @@ typedef struct {
 	GArray *orders;
 } Inversion;
 
+typedef struct Listener Listener; /* See journal.h. */
+
 /* The part of a trace that is asked for. All zeroes is the whole. */
 typedef struct {
 	int32_t pid;
-	const char *thread; /* A tid or a name, of the threads whose waits count. */
+	const char *thread; /* A tid or a name, of the threads whose doings count. */
 	uint64_t from_ns;   /* Since the trace began. */
 	uint64_t to_ns;
+	const Listener *listener; /* Told of each moment in that part. */
 } Selection;
 
 /* Something that the reader should know before trusting the figures. */
@@ -150,7 +154,7 @@ typedef struct {
 	bool is_loss; /* Something that happened is not in the trace. */
 } Note;
 
-typedef struct {
+struct Profile {
 	Symbols *symbols;
 	Stacks *stacks;
 	GPtrArray *processes;       /* One for each image, in the order in which they began. */
@@ -166,7 +170,12 @@ typedef struct {
 	bool has_all_locks;
 	uint64_t trace_bytes;
 	bool has_lock_events; /* If not, no locks does not mean no contention. */
-} Profile;
+	Coverage coverage[METRICS];
+	/* Each is NULL if it was not recorded. */
+	struct HeapProfile *heap;
+	struct CallsProfile *calls;
+	struct CpuProfile *cpu;
+};
 
 Profile *profile_new(void);
 void profile_free(Profile *profile);

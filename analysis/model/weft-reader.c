@@ -42,6 +42,9 @@ static void finish_stream(WeftReader *reader, struct stream *stream)
 	uint64_t end = stream->executing_since ? stream->executing_since : stream->latest;
 
 	order_release(stream->order, UINT64_MAX);
+	reader->profile->has_lock_events |= !stream->locks_off;
+	if (stream->executing_since)
+		stream->image->end = END_EXECUTED;
 	image_finish(stream->image, end);
 	if (shared)
 		shared_locks_end_image(shared, stream->image, end);
@@ -59,22 +62,43 @@ static void finish_stream(WeftReader *reader, struct stream *stream)
 	g_free(stream);
 }
 
+/* The drain emits what it has read, so all that is missing happened before this event's timestamp.
+ */
+static void lose(const struct reading *reading)
+{
+	tell_subjects(lose, reading->stream->image, reading->event->timestamp);
+}
+
+void reading_reject(const struct reading *reading)
+{
+	reading->reader->gaps->missing++;
+	lose(reading);
+}
+
+bool reading_block(const struct reading *reading, struct block *block)
+{
+	size_t count =
+		event_numbers(reading->event, "words", block->words, G_N_ELEMENTS(block->words));
+
+	block->time = reading->time;
+	block->size = event_number(reading->event, "size");
+	if (block->size > count * 8)
+		reading_reject(reading);
+	return block->size <= count * 8;
+}
+
 static void on_epoch(const struct reading *reading)
 {
 	struct stream *stream = reading->stream;
 	struct record step = { .time = reading->time,
 			       .status = event_number(reading->event, "resumed") != 0 };
 
-	if (step.status && stream->epoch)
+	if (step.status && stream->epoch) {
 		examples_add(&reading->reader->gaps->paused, describe(stream));
+		lose(reading);
+	}
 	stream->epoch = MAX(1, event_number(reading->event, "number"));
 	order_add(stream->order, STEP_CHECKPOINT_DONE, 0, &step);
-}
-
-/* Says nothing new, but takes a sequence number. */
-static void on_default_mode(const struct reading *reading)
-{
-	(void)reading;
 }
 
 static void on_watermark(const struct reading *reading)
@@ -83,6 +107,7 @@ static void on_watermark(const struct reading *reading)
 
 	process->threads = MAX(process->threads, event_number(reading->event, "threads"));
 	order_release(reading->stream->order, reading->time);
+	tell_subjects(release, reading->stream->image, reading->time);
 }
 
 static void on_process(const struct reading *reading)
@@ -170,6 +195,10 @@ static void on_loss(const struct reading *reading)
 
 	reading->reader->gaps->lost[MIN(cause, LOSS_CAUSES)] +=
 		event_number(reading->event, "count");
+	/* The other causes take away names or counts, and no records. */
+	if (cause == LOSS_RING_FULL || cause == LOSS_SIGNAL_HANDLER || cause == LOSS_THREAD_TABLE ||
+	    cause == LOSS_DURING_EXEC || cause == LOSS_ARENA_DAMAGED || cause >= LOSS_CAUSES)
+		lose(reading);
 }
 
 static void on_end(const struct reading *reading)
@@ -177,7 +206,8 @@ static void on_end(const struct reading *reading)
 	struct stream *stream = reading->stream;
 
 	stream->ended = true;
-	if (event_number(reading->event, "reason") == END_DETACHED)
+	stream->image->end = event_number(reading->event, "reason");
+	if (stream->image->end == END_DETACHED)
 		examples_add(&reading->reader->gaps->detached, describe(stream));
 	g_hash_table_remove(reading->reader->streams, stream);
 	finish_stream(reading->reader, stream);
@@ -191,31 +221,22 @@ static gboolean keys_are_equal(const void *first, const void *second)
 	return a->id == b->id && a->host == b->host;
 }
 
+static void add_handlers(WeftReader *reader, const NamedHandler *list)
+{
+	for (; list && list->name; list++)
+		g_hash_table_insert(reader->handlers,
+				    GUINT_TO_POINTER(g_quark_from_static_string(list->name)),
+				    list->handler);
+}
+
 WeftReader *weft_reader_new(Profile *profile, Gaps *gaps)
 {
-	static const struct {
-		const char *name;
-		Handler *handler;
-	} handlers[] = {
-		{ "weft:epoch", on_epoch },
-		{ "weft:watermark", on_watermark },
-		{ "weft:process", on_process },
-		{ "weft:thread", on_thread },
-		{ "weft:module", on_module },
-		{ "weft:stack", on_stack },
-		{ "weft:lock_wait", lock_events_wait },
-		{ "weft:lock_wait_end", lock_events_wait_end },
-		{ "weft:lock_block", lock_events_block },
-		{ "weft:lock_waiting", lock_events_waiting },
-		{ "weft:lock_held", lock_events_held },
-		{ "weft:lock_tally", lock_events_tally },
-		{ "weft:lock_order", lock_events_order },
-		{ "weft:locks_all", lock_events_all },
-		{ "weft:locks_contended", on_default_mode },
-		{ "weft:stall", lock_events_stall },
-		{ "weft:launch", on_launch },
-		{ "weft:loss", on_loss },
-		{ "weft:end", on_end },
+	static const NamedHandler handlers[] = {
+		{ "weft:epoch", on_epoch },     { "weft:watermark", on_watermark },
+		{ "weft:process", on_process }, { "weft:thread", on_thread },
+		{ "weft:module", on_module },   { "weft:stack", on_stack },
+		{ "weft:launch", on_launch },   { "weft:loss", on_loss },
+		{ "weft:end", on_end },         { NULL, NULL },
 	};
 	WeftReader *reader = g_new(WeftReader, 1);
 
@@ -226,10 +247,9 @@ WeftReader *weft_reader_new(Profile *profile, Gaps *gaps)
 				g_hash_table_new(g_int64_hash, keys_are_equal),
 				g_hash_table_new_full(NULL, NULL, NULL,
 						      (GDestroyNotify)shared_locks_finish) };
-	for (size_t i = 0; i < G_N_ELEMENTS(handlers); i++)
-		g_hash_table_insert(reader->handlers,
-				    GUINT_TO_POINTER(g_quark_from_static_string(handlers[i].name)),
-				    handlers[i].handler);
+	add_handlers(reader, handlers);
+	for (size_t i = 0; i < G_N_ELEMENTS(subjects); i++)
+		add_handlers(reader, subjects[i]->handlers);
 	return reader;
 }
 
@@ -248,22 +268,27 @@ static struct stream *get_stream(WeftReader *reader, const Event *event, uint64_
 	stream->began = UINT64_MAX;
 	stream_cover(stream, time);
 	g_hash_table_add(reader->streams, stream);
-	reader->profile->has_lock_events = true;
 	return stream;
 }
 
 /* Returns false for an event that was read before: snapshots overlap, and so can sessions. */
-static bool follow_sequence(WeftReader *reader, struct stream *stream, uint32_t sequence)
+static bool follow_sequence(const struct reading *reading)
 {
+	struct stream *stream = reading->stream;
+	uint32_t sequence = event_number(reading->event, "sequence");
 	int32_t step = (int32_t)(sequence - stream->sequence);
 
 	if (!sequence)
 		return true;
 	if (stream->sequence && step <= 0)
 		return false;
+
 	/* The count skips 0 when it wraps around. */
-	if (stream->sequence)
-		reader->gaps->missing += step - 1 - (sequence < stream->sequence);
+	uint32_t missing = stream->sequence ? step - 1 - (sequence < stream->sequence) : 0;
+
+	reading->reader->gaps->missing += missing;
+	if (missing)
+		lose(reading);
 	stream->sequence = sequence;
 	return true;
 }
@@ -282,11 +307,11 @@ bool weft_reader_add(WeftReader *reader, const Event *event, GError **error)
 
 	uint64_t time = event_number(event, "time");
 	struct stream *stream = get_stream(reader, event, time);
+	struct reading reading = { reader, stream, event, time, event_number(event, "tid") };
 
-	if (follow_sequence(reader, stream, event_number(event, "sequence"))) {
+	if (follow_sequence(&reading)) {
 		stream->latest = MAX(stream->latest, time);
-		handler(&(struct reading){ reader, stream, event, time,
-					   event_number(event, "tid") });
+		handler(&reading);
 	}
 	return true;
 }

@@ -3,7 +3,9 @@
 
 #include "analysis/model/launches.h"
 #include "analysis/model/shared-locks.h"
+#include "analysis/model/subject.h"
 #include "analysis/model/weft-reader.h"
+#include "weft/block.h"
 
 struct image_key {
 	uint64_t id;
@@ -24,6 +26,7 @@ struct stream {
 	uint32_t executable;
 	bool starts_mid_epoch; /* With lock records whose checkpoint is in an earlier piece. */
 	bool described;
+	bool locks_off;
 	bool ended;
 };
 
@@ -35,8 +38,6 @@ struct reading {
 	uint64_t time;
 	int32_t tid;
 };
-
-typedef void Handler(const struct reading *reading);
 
 struct WeftReader {
 	Profile *profile;
@@ -57,8 +58,13 @@ static inline void stream_cover(struct stream *stream, uint64_t time)
 	}
 }
 
-/* lock-events.c */
+/*
+ * Fills @block from the event's size and words. Fails, and counts the event as missing, if they
+ * disagree.
+ */
+bool reading_block(const struct reading *reading, struct block *block);
 
-Handler lock_events_wait, lock_events_wait_end, lock_events_block, lock_events_stall;
-Handler lock_events_waiting, lock_events_held, lock_events_tally, lock_events_order,
-	lock_events_all;
+/* The event makes no sense, so what it had is missing. */
+void reading_reject(const struct reading *reading);
+
+extern const NamedHandler lock_events[];

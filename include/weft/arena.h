@@ -12,6 +12,9 @@
 #include <stdint.h>
 
 #include "weft/bitmap.h"
+#include "weft/calls.h"
+#include "weft/cpu.h"
+#include "weft/heap.h"
 #include "weft/record.h"
 
 #define ARENA_MAGIC 0x3130616e65726177ULL
@@ -80,6 +83,9 @@ struct arena_thread {
 	uint32_t busy;
 	struct record wait; /* The current one, if it has a lock. */
 	struct ring ring;
+	struct arena_thread_heap heap;
+	struct arena_thread_calls calls;
+	struct arena_thread_cpu cpu;
 
 	/* The thread's own, kept here rather than in TLS or on a stack that may be small. */
 	alignas(CACHE_LINE) uint32_t named_epoch;
@@ -158,6 +164,7 @@ struct arena {
 	uint32_t tallies_used;
 	uint32_t orders_used;
 	uint32_t all_locks; /* Set once an uncontended acquisition has been counted. */
+	uint32_t locks_off;
 	uint32_t threads_started;
 	uint32_t forks_unsettled; /* Children that have not reached the collector yet. */
 	uint64_t lost[LOSS_CAUSES];
@@ -174,6 +181,9 @@ struct arena {
 	struct arena_launch launches[ARENA_LAUNCHES];
 	struct arena_tally tallies[ARENA_TALLIES];
 	struct arena_order orders[ARENA_ORDERS];
+	struct arena_heap heap;
+	struct arena_calls calls;
+	struct arena_cpu cpu;
 	struct arena_thread threads[ARENA_THREADS];
 	uint64_t words[ARENA_WORDS]; /* Stacks and paths: appended, never removed. */
 	alignas(4096) char segments[ARENA_SEGMENTS][SEGMENT_SIZE];

@@ -10,11 +10,29 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "weft/record.h"
 
 /* Fits the smallest sub-buffer that LTTng allows. */
 #define BLOCK_SIZE_MAX 3584
+
+/* A block being filled. All zeroes is empty. */
+struct block {
+	uint64_t time;
+	size_t size;
+	uint64_t words[BLOCK_SIZE_MAX / 8];
+};
+
+static inline uint8_t *block_end(struct block *block)
+{
+	return (uint8_t *)block->words + block->size;
+}
+
+static inline void block_pad(struct block *block)
+{
+	memset(block_end(block), 0, -block->size % 8);
+}
 
 #define BLOCK_TYPE_BITS 2
 #define BLOCK_FIELDS 9

@@ -17,7 +17,7 @@
 
 #include "weft/arena.h"
 
-/* Its value is NAME:SECRET:UID:CLOCK-SOURCE:SECCOMP-FILTERS:ALL-LOCKS. */
+/* Its value is NAME:SECRET:UID:CLOCK-SOURCE:SECCOMP-FILTERS, then :NUMBER for each setting. */
 #define HANDOVER_VARIABLE "WEFT_RECORDING"
 
 #define HANDOVER_NAME_LENGTH 21

@@ -8,6 +8,24 @@
 
 #include "weft/format.h"
 
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a record starts with its type");
+
+/*
+ * An entry is a whole number of 64-bit words, within one segment. The low byte of the first word is
+ * its type, and the upper half of that byte its subject. Locks have a struct record; the other
+ * subjects lay out their entries in their own headers.
+ */
+enum subject {
+	SUBJECT_LOCKS,
+	SUBJECT_HEAP,
+	SUBJECT_CALLS,
+	SUBJECT_CPU,
+	SUBJECTS
+};
+
+#define SUBJECT_FIRST_TYPE(subject) ((subject) << 4)
+#define entry_subject(word) ((uint8_t)(word) >> 4)
+
 enum record_type {
 	/* These four are also the type numbers within a block. */
 	RECORD_WAIT = 0,

@@ -15,6 +15,16 @@
 #define RECORDS_EACH 300000
 #define STACKS 3000
 
+static bool read_record(struct ring_reader *reader, struct record *record)
+{
+	size_t count;
+	const uint64_t *words = ring_reader_peek(reader, &count);
+
+	if (words)
+		ring_reader_skip(reader, ring_reader_copy(words, count, record));
+	return words && !reader->damaged;
+}
+
 static struct arena *arena;
 
 static void begin_image(void)
@@ -63,8 +73,8 @@ static void test_ring_keeps_order(void)
 			ring_reader_begin(arena, &arena->threads[i].ring, tails[i]);
 		struct record record;
 
-		for (uint32_t n = seeded_below(random, 500);
-		     n && ring_reader_next(&reader, &record); n--) {
+		for (uint32_t n = seeded_below(random, 500); n && read_record(&reader, &record);
+		     n--) {
 			struct record expected = numbered(next[i]);
 
 			if (record.type == RECORD_STALL)
@@ -98,7 +108,7 @@ static void test_ring_counts_what_it_drops(void)
 
 	struct ring_reader reader = ring_reader_begin(arena, &arena->threads[0].ring, 0);
 
-	while (ring_reader_next(&reader, &record))
+	while (read_record(&reader, &record))
 		g_assert_cmpuint(record.time, ==, kept++);
 	g_assert_cmpuint(kept, ==, RING_SEGMENTS * (SEGMENT_SIZE / sizeof record));
 	g_assert_cmpuint(kept + arena->lost[LOSS_RING_FULL], ==, RECORDS_EACH);
@@ -123,7 +133,7 @@ static void test_ring_reader_survives_nonsense(void)
 
 		struct ring_reader reader = ring_reader_begin(arena, ring, 0);
 
-		for (; ring_reader_next(&reader, &record); count++)
+		for (; read_record(&reader, &record); count++)
 			g_assert_cmpuint(record.type, <=, RECORD_STALL);
 		/* No segment was claimed, so it gets no further than the first. */
 		g_assert_cmpuint(count, <=, SEGMENT_SIZE / sizeof record);

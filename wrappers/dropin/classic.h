@@ -26,10 +26,16 @@
 	X(func_exit, lttng_ust_cyg_profile, func_exit) \
 	X(fast_func_entry, lttng_ust_cyg_profile_fast, func_entry) \
 	X(fast_func_exit, lttng_ust_cyg_profile_fast, func_exit) \
-	/* Not classic: the switches for what is recorded of locks. */ \
+	/* Not classic: the switches for the modes. */ \
 	X(lock_wait, weft, lock_wait) \
 	X(locks_contended, weft, locks_contended) \
-	X(locks_all, weft, locks_all)
+	X(locks_all, weft, locks_all) \
+	X(heap_auto, weft, heap_auto) \
+	X(heap_sample, weft, heap_sample) \
+	X(heap_exact, weft, heap_exact) \
+	X(calls_profile, weft, calls_profile) \
+	X(calls_tick, weft, calls_tick) \
+	X(calls_trace, weft, calls_trace)
 /* clang-format on */
 
 #define CLASSIC_DECLARE(name, provider, event) \

@@ -188,6 +188,7 @@ __attribute__((constructor)) static void start(int argc, char **argv)
 	fork_init();
 	weft_process.state = PROCESS_UNTRACED;
 	weft_runtime.emit_at_once = emit_at_once;
+	weft_runtime.settings = lttng_loaded_helpers();
 	if (process_init(argc, argv, CLOCK_SOURCE_MONOTONIC) &&
 	    (weft_runtime.arena = create_arena())) {
 		drainer_init();

@@ -57,6 +57,9 @@ WEFT_SHARED void weft_lttng_mute_own_thread(void *(**routine)(void *), void **ar
 
 void lttng_init(void);
 
+/* The default mode for what a loaded library wraps, and off for the rest. */
+struct settings lttng_loaded_helpers(void);
+
 /* liblttng-ust's own definition of a function that the wrappers may also define. */
 void *lttng_function(const char *name);
 

@@ -98,6 +98,25 @@ static void warn_of_stock_helper(void)
 	}
 }
 
+static bool is_loaded(const char *helper)
+{
+	for (const struct link_map *library = _r_debug.r_map; library; library = library->l_next) {
+		if (strstr(basename(library->l_name), helper) && needs_weft(library))
+			return true;
+	}
+	return false;
+}
+
+struct settings lttng_loaded_helpers(void)
+{
+	return (struct settings){
+		.locks = is_loaded("pthread-wrapper") ? LOCKS_CONTENDED : LOCKS_OFF,
+		.heap = is_loaded("libc-wrapper") ? HEAP_AUTO : HEAP_OFF,
+		.heap_interval = HEAP_INTERVAL_DEFAULT,
+		.calls = is_loaded("cyg-profile") ? CALLS_PROFILE : CALLS_OFF,
+	};
+}
+
 void lttng_init(void)
 {
 	/* A function from each of liblttng-ust's libraries. */

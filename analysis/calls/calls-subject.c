@@ -1,0 +1,3 @@
+#include "analysis/model/subject.h"
+
+const Subject calls_subject = { 0 };

@@ -1,0 +1,3 @@
+#include "analysis/model/subject.h"
+
+const Subject cpu_subject = { 0 };

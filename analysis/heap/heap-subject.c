@@ -1,0 +1,3 @@
+#include "analysis/model/subject.h"
+
+const Subject heap_subject = { 0 };

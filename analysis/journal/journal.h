@@ -1,0 +1,67 @@
+/*
+ * What happened, one moment after another, for the outputs that show time: the replay, Perfetto
+ * and the page's timeline. The subjects add moments as they read; the journal holds them until a
+ * watermark, names them, and shows them to the selection's listener.
+ */
+#pragma once
+
+#include "analysis/model/image.h"
+
+typedef enum {
+	MOMENT_ENTER,
+	MOMENT_EXIT,
+	MOMENT_ALLOCATION,
+	MOMENT_FREE,
+	MOMENT_WAIT, /* For a lock or anything else. Its time is when it began. */
+	MOMENT_HOLD, /* One that kept somebody waiting. Its time is when it began, or first did. */
+} MomentKind;
+
+/* Its time is the trace's own: on the monotonic clock. */
+typedef struct {
+	MomentKind kind;
+	int32_t tid;
+	uint64_t time;
+	uint32_t stack;     /* An id: the allocation's stack, or the function's one-frame site. */
+	const Frame *frame; /* For a call, in place of @stack: the function. */
+	uint64_t address;   /* Of the block. */
+	uint64_t size;
+	uint64_t live_bytes; /* In the heap, afterwards; an estimate if it was sampled. */
+} RawMoment;
+
+/* A moment with its names, valid during the call only. Frames last as long as the profile. */
+typedef struct {
+	MomentKind kind;
+	const Process *process;
+	ThreadName thread;
+	int64_t time_ns;      /* Since the Unix epoch, as Process.began_ns is. */
+	uint64_t duration_ns; /* Of a wait or a hold; and of the call, at its exit. */
+	const Frame *frame;   /* The function. */
+	const Stack *stack;   /* Of the allocation, the waiter or the holder; else NULL. */
+	uint64_t address;
+	uint64_t size;
+	uint64_t live_bytes;
+	const char *lock;
+	enum lock_kind lock_kind;
+	/* For a wait: who caused most of it. The tid is 0 and the stack NULL if nobody is known. */
+	ThreadName holder;
+	const Stack *holder_stack;
+	int64_t released_ns; /* When that holder let go; 0 if it did not. */
+} Moment;
+
+#define MOMENT_BIT(kind) (1U << (kind))
+
+struct Listener {
+	unsigned kinds; /* A MOMENT_BIT for each that it wants. */
+	void (*hear)(const Moment *moment, void *data);
+	void *data;
+};
+
+static inline bool journal_wants(const Image *image, MomentKind kind)
+{
+	const Listener *listener = image->profile->selection.listener;
+
+	return listener && listener->kinds & MOMENT_BIT(kind) && !image->left_out;
+}
+
+/* Only if it is wanted. One thread's moments of one kind come in their order. */
+void journal_add(Image *image, const RawMoment *moment);

@@ -1,0 +1,9 @@
+/* The options of `weft report calls`. */
+#pragma once
+
+#include "analysis/export/export.h"
+
+extern const GOptionEntry calls_view_options[];
+
+/* Applies what the parser found to the profile and the style. */
+bool calls_view_apply(Profile *profile, TextStyle *style, GError **error);

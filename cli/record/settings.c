@@ -1,0 +1,122 @@
+#include "cli/record/settings.h"
+
+#include "cli/command.h"
+#include "cli/quantity.h"
+
+#define CPU_HZ_DEFAULT 250
+#define CPU_HZ_MAX 10000
+#define HEAP_INTERVAL_MAX (UINT64_C(1) << 40)
+
+static struct settings chosen = {
+	.locks = LOCKS_CONTENDED,
+	.heap = HEAP_AUTO,
+	.heap_interval = HEAP_INTERVAL_DEFAULT,
+	.calls = CALLS_PROFILE,
+};
+
+/* @modes lists them from 1, and then "off", which is 0. */
+static bool choose(const char *what, const char *text, const char *const *modes, uint64_t *mode,
+		   GError **error)
+{
+	int position = command_choose(what, text, modes, error);
+
+	*mode = modes[position + 1] ? position + 1 : 0;
+	return position >= 0;
+}
+
+static bool parse_number(const char *option, const char *text, uint64_t most, uint64_t *number,
+			 GError **error)
+{
+	return g_ascii_string_to_unsigned(text, 10, 1, most, number, NULL) ||
+	       fail_as(error, ERROR_USAGE,
+		       "%s takes a number from 1 to %" G_GUINT64_FORMAT ", not '%s'", option, most,
+		       text);
+}
+
+#define PARSER(name)                                                             \
+	static gboolean name(G_GNUC_UNUSED const char *option, const char *text, \
+			     G_GNUC_UNUSED void *data, GError **error)
+
+PARSER(parse_locks)
+{
+	static const char *const modes[] = { "contended", "all", "off", NULL };
+
+	return choose("lock mode", text, modes, &chosen.locks, error);
+}
+
+PARSER(parse_heap)
+{
+	static const char *const modes[] = { "auto", "sample", "exact", "off", NULL };
+	static const char sized[] = "sample:";
+
+	if (!g_str_has_prefix(text, sized))
+		return choose("heap mode", text, modes, &chosen.heap, error);
+	chosen.heap = HEAP_SAMPLE;
+	if (!quantity_parse_size("--heap=sample:", text + strlen(sized), &chosen.heap_interval,
+				 error))
+		return false;
+	return (chosen.heap_interval > 0 && chosen.heap_interval <= HEAP_INTERVAL_MAX) ||
+	       fail_as(error, ERROR_USAGE,
+		       "--heap=sample: takes a size from 1 byte to 1 TiB; for every allocation, use --heap=exact");
+}
+
+PARSER(parse_calls)
+{
+	static const char *const modes[] = { "profile", "tick", "trace", "off", NULL };
+
+	return choose("call mode", text, modes, &chosen.calls, error);
+}
+
+PARSER(parse_depth)
+{
+	return parse_number(option, text, UINT32_MAX, &chosen.calls_depth, error);
+}
+
+PARSER(parse_min_duration)
+{
+	return quantity_parse_time(option, text, &chosen.calls_min_ns, error);
+}
+
+PARSER(parse_cpu)
+{
+	chosen.cpu_hz = CPU_HZ_DEFAULT;
+	return !text || parse_number(option, text, CPU_HZ_MAX, &chosen.cpu_hz, error);
+}
+
+const GOptionEntry settings_options[] = {
+	{ "locks", 0, 0, G_OPTION_ARG_CALLBACK, parse_locks,
+	  "contended (the default); all: also counts, hold times and orders; or off", "MODE" },
+	{ "heap", 0, 0, G_OPTION_ARG_CALLBACK, parse_heap,
+	  "auto (the default): exact at first, then sampled; exact; sample[:SIZE]; or off",
+	  "MODE" },
+	{ "calls", 0, 0, G_OPTION_ARG_CALLBACK, parse_calls,
+	  "For -finstrument-functions: profile (the default), tick, trace or off", "MODE" },
+	{ "depth", 0, 0, G_OPTION_ARG_CALLBACK, parse_depth, "Record calls only down to this depth",
+	  "N" },
+	{ "min-duration", 0, 0, G_OPTION_ARG_CALLBACK, parse_min_duration,
+	  "With --calls=trace: leave out calls that are shorter", "TIME" },
+	{ "cpu", 0, G_OPTION_FLAG_OPTIONAL_ARG, G_OPTION_ARG_CALLBACK, parse_cpu,
+	  "Sample each thread's stack, this often in a second of CPU time (" G_STRINGIFY(
+		  CPU_HZ_DEFAULT) ")",
+	  "HZ" },
+	G_OPTION_ENTRY_NULL,
+};
+
+const struct settings *settings_chosen(GError **error)
+{
+	if (chosen.calls_min_ns && chosen.calls != CALLS_TRACE) {
+		g_set_error(error, WEFT_ERROR, ERROR_USAGE, "--min-duration needs --calls=trace");
+		return NULL;
+	}
+	return &chosen;
+}
+
+char *settings_format(const struct settings *settings)
+{
+	GString *text = g_string_new(NULL);
+
+#define SETTING_APPEND(name) g_string_append_printf(text, ":%" G_GUINT64_FORMAT, settings->name);
+	SETTINGS(SETTING_APPEND)
+#undef SETTING_APPEND
+	return g_string_free(text, false);
+}

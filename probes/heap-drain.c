@@ -1,0 +1,4 @@
+#include "probes/drain-state.h"
+#include "probes/weft.h"
+
+const struct drain_subject heap_drain = { 0 };

@@ -1,0 +1,65 @@
+/* Turns a ring's lock records into events: waits by name, and what is frequent in blocks. */
+#include <sys/param.h>
+
+#include "probes/drain-state.h"
+#include "probes/ring-reader.h"
+#include "probes/weft.h"
+
+#define TALLY_INTERVAL_NS (250 * NS_PER_MS)
+
+static void pack(struct drain *drain, int32_t tid, const struct record *record)
+{
+	struct block *block = &drain->lock_block;
+
+	if (block->size + BLOCK_ENTRY_SIZE_MAX > BLOCK_SIZE_MAX)
+		drain_emit_block(drain, lock_block, block, tid);
+	if (block->size == 0) {
+		block->time = record->time;
+		drain->lock_block_state = (struct block_state){ .time = record->time };
+	}
+	block->size +=
+		block_put(&drain->lock_block_state, block_end(block), record) - block_end(block);
+}
+
+static void pass_on(struct drain *drain, int32_t tid, struct record *record)
+{
+	definitions_emit_for(drain, record);
+	if (record->flags & RECORD_EMITTED)
+		return;
+	if (record->since)
+		record->since = timeline_ns(drain->timeline, MIN(record->since, record->time));
+	record->time = timeline_ns(drain->timeline, record->time);
+
+	if (record->type == RECORD_STALL)
+		drain_emit(drain, stall, record->time, tid, record->since);
+	else if (record->type >= RECORD_HANDOFF || record->flags & RECORD_IN_BURST)
+		pack(drain, tid, record);
+	else if (record->type == RECORD_WAIT)
+		drain_emit(drain, lock_wait, record->time, tid, record);
+	else
+		drain_emit(drain, lock_wait_end, record->time, tid, record);
+}
+
+static size_t take(struct drain *drain, int index, const uint64_t *words, size_t count)
+{
+	struct record record;
+	size_t taken = ring_reader_copy(words, count, &record);
+
+	if (taken)
+		pass_on(drain, drain->threads[index].tid, &record);
+	return taken;
+}
+
+static void end_thread(struct drain *drain, int index, bool exited)
+{
+	(void)exited;
+	drain_emit_block(drain, lock_block, &drain->lock_block, drain->threads[index].tid);
+}
+
+static void end_pass(struct drain *drain, bool last)
+{
+	if (last || drain->now >= drain->tallies_taken + TALLY_INTERVAL_NS)
+		tallies_emit(drain);
+}
+
+const struct drain_subject lock_drain = { take, end_thread, end_pass, NULL };

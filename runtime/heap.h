@@ -1,0 +1,5 @@
+#pragma once
+
+static inline void heap_begin_image(void)
+{
+}
