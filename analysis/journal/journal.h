@@ -2,10 +2,19 @@
  * What happened, one moment after another, for the outputs that show time: the replay, Perfetto
  * and the page's timeline. The subjects add moments as they read; the journal holds them until a
  * watermark, names them, and shows them to the selection's listener.
+ *
+ * One process's moments come in the order of their times, except that a wait or a hold comes when
+ * it ends: nothing else would bound the memory. A waiting thread does nothing else, so the wait is
+ * still in place among its own moments. Processes are merged only roughly.
+ *
+ * Every entry gets its exit, innermost first. A call, wait or hold that reaches out of the selected
+ * time is cut to it. The holds are those that kept a selected thread waiting, whoever made them.
  */
 #pragma once
 
 #include "analysis/model/image.h"
+
+struct SharedLocks;
 
 typedef enum {
 	MOMENT_ENTER,
@@ -46,7 +55,20 @@ typedef struct {
 	ThreadName holder;
 	const Stack *holder_stack;
 	int64_t released_ns; /* When that holder let go; 0 if it did not. */
+	const Process *holder_process;
+	const char *lock_group; /* The LockRow has this name or @lock. The address is the lock's. */
+	bool reader;
+	bool timed_out;
+	bool unfinished; /* The end of the call, wait or hold was not seen. */
 } Moment;
+
+/* The time by which it is put in order. */
+static inline int64_t moment_end_ns(const Moment *moment)
+{
+	bool lasts = moment->kind == MOMENT_WAIT || moment->kind == MOMENT_HOLD;
+
+	return (int64_t)((uint64_t)moment->time_ns + (lasts ? moment->duration_ns : 0));
+}
 
 #define MOMENT_BIT(kind) (1U << (kind))
 
@@ -63,5 +85,18 @@ static inline bool journal_wants(const Image *image, MomentKind kind)
 	return listener && listener->kinds & MOMENT_BIT(kind) && !image->left_out;
 }
 
-/* Only if it is wanted. One thread's moments of one kind come in their order. */
+/*
+ * Only if it is wanted. One thread's moments of one kind come in their order. The journal applies
+ * the selection of time and threads, so it needs the entries from before that time too. An exit
+ * closes its thread's innermost call, and needs no function; one with no entry is passed over.
+ */
 void journal_add(Image *image, const RawMoment *moment);
+
+/* Before the image's first record: has its waits and holds added, if they are wanted. */
+void journal_begin(Image *image);
+
+/*
+ * Thread @tid of @image uses a lock that is swept late, with the others in @shared, in the image
+ * @beside. From now on @image's moments are held back for that sweep.
+ */
+void journal_share(Image *image, int32_t tid, struct SharedLocks *shared, Image *beside);

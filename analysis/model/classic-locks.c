@@ -99,13 +99,14 @@ static void begin_waits(ClassicLocks *locks, struct mutex *mutex)
 
 /* The hold that began with @hold ends at @time. */
 static void hand_off(ClassicLocks *locks, struct mutex *mutex, const ClassicCall *hold,
-		     uint64_t time)
+		     uint64_t time, uint8_t flags)
 {
 	if (mutex->requests->len == 0)
 		return;
 	begin_waits(locks, mutex);
 
 	struct record handoff = { .type = RECORD_HANDOFF,
+				  .flags = flags,
 				  .time = time,
 				  .since = hold->time,
 				  .lock.address = mutex->address,
@@ -179,7 +180,7 @@ static void take(ClassicLocks *locks, const ClassicCall *call, bool requested)
 
 		if (request &&
 		    (request->is_wait || call->time - request->call.time >= SLEEP_MIN_NS))
-			hand_off(locks, mutex, &mutex->hold, call->time);
+			hand_off(locks, mutex, &mutex->hold, call->time, 0);
 		mutex->overtaken = mutex->hold.tid;
 		mutex->unlocks_due += !call->tid;
 		mutex->depth = 0;
@@ -211,13 +212,13 @@ void classic_locks_unlock(ClassicLocks *locks, const ClassicCall *call)
 		mutex->unlocks_due--;
 	} else if (mutex->depth && mutex->hold.tid == call->tid) {
 		if (--mutex->depth == 0)
-			hand_off(locks, mutex, &mutex->hold, call->time);
+			hand_off(locks, mutex, &mutex->hold, call->time, 0);
 	} else if (mutex->depth && mutex->overtaken == call->tid) {
 		mutex->overtaken = 0;
 	} else {
 		/* It took the lock unseen, so the unlock is all there is to show. */
 		hand_off(locks, mutex, &(ClassicCall){ .tid = call->tid, .site = call->site },
-			 call->time);
+			 call->time, 0);
 		mutex->depth = 0;
 	}
 	if (!mutex->depth && !mutex->unlocks_due && mutex->requests->len == 0)
@@ -246,7 +247,7 @@ void classic_locks_finish(ClassicLocks *locks, uint64_t time)
 	g_hash_table_iter_init(&iterator, locks->mutexes);
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&mutex)) {
 		if (mutex->depth)
-			hand_off(locks, mutex, &mutex->hold, time);
+			hand_off(locks, mutex, &mutex->hold, time, RECORD_UNFINISHED);
 	}
 	g_hash_table_unref(locks->mutexes);
 	g_array_unref(locks->spare_ids);

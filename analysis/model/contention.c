@@ -13,6 +13,8 @@ static void free_lock(void *pointer)
 	g_array_unref(lock->crowds);
 	g_array_unref(lock->pending);
 	g_ptr_array_unref(lock->newcomers);
+	if (lock->observed.holds)
+		g_array_unref(lock->observed.holds);
 	g_free(lock);
 }
 
@@ -66,13 +68,19 @@ bool contention_selects_thread(const Contention *contention, const ThreadName *t
 	       (strtol(wanted, &end, 10) == thread->tid && !*end);
 }
 
+void contention_observe(Contention *contention, StretchObserver *observer, void *data)
+{
+	contention->observer = observer;
+	contention->observer_data = data;
+}
+
 void contention_begin(Contention *contention, uint64_t time)
 {
 	contention->began = time;
 }
 
 /* Whatever lies outside the window shrinks to nothing, and the order of things stays. */
-static uint64_t clip(const Contention *contention, uint64_t time)
+uint64_t contention_clip(const Contention *contention, uint64_t time)
 {
 	return CLAMP(time, contention->window.from, contention->window.to);
 }
@@ -81,8 +89,8 @@ static struct record clip_record(const Contention *contention, const struct reco
 {
 	struct record clipped = *record;
 
-	clipped.time = clip(contention, record->time);
-	clipped.since = record->since ? clip(contention, record->since) : 0;
+	clipped.time = contention_clip(contention, record->time);
+	clipped.since = record->since ? contention_clip(contention, record->since) : 0;
 	return clipped;
 }
 
@@ -158,6 +166,8 @@ static void end_wait(Contention *contention, struct thread *thread, uint64_t tim
 		wait->waiter->wait_ns += duration;
 		thread_set_add(&wait->waiter->threads, &thread->name);
 	}
+	if (contention->observer)
+		stretches_end_wait(contention, thread, ended, outcome);
 	thread->last_wait_ended = MAX(ended, time);
 	wait->lock = NULL;
 }
@@ -182,6 +192,8 @@ static void begin_wait(Contention *contention, struct thread *thread, const stru
 		.cursor = record->time,
 	};
 	g_ptr_array_add(lock->newcomers, thread);
+	if (contention->observer)
+		stretches_begin_wait(&thread->wait);
 }
 
 /* For a wait whose own beginning is not in the trace. Returns false if it is old news. */
@@ -191,7 +203,8 @@ static bool resume_wait(Contention *contention, struct thread *thread, const str
 
 	if (!record->since || (thread->last_wait_ended && record->since <= thread->last_wait_ended))
 		return false;
-	wait.time = MIN(record->time, MAX(record->since, clip(contention, contention->began)));
+	wait.time = MIN(record->time,
+			MAX(record->since, contention_clip(contention, contention->began)));
 	if (!wait.stack)
 		wait.stack = STACK_ID_LOST;
 	begin_wait(contention, thread, &wait);
@@ -223,6 +236,8 @@ static void finish_wait(Contention *contention, struct thread *thread, const str
 	if ((status == EDEADLK || status == EINVAL || status == EPERM || status == EAGAIN) &&
 	    wait->is_new && wait->cursor == wait->record.time) {
 		g_ptr_array_remove(wait->lock->newcomers, thread);
+		if (contention->observer)
+			stretches_end_wait(contention, thread, wait->record.time, OUTCOME_SERVED);
 		wait->lock = NULL;
 		return;
 	}
@@ -288,7 +303,8 @@ static gboolean is_forgotten(void *address, void *pointer, void *unused)
 void contention_checkpoint_done(Contention *contention, uint64_t time, bool resumed)
 {
 	/* A checkpoint can miss a wait that is just beginning, but two in a row cannot. */
-	uint64_t oldest_alive = resumed ? clip(contention, time) : contention->last_checkpoint;
+	uint64_t oldest_alive =
+		resumed ? contention_clip(contention, time) : contention->last_checkpoint;
 	GArray *holds = contention->next_holds;
 	/* A copy, because billing a holder may add it. */
 	g_autoptr(GList) threads = g_hash_table_get_values(contention->threads);
@@ -302,7 +318,7 @@ void contention_checkpoint_done(Contention *contention, uint64_t time, bool resu
 			g_hash_table_remove(contention->threads, GINT_TO_POINTER(thread->name.tid));
 	}
 	g_hash_table_foreach_remove(contention->locks, is_forgotten, NULL);
-	contention->last_checkpoint = clip(contention, time);
+	contention->last_checkpoint = contention_clip(contention, time);
 	contention->next_holds = g_array_set_size(contention->holds, 0);
 	contention->holds = holds;
 }
@@ -312,7 +328,7 @@ void contention_finish(Contention *contention, uint64_t time)
 	g_autoptr(GList) threads = g_hash_table_get_values(contention->threads);
 	const GPtrArray *ledgers = ledgers_all(contention->ledgers);
 
-	time = clip(contention, time);
+	time = contention_clip(contention, time);
 	handoff_trace_open_chains(contention, time);
 	for (const GList *link = threads; link; link = link->next) {
 		struct thread *thread = link->data;

@@ -1,7 +1,7 @@
 /*
  * Accounts for every wait, in one sweep over an image's records in the order of their times.
  * sweep.h has the state, handoff.c how a wait for a lock is split among its holders, and wakeup.c
- * who ends the other waits.
+ * who ends the other waits. stretches.c shows single waits and holds to an observer.
  */
 #pragma once
 
@@ -10,7 +10,29 @@
 /* In a wait's record: its process is not selected. */
 #define RECORD_LEFT_OUT (1 << 7)
 
+/* In a hand-off's: it is the trace that ended, and not the hold. */
+#define RECORD_UNFINISHED (1 << 6)
+
 typedef struct Contention Contention;
+
+/* One wait, or one hold that kept somebody waiting, cut to the selected time. */
+typedef struct {
+	uint64_t from;
+	uint64_t to;
+	const Ledger *ledger;
+	uint64_t address;
+	ThreadName thread;
+	Party party;
+	bool is_hold;
+	bool timed_out;
+	bool unfinished;
+	/* For a wait: the hold that covered most of it, or who ended it. */
+	ThreadName holder;
+	Party holder_party;
+	uint64_t released; /* 0 if that was not seen. */
+} Stretch;
+
+typedef void StretchObserver(const Stretch *stretch, void *data);
 
 Contention *contention_new(void);
 void contention_free(Contention *contention);
@@ -19,6 +41,12 @@ void contention_free(Contention *contention);
 void contention_select(Contention *contention, uint64_t from, uint64_t to, const char *thread);
 bool contention_selects_time(const Contention *contention, uint64_t time);
 bool contention_selects_thread(const Contention *contention, const ThreadName *thread);
+
+/* The nearest time that is selected. */
+uint64_t contention_clip(const Contention *contention, uint64_t time);
+
+/* @observer is shown each stretch as it ends. Set it before the first record. */
+void contention_observe(Contention *contention, StretchObserver *observer, void *data);
 
 /* Where this piece of the trace begins. A wait that began earlier counts from there. */
 void contention_begin(Contention *contention, uint64_t time);

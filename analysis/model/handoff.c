@@ -176,9 +176,12 @@ static void hand_off(Contention *contention, struct lock *lock, const struct thr
 	remember(lock, holder, handoff, (struct span){ earliest, released });
 }
 
-static void hand_off_late(struct lock *lock, const struct thread *holder,
+static void hand_off_late(Contention *contention, struct lock *lock, const struct thread *holder,
 			  const struct record *handoff)
 {
+	struct record hold = *handoff;
+
+	hold.since = handoff->time;
 	for (unsigned i = 0; i < lock->newcomers->len; i++) {
 		struct wait *wait = &((struct thread *)lock->newcomers->pdata[i])->wait;
 		struct span span = { wait->cursor, handoff->time };
@@ -190,7 +193,10 @@ static void hand_off_late(struct lock *lock, const struct thread *holder,
 		remember(lock, holder, handoff, span);
 		wait->cursor = handoff->time;
 		wait->first_holder_billed = true;
+		hold.since = MIN(hold.since, span.from);
 	}
+	if (contention->observer && hold.since < hold.time)
+		stretches_end_hold(contention, lock, &holder->name, &hold);
 	ledger_claim(lock->ledger, &holder->name, sweep_party(handoff), true);
 }
 
@@ -261,6 +267,8 @@ void handoff_add(Contention *contention, struct lock *lock, struct thread *holde
 {
 	bool late = handoff->type == RECORD_LATE_HANDOFF;
 
+	if (contention->observer && !late)
+		stretches_end_hold(contention, lock, &holder->name, handoff);
 	if (handoff->lock.flags & LOCK_READER && !late) {
 		g_array_append_vals(lock->pending, &(struct deed){ holder->name, *handoff }, 1);
 		if (lock->pending->len == READERS_MAX)
@@ -269,7 +277,7 @@ void handoff_add(Contention *contention, struct lock *lock, struct thread *holde
 	}
 	share_among_readers(contention, lock);
 	if (late) {
-		hand_off_late(lock, holder, handoff);
+		hand_off_late(contention, lock, holder, handoff);
 		return;
 	}
 	/* What this hold's earlier waiters left when they timed out. */
@@ -337,15 +345,15 @@ uint64_t handoff_settle(Contention *contention, struct thread *thread, uint64_t 
 {
 	struct wait *wait = &thread->wait;
 	struct lock *lock = wait->lock;
-	struct deed hold;
 
 	share_among_readers(contention, lock);
 
 	struct span rest = { cursor_of(wait), MAX(cursor_of(wait), time) };
 	struct span whole = { wait->record.time, rest.to };
 
-	if (outcome != OUTCOME_SERVED && find_last_holder(contention, wait, rest.from, &hold))
-		bill_last_holder(contention, wait, &hold, rest, outcome);
+	if (outcome != OUTCOME_SERVED &&
+	    find_last_holder(contention, wait, rest.from, &wait->waker))
+		bill_last_holder(contention, wait, &wait->waker, rest, outcome);
 	else if (wait->is_new && !wait->first_holder_billed)
 		set_aside_for_first_holder(contention, thread, rest);
 	else if (outcome == OUTCOME_SERVED)

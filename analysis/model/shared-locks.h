@@ -21,8 +21,11 @@ SharedLocks *shared_locks_new(const Image *first);
 void shared_locks_finish(SharedLocks *shared);
 
 /* @now is the trace's own timestamp, which stands in for the watermarks of all the images. */
-void shared_locks_add(SharedLocks *shared, const Image *from, StepKind kind, int32_t tid,
+void shared_locks_add(SharedLocks *shared, Image *from, StepKind kind, int32_t tid,
 		      const struct record *record, uint64_t now);
+
+/* Sweeps the records that are old enough at @now. */
+void shared_locks_advance(SharedLocks *shared, uint64_t now);
 
 Tally *shared_locks_tally(SharedLocks *shared, const Image *from, struct lock_identity lock,
 			  uint32_t site);

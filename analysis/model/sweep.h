@@ -41,6 +41,14 @@ struct deed {
 	struct record record;
 };
 
+/* What a lock's single waits and holds are made from. Kept only for an observer. */
+struct observed {
+	unsigned waiters; /* Those that are selected. */
+	uint64_t awaited_since;
+	uint64_t held_until; /* By the last holder that had it alone. */
+	GArray *holds;       /* Stretches, each shorter than the one before. */
+};
+
 /* A lock that is being waited for, or lately was. */
 struct lock {
 	uint64_t address;
@@ -52,6 +60,7 @@ struct lock {
 	GArray *pending;      /* Deeds: readers' hand-offs, or posts and signals. */
 	struct culprit latest;
 	struct culprit longest;
+	struct observed observed;
 };
 
 struct wait {
@@ -65,7 +74,8 @@ struct wait {
 	bool first_holder_billed;
 	uint64_t cursor;
 
-	struct deed waker; /* If its thread has a tid. */
+	/* If its thread has a tid: who ended the wait, or had the lock when it broke off. */
+	struct deed waker;
 };
 
 struct thread {
@@ -89,6 +99,8 @@ struct Contention {
 	uint64_t last_checkpoint;
 	GArray *holds; /* Deeds: what the last checkpoint found. */
 	GArray *next_holds;
+	StretchObserver *observer; /* May be NULL. */
+	void *observer_data;
 };
 
 enum outcome {
@@ -128,3 +140,11 @@ void handoff_trace_open_chains(Contention *contention, uint64_t time);
 void wakeup_add(struct lock *lock, const struct thread *waker, const struct record *record);
 uint64_t wakeup_settle(Contention *contention, struct thread *thread, uint64_t time,
 		       enum outcome outcome);
+
+/* stretches.c. Only if there is an observer. A wait ends after it has been settled. */
+
+void stretches_begin_wait(const struct wait *wait);
+void stretches_end_wait(Contention *contention, const struct thread *thread, uint64_t time,
+			enum outcome outcome);
+void stretches_end_hold(Contention *contention, struct lock *lock, const ThreadName *holder,
+			const struct record *handoff);
