@@ -1,11 +1,21 @@
+/* What the drain keeps about the heap. */
 #pragma once
 
-#include "weft/arena.h"
+#include "weft/heap-block.h"
+#include "weft/settings.h"
 
+/* The thread's last HEAP_LOCK, which each block that needs it repeats. */
 struct drained_thread_heap {
-	uint32_t unused;
+	struct lock_identity lock;
+	uint32_t site;
 };
 
 struct drain_heap {
-	uint32_t unused;
+	struct block block;
+	struct heap_block_state state;
+	bool block_has_lock;
+	bool was_on;
+	enum heap_mode mode; /* These three as the last pass left them. */
+	uint32_t epoch;
+	uint64_t interval;
 };

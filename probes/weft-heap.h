@@ -1,15 +1,28 @@
 /* A part of weft.h, and read as often as that is. */
 
 /* clang-format off */
-LTTNG_UST_TRACEPOINT_EVENT(weft, heap_auto,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin),
-	LTTNG_UST_TP_FIELDS(ORIGIN_FIELDS))
+LTTNG_UST_TRACEPOINT_EVENT_CLASS(weft, heap_mode,
+	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint64_t, interval, bool, resumed),
+	LTTNG_UST_TP_FIELDS(
+		ORIGIN_FIELDS
+		lttng_ust_field_integer(uint64_t, interval, interval)
+		lttng_ust_field_integer(uint8_t, resumed, resumed)))
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, heap_sample,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin),
-	LTTNG_UST_TP_FIELDS(ORIGIN_FIELDS))
+LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(weft, heap_mode, weft, heap_auto,
+	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint64_t, interval, bool, resumed))
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, heap_exact,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin),
-	LTTNG_UST_TP_FIELDS(ORIGIN_FIELDS))
+LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(weft, heap_mode, weft, heap_sample,
+	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint64_t, interval, bool, resumed))
+
+LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(weft, heap_mode, weft, heap_exact,
+	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint64_t, interval, bool, resumed))
+
+LTTNG_UST_TRACEPOINT_EVENT(weft, heap_block,
+	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint64_t, interval,
+		const uint64_t *, words, uint32_t, size),
+	LTTNG_UST_TP_FIELDS(
+		ORIGIN_FIELDS
+		lttng_ust_field_integer(uint64_t, interval, interval)
+		lttng_ust_field_integer(uint32_t, size, size)
+		lttng_ust_field_sequence_hex(uint64_t, words, words, uint32_t, (size + 7) / 8)))
 /* clang-format on */

@@ -1,88 +1,134 @@
 /*
- * The allocator wrappers of liblttng-ust-libc-wrapper.so. They forward to the next allocator,
- * which need not be glibc's.
+ * The allocator wrappers. They forward to the next allocator, which need not be glibc's. For the
+ * common calls, one that is not recorded is a test and a jump.
  *
  * Readers of classic traces know six events, so the aligned allocations that have none of their
  * own are reported as memalign.
  */
-#include "runtime/thread.h"
-#include "wrappers/real.h"
-#include "wrappers/way.h"
+#include "wrappers/allocator.h"
 
-/* An allocator may build one of its functions on another, and the inner call is not an event. */
-#define is_recorded(event) (classic_is_on(event) && !weft_thread.in_allocator)
+#define NOINLINE __attribute__((noinline))
 
-#define in_allocator(call)                         \
-	({                                         \
-		weft_thread.in_allocator = true;   \
-		cmm_barrier();                     \
-		__typeof__(call) outcome = (call); \
-		cmm_barrier();                     \
-		weft_thread.in_allocator = false;  \
-		outcome;                           \
-	})
+#define passes(event, size) (!classic_is_on(event) && way_passes_allocation(size))
+
+/* dlopen allocates before it binds any symbol, even if it is called before our constructors. */
+static void *malloc_at_first(size_t size);
+static void *(*next_malloc)(size_t) = malloc_at_first;
+
+static void *malloc_at_first(size_t size)
+{
+	next_malloc = REAL(malloc);
+	operators_resolve();
+	return next_malloc(size);
+}
+
+static NOINLINE void *malloc_slowly(size_t size, uintptr_t caller)
+{
+	struct allocation allocation = allocation_begin(size);
+	void *block = next_malloc(size);
+
+	if (allocation_end(&allocation, block, caller))
+		classic_emit(malloc, size, block, caller);
+	return block;
+}
 
 WEFT_EXPORT void *malloc(size_t size)
 {
-	if (!is_recorded(malloc))
-		return REAL(malloc)(size);
+	return passes(malloc, size) ? next_malloc(size) : malloc_slowly(size, CALLER());
+}
 
-	void *block = in_allocator(REAL(malloc)(size));
-
-	weft_classic_malloc(size, block, CALLER());
-	return block;
+static NOINLINE void free_slowly(void *block, uintptr_t caller)
+{
+	/* First, so that no allocation of the same address can overtake it. */
+	if (!block || block != weft_heap.releasing)
+		classic_emit(free, block, caller);
+	release_begin(block, caller);
+	REAL(free)(block);
+	release_end();
 }
 
 WEFT_EXPORT void free(void *block)
 {
-	/* First, so that no allocation of the same address can overtake it. */
-	if (is_recorded(free))
-		weft_classic_free(block, CALLER());
-	REAL(free)(block);
+	if (classic_is_on(free) || release_is_wanted(block) || caa_unlikely(!real.free))
+		free_slowly(block, CALLER());
+	else
+		real.free(block);
+}
+
+/* A product that overflows makes the call fail, and then nothing is recorded. */
+static NOINLINE void *calloc_slowly(size_t count, size_t size, uintptr_t caller)
+{
+	struct allocation allocation = allocation_begin(count * size);
+	void *block = REAL(calloc)(count, size);
+
+	if (allocation_end(&allocation, block, caller))
+		classic_emit(calloc, count, size, block, caller);
+	return block;
 }
 
 WEFT_EXPORT void *calloc(size_t count, size_t size)
 {
-	if (!is_recorded(calloc))
-		return REAL(calloc)(count, size);
+	return passes(calloc, count * size) ? REAL(calloc)(count, size)
+					    : calloc_slowly(count, size, CALLER());
+}
 
-	void *block = in_allocator(REAL(calloc)(count, size));
+static void *call_realloc(void *old, size_t count, size_t size)
+{
+	return REAL(realloc)(old, count * size);
+}
 
-	weft_classic_calloc(count, size, block, CALLER());
+/* Counts as a free and an allocation, even if the block stays where it is. */
+static NOINLINE void *reallocate(void *(*call)(void *, size_t, size_t), void *old, size_t count,
+				 size_t size, uintptr_t caller)
+{
+	size_t total;
+
+	if (__builtin_mul_overflow(count, size, &total))
+		return call(old, count, size);
+
+	struct allocation allocation = allocation_begin(total);
+	bool freed = !allocation.nested && release_begin(old, caller);
+	void *block = call(old, count, size);
+
+	release_end();
+	/* For no bytes, NULL means that the block was freed. */
+	if (freed && !block && total)
+		weft_heap_restore(allocation.mode, old);
+	if (allocation_end(&allocation, block, caller))
+		classic_emit(realloc, old, total, block, caller);
 	return block;
 }
 
 WEFT_EXPORT void *realloc(void *old, size_t size)
 {
-	if (!is_recorded(realloc))
+	if (!release_is_wanted(old) && passes(realloc, size))
 		return REAL(realloc)(old, size);
+	return reallocate(call_realloc, old, 1, size, CALLER());
+}
 
-	void *block = in_allocator(REAL(realloc)(old, size));
-
-	weft_classic_realloc(old, size, block, CALLER());
-	return block;
+WEFT_EXPORT void *reallocarray(void *old, size_t count, size_t size)
+{
+	return reallocate(REAL(reallocarray), old, count, size, CALLER());
 }
 
 WEFT_EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
 {
-	if (!is_recorded(posix_memalign))
-		return REAL(posix_memalign)(block, alignment, size);
+	struct allocation allocation = allocation_begin(size);
+	int result = REAL(posix_memalign)(block, alignment, size);
 
-	int result = in_allocator(REAL(posix_memalign)(block, alignment, size));
-
-	weft_classic_posix_memalign(*block, alignment, size, result, CALLER());
+	if (allocation_end(&allocation, result == 0 ? *block : NULL, CALLER()))
+		classic_emit(posix_memalign, *block, alignment, size, result, CALLER());
 	return result;
 }
 
-static void *allocate_aligned(void *(*allocate)(size_t, size_t), size_t alignment, size_t size,
+static void *allocate_aligned(void *(*call)(size_t, size_t), size_t alignment, size_t size,
 			      uintptr_t caller)
 {
-	if (!is_recorded(memalign))
-		return allocate(alignment, size);
+	struct allocation allocation = allocation_begin(size);
+	void *block = call(alignment, size);
 
-	void *block = in_allocator(allocate(alignment, size));
-
-	weft_classic_memalign(alignment, size, block, caller);
+	if (allocation_end(&allocation, block, caller))
+		classic_emit(memalign, alignment, size, block, caller);
 	return block;
 }
 
@@ -96,14 +142,13 @@ WEFT_EXPORT void *aligned_alloc(size_t alignment, size_t size)
 	return allocate_aligned(REAL(aligned_alloc), alignment, size, CALLER());
 }
 
-static void *allocate_pages(void *(*allocate)(size_t), size_t size, uintptr_t caller)
+static void *allocate_pages(void *(*call)(size_t), size_t size, uintptr_t caller)
 {
-	if (!is_recorded(memalign))
-		return allocate(size);
+	struct allocation allocation = allocation_begin(size);
+	void *block = call(size);
 
-	void *block = in_allocator(allocate(size));
-
-	weft_classic_memalign(getpagesize(), size, block, caller);
+	if (allocation_end(&allocation, block, caller))
+		classic_emit(memalign, getpagesize(), size, block, caller);
 	return block;
 }
 

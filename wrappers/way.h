@@ -24,6 +24,13 @@
 #define way_lock_state() classic_state(lock_wait)
 /* With both on, as by enabling weft:*, the cheaper mode wins. */
 #define way_counts_all_locks() (!classic_state(locks_contended) && classic_state(locks_all))
+#define way_heap_mode()                                                       \
+	heap_mode_among(classic_state(heap_auto), classic_state(heap_sample), \
+			classic_state(heap_exact))
+#define way_passes_allocation(size)                              \
+	(classic_state(heap_auto) | classic_state(heap_sample)   \
+		 ? heap_sampler_passes(&weft_heap.sampler, size) \
+		 : !classic_state(heap_exact))
 #define way_hides_caller(caller) dropin_is_lttng(caller)
 #define way_before_exec() weft_dropin_pause()
 #define way_after_failed_exec() weft_dropin_resume()
@@ -36,7 +43,9 @@
 
 #define way_lock_state() weft_runtime.settings.locks
 #define way_counts_all_locks() (weft_runtime.settings.locks == LOCKS_ALL)
-#define way_hides_caller(caller) false
+#define way_heap_mode() ((enum heap_mode)weft_runtime.settings.heap)
+#define way_passes_allocation(size) heap_sampler_passes(&weft_heap.sampler, size)
+#define way_hides_caller(caller) ((void)(caller), false)
 #define way_before_exec() false
 #define way_after_failed_exec() ((void)0)
 #define way_after_sandbox() ((void)0)

@@ -87,6 +87,7 @@ static json_object *convert_holder(const void *item)
 	    holder->acquired_at ? convert_frames(holder->acquired_at) : NULL);
 	put_list(object, "waiters", holder->pairings, convert_pairing);
 	put_list(object, "chains", holder->chains, convert_chain);
+	put(object, "allocated", holder->allocated ? convert_under_lock(holder->allocated) : NULL);
 	return object;
 }
 

@@ -54,3 +54,6 @@ void text_print_inversions(const Pen *pen, const Profile *profile);
 void text_print_heap(const Pen *pen, const Profile *profile);
 void text_print_calls(const Pen *pen, const Profile *profile);
 void text_print_cpu(const Pen *pen, const Profile *profile);
+
+/* In text-heap.c: the lines under a holder. */
+void text_print_allocated(const Pen *pen, const struct HeapUnderLock *under);

@@ -139,6 +139,8 @@ static void print_holder(const Pen *pen, const LockRow *row, const HolderRow *ho
 		pen_stack(pen, share, "", holder->stack, meanings[holder->kind]);
 	if (holder->acquired_at && holder->acquired_at->frames[0] != holder->stack->frames[0])
 		pen_stack(pen, "", "locked in", holder->acquired_at, NULL);
+	if (holder->allocated)
+		text_print_allocated(pen, holder->allocated);
 	print_chains(pen, holder);
 	if (leads || (holder->kind != PARTY_WAKE_UP && holder->kind != PARTY_WEFT))
 		print_waiters(pen, holder);

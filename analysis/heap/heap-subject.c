@@ -1,3 +1,125 @@
-#include "analysis/model/subject.h"
+#include <inttypes.h>
 
-const Subject heap_subject = { 0 };
+#include "analysis/heap/heap.h"
+#include "analysis/model/sort.h"
+#include "analysis/trace/folder.h"
+
+static const HeapFigure metric_figures[METRICS] = {
+	[METRIC_ALLOC_COUNT] = HEAP_COUNT,
+	[METRIC_ALLOC_BYTES] = HEAP_BYTES,
+	[METRIC_PEAK_BYTES] = HEAP_PEAK_BYTES,
+	[METRIC_LIVE_BYTES] = HEAP_LIVE_BYTES,
+};
+
+static void release(Image *image, uint64_t watermark)
+{
+	if (image->heap)
+		heap_release(image->heap, watermark);
+}
+
+static void lose(Image *image, uint64_t time)
+{
+	if (image->heap)
+		image->heap->doubt_until = MAX(image->heap->doubt_until, time);
+}
+
+static void finish_image(Image *image, uint64_t time)
+{
+	if (!image->heap || !image->heap->recorded)
+		return;
+	heap_close(image->heap, time);
+	heap_rows_add(image->heap);
+	heap_locks_add(image->heap);
+}
+
+static void free_image(Image *image)
+{
+	if (image->heap)
+		heap_free(image->heap);
+}
+
+GPtrArray *heap_rank(const HeapProfile *heap, HeapFigure figure)
+{
+	GPtrArray *ranked = g_ptr_array_new();
+
+	for (unsigned i = 0; i < heap->rows->len; i++) {
+		if (((const HeapRow *)heap->rows->pdata[i])->figures[figure].value)
+			g_ptr_array_add(ranked, heap->rows->pdata[i]);
+	}
+	g_ptr_array_sort_with_data(
+		ranked, sort_compare_sizes,
+		GSIZE_TO_POINTER(offsetof(HeapRow, figures) + figure * sizeof(Estimate)));
+	return ranked;
+}
+
+static void add_notes(Profile *profile)
+{
+	const HeapProfile *heap = profile->heap;
+	g_autofree char *interval = folder_format_size(heap->interval);
+
+	if (heap->interval)
+		profile_note(
+			profile, "heap-sampled", false,
+			"allocations were sampled, about once in %s, so figures marked ~ are estimates with a 95%% margin, and small stacks may be missing; --heap=exact records them all",
+			interval);
+	if (heap->totals[HEAP_DOUBTFUL_COUNT].value)
+		profile_note(
+			profile, "heap-doubtful", false,
+			"frees may be among what the trace lacks, so the peak may be off, and blocks from before the loss are not counted as live at the end");
+	if (heap->unknown_frees && !profile->selection.thread && !profile->selection.from_ns)
+		profile_note(
+			profile, "heap-unknown-frees", false,
+			"frees of blocks that were allocated before the trace began, before a fork, or unseen: %" PRIu64,
+			heap->unknown_frees);
+}
+
+static void finish(Profile *profile)
+{
+	HeapProfile *heap = profile->heap;
+
+	if (!heap)
+		return;
+	sort_by_size(heap->rows, HeapRow, figures[HEAP_BYTES].value);
+	sort_by_size(heap->rows, HeapRow, figures[HEAP_COUNT].value);
+	sort_by_size(heap->processes, HeapProcess, figures[HEAP_PEAK_BYTES].value);
+	heap_locks_finish(profile);
+	for (Metric metric = METRIC_ALLOC_COUNT; metric <= METRIC_LIVE_BYTES; metric++)
+		profile->coverage[metric] = heap->interval ? COVERAGE_SAMPLED : COVERAGE_EXACT;
+	add_notes(profile);
+}
+
+static void visit_costs(const Profile *profile, Metric metric, CostVisitor *visit, void *data)
+{
+	for (unsigned i = 0; i < profile->heap->rows->len; i++) {
+		const HeapRow *row = profile->heap->rows->pdata[i];
+
+		if (row->figures[metric_figures[metric]].value)
+			visit(row->stack, row->figures[metric_figures[metric]].value, data);
+	}
+}
+
+static void free_profile(Profile *profile)
+{
+	HeapProfile *heap = profile->heap;
+
+	if (!heap)
+		return;
+	heap_locks_free(heap);
+	g_hash_table_unref(heap->rows_by_stack);
+	g_ptr_array_unref(heap->rows);
+	g_ptr_array_unref(heap->processes);
+	g_array_unref(heap->curve);
+	g_free(heap);
+}
+
+const Subject heap_subject = {
+	.handlers = heap_events,
+	.classic_handlers = heap_classic_events,
+	.release = release,
+	.lose = lose,
+	.finish_image = finish_image,
+	.free_image = free_image,
+	.finish = finish,
+	.visit_costs = visit_costs,
+	.free = free_profile,
+};

@@ -51,7 +51,7 @@ typedef struct {
 	ThreadSet threads;
 	GPtrArray *pairings;
 	GPtrArray *chains;
-	const struct HeapUnderLock *allocated; /* NULL if nothing was, during its holds. */
+	struct HeapUnderLock *allocated; /* NULL if nothing was, during its holds. */
 } HolderRow;
 
 typedef struct {

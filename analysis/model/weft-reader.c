@@ -40,18 +40,21 @@ static void finish_stream(WeftReader *reader, struct stream *stream)
 	SharedLocks *shared = g_hash_table_lookup(reader->shared, process->host);
 	/* An exec into a program that is not traced ends the image long before the process. */
 	uint64_t end = stream->executing_since ? stream->executing_since : stream->latest;
+	bool is_cut_short = stream->way == WAY_RECORD && stream->described && !stream->ended;
 
 	order_release(stream->order, UINT64_MAX);
 	reader->profile->has_lock_events |= !stream->locks_off;
 	if (stream->executing_since)
 		stream->image->end = END_EXECUTED;
+	if (is_cut_short)
+		tell_subjects(lose, stream->image, UINT64_MAX);
 	image_finish(stream->image, end);
 	if (shared)
 		shared_locks_end_image(shared, stream->image, end);
 	process->ended_ns = stream->image->origin_ns + stream->latest;
 	gaps->late += order_late_records(stream->order);
 	gaps->no_epochs |= !stream->epoch;
-	if (stream->way == WAY_RECORD && stream->described && !stream->ended)
+	if (is_cut_short)
 		examples_add(&gaps->cut_short, describe(stream));
 	else if (!stream->ended && !stream->executing_since)
 		examples_add(&gaps->without_end, describe(stream));

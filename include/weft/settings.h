@@ -1,6 +1,7 @@
 /* What the flags of `weft record` ask for. In the drop-in the sessions decide instead. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum locks_mode {
@@ -15,6 +16,12 @@ enum heap_mode {
 	HEAP_SAMPLE,
 	HEAP_EXACT
 };
+
+/* Of the modes that sessions have enabled, the first wins, so that weft:* gives the default. */
+static inline enum heap_mode heap_mode_among(bool automatic, bool sample, bool exact)
+{
+	return automatic ? HEAP_AUTO : sample ? HEAP_SAMPLE : exact ? HEAP_EXACT : HEAP_OFF;
+}
 
 enum calls_mode {
 	CALLS_OFF,

@@ -1,0 +1,20 @@
+/* The heap over time, in a fixed number of steps that get longer as the trace does. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define CURVE_STEPS 512
+
+typedef struct {
+	uint64_t from;
+	unsigned step_bits; /* A step lasts two to this power of nanoseconds. */
+	size_t count;
+	uint64_t level;
+	uint64_t highest[CURVE_STEPS];
+} Curve;
+
+void curve_init(Curve *curve, uint64_t from);
+
+/* The level holds from @time on. An earlier time than the last counts as the last. */
+void curve_set(Curve *curve, uint64_t time, uint64_t level);

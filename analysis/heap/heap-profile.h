@@ -1,0 +1,102 @@
+/* What a trace says of the heap, with names. Each total is the sum of its stacks' figures. */
+#pragma once
+
+#include <math.h>
+
+#include "analysis/model/profile.h"
+
+/* Exact if it has no variance. */
+typedef struct {
+	uint64_t value;
+	double variance;
+} Estimate;
+
+typedef enum {
+	HEAP_COUNT,
+	HEAP_BYTES,
+	HEAP_TEMPORARY_COUNT, /* Freed by their thread before it allocated again. */
+	HEAP_PEAK_BYTES,
+	/* What was live at the end is one of these three. Each has its bytes next. */
+	HEAP_LIVE_COUNT,
+	HEAP_LIVE_BYTES,
+	HEAP_RUNTIME_COUNT, /* The C and C++ runtimes keep them for themselves. */
+	HEAP_RUNTIME_BYTES,
+	HEAP_DOUBTFUL_COUNT, /* Their frees may have been lost. */
+	HEAP_DOUBTFUL_BYTES,
+	HEAP_FIGURES
+} HeapFigure;
+
+typedef struct {
+	const Stack *stack;
+	Estimate figures[HEAP_FIGURES];
+	uint64_t smallest;
+	uint64_t largest;
+} HeapRow;
+
+typedef struct {
+	const Stack *stack;
+	Estimate count;
+	Estimate bytes;
+} HeapShare;
+
+/* The allocations that were made while one lock was the innermost that their thread held. */
+typedef struct HeapUnderLock {
+	const Process *process;
+	const char *lock;
+	enum lock_kind kind;
+	Estimate count;
+	Estimate bytes;
+	GPtrArray *shares; /* The most allocations first. */
+} HeapUnderLock;
+
+typedef struct {
+	const Process *process;
+	Estimate figures[HEAP_FIGURES]; /* With its own peak. */
+	bool exited;
+} HeapProcess;
+
+/* Class N has the blocks of more than 2^(N-1) bytes, and at most 2^N. */
+#define HEAP_SIZE_CLASSES 64
+
+typedef struct HeapProfile {
+	Estimate totals[HEAP_FIGURES];
+	GPtrArray *rows;      /* The most allocations first. */
+	GPtrArray *locks;     /* Of HeapUnderLock, likewise. */
+	GPtrArray *processes; /* The highest peak first. */
+	struct {
+		Estimate count;
+		Estimate bytes;
+	} sizes[HEAP_SIZE_CLASSES];
+
+	/* The peak and the curve are those of the first process. Times count from the trace's
+	 * start. */
+	uint64_t peak_ns;
+	uint64_t curve_from_ns;
+	uint64_t curve_step_ns;
+	GArray *curve; /* Of uint64_t: the most bytes that were live in each step. */
+
+	uint64_t interval; /* The mean bytes between samples; 0 if every allocation was recorded. */
+	uint64_t unknown_frees;
+	bool exited; /* If not, what is live at the end may yet have been freed. */
+
+	/* For the heap's own files. */
+	GHashTable *rows_by_stack;
+	GPtrArray *under_holds;
+	GPtrArray *under_holders;
+} HeapProfile;
+
+/* Half the width of the 95% confidence interval. */
+static inline uint64_t estimate_error(Estimate estimate)
+{
+	return estimate.variance > 0 ? (uint64_t)MIN(ceil(1.96 * sqrt(estimate.variance)), 0x1p63)
+				     : 0;
+}
+
+static inline void estimate_add(Estimate *sum, Estimate part)
+{
+	sum->value += part.value;
+	sum->variance += part.variance;
+}
+
+/* The rows that have any of this figure, the largest first. */
+GPtrArray *heap_rank(const HeapProfile *heap, HeapFigure figure);

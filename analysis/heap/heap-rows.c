@@ -1,0 +1,130 @@
+/* Gives names to an image's heap accounts, and merges them with those of the other images. */
+#include "analysis/heap/heap.h"
+#include "analysis/model/naming.h"
+
+static HeapProfile *get_profile(Profile *profile)
+{
+	if (profile->heap)
+		return profile->heap;
+	profile->heap = g_new(HeapProfile, 1);
+	*profile->heap = (HeapProfile){
+		.rows = g_ptr_array_new_with_free_func(g_free),
+		.rows_by_stack = g_hash_table_new(NULL, NULL),
+		.processes = g_ptr_array_new_with_free_func(g_free),
+		.curve = g_array_new(false, false, sizeof(uint64_t)),
+		.locks = g_ptr_array_new(),
+		.under_holds = g_ptr_array_new(),
+		.under_holders = g_ptr_array_new(),
+		.exited = true,
+	};
+	return profile->heap;
+}
+
+static HeapRow *get_row(HeapProfile *profile, const Stack *stack)
+{
+	HeapRow *row = g_hash_table_lookup(profile->rows_by_stack, stack);
+
+	if (!row) {
+		row = g_memdup2(&(HeapRow){ .stack = stack, .smallest = UINT64_MAX }, sizeof *row);
+		g_hash_table_insert(profile->rows_by_stack, (void *)stack, row);
+		g_ptr_array_add(profile->rows, row);
+	}
+	return row;
+}
+
+/* What an exec sweeps away is nobody's leak. */
+static void count_live_blocks(const Heap *heap)
+{
+	GHashTableIter iterator;
+	const HeapBlock *block;
+
+	g_hash_table_iter_init(&iterator, heap->blocks);
+	while (heap->image->end != END_EXECUTED &&
+	       g_hash_table_iter_next(&iterator, NULL, (void **)&block)) {
+		Sum *sums =
+			&block->account
+				 ->figures[block->time <= heap->doubt_until ? HEAP_DOUBTFUL_COUNT
+									    : HEAP_LIVE_COUNT];
+
+		heap_count_block(&sums[0], &sums[1], block->size, block->weight);
+	}
+}
+
+static void set_apart(Sum *figures, HeapFigure from)
+{
+	for (int i = 0; i < 2; i++) {
+		figures[HEAP_RUNTIME_COUNT + i].value += figures[from + i].value;
+		figures[HEAP_RUNTIME_COUNT + i].variance += figures[from + i].variance;
+		figures[from + i] = (Sum){ 0 };
+	}
+}
+
+static void add_account(HeapProfile *profile, HeapProcess *process, Image *image,
+			HeapAccount *account, bool has_peak)
+{
+	HeapRow *row = get_row(profile, naming_stack(image, account->stack));
+
+	if (stack_is_runtimes(row->stack)) {
+		set_apart(account->figures, HEAP_LIVE_COUNT);
+		set_apart(account->figures, HEAP_DOUBTFUL_COUNT);
+	}
+	row->smallest = MIN(row->smallest, account->smallest);
+	row->largest = MAX(row->largest, account->largest);
+	for (HeapFigure figure = 0; figure < HEAP_FIGURES; figure++) {
+		Estimate estimate = sum_estimate(account->figures[figure]);
+
+		/* Taking samples back leaves crumbs. */
+		if (!estimate.value)
+			continue;
+		estimate_add(&process->figures[figure], estimate);
+		if (figure == HEAP_PEAK_BYTES && !has_peak)
+			continue;
+		estimate_add(&row->figures[figure], estimate);
+		estimate_add(&profile->totals[figure], estimate);
+	}
+}
+
+/* Peaks of different processes come at different times, and do not add up. */
+static bool take_over_peak(HeapProfile *profile, const Heap *heap)
+{
+	const Image *image = heap->image;
+	uint64_t zero = (uint64_t)image->profile->began_ns - (uint64_t)image->origin_ns;
+
+	if (profile->processes->len &&
+	    heap->peak_bytes <= (double)profile->totals[HEAP_PEAK_BYTES].value)
+		return false;
+	for (unsigned i = 0; i < profile->rows->len; i++)
+		((HeapRow *)profile->rows->pdata[i])->figures[HEAP_PEAK_BYTES] = (Estimate){ 0 };
+	profile->totals[HEAP_PEAK_BYTES] = (Estimate){ 0 };
+	profile->peak_ns = heap->peak_time > zero ? heap->peak_time - zero : 0;
+	profile->curve_from_ns = heap->curve.from > zero ? heap->curve.from - zero : 0;
+	profile->curve_step_ns = UINT64_C(1) << heap->curve.step_bits;
+	g_array_append_vals(g_array_set_size(profile->curve, 0), heap->curve.highest,
+			    heap->curve.count);
+	return true;
+}
+
+void heap_rows_add(Heap *heap)
+{
+	Image *image = heap->image;
+	HeapProfile *profile = get_profile(image->profile);
+	HeapProcess *process = g_new0(HeapProcess, 1);
+	bool has_peak = take_over_peak(profile, heap);
+	GHashTableIter iterator;
+	HeapAccount *account;
+
+	process->process = image->process;
+	process->exited = image->end != END_DETACHED && !image->profile->selection.to_ns;
+	g_ptr_array_insert(profile->processes, has_peak ? 0 : -1, process);
+	count_live_blocks(heap);
+	g_hash_table_iter_init(&iterator, heap->accounts);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&account))
+		add_account(profile, process, image, account, has_peak);
+	for (size_t i = 0; i < HEAP_SIZE_CLASSES; i++) {
+		estimate_add(&profile->sizes[i].count, sum_estimate(heap->sizes[i].count));
+		estimate_add(&profile->sizes[i].bytes, sum_estimate(heap->sizes[i].bytes));
+	}
+	profile->interval = MAX(profile->interval, heap->interval);
+	profile->unknown_frees += heap->unknown_frees;
+	profile->exited &= process->exited;
+}

@@ -1,0 +1,316 @@
+#include "analysis/heap/heap.h"
+
+#include "analysis/journal/journal.h"
+
+/* A trace whose watermarks were not enabled, or were lost, must not be held whole. */
+#define STEPS_MAX (1 << 22)
+
+/* A program that starts a thread for each request must not fill the memory with them. */
+#define THREADS_MAX 16384
+
+struct heap_thread {
+	uint64_t latest;
+	uint64_t freed_address; /* Its last free, which a realloc may take back. */
+	HeapBlock freed;
+	bool freed_as_temporary;
+};
+
+static uint64_t group_of(const HeapHold *hold)
+{
+	return hold->lock.module ? hold->lock.address : hold->lock.birth;
+}
+
+static unsigned hash_hold(const void *hold)
+{
+	return (unsigned)group_of(hold) * 31 + ((const HeapHold *)hold)->site;
+}
+
+static gboolean holds_are_equal(const void *first, const void *second)
+{
+	const HeapHold *a = first;
+	const HeapHold *b = second;
+
+	return group_of(a) == group_of(b) && a->site == b->site &&
+	       a->lock.module == b->lock.module && a->lock.kind == b->lock.kind;
+}
+
+static void free_hold(void *hold)
+{
+	g_hash_table_unref(((HeapHold *)hold)->shares);
+	g_free(hold);
+}
+
+Heap *heap_of(Image *image)
+{
+	if (image->heap)
+		return image->heap;
+	image->heap = g_new(Heap, 1);
+	*image->heap = (Heap){
+		.image = image,
+		.steps = g_array_new(false, false, sizeof(HeapStep)),
+		.steps_are_sorted = true,
+		.blocks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.accounts = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.holds = g_hash_table_new_full(hash_hold, holds_are_equal, free_hold, NULL),
+		.threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+	};
+	return image->heap;
+}
+
+void heap_free(Heap *heap)
+{
+	g_array_unref(heap->steps);
+	g_hash_table_unref(heap->blocks);
+	g_hash_table_unref(heap->accounts);
+	g_hash_table_unref(heap->holds);
+	g_hash_table_unref(heap->threads);
+	g_free(heap);
+}
+
+/* A new entry is all zeroes. */
+static void *get_entry(GHashTable *table, uint32_t key, size_t size)
+{
+	void *entry = g_hash_table_lookup(table, GUINT_TO_POINTER(key));
+
+	if (!entry)
+		g_hash_table_insert(table, GUINT_TO_POINTER(key), entry = g_malloc0(size));
+	return entry;
+}
+
+static struct heap_thread *get_thread(Heap *heap, int32_t tid)
+{
+	if (g_hash_table_size(heap->threads) >= THREADS_MAX)
+		g_hash_table_remove_all(heap->threads);
+	return get_entry(heap->threads, tid, sizeof(struct heap_thread));
+}
+
+uint64_t *heap_latest_of(Heap *heap, int32_t tid)
+{
+	return &get_thread(heap, tid)->latest;
+}
+
+HeapHold *heap_hold(Heap *heap, const struct lock_identity *lock, uint32_t site)
+{
+	HeapHold wanted = { *lock, site, NULL };
+	HeapHold *hold = g_hash_table_lookup(heap->holds, &wanted);
+
+	if (!hold) {
+		wanted.shares = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+		hold = g_memdup2(&wanted, sizeof wanted);
+		g_hash_table_add(heap->holds, hold);
+	}
+	hold->lock = *lock;
+	return hold;
+}
+
+/* Horvitz and Thompson's estimate of a total, and of its variance. A negative @sign takes it back.
+ */
+static void weigh(Sum *sum, double amount, double weight, int sign)
+{
+	sum->value += sign * weight * amount;
+	sum->variance += sign * weight * (weight - 1) * amount * amount;
+}
+
+void heap_count_block(Sum *count, Sum *bytes, uint64_t size, double weight)
+{
+	weigh(count, 1, weight, 1);
+	weigh(bytes, (double)size, weight, 1);
+}
+
+/* An account that has not changed since the last peak has what it had then. */
+static void note_peak(const Heap *heap, HeapAccount *account)
+{
+	if (account->peaks_seen != heap->peaks)
+		account->figures[HEAP_PEAK_BYTES] = account->live_bytes;
+	account->peaks_seen = heap->peaks;
+}
+
+static void begin_curve(Heap *heap)
+{
+	const Image *image = heap->image;
+	uint64_t began =
+		MAX((uint64_t)image->process->began_ns,
+		    (uint64_t)image->profile->began_ns + image->profile->selection.from_ns);
+
+	if (!heap->curve.count)
+		curve_init(&heap->curve, began - (uint64_t)image->origin_ns);
+}
+
+static void change_live(Heap *heap, const HeapStep *step, const HeapBlock *block, int sign)
+{
+	MomentKind kind = sign > 0 ? MOMENT_ALLOCATION : MOMENT_FREE;
+
+	note_peak(heap, block->account);
+	weigh(&block->account->live_bytes, (double)block->size, block->weight, sign);
+	heap->live_bytes += sign * (double)block->weight * (double)block->size;
+	if (heap->live_bytes > heap->peak_bytes) {
+		heap->peak_bytes = heap->live_bytes;
+		heap->peak_time = step->time;
+		heap->peaks++;
+	}
+
+	uint64_t level = sum_estimate((Sum){ heap->live_bytes, 0 }).value;
+
+	begin_curve(heap);
+	curve_set(&heap->curve, step->time, level);
+	if (journal_wants(heap->image, kind))
+		journal_add(heap->image, &(RawMoment){ .kind = kind,
+						       .tid = step->tid,
+						       .time = step->time,
+						       .stack = block->account->stack,
+						       .address = step->address,
+						       .size = block->size,
+						       .live_bytes = level });
+}
+
+static void keep_block(Heap *heap, const HeapStep *step, HeapBlock block)
+{
+	const HeapBlock *before =
+		g_hash_table_lookup(heap->blocks, GSIZE_TO_POINTER(step->address));
+
+	if (before)
+		change_live(heap, step, before, -1);
+	block.overtook = before != NULL;
+	g_hash_table_insert(heap->blocks, GSIZE_TO_POINTER(step->address),
+			    g_memdup2(&block, sizeof block));
+	change_live(heap, step, &block, 1);
+}
+
+static bool is_selected(const Heap *heap, const HeapStep *step)
+{
+	const Contention *contention = heap->image->contention;
+
+	if (!heap->image->profile->selection.thread)
+		return true;
+
+	ThreadName thread = contention_thread(contention, step->tid);
+
+	return contention_selects_thread(contention, &thread);
+}
+
+static void take_allocation(Heap *heap, const HeapStep *step)
+{
+	if (!is_selected(heap, step))
+		return;
+
+	bool sampled = step->flags & HEAP_SAMPLED && heap->interval;
+	float weight =
+		sampled ? (float)(-1 / expm1(-((double)step->size + 1) / (double)heap->interval))
+			: 1;
+	HeapAccount *account = get_entry(heap->accounts, step->stack, sizeof *account);
+	HeapShareSums *class =
+		&heap->sizes[MIN(g_bit_storage(step->size - 1), HEAP_SIZE_CLASSES - 1) *
+			     (step->size > 1)];
+
+	account->stack = step->stack;
+	account->smallest = account->figures[HEAP_COUNT].value > 0
+				    ? MIN(account->smallest, step->size)
+				    : step->size;
+	account->largest = MAX(account->largest, step->size);
+	heap_count_block(&account->figures[HEAP_COUNT], &account->figures[HEAP_BYTES], step->size,
+			 weight);
+	heap_count_block(&class->count, &class->bytes, step->size, weight);
+	if (step->hold) {
+		HeapShareSums *share = get_entry(step->hold->shares, step->stack, sizeof *share);
+
+		heap_count_block(&share->count, &share->bytes, step->size, weight);
+	}
+	keep_block(heap, step, (HeapBlock){ account, step->size, step->time, weight, false });
+}
+
+static void take_free(Heap *heap, const HeapStep *step)
+{
+	HeapBlock *block = g_hash_table_lookup(heap->blocks, GSIZE_TO_POINTER(step->address));
+	struct heap_thread *thread = get_thread(heap, step->tid);
+
+	thread->freed.account = NULL;
+	if (!block) {
+		heap->unknown_frees++;
+		return;
+	}
+	if (block->overtook && step->flags & HEAP_FREE_MAY_LAG) {
+		block->overtook = false;
+		return;
+	}
+	thread->freed_address = step->address;
+	thread->freed = *block;
+	thread->freed_as_temporary = step->flags & HEAP_TEMPORARY;
+	if (thread->freed_as_temporary)
+		weigh(&block->account->figures[HEAP_TEMPORARY_COUNT], 1, block->weight, 1);
+	change_live(heap, step, block, -1);
+	g_hash_table_remove(heap->blocks, GSIZE_TO_POINTER(step->address));
+}
+
+static void take_restore(Heap *heap, const HeapStep *step)
+{
+	struct heap_thread *thread = get_thread(heap, step->tid);
+	HeapBlock block = thread->freed;
+
+	if (!block.account || thread->freed_address != step->address)
+		return;
+	thread->freed.account = NULL;
+	if (thread->freed_as_temporary)
+		weigh(&block.account->figures[HEAP_TEMPORARY_COUNT], 1, block.weight, -1);
+	keep_block(heap, step, block);
+}
+
+static int compare_steps(const void *first, const void *second)
+{
+	uint64_t a = ((const HeapStep *)first)->time;
+	uint64_t b = ((const HeapStep *)second)->time;
+
+	return (a > b) - (a < b);
+}
+
+void heap_release(Heap *heap, uint64_t watermark)
+{
+	unsigned due = 0;
+
+	/* The sort is stable, which keeps a thread's steps of one nanosecond in their order. */
+	if (!heap->steps_are_sorted)
+		g_array_sort(heap->steps, compare_steps);
+	heap->steps_are_sorted = true;
+	for (; due < heap->steps->len; due++) {
+		const HeapStep *step = &g_array_index(heap->steps, HeapStep, due);
+
+		if (step->time >= watermark && watermark != UINT64_MAX)
+			break;
+		if (step->type == HEAP_ALLOCATION)
+			take_allocation(heap, step);
+		else if (step->type == HEAP_FREE)
+			take_free(heap, step);
+		else
+			take_restore(heap, step);
+	}
+	g_array_remove_range(heap->steps, 0, due);
+}
+
+void heap_add(Heap *heap, const HeapStep *step)
+{
+	GArray *steps = heap->steps;
+
+	if (heap->image->left_out || !contention_selects_time(heap->image->contention, step->time))
+		return;
+	if (steps->len && step->time < g_array_index(steps, HeapStep, steps->len - 1).time)
+		heap->steps_are_sorted = false;
+	g_array_append_vals(steps, step, 1);
+	if (steps->len >= STEPS_MAX)
+		heap_release(heap, UINT64_MAX);
+}
+
+void heap_close(Heap *heap, uint64_t time)
+{
+	const Profile *profile = heap->image->profile;
+	uint64_t zero = (uint64_t)profile->began_ns - (uint64_t)heap->image->origin_ns;
+	GHashTableIter iterator;
+	HeapAccount *account;
+
+	heap_release(heap, UINT64_MAX);
+	begin_curve(heap);
+	curve_set(&heap->curve,
+		  profile->selection.to_ns ? MIN(time, zero + profile->selection.to_ns) : time,
+		  heap->curve.level);
+	g_hash_table_iter_init(&iterator, heap->accounts);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&account))
+		note_peak(heap, account);
+}
