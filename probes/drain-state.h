@@ -13,7 +13,8 @@
 
 struct drained_thread {
 	uint64_t tail;
-	uint64_t quiet_since; /* It has published everything earlier. */
+	uint64_t quiet_since;    /* It has published everything earlier. */
+	uint64_t withheld_since; /* The time of a record that a subject has read and kept, or 0. */
 	uint32_t busy;
 	uint32_t defined_in; /* An epoch. */
 	bool abandoned;      /* It exited with locks held, and keeps its slot to say so. */

@@ -17,7 +17,7 @@
 #define ABANDONED_SLOTS_MAX 64
 
 /* A ring that held this much is drained again sooner, well before it can fill. */
-#define BUSY_RING_SIZE (RING_SEGMENTS * SEGMENT_SIZE / 4)
+#define BUSY_RING_SIZE (RING_SEGMENTS * SEGMENT_SIZE / 32)
 
 /* Covers a thread's clock reading that the CPU moved ahead of its busy mark. */
 #define WATERMARK_MARGIN_NS (100 * NS_PER_US)
@@ -147,6 +147,8 @@ static void drain_thread(struct drain *drain, int index, struct pass *pass)
 	thread->busy = busy;
 	if (drain->now - thread->quiet_since < WATERMARK_DELAY_MAX_NS)
 		pass->watermark = MIN(pass->watermark, thread->quiet_since);
+	if (thread->withheld_since)
+		pass->watermark = MIN(pass->watermark, thread->withheld_since);
 	pass->somebody_waits |= CMM_LOAD_SHARED(slot->wait.lock.address) != 0;
 }
 

@@ -13,7 +13,7 @@
 
 static char executable_path[PATH_MAX];
 static uint32_t unloads_running;
-static uint32_t unloads_done;
+uint32_t weft_module_unloads_done;
 
 /* The dynamic linker's list starts with the executable, even if ld.so was run as a command. */
 static bool find_executable(struct dl_find_object *object)
@@ -41,7 +41,7 @@ uint32_t module_table_unloads(void)
 
 	/* Pairs with the barrier in weft_module_unload_end(). */
 	cmm_smp_rmb();
-	return CMM_LOAD_SHARED(unloads_done) * 2 + running;
+	return CMM_LOAD_SHARED(weft_module_unloads_done) * 2 + running;
 }
 
 void weft_module_unload_begin(void)
@@ -53,7 +53,7 @@ void weft_module_unload_begin(void)
 void weft_module_unload_end(void)
 {
 	unwind_unload_end();
-	uatomic_add_return(&unloads_done, 1);
+	uatomic_add_return(&weft_module_unloads_done, 1);
 	/* Zero already in a child that forked inside dlclose. */
 	if (uatomic_read(&unloads_running))
 		uatomic_dec(&unloads_running);
@@ -63,7 +63,7 @@ void module_table_after_fork(void)
 {
 	if (unloads_running) {
 		unloads_running = 0;
-		unloads_done++;
+		weft_module_unloads_done++;
 	}
 	unwind_after_fork();
 }

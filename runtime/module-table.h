@@ -23,6 +23,9 @@ uint32_t module_table_find(uintptr_t address);
  */
 uint32_t module_table_unloads(void);
 
+/* For a fast path that only has to notice a change. */
+extern WEFT_SHARED uint32_t weft_module_unloads_done;
+
 /* Bracket dlclose. */
 WEFT_SHARED void weft_module_unload_begin(void);
 WEFT_SHARED void weft_module_unload_end(void);

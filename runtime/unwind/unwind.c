@@ -244,6 +244,27 @@ __attribute__((noinline)) enum unwind_reach unwind_find_frame(uintptr_t cfa,
 	return UNWIND_INTERRUPTED;
 }
 
+__attribute__((noinline)) bool unwind_visit(unwind_visitor *visit, void *data)
+{
+	struct cursor cursor = cursor_from_record(OWN_FRAME_RECORD());
+	struct walk walk;
+
+	walk_init(&walk, cursor.sp);
+
+	uintptr_t ceiling = walk_inline_ceiling(&walk);
+
+	while (cursor.pc) {
+		uintptr_t sp = cursor.sp;
+		enum step result = step(&walk, &cursor, &ceiling);
+
+		if (!has_moved(result))
+			return result == STEP_OUTERMOST;
+		if (result == STEP_CALLER && !visit(sp, cursor.sp, cursor.pc, data))
+			break;
+	}
+	return false;
+}
+
 void unwind_unload_begin(void)
 {
 	rule_cache_suspend();

@@ -48,6 +48,12 @@ enum unwind_reach {
  */
 enum unwind_reach unwind_find_frame(uintptr_t cfa, uintptr_t return_address);
 
+/* Told of a frame that takes up the addresses from @sp to below @cfa. Returns false to stop. */
+typedef bool unwind_visitor(uintptr_t sp, uintptr_t cfa, uintptr_t return_address, void *data);
+
+/* Shows the caller's frame and those outside it. Returns true if it got to the thread's first. */
+bool unwind_visit(unwind_visitor *visit, void *data);
+
 /* Bracket dlclose. In between, and for that library afterwards, no cached rule is trusted. */
 void unwind_unload_begin(void);
 void unwind_unload_end(void);
