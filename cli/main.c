@@ -28,7 +28,7 @@ static const struct command {
 	  "print each thread's calls, waits and allocations" },
 	{ "diff", command_diff, EXIT_FAILURE, "show what got better or worse between two traces" },
 	{ "check", command_check, EXIT_CANNOT_TELL, "hold a trace to limits, as in CI" },
-	{ "export", command_export, EXIT_FAILURE, "write a trace's stacks for another viewer" },
+	{ "export", command_export, EXIT_FAILURE, "write a trace for Perfetto, pprof or a flame graph" },
 	{ "env", command_env, EXIT_FAILURE, "print the shell lines that select weft's drop-in" },
 };
 

@@ -275,6 +275,16 @@ static bool is_known_better(const Profile *profile, const struct source *source)
 	return false;
 }
 
+/* It is not freed, since a listener may have heard of it. */
+static void set_aside(Profile *profile, const Process *process)
+{
+	unsigned index;
+
+	if (g_ptr_array_find(profile->processes, process, &index))
+		g_ptr_array_add(profile->other_processes,
+				g_ptr_array_steal_index(profile->processes, index));
+}
+
 static void describe(Profile *profile, const struct source *total, bool lacks_modules)
 {
 	if (!total->events)
@@ -330,7 +340,7 @@ void classic_reader_finish(ClassicReader *reader)
 					reader->profile, "classic-ignored", false,
 					"classic lock events were ignored: without the vpid context, they "
 					"cannot be told from those of the processes that have weft:* events");
-			g_ptr_array_remove(reader->profile->processes, image->process);
+			set_aside(reader->profile, image->process);
 		}
 		image_free(image);
 		g_hash_table_unref(source->tids);

@@ -1,5 +1,6 @@
 #include "analysis/model/image.h"
 
+#include "analysis/journal/journal.h"
 #include "analysis/model/subject.h"
 
 /* Above every id that a recording gives out. */
@@ -58,6 +59,7 @@ static void apply_selection(Image *image)
 	contention_select(image->contention, selection->from_ns ? zero + selection->from_ns : 0,
 			  selection->to_ns ? zero + selection->to_ns : UINT64_MAX,
 			  selection->thread);
+	journal_begin(image);
 }
 
 Image *image_new_beside(const Image *other)
