@@ -1,11 +1,21 @@
+/* What the drain remembers of CPU samples. */
 #pragma once
+
+#include <stdbool.h>
+#include <time.h>
 
 #include "weft/arena.h"
 
 struct drained_thread_cpu {
-	uint32_t unused;
+	uint32_t tail;
+	uint32_t obstacle_told_in; /* An epoch. */
 };
 
 struct drain_cpu {
-	uint32_t unused;
+	uint64_t period_ns; /* 0 unless stacks are sampled. */
+	bool has_clock;
+	clockid_t clock;   /* The process's CPU clock. */
+	uint64_t clock_ns; /* Its last reading. */
+	uint64_t told_ns;  /* The reading up to which the trace has it. */
+	uint64_t told_at;
 };

@@ -12,6 +12,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "runtime/cpu-timer.h"
 #include "runtime/guard.h"
 #include "runtime/handover.h"
 #include "runtime/launch.h"
@@ -258,8 +259,10 @@ void handover_start_child(void)
 
 	/* A signal handler may have got there first, and then the parent is out of reach. */
 	if (weft_runtime.attach_child &&
-	    uatomic_cmpxchg(&weft_process.state, PROCESS_NEW, PROCESS_UNTRACED) == PROCESS_NEW)
+	    uatomic_cmpxchg(&weft_process.state, PROCESS_NEW, PROCESS_UNTRACED) == PROCESS_NEW) {
 		attach_child(true);
+		cpu_timer_enlist();
+	}
 	errno = saved_errno;
 }
 
@@ -274,6 +277,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 		process_begin_image();
 		weft_runtime.attach_child = attach_unannounced_child;
 		pthread_atfork(handover_announce_child, NULL, handover_start_child);
+		cpu_timer_enlist();
 	}
 	errno = saved_errno;
 }

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "runtime/cpu-timer.h"
 #include "runtime/heap.h"
 #include "runtime/module-table.h"
 #include "runtime/stack-table.h"
@@ -55,6 +56,7 @@ void process_begin_image(void)
 	weft_runtime.image_began = process_now();
 	stack_table_begin_image();
 	heap_begin_image();
+	cpu_timer_begin_image();
 	arena->locks_off = weft_runtime.settings.locks == LOCKS_OFF;
 	arena->executable = module_table_executable();
 	/* Pairs with the barrier in drain_pass(). */

@@ -6,14 +6,10 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
+#include "runtime/cpu-timer.h"
+
 /* Never a process's image, not even the 0 of one that is not traced. */
 #define NO_IMAGE UINT32_MAX
-
-/*
- * The program's own destructors, which often lock, run in the first round. A thread that first
- * locks in one of those still gets its two rounds out of the four that there are.
- */
-#define EXIT_ROUNDS 2
 
 #define THREADS_PER_SWEEP 512
 
@@ -88,10 +84,11 @@ static void sweep(struct arena *arena)
 static void release_slot(void *unused)
 {
 	(void)unused;
-	if (++weft_thread.exit_rounds < EXIT_ROUNDS) {
+	if (++weft_thread.exit_rounds < THREAD_EXIT_ROUNDS) {
 		pthread_setspecific(exit_key, &weft_thread);
 		return;
 	}
+	cpu_timer_end_thread();
 	if (weft_thread.cellar)
 		munmap(weft_thread.cellar, CELLAR_SIZE);
 	weft_thread.cellar = NULL;
@@ -126,7 +123,7 @@ struct arena_thread *thread_claim_slot(void)
 {
 	struct arena *arena = weft_runtime.arena;
 
-	if (weft_thread.exit_rounds >= EXIT_ROUNDS)
+	if (weft_thread.exit_rounds >= THREAD_EXIT_ROUNDS)
 		return NULL;
 
 	int index = bitmap_claim(arena->threads_used, ARENA_THREADS);
@@ -149,6 +146,8 @@ struct arena_thread *thread_claim_slot(void)
 	weft_thread.slot = slot;
 	cmm_barrier(); /* A signal handler trusts the slot as soon as the image matches. */
 	weft_thread.image = weft_process.image;
+	if (weft_runtime.settings.cpu_hz)
+		cpu_timer_ensure();
 	return slot;
 }
 

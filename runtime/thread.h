@@ -11,6 +11,12 @@
 #define CELLAR_HOLDS (1 << 16)
 #define CELLAR_SIZE (CELLAR_HOLDS * sizeof(struct arena_hold))
 
+/*
+ * The program's own destructors, which often lock, run in the first round. A thread that first
+ * locks in one of those still gets its two rounds out of the four that there are.
+ */
+#define THREAD_EXIT_ROUNDS 2
+
 /* Kept small: static TLS comes out of every thread's stack. */
 struct thread_local_state {
 	uint32_t image; /* Equals weft_process.image while @slot is valid. */
@@ -20,6 +26,8 @@ struct thread_local_state {
 	bool is_lttngs;        /* liblttng-ust started this thread. */
 	bool was_rcu_reader;   /* It has run a tracepoint; see dropin/signal.c. */
 	uint8_t closing_depth; /* See dropin/descriptor.c. */
+	uint32_t timer_image;  /* Equals @image once it has tried to start a CPU timer. */
+	struct signal_stack *signal_stack; /* See cpu-signal.c. */
 	int *errno_address;
 	struct arena_thread *slot;
 	struct arena_hold *cellar; /* For the holds that the slot has no room for. */

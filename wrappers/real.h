@@ -42,13 +42,13 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 /* clang-format off */
 #ifdef WEFT_DROPIN
 #define REAL_WAY_CALLS(X) \
-	X(pthread_create) X(pthread_cancel) X(dl_iterate_phdr) \
+	X(pthread_cancel) X(dl_iterate_phdr) \
 	X(fork) X(clone) X(forkpty) X(daemon) X(_exit) \
-	X(sigaction) X(signal) X(sigset) \
+	X(signal) X(sigset) \
 	X(sleep) X(fdopen) X(close) X(close_range) X(closefrom) X(dup2) X(dup3) \
 	X(lttng_ust_add_fd_to_tracker) X(lttng_ust_lock_fd_tracker) X(lttng_ust_unlock_fd_tracker)
 #else
-#define REAL_WAY_CALLS(X) X(mlockall)
+#define REAL_WAY_CALLS(X) X(mlockall) X(thrd_create) X(timer_create)
 #endif
 
 /* The allocator comes first: dlsym allocates when, and only when, a look-up fails. */
@@ -74,7 +74,7 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 	X(pthread_join) X(pthread_clockjoin_np) \
 	X(execve) X(execv) X(execvp) X(execvpe) X(execveat) X(fexecve) \
 	X(posix_spawn) X(posix_spawnp) X(system) X(popen) \
-	X(_Fork) X(dlclose) X(prctl) X(syscall)
+	X(pthread_create) X(sigaction) X(sigaltstack) X(_Fork) X(dlclose) X(prctl) X(syscall)
 /* clang-format on */
 
 #pragma GCC diagnostic push

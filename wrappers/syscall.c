@@ -10,7 +10,7 @@
 #include <linux/seccomp.h>
 #include <sys/syscall.h>
 
-#include "runtime/thread.h"
+#include "runtime/cpu-timer.h"
 #include "wrappers/real.h"
 #include "wrappers/way.h"
 
@@ -28,9 +28,13 @@ static long enter_sandbox(long number, long a, long b, long c, long d, long e)
 
 	/* First, because the filter may apply to the other threads at once. */
 	CMM_STORE_SHARED(weft_runtime.sandboxed, true);
+	if (!before)
+		weft_cpu_timer_before_sandbox();
 
 	long result = REAL(syscall)(number, a, b, c, d, e);
 
+	if (!before)
+		weft_cpu_timer_after_sandbox(result >= 0);
 	/* libseccomp probes the kernel with calls that are meant to fail. */
 	if (result < 0)
 		CMM_STORE_SHARED(weft_runtime.sandboxed, before);

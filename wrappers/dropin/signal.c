@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "runtime/cpu-signal.h"
 #include "runtime/guard.h"
 #include "wrappers/dropin/dropin.h"
 
@@ -139,7 +140,7 @@ int weft_signal_set_action(int number, const struct sigaction *action, struct si
 		action = &covered;
 	}
 
-	int result = real_sigaction(number, action, old);
+	int result = cpu_signal_set_action(number, action, old, real_sigaction);
 
 	if (result == 0 && old && old->sa_sigaction == on_signal) {
 		old->sa_sigaction = before.function;
