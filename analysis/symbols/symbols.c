@@ -29,7 +29,8 @@ struct Binary {
 
 	bool opened;
 	bool changed;
-	Elf *elf; /* NULL if missing or changed. */
+	const char *spare; /* What is read in place of @path, if anything. */
+	Elf *elf;          /* NULL if missing or changed. */
 
 	DebugFiles files;
 	DebugInfo *debug_info;
@@ -104,6 +105,29 @@ Binary *symbols_binary(Symbols *symbols, const char *path, const char *build_id)
 	return binary;
 }
 
+GList *symbols_binaries(Symbols *symbols)
+{
+	return g_hash_table_get_keys(symbols->binaries);
+}
+
+static const char *spares;
+
+void symbols_use_spares(const char *folder)
+{
+	spares = g_intern_string(folder);
+}
+
+static void open_spare(Binary *binary)
+{
+	g_autofree char *path = g_build_filename(spares, binary->build_id, NULL);
+	g_autoptr(Elf) elf = elf_file_open(path);
+
+	if (elf && elf_file_has_build_id(elf, binary->build_id)) {
+		binary->elf = g_steal_pointer(&elf);
+		binary->spare = g_string_chunk_insert_const(binary->strings, path);
+	}
+}
+
 /* Returns whether the file is there and is the recorded one. */
 static bool binary_open(Binary *binary)
 {
@@ -114,6 +138,8 @@ static bool binary_open(Binary *binary)
 				  !elf_file_has_build_id(binary->elf, binary->build_id);
 		if (binary->changed)
 			g_clear_pointer(&binary->elf, elf_end);
+		if (!binary->elf && spares)
+			open_spare(binary);
 	}
 	return binary->elf != NULL;
 }
@@ -139,6 +165,16 @@ BinaryState binary_state(Binary *binary)
 	if (!binary_load(binary))
 		return binary->changed ? BINARY_CHANGED : BINARY_MISSING;
 	return binary->debug_info ? BINARY_DEBUG_INFO : BINARY_SYMBOLS_ONLY;
+}
+
+const char *binary_found_at(Binary *binary)
+{
+	return binary_open(binary) && binary->spare ? binary->spare : binary->path;
+}
+
+Dwarf *binary_dwarf(Binary *binary)
+{
+	return binary_state(binary) == BINARY_DEBUG_INFO ? binary->files.dwarf : NULL;
 }
 
 uint64_t binary_first_address(Binary *binary)

@@ -49,6 +49,18 @@ void symbols_free(Symbols *symbols);
  */
 Binary *symbols_binary(Symbols *symbols, const char *path, const char *build_id);
 
+/* Every Binary so far. The caller frees the list. */
+GList *symbols_binaries(Symbols *symbols);
+
+/* From now on, a binary that was rebuilt or removed is looked for in @folder, by its build id. */
+void symbols_use_spares(const char *folder);
+
+/* The bytes of the path that was read: the recorded one, or that of a spare. */
+const char *binary_found_at(Binary *binary);
+
+/* NULL unless the state is BINARY_DEBUG_INFO. */
+struct Dwarf *binary_dwarf(Binary *binary);
+
 const char *binary_path(const Binary *binary);
 BinaryState binary_state(Binary *binary);
 
