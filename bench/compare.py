@@ -54,8 +54,10 @@ class Row:
         return (min(values), max(values)) if self.every_run and values else median_interval(values)
 
     def target(self) -> str:
+        if self.at_most < math.inf and self.at_least > -math.inf:
+            return f"from {self.at_least:g} to {self.at_most:g}"
         if self.at_most < math.inf:
-            return f"at most {self.at_most:g}"
+            return f"at most {self.at_most:.3g}"
         return f"at least {self.at_least:g}" if self.at_least > -math.inf else ""
 
     def verdict(self, values: list[float]) -> str:

@@ -1,1 +1,149 @@
-BENCHMARKS = []
+"""Benchmarks of the heap, beside heaptrack."""
+
+import re
+import subprocess
+import time
+from functools import partial
+from pathlib import Path
+
+from commands import Failure, background, comes_true, output, workload
+from compare import Comparison, Figures, Row, Variant, figure, ratio
+from overheads import read_trace
+from ways import BARE, TRACE, Json, Way, dropin, measure, record_with, tracing
+
+EXACT = record_with("--heap=exact")
+HEAPTRACK = Way(("heaptrack", "-o", "heaptrack-data"))
+
+RECORDED_PAIRS = 1_000_000
+QUIET_PAIRS = 20_000_000
+SQLITE_SCRIPT = ("CREATE TABLE t(a, b); WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 "
+                 "FROM n WHERE i < 200000) INSERT INTO t SELECT i, hex(i * 7919 % 100003) FROM n; "
+                 "CREATE INDEX x ON t(b)")
+
+
+def allocate(way: Way, threads: int, stacks: int, pairs: int) -> Variant:
+    command = workload("allocate"), str(threads), str(stacks), str(pairs)
+    return lambda: {"ns": measure(way, *command)[0]}
+
+
+def exact(threads: int, stacks: int, at_most: float) -> Comparison:
+    return Comparison(
+        {"bare": allocate(BARE, threads, stacks, RECORDED_PAIRS),
+         "heaptrack": allocate(HEAPTRACK, threads, stacks, RECORDED_PAIRS // 2),
+         "--heap=exact": allocate(EXACT, threads, stacks, RECORDED_PAIRS)},
+        [ratio("--heap=exact", "heaptrack", "ns", at_most=at_most),
+         ratio("--heap=exact", "bare", "ns")],
+    )
+
+
+def heap_exact() -> Comparison:
+    """malloc and free, 15 frames deep"""
+    return exact(1, 1, 1 / 3)
+
+
+def heap_threads() -> Comparison:
+    """The same in two threads at once"""
+    return exact(2, 1, 1 / 3)
+
+
+def heap_stacks() -> Comparison:
+    """The same in one thread, spread over 2,000 distinct stacks"""
+    return exact(1, 2000, 1 / 2)
+
+
+def heap_sample() -> Comparison:
+    """malloc and free, sampled"""
+    ways = {"bare": BARE, "--heap=sample": record_with("--heap=sample"),
+            "--heap=auto": record_with(), "drop-in idle": dropin("libc-wrapper"),
+            "drop-in weft:*": dropin("libc-wrapper", "weft:*")}
+    return Comparison(
+        {name: allocate(way, 1, 1, QUIET_PAIRS) for name, way in ways.items()},
+        [ratio(name, "bare", "ns", at_most=1.6) for name in ways if name != "bare"],
+    )
+
+
+def heaptrack_totals() -> Figures:
+    """Of the last run. Its histogram has a line for each size, with a count."""
+    data = next(Path().glob("heaptrack-data.*"))
+    text = output("heaptrack_print", "-p0", "-a0", "-T0", "-H", "sizes", str(data))
+    sizes = [tuple(map(int, line.split())) for line in Path("sizes").read_text().splitlines()]
+    peak = re.search(r"peak heap memory consumption: ([\d.]+)([BKMG])", text)
+    if not peak:
+        raise Failure("heaptrack_print gave no peak")
+    return {"allocations": sum(count for _, count in sizes),
+            "bytes": sum(size * count for size, count in sizes),
+            "peak bytes": float(peak[1]) * 1000 ** "BKMG".index(peak[2])}
+
+
+def totals(way: Way, report: Json) -> Figures:
+    if way is not EXACT:
+        return heaptrack_totals() if way is HEAPTRACK else {}
+    heap = report["heap"]
+    return {"allocations": heap["allocations"], "bytes": heap["bytes"],
+            "peak bytes": heap["peak_bytes"]}
+
+
+def agreement() -> list[Row]:
+    return [ratio("--heap=exact", "heaptrack", unit, at_least=0.99, at_most=1.01)
+            for unit in ("allocations", "bytes", "peak bytes")]
+
+
+def serve_redis(way: Way) -> Figures:
+    socket = Path("redis.socket").absolute()
+    with tracing(way) as run, background(
+        *run.prefix, "redis-server", "--port", "0", "--unixsocket", str(socket), "--save", "",
+        "--logfile", "redis.log",
+    ):
+        if not comes_true(socket.exists):
+            raise Failure("redis-server did not start")
+        began = time.monotonic()
+        output("redis-benchmark", "-s", str(socket), "-q", "-n", "200000", "-r", "100000",
+               "-P", "32", "-c", "8", "-t", "set,lpush")
+        figures = {"ms": 1000 * (time.monotonic() - began)}
+        subprocess.run(["redis-cli", "-s", str(socket), "shutdown", "nosave"], check=False)
+    if way is EXACT:
+        heap = run.report["heap"]
+        frees = heap["allocations"] - heap["live_blocks"] - heap["runtime_blocks"]
+        figures["bytes of trace for each"] = 1000 * run.trace_kb / (heap["allocations"] + frees)
+    return figures | totals(way, run.report)
+
+
+def redis() -> Comparison:
+    """redis-server, on jemalloc, under redis-benchmark's set and lpush"""
+    def added(ours_ms: float, theirs_ms: float, bare_ms: float) -> float:
+        return (ours_ms - bare_ms) / (theirs_ms - bare_ms)
+
+    ways = {"bare": BARE, "heaptrack": HEAPTRACK, "--heap=exact": EXACT}
+    return Comparison(
+        {name: partial(serve_redis, way) for name, way in ways.items()},
+        [Row("added time, --heap=exact / heaptrack", "ms", ("--heap=exact", "heaptrack", "bare"),
+             added, at_most=0.5),
+         figure("--heap=exact", "bytes of trace for each", at_most=12), *agreement()],
+    )
+
+
+def heap_sqlite() -> Comparison:
+    """The sqlite3 shell fills and indexes a table"""
+    def fill(way: Way) -> Figures:
+        with tracing(way) as run:
+            output(*run.prefix, "sqlite3", ":memory:", SQLITE_SCRIPT)
+        return totals(way, run.report)
+
+    return Comparison({"heaptrack": partial(fill, HEAPTRACK), "--heap=exact": partial(fill, EXACT)},
+                      agreement())
+
+
+def heap_report() -> Comparison:
+    """weft report on a heap trace ten times as long"""
+    lengths = {"short": 2 * RECORDED_PAIRS, "long": 20 * RECORDED_PAIRS}
+    for trace, pairs in lengths.items():
+        prefix = [word.replace(TRACE, trace) for word in EXACT.prefix]
+        output(*prefix, workload("allocate"), "1", "1", str(pairs))
+    return Comparison(
+        {trace: partial(read_trace, trace) for trace in lengths},
+        [ratio("long", "short", "s", at_most=11),
+         ratio("long", "short", "MiB at peak", at_most=1.2)],
+    )
+
+
+BENCHMARKS = [heap_exact, heap_threads, heap_stacks, heap_sample, redis, heap_sqlite, heap_report]

@@ -1,6 +1,7 @@
 """The ways to run a workload: bare, under weft, or under a peer."""
 
 import json
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -44,9 +45,13 @@ def dropin(helper: str, events: str = "") -> Way:
     return Way(shell + stock(helper).prefix, events, has_report=events == "weft:*")
 
 
+def record_with(*flags: str) -> Way:
+    return Way(("weft", "record", *flags, "-o", TRACE, "--"), has_report=True)
+
+
 BARE = Way()
-RECORD = Way(("weft", "record", "-o", TRACE, "--"), has_report=True)
-RECORD_ALL = Way(("weft", "record", "--locks=all", "-o", TRACE, "--"), has_report=True)
+RECORD = record_with()
+RECORD_ALL = record_with("--locks=all")
 DROPIN = dropin(PTHREAD, "weft:*")
 STOCK = stock(PTHREAD, "lttng_ust_pthread:*")
 GPROFNG = Way(("gprofng", "collect", "app", "-s", "on", "-p", "off", "-O", TRACE + ".er"))
@@ -77,7 +82,7 @@ def tracing(way: Way) -> Iterator[Run]:
 
 
 def measure(way: Way, *command: str) -> tuple[float, Run]:
-    """For a command whose last word of output is a number."""
+    """For a command that prints a number on a line of its own. A peer may print around it."""
     with tracing(way) as run:
         printed = output(*run.prefix, *command)
-    return float(printed.split()[-1]), run
+    return float(re.findall(r"^-?[\d.]+$", printed, re.MULTILINE)[-1]), run

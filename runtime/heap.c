@@ -12,8 +12,15 @@
 __thread struct heap_thread weft_heap;
 alignas(PAGE_SIZE_MAX) uint8_t weft_heap_set_counts[HEAP_SET_BUCKETS];
 
+/* Every sanitizer that has an allocator defines it. */
+__attribute__((weak, visibility("default"))) size_t
+__sanitizer_get_allocated_size(const volatile void *block);
+
 void heap_begin_image(void)
 {
+	/* A sanitizer goes by the allocator's caller, which would be a wrapper that records. */
+	if (__sanitizer_get_allocated_size)
+		weft_runtime.settings.heap = HEAP_OFF;
 	weft_runtime.arena->heap.mode = weft_runtime.settings.heap;
 	weft_runtime.arena->heap.interval = weft_runtime.settings.heap_interval;
 	weft_heap.sampler = (struct heap_sampler){ 0 };
@@ -43,6 +50,9 @@ enum heap_choice weft_heap_choose(enum heap_mode mode, size_t size)
 	struct heap_sampler *sampler = &weft_heap.sampler;
 	uint64_t mean = weft_runtime.settings.heap_interval;
 
+	/* Even reading the clock may allocate, in a program that is only starting. */
+	if (CMM_LOAD_SHARED(weft_process.state) == PROCESS_UNTRACED && !weft_runtime.images)
+		return HEAP_PASSED_OVER;
 	if (mode == HEAP_OFF) {
 		/* Unseeded, so that a session which starts later has a distance drawn. */
 		*sampler = (struct heap_sampler){ .distance = weft_runtime.settings.heap

@@ -68,9 +68,10 @@ with_three_descriptors() (
 	"$@"
 )
 
+# pass_recorded [FLAG...]
 pass_recorded() {
 	rm -rf weft.trace
-	with_three_descriptors weft record -- \
+	with_three_descriptors weft record "$@" -- \
 		bash -c "$(declare -p CHOSEN PROGRAMS && declare -f each_passes); each_passes"
 }
 
@@ -105,6 +106,25 @@ assert_allocations() {
 		while read -r size _ count; do
 			[[ " $* " != *" $name:$size "* ]] || continue
 			found=$(grep -c "procname = \"${name:0:15}\".* size = $size," large.txt) || true
+			((found >= count)) ||
+				fail "$name: $found of $count allocations of $size bytes" || return
+		done < <(header "$name" allocates | tr , '\n')
+	done
+}
+
+# The same for a recording of them all, in which a stack may have blocks of one size only.
+assert_recorded_allocations() {
+	local name size count found
+
+	weft report --json >report.json
+	# shellcheck disable=SC2016
+	jq -r '.heap.stacks[] | select(.smallest == .largest and .largest > 70000) as $row
+		| [.stack[].module // "" | select(startswith(env.PROGRAMS))][-1] // "" | split("/")[-1]
+		| "\(.) \($row.largest) \($row.allocations)"' report.json >large.txt
+	for name in "${NAMES[@]}"; do
+		while read -r size _ count; do
+			[[ " $* " != *" $name:$size "* ]] || continue
+			found=$(awk -v wanted="$name $size" '$1 " " $2 == wanted { sum += $3 } END { print sum + 0 }' large.txt)
 			((found >= count)) ||
 				fail "$name: $found of $count allocations of $size bytes" || return
 		done < <(header "$name" allocates | tr , '\n')

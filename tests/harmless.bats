@@ -17,8 +17,9 @@ ONLY_RECORDED=(main_thread_exits unshare_user)
 
 recorded() {
 	choose "$1" "${EVERYWHERE[@]}" "${ONLY_RECORDED[@]}"
-	pass_recorded
+	pass_recorded "${@:2}"
 	assert_report .complete
+	assert_recorded_allocations
 }
 
 preloaded() {
@@ -28,10 +29,10 @@ preloaded() {
 	assert_allocations alloc_early:70001
 }
 
-@test "record harms no program built by gcc" { recorded gcc; }
+@test "record harms no program built by gcc" { recorded gcc --heap=exact; }
 @test "record harms no program instrumented by gcc" { recorded gcc-instrumented; }
 @test "record harms no program built by clang" { recorded clang; }
-@test "record harms no program instrumented by clang" { recorded clang-instrumented; }
+@test "record harms no program instrumented by clang" { recorded clang-instrumented --heap=exact; }
 
 @test "the drop-in harms no program built by gcc" { preloaded gcc; }
 @test "the drop-in harms no program instrumented by gcc" { preloaded gcc-instrumented; }

@@ -11,6 +11,9 @@
 
 #define passes(event, size) (!classic_is_on(event) && way_passes_allocation(size))
 
+/* The rarer calls are often built on others, so they cannot be sampled on the way past. */
+#define is_ignored(event) (!classic_is_on(event) && way_heap_mode() == HEAP_OFF)
+
 /* dlopen allocates before it binds any symbol, even if it is called before our constructors. */
 static void *malloc_at_first(size_t size);
 static void *(*next_malloc)(size_t) = malloc_at_first;
@@ -113,6 +116,9 @@ WEFT_EXPORT void *reallocarray(void *old, size_t count, size_t size)
 
 WEFT_EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
 {
+	if (is_ignored(posix_memalign))
+		return REAL(posix_memalign)(block, alignment, size);
+
 	struct allocation allocation = allocation_begin(size);
 	int result = REAL(posix_memalign)(block, alignment, size);
 
@@ -124,6 +130,9 @@ WEFT_EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
 static void *allocate_aligned(void *(*call)(size_t, size_t), size_t alignment, size_t size,
 			      uintptr_t caller)
 {
+	if (is_ignored(memalign))
+		return call(alignment, size);
+
 	struct allocation allocation = allocation_begin(size);
 	void *block = call(alignment, size);
 
@@ -144,6 +153,9 @@ WEFT_EXPORT void *aligned_alloc(size_t alignment, size_t size)
 
 static void *allocate_pages(void *(*call)(size_t), size_t size, uintptr_t caller)
 {
+	if (is_ignored(memalign))
+		return call(size);
+
 	struct allocation allocation = allocation_begin(size);
 	void *block = call(size);
 

@@ -97,7 +97,7 @@ static void *new_slowly(const struct cxx_operator *form, size_t size, uintptr_t 
 	operators_resolve();
 	if (!form->next)
 		return new_unaided(form->name, size, second);
-	if (!form->is_allocators)
+	if (!form->is_allocators || way_heap_mode() == HEAP_OFF)
 		return form->next(size, second, third);
 
 	struct allocation allocation = allocation_begin(size);

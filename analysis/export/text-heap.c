@@ -10,16 +10,23 @@
 #define CHART_MARGIN 14
 #define BAR_WIDTH 30
 
+/* NULL if it is exact. */
+static char *margin_of(Estimate estimate)
+{
+	uint64_t error = estimate_error(estimate);
+
+	if (!error || !estimate.value)
+		return NULL;
+	return g_strdup_printf("+-%.0f%%", ceil(100.0 * (double)error / (double)estimate.value));
+}
+
 /* "1,024", or "~3.2 MiB +-12%". */
 static char *amount_of(Estimate estimate, Unit unit)
 {
 	g_autofree char *amount = pen_amount(estimate.value, unit);
-	uint64_t error = estimate_error(estimate);
+	g_autofree char *margin = margin_of(estimate);
 
-	if (!error || !estimate.value)
-		return g_steal_pointer(&amount);
-	return g_strdup_printf("~%s +-%.0f%%", amount,
-			       ceil(100.0 * (double)error / (double)estimate.value));
+	return margin ? g_strdup_printf("~%s %s", amount, margin) : g_steal_pointer(&amount);
 }
 
 /* "200 blocks, 800 KiB". */
@@ -125,16 +132,16 @@ static void print_curve(const Pen *pen, const HeapProfile *heap)
 	pen_end_line(pen);
 }
 
+/* What the figure beside the stack leaves unsaid. */
 static char *remark_on(const HeapRow *row, HeapFigure figure)
 {
-	const Estimate *figures = row->figures;
 	HeapFigure count = figure == HEAP_LIVE_BYTES ? HEAP_LIVE_COUNT : HEAP_COUNT;
-	g_autofree char *blocks = blocks_of(figures[count], figures[count + 1]);
-	g_autofree char *part =
-		amount_of(figures[figure], figure == HEAP_PEAK_BYTES ? UNIT_BYTES : UNIT_COUNT);
+	g_autofree char *blocks = blocks_of(row->figures[count], row->figures[count + 1]);
+	g_autofree char *margin = margin_of(row->figures[figure]);
 
 	if (figure == HEAP_PEAK_BYTES || figure == HEAP_TEMPORARY_COUNT)
-		return g_strdup_printf("(%s of %s)", part, blocks);
+		return g_strdup_printf("(%s%sof %s in all)", margin ? margin : "",
+				       margin ? ", " : "", blocks);
 	return g_strdup_printf("(%s)", blocks);
 }
 

@@ -1,0 +1,69 @@
+/*
+ * Usage: allocate THREADS STACKS COUNT. Each thread allocates and frees COUNT blocks, 15 frames
+ * deep. Prints the nanoseconds that a pair took, less those of building its stack.
+ */
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "bench/stacks.h"
+#include "bench/workload.h"
+
+#define THREADS_MAX 8
+
+/* Two start a thread, and then come repeat() and leaf(). */
+#define LINKS (DEPTH - 4)
+
+static long stacks;
+static long count;
+static long pairs_per_leaf;
+
+static NOINLINE void leaf(void)
+{
+	for (long i = 0; i < pairs_per_leaf; i++) {
+		/* Volatile, or the compiler removes the pair. */
+		void *volatile block = malloc(64);
+
+		free(block);
+	}
+}
+
+static void *repeat(void *unused)
+{
+	/* One stack is built once, so that only the pairs are timed. */
+	for (long i = 0; i < (stacks > 1 ? count : 1); i++)
+		descend(paths[i % stacks], LINKS);
+	return unused;
+}
+
+static long long time_ns(long threads, bool allocating)
+{
+	long long began_ns = clock_ns(CLOCK_MONOTONIC);
+	pthread_t started[THREADS_MAX];
+
+	pairs_per_leaf = !allocating ? 0 : stacks > 1 ? 1 : count;
+	for (long i = 0; i < threads; i++)
+		started[i] = thread_start(repeat);
+	for (long i = 0; i < threads; i++)
+		pthread_join(started[i], NULL);
+	return clock_ns(CLOCK_MONOTONIC) - began_ns;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc != 4 || number_parse(argv[1]) > THREADS_MAX || number_parse(argv[2]) > STACKS)
+		errx(2, "usage: allocate THREADS STACKS COUNT");
+
+	long threads = number_parse(argv[1]);
+
+	stacks = number_parse(argv[2]);
+	choose_paths();
+	/* The first calls pay for symbol binding, unwind rules and cold caches. */
+	count = number_parse(argv[3]) / 10 + 1;
+	time_ns(threads, true);
+	count = number_parse(argv[3]);
+
+	long long building_ns = time_ns(threads, false);
+
+	printf("%f\n", (double)(time_ns(threads, true) - building_ns) / (double)count);
+	return 0;
+}
