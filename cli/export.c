@@ -1,68 +1,198 @@
-/* weft export: one metric's stacks, for another viewer. */
-#include "analysis/export/export.h"
+/* weft export: a trace in another viewer's format. */
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-#include <errno.h>
-
+#include "analysis/export/perfetto.h"
+#include "analysis/export/pprof.h"
 #include "cli/input.h"
+#include "cli/mesh.h"
 
-static const struct command_help help = {
-	.summary = "Write a trace's stacks in another viewer's format. Values are nanoseconds.\n\n"
-		   "Metrics:\n"
-		   "  lock-wait    time waited for locks, by the waiter's stack\n"
-		   "  lock-blame   the same time, by the holder's stack",
-	.examples =
-		"Example:\n"
-		"  weft export --format=folded --metric=lock-blame | flamegraph.pl > blame.svg\n",
+/* Perfetto keeps a trace in a browser tab's memory. */
+#define PERFETTO_EVENTS_MANY 10000000
+
+typedef enum {
+	FORMAT_FOLDED,
+	FORMAT_PPROF,
+	FORMAT_PERFETTO
+} Format;
+
+static const char *const formats[] = {
+	[FORMAT_FOLDED] = "folded", [FORMAT_PPROF] = "pprof", [FORMAT_PERFETTO] = "perfetto", NULL
 };
 
-static const char *const formats[] = { "folded", NULL };
+struct job {
+	Format format;
+	Input *input;
+	Mesh mesh;
+	const Profile *profile;
+	Metric metrics[METRICS];
+	size_t metric_count;
+};
 
-static bool write_file(const Profile *profile, Metric metric, const char *path, GError **error)
+static char *summarize(void)
 {
-	FILE *stream = fopen(path, "we");
+	static const char *const units[] = {
+		[UNIT_NS] = "ns", [UNIT_BYTES] = "bytes", [UNIT_COUNT] = "count"
+	};
+	GString *text = g_string_new(
+		"Write a trace in another viewer's format.\n\n"
+		"Formats:\n"
+		"  folded       one metric's stacks as text, for flamegraph.pl or speedscope\n"
+		"  pprof        the stacks of every metric, or of one, for 'go tool pprof'\n"
+		"  perfetto     a timeline of calls, waits, holds and the heap, for Perfetto;\n"
+		"               --from, --to, --min-duration and --depth make it smaller\n\n"
+		"Metrics:");
 
-	if (stream) {
-		export_folded(profile, metric, stream);
+	for (Metric metric = 0; metric < METRICS; metric++) {
+		const MetricInfo *info = metric_info(metric);
 
-		bool failed = ferror(stream);
-
-		if (fclose(stream) == 0 && !failed)
-			return true;
+		g_string_append_printf(text, "\n  %-12s %-6s %s", info->name, units[info->unit],
+				       info->meaning);
 	}
-	return fail(error, "cannot write %s: %s", path, g_strerror(errno));
+	return g_string_free(text, false);
+}
+
+static bool check_options(Format format, const char *metric, const MeshOptions *mesh,
+			  const char *path, GError **error)
+{
+	if (format == FORMAT_PERFETTO && metric)
+		return fail_as(error, ERROR_USAGE,
+			       "--metric is for folded and pprof, not for a timeline");
+	if (format != FORMAT_PERFETTO && (mesh->depth || mesh->min_duration))
+		return fail_as(error, ERROR_USAGE, "%s is for --format=perfetto",
+			       mesh->depth ? "--depth" : "--min-duration");
+	if (format != FORMAT_FOLDED && (!path || g_str_equal(path, "-")) && isatty(STDOUT_FILENO))
+		return fail_as(error, ERROR_USAGE,
+			       "%s is a binary format, not for a terminal; name a file with -o",
+			       formats[format]);
+	return true;
+}
+
+static bool write_stacks(FILE *stream, void *data, GError **error)
+{
+	const struct job *job = data;
+
+	(void)error;
+	if (job->format == FORMAT_FOLDED)
+		export_folded(job->profile, job->metrics[0], stream);
+	else
+		export_pprof(job->profile, job->metrics, job->metric_count, stream);
+	return true;
+}
+
+static void export_stacks(struct job *job, const char *metric_name, const char *path,
+			  GError **error)
+{
+	int chosen = metric_name ? command_choose("--metric", metric_name, metric_names(), error)
+				 : METRIC_LOCK_WAIT;
+	g_autoptr(Profile) profile = chosen < 0 ? NULL : input_load(job->input, error);
+
+	if (!profile)
+		return;
+	for (Metric metric = 0; job->format == FORMAT_PPROF && !metric_name && metric < METRICS;
+	     metric++) {
+		if (profile->coverage[metric] != COVERAGE_NONE)
+			job->metrics[job->metric_count++] = metric;
+	}
+	if (!job->metric_count) {
+		if (!input_has_metric(profile, chosen, error))
+			return;
+		job->metrics[job->metric_count++] = chosen;
+	}
+	job->profile = profile;
+	input_say_losses(profile);
+	command_write(path, write_stacks, job, error);
+}
+
+static void comment(const Profile *profile, const Mesh *mesh, const PerfettoSummary *summary)
+{
+	input_say_losses(profile);
+	if (!summary->has_calls && profile->coverage[METRIC_CALL_COUNT] != COVERAGE_NONE)
+		command_say("the timeline has no calls, since only their totals were recorded; "
+			    "record with --calls=trace");
+	else if (!summary->events)
+		command_say("the timeline is empty: no call, wait or allocation matches");
+	if (summary->calls_too_deep && (!mesh->depth || mesh->depth > PERFETTO_DEPTH_MAX))
+		command_say("%" PRIu64
+			    " calls were left out: Perfetto cannot show more than %d levels",
+			    summary->calls_too_deep, PERFETTO_DEPTH_MAX);
+	if (summary->events > PERFETTO_EVENTS_MANY)
+		command_say("%" PRIu64 " events may be too many for a browser; choose fewer with "
+			    "--min-duration, --from and --to",
+			    summary->events);
+}
+
+/* It is written while the trace is read, so the file is open before the trace is known to be good.
+ */
+static bool write_timeline(FILE *stream, void *data, GError **error)
+{
+	const struct job *job = data;
+	g_autoptr(Perfetto) perfetto = perfetto_new(&job->mesh, stream);
+
+	job->input->listener = perfetto_listener(perfetto);
+
+	g_autoptr(Profile) profile = input_load(job->input, error);
+
+	if (!profile)
+		return false;
+
+	PerfettoSummary summary = perfetto_finish(perfetto, profile);
+
+	comment(profile, &job->mesh, &summary);
+	return true;
+}
+
+static void export_timeline(struct job *job, const char *path, GError **error)
+{
+	struct stat status;
+	bool is_new = path && !g_str_equal(path, "-") && lstat(path, &status) != 0;
+
+	if (!command_write(path, write_timeline, job, error) && is_new)
+		unlink(path);
 }
 
 int command_export(char **argv, GError **error)
 {
 	g_auto(Input) input = { 0 };
-	g_autofree char *format = NULL;
-	g_autofree char *metric_name = NULL;
+	g_auto(MeshOptions) mesh = { 0 };
+	g_autofree char *format_name = NULL;
+	g_autofree char *metric = NULL;
 	g_autofree char *path = NULL;
+	g_autofree char *summary = summarize();
+	const struct command_help help = {
+		.summary = summary,
+		.examples =
+			"Examples:\n"
+			"  weft export --format=folded --metric=lock-blame | flamegraph.pl > blame.svg\n"
+			"  weft export --format=pprof -o weft.pb.gz && go tool pprof -top weft.pb.gz\n"
+			"  weft export --format=perfetto --min-duration=10us -o weft.pftrace\n",
+	};
 	const GOptionEntry options[] = {
-		{ "format", 0, 0, G_OPTION_ARG_STRING, &format, "What to write: folded", "FORMAT" },
-		{ "metric", 0, 0, G_OPTION_ARG_STRING, &metric_name, "What to count (lock-wait)",
-		  "METRIC" },
+		{ "format", 0, 0, G_OPTION_ARG_STRING, &format_name,
+		  "What to write: folded, pprof or perfetto", "FORMAT" },
+		{ "metric", 0, 0, G_OPTION_ARG_STRING, &metric,
+		  "What to count (folded: lock-wait; pprof: all)", "METRIC" },
 		INPUT_OPTIONS(&input),
+		MESH_OPTIONS(&mesh),
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
 		  "Write to this file, not to standard output", "FILE" },
 		G_OPTION_ENTRY_NULL,
 	};
 	g_auto(GStrv) operands = command_parse(argv, &help, options, error);
 
-	if (!operands || !command_refuse_operands(operands, error) ||
-	    command_choose("--format", format, formats, error) < 0)
+	if (!operands || !command_refuse_operands(operands, error))
 		return 0;
 
-	int metric =
-		metric_name ? command_choose("--metric", metric_name, metric_names(), error) : 0;
-	g_autoptr(Profile) profile = metric < 0 ? NULL : input_load(&input, error);
+	int format = command_choose("--format", format_name, formats, error);
+	struct job job = { .format = format, .input = &input };
 
-	if (!profile || !input_has_metric(profile, metric, error))
+	if (format < 0 || !check_options(format, metric, &mesh, path, error) ||
+	    !mesh_options_read(&mesh, &job.mesh, error))
 		return 0;
-	input_say_losses(profile);
-	if (path && !g_str_equal(path, "-"))
-		write_file(profile, metric, path, error);
+	if (format == FORMAT_PERFETTO)
+		export_timeline(&job, path, error);
 	else
-		export_folded(profile, metric, stdout);
+		export_stacks(&job, metric, path, error);
 	return 0;
 }

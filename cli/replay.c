@@ -1,6 +1,94 @@
-#include "cli/command.h"
+/* weft replay: what each thread did, line by line. */
+#include "analysis/export/replay.h"
+
+#include <inttypes.h>
+
+#include "cli/input.h"
+#include "cli/mesh.h"
+
+#define CALLS (MOMENT_BIT(MOMENT_ENTER) | MOMENT_BIT(MOMENT_EXIT))
+#define HEAP (MOMENT_BIT(MOMENT_ALLOCATION) | MOMENT_BIT(MOMENT_FREE))
+
+static const struct command_help help = {
+	.summary = "Print each thread's calls with their durations, and its waits and allocations\n"
+		   "among them. Build the program with -finstrument-functions, and record it with\n"
+		   "--calls=trace.",
+	.examples = "Examples:\n"
+		    "  weft replay | less\n"
+		    "  weft replay --min-duration=1ms --thread=worker\n"
+		    "  weft replay --function=handle_request --depth=2 --no-heap\n",
+};
+
+static bool refuse_trace(const Profile *profile, GError **error)
+{
+	bool has_totals = profile->coverage[METRIC_CALL_COUNT] != COVERAGE_NONE;
+
+	return fail(error,
+		    "the trace has no timeline of calls%s record with --calls=trace, or show only "
+		    "the waits and allocations with --no-calls",
+		    has_totals ? ", only their totals;"
+			       : "; build with -finstrument-functions and");
+}
+
+static void comment(const Profile *profile, const ReplaySummary *summary, bool shows_heap)
+{
+	input_say_losses(profile);
+	if (summary->lines_dropped)
+		command_say("%" PRIu64
+			    " lines from before the first call were left out; --no-calls "
+			    "shows them",
+			    summary->lines_dropped);
+	if (!summary->lines)
+		command_say("nothing in the trace matches");
+	else if (shows_heap && profile->coverage[METRIC_ALLOC_COUNT] == COVERAGE_SAMPLED)
+		command_say("only the sampled allocations are shown; --heap=exact records all");
+}
 
 int command_replay(char **argv, GError **error)
 {
-	return fail(error, "%s is not written yet", argv[0]);
+	g_auto(Input) input = { 0 };
+	g_auto(MeshOptions) mesh_options = { 0 };
+	g_autofree char *function = NULL;
+	gboolean no_calls = false;
+	gboolean no_heap = false;
+	const GOptionEntry options[] = {
+		INPUT_OPTIONS(&input),
+		MESH_OPTIONS(&mesh_options),
+		{ "function", 0, 0, G_OPTION_ARG_FILENAME, &function,
+		  "Only the calls of this function, and what happens in them", "NAME" },
+		{ "no-calls", 0, 0, G_OPTION_ARG_NONE, &no_calls,
+		  "Leave out the calls; this works for any trace", NULL },
+		{ "no-heap", 0, 0, G_OPTION_ARG_NONE, &no_heap, "Leave out allocations and frees",
+		  NULL },
+		G_OPTION_ENTRY_NULL,
+	};
+	g_auto(GStrv) operands = command_parse(argv, &help, options, error);
+	Mesh mesh = { .function = function };
+
+	if (!operands || !command_refuse_operands(operands, error) ||
+	    !mesh_options_read(&mesh_options, &mesh, error))
+		return 0;
+	if (no_calls && (function || mesh.depth))
+		return fail_as(error, ERROR_USAGE, "--no-calls leaves nothing for %s to choose",
+			       function ? "--function" : "--depth");
+
+	bool shows_heap = !no_heap && !mesh.min_duration_ns;
+	unsigned kinds = MOMENT_BIT(MOMENT_WAIT) | (no_calls ? 0 : CALLS) | (shows_heap ? HEAP : 0);
+	TextStyle style = command_style();
+	g_autoptr(Replay) replay = replay_new(kinds, &mesh, &style, stdout);
+
+	input.listener = replay_listener(replay);
+
+	g_autoptr(Profile) profile = input_load(&input, error);
+
+	if (!profile)
+		return 0;
+
+	ReplaySummary summary = replay_finish(replay);
+
+	if (!no_calls && !summary.has_calls)
+		return refuse_trace(profile, error);
+	fflush(stdout);
+	comment(profile, &summary, shows_heap);
+	return 0;
 }

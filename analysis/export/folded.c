@@ -1,10 +1,12 @@
+#include "analysis/export/folded.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 #include "analysis/export/export.h"
 #include "analysis/export/plain.h"
 
-static void add(const Stack *stack, uint64_t value, void *lines)
+char *folded_line(const Stack *stack)
 {
 	g_autoptr(GString) line = g_string_new(stack->truncated ? "[truncated];" : NULL);
 
@@ -17,8 +19,15 @@ static void add(const Stack *stack, uint64_t value, void *lines)
 		if (i > 0)
 			g_string_append_c(line, ';');
 	}
+	return plain_text(line->str);
+}
 
-	g_autofree char *key = plain_text(line->str);
+static void add(const Stack *stack, uint64_t value, void *lines)
+{
+	if (!value)
+		return;
+
+	g_autofree char *key = folded_line(stack);
 	uint64_t *total = g_tree_lookup(lines, key);
 
 	if (total)

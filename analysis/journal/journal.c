@@ -75,8 +75,9 @@ static int64_t to_epoch(const Journal *journal, uint64_t time)
 	return (int64_t)((uint64_t)journal->image->origin_ns + time);
 }
 
-static void tell(const Journal *journal, const Moment *moment)
+static void tell(const Journal *journal, Moment *moment)
 {
+	moment->zero_ns = journal->image->profile->began_ns;
 	if (!(journal->listener->kinds & MOMENT_BIT(moment->kind)))
 		return;
 	if (journal->backlog)
@@ -366,6 +367,8 @@ void journal_add(Image *image, const RawMoment *moment)
 
 	Journal *journal = image->journal;
 
+	if (moment->kind == MOMENT_ENTER && journal->listener->has_calls)
+		*journal->listener->has_calls = true;
 	if (moment->kind == MOMENT_ENTER || moment->kind == MOMENT_EXIT)
 		*(struct call_entry *)append(journal, moment->tid, LANE_CALLS) =
 			(struct call_entry){ moment->time, moment->frame, moment->stack,

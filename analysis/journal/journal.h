@@ -56,6 +56,7 @@ typedef struct {
 	const Stack *holder_stack;
 	int64_t released_ns; /* When that holder let go; 0 if it did not. */
 	const Process *holder_process;
+	int64_t zero_ns;        /* When the trace began, as --from counts. */
 	const char *lock_group; /* The LockRow has this name or @lock. The address is the lock's. */
 	bool reader;
 	bool timed_out;
@@ -76,6 +77,7 @@ struct Listener {
 	unsigned kinds; /* A MOMENT_BIT for each that it wants. */
 	void (*hear)(const Moment *moment, void *data);
 	void *data;
+	bool *has_calls; /* If not NULL, set once the trace has an entry, selected or not. */
 };
 
 static inline bool journal_wants(const Image *image, MomentKind kind)

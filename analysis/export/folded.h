@@ -1,0 +1,6 @@
+#pragma once
+
+#include "analysis/model/stack.h"
+
+/* "outer;...;inner", safe to print, with "[truncated]" first if the stack is. */
+char *folded_line(const Stack *stack);

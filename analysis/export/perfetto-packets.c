@@ -1,0 +1,222 @@
+#include "analysis/export/perfetto-packets.h"
+
+#include "analysis/export/plain.h"
+#include "generated/perfetto.pb-c.h"
+
+#define SEQUENCE 1
+#define SEQUENCE_STARTS 1
+
+struct Packets {
+	FILE *stream;
+	GByteArray *packed;
+	GHashTable *texts[TEXT_KINDS];
+	TrackId last_track;
+	uint64_t events;
+	bool started;
+};
+
+Packets *packets_new(FILE *stream)
+{
+	Packets *packets = g_new0(Packets, 1);
+
+	packets->stream = stream;
+	packets->packed = g_byte_array_new();
+	for (TextKind kind = 0; kind < TEXT_KINDS; kind++)
+		packets->texts[kind] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	return packets;
+}
+
+void packets_free(Packets *packets)
+{
+	for (TextKind kind = 0; kind < TEXT_KINDS; kind++)
+		g_hash_table_unref(packets->texts[kind]);
+	g_byte_array_unref(packets->packed);
+	g_free(packets);
+}
+
+/* @size_max saves measuring it, which takes as long as packing it; 0 if it is not known. */
+static void put(Packets *packets, Perfetto__Packet *packet, size_t size_max)
+{
+	Perfetto__Trace trace = PERFETTO__TRACE__INIT;
+
+	packet->sequence = SEQUENCE;
+	packet->has_sequence_flags = !packets->started;
+	packet->sequence_flags = SEQUENCE_STARTS;
+	packets->started = true;
+	trace.packets = &packet;
+	trace.n_packets = 1;
+	if (!size_max)
+		size_max = perfetto__trace__get_packed_size(&trace);
+	if (packets->packed->len < size_max)
+		g_byte_array_set_size(packets->packed, size_max);
+	fwrite_unlocked(packets->packed->data, 1,
+			perfetto__trace__pack(&trace, packets->packed->data), packets->stream);
+}
+
+TextId packets_text(Packets *packets, TextKind kind, const char *text)
+{
+	GHashTable *known = packets->texts[kind];
+	TextId id = GPOINTER_TO_UINT(g_hash_table_lookup(known, text));
+
+	if (id)
+		return id;
+
+	g_autofree char *plain = plain_text(text);
+	Perfetto__Packet packet = PERFETTO__PACKET__INIT;
+	Perfetto__Texts texts = PERFETTO__TEXTS__INIT;
+	Perfetto__Text entry = PERFETTO__TEXT__INIT;
+	Perfetto__Text *only = &entry;
+
+	entry.id = g_hash_table_size(known) + 1;
+	entry.text = plain;
+	g_hash_table_insert(known, g_strdup(text), GUINT_TO_POINTER(entry.id));
+	texts.categories = texts.event_names = texts.argument_names = texts.argument_values = &only;
+	texts.n_categories = kind == TEXT_CATEGORY;
+	texts.n_event_names = kind == TEXT_NAME;
+	texts.n_argument_names = kind == TEXT_KEY;
+	texts.n_argument_values = kind == TEXT_VALUE;
+	packet.texts = &texts;
+	put(packets, &packet, 0);
+	return entry.id;
+}
+
+static TrackId put_track(Packets *packets, Perfetto__Track *track)
+{
+	Perfetto__Packet packet = PERFETTO__PACKET__INIT;
+
+	if (!track->id)
+		track->id = ++packets->last_track;
+	track->has_parent = track->parent != 0;
+	packet.track = track;
+	put(packets, &packet, 0);
+	return track->id;
+}
+
+static TrackId put_named_track(Packets *packets, TrackId parent, const char *name,
+			       Perfetto__Counter *counter)
+{
+	g_autofree char *plain = plain_text(name);
+	Perfetto__Track track = PERFETTO__TRACK__INIT;
+
+	track.parent = parent;
+	track.name = plain;
+	track.counter = counter;
+	return put_track(packets, &track);
+}
+
+TrackId packets_track(Packets *packets, TrackId parent, const char *name)
+{
+	return put_named_track(packets, parent, name, NULL);
+}
+
+TrackId packets_bytes_track(Packets *packets, TrackId parent, const char *name)
+{
+	Perfetto__Counter counter = PERFETTO__COUNTER__INIT;
+
+	counter.unit = PERFETTO__COUNTER__UNIT__BYTES;
+	return put_named_track(packets, parent, name, &counter);
+}
+
+TrackId packets_process_track(Packets *packets, const Process *process)
+{
+	g_autofree char *name = plain_text(process->command);
+	Perfetto__Track track = PERFETTO__TRACK__INIT;
+	Perfetto__Process description = PERFETTO__PROCESS__INIT;
+
+	description.pid = process->pid;
+	description.name = *name ? name : NULL;
+	track.process = &description;
+	return put_track(packets, &track);
+}
+
+TrackId packets_thread_track(Packets *packets, TrackId id, int32_t pid, const ThreadName *thread)
+{
+	g_autofree char *name = plain_text(thread->name);
+	Perfetto__Track track = PERFETTO__TRACK__INIT;
+	Perfetto__Thread description = PERFETTO__THREAD__INIT;
+
+	description.pid = pid;
+	description.tid = thread->tid;
+	description.name = *name ? name : NULL;
+	track.id = id;
+	track.thread = &description;
+	return put_track(packets, &track);
+}
+
+/* An event holds nothing but numbers, some three dozen at most, of 12 bytes at most. */
+#define EVENT_SIZE_MAX 1024
+
+static void put_event(Packets *packets, Perfetto__Event *event, TrackId track, int64_t time_ns)
+{
+	Perfetto__Packet packet = PERFETTO__PACKET__INIT;
+
+	event->track = track;
+	packet.has_time_ns = true;
+	packet.time_ns = time_ns;
+	packet.event = event;
+	packets->events++;
+	put(packets, &packet, EVENT_SIZE_MAX);
+}
+
+static void put_mark(Packets *packets, Perfetto__Event__Type type, TrackId track, int64_t time_ns,
+		     const Mark *mark)
+{
+	Perfetto__Event event = PERFETTO__EVENT__INIT;
+	Perfetto__Argument arguments[MARK_ARGUMENTS_MAX];
+	Perfetto__Argument *pointers[MARK_ARGUMENTS_MAX];
+
+	for (size_t i = 0; i < mark->count; i++) {
+		pointers[i] = &arguments[i];
+		perfetto__argument__init(&arguments[i]);
+		arguments[i].name = mark->arguments[i].key;
+		arguments[i].text = mark->arguments[i].text;
+		arguments[i].number = mark->arguments[i].number;
+		arguments[i].has_text = arguments[i].text != 0;
+		arguments[i].has_number = !arguments[i].has_text;
+	}
+	event.type = type;
+	event.has_name = true;
+	event.name = mark->name;
+	event.categories = (uint64_t *)&mark->category;
+	event.n_categories = 1;
+	event.arguments = pointers;
+	event.n_arguments = mark->count;
+	event.arrows_begun = (uint64_t *)&mark->arrow_begun;
+	event.n_arrows_begun = mark->arrow_begun != 0;
+	event.arrows_ended = (uint64_t *)&mark->arrow_ended;
+	event.n_arrows_ended = mark->arrow_ended != 0;
+	put_event(packets, &event, track, time_ns);
+}
+
+void packets_begin(Packets *packets, TrackId track, int64_t time_ns, const Mark *mark)
+{
+	put_mark(packets, PERFETTO__EVENT__TYPE__BEGIN, track, time_ns, mark);
+}
+
+void packets_instant(Packets *packets, TrackId track, int64_t time_ns, const Mark *mark)
+{
+	put_mark(packets, PERFETTO__EVENT__TYPE__INSTANT, track, time_ns, mark);
+}
+
+void packets_end(Packets *packets, TrackId track, int64_t time_ns)
+{
+	Perfetto__Event event = PERFETTO__EVENT__INIT;
+
+	event.type = PERFETTO__EVENT__TYPE__END;
+	put_event(packets, &event, track, time_ns);
+}
+
+void packets_count(Packets *packets, TrackId track, int64_t time_ns, uint64_t value)
+{
+	Perfetto__Event event = PERFETTO__EVENT__INIT;
+
+	event.type = PERFETTO__EVENT__TYPE__COUNTER;
+	event.has_value = true;
+	event.value = (int64_t)MIN(value, INT64_MAX);
+	put_event(packets, &event, track, time_ns);
+}
+
+uint64_t packets_events(const Packets *packets)
+{
+	return packets->events;
+}

@@ -1,0 +1,377 @@
+#include "analysis/export/perfetto.h"
+
+#include <string.h>
+
+#include "analysis/export/perfetto-packets.h"
+#include "weft/clock.h"
+
+/* The heap's counter has two points, the highest and the last, for each such interval. */
+#define HEAP_INTERVAL_MIN_NS (10 * NS_PER_US)
+
+/* Slices on a track must nest. Those that may overlap go on the first of several that is free. */
+struct shelf {
+	TrackId track;
+	int64_t free_from;
+};
+
+struct point {
+	int64_t time_ns;
+	uint64_t bytes;
+};
+
+struct process {
+	TrackId track;
+	GHashTable *shelves; /* Arrays, by the name of their tracks. */
+	TrackId heap;        /* 0 until it has a point. */
+	int64_t interval_began;
+	struct point highest;
+	struct point last;
+};
+
+struct thread {
+	ThreadKey key;
+	ThreadName name;
+	TrackId track;
+	int64_t latest_ns; /* Of its slices' beginnings and ends. */
+};
+
+struct Perfetto {
+	Listener listener;
+	bool has_calls;
+	Sieve *sieve;
+	Packets *packets;
+	uint64_t heap_interval_ns;
+	GHashTable *processes;
+	GHashTable *threads;
+	GHashTable *calls;  /* Marks, by frame. */
+	GHashTable *stacks; /* Text ids. */
+	GString *text;      /* Scratch. */
+	uint64_t arrows;
+};
+
+static void free_process(void *process)
+{
+	g_hash_table_unref(((struct process *)process)->shelves);
+	g_free(process);
+}
+
+static struct process *get_process(Perfetto *perfetto, const Process *which)
+{
+	struct process *process = g_hash_table_lookup(perfetto->processes, which);
+
+	if (process)
+		return process;
+	process = g_new0(struct process, 1);
+	process->track = which->pid > 0 ? packets_process_track(perfetto->packets, which) : 0;
+	process->shelves = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+						 (GDestroyNotify)g_array_unref);
+	g_hash_table_insert(perfetto->processes, (void *)which, process);
+	return process;
+}
+
+static struct thread *get_thread(Perfetto *perfetto, const Process *process, const ThreadName *name)
+{
+	ThreadKey key = { process, name->tid };
+	struct thread *thread = g_hash_table_lookup(perfetto->threads, &key);
+
+	if (thread && (!name->name[0] || strcmp(name->name, thread->name.name) == 0))
+		return thread;
+	if (!thread) {
+		thread = g_new0(struct thread, 1);
+		thread->key = key;
+		g_hash_table_add(perfetto->threads, thread);
+	}
+
+	TrackId parent = get_process(perfetto, process)->track;
+
+	thread->name = *name;
+	/* A classic trace may lack either id, and to Perfetto a 0 is the kernel's idle task. */
+	if (parent && name->tid > 0) {
+		thread->track =
+			packets_thread_track(perfetto->packets, thread->track, process->pid, name);
+	} else if (!thread->track) {
+		g_autofree char *label = name->tid > 0 ? g_strdup_printf("thread %d", name->tid)
+						       : g_strdup("unknown threads");
+
+		thread->track = packets_track(perfetto->packets, parent, label);
+	}
+	return thread;
+}
+
+static TrackId find_shelf(Perfetto *perfetto, const Moment *moment, const char *name)
+{
+	struct process *process = get_process(perfetto, moment->process);
+	GArray *shelves = g_hash_table_lookup(process->shelves, name);
+	unsigned i = 0;
+
+	if (!shelves) {
+		shelves = g_array_new(false, true, sizeof(struct shelf));
+		g_hash_table_insert(process->shelves, g_strdup(name), shelves);
+	}
+	while (i < shelves->len &&
+	       g_array_index(shelves, struct shelf, i).free_from > moment->time_ns)
+		i++;
+	if (i == shelves->len)
+		g_array_set_size(shelves, i + 1);
+
+	struct shelf *shelf = &g_array_index(shelves, struct shelf, i);
+
+	if (!shelf->track)
+		shelf->track = packets_track(perfetto->packets, process->track, name);
+	shelf->free_from = moment_end_ns(moment);
+	return shelf->track;
+}
+
+/* The result lasts until the next call. */
+static const char *join(Perfetto *perfetto, const char *first, const char *second)
+{
+	return g_string_append(g_string_assign(perfetto->text, first), second)->str;
+}
+
+static Mark new_mark(Perfetto *perfetto, const char *category, const char *name)
+{
+	return (Mark){ .category = packets_text(perfetto->packets, TEXT_CATEGORY, category),
+		       .name = packets_text(perfetto->packets, TEXT_NAME, name) };
+}
+
+static Mark mark_function(Perfetto *perfetto, const char *category, const Frame *frame)
+{
+	frame_append_name(frame, g_string_truncate(perfetto->text, 0));
+	return new_mark(perfetto, category, perfetto->text->str);
+}
+
+static void add_argument(Perfetto *perfetto, Mark *mark, const char *key, TextId text,
+			 int64_t number)
+{
+	mark->arguments[mark->count++] =
+		(MarkArgument){ packets_text(perfetto->packets, TEXT_KEY, key), text, number };
+}
+
+static void add_text(Perfetto *perfetto, Mark *mark, const char *key, const char *text)
+{
+	add_argument(perfetto, mark, key, packets_text(perfetto->packets, TEXT_VALUE, text), 0);
+}
+
+static void add_stack(Perfetto *perfetto, Mark *mark, const char *key, const Stack *stack)
+{
+	TextId id = GPOINTER_TO_SIZE(g_hash_table_lookup(perfetto->stacks, stack));
+
+	if (!id) {
+		GString *text = g_string_truncate(perfetto->text, 0);
+
+		for (size_t i = 0, depth = stack_own_depth(stack); i < depth; i++)
+			frame_append_place(stack->frames[i], g_string_append(text, i ? " < " : ""));
+		g_string_append(text, stack->truncated ? " < ..." : "");
+		id = packets_text(perfetto->packets, TEXT_VALUE, text->str);
+		g_hash_table_insert(perfetto->stacks, (void *)stack, GSIZE_TO_POINTER(id));
+	}
+	add_argument(perfetto, mark, key, id, 0);
+}
+
+/* Five arguments at most. */
+static void describe_lock(Perfetto *perfetto, Mark *mark, const Moment *moment)
+{
+	add_text(perfetto, mark, "lock", moment->lock);
+	add_text(perfetto, mark, "kind", lock_kind_name(moment->lock_kind));
+	add_stack(perfetto, mark, "stack", moment->stack);
+	if (moment->reader)
+		add_argument(perfetto, mark, "reader", 0, 1);
+	if (moment->timed_out || moment->unfinished)
+		add_argument(perfetto, mark, moment->timed_out ? "timed_out" : "unfinished", 0, 1);
+}
+
+static void put_slice(Perfetto *perfetto, TrackId track, const Moment *moment, const Mark *mark)
+{
+	packets_begin(perfetto->packets, track, moment->time_ns, mark);
+	packets_end(perfetto->packets, track, moment_end_ns(moment));
+}
+
+static void put_hold(Perfetto *perfetto, const Moment *hold)
+{
+	Mark mark =
+		mark_function(perfetto, "hold", hold->stack->frames[stack_first_own(hold->stack)]);
+
+	describe_lock(perfetto, &mark, hold);
+	if (hold->thread.tid > 0)
+		add_argument(perfetto, &mark, "holder_tid", 0, hold->thread.tid);
+	put_slice(perfetto,
+		  find_shelf(perfetto, hold, join(perfetto, "holds of ", hold->lock_group)), hold,
+		  &mark);
+}
+
+/* An arrow leads to the start of a slice, so each of its ends is an instant of its own. */
+static void put_arrow(Perfetto *perfetto, const Moment *wait, TrackId waiter)
+{
+	bool held = lock_kind_is_held(wait->lock_kind);
+	TrackId holder = get_thread(perfetto, wait->holder_process, &wait->holder)->track;
+	Mark from = new_mark(perfetto, "release",
+			     join(perfetto, held ? "unlock " : "wake ", wait->lock));
+	Mark to = new_mark(perfetto, "resume", join(perfetto, "resume after ", wait->lock));
+
+	from.arrow_begun = to.arrow_ended = ++perfetto->arrows;
+	packets_instant(perfetto->packets, holder, MIN(wait->released_ns, moment_end_ns(wait)),
+			&from);
+	packets_instant(perfetto->packets, waiter, moment_end_ns(wait), &to);
+}
+
+static void put_wait(Perfetto *perfetto, const Moment *wait)
+{
+	struct thread *thread = get_thread(perfetto, wait->process, &wait->thread);
+	Mark mark = new_mark(perfetto, lock_kind_is_held(wait->lock_kind) ? "lock-wait" : "wait",
+			     join(perfetto, "wait for ", wait->lock));
+	TrackId track = thread->track;
+
+	describe_lock(perfetto, &mark, wait);
+	if (wait->holder.tid > 0)
+		add_argument(perfetto, &mark, "holder_tid", 0, wait->holder.tid);
+	if (wait->holder_stack)
+		add_stack(perfetto, &mark, "holder_stack", wait->holder_stack);
+	/* If a signal handler made calls meanwhile, the wait may not nest among them. */
+	if (wait->time_ns < thread->latest_ns) {
+		g_string_printf(perfetto->text, "waits of thread %d", wait->thread.tid);
+		track = find_shelf(perfetto, wait, perfetto->text->str);
+	}
+	thread->latest_ns = MAX(thread->latest_ns, moment_end_ns(wait));
+	put_slice(perfetto, track, wait, &mark);
+	if (wait->released_ns)
+		put_arrow(perfetto, wait, thread->track);
+}
+
+static void put_call(Perfetto *perfetto, const Moment *moment, bool whole)
+{
+	struct thread *thread = get_thread(perfetto, moment->process, &moment->thread);
+
+	if (moment->kind == MOMENT_ENTER || whole) {
+		Mark *mark = g_hash_table_lookup(perfetto->calls, moment->frame);
+
+		if (!mark) {
+			mark = g_new(Mark, 1);
+			*mark = mark_function(perfetto, "call", moment->frame);
+			g_hash_table_insert(perfetto->calls, (void *)moment->frame, mark);
+		}
+		packets_begin(perfetto->packets, thread->track,
+			      (int64_t)(moment->time_ns - moment->duration_ns), mark);
+	}
+	if (moment->kind == MOMENT_EXIT)
+		packets_end(perfetto->packets, thread->track, moment->time_ns);
+	thread->latest_ns = MAX(thread->latest_ns, moment->time_ns);
+}
+
+static void put_moment(const Moment *moment, unsigned depth, bool whole, void *perfetto)
+{
+	(void)depth;
+	if (moment->kind == MOMENT_WAIT)
+		put_wait(perfetto, moment);
+	else if (moment->kind == MOMENT_HOLD)
+		put_hold(perfetto, moment);
+	else
+		put_call(perfetto, moment, whole);
+}
+
+static void put_heap_interval(Perfetto *perfetto, const struct process *process)
+{
+	if (process->highest.bytes != process->last.bytes)
+		packets_count(perfetto->packets, process->heap, process->highest.time_ns,
+			      process->highest.bytes);
+	packets_count(perfetto->packets, process->heap, process->last.time_ns, process->last.bytes);
+}
+
+static void follow_heap(Perfetto *perfetto, const Moment *moment)
+{
+	struct process *process = get_process(perfetto, moment->process);
+	struct point point = { moment->time_ns, moment->live_bytes };
+	uint64_t elapsed = (uint64_t)point.time_ns - (uint64_t)process->interval_began;
+
+	if (!process->heap || elapsed >= perfetto->heap_interval_ns) {
+		if (process->heap)
+			put_heap_interval(perfetto, process);
+		else
+			process->heap =
+				packets_bytes_track(perfetto->packets, process->track, "heap");
+		process->interval_began = point.time_ns;
+		process->highest = point;
+	}
+	if (point.bytes > process->highest.bytes)
+		process->highest = point;
+	process->last = point;
+}
+
+static void hear(const Moment *moment, void *data)
+{
+	Perfetto *perfetto = data;
+
+	if (moment->kind == MOMENT_ALLOCATION || moment->kind == MOMENT_FREE)
+		follow_heap(perfetto, moment);
+	else
+		sieve_add(perfetto->sieve, moment);
+}
+
+Perfetto *perfetto_new(const Mesh *mesh, FILE *stream)
+{
+	Perfetto *perfetto = g_new(Perfetto, 1);
+	Mesh limited = *mesh;
+
+	limited.depth = mesh->depth ? MIN(mesh->depth, PERFETTO_DEPTH_MAX) : PERFETTO_DEPTH_MAX;
+	*perfetto = (Perfetto){
+		.listener = { ~0U, hear, perfetto, &perfetto->has_calls },
+		.sieve = sieve_new(&limited, put_moment, perfetto),
+		.packets = packets_new(stream),
+		.heap_interval_ns = MAX(mesh->min_duration_ns, HEAP_INTERVAL_MIN_NS),
+		.processes = g_hash_table_new_full(NULL, NULL, NULL, free_process),
+		.threads = thread_table_new(g_free),
+		.calls = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.stacks = g_hash_table_new(NULL, NULL),
+		.text = g_string_new(NULL),
+	};
+	return perfetto;
+}
+
+void perfetto_free(Perfetto *perfetto)
+{
+	g_string_free(perfetto->text, true);
+	g_hash_table_unref(perfetto->stacks);
+	g_hash_table_unref(perfetto->calls);
+	g_hash_table_unref(perfetto->threads);
+	g_hash_table_unref(perfetto->processes);
+	packets_free(perfetto->packets);
+	sieve_free(perfetto->sieve);
+	g_free(perfetto);
+}
+
+const Listener *perfetto_listener(const Perfetto *perfetto)
+{
+	return &perfetto->listener;
+}
+
+/* Perfetto counts from the first event, so with this one its times are those that --from takes. */
+static void put_notes(Perfetto *perfetto, const Profile *profile)
+{
+	TrackId track = packets_track(perfetto->packets, 0, "weft");
+	int64_t began_ns = (int64_t)(profile->began_ns + profile->selection.from_ns);
+	Mark mark = new_mark(perfetto, "note", "start");
+
+	packets_instant(perfetto->packets, track, began_ns, &mark);
+	for (unsigned i = 0; i < profile->notes->len; i++) {
+		mark = new_mark(perfetto, "note",
+				((const Note *)profile->notes->pdata[i])->message);
+		packets_instant(perfetto->packets, track, began_ns, &mark);
+	}
+}
+
+PerfettoSummary perfetto_finish(Perfetto *perfetto, const Profile *profile)
+{
+	GHashTableIter iterator;
+	const struct process *process;
+
+	g_hash_table_iter_init(&iterator, perfetto->processes);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&process)) {
+		if (process->heap)
+			put_heap_interval(perfetto, process);
+	}
+
+	PerfettoSummary summary = { perfetto->has_calls, packets_events(perfetto->packets),
+				    sieve_too_deep(perfetto->sieve) };
+
+	put_notes(perfetto, profile);
+	return summary;
+}

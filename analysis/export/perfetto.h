@@ -1,0 +1,27 @@
+/* A timeline for Perfetto, written while the trace is read. docs/export.md describes its tracks. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/journal/sieve.h"
+
+/* Perfetto drops slices at a depth of 255, and a wait or an instant may lie inside the calls. */
+#define PERFETTO_DEPTH_MAX 250
+
+typedef struct Perfetto Perfetto;
+
+typedef struct {
+	bool has_calls; /* The trace has, selected or not. */
+	uint64_t events;
+	uint64_t calls_too_deep;
+} PerfettoSummary;
+
+Perfetto *perfetto_new(const Mesh *mesh, FILE *stream);
+void perfetto_free(Perfetto *perfetto);
+
+/* For the selection with which the profile is loaded. */
+const Listener *perfetto_listener(const Perfetto *perfetto);
+
+PerfettoSummary perfetto_finish(Perfetto *perfetto, const Profile *profile);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Perfetto, perfetto_free)

@@ -1,0 +1,255 @@
+/*
+ * Protocol buffers that are written one after the other are read as one, with their lists joined.
+ * So each text, function, location and sample goes out as a profile of its own, when it comes up.
+ */
+#include "analysis/export/pprof.h"
+
+#include <zlib.h>
+
+#include "analysis/export/plain.h"
+#include "generated/pprof.pb-c.h"
+
+#define BUFFER_SIZE (64 << 10)
+#define GZIP_WINDOW_BITS (MAX_WBITS + 16)
+#define GZIP_MEMORY_LEVEL 8
+
+/* Addresses are those of the file, so its mapping starts at 0. */
+#define MAPPING_END (UINT64_C(1) << 47)
+
+struct writer {
+	FILE *stream;
+	z_stream gzip;
+	GByteArray *packed;
+	/* Each leads to an index or an id. */
+	GHashTable *texts;
+	GHashTable *mappings;  /* By path. */
+	GHashTable *functions; /* By their three texts. */
+	GHashTable *locations; /* By the pointers to their frames. */
+	const Frame *truncated;
+	size_t column;
+	size_t columns;
+};
+
+static void compress_packed(struct writer *writer, int flush)
+{
+	uint8_t buffer[BUFFER_SIZE];
+
+	writer->gzip.next_in = writer->packed->data;
+	writer->gzip.avail_in = writer->packed->len;
+	do {
+		writer->gzip.next_out = buffer;
+		writer->gzip.avail_out = sizeof buffer;
+		deflate(&writer->gzip, flush);
+		fwrite(buffer, 1, sizeof buffer - writer->gzip.avail_out, writer->stream);
+	} while (writer->gzip.avail_out == 0);
+	g_byte_array_set_size(writer->packed, 0);
+}
+
+static void put(struct writer *writer, const Pprof__Profile *part)
+{
+	size_t used = writer->packed->len;
+
+	g_byte_array_set_size(writer->packed, used + pprof__profile__get_packed_size(part));
+	pprof__profile__pack(part, writer->packed->data + used);
+	if (writer->packed->len >= BUFFER_SIZE)
+		compress_packed(writer, Z_NO_FLUSH);
+}
+
+/* Puts a profile with nothing but one @item in the list. */
+#define put_one(writer, list, item)                         \
+	do {                                                \
+		Pprof__Profile part = PPROF__PROFILE__INIT; \
+		typeof(*part.list) only = item;             \
+                                                            \
+		part.list = &only;                          \
+		part.n_##list = 1;                          \
+		put(writer, &part);                         \
+	} while (0)
+
+static uint64_t find(GHashTable *table, const void *key)
+{
+	return GPOINTER_TO_UINT(g_hash_table_lookup(table, key));
+}
+
+static uint64_t add(GHashTable *table, void *key)
+{
+	unsigned id = g_hash_table_size(table) + 1;
+
+	g_hash_table_insert(table, key, GUINT_TO_POINTER(id));
+	return id;
+}
+
+/* pprof prints its texts on a terminal as they are. */
+static int64_t put_text(struct writer *writer, const char *text)
+{
+	uint64_t index = text && *text ? find(writer->texts, text) : 0;
+
+	if (index || !text || !*text)
+		return (int64_t)index;
+
+	g_autofree char *plain = plain_text(text);
+
+	put_one(writer, texts, plain);
+	return (int64_t)add(writer->texts, g_strdup(text));
+}
+
+/* It says that all names are known, or pprof would look for them in a file that may be another. */
+static uint64_t put_mapping(struct writer *writer, const char *path)
+{
+	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
+
+	mapping.id = path ? find(writer->mappings, path) : 0;
+	if (mapping.id || !path)
+		return mapping.id;
+	mapping.id = add(writer->mappings, (void *)path);
+	mapping.end = MAPPING_END;
+	mapping.path = put_text(writer, path);
+	mapping.has_functions = mapping.has_files = mapping.has_lines = mapping.has_inlined = true;
+	put_one(writer, mappings, &mapping);
+	return mapping.id;
+}
+
+static uint64_t put_function(struct writer *writer, const Frame *frame)
+{
+	Pprof__Function function = PPROF__FUNCTION__INIT;
+	g_autoptr(GString) name = g_string_new(NULL);
+
+	frame_append_name(frame, name);
+	function.name = put_text(writer, name->str);
+	function.signature = put_text(writer, frame->place.signature);
+	function.file = put_text(writer, frame->place.file);
+
+	int64_t texts[] = { function.name, function.signature, function.file };
+	g_autoptr(GBytes) key = g_bytes_new(texts, sizeof texts);
+
+	function.id = find(writer->functions, key);
+	if (!function.id) {
+		function.id = add(writer->functions, g_bytes_ref(key));
+		put_one(writer, functions, &function);
+	}
+	return function.id;
+}
+
+/* All @frames but the last were inlined. */
+static uint64_t put_location(struct writer *writer, const Frame *const *frames, size_t count)
+{
+	g_autoptr(GBytes) key = g_bytes_new_static(frames, count * sizeof *frames);
+	Pprof__Location location = PPROF__LOCATION__INIT;
+
+	location.id = find(writer->locations, key);
+	if (location.id)
+		return location.id;
+
+	g_autofree Pprof__Line *lines = g_new(Pprof__Line, count);
+	g_autofree Pprof__Line **pointers = g_new(Pprof__Line *, count);
+
+	for (size_t i = 0; i < count; i++) {
+		pprof__line__init(&lines[i]);
+		lines[i].function = put_function(writer, frames[i]);
+		lines[i].line = frames[i]->place.line;
+		pointers[i] = &lines[i];
+	}
+	location.id = add(writer->locations, g_bytes_new(frames, count * sizeof *frames));
+	location.mapping = put_mapping(writer, frames[0]->module);
+	location.address = frames[0]->address;
+	location.lines = pointers;
+	location.n_lines = count;
+	put_one(writer, locations, &location);
+	return location.id;
+}
+
+static void put_sample(const Stack *stack, uint64_t value, void *data)
+{
+	struct writer *writer = data;
+	Pprof__Sample sample = PPROF__SAMPLE__INIT;
+	g_autofree uint64_t *locations = g_new(uint64_t, stack->depth + 1);
+	int64_t values[METRICS] = { 0 };
+
+	if (!value)
+		return;
+	for (size_t first = 0, last = 0; last < stack->depth; last++) {
+		if (stack->frames[last]->place.inlined && last + 1 < stack->depth)
+			continue;
+		locations[sample.n_locations++] =
+			put_location(writer, stack->frames + first, last + 1 - first);
+		first = last + 1;
+	}
+	if (stack->truncated)
+		locations[sample.n_locations++] = put_location(writer, &writer->truncated, 1);
+	values[writer->column] = (int64_t)MIN(value, INT64_MAX);
+	sample.locations = locations;
+	sample.values = values;
+	sample.n_values = writer->columns;
+	put_one(writer, samples, &sample);
+}
+
+static void put_column(struct writer *writer, const Profile *profile, Metric metric)
+{
+	static const char *const units[] = {
+		[UNIT_NS] = "nanoseconds", [UNIT_BYTES] = "bytes", [UNIT_COUNT] = "count"
+	};
+	const MetricInfo *info = metric_info(metric);
+	Pprof__Column column = PPROF__COLUMN__INIT;
+
+	column.name = put_text(writer, info->name);
+	column.unit = put_text(writer, units[info->unit]);
+	put_one(writer, columns, &column);
+	if (profile->coverage[metric] == COVERAGE_SAMPLED) {
+		g_autofree char *remark =
+			g_strdup_printf("%s is estimated from samples", info->name);
+
+		put_one(writer, comments, put_text(writer, remark));
+	}
+	metric_visit(profile, metric, put_sample, writer);
+}
+
+static void put_summary(struct writer *writer, const Profile *profile, Metric preferred)
+{
+	Pprof__Profile summary = PPROF__PROFILE__INIT;
+
+	for (unsigned i = 0; i < profile->notes->len; i++)
+		put_one(writer, comments,
+			put_text(writer, ((const Note *)profile->notes->pdata[i])->message));
+	summary.began_ns = profile->began_ns;
+	summary.duration_ns = (int64_t)profile_duration_ns(profile);
+	summary.default_column = put_text(writer, metric_info(preferred)->name);
+	put(writer, &summary);
+}
+
+static GHashTable *new_table_by_bytes(void)
+{
+	return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+				     NULL);
+}
+
+void export_pprof(const Profile *profile, const Metric *metrics, size_t count, FILE *stream)
+{
+	g_autoptr(GByteArray) packed = g_byte_array_new();
+	g_autoptr(GHashTable) texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) mappings = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) functions = new_table_by_bytes();
+	g_autoptr(GHashTable) locations = new_table_by_bytes();
+	struct writer writer = {
+		.stream = stream,
+		.packed = packed,
+		.texts = texts,
+		.mappings = mappings,
+		.functions = functions,
+		.locations = locations,
+		.truncated = stacks_label(profile->stacks, "[truncated]")->frames[0],
+		.columns = count,
+	};
+	size_t preferred = 0;
+
+	if (deflateInit2(&writer.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
+			 GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+		g_error("zlib is out of memory");
+	put_one(&writer, texts, "");
+	for (; writer.column < count; writer.column++)
+		put_column(&writer, profile, metrics[writer.column]);
+	while (preferred < count && !metric_total(profile, metrics[preferred]))
+		preferred++;
+	put_summary(&writer, profile, metrics[preferred < count ? preferred : 0]);
+	compress_packed(&writer, Z_FINISH);
+	deflateEnd(&writer.gzip);
+}

@@ -1,0 +1,7 @@
+/* For `go tool pprof` and whatever else reads its format. */
+#pragma once
+
+#include "analysis/export/export.h"
+
+/* One column for each of the @count metrics. The first with anything in it is the default. */
+void export_pprof(const Profile *profile, const Metric *metrics, size_t count, FILE *stream);

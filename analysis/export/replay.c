@@ -1,0 +1,273 @@
+#include "analysis/export/replay.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "analysis/export/pen.h"
+#include "analysis/export/plain.h"
+#include "weft/clock.h"
+
+#define PART_SIZE (1 << 20)
+
+/* What is kept while it is not known whether the trace has calls at all. */
+#define PRELUDE_SIZE_MAX (16 << 20)
+
+/* Beyond this a line states its depth, or deep recursion would print gigabytes of spaces. */
+#define INDENTED_MAX 40
+
+#define TIME_WIDTH 12
+#define DURATION_WIDTH 10
+
+/* One thread's lines in this part. */
+struct section {
+	ThreadKey key;
+	ThreadName name;
+	GString *lines;
+};
+
+struct Replay {
+	Listener listener;
+	ReplaySummary summary;
+	Pen pen;
+	Sieve *sieve;
+	GHashTable *sections;
+	GPtrArray *order;      /* The same, as they appeared. */
+	GHashTable *functions; /* Plain texts, by frame. */
+	GHashTable *places;    /* By stack. */
+	GHashTable *locks;     /* By name, which is interned. */
+	size_t size;
+	uint64_t lines; /* In this part. */
+};
+
+static void free_section(void *section)
+{
+	g_string_free(((struct section *)section)->lines, true);
+	g_free(section);
+}
+
+static struct section *get_section(Replay *replay, const Moment *moment)
+{
+	ThreadKey key = { moment->process, moment->thread.tid };
+	struct section *section = g_hash_table_lookup(replay->sections, &key);
+
+	if (!section) {
+		section = g_new(struct section, 1);
+		*section = (struct section){ key, moment->thread, g_string_new(NULL) };
+		g_hash_table_add(replay->sections, section);
+		g_ptr_array_add(replay->order, section);
+	}
+	if (moment->thread.name[0])
+		section->name = moment->thread;
+	return section;
+}
+
+static void append_thread(GString *text, const ThreadName *thread)
+{
+	g_autofree char *name = plain_text(thread->name);
+
+	if (thread->tid > 0)
+		g_string_append_printf(text, "thread %d%s%s", thread->tid, *name ? " " : "", name);
+	else
+		g_string_append(text, "unknown thread");
+}
+
+static void write_section(const Pen *pen, const struct section *section, bool first)
+{
+	const Process *process = section->key.process;
+	g_autoptr(GString) heading = g_string_new(NULL);
+
+	append_thread(heading, &section->name);
+	if (!first)
+		pen_end_line(pen);
+	pen_print(pen, INK_BOLD, "%*s%*s  %s", TIME_WIDTH, "time", DURATION_WIDTH, "duration",
+		  heading->str);
+	if (process->pid)
+		pen_print(pen, INK_PLAIN, ", process %d %.*s", process->pid,
+			  (int)strcspn(process->command, " "), process->command);
+	pen_end_line(pen);
+	fwrite(section->lines->str, 1, section->lines->len, pen->stream);
+}
+
+static bool may_write(const Replay *replay)
+{
+	return replay->summary.has_calls || !(replay->listener.kinds & MOMENT_BIT(MOMENT_ENTER));
+}
+
+static void end_part(Replay *replay)
+{
+	ReplaySummary *summary = &replay->summary;
+
+	for (unsigned i = 0; may_write(replay) && i < replay->order->len; i++)
+		write_section(&replay->pen, replay->order->pdata[i], i == 0 && !summary->lines);
+	*(may_write(replay) ? &summary->lines : &summary->lines_dropped) += replay->lines;
+	g_ptr_array_set_size(replay->order, 0);
+	g_hash_table_remove_all(replay->sections);
+	replay->size = replay->lines = 0;
+}
+
+/* Takes @text. */
+static const char *remember(GHashTable *table, const void *key, GString *text)
+{
+	char *plain = plain_text(text->str);
+
+	g_string_free(text, true);
+	g_hash_table_insert(table, (void *)key, plain);
+	return plain;
+}
+
+static const char *name_function(Replay *replay, const Frame *frame)
+{
+	const char *name = g_hash_table_lookup(replay->functions, frame);
+
+	if (name)
+		return name;
+
+	GString *text = g_string_new(NULL);
+
+	frame_append_name(frame, text);
+	return remember(replay->functions, frame, text);
+}
+
+static const char *name_place(Replay *replay, const Stack *stack)
+{
+	const char *name = g_hash_table_lookup(replay->places, stack);
+
+	if (name)
+		return name;
+
+	GString *text = g_string_new(NULL);
+
+	frame_append_place(stack->frames[stack_first_own(stack)], text);
+	return remember(replay->places, stack, text);
+}
+
+static const char *name_lock(Replay *replay, const char *lock)
+{
+	const char *name = g_hash_table_lookup(replay->locks, lock);
+
+	return name ? name : remember(replay->locks, lock, g_string_new(lock));
+}
+
+static void append_columns(GString *line, const Moment *moment, unsigned depth, bool whole)
+{
+	uint64_t time = moment->time_ns - (whole ? moment->duration_ns : 0) - moment->zero_ns;
+	bool lasts = moment->kind == MOMENT_EXIT || moment->kind == MOMENT_WAIT;
+	g_autofree char *duration = lasts ? pen_duration(moment->duration_ns) : NULL;
+	char columns[128 + 2 * INDENTED_MAX];
+
+	/* Another host's clock may be behind. */
+	if ((int64_t)time < 0)
+		time = 0;
+	snprintf(columns, sizeof columns, "%*" PRIu64 ".%06u%*s  %*s", TIME_WIDTH - 7,
+		 (uint64_t)(time / NS_PER_S), (unsigned)(time % NS_PER_S / NS_PER_US),
+		 DURATION_WIDTH, lasts ? duration : "", 2 * (int)MIN(depth, INDENTED_MAX), "");
+	g_string_append(line, columns);
+	if (depth >= INDENTED_MAX)
+		g_string_append_printf(line, "[%u] ", depth + 1);
+}
+
+static void append_call(Replay *replay, GString *line, const Moment *moment, bool whole)
+{
+	bool closes = moment->kind == MOMENT_EXIT && !whole;
+
+	g_string_append(line, closes ? "} " : "");
+	g_string_append(line, name_function(replay, moment->frame));
+	g_string_append(line, moment->kind == MOMENT_ENTER ? " {" : "");
+	g_string_append(line, moment->unfinished ? " (unfinished)" : "");
+}
+
+static void append_wait(Replay *replay, GString *line, const Moment *wait)
+{
+	bool held = lock_kind_is_held(wait->lock_kind);
+
+	g_string_append_printf(line, "* wait %s %s in %s", wait->reader ? "to read" : "for",
+			       wait->lock_kind == LOCK_JOIN ? "a thread"
+							    : name_lock(replay, wait->lock),
+			       name_place(replay, wait->stack));
+	if (wait->lock_kind == LOCK_JOIN && wait->holder.tid > 0) {
+		append_thread(g_string_append(line, ", joining "), &wait->holder);
+	} else if (wait->holder.tid > 0 || wait->holder_stack) {
+		append_thread(g_string_append(line, held ? ", held by " : ", woken by "),
+			      &wait->holder);
+		if (wait->holder_stack)
+			g_string_append_printf(line, " in %s",
+					       name_place(replay, wait->holder_stack));
+	}
+	g_string_append(line, wait->timed_out ? " (timed out)" : "");
+	g_string_append(line, wait->unfinished ? " (unfinished)" : "");
+}
+
+static void append_block(Replay *replay, GString *line, const Moment *moment)
+{
+	g_string_append_printf(line, "%s %" PRIu64 " byte%s at 0x%" PRIx64,
+			       moment->kind == MOMENT_FREE ? "- free" : "+ allocate", moment->size,
+			       pen_plural(moment->size), moment->address);
+	if (moment->stack)
+		g_string_append_printf(line, " %s %s", moment->kind == MOMENT_FREE ? "from" : "in",
+				       name_place(replay, moment->stack));
+}
+
+static void add_line(const Moment *moment, unsigned depth, bool whole, void *data)
+{
+	Replay *replay = data;
+	GString *lines = get_section(replay, moment)->lines;
+	size_t start = lines->len;
+
+	append_columns(lines, moment, depth, whole);
+	if (moment->kind == MOMENT_WAIT)
+		append_wait(replay, lines, moment);
+	else if (moment->frame)
+		append_call(replay, lines, moment, whole);
+	else
+		append_block(replay, lines, moment);
+	g_string_append_c(lines, '\n');
+	replay->lines++;
+	replay->size += lines->len - start;
+	if (replay->size >= (may_write(replay) ? PART_SIZE : PRELUDE_SIZE_MAX))
+		end_part(replay);
+}
+
+static void hear(const Moment *moment, void *replay)
+{
+	sieve_add(((Replay *)replay)->sieve, moment);
+}
+
+Replay *replay_new(unsigned kinds, const Mesh *mesh, const TextStyle *style, FILE *stream)
+{
+	Replay *replay = g_new(Replay, 1);
+
+	*replay = (Replay){
+		.listener = { kinds & ~MOMENT_BIT(MOMENT_HOLD), hear, replay,
+			      &replay->summary.has_calls },
+		.pen = { stream, style },
+		.sieve = sieve_new(mesh, add_line, replay),
+		.sections = thread_table_new(free_section),
+		.order = g_ptr_array_new(),
+		.functions = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.places = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.locks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+	};
+	return replay;
+}
+
+void replay_free(Replay *replay)
+{
+	g_hash_table_unref(replay->locks);
+	g_hash_table_unref(replay->places);
+	g_hash_table_unref(replay->functions);
+	g_ptr_array_unref(replay->order);
+	g_hash_table_unref(replay->sections);
+	sieve_free(replay->sieve);
+	g_free(replay);
+}
+
+const Listener *replay_listener(const Replay *replay)
+{
+	return &replay->listener;
+}
+
+ReplaySummary replay_finish(Replay *replay)
+{
+	end_part(replay);
+	return replay->summary;
+}

@@ -1,0 +1,35 @@
+/*
+ * Thins the journal's moments by depth, duration and function. An entry is held back until its call
+ * is known to pass, or something inside it has, so a call with nothing in it comes as one piece.
+ */
+#pragma once
+
+#include "analysis/journal/journal.h"
+
+typedef struct Sieve Sieve;
+
+/* All zeroes passes everything. */
+typedef struct {
+	unsigned depth;           /* Of calls. What happens in deeper ones still passes. */
+	uint64_t min_duration_ns; /* Allocations and frees take no time. */
+	const char *function; /* Only its calls, which count as outermost, and what is in them. */
+} Mesh;
+
+/* @depth counts the calls around it that have passed. An exit that is @whole had no entry pass. */
+typedef void SieveReader(const Moment *moment, unsigned depth, bool whole, void *data);
+
+Sieve *sieve_new(const Mesh *mesh, SieveReader *read, void *data);
+void sieve_free(Sieve *sieve);
+
+void sieve_add(Sieve *sieve, const Moment *moment);
+
+/* How many calls were left out only for their depth. */
+uint64_t sieve_too_deep(const Sieve *sieve);
+
+/* For tables of threads, whose values begin with their keys. */
+typedef struct {
+	const Process *process;
+	int32_t tid;
+} ThreadKey;
+
+GHashTable *thread_table_new(GDestroyNotify free_value);

@@ -1,0 +1,39 @@
+/* The options that thin a timeline, for the replay and for Perfetto. */
+#pragma once
+
+#include "analysis/journal/sieve.h"
+#include "cli/quantity.h"
+
+typedef struct {
+	char *depth;
+	char *min_duration;
+} MeshOptions;
+
+/* clang-format off */
+#define MESH_OPTIONS(options) \
+	{ "depth", 0, 0, G_OPTION_ARG_FILENAME, &(options)->depth, \
+	  "Only this many levels of calls", "N" }, \
+	{ "min-duration", 0, 0, G_OPTION_ARG_FILENAME, &(options)->min_duration, \
+	  "Only what took at least this long, such as 10us", "TIME" }
+/* clang-format on */
+
+static inline bool mesh_options_read(const MeshOptions *options, Mesh *mesh, GError **error)
+{
+	guint64 depth = 0;
+
+	if (options->depth &&
+	    !g_ascii_string_to_unsigned(options->depth, 10, 1, G_MAXUINT, &depth, NULL))
+		return fail_as(error, ERROR_USAGE,
+			       "--depth takes a number of levels from 1, not '%s'", options->depth);
+	mesh->depth = depth;
+	return quantity_parse_time("--min-duration", options->min_duration, &mesh->min_duration_ns,
+				   error);
+}
+
+static inline void mesh_options_clear(MeshOptions *options)
+{
+	g_free(options->depth);
+	g_free(options->min_duration);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MeshOptions, mesh_options_clear)
