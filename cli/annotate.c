@@ -1,6 +1,198 @@
-#include "cli/command.h"
+/* weft annotate: a source file, with what each line cost. */
+#include "analysis/export/plain.h"
+#include "analysis/source/listing.h"
+#include "analysis/source/source-path.h"
+#include "cli/input.h"
+
+static const struct command_help help = {
+	.operands = "[SOURCE-FILE]",
+	.summary =
+		"Print a source file with the cost of each line, including that of all the code that\n"
+		"the line called or inlined. With no file, list the files that have a cost.\n\n"
+		"Metrics, of which the default is the first with a cost in the file:\n"
+		"  cpu, call-time, lock-wait, lock-blame, alloc-bytes, alloc-count, peak-bytes,\n"
+		"  live-bytes, call-count",
+	.examples = "Examples:\n"
+		    "  weft annotate parser.c\n"
+		    "  weft annotate --metric=alloc-count --context=2 src/parser.c\n"
+		    "  weft annotate --source-map=/build/app=. src/parser.c\n",
+};
+
+/* What had to be asked for when recording comes before what is recorded anyway. */
+static const Metric by_preference[] = {
+	METRIC_CPU,        METRIC_CALL_TIME,   METRIC_LOCK_WAIT,
+	METRIC_LOCK_BLAME, METRIC_ALLOC_BYTES, METRIC_ALLOC_COUNT,
+	METRIC_PEAK_BYTES, METRIC_LIVE_BYTES,  METRIC_CALL_COUNT,
+};
+
+G_STATIC_ASSERT(G_N_ELEMENTS(by_preference) == METRICS);
+
+struct request {
+	const char *typed;
+	int metric; /* Negative for any. */
+	char **maps;
+	int context;
+	gboolean force;
+	gboolean json;
+};
+
+/* Returns the costs of each metric in question, the preferred first. */
+static GPtrArray *count_costs(const Profile *profile, int metric)
+{
+	GPtrArray *all = g_ptr_array_new_with_free_func((GDestroyNotify)line_costs_free);
+
+	for (size_t i = 0; i < METRICS; i++) {
+		if (metric < 0 || metric == (int)by_preference[i])
+			g_ptr_array_add(all, line_costs_new(profile, by_preference[i]));
+	}
+	return all;
+}
+
+static GPtrArray *list_paths(const GPtrArray *all)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+	GPtrArray *paths = g_ptr_array_new();
+
+	for (unsigned i = 0; i < all->len; i++) {
+		const GPtrArray *files = ((const LineCosts *)all->pdata[i])->files;
+
+		for (unsigned j = 0; j < files->len; j++) {
+			char *path = (char *)((const FileCosts *)files->pdata[j])->path;
+
+			if (g_hash_table_add(seen, path))
+				g_ptr_array_add(paths, path);
+		}
+	}
+	return paths;
+}
+
+static void say_plainly(const char *message)
+{
+	g_autofree char *plain = plain_text(message);
+
+	command_say("%s", plain);
+}
+
+static bool fail_for_no_cost(const Profile *profile, const struct request *request, GError **error)
+{
+	static const char *const causes[] = { "no-debug-info", "binary-missing", "binary-changed",
+					      NULL };
+	const char *what = request->metric < 0 ? "cost" : metric_info(request->metric)->name;
+
+	for (unsigned i = 0; i < profile->notes->len; i++) {
+		const Note *note = profile->notes->pdata[i];
+
+		if (g_strv_contains(causes, note->code))
+			say_plainly(note->message);
+	}
+	if (!request->typed)
+		return fail(error, "the trace has no %s on any source line", what);
+	return fail(error, "%s %s no %s in it; without a file, weft annotate lists those with any",
+		    request->typed,
+		    g_file_test(request->typed, G_FILE_TEST_EXISTS)
+			    ? "is there, but the trace has"
+			    : "is not here, and the trace has",
+		    what);
+}
+
+static void print(const Listing *listing, const struct request *request)
+{
+	TextStyle style = command_style();
+
+	if (request->json)
+		listing_print_json(listing, stdout);
+	else
+		listing_print(listing, &style, stdout);
+	/* So that a message comes last, where it is seen. */
+	fflush(stdout);
+}
+
+/* Without the right text, the costs are still shown by line and function. */
+static bool print_source(Listing *listing, const char *path, const struct request *request,
+			 GError **error)
+{
+	g_autoptr(SourceText) text = source_text_read(listing->file, path);
+	g_autofree char *trouble = text->trouble ? plain_text(text->trouble) : NULL;
+	bool withheld = text->state == SOURCE_CHANGED && !request->force;
+
+	if (withheld)
+		g_ptr_array_set_size(text->lines, 0);
+	listing->text = text;
+	print(listing, request);
+	listing->text = NULL;
+	if (text->state == SOURCE_MISSING)
+		return fail(error, "%s; if it is elsewhere, say where with --source-map=OLD=NEW",
+			    trouble);
+	if (withheld)
+		return fail(error, "%s; rebuild and record again, or show it anyway with --force",
+			    trouble);
+	if (trouble)
+		command_say("%s", trouble);
+	return true;
+}
+
+static bool annotate(const Profile *profile, const struct request *request, GError **error)
+{
+	g_autoptr(GPtrArray) all = count_costs(profile, request->metric);
+	g_autoptr(GPtrArray) paths = list_paths(all);
+	g_autofree char *readable = NULL;
+	const char *path = request->typed ? source_path_find(request->typed, paths, request->maps,
+							     &readable, error)
+					  : NULL;
+
+	if (*error)
+		return false;
+	for (unsigned i = 0; i < all->len; i++) {
+		Listing listing = { profile, all->pdata[i], .context = request->context };
+
+		listing.file = path ? line_costs_of(listing.costs, path) : NULL;
+		if (listing.file)
+			return print_source(&listing, readable, request, error);
+		if (!request->typed && listing.costs->files->len) {
+			print(&listing, request);
+			return true;
+		}
+	}
+	return fail_for_no_cost(profile, request, error);
+}
 
 int command_annotate(char **argv, GError **error)
 {
-	return fail(error, "%s is not written yet", argv[0]);
+	g_auto(Input) input = { 0 };
+	g_autofree char *metric = NULL;
+	g_auto(GStrv) maps = NULL;
+	struct request request = { .metric = -1, .context = -1 };
+	const GOptionEntry options[] = {
+		{ "metric", 0, 0, G_OPTION_ARG_STRING, &metric, "What to count", "METRIC" },
+		{ "context", 0, 0, G_OPTION_ARG_INT, &request.context,
+		  "Show only the lines with a cost, and this many around each", "N" },
+		{ "source-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &maps,
+		  "Sources built under OLD are now under NEW; may be repeated", "OLD=NEW" },
+		{ "force", 0, 0, G_OPTION_ARG_NONE, &request.force,
+		  "Show the text even if it has changed since the build", NULL },
+		{ "json", 0, 0, G_OPTION_ARG_NONE, &request.json, "Write JSON", NULL },
+		INPUT_OPTIONS(&input),
+		G_OPTION_ENTRY_NULL,
+	};
+	g_auto(GStrv) operands = command_parse(argv, &help, options, error);
+
+	if (!operands || (operands[0] && !command_refuse_operands(operands + 1, error)) ||
+	    !source_path_check_maps(maps, error))
+		return 0;
+	if (operands[0] && g_file_test(operands[0], G_FILE_TEST_IS_DIR))
+		return fail_as(error, ERROR_USAGE,
+			       "%s is a folder, not a source file; a trace is named with -i",
+			       operands[0]);
+	request.typed = operands[0];
+	request.maps = maps;
+	if (metric)
+		request.metric = command_choose("--metric", metric, metric_names(), error);
+
+	g_autoptr(Profile) profile = *error ? NULL : input_load(&input, error);
+
+	if (profile && (!metric || input_has_metric(profile, request.metric, error))) {
+		input_say_losses(profile);
+		annotate(profile, &request, error);
+	}
+	return 0;
 }

@@ -1,0 +1,135 @@
+#include "analysis/source/line-costs.h"
+
+#include <string.h>
+
+/* Each of these starts with what it stands for, and remembers the last stack that it was given. */
+struct line {
+	LineCost cost;
+	uint64_t visit;
+};
+
+struct file {
+	FileCosts costs;
+	uint64_t visit;
+	GHashTable *lines;
+};
+
+struct count {
+	LineCosts *costs;
+	GHashTable *files;
+	uint64_t visit;
+};
+
+static void free_file(void *pointer)
+{
+	struct file *file = pointer;
+
+	g_hash_table_unref(file->lines);
+	g_ptr_array_unref(file->costs.lines);
+	g_free(file);
+}
+
+static struct file *get_file(struct count *count, const Frame *frame)
+{
+	struct file *file = g_hash_table_lookup(count->files, frame->place.file);
+
+	if (file)
+		return file;
+	file = g_new0(struct file, 1);
+	file->costs = (FileCosts){ .path = frame->place.file,
+				   .frame = frame,
+				   .plumbing = true,
+				   .lines = g_ptr_array_new_with_free_func(g_free) };
+	file->lines = g_hash_table_new(NULL, NULL);
+	g_hash_table_insert(count->files, (char *)frame->place.file, file);
+	g_ptr_array_add(count->costs->files, file);
+	return file;
+}
+
+static struct line *get_line(struct file *file, const CodePlace *place)
+{
+	struct line *line = g_hash_table_lookup(file->lines, GUINT_TO_POINTER(place->line));
+
+	if (line)
+		return line;
+	line = g_new0(struct line, 1);
+	line->cost = (LineCost){ .line = place->line, .function = place->function };
+	g_hash_table_insert(file->lines, GUINT_TO_POINTER(place->line), line);
+	g_ptr_array_add(file->costs.lines, line);
+	return line;
+}
+
+static void add(const Stack *stack, uint64_t value, void *data)
+{
+	struct count *count = data;
+
+	count->visit++;
+	count->costs->total += value;
+	for (size_t i = 0; value && i < stack->depth; i++) {
+		const Frame *frame = stack->frames[i];
+
+		if (!frame->place.file)
+			continue;
+
+		struct file *file = get_file(count, frame);
+		struct line *line = get_line(file, &frame->place);
+
+		file->costs.plumbing &=
+			frame->plumbing || g_str_has_prefix(frame->place.file, "/usr/include/");
+		if (file->visit != count->visit) {
+			file->costs.total += value;
+			line->cost.self += value;
+		}
+		if (line->visit != count->visit)
+			line->cost.inclusive += value;
+		file->visit = line->visit = count->visit;
+	}
+}
+
+static int compare_files(const void *first, const void *second)
+{
+	const FileCosts *a = *(const FileCosts *const *)first;
+	const FileCosts *b = *(const FileCosts *const *)second;
+
+	if (a->plumbing != b->plumbing)
+		return a->plumbing - b->plumbing;
+	return a->total == b->total ? strcmp(a->path, b->path) : a->total < b->total ? 1 : -1;
+}
+
+static int compare_lines(const void *first, const void *second)
+{
+	const LineCost *a = *(const LineCost *const *)first;
+	const LineCost *b = *(const LineCost *const *)second;
+
+	return (a->line > b->line) - (a->line < b->line);
+}
+
+LineCosts *line_costs_new(const Profile *profile, Metric metric)
+{
+	g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
+	LineCosts *costs = g_new(LineCosts, 1);
+
+	*costs = (LineCosts){ metric, 0, g_ptr_array_new_with_free_func(free_file) };
+	metric_visit(profile, metric, add, &(struct count){ costs, files, 0 });
+	g_ptr_array_sort(costs->files, compare_files);
+	for (unsigned i = 0; i < costs->files->len; i++)
+		g_ptr_array_sort(((FileCosts *)costs->files->pdata[i])->lines, compare_lines);
+	return costs;
+}
+
+void line_costs_free(LineCosts *costs)
+{
+	g_ptr_array_unref(costs->files);
+	g_free(costs);
+}
+
+const FileCosts *line_costs_of(const LineCosts *costs, const char *path)
+{
+	for (unsigned i = 0; i < costs->files->len; i++) {
+		const FileCosts *file = costs->files->pdata[i];
+
+		if (g_str_equal(file->path, path))
+			return file;
+	}
+	return NULL;
+}

@@ -1,0 +1,210 @@
+#include "analysis/source/listing.h"
+
+#include "analysis/export/json-put.h"
+#include "analysis/export/pen.h"
+
+#define JSON_VERSION 1
+#define HOTTEST_SHOWN 5
+#define HOT_PERCENT 10
+
+static double percent(const Listing *listing, uint64_t value)
+{
+	return 100.0 * (double)value / (double)listing->costs->total;
+}
+
+static char *amount(const Listing *listing, uint64_t value)
+{
+	return value ? pen_amount(value, metric_info(listing->costs->metric)->unit) : g_strdup("");
+}
+
+static char *share(const Listing *listing, uint64_t value)
+{
+	if (percent(listing, value) < 0.05)
+		return g_strdup("<0.1%");
+	return g_strdup_printf("%.1f%%", percent(listing, value));
+}
+
+static bool is_estimate(const Listing *listing)
+{
+	return listing->profile->coverage[listing->costs->metric] == COVERAGE_SAMPLED;
+}
+
+static void print_metric(const Pen *pen, const Listing *listing)
+{
+	const MetricInfo *info = metric_info(listing->costs->metric);
+	g_autofree char *total = pen_amount(listing->costs->total, info->unit);
+
+	pen_print(pen, INK_BOLD, "%s", info->name);
+	pen_print(pen, INK_PLAIN, "   %s in all%s", total,
+		  is_estimate(listing) ? ", estimated from samples" : "");
+	pen_end_line(pen);
+}
+
+static void print_files(const Pen *pen, const Listing *listing)
+{
+	static const char *const headings[] = { "FILE", "inclusive", "share" };
+	PenTable *table = pen_table_new(pen, headings, G_N_ELEMENTS(headings));
+
+	for (unsigned i = 0; i < listing->costs->files->len; i++) {
+		const FileCosts *file = listing->costs->files->pdata[i];
+		char *cells[] = { g_strdup(file->path), amount(listing, file->total),
+				  share(listing, file->total) };
+
+		pen_table_add(table, cells, G_N_ELEMENTS(cells));
+	}
+	pen_table_print(table);
+}
+
+static int compare_self(const void *first, const void *second)
+{
+	const LineCost *a = *(const LineCost *const *)first;
+	const LineCost *b = *(const LineCost *const *)second;
+
+	return (a->self < b->self) - (a->self > b->self);
+}
+
+static void print_file(const Pen *pen, const Listing *listing)
+{
+	g_autoptr(GPtrArray) lines = g_ptr_array_new();
+	g_autofree char *total = amount(listing, listing->file->total);
+	g_autofree char *part = share(listing, listing->file->total);
+	const char *label = "   costliest lines: ";
+
+	pen_print(pen, INK_BOLD, "%s", listing->text->path);
+	pen_print(pen, INK_PLAIN, "   %s (%s)", total, part);
+	g_ptr_array_extend(lines, listing->file->lines, NULL, NULL);
+	g_ptr_array_sort(lines, compare_self);
+	for (unsigned i = 0; i < MIN(lines->len, HOTTEST_SHOWN); i++) {
+		const LineCost *cost = lines->pdata[i];
+
+		if (cost->self && cost->line) {
+			pen_print(pen, INK_PLAIN, "%s%u", label, cost->line);
+			label = ", ";
+		}
+	}
+	pen_end_line(pen);
+	pen_heading(pen, INK_BOLD, "%6s %11s %11s %6s", "share", "inclusive", "self", "line");
+}
+
+/* @cost may be NULL. */
+static void print_line(const Pen *pen, const Listing *listing, const LineCost *cost,
+		       unsigned number, const char *text)
+{
+	g_autofree char *part = cost ? share(listing, cost->inclusive) : g_strdup("");
+	g_autofree char *inclusive = amount(listing, cost ? cost->inclusive : 0);
+	g_autofree char *self = amount(listing, cost ? cost->self : 0);
+	bool hot = cost && percent(listing, cost->self) >= HOT_PERCENT;
+
+	pen_print(pen, hot ? INK_ALARM : INK_PLAIN, "%6s %11s %11s", part, inclusive, self);
+	pen_print(pen, INK_DIM, " %6u", number);
+	pen_print(pen, hot ? INK_BOLD : INK_PLAIN, "%s%s", *text ? "  " : "", text);
+	pen_end_line(pen);
+}
+
+static const char *text_of(const Listing *listing, unsigned number)
+{
+	const GPtrArray *lines = listing->text->lines;
+
+	return number >= 1 && number <= lines->len ? lines->pdata[number - 1] : NULL;
+}
+
+/* The lines between two that have a cost. Either may be 0, for that end of the file. */
+static void print_between(const Pen *pen, const Listing *listing, unsigned above, unsigned below)
+{
+	unsigned context = (unsigned)listing->context;
+	bool skipping = false;
+
+	for (unsigned number = above + 1; number != below && text_of(listing, number); number++) {
+		bool shown = listing->context < 0 || (above && number - above <= context) ||
+			     (below && below - number <= context);
+
+		if (shown) {
+			print_line(pen, listing, NULL, number, text_of(listing, number));
+		} else if (!skipping && above && below) {
+			pen_print(pen, INK_DIM, "%37s", "...");
+			pen_end_line(pen);
+		}
+		skipping = !shown;
+	}
+}
+
+static void print_lines(const Pen *pen, const Listing *listing)
+{
+	unsigned above = 0;
+
+	for (unsigned i = 0; i < listing->file->lines->len; i++) {
+		const LineCost *cost = listing->file->lines->pdata[i];
+		const char *text = text_of(listing, cost->line);
+		g_autofree char *instead =
+			cost->line
+				? g_strdup_printf("(in %s)", cost->function ? cost->function : "?")
+				: g_strdup("(code to which the compiler gave no line)");
+
+		if (cost->line)
+			print_between(pen, listing, above, cost->line);
+		print_line(pen, listing, cost, cost->line, text ? text : instead);
+		above = cost->line;
+	}
+	print_between(pen, listing, above, 0);
+}
+
+void listing_print(const Listing *listing, const TextStyle *style, FILE *stream)
+{
+	Pen pen = { stream, style };
+
+	print_metric(&pen, listing);
+	if (listing->file) {
+		print_file(&pen, listing);
+		print_lines(&pen, listing);
+	} else {
+		print_files(&pen, listing);
+	}
+}
+
+static json_object *convert_file(const void *item)
+{
+	const FileCosts *file = item;
+	json_object *object = json_object_new_object();
+
+	put_text(object, "path", file->path);
+	put_number(object, "inclusive", file->total);
+	put_flag(object, "plumbing", file->plumbing);
+	return object;
+}
+
+static json_object *convert_source(const Listing *listing)
+{
+	json_object *object = convert_file(listing->file);
+	json_object *lines = json_object_new_array();
+	g_autofree char *read_from = g_utf8_make_valid(listing->text->path, -1);
+
+	for (unsigned i = 0; i < listing->file->lines->len; i++) {
+		const LineCost *cost = listing->file->lines->pdata[i];
+		json_object *line = json_object_new_object();
+
+		put_known(line, "line", cost->line);
+		put_text(line, "function", cost->function);
+		put_number(line, "inclusive", cost->inclusive);
+		put_number(line, "self", cost->self);
+		put_text(line, "text", text_of(listing, cost->line));
+		json_object_array_add(lines, line);
+	}
+	put_text(object, "read_from", read_from);
+	put_text(object, "state", source_state_name(listing->text->state));
+	put(object, "lines", lines);
+	return object;
+}
+
+void listing_print_json(const Listing *listing, FILE *stream)
+{
+	json_object *root = json_object_new_object();
+
+	put_number(root, "version", JSON_VERSION);
+	put_text(root, "metric", metric_info(listing->costs->metric)->name);
+	put_number(root, "total", listing->costs->total);
+	put_flag(root, "sampled", is_estimate(listing));
+	put_flag(root, "complete", profile_is_complete(listing->profile));
+	put_list(root, "files", listing->costs->files, convert_file);
+	put(root, "source", listing->file ? convert_source(listing) : NULL);
+	json_print(root, stream);
+}

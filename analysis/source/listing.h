@@ -1,0 +1,16 @@
+/* Writes a source file with the cost of each line, or the list of the files that have any. */
+#pragma once
+
+#include "analysis/export/export.h"
+#include "analysis/source/source-text.h"
+
+typedef struct {
+	const Profile *profile;
+	const LineCosts *costs;
+	const FileCosts *file;  /* NULL for the list of files. */
+	const SourceText *text; /* With no lines, the costs are shown beside their functions. */
+	int context;            /* The lines shown around each cost; negative for all. */
+} Listing;
+
+void listing_print(const Listing *listing, const TextStyle *style, FILE *stream);
+void listing_print_json(const Listing *listing, FILE *stream);

@@ -1,0 +1,223 @@
+#include "analysis/source/source-text.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "analysis/export/plain.h"
+#include "analysis/symbols/source-checksums.h"
+
+#define SOURCE_MIB_MAX 64
+#define TAB_WIDTH 8
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* The path comes from a binary that a trace names, so it may lead anywhere. */
+static GString *read_bytes(const char *path, GError **error)
+{
+	g_autofree char *bytes = NULL;
+	struct stat status;
+	size_t size = 0;
+	const char *trouble = NULL;
+
+	if (stat(path, &status) != 0)
+		trouble = g_strerror(errno);
+	else if (!S_ISREG(status.st_mode))
+		trouble = "it is not a regular file";
+	else if (status.st_size > SOURCE_MIB_MAX << 20)
+		trouble = "it is larger than " G_STRINGIFY(SOURCE_MIB_MAX) " MiB";
+	/* Files of /proc that block pass for regular, but have no size. */
+	else if (status.st_size && !g_file_get_contents(path, &bytes, &size, NULL))
+		trouble = g_strerror(errno);
+	if (!trouble)
+		return g_string_new_len(bytes, (gssize)size);
+	g_set_error_literal(error, WEFT_ERROR, ERROR_FAILED, trouble);
+	return NULL;
+}
+
+/* Compilers take CR LF, LF and a lone CR alike. */
+static GString *with_line_ends(const GString *bytes, const char *line_end)
+{
+	GString *result = g_string_sized_new(bytes->len);
+
+	for (size_t i = 0; i < bytes->len; i++) {
+		if (bytes->str[i] != '\r' && bytes->str[i] != '\n')
+			g_string_append_c(result, bytes->str[i]);
+		else if (bytes->str[i] == '\n' || bytes->str[i + 1] != '\n')
+			g_string_append(result, line_end);
+	}
+	return result;
+}
+
+static char *expand_tabs(const char *text)
+{
+	g_auto(GStrv) pieces = g_strsplit(text, "\t", -1);
+	GString *line = g_string_new(NULL);
+	size_t column = 0;
+
+	for (char **piece = pieces; *piece; piece++) {
+		g_autofree char *plain = plain_text(*piece);
+
+		g_string_append(line, plain);
+		for (const char *at = plain; *at; at = g_utf8_next_char(at)) {
+			gunichar character = g_utf8_get_char(at);
+
+			column += !g_unichar_iszerowidth(character) + g_unichar_iswide(character);
+		}
+		if (piece[1]) {
+			int blanks = TAB_WIDTH - (int)(column % TAB_WIDTH);
+
+			g_string_append_printf(line, "%*s", blanks, "");
+			column += blanks;
+		}
+	}
+	return g_string_free(line, false);
+}
+
+/* What is not UTF-8 is taken for Latin-1, in which every byte means something. */
+static char *decode_line(const char *bytes, size_t size)
+{
+	g_autoptr(GString) text = g_string_sized_new(size);
+	bool is_utf8 = g_utf8_validate_len(bytes, size, NULL);
+
+	for (size_t i = 0; i < size; i++) {
+		if (is_utf8)
+			g_string_append_c(text, bytes[i]);
+		else if (bytes[i])
+			g_string_append_unichar(text, (unsigned char)bytes[i]);
+		else
+			g_string_append(text, "\\x00");
+	}
+	return expand_tabs(text->str);
+}
+
+static void split(const GString *bytes, GPtrArray *lines)
+{
+	g_autoptr(GString) text = with_line_ends(bytes, "\n");
+	const char *end = text->str + text->len;
+	const char *at = text->str;
+
+	if (g_str_has_prefix(at, BYTE_ORDER_MARK))
+		at += strlen(BYTE_ORDER_MARK);
+	while (at < end) {
+		const char *line_end = memchr(at, '\n', end - at);
+		size_t size = (line_end ? line_end : end) - at;
+
+		g_ptr_array_add(lines, decode_line(at, size));
+		at += size + 1;
+	}
+}
+
+static bool is_among(const GString *bytes, GPtrArray *checksums)
+{
+	g_autofree char *checksum =
+		g_compute_checksum_for_data(G_CHECKSUM_MD5, (const guchar *)bytes->str, bytes->len);
+
+	return g_ptr_array_find_with_equal_func(checksums, checksum, g_str_equal, NULL);
+}
+
+/* A checkout may have other line ends than the one that was built. */
+static bool has_checksum(const GString *bytes, GPtrArray *checksums)
+{
+	g_autoptr(GString) with_lf = with_line_ends(bytes, "\n");
+	g_autoptr(GString) with_crlf = with_line_ends(bytes, "\r\n");
+
+	return is_among(bytes, checksums) || is_among(with_lf, checksums) ||
+	       is_among(with_crlf, checksums);
+}
+
+/* False also if either is missing. */
+static bool is_later(const char *path, const char *other_path)
+{
+	struct stat one, other;
+
+	if (stat(path, &one) != 0 || stat(other_path, &other) != 0)
+		return false;
+	if (one.st_mtim.tv_sec != other.st_mtim.tv_sec)
+		return one.st_mtim.tv_sec > other.st_mtim.tv_sec;
+	return one.st_mtim.tv_nsec > other.st_mtim.tv_nsec;
+}
+
+static void set_changed(SourceText *text, const char *module, const char *evidence)
+{
+	text->state = SOURCE_CHANGED;
+	text->trouble = g_strdup_printf("%s has changed since %s was built: %s", text->path, module,
+					evidence);
+}
+
+static void judge(SourceText *text, const GString *bytes, const FileCosts *file)
+{
+	const Frame *frame = file->frame;
+	const LineCost *last = file->lines->pdata[file->lines->len - 1];
+	const char *binary = binary_found_at(frame->binary);
+	g_autoptr(GPtrArray) checksums =
+		source_checksums(frame->binary, frame->address, file->path);
+
+	text->state = SOURCE_LIKELY;
+	if (checksums->len && has_checksum(bytes, checksums)) {
+		text->state = SOURCE_VERIFIED;
+	} else if (checksums->len) {
+		set_changed(text, frame->module, "its checksum differs");
+	} else if (last->line > text->lines->len) {
+		g_autofree char *evidence = g_strdup_printf("it has no line %u", last->line);
+
+		set_changed(text, frame->module, evidence);
+	} else if (!g_str_equal(text->path, file->path) && is_later(binary, file->path)) {
+		/* The original is still as it was built, so a copy can be held against it. */
+		if (!source_text_is_copy(text->path, file->path))
+			set_changed(text, frame->module, "it differs from the original");
+	} else if (is_later(text->path, binary)) {
+		text->state = SOURCE_NEWER;
+		text->trouble = g_strdup_printf(
+			"%s is newer than %s: if it has changed, costs may stand beside the wrong lines",
+			text->path, frame->module);
+	}
+}
+
+SourceText *source_text_read(const FileCosts *file, const char *path)
+{
+	SourceText *text = g_new0(SourceText, 1);
+	g_autoptr(GError) error = NULL;
+
+	text->path = g_strdup(path ? path : file->path);
+	text->lines = g_ptr_array_new_with_free_func(g_free);
+
+	g_autoptr(GString) bytes = read_bytes(text->path, &error);
+
+	if (bytes) {
+		split(bytes, text->lines);
+		judge(text, bytes, file);
+	} else {
+		text->state = SOURCE_MISSING;
+		text->trouble = g_strdup_printf("cannot read %s: %s", text->path, error->message);
+	}
+	return text;
+}
+
+void source_text_free(SourceText *text)
+{
+	g_ptr_array_unref(text->lines);
+	g_free(text->trouble);
+	g_free(text->path);
+	g_free(text);
+}
+
+const char *source_state_name(SourceState state)
+{
+	static const char *const names[] = {
+		[SOURCE_VERIFIED] = "verified", [SOURCE_LIKELY] = "likely",
+		[SOURCE_NEWER] = "newer",       [SOURCE_CHANGED] = "changed",
+		[SOURCE_MISSING] = "missing",
+	};
+
+	return names[state];
+}
+
+bool source_text_is_copy(const char *path, const char *other_path)
+{
+	g_autoptr(GString) one = read_bytes(path, NULL);
+	g_autoptr(GString) other = read_bytes(other_path, NULL);
+	g_autoptr(GString) lines = one ? with_line_ends(one, "\n") : NULL;
+	g_autoptr(GString) other_lines = other ? with_line_ends(other, "\n") : NULL;
+
+	return lines && other_lines && g_string_equal(lines, other_lines);
+}
