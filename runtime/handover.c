@@ -266,12 +266,17 @@ void handover_start_child(void)
 	errno = saved_errno;
 }
 
+__attribute__((weak, visibility("default"))) void __tsan_init(void);
+
 /* Linked with -z initfirst, this runs even before libc has set `environ`. */
 __attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
 	int saved_errno = errno;
 
 	weft_process.state = PROCESS_UNTRACED;
+	/* Until it has started, clang's ThreadSanitizer crashes in any call that it intercepts. */
+	if (__tsan_init)
+		__tsan_init();
 	if (read_environment(environment) && !inherited_a_sandbox() &&
 	    process_init(argc, argv, recording.clock) && (weft_runtime.arena = hand_over())) {
 		process_begin_image();

@@ -165,3 +165,11 @@ void thread_read_name(struct arena_thread *slot)
 	if (!weft_runtime.sandboxed)
 		prctl(PR_GET_NAME, slot->name);
 }
+
+void weft_thread_forget_name(int32_t tid)
+{
+	const struct arena_thread *slot = weft_process.image ? thread_find_slot(tid) : NULL;
+
+	if (slot)
+		CMM_STORE_SHARED(((struct arena_thread *)slot)->named_epoch, 0);
+}

@@ -76,6 +76,8 @@ static inline int32_t thread_id(void)
 /* Programs name their threads at any time, so look again once in each epoch. */
 void thread_read_name(struct arena_thread *slot);
 
+WEFT_SHARED void weft_thread_forget_name(int32_t tid);
+
 static inline void thread_refresh_name(struct arena_thread *slot)
 {
 	if (caa_unlikely(slot->named_epoch != CMM_LOAD_SHARED(weft_runtime.arena->epoch) + 1))

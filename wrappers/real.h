@@ -74,7 +74,8 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 	X(pthread_join) X(pthread_clockjoin_np) \
 	X(execve) X(execv) X(execvp) X(execvpe) X(execveat) X(fexecve) \
 	X(posix_spawn) X(posix_spawnp) X(system) X(popen) \
-	X(pthread_create) X(sigaction) X(sigaltstack) X(_Fork) X(dlclose) X(prctl) X(syscall)
+	X(pthread_create) X(pthread_setname_np) X(sigaction) X(sigaltstack) \
+	X(_Fork) X(dlclose) X(prctl) X(syscall)
 /* clang-format on */
 
 #pragma GCC diagnostic push

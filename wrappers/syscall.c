@@ -62,12 +62,24 @@ static long close_directly(int descriptor)
 	weft_descriptor_end_closing();
 	return result;
 }
+#else
+/* The child would be noticed at its first lock or allocation, and it may never get to one. */
+static long fork_sampled(long number, long flags, long c, long d, long e)
+{
+	long child = REAL(syscall)(number, flags, 0, c, d, e);
+
+	if (child == 0)
+		cpu_timer_enlist();
+	return child;
+}
 #endif
 
 int prctl_wrapper(int option, long a, long b, long c, long d)
 {
 	if (option == PR_SET_SECCOMP)
 		return enter_sandbox(SYS_prctl, option, a, b, c, d);
+	if (option == PR_SET_NAME)
+		weft_thread_forget_name(weft_thread.tid);
 	return REAL(prctl)(option, a, b, c, d);
 }
 
@@ -112,6 +124,17 @@ long syscall_wrapper(long number, long a, long b, long c, long d, long e, long f
 #ifdef SYS_dup2
 	case SYS_dup2:
 		return dup2(a, b);
+#endif
+#else
+	case SYS_clone:
+		if (weft_runtime.settings.cpu_hz && !(a & ~CSIGNAL) && !b)
+			return fork_sampled(number, a, c, d, e);
+		break;
+#ifdef SYS_fork
+	case SYS_fork:
+		if (weft_runtime.settings.cpu_hz)
+			return fork_sampled(number, 0, 0, 0, 0);
+		break;
 #endif
 #endif
 	}

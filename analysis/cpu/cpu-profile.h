@@ -6,6 +6,7 @@
 
 /* The innermost frame of the time that a thread spent working for weft. */
 #define LABEL_WEFT "[weft]"
+#define LABEL_VDSO "[vdso]"
 
 typedef struct {
 	const Stack *stack;

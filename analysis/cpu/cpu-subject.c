@@ -119,21 +119,30 @@ static void on_unsampled(const struct reading *reading)
 		thread->obstacle = MIN(event_number(reading->event, "obstacle"), CPU_OBSTACLES);
 }
 
+/* The kernel's code for reading clocks, which is in no file. */
+static bool is_vdso(const Binary *binary)
+{
+	return binary && g_str_equal(binary_path(binary), "linux-vdso.so.1");
+}
+
 static const Stack *name_place(Image *image, const struct place *place)
 {
 	Stacks *stacks = image->profile->stacks;
 	g_autoptr(GPtrArray) frames = g_ptr_array_new();
 	const Stack *callers = place->callers ? naming_stack(image, place->callers) : NULL;
+	Location location = image_locate(image, place->frame);
+	const char *label = !place->frame.address      ? LABEL_WEFT
+			    : is_vdso(location.binary) ? LABEL_VDSO
+						       : NULL;
 
-	if (place->frame.address) {
-		Location location = image_locate(image, place->frame);
-
+	if (label)
+		g_ptr_array_add(frames, (void *)stacks_label(stacks, label)->frames[0]);
+	else
 		stacks_expand(stacks, location.binary, location.address, frames);
-	} else {
-		g_ptr_array_add(frames, (void *)stacks_label(stacks, LABEL_WEFT)->frames[0]);
+	for (size_t i = 0; callers && i < callers->depth; i++) {
+		if (!is_vdso(callers->frames[i]->binary))
+			g_ptr_array_add(frames, (void *)callers->frames[i]);
 	}
-	for (size_t i = 0; callers && i < callers->depth; i++)
-		g_ptr_array_add(frames, (void *)callers->frames[i]);
 	return stacks_intern(stacks, frames, callers && callers->truncated);
 }
 

@@ -11,7 +11,8 @@
 #define THREADS_LISTED 8
 #define BACKTRACES_SHOWN 3
 #define FRAMES_SHOWN 24
-#define NAME_WIDTH_MAX 60
+#define ARGUMENTS_LENGTH_SHOWN 24
+#define ARGUMENTS_LENGTH_MAX 8192
 
 static char *share_of(uint64_t part, uint64_t whole)
 {
@@ -40,15 +41,47 @@ static void print_more(const Pen *pen, unsigned total, unsigned listed)
 	pen_end_line(pen);
 }
 
-/* One long template would push the figures of every row out of sight. */
-static char *title_of(const CpuFunction *function, unsigned rank, bool whole)
+/* The length of the template arguments that start at @name[at], or 0. */
+static size_t measure_arguments(const char *name, size_t at)
 {
-	bool cut = !whole && g_utf8_strlen(function->name, -1) > NAME_WIDTH_MAX;
-	g_autofree char *name = cut ? g_utf8_substring(function->name, 0, NAME_WIDTH_MAX - 3)
-				    : g_strdup(function->name);
+	unsigned depth = 0;
 
-	return g_strdup_printf("%-2u %s%s%s", rank, name, cut ? "..." : "",
-			       function->inlined ? " (inlined)" : "");
+	/* Rust's <T as Trait>::f says what it is in there, and operator< opens nothing. */
+	if (at == 0 || name[at] != '<' || name[at - 1] == '<' ||
+	    (at >= strlen("operator") &&
+	     g_str_has_prefix(name + at - strlen("operator"), "operator")))
+		return 0;
+	for (size_t end = at; name[end] && end - at < ARGUMENTS_LENGTH_MAX; end++) {
+		depth += (name[end] == '<') - (name[end] == '>');
+		if (depth == 0)
+			return end + 1 - at;
+	}
+	return 0;
+}
+
+/* A library's templates can fill lines, and are told apart by what follows their arguments. */
+static char *abbreviate(const Pen *pen, const char *name)
+{
+	GString *text = g_string_new(NULL);
+
+	for (size_t at = 0; name[at];) {
+		size_t length = pen->style->all_frames ? 0 : measure_arguments(name, at);
+
+		if (length > ARGUMENTS_LENGTH_SHOWN) {
+			g_string_append(text, "<...>");
+			at += length;
+		} else {
+			g_string_append_c(text, name[at++]);
+		}
+	}
+	return g_string_free(text, false);
+}
+
+static char *title_of(const Pen *pen, const CpuFunction *function, unsigned rank)
+{
+	g_autofree char *name = abbreviate(pen, function->name);
+
+	return g_strdup_printf("%-2u %s%s", rank, name, function->inlined ? " (inlined)" : "");
 }
 
 static char *home_of(const CpuFunction *function)
@@ -68,7 +101,7 @@ static void print_functions(const Pen *pen, const CpuProfile *cpu, const char *t
 	for (unsigned i = 0; i < MIN(count, listed); i++) {
 		const CpuFunction *function = rows->pdata[i];
 		char *cells[] = {
-			title_of(function, i + 1, false),
+			title_of(pen, function, i + 1),
 			home_of(function),
 			function->self_ns ? pen_duration(function->self_ns) : g_strdup("-"),
 			share_of(function->self_ns, cpu->cpu_ns),
@@ -146,33 +179,47 @@ static GPtrArray *merge_backtraces(const CpuFunction *function)
 }
 
 /* Here the libraries' frames are the point, so only those that start a thread are left out. */
-static void print_backtrace(const Pen *pen, const CpuFunction *function, const CpuStack *row)
+static void print_frames(const Pen *pen, const char *share, const CpuFunction *function,
+			 const Stack *stack, const char *remark)
 {
 	TextStyle style = *pen->style;
-	size_t depth = style.all_frames ? row->stack->depth : stack_own_depth(row->stack);
-	size_t shown = style.all_frames ? depth : MIN(depth, FRAMES_SHOWN);
-	g_autofree Stack *stack =
-		g_memdup2(row->stack, sizeof *stack + shown * sizeof *stack->frames);
-	const Frame name_only = { .place.function = function->name };
+	size_t depth = style.all_frames ? stack->depth : stack_own_depth(stack);
+	size_t count = style.all_frames ? depth : MIN(depth, FRAMES_SHOWN);
+	g_autofree Stack *shown = g_malloc(sizeof *shown + count * sizeof *shown->frames);
+	g_autofree Frame *frames = g_new(Frame, count);
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+
+	shown->depth = count;
+	shown->truncated = stack->truncated || count < depth;
+	for (size_t i = 0; i < count; i++) {
+		frames[i] = i < first_telling_frame(stack)
+				    ? (Frame){ .place.function = function->name }
+				    : *stack->frames[i];
+		shown->frames[i] = &frames[i];
+		if (!frames[i].place.function)
+			continue;
+		g_ptr_array_add(names, abbreviate(pen, frames[i].place.function));
+		frames[i].place.function = names->pdata[names->len - 1];
+	}
+	style.all_frames = true;
+	pen_stack(&(Pen){ pen->stream, &style }, share, "ran in", shown, remark);
+}
+
+static void print_backtrace(const Pen *pen, const CpuFunction *function, const CpuStack *row)
+{
 	g_autofree char *share = share_of(row->cpu_ns, function->self_ns);
 	g_autofree char *duration = pen_duration(row->cpu_ns);
 	g_autoptr(GString) remark = g_string_new(NULL);
 
-	stack->depth = shown;
-	stack->truncated |= shown < depth;
-	if (first_telling_frame(stack) > 0)
-		stack->frames[0] = &name_only;
-	style.all_frames = true;
 	g_string_printf(remark, "(%s%s", duration, row->threads.count ? ", " : "");
 	pen_threads(&row->threads, remark);
-	pen_stack(&(Pen){ pen->stream, &style }, share, "ran in", stack,
-		  g_string_append_c(remark, ')')->str);
+	print_frames(pen, share, function, row->stack, g_string_append_c(remark, ')')->str);
 }
 
 static void explain(const Pen *pen, const CpuFunction *function, unsigned rank)
 {
 	g_autoptr(GPtrArray) backtraces = merge_backtraces(function);
-	g_autofree char *title = title_of(function, rank, true);
+	g_autofree char *title = title_of(pen, function, rank);
 	g_autofree char *self = pen_duration(function->self_ns);
 	unsigned shown = MIN(backtraces->len, pen->style->top ? pen->style->top : BACKTRACES_SHOWN);
 	uint64_t rest_ns = function->self_ns;
