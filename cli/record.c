@@ -74,6 +74,22 @@ static bool run(struct child *child, const char *path, char **command, const cha
 	return true;
 }
 
+/* Returns the program and its arguments. GLib would take the word after a bare --cpu for its HZ. */
+static GStrv parse(char **argv, const GOptionEntry *options, GError **error)
+{
+	unsigned count = g_strv_length(argv);
+	g_autofree char **words = g_memdup2(argv, (count + 1) * sizeof *argv);
+
+	for (unsigned i = 1; i < count; i++) {
+		if (g_str_equal(words[i], "--cpu"))
+			words[i] = "--cpu=" G_STRINGIFY(CPU_HZ_DEFAULT);
+	}
+
+	g_auto(GStrv) command = command_parse(words, &help, options, error);
+
+	return command ? g_strdupv(argv + count - g_strv_length(command)) : NULL;
+}
+
 int command_record(char **argv, GError **error)
 {
 	g_autofree char *folder = NULL;
@@ -82,7 +98,7 @@ int command_record(char **argv, GError **error)
 		  "Write the trace here (" DEFAULT_TRACE "); the last one becomes DIR.old", "DIR" },
 		G_OPTION_ENTRY_NULL,
 	};
-	g_auto(GStrv) command = command_parse(argv, &help, options, error);
+	g_auto(GStrv) command = parse(argv, options, error);
 	const char *name = folder ? folder : DEFAULT_TRACE;
 	const struct settings *settings = command ? settings_chosen(error) : NULL;
 	struct child child;

@@ -86,7 +86,8 @@ stress() {
 @test "a program built with AddressSanitizer runs both ways" {
 	choose gcc on_asan
 	pass_recorded
-	assert_report '(.locks | length > 0) and .heap == null'
+	assert_report '(.locks | length > 0)
+		and any(.notes[]; .code == "heap-partial" and (.message | contains("on_asan")))'
 	pass_preloaded "$(gcc -print-file-name=libasan.so) $(preloading "$ALL_HELPERS")"
 	assert_report '.locks | length > 0'
 	ASAN_OPTIONS=verify_asan_link_order=0 pass_preloaded

@@ -120,6 +120,7 @@ assert_recorded_allocations() {
 	# shellcheck disable=SC2016
 	jq -r '.heap.stacks[] | select(.smallest == .largest and .largest > 70000) as $row
 		| [.stack[].module // "" | select(startswith(env.PROGRAMS))][-1] // "" | split("/")[-1]
+		| sub("^libearly.so$"; "alloc_early")
 		| "\(.) \($row.largest) \($row.allocations)"' report.json >large.txt
 	for name in "${NAMES[@]}"; do
 		while read -r size _ count; do

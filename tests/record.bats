@@ -241,3 +241,9 @@ without_daemon() {
 	assert_output --partial /libweft-record.so
 	refute_output --partial liblttng-ust
 }
+
+@test "a bare --cpu does not take the program for its rate" {
+	run -0 weft record --cpu echo --cpu
+
+	assert_line --index 0 -- --cpu
+}

@@ -52,11 +52,36 @@ GPtrArray *heap_rank(const HeapProfile *heap, HeapFigure figure)
 	return ranked;
 }
 
+static char *list_unrecorded(const Profile *profile)
+{
+	g_autoptr(GHashTable) recorded = g_hash_table_new(NULL, NULL);
+	Examples others = { 0 };
+
+	for (unsigned i = 0; i < profile->heap->processes->len; i++)
+		g_hash_table_add(
+			recorded,
+			(void *)((HeapProcess *)profile->heap->processes->pdata[i])->process);
+	for (unsigned i = 0; !profile->selection.pid && i < profile->processes->len; i++) {
+		const Process *process = profile->processes->pdata[i];
+
+		if (!g_hash_table_contains(recorded, process))
+			examples_add(&others,
+				     g_strndup(process->command, strcspn(process->command, " ")));
+	}
+	return examples_take(&others);
+}
+
 static void add_notes(Profile *profile)
 {
 	const HeapProfile *heap = profile->heap;
 	g_autofree char *interval = folder_format_size(heap->interval);
+	g_autofree char *unrecorded = list_unrecorded(profile);
 
+	if (unrecorded)
+		profile_note(
+			profile, "heap-partial", false,
+			"the heap of %s was not recorded, as under a sanitizer or without the libc wrapper",
+			unrecorded);
 	if (heap->interval)
 		profile_note(
 			profile, "heap-sampled", false,

@@ -3,7 +3,6 @@
 #include "cli/command.h"
 #include "cli/quantity.h"
 
-#define CPU_HZ_DEFAULT 250
 #define CPU_HZ_MAX 10000
 #define HEAP_INTERVAL_MAX (UINT64_C(1) << 40)
 

@@ -4,6 +4,8 @@
 #include "analysis/error.h"
 #include "weft/settings.h"
 
+#define CPU_HZ_DEFAULT 250
+
 /* Ends with an empty entry. What the parser finds goes to settings_chosen(). */
 extern const GOptionEntry settings_options[];
 
