@@ -1,5 +1,7 @@
 /* weft report: the answer, for a person or for a script. */
 #include "analysis/export/export.h"
+#include "analysis/html/html.h"
+#include "analysis/source/source-path.h"
 #include "cli/calls-view.h"
 #include "cli/input.h"
 
@@ -19,6 +21,7 @@ static const struct command_help help = {
 		    "  weft report\n"
 		    "  weft report --thread=worker --from=2s --top=3\n"
 		    "  weft report deadlocks -i ~/lttng-traces/my-session-20260101-120000\n"
+		    "  weft report --html report.html\n"
 		    "  weft report --json | jq '.locks[0].holders[0].stack[0]'\n",
 };
 
@@ -43,9 +46,29 @@ static int choose_report(char **operands, GError **error)
 	return report >= 0 && command_refuse_operands(operands + 1, error) ? report : -1;
 }
 
+static bool check_page(const char *path, bool json, char **source_maps, GError **error)
+{
+	if (!path)
+		return !source_maps || fail_as(error, ERROR_USAGE, "--source-map goes with --html");
+	if (json)
+		return fail_as(error, ERROR_USAGE, "choose one of --html and --json");
+	if (!path[0] || g_str_has_prefix(path, "--"))
+		return fail_as(error, ERROR_USAGE, "--html takes a file name, not '%s'", path);
+	return source_path_check_maps(source_maps, error);
+}
+
+static bool write_page(FILE *stream, void *order, GError **error)
+{
+	(void)error;
+	export_html(order, stream);
+	return true;
+}
+
 int command_report(char **argv, GError **error)
 {
 	g_auto(Input) input = { 0 };
+	g_autofree char *page = NULL;
+	g_auto(GStrv) source_maps = NULL;
 	gboolean json = false;
 	gboolean all_frames = false;
 	gboolean brief = false;
@@ -58,6 +81,10 @@ int command_report(char **argv, GError **error)
 		{ "brief", 0, 0, G_OPTION_ARG_NONE, &brief,
 		  "With deadlocks: print them and nothing else", NULL },
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Write everything, as JSON", NULL },
+		{ "html", 0, 0, G_OPTION_ARG_FILENAME, &page,
+		  "Write one page that a browser opens offline", "FILE" },
+		{ "source-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &source_maps,
+		  "With --html: sources built under OLD are now under NEW", "OLD=NEW" },
 		G_OPTION_ENTRY_NULL,
 	};
 	g_auto(GStrv) operands = command_parse(argv, &help, options, error);
@@ -67,6 +94,12 @@ int command_report(char **argv, GError **error)
 		return 0;
 	if (top < 0)
 		return fail_as(error, ERROR_USAGE, "--top takes a number of rows, not %d", top);
+	if (!check_page(page, json, source_maps, error))
+		return 0;
+
+	g_autoptr(Lanes) lanes = page ? lanes_new() : NULL;
+
+	input.listener = lanes ? &lanes->listener : NULL;
 
 	g_autoptr(Profile) profile = input_load(&input, error);
 	TextStyle style = command_style();
@@ -76,7 +109,12 @@ int command_report(char **argv, GError **error)
 	style.all_frames = all_frames;
 	if (!profile || !calls_view_apply(profile, &style, error))
 		return 0;
-	if (json)
+
+	PageOrder order = { profile, lanes, report, top, all_frames, source_maps };
+
+	if (page)
+		command_write(page, write_page, &order, error);
+	else if (json)
 		export_json(profile, top, stdout);
 	else
 		export_text(profile, &style, stdout);

@@ -1,0 +1,16 @@
+/* The report as one page that needs nothing else. docs/html.md describes it. */
+#pragma once
+
+#include "analysis/export/export.h"
+#include "analysis/html/lanes.h"
+
+typedef struct {
+	const Profile *profile;
+	Lanes *lanes;  /* It listened while the profile was read. */
+	Report report; /* What the page opens on. */
+	unsigned top;  /* A limit on the rows of locks and findings, or 0. */
+	bool all_frames;
+	char **source_maps; /* See source-path.h. */
+} PageOrder;
+
+void export_html(const PageOrder *order, FILE *stream);

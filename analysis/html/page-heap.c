@@ -1,0 +1,45 @@
+/* The page's curve of the heap. Who allocated is among the metrics. */
+#include "analysis/heap/heap-profile.h"
+#include "analysis/html/page.h"
+
+static void put_estimate(json_object *object, const char *key, Estimate estimate)
+{
+	json_object *pair = json_object_new_object();
+
+	put_number(pair, "value", estimate.value);
+	put_number(pair, "error", estimate_error(estimate));
+	put(object, key, pair);
+}
+
+static json_object *convert_curve(const GArray *curve)
+{
+	json_object *list = json_object_new_array();
+
+	for (unsigned i = 0; i < curve->len; i++)
+		page_append(list, g_array_index(curve, uint64_t, i));
+	return list;
+}
+
+void page_put_heap(Page *page, json_object *root)
+{
+	const HeapProfile *heap = page->profile->heap;
+	json_object *object = heap ? json_object_new_object() : NULL;
+
+	put(root, "heap", object);
+	if (!heap)
+		return;
+
+	const HeapProcess *highest = heap->processes->len > 1 ? heap->processes->pdata[0] : NULL;
+
+	put_estimate(object, "count", heap->totals[HEAP_COUNT]);
+	put_estimate(object, "bytes", heap->totals[HEAP_BYTES]);
+	put_estimate(object, "peak", heap->totals[HEAP_PEAK_BYTES]);
+	put_estimate(object, "live", heap->totals[HEAP_LIVE_BYTES]);
+	put_estimate(object, "doubtful", heap->totals[HEAP_DOUBTFUL_BYTES]);
+	put_flag(object, "exited", heap->exited);
+	put_number(object, "pid", highest ? highest->process->pid : 0);
+	put_number(object, "peakNs", heap->peak_ns);
+	put_number(object, "fromNs", heap->curve_from_ns);
+	put_number(object, "stepNs", heap->curve_step_ns);
+	put(object, "curve", convert_curve(heap->curve));
+}

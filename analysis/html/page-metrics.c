@@ -1,0 +1,220 @@
+/* For each metric: its total, its largest functions and the tree of its flame graph. */
+#include "analysis/html/page.h"
+#include "analysis/model/sort.h"
+
+#define BOXES_DRAWN 15000
+#define FUNCTIONS_LISTED 100
+
+typedef struct {
+	char *name;
+	const Frame *frame; /* Its costliest place, by any one stack. */
+	uint64_t largest;
+	uint64_t self;
+	uint64_t total;
+	uint64_t last_visit; /* So that recursion counts once. */
+} Function;
+
+/* One function, reached by one path. */
+typedef struct Box {
+	struct Box *parent;
+	const Function *function;
+	const Frame *frame;
+	unsigned depth;
+	unsigned position; /* In the page's list. */
+	uint64_t self;
+	uint64_t total;
+} Box;
+
+typedef struct {
+	bool all_frames;
+	bool skips_plumbing; /* Whether std::mutex::lock's cost, say, is its caller's own. */
+	GHashTable *by_frame;
+	GHashTable *by_name;
+	GHashTable *by_path;
+	GPtrArray *functions;
+	GPtrArray *boxes;
+	Box root;
+	uint64_t visits;
+} Tree;
+
+static const Frame truncation = { .place.function = "[truncated]" };
+
+static unsigned hash_box(const void *pointer)
+{
+	const Box *box = pointer;
+
+	return g_direct_hash(box->parent) * 31 + g_direct_hash(box->function);
+}
+
+static gboolean boxes_are_equal(const void *first, const void *second)
+{
+	const Box *a = first;
+	const Box *b = second;
+
+	return a->parent == b->parent && a->function == b->function;
+}
+
+static void free_function(void *function)
+{
+	g_free(((Function *)function)->name);
+	g_free(function);
+}
+
+static Function *function_of(Tree *tree, const Frame *frame)
+{
+	Function *function = g_hash_table_lookup(tree->by_frame, frame);
+
+	if (function)
+		return function;
+
+	g_autoptr(GString) name = g_string_new(NULL);
+
+	frame_append_name(frame, name);
+	function = g_hash_table_lookup(tree->by_name, name->str);
+	if (!function) {
+		function = g_new(Function, 1);
+		*function = (Function){ .name = g_strdup(name->str) };
+		g_hash_table_insert(tree->by_name, function->name, function);
+		g_ptr_array_add(tree->functions, function);
+	}
+	g_hash_table_insert(tree->by_frame, (void *)frame, function);
+	return function;
+}
+
+static Box *descend(Tree *tree, Box *parent, const Frame *frame, uint64_t value)
+{
+	Function *function = function_of(tree, frame);
+	Box wanted = { parent, function, frame, .depth = parent->depth + 1 };
+	Box *box = g_hash_table_lookup(tree->by_path, &wanted);
+
+	if (!box) {
+		box = g_memdup2(&wanted, sizeof wanted);
+		g_hash_table_add(tree->by_path, box);
+		g_ptr_array_add(tree->boxes, box);
+	}
+	/* A box's line is one that has had most of its cost. */
+	if (value > box->total)
+		box->frame = frame;
+	box->total += value;
+	if (value > function->largest) {
+		function->largest = value;
+		function->frame = frame;
+	}
+	if (function->last_visit != tree->visits)
+		function->total += value;
+	function->last_visit = tree->visits;
+	return box;
+}
+
+static void add_cost(const Stack *stack, uint64_t value, void *data)
+{
+	Tree *tree = data;
+	Box *box = &tree->root;
+
+	if (!value || !stack->depth)
+		return;
+	tree->visits++;
+	box->total += value;
+	if (stack->truncated)
+		box = descend(tree, box, &truncation, value);
+	for (size_t i = tree->all_frames ? stack->depth : stack_own_depth(stack); i-- > 0;)
+		box = descend(tree, box, stack->frames[i], value);
+	box->self += value;
+
+	size_t innermost = tree->skips_plumbing ? stack_first_own(stack) : 0;
+
+	function_of(tree, stack->frames[innermost])->self += value;
+}
+
+/* The largest first, and so a parent before its children. */
+static int compare_boxes(const void *first, const void *second)
+{
+	const Box *a = *(const Box *const *)first;
+	const Box *b = *(const Box *const *)second;
+
+	if (a->total != b->total)
+		return a->total < b->total ? 1 : -1;
+	return (a->depth > b->depth) - (a->depth < b->depth);
+}
+
+/* The root is box 0. What a box's own cost and its children leave of its total was merged. */
+static json_object *convert_boxes(Page *page, Tree *tree, const MetricInfo *info)
+{
+	unsigned drawn = MIN(tree->boxes->len, page_limit(page, BOXES_DRAWN));
+	json_object *list = json_object_new_array();
+
+	g_ptr_array_sort(tree->boxes, compare_boxes);
+	for (unsigned i = 0; i < drawn; i++) {
+		Box *box = tree->boxes->pdata[i];
+		int frame = page_frame(page, box->frame);
+
+		box->position = i + 1;
+		page_append(list, box->parent->position, frame, box->total, box->self);
+	}
+	if (drawn < tree->boxes->len)
+		page_say_merged(page, "flame",
+				"The flame graph of %s has its %u largest boxes. The other %u are "
+				"merged under their callers.",
+				info->name, drawn, tree->boxes->len - drawn);
+	return list;
+}
+
+static json_object *convert_function(Page *page, const void *item)
+{
+	const Function *function = item;
+	json_object *object = json_object_new_object();
+
+	put_number(object, "frame", page_frame(page, function->frame));
+	put_number(object, "self", function->self);
+	put_number(object, "total", function->total);
+	return object;
+}
+
+static void put_costs(Page *page, json_object *object, Metric metric)
+{
+	g_autoptr(GHashTable) by_frame = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) by_path = g_hash_table_new(hash_box, boxes_are_equal);
+	g_autoptr(GPtrArray) functions = g_ptr_array_new_with_free_func(free_function);
+	g_autoptr(GPtrArray) boxes = g_ptr_array_new_with_free_func(g_free);
+	bool runs_code =
+		metric == METRIC_CPU || metric == METRIC_CALL_TIME || metric == METRIC_CALL_COUNT;
+	Tree tree = { .all_frames = page->order->all_frames,
+		      .skips_plumbing = !runs_code && !page->order->all_frames,
+		      .by_frame = by_frame,
+		      .by_name = by_name,
+		      .by_path = by_path,
+		      .functions = functions,
+		      .boxes = boxes };
+
+	metric_visit(page->profile, metric, add_cost, &tree);
+	sort_by_size(functions, Function, total);
+	sort_by_size(functions, Function, self);
+	put_number(object, "total", tree.root.total);
+	put(object, "boxes", convert_boxes(page, &tree, metric_info(metric)));
+	page_put_rows(page, object, "functions", functions, page_limit(page, FUNCTIONS_LISTED),
+		      convert_function);
+}
+
+void page_put_metrics(Page *page, json_object *root)
+{
+	static const char *const units[] = {
+		[UNIT_NS] = "ns", [UNIT_BYTES] = "bytes", [UNIT_COUNT] = "count"
+	};
+	json_object *list = json_object_new_array();
+
+	for (Metric metric = 0; metric < METRICS; metric++) {
+		const MetricInfo *info = metric_info(metric);
+		json_object *object = json_object_new_object();
+
+		put_text(object, "name", info->name);
+		put_text(object, "unit", units[info->unit]);
+		put_text(object, "meaning", info->meaning);
+		put_text(object, "howToRecord", info->how_to_record);
+		put_flag(object, "recorded", page->profile->coverage[metric] != COVERAGE_NONE);
+		put_flag(object, "sampled", page->profile->coverage[metric] == COVERAGE_SAMPLED);
+		put_costs(page, object, metric);
+		json_object_array_add(list, object);
+	}
+	put(root, "metrics", list);
+}

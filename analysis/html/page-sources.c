@@ -1,0 +1,218 @@
+/* The page's source files: the costliest ones, whole or around their costliest lines. */
+#include "analysis/html/page.h"
+#include "analysis/source/source-path.h"
+#include "analysis/source/source-text.h"
+
+#define FILES_SHOWN 150
+#define LINES_IN_ALL 40000
+#define LINES_IN_A_FILE 1500
+#define CONTEXT_LINES 12
+
+typedef struct {
+	const FileCosts *first; /* The one that reaches furthest into the file. */
+	const FileCosts *costs[METRICS];
+	double share; /* The largest that it has of any metric. */
+} File;
+
+typedef struct {
+	const LineCost *cost;
+	double share;
+} HotLine;
+
+static unsigned last_line(const FileCosts *costs)
+{
+	return ((const LineCost *)costs->lines->pdata[costs->lines->len - 1])->line;
+}
+
+static int compare_files(const void *first, const void *second)
+{
+	const File *a = *(const File *const *)first;
+	const File *b = *(const File *const *)second;
+
+	if (a->first->plumbing != b->first->plumbing)
+		return a->first->plumbing - b->first->plumbing;
+	return (a->share < b->share) - (a->share > b->share);
+}
+
+static GPtrArray *rank_files(const Page *page, LineCosts *const *metrics)
+{
+	g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
+	GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
+
+	for (Metric metric = 0; metric < METRICS; metric++) {
+		for (unsigned i = 0; i < metrics[metric]->files->len; i++) {
+			const FileCosts *costs = metrics[metric]->files->pdata[i];
+			File *file = g_hash_table_lookup(by_path, costs->path);
+			double share = (double)costs->total / (double)metrics[metric]->total;
+
+			if ((costs->plumbing && !page->order->all_frames) || !last_line(costs))
+				continue;
+			if (!file) {
+				file = g_new0(File, 1);
+				g_hash_table_insert(by_path, (void *)costs->path, file);
+				g_ptr_array_add(files, file);
+			}
+			if (!file->first || last_line(costs) > last_line(file->first))
+				file->first = costs;
+			file->costs[metric] = costs;
+			file->share = MAX(file->share, share);
+		}
+	}
+	g_ptr_array_sort(files, compare_files);
+	return files;
+}
+
+static int compare_hot_lines(const void *first, const void *second)
+{
+	double a = ((const HotLine *)first)->share;
+	double b = ((const HotLine *)second)->share;
+
+	return (a < b) - (a > b);
+}
+
+static GArray *rank_lines(const File *file)
+{
+	GArray *lines = g_array_new(false, false, sizeof(HotLine));
+
+	for (Metric metric = 0; metric < METRICS; metric++) {
+		const FileCosts *costs = file->costs[metric];
+
+		for (unsigned i = 0; costs && i < costs->lines->len; i++) {
+			const LineCost *cost = costs->lines->pdata[i];
+			HotLine line = { cost, (double)cost->inclusive / (double)costs->total };
+
+			if (cost->line)
+				g_array_append_val(lines, line);
+		}
+	}
+	g_array_sort(lines, compare_hot_lines);
+	return lines;
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+	return (a > b) - (a < b);
+}
+
+static void show_lines(GTree *shown, const SourceText *text, unsigned first, unsigned last)
+{
+	for (unsigned line = first; line <= MIN(last, text->lines->len); line++)
+		g_tree_insert(shown, GUINT_TO_POINTER(line), text->lines->pdata[line - 1]);
+}
+
+/* Their texts by their numbers. Without the right text, a line shows the name of its function. */
+static GTree *choose_lines(const File *file, const SourceText *text, unsigned limit, bool *is_cut)
+{
+	bool has_text = text->state < SOURCE_CHANGED;
+	g_autoptr(GArray) ranked = rank_lines(file);
+	GTree *shown = g_tree_new(compare_numbers);
+
+	if (has_text && text->lines->len <= limit)
+		show_lines(shown, text, 1, limit);
+	for (unsigned i = 0; i < ranked->len; i++) {
+		const LineCost *cost = g_array_index(ranked, HotLine, i).cost;
+		unsigned line = cost->line;
+
+		if ((unsigned)g_tree_nnodes(shown) >= limit)
+			*is_cut |= !g_tree_lookup(shown, GUINT_TO_POINTER(line));
+		else if (has_text)
+			show_lines(shown, text, MAX(line, CONTEXT_LINES + 1) - CONTEXT_LINES,
+				   line + CONTEXT_LINES);
+		else
+			g_tree_insert(shown, GUINT_TO_POINTER(line),
+				      (void *)(cost->function ? cost->function : ""));
+	}
+	return shown;
+}
+
+static json_object *convert_lines(Page *page, GTree *shown)
+{
+	json_object *list = json_object_new_array();
+
+	for (GTreeNode *node = g_tree_node_first(shown); node; node = g_tree_node_next(node)) {
+		json_object *pair = json_object_new_array_ext(2);
+
+		page_append(pair, GPOINTER_TO_UINT(g_tree_node_key(node)));
+		json_object_array_add(pair, page_text(page, g_tree_node_value(node)));
+		json_object_array_add(list, pair);
+	}
+	return list;
+}
+
+static json_object *convert_costs(const File *file, GTree *shown)
+{
+	json_object *object = json_object_new_object();
+
+	for (Metric metric = 0; metric < METRICS; metric++) {
+		const FileCosts *costs = file->costs[metric];
+
+		if (!costs)
+			continue;
+
+		json_object *entry = json_object_new_object();
+		json_object *list = json_object_new_array();
+
+		for (unsigned i = 0; i < costs->lines->len; i++) {
+			const LineCost *cost = costs->lines->pdata[i];
+
+			if (g_tree_lookup(shown, GUINT_TO_POINTER(cost->line)))
+				page_append(list, cost->line, cost->self, cost->inclusive);
+		}
+		put_number(entry, "total", costs->total);
+		put(entry, "lines", list);
+		put(object, metric_info(metric)->name, entry);
+	}
+	return object;
+}
+
+static json_object *convert_files(Page *page, const GPtrArray *files)
+{
+	json_object *list = json_object_new_array();
+	unsigned limit = MIN(files->len, page_limit(page, FILES_SHOWN));
+	unsigned count = 0;
+	unsigned cut = 0;
+
+	for (unsigned lines = 0; count < limit && lines < page_limit(page, LINES_IN_ALL); count++) {
+		const File *file = files->pdata[count];
+		g_autofree char *path =
+			source_path_map(file->first->path, page->order->source_maps);
+		g_autoptr(SourceText) text = source_text_read(file->first, path);
+		bool is_cut = false;
+		g_autoptr(GTree) shown =
+			choose_lines(file, text, page_limit(page, LINES_IN_A_FILE), &is_cut);
+		json_object *object = json_object_new_object();
+
+		page_put_text(page, object, "path", file->first->path);
+		page_put_text(page, object, "trouble", text->trouble);
+		put_flag(object, "hasText", text->state < SOURCE_CHANGED);
+		put(object, "lines", convert_lines(page, shown));
+		put(object, "costs", convert_costs(file, shown));
+		json_object_array_add(list, object);
+		lines += g_tree_nnodes(shown);
+		cut += is_cut;
+	}
+	if (count < files->len)
+		page_say_merged(
+			page, "source",
+			"Of the %u source files with a cost, the page has the %u costliest.",
+			files->len, count);
+	if (cut)
+		page_say_merged(page, "source",
+				"Of %u long source file%s, the page has only the costliest lines.",
+				cut, cut == 1 ? "" : "s");
+	return list;
+}
+
+void page_put_sources(Page *page, json_object *root)
+{
+	LineCosts *metrics[METRICS];
+
+	for (Metric metric = 0; metric < METRICS; metric++)
+		metrics[metric] = line_costs_new(page->profile, metric);
+
+	g_autoptr(GPtrArray) files = rank_files(page, metrics);
+
+	put(root, "sources", convert_files(page, files));
+	for (Metric metric = 0; metric < METRICS; metric++)
+		line_costs_free(metrics[metric]);
+}

@@ -1,0 +1,157 @@
+/* The page's timeline. Times count from the trace's beginning, as --from and --to do. */
+#include <math.h>
+
+#include "analysis/export/pen.h"
+#include "analysis/html/page.h"
+
+#define SHADES 25
+
+/* All but its times, which many spans have in common. */
+typedef struct {
+	int64_t lane, kind, unfinished, lock, group, tid, name, stack, holder_tid, holder_name,
+		holder_stack;
+} Scene;
+
+static int64_t since_beginning(const Page *page, uint64_t time_ns)
+{
+	return (int64_t)(time_ns - (uint64_t)page->profile->began_ns);
+}
+
+static Scene scene_of(Page *page, SpanKind kind, const Span *span)
+{
+	Scene scene = { .lane = span->lane->position,
+			.kind = kind,
+			.unfinished = span->unfinished,
+			.tid = span->thread.tid,
+			.holder_tid = span->holder.tid };
+
+	scene.lock = page_name(page, span->lock);
+	scene.group = page_name(page, span->group);
+	scene.name = page_name(page, span->thread.name);
+	scene.stack = page_stack(page, span->stack);
+	scene.holder_name = page_name(page, span->holder.name);
+	scene.holder_stack = page_stack(page, span->holder_stack);
+	return scene;
+}
+
+static unsigned place_scene(GHashTable *positions, json_object *scenes, const Scene *scene)
+{
+	g_autoptr(GBytes) key = g_bytes_new(scene, sizeof *scene);
+	unsigned position = g_hash_table_size(positions);
+	void *known;
+
+	if (g_hash_table_lookup_extended(positions, key, NULL, &known))
+		return GPOINTER_TO_UINT(known);
+	g_hash_table_insert(positions, g_steal_pointer(&key), GUINT_TO_POINTER(position));
+	page_append(scenes, scene->lane, scene->kind, scene->unfinished, scene->lock, scene->group,
+		    scene->tid, scene->name, scene->stack, scene->holder_tid, scene->holder_name,
+		    scene->holder_stack);
+	return position;
+}
+
+static void put_spans(Page *page, json_object *timeline, const Lanes *lanes)
+{
+	g_autoptr(GHashTable) positions = g_hash_table_new_full(
+		g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+	json_object *scenes = json_object_new_array();
+	json_object *spans = json_object_new_array();
+
+	for (SpanKind kind = 0; kind < SPAN_KINDS; kind++) {
+		for (unsigned i = 0; i < lanes->spans[kind]->len; i++) {
+			const Span *span = &g_array_index(lanes->spans[kind], Span, i);
+			Scene scene = scene_of(page, kind, span);
+			unsigned position = place_scene(positions, scenes, &scene);
+
+			page_append(spans, position, since_beginning(page, span->time_ns),
+				    span->duration_ns);
+		}
+	}
+	put(timeline, "scenes", scenes);
+	put(timeline, "spans", spans);
+}
+
+/* One letter for each bin, from "a" for empty to "z" for full. */
+static json_object *convert_merged(const Lanes *lanes, const Merged *merged)
+{
+	json_object *object = json_object_new_object();
+	char shades[LANE_BINS + 1] = "";
+
+	for (unsigned i = 0; merged->bins && i < LANE_BINS; i++) {
+		double share = ldexp((double)lanes_bin(lanes, merged, i), -(int)lanes->bin_shift);
+
+		shades[i] = (char)('a' + ceil(MIN(share, 1) * SHADES));
+	}
+	put_number(object, "count", merged->count);
+	put_number(object, "ns", merged->ns);
+	put_text(object, "shades", shades);
+	return object;
+}
+
+static json_object *convert_lanes(Page *page, const Lanes *lanes)
+{
+	json_object *list = json_object_new_array();
+
+	for (unsigned i = 0; i < lanes->lanes->len; i++) {
+		const Lane *lane = lanes->lanes->pdata[i];
+		json_object *object = json_object_new_object();
+		json_object *merged = json_object_new_array_ext(SPAN_KINDS);
+
+		for (SpanKind kind = 0; kind < SPAN_KINDS; kind++)
+			json_object_array_add(merged, convert_merged(lanes, &lane->merged[kind]));
+		put_flag(object, "shared", lane == lanes->shared);
+		put_number(object, "pid", lane->process ? lane->process->pid : 0);
+		put_number(object, "tid", lane->thread.tid);
+		page_put_text(page, object, "name", lane->thread.name);
+		put(object, "merged", merged);
+		json_object_array_add(list, object);
+	}
+	return list;
+}
+
+static void say_merged(Page *page, const Lanes *lanes, SpanKind kind)
+{
+	static const char *const kinds[] = {
+		[SPAN_WAIT] = "waits for locks", [SPAN_HOLD] = "holds", [SPAN_IDLE] = "other waits"
+	};
+	const GArray *kept = lanes->spans[kind];
+	uint64_t count = 0;
+
+	for (unsigned i = 0; i < lanes->lanes->len; i++)
+		count += ((const Lane *)lanes->lanes->pdata[i])->merged[kind].count;
+	if (!count)
+		return;
+
+	g_autofree char *drawn = pen_amount(kept->len, UNIT_COUNT);
+	g_autofree char *others = pen_amount(count, UNIT_COUNT);
+	g_autofree char *shortest = pen_duration(g_array_index(kept, Span, 0).duration_ns);
+	g_autofree char *width = pen_duration(UINT64_C(1) << lanes->bin_shift);
+
+	page_say_merged(page, "timeline",
+			"The timeline has the %s longest %s. The other %s, of at most %s each, are "
+			"merged into shading in steps of %s.",
+			drawn, kinds[kind], others, shortest, width);
+}
+
+void page_put_timeline(Page *page, json_object *root)
+{
+	Lanes *lanes = page->order->lanes;
+	json_object *timeline = json_object_new_object();
+
+	for (SpanKind kind = 0; kind < SPAN_KINDS; kind++)
+		lanes_keep(lanes, kind, page_limit(page, lanes_capacity(kind)));
+	for (SpanKind kind = 0; kind < SPAN_KINDS; kind++)
+		say_merged(page, lanes, kind);
+	if (lanes->shared)
+		page_say_merged(page, "timeline",
+				"The threads after the first %d share the timeline's last lane.",
+				LANES_MAX);
+
+	uint64_t bin_ns = UINT64_C(1) << lanes->bin_shift;
+
+	put(timeline, "binsFrom",
+	    json_object_new_int64(since_beginning(page, lanes->first_ns & ~(bin_ns - 1))));
+	put_number(timeline, "binNs", bin_ns);
+	put(timeline, "lanes", convert_lanes(page, lanes));
+	put_spans(page, timeline, lanes);
+	put(root, "timeline", timeline);
+}

@@ -1,0 +1,95 @@
+// Numbers and names as the text report writes them.
+
+/** @import { Share, Thread, Unit } from "./data.js" */
+
+const GROUPED = new Intl.NumberFormat("en-US");
+
+/** @param {number} value */
+export function count(value) {
+	return GROUPED.format(value);
+}
+
+/** With three significant digits. @param {number} ns */
+export function duration(ns) {
+	const units = ["ns", "µs", "ms", "s"];
+	let unit = 0;
+	let value = ns;
+
+	for (; value >= 999.5 && unit + 1 < units.length; unit++) value /= 1000;
+
+	const decimals = unit === 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+
+	return `${value.toFixed(decimals)} ${units[unit]}`;
+}
+
+/** A time since the beginning, exact enough to tell @step apart. @param {number} ns @param {number} step */
+export function instant(ns, step) {
+	const power = Math.min(3, Math.floor(Math.log10(Math.max(Math.abs(ns), 1)) / 3));
+	const decimals = Math.max(0, 3 * power - Math.floor(Math.log10(Math.max(step, 1))));
+	const unit = ["ns", "µs", "ms", "s"][power];
+
+	return ns ? `${(ns / 1000 ** power).toFixed(decimals)} ${unit}` : "0";
+}
+
+/** @param {number} value */
+export function bytes(value) {
+	const units = ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+	const power = Math.min(units.length, Math.floor(Math.log2(Math.max(value, 1)) / 10));
+
+	return power
+		? `${(value / 1024 ** power).toFixed(1)} ${units[power - 1]}`
+		: plural(value, "byte");
+}
+
+/** @param {number} value @param {Unit} unit */
+export function amount(value, unit) {
+	return { ns: duration, bytes, count }[unit](value);
+}
+
+/** Neither 0% nor 100% unless it is. @param {number} part @param {number} whole */
+export function percent(part, whole) {
+	const share = whole ? (100 * part) / whole : 0;
+
+	if (share > 0 && share < 0.1) return "<0.1%";
+	if (share > 99.9 && share < 100) return ">99.9%";
+	return `${share.toFixed(share % 100 && (share < 9.95 || share >= 99.5) ? 1 : 0)}%`;
+}
+
+/** @param {number} number @param {string} one */
+export function plural(number, one, many = `${one}s`) {
+	return `${count(number)} ${number === 1 ? one : many}`;
+}
+
+/** Joins the parts that are there. @param {(string | number | false | null | undefined)[]} parts */
+export function dotted(...parts) {
+	return parts.filter(Boolean).join(" · ");
+}
+
+/** @param {string} path */
+export function baseName(path) {
+	return path.slice(path.lastIndexOf("/") + 1);
+}
+
+/** @param {Thread} thread */
+export function threadName({ tid, name }) {
+	const id = tid > 0 ? `thread ${tid}` : "an unknown thread";
+
+	return name ? `${name} (${id})` : id;
+}
+
+/** @param {Share} share */
+export function threadsOf({ threads, threadCount, moreThreads }) {
+	if (threads.length === threadCount) return threads.map(threadName).join(", ");
+	return `${moreThreads ? "over " : ""}${threadCount} threads`;
+}
+
+/** Round places for about @wanted marks on an axis. @param {number} from @param {number} to @param {number} wanted */
+export function ticks(from, to, wanted) {
+	const rough = Math.max((to - from) / Math.max(wanted, 1), 1);
+	const power = 10 ** Math.floor(Math.log10(rough));
+	const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
+	const first = Math.ceil(from / step);
+	const length = Math.floor(to / step) - first + 1;
+
+	return { step, places: Array.from({ length }, (_, i) => (first + i) * step) };
+}

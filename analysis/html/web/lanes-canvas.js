@@ -1,0 +1,271 @@
+// Draws the lanes that are in sight. A lane has its waits above and its holds below.
+
+import { data, ownFunction } from "./data.js";
+import { clamp, el } from "./dom.js";
+import { instant, ticks } from "./format.js";
+import { SPAN_KINDS, lengthOf, spanNear } from "./lanes.js";
+
+/** @import { Lane, Span } from "./lanes.js" */
+
+const AXIS_HEIGHT = 24;
+const LANE_HEIGHT = 40;
+const TRACK_HEIGHT = 16;
+const NARROWEST_NS = 100;
+
+export class LanesCanvas {
+	/** @type {Span | undefined} */
+	chosen;
+	/** What the chosen one caused, or was caused by. @type {Span[]} */
+	related = [];
+	canvas = el("canvas");
+	#context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
+	#style = getComputedStyle(document.documentElement);
+	#width = 0;
+	#gutter = 0;
+	#lanes;
+	#extent;
+
+	/** @param {Lane[]} lanes @param {{ from: number, to: number }} extent */
+	constructor(lanes, extent) {
+		const height = AXIS_HEIGHT + lanes.length * LANE_HEIGHT;
+
+		this.#lanes = lanes;
+		this.#extent = extent;
+		this.from = extent.from;
+		this.to = extent.to;
+		this.element = el(
+			"div",
+			{ class: "lanes", tabindex: 0, role: "application", "aria-label": "Timeline" },
+			el("div", { style: `height: ${height}px` }, this.canvas),
+		);
+		this.element.addEventListener("scroll", () => this.draw());
+	}
+
+	get nsPerPixel() {
+		return (this.to - this.from) / (this.#width - this.#gutter);
+	}
+
+	/** @param {number} x */
+	timeAt(x) {
+		return this.from + (x - this.#gutter) * this.nsPerPixel;
+	}
+
+	/** @param {number} x @param {number} y */
+	spanAt(x, y) {
+		const place = (y + this.element.scrollTop - AXIS_HEIGHT) / LANE_HEIGHT;
+		const lane =
+			x >= this.#gutter && y >= AXIS_HEIGHT ? this.#lanes[Math.floor(place)] : undefined;
+		const isLower = place % 1 >= 0.5;
+		const track = lane?.spans.filter(({ scene }) => (scene.kind === "hold") === isLower) ?? [];
+		const time = this.timeAt(x);
+		const span = spanNear(track, time);
+
+		return span && Math.max(span.start - time, time - span.end) < 4 * this.nsPerPixel
+			? span
+			: undefined;
+	}
+
+	/** @param {number} from @param {number} length */
+	look(from, length) {
+		const whole = this.#extent;
+		const shown = Math.min(Math.max(length, NARROWEST_NS), whole.to - whole.from);
+
+		this.from = clamp(from, whole.from, whole.to - shown);
+		this.to = this.from + shown;
+		this.draw();
+	}
+
+	/** @param {number} factor @param {number} time What stays in its place. */
+	zoom(factor, time) {
+		const length = Math.max((this.to - this.from) / factor, NARROWEST_NS);
+
+		this.look(time - ((time - this.from) * length) / (this.to - this.from), length);
+	}
+
+	/** Moves no further than it must to have a span in sight. @param {Span} span */
+	reveal(span) {
+		const top = span.scene.lane.position * LANE_HEIGHT;
+		const room = this.element.clientHeight - AXIS_HEIGHT - LANE_HEIGHT;
+		const length = this.to - this.from;
+		const hidden = span.end < this.from || span.start > this.to;
+
+		this.element.scrollTop = clamp(this.element.scrollTop, top - room, top);
+		this.look(hidden ? span.start - length / 4 : this.from, length);
+	}
+
+	draw() {
+		const { clientWidth: width, clientHeight: height, scrollTop } = this.element;
+		const first = Math.floor(scrollTop / LANE_HEIGHT);
+		const lanes = this.#lanes.slice(first, first + Math.ceil(height / LANE_HEIGHT) + 1);
+
+		this.#width = width;
+		this.#gutter = Math.min(150, width / 3);
+		this.canvas.width = width * devicePixelRatio;
+		this.canvas.height = height * devicePixelRatio;
+		this.canvas.style.cssText = `width: ${width}px; height: ${height}px`;
+		this.#context.scale(devicePixelRatio, devicePixelRatio);
+		this.#context.font = `11px ${this.#style.getPropertyValue("--mono")}`;
+		this.#context.textBaseline = "middle";
+
+		const marks = ticks(this.from, this.to, (width - this.#gutter) / 110);
+
+		this.#use("line-soft");
+		for (const time of marks.places) this.#context.fillRect(this.#xOf(time), 0, 1, height);
+		for (const lane of lanes) this.#drawLane(lane);
+		this.#drawChoice();
+		for (const lane of lanes) this.#drawLabel(lane);
+		this.#use("card");
+		this.#context.fillRect(0, 0, width, AXIS_HEIGHT);
+		this.#use("line");
+		this.#context.fillRect(0, AXIS_HEIGHT - 1, width, 1);
+		this.#use("quiet");
+		for (const time of marks.places)
+			this.#text(instant(time, marks.step), this.#xOf(time), 12, width - this.#xOf(time), 1);
+	}
+
+	/** @param {string} colour */
+	#use(colour, opacity = 1) {
+		const value = this.#style.getPropertyValue(`--${colour}`);
+
+		this.#context.fillStyle = this.#context.strokeStyle = value;
+		this.#context.globalAlpha = opacity;
+	}
+
+	/** @param {number} time */
+	#xOf(time) {
+		const x = this.#gutter + (time - this.from) / this.nsPerPixel;
+
+		return Math.round(clamp(x, this.#gutter - 4, this.#width + 4));
+	}
+
+	/** @param {Lane} lane @param {string} [kind] */
+	#yOf(lane, kind) {
+		const top = AXIS_HEIGHT + lane.position * LANE_HEIGHT - this.element.scrollTop;
+
+		return top + (kind ? 3 : 0) + (kind === "hold" ? TRACK_HEIGHT + 1 : 0);
+	}
+
+	/** @param {Span} span @returns {[number, number, number, number]} */
+	#boxOf({ scene, start, end }) {
+		const x = this.#xOf(start);
+
+		return [
+			x,
+			this.#yOf(scene.lane, scene.kind),
+			Math.max(this.#xOf(end) - x, 1),
+			TRACK_HEIGHT,
+		];
+	}
+
+	/**
+	 * Cuts the text to fit, unless less than the share @least of it would be left.
+	 * @param {string} text @param {number} x @param {number} y @param {number} room
+	 */
+	#text(text, x, y, room, least = 0) {
+		const fit = Math.floor(room / this.#context.measureText("0").width);
+
+		if (fit >= text.length) this.#context.fillText(text, x, y);
+		else if (fit >= Math.max(5, least * text.length))
+			this.#context.fillText(`${text.slice(0, fit - 1)}…`, x, y);
+	}
+
+	/** @param {Lane} lane */
+	#drawMerged(lane) {
+		const { binsFrom, binNs } = data.timeline;
+
+		lane.merged.forEach(({ shades }, kind) => {
+			const bottom = this.#yOf(lane, SPAN_KINDS[kind]) + TRACK_HEIGHT;
+
+			this.#use(SPAN_KINDS[kind], 0.35);
+			[...shades].forEach((shade, bin) => {
+				const [x, next] = [bin, bin + 1].map((edge) => this.#xOf(binsFrom + edge * binNs));
+				const height = Math.ceil((TRACK_HEIGHT * (shade.charCodeAt(0) - 97)) / 25);
+
+				this.#context.fillRect(x, bottom - height, next - x, height);
+			});
+		});
+	}
+
+	/** @param {Span} span */
+	#drawLabelOf(span) {
+		const { kind, lock, stack } = span.scene;
+		const [x, y, width] = this.#boxOf(span);
+
+		if (width < 44) return;
+		this.#use(kind === "idle" ? "ink" : "on-colour");
+		this.#text(
+			kind === "hold" ? `${ownFunction(stack)}: ${lock}` : lock,
+			x + 8,
+			y + 8.5,
+			width - 12,
+		);
+	}
+
+	/** @param {Lane} lane */
+	#drawLane(lane) {
+		const inSight = lane.spans.filter(({ start, end }) => end >= this.from && start <= this.to);
+
+		this.#drawMerged(lane);
+		for (const kind of ["idle", "wait", "hold"]) {
+			// Spans thinner than a pixel add up in it, so that many short ones look like little.
+			const cover = new Float32Array(this.#width);
+			const y = this.#yOf(lane, kind);
+			const wide = [];
+
+			for (const span of inSight.filter(({ scene }) => scene.kind === kind)) {
+				const pixels = lengthOf(span) / this.nsPerPixel;
+
+				if (pixels >= 1) wide.push(span);
+				else cover[this.#xOf(span.start)] += pixels + 0.001;
+			}
+			this.#use(kind);
+			cover.forEach((share, x) => {
+				this.#context.globalAlpha = Math.min(1, 0.3 + share);
+				if (share) this.#context.fillRect(x, y, 1, TRACK_HEIGHT);
+			});
+			this.#use(kind);
+			for (const span of wide) this.#context.fillRect(...this.#boxOf(span));
+			for (const span of wide) this.#drawLabelOf(span);
+		}
+	}
+
+	/** Outlines the chosen span and its counterparts, and joins them where the hold ended. */
+	#drawChoice() {
+		const { chosen } = this;
+
+		if (!chosen) return;
+
+		const [x, y, width] = this.#boxOf(chosen);
+
+		this.#use("ink", 0.06);
+		this.#context.fillRect(x, 0, width, this.element.clientHeight);
+		this.#use("ink");
+		this.#context.lineWidth = 2;
+		this.#context.strokeRect(...this.#boxOf(chosen));
+		this.#context.lineWidth = 1;
+		for (const span of this.related.slice(0, 200)) {
+			const [left, top, length] = this.#boxOf(span);
+			const end = this.#xOf(Math.min(span.end, chosen.end));
+			const [upper, lower] = top < y ? [top, y] : [y, top];
+
+			this.#context.strokeRect(left - 0.5, top - 0.5, length + 1, TRACK_HEIGHT + 1);
+			this.#context.fillRect(end, upper + TRACK_HEIGHT, 1, lower - upper - TRACK_HEIGHT);
+		}
+	}
+
+	/** @param {Lane} lane */
+	#drawLabel(lane) {
+		const y = this.#yOf(lane);
+		const room = this.#gutter - 14;
+		const id = data.processes > 1 ? `${lane.pid}/${lane.tid}` : String(lane.tid);
+
+		this.#use("card");
+		this.#context.fillRect(0, y, this.#gutter, LANE_HEIGHT);
+		this.#use("line-soft");
+		this.#context.fillRect(0, y + LANE_HEIGHT - 1, this.#width, 1);
+		this.#use("ink");
+		this.#text(lane.shared ? "all other threads" : lane.name || "thread", 10, y + 13, room);
+		this.#use("quiet");
+		if (lane.tid > 0) this.#text(id, 10, y + 27, room);
+	}
+}

@@ -1,0 +1,216 @@
+// Usage: node visit.js FILE STEP...
+//
+// Opens a page in headless Chromium, offline, and takes the steps as a user would:
+//
+//   key:KEY...       presses the keys, such as "key:Tab Enter 2"
+//   type:TEXT        types into what has the focus
+//   click:SELECTOR   clicks the middle of an element; SELECTOR@X,Y clicks that far into it
+//   text:SELECTOR    prints the text of each element that matches, on one line each
+//   print:SCRIPT     prints an expression's value
+//   scheme:dark      changes the system's preference
+//   size:WxH         changes the window
+//   shot:FILE        saves a screenshot
+//
+// It fails if the page throws, logs anything, opens a dialog or asks for another address.
+"use strict";
+
+const { spawn } = require("node:child_process");
+const { once } = require("node:events");
+const fs = require("node:fs");
+const os = require("node:os");
+const path = require("node:path");
+const { pathToFileURL } = require("node:url");
+
+const FLAGS = [
+	"--headless",
+	"--disable-gpu",
+	"--disable-quic",
+	"--no-first-run",
+	"--disable-background-networking",
+	"--disable-component-update",
+	"--disable-sync",
+	"--remote-debugging-pipe",
+	...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
+];
+const KEY_CODES = { Tab: 9, Enter: 13, Escape: 27 };
+const COMPLAINTS = [
+	"Runtime.exceptionThrown",
+	"Runtime.consoleAPICalled",
+	"Log.entryAdded",
+	"Page.javascriptDialogOpening",
+];
+
+/** Speaks the DevTools protocol over a pair of pipes. */
+class Browser {
+	#pending = new Map();
+	#sent = 0;
+	#session;
+
+	constructor(home, onEvent) {
+		let unread = "";
+		let errors = "";
+
+		this.child = spawn(
+			process.env.CHROMIUM ?? "chromium",
+			[...FLAGS, `--user-data-dir=${home}`],
+			{
+				stdio: ["ignore", "ignore", "pipe", "pipe", "pipe"],
+			},
+		);
+		this.ended = once(this.child, "exit");
+		this.failed = this.ended.then(() =>
+			Promise.reject(new Error(`Chromium ended:\n${errors}`)),
+		);
+		this.failed.catch(() => {});
+		this.child.stderr.on("data", (text) => (errors += text));
+		this.child.stdio[3].on("error", () => {});
+		this.child.stdio[4].on("error", () => {});
+		this.child.stdio[4].setEncoding("utf8").on("data", (text) => {
+			const messages = (unread + text).split("\0");
+
+			unread = messages.pop();
+			for (const message of messages.map((each) => JSON.parse(each)))
+				(this.#pending.get(message.id) ?? onEvent)(message);
+		});
+	}
+
+	async ask(method, params = {}) {
+		const id = ++this.#sent;
+		const answer = new Promise((resolve) => this.#pending.set(id, resolve));
+
+		this.child.stdio[3].write(
+			`${JSON.stringify({ id, method, params, sessionId: this.#session })}\0`,
+		);
+
+		const { result, error } = await Promise.race([answer, this.failed]);
+
+		if (error) throw new Error(`${method}: ${error.message}`);
+		return result;
+	}
+
+	async openTab() {
+		const { targetId } = await this.ask("Target.createTarget", { url: "about:blank" });
+
+		this.#session = (
+			await this.ask("Target.attachToTarget", { targetId, flatten: true })
+		).sessionId;
+		for (const domain of ["Page", "Runtime", "Log", "Network"])
+			await this.ask(`${domain}.enable`);
+		await this.ask("Emulation.setFocusEmulationEnabled", { enabled: true });
+	}
+
+	async evaluate(expression) {
+		const { result, exceptionDetails } = await this.ask("Runtime.evaluate", {
+			expression,
+			awaitPromise: true,
+			returnByValue: true,
+		});
+
+		if (exceptionDetails) throw new Error(`${expression}: ${result.description}`);
+		return result.value;
+	}
+
+	/** Returns once the page has handled what was queued, and has been drawn. */
+	settle() {
+		return this.evaluate(
+			"new Promise((done) => requestAnimationFrame(() => setTimeout(done)))",
+		);
+	}
+
+	async close() {
+		this.#session = undefined;
+		await this.ask("Browser.close").catch(() => {});
+		await this.ended;
+	}
+}
+
+const STEPS = {
+	async key(browser, keys) {
+		for (const key of keys.split(" ")) {
+			const text = key === "Enter" ? "\r" : key.length === 1 ? key : undefined;
+			const event = { key, windowsVirtualKeyCode: KEY_CODES[key] };
+
+			await browser.ask("Input.dispatchKeyEvent", { type: "keyDown", text, ...event });
+			await browser.ask("Input.dispatchKeyEvent", { type: "keyUp", ...event });
+			await browser.settle();
+		}
+	},
+	type: (browser, text) => browser.ask("Input.insertText", { text }),
+	async click(browser, target) {
+		const [selector, offset] = target.split("@");
+		const box = await browser.evaluate(`{
+			const element = document.querySelector(${JSON.stringify(selector)});
+
+			element.scrollIntoView({ block: "nearest" });
+			element.getBoundingClientRect().toJSON();
+		}`);
+		const [x, y] = offset?.split(",").map(Number) ?? [box.width / 2, box.height / 2];
+		const event = { x: box.x + x, y: box.y + y, button: "left", clickCount: 1 };
+
+		for (const type of ["mousePressed", "mouseReleased"])
+			await browser.ask("Input.dispatchMouseEvent", { type, ...event });
+	},
+	text: (browser, selector) =>
+		STEPS.print(
+			browser,
+			`[...document.querySelectorAll(${JSON.stringify(selector)})]
+				.map((element) => element.innerText.replace(/[ \\t\\n]+/g, " ").trim()).join("\\n")`,
+		),
+	async print(browser, expression) {
+		const value = await browser.evaluate(expression);
+
+		console.log(typeof value === "string" ? value : JSON.stringify(value));
+	},
+	scheme: (browser, value) =>
+		browser.ask("Emulation.setEmulatedMedia", {
+			features: [{ name: "prefers-color-scheme", value }],
+		}),
+	size(browser, size) {
+		const [width, height, deviceScaleFactor = 1] = size.split("x").map(Number);
+		const metrics = { width, height, deviceScaleFactor, mobile: false };
+
+		return browser.ask("Emulation.setDeviceMetricsOverride", metrics);
+	},
+	async shot(browser, file) {
+		fs.writeFileSync(file, (await browser.ask("Page.captureScreenshot")).data, "base64");
+	},
+};
+
+async function visit(file, steps) {
+	const url = pathToFileURL(file).href;
+	const home = fs.mkdtempSync(path.join(os.tmpdir(), "weft-browser."));
+	let hasLoaded;
+	const loaded = new Promise((resolve) => (hasLoaded = resolve));
+	const browser = new Browser(home, ({ method, params }) => {
+		const fetches = method === "Network.requestWillBeSent" && params.request.url !== url;
+
+		if (method === "Page.loadEventFired") hasLoaded();
+		if (method === "Page.javascriptDialogOpening")
+			browser.ask("Page.handleJavaScriptDialog", { accept: false });
+		if (fetches || COMPLAINTS.includes(method)) {
+			console.error(method, JSON.stringify(params));
+			process.exitCode = 1;
+		}
+	});
+
+	try {
+		await browser.openTab();
+		await STEPS.size(browser, "1280x800");
+		await STEPS.scheme(browser, "light");
+		await browser.ask("Page.navigate", { url });
+		await Promise.race([loaded, browser.failed]);
+		await browser.settle();
+		for (const [, name, argument] of steps.map((step) => step.match(/^(\w+):(.*)$/s))) {
+			await STEPS[name](browser, argument);
+			await browser.settle();
+		}
+	} finally {
+		await browser.close();
+		fs.rmSync(home, { recursive: true, force: true, maxRetries: 10 });
+	}
+}
+
+visit(process.argv[2], process.argv.slice(3)).catch((error) => {
+	console.error(error.message);
+	process.exitCode = 1;
+});
