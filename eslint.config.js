@@ -2,7 +2,9 @@
 
 const js = require("@eslint/js");
 
-const NODE_GLOBALS = "Buffer TextDecoder console performance process setImmediate setTimeout".split(" ");
+const NODE_GLOBALS = "Buffer TextDecoder console performance process setImmediate setTimeout".split(
+	" ",
+);
 
 module.exports = [
 	js.configs.recommended,

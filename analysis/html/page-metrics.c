@@ -1,4 +1,5 @@
 /* For each metric: its total, its largest functions and the tree of its flame graph. */
+#include "analysis/export/pen.h"
 #include "analysis/html/page.h"
 #include "analysis/model/sort.h"
 
@@ -7,12 +8,19 @@
 
 typedef struct {
 	char *name;
-	const Frame *frame; /* Its costliest place, by any one stack. */
-	uint64_t largest;
+	struct Place *place; /* The one with the most cost of its own, or else with its callees. */
 	uint64_t self;
 	uint64_t total;
 	uint64_t last_visit; /* So that recursion counts once. */
 } Function;
+
+/* One line of a function. */
+typedef struct Place {
+	const Frame *frame;
+	Function *function;
+	uint64_t self;
+	uint64_t total;
+} Place;
 
 /* One function, reached by one path. */
 typedef struct Box {
@@ -62,28 +70,49 @@ static void free_function(void *function)
 
 static Function *function_of(Tree *tree, const Frame *frame)
 {
-	Function *function = g_hash_table_lookup(tree->by_frame, frame);
-
-	if (function)
-		return function;
 
 	g_autoptr(GString) name = g_string_new(NULL);
 
 	frame_append_name(frame, name);
-	function = g_hash_table_lookup(tree->by_name, name->str);
+
+	Function *function = g_hash_table_lookup(tree->by_name, name->str);
+
 	if (!function) {
 		function = g_new(Function, 1);
 		*function = (Function){ .name = g_strdup(name->str) };
 		g_hash_table_insert(tree->by_name, function->name, function);
 		g_ptr_array_add(tree->functions, function);
 	}
-	g_hash_table_insert(tree->by_frame, (void *)frame, function);
 	return function;
+}
+
+static Place *charge(Tree *tree, const Frame *frame, uint64_t self, uint64_t total)
+{
+	Place *place = g_hash_table_lookup(tree->by_frame, frame);
+
+	if (!place) {
+		place = g_new(Place, 1);
+		*place = (Place){ .frame = frame, .function = function_of(tree, frame) };
+		g_hash_table_insert(tree->by_frame, (void *)frame, place);
+	}
+
+	Function *function = place->function;
+	const Place *best = function->place;
+
+	place->self += self;
+	place->total += total;
+	function->self += self;
+	if (function->last_visit != tree->visits)
+		function->total += total;
+	function->last_visit = tree->visits;
+	if (!best || place->self > best->self || (!best->self && place->total > best->total))
+		function->place = place;
+	return place;
 }
 
 static Box *descend(Tree *tree, Box *parent, const Frame *frame, uint64_t value)
 {
-	Function *function = function_of(tree, frame);
+	const Function *function = charge(tree, frame, 0, value)->function;
 	Box wanted = { parent, function, frame, .depth = parent->depth + 1 };
 	Box *box = g_hash_table_lookup(tree->by_path, &wanted);
 
@@ -92,17 +121,10 @@ static Box *descend(Tree *tree, Box *parent, const Frame *frame, uint64_t value)
 		g_hash_table_add(tree->by_path, box);
 		g_ptr_array_add(tree->boxes, box);
 	}
-	/* A box's line is one that has had most of its cost. */
+	/* A box names one of its lines: the last to outweigh all that came before. */
 	if (value > box->total)
 		box->frame = frame;
 	box->total += value;
-	if (value > function->largest) {
-		function->largest = value;
-		function->frame = frame;
-	}
-	if (function->last_visit != tree->visits)
-		function->total += value;
-	function->last_visit = tree->visits;
 	return box;
 }
 
@@ -123,7 +145,7 @@ static void add_cost(const Stack *stack, uint64_t value, void *data)
 
 	size_t innermost = tree->skips_plumbing ? stack_first_own(stack) : 0;
 
-	function_of(tree, stack->frames[innermost])->self += value;
+	charge(tree, stack->frames[innermost], value, 0);
 }
 
 /* The largest first, and so a parent before its children. */
@@ -151,11 +173,15 @@ static json_object *convert_boxes(Page *page, Tree *tree, const MetricInfo *info
 		box->position = i + 1;
 		page_append(list, box->parent->position, frame, box->total, box->self);
 	}
+
+	g_autofree char *kept = pen_amount(drawn, UNIT_COUNT);
+	g_autofree char *others = pen_amount(tree->boxes->len - drawn, UNIT_COUNT);
+
 	if (drawn < tree->boxes->len)
 		page_say_merged(page, "flame",
-				"The flame graph of %s has its %u largest boxes. The other %u are "
+				"The flame graph of %s has its %s largest boxes. The other %s are "
 				"merged under their callers.",
-				info->name, drawn, tree->boxes->len - drawn);
+				info->name, kept, others);
 	return list;
 }
 
@@ -164,7 +190,7 @@ static json_object *convert_function(Page *page, const void *item)
 	const Function *function = item;
 	json_object *object = json_object_new_object();
 
-	put_number(object, "frame", page_frame(page, function->frame));
+	put_number(object, "frame", page_frame(page, function->place->frame));
 	put_number(object, "self", function->self);
 	put_number(object, "total", function->total);
 	return object;
@@ -172,7 +198,7 @@ static json_object *convert_function(Page *page, const void *item)
 
 static void put_costs(Page *page, json_object *object, Metric metric)
 {
-	g_autoptr(GHashTable) by_frame = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) by_frame = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GHashTable) by_path = g_hash_table_new(hash_box, boxes_are_equal);
 	g_autoptr(GPtrArray) functions = g_ptr_array_new_with_free_func(free_function);

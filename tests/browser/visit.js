@@ -1,4 +1,4 @@
-// Usage: node visit.js FILE STEP...
+// Usage: node visit.js FILE[#PLACE] STEP...
 //
 // Opens a page in headless Chromium, offline, and takes the steps as a user would:
 //
@@ -161,10 +161,13 @@ const STEPS = {
 
 		console.log(typeof value === "string" ? value : JSON.stringify(value));
 	},
-	scheme: (browser, value) =>
-		browser.ask("Emulation.setEmulatedMedia", {
+	async scheme(browser, value) {
+		await browser.ask("Emulation.setEmulatedMedia", {
 			features: [{ name: "prefers-color-scheme", value }],
-		}),
+		});
+		do await browser.settle();
+		while (!(await browser.evaluate(`matchMedia("(prefers-color-scheme: ${value})").matches`)));
+	},
 	size(browser, size) {
 		const [width, height, deviceScaleFactor = 1] = size.split("x").map(Number);
 		const metrics = { width, height, deviceScaleFactor, mobile: false };
@@ -176,8 +179,9 @@ const STEPS = {
 	},
 };
 
-async function visit(file, steps) {
-	const url = pathToFileURL(file).href;
+async function visit(target, steps) {
+	const [file, place = ""] = target.split("#");
+	const url = pathToFileURL(fs.realpathSync(file)).href;
 	const home = fs.mkdtempSync(path.join(os.tmpdir(), "weft-browser."));
 	let hasLoaded;
 	const loaded = new Promise((resolve) => (hasLoaded = resolve));
@@ -188,7 +192,7 @@ async function visit(file, steps) {
 		if (method === "Page.javascriptDialogOpening")
 			browser.ask("Page.handleJavaScriptDialog", { accept: false });
 		if (fetches || COMPLAINTS.includes(method)) {
-			console.error(method, JSON.stringify(params));
+			console.error(method, JSON.stringify(params).slice(0, 1000));
 			process.exitCode = 1;
 		}
 	});
@@ -197,7 +201,7 @@ async function visit(file, steps) {
 		await browser.openTab();
 		await STEPS.size(browser, "1280x800");
 		await STEPS.scheme(browser, "light");
-		await browser.ask("Page.navigate", { url });
+		await browser.ask("Page.navigate", { url: `${url}#${place}` });
 		await Promise.race([loaded, browser.failed]);
 		await browser.settle();
 		for (const [, name, argument] of steps.map((step) => step.match(/^(\w+):(.*)$/s))) {

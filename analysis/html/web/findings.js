@@ -8,6 +8,7 @@ import { functionBars, metricAmount } from "./functions.js";
 import { heapFigures, heapRankings, heapSketch } from "./heap.js";
 import { holderBlock, mainHolder } from "./locks.js";
 
+/** @import { LockRow } from "./data.js" */
 /** @import { Child, View } from "./dom.js" */
 
 const FINDINGS_OPEN = 3;
@@ -36,6 +37,13 @@ function hazards() {
 	];
 }
 
+/** @param {LockRow} lock */
+function heldBy(lock) {
+	const holder = mainHolder(lock);
+
+	return holder && el("span", "quiet", " held by ", code(ownFunction(holder.stack)));
+}
+
 function lockFinding() {
 	const [lock, ...others] = data.locks.rows.filter((row) => row.waits);
 
@@ -45,6 +53,7 @@ function lockFinding() {
 			card("No contention", el("p", "quiet", "The trace has no wait for a lock."))
 		);
 
+	const { total } = metricNamed("lock-wait");
 	const holder = mainHolder(lock);
 	const blame = holder
 		? [
@@ -65,10 +74,11 @@ function lockFinding() {
 					"span",
 					"name",
 					link(address("locks", data.locks.rows.indexOf(row)), code(row.name)),
+					heldBy(row),
 				),
-				bar(row.ns, lock.ns, "wait"),
+				bar(row.ns, total, "wait"),
 				el("span", "number", duration(row.ns)),
-				el("span", "number quiet", percent(row.ns, metricNamed("lock-wait").total)),
+				el("span", "number quiet", percent(row.ns, total)),
 			),
 		);
 

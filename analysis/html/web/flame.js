@@ -56,6 +56,7 @@ function flamePanel(metric, wanted) {
 	const table = functionTable(metric);
 	const field = searchField("Find a function", search);
 	const { rows, more } = metric.functions;
+	const merged = mergedNotes("flame").filter((note) => note.textContent?.includes(metric.name));
 
 	/** @param {string} text */
 	function search(text) {
@@ -67,7 +68,8 @@ function flamePanel(metric, wanted) {
 			result,
 			text &&
 				(found
-					? dotted(metricAmount(metric, found), percent(found, metric.total))
+					? (merged.length ? "at least " : "") +
+						dotted(metricAmount(metric, found), percent(found, metric.total))
 					: "no match"),
 		);
 	}
@@ -99,7 +101,6 @@ function flamePanel(metric, wanted) {
 		["Esc", "show all"],
 		["n", "next match"],
 	]);
-	const merged = mergedNotes("flame").filter((note) => note.textContent?.includes(metric.name));
 
 	return {
 		content: [
@@ -124,7 +125,10 @@ function flamePanel(metric, wanted) {
 					),
 			),
 		],
-		start: () => search(wanted),
+		start() {
+			search(wanted);
+			graph.element.focus({ preventScroll: true });
+		},
 		redraw: () => graph.draw(),
 	};
 }

@@ -12,17 +12,22 @@ import { functionBars, looksOf } from "./functions.js";
 const PLOT = { left: 76, top: 12, bottom: 236, height: 260 };
 
 /**
- * The outline of the steps, between @left and @right.
+ * The steps and the area under them, between @left and @right.
  * @param {number[]} curve @param {number} left @param {number} right
  * @param {(size: number) => number} yOf
  */
-function stepPath(curve, left, right, yOf) {
+function stepPaths(curve, left, right, yOf) {
 	const width = (right - left) / curve.length;
 	const steps = curve.map(
 		(size, i) => `V${yOf(size).toFixed(1)}H${(left + (i + 1) * width).toFixed(1)}`,
 	);
 
-	return `M${left} ${yOf(0)}${steps.join("")}V${yOf(0)}`;
+	const edge = `M${left} ${yOf(curve[0])}${steps.join("")}`;
+
+	return [
+		svg("path", { class: "area", d: `${edge}V${yOf(0)}H${left}` }),
+		svg("path", { class: "edge", d: edge }),
+	];
 }
 
 /** The curve alone, as wide as its place. @param {Heap} heap */
@@ -37,10 +42,7 @@ export function heapSketch({ curve }) {
 			preserveAspectRatio: "none",
 			"aria-hidden": true,
 		},
-		svg("path", {
-			class: "area",
-			d: stepPath(curve, 0, 1000, (size) => 100 - (98 * size) / top),
-		}),
+		stepPaths(curve, 0, 1000, (size) => 100 - (98 * size) / top),
 	);
 }
 
@@ -70,7 +72,7 @@ function heapPlot({ curve, fromNs, stepNs }, width) {
 			svg("text", { x, y: height - 6, "text-anchor": "middle" }, instant(time, marks.step))
 		);
 	});
-	const area = svg("path", { class: "area", d: stepPath(curve, left, width, yOf) });
+	const area = stepPaths(curve, left, width, yOf);
 	const rule = svg("path", { class: "rule" });
 	const dot = svg("circle", { r: 4 });
 
@@ -135,6 +137,7 @@ function heapChart(heap) {
 				["Esc", "back to the peak"],
 			]),
 		],
+		focus: () => chart.focus({ preventScroll: true }),
 		draw() {
 			plot = heapPlot(heap, chart.clientWidth);
 			fill(chart, plot.element);
@@ -193,6 +196,9 @@ export function heapView() {
 			el("div", "pairs", rankings),
 		],
 		redraw: chart?.draw,
-		show: chart?.draw,
+		show() {
+			chart?.draw();
+			chart?.focus();
+		},
 	};
 }

@@ -191,7 +191,7 @@ export class LanesCanvas {
 		const { kind, lock, stack } = span.scene;
 		const [x, y, width] = this.#boxOf(span);
 
-		if (width < 44) return;
+		if (width < 72) return;
 		this.#use(kind === "idle" ? "ink" : "on-colour");
 		this.#text(
 			kind === "hold" ? `${ownFunction(stack)}: ${lock}` : lock,

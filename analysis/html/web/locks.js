@@ -229,7 +229,7 @@ function lockColumns(rows, held) {
 	];
 }
 
-/** The address is #locks/POSITION. @returns {View} */
+/** The address is #locks/POSITION, counting on through the other waits. @returns {View} */
 export function locksView() {
 	const all = [...data.locks.rows, ...data.waits.rows];
 
@@ -238,37 +238,59 @@ export function locksView() {
 	if (!all.length) return emptyView("No contention", "The trace has no wait for a lock.");
 
 	const details = el("div", { id: "lock" });
+	const scroller = el("div", "scroller");
 	const groups = [
-		{ title: "Locks", held: true, rows: data.locks.rows },
-		{ title: "Other waits, which are not contention", held: false, rows: data.waits.rows },
-	].filter(({ rows }) => rows.length);
-	const tables = groups.map(
-		({ title, held, rows }) =>
-			new Table(title, rows, lockColumns(rows, held), {
+		{ title: "Locks", rows: data.locks.rows },
+		{ title: "Other waits, which are not contention", rows: data.waits.rows },
+	]
+		.filter(({ rows }) => rows.length)
+		.map(({ title, rows }) => ({
+			rows,
+			tab: link(address("locks", all.indexOf(rows[0])), title),
+			table: new Table(title, rows, lockColumns(rows, rows[0].held), {
 				sortedBy: "Waited",
 				onChoose: choose,
 			}),
-	);
+		}));
 	const search = searchField("Find a lock", (text) => {
 		const matches = matcher(text);
 
-		for (const table of tables) table.filter((lock) => matches(lock.name));
+		for (const { table } of groups) table.filter((lock) => matches(lock.name));
 	});
+	const tabs = el(
+		"nav",
+		{ class: "chooser", "aria-label": "Kinds" },
+		groups.map(({ tab }) => tab),
+	);
 
 	/** @param {LockRow} lock */
 	function choose(lock) {
-		for (const table of tables) table.mark(lock);
 		fill(details, lockDetails(lock));
 		remember("locks", all.indexOf(lock));
 	}
 
-	const lists = groups.map(({ title }, i) => [
-		el("div", "toolbar", el("h2", "", title), i === 0 && search),
-		el("div", "scroller", tables[i].element),
-	]);
-
 	return {
-		content: [el("section", "card", lists.flat(), mergedNotes("locks")), details],
-		show: ([position]) => choose(all[Number(position)] ?? all[0]),
+		content: [
+			el(
+				"section",
+				"card",
+				el("div", "toolbar", tabs, search),
+				scroller,
+				mergedNotes("locks"),
+			),
+			details,
+		],
+		show([position]) {
+			const lock = all[Number(position)] ?? all[0];
+
+			for (const { rows, tab, table } of groups) {
+				tab.ariaCurrent = rows.includes(lock) ? "true" : null;
+				if (!tab.ariaCurrent) continue;
+				fill(scroller, table.element);
+				table.mark(lock);
+				table.focus();
+			}
+			choose(lock);
+		},
 	};
 }

@@ -80,7 +80,7 @@ function showView() {
 	const [name, ...place] = readAddress();
 	const entry = VIEWS.find((each) => each.name === name) ?? VIEWS[0];
 	const view = (entry.made ??= entry.make());
-	const focused = document.activeElement?.id;
+	const followed = document.querySelector("a:focus")?.id;
 
 	[...byId("views").children].forEach((tab, i) => {
 		tab.ariaCurrent = VIEWS[i] === entry ? "page" : null;
@@ -93,7 +93,7 @@ function showView() {
 	shownView = view;
 	view.show?.(place);
 	// A view that makes its elements anew would otherwise lose the keyboard's place.
-	if (focused && focused !== "view") document.getElementById(focused)?.focus();
+	if (followed) document.getElementById(followed)?.focus();
 }
 
 /** @param {boolean} dark */

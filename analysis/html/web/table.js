@@ -75,6 +75,10 @@ export class Table {
 		});
 	}
 
+	focus() {
+		this.#body.rows[this.#position()]?.focus();
+	}
+
 	#position() {
 		return this.#shown.findIndex((row) => row === this.chosen);
 	}
@@ -84,7 +88,7 @@ export class Table {
 		const position = clamp(wanted, 0, this.#shown.length - 1);
 
 		this.mark(this.#shown[position]);
-		this.#body.rows[position].focus();
+		this.focus();
 		this.#onChoose?.(this.#shown[position]);
 	}
 

@@ -1,0 +1,245 @@
+#!/usr/bin/env bats
+# The HTML report, as headless Chromium shows it to someone with a mouse or only a keyboard.
+
+load helpers
+
+setup_file() {
+	start_daemon
+	build page -fno-builtin
+	cd "$BATS_FILE_TMPDIR" || return
+	weft record --locks=all --heap=exact --cpu -- "$PROGRAMS/page" story
+	weft report --html story.html
+	export STORY=$PWD/story.html STORY_TRACE=$PWD/weft.trace
+}
+
+# visit FILE STEP...: see browser/visit.js. Any error in the page, or any request, fails it.
+visit() {
+	run -0 node "$TESTS/browser/visit.js" "$@"
+}
+
+# data_of FILE FILTER: asks the data that the page carries.
+data_of() {
+	sed -n 's|.*<script id="data" type="application/json">\(.*\)</script>|\1|p' "$1" | jq -rc "$2"
+}
+
+@test "the page opens on the findings: the lock and its holder, the heap, the hottest function" {
+	visit "$STORY" text:.headline text:.figure 'text:.ranking .name' text:.remarks\ li text:#summary
+
+	assert_line --regexp '^Threads waited .* for zebra, .*% of it while keep_zebra held it\.$'
+	assert_line --regexp '^8\.[0-9] MiB at the peak$'
+	assert_line '3.0 MiB never freed'
+	assert_line "make_peak page.c:$(line_of page.c peak)"
+	assert_line "leak page.c:$(line_of page.c leaks)"
+	assert_line --regexp '^burn page\.c:[0-9]+$'
+	assert_line --regexp '^not recorded Calls: build with -finstrument-functions'
+	assert_line --regexp 'nothing lost$'
+}
+
+@test "a deadlock and an inversion come before all else" {
+	build tangles
+	build orders
+	in_background weft record -o hung -- "$PROGRAMS/tangles" two
+	wait_until test -s stuck
+	kill -KILL "$(<stuck)"
+	wait "$PID" || assert_equal $? 137
+	weft record -o inverted --locks=all -- "$PROGRAMS/orders" inverted one_thread
+	weft report -i hung -i inverted --html page.html
+
+	visit page.html 'text:#view > .card > h2' 'text:.alarm .party' 'text:.warning .party'
+
+	assert_line --index 0 --regexp '^Deadlock in process [0-9]+: a cycle of 2 threads$'
+	assert_line --index 1 --regexp '^Lock order inversion in process [0-9]+: could deadlock'
+	assert_line --regexp "^ann .* Holds a .*tangles.c:$(line_of tangles.c holds) .*Wants b, for "
+	assert_line --regexp "Held b backward orders.c:$(line_of orders.c 'b first') .*and took a "
+}
+
+@test "the locks sort by any column, and the chosen one shows its holder and its waiter" {
+	local names='text:table[aria-label=Locks] td:first-child'
+
+	visit "$STORY" key:2 "$names" 'text:#lock .role' \
+		'click:th:nth-child(5) button' "$names" key:Enter "$names" \
+		'key:/' type:aard "$names" 'click:tbody tr' 'text:#lock h2'
+
+	assert_equal "${lines[*]:0:2}" 'zebra aardvark'
+	assert_line --regexp '^Held by .* keeper \(thread [0-9]+\) keep_zebra page.c:.* story '
+	assert_line --regexp "^Waited in .* visitor .* want_zebra page.c:$(line_of page.c wants)"
+	assert_equal "${lines[*]: -6}" 'aardvark zebra zebra aardvark aardvark aardvark'
+}
+
+@test "choosing a wait in the timeline shows who held the lock" {
+	local middle
+
+	# Of the longest wait, in pixels: the lanes go by thread id, and have 1025 for the whole trace.
+	# shellcheck disable=SC2016
+	middle=$(data_of "$STORY" '.durationNs as $whole | .timeline
+		| (.lanes | sort_by(.tid) | map(.name) | index("visitor")) as $lane | .scenes as $scenes
+		| [range(0; .spans | length; 3) as $i | .spans[$i:$i + 3] | select($scenes[11 * .[0] + 1] == 0)]
+		| max_by(.[2]) | "\(150 + 1025 * (.[1] + .[2] / 2) / $whole),\(34 + 40 * $lane)"')
+
+	visit "$STORY#timeline/aardvark" 'text:#span h2, #span .cause' \
+		key:Escape "click:canvas@$middle" 'text:#span h2, #span .cause' \
+		key:h 'text:#span h2, #span .effect' 'key:n' 'text:#span h2'
+
+	assert_line --index 0 --regexp ' waited .* for aardvark at '
+	assert_line --index 1 --regexp '^Held by keeper .* keep_aardvark '
+	assert_line --index 2 --regexp '^visitor .* waited .* for zebra at '
+	assert_line --index 3 --regexp '^Held by keeper \(thread [0-9]+\) keep_zebra '
+	assert_line --index 4 --regexp '^keeper .* held zebra for '
+	assert_line --index 5 --regexp '^Waited in visitor .* want_zebra '
+	assert_equal "${lines[6]}" "${lines[2]}"
+}
+
+@test "a flame graph zooms and searches, by mouse and by keyboard" {
+	local width='print:[...document.querySelectorAll(".flame div")].find((box) => box.innerText == "leak")?.style.width ?? "hidden"'
+
+	visit "$STORY#flame/alloc-bytes" 'text:.chooser a' key:/ type:leak text:#found "$width" \
+		'key:Enter Enter' text:#box "$width" key:Escape "$width" \
+		'key:ArrowDown ArrowDown ArrowDown ArrowDown' text:#box \
+		click:.found "$width"
+
+	assert_equal "${lines[*]:0:7}" 'Lock wait Lock blame Allocations Bytes allocated Heap peak Never freed CPU'
+	assert_line --index 7 '3.0 MiB · 27%'
+	assert_line --index 8 --regexp '^27\.[0-9]*%$'
+	assert_line --index 9 --regexp '^3.0 MiB · 27% · own 3.0 MiB leak page.c:'
+	assert_line --index 10 '100%'
+	assert_equal "${lines[11]}" "${lines[8]}"
+	assert_line --index 12 --regexp '^8.0 MiB .* make_peak page.c:'
+	assert_line --index 13 '100%'
+}
+
+@test "every metric's flame graph and functions add up to its export" {
+	for metric in $(data_of "$STORY" '.metrics[] | select(.recorded).name'); do
+		total=$(weft export -i "$STORY_TRACE" --format=folded --metric="$metric" |
+			awk '{ sum += $NF } END { printf "%.0f", sum }')
+
+		run -0 data_of "$STORY" ".metrics[] | select(.name == \"$metric\") | [.total,
+			([.boxes | .[range(3; length; 4)]] | add), ([.functions.rows[].self] | add)]"
+		assert_output "[$total,$total,$total]"
+	done
+	assert_equal "$metric" cpu
+}
+
+@test "a link leads from the heap to the line in the source, and Back returns" {
+	visit "$STORY" key:5 text:#reading key:End text:#reading \
+		'click:.pairs .card:nth-child(2) .place a' text:.chosen \
+		'print:new Promise((done) => (onhashchange = () => done(location.hash), history.back()))'
+
+	assert_line --index 0 --regexp '^8\.[0-9] MiB at .*, the peak$'
+	assert_line --index 1 --regexp '^3\.[0-9] MiB at '
+	assert_line --index 2 "3.0 MiB 3.0 MiB $(line_of page.c leaks) block = malloc(1 << 20); /* leaks */"
+	assert_line --index 3 '#heap'
+}
+
+@test "the page follows the system's theme, and a key overrides it" {
+	local ground='print:getComputedStyle(document.documentElement).colorScheme'
+
+	visit "$STORY" "$ground" scheme:dark "$ground" key:t "$ground" size:360x700 \
+		'print:document.documentElement.scrollWidth <= innerWidth'
+
+	assert_equal "${lines[*]}" 'light dark light true'
+}
+
+@test "names stay text, whatever they contain" {
+	local function='</script><img src=x onerror=alert(1)>' folder=$'<b>"\xff é'
+	local tags='print:document.querySelectorAll("img, script").length'
+
+	mkdir "$folder"
+	cp "$TESTS"/programs/{scene,script}.h "$folder"
+	cp "$TESTS/programs/page.c" "$folder/<!--.c"
+	gcc -O1 -g -pthread "$folder/<!--.c" -o plain
+	LC_ALL=C sed "s|a_function_that_is_renamed_afterwards|$function|g" plain >'<i>'
+	chmod +x '<i>'
+	weft record -- './<i>' odd_names
+	weft report --html page.html
+	iconv -f UTF-8 -t UTF-8 page.html >/dev/null
+
+	visit page.html text:h1,.headline "$tags" key:2 'text:#lock .cause li' "$tags" \
+		key:3 text:#span\ h2 key:n text:#span\ h2 key:n text:#span\ h2 key:n text:#span\ h2 \
+		key:n text:#span\ h2 "$tags" key:4 click:#choose-lock-blame text:#view\ td.name "$tags" \
+		key:6 text:.files\ .name "$tags"
+
+	assert_line './<i> odd_names'
+	assert_line --regexp '^Threads waited .* for __proto__, .* while </script><img .*> held it\.$'
+	assert_line --partial "$function <!--.c:"
+	assert_line '<!--.c'
+	for name in '</script>' '<!--<script>' 'a\u2028z' '�"'\\ @SCRIPT@; do
+		assert_line --partial "$name (thread "
+	done
+	assert_equal "$(grep -x '[0-9]*' <<<"$output" | xargs)" '2 2 2 2 2'
+}
+
+@test "a trace with more than the page can show says what it merged, and keeps the totals" {
+	weft record --heap=exact -- "$PROGRAMS/page" tree crowd
+	weft report --html page.html
+
+	visit page.html text:.remarks\ li key:3 text:.merged key:4 click:#choose-alloc-count text:.merged
+
+	assert_line --regexp '^merged The timeline has the 10,000 longest other waits. The other 3,[0-9]{3},'
+	assert_line "The threads after the first 500 share the timeline's last lane."
+	assert_line --regexp '^The flame graph of alloc-count has its 15,000 largest boxes'
+	assert_equal "$(data_of page.html '.timeline | (.spans | length / 3) + ([.lanes[].merged[].count] | add)')" \
+		"$(report '[.waits[].waits, .locks[].waits] | add')"
+}
+
+@test "a page that would pass 10 MB is made smaller, and keeps the costliest line" {
+	local line
+
+	line=$(printf '<%.0s' {1..990})
+	for name in first second; do
+		{
+			echo '#include <stdlib.h>'
+			yes "// $line" | head -1400
+			echo "void *$name(void) { return malloc(100); }"
+		} >"$name.c"
+	done
+	echo 'void *first(void), *second(void); int main(void) { return !first() || !second(); }' >main.c
+	gcc -g first.c second.c main.c -o wordy
+	weft record --heap=exact -- ./wordy
+	weft report --html page.html
+
+	assert [ "$(stat -c %s page.html)" -lt 10000000 ]
+	assert_equal "$(data_of page.html '[.sources[].lines[-1] | select(.[0] == 1402)] | length')" 2
+	assert_regex "$(data_of page.html '.merged[].message')" 'Names and lines end after 500 characters'
+}
+
+@test "source that has moved or changed is never shown beside the wrong lines" {
+	mkdir old
+	cp "$TESTS"/programs/{hold-lock.c,script.h} old
+	gcc -O2 -g -pthread "$PWD/old/hold-lock.c" -o hold-lock
+	weft record -- ./hold-lock
+	mv old new
+	local source='.sources[] | select(.path | endswith("hold-lock.c"))'
+
+	weft report --html moved.html
+	weft report --html mapped.html --source-map="$PWD/old=$PWD/new"
+	sed -i 6q new/hold-lock.c
+	weft report --html changed.html --source-map="$PWD/old=$PWD/new"
+
+	assert_regex "$(data_of moved.html "$source | [.hasText, .trouble]")" '^\[false,"cannot read '
+	assert_regex "$(data_of mapped.html "$source | .lines")" '/\* waits \*/'
+	assert_regex "$(data_of changed.html "$source | [.hasText, .trouble]")" '^\[false,.* has changed'
+}
+
+@test "every view of a trace with nothing in it says so" {
+	weft record --heap=off -- true
+	weft report locks --html - --thread=nobody >page.html
+
+	visit page.html text:#summary text:.empty\ h2 key:3 text:.empty\ h2 key:4 text:.empty\ h2 \
+		key:5 text:.empty\ h2 key:6 text:.empty\ h2
+
+	assert_line --index 0 --partial 'only thread nobody'
+	assert_equal "${lines[*]:1}" 'No contention No waits Lock wait: none The heap was not recorded No source'
+}
+
+@test "--html refuses what it cannot do" {
+	run -1 weft report -i "$STORY_TRACE" --html missing/page.html
+	assert_output 'weft: cannot write missing/page.html: No such file or directory'
+	run -1 weft report -i "$STORY_TRACE" --html /dev/full
+	assert_output --partial 'No space left on device'
+	run -2 weft report --html page.html --json
+	assert_output --partial 'choose one of --html and --json'
+	run -2 weft report --html --top=3
+	assert_output --partial "--html takes a file name, not '--top=3'"
+	run ! weft report -i absent --html page.html
+	assert [ ! -e page.html ]
+}
