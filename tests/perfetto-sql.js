@@ -5,6 +5,7 @@
 
 const fs = require("node:fs");
 const path = require("node:path");
+const v8 = require("node:v8");
 const vm = require("node:vm");
 
 const METHOD = { append: 1, finalize: 2, query: 3 };
@@ -84,6 +85,9 @@ function cellsOf(batch) {
 
 // The bundle is a web worker, which fetches its WebAssembly and then answers on a port.
 async function startEngine(folder) {
+	// Optimizing the engine takes five times as long as a test's queries.
+	v8.setFlagsFromString("--liftoff-only");
+
 	const worker = {
 		console: { log() {}, warn() {}, error() {} },
 		location: { href: "file:///" },

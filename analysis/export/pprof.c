@@ -160,13 +160,14 @@ static uint64_t put_location(struct writer *writer, const Frame *const *frames, 
 
 static void put_sample(const Stack *stack, uint64_t value, void *data)
 {
-	struct writer *writer = data;
-	Pprof__Sample sample = PPROF__SAMPLE__INIT;
-	g_autofree uint64_t *locations = g_new(uint64_t, stack->depth + 1);
-	int64_t values[METRICS] = { 0 };
-
 	if (!value)
 		return;
+
+	struct writer *writer = data;
+	Pprof__Sample sample = PPROF__SAMPLE__INIT;
+	uint64_t *locations = g_new(uint64_t, stack->depth + 1);
+	int64_t values[METRICS] = { 0 };
+
 	for (size_t first = 0, last = 0; last < stack->depth; last++) {
 		if (stack->frames[last]->place.inlined && last + 1 < stack->depth)
 			continue;
@@ -181,6 +182,7 @@ static void put_sample(const Stack *stack, uint64_t value, void *data)
 	sample.values = values;
 	sample.n_values = writer->columns;
 	put_one(writer, samples, &sample);
+	g_free(locations);
 }
 
 static void put_column(struct writer *writer, const Profile *profile, Metric metric)

@@ -362,9 +362,6 @@ void journal_begin(Image *image)
 
 void journal_add(Image *image, const RawMoment *moment)
 {
-	if (!image->journal)
-		journal_begin(image);
-
 	Journal *journal = image->journal;
 
 	if (moment->kind == MOMENT_ENTER && journal->listener->has_calls)

@@ -94,7 +94,7 @@ static inline bool journal_wants(const Image *image, MomentKind kind)
  */
 void journal_add(Image *image, const RawMoment *moment);
 
-/* Before the image's first record: has its waits and holds added, if they are wanted. */
+/* Before the image's first record, and when its selection changes. Adds its waits and holds. */
 void journal_begin(Image *image);
 
 /*
