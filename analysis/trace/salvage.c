@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/trace/metadata.h"
+
 #define PACKET_MAGIC 0xc1fc1fc1
 
 /* How LTTng begins each packet of events. */
@@ -31,20 +33,18 @@ struct cut {
 	struct packet packet; /* Its header. */
 };
 
-/* Returns false for a file that is whole, and for one that is not a stream of LTTng's. */
+/* Returns false for a file that is whole. One that is no stream at all is cut at its start. */
 static bool find_cut(int file, struct cut *cut)
 {
 	struct packet *packet = &cut->packet;
 	struct stat status;
 
 	*cut = (struct cut){ 0 };
-	/* Whatever the file is too short to hold stays as it should be. */
-	packet->magic = PACKET_MAGIC;
-	if (fstat(file, &status) != 0 || pread(file, packet, sizeof *packet, 0) <= 0 ||
-	    packet->magic != PACKET_MAGIC)
+	if (fstat(file, &status) != 0)
 		return false;
 	while (pread(file, packet, sizeof *packet, cut->offset) == sizeof *packet &&
-	       packet->magic == PACKET_MAGIC && packet->packet_bits / 8 >= sizeof *packet) {
+	       packet->magic == PACKET_MAGIC && packet->packet_bits / 8 >= sizeof *packet &&
+	       packet->content_bits <= packet->packet_bits) {
 		if (packet->packet_bits / 8 > (uint64_t)(status.st_size - cut->offset)) {
 			cut->rest = status.st_size - cut->offset;
 			break;
@@ -92,7 +92,8 @@ static int mend_streams(const char *trace, const char *stand_in)
 			continue;
 
 		int file = open(from, O_RDONLY | O_CLOEXEC);
-		bool is_cut = file >= 0 && find_cut(file, &cut);
+		bool is_stream = name[0] != '.' && !g_str_equal(name, "metadata");
+		bool is_cut = file >= 0 && is_stream && find_cut(file, &cut);
 
 		count += is_cut;
 		if (to)
@@ -108,7 +109,7 @@ char *salvage_create(const char *trace)
 	/* The temporary folder may well be on the disk that filled up. */
 	const char *places[] = { g_get_tmp_dir(), "/dev/shm" };
 
-	if (mend_streams(trace, NULL) == 0)
+	if (!metadata_is_lttngs(trace) || mend_streams(trace, NULL) == 0)
 		return NULL;
 	for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
 		g_autofree char *stand_in = g_build_filename(places[i], "weft-XXXXXX", NULL);
