@@ -76,7 +76,7 @@ data_of() {
 		| [range(0; .spans | length; 3) as $i | .spans[$i:$i + 3] | select($scenes[11 * .[0] + 1] == 0)]
 		| max_by(.[2]) | "\(150 + 1025 * (.[1] + .[2] / 2) / $whole),\(34 + 40 * $lane)"')
 
-	visit "$STORY#timeline/aardvark" 'text:#span h2, #span .cause' \
+	visit "$STORY#timeline/1" 'text:#span h2, #span .cause' \
 		key:Escape "click:canvas@$middle" 'text:#span h2, #span .cause' \
 		key:h 'text:#span h2, #span .effect' 'key:n' 'text:#span h2'
 

@@ -235,7 +235,6 @@ void page_put_metrics(Page *page, json_object *root)
 
 		put_text(object, "name", info->name);
 		put_text(object, "unit", units[info->unit]);
-		put_text(object, "meaning", info->meaning);
 		put_text(object, "howToRecord", info->how_to_record);
 		put_flag(object, "recorded", page->profile->coverage[metric] != COVERAGE_NONE);
 		put_flag(object, "sampled", page->profile->coverage[metric] == COVERAGE_SAMPLED);

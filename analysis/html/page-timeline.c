@@ -108,6 +108,16 @@ static json_object *convert_lanes(Page *page, const Lanes *lanes)
 	return list;
 }
 
+/* The page, unlike a terminal, is sure to have the right letter. */
+static char *duration_text(uint64_t ns)
+{
+	g_autofree char *plain = pen_duration(ns);
+	GString *text = g_string_new(plain);
+
+	g_string_replace(text, "us", "µs", 1);
+	return g_string_free(text, false);
+}
+
 static void say_merged(Page *page, const Lanes *lanes, SpanKind kind)
 {
 	static const char *const kinds[] = {
@@ -123,8 +133,8 @@ static void say_merged(Page *page, const Lanes *lanes, SpanKind kind)
 
 	g_autofree char *drawn = pen_amount(kept->len, UNIT_COUNT);
 	g_autofree char *others = pen_amount(count, UNIT_COUNT);
-	g_autofree char *shortest = pen_duration(g_array_index(kept, Span, 0).duration_ns);
-	g_autofree char *width = pen_duration(UINT64_C(1) << lanes->bin_shift);
+	g_autofree char *shortest = duration_text(g_array_index(kept, Span, 0).duration_ns);
+	g_autofree char *width = duration_text(UINT64_C(1) << lanes->bin_shift);
 
 	page_say_merged(page, "timeline",
 			"The timeline has the %s longest %s. The other %s, of at most %s each, are "

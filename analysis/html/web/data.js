@@ -71,7 +71,6 @@
  * @typedef {object} Metric
  * @property {string} name
  * @property {Unit} unit
- * @property {string} meaning
  * @property {string} howToRecord
  * @property {boolean} recorded
  * @property {boolean} sampled
@@ -147,6 +146,9 @@
 
 /** @type {Data} */
 export const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
+
+/** An address names a lock by its position here. */
+export const ALL_LOCKS = [...data.locks.rows, ...data.waits.rows];
 
 /** @param {number} position */
 export function nameAt(position) {

@@ -85,7 +85,7 @@ function lockFinding() {
 	return card(
 		[
 			"Most waited for",
-			moreLink(address("timeline", lock.name), "Its longest wait"),
+			moreLink(address("timeline", 0), "Its longest wait"),
 			moreLink(address("locks", 0), "All holders"),
 		],
 		el(
@@ -180,9 +180,7 @@ function allClear() {
 		data.hasAllLocks && !data.inversions.rows.length && "No lock order inversion",
 	].filter(Boolean);
 
-	// A trace with holes proves no absence.
 	return (
-		data.complete &&
 		checks.length > 0 &&
 		el(
 			"p",
@@ -192,15 +190,15 @@ function allClear() {
 	);
 }
 
-/** @returns {View} */
+/** A trace with holes proves no absence, and says so ahead of its figures. @returns {View} */
 export function findingsView() {
 	return {
 		content: [
 			...hazards(),
-			allClear(),
+			data.complete ? allClear() : lacksFinding(),
 			lockFinding(),
 			el("div", "pairs", heapFinding(), functionsFinding()),
-			lacksFinding(),
+			data.complete && lacksFinding(),
 		],
 	};
 }

@@ -12,9 +12,6 @@ import { framePlace } from "./stack.js";
 /** @import { View } from "./dom.js" */
 /** @import { Box } from "./flame-graph.js" */
 
-/** weft's own words for it follow on from those for lock-wait. */
-const BLAME_MEANING = "time waited for locks, by the holder's stack";
-
 /** Links to one view of several metrics. @param {Metric[]} metrics @param {Metric} current @param {(metric: Metric) => string} addressOf */
 export function metricChooser(metrics, current, addressOf) {
 	const links = metrics.map((metric) =>
@@ -86,7 +83,7 @@ function flamePanel(metric, wanted) {
 		"h2",
 		"",
 		`${looksOf(metric).title} `,
-		el("span", "quiet", metric.name === "lock-blame" ? BLAME_MEANING : metric.meaning),
+		el("span", "quiet", looksOf(metric).gloss),
 	);
 	const tools = el(
 		"div",

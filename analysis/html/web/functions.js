@@ -8,24 +8,24 @@ import { Table } from "./table.js";
 
 /** @import { FunctionRow, Metric } from "./data.js" */
 
-const METRIC_LOOKS = new Map([
-	["lock-wait", { title: "Lock wait", colour: "wait" }],
-	["lock-blame", { title: "Lock blame", colour: "hold" }],
-	["alloc-count", { title: "Allocations", colour: "heap" }],
-	["alloc-bytes", { title: "Bytes allocated", colour: "heap" }],
-	["peak-bytes", { title: "Heap peak", colour: "heap" }],
-	[
-		"live-bytes",
-		{ title: data.heap?.exited ? "Never freed" : "Live at the end", colour: "heap" },
-	],
-	["call-time", { title: "Call time", colour: "calls" }],
-	["call-count", { title: "Calls", colour: "calls" }],
-	["cpu", { title: "CPU", colour: "cpu" }],
-]);
+/** A title, the words that follow it, and a colour. @type {Partial<Record<string, string[]>>} */
+const METRIC_LOOKS = {
+	"lock-wait": ["Lock wait", "by the waiter's stack", "wait"],
+	"lock-blame": ["Lock blame", "waiting, by the holder's stack", "hold"],
+	"alloc-count": ["Allocations", "by the stack that made them", "heap"],
+	"alloc-bytes": ["Bytes allocated", "whether freed or not", "heap"],
+	"peak-bytes": ["Heap peak", "what was live at that moment", "heap"],
+	"live-bytes": [data.heap?.exited ? "Never freed" : "Live at the end", "in bytes", "heap"],
+	"call-time": ["Call time", "in instrumented functions", "calls"],
+	"call-count": ["Calls", "of instrumented functions", "calls"],
+	cpu: ["CPU", "time, from samples", "cpu"],
+};
 
 /** @param {Metric} metric */
 export function looksOf({ name }) {
-	return METRIC_LOOKS.get(name) ?? { title: name, colour: "cpu" };
+	const [title, gloss, colour] = METRIC_LOOKS[name] ?? [name, "", "cpu"];
+
+	return { title, gloss, colour };
 }
 
 /** An estimate is marked as one. @param {Metric} metric */

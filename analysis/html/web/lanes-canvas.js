@@ -82,14 +82,17 @@ export class LanesCanvas {
 		this.look(time - ((time - this.from) * length) / (this.to - this.from), length);
 	}
 
-	/** Moves no further than it must to have a span in sight. @param {Span} span */
+	/** Moves no further than it must to show a span, and if it fits its counterpart. @param {Span} span */
 	reveal(span) {
-		const top = span.scene.lane.position * LANE_HEIGHT;
 		const room = this.element.clientHeight - AXIS_HEIGHT - LANE_HEIGHT;
 		const length = this.to - this.from;
 		const hidden = span.end < this.from || span.start > this.to;
 
-		this.element.scrollTop = clamp(this.element.scrollTop, top - room, top);
+		for (const { scene } of [...this.related.slice(0, 1), span]) {
+			const top = scene.lane.position * LANE_HEIGHT;
+
+			this.element.scrollTop = clamp(this.element.scrollTop, top - room, top);
+		}
 		this.look(hidden ? span.start - length / 4 : this.from, length);
 	}
 
@@ -177,12 +180,14 @@ export class LanesCanvas {
 			const bottom = this.#yOf(lane, SPAN_KINDS[kind]) + TRACK_HEIGHT;
 
 			this.#use(SPAN_KINDS[kind], 0.35);
-			[...shades].forEach((shade, bin) => {
-				const [x, next] = [bin, bin + 1].map((edge) => this.#xOf(binsFrom + edge * binNs));
-				const height = Math.ceil((TRACK_HEIGHT * (shade.charCodeAt(0) - 97)) / 25);
+			// A run of one letter is one rectangle: "b" is the lowest, and "z" fills the track.
+			for (const { 0: run, index } of shades.matchAll(/([b-z])\1*/g)) {
+				const x = this.#xOf(binsFrom + index * binNs);
+				const width = this.#xOf(binsFrom + (index + run.length) * binNs) - x;
+				const height = Math.ceil((TRACK_HEIGHT * (parseInt(run[0], 36) - 10)) / 25);
 
-				this.#context.fillRect(x, bottom - height, next - x, height);
-			});
+				if (width) this.#context.fillRect(x, bottom - height, width, height);
+			}
 		});
 	}
 
@@ -220,8 +225,9 @@ export class LanesCanvas {
 			}
 			this.#use(kind);
 			cover.forEach((share, x) => {
+				if (!share) return;
 				this.#context.globalAlpha = Math.min(1, 0.3 + share);
-				if (share) this.#context.fillRect(x, y, 1, TRACK_HEIGHT);
+				this.#context.fillRect(x, y, 1, TRACK_HEIGHT);
 			});
 			this.#use(kind);
 			for (const span of wide) this.#context.fillRect(...this.#boxOf(span));

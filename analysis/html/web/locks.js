@@ -1,6 +1,6 @@
 // The view of locks: a table of them, and for the chosen one who held it while who waited.
 
-import { data, metricNamed, ownFunction, stackAt } from "./data.js";
+import { ALL_LOCKS, data, metricNamed, ownFunction, stackAt } from "./data.js";
 import { address, andMore, bar, card, code, el, emptyView, fill, link } from "./dom.js";
 import { matcher, mergedNotes, remember, searchField } from "./dom.js";
 import { bytes, count, dotted, duration, percent, plural, threadsOf } from "./format.js";
@@ -162,7 +162,10 @@ function lockDetails(lock) {
 			"quiet",
 			facts,
 			lock.file ? [" · defined at ", placeLink(lock.file, lock.line)] : [],
-			lock.waits > 0 && [" · ", link(address("timeline", lock.name), "its longest wait")],
+			lock.waits > 0 && [
+				" · ",
+				link(address("timeline", ALL_LOCKS.indexOf(lock)), "its longest wait"),
+			],
 		),
 		lock.bornAt >= 0 && roleBlock("Born", `${lock.born} in`, stackList(lock.bornAt, "", 3)),
 		part(
@@ -192,7 +195,7 @@ function lockColumns(rows, held) {
 	const number = (title, value, format) => ({
 		title,
 		value,
-		cell: (lock) => format(value(lock)),
+		cell: (lock) => (value(lock) ? format(value(lock)) : "–"),
 	});
 	const holderOf = (/** @type {LockRow} */ lock) => ownFunction(mainHolder(lock)?.stack ?? -1);
 
@@ -229,13 +232,11 @@ function lockColumns(rows, held) {
 	];
 }
 
-/** The address is #locks/POSITION, counting on through the other waits. @returns {View} */
+/** The address is #locks/POSITION. @returns {View} */
 export function locksView() {
-	const all = [...data.locks.rows, ...data.waits.rows];
-
-	if (!data.hasLocks && !all.length)
+	if (!data.hasLocks && !ALL_LOCKS.length)
 		return emptyView("Locks were not recorded", "Record with --locks=contended.");
-	if (!all.length) return emptyView("No contention", "The trace has no wait for a lock.");
+	if (!ALL_LOCKS.length) return emptyView("No contention", "The trace has no wait for a lock.");
 
 	const details = el("div", { id: "lock" });
 	const scroller = el("div", "scroller");
@@ -246,7 +247,7 @@ export function locksView() {
 		.filter(({ rows }) => rows.length)
 		.map(({ title, rows }) => ({
 			rows,
-			tab: link(address("locks", all.indexOf(rows[0])), title),
+			tab: link(address("locks", ALL_LOCKS.indexOf(rows[0])), title),
 			table: new Table(title, rows, lockColumns(rows, rows[0].held), {
 				sortedBy: "Waited",
 				onChoose: choose,
@@ -266,7 +267,7 @@ export function locksView() {
 	/** @param {LockRow} lock */
 	function choose(lock) {
 		fill(details, lockDetails(lock));
-		remember("locks", all.indexOf(lock));
+		remember("locks", ALL_LOCKS.indexOf(lock));
 	}
 
 	return {
@@ -281,7 +282,7 @@ export function locksView() {
 			details,
 		],
 		show([position]) {
-			const lock = all[Number(position)] ?? all[0];
+			const lock = ALL_LOCKS[Number(position)] ?? ALL_LOCKS[0];
 
 			for (const { rows, tab, table } of groups) {
 				tab.ariaCurrent = rows.includes(lock) ? "true" : null;

@@ -1,6 +1,6 @@
 // The view of time: each thread's waits and holds, and who held the lock during the chosen wait.
 
-import { data } from "./data.js";
+import { ALL_LOCKS, data } from "./data.js";
 import { address, button, card, code, el, emptyView, fill, keyHints, link } from "./dom.js";
 import { clamp, mergedNotes, onKeys } from "./dom.js";
 import { duration, instant, plural, threadName } from "./format.js";
@@ -9,20 +9,20 @@ import { LanesCanvas } from "./lanes-canvas.js";
 import { roleBlock } from "./locks.js";
 import { stackList } from "./stack.js";
 
+/** @import { LockRow } from "./data.js" */
 /** @import { View } from "./dom.js" */
 /** @import { Scene, Span } from "./lanes.js" */
 
 const WAITERS_SHOWN = 3;
 
-/** @param {Scene} scene @param {string} name */
-function isOfRow({ lock, group }, name) {
-	return name === lock || name === group;
+/** @param {Scene} scene @param {LockRow} row */
+function isOfRow({ lock, group, lane }, { name, pid, shared }) {
+	return (name === lock || name === group) && (pid === lane.pid || shared || lane.shared);
 }
 
 /** @param {Scene} scene */
 function lockLink(scene) {
-	const rows = [...data.locks.rows, ...data.waits.rows];
-	const position = rows.findIndex((row) => isOfRow(scene, row.name));
+	const position = ALL_LOCKS.findIndex((row) => isOfRow(scene, row));
 
 	return position < 0 ? code(scene.lock) : link(address("locks", position), code(scene.lock));
 }
@@ -140,7 +140,7 @@ function timelineLegend() {
 	);
 }
 
-/** The address is #timeline/LOCK, for that lock's longest wait. @returns {View} */
+/** The address is #timeline/POSITION, for that lock's longest wait. @returns {View} */
 export function timelineView() {
 	const lanes = readLanes();
 
@@ -164,7 +164,7 @@ export function timelineView() {
 		chart.reveal(span);
 	}
 
-	/** Chooses it, with as much again on either side. @param {Span} [span] */
+	/** Chooses it, and zooms to it. @param {Span} [span] */
 	function focusOn(span) {
 		choose(span);
 		if (span) chart.look(span.start - 1.5 * lengthOf(span), 4 * lengthOf(span));
@@ -234,20 +234,20 @@ export function timelineView() {
 
 	return {
 		content: [
-			el("section", "card", toolbar, chart.element, hints, mergedNotes("timeline")),
+			el("section", "card", toolbar, chart.element, hints),
 			details,
+			...mergedNotes("timeline"),
 		],
 		redraw: () => chart.draw(),
-		show([lock]) {
-			chart.draw();
-			if (lock)
-				focusOn(
-					largest(
-						waits.filter(({ scene }) => isOfRow(scene, lock)),
-						lengthOf,
-					),
-				);
-			if (!chart.chosen) choose(ranked[0]);
+		show([position]) {
+			const row = ALL_LOCKS[Number(position)];
+			const own = row ? waits.filter(({ scene }) => isOfRow(scene, row)) : [];
+
+			if (own.length) focusOn(largest(own, lengthOf));
+			else if (!row && ranked.length) choose(chart.chosen ?? ranked[0]);
+			else chart.draw();
+			if (row && !own.length)
+				fill(details, card(["Every wait for ", code(row.name), " was merged"]));
 			chart.element.focus({ preventScroll: true });
 		},
 	};
