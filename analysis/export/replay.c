@@ -17,6 +17,13 @@
 
 #define TIME_WIDTH 12
 #define DURATION_WIDTH 10
+#define COLUMN_SIZE 32
+#define DURATIONS_KEPT 4096
+
+struct duration {
+	uint64_t ns;
+	char text[COLUMN_SIZE];
+};
 
 /* One thread's lines in this part. */
 struct section {
@@ -37,6 +44,9 @@ struct Replay {
 	GHashTable *locks;     /* By name, which is interned. */
 	size_t size;
 	uint64_t lines; /* In this part. */
+	uint64_t time_us;
+	char time[COLUMN_SIZE];
+	struct duration durations[DURATIONS_KEPT];
 };
 
 static void free_section(void *section)
@@ -148,20 +158,43 @@ static const char *name_lock(Replay *replay, const char *lock)
 	return name ? name : remember(replay->locks, lock, g_string_new(lock));
 }
 
-static void append_columns(GString *line, const Moment *moment, unsigned depth, bool whole)
+/* Most calls are short, and the same few durations come up again and again. */
+static const char *name_duration(Replay *replay, uint64_t ns)
+{
+	struct duration *known = &replay->durations[ns % DURATIONS_KEPT];
+
+	if (!known->text[0] || known->ns != ns) {
+		g_autofree char *text = pen_duration(ns);
+
+		known->ns = ns;
+		snprintf(known->text, sizeof known->text, "%*s", DURATION_WIDTH, text);
+	}
+	return known->text;
+}
+
+/* Likewise, many lines fall in one microsecond. */
+static const char *name_time(Replay *replay, uint64_t us)
+{
+	if (!replay->time[0] || replay->time_us != us)
+		snprintf(replay->time, sizeof replay->time, "%*" PRIu64 ".%06" PRIu64,
+			 TIME_WIDTH - 7, us / G_USEC_PER_SEC, us % G_USEC_PER_SEC);
+	replay->time_us = us;
+	return replay->time;
+}
+
+static void append_columns(Replay *replay, GString *line, const Moment *moment, unsigned depth,
+			   bool whole)
 {
 	uint64_t time = moment->time_ns - (whole ? moment->duration_ns : 0) - moment->zero_ns;
 	bool lasts = moment->kind == MOMENT_EXIT || moment->kind == MOMENT_WAIT;
-	g_autofree char *duration = lasts ? pen_duration(moment->duration_ns) : NULL;
-	char columns[128 + 2 * INDENTED_MAX];
+	size_t spaces = (lasts ? 0 : DURATION_WIDTH) + 2 + 2 * MIN(depth, INDENTED_MAX);
 
 	/* Another host's clock may be behind. */
-	if ((int64_t)time < 0)
-		time = 0;
-	snprintf(columns, sizeof columns, "%*" PRIu64 ".%06u%*s  %*s", TIME_WIDTH - 7,
-		 (uint64_t)(time / NS_PER_S), (unsigned)(time % NS_PER_S / NS_PER_US),
-		 DURATION_WIDTH, lasts ? duration : "", 2 * (int)MIN(depth, INDENTED_MAX), "");
-	g_string_append(line, columns);
+	g_string_append(line, name_time(replay, (int64_t)time < 0 ? 0 : time / NS_PER_US));
+	if (lasts)
+		g_string_append(line, name_duration(replay, moment->duration_ns));
+	g_string_set_size(line, line->len + spaces);
+	memset(line->str + line->len - spaces, ' ', spaces);
 	if (depth >= INDENTED_MAX)
 		g_string_append_printf(line, "[%u] ", depth + 1);
 }
@@ -170,10 +203,13 @@ static void append_call(Replay *replay, GString *line, const Moment *moment, boo
 {
 	bool closes = moment->kind == MOMENT_EXIT && !whole;
 
-	g_string_append(line, closes ? "} " : "");
+	if (closes)
+		g_string_append(line, "} ");
 	g_string_append(line, name_function(replay, moment->frame));
-	g_string_append(line, moment->kind == MOMENT_ENTER ? " {" : "");
-	g_string_append(line, moment->unfinished ? " (unfinished)" : "");
+	if (moment->kind == MOMENT_ENTER)
+		g_string_append(line, " {");
+	if (moment->unfinished)
+		g_string_append(line, " (unfinished)");
 }
 
 static void append_wait(Replay *replay, GString *line, const Moment *wait)
@@ -213,7 +249,7 @@ static void add_line(const Moment *moment, unsigned depth, bool whole, void *dat
 	GString *lines = get_section(replay, moment)->lines;
 	size_t start = lines->len;
 
-	append_columns(lines, moment, depth, whole);
+	append_columns(replay, lines, moment, depth, whole);
 	if (moment->kind == MOMENT_WAIT)
 		append_wait(replay, lines, moment);
 	else if (moment->frame)

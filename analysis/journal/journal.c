@@ -39,7 +39,8 @@ struct call_entry {
 	uint64_t time;
 	const Frame *frame;
 	uint32_t stack;
-	MomentKind kind;
+	bool is_exit;
+	bool unfinished;
 };
 
 struct open_call {
@@ -143,9 +144,9 @@ static void read_call(void *owner, const void *pointer)
 	struct open_call call = { MAX(entry->time, thread->latest), entry->frame };
 
 	thread->latest = call.time;
-	if (entry->kind == MOMENT_EXIT) {
+	if (entry->is_exit) {
 		if (thread->calls->len)
-			close_call(thread, call.time, false);
+			close_call(thread, call.time, entry->unfinished);
 		return;
 	}
 	if (!call.frame) {
@@ -369,7 +370,7 @@ void journal_add(Image *image, const RawMoment *moment)
 	if (moment->kind == MOMENT_ENTER || moment->kind == MOMENT_EXIT)
 		*(struct call_entry *)append(journal, moment->tid, LANE_CALLS) =
 			(struct call_entry){ moment->time, moment->frame, moment->stack,
-					     moment->kind };
+					     moment->kind == MOMENT_EXIT, moment->unfinished };
 	else if (moment->time >= journal->from && moment->time <= journal->to)
 		*(struct heap_entry *)append(journal, moment->tid, LANE_HEAP) =
 			(struct heap_entry){ moment->time,       moment->address, moment->size,

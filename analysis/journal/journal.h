@@ -35,6 +35,7 @@ typedef struct {
 	uint64_t address;   /* Of the block. */
 	uint64_t size;
 	uint64_t live_bytes; /* In the heap, afterwards; an estimate if it was sampled. */
+	bool unfinished;     /* An exit that was not seen: the trace ended, or lost it. */
 } RawMoment;
 
 /* A moment with its names, valid during the call only. Frames last as long as the profile. */
