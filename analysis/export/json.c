@@ -148,7 +148,7 @@ static json_object *convert_stuck(const void *item)
 	return object;
 }
 
-static json_object *convert_deadlock(const void *item)
+json_object *convert_deadlock(const void *item)
 {
 	static const char *const kinds[] = {
 		[DEADLOCK_CYCLE] = "cycle", [DEADLOCK_SELF] = "self", [DEADLOCK_EXITED] = "exited"
@@ -177,7 +177,7 @@ static json_object *convert_order(const LockOrder *order)
 	return object;
 }
 
-static json_object *convert_inversion(const void *item)
+json_object *convert_inversion(const void *item)
 {
 	static const char *const verdicts[] = {
 		[VERDICT_POSSIBLE] = "possible",     [VERDICT_SINGLE_THREAD] = "single-thread",
