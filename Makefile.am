@@ -37,3 +37,5 @@ include parts/cpu.am
 include parts/journal.am
 include parts/metrics.am
 include parts/html.am
+include parts/top.am
+include parts/hosts.am

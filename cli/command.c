@@ -24,6 +24,8 @@ GStrv command_parse(char **argv, const struct command_help *help, const GOptionE
 		g_option_context_add_main_entries(context, options, NULL);
 	if (help->more_options)
 		g_option_context_add_main_entries(context, help->more_options, NULL);
+	if (help->last_options)
+		g_option_context_add_main_entries(context, help->last_options, NULL);
 	if (!g_option_context_parse_strv(context, &words, &cause)) {
 		g_set_error(error, WEFT_ERROR, ERROR_USAGE, "%s", cause->message);
 		return NULL;

@@ -11,6 +11,9 @@ int command_annotate(char **argv, GError **error);
 int command_replay(char **argv, GError **error);
 int command_diff(char **argv, GError **error);
 int command_check(char **argv, GError **error);
+int command_top(char **argv, GError **error);
+int command_snapshot(char **argv, GError **error);
+int command_archive(char **argv, GError **error);
 int command_env(char **argv, GError **error);
 
 /* For `weft check`, whose 1 is a breach. */
@@ -24,6 +27,7 @@ struct command_help {
 	const char *examples;
 	bool stop_at_operand; /* What follows belongs to another program. */
 	const GOptionEntry *more_options;
+	const GOptionEntry *last_options;
 };
 
 /* Returns the operands, or NULL. Prints the help and exits if asked to. */

@@ -28,7 +28,14 @@ static const struct command {
 	  "print each thread's calls, waits and allocations" },
 	{ "diff", command_diff, EXIT_FAILURE, "show what got better or worse between two traces" },
 	{ "check", command_check, EXIT_CANNOT_TELL, "hold a trace to limits, as in CI" },
-	{ "export", command_export, EXIT_FAILURE, "write a trace for Perfetto, pprof or a flame graph" },
+	{ "export", command_export, EXIT_FAILURE,
+	  "write a trace for Perfetto, pprof or a flame graph" },
+	{ "top", command_top, EXIT_FAILURE,
+	  "watch a program's locks, heap and functions as it runs" },
+	{ "snapshot", command_snapshot, EXIT_FAILURE,
+	  "have a flight recorder write the recent past" },
+	{ "archive", command_archive, EXIT_FAILURE,
+	  "pack a trace with the binaries that it needs" },
 	{ "env", command_env, EXIT_FAILURE, "print the shell lines that select weft's drop-in" },
 };
 

@@ -1,14 +1,18 @@
-/* weft record: runs a program, and leaves a trace of it and of everything that it starts. */
+/* weft record: leaves a trace of a program and of all that it starts, or of a running process. */
 #include <sys/wait.h>
 
+#include "analysis/model/piece.h"
 #include "analysis/trace/folder.h"
 #include "cli/command.h"
 #include "cli/installation.h"
+#include "cli/quantity.h"
+#include "cli/record/attach.h"
 #include "cli/record/child.h"
 #include "cli/record/collector.h"
+#include "cli/record/daemon.h"
+#include "cli/record/destination.h"
 #include "cli/record/output.h"
 #include "cli/record/program.h"
-#include "cli/record/session.h"
 #include "cli/record/settings.h"
 
 static const struct command_help help = {
@@ -19,38 +23,87 @@ static const struct command_help help = {
 	.examples = "Examples:\n"
 		    "  weft record -- ./server --port 8080\n"
 		    "  weft record --heap=exact --cpu -- ./parser big.json\n"
-		    "  weft record -o build.trace -- make -j8\n",
+		    "  weft record -o build.trace -- make -j8\n"
+		    "  weft record -p \"$(pidof server)\" --duration 10s\n"
+		    "  weft record --flight-recorder --snapshot-on-wait=500ms -- ./server\n",
 	.stop_at_operand = true,
 	.more_options = settings_options,
+	.last_options = destination_options,
 };
 
-static void summarize(const char *name, const Output *output, const GError *trouble)
+struct recording {
+	Plan plan;
+	const struct settings *settings;
+	const char *name; /* Of the folder, as it was given. NULL, as is the output, if there is
+			     none. */
+	Output *output;
+};
+
+static char *describe_result(const struct recording *recording, const GError *trouble)
 {
-	g_autofree char *size = folder_format_size(folder_size(output_path(output)));
-	g_autofree char *quoted = command_quote(name);
-	g_autofree char *next = g_str_equal(name, DEFAULT_TRACE)
+	const Plan *plan = &recording->plan;
+	g_autofree char *size = folder_format_size(folder_size(plan->folder));
+	g_autofree char *quoted = command_quote(recording->name);
+	g_autofree char *next = g_str_equal(recording->name, DEFAULT_TRACE)
 					? g_strdup("weft report")
 					: g_strconcat("weft report -i ", quoted, NULL);
+	g_autoptr(GPtrArray) snapshots = piece_list(plan->folder, PIECE_SNAPSHOTS);
 
 	if (trouble)
-		command_say("%s (%s) is incomplete: %s; for what it has, run: %s", name, size,
-			    trouble->message, next);
-	else
-		command_say("wrote %s (%s); next, run: %s", name, size, next);
+		return g_strdup_printf("%s (%s) is incomplete: %s; for what it has, run: %s",
+				       recording->name, size, trouble->message, next);
+	if (plan->flight_bytes && !snapshots->len)
+		return g_strdup("nothing called for a snapshot, so the flight recorder wrote none");
+	return g_strdup_printf("wrote %s (%s); next, run: %s", recording->name, size, next);
+}
+
+static void summarize(const struct recording *recording, GError **trouble)
+{
+	const Plan *plan = &recording->plan;
+
+	if (recording->output) {
+		output_finish(recording->output, trouble);
+
+		g_autofree char *result = describe_result(recording, *trouble);
+
+		command_say("%s", result);
+	} else if (*trouble) {
+		command_say("the trace is incomplete: %s", (*trouble)->message);
+	} else if (plan->url) {
+		command_say(
+			"sent the trace to %s, as %s/%s; there, run 'weft report -i' on the relay's folder",
+			plan->url, g_get_host_name(), plan->session);
+	} else {
+		command_say(
+			"recorded into the session '%s'; once that has stopped, run 'weft report -i' on its folder",
+			plan->session);
+	}
+}
+
+static Collector *start(struct recording *recording, char **command, GError **error)
+{
+	if (recording->name) {
+		recording->output =
+			output_create(recording->name, command, &recording->plan, error);
+		if (!recording->output)
+			return NULL;
+		recording->plan.folder = g_strdup(output_path(recording->output));
+	}
+	return collector_start(&recording->plan, error);
 }
 
 /* Fails only if the program never ran. */
-static bool run(struct child *child, const char *path, char **command, const char *name,
-		const Output *output, const struct settings *settings, GError **error)
+static bool run(struct recording *recording, struct child *child, char **command, GError **error)
 {
-	g_autofree char *libraries = installation_libraries(error);
+	g_autofree char *path = program_find(command[0], error);
+	g_autofree char *libraries = path ? installation_libraries(error) : NULL;
 	g_autoptr(Collector) collector =
-		libraries ? collector_start(output_path(output), error) : NULL;
+		libraries && daemon_ensure(error) ? start(recording, command, error) : NULL;
 
 	if (!collector)
 		return false;
 
-	g_autofree char *wanted = settings_format(settings);
+	g_autofree char *wanted = settings_format(recording->settings);
 	g_autofree char *handover = g_strconcat(collector_handover(collector), wanted, NULL);
 	g_auto(GStrv) environment = program_environment(libraries, handover);
 
@@ -58,23 +111,54 @@ static bool run(struct child *child, const char *path, char **command, const cha
 		return false;
 	child_wait(child);
 
+	int fatal_signal = WIFSIGNALED(child->status) ? WTERMSIG(child->status) : 0;
 	/* Whoever has just killed the program should not have to interrupt a second time. */
-	int interrupts = child->interrupted && WIFSIGNALED(child->status) ? -1 : child->signals;
+	int interrupts = child->interrupted && fatal_signal ? -1 : child->signals;
 	g_autoptr(GError) trouble = NULL;
 	unsigned images = 0;
 
-	collector_finish(collector, interrupts, &images, &trouble);
+	collector_finish(collector, fatal_signal, interrupts, &images, &trouble);
 	g_clear_pointer(&collector, collector_free);
 	if (!trouble && images == 0)
 		g_set_error(
 			&trouble, WEFT_ERROR, ERROR_FAILED,
 			"the program ran without weft's library, or could not reach the collector");
-	output_finish(output, &trouble);
-	summarize(name, output, trouble);
+	summarize(recording, &trouble);
 	return true;
 }
 
-/* Returns the program and its arguments. GLib would take the word after a bare --cpu for its HZ. */
+static bool attach(struct recording *recording, char **pids, const char *duration, GError **error)
+{
+	uint64_t duration_ns = 0;
+
+	if (!quantity_parse_time("--duration", duration, &duration_ns, error))
+		return false;
+	if (duration && !duration_ns)
+		return fail_as(error, ERROR_USAGE, "--duration needs a time of more than 0");
+
+	g_autoptr(Targets) targets =
+		targets_find(pids, recording->settings, &recording->plan, error);
+	g_autoptr(Collector) collector =
+		targets && daemon_ensure(error) && targets_await(&recording->plan, error)
+			? start(recording, pids, error)
+			: NULL;
+	g_autoptr(GError) trouble = NULL;
+	sigset_t interrupts = child_interrupts();
+	unsigned images;
+
+	if (!collector)
+		return false;
+	sigprocmask(SIG_BLOCK, &interrupts, NULL);
+	command_say("recording%s%s; Ctrl-C ends it, and leaves the process running",
+		    duration ? " for " : "", duration ? duration : "");
+	collector_finish(collector, targets_watch(targets, duration_ns), -1, &images, &trouble);
+	g_clear_pointer(&collector, collector_free);
+	summarize(recording, &trouble);
+	return true;
+}
+
+/* Returns the program and its arguments. GLib would take the word after a bare flag for its value.
+ */
 static GStrv parse(char **argv, const GOptionEntry *options, GError **error)
 {
 	unsigned count = g_strv_length(argv);
@@ -83,6 +167,8 @@ static GStrv parse(char **argv, const GOptionEntry *options, GError **error)
 	for (unsigned i = 1; i < count; i++) {
 		if (g_str_equal(words[i], "--cpu"))
 			words[i] = "--cpu=" G_STRINGIFY(CPU_HZ_DEFAULT);
+		else if (g_str_equal(words[i], "--flight-recorder"))
+			words[i] = "--flight-recorder=" FLIGHT_SIZE_DEFAULT;
 	}
 
 	g_auto(GStrv) command = command_parse(words, &help, options, error);
@@ -90,39 +176,47 @@ static GStrv parse(char **argv, const GOptionEntry *options, GError **error)
 	return command ? g_strdupv(argv + count - g_strv_length(command)) : NULL;
 }
 
+static bool check_target(char **command, char **pids, const char *duration, GError **error)
+{
+	if (pids)
+		return !command[0] ||
+		       fail_as(error, ERROR_USAGE,
+			       "-p cannot go with a program to run, '%s'; put several pids in quotes",
+			       command[0]);
+	if (duration)
+		return fail_as(
+			error, ERROR_USAGE,
+			"--duration needs -p; to end a program after a time, record 'timeout %s PROGRAM'",
+			duration);
+	return command[0] || fail_as(error, ERROR_USAGE, "no program given");
+}
+
 int command_record(char **argv, GError **error)
 {
-	g_autofree char *folder = NULL;
+	g_auto(GStrv) pids = NULL;
+	g_autofree char *duration = NULL;
 	const GOptionEntry options[] = {
-		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &folder,
-		  "Write the trace here (" DEFAULT_TRACE "); the last one becomes DIR.old", "DIR" },
+		{ "pid", 'p', 0, G_OPTION_ARG_STRING_ARRAY, &pids,
+		  "Record running processes that have the drop-in, not a new program", "PID,..." },
+		{ "duration", 0, 0, G_OPTION_ARG_FILENAME, &duration,
+		  "With -p: end after this time", "TIME" },
 		G_OPTION_ENTRY_NULL,
 	};
 	g_auto(GStrv) command = parse(argv, options, error);
-	const char *name = folder ? folder : DEFAULT_TRACE;
-	const struct settings *settings = command ? settings_chosen(error) : NULL;
+	struct recording recording = { .settings = command ? settings_chosen(error) : NULL };
 	struct child child;
 
-	if (!settings)
+	if (!recording.settings || !check_target(command, pids, duration, error) ||
+	    !destination_plan(&recording.plan, &recording.name, error))
 		return 0;
-	if (!command[0])
-		return fail_as(error, ERROR_USAGE, "no program given");
-	if (!*name)
-		return fail_as(error, ERROR_USAGE, "the output folder's name is empty");
 	child_init(&child);
 
-	g_autofree char *path = program_find(command[0], error);
+	bool ran = pids ? attach(&recording, pids, duration, error)
+			: run(&recording, &child, command, error);
 
-	if (!path || !session_ensure_daemon(error))
-		return 0;
-
-	g_autoptr(Output) output = output_create(name, command, error);
-
-	if (!output)
-		return 0;
-	if (!run(&child, path, command, name, output, settings, error)) {
-		output_abandon(output);
-		return 0;
-	}
-	return child_pass_on_status(&child);
+	if (!ran && recording.output)
+		output_abandon(recording.output);
+	g_clear_pointer(&recording.output, output_free);
+	plan_clear(&recording.plan);
+	return ran && !pids ? child_pass_on_status(&child) : 0;
 }

@@ -5,7 +5,7 @@
 #include "probes/drain-state.h"
 #include "probes/weft.h"
 
-static bool checkpoint_read_wait(const struct arena_thread *slot, bool stopped, struct record *wait)
+bool checkpoint_read_wait(const struct arena_thread *slot, bool stopped, struct record *wait)
 {
 	uint32_t busy = CMM_LOAD_SHARED(slot->busy);
 

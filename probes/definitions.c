@@ -4,13 +4,19 @@
 #include "probes/drain-state.h"
 #include "probes/weft.h"
 
-void definitions_forget(struct drain *drain)
+void definitions_forget(struct drain *drain, bool repeat)
 {
+	size_t words = BITMAP_WORDS(drain->highest_stack_defined + 1);
+
 	memset(drain->modules_defined, 0, sizeof drain->modules_defined);
-	memset(drain->stacks_defined, 0,
-	       BITMAP_WORDS(drain->highest_stack_defined + 1) * sizeof(uint64_t));
-	drain->highest_stack_defined = 0;
 	drain->bytes_of_stacks = 0;
+	if (repeat && !drain->damaged) {
+		bitmap_for_each(id, drain->stacks_defined, words * 64)
+			definitions_emit_stack(drain, id);
+		return;
+	}
+	memset(drain->stacks_defined, 0, words * sizeof(uint64_t));
+	drain->highest_stack_defined = 0;
 }
 
 static bool definitions_read_module(struct drain *drain, uint32_t id, struct arena_module *module)

@@ -43,6 +43,8 @@ struct drain {
 	uint64_t tallies_taken;
 	uint64_t bytes_in_epoch;  /* Roughly. */
 	uint64_t bytes_of_stacks; /* What it takes to define this epoch's. */
+	uint64_t wait_limit_ns;
+	uint64_t long_wait_began;
 	uint64_t waiting_signature;
 	uint64_t stuck_signature;
 	unsigned abandoned_slots;
@@ -92,6 +94,26 @@ static inline struct origin drain_origin(struct drain *drain, uint64_t time, int
 		}                                                                  \
 	} while (0)
 
+/* A session may leave a mode's event off, so that one takes no number. */
+#define drain_emit_mode(drain, event, ...)                                                       \
+	do {                                                                                     \
+		struct origin origin = { (drain)->now, (drain)->image, (drain)->identity.pid, 0, \
+					 0 };                                                    \
+                                                                                                 \
+		if (emit_begin()) {                                                              \
+			lttng_ust_tracepoint(weft, event, &origin, ##__VA_ARGS__);               \
+			emit_end();                                                              \
+		}                                                                                \
+	} while (0)
+
+static inline void drain_measure_wait(struct drain *drain, const struct lock_identity *lock,
+				      uint64_t began, uint64_t ended)
+{
+	if (drain->wait_limit_ns && lock_kind_is_held(lock->kind) &&
+	    ended > began + drain->wait_limit_ns && began > drain->long_wait_began)
+		drain->long_wait_began = began;
+}
+
 /* Emits a block, if it has anything, as an event whose last arguments are its words and size. */
 #define drain_emit_block(drain, event, block, tid, ...)                                     \
 	do {                                                                                \
@@ -122,7 +144,8 @@ extern const struct drain_subject lock_drain, heap_drain, calls_drain, cpu_drain
 
 /* definitions.c: each emits its subject unless this epoch has, and ignores an id that is wrong. */
 
-void definitions_forget(struct drain *drain);
+/* For a new epoch. It can @repeat all the stacks of the last. */
+void definitions_forget(struct drain *drain, bool repeat);
 void definitions_emit_module(struct drain *drain, uint32_t id);
 void definitions_emit_stack(struct drain *drain, uint32_t id);
 void definitions_emit_thread(struct drain *drain, int index);
@@ -161,6 +184,9 @@ static inline void definitions_emit_for(struct drain *drain, const struct record
 void tallies_emit(struct drain *drain);
 
 /* checkpoint.c */
+
+/* Fails if the thread is not waiting, or is just changing that. */
+bool checkpoint_read_wait(const struct arena_thread *slot, bool stopped, struct record *wait);
 
 /* With @stopped, the threads are known to be standing still, wherever they were. */
 void checkpoint_emit(struct drain *drain, uint64_t time, bool stopped);

@@ -78,6 +78,12 @@ void drain_watch_launches(struct drain *drain,
 	drain->watch_data = data;
 }
 
+uint64_t drain_last_long_wait(struct drain *drain, uint64_t limit_ns)
+{
+	drain->wait_limit_ns = limit_ns;
+	return drain->long_wait_began;
+}
+
 void drain_renew(struct drain *drain)
 {
 	drain->renew = true;
@@ -149,7 +155,13 @@ static void drain_thread(struct drain *drain, int index, struct pass *pass)
 		pass->watermark = MIN(pass->watermark, thread->quiet_since);
 	if (thread->withheld_since)
 		pass->watermark = MIN(pass->watermark, thread->withheld_since);
+
+	struct record wait;
+
 	pass->somebody_waits |= CMM_LOAD_SHARED(slot->wait.lock.address) != 0;
+	if (drain->wait_limit_ns && checkpoint_read_wait(slot, false, &wait))
+		drain_measure_wait(drain, &wait.lock, timeline_ns(drain->timeline, wait.time),
+				   drain->now);
 }
 
 static void drain_launches(struct drain *drain)
@@ -187,11 +199,13 @@ static void drain_losses(struct drain *drain)
 static void begin_epoch(struct drain *drain, uint64_t time, bool stopped)
 {
 	uint32_t executable = drain->damaged ? 0 : CMM_LOAD_SHARED(drain->arena->executable);
+	/* A session that has just joined may have seen a few events of the last epoch. */
+	bool renewed = drain->way == WAY_DROPIN && drain->renew && !drain->paused && drain->epoch;
 
 	CMM_STORE_SHARED(drain->arena->epoch, ++drain->epoch);
 	drain->epoch_began = drain->now;
-	definitions_forget(drain);
-	drain_emit(drain, epoch, time, 0, drain->epoch, drain->paused && drain->epoch > 1);
+	drain_emit(drain, epoch, time, 0, drain->epoch, drain->paused && drain->epoch > 1, renewed);
+	definitions_forget(drain, renewed);
 	drain->renew = drain->paused = false;
 	definitions_emit_module(drain, executable);
 	drain_emit(drain, process, time, 0, &drain->identity, drain->started, executable,
@@ -243,6 +257,8 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than, bool la
 		return pass;
 	}
 
+	/* The trace may be about to be cut, so the counts do not wait for their turn. */
+	last |= drain->renew && !drain->paused && drain->epoch;
 	if (!emit_is_enabled())
 		drain->renew = drain->paused = true;
 	else if (!drain->epoch || drain->renew || drain->now >= drain->epoch_began + EPOCH_NS ||

@@ -91,11 +91,11 @@ static void end_pass(struct drain *drain, bool last)
 	if (mode == heap->mode && interval == heap->interval && drain->epoch == heap->epoch)
 		return;
 	if (mode == HEAP_AUTO)
-		drain_emit(drain, heap_auto, drain->now, 0, interval, resumed);
+		drain_emit_mode(drain, heap_auto, interval, resumed);
 	else if (mode == HEAP_SAMPLE)
-		drain_emit(drain, heap_sample, drain->now, 0, interval, resumed);
+		drain_emit_mode(drain, heap_sample, interval, resumed);
 	else if (mode == HEAP_EXACT)
-		drain_emit(drain, heap_exact, drain->now, 0, interval, resumed);
+		drain_emit_mode(drain, heap_exact, interval, resumed);
 	heap->was_on |= mode != HEAP_OFF;
 	heap->mode = mode;
 	heap->interval = interval;

@@ -59,12 +59,13 @@ static void emit_mode(struct drain *drain)
 	if (drain->mode_emitted == mode)
 		return;
 	drain->mode_emitted = mode;
-	if (CMM_LOAD_SHARED(drain->arena->locks_off))
-		drain_emit(drain, locks_off, drain->now, 0);
+	if (CMM_LOAD_SHARED(drain->arena->locks_off) ||
+	    !lttng_ust_tracepoint_enabled(weft, lock_wait))
+		drain_emit_mode(drain, locks_off);
 	else if (mode % 2 && lttng_ust_tracepoint_enabled(weft, locks_all))
-		drain_emit(drain, locks_all, drain->now, 0);
+		drain_emit_mode(drain, locks_all);
 	else if (lttng_ust_tracepoint_enabled(weft, locks_contended))
-		drain_emit(drain, locks_contended, drain->now, 0);
+		drain_emit_mode(drain, locks_contended);
 }
 
 void tallies_emit(struct drain *drain)

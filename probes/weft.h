@@ -83,12 +83,14 @@ LTTNG_UST_TRACEPOINT_ENUM(weft, end_reason, LTTNG_UST_TP_ENUM_VALUES(
 	lttng_ust_field_enum_value("detached", END_DETACHED)))
 
 LTTNG_UST_TRACEPOINT_EVENT(weft, epoch,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint32_t, number, bool, resumed),
+	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint32_t, number, bool, resumed,
+		bool, renewed),
 	LTTNG_UST_TP_FIELDS(
 		ORIGIN_FIELDS
 		lttng_ust_field_integer(uint32_t, format, FORMAT_VERSION)
 		lttng_ust_field_integer(uint32_t, number, number)
-		lttng_ust_field_integer(uint8_t, resumed, resumed)))
+		lttng_ust_field_integer(uint8_t, resumed, resumed)
+		lttng_ust_field_integer(uint8_t, renewed, renewed)))
 
 LTTNG_UST_TRACEPOINT_EVENT(weft, watermark,
 	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint32_t, threads),

@@ -33,9 +33,6 @@ json_object *convert_thread(const ThreadName *thread);
 json_object *convert_frame(const Frame *frame);
 json_object *convert_frames(const Stack *stack);
 
-/* In json.c. */
-Converter convert_deadlock, convert_inversion;
-
 /* In json-heap.c. */
 json_object *convert_under_lock(const struct HeapUnderLock *under);
 

@@ -1,5 +1,5 @@
 #include "analysis/export/export.h"
-#include "analysis/export/json-put.h"
+#include "analysis/export/json-findings.h"
 
 /* Keys are only ever added, so this changes only if one has to change its meaning. */
 #define JSON_VERSION 1

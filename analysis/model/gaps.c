@@ -121,9 +121,10 @@ static void describe_processes(Gaps *gaps, Profile *profile)
 		profile, &gaps->without_end, "no-end", true, "the trace has no end for ",
 		": the session stopped or rotated first, or the process was killed, and the last few "
 		"milliseconds may be missing");
-	note_examples(profile, &gaps->joined_late, "began-late", false,
-		      "the trace begins after the start of ",
-		      ": waits that began before any session did are not seen");
+	note_examples(
+		profile, &gaps->joined_late, "began-late", false,
+		"the trace begins after the start of ",
+		": what ended or was allocated before that is not seen, nor is a wait that began before any session did");
 	note_examples(profile, &gaps->before_epoch, "piece", true,
 		      "the trace is a piece, which starts between two epochs of ",
 		      ": its first moments may lack waits, holders and stacks");

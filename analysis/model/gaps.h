@@ -24,6 +24,7 @@ typedef struct {
 	uint64_t late;
 	char *damage;
 	bool no_epochs;
+	bool cut_on_purpose; /* See piece.h. */
 	Examples joined_late;
 	Examples before_epoch;
 	Examples paused;

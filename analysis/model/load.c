@@ -1,5 +1,6 @@
 /* One pass over a trace, with every event shown to both readers. */
 #include "analysis/model/classic-reader.h"
+#include "analysis/model/piece.h"
 #include "analysis/model/subject.h"
 #include "analysis/model/weft-reader.h"
 #include "analysis/trace/folder.h"
@@ -12,6 +13,7 @@ struct loading {
 	WeftReader *weft;
 	ClassicReader *classic;
 	Gaps gaps;
+	Piece bounds;
 	uint64_t events;
 	void (*progress)(uint64_t events);
 };
@@ -22,6 +24,8 @@ static bool on_event(void *data, const Event *event, GError **error)
 
 	if (++loading->events % PROGRESS_EVENTS == 0 && loading->progress)
 		loading->progress(loading->events);
+	if (event->timestamp < loading->bounds.since || event->timestamp > loading->bounds.until)
+		return true;
 	classic_reader_add(loading->classic, event);
 	return weft_reader_add(loading->weft, event, error);
 }
@@ -105,14 +109,63 @@ static bool select_process(Profile *profile, GError **error)
 	       fail(error, "the trace has no process %d; 'weft report --json' lists them", pid);
 }
 
-Profile *profile_load(const char *const *folders, const Selection *selection,
+/* A flight recorder's snapshots overlap and leave gaps, so its folder stands for the latest. */
+static GStrv choose_folders(Profile *profile, const char *const *named, GError **error)
+{
+	g_auto(GStrv) folders = g_strdupv((char **)named);
+
+	for (char **folder = folders; *folder; folder++) {
+		g_autofree char *parent = g_build_filename(*folder, PIECE_SNAPSHOTS, NULL);
+		g_autofree char *marker = g_build_filename(*folder, MARKER_NAME, NULL);
+		g_autoptr(GPtrArray) snapshots = piece_list(*folder, PIECE_SNAPSHOTS);
+
+		if (!g_file_test(marker, G_FILE_TEST_EXISTS) ||
+		    !g_file_test(parent, G_FILE_TEST_IS_DIR))
+			continue;
+		if (!snapshots->len) {
+			g_set_error(
+				error, WEFT_ERROR, ERROR_FAILED,
+				"the flight recorder has written no snapshot to %s; while it runs, 'weft snapshot' asks for one",
+				*folder);
+			return NULL;
+		}
+		g_free(*folder);
+		*folder = g_ptr_array_steal_index(snapshots, snapshots->len - 1);
+		profile_note(profile, "snapshot", false, "this is the snapshot %s%s", *folder,
+			     snapshots->len ? ", the latest; name another with -i" : "");
+	}
+	return g_steal_pointer(&folders);
+}
+
+static void find_bounds(struct loading *loading, const char *const *folders)
+{
+	Piece all = { UINT64_MAX, 0 };
+
+	loading->bounds = PIECE_WHOLE;
+	for (Piece piece; *folders; folders++) {
+		if (!piece_read(*folders, &piece))
+			return;
+		all = (Piece){ MIN(all.since, piece.since), MAX(all.until, piece.until) };
+	}
+	loading->bounds = all;
+	loading->gaps.cut_on_purpose = true;
+}
+
+Profile *profile_load(const char *const *named, const Selection *selection,
 		      void (*progress)(uint64_t events), GError **error)
 {
 	g_autoptr(Profile) profile = profile_new();
+	g_auto(GStrv) chosen = choose_folders(profile, named, error);
+	const char *const *folders = (const char *const *)chosen;
+
+	if (!folders)
+		return NULL;
+
 	struct loading loading = { .classic = classic_reader_new(profile), .progress = progress };
 	TraceSink sink = { on_event, on_discarded, on_damaged, &loading };
 
 	profile->selection = *selection;
+	find_bounds(&loading, folders);
 	loading.weft = weft_reader_new(profile, &loading.gaps);
 
 	g_autofree char *failed_command = note_failures(profile, folders);

@@ -177,15 +177,15 @@ static void on_order(const struct reading *reading)
 		inversions_add_order(image, &order);
 }
 
+static void on_contended(const struct reading *reading)
+{
+	reading->stream->locks_on = true;
+}
+
 static void on_all(const struct reading *reading)
 {
 	reading->reader->profile->has_all_locks = true;
-}
-
-/* Says nothing new, but takes a sequence number. */
-static void on_default_mode(const struct reading *reading)
-{
-	(void)reading;
+	on_contended(reading);
 }
 
 static void on_off(const struct reading *reading)
@@ -202,7 +202,7 @@ const NamedHandler lock_events[] = {
 	{ "weft:lock_tally", on_tally },
 	{ "weft:lock_order", on_order },
 	{ "weft:locks_all", on_all },
-	{ "weft:locks_contended", on_default_mode },
+	{ "weft:locks_contended", on_contended },
 	{ "weft:locks_off", on_off },
 	{ "weft:stall", on_stall },
 	{ NULL, NULL },

@@ -40,10 +40,11 @@ static void finish_stream(WeftReader *reader, struct stream *stream)
 	SharedLocks *shared = g_hash_table_lookup(reader->shared, process->host);
 	/* An exec into a program that is not traced ends the image long before the process. */
 	uint64_t end = stream->executing_since ? stream->executing_since : stream->latest;
-	bool is_cut_short = stream->way == WAY_RECORD && stream->described && !stream->ended;
+	bool is_cut_short = stream->way == WAY_RECORD && stream->described && !stream->ended &&
+			    !gaps->cut_on_purpose;
 
 	order_release(stream->order, UINT64_MAX);
-	reader->profile->has_lock_events |= !stream->locks_off;
+	reader->profile->has_lock_events |= stream->locks_on || !stream->locks_off;
 	if (stream->executing_since)
 		stream->image->end = END_EXECUTED;
 	if (is_cut_short)
@@ -57,7 +58,8 @@ static void finish_stream(WeftReader *reader, struct stream *stream)
 	if (is_cut_short)
 		examples_add(&gaps->cut_short, describe(stream));
 	else if (!stream->ended && !stream->executing_since)
-		examples_add(&gaps->without_end, describe(stream));
+		examples_add(gaps->cut_on_purpose ? &gaps->detached : &gaps->without_end,
+			     describe(stream));
 	look_for_own_allocator(reader, stream);
 
 	order_free(stream->order);
@@ -100,6 +102,8 @@ static void on_epoch(const struct reading *reading)
 		examples_add(&reading->reader->gaps->paused, describe(stream));
 		lose(reading);
 	}
+	if (!stream->epoch && event_number(reading->event, "renewed"))
+		stream->starts_mid_epoch = false;
 	stream->epoch = MAX(1, event_number(reading->event, "number"));
 	order_add(stream->order, STEP_CHECKPOINT_DONE, 0, &step);
 }
@@ -256,12 +260,14 @@ WeftReader *weft_reader_new(Profile *profile, Gaps *gaps)
 	return reader;
 }
 
-static struct stream *get_stream(WeftReader *reader, const Event *event, uint64_t time)
+/* NULL for an image that has not begun to count. */
+static struct stream *get_stream(WeftReader *reader, const Event *event, uint64_t time,
+				 bool is_epoch)
 {
 	struct image_key key = { event_number(event, "image"), event->host };
 	struct stream *stream = g_hash_table_lookup(reader->streams, &key);
 
-	if (stream)
+	if (stream || (reader->gaps->cut_on_purpose && !is_epoch))
 		return stream;
 	stream = g_new0(struct stream, 1);
 	stream->key = key;
@@ -309,10 +315,10 @@ bool weft_reader_add(WeftReader *reader, const Event *event, GError **error)
 			    event_number(event, "format"), FORMAT_VERSION);
 
 	uint64_t time = event_number(event, "time");
-	struct stream *stream = get_stream(reader, event, time);
+	struct stream *stream = get_stream(reader, event, time, handler == on_epoch);
 	struct reading reading = { reader, stream, event, time, event_number(event, "tid") };
 
-	if (follow_sequence(&reading)) {
+	if (stream && follow_sequence(&reading)) {
 		stream->latest = MAX(stream->latest, time);
 		handler(&reading);
 	}

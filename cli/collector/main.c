@@ -1,18 +1,20 @@
 /*
- * weft-collector SESSION FOLDER WEFT: the process of `weft record` that holds liblttng-ust, so that
+ * weft-collector PLAN WEFT: the process of `weft record` that holds liblttng-ust, so that
  * the traced program need not. It owns the session, and drains every arena into it.
+ * For processes that have the drop-in, and so drain themselves, it only looks after the session.
  */
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "cli/collector/protocol.h"
-#include "cli/collector/roster.h"
+#include "cli/collector/alarms.h"
+#include "cli/record/control.h"
 #include "cli/record/session.h"
 #include "probes/emit.h"
 
@@ -25,18 +27,22 @@
 /* The data of what is not a process, in the poller. Anything else there is the listener's 0. */
 #define TAG_CHANNEL UINT32_MAX
 #define TAG_SIGNAL (UINT32_MAX - 1)
+#define TAG_CONTROL (UINT32_MAX - 2)
 
 /* Background jobs of a script get this long to end before the user is told of them. */
 #define FIRST_NOTICE_NS (500 * NS_PER_MS)
 
-#define DEADLOCK_INTERVAL_NS (200 * NS_PER_MS)
+/* For a question to follow its connection. */
+#define QUESTION_LIMIT_US 500000
 
 struct collector {
-	const char *folder;
-	const char *weft;
+	const Plan *plan;
+	Alarms alarms;
 	int poller;
+	int control;
 	Listener *listener;
 	Roster *roster;
+	Keeper *keeper;
 	bool program_ended;
 	bool detach;
 	bool signalled;
@@ -91,11 +97,16 @@ static bool prepare_for_processes(GError **error)
 }
 
 /* Returns at once, unless the daemon was still starting when liblttng-ust first looked for it. */
-static bool wait_until_enabled(GError **error)
+static bool wait_until_enabled(const Plan *plan, GError **error)
 {
-	uint64_t limit = clock_monotonic_ns() + SESSION_STEP_LIMIT_S * NS_PER_S;
+	uint64_t limit = clock_monotonic_ns() + DAEMON_STEP_LIMIT_S * NS_PER_S;
 
-	while (!emit_is_enabled()) {
+	while (!plan->pids && !emit_is_enabled()) {
+		if (clock_monotonic_ns() > limit && plan->is_users)
+			return fail(
+				error,
+				"the session '%s' does not take the collector's events; does it track only some processes?",
+				plan->session);
 		if (clock_monotonic_ns() > limit)
 			return fail(error, "LTTng's daemon did not give the collector its buffers; "
 					   "is /dev/shm full?");
@@ -104,14 +115,54 @@ static bool wait_until_enabled(GError **error)
 	return true;
 }
 
+static void answer_snapshot(const char *name, const GError *error, void *client)
+{
+	message_send(GPOINTER_TO_INT(client), name ? MESSAGE_DONE : MESSAGE_FAILED,
+		     name ? name : error->message);
+	close(GPOINTER_TO_INT(client));
+}
+
+static void answer(const struct collector *collector)
+{
+	const Plan *plan = collector->plan;
+	int client = accept4(collector->control, NULL, NULL, SOCK_CLOEXEC);
+
+	if (client < 0)
+		return;
+	setsockopt(client, SOL_SOCKET, SO_RCVTIMEO,
+		   &(struct timeval){ .tv_usec = QUESTION_LIMIT_US }, sizeof(struct timeval));
+
+	char question = message_receive(client).kind;
+	g_autofree char *sources =
+		plan->pids ? g_strjoinv(" ", plan->pids) : g_strdup_printf("%d", getpid());
+
+	if (question == MESSAGE_SNAPSHOT && plan->flight_bytes) {
+		keeper_snapshot(collector->keeper, "request", answer_snapshot,
+				GINT_TO_POINTER(client));
+		return;
+	}
+	if (question == MESSAGE_SOURCES)
+		message_send(client, MESSAGE_DONE, sources);
+	else
+		message_send(client, MESSAGE_FAILED,
+			     "that recording keeps everything; snapshots need --flight-recorder");
+	close(client);
+}
+
 static void handle(struct collector *collector, uint32_t tag)
 {
-	if (tag == TAG_CHANNEL && message_receive(CHANNEL).kind == MESSAGE_PROGRAM_ENDED) {
+	struct message message =
+		tag == TAG_CHANNEL ? message_receive(CHANNEL) : (struct message){ 0 };
+
+	if (message.kind == MESSAGE_PROGRAM_ENDED) {
 		collector->program_ended = true;
 		collector->next_notice = clock_monotonic_ns() + FIRST_NOTICE_NS;
+		alarms_note_death(&collector->alarms, (int)strtol(message.text, NULL, 10));
 	} else if (tag == TAG_CHANNEL || tag == TAG_SIGNAL) {
 		collector->detach = true;
 		collector->signalled |= tag == TAG_SIGNAL;
+	} else if (tag == TAG_CONTROL) {
+		answer(collector);
 	} else {
 		roster_check(collector->roster, tag);
 	}
@@ -143,21 +194,9 @@ static bool is_done(struct collector *collector)
 	return collector->detach || !running;
 }
 
-/* Naming the threads takes libdw and a while, so `weft report` does it, from the trace so far. */
-static void show_deadlocks(const struct collector *collector)
-{
-	const char *argv[] = { collector->weft,   "report", "deadlocks", "--brief", "-i",
-			       collector->folder, NULL };
-
-	g_spawn_async_with_pipes_and_fds(NULL, argv, NULL, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL,
-					 -1, COLLECTOR_NOTICES, -1, NULL, NULL, 0, NULL, NULL, NULL,
-					 NULL, NULL);
-}
-
 static void collect(struct collector *collector)
 {
 	uint64_t next_pass = 0;
-	uint64_t next_search = 0;
 
 	while (!is_done(collector)) {
 		struct epoll_event events[EVENTS_MAX];
@@ -171,56 +210,69 @@ static void collect(struct collector *collector)
 		now = clock_monotonic_ns();
 		if (now >= next_pass)
 			next_pass = now + roster_drain(collector->roster);
-		if (now < next_search)
-			continue;
-		next_search = now + DEADLOCK_INTERVAL_NS;
-		if (roster_finds_deadlock(collector->roster))
-			show_deadlocks(collector);
+		alarms_check(&collector->alarms, false);
+		keeper_tend(collector->keeper);
 	}
 }
 
-static bool record(const char *session, const char *folder, const char *weft, unsigned *images,
-		   GError **error)
+static bool record(struct collector *collector, unsigned *images, GError **error)
 {
+	const Plan *plan = collector->plan;
 	enum clock_source clock = choose_clock();
-	struct collector collector = { .folder = folder,
-				       .weft = weft,
-				       .poller = epoll_create1(EPOLL_CLOEXEC) };
-	g_autoptr(Listener) listener = listener_new(collector.poller, clock, error);
+	g_autoptr(Listener) listener = listener_new(collector->poller, clock, error);
 
-	watch(collector.poller, CHANNEL, TAG_CHANNEL);
-	watch_signals(collector.poller);
-	if (!listener || !prepare_for_processes(error) || !session_start(session, folder, error) ||
-	    !wait_until_enabled(error))
+	watch(collector->poller, CHANNEL, TAG_CHANNEL);
+	watch_signals(collector->poller);
+	if (!listener || !prepare_for_processes(error) || !session_start(plan, error) ||
+	    !wait_until_enabled(plan, error))
 		return false;
 
-	collector.listener = listener;
-	collector.roster = roster_new(collector.poller, clock);
+	collector->listener = listener;
+	collector->roster = collector->alarms.roster =
+		roster_new(collector->poller, clock, plan->wait_limit_ns);
+	collector->keeper = collector->alarms.keeper = keeper_new(plan, collector->roster);
+	collector->control = plan->folder ? control_listen(plan->folder) : -1;
+	watch(collector->poller, collector->control, TAG_CONTROL);
 	message_send(CHANNEL, MESSAGE_READY, listener_handover(listener));
-	collect(&collector);
-	*images = roster_images_seen(collector.roster);
+	collect(collector);
+	alarms_check(&collector->alarms, true);
+	if (plan->folder)
+		control_close(collector->control, plan->folder);
+	keeper_stop(collector->keeper);
+	*images = roster_images_seen(collector->roster);
 
-	bool lost_session = !emit_is_enabled();
+	bool lost_session = !plan->pids && !emit_is_enabled();
 
-	roster_finish(collector.roster);
+	if (plan->pids)
+		session_renew(plan);
+	roster_finish(collector->roster);
 	if (lost_session)
 		return fail(error, "LTTng's session ended before the program did");
 	if (emit_has_skipped())
 		return fail(error, "LTTng's consumer daemon was stuck, and events were dropped");
-	return !collector.signalled || fail(error, "the collector was told to end");
+	return !collector->signalled || fail(error, "the collector was told to end");
 }
 
 int main(int argc, char **argv)
 {
 	g_autoptr(GError) error = NULL;
+	Plan plan = { 0 };
 	unsigned images = 0;
 
-	if (argc != 4) {
+	if (argc != 3 || !plan_parse(argv[1], &plan)) {
 		fputs("weft-collector is part of 'weft record', and is not run by hand\n", stderr);
 		return 2;
 	}
-	record(argv[1], argv[2], argv[3], &images, &error);
-	session_end(argv[1], error ? NULL : &error);
+
+	struct collector collector = { &plan,
+				       { .plan = &plan, .weft = argv[2] },
+				       epoll_create1(EPOLL_CLOEXEC),
+				       .control = -1 };
+
+	record(&collector, &images, &error);
+	session_end(&plan, error ? NULL : &error);
+	if (collector.keeper)
+		keeper_free(collector.keeper);
 
 	g_autofree char *count = g_strdup_printf("%u", images);
 

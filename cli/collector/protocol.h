@@ -23,8 +23,13 @@ enum message_kind {
 	MESSAGE_FAILED = 'f',  /* With the reason. */
 
 	/* To the collector. */
-	MESSAGE_PROGRAM_ENDED = 'e', /* Finish when its descendants have ended too. */
+	MESSAGE_PROGRAM_ENDED = 'e', /* With the signal, if any. Finish after its descendants. */
 	MESSAGE_DETACH = 'x',        /* Finish now. */
+
+	/* Questions from other commands; see control.h. Each gets MESSAGE_DONE or MESSAGE_FAILED.
+	 */
+	MESSAGE_SNAPSHOT = 's', /* Answered with the snapshot's folder, within the recording's. */
+	MESSAGE_SOURCES = 'p',  /* Answered with the pids that emit its events, between spaces. */
 };
 
 struct message {
@@ -50,5 +55,6 @@ static inline struct message message_receive(int channel)
 		size = recv(channel, &message, sizeof message, 0);
 	if (size != sizeof message)
 		return (struct message){ 0 };
+	message.text[sizeof message.text - 1] = '\0';
 	return message;
 }

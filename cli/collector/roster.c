@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "cli/collector/death.h"
 #include "probes/drain.h"
 
 /* How long an image that has ended waits for a child that it announced. Forks can fail. */
@@ -16,6 +17,7 @@ struct image {
 	struct arena *arena;
 	struct drain *drain;
 	pid_t pid; /* 0 if the process numbers pids differently than we do. */
+	pid_t parent;
 
 	enum end_reason reason;
 	uint64_t ended;
@@ -34,13 +36,31 @@ struct Roster {
 	GPtrArray *ended;      /* Images that still need their last pass. */
 	GArray *announced;     /* Pids. */
 	unsigned images_seen;
+	uint64_t wait_limit_ns;
+	uint64_t long_wait_began;
+	int fatal_signal;
 };
 
-Roster *roster_new(int poller, enum clock_source clock)
+static struct image *next_image(GHashTableIter *iterator)
+{
+	for (struct process *process; g_hash_table_iter_next(iterator, NULL, (void **)&process);) {
+		if (process->image)
+			return process->image;
+	}
+	return NULL;
+}
+
+#define for_each_image(name, roster)                           \
+	GHashTableIter name##s;                                \
+	g_hash_table_iter_init(&name##s, (roster)->processes); \
+	for (struct image * name; (name = next_image(&name##s));)
+
+Roster *roster_new(int poller, enum clock_source clock, uint64_t wait_limit_ns)
 {
 	Roster *roster = g_new0(Roster, 1);
 
 	roster->poller = poller;
+	roster->wait_limit_ns = wait_limit_ns;
 	timeline_init(&roster->timeline, clock);
 	roster->processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	roster->ended = g_ptr_array_new();
@@ -90,8 +110,20 @@ void roster_check(Roster *roster, pid_t pid)
 	if (!process || !has_ended(process))
 		return;
 	end_image(process->image, END_EXITED);
+	/* `weft record` itself says how its child ended. */
+	if (process->image && process->image->parent != getppid() &&
+	    !death_is_crash(roster->fatal_signal))
+		roster->fatal_signal = death_signal(pid, process->pidfd);
 	close(process->pidfd);
 	g_hash_table_remove(roster->processes, GINT_TO_POINTER(pid));
+}
+
+static void note_long_waits(const struct image *image)
+{
+	Roster *roster = image->roster;
+	uint64_t began = drain_last_long_wait(image->drain, roster->wait_limit_ns);
+
+	roster->long_wait_began = MAX(roster->long_wait_began, began);
 }
 
 /* A child of vfork or posix_spawn is not heard from until its program has been loaded. */
@@ -121,8 +153,10 @@ void roster_admit(Roster *roster, const struct newcomer *newcomer)
 		.arena = newcomer->arena,
 		.drain = drain,
 		.pid = newcomer->identity.pid == newcomer->pid ? newcomer->pid : 0,
+		.parent = newcomer->identity.parent,
 	};
 	drain_watch_launches(drain, note_launch, image);
+	note_long_waits(image);
 	roster->images_seen++;
 
 	/* The pid may have belonged to another process a moment ago. */
@@ -149,6 +183,7 @@ static void finish_ended(Roster *roster, bool linger)
 			continue;
 		}
 		drain_finish(image->drain, image->reason, image->ended);
+		note_long_waits(image);
 		drain_destroy(image->drain);
 		munmap(image->arena, sizeof(struct arena));
 		g_free(g_ptr_array_steal_index(roster->ended, i));
@@ -158,14 +193,12 @@ static void finish_ended(Roster *roster, bool linger)
 uint64_t roster_drain(Roster *roster)
 {
 	uint64_t interval = DRAIN_INTERVAL_NS;
-	struct process *process;
-	GHashTableIter iterator;
 
-	g_hash_table_iter_init(&iterator, roster->processes);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&process)) {
-		uint64_t wanted = process->image ? drain_pass(process->image->drain) : interval;
+	for_each_image(image, roster) {
+		uint64_t wanted = drain_pass(image->drain);
 
 		interval = MIN(interval, wanted);
+		note_long_waits(image);
 	}
 	finish_ended(roster, true);
 	for (unsigned i = 0; i < roster->announced->len; i++)
@@ -176,14 +209,30 @@ uint64_t roster_drain(Roster *roster)
 
 bool roster_finds_deadlock(Roster *roster)
 {
-	struct process *process;
-	GHashTableIter iterator;
 	bool found = false;
 
-	g_hash_table_iter_init(&iterator, roster->processes);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&process))
-		found |= process->image && drain_finds_deadlock(process->image->drain);
+	for_each_image(image, roster)
+		found |= drain_finds_deadlock(image->drain);
 	return found;
+}
+
+void roster_renew(Roster *roster)
+{
+	for_each_image(image, roster)
+		drain_renew(image->drain);
+}
+
+uint64_t roster_last_long_wait(const Roster *roster)
+{
+	return roster->long_wait_began;
+}
+
+int roster_take_fatal_signal(Roster *roster)
+{
+	int number = roster->fatal_signal;
+
+	roster->fatal_signal = 0;
+	return number;
 }
 
 unsigned roster_running(const Roster *roster)

@@ -11,7 +11,7 @@
 typedef struct Roster Roster;
 
 /* Each process's end makes @poller, an epoll descriptor, ready with its pid as the data. */
-Roster *roster_new(int poller, enum clock_source clock);
+Roster *roster_new(int poller, enum clock_source clock, uint64_t wait_limit_ns);
 
 void roster_admit(Roster *roster, const struct newcomer *newcomer);
 
@@ -23,6 +23,16 @@ uint64_t roster_drain(Roster *roster);
 
 /* Whether some process has a deadlock that it had not at the last call. */
 bool roster_finds_deadlock(Roster *roster);
+
+/* Has every image begin an epoch at its next pass. */
+void roster_renew(Roster *roster);
+
+/* As drain_last_long_wait(), for all processes. */
+uint64_t roster_last_long_wait(const Roster *roster);
+
+/* Returns the signal that has ended a descendant of the program since the last call, or 0. Some may
+ * go unnoticed. */
+int roster_take_fatal_signal(Roster *roster);
 
 unsigned roster_running(const Roster *roster);
 unsigned roster_images_seen(const Roster *roster);

@@ -22,7 +22,7 @@ void child_init(struct child *child)
 	}
 }
 
-static sigset_t interrupt_set(void)
+sigset_t child_interrupts(void)
 {
 	struct sigaction hang_up;
 	sigset_t set;
@@ -128,7 +128,7 @@ static void take_default_action(int number)
 
 void child_wait(struct child *child)
 {
-	sigset_t ending = interrupt_set();
+	sigset_t ending = child_interrupts();
 	struct signalfd_siginfo signal;
 	int suspending = 0;
 	bool stopped = false;

@@ -21,6 +21,9 @@ struct child {
 /* Comes before weft opens any file or starts any process. */
 void child_init(struct child *child);
 
+/* The signals by which somebody asks weft to end. */
+sigset_t child_interrupts(void);
+
 bool child_start(struct child *child, const char *path, char **argv, char **environment,
 		 GError **error);
 

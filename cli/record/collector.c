@@ -14,12 +14,12 @@
 #include "cli/record/session.h"
 
 /* The collector takes at most three steps between two messages. */
-#define SILENCE_LIMIT_S (3 * SESSION_STEP_LIMIT_S)
+#define SILENCE_LIMIT_S (3 * DAEMON_STEP_LIMIT_S)
 
 struct Collector {
 	GPid pid;
 	int channel;
-	char *session;
+	const Plan *plan;
 	char *handover;
 	bool cleaned_up; /* It has said its last word, so it has dealt with the session. */
 };
@@ -31,12 +31,13 @@ static void leave_terminal(void *unused)
 	setsid();
 }
 
-static bool spawn(Collector *collector, const char *folder, GError **error)
+static bool spawn(Collector *collector, GError **error)
 {
 	g_autofree char *path = installation_collector(error);
 	g_auto(GStrv) environment = g_get_environ();
 	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-	const char *argv[] = { path, collector->session, folder, self, NULL };
+	g_autofree char *plan = plan_format(collector->plan);
+	const char *argv[] = { path, plan, self, NULL };
 	int ends[2];
 
 	if (!path)
@@ -68,10 +69,12 @@ static bool spawn(Collector *collector, const char *folder, GError **error)
 static bool listen_to(Collector *collector, int interrupts, struct message *message, GError **error)
 {
 	struct pollfd sources[] = { { collector->channel, POLLIN, 0 }, { interrupts, POLLIN, 0 } };
+	int limit_s =
+		SILENCE_LIMIT_S + (collector->plan->flight_bytes ? DAEMON_SNAPSHOT_LIMIT_S : 0);
 
 	message->kind = 0;
-	if (TEMP_FAILURE_RETRY(poll(sources, G_N_ELEMENTS(sources), SILENCE_LIMIT_S * 1000)) <= 0)
-		return fail(error, "the collector did not answer within %d s", SILENCE_LIMIT_S);
+	if (TEMP_FAILURE_RETRY(poll(sources, G_N_ELEMENTS(sources), limit_s * 1000)) <= 0)
+		return fail(error, "the collector did not answer within %d s", limit_s);
 	if (!sources[0].revents)
 		return true;
 
@@ -82,14 +85,14 @@ static bool listen_to(Collector *collector, int interrupts, struct message *mess
 	return message->kind || fail(error, "the collector died");
 }
 
-Collector *collector_start(const char *folder, GError **error)
+Collector *collector_start(const Plan *plan, GError **error)
 {
 	g_autoptr(Collector) collector = g_new0(Collector, 1);
 	struct message message;
 
 	collector->channel = -1;
-	collector->session = g_strdup_printf("weft-%d-%08x", getpid(), g_random_int());
-	if (!spawn(collector, folder, error) || !listen_to(collector, -1, &message, error))
+	collector->plan = plan;
+	if (!spawn(collector, error) || !listen_to(collector, -1, &message, error))
 		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see g_autoptr. */
 		return NULL;
 	collector->handover = g_strdup(message.text);
@@ -101,14 +104,16 @@ const char *collector_handover(const Collector *collector)
 	return collector->handover;
 }
 
-bool collector_finish(Collector *collector, int interrupts, unsigned *images, GError **error)
+bool collector_finish(Collector *collector, int fatal_signal, int interrupts, unsigned *images,
+		      GError **error)
 {
+	g_autofree char *signal_text = g_strdup_printf("%d", fatal_signal);
 	struct message message;
 	bool announced = false;
 
 	/* If it was stopped, the arenas still hold all that fitted in them. */
 	kill(collector->pid, SIGCONT);
-	message_send(collector->channel, MESSAGE_PROGRAM_ENDED, "");
+	message_send(collector->channel, MESSAGE_PROGRAM_ENDED, signal_text);
 	while (listen_to(collector, interrupts, &message, error)) {
 		if (message.kind == MESSAGE_DONE) {
 			*images = strtoul(message.text, NULL, 10);
@@ -135,12 +140,11 @@ void collector_free(Collector *collector)
 		if (!collector->cleaned_up)
 			kill(collector->pid, SIGKILL);
 		waitpid(collector->pid, NULL, 0);
-		if (!collector->cleaned_up && !session_end(collector->session, &error))
+		if (!collector->cleaned_up && !session_end(collector->plan, &error))
 			command_say("%s", error->message);
 	}
 	if (collector->channel >= 0)
 		close(collector->channel);
-	g_free(collector->session);
 	g_free(collector->handover);
 	g_free(collector);
 }

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -10,17 +9,19 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "analysis/model/piece.h"
 #include "analysis/trace/marker.h"
+#include "cli/record/control.h"
+#include "cli/record/tree.h"
 
 #define UNFINISHED "weft record is still running, or was killed"
 
 /* A consumer that has met a full disk may leave this much of it free. */
 #define FULL_DISK_SLACK (64 << 10)
 
-#define OPEN_FOLDERS_MAX 16
-
-/* What LTTng writes: the trace, and the pieces of it if the user rotates the session. */
-static const char *const parts[] = { "ust", "archives", NULL };
+/* What a recording leaves. LTTng has the two hidden folders only during a rotation. */
+static const char *const parts[] = { "ust",        PIECE_CHUNKS,     PIECE_SNAPSHOTS,  PIECE_NAME,
+				     CONTROL_NAME, ".tmp_old_chunk", ".tmp_new_chunk", NULL };
 
 struct Output {
 	char *path;
@@ -60,22 +61,12 @@ static enum contents inspect(const char *path)
 	return marked ? CONTENTS_TRACE : CONTENTS_FOREIGN;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-	(void)status;
-	(void)type;
-	(void)place;
-	return remove(path);
-}
-
 static bool remove_parts(const char *folder)
 {
 	for (const char *const *part = parts; *part; part++) {
 		g_autofree char *path = g_build_filename(folder, *part, NULL);
 
-		if (nftw(path, remove_entry, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) !=
-			    0 &&
-		    errno != ENOENT)
+		if (!tree_remove(path))
 			return false;
 	}
 	return true;
@@ -170,15 +161,19 @@ static char *make_folder(const char *name, bool *created)
 }
 
 /* LTTng would open its part to the group, and the folder around it may be open to everyone. */
-static bool begin_trace(const Output *output)
+static bool begin_trace(const Output *output, const Plan *plan)
 {
-	g_autofree char *streams = g_build_filename(output->path, parts[0], NULL);
+	const char *kind = plan->flight_bytes ? PIECE_SNAPSHOTS : parts[0];
+	g_autofree char *streams = g_build_filename(output->path, kind, NULL);
+	g_autofree char *chunks = g_build_filename(output->path, PIECE_CHUNKS, NULL);
+	bool rotates = plan->rotate_bytes || plan->rotate_ns;
 
 	return marker_write(output->marker, output->command, UNFINISHED) &&
-	       mkdir(streams, 0700) == 0;
+	       mkdir(streams, 0700) == 0 && (!rotates || mkdir(chunks, 0700) == 0) &&
+	       (!plan->pids || piece_write(output->path, PIECE_WHOLE));
 }
 
-Output *output_create(const char *name, char **command, GError **error)
+Output *output_create(const char *name, char **command, const Plan *plan, GError **error)
 {
 	g_autoptr(Output) output = g_new0(Output, 1);
 
@@ -201,7 +196,7 @@ Output *output_create(const char *name, char **command, GError **error)
 	output->marker = lock_marker(output->path, error);
 	if (output->marker < 0 || (contents == CONTENTS_TRACE && !rotate(output, error)))
 		return NULL;
-	if (!begin_trace(output)) {
+	if (!begin_trace(output, plan)) {
 		refuse_unwritable(output->path, error);
 		output_abandon(output);
 		return NULL;

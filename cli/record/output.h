@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "analysis/error.h"
+#include "cli/record/plan.h"
 
 typedef struct Output Output;
 
 /* Makes room for a trace that only its owner can read, and locks it against other recordings. */
-Output *output_create(const char *name, char **command, GError **error);
+Output *output_create(const char *name, char **command, const Plan *plan, GError **error);
 
 /* Leaves word for the report of how the recording ended. Sets *@trouble if the disk is full. */
 void output_finish(const Output *output, GError **trouble);

@@ -1,20 +1,22 @@
-/*
- * The recording's LTTng session. liblttng-ctl leaves the user's current session alone, and would
- * wait for ever for a daemon that is stuck, so every step here has a deadline.
- */
+/* The LTTng session of a recording. It never becomes the user's current one. */
 #pragma once
 
-#include <sys/types.h>
+#include "cli/record/daemon.h"
 
-#include "analysis/error.h"
+/* Makes and starts it. One of the user's only gets weft's events, and is started if it was not. */
+bool session_start(const Plan *plan, GError **error);
 
-#define SESSION_STEP_LIMIT_S 5
+/*
+ * Waits until all that was emitted has been written, and destroys it. It is no error if there is
+ * none. One of the user's is left as session_start() found it, if this process called that.
+ */
+bool session_end(const Plan *plan, GError **error);
 
-/* Finds the daemon that `lttng` would use, or starts one as it would, and leaves it running. */
-bool session_ensure_daemon(GError **error);
+/* Has each drop-in process pass on its counts and begin an epoch, and gives them time to. */
+void session_renew(const Plan *plan);
 
-/* Starts a session that records the weft:* events of the calling process, and of no other. */
-bool session_start(const char *name, const char *folder, GError **error);
+/* Closes the current chunk, which LTTng then moves to the folder "archives". */
+bool session_rotate(const Plan *plan, GError **error);
 
-/* Waits until the trace is on disk, and removes the session, if there is one. */
-bool session_end(const char *name, GError **error);
+/* Writes what a flight recorder holds to a folder that LTTng makes inside @folder. */
+bool session_snapshot(const Plan *plan, const char *folder, GError **error);

@@ -1,0 +1,32 @@
+/*
+ * A piece is a trace that weft cut out of a longer life on purpose: a snapshot, a rotated chunk, or
+ * the time for which it attached to a process. A hidden file in its folder says so. That its
+ * processes have no start or end there is then no loss, and each counts from its first epoch.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "analysis/error.h"
+
+#define PIECE_NAME ".weft-piece"
+#define PIECE_SNAPSHOTS "snapshots"
+#define PIECE_CHUNKS "archives"
+
+/* Events with timestamps outside these are left out. */
+typedef struct {
+	uint64_t since;
+	uint64_t until;
+} Piece;
+
+#define PIECE_WHOLE ((Piece){ 0, UINT64_MAX })
+
+bool piece_write(const char *folder, Piece piece);
+bool piece_read(const char *folder, Piece *piece);
+
+/* The snapshot in @folder holds all events from the time that this returns. */
+uint64_t piece_whole_since(const char *folder);
+
+/* The paths of a recording's snapshots or chunks, the oldest first. Those being written are left
+ * out. */
+GPtrArray *piece_list(const char *recording, const char *kind);

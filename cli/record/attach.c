@@ -1,0 +1,228 @@
+#include "cli/record/attach.h"
+
+#include <errno.h>
+#include <lttng/lttng.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "cli/collector/death.h"
+#include "cli/installation.h"
+#include "cli/record/child.h"
+#include "cli/record/daemon.h"
+#include "weft/clock.h"
+
+/* A daemon that has just started wakes the processes at once, but they may also look only every 5
+ * s. */
+#define REGISTRATION_LIMIT_US (7 * G_USEC_PER_SEC)
+#define REGISTRATION_POLL_US 20000
+
+struct Targets {
+	GArray *pids;
+	GArray *sources; /* Of struct pollfd: a pidfd for each. */
+};
+
+static bool read_proc(pid_t pid, const char *name, char **text)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+
+	return g_file_get_contents(path, text, NULL, NULL);
+}
+
+static bool check_prepared(pid_t pid, GError **error)
+{
+	g_autofree char *maps = NULL;
+
+	if (!read_proc(pid, "maps", &maps))
+		return fail(error,
+			    "process %d belongs to another user; run weft as that user, or as root",
+			    pid);
+	if (strstr(maps, "/libweft-dropin.so"))
+		return true;
+	if (strstr(maps, "/libweft-record.so"))
+		return fail(
+			error,
+			"process %d runs under 'weft record' already; 'weft top -i' with that recording's folder shows it",
+			pid);
+
+	g_autofree char *libraries = installation_libraries(error);
+
+	return libraries &&
+	       fail(error,
+		    "process %d was not started with weft's drop-in, and nothing can be loaded into it now; restart it with:\n"
+		    "  LD_PRELOAD='%s/liblttng-ust-pthread-wrapper.so %s/liblttng-ust-libc-wrapper.so'\n"
+		    "which costs next to nothing until it is recorded",
+		    pid, libraries, libraries);
+}
+
+/* The pid in its own namespace, which is what LTTng tracks. */
+static char *own_pid(pid_t pid)
+{
+	g_autofree char *status = NULL;
+	const char *line = read_proc(pid, "status", &status) ? strstr(status, "\nNSpid:") : NULL;
+	g_autofree char *pids =
+		line ? g_strndup(line + 1, strcspn(line + 1, "\n")) : g_strdup_printf("\t%d", pid);
+
+	return g_strdup(strrchr(pids, '\t') + 1);
+}
+
+static bool add_target(Targets *targets, const char *word, GStrvBuilder *own_pids, GError **error)
+{
+	guint64 number;
+
+	if (!g_ascii_string_to_unsigned(word, 10, 1, INT32_MAX, &number, NULL))
+		return fail_as(error, ERROR_USAGE, "-p takes process ids, not '%s'", word);
+
+	pid_t pid = (pid_t)number;
+	struct pollfd source = { .fd = (int)syscall(SYS_pidfd_open, pid, 0), .events = POLLIN };
+
+	if (source.fd < 0)
+		return fail(error, "there is no process %d%s", pid,
+			    errno == ESRCH ? "" : "; is that the id of a thread?");
+	g_array_append_val(targets->pids, pid);
+	g_array_append_val(targets->sources, source);
+
+	g_autofree char *own = own_pid(pid);
+
+	g_strv_builder_add(own_pids, own);
+	return check_prepared(pid, error);
+}
+
+/* The modes are listed as they win over each other, so all before the wanted one have to be off. */
+static void exclude_modes(GStrvBuilder *excluded, const char *const *events, uint64_t mode)
+{
+	for (uint64_t i = 0; events[i] && i + 1 != mode; i++)
+		g_strv_builder_add(excluded, events[i]);
+}
+
+static bool choose_events(const struct settings *settings, Plan *plan, GError **error)
+{
+	g_autoptr(GStrvBuilder) excluded = g_strv_builder_new();
+
+	if (settings->cpu_hz || settings->calls_depth || settings->calls_min_ns ||
+	    settings->heap_interval != HEAP_INTERVAL_DEFAULT || plan->wait_limit_ns)
+		return fail_as(
+			error, ERROR_USAGE,
+			"--cpu, --depth, --min-duration, a sample size and --snapshot-on-wait need weft to start the program, and cannot go with -p");
+	if (plan->is_users)
+		return fail_as(
+			error, ERROR_USAGE,
+			"-p cannot go with --session; enable 'weft:*' in that session instead");
+	exclude_modes(excluded,
+		      (const char *[]){ "weft:locks_contended", "weft:locks_all", "weft:lock_wait",
+					NULL },
+		      settings->locks);
+	exclude_modes(
+		excluded,
+		(const char *[]){ "weft:heap_auto", "weft:heap_sample", "weft:heap_exact", NULL },
+		settings->heap);
+	exclude_modes(excluded,
+		      (const char *[]){ "weft:calls_profile", "weft:calls_tick", "weft:calls_trace",
+					NULL },
+		      settings->calls);
+	plan->excluded = g_strv_builder_end(excluded);
+	return true;
+}
+
+Targets *targets_find(char **lists, const struct settings *settings, Plan *plan, GError **error)
+{
+	g_autoptr(Targets) targets = g_new(Targets, 1);
+	g_autoptr(GStrvBuilder) own_pids = g_strv_builder_new();
+	g_autofree char *joined = g_strjoinv(",", lists);
+	g_auto(GStrv) words = g_strsplit_set(joined, ", \t\n", -1);
+
+	*targets = (Targets){ g_array_new(false, false, sizeof(pid_t)),
+			      g_array_new(false, false, sizeof(struct pollfd)) };
+
+	bool found = choose_events(settings, plan, error);
+
+	for (char **word = words; found && *word; word++)
+		found = !**word || add_target(targets, *word, own_pids, error);
+	plan->pids = g_strv_builder_end(own_pids);
+	found = found &&
+		(targets->pids->len || fail_as(error, ERROR_USAGE, "-p was given no process id"));
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see g_autoptr. */
+	return found ? g_steal_pointer(&targets) : NULL;
+}
+
+/* Returns the first pid that the daemon does not know with weft's events, or 0. */
+static int find_stranger(const Plan *plan)
+{
+	struct lttng_handle *handle =
+		lttng_create_handle(NULL, &(struct lttng_domain){ .type = LTTNG_DOMAIN_UST });
+	g_autofree struct lttng_event *events = NULL;
+	int count = lttng_list_tracepoints(handle, &events);
+
+	lttng_destroy_handle(handle);
+	for (char **text = plan->pids; count >= 0 && *text; text++) {
+		pid_t pid = (pid_t)strtol(*text, NULL, 10);
+		int i = 0;
+
+		while (i < count &&
+		       (events[i].pid != pid || !g_str_has_prefix(events[i].name, "weft:")))
+			i++;
+		if (i == count)
+			return pid;
+	}
+	return MIN(count, 0);
+}
+
+bool targets_await(const Plan *plan, GError **error)
+{
+	gint64 limit = g_get_monotonic_time() + REGISTRATION_LIMIT_US;
+	int result;
+
+	while ((result = daemon_ask(find_stranger, plan)) > 0 && g_get_monotonic_time() < limit)
+		g_usleep(REGISTRATION_POLL_US);
+	if (result > 0)
+		return fail(
+			error,
+			"process %d has not reached LTTng's session daemon; it looks for root's, and for its user's under the LTTNG_HOME or HOME that it started with",
+			result);
+	return result == 0 ||
+	       fail(error, "cannot list LTTng's applications: %s", daemon_explain(result));
+}
+
+int targets_watch(const Targets *targets, uint64_t duration_ns)
+{
+	g_autoptr(GArray) copy = g_array_copy(targets->sources);
+	uint64_t deadline = clock_monotonic_ns() + duration_ns;
+	sigset_t interrupts = child_interrupts();
+	struct pollfd signals = { .fd = signalfd(-1, &interrupts, SFD_CLOEXEC), .events = POLLIN };
+	unsigned count = copy->len;
+	struct pollfd *sources = (struct pollfd *)g_array_append_val(copy, signals)->data;
+	int fatal = 0;
+
+	sigprocmask(SIG_BLOCK, &interrupts, NULL);
+	for (unsigned running = count; running && !sources[count].revents;) {
+		uint64_t now = clock_monotonic_ns();
+		struct timespec left = { (time_t)((deadline - now) / NS_PER_S),
+					 (long)((deadline - now) % NS_PER_S) };
+
+		if (duration_ns && now >= deadline)
+			break;
+		ppoll(sources, count + 1, duration_ns ? &left : NULL, NULL);
+		for (unsigned i = 0; i < count; i++) {
+			if (!sources[i].revents)
+				continue;
+			if (!death_is_crash(fatal))
+				fatal = death_signal(g_array_index(targets->pids, pid_t, i),
+						     sources[i].fd);
+			sources[i] = (struct pollfd){ .fd = -1 };
+			running--;
+		}
+	}
+	close(signals.fd);
+	return fatal;
+}
+
+void targets_free(Targets *targets)
+{
+	for (unsigned i = 0; i < targets->sources->len; i++)
+		close(g_array_index(targets->sources, struct pollfd, i).fd);
+	g_array_unref(targets->sources);
+	g_array_unref(targets->pids);
+	g_free(targets);
+}

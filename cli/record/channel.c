@@ -1,0 +1,152 @@
+#include "cli/record/channel.h"
+
+#include <lttng/lttng.h>
+#include <stdlib.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "probes/emit.h"
+
+#define CHANNEL "weft"
+
+/* A writer that finds the buffers full sleeps 100 ms, so their size limits the throughput. */
+#define BUFFERS_SIZE (64 << 20)
+#define SUBBUFFERS 8
+#define SUBBUFFER_SIZE_MIN (64 << 10)
+
+/* Each snapshot closes a sub-buffer, however little it holds. */
+#define FLIGHT_SUBBUFFERS 32
+#define FLIGHT_SUBBUFFER_SIZE_MIN (8 << 10)
+
+/* What is on disk if LTTng's daemons are killed is at most this old. */
+#define FLUSH_INTERVAL_US G_USEC_PER_SEC
+
+/* Without a timer, the metadata is written only at the end, and no event can be read until then. */
+#define METADATA_INTERVAL_US (G_USEC_PER_SEC / 4)
+
+typedef struct lttng_handle Handle;
+typedef struct lttng_channel Channel;
+typedef struct lttng_event Switch;
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Handle, lttng_destroy_handle)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Channel, lttng_channel_destroy)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Switch, lttng_event_destroy)
+
+static struct lttng_domain domain = { .type = LTTNG_DOMAIN_UST, .buf_type = LTTNG_BUFFER_PER_UID };
+
+/* Each CPU has its own buffers, in /dev/shm, which is small in a container. */
+static uint64_t subbuffer_size(const Plan *plan)
+{
+	uint64_t total = BUFFERS_SIZE;
+	struct statvfs shared;
+
+	if (plan->flight_bytes)
+		return 1ULL << g_bit_storage(MAX(plan->flight_bytes / FLIGHT_SUBBUFFERS,
+						 FLIGHT_SUBBUFFER_SIZE_MIN) -
+					     1);
+	if (statvfs("/dev/shm", &shared) == 0)
+		total = MIN(total, (uint64_t)shared.f_bavail * shared.f_frsize / 4);
+
+	uint64_t share = total / SUBBUFFERS / sysconf(_SC_NPROCESSORS_CONF);
+
+	return 1ULL << g_bit_nth_msf(MAX(share, SUBBUFFER_SIZE_MIN), -1);
+}
+
+static int configure_metadata(Handle *handle)
+{
+	g_autoptr(Channel) channel = lttng_channel_create(&domain);
+
+	if (!channel)
+		return -LTTNG_ERR_NOMEM;
+	g_strlcpy(channel->name, "metadata", sizeof channel->name);
+	channel->attr.subbuf_size = sysconf(_SC_PAGESIZE);
+	channel->attr.num_subbuf = 2;
+	channel->attr.switch_timer_interval = METADATA_INTERVAL_US;
+	return lttng_enable_channel(handle, channel);
+}
+
+static int add_channel(Handle *handle, const Plan *plan)
+{
+	g_autoptr(Channel) channel = lttng_channel_create(&domain);
+
+	if (!channel)
+		return -LTTNG_ERR_NOMEM;
+	g_strlcpy(channel->name, CHANNEL, sizeof channel->name);
+	channel->enabled = 1;
+	channel->attr.subbuf_size = subbuffer_size(plan);
+	channel->attr.num_subbuf = plan->flight_bytes ? FLIGHT_SUBBUFFERS : SUBBUFFERS;
+	channel->attr.overwrite = plan->flight_bytes != 0;
+	if (!plan->flight_bytes) {
+		channel->attr.switch_timer_interval = FLUSH_INTERVAL_US;
+		lttng_channel_set_blocking_timeout(channel, EMIT_BLOCKING_LIMIT_NS / NS_PER_US);
+	}
+	return lttng_enable_channel(handle, channel);
+}
+
+static int enable_events(Handle *handle, const Plan *plan, const char *channel)
+{
+	g_autoptr(Switch) event = lttng_event_create();
+
+	if (!event)
+		return -LTTNG_ERR_NOMEM;
+	g_strlcpy(event->name, "weft:*", sizeof event->name);
+	event->type = LTTNG_EVENT_TRACEPOINT;
+	event->loglevel_type = LTTNG_EVENT_LOGLEVEL_ALL;
+	event->loglevel = -1;
+
+	int result = lttng_enable_event_with_exclusions(
+		handle, event, channel, NULL,
+		plan->excluded ? (int)g_strv_length(plan->excluded) : 0, plan->excluded);
+
+	return result == -LTTNG_ERR_UST_EVENT_ENABLED ? 0 : result;
+}
+
+int channel_create(const Plan *plan)
+{
+	g_autoptr(Handle) handle = lttng_create_handle(plan->session, &domain);
+	int result = !handle              ? -LTTNG_ERR_NOMEM
+		     : plan->flight_bytes ? 0
+					  : configure_metadata(handle);
+
+	if (result >= 0)
+		result = add_channel(handle, plan);
+	return result < 0 ? result : enable_events(handle, plan, CHANNEL);
+}
+
+static bool has_wefts_events(Handle *handle, const char *channel)
+{
+	g_autofree Switch *events = NULL;
+
+	for (int i = lttng_list_events(handle, channel, &events); i-- > 0;) {
+		if (events[i].enabled &&
+		    g_strv_contains((const char *[]){ "weft:*", "*", NULL }, events[i].name))
+			return true;
+	}
+	return false;
+}
+
+int channel_join(const Plan *plan)
+{
+	g_autoptr(Handle) handle = lttng_create_handle(plan->session, &domain);
+	g_autofree Channel *channels = NULL;
+	const char *chosen = NULL;
+
+	for (int i = handle ? lttng_list_channels(handle, &channels) : 0; i-- > 0;) {
+		if (!channels[i].enabled)
+			continue;
+		if (has_wefts_events(handle, channels[i].name))
+			return 0;
+		chosen = channels[i].name;
+	}
+	/* With no name, LTTng makes its default channel, which suits a session of any kind. */
+	return handle ? enable_events(handle, plan, chosen) : -LTTNG_ERR_NOMEM;
+}
+
+/* This asks the consumer for the channel's counters. */
+int channel_check(const Plan *plan)
+{
+	g_autoptr(Handle) handle = lttng_create_handle(plan->session, &domain);
+	g_autofree Channel *channels = NULL;
+
+	return lttng_list_channels(handle, &channels) < 0 ? -LTTNG_ERR_NO_USTCONSUMERD : 0;
+}

@@ -1,0 +1,110 @@
+#include "cli/record/daemon.h"
+
+#include <lttng/lttng.h>
+
+#define DAEMON_RACE_LIMIT_US (2 * G_USEC_PER_SEC)
+
+struct request {
+	Plan plan;
+	DaemonStep *step;
+	int result;
+	GAsyncQueue *answers;
+};
+
+static void *serve(void *data)
+{
+	/* liblttng-ctl has one socket for the whole process. */
+	static GMutex turn;
+	struct request *request = data;
+
+	g_mutex_lock(&turn);
+	request->result = request->step(&request->plan);
+	g_mutex_unlock(&turn);
+	g_async_queue_push(request->answers, request);
+	return NULL;
+}
+
+int daemon_ask_within(int limit_s, DaemonStep *step, const Plan *plan)
+{
+	struct request *request = g_new0(struct request, 1);
+	g_autofree char *text = plan_format(plan);
+
+	plan_parse(text, &request->plan);
+	request->step = step;
+	request->answers = g_async_queue_new();
+
+	g_autoptr(GThread) thread = g_thread_new("weft-session", serve, request);
+
+	/* The request is left to a thread that is stuck with it. */
+	if (!g_async_queue_timeout_pop(request->answers, (guint64)limit_s * G_USEC_PER_SEC))
+		return -LTTNG_ERR_NR;
+	g_thread_join(g_steal_pointer(&thread));
+
+	int result = request->result;
+
+	g_async_queue_unref(request->answers);
+	plan_clear(&request->plan);
+	g_free(request);
+	return result;
+}
+
+const char *daemon_explain(int result)
+{
+	if (result == -LTTNG_ERR_NR)
+		return "LTTng's daemons did not answer within " G_STRINGIFY(
+			DAEMON_STEP_LIMIT_S) " s";
+	if (result == -LTTNG_ERR_NO_USTCONSUMERD)
+		return "LTTng's consumer daemon is gone; restart lttng-sessiond";
+	return lttng_strerror(result);
+}
+
+static int find_daemon(const Plan *plan)
+{
+	(void)plan;
+	return lttng_session_daemon_alive();
+}
+
+static bool start_daemon(GError **error)
+{
+	const char *chosen = g_getenv("LTTNG_SESSIOND_PATH");
+	g_autofree char *path = g_find_program_in_path(chosen ? chosen : "lttng-sessiond");
+
+	if (!path)
+		return fail(error,
+			    "cannot find %s%s; install LTTng's daemons (Debian: lttng-tools)",
+			    chosen ? "lttng-sessiond at LTTNG_SESSIOND_PATH="
+				   : "lttng-sessiond in PATH",
+			    chosen ? chosen : "");
+
+	g_auto(GStrv) environment = g_get_environ();
+	g_autofree char *complaint = NULL;
+	char *argv[] = { path, "--daemonize", NULL };
+
+	environment = g_environ_unsetenv(environment, "LD_PRELOAD");
+	environment = g_environ_unsetenv(environment, "LTTNG_UST_ALLOW_BLOCKING");
+	if (!g_spawn_sync(NULL, argv, environment, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL,
+			  &complaint, NULL, error))
+		return false;
+
+	/* Ours gives way if somebody else's is starting at the same moment. */
+	for (gint64 limit = g_get_monotonic_time() + DAEMON_RACE_LIMIT_US;
+	     g_get_monotonic_time() < limit; g_usleep(DAEMON_POLL_US)) {
+		if (lttng_session_daemon_alive() == 1)
+			return true;
+	}
+	g_strdelimit(g_strstrip(complaint), "\n", ' ');
+	return fail(
+		error,
+		"%s did not start%s%s; it needs LTTNG_HOME, or else HOME, to be a writable folder "
+		"with a path of at most 77 bytes",
+		path, *complaint ? ": " : "", complaint);
+}
+
+bool daemon_ensure(GError **error)
+{
+	int found = daemon_ask(find_daemon, &(Plan){ .session = "" });
+
+	if (found == -LTTNG_ERR_NR)
+		return fail(error, "%s", daemon_explain(found));
+	return found == 1 || start_daemon(error);
+}

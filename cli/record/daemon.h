@@ -1,0 +1,22 @@
+/* Asking LTTng's session daemon for things, without being at its mercy. */
+#pragma once
+
+#include "cli/record/plan.h"
+
+/* A daemon that is stuck never answers, and liblttng-ctl would wait for ever. */
+#define DAEMON_STEP_LIMIT_S 5
+#define DAEMON_SNAPSHOT_LIMIT_S 30
+
+#define DAEMON_POLL_US 2000
+
+/* Returns an LTTng error code, negated, or else 0 or more. */
+typedef int DaemonStep(const Plan *plan);
+
+/* Runs the step on a copy of the plan. Returns its result, or -LTTNG_ERR_NR after @limit_s. */
+int daemon_ask_within(int limit_s, DaemonStep *step, const Plan *plan);
+#define daemon_ask(step, plan) daemon_ask_within(DAEMON_STEP_LIMIT_S, step, plan)
+
+const char *daemon_explain(int result);
+
+/* Starts one if none is running, and leaves it running. */
+bool daemon_ensure(GError **error);

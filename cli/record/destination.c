@@ -1,0 +1,123 @@
+#include "cli/record/destination.h"
+
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "analysis/trace/folder.h"
+#include "cli/command.h"
+#include "cli/quantity.h"
+#include "weft/clock.h"
+
+/* Less cannot hold a whole epoch beside the one that is being overwritten. */
+#define FLIGHT_BYTES_MIN (2 << 20)
+#define ROTATE_BYTES_MIN (64 << 10)
+#define ROTATE_NS_MIN (100 * NS_PER_MS)
+
+/* With a cap and no chunk size, it has room for this many chunks. */
+#define CHUNKS_PER_DISK 8
+
+static struct {
+	char *folder, *url, *session, *flight, *wait_limit, *rotate_size, *rotate_time, *disk;
+} given;
+
+const GOptionEntry destination_options[] = {
+	{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &given.folder,
+	  "Write the trace here (" DEFAULT_TRACE "); the last one becomes DIR.old", "DIR" },
+	{ "flight-recorder", 0, 0, G_OPTION_ARG_STRING, &given.flight,
+	  "Keep only the recent past in memory, SIZE for each CPU (" FLIGHT_SIZE_DEFAULT
+	  "), and write it on a crash, a deadlock or 'weft snapshot'",
+	  "[SIZE]" },
+	{ "snapshot-on-wait", 0, 0, G_OPTION_ARG_FILENAME, &given.wait_limit,
+	  "Also write it when a wait for a lock lasts longer than this", "TIME" },
+	{ "rotate-size", 0, 0, G_OPTION_ARG_STRING, &given.rotate_size,
+	  "Begin a new chunk of the trace at this size", "SIZE" },
+	{ "rotate-time", 0, 0, G_OPTION_ARG_FILENAME, &given.rotate_time,
+	  "Begin a new chunk this often", "TIME" },
+	{ "max-size", 0, 0, G_OPTION_ARG_STRING, &given.disk,
+	  "Remove the oldest chunks or snapshots to stay within this size", "SIZE" },
+	{ "url", 0, 0, G_OPTION_ARG_STRING, &given.url, "Stream the trace to lttng-relayd",
+	  "net://HOST" },
+	{ "session", 0, 0, G_OPTION_ARG_STRING, &given.session,
+	  "Feed an LTTng session that you have set up", "NAME" },
+	G_OPTION_ENTRY_NULL,
+};
+
+static bool refuse(GError **error, const char *text)
+{
+	return fail_as(error, ERROR_USAGE, "%s", text);
+}
+
+static bool check_combination(GError **error)
+{
+	bool rotates = given.rotate_size || given.rotate_time;
+
+	if (given.url && given.session)
+		return refuse(error, "a session has its own output, so --session excludes --url");
+	if ((given.url || given.session) && (given.folder || given.flight || rotates || given.disk))
+		return refuse(
+			error,
+			"--url and --session leave nothing on this disk for -o, --flight-recorder, --rotate-* or --max-size");
+	if (given.flight && rotates)
+		return refuse(error, "a flight recorder has snapshots, and no chunks to rotate");
+	if (given.wait_limit && !given.flight)
+		return refuse(error, "--snapshot-on-wait needs --flight-recorder");
+	if (given.folder && !*given.folder)
+		return refuse(error, "the output folder's name is empty");
+	return !given.session || *given.session || refuse(error, "the session's name is empty");
+}
+
+static bool check_flight_fits(uint64_t bytes, GError **error)
+{
+	long cpus = sysconf(_SC_NPROCESSORS_CONF);
+	struct statvfs shared;
+
+	if (statvfs("/dev/shm", &shared) != 0 ||
+	    bytes <= (uint64_t)shared.f_bavail * shared.f_frsize / cpus)
+		return true;
+
+	g_autofree char *free_size =
+		folder_format_size((uint64_t)shared.f_bavail * shared.f_frsize);
+
+	return fail(
+		error,
+		"--flight-recorder=%s for each of %ld CPUs is more than the %s free in /dev/shm",
+		given.flight, cpus, free_size);
+}
+
+static bool check_sizes(const Plan *plan, GError **error)
+{
+	if (given.flight && plan->flight_bytes < FLIGHT_BYTES_MIN)
+		return refuse(error, "--flight-recorder needs at least 2MiB");
+	if (given.wait_limit && !plan->wait_limit_ns)
+		return refuse(error, "--snapshot-on-wait needs a time of more than 0");
+	if (given.rotate_time && plan->rotate_ns < ROTATE_NS_MIN)
+		return refuse(error, "--rotate-time needs at least 100ms");
+	if (given.rotate_size && plan->rotate_bytes < ROTATE_BYTES_MIN)
+		return refuse(error, "--rotate-size needs at least 64KiB");
+	if (given.disk && plan->disk_bytes < 2 * MAX(plan->rotate_bytes, ROTATE_BYTES_MIN))
+		return refuse(error, "--max-size needs room for two chunks, and at least 128KiB");
+	return check_flight_fits(plan->flight_bytes, error);
+}
+
+bool destination_plan(Plan *plan, const char **folder, GError **error)
+{
+	if (!check_combination(error) ||
+	    !quantity_parse_size("--flight-recorder", given.flight, &plan->flight_bytes, error) ||
+	    !quantity_parse_time("--snapshot-on-wait", given.wait_limit, &plan->wait_limit_ns,
+				 error) ||
+	    !quantity_parse_size("--rotate-size", given.rotate_size, &plan->rotate_bytes, error) ||
+	    !quantity_parse_time("--rotate-time", given.rotate_time, &plan->rotate_ns, error) ||
+	    !quantity_parse_size("--max-size", given.disk, &plan->disk_bytes, error) ||
+	    !check_sizes(plan, error))
+		return false;
+	if (plan->disk_bytes && !plan->flight_bytes && !plan->rotate_bytes)
+		plan->rotate_bytes = MAX(plan->disk_bytes / CHUNKS_PER_DISK, ROTATE_BYTES_MIN);
+	plan->is_users = given.session != NULL;
+	plan->session = given.session ? g_strdup(given.session)
+				      : g_strdup_printf("weft-%d-%08x", getpid(), g_random_int());
+	plan->url = given.url
+			    ? g_strconcat(strstr(given.url, "://") ? "" : "net://", given.url, NULL)
+			    : NULL;
+	*folder = given.url || given.session ? NULL : given.folder ? given.folder : DEFAULT_TRACE;
+	return true;
+}

@@ -1,0 +1,34 @@
+/* weft snapshot: has a flight recorder write what it holds. */
+#include "cli/command.h"
+#include "cli/record/control.h"
+
+static const struct command_help help = {
+	.summary =
+		"Have a running 'weft record --flight-recorder' write the recent past, and print the\n"
+		"snapshot's folder.",
+	.examples = "Examples:\n"
+		    "  weft snapshot && weft report\n"
+		    "  weft report deadlocks -i \"$(weft snapshot -i /var/log/server.trace)\"\n",
+};
+
+int command_snapshot(char **argv, GError **error)
+{
+	g_autofree char *given = NULL;
+	const GOptionEntry options[] = {
+		{ "input", 'i', 0, G_OPTION_ARG_FILENAME, &given,
+		  "The folder that it records to (" DEFAULT_TRACE ")", "DIR" },
+		G_OPTION_ENTRY_NULL,
+	};
+	g_auto(GStrv) operands = command_parse(argv, &help, options, error);
+	const char *folder = given ? given : DEFAULT_TRACE;
+
+	if (!operands || !command_refuse_operands(operands, error))
+		return 0;
+
+	g_autofree char *name = control_ask(folder, MESSAGE_SNAPSHOT, error);
+	g_autofree char *path = name ? g_build_filename(folder, name, NULL) : NULL;
+
+	if (path)
+		puts(path);
+	return 0;
+}

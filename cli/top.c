@@ -1,0 +1,6 @@
+#include "cli/command.h"
+
+int command_top(char **argv, GError **error)
+{
+	return fail(error, "%s is not written yet", argv[0]);
+}
