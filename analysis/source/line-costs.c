@@ -59,6 +59,13 @@ static struct line *get_line(struct file *file, const CodePlace *place)
 	return line;
 }
 
+static bool is_plumbing(const Frame *frame)
+{
+	return frame->plumbing || g_str_has_prefix(frame->place.file, "/usr/include/") ||
+	       g_str_has_prefix(frame->module, "/usr/lib") ||
+	       g_str_has_prefix(frame->module, "/lib");
+}
+
 static void add(const Stack *stack, uint64_t value, void *data)
 {
 	struct count *count = data;
@@ -74,8 +81,7 @@ static void add(const Stack *stack, uint64_t value, void *data)
 		struct file *file = get_file(count, frame);
 		struct line *line = get_line(file, &frame->place);
 
-		file->costs.plumbing &=
-			frame->plumbing || g_str_has_prefix(frame->place.file, "/usr/include/");
+		file->costs.plumbing &= is_plumbing(frame);
 		if (file->visit != count->visit) {
 			file->costs.total += value;
 			line->cost.self += value;

@@ -76,18 +76,20 @@ static char *expand_tabs(const char *text)
 /* What is not UTF-8 is taken for Latin-1, in which every byte means something. */
 static char *decode_line(const char *bytes, size_t size)
 {
-	g_autoptr(GString) text = g_string_sized_new(size);
-	bool is_utf8 = g_utf8_validate_len(bytes, size, NULL);
+	g_autoptr(GString) raw = g_string_sized_new(size);
+	g_autoptr(GString) latin = g_string_new(NULL);
 
 	for (size_t i = 0; i < size; i++) {
-		if (is_utf8)
-			g_string_append_c(text, bytes[i]);
-		else if (bytes[i])
-			g_string_append_unichar(text, (unsigned char)bytes[i]);
+		if (bytes[i])
+			g_string_append_c(raw, bytes[i]);
 		else
-			g_string_append(text, "\\x00");
+			g_string_append(raw, "\\x00");
 	}
-	return expand_tabs(text->str);
+	if (g_utf8_validate(raw->str, -1, NULL))
+		return expand_tabs(raw->str);
+	for (size_t i = 0; i < raw->len; i++)
+		g_string_append_unichar(latin, (unsigned char)raw->str[i]);
+	return expand_tabs(latin->str);
 }
 
 static void split(const GString *bytes, GPtrArray *lines)
