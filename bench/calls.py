@@ -1,1 +1,127 @@
-BENCHMARKS = []
+"""Benchmarks of the function hooks."""
+
+import re
+import time
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from commands import Failure, output, workload
+from compare import Comparison, Figures, Row, Variant, figure, ratio
+from ways import BARE, TRACE, Way, dropin, measure, tracing, whole_report
+
+LOOP_CALLS = 5_000_000
+
+Counts = dict[str, int]  # Of calls, by function.
+
+UFTRACE = Way(("uftrace", "record", "--no-libcall", "--no-event", "-d", TRACE))
+MODES = "profile", "tick", "trace"
+
+# About 5 M calls inside the interpreter.
+SCRIPT = """
+function fibonacci(n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
+var table = {}, words = [];
+for (var i = 0; i < 3500; i++) {
+    table["key" + i] = {index: i, square: i * i};
+    words.push(String(i * 7919 % 1000));
+}
+words.sort();
+JSON.parse(JSON.stringify(table)).key7.square + fibonacci(20) + words.join("").length;
+"""
+
+
+def record(mode: str) -> Way:
+    """Only the calls, as uftrace has only those."""
+    return Way(("weft", "record", f"--calls={mode}", "--heap=off", "-o", TRACE, "--"),
+               has_report=True)
+
+
+def loop(way: Way) -> Variant:
+    def run() -> Figures:
+        each_ns, result = measure(way, workload("call-loop"), str(LOOP_CALLS))
+        if way.has_report and (result.report["calls"] or {"calls": 0})["calls"] < LOOP_CALLS:
+            raise Failure("the trace lacks calls")
+        return {"ns": each_ns}
+
+    return run
+
+
+def call() -> Comparison:
+    """One call of a tiny instrumented function"""
+    return Comparison(
+        {"empty hooks": loop(BARE), "uftrace": loop(UFTRACE),
+         **{mode: loop(record(mode)) for mode in MODES},
+         "drop-in idle": loop(dropin("cyg-profile")),
+         "drop-in weft:*": loop(dropin("cyg-profile", "weft:*"))},
+        [ratio("trace", "uftrace", "ns", at_most=0.4),
+         ratio("profile", "uftrace", "ns", at_most=0.4),
+         ratio("tick", "empty hooks", "ns", at_most=1.4),
+         ratio("drop-in idle", "empty hooks", "ns"),
+         ratio("drop-in weft:*", "uftrace", "ns")],
+    )
+
+
+def run_duktape(prefix: list[str], repeats: int = 1) -> float:
+    """Its hashes are seeded by an address, and how many calls it makes depends on them."""
+    return float(output("setarch", "-R", *prefix, workload("duktape"), SCRIPT, str(repeats)))
+
+
+def report_figures(*command: str) -> tuple[str, Figures]:
+    began = time.monotonic()
+    printed = output("/usr/bin/time", "-o", "memory", "-f", "%M", *command)
+    return printed, {"s to report": time.monotonic() - began,
+                     "kB to report": float(Path("memory").read_text())}
+
+
+def duktape_under_weft(mode: str, counts: Counts, repeats: int = 1) -> Figures:
+    with tracing(replace(record(mode), has_report=False)) as run:
+        run_ms = run_duktape(run.prefix, repeats)
+        trace = run.prefix[-2]
+        figures = report_figures("weft", "report", "calls", "-i", trace)[1]
+        report = whole_report(output("weft", "report", "calls", "--flat", "--json", "-i", trace))
+    found = {row["function"]: row["calls"] for row in report["calls"]["functions"]}
+    if counts:
+        figures["counts unlike uftrace's"] = len(dict(found.items() ^ counts.items()))
+    return {"ms": run_ms, "kB of trace": run.trace_kb, **figures}
+
+
+def duktape_under_uftrace(counts: Counts) -> Figures:
+    with tracing(UFTRACE) as run:
+        run_ms = run_duktape(run.prefix)
+        printed, figures = report_figures("uftrace", "report", "-f", "call", "-d", run.prefix[-1])
+    counts.update((name, int(calls)) for calls, name in re.findall(r"(?m)^ *(\d+) +(\S+)", printed))
+    return {"ms": run_ms, "kB of trace": run.trace_kb, **figures, "calls": sum(counts.values())}
+
+
+def added(mode: str, at_most: float) -> Row:
+    return Row(f"{mode} / uftrace, added ms", "ms", (mode, "uftrace", "empty hooks"),
+               lambda ours, theirs, bare: (ours - bare) / (theirs - bare), at_most)
+
+
+def duktape() -> Comparison:
+    """Duktape at -O2 -finstrument-functions: 5 M calls"""
+    counts: Counts = {}
+    duktape_under_uftrace(counts)
+    return Comparison(
+        {"empty hooks": lambda: {"ms": run_duktape([])},
+         "uftrace": partial(duktape_under_uftrace, {}),
+         **{mode: partial(duktape_under_weft, mode, counts) for mode in MODES}},
+        [added("trace", 0.4), added("profile", 0.4),
+         ratio("tick", "empty hooks", "ms"),
+         ratio("trace", "uftrace", "kB of trace", at_most=0.25),
+         ratio("trace", "uftrace", "s to report", at_most=0.5),
+         figure("profile", "counts unlike uftrace's", at_most=0, every_run=True)],
+    )
+
+
+def long_call_trace() -> Comparison:
+    """The report on a trace of Duktape that is ten times as long"""
+    return Comparison(
+        {"short": partial(duktape_under_weft, "trace", {}),
+         "long": partial(duktape_under_weft, "trace", {}, 10)},
+        [ratio("long", "short", "s to report", at_most=11),
+         ratio("long", "short", "kB to report", at_most=1.2)],
+    )
+
+
+BENCHMARKS = [call, duktape, long_call_trace]

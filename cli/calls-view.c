@@ -1,11 +1,103 @@
 #include "cli/calls-view.h"
 
-const GOptionEntry calls_view_options[] = { G_OPTION_ENTRY_NULL };
+#include "analysis/calls/calls-profile.h"
+#include "cli/command.h"
+
+static CallsView view;
+static gboolean flat;
+static gboolean tree;
+static gboolean per_thread;
+static int depth;
+static char *function;
+static char *order;
+
+const GOptionEntry calls_view_options[] = {
+	{ "flat", 0, 0, G_OPTION_ARG_NONE, &flat, "With calls: only the list of functions", NULL },
+	{ "tree", 0, 0, G_OPTION_ARG_NONE, &tree, "With calls: only the tree", NULL },
+	{ "function", 0, 0, G_OPTION_ARG_FILENAME, &function,
+	  "With calls: the callers and callees of this function", "NAME" },
+	{ "per-thread", 0, 0, G_OPTION_ARG_NONE, &per_thread, "With calls: each thread on its own",
+	  NULL },
+	{ "sort", 0, 0, G_OPTION_ARG_FILENAME, &order,
+	  "With calls: list by self (the default), inclusive or calls", "KEY" },
+	{ "depth", 0, 0, G_OPTION_ARG_INT, &depth,
+	  "With calls: count deeper ones as part of their callers", "N" },
+	{ "include", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &view.include,
+	  "With calls: only this function and what it calls; takes * and ?, and may be repeated",
+	  "NAME" },
+	{ "exclude", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &view.exclude,
+	  "With calls: count this function, and what it calls, as part of its callers", "NAME" },
+	G_OPTION_ENTRY_NULL,
+};
+
+static bool has_function(const CallTree *calls, const char *pattern)
+{
+	for (unsigned i = 0; i < calls->rows->len; i++) {
+		if (call_function_matches(((const CallRow *)calls->rows->pdata[i])->function,
+					  pattern))
+			return true;
+	}
+	return false;
+}
+
+static bool check_name(const CallTree *calls, const char *option, const char *pattern,
+		       GError **error)
+{
+	if (!g_utf8_validate(pattern, -1, NULL))
+		return fail_as(error, ERROR_USAGE, "%s takes a name in UTF-8", option);
+	return has_function(calls, pattern) ||
+	       fail(error,
+		    "%s: no function '%s' was called; give the whole name, or use * as in '*%s*'",
+		    option, pattern, pattern);
+}
+
+/* What is to be left out need not be there. */
+static bool check_filters(const CallTree *calls, GError **error)
+{
+	for (char **pattern = view.include; pattern && *pattern; pattern++) {
+		if (!check_name(calls, "--include", *pattern, error))
+			return false;
+	}
+	for (char **pattern = view.exclude; pattern && *pattern; pattern++) {
+		if (!g_utf8_validate(*pattern, -1, NULL))
+			return fail_as(error, ERROR_USAGE, "--exclude takes a name in UTF-8");
+	}
+	return true;
+}
 
 bool calls_view_apply(Profile *profile, TextStyle *style, GError **error)
 {
-	(void)profile;
-	(void)style;
-	(void)error;
-	return true;
+	static const char *const orders[] = { [CALLS_BY_SELF] = "self",
+					      [CALLS_BY_INCLUSIVE] = "inclusive",
+					      [CALLS_BY_COUNT] = "calls",
+					      NULL };
+	int chosen = order ? command_choose("sort key", order, orders, error) : CALLS_BY_SELF;
+	CallsProfile *calls = profile->calls;
+
+	if (chosen < 0)
+		return false;
+	if (depth < 0)
+		return fail_as(error, ERROR_USAGE, "--depth takes a number of calls, not %d",
+			       depth);
+	if (!flat && !tree && !per_thread && !depth && !function && !order && !view.include &&
+	    !view.exclude)
+		return true;
+	if (style->report != REPORT_CALLS && style->report != REPORT_OVERVIEW)
+		return fail_as(
+			error, ERROR_USAGE,
+			"--flat, --tree, --function, --per-thread, --sort, --depth, --include "
+			"and --exclude are for 'weft report calls'");
+	style->report = REPORT_CALLS;
+	if (!calls)
+		return true;
+	if (!check_filters(calls->tree, error))
+		return false;
+	view.depth = depth;
+	view.function = function;
+	view.order = chosen;
+	view.only_flat = flat;
+	view.only_tree = tree;
+	view.per_thread = per_thread;
+	calls_profile_view(calls, &view);
+	return !function || check_name(calls->tree, "--function", function, error);
 }

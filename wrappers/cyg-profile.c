@@ -1,18 +1,19 @@
-/*
- * The hooks of -finstrument-functions, in liblttng-ust-cyg-profile.so. They pass the call on, so
- * that this library and the fast one work together in either order.
- */
-#include "wrappers/real.h"
-#include "wrappers/way.h"
+/* The hooks of -finstrument-functions, for `weft record` and in liblttng-ust-cyg-profile.so. */
+#include "wrappers/cyg-profile.h"
+
+#ifndef WEFT_DROPIN
+#define weft_classic_func_entry NULL
+#define weft_classic_func_exit NULL
+#endif
 
 WEFT_EXPORT void __cyg_profile_func_enter(void *function, void *call_site)
 {
-	classic_emit(func_entry, function, call_site);
-	real_hook(__cyg_profile_func_enter, function, call_site);
+	hook_run(false, THIS_HOOK(function, call_site), classic_is_on(func_entry),
+		 weft_classic_func_entry);
 }
 
 WEFT_EXPORT void __cyg_profile_func_exit(void *function, void *call_site)
 {
-	classic_emit(func_exit, function, call_site);
-	real_hook(__cyg_profile_func_exit, function, call_site);
+	hook_run(true, THIS_HOOK(function, call_site), classic_is_on(func_exit),
+		 weft_classic_func_exit);
 }

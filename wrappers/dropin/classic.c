@@ -15,6 +15,8 @@
 		__attribute__((alias("lttng_ust_tracepoint_" #provider "___" #event)));
 CLASSIC_TRACEPOINTS(CLASSIC_ALIAS)
 
+const void *weft_calls_recorder;
+
 #define emit(provider, event, ...)                                             \
 	do {                                                                   \
 		struct guard guard;                                            \
@@ -94,12 +96,14 @@ void weft_classic_func_exit(void *function, void *call_site)
 	emit(lttng_ust_cyg_profile, func_exit, function, call_site);
 }
 
-void weft_classic_fast_func_entry(void *function)
+void weft_classic_fast_func_entry(void *function, void *call_site)
 {
+	(void)call_site;
 	emit(lttng_ust_cyg_profile_fast, func_entry, function);
 }
 
-void weft_classic_fast_func_exit(void *function)
+void weft_classic_fast_func_exit(void *function, void *call_site)
 {
+	(void)call_site;
 	emit(lttng_ust_cyg_profile_fast, func_exit, function);
 }

@@ -57,7 +57,10 @@ WEFT_SHARED void weft_classic_memalign(size_t alignment, size_t size, void *bloc
 WEFT_SHARED void weft_classic_posix_memalign(void *block, size_t alignment, size_t size, int result,
 					     uintptr_t caller);
 
+/* Stands for the one library whose hooks record weft's own events, so that a call counts once. */
+extern WEFT_SHARED const void *weft_calls_recorder;
+
 WEFT_SHARED void weft_classic_func_entry(void *function, void *call_site);
 WEFT_SHARED void weft_classic_func_exit(void *function, void *call_site);
-WEFT_SHARED void weft_classic_fast_func_entry(void *function);
-WEFT_SHARED void weft_classic_fast_func_exit(void *function);
+WEFT_SHARED void weft_classic_fast_func_entry(void *function, void *call_site);
+WEFT_SHARED void weft_classic_fast_func_exit(void *function, void *call_site);

@@ -1,0 +1,178 @@
+/*
+ * What one thread knows of its calls: the instrumented functions that are running, and a table of
+ * the calls that it has made before. It lies in private memory, which a forked child inherits and a
+ * later thread in the same slot uses again.
+ *
+ * Everything here needs the guard.
+ */
+#pragma once
+
+#include "runtime/thread.h"
+
+/* In a link's path or a frame's context: not recorded, so its time is its caller's. */
+#define CALL_HIDDEN (1U << 31)
+
+#define DEFERRED_HOOKS_MAX 1024
+
+/* One call of a hook. */
+struct call_hook {
+	uintptr_t function;
+	uintptr_t call_site;
+	uintptr_t sp; /* The caller's, which is the hook's CFA. */
+	uintptr_t return_address;
+};
+
+/*
+ * A call that has been made before, in one context. The unwinder has checked that the caller was
+ * really running when the two stack pointers were from @gap to below @gap + @span apart.
+ */
+struct call_link {
+	alignas(CACHE_LINE) uintptr_t function;
+	uintptr_t call_site;
+	uintptr_t return_address;
+	uint32_t context;
+	uint32_t path;
+	uintptr_t gap;
+	uint32_t span;       /* 0 also means that @path and @tally have to be looked up. */
+	uint32_t frame_size; /* From the stack pointer to the CFA, or 0 if that is unknown. */
+	struct call_tally *tally;
+	struct call_link *next;
+};
+
+/* Frames are linked once and for all, so that a call allocates nothing. */
+struct call_frame {
+	uintptr_t sp;
+	struct call_link *link;
+	struct call_frame *outer;
+	struct call_frame *inner;
+	uint32_t context; /* For the links of its calls: its path, and @cut. */
+	uint32_t cut;     /* CALL_HIDDEN from the limit of depth on. */
+	uint32_t depth;
+};
+
+/* The frames on one machine stack. Coroutines have one each. */
+struct call_stack {
+	struct call_frame base; /* Stands for no function. */
+	struct call_frame *top; /* While it is parked. */
+	struct call_stack *next;
+};
+
+struct deferred_hook {
+	struct call_hook hook;
+	uint64_t time;
+	bool is_exit;
+};
+
+struct call_pool {
+	struct call_pool *next;
+	size_t size;
+};
+
+struct call_thread {
+	struct call_pool first_pool;
+	uint64_t stamp; /* Equals calls_stamp() while the fast path may be used. */
+	struct call_frame *top;
+	struct call_link **buckets;
+	uint64_t bucket_mask;
+	struct arena_thread *slot;
+	uint32_t deferred_count;
+
+	enum calls_mode mode;
+	uint32_t image;
+	uint32_t unloads;
+	bool is_changing; /* Still set after a signal handler has jumped out of the slow path. */
+	uint32_t links;
+	struct call_pool *pool;
+	size_t pool_used;
+	struct call_chunk *chunk;
+	struct call_stack *stack;
+	struct call_stack *spare_stacks;
+	struct call_stack **parked; /* By the page of their top frames; NULL until there is one. */
+	struct call_link base_link;
+	struct deferred_hook deferred[DEFERRED_HOOKS_MAX];
+};
+
+/* Never NULL: it starts as one that is in no mode, and that nothing may write to. */
+extern WEFT_SHARED __thread struct call_thread *weft_calls
+	__attribute__((tls_model("initial-exec")));
+
+static inline struct call_link **call_bucket(const struct call_thread *thread, uint32_t context,
+					     struct call_hook hook)
+{
+	uint64_t hash = (hook.return_address + 2 * hook.call_site + context) * 0x9e3779b97f4a7c15;
+
+	return &thread->buckets[hash >> 40 & thread->bucket_mask];
+}
+
+static inline struct call_link *call_link_find(const struct call_thread *thread, uint32_t context,
+					       struct call_hook hook)
+{
+	struct call_link *link = *call_bucket(thread, context, hook);
+
+	while (caa_likely(link) &&
+	       caa_unlikely(link->return_address != hook.return_address ||
+			    link->call_site != hook.call_site || link->context != context ||
+			    link->function != hook.function))
+		link = link->next;
+	return link;
+}
+
+/* Whether the top frame is known to be the one that has made this call. */
+static inline bool call_link_fits(const struct call_link *link, const struct call_frame *top,
+				  struct call_hook hook)
+{
+	return link && top->sp - hook.sp - link->gap < link->span;
+}
+
+/* Whether it is the top frame that returns. The compiler may have made the hook a tail call. */
+static inline bool call_frame_returns(const struct call_frame *top, struct call_hook hook)
+{
+	const struct call_link *link = top->link;
+
+	return link->function == hook.function &&
+	       hook.sp - top->sp == (hook.return_address == hook.call_site ? link->frame_size : 0);
+}
+
+static inline struct call_frame *call_frame_visible(struct call_frame *frame)
+{
+	while (frame->link->path & CALL_HIDDEN)
+		frame = frame->outer;
+	return frame;
+}
+
+/* call-thread.c */
+
+/* Brings weft_calls up to date with the process and the mode. Returns NULL for lack of memory. */
+struct call_thread *call_thread_prepare(struct arena_thread *slot, enum calls_mode mode);
+
+/* Returns zeroes, aligned to a cache line, or NULL. */
+void *call_thread_allocate(struct call_thread *thread, size_t size);
+
+/* call-links.c */
+
+bool call_links_init(struct call_thread *thread);
+
+/* Returns the link for a call by the top frame, with its path and tally; NULL for lack of memory.
+ */
+struct call_link *call_links_get(struct call_thread *thread, struct call_hook hook);
+
+/* Notes that the top frame has been seen to make this call. */
+void call_link_confirm(struct call_link *link, const struct call_frame *top, struct call_hook hook);
+
+/* Has every link looked up again before its next use. */
+void call_links_doubt(struct call_thread *thread, bool forget_tallies);
+
+/* call-stacks.c */
+
+bool call_stacks_init(struct call_thread *thread);
+
+/* Makes sure that there is a frame inside the top one. */
+bool call_stacks_grow(struct call_thread *thread);
+
+void call_stacks_drop_parked(struct call_thread *thread);
+
+/*
+ * Makes the innermost function that is really running the top frame, whatever longjmp, an exception
+ * or a switch of stacks has done. Returns the size of the frame that called the hook, or 0.
+ */
+uint32_t call_stacks_settle(struct call_thread *thread, struct call_hook hook, bool is_exit);

@@ -1,0 +1,161 @@
+/*
+ * Records the calls of functions that were built with -finstrument-functions.
+ *
+ * The common case is inline: a call that this thread has made before, in the same context and the
+ * same distance up the stack, or the return of the top frame. All else is one cold function. Time
+ * is only ever given to the innermost function; the analysis adds it up.
+ */
+#pragma once
+
+#include "runtime/call-thread.h"
+#include "runtime/guard.h"
+#include "runtime/module-table.h"
+#include "runtime/ring.h"
+
+#define CALLS_INLINE static inline __attribute__((always_inline))
+
+WEFT_SHARED __attribute__((cold)) void weft_calls_slowly(uintptr_t function, uintptr_t call_site,
+							 uintptr_t sp, uintptr_t return_address,
+							 enum calls_mode mode, bool is_exit);
+
+/* From the constructor of each library with hooks, in which @address lies. */
+WEFT_SHARED void weft_calls_init(uintptr_t address);
+
+/* Changes with the mode, on a fork and on an unload. Never 0. */
+CALLS_INLINE uint64_t calls_stamp(enum calls_mode mode, uint32_t image, uint32_t unloads)
+{
+	return (uint64_t)(image + unloads) * 4 + mode;
+}
+
+CALLS_INLINE void calls_push(struct call_thread *thread, struct call_link *link, uintptr_t sp)
+{
+	struct call_frame *frame = thread->top->inner;
+
+	frame->sp = sp;
+	frame->link = link;
+	frame->context = link->path | frame->cut;
+	/* A signal handler may jump away at any point. */
+	cmm_barrier();
+	thread->top = frame;
+}
+
+/* The drain reads these three in the opposite order, so it never counts a stretch twice. */
+CALLS_INLINE void calls_bill(struct arena_thread_calls *shared, struct call_tally *from,
+			     const struct call_tally *to, uint64_t now)
+{
+	uint64_t elapsed = now - shared->since;
+
+	CMM_STORE_SHARED(shared->since, now);
+	cmm_smp_wmb();
+	CMM_STORE_SHARED(shared->current, (uintptr_t)to);
+	cmm_smp_wmb();
+	CMM_STORE_SHARED(from->time, from->time + elapsed);
+}
+
+/* Fails if the entry needs a new segment, or does not fit a word. */
+CALLS_INLINE bool calls_write(struct arena_thread *slot, enum call_entry_type type, uint32_t path,
+			      uint64_t now)
+{
+	struct ring *ring = &slot->ring;
+	uint64_t elapsed = now - slot->calls.since;
+	uint64_t head = ring->head;
+
+	if (caa_unlikely(elapsed > CALL_NUMBER_MAX ||
+			 (head - 1) % SEGMENT_SIZE + 1 + sizeof(uint64_t) >= SEGMENT_SIZE))
+		return false;
+	*(uint64_t *)ring_at(weft_runtime.arena, ring, head) = call_entry(type, path, elapsed);
+	slot->calls.since = now;
+	ring_commit(ring, sizeof(uint64_t));
+	return true;
+}
+
+/* Records that the thread moves from one link to another. If this fails, nothing has changed. */
+CALLS_INLINE bool calls_step(struct call_thread *thread, enum calls_mode mode,
+			     enum clock_source clock, enum call_entry_type type,
+			     const struct call_link *from, const struct call_link *to)
+{
+	struct arena_thread *slot = thread->slot;
+
+	if (mode == CALLS_TRACE)
+		guard_set_busy(slot);
+
+	uint64_t now = clock_ticks(clock);
+	/* A signal handler that has run by now comes first. */
+	bool done = !CMM_LOAD_SHARED(thread->deferred_count);
+
+	if (mode == CALLS_TRACE) {
+		done = caa_likely(done) && calls_write(slot, type, to->path, now);
+		guard_clear_busy(slot);
+	} else if (caa_likely(done)) {
+		calls_bill(&slot->calls, from->tally, to->tally, now);
+	}
+	return done;
+}
+
+CALLS_INLINE bool calls_try_enter(struct call_thread *thread, enum calls_mode mode,
+				  enum clock_source clock, struct call_hook hook)
+{
+	struct call_frame *top = thread->top;
+	struct call_link *link = call_link_find(thread, top->context, hook);
+
+	if (caa_unlikely(!call_link_fits(link, top, hook) || !top->inner))
+		return false;
+	if (mode != CALLS_TICK && caa_likely(!(link->path & CALL_HIDDEN)) &&
+	    caa_unlikely(!calls_step(thread, mode, clock, CALL_ENTER, top->link, link)))
+		return false;
+	link->tally->calls++;
+	calls_push(thread, link, hook.sp);
+	return true;
+}
+
+CALLS_INLINE bool calls_try_exit(struct call_thread *thread, enum calls_mode mode,
+				 enum clock_source clock, struct call_hook hook)
+{
+	struct call_frame *top = thread->top;
+
+	if (caa_unlikely(!call_frame_returns(top, hook)))
+		return false;
+	if (mode != CALLS_TICK && caa_likely(!(top->link->path & CALL_HIDDEN)) &&
+	    caa_unlikely(!calls_step(thread, mode, clock, CALL_EXIT, top->link, top->outer->link)))
+		return false;
+	thread->top = top->outer;
+	return true;
+}
+
+/* The fast path, on any thread's state. It takes the guard, but leaves errno to be. */
+CALLS_INLINE bool calls_try(struct call_thread *thread, enum calls_mode mode,
+			    enum clock_source clock, bool is_exit, struct call_hook hook,
+			    struct thread_local_state *local)
+{
+	uint32_t image = CMM_LOAD_SHARED(weft_process.image);
+	bool done = false;
+
+	if (caa_unlikely(local->guard_cfa || local->image != image))
+		return false;
+	/* As in guard_mark(). */
+	CMM_STORE_SHARED(local->guard_return, hook.return_address);
+	CMM_STORE_SHARED(local->guard_cfa, hook.sp);
+	CMM_STORE_SHARED(local->guard_return, hook.return_address);
+	cmm_barrier();
+	if (caa_likely(thread->stamp == calls_stamp(mode, image, weft_module_unloads_done)))
+		done = is_exit ? calls_try_exit(thread, mode, clock, hook)
+			       : calls_try_enter(thread, mode, clock, hook);
+	cmm_barrier();
+	CMM_STORE_SHARED(local->guard_cfa, 0);
+	return done;
+}
+
+/* With constants for all but the hook, this is a few dozen instructions. */
+CALLS_INLINE void calls_record(enum calls_mode mode, enum clock_source clock, bool is_exit,
+			       struct call_hook hook)
+{
+	if (caa_unlikely(!calls_try(weft_calls, mode, clock, is_exit, hook, &weft_thread))) {
+		weft_calls_slowly(hook.function, hook.call_site, hook.sp, hook.return_address, mode,
+				  is_exit);
+		return;
+	}
+#ifdef WEFT_DROPIN
+	if (caa_unlikely(CMM_LOAD_SHARED(weft_thread.deferred_signals)))
+		weft_guard_unblock_signals();
+#endif
+}

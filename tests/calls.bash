@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# What the files on calls share.
+
+# instrument NAME: builds $PROGRAMS/NAME-gcc and NAME-clang.
+instrument() {
+	build "$1" -finstrument-functions && mv "$PROGRAMS/$1" "$PROGRAMS/$1-gcc"
+	CC=clang CXX=clang++ build "$1" -finstrument-functions && mv "$PROGRAMS/$1" "$PROGRAMS/$1-clang"
+}
+
+# calls [OPTION...] FILTER: asks the section on calls in ./weft.trace.
+calls() {
+	weft report calls --json "${@:1:$#-1}" >report.json && jq -r ".calls | ${*: -1}" report.json
+}
+
+# The number of calls on each path, as "outer;inner COUNT", with no path that was not called.
+counts() {
+	weft export --format=folded --metric=call-count "$@"
+}
+
+# assert_counts LINE...: these are all the paths, in any order.
+assert_counts() {
+	assert_equal "$(counts | sort)" "$(printf '%s\n' "$@" | sort)"
+}
+
+# in_every_mode PROGRAM CASE CHECK...: runs the check on each compiler's build in each mode. One
+# recording of both builds would hide which is wrong, so the compilers take turns.
+in_every_mode() {
+	local run
+
+	for run in profile:gcc profile:clang tick:gcc trace:clang; do
+		echo "as $run"
+		weft record --calls="${run%:*}" -- "$PROGRAMS/$1-${run#*:}" "$2" >printed
+		"${@:3}"
+	done
+}
+
+# The list, the tree and the metric have the same total, and no function has more.
+assert_times_add_up() {
+	assert_equal "$(calls '.inclusive_ns as $total | [
+		([.functions[].self_ns] | add), ([.tree[].self_ns] | add),
+		([.tree[] | select(.depth == 1).inclusive_ns] | add),
+		([.functions[] | .inclusive_ns, .callers[].inclusive_ns, $total] | max)] | all(. == $total)')" true
+	assert_equal "$(weft export --format=folded --metric=call-time | jq -Rn '[inputs | split(" ")[-1] | tonumber] | add // 0')" \
+		"$(jq .calls.inclusive_ns report.json)"
+}
