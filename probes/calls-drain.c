@@ -10,13 +10,6 @@
 /* The drop-in loses what it has not passed on when a session stops. */
 #define TALLY_INTERVAL_NS(drain) (((drain)->way == WAY_DROPIN ? 20 : 100) * NS_PER_MS)
 
-#define emit_mode(drain, event, depth)                                   \
-	do {                                                             \
-		if (lttng_ust_tracepoint_enabled(weft, event))           \
-			drain_emit(drain, event, (drain)->now, 0, depth, \
-				   (drain)->calls.shortest_ns);          \
-	} while (0)
-
 void calls_drain_read_mode(struct drain *drain)
 {
 	const struct arena_calls *shared = &drain->arena->calls;
@@ -36,11 +29,11 @@ void calls_drain_read_mode(struct drain *drain)
 	calls->mode_emitted_in = drain->epoch;
 	calls->shortest_ns = CMM_LOAD_SHARED(shared->shortest_ns);
 	if (mode == CALLS_PROFILE)
-		emit_mode(drain, calls_profile, depth);
+		drain_emit_mode(drain, calls_profile, depth, calls->shortest_ns);
 	else if (mode == CALLS_TICK)
-		emit_mode(drain, calls_tick, depth);
+		drain_emit_mode(drain, calls_tick, depth, calls->shortest_ns);
 	else if (mode == CALLS_TRACE)
-		emit_mode(drain, calls_trace, depth);
+		drain_emit_mode(drain, calls_trace, depth, calls->shortest_ns);
 }
 
 void calls_drain_flush_paths(struct drain *drain)

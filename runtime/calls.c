@@ -114,13 +114,24 @@ static bool enter(struct call_thread *thread, struct call_hook hook, uint64_t be
 static bool leave(struct call_thread *thread, struct call_hook hook, uint64_t began, bool is_live)
 {
 	struct call_frame *top = thread->top;
+	struct arena_thread *slot = thread->slot;
 
-	if (call_frame_returns(top, hook) ||
-	    (top->link->function == hook.function && (!is_live || top->sp - hook.sp < ALLOCA_MAX)))
+	if (!call_frame_returns(top, hook) && (top->link->function != hook.function ||
+					       (is_live && top->sp - hook.sp >= ALLOCA_MAX))) {
+		if (is_live)
+			call_stacks_settle(thread, hook, true);
+		return resume(thread, began, is_live);
+	}
+	if (thread->mode != CALLS_TRACE || top->link->path & CALL_HIDDEN) {
 		thread->top = top->outer;
-	else if (is_live)
-		call_stacks_settle(thread, hook, true);
-	return resume(thread, began, is_live);
+		return resume(thread, began, is_live);
+	}
+
+	bool is_written = resume(thread, began, is_live) &&
+			  calls_write(slot, CALL_EXIT, top->outer->link->path, slot->calls.since);
+
+	thread->top = top->outer;
+	return is_written;
 }
 
 /* Returns false if the drain has not been told where the thread is. */

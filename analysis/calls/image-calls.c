@@ -82,12 +82,15 @@ RawCost *image_calls_cost(Calls *calls, ThreadCalls *thread, uint32_t path)
 	return notes->cost;
 }
 
-static void tell(Calls *calls, const ThreadCalls *thread, MomentKind kind, uint32_t path)
+static void tell(Calls *calls, const ThreadCalls *thread, MomentKind kind, uint32_t path,
+		 bool unfinished)
 {
 	const NamedSite *site = call_naming_site(calls, image_calls_path(calls, path)->site);
-	RawMoment moment = {
-		.kind = kind, .tid = thread->tid, .time = thread->time, .frame = site->function
-	};
+	RawMoment moment = { .kind = kind,
+			     .tid = thread->tid,
+			     .time = thread->time,
+			     .frame = site->function,
+			     .unfinished = unfinished };
 
 	journal_add(calls->image, &moment);
 }
@@ -102,21 +105,21 @@ static RawCost *push(Calls *calls, ThreadCalls *thread, uint32_t path, uint64_t 
 	}
 	thread->open[thread->open_count++] = (OpenCall){ path, depth, cost };
 	if (calls->has_listener)
-		tell(calls, thread, MOMENT_ENTER, path);
+		tell(calls, thread, MOMENT_ENTER, path, false);
 	return cost;
 }
 
-static void pop(Calls *calls, ThreadCalls *thread)
+static void pop(Calls *calls, ThreadCalls *thread, bool unfinished)
 {
 	thread->open_count--;
 	if (calls->has_listener)
-		tell(calls, thread, MOMENT_EXIT, thread->open[thread->open_count].path);
+		tell(calls, thread, MOMENT_EXIT, thread->open[thread->open_count].path, unfinished);
 }
 
-static void return_to(Calls *calls, ThreadCalls *thread, uint64_t depth)
+static void return_to(Calls *calls, ThreadCalls *thread, uint64_t depth, bool unfinished)
 {
 	while (thread->open_count && thread_calls_top(thread)->depth > depth)
-		pop(calls, thread);
+		pop(calls, thread, unfinished);
 	thread->depth = depth;
 }
 
@@ -129,13 +132,13 @@ void thread_calls_enter(Calls *calls, ThreadCalls *thread, uint32_t path)
 void thread_calls_exit(Calls *calls, ThreadCalls *thread)
 {
 	if (thread->depth)
-		return_to(calls, thread, thread->depth - 1);
+		return_to(calls, thread, thread->depth - 1, false);
 }
 
 /* The calls that this opens were made earlier, and are not counted. */
 void thread_calls_jump(Calls *calls, ThreadCalls *thread, uint32_t path, uint64_t depth)
 {
-	return_to(calls, thread, path ? depth : 0);
+	return_to(calls, thread, path ? depth : 0, !path);
 
 	const OpenCall *top = thread_calls_top(thread);
 
@@ -154,7 +157,7 @@ void thread_calls_jump(Calls *calls, ThreadCalls *thread, uint32_t path, uint64_
 	       thread->open[kept].path == *(outermost - kept))
 		kept++;
 	while (thread->open_count > kept)
-		pop(calls, thread);
+		pop(calls, thread, false);
 	for (; kept < chain->len; kept++)
 		push(calls, thread, *(outermost - kept), MIN(kept + 1, depth));
 	thread_calls_top(thread)->depth = depth;
