@@ -1,6 +1,284 @@
-#include "cli/command.h"
+/* weft check: holds a trace to limits, and says in its exit status whether it kept them. */
+#include <string.h>
+
+#include "analysis/compare/ruling.h"
+#include "analysis/compare/thread-census.h"
+#include "cli/baseline.h"
+#include "cli/quantity.h"
+
+#define EXIT_BREACH 1
+
+static const struct command_help help = {
+	.summary =
+		"Hold a trace to limits. The exit status is 0 if it keeps them all, 1 if it breaches\n"
+		"one, and 2 if there is no telling: the output then says how to record.\n\n"
+		"Metrics:\n"
+		"  lock-wait, lock-blame, call-time, cpu    a time, such as 20ms\n"
+		"  alloc-bytes, peak-bytes, live-bytes      a size, such as 64MiB\n"
+		"  alloc-count, call-count, lock-wait-count, other-wait-count",
+	.examples = "Examples:\n"
+		    "  weft check --under=control_loop --no-alloc --no-lock-wait\n"
+		    "  weft check --max peak-bytes=64MiB --max live-bytes=0 --no-deadlock\n"
+		    "  weft check --baseline=main.trace --max-growth alloc-count=10%\n",
+};
+
+typedef struct {
+	Input input;
+	char **maxima;
+	char **growths;
+	gboolean no_alloc;
+	gboolean no_lock_wait;
+	gboolean no_deadlock;
+	gboolean no_inversion;
+	char **functions; /* A list, so that a second one is refused and not overlooked. */
+	char **libraries;
+	char *baseline;
+	int top;
+	gboolean all_frames;
+	gboolean json;
+} Request;
+
+static void request_clear(Request *request)
+{
+	input_clear(&request->input);
+	g_strfreev(request->maxima);
+	g_strfreev(request->growths);
+	g_strfreev(request->functions);
+	g_strfreev(request->libraries);
+	g_free(request->baseline);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
+
+/* As weft prints them, or as people write them: 120,315 or 1e6 or 10k. */
+static bool parse_count(const char *name, const char *text, uint64_t *count, GError **error)
+{
+	g_autoptr(GString) digits = g_string_new(text);
+	char *rest;
+
+	if (g_regex_match_simple("^[0-9]{1,3}(,[0-9]{3})+$", text, 0, 0))
+		g_string_replace(digits, ",", "", 0);
+
+	double number = g_ascii_strtod(digits->str, &rest);
+	double factor = g_str_equal(rest, "k") ? 1e3 : g_str_equal(rest, "M") ? 1e6 : !*rest;
+
+	if (rest == digits->str || factor == 0 || !(number >= 0 && number * factor < 1e18))
+		return fail_as(error, ERROR_USAGE, "%s takes a number such as 500 or 10k, not '%s'",
+			       name, text);
+	*count = (uint64_t)(number * factor + (factor > 1 ? 0.5 : 0));
+	return true;
+}
+
+static bool parse_amount(const MetricInfo *info, const char *text, uint64_t *amount, GError **error)
+{
+	if (info->unit == UNIT_COUNT)
+		return parse_count(info->name, text, amount, error);
+	if (info->unit == UNIT_BYTES)
+		return quantity_parse_size(info->name, text, amount, error);
+	/* Read as seconds, a figure from the JSON would allow a billion times too much. */
+	if (*text && !g_ascii_isalpha(text[strlen(text) - 1]) && g_ascii_strtod(text, NULL) > 0)
+		return fail_as(error, ERROR_USAGE,
+			       "%s takes a time such as 1.5s or 200ms, not '%s'", info->name, text);
+	return quantity_parse_time(info->name, text, amount, error);
+}
+
+static bool parse_limit(const char *text, Limit *limit, GError **error)
+{
+	g_auto(GStrv) sides = g_strsplit(text, "=", 2);
+
+	if (g_strv_length(sides) != 2)
+		return fail_as(error, ERROR_USAGE,
+			       "a limit is METRIC=AMOUNT, such as peak-bytes=64MiB, not '%s'",
+			       text);
+
+	int gauge = command_choose("metric", g_strstrip(sides[0]), gauge_names(), error);
+	const char *amount = g_strstrip(sides[1]);
+	char *rest;
+
+	if (gauge < 0)
+		return false;
+	limit->gauge = gauge;
+	if (!g_str_has_suffix(amount, "%"))
+		return parse_amount(gauge_info(gauge), amount, &limit->amount, error);
+	if (limit->kind != LIMIT_GROWTH)
+		return fail_as(error, ERROR_USAGE,
+			       "a percentage needs --max-growth and --baseline");
+	limit->kind = LIMIT_GROWTH_PERCENT;
+	limit->percent = g_ascii_strtod(amount, &rest);
+	return (rest != amount && g_str_equal(rest, "%") && isfinite(limit->percent) &&
+		limit->percent >= 0) ||
+	       fail_as(error, ERROR_USAGE, "'%s' is no percentage of growth, such as 10%%", amount);
+}
+
+static bool add_limits(GArray *limits, LimitKind kind, char **texts, GError **error)
+{
+	for (; texts && *texts; texts++) {
+		Limit limit = { .kind = kind };
+
+		if (!parse_limit(*texts, &limit, error))
+			return false;
+		g_array_append_val(limits, limit);
+	}
+	return true;
+}
+
+static void add_zero(GArray *limits, bool wanted, LimitKind kind, Gauge gauge)
+{
+	g_array_append_vals(limits, &(Limit){ .kind = kind, .gauge = gauge }, wanted);
+}
+
+static bool read_limits(const Request *request, GArray *limits, GError **error)
+{
+	add_zero(limits, request->no_alloc, LIMIT_MAX, METRIC_ALLOC_COUNT);
+	add_zero(limits, request->no_lock_wait, LIMIT_MAX, GAUGE_LOCK_WAIT_COUNT);
+	if (!add_limits(limits, LIMIT_MAX, request->maxima, error) ||
+	    !add_limits(limits, LIMIT_GROWTH, request->growths, error))
+		return false;
+	add_zero(limits, request->no_deadlock, LIMIT_DEADLOCKS, 0);
+	add_zero(limits, request->no_inversion, LIMIT_INVERSIONS, 0);
+	return limits->len || fail_as(error, ERROR_USAGE, "no limit given");
+}
+
+static bool check_request(const Request *request, GError **error)
+{
+	const char *function = request->functions ? request->functions[0] : NULL;
+	const char *mistake = NULL;
+
+	if (!request->growths != !request->baseline)
+		mistake = "--max-growth and --baseline go together";
+	else if (request->baseline && request->input.pid)
+		mistake = "a pid means nothing in a baseline, so --pid cannot go with one";
+	else if (function && (!*function || request->functions[1]))
+		mistake = "--under takes one function; run weft check once for each";
+	else if (function && request->baseline && g_str_has_suffix(function, ")"))
+		mistake = "a baseline does not tell overloads apart; leave out the parameters";
+	else if (request->libraries && !function)
+		mistake = "--library goes with --under";
+	else if (request->top < 0)
+		mistake = "--top takes a number of stacks";
+	return !mistake || fail_as(error, ERROR_USAGE, "%s", mistake);
+}
+
+/* Together, one trace that has a metric would speak for another that lacks it. */
+static bool load_parts(const Input *input, GPtrArray *parts, GError **error)
+{
+	for (char **folder = input->folders; folder && input->folders[1] && *folder; folder++) {
+		Profile *part =
+			input_load(&(Input){ .folders = (char *[]){ *folder, NULL } }, error);
+
+		if (!part)
+			return false;
+		g_ptr_array_add(parts, part);
+	}
+	return true;
+}
+
+/* A filter that selects nothing would keep every limit. */
+static void doubt_filters(const Input *input, const Profile *profile, GPtrArray *doubts)
+{
+	const char *const default_folders[] = { DEFAULT_TRACE, NULL };
+	const char *const *folders =
+		input->folders ? (const char *const *)input->folders : default_folders;
+	char *doubt =
+		input->thread ? thread_census_doubt(folders, input->pid, input->thread) : NULL;
+
+	if (doubt)
+		g_ptr_array_add(doubts, doubt);
+	if (input->from && profile->selection.from_ns >= profile_duration_ns(profile))
+		g_ptr_array_add(doubts, g_strdup("the trace ends before --from"));
+}
+
+static Summary *load_baseline(const Request *request, const Profile *profile, GError **error)
+{
+	g_autoptr(Summary) baseline = baseline_load(request->baseline, &request->input, error);
+	g_autofree char *selection = summary_describe_selection(&profile->selection);
+
+	return baseline && baseline_check_filters(baseline, selection, error)
+		       ? g_steal_pointer(&baseline)
+		       : NULL;
+}
+
+static int rule(const Request *request, const GArray *limits, const Evidence *evidence)
+{
+	static const int statuses[] = { [OUTCOME_PASS] = 0,
+					[OUTCOME_UNKNOWN] = EXIT_CANNOT_TELL,
+					[OUTCOME_BREACH] = EXIT_BREACH };
+	g_autoptr(GPtrArray) rulings = g_ptr_array_new_with_free_func((GDestroyNotify)ruling_free);
+	TextStyle style = command_style();
+
+	style.top = request->top;
+	style.all_frames = request->all_frames;
+	for (unsigned i = 0; i < limits->len; i++)
+		g_ptr_array_add(rulings, ruling_new(evidence, &g_array_index(limits, Limit, i)));
+	if (request->json)
+		rulings_print_json(rulings, evidence, request->top, stdout);
+	else
+		rulings_print(rulings, evidence, &style, stdout);
+	return statuses[rulings_outcome(rulings)];
+}
+
+static int check(const Request *request, const GArray *limits, GError **error)
+{
+	const Input *input = &request->input;
+	g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
+	g_autoptr(GPtrArray) doubts = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(Profile) profile = input_load(input, error);
+	g_autoptr(Profile) whole = NULL;
+	g_autoptr(Summary) baseline = NULL;
+	g_autoptr(Scope) scope = NULL;
+
+	if (!profile || !load_parts(input, parts, error))
+		return 0;
+	if ((request->no_deadlock || request->no_inversion) &&
+	    (input->thread || input->from || input->to))
+		whole = input_load(&(Input){ .folders = input->folders, .pid = input->pid }, error);
+	if (!*error && request->functions)
+		scope = scope_new(profile, request->functions[0], request->libraries, error);
+	if (!*error && request->baseline)
+		baseline = load_baseline(request, profile, error);
+	if (*error)
+		return 0;
+	doubt_filters(input, profile, doubts);
+	return rule(
+		request, limits,
+		&(Evidence){ profile, whole ? whole : profile, scope, baseline, doubts, parts });
+}
 
 int command_check(char **argv, GError **error)
 {
-	return fail(error, "%s is not written yet", argv[0]);
+	g_auto(Request) request = { 0 };
+	g_autoptr(GArray) limits = g_array_new(false, false, sizeof(Limit));
+	const GOptionEntry options[] = {
+		{ "max", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.maxima,
+		  "Allow this much at most; may be repeated", "METRIC=AMOUNT" },
+		{ "max-growth", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.growths,
+		  "Allow this amount or percentage over the baseline", "METRIC=AMOUNT" },
+		{ "baseline", 0, 0, G_OPTION_ARG_FILENAME, &request.baseline,
+		  "A trace, or a summary from 'weft diff --save'", "PATH" },
+		{ "no-alloc", 0, 0, G_OPTION_ARG_NONE, &request.no_alloc,
+		  "The same as --max alloc-count=0", NULL },
+		{ "no-lock-wait", 0, 0, G_OPTION_ARG_NONE, &request.no_lock_wait,
+		  "The same as --max lock-wait-count=0", NULL },
+		{ "no-deadlock", 0, 0, G_OPTION_ARG_NONE, &request.no_deadlock,
+		  "Allow no deadlock, anywhere", NULL },
+		{ "no-inversion", 0, 0, G_OPTION_ARG_NONE, &request.no_inversion,
+		  "Allow no lock order that could deadlock, anywhere", NULL },
+		{ "under", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.functions,
+		  "Count only this function and what it calls", "FUNCTION" },
+		{ "library", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.libraries,
+		  "Look for that function in this library too", "FILE" },
+		INPUT_OPTIONS(&request.input),
+		{ "top", 0, 0, G_OPTION_ARG_INT, &request.top,
+		  "Show this many stacks for each limit", "N" },
+		{ "all-frames", 0, 0, G_OPTION_ARG_NONE, &request.all_frames,
+		  "Also show the frames of libc and of the C++ library", NULL },
+		{ "json", 0, 0, G_OPTION_ARG_NONE, &request.json, "Write JSON", NULL },
+		G_OPTION_ENTRY_NULL,
+	};
+	g_auto(GStrv) operands = command_parse(argv, &help, options, error);
+
+	if (!operands || !command_refuse_operands(operands, error) ||
+	    !read_limits(&request, limits, error) || !check_request(&request, error))
+		return 0;
+	return check(&request, limits, error);
 }

@@ -1,6 +1,145 @@
-#include "cli/command.h"
+/* weft diff: what got better or worse between two traces. */
+#include "analysis/compare/difference.h"
+#include "analysis/export/plain.h"
+#include "cli/baseline.h"
+
+static const struct command_help help = {
+	.operands = "[BEFORE [AFTER]]",
+	.summary =
+		"Compare two recordings by the names of their locks and functions. Each is a trace's\n"
+		"folder, or a summary from --save. BEFORE defaults to " DEFAULT_TRACE ".old, and\n"
+		"AFTER to " DEFAULT_TRACE ".",
+	.examples = "Examples:\n"
+		    "  weft record -- ./app; make; weft record -- ./app; weft diff\n"
+		    "  weft diff --save=main.json weft.trace\n"
+		    "  weft diff main.json weft.trace --metric=alloc-bytes --inclusive\n"
+		    "  weft diff --folded --metric=cpu | flamegraph.pl > change.svg\n",
+};
+
+struct request {
+	Input filters;
+	int gauge; /* Negative for all. */
+	int top;
+	gboolean inclusive;
+	gboolean json;
+	gboolean folded;
+};
+
+static bool write_summary(FILE *stream, void *summary, GError **error)
+{
+	(void)error;
+	summary_write(summary, stream);
+	return true;
+}
+
+static bool save(const char *path, char **operands, const Input *filters, GError **error)
+{
+	if (operands[0] && operands[1])
+		return fail_as(error, ERROR_USAGE, "--save takes one trace");
+
+	g_autoptr(Summary) summary =
+		baseline_load(operands[0] ? operands[0] : DEFAULT_TRACE, filters, error);
+	g_autofree char *nameless =
+		summary && summary->nameless ? plain_text(summary->nameless) : NULL;
+
+	if (nameless)
+		command_say("%s is gone or was rebuilt, so the summary is good only for totals",
+			    nameless);
+	return summary && command_write(path, write_summary, summary, error);
+}
+
+static bool print(const Summary *before, const Summary *after, const struct request *request,
+		  GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+
+	if (request->folded && !difference_check_stacks(before, after, request->gauge, &cause)) {
+		g_autofree char *plain = plain_text(cause->message);
+
+		return fail(error, "%s", plain);
+	}
+
+	g_autoptr(Difference) difference =
+		difference_new(before, after, request->gauge, request->inclusive);
+	TextStyle style = command_style();
+
+	style.top = request->top;
+	if (request->json)
+		difference_print_json(difference, request->top, stdout);
+	else if (request->folded)
+		difference_print_folded(difference, request->gauge, stdout);
+	else
+		difference_print(difference, &style, stdout);
+	for (unsigned i = 0; request->folded && i < difference->notes->len; i++) {
+		g_autofree char *plain = plain_text(difference->notes->pdata[i]);
+
+		command_say("%s", plain);
+	}
+	return true;
+}
+
+static bool compare(char **operands, const struct request *request, GError **error)
+{
+	const char *first = operands[0] ? operands[0] : DEFAULT_TRACE ".old";
+	const char *second = operands[0] && operands[1] ? operands[1] : DEFAULT_TRACE;
+
+	if (operands[0] && operands[1] && !command_refuse_operands(operands + 2, error))
+		return false;
+	if (!operands[0] && !g_file_test(first, G_FILE_TEST_EXISTS))
+		return fail(error, "there is no %s here; record twice, or name BEFORE and AFTER",
+			    first);
+
+	g_autoptr(Summary) before = baseline_load(first, &request->filters, error);
+	g_autoptr(Summary) after = before ? baseline_load(second, &request->filters, error) : NULL;
+	const Input *filters = &request->filters;
+
+	if (!after || !baseline_check_filters(before, after->selection, error))
+		return false;
+	if (!*after->selection && (filters->thread || filters->from || filters->to))
+		return fail(error, "a summary cannot be filtered; give the filters to --save");
+	return print(before, after, request, error);
+}
 
 int command_diff(char **argv, GError **error)
 {
-	return fail(error, "%s is not written yet", argv[0]);
+	g_auto(Input) filters = { 0 };
+	g_autofree char *metric = NULL;
+	g_autofree char *path = NULL;
+	struct request request = { .gauge = -1 };
+	const GOptionEntry options[] = {
+		{ "metric", 0, 0, G_OPTION_ARG_STRING, &metric, "Compare only this", "METRIC" },
+		{ "inclusive", 0, 0, G_OPTION_ARG_NONE, &request.inclusive,
+		  "Bill each function for the functions that it calls", NULL },
+		{ "top", 0, 0, G_OPTION_ARG_INT, &request.top, "Show this many rows of each kind",
+		  "N" },
+		{ "thread", 0, 0, G_OPTION_ARG_FILENAME, &filters.thread,
+		  "Only the threads with this name", "THREAD" },
+		{ "from", 0, 0, G_OPTION_ARG_FILENAME, &filters.from,
+		  "Only after this time into each trace, such as 1.5s or 200ms", "TIME" },
+		{ "to", 0, 0, G_OPTION_ARG_FILENAME, &filters.to, "Only before this time", "TIME" },
+		{ "json", 0, 0, G_OPTION_ARG_NONE, &request.json, "Write everything, as JSON",
+		  NULL },
+		{ "folded", 0, 0, G_OPTION_ARG_NONE, &request.folded,
+		  "Write one metric's stacks for a differential flame graph", NULL },
+		{ "save", 0, 0, G_OPTION_ARG_FILENAME, &path,
+		  "Compare nothing: keep one trace's summary, for later", "FILE" },
+		G_OPTION_ENTRY_NULL,
+	};
+	g_auto(GStrv) operands = command_parse(argv, &help, options, error);
+
+	if (!operands)
+		return 0;
+	if (request.top < 0)
+		return fail_as(error, ERROR_USAGE, "--top takes a number of rows, not %d",
+			       request.top);
+	if (request.json + request.folded + (path != NULL) > 1)
+		return fail_as(error, ERROR_USAGE, "choose one of --json, --folded and --save");
+	if (metric || request.folded)
+		request.gauge = command_choose("--metric", metric, gauge_names(), error);
+	request.filters = filters;
+	if (!*error && path)
+		save(path, operands, &filters, error);
+	else if (!*error)
+		compare(operands, &request, error);
+	return 0;
 }

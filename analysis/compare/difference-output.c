@@ -1,0 +1,291 @@
+/* A difference as tables, as JSON and as folded stacks. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "analysis/compare/difference.h"
+#include "analysis/export/json-put.h"
+#include "analysis/export/pen.h"
+
+#define JSON_VERSION 1
+#define ROWS_SHOWN 5
+#define NAME_WIDTH_MAX 56
+
+enum column {
+	COLUMN_NAME,
+	COLUMN_BEFORE,
+	COLUMN_AFTER,
+	COLUMN_CHANGE,
+	COLUMN_PERCENT,
+	COLUMN_WAITS,
+	COLUMN_VERDICT,
+	COLUMNS
+};
+
+static const char *const verdicts[] = {
+	[CHANGE_SAME] = "same",
+	[CHANGE_BETTER] = "better",
+	[CHANGE_WORSE] = "worse",
+	[CHANGE_NOISE] = "noise",
+	[CHANGE_INCOMPARABLE] = "incomparable",
+};
+
+static Coverage coverage_of(const Difference *difference, Gauge gauge, enum side side)
+{
+	return difference->sides[side]->gauges[gauge].sampling.coverage;
+}
+
+static bool both_have(const Difference *difference, Gauge gauge)
+{
+	return coverage_of(difference, gauge, BEFORE) != COVERAGE_NONE &&
+	       coverage_of(difference, gauge, AFTER) != COVERAGE_NONE;
+}
+
+static char *spell_side(const Difference *difference, Gauge gauge, const Change *change,
+			enum side side)
+{
+	Coverage coverage = coverage_of(difference, gauge, side);
+	g_autofree char *amount = pen_amount(change->sides[side].value, gauge_info(gauge)->unit);
+
+	if (coverage == COVERAGE_NONE)
+		return g_strdup("-");
+	return g_strconcat(coverage == COVERAGE_SAMPLED ? "~" : "", amount, NULL);
+}
+
+static char *spell_percent(const Change *change)
+{
+	double before = (double)change->sides[BEFORE].value;
+	double after = (double)change->sides[AFTER].value;
+
+	if (before == 0 || after == 0)
+		return g_strdup(before == 0 ? "new" : "gone");
+	if (after >= 11 * before)
+		return g_strdup_printf("%.0fx", after / before);
+	return g_strdup_printf("%+.1f%%", 100 * (after - before) / before);
+}
+
+static char *shorten(const char *name)
+{
+	if (g_utf8_strlen(name, -1) <= NAME_WIDTH_MAX)
+		return g_strdup(name);
+
+	g_autofree char *start = g_utf8_substring(name, 0, NAME_WIDTH_MAX - 3);
+
+	return g_strconcat(start, "...", NULL);
+}
+
+/* @waits may be NULL. */
+static void add_row(PenTable *table, const Difference *difference, Gauge gauge, const char *name,
+		    const Change *change, const Change *waits)
+{
+	bool differs = change_size(change) && both_have(difference, gauge);
+	bool rose = change->sides[AFTER].value > change->sides[BEFORE].value;
+	g_autofree char *size = pen_amount(change_size(change), gauge_info(gauge)->unit);
+	char *cells[COLUMNS] = {
+		[COLUMN_NAME] = shorten(name),
+		[COLUMN_BEFORE] = spell_side(difference, gauge, change, BEFORE),
+		[COLUMN_AFTER] = spell_side(difference, gauge, change, AFTER),
+		[COLUMN_CHANGE] =
+			differs ? g_strconcat(rose ? "+" : "-", size, NULL) : g_strdup(""),
+		[COLUMN_PERCENT] = differs ? spell_percent(change) : g_strdup(""),
+		[COLUMN_WAITS] = waits ? g_strdup_printf("%" PRIu64 " -> %" PRIu64,
+							 waits->sides[BEFORE].value,
+							 waits->sides[AFTER].value)
+				       : g_strdup(""),
+		[COLUMN_VERDICT] = g_strdup(verdicts[change->kind]),
+	};
+
+	pen_table_add(table, cells, COLUMNS);
+}
+
+static PenTable *new_table(const Pen *pen, const char *title, bool of_locks)
+{
+	const char *const headings[COLUMNS] = {
+		title, "before", "after", "change", "%", of_locks ? "waits" : NULL, "verdict",
+	};
+
+	return pen_table_new(pen, headings, COLUMNS);
+}
+
+static void print_rows(const Pen *pen, const Difference *difference, Gauge gauge,
+		       const GPtrArray *rows, const char *title)
+{
+	unsigned most = pen->style->top ? pen->style->top : ROWS_SHOWN;
+	bool of_locks = rows == difference->locks;
+	PenTable *table = NULL;
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < rows->len; i++) {
+		const ChangeRow *row = rows->pdata[i];
+		const Change *change =
+			difference->by_inclusive && !of_locks ? &row->inclusive : &row->self;
+
+		if (!change_size(change) || ++count > most)
+			continue;
+		table = table ? table : new_table(pen, title, of_locks);
+		add_row(table, difference, gauge, row->name, change,
+			of_locks ? &row->inclusive : NULL);
+	}
+	if (table)
+		pen_table_print(table);
+	if (count > most) {
+		pen_print(pen, INK_DIM, "and %u more (--top shows them)", count - most);
+		pen_end_line(pen);
+	}
+}
+
+static void print_side(const Pen *pen, const char *label, const Summary *summary)
+{
+	g_autofree char *duration = pen_duration(summary->duration_ns);
+	g_autofree char *command = shorten(summary->command);
+
+	pen_print(pen, INK_BOLD, "%-8s", label);
+	pen_print(pen, INK_PLAIN, "%s   %s   %s", summary->path, command, duration);
+	pen_end_line(pen);
+}
+
+void difference_print(const Difference *difference, const TextStyle *style, FILE *stream)
+{
+	const GPtrArray *gauges = difference->gauges;
+	Pen pen = { stream, style };
+
+	print_side(&pen, "before", difference->sides[BEFORE]);
+	print_side(&pen, "after", difference->sides[AFTER]);
+
+	PenTable *totals = new_table(&pen, "TOTALS", false);
+
+	for (unsigned i = 0; i < gauges->len; i++) {
+		const GaugeDifference *part = gauges->pdata[i];
+
+		add_row(totals, difference, part->gauge, gauge_info(part->gauge)->name,
+			&part->total, NULL);
+	}
+	pen_table_print(totals);
+	print_rows(&pen, difference, METRIC_LOCK_WAIT, difference->locks, "LOCKS");
+	for (unsigned i = 0; i < gauges->len; i++) {
+		const GaugeDifference *part = gauges->pdata[i];
+		g_autofree char *title = g_ascii_strup(gauge_info(part->gauge)->name, -1);
+
+		/* The counts of waits would repeat the rows of the times. */
+		if (part->gauge < METRICS || gauges->len == 1)
+			print_rows(&pen, difference, part->gauge, part->functions, title);
+	}
+	if (difference->notes->len)
+		pen_heading(&pen, INK_BOLD, "NOTES");
+	for (unsigned i = 0; i < difference->notes->len; i++) {
+		pen_print(&pen, INK_PLAIN, "-  %s", (const char *)difference->notes->pdata[i]);
+		pen_end_line(&pen);
+	}
+}
+
+static json_object *convert_change(const Change *change)
+{
+	json_object *object = json_object_new_object();
+
+	put_number(object, "before", change->sides[BEFORE].value);
+	put_number(object, "after", change->sides[AFTER].value);
+	put(object, "change",
+	    json_object_new_int64(
+		    (int64_t)(change->sides[AFTER].value - change->sides[BEFORE].value)));
+	put_number(object, "margin", change->margin);
+	put_text(object, "verdict", verdicts[change->kind]);
+	return object;
+}
+
+static json_object *convert_row(const ChangeRow *row, const char *first, const char *second)
+{
+	json_object *object = json_object_new_object();
+
+	put_text(object, "name", row->name);
+	put(object, first, convert_change(&row->self));
+	put(object, second, convert_change(&row->inclusive));
+	return object;
+}
+
+static json_object *convert_function(const void *row)
+{
+	return convert_row(row, "self", "inclusive");
+}
+
+static json_object *convert_lock(const void *row)
+{
+	return convert_row(row, "wait_ns", "waits");
+}
+
+static json_object *convert_gauge(const Difference *difference, const GaugeDifference *part,
+				  unsigned top)
+{
+	static const char *const sides[] = { "before", "after" };
+	json_object *object = json_object_new_object();
+	json_object *total = convert_change(&part->total);
+	json_object *sampled = json_object_new_object();
+
+	for (enum side side = 0; side < SIDES; side++) {
+		Coverage coverage = coverage_of(difference, part->gauge, side);
+
+		put_flag(sampled, sides[side], coverage == COVERAGE_SAMPLED);
+		if (coverage == COVERAGE_NONE) {
+			put(total, sides[side], NULL);
+			put(total, "change", NULL);
+		}
+	}
+	put(object, "sampled", sampled);
+	put(object, "total", total);
+	put_first(object, "functions", part->functions, top, convert_function);
+	return object;
+}
+
+static json_object *convert_side(const Summary *summary)
+{
+	json_object *object = json_object_new_object();
+
+	put_text(object, "path", summary->path);
+	put_text(object, "command", summary->command);
+	put_number(object, "duration_ns", summary->duration_ns);
+	return object;
+}
+
+static json_object *convert_note(const void *note)
+{
+	return json_object_new_string(note);
+}
+
+void difference_print_json(const Difference *difference, unsigned top, FILE *stream)
+{
+	json_object *root = json_object_new_object();
+	json_object *metrics = json_object_new_object();
+
+	for (unsigned i = 0; i < difference->gauges->len; i++) {
+		const GaugeDifference *part = difference->gauges->pdata[i];
+
+		put(metrics, gauge_info(part->gauge)->name, convert_gauge(difference, part, top));
+	}
+	put_number(root, "version", JSON_VERSION);
+	put(root, "before", convert_side(difference->sides[BEFORE]));
+	put(root, "after", convert_side(difference->sides[AFTER]));
+	put_list(root, "notes", difference->notes, convert_note);
+	put_first(root, "locks", difference->locks, top, convert_lock);
+	put(root, "metrics", metrics);
+	json_print(root, stream);
+}
+
+static uint64_t value_of(GHashTable *stacks, const char *line)
+{
+	const StackCost *cost = g_hash_table_lookup(stacks, line);
+
+	return cost ? cost->estimate.value : 0;
+}
+
+void difference_print_folded(const Difference *difference, Gauge gauge, FILE *stream)
+{
+	GHashTable *before = difference->sides[BEFORE]->gauges[gauge].stacks;
+	GHashTable *after = difference->sides[AFTER]->gauges[gauge].stacks;
+	g_autoptr(GList) lines = g_list_sort(
+		g_list_concat(g_hash_table_get_keys(before), g_hash_table_get_keys(after)),
+		(GCompareFunc)strcmp);
+
+	for (const GList *line = lines; line; line = line->next) {
+		if (!line->next || !g_str_equal(line->data, line->next->data))
+			fprintf(stream, "%s %" PRIu64 " %" PRIu64 "\n", (const char *)line->data,
+				value_of(before, line->data), value_of(after, line->data));
+	}
+}

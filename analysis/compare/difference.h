@@ -1,0 +1,72 @@
+/* What changed between two summaries, and whether the change means anything. */
+#pragma once
+
+#include "analysis/compare/summary.h"
+#include "analysis/export/export.h"
+
+typedef enum {
+	CHANGE_SAME,
+	CHANGE_BETTER,
+	CHANGE_WORSE,
+	CHANGE_NOISE,        /* Within the margin. */
+	CHANGE_INCOMPARABLE, /* A side lacks the figure, or a part of it. */
+} ChangeKind;
+
+enum side {
+	BEFORE,
+	AFTER,
+	SIDES
+};
+
+typedef struct {
+	Estimate sides[SIDES];
+	uint64_t margin; /* Of their difference. */
+	ChangeKind kind;
+} Change;
+
+typedef struct {
+	char *name;
+	Change self; /* With that of the libraries that it calls. For a lock: the time waited. */
+	Change inclusive; /* For a lock: the number of waits. */
+} ChangeRow;
+
+typedef struct {
+	Gauge gauge;
+	Change total;
+	GPtrArray *functions; /* The largest change first, and noise last. */
+} GaugeDifference;
+
+typedef struct {
+	const Summary *sides[SIDES];
+	bool by_inclusive;
+	GPtrArray *gauges; /* Those that either side has. */
+	GPtrArray *locks;
+	GPtrArray *notes;
+} Difference;
+
+/* A negative @gauge is all. The summaries must outlast it. */
+Difference *difference_new(const Summary *before, const Summary *after, int gauge,
+			   bool by_inclusive);
+void difference_free(Difference *difference);
+
+/* Fails unless the stacks of both sides can be matched and measure the same thing. */
+bool difference_check_stacks(const Summary *before, const Summary *after, Gauge gauge,
+			     GError **error);
+
+static inline uint64_t change_size(const Change *change)
+{
+	uint64_t before = change->sides[BEFORE].value;
+	uint64_t after = change->sides[AFTER].value;
+
+	return MAX(before, after) - MIN(before, after);
+}
+
+/* difference-output.c */
+
+void difference_print(const Difference *difference, const TextStyle *style, FILE *stream);
+void difference_print_json(const Difference *difference, unsigned top, FILE *stream);
+
+/* "outer;...;inner BEFORE AFTER", from which flamegraph.pl draws a differential graph. */
+void difference_print_folded(const Difference *difference, Gauge gauge, FILE *stream);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Difference, difference_free)

@@ -1,0 +1,193 @@
+#include "analysis/compare/gauge.h"
+
+#include "analysis/cpu/cpu-profile.h"
+
+/* Among hundreds of rows, two would let many differ by chance. */
+#define DEVIATIONS 3
+
+/* Of a kernel with 100 ticks a second. */
+#define SLOWEST_TICK_NS 10000000
+
+const MetricInfo *gauge_info(Gauge gauge)
+{
+	static const MetricInfo counts[] = {
+		{ "lock-wait-count", UNIT_COUNT, "waits for mutexes, rwlocks and spinlocks",
+		  "record with --locks=contended" },
+		{ "other-wait-count", UNIT_COUNT,
+		  "waits for conditions, semaphores, barriers and joins",
+		  "record with --locks=contended" },
+	};
+
+	return gauge < METRICS ? metric_info(gauge) : &counts[gauge - METRICS];
+}
+
+const char *const *gauge_names(void)
+{
+	static const char *names[GAUGES + 1];
+
+	for (Gauge gauge = 0; gauge < GAUGES; gauge++)
+		names[gauge] = gauge_info(gauge)->name;
+	return names;
+}
+
+bool gauge_is_of_heap(Gauge gauge)
+{
+	return gauge >= METRIC_ALLOC_COUNT && gauge <= METRIC_LIVE_BYTES;
+}
+
+bool gauge_is_of_calls(Gauge gauge)
+{
+	return gauge == METRIC_CALL_TIME || gauge == METRIC_CALL_COUNT;
+}
+
+static bool is_of_locks(Gauge gauge)
+{
+	return gauge == METRIC_LOCK_WAIT || gauge == METRIC_LOCK_BLAME || gauge >= METRICS;
+}
+
+static Coverage coverage_of(const Profile *profile, Gauge gauge)
+{
+	return profile->coverage[gauge < METRICS ? gauge : METRIC_LOCK_WAIT];
+}
+
+static uint64_t tick_ns(const Profile *profile, Gauge gauge)
+{
+	if (coverage_of(profile, gauge) != COVERAGE_SAMPLED || gauge_info(gauge)->unit != UNIT_NS)
+		return 0;
+	if (gauge != METRIC_CPU)
+		return MAX(SLOWEST_TICK_NS, profile->cpu ? profile->cpu->period_ns : 0);
+	/* The kernel may deliver fewer than were asked for. */
+	return MAX(profile->cpu->period_ns, profile->cpu->cpu_ns / MAX(profile->cpu->samples, 1));
+}
+
+struct visit {
+	GaugeVisitor *visit;
+	void *data;
+	uint64_t tick_ns;
+};
+
+static void visit_cost(const Stack *stack, uint64_t value, void *data)
+{
+	const struct visit *visit = data;
+
+	if (value)
+		visit->visit(stack, (Estimate){ value, (double)value * (double)visit->tick_ns },
+			     visit->data);
+}
+
+static void visit_waits(const GPtrArray *locks, struct visit *visit)
+{
+	for (unsigned i = 0; i < locks->len; i++) {
+		const GPtrArray *waiters = ((const LockRow *)locks->pdata[i])->waiters;
+
+		for (unsigned j = 0; j < waiters->len; j++) {
+			const WaiterRow *waiter = waiters->pdata[j];
+
+			visit_cost(waiter->stack, waiter->waits, visit);
+		}
+	}
+}
+
+static void visit_heap(const HeapProfile *heap, Gauge gauge, const struct visit *visit)
+{
+	static const HeapFigure figures[] = {
+		[METRIC_ALLOC_COUNT] = HEAP_COUNT,
+		[METRIC_ALLOC_BYTES] = HEAP_BYTES,
+		[METRIC_PEAK_BYTES] = HEAP_PEAK_BYTES,
+		[METRIC_LIVE_BYTES] = HEAP_LIVE_BYTES,
+	};
+
+	for (unsigned i = 0; heap && i < heap->rows->len; i++) {
+		const HeapRow *row = heap->rows->pdata[i];
+
+		if (row->figures[figures[gauge]].value)
+			visit->visit(row->stack, row->figures[figures[gauge]], visit->data);
+	}
+}
+
+void gauge_visit(const Profile *profile, Gauge gauge, GaugeVisitor *visitor, void *data)
+{
+	struct visit visit = { visitor, data, tick_ns(profile, gauge) };
+
+	if (gauge_is_of_heap(gauge))
+		visit_heap(profile->heap, gauge, &visit);
+	else if (gauge < METRICS)
+		metric_visit(profile, gauge, visit_cost, &visit);
+	else
+		visit_waits(gauge == GAUGE_LOCK_WAIT_COUNT ? profile->locks : profile->waits,
+			    &visit);
+}
+
+static void add(const Stack *stack, Estimate estimate, void *total)
+{
+	(void)stack;
+	*(uint64_t *)total += estimate.value;
+}
+
+Sampling gauge_sampling(const Profile *profile, Gauge gauge)
+{
+	Sampling sampling = { coverage_of(profile, gauge), 0, tick_ns(profile, gauge), 0 };
+
+	if (gauge_is_of_heap(gauge) && profile->heap)
+		sampling.interval = profile->heap->interval;
+	gauge_visit(profile, gauge, add, &sampling.total);
+	return sampling;
+}
+
+uint64_t sampling_margin(const Sampling *sampling, Estimate part)
+{
+	double variance = part.variance;
+
+	/* A clock's ticks add up to the total for certain; chance decides only who gets them. */
+	if (sampling->tick_ns && sampling->total)
+		variance *= 1 - (double)part.value / (double)sampling->total;
+	return (uint64_t)MIN(
+		ceil(DEVIATIONS * (sqrt(MAX(variance, 0)) + (double)sampling->tick_ns)), 0x1p62);
+}
+
+static bool leaves_gap(const Profile *profile, const Note *note, Gauge gauge)
+{
+	/* Whoever gives a window has said which part of the run counts. */
+	if (g_str_equal(note->code, "began-late"))
+		return !profile->selection.from_ns;
+	if (g_str_equal(note->code, "still-running"))
+		return !profile->selection.to_ns;
+	if (g_str_equal(note->code, "own-allocator") || g_str_equal(note->code, "heap-partial"))
+		return gauge_is_of_heap(gauge);
+	if (g_str_equal(note->code, "classic-locks") || g_str_equal(note->code, "classic-ignored"))
+		return is_of_locks(gauge);
+	if (g_str_equal(note->code, "classic-contexts"))
+		return true;
+	if (g_str_has_prefix(note->code, "call-"))
+		return gauge_is_of_calls(gauge);
+	if (g_str_has_prefix(note->code, "cpu-"))
+		return tick_ns(profile, gauge);
+	return note->is_loss;
+}
+
+void gauge_list_gaps(const Profile *profile, Gauge gauge, GPtrArray *reasons)
+{
+	for (unsigned i = 0; i < profile->notes->len; i++) {
+		const Note *note = profile->notes->pdata[i];
+
+		if (leaves_gap(profile, note, gauge))
+			g_ptr_array_add(reasons, g_strdup(note->message));
+	}
+	for (unsigned i = 0; gauge_is_of_heap(gauge) && i < profile->processes->len; i++) {
+		if (((const Process *)profile->processes->pdata[i])->classic) {
+			g_ptr_array_add(reasons,
+					g_strdup("classic events may miss aligned allocations; "
+						 "use 'weft record --heap=exact'"));
+			break;
+		}
+	}
+}
+
+const char *gauge_excess(const Profile *profile, Gauge gauge)
+{
+	if (gauge == METRIC_PEAK_BYTES && profile->heap->totals[HEAP_DOUBTFUL_COUNT].value)
+		return "frees may have been lost, which would raise the peak";
+	if (gauge == METRIC_LIVE_BYTES && !profile->heap->exited)
+		return "the trace ends before the program's exit, so blocks may yet have been freed";
+	return NULL;
+}

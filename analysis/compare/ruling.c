@@ -1,0 +1,376 @@
+#include "analysis/compare/ruling.h"
+
+#include <string.h>
+
+#include "analysis/export/folded.h"
+#include "analysis/model/naming.h"
+#include "analysis/symbols/function-search.h"
+
+#define UNBOUNDED UINT64_MAX
+
+typedef struct {
+	uint64_t low;
+	uint64_t high;
+} Range;
+
+struct measuring {
+	const Evidence *evidence;
+	Ruling *ruling;
+	Estimate by_sight[SIGHTS];
+	GHashTable *offenders; /* By stack. */
+};
+
+G_GNUC_PRINTF(2, 3)
+static void add_reason(Ruling *ruling, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_ptr_array_add(ruling->reasons, g_strdup_vprintf(format, arguments));
+	va_end(arguments);
+}
+
+static const Stack *keep_stack(const Profile *profile, const Stack *stack)
+{
+	GPtrArray frames = { (void **)stack->frames, stack->depth };
+
+	return stacks_intern(profile->stacks, &frames, stack->truncated);
+}
+
+static void measure_stack(const Stack *stack, Estimate estimate, void *data)
+{
+	struct measuring *measuring = data;
+	const Limit *limit = &measuring->ruling->limit;
+	Scope *scope = measuring->evidence->scope;
+	Sight sight = scope ? scope_place(scope, stack, limit->gauge) : SIGHT_UNDER;
+
+	/* A baseline has only names, and cannot count its own such stacks. */
+	if (sight == SIGHT_JUMPED && limit_is_on_growth(limit))
+		sight = SIGHT_TAIL_CALL;
+	if (sight == SIGHT_JUMPED)
+		sight = SIGHT_UNDER;
+	if (sight == SIGHT_OUTSIDE)
+		return;
+	stack = keep_stack(measuring->evidence->profile, stack);
+
+	Offender *offender = g_hash_table_lookup(measuring->offenders, stack);
+
+	if (!offender) {
+		offender = g_memdup2(&(Offender){ stack, 0, 0, sight == SIGHT_UNDER },
+				     sizeof *offender);
+		g_hash_table_insert(measuring->offenders, (void *)stack, offender);
+		g_ptr_array_add(measuring->ruling->offenders, offender);
+	}
+	offender->value += estimate.value;
+	estimate_add(&measuring->by_sight[sight], estimate);
+}
+
+/* Several stacks may have one folded line, and share out its part of the baseline. */
+static void keep_those_that_grew(GPtrArray *offenders, GHashTable *baseline)
+{
+	g_autoptr(GHashTable) left = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+
+	for (unsigned i = offenders->len; i-- > 0;) {
+		Offender *offender = offenders->pdata[i];
+		g_autofree char *line = folded_line(offender->stack);
+		StackCost *cost = g_hash_table_lookup(baseline, line);
+		uint64_t *rest = cost ? g_hash_table_lookup(left, cost) : NULL;
+
+		if (cost && !rest) {
+			rest = g_memdup2(&cost->estimate.value, sizeof *rest);
+			g_hash_table_insert(left, cost, rest);
+		}
+		if (rest) {
+			offender->baseline = MIN(offender->value, *rest);
+			*rest -= offender->baseline;
+		}
+		if (offender->certain && offender->baseline == offender->value)
+			g_ptr_array_remove_index_fast(offenders, i);
+	}
+}
+
+static uint64_t excess_of(const Offender *offender)
+{
+	return offender->value - offender->baseline;
+}
+
+static int compare_offenders(const void *first, const void *second)
+{
+	const Offender *a = *(const Offender *const *)first;
+	const Offender *b = *(const Offender *const *)second;
+
+	if (a->certain != b->certain)
+		return b->certain - a->certain;
+	return (excess_of(a) < excess_of(b)) - (excess_of(a) > excess_of(b));
+}
+
+static Range range_of(const Sampling *sampling, Estimate certain, Estimate doubtful)
+{
+	uint64_t margin = sampling_margin(sampling, certain);
+
+	estimate_add(&doubtful, certain);
+	/* However wide the margin, a sample shows that there was something. */
+	return (Range){ certain.value > margin ? certain.value - margin : certain.value > 0,
+			doubtful.value + sampling_margin(sampling, doubtful) };
+}
+
+/* Samples that are picked by size can miss any number of small blocks. */
+static bool has_no_bound(const Sampling *sampling)
+{
+	return sampling->interval;
+}
+
+static void explain_doubt(Ruling *ruling, const struct measuring *measuring)
+{
+	static const char *const reasons[SIGHTS] = {
+		[SIGHT_TRUNCATED] = "some stacks are cut short or missing, and may lie under it",
+		[SIGHT_UNNAMED] = "some stacks pass through code without debug information, which "
+				  "may hide it; build with -g, and record again",
+		[SIGHT_TAIL_CALL] = "it may have left some stacks by a tail call; build with "
+				    "-fno-optimize-sibling-calls",
+	};
+
+	for (Sight sight = 0; sight < SIGHTS; sight++) {
+		if (reasons[sight] && measuring->by_sight[sight].value)
+			add_reason(ruling, "%s: %s", scope_function(measuring->evidence->scope),
+				   reasons[sight]);
+	}
+}
+
+static void list_gaps(Ruling *ruling, const Evidence *evidence, const Sampling *sampling)
+{
+	Gauge gauge = ruling->limit.gauge;
+	const MetricInfo *info = gauge_info(gauge);
+
+	gauge_list_gaps(evidence->profile, gauge, ruling->reasons);
+	if (has_no_bound(sampling))
+		add_reason(ruling, "%s was sampled, which proves no limit; %s", info->name,
+			   info->how_to_record);
+	for (unsigned i = 0; evidence->doubts && i < evidence->doubts->len; i++)
+		add_reason(ruling, "%s", (const char *)evidence->doubts->pdata[i]);
+	for (unsigned i = 0; evidence->parts && i < evidence->parts->len; i++) {
+		if (gauge_sampling(evidence->parts->pdata[i], gauge).coverage == COVERAGE_NONE)
+			add_reason(ruling, "trace %u has no %s; %s", i + 1, info->name,
+				   info->how_to_record);
+	}
+	if (!evidence->scope || ruling->value)
+		return;
+	if (scope_trouble(evidence->scope))
+		add_reason(ruling, "%s", scope_trouble(evidence->scope));
+	else if (gauge_is_of_calls(gauge) && !scope_is_in_calls(evidence->scope))
+		add_reason(ruling, "%s was never called, or was not instrumented; %s",
+			   scope_function(evidence->scope), info->how_to_record);
+}
+
+/* Adds the reasons for which the range is wider than a point. */
+static Range measure(Ruling *ruling, const Evidence *evidence, const Sampling *sampling)
+{
+	g_autoptr(GHashTable) offenders = g_hash_table_new(NULL, NULL);
+	struct measuring measuring = { evidence, ruling, .offenders = offenders };
+	Gauge gauge = ruling->limit.gauge;
+	Estimate doubtful = { 0 };
+
+	gauge_visit(evidence->profile, gauge, measure_stack, &measuring);
+	g_ptr_array_sort(ruling->offenders, compare_offenders);
+	if (limit_is_on_growth(&ruling->limit)) {
+		keep_those_that_grew(ruling->offenders, evidence->baseline->gauges[gauge].stacks);
+		g_ptr_array_sort(ruling->offenders, compare_offenders);
+	}
+	for (Sight sight = SIGHT_TRUNCATED; sight < SIGHTS; sight++)
+		estimate_add(&doubtful, measuring.by_sight[sight]);
+	ruling->measured = true;
+	ruling->value = measuring.by_sight[SIGHT_UNDER].value;
+	ruling->margin = sampling_margin(sampling, measuring.by_sight[SIGHT_UNDER]);
+	list_gaps(ruling, evidence, sampling);
+
+	Range range = range_of(sampling, measuring.by_sight[SIGHT_UNDER], doubtful);
+
+	if (ruling->reasons->len)
+		range.high = UNBOUNDED;
+	if (gauge_excess(evidence->profile, gauge)) {
+		add_reason(ruling, "%s", gauge_excess(evidence->profile, gauge));
+		range.low = 0;
+	}
+	explain_doubt(ruling, &measuring);
+	return range;
+}
+
+static bool line_has(const char *line, const char *function)
+{
+	g_auto(GStrv) names = g_strsplit(line, ";", -1);
+
+	for (char **name = names; *name; name++) {
+		if (function_is_called(function, *name, NULL))
+			return true;
+	}
+	return false;
+}
+
+static Range measure_baseline(Ruling *ruling, const Evidence *evidence)
+{
+	const Summary *baseline = evidence->baseline;
+	const GaugeSummary *part = &baseline->gauges[ruling->limit.gauge];
+	Estimate certain = { 0 }, doubtful = { 0 };
+	GHashTableIter iterator;
+	const StackCost *cost;
+	const char *line;
+
+	g_hash_table_iter_init(&iterator, part->stacks);
+	while (g_hash_table_iter_next(&iterator, (void **)&line, (void **)&cost)) {
+		if (!evidence->scope || line_has(line, scope_function(evidence->scope)))
+			estimate_add(&certain, cost->estimate);
+		else if (baseline->nameless || g_str_has_prefix(line, "[truncated];") ||
+			 g_str_equal(line, LABEL_NO_STACK) || g_str_equal(line, "[unknown]"))
+			estimate_add(&doubtful, cost->estimate);
+	}
+	ruling->baseline = certain.value;
+	if (doubtful.value && baseline->nameless)
+		add_reason(ruling,
+			   "the baseline lacks names, for %s is gone or was rebuilt; keep a "
+			   "baseline with 'weft diff --save=FILE' before rebuilding",
+			   baseline->nameless);
+	else if (doubtful.value)
+		add_reason(ruling, "some of the baseline's stacks are cut short or missing");
+	return range_of(&part->sampling, certain, doubtful);
+}
+
+static uint64_t grow(const Limit *limit, uint64_t base)
+{
+	if (limit->kind == LIMIT_GROWTH)
+		return base + limit->amount;
+	return base + (uint64_t)MIN((double)base * limit->percent / 100, 0x1p62);
+}
+
+static Range allow_growth(Ruling *ruling, const Evidence *evidence, const Sampling *sampling)
+{
+	const GaugeSummary *part = &evidence->baseline->gauges[ruling->limit.gauge];
+	const MetricInfo *info = gauge_info(ruling->limit.gauge);
+
+	if (part->sampling.coverage == COVERAGE_NONE) {
+		add_reason(ruling, "the baseline has no %s; %s", info->name, info->how_to_record);
+		return (Range){ 0, UNBOUNDED };
+	}
+	if (!part->sampling.tick_ns != !sampling->tick_ns) {
+		add_reason(ruling, "one trace has CPU time and the other elapsed time; record "
+				   "both with the same --calls");
+		return (Range){ 0, UNBOUNDED };
+	}
+
+	Range base = measure_baseline(ruling, evidence);
+	Range allowed = { grow(&ruling->limit, base.low), grow(&ruling->limit, base.high) };
+
+	ruling->has_allowed = true;
+	ruling->allowed = grow(&ruling->limit, ruling->baseline);
+	for (unsigned i = 0; i < part->gaps->len; i++) {
+		add_reason(ruling, "in the baseline, %s", (const char *)part->gaps->pdata[i]);
+		allowed = (Range){ grow(&ruling->limit, 0), UNBOUNDED };
+	}
+	if (has_no_bound(&part->sampling)) {
+		add_reason(ruling, "the baseline's %s was sampled; %s", info->name,
+			   info->how_to_record);
+		/* A sum of many samples is near the truth; no sample at all says nothing. */
+		allowed.high = base.low > 1 ? allowed.high : UNBOUNDED;
+	}
+	return allowed;
+}
+
+static Outcome rule_on_gauge(Ruling *ruling, const Evidence *evidence)
+{
+	const Limit *limit = &ruling->limit;
+	const MetricInfo *info = gauge_info(limit->gauge);
+	Sampling sampling = gauge_sampling(evidence->profile, limit->gauge);
+
+	ruling->has_allowed = !limit_is_on_growth(limit);
+	ruling->allowed = limit->amount;
+	if (sampling.coverage == COVERAGE_NONE) {
+		add_reason(ruling, "the trace has no %s; %s", info->name, info->how_to_record);
+		return OUTCOME_UNKNOWN;
+	}
+
+	Range found = measure(ruling, evidence, &sampling);
+	Range allowed = limit_is_on_growth(limit) ? allow_growth(ruling, evidence, &sampling)
+						  : (Range){ limit->amount, limit->amount };
+
+	if (found.low > allowed.high)
+		return OUTCOME_BREACH;
+	if (ruling->has_allowed && found.high <= allowed.low)
+		return OUTCOME_PASS;
+	if (sampling.tick_ns && !ruling->reasons->len)
+		add_reason(ruling, "%s",
+			   allowed.high
+				   ? "the limit lies within the margin of the samples; record a "
+				     "longer run"
+				   : "samples cannot prove a zero; limit call-count instead, "
+				     "and record with --calls=profile");
+	return OUTCOME_UNKNOWN;
+}
+
+static uint64_t count_findings(const Profile *profile, LimitKind kind)
+{
+	uint64_t count = 0;
+
+	if (kind == LIMIT_DEADLOCKS)
+		return profile->deadlocks->len;
+	for (unsigned i = 0; i < profile->inversions->len; i++)
+		count += ((const Inversion *)profile->inversions->pdata[i])->verdict ==
+			 VERDICT_POSSIBLE;
+	return count;
+}
+
+static bool has_looked(const Profile *profile, LimitKind kind)
+{
+	return kind == LIMIT_DEADLOCKS ? profile->has_lock_events : profile->has_all_locks;
+}
+
+static Outcome rule_on_findings(Ruling *ruling, const Evidence *evidence)
+{
+	LimitKind kind = ruling->limit.kind;
+	bool looked = has_looked(evidence->whole, kind);
+
+	ruling->has_allowed = true;
+	ruling->value = count_findings(evidence->whole, kind);
+	ruling->measured = looked || ruling->value;
+	if (ruling->value)
+		return OUTCOME_BREACH;
+	for (unsigned i = 0; evidence->parts && i < evidence->parts->len; i++)
+		looked &= has_looked(evidence->parts->pdata[i], kind);
+	if (!looked)
+		add_reason(ruling, "%s",
+			   kind == LIMIT_DEADLOCKS
+				   ? "locks were not recorded; record with --locks=contended"
+				   : "lock orders were not recorded; record with --locks=all");
+	gauge_list_gaps(evidence->whole, METRIC_LOCK_WAIT, ruling->reasons);
+	return ruling->reasons->len ? OUTCOME_UNKNOWN : OUTCOME_PASS;
+}
+
+Ruling *ruling_new(const Evidence *evidence, const Limit *limit)
+{
+	Ruling *ruling = g_new0(Ruling, 1);
+
+	ruling->limit = *limit;
+	ruling->reasons = g_ptr_array_new_with_free_func(g_free);
+	ruling->offenders = g_ptr_array_new_with_free_func(g_free);
+	ruling->outcome = limit_is_on_gauge(limit) ? rule_on_gauge(ruling, evidence)
+						   : rule_on_findings(ruling, evidence);
+	if (ruling->outcome != OUTCOME_UNKNOWN)
+		g_ptr_array_set_size(ruling->reasons, 0);
+	if (ruling->outcome == OUTCOME_PASS)
+		g_ptr_array_set_size(ruling->offenders, 0);
+	return ruling;
+}
+
+void ruling_free(Ruling *ruling)
+{
+	g_ptr_array_unref(ruling->reasons);
+	g_ptr_array_unref(ruling->offenders);
+	g_free(ruling);
+}
+
+Outcome rulings_outcome(const GPtrArray *rulings)
+{
+	Outcome outcome = OUTCOME_PASS;
+
+	for (unsigned i = 0; i < rulings->len; i++)
+		outcome = MAX(outcome, ((const Ruling *)rulings->pdata[i])->outcome);
+	return outcome;
+}

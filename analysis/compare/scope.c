@@ -1,0 +1,282 @@
+#include "analysis/compare/scope.h"
+
+#include <string.h>
+
+#include "analysis/model/naming.h"
+#include "analysis/symbols/function-search.h"
+#include "analysis/symbols/names.h"
+
+struct Scope {
+	const Profile *profile;
+	const char *function;
+	char *trouble;
+	FunctionFacts facts;
+	GHashTable *suspects; /* Binaries in which a frame without a line may be the function. */
+	GStringChunk *strings;
+};
+
+static bool is_system_file(const char *path)
+{
+	return g_str_has_prefix(path, "/usr/lib") || g_str_has_prefix(path, "/lib");
+}
+
+static bool is_unreadable(Binary *binary)
+{
+	return binary_state(binary) == BINARY_MISSING || binary_state(binary) == BINARY_CHANGED;
+}
+
+static bool search_binary(Scope *scope, Binary *binary)
+{
+	if (function_search(binary, scope->function, &scope->facts))
+		return true;
+	if (!binary_defines(binary, scope->function))
+		return false;
+	g_hash_table_add(scope->suspects, binary);
+	return true;
+}
+
+static bool search_all(Scope *scope, GList *binaries, bool of_system)
+{
+	bool found = false;
+
+	for (; binaries; binaries = binaries->next) {
+		const char *path = binary_path(binaries->data);
+
+		if (is_system_file(path) == of_system && !strstr(path, "/libweft-"))
+			found |= search_binary(scope, binaries->data);
+	}
+	return found;
+}
+
+static char *describe_absence(const Scope *scope, GList *binaries)
+{
+	for (; binaries; binaries = binaries->next) {
+		const char *path = binary_path(binaries->data);
+
+		if (path[0] == '/' && is_unreadable(binaries->data))
+			return g_strdup_printf(
+				"%s is gone or was rebuilt, so %s cannot be found; record again",
+				path, scope->function);
+	}
+	return g_strdup_printf(
+		"no binary of the trace has a function %s; check the name, build with -g, or, if it "
+		"is in a library that no stack passed through, name that with --library",
+		scope->function);
+}
+
+Scope *scope_new(const Profile *profile, const char *function, char **libraries, GError **error)
+{
+	for (; libraries && *libraries; libraries++) {
+		if (is_unreadable(symbols_binary(profile->symbols, *libraries, ""))) {
+			g_set_error(error, WEFT_ERROR, ERROR_FAILED,
+				    "--library: %s is missing, or is no ELF library", *libraries);
+			return NULL;
+		}
+	}
+
+	g_autoptr(GList) binaries = symbols_binaries(profile->symbols);
+	Scope *scope = g_new0(Scope, 1);
+
+	scope->profile = profile;
+	scope->function = function;
+	scope->suspects = g_hash_table_new(NULL, NULL);
+	scope->strings = g_string_chunk_new(4096);
+	function_facts_init(&scope->facts);
+	/* The system's debug files are large, and may have to be fetched. */
+	if (!search_all(scope, binaries, false) && !search_all(scope, binaries, true))
+		scope->trouble = describe_absence(scope, binaries);
+	return scope;
+}
+
+void scope_free(Scope *scope)
+{
+	function_facts_deinit(&scope->facts);
+	g_hash_table_unref(scope->suspects);
+	g_string_chunk_free(scope->strings);
+	g_free(scope->trouble);
+	g_free(scope);
+}
+
+const char *scope_function(const Scope *scope)
+{
+	return scope->function;
+}
+
+const char *scope_trouble(const Scope *scope)
+{
+	return scope->trouble;
+}
+
+static bool is_it(const Scope *scope, const CodePlace *place)
+{
+	return function_is_called(scope->function, place->function, place->signature);
+}
+
+static bool is_in(const Scope *scope, const Stack *stack)
+{
+	for (size_t i = 0; i < stack->depth; i++) {
+		if (is_it(scope, &stack->frames[i]->place))
+			return true;
+	}
+	return false;
+}
+
+struct sighting {
+	const Scope *scope;
+	bool seen;
+};
+
+static void look_at_call(const Stack *stack, uint64_t value, void *data)
+{
+	struct sighting *sighting = data;
+
+	(void)value;
+	sighting->seen = sighting->seen || is_in(sighting->scope, stack);
+}
+
+bool scope_is_in_calls(const Scope *scope)
+{
+	struct sighting sighting = { scope, false };
+
+	metric_visit(scope->profile, METRIC_CALL_COUNT, look_at_call, &sighting);
+	return sighting.seen;
+}
+
+static bool is_in_loader(const Frame *frame)
+{
+	return frame->module && strstr(frame->module, "/ld-linux");
+}
+
+/* An unwound stack is whole if it reaches the code that starts a process or a thread. */
+static bool is_whole(const Stack *stack, bool unwound)
+{
+	const Frame *outermost = stack->frames[stack->depth - 1];
+	const char *label = outermost->binary ? NULL : outermost->place.function;
+
+	if (label)
+		return !g_str_equal(label, LABEL_NO_STACK) && !g_str_equal(label, "[unknown]");
+	return !stack->truncated &&
+	       (!unwound || stack_own_depth(stack) < stack->depth || is_in_loader(outermost));
+}
+
+static bool may_hide_it(const Scope *scope, const Frame *frame)
+{
+	/* The kernel's vDSO has no file, and calls nothing of the program's. */
+	if (frame->place.file || !frame->binary || frame->module[0] != '/')
+		return false;
+	return is_unreadable(frame->binary) ||
+	       g_hash_table_contains(scope->suspects, frame->binary);
+}
+
+/* @callee is NULL for the wrapper that recorded the stack, which has no frame. */
+static bool jumps_to(const Scope *scope, const Frame *callee)
+{
+	static const char *const wrapped[] = {
+		"malloc",        "calloc",        "realloc",          "aligned_alloc",
+		"memalign",      "valloc",        "pvalloc",          "posix_memalign",
+		"operator new",  "pthread_join",  "pthread_mutex_",   "pthread_rwlock_",
+		"pthread_spin_", "pthread_cond_", "pthread_barrier_", "mtx_",
+		"cnd_",          "sem_",
+	};
+	GHashTableIter iterator;
+	const char *name;
+
+	if (callee)
+		return callee->place.function &&
+		       (g_hash_table_contains(scope->facts.tail_callees, callee->place.function) ||
+			/* That one in turn jumps to the plain one. */
+			(g_str_equal(callee->place.function, "operator new") &&
+			 g_hash_table_contains(scope->facts.tail_callees, "operator new[]")));
+	g_hash_table_iter_init(&iterator, scope->facts.tail_callees);
+	while (g_hash_table_iter_next(&iterator, (void **)&name, NULL)) {
+		for (size_t i = 0; i < G_N_ELEMENTS(wrapped); i++) {
+			if (g_str_has_prefix(name, wrapped[i]) && !g_str_has_suffix(name, "unlock"))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* The function that the frame's call instruction names. All unknown if it names none. */
+static CodePlace called_by(Scope *scope, const Frame *caller, bool *is_import)
+{
+	const char *import = binary_imported_callee(caller->binary, caller->address + 1);
+	uint64_t target = binary_call_target(caller->binary, caller->address + 1);
+	size_t count;
+
+	*is_import = import;
+	if (import) {
+		Name name = name_from_symbol(scope->strings, import);
+
+		return (CodePlace){ .function = name.plain, .signature = name.signature };
+	}
+	if (!target)
+		return (CodePlace){ 0 };
+
+	const CodePlace *places = binary_code_at(caller->binary, target, &count);
+
+	return places[count - 1];
+}
+
+/* Whether the function came between a caller and the frame inside it. */
+static Sight look_between(Scope *scope, const Frame *caller, const Frame *callee)
+{
+	bool is_import;
+	CodePlace called = called_by(scope, caller, &is_import);
+	bool jumps = jumps_to(scope, callee);
+
+	if (is_it(scope, &called))
+		return jumps ? SIGHT_JUMPED : SIGHT_TAIL_CALL;
+	if ((!jumps && !scope->facts.jumps_anywhere) || is_in_loader(caller) ||
+	    (callee && g_strcmp0(callee->place.function, "main") == 0))
+		return SIGHT_OUTSIDE;
+	/* The libraries' own calls, by whatever way, do not lead through the program. */
+	if (!jumps && caller->plumbing && callee && callee->plumbing)
+		return SIGHT_OUTSIDE;
+
+	/* All the calls on a line share one frame, and so one address. */
+	g_autofree char *line = g_strdup_printf(
+		"%s:%u", caller->place.file ? caller->place.file : "", caller->place.line);
+	bool is_direct = is_import || (callee && called.function &&
+				       g_strcmp0(called.function, callee->place.function) == 0);
+
+	return is_direct && !g_hash_table_contains(scope->facts.calling_lines, line)
+		       ? SIGHT_OUTSIDE
+		       : SIGHT_TAIL_CALL;
+}
+
+static Sight look_for_jumps(Scope *scope, const Stack *stack, Gauge gauge)
+{
+	/* The frame that starts a thread calls the program's first. */
+	size_t depth = MIN(stack_own_depth(stack) + 1, stack->depth);
+	Sight sight = SIGHT_OUTSIDE;
+
+	/* A sample's innermost address is not that of a call. */
+	for (size_t i = gauge == METRIC_CPU; i < depth && sight != SIGHT_JUMPED; i++) {
+		const Frame *callee = i ? stack->frames[i - 1] : NULL;
+
+		if (!stack->frames[i]->binary || (callee && callee->place.inlined))
+			continue;
+
+		Sight between = look_between(scope, stack->frames[i], callee);
+
+		if (between != SIGHT_OUTSIDE)
+			sight = between;
+	}
+	return sight;
+}
+
+Sight scope_place(Scope *scope, const Stack *stack, Gauge gauge)
+{
+	bool unwound = !gauge_is_of_calls(gauge);
+
+	if (is_in(scope, stack))
+		return SIGHT_UNDER;
+	if (!is_whole(stack, unwound))
+		return SIGHT_TRUNCATED;
+	for (size_t i = 0; i < stack_own_depth(stack); i++) {
+		if (may_hide_it(scope, stack->frames[i]))
+			return SIGHT_UNNAMED;
+	}
+	return unwound ? look_for_jumps(scope, stack, gauge) : SIGHT_OUTSIDE;
+}

@@ -1,0 +1,218 @@
+/* A summary as JSON. Whatever is read is untrusted, and is either whole or refused. */
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "analysis/compare/summary.h"
+#include "analysis/export/json-put.h"
+#include "analysis/export/plain.h"
+
+#define FORMAT "weft-summary"
+#define SUMMARY_VERSION 1
+#define SUMMARY_MIB_MAX 1024
+
+/* Keeps sums and margins clear of overflow. */
+#define TOTAL_MAX (UINT64_C(1) << 62)
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
+
+/* In order, so that a file under version control changes only where the figures do. */
+static GList *sorted_keys(GHashTable *table)
+{
+	return g_list_sort(g_hash_table_get_keys(table), (GCompareFunc)strcmp);
+}
+
+static json_object *convert_text(const void *text)
+{
+	return json_object_new_string(text);
+}
+
+static json_object *convert_gauge(const GaugeSummary *part)
+{
+	g_autoptr(GList) lines = sorted_keys(part->stacks);
+	json_object *object = json_object_new_object();
+	json_object *stacks = json_object_new_array();
+
+	for (const GList *line = lines; line; line = line->next) {
+		const StackCost *cost = g_hash_table_lookup(part->stacks, line->data);
+		json_object *stack = json_object_new_object();
+
+		put_text(stack, "stack", line->data);
+		put_text(stack, "owner", cost->owner);
+		put_number(stack, "value", cost->estimate.value);
+		if (cost->estimate.variance > 0)
+			put(stack, "variance", json_object_new_double(cost->estimate.variance));
+		json_object_array_add(stacks, stack);
+	}
+	put_flag(object, "sampled", part->sampling.coverage == COVERAGE_SAMPLED);
+	put_number(object, "tick_ns", part->sampling.tick_ns);
+	put_number(object, "interval_bytes", part->sampling.interval);
+	put_list(object, "gaps", part->gaps, convert_text);
+	put(object, "stacks", stacks);
+	return object;
+}
+
+void summary_write(const Summary *summary, FILE *stream)
+{
+	g_autoptr(GList) names = sorted_keys(summary->locks);
+	json_object *root = json_object_new_object();
+	json_object *metrics = json_object_new_object();
+	json_object *locks = json_object_new_array();
+
+	for (Gauge gauge = 0; gauge < GAUGES; gauge++) {
+		if (summary->gauges[gauge].sampling.coverage != COVERAGE_NONE)
+			put(metrics, gauge_info(gauge)->name,
+			    convert_gauge(&summary->gauges[gauge]));
+	}
+	for (const GList *name = names; name; name = name->next) {
+		const LockSummary *figures = g_hash_table_lookup(summary->locks, name->data);
+		json_object *lock = json_object_new_object();
+
+		put_text(lock, "name", name->data);
+		put_number(lock, "wait_ns", figures->wait_ns);
+		put_number(lock, "waits", figures->waits);
+		json_object_array_add(locks, lock);
+	}
+	put_text(root, "format", FORMAT);
+	put_number(root, "version", SUMMARY_VERSION);
+	put_text(root, "command", summary->command);
+	put_text(root, "selection", summary->selection);
+	put_text(root, "nameless", summary->nameless);
+	put_number(root, "duration_ns", summary->duration_ns);
+	put(root, "locks", locks);
+	put(root, "metrics", metrics);
+	json_print(root, stream);
+}
+
+struct reader {
+	Summary *summary;
+	const char *bad_key; /* The first that was missing or wrong. */
+};
+
+static json_object *get(struct reader *reader, json_object *object, const char *key, json_type type)
+{
+	json_object *value = json_object_object_get(object, key);
+
+	if (json_object_is_type(value, type))
+		return value;
+	reader->bad_key = reader->bad_key ? reader->bad_key : key;
+	return NULL;
+}
+
+static char *get_text(struct reader *reader, json_object *object, const char *key)
+{
+	json_object *value = get(reader, object, key, json_type_string);
+
+	return plain_text(value ? json_object_get_string(value) : "");
+}
+
+/* @sum is what it will be added to. */
+static uint64_t get_number(struct reader *reader, json_object *object, const char *key,
+			   uint64_t sum)
+{
+	int64_t number = json_object_get_int64(get(reader, object, key, json_type_int));
+
+	if (number >= 0 && (uint64_t)number <= TOTAL_MAX - sum)
+		return number;
+	reader->bad_key = key;
+	return 0;
+}
+
+static size_t length_of(json_object *list)
+{
+	return list ? json_object_array_length(list) : 0;
+}
+
+static void read_gauge(struct reader *reader, json_object *object, Gauge gauge)
+{
+	GaugeSummary *part = &reader->summary->gauges[gauge];
+	bool sampled = json_object_get_boolean(get(reader, object, "sampled", json_type_boolean));
+	json_object *gaps = get(reader, object, "gaps", json_type_array);
+	json_object *stacks = get(reader, object, "stacks", json_type_array);
+
+	part->sampling.coverage = sampled ? COVERAGE_SAMPLED : COVERAGE_EXACT;
+	part->sampling.tick_ns = get_number(reader, object, "tick_ns", 0);
+	part->sampling.interval = get_number(reader, object, "interval_bytes", 0);
+	for (size_t i = 0; i < length_of(gaps); i++) {
+		const char *gap = json_object_get_string(json_object_array_get_idx(gaps, i));
+
+		g_ptr_array_add(part->gaps, plain_text(gap ? gap : ""));
+	}
+	for (size_t i = 0; i < length_of(stacks); i++) {
+		json_object *stack = json_object_array_get_idx(stacks, i);
+		g_autofree char *line = get_text(reader, stack, "stack");
+		g_autofree char *owner = get_text(reader, stack, "owner");
+		Estimate estimate = {
+			get_number(reader, stack, "value", part->sampling.total),
+			json_object_get_double(json_object_object_get(stack, "variance")),
+		};
+
+		if (!isfinite(estimate.variance) || estimate.variance < 0)
+			reader->bad_key = "variance";
+		summary_add_stack(reader->summary, gauge, line, owner, estimate);
+	}
+}
+
+static void read_root(struct reader *reader, json_object *root)
+{
+	Summary *summary = reader->summary;
+	json_object *locks = get(reader, root, "locks", json_type_array);
+	json_object *metrics = get(reader, root, "metrics", json_type_object);
+
+	summary->command = get_text(reader, root, "command");
+	summary->selection = get_text(reader, root, "selection");
+	summary->duration_ns = get_number(reader, root, "duration_ns", 0);
+	if (json_object_object_get(root, "nameless"))
+		summary->nameless = get_text(reader, root, "nameless");
+	for (size_t i = 0; i < length_of(locks); i++) {
+		json_object *lock = json_object_array_get_idx(locks, i);
+		g_autofree char *name = get_text(reader, lock, "name");
+
+		summary_add_lock(summary, name,
+				 (LockSummary){ get_number(reader, lock, "wait_ns", 0),
+						get_number(reader, lock, "waits", 0) });
+	}
+	for (Gauge gauge = 0; gauge < GAUGES; gauge++) {
+		json_object *object = json_object_object_get(metrics, gauge_info(gauge)->name);
+
+		if (object)
+			read_gauge(reader, object, gauge);
+	}
+}
+
+static bool read_file(struct reader *reader, const char *path, GError **error)
+{
+	g_autofree char *text = NULL;
+	struct stat status;
+
+	if (stat(path, &status) == 0 && status.st_size > (off_t)SUMMARY_MIB_MAX << 20)
+		return fail(error, "%s is larger than %d MiB, the most for a summary", path,
+			    SUMMARY_MIB_MAX);
+	/* A pipe is welcome, as in <(git show main:baseline.json). */
+	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode))
+		return fail(error, "%s is neither a trace's folder nor a file", path);
+	if (!g_file_get_contents(path, &text, NULL, NULL))
+		return fail(error, "cannot read %s: %s", path, g_strerror(errno));
+
+	g_autoptr(json_object) root = json_tokener_parse(text);
+	const char *format = json_object_get_string(json_object_object_get(root, "format"));
+
+	if (g_strcmp0(format, FORMAT) != 0)
+		return fail(error,
+			    "%s is neither a trace's folder nor a whole summary; make one with "
+			    "'weft diff --save=FILE TRACE'",
+			    path);
+	if (get_number(reader, root, "version", 0) > SUMMARY_VERSION)
+		return fail(error, "%s was saved by a newer weft", path);
+	read_root(reader, root);
+	return !reader->bad_key ||
+	       fail(error, "%s is damaged: a \"%s\" is missing or wrong", path, reader->bad_key);
+}
+
+Summary *summary_read(const char *path, GError **error)
+{
+	g_autoptr(Summary) summary = summary_new(path);
+
+	return read_file(&(struct reader){ summary, NULL }, path, error) ? g_steal_pointer(&summary)
+									 : NULL;
+}

@@ -1,0 +1,176 @@
+#include "analysis/compare/summary.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "analysis/export/folded.h"
+#include "analysis/export/plain.h"
+
+static void free_cost(void *cost)
+{
+	g_free(((StackCost *)cost)->owner);
+	g_free(cost);
+}
+
+Summary *summary_new(const char *path)
+{
+	Summary *summary = g_new0(Summary, 1);
+
+	summary->path = g_utf8_make_valid(path, -1);
+	summary->locks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	for (Gauge gauge = 0; gauge < GAUGES; gauge++) {
+		summary->gauges[gauge].gaps = g_ptr_array_new_with_free_func(g_free);
+		summary->gauges[gauge].stacks =
+			g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_cost);
+	}
+	return summary;
+}
+
+void summary_free(Summary *summary)
+{
+	for (Gauge gauge = 0; gauge < GAUGES; gauge++) {
+		g_ptr_array_unref(summary->gauges[gauge].gaps);
+		g_hash_table_unref(summary->gauges[gauge].stacks);
+	}
+	g_hash_table_unref(summary->locks);
+	g_free(summary->path);
+	g_free(summary->command);
+	g_free(summary->selection);
+	g_free(summary->nameless);
+	g_free(summary);
+}
+
+void summary_add_stack(Summary *summary, Gauge gauge, const char *line, const char *owner,
+		       Estimate estimate)
+{
+	GHashTable *stacks = summary->gauges[gauge].stacks;
+	StackCost *cost = g_hash_table_lookup(stacks, line);
+
+	if (!cost) {
+		cost = g_new0(StackCost, 1);
+		cost->owner = g_strdup(owner);
+		g_hash_table_insert(stacks, g_strdup(line), cost);
+	}
+	estimate_add(&cost->estimate, estimate);
+	summary->gauges[gauge].sampling.total += estimate.value;
+}
+
+void summary_add_lock(Summary *summary, const char *name, LockSummary figures)
+{
+	LockSummary *lock = g_hash_table_lookup(summary->locks, name);
+
+	if (!lock) {
+		lock = g_new0(LockSummary, 1);
+		g_hash_table_insert(summary->locks, g_strdup(name), lock);
+	}
+	lock->wait_ns += figures.wait_ns;
+	lock->waits += figures.waits;
+}
+
+/* As in a folded line. An offset would not survive a rebuild, so a module stands for all of it. */
+static char *name_of(const Frame *frame)
+{
+	g_autofree char *module = g_path_get_basename(frame->module ? frame->module : "unknown");
+	g_autofree char *name = frame->place.function ? g_strdup(frame->place.function)
+						      : g_strdup_printf("[%s]", module);
+
+	return plain_text(g_strdelimit(name, ";", ','));
+}
+
+struct visit {
+	Summary *summary;
+	Gauge gauge;
+};
+
+static void look_for_lost_names(Summary *summary, const Stack *stack)
+{
+	for (size_t i = 0; !summary->nameless && i < stack_own_depth(stack); i++) {
+		const Frame *frame = stack->frames[i];
+
+		if (!frame->place.function && frame->binary && !frame->plumbing &&
+		    frame->module[0] == '/' && binary_state(frame->binary) >= BINARY_MISSING)
+			summary->nameless = g_strdup(frame->module);
+	}
+}
+
+static void add_stack(const Stack *stack, Estimate estimate, void *data)
+{
+	const struct visit *visit = data;
+	size_t own = gauge_is_of_calls(visit->gauge) ? 0 : stack_first_own(stack);
+	g_autofree char *line = folded_line(stack);
+	g_autofree char *owner = name_of(stack->frames[own]);
+
+	look_for_lost_names(visit->summary, stack);
+	summary_add_stack(visit->summary, visit->gauge, line, owner, estimate);
+}
+
+/* Its row's name, less the line or the address, and whichever elements of an array were seen. */
+static char *name_lock(const LockRow *lock)
+{
+	const char *kind = lock_kind_name(lock->kind);
+
+	if (lock->born_at) {
+		g_autofree char *function = name_of(lock->born_at->frames[0]);
+
+		return g_strdup_printf("%s %s in %s", kind, born_name(lock->born), function);
+	}
+	if (strstr(lock->name, " at 0x"))
+		return g_strdup_printf("unnamed %s", kind);
+
+	GString *name = g_string_new(NULL);
+
+	for (const char *at = lock->name; *at; at++) {
+		size_t digits = *at == '[' ? strspn(at + 1, G_CSET_DIGITS) : 0;
+
+		g_string_append_c(name, *at);
+		if (digits && at[digits + 1] == ']') {
+			g_string_append_c(name, '*');
+			at += digits;
+		}
+	}
+	return g_string_free(name, false);
+}
+
+char *summary_describe_selection(const Selection *selection)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	if (selection->pid)
+		g_string_append_printf(text, " --pid=%d", selection->pid);
+	if (selection->thread)
+		g_string_append_printf(text, " --thread=%s", selection->thread);
+	if (selection->from_ns)
+		g_string_append_printf(text, " --from=%" PRIu64 "ns", selection->from_ns);
+	if (selection->to_ns)
+		g_string_append_printf(text, " --to=%" PRIu64 "ns", selection->to_ns);
+	return plain_text(text->str + (text->len > 0));
+}
+
+Summary *summary_of(const Profile *profile, const char *path)
+{
+	Summary *summary = summary_new(path);
+
+	summary->command = g_strdup(((const Process *)profile->processes->pdata[0])->command);
+	summary->selection = summary_describe_selection(&profile->selection);
+	summary->duration_ns = profile_duration_ns(profile);
+	for (Gauge gauge = 0; gauge < GAUGES; gauge++) {
+		GaugeSummary *part = &summary->gauges[gauge];
+
+		gauge_visit(profile, gauge, add_stack, &(struct visit){ summary, gauge });
+		part->sampling = gauge_sampling(profile, gauge);
+		if (part->sampling.coverage == COVERAGE_NONE)
+			continue;
+		gauge_list_gaps(profile, gauge, part->gaps);
+		if (gauge_excess(profile, gauge))
+			g_ptr_array_add(part->gaps, g_strdup(gauge_excess(profile, gauge)));
+	}
+	for (unsigned i = 0; i < profile->locks->len; i++) {
+		const LockRow *lock = profile->locks->pdata[i];
+		g_autofree char *name = name_lock(lock);
+
+		if (lock->waits)
+			summary_add_lock(summary, name,
+					 (LockSummary){ lock->wait_ns, lock->waits });
+	}
+	return summary;
+}

@@ -1,0 +1,53 @@
+/*
+ * A trace's costs by name alone: no addresses, and no lines. It outlasts a rebuild, can be held
+ * against the summary of another build, and can be kept in a file.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/compare/gauge.h"
+
+typedef struct {
+	Estimate estimate;
+	char *owner; /* The innermost function that is the program's own. */
+} StackCost;
+
+typedef struct {
+	Sampling sampling;
+	GPtrArray *gaps;    /* Why it may be off, in words. */
+	GHashTable *stacks; /* Of StackCost, by folded line. */
+} GaugeSummary;
+
+typedef struct {
+	uint64_t wait_ns;
+	uint64_t waits;
+} LockSummary;
+
+typedef struct {
+	char *path;
+	char *command;
+	char *selection; /* The filters, as flags; empty if there were none. */
+	char *nameless;  /* A binary that was rebuilt or is gone, or NULL. */
+	uint64_t duration_ns;
+	GaugeSummary gauges[GAUGES];
+	GHashTable *locks; /* Of LockSummary, by name. */
+} Summary;
+
+Summary *summary_new(const char *path);
+Summary *summary_of(const Profile *profile, const char *path);
+void summary_free(Summary *summary);
+
+char *summary_describe_selection(const Selection *selection);
+
+/* Each copies the strings, and adds to what is there already. */
+void summary_add_stack(Summary *summary, Gauge gauge, const char *line, const char *owner,
+		       Estimate estimate);
+void summary_add_lock(Summary *summary, const char *name, LockSummary figures);
+
+/* summary-file.c */
+
+void summary_write(const Summary *summary, FILE *stream);
+Summary *summary_read(const char *path, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Summary, summary_free)

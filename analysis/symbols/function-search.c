@@ -1,0 +1,225 @@
+#include "analysis/symbols/function-search.h"
+
+#include <string.h>
+
+#include "analysis/symbols/die-names.h"
+
+/* Stands for the target of a jump through a pointer. */
+#define ANYWHERE "*"
+
+struct search {
+	Binary *binary;
+	const char *typed;
+	FunctionFacts *facts;
+	DieNames *names;
+	GHashTable *jumps; /* A function's name -> those that it jumps to. */
+	GPtrArray *reached;
+	bool found;
+};
+
+/* Where a walk is: in which function as compiled, and whether in the wanted one's code. */
+struct place {
+	struct search *search;
+	Dwarf_Die *function;
+	bool is_wanted;
+	unsigned depth;
+};
+
+void function_facts_init(FunctionFacts *facts)
+{
+	*facts = (FunctionFacts){
+		.tail_callees = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.calling_lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+	};
+}
+
+void function_facts_deinit(FunctionFacts *facts)
+{
+	g_hash_table_unref(facts->tail_callees);
+	g_hash_table_unref(facts->calling_lines);
+}
+
+/* Also drops ABI tags, such as "[abi:cxx11]". */
+static char *without_arguments(const char *name)
+{
+	GString *bare = g_string_new(NULL);
+	unsigned depth = 0;
+
+	for (const char *at = name; *at; at++) {
+		bool is_operator = g_str_has_suffix(bare->str, "operator") ||
+				   g_str_has_suffix(bare->str, "operator<");
+
+		if ((*at == '<' && !is_operator) || g_str_has_prefix(at, "[abi:"))
+			depth++;
+		else if (depth == 0)
+			g_string_append_c(bare, *at);
+		else if (*at == '>' || *at == ']')
+			depth--;
+	}
+	return g_string_free(bare, false);
+}
+
+static bool ends_in(const char *name, const char *typed)
+{
+	if (!name || !g_str_has_suffix(name, typed))
+		return false;
+
+	size_t start = strlen(name) - strlen(typed);
+
+	return start == 0 || name[start - 1] == ':';
+}
+
+bool function_is_called(const char *typed, const char *function, const char *signature)
+{
+	if (ends_in(function, typed) || ends_in(signature, typed))
+		return true;
+
+	g_autofree char *bare =
+		function && strpbrk(function, "<[") ? without_arguments(function) : NULL;
+
+	return ends_in(bare, typed);
+}
+
+/* The plain attribute rules out most functions, and is far cheaper than the whole name. */
+static bool is_wanted(const struct search *search, Dwarf_Die *function)
+{
+	const char *own = die_string(function, DW_AT_name);
+
+	if (!own || !memmem(search->typed, strlen(search->typed), own, strcspn(own, "<")))
+		return false;
+
+	Name name = die_names_function(search->names, function);
+
+	return function_is_called(search->typed, name.plain, name.signature);
+}
+
+static void note_jump(const struct place *place, Dwarf_Die *callee)
+{
+	struct search *search = place->search;
+	const char *from = die_names_function(search->names, place->function).plain;
+	const char *name = callee ? die_names_function(search->names, callee).plain : NULL;
+	char *to = (char *)(name ? name : ANYWHERE);
+
+	if (place->is_wanted)
+		g_ptr_array_add(search->reached, to);
+	if (!from)
+		return;
+	if (!g_hash_table_contains(search->jumps, from))
+		g_hash_table_insert(search->jumps, (char *)from, g_ptr_array_new());
+	g_ptr_array_add(g_hash_table_lookup(search->jumps, from), to);
+}
+
+static void note_calling_line(const struct search *search, Dwarf_Die *call)
+{
+	Dwarf_Attribute value;
+	Dwarf_Addr after;
+	size_t count;
+
+	if (dwarf_formaddr(dwarf_attr(call, DW_AT_call_return_pc, &value), &after) != 0 &&
+	    dwarf_lowpc(call, &after) != 0)
+		return;
+
+	const CodePlace *line = binary_code_at(search->binary, after - 1, &count);
+
+	if (line->file)
+		g_hash_table_add(search->facts->calling_lines,
+				 g_strdup_printf("%s:%u", line->file, line->line));
+}
+
+static void note_call(const struct place *place, Dwarf_Die *call)
+{
+	Dwarf_Die callee;
+	bool is_direct = die_reference(call, DW_AT_call_origin, &callee) ||
+			 die_reference(call, DW_AT_abstract_origin, &callee);
+
+	if (dwarf_hasattr(call, DW_AT_call_tail_call) || dwarf_hasattr(call, DW_AT_GNU_tail_call))
+		note_jump(place, is_direct ? &callee : NULL);
+	else if (is_direct && is_wanted(place->search, &callee))
+		note_calling_line(place->search, call);
+}
+
+static bool visit(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *data)
+{
+	const struct place *place = data;
+	int tag = dwarf_tag(die);
+
+	if ((tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site) && place->function)
+		note_call(place, die);
+	if ((tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine) ||
+	    !(dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges)))
+		return die_holds_definitions(die) || tag == DW_TAG_try_block ||
+		       tag == DW_TAG_catch_block;
+
+	bool is_inlined = tag == DW_TAG_inlined_subroutine;
+	struct place inner = {
+		.search = place->search,
+		.function = is_inlined ? place->function : die,
+		.is_wanted = (is_inlined && place->is_wanted) || is_wanted(place->search, die),
+		.depth = place->depth + 1,
+	};
+
+	place->search->found |= inner.is_wanted;
+	if (inner.depth < DIE_MAX_DEPTH)
+		die_walk(die, visit, &inner);
+	return false;
+}
+
+static void follow_jumps(const struct search *search)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (unsigned i = 0; i < search->reached->len; i++) {
+		char *name = search->reached->pdata[i];
+		GPtrArray *further = g_hash_table_lookup(search->jumps, name);
+
+		if (!g_hash_table_add(seen, name))
+			continue;
+		search->facts->jumps_anywhere |= g_str_equal(name, ANYWHERE);
+		g_hash_table_add(search->facts->tail_callees, g_strdup(name));
+		if (further)
+			g_ptr_array_extend(search->reached, further, NULL, NULL);
+	}
+}
+
+/* A split unit is left out of the index if opening its file could block. */
+static bool is_indexed(Binary *binary, Dwarf_Die *unit)
+{
+	Dwarf_Addr base, start, end;
+	size_t count;
+
+	for (ptrdiff_t next = 0; (next = dwarf_ranges(unit, next, &base, &start, &end)) > 0;) {
+		if (start && binary_code_at(binary, start, &count)->file)
+			return true;
+	}
+	return false;
+}
+
+bool function_search(Binary *binary, const char *typed, FunctionFacts *facts)
+{
+	Dwarf *dwarf = binary_dwarf(binary);
+	g_autoptr(GStringChunk) strings = g_string_chunk_new(4096);
+	g_autoptr(GHashTable) jumps = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
+							    (GDestroyNotify)g_ptr_array_unref);
+	g_autoptr(GPtrArray) reached = g_ptr_array_new();
+	struct search search = {
+		binary, typed, facts, die_names_new(strings), jumps, reached, false
+	};
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+	uint8_t type;
+
+	while (dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0) {
+		Dwarf_Die split;
+
+		if (!die.addr || type == DW_UT_type)
+			continue;
+		if (type == DW_UT_skeleton && is_indexed(binary, &die) &&
+		    dwarf_cu_info(unit, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 &&
+		    split.addr)
+			die = split;
+		die_walk(&die, visit, &(struct place){ .search = &search });
+	}
+	follow_jumps(&search);
+	die_names_free(search.names);
+	return search.found;
+}

@@ -1,0 +1,25 @@
+/*
+ * Finds a function in a binary by the name that a person types, and tells how it could be missing
+ * from a stack that it caused: a function that ends in a jump to another leaves no frame.
+ */
+#pragma once
+
+#include "analysis/symbols/symbols.h"
+
+typedef struct {
+	GHashTable *tail_callees;  /* The names that it may reach by such jumps alone. */
+	bool jumps_anywhere;       /* One of them goes through a pointer. */
+	GHashTable *calling_lines; /* "file:line" of the calls to it. */
+} FunctionFacts;
+
+void function_facts_init(FunctionFacts *facts);
+void function_facts_deinit(FunctionFacts *facts);
+
+/*
+ * Whether @typed is the function's name or signature, perhaps without its outer scopes or its
+ * template arguments. Either of those may be NULL.
+ */
+bool function_is_called(const char *typed, const char *function, const char *signature);
+
+/* Adds to @facts. Returns whether the debug information has code of it, inlined or not. */
+bool function_search(Binary *binary, const char *typed, FunctionFacts *facts);
