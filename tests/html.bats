@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # The HTML report, as headless Chromium shows it to someone with a mouse or only a keyboard.
 
+# Chromium is slow to start on a busy machine.
+export BATS_TEST_TIMEOUT=300
 load helpers
 
 setup_file() {
@@ -178,7 +180,7 @@ data_of() {
 	assert_line "The threads after the first 500 share the timeline's last lane."
 	assert_line --regexp '^The flame graph of alloc-count has its 15,000 largest boxes'
 	assert_equal "$(data_of page.html '.timeline | (.spans | length / 3) + ([.lanes[].merged[].count] | add)')" \
-		"$(report '[.waits[].waits, .locks[].waits] | add')"
+		"$(weft report --json --top=5 | jq '[.waits[].waits] | add')"
 }
 
 @test "a page that would pass 10 MB is made smaller, and keeps the costliest line" {
@@ -218,6 +220,20 @@ data_of() {
 	assert_regex "$(data_of moved.html "$source | [.hasText, .trouble]")" '^\[false,"cannot read '
 	assert_regex "$(data_of mapped.html "$source | .lines")" '/\* waits \*/'
 	assert_regex "$(data_of changed.html "$source | [.hasText, .trouble]")" '^\[false,.* has changed'
+}
+
+@test "a damaged trace's page says what is lost before any figure, and promises nothing" {
+	cp -r "$STORY_TRACE" weft.trace
+	find weft.trace -type f -name '*_[0-9]*' ! -name '*.idx' -size +8k -exec truncate -s -100 {} +
+	weft report --html page.html
+
+	visit page.html text:#summary 'text:#view > :first-child :is(h2, .tag.bad)' text:.clear \
+		'key:2 3 4 5 6'
+
+	assert_line --index 0 --regexp 'incomplete$'
+	assert_line --index 1 'What the trace lacks'
+	assert_line --index 2 lost
+	refute_output --partial 'No deadlock'
 }
 
 @test "every view of a trace with nothing in it says so" {

@@ -183,7 +183,9 @@ static void hear(const Moment *moment, void *data)
 		      .duration_ns = MIN(moment->duration_ns, INT64_MAX / 2),
 		      .thread = moment->thread,
 		      .holder = moment->holder,
-		      .unfinished = moment->unfinished };
+		      .ending = moment->unfinished  ? ENDING_NOT_SEEN
+				: moment->timed_out ? ENDING_TIME_OUT
+						    : ENDING_USUAL };
 
 	if (heap->len == lanes_capacity(kind) &&
 	    span.duration_ns <= g_array_index(heap, Span, 0).duration_ns) {

@@ -19,6 +19,12 @@ typedef enum {
 	SPAN_KINDS
 } SpanKind;
 
+typedef enum {
+	ENDING_USUAL,
+	ENDING_NOT_SEEN,
+	ENDING_TIME_OUT
+} SpanEnding;
+
 typedef struct {
 	uint64_t count;
 	uint64_t ns;
@@ -42,7 +48,7 @@ typedef struct {
 	const Stack *holder_stack;
 	ThreadName thread;
 	ThreadName holder;
-	bool unfinished;
+	SpanEnding ending;
 } Span;
 
 typedef struct {

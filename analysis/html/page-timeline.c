@@ -8,7 +8,7 @@
 
 /* All but its times, which many spans have in common. */
 typedef struct {
-	int64_t lane, kind, unfinished, lock, group, tid, name, stack, holder_tid, holder_name,
+	int64_t lane, kind, ending, lock, group, tid, name, stack, holder_tid, holder_name,
 		holder_stack;
 } Scene;
 
@@ -21,7 +21,7 @@ static Scene scene_of(Page *page, SpanKind kind, const Span *span)
 {
 	Scene scene = { .lane = span->lane->position,
 			.kind = kind,
-			.unfinished = span->unfinished,
+			.ending = span->ending,
 			.tid = span->thread.tid,
 			.holder_tid = span->holder.tid };
 
@@ -43,7 +43,7 @@ static unsigned place_scene(GHashTable *positions, json_object *scenes, const Sc
 	if (g_hash_table_lookup_extended(positions, key, NULL, &known))
 		return GPOINTER_TO_UINT(known);
 	g_hash_table_insert(positions, g_steal_pointer(&key), GUINT_TO_POINTER(position));
-	page_append(scenes, scene->lane, scene->kind, scene->unfinished, scene->lock, scene->group,
+	page_append(scenes, scene->lane, scene->kind, scene->ending, scene->lock, scene->group,
 		    scene->tid, scene->name, scene->stack, scene->holder_tid, scene->holder_name,
 		    scene->holder_stack);
 	return position;

@@ -12,6 +12,7 @@ export const SPAN_KINDS = /** @type {const} */ (["wait", "hold", "idle"]);
  * @property {Lane} lane
  * @property {typeof SPAN_KINDS[number]} kind
  * @property {boolean} unfinished
+ * @property {boolean} timedOut
  * @property {string} lock
  * @property {string} group Its row among the locks has this name or that one.
  * @property {Thread} thread
@@ -28,10 +29,11 @@ export function readLanes() {
 	/** @type {Lane[]} */
 	const lanes = data.timeline.lanes.map((row) => ({ ...row, position: 0, spans: [] }));
 	const scenes = rowsOf(data.timeline.scenes, 11).map(
-		([lane, kind, unfinished, lock, group, tid, name, stack, ...holder]) => ({
+		([lane, kind, ending, lock, group, tid, name, stack, ...holder]) => ({
 			lane: lanes[lane],
 			kind: SPAN_KINDS[kind],
-			unfinished: unfinished === 1,
+			unfinished: ending === 1,
+			timedOut: ending === 2,
 			lock: nameAt(lock),
 			group: nameAt(group),
 			thread: { tid, name: nameAt(name) },
@@ -104,7 +106,7 @@ export function extentOf(lanes) {
 		for (const span of spans) [from, to] = [Math.min(from, span.start), Math.max(to, span.end)];
 		for (const { shades } of merged.filter((each) => each.ns)) {
 			from = Math.min(from, binsFrom + binNs * shades.search(/[^a]/));
-			to = Math.max(to, binsFrom + binNs * shades.search(/a*$/));
+			to = Math.max(to, binsFrom + binNs * (shades.search(/[^a]a*$/) + 1));
 		}
 	}
 	// One process may be a moment in a long trace.

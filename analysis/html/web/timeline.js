@@ -47,7 +47,11 @@ function causeOf(scene) {
 		const nobody =
 			scene.kind === "idle" ? "Nobody was seen to end the wait" : "The holder was not seen";
 
-		return roleBlock(nobody, "", null);
+		return roleBlock(
+			scene.timedOut && scene.kind === "idle" ? "Nobody came before the deadline" : nobody,
+			"",
+			null,
+		);
 	}
 	return roleBlock(
 		scene.kind === "idle" ? "Ended by" : "Held by",
@@ -58,7 +62,7 @@ function causeOf(scene) {
 
 /** @param {Span} span @param {Span[]} related */
 function spanDetails(span, related) {
-	const { kind, thread, unfinished } = span.scene;
+	const { kind, thread, unfinished, timedOut } = span.scene;
 	const length = duration(lengthOf(span));
 	const waits = kind === "hold" ? related : [span];
 	const others = waits.length - WAITERS_SHOWN;
@@ -70,6 +74,7 @@ function spanDetails(span, related) {
 			lockLink(span.scene),
 			kind === "hold" && ` for ${data.hasAllLocks ? "" : "at least "}${length}`,
 			unfinished && ", and had not finished",
+			timedOut && ", and timed out",
 			el("span", "quiet", ` at ${instant(span.start, lengthOf(span) / 10)}`),
 		],
 		el(
