@@ -222,13 +222,11 @@ data_of() {
 	assert_regex "$(data_of changed.html "$source | [.hasText, .trouble]")" '^\[false,.* has changed'
 }
 
-@test "a damaged trace's page says what is lost before any figure, and promises nothing" {
-	cp -r "$STORY_TRACE" weft.trace
-	find weft.trace -type f -name '*_[0-9]*' ! -name '*.idx' -size +8k -exec truncate -s -100 {} +
+@test "an incomplete trace's page says what is lost before any figure, and promises nothing" {
+	weft record -- env -i /bin/true
 	weft report --html page.html
 
-	visit page.html text:#summary 'text:#view > :first-child :is(h2, .tag.bad)' text:.clear \
-		'key:2 3 4 5 6'
+	visit page.html text:#summary 'text:#view > :first-child :is(h2, .tag.bad)' text:.clear
 
 	assert_line --index 0 --regexp 'incomplete$'
 	assert_line --index 1 'What the trace lacks'

@@ -98,7 +98,7 @@ static json_object *convert_lanes(Page *page, const Lanes *lanes)
 
 		for (SpanKind kind = 0; kind < SPAN_KINDS; kind++)
 			json_object_array_add(merged, convert_merged(lanes, &lane->merged[kind]));
-		put_flag(object, "shared", lane == lanes->shared);
+		put_flag(object, "shared", !lane->process);
 		put_number(object, "pid", lane->process ? lane->process->pid : 0);
 		put_number(object, "tid", lane->thread.tid);
 		page_put_text(page, object, "name", lane->thread.name);
