@@ -1,0 +1,145 @@
+#!/usr/bin/env bats
+# A service that was started with the drop-in is recorded while it runs.
+
+load service
+
+start_service() {
+	in_background with_dropin 'pthread-wrapper libc-wrapper' "$SERVICE" "$@"
+	TRACED=$PID
+	wait_until test -e ready
+}
+
+# attach FOLDER FLAG...: sets $RECORDER.
+attach() {
+	in_background weft record -o "$1" -p "$TRACED" "${@:2}" 2>"$1.said"
+	RECORDER=$PID
+	wait_until grep -q recording "$1.said"
+}
+
+detach() {
+	await_round
+	kill "$RECORDER"
+	assert_recorder_exits 0
+}
+
+@test "a running service is recorded again and again, and each trace has its own stacks" {
+	start_service serve
+
+	for _ in 1 2; do
+		attach weft.trace
+		detach
+
+		assert_whole weft.trace
+		assert_report 'any(.heap.stacks[]; .stack[0].function == "hold_queue")'
+		assert_report 'any(.notes[]; .code == "still-running")'
+	done
+	has_no_session
+	refute has_ended "$TRACED"
+}
+
+@test "two recordings at once are both whole" {
+	start_service serve
+	attach first
+	first=$RECORDER
+	await_round
+	attach second
+	detach
+	RECORDER=$first detach
+
+	assert_whole first
+	assert_whole second
+}
+
+@test "a session of the user's that joins another has every stack" {
+	start_service serve
+	attach first
+	await_round
+	start_session 'weft:*'
+	await_round
+	detach
+	touch stop
+	wait "$TRACED"
+	end_session
+
+	assert_whole weft.trace
+}
+
+@test "a duration ends the recording, and so does the process's end" {
+	start_service idle
+
+	run -0 timeout 60 weft record -p "$TRACED" --duration 200ms
+	assert_report '.complete and (.processes | length) == 1'
+	attach weft.trace
+	touch stop
+	assert_recorder_exits 0
+	assert_report '.complete and all(.notes[]; .code != "still-running")'
+}
+
+@test "the flags choose the modes, and only the named processes are recorded" {
+	start_service serve
+	other=$TRACED
+	rm ready
+	start_service serve
+	TRACED="$TRACED, $other"
+	wanted=$(tr -d " " <<<"$TRACED" | tr , "\n" | sort -n | paste -sd,)
+	in_background with_dropin pthread-wrapper "$SERVICE" serve
+
+	attach weft.trace --locks=all --heap=off
+	detach
+	assert_equal "$(report '[.processes[].pid] | sort | join(",")')" "$wanted"
+	assert_report '.complete and .heap == null and .inversions == []'
+
+	attach weft.trace --locks=off --heap=exact
+	detach
+	assert_report '.complete and .locks == null and .heap.exact'
+}
+
+@test "a daemon that starts after the service still reaches it" {
+	(
+		new_lttng_home
+		trap 'stop_daemon; touch stop' EXIT
+		start_service serve
+
+		weft record -p "$TRACED" --duration 100ms 3>&-
+
+		assert_report '.complete and (.processes | length) == 1'
+	)
+}
+
+@test "a flight recorder can be attached, and notices a crash" {
+	start_service serve
+	attach weft.trace --flight-recorder
+	await_round
+
+	assert_whole "$(weft snapshot)"
+	kill -KILL "$TRACED"
+	assert_recorder_exits 0
+	assert [ -d weft.trace/snapshots/*-crash-2 ]
+}
+
+@test "a process that is not prepared gets the line to restart it with" {
+	in_background "$SERVICE" idle
+	wait_until test -e ready
+
+	run -125 weft record -p "$PID"
+
+	assert_line --partial "process $PID was not started with weft's drop-in"
+	assert [ ! -e weft.trace ]
+	run -0 sh -c "$(grep LD_PRELOAD= <<<"$output") grep -q libweft-dropin /proc/self/maps"
+	assert_output ''
+}
+
+@test "what cannot go with -p is refused" {
+	run -125 weft record -p 2147483000
+	assert_output --partial 'there is no process 2147483000'
+	run -2 weft record -p server
+	assert_output --partial "-p takes process ids, not 'server'"
+	run -2 weft record -p ''
+	assert_output --partial 'no process id'
+	run -2 weft record -p 1 2
+	assert_output --partial 'put several pids in quotes'
+	run -2 weft record -p 1 --cpu
+	assert_output --partial 'cannot go with -p'
+	run -2 weft record --duration 1s true
+	assert_output --partial '--duration needs -p'
+}

@@ -1,0 +1,187 @@
+#!/usr/bin/env bats
+# Recordings that keep only a part: the flight recorder, rotation, and a session of the user's.
+
+load service
+
+snapshots() {
+	find weft.trace/snapshots -mindepth 1 -maxdepth 1 -name '[0-9]*' | sed 's/.*T[0-9]*-//' | sort | xargs
+}
+
+has_snapshot() {
+	[[ $(snapshots) == *"$1"* ]]
+}
+
+@test "a flight recorder writes nothing until it is asked, and each snapshot stands alone" {
+	record_service --flight-recorder -- serve
+	await_round
+	assert_equal "$(find weft.trace -type f -size +0 ! -name '.*')" ''
+	run -1 weft report
+	assert_output --partial "has written no snapshot to weft.trace; while it runs, 'weft snapshot'"
+
+	first=$(weft snapshot)
+	await_round
+	second=$(weft snapshot)
+	stop_service
+
+	assert_equal "$(snapshots)" 'request-1 request-2'
+	assert_whole "$first"
+	assert_whole "$second"
+	assert_whole weft.trace
+	assert_report --arg latest "$second" 'any(.notes[]; .code == "snapshot" and (.message | contains($latest)))'
+	has_no_session
+}
+
+@test "a snapshot shows an old deadlock with names and lines, after millions of later events" {
+	record_service --flight-recorder=2MiB --heap=exact -- deadlock earliest flood idle
+	wait_until test -e ready
+	wait_until grep -q DEADLOCK said
+
+	latest=$(weft snapshot)
+	stop_service
+
+	assert_equal "$(snapshots)" 'deadlock-1 request-2'
+	assert [ "$(du -sk "$latest" | cut -f1)" -le $((2100 * $(nproc --all))) ]
+	assert_report '.complete and all(.heap.stacks[]; .stack[0].function != "earliest")'
+	assert_equal "$(report '[.deadlocks[0].threads[] | .holds[0], .wants | "\(.lock) \(.stack[0].line)"] | sort | join(" ")')" \
+		"$(for lock in first_lock second_lock; do
+			echo "$lock $(line_of service.c holds) $lock $(line_of service.c wants)"
+		done | xargs)"
+}
+
+@test "a crash writes a snapshot, and a clean end does not" {
+	run -139 weft record --flight-recorder "$SERVICE" brief_wait crash
+	assert_equal "$(snapshots)" crash-1
+	assert_whole weft.trace
+
+	run -0 weft record --flight-recorder "$SERVICE" brief_wait
+	assert_equal "$(snapshots)" ''
+	assert_output --partial 'the flight recorder wrote none'
+	assert_whole weft.trace.old
+}
+
+@test "a worker's crash writes a snapshot while its parent goes on" {
+	record_service --flight-recorder -- child_crashes idle
+
+	wait_until has_snapshot crash-1
+	stop_service
+
+	assert_whole weft.trace
+}
+
+@test "a long wait writes one snapshot, and a shorter one none" {
+	weft record --flight-recorder --snapshot-on-wait=1s "$SERVICE" long_wait
+	assert_equal "$(snapshots)" wait-1
+	assert_whole weft.trace
+	assert_report '.locks[0].longest_ns > 1e9'
+
+	weft record --flight-recorder --snapshot-on-wait=10min "$SERVICE" brief_wait
+	assert_equal "$(snapshots)" ''
+}
+
+@test "the oldest snapshots make way for new ones" {
+	record_service --flight-recorder --heap=exact --max-size=128k -- flood idle
+	wait_until test -e ready
+
+	weft snapshot
+	weft snapshot
+	stop_service
+
+	assert_equal "$(snapshots)" request-2
+}
+
+@test "a snapshot needs a flight recorder that is running" {
+	run -1 weft snapshot
+	assert_output --partial 'nothing is recording to weft.trace'
+	record_service -- idle
+	wait_until test -e ready
+	run -1 weft snapshot
+	assert_output --partial 'snapshots need --flight-recorder'
+	stop_service
+}
+
+chunks() {
+	find weft.trace/archives -mindepth 1 -maxdepth 1 | sort -t- -k3n
+}
+
+has_chunks() {
+	(($(chunks 2>/dev/null | wc -l) >= $1))
+}
+
+@test "each chunk and each run of chunks gives a report, and together they have every allocation" {
+	record_service --rotate-time=300ms --heap=exact -- flood serve
+	await_round
+	wait_until has_chunks $(($(chunks | wc -l) + 3))
+	stop_service
+
+	mapfile -t all < <(chunks)
+	total=0
+	for chunk in "${all[@]}"; do
+		weft report --json -i "$chunk" >report.json
+		assert_equal "$(jq -c '[.notes[] | select(.loss).message]' report.json)" '[]'
+		((total += $(jq .heap.allocations report.json))) || true
+	done
+	assert_whole "${all[@]: -3:2}"
+	assert_whole weft.trace
+	assert_report ".heap | .allocations == $total and .stacks[0].allocations == 2000000 and .unknown_frees == 0"
+}
+
+@test "a cap on the disk removes the oldest chunks" {
+	record_service --max-size=6MiB --rotate-size=1MiB --heap=exact -- earliest flood serve
+	await_round
+	wait_until has_chunks 1
+	# The flood's last chunk ends once LTTng has written it out.
+	wait_until has_lost_the_start
+	stop_service
+
+	assert_whole weft.trace
+	assert_report 'all(.heap.stacks[]; .stack[0].function != "earliest")'
+	assert [ "$(chunks | wc -l)" = 1 -o "$(du -sk --apparent-size weft.trace/archives | cut -f1)" -le 6200 ]
+	weft record true
+	assert [ -d weft.trace.old/archives ]
+}
+
+has_lost_the_start() {
+	touch served
+	! chunks | grep -q -- '-0$'
+}
+
+@test "a running session of the user's is fed, beside its own events, and left running" {
+	start_session 'lttng_ust_libc:malloc'
+	weft record --session "$SESSION" "$SERVICE" brief_wait
+	(with_stock libc-wrapper "$SERVICE" earliest)
+	end_session
+
+	assert_whole weft.trace
+	run -0 babeltrace2 weft.trace
+	assert_line --partial 'lttng_ust_libc:malloc: { cpu_id = '
+}
+
+@test "a session that was only created is started, and stopped again" {
+	SESSION=test-$$
+	lttng create "$SESSION" --output="$PWD/mine"
+
+	weft record --session "$SESSION" "$SERVICE" brief_wait
+
+	assert_whole mine
+	assert [ ! -e weft.trace ]
+	run -0 lttng list "$SESSION"
+	assert_line --partial '[inactive]'
+}
+
+@test "destinations that make no sense are refused before the program runs" {
+	refused() {
+		run "$1" weft record "${@:3}" touch ran
+		assert_output --partial "$2"
+		assert [ ! -e ran -a ! -e weft.trace ]
+	}
+
+	refused -125 "there is no LTTng session named 'nobody-made-it'" --session nobody-made-it
+	refused -2 '--session excludes --url' --session a --url net://127.0.0.1
+	refused -2 'leave nothing on this disk' --url net://127.0.0.1 -o here
+	refused -2 'no chunks to rotate' --flight-recorder --rotate-time=1s
+	refused -2 'needs --flight-recorder' --snapshot-on-wait=1s
+	refused -2 'needs at least 2MiB' --flight-recorder=4k
+	refused -125 'free in /dev/shm' --flight-recorder=900TiB
+	refused -2 'room for two chunks' --rotate-size=1M --max-size=1M
+	refused -2 "takes a size such as 512k or 2MiB, not 'big'" --max-size=big
+}

@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# What the tests of long-running programs share.
+
+load record
+
+export SERVICE=$PROGRAMS/service
+
+setup_file() {
+	start_daemon
+	build service
+}
+
+# record_service FLAG... -- SCENE...: sets $RECORDER. What weft says goes to ./said.
+record_service() {
+	local flags=()
+
+	while [[ $1 != -- ]]; do
+		flags+=("$1")
+		shift
+	done
+	in_background weft record "${flags[@]}" -- "$SERVICE" "${@:2}" 2>said
+	RECORDER=$PID
+}
+
+# Returns once the service has done a whole round since this call.
+await_round() {
+	for _ in 1 2; do
+		rm -f served
+		wait_until test -e served
+	done
+}
+
+stop_service() {
+	touch stop
+	assert_recorder_exits 0
+}
+
+# assert_whole FOLDER...: nothing is lost, and the service's wait has its names.
+assert_whole() {
+	weft report --json "${@/#/--input=}" >report.json
+	jq -e '.complete and (.locks[0] | .name == "queue_lock"
+		and any(.holders[]; .stack[0].function == "hold_queue"))' report.json >/dev/null ||
+		fail "$(weft report "${@/#/--input=}")"
+}
+
+teardown() {
+	touch stop
+	leave_test
+}
