@@ -34,6 +34,13 @@ static bool definitions_read_module(struct drain *drain, uint32_t id, struct are
 	       module->path + (uint64_t)module->path_size / 8 < ARENA_WORDS;
 }
 
+static const char *read_path(struct drain *drain, const struct arena_module *module)
+{
+	memcpy(drain->path, &drain->arena->words[module->path], module->path_size);
+	drain->path[module->path_size] = '\0';
+	return drain->path;
+}
+
 void definitions_emit_module(struct drain *drain, uint32_t id)
 {
 	struct arena_module module;
@@ -42,9 +49,22 @@ void definitions_emit_module(struct drain *drain, uint32_t id)
 	    !definitions_read_module(drain, id, &module))
 		return;
 	drain->modules_defined[id / 64] |= 1ULL << id % 64;
-	memcpy(drain->path, &drain->arena->words[module.path], module.path_size);
-	drain->path[module.path_size] = '\0';
-	drain_emit(drain, module, drain->now, 0, id, &module, drain->path);
+	drain_emit(drain, module, drain->now, 0, id, &module, read_path(drain, &module));
+}
+
+void drain_visit_modules(struct drain *drain,
+			 void (*visit)(const struct arena_module *module, const char *path,
+				       void *data),
+			 void *data)
+{
+	uint32_t used = CMM_LOAD_SHARED(drain->arena->modules_used);
+
+	for (uint32_t id = 1; id <= used && id <= ARENA_MODULES; id++) {
+		struct arena_module module;
+
+		if (definitions_read_module(drain, id, &module))
+			visit(&module, read_path(drain, &module), data);
+	}
 }
 
 uint32_t definitions_find_module(struct drain *drain, uint64_t address)

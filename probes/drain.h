@@ -29,6 +29,12 @@ void drain_destroy(struct drain *drain);
 void drain_watch_launches(struct drain *drain,
 			  void (*watch)(const struct arena_launch *launch, void *data), void *data);
 
+/* Shows each module that the image has named to @visit. */
+void drain_visit_modules(struct drain *drain,
+			 void (*visit)(const struct arena_module *module, const char *path,
+				       void *data),
+			 void *data);
+
 /* Empties every ring. Returns how many nanoseconds may pass until the next call. */
 uint64_t drain_pass(struct drain *drain);
 

@@ -42,8 +42,24 @@ static void pass_on(struct drain *drain, int32_t tid, struct record *record)
 		drain_emit(drain, lock_wait_end, record->time, tid, record);
 }
 
+static size_t take_naming(struct drain *drain, const uint64_t *words, size_t count)
+{
+	struct naming naming;
+
+	if (count * 8 < sizeof naming)
+		return 0;
+	memcpy(&naming, words, sizeof naming);
+	cmm_barrier(); /* As in ring_reader_copy(). */
+	naming.name[sizeof naming.name - 1] = '\0';
+	drain_emit(drain, thread, drain->now, naming.tid, naming.name);
+	return sizeof naming / 8;
+}
+
 static size_t take(struct drain *drain, int index, const uint64_t *words, size_t count)
 {
+	if ((uint8_t)CMM_LOAD_SHARED(*words) == RECORD_NAMING)
+		return take_naming(drain, words, count);
+
 	struct record record;
 	size_t taken = ring_reader_copy(words, count, &record);
 

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "analysis/symbols/spares.h"
 #include "cli/collector/death.h"
 #include "probes/drain.h"
 
@@ -35,6 +36,7 @@ struct Roster {
 	GHashTable *processes; /* By pid. */
 	GPtrArray *ended;      /* Images that still need their last pass. */
 	GArray *announced;     /* Pids. */
+	GHashTable *binaries;  /* Paths, by build id. */
 	unsigned images_seen;
 	uint64_t wait_limit_ns;
 	uint64_t long_wait_began;
@@ -65,6 +67,7 @@ Roster *roster_new(int poller, enum clock_source clock, uint64_t wait_limit_ns)
 	roster->processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	roster->ended = g_ptr_array_new();
 	roster->announced = g_array_new(false, false, sizeof(pid_t));
+	roster->binaries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	return roster;
 }
 
@@ -172,6 +175,15 @@ void roster_admit(Roster *roster, const struct newcomer *newcomer)
 	process->image = image;
 }
 
+static void note_binary(const struct arena_module *module, const char *path, void *binaries)
+{
+	GString *build_id = g_string_new(NULL);
+
+	for (size_t i = 0; i < module->build_id_size; i++)
+		g_string_append_printf(build_id, "%02x", module->build_id[i]);
+	g_hash_table_insert(binaries, g_string_free(build_id, false), g_strdup(path));
+}
+
 static void finish_ended(Roster *roster, bool linger)
 {
 	for (unsigned i = 0; i < roster->ended->len;) {
@@ -184,6 +196,7 @@ static void finish_ended(Roster *roster, bool linger)
 		}
 		drain_finish(image->drain, image->reason, image->ended);
 		note_long_waits(image);
+		drain_visit_modules(image->drain, note_binary, roster->binaries);
 		drain_destroy(image->drain);
 		munmap(image->arena, sizeof(struct arena));
 		g_free(g_ptr_array_steal_index(roster->ended, i));
@@ -256,6 +269,8 @@ void roster_finish(Roster *roster)
 		close(process->pidfd);
 	}
 	finish_ended(roster, false);
+	spares_keep(roster->binaries);
+	g_hash_table_unref(roster->binaries);
 	g_hash_table_unref(roster->processes);
 	g_ptr_array_unref(roster->ended);
 	g_array_unref(roster->announced);

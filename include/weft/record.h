@@ -40,6 +40,14 @@ enum record_type {
 
 	RECORD_STALL,
 	RECORD_PADDING, /* The rest of the segment is unused. */
+	RECORD_NAMING,  /* A struct naming. */
+};
+
+/* Puts a thread that was given a name in the trace, even if it goes on to record nothing. */
+struct naming {
+	uint8_t type;
+	int32_t tid;
+	char name[THREAD_NAME_SIZE];
 };
 
 enum record_flag {
