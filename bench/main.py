@@ -21,11 +21,12 @@ import lttng
 import operations
 import overheads
 import programs
+import soak
 from commands import Failure
 from compare import compare
 
 BENCHMARKS = {benchmark.__name__.replace("_", "-"): benchmark
-              for module in (operations, programs, heap, calls, overheads)
+              for module in (operations, programs, heap, calls, overheads, soak)
               for benchmark in module.BENCHMARKS}
 
 
@@ -33,7 +34,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="bench/run", description="Measure weft against its targets.",
         epilog="The exit status is 1 if a target is missed or a benchmark fails.")
-    parser.add_argument("names", nargs="*", metavar="NAME", help="a benchmark (default: all)")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="a benchmark (default: all but soak)")
     parser.add_argument("--budget", type=float, default=25, metavar="SECONDS",
                         help="stop repeating a benchmark after this long (default: %(default)s)")
     parser.add_argument("--list", action="store_true", help="list the benchmarks")
@@ -76,8 +77,8 @@ def main() -> int:
         signal.signal(number, lambda received, _: sys.exit(128 + received))
     print(describe_machine())
     print("Medians of n rounds, with [95% confidence intervals], or [ranges] for exact answers.")
-    verdicts = Counter(verdict for name in arguments.names or BENCHMARKS
-                       for verdict in run(name, arguments.budget))
+    names = arguments.names or [name for name in BENCHMARKS if name != "soak"]
+    verdicts = Counter(verdict for name in names for verdict in run(name, arguments.budget))
     print(f"\n{verdicts['holds']} held, {verdicts['MISSED']} missed, "
           f"{verdicts['undecided']} undecided, {verdicts['FAILED']} failed")
     return int(bool(verdicts["MISSED"] or verdicts["FAILED"]))

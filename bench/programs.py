@@ -5,7 +5,8 @@ import random
 import signal
 import socket
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 
@@ -23,23 +24,30 @@ PIGZ_INPUT_BYTES = 32 << 20
 STOCK_ONCE = "stock (one run)"
 
 
-def serve_memcached(way: Way) -> Figures:
+@contextmanager
+def memcached_server(prefix: list[str]) -> Iterator[tuple[str, str]]:
+    """Gives its port and its pid."""
     # Given port -1, memcached takes a free one, and writes it to a file once it listens.
     port_file, pid_file = Path("memcached.port"), Path("memcached.pid")
     port_file.unlink(missing_ok=True)
     pid_file.unlink(missing_ok=True)
-    with tracing(way) as run, background(
-        "env", f"MEMCACHED_PORT_FILENAME={port_file}", *run.prefix,
+    with background(
+        "env", f"MEMCACHED_PORT_FILENAME={port_file}", *prefix,
         "memcached", "-t", "4", "-l", "127.0.0.1", "-p", "-1", "-U", "0", "-P", str(pid_file),
     ):
         if not comes_true(lambda: port_file.exists() and pid_file.exists()):
             raise Failure("memcached did not start")
         port, pid = port_file.read_text().split()[-1], pid_file.read_text().strip()
-        cpu_ms = float(output(workload("memcached-client"), port, pid, str(MEMCACHED_BATCHES)))
+        yield port, pid
         os.kill(int(pid), signal.SIGTERM)
         # Unless something wakes it, it takes up to a second to notice the signal.
         with suppress(OSError):
             socket.create_connection(("127.0.0.1", int(port))).close()
+
+
+def serve_memcached(way: Way) -> Figures:
+    with tracing(way) as run, memcached_server(run.prefix) as (port, pid):
+        cpu_ms = float(output(workload("memcached-client"), port, pid, str(MEMCACHED_BATCHES)))
     return {"ms of CPU": cpu_ms, "kB of trace": run.trace_kb}
 
 

@@ -106,12 +106,14 @@ static inline struct origin drain_origin(struct drain *drain, uint64_t time, int
 		}                                                                                \
 	} while (0)
 
+/* A wait is known by the ticks at which it began, since their conversion is not repeatable. */
 static inline void drain_measure_wait(struct drain *drain, const struct lock_identity *lock,
-				      uint64_t began, uint64_t ended)
+				      uint64_t began_ticks, uint64_t ended_ticks)
 {
 	if (drain->wait_limit_ns && lock_kind_is_held(lock->kind) &&
-	    ended > began + drain->wait_limit_ns && began > drain->long_wait_began)
-		drain->long_wait_began = began;
+	    began_ticks > drain->long_wait_began && ended_ticks > began_ticks &&
+	    timeline_duration_ns(drain->timeline, ended_ticks - began_ticks) > drain->wait_limit_ns)
+		drain->long_wait_began = began_ticks;
 }
 
 /* Emits a block, if it has anything, as an event whose last arguments are its words and size. */

@@ -160,8 +160,8 @@ static void drain_thread(struct drain *drain, int index, struct pass *pass)
 
 	pass->somebody_waits |= CMM_LOAD_SHARED(slot->wait.lock.address) != 0;
 	if (drain->wait_limit_ns && checkpoint_read_wait(slot, false, &wait))
-		drain_measure_wait(drain, &wait.lock, timeline_ns(drain->timeline, wait.time),
-				   drain->now);
+		drain_measure_wait(drain, &wait.lock, wait.time,
+				   clock_ticks(drain->timeline->source));
 }
 
 static void drain_launches(struct drain *drain)

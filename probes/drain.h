@@ -39,8 +39,8 @@ void drain_visit_modules(struct drain *drain,
 uint64_t drain_pass(struct drain *drain);
 
 /*
- * When the latest wait for a lock began that has lasted over @limit_ns, whether or not it has
- * ended; 0 if none. It looks for them from the first call on.
+ * In ticks, when the latest wait for a lock began that has lasted over @limit_ns, whether or not it
+ * has ended; 0 if none. It looks for them from the first call on.
  */
 uint64_t drain_last_long_wait(struct drain *drain, uint64_t limit_ns);
 

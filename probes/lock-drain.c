@@ -26,12 +26,12 @@ static void pass_on(struct drain *drain, int32_t tid, struct record *record)
 	definitions_emit_for(drain, record);
 	if (record->flags & RECORD_EMITTED)
 		return;
+	if (record->type == RECORD_WAIT_END)
+		drain_measure_wait(drain, &record->lock, record->since, record->time);
 	if (record->since)
 		record->since = timeline_ns(drain->timeline, MIN(record->since, record->time));
 	record->time = timeline_ns(drain->timeline, record->time);
 
-	if (record->type == RECORD_WAIT_END)
-		drain_measure_wait(drain, &record->lock, record->since, record->time);
 	if (record->type == RECORD_STALL)
 		drain_emit(drain, stall, record->time, tid, record->since);
 	else if (record->type >= RECORD_HANDOFF || record->flags & RECORD_IN_BURST)

@@ -81,8 +81,8 @@ uint64_t weft_wait_end(struct arena_thread *slot, const struct record *wait, int
 	/* A signal handler forked during the wait, which belongs to the parent. */
 	if (wait->time < weft_runtime.image_began)
 		return end.time;
-	if (caller)
-		end.stack = stack_table_capture(slot, caller);
+	/* Repeated, for a piece of the trace that has only this end of the wait. */
+	end.stack = caller ? stack_table_capture(slot, caller) : wait->stack;
 	slot->wait.lock.address = 0;
 	publish(slot, &end);
 	return end.time;

@@ -126,23 +126,14 @@ has_chunks() {
 }
 
 @test "a cap on the disk removes the oldest chunks" {
-	record_service --max-size=6MiB --rotate-size=1MiB --heap=exact -- earliest flood serve
-	await_round
+	record_service --max-size=6MiB --rotate-size=1MiB --heap=exact -- earliest flood idle
 	wait_until has_chunks 1
-	# The flood's last chunk ends once LTTng has written it out.
-	wait_until has_lost_the_start
 	stop_service
 
-	assert_whole weft.trace
-	assert_report 'all(.heap.stacks[]; .stack[0].function != "earliest")'
+	assert_report '.complete and all(.heap.stacks[]; .stack[0].function != "earliest")'
 	assert [ "$(chunks | wc -l)" = 1 -o "$(du -sk --apparent-size weft.trace/archives | cut -f1)" -le 6200 ]
 	weft record true
 	assert [ -d weft.trace.old/archives ]
-}
-
-has_lost_the_start() {
-	touch served
-	! chunks | grep -q -- '-0$'
 }
 
 @test "a running session of the user's is fed, beside its own events, and left running" {

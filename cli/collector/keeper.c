@@ -7,7 +7,7 @@
 #include "cli/record/session.h"
 #include "cli/record/tree.h"
 
-#define TEND_INTERVAL_NS (50 * NS_PER_MS)
+#define TEND_INTERVAL_NS (20 * NS_PER_MS)
 
 struct Keeper {
 	const Plan *plan;

@@ -16,7 +16,6 @@
 
 /* Each snapshot closes a sub-buffer, however little it holds. */
 #define FLIGHT_SUBBUFFERS 32
-#define FLIGHT_SUBBUFFER_SIZE_MIN (8 << 10)
 
 /* What is on disk if LTTng's daemons are killed is at most this old. */
 #define FLUSH_INTERVAL_US G_USEC_PER_SEC
@@ -35,21 +34,29 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Switch, lttng_event_destroy)
 static struct lttng_domain domain = { .type = LTTNG_DOMAIN_UST, .buf_type = LTTNG_BUFFER_PER_UID };
 
 /* Each CPU has its own buffers, in /dev/shm, which is small in a container. */
-static uint64_t subbuffer_size(const Plan *plan)
+static uint64_t buffer_size(const Plan *plan)
 {
 	uint64_t total = BUFFERS_SIZE;
 	struct statvfs shared;
 
 	if (plan->flight_bytes)
-		return 1ULL << g_bit_storage(MAX(plan->flight_bytes / FLIGHT_SUBBUFFERS,
-						 FLIGHT_SUBBUFFER_SIZE_MIN) -
-					     1);
+		return 1ULL << g_bit_storage(plan->flight_bytes - 1);
 	if (statvfs("/dev/shm", &shared) == 0)
 		total = MIN(total, (uint64_t)shared.f_bavail * shared.f_frsize / 4);
 
-	uint64_t share = total / SUBBUFFERS / sysconf(_SC_NPROCESSORS_CONF);
+	uint64_t share = total / sysconf(_SC_NPROCESSORS_CONF);
 
-	return 1ULL << g_bit_nth_msf(MAX(share, SUBBUFFER_SIZE_MIN), -1);
+	return 1ULL << g_bit_nth_msf(MAX(share, SUBBUFFERS * SUBBUFFER_SIZE_MIN), -1);
+}
+
+/* A chunk grows on the disk by whole sub-buffers, so those have to be small beside it. */
+static uint64_t subbuffer_count(const Plan *plan, uint64_t size)
+{
+	uint64_t count = plan->flight_bytes ? FLIGHT_SUBBUFFERS : SUBBUFFERS;
+
+	while (plan->rotate_bytes && size / count > MAX(plan->rotate_bytes / 8, SUBBUFFER_SIZE_MIN))
+		count *= 2;
+	return count;
 }
 
 static int configure_metadata(Handle *handle)
@@ -68,13 +75,14 @@ static int configure_metadata(Handle *handle)
 static int add_channel(Handle *handle, const Plan *plan)
 {
 	g_autoptr(Channel) channel = lttng_channel_create(&domain);
+	uint64_t size = buffer_size(plan);
 
 	if (!channel)
 		return -LTTNG_ERR_NOMEM;
 	g_strlcpy(channel->name, CHANNEL, sizeof channel->name);
 	channel->enabled = 1;
-	channel->attr.subbuf_size = subbuffer_size(plan);
-	channel->attr.num_subbuf = plan->flight_bytes ? FLIGHT_SUBBUFFERS : SUBBUFFERS;
+	channel->attr.num_subbuf = subbuffer_count(plan, size);
+	channel->attr.subbuf_size = size / channel->attr.num_subbuf;
 	channel->attr.overwrite = plan->flight_bytes != 0;
 	if (!plan->flight_bytes) {
 		channel->attr.switch_timer_interval = FLUSH_INTERVAL_US;
