@@ -5,7 +5,7 @@
 
 #include "analysis/journal/sieve.h"
 
-/* Perfetto drops slices at a depth of 255, and a wait or an instant may lie inside the calls. */
+/* Perfetto cannot nest over 255 slices, and a wait or an instant may lie inside the calls. */
 #define PERFETTO_DEPTH_MAX 250
 
 typedef struct Perfetto Perfetto;

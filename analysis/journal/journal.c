@@ -365,6 +365,8 @@ void journal_add(Image *image, const RawMoment *moment)
 {
 	Journal *journal = image->journal;
 
+	if (!journal)
+		return;
 	if (moment->kind == MOMENT_ENTER && journal->listener->has_calls)
 		*journal->listener->has_calls = true;
 	if (moment->kind == MOMENT_ENTER || moment->kind == MOMENT_EXIT)

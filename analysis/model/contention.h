@@ -26,7 +26,7 @@ typedef struct {
 	bool is_hold;
 	bool timed_out;
 	bool unfinished;
-	/* For a wait: the hold that covered most of it, or who ended it. */
+	/* For a wait: the longest hold within it, or who ended it. */
 	ThreadName holder;
 	Party holder_party;
 	uint64_t released; /* 0 if that was not seen. */

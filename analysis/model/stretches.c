@@ -1,6 +1,6 @@
 /*
  * Single waits and holds, for an observer. The accounts know only sums, and split a wait among all
- * its holders; here a wait names the one hold that covered most of it.
+ * its holders; here a wait names the longest hold within it.
  */
 #include "analysis/model/sweep.h"
 
@@ -146,7 +146,7 @@ void stretches_end_wait(Contention *contention, const struct thread *thread, uin
 		.unfinished = outcome == OUTCOME_UNFINISHED || time == contention->window.to,
 	};
 
-	if (wait->waiter->left_out)
+	if (wait->waiter->left_out || !lock->observed.waiters)
 		return;
 	if (stretch.to > stretch.from) {
 		if (lock_kind_is_held(lock->ledger->origin.lock.kind))
