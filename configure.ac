@@ -31,6 +31,7 @@ WEFT_NEED([GLIB], [glib-2.0 >= 2.74], [libglib2.0-dev])
 WEFT_NEED([DW], [libdw libelf], [libdw-dev])
 WEFT_NEED([SMARTCOLS], [smartcols], [libsmartcols-dev])
 WEFT_NEED([PROTOBUF], [libprotobuf-c], [libprotobuf-c-dev])
+WEFT_NEED([ARCHIVE], [libarchive], [libarchive-dev])
 WEFT_NEED([ZLIB], [zlib], [zlib1g-dev])
 AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [missing="$missing

@@ -61,6 +61,8 @@ json_object *convert_thread(const ThreadName *thread)
 	json_object *object = json_object_new_object();
 	g_autofree char *name = g_utf8_make_valid(thread->name, -1);
 
+	if (thread->host)
+		put_text(object, "host", thread->host);
 	put_number(object, "tid", thread->tid);
 	put_text(object, "name", *name ? name : NULL);
 	return object;
