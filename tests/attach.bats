@@ -85,6 +85,7 @@ detach() {
 	in_background with_dropin pthread-wrapper "$SERVICE" serve
 
 	attach weft.trace --locks=all --heap=off
+	lttng list "$(sessions)" >/dev/null
 	detach
 	assert_equal "$(report '[.processes[].pid] | sort | join(",")')" "$wanted"
 	assert_report '.complete and .heap == null and .inversions == []'

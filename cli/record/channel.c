@@ -91,22 +91,42 @@ static int add_channel(Handle *handle, const Plan *plan)
 	return lttng_enable_channel(handle, channel);
 }
 
-static int enable_events(Handle *handle, const Plan *plan, const char *channel)
+static int enable(Handle *handle, const char *name, const char *channel)
 {
 	g_autoptr(Switch) event = lttng_event_create();
 
 	if (!event)
 		return -LTTNG_ERR_NOMEM;
-	g_strlcpy(event->name, "weft:*", sizeof event->name);
+	g_strlcpy(event->name, name, sizeof event->name);
 	event->type = LTTNG_EVENT_TRACEPOINT;
 	event->loglevel_type = LTTNG_EVENT_LOGLEVEL_ALL;
 	event->loglevel = -1;
 
-	int result = lttng_enable_event_with_exclusions(
-		handle, event, channel, NULL,
-		plan->excluded ? (int)g_strv_length(plan->excluded) : 0, plan->excluded);
+	int result = lttng_enable_event(handle, event, channel);
 
 	return result == -LTTNG_ERR_UST_EVENT_ENABLED ? 0 : result;
+}
+
+/* By name, since LTTng 2.13.9's daemon crashes when anybody lists a rule that has exclusions. */
+static int enable_events(Handle *handle, const Plan *plan)
+{
+	if (!plan->excluded || !*plan->excluded)
+		return enable(handle, "weft:*", CHANNEL);
+
+	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autofree Switch *events = NULL;
+	int count = lttng_list_tracepoints(handle, &events);
+	int result = MIN(count, 0);
+
+	for (int i = 0; result >= 0 && i < count; i++) {
+		char *name = events[i].name;
+
+		if (g_str_has_prefix(name, "weft:") &&
+		    !g_strv_contains((const char *const *)plan->excluded, name) &&
+		    g_hash_table_add(names, name))
+			result = enable(handle, name, CHANNEL);
+	}
+	return result;
 }
 
 int channel_create(const Plan *plan)
@@ -118,19 +138,7 @@ int channel_create(const Plan *plan)
 
 	if (result >= 0)
 		result = add_channel(handle, plan);
-	return result < 0 ? result : enable_events(handle, plan, CHANNEL);
-}
-
-static bool has_wefts_events(Handle *handle, const char *channel)
-{
-	g_autofree Switch *events = NULL;
-
-	for (int i = lttng_list_events(handle, channel, &events); i-- > 0;) {
-		if (events[i].enabled &&
-		    g_strv_contains((const char *[]){ "weft:*", "*", NULL }, events[i].name))
-			return true;
-	}
-	return false;
+	return result < 0 ? result : enable_events(handle, plan);
 }
 
 int channel_join(const Plan *plan)
@@ -140,14 +148,11 @@ int channel_join(const Plan *plan)
 	const char *chosen = NULL;
 
 	for (int i = handle ? lttng_list_channels(handle, &channels) : 0; i-- > 0;) {
-		if (!channels[i].enabled)
-			continue;
-		if (has_wefts_events(handle, channels[i].name))
-			return 0;
-		chosen = channels[i].name;
+		if (channels[i].enabled)
+			chosen = channels[i].name;
 	}
 	/* With no name, LTTng makes its default channel, which suits a session of any kind. */
-	return handle ? enable_events(handle, plan, chosen) : -LTTNG_ERR_NOMEM;
+	return handle ? enable(handle, "weft:*", chosen) : -LTTNG_ERR_NOMEM;
 }
 
 /* This asks the consumer for the channel's counters. */
