@@ -109,6 +109,22 @@ data_of() {
 	assert_line --index 13 '100%'
 }
 
+@test "an instrumented program's calls are among the findings, and have their flame graphs" {
+	gcc -O1 -g -pthread -finstrument-functions "$TESTS/programs/page.c" -o page
+	weft record --calls=profile --heap=off -- ./page story
+	weft report calls --html page.html
+
+	visit page.html 'text:.chooser [aria-current]' click:#choose-call-count key:/ type:keep_aardvark \
+		'text:#view td' key:Enter text:#box key:1 'text:.pairs h2, .pairs .name'
+
+	assert_line --index 0 'Call time'
+	assert_line --index 1 --regexp '^keep_aardvark page.c:'
+	assert_line --index 2 2
+	assert_line --index 4 --regexp ' own 2 keep_aardvark '
+	assert_line --index 5 --regexp '^Hottest functions'
+	assert_line --regexp '^burn page.c:'
+}
+
 @test "every metric's flame graph and functions add up to its export" {
 	for metric in $(data_of "$STORY" '.metrics[] | select(.recorded).name'); do
 		total=$(weft export -i "$STORY_TRACE" --format=folded --metric="$metric" |

@@ -248,8 +248,7 @@ static void put_ranking(Page *page, json_object *root, const char *key, const GP
 	page_put_rows(page, root, key, rows, limit, convert);
 	if (rows->len > limit)
 		page_say_merged(page, convert == convert_lock ? "locks" : "findings",
-				"Of the %u rows of %s, the first %u are listed.", rows->len, key,
-				limit);
+				"Of the %u %s, the first %u are listed.", rows->len, key, limit);
 }
 
 void page_put_locks(Page *page, json_object *root)

@@ -1,6 +1,7 @@
 // A table that sorts by any column, and whose rows can be chosen with the mouse or the arrows.
 
 import { button, clamp, el, fill, onKeys } from "./dom.js";
+import { count } from "./format.js";
 
 /** @import { Child } from "./dom.js" */
 
@@ -13,6 +14,9 @@ import { button, clamp, el, fill, onKeys } from "./dom.js";
  * @property {string} [classes] With "text" among them it is on the left, and sorts upwards first.
  */
 
+/** A browser takes a while to lay out a thousand rows, so the rest wait until they are wanted. */
+const ROWS_AT_FIRST = 100;
+
 /** @template Row */
 export class Table {
 	/** @type {Row | undefined} */
@@ -22,7 +26,9 @@ export class Table {
 	/** @type {(row: Row) => boolean} */
 	#wanted = () => true;
 	#descending = true;
+	#limit = ROWS_AT_FIRST;
 	#body = el("tbody");
+	#foot = el("tfoot");
 	#rows;
 	#columns;
 	#sortedBy;
@@ -52,6 +58,7 @@ export class Table {
 			{ "aria-label": label, role: onChoose && "grid" },
 			el("thead", "", el("tr", "", this.#headings)),
 			this.#body,
+			this.#foot,
 		);
 		if (onChoose) this.#listen();
 		this.#render();
@@ -69,6 +76,7 @@ export class Table {
 
 		const position = this.#position();
 
+		if (position >= this.#limit) this.#showAll();
 		[...this.#body.rows].forEach((line, i) => {
 			line.ariaSelected = String(i === position);
 			line.tabIndex = i === Math.max(position, 0) ? 0 : -1;
@@ -116,6 +124,11 @@ export class Table {
 		this.#render();
 	}
 
+	#showAll() {
+		this.#limit = Infinity;
+		this.#render();
+	}
+
 	#render() {
 		const { value } = this.#sortedBy;
 		const order = this.#descending ? "descending" : "ascending";
@@ -131,7 +144,7 @@ export class Table {
 		});
 		fill(
 			this.#body,
-			this.#shown.map((row) =>
+			this.#shown.slice(0, this.#limit).map((row) =>
 				el(
 					"tr",
 					"",
@@ -139,6 +152,17 @@ export class Table {
 				),
 			),
 		);
+
+		const more = button(
+			`all ${count(this.#shown.length)} rows`,
+			() => {
+				this.#showAll();
+				this.#body.rows[ROWS_AT_FIRST].focus();
+			},
+			"plain",
+		);
+
+		fill(this.#foot, this.#shown.length > this.#limit && el("tr", "", el("td", "text", more)));
 		if (this.#onChoose) this.mark(this.chosen);
 	}
 }
