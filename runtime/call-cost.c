@@ -8,23 +8,23 @@
 
 /* Static, for the sake of small stacks. */
 static struct {
-	struct call_thread thread;
 	struct arena_thread slot;
 	struct thread_local_state local;
 	struct call_link link;
-	struct call_link *bucket;
+	struct call_link *buckets[2];
 	struct call_frame frames[2];
 } dummy;
+static struct call_thread dummy_thread;
 
 static const struct call_hook hook = { .function = 1, .call_site = 2, .return_address = 3 };
 
 CALLS_INLINE void run_hook(bool is_exit)
 {
 	if (weft_runtime.clock == CLOCK_SOURCE_CYCLES)
-		calls_try(&dummy.thread, CALLS_PROFILE, CLOCK_SOURCE_CYCLES, is_exit, hook,
+		calls_try(&dummy_thread, CALLS_PROFILE, CLOCK_SOURCE_CYCLES, is_exit, hook,
 			  &dummy.local);
 	else
-		calls_try(&dummy.thread, CALLS_PROFILE, CLOCK_SOURCE_MONOTONIC, is_exit, hook,
+		calls_try(&dummy_thread, CALLS_PROFILE, CLOCK_SOURCE_MONOTONIC, is_exit, hook,
 			  &dummy.local);
 }
 
@@ -42,15 +42,15 @@ static void set_up(void)
 {
 	dummy.link = (struct call_link){ hook.function, hook.call_site, hook.return_address,
 					 .span = 1, .tally = &dummy.slot.calls.outside };
-	dummy.bucket = &dummy.link;
+	dummy.buckets[0] = dummy.buckets[1] = &dummy.link;
 	dummy.frames[0] = (struct call_frame){ .link = &dummy.link, .inner = &dummy.frames[1] };
 	dummy.frames[1] = (struct call_frame){ .outer = &dummy.frames[0] };
-	dummy.local.image = weft_process.image;
-	dummy.thread.stamp =
+	dummy_thread.stamp =
 		calls_stamp(CALLS_PROFILE, weft_process.image, weft_module_unloads_done);
-	dummy.thread.top = &dummy.frames[0];
-	dummy.thread.buckets = &dummy.bucket;
-	dummy.thread.slot = &dummy.slot;
+	dummy_thread.top = &dummy.frames[0];
+	dummy_thread.buckets = dummy.buckets;
+	dummy_thread.bucket_shift = 31;
+	dummy_thread.slot = &dummy.slot;
 }
 
 static uint64_t time_round(void)

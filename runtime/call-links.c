@@ -6,9 +6,6 @@
 #define FIRST_BUCKETS 256
 #define BUCKETS_PER_LINK 4
 
-/* A thread mostly gets its name about when it starts. */
-#define LINKS_OF_A_NEW_THREAD 16
-
 static bool path_matches(uint32_t number, const void *key)
 {
 	const struct call_path *wanted = key;
@@ -117,16 +114,21 @@ static void insert(struct call_thread *thread, struct call_link *link)
 	*bucket = link;
 }
 
+static size_t count_buckets(const struct call_thread *thread)
+{
+	return thread->buckets ? (size_t)1 << (32 - thread->bucket_shift) : 0;
+}
+
 static bool resize(struct call_thread *thread, size_t count)
 {
 	struct call_link **old = thread->buckets;
-	size_t old_count = old ? thread->bucket_mask + 1 : 0;
+	size_t old_count = count_buckets(thread);
 	struct call_link **buckets = call_thread_allocate(thread, count * sizeof(void *));
 
 	if (!buckets)
 		return false;
 	thread->buckets = buckets;
-	thread->bucket_mask = count - 1;
+	thread->bucket_shift = 32 - __builtin_ctzll(count);
 	for (size_t i = 0; i < old_count; i++) {
 		for (struct call_link *link = old[i], *next; link; link = next) {
 			next = link->next;
@@ -150,18 +152,16 @@ static struct call_link *add(struct call_thread *thread, struct call_hook hook)
 	link->function = hook.function;
 	link->call_site = hook.call_site;
 	link->return_address = hook.return_address;
-	link->context = thread->top->context;
+	link->context = call_frame_context(thread->top);
 	insert(thread, link);
-	if (++thread->links > thread->bucket_mask / BUCKETS_PER_LINK)
-		resize(thread, 2 * (thread->bucket_mask + 1));
-	if (thread->links <= LINKS_OF_A_NEW_THREAD)
-		thread_read_name(thread->slot);
+	if (++thread->links > count_buckets(thread) / BUCKETS_PER_LINK)
+		resize(thread, 2 * count_buckets(thread));
 	return link;
 }
 
 struct call_link *call_links_get(struct call_thread *thread, struct call_hook hook)
 {
-	struct call_link *link = call_link_find(thread, thread->top->context, hook);
+	struct call_link *link = call_link_find(thread, call_frame_context(thread->top), hook);
 
 	if (!link)
 		link = add(thread, hook);
@@ -188,7 +188,7 @@ void call_link_confirm(struct call_link *link, const struct call_frame *top, str
 
 void call_links_doubt(struct call_thread *thread, bool forget_tallies)
 {
-	for (size_t i = 0; i <= thread->bucket_mask; i++) {
+	for (size_t i = 0; i < count_buckets(thread); i++) {
 		for (struct call_link *link = thread->buckets[i]; link; link = link->next) {
 			link->span = 0;
 			if (forget_tallies)

@@ -10,10 +10,12 @@
 #define FIRST_POOL_SIZE ((size_t)256 << 10)
 #define POOL_SIZE_MAX ((size_t)8 << 20)
 
-static struct call_thread no_thread;
+static struct call_frame no_frame = { .link = &call_thread_none.base_link };
 static struct call_thread *by_slot[ARENA_THREADS];
 
-__thread struct call_thread *weft_calls = &no_thread;
+struct call_thread call_thread_none = { .top = &no_frame };
+
+__thread struct call_threads weft_calls = { &call_thread_none, &call_thread_none };
 
 static struct call_pool *map_pool(size_t size)
 {
@@ -66,7 +68,7 @@ static bool start_over(struct call_thread *thread, struct arena_thread *slot)
 	       offsetof(struct call_thread, deferred) - offsetof(struct call_thread, stamp));
 	thread->is_changing = true;
 	thread->pool = &thread->first_pool;
-	thread->pool_used = sizeof *thread;
+	thread->pool_used = sizeof *thread + DEFERRED_HOOKS_MAX * sizeof *thread->deferred;
 	take_slot(thread, slot);
 	return call_links_init(thread) && call_stacks_init(thread);
 }
@@ -99,21 +101,20 @@ static void relink(struct call_thread *thread)
 			return;
 		link->frame_size = old->frame_size;
 		frame->link = link;
-		frame->context = link->path | frame->cut;
 		thread->top = frame;
 	}
 }
 
 struct call_thread *call_thread_prepare(struct arena_thread *slot, enum calls_mode mode)
 {
-	struct call_thread *thread = weft_calls == &no_thread ? adopt(slot) : weft_calls;
+	bool is_new = weft_calls.own == &call_thread_none;
+	struct call_thread *thread = is_new ? adopt(slot) : weft_calls.own;
 
-	if (!thread || ((thread != weft_calls || thread->is_changing) && !start_over(thread, slot)))
+	if (!thread || ((is_new || thread->is_changing) && !start_over(thread, slot)))
 		return NULL;
 	thread->is_changing = true;
-	thread->stamp = 0;
 	cmm_barrier();
-	weft_calls = thread;
+	weft_calls.own = thread;
 
 	uint32_t unloads = CMM_LOAD_SHARED(weft_module_unloads_done);
 	bool has_forked = thread->image != weft_process.image;

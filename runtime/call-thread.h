@@ -3,13 +3,13 @@
  * the calls that it has made before. It lies in private memory, which a forked child inherits and a
  * later thread in the same slot uses again.
  *
- * Everything here needs the guard.
+ * What changes it needs the guard, but for the pushes and pops of the tick mode.
  */
 #pragma once
 
 #include "runtime/thread.h"
 
-/* In a link's path or a frame's context: not recorded, so its time is its caller's. */
+/* In a link's path or context: not recorded, so its time is its caller's. */
 #define CALL_HIDDEN (1U << 31)
 
 #define DEFERRED_HOOKS_MAX 1024
@@ -45,8 +45,7 @@ struct call_frame {
 	struct call_link *link;
 	struct call_frame *outer;
 	struct call_frame *inner;
-	uint32_t context; /* For the links of its calls: its path, and @cut. */
-	uint32_t cut;     /* CALL_HIDDEN from the limit of depth on. */
+	uint32_t cut; /* CALL_HIDDEN from the limit of depth on. */
 	uint32_t depth;
 };
 
@@ -70,12 +69,12 @@ struct call_pool {
 
 struct call_thread {
 	struct call_pool first_pool;
-	uint64_t stamp; /* Equals calls_stamp() while the fast path may be used. */
+	uint64_t stamp; /* From calls_stamp(): what the links are good for. */
 	struct call_frame *top;
 	struct call_link **buckets;
-	uint64_t bucket_mask;
-	struct arena_thread *slot;
+	uint32_t bucket_shift; /* There are 2 to the power of 32 less this. */
 	uint32_t deferred_count;
+	struct arena_thread *slot;
 
 	enum calls_mode mode;
 	uint32_t image;
@@ -89,19 +88,32 @@ struct call_thread {
 	struct call_stack *spare_stacks;
 	struct call_stack **parked; /* By the page of their top frames; NULL until there is one. */
 	struct call_link base_link;
-	struct deferred_hook deferred[DEFERRED_HOOKS_MAX];
+	struct deferred_hook deferred[]; /* DEFERRED_HOOKS_MAX of them. */
 };
 
-/* Never NULL: it starts as one that is in no mode, and that nothing may write to. */
-extern WEFT_SHARED __thread struct call_thread *weft_calls
+/* Neither is ever NULL: call_thread_none is in no mode, has no frames, and is never written to. */
+struct call_threads {
+	struct call_thread *own;
+	struct call_thread *fast; /* The same, while the fast path may use it. */
+};
+
+extern WEFT_SHARED __thread struct call_threads weft_calls
 	__attribute__((tls_model("initial-exec")));
+
+extern struct call_thread call_thread_none;
+
+/* That of the calls which the frame's function makes. */
+static inline uint32_t call_frame_context(const struct call_frame *frame)
+{
+	return frame->link->path | frame->cut;
+}
 
 static inline struct call_link **call_bucket(const struct call_thread *thread, uint32_t context,
 					     struct call_hook hook)
 {
-	uint64_t hash = (hook.return_address + 2 * hook.call_site + context) * 0x9e3779b97f4a7c15;
+	uint32_t hash = (uint32_t)(hook.return_address + 2 * hook.call_site + context) * 0x9e3779b1;
 
-	return &thread->buckets[hash >> 40 & thread->bucket_mask];
+	return &thread->buckets[hash >> thread->bucket_shift];
 }
 
 static inline struct call_link *call_link_find(const struct call_thread *thread, uint32_t context,
@@ -109,10 +121,10 @@ static inline struct call_link *call_link_find(const struct call_thread *thread,
 {
 	struct call_link *link = *call_bucket(thread, context, hook);
 
-	while (caa_likely(link) &&
-	       caa_unlikely(link->return_address != hook.return_address ||
-			    link->call_site != hook.call_site || link->context != context ||
-			    link->function != hook.function))
+	while (caa_likely(link) && (caa_unlikely(link->return_address != hook.return_address) ||
+				    caa_unlikely(link->call_site != hook.call_site) ||
+				    caa_unlikely(link->context != context) ||
+				    caa_unlikely(link->function != hook.function)))
 		link = link->next;
 	return link;
 }
@@ -129,8 +141,11 @@ static inline bool call_frame_returns(const struct call_frame *top, struct call_
 {
 	const struct call_link *link = top->link;
 
-	return link->function == hook.function &&
-	       hook.sp - top->sp == (hook.return_address == hook.call_site ? link->frame_size : 0);
+	if (caa_unlikely(link->function != hook.function))
+		return false;
+	if (hook.return_address == hook.call_site)
+		return hook.sp == top->sp + link->frame_size;
+	return hook.sp == top->sp;
 }
 
 static inline struct call_frame *call_frame_visible(struct call_frame *frame)
@@ -142,7 +157,7 @@ static inline struct call_frame *call_frame_visible(struct call_frame *frame)
 
 /* call-thread.c */
 
-/* Brings weft_calls up to date with the process and the mode. Returns NULL for lack of memory. */
+/* Brings the thread up to date with the process and the mode. Returns NULL for lack of memory. */
 struct call_thread *call_thread_prepare(struct arena_thread *slot, enum calls_mode mode);
 
 /* Returns zeroes, aligned to a cache line, or NULL. */

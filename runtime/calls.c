@@ -29,6 +29,22 @@ static struct call_link *visible_link(const struct call_thread *thread)
 	return call_frame_visible(thread->top)->link;
 }
 
+static void close_fast_path(void)
+{
+	CMM_STORE_SHARED(weft_calls.fast, &call_thread_none);
+	cmm_barrier();
+}
+
+/* An exiting thread is about to give its slot back, and this memory with it. */
+static void open_fast_path(struct call_thread *thread)
+{
+	thread->stamp = calls_stamp(thread->mode, thread->image, thread->unloads);
+	cmm_barrier();
+	CMM_STORE_SHARED(weft_calls.fast, thread);
+	if (CMM_LOAD_SHARED(thread->deferred_count) || weft_thread.exit_rounds || !has_exit_key)
+		close_fast_path();
+}
+
 static void bill_until(struct call_thread *thread, uint64_t time)
 {
 	struct arena_thread_calls *shared = &thread->slot->calls;
@@ -72,7 +88,7 @@ static bool resume(struct call_thread *thread, uint64_t began, bool is_live)
 /* Only a hook that is live is still on the stack, for the unwinder to check. */
 static struct call_link *find_link(struct call_thread *thread, struct call_hook hook, bool is_live)
 {
-	struct call_link *link = call_link_find(thread, thread->top->context, hook);
+	struct call_link *link = call_link_find(thread, call_frame_context(thread->top), hook);
 
 	if (call_link_fits(link, thread->top, hook))
 		return link;
@@ -100,14 +116,14 @@ static bool enter(struct call_thread *thread, struct call_hook hook, uint64_t be
 	}
 	link->tally->calls++;
 	if (thread->mode != CALLS_TRACE || link->path & CALL_HIDDEN) {
-		calls_push(thread, link, hook.sp);
+		calls_push(thread, thread->top->inner, link, hook.sp);
 		return resume(thread, began, is_live);
 	}
 
 	bool is_written = resume(thread, began, is_live) &&
 			  calls_write(slot, CALL_ENTER, link->path, slot->calls.since);
 
-	calls_push(thread, link, hook.sp);
+	calls_push(thread, thread->top->inner, link, hook.sp);
 	return is_written;
 }
 
@@ -145,7 +161,7 @@ static bool apply(struct call_thread *thread, const struct deferred_hook *event,
  */
 static void defer(struct deferred_hook *event)
 {
-	struct call_thread *thread = weft_calls;
+	struct call_thread *thread = weft_calls.own;
 
 	if (thread_has_slot() && thread->image == weft_process.image &&
 	    CMM_LOAD_SHARED(thread->deferred_count) < DEFERRED_HOOKS_MAX) {
@@ -154,7 +170,7 @@ static void defer(struct deferred_hook *event)
 		event->time = process_now();
 		thread->deferred[(count - 1) % DEFERRED_HOOKS_MAX] = *event;
 		CMM_STORE_SHARED(thread->slot->calls.deferred, count);
-		CMM_STORE_SHARED(thread->stamp, 0);
+		close_fast_path();
 	} else if (!event->is_exit) {
 		process_count_loss(LOSS_SIGNAL_HANDLER);
 	}
@@ -214,9 +230,10 @@ static bool is_ready(const struct call_thread *thread)
 
 static void record(struct arena_thread *slot, enum calls_mode mode, struct deferred_hook *event)
 {
-	struct call_thread *thread = weft_calls;
+	struct call_thread *thread = weft_calls.own;
 	bool is_new = !is_ready(thread) || thread->mode != mode;
 
+	close_fast_path();
 	event->time = process_now();
 	if (is_new && is_ready(thread) && thread->mode == CALLS_TRACE) {
 		struct call_frame *top = thread->top;
@@ -239,16 +256,17 @@ static void record(struct arena_thread *slot, enum calls_mode mode, struct defer
 	if (mode == CALLS_OFF) {
 		thread->deferred_count = slot->calls.deferred = 0;
 		resume(thread, event->time, true);
-	} else {
-		if (thread->deferred_count)
-			catch_up(thread);
-		if (apply(thread, event, true))
-			CMM_STORE_SHARED(thread->stamp,
-					 calls_stamp(mode, thread->image, thread->unloads));
-		if (CMM_LOAD_SHARED(thread->deferred_count))
-			CMM_STORE_SHARED(thread->stamp, 0);
+		thread->is_changing = false;
+		return;
 	}
+	if (thread->deferred_count)
+		catch_up(thread);
+
+	bool is_recorded = apply(thread, event, true);
+
 	thread->is_changing = false;
+	if (is_recorded)
+		open_fast_path(thread);
 }
 
 void weft_calls_slowly(uintptr_t function, uintptr_t call_site, uintptr_t sp,
@@ -277,10 +295,11 @@ void weft_calls_slowly(uintptr_t function, uintptr_t call_site, uintptr_t sp,
 /* pthread_exit and cancellation run no exit hooks. */
 static void end_thread(void *unused)
 {
-	struct call_thread *thread = weft_calls;
+	struct call_thread *thread = weft_calls.own;
 	struct guard guard;
 
 	(void)unused;
+	close_fast_path();
 	if (!guard_enter(&guard))
 		return;
 	if (is_ready(thread)) {
@@ -307,7 +326,7 @@ static bool is_in_hook(uintptr_t address)
 
 static void on_tick(uint64_t elapsed_ns, uintptr_t interrupted_at)
 {
-	struct call_thread *thread = weft_calls;
+	struct call_thread *thread = weft_calls.own;
 
 	if (thread->mode == CALLS_TICK && is_ready(thread) && !is_in_hook(interrupted_at))
 		visible_link(thread)->tally->time += elapsed_ns;

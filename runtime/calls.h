@@ -27,16 +27,13 @@ CALLS_INLINE uint64_t calls_stamp(enum calls_mode mode, uint32_t image, uint32_t
 	return (uint64_t)(image + unloads) * 4 + mode;
 }
 
-CALLS_INLINE void calls_push(struct call_thread *thread, struct call_link *link, uintptr_t sp)
+CALLS_INLINE void calls_push(struct call_thread *thread, struct call_frame *frame,
+			     struct call_link *link, uintptr_t sp)
 {
-	struct call_frame *frame = thread->top->inner;
-
-	frame->sp = sp;
-	frame->link = link;
-	frame->context = link->path | frame->cut;
 	/* A signal handler may jump away at any point. */
-	cmm_barrier();
-	thread->top = frame;
+	CMM_STORE_SHARED(frame->sp, sp);
+	CMM_STORE_SHARED(frame->link, link);
+	CMM_STORE_SHARED(thread->top, frame);
 }
 
 /* The drain reads these three in the opposite order, so it never counts a stretch twice. */
@@ -96,15 +93,21 @@ CALLS_INLINE bool calls_try_enter(struct call_thread *thread, enum calls_mode mo
 				  enum clock_source clock, struct call_hook hook)
 {
 	struct call_frame *top = thread->top;
-	struct call_link *link = call_link_find(thread, top->context, hook);
+	struct call_frame *frame = top->inner;
+	struct call_link *link = call_link_find(thread, call_frame_context(top), hook);
 
-	if (caa_unlikely(!call_link_fits(link, top, hook) || !top->inner))
+	if (caa_unlikely(!call_link_fits(link, top, hook) || !frame))
 		return false;
 	if (mode != CALLS_TICK && caa_likely(!(link->path & CALL_HIDDEN)) &&
 	    caa_unlikely(!calls_step(thread, mode, clock, CALL_ENTER, top->link, link)))
 		return false;
 	link->tally->calls++;
-	calls_push(thread, link, hook.sp);
+	calls_push(thread, frame, link, hook.sp);
+	if (mode == CALLS_TICK) {
+		/* Again, in case a signal handler used the frame just before it was pushed. */
+		CMM_STORE_SHARED(frame->sp, hook.sp);
+		CMM_STORE_SHARED(frame->link, link);
+	}
 	return true;
 }
 
@@ -118,26 +121,31 @@ CALLS_INLINE bool calls_try_exit(struct call_thread *thread, enum calls_mode mod
 	if (mode != CALLS_TICK && caa_likely(!(top->link->path & CALL_HIDDEN)) &&
 	    caa_unlikely(!calls_step(thread, mode, clock, CALL_EXIT, top->link, top->outer->link)))
 		return false;
-	thread->top = top->outer;
+	CMM_STORE_SHARED(thread->top, top->outer);
 	return true;
 }
 
-/* The fast path, on any thread's state. It takes the guard, but leaves errno to be. */
+CALLS_INLINE bool calls_are_current(const struct call_thread *thread, enum calls_mode mode)
+{
+	return caa_likely(thread->stamp ==
+			  calls_stamp(mode, weft_process.image, weft_module_unloads_done));
+}
+
+/* The fast path of the modes that read the clock. It takes the guard, and leaves errno alone. */
 CALLS_INLINE bool calls_try(struct call_thread *thread, enum calls_mode mode,
 			    enum clock_source clock, bool is_exit, struct call_hook hook,
 			    struct thread_local_state *local)
 {
-	uint32_t image = CMM_LOAD_SHARED(weft_process.image);
 	bool done = false;
 
-	if (caa_unlikely(local->guard_cfa || local->image != image))
+	if (caa_unlikely(local->guard_cfa))
 		return false;
 	/* As in guard_mark(). */
 	CMM_STORE_SHARED(local->guard_return, hook.return_address);
 	CMM_STORE_SHARED(local->guard_cfa, hook.sp);
 	CMM_STORE_SHARED(local->guard_return, hook.return_address);
 	cmm_barrier();
-	if (caa_likely(thread->stamp == calls_stamp(mode, image, weft_module_unloads_done)))
+	if (calls_are_current(thread, mode))
 		done = is_exit ? calls_try_exit(thread, mode, clock, hook)
 			       : calls_try_enter(thread, mode, clock, hook);
 	cmm_barrier();
@@ -145,17 +153,37 @@ CALLS_INLINE bool calls_try(struct call_thread *thread, enum calls_mode mode,
 	return done;
 }
 
+/*
+ * The tick mode takes no guard: a signal handler may come between any two of its instructions. Its
+ * exits touch nothing but the thread's own frames, which stay good whatever becomes of the arena.
+ */
+CALLS_INLINE bool calls_try_tick(struct call_thread *thread, bool is_exit, struct call_hook hook)
+{
+#ifndef WEFT_DROPIN
+	if (is_exit)
+		return calls_try_exit(thread, CALLS_TICK, CLOCK_SOURCE_CYCLES, hook);
+#endif
+	return calls_are_current(thread, CALLS_TICK) &&
+	       (is_exit ? calls_try_exit(thread, CALLS_TICK, CLOCK_SOURCE_CYCLES, hook)
+			: calls_try_enter(thread, CALLS_TICK, CLOCK_SOURCE_CYCLES, hook));
+}
+
 /* With constants for all but the hook, this is a few dozen instructions. */
 CALLS_INLINE void calls_record(enum calls_mode mode, enum clock_source clock, bool is_exit,
 			       struct call_hook hook)
 {
-	if (caa_unlikely(!calls_try(weft_calls, mode, clock, is_exit, hook, &weft_thread))) {
+	struct call_thread *thread = weft_calls.fast;
+	bool done = mode == CALLS_TICK
+			    ? calls_try_tick(thread, is_exit, hook)
+			    : calls_try(thread, mode, clock, is_exit, hook, &weft_thread);
+
+	if (caa_unlikely(!done)) {
 		weft_calls_slowly(hook.function, hook.call_site, hook.sp, hook.return_address, mode,
 				  is_exit);
 		return;
 	}
 #ifdef WEFT_DROPIN
-	if (caa_unlikely(CMM_LOAD_SHARED(weft_thread.deferred_signals)))
+	if (mode != CALLS_TICK && caa_unlikely(CMM_LOAD_SHARED(weft_thread.deferred_signals)))
 		weft_guard_unblock_signals();
 #endif
 }

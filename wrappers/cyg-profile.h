@@ -38,13 +38,16 @@ CALLS_INLINE enum calls_mode hook_mode(void)
 }
 
 /* The first hook after a session has stopped. */
-#define hook_must_stop() (weft_calls->mode != CALLS_OFF && weft_calls_recorder == next_hooks)
+#define hook_must_stop() (weft_calls.own->mode != CALLS_OFF && weft_calls_recorder == next_hooks)
 
 #else
 
 #define HOOK_CLOCK CLOCK_SOURCE_CYCLES
 #define hook_mode() ((enum calls_mode)weft_runtime.settings.calls)
 #define hook_must_stop() false
+
+/* The mode, once it is known that there is no next hook and that the clock is the usual one. */
+static enum calls_mode shortcut;
 
 #endif
 
@@ -63,27 +66,32 @@ HOOK_VARIANT(exit_trace, CALLS_TRACE, HOOK_CLOCK, true)
 HOOK_VARIANT(enter_any, hook_mode(), weft_runtime.clock, false)
 HOOK_VARIANT(exit_any, hook_mode(), weft_runtime.clock, true)
 
-CALLS_INLINE void hook_record(bool is_exit, struct call_hook hook)
+CALLS_INLINE void hook_record_in(enum calls_mode mode, bool is_exit, struct call_hook hook)
 {
-	enum calls_mode mode = hook_mode();
-
-	if (mode == CALLS_TICK)
+	if (caa_likely(mode == CALLS_TICK))
 		calls_record(CALLS_TICK, HOOK_CLOCK, is_exit, hook);
-	else if (mode == CALLS_OFF && caa_likely(!hook_must_stop()))
-		return;
-	else if (caa_unlikely(mode == CALLS_OFF))
-		weft_calls_slowly(hook.function, hook.call_site, hook.sp, hook.return_address, mode,
-				  is_exit);
-	else if (caa_unlikely(HOOK_CLOCK == CLOCK_SOURCE_CYCLES &&
-			      weft_runtime.clock != HOOK_CLOCK))
-		(is_exit ? exit_any : enter_any)(hook.function, hook.call_site, hook.sp,
-						 hook.return_address);
 	else if (mode == CALLS_PROFILE)
 		(is_exit ? exit_profile : enter_profile)(hook.function, hook.call_site, hook.sp,
 							 hook.return_address);
 	else
 		(is_exit ? exit_trace : enter_trace)(hook.function, hook.call_site, hook.sp,
 						     hook.return_address);
+}
+
+CALLS_INLINE void hook_record(bool is_exit, struct call_hook hook)
+{
+	enum calls_mode mode = hook_mode();
+
+	if (mode == CALLS_OFF && caa_likely(!hook_must_stop()))
+		return;
+	if (mode == CALLS_OFF)
+		weft_calls_slowly(hook.function, hook.call_site, hook.sp, hook.return_address, mode,
+				  is_exit);
+	else if (HOOK_CLOCK == CLOCK_SOURCE_MONOTONIC)
+		hook_record_in(mode, is_exit, hook);
+	else
+		(is_exit ? exit_any : enter_any)(hook.function, hook.call_site, hook.sp,
+						 hook.return_address);
 }
 
 /* For when there is more to do than to record: a classic event, if @emit is not NULL. */
@@ -102,6 +110,12 @@ static __attribute__((noinline)) void hook_in_company(void *function, void *call
 CALLS_INLINE void hook_run(bool is_exit, struct call_hook hook, bool is_classic,
 			   hook_function *emit)
 {
+#ifndef WEFT_DROPIN
+	if (caa_likely(shortcut == CALLS_TICK) || shortcut) {
+		hook_record_in(shortcut, is_exit, hook);
+		return;
+	}
+#endif
 	if (caa_likely(!is_classic && !next_hooks[is_exit]))
 		hook_record(is_exit, hook);
 	else if (!next_hooks[is_exit] && hook_mode() == CALLS_OFF && !hook_must_stop())
@@ -121,6 +135,7 @@ static hook_function *unless_libcs(hook_function *next)
 	return next;
 }
 
+/* The file is linked after the one whose constructor reads the settings. */
 __attribute__((constructor)) static void hook_init(void)
 {
 	next_hooks[false] = unless_libcs(REAL(__cyg_profile_func_enter));
@@ -129,5 +144,9 @@ __attribute__((constructor)) static void hook_init(void)
 #ifdef WEFT_DROPIN
 	/* Of two libraries, the one that is called first starts last. */
 	weft_calls_recorder = next_hooks;
+#else
+	if (!next_hooks[false] && !next_hooks[true] &&
+	    (weft_runtime.clock == HOOK_CLOCK || hook_mode() == CALLS_TICK))
+		shortcut = hook_mode();
 #endif
 }
