@@ -17,16 +17,16 @@ Counts = dict[str, int]  # Of calls, by function.
 UFTRACE = Way(("uftrace", "record", "--no-libcall", "--no-event", "-d", TRACE))
 MODES = "profile", "tick", "trace"
 
-# About 5 M calls inside the interpreter.
+# About 5 M calls inside the interpreter, and the same each time: sort() would pick random pivots.
 SCRIPT = """
 function fibonacci(n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
 var table = {}, words = [];
-for (var i = 0; i < 3500; i++) {
+for (var i = 0; i < 2400; i++) {
     table["key" + i] = {index: i, square: i * i};
     words.push(String(i * 7919 % 1000));
 }
-words.sort();
-JSON.parse(JSON.stringify(table)).key7.square + fibonacci(20) + words.join("").length;
+words.reverse();
+JSON.parse(JSON.stringify(table)).key7.square + fibonacci(19) + words.join("").length;
 """
 
 
@@ -62,8 +62,7 @@ def call() -> Comparison:
 
 
 def run_duktape(prefix: list[str], repeats: int = 1) -> float:
-    """Its hashes are seeded by an address, and how many calls it makes depends on them."""
-    return float(output("setarch", "-R", *prefix, workload("duktape"), SCRIPT, str(repeats)))
+    return float(output(*prefix, workload("duktape"), SCRIPT, str(repeats)))
 
 
 def report_figures(*command: str) -> tuple[str, Figures]:

@@ -13,6 +13,8 @@
 
 #define PS_PER_NS 1000
 
+_Static_assert(STEP_ENTER == 0 && STEP_EXIT == CALL_EXIT - CALL_ENTER, "see put_run()");
+
 static void flush_block(struct drain *drain, struct drained_thread *thread)
 {
 	struct drain_calls *calls = &drain->calls;
@@ -25,8 +27,7 @@ static void flush_block(struct drain *drain, struct drained_thread *thread)
 	thread->calls.placed_in = drain->epoch;
 }
 
-static __attribute__((noinline)) void begin_block(struct drain *drain,
-						  struct drained_thread *thread, uint64_t time)
+static void begin_block(struct drain *drain, struct drained_thread *thread, uint64_t time)
 {
 	struct drain_calls *calls = &drain->calls;
 
@@ -36,8 +37,8 @@ static __attribute__((noinline)) void begin_block(struct drain *drain,
 	calls->steps.time = thread->calls.time = MAX(thread->calls.time, time);
 }
 
-static inline __attribute__((always_inline)) void
-put_step(struct drain *drain, struct drained_thread *thread, uint64_t time, struct call_step step)
+static void put_step(struct drain *drain, struct drained_thread *thread, uint64_t time,
+		     struct call_step step)
 {
 	struct block *block = &drain->calls.steps;
 
@@ -172,6 +173,54 @@ static void take_place(struct drain *drain, int index, struct call_position plac
 	thread->calls.position = place;
 }
 
+/*
+ * Does what put_call() would, for as long as the entries need nothing more. Returns how many it
+ * took. Bytes may alias anything, so only copies stay in registers; this is most of the drain's
+ * time.
+ */
+static size_t put_run(struct drain *drain, struct drained_thread_calls *thread,
+		      const uint64_t *words, size_t count)
+{
+	struct block *block = &drain->calls.steps;
+	const struct timeline *timeline = drain->timeline;
+	bool is_ns = timeline->source == CLOCK_SOURCE_MONOTONIC;
+	const struct anchor from = is_ns ? (struct anchor){ 0 } : timeline->from;
+	const uint64_t length = is_ns ? INT64_MAX : timeline->length_ticks;
+	const double ns_per_tick = timeline->ns_per_tick;
+	const uint8_t *limit = (uint8_t *)block->words + BLOCK_SIZE_MAX - CALL_STEP_SIZE_MAX;
+	uint8_t *out = block_end(block);
+	struct call_position position = thread->position;
+	uint64_t offset = thread->ticks - from.ticks;
+	uint64_t time = thread->time;
+	size_t taken = 0;
+
+	for (; taken < count && out <= limit; taken++) {
+		uint64_t word = CMM_LOAD_SHARED(words[taken]);
+		uint8_t kind = (uint8_t)word - CALL_ENTER;
+		uint32_t path = (word >> 8) % CALL_PATHS;
+		uint64_t next = offset + (word >> CALL_NUMBER_SHIFT);
+
+		if (kind > STEP_EXIT || next >= length ||
+		    !calls_drain_has_defined(&drain->calls, path))
+			break;
+
+		uint64_t ns =
+			is_ns ? next : from.ns + (int64_t)((double)(int64_t)next * ns_per_tick);
+
+		if (ns < time)
+			break;
+		out = call_step_put(out, (struct call_step){ kind, ns - time, path, 0 });
+		position = (struct call_position){ path, position.depth + 1 - 2 * kind };
+		offset = next;
+		time = ns;
+	}
+	block->size = out - (uint8_t *)block->words;
+	thread->position = position;
+	thread->ticks = offset + from.ticks;
+	thread->time = time;
+	return taken;
+}
+
 size_t call_steps_take(struct drain *drain, int index, const uint64_t *words, size_t count)
 {
 	struct drained_thread *thread = &drain->threads[index];
@@ -188,11 +237,14 @@ size_t call_steps_take(struct drain *drain, int index, const uint64_t *words, si
 		if (caa_likely(type == CALL_ENTER || type == CALL_EXIT)) {
 			uint64_t time = timeline_ns(drain->timeline, thread->calls.ticks += number);
 
-			if (drain->calls.shortest_ns)
-				filter_call(drain, index, time, type == CALL_EXIT, path);
-			else
-				put_call(drain, thread, time, type == CALL_EXIT, path);
 			taken++;
+			if (drain->calls.shortest_ns) {
+				filter_call(drain, index, time, type == CALL_EXIT, path);
+			} else {
+				put_call(drain, thread, time, type == CALL_EXIT, path);
+				taken += put_run(drain, &thread->calls, words + taken,
+						 count - taken);
+			}
 		} else if (type == CALL_PLACE && count - taken >= CALL_PLACE_WORDS) {
 			thread->calls.ticks = CMM_LOAD_SHARED(words[taken + 1]);
 			take_place(drain, index, (struct call_position){ path, number },

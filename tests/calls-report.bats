@@ -149,3 +149,11 @@ outline() {
 
 	assert_counts 'main 1' 'main;outer 2' 'main;outer;inner 2' 'main;outer;inner;leaf 2'
 }
+
+@test "calls that the table of paths has no room for are counted" {
+	weft record -- "$PROGRAMS/calls" sprawl
+
+	weft report calls --flat --json >report.json
+	assert_equal "$(jq '.calls.calls + (.notes[] | select(.code == "call-table-full" and .loss).message |
+		split(" ")[-1] | tonumber)' report.json)" 1398102
+}

@@ -294,6 +294,27 @@ FUNCTION void plugins(void)
 	}
 }
 
+/* No pair repeats on a path, so each of the 1,398,101 calls has a path of its own. */
+#define LEVEL(name, next)        \
+	FUNCTION void name(void) \
+	{                        \
+		next();          \
+		next();          \
+		next();          \
+		next();          \
+	}
+
+LEVEL(level9, leaf)
+LEVEL(level8, level9)
+LEVEL(level7, level8)
+LEVEL(level6, level7)
+LEVEL(level5, level6)
+LEVEL(level4, level5)
+LEVEL(level3, level4)
+LEVEL(level2, level3)
+LEVEL(level1, level2)
+LEVEL(sprawl, level1)
+
 FUNCTION void die(void)
 {
 	usleep(50000);
@@ -350,9 +371,9 @@ int main(int argc, char **argv)
 	{                   \
 #name, name \
 	}
-		CASE(lopsided), CASE(recursion), CASE(jumps),  CASE(storm),
-		CASE(signals),  CASE(threads),   CASE(forks),  CASE(coroutines),
-		CASE(plugins),  CASE(killed),    CASE(stages), CASE(brief),
+		CASE(lopsided), CASE(recursion), CASE(jumps),      CASE(storm),   CASE(signals),
+		CASE(threads),  CASE(forks),     CASE(coroutines), CASE(plugins), CASE(killed),
+		CASE(stages),   CASE(brief),     CASE(sprawl),
 	};
 
 	CHECK(argc > 1);
