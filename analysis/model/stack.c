@@ -94,8 +94,8 @@ static bool has_any_prefix(const char *text, const char *const *prefixes)
 
 static bool is_plumbing(const Frame *frame)
 {
-	static const char *const libraries[] = { "libc.so", "libstdc++.so", "libc++.so", "ld-linux",
-						 NULL };
+	static const char *const libraries[] = { "libc.so",  "libstdc++.so", "libc++.so",
+						 "ld-linux", "liblttng-ust", NULL };
 	static const char *const functions[] = {
 		"std::", "__gnu_cxx::", "__gthread_", "__glibcxx_", "<std::", NULL,
 	};
