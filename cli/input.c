@@ -1,10 +1,13 @@
 #include "cli/input.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "analysis/export/plain.h"
+#include "cli/archive/layout.h"
+#include "cli/archive/unpack.h"
 #include "cli/quantity.h"
 #include "weft/clock.h"
 
@@ -25,7 +28,8 @@ static void show_progress(uint64_t events)
 
 static bool read_selection(const Input *input, Selection *selection, GError **error)
 {
-	*selection = (Selection){ .pid = input->pid,
+	*selection = (Selection){ .host = input->host,
+				  .pid = input->pid,
 				  .thread = input->thread,
 				  .listener = input->listener };
 	if (!quantity_parse_time("--from", input->from, &selection->from_ns, error) ||
@@ -35,25 +39,71 @@ static bool read_selection(const Input *input, Selection *selection, GError **er
 	       fail_as(error, ERROR_USAGE, "--to must be later than --from");
 }
 
+bool input_is_trace(const char *path)
+{
+	return g_file_test(path, G_FILE_TEST_IS_DIR) || unpack_recognizes(path);
+}
+
+static bool add_trace(InputFolders *folders, const char *path, GError **error)
+{
+	const char *folder = unpack_recognizes(path) ? unpack(path, error) : path;
+
+	if (!folder)
+		return false;
+	if (!layout_read(folder, folders->traces, folders->symbols))
+		g_ptr_array_add(folders->traces, g_strdup(folder));
+	return true;
+}
+
+static bool add_symbols(InputFolders *folders, const char *folder, GError **error)
+{
+	if (access(folder, R_OK) != 0)
+		return fail(error, "--symbols: cannot read %s: %s", folder, g_strerror(errno));
+	g_ptr_array_add(folders->symbols, g_strdup(folder));
+	return true;
+}
+
+bool input_locate(const Input *input, InputFolders *folders, GError **error)
+{
+	char *default_folders[] = { DEFAULT_TRACE, NULL };
+
+	folders->traces = g_ptr_array_new_null_terminated(1, g_free, true);
+	folders->symbols = g_ptr_array_new_null_terminated(1, g_free, true);
+	if (!input->folders && !g_file_test(DEFAULT_TRACE, G_FILE_TEST_EXISTS))
+		return fail(error, "there is no " DEFAULT_TRACE
+				   " here; make one with 'weft record -- PROGRAM', "
+				   "or name a trace with -i");
+	for (char **folder = input->symbols; folder && *folder; folder++) {
+		if (!add_symbols(folders, *folder, error))
+			return false;
+	}
+	for (char **path = input->folders ? input->folders : default_folders; *path; path++) {
+		if (!add_trace(folders, *path, error))
+			return false;
+	}
+	if (input->spares)
+		g_ptr_array_add(folders->symbols, g_strdup(input->spares));
+	return true;
+}
+
+void input_folders_clear(InputFolders *folders)
+{
+	g_clear_pointer(&folders->traces, g_ptr_array_unref);
+	g_clear_pointer(&folders->symbols, g_ptr_array_unref);
+}
+
 Profile *input_load(const Input *input, GError **error)
 {
-	const char *const default_folders[] = { DEFAULT_TRACE, NULL };
+	g_auto(InputFolders) folders = { 0 };
 	Selection selection;
 
-	if (!read_selection(input, &selection, error))
+	if (!read_selection(input, &selection, error) || !input_locate(input, &folders, error))
 		return NULL;
-	if (!input->folders && !g_file_test(DEFAULT_TRACE, G_FILE_TEST_EXISTS)) {
-		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
-			    "there is no " DEFAULT_TRACE
-			    " here; make one with 'weft record -- PROGRAM', "
-			    "or name a trace with -i");
-		return NULL;
-	}
+	selection.symbol_folders = (const char *const *)folders.symbols->pdata;
 	next_progress = clock_monotonic_ns() + PROGRESS_DELAY_NS;
 
-	Profile *profile =
-		profile_load(input->folders ? (const char *const *)input->folders : default_folders,
-			     &selection, isatty(STDERR_FILENO) ? show_progress : NULL, error);
+	Profile *profile = profile_load((const char *const *)folders.traces->pdata, &selection,
+					isatty(STDERR_FILENO) ? show_progress : NULL, error);
 
 	if (progress_is_shown)
 		fputs("\r\033[K", stderr);
@@ -82,6 +132,8 @@ bool input_has_metric(const Profile *profile, Metric metric, GError **error)
 void input_clear(Input *input)
 {
 	g_strfreev(input->folders);
+	g_strfreev(input->symbols);
+	g_free(input->host);
 	g_free(input->thread);
 	g_free(input->from);
 	g_free(input->to);

@@ -5,7 +5,10 @@
 #include "cli/command.h"
 
 typedef struct {
-	char **folders;
+	char **folders; /* Or archives. */
+	char **symbols;
+	const char *spares; /* One more folder of symbols, which need not exist. */
+	char *host;
 	int pid;
 	char *thread;
 	char *from;
@@ -14,9 +17,14 @@ typedef struct {
 } Input;
 
 /* clang-format off */
+#define INPUT_SYMBOLS_OPTION(input) \
+	{ "symbols", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(input)->symbols, \
+	  "Also look for binaries and debug files under this folder; may be repeated", "DIR" }
 #define INPUT_OPTIONS(input) \
 	{ "input", 'i', 0, G_OPTION_ARG_FILENAME_ARRAY, &(input)->folders, \
-	  "Read the traces under this folder (" DEFAULT_TRACE "); may be repeated", "DIR" }, \
+	  "Read the traces in this folder or archive (" DEFAULT_TRACE "); may be repeated", "DIR" }, \
+	INPUT_SYMBOLS_OPTION(input), \
+	{ "host", 0, 0, G_OPTION_ARG_FILENAME, &(input)->host, "Only this host", "NAME" }, \
 	{ "pid", 0, 0, G_OPTION_ARG_INT, &(input)->pid, "Only this process", "PID" }, \
 	{ "thread", 0, 0, G_OPTION_ARG_FILENAME, &(input)->thread, \
 	  "Only the threads with this id or name", "THREAD" }, \
@@ -24,6 +32,18 @@ typedef struct {
 	  "Only after this time into the trace, such as 1.5s or 200ms", "TIME" }, \
 	{ "to", 0, 0, G_OPTION_ARG_FILENAME, &(input)->to, "Only before this time", "TIME" }
 /* clang-format on */
+
+/* What the options come to, once archives are unpacked. Both lists are NULL-terminated. */
+typedef struct {
+	GPtrArray *traces;
+	GPtrArray *symbols;
+} InputFolders;
+
+bool input_locate(const Input *input, InputFolders *folders, GError **error);
+void input_folders_clear(InputFolders *folders);
+
+/* Whether @path is a folder or an archive, and not some other file. */
+bool input_is_trace(const char *path);
 
 /* Shows its progress on a terminal. @input must outlast the profile. */
 Profile *input_load(const Input *input, GError **error);
@@ -37,3 +57,4 @@ bool input_has_metric(const Profile *profile, Metric metric, GError **error);
 void input_clear(Input *input);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Input, input_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(InputFolders, input_folders_clear)

@@ -1,5 +1,6 @@
 #include "analysis/export/export.h"
 #include "analysis/export/json-findings.h"
+#include "analysis/model/hosts.h"
 
 /* Keys are only ever added, so this changes only if one has to change its meaning. */
 #define JSON_VERSION 1
@@ -91,6 +92,34 @@ static json_object *convert_holder(const void *item)
 	return object;
 }
 
+static json_object *convert_part(const void *item)
+{
+	const LockPart *part = item;
+	json_object *object = json_object_new_object();
+
+	put_process(object, part->process);
+	put_address(object, "address", part->address);
+	put_number(object, "count", part->count);
+	put_number(object, "wait_ns", part->wait_ns);
+	put_number(object, "waits", part->waits);
+	put_number(object, "p99_ns", part->p99_ns);
+	put_number(object, "longest_ns", part->longest_ns);
+	return object;
+}
+
+static void put_whereabouts(json_object *object, const LockRow *lock)
+{
+	if (lock->parts->len == 1) {
+		put_process(object, lock->process);
+		put_address(object, "address", lock->address);
+	} else {
+		put(object, "host", NULL);
+		put(object, "pid", NULL);
+		put(object, "address", NULL);
+	}
+	put_list(object, "hosts", lock->parts, convert_part);
+}
+
 static json_object *convert_lock(const void *item)
 {
 	const LockRow *lock = item;
@@ -104,8 +133,7 @@ static json_object *convert_lock(const void *item)
 	put_known(object, "line", lock->line);
 	put_text(object, "born", born_name(lock->born));
 	put(object, "born_at", lock->born_at ? convert_frames(lock->born_at) : NULL);
-	put_process(object, lock->process);
-	put_address(object, "address", lock->address);
+	put_whereabouts(object, lock);
 	put_number(object, "wait_ns", lock->wait_ns);
 	put_number(object, "waits", lock->waits);
 	put_number(object, "unfinished_waits", lock->unfinished);
@@ -223,6 +251,37 @@ static json_object *convert_note(const void *item)
 	return object;
 }
 
+static json_object *convert_host(const Profile *profile, const Host *host)
+{
+	json_object *object = json_object_new_object();
+	json_object *metrics = json_object_new_object();
+	HostTotals totals = host_totals(profile, host);
+
+	for (Metric metric = 0; metric < METRICS; metric++) {
+		if (profile->coverage[metric] == COVERAGE_NONE)
+			put(metrics, metric_info(metric)->name, NULL);
+		else
+			put_number(metrics, metric_info(metric)->name, totals.metrics[metric]);
+	}
+	put_text(object, "host", host->name);
+	put_text(object, "hostname", host->hostname);
+	put_text(object, "boot_id", *host->boot_id ? host->boot_id : NULL);
+	put_number(object, "processes", totals.processes);
+	put_number(object, "threads", totals.threads);
+	put_number(object, "duration_ns", totals.duration_ns);
+	put(object, "totals", metrics);
+	return object;
+}
+
+static json_object *convert_hosts(const Profile *profile)
+{
+	json_object *hosts = json_object_new_array();
+
+	for (unsigned i = 0; i < profile->hosts->len; i++)
+		json_object_array_add(hosts, convert_host(profile, profile->hosts->pdata[i]));
+	return hosts;
+}
+
 void export_json(const Profile *profile, unsigned top, FILE *stream)
 {
 	json_object *root = json_object_new_object();
@@ -234,6 +293,7 @@ void export_json(const Profile *profile, unsigned top, FILE *stream)
 	put_number(root, "trace_bytes", profile->trace_bytes);
 	put_flag(root, "complete", profile_is_complete(profile));
 	put_list(root, "notes", profile->notes, convert_note);
+	put(root, "hosts", convert_hosts(profile));
 	put_list(root, "processes", profile->processes, convert_process);
 	if (profile->has_lock_events)
 		put_first(root, "locks", profile->locks, top, convert_lock);

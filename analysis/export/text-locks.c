@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/export/pen.h"
+#include "analysis/export/text-hosts.h"
 
 #define LOCKS_LISTED 20
 #define LOCKS_EXPLAINED 5
@@ -30,7 +31,9 @@ static void print_table(const Pen *pen, const Profile *profile, const char *titl
 	bool holds = profile->has_all_locks && rows == profile->locks;
 	const char *headings[] = { title,
 				   "kind",
-				   profile->processes->len > 1 ? "pid" : NULL,
+				   profile->hosts->len > 1       ? "host"
+				   : profile->processes->len > 1 ? "pid"
+								 : NULL,
 				   "waited",
 				   "waits",
 				   "p99",
@@ -44,7 +47,8 @@ static void print_table(const Pen *pen, const Profile *profile, const char *titl
 		char *cells[] = {
 			title_of(row, i + 1),
 			g_strconcat(row->shared ? "shared " : "", lock_kind_name(row->kind), NULL),
-			count_text(row->process->pid),
+			row->parts->len > 1 ? g_strdup_printf("%u hosts", row->parts->len)
+					    : g_strdup(row->process->label),
 			pen_duration(row->wait_ns),
 			count_text(row->waits),
 			pen_duration(row->p99_ns),
@@ -200,7 +204,7 @@ static void append_count(GString *text, uint64_t count, const char *one, const c
 		g_string_append_printf(text, "   %" PRIu64 " %s", count, count == 1 ? one : many);
 }
 
-static void explain(const Pen *pen, const LockRow *row, unsigned rank)
+static void explain(const Pen *pen, const Profile *profile, const LockRow *row, unsigned rank)
 {
 	g_autofree char *name = title_of(row, rank);
 	g_autofree char *file = row->file ? g_path_get_basename(row->file) : NULL;
@@ -208,7 +212,7 @@ static void explain(const Pen *pen, const LockRow *row, unsigned rank)
 
 	if (file)
 		g_string_append_printf(title, " (%s:%u)", file, row->line);
-	else if (row->born_at && row->count == 1 && row->kind != LOCK_JOIN)
+	else if (row->born_at && row->count == 1 && row->parts->len == 1 && row->kind != LOCK_JOIN)
 		g_string_append_printf(title, " (at 0x%" PRIx64 ")", row->address);
 	append_count(title, row->unfinished, "unfinished wait", "unfinished waits");
 	append_count(title, row->timeouts, "time-out", "time-outs");
@@ -216,6 +220,7 @@ static void explain(const Pen *pen, const LockRow *row, unsigned rank)
 	pen_heading(pen, INK_BOLD, "%s", title->str);
 	print_holders(pen, row);
 	print_sites(pen, row);
+	text_print_lock_hosts(pen, profile, row);
 }
 
 static void print_section(const Pen *pen, const Profile *profile, const char *title,
@@ -227,7 +232,7 @@ static void print_section(const Pen *pen, const Profile *profile, const char *ti
 	if (((const LockRow *)rows->pdata[0])->waits || profile->has_all_locks)
 		print_table(pen, profile, title, rows, top ? top : listed);
 	for (unsigned i = 0; i < MIN(rows->len, top ? top : explained); i++)
-		explain(pen, rows->pdata[i], i + 1);
+		explain(pen, profile, rows->pdata[i], i + 1);
 }
 
 void text_print_locks(const Pen *pen, const Profile *profile)

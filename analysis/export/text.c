@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/export/pen.h"
+#include "analysis/export/text-hosts.h"
 #include "analysis/trace/folder.h"
 
 #define COMMAND_WIDTH 48
@@ -31,6 +32,8 @@ static void print_summary(const Pen *pen, const Profile *profile)
 
 	pen_print(pen, INK_BOLD, "%s%s", *shown ? shown : "(unnamed)", cut ? "..." : "");
 	pen_print(pen, INK_PLAIN, "   %s", duration);
+	if (profile->hosts->len > 1)
+		pen_print(pen, INK_PLAIN, "   %u hosts", profile->hosts->len);
 	if (processes > 1)
 		pen_print(pen, INK_PLAIN, "   %u processes", processes);
 	if (threads)
@@ -69,6 +72,8 @@ void export_text(const Profile *profile, const TextStyle *style, FILE *stream)
 		return;
 	}
 	print_summary(&pen, profile);
+	if (style->report != REPORT_DEADLOCKS)
+		text_print_hosts(&pen, profile);
 	text_print_deadlocks(&pen, profile);
 	if (style->report == REPORT_DEADLOCKS && !profile->deadlocks->len)
 		pen_heading(&pen, INK_PLAIN, "DEADLOCKS   none when the trace ended");

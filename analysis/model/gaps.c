@@ -144,6 +144,7 @@ static void describe_processes(Gaps *gaps, Profile *profile)
 struct symbol_gaps {
 	GHashTable *seen;
 	Examples by_state[BINARY_CHANGED + 1];
+	Examples in_part;
 	bool no_stack;
 };
 
@@ -157,9 +158,14 @@ static void inspect_stack(const Stack *stack, uint64_t value, void *data)
 	for (size_t i = 0; i < stack_own_depth(stack); i++) {
 		const Frame *frame = stack->frames[i];
 
-		if (frame->binary && !frame->place.file && !frame->plumbing &&
-		    g_hash_table_add(gaps->seen, frame->binary))
-			examples_add(&gaps->by_state[binary_state(frame->binary)],
+		if (!frame->binary || frame->plumbing)
+			continue;
+
+		bool in_part = binary_debug_paths(frame->binary)->missing;
+
+		if ((in_part || !frame->place.file) && g_hash_table_add(gaps->seen, frame->binary))
+			examples_add(in_part ? &gaps->in_part
+					     : &gaps->by_state[binary_state(frame->binary)],
 				     g_strdup(frame->module));
 	}
 }
@@ -206,11 +212,17 @@ static void describe_symbols(Profile *profile)
 		      "no debug information for ",
 		      "; for names and lines, build with -g, or install the debug package (Debian: "
 		      "PACKAGE-dbgsym)");
-	note_examples(profile, &gaps.by_state[BINARY_MISSING], "binary-missing", false,
-		      "cannot read ", ", so addresses there have no names");
+	note_examples(
+		profile, &gaps.in_part, "debug-files-missing", false,
+		"cannot find the .dwo files, or dwz's shared file, of ",
+		", so lines or inlined functions are missing; name their folder with --symbols");
+	note_examples(
+		profile, &gaps.by_state[BINARY_MISSING], "binary-missing", false, "cannot read ",
+		", so addresses there have no names; if it or its debug file is elsewhere, name the "
+		"folder with --symbols");
 	note_examples(profile, &gaps.by_state[BINARY_CHANGED], "binary-changed", false,
 		      "rebuilt since the recording, so addresses there have no names: ",
-		      "; record again");
+		      "; record again, or name a folder that has the old build with --symbols");
 }
 
 void gaps_describe(Gaps *gaps, Profile *profile)

@@ -108,6 +108,7 @@ Module *image_define_module(Image *image, uint32_t id, const Module *module)
 
 	copy->path = g_strdup(module->path);
 	copy->build_id = g_strdup(module->build_id);
+	symbols_add_path(image->profile->symbols, copy->path, copy->build_id);
 	g_hash_table_insert(image->modules, GUINT_TO_POINTER(id), copy);
 	return copy;
 }
@@ -169,6 +170,12 @@ static const Module *find_module(const Image *image, uint64_t address)
 	return found;
 }
 
+Binary *image_binary(const Image *image, const Module *module)
+{
+	return symbols_binary_on(image->profile->symbols, image->process->host, module->path,
+				 module->build_id);
+}
+
 Location image_locate(const Image *image, RawFrame frame)
 {
 	const Module *module = frame.module == MODULE_ID_BY_ADDRESS
@@ -178,7 +185,7 @@ Location image_locate(const Image *image, RawFrame frame)
 	if (!module)
 		return (Location){ NULL, frame.address };
 
-	Binary *binary = symbols_binary(image->profile->symbols, module->path, module->build_id);
+	Binary *binary = image_binary(image, module);
 	uint64_t bias =
 		module->bias_unknown ? module->start - binary_first_address(binary) : module->bias;
 

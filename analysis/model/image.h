@@ -83,4 +83,5 @@ const RawStack *image_stack(const Image *image, uint32_t id);
 /* Makes up an id for the stack of this one frame. */
 uint32_t image_site(Image *image, RawFrame frame);
 
+Binary *image_binary(const Image *image, const Module *module);
 Location image_locate(const Image *image, RawFrame frame);

@@ -1,8 +1,10 @@
 /* One pass over a trace, with every event shown to both readers. */
 #include "analysis/model/classic-reader.h"
+#include "analysis/model/hosts.h"
 #include "analysis/model/piece.h"
 #include "analysis/model/subject.h"
 #include "analysis/model/weft-reader.h"
+#include "analysis/trace/boot-id.h"
 #include "analysis/trace/folder.h"
 #include "analysis/trace/marker.h"
 #include "analysis/trace/trace.h"
@@ -10,6 +12,8 @@
 #define PROGRESS_EVENTS 4096
 
 struct loading {
+	Profile *profile;
+	GHashTable *hosts; /* By the source of their boot id. */
 	WeftReader *weft;
 	ClassicReader *classic;
 	Gaps gaps;
@@ -17,6 +21,18 @@ struct loading {
 	uint64_t events;
 	void (*progress)(uint64_t events);
 };
+
+static const char *name_host(struct loading *loading, const Event *event)
+{
+	const void *source = boot_id_source(event);
+	const Host *host = g_hash_table_lookup(loading->hosts, source);
+
+	if (!host) {
+		host = hosts_identify(loading->profile, event);
+		g_hash_table_insert(loading->hosts, (void *)source, (void *)host);
+	}
+	return host->name;
+}
 
 static bool on_event(void *data, const Event *event, GError **error)
 {
@@ -26,8 +42,15 @@ static bool on_event(void *data, const Event *event, GError **error)
 		loading->progress(loading->events);
 	if (event->timestamp < loading->bounds.since || event->timestamp > loading->bounds.until)
 		return true;
-	classic_reader_add(loading->classic, event);
-	return weft_reader_add(loading->weft, event, error);
+
+	const char *wanted = loading->profile->selection.host;
+	Event placed = *event;
+
+	placed.host = name_host(loading, event);
+	if (wanted && !g_str_equal(wanted, placed.host))
+		return true;
+	classic_reader_add(loading->classic, &placed);
+	return weft_reader_add(loading->weft, &placed, error);
 }
 
 static void on_discarded(void *data, uint64_t count)
@@ -151,6 +174,18 @@ static void find_bounds(struct loading *loading, const char *const *folders)
 	loading->gaps.cut_on_purpose = true;
 }
 
+static void apply_selection(Profile *profile, const Selection *selection)
+{
+	profile->selection = *selection;
+	if (selection->symbols) {
+		symbols_free(profile->symbols);
+		profile->symbols = selection->symbols;
+	}
+	for (const char *const *folder = selection->symbol_folders; folder && *folder; folder++)
+		symbols_add_folder(profile->symbols, *folder);
+	profile->selection.symbol_folders = NULL; /* It need not outlast the call. */
+}
+
 Profile *profile_load(const char *const *named, const Selection *selection,
 		      void (*progress)(uint64_t events), GError **error)
 {
@@ -161,10 +196,14 @@ Profile *profile_load(const char *const *named, const Selection *selection,
 	if (!folders)
 		return NULL;
 
-	struct loading loading = { .classic = classic_reader_new(profile), .progress = progress };
+	g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
+	struct loading loading = { .profile = profile,
+				   .hosts = hosts,
+				   .classic = classic_reader_new(profile),
+				   .progress = progress };
 	TraceSink sink = { on_event, on_discarded, on_damaged, &loading };
 
-	profile->selection = *selection;
+	apply_selection(profile, selection);
 	find_bounds(&loading, folders);
 	loading.weft = weft_reader_new(profile, &loading.gaps);
 
@@ -183,9 +222,10 @@ Profile *profile_load(const char *const *named, const Selection *selection,
 		g_clear_error(error);
 		read = true;
 	}
-	if (!read || !check_not_empty(profile, folders[0], error) ||
-	    !select_process(profile, error))
+	if (!read || !hosts_check_selection(profile, error) ||
+	    !check_not_empty(profile, folders[0], error) || !select_process(profile, error))
 		return NULL;
+	hosts_finish(profile);
 	for (; *folders; folders++)
 		profile->trace_bytes += folder_size(*folders);
 	return g_steal_pointer(&profile);

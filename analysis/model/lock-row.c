@@ -42,6 +42,7 @@ static void free_site(void *site)
 
 void lock_row_free(LockRow *row)
 {
+	g_ptr_array_unref(row->parts);
 	g_ptr_array_unref(row->holders);
 	g_ptr_array_unref(row->waiters);
 	g_ptr_array_unref(row->sites);
@@ -219,11 +220,10 @@ static struct draft *new_draft(Image *image, const LockOrigin *origin, const Loc
 {
 	struct draft *draft = g_new(struct draft, 1);
 	LockRow row = {
-		.process = image->process,
+		.parts = g_ptr_array_new_with_free_func(g_free),
 		.name = name->name,
 		.kind = origin->lock.kind,
 		.shared = origin->lock.flags & LOCK_SHARED,
-		.address = origin->lock.address & ADDRESS_MASK,
 		.file = name->file,
 		.line = name->line,
 		.born = name->born_at ? origin->born : BORN_UNKNOWN,
@@ -253,6 +253,12 @@ static void finish_draft(void *pointer)
 	row->wait_ns = draft->durations.sum;
 	row->p99_ns = histogram_percentile(&draft->durations, 99);
 	row->longest_ns = draft->durations.max;
+	sort_by_size(row->parts, LockPart, wait_ns);
+
+	const LockPart *largest = row->parts->pdata[0];
+
+	row->process = largest->process;
+	row->address = largest->address;
 	sort_by_size(row->waiters, WaiterRow, wait_ns);
 	sort_by_size(row->holders, HolderRow, blame_ns);
 	sort_by_size(row->sites, SiteRow, tally.failed_tries);
@@ -270,12 +276,119 @@ static void finish_draft(void *pointer)
 	g_free(draft);
 }
 
+/* One image's locks that share a row. */
+struct share {
+	struct draft *draft;
+	LockPart *part;
+	Histogram durations;
+};
+
+static void finish_share(void *pointer)
+{
+	struct share *share = pointer;
+	LockPart *part = share->part;
+	LockRow *row = share->draft->row;
+
+	part->waits = share->durations.count;
+	part->wait_ns = share->durations.sum;
+	part->p99_ns = histogram_percentile(&share->durations, 99);
+	part->longest_ns = share->durations.max;
+	row->count = MAX(row->count, part->count);
+	histogram_merge(&share->draft->durations, &share->durations);
+	histogram_clear(&share->durations);
+	g_free(share);
+}
+
+/* The rows of one lock of the source, and how many of them each host has a part in. */
+struct namesakes {
+	GPtrArray *drafts;
+	GHashTable *used;
+};
+
+static void finish_namesakes(void *pointer)
+{
+	struct namesakes *namesakes = pointer;
+
+	g_ptr_array_unref(namesakes->drafts);
+	g_hash_table_unref(namesakes->used);
+	g_free(namesakes);
+}
+
+/* What a lock has in common with its like on another host. An address says nothing there. */
+static char *identify(Image *image, const LockOrigin *origin, const LockName *name)
+{
+	const struct lock_identity *lock = &origin->lock;
+	const Frame *birth = name->born_at ? name->born_at->frames[0] : NULL;
+	const Binary *binary =
+		birth ? birth->binary
+		      : image_locate(image, (RawFrame){ lock->address, lock->module }).binary;
+	const char *file = birth ? birth->place.file : name->file;
+	const void *scope = binary ? (const void *)binary : image->process->host;
+
+	return g_strdup_printf("%d %d %s %s:%u %p", lock->kind, !!(lock->flags & LOCK_SHARED),
+			       name->group, file ? file : "", name->line, file ? NULL : scope);
+}
+
+/* A host's first process with such a lock joins the first row, its second the second, and so on. */
+static struct draft *get_draft(Image *image, const LockOrigin *origin, const LockName *name)
+{
+	GHashTable *all = image->profile->lock_drafts;
+	g_autofree char *key = identify(image, origin, name);
+	struct namesakes *namesakes = g_hash_table_lookup(all, key);
+	void *host = (void *)image->process->host;
+
+	if (!namesakes) {
+		namesakes = g_new(struct namesakes, 1);
+		*namesakes = (struct namesakes){ g_ptr_array_new_with_free_func(finish_draft),
+						 g_hash_table_new(NULL, NULL) };
+		g_hash_table_insert(all, g_steal_pointer(&key), namesakes);
+	}
+
+	unsigned used = GPOINTER_TO_UINT(g_hash_table_lookup(namesakes->used, host));
+
+	g_hash_table_insert(namesakes->used, host, GUINT_TO_POINTER(used + 1));
+	if (used == namesakes->drafts->len)
+		g_ptr_array_add(namesakes->drafts, new_draft(image, origin, name));
+	return namesakes->drafts->pdata[used];
+}
+
+static struct share *get_share(GHashTable *shares, Image *image, const LockOrigin *origin,
+			       const LockName *name)
+{
+	/* Two files' static variables may have one name; and without a file, only the address
+	 * tells. */
+	bool alone = !name->born_at && name->name == name->group;
+	g_autofree char *key = g_strdup_printf("%d %s %s:%u %" G_GUINT64_FORMAT, origin->lock.kind,
+					       name->group, name->file ? name->file : "",
+					       name->line, alone ? origin->lock.address : 0);
+	struct share *share = g_hash_table_lookup(shares, key);
+	LockPart part = { .process = image->process,
+			  .address = origin->lock.address & ADDRESS_MASK };
+
+	if (share) {
+		share->draft->row->name = name->group;
+		return share;
+	}
+	share = g_new(struct share, 1);
+	*share = (struct share){ .draft = get_draft(image, origin, name),
+				 .part = g_memdup2(&part, sizeof part) };
+	if (share->draft->row->name != name->name)
+		share->draft->row->name = name->group;
+	g_ptr_array_add(share->draft->row->parts, share->part);
+	g_hash_table_insert(shares, g_steal_pointer(&key), share);
+	return share;
+}
+
 void lock_rows_add(Image *image)
 {
-	g_autoptr(GHashTable) drafts =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finish_draft);
+	g_autoptr(GHashTable) shares =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finish_share);
 	const GPtrArray *ledgers = ledgers_all(contention_ledgers(image->contention));
+	Profile *profile = image->profile;
 
+	if (!profile->lock_drafts)
+		profile->lock_drafts =
+			g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finish_namesakes);
 	for (unsigned i = 0; i < ledgers->len; i++) {
 		const Ledger *ledger = ledgers->pdata[i];
 
@@ -287,26 +400,19 @@ void lock_rows_add(Image *image)
 		if (name.is_tracers)
 			continue;
 
-		/* Two files' static variables may have one name; and without a file, only the
-		 * address tells. */
-		bool alone = !name.born_at && name.name == name.group;
-		g_autofree char *key =
-			g_strdup_printf("%d %s %s:%u %" G_GUINT64_FORMAT, ledger->origin.lock.kind,
-					name.group, name.file ? name.file : "", name.line,
-					alone ? ledger->origin.lock.address : 0);
-		struct draft *draft = g_hash_table_lookup(drafts, key);
+		struct share *share = get_share(shares, image, &ledger->origin, &name);
+		struct draft *draft = share->draft;
 
-		if (draft) {
-			draft->row->name = name.group;
-		} else {
-			draft = new_draft(image, &ledger->origin, &name);
-			g_hash_table_insert(drafts, g_steal_pointer(&key), draft);
-		}
-		draft->row->count += ledger->count;
+		share->part->count += ledger->count;
+		histogram_merge(&share->durations, &ledger->durations);
 		draft->row->unfinished += ledger->unfinished;
 		draft->row->timeouts += ledger->timeouts;
-		histogram_merge(&draft->durations, &ledger->durations);
 		add_waiting(draft, image, ledger);
 		add_tallies(draft, image, ledger);
 	}
+}
+
+void lock_rows_finish(Profile *profile)
+{
+	g_clear_pointer(&profile->lock_drafts, g_hash_table_unref);
 }

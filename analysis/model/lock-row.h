@@ -7,4 +7,7 @@
 /* Adds them to the profile. */
 void lock_rows_add(Image *image);
 
+/* After the last image. Until then, another host's may add to a row. */
+void lock_rows_finish(Profile *profile);
+
 void lock_row_free(LockRow *row);

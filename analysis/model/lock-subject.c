@@ -28,6 +28,7 @@ static void rank(GPtrArray *rows)
 
 static void finish(Profile *profile)
 {
+	lock_rows_finish(profile);
 	g_ptr_array_sort(profile->inversions, compare_inversions);
 	rank(profile->locks);
 	rank(profile->waits);

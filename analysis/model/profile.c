@@ -1,6 +1,7 @@
 #include "analysis/model/profile.h"
 
 #include "analysis/model/deadlocks.h"
+#include "analysis/model/hosts.h"
 #include "analysis/model/inversions.h"
 #include "analysis/model/lock-row.h"
 #include "analysis/model/subject.h"
@@ -23,6 +24,7 @@ Profile *profile_new(void)
 
 	profile->symbols = symbols_new();
 	profile->stacks = stacks_new();
+	profile->hosts = g_ptr_array_new_with_free_func((GDestroyNotify)host_free);
 	profile->processes = g_ptr_array_new_with_free_func(free_process);
 	profile->other_processes = g_ptr_array_new_with_free_func(free_process);
 	profile->locks = g_ptr_array_new_with_free_func((GDestroyNotify)lock_row_free);
@@ -46,7 +48,9 @@ void profile_free(Profile *profile)
 	g_ptr_array_unref(profile->processes);
 	g_ptr_array_unref(profile->other_processes);
 	stacks_free(profile->stacks);
-	symbols_free(profile->symbols);
+	g_ptr_array_unref(profile->hosts);
+	if (!profile->selection.symbols)
+		symbols_free(profile->symbols);
 	g_free(profile);
 }
 
@@ -94,6 +98,15 @@ void profile_note(Profile *profile, const char *code, bool is_loss, const char *
 	va_end(arguments);
 	*note = (Note){ code, g_utf8_make_valid(message, -1), is_loss };
 	g_ptr_array_add(profile->notes, note);
+}
+
+bool lock_row_has_process(const LockRow *row, const Process *process)
+{
+	for (unsigned i = 0; i < row->parts->len; i++) {
+		if (((const LockPart *)row->parts->pdata[i])->process == process)
+			return true;
+	}
+	return false;
 }
 
 const char *lock_kind_name(enum lock_kind kind)

@@ -9,8 +9,9 @@
 #include "analysis/model/metric.h"
 
 typedef struct {
-	const char *host;
-	int32_t pid; /* 0 if the trace does not say. */
+	const char *host;  /* See hosts.h. */
+	const char *label; /* Once all is read: "123", or "web1:123" among several hosts. */
+	int32_t pid;       /* 0 if the trace does not say. */
 	int32_t parent;
 	char *command;
 	int64_t began_ns; /* Since the Unix epoch: the part of its life that was recorded. */
@@ -59,9 +60,21 @@ typedef struct {
 	Tally tally;
 } SiteRow;
 
-/* Each list here, and within a holder, goes from the largest to the smallest. */
+/* One host's share of a row. */
 typedef struct {
 	const Process *process;
+	uint64_t address;
+	uint64_t count;
+	uint64_t waits;
+	uint64_t wait_ns;
+	uint64_t p99_ns;
+	uint64_t longest_ns;
+} LockPart;
+
+/* Each list here, and within a holder, goes from the largest to the smallest. */
+typedef struct {
+	const Process *process; /* This and the address are those of the first part. */
+	GPtrArray *parts;       /* At least one, and at most one for each host. */
 	const char *name;
 	enum lock_kind kind;
 	bool shared;
@@ -140,11 +153,14 @@ typedef struct Listener Listener; /* See journal.h. */
 
 /* The part of a trace that is asked for. All zeroes is the whole. */
 typedef struct {
+	const char *host;
 	int32_t pid;
 	const char *thread; /* A tid or a name, of the threads whose doings count. */
 	uint64_t from_ns;   /* Since the trace began. */
 	uint64_t to_ns;
-	const Listener *listener; /* Told of each moment in that part. */
+	const Listener *listener;          /* Told of each moment in that part. */
+	const char *const *symbol_folders; /* NULL-terminated, or NULL. */
+	Symbols *symbols; /* If not NULL, borrowed, so that binaries are read only once. */
 } Selection;
 
 /* Something that the reader should know before trusting the figures. */
@@ -157,10 +173,12 @@ typedef struct {
 struct Profile {
 	Symbols *symbols;
 	Stacks *stacks;
+	GPtrArray *hosts;           /* Of Host, by name. */
 	GPtrArray *processes;       /* One for each image, in the order in which they began. */
 	GPtrArray *other_processes; /* Those that the selection leaves out. */
 	GPtrArray *locks;           /* The longest waited for first. */
 	GPtrArray *waits;           /* The same, for what nobody holds. */
+	GHashTable *lock_drafts;    /* While the trace is read. */
 	GPtrArray *deadlocks;
 	GPtrArray *inversions; /* The possible ones first. */
 	GPtrArray *notes;
@@ -190,6 +208,8 @@ uint64_t profile_threads(const Profile *profile);
 
 void profile_note(Profile *profile, const char *code, bool is_loss, const char *format, ...)
 	G_GNUC_PRINTF(4, 5);
+
+bool lock_row_has_process(const LockRow *row, const Process *process);
 
 const char *lock_kind_name(enum lock_kind kind);
 const char *born_name(Born born);

@@ -1,8 +1,10 @@
 #include "analysis/symbols/debug-files.h"
 
 #include "analysis/symbols/elf-file.h"
+#include "analysis/symbols/split-units.h"
 
 #include <elfutils/libdwelf.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,13 +12,16 @@
 
 typedef struct {
 	Elf *elf;
-	int found_fd; /* The first that was handed to libdwfl, or -1. */
+	Store *store;
+	bool has_searched;
+	char *found_path;
+	int found_fd; /* What was handed to libdwfl, or -1. */
 	struct stat found_status;
 } Search;
 
 static bool is_special_in(const char *folder, const char *name)
 {
-	static const char *const subfolders[] = { ".", ".debug", ".dwz", ".debug/.dwz" };
+	static const char *const subfolders[] = { ".", ".debug" };
 	g_autofree char *base = g_path_get_basename(name);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(subfolders); i++) {
@@ -66,22 +71,51 @@ static int find_elf(Dwfl_Module *module G_GNUC_UNUSED, void **data, const char *
 	return -1;
 }
 
+static int open_from_store(Store *store, const char *build_id, StoreNeed need)
+{
+	g_autofree char *path = store_find(store, build_id, need);
+
+	return path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
+}
+
+/* libdwfl takes a server's word for what it sends, and does not say where that went. */
+static bool accept_file(Search *search, int fd, const char *build_id)
+{
+	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+	g_autoptr(Elf) elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+
+	if (!elf || (*build_id && !elf_file_has_build_id(elf, build_id)) ||
+	    fstat(fd, &search->found_status) != 0)
+		return false;
+	search->found_fd = fd;
+	search->found_path = g_file_read_link(link, NULL);
+	return true;
+}
+
 static int find_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
 			   const char *path, const char *link, GElf_Word crc, char **found_path)
 {
 	Search *search = *data;
-	int fd;
+	GElf_Word own_crc;
 
-	if (path && !search_may_block(path, link))
+	/* Another link than the binary's own is to dwz's shared file, which is looked for later. */
+	if (search->has_searched ||
+	    g_strcmp0(link, dwelf_elf_gnu_debuglink(search->elf, &own_crc)) != 0)
+		return -1;
+	search->has_searched = true;
+
+	g_autofree char *build_id = elf_file_build_id(search->elf);
+	int fd = open_from_store(search->store, build_id, STORE_DWARF);
+
+	if (fd < 0 && path && !search_may_block(path, link))
 		fd = dwfl_standard_find_debuginfo(module, data, name, base, path, link, crc,
 						  found_path);
-	else
-		fd = dwfl_build_id_find_debuginfo(module, data, name, base, path, link, crc,
-						  found_path);
-
-	if (search->found_fd < 0 && fd >= 0 && fstat(fd, &search->found_status) == 0)
-		search->found_fd = fd;
-	return fd;
+	if (fd < 0)
+		fd = open_from_store(search->store, build_id, STORE_SYMBOLS);
+	if (fd < 0 || accept_file(search, fd, build_id))
+		return fd;
+	close(fd);
+	return -1;
 }
 
 /* dwfl_end() leaves the debug file's descriptor open if, and only if, its Elf lives on. */
@@ -114,58 +148,79 @@ static void free_copy(Dwarf *copy)
 	elf_end(elf);
 }
 
-static bool has_build_id(Dwarf *dwarf, const void *expected, ssize_t size)
+/* @link is as dwz was given it, often relative to the file at @path. */
+static char *find_shared(Store *store, const char *path, const char *link, const char *build_id)
 {
-	const void *actual;
+	g_autofree char *real_path = realpath(path, NULL);
+	g_autofree char *folder = g_path_get_dirname(real_path ? real_path : path);
+	g_autofree char *base = g_path_get_basename(link);
+	const char *guesses[][3] = { { link[0] == '/' ? "/" : folder, ".", link },
+				     { folder, ".", base },
+				     { folder, ".dwz", base } };
 
-	return size > 0 && dwelf_elf_gnu_build_id(dwarf_getelf(dwarf), &actual) == size &&
-	       memcmp(actual, expected, size) == 0;
+	for (size_t i = 0; i < G_N_ELEMENTS(guesses); i++) {
+		g_autofree char *guess =
+			g_build_filename(guesses[i][0], guesses[i][1], guesses[i][2], NULL);
+
+		if (store_accepts(guess, build_id, STORE_DWARF))
+			return g_steal_pointer(&guess);
+	}
+
+	char *found = store_find(store, build_id, STORE_DWARF);
+
+	return found ? found : store_download(build_id, STORE_DWARF);
 }
 
 /* Returns false if @dwarf needs a shared file that cannot be had. */
-static bool keep_shared(DebugFiles *files, Dwarf *dwarf, const char *path)
+static bool keep_shared(DebugFiles *files, Dwarf *dwarf, const char *path, Store *store)
 {
 	const char *link;
-	const void *build_id;
-	ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &link, &build_id);
+	const void *bytes;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &link, &bytes);
 
-	if (size == 0)
-		return true;
-	if (size < 0 || search_may_block(path, link))
+	if (size <= 0)
+		return size == 0;
+
+	g_autofree char *build_id = elf_file_format_id(bytes, size);
+	g_autofree char *found = find_shared(store, path, link, build_id);
+	g_autoptr(Elf) elf = found ? elf_file_open_any(found) : NULL;
+	g_autoptr(Dwarf) shared = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+
+	/* libdw would follow a further link by itself, to any file of that name. */
+	if (!shared || dwelf_dwarf_gnu_debugaltlink(shared, &link, &bytes) != 0) {
+		files->paths.missing++;
 		return false;
-
-	/* Where libdwfl found no match, libdw takes any file of the right name. */
-	Dwarf *shared = dwarf_getalt(dwarf);
-	if (!shared || !has_build_id(shared, build_id, size) ||
-	    dwelf_dwarf_gnu_debugaltlink(shared, &link, &build_id) != 0)
-		return false;
-
+	}
 	files->shared = copy_dwarf(shared);
+	files->paths.shared = g_steal_pointer(&found);
 	return files->shared != NULL;
 }
 
-static void keep_dwarf(DebugFiles *files, Dwfl_Module *module, const char *path)
+static void keep_dwarf(DebugFiles *files, Dwfl_Module *module, const char *path, Search *search)
 {
 	Dwarf_Addr bias;
 	Dwarf *dwarf = dwfl_module_getdwarf(module, &bias);
-	const char *debug_path = NULL;
+	const char *own_path = search->found_path ? search->found_path : path;
 
-	dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, &debug_path);
-	if (!dwarf || !keep_shared(files, dwarf, debug_path ? debug_path : path))
+	if (!dwarf || !keep_shared(files, dwarf, own_path, search->store))
 		return;
 
 	files->dwarf = copy_dwarf(dwarf);
-	if (files->dwarf && files->shared)
+	if (!files->dwarf)
+		return;
+	if (files->shared)
 		dwarf_setalt(files->dwarf, files->shared);
+	files->paths.split =
+		split_units_link(files->dwarf, own_path, search->store, &files->paths.missing);
 }
 
-void debug_files_init(DebugFiles *files, Elf *elf, const char *path)
+void debug_files_init(DebugFiles *files, Elf *elf, const char *path, Store *store)
 {
 	static const Dwfl_Callbacks callbacks = {
 		.find_elf = find_elf,
 		.find_debuginfo = find_debug_file,
 	};
-	Search search = { .elf = elf, .found_fd = -1 };
+	Search search = { .elf = elf, .store = store, .found_fd = -1 };
 	Dwfl *session = dwfl_begin(&callbacks);
 	uint64_t start = elf_file_first_address(elf);
 
@@ -180,9 +235,10 @@ void debug_files_init(DebugFiles *files, Elf *elf, const char *path)
 		dwfl_module_info(module, &data, NULL, NULL, NULL, NULL, NULL, NULL);
 		*data = &search;
 		dwfl_report_end(session, NULL, NULL);
-		keep_dwarf(files, module, path);
+		keep_dwarf(files, module, path, &search);
 	}
 	files->symbols = symbol_table_new(module);
+	files->paths.separate = search.found_path;
 	dwfl_end(session);
 	close_leftover(&search);
 }
@@ -192,4 +248,7 @@ void debug_files_deinit(DebugFiles *files)
 	g_clear_pointer(&files->dwarf, free_copy);
 	g_clear_pointer(&files->shared, free_copy);
 	g_clear_pointer(&files->symbols, symbol_table_free);
+	g_clear_pointer(&files->paths.separate, g_free);
+	g_clear_pointer(&files->paths.shared, g_free);
+	g_clear_pointer(&files->paths.split, g_ptr_array_unref);
 }

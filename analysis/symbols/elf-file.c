@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -22,19 +23,21 @@ Elf *elf_file_keep(Elf *elf)
 	return elf_begin(-1, ELF_C_READ_MMAP_PRIVATE, elf);
 }
 
-static Elf *read_loadable(int fd)
+static Elf *read_file(int fd)
 {
+	char magic[SELFMAG];
+
+	/* libelf would read the whole of a file that it cannot map, whatever it holds. */
+	if (pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
+		return NULL;
 	elf_version(EV_CURRENT);
 
 	g_autoptr(Elf) elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
-	GElf_Ehdr header;
 
-	if (!gelf_getehdr(elf, &header) || (header.e_type != ET_EXEC && header.e_type != ET_DYN))
-		return NULL;
-	return elf_file_keep(elf);
+	return elf_kind(elf) == ELF_K_ELF ? elf_file_keep(elf) : NULL;
 }
 
-Elf *elf_file_open(const char *path)
+Elf *elf_file_open_any(const char *path)
 {
 	if (elf_file_is_special(path))
 		return NULL;
@@ -44,20 +47,43 @@ Elf *elf_file_open(const char *path)
 	if (fd < 0)
 		return NULL;
 
-	Elf *elf = read_loadable(fd);
+	Elf *elf = read_file(fd);
 	close(fd);
 	return elf;
 }
 
-bool elf_file_has_build_id(Elf *elf, const char *build_id)
+Elf *elf_file_open(const char *path)
 {
-	g_autoptr(GString) hex = g_string_new(NULL);
-	const void *bytes;
-	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+	g_autoptr(Elf) elf = elf_file_open_any(path);
+	GElf_Ehdr header;
+
+	if (!gelf_getehdr(elf, &header) || (header.e_type != ET_EXEC && header.e_type != ET_DYN))
+		return NULL;
+	return g_steal_pointer(&elf);
+}
+
+char *elf_file_format_id(const void *bytes, ssize_t size)
+{
+	GString *hex = g_string_new(NULL);
 
 	for (ssize_t i = 0; i < size; i++)
 		g_string_append_printf(hex, "%02x", ((const uint8_t *)bytes)[i]);
-	return g_str_equal(hex->str, build_id);
+	return g_string_free(hex, false);
+}
+
+char *elf_file_build_id(Elf *elf)
+{
+	const void *bytes = NULL;
+	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+
+	return elf_file_format_id(bytes, size);
+}
+
+bool elf_file_has_build_id(Elf *elf, const char *build_id)
+{
+	g_autofree char *actual = elf_file_build_id(elf);
+
+	return g_str_equal(actual, build_id);
 }
 
 uint64_t elf_file_first_address(Elf *elf)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <elfutils/libdw.h>
 #include <gelf.h>
 #include <glib.h>
 #include <stdbool.h>
@@ -13,15 +14,21 @@
 /* Returns NULL unless @path is a regular file that holds an executable or a shared object. */
 Elf *elf_file_open(const char *path);
 
+/* The same for any ELF file, such as dwz's shared one or a .dwo. */
+Elf *elf_file_open_any(const char *path);
+
 /* Returns a reference to @elf that outlasts its owner and its descriptor. */
 Elf *elf_file_keep(Elf *elf);
 
 /* Whether opening or reading @path could block or disturb a device. False if nothing is there. */
 bool elf_file_is_special(const char *path);
 
-/* @build_id is in lower-case hex. */
+/* In lower-case hex; empty if it has none. */
+char *elf_file_build_id(Elf *elf);
+char *elf_file_format_id(const void *bytes, ssize_t size);
 bool elf_file_has_build_id(Elf *elf, const char *build_id);
 
 uint64_t elf_file_first_address(Elf *elf);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dwarf, dwarf_end)

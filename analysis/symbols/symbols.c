@@ -16,21 +16,32 @@
 #include <string.h>
 
 #define SCANNED_BYTES_MAX 16384
+#define BUILD_PATHS_MAX 256
 
 struct Symbols {
 	GStringChunk *strings;
 	GHashTable *binaries;
+	GHashTable *builds; /* By id. */
+	Store *store;
 };
 
+typedef struct {
+	GPtrArray *paths; /* Interned. */
+	Binary *first;
+	const char *first_host;
+	GHashTable *aliases; /* Other hosts' paths for @first. */
+} Build;
+
 struct Binary {
+	Symbols *symbols;
 	GStringChunk *strings;
 	const char *path; /* The bytes to open, which need not be UTF-8. */
 	const char *build_id;
 
 	bool opened;
 	bool changed;
-	const char *spare; /* What is read in place of @path, if anything. */
-	Elf *elf;          /* NULL if missing or changed. */
+	const char *found_at;
+	Elf *elf; /* NULL if missing or changed. */
 
 	DebugFiles files;
 	DebugInfo *debug_info;
@@ -70,12 +81,32 @@ static void binary_free(void *data)
 	g_free(binary);
 }
 
+static void build_free(void *data)
+{
+	Build *build = data;
+
+	g_ptr_array_unref(build->paths);
+	g_hash_table_unref(build->aliases);
+	g_free(build);
+}
+
+static const char *spares;
+
+void symbols_use_spares(const char *folder)
+{
+	spares = g_intern_string(folder);
+}
+
 Symbols *symbols_new(void)
 {
 	Symbols *symbols = g_new(Symbols, 1);
 
 	symbols->strings = g_string_chunk_new(65536);
 	symbols->binaries = g_hash_table_new_full(binary_hash, binary_equal, binary_free, NULL);
+	symbols->builds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, build_free);
+	symbols->store = store_new();
+	if (spares)
+		symbols_add_folder(symbols, spares);
 	return symbols;
 }
 
@@ -84,6 +115,8 @@ void symbols_free(Symbols *symbols)
 	if (!symbols)
 		return;
 	g_hash_table_unref(symbols->binaries);
+	g_hash_table_unref(symbols->builds);
+	store_free(symbols->store);
 	g_string_chunk_free(symbols->strings);
 	g_free(symbols);
 }
@@ -97,6 +130,7 @@ Binary *symbols_binary(Symbols *symbols, const char *path, const char *build_id)
 		return binary;
 
 	binary = g_new0(Binary, 1);
+	binary->symbols = symbols;
 	binary->strings = symbols->strings;
 	binary->path = g_string_chunk_insert_const(symbols->strings, path);
 	binary->build_id = g_string_chunk_insert_const(symbols->strings, build_id);
@@ -110,38 +144,126 @@ GList *symbols_binaries(Symbols *symbols)
 	return g_hash_table_get_keys(symbols->binaries);
 }
 
-static const char *spares;
-
-void symbols_use_spares(const char *folder)
+void symbols_add_folder(Symbols *symbols, const char *folder)
 {
-	spares = g_intern_string(folder);
+	store_add_folder(symbols->store, folder);
 }
 
-static void open_spare(Binary *binary)
+void symbols_add_path(Symbols *symbols, const char *path, const char *build_id)
 {
-	g_autofree char *path = g_build_filename(spares, binary->build_id, NULL);
-	g_autoptr(Elf) elf = elf_file_open(path);
+	Build *build = g_hash_table_lookup(symbols->builds, build_id);
 
-	if (elf && elf_file_has_build_id(elf, binary->build_id)) {
-		binary->elf = g_steal_pointer(&elf);
-		binary->spare = g_string_chunk_insert_const(binary->strings, path);
+	if (!build_id[0])
+		return;
+	if (!build) {
+		build = g_new(Build, 1);
+		*build = (Build){ .paths = g_ptr_array_new(),
+				  .aliases = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+								   NULL) };
+		g_hash_table_insert(symbols->builds, g_strdup(build_id), build);
 	}
+
+	char *kept = g_string_chunk_insert_const(symbols->strings, path);
+
+	if (build->paths->len < BUILD_PATHS_MAX && !g_ptr_array_find(build->paths, kept, NULL))
+		g_ptr_array_add(build->paths, kept);
 }
 
-/* Returns whether the file is there and is the recorded one. */
+/* @path may be NULL. */
+static bool try_path(Binary *binary, const char *path)
+{
+	g_autoptr(Elf) elf = path ? elf_file_open(path) : NULL;
+
+	if (!elf)
+		return false;
+	if (binary->build_id[0] && !elf_file_has_build_id(elf, binary->build_id)) {
+		binary->changed |= path == binary->path;
+		return false;
+	}
+	binary->elf = g_steal_pointer(&elf);
+	binary->found_at = g_string_chunk_insert_const(binary->strings, path);
+	return true;
+}
+
+static bool try_found(Binary *binary, char *path)
+{
+	g_autofree char *owned = path;
+
+	return try_path(binary, owned);
+}
+
+static bool try_recorded_paths(Binary *binary)
+{
+	const Build *build = g_hash_table_lookup(binary->symbols->builds, binary->build_id);
+	bool found = try_path(binary, binary->path);
+
+	for (unsigned i = 0; !found && build && i < build->paths->len; i++)
+		found = try_path(binary, build->paths->pdata[i]);
+	return found;
+}
+
+static bool try_debug_file_beside(Binary *binary)
+{
+	g_autofree char *folder = g_path_get_dirname(binary->path);
+	g_autofree char *base = g_path_get_basename(binary->path);
+
+	return try_found(binary, g_strconcat(binary->path, ".debug", NULL)) ||
+	       try_found(binary, g_strconcat(folder, "/.debug/", base, ".debug", NULL));
+}
+
+/* A debug file alone has every name. The code only helps to see through tail calls. */
+static bool search(Binary *binary)
+{
+	Store *store = binary->symbols->store;
+	const char *id = binary->build_id;
+
+	if (!id[0])
+		return try_found(binary, store_find_mirrored(store, binary->path)) ||
+		       try_path(binary, binary->path);
+	if (try_recorded_paths(binary))
+		return true;
+	/* The kernel's own library is no file anywhere. */
+	if (g_str_has_prefix(binary->path, "linux-vdso"))
+		return false;
+	return try_found(binary, store_find(store, id, STORE_CODE)) ||
+	       try_found(binary, store_download(id, STORE_CODE)) || try_debug_file_beside(binary) ||
+	       try_found(binary, store_find(store, id, STORE_DWARF)) ||
+	       try_found(binary, store_download(id, STORE_DWARF)) ||
+	       try_found(binary, store_find(store, id, STORE_SYMBOLS));
+}
+
+/* Returns whether a file of the recorded build was found. */
 static bool binary_open(Binary *binary)
 {
 	if (!binary->opened) {
 		binary->opened = true;
-		binary->elf = elf_file_open(binary->path);
-		binary->changed = binary->elf && binary->build_id[0] &&
-				  !elf_file_has_build_id(binary->elf, binary->build_id);
-		if (binary->changed)
-			g_clear_pointer(&binary->elf, elf_end);
-		if (!binary->elf && spares)
-			open_spare(binary);
+		search(binary);
 	}
 	return binary->elf != NULL;
+}
+
+Binary *symbols_binary_on(Symbols *symbols, const char *host, const char *path,
+			  const char *build_id)
+{
+	Binary *binary = g_hash_table_lookup(symbols->binaries,
+					     &(Binary){ .path = path, .build_id = build_id });
+	Build *build = g_hash_table_lookup(symbols->builds, build_id);
+
+	if (!build)
+		return symbols_binary(symbols, path, build_id);
+	if (!build->first) {
+		build->first = symbols_binary(symbols, path, build_id);
+		build->first_host = host;
+		return build->first;
+	}
+	if (g_hash_table_contains(build->aliases, path))
+		return build->first;
+	/* If it is too late to name the first host's addresses, this one's can still have names. */
+	if (binary || host == build->first_host ||
+	    (!binary_open(build->first) && store_accepts(path, build_id, STORE_CODE)))
+		return symbols_binary(symbols, path, build_id);
+	g_hash_table_add(build->aliases, g_strdup(path));
+	return build->first;
 }
 
 static bool binary_load(Binary *binary)
@@ -149,7 +271,8 @@ static bool binary_load(Binary *binary)
 	if (!binary_open(binary))
 		return false;
 	if (!binary->files.symbols) {
-		debug_files_init(&binary->files, binary->elf, binary->path);
+		debug_files_init(&binary->files, binary->elf, binary->found_at,
+				 binary->symbols->store);
 		binary->debug_info = debug_info_new(binary->files.dwarf, binary->strings);
 	}
 	return true;
@@ -158,6 +281,11 @@ static bool binary_load(Binary *binary)
 const char *binary_path(const Binary *binary)
 {
 	return name_intern(binary->strings, binary->path);
+}
+
+const char *binary_recorded_path(const Binary *binary)
+{
+	return binary->path;
 }
 
 BinaryState binary_state(Binary *binary)
@@ -169,7 +297,13 @@ BinaryState binary_state(Binary *binary)
 
 const char *binary_found_at(Binary *binary)
 {
-	return binary_open(binary) && binary->spare ? binary->spare : binary->path;
+	return binary_open(binary) ? binary->found_at : binary->path;
+}
+
+const DebugPaths *binary_debug_paths(Binary *binary)
+{
+	binary_load(binary);
+	return &binary->files.paths;
 }
 
 Dwarf *binary_dwarf(Binary *binary)

@@ -40,6 +40,14 @@ typedef struct {
 	unsigned line;
 } DataPlace;
 
+/* The other files from which a binary's names come. Each is NULL if there is none. */
+typedef struct {
+	char *separate;
+	char *shared;     /* dwz's. */
+	GPtrArray *split; /* The .dwo files. */
+	unsigned missing; /* Of those two kinds: referred to, and not found. */
+} DebugPaths;
+
 Symbols *symbols_new(void);
 void symbols_free(Symbols *symbols);
 
@@ -49,19 +57,35 @@ void symbols_free(Symbols *symbols);
  */
 Binary *symbols_binary(Symbols *symbols, const char *path, const char *build_id);
 
+/* Says that some host has this build at @path. */
+void symbols_add_path(Symbols *symbols, const char *path, const char *build_id);
+
+/*
+ * As symbols_binary(), but one build is one Binary wherever each host has put it. Two copies on one
+ * host stay two. Hosts are compared as pointers.
+ */
+Binary *symbols_binary_on(Symbols *symbols, const char *host, const char *path,
+			  const char *build_id);
+
 /* Every Binary so far. The caller frees the list. */
 GList *symbols_binaries(Symbols *symbols);
 
-/* From now on, a binary that was rebuilt or removed is looked for in @folder, by its build id. */
+/* Binaries that are opened from now on, and their debug files, are also looked for there. */
+void symbols_add_folder(Symbols *symbols, const char *folder);
+
 void symbols_use_spares(const char *folder);
 
-/* The bytes of the path that was read: the recorded one, or that of a spare. */
+/* The bytes of the path that was read: the recorded one, or that of a file with its build id. */
 const char *binary_found_at(Binary *binary);
+
+const DebugPaths *binary_debug_paths(Binary *binary);
 
 /* NULL unless the state is BINARY_DEBUG_INFO. */
 struct Dwarf *binary_dwarf(Binary *binary);
 
+/* The first as valid text, the second as the bytes that were recorded. */
 const char *binary_path(const Binary *binary);
+const char *binary_recorded_path(const Binary *binary);
 BinaryState binary_state(Binary *binary);
 
 /* The address of the first loadable segment, from which LTTng's state dump counts. */

@@ -1,0 +1,35 @@
+/*
+ * The machines that a trace came from. Pids, addresses and clocks mean something only within one
+ * boot of one machine, so each pair of hostname and boot id is a host, with a name of its own.
+ */
+#pragma once
+
+#include "analysis/model/profile.h"
+#include "analysis/trace/event.h"
+
+typedef struct {
+	const char
+		*name; /* Interned, as in each Process: the hostname, or "web#2" for a namesake. */
+	const char *hostname;
+	char *boot_id;
+} Host;
+
+typedef struct {
+	unsigned processes;
+	uint64_t threads;
+	uint64_t duration_ns;
+	uint64_t metrics[METRICS]; /* The peak is that of its highest process. */
+} HostTotals;
+
+/* Finds the host of an event, and adds it to the profile if it is new. */
+const Host *hosts_identify(Profile *profile, const Event *event);
+
+/* Fails if the selection names a host that is not there. */
+bool hosts_check_selection(const Profile *profile, GError **error);
+
+/* Once the processes are known: labels them, and keeps only the hosts that have any. */
+void hosts_finish(Profile *profile);
+
+HostTotals host_totals(const Profile *profile, const Host *host);
+
+void host_free(Host *host);

@@ -1,0 +1,10 @@
+/* What tells apart two machines of one name: LTTng makes the boot id its clock's UUID. */
+#pragma once
+
+#include "analysis/trace/event.h"
+
+/* The same for all events of one trace, and cheap to ask for. */
+const void *boot_id_source(const Event *event);
+
+/* As in /proc/sys/kernel/random/boot_id; empty if the trace does not say. */
+char *boot_id_format(const Event *event);

@@ -1,0 +1,172 @@
+#include "cli/archive/pack.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/archive/layout.h"
+
+#define BLOCK_SIZE 65536
+
+typedef struct archive_entry Entry;
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Entry, archive_entry_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FTS, fts_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
+
+struct Pack {
+	struct archive *writer;
+	const char *path;
+	char *draft; /* NULL if @path is a pipe or a device, or once it has its name. */
+	int file;
+	struct stat status;
+	GHashTable *names;
+};
+
+static bool fail_to_write(const Pack *pack, int cause, GError **error)
+{
+	return fail(error, "cannot write %s: %s", pack->path,
+		    cause > 0 ? g_strerror(cause) : archive_error_string(pack->writer));
+}
+
+static bool check(const Pack *pack, ssize_t status, GError **error)
+{
+	return status >= ARCHIVE_OK || fail_to_write(pack, archive_errno(pack->writer), error);
+}
+
+static int choose_compression(struct archive *writer, const char *path)
+{
+	if (g_str_has_suffix(path, ".tar"))
+		return archive_write_add_filter_none(writer);
+	if (g_str_has_suffix(path, ".gz") || g_str_has_suffix(path, ".tgz"))
+		return archive_write_add_filter_gzip(writer);
+	if (g_str_has_suffix(path, ".xz"))
+		return archive_write_add_filter_xz(writer);
+	return archive_write_add_filter_zstd(writer);
+}
+
+static int create_file(Pack *pack)
+{
+	if (g_str_equal(pack->path, "-"))
+		return dup(STDOUT_FILENO);
+	if (g_file_test(pack->path, G_FILE_TEST_EXISTS) &&
+	    !g_file_test(pack->path, G_FILE_TEST_IS_REGULAR))
+		return open(pack->path, O_WRONLY | O_CLOEXEC);
+	pack->draft = g_strconcat(pack->path, ".XXXXXX", NULL);
+	return g_mkstemp_full(pack->draft, O_WRONLY | O_CLOEXEC, 0666);
+}
+
+static bool start(Pack *pack, GError **error)
+{
+	pack->file = create_file(pack);
+	if (pack->file < 0 || fstat(pack->file, &pack->status) != 0)
+		return fail_to_write(pack, errno, error);
+	/* GNU's format takes names as bytes, of any length. */
+	return check(pack, archive_write_set_format_gnutar(pack->writer), error) &&
+	       check(pack, choose_compression(pack->writer, pack->path), error) &&
+	       check(pack, archive_write_set_bytes_in_last_block(pack->writer, 1), error) &&
+	       check(pack, archive_write_open_fd(pack->writer, pack->file), error);
+}
+
+Pack *pack_new(const char *path, GError **error)
+{
+	g_autoptr(Pack) pack = g_new0(Pack, 1);
+
+	pack->writer = archive_write_new();
+	pack->path = path;
+	pack->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	return start(pack, error) ? g_steal_pointer(&pack) : NULL;
+}
+
+static bool write_header(Pack *pack, const char *name, const struct stat *status, GError **error)
+{
+	g_autofree char *whole = g_build_filename(LAYOUT_ROOT, name, NULL);
+	g_autoptr(Entry) entry = archive_entry_new();
+	bool is_folder = S_ISDIR(status->st_mode);
+
+	archive_entry_copy_pathname(entry, whole);
+	archive_entry_set_mode(entry, is_folder ? S_IFDIR | 0755 : S_IFREG | 0644);
+	archive_entry_set_size(entry, is_folder ? 0 : status->st_size);
+	/* The format has whole seconds, and a binary must not seem older than its sources. */
+	archive_entry_set_mtime(entry, status->st_mtim.tv_sec + (status->st_mtim.tv_nsec > 0), 0);
+	return check(pack, archive_write_header(pack->writer, entry), error);
+}
+
+bool pack_add_file(Pack *pack, const char *name, const char *path, GError **error)
+{
+	if (!g_hash_table_add(pack->names, g_strdup(name)))
+		return true;
+
+	g_autoptr(FILE) file = fopen(path, "re");
+	char block[BLOCK_SIZE];
+	struct stat status;
+
+	if (!file || fstat(fileno(file), &status) != 0)
+		return fail(error, "cannot read %s: %s", path, g_strerror(errno));
+	if (status.st_dev == pack->status.st_dev && status.st_ino == pack->status.st_ino)
+		return true;
+	if (!write_header(pack, name, &status, error))
+		return false;
+	/* A trace that is being recorded grows meanwhile. */
+	for (size_t left = status.st_size, size; left; left -= size) {
+		size = fread(block, 1, MIN(left, sizeof block), file);
+		if (!size)
+			return fail(error, "cannot read %s: %s", path,
+				    ferror(file) ? g_strerror(errno) : "it has shrunk meanwhile");
+		if (!check(pack, archive_write_data(pack->writer, block, size), error))
+			return false;
+	}
+	return true;
+}
+
+bool pack_add_folder(Pack *pack, const char *name, const char *path, GError **error)
+{
+	g_autoptr(FTS) tree = fts_open((char *[]){ (char *)path, NULL },
+				       FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+	bool going = tree || fail(error, "cannot read %s: %s", path, g_strerror(errno));
+
+	for (const FTSENT *entry; going && (entry = fts_read(tree));) {
+		g_autofree char *inner =
+			g_build_filename(name, entry->fts_path + strlen(path), NULL);
+
+		if (entry->fts_info == FTS_F)
+			going = pack_add_file(pack, inner, entry->fts_path, error);
+		else if (entry->fts_info == FTS_D)
+			going = write_header(pack, inner, entry->fts_statp, error);
+		else if (entry->fts_errno)
+			going = fail(error, "cannot read %s: %s", entry->fts_path,
+				     g_strerror(entry->fts_errno));
+	}
+	return going;
+}
+
+bool pack_finish(Pack *pack, GError **error)
+{
+	struct stat marker = { .st_mode = S_IFREG, .st_mtim = { pack->status.st_mtim.tv_sec, 0 } };
+
+	if (!write_header(pack, LAYOUT_MARKER, &marker, error) ||
+	    !check(pack, archive_write_close(pack->writer), error))
+		return false;
+	if (pack->draft && (fsync(pack->file) != 0 || rename(pack->draft, pack->path) != 0))
+		return fail_to_write(pack, errno, error);
+	g_clear_pointer(&pack->draft, g_free);
+	return true;
+}
+
+void pack_free(Pack *pack)
+{
+	archive_write_free(pack->writer);
+	if (pack->file >= 0 && pack->draft)
+		unlink(pack->draft);
+	if (pack->file >= 0)
+		close(pack->file);
+	g_hash_table_unref(pack->names);
+	g_free(pack->draft);
+	g_free(pack);
+}
