@@ -1,0 +1,138 @@
+#!/usr/bin/env bats
+# Three hosts stream to a real lttng-relayd, and one report is made of what arrives.
+
+load record
+
+# lay_out N STEP...: host N has its own copy of the program, and runs it as pid 5000. Without PIE,
+# its lock has the same address everywhere too.
+lay_out() {
+	mkdir "$1"
+	cp "$CONTEND" "$1/server-$1"
+	printf '#!/bin/sh\necho 4999 >/proc/sys/kernel/ns_last_pid\n./server-%s %s\nexit $?\n' \
+		"$1" "${*:2}" >"$1/job"
+	chmod +x "$1/job"
+}
+
+fleet() {
+	timeout 110 bash "$TESTS/fleet.bash" "$@" 3>&-
+}
+
+setup_file() {
+	need_namespaces
+	mkdir -p "$PROGRAMS/record"
+	build record/contend -no-pie -finstrument-functions
+	cd "$BATS_FILE_TMPDIR" || return
+	lay_out 1 wait
+	lay_out 2 wait wait fork wait wait wait wait
+	lay_out 3 wait wait wait wait wait wait wait wait
+	RECORD_FLAGS='--heap=exact --cpu' fleet db web web
+	# Only the first host's copy is on the machine that reads the traces.
+	rm 2/server-2
+	cp 1/server-1 3/server-3
+}
+
+teardown_file() { :; }
+
+use_fleet() {
+	ln -s "$BATS_FILE_TMPDIR/relay" weft.trace
+}
+
+name_of() {
+	report --rawfile id "$BATS_FILE_TMPDIR/$1/boot-id" '.hosts[] | select(.boot_id + "\n" == $id).host'
+}
+
+@test "one lock on three hosts is one row, and a forked worker's is another" {
+	use_fleet
+	assert_equal "$(cat "$BATS_FILE_TMPDIR"/?/status | xargs)" '0 0 0'
+	assert_waits 15
+	assert_report '[.locks[] | select(.name == "the_lock").hosts | length] | sort == [1, 3]'
+	assert_report '.locks[] | select(.hosts | length == 3)
+		| .count == 1 and .host == null and .pid == null and .address == null
+		and .wait_ns == ([.hosts[].wait_ns] | add) and .waits == ([.hosts[].waits] | add)
+		and ([.hosts[].address] | unique | length) == 1'
+}
+
+@test "holders and waiters merge, though the build lies at three paths" {
+	use_fleet
+	assert_report '.locks[] | select(.hosts | length == 3)
+		| (.waiters | length == 1 and .[0].stack[0].function == "take_lock")
+		and ([.holders[] | select(.kind == "thread")] | length == 1
+			and .[0].stack[0].function == "wait_once")'
+	# Each wait has a thread of its own, and their ids repeat from host to host.
+	assert_report '.locks[] | select(.hosts | length == 3) | .waiters[0] | (.threads | length) == .waits'
+	run -0 weft export --format=folded --metric=call-count
+	assert_line --regexp '^take_lock 15$'
+	assert_report '[.. | .module? // empty | select(contains("server-"))] | unique | length == 1'
+}
+
+@test "equal pids stay apart, even under one hostname" {
+	use_fleet
+	assert_report '[.hosts[].host] == ["db", "web", "web#2"]'
+	assert_report '[.processes[] | select(.pid == 5000).host] | sort == ["db", "web", "web#2"]'
+	assert_report 'any(.notes[]; .code == "same-hostname")'
+	for pair in 1:1 2:6 3:8; do
+		run -0 weft report --json --host "$(name_of "${pair%:*}")"
+		assert_equal "$(jq -c '[(.hosts | length), ([.locks[].waits] | add)]' <<<"$output")" "[1,${pair#*:}]"
+	done
+	run -1 weft report --host mail
+	assert_output --regexp "no host 'mail'; it has: .*db"
+}
+
+@test "each host's totals are those of its own report" {
+	use_fleet
+	for metric in lock-wait lock-blame alloc-count alloc-bytes peak-bytes live-bytes call-count call-time cpu; do
+		alone=$(weft export --format=folded --metric=$metric --host db | awk '{ sum += $NF } END { printf "%.0f", sum }')
+		echo "$metric $alone"
+	done >expected
+	report '.hosts[0].totals | to_entries[] | "\(.key) \(.value)"' >actual
+	diff <(sort expected) <(sort actual)
+}
+
+@test "the text has a table of hosts, and each lock's share of them" {
+	use_fleet
+	run -0 weft report
+	assert_line --index 0 --partial '3 hosts'
+	assert_line --regexp '^HOSTS +processes +traced +lock-wait +alloc-count'
+	assert_line --regexp '^web#2 +[23] '
+	assert_line --regexp '^[12] +the_lock +mutex +3 hosts '
+	assert_line --regexp 'on host +db +[0-9]+% .* in 1 wait,'
+	run -0 weft report --host db
+	refute_output --partial HOSTS
+}
+
+has_waits_of_all_hosts() {
+	[[ $(report '.locks[0].hosts | length' 2>/dev/null) == 3 ]]
+}
+
+@test "a relay that is killed harms no program, and both sides say that the trace is incomplete" {
+	for host in 1 2 3; do
+		lay_out $host until=../go wait announce=finished exit=7
+	done
+	ln -s relay weft.trace
+	in_background bash "$TESTS/fleet.bash" a b c
+	PATIENCE=60 wait_until has_waits_of_all_hosts
+	touch kill-relay
+	wait_until test -e relay-killed
+	touch go
+	PATIENCE=60 wait_until has_ended "$PID"
+
+	for host in 1 2 3; do
+		assert [ -e $host/finished ]
+		assert_equal "$(<$host/status)" 7
+		run cat $host/said
+		assert_output --regexp 'incomplete: .*relay'
+	done
+	assert_missing cut-short server-2
+	assert_report '.locks[0].hosts | length == 3'
+}
+
+@test "without a relay, record says so and does not start the program" {
+	lay_out 1 announce=started
+	touch kill-relay
+	fleet lonely
+
+	assert_equal "$(<1/status)" 125
+	assert [ ! -e 1/started ]
+	run cat 1/said
+	assert_output --regexp 'cannot stream to net://10.0.1.1: .*is lttng-relayd running'
+}
