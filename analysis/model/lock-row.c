@@ -148,7 +148,7 @@ static void add_chain(HolderRow *holder, Image *image, const Bill *bill)
 		g_ptr_array_add(holder->chains, chain);
 	}
 	chain->wait_ns += bill->ns;
-	thread_set_merge(&chain->threads, &bill->roots);
+	thread_set_merge_from(&chain->threads, &bill->roots, image->process->host);
 }
 
 static void add_waiting(struct draft *draft, Image *image, const Ledger *ledger)
@@ -167,7 +167,7 @@ static void add_waiting(struct draft *draft, Image *image, const Ledger *ledger)
 
 		row->waits += waiter->waits;
 		row->wait_ns += waiter->wait_ns;
-		thread_set_merge(&row->threads, &waiter->threads);
+		thread_set_merge_from(&row->threads, &waiter->threads, image->process->host);
 		g_hash_table_insert(rows, waiter, row);
 	}
 	g_hash_table_iter_init(&iterator, ledger->bills);
@@ -180,7 +180,7 @@ static void add_waiting(struct draft *draft, Image *image, const Ledger *ledger)
 		HolderRow *holder = get_holder(draft, image, bill->party);
 
 		holder->blame_ns += bill->ns;
-		thread_set_merge(&holder->threads, &bill->holders);
+		thread_set_merge_from(&holder->threads, &bill->holders, image->process->host);
 		pair(holder, row, bill->ns);
 		if (bill->chain.lock)
 			add_chain(holder, image, bill);
