@@ -55,7 +55,8 @@ run_fleet() {
 	fi
 	exec 7</proc/self/ns/net
 	for name in "$@"; do
-		unshare --net --uts --pid --fork --mount-proc bash "$0" --host $((++number)) "$name" &
+		number=$((number + 1))
+		unshare --net --uts --pid --fork --mount-proc bash "$0" --host "$number" "$name" &
 		hosts+=($!)
 	done
 	for host in "${hosts[@]}"; do

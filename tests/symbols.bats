@@ -64,7 +64,7 @@ assert_unnamed() {
 	done
 	run -0 weft export --format=folded --metric=lock-blame --symbols flat
 	assert_output --partial ';wait_once '
-	run -0 weft replay --symbols flat
+	run -0 weft replay --no-calls --symbols flat
 	assert_output --partial the_lock
 }
 
