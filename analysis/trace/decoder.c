@@ -1,11 +1,14 @@
 #include "analysis/trace/decoder.h"
 
+#include <dlfcn.h>
 #include <glib.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdalign.h>
 #include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -19,8 +22,12 @@
 #define SIGNAL_STACK_SIZE (64 << 10)
 #define CACHE_LINE 64
 
+#define STOP_SIGNAL SIGXCPU
+#define STOP_INTERVAL_US 1000
+#define STOP_REFUSALS_MAX 200
+
 /* GLib traps when it runs out of memory. */
-static const int crashes[] = { SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP };
+static const int crashes[] = { SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, STOP_SIGNAL };
 
 struct usage {
 	uint64_t steps;
@@ -44,6 +51,7 @@ struct Decoder {
 	_Atomic uint64_t steps;
 	atomic_uint step_size;
 	uint64_t released;
+	unsigned refusals;
 	atomic_bool ended;
 	atomic_int stopped_by; /* A signal. */
 
@@ -64,15 +72,30 @@ static void restore_actions(const Decoder *decoder)
 		sigaction(crashes[i], &decoder->old_actions[i], NULL);
 }
 
-static void on_crash(int number)
+/* The reader may need its lock. If the thread is there every time, it is only filling memory. */
+static bool may_be_in_malloc(Decoder *decoder, const ucontext_t *context)
+{
+	struct dl_find_object allocator;
+	struct dl_find_object here;
+
+	return _dl_find_object((void *)malloc, &allocator) == 0 &&
+	       _dl_find_object((void *)context->uc_mcontext.gregs[REG_RIP], &here) == 0 &&
+	       here.dlfo_link_map == allocator.dlfo_link_map &&
+	       decoder->refusals++ < STOP_REFUSALS_MAX;
+}
+
+static void on_crash(int number, siginfo_t *info, void *context)
 {
 	Decoder *decoder = running;
 
+	(void)info;
 	if (!is_decoding) {
 		restore_actions(decoder);
 		raise(number);
 		return;
 	}
+	if (number == STOP_SIGNAL && (decoder->ended || may_be_in_malloc(decoder, context)))
+		return;
 	decoder->stopped_by = number;
 	sem_post(&decoder->news);
 	for (;;)
@@ -97,7 +120,8 @@ static void *run(void *pointer)
 
 Decoder *decoder_start(void (*decode)(Decoder *decoder, void *data), void *data)
 {
-	struct sigaction action = { .sa_handler = on_crash, .sa_flags = SA_ONSTACK };
+	struct sigaction action = { .sa_sigaction = on_crash,
+				    .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART };
 	Decoder *decoder = g_aligned_alloc0(1, sizeof *decoder, CACHE_LINE);
 
 	decoder->decode = decode;
@@ -170,6 +194,11 @@ static uint64_t measure_time(const Decoder *decoder)
 	return used.tv_sec * NS_PER_S + used.tv_nsec;
 }
 
+static bool is_over(const Decoder *decoder)
+{
+	return decoder->ended || decoder->stopped_by;
+}
+
 /* While the reader waits. @before is from the first check that found the decoder at this step. */
 static void check(Decoder *decoder, struct usage *before)
 {
@@ -186,13 +215,10 @@ static void check(Decoder *decoder, struct usage *before)
 		decoder->excess = "memory";
 	else if (now.cpu_ns > before->cpu_ns + size * DECODER_STEP_SECONDS_MAX * NS_PER_S)
 		decoder->excess = "time";
-	if (decoder->excess)
-		pthread_kill(decoder->id, SIGABRT);
-}
-
-static bool is_over(const Decoder *decoder)
-{
-	return decoder->ended || decoder->stopped_by;
+	while (decoder->excess && !is_over(decoder)) {
+		pthread_kill(decoder->id, STOP_SIGNAL);
+		g_usleep(STOP_INTERVAL_US);
+	}
 }
 
 static void await_messages(Decoder *decoder)
@@ -223,19 +249,28 @@ const bt_message *decoder_next(Decoder *decoder)
 						   : NULL;
 }
 
+/* libbabeltrace2's destructors would run on whatever state the stopped thread has left. */
+static void exit_at_once(int status, void *unused)
+{
+	(void)unused;
+	fflush(NULL);
+	_exit(status);
+}
+
 char *decoder_finish(Decoder *decoder)
 {
 	decoder->cancelled = true;
 	while (decoder_next(decoder))
 		continue;
 	/* A thread that has been stopped is still using the decoder, as its stack. */
-	if (!decoder->stopped_by && !decoder->excess) {
+	if (!decoder->stopped_by) {
 		g_thread_join(decoder->thread);
 		restore_actions(decoder);
 		g_aligned_free(decoder);
 		return NULL;
 	}
 	restore_actions(decoder);
+	on_exit(exit_at_once, NULL);
 	if (decoder->excess)
 		return g_strdup_printf("libbabeltrace2 took more %s than any sound trace needs",
 				       decoder->excess);
