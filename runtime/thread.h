@@ -22,7 +22,6 @@ struct thread_local_state {
 	uint32_t image; /* Equals weft_process.image while @slot is valid. */
 	int32_t tid;    /* Set with @slot. */
 	uint8_t exit_rounds;
-	bool in_allocator;
 	bool is_lttngs;        /* liblttng-ust started this thread. */
 	bool was_rcu_reader;   /* It has run a tracepoint; see dropin/signal.c. */
 	uint8_t closing_depth; /* See dropin/descriptor.c. */

@@ -1,13 +1,34 @@
 /* A thread reads its name once in an epoch, and one that is named may not live that long. */
-#include "runtime/thread.h"
+#include "runtime/guard.h"
+#include "runtime/ring.h"
 #include "wrappers/real.h"
+
+static void announce(int32_t tid, const char *name)
+{
+	struct naming naming = { .type = RECORD_NAMING, .tid = tid };
+	struct guard guard;
+
+	if (!guard_enter(&guard))
+		return;
+
+	void *entry = guard.slot ? ring_reserve(&guard.slot->ring, sizeof naming) : NULL;
+
+	if (entry) {
+		memcpy(naming.name, name, strnlen(name, sizeof naming.name - 1));
+		memcpy(entry, &naming, sizeof naming);
+		ring_commit(&guard.slot->ring, sizeof naming);
+	}
+	guard_leave(&guard);
+}
 
 WEFT_EXPORT int pthread_setname_np(pthread_t thread, const char *name)
 {
 	int32_t tid = thread_id_of(thread);
 	int result = REAL(pthread_setname_np)(thread, name);
 
-	if (result == 0)
+	if (result == 0) {
 		weft_thread_forget_name(tid);
+		announce(tid, name);
+	}
 	return result;
 }
