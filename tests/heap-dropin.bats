@@ -47,6 +47,16 @@ start_mode() {
 	assert_report '.heap == null and .locks[0].waits == 2'
 }
 
+@test "processes with different wrappers are each named for what they lack" {
+	start_session 'weft:*'
+	(with_dropin pthread-wrapper "$HEAP" hello)
+	(with_dropin libc-wrapper "$PROGRAMS/operators")
+	end_session
+
+	assert_regex "$(report '.notes[] | select(.code == "locks-partial").message')" '/operators '
+	assert_regex "$(report '.notes[] | select(.code == "heap-partial").message')" '/heap '
+}
+
 @test "with both wrappers, allocations are joined to their holders" {
 	start_session 'weft:*'
 	(with_dropin 'libc-wrapper pthread-wrapper' "$HEAP" under_locks)

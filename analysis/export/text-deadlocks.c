@@ -60,7 +60,7 @@ void text_print_deadlocks(const Pen *pen, const Profile *profile)
 			[DEADLOCK_EXITED] = "a lock is held by a thread that has exited",
 		};
 
-		pen_heading(pen, INK_ALARM, "DEADLOCK in process %d: %s", deadlock->process->pid,
+		pen_heading(pen, INK_ALARM, "DEADLOCK in process %s: %s", deadlock->process->label,
 			    kinds[deadlock->kind]);
 		for (unsigned j = 0; j < deadlock->threads->len; j++)
 			print_stuck(pen, deadlock->threads->pdata[j]);
@@ -80,7 +80,7 @@ static void print_inversion(const Pen *pen, const Inversion *inversion)
 	const GArray *orders = inversion->orders;
 
 	pen_heading(pen, inversion->verdict == VERDICT_POSSIBLE ? INK_ALARM : INK_BOLD,
-		    "LOCK ORDER INVERSION in process %d: %s%s", inversion->process->pid,
+		    "LOCK ORDER INVERSION in process %s: %s%s", inversion->process->label,
 		    verdicts[inversion->verdict],
 		    inversion->outer_lock ? inversion->outer_lock : "");
 	for (unsigned i = 0; i < orders->len; i++) {

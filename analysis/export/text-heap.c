@@ -82,7 +82,7 @@ static void print_totals(const Pen *pen, const HeapProfile *heap)
 	pen_print(pen, INK_PLAIN, "   %s allocation%s of %s   peak %s at %s", count,
 		  pen_plural(heap->totals[HEAP_COUNT].value), bytes, peak, when);
 	if (heap->processes->len > 1)
-		pen_print(pen, INK_PLAIN, " in process %d", highest->process->pid);
+		pen_print(pen, INK_PLAIN, " in process %s", highest->process->label);
 	pen_print(pen, INK_PLAIN, "   live at %s %s", heap->exited ? "exit" : "the end", live);
 	pen_end_line(pen);
 	if (pen->style->report == REPORT_HEAP)
@@ -237,7 +237,7 @@ static void print_processes(const Pen *pen, const HeapProfile *heap)
 		const HeapProcess *process = heap->processes->pdata[i];
 		const char *command = process->process->command;
 		char *cells[] = { g_strndup(command, strcspn(command, " ")),
-				  g_strdup_printf("%d", process->process->pid),
+				  g_strdup(process->process->label),
 				  amount_of(process->figures[HEAP_COUNT], UNIT_COUNT),
 				  amount_of(process->figures[HEAP_PEAK_BYTES], UNIT_BYTES),
 				  amount_of(process->figures[HEAP_LIVE_BYTES], UNIT_BYTES) };

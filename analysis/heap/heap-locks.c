@@ -86,7 +86,8 @@ void heap_locks_add(Heap *heap)
 /* A lock that nothing initialized is named after where it was first seen, which may differ. */
 static bool may_be(const struct under_hold *under, const LockRow *row)
 {
-	if (row->kind != under->all.kind || (row->process != under->all.process && !row->shared))
+	if (row->kind != under->all.kind ||
+	    (!lock_row_has_process(row, under->all.process) && !row->shared))
 		return false;
 	if (under->is_named_for_sure)
 		return row->name == under->name || row->name == under->all.lock;

@@ -11,8 +11,10 @@ static char *describe(const struct stream *stream)
 {
 	const Process *process = stream->image->process;
 	const char *command = process->command;
+	bool several = stream->image->profile->hosts->len > 1;
 
-	return g_strdup_printf("%.*s (pid %d)", (int)strcspn(command, " "), command, process->pid);
+	return g_strdup_printf("%.*s (pid %d%s%s)", (int)strcspn(command, " "), command,
+			       process->pid, several ? " on " : "", several ? process->host : "");
 }
 
 static void look_for_own_allocator(WeftReader *reader, const struct stream *stream)
@@ -25,7 +27,7 @@ static void look_for_own_allocator(WeftReader *reader, const struct stream *stre
 	if (!module)
 		return;
 
-	Binary *binary = symbols_binary(reader->profile->symbols, module->path, module->build_id);
+	Binary *binary = image_binary(stream->image, module);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(symbols); i++) {
 		if (binary_defines(binary, symbols[i]))
@@ -45,6 +47,8 @@ static void finish_stream(WeftReader *reader, struct stream *stream)
 
 	order_release(stream->order, UINT64_MAX);
 	reader->profile->has_lock_events |= stream->locks_on || !stream->locks_off;
+	if (stream->locks_off && !stream->image->left_out)
+		examples_add(&reader->without_locks, describe(stream));
 	if (stream->executing_since)
 		stream->image->end = END_EXECUTED;
 	if (is_cut_short)
@@ -247,13 +251,15 @@ WeftReader *weft_reader_new(Profile *profile, Gaps *gaps)
 	};
 	WeftReader *reader = g_new(WeftReader, 1);
 
-	*reader = (WeftReader){ profile,
-				gaps,
-				launches_new(),
-				g_hash_table_new(NULL, NULL),
-				g_hash_table_new(g_int64_hash, keys_are_equal),
-				g_hash_table_new_full(NULL, NULL, NULL,
-						      (GDestroyNotify)shared_locks_finish) };
+	*reader = (WeftReader){
+		.profile = profile,
+		.gaps = gaps,
+		.launches = launches_new(),
+		.handlers = g_hash_table_new(NULL, NULL),
+		.streams = g_hash_table_new(g_int64_hash, keys_are_equal),
+		.shared = g_hash_table_new_full(NULL, NULL, NULL,
+						(GDestroyNotify)shared_locks_finish),
+	};
 	add_handlers(reader, handlers);
 	for (size_t i = 0; i < G_N_ELEMENTS(subjects); i++)
 		add_handlers(reader, subjects[i]->handlers);
@@ -334,6 +340,13 @@ void weft_reader_finish(WeftReader *reader)
 		finish_stream(reader, stream->data);
 	g_hash_table_unref(reader->shared);
 	launches_finish(reader->launches, &reader->gaps->untraced);
+
+	g_autofree char *without_locks = examples_take(&reader->without_locks);
+
+	if (without_locks && reader->profile->has_lock_events)
+		profile_note(reader->profile, "locks-partial", false,
+			     "the locks of %s were not recorded, for some or all of the time",
+			     without_locks);
 	g_hash_table_unref(reader->handlers);
 	g_free(reader);
 }

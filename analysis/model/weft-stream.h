@@ -47,6 +47,7 @@ struct WeftReader {
 	GHashTable *handlers; /* By event name. */
 	GHashTable *streams;
 	GHashTable *shared; /* By host. */
+	Examples without_locks;
 };
 
 /* The trace has something of this image at @time. */
