@@ -37,6 +37,7 @@ use_fleet() {
 	ln -s "$BATS_FILE_TMPDIR/relay" weft.trace
 }
 
+# shellcheck disable=SC2016
 name_of() {
 	report --rawfile id "$BATS_FILE_TMPDIR/$1/boot-id" '.hosts[] | select(.boot_id + "\n" == $id).host'
 }

@@ -40,6 +40,7 @@ assert_named() {
 assert_unnamed() {
 	run -0 holder "${@:2}"
 	refute_output --partial wait_once
+	# shellcheck disable=SC2016
 	assert jq -e --arg code "$1" 'any(.notes[]; .code == $code)' report.json
 }
 

@@ -76,12 +76,15 @@ static bool start(Pack *pack, GError **error)
 
 Pack *pack_new(const char *path, GError **error)
 {
-	g_autoptr(Pack) pack = g_new0(Pack, 1);
+	Pack *pack = g_new0(Pack, 1);
 
 	pack->writer = archive_write_new();
 	pack->path = path;
 	pack->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	return start(pack, error) ? g_steal_pointer(&pack) : NULL;
+	if (start(pack, error))
+		return pack;
+	pack_free(pack);
+	return NULL;
 }
 
 static bool write_header(Pack *pack, const char *name, const struct stat *status, GError **error)
