@@ -164,10 +164,6 @@ static void add_side(GaugeDifference *result, GHashTable *by_name, GHashTable *s
 		estimate_add(&owner->inclusive.sides[side], cost->estimate);
 		g_hash_table_add(seen, owner);
 		for (char **name = names; *name; name++) {
-			/* An offset says nothing about another build. */
-			if (strstr(*name, "+0x") || g_str_has_prefix(*name, "0x"))
-				continue;
-
 			ChangeRow *row = get_row(by_name, result->functions, *name);
 
 			/* A recursion bears its cost once. */

@@ -170,8 +170,14 @@ void gauge_list_gaps(const Profile *profile, Gauge gauge, GPtrArray *reasons)
 	for (unsigned i = 0; i < profile->notes->len; i++) {
 		const Note *note = profile->notes->pdata[i];
 
+		const char *remedy = g_str_equal(note->code, "began-late")
+					     ? "; to judge a part of a run, say which with --from"
+				     : g_str_equal(note->code, "still-running")
+					     ? "; to judge a part of a run, say which with --to"
+					     : "";
+
 		if (leaves_gap(profile, note, gauge))
-			g_ptr_array_add(reasons, g_strdup(note->message));
+			g_ptr_array_add(reasons, g_strconcat(note->message, remedy, NULL));
 	}
 	for (unsigned i = 0; gauge_is_of_heap(gauge) && i < profile->processes->len; i++) {
 		if (((const Process *)profile->processes->pdata[i])->classic) {
@@ -181,6 +187,13 @@ void gauge_list_gaps(const Profile *profile, Gauge gauge, GPtrArray *reasons)
 			break;
 		}
 	}
+}
+
+uint64_t gauge_missed(const Profile *profile, Gauge gauge)
+{
+	const CpuProfile *cpu = profile->cpu;
+
+	return gauge == METRIC_CPU ? cpu->clock_ns - MIN(cpu->clock_ns, cpu->cpu_ns) : 0;
 }
 
 const char *gauge_excess(const Profile *profile, Gauge gauge)

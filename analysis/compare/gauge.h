@@ -42,5 +42,8 @@ uint64_t sampling_margin(const Sampling *sampling, Estimate part);
 /* Adds to @reasons, which owns them, why the trace may lack some of what it set out to record. */
 void gauge_list_gaps(const Profile *profile, Gauge gauge, GPtrArray *reasons);
 
+/* How much is known to have been missed, wherever it was. */
+uint64_t gauge_missed(const Profile *profile, Gauge gauge);
+
 /* Why the trace may show more than there was, or NULL. */
 const char *gauge_excess(const Profile *profile, Gauge gauge);

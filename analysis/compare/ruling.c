@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "analysis/export/folded.h"
 #include "analysis/model/naming.h"
 #include "analysis/symbols/function-search.h"
 
@@ -72,7 +71,7 @@ static void keep_those_that_grew(GPtrArray *offenders, GHashTable *baseline)
 
 	for (unsigned i = offenders->len; i-- > 0;) {
 		Offender *offender = offenders->pdata[i];
-		g_autofree char *line = folded_line(offender->stack);
+		g_autofree char *line = summary_line(offender->stack);
 		StackCost *cost = g_hash_table_lookup(baseline, line);
 		uint64_t *rest = cost ? g_hash_table_lookup(left, cost) : NULL;
 
@@ -185,6 +184,7 @@ static Range measure(Ruling *ruling, const Evidence *evidence, const Sampling *s
 
 	Range range = range_of(sampling, measuring.by_sight[SIGHT_UNDER], doubtful);
 
+	range.high += MIN(gauge_missed(evidence->profile, gauge), UNBOUNDED - range.high);
 	if (ruling->reasons->len)
 		range.high = UNBOUNDED;
 	if (gauge_excess(evidence->profile, gauge)) {
@@ -295,13 +295,14 @@ static Outcome rule_on_gauge(Ruling *ruling, const Evidence *evidence)
 		return OUTCOME_BREACH;
 	if (ruling->has_allowed && found.high <= allowed.low)
 		return OUTCOME_PASS;
-	if (sampling.tick_ns && !ruling->reasons->len)
-		add_reason(ruling, "%s",
-			   allowed.high
-				   ? "the limit lies within the margin of the samples; record a "
-				     "longer run"
-				   : "samples cannot prove a zero; limit call-count instead, "
-				     "and record with --calls=profile");
+	if (sampling.tick_ns && !allowed.high)
+		add_reason(ruling, "samples cannot prove a zero; limit call-count instead, and "
+				   "record with --calls=profile");
+	else if (!ruling->reasons->len ||
+		 (ruling->margin && ruling->has_allowed && found.low <= ruling->allowed &&
+		  ruling->allowed < ruling->value + ruling->margin))
+		add_reason(ruling,
+			   "the limit lies within the margin of the samples; record a longer run");
 	return OUTCOME_UNKNOWN;
 }
 

@@ -67,14 +67,43 @@ void summary_add_lock(Summary *summary, const char *name, LockSummary figures)
 	lock->waits += figures.waits;
 }
 
-/* As in a folded line. An offset would not survive a rebuild, so a module stands for all of it. */
+/* Takes a folded line. "{lambda@12}" becomes "{lambda}", and "libz.so+0x2f41" "[libz.so]". */
+static char *without_positions(char *line)
+{
+	static const char *const rules[][2] = {
+		{ "@[0-9]+}", "}" },
+		{ "(?<=^|;)([^;]*)\\+0x[0-9a-f]+(?=;|$)", "[\\1]" },
+		{ "(?<=^|;)0x[0-9a-f]+(?=;|$)", "[anonymous]" },
+	};
+	static GRegex *patterns[G_N_ELEMENTS(rules)];
+
+	for (size_t i = 0; i < G_N_ELEMENTS(rules) && (strchr(line, '@') || strstr(line, "0x"));
+	     i++) {
+		if (!patterns[i])
+			patterns[i] = g_regex_new(rules[i][0], 0, 0, NULL);
+
+		char *replaced = g_regex_replace(patterns[i], line, -1, 0, rules[i][1], 0, NULL);
+
+		if (replaced) {
+			g_free(line);
+			line = replaced;
+		}
+	}
+	return line;
+}
+
+char *summary_line(const Stack *stack)
+{
+	return without_positions(folded_line(stack));
+}
+
 static char *name_of(const Frame *frame)
 {
-	g_autofree char *module = g_path_get_basename(frame->module ? frame->module : "unknown");
-	g_autofree char *name = frame->place.function ? g_strdup(frame->place.function)
-						      : g_strdup_printf("[%s]", module);
+	g_autofree Stack *alone = g_malloc0(sizeof *alone + sizeof *alone->frames);
 
-	return plain_text(g_strdelimit(name, ";", ','));
+	alone->depth = 1;
+	alone->frames[0] = frame;
+	return summary_line(alone);
 }
 
 struct visit {
@@ -97,7 +126,7 @@ static void add_stack(const Stack *stack, Estimate estimate, void *data)
 {
 	const struct visit *visit = data;
 	size_t own = gauge_is_of_calls(visit->gauge) ? 0 : stack_first_own(stack);
-	g_autofree char *line = folded_line(stack);
+	g_autofree char *line = summary_line(stack);
 	g_autofree char *owner = name_of(stack->frames[own]);
 
 	look_for_lost_names(visit->summary, stack);

@@ -38,6 +38,9 @@ Summary *summary_new(const char *path);
 Summary *summary_of(const Profile *profile, const char *path);
 void summary_free(Summary *summary);
 
+/* Its folded line, without the lines and offsets that some names have. */
+char *summary_line(const Stack *stack);
+
 char *summary_describe_selection(const Selection *selection);
 
 /* Each copies the strings, and adds to what is there already. */

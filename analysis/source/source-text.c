@@ -12,26 +12,28 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* The path comes from a binary that a trace names, so it may lead anywhere. */
-static GString *read_bytes(const char *path, GError **error)
+static const char *find_obstacle(const char *path, struct stat *status)
+{
+	if (stat(path, status) != 0)
+		return g_strerror(errno);
+	if (!S_ISREG(status->st_mode))
+		return "it is not a regular file";
+	if (status->st_size > SOURCE_MIB_MAX << 20)
+		return "it is larger than " G_STRINGIFY(SOURCE_MIB_MAX) " MiB";
+	return NULL;
+}
+
+static GString *read_bytes(const char *path, const char **obstacle)
 {
 	g_autofree char *bytes = NULL;
 	struct stat status;
 	size_t size = 0;
-	const char *trouble = NULL;
 
-	if (stat(path, &status) != 0)
-		trouble = g_strerror(errno);
-	else if (!S_ISREG(status.st_mode))
-		trouble = "it is not a regular file";
-	else if (status.st_size > SOURCE_MIB_MAX << 20)
-		trouble = "it is larger than " G_STRINGIFY(SOURCE_MIB_MAX) " MiB";
+	*obstacle = find_obstacle(path, &status);
 	/* Files of /proc that block pass for regular, but have no size. */
-	else if (status.st_size && !g_file_get_contents(path, &bytes, &size, NULL))
-		trouble = g_strerror(errno);
-	if (!trouble)
-		return g_string_new_len(bytes, (gssize)size);
-	g_set_error_literal(error, WEFT_ERROR, ERROR_FAILED, trouble);
-	return NULL;
+	if (!*obstacle && status.st_size && !g_file_get_contents(path, &bytes, &size, NULL))
+		*obstacle = g_strerror(errno);
+	return *obstacle ? NULL : g_string_new_len(bytes, (gssize)size);
 }
 
 /* Compilers take CR LF, LF and a lone CR alike. */
@@ -178,19 +180,19 @@ static void judge(SourceText *text, const GString *bytes, const FileCosts *file)
 SourceText *source_text_read(const FileCosts *file, const char *path)
 {
 	SourceText *text = g_new0(SourceText, 1);
-	g_autoptr(GError) error = NULL;
+	const char *obstacle;
 
 	text->path = g_strdup(path ? path : file->path);
 	text->lines = g_ptr_array_new_with_free_func(g_free);
 
-	g_autoptr(GString) bytes = read_bytes(text->path, &error);
+	g_autoptr(GString) bytes = read_bytes(text->path, &obstacle);
 
 	if (bytes) {
 		split(bytes, text->lines);
 		judge(text, bytes, file);
 	} else {
 		text->state = SOURCE_MISSING;
-		text->trouble = g_strdup_printf("cannot read %s: %s", text->path, error->message);
+		text->trouble = g_strdup_printf("cannot read %s: %s", text->path, obstacle);
 	}
 	return text;
 }
@@ -216,8 +218,9 @@ const char *source_state_name(SourceState state)
 
 bool source_text_is_copy(const char *path, const char *other_path)
 {
-	g_autoptr(GString) one = read_bytes(path, NULL);
-	g_autoptr(GString) other = read_bytes(other_path, NULL);
+	const char *obstacle;
+	g_autoptr(GString) one = read_bytes(path, &obstacle);
+	g_autoptr(GString) other = read_bytes(other_path, &obstacle);
 	g_autoptr(GString) lines = one ? with_line_ends(one, "\n") : NULL;
 	g_autoptr(GString) other_lines = other ? with_line_ends(other, "\n") : NULL;
 

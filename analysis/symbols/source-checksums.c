@@ -101,7 +101,10 @@ static void take_header(struct cursor *cursor, GPtrArray *sums)
 
 	cursor->offset_size = is_long ? 8 : 4;
 	take(cursor, is_long ? 8 : 0);
-	if (take_byte(cursor) != 5 || take_byte(cursor) != 0)
+
+	const uint8_t *version = take(cursor, 2);
+
+	if (!version || version[0] != 5 || version[1] != 0)
 		return;
 	/* Two sizes, the header's length, five parameters, and the lengths of the opcodes. */
 	take(cursor, 2 + cursor->offset_size + 5);

@@ -11,7 +11,7 @@ int main()
 	double sum = 0;
 
 	while (std::clock() < CLOCKS_PER_SEC) {
-		for (int i = 0; i < 100000; i++) {                                /* loops */
+		for (int i = 0; i < 2000000; i++) {                               /* loops */
 			std::complex<double> z(uniform(engine), uniform(engine)); /* draws */
 
 			sum += std::abs(z); /* measures */

@@ -1,0 +1,217 @@
+#!/usr/bin/env bats
+# weft check: 0 only for what the trace proves kept, 1 for what it proves breached, and else 2.
+
+load helpers
+
+setup_file() {
+	start_daemon
+	build budget
+	cd "$BATS_FILE_TMPDIR" || return
+	SETUP_BLOCKS=100 weft record -o calm -- "$PROGRAMS/budget" calm
+	SETUP_BLOCKS=100 LOOP_BLOCKS=20 weft record -o rough -- "$PROGRAMS/budget" contended calm
+}
+
+setup() {
+	enter_test
+	ln -s "$BATS_FILE_TMPDIR"/{calm,rough} .
+}
+
+at() {
+	echo "budget.c:$(line_of budget.c "$1")"
+}
+
+@test "no allocation and no lock wait under a function is one command" {
+	run -0 weft check -i calm --under=control_loop --no-alloc --no-lock-wait
+	assert_line --regexp '^pass +alloc-count under control_loop: 0, limit 0$'
+
+	run -1 weft check -i rough --under=control_loop --no-alloc --no-lock-wait
+	assert_line --regexp '^BREACH +alloc-count under control_loop: 40, limit 0$'
+	assert_line --regexp " 40  log_sample $(at allocates) < control_loop $(at logs)"
+	assert_line --regexp '^BREACH +lock-wait-count under control_loop: 1, limit 0$'
+	assert_line --regexp " 1  read_sensor $(at waits) < control_loop"
+}
+
+@test "a limit may be reached but not passed, in any unit" {
+	run -0 weft check -i rough --under=log_sample --max alloc-count=140 --max=alloc-bytes=137KiB \
+		--max alloc-count=1,000 --max alloc-count=1k --max live-bytes=0 --max lock-wait=0
+	run -1 weft check -i rough --under=log_sample --max alloc-count=139
+	run -1 weft check -i rough --under=log_sample --max alloc-bytes=139999
+	run -1 weft check -i rough --under=read_sensor --max lock-wait=29ms
+	run -1 weft check -i rough --under=contended --max lock-blame=29ms
+	run -0 weft check -i rough --max lock-wait=1h
+}
+
+@test "the JSON has each limit with its stacks" {
+	run -1 weft check -i rough --json --under=control_loop --no-alloc --max cpu=1s --no-deadlock
+
+	assert_equal "$(jq -c '[.version, .outcome, .under, (.limits[] | [.metric, .outcome, .value, .limit,
+		(.reasons | length), .stacks[0].stack[0].function])]' <<<"$output")" \
+		'[1,"breach","control_loop",["alloc-count","breach",40,0,0,"log_sample"],["cpu","unknown",null,1000000000,1,null],["deadlocks","pass",0,0,0,null]]'
+}
+
+@test "a thread can be limited, but a filter that selects nothing proves nothing" {
+	run -1 weft check -i rough --thread=control --max alloc-count=39
+	run -0 weft check -i rough --thread=control --max alloc-count=40
+	run -0 weft check -i calm --thread=control --no-alloc --no-lock-wait
+	run -2 weft check -i rough --thread=contrl --no-alloc
+	assert_output --partial "the trace has no thread 'contrl'"
+	run -2 weft check -i rough --under=contrl_loop --no-alloc
+	assert_output --partial 'no binary of the trace has a function contrl_loop'
+	run -2 weft check -i rough --from=1h --no-alloc
+}
+
+@test "what was not recorded, or only sampled, names the flag to record with" {
+	weft record --heap=off --locks=off -o nothing -- "$PROGRAMS/budget" calm
+	SETUP_BLOCKS=10000 weft record --heap=sample:64k -- "$PROGRAMS/budget" calm
+
+	run -2 weft check -i nothing --no-alloc --no-lock-wait --no-deadlock --no-inversion --max call-count=1
+	for flag in --heap=exact --locks=contended --locks=all --calls=profile; do
+		assert_output --partial "record with $flag"
+	done
+	run -2 weft check -i calm -i nothing --under=control_loop --no-alloc
+	run -2 weft check --under=control_loop --no-alloc
+	assert_output --partial 'alloc-count was sampled, which proves no limit; record with --heap=exact'
+	run -1 weft check --under=log_sample --no-alloc
+}
+
+@test "a lossy trace can prove a breach, and nothing else" {
+	# The program that env starts is not traced.
+	# shellcheck disable=SC2016
+	LOOP_BLOCKS=1 weft record -- sh -c '"$0" calm; env -i "$0" calm' "$PROGRAMS/budget"
+
+	run -2 weft check --under=control_loop --no-lock-wait --no-deadlock
+	assert_output --partial 'not traced'
+	run -1 weft check --under=control_loop --no-lock-wait --no-alloc
+}
+
+@test "CPU samples decide only outside their margin" {
+	SPIN_MS=300 weft record --cpu -- "$PROGRAMS/budget" busy
+
+	run -0 weft check --under=spin --max cpu=1min
+	run -1 weft check --under=spin --max cpu=20ms
+	run -2 weft check --under=control_loop --max cpu=0
+	assert_output --partial 'samples cannot prove a zero'
+	run -2 weft check --baseline=weft.trace --max-growth cpu=0%
+	assert_output --partial 'within the margin'
+}
+
+@test "calls are limited only where the hooks saw the function" {
+	gcc -O2 -g -pthread -finstrument-functions "$TESTS/programs/budget.c" -o budget
+	DEPTH=9 weft record --calls=profile -- ./budget deep
+
+	run -0 weft check --under=descend --max call-count=11 --max call-time=1min
+	run -1 weft check --under=descend --max call-count=10
+	run -2 weft check --under=control_loop --max call-count=0
+	assert_output --partial 'never called, or was not instrumented'
+}
+
+@test "a stack that is cut short may lie under any function" {
+	DEPTH=5000 weft record -- "$PROGRAMS/budget" deep
+
+	run -2 weft check --under=deep --no-alloc
+	assert_output --partial 'some stacks are cut short'
+	run -0 weft check --under=deep --max alloc-count=1
+}
+
+@test "a function that leaves by a tail call does not pass for innocent" {
+	for compiler in gcc clang; do
+		$compiler -O2 -g -pthread "$TESTS/programs/budget.c" -o budget
+		LOOP_BLOCKS=1 weft record -- ./budget jumping
+		run -1 weft check --under=last_step --no-alloc
+		LOOP_BLOCKS=1 weft record -- ./budget pointing
+		run -2 weft check --under=last_step --no-alloc
+		assert_output --partial -fno-optimize-sibling-calls
+		SETUP_BLOCKS=1 weft record -- ./budget calm jumping pointing
+		run -0 weft check --under=last_step --no-alloc
+	done
+}
+
+@test "without debug information or its binary, a trace cannot clear a function" {
+	gcc -O2 -pthread "$TESTS/programs/budget.c" -o budget
+	SETUP_BLOCKS=1 weft record -- ./budget contended calm
+
+	run -2 weft check --under=control_loop --no-alloc
+	assert_output --partial 'build with -g'
+	run -2 weft check --under=read_sensor --no-lock-wait
+	run -1 weft check --under=control_loop --no-lock-wait
+	rm budget
+	run -2 weft check --under=control_loop --no-lock-wait
+	assert_output --partial 'is gone or was rebuilt'
+}
+
+@test "a C++ function may be named without its scopes, and a quiet library by its file" {
+	echo 'void quiet() {}' >quiet.cpp
+	cat >main.cpp <<-'EOF'
+		void quiet();
+		int *volatile kept;
+		namespace app { template <class T> struct Loop {
+			void step(int) { kept = new int; }
+			void step(char) { quiet(); }
+		}; }
+		int main() { app::Loop<long>().step(1); app::Loop<long>().step('c'); }
+	EOF
+	g++ -g -shared -fPIC quiet.cpp -o libquiet.so
+	g++ -g main.cpp ./libquiet.so -o main
+	weft record -- ./main
+
+	for name in step Loop::step 'app::Loop<long>::step' 'step(int)'; do
+		run -1 weft check --under="$name" --no-alloc
+	done
+	run -0 weft check --under='step(char)' --no-alloc
+	run -2 weft check --under=tep --no-alloc
+	run -0 weft check --under=quiet --library=libquiet.so --no-alloc
+	run -2 weft check --under=quiet --library=main.cpp --no-alloc
+}
+
+@test "growth is measured from a trace or from a summary" {
+	weft diff --save=calm.json calm
+
+	for baseline in calm calm.json; do
+		run -0 weft check -i rough --baseline=$baseline --under=log_sample \
+			--max-growth alloc-count=40% --max-growth alloc-count=+40
+		run -1 weft check -i rough --baseline=$baseline --under=log_sample --max-growth alloc-count=39%
+		assert_line --regexp 'alloc-count under log_sample: 140, limit 139 \(baseline 100 \+ 39%\)$'
+		assert_line --regexp ' 40  log_sample .* < control_loop'
+		refute_line --regexp ' 100  log_sample'
+	done
+	run -2 weft check -i rough --baseline=calm.json --thread=control --max-growth alloc-count=1
+	assert_output --partial 'the same filters'
+	jq '.metrics["alloc-count"].gaps = ["events were lost"]' calm.json >lossy.json
+	run -2 weft check -i calm --baseline=lossy.json --max-growth alloc-count=10%
+	assert_output --partial 'in the baseline, events were lost'
+}
+
+@test "inversions breach if they could deadlock" {
+	build orders
+	weft record --locks=all -- "$PROGRAMS/orders" inverted
+
+	run -1 weft check --no-inversion --thread=nobody
+	assert_output --partial 'LOCK ORDER INVERSION'
+	run -1 weft check --no-inversion --json
+	assert_equal "$(jq -r '.inversions[0].verdict' <<<"$output")" possible
+	weft record --locks=all -- "$PROGRAMS/orders" gated
+	run -0 weft check --no-inversion --no-deadlock
+}
+
+@test "a deadlock is a breach" {
+	build tangles
+	in_background weft record -- "$PROGRAMS/tangles" two
+	wait_until test -s stuck
+	kill -KILL "$(<stuck)"
+	wait "$PID" || true
+
+	run -1 weft check --no-deadlock
+	assert_output --partial 'a cycle of 2 threads'
+}
+
+@test "a mistake is never a pass or a breach" {
+	for options in '' '--max alloc-count' '--max allocs=1' '--max alloc-count=-1' '--max alloc-count=' \
+		'--max alloc-count=nan' '--max lock-wait=5' '--max peak-bytes=5%' '--max-growth cpu=1%' \
+		'--baseline=calm --no-alloc' '--baseline=calm --max-growth cpu=x%' '--no-alloc calm' \
+		'--baseline=absent --max-growth cpu=1%' '--no-alloc --under=main --under=calm' \
+		'--no-alloc -i absent' '--no-alloc --pid=1'; do
+		# shellcheck disable=SC2086
+		run -2 weft check -i calm $options
+		assert_output --regexp '^weft: '
+	done
+}
