@@ -154,7 +154,8 @@ static bool leaves_gap(const Profile *profile, const Note *note, Gauge gauge)
 		return !profile->selection.to_ns;
 	if (g_str_equal(note->code, "own-allocator") || g_str_equal(note->code, "heap-partial"))
 		return gauge_is_of_heap(gauge);
-	if (g_str_equal(note->code, "classic-locks") || g_str_equal(note->code, "classic-ignored"))
+	if (g_str_equal(note->code, "locks-partial") || g_str_equal(note->code, "classic-locks") ||
+	    g_str_equal(note->code, "classic-ignored"))
 		return is_of_locks(gauge);
 	if (g_str_equal(note->code, "classic-contexts"))
 		return true;

@@ -99,7 +99,7 @@ char *summary_line(const Stack *stack)
 
 static char *name_of(const Frame *frame)
 {
-	g_autofree Stack *alone = g_malloc0(sizeof *alone + sizeof *alone->frames);
+	Stack *alone = g_alloca0(sizeof *alone + sizeof(void *));
 
 	alone->depth = 1;
 	alone->frames[0] = frame;
