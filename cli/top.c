@@ -1,6 +1,204 @@
+/* weft top: a live view of a program that it starts, of a recording, or of a drop-in process. */
 #include "cli/command.h"
+#include "cli/quantity.h"
+#include "cli/record/daemon.h"
+#include "cli/record/destination.h"
+#include "cli/record/settings.h"
+#include "cli/top/loop.h"
+#include "weft/clock.h"
+
+#define INTERVAL_NS_MIN (100 * NS_PER_MS)
+#define SPAN_NS_DEFAULT (3 * NS_PER_S)
+
+/* Each refresh closes one of the session's 32 sub-buffers, and the window needs a lead. */
+#define INTERVALS_PER_SPAN_MAX 15
+
+static struct {
+	char *folder, *interval, *span;
+	char **pids;
+	int frames;
+	gboolean no_cpu;
+
+	/* The flags of `weft record`. */
+	GStrvBuilder *passed;
+	char *output;
+	char *only_for_program; /* One that cannot go with -p. */
+	bool has_settings;
+} given;
+
+static const GOptionEntry options[] = {
+	{ "input", 'i', 0, G_OPTION_ARG_FILENAME, &given.folder,
+	  "Watch the recording that is writing to this folder (" DEFAULT_TRACE ")", "DIR" },
+	{ "pid", 'p', 0, G_OPTION_ARG_STRING_ARRAY, &given.pids,
+	  "Watch running processes that have the drop-in", "PID,..." },
+	{ "interval", 'd', 0, G_OPTION_ARG_FILENAME, &given.interval, "Refresh this often (1s)",
+	  "TIME" },
+	{ "window", 0, 0, G_OPTION_ARG_FILENAME, &given.span,
+	  "Show the figures of this much of the past (3s)", "TIME" },
+	{ "frames", 'n', 0, G_OPTION_ARG_INT, &given.frames, "Quit after this many frames", "N" },
+	{ "no-cpu", 0, 0, G_OPTION_ARG_NONE, &given.no_cpu,
+	  "Take no CPU samples of the program; it gets --cpu otherwise", NULL },
+	G_OPTION_ENTRY_NULL,
+};
+
+static const GOptionEntry *find_entry(const GOptionEntry *entries, const char *flag)
+{
+	for (; entries->long_name; entries++) {
+		if (flag[1] == '-' ? g_str_equal(flag + 2, entries->long_name)
+				   : flag[1] == entries->short_name)
+			return entries;
+	}
+	return NULL;
+}
+
+static gboolean pass_on(const char *flag, const char *value, void *data, GError **error)
+{
+	const GOptionEntry *setting = find_entry(settings_options, flag);
+	const char *name = (setting ? setting : find_entry(destination_options, flag))->long_name;
+	g_autofree char *word = g_strconcat("--", name, "=", value, NULL);
+
+	g_strv_builder_add(given.passed, word);
+	if (g_str_equal(name, "output"))
+		given.output = g_strdup(value);
+	if (!setting)
+		given.only_for_program = g_strdup(flag);
+	given.has_settings |= setting != NULL;
+	return !setting || ((GOptionArgFunc)setting->arg_data)(flag, value, data, error);
+}
+
+/* Without a folder there would be no way to reach the recording. */
+static GOptionEntry *passing_on(const GOptionEntry *entries)
+{
+	GArray *copies = g_array_new(true, true, sizeof *entries);
+
+	for (; entries->long_name; entries++) {
+		GOptionEntry copy = *entries;
+
+		copy.flags = G_OPTION_FLAG_FILENAME;
+		copy.arg = G_OPTION_ARG_CALLBACK;
+		copy.arg_data = pass_on;
+		if (!g_str_equal(copy.long_name, "url") && !g_str_equal(copy.long_name, "session"))
+			g_array_append_val(copies, copy);
+	}
+	return (GOptionEntry *)g_array_free(copies, false);
+}
+
+/* Returns the program and its arguments. A bare flag must not take the next word for its value. */
+static GStrv parse(char **argv, GError **error)
+{
+	g_autofree GOptionEntry *settings = passing_on(settings_options);
+	g_autofree GOptionEntry *destinations = passing_on(destination_options);
+	const struct command_help help = {
+		.operands = "[[--] PROGRAM [ARG...]]",
+		.summary =
+			"Show the hottest locks with their holders, allocation rates and the busiest\n"
+			"functions, as they change. A program is run by 'weft record', with its flags,\n"
+			"and the exit status is the program's.\n\n"
+			"Keys: q quits, p pauses, 1-6 or Tab choose a page, and the arrows move.",
+		.examples = "Examples:\n"
+			    "  weft top -- ./server --port 8080\n"
+			    "  weft top -i server.trace\n"
+			    "  weft top -p \"$(pidof server)\" --frames 1 >now.txt\n",
+		.stop_at_operand = true,
+		.more_options = settings,
+		.last_options = destinations,
+	};
+	unsigned count = g_strv_length(argv);
+	g_autofree char **words = g_memdup2(argv, (count + 1) * sizeof *argv);
+
+	for (unsigned i = 1; i < count; i++) {
+		if (g_str_equal(words[i], "--cpu"))
+			words[i] = "--cpu=" G_STRINGIFY(CPU_HZ_DEFAULT);
+		else if (g_str_equal(words[i], "--flight-recorder"))
+			words[i] = "--flight-recorder=" FLIGHT_SIZE_DEFAULT;
+	}
+
+	g_auto(GStrv) command = command_parse(words, &help, options, error);
+
+	return command ? g_strdupv(argv + count - g_strv_length(command)) : NULL;
+}
+
+static bool refuse(GError **error, const char *text)
+{
+	return fail_as(error, ERROR_USAGE, "%s", text);
+}
+
+static bool choose_times(Watch *watch, GError **error)
+{
+	watch->interval_ns = NS_PER_S;
+	if (!quantity_parse_time("--interval", given.interval, &watch->interval_ns, error))
+		return false;
+	if (watch->interval_ns < INTERVAL_NS_MIN)
+		return refuse(error, "--interval needs at least 100ms");
+
+	uint64_t longest = MIN(watch->interval_ns, UINT64_MAX / INTERVALS_PER_SPAN_MAX) *
+			   INTERVALS_PER_SPAN_MAX;
+
+	watch->span_ns = CLAMP(SPAN_NS_DEFAULT, watch->interval_ns, longest);
+	if (!quantity_parse_time("--window", given.span, &watch->span_ns, error))
+		return false;
+	if (watch->span_ns < INTERVAL_NS_MIN || watch->span_ns > longest)
+		return refuse(error, "--window takes from 100ms to " G_STRINGIFY(
+					     INTERVALS_PER_SPAN_MAX) " times the interval");
+	return given.frames >= 0 || refuse(error, "--frames needs a positive number");
+}
+
+static bool check_target(char **command, const struct settings *settings, GError **error)
+{
+	if ((command[0] != NULL) + (given.folder != NULL) + (given.pids != NULL) > 1)
+		return refuse(error, "name only one of a program, -i and -p");
+	if (given.no_cpu && settings->cpu_hz)
+		return refuse(error, "--no-cpu cannot go with --cpu");
+	if (!command[0] && given.only_for_program)
+		return fail_as(error, ERROR_USAGE, "%s needs a program to run",
+			       given.only_for_program);
+	if (!command[0] && !given.pids && given.has_settings)
+		return refuse(
+			error,
+			"a recording in progress has chosen what it records; those flags need a program or -p");
+	return true;
+}
+
+static int watch_program(Watch *watch, char **command, bool samples_cpu, GError **error)
+{
+	if (!samples_cpu && !given.no_cpu)
+		g_strv_builder_add(given.passed, "--cpu");
+	g_strv_builder_add(given.passed, "--");
+	g_strv_builder_addv(given.passed, (const char **)command);
+
+	g_auto(GStrv) record = g_strv_builder_end(given.passed);
+
+	watch->folder = given.output ? given.output : DEFAULT_TRACE;
+	watch->is_starting = true;
+	return loop_run(watch, record, given.frames, error);
+}
+
+static int watch_processes(Watch *watch, const struct settings *settings, GError **error)
+{
+	g_autoptr(Targets) targets = targets_find(given.pids, settings, &watch->plan, error);
+
+	watch->plan.session = "";
+	watch->targets = targets;
+	if (!targets || !daemon_ensure(error) || !targets_await(&watch->plan, error))
+		return 0;
+	return loop_run(watch, NULL, given.frames, error);
+}
 
 int command_top(char **argv, GError **error)
 {
-	return fail(error, "%s is not written yet", argv[0]);
+	given.passed = g_strv_builder_new();
+	g_strv_builder_add_many(given.passed, "weft", "record", NULL);
+
+	g_auto(GStrv) command = parse(argv, error);
+	const struct settings *settings = command ? settings_chosen(error) : NULL;
+	Watch watch = { 0 };
+
+	if (!settings || !check_target(command, settings, error) || !choose_times(&watch, error))
+		return 0;
+	if (command[0])
+		return watch_program(&watch, command, settings->cpu_hz, error);
+	if (given.pids)
+		return watch_processes(&watch, settings, error);
+	watch.folder = given.folder ? given.folder : DEFAULT_TRACE;
+	return loop_run(&watch, NULL, given.frames, error);
 }

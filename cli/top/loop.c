@@ -1,0 +1,288 @@
+#include "cli/top/loop.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/record/child.h"
+#include "cli/top/terminal.h"
+#include "cli/top/view.h"
+
+#define LOCKS_EXPLAINED 50
+
+struct loop {
+	Watcher watcher;
+	Terminal terminal;
+	Spool spool;
+	View view;
+	struct child recorder; /* Its pid is 0 unless it is running. */
+	bool has_program;
+	bool has_begun;
+	bool has_asked;
+	bool has_quit;
+	int interrupt;
+	unsigned frames_left;
+	GError *error;
+};
+
+static bool is_open(const struct loop *loop)
+{
+	return loop->watcher.pid > 0;
+}
+
+static void close_view(struct loop *loop)
+{
+	terminal_give_back(&loop->terminal);
+	spool_release(&loop->spool);
+	watcher_stop(&loop->watcher);
+}
+
+static void quit(struct loop *loop)
+{
+	if (loop->recorder.pid)
+		kill(loop->recorder.pid, SIGTERM);
+	loop->has_quit = true;
+	close_view(loop);
+}
+
+static void redraw(struct loop *loop)
+{
+	if (!is_open(loop) || !loop->has_begun)
+		return;
+	terminal_take(&loop->terminal);
+	if (loop->terminal.is_taken)
+		view_draw(&loop->view);
+}
+
+static void ask(struct loop *loop)
+{
+	if (!is_open(loop) || loop->has_asked || loop->view.is_paused)
+		return;
+
+	TextStyle style = command_style();
+
+	style.top = LOCKS_EXPLAINED;
+	loop->view.colour = style.colour;
+	loop->has_asked = true;
+	watcher_ask(&loop->watcher, &style);
+}
+
+static void show_frame(struct loop *loop, const char *panes)
+{
+	loop->has_asked = false;
+	if (loop->view.is_paused)
+		return;
+	view_set_frame(&loop->view, panes);
+	if (loop->terminal.keyboard < 0 && !view_print(&loop->view)) {
+		if (errno != EPIPE)
+			g_set_error(&loop->error, WEFT_ERROR, ERROR_FAILED,
+				    "cannot write the output: %s", g_strerror(errno));
+		quit(loop);
+	} else if (loop->frames_left && --loop->frames_left == 0) {
+		quit(loop);
+	}
+}
+
+static void on_news(struct loop *loop)
+{
+	g_autofree char *text = NULL;
+	News news = watcher_listen(&loop->watcher, &text);
+
+	loop->has_begun = true;
+	if (news == NEWS_FRAME)
+		show_frame(loop, text);
+	else if (news != NEWS_BEGAN)
+		close_view(loop);
+
+	if (news == NEWS_FAILED && loop->has_program)
+		command_say("%s; the program goes on without the view", text);
+	else if (news == NEWS_FAILED)
+		g_set_error(&loop->error, WEFT_ERROR, ERROR_FAILED, "%s", text);
+	else if (news == NEWS_ENDED && !loop->has_program)
+		command_say("there is nothing left to watch");
+	redraw(loop);
+}
+
+static void on_keys(struct loop *loop)
+{
+	char keys[256] = { 0 };
+	ssize_t size = read(loop->terminal.keyboard, keys, sizeof keys - 1);
+
+	/* The terminal is gone. */
+	if (size == 0 || (size < 0 && errno != EAGAIN))
+		close_view(loop);
+	for (const char *rest = keys; *rest && is_open(loop);) {
+		int key = terminal_parse_key(&rest);
+
+		if (key == 'q')
+			quit(loop);
+		else
+			view_press(&loop->view, key);
+	}
+	redraw(loop);
+}
+
+static void suspend(struct loop *loop)
+{
+	sigset_t only;
+
+	terminal_give_back(&loop->terminal);
+	sigemptyset(&only);
+	sigaddset(&only, SIGTSTP);
+	raise(SIGTSTP);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	sigprocmask(SIG_BLOCK, &only, NULL);
+}
+
+static void on_signal(struct loop *loop)
+{
+	struct child *recorder = &loop->recorder;
+	sigset_t interrupts = child_interrupts();
+	struct signalfd_siginfo signal;
+
+	if (read(recorder->signals, &signal, sizeof signal) != sizeof signal)
+		return;
+
+	int number = (int)signal.ssi_signo;
+
+	if (number == SIGCHLD) {
+		if (recorder->pid && waitpid(recorder->pid, &recorder->status, WNOHANG) > 0) {
+			recorder->pid = 0;
+			close_view(loop);
+		}
+		return;
+	}
+	/* What was sent to the whole job has reached the program already. */
+	if (recorder->pid && !witness_saw(&recorder->witness, number) &&
+	    (pid_t)signal.ssi_pid != getpid())
+		kill(recorder->pid, number);
+	if (sigismember(&interrupts, number)) {
+		loop->interrupt = number;
+		close_view(loop);
+	} else if (number == SIGTSTP) {
+		suspend(loop);
+	} else if (number == SIGWINCH) {
+		spool_resize(&loop->spool);
+	}
+	redraw(loop);
+}
+
+/* Standard output is the view's. With a screen, so are the keys and the rest of the terminal. */
+static bool choose_streams(struct loop *loop, int *streams, GError **error)
+{
+	streams[STDOUT_FILENO] = STDERR_FILENO;
+	if (loop->terminal.keyboard < 0)
+		return true;
+	streams[STDOUT_FILENO] = spool_open(&loop->spool, error);
+	if (isatty(STDERR_FILENO))
+		streams[STDERR_FILENO] = streams[STDOUT_FILENO];
+	if (isatty(STDIN_FILENO))
+		streams[STDIN_FILENO] = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	loop->view.spool = &loop->spool;
+	return streams[STDOUT_FILENO] >= 0;
+}
+
+static bool start_recorder(struct loop *loop, char **arguments, const sigset_t *mask,
+			   GError **error)
+{
+	int streams[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO };
+
+	if (!choose_streams(loop, streams, error))
+		return false;
+	witness_start(&loop->recorder.witness);
+
+	pid_t pid = fork();
+
+	if (pid < 0)
+		return fail(error, "cannot start a process: %s", g_strerror(errno));
+	if (pid == 0) {
+		g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+
+		for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+			dup2(streams[stream], stream);
+		if (loop->recorder.ignored_children)
+			signal(SIGCHLD, SIG_IGN);
+		sigprocmask(SIG_SETMASK, mask, NULL);
+		execv(self ? self : "/proc/self/exe", arguments);
+		command_say("cannot run 'weft record': %s", g_strerror(errno));
+		_exit(EXIT_FAILURE);
+	}
+	loop->recorder.pid = pid;
+	for (int stream = STDIN_FILENO; stream <= STDOUT_FILENO; stream++) {
+		if (streams[stream] > STDERR_FILENO)
+			close(streams[stream]);
+	}
+	/* Whoever writes to the program's input must see it go. */
+	close(STDIN_FILENO);
+	open("/dev/null", O_RDONLY);
+	return true;
+}
+
+static void turn(struct loop *loop)
+{
+	ask(loop);
+
+	struct pollfd sources[] = {
+		{ loop->recorder.signals, POLLIN, 0 },
+		{ loop->spool.source, POLLIN, 0 },
+		{ loop->terminal.is_taken ? loop->terminal.keyboard : -1, POLLIN, 0 },
+		{ is_open(loop) ? loop->watcher.channel : -1, POLLIN, 0 },
+	};
+
+	if (poll(sources, G_N_ELEMENTS(sources), -1) <= 0)
+		return;
+	if (sources[0].revents)
+		on_signal(loop);
+	if (sources[1].revents && !spool_pump(&loop->spool)) {
+		close_view(loop);
+		command_say(
+			"no room is left in %s for the program's output, so it goes on without the view",
+			g_get_tmp_dir());
+	}
+	if (sources[2].revents && loop->terminal.is_taken)
+		on_keys(loop);
+	if (sources[3].revents && is_open(loop))
+		on_news(loop);
+}
+
+static int pass_on_status(struct loop *loop)
+{
+	int *status = &loop->recorder.status;
+
+	if (!loop->has_program)
+		*status = W_EXITCODE(0, loop->interrupt);
+	else if (loop->has_quit && WIFSIGNALED(*status) && WTERMSIG(*status) == SIGTERM)
+		*status = 0;
+	return child_pass_on_status(&loop->recorder);
+}
+
+int loop_run(Watch *watch, char **record, unsigned frames, GError **error)
+{
+	struct loop loop = { .spool = SPOOL_NONE, .has_program = record, .frames_left = frames };
+	sigset_t all;
+	sigset_t before;
+
+	child_init(&loop.recorder);
+	loop.recorder.witness.channel = -1;
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &before);
+	if (!watcher_start(&loop.watcher, watch, error))
+		return 0;
+	loop.recorder.signals = signalfd(-1, &all, SFD_CLOEXEC);
+	terminal_init(&loop.terminal);
+	if (record && !start_recorder(&loop, record, &before, &loop.error))
+		close_view(&loop);
+	while (is_open(&loop) || loop.recorder.pid)
+		turn(&loop);
+	spool_close(&loop.spool);
+	witness_stop(&loop.recorder.witness);
+	view_clear(&loop.view);
+	if (!loop.error)
+		return pass_on_status(&loop);
+	g_propagate_error(error, loop.error);
+	return 0;
+}

@@ -1,0 +1,346 @@
+#include "cli/top/panes.h"
+
+#include <inttypes.h>
+
+#include "analysis/cpu/cpu-profile.h"
+#include "analysis/export/pen.h"
+#include "analysis/heap/heap-profile.h"
+#include "analysis/model/sort.h"
+#include "weft/clock.h"
+
+#define ROWS_MAX 100
+#define HOLDERS_SHOWN 2
+#define HOLDER_SHARE_MIN 0.1
+#define FRAMES_SHOWN 6
+#define COMMAND_WIDTH 32
+
+static double share_of(uint64_t part, uint64_t whole)
+{
+	return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+static char *rate_of(const Window *window, uint64_t value, Unit unit, bool estimated)
+{
+	double rate = (double)value * NS_PER_S / (double)window->span_ns;
+	g_autofree char *amount = unit == UNIT_COUNT && rate < 9.95
+					  ? g_strdup_printf("%.1f", rate)
+					  : pen_amount((uint64_t)MIN(rate + 0.5, 0x1p63), unit);
+
+	return g_strconcat(estimated ? "~" : "", amount, NULL);
+}
+
+static void print_line(const Pen *pen, Ink ink, const char *text)
+{
+	pen_print(pen, ink, "%s", text);
+	pen_end_line(pen);
+}
+
+/* Takes the cells. */
+static void print_cells(const Pen *pen, char *first, char *second)
+{
+	pen_print(pen, INK_PLAIN, "%12s %12s  ", first, second);
+	g_free(first);
+	g_free(second);
+}
+
+static void print_heading(const Pen *pen, const char *first, const char *second, const char *title)
+{
+	pen_print(pen, INK_BOLD, "%12s %12s  %s", first, second, title);
+}
+
+static void print_absent(const Pen *pen, const char *title, const char *reason)
+{
+	print_heading(pen, "", "", title);
+	pen_print(pen, INK_PLAIN, "   %s", reason);
+	pen_end_line(pen);
+}
+
+static void print_stack(const Pen *pen, const Stack *stack)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	size_t first = stack_first_own(stack);
+	unsigned shown = 0;
+
+	for (size_t i = first; i < stack_own_depth(stack) && shown < FRAMES_SHOWN; i++) {
+		if (i > first && stack->frames[i]->plumbing)
+			continue;
+		g_string_append(text, shown++ ? " < " : "");
+		frame_append_place(stack->frames[i], text);
+	}
+	print_line(pen, INK_PLAIN, text->str);
+}
+
+static void print_summary(const Pen *pen, const Window *window)
+{
+	g_autoptr(GDateTime) now = g_date_time_new_now_local();
+	g_autofree char *time = g_date_time_format(now, "%T");
+	const Profile *profile = window->profile;
+
+	pen_print(pen, INK_PLAIN, "%s   ", time);
+	if (!profile) {
+		print_line(pen, INK_ALARM, "no events: the processes are stopped, or not traced");
+		return;
+	}
+
+	const Process *first = profile->processes->pdata[0];
+	g_autofree char *command = g_utf8_substring(
+		first->command, 0, MIN(COMMAND_WIDTH, g_utf8_strlen(first->command, -1)));
+	g_autofree char *span = pen_duration(window->span_ns);
+
+	pen_print(pen, INK_BOLD, "%s%s", command,
+		  g_str_equal(command, first->command) ? "" : "...");
+	pen_print(pen, INK_PLAIN, "   pid %d", first->pid);
+	if (profile->processes->len > 1)
+		pen_print(pen, INK_PLAIN, " and %u more", profile->processes->len - 1);
+	pen_print(pen, INK_PLAIN, "   the last %s", span);
+	pen_end_line(pen);
+}
+
+static void print_deadlocks(const Pen *pen, const Window *window)
+{
+	text_print_deadlocks(pen, window->profile);
+}
+
+/* The first is always shown, and so is the first thread, since that is where to look. */
+static void print_holders(const Pen *pen, const LockRow *lock)
+{
+	unsigned threads = 0;
+
+	for (unsigned i = 0; i < lock->holders->len && threads < HOLDERS_SHOWN; i++) {
+		const HolderRow *holder = lock->holders->pdata[i];
+		bool is_thread = holder->kind == PARTY_THREAD;
+		double share = share_of(holder->blame_ns, lock->wait_ns);
+
+		if (i > 0 && (!is_thread || (threads && share < 100 * HOLDER_SHARE_MIN)))
+			continue;
+		threads += is_thread;
+		pen_print(pen, INK_PLAIN, "%27s%4.0f%% %s", "", share, is_thread ? "held by " : "");
+		print_stack(pen, holder->stack);
+	}
+}
+
+static void print_lock(const Pen *pen, const Window *window, const LockRow *lock)
+{
+	g_autofree char *longest = pen_duration(lock->longest_ns);
+
+	print_cells(pen, rate_of(window, lock->wait_ns, UNIT_NS, false),
+		    rate_of(window, lock->waits, UNIT_COUNT, false));
+	pen_print(pen, INK_BOLD, "%s", lock->name);
+	pen_print(pen, INK_DIM, "   %s", lock_kind_name(lock->kind));
+	if (lock->count > 1)
+		pen_print(pen, INK_DIM, ", %" PRIu64 " of them", lock->count);
+	if (window->profile->processes->len > 1)
+		pen_print(pen, INK_DIM, ", pid %d", lock->process->pid);
+	pen_print(pen, INK_DIM, ", longest wait %s", longest);
+	if (lock->unfinished)
+		pen_print(pen, INK_PLAIN, "   %" PRIu64 " waiting now", lock->unfinished);
+	pen_end_line(pen);
+	print_holders(pen, lock);
+}
+
+static bool has_waits(const GPtrArray *locks, unsigned index)
+{
+	return index < locks->len && ((const LockRow *)locks->pdata[index])->waits;
+}
+
+static void print_locks(const Pen *pen, const Window *window)
+{
+	const Profile *profile = window->profile;
+
+	if (!has_waits(profile->locks, 0)) {
+		print_absent(pen, "LOCKS",
+			     profile->has_lock_events ? "no contention" : "not recorded");
+		return;
+	}
+	print_heading(pen, "waited/s", "waits/s", "LOCKS");
+	pen_end_line(pen);
+	for (unsigned i = 0; i < ROWS_MAX && has_waits(profile->locks, i); i++)
+		print_lock(pen, window, profile->locks->pdata[i]);
+}
+
+static void print_allocations(const Pen *pen, const Window *window, const Estimate *figures)
+{
+	Estimate bytes = figures[HEAP_BYTES];
+	Estimate count = figures[HEAP_COUNT];
+
+	print_cells(pen, rate_of(window, bytes.value, UNIT_BYTES, bytes.variance > 0),
+		    rate_of(window, count.value, UNIT_COUNT, count.variance > 0));
+}
+
+static void print_heap(const Pen *pen, const Window *window)
+{
+	const HeapProfile *heap = window->profile->heap;
+
+	if (!heap || !heap->totals[HEAP_COUNT].value) {
+		print_absent(pen, "HEAP",
+			     !heap            ? "not recorded"
+			     : heap->interval ? "no allocation was sampled"
+					      : "no allocations");
+		return;
+	}
+
+	g_autoptr(GPtrArray) rows = heap_rank(heap, HEAP_COUNT);
+
+	print_heading(pen, "bytes/s", "allocs/s", "HEAP");
+	pen_end_line(pen);
+	if (rows->len > 1) {
+		print_allocations(pen, window, heap->totals);
+		print_line(pen, INK_DIM, "in all");
+	}
+	for (unsigned i = 0; i < MIN(rows->len, ROWS_MAX); i++) {
+		const HeapRow *row = rows->pdata[i];
+
+		print_allocations(pen, window, row->figures);
+		print_stack(pen, row->stack);
+	}
+}
+
+static char *load_of(const Window *window, uint64_t ns)
+{
+	return g_strdup_printf("%.1f%%", share_of(ns, window->span_ns));
+}
+
+static void print_cpu(const Pen *pen, const Window *window)
+{
+	const CpuProfile *cpu = window->profile->cpu;
+
+	if (!cpu && window->profile->coverage[METRIC_CALL_COUNT])
+		return;
+	if (!cpu || !cpu->samples) {
+		print_absent(pen, "CPU", cpu ? "no samples" : "not sampled; that takes --cpu");
+		return;
+	}
+	print_heading(pen, "self", "inclusive", "CPU");
+	pen_print(pen, INK_PLAIN, "   %.0f%% of one CPU in all",
+		  share_of(cpu->cpu_ns, window->span_ns));
+	pen_end_line(pen);
+	for (unsigned i = 0; i < MIN(cpu->by_self->len, ROWS_MAX); i++) {
+		const CpuFunction *function = cpu->by_self->pdata[i];
+
+		if (!function->self_ns)
+			break;
+		print_cells(pen, load_of(window, function->self_ns),
+			    load_of(window, function->inclusive_ns));
+		print_line(pen, INK_PLAIN, function->name);
+	}
+}
+
+struct function {
+	uint64_t self_ns;
+	uint64_t calls;
+	const char *name;
+};
+
+static struct function *function_of(GHashTable *functions, const Stack *stack)
+{
+	g_autoptr(GString) name = g_string_new(NULL);
+
+	frame_append_name(stack->frames[0], name);
+
+	struct function *function = g_hash_table_lookup(functions, name->str);
+
+	if (!function) {
+		function = g_new0(struct function, 1);
+		function->name = g_strdup(name->str);
+		g_hash_table_insert(functions, (char *)function->name, function);
+	}
+	return function;
+}
+
+static void add_time(const Stack *stack, uint64_t ns, void *functions)
+{
+	function_of(functions, stack)->self_ns += ns;
+}
+
+static void add_calls(const Stack *stack, uint64_t calls, void *functions)
+{
+	function_of(functions, stack)->calls += calls;
+}
+
+static void add_to_array(G_GNUC_UNUSED void *name, void *function, void *array)
+{
+	g_ptr_array_add(array, function);
+}
+
+static void print_calls(const Pen *pen, const Window *window)
+{
+	const Profile *profile = window->profile;
+
+	if (!profile->coverage[METRIC_CALL_COUNT])
+		return;
+
+	g_autoptr(GHashTable) by_name =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	g_autoptr(GPtrArray) functions = g_ptr_array_new();
+
+	metric_visit(profile, METRIC_CALL_TIME, add_time, by_name);
+	metric_visit(profile, METRIC_CALL_COUNT, add_calls, by_name);
+	g_hash_table_foreach(by_name, add_to_array, functions);
+	sort_by_size(functions, struct function, calls);
+	sort_by_size(functions, struct function, self_ns);
+	print_heading(pen, "self time/s", "calls/s", "CALLS");
+	pen_end_line(pen);
+	for (unsigned i = 0; i < MIN(functions->len, ROWS_MAX); i++) {
+		const struct function *function = functions->pdata[i];
+
+		print_cells(pen,
+			    rate_of(window, function->self_ns, UNIT_NS,
+				    profile->coverage[METRIC_CALL_TIME] == COVERAGE_SAMPLED),
+			    rate_of(window, function->calls, UNIT_COUNT, false));
+		print_line(pen, INK_PLAIN, function->name);
+	}
+}
+
+static void print_losses(const Pen *pen, const Window *window)
+{
+	for (unsigned i = 0; i < window->profile->notes->len; i++) {
+		const Note *note = window->profile->notes->pdata[i];
+
+		if (!note->is_loss)
+			continue;
+		pen_print(pen, INK_ALARM, "INCOMPLETE  ");
+		print_line(pen, INK_PLAIN, note->message);
+	}
+}
+
+static void print_explained(const Pen *pen, const Window *window)
+{
+	text_print_locks(pen, window->profile);
+	text_print_waits(pen, window->profile);
+}
+
+static void print_notes(const Pen *pen, const Window *window)
+{
+	/* These are true of any window. */
+	static const char *const obvious[] = { "began-late", "still-running", "unfinished-waits",
+					       "heap-unknown-frees", NULL };
+
+	for (unsigned i = 0; i < window->profile->notes->len; i++) {
+		const Note *note = window->profile->notes->pdata[i];
+
+		if (!g_strv_contains(obvious, note->code))
+			pen_stack(pen, "-", note->is_loss ? "lost" : "", NULL, note->message);
+	}
+}
+
+char *panes_format(const Window *window, const TextStyle *style)
+{
+	static void (*const printers[PANES])(const Pen *pen, const Window *window) = {
+		[PANE_SUMMARY] = print_summary, [PANE_DEADLOCKS] = print_deadlocks,
+		[PANE_LOCKS] = print_locks,     [PANE_HEAP] = print_heap,
+		[PANE_CPU] = print_cpu,         [PANE_CALLS] = print_calls,
+		[PANE_LOSSES] = print_losses,   [PANE_HOLDERS] = print_explained,
+		[PANE_NOTES] = print_notes,
+	};
+	char *text = NULL;
+	size_t size;
+	Pen pen = { open_memstream(&text, &size), style };
+
+	for (Pane pane = 0; pane < PANES; pane++) {
+		fputs(pane ? PANE_SEPARATOR : "", pen.stream);
+		if (window->profile || pane == PANE_SUMMARY)
+			printers[pane](&pen, window);
+	}
+	fclose(pen.stream);
+	return text;
+}

@@ -1,0 +1,251 @@
+#include "cli/top/view.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+#include "cli/top/terminal.h"
+
+/* The summary above, and the keys below. */
+#define FRAME_ROWS 2
+#define PRINTED_LINES_MAX 16
+#define SHIFT_STEP 16
+#define SHIFT_MAX 1024
+#define SCROLL_MAX (UINT_MAX / 2)
+
+enum page {
+	PAGE_OVERVIEW,
+	PAGE_LOCKS,
+	PAGE_HEAP,
+	PAGE_FUNCTIONS,
+	PAGE_NOTES,
+	PAGE_OUTPUT,
+	PAGES
+};
+
+static const struct {
+	const char *name;
+	Pane panes[PANES]; /* Up to the first 0. */
+} pages[PAGES] = {
+	[PAGE_OVERVIEW] = { "all",
+			    { PANE_DEADLOCKS, PANE_LOSSES, PANE_LOCKS, PANE_HEAP, PANE_CPU,
+			      PANE_CALLS } },
+	[PAGE_LOCKS] = { "locks", { PANE_DEADLOCKS, PANE_HOLDERS } },
+	[PAGE_HEAP] = { "heap", { PANE_HEAP } },
+	[PAGE_FUNCTIONS] = { "functions", { PANE_CPU, PANE_CALLS } },
+	[PAGE_NOTES] = { "notes", { PANE_NOTES } },
+	[PAGE_OUTPUT] = { "output", { 0 } },
+};
+
+static unsigned count_lines(GStrv lines)
+{
+	return lines ? g_strv_length(lines) : 0;
+}
+
+static unsigned count_pages(const View *view)
+{
+	return view->spool ? PAGES : PAGE_OUTPUT;
+}
+
+void view_set_frame(View *view, const char *panes)
+{
+	g_auto(GStrv) texts = g_strsplit(panes, PANE_SEPARATOR, PANES);
+
+	for (Pane pane = 0; pane < PANES && texts[pane]; pane++) {
+		g_strfreev(view->panes[pane]);
+		view->panes[pane] =
+			g_strsplit(g_strchomp(texts[pane] + strspn(texts[pane], "\n")), "\n", -1);
+	}
+}
+
+static void turn_to(View *view, unsigned page)
+{
+	view->page = page % count_pages(view);
+	view->scroll = view->page == PAGE_OUTPUT ? SCROLL_MAX : 0;
+	view->shift = 0;
+}
+
+static unsigned body_rows(void)
+{
+	unsigned rows;
+	unsigned columns;
+
+	terminal_measure(&rows, &columns);
+	return rows - MIN(rows, FRAME_ROWS);
+}
+
+static void add_lines(GPtrArray *screen, GStrv lines, unsigned from, unsigned count)
+{
+	for (unsigned i = from; i < from + count; i++)
+		g_ptr_array_add(screen, lines[i]);
+}
+
+/* Deals out the rows in turn, so that a short pane leaves its share to the others. */
+static void share_rows(const View *view, const Pane *panes, unsigned rows, unsigned *shares)
+{
+	for (bool dealt = true; dealt;) {
+		dealt = false;
+		for (size_t i = 0; panes[i]; i++) {
+			/* A deadlock matters most. */
+			unsigned turn = panes[i] == PANE_DEADLOCKS && shares[i] ? 4 : 1;
+			unsigned count = MIN(MIN(turn, rows),
+					     count_lines(view->panes[panes[i]]) - shares[i]);
+
+			shares[i] += count;
+			rows -= count;
+			dealt |= count > 0;
+		}
+	}
+}
+
+/* Each pane keeps its heading, and scrolls under it. Returns how far the longest can scroll. */
+static unsigned lay_in_shares(const View *view, unsigned rows, GPtrArray *screen)
+{
+	const Pane *panes = pages[view->page].panes;
+	unsigned shares[PANES] = { 0 };
+	unsigned gaps = 0;
+	unsigned furthest = 0;
+
+	for (size_t i = 0; panes[i]; i++)
+		gaps += count_lines(view->panes[panes[i]]) > 0;
+
+	bool has_gaps = rows >= 4 * gaps;
+
+	share_rows(view, panes, has_gaps ? rows - gaps : rows, shares);
+	for (size_t i = 0; panes[i]; i++) {
+		GStrv lines = view->panes[panes[i]];
+		unsigned hidden = count_lines(lines) - shares[i];
+
+		if (!shares[i])
+			continue;
+		if (has_gaps)
+			g_ptr_array_add(screen, "");
+		add_lines(screen, lines, 0, 1);
+		add_lines(screen, lines, 1 + MIN(view->scroll, hidden), shares[i] - 1);
+		furthest = MAX(furthest, hidden);
+	}
+	return furthest;
+}
+
+/* The same for a page that scrolls as one text. */
+static unsigned lay_end_to_end(const View *view, unsigned rows, GPtrArray *screen)
+{
+	g_autoptr(GPtrArray) all = g_ptr_array_new();
+
+	if (view->page == PAGE_OUTPUT)
+		add_lines(all, view->output, 0, count_lines(view->output));
+	for (const Pane *pane = pages[view->page].panes; *pane; pane++) {
+		if (count_lines(view->panes[*pane]))
+			g_ptr_array_add(all, "");
+		add_lines(all, view->panes[*pane], 0, count_lines(view->panes[*pane]));
+	}
+	if (!all->len)
+		g_ptr_array_add(all, "nothing so far");
+
+	unsigned shown = MIN(rows, all->len);
+
+	add_lines(screen, (GStrv)all->pdata, MIN(view->scroll, all->len - shown), shown);
+	return all->len - shown;
+}
+
+static unsigned lay_out(const View *view, unsigned rows, GPtrArray *screen)
+{
+	bool scrolls_as_one =
+		view->page == PAGE_LOCKS || view->page == PAGE_NOTES || view->page == PAGE_OUTPUT;
+
+	return (scrolls_as_one ? lay_end_to_end : lay_in_shares)(view, rows, screen);
+}
+
+/* The output's page follows new lines for as long as it is at the end. */
+static void scroll_by(View *view, long rows)
+{
+	g_autoptr(GPtrArray) unused = g_ptr_array_new();
+	long furthest = lay_out(view, body_rows(), unused);
+	long wanted = MIN(view->scroll, furthest) + rows;
+
+	view->scroll = view->page == PAGE_OUTPUT && wanted >= furthest ? SCROLL_MAX
+								       : CLAMP(wanted, 0, furthest);
+}
+
+void view_press(View *view, int key)
+{
+	if (key >= '1' && key < '1' + (int)count_pages(view))
+		turn_to(view, key - '1');
+	else if (key == '\t' || key == KEY_BACK_TAB)
+		turn_to(view, view->page + (key == '\t' ? 1 : count_pages(view) - 1));
+	else if (key == ' ' || key == 'p')
+		view->is_paused = !view->is_paused;
+	else if (key == KEY_DOWN || key == 'j')
+		scroll_by(view, 1);
+	else if (key == KEY_UP || key == 'k')
+		scroll_by(view, -1);
+	else if (key == KEY_PAGE_DOWN || key == KEY_PAGE_UP)
+		scroll_by(view, key == KEY_PAGE_UP ? -(long)body_rows() : body_rows());
+	else if (key == KEY_HOME || key == 'g')
+		view->scroll = view->shift = 0;
+	else if (key == KEY_END || key == 'G')
+		scroll_by(view, SCROLL_MAX);
+	else if (key == KEY_RIGHT || key == 'l')
+		view->shift = MIN(view->shift + SHIFT_STEP, SHIFT_MAX);
+	else if (key == KEY_LEFT || key == 'h')
+		view->shift -= MIN(view->shift, SHIFT_STEP);
+}
+
+static char *describe_keys(const View *view)
+{
+	GString *text = g_string_new(view->spool ? "q end program  " : "q quit  ");
+
+	g_string_append(text, view->is_paused ? "p resume " : "p pause  ");
+	for (unsigned page = 0; page < count_pages(view); page++) {
+		const char *form = page != view->page ? " %u %s"
+				   : view->colour     ? " \033[7m%u %s\033[0m"
+						      : " [%u %s]";
+
+		g_string_append_printf(text, form, page + 1, pages[page].name);
+	}
+	return g_string_free(text, false);
+}
+
+void view_draw(View *view)
+{
+	g_autoptr(GPtrArray) screen = g_ptr_array_new();
+	g_autofree char *keys = describe_keys(view);
+	GStrv summary = view->panes[PANE_SUMMARY];
+	g_autofree char *title =
+		g_strconcat(view->is_paused ? "PAUSED   " : "",
+			    summary ? summary[0] : "waiting for the first figures", NULL);
+	unsigned rows = body_rows();
+
+	if (view->page == PAGE_OUTPUT && (!view->is_paused || !view->output)) {
+		g_strfreev(view->output);
+		view->output = spool_last_lines(view->spool);
+	}
+	g_ptr_array_add(screen, title);
+	lay_out(view, rows, screen);
+	while (screen->len <= rows)
+		g_ptr_array_add(screen, "");
+	g_ptr_array_add(screen, keys);
+	terminal_draw(screen, view->shift);
+}
+
+bool view_print(const View *view)
+{
+	g_autoptr(GString) text = g_string_new(view->panes[PANE_SUMMARY][0]);
+
+	g_string_append_c(text, '\n');
+	for (const Pane *pane = pages[PAGE_OVERVIEW].panes; *pane; pane++) {
+		GStrv lines = view->panes[*pane];
+		bool is_whole = *pane == PANE_DEADLOCKS || *pane == PANE_LOSSES;
+
+		for (unsigned i = 0; lines[i] && (is_whole || i < PRINTED_LINES_MAX); i++)
+			g_string_append_printf(text, "%s\n", lines[i]);
+	}
+	g_string_append_c(text, '\n');
+	return terminal_write(STDOUT_FILENO, text->str, text->len);
+}
+
+void view_clear(View *view)
+{
+	for (Pane pane = 0; pane < PANES; pane++)
+		g_strfreev(view->panes[pane]);
+	g_strfreev(view->output);
+}

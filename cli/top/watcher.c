@@ -1,0 +1,301 @@
+#include "cli/top/watcher.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/record/child.h"
+#include "cli/record/control.h"
+#include "cli/record/session.h"
+#include "cli/record/tree.h"
+#include "cli/top/modes.h"
+#include "cli/top/panes.h"
+#include "weft/clock.h"
+
+/* For all CPUs together, and for each. */
+#define BUFFERS_SIZE (64 << 20)
+#define BUFFER_SIZE_MAX (8 << 20)
+#define BUFFER_SIZE_MIN (1 << 20)
+
+#define STARTING_POLL_NS (10 * NS_PER_MS)
+
+/* A session that has seen no epoch after this long is not just new. */
+#define SILENCE_NS (5 * NS_PER_S)
+
+/* A build runs new programs for ever, and their symbols must not pile up. */
+#define BINARIES_MAX 512
+
+/* After this, whatever it is doing is not worth waiting for. */
+#define STOP_LIMIT_MS 2000
+
+struct watching {
+	Watch *watch;
+	int channel;
+	int signals;
+	char *scratch;
+	char *sources; /* As the recording named them. */
+	GStrv own_modes;
+	Symbols *symbols;
+	uint64_t began; /* The session; 0 if there is none. */
+	bool wanted;
+	TextStyle style;
+};
+
+static void tell(const struct watching *watching, News kind, const char *text)
+{
+	uint32_t head[] = { kind, strlen(text) };
+
+	send(watching->channel, head, sizeof head, MSG_NOSIGNAL);
+	send(watching->channel, text, head[1], MSG_NOSIGNAL);
+}
+
+/* Returns false once it is time to end. */
+static bool rest_until(struct watching *watching, uint64_t deadline)
+{
+	struct pollfd sources[] = { { watching->channel, POLLIN, 0 },
+				    { watching->signals, POLLIN, 0 } };
+
+	for (;;) {
+		uint64_t left = deadline - MIN(deadline, clock_monotonic_ns());
+		struct timespec limit = { (time_t)(left / NS_PER_S), (long)(left % NS_PER_S) };
+
+		if (ppoll(sources, G_N_ELEMENTS(sources), &limit, NULL) == 0)
+			return true;
+		if (sources[1].revents || recv(watching->channel, &watching->style,
+					       sizeof watching->style, MSG_WAITALL) <= 0)
+			return false;
+		watching->wanted = true;
+	}
+}
+
+/* Each CPU's buffer is in /dev/shm, where recordings need room too. LTTng takes powers of two. */
+static bool size_buffers(Plan *plan, GError **error)
+{
+	uint64_t cpus = sysconf(_SC_NPROCESSORS_CONF);
+	uint64_t room = UINT64_MAX;
+	struct statvfs shared;
+
+	if (statvfs("/dev/shm", &shared) == 0)
+		room = (uint64_t)shared.f_bavail * shared.f_frsize;
+
+	uint64_t share = MIN(BUFFERS_SIZE, room / 4) / cpus;
+
+	plan->flight_bytes =
+		1ULL << g_bit_nth_msf(CLAMP(share, BUFFER_SIZE_MIN, BUFFER_SIZE_MAX), -1);
+	return plan->flight_bytes * cpus < room ||
+	       fail(error, "/dev/shm has no room for 1 MiB of buffers for each CPU");
+}
+
+/* Begins the session, or begins it anew if another has come or gone. */
+static bool follow_modes(struct watching *watching, GError **error)
+{
+	Plan *plan = &watching->watch->plan;
+	g_auto(GStrv) left_off = modes_left_off(plan);
+
+	/* A recording's session is out of sight only as it ends. */
+	if (!left_off && watching->began && watching->watch->folder)
+		return true;
+	if (!left_off)
+		left_off = g_strdupv(watching->own_modes);
+	if (watching->began &&
+	    g_strv_equal((const char *const *)left_off, (const char *const *)plan->excluded))
+		return true;
+	if (watching->began && !session_end(plan, error))
+		return false;
+	g_strfreev(plan->excluded);
+	plan->excluded = g_steal_pointer(&left_off);
+	watching->began = clock_monotonic_ns();
+	return size_buffers(plan, error) && session_start(plan, error);
+}
+
+static bool is_recording(const struct watching *watching)
+{
+	g_autofree char *sources = control_ask(watching->watch->folder, MESSAGE_SOURCES, NULL);
+
+	return g_strcmp0(sources, watching->sources) == 0;
+}
+
+static bool send_frame(struct watching *watching, GError **error)
+{
+	const Watch *watch = watching->watch;
+	g_autoptr(GList) binaries = symbols_binaries(watching->symbols);
+	g_auto(Window) window = { 0 };
+
+	if (g_list_length(binaries) > BINARIES_MAX) {
+		symbols_free(watching->symbols);
+		watching->symbols = symbols_new();
+	}
+	if (!window_load(&window, &watch->plan, watch->span_ns, watching->scratch,
+			 watching->symbols, error))
+		return false;
+	/* Rates over a moment would say little. */
+	if (window.span_ns < MIN(watch->interval_ns, watch->span_ns) / 2 &&
+	    clock_monotonic_ns() < watching->began + SILENCE_NS)
+		return true;
+
+	g_autofree char *panes = panes_format(&window, &watching->style);
+
+	tell(watching, NEWS_FRAME, panes);
+	watching->wanted = false;
+	return true;
+}
+
+static bool find_sources(struct watching *watching, GError **error)
+{
+	Watch *watch = watching->watch;
+
+	while (!(watching->sources = control_ask(watch->folder, MESSAGE_SOURCES,
+						 watch->is_starting ? NULL : error))) {
+		if (!watch->is_starting ||
+		    !rest_until(watching, clock_monotonic_ns() + STARTING_POLL_NS))
+			return false;
+	}
+	watch->plan.pids = g_strsplit(watching->sources, " ", -1);
+	return true;
+}
+
+static void *end_with_targets(void *targets)
+{
+	targets_watch(targets, 0);
+	kill(getpid(), SIGTERM);
+	return NULL;
+}
+
+static void refresh_until_end(struct watching *watching, GError **error)
+{
+	const Watch *watch = watching->watch;
+
+	if ((watch->folder && !find_sources(watching, error)) || !follow_modes(watching, error))
+		return;
+	if (watch->targets)
+		g_thread_unref(g_thread_new("targets", end_with_targets, (void *)watch->targets));
+	tell(watching, NEWS_BEGAN, "");
+	for (uint64_t next = clock_monotonic_ns() + MIN(watch->interval_ns, NS_PER_S);
+	     rest_until(watching, next);) {
+		uint64_t began = clock_monotonic_ns();
+
+		if ((watch->folder && !is_recording(watching)) || !follow_modes(watching, error) ||
+		    (watching->wanted && !send_frame(watching, error)))
+			return;
+
+		/* However much there is to read, it rests for half of the time. */
+		uint64_t cost = clock_monotonic_ns() - began;
+
+		next = began + MAX(watch->interval_ns, 2 * cost);
+	}
+}
+
+static _Noreturn void run(Watch *watch, int channel, const char *folder)
+{
+	sigset_t interrupts = child_interrupts();
+	struct watching watching = {
+		.watch = watch,
+		.channel = channel,
+		.signals = signalfd(-1, &interrupts, SFD_CLOEXEC),
+		.scratch = g_build_filename(folder, "snapshot", NULL),
+		.own_modes =
+			watch->plan.excluded ? g_strdupv(watch->plan.excluded) : g_new0(char *, 1),
+		.symbols = symbols_new(),
+	};
+	int nothing = open("/dev/null", O_RDWR);
+	g_autoptr(GError) error = NULL;
+
+	/* Out of reach of Ctrl-C and Ctrl-Z, and unable to write over the screen. */
+	setsid();
+	prctl(PR_SET_NAME, "weft-watcher");
+	for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+		dup2(nothing, stream);
+	/* The reader of traces needs the signals of a crash. */
+	sigaddset(&interrupts, SIGPIPE);
+	sigprocmask(SIG_SETMASK, &interrupts, NULL);
+
+	refresh_until_end(&watching, &error);
+	tell(&watching, error ? NEWS_FAILED : NEWS_ENDED, error ? error->message : "");
+
+	bool ended = !watching.began || session_end(&watch->plan, NULL);
+
+	tree_remove(folder);
+	_exit(!ended);
+}
+
+bool watcher_start(Watcher *watcher, Watch *watch, GError **error)
+{
+	g_autofree char *folder = g_dir_make_tmp(WATCHING_PREFIX "XXXXXX", error);
+	int ends[2] = { -1, -1 };
+
+	if (!folder)
+		return false;
+	watch->plan.session = g_strdup_printf(WATCHING_PREFIX "%d-%08x", getpid(), g_random_int());
+	/* LTTng takes only an absolute path, without "..". */
+	*watcher =
+		(Watcher){ .plan = &watch->plan, .folder = g_canonicalize_filename(folder, NULL) };
+	watcher->pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+	if (watcher->pid < 0) {
+		g_set_error(error, WEFT_ERROR, ERROR_FAILED, "cannot start a process: %s",
+			    g_strerror(errno));
+		tree_remove(folder);
+		return false;
+	}
+	close(ends[watcher->pid ? 1 : 0]);
+	if (watcher->pid == 0)
+		run(watch, ends[1], watcher->folder);
+	watcher->channel = ends[0];
+	return true;
+}
+
+void watcher_ask(const Watcher *watcher, const TextStyle *style)
+{
+	send(watcher->channel, style, sizeof *style, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+static bool receive(int channel, void *bytes, size_t size)
+{
+	for (ssize_t count; size; bytes = (char *)bytes + count, size -= count) {
+		count = TEMP_FAILURE_RETRY(recv(channel, bytes, size, 0));
+		if (count <= 0)
+			return false;
+	}
+	return true;
+}
+
+News watcher_listen(const Watcher *watcher, char **text)
+{
+	uint32_t head[2];
+
+	if (receive(watcher->channel, head, sizeof head)) {
+		*text = g_malloc0((size_t)head[1] + 1);
+		if (receive(watcher->channel, *text, head[1]))
+			return head[0];
+		g_free(*text);
+	}
+	*text = g_strdup("the process that reads the events died");
+	return NEWS_FAILED;
+}
+
+void watcher_stop(Watcher *watcher)
+{
+	g_autoptr(GError) error = NULL;
+	int status = -1;
+
+	if (watcher->pid <= 0)
+		return;
+
+	struct pollfd end = { (int)syscall(SYS_pidfd_open, watcher->pid, 0), POLLIN, 0 };
+
+	close(watcher->channel);
+	if (poll(&end, 1, STOP_LIMIT_MS) <= 0)
+		kill(watcher->pid, SIGKILL);
+	close(end.fd);
+	waitpid(watcher->pid, &status, 0);
+	if (status != 0 && !session_end(watcher->plan, &error))
+		command_say("%s", error->message);
+	tree_remove(watcher->folder);
+	g_free(watcher->folder);
+	*watcher = (Watcher){ .channel = -1 };
+}

@@ -1,0 +1,43 @@
+/*
+ * The process that keeps a snapshot session beside the recording, and turns it into frames. Keys
+ * and the program's output then never wait for LTTng or for DWARF, and either of the two processes
+ * removes the session if the other is killed.
+ */
+#pragma once
+
+#include "analysis/export/export.h"
+#include "cli/record/attach.h"
+
+typedef struct {
+	const char *folder; /* Of a recording. Without one, the plan has the processes. */
+	bool is_starting;   /* That recording is yet to begin. */
+	const Targets *targets;
+	Plan plan;
+	uint64_t interval_ns;
+	uint64_t span_ns;
+} Watch;
+
+typedef enum {
+	NEWS_ENDED, /* There is nothing left to watch. */
+	NEWS_BEGAN = 'b',
+	NEWS_FRAME = 'f',  /* With the panes. */
+	NEWS_FAILED = 'x', /* With the reason. */
+} News;
+
+typedef struct {
+	pid_t pid;
+	int channel; /* Readable when there is news. */
+	const Plan *plan;
+	char *folder;
+} Watcher;
+
+/* All signals must be blocked. @watch must outlast the watcher. */
+bool watcher_start(Watcher *watcher, Watch *watch, GError **error);
+
+/* Asks for one frame, at the next refresh. */
+void watcher_ask(const Watcher *watcher, const TextStyle *style);
+
+News watcher_listen(const Watcher *watcher, char **text);
+
+/* Whatever has happened, neither it, nor its session, nor its files are left behind. */
+void watcher_stop(Watcher *watcher);
