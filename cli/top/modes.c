@@ -1,9 +1,9 @@
 #include "cli/top/modes.h"
 
 #include <lttng/lttng.h>
-#include <stdlib.h>
 
 #include "cli/record/daemon.h"
+#include "cli/record/tree.h"
 
 /* The first stands for a session that records weft's events at all. */
 static const char *const switches[] = {
@@ -12,10 +12,10 @@ static const char *const switches[] = {
 	"weft:calls_tick", "weft:calls_trace",
 };
 
-typedef struct lttng_handle Handle;
+typedef struct lttng_save_session_attr Saving;
 typedef struct lttng_process_attr_tracker_handle Tracker;
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Handle, lttng_destroy_handle)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Saving, lttng_save_session_attr_destroy)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tracker, lttng_process_attr_tracker_handle_destroy)
 
 static bool tracks_any(const char *session, char **pids)
@@ -47,43 +47,71 @@ static bool tracks_any(const char *session, char **pids)
 	return false;
 }
 
-static bool enables(struct lttng_event *rule, const char *event)
-{
-	for (int i = lttng_event_get_exclusion_name_count(rule); i-- > 0;) {
-		const char *excluded;
+/* What has been read of a saved session. The masks have a bit for each switch. */
+struct reading {
+	int enabled;
+	int in_rule;
+	bool in_user_space;
+	bool channel_is_on;
+	bool rule_is_on;
+};
 
-		if (lttng_event_get_exclusion_name(rule, i, &excluded) == 0 &&
-		    g_pattern_match_simple(excluded, event))
-			return false;
-	}
-	return rule->enabled && g_pattern_match_simple(rule->name, event);
+static int matching(const char *pattern)
+{
+	int mask = 0;
+
+	for (size_t bit = 0; bit < G_N_ELEMENTS(switches); bit++)
+		mask |= g_pattern_match_simple(pattern, switches[bit]) << bit;
+	return mask;
 }
 
-/* Returns a bit for each switch. */
-static int enabled_in_channel(Handle *handle, const char *channel)
+static void on_text(GMarkupParseContext *context, const char *text, G_GNUC_UNUSED gsize size,
+		    void *data, G_GNUC_UNUSED GError **error)
 {
-	g_autofree struct lttng_event *rules = NULL;
-	int enabled = 0;
+	const GSList *elements = g_markup_parse_context_get_element_stack(context);
+	struct reading *reading = data;
+	g_autofree char *place =
+		g_strconcat(elements->next ? elements->next->data : "", "/", elements->data, NULL);
 
-	for (int i = lttng_list_events(handle, channel, &rules); i-- > 0;) {
-		for (size_t bit = 0; bit < G_N_ELEMENTS(switches); bit++)
-			enabled |= enables(&rules[i], switches[bit]) << bit;
-	}
-	return enabled;
+	if (g_str_equal(place, "domain/type"))
+		reading->in_user_space = g_str_equal(text, "UST");
+	else if (g_str_equal(place, "channel/enabled"))
+		reading->channel_is_on = g_str_equal(text, "true");
+	else if (g_str_equal(place, "event/enabled"))
+		reading->rule_is_on = g_str_equal(text, "true");
+	else if (g_str_equal(place, "event/name"))
+		reading->in_rule = matching(text);
+	else if (g_str_equal(place, "exclusions/exclusion"))
+		reading->in_rule &= ~matching(text);
 }
 
-static int enabled_in_session(const char *session)
+static void on_end(G_GNUC_UNUSED GMarkupParseContext *context, const char *element, void *data,
+		   G_GNUC_UNUSED GError **error)
 {
-	g_autoptr(Handle) handle =
-		lttng_create_handle(session, &(struct lttng_domain){ .type = LTTNG_DOMAIN_UST });
-	g_autofree struct lttng_channel *channels = NULL;
-	int enabled = 0;
+	struct reading *reading = data;
 
-	for (int i = handle ? lttng_list_channels(handle, &channels) : 0; i-- > 0;) {
-		if (channels[i].enabled)
-			enabled |= enabled_in_channel(handle, channels[i].name);
-	}
-	return enabled;
+	if (g_str_equal(element, "event") && reading->in_user_space && reading->channel_is_on &&
+	    reading->rule_is_on)
+		reading->enabled |= reading->in_rule;
+}
+
+/* It goes by a saved copy: lttng-sessiond 2.13.9 crashes when it lists a rule with an exclusion. */
+static int enabled_in_session(const char *session, const char *scratch)
+{
+	static const GMarkupParser parser = { .text = on_text, .end_element = on_end };
+	struct reading reading = { 0 };
+	g_autoptr(GMarkupParseContext) context =
+		g_markup_parse_context_new(&parser, 0, &reading, NULL);
+	g_autoptr(Saving) saving = lttng_save_session_attr_create();
+	g_autofree char *path = g_strdup_printf("%s/%s.lttng", scratch, session);
+	g_autofree char *text = NULL;
+
+	if (saving && lttng_save_session_attr_set_session_name(saving, session) == 0 &&
+	    lttng_save_session_attr_set_output_url(saving, scratch) == 0 &&
+	    lttng_save_session(saving) == 0 && g_file_get_contents(path, &text, NULL, NULL))
+		g_markup_parse_context_parse(context, text, -1, NULL);
+	tree_remove(scratch);
+	return reading.enabled;
 }
 
 static int enabled_by_others(const Plan *plan)
@@ -96,14 +124,16 @@ static int enabled_by_others(const Plan *plan)
 
 		if (sessions[i].enabled && !g_str_has_prefix(name, WATCHING_PREFIX) &&
 		    tracks_any(name, plan->pids))
-			enabled |= enabled_in_session(name);
+			enabled |= enabled_in_session(name, plan->folder);
 	}
 	return enabled;
 }
 
-GStrv modes_left_off(const Plan *plan)
+GStrv modes_left_off(char **pids, const char *scratch)
 {
-	int enabled = daemon_ask(enabled_by_others, plan);
+	int enabled = daemon_ask_within(
+		DAEMON_STEP_LIMIT_S, enabled_by_others,
+		&(Plan){ .session = "", .pids = pids, .folder = (char *)scratch });
 
 	if (enabled < 0 || !(enabled & 1))
 		return NULL;

@@ -5,10 +5,13 @@
  */
 #pragma once
 
-#include "cli/record/plan.h"
+#include <glib.h>
 
 /* Sessions that only watch have names that begin so. They do not follow each other. */
 #define WATCHING_PREFIX "weft-top-"
 
-/* The switches that no other session of the plan's processes has on; NULL if there is no other. */
-GStrv modes_left_off(const Plan *plan);
+/*
+ * The events that choose modes, and that no other session of these processes enables; NULL if they
+ * have no other. @scratch is a folder to make and remove.
+ */
+GStrv modes_left_off(char **pids, const char *scratch);

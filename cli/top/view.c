@@ -7,6 +7,7 @@
 
 /* The summary above, and the keys below. */
 #define FRAME_ROWS 2
+#define ROWS_ASSURED 2
 #define PRINTED_LINES_MAX 16
 #define SHIFT_STEP 16
 #define SHIFT_MAX 1024
@@ -79,16 +80,18 @@ static void add_lines(GPtrArray *screen, GStrv lines, unsigned from, unsigned co
 		g_ptr_array_add(screen, lines[i]);
 }
 
-/* Deals out the rows in turn, so that a short pane leaves its share to the others. */
+/*
+ * Deals out the rows in turn, so that a short pane leaves its share to the others. After the first
+ * few, a deadlock gets all that it needs.
+ */
 static void share_rows(const View *view, const Pane *panes, unsigned rows, unsigned *shares)
 {
 	for (bool dealt = true; dealt;) {
 		dealt = false;
 		for (size_t i = 0; panes[i]; i++) {
-			/* A deadlock matters most. */
-			unsigned turn = panes[i] == PANE_DEADLOCKS && shares[i] ? 4 : 1;
-			unsigned count = MIN(MIN(turn, rows),
-					     count_lines(view->panes[panes[i]]) - shares[i]);
+			unsigned wanted = count_lines(view->panes[panes[i]]) - shares[i];
+			bool is_urgent = panes[i] == PANE_DEADLOCKS && shares[i] >= ROWS_ASSURED;
+			unsigned count = MIN(rows, is_urgent ? wanted : wanted > 0);
 
 			shares[i] += count;
 			rows -= count;

@@ -96,11 +96,8 @@ static bool size_buffers(Plan *plan, GError **error)
 static bool follow_modes(struct watching *watching, GError **error)
 {
 	Plan *plan = &watching->watch->plan;
-	g_auto(GStrv) left_off = modes_left_off(plan);
+	g_auto(GStrv) left_off = modes_left_off(plan->pids, watching->scratch);
 
-	/* A recording's session is out of sight only as it ends. */
-	if (!left_off && watching->began && watching->watch->folder)
-		return true;
 	if (!left_off)
 		left_off = g_strdupv(watching->own_modes);
 	if (watching->began &&
@@ -180,8 +177,11 @@ static void refresh_until_end(struct watching *watching, GError **error)
 	     rest_until(watching, next);) {
 		uint64_t began = clock_monotonic_ns();
 
-		if ((watch->folder && !is_recording(watching)) || !follow_modes(watching, error) ||
-		    (watching->wanted && !send_frame(watching, error)))
+		/* A recording never changes its modes. */
+		bool goes_on =
+			watch->folder ? is_recording(watching) : follow_modes(watching, error);
+
+		if (!goes_on || (watching->wanted && !send_frame(watching, error)))
 			return;
 
 		/* However much there is to read, it rests for half of the time. */
@@ -198,7 +198,7 @@ static _Noreturn void run(Watch *watch, int channel, const char *folder)
 		.watch = watch,
 		.channel = channel,
 		.signals = signalfd(-1, &interrupts, SFD_CLOEXEC),
-		.scratch = g_build_filename(folder, "snapshot", NULL),
+		.scratch = g_build_filename(folder, "scratch", NULL),
 		.own_modes =
 			watch->plan.excluded ? g_strdupv(watch->plan.excluded) : g_new0(char *, 1),
 		.symbols = symbols_new(),
