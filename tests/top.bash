@@ -1,0 +1,70 @@
+# shellcheck shell=bash
+# For the tests of `weft top`: a terminal of their own, and the program that they watch.
+
+load helpers
+
+setup_file() {
+	start_daemon
+	build hustle
+}
+
+setup() {
+	enter_test
+	mkdir tmp
+	export TMPDIR=$PWD/tmp
+}
+
+teardown() {
+	touch stop
+	terminal kill-server 2>/dev/null || true
+	leave_test
+}
+
+terminal() {
+	SHELL=/bin/sh tmux -f /dev/null -S "$LTTNG_HOME/tmux-$BATS_TEST_NUMBER" "$@" 3>&-
+}
+
+# Types the command into a shell with job control. The files "before" and "after" get the
+# terminal's modes; dash, unlike bash, does not repair them.
+in_terminal() {
+	terminal new-session -d -x 100 -y 30 -c "$PWD" 'exec dash -i'
+	enter "stty -g >before; $1; echo status=\$?; stty -g >after"
+}
+
+enter() {
+	terminal send-keys -l "$1"
+	press Enter
+}
+
+press() { terminal send-keys "$@"; }
+screen() { terminal capture-pane -p; }
+shows() { screen | grep -Eq -- "$1"; }
+not() { ! "$@"; }
+
+await_screen() {
+	wait_until shows "$1" || fail "$(screen)"
+}
+
+is_restored() {
+	[[ $(terminal display -p '#{alternate_on}#{cursor_flag}#{wrap_flag}') == 011 ]]
+}
+
+# The command has ended with this status, and left the terminal as it found it.
+assert_ends_with() {
+	await_screen "status=$1\$"
+	wait_until test -s after
+	assert_equal "$(<after)" "$(<before)"
+	assert is_restored
+}
+
+is_watching() { lttng list | grep -q weft-top-; }
+
+assert_nothing_left() {
+	refute is_watching
+	assert_equal "$(ls -A "$TMPDIR")" ""
+}
+
+# The pid of `weft top` itself, which its session is named after.
+top_pid() {
+	lttng list | sed -n 's/.*weft-top-\([0-9]*\)-.*/\1/p' | head -n 1
+}
