@@ -125,6 +125,16 @@ has_printed() { grep -Eq -- "$1" frames; }
 	assert_nothing_left
 }
 
+@test "top runs for more frames than it has descriptors" {
+	start_dropin
+	touch calm
+
+	run -0 bash -c "ulimit -n 32 && weft top -p $PID -d 100ms --frames 16"
+
+	assert_equal "$(grep -cE '^[0-9:]{8} ' <<<"$output")" 16
+	assert_regex "$(tail -n 12 <<<"$output")" "pid $PID"
+}
+
 @test "top refuses what it cannot watch, and says why" {
 	run -1 weft top
 	assert_output --partial 'nothing is recording to weft.trace'

@@ -70,6 +70,21 @@ static void print_stack(const Pen *pen, const Stack *stack)
 	print_line(pen, INK_PLAIN, text->str);
 }
 
+/* It stands for them all, as a shell does for the commands that it runs. */
+static const Process *find_longest_lived(const GPtrArray *processes)
+{
+	const Process *longest = processes->pdata[0];
+
+	for (unsigned i = 1; i < processes->len; i++) {
+		const Process *other = processes->pdata[i];
+
+		if (other->ended_ns - other->began_ns >
+		    longest->ended_ns - longest->began_ns + (int64_t)NS_PER_S)
+			longest = other;
+	}
+	return longest;
+}
+
 static void print_summary(const Pen *pen, const Window *window)
 {
 	g_autoptr(GDateTime) now = g_date_time_new_now_local();
@@ -82,7 +97,7 @@ static void print_summary(const Pen *pen, const Window *window)
 		return;
 	}
 
-	const Process *first = profile->processes->pdata[0];
+	const Process *first = find_longest_lived(profile->processes);
 	g_autofree char *command = g_utf8_substring(
 		first->command, 0, MIN(COMMAND_WIDTH, g_utf8_strlen(first->command, -1)));
 	g_autofree char *span = pen_duration(window->span_ns);

@@ -14,8 +14,9 @@
 #include "cli/record/control.h"
 #include "cli/record/session.h"
 #include "cli/record/tree.h"
+#include "cli/top/letter.h"
 #include "cli/top/modes.h"
-#include "cli/top/panes.h"
+#include "cli/top/reader.h"
 #include "weft/clock.h"
 
 /* For all CPUs together, and for each. */
@@ -28,8 +29,7 @@
 /* A session that has seen no epoch after this long is not just new. */
 #define SILENCE_NS (5 * NS_PER_S)
 
-/* A build runs new programs for ever, and their symbols must not pile up. */
-#define BINARIES_MAX 512
+#define FIRST_SPAN_NS (200 * NS_PER_MS)
 
 /* After this, whatever it is doing is not worth waiting for. */
 #define STOP_LIMIT_MS 2000
@@ -38,22 +38,13 @@ struct watching {
 	Watch *watch;
 	int channel;
 	int signals;
-	char *scratch;
 	char *sources; /* As the recording named them. */
 	GStrv own_modes;
-	Symbols *symbols;
+	Reader reader;
 	uint64_t began; /* The session; 0 if there is none. */
 	bool wanted;
 	TextStyle style;
 };
-
-static void tell(const struct watching *watching, News kind, const char *text)
-{
-	uint32_t head[] = { kind, strlen(text) };
-
-	send(watching->channel, head, sizeof head, MSG_NOSIGNAL);
-	send(watching->channel, text, head[1], MSG_NOSIGNAL);
-}
 
 /* Returns false once it is time to end. */
 static bool rest_until(struct watching *watching, uint64_t deadline)
@@ -96,7 +87,7 @@ static bool size_buffers(Plan *plan, GError **error)
 static bool follow_modes(struct watching *watching, GError **error)
 {
 	Plan *plan = &watching->watch->plan;
-	g_auto(GStrv) left_off = modes_left_off(plan->pids, watching->scratch);
+	g_auto(GStrv) left_off = modes_left_off(plan->pids, watching->reader.scratch);
 
 	if (!left_off)
 		left_off = g_strdupv(watching->own_modes);
@@ -121,26 +112,16 @@ static bool is_recording(const struct watching *watching)
 static bool send_frame(struct watching *watching, GError **error)
 {
 	const Watch *watch = watching->watch;
-	g_autoptr(GList) binaries = symbols_binaries(watching->symbols);
-	g_auto(Window) window = { 0 };
-
-	if (g_list_length(binaries) > BINARIES_MAX) {
-		symbols_free(watching->symbols);
-		watching->symbols = symbols_new();
-	}
-	if (!window_load(&window, &watch->plan, watch->span_ns, watching->scratch,
-			 watching->symbols, error))
-		return false;
+	bool is_new = clock_monotonic_ns() < watching->began + SILENCE_NS;
 	/* Rates over a moment would say little. */
-	if (window.span_ns < MIN(watch->interval_ns, watch->span_ns) / 2 &&
-	    clock_monotonic_ns() < watching->began + SILENCE_NS)
-		return true;
+	uint64_t least_ns = is_new ? MIN(watch->span_ns / 2, FIRST_SPAN_NS) : 0;
+	g_autofree char *panes = reader_read(&watching->reader, &watching->style, least_ns, error);
 
-	g_autofree char *panes = panes_format(&window, &watching->style);
-
-	tell(watching, NEWS_FRAME, panes);
-	watching->wanted = false;
-	return true;
+	if (panes && *panes) {
+		letter_send(watching->channel, NEWS_FRAME, panes);
+		watching->wanted = false;
+	}
+	return panes;
 }
 
 static bool find_sources(struct watching *watching, GError **error)
@@ -172,7 +153,7 @@ static void refresh_until_end(struct watching *watching, GError **error)
 		return;
 	if (watch->targets)
 		g_thread_unref(g_thread_new("targets", end_with_targets, (void *)watch->targets));
-	tell(watching, NEWS_BEGAN, "");
+	letter_send(watching->channel, NEWS_BEGAN, "");
 	for (uint64_t next = clock_monotonic_ns() + MIN(watch->interval_ns, NS_PER_S);
 	     rest_until(watching, next);) {
 		uint64_t began = clock_monotonic_ns();
@@ -198,10 +179,11 @@ static _Noreturn void run(Watch *watch, int channel, const char *folder)
 		.watch = watch,
 		.channel = channel,
 		.signals = signalfd(-1, &interrupts, SFD_CLOEXEC),
-		.scratch = g_build_filename(folder, "scratch", NULL),
 		.own_modes =
 			watch->plan.excluded ? g_strdupv(watch->plan.excluded) : g_new0(char *, 1),
-		.symbols = symbols_new(),
+		.reader = { .plan = &watch->plan,
+			    .scratch = g_build_filename(folder, "scratch", NULL),
+			    .span_ns = watch->span_ns },
 	};
 	int nothing = open("/dev/null", O_RDWR);
 	g_autoptr(GError) error = NULL;
@@ -216,7 +198,8 @@ static _Noreturn void run(Watch *watch, int channel, const char *folder)
 	sigprocmask(SIG_SETMASK, &interrupts, NULL);
 
 	refresh_until_end(&watching, &error);
-	tell(&watching, error ? NEWS_FAILED : NEWS_ENDED, error ? error->message : "");
+	reader_stop(&watching.reader);
+	letter_send(channel, error ? NEWS_FAILED : NEWS_ENDED, error ? error->message : "");
 
 	bool ended = !watching.began || session_end(&watch->plan, NULL);
 
@@ -254,27 +237,14 @@ void watcher_ask(const Watcher *watcher, const TextStyle *style)
 	send(watcher->channel, style, sizeof *style, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-static bool receive(int channel, void *bytes, size_t size)
-{
-	for (ssize_t count; size; bytes = (char *)bytes + count, size -= count) {
-		count = TEMP_FAILURE_RETRY(recv(channel, bytes, size, 0));
-		if (count <= 0)
-			return false;
-	}
-	return true;
-}
-
 News watcher_listen(const Watcher *watcher, char **text)
 {
-	uint32_t head[2];
+	News news = letter_receive(watcher->channel, text);
 
-	if (receive(watcher->channel, head, sizeof head)) {
-		*text = g_malloc0((size_t)head[1] + 1);
-		if (receive(watcher->channel, *text, head[1]))
-			return head[0];
-		g_free(*text);
-	}
-	*text = g_strdup("the process that reads the events died");
+	if (news)
+		return news;
+	g_free(*text);
+	*text = g_strdup("the process that keeps the view's session died");
 	return NEWS_FAILED;
 }
 

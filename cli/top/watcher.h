@@ -18,10 +18,10 @@ typedef struct {
 } Watch;
 
 typedef enum {
-	NEWS_ENDED, /* There is nothing left to watch. */
-	NEWS_BEGAN = 'b',
-	NEWS_FRAME = 'f',  /* With the panes. */
-	NEWS_FAILED = 'x', /* With the reason. */
+	NEWS_ENDED = 1, /* There is nothing left to watch. */
+	NEWS_BEGAN,
+	NEWS_FRAME,  /* With the panes. */
+	NEWS_FAILED, /* With the reason. */
 } News;
 
 typedef struct {
@@ -37,6 +37,7 @@ bool watcher_start(Watcher *watcher, Watch *watch, GError **error);
 /* Asks for one frame, at the next refresh. */
 void watcher_ask(const Watcher *watcher, const TextStyle *style);
 
+/* *@text must be NULL. */
 News watcher_listen(const Watcher *watcher, char **text);
 
 /* Whatever has happened, neither it, nor its session, nor its files are left behind. */

@@ -1,0 +1,110 @@
+#include "cli/top/reader.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/top/letter.h"
+#include "cli/top/panes.h"
+
+#define FRAMES_MAX 1000
+#define BINARIES_MAX 512
+#define DESCRIPTORS_MAX 512
+
+struct request {
+	TextStyle style;
+	uint64_t least_ns;
+};
+
+enum answer {
+	ANSWER_PANES = 1,
+	ANSWER_LAST_PANES,
+	ANSWER_FAILED,
+};
+
+static bool is_worn(Symbols *symbols, unsigned frames)
+{
+	g_autoptr(GList) binaries = symbols_binaries(symbols);
+	int lowest_free = dup(STDIN_FILENO);
+
+	if (lowest_free >= 0)
+		close(lowest_free);
+	return frames >= FRAMES_MAX || g_list_length(binaries) > BINARIES_MAX || lowest_free < 0 ||
+	       lowest_free > MIN(DESCRIPTORS_MAX, sysconf(_SC_OPEN_MAX) / 2);
+}
+
+static _Noreturn void serve(const Reader *reader, int channel)
+{
+	Symbols *symbols = symbols_new();
+	struct request request;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	prctl(PR_SET_NAME, "weft-reader");
+	for (unsigned frames = 1; letter_receive_bytes(channel, &request, sizeof request);
+	     frames++) {
+		g_autoptr(GError) error = NULL;
+		g_auto(Window) window = { 0 };
+
+		if (!window_load(&window, reader->plan, reader->span_ns, reader->scratch, symbols,
+				 &error)) {
+			letter_send(channel, ANSWER_FAILED, error->message);
+			continue;
+		}
+
+		g_autofree char *panes = window.span_ns < request.least_ns
+						 ? g_strdup("")
+						 : panes_format(&window, &request.style);
+
+		letter_send(channel, is_worn(symbols, frames) ? ANSWER_LAST_PANES : ANSWER_PANES,
+			    panes);
+	}
+	_exit(0);
+}
+
+static bool start(Reader *reader, GError **error)
+{
+	int ends[2];
+	pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+
+	if (pid < 0)
+		return fail(error, "cannot start a process: %s", g_strerror(errno));
+	close(ends[pid ? 1 : 0]);
+	if (pid == 0)
+		serve(reader, ends[1]);
+	reader->pid = pid;
+	reader->channel = ends[0];
+	return true;
+}
+
+char *reader_read(Reader *reader, const TextStyle *style, uint64_t least_ns, GError **error)
+{
+	struct request request = { *style, least_ns };
+	g_autofree char *text = NULL;
+
+	if (!reader->pid && !start(reader, error))
+		return NULL;
+	send(reader->channel, &request, sizeof request, MSG_NOSIGNAL);
+
+	unsigned answer = letter_receive(reader->channel, &text);
+
+	if (answer != ANSWER_PANES)
+		reader_stop(reader);
+	if (answer == ANSWER_PANES || answer == ANSWER_LAST_PANES)
+		return g_steal_pointer(&text);
+	g_set_error(error, WEFT_ERROR, ERROR_FAILED, "%s",
+		    answer ? text : "the process that reads the events died");
+	return NULL;
+}
+
+void reader_stop(Reader *reader)
+{
+	if (!reader->pid)
+		return;
+	close(reader->channel);
+	kill(reader->pid, SIGKILL);
+	waitpid(reader->pid, NULL, 0);
+	reader->pid = 0;
+}
