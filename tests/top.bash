@@ -18,6 +18,7 @@ teardown() {
 	touch stop
 	terminal kill-server 2>/dev/null || true
 	leave_test
+	wait_until not is_watching
 }
 
 terminal() {

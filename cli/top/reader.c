@@ -82,7 +82,7 @@ static bool start(Reader *reader, GError **error)
 char *reader_read(Reader *reader, const TextStyle *style, uint64_t least_ns, GError **error)
 {
 	struct request request = { *style, least_ns };
-	g_autofree char *text = NULL;
+	char *text = NULL;
 
 	if (!reader->pid && !start(reader, error))
 		return NULL;
@@ -93,9 +93,10 @@ char *reader_read(Reader *reader, const TextStyle *style, uint64_t least_ns, GEr
 	if (answer != ANSWER_PANES)
 		reader_stop(reader);
 	if (answer == ANSWER_PANES || answer == ANSWER_LAST_PANES)
-		return g_steal_pointer(&text);
-	g_set_error(error, WEFT_ERROR, ERROR_FAILED, "%s",
-		    answer ? text : "the process that reads the events died");
+		return text;
+	g_set_error_literal(error, WEFT_ERROR, ERROR_FAILED,
+			    answer ? text : "the process that reads the events died");
+	g_free(text);
 	return NULL;
 }
 
