@@ -4,14 +4,14 @@
 
 Summary *baseline_load(const char *path, const Input *filters, GError **error)
 {
-	if (!g_file_test(path, G_FILE_TEST_IS_DIR))
+	if (!input_is_trace(path))
 		return summary_read(path, error);
 
 	g_autofree char *spares = spares_folder();
 	Input input = *filters;
 
 	/* Between two recordings, the program is usually rebuilt in place. */
-	symbols_use_spares(spares);
+	input.spares = spares;
 	input.folders = (char *[]){ (char *)path, NULL };
 
 	g_autoptr(Profile) profile = input_load(&input, error);

@@ -163,8 +163,8 @@ static bool check_request(const Request *request, GError **error)
 static bool load_parts(const Input *input, GPtrArray *parts, GError **error)
 {
 	for (char **folder = input->folders; folder && input->folders[1] && *folder; folder++) {
-		Profile *part =
-			input_load(&(Input){ .folders = (char *[]){ *folder, NULL } }, error);
+		Input alone = { .folders = (char *[]){ *folder, NULL }, .symbols = input->symbols };
+		Profile *part = input_load(&alone, error);
 
 		if (!part)
 			return false;
@@ -174,18 +174,24 @@ static bool load_parts(const Input *input, GPtrArray *parts, GError **error)
 }
 
 /* A filter that selects nothing would keep every limit. */
-static void doubt_filters(const Input *input, const Profile *profile, GPtrArray *doubts)
+static bool doubt_filters(const Input *input, const Profile *profile, GPtrArray *doubts,
+			  GError **error)
 {
-	const char *const default_folders[] = { DEFAULT_TRACE, NULL };
-	const char *const *folders =
-		input->folders ? (const char *const *)input->folders : default_folders;
-	char *doubt =
-		input->thread ? thread_census_doubt(folders, input->pid, input->thread) : NULL;
+	g_auto(InputFolders) folders = { 0 };
+
+	if (input->from && profile->selection.from_ns >= profile_duration_ns(profile))
+		g_ptr_array_add(doubts, g_strdup("the trace ends before --from"));
+	if (!input->thread)
+		return true;
+	if (!input_locate(input, &folders, error))
+		return false;
+
+	char *doubt = thread_census_doubt((const char *const *)folders.traces->pdata,
+					  &profile->selection);
 
 	if (doubt)
 		g_ptr_array_add(doubts, doubt);
-	if (input->from && profile->selection.from_ns >= profile_duration_ns(profile))
-		g_ptr_array_add(doubts, g_strdup("the trace ends before --from"));
+	return true;
 }
 
 static Summary *load_baseline(const Request *request, const Profile *profile, GError **error)
@@ -231,14 +237,17 @@ static int check(const Request *request, const GArray *limits, GError **error)
 		return 0;
 	if ((request->no_deadlock || request->no_inversion) &&
 	    (input->thread || input->from || input->to))
-		whole = input_load(&(Input){ .folders = input->folders, .pid = input->pid }, error);
+		whole = input_load(&(Input){ .folders = input->folders,
+					     .symbols = input->symbols,
+					     .host = input->host,
+					     .pid = input->pid },
+				   error);
 	if (!*error && request->functions)
 		scope = scope_new(profile, request->functions[0], request->libraries, error);
 	if (!*error && request->baseline)
 		baseline = load_baseline(request, profile, error);
-	if (*error)
+	if (*error || !doubt_filters(input, profile, doubts, error))
 		return 0;
-	doubt_filters(input, profile, doubts);
 	return rule(
 		request, limits,
 		&(Evidence){ profile, whole ? whole : profile, scope, baseline, doubts, parts });

@@ -164,6 +164,8 @@ char *summary_describe_selection(const Selection *selection)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 
+	if (selection->host)
+		g_string_append_printf(text, " --host=%s", selection->host);
 	if (selection->pid)
 		g_string_append_printf(text, " --pid=%d", selection->pid);
 	if (selection->thread)

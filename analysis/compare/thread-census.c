@@ -5,8 +5,7 @@
 #define NAMES_SHOWN 8
 
 struct census {
-	int pid;
-	const char *wanted;
+	const Selection *selection;
 	bool found;
 	GPtrArray *names; /* The first few. */
 };
@@ -14,17 +13,19 @@ struct census {
 static bool on_event(void *data, const Event *event, GError **error)
 {
 	struct census *census = data;
+	const Selection *selection = census->selection;
 
 	(void)error;
 	if (event->name != g_quark_from_static_string("weft:thread") ||
-	    (census->pid && (int)event_number(event, "pid") != census->pid))
+	    (selection->host && !g_str_equal(event->host, selection->host)) ||
+	    (selection->pid && (int)event_number(event, "pid") != selection->pid))
 		return true;
 
 	int tid = (int)event_number(event, "tid");
 	g_autofree char *id = g_strdup_printf("%d", tid);
 	const char *name = g_intern_string(event_string(event, "name"));
 
-	census->found |= g_str_equal(id, census->wanted) || g_str_equal(name, census->wanted);
+	census->found |= g_str_equal(id, selection->thread) || g_str_equal(name, selection->thread);
 	if (*name && census->names->len < NAMES_SHOWN &&
 	    !g_ptr_array_find(census->names, name, NULL))
 		g_ptr_array_add(census->names, (char *)name);
@@ -40,11 +41,11 @@ static void on_damaged(void *data G_GNUC_UNUSED, const char *reason G_GNUC_UNUSE
 {
 }
 
-char *thread_census_doubt(const char *const *folders, int pid, const char *thread)
+char *thread_census_doubt(const char *const *folders, const Selection *selection)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, true);
 	g_autoptr(GError) error = NULL;
-	struct census census = { pid, thread, .names = names };
+	struct census census = { selection, .names = names };
 
 	trace_read(folders, &(TraceSink){ on_event, on_discarded, on_damaged, &census }, &error);
 	if (census.found)
@@ -55,5 +56,5 @@ char *thread_census_doubt(const char *const *folders, int pid, const char *threa
 	return g_strdup_printf(
 		"the trace has no thread '%s'%s%s%s: either the name is wrong, or the thread recorded "
 		"nothing, which --under with its function can show",
-		thread, *list ? " (it has " : "", list, *list ? ")" : "");
+		selection->thread, *list ? " (it has " : "", list, *list ? ")" : "");
 }

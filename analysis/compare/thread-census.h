@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include <glib.h>
+#include "analysis/model/profile.h"
 
-/* Returns a sentence if the trace has no thread with this id or name; else NULL. */
-char *thread_census_doubt(const char *const *folders, int pid, const char *thread);
+/* Returns a sentence if the trace has no thread that is selected; else NULL. */
+char *thread_census_doubt(const char *const *folders, const Selection *selection);
