@@ -119,7 +119,7 @@ assert_recorded_allocations() {
 	weft report --json >report.json
 	# shellcheck disable=SC2016
 	jq -r '.heap.stacks[] | select(.smallest == .largest and .largest > 70000) as $row
-		| [.stack[].module // "" | select(startswith(env.PROGRAMS))][-1] // "" | split("/")[-1]
+		| [.stack[].module // "" | select(startswith(env.PROGRAMS))][-1] // "/" | split("/")[-1]
 		| sub("^libearly.so$"; "alloc_early")
 		| "\(.) \($row.largest) \($row.allocations)"' report.json >large.txt
 	for name in "${NAMES[@]}"; do

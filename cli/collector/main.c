@@ -270,7 +270,15 @@ int main(int argc, char **argv)
 				       .control = -1 };
 
 	record(&collector, &images, &error);
-	session_end(&plan, error ? NULL : &error);
+
+	GError *ending = NULL;
+
+	/* A relay that has gone is the cause of whatever else went wrong. */
+	if (!session_end(&plan, &ending) && (!error || (plan.url && images))) {
+		g_clear_error(&error);
+		error = g_steal_pointer(&ending);
+	}
+	g_clear_error(&ending);
 	if (collector.keeper)
 		keeper_free(collector.keeper);
 

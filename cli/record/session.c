@@ -115,21 +115,24 @@ static int stop(const Plan *plan)
 	return result == 0 && !plan->is_users ? channel_check(plan) : result;
 }
 
-/* The last chunk of a rotated session is moved when it is destroyed, and a reader must not meet
- * that. */
+/*
+ * The last chunk of a rotated session is moved when it is destroyed, and a reader must not meet
+ * that. And only a failure to close that chunk reveals that a relay has gone.
+ */
 static int destroy(const Plan *plan)
 {
 	struct lttng_destruction_handle *handle = NULL;
 
-	if (!plan->rotate_bytes && !plan->rotate_ns)
+	if (!plan->rotate_bytes && !plan->rotate_ns && !plan->url)
 		return lttng_destroy_session_no_wait(plan->session);
 
-	int code = lttng_destroy_session_ext(plan->session, &handle);
+	enum lttng_error_code code = lttng_destroy_session_ext(plan->session, &handle);
 
-	if (code == LTTNG_OK)
-		lttng_destruction_handle_wait_for_completion(handle, -1);
+	if (code == LTTNG_OK && lttng_destruction_handle_wait_for_completion(handle, -1) ==
+					LTTNG_DESTRUCTION_HANDLE_STATUS_COMPLETED)
+		lttng_destruction_handle_get_result(handle, &code);
 	lttng_destruction_handle_destroy(handle);
-	return code == LTTNG_OK ? 0 : -code;
+	return code == LTTNG_OK ? 0 : -(int)code;
 }
 
 bool session_end(const Plan *plan, GError **error)
@@ -144,9 +147,16 @@ bool session_end(const Plan *plan, GError **error)
 
 	int destroyed = plan->is_users ? 0 : daemon_ask(destroy, plan);
 
+	if (destroyed == -LTTNG_ERR_NR && plan->url)
+		return fail(error,
+			    "the relay at %s does not answer; once it does, run: lttng destroy %s",
+			    plan->url, plan->session);
 	if (destroyed == -LTTNG_ERR_NR)
 		return fail(error, "%s; once they do, run: lttng destroy %s",
 			    daemon_explain(destroyed), plan->session);
+	if (plan->url && (destroyed < 0 || stopped < 0))
+		return fail(error, "the relay at %s has gone, or did not take all of it (%s)",
+			    plan->url, daemon_explain(stopped < 0 ? stopped : destroyed));
 	return stopped >= 0 || fail(error, "%s", daemon_explain(stopped));
 }
 
