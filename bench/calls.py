@@ -92,9 +92,13 @@ def duktape_under_uftrace(counts: Counts) -> Figures:
     return {"ms": run_ms, "kB of trace": run.trace_kb, **figures, "calls": sum(counts.values())}
 
 
+def share_added(ours: float, theirs: float, bare: float) -> float:
+    return (ours - bare) / (theirs - bare)
+
+
 def added(mode: str, at_most: float) -> Row:
     return Row(f"{mode} / uftrace, added ms", "ms", (mode, "uftrace", "empty hooks"),
-               lambda ours, theirs, bare: (ours - bare) / (theirs - bare), at_most)
+               share_added, at_most)
 
 
 def duktape() -> Comparison:

@@ -292,17 +292,17 @@ void weft_calls_slowly(uintptr_t function, uintptr_t call_site, uintptr_t sp,
 	}
 }
 
-/* pthread_exit and cancellation run no exit hooks. */
-static void end_thread(void *unused)
+/* Returns false if the thread has nothing that could be closed. */
+static bool close_thread(struct call_thread *thread)
 {
-	struct call_thread *thread = weft_calls.own;
 	struct guard guard;
 
-	(void)unused;
-	close_fast_path();
 	if (!guard_enter(&guard))
-		return;
-	if (is_ready(thread)) {
+		return false;
+
+	bool was_ready = is_ready(thread);
+
+	if (was_ready) {
 		thread->is_changing = true;
 		thread_read_name(thread->slot);
 		catch_up(thread);
@@ -312,6 +312,18 @@ static void end_thread(void *unused)
 		CMM_STORE_SHARED(guard.slot->calls.current, 0);
 	}
 	guard_leave(&guard);
+	return was_ready;
+}
+
+/* pthread_exit and cancellation run no exit hooks, and no later hook will catch up. */
+static void end_thread(void *unused)
+{
+	struct call_thread *thread = weft_calls.own;
+
+	(void)unused;
+	close_fast_path();
+	while (close_thread(thread) && CMM_LOAD_SHARED(thread->deferred_count))
+		;
 }
 
 /* The guard does not cover a hook's first and last instructions. */

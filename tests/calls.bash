@@ -13,6 +13,7 @@ calls() {
 }
 
 # The number of calls on each path, as "outer;inner COUNT", with no path that was not called.
+# shellcheck disable=SC2120
 counts() {
 	weft export --format=folded --metric=call-count "$@"
 }
@@ -22,8 +23,8 @@ assert_counts() {
 	assert_equal "$(counts | sort)" "$(printf '%s\n' "$@" | sort)"
 }
 
-# in_every_mode PROGRAM CASE CHECK...: runs the check on each compiler's build in each mode. One
-# recording of both builds would hide which is wrong, so the compilers take turns.
+# in_every_mode PROGRAM CASE CHECK...: runs the check after a recording in each mode, with the
+# two compilers' builds taking turns.
 in_every_mode() {
 	local run
 
@@ -35,6 +36,7 @@ in_every_mode() {
 }
 
 # The list, the tree and the metric have the same total, and no function has more.
+# shellcheck disable=SC2016
 assert_times_add_up() {
 	assert_equal "$(calls '.inclusive_ns as $total | [
 		([.functions[].self_ns] | add), ([.tree[].self_ns] | add),

@@ -123,6 +123,7 @@ static const CallPath *name_path(Calls *calls, const struct call_path *raw)
 	const NamedSite *outer =
 		call_naming_site(calls, image_calls_path(calls, raw->parent)->site);
 	const NamedSite *site = call_naming_site(calls, raw->site);
+	const Frame *innermost = site->caller ? site->caller->frames[0] : NULL;
 	Call call = { .function = calls_profile_function(profile, site->function),
 		      .inlined = site->inlined };
 
@@ -135,8 +136,8 @@ static const CallPath *name_path(Calls *calls, const struct call_path *raw)
 	parent = find_caller(parent, site);
 	call.site = parent ? call_naming_line_in(site, parent->call.function->frame) : NULL;
 	call.is_direct = call.site != NULL;
-	if (!call.site && site->caller && !site->caller->frames[0]->plumbing)
-		call.site = site->caller->frames[0];
+	if (!call.is_direct && innermost && !innermost->plumbing)
+		call.site = innermost;
 	return calls_profile_path(profile->calls, parent, call);
 }
 

@@ -124,7 +124,7 @@ static void fill_stack(Stack *stack, const CallNode *node)
 static void visit_costs(const Profile *profile, Metric metric, CostVisitor *visit, void *data)
 {
 	const GPtrArray *nodes = profile->calls->tree->nodes;
-	g_autofree Stack *stack = g_malloc(sizeof *stack + METRIC_DEPTH_MAX * sizeof(void *));
+	Stack *stack = g_malloc(sizeof *stack + METRIC_DEPTH_MAX * sizeof(void *));
 
 	for (unsigned i = 0; i < nodes->len; i++) {
 		const CallNode *node = nodes->pdata[i];
@@ -135,6 +135,7 @@ static void visit_costs(const Profile *profile, Metric metric, CostVisitor *visi
 			visit(stack, value, data);
 		}
 	}
+	g_free(stack);
 }
 
 static void free_profile(Profile *profile)

@@ -140,9 +140,8 @@ void thread_calls_jump(Calls *calls, ThreadCalls *thread, uint32_t path, uint64_
 {
 	return_to(calls, thread, path ? depth : 0, !path);
 
-	const OpenCall *top = thread_calls_top(thread);
-
-	if (!thread->depth || (top && top->path == path && top->depth == depth))
+	if (!thread->depth || (thread->open_count && thread_calls_top(thread)->path == path &&
+			       thread_calls_top(thread)->depth == depth))
 		return;
 
 	g_autoptr(GArray) chain = g_array_new(false, false, sizeof path);
