@@ -25,6 +25,7 @@ static hook_function *next_hooks[2];
 #ifdef WEFT_DROPIN
 
 #define HOOK_CLOCK CLOCK_SOURCE_MONOTONIC
+#define HOOK_CLOCK_IS_CERTAIN true
 
 CALLS_INLINE enum calls_mode hook_mode(void)
 {
@@ -43,6 +44,7 @@ CALLS_INLINE enum calls_mode hook_mode(void)
 #else
 
 #define HOOK_CLOCK CLOCK_SOURCE_CYCLES
+#define HOOK_CLOCK_IS_CERTAIN false
 #define hook_mode() ((enum calls_mode)weft_runtime.settings.calls)
 #define hook_must_stop() false
 
@@ -87,7 +89,7 @@ CALLS_INLINE void hook_record(bool is_exit, struct call_hook hook)
 	if (mode == CALLS_OFF)
 		weft_calls_slowly(hook.function, hook.call_site, hook.sp, hook.return_address, mode,
 				  is_exit);
-	else if (HOOK_CLOCK == CLOCK_SOURCE_MONOTONIC)
+	else if (HOOK_CLOCK_IS_CERTAIN)
 		hook_record_in(mode, is_exit, hook);
 	else
 		(is_exit ? exit_any : enter_any)(hook.function, hook.call_site, hook.sp,

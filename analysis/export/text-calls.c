@@ -208,7 +208,7 @@ static void print_thread(Page *page, const Profile *profile, const CallThread *t
 {
 	g_autoptr(CallTree) tree = call_tree_new(profile->calls, thread);
 	g_autofree char *name = g_utf8_make_valid(thread->thread.name, -1);
-	g_autofree char *process = g_strdup_printf(" of process %d", thread->process->pid);
+	g_autofree char *process = g_strdup_printf(" of process %s", thread->process->label);
 	g_autofree char *total = time_of(page, tree->total);
 	g_autofree char *count = pen_amount(tree->calls, UNIT_COUNT);
 
