@@ -41,11 +41,13 @@ static void put_summary(Page *page, json_object *root)
 
 	page_put_text(page, root, "command", first->command);
 	put_number(root, "durationNs", profile_duration_ns(profile));
+	put_number(root, "hosts", profile->hosts->len);
 	put_number(root, "processes", count_pids(profile));
 	put_number(root, "threads", profile_threads(profile));
 	put_number(root, "traceBytes", profile->trace_bytes);
 	put_flag(root, "complete", profile_is_complete(profile));
 	page_put_rows(page, root, "notes", profile->notes, NOTES_LISTED, convert_note);
+	page_put_text(page, selection, "host", profile->selection.host);
 	put_number(selection, "pid", profile->selection.pid);
 	page_put_text(page, selection, "thread", profile->selection.thread);
 	put_number(selection, "fromNs", profile->selection.from_ns);

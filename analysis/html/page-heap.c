@@ -37,7 +37,7 @@ void page_put_heap(Page *page, json_object *root)
 	put_estimate(object, "live", heap->totals[HEAP_LIVE_BYTES]);
 	put_estimate(object, "doubtful", heap->totals[HEAP_DOUBTFUL_BYTES]);
 	put_flag(object, "exited", heap->exited);
-	put_number(object, "pid", highest ? highest->process->pid : 0);
+	page_put_text(page, object, "process", highest ? highest->process->label : NULL);
 	put_number(object, "peakNs", heap->peak_ns);
 	put_number(object, "fromNs", heap->curve_from_ns);
 	put_number(object, "stepNs", heap->curve_step_ns);

@@ -9,6 +9,7 @@
 #define ROWS_IN_FULL 40
 #define ROWS_BRIEF 3
 #define DETAILS_LISTED 4
+#define PARTS_LISTED 100
 #define THREADS_NAMED 3
 #define FINDINGS_LISTED 50
 #define STEPS_LISTED 64
@@ -128,6 +129,16 @@ static json_object *convert_site(Page *page, const void *item)
 	return object;
 }
 
+static json_object *convert_part(Page *page, const void *item)
+{
+	const LockPart *part = item;
+	json_object *object = json_object_new_object();
+
+	page_put_text(page, object, "process", part->process->label);
+	put_number(object, "ns", part->wait_ns);
+	return object;
+}
+
 static bool is_among_first(const GPtrArray *rows, const LockRow *lock)
 {
 	for (unsigned i = 0; i < MIN(rows->len, LOCKS_IN_FULL); i++) {
@@ -150,7 +161,8 @@ static json_object *convert_lock(Page *page, const void *item)
 	put_flag(object, "held", lock_kind_is_held(lock->kind));
 	put_flag(object, "shared", lock->shared);
 	put_number(object, "count", lock->count);
-	put_number(object, "pid", lock->process->pid);
+	page_put_rows(page, object, "parts", lock->parts, page_limit(page, PARTS_LISTED),
+		      convert_part);
 	page_put_text(page, object, "file", lock->file);
 	put_number(object, "line", lock->line);
 	put_text(object, "born", born_name(lock->born));
@@ -203,7 +215,7 @@ static json_object *convert_deadlock(Page *page, const void *item)
 	json_object *object = json_object_new_object();
 
 	put_text(object, "kind", kinds[deadlock->kind]);
-	put_number(object, "pid", deadlock->process->pid);
+	page_put_text(page, object, "process", deadlock->process->label);
 	page_put_rows(page, object, "threads", deadlock->threads, page_limit(page, STEPS_LISTED),
 		      convert_stuck);
 	return object;
@@ -234,7 +246,7 @@ static json_object *convert_inversion(Page *page, const void *item)
 
 	put_text(object, "verdict", verdicts[inversion->verdict]);
 	page_put_text(page, object, "outerLock", inversion->outer_lock);
-	put_number(object, "pid", inversion->process->pid);
+	page_put_text(page, object, "process", inversion->process->label);
 	page_put_rows(page, object, "orders", orders, page_limit(page, STEPS_LISTED),
 		      convert_order);
 	return object;

@@ -99,7 +99,8 @@ static json_object *convert_lanes(Page *page, const Lanes *lanes)
 		for (SpanKind kind = 0; kind < SPAN_KINDS; kind++)
 			json_object_array_add(merged, convert_merged(lanes, &lane->merged[kind]));
 		put_flag(object, "shared", !lane->process);
-		put_number(object, "pid", lane->process ? lane->process->pid : 0);
+		page_put_text(page, object, "host", lane->process ? lane->process->host : "");
+		page_put_text(page, object, "process", lane->process ? lane->process->label : "");
 		put_number(object, "tid", lane->thread.tid);
 		page_put_text(page, object, "name", lane->thread.name);
 		put(object, "merged", merged);

@@ -28,7 +28,8 @@
 
 /**
  * @typedef {Tally & {
- *   name: string, kind: string, held: boolean, shared: boolean, count: number, pid: number,
+ *   name: string, kind: string, held: boolean, shared: boolean, count: number,
+ *   parts: Rows<{ process: string, ns: number }>,
  *   file: string | null, line: number, born: string | null, bornAt: number,
  *   ns: number, waits: number, unfinished: number, timeouts: number,
  *   p99Ns: number, longestNs: number,
@@ -39,7 +40,7 @@
 /**
  * @typedef {{ lock: string, kind: string, address?: string, reader: boolean, stack: number }} Use
  * @typedef {Thread & { holds: Rows<Use>, wants: Use | null, ns: number }} Stuck
- * @typedef {{ kind: "cycle" | "self" | "exited", pid: number, threads: Rows<Stuck> }} Deadlock
+ * @typedef {{ kind: "cycle" | "self" | "exited", process: string, threads: Rows<Stuck> }} Deadlock
  * @typedef {{ held: Use, taken: Use, tried: boolean, tid: number }} Order
  */
 
@@ -47,13 +48,13 @@
  * @typedef {object} Inversion
  * @property {"possible" | "single-thread" | "outer-lock" | "readers" | "try-lock"} verdict
  * @property {string | null} outerLock
- * @property {number} pid
+ * @property {string} process
  * @property {Rows<Order>} orders
  */
 
 /**
  * @typedef {{ count: number, ns: number, shades: string }} Merged
- * @typedef {Thread & { shared: boolean, pid: number, merged: Merged[] }} LaneRow
+ * @typedef {Thread & { shared: boolean, host: string, process: string, merged: Merged[] }} LaneRow
  */
 
 /**
@@ -89,7 +90,7 @@
  * @property {Estimate} live
  * @property {Estimate} doubtful Bytes whose frees may have been lost.
  * @property {boolean} exited If not, what is live at the end may yet have been freed.
- * @property {number} pid Of several processes, the one whose peak and curve these are; else 0.
+ * @property {string | null} process Of several, the one whose peak and curve these are.
  * @property {number} peakNs
  * @property {number} fromNs
  * @property {number} stepNs
@@ -107,17 +108,27 @@
  */
 
 /**
+ * @typedef {object} Filters
+ * @property {string | null} host
+ * @property {number} pid
+ * @property {string | null} thread
+ * @property {number} fromNs
+ * @property {number} toNs
+ */
+
+/**
  * @typedef {object} Data
  * @property {string} firstView
  * @property {boolean} allFrames
  * @property {string} command
  * @property {number} durationNs
+ * @property {number} hosts
  * @property {number} processes
  * @property {number} threads
  * @property {number} traceBytes
  * @property {boolean} complete
  * @property {Rows<{ loss: boolean, message: string }>} notes
- * @property {{ pid: number, thread: string | null, fromNs: number, toNs: number }} selection
+ * @property {Filters} selection
  * @property {boolean} hasLocks
  * @property {boolean} hasAllLocks
  * @property {Rows<LockRow>} locks

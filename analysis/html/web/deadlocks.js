@@ -27,13 +27,13 @@ function useBlock(verb, use, remark = "") {
 	return roleBlock(verb, [...what, mode, remark], stackList(use.stack, "lock-wait", 3));
 }
 
-/** @param {number} pid */
-function inProcess(pid) {
-	return data.processes > 1 ? ` in process ${pid}` : "";
+/** @param {string} process */
+function inProcess(process) {
+	return data.processes > 1 ? ` in process ${process}` : "";
 }
 
 /** @param {Deadlock} deadlock */
-export function deadlockCard({ kind, pid, threads }) {
+export function deadlockCard({ kind, process, threads }) {
 	const kinds = {
 		cycle: `a cycle of ${threads.rows.length + threads.more} threads`,
 		self: "a thread waits for a lock that it holds itself",
@@ -50,7 +50,7 @@ export function deadlockCard({ kind, pid, threads }) {
 		),
 	);
 	const element = card(
-		`Deadlock${inProcess(pid)}: ${kinds[kind]}`,
+		`Deadlock${inProcess(process)}: ${kinds[kind]}`,
 		el("div", "columns", parties),
 		andMore(threads),
 	);
@@ -60,7 +60,7 @@ export function deadlockCard({ kind, pid, threads }) {
 }
 
 /** @param {Inversion} inversion */
-export function inversionCard({ verdict, outerLock, pid, orders }) {
+export function inversionCard({ verdict, outerLock, process, orders }) {
 	// A long cycle is mostly one loop that takes many locks.
 	const distinct = orders.rows.filter(
 		(order, i, all) =>
@@ -77,7 +77,7 @@ export function inversionCard({ verdict, outerLock, pid, orders }) {
 	);
 	const element = card(
 		[
-			`Lock order inversion${inProcess(pid)}: ${VERDICTS[verdict]}`,
+			`Lock order inversion${inProcess(process)}: ${VERDICTS[verdict]}`,
 			outerLock && code(outerLock),
 		],
 		el("div", "columns", parties),

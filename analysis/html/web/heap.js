@@ -128,7 +128,7 @@ function heapChart(heap) {
 			el(
 				"div",
 				"toolbar",
-				el("h2", "", heap.pid ? `Live in process ${heap.pid} ` : "Live ", reading),
+				el("h2", "", heap.process ? `Live in process ${heap.process} ` : "Live ", reading),
 				el("span", "quiet", `the most in each ${duration(stepNs)}`),
 			),
 			chart,
@@ -157,7 +157,7 @@ export function heapFigures(heap) {
 	return el(
 		"div",
 		"figures",
-		estimateFigure(heap.peak, "bytes", heap.pid ? "at the highest peak" : "at the peak"),
+		estimateFigure(heap.peak, "bytes", heap.process ? "at the highest peak" : "at the peak"),
 		estimateFigure(heap.live, "bytes", looksOf(metricNamed("live-bytes")).title.toLowerCase()),
 		heap.doubtful.value > 0 &&
 			estimateFigure(heap.doubtful, "bytes", "whose frees may be lost"),

@@ -263,7 +263,7 @@ export class LanesCanvas {
 	#drawLabel(lane) {
 		const y = this.#yOf(lane);
 		const room = this.#gutter - 14;
-		const id = data.processes > 1 ? `${lane.pid}/${lane.tid}` : String(lane.tid);
+		const id = data.processes > 1 ? `${lane.process}/${lane.tid}` : String(lane.tid);
 
 		this.#use("card");
 		this.#context.fillRect(0, y, this.#gutter, LANE_HEIGHT);

@@ -45,7 +45,12 @@ export function readLanes() {
 
 	for (const [scene, start, length] of rowsOf(data.timeline.spans, 3))
 		scenes[scene].lane.spans.push({ scene: scenes[scene], start, end: start + length });
-	lanes.sort((a, b) => Number(a.shared) - Number(b.shared) || a.pid - b.pid || a.tid - b.tid);
+	const byName = new Intl.Collator("en", { numeric: true }).compare;
+
+	lanes.sort(
+		(a, b) =>
+			Number(a.shared) - Number(b.shared) || byName(a.process, b.process) || a.tid - b.tid,
+	);
 	lanes.forEach((lane, position) => {
 		lane.position = position;
 		lane.spans.sort((a, b) => a.start - b.start);
@@ -88,6 +93,7 @@ export function counterparts(lanes, span) {
 		wait.kind === "wait" &&
 		hold.kind === "hold" &&
 		wait.lock === hold.lock &&
+		(wait.lane.host === hold.lane.host || wait.lane.shared || hold.lane.shared) &&
 		wait.holder.tid === hold.thread.tid;
 
 	return lanes
@@ -110,7 +116,8 @@ export function extentOf(lanes) {
 		}
 	}
 	// One process may be a moment in a long trace.
-	if (!data.selection.pid) [from, to] = [0, Math.max(to, data.durationNs)];
+	if (!data.selection.pid && !data.selection.host)
+		[from, to] = [0, Math.max(to, data.durationNs)];
 	from = Math.max(from === Infinity ? 0 : from, fromNs);
 	return { from, to: Math.max(toNs ? Math.min(to, toNs) : to, from + 1) };
 }

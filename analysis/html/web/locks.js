@@ -125,10 +125,20 @@ function lockKind(lock) {
 }
 
 /** @param {LockRow} lock */
+function lockHome({ parts }, prefix = "") {
+	const hosts = parts.rows.length + parts.more;
+
+	return hosts > 1 ? `${hosts} hosts` : prefix + parts.rows[0].process;
+}
+
+/** @param {LockRow} lock */
 function lockDetails(lock) {
+	const hosts = lock.parts.rows.map(({ process, ns }) =>
+		roleBlock(percent(ns, lock.ns), dotted(duration(ns), process), null),
+	);
 	const facts = dotted(
 		lockKind(lock),
-		data.processes > 1 && `process ${lock.pid}`,
+		data.processes > 1 && lockHome(lock, "process "),
 		lock.unfinished && plural(lock.unfinished, "unfinished wait"),
 		lock.timeouts && plural(lock.timeouts, "time-out"),
 		lock.failedTries && plural(lock.failedTries, "failed try", "failed tries"),
@@ -174,6 +184,7 @@ function lockDetails(lock) {
 			lock.holders,
 			"holders",
 		),
+		part("On which host", hosts.length > 1 ? hosts : [], lock.parts),
 		part("Who waited", waiters, lock.waiters),
 		part("Where it was taken", sites, lock.sites),
 	);
@@ -207,7 +218,9 @@ function lockColumns(rows, held) {
 			cell: (lock) => code(lock.name),
 		},
 		{ title: "Kind", classes: "text quiet", value: lockKind, cell: lockKind },
-		...(data.processes > 1 ? [number("Process", (lock) => lock.pid, String)] : []),
+		...(data.processes > 1
+			? [{ title: "Process", classes: "text", value: lockHome, cell: lockHome }]
+			: []),
 		{
 			title: held ? "Main holder" : "Mostly ended by",
 			classes: "text name",

@@ -31,9 +31,10 @@ function byId(id) {
 }
 
 function showHeader() {
-	const { pid, thread, fromNs, toNs } = data.selection;
+	const { host, pid, thread, fromNs, toNs } = data.selection;
 	const command = data.command || "(unnamed)";
 	const part = dotted(
+		host && `host ${host}`,
 		pid && `process ${pid}`,
 		thread && `thread ${thread}`,
 		fromNs && `from ${duration(fromNs)}`,
@@ -46,6 +47,7 @@ function showHeader() {
 		byId("summary"),
 		dotted(
 			duration(data.durationNs),
+			data.hosts > 1 && plural(data.hosts, "host"),
 			data.processes > 1 && plural(data.processes, "process", "processes"),
 			data.threads && plural(data.threads, "thread"),
 			`trace ${bytes(data.traceBytes)}`,

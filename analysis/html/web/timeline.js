@@ -16,8 +16,11 @@ import { stackList } from "./stack.js";
 const WAITERS_SHOWN = 3;
 
 /** @param {Scene} scene @param {LockRow} row */
-function isOfRow({ lock, group, lane }, { name, pid, shared }) {
-	return (name === lock || name === group) && (pid === lane.pid || shared || lane.shared);
+function isOfRow({ lock, group, lane }, { name, parts, shared }) {
+	const isHere =
+		shared || lane.shared || parts.rows.some((part) => part.process === lane.process);
+
+	return (name === lock || name === group) && isHere;
 }
 
 /** @param {Scene} scene */
