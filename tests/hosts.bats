@@ -26,9 +26,6 @@ setup_file() {
 	lay_out 2 wait wait fork wait wait wait wait
 	lay_out 3 wait wait wait wait wait wait wait wait
 	RECORD_FLAGS='--heap=exact --cpu' fleet db web web
-	# Only the first host's copy is on the machine that reads the traces.
-	rm 2/server-2
-	cp 1/server-1 3/server-3
 }
 
 teardown_file() { :; }
@@ -64,6 +61,12 @@ name_of() {
 	run -0 weft export --format=folded --metric=call-count
 	assert_line --regexp '^take_lock 15$'
 	assert_report '[.. | .module? // empty | select(contains("server-"))] | unique | length == 1'
+}
+
+@test "hosts' archives and folders merge as the relay's whole folder does" {
+	weft archive -i "$BATS_FILE_TMPDIR/relay/db" -o db.tar
+	run -0 weft report --json -i db.tar -i "$BATS_FILE_TMPDIR/relay/web"
+	assert_equal "$(jq -c '[(.hosts | length), ([.locks[].hosts | length] | max), ([.locks[].waits] | add)]' <<<"$output")" '[3,3,15]'
 }
 
 @test "equal pids stay apart, even under one hostname" {

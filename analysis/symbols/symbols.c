@@ -247,6 +247,10 @@ Binary *symbols_binary_on(Symbols *symbols, const char *host, const char *path,
 {
 	Binary *binary = g_hash_table_lookup(symbols->binaries,
 					     &(Binary){ .path = path, .build_id = build_id });
+
+	if (!binary)
+		symbols_add_path(symbols, path, build_id);
+
 	Build *build = g_hash_table_lookup(symbols->builds, build_id);
 
 	if (!build)
