@@ -90,13 +90,6 @@ static void build_free(void *data)
 	g_free(build);
 }
 
-static const char *spares;
-
-void symbols_use_spares(const char *folder)
-{
-	spares = g_intern_string(folder);
-}
-
 Symbols *symbols_new(void)
 {
 	Symbols *symbols = g_new(Symbols, 1);
@@ -105,8 +98,6 @@ Symbols *symbols_new(void)
 	symbols->binaries = g_hash_table_new_full(binary_hash, binary_equal, binary_free, NULL);
 	symbols->builds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, build_free);
 	symbols->store = store_new();
-	if (spares)
-		symbols_add_folder(symbols, spares);
 	return symbols;
 }
 

@@ -73,8 +73,6 @@ GList *symbols_binaries(Symbols *symbols);
 /* Binaries that are opened from now on, and their debug files, are also looked for there. */
 void symbols_add_folder(Symbols *symbols, const char *folder);
 
-void symbols_use_spares(const char *folder);
-
 /* The bytes of the path that was read: the recorded one, or that of a file with its build id. */
 const char *binary_found_at(Binary *binary);
 
