@@ -34,14 +34,17 @@ has_printed() { grep -Eq -- "$1" frames; }
 	build stuck
 	in_background weft record -- "$PROGRAMS/stuck"
 	wait_until test -e stuck
-	weft top -d 200ms --window 1s >frames 3>&- &
-	BACKGROUND+=("$!")
+
+	local recorder=$PID
+
+	in_background weft top -d 200ms --window 1s >frames
 
 	# Three threads wait all the time. The trace tells of the last moments a little late.
 	wait_until has_printed '^ +(2\.[6-9].|3\.00) s .* stuck_lock .* 3 waiting now'
 	assert has_printed 'held by never_let_go'
 	refute has_printed 'passing_lock|^ +(3\.[1-9]|[4-9]\.).* stuck_lock'
-	kill "$PID"
+	kill "$recorder"
+	wait "$PID"
 }
 
 @test "top shows instrumented calls" {
@@ -57,13 +60,16 @@ has_printed() { grep -Eq -- "$1" frames; }
 @test "top ends with the recording that it watches, which lacks nothing" {
 	in_background weft record -- "$PROGRAMS/hustle"
 	wait_until test -e ready
+
+	local recorder=$PID
+
 	in_background weft top -d 300ms >frames
 	wait_until has_printed 'held by hog_lock'
 
 	touch stop
 
 	wait "$PID"
-	wait "${BACKGROUND[0]}" || true
+	wait "$recorder" || true
 	assert_nothing_left
 	assert_report '.complete and .locks[0].name == "hot_lock"'
 }
