@@ -72,6 +72,7 @@ static CpuThread *select_thread(const struct reading *reading)
 		g_hash_table_insert(threads, GINT_TO_POINTER(reading->tid), thread);
 	}
 	thread->thread = name;
+	thread->thread.host = image->process->host;
 	return thread;
 }
 

@@ -128,7 +128,7 @@ static void print_threads(const Pen *pen, const Profile *profile, unsigned liste
 		char *cells[] = {
 			g_strdup_printf("%-2u %s%s", i + 1, name,
 					row->obstacle ? " (not sampled throughout)" : ""),
-			g_strdup_printf("%d", row->process->pid),
+			g_strdup(row->process->label),
 			g_strdup_printf("%d", row->thread.tid),
 			pen_duration(row->cpu_ns),
 			share_of(row->cpu_ns, cpu->cpu_ns),
@@ -185,8 +185,8 @@ static void print_frames(const Pen *pen, const char *share, const CpuFunction *f
 	TextStyle style = *pen->style;
 	size_t depth = style.all_frames ? stack->depth : stack_own_depth(stack);
 	size_t count = style.all_frames ? depth : MIN(depth, FRAMES_SHOWN);
-	g_autofree Stack *shown = g_malloc(sizeof *shown + count * sizeof *shown->frames);
-	g_autofree Frame *frames = g_new(Frame, count);
+	Stack *shown = g_malloc(sizeof *shown + count * sizeof *shown->frames);
+	Frame *frames = g_new(Frame, count);
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 
 	shown->depth = count;
@@ -203,6 +203,8 @@ static void print_frames(const Pen *pen, const char *share, const CpuFunction *f
 	}
 	style.all_frames = true;
 	pen_stack(&(Pen){ pen->stream, &style }, share, "ran in", shown, remark);
+	g_free(frames);
+	g_free(shown);
 }
 
 static void print_backtrace(const Pen *pen, const CpuFunction *function, const CpuStack *row)

@@ -105,16 +105,18 @@ static void on_crash(int number, siginfo_t *info, void *context)
 static void *run(void *pointer)
 {
 	Decoder *decoder = pointer;
+	stack_t stack = { .ss_sp = decoder->signal_stack, .ss_size = SIGNAL_STACK_SIZE };
+	stack_t stack_before;
 
 	/* Metadata can be nested deeply enough to overflow the ordinary one. */
-	sigaltstack(&(stack_t){ .ss_sp = decoder->signal_stack, .ss_size = SIGNAL_STACK_SIZE },
-		    NULL);
+	sigaltstack(&stack, &stack_before);
 	is_decoding = true;
 	decoder->id = pthread_self();
 	decoder_begin_step(decoder, 1);
 	decoder->decode(decoder, decoder->data);
 	decoder->ended = true;
 	sem_post(&decoder->news);
+	sigaltstack(&stack_before, NULL);
 	return NULL;
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/trace/trace.h"
 
 #include <errno.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "analysis/trace/folder.h"
@@ -171,6 +172,15 @@ static unsigned size_setup(const GPtrArray *traces)
 	return size;
 }
 
+/* libbabeltrace2 keeps a descriptor for each stream, and leaks one for each trace. */
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
 static bool read_traces(const GPtrArray *traces, const TraceSink *sink, GError **error)
 {
 	g_autoptr(GHashTable) classes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -212,5 +222,6 @@ bool trace_read(const char *const *folders, const TraceSink *sink, GError **erro
 
 	G_GNUC_UNUSED g_autoptr(GPtrArray) stand_ins = salvage_traces(traces, sink);
 
+	allow_many_files();
 	return read_traces(traces, sink, error);
 }

@@ -32,7 +32,7 @@ fuzz/analysis/%.o: $(SOURCE)/analysis/%.c fuzz/glib.pch
 	$(COMPILE) $(SANITIZE) $(FEEDBACK) -include-pch fuzz/glib.pch
 
 # Reading GLib's headers would be half of the work.
-fuzz/glib.pch: Makefile
+fuzz/glib.pch: config.status
 	mkdir -p fuzz && echo '#include <glib.h>' >fuzz/glib-only.h
 	clang -O0 $(FLAGS) $(SANITIZE) $(FEEDBACK) -x c-header fuzz/glib-only.h -o $@
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/trace/boot-id.h"
 #include "analysis/trace/trace.h"
 
 #define HEX_BYTES_MAX 64
@@ -74,6 +75,16 @@ char *event_hex(const Event *event, const char *field)
 uint64_t event_cpu(const Event *event)
 {
 	return event_number(event, "cpu_id");
+}
+
+const void *boot_id_source(const Event *event)
+{
+	return event->host;
+}
+
+char *boot_id_format(const Event *event)
+{
+	return g_strdup(event->host);
 }
 
 static bool play_line(const char *line, const TraceSink *sink, GError **error)
