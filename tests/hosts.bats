@@ -82,6 +82,14 @@ name_of() {
 	assert_output --regexp "no host 'mail'; it has: .*db"
 }
 
+@test "the replay names each thread's host" {
+	use_fleet
+	run -0 weft replay --no-calls
+	for host in db web 'web#2'; do
+		assert_line --regexp "process 5000 .*, on $host\$"
+	done
+}
+
 @test "each host's totals are those of its own report" {
 	use_fleet
 	for metric in lock-wait lock-blame alloc-count alloc-bytes peak-bytes live-bytes call-count call-time cpu; do

@@ -42,6 +42,8 @@ has_snapshot() {
 	assert_equal "$(snapshots)" 'deadlock-1 request-2'
 	assert [ "$(du -sk "$latest" | cut -f1)" -le $((2100 * $(nproc --all))) ]
 	assert_report '.complete and all(.heap.stacks[]; .stack[0].function != "earliest")'
+	# It was two seconds old at the first snapshot, whatever this one covers.
+	assert_report 'all(.deadlocks[0].threads[]; .wants.wait_ns > 2e9)'
 	assert_equal "$(report '[.deadlocks[0].threads[] | .holds[0], .wants | "\(.lock) \(.stack[0].line)"] | sort | join(" ")')" \
 		"$(for lock in first_lock second_lock; do
 			echo "$lock $(line_of service.c holds) $lock $(line_of service.c wants)"

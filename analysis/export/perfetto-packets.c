@@ -6,7 +6,12 @@
 #define SEQUENCE 1
 #define SEQUENCE_STARTS 1
 
+/* Linux gives out no larger pid. */
+#define PID_BITS 22
+#define HOSTS_APART_MAX (1 << (31 - PID_BITS))
+
 struct Packets {
+	GPtrArray *hosts;
 	FILE *stream;
 	GByteArray *packed;
 	GHashTable *texts[TEXT_KINDS];
@@ -19,6 +24,7 @@ Packets *packets_new(FILE *stream)
 {
 	Packets *packets = g_new0(Packets, 1);
 
+	packets->hosts = g_ptr_array_new();
 	packets->stream = stream;
 	packets->packed = g_byte_array_new();
 	for (TextKind kind = 0; kind < TEXT_KINDS; kind++)
@@ -31,6 +37,7 @@ void packets_free(Packets *packets)
 	for (TextKind kind = 0; kind < TEXT_KINDS; kind++)
 		g_hash_table_unref(packets->texts[kind]);
 	g_byte_array_unref(packets->packed);
+	g_ptr_array_unref(packets->hosts);
 	g_free(packets);
 }
 
@@ -117,26 +124,42 @@ TrackId packets_bytes_track(Packets *packets, TrackId parent, const char *name)
 	return put_named_track(packets, parent, name, &counter);
 }
 
+/* Perfetto merges equal ids, so each host after the first has its own range of them. */
+static int32_t id_on_host(Packets *packets, const Process *process, int32_t id)
+{
+	unsigned index = packets->hosts->len;
+
+	if (!g_ptr_array_find(packets->hosts, process->host, &index))
+		g_ptr_array_add(packets->hosts, (void *)process->host);
+	return (int32_t)((uint32_t)id + (index % HOSTS_APART_MAX << PID_BITS));
+}
+
 TrackId packets_process_track(Packets *packets, const Process *process)
 {
-	g_autofree char *name = plain_text(process->command);
+	int32_t pid = id_on_host(packets, process, process->pid);
+	g_autofree char *title = pid == process->pid
+					 ? g_strdup(process->command)
+					 : g_strdup_printf("%s:%d %s", process->host, process->pid,
+							   process->command);
+	g_autofree char *name = plain_text(title);
 	Perfetto__Track track = PERFETTO__TRACK__INIT;
 	Perfetto__Process description = PERFETTO__PROCESS__INIT;
 
-	description.pid = process->pid;
+	description.pid = pid;
 	description.name = *name ? name : NULL;
 	track.process = &description;
 	return put_track(packets, &track);
 }
 
-TrackId packets_thread_track(Packets *packets, TrackId id, int32_t pid, const ThreadName *thread)
+TrackId packets_thread_track(Packets *packets, TrackId id, const Process *process,
+			     const ThreadName *thread)
 {
 	g_autofree char *name = plain_text(thread->name);
 	Perfetto__Track track = PERFETTO__TRACK__INIT;
 	Perfetto__Thread description = PERFETTO__THREAD__INIT;
 
-	description.pid = pid;
-	description.tid = thread->tid;
+	description.pid = id_on_host(packets, process, process->pid);
+	description.tid = id_on_host(packets, process, thread->tid);
 	description.name = *name ? name : NULL;
 	track.id = id;
 	track.thread = &description;

@@ -49,7 +49,7 @@ TrackId packets_bytes_track(Packets *packets, TrackId parent, const char *name);
 TrackId packets_process_track(Packets *packets, const Process *process);
 
 /* Renames @track, or makes a new one if that is 0. */
-TrackId packets_thread_track(Packets *packets, TrackId track, int32_t pid,
+TrackId packets_thread_track(Packets *packets, TrackId track, const Process *process,
 			     const ThreadName *thread);
 
 /* They may come in any order of time. An end closes the track's innermost slice. */

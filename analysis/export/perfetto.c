@@ -88,7 +88,7 @@ static struct thread *get_thread(Perfetto *perfetto, const Process *process, con
 	/* A classic trace may lack either id, and to Perfetto a 0 is the kernel's idle task. */
 	if (parent && name->tid > 0) {
 		thread->track =
-			packets_thread_track(perfetto->packets, thread->track, process->pid, name);
+			packets_thread_track(perfetto->packets, thread->track, process, name);
 	} else if (!thread->track) {
 		g_autofree char *label = name->tid > 0 ? g_strdup_printf("thread %d", name->tid)
 						       : g_strdup("unknown threads");

@@ -42,6 +42,8 @@ struct Replay {
 	GHashTable *functions; /* Plain texts, by frame. */
 	GHashTable *places;    /* By stack. */
 	GHashTable *locks;     /* By name, which is interned. */
+	const char *host;      /* The latest moment's. */
+	bool spans_hosts;
 	size_t size;
 	uint64_t lines; /* In this part. */
 	uint64_t time_us;
@@ -60,6 +62,8 @@ static struct section *get_section(Replay *replay, const Moment *moment)
 	ThreadKey key = { moment->process, moment->thread.tid };
 	struct section *section = g_hash_table_lookup(replay->sections, &key);
 
+	replay->spans_hosts |= replay->host && replay->host != moment->process->host;
+	replay->host = moment->process->host;
 	if (!section) {
 		section = g_new(struct section, 1);
 		*section = (struct section){ key, moment->thread, g_string_new(NULL) };
@@ -81,8 +85,9 @@ static void append_thread(GString *text, const ThreadName *thread)
 		g_string_append(text, "unknown thread");
 }
 
-static void write_section(const Pen *pen, const struct section *section, bool first)
+static void write_section(const Replay *replay, const struct section *section, bool first)
 {
+	const Pen *pen = &replay->pen;
 	const Process *process = section->key.process;
 	g_autoptr(GString) heading = g_string_new(NULL);
 
@@ -94,6 +99,8 @@ static void write_section(const Pen *pen, const struct section *section, bool fi
 	if (process->pid)
 		pen_print(pen, INK_PLAIN, ", process %d %.*s", process->pid,
 			  (int)strcspn(process->command, " "), process->command);
+	if (replay->spans_hosts)
+		pen_print(pen, INK_PLAIN, ", on %s", process->host);
 	pen_end_line(pen);
 	fwrite(section->lines->str, 1, section->lines->len, pen->stream);
 }
@@ -108,7 +115,7 @@ static void end_part(Replay *replay)
 	ReplaySummary *summary = &replay->summary;
 
 	for (unsigned i = 0; may_write(replay) && i < replay->order->len; i++)
-		write_section(&replay->pen, replay->order->pdata[i], i == 0 && !summary->lines);
+		write_section(replay, replay->order->pdata[i], i == 0 && !summary->lines);
 	*(may_write(replay) ? &summary->lines : &summary->lines_dropped) += replay->lines;
 	g_ptr_array_set_size(replay->order, 0);
 	g_hash_table_remove_all(replay->sections);

@@ -280,8 +280,10 @@ void contention_still_waiting(Contention *contention, int32_t tid, const struct 
 	struct wait *wait = &thread->wait;
 
 	if ((wait->lock && wait->lock->address == record.lock.address) ||
-	    resume_wait(contention, thread, &record))
+	    resume_wait(contention, thread, &record)) {
 		wait->confirmed = record.time;
+		wait->first_began = unclipped->since;
+	}
 }
 
 void contention_still_held(Contention *contention, int32_t tid, const struct record *record)

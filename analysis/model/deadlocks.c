@@ -98,9 +98,10 @@ static void add_member(const struct search *search, Deadlock *deadlock, const Th
 	member->exited = !thread;
 	if (thread) {
 		const struct record *wait = &thread->wait.record;
+		uint64_t began = thread->wait.first_began ? thread->wait.first_began : wait->time;
 
 		member->wants = describe(search, wait, BORN_CONTENDED, wait->stack);
-		member->wait_ns = search->time - MIN(search->time, wait->time);
+		member->wait_ns = search->time - MIN(search->time, began);
 	}
 	for (unsigned i = 0; i < search->holds->len; i++) {
 		const struct deed *hold = &g_array_index(search->holds, struct deed, i);

@@ -64,7 +64,9 @@ struct lock {
 };
 
 struct wait {
-	struct lock *lock; /* NULL if the thread is not waiting. */
+	uint64_t first_began; /* By a checkpoint, however long before the trace or the window; or 0.
+			       */
+	struct lock *lock;    /* NULL if the thread is not waiting. */
 	struct record record;
 	Waiter *waiter;
 	uint64_t confirmed;

@@ -80,46 +80,13 @@ static void skip_damage(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const char *reas
 {
 }
 
-static void scan(const char *const *folders, bool (*look)(void *, const Event *, GError **),
-		 void *data)
-{
-	trace_read(folders, &(TraceSink){ look, skip_discarded, skip_damage, data }, NULL);
-}
-
-/* A selection counts from there. Returns 0 if there is none. */
 static uint64_t find_first_epoch(const char *const *folders, Piece piece)
 {
 	struct search search = { .piece = piece };
 
-	scan(folders, stop_at_epoch, &search);
+	trace_read(folders, &(TraceSink){ stop_at_epoch, skip_discarded, skip_damage, &search },
+		   NULL);
 	return search.epoch;
-}
-
-struct dating {
-	const GPtrArray *deadlocks;
-	uint64_t now;
-};
-
-/* The window cuts waits short, but of a deadlock one wants to know how old it is. */
-static bool date_deadlocks(void *data, const Event *event, G_GNUC_UNUSED GError **error)
-{
-	const struct dating *dating = data;
-
-	if (event->name != g_quark_from_static_string("weft:lock_waiting"))
-		return true;
-	for (unsigned i = 0; i < dating->deadlocks->len; i++) {
-		const Deadlock *deadlock = dating->deadlocks->pdata[i];
-
-		for (unsigned j = 0; j < deadlock->threads->len; j++) {
-			StuckThread *stuck = deadlock->threads->pdata[j];
-
-			if (stuck->thread.tid == (int32_t)event_number(event, "tid") &&
-			    event->timestamp + stuck->wait_ns > dating->now)
-				stuck->wait_ns = dating->now -
-						 MIN(dating->now, event_number(event, "since"));
-		}
-	}
-	return true;
 }
 
 static bool load(Window *window, const char *folder, Piece wanted, Symbols *symbols, GError **error)
@@ -137,9 +104,6 @@ static bool load(Window *window, const char *folder, Piece wanted, Symbols *symb
 	window->span_ns = wanted.until - from;
 	window->profile = profile_load(
 		folders, &(Selection){ .from_ns = from - epoch, .symbols = symbols }, NULL, error);
-	if (window->profile && window->profile->deadlocks->len)
-		scan(folders, date_deadlocks,
-		     &(struct dating){ window->profile->deadlocks, wanted.until });
 	return window->profile;
 }
 
