@@ -3,7 +3,7 @@
 
 #include <time.h>
 
-static inline __attribute__((always_inline)) long burnt_us(void)
+static inline __attribute__((always_inline, no_instrument_function)) long burnt_us(void)
 {
 	struct timespec used;
 
