@@ -63,9 +63,14 @@ static inline bool holds_remove(struct arena_thread *slot, const void *lock,
 	for (uint32_t age = 1; (entry = holds_at(slot, age)); age++) {
 		if (entry->lock != (uintptr_t)lock)
 			continue;
+		/* If a signal handler forks, the child finds the list wiped from any point here on.
+		 */
 		*found = *entry;
-		for (; age > 1; age--)
-			*holds_at(slot, age) = *holds_at(slot, age - 1);
+		cmm_barrier();
+		found->lock = (uintptr_t)lock;
+		for (struct arena_hold *newer; --age && (newer = holds_at(slot, age));
+		     entry = newer)
+			*entry = *newer;
 
 		const struct arena_hold *returning = holds_at(slot, ARENA_HOLDS + 1);
 
