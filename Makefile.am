@@ -31,11 +31,3 @@ include analysis/build.am
 include cli/build.am
 include tests/build.am
 include bench/build.am
-include parts/heap.am
-include parts/calls.am
-include parts/cpu.am
-include parts/journal.am
-include parts/metrics.am
-include parts/html.am
-include parts/top.am
-include parts/hosts.am
