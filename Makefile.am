@@ -30,4 +30,5 @@ include wrappers/build.am
 include analysis/build.am
 include cli/build.am
 include tests/build.am
+include tests/fuzz/build.am
 include bench/build.am
