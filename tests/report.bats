@@ -191,6 +191,14 @@ trace_classic() {
 	assert_equal "$(report -S -f "$TESTS/traces/figures.jq")" "$(cat "$TESTS/traces/format-1.json")"
 }
 
+@test "the stored heaps, calls and CPU samples of format 1 open whole" {
+	for trace in "$TESTS"/traces/format-1-subjects/*; do
+		weft report --json -i "$trace" | jq -S -f "$TESTS/traces/subjects.jq"
+	done >figures
+
+	diff figures "$TESTS/traces/format-1-subjects.json"
+}
+
 @test "a trace of a newer format is refused" {
 	cp -r "$TESTS/traces/format-1" weft.trace
 	# Gives the name of the format's field to the epoch's number, which goes beyond 1.
