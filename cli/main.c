@@ -43,7 +43,7 @@ static void print_usage(FILE *stream)
 {
 	fputs("Usage: weft COMMAND [OPTION...]\n\n", stream);
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-		fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].summary);
+		fprintf(stream, "  %-9s %s\n", commands[i].name, commands[i].summary);
 	fputs("\nStart with:  weft record -- PROGRAM && weft report\n"
 	      "'weft COMMAND --help' describes each command.\n",
 	      stream);
