@@ -34,6 +34,11 @@ GStrv command_parse(char **argv, const struct command_help *help, const GOptionE
 	return g_strdupv(words + (g_strcmp0(words[1], "--") == 0 ? 2 : 1));
 }
 
+bool command_refuse(GError **error, const char *text)
+{
+	return fail_as(error, ERROR_USAGE, "%s", text);
+}
+
 bool command_refuse_operands(char **operands, GError **error)
 {
 	return !operands[0] || fail_as(error, ERROR_USAGE, "unexpected argument '%s'", operands[0]);

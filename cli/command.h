@@ -34,6 +34,9 @@ struct command_help {
 GStrv command_parse(char **argv, const struct command_help *help, const GOptionEntry *options,
 		    GError **error);
 
+/* Sets an error of usage, and is false. */
+bool command_refuse(GError **error, const char *text);
+
 /* Fails unless there are none. */
 bool command_refuse_operands(char **operands, GError **error);
 

@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/installation.h"
 #include "cli/quantity.h"
+#include "cli/record/arguments.h"
 #include "cli/record/attach.h"
 #include "cli/record/child.h"
 #include "cli/record/collector.h"
@@ -157,25 +158,6 @@ static bool attach(struct recording *recording, char **pids, const char *duratio
 	return true;
 }
 
-/* Returns the program and its arguments. GLib would take the word after a bare flag for its value.
- */
-static GStrv parse(char **argv, const GOptionEntry *options, GError **error)
-{
-	unsigned count = g_strv_length(argv);
-	g_autofree char **words = g_memdup2(argv, (count + 1) * sizeof *argv);
-
-	for (unsigned i = 1; i < count; i++) {
-		if (g_str_equal(words[i], "--cpu"))
-			words[i] = "--cpu=" G_STRINGIFY(CPU_HZ_DEFAULT);
-		else if (g_str_equal(words[i], "--flight-recorder"))
-			words[i] = "--flight-recorder=" FLIGHT_SIZE_DEFAULT;
-	}
-
-	g_auto(GStrv) command = command_parse(words, &help, options, error);
-
-	return command ? g_strdupv(argv + count - g_strv_length(command)) : NULL;
-}
-
 static bool check_target(char **command, char **pids, const char *duration, GError **error)
 {
 	if (pids)
@@ -202,7 +184,7 @@ int command_record(char **argv, GError **error)
 		  "With -p: end after this time", "TIME" },
 		G_OPTION_ENTRY_NULL,
 	};
-	g_auto(GStrv) command = parse(argv, options, error);
+	g_auto(GStrv) command = arguments_parse(argv, &help, options, error);
 	struct recording recording = { .settings = command ? settings_chosen(error) : NULL };
 	struct child child;
 

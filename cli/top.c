@@ -1,6 +1,7 @@
 /* weft top: a live view of a program that it starts, of a recording, or of a drop-in process. */
 #include "cli/command.h"
 #include "cli/quantity.h"
+#include "cli/record/arguments.h"
 #include "cli/record/daemon.h"
 #include "cli/record/destination.h"
 #include "cli/record/settings.h"
@@ -83,7 +84,7 @@ static GOptionEntry *passing_on(const GOptionEntry *entries)
 	return (GOptionEntry *)g_array_free(copies, false);
 }
 
-/* Returns the program and its arguments. A bare flag must not take the next word for its value. */
+/* Returns the program and its arguments. */
 static GStrv parse(char **argv, GError **error)
 {
 	g_autofree GOptionEntry *settings = passing_on(settings_options);
@@ -103,24 +104,8 @@ static GStrv parse(char **argv, GError **error)
 		.more_options = settings,
 		.last_options = destinations,
 	};
-	unsigned count = g_strv_length(argv);
-	g_autofree char **words = g_memdup2(argv, (count + 1) * sizeof *argv);
 
-	for (unsigned i = 1; i < count; i++) {
-		if (g_str_equal(words[i], "--cpu"))
-			words[i] = "--cpu=" G_STRINGIFY(CPU_HZ_DEFAULT);
-		else if (g_str_equal(words[i], "--flight-recorder"))
-			words[i] = "--flight-recorder=" FLIGHT_SIZE_DEFAULT;
-	}
-
-	g_auto(GStrv) command = command_parse(words, &help, options, error);
-
-	return command ? g_strdupv(argv + count - g_strv_length(command)) : NULL;
-}
-
-static bool refuse(GError **error, const char *text)
-{
-	return fail_as(error, ERROR_USAGE, "%s", text);
+	return arguments_parse(argv, &help, options, error);
 }
 
 static bool choose_times(Watch *watch, GError **error)
@@ -129,7 +114,7 @@ static bool choose_times(Watch *watch, GError **error)
 	if (!quantity_parse_time("--interval", given.interval, &watch->interval_ns, error))
 		return false;
 	if (watch->interval_ns < INTERVAL_NS_MIN)
-		return refuse(error, "--interval needs at least 100ms");
+		return command_refuse(error, "--interval needs at least 100ms");
 
 	uint64_t longest = MIN(watch->interval_ns, UINT64_MAX / INTERVALS_PER_SPAN_MAX) *
 			   INTERVALS_PER_SPAN_MAX;
@@ -138,22 +123,22 @@ static bool choose_times(Watch *watch, GError **error)
 	if (!quantity_parse_time("--window", given.span, &watch->span_ns, error))
 		return false;
 	if (watch->span_ns < INTERVAL_NS_MIN || watch->span_ns > longest)
-		return refuse(error, "--window takes from 100ms to " G_STRINGIFY(
-					     INTERVALS_PER_SPAN_MAX) " times the interval");
-	return given.frames >= 0 || refuse(error, "--frames needs a positive number");
+		return command_refuse(error, "--window takes from 100ms to " G_STRINGIFY(
+						     INTERVALS_PER_SPAN_MAX) " times the interval");
+	return given.frames >= 0 || command_refuse(error, "--frames needs a positive number");
 }
 
 static bool check_target(char **command, const struct settings *settings, GError **error)
 {
 	if ((command[0] != NULL) + (given.folder != NULL) + (given.pids != NULL) > 1)
-		return refuse(error, "name only one of a program, -i and -p");
+		return command_refuse(error, "name only one of a program, -i and -p");
 	if (given.no_cpu && settings->cpu_hz)
-		return refuse(error, "--no-cpu cannot go with --cpu");
+		return command_refuse(error, "--no-cpu cannot go with --cpu");
 	if (!command[0] && given.only_for_program)
 		return fail_as(error, ERROR_USAGE, "%s needs a program to run",
 			       given.only_for_program);
 	if (!command[0] && !given.pids && given.has_settings)
-		return refuse(
+		return command_refuse(
 			error,
 			"a recording in progress has chosen what it records; those flags need a program or -p");
 	return true;

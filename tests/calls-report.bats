@@ -42,7 +42,8 @@ outline() {
 
 	run -0 weft report calls --function=roomy
 
-	assert_line --regexp '^jumps +calls.c:[0-9]+ +100 .* 100%$'
+	# Its one caller has all of its time, which may be none once the hooks are taken out.
+	assert_line --regexp '^jumps +calls.c:[0-9]+ +100 .*( 100%|0 ns +0%)$'
 	assert_line --regexp '^leaf +calls.c:[0-9]+ +100 '
 	refute_line --partial skipped
 }
@@ -123,7 +124,8 @@ outline() {
 
 	for trace in off weft.trace; do
 		assert_equal "$(calls -i $trace .)" null
-		assert_equal "$(babeltrace2 $trace | grep -c weft:call)" 0
+		run -0 babeltrace2 $trace
+		refute_output --partial weft:call
 	done
 	run -0 weft report
 	refute_output --partial CALLS

@@ -54,8 +54,8 @@ static enum calls_mode shortcut;
 #endif
 
 #define HOOK_VARIANT(name, mode, clock, is_exit)                                             \
-	static __attribute__((noinline)) void name(uintptr_t function, uintptr_t call_site,  \
-						   uintptr_t sp, uintptr_t return_address)   \
+	static NOINLINE void name(uintptr_t function, uintptr_t call_site, uintptr_t sp,     \
+				  uintptr_t return_address)                                  \
 	{                                                                                    \
 		calls_record(mode, clock, is_exit,                                           \
 			     (struct call_hook){ function, call_site, sp, return_address }); \
@@ -97,9 +97,8 @@ CALLS_INLINE void hook_record(bool is_exit, struct call_hook hook)
 }
 
 /* For when there is more to do than to record: a classic event, if @emit is not NULL. */
-static __attribute__((noinline)) void hook_in_company(void *function, void *call_site, uintptr_t sp,
-						      uintptr_t return_address, bool is_exit,
-						      hook_function *emit)
+static NOINLINE void hook_in_company(void *function, void *call_site, uintptr_t sp,
+				     uintptr_t return_address, bool is_exit, hook_function *emit)
 {
 	if (emit)
 		emit(function, call_site);

@@ -7,8 +7,6 @@
  */
 #include "wrappers/allocator.h"
 
-#define NOINLINE __attribute__((noinline))
-
 #define passes(event, size) (!classic_is_on(event) && way_passes_allocation(size))
 
 /* The rarer calls are often built on others, so they cannot be sampled on the way past. */

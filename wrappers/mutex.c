@@ -8,8 +8,6 @@
 #include "wrappers/real.h"
 #include "wrappers/way.h"
 
-#define NOINLINE __attribute__((noinline))
-
 static int try_as_asked(void *mutex)
 {
 	return REAL(pthread_mutex_trylock)(mutex);

@@ -26,6 +26,7 @@
 #include <urcu/compiler.h>
 
 #define WEFT_EXPORT __attribute__((visibility("default")))
+#define NOINLINE __attribute__((noinline))
 #define CALLER() ((uintptr_t)__builtin_return_address(0))
 
 #ifdef WEFT_DROPIN

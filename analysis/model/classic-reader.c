@@ -312,7 +312,7 @@ static void describe(Profile *profile, const struct source *total, bool lacks_mo
 			     "addresses have no names; also enable 'lttng_ust_statedump:*'");
 }
 
-void classic_reader_finish(ClassicReader *reader)
+void classic_reader_finish(ClassicReader *reader, bool is_lossy)
 {
 	struct source total = { .key.pid = 1 };
 	bool lacks_modules = false;
@@ -322,6 +322,8 @@ void classic_reader_finish(ClassicReader *reader)
 		Image *image = source->image;
 
 		classic_locks_finish(source->locks, source->latest);
+		if (is_lossy)
+			tell_subjects(lose, image, UINT64_MAX);
 		if (source->events && !is_known_better(reader->profile, source)) {
 			image->process->threads = g_hash_table_size(source->tids);
 			image_finish(image, source->latest);

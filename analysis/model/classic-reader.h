@@ -19,6 +19,7 @@ void classic_reader_skip(ClassicReader *reader);
 
 /*
  * Frees the reader. A process that also has weft:* events must be in the profile by now: those say
- * more, and its classic ones are then left out.
+ * more, and its classic ones are then left out. In a trace that @is_lossy, any process may lack
+ * events.
  */
-void classic_reader_finish(ClassicReader *reader);
+void classic_reader_finish(ClassicReader *reader, bool is_lossy);

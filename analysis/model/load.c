@@ -211,7 +211,9 @@ Profile *profile_load(const char *const *named, const Selection *selection,
 	bool read = trace_read(folders, &sink, error);
 
 	weft_reader_finish(loading.weft);
-	classic_reader_finish(loading.classic);
+	classic_reader_finish(loading.classic, loading.gaps.discarded ||
+						       loading.gaps.discarded_uncounted ||
+						       loading.gaps.damage);
 	g_ptr_array_sort(profile->processes, compare_processes);
 	tell_subjects(finish, profile);
 	/* It is the failure that took the epochs, not the choice of events. */

@@ -13,19 +13,21 @@ struct request {
 
 static void *serve(void *data)
 {
-	/* liblttng-ctl has one socket for the whole process. */
-	static GMutex turn;
 	struct request *request = data;
 
-	g_mutex_lock(&turn);
 	request->result = request->step(&request->plan);
-	g_mutex_unlock(&turn);
 	g_async_queue_push(request->answers, request);
 	return NULL;
 }
 
 int daemon_ask_within(int limit_s, DaemonStep *step, const Plan *plan)
 {
+	/*
+	 * liblttng-ctl has one socket for the whole process. A request that is stuck gives up its
+	 * turn, so that the next still reaches the daemon's queue.
+	 */
+	static GMutex turn;
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&turn);
 	struct request *request = g_new0(struct request, 1);
 	g_autofree char *text = plan_format(plan);
 

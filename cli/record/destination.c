@@ -42,28 +42,26 @@ const GOptionEntry destination_options[] = {
 	G_OPTION_ENTRY_NULL,
 };
 
-static bool refuse(GError **error, const char *text)
-{
-	return fail_as(error, ERROR_USAGE, "%s", text);
-}
-
 static bool check_combination(GError **error)
 {
 	bool rotates = given.rotate_size || given.rotate_time;
 
 	if (given.url && given.session)
-		return refuse(error, "a session has its own output, so --session excludes --url");
+		return command_refuse(error,
+				      "a session has its own output, so --session excludes --url");
 	if ((given.url || given.session) && (given.folder || given.flight || rotates || given.disk))
-		return refuse(
+		return command_refuse(
 			error,
 			"--url and --session leave nothing on this disk for -o, --flight-recorder, --rotate-* or --max-size");
 	if (given.flight && rotates)
-		return refuse(error, "a flight recorder has snapshots, and no chunks to rotate");
+		return command_refuse(error,
+				      "a flight recorder has snapshots, and no chunks to rotate");
 	if (given.wait_limit && !given.flight)
-		return refuse(error, "--snapshot-on-wait needs --flight-recorder");
+		return command_refuse(error, "--snapshot-on-wait needs --flight-recorder");
 	if (given.folder && !*given.folder)
-		return refuse(error, "the output folder's name is empty");
-	return !given.session || *given.session || refuse(error, "the session's name is empty");
+		return command_refuse(error, "the output folder's name is empty");
+	return !given.session || *given.session ||
+	       command_refuse(error, "the session's name is empty");
 }
 
 static bool check_flight_fits(uint64_t bytes, GError **error)
@@ -87,15 +85,16 @@ static bool check_flight_fits(uint64_t bytes, GError **error)
 static bool check_sizes(const Plan *plan, GError **error)
 {
 	if (given.flight && plan->flight_bytes < FLIGHT_BYTES_MIN)
-		return refuse(error, "--flight-recorder needs at least 2MiB");
+		return command_refuse(error, "--flight-recorder needs at least 2MiB");
 	if (given.wait_limit && !plan->wait_limit_ns)
-		return refuse(error, "--snapshot-on-wait needs a time of more than 0");
+		return command_refuse(error, "--snapshot-on-wait needs a time of more than 0");
 	if (given.rotate_time && plan->rotate_ns < ROTATE_NS_MIN)
-		return refuse(error, "--rotate-time needs at least 100ms");
+		return command_refuse(error, "--rotate-time needs at least 100ms");
 	if (given.rotate_size && plan->rotate_bytes < ROTATE_BYTES_MIN)
-		return refuse(error, "--rotate-size needs at least 64KiB");
+		return command_refuse(error, "--rotate-size needs at least 64KiB");
 	if (given.disk && plan->disk_bytes < 2 * MAX(plan->rotate_bytes, ROTATE_BYTES_MIN))
-		return refuse(error, "--max-size needs room for two chunks, and at least 128KiB");
+		return command_refuse(error,
+				      "--max-size needs room for two chunks, and at least 128KiB");
 	return check_flight_fits(plan->flight_bytes, error);
 }
 

@@ -183,8 +183,7 @@ async function visit(target, steps) {
 	const [file, place = ""] = target.split("#");
 	const url = pathToFileURL(fs.realpathSync(file)).href;
 	const home = fs.mkdtempSync(path.join(os.tmpdir(), "weft-browser."));
-	let hasLoaded;
-	const loaded = new Promise((resolve) => (hasLoaded = resolve));
+	let hasLoaded = () => {};
 	const browser = new Browser(home, ({ method, params }) => {
 		const fetches = method === "Network.requestWillBeSent" && params.request.url !== url;
 
@@ -201,6 +200,10 @@ async function visit(target, steps) {
 		await browser.openTab();
 		await STEPS.size(browser, "1280x800");
 		await STEPS.scheme(browser, "light");
+
+		// Not earlier, or the blank tab's load could pass for the page's.
+		const loaded = new Promise((resolve) => (hasLoaded = resolve));
+
 		await browser.ask("Page.navigate", { url: `${url}#${place}` });
 		await Promise.race([loaded, browser.failed]);
 		await browser.settle();
