@@ -110,6 +110,8 @@ static bool run(struct recording *recording, struct child *child, char **command
 
 	if (!child_start(child, path, command, environment, error))
 		return false;
+	if (recording->output)
+		output_commit(recording->output);
 	child_wait(child);
 
 	int fatal_signal = WIFSIGNALED(child->status) ? WTERMSIG(child->status) : 0;
@@ -150,6 +152,8 @@ static bool attach(struct recording *recording, char **pids, const char *duratio
 	if (!collector)
 		return false;
 	sigprocmask(SIG_BLOCK, &interrupts, NULL);
+	if (recording->output)
+		output_commit(recording->output);
 	command_say("recording%s%s; Ctrl-C ends it, and leaves the process running",
 		    duration ? " for " : "", duration ? duration : "");
 	collector_finish(collector, targets_watch(targets, duration_ns), -1, &images, &trouble);

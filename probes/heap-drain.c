@@ -85,10 +85,13 @@ static void end_pass(struct drain *drain, bool last)
 	bool sampling =
 		mode == HEAP_SAMPLE || (mode == HEAP_AUTO && CMM_LOAD_SHARED(shared->sampling));
 	uint64_t interval = sampling ? CMM_LOAD_SHARED(shared->interval) : 0;
-	bool resumed = heap->was_on && mode != heap->mode;
+	/* A pause may be over before the drain has seen it. */
+	uint32_t missed_frees = CMM_LOAD_SHARED(shared->missed_frees);
+	bool resumed = heap->was_on && (mode != heap->mode || missed_frees != heap->missed_frees);
 
 	(void)last;
-	if (mode == heap->mode && interval == heap->interval && drain->epoch == heap->epoch)
+	if (!resumed && mode == heap->mode && interval == heap->interval &&
+	    drain->epoch == heap->epoch)
 		return;
 	if (mode == HEAP_AUTO)
 		drain_emit_mode(drain, heap_auto, interval, resumed);
@@ -97,6 +100,7 @@ static void end_pass(struct drain *drain, bool last)
 	else if (mode == HEAP_EXACT)
 		drain_emit_mode(drain, heap_exact, interval, resumed);
 	heap->was_on |= mode != HEAP_OFF;
+	heap->missed_frees = missed_frees;
 	heap->mode = mode;
 	heap->interval = interval;
 	heap->epoch = drain->epoch;

@@ -15,6 +15,7 @@ struct drain_heap {
 	struct heap_block_state state;
 	bool block_has_lock;
 	bool was_on;
+	uint32_t missed_frees;
 	enum heap_mode mode; /* These three as the last pass left them. */
 	uint32_t epoch;
 	uint64_t interval;

@@ -37,12 +37,9 @@ static bool is_in_exact_phase(void)
 
 	struct arena_heap *heap = &weft_runtime.arena->heap;
 
-	if (CMM_LOAD_SHARED(heap->sampling))
-		return false;
-	if (guard_is_muted() || uatomic_add_return(&heap->recorded_exactly, 1) <= HEAP_AUTO_EXACT)
-		return true;
-	CMM_STORE_SHARED(heap->sampling, true);
-	return false;
+	return !CMM_LOAD_SHARED(heap->sampling) &&
+	       (guard_is_muted() ||
+		uatomic_add_return(&heap->recorded_exactly, 1) <= HEAP_AUTO_EXACT);
 }
 
 enum heap_choice weft_heap_choose(enum heap_mode mode, size_t size)
@@ -63,6 +60,9 @@ enum heap_choice weft_heap_choose(enum heap_mode mode, size_t size)
 	if (!sampler->random) {
 		if (mode == HEAP_AUTO && is_in_exact_phase())
 			return HEAP_CHOSEN_EXACTLY;
+		/* A thread that samples goes on with it in any later session. */
+		if (CMM_LOAD_SHARED(weft_process.image))
+			CMM_STORE_SHARED(weft_runtime.arena->heap.sampling, true);
 		sampler->random = (process_now() << 20 ^ (uintptr_t)sampler) | 1;
 		heap_sampler_draw(sampler, mean);
 	}
@@ -159,7 +159,9 @@ void weft_heap_freeing(enum heap_mode mode, const void *block)
 		heap_set_remove(block);
 	if (temporary)
 		weft_heap.latest = NULL;
-	if (mode != HEAP_OFF)
+	if (mode == HEAP_OFF)
+		uatomic_inc(&weft_runtime.arena->heap.missed_frees);
+	else
 		write_entry(guard.slot,
 			    (struct heap_entry){ HEAP_FREE, temporary ? HEAP_TEMPORARY : 0,
 						 .time = process_now(),

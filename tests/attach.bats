@@ -67,7 +67,7 @@ detach() {
 @test "a duration ends the recording, and so does the process's end" {
 	start_service idle
 
-	run -0 timeout 60 weft record -p "$TRACED" --duration 200ms
+	run -0 timeout 60 weft record -p "$TRACED" --duration 1s
 	assert_report '.complete and (.processes | length) == 1'
 	attach weft.trace
 	touch stop
@@ -95,13 +95,32 @@ detach() {
 	assert_report '.complete and .locks == null and .heap.exact'
 }
 
+@test "a default recording after a sampled one does not call its heap exact" {
+	start_service serve
+
+	for mode in sample auto; do
+		attach weft.trace --heap=$mode
+		detach
+		assert_report '.heap.exact == false'
+	done
+}
+
+@test "a session that somebody destroys leaves an incomplete recording" {
+	start_service serve
+	attach weft.trace
+	lttng destroy "$(sessions)"
+	detach
+
+	assert_missing recording-failed "LTTng's session ended"
+}
+
 @test "a daemon that starts after the service still reaches it" {
 	(
 		new_lttng_home
 		trap 'stop_daemon; touch stop' EXIT
 		start_service serve
 
-		weft record -p "$TRACED" --duration 100ms 3>&-
+		weft record -p "$TRACED" --duration 1s 3>&-
 
 		assert_report '.complete and (.processes | length) == 1'
 	)

@@ -80,15 +80,20 @@ has_snapshot() {
 	assert_equal "$(snapshots)" ''
 }
 
-@test "the oldest snapshots make way for new ones" {
+@test "the oldest snapshots make way for new ones, and the user's files do not" {
 	record_service --flight-recorder --heap=exact --max-size=128k -- flood idle
 	wait_until test -e ready
 
-	weft snapshot
+	first=$(weft snapshot)
+	touch "$first.tar"
+	mkdir weft.trace/snapshots/my-notes
 	weft snapshot
 	stop_service
 
-	assert_equal "$(snapshots)" request-2
+	assert_equal "$(snapshots)" 'request-1.tar request-2'
+	assert [ -d weft.trace/snapshots/my-notes ]
+	run -125 weft record true
+	assert_output --partial 'is not just a trace that weft recorded'
 }
 
 @test "a snapshot needs a flight recorder that is running" {

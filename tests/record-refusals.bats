@@ -142,3 +142,16 @@ script() {
 	LD_LIBRARY_PATH=/theirs run -0 sh -c 'eval "$(weft env)"; printenv LD_LIBRARY_PATH'
 	assert_output "$folder:/theirs"
 }
+
+@test "a program that fails to start leaves both earlier traces as they were" {
+	weft record sh -c ': first'
+	weft record sh -c ': second'
+	echo 'int main(void) {}' | gcc -x c - -o orphan -Wl,--dynamic-linker=/no/such/ld.so
+
+	run -126 weft record ./orphan
+
+	assert_equal "$(weft report --json -i weft.trace.old | jq -r .command)" 'sh -c : first'
+	assert_report '.command == "sh -c : second"'
+	weft record true
+	assert_equal "$(weft report --json -i weft.trace.old | jq -r '.processes[].command')" 'sh -c : second'
+}

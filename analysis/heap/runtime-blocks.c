@@ -90,7 +90,7 @@ static bool keeps_its_blocks(const Frame *frame)
 
 bool stack_is_runtimes(const Stack *stack)
 {
-	static const char *const owners[] = { "ld-linux", "liblttng-ust", "liburcu", NULL };
+	static const char *const owners[] = { "ld-linux", "liblttng-ust", NULL };
 	static const char *const runtimes[] = { "libc.so",     "libstdc++.so",
 						"libc++",      "libgcc_s.so",
 						"libnss_",     "libtcmalloc",

@@ -79,6 +79,14 @@ static int compare_numbers(const void *first, const void *second)
 	return (a > b) - (a < b);
 }
 
+bool piece_has_name(const char *name)
+{
+	/* A time, then a second one or the snapshot's reason, and the number. */
+	return g_pattern_match_simple("????????T??????*-*-*", name) &&
+	       strspn(name, G_CSET_DIGITS) == 8 &&
+	       g_ascii_string_to_unsigned(strrchr(name, '-') + 1, 10, 0, UINT64_MAX, NULL, NULL);
+}
+
 GPtrArray *piece_list(const char *recording, const char *kind)
 {
 	g_autofree char *parent = g_build_filename(recording, kind, NULL);
@@ -86,7 +94,7 @@ GPtrArray *piece_list(const char *recording, const char *kind)
 	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
 
 	for (const char *name; folder && (name = g_dir_read_name(folder));) {
-		if (name[0] != '.' && strchr(name, '-'))
+		if (piece_has_name(name))
 			g_ptr_array_add(paths, g_build_filename(parent, name, NULL));
 	}
 	g_ptr_array_sort(paths, compare_numbers);

@@ -11,6 +11,7 @@
 
 #define PIECE_NAME ".weft-piece"
 #define PIECE_SNAPSHOTS "snapshots"
+#define PIECE_DRAFT ".draft" /* Among those: the one being written. */
 #define PIECE_CHUNKS "archives"
 
 /* Events with timestamps outside these are left out. */
@@ -26,6 +27,9 @@ bool piece_read(const char *folder, Piece *piece);
 
 /* The snapshot in @folder holds all events from the time that this returns. */
 uint64_t piece_whole_since(const char *folder);
+
+/* Whether weft or LTTng gave a snapshot or a chunk this name. Anything else there is the user's. */
+bool piece_has_name(const char *name);
 
 /* The paths of a recording's snapshots or chunks, the oldest first. Those being written are left
  * out. */

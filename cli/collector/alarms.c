@@ -8,7 +8,8 @@
 #define SEARCH_INTERVAL_NS (200 * NS_PER_MS)
 
 /* Long waits and crashing workers come in crowds, and one snapshot shows many. */
-#define SNAPSHOT_INTERVAL_NS (5 * NS_PER_S)
+#define WAIT_INTERVAL_NS (5 * NS_PER_S)
+#define CRASH_INTERVAL_NS NS_PER_S
 
 /* Naming the threads takes libdw and a while, so `weft report` does it, from the trace so far. */
 static void show_deadlocks(const Alarms *alarms, const char *folder)
@@ -76,8 +77,11 @@ void alarms_check(Alarms *alarms, bool last)
 		look_for_deadlock(alarms);
 	}
 	alarms->crashed |= death_is_crash(roster_take_fatal_signal(alarms->roster));
+
+	uint64_t interval = alarms->crashed ? CRASH_INTERVAL_NS : WAIT_INTERVAL_NS;
+
 	if (!alarms->plan->flight_bytes ||
-	    (!last && alarms->last_snapshot && now < alarms->last_snapshot + SNAPSHOT_INTERVAL_NS))
+	    (!last && alarms->last_snapshot && now < alarms->last_snapshot + interval))
 		return;
 	if (alarms->crashed)
 		take_snapshot(alarms, "crash", announce);

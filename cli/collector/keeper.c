@@ -43,7 +43,7 @@ static void prune(const Plan *plan, const char *kind, uint64_t reserve)
 /* It gets its name when it is whole, so that no reader meets half of one. */
 static bool write_folder(const Plan *plan, const struct snapshot *snapshot, GError **error)
 {
-	g_autofree char *draft = g_build_filename(plan->folder, PIECE_SNAPSHOTS, ".draft", NULL);
+	g_autofree char *draft = g_build_filename(plan->folder, PIECE_SNAPSHOTS, PIECE_DRAFT, NULL);
 	g_autofree char *path = g_build_filename(plan->folder, snapshot->name, NULL);
 
 	if (session_snapshot(plan, draft, error)) {

@@ -228,8 +228,7 @@ static bool record(struct collector *collector, unsigned *images, GError **error
 		return false;
 
 	collector->listener = listener;
-	collector->roster = collector->alarms.roster =
-		roster_new(collector->poller, clock, plan->wait_limit_ns);
+	collector->roster = collector->alarms.roster = roster_new(collector->poller, clock, plan);
 	collector->keeper = collector->alarms.keeper = keeper_new(plan, collector->roster);
 	collector->control = plan->folder ? control_listen(plan->folder) : -1;
 	watch(collector->poller, collector->control, TAG_CONTROL);
@@ -241,10 +240,8 @@ static bool record(struct collector *collector, unsigned *images, GError **error
 	keeper_stop(collector->keeper);
 	*images = roster_images_seen(collector->roster);
 
-	bool lost_session = !plan->pids && !emit_is_enabled();
+	bool lost_session = plan->pids ? !session_renew(plan) : !emit_is_enabled();
 
-	if (plan->pids)
-		session_renew(plan);
 	roster_finish(collector->roster);
 	if (lost_session)
 		return fail(error, "LTTng's session ended before the program did");

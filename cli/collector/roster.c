@@ -38,7 +38,7 @@ struct Roster {
 	GArray *announced;     /* Pids. */
 	GHashTable *binaries;  /* Paths, by build id. */
 	unsigned images_seen;
-	uint64_t wait_limit_ns;
+	const Plan *plan;
 	uint64_t long_wait_began;
 	int fatal_signal;
 };
@@ -57,12 +57,12 @@ static struct image *next_image(GHashTableIter *iterator)
 	g_hash_table_iter_init(&name##s, (roster)->processes); \
 	for (struct image * name; (name = next_image(&name##s));)
 
-Roster *roster_new(int poller, enum clock_source clock, uint64_t wait_limit_ns)
+Roster *roster_new(int poller, enum clock_source clock, const Plan *plan)
 {
 	Roster *roster = g_new0(Roster, 1);
 
 	roster->poller = poller;
-	roster->wait_limit_ns = wait_limit_ns;
+	roster->plan = plan;
 	timeline_init(&roster->timeline, clock);
 	roster->processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	roster->ended = g_ptr_array_new();
@@ -124,7 +124,7 @@ void roster_check(Roster *roster, pid_t pid)
 static void note_long_waits(const struct image *image)
 {
 	Roster *roster = image->roster;
-	uint64_t began = drain_last_long_wait(image->drain, roster->wait_limit_ns);
+	uint64_t began = drain_last_long_wait(image->drain, roster->plan->wait_limit_ns);
 
 	roster->long_wait_began = MAX(roster->long_wait_began, began);
 }
@@ -194,6 +194,9 @@ static void finish_ended(Roster *roster, bool linger)
 			i++;
 			continue;
 		}
+		/* A snapshot has an image only from an epoch, and its last may be overwritten. */
+		if (roster->plan->flight_bytes)
+			drain_renew(image->drain);
 		drain_finish(image->drain, image->reason, image->ended);
 		note_long_waits(image);
 		drain_visit_modules(image->drain, note_binary, roster->binaries);

@@ -7,11 +7,12 @@
 #pragma once
 
 #include "cli/collector/listener.h"
+#include "cli/record/plan.h"
 
 typedef struct Roster Roster;
 
 /* Each process's end makes @poller, an epoll descriptor, ready with its pid as the data. */
-Roster *roster_new(int poller, enum clock_source clock, uint64_t wait_limit_ns);
+Roster *roster_new(int poller, enum clock_source clock, const Plan *plan);
 
 void roster_admit(Roster *roster, const struct newcomer *newcomer);
 

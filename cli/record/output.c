@@ -14,6 +14,9 @@
 #include "cli/record/control.h"
 #include "cli/record/tree.h"
 
+/* In FOLDER.old: the trace that was there, until the new recording is known to have begun. */
+#define REPLACED ".weft-replaced"
+
 #define UNFINISHED "weft record is still running, or was killed"
 
 /* A consumer that has met a full disk may leave this much of it free. */
@@ -26,10 +29,12 @@ static const char *const parts[] = { "ust",        PIECE_CHUNKS,     PIECE_SNAPS
 struct Output {
 	char *path;
 	char *old_path;
+	char *replaced_path;
 	char *command;
 	int marker;
 	bool created;
 	bool rotated;
+	bool set_aside;
 };
 
 enum contents {
@@ -38,6 +43,18 @@ enum contents {
 	CONTENTS_TRACE,
 	CONTENTS_FOREIGN
 };
+
+static bool has_only_pieces(const char *folder, const char *kind)
+{
+	g_autofree char *path = g_build_filename(folder, kind, NULL);
+	g_autoptr(GDir) pieces = g_dir_open(path, 0, NULL);
+
+	for (const char *name; pieces && (name = g_dir_read_name(pieces));) {
+		if (!piece_has_name(name) && !g_str_equal(name, PIECE_DRAFT))
+			return false;
+	}
+	return true;
+}
 
 static enum contents inspect(const char *path)
 {
@@ -53,9 +70,11 @@ static enum contents inspect(const char *path)
 	for (const char *name; (name = g_dir_read_name(folder)); empty = false) {
 		if (g_str_equal(name, MARKER_NAME))
 			marked = true;
-		else if (!g_strv_contains(parts, name))
+		else if (!g_strv_contains(parts, name) && !g_str_equal(name, REPLACED))
 			return CONTENTS_FOREIGN;
 	}
+	if (!has_only_pieces(path, PIECE_SNAPSHOTS) || !has_only_pieces(path, PIECE_CHUNKS))
+		return CONTENTS_FOREIGN;
 	if (empty)
 		return CONTENTS_EMPTY;
 	return marked ? CONTENTS_TRACE : CONTENTS_FOREIGN;
@@ -126,6 +145,15 @@ static bool move_trace(const char *from, const char *to)
 	return true;
 }
 
+/* On a full disk it goes at once. */
+static bool clear_old(Output *output)
+{
+	output->set_aside = tree_remove(output->replaced_path) &&
+			    mkdir(output->replaced_path, 0700) == 0 &&
+			    move_trace(output->old_path, output->replaced_path);
+	return output->set_aside || remove_parts(output->old_path);
+}
+
 static bool rotate(Output *output, GError **error)
 {
 	enum contents old = inspect(output->old_path);
@@ -138,9 +166,9 @@ static bool rotate(Output *output, GError **error)
 
 	if (old == CONTENTS_TRACE && marker < 0)
 		return false;
-	output->rotated = (old == CONTENTS_TRACE ? remove_parts(output->old_path)
-						 : mkdir(output->old_path, 0700) == 0) &&
-			  move_trace(output->path, output->old_path);
+	output->rotated =
+		(old == CONTENTS_TRACE ? clear_old(output) : mkdir(output->old_path, 0700) == 0) &&
+		move_trace(output->path, output->old_path);
 	if (!output->rotated)
 		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
 			    "cannot move the last trace to %s: %s; remove it, or choose another "
@@ -186,6 +214,7 @@ Output *output_create(const char *name, char **command, const Plan *plan, GError
 		return NULL;
 	}
 	output->old_path = g_strconcat(output->path, ".old", NULL);
+	output->replaced_path = g_build_filename(output->old_path, REPLACED, NULL);
 
 	enum contents contents = inspect(output->path);
 
@@ -202,6 +231,12 @@ Output *output_create(const char *name, char **command, const Plan *plan, GError
 		return NULL;
 	}
 	return g_steal_pointer(&output);
+}
+
+void output_commit(const Output *output)
+{
+	if (output->rotated)
+		tree_remove(output->replaced_path);
 }
 
 void output_finish(const Output *output, GError **trouble)
@@ -222,6 +257,11 @@ void output_abandon(Output *output)
 	remove_parts(output->path);
 	if (output->rotated && !move_trace(output->old_path, output->path))
 		return;
+	if (output->set_aside) {
+		if (move_trace(output->replaced_path, output->old_path))
+			tree_remove(output->replaced_path);
+		return;
+	}
 
 	const char *emptied = output->rotated ? output->old_path : output->path;
 	g_autofree char *marker = g_build_filename(emptied, MARKER_NAME, NULL);
@@ -237,6 +277,7 @@ void output_free(Output *output)
 		close(output->marker);
 	g_free(output->path);
 	g_free(output->old_path);
+	g_free(output->replaced_path);
 	g_free(output->command);
 	g_free(output);
 }

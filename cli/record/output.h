@@ -11,10 +11,13 @@ typedef struct Output Output;
 /* Makes room for a trace that only its owner can read, and locks it against other recordings. */
 Output *output_create(const char *name, char **command, const Plan *plan, GError **error);
 
+/* The recording has begun, so the trace before the last is removed. */
+void output_commit(const Output *output);
+
 /* Leaves word for the report of how the recording ended. Sets *@trouble if the disk is full. */
 void output_finish(const Output *output, GError **trouble);
 
-/* For a recording that never began: puts the previous trace back. */
+/* For a recording that never began: puts the previous traces back. */
 void output_abandon(Output *output);
 
 void output_free(Output *output);

@@ -165,10 +165,12 @@ static int renew(const Plan *plan)
 	return lttng_regenerate_statedump(plan->session);
 }
 
-void session_renew(const Plan *plan)
+bool session_renew(const Plan *plan)
 {
-	if (daemon_ask(renew, plan) >= 0)
-		g_usleep(RENEWAL_US);
+	if (daemon_ask(renew, plan) < 0)
+		return false;
+	g_usleep(RENEWAL_US);
+	return true;
 }
 
 static int rotate(const Plan *plan)

@@ -12,8 +12,11 @@ bool session_start(const Plan *plan, GError **error);
  */
 bool session_end(const Plan *plan, GError **error);
 
-/* Has each drop-in process pass on its counts and begin an epoch, and gives them time to. */
-void session_renew(const Plan *plan);
+/*
+ * Has each drop-in process pass on its counts and begin an epoch, and gives them time to. Fails if
+ * the session no longer runs.
+ */
+bool session_renew(const Plan *plan);
 
 /* Closes the current chunk, which LTTng then moves to the folder "archives". */
 bool session_rotate(const Plan *plan, GError **error);

@@ -46,9 +46,10 @@ struct arena_thread_heap {
 #define HEAP_SET_WAYS 16
 
 struct arena_heap {
-	uint64_t interval; /* The mean number of bytes between samples. */
-	uint32_t mode;     /* In the drop-in, only whether the wrappers are there. */
-	uint32_t sampling; /* Set before the first allocation is passed over. */
+	uint64_t interval;     /* The mean number of bytes between samples. */
+	uint32_t mode;         /* In the drop-in, only whether the wrappers are there. */
+	uint32_t sampling;     /* Set before the first allocation is passed over. */
+	uint32_t missed_frees; /* Of recorded blocks, while no session wanted them. */
 	alignas(64) uint32_t recorded_exactly;
 	alignas(64) uint32_t set[HEAP_SET_BUCKETS][HEAP_SET_WAYS]; /* See runtime/heap-set.h. */
 };

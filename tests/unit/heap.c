@@ -1,8 +1,7 @@
 /* Properties of the heap's codec, sampler, set, curve and accounts. */
 #include "analysis/heap/heap.h"
 
-#include "runtime/heap-sampler.h"
-#include "runtime/heap-set.h"
+#include "runtime/heap.h"
 #include "tests/unit/seeded.h"
 #include "weft/heap-block.h"
 
@@ -256,6 +255,18 @@ static void test_set(void)
 	}
 }
 
+static void test_spread(void)
+{
+	for (uintptr_t stride = 16; stride <= 4096; stride += 16) {
+		g_autofree uint8_t *counts = g_new0(uint8_t, HEAP_SET_BUCKETS);
+
+		for (uintptr_t i = 0; i < HEAP_AUTO_EXACT; i++)
+			g_assert_cmpuint(
+				++counts[heap_set_bucket((void *)(0x55d0c3a012a0 + i * stride))],
+				<=, HEAP_SET_WAYS);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
@@ -265,5 +276,6 @@ int main(int argc, char **argv)
 	g_test_add_func("/heap/accounts-follow-the-true-order", test_accounts);
 	g_test_add_func("/heap/curve-keeps-each-steps-highest", test_curve);
 	g_test_add_func("/heap/set-is-exact", test_set);
+	g_test_add_func("/heap/set-holds-the-exact-phase-of-any-size", test_spread);
 	return g_test_run();
 }
