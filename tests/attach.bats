@@ -11,8 +11,7 @@ start_service() {
 
 # attach FOLDER FLAG...: sets $RECORDER.
 attach() {
-	in_background weft record -o "$1" -p "$TRACED" "${@:2}" 2>"$1.said"
-	RECORDER=$PID
+	as_recorder weft record -o "$1" -p "$TRACED" "${@:2}" 2>"$1.said"
 	wait_until grep -q recording "$1.said"
 }
 
@@ -80,17 +79,17 @@ detach() {
 	other=$TRACED
 	rm ready
 	start_service serve
-	TRACED="$TRACED, $other"
-	wanted=$(tr -d " " <<<"$TRACED" | tr , "\n" | sort -n | paste -sd,)
+	both="$TRACED, $other"
+	wanted=$(tr -d " " <<<"$both" | tr , "\n" | sort -n | paste -sd,)
 	in_background with_dropin pthread-wrapper "$SERVICE" serve
 
-	attach weft.trace --locks=all --heap=off
+	TRACED=$both attach weft.trace --locks=all --heap=off
 	lttng list "$(sessions)" >/dev/null
 	detach
 	assert_equal "$(report '[.processes[].pid] | sort | join(",")')" "$wanted"
 	assert_report '.complete and .heap == null and .inversions == []'
 
-	attach weft.trace --locks=off --heap=exact
+	TRACED=$both attach weft.trace --locks=off --heap=exact
 	detach
 	assert_report '.complete and .locks == null and .heap.exact'
 }

@@ -165,8 +165,7 @@ record_exactly() {
 }
 
 @test "frees that were lost are not called leaks" {
-	in_background weft record --heap=exact -- "$HEAP" flood
-	RECORDER=$PID
+	as_recorder weft record --heap=exact -- "$HEAP" flood
 	wait_until test -e ready
 	kill -STOP "$(collector_pid)"
 	touch go

@@ -27,7 +27,9 @@ has_snapshot() {
 	assert_whole "$first"
 	assert_whole "$second"
 	assert_whole weft.trace
-	assert_report --arg latest "$second" 'any(.notes[]; .code == "snapshot" and (.message | contains($latest)))'
+	# shellcheck disable=SC2016 # The variable is jq's.
+	assert_report --arg latest "$second" \
+		'any(.notes[]; .code == "snapshot" and (.message | contains($latest)))'
 	has_no_session
 }
 

@@ -15,8 +15,7 @@ on_terminal() {
 
 # Records the program that prints its signals to ./got, in a process group that weft leads.
 start_listening() {
-	in_background setsid weft record "$PROGRAMS/record/signals" "$@" >got
-	RECORDER=$PID
+	as_recorder setsid weft record "$PROGRAMS/record/signals" "$@" >got
 	wait_until grep -q ready got
 }
 

@@ -14,10 +14,15 @@ build_recorded() {
 	done
 }
 
+# as_recorder COMMAND...: starts it in the background, and sets $RECORDER.
+as_recorder() {
+	in_background "$@"
+	RECORDER=$PID
+}
+
 # start_recording COMMAND...: sets $RECORDER. What weft says goes to ./said.
 start_recording() {
-	in_background weft record -- "$@" 2>said
-	RECORDER=$PID
+	as_recorder weft record -- "$@" 2>said
 }
 
 # Starts a program that contends until ./go exists and then exits with 7. Sets $TRACED too.

@@ -18,8 +18,7 @@ record_service() {
 		flags+=("$1")
 		shift
 	done
-	in_background weft record "${flags[@]}" -- "$SERVICE" "${@:2}" 2>said
-	RECORDER=$PID
+	as_recorder weft record "${flags[@]}" -- "$SERVICE" "${@:2}" 2>said
 }
 
 # Returns once the service has done a whole round since this call.
