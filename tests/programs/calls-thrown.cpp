@@ -47,7 +47,7 @@ FUNCTION void nest(int depth)
 	}
 }
 
-int main()
+int main() // NOLINT(bugprone-exception-escape): nest() catches what its last call throws.
 {
 	for (int i = 0; i < 20 * one; i++) {
 		try {

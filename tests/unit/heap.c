@@ -23,8 +23,11 @@ static struct heap_entry vary(GRand *random, struct heap_entry *last)
 	}
 	entry.flags = seeded_below(random, 4) << 2;
 	entry.time = last->time += seeded_number(random);
-	last->address +=
-		(seeded_below(random, 2) ? 8 : 1) * (seeded_number(random) - seeded_number(random));
+
+	uint64_t step = seeded_number(random);
+
+	step -= seeded_number(random);
+	last->address += (seeded_below(random, 2) ? 8 : 1) * step;
 	entry.address = last->address;
 	if (entry.type == HEAP_ALLOCATION) {
 		entry.stack = seeded_below(random, 2) ? last->stack
