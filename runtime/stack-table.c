@@ -126,8 +126,12 @@ uint32_t stack_table_intern(const uintptr_t *frames, size_t depth)
 uint32_t stack_table_capture(struct arena_thread *slot, uintptr_t caller)
 {
 	size_t depth = unwind_stack(caller, slot->frames, CAA_ARRAY_SIZE(slot->frames));
+	uint32_t id = slot->last_stack;
 
-	return stack_table_intern(slot->frames, depth);
+	/* A loop comes back with the same stack, and comparing costs less than hashing. */
+	if (id >= FIRST_WORD && depth <= STACK_DEPTH_MAX && matches(id, slot->frames, depth, false))
+		return id;
+	return slot->last_stack = stack_table_intern(slot->frames, depth);
 }
 
 uint32_t stack_table_site(uint64_t site)
