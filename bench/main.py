@@ -34,7 +34,8 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="bench/run", description="Measure weft against its targets.",
         epilog="The exit status is 1 if a target is missed or a benchmark fails.")
-    parser.add_argument("names", nargs="*", metavar="NAME", help="a benchmark (default: all but soak)")
+    parser.add_argument("names", nargs="*", metavar="NAME",
+                        help="a benchmark (default: all but soak)")
     parser.add_argument("--budget", type=float, default=25, metavar="SECONDS",
                         help="stop repeating a benchmark after this long (default: %(default)s)")
     parser.add_argument("--list", action="store_true", help="list the benchmarks")
