@@ -55,12 +55,11 @@ CALLS_INLINE bool calls_write(struct arena_thread *slot, enum call_entry_type ty
 {
 	struct ring *ring = &slot->ring;
 	uint64_t elapsed = now - slot->calls.since;
-	uint64_t head = ring->head;
 
-	if (caa_unlikely(elapsed > CALL_NUMBER_MAX ||
-			 (head - 1) % SEGMENT_SIZE + 1 + sizeof(uint64_t) >= SEGMENT_SIZE))
+	if (caa_unlikely(elapsed > CALL_NUMBER_MAX || !ring_has_room(ring, sizeof(uint64_t))))
 		return false;
-	*(uint64_t *)ring_at(weft_runtime.arena, ring, head) = call_entry(type, path, elapsed);
+	*(uint64_t *)ring_at(weft_runtime.arena, ring, ring->head) =
+		call_entry(type, path, elapsed);
 	slot->calls.since = now;
 	ring_commit(ring, sizeof(uint64_t));
 	return true;

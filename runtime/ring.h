@@ -16,15 +16,19 @@
  */
 WEFT_SHARED bool weft_ring_make_room(struct ring *ring);
 
+/* At a segment's start there is no segment yet, and every segment ends in padding. */
+static inline bool ring_has_room(const struct ring *ring, size_t size)
+{
+	return (ring->head - 1) % SEGMENT_SIZE + 1 + size < SEGMENT_SIZE;
+}
+
 /*
  * Returns where to write an entry of @size bytes, at most RING_ENTRY_SIZE_MAX, or NULL if it is
  * lost. Guard held, until ring_commit().
  */
 static inline void *ring_reserve(struct ring *ring, size_t size)
 {
-	/* At a segment's start there is no segment yet, and every segment ends in padding. */
-	if (caa_unlikely((ring->head - 1) % SEGMENT_SIZE + 1 + size >= SEGMENT_SIZE) &&
-	    !weft_ring_make_room(ring))
+	if (caa_unlikely(!ring_has_room(ring, size)) && !weft_ring_make_room(ring))
 		return NULL;
 	return ring_at(weft_runtime.arena, ring, ring->head);
 }

@@ -93,6 +93,3 @@ extern __attribute__((visibility("hidden"))) struct real_calls real;
 __attribute__((cold)) void real_resolve(void);
 
 #define REAL(name) (caa_likely(real.name) ? real.name : (real_resolve(), real.name))
-
-/* Calls a compiler hook's successor, if it is known yet and there is one. */
-#define real_hook(name, ...) (real.name ? real.name(__VA_ARGS__) : (void)0)

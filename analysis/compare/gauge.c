@@ -90,18 +90,12 @@ static void visit_waits(const GPtrArray *locks, struct visit *visit)
 
 static void visit_heap(const HeapProfile *heap, Gauge gauge, const struct visit *visit)
 {
-	static const HeapFigure figures[] = {
-		[METRIC_ALLOC_COUNT] = HEAP_COUNT,
-		[METRIC_ALLOC_BYTES] = HEAP_BYTES,
-		[METRIC_PEAK_BYTES] = HEAP_PEAK_BYTES,
-		[METRIC_LIVE_BYTES] = HEAP_LIVE_BYTES,
-	};
-
 	for (unsigned i = 0; heap && i < heap->rows->len; i++) {
 		const HeapRow *row = heap->rows->pdata[i];
 
-		if (row->figures[figures[gauge]].value)
-			visit->visit(row->stack, row->figures[figures[gauge]], visit->data);
+		if (row->figures[heap_figure_of((Metric)gauge)].value)
+			visit->visit(row->stack, row->figures[heap_figure_of((Metric)gauge)],
+				     visit->data);
 	}
 }
 

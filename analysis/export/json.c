@@ -1,6 +1,8 @@
 #include "analysis/export/export.h"
 #include "analysis/export/json-findings.h"
+#include "analysis/model/deadlocks.h"
 #include "analysis/model/hosts.h"
+#include "analysis/model/inversions.h"
 
 /* Keys are only ever added, so this changes only if one has to change its meaning. */
 #define JSON_VERSION 1
@@ -178,13 +180,10 @@ static json_object *convert_stuck(const void *item)
 
 json_object *convert_deadlock(const void *item)
 {
-	static const char *const kinds[] = {
-		[DEADLOCK_CYCLE] = "cycle", [DEADLOCK_SELF] = "self", [DEADLOCK_EXITED] = "exited"
-	};
 	const Deadlock *deadlock = item;
 	json_object *object = json_object_new_object();
 
-	put_text(object, "kind", kinds[deadlock->kind]);
+	put_text(object, "kind", deadlock_kind_name(deadlock->kind));
 	put_process(object, deadlock->process);
 	put_list(object, "threads", deadlock->threads, convert_stuck);
 	return object;
@@ -207,11 +206,6 @@ static json_object *convert_order(const LockOrder *order)
 
 json_object *convert_inversion(const void *item)
 {
-	static const char *const verdicts[] = {
-		[VERDICT_POSSIBLE] = "possible",     [VERDICT_SINGLE_THREAD] = "single-thread",
-		[VERDICT_OUTER_LOCK] = "outer-lock", [VERDICT_READERS] = "readers",
-		[VERDICT_TRY_LOCK] = "try-lock",
-	};
 	const Inversion *inversion = item;
 	json_object *object = json_object_new_object();
 	json_object *orders = json_object_new_array();
@@ -219,7 +213,7 @@ json_object *convert_inversion(const void *item)
 	for (unsigned i = 0; i < inversion->orders->len; i++)
 		json_object_array_add(
 			orders, convert_order(&g_array_index(inversion->orders, LockOrder, i)));
-	put_text(object, "verdict", verdicts[inversion->verdict]);
+	put_text(object, "verdict", verdict_name(inversion->verdict));
 	put_text(object, "outer_lock", inversion->outer_lock);
 	put_process(object, inversion->process);
 	put(object, "orders", orders);

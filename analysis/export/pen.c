@@ -44,6 +44,14 @@ void pen_end_line(const Pen *pen)
 	fputc('\n', pen->stream);
 }
 
+void pen_more(const Pen *pen, unsigned total, unsigned listed)
+{
+	if (total <= listed)
+		return;
+	pen_print(pen, INK_DIM, "   and %u more (--top shows them)", total - listed);
+	pen_end_line(pen);
+}
+
 void pen_heading(const Pen *pen, Ink ink, const char *format, ...)
 {
 	va_list arguments;

@@ -19,6 +19,9 @@ typedef enum {
 void pen_print(const Pen *pen, Ink ink, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void pen_end_line(const Pen *pen);
 
+/* A line that counts the rows which a table left out, if any. */
+void pen_more(const Pen *pen, unsigned total, unsigned listed);
+
 /* After an empty line. */
 void pen_heading(const Pen *pen, Ink ink, const char *format, ...) G_GNUC_PRINTF(3, 4);
 

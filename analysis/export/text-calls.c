@@ -70,14 +70,6 @@ static unsigned rows_wanted(const Page *page, unsigned usual)
 	return page->view->only_flat || page->view->only_tree ? ROWS_LISTED_ALONE : usual;
 }
 
-static void print_more(const Pen *pen, unsigned total, unsigned listed)
-{
-	if (total <= listed)
-		return;
-	pen_print(pen, INK_DIM, "   and %u more (--top shows them)", total - listed);
-	pen_end_line(pen);
-}
-
 static void print_flat(Page *page, unsigned listed)
 {
 	static const char *const titles[] = { [CALLS_BY_SELF] = "BY SELF TIME",
@@ -105,7 +97,7 @@ static void print_flat(Page *page, unsigned listed)
 		pen_table_add(table, cells, G_N_ELEMENTS(cells));
 	}
 	pen_table_print(table);
-	print_more(page->pen, tree->rows->len, listed);
+	pen_more(page->pen, tree->rows->len, listed);
 }
 
 static char *indent_for(unsigned depth)
@@ -137,7 +129,7 @@ static void print_tree(Page *page, unsigned listed)
 		pen_table_add(table, cells, G_N_ELEMENTS(cells));
 	}
 	pen_table_print(table);
-	print_more(page->pen, page->tree->nodes->len, listed);
+	pen_more(page->pen, page->tree->nodes->len, listed);
 }
 
 static void print_pairs(Page *page, const CallRow *row, bool of_callers)
@@ -172,7 +164,7 @@ static void print_pairs(Page *page, const CallRow *row, bool of_callers)
 		}
 	}
 	pen_table_print(table);
-	print_more(page->pen, pairs->len, listed);
+	pen_more(page->pen, pairs->len, listed);
 }
 
 static void print_function(Page *page, const CallRow *row)

@@ -33,14 +33,6 @@ static void print_summary(const Pen *pen, const CpuProfile *cpu)
 			    period);
 }
 
-static void print_more(const Pen *pen, unsigned total, unsigned listed)
-{
-	if (total <= listed)
-		return;
-	pen_print(pen, INK_DIM, "   and %u more (--top shows them)", total - listed);
-	pen_end_line(pen);
-}
-
 /* The length of the template arguments that start at @name[at], or 0. */
 static size_t measure_arguments(const char *name, size_t at)
 {
@@ -112,7 +104,7 @@ static void print_functions(const Pen *pen, const CpuProfile *cpu, const char *t
 		pen_table_add(table, cells, G_N_ELEMENTS(cells));
 	}
 	pen_table_print(table);
-	print_more(pen, count, listed);
+	pen_more(pen, count, listed);
 }
 
 static void print_threads(const Pen *pen, const Profile *profile, unsigned listed)
@@ -137,7 +129,7 @@ static void print_threads(const Pen *pen, const Profile *profile, unsigned liste
 		pen_table_add(table, cells, G_N_ELEMENTS(cells));
 	}
 	pen_table_print(table);
-	print_more(pen, cpu->threads->len, listed);
+	pen_more(pen, cpu->threads->len, listed);
 }
 
 /* Without lines, each instruction of the innermost function would be a backtrace of its own. */

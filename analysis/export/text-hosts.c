@@ -81,10 +81,7 @@ void text_print_hosts(const Pen *pen, const Profile *profile)
 	for (unsigned i = 0; i < MIN(rows->len, listed); i++)
 		add_row(table, profile, &g_array_index(rows, HostRow, i));
 	pen_table_print(table);
-	if (rows->len > listed) {
-		pen_print(pen, INK_DIM, "   and %u more (--top shows them)", rows->len - listed);
-		pen_end_line(pen);
-	}
+	pen_more(pen, rows->len, listed);
 }
 
 void text_print_lock_hosts(const Pen *pen, const Profile *profile, const LockRow *row)

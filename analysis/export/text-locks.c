@@ -60,10 +60,7 @@ static void print_table(const Pen *pen, const Profile *profile, const char *titl
 		pen_table_add(table, cells, G_N_ELEMENTS(cells));
 	}
 	pen_table_print(table);
-	if (rows->len > listed) {
-		pen_print(pen, INK_DIM, "   and %u more (--top shows them)", rows->len - listed);
-		pen_end_line(pen);
-	}
+	pen_more(pen, rows->len, listed);
 }
 
 /* As in "(caused 1.2 ms, 3 threads)". */

@@ -7,18 +7,6 @@
 
 #define COMMAND_WIDTH 48
 
-static unsigned count_processes(const Profile *profile)
-{
-	g_autoptr(GHashTable) pids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-
-	for (unsigned i = 0; i < profile->processes->len; i++) {
-		const Process *process = profile->processes->pdata[i];
-
-		g_hash_table_add(pids, g_strdup_printf("%d %s", process->pid, process->host));
-	}
-	return g_hash_table_size(pids);
-}
-
 static void print_summary(const Pen *pen, const Profile *profile)
 {
 	const char *command = ((const Process *)profile->processes->pdata[0])->command;
@@ -27,7 +15,7 @@ static void print_summary(const Pen *pen, const Profile *profile)
 	g_autofree char *shown = cut ? g_utf8_substring(command, 0, room - 3) : g_strdup(command);
 	g_autofree char *duration = pen_duration(profile_duration_ns(profile));
 	g_autofree char *size = folder_format_size(profile->trace_bytes);
-	unsigned processes = count_processes(profile);
+	unsigned processes = profile_processes(profile);
 	uint64_t threads = profile_threads(profile);
 
 	pen_print(pen, INK_BOLD, "%s%s", *shown ? shown : "(unnamed)", cut ? "..." : "");

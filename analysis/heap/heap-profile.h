@@ -26,6 +26,19 @@ typedef enum {
 	HEAP_FIGURES
 } HeapFigure;
 
+/* For one of the heap's metrics. */
+static inline HeapFigure heap_figure_of(Metric metric)
+{
+	static const HeapFigure figures[METRICS] = {
+		[METRIC_ALLOC_COUNT] = HEAP_COUNT,
+		[METRIC_ALLOC_BYTES] = HEAP_BYTES,
+		[METRIC_PEAK_BYTES] = HEAP_PEAK_BYTES,
+		[METRIC_LIVE_BYTES] = HEAP_LIVE_BYTES,
+	};
+
+	return figures[metric];
+}
+
 typedef struct {
 	const Stack *stack;
 	Estimate figures[HEAP_FIGURES];

@@ -4,13 +4,6 @@
 #include "analysis/model/sort.h"
 #include "analysis/trace/folder.h"
 
-static const HeapFigure metric_figures[METRICS] = {
-	[METRIC_ALLOC_COUNT] = HEAP_COUNT,
-	[METRIC_ALLOC_BYTES] = HEAP_BYTES,
-	[METRIC_PEAK_BYTES] = HEAP_PEAK_BYTES,
-	[METRIC_LIVE_BYTES] = HEAP_LIVE_BYTES,
-};
-
 static void release(Image *image, uint64_t watermark)
 {
 	if (image->heap)
@@ -118,8 +111,8 @@ static void visit_costs(const Profile *profile, Metric metric, CostVisitor *visi
 	for (unsigned i = 0; i < profile->heap->rows->len; i++) {
 		const HeapRow *row = profile->heap->rows->pdata[i];
 
-		if (row->figures[metric_figures[metric]].value)
-			visit(row->stack, row->figures[metric_figures[metric]].value, data);
+		if (row->figures[heap_figure_of(metric)].value)
+			visit(row->stack, row->figures[heap_figure_of(metric)].value, data);
 	}
 }
 

@@ -21,18 +21,6 @@ static json_object *convert_note(Page *page, const void *item)
 	return object;
 }
 
-static unsigned count_pids(const Profile *profile)
-{
-	g_autoptr(GHashTable) pids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-
-	for (unsigned i = 0; i < profile->processes->len; i++) {
-		const Process *process = profile->processes->pdata[i];
-
-		g_hash_table_add(pids, g_strdup_printf("%d %s", process->pid, process->host));
-	}
-	return g_hash_table_size(pids);
-}
-
 static void put_summary(Page *page, json_object *root)
 {
 	const Profile *profile = page->profile;
@@ -42,7 +30,7 @@ static void put_summary(Page *page, json_object *root)
 	page_put_text(page, root, "command", first->command);
 	put_number(root, "durationNs", profile_duration_ns(profile));
 	put_number(root, "hosts", profile->hosts->len);
-	put_number(root, "processes", count_pids(profile));
+	put_number(root, "processes", profile_processes(profile));
 	put_number(root, "threads", profile_threads(profile));
 	put_number(root, "traceBytes", profile->trace_bytes);
 	put_flag(root, "complete", profile_is_complete(profile));

@@ -1,6 +1,8 @@
 /* The page's locks, deadlocks and inversions. */
 #include "analysis/heap/heap-profile.h"
 #include "analysis/html/page.h"
+#include "analysis/model/deadlocks.h"
+#include "analysis/model/inversions.h"
 
 #define LOCKS_LISTED 1000
 #define LOCKS_IN_FULL                                                              \
@@ -208,13 +210,10 @@ static json_object *convert_stuck(Page *page, const void *item)
 
 static json_object *convert_deadlock(Page *page, const void *item)
 {
-	static const char *const kinds[] = {
-		[DEADLOCK_CYCLE] = "cycle", [DEADLOCK_SELF] = "self", [DEADLOCK_EXITED] = "exited"
-	};
 	const Deadlock *deadlock = item;
 	json_object *object = json_object_new_object();
 
-	put_text(object, "kind", kinds[deadlock->kind]);
+	put_text(object, "kind", deadlock_kind_name(deadlock->kind));
 	page_put_text(page, object, "process", deadlock->process->label);
 	page_put_rows(page, object, "threads", deadlock->threads, page_limit(page, STEPS_LISTED),
 		      convert_stuck);
@@ -235,16 +234,11 @@ static json_object *convert_order(Page *page, const void *item)
 
 static json_object *convert_inversion(Page *page, const void *item)
 {
-	static const char *const verdicts[] = {
-		[VERDICT_POSSIBLE] = "possible",     [VERDICT_SINGLE_THREAD] = "single-thread",
-		[VERDICT_OUTER_LOCK] = "outer-lock", [VERDICT_READERS] = "readers",
-		[VERDICT_TRY_LOCK] = "try-lock",
-	};
 	const Inversion *inversion = item;
 	json_object *object = json_object_new_object();
 	g_autoptr(GPtrArray) orders = point_into(inversion->orders);
 
-	put_text(object, "verdict", verdicts[inversion->verdict]);
+	put_text(object, "verdict", verdict_name(inversion->verdict));
 	page_put_text(page, object, "outerLock", inversion->outer_lock);
 	page_put_text(page, object, "process", inversion->process->label);
 	page_put_rows(page, object, "orders", orders, page_limit(page, STEPS_LISTED),

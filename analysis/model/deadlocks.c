@@ -230,3 +230,12 @@ void deadlock_free(Deadlock *deadlock)
 	g_ptr_array_unref(deadlock->threads);
 	g_free(deadlock);
 }
+
+const char *deadlock_kind_name(DeadlockKind kind)
+{
+	static const char *const kinds[] = {
+		[DEADLOCK_CYCLE] = "cycle", [DEADLOCK_SELF] = "self", [DEADLOCK_EXITED] = "exited"
+	};
+
+	return kinds[kind];
+}

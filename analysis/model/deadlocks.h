@@ -8,3 +8,5 @@
 void deadlocks_find(Image *image, uint64_t time);
 
 void deadlock_free(Deadlock *deadlock);
+
+const char *deadlock_kind_name(DeadlockKind kind);

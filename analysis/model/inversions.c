@@ -186,3 +186,14 @@ void inversion_free(Inversion *inversion)
 	g_array_unref(inversion->orders);
 	g_free(inversion);
 }
+
+const char *verdict_name(Verdict verdict)
+{
+	static const char *const verdicts[] = {
+		[VERDICT_POSSIBLE] = "possible",     [VERDICT_SINGLE_THREAD] = "single-thread",
+		[VERDICT_OUTER_LOCK] = "outer-lock", [VERDICT_READERS] = "readers",
+		[VERDICT_TRY_LOCK] = "try-lock",
+	};
+
+	return verdicts[verdict];
+}

@@ -22,3 +22,5 @@ void inversions_add_order(Image *image, const RawOrder *order);
 void inversions_find(Image *image);
 
 void inversion_free(Inversion *inversion);
+
+const char *verdict_name(Verdict verdict);

@@ -77,6 +77,18 @@ uint64_t profile_duration_ns(const Profile *profile)
 	return ended > began ? (uint64_t)ended - (uint64_t)began : 0;
 }
 
+unsigned profile_processes(const Profile *profile)
+{
+	g_autoptr(GHashTable) pids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	for (unsigned i = 0; i < profile->processes->len; i++) {
+		const Process *process = profile->processes->pdata[i];
+
+		g_hash_table_add(pids, g_strdup_printf("%d %s", process->pid, process->host));
+	}
+	return g_hash_table_size(pids);
+}
+
 uint64_t profile_threads(const Profile *profile)
 {
 	uint64_t threads = 0;

@@ -206,6 +206,9 @@ bool profile_is_complete(const Profile *profile);
 uint64_t profile_duration_ns(const Profile *profile);
 uint64_t profile_threads(const Profile *profile);
 
+/* A process counts once, however often it has called exec. */
+unsigned profile_processes(const Profile *profile);
+
 void profile_note(Profile *profile, const char *code, bool is_loss, const char *format, ...)
 	G_GNUC_PRINTF(4, 5);
 

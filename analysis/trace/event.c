@@ -2,8 +2,6 @@
 
 #include <babeltrace2/babeltrace.h>
 
-#define HEX_BYTES_MAX 64
-
 static const bt_field *member(const bt_field *structure, const char *name)
 {
 	return structure ? bt_field_structure_borrow_member_field_by_name_const(structure, name)
@@ -60,17 +58,6 @@ size_t event_numbers(const Event *event, const char *field, uint64_t *values, si
 	for (size_t i = 0; i < count; i++)
 		values[i] = number(bt_field_array_borrow_element_field_by_index_const(array, i));
 	return count;
-}
-
-char *event_hex(const Event *event, const char *field)
-{
-	uint64_t bytes[HEX_BYTES_MAX];
-	size_t count = event_numbers(event, field, bytes, G_N_ELEMENTS(bytes));
-	GString *text = g_string_new(NULL);
-
-	for (size_t i = 0; i < count; i++)
-		g_string_append_printf(text, "%02x", (uint8_t)bytes[i]);
-	return g_string_free(text, false);
 }
 
 uint64_t event_cpu(const Event *event)

@@ -6,7 +6,8 @@ SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all
 FEEDBACK = -fsanitize=fuzzer-no-link -fno-sanitize-coverage=stack-depth,trace-cmp
 COMPILE = mkdir -p $(@D) && clang -O0 -gline-tables-only -MMD -MP $(FLAGS) -c $< -o $@
 
-ANALYSIS = $(filter-out analysis/trace/% generated/%,$(filter analysis/%.c,$(ANALYSIS_SOURCES)))
+ANALYSIS = $(filter-out analysis/trace/% generated/%,$(filter analysis/%.c,$(ANALYSIS_SOURCES))) \
+	analysis/trace/event-hex.c
 DRAIN = $(filter-out probes/weft.c,$(filter %.c,$(DRAIN_SOURCES)))
 EVENTS_OBJECTS = $(patsubst %.c,fuzz/%.o,$(ANALYSIS) cli/main.c tests/fuzz/events.c tests/fuzz/script.c)
 ARENA_OBJECTS = $(patsubst %.c,fuzz/%.o,$(DRAIN) tests/fuzz/arena.c)

@@ -5,7 +5,6 @@
 #include "analysis/trace/boot-id.h"
 #include "analysis/trace/trace.h"
 
-#define HEX_BYTES_MAX 64
 #define ORIGIN_NS 1700000000000000000
 
 static char *const *script;
@@ -59,17 +58,6 @@ size_t event_numbers(const Event *event, const char *field, uint64_t *values, si
 	for (; rest && count < capacity && g_ascii_isdigit(*rest); rest += *rest == ',')
 		values[count++] = g_ascii_strtoull(rest, &rest, 0);
 	return count;
-}
-
-char *event_hex(const Event *event, const char *field)
-{
-	uint64_t bytes[HEX_BYTES_MAX];
-	size_t count = event_numbers(event, field, bytes, G_N_ELEMENTS(bytes));
-	GString *text = g_string_new(NULL);
-
-	for (size_t i = 0; i < count; i++)
-		g_string_append_printf(text, "%02x", (uint8_t)bytes[i]);
-	return g_string_free(text, false);
 }
 
 uint64_t event_cpu(const Event *event)
