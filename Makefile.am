@@ -27,8 +27,11 @@ CLEANFILES =
 include runtime/unwind/build.am
 include probes/build.am
 include wrappers/build.am
+include man/build.am
+include tests/build.am
+include bench/build.am
+if CLI
 include analysis/build.am
 include cli/build.am
-include tests/build.am
 include tests/fuzz/build.am
-include bench/build.am
+endif

@@ -17,30 +17,46 @@ WARNINGS="-Wall -Wextra"
 AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
 
+AC_ARG_ENABLE([cli],
+	AS_HELP_STRING([--disable-cli], [build only the drop-in libraries, without the weft command]))
+AM_CONDITIONAL([CLI], [test "$enable_cli" != no])
+
+dnl WEFT_LACK(WHAT, DEBIAN PACKAGE)
+AC_DEFUN([WEFT_LACK], [missing="$missing
+  $1 (Debian: $2)"])
+
 dnl WEFT_NEED(VARIABLE, PKG-CONFIG MODULE, DEBIAN PACKAGE)
-AC_DEFUN([WEFT_NEED],
-	[PKG_CHECK_MODULES([$1], [$2], [], [missing="$missing
-  $2 (Debian: $3)"])])
+AC_DEFUN([WEFT_NEED], [PKG_CHECK_MODULES([$1], [$2], [], [WEFT_LACK([$2], [$3])])])
+
+dnl WEFT_NEED_PROGRAM(VARIABLE, PROGRAM, DEBIAN PACKAGE)
+AC_DEFUN([WEFT_NEED_PROGRAM], [AC_ARG_VAR([$1], [the $2 command])
+	AC_CHECK_PROG([$1], [$2], [$2])
+	AS_IF([test -z "$$1"], [WEFT_LACK([$2], [$3])])])
 
 missing=
+AS_IF([test -z "$PKG_CONFIG"], [WEFT_LACK([pkg-config], [pkg-config])])
+AC_CHECK_FUNC([_dl_find_object], [], [WEFT_LACK([glibc >= 2.35], [libc6-dev])])
 WEFT_NEED([UST], [lttng-ust >= 2.13], [liblttng-ust-dev])
 WEFT_NEED([URCU], [liburcu], [liburcu-dev])
-WEFT_NEED([CTL], [lttng-ctl >= 2.13], [liblttng-ctl-dev])
-WEFT_NEED([BABELTRACE], [babeltrace2], [libbabeltrace2-dev])
-WEFT_NEED([GLIB], [glib-2.0 >= 2.74], [libglib2.0-dev])
-WEFT_NEED([DW], [libdw libelf], [libdw-dev])
-WEFT_NEED([SMARTCOLS], [smartcols], [libsmartcols-dev])
-WEFT_NEED([PROTOBUF], [libprotobuf-c], [libprotobuf-c-dev])
-WEFT_NEED([ARCHIVE], [libarchive], [libarchive-dev])
-WEFT_NEED([ZLIB], [zlib], [zlib1g-dev])
-AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
-AS_IF([test -z "$PROTOC_C"], [missing="$missing
-  protoc-c (Debian: protobuf-c-compiler)"])
-WEFT_NEED([JSON], [json-c], [libjson-c-dev])
-AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([IBERTY_LIBS], [-liberty])], [missing="$missing
-  libiberty (Debian: libiberty-dev)"])
-AC_CHECK_FUNC([_dl_find_object], [], [missing="$missing
-  glibc >= 2.35"])
+WEFT_NEED_PROGRAM([SCDOC], [scdoc], [scdoc])
+
+# Without the command, only the unit tests use GLib.
+PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.74], [],
+	[AS_IF([test "$enable_cli" != no], [WEFT_LACK([glib-2.0 >= 2.74], [libglib2.0-dev])])])
+
+AS_IF([test "$enable_cli" != no], [
+	WEFT_NEED([CTL], [lttng-ctl >= 2.13], [liblttng-ctl-dev])
+	WEFT_NEED([BABELTRACE], [babeltrace2], [libbabeltrace2-dev])
+	WEFT_NEED([DW], [libdw libelf], [libdw-dev])
+	WEFT_NEED([SMARTCOLS], [smartcols], [libsmartcols-dev])
+	WEFT_NEED([JSON], [json-c], [libjson-c-dev])
+	WEFT_NEED([ARCHIVE], [libarchive], [libarchive-dev])
+	WEFT_NEED([ZLIB], [zlib], [zlib1g-dev])
+	WEFT_NEED([PROTOBUF], [libprotobuf-c], [libprotobuf-c-dev])
+	WEFT_NEED_PROGRAM([PROTOC_C], [protoc-c], [protobuf-c-compiler])
+	AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([IBERTY_LIBS], [-liberty])],
+		[WEFT_LACK([libiberty], [libiberty-dev])])
+])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([weft needs:$missing])])
 
 AC_CONFIG_FILES([Makefile])
