@@ -12,6 +12,14 @@
 __thread struct heap_thread weft_heap;
 alignas(PAGE_SIZE_MAX) uint8_t weft_heap_set_counts[HEAP_SET_BUCKETS];
 
+/* A thread claims to be the only one that records after every so many entries. */
+#define ENTRIES_PER_CLAIM 1024
+
+/* The thread that has made such a claim, until another records. */
+static struct {
+	alignas(CACHE_LINE) const struct heap_thread *thread;
+} alone;
+
 /* Every sanitizer that has an allocator defines it. */
 __attribute__((weak, visibility("default"))) size_t
 __sanitizer_get_allocated_size(const volatile void *block);
@@ -70,6 +78,28 @@ enum heap_choice weft_heap_choose(enum heap_mode mode, size_t size)
 		return HEAP_PASSED_OVER;
 	heap_sampler_draw(sampler, mean);
 	return HEAP_CHOSEN_AS_SAMPLE;
+}
+
+/*
+ * A time that was read too early could put a free before the allocation of its block by another
+ * thread. A thread that records alone need not pay for a reading that is in order.
+ */
+static inline uint64_t entry_time(void)
+{
+	uint64_t now;
+
+	if (CMM_LOAD_SHARED(alone.thread) == &weft_heap) {
+		now = process_now();
+		cmm_barrier();
+		if (caa_likely(CMM_LOAD_SHARED(alone.thread) == &weft_heap))
+			return now;
+	}
+	now = clock_ticks_in_order(weft_runtime.clock);
+	if (++weft_heap.entries % ENTRIES_PER_CLAIM == 0)
+		(void)uatomic_xchg(&alone.thread, &weft_heap);
+	else if (CMM_LOAD_SHARED(alone.thread))
+		CMM_STORE_SHARED(alone.thread, NULL);
+	return now;
 }
 
 static inline bool write_entry(struct arena_thread *slot, struct heap_entry entry)
@@ -137,10 +167,9 @@ void weft_heap_allocated(enum heap_mode mode, enum heap_choice choice, const voi
 				(is_under_lock(guard.slot) ? HEAP_UNDER_LOCK : 0);
 
 		thread_refresh_name(guard.slot);
-		write_entry(guard.slot,
-			    (struct heap_entry){ HEAP_ALLOCATION, flags, stack,
-						 .time = process_now(), .address = (uintptr_t)block,
-						 .size = size });
+		write_entry(guard.slot, (struct heap_entry){
+						HEAP_ALLOCATION, flags, stack, .time = entry_time(),
+						.address = (uintptr_t)block, .size = size });
 		weft_heap.latest = block;
 		weft_heap.latest_distance = weft_heap.sampler.distance;
 	}
@@ -164,7 +193,7 @@ void weft_heap_freeing(enum heap_mode mode, const void *block)
 	else
 		write_entry(guard.slot,
 			    (struct heap_entry){ HEAP_FREE, temporary ? HEAP_TEMPORARY : 0,
-						 .time = process_now(),
+						 .time = entry_time(),
 						 .address = (uintptr_t)block });
 	guard_leave(&guard);
 }
@@ -176,7 +205,7 @@ void weft_heap_restore(enum heap_mode mode, const void *block)
 	if (mode == HEAP_OFF || !guard_enter_with_slot(&guard))
 		return;
 	if (will_see_free(mode, block))
-		write_entry(guard.slot, (struct heap_entry){ HEAP_RESTORE, .time = process_now(),
+		write_entry(guard.slot, (struct heap_entry){ HEAP_RESTORE, .time = entry_time(),
 							     .address = (uintptr_t)block });
 	guard_leave(&guard);
 }

@@ -21,6 +21,7 @@ struct heap_thread {
 	uintptr_t outer_cfa;
 	uintptr_t outer_return;
 	const void *releasing;
+	uint32_t entries; /* That had to be timed in order. */
 };
 
 extern WEFT_SHARED __thread struct heap_thread weft_heap __attribute__((tls_model("initial-exec")));

@@ -104,6 +104,13 @@ record_exactly() {
 	assert_report '.heap | .unknown_frees == 0 and .peak_bytes < 4 * 52000 + 10000'
 }
 
+@test "a free by another thread is never timed before its allocation" {
+	record_exactly "$HEAP" swap
+
+	assert_equal "$(figures swap_blocks allocations live_blocks)" "800000 0"
+	assert_report '.heap.unknown_frees == 0'
+}
+
 @test "a realloc that fails keeps its block, and one that moves does not" {
 	for mode in exact auto sample:1; do
 		weft record --heap=$mode -- "$HEAP" reallocs

@@ -113,6 +113,20 @@ static void reuse(void)
 	free(passed);
 }
 
+/* A block is freed within nanoseconds of its allocation, by another thread. */
+static NOINLINE void *swap_blocks(void *unused)
+{
+	for (int i = 0; i < 200000; i++)
+		free(atomic_exchange(&passed, keep(malloc(16))));
+	return unused;
+}
+
+static void swap(void)
+{
+	run_threads(swap_blocks);
+	free(passed);
+}
+
 static NOINLINE void *survive_failure(void)
 {
 	static volatile size_t too_much = PTRDIFF_MAX;
@@ -290,6 +304,7 @@ int main(int argc, char **argv)
 		SCENE(reuse),    SCENE(reallocs),    SCENE(copy_text),   SCENE(forked),
 		SCENE(replaced), SCENE(late),        SCENE(paused),      SCENE(flood),
 		SCENE(plugins),  SCENE(under_locks), SCENE(mix),         SCENE(hoard),
+		SCENE(swap),
 	};
 
 	(void)argc;
