@@ -92,7 +92,8 @@ static uint32_t append(const uintptr_t *frames, size_t depth, bool truncated)
 	return id;
 }
 
-uint32_t stack_table_intern(const uintptr_t *frames, size_t depth)
+/* Returns 0 if the table is full. */
+static uint32_t find_or_add(const uintptr_t *frames, size_t depth)
 {
 	bool truncated = depth > STACK_DEPTH_MAX;
 	uint32_t added = 0;
@@ -120,18 +121,19 @@ uint32_t stack_table_intern(const uintptr_t *frames, size_t depth)
 			return id;
 	}
 	process_count_loss(LOSS_STACK_TABLE);
-	return STACK_ID_LOST;
+	return 0;
+}
+
+uint32_t stack_table_intern(const uintptr_t *frames, size_t depth)
+{
+	return find_or_add(frames, depth) ?: STACK_ID_LOST;
 }
 
 uint32_t stack_table_capture(struct arena_thread *slot, uintptr_t caller)
 {
-	size_t depth = unwind_stack(caller, slot->frames, CAA_ARRAY_SIZE(slot->frames));
-	uint32_t id = slot->last_stack;
-
-	/* A loop comes back with the same stack, and comparing costs less than hashing. */
-	if (id >= FIRST_WORD && depth <= STACK_DEPTH_MAX && matches(id, slot->frames, depth, false))
-		return id;
-	return slot->last_stack = stack_table_intern(slot->frames, depth);
+	return unwind_name_stack(caller, slot->frames, CAA_ARRAY_SIZE(slot->frames), find_or_add,
+				 weft_process.image)
+		       ?: STACK_ID_LOST;
 }
 
 uint32_t stack_table_site(uint64_t site)

@@ -91,7 +91,6 @@ struct arena_thread {
 	alignas(CACHE_LINE) uint32_t named_epoch;
 	uint32_t recent_waits;
 	uint64_t recent_waits_since;
-	uint32_t last_stack;
 	uintptr_t frames[STACK_DEPTH_MAX + 1];
 };
 

@@ -20,9 +20,7 @@ enum {
 
 struct check {
 	uintptr_t word;
-	uint32_t offset; /* From the frame record. */
-	/* Where the word goes. One that is no frame goes where a later one overwrites it. */
-	uint32_t frame;
+	uintptr_t address;
 };
 
 struct recording {
@@ -30,8 +28,8 @@ struct recording {
 	unsigned long generation;
 	uintptr_t record; /* 0 if there is no recording. */
 	uintptr_t return_address;
-	size_t capacity;
-	uint32_t depth;
+	uint32_t era;
+	uint32_t name;
 	uint32_t check_count;
 	struct check checks[MAX_CHECKS];
 } __attribute__((aligned(CAA_CACHE_LINE_SIZE)));
@@ -61,17 +59,17 @@ static ALWAYS_INLINE bool is_unchanged(const struct recording *recording, unsign
 	return CMM_LOAD_SHARED(recording->sequence) == sequence;
 }
 
-size_t replay_play(uintptr_t record, uintptr_t return_address, uintptr_t *frames, size_t capacity)
+uint32_t replay_play(uintptr_t record, uintptr_t return_address, uint32_t era)
 {
 	const struct recording *recording = recording_for(record, return_address);
 	unsigned long sequence = __atomic_load_n(&recording->sequence, __ATOMIC_ACQUIRE);
 
 	if (sequence % 2 || recording->record != record ||
-	    recording->return_address != return_address || recording->capacity != capacity ||
+	    recording->return_address != return_address || recording->era != era ||
 	    !rule_cache_is_usable() || recording->generation != rule_cache_generation())
 		return 0;
 
-	size_t depth = recording->depth;
+	uint32_t name = recording->name;
 	const struct check *next = recording->checks, *end = next + recording->check_count;
 
 	do {
@@ -79,27 +77,23 @@ size_t replay_play(uintptr_t record, uintptr_t return_address, uintptr_t *frames
 
 		/* Before each use, since half of another recording could point anywhere. */
 		if (caa_unlikely(!is_unchanged(recording, sequence) ||
-				 extent_peek(record + check.offset) != check.word))
+				 extent_peek(check.address) != check.word))
 			return 0;
-		frames[check.frame] = check.word - 1;
 	} while (++next < end);
-	return depth;
+	return name;
 }
 
-static bool add_check(struct recording *recording, uintptr_t address, size_t frame)
+static bool add_check(struct recording *recording, uintptr_t address)
 {
 	if (recording->check_count == MAX_CHECKS)
 		return false;
-	recording->checks[recording->check_count++] = (struct check){
-		.word = extent_peek(address),
-		.offset = address - recording->record,
-		.frame = frame,
-	};
+	recording->checks[recording->check_count++] =
+		(struct check){ extent_peek(address), address };
 	return true;
 }
 
 /* Walks once more, and fails at any frame whose rule is not both cached and plain. */
-static bool fill(struct recording *recording)
+static bool fill(struct recording *recording, size_t walked_depth)
 {
 	struct cursor cursor = cursor_from_record(recording->record);
 	uintptr_t ceiling = extent_ceiling(cursor.sp);
@@ -109,18 +103,17 @@ static bool fill(struct recording *recording)
 	size_t depth = 0;
 
 	for (;;) {
-		if (!add_check(recording, cursor.sp - MACHINE_RETURN_SLOT, depth))
+		if (!add_check(recording, cursor.sp - MACHINE_RETURN_SLOT))
 			return false;
 		if (depth || cursor.pc == recording->return_address)
 			depth++;
 
 		uint32_t rule = rule_cache_find(cursor.pc);
 
-		if (depth == recording->capacity || rule_kind(rule) == RULE_OUTERMOST ||
-		    rule_kind(rule) == RULE_NO_DATA)
-			return depth == recording->depth;
+		if (rule_kind(rule) == RULE_OUTERMOST || rule_kind(rule) == RULE_NO_DATA)
+			return depth == walked_depth;
 		if (rule_is_from_fp(rule) && !fp_is_checked) {
-			if (!add_check(recording, fp_source, depth))
+			if (!add_check(recording, fp_source))
 				return false;
 			fp_is_checked = true;
 		}
@@ -134,7 +127,7 @@ static bool fill(struct recording *recording)
 }
 
 static __attribute__((noinline)) void record_stack(uintptr_t record, uintptr_t return_address,
-						   size_t capacity, size_t depth)
+						   uint32_t era, size_t depth, uint32_t name)
 {
 	struct recording *recording = recording_for(record, return_address);
 	unsigned long sequence = uatomic_read(&recording->sequence);
@@ -146,15 +139,16 @@ static __attribute__((noinline)) void record_stack(uintptr_t record, uintptr_t r
 	recording->generation = rule_cache_generation();
 	recording->record = record;
 	recording->return_address = return_address;
-	recording->capacity = capacity;
-	recording->depth = depth;
+	recording->era = era;
+	recording->name = name;
 	recording->check_count = 0;
-	if (!fill(recording))
+	if (!fill(recording, depth))
 		recording->record = 0;
 	__atomic_store_n(&recording->sequence, sequence + 2, __ATOMIC_RELEASE);
 }
 
-void replay_note_miss(uintptr_t record, uintptr_t return_address, size_t capacity, size_t depth)
+void replay_note_miss(uintptr_t record, uintptr_t return_address, uint32_t era, size_t depth,
+		      uint32_t name)
 {
 	unsigned *counter = &counters[hash(machine_thread_descriptor(), COUNTER_BITS)].misses;
 	unsigned misses = uatomic_read(counter) + 1;
@@ -162,5 +156,5 @@ void replay_note_miss(uintptr_t record, uintptr_t return_address, size_t capacit
 	uatomic_set(counter, misses < MISSES_PER_RECORDING ? misses : 0);
 	/* A depth of 1 may mean that the walk gave up before it reached @return_address. */
 	if (misses >= MISSES_PER_RECORDING && depth > 1 && depth <= MAX_CHECKS)
-		record_stack(record, return_address, capacity, depth);
+		record_stack(record, return_address, era, depth, name);
 }

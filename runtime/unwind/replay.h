@@ -1,5 +1,5 @@
 /*
- * Recognizes a stack that was walked before.
+ * Recognizes a stack that was walked before, and gives back the name that it got then.
  *
  * A walk is slow because each load needs the result of the one before. But its outcome depends only
  * on where it starts and on the stack words that it reads. A recording lists those words, with
@@ -9,15 +9,16 @@
  * Only stacks that consist of plain frames are recorded.
  *
  * @record is the frame record of the function that starts the walk; the other parameters are as for
- * unwind_stack.
+ * unwind_name_stack.
  */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
-/* Returns the depth, or 0 if no recording matches. Even then it may have written to @frames. */
-size_t replay_play(uintptr_t record, uintptr_t return_address, uintptr_t *frames, size_t capacity);
+/* Returns 0 if no recording matches. */
+uint32_t replay_play(uintptr_t record, uintptr_t return_address, uint32_t era);
 
 /* To be called after the walk that found @depth frames instead. Now and then it records them. */
-void replay_note_miss(uintptr_t record, uintptr_t return_address, size_t capacity, size_t depth);
+void replay_note_miss(uintptr_t record, uintptr_t return_address, uint32_t era, size_t depth,
+		      uint32_t name);

@@ -195,14 +195,24 @@ static ALWAYS_INLINE size_t walk_stack(uintptr_t record, uintptr_t return_addres
 __attribute__((noinline)) size_t unwind_stack(uintptr_t return_address, uintptr_t *frames,
 					      size_t capacity)
 {
-	uintptr_t record = OWN_FRAME_RECORD();
-	size_t depth = replay_play(record, return_address, frames, capacity);
+	return walk_stack(OWN_FRAME_RECORD(), return_address, frames, capacity);
+}
 
-	if (depth)
-		return depth;
-	depth = walk_stack(record, return_address, frames, capacity);
-	replay_note_miss(record, return_address, capacity, depth);
-	return depth;
+__attribute__((noinline)) uint32_t unwind_name_stack(uintptr_t return_address, uintptr_t *frames,
+						     size_t capacity, unwind_namer *namer,
+						     uint32_t era)
+{
+	uintptr_t record = OWN_FRAME_RECORD();
+	uint32_t name = replay_play(record, return_address, era);
+
+	if (name)
+		return name;
+
+	size_t depth = walk_stack(record, return_address, frames, capacity);
+
+	name = namer(frames, depth);
+	replay_note_miss(record, return_address, era, depth, name);
+	return name;
 }
 
 __attribute__((noinline)) enum unwind_reach unwind_find_frame(uintptr_t cfa,

@@ -35,6 +35,16 @@
  */
 size_t unwind_stack(uintptr_t return_address, uintptr_t *frames, size_t capacity);
 
+typedef uint32_t unwind_namer(const uintptr_t *frames, size_t depth);
+
+/*
+ * Returns what @namer makes of that stack. One that keeps coming back is recognized, without a walk
+ * or a call of @namer, until a library is unloaded or @era differs. So all calls in one era must
+ * have the same @namer and @capacity. A name of 0 is asked for again.
+ */
+uint32_t unwind_name_stack(uintptr_t return_address, uintptr_t *frames, size_t capacity,
+			   unwind_namer *namer, uint32_t era);
+
 enum unwind_reach {
 	UNWIND_CALLED,      /* The frame called us, through ordinary calls. */
 	UNWIND_INTERRUPTED, /* A signal frame lies in between, or the walk could not tell. */

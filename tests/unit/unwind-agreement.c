@@ -11,7 +11,6 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "runtime/unwind/replay.h"
 #include "runtime/unwind/rule_cache.h"
 #include "runtime/unwind/unwind.h"
 #include "tests/unit/unwind-chain.h"
@@ -127,23 +126,51 @@ static void *compare_repeated_chains(void *random)
 	return NULL;
 }
 
-static NOINLINE void test_replay(void)
+static uint32_t names_given;
+
+static uint32_t give_new_name(const uintptr_t *frames, size_t depth)
 {
-	uintptr_t record = (uintptr_t)__builtin_frame_address(0);
-	uintptr_t walked[CHAIN_MAX_FRAMES], played[CHAIN_MAX_FRAMES];
-	size_t depth = unwind_stack(RETURN_ADDRESS(), walked, CHAIN_MAX_FRAMES);
+	(void)frames;
+	(void)depth;
+	return ++names_given;
+}
 
-	for (int i = 0; i < 100; i++)
-		replay_note_miss(record, RETURN_ADDRESS(), CHAIN_MAX_FRAMES, depth);
-	g_assert_cmpuint(replay_play(record, RETURN_ADDRESS(), played, CHAIN_MAX_FRAMES), ==,
-			 depth);
-	g_assert_cmpmem(played, depth * sizeof(*played), walked, depth * sizeof(*walked));
-	g_assert_cmpuint(replay_play(record, RETURN_ADDRESS(), played, 1), ==, 0);
+/* Returns how many of 100 equal stacks had to be named. */
+static NOINLINE uint32_t count_namings(uint32_t era)
+{
+	uintptr_t frames[CHAIN_MAX_FRAMES];
+	uint32_t before = names_given;
 
-	unwind_unload_begin();
-	g_assert_cmpuint(replay_play(record, RETURN_ADDRESS(), played, CHAIN_MAX_FRAMES), ==, 0);
-	unwind_unload_end();
-	g_assert_cmpuint(replay_play(record, RETURN_ADDRESS(), played, CHAIN_MAX_FRAMES), ==, 0);
+	for (volatile int i = 0; i < 100; i++) {
+		uint32_t name = unwind_name_stack(RETURN_ADDRESS(), frames, CHAIN_MAX_FRAMES,
+						  give_new_name, era);
+
+		g_assert_cmpuint(name, ==, names_given);
+	}
+	return names_given - before;
+}
+
+static void test_replay(void)
+{
+	/* No other test has such an era. */
+	uint32_t era = CHAIN_MAX_FRAMES + 1;
+	uint32_t counts[5];
+
+	/* One call site, so that the stack is the same each time. */
+	for (volatile size_t round = 0; round < G_N_ELEMENTS(counts); round++) {
+		if (round == 2)
+			era++;
+		if (round == 3)
+			unwind_unload_begin();
+		if (round == 4)
+			unwind_unload_end();
+		counts[round] = count_namings(era);
+	}
+	g_assert_cmpuint(counts[1], ==, 0);
+	g_assert_cmpuint(counts[2], >, 0);
+	g_assert_cmpuint(counts[3], ==, 100);
+	g_assert_cmpuint(counts[4], >, 0);
+	g_assert_cmpuint(counts[4], <, 100);
 }
 
 static void on_timer(int number)

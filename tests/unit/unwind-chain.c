@@ -311,6 +311,15 @@ static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *dat
 	return reference->depth < CHAIN_MAX_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
+static uint32_t hash_frames(const uintptr_t *frames, size_t depth)
+{
+	uint64_t hash = depth;
+
+	for (size_t i = 0; i < depth; i++)
+		hash = (hash + frames[i]) * 0x9e3779b97f4a7c15;
+	return hash >> 32;
+}
+
 NOINLINE size_t assert_same_as_libgcc(size_t capacity)
 {
 	struct reference reference = { .first = RETURN_ADDRESS() };
@@ -322,5 +331,8 @@ NOINLINE size_t assert_same_as_libgcc(size_t capacity)
 		g_assert_cmphex(frames[i], ==, reference.frames[i]);
 	g_assert_cmpuint(depth, ==, MIN(reference.depth, capacity));
 	g_assert_cmphex(frames[capacity], ==, 0);
+	g_assert_cmphex(
+		unwind_name_stack(RETURN_ADDRESS(), frames, capacity, hash_frames, capacity), ==,
+		hash_frames(reference.frames, depth));
 	return depth;
 }
