@@ -1,0 +1,52 @@
+weft-archive(1)
+
+# NAME
+
+weft-archive - pack a trace with the binaries that it needs
+
+# SYNOPSIS
+
+*weft archive* [_OPTION_...]
+
+# DESCRIPTION
+
+Packs traces with every binary that they name, libc included, and with those binaries' debug files,
+dwz files and .dwo files. The result can be read on another machine, or after a rebuild: every
+command that reads traces takes it in place of a folder.
+
+The files are looked for as for a report, and also in the cache of binaries. Those that cannot be
+found are listed, and the rest are packed. Sources are not packed.
+
+An archive holds your program's code, and the paths and command lines in the trace.
+
+# OPTIONS
+
+*-i*, *--input*=_DIR_
+	Pack the traces under this folder. May be repeated. The default is _weft.trace_.
+
+*--symbols*=_DIR_
+	As for *weft-report*(1).
+
+*-o*, *--output*=_FILE_
+	Write this file, or standard output if it is *-*. The default is _weft.tar.zst_. A name that
+	ends in *.tar* is not compressed, *.gz* and *.tgz* get gzip, *.xz* gets xz, and any other
+	gets zstd.
+
+# EXIT STATUS
+
+0 for success, also if some binaries were left out; 1 for an error; and 2 for wrong usage.
+
+# EXAMPLES
+
+Fetch a trace from a server, and read it here:
+
+```
+ssh web1 weft archive -o - >web1.tar.zst
+weft report -i web1.tar.zst
+```
+
+# SEE ALSO
+
+*weft*(1) for the environment and the cache of binaries, *weft-report*(1)
+
+In weft's _docs_ folder: _symbols.md_.

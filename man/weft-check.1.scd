@@ -1,0 +1,111 @@
+weft-check(1)
+
+# NAME
+
+weft-check - hold a trace to limits, as in CI
+
+# SYNOPSIS
+
+*weft check* [_OPTION_...] _LIMIT_...
+
+# DESCRIPTION
+
+Says in its exit status whether a trace kept every limit, and prints the stacks that breached one. A
+limit passes only if the trace proves it: one that lost events, or has only samples, may leave no
+telling.
+
+# OPTIONS
+
+## Limits
+
+*--max*=_METRIC_=_AMOUNT_
+	Allow this much, and no more. May be repeated. *weft*(1) lists the metrics. _AMOUNT_ is a
+	time with its unit (*20ms*), a size (*64MiB*), or a number (*500*, *10k*, *2M*, *120,315*).
+
+*--max-growth*=_METRIC_=_AMOUNT_
+	Allow this much over the figure of the baseline. _AMOUNT_ may also be a percentage, such as
+	*10%*. May be repeated.
+
+*--baseline*=_PATH_
+	For *--max-growth*: a trace's folder, an archive, or a summary from *weft diff --save*.
+	*--under* and the filters apply to both sides, and a summary must have been saved with the
+	same filters. *--pid*, and a function's parameters, cannot go with it.
+
+*--no-alloc*
+	The same as *--max alloc-count=0*.
+
+*--no-lock-wait*
+	The same as *--max lock-wait-count=0*.
+
+*--no-deadlock*
+	Allow no deadlock at the end of the trace.
+
+*--no-inversion*
+	Allow no lock orders that could deadlock. It needs *weft record --locks=all*. Inversions
+	that cannot deadlock pass.
+
+The last two look at whole processes, so only *--host* and *--pid* narrow them.
+
+## What counts
+
+*--under*=_FUNCTION_
+	Only the stacks that pass through this function, inlined or not. A C++ or Rust name may
+	leave out its outer scopes and template arguments, and then stands for all that match:
+	*step*, *Loop::step*, *app::Loop<long>::step*. With parameters, it picks one overload.
+
+*--library*=_FILE_
+	With *--under*: the function is in this library. A trace names only the libraries that some
+	stack passed through, so weft cannot otherwise tell a function that kept its limit from a
+	wrong name. May be repeated.
+
+; reading options
+
+## What is shown
+
+*--top*=_N_
+	Show _N_ stacks for each limit. By default the text has 5, and the JSON all.
+
+*--all-frames*
+	Also show the frames of libc and of the C++ and Rust libraries.
+
+*--json*
+	Write JSON.
+
+# EXIT STATUS
+
+*0*
+	The trace proves that every limit was kept.
+
+*1*
+	It proves that one was breached, whatever it says of the others.
+
+*2*
+	There is no telling, or an error, or wrong usage. The output gives the reason, and the flag
+	to record or build with.
+
+# EXAMPLES
+
+A real-time loop must neither allocate nor wait for a lock:
+
+```
+weft record --heap=exact -- ./robot --self-test
+weft check --under=control_loop --no-alloc --no-lock-wait
+```
+
+A budget for memory, and no leak:
+
+```
+weft check --max peak-bytes=64MiB --max live-bytes=0
+```
+
+Not much worse than the main branch:
+
+```
+weft check --baseline=main.json --max-growth alloc-count=5%
+```
+
+# SEE ALSO
+
+*weft*(1) for values and the environment, *weft-diff*(1), *weft-record*(1)
+
+In weft's _docs_ folder: _check.md_.

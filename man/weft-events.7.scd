@@ -1,0 +1,458 @@
+weft-events(7)
+
+# NAME
+
+weft-events - the LTTng events that weft emits, and their fields
+
+# DESCRIPTION
+
+*weft record* emits the events of the *weft* provider. The drop-in of *weft-wrappers*(7) emits
+those, and the classic events of LTTng-UST's helpers.
+
+This is format 1. Later formats only add events, fields and enumeration values, so a reader should
+find fields by name and pass over what it does not know.
+
+Each field is followed by its type. u8 to u64 and s32 are unsigned and signed integers of so many
+bits, and [] is an array. LTTng puts a length before each array whose size varies. Times are in
+nanoseconds.
+
+# COMMON FIELDS
+
+Most events of the *weft* provider are written by the drain, some time after they happened. Their
+CTF timestamps and contexts describe the drain. Only these fields, with which all begin, describe
+the program.
+
+*weft:\**
+	_time_ (u64)
+		On the monotonic clock, as CTF's timestamps are before their offset.
+
+	_pid_, _tid_ (s32)
+		As the process sees them. _tid_ is 0 for what concerns the whole process.
+
+	_image_ (u64)
+		Identifies the process image on its host. An exec keeps the pid and starts a new
+		image.
+
+	_sequence_ (u32)
+		Counts an image's events from 1, skipping 0 when it wraps. A gap is a loss. It is 0
+		for an event that its thread emitted directly, and for a mode's, which a session may
+		leave off.
+
+A lock, or anything else that is waited for, is six fields with a common prefix. Below, they are
+written as one, of the type "lock".
+
+*A lock*
+	_PREFIX_ (u64)
+		The address; for a join, the pthread_t.
+
+	_PREFIX_kind_ (enum)
+		0 mutex, 1 rwlock, 2 spinlock, 3 semaphore, 4 condition, 5 barrier, 6 join.
+
+	_PREFIX_flags_ (u8)
+		1 as a reader, 2 shared between processes, 4 a wait with a deadline, 8 taken by a
+		try or with a deadline, 16 a broadcast, 32 its holder has exited.
+
+	_PREFIX_module_ (u32)
+		The module that it lies in.
+
+	_PREFIX_birth_ (u32)
+		The site that initialized it.
+
+	_PREFIX_life_ (u32)
+		Differs from that of an earlier lock at the address. For a shared lock, it is the
+		same in every process. 0 if unknown.
+
+A site is the id of the stack of a call that took or initialized a lock. It mostly has one frame.
+
+# ORDER AND EPOCHS
+
+*weft:epoch*
+	An epoch begins. It repeats every definition that it uses, and opens with a checkpoint.
+
+	_format_ (u32)
+		1.
+
+	_number_ (u32)
+		Counts the image's epochs.
+
+	_resumed_ (u8)
+		1 if no session was listening for part of the last epoch.
+
+	_renewed_ (u8)
+		1 if a session may just have joined. The last epoch's stacks then follow.
+
+*weft:watermark*
+	Nothing earlier than _time_ follows for this image.
+
+	_threads_ (u32)
+		How many have recorded something so far.
+
+*weft:end*
+	The image's last event.
+
+	_reason_ (enum)
+		0 exited, for any reason; 1 executed another program; 2 detached, as the recording
+		ended first.
+
+*weft:loss*
+	Records were dropped since the last such event.
+
+	_cause_ (enum)
+		0 ring full, 1 signal handler, 2 thread table, 3 stack table, 4 module table, 5
+		launch table, 6 during exec, 7 arena damaged, 8 tally table, 9 order table, 10
+		sample table, 11 call table, 12 cpu sample.
+
+	_count_ (u64)
+		How many.
+
+# DEFINITIONS
+
+An id keeps its meaning for the life of its image. In the drop-in, a definition may follow its first
+use.
+
+*weft:process*
+	_parent_ (s32)
+		The parent's pid.
+
+	_started_ (u64)
+		When the image began.
+
+	_way_ (enum)
+		0 record, 1 drop-in.
+
+	_executable_ (u32)
+		A module's id.
+
+	_command_ (string)
+		The command line, cut at 1,023 bytes.
+
+*weft:thread*
+	_name_ (string)
+		The name of the thread _tid_.
+
+*weft:module*
+	An executable or a library.
+
+	_id_ (u32)
+		0 is no module.
+
+	_start_, _end_ (u64)
+		Where it is mapped.
+
+	_bias_ (u64)
+		An address less this is one in the file.
+
+	_path_ (string)
+		The file.
+
+	_build_id_ (u8[])
+		Empty if it has none.
+
+*weft:stack*
+	_id_ (u32)
+		0 is no stack, and 1 a stack that was lost.
+
+	_truncated_ (u8)
+		1 if outer frames are missing.
+
+	_addresses_ (u64[])
+		Innermost first. Each lies inside its call instruction.
+
+	_modules_ (u16[])
+		The module of each address.
+
+*weft:launch*
+	Code is started that may not be traced. One with no later image was not.
+
+	_kind_ (enum)
+		0 exec: _child_ is about to. 1 exec failed. 2 spawn. 3 untraced fork. 4 shell: one
+		was started by system or popen, and its pid is unknown.
+
+	_child_ (s32)
+		The process.
+
+	_error_ (s32)
+		Why an exec failed.
+
+	_path_ (string)
+		What is run.
+
+# LOCKS
+
+*weft:locks_contended*, *weft:locks_all*, *weft:locks_off*
+	The mode, once in each epoch.
+
+*weft:lock_wait*
+	A thread is about to block.
+
+	_lock_ (lock)
+		What it waits for.
+
+	_stack_ (u32)
+		Where.
+
+	_holder_ (s32)
+		The tid of the owner, or of the thread to be joined. 0 if unknown.
+
+	_holder_site_ (u32)
+		Where the owner took the lock. 0 if unknown.
+
+*weft:lock_wait_end*
+	The call has ended.
+
+	_lock_ (lock)
+		What it waited for.
+
+	_stack_ (u32)
+		The wait's. A condition wait has all of it only here.
+
+	_since_ (u64)
+		When the wait began.
+
+	_status_ (s32)
+		The call's error number, or 125 if it was cancelled.
+
+*weft:lock_block*
+	One thread's hand-offs, which are holds that ended while somebody waited, and its waits when
+	they come in bursts.
+
+	_size_ (u32)
+		How many bytes of _words_ are used.
+
+	_words_ (u64[])
+		The packed entries.
+
+*weft:stall*
+	weft held the thread up until _time_.
+
+	_since_ (u64)
+		From when.
+
+*weft:lock_waiting*
+	Checkpoint: the thread is waiting.
+
+	_lock_ (lock), _stack_ (u32), _holder_ (s32), _holder_site_ (u32)
+		As in *weft:lock_wait*.
+
+	_since_ (u64)
+		When the wait began.
+
+*weft:lock_held*
+	Checkpoint: the thread holds a lock.
+
+	_lock_ (lock)
+		Which.
+
+	_site_ (u32)
+		Where it was taken, if that has an id.
+
+	_site_address_ (u64), _site_module_ (u32)
+		Where it was taken, otherwise.
+
+	_since_ (u64)
+		When. 0 if unknown.
+
+*weft:lock_tally*
+	Counts since the last such event, at most every 250 ms.
+
+	_lock_ (lock), _site_ (u32)
+		What is counted. Address 0 stands for many locks.
+
+	_failed_tries_, _acquisitions_ (u64)
+		Try-locks that found it taken, and calls that took it.
+
+	_held_, _longest_ (u64)
+		The time of all the holds, and of the longest.
+
+	_durations_ (u64[]), _counts_ (u32[])
+		A histogram: so many holds lasted about so long.
+
+*weft:lock_order*
+	This order was used since the last such event. _tid_ is 0 if several threads have used it.
+	The flags and the gates are true of every use so far.
+
+	_held_ (lock), _held_site_ (u32)
+		The first lock, and where it was taken.
+
+	_taken_ (lock), _stack_ (u32)
+		The second, and where it was taken.
+
+	_gates_ (u64[]), _gate_modules_ (u32[])
+		The addresses and modules of three other locks that were held, or 0.
+
+# THE HEAP
+
+*weft:heap_auto*, *weft:heap_sample*, *weft:heap_exact*
+	The mode, once in each epoch.
+
+	_interval_ (u64)
+		The mean bytes between samples, or 0 while no allocation has been passed over.
+
+	_resumed_ (u8)
+		1 if the mode has changed or been off, so that frees may be missing.
+
+*weft:heap_block*
+	One thread's allocations and frees.
+
+	_interval_ (u64)
+		The mean bytes between its samples.
+
+	_size_ (u32), _words_ (u64[])
+		The packed entries, as in *weft:lock_block*.
+
+# CALLS
+
+A path is a chain of calls from a thread's outermost instrumented function. Path 0 is outside all of
+them.
+
+*weft:calls_profile*, *weft:calls_tick*, *weft:calls_trace*
+	The mode, once in each epoch from the first hook on.
+
+	_depth_limit_ (u32), _min_duration_ (u64)
+		The recording's filters. One that is 0 is off.
+
+*weft:call_paths*
+	Defines paths.
+
+	_size_ (u32), _words_ (u64[])
+		The packed entries, as in *weft:lock_block*.
+
+*weft:call_tallies*
+	One thread's counts and times by path, until _time_.
+
+	_since_ (u64)
+		From when.
+
+	_sampled_ (u8)
+		1 if the times are CPU time, and 0 if they are elapsed.
+
+	_hook_ps_ (u32)
+		The cost of one hook in picoseconds, which the times still include.
+
+	_size_ (u32), _words_ (u64[])
+		The packed entries.
+
+*weft:call_block*
+	One thread's entries and exits.
+
+	_path_, _depth_ (u32)
+		Where the thread is at _time_.
+
+	_hook_ps_, _size_ (u32), _words_ (u64[])
+		As in *weft:call_tallies*.
+
+# CPU SAMPLES
+
+*weft:cpu_sample*
+	_address_ (u64), _module_ (u32)
+		Where the thread was. The address is 0 if it was working for weft.
+
+	_callers_ (u32)
+		The stack that called that code, with none of weft's own frames. 0 for none.
+
+	_weight_ (u64)
+		The CPU time that the sample stands for.
+
+*weft:cpu_clock*
+	In each epoch, and four times a second while the process runs.
+
+	_period_ (u64)
+		The CPU time from one sample to the next.
+
+	_used_ (u64)
+		What the process has used since the last such event, or 0 if its clock cannot be
+		read.
+
+*weft:cpu_unsampled*
+	The thread has been without its CPU timer. Repeated in each epoch.
+
+	_obstacle_ (enum)
+		1 sandbox, a seccomp filter; 2 small stack, an alternate one; 3 no timer, as the
+		kernel refused.
+
+# CLASSIC EVENTS
+
+These have the names, fields, types, log levels and order of LTTng-UST 2.13's. They are emitted by
+the calling thread, and have none of the common fields. The types are those of a 64-bit process.
+
+## Mutexes
+
+The *ip* context is the caller's address.
+
+*lttng_ust_pthread:pthread_mutex_lock_req*
+	Before pthread_mutex_lock.
+
+	_mutex_ (u64)
+		The address.
+
+*lttng_ust_pthread:pthread_mutex_lock_acq*++
+*lttng_ust_pthread:pthread_mutex_trylock*++
+*lttng_ust_pthread:pthread_mutex_unlock*
+	After pthread_mutex_lock, pthread_mutex_trylock and pthread_mutex_unlock.
+
+	_mutex_ (u64), _status_ (s32)
+		The address, and what the call returned.
+
+## Allocations
+
+The *ip* context is the caller's address. A free is emitted before the call, and the others after
+it.
+
+*lttng_ust_libc:malloc*
+	_size_, _ptr_ (u64)
+		The argument and the result.
+
+*lttng_ust_libc:calloc*
+	_nmemb_, _size_, _ptr_ (u64)
+		The arguments and the result.
+
+*lttng_ust_libc:realloc*
+	_in_ptr_, _size_, _ptr_ (u64)
+		The arguments and the result.
+
+*lttng_ust_libc:memalign*
+	Also for aligned_alloc, valloc and pvalloc.
+
+	_alignment_, _size_, _ptr_ (u64)
+		The arguments and the result.
+
+*lttng_ust_libc:posix_memalign*
+	_out_ptr_ (u64)
+		The block.
+
+	_alignment_, _size_ (u64), _result_ (s32)
+		The arguments, and what the call returned.
+
+*lttng_ust_libc:free*
+	_ptr_ (u64)
+		The block.
+
+## Functions
+
+Their log level is DEBUG_FUNCTION. That of all other events is DEBUG_LINE.
+
+*lttng_ust_cyg_profile:func_entry*, *lttng_ust_cyg_profile:func_exit*
+	_addr_, _call_site_ (u64)
+		The function's address, and the one that it returns to.
+
+*lttng_ust_cyg_profile_fast:func_entry*
+	_addr_ (u64)
+		The function's address.
+
+*lttng_ust_cyg_profile_fast:func_exit*
+	The innermost function returns. It has no field.
+
+# EXAMPLES
+
+Print the waits in a trace:
+
+```
+babeltrace2 weft.trace | grep weft:lock_wait
+```
+
+# SEE ALSO
+
+*weft*(1), *weft-wrappers*(7), *babeltrace2*(1)
+
+In weft's _docs_ folder, _trace-format.md_ gives the order of events and the encoding of the packed
+entries.

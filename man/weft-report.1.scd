@@ -1,0 +1,125 @@
+weft-report(1)
+
+# NAME
+
+weft-report - show who waited, who allocated and where the time went
+
+# SYNOPSIS
+
+*weft report* [_OPTION_...] [*locks*|*deadlocks*|*heap*|*calls*|*cpu*]
+
+# DESCRIPTION
+
+Reads a trace from *weft record*, from the drop-in or from LTTng's own helpers. With no subject, it
+shows the locks and the main findings of the rest.
+
+*locks*
+	Ranks locks by the time that threads waited for them, and shows who held each while who
+	waited.
+
+*deadlocks*
+	Shows the threads that were stuck when the trace ended. After *weft record --locks=all*, it
+	also shows the lock orders that could deadlock.
+
+*heap*
+	Shows who allocated, what made the peak, and what was never freed.
+
+*calls*
+	Shows the counts and times of functions that were built with *-finstrument-functions*.
+
+*cpu*
+	Shows where the CPU time went, after *weft record --cpu*.
+
+The first line says whether anything was lost, and notes at the end say what is missing.
+
+# OPTIONS
+
+## What is read
+
+; reading options
+
+## What is shown
+
+*--top*=_N_
+	Show _N_ rows of each kind. By default the text has a screenful of each section, and the
+	JSON has everything. In a page, it limits the locks, other waits, deadlocks and inversions.
+
+*--all-frames*
+	Also show the frames of libc and of the C++ and Rust libraries. With *cpu*, it keeps long
+	template arguments, frames beyond the 24th, and those that start a thread. A page then
+	includes those libraries' source.
+
+*--brief*
+	With *deadlocks*: print the stuck threads and nothing else.
+
+*--json*
+	Write one JSON object, with every subject.
+
+*--html*=_FILE_
+	Write one page that a browser opens offline, to standard output if _FILE_ is *-*. The
+	subject is the view that it opens on. The page contains source code.
+
+*--source-map*=_OLD_=_NEW_
+	With *--html*: as for *weft-annotate*(1).
+
+## Calls
+
+Each of these implies the subject *calls*. A _NAME_ is matched whole, with or without its
+parameters, and may have \* and ?. Overloads are separate functions.
+
+*--flat*, *--tree*
+	Only the list of functions, or only the tree.
+
+*--function*=_NAME_
+	This function's callers and callees, line by line.
+
+*--per-thread*
+	Each thread on its own.
+
+*--sort*=_KEY_
+	Order the list by *self* time, which is the default, by *inclusive* time or by *calls*.
+
+*--depth*=_N_
+	Deeper calls count as part of their callers.
+
+*--include*=_NAME_
+	Only this function and what it calls. May be repeated.
+
+*--exclude*=_NAME_
+	This function, and what it calls, count as part of its callers. May be repeated.
+
+# EXIT STATUS
+
+0 whatever the report finds, 1 for an error, and 2 for wrong usage.
+
+# EXAMPLES
+
+The three worst locks of the threads named worker, after a warm-up:
+
+```
+weft report locks --thread=worker --from=2s --top=3
+```
+
+The call tree without the C++ library:
+
+```
+weft report calls --tree --exclude='std::*'
+```
+
+A page to send to somebody:
+
+```
+weft report --html=report.html
+```
+
+The holder that caused the most waiting for the worst lock:
+
+```
+weft report --json | jq -r '.locks[0].holders[0].stack[0].label'
+```
+
+# SEE ALSO
+
+*weft*(1) for values and the environment, *weft-record*(1), *weft-annotate*(1), *weft-export*(1)
+
+In weft's _docs_ folder: _report.md_, _heap.md_, _calls.md_, _cpu.md_, _html.md_ and _json.md_.

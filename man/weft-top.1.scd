@@ -1,0 +1,111 @@
+weft-top(1)
+
+# NAME
+
+weft-top - watch a program's locks, heap and functions as it runs
+
+# SYNOPSIS
+
+*weft top* [_OPTION_...] [*--*] _PROGRAM_ [_ARG_...]++
+*weft top* [_OPTION_...] [*-i* _DIR_]++
+*weft top* [_OPTION_...] *-p* _PID_,...
+
+# DESCRIPTION
+
+Shows the hottest locks with their holders, allocation rates, the busiest functions and any
+deadlock, for the last few seconds.
+
+It watches a program that it runs under *weft record*, a recording in progress, or running processes
+that have the drop-in. A program's trace is written as usual, so *weft report* has the whole run
+afterwards.
+
+If standard output is not a terminal, or *TERM* is *dumb*, the first page is printed at each
+refresh, with up to 16 lines on each subject.
+
+# OPTIONS
+
+## The view
+
+*-i*, *--input*=_DIR_
+	Watch the recording that is writing to this folder. With no program and no *-p*, the default
+	is _weft.trace_.
+
+*-p*, *--pid*=_PID_,...
+	Watch running processes that were started with the drop-in of *weft-wrappers*(7). They have
+	no CPU samples.
+
+*-d*, *--interval*=_TIME_
+	Refresh this often: 1 s by default, and at least 100 ms.
+
+*--window*=_TIME_
+	How much of the past the figures cover: from 100 ms to 15 intervals. The default is 3 s, or
+	the nearest to that between 1 and 15 intervals.
+
+*-n*, *--iterations*=_N_
+	Quit after _N_ refreshes, as *q* does.
+
+*--no-cpu*
+	Take no CPU samples. A program is recorded with *--cpu* otherwise.
+
+## The recording
+
+These are as for *weft-record*(1).
+
+*--locks*=_MODE_, *--heap*=_MODE_, *--calls*=_MODE_
+	For a program, or with *-p*.
+
+*--depth*=_N_, *--min-duration*=_TIME_, *--cpu*[=_HZ_], *-o*, *--output*=_DIR_
+	For a program.
+
+*--flight-recorder*[=_SIZE_], *--snapshot-on-wait*=_TIME_
+	For a program: keep only the recent past.
+
+*--rotate-size*=_SIZE_, *--rotate-time*=_TIME_, *--max-size*=_SIZE_
+	For a program: bound the trace of a long run.
+
+# KEYS
+
+*q*
+	Quits. A program that *weft top* started gets SIGTERM; anything else keeps running.
+
+*p*, *Space*
+	Pauses the screen, and not the program.
+
+*1* to *6*, *Tab*, *Shift-Tab*
+	Chooses a page: all, locks with their waiters, heap, functions, notes, the program's output.
+
+*Arrows*, *h*, *j*, *k*, *l*, *Page Up*, *Page Down*
+	Moves.
+
+*Home*, *End*, *g*, *G*
+	Goes to the top or the bottom.
+
+*Ctrl-C*, *Ctrl-Z*
+	Signal the whole job, as they do without weft.
+
+# EXIT STATUS
+
+With a program, that of *weft-record*(1), or 0 if the program died of the SIGTERM that quitting
+sent. Otherwise 0 for success, 1 for an error, and 2 for wrong usage.
+
+Signals are passed on to the program. SIGINT, SIGTERM, SIGHUP and SIGQUIT also close the view.
+
+# EXAMPLES
+
+Run a server and watch it, with at most 1 GiB of trace:
+
+```
+weft top --max-size=1G -- ./server --port 8080
+```
+
+Keep one look at a running service:
+
+```
+weft top -p "$(pidof server)" -n 1 >now.txt
+```
+
+# SEE ALSO
+
+*weft*(1) for values and the environment, *weft-record*(1)
+
+In weft's _docs_ folder: _top.md_.

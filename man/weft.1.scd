@@ -1,0 +1,179 @@
+weft(1)
+
+# NAME
+
+weft - trace a program's locks, heap and calls, and report on them
+
+# SYNOPSIS
+
+*weft* _COMMAND_ [_OPTION_...]++
+*weft help* [_COMMAND_]++
+*weft --version*
+
+# DESCRIPTION
+
+weft tells who waited for a lock and who held it, who allocated, and where the time went, by
+function and source line. The program needs no change and no rebuild, and names and lines come from
+its debug information (*-g*). The trace is ordinary CTF, written by LTTng.
+
+There are two ways to record. *weft record* runs a program and sets everything up. The drop-in,
+described in *weft-wrappers*(7), replaces LTTng-UST's helper libraries in a session of your own.
+
+Results go to standard output, and weft's own messages to standard error. On a terminal, the output
+follows its width and has colour, and a long read shows its progress.
+
+# COMMANDS
+
+*weft-record*(1)
+	Run a program and record a trace of it.
+
+*weft-report*(1)
+	Show who waited, who allocated and where the time went.
+
+*weft-annotate*(1)
+	Print a source file with the cost of each line.
+
+*weft-replay*(1)
+	Print each thread's calls, waits and allocations.
+
+*weft-diff*(1)
+	Show what got better or worse between two traces.
+
+*weft-check*(1)
+	Hold a trace to limits, as in CI.
+
+*weft-export*(1)
+	Write a trace for Perfetto, pprof or a flame graph.
+
+*weft-top*(1)
+	Watch a program's locks, heap and functions as it runs.
+
+*weft-snapshot*(1)
+	Have a flight recorder write the recent past.
+
+*weft-archive*(1)
+	Pack a trace with the binaries that it needs.
+
+*weft-env*(1)
+	Print the shell line that selects weft's drop-in.
+
+# OPTIONS
+
+*-h*, *--help*
+	List the commands. After a command, list its options, as *weft help* _COMMAND_ does.
+
+*-V*, *--version*
+	Print the version.
+
+# VALUES
+
+A value follows its option after *=* or as the next word. One that may be left out needs the *=*.
+
+_TIME_
+	A number and one of *ns*, *us*, *ms*, *s*, *min* (or *m*) and *h*, such as *1.5s*. Without a
+	unit it is in seconds.
+
+_SIZE_
+	A number of bytes, or a number and one of *k*, *M*, *G* and *T*, such as *512k*. Case does
+	not matter, *B* or *iB* may follow, and all are powers of 1,024.
+
+# METRICS
+
+A metric is a cost by stack. Its values add up to its total in *weft report*.
+
+*lock-wait*
+	Nanoseconds waited for mutexes, rwlocks and spinlocks, by the waiter's stack.
+
+*lock-blame*
+	The same time, by the holder's stack. [wake-up], [weft] and [unknown] are stacks of one
+	frame.
+
+*alloc-count*, *alloc-bytes*
+	Allocations, and the bytes that they asked for. Like the next two, they are estimates if
+	the heap was sampled, which *weft record --heap=exact* rules out.
+
+*peak-bytes*, *live-bytes*
+	The bytes that were live at the heap's peak, and at exit.
+
+*call-time*, *call-count*
+	Nanoseconds in functions that were built with *-finstrument-functions*, and their calls.
+
+*cpu*
+	Nanoseconds of CPU time, estimated from the samples of *weft record --cpu*.
+
+*weft diff* and *weft check* have two more:
+
+*lock-wait-count*
+	Waits for mutexes, rwlocks and spinlocks. Taking a free lock is no wait.
+
+*other-wait-count*
+	Waits for conditions, semaphores, barriers and joins.
+
+# EXIT STATUS
+
+0 for success, 1 for an error, and 2 for wrong usage. *weft record*, *weft top* and *weft check*
+have statuses of their own.
+
+# ENVIRONMENT
+
+*DEBUGINFOD_URLS*
+	Servers to ask for the binaries and debug files that are not on this machine. Reading a
+	trace uses the network only if this is set and libdebuginfod is installed. That library's
+	other settings apply, such as *DEBUGINFOD_TIMEOUT*, *DEBUGINFOD_CACHE_PATH* and
+	*DEBUGINFOD_PROGRESS*.
+
+*NO_COLOR*
+	If not empty, there is no colour.
+
+*TERM*
+	If *dumb*, there is no colour, and *weft top* prints plain text.
+
+*TMPDIR*
+	Where archives are unpacked, damaged traces are mended, and *weft top* keeps its files. The
+	default is _/tmp_.
+
+*WEFT_CACHE*
+	The cache of binaries is _binaries_ in this folder. If it is empty, there is no cache. The
+	default is _weft_ in *XDG_CACHE_HOME*, or else _~/.cache/weft_.
+
+*weft-record*(1) has the variables that choose LTTng's daemon.
+
+# FILES
+
+_weft.trace_, _weft.trace.old_
+	In the current folder: the last recording, and the one before it.
+
+_~/.cache/weft/binaries_
+	Recorded programs and libraries, kept so that *weft diff*, *weft check --baseline* and *weft
+	archive* have their names after a rebuild. It may be deleted at any time.
+
+_/usr/lib/debug_
+	Searched for separate debug files.
+
+_@pkglibdir@_
+	The libraries that are loaded into a traced program.
+
+_@pkglibexecdir@/weft-collector_
+	Started by *weft record*, to pass the program's records on to LTTng.
+
+# EXAMPLES
+
+Find the lock that is waited for most, and its holder:
+
+```
+weft record -- ./server --port 8080
+weft report
+```
+
+See whether a change helped:
+
+```
+make && weft record -- ./server --port 8080
+weft diff
+```
+
+# SEE ALSO
+
+*weft-wrappers*(7), *weft-events*(7), *lttng*(1), *babeltrace2*(1)
+
+weft's _docs_ folder explains the output, the methods and the limits. Start with _tutorial.md_.
