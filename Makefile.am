@@ -4,8 +4,8 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/include
 AM_CFLAGS = -std=gnu11 $(WARNINGS)
 
 # For code that runs inside the traced process. Unwind tables let stacks, exceptions and
-# cancellation pass through the wrappers, and run their clean-ups; binding at load keeps the lazy resolver, and the
-# kilobytes of stack that it takes, out of small threads and signal handlers.
+# cancellation pass through the wrappers, and run their clean-ups; binding at load keeps the lazy
+# resolver, and the kilobytes of stack that it takes, out of small threads and signal handlers.
 INSIDE_CFLAGS = $(AM_CFLAGS) $(URCU_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables \
 	-fexceptions -fno-plt
 INSIDE_LINK = -Wl,-z,now -Wl,-z,nodelete -Wl,--as-needed
@@ -20,13 +20,15 @@ check_PROGRAMS =
 check_LTLIBRARIES =
 check_DATA =
 EXTRA_PROGRAMS =
-EXTRA_DIST = LICENSE README.md docs examples scripts
+EXTRA_DIST = .ci .clang-format .clang-tidy .gitignore LICENSE README.md docs eslint.config.js \
+	examples package-lock.json package.json packaging scripts tsconfig.json
 BUILT_SOURCES =
 CLEANFILES =
 
 include runtime/unwind/build.am
 include probes/build.am
 include wrappers/build.am
+include install.am
 include man/build.am
 include tests/build.am
 include bench/build.am
@@ -34,4 +36,7 @@ if CLI
 include analysis/build.am
 include cli/build.am
 include tests/fuzz/build.am
+else
+dist-hook:
+	$(error a tarball needs every part: configure without --disable-cli)
 endif

@@ -2,13 +2,13 @@ AC_INIT([weft], [0.1.0])
 AC_CONFIG_AUX_DIR([autotools])
 AC_CONFIG_MACRO_DIRS([m4])
 AC_CONFIG_HEADERS([config.h])
-AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability tar-ustar])
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability -Wno-override tar-ustar])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
-AC_PROG_CXX
 AM_PROG_AR
 LT_INIT([disable-static])
+m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([weft needs pkg-config (Debian: pkg-config)])])
 PKG_PROG_PKG_CONFIG
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 
@@ -56,8 +56,12 @@ AS_IF([test "$enable_cli" != no], [
 	WEFT_NEED_PROGRAM([PROTOC_C], [protoc-c], [protobuf-c-compiler])
 	AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([IBERTY_LIBS], [-liberty])],
 		[WEFT_LACK([libiberty], [libiberty-dev])])
+	AC_CHECK_PROG([SESSIOND], [lttng-sessiond], [yes], [no])
 ])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([weft needs:$missing])])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
+
+AS_IF([test "$SESSIOND" = no],
+	[AC_MSG_WARN([weft will build, but to record it needs lttng-sessiond (Debian: lttng-tools)])])
