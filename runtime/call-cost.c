@@ -11,7 +11,6 @@ static struct {
 	struct arena_thread slot;
 	struct thread_local_state local;
 	struct call_link link;
-	struct call_link *buckets[2];
 	struct call_frame frames[2];
 } dummy;
 static struct call_thread dummy_thread;
@@ -42,14 +41,12 @@ static void set_up(void)
 {
 	dummy.link = (struct call_link){ hook.function, hook.call_site, hook.return_address,
 					 .span = 1, .tally = &dummy.slot.calls.outside };
-	dummy.buckets[0] = dummy.buckets[1] = &dummy.link;
 	dummy.frames[0] = (struct call_frame){ .link = &dummy.link, .inner = &dummy.frames[1] };
 	dummy.frames[1] = (struct call_frame){ .outer = &dummy.frames[0] };
 	dummy_thread.stamp =
 		calls_stamp(CALLS_PROFILE, weft_process.image, weft_module_unloads_done);
 	dummy_thread.top = &dummy.frames[0];
-	dummy_thread.buckets = dummy.buckets;
-	dummy_thread.bucket_shift = 31;
+	dummy_thread.latest = dummy.link.successor = &dummy.link;
 	dummy_thread.slot = &dummy.slot;
 }
 

@@ -106,17 +106,14 @@ static void look_up(struct call_thread *thread, struct call_link *link)
 
 static void insert(struct call_thread *thread, struct call_link *link)
 {
-	struct call_hook hook = { .call_site = link->call_site,
-				  .return_address = link->return_address };
-	struct call_link **bucket = call_bucket(thread, link->context, hook);
+	struct call_hook hook = { link->function, link->call_site, 0, link->return_address };
 
-	link->next = *bucket;
-	*bucket = link;
+	*call_bucket(thread, link->context, hook) = link;
 }
 
 static size_t count_buckets(const struct call_thread *thread)
 {
-	return thread->buckets ? (size_t)1 << (32 - thread->bucket_shift) : 0;
+	return thread->buckets ? (size_t)thread->bucket_mask + 1 : 0;
 }
 
 static bool resize(struct call_thread *thread, size_t count)
@@ -128,24 +125,25 @@ static bool resize(struct call_thread *thread, size_t count)
 	if (!buckets)
 		return false;
 	thread->buckets = buckets;
-	thread->bucket_shift = 32 - __builtin_ctzll(count);
+	thread->bucket_mask = count - 1;
 	for (size_t i = 0; i < old_count; i++) {
-		for (struct call_link *link = old[i], *next; link; link = next) {
-			next = link->next;
-			insert(thread, link);
-		}
+		if (old[i])
+			insert(thread, old[i]);
 	}
 	return true;
 }
 
 bool call_links_init(struct call_thread *thread)
 {
+	thread->latest = thread->base_link.successor = &thread->base_link;
 	return resize(thread, FIRST_BUCKETS);
 }
 
 static struct call_link *add(struct call_thread *thread, struct call_hook hook)
 {
-	struct call_link *link = call_thread_allocate(thread, sizeof *link);
+	/* For lack of memory the table may not have grown, and a search ends at an empty bucket. */
+	bool has_room = thread->links < count_buckets(thread) / 2;
+	struct call_link *link = has_room ? call_thread_allocate(thread, sizeof *link) : NULL;
 
 	if (!link)
 		return NULL;
@@ -153,6 +151,7 @@ static struct call_link *add(struct call_thread *thread, struct call_hook hook)
 	link->call_site = hook.call_site;
 	link->return_address = hook.return_address;
 	link->context = call_frame_context(thread->top);
+	link->successor = link;
 	insert(thread, link);
 	if (++thread->links > count_buckets(thread) / BUCKETS_PER_LINK)
 		resize(thread, 2 * count_buckets(thread));
@@ -189,10 +188,12 @@ void call_link_confirm(struct call_link *link, const struct call_frame *top, str
 void call_links_doubt(struct call_thread *thread, bool forget_tallies)
 {
 	for (size_t i = 0; i < count_buckets(thread); i++) {
-		for (struct call_link *link = thread->buckets[i]; link; link = link->next) {
-			link->span = 0;
-			if (forget_tallies)
-				link->tally = NULL;
-		}
+		struct call_link *link = thread->buckets[i];
+
+		if (!link)
+			continue;
+		link->span = 0;
+		if (forget_tallies)
+			link->tally = NULL;
 	}
 }

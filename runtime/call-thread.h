@@ -36,7 +36,7 @@ struct call_link {
 	uint32_t span;       /* 0 also means that @path and @tally have to be looked up. */
 	uint32_t frame_size; /* From the stack pointer to the CFA, or 0 if that is unknown. */
 	struct call_tally *tally;
-	struct call_link *next;
+	struct call_link *successor; /* The call that came next, the last time. Never NULL. */
 };
 
 /* Frames are linked once and for all, so that a call allocates nothing. */
@@ -71,8 +71,9 @@ struct call_thread {
 	struct call_pool first_pool;
 	uint64_t stamp; /* From calls_stamp(): what the links are good for. */
 	struct call_frame *top;
+	struct call_link *latest; /* The last call that the fast path took. */
 	struct call_link **buckets;
-	uint32_t bucket_shift; /* There are 2 to the power of 32 less this. */
+	uint32_t bucket_mask;
 	uint32_t deferred_count;
 	struct arena_thread *slot;
 
@@ -108,25 +109,34 @@ static inline uint32_t call_frame_context(const struct call_frame *frame)
 	return frame->link->path | frame->cut;
 }
 
+static inline bool call_link_is(const struct call_link *link, uint32_t context,
+				struct call_hook hook)
+{
+	return caa_likely(link->return_address == hook.return_address) &&
+	       caa_likely(link->call_site == hook.call_site) &&
+	       caa_likely(link->context == context) && caa_likely(link->function == hook.function);
+}
+
+/* Returns the bucket that has the link, or else the empty one where it belongs. */
 static inline struct call_link **call_bucket(const struct call_thread *thread, uint32_t context,
 					     struct call_hook hook)
 {
-	uint32_t hash = (uint32_t)(hook.return_address + 2 * hook.call_site + context) * 0x9e3779b1;
+	/* In this order, since a signal handler may make the table grow in between. */
+	uint32_t mask = CMM_LOAD_SHARED(thread->bucket_mask);
+	struct call_link **buckets = CMM_LOAD_SHARED(thread->buckets);
+	uint32_t at =
+		(hook.return_address + 2 * hook.call_site + context) * 0x9e3779b97f4a7c15 >> 32;
 
-	return &thread->buckets[hash >> thread->bucket_shift];
+	while (caa_likely(buckets[at & mask]) &&
+	       caa_unlikely(!call_link_is(buckets[at & mask], context, hook)))
+		at++;
+	return &buckets[at & mask];
 }
 
 static inline struct call_link *call_link_find(const struct call_thread *thread, uint32_t context,
 					       struct call_hook hook)
 {
-	struct call_link *link = *call_bucket(thread, context, hook);
-
-	while (caa_likely(link) && (caa_unlikely(link->return_address != hook.return_address) ||
-				    caa_unlikely(link->call_site != hook.call_site) ||
-				    caa_unlikely(link->context != context) ||
-				    caa_unlikely(link->function != hook.function)))
-		link = link->next;
-	return link;
+	return *call_bucket(thread, context, hook);
 }
 
 /* Whether the top frame is known to be the one that has made this call. */

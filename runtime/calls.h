@@ -88,18 +88,20 @@ CALLS_INLINE bool calls_step(struct call_thread *thread, enum calls_mode mode,
 	return done;
 }
 
-CALLS_INLINE bool calls_try_enter(struct call_thread *thread, enum calls_mode mode,
-				  enum clock_source clock, struct call_hook hook)
+/* @link is the hook's own, or NULL. */
+CALLS_INLINE bool calls_try_link(struct call_thread *thread, enum calls_mode mode,
+				 enum clock_source clock, struct call_hook hook,
+				 struct call_frame *top, struct call_link *link)
 {
-	struct call_frame *top = thread->top;
 	struct call_frame *frame = top->inner;
-	struct call_link *link = call_link_find(thread, call_frame_context(top), hook);
 
 	if (caa_unlikely(!call_link_fits(link, top, hook) || !frame))
 		return false;
 	if (mode != CALLS_TICK && caa_likely(!(link->path & CALL_HIDDEN)) &&
 	    caa_unlikely(!calls_step(thread, mode, clock, CALL_ENTER, top->link, link)))
 		return false;
+	thread->latest = link;
+	__builtin_prefetch(link->successor);
 	link->tally->calls++;
 	calls_push(thread, frame, link, hook.sp);
 	if (mode == CALLS_TICK) {
@@ -108,6 +110,22 @@ CALLS_INLINE bool calls_try_enter(struct call_thread *thread, enum calls_mode mo
 		CMM_STORE_SHARED(frame->link, link);
 	}
 	return true;
+}
+
+CALLS_INLINE bool calls_try_enter(struct call_thread *thread, enum calls_mode mode,
+				  enum clock_source clock, struct call_hook hook)
+{
+	struct call_frame *top = thread->top;
+	uint32_t context = call_frame_context(top);
+	struct call_link *link = thread->latest->successor;
+
+	/* Programs repeat themselves, and a right guess spares the table's cache misses. */
+	if (caa_unlikely(!call_link_is(link, context, hook))) {
+		link = call_link_find(thread, context, hook);
+		if (caa_likely(link))
+			thread->latest->successor = link;
+	}
+	return calls_try_link(thread, mode, clock, hook, top, link);
 }
 
 CALLS_INLINE bool calls_try_exit(struct call_thread *thread, enum calls_mode mode,
@@ -165,6 +183,21 @@ CALLS_INLINE bool calls_try_tick(struct call_thread *thread, bool is_exit, struc
 	return calls_are_current(thread, CALLS_TICK) &&
 	       (is_exit ? calls_try_exit(thread, CALLS_TICK, CLOCK_SOURCE_CYCLES, hook)
 			: calls_try_enter(thread, CALLS_TICK, CLOCK_SOURCE_CYCLES, hook));
+}
+
+/* Its commonest entry, which needs so few registers that the hook has to save none. */
+CALLS_INLINE bool calls_try_guessed_tick(struct call_hook hook)
+{
+	struct call_thread *thread = weft_calls.fast;
+
+	if (!calls_are_current(thread, CALLS_TICK))
+		return false;
+
+	struct call_frame *top = thread->top;
+	struct call_link *link = thread->latest->successor;
+
+	return call_link_is(link, call_frame_context(top), hook) &&
+	       calls_try_link(thread, CALLS_TICK, CLOCK_SOURCE_CYCLES, hook, top, link);
 }
 
 /* With constants for all but the hook, this is a few dozen instructions. */

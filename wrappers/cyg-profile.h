@@ -61,6 +61,7 @@ static enum calls_mode shortcut;
 			     (struct call_hook){ function, call_site, sp, return_address }); \
 	}
 
+HOOK_VARIANT(enter_tick, CALLS_TICK, HOOK_CLOCK, false)
 HOOK_VARIANT(enter_profile, CALLS_PROFILE, HOOK_CLOCK, false)
 HOOK_VARIANT(exit_profile, CALLS_PROFILE, HOOK_CLOCK, true)
 HOOK_VARIANT(enter_trace, CALLS_TRACE, HOOK_CLOCK, false)
@@ -70,14 +71,18 @@ HOOK_VARIANT(exit_any, hook_mode(), weft_runtime.clock, true)
 
 CALLS_INLINE void hook_record_in(enum calls_mode mode, bool is_exit, struct call_hook hook)
 {
-	if (caa_likely(mode == CALLS_TICK))
-		calls_record(CALLS_TICK, HOOK_CLOCK, is_exit, hook);
-	else if (mode == CALLS_PROFILE)
+	if (caa_likely(mode == CALLS_TICK)) {
+		if (is_exit)
+			calls_record(CALLS_TICK, HOOK_CLOCK, true, hook);
+		else if (caa_unlikely(!calls_try_guessed_tick(hook)))
+			enter_tick(hook.function, hook.call_site, hook.sp, hook.return_address);
+	} else if (mode == CALLS_PROFILE) {
 		(is_exit ? exit_profile : enter_profile)(hook.function, hook.call_site, hook.sp,
 							 hook.return_address);
-	else
+	} else {
 		(is_exit ? exit_trace : enter_trace)(hook.function, hook.call_site, hook.sp,
 						     hook.return_address);
+	}
 }
 
 CALLS_INLINE void hook_record(bool is_exit, struct call_hook hook)
