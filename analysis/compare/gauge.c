@@ -1,6 +1,7 @@
 #include "analysis/compare/gauge.h"
 
 #include "analysis/cpu/cpu-profile.h"
+#include "analysis/locks/lock-profile.h"
 
 /* Among hundreds of rows, two would let many differ by chance. */
 #define DEVIATIONS 3

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/locks/lock-profile.h"
 #include "analysis/model/naming.h"
 #include "analysis/symbols/function-search.h"
 

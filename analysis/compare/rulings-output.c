@@ -1,7 +1,7 @@
 /* What weft check prints: a line for each limit, and the stacks behind those that were not kept. */
 #include "analysis/compare/ruling.h"
-#include "analysis/export/json-findings.h"
-#include "analysis/export/pen.h"
+#include "analysis/export/json-sections.h"
+#include "analysis/export/text-sections.h"
 
 #define JSON_VERSION 1
 #define STACKS_SHOWN 5

@@ -5,6 +5,7 @@
 
 #include "analysis/export/folded.h"
 #include "analysis/export/plain.h"
+#include "analysis/locks/lock-profile.h"
 
 static void free_cost(void *cost)
 {

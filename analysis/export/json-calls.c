@@ -1,5 +1,6 @@
+/* The JSON of instrumented calls. */
 #include "analysis/calls/calls-profile.h"
-#include "analysis/export/json-put.h"
+#include "analysis/export/json-sections.h"
 
 #define PS_PER_NS 1000.0
 

@@ -1,5 +1,6 @@
+/* The JSON of CPU samples. */
 #include "analysis/cpu/cpu-profile.h"
-#include "analysis/export/json-put.h"
+#include "analysis/export/json-sections.h"
 
 static json_object *convert_stack(const void *item)
 {

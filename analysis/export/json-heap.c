@@ -1,4 +1,5 @@
-#include "analysis/export/json-put.h"
+/* The JSON of the heap. */
+#include "analysis/export/json-sections.h"
 #include "analysis/heap/heap-profile.h"
 
 static const char *const figure_keys[HEAP_FIGURES] = {

@@ -33,13 +33,5 @@ json_object *convert_thread(const ThreadName *thread);
 json_object *convert_frame(const Frame *frame);
 json_object *convert_frames(const Stack *stack);
 
-/* In json-heap.c. */
-json_object *convert_under_lock(const struct HeapUnderLock *under);
-
-/* The sections, each in its json-*.c. NULL for what was not recorded. */
-json_object *convert_heap(const Profile *profile, unsigned top);
-json_object *convert_calls(const Profile *profile, unsigned top);
-json_object *convert_cpu(const Profile *profile, unsigned top);
-
 /* Ends a document: prints it and frees it. */
 void json_print(json_object *root, FILE *stream);

@@ -48,15 +48,3 @@ static inline const char *pen_plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";
 }
-
-/* The sections, each in its text-*.c. The last three are brief, or silent, in an overview. */
-void text_print_locks(const Pen *pen, const Profile *profile);
-void text_print_waits(const Pen *pen, const Profile *profile);
-void text_print_deadlocks(const Pen *pen, const Profile *profile);
-void text_print_inversions(const Pen *pen, const Profile *profile);
-void text_print_heap(const Pen *pen, const Profile *profile);
-void text_print_calls(const Pen *pen, const Profile *profile);
-void text_print_cpu(const Pen *pen, const Profile *profile);
-
-/* In text-heap.c: the lines under a holder. */
-void text_print_allocated(const Pen *pen, const struct HeapUnderLock *under);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/export/perfetto-packets.h"
+#include "analysis/locks/lock-profile.h"
 #include "weft/clock.h"
 
 /* The heap's counter has two points, the highest and the last, for each such interval. */

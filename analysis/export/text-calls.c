@@ -1,6 +1,6 @@
 /* The section on calls: a flat list, a tree, or the callers and callees of one function. */
 #include "analysis/calls/calls-profile.h"
-#include "analysis/export/pen.h"
+#include "analysis/export/text-sections.h"
 
 #define FUNCTIONS_IN_OVERVIEW 5
 #define FUNCTIONS_LISTED 15

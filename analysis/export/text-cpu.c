@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "analysis/cpu/cpu-profile.h"
-#include "analysis/export/pen.h"
+#include "analysis/export/text-sections.h"
 #include "analysis/model/sort.h"
 
 #define FUNCTIONS_IN_OVERVIEW 5

@@ -1,7 +1,7 @@
 /* The sections on deadlocks that happened, and on orders that could cause one. */
 #include <inttypes.h>
 
-#include "analysis/export/pen.h"
+#include "analysis/export/text-sections.h"
 
 #define FINDINGS_SHOWN 10
 #define HOLDS_SHOWN 16

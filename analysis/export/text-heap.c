@@ -1,6 +1,6 @@
 /* The section on the heap: its totals, its shape over time, and the largest stacks by each figure.
  */
-#include "analysis/export/pen.h"
+#include "analysis/export/text-sections.h"
 #include "analysis/heap/heap-profile.h"
 
 #define ROWS_SHOWN 5

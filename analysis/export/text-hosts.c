@@ -1,7 +1,7 @@
-#include "analysis/export/text-hosts.h"
-
+/* The text report's breakdown by host. */
 #include <inttypes.h>
 
+#include "analysis/export/text-sections.h"
 #include "analysis/model/hosts.h"
 
 #define HOSTS_LISTED 20

@@ -1,8 +1,7 @@
 /* The sections that rank what was waited for, and explain the largest. */
 #include <inttypes.h>
 
-#include "analysis/export/pen.h"
-#include "analysis/export/text-hosts.h"
+#include "analysis/export/text-sections.h"
 
 #define LOCKS_LISTED 20
 #define LOCKS_EXPLAINED 5

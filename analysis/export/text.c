@@ -1,8 +1,7 @@
 /* The frame of the text report: its first line, the order of its sections, and its notes. */
 #include <inttypes.h>
 
-#include "analysis/export/pen.h"
-#include "analysis/export/text-hosts.h"
+#include "analysis/export/text-sections.h"
 #include "analysis/trace/folder.h"
 
 #define COMMAND_WIDTH 48

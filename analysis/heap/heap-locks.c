@@ -3,7 +3,7 @@
  * it. Among the holders from that site, it belongs to the one whose callers are its own.
  */
 #include "analysis/heap/heap.h"
-#include "analysis/model/naming.h"
+#include "analysis/locks/lock-naming.h"
 #include "analysis/model/sort.h"
 
 /* What was allocated under a HeapHold, once it has names. */
@@ -50,7 +50,7 @@ static void add_hold(Image *image, const HeapHold *hold)
 {
 	LockOrigin origin = ledgers_origin(contention_ledgers(image->contention), &hold->lock,
 					   BORN_TAKEN, hold->site);
-	LockName name = naming_lock(image, &origin);
+	LockName name = lock_naming_name(image, &origin);
 	struct under_hold *under = g_new(struct under_hold, 1);
 	GHashTableIter iterator;
 	const HeapShareSums *sums;

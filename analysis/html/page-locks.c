@@ -1,8 +1,7 @@
 /* The page's locks, deadlocks and inversions. */
 #include "analysis/heap/heap-profile.h"
 #include "analysis/html/page.h"
-#include "analysis/model/deadlocks.h"
-#include "analysis/model/inversions.h"
+#include "analysis/locks/lock-profile.h"
 
 #define LOCKS_LISTED 1000
 #define LOCKS_IN_FULL                                                              \
@@ -96,15 +95,11 @@ static void put_allocated(Page *page, json_object *holder, const HeapUnderLock *
 
 static json_object *convert_holder(Page *page, const void *item)
 {
-	static const char *const kinds[] = {
-		[PARTY_THREAD] = "thread",   [PARTY_WAKE_UP] = "wake-up",   [PARTY_WEFT] = "weft",
-		[PARTY_UNKNOWN] = "unknown", [PARTY_TIME_OUT] = "time-out",
-	};
 	const HolderRow *holder = item;
 	json_object *object = new_share(page, holder->blame_ns, holder->stack, &holder->threads);
 	unsigned limit = page_limit(page, DETAILS_LISTED);
 
-	put_text(object, "kind", kinds[holder->kind]);
+	put_text(object, "kind", party_kind_name(holder->kind));
 	put_flag(object, "reader", holder->reader);
 	page_put_stack(page, object, "lockedAt", holder->acquired_at);
 	put_allocated(page, object, holder->allocated);

@@ -1,9 +1,9 @@
 #include "analysis/journal/journal.h"
 
 #include "analysis/journal/backlog.h"
-#include "analysis/journal/lanes.h"
 #include "analysis/journal/name-cache.h"
-#include "analysis/model/shared-locks.h"
+#include "analysis/journal/queues.h"
+#include "analysis/locks/shared-locks.h"
 #include "analysis/model/subject.h"
 #include "weft/clock.h"
 
@@ -15,10 +15,10 @@
 
 /* A wait that ends with the trace lies inside the calls that do. */
 enum {
-	LANE_LOCKS,
-	LANE_HEAP,
-	LANE_CALLS,
-	LANES
+	QUEUE_LOCKS,
+	QUEUE_HEAP,
+	QUEUE_CALLS,
+	QUEUES
 };
 
 struct lock_entry {
@@ -52,7 +52,7 @@ struct thread {
 	struct Journal *journal;
 	ThreadName name;
 	bool selected;
-	Lane lanes[LANES];
+	Queue queues[QUEUES];
 	GArray *calls;       /* Those that are open, outermost first. */
 	unsigned calls_told; /* The others began outside the selection. */
 	uint64_t latest;
@@ -227,8 +227,8 @@ static void free_thread(void *pointer)
 {
 	struct thread *thread = pointer;
 
-	for (int lane = 0; lane < LANES; lane++)
-		lane_clear(&thread->lanes[lane]);
+	for (int queue = 0; queue < QUEUES; queue++)
+		queue_clear(&thread->queues[queue]);
 	g_array_unref(thread->calls);
 	g_free(thread);
 }
@@ -245,15 +245,15 @@ static struct thread *get_thread(Journal *journal, int32_t tid)
 		.name.tid = tid,
 		.calls = g_array_new(false, false, sizeof(struct open_call)),
 	};
-	thread->lanes[LANE_LOCKS] =
-		(Lane){ .entry_size = sizeof(struct lock_entry), .read = read_lock };
-	thread->lanes[LANE_HEAP] =
-		(Lane){ .entry_size = sizeof(struct heap_entry), .read = read_heap };
-	thread->lanes[LANE_CALLS] =
-		(Lane){ .entry_size = sizeof(struct call_entry), .read = read_call };
-	for (int lane = 0; lane < LANES; lane++) {
-		thread->lanes[lane].owner = thread;
-		thread->lanes[lane].rank = lane;
+	thread->queues[QUEUE_LOCKS] =
+		(Queue){ .entry_size = sizeof(struct lock_entry), .read = read_lock };
+	thread->queues[QUEUE_HEAP] =
+		(Queue){ .entry_size = sizeof(struct heap_entry), .read = read_heap };
+	thread->queues[QUEUE_CALLS] =
+		(Queue){ .entry_size = sizeof(struct call_entry), .read = read_call };
+	for (int queue = 0; queue < QUEUES; queue++) {
+		thread->queues[queue].owner = thread;
+		thread->queues[queue].rank = queue;
 	}
 	g_hash_table_insert(journal->threads, GINT_TO_POINTER(tid), thread);
 	return thread;
@@ -274,7 +274,7 @@ static bool is_known_better(const Image *image)
 	return false;
 }
 
-static void add_lanes(void *tid, void *pointer, void *lanes)
+static void add_queues(void *tid, void *pointer, void *queues)
 {
 	struct thread *thread = pointer;
 	const Contention *contention = thread->journal->image->contention;
@@ -284,8 +284,8 @@ static void add_lanes(void *tid, void *pointer, void *lanes)
 	if (name.name[0])
 		thread->name = name;
 	thread->selected = contention_selects_thread(contention, &thread->name);
-	for (int lane = 0; lane < LANES; lane++)
-		g_ptr_array_add(lanes, &thread->lanes[lane]);
+	for (int queue = 0; queue < QUEUES; queue++)
+		g_ptr_array_add(queues, &thread->queues[queue]);
 }
 
 /* Returns whether it has nothing left to keep. */
@@ -296,17 +296,17 @@ static gboolean catch_up(void *tid, void *pointer, void *last)
 
 	(void)tid;
 	tell_entries(thread, *(const uint64_t *)last);
-	for (int lane = 0; lane < LANES; lane++)
-		idle &= lane_is_empty(&thread->lanes[lane]);
+	for (int queue = 0; queue < QUEUES; queue++)
+		idle &= queue_is_empty(&thread->queues[queue]);
 	return idle;
 }
 
 static void merge(Journal *journal, uint64_t last)
 {
-	g_autoptr(GPtrArray) lanes = g_ptr_array_new();
+	g_autoptr(GPtrArray) queues = g_ptr_array_new();
 
-	g_hash_table_foreach(journal->threads, add_lanes, lanes);
-	journal->entries -= lanes_merge((Lane **)lanes->pdata, lanes->len, last);
+	g_hash_table_foreach(journal->threads, add_queues, queues);
+	journal->entries -= queues_merge((Queue **)queues->pdata, queues->len, last);
 }
 
 static void tell_through(Journal *journal, uint64_t last, uint64_t reached)
@@ -321,14 +321,14 @@ static void tell_through(Journal *journal, uint64_t last, uint64_t reached)
 	g_hash_table_foreach_remove(journal->threads, catch_up, &reached);
 }
 
-static void *append(Journal *journal, int32_t tid, int lane)
+static void *append(Journal *journal, int32_t tid, int queue)
 {
 	if (journal->entries >= ENTRIES_MAX)
 		tell_through(journal, UINT64_MAX, 0);
 	if (!journal->last_thread || journal->last_thread->name.tid != tid)
 		journal->last_thread = get_thread(journal, tid);
 	journal->entries++;
-	return lane_append(&journal->last_thread->lanes[lane]);
+	return queue_append(&journal->last_thread->queues[queue]);
 }
 
 static void add_stretch(const Stretch *stretch, void *data)
@@ -336,7 +336,7 @@ static void add_stretch(const Stretch *stretch, void *data)
 	Journal *journal = data;
 
 	if (journal_wants(journal->image, stretch->is_hold ? MOMENT_HOLD : MOMENT_WAIT))
-		*(struct lock_entry *)append(journal, stretch->thread.tid, LANE_LOCKS) =
+		*(struct lock_entry *)append(journal, stretch->thread.tid, QUEUE_LOCKS) =
 			(struct lock_entry){ stretch->to, *stretch };
 }
 
@@ -370,11 +370,11 @@ void journal_add(Image *image, const RawMoment *moment)
 	if (moment->kind == MOMENT_ENTER && journal->listener->has_calls)
 		*journal->listener->has_calls = true;
 	if (moment->kind == MOMENT_ENTER || moment->kind == MOMENT_EXIT)
-		*(struct call_entry *)append(journal, moment->tid, LANE_CALLS) =
+		*(struct call_entry *)append(journal, moment->tid, QUEUE_CALLS) =
 			(struct call_entry){ moment->time, moment->frame, moment->stack,
 					     moment->kind == MOMENT_EXIT, moment->unfinished };
 	else if (moment->time >= journal->from && moment->time <= journal->to)
-		*(struct heap_entry *)append(journal, moment->tid, LANE_HEAP) =
+		*(struct heap_entry *)append(journal, moment->tid, QUEUE_HEAP) =
 			(struct heap_entry){ moment->time,       moment->address, moment->size,
 					     moment->live_bytes, moment->stack,   moment->kind };
 }

@@ -55,7 +55,7 @@ const Stack *name_cache_party(NameCache *cache, Party party)
 
 	if (stack)
 		return stack;
-	stack = naming_party(cache->image, party);
+	stack = lock_naming_party(cache->image, party);
 	if (is_settled(cache, party.stack) && is_settled(cache, party.site))
 		g_hash_table_insert(cache->parties, g_memdup2(&ids, sizeof ids), (void *)stack);
 	return stack;
@@ -69,7 +69,7 @@ const LockName *name_cache_lock(NameCache *cache, const Ledger *ledger)
 		     !image_stack(cache->image, ledger->origin.site)))
 		return name;
 	name = g_new(LockName, 1);
-	*name = naming_lock(cache->image, &ledger->origin);
+	*name = lock_naming_name(cache->image, &ledger->origin);
 	g_hash_table_insert(cache->locks, (void *)ledger, name);
 	return name;
 }

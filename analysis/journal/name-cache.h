@@ -1,7 +1,7 @@
 /* The names of one image's moments. Each is looked up once, since most come up a million times. */
 #pragma once
 
-#include "analysis/model/naming.h"
+#include "analysis/locks/lock-naming.h"
 
 typedef struct NameCache NameCache;
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analysis/model/classic-locks.h"
+#include "analysis/locks/classic-locks.h"
 #include "analysis/model/subject.h"
 
 /* Classic events come in order, so any of their times is a watermark. */

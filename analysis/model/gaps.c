@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/locks/lock-profile.h"
 #include "analysis/model/naming.h"
 
 #define EXAMPLES_MAX 8

@@ -5,6 +5,7 @@
 #include "analysis/calls/calls-profile.h"
 #include "analysis/cpu/cpu-profile.h"
 #include "analysis/heap/heap-profile.h"
+#include "analysis/locks/lock-profile.h"
 #include "analysis/model/gaps.h"
 #include "analysis/trace/boot-id.h"
 

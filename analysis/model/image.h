@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/model/contention.h"
+#include "analysis/locks/contention.h"
 #include "analysis/model/profile.h"
 
 /* The bits above these are free to tell apart things at one address. */

@@ -1,9 +1,9 @@
 #include "analysis/model/profile.h"
 
-#include "analysis/model/deadlocks.h"
+#include "analysis/locks/deadlocks.h"
+#include "analysis/locks/inversions.h"
+#include "analysis/locks/lock-row.h"
 #include "analysis/model/hosts.h"
-#include "analysis/model/inversions.h"
-#include "analysis/model/lock-row.h"
 #include "analysis/model/subject.h"
 
 static void free_process(void *process)
@@ -110,33 +110,4 @@ void profile_note(Profile *profile, const char *code, bool is_loss, const char *
 	va_end(arguments);
 	*note = (Note){ code, g_utf8_make_valid(message, -1), is_loss };
 	g_ptr_array_add(profile->notes, note);
-}
-
-bool lock_row_has_process(const LockRow *row, const Process *process)
-{
-	for (unsigned i = 0; i < row->parts->len; i++) {
-		if (((const LockPart *)row->parts->pdata[i])->process == process)
-			return true;
-	}
-	return false;
-}
-
-const char *lock_kind_name(enum lock_kind kind)
-{
-	static const char *const names[LOCK_KINDS] = {
-		"mutex", "rwlock", "spinlock", "semaphore", "condition", "barrier", "join",
-	};
-
-	return kind < LOCK_KINDS ? names[kind] : "other";
-}
-
-const char *born_name(Born born)
-{
-	static const char *const names[] = {
-		[BORN_INITIALIZED] = "initialized",
-		[BORN_CONTENDED] = "first contended",
-		[BORN_TAKEN] = "taken",
-	};
-
-	return names[born];
 }

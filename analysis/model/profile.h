@@ -5,8 +5,9 @@
 #pragma once
 
 #include "analysis/error.h"
-#include "analysis/model/ledger.h"
 #include "analysis/model/metric.h"
+#include "analysis/model/thread-set.h"
+#include "weft/record.h"
 
 typedef struct {
 	const char *host;  /* See hosts.h. */
@@ -19,135 +20,6 @@ typedef struct {
 	uint64_t threads; /* That took a lock; 0 if the trace does not say. */
 	bool classic;     /* Known from classic events only. */
 } Process;
-
-typedef struct {
-	const Stack *stack;
-	bool reader;
-	uint64_t waits;
-	uint64_t wait_ns;
-	ThreadSet threads;
-} WaiterRow;
-
-typedef struct {
-	const WaiterRow *waiter;
-	uint64_t wait_ns;
-} Pairing;
-
-/* A part of a holder's blame in which it was itself waiting for @lock. */
-typedef struct {
-	const char *lock;
-	const char *root_lock;
-	const Stack *root;
-	ThreadSet threads;
-	uint64_t wait_ns;
-} ChainRow;
-
-/* Or, for what nobody holds, who ended the waits. */
-typedef struct {
-	PartyKind kind;
-	bool reader;
-	const Stack *stack;
-	const Stack *acquired_at; /* May be NULL. */
-	uint64_t blame_ns;
-	ThreadSet threads;
-	GPtrArray *pairings;
-	GPtrArray *chains;
-	struct HeapUnderLock *allocated; /* NULL if nothing was, during its holds. */
-} HolderRow;
-
-typedef struct {
-	const Stack *stack;
-	Tally tally;
-} SiteRow;
-
-/* One host's share of a row. */
-typedef struct {
-	const Process *process;
-	uint64_t address;
-	uint64_t count;
-	uint64_t waits;
-	uint64_t wait_ns;
-	uint64_t p99_ns;
-	uint64_t longest_ns;
-} LockPart;
-
-/* Each list here, and within a holder, goes from the largest to the smallest. */
-typedef struct {
-	const Process *process; /* This and the address are those of the first part. */
-	GPtrArray *parts;       /* At least one, and at most one for each host. */
-	const char *name;
-	enum lock_kind kind;
-	bool shared;
-	uint64_t count;
-	uint64_t address;
-	const char *file; /* Where the variable is defined, or NULL. */
-	unsigned line;
-	Born born;
-	const Stack *born_at;
-	uint64_t waits;
-	uint64_t unfinished;
-	uint64_t timeouts;
-	uint64_t wait_ns;
-	uint64_t p99_ns;
-	uint64_t longest_ns;
-	Tally tally;
-	GPtrArray *holders;
-	GPtrArray *waiters;
-	GPtrArray *sites;
-} LockRow;
-
-/* One lock, taken or wanted at one place. */
-typedef struct {
-	const char *lock;
-	const char *group; /* Its row's name. */
-	uint64_t address;
-	bool in_variable; /* If not, others may have the same name. */
-	enum lock_kind kind;
-	bool reader;
-	const Stack *stack;
-} LockUse;
-
-typedef struct {
-	ThreadName thread;
-	bool exited;
-	GArray *holds; /* Of LockUse. */
-	LockUse wants;
-	uint64_t wait_ns;
-} StuckThread;
-
-typedef enum {
-	DEADLOCK_CYCLE,
-	DEADLOCK_SELF,
-	DEADLOCK_EXITED
-} DeadlockKind;
-
-typedef struct {
-	DeadlockKind kind;
-	const Process *process;
-	GPtrArray *threads; /* Each waits for the next. */
-} Deadlock;
-
-typedef struct {
-	LockUse held;
-	LockUse taken;
-	bool tried;
-	int32_t tid; /* 0 if several threads did it. */
-} LockOrder;
-
-typedef enum {
-	VERDICT_POSSIBLE,
-	VERDICT_SINGLE_THREAD,
-	VERDICT_OUTER_LOCK,
-	VERDICT_READERS,
-	VERDICT_TRY_LOCK,
-} Verdict;
-
-typedef struct {
-	Verdict verdict;
-	const char *outer_lock;
-	const Process *process;
-	GArray *orders;
-} Inversion;
 
 typedef struct Listener Listener; /* See journal.h. */
 
@@ -176,7 +48,7 @@ struct Profile {
 	GPtrArray *hosts;           /* Of Host, by name. */
 	GPtrArray *processes;       /* One for each image, in the order in which they began. */
 	GPtrArray *other_processes; /* Those that the selection leaves out. */
-	GPtrArray *locks;           /* The longest waited for first. */
+	GPtrArray *locks;           /* Of LockRow, the longest waited for first. */
 	GPtrArray *waits;           /* The same, for what nobody holds. */
 	GHashTable *lock_drafts;    /* While the trace is read. */
 	GPtrArray *deadlocks;
@@ -211,10 +83,5 @@ unsigned profile_processes(const Profile *profile);
 
 void profile_note(Profile *profile, const char *code, bool is_loss, const char *format, ...)
 	G_GNUC_PRINTF(4, 5);
-
-bool lock_row_has_process(const LockRow *row, const Process *process);
-
-const char *lock_kind_name(enum lock_kind kind);
-const char *born_name(Born born);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)

@@ -1,8 +1,8 @@
 /* What the reader of weft:* events shares between its files. */
 #pragma once
 
+#include "analysis/locks/shared-locks.h"
 #include "analysis/model/launches.h"
-#include "analysis/model/shared-locks.h"
 #include "analysis/model/subject.h"
 #include "analysis/model/weft-reader.h"
 #include "weft/block.h"

@@ -3,8 +3,9 @@
 #include <inttypes.h>
 
 #include "analysis/cpu/cpu-profile.h"
-#include "analysis/export/pen.h"
+#include "analysis/export/text-sections.h"
 #include "analysis/heap/heap-profile.h"
+#include "analysis/locks/lock-profile.h"
 #include "analysis/model/sort.h"
 #include "weft/clock.h"
 

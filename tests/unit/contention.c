@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/model/order.h"
+#include "analysis/locks/order.h"
 #include "tests/unit/seeded.h"
 
 #define LOCK 0x1000

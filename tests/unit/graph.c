@@ -1,4 +1,4 @@
-#include "analysis/model/graph.h"
+#include "analysis/locks/graph.h"
 
 #include <stdbool.h>
 

@@ -1,0 +1,211 @@
+/* The JSON of locks, deadlocks and inversions. */
+#include "analysis/export/json-sections.h"
+
+static void put_mode(json_object *object, bool reader)
+{
+	put_text(object, "mode", reader ? "read" : "exclusive");
+}
+
+static json_object *convert_waiter(const void *item)
+{
+	const WaiterRow *waiter = item;
+	json_object *object = json_object_new_object();
+
+	put_number(object, "wait_ns", waiter->wait_ns);
+	put_number(object, "waits", waiter->waits);
+	put_mode(object, waiter->reader);
+	put_place(object, waiter->stack, &waiter->threads);
+	return object;
+}
+
+static json_object *convert_pairing(const void *item)
+{
+	const Pairing *pairing = item;
+	json_object *object = json_object_new_object();
+
+	put_number(object, "wait_ns", pairing->wait_ns);
+	put_mode(object, pairing->waiter->reader);
+	put_place(object, pairing->waiter->stack, &pairing->waiter->threads);
+	return object;
+}
+
+static json_object *convert_chain(const void *item)
+{
+	const ChainRow *chain = item;
+	json_object *object = json_object_new_object();
+	json_object *root = json_object_new_object();
+
+	put_number(object, "wait_ns", chain->wait_ns);
+	put_text(object, "lock", chain->lock);
+	put_text(object, "root_lock", chain->root_lock);
+	put_place(root, chain->root, &chain->threads);
+	put(object, "root", root);
+	return object;
+}
+
+static void put_tally(json_object *object, const Tally *tally)
+{
+	json_object *holds = tally->acquisitions ? json_object_new_object() : NULL;
+
+	if (holds) {
+		put_number(holds, "acquisitions", tally->acquisitions);
+		put_number(holds, "hold_ns", tally->holds.sum);
+		put_number(holds, "p99_ns", histogram_percentile(&tally->holds, 99));
+		put_number(holds, "longest_ns", tally->holds.max);
+	}
+	put_number(object, "failed_tries", tally->failed_tries);
+	put(object, "holds", holds);
+}
+
+static json_object *convert_site(const void *item)
+{
+	const SiteRow *site = item;
+	json_object *object = json_object_new_object();
+
+	put(object, "stack", convert_frames(site->stack));
+	put_tally(object, &site->tally);
+	return object;
+}
+
+static json_object *convert_holder(const void *item)
+{
+	const HolderRow *holder = item;
+	json_object *object = json_object_new_object();
+
+	put_text(object, "kind", party_kind_name(holder->kind));
+	put_mode(object, holder->reader);
+	put_number(object, "blame_ns", holder->blame_ns);
+	put_place(object, holder->stack, &holder->threads);
+	put(object, "acquired_at",
+	    holder->acquired_at ? convert_frames(holder->acquired_at) : NULL);
+	put_list(object, "waiters", holder->pairings, convert_pairing);
+	put_list(object, "chains", holder->chains, convert_chain);
+	put(object, "allocated", holder->allocated ? convert_under_lock(holder->allocated) : NULL);
+	return object;
+}
+
+static json_object *convert_part(const void *item)
+{
+	const LockPart *part = item;
+	json_object *object = json_object_new_object();
+
+	put_process(object, part->process);
+	put_address(object, "address", part->address);
+	put_number(object, "count", part->count);
+	put_number(object, "wait_ns", part->wait_ns);
+	put_number(object, "waits", part->waits);
+	put_number(object, "p99_ns", part->p99_ns);
+	put_number(object, "longest_ns", part->longest_ns);
+	return object;
+}
+
+static void put_whereabouts(json_object *object, const LockRow *lock)
+{
+	if (lock->parts->len == 1) {
+		put_process(object, lock->process);
+		put_address(object, "address", lock->address);
+	} else {
+		put(object, "host", NULL);
+		put(object, "pid", NULL);
+		put(object, "address", NULL);
+	}
+	put_list(object, "hosts", lock->parts, convert_part);
+}
+
+json_object *convert_lock_row(const void *item)
+{
+	const LockRow *lock = item;
+	json_object *object = json_object_new_object();
+
+	put_text(object, "name", lock->name);
+	put_text(object, "kind", lock_kind_name(lock->kind));
+	put_flag(object, "shared", lock->shared);
+	put_number(object, "count", lock->count);
+	put_text(object, "file", lock->file);
+	put_known(object, "line", lock->line);
+	put_text(object, "born", born_name(lock->born));
+	put(object, "born_at", lock->born_at ? convert_frames(lock->born_at) : NULL);
+	put_whereabouts(object, lock);
+	put_number(object, "wait_ns", lock->wait_ns);
+	put_number(object, "waits", lock->waits);
+	put_number(object, "unfinished_waits", lock->unfinished);
+	put_number(object, "timeouts", lock->timeouts);
+	put_number(object, "p99_ns", lock->p99_ns);
+	put_number(object, "longest_ns", lock->longest_ns);
+	put_list(object, "holders", lock->holders, convert_holder);
+	put_list(object, "waiters", lock->waiters, convert_waiter);
+	put_tally(object, &lock->tally);
+	put_list(object, "sites", lock->sites, convert_site);
+	return object;
+}
+
+static json_object *convert_use(const LockUse *use)
+{
+	json_object *object = json_object_new_object();
+
+	put_text(object, "lock", use->lock);
+	put_text(object, "kind", lock_kind_name(use->kind));
+	put_address(object, "address", use->address);
+	put_mode(object, use->reader);
+	put(object, "stack", convert_frames(use->stack));
+	return object;
+}
+
+static json_object *convert_stuck(const void *item)
+{
+	const StuckThread *stuck = item;
+	json_object *object = convert_thread(&stuck->thread);
+	json_object *holds = json_object_new_array();
+	json_object *wants = stuck->exited ? NULL : convert_use(&stuck->wants);
+
+	for (unsigned i = 0; i < stuck->holds->len; i++)
+		json_object_array_add(holds, convert_use(&g_array_index(stuck->holds, LockUse, i)));
+	if (wants)
+		put_number(wants, "wait_ns", stuck->wait_ns);
+	put_flag(object, "exited", stuck->exited);
+	put(object, "holds", holds);
+	put(object, "wants", wants);
+	return object;
+}
+
+json_object *convert_deadlock(const void *item)
+{
+	const Deadlock *deadlock = item;
+	json_object *object = json_object_new_object();
+
+	put_text(object, "kind", deadlock_kind_name(deadlock->kind));
+	put_process(object, deadlock->process);
+	put_list(object, "threads", deadlock->threads, convert_stuck);
+	return object;
+}
+
+static json_object *convert_order(const LockOrder *order)
+{
+	json_object *object = json_object_new_object();
+
+	put_text(object, "held", order->held.lock);
+	put_text(object, "taken", order->taken.lock);
+	put_address(object, "held_address", order->held.address);
+	put_address(object, "taken_address", order->taken.address);
+	put(object, "held_at", convert_frames(order->held.stack));
+	put(object, "stack", convert_frames(order->taken.stack));
+	put_flag(object, "tried", order->tried);
+	put_known(object, "tid", order->tid);
+	return object;
+}
+
+json_object *convert_inversion(const void *item)
+{
+	const Inversion *inversion = item;
+	json_object *object = json_object_new_object();
+	json_object *orders = json_object_new_array();
+
+	for (unsigned i = 0; i < inversion->orders->len; i++)
+		json_object_array_add(
+			orders, convert_order(&g_array_index(inversion->orders, LockOrder, i)));
+	put_text(object, "verdict", verdict_name(inversion->verdict));
+	put_text(object, "outer_lock", inversion->outer_lock);
+	put_process(object, inversion->process);
+	put(object, "orders", orders);
+	return object;
+}

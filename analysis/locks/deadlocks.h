@@ -1,0 +1,11 @@
+/* Finds the threads that can never go on, among the waits that are open when an image's trace ends.
+ */
+#pragma once
+
+#include "analysis/locks/lock-profile.h"
+#include "analysis/model/image.h"
+
+/* Adds them to the profile. Comes before contention_finish(). */
+void deadlocks_find(Image *image, uint64_t time);
+
+void deadlock_free(Deadlock *deadlock);

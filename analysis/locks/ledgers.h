@@ -1,0 +1,23 @@
+/*
+ * Decides which ledger a lock belongs to. One in a variable has its own. The others share one with
+ * all that were initialized, or else first seen, at the same site, so that a million short-lived
+ * locks take the memory of one, and a few bytes each.
+ */
+#pragma once
+
+#include "analysis/locks/ledger.h"
+
+typedef struct Ledgers Ledgers;
+
+Ledgers *ledgers_new(void);
+void ledgers_free(Ledgers *ledgers);
+
+/* @seen and @site say how the lock came to be noticed now, in case it is new. */
+Ledger *ledgers_find(Ledgers *ledgers, const struct lock_identity *lock, Born seen, uint32_t site);
+
+/* The same choice of name, for a lock that need not have accounts. */
+LockOrigin ledgers_origin(const Ledgers *ledgers, const struct lock_identity *lock, Born seen,
+			  uint32_t site);
+
+/* In the order in which they were opened. */
+const GPtrArray *ledgers_all(const Ledgers *ledgers);
