@@ -8,8 +8,8 @@ from pathlib import Path
 
 from commands import Failure, background, comes_true, output, workload
 from compare import Comparison, Figures, Row, Variant, figure, ratio
-from overheads import read_trace
-from ways import BARE, TRACE, Json, Way, dropin, measure, record_with, tracing
+from overheads import scaling
+from ways import BARE, Json, Way, dropin, measure, record_with, tracing
 
 EXACT = record_with("--heap=exact")
 HEAPTRACK = Way(("heaptrack", "-o", "heaptrack-data"))
@@ -135,15 +135,7 @@ def heap_sqlite() -> Comparison:
 
 def heap_report() -> Comparison:
     """weft report on a heap trace ten times as long"""
-    lengths = {"short": 2 * RECORDED_PAIRS, "long": 20 * RECORDED_PAIRS}
-    for trace, pairs in lengths.items():
-        prefix = [word.replace(TRACE, trace) for word in EXACT.prefix]
-        output(*prefix, workload("allocate"), "1", "1", str(pairs))
-    return Comparison(
-        {trace: partial(read_trace, trace) for trace in lengths},
-        [ratio("long", "short", "s", at_most=11),
-         ratio("long", "short", "MiB at peak", at_most=1.2)],
-    )
+    return scaling(["--heap=exact"], [workload("allocate"), "1", "1"], 2 * RECORDED_PAIRS)
 
 
 BENCHMARKS = [heap_exact, heap_threads, heap_stacks, heap_sample, redis, heap_sqlite, heap_report]

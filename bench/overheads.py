@@ -48,16 +48,21 @@ def read_trace(trace: str) -> Figures:
     }
 
 
-def report_scaling() -> Comparison:
-    """weft report on a trace ten times as long"""
-    lengths = {"short": SHORT_TRACE_WAITS, "long": 10 * SHORT_TRACE_WAITS}
-    for trace, waits in lengths.items():
-        output("weft", "record", "-o", trace, "--", workload("waits"), str(waits))
+def scaling(flags: list[str], command: list[str], short_count: int) -> Comparison:
+    """Reports on two recordings of a command whose last argument is a count."""
+    counts = {"short": short_count, "long": 10 * short_count}
+    for trace, count in counts.items():
+        output("weft", "record", *flags, "-o", trace, "--", *command, str(count))
     return Comparison(
-        {trace: partial(read_trace, trace) for trace in lengths},
+        {trace: partial(read_trace, trace) for trace in counts},
         [ratio("long", "short", "s", at_most=11),
          ratio("long", "short", "MiB at peak", at_most=1.2)],
     )
+
+
+def report_scaling() -> Comparison:
+    """weft report on a trace ten times as long"""
+    return scaling([], [workload("waits")], SHORT_TRACE_WAITS)
 
 
 BENCHMARKS = [startup, fork_exec, report_scaling]

@@ -1,6 +1,10 @@
 #include "analysis/trace/sources.h"
 
 #include "analysis/error.h"
+#include "analysis/trace/pages.h"
+
+/* It decodes a megabyte or two in this time. */
+#define RELEASE_INTERVAL_US 10000
 
 typedef const bt_plugin Plugin;
 
@@ -8,6 +12,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plugin, bt_plugin_put_ref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(bt_graph, bt_graph_put_ref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(bt_value, bt_value_put_ref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(bt_query_executor, bt_query_executor_put_ref)
+
+struct sink {
+	Decoder *decoder;
+	const GPtrArray *traces;
+	int64_t released_at_us;
+};
 
 /* The innermost cause of libbabeltrace2's last error, which it then forgets. */
 static char *take_cause(void)
@@ -38,8 +48,9 @@ static bool fail_with_cause(GError **error, const char *what)
 }
 
 static bt_graph_simple_sink_component_consume_func_status consume(bt_message_iterator *iterator,
-								  void *decoder)
+								  void *data)
 {
+	struct sink *sink = data;
 	bt_message_array_const messages;
 	uint64_t count;
 	bool going = true;
@@ -52,9 +63,13 @@ static bt_graph_simple_sink_component_consume_func_status consume(bt_message_ite
 	default:
 		return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_ERROR;
 	}
-	decoder_begin_step(decoder, 1);
+	if (g_get_monotonic_time() > sink->released_at_us + RELEASE_INTERVAL_US) {
+		pages_release(sink->traces);
+		sink->released_at_us = g_get_monotonic_time();
+	}
+	decoder_begin_step(sink->decoder, 1);
 	for (uint64_t i = 0; i < count; i++)
-		going = decoder_put(decoder, messages[i]);
+		going = decoder_put(sink->decoder, messages[i]);
 	return going ? BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_OK
 		     : BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_END;
 }
@@ -173,39 +188,40 @@ static Plugin *load_plugin(const char *name)
 	return plugin;
 }
 
-static bool build_graph(bt_graph *graph, Decoder *decoder, Sources *sources)
+static bool build_graph(bt_graph *graph, struct sink *sink, Sources *sources)
 {
 	GError **error = &sources->error;
 	g_autoptr(Plugin) ctf = load_plugin("ctf");
 	g_autoptr(Plugin) utils = load_plugin("utils");
 	const bt_component_filter *muxer;
-	const bt_component_sink *sink;
+	const bt_component_sink *end;
 
 	if (!ctf || !utils)
 		return fail(error, "libbabeltrace2's ctf and utils plugins are not installed");
 	if (bt_graph_add_filter_component(
 		    graph, bt_plugin_borrow_filter_component_class_by_name_const(utils, "muxer"),
 		    "muxer", NULL, BT_LOGGING_LEVEL_NONE, &muxer) != 0 ||
-	    bt_graph_add_simple_sink_component(graph, "weft", NULL, consume, NULL, decoder,
-					       &sink) != 0 ||
+	    bt_graph_add_simple_sink_component(graph, "weft", NULL, consume, NULL, sink, &end) !=
+		    0 ||
 	    bt_graph_connect_ports(
 		    graph, bt_component_filter_borrow_output_port_by_index_const(muxer, 0),
-		    bt_component_sink_borrow_input_port_by_index_const(sink, 0), NULL) != 0)
+		    bt_component_sink_borrow_input_port_by_index_const(end, 0), NULL) != 0)
 		return fail_with_cause(error, "any trace");
 	return add_sources(graph, bt_plugin_borrow_source_component_class_by_name_const(ctf, "fs"),
-			   muxer, decoder, sources);
+			   muxer, sink->decoder, sources);
 }
 
 void sources_decode(Decoder *decoder, void *pointer)
 {
 	Sources *sources = pointer;
+	struct sink sink = { decoder, sources->traces, 0 };
 
 	decoder_begin_step(decoder, sources->setup_size);
 	bt_logging_set_global_level(BT_LOGGING_LEVEL_NONE);
 
 	g_autoptr(bt_graph) graph = bt_graph_create(0);
 
-	if (build_graph(graph, decoder, sources) && bt_graph_run(graph) != BT_GRAPH_RUN_STATUS_OK) {
+	if (build_graph(graph, &sink, sources) && bt_graph_run(graph) != BT_GRAPH_RUN_STATUS_OK) {
 		g_free(sources->damage);
 		sources->damage = take_cause();
 	}
