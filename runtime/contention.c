@@ -9,7 +9,7 @@
 
 /* A thread's waits beyond this many in a window, which is 10 to 35 ms, are a burst. */
 #define BURST_WAITS 32
-#define BURST_WINDOW_TICKS (1 << 25)
+#define BURST_WINDOW_TICKS (clock_rough_hz(weft_runtime.clock) / 32)
 
 /* Only the drop-in emits at once, and its ticks are nanoseconds. */
 #define STALL_MIN_TICKS (20 * NS_PER_US)
@@ -126,7 +126,8 @@ static void write_late(struct arena_thread *slot, struct record *handoff, uint64
 void weft_handoff(struct arena_thread *slot, const struct release *release, uintptr_t caller)
 {
 	const void *lock = (const void *)release->hold.lock;
-	uint64_t late = waiters_arrived(release->look, waiters_look(lock)) ? process_now() : 0;
+	uint64_t late =
+		waiters_arrived(release->look, waiters_look_again(lock)) ? process_now() : 0;
 
 	if (!release->time && !late)
 		return;

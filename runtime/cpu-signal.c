@@ -14,11 +14,15 @@
 /* Ample, because the program's SA_ONSTACK handlers also run here if it has no stack for them. */
 #define OWN_STACK_SIZE (256 << 10)
 
+#ifdef __x86_64__
 #define KERNEL_FRAME_SIZE 4096 /* With AVX-512. For AMX the kernel refuses smaller stacks. */
 #define HANDLER_FRAMES_SIZE 3072
-#define ROOMY_STACK_SIZE (64 << 10)
+#else
+#define KERNEL_FRAME_SIZE ((size_t)sysconf(_SC_MINSIGSTKSZ)) /* It grows with SVE and SME. */
+#define HANDLER_FRAMES_SIZE 4096
+#endif
 
-#define KERNEL_SA_RESTORER 0x04000000
+#define ROOMY_STACK_SIZE (64 << 10)
 
 /* glibc's sigaction() refuses this signal, so the kernel is asked directly. */
 struct kernel_action {
@@ -37,6 +41,11 @@ struct signal_stack {
 static void (*on_timer)(const siginfo_t *info, const ucontext_t *context);
 static void (*glibc_handler)(int, siginfo_t *, void *);
 static bool shielding;
+
+#ifdef __x86_64__
+
+#define RESTORER_FLAG 0x04000000
+#define RESTORER cpu_signal_return
 
 _Static_assert(MACHINE_SIGNAL_SP == 160 && MACHINE_SIGNAL_FP == 120 && MACHINE_SIGNAL_PC == 168,
 	       "the trampoline's unwind data describes ucontext_t");
@@ -66,6 +75,14 @@ __asm__(".macro saved_at column, offset\n" /* DW_CFA_expression: DW_OP_breg7 off
 	".popsection\n"
 	".purgem saved_at");
 
+#else
+
+/* The kernel has a trampoline of its own. */
+#define RESTORER_FLAG 0
+#define RESTORER NULL
+
+#endif
+
 static bool set_action(int number, const struct kernel_action *action, struct kernel_action *old)
 {
 	return syscall(SYS_rt_sigaction, number, action, old, sizeof action->mask) == 0;
@@ -91,8 +108,8 @@ bool cpu_signal_take(void (*handler)(const siginfo_t *info, const ucontext_t *co
 {
 	static const struct kernel_action ours = {
 		.handler = on_signal,
-		.flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK | KERNEL_SA_RESTORER,
-		.restorer = cpu_signal_return,
+		.flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK | RESTORER_FLAG,
+		.restorer = RESTORER,
 		.mask = ~0UL,
 	};
 	struct kernel_action found;

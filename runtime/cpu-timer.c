@@ -83,7 +83,7 @@ static void on_expiry(const siginfo_t *info, const ucontext_t *context)
 {
 	void (*on_tick)(uint64_t, uintptr_t) = CMM_LOAD_SHARED(weft_cpu_timer_on_tick);
 	uint64_t periods = 1 + (uint64_t)info->si_overrun;
-	uintptr_t pc = context->uc_mcontext.gregs[REG_RIP];
+	uintptr_t pc = machine_interrupted_pc(context);
 
 	if (!has_timer() || CMM_LOAD_SHARED(weft_process.state) != PROCESS_TRACED)
 		return;

@@ -10,6 +10,7 @@
 #include <stdint.h>
 #include <urcu/compiler.h>
 
+#include "runtime/unwind/machine.h"
 #include "weft/arena.h"
 #include "weft/clock.h"
 #include "weft/settings.h"

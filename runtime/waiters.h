@@ -30,6 +30,15 @@ static inline uint64_t waiters_look(const void *lock)
 	return CMM_LOAD_SHARED(*waiters_bucket(lock));
 }
 
+/*
+ * The holder's second look. An unlock may be no more than a release, which a plain load could
+ * overtake. Pairs with the barrier in waiters_arrive().
+ */
+static inline uint64_t waiters_look_again(const void *lock)
+{
+	return __atomic_load_n(waiters_bucket(lock), __ATOMIC_SEQ_CST);
+}
+
 /* False means that nobody waits for any lock of the bucket. */
 static inline bool waiters_possible(uint64_t look)
 {
@@ -54,7 +63,7 @@ static inline bool waiters_arrived(uint64_t before, uint64_t after)
 	return (before ^ after) >> WAITERS_ARRIVAL_SHIFT;
 }
 
-/* A full barrier. Pairs with the atomic instruction in the holder's unlock. */
+/* A full barrier. Pairs with the holder's unlock and waiters_look_again(). */
 static inline void waiters_arrive(const void *lock)
 {
 	uint64_t *bucket = waiters_bucket(lock);

@@ -150,7 +150,7 @@ int lock_hand_off_late(const struct release *release, uintptr_t caller)
 {
 	struct guard guard;
 
-	if (waiters_arrived(release->look, waiters_look((const void *)release->hold.lock)) &&
+	if (waiters_arrived(release->look, waiters_look_again((const void *)release->hold.lock)) &&
 	    guard_enter_with_slot(&guard)) {
 		weft_handoff(guard.slot, release, caller);
 		guard_leave(&guard);

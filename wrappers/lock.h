@@ -79,7 +79,10 @@ static inline bool site_is_pass_through(uintptr_t caller)
 	memcpy(&before_call, (const char *)caller - 9, sizeof before_call);
 	return before_call == gcc || (before_call | 0x08000000) == clang;
 #else
-	(void)caller;
-	return false;
+	const uint32_t gcc = 0xf9400fe0;   /* ldr x0, [sp, 24] */
+	const uint32_t clang = 0xf94007e0; /* ldr x0, [sp, 8]; or from [sp] */
+	uint32_t before_call = ((const uint32_t *)caller)[-2];
+
+	return before_call == gcc || (before_call | 0x400) == clang;
 #endif
 }

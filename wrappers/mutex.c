@@ -168,7 +168,7 @@ WEFT_EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
 	    caa_unlikely(waiters_possible(look)) || caa_unlikely(!mutex_is_ordinary(mutex)) ||
 	    !mutex_give(mutex, weft_thread.tid))
 		return release_slowly(mutex, CALLER());
-	if (caa_unlikely(waiters_look(mutex) != look))
+	if (caa_unlikely(waiters_look_again(mutex) != look))
 		return hand_off_late(mutex, look, CALLER());
 	holds_pop(slot, hold);
 	return 0;

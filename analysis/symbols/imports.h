@@ -1,5 +1,5 @@
 /*
- * Tells which imported function a call instruction reaches, on x86-64.
+ * Tells which imported function a call instruction reaches, on x86-64 or aarch64.
  *
  * Such a call goes through a slot of the GOT, directly or by way of a stub in the PLT, and the
  * dynamic relocation of that slot names the function.

@@ -72,6 +72,12 @@ static void restore_actions(const Decoder *decoder)
 		sigaction(crashes[i], &decoder->old_actions[i], NULL);
 }
 
+#ifdef __x86_64__
+#define INTERRUPTED_PC(context) ((context)->uc_mcontext.gregs[REG_RIP])
+#else
+#define INTERRUPTED_PC(context) ((context)->uc_mcontext.pc)
+#endif
+
 /* The reader may need its lock. If the thread is there every time, it is only filling memory. */
 static bool may_be_in_malloc(Decoder *decoder, const ucontext_t *context)
 {
@@ -79,7 +85,7 @@ static bool may_be_in_malloc(Decoder *decoder, const ucontext_t *context)
 	struct dl_find_object here;
 
 	return _dl_find_object((void *)malloc, &allocator) == 0 &&
-	       _dl_find_object((void *)context->uc_mcontext.gregs[REG_RIP], &here) == 0 &&
+	       _dl_find_object((void *)INTERRUPTED_PC(context), &here) == 0 &&
 	       here.dlfo_link_map == allocator.dlfo_link_map &&
 	       decoder->refusals++ < STOP_REFUSALS_MAX;
 }

@@ -13,15 +13,57 @@ enum clock_source {
 	CLOCK_SOURCE_CYCLES,
 };
 
+/*
+ * CLOCK_CYCLES_NAME is the kernel's name for the processor's counter, which it uses only if all
+ * CPUs agree on it. clock_fence() makes the next reading of @source later than any that a thread
+ * took before this one heard from it.
+ */
 #ifdef __x86_64__
-/* The kernel's name for the cycle counter. It uses it only if all CPUs agree on it. */
+
 #define CLOCK_CYCLES_NAME "tsc"
 #define clock_cycles() __builtin_ia32_rdtsc()
-#define clock_fence() __builtin_ia32_lfence()
+#define clock_rough_hz(source) (1ULL << 30)
+
+static inline void clock_fence(enum clock_source source)
+{
+	if (source == CLOCK_SOURCE_CYCLES)
+		__builtin_ia32_lfence();
+}
+
 #else
-#define CLOCK_CYCLES_NAME "none"
-#define clock_cycles() clock_monotonic_ns()
-#define clock_fence() ((void)0)
+
+#define CLOCK_CYCLES_NAME "arch_sys_counter"
+
+/* Without the barrier it could be read any time earlier, even before the last reading. */
+static inline uint64_t clock_cycles(void)
+{
+	uint64_t count;
+
+	__asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(count) : : "memory");
+	return count;
+}
+
+static inline uint64_t clock_rough_hz(enum clock_source source)
+{
+	uint64_t hz;
+
+	__asm__("mrs %0, cntfrq_el0" : "=r"(hz));
+	/* Some firmware leaves the register unset. */
+	return source == CLOCK_SOURCE_CYCLES && hz ? hz : NS_PER_S;
+}
+
+/*
+ * The counter may advance only every 50 ns, and the monotonic clock is made from it. That is long
+ * enough for two threads to read the same time, so this waits for the next step.
+ */
+static inline void clock_fence(enum clock_source source)
+{
+	(void)source;
+	__asm__ volatile("dsb ishld" ::: "memory");
+	for (uint64_t first = clock_cycles(); clock_cycles() == first;)
+		;
+}
+
 #endif
 
 static inline uint64_t clock_monotonic_ns(void)
@@ -43,7 +85,6 @@ static inline uint64_t clock_ticks(enum clock_source source)
  */
 static inline uint64_t clock_ticks_in_order(enum clock_source source)
 {
-	if (source == CLOCK_SOURCE_CYCLES)
-		clock_fence();
+	clock_fence(source);
 	return clock_ticks(source);
 }

@@ -1,4 +1,4 @@
-/* The instructions are those of DWARF 5, section 6.4.2, and two GNU extensions. */
+/* The instructions are those of DWARF 5, section 6.4.2, two of GNU's and two of Arm's. */
 #include "runtime/unwind/cfi.h"
 
 #include "runtime/unwind/fde.h"
@@ -27,6 +27,8 @@ enum {
 	DW_CFA_val_offset = 0x14,
 	DW_CFA_val_offset_sf = 0x15,
 	DW_CFA_val_expression = 0x16,
+	DW_CFA_AARCH64_negate_ra_state_with_pc = 0x2c,
+	DW_CFA_AARCH64_negate_ra_state = 0x2d,
 	DW_CFA_GNU_args_size = 0x2e,
 	DW_CFA_GNU_negative_offset_extended = 0x2f,
 
@@ -79,6 +81,11 @@ static const struct {
 	[DW_CFA_val_offset] = { FACTORED, true },
 	[DW_CFA_val_offset_sf] = { FACTORED_SIGNED, true },
 	[DW_CFA_val_expression] = { EXPRESSION, true },
+#ifdef __aarch64__
+	/* They tell whether the return address is signed. It is stripped either way. */
+	[DW_CFA_AARCH64_negate_ra_state_with_pc] = { NONE, false },
+	[DW_CFA_AARCH64_negate_ra_state] = { NONE, false },
+#endif
 	[DW_CFA_GNU_args_size] = { UNSIGNED, false },
 	[DW_CFA_GNU_negative_offset_extended] = { FACTORED_NEGATED, true },
 };
@@ -284,10 +291,31 @@ static bool run(struct program *program, struct bytes *code, struct cfi_row *row
 	return !code->failed;
 }
 
+#ifdef __aarch64__
+static bool describe_trampoline(uintptr_t address, struct cfi_row *row)
+{
+	if (!machine_is_trampoline(address))
+		return false;
+	*row = (struct cfi_row){ .cfa_register = MACHINE_SP,
+				 .return_column = MACHINE_PC,
+				 .is_signal_frame = true };
+	for (size_t column = 0; column < MACHINE_REGISTERS; column++) {
+		row->how[column] = CFI_AT_OFFSET;
+		row->operand[column] = MACHINE_SIGNAL_SLOT(column);
+	}
+	return true;
+}
+#endif
+
 bool cfi_find_row(uintptr_t address, struct cfi_row *row, bool *lasting)
 {
 	struct program program;
 
+#ifdef __aarch64__
+	*lasting = true;
+	if (describe_trampoline(address, row))
+		return true;
+#endif
 	if (!fde_find(address, &program.fde, lasting))
 		return false;
 	program.location = program.fde.start;
@@ -295,6 +323,7 @@ bool cfi_find_row(uintptr_t address, struct cfi_row *row, bool *lasting)
 	*row = (struct cfi_row){
 		.expression_base = program.fde.instructions.end,
 		.cfa_register = MACHINE_REGISTERS,
+		.return_column = program.fde.return_column,
 		.is_signal_frame = program.fde.is_signal_frame,
 	};
 	return run(&program, &program.fde.initial_instructions, row) &&

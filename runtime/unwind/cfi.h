@@ -27,6 +27,7 @@ struct cfi_row {
 	int32_t operand[MACHINE_REGISTERS];
 	uint8_t how[MACHINE_REGISTERS];
 	uint8_t cfa_register; /* MACHINE_REGISTERS if there is none that we follow. */
+	uint8_t return_column;
 	bool cfa_is_expression;
 	bool is_signal_frame;
 };

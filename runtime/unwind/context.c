@@ -4,7 +4,7 @@
 #include "runtime/unwind/expression.h"
 
 /* Other steps go up the stack, so limiting these is enough to end every walk. */
-#define MAX_STACK_SWITCHES 256
+#define MAX_ODD_STEPS 256
 
 static bool evaluate(const struct cfi_row *row, int32_t expression,
 		     const struct expression_inputs *inputs, const uintptr_t *cfa,
@@ -68,24 +68,30 @@ static __attribute__((noinline)) bool apply(struct context *context, const struc
 	/* Half-way through longjmp or setcontext, the CFA is the buffer that is being loaded. */
 	bool jumping = context->interrupted && !row->is_signal_frame &&
 		       row->how[MACHINE_SP] != CFI_UNCHANGED;
+	/* A call overwrites the link register, so one that made a call must have moved it. */
+	bool is_moved_link = row->return_column < MACHINE_RETURN;
+	bool may_be_in_register = context->interrupted || is_moved_link;
 
-	if (!cfa || row->how[MACHINE_PC] == CFI_UNCHANGED)
+	if (!cfa || (row->how[row->return_column] == CFI_UNCHANGED &&
+		     !(MACHINE_HAS_LINK_REGISTER && may_be_in_register)))
+		return false;
+	if (is_moved_link && ++context->odd_steps > MAX_ODD_STEPS)
 		return false;
 	if (jumping)
 		inputs.readable = (struct extent){ cfa, cfa + sizeof(ucontext_t) };
 	for (unsigned column = 0; column < MACHINE_REGISTERS; column++)
 		context->registers[column] = recover(row, column, &inputs, cfa);
+	context->registers[MACHINE_PC] =
+		machine_code_address(context->registers[row->return_column]);
 
 	uintptr_t caller_sp = context->registers[MACHINE_SP];
-	/* Only a function that is calling nothing can have taken its return address off the stack.
-	 */
-	uintptr_t lowest_sp = context->interrupted ? sp : sp + MACHINE_WORD;
+	uintptr_t lowest_sp = may_be_in_register ? sp : sp + MACHINE_WORD;
 
 	context->interrupted = row->is_signal_frame;
 	if (!jumping && !row->is_signal_frame)
 		return caller_sp >= lowest_sp && caller_sp <= context->ceiling;
 	context->ceiling = extent_ceiling(caller_sp);
-	return caller_sp && ++context->stack_switches <= MAX_STACK_SWITCHES;
+	return caller_sp && ++context->odd_steps <= MAX_ODD_STEPS;
 }
 
 bool context_step(struct context *context)

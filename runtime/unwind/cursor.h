@@ -16,9 +16,6 @@
 #define ALWAYS_INLINE inline
 #endif
 
-/* Asking for its frame's address gives a function a frame record, whatever the compiler flags. */
-#define OWN_FRAME_RECORD() ((uintptr_t)__builtin_frame_address(0))
-
 struct cursor {
 	/* A return address, or one more than the address at which a signal interrupted. */
 	uintptr_t pc;
@@ -26,15 +23,29 @@ struct cursor {
 	uintptr_t fp;
 };
 
-/* The position of the caller of the function that owns @record. */
-static ALWAYS_INLINE struct cursor cursor_from_record(uintptr_t record)
-{
-	uintptr_t cfa = record + MACHINE_FRAME_RECORD;
+/* Where a walk starts: the frame record and the CFA of the function that makes it. */
+struct origin {
+	uintptr_t record;
+	uintptr_t cfa;
+};
 
+/*
+ * Asking for its frame's address gives a function a frame record, whatever the compiler flags. With
+ * a link register, that may lie anywhere in the frame.
+ */
+#define OWN_FRAME_RECORD() ((uintptr_t)__builtin_frame_address(0))
+#define OWN_ORIGIN()                                                                   \
+	((struct origin){ OWN_FRAME_RECORD(),                                          \
+			  MACHINE_HAS_LINK_REGISTER ? (uintptr_t)__builtin_dwarf_cfa() \
+						    : OWN_FRAME_RECORD() + MACHINE_FRAME_RECORD })
+
+/* The position of that function's caller. */
+static ALWAYS_INLINE struct cursor cursor_from_origin(struct origin origin)
+{
 	return (struct cursor){
-		.pc = extent_peek(cfa - MACHINE_RETURN_SLOT),
-		.sp = cfa,
-		.fp = extent_peek(record),
+		.pc = machine_code_address(extent_peek(origin.record + MACHINE_WORD)),
+		.sp = origin.cfa,
+		.fp = extent_peek(origin.record),
 	};
 }
 
@@ -46,13 +57,17 @@ static ALWAYS_INLINE bool cursor_step(struct cursor *cursor, uint32_t rule, uint
 
 	if (caa_unlikely(cfa <= cursor->sp || cfa > ceiling))
 		return false;
+	/* There is no red zone to vouch for a slot that is far from the CFA. */
+	if (MACHINE_HAS_LINK_REGISTER &&
+	    caa_unlikely(rule_fp_place(rule, cfa) - cursor->sp >= cfa - cursor->sp))
+		return false;
 
-	uintptr_t saved_fp = extent_peek(cfa - rule_slot(rule) * MACHINE_WORD);
+	uintptr_t saved_fp = extent_peek(rule_fp_place(rule, cfa));
 
 	/* Or the compiler would load it only when it is needed, behind a branch. */
 	__asm__("" : "+r"(saved_fp));
-	cursor->pc = extent_peek(cfa - MACHINE_RETURN_SLOT);
+	cursor->pc = machine_code_address(extent_peek(rule_return_place(rule, cfa)));
 	cursor->sp = cfa;
-	cursor->fp = rule_slot(rule) == RULE_FP_UNCHANGED ? cursor->fp : saved_fp;
+	cursor->fp = rule_saves_fp(rule) ? saved_fp : cursor->fp;
 	return true;
 }

@@ -102,9 +102,13 @@ static void sink(struct evaluation *state, size_t count)
 
 static uintptr_t register_plus_offset(struct evaluation *state, uint64_t number)
 {
-	if (number >= MACHINE_REGISTERS)
+	uintptr_t value;
+
+	if (number < MACHINE_REGISTERS)
+		value = state->inputs->registers[number];
+	else if (!machine_other_register(number, &value))
 		return fail(state);
-	return state->inputs->registers[number] + bytes_sleb128(state->code);
+	return value + bytes_sleb128(state->code);
 }
 
 static uintptr_t load(struct evaluation *state, unsigned size)

@@ -1,6 +1,7 @@
 /*
  * Evaluates the DWARF expressions that unwind data uses where a register and an offset will not do:
- * in PLT stubs, signal trampolines, over-aligned frames and hand-written assembly.
+ * in PLT stubs, signal trampolines, over-aligned frames, those with SVE vectors and
+ * hand-written assembly.
  */
 #pragma once
 

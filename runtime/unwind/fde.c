@@ -156,8 +156,12 @@ static bool parse_cie(const uint8_t *entry, struct fde *fde)
 
 	uint64_t return_column = version == 1 ? bytes_unsigned(cie, 1) : bytes_uleb128(cie);
 
-	return !cie->failed && return_column == MACHINE_PC &&
-	       parse_augmentation(augmentation, cie, fde);
+	/* Assembly may keep its return address in any register. */
+	bool is_usable = MACHINE_HAS_LINK_REGISTER ? return_column <= MACHINE_RETURN
+						   : return_column == MACHINE_RETURN;
+
+	fde->return_column = return_column;
+	return !cie->failed && is_usable && parse_augmentation(augmentation, cie, fde);
 }
 
 static bool parse_fde(const uint8_t *entry, uintptr_t address, struct fde *fde)

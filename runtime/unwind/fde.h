@@ -16,6 +16,7 @@ struct fde {
 	uint32_t code_factor;
 	int32_t data_factor;
 	uint8_t address_encoding;
+	uint8_t return_column;
 	bool has_augmentation_data;
 	bool is_signal_frame;
 };

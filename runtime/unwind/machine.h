@@ -1,66 +1,48 @@
 /*
- * All that the unwinder knows about the processor and its ABI. Another architecture needs another
- * section here.
+ * All that the unwinder knows about the processor and its ABI. Each architecture has a header that
+ * defines the following.
+ *
+ * DWARF's register numbers:
+ *	MACHINE_FP, MACHINE_SP, MACHINE_PC
+ *	MACHINE_RETURN		The column in which unwind data gives the return address.
+ *	MACHINE_REGISTERS	Those from here on never help to find a caller.
+ *
+ * Facts:
+ *	MACHINE_HAS_LINK_REGISTER  A call leaves its return address in a register, not on the stack.
+ *	MACHINE_ADDRESS_BITS	The kernel maps nothing higher unless it is asked to.
+ *	MACHINE_CODE_ALIGNMENT_BITS  So many low bits of an instruction's address are 0.
+ *	MACHINE_RED_ZONE	Bytes below the stack pointer that a signal leaves alone.
+ *	MACHINE_SIGNAL_FP, _SP, _PC and _RETURN
+ *				Where a signal trampoline finds the interrupted registers, from its
+ *				own stack pointer.
+ *
+ * Functions:
+ *	machine_capture		Stores the program counter, the stack pointer and the callee-saved
+ *				registers by their numbers.
+ *	machine_code_address	A saved return address without its signature, if it has one.
+ *	machine_interrupted_pc	Where a signal arrived.
+ *	machine_other_register	Reads a register that is not followed because it is the same in
+ *				every frame. Fails for any other.
+ *	machine_thread_descriptor  glibc keeps it just above a thread's stack, except for the first
+ *				thread's.
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <ucontext.h>
 
-#if defined(__x86_64__) && defined(__LP64__)
-
-/* DWARF's register numbers. Those above the return address never help to find a caller. */
-enum {
-	MACHINE_FP = 6,
-	MACHINE_SP = 7,
-	MACHINE_PC = 16,
-	MACHINE_REGISTERS = 17,
-};
-
 enum {
 	MACHINE_WORD = 8,
-	/* The kernel maps nothing higher unless it is asked to. */
-	MACHINE_ADDRESS_BITS = 47,
-	/* Bytes below the stack pointer that a signal leaves alone. */
-	MACHINE_RED_ZONE = 128,
-	/* A call leaves its return address this far below the CFA. */
-	MACHINE_RETURN_SLOT = 8,
 	/* A frame pointer points at the caller's, which is followed by the return address. */
 	MACHINE_FRAME_RECORD = 16,
 };
 
-/* Where a signal trampoline finds the interrupted registers, from its own stack pointer. */
-#define MACHINE_SIGNAL_SP offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP])
-#define MACHINE_SIGNAL_FP offsetof(ucontext_t, uc_mcontext.gregs[REG_RBP])
-#define MACHINE_SIGNAL_PC offsetof(ucontext_t, uc_mcontext.gregs[REG_RIP])
-
-/* Stores the program counter, the stack pointer and the callee-saved registers by their numbers. */
-static inline __attribute__((always_inline)) void machine_capture(uintptr_t *registers)
-{
-	__asm__ volatile("movq %%rbx, 3*8(%0)\n\t"
-			 "movq %%rbp, 6*8(%0)\n\t"
-			 "movq %%rsp, 7*8(%0)\n\t"
-			 "movq %%r12, 12*8(%0)\n\t"
-			 "movq %%r13, 13*8(%0)\n\t"
-			 "movq %%r14, 14*8(%0)\n\t"
-			 "movq %%r15, 15*8(%0)\n\t"
-			 "leaq 0(%%rip), %%rax\n\t"
-			 "movq %%rax, 16*8(%0)"
-			 :
-			 : "D"(registers)
-			 : "rax", "memory");
-}
-
-/* glibc keeps a thread's descriptor just above its stack, except for the first thread's. */
-static inline uintptr_t machine_thread_descriptor(void)
-{
-	uintptr_t descriptor;
-
-	__asm__("movq %%fs:0, %0" : "=r"(descriptor));
-	return descriptor;
-}
-
+#if defined(__x86_64__) && defined(__LP64__)
+#include "runtime/unwind/machine-x86_64.h"
+#elif defined(__AARCH64EL__) && defined(__LP64__)
+#include "runtime/unwind/machine-aarch64.h"
 #else
-#error "weft cannot unwind stacks on this architecture"
+#error "weft needs x86-64 or little-endian aarch64"
 #endif

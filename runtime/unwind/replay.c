@@ -7,7 +7,6 @@
 
 #include <urcu/uatomic.h>
 
-#include "runtime/unwind/cursor.h"
 #include "runtime/unwind/rule_cache.h"
 
 enum {
@@ -93,17 +92,18 @@ static bool add_check(struct recording *recording, uintptr_t address)
 }
 
 /* Walks once more, and fails at any frame whose rule is not both cached and plain. */
-static bool fill(struct recording *recording, size_t walked_depth)
+static bool fill(struct recording *recording, struct origin origin, size_t walked_depth)
 {
-	struct cursor cursor = cursor_from_record(recording->record);
+	struct cursor cursor = cursor_from_origin(origin);
 	uintptr_t ceiling = extent_ceiling(cursor.sp);
 	/* Most code keeps data in that register, so it is checked only if a frame relies on it. */
 	bool fp_is_checked = false;
-	uintptr_t fp_source = recording->record;
+	uintptr_t fp_source = origin.record;
+	uintptr_t pc_source = origin.record + MACHINE_WORD;
 	size_t depth = 0;
 
 	for (;;) {
-		if (!add_check(recording, cursor.sp - MACHINE_RETURN_SLOT))
+		if (!add_check(recording, pc_source))
 			return false;
 		if (depth || cursor.pc == recording->return_address)
 			depth++;
@@ -119,17 +119,18 @@ static bool fill(struct recording *recording, size_t walked_depth)
 		}
 		if (!cursor_step(&cursor, rule, ceiling))
 			return false;
-		if (rule_slot(rule) != RULE_FP_UNCHANGED) {
-			fp_source = cursor.sp - rule_slot(rule) * MACHINE_WORD;
+		pc_source = rule_return_place(rule, cursor.sp);
+		if (rule_saves_fp(rule)) {
+			fp_source = rule_fp_place(rule, cursor.sp);
 			fp_is_checked = false;
 		}
 	}
 }
 
-static __attribute__((noinline)) void record_stack(uintptr_t record, uintptr_t return_address,
+static __attribute__((noinline)) void record_stack(struct origin origin, uintptr_t return_address,
 						   uint32_t era, size_t depth, uint32_t name)
 {
-	struct recording *recording = recording_for(record, return_address);
+	struct recording *recording = recording_for(origin.record, return_address);
 	unsigned long sequence = uatomic_read(&recording->sequence);
 
 	/* The cmpxchg is a full barrier. */
@@ -137,17 +138,17 @@ static __attribute__((noinline)) void record_stack(uintptr_t record, uintptr_t r
 	    uatomic_cmpxchg(&recording->sequence, sequence, sequence + 1) != sequence)
 		return;
 	recording->generation = rule_cache_generation();
-	recording->record = record;
+	recording->record = origin.record;
 	recording->return_address = return_address;
 	recording->era = era;
 	recording->name = name;
 	recording->check_count = 0;
-	if (!fill(recording, depth))
+	if (!fill(recording, origin, depth))
 		recording->record = 0;
 	__atomic_store_n(&recording->sequence, sequence + 2, __ATOMIC_RELEASE);
 }
 
-void replay_note_miss(uintptr_t record, uintptr_t return_address, uint32_t era, size_t depth,
+void replay_note_miss(struct origin origin, uintptr_t return_address, uint32_t era, size_t depth,
 		      uint32_t name)
 {
 	unsigned *counter = &counters[hash(machine_thread_descriptor(), COUNTER_BITS)].misses;
@@ -156,5 +157,5 @@ void replay_note_miss(uintptr_t record, uintptr_t return_address, uint32_t era, 
 	uatomic_set(counter, misses < MISSES_PER_RECORDING ? misses : 0);
 	/* A depth of 1 may mean that the walk gave up before it reached @return_address. */
 	if (misses >= MISSES_PER_RECORDING && depth > 1 && depth <= MAX_CHECKS)
-		record_stack(record, return_address, era, depth, name);
+		record_stack(origin, return_address, era, depth, name);
 }

@@ -16,9 +16,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "runtime/unwind/cursor.h"
+
 /* Returns 0 if no recording matches. */
 uint32_t replay_play(uintptr_t record, uintptr_t return_address, uint32_t era);
 
 /* To be called after the walk that found @depth frames instead. Now and then it records them. */
-void replay_note_miss(uintptr_t record, uintptr_t return_address, uint32_t era, size_t depth,
+void replay_note_miss(struct origin origin, uintptr_t return_address, uint32_t era, size_t depth,
 		      uint32_t name);

@@ -3,7 +3,8 @@
 #include <urcu/uatomic.h>
 
 #define PLACES 4
-#define TAG_BITS (MACHINE_ADDRESS_BITS - RULE_CACHE_INDEX_BITS)
+#define KEY_BITS (MACHINE_ADDRESS_BITS - MACHINE_CODE_ALIGNMENT_BITS)
+#define TAG_BITS (KEY_BITS - RULE_CACHE_INDEX_BITS)
 
 _Static_assert((uint64_t)PLACES << TAG_BITS <= (uint64_t)1 << (64 - RULE_BITS),
 	       "an entry fits in a word");
@@ -13,32 +14,34 @@ struct rule_cache_state rule_cache_state;
 
 static unsigned evictions;
 
-static bool fits(uintptr_t return_address)
+static bool fits(uint64_t key)
 {
-	return return_address >> MACHINE_ADDRESS_BITS == 0;
+	return key >> KEY_BITS == 0;
 }
 
-static uint64_t label(uintptr_t return_address, unsigned place)
+static uint64_t label(uint64_t key, unsigned place)
 {
-	return (uint64_t)place << TAG_BITS | return_address >> RULE_CACHE_INDEX_BITS;
+	return (uint64_t)place << TAG_BITS | key >> RULE_CACHE_INDEX_BITS;
 }
 
-/* The stride depends on the tag alone, so that index and label together identify the address. */
-static uint64_t *entry_at(uintptr_t return_address, unsigned place)
+/* The stride depends on the tag alone, so that index and label together identify the key. */
+static uint64_t *entry_at(uint64_t key, unsigned place)
 {
-	uint64_t stride = (label(return_address, 0) * 0x9e3779b97f4a7c15) >> 40 | 1;
+	uint64_t stride = (label(key, 0) * 0x9e3779b97f4a7c15) >> 40 | 1;
 
-	return &rule_cache_entries[(return_address + place * stride) % RULE_CACHE_ENTRIES];
+	return &rule_cache_entries[(key + place * stride) % RULE_CACHE_ENTRIES];
 }
 
 uint32_t rule_cache_find(uintptr_t return_address)
 {
-	if (!fits(return_address))
+	uint64_t key = rule_cache_key(return_address);
+
+	if (!fits(key))
 		return 0;
 	for (unsigned place = 0; place < PLACES; place++) {
-		uint64_t entry = CMM_LOAD_SHARED(*entry_at(return_address, place));
+		uint64_t entry = CMM_LOAD_SHARED(*entry_at(key, place));
 
-		if (entry >> RULE_BITS == label(return_address, place))
+		if (entry >> RULE_BITS == label(key, place))
 			return entry & ((1U << RULE_BITS) - 1);
 	}
 	return 0;
@@ -46,17 +49,17 @@ uint32_t rule_cache_find(uintptr_t return_address)
 
 void rule_cache_add(uintptr_t return_address, uint32_t rule)
 {
+	uint64_t key = rule_cache_key(return_address);
 	unsigned place = 0;
 
-	if (!fits(return_address))
+	if (!fits(key))
 		return;
-	while (place < PLACES && CMM_LOAD_SHARED(*entry_at(return_address, place)))
+	while (place < PLACES && CMM_LOAD_SHARED(*entry_at(key, place)))
 		place++;
 	/* Varying the victim keeps two busy addresses from evicting each other for ever. */
 	if (place == PLACES)
 		place = uatomic_add_return(&evictions, 1) * 0x9e3779b9U >> 30;
-	uatomic_set(entry_at(return_address, place),
-		    label(return_address, place) << RULE_BITS | rule);
+	uatomic_set(entry_at(key, place), label(key, place) << RULE_BITS | rule);
 }
 
 /*

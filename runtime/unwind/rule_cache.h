@@ -6,8 +6,10 @@
  * which thread, signal or fork came between, and neither side needs a lock or a barrier.
  *
  *	bits 0-29	rule
- *	bits 30-61	the address without its low RULE_CACHE_INDEX_BITS
- *	bits 62-63	which of the address's four places this is
+ *	then		the address without its low RULE_CACHE_INDEX_BITS
+ *	then two bits	which of the address's four places this is
+ *
+ * The low bits that are 0 in every return address do not count as part of it.
  *
  * The first place is simply the low bits of the address: hashing would lengthen the chain of
  * dependent loads that sets the speed of a walk.
@@ -52,13 +54,21 @@ static inline unsigned long rule_cache_generation(void)
 	return CMM_LOAD_SHARED(rule_cache_state.generation);
 }
 
+/* A rotation, so that an address which is not aligned has a key that is too large for any entry. */
+static inline uint64_t rule_cache_key(uintptr_t return_address)
+{
+	return return_address >> MACHINE_CODE_ALIGNMENT_BITS |
+	       return_address << (-MACHINE_CODE_ALIGNMENT_BITS & 63);
+}
+
 /* Tries the first place only. The bits of @rule above RULE_BITS are noise. */
 static inline bool rule_cache_peek(uintptr_t return_address, uint32_t *rule)
 {
-	uint64_t entry = CMM_LOAD_SHARED(rule_cache_entries[return_address % RULE_CACHE_ENTRIES]);
+	uint64_t key = rule_cache_key(return_address);
+	uint64_t entry = CMM_LOAD_SHARED(rule_cache_entries[key % RULE_CACHE_ENTRIES]);
 
 	*rule = (uint32_t)entry;
-	return entry >> RULE_BITS == return_address >> RULE_CACHE_INDEX_BITS;
+	return entry >> RULE_BITS == key >> RULE_CACHE_INDEX_BITS;
 }
 
 /* Returns 0 if there is none. */

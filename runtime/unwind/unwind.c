@@ -29,6 +29,7 @@ struct walk {
 	struct cursor cursor;
 	uintptr_t ceiling;
 	uintptr_t interrupted_pc;
+	uintptr_t link; /* The link register there. */
 	bool uses_cache;
 	bool has_context;
 	struct context context;
@@ -55,10 +56,24 @@ static enum step apply_realigned(struct walk *walk, uint32_t rule)
 	uintptr_t cfa;
 
 	if (!extent_load(&stack, cursor->fp - rule_slot(rule) * MACHINE_WORD, &cfa) ||
-	    cfa <= cursor->sp || !extent_load(&stack, cfa - MACHINE_RETURN_SLOT, &cursor->pc) ||
+	    cfa <= cursor->sp || !extent_load(&stack, cfa - MACHINE_WORD, &cursor->pc) ||
 	    !extent_load(&stack, cursor->fp, &cursor->fp))
 		return STEP_LOST;
 	cursor->sp = cfa;
+	return STEP_CALLER;
+}
+
+/* Only a frame that a signal has interrupted can have its return address in the link register. */
+static enum step apply_leaf(struct walk *walk, uint32_t rule)
+{
+	struct cursor *cursor = &walk->cursor;
+	uintptr_t cfa = cursor->sp + rule_slot(rule) * MACHINE_WORD;
+
+	if (cursor->pc != walk->interrupted_pc || !walk->interrupted_pc || cfa > walk->ceiling)
+		return STEP_LOST;
+	cursor->pc = machine_code_address(walk->link);
+	cursor->sp = cfa;
+	walk->interrupted_pc = 0;
 	return STEP_CALLER;
 }
 
@@ -69,6 +84,7 @@ static enum step apply_signal(struct walk *walk)
 	uintptr_t saved = cursor->sp;
 
 	if (!extent_load(&stack, saved + MACHINE_SIGNAL_PC, &cursor->pc) ||
+	    !extent_load(&stack, saved + MACHINE_SIGNAL_RETURN, &walk->link) ||
 	    !extent_load(&stack, saved + MACHINE_SIGNAL_SP, &cursor->sp) ||
 	    !extent_load(&stack, saved + MACHINE_SIGNAL_FP, &cursor->fp))
 		return STEP_LOST;
@@ -100,6 +116,7 @@ static enum step apply_general(struct walk *walk)
 	cursor->pc = cursor_pc_of(context);
 	cursor->sp = context->registers[MACHINE_SP];
 	cursor->fp = context->registers[MACHINE_FP];
+	walk->link = context->registers[MACHINE_RETURN];
 	walk->ceiling = context->ceiling;
 	return context->interrupted ? STEP_INTERRUPTED : STEP_CALLER;
 }
@@ -130,6 +147,8 @@ static __attribute__((noinline)) enum step step_slowly(struct walk *walk)
 		return cursor_step(&walk->cursor, rule, walk->ceiling) ? STEP_CALLER : STEP_LOST;
 	case RULE_REALIGNED:
 		return apply_realigned(walk, rule);
+	case RULE_LEAF:
+		return apply_leaf(walk, rule);
 	case RULE_SIGNAL:
 		result = apply_signal(walk);
 		break;
@@ -170,10 +189,10 @@ static ALWAYS_INLINE bool has_moved(enum step step)
 	return step == STEP_CALLER || step == STEP_INTERRUPTED;
 }
 
-static ALWAYS_INLINE size_t walk_stack(uintptr_t record, uintptr_t return_address,
+static ALWAYS_INLINE size_t walk_stack(struct origin origin, uintptr_t return_address,
 				       uintptr_t *frames, size_t capacity)
 {
-	struct cursor cursor = cursor_from_record(record);
+	struct cursor cursor = cursor_from_origin(origin);
 	struct walk walk;
 
 	walk_init(&walk, cursor.sp);
@@ -195,30 +214,30 @@ static ALWAYS_INLINE size_t walk_stack(uintptr_t record, uintptr_t return_addres
 __attribute__((noinline)) size_t unwind_stack(uintptr_t return_address, uintptr_t *frames,
 					      size_t capacity)
 {
-	return walk_stack(OWN_FRAME_RECORD(), return_address, frames, capacity);
+	return walk_stack(OWN_ORIGIN(), return_address, frames, capacity);
 }
 
 __attribute__((noinline)) uint32_t unwind_name_stack(uintptr_t return_address, uintptr_t *frames,
 						     size_t capacity, unwind_namer *namer,
 						     uint32_t era)
 {
-	uintptr_t record = OWN_FRAME_RECORD();
-	uint32_t name = replay_play(record, return_address, era);
+	struct origin origin = OWN_ORIGIN();
+	uint32_t name = replay_play(origin.record, return_address, era);
 
 	if (name)
 		return name;
 
-	size_t depth = walk_stack(record, return_address, frames, capacity);
+	size_t depth = walk_stack(origin, return_address, frames, capacity);
 
 	name = namer(frames, depth);
-	replay_note_miss(record, return_address, era, depth, name);
+	replay_note_miss(origin, return_address, era, depth, name);
 	return name;
 }
 
 __attribute__((noinline)) enum unwind_reach unwind_find_frame(uintptr_t cfa,
 							      uintptr_t return_address)
 {
-	struct cursor cursor = cursor_from_record(OWN_FRAME_RECORD());
+	struct cursor cursor = cursor_from_origin(OWN_ORIGIN());
 	struct walk walk;
 
 	walk_init(&walk, cursor.sp);
@@ -231,6 +250,9 @@ __attribute__((noinline)) enum unwind_reach unwind_find_frame(uintptr_t cfa,
 
 		switch (step(&walk, &cursor, &ceiling)) {
 		case STEP_CALLER:
+			/* First, because the frame of a leaf may have no size. */
+			if (cfa == cursor.sp && cursor.pc == return_address)
+				return if_found;
 			/*
 			 * Only an address within a frame is known to be on the same stack. That the
 			 * walk is above @cfa says nothing: it may be on an alternate signal stack.
@@ -238,8 +260,7 @@ __attribute__((noinline)) enum unwind_reach unwind_find_frame(uintptr_t cfa,
 			if (cfa <= callee.sp || cfa > cursor.sp)
 				break;
 			/* In a frame that it realigns, gcc reports the frame record's end. */
-			if (cursor.pc == return_address &&
-			    (cfa == cursor.sp || cfa == callee.fp + MACHINE_FRAME_RECORD))
+			if (cursor.pc == return_address && cfa == callee.fp + MACHINE_FRAME_RECORD)
 				return if_found;
 			return UNWIND_GONE;
 		case STEP_INTERRUPTED:
@@ -256,7 +277,7 @@ __attribute__((noinline)) enum unwind_reach unwind_find_frame(uintptr_t cfa,
 
 __attribute__((noinline)) bool unwind_visit(unwind_visitor *visit, void *data)
 {
-	struct cursor cursor = cursor_from_record(OWN_FRAME_RECORD());
+	struct cursor cursor = cursor_from_origin(OWN_ORIGIN());
 	struct walk walk;
 
 	walk_init(&walk, cursor.sp);

@@ -5,11 +5,12 @@
  *
  * Everything here may be called from a signal handler, also one that interrupted the unwinder.
  * Nothing allocates, locks, makes a system call or changes errno. An optimized build takes about
- * 1 KiB of stack at worst, and one at -O0 nearly 2.
+ * 1 KiB of stack at worst, and one at -O0 nearly 2; on aarch64, 1 KiB more.
  *
  * Limits:
  * - A walk ends with the first frame that has no unwind data in a loaded object. That includes
- *   generated code, even if it was registered with libgcc, and a home-made signal trampoline.
+ *   generated code, even if it was registered with libgcc, a home-made signal trampoline and, on
+ *   aarch64, a PLT stub that a signal has interrupted.
  * - Only a signal frame may lead to another stack. A function that switches stacks and links them
  *   through its frame pointer looks like a clobbered frame, and may end the walk.
  * - Wrong unwind data cannot cause a fault on a thread's own stack. On a coroutine's or an

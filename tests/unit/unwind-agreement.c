@@ -8,12 +8,12 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <time.h>
-#include <ucontext.h>
 #include <unistd.h>
 
 #include "runtime/unwind/rule_cache.h"
 #include "runtime/unwind/unwind.h"
 #include "tests/unit/unwind-chain.h"
+#include "tests/unit/unwind-step.h"
 
 #define NARROW_PLUGIN FIXTURES "/unwind-narrow.so"
 #define WIDE_PLUGIN FIXTURES "/unwind-wide.so"
@@ -21,7 +21,6 @@
 enum {
 	THREADS = 4,
 	ALTERNATE_STACK_BYTES = 2 << 20,
-	TRAP_FLAG = 0x100,
 };
 
 static __thread volatile sig_atomic_t interruptions;
@@ -51,7 +50,7 @@ static void run_random_chain(GRand *random, bool interruptible, chain_link *leaf
 {
 	/* The first two are interruptible. */
 	static chain_link *const others[] = { link_signal, link_signal_on_alternate_stack,
-					      link_realigned, link_coroutine };
+					      link_realigned, link_coroutine, link_noreturn };
 	size_t kinds = chain_exact_link_count + (interruptible ? 2 : G_N_ELEMENTS(others));
 	struct chain chain = { .leaf = leaf };
 
@@ -74,7 +73,7 @@ static void *compare_random_chains(void *random)
 	g_autofree void *stack = g_malloc(ALTERNATE_STACK_BYTES);
 
 	chain_set_alternate_stack(stack, ALTERNATE_STACK_BYTES);
-	for (int i = 0; i < 3000; i++)
+	for (int i = 0, rounds = chain_rounds(3000); i < rounds; i++)
 		run_random_chain(random, false, compare_whole_and_cut);
 	chain_set_alternate_stack(NULL, 0);
 	g_rand_free(random);
@@ -108,7 +107,7 @@ static void compare_at_fixed_address(struct chain *chain)
 
 static void *compare_repeated_chains(void *random)
 {
-	for (int i = 0; i < 60; i++) {
+	for (int i = 0, rounds = chain_rounds(60); i < rounds; i++) {
 		struct chain chain = { .length = 3, .leaf = compare_at_fixed_address };
 
 		chain.noise = g_rand_int(random);
@@ -190,7 +189,7 @@ static void *compare_from_timer(void *random)
 	chain_set_alternate_stack(stack, ALTERNATE_STACK_BYTES);
 	g_assert_no_errno(timer_create(CLOCK_MONOTONIC, &event, &timer));
 	/* One shot at a time: on a slow machine a periodic timer would starve the loop. */
-	for (int shot = 0; shot < 2000; shot++) {
+	for (int shot = 0, rounds = chain_rounds(2000); shot < rounds; shot++) {
 		struct itimerspec delay = { .it_value.tv_nsec =
 						    g_rand_int_range(random, 10000, 100000) };
 
@@ -232,7 +231,7 @@ static void *compare_through(void *plugin)
 
 static void *compare_while_reloading(void *random)
 {
-	for (int i = 0; i < 500; i++) {
+	for (int i = 0, rounds = chain_rounds(500); i < rounds; i++) {
 		void *plugin = load(g_rand_boolean(random) ? NARROW_PLUGIN : WIDE_PLUGIN);
 
 		compare_through(plugin);
@@ -322,34 +321,37 @@ static void test_without_search_table(void)
 	unload(plugin);
 }
 
-static volatile sig_atomic_t stepping;
-
-static void on_trap(int number, siginfo_t *info, void *data)
+static void compare_step(void)
 {
-	ucontext_t *context = data;
-
-	(void)number;
-	(void)info;
 	assert_same_as_libgcc(CHAIN_MAX_FRAMES);
 	interruptions++;
-	if (stepping)
-		context->uc_mcontext.gregs[REG_EFL] |= TRAP_FLAG;
-	else
-		context->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
 }
 
-/* Has the processor trap after every instruction, and compares the walks at each. */
-static void single_step(chain_link *link, chain_link *leaf)
+static void walk_step(void)
+{
+	uintptr_t frames[CHAIN_MAX_FRAMES];
+
+	/* The handler, the trampoline and the interrupted function. */
+	g_assert_cmpuint(unwind_stack(RETURN_ADDRESS(), frames, CHAIN_MAX_FRAMES), >=, 3);
+	interruptions++;
+}
+
+static void step_through(chain_link *link, chain_link *leaf, void (*at_each)(void))
 {
 	struct chain chain = { .links = { link }, .length = 1, .leaf = leaf };
 
 	interruptions = 0;
-	stepping = true;
-	raise(SIGTRAP);
+	step_begin(at_each);
 	chain_continue(&chain);
-	stepping = false;
+	step_end();
 	if (interruptions == 1)
 		g_test_skip("this machine ignores the trap flag");
+}
+
+/* Compares the walks after every instruction. */
+static void single_step(chain_link *link, chain_link *leaf)
+{
+	step_through(link, leaf, compare_step);
 }
 
 static void do_nothing(struct chain *chain)
@@ -363,6 +365,7 @@ static void test_step_through_links(void)
 		single_step(chain_exact_links[i], do_nothing);
 	single_step(link_huge, do_nothing);
 	single_step(link_signal, do_nothing);
+	step_through(link_noreturn, do_nothing, walk_step);
 }
 
 static void read_clock(struct chain *chain)
@@ -382,7 +385,9 @@ static void test_step_through_resolver(void)
 {
 	void *plugin = load(NARROW_PLUGIN);
 
-	single_step(chain_continue, dlsym(plugin, "plugin_bind_lazily"));
+	/* glibc 2.36's unwind data for aarch64 is 16 bytes off there, and libgcc faults. */
+	step_through(chain_continue, dlsym(plugin, "plugin_bind_lazily"),
+		     MACHINE_HAS_LINK_REGISTER ? walk_step : compare_step);
 	unload(plugin);
 }
 
@@ -405,12 +410,10 @@ static void test_step_through_unwinder(void)
 int main(int argc, char **argv)
 {
 	struct sigaction timer = { .sa_handler = on_timer, .sa_flags = SA_RESTART };
-	struct sigaction trap = { .sa_sigaction = on_trap, .sa_flags = SA_SIGINFO };
 
 	g_test_init(&argc, &argv, NULL);
 	chain_init();
 	sigaction(SIGALRM, &timer, NULL);
-	sigaction(SIGTRAP, &trap, NULL);
 
 	g_test_add_func("/unwind/random/first-thread", test_random_chains);
 	g_test_add_data_func("/unwind/random/threads", compare_random_chains, test_on_threads);

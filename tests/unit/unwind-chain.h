@@ -44,8 +44,13 @@ void link_signal_on_alternate_stack(struct chain *chain);
 void link_realigned(struct chain *chain);
 /* glibc's unwind data is wrong for a few instructions of swapcontext. */
 void link_coroutine(struct chain *chain);
+/* On aarch64 it is wrong for all of longjmp, and makes libgcc fault. */
+void link_noreturn(struct chain *chain);
 /* At most one of these fits on a stack. */
 void link_huge(struct chain *chain);
+
+/* How often to repeat something: less often if TEST_EMULATED is set. */
+int chain_rounds(int native);
 
 /* Installs the handlers behind the signal links. */
 void chain_init(void);
@@ -61,9 +66,7 @@ size_t assert_same_as_libgcc(size_t capacity);
 
 /* Assembly for a function whose unwind data is given by the directives in @body. */
 #define ASM_FUNCTION(name, body)                                                           \
-	__asm__(".pushsection .text\n.globl " #name "\n.type " #name ", @function\n" #name \
+	__asm__(".pushsection .text\n.globl " #name "\n.type " #name ", %function\n" #name \
 		":\n" body "\n.size " #name ", . - " #name "\n.popsection")
 #define ASM_FUNCTION_WITH_CFI(name, body) \
 	ASM_FUNCTION(name, ".cfi_startproc\n" body "\n.cfi_endproc")
-#define ASM_PUSH(reg) "push %" #reg "; .cfi_adjust_cfa_offset 8; .cfi_rel_offset " #reg ", 0\n"
-#define ASM_POP(reg) "pop %" #reg "; .cfi_adjust_cfa_offset -8; .cfi_restore " #reg "\n"

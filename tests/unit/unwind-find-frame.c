@@ -5,9 +5,12 @@
 #include <alloca.h>
 #include <pthread.h>
 #include <setjmp.h>
+#include <signal.h>
 
+#include "runtime/unwind/machine.h"
 #include "runtime/unwind/unwind.h"
 #include "tests/unit/unwind-chain.h"
+#include "tests/unit/unwind-step.h"
 
 #define STACK_BYTES (1 << 20)
 #define MARK_FRAME() (mark = (struct mark){ (uintptr_t)__builtin_dwarf_cfa(), RETURN_ADDRESS() })
@@ -24,7 +27,12 @@ static sigjmp_buf back;
 
 chain_link link_without_data;
 
+#ifdef __x86_64__
 ASM_FUNCTION(link_without_data, "push %rax; call chain_continue; pop %rax; ret");
+#else
+ASM_FUNCTION(link_without_data,
+	     "hint 34; str x30, [sp, -16]!; bl chain_continue; ldr x30, [sp], 16; ret");
+#endif
 
 static void link_marked(struct chain *chain)
 {
@@ -111,6 +119,35 @@ static void test_interrupted(void)
 			UNWIND_INTERRUPTED);
 }
 
+static volatile sig_atomic_t steps_in_leaf;
+static volatile sig_atomic_t is_in_leaf;
+
+static void ask_in_leaf(void)
+{
+	if (!is_in_leaf)
+		return;
+	g_assert_cmpint(unwind_find_frame(mark.cfa, mark.return_address), ==, UNWIND_INTERRUPTED);
+	steps_in_leaf++;
+}
+
+/* With a link register it needs no stack, as a hook's fast path may not. */
+static NOINLINE void marked_leaf(void)
+{
+	MARK_FRAME();
+	KEEP_FRAME();
+	is_in_leaf = true;
+	is_in_leaf = false;
+}
+
+static void test_interrupted_leaf(void)
+{
+	step_begin(ask_in_leaf);
+	marked_leaf();
+	step_end();
+	if (!steps_in_leaf)
+		g_test_skip("this machine ignores the trap flag");
+}
+
 static void test_cannot_tell(void)
 {
 	g_assert_cmpint(REACH(link_marked, link_without_data), ==, UNWIND_INTERRUPTED);
@@ -178,6 +215,7 @@ int main(int argc, char **argv)
 
 	g_test_add_func("/unwind/find-frame/called", test_called);
 	g_test_add_func("/unwind/find-frame/interrupted", test_interrupted);
+	g_test_add_func("/unwind/find-frame/interrupted-leaf", test_interrupted_leaf);
 	g_test_add_func("/unwind/find-frame/cannot-tell", test_cannot_tell);
 	g_test_add_func("/unwind/find-frame/gone", test_gone);
 	g_test_add_data_func("/unwind/find-frame/alternate-stack-above", "", test_alternate_stack);

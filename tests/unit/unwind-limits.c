@@ -5,15 +5,17 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "runtime/unwind/rule_cache.h"
 #include "runtime/unwind/unwind.h"
 #include "tests/unit/unwind-chain.h"
 
 #ifdef __OPTIMIZE__
-#define STACK_BUDGET_BYTES 1400
+#define STACK_BUDGET_BYTES (MACHINE_HAS_LINK_REGISTER ? 2048 : 1400)
 #else
-#define STACK_BUDGET_BYTES 2048
+#define STACK_BUDGET_BYTES (MACHINE_HAS_LINK_REGISTER ? 3072 : 2048)
 #endif
 
 /* Each calls @function, with @value in the frame pointer if it says so. */
@@ -22,32 +24,64 @@ typedef void bad_frame(uintptr_t value, void (*function)(void));
 bad_frame without_data, with_fp, with_fp_realigned, with_fp_in_expression, with_own_fp;
 bad_frame with_empty_frame, with_vast_frame, with_unchanged_pc, with_endless_expression;
 bad_frame with_deep_expression, with_division_by_zero, with_foreign_opcode, with_stray_restore;
-bad_frame with_endless_signal_frames;
+bad_frame with_endless_signal_frames, with_fp_far_below;
 
 /* clang-format off */
+#ifdef __x86_64__
+
 #define CALL_WITH_FP(directives) \
 	"push %rbp; mov %rdi, %rbp\n" directives "\ncall *%rsi; pop %rbp; ret"
+#define FP "rbp"
+#define FP_NUMBER "6"
+#define RETURN_COLUMN "rip"
+#define FP_BELOW_SP "lea -16(%rsp), %rbp"
+#define READ_SP "mov %%rsp, %0"
+
+/* push %rax; call *%rsi; pop %rax; ret */
+static const uint8_t generated_code[] = { 0x50, 0xff, 0xd6, 0x58, 0xc3 };
+
+#else
+
+#define CALL_WITH_FP(directives) \
+	"hint 34; stp x29, x30, [sp, -16]!; mov x29, x0\n" directives \
+	"\nblr x1; ldp x29, x30, [sp], 16; ret"
+#define FP "x29"
+#define FP_NUMBER "29"
+#define RETURN_COLUMN "x30"
+#define FP_BELOW_SP "sub x29, sp, 16"
+#define READ_SP "mov %0, sp"
+
+/* str x30, [sp, -16]!; blr x1; ldr x30, [sp], 16; ret */
+static const uint32_t generated_code[] = { 0xf81f0ffe, 0xd63f0020, 0xf84107fe, 0xd65f03c0 };
+
+#endif
+
+#define BREG_FP "0x70 + " FP_NUMBER
+#define CALL_WITH_CFI(directives) CALL_WITH_FP(".cfi_offset " RETURN_COLUMN ", -8\n" directives)
 
 ASM_FUNCTION(without_data, CALL_WITH_FP(""));
-ASM_FUNCTION_WITH_CFI(with_fp, CALL_WITH_FP(".cfi_def_cfa rbp, 16; .cfi_offset rbp, -16"));
-ASM_FUNCTION_WITH_CFI(with_fp_realigned,
-	CALL_WITH_FP(".cfi_escape 0x10, 6, 2, 0x76, 0, 0x0f, 3, 0x76, 0x78, 0x06"));
+ASM_FUNCTION_WITH_CFI(with_fp, CALL_WITH_CFI(".cfi_def_cfa " FP ", 16; .cfi_offset " FP ", -16"));
+ASM_FUNCTION_WITH_CFI(with_fp_far_below,
+	CALL_WITH_CFI(".cfi_def_cfa " FP ", 4096; .cfi_offset " RETURN_COLUMN ", -4088"));
+ASM_FUNCTION_WITH_CFI(with_fp_realigned, CALL_WITH_CFI(
+	".cfi_escape 0x10, " FP_NUMBER ", 2, " BREG_FP ", 0, 0x0f, 3, " BREG_FP ", 0x78, 0x06"));
 ASM_FUNCTION_WITH_CFI(with_fp_in_expression,
-	CALL_WITH_FP(".cfi_escape 0x0f, 3, 0x76, 0x08, 0x06"));
-ASM_FUNCTION_WITH_CFI(with_own_fp, CALL_WITH_FP("lea -16(%rsp), %rbp; .cfi_def_cfa rbp, 16"));
-ASM_FUNCTION_WITH_CFI(with_empty_frame, CALL_WITH_FP(".cfi_def_cfa_offset 0"));
-ASM_FUNCTION_WITH_CFI(with_vast_frame, CALL_WITH_FP(".cfi_def_cfa_offset 0x7ffffff0"));
-ASM_FUNCTION_WITH_CFI(with_unchanged_pc, CALL_WITH_FP(".cfi_same_value rip"));
+	CALL_WITH_CFI(".cfi_escape 0x0f, 3, " BREG_FP ", 0x08, 0x06"));
+ASM_FUNCTION_WITH_CFI(with_own_fp, CALL_WITH_CFI(FP_BELOW_SP "; .cfi_def_cfa " FP ", 16"));
+ASM_FUNCTION_WITH_CFI(with_empty_frame, CALL_WITH_CFI(".cfi_def_cfa_offset 0"));
+ASM_FUNCTION_WITH_CFI(with_vast_frame, CALL_WITH_CFI(".cfi_def_cfa_offset 0x7ffffff0"));
+ASM_FUNCTION_WITH_CFI(with_unchanged_pc, CALL_WITH_CFI(".cfi_same_value " RETURN_COLUMN));
 ASM_FUNCTION_WITH_CFI(with_endless_expression,
-	CALL_WITH_FP(".cfi_escape 0x0f, 3, 0x2f, 0xfd, 0xff"));
+	CALL_WITH_CFI(".cfi_escape 0x0f, 3, 0x2f, 0xfd, 0xff"));
 ASM_FUNCTION_WITH_CFI(with_deep_expression,
-	CALL_WITH_FP(".cfi_escape 0x0f, 4, 0x30, 0x2f, 0xfc, 0xff"));
+	CALL_WITH_CFI(".cfi_escape 0x0f, 4, 0x30, 0x2f, 0xfc, 0xff"));
 ASM_FUNCTION_WITH_CFI(with_division_by_zero,
-	CALL_WITH_FP(".cfi_escape 0x0f, 3, 0x31, 0x30, 0x1b"));
-ASM_FUNCTION_WITH_CFI(with_foreign_opcode, CALL_WITH_FP(".cfi_escape 0x2d"));
-ASM_FUNCTION_WITH_CFI(with_stray_restore, CALL_WITH_FP(".cfi_escape 0x0b"));
+	CALL_WITH_CFI(".cfi_escape 0x0f, 3, 0x31, 0x30, 0x1b"));
+ASM_FUNCTION_WITH_CFI(with_foreign_opcode,
+	CALL_WITH_CFI(".cfi_escape 0x1d, 0, 0, 0, 0, 0, 0, 0, 0"));
+ASM_FUNCTION_WITH_CFI(with_stray_restore, CALL_WITH_CFI(".cfi_escape 0x0b"));
 ASM_FUNCTION_WITH_CFI(with_endless_signal_frames,
-	".cfi_signal_frame\n" CALL_WITH_FP(".cfi_def_cfa_offset 0"));
+	".cfi_signal_frame\n" CALL_WITH_CFI(".cfi_def_cfa_offset 0"));
 /* clang-format on */
 
 static struct {
@@ -82,12 +116,11 @@ static void test_stops(const void *frame)
 
 static void test_generated_code(void)
 {
-	/* push %rax; call *%rsi; pop %rax; ret */
-	static const uint8_t code[] = { 0x50, 0xff, 0xd6, 0x58, 0xc3 };
 	void *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	g_assert_true(page != MAP_FAILED);
-	memcpy(page, code, sizeof(code));
+	memcpy(page, generated_code, sizeof(generated_code));
+	__builtin___clear_cache(page, (char *)page + sizeof(generated_code));
 	g_assert_no_errno(mprotect(page, 4096, PROT_EXEC));
 	assert_stops_in(page, 0);
 	munmap(page, 4096);
@@ -95,7 +128,8 @@ static void test_generated_code(void)
 
 static void *clobber_frame_pointer(void *unused)
 {
-	static bad_frame *const frames[] = { with_fp, with_fp_realigned, with_fp_in_expression };
+	static bad_frame *const frames[] = { with_fp, with_fp_far_below, with_fp_realigned,
+					     with_fp_in_expression };
 	uintptr_t here = (uintptr_t)__builtin_frame_address(0);
 	const uintptr_t values[] = { 0, 1, 4096, here - 65536, here + (1 << 24), 1UL << 63, -8 };
 
@@ -124,6 +158,47 @@ static void test_endless_signal_frames(void)
 	g_assert_cmpint(seen.reach, ==, UNWIND_INTERRUPTED);
 }
 
+#ifdef __aarch64__
+
+/* The kernel's trampoline as it was until Linux 5.8: its unwind data leads to the frame record. */
+/* clang-format off */
+void old_trampoline(void);
+__asm__(".pushsection .text; .cfi_startproc; .cfi_signal_frame\n"
+	".cfi_def_cfa x29, 0; .cfi_offset x29, 0; .cfi_offset x30, 8; nop\n"
+	".globl old_trampoline; old_trampoline: mov x8, 139; svc 0; .cfi_endproc; .popsection");
+/* clang-format on */
+
+static void look_from_handler(int number)
+{
+	(void)number;
+	look();
+	KEEP_FRAME();
+}
+
+static void test_trampoline_with_data(void)
+{
+	const unsigned long has_restorer = 0x04000000;
+	uintptr_t frames[2][G_N_ELEMENTS(seen.frames)];
+	size_t depths[2];
+
+	for (volatile int is_old = 0; is_old < 2; is_old++) {
+		unsigned long action[] = { (uintptr_t)look_from_handler, is_old * has_restorer,
+					   (uintptr_t)old_trampoline, 0 };
+
+		g_assert_no_errno(syscall(SYS_rt_sigaction, SIGURG, action, NULL, 8));
+		raise(SIGURG);
+		memcpy(frames[is_old], seen.frames, sizeof(seen.frames));
+		depths[is_old] = seen.depth;
+	}
+	g_assert_cmphex(frames[0][1], !=, frames[1][1]);
+	g_assert_cmphex(frames[1][1], ==, (uintptr_t)old_trampoline - 1);
+	g_assert_cmpuint(depths[0], >, 4);
+	g_assert_cmpmem(&frames[0][2], (depths[0] - 2) * MACHINE_WORD, &frames[1][2],
+			(depths[1] - 2) * MACHINE_WORD);
+}
+
+#endif
+
 static void test_unknown_return_address(void)
 {
 	uintptr_t frames[4];
@@ -142,7 +217,7 @@ static NOINLINE void measure_stack(struct chain *chain)
 	const size_t painted = 8192;
 	volatile uint8_t *sp;
 
-	__asm__ volatile("mov %%rsp, %0" : "=r"(sp));
+	__asm__ volatile(READ_SP : "=r"(sp));
 
 	volatile uint8_t *bottom = sp - painted;
 	size_t untouched = 0;
@@ -182,9 +257,11 @@ static void *churn_cache(void *seed)
 	g_autoptr(GRand) random = g_rand_new_with_seed(GPOINTER_TO_UINT(seed));
 	size_t hits = 0;
 
-	for (int i = 0; i < 1000000; i++) {
+	for (int i = 0, rounds = chain_rounds(1000000); i < rounds; i++) {
 		/* Eight times what fits, at addresses where there is no code. */
-		uintptr_t address = 65536 + g_rand_int_range(random, 0, 8 * RULE_CACHE_ENTRIES);
+		uintptr_t address = (uintptr_t)g_rand_int_range(random, 2 * RULE_CACHE_ENTRIES,
+								10 * RULE_CACHE_ENTRIES)
+				    << MACHINE_CODE_ALIGNMENT_BITS;
 		uint32_t rule;
 
 		if (rule_cache_peek(address, &rule))
@@ -235,6 +312,9 @@ int main(int argc, char **argv)
 	g_test_add_data_func("/unwind/stops/foreign-opcode", with_foreign_opcode, test_stops);
 	g_test_add_data_func("/unwind/stops/stray-restore", with_stray_restore, test_stops);
 	g_test_add_func("/unwind/stops/endless-signal-frames", test_endless_signal_frames);
+#ifdef __aarch64__
+	g_test_add_func("/unwind/trampoline-with-data", test_trampoline_with_data);
+#endif
 	g_test_add_func("/unwind/unknown-return-address", test_unknown_return_address);
 	g_test_add_func("/unwind/stack-use", test_stack_use);
 	g_test_add_func("/unwind/full-cache", test_full_cache);
