@@ -4,6 +4,9 @@
 #include "runtime/unwind/unwind.h"
 
 #define PROBES_MAX 64
+/* The first probes keep to a part of the index that is small enough to stay in the cache. */
+#define NEAR_PROBES 2
+#define NEAR_SIZE 8192
 #define FIRST_WORD (STACK_ID_LOST + 1)
 
 void stack_table_begin_image(void)
@@ -92,6 +95,15 @@ static uint32_t append(const uintptr_t *frames, size_t depth, bool truncated)
 	return id;
 }
 
+/* A slot of the index holds an id, and above it the high bits of the stack's hash. */
+static uint32_t *index_slot(uint32_t hash, uint32_t probe)
+{
+	if (probe < NEAR_PROBES)
+		return &weft_process.stack_index[(hash + probe) % NEAR_SIZE];
+	return &weft_process
+			.stack_index[NEAR_SIZE + (hash + probe) % (STACK_INDEX_SIZE - NEAR_SIZE)];
+}
+
 /* Returns 0 if the table is full. */
 static uint32_t find_or_add(const uintptr_t *frames, size_t depth)
 {
@@ -102,23 +114,24 @@ static uint32_t find_or_add(const uintptr_t *frames, size_t depth)
 		depth = STACK_DEPTH_MAX;
 
 	uint32_t hash = hash_frames(frames, depth);
+	uint32_t tag = hash - hash % ARENA_WORDS;
 
 	for (uint32_t probe = 0; probe < PROBES_MAX; probe++) {
-		uint32_t *slot = &weft_process.stack_index[(hash + probe) % STACK_INDEX_SIZE];
-		uint32_t id = CMM_LOAD_SHARED(*slot);
+		uint32_t *slot = index_slot(hash, probe);
+		uint32_t entry = CMM_LOAD_SHARED(*slot);
 
-		if (!id) {
+		if (!entry) {
 			added = added ? added : append(frames, depth, truncated);
 			if (!added)
 				break;
 			/* Publishes the stack. Pairs with the barrier below. */
-			id = uatomic_cmpxchg(slot, 0, added);
-			if (!id)
+			entry = uatomic_cmpxchg(slot, 0, tag + added);
+			if (!entry)
 				return added;
 		}
 		cmm_smp_read_barrier_depends();
-		if (matches(id, frames, depth, truncated))
-			return id;
+		if (entry - tag < ARENA_WORDS && matches(entry - tag, frames, depth, truncated))
+			return entry - tag;
 	}
 	process_count_loss(LOSS_STACK_TABLE);
 	return 0;
