@@ -7,15 +7,15 @@
 static const struct command_help help = {
 	.operands = "[SOURCE-FILE]",
 	.summary =
-		"Print a source file with the cost of each line, including that of all the code that\n"
-		"the line called or inlined. With no file, list the files that have a cost.\n\n"
+		"Print a source file with the cost of each line, including that of all the code\n"
+		"that the line called or inlined. With no file, list the files that have a cost.\n\n"
 		"Metrics, of which the default is the first with a cost in the file:\n"
 		"  cpu, call-time, lock-wait, lock-blame, alloc-bytes, alloc-count, peak-bytes,\n"
 		"  live-bytes, call-count",
-	.examples = "Examples:\n"
-		    "  weft annotate parser.c\n"
+	.examples = "  weft annotate parser.c\n"
 		    "  weft annotate --metric=alloc-count --context=2 src/parser.c\n"
 		    "  weft annotate --source-map=/build/app=. src/parser.c\n",
+	.metrics = metric_names,
 };
 
 /* What had to be asked for when recording comes before what is recorded anyway. */
@@ -183,6 +183,8 @@ int command_annotate(char **argv, GError **error)
 		return fail_as(error, ERROR_USAGE,
 			       "%s is a folder, not a source file; a trace is named with -i",
 			       operands[0]);
+	if (request.context < -1)
+		return command_refuse(error, "--context takes a number of lines");
 	request.typed = operands[0];
 	request.maps = maps;
 	if (metric)

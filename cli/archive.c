@@ -16,10 +16,9 @@
 
 static const struct command_help help = {
 	.summary =
-		"Pack a trace with the binaries and debug files that it needs, so that it can be read\n"
-		"on another machine, or after a rebuild. Every command's -i takes the result.",
-	.examples = "Examples:\n"
-		    "  weft archive && scp " DEFAULT_ARCHIVE " laptop:\n"
+		"Pack a trace with the binaries and debug files that it needs, so that it can be\n"
+		"read on another machine, or after a rebuild. -i takes the result.",
+	.examples = "  weft archive && scp " DEFAULT_ARCHIVE " laptop:\n"
 		    "  weft archive -i /srv/relay --symbols /srv/releases -o incident.tar.gz\n"
 		    "  weft report -i " DEFAULT_ARCHIVE "\n",
 };
@@ -160,7 +159,7 @@ int command_archive(char **argv, GError **error)
 	g_auto(GStrv) operands = command_parse(argv, &help, options, error);
 	g_autoptr(Symbols) symbols = symbols_new();
 
-	if (!operands || !command_refuse_operands(operands, error))
+	if (!operands || !input_refuse_operands(operands, error))
 		return 0;
 	if (g_strcmp0(output, "-") == 0 && isatty(STDOUT_FILENO))
 		return fail_as(error, ERROR_USAGE, "an archive is not for a terminal; redirect it");

@@ -11,6 +11,11 @@ static int depth;
 static char *function;
 static char *order;
 
+const char *const calls_view_orders[] = { [CALLS_BY_SELF] = "self",
+					  [CALLS_BY_INCLUSIVE] = "inclusive",
+					  [CALLS_BY_COUNT] = "calls",
+					  NULL };
+
 const GOptionEntry calls_view_options[] = {
 	{ "flat", 0, 0, G_OPTION_ARG_NONE, &flat, "With calls: only the list of functions", NULL },
 	{ "tree", 0, 0, G_OPTION_ARG_NONE, &tree, "With calls: only the tree", NULL },
@@ -67,11 +72,8 @@ static bool check_filters(const CallTree *calls, GError **error)
 
 bool calls_view_apply(Profile *profile, TextStyle *style, GError **error)
 {
-	static const char *const orders[] = { [CALLS_BY_SELF] = "self",
-					      [CALLS_BY_INCLUSIVE] = "inclusive",
-					      [CALLS_BY_COUNT] = "calls",
-					      NULL };
-	int chosen = order ? command_choose("sort key", order, orders, error) : CALLS_BY_SELF;
+	int chosen =
+		order ? command_choose("sort key", order, calls_view_orders, error) : CALLS_BY_SELF;
 	CallsProfile *calls = profile->calls;
 
 	if (chosen < 0)

@@ -5,5 +5,8 @@
 
 extern const GOptionEntry calls_view_options[];
 
+/* The values of --sort. */
+extern const char *const calls_view_orders[];
+
 /* Applies what the parser found to the profile and the style. */
 bool calls_view_apply(Profile *profile, TextStyle *style, GError **error);

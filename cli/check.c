@@ -10,16 +10,16 @@
 
 static const struct command_help help = {
 	.summary =
-		"Hold a trace to limits. The exit status is 0 if it keeps them all, 1 if it breaches\n"
-		"one, and 2 if there is no telling: the output then says how to record.\n\n"
+		"Hold a trace to limits. The exit status is 0 if it keeps them all, 1 if it\n"
+		"breaches one, and 2 if there is no telling: the output then says how to record.\n\n"
 		"Metrics:\n"
 		"  lock-wait, lock-blame, call-time, cpu    a time, such as 20ms\n"
 		"  alloc-bytes, peak-bytes, live-bytes      a size, such as 64MiB\n"
 		"  alloc-count, call-count, lock-wait-count, other-wait-count",
-	.examples = "Examples:\n"
-		    "  weft check --under=control_loop --no-alloc --no-lock-wait\n"
+	.examples = "  weft check --under=control_loop --no-alloc --no-lock-wait\n"
 		    "  weft check --max peak-bytes=64MiB --max live-bytes=0 --no-deadlock\n"
 		    "  weft check --baseline=main.trace --max-growth alloc-count=10%\n",
+	.metrics = gauge_names,
 };
 
 typedef struct {
@@ -286,7 +286,7 @@ int command_check(char **argv, GError **error)
 	};
 	g_auto(GStrv) operands = command_parse(argv, &help, options, error);
 
-	if (!operands || !command_refuse_operands(operands, error) ||
+	if (!operands || !input_refuse_operands(operands, error) ||
 	    !read_limits(&request, limits, error) || !check_request(&request, error))
 		return 0;
 	return check(&request, limits, error);

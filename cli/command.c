@@ -1,37 +1,184 @@
 #include "cli/command.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "cli/quantity.h"
+
 #define WIDTH_DEFAULT 100
 #define WIDTH_MIN 40
+
+#define HELP_WIDTH 80
+#define HELP_MARGIN 28
+
+void (*command_inspector)(char **argv, const struct command_help *help,
+			  const GOptionEntry *options);
+
+struct syntax {
+	const char *name;
+	const struct command_help *help;
+	const GOptionEntry *options;
+};
+
+bool command_value_is_optional(const GOptionEntry *option)
+{
+	return option->flags & G_OPTION_FLAG_OPTIONAL_ARG ||
+	       (option->arg_description && option->arg_description[0] == '[');
+}
+
+static char *spell_option(const GOptionEntry *option)
+{
+	const char *value = option->arg_description;
+	GString *text = g_string_new("  ");
+
+	if (option->short_name)
+		g_string_append_printf(text, "-%c, ", option->short_name);
+	g_string_append_printf(text, "--%s", option->long_name);
+	if (command_value_is_optional(option))
+		g_string_append_printf(text, "[=%s%s", value + (*value == '['),
+				       *value == '[' ? "" : "]");
+	else if (value)
+		g_string_append_printf(text, "=%s", value);
+	return g_string_free(text, false);
+}
+
+/* GLib's own help neither wraps its lines nor shows that a value is optional. */
+static void print_option(const GOptionEntry *option)
+{
+	g_autofree char *spelling = spell_option(option);
+	g_auto(GStrv) words = g_strsplit(option->description, " ", -1);
+	int column = printf("%-*s", HELP_MARGIN - 1, spelling);
+
+	if (column >= HELP_MARGIN)
+		column = HELP_WIDTH;
+	for (char **word = words; *word; word++) {
+		if (column + 1 + strlen(*word) > HELP_WIDTH)
+			column = printf("\n%*s", HELP_MARGIN - 1, "") - 1;
+		column += printf(" %s", *word);
+	}
+	putchar('\n');
+}
+
+static gboolean print_help(G_GNUC_UNUSED const char *flag, G_GNUC_UNUSED const char *value,
+			   void *data, G_GNUC_UNUSED GError **error)
+{
+	const struct syntax *syntax = data;
+	const struct command_help *help = syntax->help;
+
+	printf("Usage:\n  weft %s [OPTION...]%s%s\n\n%s\n\nOptions:\n", syntax->name,
+	       help->operands ? " " : "", help->operands ? help->operands : "", help->summary);
+	for (const GOptionEntry *option = syntax->options; option->long_name; option++)
+		print_option(option);
+	printf("\nExamples:\n%s\n'man weft-%s' has more.\n", help->examples, syntax->name);
+	exit(EXIT_SUCCESS);
+}
+
+static GOptionEntry *gather_options(const struct command_help *help, const GOptionEntry *own)
+{
+	static const GOptionEntry for_all[] = {
+		{ "help", 'h', G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, print_help,
+		  "Show this help", NULL },
+		G_OPTION_ENTRY_NULL,
+	};
+	const GOptionEntry *lists[] = { own, help->more_options, help->last_options, for_all };
+	GArray *all = g_array_new(true, true, sizeof(GOptionEntry));
+
+	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+		for (const GOptionEntry *option = lists[i]; option && option->long_name; option++)
+			g_array_append_vals(all, option, 1);
+	}
+	return (GOptionEntry *)g_array_free(all, false);
+}
+
+bool command_resembles(const char *typed, const char *name)
+{
+	size_t shared = 0;
+
+	while (typed[shared] && typed[shared] == name[shared])
+		shared++;
+	typed += shared;
+	name += shared;
+	if (!*typed)
+		return shared >= 3;
+	if (g_str_equal(typed + 1, name))
+		return true;
+	return *name &&
+	       (g_str_equal(typed, name + 1) || g_str_equal(typed + 1, name + 1) ||
+		(typed[0] == name[1] && typed[1] == name[0] && g_str_equal(typed + 2, name + 2)));
+}
+
+static void explain_refusal(const GError *cause, const GOptionEntry *options, GError **error)
+{
+	const char *flag = strchr(cause->message, '-');
+	g_autoptr(GString) text = g_string_new(cause->message);
+
+	if (flag && g_error_matches(cause, G_OPTION_ERROR, G_OPTION_ERROR_UNKNOWN_OPTION)) {
+		const char *name = flag + strspn(flag, "-");
+		g_autofree char *typed = g_strndup(name, strcspn(name, "="));
+		const char *meant = NULL;
+
+		for (; options->long_name; options++) {
+			if (g_str_equal(typed, options->long_name) ||
+			    (!meant && command_resembles(typed, options->long_name)))
+				meant = options->long_name;
+		}
+		if (meant)
+			g_string_append_printf(text, "; did you mean --%s?", meant);
+	}
+	text->str[0] = g_ascii_tolower(text->str[0]);
+	g_set_error_literal(error, WEFT_ERROR, ERROR_USAGE, text->str);
+}
+
+/* Otherwise these would only be "not found". */
+static bool check_program(const char *name, GError **error)
+{
+	g_autofree char *path = g_find_program_in_path(name);
+	uint64_t number;
+
+	if (path)
+		return true;
+	if (name[0] == '-' && !strchr(name, '/'))
+		return command_refuse(error,
+				      "weft's options go before --, and the program after it");
+	return !g_ascii_isdigit(name[0]) || !quantity_parse_size("", name, &number, NULL) ||
+	       fail_as(error, ERROR_USAGE,
+		       "%s is no program; a process id needs -p, and an optional value needs =, as in --cpu=100",
+		       name);
+}
 
 GStrv command_parse(char **argv, const struct command_help *help, const GOptionEntry *options,
 		    GError **error)
 {
-	g_autoptr(GOptionContext) context = g_option_context_new(help->operands);
-	g_autofree char *name = g_strconcat("weft ", argv[0], NULL);
+	g_autofree GOptionEntry *all = gather_options(help, options);
+
+	if (command_inspector) {
+		command_inspector(argv, help, all);
+		exit(EXIT_SUCCESS);
+	}
+
+	struct syntax syntax = { argv[0], help, all };
+	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
 	g_auto(GStrv) words = g_strdupv(argv);
 	g_autoptr(GError) cause = NULL;
 
-	g_set_prgname(name);
-	g_option_context_set_summary(context, help->summary);
-	g_option_context_set_description(context, help->examples);
+	g_option_context_set_main_group(context, g_option_group_new("", "", "", &syntax, NULL));
+	g_option_context_add_main_entries(context, all, NULL);
+	g_option_context_set_help_enabled(context, false);
 	g_option_context_set_strict_posix(context, help->stop_at_operand);
-	if (options)
-		g_option_context_add_main_entries(context, options, NULL);
-	if (help->more_options)
-		g_option_context_add_main_entries(context, help->more_options, NULL);
-	if (help->last_options)
-		g_option_context_add_main_entries(context, help->last_options, NULL);
 	if (!g_option_context_parse_strv(context, &words, &cause)) {
-		g_set_error(error, WEFT_ERROR, ERROR_USAGE, "%s", cause->message);
+		explain_refusal(cause, all, error);
 		return NULL;
 	}
+
 	/* GLib leaves the "--" in place if an option follows it. */
-	return g_strdupv(words + (g_strcmp0(words[1], "--") == 0 ? 2 : 1));
+	char **operands = words + (g_strcmp0(words[1], "--") == 0 ? 2 : 1);
+
+	if (help->stop_at_operand && operands[0] && !check_program(operands[0], error))
+		return NULL;
+	return g_strdupv(operands);
 }
 
 bool command_refuse(GError **error, const char *text)

@@ -21,6 +21,13 @@ int command_env(char **argv, GError **error);
 
 #define DEFAULT_TRACE "weft.trace"
 
+/* The values that an option takes, or with an empty name the operand. */
+struct command_choices {
+	const char *name;
+	const char *const *values;
+};
+
+/* With the options, all that the parser, the help and the shells' completion know of a command. */
 struct command_help {
 	const char *operands;
 	const char *summary;
@@ -28,11 +35,29 @@ struct command_help {
 	bool stop_at_operand; /* What follows belongs to another program. */
 	const GOptionEntry *more_options;
 	const GOptionEntry *last_options;
+	const struct command_choices *choices; /* Ends with an empty entry. */
+	const char *const *(*metrics)(void);
 };
+
+/* The operands of `weft report`, NULL-terminated. */
+extern const char *const command_report_subjects[];
+
+/* Of the modes of `weft record`. */
+extern const struct command_choices command_record_choices[];
+
+/* If set, command_parse() calls this in place of parsing, and exits. */
+extern void (*command_inspector)(char **argv, const struct command_help *help,
+				 const GOptionEntry *options);
 
 /* Returns the operands, or NULL. Prints the help and exits if asked to. */
 GStrv command_parse(char **argv, const struct command_help *help, const GOptionEntry *options,
 		    GError **error);
+
+/* Whether the option takes a value, but only after an equals sign. */
+bool command_value_is_optional(const GOptionEntry *option);
+
+/* Whether @typed could be meant for @name: its beginning, or one slip of the fingers away. */
+bool command_resembles(const char *typed, const char *name);
 
 /* Sets an error of usage, and is false. */
 bool command_refuse(GError **error, const char *text);

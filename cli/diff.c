@@ -5,15 +5,14 @@
 
 static const struct command_help help = {
 	.operands = "[BEFORE [AFTER]]",
-	.summary =
-		"Compare two recordings by the names of their locks and functions. Each is a trace's\n"
-		"folder, or a summary from --save. BEFORE defaults to " DEFAULT_TRACE ".old, and\n"
-		"AFTER to " DEFAULT_TRACE ".",
-	.examples = "Examples:\n"
-		    "  weft record -- ./app; make; weft record -- ./app; weft diff\n"
+	.summary = "Compare two recordings by the names of their locks and functions. Each is a\n"
+		   "trace's folder, an archive, or a summary from --save. BEFORE defaults to\n"
+		   "" DEFAULT_TRACE ".old, and AFTER to " DEFAULT_TRACE ".",
+	.examples = "  weft record -- ./app; make; weft record -- ./app; weft diff\n"
 		    "  weft diff --save=main.json weft.trace\n"
 		    "  weft diff main.json weft.trace --metric=alloc-bytes --inclusive\n"
 		    "  weft diff --folded --metric=cpu | flamegraph.pl > change.svg\n",
+	.metrics = gauge_names,
 };
 
 struct request {
@@ -78,6 +77,14 @@ static bool print(const Summary *before, const Summary *after, const struct requ
 	return true;
 }
 
+static bool is_default_trace(const char *path)
+{
+	g_autofree char *given = g_canonicalize_filename(path, NULL);
+	g_autofree char *usual = g_canonicalize_filename(DEFAULT_TRACE, NULL);
+
+	return g_str_equal(given, usual);
+}
+
 static bool compare(char **operands, const struct request *request, GError **error)
 {
 	const char *first = operands[0] ? operands[0] : DEFAULT_TRACE ".old";
@@ -85,6 +92,10 @@ static bool compare(char **operands, const struct request *request, GError **err
 
 	if (operands[0] && operands[1] && !command_refuse_operands(operands + 2, error))
 		return false;
+	if (operands[0] && !operands[1] && is_default_trace(first))
+		return fail_as(error, ERROR_USAGE,
+			       "one trace alone is BEFORE, so %s would be compared with itself",
+			       first);
 	if (!operands[0] && !g_file_test(first, G_FILE_TEST_EXISTS))
 		return fail(error, "there is no %s here; record twice, or name BEFORE and AFTER",
 			    first);
@@ -136,6 +147,10 @@ int command_diff(char **argv, GError **error)
 			       request.top);
 	if (request.json + request.folded + (path != NULL) > 1)
 		return fail_as(error, ERROR_USAGE, "choose one of --json, --folded and --save");
+	if (path && (metric || request.inclusive || request.top))
+		return command_refuse(
+			error,
+			"a summary has everything; give --metric, --inclusive and --top when comparing");
 	if (metric || request.folded)
 		request.gauge = command_choose("--metric", metric, gauge_names(), error);
 	request.filters = filters;

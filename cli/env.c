@@ -5,10 +5,9 @@
 #include "cli/installation.h"
 
 static const struct command_help help = {
-	.summary = "Print the shell lines after which LD_PRELOAD=liblttng-ust-pthread-wrapper.so,\n"
+	.summary = "Print the shell line after which LD_PRELOAD=liblttng-ust-pthread-wrapper.so,\n"
 		   "and the other helpers' names, load weft's libraries.",
-	.examples = "Example:\n"
-		    "  eval \"$(weft env)\"\n"
+	.examples = "  eval \"$(weft env)\"\n"
 		    "  lttng create && lttng enable-event -u 'weft:*' && lttng start\n"
 		    "  LD_PRELOAD=liblttng-ust-pthread-wrapper.so ./server\n",
 };

@@ -21,6 +21,8 @@ static const char *const formats[] = {
 	[FORMAT_FOLDED] = "folded", [FORMAT_PPROF] = "pprof", [FORMAT_PERFETTO] = "perfetto", NULL
 };
 
+static const struct command_choices choices[] = { { "format", formats }, { NULL, NULL } };
+
 struct job {
 	Format format;
 	Input *input;
@@ -102,6 +104,7 @@ static void export_stacks(struct job *job, const char *metric_name, const char *
 	}
 	job->profile = profile;
 	input_say_losses(profile);
+	input_say_if_empty(profile);
 	command_write(path, write_stacks, job, error);
 }
 
@@ -163,10 +166,11 @@ int command_export(char **argv, GError **error)
 	const struct command_help help = {
 		.summary = summary,
 		.examples =
-			"Examples:\n"
 			"  weft export --format=folded --metric=lock-blame | flamegraph.pl > blame.svg\n"
 			"  weft export --format=pprof -o weft.pb.gz && go tool pprof -top weft.pb.gz\n"
 			"  weft export --format=perfetto --min-duration=10us -o weft.pftrace\n",
+		.choices = choices,
+		.metrics = metric_names,
 	};
 	const GOptionEntry options[] = {
 		{ "format", 0, 0, G_OPTION_ARG_STRING, &format_name,
@@ -181,7 +185,7 @@ int command_export(char **argv, GError **error)
 	};
 	g_auto(GStrv) operands = command_parse(argv, &help, options, error);
 
-	if (!operands || !command_refuse_operands(operands, error))
+	if (!operands || !input_refuse_operands(operands, error))
 		return 0;
 
 	int format = command_choose("--format", format_name, formats, error);

@@ -44,6 +44,16 @@ bool input_is_trace(const char *path)
 	return g_file_test(path, G_FILE_TEST_IS_DIR) || unpack_recognizes(path);
 }
 
+bool input_refuse_operands(char **operands, GError **error)
+{
+	if (!operands[0] || !input_is_trace(operands[0]))
+		return command_refuse_operands(operands, error);
+
+	g_autofree char *quoted = command_quote(operands[0]);
+
+	return fail_as(error, ERROR_USAGE, "to read a trace, put -i before it: -i %s", quoted);
+}
+
 static bool add_trace(InputFolders *folders, const char *path, GError **error)
 {
 	const char *folder = unpack_recognizes(path) ? unpack(path, error) : path;
@@ -119,6 +129,29 @@ void input_say_losses(const Profile *profile)
 		if (note->is_loss)
 			command_say("%s", message);
 	}
+}
+
+static bool has_findings(const Profile *profile)
+{
+	for (Metric metric = 0; metric < METRICS; metric++) {
+		if (metric_total(profile, metric))
+			return true;
+	}
+	return profile->waits->len || profile->locks->len;
+}
+
+void input_say_if_empty(const Profile *profile)
+{
+	const Selection *selection = &profile->selection;
+
+	/* So that the message comes last, where it is seen. */
+	fflush(stdout);
+	if (selection->from_ns && selection->from_ns >= profile_duration_ns(profile))
+		command_say("the trace ends before --from");
+	else if (selection->thread && !has_findings(profile))
+		command_say(
+			"nothing that was recorded matches --thread=%s; check the id or the name",
+			selection->thread);
 }
 
 bool input_has_metric(const Profile *profile, Metric metric, GError **error)

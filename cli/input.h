@@ -25,7 +25,7 @@ typedef struct {
 	  "Read the traces in this folder or archive (" DEFAULT_TRACE "); may be repeated", "DIR" }, \
 	INPUT_SYMBOLS_OPTION(input), \
 	{ "host", 0, 0, G_OPTION_ARG_FILENAME, &(input)->host, "Only this host", "NAME" }, \
-	{ "pid", 0, 0, G_OPTION_ARG_INT, &(input)->pid, "Only this process", "PID" }, \
+	{ "pid", 'p', 0, G_OPTION_ARG_INT, &(input)->pid, "Only this process", "PID" }, \
 	{ "thread", 0, 0, G_OPTION_ARG_FILENAME, &(input)->thread, \
 	  "Only the threads with this id or name", "THREAD" }, \
 	{ "from", 0, 0, G_OPTION_ARG_FILENAME, &(input)->from, \
@@ -45,11 +45,17 @@ void input_folders_clear(InputFolders *folders);
 /* Whether @path is a folder or an archive, and not some other file. */
 bool input_is_trace(const char *path);
 
+/* As command_refuse_operands(), but a trace among them is told where it belongs. */
+bool input_refuse_operands(char **operands, GError **error);
+
 /* Shows its progress on a terminal. @input must outlast the profile. */
 Profile *input_load(const Input *input, GError **error);
 
 /* For an output that has no place for the notes. */
 void input_say_losses(const Profile *profile);
+
+/* Says so if the filters have left nothing, which would pass for a program with no trouble. */
+void input_say_if_empty(const Profile *profile);
 
 /* If not, the error says how to record it. */
 bool input_has_metric(const Profile *profile, Metric metric, GError **error);

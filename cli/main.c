@@ -1,3 +1,4 @@
+/* The front door: it runs a command, or tells a person or a shell what there is to run. */
 #include <errno.h>
 #include <locale.h>
 #include <stdio.h>
@@ -36,21 +37,61 @@ static const struct command {
 	  "have a flight recorder write the recent past" },
 	{ "archive", command_archive, EXIT_FAILURE,
 	  "pack a trace with the binaries that it needs" },
-	{ "env", command_env, EXIT_FAILURE, "print the shell lines that select weft's drop-in" },
+	{ "env", command_env, EXIT_FAILURE, "print the shell line that selects weft's drop-in" },
 };
 
 static void print_usage(FILE *stream)
 {
-	fputs("Usage: weft COMMAND [OPTION...]\n\n", stream);
+	fputs("Usage:\n  weft COMMAND [OPTION...]\n  weft help [COMMAND]\n  weft --version\n\nCommands:\n",
+	      stream);
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
 		fprintf(stream, "  %-9s %s\n", commands[i].name, commands[i].summary);
-	fputs("\nStart with:  weft record -- PROGRAM && weft report\n"
-	      "'weft COMMAND --help' describes each command.\n",
+	fputs("\nExamples:\n"
+	      "  weft record -- ./server --port 8080\n"
+	      "  weft report\n"
+	      "  weft annotate server.c\n\n"
+	      "'weft help COMMAND' lists a command's options, and 'man weft' has more.\n",
 	      stream);
 }
 
-static int run(const struct command *command, char **argv)
+static const struct command *find_command(const char *name)
 {
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+		if (g_str_equal(name, commands[i].name))
+			return &commands[i];
+	}
+	return NULL;
+}
+
+static char *guess_meaning(const char *word)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+		if (command_resembles(word, commands[i].name))
+			return g_strdup_printf("; did you mean 'weft %s'?", commands[i].name);
+	}
+	if (word[0] == '-')
+		return g_strdup("; options go after the command");
+	if (g_strv_contains(command_report_subjects, word))
+		return g_strdup_printf("; did you mean 'weft report %s'?", word);
+
+	g_autofree char *program = g_find_program_in_path(word);
+	g_autofree char *quoted = command_quote(word);
+
+	return program ? g_strconcat("; to record it, run: weft record -- ", quoted, NULL)
+		       : g_strdup("");
+}
+
+static int run(char **argv)
+{
+	const struct command *command = find_command(argv[0]);
+
+	if (!command) {
+		g_autofree char *guess = guess_meaning(argv[0]);
+
+		command_say("unknown command '%s'%s (see 'weft --help')", argv[0], guess);
+		return EXIT_USAGE;
+	}
+
 	g_autoptr(GError) error = NULL;
 	int status = command->run(argv, &error);
 
@@ -71,6 +112,155 @@ static int run(const struct command *command, char **argv)
 	return command->failure;
 }
 
+/*
+ * `weft --complete WORD...` serves the scripts in completion/. The last word is the one being
+ * typed. The first line of the answer says what belongs there, after any "--option=":
+ *
+ *     words           one of the lines that follow, each a word and maybe a tab and its meaning
+ *     files [A|B]     a folder or a file, with one of these extensions if there are any
+ *     folders, pids
+ *     program N       a part of the command that begins at the Nth word
+ */
+#define ARCHIVE_EXTENSIONS "tar|zst|gz|tgz|xz"
+
+static void offer_commands(void)
+{
+	puts("words");
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+		printf("%s\t%s\n", commands[i].name, commands[i].summary);
+}
+
+static void offer_options(const GOptionEntry *options)
+{
+	puts("words");
+	for (; options->long_name; options++)
+		printf("--%s%s\t%s\n", options->long_name,
+		       options->arg_description && !command_value_is_optional(options) ? "=" : "",
+		       options->description);
+}
+
+static void offer_words(const char *const *words, const char *suffix)
+{
+	puts("words");
+	for (; *words; words++)
+		printf("%s%s\n", *words, suffix);
+}
+
+static bool offer_choices(const struct command_help *help, const char *name)
+{
+	for (const struct command_choices *each = help->choices; each && each->name; each++) {
+		if (g_str_equal(each->name, name)) {
+			offer_words(each->values, "");
+			return true;
+		}
+	}
+	return false;
+}
+
+/* What the help calls a value says what kind it is. */
+static void offer_values(const struct command_help *help, const GOptionEntry *option)
+{
+	const char *kind = option->arg_description;
+
+	if (!kind || offer_choices(help, option->long_name))
+		return;
+	if (g_str_has_prefix(kind, "METRIC"))
+		offer_words(help->metrics(), strchr(kind, '=') ? "=" : "");
+	else if (option->short_name == 'i' && option->arg == G_OPTION_ARG_FILENAME_ARRAY)
+		puts("files " ARCHIVE_EXTENSIONS);
+	else if (g_str_equal(kind, "PATH"))
+		puts("files " ARCHIVE_EXTENSIONS "|json");
+	else if (g_str_equal(kind, "FILE"))
+		puts("files");
+	else if (g_str_equal(kind, "DIR"))
+		puts("folders");
+	else if (g_str_equal(kind, "PID,..."))
+		puts("pids");
+}
+
+static const GOptionEntry *find_option(const GOptionEntry *options, const char *word)
+{
+	g_autofree char *flag = g_strndup(word, strcspn(word, "="));
+
+	for (; options->long_name; options++) {
+		if (g_str_has_prefix(flag, "--")
+			    ? g_str_equal(flag + 2, options->long_name)
+			    : g_str_equal(flag, ((char[]){ '-', options->short_name, 0 })))
+			return options;
+	}
+	return NULL;
+}
+
+static void offer_operand(const struct command_help *help, const GOptionEntry *options,
+			  unsigned earlier)
+{
+	if (help->operands && strstr(help->operands, "BEFORE") && earlier < 2)
+		puts("files " ARCHIVE_EXTENSIONS "|json");
+	else if (help->operands && strstr(help->operands, "FILE") && !earlier)
+		puts("files");
+	else if (earlier || !offer_choices(help, ""))
+		offer_options(options);
+}
+
+static void complete_arguments(char **argv, const struct command_help *help,
+			       const GOptionEntry *options)
+{
+	const GOptionEntry *option = NULL;
+	bool wants_value = false;
+	bool options_ended = false;
+	unsigned operands = 0;
+	char **word;
+
+	for (word = argv + 1; word[1]; word++) {
+		if (wants_value) {
+			wants_value = false;
+		} else if (options_ended || **word != '-') {
+			if (help->stop_at_operand)
+				break;
+			operands++;
+		} else {
+			options_ended = g_str_equal(*word, "--");
+			option = find_option(options, *word);
+			wants_value = option && option->arg_description && !strchr(*word, '=') &&
+				      !command_value_is_optional(option);
+		}
+	}
+
+	bool is_option = **word == '-' && !options_ended;
+
+	if (wants_value)
+		offer_values(help, option);
+	else if (is_option && (option = find_option(options, *word)) && strchr(*word, '='))
+		offer_values(help, option);
+	else if (is_option)
+		offer_options(options);
+	else if (help->stop_at_operand)
+		printf("program %td\n", word - argv + 1);
+	else
+		offer_operand(help, options, operands);
+}
+
+static int complete(char **words)
+{
+	if (!words[0] || !words[1]) {
+		offer_commands();
+		puts("help\tlist a command's options\n"
+		     "--help\tlist the commands\n"
+		     "--version\tprint the version");
+	} else if (g_str_equal(words[0], "help") && !words[2]) {
+		offer_commands();
+	} else if (find_command(words[0])) {
+		command_inspector = complete_arguments;
+		return run(words);
+	}
+	return 0;
+}
+
+static bool asks_for_help(const char *word)
+{
+	return g_strv_contains((const char *[]){ "--help", "-h", "help", NULL }, word);
+}
+
 int main(int argc, char **argv)
 {
 	/* Not LC_NUMERIC: scripts read the numbers. */
@@ -79,18 +269,15 @@ int main(int argc, char **argv)
 		print_usage(stderr);
 		return EXIT_USAGE;
 	}
-	if (g_strv_contains((const char *[]){ "--help", "-h", "help", NULL }, argv[1])) {
+	if (asks_for_help(argv[1])) {
+		if (argv[2] && !asks_for_help(argv[2]))
+			return run((char *[]){ argv[2], "--help", NULL });
 		print_usage(stdout);
 		return 0;
 	}
-	if (strcmp(argv[1], "--version") == 0) {
+	if (g_strv_contains((const char *[]){ "--version", "-V", "version", NULL }, argv[1])) {
 		puts(PACKAGE_STRING);
 		return 0;
 	}
-	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-		if (strcmp(argv[1], commands[i].name) == 0)
-			return run(&commands[i], argv + 1);
-	}
-	command_say("unknown command '%s' (see 'weft --help')", argv[1]);
-	return EXIT_USAGE;
+	return g_str_equal(argv[1], "--complete") ? complete(argv + 2) : run(argv + 1);
 }

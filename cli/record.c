@@ -16,13 +16,19 @@
 #include "cli/record/program.h"
 #include "cli/record/settings.h"
 
+const struct command_choices command_record_choices[] = {
+	{ "locks", (const char *const[]){ "contended", "all", "off", NULL } },
+	{ "heap", (const char *const[]){ "auto", "sample", "exact", "off", NULL } },
+	{ "calls", (const char *const[]){ "profile", "tick", "trace", "off", NULL } },
+	{ NULL, NULL },
+};
+
 static const struct command_help help = {
 	.operands = "[--] PROGRAM [ARG...]",
 	.summary =
 		"Run a program, and record its lock contention, its heap and where its time goes.\n"
 		"The exit status is the program's.",
-	.examples = "Examples:\n"
-		    "  weft record -- ./server --port 8080\n"
+	.examples = "  weft record -- ./server --port 8080\n"
 		    "  weft record --heap=exact --cpu -- ./parser big.json\n"
 		    "  weft record -o build.trace -- make -j8\n"
 		    "  weft record -p \"$(pidof server)\" --duration 10s\n"
@@ -30,6 +36,7 @@ static const struct command_help help = {
 	.stop_at_operand = true,
 	.more_options = settings_options,
 	.last_options = destination_options,
+	.choices = command_record_choices,
 };
 
 struct recording {

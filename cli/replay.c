@@ -13,8 +13,7 @@ static const struct command_help help = {
 	.summary = "Print each thread's calls with their durations, and its waits and allocations\n"
 		   "among them. Build the program with -finstrument-functions, and record it with\n"
 		   "--calls=trace.",
-	.examples = "Examples:\n"
-		    "  weft replay | less\n"
+	.examples = "  weft replay | less\n"
 		    "  weft replay --min-duration=1ms --thread=worker\n"
 		    "  weft replay --function=handle_request --depth=2 --no-heap\n",
 };
@@ -65,7 +64,7 @@ int command_replay(char **argv, GError **error)
 	g_auto(GStrv) operands = command_parse(argv, &help, options, error);
 	Mesh mesh = { .function = function };
 
-	if (!operands || !command_refuse_operands(operands, error) ||
+	if (!operands || !input_refuse_operands(operands, error) ||
 	    !mesh_options_read(&mesh_options, &mesh, error))
 		return 0;
 	if (no_calls && (function || mesh.depth))

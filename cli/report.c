@@ -5,45 +5,51 @@
 #include "cli/calls-view.h"
 #include "cli/input.h"
 
+const char *const command_report_subjects[] = {
+	[REPORT_LOCKS] = "locks", [REPORT_DEADLOCKS] = "deadlocks",
+	[REPORT_HEAP] = "heap",   [REPORT_CALLS] = "calls",
+	[REPORT_CPU] = "cpu",     NULL,
+};
+
+static const struct command_choices choices[] = {
+	{ "", command_report_subjects },
+	{ "sort", calls_view_orders },
+	{ NULL, NULL },
+};
+
 static const struct command_help help = {
 	.operands = "[locks|deadlocks|heap|calls|cpu]",
 	.summary =
-		"locks      Rank locks by the time that threads waited for them, and show who held\n"
-		"           each while who waited.\n"
+		"locks      Rank locks by the time that threads waited for them, and show who\n"
+		"           held each while who waited.\n"
 		"deadlocks  Show the threads that were stuck when the trace ended, and the lock\n"
 		"           orders that could deadlock.\n"
 		"heap       Show who allocated, what made the peak, and what was never freed.\n"
-		"calls      Show the calls and times of functions built with -finstrument-functions.\n"
+		"calls      Count and time the functions built with -finstrument-functions.\n"
 		"cpu        Show where the CPU time went, after 'weft record --cpu'.\n\n"
 		"With none of these: the locks, and the main findings of the rest.",
 	.more_options = calls_view_options,
-	.examples = "Examples:\n"
-		    "  weft report\n"
+	.choices = choices,
+	.examples = "  weft report\n"
 		    "  weft report --thread=worker --from=2s --top=3\n"
-		    "  weft report deadlocks -i ~/lttng-traces/my-session-20260101-120000\n"
+		    "  weft report deadlocks -i server.trace\n"
 		    "  weft report --html report.html\n"
 		    "  weft report --json | jq '.locks[0].holders[0].stack[0]'\n",
 };
-
-static const char *const reports[] = { [REPORT_LOCKS] = "locks", [REPORT_DEADLOCKS] = "deadlocks",
-				       [REPORT_HEAP] = "heap",   [REPORT_CALLS] = "calls",
-				       [REPORT_CPU] = "cpu",     NULL };
 
 /* Returns the report, or -1. */
 static int choose_report(char **operands, GError **error)
 {
 	if (!operands[0])
 		return REPORT_OVERVIEW;
-	if (!g_strv_contains(reports, operands[0]) &&
-	    g_file_test(operands[0], G_FILE_TEST_IS_DIR)) {
-		g_set_error(error, WEFT_ERROR, ERROR_USAGE,
-			    "to read a folder, put -i before it: -i %s", operands[0]);
+	if (!g_strv_contains(command_report_subjects, operands[0]) && input_is_trace(operands[0])) {
+		input_refuse_operands(operands, error);
 		return -1;
 	}
 
-	int report = command_choose("report", operands[0], reports, error);
+	int report = command_choose("report", operands[0], command_report_subjects, error);
 
-	return report >= 0 && command_refuse_operands(operands + 1, error) ? report : -1;
+	return report >= 0 && input_refuse_operands(operands + 1, error) ? report : -1;
 }
 
 static bool check_page(const char *path, bool json, char **source_maps, GError **error)
@@ -52,7 +58,7 @@ static bool check_page(const char *path, bool json, char **source_maps, GError *
 		return !source_maps || fail_as(error, ERROR_USAGE, "--source-map goes with --html");
 	if (json)
 		return fail_as(error, ERROR_USAGE, "choose one of --html and --json");
-	if (!path[0] || g_str_has_prefix(path, "--"))
+	if (!path[0] || (path[0] == '-' && path[1]))
 		return fail_as(error, ERROR_USAGE, "--html takes a file name, not '%s'", path);
 	return source_path_check_maps(source_maps, error);
 }
@@ -88,14 +94,16 @@ int command_report(char **argv, GError **error)
 		G_OPTION_ENTRY_NULL,
 	};
 	g_auto(GStrv) operands = command_parse(argv, &help, options, error);
-	int report = operands ? choose_report(operands, error) : -1;
+	int report = operands && check_page(page, json, source_maps, error)
+			     ? choose_report(operands, error)
+			     : -1;
 
 	if (report < 0)
 		return 0;
 	if (top < 0)
 		return fail_as(error, ERROR_USAGE, "--top takes a number of rows, not %d", top);
-	if (!check_page(page, json, source_maps, error))
-		return 0;
+	if (brief && report != REPORT_DEADLOCKS)
+		return command_refuse(error, "--brief is for 'weft report deadlocks'");
 
 	g_autoptr(Lanes) lanes = page ? lanes_new() : NULL;
 
@@ -104,7 +112,7 @@ int command_report(char **argv, GError **error)
 	g_autoptr(Profile) profile = input_load(&input, error);
 	TextStyle style = command_style();
 
-	style.report = brief && report == REPORT_DEADLOCKS ? REPORT_DEADLOCKS_ONLY : report;
+	style.report = brief ? REPORT_DEADLOCKS_ONLY : report;
 	style.top = top;
 	style.all_frames = all_frames;
 	if (!profile || !calls_view_apply(profile, &style, error))
@@ -118,5 +126,6 @@ int command_report(char **argv, GError **error)
 		export_json(profile, top, stdout);
 	else
 		export_text(profile, &style, stdout);
+	input_say_if_empty(profile);
 	return 0;
 }

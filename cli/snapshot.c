@@ -4,10 +4,9 @@
 
 static const struct command_help help = {
 	.summary =
-		"Have a running 'weft record --flight-recorder' write the recent past, and print the\n"
-		"snapshot's folder.",
-	.examples = "Examples:\n"
-		    "  weft snapshot && weft report\n"
+		"Have a running 'weft record --flight-recorder' write the recent past, and print\n"
+		"the snapshot's folder.",
+	.examples = "  weft snapshot && weft report\n"
 		    "  weft report deadlocks -i \"$(weft snapshot -i /var/log/server.trace)\"\n",
 };
 

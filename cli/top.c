@@ -17,7 +17,7 @@
 static struct {
 	char *folder, *interval, *span;
 	char **pids;
-	int frames;
+	int iterations;
 	gboolean no_cpu;
 
 	/* The flags of `weft record`. */
@@ -36,7 +36,8 @@ static const GOptionEntry options[] = {
 	  "TIME" },
 	{ "window", 0, 0, G_OPTION_ARG_FILENAME, &given.span,
 	  "Show the figures of this much of the past (3s)", "TIME" },
-	{ "frames", 'n', 0, G_OPTION_ARG_INT, &given.frames, "Quit after this many frames", "N" },
+	{ "iterations", 'n', 0, G_OPTION_ARG_INT, &given.iterations,
+	  "Quit after this many refreshes", "N" },
 	{ "no-cpu", 0, 0, G_OPTION_ARG_NONE, &given.no_cpu,
 	  "Take no CPU samples of the program; it gets --cpu otherwise", NULL },
 	G_OPTION_ENTRY_NULL,
@@ -75,7 +76,7 @@ static GOptionEntry *passing_on(const GOptionEntry *entries)
 	for (; entries->long_name; entries++) {
 		GOptionEntry copy = *entries;
 
-		copy.flags = G_OPTION_FLAG_FILENAME;
+		copy.flags |= G_OPTION_FLAG_FILENAME;
 		copy.arg = G_OPTION_ARG_CALLBACK;
 		copy.arg_data = pass_on;
 		if (!g_str_equal(copy.long_name, "url") && !g_str_equal(copy.long_name, "session"))
@@ -96,13 +97,13 @@ static GStrv parse(char **argv, GError **error)
 			"functions, as they change. A program is run by 'weft record', with its flags,\n"
 			"and the exit status is the program's.\n\n"
 			"Keys: q quits, p pauses, 1-6 or Tab choose a page, and the arrows move.",
-		.examples = "Examples:\n"
-			    "  weft top -- ./server --port 8080\n"
+		.examples = "  weft top -- ./server --port 8080\n"
 			    "  weft top -i server.trace\n"
-			    "  weft top -p \"$(pidof server)\" --frames 1 >now.txt\n",
+			    "  weft top -p \"$(pidof server)\" -n 1 >now.txt\n",
 		.stop_at_operand = true,
 		.more_options = settings,
 		.last_options = destinations,
+		.choices = command_record_choices,
 	};
 
 	return arguments_parse(argv, &help, options, error);
@@ -125,7 +126,8 @@ static bool choose_times(Watch *watch, GError **error)
 	if (watch->span_ns < INTERVAL_NS_MIN || watch->span_ns > longest)
 		return command_refuse(error, "--window takes from 100ms to " G_STRINGIFY(
 						     INTERVALS_PER_SPAN_MAX) " times the interval");
-	return given.frames >= 0 || command_refuse(error, "--frames needs a positive number");
+	return given.iterations >= 0 ||
+	       command_refuse(error, "--iterations needs a positive number");
 }
 
 static bool check_target(char **command, const struct settings *settings, GError **error)
@@ -155,7 +157,7 @@ static int watch_program(Watch *watch, char **command, bool samples_cpu, GError 
 
 	watch->folder = given.output ? given.output : DEFAULT_TRACE;
 	watch->is_starting = true;
-	return loop_run(watch, record, given.frames, error);
+	return loop_run(watch, record, given.iterations, error);
 }
 
 static int watch_processes(Watch *watch, const struct settings *settings, GError **error)
@@ -166,7 +168,7 @@ static int watch_processes(Watch *watch, const struct settings *settings, GError
 	watch->targets = targets;
 	if (!targets || !daemon_ensure(error) || !targets_await(&watch->plan, error))
 		return 0;
-	return loop_run(watch, NULL, given.frames, error);
+	return loop_run(watch, NULL, given.iterations, error);
 }
 
 int command_top(char **argv, GError **error)
@@ -185,5 +187,5 @@ int command_top(char **argv, GError **error)
 	if (given.pids)
 		return watch_processes(&watch, settings, error);
 	watch.folder = given.folder ? given.folder : DEFAULT_TRACE;
-	return loop_run(&watch, NULL, given.frames, error);
+	return loop_run(&watch, NULL, given.iterations, error);
 }

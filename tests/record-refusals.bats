@@ -106,9 +106,9 @@ script() {
 @test "a usage error has status 2 and points to the help" {
 	assert_refused 2 "no program given (see 'weft record --help')"
 	assert_refused 2 'no program given' --
-	assert_refused 2 'Unknown option --frob' --frob true
+	assert_refused 2 'unknown option --frob' --frob true
 	assert_refused 2 "unknown lock mode 'some'" --locks=some true
-	assert_refused 2 'Missing argument for -o' -o
+	assert_refused 2 'missing argument for -o' -o
 	assert_refused 2 'name is empty' -o '' true
 	run -2 weft
 	run -2 weft frob

@@ -77,7 +77,7 @@ has_printed() { grep -Eq -- "$1" frames; }
 @test "top watches a drop-in process, and ends with it" {
 	start_dropin
 
-	run -0 weft top -p "$PID" -d 300ms --frames 2
+	run -0 weft top -p "$PID" -d 300ms --iterations 2
 	assert_equal "$(grep -c "pid $PID" <<<"$output")" 2
 	assert_nothing_left
 
@@ -135,7 +135,7 @@ has_printed() { grep -Eq -- "$1" frames; }
 	start_dropin
 	touch calm
 
-	run -0 bash -c "ulimit -n 32 && weft top -p $PID -d 100ms --frames 16"
+	run -0 bash -c "ulimit -n 32 && weft top -p $PID -d 100ms --iterations 16"
 
 	assert_equal "$(grep -cE '^[0-9:]{8} ' <<<"$output")" 16
 	assert_regex "$(tail -n 12 <<<"$output")" "pid $PID"

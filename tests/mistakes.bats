@@ -1,0 +1,75 @@
+#!/usr/bin/env bats
+# What a newcomer gets wrong is answered with what to type instead.
+
+load helpers
+
+setup_file() {
+	start_daemon
+	build hold-lock
+	weft record -o "$BATS_FILE_TMPDIR/weft.trace" -- "$PROGRAMS/hold-lock"
+}
+
+setup() {
+	enter_test
+	cp -r "$BATS_FILE_TMPDIR/weft.trace" .
+}
+
+# advises TEXT ARGUMENT...
+advises() {
+	run -2 weft "${@:2}"
+	assert_output --partial "$1"
+}
+
+@test "a mistyped command or option gets the right one" {
+	for typed in reprot repor reportt eport rwport; do
+		advises "did you mean 'weft report'?" "$typed"
+	done
+	advises "did you mean 'weft annotate'?" help anotate
+	advises "did you mean 'weft report heap'?" heap
+	advises 'did you mean --json?' report --jsno
+	advises 'did you mean --top?' report -top 3
+	advises 'did you mean --flight-recorder?' record --flight=4M true
+	advises 'unknown option --colour (see' report --colour
+}
+
+@test "a word in the wrong place is shown its place" {
+	advises 'run: weft record -- /bin/true' /bin/true
+	advises 'options go after the command' -i weft.trace report
+	advises 'options go before --' record -- --cpu true
+	advises 'as in --cpu=100' record --cpu 100 true
+	advises 'an optional value needs =' record --flight-recorder 16M true
+	advises 'a process id needs -p' top 1234
+	advises "--html takes a file name, not '-o'" report --html -o page.html
+}
+
+@test "a trace or an archive without -i is shown the flag" {
+	weft archive -o 'my trace.tar'
+
+	for command in report replay check export archive; do
+		advises 'put -i before it: -i weft.trace' "$command" weft.trace
+		advises "put -i before it: -i 'my trace.tar'" "$command" 'my trace.tar'
+	done
+	advises 'put -i before it' report locks weft.trace
+}
+
+@test "an option that would do nothing is refused" {
+	advises "--brief is for 'weft report deadlocks'" report --brief
+	advises 'a summary has everything' diff --save=out.json --metric=cpu
+	advises '--context takes a number of lines' annotate --context=-4
+	advises 'would be compared with itself' diff ./weft.trace/
+}
+
+@test "a filter that leaves nothing does not pass for a clean program" {
+	for command in report 'export --format=folded'; do
+		read -ra words <<<"$command"
+
+		run -0 weft "${words[@]}" --thread=wroker
+		assert_line --partial 'nothing that was recorded matches --thread=wroker'
+
+		run -0 weft "${words[@]}" --from=1h
+		assert_line 'weft: the trace ends before --from'
+
+		run -0 weft "${words[@]}" --from=1ns --thread="$(report '.locks[0].waiters[0].threads[0].tid')"
+		refute_line --regexp '^weft: '
+	done
+}
