@@ -42,7 +42,7 @@ compares the last two recordings.
 	stands in for the trace on any machine, here and in *weft check --baseline*, and needs no
 	binaries.
 
-The last three exclude each other.
+The last three exclude each other, and *--save* takes none of the first three.
 
 ## What is read
 

@@ -115,12 +115,12 @@ Record locks in a session of your own:
 
 ```
 eval "$(weft env)"
-lttng create demo --output=weft.trace
+lttng create demo --output=demo.trace
 lttng enable-event -u 'weft:*'
 lttng start
 LD_PRELOAD=liblttng-ust-pthread-wrapper.so ./server
 lttng destroy
-weft report
+weft report -i demo.trace
 ```
 
 Record every allocation, as *--heap=exact* does:
