@@ -228,9 +228,9 @@ static void complete_arguments(char **argv, const struct command_help *help,
 
 	bool is_option = **word == '-' && !options_ended;
 
-	if (wants_value)
-		offer_values(help, option);
-	else if (is_option && (option = find_option(options, *word)) && strchr(*word, '='))
+	if (!wants_value)
+		option = is_option && strchr(*word, '=') ? find_option(options, *word) : NULL;
+	if (option)
 		offer_values(help, option);
 	else if (is_option)
 		offer_options(options);
