@@ -6,9 +6,6 @@
  * that address has the whole chain of calls.
  */
 #include "analysis/calls/image-calls.h"
-#include "analysis/model/naming.h"
-
-#define PS_PER_NS 1000
 
 /* How far out to look for the function that a call's line is in. */
 #define SKIPPED_CALLS_MAX 64
@@ -32,11 +29,6 @@ static GPtrArray *frames_at(Image *image, RawFrame raw, bool even_in_libc)
 	return frames;
 }
 
-static bool is_same_function(const Frame *a, const Frame *b)
-{
-	return a->place.signature && g_strcmp0(a->place.signature, b->place.signature) == 0;
-}
-
 static NamedSite name_site(Image *image, const RawStack *raw)
 {
 	g_autoptr(GPtrArray) start = frames_at(image, raw->frames[CALL_SITE_FUNCTION], true);
@@ -50,7 +42,7 @@ static NamedSite name_site(Image *image, const RawStack *raw)
 	if (!site.function->place.function && hook->len &&
 	    ((const Frame *)hook->pdata[0])->place.file)
 		site.function = hook->pdata[0];
-	while (inner < hook->len && !is_same_function(site.function, hook->pdata[inner]))
+	while (inner < hook->len && !frame_same_function(site.function, hook->pdata[inner]))
 		inner++;
 	site.is_certain = inner < hook->len;
 	site.inlined = inner + 1 < hook->len;
@@ -87,7 +79,7 @@ const NamedSite *call_naming_site(Calls *calls, uint32_t id)
 const Frame *call_naming_line_in(const NamedSite *site, const Frame *function)
 {
 	for (size_t i = 0; site->caller && i < site->caller->depth; i++) {
-		if (is_same_function(function, site->caller->frames[i]))
+		if (frame_same_function(function, site->caller->frames[i]))
 			return site->caller->frames[i];
 	}
 	return NULL;

@@ -119,7 +119,6 @@ static void close_node(Summer *summer, const CallNode *node)
 		pair_of(summer, node)->open--;
 }
 
-/* The sort is stable, so the last key counts most. */
 static void rank_pairs(GPtrArray *pairs)
 {
 	sort_by_size(pairs, CallPair, calls);

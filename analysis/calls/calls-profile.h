@@ -6,6 +6,8 @@
 
 #include "analysis/model/profile.h"
 
+#define PS_PER_NS 1000
+
 typedef struct {
 	const Frame *frame; /* Its first line. */
 	const char *name;

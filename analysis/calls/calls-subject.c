@@ -1,3 +1,4 @@
+/* The calls as a subject: closes those left open, and says what the recording left out. */
 #include <inttypes.h>
 
 #include "analysis/calls/image-calls.h"

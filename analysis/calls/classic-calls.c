@@ -11,8 +11,6 @@
 /* Two events in a row that are further apart than this say nothing of what an event costs. */
 #define EVENT_NS_MAX NS_PER_US
 
-#define PS_PER_NS 1000
-
 /* How far out to look for the real caller. */
 #define SKIPPED_CALLS_MAX 4096
 

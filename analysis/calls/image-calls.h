@@ -1,5 +1,4 @@
-/* The calls of one image while its events are being read: paths by number, and each thread's costs.
- */
+/* One image's calls while its events are being read: paths by number, and each thread's costs. */
 #pragma once
 
 #include "analysis/calls/calls-profile.h"
@@ -35,8 +34,7 @@ typedef struct {
 /* What a site says, with names. */
 typedef struct {
 	const Frame *function;
-	const Stack
-		*caller; /* The call's line, and those that it was inlined at. NULL if unknown. */
+	const Stack *caller; /* The call's line, and those that it was inlined at; or NULL. */
 	uint64_t call_site;
 	bool inlined;
 	bool is_certain; /* Otherwise it may have been inlined after all. */

@@ -109,7 +109,7 @@ static PenTable *new_table(const Pen *pen, const char *title, bool of_locks)
 static void print_rows(const Pen *pen, const Difference *difference, Gauge gauge,
 		       const GPtrArray *rows, const char *title)
 {
-	unsigned most = pen->style->top ? pen->style->top : ROWS_SHOWN;
+	unsigned most = pen_top(pen, ROWS_SHOWN);
 	bool of_locks = rows == difference->locks;
 	PenTable *table = NULL;
 	unsigned count = 0;
@@ -127,10 +127,7 @@ static void print_rows(const Pen *pen, const Difference *difference, Gauge gauge
 	}
 	if (table)
 		pen_table_print(table);
-	if (count > most) {
-		pen_print(pen, INK_DIM, "and %u more (--top shows them)", count - most);
-		pen_end_line(pen);
-	}
+	pen_more(pen, 0, count, most);
 }
 
 static void print_side(const Pen *pen, const char *label, const Summary *summary)
@@ -244,11 +241,6 @@ static json_object *convert_side(const Summary *summary)
 	return object;
 }
 
-static json_object *convert_note(const void *note)
-{
-	return json_object_new_string(note);
-}
-
 void difference_print_json(const Difference *difference, unsigned top, FILE *stream)
 {
 	json_object *root = json_object_new_object();
@@ -262,7 +254,7 @@ void difference_print_json(const Difference *difference, unsigned top, FILE *str
 	put_number(root, "version", JSON_VERSION);
 	put(root, "before", convert_side(difference->sides[BEFORE]));
 	put(root, "after", convert_side(difference->sides[AFTER]));
-	put_list(root, "notes", difference->notes, convert_note);
+	put_list(root, "notes", difference->notes, convert_text);
 	put_first(root, "locks", difference->locks, top, convert_lock);
 	put(root, "metrics", metrics);
 	json_print(root, stream);

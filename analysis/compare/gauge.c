@@ -165,7 +165,6 @@ void gauge_list_gaps(const Profile *profile, Gauge gauge, GPtrArray *reasons)
 {
 	for (unsigned i = 0; i < profile->notes->len; i++) {
 		const Note *note = profile->notes->pdata[i];
-
 		const char *remedy = g_str_equal(note->code, "began-late")
 					     ? "; to judge a part of a run, say which with --from"
 				     : g_str_equal(note->code, "still-running")

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "analysis/locks/lock-profile.h"
-#include "analysis/model/naming.h"
 #include "analysis/symbols/function-search.h"
 
 #define UNBOUNDED UINT64_MAX
@@ -30,13 +29,6 @@ static void add_reason(Ruling *ruling, const char *format, ...)
 	va_end(arguments);
 }
 
-static const Stack *keep_stack(const Profile *profile, const Stack *stack)
-{
-	GPtrArray frames = { (void **)stack->frames, stack->depth };
-
-	return stacks_intern(profile->stacks, &frames, stack->truncated);
-}
-
 static void measure_stack(const Stack *stack, Estimate estimate, void *data)
 {
 	struct measuring *measuring = data;
@@ -51,7 +43,7 @@ static void measure_stack(const Stack *stack, Estimate estimate, void *data)
 		sight = SIGHT_UNDER;
 	if (sight == SIGHT_OUTSIDE)
 		return;
-	stack = keep_stack(measuring->evidence->profile, stack);
+	stack = stacks_copy(measuring->evidence->profile->stacks, stack);
 
 	Offender *offender = g_hash_table_lookup(measuring->offenders, stack);
 
@@ -220,8 +212,8 @@ static Range measure_baseline(Ruling *ruling, const Evidence *evidence)
 	while (g_hash_table_iter_next(&iterator, (void **)&line, (void **)&cost)) {
 		if (!evidence->scope || line_has(line, scope_function(evidence->scope)))
 			estimate_add(&certain, cost->estimate);
-		else if (baseline->nameless || g_str_has_prefix(line, "[truncated];") ||
-			 g_str_equal(line, LABEL_NO_STACK) || g_str_equal(line, "[unknown]"))
+		else if (baseline->nameless || g_str_has_prefix(line, LABEL_TRUNCATED ";") ||
+			 g_str_equal(line, LABEL_NO_STACK) || g_str_equal(line, LABEL_UNKNOWN))
 			estimate_add(&doubtful, cost->estimate);
 	}
 	ruling->baseline = certain.value;

@@ -5,7 +5,7 @@
 
 #define JSON_VERSION 1
 #define STACKS_SHOWN 5
-#define INDENT "             "
+#define OUTCOME_WIDTH 13
 
 static const char *name_of(const Limit *limit)
 {
@@ -47,7 +47,7 @@ static void print_figures(const Pen *pen, const Ruling *ruling)
 
 static void print_offenders(const Pen *pen, const Ruling *ruling)
 {
-	unsigned most = pen->style->top ? pen->style->top : STACKS_SHOWN;
+	unsigned most = pen_top(pen, STACKS_SHOWN);
 	/* Stacks that keep within the limit have nothing to do with a doubt. */
 	bool only_doubtful = ruling->outcome == OUTCOME_UNKNOWN &&
 			     (!ruling->has_allowed || ruling->value <= ruling->allowed);
@@ -67,10 +67,7 @@ static void print_offenders(const Pen *pen, const Ruling *ruling)
 		pen_stack(pen, offender->certain ? "" : "?", role, offender->stack,
 			  limit_is_on_growth(&ruling->limit) ? remark : NULL);
 	}
-	if (count > most) {
-		pen_print(pen, INK_DIM, INDENT "and %u more (--top shows them)", count - most);
-		pen_end_line(pen);
-	}
+	pen_more(pen, OUTCOME_WIDTH, count, most);
 }
 
 static void print_ruling(const Pen *pen, const Ruling *ruling, const Evidence *evidence)
@@ -80,8 +77,8 @@ static void print_ruling(const Pen *pen, const Ruling *ruling, const Evidence *e
 					     [OUTCOME_BREACH] = "BREACH" };
 	const char *thread = evidence->profile->selection.thread;
 
-	pen_print(pen, ruling->outcome == OUTCOME_PASS ? INK_PLAIN : INK_ALARM, "%-13s",
-		  words[ruling->outcome]);
+	pen_print(pen, ruling->outcome == OUTCOME_PASS ? INK_PLAIN : INK_ALARM, "%-*s",
+		  OUTCOME_WIDTH, words[ruling->outcome]);
 	pen_print(pen, INK_BOLD, "%s", name_of(&ruling->limit));
 	if (evidence->scope && limit_is_on_gauge(&ruling->limit))
 		pen_print(pen, INK_PLAIN, " under %s", scope_function(evidence->scope));
@@ -90,7 +87,8 @@ static void print_ruling(const Pen *pen, const Ruling *ruling, const Evidence *e
 	print_figures(pen, ruling);
 	pen_end_line(pen);
 	for (unsigned i = 0; i < ruling->reasons->len; i++) {
-		pen_print(pen, INK_PLAIN, INDENT "%s", (const char *)ruling->reasons->pdata[i]);
+		pen_print(pen, INK_PLAIN, "%*s%s", OUTCOME_WIDTH, "",
+			  (const char *)ruling->reasons->pdata[i]);
 		pen_end_line(pen);
 	}
 	print_offenders(pen, ruling);
@@ -134,13 +132,6 @@ static void put_if(json_object *object, const char *key, bool known, uint64_t va
 	put(object, key, known ? json_object_new_uint64(value) : NULL);
 }
 
-static json_object *convert_reason(const void *reason)
-{
-	g_autofree char *text = g_utf8_make_valid(reason, -1);
-
-	return json_object_new_string(text);
-}
-
 static json_object *convert_offender(const void *item)
 {
 	const Offender *offender = item;
@@ -168,7 +159,7 @@ static json_object *convert_ruling(const Ruling *ruling, unsigned top)
 	put_if(object, "growth", limit->kind == LIMIT_GROWTH, limit->amount);
 	put(object, "growth_percent",
 	    limit->kind == LIMIT_GROWTH_PERCENT ? json_object_new_double(limit->percent) : NULL);
-	put_list(object, "reasons", ruling->reasons, convert_reason);
+	put_list(object, "reasons", ruling->reasons, convert_text);
 	put_first(object, "stacks", ruling->offenders, top, convert_offender);
 	return object;
 }
@@ -186,9 +177,8 @@ void rulings_print_json(const GPtrArray *rulings, const Evidence *evidence, unsi
 		json_object_array_add(limits, convert_ruling(rulings->pdata[i], top));
 	put_number(root, "version", JSON_VERSION);
 	put_outcome(root, rulings_outcome(rulings));
-	put(root, "under",
-	    evidence->scope ? convert_reason(scope_function(evidence->scope)) : NULL);
-	put(root, "thread", thread ? convert_reason(thread) : NULL);
+	put(root, "under", evidence->scope ? convert_text(scope_function(evidence->scope)) : NULL);
+	put(root, "thread", thread ? convert_text(thread) : NULL);
 	put(root, "limits", limits);
 	put_first(root, "deadlocks",
 		  is_breached(rulings, LIMIT_DEADLOCKS) ? whole->deadlocks : none, top,

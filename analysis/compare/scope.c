@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "analysis/model/naming.h"
 #include "analysis/symbols/function-search.h"
 #include "analysis/symbols/names.h"
 
@@ -154,7 +153,7 @@ static bool is_whole(const Stack *stack, bool unwound)
 	const char *label = outermost->binary ? NULL : outermost->place.function;
 
 	if (label)
-		return !g_str_equal(label, LABEL_NO_STACK) && !g_str_equal(label, "[unknown]");
+		return !g_str_equal(label, LABEL_NO_STACK) && !g_str_equal(label, LABEL_UNKNOWN);
 	return !stack->truncated &&
 	       (!unwound || stack_own_depth(stack) < stack->depth || is_in_loader(outermost));
 }

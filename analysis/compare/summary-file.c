@@ -22,11 +22,6 @@ static GList *sorted_keys(GHashTable *table)
 	return g_list_sort(g_hash_table_get_keys(table), (GCompareFunc)strcmp);
 }
 
-static json_object *convert_text(const void *text)
-{
-	return json_object_new_string(text);
-}
-
 static json_object *convert_gauge(const GaugeSummary *part)
 {
 	g_autoptr(GList) lines = sorted_keys(part->stacks);

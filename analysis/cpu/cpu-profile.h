@@ -4,10 +4,6 @@
 #include "analysis/model/profile.h"
 #include "weft/cpu.h"
 
-/* The innermost frame of the time that a thread spent working for weft. */
-#define LABEL_WEFT "[weft]"
-#define LABEL_VDSO "[vdso]"
-
 typedef struct {
 	const Stack *stack;
 	uint64_t cpu_ns;

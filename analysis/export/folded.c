@@ -8,7 +8,7 @@
 
 char *folded_line(const Stack *stack)
 {
-	g_autoptr(GString) line = g_string_new(stack->truncated ? "[truncated];" : NULL);
+	g_autoptr(GString) line = g_string_new(stack->truncated ? LABEL_TRUNCATED ";" : NULL);
 
 	for (size_t i = stack->depth; i-- > 0;) {
 		size_t start = line->len;

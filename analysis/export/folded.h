@@ -1,3 +1,4 @@
+/* A stack as one line of names, which flame graphs and summaries are made of. */
 #pragma once
 
 #include "analysis/model/stack.h"

@@ -2,8 +2,6 @@
 #include "analysis/calls/calls-profile.h"
 #include "analysis/export/json-sections.h"
 
-#define PS_PER_NS 1000.0
-
 static void put_time(json_object *object, const char *prefix, CallTime time)
 {
 	char key[sizeof "inclusive_mostly_overhead"];
@@ -157,7 +155,8 @@ json_object *convert_calls(const Profile *profile, unsigned top)
 	put_flag(object, "sampled", calls->sources[CALLS_FROM_TICK]);
 	put_known(object, "depth_limit", (int64_t)calls->depth_limit);
 	put_known(object, "min_duration_ns", (int64_t)calls->shortest_ns);
-	put_known(object, "overhead_per_call_ns", (int64_t)(2 * calls->hook_ps / PS_PER_NS + 0.5));
+	put_known(object, "overhead_per_call_ns",
+		  (int64_t)(2.0 * calls->hook_ps / PS_PER_NS + 0.5));
 	put_number(object, "calls", calls->tree->calls);
 	put_time(object, "inclusive", calls->tree->total);
 	put_tree(object, calls->tree, &calls->view, top);

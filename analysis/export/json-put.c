@@ -56,6 +56,13 @@ void put_process(json_object *object, const Process *process)
 	put_known(object, "pid", process->pid);
 }
 
+json_object *convert_text(const void *text)
+{
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+
+	return json_object_new_string(valid);
+}
+
 json_object *convert_thread(const ThreadName *thread)
 {
 	json_object *object = json_object_new_object();

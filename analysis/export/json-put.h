@@ -29,6 +29,9 @@ void put_process(json_object *object, const Process *process);
 void put_stack(json_object *object, const Stack *stack);
 void put_place(json_object *object, const Stack *stack, const ThreadSet *set);
 
+/* From a string of any bytes. */
+Converter convert_text;
+
 json_object *convert_thread(const ThreadName *thread);
 json_object *convert_frame(const Frame *frame);
 json_object *convert_frames(const Stack *stack);

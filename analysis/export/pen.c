@@ -44,11 +44,33 @@ void pen_end_line(const Pen *pen)
 	fputc('\n', pen->stream);
 }
 
-void pen_more(const Pen *pen, unsigned total, unsigned listed)
+void pen_more(const Pen *pen, int indent, unsigned total, unsigned listed)
 {
 	if (total <= listed)
 		return;
-	pen_print(pen, INK_DIM, "   and %u more (--top shows them)", total - listed);
+	pen_print(pen, INK_DIM, "%*sand %u more (--top shows them)", indent, "", total - listed);
+	pen_end_line(pen);
+}
+
+void pen_more_details(const Pen *pen, unsigned total, unsigned listed)
+{
+	g_autofree char *text = g_strdup_printf("and %u more", total - listed);
+
+	if (total > listed)
+		pen_stack(pen, "", "", NULL, text);
+}
+
+void pen_more_shares(const Pen *pen, unsigned count, uint64_t part, uint64_t whole)
+{
+	g_autofree char *share = pen_share(part, whole);
+
+	pen_print(pen, INK_PLAIN, "  %4s  %u more", share, count);
+	pen_end_line(pen);
+}
+
+void pen_hint(const Pen *pen, const char *hint)
+{
+	pen_print(pen, INK_DIM, "%*s%s", PEN_RANK_WIDTH, "", hint);
 	pen_end_line(pen);
 }
 
@@ -189,6 +211,11 @@ char *pen_amount(uint64_t value, Unit unit)
 	if (unit == UNIT_BYTES)
 		return folder_format_size(value);
 	return unit == UNIT_NS ? pen_duration(value) : group_digits(value);
+}
+
+char *pen_share(uint64_t part, uint64_t whole)
+{
+	return g_strdup_printf("%.0f%%", whole ? 100.0 * (double)part / (double)whole : 0);
 }
 
 void pen_threads(const ThreadSet *set, GString *text)

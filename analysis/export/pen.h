@@ -8,6 +8,9 @@ typedef struct {
 	const TextStyle *style;
 } Pen;
 
+/* Where the names start in a table of ranked rows. */
+#define PEN_RANK_WIDTH 3
+
 typedef enum {
 	INK_PLAIN,
 	INK_BOLD,
@@ -19,8 +22,23 @@ typedef enum {
 void pen_print(const Pen *pen, Ink ink, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void pen_end_line(const Pen *pen);
 
-/* A line that counts the rows which a table left out, if any. */
-void pen_more(const Pen *pen, unsigned total, unsigned listed);
+/* How many rows to list: as many as --top asks for, or else @usual. */
+static inline unsigned pen_top(const Pen *pen, unsigned usual)
+{
+	return pen->style->top ? pen->style->top : usual;
+}
+
+/* A line that counts the rows which --top would add, if there are any. */
+void pen_more(const Pen *pen, int indent, unsigned total, unsigned listed);
+
+/* The same under pen_stack()'s lines, for details. */
+void pen_more_details(const Pen *pen, unsigned total, unsigned listed);
+
+/* The same where shares are listed: the @count others have @part of the @whole. */
+void pen_more_shares(const Pen *pen, unsigned count, uint64_t part, uint64_t whole);
+
+/* A line of advice under a table. */
+void pen_hint(const Pen *pen, const char *hint);
 
 /* After an empty line. */
 void pen_heading(const Pen *pen, Ink ink, const char *format, ...) G_GNUC_PRINTF(3, 4);
@@ -40,6 +58,9 @@ char *pen_duration(uint64_t ns);
 
 /* The same in any unit: "1.20 ms", "33.7 MiB", "120,315". */
 char *pen_amount(uint64_t value, Unit unit);
+
+/* As in "97%". */
+char *pen_share(uint64_t part, uint64_t whole);
 
 /* Appends "thread 12 worker", or "3 threads". */
 void pen_threads(const ThreadSet *set, GString *text);

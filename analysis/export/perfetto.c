@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/export/perfetto-packets.h"
+#include "analysis/journal/thread-table.h"
 #include "analysis/locks/lock-profile.h"
 #include "weft/clock.h"
 

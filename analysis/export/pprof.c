@@ -238,7 +238,7 @@ void export_pprof(const Profile *profile, const Metric *metrics, size_t count, F
 		.mappings = mappings,
 		.functions = functions,
 		.locations = locations,
-		.truncated = stacks_label(profile->stacks, "[truncated]")->frames[0],
+		.truncated = stacks_label(profile->stacks, LABEL_TRUNCATED)->frames[0],
 		.columns = count,
 	};
 	size_t preferred = 0;

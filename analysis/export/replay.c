@@ -5,6 +5,7 @@
 
 #include "analysis/export/pen.h"
 #include "analysis/export/plain.h"
+#include "analysis/journal/thread-table.h"
 #include "weft/clock.h"
 
 #define PART_SIZE (1 << 20)
@@ -89,6 +90,7 @@ static void write_section(const Replay *replay, const struct section *section, b
 {
 	const Pen *pen = &replay->pen;
 	const Process *process = section->key.process;
+	g_autofree char *program = process_program(process);
 	g_autoptr(GString) heading = g_string_new(NULL);
 
 	append_thread(heading, &section->name);
@@ -97,8 +99,7 @@ static void write_section(const Replay *replay, const struct section *section, b
 	pen_print(pen, INK_BOLD, "%*s%*s  %s", TIME_WIDTH, "time", DURATION_WIDTH, "duration",
 		  heading->str);
 	if (process->pid)
-		pen_print(pen, INK_PLAIN, ", process %d %.*s", process->pid,
-			  (int)strcspn(process->command, " "), process->command);
+		pen_print(pen, INK_PLAIN, ", process %d %s", process->pid, program);
 	if (replay->spans_hosts)
 		pen_print(pen, INK_PLAIN, ", on %s", process->host);
 	pen_end_line(pen);

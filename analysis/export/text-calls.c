@@ -19,11 +19,6 @@ typedef struct {
 	bool has_marks;
 } Page;
 
-static char *share_of(uint64_t part, uint64_t whole)
-{
-	return g_strdup_printf("%.0f%%", whole ? 100.0 * (double)part / (double)whole : 0);
-}
-
 static char *time_of(Page *page, CallTime time)
 {
 	g_autofree char *duration = pen_duration(time.ns);
@@ -65,9 +60,9 @@ static const char *remark_on(const Call *call)
 
 static unsigned rows_wanted(const Page *page, unsigned usual)
 {
-	if (page->pen->style->top)
-		return page->pen->style->top;
-	return page->view->only_flat || page->view->only_tree ? ROWS_LISTED_ALONE : usual;
+	bool alone = page->view->only_flat || page->view->only_tree;
+
+	return pen_top(page->pen, alone ? ROWS_LISTED_ALONE : usual);
 }
 
 static void print_flat(Page *page, unsigned listed)
@@ -89,15 +84,15 @@ static void print_flat(Page *page, unsigned listed)
 			line_of(row->function->frame),
 			pen_amount(row->calls, UNIT_COUNT),
 			time_of(page, row->self),
-			share_of(row->self.ns, tree->total.ns),
+			pen_share(row->self.ns, tree->total.ns),
 			time_of(page, row->total),
-			share_of(row->total.ns, tree->total.ns),
+			pen_share(row->total.ns, tree->total.ns),
 		};
 
 		pen_table_add(table, cells, G_N_ELEMENTS(cells));
 	}
 	pen_table_print(table);
-	pen_more(page->pen, tree->rows->len, listed);
+	pen_more(page->pen, PEN_RANK_WIDTH, tree->rows->len, listed);
 }
 
 static char *indent_for(unsigned depth)
@@ -122,14 +117,14 @@ static void print_tree(Page *page, unsigned listed)
 			line_of(node->call.site),
 			pen_amount(node->calls, UNIT_COUNT),
 			time_of(page, node->total),
-			share_of(node->total.ns, page->tree->total.ns),
+			pen_share(node->total.ns, page->tree->total.ns),
 			time_of(page, node->self),
 		};
 
 		pen_table_add(table, cells, G_N_ELEMENTS(cells));
 	}
 	pen_table_print(table);
-	pen_more(page->pen, page->tree->nodes->len, listed);
+	pen_more(page->pen, PEN_RANK_WIDTH, page->tree->nodes->len, listed);
 }
 
 static void print_pairs(Page *page, const CallRow *row, bool of_callers)
@@ -157,14 +152,14 @@ static void print_pairs(Page *page, const CallRow *row, bool of_callers)
 				line_of(line->call.site),
 				pen_amount(line->calls, UNIT_COUNT),
 				time_of(page, line->total),
-				share_of(line->total.ns, row->total.ns),
+				pen_share(line->total.ns, row->total.ns),
 			};
 
 			pen_table_add(table, cells, G_N_ELEMENTS(cells));
 		}
 	}
 	pen_table_print(table);
-	pen_more(page->pen, pairs->len, listed);
+	pen_more(page->pen, PEN_RANK_WIDTH, pairs->len, listed);
 }
 
 static void print_function(Page *page, const CallRow *row)
@@ -256,12 +251,6 @@ static void print_summary(Page *page, const CallsProfile *calls)
 		    rest->str);
 }
 
-static void print_hint(const Pen *pen, const char *hint)
-{
-	pen_print(pen, INK_DIM, "   %s", hint);
-	pen_end_line(pen);
-}
-
 void text_print_calls(const Pen *pen, const Profile *profile)
 {
 	const CallsProfile *calls = profile->calls;
@@ -287,8 +276,8 @@ void text_print_calls(const Pen *pen, const Profile *profile)
 	else
 		print_views(&page);
 	if (page.has_marks)
-		print_hint(pen, OVERHEAD_MARK
-			   " rough: the hooks took longer than the code that they timed");
+		pen_hint(pen, OVERHEAD_MARK
+			 " rough: the hooks took longer than the code that they timed");
 	if (brief)
-		print_hint(pen, "'weft report calls' has the tree");
+		pen_hint(pen, "'weft report calls' has the tree");
 }

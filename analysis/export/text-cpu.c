@@ -14,11 +14,6 @@
 #define ARGUMENTS_LENGTH_SHOWN 24
 #define ARGUMENTS_LENGTH_MAX 8192
 
-static char *share_of(uint64_t part, uint64_t whole)
-{
-	return g_strdup_printf("%.0f%%", whole ? 100.0 * (double)part / (double)whole : 0);
-}
-
 static void print_summary(const Pen *pen, const CpuProfile *cpu)
 {
 	g_autofree char *total = pen_duration(cpu->cpu_ns);
@@ -96,15 +91,15 @@ static void print_functions(const Pen *pen, const CpuProfile *cpu, const char *t
 			title_of(pen, function, i + 1),
 			home_of(function),
 			function->self_ns ? pen_duration(function->self_ns) : g_strdup("-"),
-			share_of(function->self_ns, cpu->cpu_ns),
+			pen_share(function->self_ns, cpu->cpu_ns),
 			pen_duration(function->inclusive_ns),
-			share_of(function->inclusive_ns, cpu->cpu_ns),
+			pen_share(function->inclusive_ns, cpu->cpu_ns),
 		};
 
 		pen_table_add(table, cells, G_N_ELEMENTS(cells));
 	}
 	pen_table_print(table);
-	pen_more(pen, count, listed);
+	pen_more(pen, PEN_RANK_WIDTH, count, listed);
 }
 
 static void print_threads(const Pen *pen, const Profile *profile, unsigned listed)
@@ -123,13 +118,13 @@ static void print_threads(const Pen *pen, const Profile *profile, unsigned liste
 			g_strdup(row->process->label),
 			g_strdup_printf("%d", row->thread.tid),
 			pen_duration(row->cpu_ns),
-			share_of(row->cpu_ns, cpu->cpu_ns),
+			pen_share(row->cpu_ns, cpu->cpu_ns),
 		};
 
 		pen_table_add(table, cells, G_N_ELEMENTS(cells));
 	}
 	pen_table_print(table);
-	pen_more(pen, cpu->threads->len, listed);
+	pen_more(pen, PEN_RANK_WIDTH, cpu->threads->len, listed);
 }
 
 /* Without lines, each instruction of the innermost function would be a backtrace of its own. */
@@ -201,7 +196,7 @@ static void print_frames(const Pen *pen, const char *share, const CpuFunction *f
 
 static void print_backtrace(const Pen *pen, const CpuFunction *function, const CpuStack *row)
 {
-	g_autofree char *share = share_of(row->cpu_ns, function->self_ns);
+	g_autofree char *share = pen_share(row->cpu_ns, function->self_ns);
 	g_autofree char *duration = pen_duration(row->cpu_ns);
 	g_autoptr(GString) remark = g_string_new(NULL);
 
@@ -215,7 +210,7 @@ static void explain(const Pen *pen, const CpuFunction *function, unsigned rank)
 	g_autoptr(GPtrArray) backtraces = merge_backtraces(function);
 	g_autofree char *title = title_of(pen, function, rank);
 	g_autofree char *self = pen_duration(function->self_ns);
-	unsigned shown = MIN(backtraces->len, pen->style->top ? pen->style->top : BACKTRACES_SHOWN);
+	unsigned shown = MIN(backtraces->len, pen_top(pen, BACKTRACES_SHOWN));
 	uint64_t rest_ns = function->self_ns;
 
 	pen_heading(pen, INK_BOLD, "%s   %s", title, self);
@@ -223,12 +218,8 @@ static void explain(const Pen *pen, const CpuFunction *function, unsigned rank)
 		print_backtrace(pen, function, backtraces->pdata[i]);
 		rest_ns -= ((const CpuStack *)backtraces->pdata[i])->cpu_ns;
 	}
-	if (shown < backtraces->len) {
-		g_autofree char *share = share_of(rest_ns, function->self_ns);
-
-		pen_print(pen, INK_PLAIN, "  %4s  %u more", share, backtraces->len - shown);
-		pen_end_line(pen);
-	}
+	if (shown < backtraces->len)
+		pen_more_shares(pen, backtraces->len - shown, rest_ns, function->self_ns);
 }
 
 static unsigned count_innermost(const CpuProfile *cpu)
@@ -245,8 +236,7 @@ void text_print_cpu(const Pen *pen, const Profile *profile)
 {
 	const CpuProfile *cpu = profile->cpu;
 	bool brief = pen->style->report == REPORT_OVERVIEW;
-	unsigned top = pen->style->top;
-	unsigned listed = top ? top : brief ? FUNCTIONS_IN_OVERVIEW : FUNCTIONS_LISTED;
+	unsigned listed = pen_top(pen, brief ? FUNCTIONS_IN_OVERVIEW : FUNCTIONS_LISTED);
 
 	if (!cpu && !brief)
 		pen_heading(pen, INK_PLAIN, "CPU   not recorded: record with --cpu");
@@ -260,14 +250,13 @@ void text_print_cpu(const Pen *pen, const Profile *profile)
 
 	print_functions(pen, cpu, "BY SELF TIME", cpu->by_self, innermost, listed);
 	if (brief) {
-		pen_print(pen, INK_DIM, "   'weft report cpu' has the backtraces");
-		pen_end_line(pen);
+		pen_hint(pen, "'weft report cpu' has the backtraces");
 		return;
 	}
 	print_functions(pen, cpu, "BY INCLUSIVE TIME", cpu->by_inclusive, cpu->by_inclusive->len,
 			listed);
 	if (cpu->threads->len > 1)
-		print_threads(pen, profile, top ? top : THREADS_LISTED);
-	for (unsigned i = 0; i < MIN(innermost, top ? top : FUNCTIONS_EXPLAINED); i++)
+		print_threads(pen, profile, pen_top(pen, THREADS_LISTED));
+	for (unsigned i = 0; i < MIN(innermost, pen_top(pen, FUNCTIONS_EXPLAINED)); i++)
 		explain(pen, cpu->by_self->pdata[i], i + 1);
 }

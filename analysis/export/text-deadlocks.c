@@ -8,14 +8,14 @@
 
 static unsigned shown_of(const Pen *pen, const GPtrArray *findings)
 {
-	return MIN(findings->len, pen->style->top ? pen->style->top : FINDINGS_SHOWN);
+	return MIN(findings->len, pen_top(pen, FINDINGS_SHOWN));
 }
 
 static void print_rest(const Pen *pen, const GPtrArray *findings)
 {
 	if (findings->len > shown_of(pen, findings))
-		pen_heading(pen, INK_DIM, "   and %u more (--top shows them)",
-			    findings->len - shown_of(pen, findings));
+		pen_end_line(pen);
+	pen_more(pen, PEN_RANK_WIDTH, findings->len, shown_of(pen, findings));
 }
 
 static void print_use(const Pen *pen, const char *verb, const LockUse *use, const char *remark)

@@ -1,5 +1,4 @@
-/* The section on the heap: its totals, its shape over time, and the largest stacks by each figure.
- */
+/* The section on the heap: its totals, its shape over time, and its largest stacks. */
 #include "analysis/export/text-sections.h"
 #include "analysis/heap/heap-profile.h"
 
@@ -9,6 +8,7 @@
 #define CHART_ROWS 8
 #define CHART_MARGIN 14
 #define BAR_WIDTH 30
+#define AMOUNT_COLUMN 8
 
 /* NULL if it is exact. */
 static char *margin_of(Estimate estimate)
@@ -38,24 +38,15 @@ static char *blocks_of(Estimate count, Estimate bytes)
 	return g_strdup_printf("%s block%s, %s", blocks, pen_plural(count.value), size);
 }
 
-static char *share_of(uint64_t part, uint64_t whole)
-{
-	return g_strdup_printf("%.0f%%", whole ? 100.0 * (double)part / (double)whole : 0);
-}
-
 static unsigned rows_shown(const Pen *pen)
 {
-	if (pen->style->top)
-		return pen->style->top;
-	return pen->style->report == REPORT_HEAP ? ROWS_SHOWN : ROWS_IN_OVERVIEW;
+	return pen_top(pen, pen->style->report == REPORT_HEAP ? ROWS_SHOWN : ROWS_IN_OVERVIEW);
 }
 
-static void print_rest(const Pen *pen, unsigned total, unsigned shown)
+static void print_rest(const Pen *pen, unsigned total)
 {
-	if (total <= shown || pen->style->report != REPORT_HEAP)
-		return;
-	pen_print(pen, INK_DIM, "        and %u more (--top shows them)", total - shown);
-	pen_end_line(pen);
+	if (pen->style->report == REPORT_HEAP)
+		pen_more(pen, AMOUNT_COLUMN, total, rows_shown(pen));
 }
 
 static void print_aside(const Pen *pen, const HeapProfile *heap, HeapFigure count, const char *what)
@@ -157,7 +148,7 @@ static void print_ranking(const Pen *pen, const HeapProfile *heap, HeapFigure fi
 	for (unsigned i = 0; i < MIN(rows->len, rows_shown(pen)); i++) {
 		const HeapRow *row = rows->pdata[i];
 		g_autofree char *share =
-			share_of(row->figures[figure].value, heap->totals[figure].value);
+			pen_share(row->figures[figure].value, heap->totals[figure].value);
 		g_autofree char *amount = pen_amount(row->figures[figure].value, unit);
 		g_autofree char *marked =
 			g_strconcat(estimate_error(row->figures[figure]) ? "~" : "", amount, NULL);
@@ -165,7 +156,7 @@ static void print_ranking(const Pen *pen, const HeapProfile *heap, HeapFigure fi
 
 		pen_stack(pen, share, marked, row->stack, remark);
 	}
-	print_rest(pen, rows->len, rows_shown(pen));
+	print_rest(pen, rows->len);
 }
 
 static void print_shares(const Pen *pen, const HeapUnderLock *under, const char *role,
@@ -173,7 +164,7 @@ static void print_shares(const Pen *pen, const HeapUnderLock *under, const char 
 {
 	for (unsigned i = 0; i < MIN(under->shares->len, SHARES_SHOWN); i++) {
 		const HeapShare *share = under->shares->pdata[i];
-		g_autofree char *percent = share_of(share->count.value, under->count.value);
+		g_autofree char *percent = pen_share(share->count.value, under->count.value);
 		g_autofree char *blocks = blocks_of(share->count, share->bytes);
 		g_autofree char *remark = g_strdup_printf("(%s)", blocks);
 
@@ -199,7 +190,7 @@ static void print_locks(const Pen *pen, const HeapProfile *heap)
 		pen_heading(pen, INK_BOLD, "ALLOCATED WHILE HOLDING %s   %s", under->lock, blocks);
 		print_shares(pen, under, "in", true);
 	}
-	print_rest(pen, heap->locks->len, rows_shown(pen));
+	print_rest(pen, heap->locks->len);
 }
 
 static void print_sizes(const Pen *pen, const HeapProfile *heap)
@@ -235,8 +226,7 @@ static void print_processes(const Pen *pen, const HeapProfile *heap)
 
 	for (unsigned i = 0; i < MIN(heap->processes->len, rows_shown(pen)); i++) {
 		const HeapProcess *process = heap->processes->pdata[i];
-		const char *command = process->process->command;
-		char *cells[] = { g_strndup(command, strcspn(command, " ")),
+		char *cells[] = { process_program(process->process),
 				  g_strdup(process->process->label),
 				  amount_of(process->figures[HEAP_COUNT], UNIT_COUNT),
 				  amount_of(process->figures[HEAP_PEAK_BYTES], UNIT_BYTES),
@@ -245,7 +235,7 @@ static void print_processes(const Pen *pen, const HeapProfile *heap)
 		pen_table_add(table, cells, G_N_ELEMENTS(cells));
 	}
 	pen_table_print(table);
-	print_rest(pen, heap->processes->len, rows_shown(pen));
+	print_rest(pen, heap->processes->len);
 }
 
 void text_print_heap(const Pen *pen, const Profile *profile)

@@ -58,7 +58,7 @@ void text_print_hosts(const Pen *pen, const Profile *profile)
 		return;
 
 	const char *headings[FIXED_COLUMNS + METRICS] = { "HOSTS", "processes", "traced" };
-	unsigned listed = pen->style->top ? pen->style->top : HOSTS_LISTED;
+	unsigned listed = pen_top(pen, HOSTS_LISTED);
 	g_autoptr(GArray) rows = g_array_new(false, false, sizeof(HostRow));
 	Metric first = 0;
 
@@ -81,7 +81,7 @@ void text_print_hosts(const Pen *pen, const Profile *profile)
 	for (unsigned i = 0; i < MIN(rows->len, listed); i++)
 		add_row(table, profile, &g_array_index(rows, HostRow, i));
 	pen_table_print(table);
-	pen_more(pen, rows->len, listed);
+	pen_more(pen, PEN_RANK_WIDTH, rows->len, listed);
 }
 
 void text_print_lock_hosts(const Pen *pen, const Profile *profile, const LockRow *row)
@@ -101,9 +101,5 @@ void text_print_lock_hosts(const Pen *pen, const Profile *profile, const LockRow
 
 		pen_stack(pen, "", "on host", NULL, text);
 	}
-	if (row->parts->len > shown) {
-		g_autofree char *text = g_strdup_printf("and %u more", row->parts->len - shown);
-
-		pen_stack(pen, "", "", NULL, text);
-	}
+	pen_more_details(pen, row->parts->len, shown);
 }

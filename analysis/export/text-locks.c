@@ -59,7 +59,7 @@ static void print_table(const Pen *pen, const Profile *profile, const char *titl
 		pen_table_add(table, cells, G_N_ELEMENTS(cells));
 	}
 	pen_table_print(table);
-	pen_more(pen, rows->len, listed);
+	pen_more(pen, PEN_RANK_WIDTH, rows->len, listed);
 }
 
 /* As in "(caused 1.2 ms, 3 threads)". */
@@ -74,14 +74,6 @@ static char *remark_on(const char *verb, uint64_t ns, bool reader, const ThreadS
 	return g_string_free(g_string_append_c(remark, ')'), false);
 }
 
-static void print_more(const Pen *pen, unsigned total, unsigned shown)
-{
-	g_autofree char *text = g_strdup_printf("and %u more", total - shown);
-
-	if (total > shown)
-		pen_stack(pen, "", "", NULL, text);
-}
-
 static void print_waiters(const Pen *pen, const HolderRow *holder)
 {
 	for (unsigned i = 0; i < MIN(holder->pairings->len, DETAILS_SHOWN); i++) {
@@ -92,7 +84,7 @@ static void print_waiters(const Pen *pen, const HolderRow *holder)
 
 		pen_stack(pen, "", "waited in", waiter->stack, remark);
 	}
-	print_more(pen, holder->pairings->len, DETAILS_SHOWN);
+	pen_more_details(pen, holder->pairings->len, DETAILS_SHOWN);
 }
 
 static void print_chains(const Pen *pen, const HolderRow *holder)
@@ -128,8 +120,7 @@ static void print_holder(const Pen *pen, const LockRow *row, const HolderRow *ho
 			held ? "the holder was not seen" : "nobody was seen to end the wait",
 		[PARTY_TIME_OUT] = "nobody came before the deadline",
 	};
-	g_autofree char *share =
-		g_strdup_printf("%.0f%%", 100.0 * (double)holder->blame_ns / (double)row->wait_ns);
+	g_autofree char *share = pen_share(holder->blame_ns, row->wait_ns);
 	g_autofree char *remark = remark_on(held ? "caused " : "", holder->blame_ns, holder->reader,
 					    &holder->threads);
 
@@ -160,11 +151,8 @@ static void print_holders(const Pen *pen, const LockRow *row)
 		print_holder(pen, row, holder, shown == 0);
 		rest -= holder->blame_ns;
 	}
-	if (rest > least) {
-		pen_print(pen, INK_PLAIN, "  %3.0f%%  %u more",
-			  100.0 * (double)rest / (double)row->wait_ns, row->holders->len - shown);
-		pen_end_line(pen);
-	}
+	if (rest > least)
+		pen_more_shares(pen, row->holders->len - shown, rest, row->wait_ns);
 }
 
 static void print_sites(const Pen *pen, const LockRow *row)
@@ -191,7 +179,7 @@ static void print_sites(const Pen *pen, const LockRow *row)
 		pen_stack(pen, "", tally->acquisitions ? "taken in" : "tried in", site->stack,
 			  g_string_append_c(remark, ')')->str);
 	}
-	print_more(pen, row->sites->len, HOLDERS_SHOWN);
+	pen_more_details(pen, row->sites->len, HOLDERS_SHOWN);
 }
 
 static void append_count(GString *text, uint64_t count, const char *one, const char *many)
@@ -222,12 +210,10 @@ static void explain(const Pen *pen, const Profile *profile, const LockRow *row, 
 static void print_section(const Pen *pen, const Profile *profile, const char *title,
 			  const GPtrArray *rows, unsigned listed, unsigned explained)
 {
-	unsigned top = pen->style->top;
-
 	/* Rows with nothing but failed tries would make a table of zeroes. */
 	if (((const LockRow *)rows->pdata[0])->waits || profile->has_all_locks)
-		print_table(pen, profile, title, rows, top ? top : listed);
-	for (unsigned i = 0; i < MIN(rows->len, top ? top : explained); i++)
+		print_table(pen, profile, title, rows, pen_top(pen, listed));
+	for (unsigned i = 0; i < MIN(rows->len, pen_top(pen, explained)); i++)
 		explain(pen, profile, rows->pdata[i], i + 1);
 }
 

@@ -65,8 +65,7 @@ static void add_classic(Image *image, const Event *event, HeapStep step)
 	uint64_t *latest = heap_latest_of(heap, step.tid);
 
 	if (step.type == HEAP_ALLOCATION) {
-		step.stack = ip ? image_site(image, (RawFrame){ ip - 1, MODULE_ID_BY_ADDRESS })
-				: STACK_ID_LOST;
+		step.stack = image_classic_site(image, ip);
 		*latest = step.address;
 	} else if (*latest == step.address) {
 		step.flags |= HEAP_TEMPORARY;
@@ -101,15 +100,15 @@ static void on_posix_memalign(Image *image, const Event *event)
 
 static void on_realloc(Image *image, const Event *event)
 {
-	uint64_t old = event_number(event, "in_ptr");
-	uint64_t new = event_number(event, "ptr");
+	uint64_t given = event_number(event, "in_ptr");
+	uint64_t result = event_number(event, "ptr");
 
-	if (!new &&event_number(event, "size"))
+	if (!result && event_number(event, "size"))
 		return;
 	add_classic(image, event,
 		    (HeapStep){ .type = HEAP_FREE,
-				.address = old,
-				.flags = new != old ? HEAP_FREE_MAY_LAG : 0 });
+				.address = given,
+				.flags = result != given ? HEAP_FREE_MAY_LAG : 0 });
 	on_malloc(image, event);
 }
 

@@ -94,12 +94,6 @@ static bool may_be(const struct under_hold *under, const LockRow *row)
 	return row->born_at && row->born != BORN_INITIALIZED;
 }
 
-static bool is_same_function(const Frame *first, const Frame *second)
-{
-	return first->place.signature &&
-	       g_strcmp0(first->place.signature, second->place.signature) == 0;
-}
-
 /* How well the holder's stack explains the allocation's; 0 if not at all. */
 static size_t likeness(const HolderRow *holder, const Stack *allocation)
 {
@@ -119,8 +113,8 @@ static size_t likeness(const HolderRow *holder, const Stack *allocation)
 	bool from_site = held->frames[0] == holder->acquired_at->frames[0];
 
 	/* They part within the function that took the lock, or that called helpers to. */
-	if (!is_same_function(held->frames[parting],
-			      allocation->frames[allocation->depth - 1 - common]))
+	if (!frame_same_function(held->frames[parting],
+				 allocation->frames[allocation->depth - 1 - common]))
 		return held->frames[parting]->place.signature ? 0 : 2 + common;
 	return !from_site || parting < holder->acquired_at->depth ||
 			       parting <= stack_first_own(held)

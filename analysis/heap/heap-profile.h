@@ -81,8 +81,7 @@ typedef struct HeapProfile {
 		Estimate bytes;
 	} sizes[HEAP_SIZE_CLASSES];
 
-	/* The peak and the curve are those of the first process. Times count from the trace's
-	 * start. */
+	/* The peak and the curve are the first process's. Times count from the trace's start. */
 	uint64_t peak_ns;
 	uint64_t curve_from_ns;
 	uint64_t curve_step_ns;

@@ -41,10 +41,9 @@ static void count_live_blocks(const Heap *heap)
 	g_hash_table_iter_init(&iterator, heap->blocks);
 	while (heap->image->end != END_EXECUTED &&
 	       g_hash_table_iter_next(&iterator, NULL, (void **)&block)) {
+		bool doubtful = block->time <= heap->doubt_until;
 		Sum *sums =
-			&block->account
-				 ->figures[block->time <= heap->doubt_until ? HEAP_DOUBTFUL_COUNT
-									    : HEAP_LIVE_COUNT];
+			&block->account->figures[doubtful ? HEAP_DOUBTFUL_COUNT : HEAP_LIVE_COUNT];
 
 		heap_count_block(&sums[0], &sums[1], block->size, block->weight);
 	}
@@ -88,7 +87,7 @@ static void add_account(HeapProfile *profile, HeapProcess *process, Image *image
 static bool take_over_peak(HeapProfile *profile, const Heap *heap)
 {
 	const Image *image = heap->image;
-	uint64_t zero = (uint64_t)image->profile->began_ns - (uint64_t)image->origin_ns;
+	uint64_t zero = image_zero(image);
 
 	if (profile->processes->len &&
 	    heap->peak_bytes <= (double)profile->totals[HEAP_PEAK_BYTES].value)

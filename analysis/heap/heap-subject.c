@@ -1,3 +1,4 @@
+/* The heap as a subject: ranks its rows, and says how far they can be trusted. */
 #include <inttypes.h>
 
 #include "analysis/heap/heap.h"
@@ -58,8 +59,7 @@ static char *list_unrecorded(const Profile *profile)
 		const Process *process = profile->processes->pdata[i];
 
 		if (!g_hash_table_contains(recorded, process))
-			examples_add(&others,
-				     g_strndup(process->command, strcspn(process->command, " ")));
+			examples_add(&others, process_program(process));
 	}
 	return examples_take(&others);
 }

@@ -103,8 +103,7 @@ HeapHold *heap_hold(Heap *heap, const struct lock_identity *lock, uint32_t site)
 	return hold;
 }
 
-/* Horvitz and Thompson's estimate of a total, and of its variance. A negative @sign takes it back.
- */
+/* Horvitz and Thompson's estimate of a total and its variance. A @sign of -1 takes it back. */
 static void weigh(Sum *sum, double amount, double weight, int sign)
 {
 	sum->value += sign * weight * amount;
@@ -188,6 +187,11 @@ static bool is_selected(const Heap *heap, const HeapStep *step)
 	return contention_selects_thread(contention, &thread);
 }
 
+static size_t size_class(uint64_t size)
+{
+	return size > 1 ? MIN(g_bit_storage(size - 1), HEAP_SIZE_CLASSES - 1) : 0;
+}
+
 static void take_allocation(Heap *heap, const HeapStep *step)
 {
 	if (!is_selected(heap, step))
@@ -198,9 +202,7 @@ static void take_allocation(Heap *heap, const HeapStep *step)
 		sampled ? (float)(-1 / expm1(-((double)step->size + 1) / (double)heap->interval))
 			: 1;
 	HeapAccount *account = get_entry(heap->accounts, step->stack, sizeof *account);
-	HeapShareSums *class =
-		&heap->sizes[MIN(g_bit_storage(step->size - 1), HEAP_SIZE_CLASSES - 1) *
-			     (step->size > 1)];
+	HeapShareSums *class = &heap->sizes[size_class(step->size)];
 
 	account->stack = step->stack;
 	account->smallest = account->figures[HEAP_COUNT].value > 0
@@ -301,7 +303,7 @@ void heap_add(Heap *heap, const HeapStep *step)
 void heap_close(Heap *heap, uint64_t time)
 {
 	const Profile *profile = heap->image->profile;
-	uint64_t zero = (uint64_t)profile->began_ns - (uint64_t)heap->image->origin_ns;
+	uint64_t zero = image_zero(heap->image);
 	GHashTableIter iterator;
 	HeapAccount *account;
 

@@ -30,8 +30,7 @@ typedef struct {
 	Sum bytes;
 } HeapShareSums;
 
-/* A classic realloc is logged after the call, so another thread's allocation can overtake its free.
- */
+/* A classic realloc is logged afterwards, so another thread's allocation can overtake its free. */
 #define HEAP_FREE_MAY_LAG (1 << 7)
 
 typedef struct {

@@ -5,17 +5,6 @@
  */
 #include "analysis/heap/heap.h"
 
-static bool is_in(const Frame *frame, const char *const *libraries)
-{
-	const char *slash = frame->module ? strrchr(frame->module, '/') : NULL;
-
-	for (; slash && *libraries; libraries++) {
-		if (g_str_has_prefix(slash + 1, *libraries))
-			return true;
-	}
-	return false;
-}
-
 /* Each is the start of a name, less any underscores. */
 static bool keeps_its_blocks(const Frame *frame)
 {
@@ -96,14 +85,13 @@ bool stack_is_runtimes(const Stack *stack)
 						"libnss_",     "libtcmalloc",
 						"libjemalloc", NULL };
 
-	/* The dynamic linker runs the constructors, so it also stands for their libraries' own
-	 * start. */
+	/* The dynamic linker runs constructors, so it also stands for a library's start. */
 	for (size_t i = 0; i < stack->depth; i++) {
 		const Frame *frame = stack->frames[i];
 
-		if (is_in(frame, owners))
+		if (frame_is_in(frame, owners))
 			return true;
-		if (!is_in(frame, runtimes))
+		if (!frame_is_in(frame, runtimes))
 			return false;
 		if (keeps_its_blocks(frame) ||
 		    (frame->place.function &&

@@ -162,12 +162,7 @@ static const char *copy_name(Lanes *lanes, const char *name)
 
 static const Stack *copy_stack(Lanes *lanes, const Stack *stack)
 {
-	if (!stack)
-		return NULL;
-
-	GPtrArray frames = { (void **)stack->frames, stack->depth };
-
-	return stacks_intern(lanes->stacks, &frames, stack->truncated);
+	return stack ? stacks_copy(lanes->stacks, stack) : NULL;
 }
 
 static void hear(const Moment *moment, void *data)

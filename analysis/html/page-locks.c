@@ -4,9 +4,7 @@
 #include "analysis/locks/lock-profile.h"
 
 #define LOCKS_LISTED 1000
-#define LOCKS_IN_FULL                                                              \
-	40 /* The first ones get ROWS_IN_FULL of each kind, the others ROWS_BRIEF. \
-	    */
+#define LOCKS_IN_FULL 40 /* These get ROWS_IN_FULL of each kind, the others ROWS_BRIEF. */
 #define ROWS_IN_FULL 40
 #define ROWS_BRIEF 3
 #define DETAILS_LISTED 4

@@ -45,7 +45,7 @@ typedef struct {
 	uint64_t visits;
 } Tree;
 
-static const Frame truncation = { .place.function = "[truncated]" };
+static const Frame truncation = { .place.function = LABEL_TRUNCATED };
 
 static unsigned hash_box(const void *pointer)
 {
@@ -70,7 +70,6 @@ static void free_function(void *function)
 
 static Function *function_of(Tree *tree, const Frame *frame)
 {
-
 	g_autoptr(GString) name = g_string_new(NULL);
 
 	frame_append_name(frame, name);

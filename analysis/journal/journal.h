@@ -30,8 +30,8 @@ typedef struct {
 	MomentKind kind;
 	int32_t tid;
 	uint64_t time;
-	uint32_t stack;     /* An id: the allocation's stack, or the function's one-frame site. */
-	const Frame *frame; /* For a call, in place of @stack: the function. */
+	uint32_t stack;     /* The id of the allocation's. */
+	const Frame *frame; /* The function that is called. */
 	uint64_t address;   /* Of the block. */
 	uint64_t size;
 	uint64_t live_bytes; /* In the heap, afterwards; an estimate if it was sampled. */

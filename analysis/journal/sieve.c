@@ -1,5 +1,7 @@
 #include "analysis/journal/sieve.h"
 
+#include "analysis/journal/thread-table.h"
+
 struct open_call {
 	int64_t time_ns;
 	const Frame *frame;
@@ -20,26 +22,6 @@ struct Sieve {
 	struct thread *latest;
 	uint64_t too_deep;
 };
-
-static unsigned hash_key(const void *pointer)
-{
-	const ThreadKey *key = pointer;
-
-	return g_direct_hash(key->process) + key->tid;
-}
-
-static gboolean keys_are_equal(const void *first, const void *second)
-{
-	const ThreadKey *a = first;
-	const ThreadKey *b = second;
-
-	return a->process == b->process && a->tid == b->tid;
-}
-
-GHashTable *thread_table_new(GDestroyNotify free_value)
-{
-	return g_hash_table_new_full(hash_key, keys_are_equal, free_value, NULL);
-}
 
 static void free_thread(void *thread)
 {
@@ -68,7 +50,7 @@ static struct thread *get_thread(Sieve *sieve, const Moment *moment)
 	ThreadKey key = { moment->process, moment->thread.tid };
 	struct thread *previous = sieve->latest;
 
-	if (previous && keys_are_equal(previous, &key))
+	if (previous && thread_keys_are_equal(previous, &key))
 		return previous;
 	if (previous && previous->calls->len == 0)
 		g_hash_table_remove(sieve->threads, previous);

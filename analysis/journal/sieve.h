@@ -25,11 +25,3 @@ void sieve_add(Sieve *sieve, const Moment *moment);
 
 /* How many calls were left out only for their depth. */
 uint64_t sieve_too_deep(const Sieve *sieve);
-
-/* For tables of threads, whose values begin with their keys. */
-typedef struct {
-	const Process *process;
-	int32_t tid;
-} ThreadKey;
-
-GHashTable *thread_table_new(GDestroyNotify free_value);

@@ -113,8 +113,7 @@ static void hand_off(ClassicLocks *locks, struct mutex *mutex, const ClassicCall
 				  .stack = hold->site,
 				  .site = hold->site };
 
-	/* A grant's event comes after the grant, and whoever asks in between seems to have no
-	 * holder. */
+	/* Whoever asks between a grant and its event seems to have no holder. */
 	contention_add(locks->contention, hold->tid, &handoff);
 	handoff.type = RECORD_LATE_HANDOFF;
 	contention_add(locks->contention, hold->tid, &handoff);

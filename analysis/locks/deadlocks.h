@@ -1,5 +1,4 @@
-/* Finds the threads that can never go on, among the waits that are open when an image's trace ends.
- */
+/* Finds the threads that can never go on, among those still waiting when an image ends. */
 #pragma once
 
 #include "analysis/locks/lock-profile.h"

@@ -113,6 +113,14 @@ static void take_short_cycles(Graph *graph, const struct node *node, GPtrArray *
 	}
 }
 
+/* Drops the path's last edge, and returns where that began. NULL if there is none. */
+static struct node *step_back(GPtrArray *path)
+{
+	const struct edge *last = path->len ? g_ptr_array_steal_index(path, path->len - 1) : NULL;
+
+	return last ? last->from : NULL;
+}
+
 /* Depth first. Each edge is followed once, so the whole search is linear. */
 static void walk(struct node *node, GPtrArray *cycles)
 {
@@ -122,10 +130,7 @@ static void walk(struct node *node, GPtrArray *cycles)
 		if (node->next == node->edges->len) {
 			node->exhausted = true;
 			node->depth = 0;
-			node = path->len ? ((struct edge *)g_ptr_array_steal_index(path,
-										   path->len - 1))
-						   ->from
-					 : NULL;
+			node = step_back(path);
 			continue;
 		}
 

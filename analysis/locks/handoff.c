@@ -111,8 +111,7 @@ static void set_aside_for_first_holder(Contention *contention, const struct thre
 {
 	const struct wait *wait = &thread->wait;
 	ThreadName holder = contention_thread(contention, wait->record.holder);
-	/* Nobody blocks until they have recorded the wait, so the lock may have been free by then.
-	 */
+	/* A thread records its wait before it blocks, and the lock may be free by then. */
 	uint64_t stalled = stalled_within(thread, span);
 
 	bill(wait->lock, PARTY_WEFT, wait->waiter, stalled);
@@ -159,11 +158,11 @@ static void hand_off(Contention *contention, struct lock *lock, const struct thr
 		struct span before = { wait->cursor,
 				       CLAMP(handoff->since, wait->cursor, released) };
 
+		/* The holder that the wait found had the lock before it could read the clock. */
 		if (wait->first_holder_billed)
 			bill_own_gap(thread, before);
 		else if (wait->record.holder == holder->name.tid)
-			before.to =
-				before.from; /* It had the lock before it could read the clock. */
+			before.to = before.from;
 		else if (before.to > before.from)
 			set_aside_for_first_holder(contention, thread, before);
 		bill_hold(lock, holder, handoff, (struct crowd){ wait->waiter, 1 },
@@ -286,15 +285,13 @@ void handoff_add(Contention *contention, struct lock *lock, struct thread *holde
 	hand_off(contention, lock, holder, handoff);
 }
 
-/* Who had the lock when the wait broke off, as far as the last checkpoint or the wait itself says.
- */
+/* Who had the lock when the wait broke off, going by the last checkpoint or the wait itself. */
 static bool find_last_holder(const Contention *contention, const struct wait *wait, uint64_t after,
 			     struct deed *hold)
 {
 	bool found = false;
 
-	/* One that has exited may have been relieved. A recursive mutex is listed outermost first.
-	 */
+	/* An exited holder may have been relieved. Recursive holds are listed outermost first. */
 	for (unsigned i = contention->holds->len; i-- > 0;) {
 		const struct deed *listed = &g_array_index(contention->holds, struct deed, i);
 
@@ -333,10 +330,10 @@ static struct culprit find_culprit(const struct lock *lock, struct span wait)
 {
 	uint64_t by_latest = span_overlap(lock->latest.span, wait);
 	uint64_t by_longest = span_overlap(lock->longest.span, wait);
+	Chain unknown = { .root_lock = lock->ledger, .root.kind = PARTY_UNKNOWN };
 
 	if (!by_latest && !by_longest)
-		return (struct culprit){ .chain = {
-						 NULL, lock->ledger, { .kind = PARTY_UNKNOWN } } };
+		return (struct culprit){ .chain = unknown };
 	return by_longest > by_latest ? lock->longest : lock->latest;
 }
 

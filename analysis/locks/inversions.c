@@ -144,8 +144,7 @@ static int compare_orders(const void *first, const void *second)
 
 	if (a->held.address != b->held.address)
 		return a->held.address < b->held.address ? -1 : 1;
-	/* The farthest first, which gives the shortest way through locks that are taken in a row.
-	 */
+	/* The farthest first: the shortest way through locks that are taken in a row. */
 	return (a->taken.address < b->taken.address) - (a->taken.address > b->taken.address);
 }
 

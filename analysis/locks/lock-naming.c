@@ -53,7 +53,7 @@ const Stack *lock_naming_party(Image *image, Party party)
 {
 	static const char *const labels[] = {
 		[PARTY_THREAD] = "[thread exit]", [PARTY_WAKE_UP] = "[wake-up]",
-		[PARTY_WEFT] = "[weft]",          [PARTY_UNKNOWN] = "[unknown]",
+		[PARTY_WEFT] = LABEL_WEFT,        [PARTY_UNKNOWN] = LABEL_UNKNOWN,
 		[PARTY_TIME_OUT] = "[time-out]",
 	};
 	const RawStack *site = image_stack(image, party.site);

@@ -355,8 +355,7 @@ static struct draft *get_draft(Image *image, const LockOrigin *origin, const Loc
 static struct share *get_share(GHashTable *shares, Image *image, const LockOrigin *origin,
 			       const LockName *name)
 {
-	/* Two files' static variables may have one name; and without a file, only the address
-	 * tells. */
+	/* Static variables may share a name, and without a file only the address tells. */
 	bool alone = !name->born_at && name->name == name->group;
 	g_autofree char *key = g_strdup_printf("%d %s %s:%u %" G_GUINT64_FORMAT, origin->lock.kind,
 					       name->group, name->file ? name->file : "",

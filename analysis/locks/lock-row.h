@@ -1,5 +1,4 @@
-/* Gives names to an image's ledgers, and merges the locks and stacks that turn out to be the same.
- */
+/* Names an image's ledgers, and merges the locks and stacks that turn out to be the same. */
 #pragma once
 
 #include "analysis/locks/lock-profile.h"

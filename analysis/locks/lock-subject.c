@@ -1,3 +1,4 @@
+/* The locks as a subject: what happens to their accounts when an image ends, and the trace. */
 #include "analysis/locks/deadlocks.h"
 #include "analysis/locks/inversions.h"
 #include "analysis/locks/lock-row.h"
@@ -18,7 +19,6 @@ static int compare_inversions(const void *first, const void *second)
 	       (int)(*(Inversion *const *)second)->verdict;
 }
 
-/* The sort is stable, so the last key counts most. */
 static void rank(GPtrArray *rows)
 {
 	sort_by_size(rows, LockRow, tally.failed_tries);

@@ -64,8 +64,7 @@ struct lock {
 };
 
 struct wait {
-	uint64_t first_began; /* By a checkpoint, however long before the trace or the window; or 0.
-			       */
+	uint64_t first_began; /* As a checkpoint says, not cut to the trace or window; or 0. */
 	struct lock *lock;    /* NULL if the thread is not waiting. */
 	struct record record;
 	Waiter *waiter;

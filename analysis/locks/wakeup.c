@@ -29,8 +29,7 @@ void wakeup_add(struct lock *lock, const struct thread *waker, const struct reco
 		wake_everybody(lock, &deed);
 		return;
 	}
-	/* A semaphore's older posts were taken by others; a condition's newer signals do nothing.
-	 */
+	/* Others took a semaphore's older posts; a condition's newer signals do nothing. */
 	if (lock->pending->len >= lock->newcomers->len) {
 		if (record->lock.kind == LOCK_CONDITION)
 			return;

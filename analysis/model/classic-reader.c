@@ -58,8 +58,7 @@ static ClassicCall read_call(struct source *source, const Event *event)
 		.time = event->timestamp,
 		.mutex = event_number(event, "mutex"),
 		.tid = event_number(event, "vtid"),
-		.site = ip ? image_site(image, (RawFrame){ ip - 1, MODULE_ID_BY_ADDRESS })
-			   : STACK_ID_LOST,
+		.site = image_classic_site(image, ip),
 		.status = event_number(event, "status"),
 	};
 
@@ -257,22 +256,9 @@ void classic_reader_skip(ClassicReader *reader)
 		const struct source *source = reader->sources->pdata[i];
 
 		classic_locks_forget(source->locks);
-		/* LTTng reports a loss ahead of the packet that it happened in, so its end is
-		 * unknown. */
+		/* LTTng reports a loss ahead of its packet, so when it ended is unknown. */
 		tell_subjects(lose, source->image, UINT64_MAX);
 	}
-}
-
-static bool is_known_better(const Profile *profile, const struct source *source)
-{
-	for (unsigned i = 0; i < profile->processes->len; i++) {
-		const Process *other = profile->processes->pdata[i];
-
-		if (!other->classic && other->host == source->key.host &&
-		    (!source->key.pid || other->pid == source->key.pid))
-			return true;
-	}
-	return false;
 }
 
 /* It is not freed, since a listener may have heard of it. */
@@ -324,7 +310,7 @@ void classic_reader_finish(ClassicReader *reader, bool is_lossy)
 		classic_locks_finish(source->locks, source->latest);
 		if (is_lossy)
 			tell_subjects(lose, image, UINT64_MAX);
-		if (source->events && !is_known_better(reader->profile, source)) {
+		if (source->events && !profile_knows_better(reader->profile, image->process)) {
 			image->process->threads = g_hash_table_size(source->tids);
 			image_finish(image, source->latest);
 			total.key.pid = total.key.pid && source->key.pid;

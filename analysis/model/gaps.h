@@ -1,19 +1,8 @@
 /* Counts what a trace lacks while it is read, and puts that into words at the end. */
 #pragma once
 
+#include "analysis/model/examples.h"
 #include "analysis/model/profile.h"
-
-/* Names a few of a kind of thing, and counts the rest. All zeroes is empty. */
-typedef struct {
-	GPtrArray *names;
-	uint64_t count;
-} Examples;
-
-/* Takes @name. One that is already named is not counted again. */
-void examples_add(Examples *examples, char *name);
-
-/* As in "a, b and 3 more". Empties the list; NULL if it was empty. */
-char *examples_take(Examples *examples);
 
 /* All zeroes is none. */
 typedef struct {

@@ -6,7 +6,7 @@
 #include "analysis/cpu/cpu-profile.h"
 #include "analysis/heap/heap-profile.h"
 #include "analysis/locks/lock-profile.h"
-#include "analysis/model/gaps.h"
+#include "analysis/model/examples.h"
 #include "analysis/trace/boot-id.h"
 
 static bool is_taken(const GPtrArray *hosts, const char *name)

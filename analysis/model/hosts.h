@@ -8,8 +8,7 @@
 #include "analysis/trace/event.h"
 
 typedef struct {
-	const char
-		*name; /* Interned, as in each Process: the hostname, or "web#2" for a namesake. */
+	const char *name; /* Interned, as Process.host. The hostname, or "web#2" if taken. */
 	const char *hostname;
 	char *boot_id;
 } Host;

@@ -54,7 +54,7 @@ Image *image_new(Profile *profile, const char *host, int32_t pid, int64_t origin
 static void apply_selection(Image *image)
 {
 	const Selection *selection = &image->profile->selection;
-	uint64_t zero = (uint64_t)image->profile->began_ns - (uint64_t)image->origin_ns;
+	uint64_t zero = image_zero(image);
 
 	contention_select(image->contention, selection->from_ns ? zero + selection->from_ns : 0,
 			  selection->to_ns ? zero + selection->to_ns : UINT64_MAX,

@@ -67,6 +67,12 @@ Image *image_new_beside(const Image *other);
 /* Applies the profile's selection, now that the trace is known to reach back to @time. */
 void image_begin(Image *image, uint64_t time);
 
+/* When the trace began, on the image's clock. */
+static inline uint64_t image_zero(const Image *image)
+{
+	return (uint64_t)image->profile->began_ns - (uint64_t)image->origin_ns;
+}
+
 void image_free(Image *image);
 
 /* Hands its locks to the profile. Open waits end at @time. */
@@ -82,6 +88,12 @@ const RawStack *image_stack(const Image *image, uint32_t id);
 
 /* Makes up an id for the stack of this one frame. */
 uint32_t image_site(Image *image, RawFrame frame);
+
+/* The same for a classic event's ip context, a return address. STACK_ID_LOST if it had none. */
+static inline uint32_t image_classic_site(Image *image, uint64_t ip)
+{
+	return ip ? image_site(image, (RawFrame){ ip - 1, MODULE_ID_BY_ADDRESS }) : STACK_ID_LOST;
+}
 
 Binary *image_binary(const Image *image, const Module *module);
 Location image_locate(const Image *image, RawFrame frame);

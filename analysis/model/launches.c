@@ -77,8 +77,7 @@ void launches_finish(Launches *launches, Examples *untraced)
 	g_array_sort(steps, compare_steps);
 	for (unsigned i = 0; i < steps->len; i++) {
 		const struct step *step = &g_array_index(steps, struct step, i);
-		/* The new image, word that the exec failed, or the same launch from another
-		 * wrapper. */
+		/* By the new image, a failed exec, or the same launch from another wrapper. */
 		bool answered = i + 1 < steps->len && step[1].host == step->host &&
 				step[1].pid == step->pid;
 

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "analysis/model/gaps.h"
+#include "analysis/model/examples.h"
+#include "analysis/model/profile.h"
 
 typedef struct Launches Launches;
 

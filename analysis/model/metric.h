@@ -43,8 +43,7 @@ const MetricInfo *metric_info(Metric metric);
 /* NULL-terminated, in the order of the enumeration. */
 const char *const *metric_names(void);
 
-/* @value belongs to the innermost frame itself. Frames last as long as the profile; @stack may not.
- */
+/* @value is the innermost frame's own. Frames last as long as the profile; @stack may not. */
 typedef void CostVisitor(const Stack *stack, uint64_t value, void *data);
 
 /* One stack may come several times. The values add up to the report's total. */

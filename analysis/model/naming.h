@@ -3,8 +3,6 @@
 
 #include "analysis/model/image.h"
 
-#define LABEL_NO_STACK "[no stack]"
-
 const Stack *naming_stack(Image *image, uint32_t id);
 
 /* Appends to @frames those of @raw from the index @first outwards, without the tracer's. */

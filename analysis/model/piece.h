@@ -31,6 +31,5 @@ uint64_t piece_whole_since(const char *folder);
 /* Whether weft or LTTng gave a snapshot or a chunk this name. Anything else there is the user's. */
 bool piece_has_name(const char *name);
 
-/* The paths of a recording's snapshots or chunks, the oldest first. Those being written are left
- * out. */
+/* The paths of a recording's finished snapshots or chunks, the oldest first. */
 GPtrArray *piece_list(const char *recording, const char *kind);

@@ -98,6 +98,23 @@ uint64_t profile_threads(const Profile *profile)
 	return threads;
 }
 
+bool profile_knows_better(const Profile *profile, const Process *process)
+{
+	for (unsigned i = 0; process->classic && i < profile->processes->len; i++) {
+		const Process *other = profile->processes->pdata[i];
+
+		if (!other->classic && other->host == process->host &&
+		    (!process->pid || other->pid == process->pid))
+			return true;
+	}
+	return false;
+}
+
+char *process_program(const Process *process)
+{
+	return g_strndup(process->command, strcspn(process->command, " "));
+}
+
 void profile_note(Profile *profile, const char *code, bool is_loss, const char *format, ...)
 {
 	Note *note = g_new(Note, 1);

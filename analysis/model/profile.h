@@ -81,6 +81,12 @@ uint64_t profile_threads(const Profile *profile);
 /* A process counts once, however often it has called exec. */
 unsigned profile_processes(const Profile *profile);
 
+/* Whether @process is a classic one whose weft:* events, which say more, are being read too. */
+bool profile_knows_better(const Profile *profile, const Process *process);
+
+/* The first word of its command. */
+char *process_program(const Process *process);
+
 void profile_note(Profile *profile, const char *code, bool is_loss, const char *format, ...)
 	G_GNUC_PRINTF(4, 5);
 

@@ -1,3 +1,4 @@
+/* Ranks rows by one of their figures. The sort is stable, so of several the last counts most. */
 #pragma once
 
 #include <glib.h>

@@ -78,11 +78,6 @@ static const char *base_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
-static bool is_in_libc(const Frame *frame)
-{
-	return frame->module && g_str_has_prefix(base_name(frame->module), "libc.so");
-}
-
 static bool has_any_prefix(const char *text, const char *const *prefixes)
 {
 	for (; text && *prefixes; prefixes++) {
@@ -90,6 +85,22 @@ static bool has_any_prefix(const char *text, const char *const *prefixes)
 			return true;
 	}
 	return false;
+}
+
+bool frame_is_in(const Frame *frame, const char *const *libraries)
+{
+	return frame->module && has_any_prefix(base_name(frame->module), libraries);
+}
+
+bool frame_same_function(const Frame *first, const Frame *second)
+{
+	return first->place.signature &&
+	       g_strcmp0(first->place.signature, second->place.signature) == 0;
+}
+
+static bool is_in_libc(const Frame *frame)
+{
+	return frame_is_in(frame, (const char *const[]){ "libc.so", NULL });
 }
 
 static bool is_plumbing(const Frame *frame)
@@ -103,8 +114,7 @@ static bool is_plumbing(const Frame *frame)
 	/* Rust's own sources, whose crates' names a C++ program may use too. */
 	if (frame->place.file && g_str_has_prefix(frame->place.file, "/rustc/"))
 		return true;
-	return has_any_prefix(frame->place.function, functions) ||
-	       (frame->module && has_any_prefix(base_name(frame->module), libraries));
+	return has_any_prefix(frame->place.function, functions) || frame_is_in(frame, libraries);
 }
 
 static Frame *intern_frame(Stacks *stacks, const Frame *wanted)
@@ -153,6 +163,13 @@ const Stack *stacks_intern(Stacks *stacks, const GPtrArray *frames, bool truncat
 	}
 	g_hash_table_add(stacks->stacks, stack);
 	return stack;
+}
+
+const Stack *stacks_copy(Stacks *stacks, const Stack *stack)
+{
+	GPtrArray frames = { (void **)stack->frames, stack->depth };
+
+	return stacks_intern(stacks, &frames, stack->truncated);
 }
 
 const Stack *stacks_label(Stacks *stacks, const char *label)

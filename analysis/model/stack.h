@@ -6,6 +6,13 @@
 
 #include "analysis/symbols/symbols.h"
 
+/* The names of frames that stand for no code. */
+#define LABEL_NO_STACK "[no stack]"
+#define LABEL_TRUNCATED "[truncated]"
+#define LABEL_UNKNOWN "[unknown]"
+#define LABEL_VDSO "[vdso]"
+#define LABEL_WEFT "[weft]" /* Time that a thread spent working for weft. */
+
 typedef struct {
 	CodePlace place;    /* Its function is NULL if no symbol covers the address. */
 	Binary *binary;     /* NULL if the address lies in no known module. */
@@ -30,7 +37,10 @@ void stacks_expand(Stacks *stacks, Binary *binary, uint64_t address, GPtrArray *
 
 const Stack *stacks_intern(Stacks *stacks, const GPtrArray *frames, bool truncated);
 
-/* A stack of one frame that stands for no code, such as "[unknown]". @label must be static. */
+/* For a stack that was made elsewhere. */
+const Stack *stacks_copy(Stacks *stacks, const Stack *stack);
+
+/* A stack of one frame that stands for no code. @label must be static. */
 const Stack *stacks_label(Stacks *stacks, const char *label);
 
 /* The depth without libc's frames that start a process or a thread; at least 1. */
@@ -38,6 +48,12 @@ size_t stack_own_depth(const Stack *stack);
 
 /* The index of the innermost frame that is not plumbing, or 0 if all are. */
 size_t stack_first_own(const Stack *stack);
+
+/* Whether its module's base name starts with any of @libraries, which is NULL-terminated. */
+bool frame_is_in(const Frame *frame, const char *const *libraries);
+
+/* Whether both are known to lie in functions of one signature. */
+bool frame_same_function(const Frame *first, const Frame *second);
 
 /* Appends the function, or else "module+0xoffset", or else the address. */
 void frame_append_name(const Frame *frame, GString *text);

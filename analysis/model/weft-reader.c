@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <string.h>
 
 #include "analysis/model/weft-stream.h"
 #include "weft/clock.h"
@@ -10,11 +9,11 @@
 static char *describe(const struct stream *stream)
 {
 	const Process *process = stream->image->process;
-	const char *command = process->command;
+	g_autofree char *program = process_program(process);
 	bool several = stream->image->profile->hosts->len > 1;
 
-	return g_strdup_printf("%.*s (pid %d%s%s)", (int)strcspn(command, " "), command,
-			       process->pid, several ? " on " : "", several ? process->host : "");
+	return g_strdup_printf("%s (pid %d%s%s)", program, process->pid, several ? " on " : "",
+			       several ? process->host : "");
 }
 
 static void look_for_own_allocator(WeftReader *reader, const struct stream *stream)
@@ -71,8 +70,7 @@ static void finish_stream(WeftReader *reader, struct stream *stream)
 	g_free(stream);
 }
 
-/* The drain emits what it has read, so all that is missing happened before this event's timestamp.
- */
+/* The drain emits what it has read, so all that is missing is older than this event. */
 static void lose(const struct reading *reading)
 {
 	tell_subjects(lose, reading->stream->image, reading->event->timestamp);

@@ -182,7 +182,7 @@ SourceText *source_text_read(const FileCosts *file, const char *path)
 	SourceText *text = g_new0(SourceText, 1);
 	const char *obstacle;
 
-	text->path = g_strdup(path ? path : file->path);
+	text->path = g_strdup(path);
 	text->lines = g_ptr_array_new_with_free_func(g_free);
 
 	g_autoptr(GString) bytes = read_bytes(text->path, &obstacle);

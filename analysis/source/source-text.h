@@ -18,7 +18,7 @@ typedef struct {
 	GPtrArray *lines; /* Line 1 first. UTF-8 without tabs, line ends or control characters. */
 } SourceText;
 
-/* Reads @path, or the file's own if that is NULL. Never fails: the state tells. */
+/* Reads @file from @path, where it is now. Never fails: the state tells. */
 SourceText *source_text_read(const FileCosts *file, const char *path);
 void source_text_free(SourceText *text);
 

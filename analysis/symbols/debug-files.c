@@ -224,8 +224,7 @@ void debug_files_init(DebugFiles *files, Elf *elf, const char *path, Store *stor
 	Dwfl *session = dwfl_begin(&callbacks);
 	uint64_t start = elf_file_first_address(elf);
 
-	/* Nothing is looked up by address in the session, so the module's extent is of no matter.
-	 */
+	/* Nothing is looked up by address in the session, so any extent will do. */
 	Dwfl_Module *module = session ? dwfl_report_module(session, path, start, start + 1) : NULL;
 
 	*files = (DebugFiles){ 0 };

@@ -3,6 +3,7 @@
 #include "analysis/symbols/die-names.h"
 #include "analysis/symbols/elf-file.h"
 #include "analysis/symbols/range-map.h"
+#include "analysis/symbols/split-units.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -66,20 +67,9 @@ static void add_scope(GPtrArray *owner, RangeMap *map, Dwarf_Die *die)
 /* libdw opens the .dwo file of a -gsplit-dwarf unit by itself, and would wait on a FIFO. */
 static bool split_file_may_block(Dwarf_Die *unit)
 {
-	Dwarf_Attribute value;
+	g_autofree char *path = split_units_built_path(unit);
 
-	if (!dwarf_attr(unit, DW_AT_dwo_name, &value) &&
-	    !dwarf_attr(unit, DW_AT_GNU_dwo_name, &value))
-		return false;
-
-	const char *name = dwarf_formstring(&value);
-	const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &value));
-	if (!name)
-		return false;
-
-	g_autofree char *path =
-		g_build_filename(folder && name[0] != '/' ? folder : "", name, NULL);
-	return elf_file_is_special(path);
+	return path && elf_file_is_special(path);
 }
 
 static bool next_unit(Dwarf_Die *tree, void *data);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/symbols/die.h"
+#include "analysis/symbols/elf-file.h"
 
 #define MD5_SIZE 16
 
@@ -139,15 +140,6 @@ static bool find_unit(Dwarf *dwarf, uint64_t address, Dwarf_Die *die)
 	return false;
 }
 
-static char *spell(const uint8_t *sum)
-{
-	GString *hex = g_string_new(NULL);
-
-	for (size_t i = 0; i < MD5_SIZE; i++)
-		g_string_append_printf(hex, "%02x", sum[i]);
-	return g_string_free(hex, false);
-}
-
 GPtrArray *source_checksums(Binary *binary, uint64_t address, const char *path)
 {
 	static const uint8_t no_sum[MD5_SIZE];
@@ -174,7 +166,7 @@ GPtrArray *source_checksums(Binary *binary, uint64_t address, const char *path)
 		const uint8_t *sum = sums->pdata[i];
 
 		if (sum && memcmp(sum, no_sum, MD5_SIZE) != 0 && g_strcmp0(base, wanted) == 0)
-			g_ptr_array_add(found, spell(sum));
+			g_ptr_array_add(found, elf_file_format_id(sum, MD5_SIZE));
 	}
 	return found;
 }

@@ -95,8 +95,7 @@ static void clear_spare(void *spare)
 	g_free(((struct spare *)spare)->path);
 }
 
-/* That time is renewed both when a file is linked here and when a rebuild removes its other name.
- */
+/* The ctime is renewed when a file is linked here, and when a rebuild removes its other name. */
 static int compare_newest_first(const void *first, const void *second)
 {
 	struct timespec a = ((const struct spare *)first)->status.st_ctim;

@@ -11,6 +11,21 @@ static const char *text_of(Dwarf_Die *unit, unsigned attribute)
 	return dwarf_formstring(dwarf_attr(unit, attribute, &value));
 }
 
+static const char *name_of(Dwarf_Die *unit)
+{
+	const char *name = text_of(unit, DW_AT_dwo_name);
+
+	return name ? name : text_of(unit, DW_AT_GNU_dwo_name);
+}
+
+char *split_units_built_path(Dwarf_Die *unit)
+{
+	const char *name = name_of(unit);
+	const char *folder = text_of(unit, DW_AT_comp_dir);
+
+	return name ? g_build_filename(folder && name[0] != '/' ? folder : "", name, NULL) : NULL;
+}
+
 static Elf_Data *find_strings(Elf *elf, const char *member)
 {
 	GElf_Shdr header;
@@ -67,17 +82,12 @@ static char *find_moved(const char *name, uint64_t id, const char *beside, Store
 
 static char *link_unit(Dwarf *dwarf, Dwarf_Die *unit, const char *beside, Store *store)
 {
-	const char *name = text_of(unit, DW_AT_dwo_name);
-	const char *folder = text_of(unit, DW_AT_comp_dir);
+	const char *name = name_of(unit);
+	g_autofree char *built = split_units_built_path(unit);
 	uint64_t id;
 
-	if (!name)
-		name = text_of(unit, DW_AT_GNU_dwo_name);
 	if (!name || dwarf_cu_info(unit->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL) != 0)
 		return NULL;
-
-	g_autofree char *built =
-		g_build_filename(folder && name[0] != '/' ? folder : "", name, NULL);
 
 	if (built[0] == '/' && store_accepts_split(built, id))
 		return g_steal_pointer(&built);

@@ -11,3 +11,6 @@
  * the others.
  */
 GPtrArray *split_units_link(Dwarf *dwarf, const char *path, Store *store, unsigned *missing);
+
+/* Where the build left the file of @unit, which libdw would open. NULL if it is not split. */
+char *split_units_built_path(Dwarf_Die *unit);

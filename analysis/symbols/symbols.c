@@ -1,21 +1,9 @@
-/*
- * Joins what DWARF and the symbol table say about an address, and remembers the answer.
- *
- * A binary is read in two steps, each when first needed: the file itself, which is cheap, and then
- * its debug information, which may have to be fetched and decompressed.
- */
+/* Keeps one Binary for each build at each path, and finds a file of that build. */
 #include "analysis/symbols/symbols.h"
 
-#include "analysis/symbols/debug-files.h"
-#include "analysis/symbols/debug-info.h"
+#include "analysis/symbols/binary.h"
 #include "analysis/symbols/elf-file.h"
-#include "analysis/symbols/imports.h"
-#include "analysis/symbols/member-path.h"
-#include "analysis/symbols/names.h"
 
-#include <string.h>
-
-#define SCANNED_BYTES_MAX 16384
 #define BUILD_PATHS_MAX 256
 
 struct Symbols {
@@ -31,29 +19,6 @@ typedef struct {
 	const char *first_host;
 	GHashTable *aliases; /* Other hosts' paths for @first. */
 } Build;
-
-struct Binary {
-	Symbols *symbols;
-	GStringChunk *strings;
-	const char *path; /* The bytes to open, which need not be UTF-8. */
-	const char *build_id;
-
-	bool opened;
-	bool changed;
-	const char *found_at;
-	Elf *elf; /* NULL if missing or changed. */
-
-	DebugFiles files;
-	DebugInfo *debug_info;
-	Imports *imports;
-	GHashTable *answers; /* Address -> Answer */
-};
-
-typedef struct {
-	uint64_t address;
-	size_t count;
-	CodePlace places[];
-} Answer;
 
 static unsigned binary_hash(const void *key)
 {
@@ -120,12 +85,15 @@ Binary *symbols_binary(Symbols *symbols, const char *path, const char *build_id)
 	if (binary)
 		return binary;
 
-	binary = g_new0(Binary, 1);
-	binary->symbols = symbols;
-	binary->strings = symbols->strings;
-	binary->path = g_string_chunk_insert_const(symbols->strings, path);
-	binary->build_id = g_string_chunk_insert_const(symbols->strings, build_id);
-	binary->answers = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+	binary = g_new(Binary, 1);
+	*binary = (Binary){
+		.symbols = symbols,
+		.strings = symbols->strings,
+		.store = symbols->store,
+		.path = g_string_chunk_insert_const(symbols->strings, path),
+		.build_id = g_string_chunk_insert_const(symbols->strings, build_id),
+		.answers = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
+	};
 	g_hash_table_add(symbols->binaries, binary);
 	return binary;
 }
@@ -205,7 +173,7 @@ static bool try_debug_file_beside(Binary *binary)
 /* A debug file alone has every name. The code only helps to see through tail calls. */
 static bool search(Binary *binary)
 {
-	Store *store = binary->symbols->store;
+	Store *store = binary->store;
 	const char *id = binary->build_id;
 
 	if (!id[0])
@@ -223,8 +191,7 @@ static bool search(Binary *binary)
 	       try_found(binary, store_find(store, id, STORE_SYMBOLS));
 }
 
-/* Returns whether a file of the recorded build was found. */
-static bool binary_open(Binary *binary)
+bool binary_open(Binary *binary)
 {
 	if (!binary->opened) {
 		binary->opened = true;
@@ -259,208 +226,4 @@ Binary *symbols_binary_on(Symbols *symbols, const char *host, const char *path,
 		return symbols_binary(symbols, path, build_id);
 	g_hash_table_add(build->aliases, g_strdup(path));
 	return build->first;
-}
-
-static bool binary_load(Binary *binary)
-{
-	if (!binary_open(binary))
-		return false;
-	if (!binary->files.symbols) {
-		debug_files_init(&binary->files, binary->elf, binary->found_at,
-				 binary->symbols->store);
-		binary->debug_info = debug_info_new(binary->files.dwarf, binary->strings);
-	}
-	return true;
-}
-
-const char *binary_path(const Binary *binary)
-{
-	return name_intern(binary->strings, binary->path);
-}
-
-const char *binary_recorded_path(const Binary *binary)
-{
-	return binary->path;
-}
-
-BinaryState binary_state(Binary *binary)
-{
-	if (!binary_load(binary))
-		return binary->changed ? BINARY_CHANGED : BINARY_MISSING;
-	return binary->debug_info ? BINARY_DEBUG_INFO : BINARY_SYMBOLS_ONLY;
-}
-
-const char *binary_found_at(Binary *binary)
-{
-	return binary_open(binary) ? binary->found_at : binary->path;
-}
-
-const DebugPaths *binary_debug_paths(Binary *binary)
-{
-	binary_load(binary);
-	return &binary->files.paths;
-}
-
-Dwarf *binary_dwarf(Binary *binary)
-{
-	return binary_state(binary) == BINARY_DEBUG_INFO ? binary->files.dwarf : NULL;
-}
-
-uint64_t binary_first_address(Binary *binary)
-{
-	return binary_open(binary) ? elf_file_first_address(binary->elf) : 0;
-}
-
-/* DWARF knows malloc as __libc_malloc: a library's public names are often aliases. */
-static const ElfSymbol *public_alias(Binary *binary, uint64_t address, const char *name)
-{
-	DebugFunction function;
-
-	if (!debug_info_function_at(binary->debug_info, address, &function))
-		return NULL;
-
-	const ElfSymbol *alias = symbol_table_function_at(binary->files.symbols, function.entry);
-	if (!alias || !alias->global || alias->start != function.entry ||
-	    name_is_mangled(alias->name))
-		return NULL;
-	return !function.external || strspn(alias->name, "_") < strspn(name, "_") ? alias : NULL;
-}
-
-/* Adds what the symbol table knows to the outermost place, the only one that it can describe. */
-static void apply_symbol(Binary *binary, uint64_t address, CodePlace *place)
-{
-	const ElfSymbol *symbol = symbol_table_function_at(binary->files.symbols, address);
-	const ElfSymbol *namesake =
-		place->function ? public_alias(binary, address, place->function) : symbol;
-
-	if (symbol && !place->file)
-		place->offset = address - symbol->start;
-	if (namesake) {
-		Name name = name_from_symbol(binary->strings, namesake->name);
-
-		place->function = name.plain;
-		place->signature = name.signature;
-	}
-}
-
-static Answer *resolve(Binary *binary, uint64_t address)
-{
-	g_autoptr(GArray) places = g_array_new(false, true, sizeof(CodePlace));
-
-	if (binary->debug_info)
-		debug_info_code_at(binary->debug_info, address, places);
-	if (places->len == 0)
-		g_array_set_size(places, 1);
-	apply_symbol(binary, address, &g_array_index(places, CodePlace, places->len - 1));
-
-	size_t size = places->len * sizeof(CodePlace);
-	Answer *answer = g_malloc(sizeof(Answer) + size);
-
-	answer->address = address;
-	answer->count = places->len;
-	memcpy(answer->places, places->data, size);
-	return answer;
-}
-
-const CodePlace *binary_code_at(Binary *binary, uint64_t address, size_t *count)
-{
-	static const CodePlace unknown;
-
-	if (!binary_load(binary)) {
-		*count = 1;
-		return &unknown;
-	}
-
-	Answer *answer = g_hash_table_lookup(binary->answers, &address);
-	if (!answer) {
-		answer = resolve(binary, address);
-		g_hash_table_insert(binary->answers, &answer->address, answer);
-	}
-	*count = answer->count;
-	return answer->places;
-}
-
-bool binary_data_at(Binary *binary, uint64_t address, DataPlace *place)
-{
-	if (!binary_load(binary))
-		return false;
-
-	const ElfSymbol *symbol = symbol_table_variable_at(binary->files.symbols, address);
-	if (!symbol)
-		return false;
-
-	*place = (DataPlace){ 0 };
-	const Layout *layout = NULL;
-	if (binary->debug_info)
-		layout = debug_info_variable_at(binary->debug_info, symbol->start, place);
-
-	/* The symbol is the better name, but for C's static locals: clang's is FUNCTION.NAME. */
-	if (!place->name || name_is_mangled(symbol->name) || !strchr(symbol->name, '.'))
-		place->name = name_from_symbol(binary->strings, symbol->name).plain;
-	place->pattern = place->name;
-	place->offset = address - symbol->start;
-	if (layout)
-		member_path_extend(place, layout, binary->strings);
-	return true;
-}
-
-bool binary_same_function(Binary *binary, uint64_t first, uint64_t second)
-{
-	if (!binary_load(binary))
-		return false;
-
-	DebugFunction one, other;
-	if (binary->debug_info && debug_info_function_at(binary->debug_info, first, &one) &&
-	    debug_info_function_at(binary->debug_info, second, &other))
-		return one.identity == other.identity;
-
-	const ElfSymbol *a = symbol_table_function_at(binary->files.symbols, first);
-	const ElfSymbol *b = symbol_table_function_at(binary->files.symbols, second);
-	return a && b && a->owner == b->owner;
-}
-
-bool binary_defines(Binary *binary, const char *symbol)
-{
-	return binary_load(binary) && symbol_table_has_function(binary->files.symbols, symbol);
-}
-
-static Imports *imports_of(Binary *binary)
-{
-	if (!binary->imports && binary_open(binary))
-		binary->imports = imports_new(binary->elf);
-	return binary->imports;
-}
-
-const char *binary_imported_callee(Binary *binary, uint64_t return_address)
-{
-	Imports *imports = imports_of(binary);
-	const char *callee = imports ? imports_callee(imports, return_address) : NULL;
-
-	return callee ? name_intern(binary->strings, callee) : NULL;
-}
-
-uint64_t binary_call_target(Binary *binary, uint64_t return_address)
-{
-	return imports_of(binary) ? imports_call_target(binary->imports, return_address) : 0;
-}
-
-bool binary_tail_calls(Binary *binary, uint64_t address, bool (*is_wanted)(const char *import))
-{
-	if (!binary_load(binary) || !imports_of(binary))
-		return false;
-
-	SymbolTable *table = binary->files.symbols;
-	const ElfSymbol *function = symbol_table_function_at(table, address);
-
-	/* Other bytes are most unlikely to read as a jump to exactly such a stub. */
-	for (uint64_t at = function ? function->start : 0;
-	     function && symbol_table_function_at(table, at) == function &&
-	     at - function->start < SCANNED_BYTES_MAX;
-	     at++) {
-		const char *import = imports_jump_target(binary->imports, at);
-
-		if (import && is_wanted(import))
-			return true;
-	}
-	return false;
 }
