@@ -19,7 +19,7 @@ void definitions_forget(struct drain *drain, bool repeat)
 	drain->highest_stack_defined = 0;
 }
 
-static bool definitions_read_module(struct drain *drain, uint32_t id, struct arena_module *module)
+static bool read_module(struct drain *drain, uint32_t id, struct arena_module *module)
 {
 	const struct arena_module *shared = &drain->arena->modules[id - 1];
 
@@ -46,7 +46,7 @@ void definitions_emit_module(struct drain *drain, uint32_t id)
 	struct arena_module module;
 
 	if (id - 1 >= ARENA_MODULES || drain->modules_defined[id / 64] >> id % 64 & 1 ||
-	    !definitions_read_module(drain, id, &module))
+	    !read_module(drain, id, &module))
 		return;
 	drain->modules_defined[id / 64] |= 1ULL << id % 64;
 	drain_emit(drain, module, drain->now, 0, id, &module, read_path(drain, &module));
@@ -62,7 +62,7 @@ void drain_visit_modules(struct drain *drain,
 	for (uint32_t id = 1; id <= used && id <= ARENA_MODULES; id++) {
 		struct arena_module module;
 
-		if (definitions_read_module(drain, id, &module))
+		if (read_module(drain, id, &module))
 			visit(&module, read_path(drain, &module), data);
 	}
 }
@@ -75,7 +75,7 @@ uint32_t definitions_find_module(struct drain *drain, uint64_t address)
 	for (uint32_t id = used < ARENA_MODULES ? used : ARENA_MODULES; id > 0; id--) {
 		struct arena_module module;
 
-		if (definitions_read_module(drain, id, &module) && address >= module.start &&
+		if (read_module(drain, id, &module) && address >= module.start &&
 		    address < module.end) {
 			definitions_emit_module(drain, id);
 			return id;

@@ -84,9 +84,15 @@ static inline struct origin drain_origin(struct drain *drain, uint64_t time, int
 	return (struct origin){ time, drain->image, drain->identity.pid, tid, drain->sequence };
 }
 
-#define drain_emit(drain, event, time, tid, ...)                                   \
+/* A session may leave a mode's event off, so that one takes no number. */
+static inline struct origin drain_mode_origin(const struct drain *drain)
+{
+	return (struct origin){ drain->now, drain->image, drain->identity.pid, 0, 0 };
+}
+
+#define emit_from(source, event, ...)                                              \
 	do {                                                                       \
-		struct origin origin = drain_origin(drain, time, tid);             \
+		struct origin origin = source;                                     \
                                                                                    \
 		if (emit_begin()) {                                                \
 			lttng_ust_tracepoint(weft, event, &origin, ##__VA_ARGS__); \
@@ -94,17 +100,9 @@ static inline struct origin drain_origin(struct drain *drain, uint64_t time, int
 		}                                                                  \
 	} while (0)
 
-/* A session may leave a mode's event off, so that one takes no number. */
-#define drain_emit_mode(drain, event, ...)                                                       \
-	do {                                                                                     \
-		struct origin origin = { (drain)->now, (drain)->image, (drain)->identity.pid, 0, \
-					 0 };                                                    \
-                                                                                                 \
-		if (emit_begin()) {                                                              \
-			lttng_ust_tracepoint(weft, event, &origin, ##__VA_ARGS__);               \
-			emit_end();                                                              \
-		}                                                                                \
-	} while (0)
+#define drain_emit(drain, event, time, tid, ...) \
+	emit_from(drain_origin(drain, time, tid), event, ##__VA_ARGS__)
+#define drain_emit_mode(drain, event, ...) emit_from(drain_mode_origin(drain), event, ##__VA_ARGS__)
 
 /* A wait is known by the ticks at which it began, since their conversion is not repeatable. */
 static inline void drain_measure_wait(struct drain *drain, const struct lock_identity *lock,

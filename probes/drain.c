@@ -42,9 +42,13 @@ static const struct drain_subject *const subjects[SUBJECTS] = {
 	[SUBJECT_CPU] = &cpu_drain,
 };
 
-#define tell_subjects(step, ...)                                \
-	for (size_t subject = 0; subject < SUBJECTS; subject++) \
-	subjects[subject]->step ? subjects[subject]->step(__VA_ARGS__) : (void)0
+#define tell_subjects(step, ...)                                          \
+	do {                                                              \
+		for (size_t subject = 0; subject < SUBJECTS; subject++) { \
+			if (subjects[subject]->step)                      \
+				subjects[subject]->step(__VA_ARGS__);     \
+		}                                                         \
+	} while (0)
 
 struct drain *drain_create(struct arena *arena, const struct image_identity *identity,
 			   enum way_in way, struct timeline *timeline)
@@ -78,9 +82,13 @@ void drain_watch_launches(struct drain *drain,
 	drain->watch_data = data;
 }
 
-uint64_t drain_last_long_wait(struct drain *drain, uint64_t limit_ns)
+void drain_watch_waits(struct drain *drain, uint64_t limit_ns)
 {
 	drain->wait_limit_ns = limit_ns;
+}
+
+uint64_t drain_last_long_wait(const struct drain *drain)
+{
 	return drain->long_wait_began;
 }
 

@@ -38,11 +38,11 @@ void drain_visit_modules(struct drain *drain,
 /* Empties every ring. Returns how many nanoseconds may pass until the next call. */
 uint64_t drain_pass(struct drain *drain);
 
-/*
- * In ticks, when the latest wait for a lock began that has lasted over @limit_ns, whether or not it
- * has ended; 0 if none. It looks for them from the first call on.
- */
-uint64_t drain_last_long_wait(struct drain *drain, uint64_t limit_ns);
+/* From now on, looks for waits for a lock that last over @limit_ns, whether or not they end. */
+void drain_watch_waits(struct drain *drain, uint64_t limit_ns);
+
+/* In ticks, when the latest of those began; 0 if none. */
+uint64_t drain_last_long_wait(const struct drain *drain);
 
 /* A session has started, or is being cut: the next pass begins an epoch, and holds nothing back. */
 void drain_renew(struct drain *drain);

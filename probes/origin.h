@@ -7,7 +7,6 @@ struct origin {
 	uint64_t time;
 	uint64_t image;
 	int32_t pid;
-	int32_t tid; /* 0 for what concerns the whole process. */
-	uint32_t
-		sequence; /* Counts the drain's events from 1; 0 if the thread emitted it itself. */
+	int32_t tid;       /* 0 for what concerns the whole process. */
+	uint32_t sequence; /* Counts the drain's events from 1; 0 in a thread's own. */
 };

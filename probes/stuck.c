@@ -98,8 +98,10 @@ bool drain_finds_deadlock(struct drain *drain)
 		for_each_stuck(index, drain) {
 			struct drained_thread *thread = &drain->threads[index];
 
-			if (!thread->abandoned && !waits_for_the_stuck(drain, index, &steps))
-				struck = !(thread->stuck = false);
+			if (!thread->abandoned && !waits_for_the_stuck(drain, index, &steps)) {
+				thread->stuck = false;
+				struck = true;
+			}
 		}
 	}
 

@@ -11,11 +11,6 @@
 			lttng_ust_field_integer(uint32_t, depth_limit, depth_limit) \
 			lttng_ust_field_integer(uint64_t, min_duration, min_duration)))
 
-#undef CALL_BLOCK_FIELDS
-#define CALL_BLOCK_FIELDS \
-	lttng_ust_field_integer(uint32_t, size, size) \
-	lttng_ust_field_sequence_hex(uint64_t, words, words, uint32_t, (size + 7) / 8)
-
 CALLS_MODE_EVENT(calls_profile)
 CALLS_MODE_EVENT(calls_tick)
 CALLS_MODE_EVENT(calls_trace)
@@ -24,7 +19,7 @@ LTTNG_UST_TRACEPOINT_EVENT(weft, call_paths,
 	LTTNG_UST_TP_ARGS(const struct origin *, origin, const uint64_t *, words, uint32_t, size),
 	LTTNG_UST_TP_FIELDS(
 		ORIGIN_FIELDS
-		CALL_BLOCK_FIELDS))
+		PACKED_FIELDS))
 
 LTTNG_UST_TRACEPOINT_EVENT(weft, call_tallies,
 	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint64_t, since, bool, sampled,
@@ -34,7 +29,7 @@ LTTNG_UST_TRACEPOINT_EVENT(weft, call_tallies,
 		lttng_ust_field_integer(uint64_t, since, since)
 		lttng_ust_field_integer(uint8_t, sampled, sampled)
 		lttng_ust_field_integer(uint32_t, hook_ps, hook_ps)
-		CALL_BLOCK_FIELDS))
+		PACKED_FIELDS))
 
 LTTNG_UST_TRACEPOINT_EVENT(weft, call_block,
 	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint32_t, path, uint32_t, depth,
@@ -44,5 +39,5 @@ LTTNG_UST_TRACEPOINT_EVENT(weft, call_block,
 		lttng_ust_field_integer(uint32_t, path, path)
 		lttng_ust_field_integer(uint32_t, depth, depth)
 		lttng_ust_field_integer(uint32_t, hook_ps, hook_ps)
-		CALL_BLOCK_FIELDS))
+		PACKED_FIELDS))
 /* clang-format on */

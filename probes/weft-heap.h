@@ -23,6 +23,5 @@ LTTNG_UST_TRACEPOINT_EVENT(weft, heap_block,
 	LTTNG_UST_TP_FIELDS(
 		ORIGIN_FIELDS
 		lttng_ust_field_integer(uint64_t, interval, interval)
-		lttng_ust_field_integer(uint32_t, size, size)
-		lttng_ust_field_sequence_hex(uint64_t, words, words, uint32_t, (size + 7) / 8)))
+		PACKED_FIELDS))
 /* clang-format on */

@@ -35,6 +35,11 @@
 	lttng_ust_field_integer(uint32_t, name##_birth, (identity)->birth) \
 	lttng_ust_field_integer(uint32_t, name##_life, (identity)->life)
 
+#undef PACKED_FIELDS
+#define PACKED_FIELDS \
+	lttng_ust_field_integer(uint32_t, size, size) \
+	lttng_ust_field_sequence_hex(uint64_t, words, words, uint32_t, (size + 7) / 8)
+
 #undef WAIT_FIELDS
 #define WAIT_FIELDS \
 	LOCK_FIELDS(lock, &record->lock) \
@@ -157,8 +162,7 @@ LTTNG_UST_TRACEPOINT_EVENT(weft, lock_block,
 	LTTNG_UST_TP_ARGS(const struct origin *, origin, const uint64_t *, words, uint32_t, size),
 	LTTNG_UST_TP_FIELDS(
 		ORIGIN_FIELDS
-		lttng_ust_field_integer(uint32_t, size, size)
-		lttng_ust_field_sequence_hex(uint64_t, words, words, uint32_t, (size + 7) / 8)))
+		PACKED_FIELDS))
 
 LTTNG_UST_TRACEPOINT_EVENT(weft, lock_waiting,
 	LTTNG_UST_TP_ARGS(const struct origin *, origin, const struct record *, record),

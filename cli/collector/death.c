@@ -20,6 +20,7 @@ struct process_info {
 /* In /proc/PID/stat, counted from the state, which follows the name. */
 #define STATUS_FIELD 49
 
+/* X is a zombie that is just being reaped, of which the pidfd may not know yet. */
 static int status_of_zombie(pid_t pid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
@@ -30,7 +31,7 @@ static int status_of_zombie(pid_t pid)
 
 	g_auto(GStrv) fields = g_strsplit(strrchr(text, ')') + 2, " ", -1);
 
-	return g_strv_length(fields) > STATUS_FIELD && *fields[0] == 'Z'
+	return g_strv_length(fields) > STATUS_FIELD && (*fields[0] == 'Z' || *fields[0] == 'X')
 		       ? (int)strtol(fields[STATUS_FIELD], NULL, 10)
 		       : 0;
 }

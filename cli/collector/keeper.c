@@ -26,8 +26,7 @@ struct snapshot {
 	void *data;
 };
 
-/* The newest piece stays even if it alone is too large. @reserve is for what is still to be
- * written. */
+/* The newest piece stays even if it alone is too large. @reserve is for what is yet to come. */
 static void prune(const Plan *plan, const char *kind, uint64_t reserve)
 {
 	g_autoptr(GPtrArray) pieces = piece_list(plan->folder, kind);
@@ -120,7 +119,7 @@ void keeper_tend(Keeper *keeper)
 	const Plan *plan = keeper->plan;
 	uint64_t now = clock_monotonic_ns();
 
-	if ((!plan->rotate_bytes && !plan->rotate_ns) || now < keeper->next_look)
+	if (!plan_rotates(plan) || now < keeper->next_look)
 		return;
 	keeper->next_look = now + TEND_INTERVAL_NS;
 	tidy_chunks(keeper, plan->rotate_bytes);
@@ -130,9 +129,12 @@ void keeper_tend(Keeper *keeper)
 	if ((!plan->rotate_ns || now < keeper->chunk_began + plan->rotate_ns) &&
 	    (!plan->rotate_bytes || folder_size(current) < plan->rotate_bytes))
 		return;
+	/* With no process, the next chunk would be empty, and give no report. */
+	if (!plan->pids && !roster_has_image(keeper->roster))
+		return;
 	renew(keeper);
 	/* LTTng refuses while it is still closing the last chunk. */
-	if (!session_rotate(plan, NULL))
+	if (!session_rotate(plan))
 		return;
 	keeper->chunk_began = now;
 	renew(keeper);
@@ -145,7 +147,7 @@ void keeper_stop(Keeper *keeper)
 
 void keeper_free(Keeper *keeper)
 {
-	if (keeper->plan->rotate_bytes || keeper->plan->rotate_ns)
+	if (plan_rotates(keeper->plan))
 		tidy_chunks(keeper, 0);
 	g_free(keeper->newest_chunk);
 	g_free(keeper);

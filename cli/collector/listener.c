@@ -2,12 +2,13 @@
 
 #include <errno.h>
 #include <linux/magic.h>
-#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
+
+#include "cli/collector/poller.h"
 
 #define NAME_PREFIX "weft-"
 
@@ -42,12 +43,6 @@ static unsigned long count_seccomp_filters(void)
 	return status ? handover_count_filters(status) : 0;
 }
 
-static void watch(Listener *listener, int descriptor)
-{
-	epoll_ctl(listener->poller, EPOLL_CTL_ADD, descriptor,
-		  &(struct epoll_event){ .events = EPOLLIN });
-}
-
 Listener *listener_new(int poller, enum clock_source clock, GError **error)
 {
 	g_autoptr(Listener) listener = g_new0(Listener, 1);
@@ -69,7 +64,7 @@ Listener *listener_new(int poller, enum clock_source clock, GError **error)
 			    "cannot open the collector's socket: %s", g_strerror(errno));
 		return NULL;
 	}
-	watch(listener, listener->socket);
+	poller_watch(poller, listener->socket, TAG_LISTENER);
 	return g_steal_pointer(&listener);
 }
 
@@ -156,7 +151,7 @@ bool listener_next(Listener *listener, struct newcomer *newcomer)
 	int caller = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
 	if (caller >= 0) {
-		watch(listener, caller);
+		poller_watch(listener->poller, caller, TAG_LISTENER);
 		g_queue_push_tail(callers, GINT_TO_POINTER(caller));
 	}
 	if (callers->length > CALLERS_MAX)

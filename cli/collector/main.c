@@ -7,13 +7,13 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "cli/collector/alarms.h"
+#include "cli/collector/poller.h"
 #include "cli/record/control.h"
 #include "cli/record/session.h"
 #include "probes/emit.h"
@@ -23,11 +23,6 @@
 
 #define CHANNEL STDIN_FILENO
 #define EVENTS_MAX 64
-
-/* The data of what is not a process, in the poller. Anything else there is the listener's 0. */
-#define TAG_CHANNEL UINT32_MAX
-#define TAG_SIGNAL (UINT32_MAX - 1)
-#define TAG_CONTROL (UINT32_MAX - 2)
 
 /* Background jobs of a script get this long to end before the user is told of them. */
 #define FIRST_NOTICE_NS (500 * NS_PER_MS)
@@ -59,12 +54,6 @@ static enum clock_source choose_clock(void)
 							    : CLOCK_SOURCE_MONOTONIC;
 }
 
-static void watch(int poller, int descriptor, uint32_t tag)
-{
-	epoll_ctl(poller, EPOLL_CTL_ADD, descriptor,
-		  &(struct epoll_event){ .events = EPOLLIN, .data.u32 = tag });
-}
-
 /* Being told to end is a reason to finish the trace and remove the session first. */
 static void watch_signals(int poller)
 {
@@ -76,7 +65,7 @@ static void watch_signals(int poller)
 	sigaddset(&signals, SIGHUP);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	signal(SIGPIPE, SIG_IGN);
-	watch(poller, signalfd(-1, &signals, SFD_CLOEXEC), TAG_SIGNAL);
+	poller_watch(poller, signalfd(-1, &signals, SFD_CLOEXEC), TAG_SIGNAL);
 }
 
 /* Each running process takes a descriptor. */
@@ -99,7 +88,7 @@ static bool prepare_for_processes(GError **error)
 /* Returns at once, unless the daemon was still starting when liblttng-ust first looked for it. */
 static bool wait_until_enabled(const Plan *plan, GError **error)
 {
-	uint64_t limit = clock_monotonic_ns() + DAEMON_STEP_LIMIT_S * NS_PER_S;
+	uint64_t limit = clock_monotonic_ns() + DAEMON_REGISTRATION_LIMIT_S * NS_PER_S;
 
 	while (!plan->pids && !emit_is_enabled()) {
 		if (clock_monotonic_ns() > limit && plan->is_users)
@@ -163,7 +152,7 @@ static void handle(struct collector *collector, uint32_t tag)
 		collector->signalled |= tag == TAG_SIGNAL;
 	} else if (tag == TAG_CONTROL) {
 		answer(collector);
-	} else {
+	} else if (tag != TAG_LISTENER) {
 		roster_check(collector->roster, tag);
 	}
 }
@@ -221,7 +210,7 @@ static bool record(struct collector *collector, unsigned *images, GError **error
 	enum clock_source clock = choose_clock();
 	g_autoptr(Listener) listener = listener_new(collector->poller, clock, error);
 
-	watch(collector->poller, CHANNEL, TAG_CHANNEL);
+	poller_watch(collector->poller, CHANNEL, TAG_CHANNEL);
 	watch_signals(collector->poller);
 	if (!listener || !prepare_for_processes(error) || !session_start(plan, error) ||
 	    !wait_until_enabled(plan, error))
@@ -231,7 +220,7 @@ static bool record(struct collector *collector, unsigned *images, GError **error
 	collector->roster = collector->alarms.roster = roster_new(collector->poller, clock, plan);
 	collector->keeper = collector->alarms.keeper = keeper_new(plan, collector->roster);
 	collector->control = plan->folder ? control_listen(plan->folder) : -1;
-	watch(collector->poller, collector->control, TAG_CONTROL);
+	poller_watch(collector->poller, collector->control, TAG_CONTROL);
 	message_send(CHANNEL, MESSAGE_READY, listener_handover(listener));
 	collect(collector);
 	alarms_check(&collector->alarms, true);

@@ -11,8 +11,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-/* The collector's descriptor for the user's standard error. Its own is closed to LTTng's chatter.
- */
+/* The user's standard error, in the collector. Its own is closed to LTTng's chatter. */
 #define COLLECTOR_NOTICES 3
 
 enum message_kind {
@@ -26,8 +25,7 @@ enum message_kind {
 	MESSAGE_PROGRAM_ENDED = 'e', /* With the signal, if any. Finish after its descendants. */
 	MESSAGE_DETACH = 'x',        /* Finish now. */
 
-	/* Questions from other commands; see control.h. Each gets MESSAGE_DONE or MESSAGE_FAILED.
-	 */
+	/* Questions through control.h. Each gets MESSAGE_DONE or MESSAGE_FAILED. */
 	MESSAGE_SNAPSHOT = 's', /* Answered with the snapshot's folder, within the recording's. */
 	MESSAGE_SOURCES = 'p',  /* Answered with the pids that emit its events, between spaces. */
 };

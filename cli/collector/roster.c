@@ -1,13 +1,13 @@
 #include "cli/collector/roster.h"
 
 #include <poll.h>
-#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "analysis/symbols/spares.h"
 #include "cli/collector/death.h"
+#include "cli/collector/poller.h"
 #include "probes/drain.h"
 
 /* How long an image that has ended waits for a child that it announced. Forks can fail. */
@@ -96,8 +96,7 @@ static struct process *watch_process(Roster *roster, pid_t pid)
 	process = g_new0(struct process, 1);
 	process->pidfd = pidfd;
 	g_hash_table_insert(roster->processes, GINT_TO_POINTER(pid), process);
-	epoll_ctl(roster->poller, EPOLL_CTL_ADD, pidfd,
-		  &(struct epoll_event){ .events = EPOLLIN, .data.u32 = pid });
+	poller_watch(roster->poller, pidfd, pid);
 	return process;
 }
 
@@ -124,7 +123,7 @@ void roster_check(Roster *roster, pid_t pid)
 static void note_long_waits(const struct image *image)
 {
 	Roster *roster = image->roster;
-	uint64_t began = drain_last_long_wait(image->drain, roster->plan->wait_limit_ns);
+	uint64_t began = drain_last_long_wait(image->drain);
 
 	roster->long_wait_began = MAX(roster->long_wait_began, began);
 }
@@ -159,7 +158,7 @@ void roster_admit(Roster *roster, const struct newcomer *newcomer)
 		.parent = newcomer->identity.parent,
 	};
 	drain_watch_launches(drain, note_launch, image);
-	note_long_waits(image);
+	drain_watch_waits(drain, roster->plan->wait_limit_ns);
 	roster->images_seen++;
 
 	/* The pid may have belonged to another process a moment ago. */
@@ -249,6 +248,14 @@ int roster_take_fatal_signal(Roster *roster)
 
 	roster->fatal_signal = 0;
 	return number;
+}
+
+bool roster_has_image(const Roster *roster)
+{
+	GHashTableIter iterator;
+
+	g_hash_table_iter_init(&iterator, roster->processes);
+	return next_image(&iterator) != NULL;
 }
 
 unsigned roster_running(const Roster *roster)

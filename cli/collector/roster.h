@@ -11,7 +11,7 @@
 
 typedef struct Roster Roster;
 
-/* Each process's end makes @poller, an epoll descriptor, ready with its pid as the data. */
+/* Each process's end makes @poller, an epoll descriptor, ready with its pid as the tag. */
 Roster *roster_new(int poller, enum clock_source clock, const Plan *plan);
 
 void roster_admit(Roster *roster, const struct newcomer *newcomer);
@@ -31,9 +31,11 @@ void roster_renew(Roster *roster);
 /* As drain_last_long_wait(), for all processes. */
 uint64_t roster_last_long_wait(const Roster *roster);
 
-/* Returns the signal that has ended a descendant of the program since the last call, or 0. Some may
- * go unnoticed. */
+/* The signal that has ended a descendant since the last call, or 0. Some go unnoticed. */
 int roster_take_fatal_signal(Roster *roster);
+
+/* Whether any process would emit something if it were renewed. */
+bool roster_has_image(const Roster *roster);
 
 unsigned roster_running(const Roster *roster);
 unsigned roster_images_seen(const Roster *roster);

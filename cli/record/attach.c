@@ -14,9 +14,6 @@
 #include "cli/record/daemon.h"
 #include "weft/clock.h"
 
-/* A daemon that has just started wakes the processes at once, but they may also look only every 5
- * s. */
-#define REGISTRATION_LIMIT_US (7 * G_USEC_PER_SEC)
 #define REGISTRATION_POLL_US 20000
 
 struct Targets {
@@ -90,7 +87,7 @@ static bool add_target(Targets *targets, const char *word, GStrvBuilder *own_pid
 	return check_prepared(pid, error);
 }
 
-/* The modes are listed as they win over each other, so all before the wanted one have to be off. */
+/* All that would win over the wanted mode have to be off. */
 static void exclude_modes(GStrvBuilder *excluded, const char *const *events, uint64_t mode)
 {
 	for (uint64_t i = 0; events[i] && i + 1 != mode; i++)
@@ -110,18 +107,9 @@ static bool choose_events(const struct settings *settings, Plan *plan, GError **
 		return fail_as(
 			error, ERROR_USAGE,
 			"-p cannot go with --session; enable 'weft:*' in that session instead");
-	exclude_modes(excluded,
-		      (const char *[]){ "weft:locks_contended", "weft:locks_all", "weft:lock_wait",
-					NULL },
-		      settings->locks);
-	exclude_modes(
-		excluded,
-		(const char *[]){ "weft:heap_auto", "weft:heap_sample", "weft:heap_exact", NULL },
-		settings->heap);
-	exclude_modes(excluded,
-		      (const char *[]){ "weft:calls_profile", "weft:calls_tick", "weft:calls_trace",
-					NULL },
-		      settings->calls);
+	exclude_modes(excluded, (const char *[]){ LOCK_SWITCHES, NULL }, settings->locks);
+	exclude_modes(excluded, (const char *[]){ HEAP_SWITCHES, NULL }, settings->heap);
+	exclude_modes(excluded, (const char *[]){ CALL_SWITCHES, NULL }, settings->calls);
 	plan->excluded = g_strv_builder_end(excluded);
 	return true;
 }
@@ -171,7 +159,7 @@ static int find_stranger(const Plan *plan)
 
 bool targets_await(const Plan *plan, GError **error)
 {
-	gint64 limit = g_get_monotonic_time() + REGISTRATION_LIMIT_US;
+	gint64 limit = g_get_monotonic_time() + DAEMON_REGISTRATION_LIMIT_S * G_USEC_PER_SEC;
 	int result;
 
 	while ((result = daemon_ask(find_stranger, plan)) > 0 && g_get_monotonic_time() < limit)

@@ -4,6 +4,11 @@
 #include "cli/record/plan.h"
 #include "weft/settings.h"
 
+/* The events that choose a drop-in's modes. Of those that are enabled, the first wins. */
+#define LOCK_SWITCHES "weft:locks_contended", "weft:locks_all", "weft:lock_wait"
+#define HEAP_SWITCHES "weft:heap_auto", "weft:heap_sample", "weft:heap_exact"
+#define CALL_SWITCHES "weft:calls_profile", "weft:calls_tick", "weft:calls_trace"
+
 typedef struct Targets Targets;
 
 /*

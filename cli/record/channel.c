@@ -33,18 +33,32 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Switch, lttng_event_destroy)
 
 static struct lttng_domain domain = { .type = LTTNG_DOMAIN_UST, .buf_type = LTTNG_BUFFER_PER_UID };
 
-/* Each CPU has its own buffers, in /dev/shm, which is small in a container. */
-static uint64_t buffer_size(const Plan *plan)
+long channel_cpus(void)
 {
-	uint64_t total = BUFFERS_SIZE;
+	return sysconf(_SC_NPROCESSORS_CONF);
+}
+
+uint64_t channel_free_memory(void)
+{
 	struct statvfs shared;
 
+	return statvfs("/dev/shm", &shared) == 0 ? (uint64_t)shared.f_bavail * shared.f_frsize
+						 : UINT64_MAX;
+}
+
+uint64_t channel_fair_size(void)
+{
+	uint64_t quarter = channel_free_memory() / 4;
+
+	return MIN(BUFFERS_SIZE, quarter) / channel_cpus();
+}
+
+static uint64_t buffer_size(const Plan *plan)
+{
 	if (plan->flight_bytes)
 		return 1ULL << g_bit_storage(plan->flight_bytes - 1);
-	if (statvfs("/dev/shm", &shared) == 0)
-		total = MIN(total, (uint64_t)shared.f_bavail * shared.f_frsize / 4);
 
-	uint64_t share = total / sysconf(_SC_NPROCESSORS_CONF);
+	uint64_t share = channel_fair_size();
 
 	return 1ULL << g_bit_nth_msf(MAX(share, SUBBUFFERS * SUBBUFFER_SIZE_MIN), -1);
 }

@@ -1,7 +1,18 @@
-/* The channel that weft's events go through, and their switches. Each is a DaemonStep. */
+/* The channel that weft's events go through, and their switches. */
 #pragma once
 
 #include "cli/record/daemon.h"
+
+/* Each of this many CPUs has its own buffer, in /dev/shm, which is small in a container. */
+long channel_cpus(void);
+
+/* In /dev/shm; UINT64_MAX if that is not known. */
+uint64_t channel_free_memory(void);
+
+/* A size for each CPU's buffer that leaves room for other sessions. */
+uint64_t channel_fair_size(void);
+
+/* The rest are DaemonSteps. */
 
 int channel_create(const Plan *plan);
 

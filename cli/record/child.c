@@ -14,8 +14,7 @@ void child_init(struct child *child)
 	/* The kernel would reap our children for us, and their statuses with them. */
 	*child = (struct child){ .ignored_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN };
 
-	/* Or a file of ours would take the place of a closed stream. The program finds it closed.
-	 */
+	/* Or a file of ours would take a closed stream's place. The program finds it closed. */
 	for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
 		if (fcntl(stream, F_GETFD) < 0)
 			open("/dev/null", O_RDONLY | O_CLOEXEC);

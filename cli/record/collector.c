@@ -50,8 +50,7 @@ static bool spawn(Collector *collector, GError **error)
 	environment = g_environ_unsetenv(environment, "LTTNG_UST_REGISTER_TIMEOUT");
 	environment = g_environ_setenv(environment, "LTTNG_UST_ALLOW_BLOCKING", "1", true);
 
-	/* A copy, as GLib replaces the original first. If that was closed, one of ours may be
-	 * there. */
+	/* A copy, as GLib replaces the original first. Ours may stand in for a closed one. */
 	int notices = fcntl(STDERR_FILENO, F_GETFD) == 0 ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3)
 							 : open("/dev/null", O_WRONLY | O_CLOEXEC);
 	bool spawned = g_spawn_async_with_pipes_and_fds(

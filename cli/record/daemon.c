@@ -2,7 +2,8 @@
 
 #include <lttng/lttng.h>
 
-#define DAEMON_RACE_LIMIT_US (2 * G_USEC_PER_SEC)
+/* For a daemon that somebody else is starting. */
+#define RIVAL_LIMIT_US (10 * G_USEC_PER_SEC)
 
 struct request {
 	Plan plan;
@@ -66,6 +67,18 @@ static int find_daemon(const Plan *plan)
 	return lttng_session_daemon_alive();
 }
 
+static bool await_daemon(gint64 limit_us)
+{
+	gint64 deadline = g_get_monotonic_time() + limit_us;
+
+	while (lttng_session_daemon_alive() != 1) {
+		if (g_get_monotonic_time() >= deadline)
+			return false;
+		g_usleep(DAEMON_POLL_US);
+	}
+	return true;
+}
+
 static bool start_daemon(GError **error)
 {
 	const char *chosen = g_getenv("LTTNG_SESSIOND_PATH");
@@ -89,11 +102,10 @@ static bool start_daemon(GError **error)
 		return false;
 
 	/* Ours gives way if somebody else's is starting at the same moment. */
-	for (gint64 limit = g_get_monotonic_time() + DAEMON_RACE_LIMIT_US;
-	     g_get_monotonic_time() < limit; g_usleep(DAEMON_POLL_US)) {
-		if (lttng_session_daemon_alive() == 1)
-			return true;
-	}
+	bool gave_way = strstr(complaint, "already running");
+
+	if (await_daemon(gave_way ? RIVAL_LIMIT_US : 0))
+		return true;
 	g_strdelimit(g_strstrip(complaint), "\n", ' ');
 	return fail(
 		error,

@@ -7,6 +7,9 @@
 #define DAEMON_STEP_LIMIT_S 5
 #define DAEMON_SNAPSHOT_LIMIT_S 30
 
+/* A process that found no daemon is woken when one starts, but may also look only every 5 s. */
+#define DAEMON_REGISTRATION_LIMIT_S 8
+
 #define DAEMON_POLL_US 2000
 
 /* Returns an LTTng error code, negated, or else 0 or more. */

@@ -1,11 +1,11 @@
 #include "cli/record/destination.h"
 
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "analysis/trace/folder.h"
 #include "cli/command.h"
 #include "cli/quantity.h"
+#include "cli/record/channel.h"
 #include "weft/clock.h"
 
 /* Less cannot hold a whole epoch beside the one that is being overwritten. */
@@ -66,15 +66,13 @@ static bool check_combination(GError **error)
 
 static bool check_flight_fits(uint64_t bytes, GError **error)
 {
-	long cpus = sysconf(_SC_NPROCESSORS_CONF);
-	struct statvfs shared;
+	uint64_t free_bytes = channel_free_memory();
+	long cpus = channel_cpus();
 
-	if (statvfs("/dev/shm", &shared) != 0 ||
-	    bytes <= (uint64_t)shared.f_bavail * shared.f_frsize / cpus)
+	if (bytes <= free_bytes / cpus)
 		return true;
 
-	g_autofree char *free_size =
-		folder_format_size((uint64_t)shared.f_bavail * shared.f_frsize);
+	g_autofree char *free_size = folder_format_size(free_bytes);
 
 	return fail(
 		error,

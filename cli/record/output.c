@@ -194,10 +194,9 @@ static bool begin_trace(const Output *output, const Plan *plan)
 	const char *kind = plan->flight_bytes ? PIECE_SNAPSHOTS : parts[0];
 	g_autofree char *streams = g_build_filename(output->path, kind, NULL);
 	g_autofree char *chunks = g_build_filename(output->path, PIECE_CHUNKS, NULL);
-	bool rotates = plan->rotate_bytes || plan->rotate_ns;
 
 	return marker_write(output->marker, output->command, UNFINISHED) &&
-	       mkdir(streams, 0700) == 0 && (!rotates || mkdir(chunks, 0700) == 0) &&
+	       mkdir(streams, 0700) == 0 && (!plan_rotates(plan) || mkdir(chunks, 0700) == 0) &&
 	       (!plan->pids || piece_write(output->path, PIECE_WHOLE));
 }
 

@@ -21,6 +21,11 @@ typedef struct {
 	uint64_t disk_bytes;
 } Plan;
 
+static inline bool plan_rotates(const Plan *plan)
+{
+	return plan->rotate_bytes || plan->rotate_ns;
+}
+
 char *plan_format(const Plan *plan);
 bool plan_parse(const char *text, Plan *plan);
 void plan_clear(Plan *plan);

@@ -123,7 +123,7 @@ static int destroy(const Plan *plan)
 {
 	struct lttng_destruction_handle *handle = NULL;
 
-	if (!plan->rotate_bytes && !plan->rotate_ns && !plan->url)
+	if (!plan_rotates(plan) && !plan->url)
 		return lttng_destroy_session_no_wait(plan->session);
 
 	enum lttng_error_code code = lttng_destroy_session_ext(plan->session, &handle);
@@ -182,11 +182,9 @@ static int rotate(const Plan *plan)
 	return result;
 }
 
-bool session_rotate(const Plan *plan, GError **error)
+bool session_rotate(const Plan *plan)
 {
-	int result = daemon_ask(rotate, plan);
-
-	return result >= 0 || fail(error, "cannot rotate the trace: %s", daemon_explain(result));
+	return daemon_ask(rotate, plan) >= 0;
 }
 
 static int snapshot(const Plan *plan)

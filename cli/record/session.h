@@ -19,7 +19,7 @@ bool session_end(const Plan *plan, GError **error);
 bool session_renew(const Plan *plan);
 
 /* Closes the current chunk, which LTTng then moves to the folder "archives". */
-bool session_rotate(const Plan *plan, GError **error);
+bool session_rotate(const Plan *plan);
 
 /* Writes what a flight recorder holds to a folder that LTTng makes inside @folder. */
 bool session_snapshot(const Plan *plan, const char *folder, GError **error);

@@ -2,15 +2,12 @@
 
 #include <lttng/lttng.h>
 
+#include "cli/record/attach.h"
 #include "cli/record/daemon.h"
 #include "cli/record/tree.h"
 
 /* The first stands for a session that records weft's events at all. */
-static const char *const switches[] = {
-	"weft:epoch",      "weft:locks_contended", "weft:locks_all",  "weft:lock_wait",
-	"weft:heap_auto",  "weft:heap_sample",     "weft:heap_exact", "weft:calls_profile",
-	"weft:calls_tick", "weft:calls_trace",
-};
+static const char *const switches[] = { "weft:epoch", LOCK_SWITCHES, HEAP_SWITCHES, CALL_SWITCHES };
 
 typedef struct lttng_save_session_attr Saving;
 typedef struct lttng_process_attr_tracker_handle Tracker;
@@ -131,9 +128,8 @@ static int enabled_by_others(const Plan *plan)
 
 GStrv modes_left_off(char **pids, const char *scratch)
 {
-	int enabled = daemon_ask_within(
-		DAEMON_STEP_LIMIT_S, enabled_by_others,
-		&(Plan){ .session = "", .pids = pids, .folder = (char *)scratch });
+	Plan plan = { .session = "", .pids = pids, .folder = (char *)scratch };
+	int enabled = daemon_ask(enabled_by_others, &plan);
 
 	if (enabled < 0 || !(enabled & 1))
 		return NULL;

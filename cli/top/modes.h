@@ -1,7 +1,6 @@
 /*
  * A drop-in process has one mode for all sessions, chosen by the events that any of them enables.
- * So that watching changes no recording, a view enables what the other sessions of its processes
- * do.
+ * So that watching changes no recording, a view enables what its processes' other sessions do.
  */
 #pragma once
 

@@ -1,6 +1,5 @@
 #include "cli/top/reader.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -36,8 +35,9 @@ static bool is_worn(Symbols *symbols, unsigned frames)
 	       lowest_free > MIN(DESCRIPTORS_MAX, sysconf(_SC_OPEN_MAX) / 2);
 }
 
-static _Noreturn void serve(const Reader *reader, int channel)
+static _Noreturn void serve(const Reader *reader)
 {
+	int channel = reader->channel;
 	Symbols *symbols = symbols_new();
 	struct request request;
 
@@ -66,16 +66,13 @@ static _Noreturn void serve(const Reader *reader, int channel)
 
 static bool start(Reader *reader, GError **error)
 {
-	int ends[2];
-	pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+	pid_t pid = letter_fork(&reader->channel, error);
 
 	if (pid < 0)
-		return fail(error, "cannot start a process: %s", g_strerror(errno));
-	close(ends[pid ? 1 : 0]);
+		return false;
 	if (pid == 0)
-		serve(reader, ends[1]);
+		serve(reader);
 	reader->pid = pid;
-	reader->channel = ends[0];
 	return true;
 }
 

@@ -4,12 +4,12 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/record/channel.h"
 #include "cli/record/child.h"
 #include "cli/record/control.h"
 #include "cli/record/session.h"
@@ -19,8 +19,7 @@
 #include "cli/top/reader.h"
 #include "weft/clock.h"
 
-/* For all CPUs together, and for each. */
-#define BUFFERS_SIZE (64 << 20)
+/* For each CPU. */
 #define BUFFER_SIZE_MAX (8 << 20)
 #define BUFFER_SIZE_MIN (1 << 20)
 
@@ -65,21 +64,14 @@ static bool rest_until(struct watching *watching, uint64_t deadline)
 	}
 }
 
-/* Each CPU's buffer is in /dev/shm, where recordings need room too. LTTng takes powers of two. */
+/* LTTng takes powers of two. */
 static bool size_buffers(Plan *plan, GError **error)
 {
-	uint64_t cpus = sysconf(_SC_NPROCESSORS_CONF);
-	uint64_t room = UINT64_MAX;
-	struct statvfs shared;
-
-	if (statvfs("/dev/shm", &shared) == 0)
-		room = (uint64_t)shared.f_bavail * shared.f_frsize;
-
-	uint64_t share = MIN(BUFFERS_SIZE, room / 4) / cpus;
+	uint64_t size = channel_fair_size();
 
 	plan->flight_bytes =
-		1ULL << g_bit_nth_msf(CLAMP(share, BUFFER_SIZE_MIN, BUFFER_SIZE_MAX), -1);
-	return plan->flight_bytes * cpus < room ||
+		1ULL << g_bit_nth_msf(CLAMP(size, BUFFER_SIZE_MIN, BUFFER_SIZE_MAX), -1);
+	return plan->flight_bytes * channel_cpus() < channel_free_memory() ||
 	       fail(error, "/dev/shm has no room for 1 MiB of buffers for each CPU");
 }
 
@@ -210,7 +202,6 @@ static _Noreturn void run(Watch *watch, int channel, const char *folder)
 bool watcher_start(Watcher *watcher, Watch *watch, GError **error)
 {
 	g_autofree char *folder = g_dir_make_tmp(WATCHING_PREFIX "XXXXXX", error);
-	int ends[2] = { -1, -1 };
 
 	if (!folder)
 		return false;
@@ -218,17 +209,13 @@ bool watcher_start(Watcher *watcher, Watch *watch, GError **error)
 	/* LTTng takes only an absolute path, without "..". */
 	*watcher =
 		(Watcher){ .plan = &watch->plan, .folder = g_canonicalize_filename(folder, NULL) };
-	watcher->pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+	watcher->pid = letter_fork(&watcher->channel, error);
 	if (watcher->pid < 0) {
-		g_set_error(error, WEFT_ERROR, ERROR_FAILED, "cannot start a process: %s",
-			    g_strerror(errno));
 		tree_remove(folder);
 		return false;
 	}
-	close(ends[watcher->pid ? 1 : 0]);
 	if (watcher->pid == 0)
-		run(watch, ends[1], watcher->folder);
-	watcher->channel = ends[0];
+		run(watch, watcher->channel, watcher->folder);
 	return true;
 }
 

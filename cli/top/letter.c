@@ -1,0 +1,52 @@
+#include "cli/top/letter.h"
+
+#include <errno.h>
+#include <stdint.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+pid_t letter_fork(int *channel, GError **error)
+{
+	int ends[2] = { -1, -1 };
+	pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+
+	if (pid < 0) {
+		g_set_error(error, WEFT_ERROR, ERROR_FAILED, "cannot start a process: %s",
+			    g_strerror(errno));
+		close(ends[0]);
+		close(ends[1]);
+		return -1;
+	}
+	*channel = ends[pid == 0];
+	close(ends[pid != 0]);
+	return pid;
+}
+
+void letter_send(int channel, unsigned kind, const char *text)
+{
+	uint32_t head[] = { kind, strlen(text) };
+
+	send(channel, head, sizeof head, MSG_NOSIGNAL);
+	for (ssize_t count = 0; count >= 0 && *text; text += MAX(count, 0))
+		count = TEMP_FAILURE_RETRY(send(channel, text, strlen(text), MSG_NOSIGNAL));
+}
+
+bool letter_receive_bytes(int channel, void *bytes, size_t size)
+{
+	for (ssize_t count; size; bytes = (char *)bytes + count, size -= count) {
+		count = TEMP_FAILURE_RETRY(recv(channel, bytes, size, 0));
+		if (count <= 0)
+			return false;
+	}
+	return true;
+}
+
+unsigned letter_receive(int channel, char **text)
+{
+	uint32_t head[2];
+
+	if (!letter_receive_bytes(channel, head, sizeof head))
+		return 0;
+	*text = g_malloc0((size_t)head[1] + 1);
+	return letter_receive_bytes(channel, *text, head[1]) ? head[0] : 0;
+}
