@@ -9,14 +9,33 @@ start_service() {
 	wait_until test -e ready
 }
 
+# Older kernels tell how a process ended only until it is reaped, which sleep never does.
+start_unreaped_service() {
+	# shellcheck disable=SC2016
+	in_background sh -c 'eval "$(weft env)"
+		LD_PRELOAD=liblttng-ust-pthread-wrapper.so "$0" serve & exec sleep 600' "$SERVICE"
+	wait_until test -e ready
+	TRACED=$(pgrep -P "$PID")
+}
+
 # attach FOLDER FLAG...: sets $RECORDER.
 attach() {
 	as_recorder weft record -o "$1" -p "$TRACED" "${@:2}" 2>"$1.said"
 	wait_until grep -q recording "$1.said"
 }
 
-detach() {
+# weft gives a process only a moment to pass on what it has.
+await_drained_round() {
+	local pid
+
 	await_round
+	for pid in ${TRACED//,/}; do
+		await_drain "$pid"
+	done
+}
+
+detach() {
+	await_drained_round
 	kill "$RECORDER"
 	assert_recorder_exits 0
 }
@@ -52,7 +71,7 @@ detach() {
 @test "a session of the user's that joins another has every stack" {
 	start_service serve
 	attach first
-	await_round
+	await_drained_round
 	start_session 'weft:*'
 	await_round
 	detach
@@ -81,16 +100,17 @@ detach() {
 	start_service serve
 	both="$TRACED, $other"
 	wanted=$(tr -d " " <<<"$both" | tr , "\n" | sort -n | paste -sd,)
-	in_background with_dropin pthread-wrapper "$SERVICE" serve
+	rm ready
+	start_service serve
 
 	TRACED=$both attach weft.trace --locks=all --heap=off
 	lttng list "$(sessions)" >/dev/null
-	detach
+	TRACED=$both detach
 	assert_equal "$(report '[.processes[].pid] | sort | join(",")')" "$wanted"
 	assert_report '.complete and .heap == null and .inversions == []'
 
 	TRACED=$both attach weft.trace --locks=off --heap=exact
-	detach
+	TRACED=$both detach
 	assert_report '.complete and .locks == null and .heap.exact'
 }
 
@@ -126,9 +146,9 @@ detach() {
 }
 
 @test "a flight recorder can be attached, and notices a crash" {
-	start_service serve
+	start_unreaped_service
 	attach weft.trace --flight-recorder
-	await_round
+	await_drained_round
 
 	assert_whole "$(weft snapshot)"
 	kill -KILL "$TRACED"

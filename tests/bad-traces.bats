@@ -50,7 +50,7 @@ overwrite() {
 }
 
 assert_figures_unchanged() {
-	assert_equal "$(report -S -f "$TESTS/traces/figures.jq")" "$(cat "$TESTS/traces/format-1.json")"
+	assert_equal "$(report -S "$(<"$TESTS/traces/figures.jq")")" "$(cat "$TESTS/traces/format-1.json")"
 }
 
 @test "a folder without a trace is named" {

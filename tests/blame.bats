@@ -3,22 +3,13 @@
 # shellcheck disable=SC2016 # The dollars in single quotes are for jq, or for another shell.
 
 load helpers
+load scenes
 
 setup_file() {
 	start_daemon
 	build slow-holder
 	build two-holders
 	build stuck
-}
-
-by_record() {
-	weft record -- "$@"
-}
-
-by_dropin() {
-	start_session 'weft:*'
-	(with_dropin pthread-wrapper "$@")
-	end_session
 }
 
 by_late_session() {
@@ -30,32 +21,25 @@ by_late_session() {
 	end_session
 }
 
-# Pins the test itself, so that the program, the drain and the collector all share one CPU.
-on_one_cpu() {
-	taskset -pc "$(taskset -pc $BASHPID | grep -o '[0-9]*$')" $BASHPID >/dev/null
-}
-
 check_slow_holder() {
 	"$1" "$PROGRAMS/slow-holder"
 
 	assert_report '.complete and (.locks | length) == 1 and .locks[0].name == "table_lock"'
-	assert_equal "$(report '.locks[0].holders[0].stack[0].label')" \
-		"hold_long slow-holder.c:$(line_of slow-holder.c slow)"
-	assert_equal "$(report '.locks[0].holders[0].waiters[0].stack[0].label')" \
+	assert_equal "$(report 'holder.stack[0].label')" "hold_long slow-holder.c:$(line_of slow-holder.c slow)"
+	assert_equal "$(report 'holder.waiters[0].stack[0].label')" \
 		"hold_briefly slow-holder.c:$(line_of slow-holder.c quick)"
-	assert_report '.locks[0].holders[0].waiters[0].threads | length == 20'
-	assert_report '.locks[0].holders | .[0].blame_ns > 0.9 * (map(select(.kind == "thread").blame_ns) | add)'
+	assert_report 'holder | (.waiters[0].threads | length) == 20 and .blame_ns >= 20 * 20 * 10e6'
 	assert_holders_known
 }
 
 check_two_holders() {
-	"$1" "$PROGRAMS/two-holders"
+	"$1" "$PROGRAMS/two-holders" >bounds
 
-	assert_report '.complete and .locks[0].waits == 60'
-	assert_report '[.locks[0].holders[] | select(.kind == "thread")]
-		| (map(.blame_ns) | add) as $all
-		| map({(.stack[0].function): (100 * .blame_ns / $all)}) | add
-		| (.hold_70 - 70 | fabs) < 5 and (.hold_30 - 30 | fabs) < 5'
+	assert_report '.complete and .locks[0].waits == 30'
+	assert_report --argjson bounds "$(<bounds)" '.locks[0] | threads
+		| map(.stack[1].function as $name | $bounds[$name] as [$least, $most]
+			| {($name): ($least <= .blame_ns and .blame_ns <= $most)})
+		| length == 2 and add == {hold_70: true, hold_30: true}'
 	assert_holders_known
 }
 
@@ -115,7 +99,7 @@ check_stuck() {
 	in_background weft record -- sh -c 'echo $$ >pid && exec "$0"' "$PROGRAMS/stuck"
 	wait_until test -e stuck
 	kill -KILL "$(cat pid)"
-	wait "$PID" || assert_equal $? 137
+	assert_exits "$PID" 137
 
 	check_stuck
 	assert_report '.complete and (.locks[] | select(.name == "stuck_lock").longest_ns) >= 60e6'
@@ -135,7 +119,7 @@ has_archived() {
 	wait_until has_archived weft:lock_waiting
 	end_session
 
-	assert_report '.locks | map([.name, .unfinished_waits, .holders[0].stack[0].function])
+	assert_report '.locks | map([.name, .unfinished_waits, threads[0].stack[0].function])
 		| map(select(.[0] == "stuck_lock")) == [["stuck_lock", 3, "never_let_go"]]'
 	assert_report '.locks[0].waiters[0].stack[0].function == "wait_for_ever"'
 	assert_report '.notes | any(.code == "no-end")'

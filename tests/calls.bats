@@ -17,8 +17,8 @@ setup_file() {
 		assert_counts 'main 1' 'main;lopsided 1' 'main;lopsided;slow 1' 'main;lopsided;slow;f 1' \
 			'main;lopsided;fast 1' 'main;lopsided;fast;f 1000'
 		assert_equal "$(calls .mode)" $mode
-		assert_equal "$(calls --function=f '.functions[0] | .callers[0].function,
-			.callers[0].inclusive_ns > 0.95 * .inclusive_ns' | xargs)" 'slow true'
+		assert_equal "$(calls '.functions | INDEX(.function) | .f.callers[0].function,
+			.f.callers[0].inclusive_ns > 0.95 * .slow.inclusive_ns' | xargs)" 'slow true'
 		assert_times_add_up
 	done
 }

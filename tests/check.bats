@@ -198,7 +198,7 @@ at() {
 	in_background weft record -- "$PROGRAMS/tangles" two
 	wait_until test -s stuck
 	kill -KILL "$(<stuck)"
-	wait "$PID" || true
+	assert_exits "$PID" 137
 
 	run -1 weft check --no-deadlock
 	assert_output --partial 'a cycle of 2 threads'

@@ -41,7 +41,8 @@ assert_spun() {
 		(.[0].function | test(\"hypot\")) and (.[-2] | .function == \"std::abs<double>\" and .inlined)
 		and (.[-1] | .function == \"main\" and .line == $line))"
 	assert_report "$MS ms(\"main\") > 0.9 * .cpu.cpu_ns / 1e6"
-	assert_report '.complete and .notes == []'
+	# Any sample may fall in a library that has no debug information.
+	assert_report '.complete and all(.notes[]; .code == "no-debug-info" and (.message | contains("cpu-complex") | not))'
 }
 
 @test "functions, stacks, threads and the folded export add up to the same time" {
@@ -180,8 +181,7 @@ assert_spun() {
 		grep -vx fd_churn) # That one runs until it is told to stop.
 	choose gcc "${names[@]}"
 
-	with_three_descriptors weft record --cpu=1000 -- \
-		bash -c "$(declare -p CHOSEN PROGRAMS && declare -f each_passes); each_passes"
+	pass_recorded --cpu=1000
 
 	assert_report '.cpu.samples > 100'
 }

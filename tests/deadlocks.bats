@@ -27,7 +27,7 @@ start_hanging() {
 
 end_hanging() {
 	kill_stuck
-	wait "$PID" || assert_equal $? 137
+	assert_exits "$PID" 137
 	read_report
 }
 
@@ -104,7 +104,8 @@ expect_chain() {
 
 has_archived_deadlock() {
 	lttng rotate "$SESSION" >/dev/null &&
-		weft report --json -i weft.trace/archives | jq -e '.deadlocks != []' >/dev/null
+		weft report --json -i weft.trace/archives |
+		jq -e '[.deadlocks[].threads[].wants.wait_ns] | min >= 30e6' >/dev/null
 }
 
 @test "a deadlock is found in the drop-in, while the program hangs and after it is killed" {
@@ -170,19 +171,16 @@ has_archived_deadlock() {
 		'[["cycle", [["ann", "join", "join_bob"], ["bob", "mutex", "nest"]]]]'
 }
 
-@test "a wait that is merely long is no deadlock" {
+@test "a wait that is merely long is no deadlock, and a window inside it counts only its own part" {
 	record_hang long_wait
 
 	expect '[.deadlocks, (.locks | map([.name, .unfinished_waits]) | sort)]' '[[], [["a", 1], ["b", 1]]]'
 	refute grep -i deadlock errors
 	run -0 weft report deadlocks
 	assert_output --regexp '[Nn]o deadlock|none'
-}
 
-@test "a window inside a long wait counts only its own part" {
-	record_hang long_wait
-	read_report --from=1.5s --to=2s
-
+	end=$(jq .duration_ns report.json)
+	read_report --from="$((end - 1500000000))ns" --to="$((end - 1000000000))ns"
 	expect '.locks | map([.name, .waits, .wait_ns]) | sort' '[["a", 1, 500000000], ["b", 1, 500000000]]'
 }
 

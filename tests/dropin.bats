@@ -126,7 +126,7 @@ providers_seen() {
 	(with_dropin "$ALL" "$PROGRAMS/hold-lock")
 	lttng destroy
 
-	assert_report '.complete and (.locks | map([.name, .waits, .holders[0].stack[1].function]))
+	assert_report '.complete and (.locks | map([.name, .waits, threads[0].stack[1].function]))
 		== [["the_lock", 1, "main"]]'
 }
 
@@ -137,26 +137,18 @@ providers_seen() {
 
 	run -0 babeltrace2 weft.trace
 	waiter=$(report '.locks[0].waiters[0].threads[0].tid')
-	holder=$(report '.locks[0].holders[0].threads[0].tid')
+	holder=$(report 'holder.threads[0].tid')
 	assert_line --regexp "weft:lock_wait: .* vtid = $waiter .* tid = $waiter, .* holder = $holder,"
 	assert_line --regexp "weft:lock_wait_end: .* vtid = $waiter "
-}
-
-drain_wakeups() {
-	awk '/^voluntary_ctxt/ { print $2 }' "$(grep -l '^Name:.weft-drain' /proc/"$PID"/task/*/status)"
-}
-
-drain_has_woken() {
-	(($(drain_wakeups) >= $1))
 }
 
 @test "recording can stop and start again, and the report says that it paused" {
 	GATED=1 in_background with_dropin pthread-wrapper "$PROGRAMS/hold-lock" 3
 	wait_until test -e ready
 	start_session 'weft:*'
-	wait_until drain_has_woken "$(($(drain_wakeups) + 2))"
+	await_drain "$PID"
 	lttng stop "$SESSION"
-	wait_until drain_has_woken "$(($(drain_wakeups) + 2))"
+	await_drain "$PID"
 	lttng start "$SESSION"
 	touch go
 	wait "$PID"

@@ -120,20 +120,22 @@ largest_stream() {
 
 @test "the disk fills up" {
 	mkdir small
+	# The disk fills only once the metadata and a wait are on it, and all goes into one CPU's stream.
 	fill() {
-		weft record -o small/trace sh -c '"$PROGRAMS/record/overflow" ring; exit 7' 2>said ||
-			echo $? >status
+		{ wait_until sh -c 'weft report -i small/trace 2>&1 | grep -q the_lock' && touch go; } &
+		weft record -o small/trace "$CONTEND" wait await=go "system=$PROGRAMS/record/overflow ring" exit=7 \
+			2>said || echo $? >status
 		cp -r small/trace weft.trace
 		weft record -o small/next touch ran 2>refused || true
 	}
 
+	on_one_cpu
 	with_small_tmpfs small 600k fill
 
 	assert_equal "$(<status)" 7
 	assert_regex "$(<said)" 'is incomplete: the disk is full'
 	assert_missing recording-failed 'the disk is full'
-	# Each CPU has its own stream, so the process's name and its end may each be on disk or not.
-	assert_report 'any(.notes[].code; IN("cut-short", "no-end", "events-missing"))'
+	assert_missing cut-short contend
 	has_waits_on_disk
 	assert_regex "$(<refused)" 'No space left on device'
 	assert [ ! -e ran ]

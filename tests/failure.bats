@@ -81,6 +81,7 @@ assert_admits() {
 @test "the collector is stopped while record waits for a daemonized child" {
 	start_recording "$CONTEND" daemon announce=pid until=go
 	wait_until grep -q 'waiting for' said
+	wait_until has_waits_on_disk
 	kill_afterwards "$(<pid)"
 
 	kill -STOP "$(collector_pid)"

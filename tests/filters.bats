@@ -147,7 +147,9 @@ folded_ns() {
 }
 
 @test "stacks wrap at the terminal's width" {
-	assert [ "$(widest_stack 60)" -le 60 ]
+	narrow=$(widest_stack 60)
+	assert [ "$narrow" -gt 0 ]
+	assert [ "$narrow" -le 60 ]
 	wide=$(widest_stack 160)
 	assert [ "$wide" -gt 100 ]
 	assert [ "$wide" -le 160 ]

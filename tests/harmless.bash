@@ -40,15 +40,18 @@ choose() {
 }
 
 # each_passes [COMMAND...]: runs each chosen program, through the command, and names any that fail.
-# It can be the program of a recording, so that one recording serves them all.
+# Those that skip are listed in ./skipped. It can be the program of a recording, so that one
+# recording serves them all.
 each_passes() {
 	local program output status failed=0
 
+	: >skipped
 	for program in "${CHOSEN[@]}"; do
 		status=0
-		output=$(timeout -s KILL 20 "$@" "$program" 2>&1 </dev/null) || status=$?
+		output=$(timeout -s KILL 60 "$@" "$program" 2>&1 </dev/null) || status=$?
 		if ((status == 77)); then
 			echo "skipped ${program#"$PROGRAMS/"}: $output" >&2
+			echo "${program##*/}" >>skipped
 		elif [[ $status:$output != 0:ok ]]; then
 			echo "${program#"$PROGRAMS/"} exited with $status: $output" >&2
 			failed=1
@@ -97,39 +100,38 @@ each_passes_preloaded() {
 	each_passes env LD_PRELOAD="$1"
 }
 
-# The "allocates" lines of the chosen programs hold. Sizes given as NAME:SIZE are excused.
-assert_allocations() {
+# The "allocates" lines of the programs that ran hold, by ./large.txt, whose lines are
+# "NAME SIZE COUNT". Sizes given as NAME:SIZE are excused.
+assert_large_blocks() {
 	local name size count found
 
-	babeltrace2 large >large.txt
 	for name in "${NAMES[@]}"; do
+		! grep -qx "$name" skipped || continue
 		while read -r size _ count; do
 			[[ " $* " != *" $name:$size "* ]] || continue
-			found=$(grep -c "procname = \"${name:0:15}\".* size = $size," large.txt) || true
+			# The kernel keeps 15 letters of a name.
+			found=$(awk -v wanted="${name:0:15} $size" 'substr($1, 1, 15) " " $2 == wanted { sum += $3 }
+				END { print sum + 0 }' large.txt)
 			((found >= count)) ||
 				fail "$name: $found of $count allocations of $size bytes" || return
 		done < <(header "$name" allocates | tr , '\n')
 	done
 }
 
-# The same for a recording of them all, in which a stack may have blocks of one size only.
-assert_recorded_allocations() {
-	local name size count found
+# assert_allocations [NAME:SIZE...]: after pass_preloaded.
+assert_allocations() {
+	babeltrace2 large | sed -En 's/.*procname = "([^"]*)".* size = ([0-9]+),.*/\1 \2 1/p' >large.txt
+	assert_large_blocks "$@"
+}
 
-	weft report --json >report.json
+# The same after pass_recorded, where a stack may have blocks of one size only.
+assert_recorded_allocations() {
 	# shellcheck disable=SC2016
-	jq -r '.heap.stacks[] | select(.smallest == .largest and .largest > 70000) as $row
+	report '.heap.stacks[] | select(.smallest == .largest and .largest > 70000) as $row
 		| [.stack[].module // "" | select(startswith(env.PROGRAMS))][-1] // "/" | split("/")[-1]
 		| sub("^libearly.so$"; "alloc_early")
-		| "\(.) \($row.largest) \($row.allocations)"' report.json >large.txt
-	for name in "${NAMES[@]}"; do
-		while read -r size _ count; do
-			[[ " $* " != *" $name:$size "* ]] || continue
-			found=$(awk -v wanted="$name $size" '$1 " " $2 == wanted { sum += $3 } END { print sum + 0 }' large.txt)
-			((found >= count)) ||
-				fail "$name: $found of $count allocations of $size bytes" || return
-		done < <(header "$name" allocates | tr , '\n')
-	done
+		| "\(.) \($row.largest) \($row.allocations)"' >large.txt
+	assert_large_blocks
 }
 
 assert_note() {
@@ -138,5 +140,5 @@ assert_note() {
 
 # assert_losses [CODE]: the report admits to no loss but this one.
 assert_losses() {
-	assert_equal "$(report ".notes[] | select(.loss and .code != \"$1\").message")" ""
+	assert_report "all(.notes[]; (.loss | not) or .code == \"$1\")"
 }

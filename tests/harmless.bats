@@ -34,6 +34,16 @@ preloaded() {
 @test "record harms no program built by clang" { recorded clang; }
 @test "record harms no program instrumented by clang" { recorded clang-instrumented --heap=exact; }
 
+# The tests above pass over it if it skips.
+@test "record lets a program enter a user namespace" {
+	need_namespaces
+	choose gcc unshare_user
+	pass_recorded
+
+	assert [ ! -s skipped ]
+	assert_recorded_allocations
+}
+
 @test "the drop-in harms no program built by gcc" { preloaded gcc; }
 @test "the drop-in harms no program instrumented by gcc" { preloaded gcc-instrumented; }
 @test "the drop-in harms no program built by clang" { preloaded clang; }

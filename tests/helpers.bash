@@ -6,7 +6,9 @@ bats_require_minimum_version 1.8.0
 bats_load_library bats-support
 bats_load_library bats-assert
 
-export BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-120}
+# Limits are there to end a hang, and are far beyond what a busy machine needs.
+export BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-300}
+export LTTNG_UST_REGISTER_TIMEOUT=30000
 TESTS=$(dirname "${BASH_SOURCE[0]}")
 export PROGRAMS=$BATS_FILE_TMPDIR/programs
 
@@ -15,9 +17,9 @@ teardown_file() { stop_daemon; }
 setup() { enter_test; }
 teardown() { leave_test; }
 
-# Polls until the command succeeds. Fails after $PATIENCE seconds (30).
+# Polls until the command succeeds. Fails after $PATIENCE seconds (60).
 wait_until() {
-	local deadline=$((SECONDS + ${PATIENCE:-30}))
+	local deadline=$((SECONDS + ${PATIENCE:-60}))
 
 	until "$@"; do
 		((SECONDS < deadline)) || { echo "never came true: $*" >&2 && return 1; }
@@ -64,16 +66,51 @@ enter_test() {
 	BACKGROUND=()
 }
 
+# The pid of a process that has ended may be that of another file's by now.
 leave_test() {
-	((${#BACKGROUND[@]} == 0)) || kill -KILL "${BACKGROUND[@]}" 2>/dev/null || true
+	local pid
+
+	for pid in "${!BACKGROUND[@]}"; do
+		[[ $(birth_of "$pid") != "${BACKGROUND[pid]}" ]] || kill -KILL "$pid" 2>/dev/null || true
+	done
 	[[ -z ${SESSION:-} ]] || timeout 10 lttng destroy --no-wait "$SESSION" &>/dev/null || true
+}
+
+birth_of() {
+	local status=
+
+	read -r status 2>/dev/null <"/proc/$1/stat" || true
+	cut -d' ' -f20 <<<"${status##*) }"
+}
+
+# kill_afterwards PID...: when the test ends.
+kill_afterwards() {
+	local pid
+
+	for pid in "$@"; do
+		BACKGROUND[pid]=$(birth_of "$pid")
+	done
 }
 
 # Starts a command, and sets $PID. It is killed when the test ends.
 in_background() {
 	"$@" 3>&- &
 	PID=$!
-	BACKGROUND+=("$PID")
+	kill_afterwards "$PID"
+}
+
+# assert_exits PID STATUS: of a command in the background.
+assert_exits() {
+	local status=0
+
+	wait_until has_ended "$1"
+	wait "$1" || status=$?
+	assert_equal "$status" "$2"
+}
+
+# Pins the test itself, so that the program, the drain and the collector all share one CPU.
+on_one_cpu() {
+	taskset -pc "$(taskset -pc $BASHPID | grep -o '[0-9]*$')" $BASHPID >/dev/null
 }
 
 # build NAME [FLAG...]: compiles tests/programs/NAME.c or .cpp to $PROGRAMS/NAME.
@@ -90,8 +127,9 @@ build() {
 }
 
 # line_of FILE MARK: the line of tests/programs/FILE that ends in the comment /* MARK */.
+# Without one it prints a word, since an empty result would match any line.
 line_of() {
-	grep -nF "/* $2 */" "$TESTS/programs/$1" | cut -d: -f1
+	grep -nF "/* $2 */" "$TESTS/programs/$1" | cut -d: -f1 | grep . || echo unmarked
 }
 
 # create_session EVENTS [CONTEXT...]: an ordinary session that will write to ./weft.trace.
@@ -138,9 +176,39 @@ with_stock() {
 	LD_PRELOAD=$(preloading "$1") exec "${@:2}"
 }
 
+drain_wakeups() {
+	awk '/^Name:/ { name = $2 } name == "weft-drain" && /^voluntary_ctxt/ { count = $2 }
+		END { print count + 0 }' <(cat /proc/"$1"/task/*/status 2>/dev/null)
+}
+
+drain_has_woken() {
+	(($(drain_wakeups "$1") >= $2))
+}
+
+# await_drain PID: returns once the drop-in's drain has made a whole pass since this call.
+await_drain() {
+	wait_until drain_has_woken "$1" "$(($(drain_wakeups "$1") + 2))"
+}
+
+# Words for filters on the JSON report. On a busy machine the wake-up can outweigh any holder, so
+# a test never takes the first of .holders for a thread.
+# shellcheck disable=SC2016
+JQ_TERMS='
+	def named($name): map(select(.name == $name)) | if length == 1 then .[0] else error("not one \($name)") end;
+	def lock($name): .locks | named($name);
+	def wait($name): .waits | named($name);
+	def own: .stack | map(select(.plumbing | not))[0];
+	def threads: .holders | map(select(.kind == "thread"));
+	def holder: .locks[0] | threads[0];
+	def held_by: threads | map(own.function) | unique;
+	def waited_in: .waiters | map(own.function) | unique;
+	def blamed: [threads[].blame_ns] | add // 0;
+	def summary: [.name, .kind, .waits, waited_in, held_by, blamed >= 30e6];
+'
+
 # report [JQ-OPTION...] FILTER: asks the JSON report of ./weft.trace.
 report() {
-	weft report --json >report.json && jq -r "$@" report.json
+	weft report --json >report.json && jq -r "${@:1:$#-1}" "$JQ_TERMS ${*: -1}" report.json
 }
 
 # assert_report [JQ-OPTION...] CONDITION
@@ -157,4 +225,13 @@ assert_holders_known() {
 skip_unless_ci() {
 	[[ -z $CI ]] || fail "$1"
 	skip "$1"
+}
+
+has_namespaces() {
+	unshare -Urm true
+}
+
+# Not for setup_file or a subshell, where bats cannot skip.
+need_namespaces() {
+	has_namespaces || skip_unless_ci 'this user cannot make namespaces'
 }

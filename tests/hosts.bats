@@ -14,11 +14,11 @@ lay_out() {
 }
 
 fleet() {
-	timeout 110 bash "$TESTS/fleet.bash" "$@" 3>&-
+	timeout 250 bash "$TESTS/fleet.bash" "$@" 3>&-
 }
 
 setup_file() {
-	need_namespaces
+	has_namespaces || return 0
 	mkdir -p "$PROGRAMS/record"
 	build record/contend -no-pie -finstrument-functions
 	cd "$BATS_FILE_TMPDIR" || return
@@ -29,6 +29,11 @@ setup_file() {
 }
 
 teardown_file() { :; }
+
+setup() {
+	enter_test
+	need_namespaces
+}
 
 use_fleet() {
 	ln -s "$BATS_FILE_TMPDIR/relay" weft.trace
@@ -122,11 +127,11 @@ has_waits_of_all_hosts() {
 	done
 	ln -s relay weft.trace
 	in_background bash "$TESTS/fleet.bash" a b c
-	PATIENCE=60 wait_until has_waits_of_all_hosts
+	wait_until has_waits_of_all_hosts
 	touch kill-relay
 	wait_until test -e relay-killed
 	touch go
-	PATIENCE=60 wait_until has_ended "$PID"
+	wait_until has_ended "$PID"
 
 	for host in 1 2 3; do
 		assert [ -e $host/finished ]

@@ -1,8 +1,6 @@
 #!/usr/bin/env bats
 # The HTML report, as headless Chromium shows it to someone with a mouse or only a keyboard.
 
-# Chromium is slow to start on a busy machine.
-export BATS_TEST_TIMEOUT=300
 load helpers
 
 setup_file() {
@@ -16,6 +14,7 @@ setup_file() {
 
 # visit FILE STEP...: see browser/visit.js. Any error in the page, or any request, fails it.
 visit() {
+	need_namespaces # For Chromium's sandbox.
 	run -0 node "$TESTS/browser/visit.js" "$@"
 }
 
@@ -43,7 +42,7 @@ data_of() {
 	in_background weft record -o hung -- "$PROGRAMS/tangles" two
 	wait_until test -s stuck
 	kill -KILL "$(<stuck)"
-	wait "$PID" || assert_equal $? 137
+	assert_exits "$PID" 137
 	weft record -o inverted --locks=all -- "$PROGRAMS/orders" inverted one_thread
 	weft report -i hung -i inverted --html page.html
 

@@ -16,12 +16,12 @@ record_case() {
 
 # The functions of the largest holder's stack, up to main.
 holder_functions() {
-	report '.locks[0].holders | map(select(.kind == "thread"))[0].stack | map(.function)
+	report 'holder.stack | map(.function)
 		| .[:(index("main") // 0) + 1] | join(" ")'
 }
 
 holder_line() {
-	report '.locks[0].holders | map(select(.kind == "thread"))[0].stack[0].line'
+	report 'holder.stack[0].line'
 }
 
 @test "a holder whose unlock is a tail call keeps its own frame" {
@@ -35,7 +35,7 @@ holder_line() {
 	record_case helpers
 
 	assert_equal "$(holder_functions)" "drop helpers main"
-	assert_equal "$(report '.locks[0].holders[0].acquired_at[0].label')" \
+	assert_equal "$(report 'holder.acquired_at[0].label')" \
 		"grab lock-cases.c:$(line_of lock-cases.c grab)"
 	run -0 weft report
 	assert_line --regexp "locked in +grab lock-cases.c:$(line_of lock-cases.c grab)"
@@ -45,7 +45,7 @@ holder_line() {
 	record_case tail_called_helper
 
 	assert_equal "$(holder_functions)" "close_up tail_called_helper main"
-	assert_report '.locks[0].holders[0].acquired_at[0].function == "grab"'
+	assert_report 'holder.acquired_at[0].function == "grab"'
 }
 
 @test "a lock taken by trylock, and released out of order in a callee, shows where it was taken" {
@@ -58,7 +58,7 @@ holder_line() {
 @test "a recursive mutex is held from its outermost lock to its outermost unlock" {
 	record_case recursive
 
-	assert_report '.locks[0].holders | map(select(.kind == "thread")) | length == 1'
+	assert_report '.locks[0] | threads | length == 1'
 	assert_equal "$(holder_line)" "$(line_of lock-cases.c outermost)"
 }
 
@@ -97,7 +97,7 @@ holder_line() {
 @test "a stack deeper than the limit keeps its innermost frames, and says so" {
 	record_case deep
 
-	assert_report '.locks[0].holders[0] | .stack_truncated and (.stack | length) >= 128
+	assert_report 'holder | .stack_truncated and (.stack | length) >= 128
 		and .stack[0].function == "drop" and .stack[-1].function == "descend"'
 	run -0 weft export --format=folded --metric=lock-blame
 	assert_line --regexp '^\[truncated\];descend;'
@@ -119,9 +119,10 @@ holder_line() {
 @test "locks are ranked by time waited, and named by symbol where they have one" {
 	address=$(weft record -- "$PROGRAMS/lock-cases" places)
 
-	assert_equal "$(report -c '.locks | map([.name, .waits])')" \
+	assert_equal "$(report -c '.locks | sort_by(-.waits) | map([.name, .waits])')" \
 		"[[\"mutex initialized in places lock-cases.c:$(line_of lock-cases.c born)\",3],[\"queue.lock\",2],[\"lock\",1]]"
-	assert_equal "$(report '.locks[0].address')" "$address"
+	assert_report '.locks | . == sort_by(-.wait_ns)'
+	assert_equal "$(report '.locks | max_by(.waits).address')" "$address"
 	assert_report 'all(.locks[]; .longest_ns >= 100e6 and .p99_ns == .longest_ns and .wait_ns >= .waits * 100e6)'
 }
 
@@ -160,7 +161,7 @@ holder_line() {
 @test "python's threads wait for SQLite's mutex, and the holders are known" {
 	weft record -- /usr/bin/python3 "$TESTS/programs/queries.py"
 
-	assert_report '.complete and (.locks[0].waiters[0].stack[0].module | test("libsqlite3"))'
+	assert_report '.complete and any(.locks[].waiters[].stack[0].module; test("libsqlite3"))'
 	assert_holders_known
 }
 
@@ -178,5 +179,5 @@ holder_line() {
 		sh -c 'LD_PRELOAD=$LD_PRELOAD:$0 exec "$1" places' "$PROGRAMS/counting-wrapper" "$PROGRAMS/lock-cases"
 
 	assert_line "12 12"
-	assert_report '.locks | map(.waits) == [3, 2, 1]'
+	assert_report '.locks | map(.waits) | sort == [1, 2, 3]'
 }

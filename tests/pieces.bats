@@ -134,6 +134,19 @@ has_chunks() {
 	assert_report ".heap | .allocations == $total and .stacks[0].allocations == 2000000 and .unknown_frees == 0"
 }
 
+@test "no empty chunks follow the program's end" {
+	record_service --rotate-time=100ms -- serve
+	wait_until has_chunks 1
+	kill -STOP "$RECORDER"
+	touch stop
+	wait_until has_ended "$(pgrep -x -P "$RECORDER" service)"
+	sleep 0.5 # In which nothing may happen.
+	kill -CONT "$RECORDER"
+	assert_recorder_exits 0
+
+	weft report -i "$(chunks | tail -n 1)"
+}
+
 @test "a cap on the disk removes the oldest chunks" {
 	record_service --max-size=6MiB --rotate-size=1MiB --heap=exact -- earliest flood idle
 	wait_until has_chunks 1

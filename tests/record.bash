@@ -33,18 +33,9 @@ start_contending() {
 	kill_afterwards "$TRACED"
 }
 
-# kill_afterwards PID...: for processes that the test started, though not as its own children.
-kill_afterwards() {
-	BACKGROUND+=("$@")
-}
-
 # assert_recorder_exits STATUS
 assert_recorder_exits() {
-	local status=0
-
-	PATIENCE=60 wait_until has_ended "$RECORDER"
-	wait "$RECORDER" || status=$?
-	assert_equal "$status" "$1"
+	assert_exits "$RECORDER" "$1"
 }
 
 collector_pid() {
@@ -74,10 +65,6 @@ assert_missing() {
 		"(.complete | not) and any(.notes[]; .code == \$code and (.message | contains(\$text)))"
 }
 
-need_namespaces() {
-	unshare -Urm true || skip_unless_ci 'this user cannot make namespaces'
-}
-
 # with_small_tmpfs FOLDER SIZE FUNCTION: runs it with a daemon that sees the same private mount.
 # The second namespace keeps that daemon from taking itself for root's.
 with_small_tmpfs() {
@@ -86,8 +73,8 @@ with_small_tmpfs() {
 		new_lttng_home
 		trap stop_daemon EXIT
 		# shellcheck disable=SC2016
-		timeout 90 unshare -Urm sh -c 'mount -t tmpfs -o "size=$1" tmpfs "$0" && shift && exec "$@"' \
+		timeout 200 unshare -Urm sh -c 'mount -t tmpfs -o "size=$1" tmpfs "$0" && shift && exec "$@"' \
 			"$1" "$2" unshare --map-user="$(id -u)" --map-group="$(id -g)" \
-			bash -ec "$(declare -f "$3"); lttng-sessiond --daemonize --no-kernel; $3" 3>&-
+			bash -ec "$(declare -f wait_until "$3"); lttng-sessiond --daemonize --no-kernel; $3" 3>&-
 	)
 }

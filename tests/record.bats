@@ -44,7 +44,7 @@ without_daemon() {
 		in_background weft record -o "$name/weft.trace" "$CONTEND"
 	done
 
-	for pid in "${BACKGROUND[@]}"; do
+	for pid in "${!BACKGROUND[@]}"; do
 		wait "$pid"
 	done
 

@@ -25,7 +25,7 @@ at() {
 		run -0 weft report
 
 		assert_line --index 0 --regexp '^\./hold-lock +[0-9.]+ m?s +2 threads +trace [0-9.]+ KiB +nothing lost$'
-		assert_line --regexp '^1 +the_lock +mutex +[0-9.]+ ms +1 +[0-9.]+ ms +[0-9.]+ ms$'
+		assert_line --regexp '^1 +the_lock +mutex +[0-9.]+ m?s +1 +[0-9.]+ m?s +[0-9.]+ m?s$'
 		assert_line "1  the_lock ($(at defined))"
 		assert_line --regexp "% +held by +keep_lock $(at holds) < main $(at calls)( |$)"
 		assert_line --regexp "waited in +want_lock $(at waits) < waiter $(at inlines)( |$)"
@@ -37,11 +37,11 @@ at() {
 	record_hold_lock
 
 	assert_report '.version == 1 and .command == "./hold-lock" and .complete and .notes == []'
-	assert_report '.locks[0] | .wait_ns >= 50e6 and .wait_ns == .longest_ns and .holders[0].blame_ns >= 50e6'
+	assert_report '.locks[0] | .wait_ns >= 50e6 and .wait_ns == .longest_ns and threads[0].blame_ns >= 50e6'
 	assert_report '.duration_ns > .locks[0].wait_ns'
-	assert_equal "$(report -c '.locks[0].holders[0].waiters[0].stack[:2] | map([.function, .inlined])')" \
+	assert_equal "$(report -c 'holder.waiters[0].stack[:2] | map([.function, .inlined])')" \
 		'[["want_lock",true],["waiter",false]]'
-	assert_equal "$(report '.locks[0].holders[0].stack[0].file')" "$TESTS/programs/hold-lock.c"
+	assert_equal "$(report 'holder.stack[0].file')" "$TESTS/programs/hold-lock.c"
 	assert_equal "$(weft report locks --json)" "$(weft report --json)"
 }
 
@@ -51,16 +51,16 @@ at() {
 		weft record -- "$PROGRAMS/guarded"
 
 		assert_report '.locks[0].name == "bank::ledger_lock"'
-		assert_report '.locks[0].holders[0].stack | map(.function) | index(["bank::Account<int>::deposit", "main"]) != null'
+		assert_report 'holder.stack | map(.function) | index(["bank::Account<int>::deposit", "main"]) != null'
 	done
-	assert_report ".locks[0].holders[0].stack | any(.line == $(line_of guarded.cpp guards) and (.file | endswith(\"guarded.cpp\")))"
+	assert_report "holder.stack | any(.line == $(line_of guarded.cpp guards) and (.file | endswith(\"guarded.cpp\")))"
 }
 
 @test "Rust names are demangled" {
 	/usr/bin/rustc -O -g "$TESTS/programs/ffi.rs"
 	weft record -- ./ffi
 
-	assert_equal "$(report -c '.locks[0] | [.name, .holders[0].stack[0].function, .waiters[0].stack[0].function]')" \
+	assert_equal "$(report -c '.locks[0] | [.name, threads[0].stack[0].function, .waiters[0].stack[0].function]')" \
 		'["ffi::LOCK","ffi::store::write","ffi::store::read"]'
 }
 
@@ -88,7 +88,7 @@ at() {
 	record_hold_lock
 	cp "$PROGRAMS/lock-cases" hold-lock
 
-	assert_report '(.notes | map(.code)) == ["binary-changed"] and .locks[0].holders[0].stack[0].function == null'
+	assert_report '(.notes | map(.code)) == ["binary-changed"] and holder.stack[0].function == null'
 	rm hold-lock
 	assert_report '(.notes | map(.code)) == ["binary-missing"] and .locks[0].waits == 1'
 }
@@ -116,7 +116,7 @@ at() {
 	refute_output --partial $'\e'
 	assert_output --partial './café \x1b[2J;x odd_name'
 	assert_output --partial '\x1b[31m\x0a�é'
-	assert_report '.locks[0].holders[0].threads[0].name == "\u001b[31m\n\ufffdé"'
+	assert_report 'holder.threads[0].name == "\u001b[31m\n\ufffdé"'
 	run -0 weft export --format=folded
 	assert_output --partial ';café \x1b[2J,x+0x'
 }
@@ -144,7 +144,7 @@ trace_classic() {
 		trace_classic "$way" 'lttng_ust*' vpid vtid ip
 
 		assert_report '.locks | map([.name, .waits]) == [["the_lock", 3]] and .[0].wait_ns >= 150e6'
-		assert_equal "$(report '.locks[0].holders[0] | .stack[0].label + " / " + .waiters[0].stack[0].label')" \
+		assert_equal "$(report 'holder | .stack[0].label + " / " + .waiters[0].stack[0].label')" \
 			"keep_lock $(at holds) / want_lock $(at waits)"
 		assert_report '.notes | map(.code) == ["classic-events", "classic-locks"]'
 	done
@@ -188,7 +188,7 @@ trace_classic() {
 @test "the stored trace of format 1 opens whole" {
 	cp -r "$TESTS/traces/format-1" weft.trace
 
-	assert_equal "$(report -S -f "$TESTS/traces/figures.jq")" "$(cat "$TESTS/traces/format-1.json")"
+	assert_equal "$(report -S "$(<"$TESTS/traces/figures.jq")")" "$(cat "$TESTS/traces/format-1.json")"
 }
 
 @test "the stored heaps, calls and CPU samples of format 1 open whole" {

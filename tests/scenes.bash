@@ -2,19 +2,6 @@
 # For the programs built on programs/scene.h: the ways to record them, and a short way to state
 # what the JSON report must say.
 
-# shellcheck disable=SC2016
-JQ_TERMS='
-	def named($name): map(select(.name == $name)) | if length == 1 then .[0] else error("not one \($name)") end;
-	def lock($name): .locks | named($name);
-	def wait($name): .waits | named($name);
-	def own: .stack | map(select(.plumbing | not))[0];
-	def threads: .holders | map(select(.kind == "thread"));
-	def held_by: threads | map(own.function) | unique;
-	def waited_in: .waiters | map(own.function) | unique;
-	def blamed: [threads[].blame_ns] | add // 0;
-	def summary: [.name, .kind, .waits, waited_in, held_by, blamed >= 30e6];
-'
-
 by_record() {
 	weft record -- "$@"
 }

@@ -87,7 +87,6 @@ assert_unnamed() {
 
 # The server has a network of its own, which the command joins.
 with_debuginfod() {
-	need_namespaces
 	# shellcheck disable=SC2016
 	timeout 100 unshare -Urn --pid --fork --kill-child bash -ec '
 		ip link set lo up
@@ -102,6 +101,7 @@ with_debuginfod() {
 }
 
 @test "debuginfod serves the debug file and dwz's, with the binary stripped or gone" {
+	need_namespaces
 	compile
 	cp bin/server bin/twin
 	mkdir served
@@ -177,8 +177,7 @@ with_debuginfod() {
 	weft archive -o classic.tar.gz
 	rm bin/server
 
-	run -0 weft report -i classic.tar.gz
-	assert_output --partial 'wait_once one-wait.h'
+	assert_named -i classic.tar.gz
 }
 
 @test "archive says what it left out, and a bad archive gets a clear error" {

@@ -29,6 +29,8 @@ terminal() {
 # terminal's modes; dash, unlike bash, does not repair them.
 in_terminal() {
 	terminal new-session -d -x 100 -y 30 -c "$PWD" 'exec dash -i'
+	# Typed any sooner, it would be echoed before the prompt, and its output would follow that.
+	await_screen '^[$]$'
 	enter "stty -g >before; $1; echo status=\$?; stty -g >after"
 }
 

@@ -11,8 +11,6 @@ start_dropin() {
 has_printed() { grep -Eq -- "$1" frames; }
 
 @test "top prints plain frames to a file, and the program keeps its input and status" {
-	local status=0
-
 	mkfifo input
 	exec 4<>input
 	in_background bash -c "exec weft top -d 300ms -o 'my trace' -- \
@@ -20,9 +18,8 @@ has_printed() { grep -Eq -- "$1" frames; }
 	echo this >&4
 	wait_until has_printed 'held by hog_lock'
 	touch stop
-	wait "$PID" || status=$?
 
-	assert_equal "$status" 7
+	assert_exits "$PID" 7
 	refute has_printed $'\033|said on'
 	assert grep -qx 'read this' said
 	assert grep -qx 'said on stdout' said
@@ -69,7 +66,7 @@ has_printed() { grep -Eq -- "$1" frames; }
 	touch stop
 
 	wait "$PID"
-	wait "$recorder" || true
+	assert_exits "$recorder" 7
 	assert_nothing_left
 	assert_report '.complete and .locks[0].name == "hot_lock"'
 }
@@ -126,7 +123,7 @@ has_printed() { grep -Eq -- "$1" frames; }
 	in_background weft top -p "$target" 2>said
 	wait_until is_watching
 	kill -KILL "$(pgrep -P "$PID" -x weft-watcher)"
-	wait "$PID" && fail "it ended as if all were well"
+	assert_exits "$PID" 1
 	assert grep -q died said
 	assert_nothing_left
 }

@@ -1,5 +1,4 @@
-/* Scenes whose allocations are known by construction. Each kind comes from a function of its own.
- */
+/* Scenes whose allocations are known by construction. Each kind has a function of its own. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <malloc.h>
@@ -95,8 +94,7 @@ static void threads(void)
 
 static void *_Atomic passed;
 
-/* Blocks too large for glibc's thread caches, so that an address passes straight to another thread.
- */
+/* Too large for glibc's thread caches, so that an address passes straight to another thread. */
 static NOINLINE void *pass_around(void *unused)
 {
 	for (int i = 0; i < 20000; i++) {

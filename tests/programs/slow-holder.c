@@ -1,10 +1,11 @@
-/* One thread holds a lock for 10 ms at a time, and twenty hold it for an instant. */
+/* Twenty threads hold a lock for an instant. Another keeps them all waiting 10 ms, twenty times. */
+#define _GNU_SOURCE
 #include <stdatomic.h>
 
-#include "script.h"
+#include "scene.h"
 
 #define QUICK_THREADS 20
-#define ROUNDS 40
+#define ROUNDS 20
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool done;
@@ -12,7 +13,8 @@ static atomic_bool done;
 static NOINLINE void hold_long(void)
 {
 	pthread_mutex_lock(&table_lock); /* slow */
-	usleep(10000);
+	await_sleepers(&table_lock, QUICK_THREADS);
+	sleep_ms(10);
 	pthread_mutex_unlock(&table_lock);
 }
 

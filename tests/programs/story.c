@@ -1,5 +1,4 @@
-/* Scenes whose every call, wait and allocation is known. Build with the helpers' headers left bare.
- */
+/* Scenes whose every call, wait and allocation is known. Build it with the headers left bare. */
 #define _GNU_SOURCE
 #include <signal.h>
 #include <sys/mman.h>

@@ -252,7 +252,7 @@ static void long_wait(void)
 	cue = 1;
 	start_blocked(take_briefly, &a);
 	await_sleepers(&b, 1);
-	sleep_ms(2000);
+	sleep_ms(3000); /* Longer than `weft record` takes to announce a deadlock. */
 	hang();
 }
 

@@ -10,7 +10,7 @@ import select
 import signal
 import sys
 
-PATIENCE_S = 30
+PATIENCE_S = 60
 
 
 def main():
