@@ -1,5 +1,4 @@
-/* Usage: call-loop COUNT. Calls a tiny instrumented function, and prints the nanoseconds for each.
- */
+/* Usage: call-loop COUNT. Calls a tiny instrumented function; prints the nanoseconds of each. */
 #include <stdio.h>
 
 #include "bench/workload.h"

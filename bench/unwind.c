@@ -1,6 +1,7 @@
 /*
  * Times a walk of a 15-frame stack by weft's unwinder and by libgcc's: the same stack again and
- * again, and 2,000 distinct ones in turn, which no branch predictor can learn.
+ * again, and 2,000 distinct ones in turn, which no branch predictor can learn. weft also gets to
+ * recognize a stack that comes back, as it does when it records.
  *
  * A figure is the best of several rounds, less the cost of building the stacks. Walks are fenced
  * off from each other, because in a real program the processor cannot overlap them.
@@ -34,6 +35,20 @@ static NOINLINE size_t walk_weft(uintptr_t return_address)
 	size_t count = unwind_stack(return_address, frames, CAPACITY);
 
 	__asm__ volatile(""); /* Keeps this frame, as one of the recorder's would be. */
+	return count;
+}
+
+static uint32_t name_by_depth(const uintptr_t *stack, size_t count)
+{
+	(void)stack;
+	return count;
+}
+
+static NOINLINE size_t recognize_weft(uintptr_t return_address)
+{
+	size_t count = unwind_name_stack(return_address, frames, CAPACITY, name_by_depth, 1);
+
+	__asm__ volatile("");
 	return count;
 }
 
@@ -105,14 +120,16 @@ static NOINLINE void report(const char *name, size_t stacks)
 	double bare_ns = time_ns(walk_nothing, stacks, length);
 	double libgcc_ns = time_ns(walk_libgcc, stacks, length) - bare_ns;
 	double weft_ns = time_ns(walk_weft, stacks, length) - bare_ns;
+	double recognize_ns = time_ns(recognize_weft, stacks, length) - bare_ns;
 
-	printf("%-22s %6zu %9.0f %11.0f\n", name, depth, weft_ns, libgcc_ns);
+	printf("%-22s %6zu %9.0f %14.0f %11.0f\n", name, depth, weft_ns, recognize_ns, libgcc_ns);
 }
 
 int main(void)
 {
 	choose_paths();
-	printf("%-22s %6s %9s %11s\n", "", "frames", "weft, ns", "libgcc, ns");
+	printf("%-22s %6s %9s %14s %11s\n", "", "frames", "walk, ns", "recognize, ns",
+	       "libgcc, ns");
 	report("one stack", 1);
 	report("2,000 distinct stacks", STACKS);
 	return 0;

@@ -126,8 +126,7 @@ static void comment(const Profile *profile, const Mesh *mesh, const PerfettoSumm
 			    summary->events);
 }
 
-/* It is written while the trace is read, so the file is open before the trace is known to be good.
- */
+/* It is written as the trace is read, so it is open before the trace is known to be good. */
 static bool write_timeline(FILE *stream, void *data, GError **error)
 {
 	const struct job *job = data;

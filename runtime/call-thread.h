@@ -177,8 +177,7 @@ void *call_thread_allocate(struct call_thread *thread, size_t size);
 
 bool call_links_init(struct call_thread *thread);
 
-/* Returns the link for a call by the top frame, with its path and tally; NULL for lack of memory.
- */
+/* The link for a call by the top frame, with its path and tally; NULL for lack of memory. */
 struct call_link *call_links_get(struct call_thread *thread, struct call_hook hook);
 
 /* Notes that the top frame has been seen to make this call. */

@@ -157,8 +157,7 @@ static bool apply(struct call_thread *thread, const struct deferred_hook *event,
 	return (event->is_exit ? leave : enter)(thread, event->hook, event->time, is_live);
 }
 
-/* A signal handler that has interrupted weft leaves its hooks for the next one outside to record.
- */
+/* A signal handler that interrupts weft leaves its hooks for the next one outside to record. */
 static void defer(struct deferred_hook *event)
 {
 	struct call_thread *thread = weft_calls.own;

@@ -88,8 +88,7 @@ static inline bool guard_enter_at(struct guard *guard, uintptr_t cfa, uintptr_t 
 	return weft_guard_enter_slowly(guard, cfa, caller);
 }
 
-/* Returns false if nothing may be recorded now. The calling function must also be the one to leave.
- */
+/* Returns false if nothing may be recorded now. The function that enters must also leave. */
 #define guard_enter(guard)                                      \
 	guard_enter_at(guard, (uintptr_t)__builtin_dwarf_cfa(), \
 		       (uintptr_t)__builtin_return_address(0))

@@ -25,8 +25,7 @@ static inline bool heap_sampler_passes(struct heap_sampler *sampler, size_t size
 	return true;
 }
 
-/* -ln(@number / 2^63) to nine digits, for a number from 1 to 2^63 - 1. The program may lack libm.
- */
+/* -ln(@number / 2^63) to nine digits, for 1 to 2^63 - 1. The program may lack libm. */
 static inline double heap_sampler_log(uint64_t number)
 {
 	int halvings = __builtin_clzll(number);

@@ -63,8 +63,7 @@ static inline bool holds_remove(struct arena_thread *slot, const void *lock,
 	for (uint32_t age = 1; (entry = holds_at(slot, age)); age++) {
 		if (entry->lock != (uintptr_t)lock)
 			continue;
-		/* If a signal handler forks, the child finds the list wiped from any point here on.
-		 */
+		/* If a signal handler forks from here on, the child finds the list wiped. */
 		*found = *entry;
 		cmm_barrier();
 		found->lock = (uintptr_t)lock;

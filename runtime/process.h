@@ -15,8 +15,7 @@
 #include "weft/clock.h"
 #include "weft/settings.h"
 
-/* The drop-in's libraries share one runtime, in an object of its own; `weft record` has one file.
- */
+/* The drop-in's libraries share a runtime in an object of its own; `weft record` has one file. */
 #ifdef WEFT_DROPIN
 #define WEFT_SHARED __attribute__((visibility("default")))
 #else

@@ -112,8 +112,7 @@ static void release_slot(void *unused)
 	give_back(weft_thread.slot);
 }
 
-/* A key made this early is among the first 32, for which pthread_setspecific() does not allocate.
- */
+/* So early a key is among the first 32, for which pthread_setspecific() does not allocate. */
 bool thread_init(void)
 {
 	return pthread_key_create(&exit_key, release_slot) == 0;

@@ -26,8 +26,7 @@ static inline struct allocation allocation_begin_at(size_t size, uintptr_t cfa, 
 		weft_heap.outer_return = caller;
 		weft_heap.outer_cfa = cfa;
 	} else if (weft_heap.sampler.random) {
-		/* A distance that has just run out must be drawn again, or it would skew the next.
-		 */
+		/* A distance that has run out must be drawn again, or it would skew the next. */
 		weft_heap_choose(mode, size);
 	}
 	cmm_barrier();

@@ -1,5 +1,4 @@
-/* A filter on a thread that the trace never heard of selects nothing, and nothing keeps any limit.
- */
+/* A filter on a thread that is not in the trace selects nothing, and so would keep any limit. */
 #pragma once
 
 #include "analysis/model/profile.h"

@@ -161,8 +161,7 @@ GStrv program_environment(const char *libraries, const char *handover)
 	GStrv environment = g_environ_setenv(g_get_environ(), HANDOVER_VARIABLE, handover, true);
 	g_autofree char *library = g_build_filename(libraries, LIBRARY, NULL);
 
-	/* AddressSanitizer refuses to start after any other library, unless it is told not to mind.
-	 */
+	/* AddressSanitizer refuses to start after another library, unless told not to mind. */
 	environment = prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
 
 	/* LD_PRELOAD is split at spaces, and LD_LIBRARY_PATH is not. */

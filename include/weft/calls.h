@@ -82,8 +82,7 @@ enum call_entry_type {
 	/* The number is the ticks since the last entry, and that is all. */
 	CALL_ENTER = SUBJECT_FIRST_TYPE(SUBJECT_CALLS),
 	CALL_EXIT,
-	/* The number is the depth. Then come the time, and how much of the time so far was weft's.
-	 */
+	/* The number is the depth. Then come the time, and how much of it so far was weft's. */
 	CALL_PLACE,
 };
 

@@ -47,8 +47,7 @@ static inline bool rule_cache_is_usable(void)
 	return usable;
 }
 
-/* What was derived from the cache holds while this stays the same. Ask rule_cache_is_usable first.
- */
+/* What came from the cache holds while this stays the same. Ask rule_cache_is_usable first. */
 static inline unsigned long rule_cache_generation(void)
 {
 	return CMM_LOAD_SHARED(rule_cache_state.generation);

@@ -14,7 +14,7 @@
  * - Only a signal frame may lead to another stack. A function that switches stacks and links them
  *   through its frame pointer looks like a clobbered frame, and may end the walk.
  * - Wrong unwind data cannot cause a fault on a thread's own stack. On a coroutine's or an
- * alternate signal stack, whose top is unknown, it still can.
+ *   alternate signal stack, whose top is unknown, it still can.
  * - Rules go stale if a library is unloaded outside the brackets below, as by a dlclose that was
  *   bound with RTLD_DEEPBIND. glibc unloads iconv's modules that way, so nothing is cached for code
  *   in a folder named gconv; modules that GCONV_PATH finds elsewhere are not recognized.

@@ -44,8 +44,7 @@ bool dropin_owns_process(void)
 {
 	if (!weft_process.image)
 		return false;
-	/* A sandbox may forbid even getpid(). One in which a vfork child has work to do does not.
-	 */
+	/* A sandbox may forbid even getpid(), but not one in which a vfork child has work. */
 	return (weft_runtime.sandboxed && !has_tried_exec) || getpid() == weft_runtime.identity.pid;
 }
 
