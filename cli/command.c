@@ -132,8 +132,7 @@ static void explain_refusal(const GError *cause, const GOptionEntry *options, GE
 	g_set_error_literal(error, WEFT_ERROR, ERROR_USAGE, text->str);
 }
 
-/* Otherwise these would only be "not found". */
-static bool check_program(const char *name, GError **error)
+bool command_refuse_stray_word(const char *name, GError **error)
 {
 	g_autofree char *path = g_find_program_in_path(name);
 	uint64_t number;
@@ -174,11 +173,7 @@ GStrv command_parse(char **argv, const struct command_help *help, const GOptionE
 	}
 
 	/* GLib leaves the "--" in place if an option follows it. */
-	char **operands = words + (g_strcmp0(words[1], "--") == 0 ? 2 : 1);
-
-	if (help->stop_at_operand && operands[0] && !check_program(operands[0], error))
-		return NULL;
-	return g_strdupv(operands);
+	return g_strdupv(words + (g_strcmp0(words[1], "--") == 0 ? 2 : 1));
 }
 
 bool command_refuse(GError **error, const char *text)

@@ -65,6 +65,9 @@ bool command_refuse(GError **error, const char *text);
 /* Fails unless there are none. */
 bool command_refuse_operands(char **operands, GError **error);
 
+/* Fails if the program to run is really an option or a number, which would only be "not found". */
+bool command_refuse_stray_word(const char *name, GError **error);
+
 /* Returns the position of @value among the NULL-terminated @choices for @what, or -1. */
 int command_choose(const char *what, const char *value, const char *const *choices, GError **error);
 

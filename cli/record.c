@@ -181,7 +181,8 @@ static bool check_target(char **command, char **pids, const char *duration, GErr
 			error, ERROR_USAGE,
 			"--duration needs -p; to end a program after a time, record 'timeout %s PROGRAM'",
 			duration);
-	return command[0] || fail_as(error, ERROR_USAGE, "no program given");
+	return command[0] ? command_refuse_stray_word(command[0], error)
+			  : command_refuse(error, "no program given");
 }
 
 int command_record(char **argv, GError **error)

@@ -143,7 +143,7 @@ static bool check_target(char **command, const struct settings *settings, GError
 		return command_refuse(
 			error,
 			"a recording in progress has chosen what it records; those flags need a program or -p");
-	return true;
+	return !command[0] || command_refuse_stray_word(command[0], error);
 }
 
 static int watch_program(Watch *watch, char **command, bool samples_cpu, GError **error)
