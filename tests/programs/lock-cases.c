@@ -8,9 +8,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#include "script.h"
-
-#define HOLD_MS 30
+#include "scene.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
@@ -143,7 +141,8 @@ static NOINLINE void hold_then_idle(void)
 	while (!signalled)
 		pthread_cond_wait(&changed, &lock); /* retakes */
 	join(waiter);
-	waiter = keep_waiting(&lock, HOLD_MS);
+	/* A condition wait leaves the mutex marked, so the mark says nothing of this waiter. */
+	waiter = start_blocked(take_briefly, &lock);
 	pthread_mutex_unlock(&lock);
 	KEEP_FRAME();
 }
@@ -315,25 +314,15 @@ static void burst(void)
 
 int main(int argc, char **argv)
 {
-#define CASE(name)          \
-	{                   \
-#name, name \
-	}
-	static const struct {
-		const char *name;
-		void (*run)(void);
-	} cases[] = { CASE(tail_call),    CASE(helpers),    CASE(tail_called_helper),
-		      CASE(out_of_order), CASE(recursive),  CASE(own_mutex),
-		      CASE(time_out),     CASE(condition),  CASE(endless_condition),
-		      CASE(deep),         CASE(in_handler), CASE(forked),
-		      CASE(places),       CASE(plugins),    CASE(odd_name),
-		      CASE(hot),          CASE(burst) };
+	const struct scene scenes[] = {
+		SCENE(tail_call),    SCENE(helpers),    SCENE(tail_called_helper),
+		SCENE(out_of_order), SCENE(recursive),  SCENE(own_mutex),
+		SCENE(time_out),     SCENE(condition),  SCENE(endless_condition),
+		SCENE(deep),         SCENE(in_handler), SCENE(forked),
+		SCENE(places),       SCENE(plugins),    SCENE(odd_name),
+		SCENE(hot),          SCENE(burst),
+	};
 
-	for (size_t i = 0; argc == 2 && i < sizeof cases / sizeof *cases; i++) {
-		if (strcmp(argv[1], cases[i].name) == 0) {
-			cases[i].run();
-			return 0;
-		}
-	}
-	errx(2, "no such case");
+	(void)argc;
+	return play(scenes, LENGTH(scenes), argv);
 }
