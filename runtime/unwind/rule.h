@@ -83,7 +83,7 @@ static inline uintptr_t rule_return_place(uint32_t rule, uintptr_t cfa)
 	if (!MACHINE_HAS_LINK_REGISTER)
 		return cfa - MACHINE_WORD;
 
-	intptr_t slot = (int8_t)rule_slot(rule);
+	int8_t slot = (int8_t)rule_slot(rule);
 
 	return cfa - (slot < 0 ? 0 : rule_offset_bytes(rule)) + slot * MACHINE_WORD;
 }
