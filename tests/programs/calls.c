@@ -157,10 +157,14 @@ FUNCTION void busy(void)
 	sink++;
 }
 
-/* Most of the signals arrive inside a hook. Prints how many there were, and the calls of busy(). */
+/*
+ * Most of the signals arrive inside a hook. Prints how many there were, and the calls of busy().
+ * ARG is their period in microseconds, for a machine whose handlers take longer than the usual one.
+ */
 FUNCTION void storm(void)
 {
-	struct itimerval often = { { 0, 200 }, { 0, 200 } };
+	long period_us = arguments[0] ? strtol(arguments[0], NULL, 10) : 200;
+	struct itimerval often = { { 0, period_us }, { 0, period_us } };
 	long calls = 0;
 
 	signal(SIGALRM, handler);

@@ -94,6 +94,15 @@ static void notification(void)
 	CHECK(sem_wait(&notified) == 0);
 }
 
+static pid_t fork_directly(void)
+{
+#ifdef SYS_fork
+	return syscall(SYS_fork);
+#else
+	return syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+#endif
+}
+
 static void children(void)
 {
 	int status;
@@ -102,7 +111,7 @@ static void children(void)
 		spin_forked();
 		err(1, "exec returned %d", execl(program, program, "executed", NULL));
 	}
-	if (syscall(SYS_fork) == 0) {
+	if (fork_directly() == 0) {
 		spin_second();
 		_exit(0);
 	}

@@ -176,8 +176,10 @@ static void c11(void)
 int main(void)
 {
 	mutexes();
+#ifndef NO_ROBUST_MUTEXES
 	robust_mutex(PTHREAD_PRIO_NONE);
 	robust_mutex(PTHREAD_PRIO_INHERIT);
+#endif
 	rwlocks();
 	semaphores();
 	conditions_and_barriers();

@@ -39,6 +39,11 @@ static inline void name_thread(const char *name)
 	CHECK(pthread_setname_np(pthread_self(), name) == 0);
 }
 
+/* /proc shows the kernel's own numbers, which under an emulator are another architecture's. */
+#ifndef KERNELS_SYS_FUTEX
+#define KERNELS_SYS_FUTEX SYS_futex
+#endif
+
 /* The futex that a thread sleeps on, or 0. @path is its "syscall" file in /proc. */
 static inline uintptr_t futex_of(const char *path)
 {
@@ -48,7 +53,7 @@ static inline uintptr_t futex_of(const char *path)
 
 	if (!file)
 		return 0;
-	if (fgets(line, sizeof line, file) && strtol(line, &rest, 10) == SYS_futex)
+	if (fgets(line, sizeof line, file) && strtol(line, &rest, 10) == KERNELS_SYS_FUTEX)
 		address = strtoul(rest, NULL, 16);
 	fclose(file);
 	return address;

@@ -15,14 +15,12 @@
 #include "tests/unit/unwind-chain.h"
 #include "tests/unit/unwind-step.h"
 
-#define NARROW_PLUGIN FIXTURES "/unwind-narrow.so"
-#define WIDE_PLUGIN FIXTURES "/unwind-wide.so"
-
 enum {
 	THREADS = 4,
 	ALTERNATE_STACK_BYTES = 2 << 20,
 };
 
+static char *fixtures, *narrow_plugin, *wide_plugin;
 static __thread volatile sig_atomic_t interruptions;
 
 static void compare_whole(struct chain *chain)
@@ -232,7 +230,7 @@ static void *compare_through(void *plugin)
 static void *compare_while_reloading(void *random)
 {
 	for (int i = 0, rounds = chain_rounds(500); i < rounds; i++) {
-		void *plugin = load(g_rand_boolean(random) ? NARROW_PLUGIN : WIDE_PLUGIN);
+		void *plugin = load(g_rand_boolean(random) ? narrow_plugin : wide_plugin);
 
 		compare_through(plugin);
 		unload(plugin);
@@ -272,19 +270,19 @@ static void replace_library(const char *first, const char *second, void (*before
 
 static void test_after_unload(void)
 {
-	replace_library(NARROW_PLUGIN, WIDE_PLUGIN, unwind_unload_begin, unwind_unload_end);
+	replace_library(narrow_plugin, wide_plugin, unwind_unload_begin, unwind_unload_end);
 	g_assert_true(rule_cache_is_usable());
 }
 
 static void test_during_unload(void)
 {
-	replace_library(NARROW_PLUGIN, WIDE_PLUGIN, unwind_unload_begin, NULL);
+	replace_library(narrow_plugin, wide_plugin, unwind_unload_begin, NULL);
 	unwind_unload_end();
 }
 
 static void test_unload_cut_short_by_fork(void)
 {
-	replace_library(NARROW_PLUGIN, WIDE_PLUGIN, unwind_unload_begin, unwind_after_fork);
+	replace_library(narrow_plugin, wide_plugin, unwind_unload_begin, unwind_after_fork);
 	g_assert_true(rule_cache_is_usable());
 
 	/* The thread that forked may itself have been unloading. */
@@ -298,15 +296,15 @@ static void test_iconv_module(void)
 	g_autofree char *folder = g_build_filename(parent, "gconv", NULL);
 	g_autofree char *module = g_build_filename(folder, "unwind-narrow.so", NULL);
 
-	g_assert_no_errno(symlink(FIXTURES, folder));
-	replace_library(module, WIDE_PLUGIN, NULL, NULL);
+	g_assert_no_errno(symlink(fixtures, folder));
+	replace_library(module, wide_plugin, NULL, NULL);
 	g_unlink(folder);
 	g_rmdir(parent);
 }
 
 static void test_without_search_table(void)
 {
-	void *plugin = load(NARROW_PLUGIN);
+	void *plugin = load(narrow_plugin);
 	struct dl_find_object object;
 
 	g_assert_cmpint(_dl_find_object(dlsym(plugin, "plugin_call"), &object), ==, 0);
@@ -383,7 +381,7 @@ static void test_step_through_vdso(void)
 
 static void test_step_through_resolver(void)
 {
-	void *plugin = load(NARROW_PLUGIN);
+	void *plugin = load(narrow_plugin);
 
 	/* glibc 2.36's unwind data for aarch64 is 16 bytes off there, and libgcc faults. */
 	step_through(chain_continue, dlsym(plugin, "plugin_bind_lazily"),
@@ -412,6 +410,13 @@ int main(int argc, char **argv)
 	struct sigaction timer = { .sa_handler = on_timer, .sa_flags = SA_RESTART };
 
 	g_test_init(&argc, &argv, NULL);
+
+	g_autofree char *folder = g_canonicalize_filename(g_test_get_dir(G_TEST_BUILT), NULL);
+
+	/* Where libtool leaves them. */
+	fixtures = g_canonicalize_filename("../fixtures/.libs", folder);
+	narrow_plugin = g_build_filename(fixtures, "unwind-narrow.so", NULL);
+	wide_plugin = g_build_filename(fixtures, "unwind-wide.so", NULL);
 	chain_init();
 	sigaction(SIGALRM, &timer, NULL);
 
