@@ -1,0 +1,42 @@
+#!/usr/bin/env bats
+# Recorded times agree with the kernel's clock, whichever clock they were read from.
+
+load ../helpers
+load ../calls
+load emulated
+
+setup_file() {
+	start_daemon
+	build stopwatch -finstrument-functions -rdynamic
+}
+
+# Of the stopwatch that wrote ./printed. Sets $READINGS.
+assert_timed() {
+	local inside outside recorded
+
+	read -r inside outside READINGS <printed
+	recorded=$(calls '.functions[] | select(.function == "timed").inclusive_ns')
+	assert [ "$recorded" -ge $((inside * 99 / 100)) ]
+	assert [ "$recorded" -le $((outside * 101 / 100)) ]
+}
+
+@test "record times calls by a counter of 1 GHz" {
+	weft record --calls=profile -- "$PROGRAMS/stopwatch" >printed
+
+	assert_timed
+	assert [ "$READINGS" -lt 1000 ]
+}
+
+@test "record times calls by a counter of 62.5 MHz" {
+	QEMU_CPU=cortex-a57 weft record --calls=trace -- "$PROGRAMS/stopwatch" >printed
+
+	assert_timed
+	assert [ "$READINGS" -lt 1000 ]
+}
+
+@test "the drop-in times calls by the kernel's clock" {
+	by_emulated_dropin "$PROGRAMS/stopwatch" >printed
+
+	assert_timed
+	assert [ "$READINGS" -ge 2000 ]
+}
