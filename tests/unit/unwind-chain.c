@@ -214,7 +214,28 @@ struct reference {
 	uintptr_t first;
 	size_t depth;
 	uintptr_t frames[CHAIN_MAX_FRAMES];
+	bool is_partial;
 };
+
+#ifdef __aarch64__
+/*
+ * If a signal has interrupted the trampoline, libgcc gives up, or looks for the earlier signal's
+ * frame in the wrong place and faults. So the reference ends with what the kernel saved.
+ */
+static void note_nested_signals(struct reference *reference, const char *frame)
+{
+	uintptr_t pc = *(const uintptr_t *)(frame + MACHINE_SIGNAL_PC);
+
+	reference->is_partial = machine_is_trampoline(pc);
+	while (reference->is_partial && reference->depth < CHAIN_MAX_FRAMES) {
+		reference->frames[reference->depth++] = pc;
+		if (!machine_is_trampoline(pc))
+			break;
+		frame = *(const char *const *)(frame + MACHINE_SIGNAL_SP);
+		pc = *(const uintptr_t *)(frame + MACHINE_SIGNAL_PC);
+	}
+}
+#endif
 
 static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *data)
 {
@@ -224,7 +245,13 @@ static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *dat
 
 	if (pc && (reference->depth || pc == reference->first))
 		reference->frames[reference->depth++] = pc - !is_exact;
-	return reference->depth < CHAIN_MAX_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+#ifdef __aarch64__
+	if (pc && machine_is_trampoline(pc - !is_exact))
+		note_nested_signals(reference, (const char *)_Unwind_GetCFA(context));
+#endif
+	if (reference->is_partial || reference->depth == CHAIN_MAX_FRAMES)
+		return _URC_END_OF_STACK;
+	return _URC_NO_REASON;
 }
 
 static uint32_t hash_frames(const uintptr_t *frames, size_t depth)
@@ -243,15 +270,11 @@ NOINLINE size_t assert_same_as_libgcc(size_t capacity)
 	size_t depth = unwind_stack(RETURN_ADDRESS(), frames, capacity);
 
 	_Unwind_Backtrace(note_frame, &reference);
-#ifdef __aarch64__
-	/* libgcc gives up if a signal has arrived between the trampoline's two instructions. */
-	if (reference.depth < capacity &&
-	    machine_is_trampoline(reference.frames[reference.depth - 1])) {
+	if (reference.is_partial && reference.depth < capacity) {
 		g_assert_cmpuint(depth, >, reference.depth);
 		capacity = depth = reference.depth;
 		frames[capacity] = 0;
 	}
-#endif
 	for (size_t i = 0; i < depth; i++)
 		g_assert_cmphex(frames[i], ==, reference.frames[i]);
 	g_assert_cmpuint(depth, ==, MIN(reference.depth, capacity));
