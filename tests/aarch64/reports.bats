@@ -64,7 +64,7 @@ HOLDER='.locks[0] | threads[0].stack | map(.function) | .[:index("main") + 1]'
 @test "a holder keeps its frame after a tail call, and its stack goes on through a signal" {
 	stage by_record lock-cases in_handler
 
-	expect "$HOLDER | [.[:3], .[-2:]]" '[["unlock_last", "tail_call", "on_signal"], ["in_handler", "main"]]'
+	expect "$HOLDER | [.[:3], .[-3:]]" '[["unlock_last", "tail_call", "on_signal"], ["in_handler", "play", "main"]]'
 }
 
 @test "so it does when calls go through the GOT, or through a PLT with landing pads" {
@@ -76,7 +76,7 @@ HOLDER='.locks[0] | threads[0].stack | map(.function) | .[:index("main") + 1]'
 		PROGRAMS=$PWD build lock-cases $flags 2>warnings
 		PROGRAMS=$PWD stage by_record lock-cases tail_call
 
-		expect "$HOLDER" '["unlock_last", "tail_call", "main"]'
+		expect "$HOLDER" '["unlock_last", "tail_call", "play", "main"]'
 	done
 }
 
