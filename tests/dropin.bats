@@ -13,9 +13,10 @@ setup_file() {
 }
 
 # The events whose ip lies in the program, in order. Addresses outside it differ from run to run,
-# and the heap follows the program at a random distance.
+# and the heap follows the program at a random distance. Newer lttng-ust gives ip in hexadecimal.
 own_events() {
-	babeltrace2 --no-delta weft.trace | grep -E '\{ ip = 4[0-9]{6} \}' |
+	babeltrace2 --no-delta weft.trace | perl -pe 's/\{ ip = \K0x\w+/hex $&/e' |
+		grep -E '\{ ip = 4[0-9]{6} \}' |
 		sed -E 's/^\S+ \S+ //; s/\{ cpu_id = [0-9]+ \}, //; s/(ptr = )0x[1-9A-F][0-9A-F]*/\1BLOCK/g
 			s/0x7[0-9A-F]{11}/LIBC/'
 }
