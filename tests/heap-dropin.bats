@@ -62,7 +62,9 @@ start_mode() {
 	(with_dropin 'libc-wrapper pthread-wrapper' "$HEAP" under_locks)
 	end_session
 
-	assert_report '[.locks[0].holders[].allocated.stacks[0].allocations // empty] | sort == [30, 200]'
+	# A holder also allocates each time it looks whether its waiter sleeps.
+	assert_report '[.locks[0].holders[].allocated.stacks[]? | select(any(.stack[]; .function == "fill"))
+		| .allocations] | sort == [30, 200]'
 }
 
 @test "jemalloc's operators count once" {
