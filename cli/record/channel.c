@@ -20,9 +20,6 @@
 /* What is on disk if LTTng's daemons are killed is at most this old. */
 #define FLUSH_INTERVAL_US G_USEC_PER_SEC
 
-/* Without a timer, the metadata is written only at the end, and no event can be read until then. */
-#define METADATA_INTERVAL_US (G_USEC_PER_SEC / 4)
-
 typedef struct lttng_handle Handle;
 typedef struct lttng_channel Channel;
 typedef struct lttng_event Switch;
@@ -73,7 +70,13 @@ static uint64_t subbuffer_count(const Plan *plan, uint64_t size)
 	return count;
 }
 
-static int configure_metadata(Handle *handle)
+/* A quick timer lets a brief recording end sooner. One that runs for days need not pay for it. */
+unsigned channel_metadata_interval_us(const Plan *plan)
+{
+	return plan->flight_bytes || plan_rotates(plan) ? G_USEC_PER_SEC / 4 : G_USEC_PER_SEC / 20;
+}
+
+static int configure_metadata(Handle *handle, const Plan *plan)
 {
 	g_autoptr(Channel) channel = lttng_channel_create(&domain);
 
@@ -82,7 +85,7 @@ static int configure_metadata(Handle *handle)
 	g_strlcpy(channel->name, "metadata", sizeof channel->name);
 	channel->attr.subbuf_size = sysconf(_SC_PAGESIZE);
 	channel->attr.num_subbuf = 2;
-	channel->attr.switch_timer_interval = METADATA_INTERVAL_US;
+	channel->attr.switch_timer_interval = channel_metadata_interval_us(plan);
 	return lttng_enable_channel(handle, channel);
 }
 
@@ -148,7 +151,7 @@ int channel_create(const Plan *plan)
 	g_autoptr(Handle) handle = lttng_create_handle(plan->session, &domain);
 	int result = !handle              ? -LTTNG_ERR_NOMEM
 		     : plan->flight_bytes ? 0
-					  : configure_metadata(handle);
+					  : configure_metadata(handle, plan);
 
 	if (result >= 0)
 		result = add_channel(handle, plan);

@@ -12,6 +12,9 @@
 /* Whether the user's session was running already. */
 static bool found_running = true;
 
+/* By then the timer has fetched the metadata. If stopping has to, LTTng sleeps for 200 ms. */
+static gint64 metadata_due_us;
+
 /* Every process of a recording speaks through the collector, so its pid alone keeps others out. */
 static int track(const Plan *plan)
 {
@@ -87,6 +90,7 @@ bool session_start(const Plan *plan, GError **error)
 
 	int result = daemon_ask(start, plan);
 
+	metadata_due_us = g_get_monotonic_time() + channel_metadata_interval_us(plan);
 	if (result == -LTTNG_ERR_URL_EXIST)
 		return fail(
 			error,
@@ -139,6 +143,11 @@ bool session_end(const Plan *plan, GError **error)
 {
 	if (plan->is_users && found_running)
 		return true;
+
+	gint64 early_us = metadata_due_us - g_get_monotonic_time();
+
+	if (early_us > 0)
+		g_usleep(early_us);
 
 	int stopped = daemon_ask(stop, plan);
 
