@@ -7,7 +7,7 @@ AM_CFLAGS = -std=gnu11 $(WARNINGS)
 # cancellation pass through the wrappers, and run their clean-ups; binding at load keeps the lazy
 # resolver, and the kilobytes of stack that it takes, out of small threads and signal handlers.
 INSIDE_CFLAGS = $(AM_CFLAGS) $(URCU_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables \
-	-fexceptions -fno-plt
+	-fexceptions -fno-plt $(ALIGNED_JUMPS)
 INSIDE_LINK = -Wl,-z,now -Wl,-z,nodelete -Wl,--as-needed
 
 # For code that runs outside it.

@@ -23,6 +23,16 @@ WARNINGS="-Wall -Wextra"
 AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
 
+# Intel's processors from Skylake to Cascade Lake decode a jump anew each time if it touches a
+# 32-byte boundary, and the wrappers are little but jumps. gcc and clang spell the cure differently.
+given_cflags=$CFLAGS
+AS_IF([test "$host_cpu" = x86_64], [
+	for flag in -Wa,-mbranches-within-32B-boundaries -mbranches-within-32B-boundaries; do
+		CFLAGS="$given_cflags $flag"
+		AC_COMPILE_IFELSE([AC_LANG_PROGRAM], [AC_SUBST([ALIGNED_JUMPS], [$flag])])
+	done])
+CFLAGS=$given_cflags
+
 AC_ARG_ENABLE([cli],
 	AS_HELP_STRING([--disable-cli], [build only the drop-in libraries, without the weft command]))
 AM_CONDITIONAL([CLI], [test "$enable_cli" != no])
