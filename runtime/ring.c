@@ -15,6 +15,18 @@ static void pad_segment(struct ring *ring)
 	CMM_STORE_SHARED(ring->head, head - head % SEGMENT_SIZE + SEGMENT_SIZE);
 }
 
+/* The drain has read these lines last, and each would hold up the first store to it. */
+static void prefetch_segment(const char *segment)
+{
+	for (size_t at = 0; at < SEGMENT_SIZE; at += CACHE_LINE) {
+#ifdef __x86_64__
+		__asm__ volatile("prefetchw %0" : : "m"(segment[at]));
+#else
+		__builtin_prefetch(&segment[at], 1);
+#endif
+	}
+}
+
 static bool claim_segment(struct ring *ring)
 {
 	uint64_t number = ring->head / SEGMENT_SIZE;
@@ -27,6 +39,7 @@ static bool claim_segment(struct ring *ring)
 	if (segment < 0)
 		return false;
 	ring->segments[number % RING_SEGMENTS] = segment;
+	prefetch_segment(ring_at(weft_runtime.arena, ring, ring->head));
 	return true;
 }
 
