@@ -4,18 +4,31 @@
 #include "probes/drain-state.h"
 #include "probes/weft.h"
 
+static bool has_grown(const struct tally_sum *sum)
+{
+	return uatomic_read(&sum->total) != sum->taken;
+}
+
+static uint64_t take_growth(struct tally_sum *sum)
+{
+	uint64_t before = sum->taken;
+
+	sum->taken = uatomic_read(&sum->total);
+	return sum->taken - before;
+}
+
 static void emit_tally(struct drain *drain, struct arena_tally *tally)
 {
 	struct tally_delta *delta = &drain->tally;
 
-	if (!uatomic_read(&tally->acquisitions) && !uatomic_read(&tally->failed_tries) &&
-	    !uatomic_read(&tally->held_ticks))
+	if (!has_grown(&tally->acquisitions) && !uatomic_read(&tally->failed_tries) &&
+	    !has_grown(&tally->held_ticks))
 		return;
 	delta->lock = tally->lock;
 	delta->site = tally->site;
 	delta->failed_tries = uatomic_xchg(&tally->failed_tries, 0);
-	delta->acquisitions = uatomic_xchg(&tally->acquisitions, 0);
-	delta->held_ns = timeline_duration_ns(drain->timeline, uatomic_xchg(&tally->held_ticks, 0));
+	delta->acquisitions = take_growth(&tally->acquisitions);
+	delta->held_ns = timeline_duration_ns(drain->timeline, take_growth(&tally->held_ticks));
 	delta->longest_ns =
 		timeline_duration_ns(drain->timeline, uatomic_xchg(&tally->longest_ticks, 0));
 	delta->buckets = 0;

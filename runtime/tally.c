@@ -112,8 +112,11 @@ INLINE_CALLS void weft_tally_acquisition(struct arena_thread *slot, struct arena
 		weft_runtime.arena->all_locks = true;
 	hold->tally = find(slot, &lock, hold->site);
 	hold->life = lock.life;
-	if (hold->tally)
-		uatomic_inc(&tally_at(hold->tally)->acquisitions);
+	if (hold->tally) {
+		struct arena_tally *tally = tally_at(hold->tally);
+
+		tally_add(tally, hold, &tally->acquisitions, 1);
+	}
 	if (slot->hold_count)
 		lock_order_note(slot, &lock, caller);
 	if (slot->hold_count >= ARENA_HOLDS && !weft_thread.cellar && !weft_runtime.sandboxed)

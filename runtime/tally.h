@@ -17,14 +17,24 @@ WEFT_SHARED void weft_tally_failed_try(struct arena_thread *slot, struct lock_id
 WEFT_SHARED void weft_tally_acquisition(struct arena_thread *slot, struct arena_hold *hold,
 					uintptr_t caller);
 
-/* Needs no guard. */
+/* With the lock held. Readers share it, and some tallies stand for many locks. */
+static inline void tally_add(const struct arena_tally *tally, const struct arena_hold *hold,
+			     struct tally_sum *sum, uint64_t amount)
+{
+	if (caa_likely(tally->lock.address && !(hold->flags & LOCK_READER)))
+		CMM_STORE_SHARED(sum->total, sum->total + amount);
+	else
+		uatomic_add(&sum->total, amount);
+}
+
+/* Before the unlock. Needs no guard. */
 static inline void tally_release(const struct arena_hold *hold, uint64_t now)
 {
 	struct arena_tally *tally =
 		&weft_runtime.arena->tallies[(hold->tally - 1U) % ARENA_TALLIES];
 	uint64_t ticks = now > hold->since ? now - hold->since : 0;
 
-	uatomic_add(&tally->held_ticks, ticks);
+	tally_add(tally, hold, &tally->held_ticks, ticks);
 	uatomic_inc(&tally->holds[tally_bucket(ticks)]);
 	for (uint64_t seen; (seen = uatomic_read(&tally->longest_ticks)) < ticks;)
 		uatomic_cmpxchg(&tally->longest_ticks, seen, ticks);

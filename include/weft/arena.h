@@ -128,15 +128,21 @@ struct arena_launch {
 /* Eight buckets for each power of two, up to two minutes of cycles. */
 #define TALLY_BUCKETS 288
 
+/* The drain never writes the total, so the lock's one holder can add to it without an atomic. */
+struct tally_sum {
+	uint64_t total;
+	uint64_t taken;
+};
+
 /* What has been done to one lock at one site since the drain last took the counts. */
 struct arena_tally {
 	uint32_t ready;
 	uint32_t site;
 	uint64_t raw_site;
 	struct lock_identity lock; /* Address 0 stands for all that there was no room for. */
-	uint64_t acquisitions;
+	struct tally_sum acquisitions;
+	struct tally_sum held_ticks;
 	uint64_t failed_tries;
-	uint64_t held_ticks;
 	uint64_t longest_ticks;
 	uint32_t holds[TALLY_BUCKETS];
 };
