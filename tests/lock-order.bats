@@ -54,6 +54,12 @@ check_counted() {
 	expect '.locks | map({(.name): .holds.acquisitions}) | add' '{left: 20, spinlock: 10, b: 10}'
 }
 
+@test "threads that read or take a lock at once lose no count" {
+	stage by_record_all orders crowded
+
+	expect '.locks | map({(.name): .holds.acquisitions}) | add' '{left: 800000, a: 200000}'
+}
+
 @test "a forked child does not inherit its parent's counts" {
 	stage by_record_all orders forked
 

@@ -1,4 +1,4 @@
-/* Locks taken in known numbers and orders. Threads run one after another, so none ever waits. */
+/* Locks taken in known numbers and orders. Except in "crowded", no thread ever waits. */
 #define _GNU_SOURCE
 #include "scene.h"
 
@@ -46,6 +46,24 @@ static void counted(void)
 static void millions(void)
 {
 	take_often(2000000);
+}
+
+static void *read_then_take(void *unused)
+{
+	for (int i = 0; i < 200000; i++)
+		CHECK(pthread_rwlock_rdlock(&left) == 0 && pthread_rwlock_unlock(&left) == 0);
+	take_often(50000);
+	return unused;
+}
+
+static void crowded(void)
+{
+	pthread_t threads[4];
+
+	for (size_t i = 0; i < LENGTH(threads); i++)
+		threads[i] = start(read_then_take, NULL);
+	for (size_t i = 0; i < LENGTH(threads); i++)
+		join(threads[i]);
 }
 
 static void other_kinds(void)
@@ -210,7 +228,7 @@ int main(int argc, char **argv)
 		SCENE(counted),       SCENE(millions),   SCENE(other_kinds), SCENE(forked),
 		SCENE(inverted),      SCENE(consistent), SCENE(one_thread),  SCENE(tried),
 		SCENE(gated),         SCENE(triangle),   SCENE(reborn),      SCENE(readers),
-		SCENE(thousand_held), SCENE(killed),
+		SCENE(thousand_held), SCENE(killed),     SCENE(crowded),
 	};
 
 	(void)argc;
