@@ -121,7 +121,9 @@ assert_large_blocks() {
 # assert_allocations [NAME:SIZE...]: after pass_preloaded.
 assert_allocations() {
 	babeltrace2 large | sed -En 's/.*procname = "([^"]*)".* size = ([0-9]+),.*/\1 \2 1/p' >large.txt
-	assert_large_blocks "$@"
+	assert_large_blocks "$@" fd_replace_all:70001
+	# Taking liblttng-ust's descriptors leaves a gap in the trace, but tracing has to resume.
+	[[ " ${NAMES[*]} " != *" fd_replace_all "* ]] || assert grep -q '^fd_replace_all 70001 ' large.txt
 }
 
 # The same after pass_recorded, where a stack may have blocks of one size only.
