@@ -73,7 +73,9 @@ static uint64_t subbuffer_count(const Plan *plan, uint64_t size)
 /* A quick timer lets a brief recording end sooner. One that runs for days need not pay for it. */
 unsigned channel_metadata_interval_us(const Plan *plan)
 {
-	return plan->flight_bytes || plan_rotates(plan) ? G_USEC_PER_SEC / 4 : G_USEC_PER_SEC / 20;
+	if (plan->flight_bytes)
+		return 0;
+	return plan_rotates(plan) ? G_USEC_PER_SEC / 4 : G_USEC_PER_SEC / 20;
 }
 
 static int configure_metadata(Handle *handle, const Plan *plan)

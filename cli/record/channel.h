@@ -12,7 +12,10 @@ uint64_t channel_free_memory(void);
 /* A size for each CPU's buffer that leaves room for other sessions. */
 uint64_t channel_fair_size(void);
 
-/* Without a timer, the metadata is written only at the end, and no event can be read until then. */
+/*
+ * Without a timer, the metadata is written only at the end, and no event can be read until then.
+ * 0 for a flight recorder, whose snapshots bring their own.
+ */
 unsigned channel_metadata_interval_us(const Plan *plan);
 
 /* The rest are DaemonSteps. */
