@@ -164,9 +164,13 @@ int channel_join(const Plan *plan)
 {
 	g_autoptr(Handle) handle = lttng_create_handle(plan->session, &domain);
 	g_autofree Channel *channels = NULL;
+	int count = handle ? lttng_list_channels(handle, &channels) : 0;
 	const char *chosen = NULL;
 
-	for (int i = handle ? lttng_list_channels(handle, &channels) : 0; i-- > 0;) {
+	/* Enabling would fail too, but does not always say why. */
+	if (count == -LTTNG_ERR_SESS_NOT_FOUND)
+		return count;
+	for (int i = count; i-- > 0;) {
 		if (channels[i].enabled)
 			chosen = channels[i].name;
 	}
