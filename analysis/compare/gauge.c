@@ -140,8 +140,19 @@ uint64_t sampling_margin(const Sampling *sampling, Estimate part)
 		ceil(DEVIATIONS * (sqrt(MAX(variance, 0)) + (double)sampling->tick_ns)), 0x1p62);
 }
 
+static enum subject subject_of(Gauge gauge)
+{
+	if (is_of_locks(gauge))
+		return SUBJECT_LOCKS;
+	if (gauge_is_of_heap(gauge))
+		return SUBJECT_HEAP;
+	return gauge_is_of_calls(gauge) ? SUBJECT_CALLS : SUBJECT_CPU;
+}
+
 static bool leaves_gap(const Profile *profile, const Note *note, Gauge gauge)
 {
+	if (note->hides)
+		return note->hides & SUBJECT_BIT(subject_of(gauge));
 	/* Whoever gives a window has said which part of the run counts. */
 	if (g_str_equal(note->code, "began-late"))
 		return !profile->selection.from_ns;

@@ -115,16 +115,29 @@ char *process_program(const Process *process)
 	return g_strndup(process->command, strcspn(process->command, " "));
 }
 
+static void add_note(Profile *profile, Note note, const char *format, va_list arguments)
+{
+	g_autofree char *message = g_strdup_vprintf(format, arguments);
+
+	note.message = g_utf8_make_valid(message, -1);
+	g_ptr_array_add(profile->notes, g_memdup2(&note, sizeof note));
+}
+
 void profile_note(Profile *profile, const char *code, bool is_loss, const char *format, ...)
 {
-	Note *note = g_new(Note, 1);
 	va_list arguments;
 
 	va_start(arguments, format);
-
-	g_autofree char *message = g_strdup_vprintf(format, arguments);
-
+	add_note(profile, (Note){ .code = code, .is_loss = is_loss }, format, arguments);
 	va_end(arguments);
-	*note = (Note){ code, g_utf8_make_valid(message, -1), is_loss };
-	g_ptr_array_add(profile->notes, note);
+}
+
+void profile_note_blind_spot(Profile *profile, const char *code, unsigned hides, const char *format,
+			     ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	add_note(profile, (Note){ .code = code, .hides = hides }, format, arguments);
+	va_end(arguments);
 }

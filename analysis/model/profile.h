@@ -35,11 +35,14 @@ typedef struct {
 	Symbols *symbols; /* If not NULL, borrowed, so that binaries are read only once. */
 } Selection;
 
+#define SUBJECT_BIT(subject) (1U << (subject))
+
 /* Something that the reader should know before trusting the figures. */
 typedef struct {
 	const char *code;
 	char *message;
-	bool is_loss; /* Something that happened is not in the trace. */
+	bool is_loss;   /* Something that happened is not in the trace. */
+	unsigned hides; /* For a blind spot, the SUBJECT_BIT of each subject that it touches. */
 } Note;
 
 struct Profile {
@@ -89,5 +92,13 @@ char *process_program(const Process *process);
 
 void profile_note(Profile *profile, const char *code, bool is_loss, const char *format, ...)
 	G_GNUC_PRINTF(4, 5);
+
+/*
+ * Notes a blind spot: the program may have made calls that weft could not see. The message says
+ * what is not covered and how to cover it. Every output shows it ahead of the figures, and no
+ * check of a subject in @hides can pass.
+ */
+void profile_note_blind_spot(Profile *profile, const char *code, unsigned hides, const char *format,
+			     ...) G_GNUC_PRINTF(4, 5);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
