@@ -18,7 +18,7 @@ setup() {
 }
 
 pprof() {
-	/usr/lib/go-1.19/bin/go tool pprof -symbolize=none "$@"
+	go tool pprof -symbolize=none "$@"
 }
 
 # reported METRIC: its total in report.json.
