@@ -166,7 +166,7 @@ use.
 
 	_kind_ (enum)
 		0 exec: _child_ is about to. 1 exec failed. 2 spawn. 3 untraced fork. 4 shell: one
-		was started by system or popen, and its pid is unknown.
+		was started by system or popen, and its pid is unknown. 5 fork, in the drop-in.
 
 	_child_ (s32)
 		The process.

@@ -80,7 +80,8 @@ LTTNG_UST_TRACEPOINT_ENUM(weft, launch_kind, LTTNG_UST_TP_ENUM_VALUES(
 	lttng_ust_field_enum_value("exec failed", LAUNCH_EXEC_FAILED)
 	lttng_ust_field_enum_value("spawn", LAUNCH_SPAWN)
 	lttng_ust_field_enum_value("untraced fork", LAUNCH_UNTRACED_FORK)
-	lttng_ust_field_enum_value("shell", LAUNCH_SHELL)))
+	lttng_ust_field_enum_value("shell", LAUNCH_SHELL)
+	lttng_ust_field_enum_value("fork", LAUNCH_FORK)))
 
 LTTNG_UST_TRACEPOINT_ENUM(weft, end_reason, LTTNG_UST_TP_ENUM_VALUES(
 	lttng_ust_field_enum_value("exited", END_EXITED)

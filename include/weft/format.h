@@ -71,6 +71,7 @@ enum launch_kind {
 	LAUNCH_SPAWN = 2,
 	LAUNCH_UNTRACED_FORK = 3,
 	LAUNCH_SHELL = 4, /* By system() or popen(), which do not give the pid. */
+	LAUNCH_FORK = 5,  /* In the drop-in, where a session may take only some processes. */
 };
 
 enum end_reason {
