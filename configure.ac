@@ -49,6 +49,12 @@ AC_DEFUN([WEFT_NEED_PROGRAM], [AC_ARG_VAR([$1], [the $2 command])
 	AC_CHECK_PROG([$1], [$2], [$2])
 	AS_IF([test -z "$$1"], [WEFT_LACK([$2], [$3])])])
 
+dnl WEFT_CHECK_CALL(VARIABLE, FUNCTION) defines HAVE_FUNCTION if that library has it.
+AC_DEFUN([WEFT_CHECK_CALL], [given_libs=$LIBS
+	LIBS="$$1_LIBS $LIBS"
+	AC_CHECK_FUNCS([$2])
+	LIBS=$given_libs])
+
 missing=
 AS_IF([test -z "$PKG_CONFIG"], [WEFT_LACK([pkg-config], [pkg-config])])
 AC_CHECK_FUNC([_dl_find_object], [], [WEFT_LACK([glibc >= 2.35], [libc6-dev])])
@@ -68,10 +74,19 @@ AS_IF([test "$enable_cli" != no], [
 	WEFT_NEED([JSON], [json-c], [libjson-c-dev])
 	WEFT_NEED([ARCHIVE], [libarchive], [libarchive-dev])
 	WEFT_NEED([ZLIB], [zlib], [zlib1g-dev])
+	WEFT_NEED([ZSTD], [libzstd], [libzstd-dev])
 	WEFT_NEED([PROTOBUF], [libprotobuf-c], [libprotobuf-c-dev])
 	WEFT_NEED_PROGRAM([PROTOC_C], [protoc-c], [protobuf-c-compiler])
 	AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([IBERTY_LIBS], [-liberty])],
 		[WEFT_LACK([libiberty], [libiberty-dev])])
+	# Debian keeps the header in a folder of its own, and Red Hat does not.
+	AC_CHECK_HEADER([libiberty/demangle.h], [], [AC_CHECK_HEADER([demangle.h], [],
+		[WEFT_LACK([libiberty's demangle.h], [libiberty-dev])])])
+
+	# These came with LTTng 2.15 and babeltrace 2.1, which write and read CTF 2.
+	WEFT_CHECK_CALL([CTL], [lttng_session_descriptor_set_trace_format])
+	WEFT_CHECK_CALL([BABELTRACE], [bt_clock_class_get_uid])
+
 	AC_CHECK_PROG([SESSIOND], [lttng-sessiond], [yes], [no])
 ])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([weft needs:$missing])])

@@ -23,6 +23,7 @@ BuildRequires:  pkgconfig(libdw)
 BuildRequires:  pkgconfig(libelf)
 BuildRequires:  pkgconfig(libprotobuf-c)
 BuildRequires:  pkgconfig(liburcu)
+BuildRequires:  pkgconfig(libzstd)
 BuildRequires:  pkgconfig(lttng-ctl) >= 2.13
 BuildRequires:  pkgconfig(lttng-ust) >= 2.13
 BuildRequires:  pkgconfig(smartcols)
