@@ -4,6 +4,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "runtime/find-object.h"
 #include "runtime/module-table.h"
 #include "runtime/stack-table.h"
 #include "runtime/thread.h"
@@ -19,7 +20,7 @@ void cpu_sample_begin_image(uint64_t period_ns)
 	struct timespec used;
 	struct stat namespace;
 
-	if (_dl_find_object((void *)cpu_sample_begin_image, &object) == 0) {
+	if (find_object((void *)cpu_sample_begin_image, &object) == 0) {
 		own_code = (uintptr_t)object.dlfo_map_start;
 		own_code_size = (uintptr_t)object.dlfo_map_end - own_code;
 	}

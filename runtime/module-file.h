@@ -1,9 +1,10 @@
 /* What a loaded object's own headers say about the file that it came from. Signal-safe. */
 #pragma once
 
-#include <dlfcn.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "runtime/find-object.h"
 
 /* Returns the size of the build id, or 0 if there is none that fits. */
 size_t module_file_build_id(const struct dl_find_object *object, uint8_t *id, size_t capacity);

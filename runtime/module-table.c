@@ -7,6 +7,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "runtime/find-object.h"
 #include "runtime/module-file.h"
 #include "runtime/stack-table.h"
 #include "runtime/unwind/unwind.h"
@@ -18,7 +19,7 @@ uint32_t weft_module_unloads_done;
 /* The dynamic linker's list starts with the executable, even if ld.so was run as a command. */
 static bool find_executable(struct dl_find_object *object)
 {
-	return _dl_find_object(_r_debug.r_map->l_ld, object) == 0;
+	return find_object(_r_debug.r_map->l_ld, object) == 0;
 }
 
 void module_table_init(void)
@@ -150,7 +151,7 @@ uint32_t module_table_find(uintptr_t address)
 	uint32_t unloads = module_table_unloads();
 	struct dl_find_object object;
 
-	if (_dl_find_object((void *)address, &object) != 0)
+	if (find_object((void *)address, &object) != 0)
 		return MODULE_ID_NONE;
 
 	uint32_t used = uatomic_read(&arena->modules_used);

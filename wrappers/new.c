@@ -8,6 +8,7 @@
 #include <stdalign.h>
 #include <string.h>
 
+#include "runtime/find-object.h"
 #include "runtime/guard.h"
 #include "wrappers/allocator.h"
 #include "wrappers/withdraw.h"
@@ -41,7 +42,7 @@ static const void *module_of(void *function)
 {
 	struct dl_find_object object;
 
-	return _dl_find_object(function, &object) == 0 ? object.dlfo_link_map : NULL;
+	return find_object(function, &object) == 0 ? object.dlfo_link_map : NULL;
 }
 
 static bool is_missing(const char *name)
