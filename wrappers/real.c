@@ -2,20 +2,55 @@
 
 #include <errno.h>
 #include <stdbool.h>
+#include <string.h>
+
+#include "runtime/find-object.h"
 
 struct real_calls real;
+
+/* For a function of which glibc also keeps an older version that behaves differently. Else NULL. */
+static const char *current_version(const char *name)
+{
+#ifdef __x86_64__
+	if (strncmp(name, "pthread_cond_", strlen("pthread_cond_")) == 0)
+		return strcmp(name, "pthread_cond_clockwait") == 0 ? NULL : "GLIBC_2.3.2";
+	if (strncmp(name, "posix_spawn", strlen("posix_spawn")) == 0)
+		return "GLIBC_2.15";
+	if (strcmp(name, "timer_create") == 0)
+		return "GLIBC_2.34";
+#else
+	(void)name;
+#endif
+	return NULL;
+}
+
+static bool are_in_one_object(const void *first, const void *second)
+{
+	struct dl_find_object a;
+	struct dl_find_object b;
+
+	return find_object(first, &a) == 0 && find_object(second, &b) == 0 &&
+	       a.dlfo_link_map == b.dlfo_link_map;
+}
 
 static void *find(const char *name)
 {
 	void *function = dlsym(RTLD_NEXT, name);
+	const char *version = function ? current_version(name) : NULL;
+	void *current = version ? dlvsym(RTLD_NEXT, name, version) : function;
 
 	/*
 	 * A library that is linked after libc finds nothing, and its wrappers are never called.
 	 * dlerror() gives up its memory on the second call.
 	 */
-	if (!function && dlerror())
+	if (!current && dlerror())
 		dlerror();
-	return function;
+
+	/*
+	 * Before glibc 2.36, dlsym() finds the oldest version. dlvsym() passes over an interposer
+	 * that has no versions, so it may only choose within the library that dlsym() found.
+	 */
+	return current == function || are_in_one_object(current, function) ? current : function;
 }
 
 __attribute__((constructor)) void real_resolve(void)
