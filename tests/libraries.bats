@@ -18,7 +18,13 @@ exports_of() {
 
 # assert_exports LIBRARY LIST...
 assert_exports() {
-	diff <(cd "$TESTS/exports" && sort "${@:2}") <(exports_of "$1")
+	local lists=("${@:2}")
+
+	# These are wrapped only where glibc has them.
+	if echo '#include <spawn.h>' | ${CC:-gcc} -D_GNU_SOURCE -E - | grep -qw pidfd_spawn; then
+		lists+=(pidfd)
+	fi
+	diff <(cd "$TESTS/exports" && sort "${lists[@]}") <(exports_of "$1")
 }
 
 # assert_needs_only FILE [PATTERN]: besides glibc and libgcc.

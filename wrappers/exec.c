@@ -8,6 +8,9 @@
 #include <alloca.h>
 #include <errno.h>
 #include <stdarg.h>
+#if __GLIBC_PREREQ(2, 39)
+#include <sys/pidfd.h>
+#endif
 
 #include "runtime/launch.h"
 #include "wrappers/real.h"
@@ -165,6 +168,49 @@ WEFT_EXPORT int posix_spawnp(pid_t *pid, const char *file,
 {
 	return spawn(REAL(posix_spawnp), pid, file, actions, attributes, argv, environment);
 }
+
+#if __GLIBC_PREREQ(2, 39)
+static int spawn_with_pidfd(__typeof__(pidfd_spawn) *real_spawn, int *pidfd, const char *path,
+			    const posix_spawn_file_actions_t *actions,
+			    const posix_spawnattr_t *attributes, char *const argv[],
+			    char *const environment[])
+{
+	uint64_t time = process_now();
+	int result = real_spawn(pidfd, path, actions, attributes, argv, environment);
+
+	if (result != 0)
+		return result;
+
+	/* pidfd_getpid() reads /proc. Without the pid, the child counts as one of system()'s does.
+	 */
+	int saved_errno = errno;
+	pid_t child = pidfd && !weft_runtime.sandboxed ? pidfd_getpid(*pidfd) : -1;
+
+	if (child > 0)
+		weft_launch_note(LAUNCH_SPAWN, time, child, getpid(), path, 0);
+	else
+		weft_launch_note(LAUNCH_SHELL, time, 0, getpid(), path, 0);
+	errno = saved_errno;
+	return 0;
+}
+
+WEFT_EXPORT int pidfd_spawn(int *pidfd, const char *path, const posix_spawn_file_actions_t *actions,
+			    const posix_spawnattr_t *attributes, char *const argv[],
+			    char *const environment[])
+{
+	return spawn_with_pidfd(REAL(pidfd_spawn), pidfd, path, actions, attributes, argv,
+				environment);
+}
+
+WEFT_EXPORT int pidfd_spawnp(int *pidfd, const char *file,
+			     const posix_spawn_file_actions_t *actions,
+			     const posix_spawnattr_t *attributes, char *const argv[],
+			     char *const environment[])
+{
+	return spawn_with_pidfd(REAL(pidfd_spawnp), pidfd, file, actions, attributes, argv,
+				environment);
+}
+#endif
 
 /* These two spawn their shell inside glibc. */
 WEFT_EXPORT int system(const char *command)

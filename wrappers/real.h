@@ -52,6 +52,13 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 #define REAL_WAY_CALLS(X) X(mlockall) X(thrd_create) X(timer_create)
 #endif
 
+/* Programs look for these at run time, so they are wrapped only where glibc has them. */
+#if __GLIBC_PREREQ(2, 39)
+#define REAL_PIDFD_CALLS(X) X(pidfd_spawn) X(pidfd_spawnp)
+#else
+#define REAL_PIDFD_CALLS(X)
+#endif
+
 /* The allocator comes first: dlsym allocates when, and only when, a look-up fails. */
 #define REAL_CALLS(X) \
 	X(malloc) X(free) X(calloc) X(realloc) X(reallocarray) X(memalign) X(posix_memalign) \
@@ -74,7 +81,7 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 	X(pthread_barrier_wait) X(pthread_barrier_init) X(pthread_barrier_destroy) \
 	X(pthread_join) X(pthread_clockjoin_np) \
 	X(execve) X(execv) X(execvp) X(execvpe) X(execveat) X(fexecve) \
-	X(posix_spawn) X(posix_spawnp) X(system) X(popen) \
+	X(posix_spawn) X(posix_spawnp) REAL_PIDFD_CALLS(X) X(system) X(popen) \
 	X(pthread_create) X(pthread_setname_np) X(sigaction) X(sigaltstack) \
 	X(_Fork) X(dlclose) X(prctl) X(syscall)
 /* clang-format on */
