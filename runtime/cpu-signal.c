@@ -104,6 +104,20 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	errno = saved_errno;
 }
 
+/* glibc's own sigaction(), which no wrapper or sanitizer stands in front of. */
+int __sigaction(int number, const struct sigaction *action, struct sigaction *old);
+
+/* If glibc let the program have the signal, the timers would disturb the program's use of it. */
+static bool is_reserved(void)
+{
+	int saved_errno = errno;
+	struct sigaction unused;
+	bool refused = __sigaction(CPU_SIGNAL, NULL, &unused) != 0 && errno == EINVAL;
+
+	errno = saved_errno;
+	return refused;
+}
+
 bool cpu_signal_take(void (*handler)(const siginfo_t *info, const ucontext_t *context))
 {
 	static const struct kernel_action ours = {
@@ -114,7 +128,7 @@ bool cpu_signal_take(void (*handler)(const siginfo_t *info, const ucontext_t *co
 	};
 	struct kernel_action found;
 
-	if (!set_action(CPU_SIGNAL, NULL, &found))
+	if (!is_reserved() || !set_action(CPU_SIGNAL, NULL, &found))
 		return false;
 	if (found.handler == on_signal)
 		return true;

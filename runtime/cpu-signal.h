@@ -18,7 +18,8 @@
 
 /*
  * Has @handler called for each expiry of a timer, with all signals blocked. glibc takes the signal
- * back when the process starts its second thread, so this has to be repeated after that.
+ * back when the process starts its second thread, so this has to be repeated after that. Fails
+ * with a glibc that does not keep the signal for itself.
  */
 bool cpu_signal_take(void (*handler)(const siginfo_t *info, const ucontext_t *context));
 

@@ -7,12 +7,21 @@
 
 extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
 
-/* glibc has added the load address to each of these. */
+/*
+ * Returns NULL unless the table lies in this library. glibc adds the load address to the entries,
+ * but not where the dynamic section is read-only.
+ */
 static void *find_table(ElfW(Sxword) tag)
 {
+	uintptr_t start = (uintptr_t)&__ehdr_start;
+	uintptr_t size = (uintptr_t)_DYNAMIC - start;
+
 	for (const ElfW(Dyn) *entry = _DYNAMIC; entry->d_tag != DT_NULL; entry++) {
-		if (entry->d_tag == tag)
-			return (void *)entry->d_un.d_ptr;
+		uintptr_t address = entry->d_un.d_ptr;
+		uintptr_t offset = address < start ? address : address - start;
+
+		if (entry->d_tag == tag && offset < size)
+			return (void *)(start + offset);
 	}
 	return NULL;
 }

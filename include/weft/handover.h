@@ -37,11 +37,15 @@ static inline socklen_t handover_address(struct sockaddr_un *address, const char
 	return offsetof(struct sockaddr_un, sun_path) + 1 + HANDOVER_NAME_LENGTH;
 }
 
-/* The number of seccomp filters, from the text of /proc/PID/status. */
+/*
+ * The number of seccomp filters, from the text of /proc/PID/status. Linux before 5.9 gives only the
+ * mode, which tells a process that has filters from one that has none.
+ */
 static inline unsigned long handover_count_filters(const char *status)
 {
-	static const char label[] = "\nSeccomp_filters:";
-	const char *line = strstr(status, label);
+	const char *line = strstr(status, "\nSeccomp_filters:");
 
-	return line ? strtoul(line + sizeof label - 1, NULL, 10) : 0;
+	if (!line)
+		line = strstr(status, "\nSeccomp:");
+	return line ? strtoul(strchr(line, ':') + 1, NULL, 10) : 0;
 }

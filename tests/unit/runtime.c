@@ -10,6 +10,7 @@
 #include "runtime/stack-table.h"
 #include "runtime/waiters.h"
 #include "tests/unit/seeded.h"
+#include "weft/handover.h"
 
 #define WRITERS 3
 #define RECORDS_EACH 300000
@@ -370,6 +371,18 @@ static void test_guard_left_by_siglongjmp(void)
 	g_assert_cmpuint(weft_thread.slot->busy % 2, ==, 0);
 }
 
+static void test_handover_counts_filters(void)
+{
+	g_assert_cmpuint(handover_count_filters("Pid:\t1\nSeccomp:\t2\nSeccomp_filters:\t3\n"), ==,
+			 3);
+	g_assert_cmpuint(handover_count_filters("Pid:\t1\nSeccomp:\t0\nSeccomp_filters:\t0\n"), ==,
+			 0);
+	/* As Linux before 5.9 has it. */
+	g_assert_cmpuint(handover_count_filters("Pid:\t1\nSeccomp:\t2\nCpus_allowed:\t3\n"), >, 0);
+	g_assert_cmpuint(handover_count_filters("Pid:\t1\nSeccomp:\t0\nCpus_allowed:\t3\n"), ==, 0);
+	g_assert_cmpuint(handover_count_filters("Pid:\t1\n"), ==, 0);
+}
+
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
@@ -387,5 +400,6 @@ int main(int argc, char **argv)
 	g_test_add_func("/guard/counts-only-signal-handlers",
 			test_guard_counts_only_signal_handlers);
 	g_test_add_func("/guard/left-by-siglongjmp", test_guard_left_by_siglongjmp);
+	g_test_add_func("/handover/counts-filters", test_handover_counts_filters);
 	return g_test_run();
 }
