@@ -35,13 +35,16 @@ struct drain {
 	uint64_t started;
 	void (*watch)(const struct arena_launch *launch, void *data);
 	void *watch_data;
+	void (*watch_wait)(const struct long_wait *wait, void *data);
+	void *watch_wait_data;
 
 	uint64_t now; /* The start of this pass. */
 	uint64_t previous_pass;
 	uint64_t epoch_began;
 	uint64_t watermark;
 	uint64_t tallies_taken;
-	uint64_t bytes_in_epoch;  /* Roughly. */
+	uint64_t bytes_emitted;   /* Roughly. */
+	uint64_t bytes_in_epoch;  /* Those that count towards its end. */
 	uint64_t bytes_of_stacks; /* What it takes to define this epoch's. */
 	uint64_t wait_limit_ns;
 	uint64_t long_wait_began;
@@ -78,6 +81,7 @@ struct drain {
 /* An event that is skipped still takes a number, so that the reader sees it missing. */
 static inline struct origin drain_origin(struct drain *drain, uint64_t time, int32_t tid)
 {
+	drain->bytes_emitted += EVENT_SIZE_TYPICAL;
 	drain->bytes_in_epoch += EVENT_SIZE_TYPICAL;
 	if (++drain->sequence == 0)
 		drain->sequence = 1;
@@ -108,9 +112,14 @@ static inline struct origin drain_mode_origin(const struct drain *drain)
 static inline void drain_measure_wait(struct drain *drain, const struct lock_identity *lock,
 				      uint64_t began_ticks, uint64_t ended_ticks)
 {
-	if (drain->wait_limit_ns && lock_kind_is_held(lock->kind) &&
-	    began_ticks > drain->long_wait_began && ended_ticks > began_ticks &&
-	    timeline_duration_ns(drain->timeline, ended_ticks - began_ticks) > drain->wait_limit_ns)
+	if (!drain->wait_limit_ns || !lock_kind_is_held(lock->kind) || ended_ticks <= began_ticks ||
+	    timeline_duration_ns(drain->timeline, ended_ticks - began_ticks) <=
+		    drain->wait_limit_ns)
+		return;
+	if (drain->watch_wait)
+		drain->watch_wait(&(struct long_wait){ lock, began_ticks, ended_ticks },
+				  drain->watch_wait_data);
+	if (began_ticks > drain->long_wait_began)
 		drain->long_wait_began = began_ticks;
 }
 
@@ -122,6 +131,7 @@ static inline void drain_measure_wait(struct drain *drain, const struct lock_ide
 		block_pad(block);                                                           \
 		drain_emit(drain, event, (block)->time, tid, ##__VA_ARGS__, (block)->words, \
 			   (block)->size);                                                  \
+		(drain)->bytes_emitted += (block)->size;                                    \
 		(drain)->bytes_in_epoch += (block)->size;                                   \
 		(block)->size = 0;                                                          \
 	} while (0)

@@ -82,6 +82,28 @@ void drain_watch_launches(struct drain *drain,
 	drain->watch_data = data;
 }
 
+void drain_watch_long_waits(struct drain *drain, uint64_t limit_ns,
+			    void (*watch)(const struct long_wait *wait, void *data), void *data)
+{
+	drain->wait_limit_ns = limit_ns;
+	drain->watch_wait = watch;
+	drain->watch_wait_data = data;
+}
+
+uint64_t drain_bytes_emitted(const struct drain *drain)
+{
+	return drain->bytes_emitted;
+}
+
+bool drain_has_lost(const struct drain *drain)
+{
+	for (enum loss_cause cause = 0; cause < LOSS_CAUSES; cause++) {
+		if (drain->lost[cause])
+			return true;
+	}
+	return drain->damaged;
+}
+
 void drain_watch_waits(struct drain *drain, uint64_t limit_ns)
 {
 	drain->wait_limit_ns = limit_ns;

@@ -38,6 +38,23 @@ void drain_visit_modules(struct drain *drain,
 /* Empties every ring. Returns how many nanoseconds may pass until the next call. */
 uint64_t drain_pass(struct drain *drain);
 
+/* A wait for a lock that has passed a limit. Its times are in ticks. */
+struct long_wait {
+	const struct lock_identity *lock;
+	uint64_t began;
+	uint64_t until; /* Its end, or the present if it goes on. */
+};
+
+/* Shows each wait of over @limit_ns to @watch: in every pass while it lasts, and when it ends. */
+void drain_watch_long_waits(struct drain *drain, uint64_t limit_ns,
+			    void (*watch)(const struct long_wait *wait, void *data), void *data);
+
+/* Roughly how many bytes of events it has emitted. */
+uint64_t drain_bytes_emitted(const struct drain *drain);
+
+/* Whether it has emitted a weft:loss event. */
+bool drain_has_lost(const struct drain *drain);
+
 /* From now on, looks for waits for a lock that last over @limit_ns, whether or not they end. */
 void drain_watch_waits(struct drain *drain, uint64_t limit_ns);
 
