@@ -126,7 +126,7 @@ void input_say_losses(const Profile *profile)
 		const Note *note = profile->notes->pdata[i];
 		g_autofree char *message = plain_text(note->message);
 
-		if (note->is_loss)
+		if (note_is_gap(note))
 			command_say("%s", message);
 	}
 }

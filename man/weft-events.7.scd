@@ -87,6 +87,10 @@ A site is the id of the stack of a call that took or initialized a lock. It most
 	_threads_ (u32)
 		How many have recorded something so far.
 
+	_unnumbered_ (u64)
+		How many *weft:lock_wait* and *weft:lock_wait_end* events the image has emitted so far
+		with a _sequence_ of 0. A trace that has fewer has lost some.
+
 *weft:end*
 	The image's last event.
 
@@ -125,6 +129,9 @@ use.
 
 	_command_ (string)
 		The command line, cut at 1,023 bytes.
+
+	_joined_ (u8)
+		1 if no session took the image's events when it began.
 
 *weft:thread*
 	_name_ (string)

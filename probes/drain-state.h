@@ -50,11 +50,13 @@ struct drain {
 	uint64_t long_wait_began;
 	uint64_t waiting_signature;
 	uint64_t stuck_signature;
+	uint64_t unnumbered; /* Events that threads have emitted themselves. */
 	unsigned abandoned_slots;
 	uint32_t mode_emitted;
 	uint32_t epoch;
 	uint32_t sequence;
 	uint32_t sequence_at_watermark;
+	bool joined; /* No session was listening when the image began. */
 	bool renew;
 	bool paused; /* No session was listening since the last epoch began. */
 	bool damaged;

@@ -63,6 +63,7 @@ struct drain *drain_create(struct arena *arena, const struct image_identity *ide
 	drain->identity = *identity;
 	drain->identity.command[COMMAND_SIZE - 1] = '\0';
 	drain->way = way;
+	drain->joined = way == WAY_DROPIN && !emit_is_enabled();
 	drain->image = emit_image_id(identity->pid, identity->started);
 	drain->started = timeline_ns(timeline, identity->started);
 	drain->now = drain->started;
@@ -239,7 +240,7 @@ static void begin_epoch(struct drain *drain, uint64_t time, bool stopped)
 	drain->renew = drain->paused = false;
 	definitions_emit_module(drain, executable);
 	drain_emit(drain, process, time, 0, &drain->identity, drain->started, executable,
-		   drain->way);
+		   drain->way, drain->joined);
 	if (!drain->damaged) {
 		checkpoint_emit(drain, time, stopped);
 		tell_subjects(begin_epoch, drain);
@@ -253,7 +254,7 @@ static void emit_watermark(struct drain *drain, uint64_t time)
 	uint32_t threads = drain->damaged ? 0 : CMM_LOAD_SHARED(drain->arena->threads_started);
 
 	drain->watermark = MAX(drain->watermark, time);
-	drain_emit(drain, watermark, drain->watermark, 0, threads);
+	drain_emit(drain, watermark, drain->watermark, 0, threads, drain->unnumbered);
 	drain->sequence_at_watermark = drain->sequence;
 }
 

@@ -24,8 +24,10 @@ static void pack(struct drain *drain, int32_t tid, const struct record *record)
 static void pass_on(struct drain *drain, int32_t tid, struct record *record)
 {
 	definitions_emit_for(drain, record);
-	if (record->flags & RECORD_EMITTED)
+	if (record->flags & RECORD_EMITTED) {
+		drain->unnumbered++;
 		return;
+	}
 	if (record->type == RECORD_WAIT_END)
 		drain_measure_wait(drain, &record->lock, record->since, record->time);
 	if (record->since)

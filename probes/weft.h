@@ -99,21 +99,23 @@ LTTNG_UST_TRACEPOINT_EVENT(weft, epoch,
 		lttng_ust_field_integer(uint8_t, renewed, renewed)))
 
 LTTNG_UST_TRACEPOINT_EVENT(weft, watermark,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint32_t, threads),
+	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint32_t, threads, uint64_t, unnumbered),
 	LTTNG_UST_TP_FIELDS(
 		ORIGIN_FIELDS
-		lttng_ust_field_integer(uint32_t, threads, threads)))
+		lttng_ust_field_integer(uint32_t, threads, threads)
+		lttng_ust_field_integer(uint64_t, unnumbered, unnumbered)))
 
 LTTNG_UST_TRACEPOINT_EVENT(weft, process,
 	LTTNG_UST_TP_ARGS(const struct origin *, origin, const struct image_identity *, identity,
-		uint64_t, started, uint32_t, executable, enum way_in, way),
+		uint64_t, started, uint32_t, executable, enum way_in, way, bool, joined),
 	LTTNG_UST_TP_FIELDS(
 		ORIGIN_FIELDS
 		lttng_ust_field_integer(int32_t, parent, identity->parent)
 		lttng_ust_field_integer(uint64_t, started, started)
 		lttng_ust_field_enum(weft, way_in, uint8_t, way, way)
 		lttng_ust_field_integer(uint32_t, executable, executable)
-		lttng_ust_field_string(command, identity->command)))
+		lttng_ust_field_string(command, identity->command)
+		lttng_ust_field_integer(uint8_t, joined, joined)))
 
 LTTNG_UST_TRACEPOINT_EVENT(weft, thread,
 	LTTNG_UST_TP_ARGS(const struct origin *, origin, const char *, name),

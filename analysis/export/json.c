@@ -22,11 +22,23 @@ static json_object *convert_process(const void *item)
 
 static json_object *convert_note(const void *item)
 {
+	static const char *const names[SUBJECTS] = {
+		[SUBJECT_LOCKS] = "locks",
+		[SUBJECT_HEAP] = "heap",
+		[SUBJECT_CALLS] = "calls",
+		[SUBJECT_CPU] = "cpu",
+	};
 	const Note *note = item;
 	json_object *object = json_object_new_object();
+	json_object *not_covered = json_object_new_array();
 
+	for (enum subject subject = 0; subject < SUBJECTS; subject++) {
+		if (note->hides & SUBJECT_BIT(subject))
+			json_object_array_add(not_covered, json_object_new_string(names[subject]));
+	}
 	put_text(object, "code", note->code);
 	put_flag(object, "loss", note->is_loss);
+	put(object, "not_covered", not_covered);
 	put_text(object, "message", note->message);
 	return object;
 }

@@ -29,18 +29,26 @@ static void print_summary(const Pen *pen, const Profile *profile)
 	if (profile_is_complete(profile))
 		pen_print(pen, INK_PLAIN, "nothing lost");
 	else
-		pen_print(pen, INK_ALARM, "incomplete: see the notes");
+		pen_print(pen, INK_ALARM, "incomplete%s",
+			  profile_has_loss(profile) ? ": see the notes" : "");
 	pen_end_line(pen);
 }
 
-static void print_notes(const Pen *pen, const Profile *profile)
+/* Each note is one line, however long, so that a script can search for a phrase. */
+static void print_notes(const Pen *pen, const Profile *profile, bool blind_spots)
 {
-	if (profile->notes->len)
-		pen_heading(pen, INK_BOLD, "NOTES");
-	/* One line each, however long: a script can then search for a phrase. */
+	bool has_heading = false;
+
 	for (unsigned i = 0; i < profile->notes->len; i++) {
-		pen_print(pen, INK_PLAIN, "-  %s",
-			  ((const Note *)profile->notes->pdata[i])->message);
+		const Note *note = profile->notes->pdata[i];
+
+		if ((note->hides != 0) != blind_spots)
+			continue;
+		if (!has_heading)
+			pen_heading(pen, blind_spots ? INK_ALARM : INK_BOLD,
+				    blind_spots ? "NOT COVERED" : "NOTES");
+		has_heading = true;
+		pen_print(pen, INK_PLAIN, "-  %s", note->message);
 		pen_end_line(pen);
 	}
 }
@@ -59,6 +67,7 @@ void export_text(const Profile *profile, const TextStyle *style, FILE *stream)
 		return;
 	}
 	print_summary(&pen, profile);
+	print_notes(&pen, profile, true);
 	if (style->report != REPORT_DEADLOCKS)
 		text_print_hosts(&pen, profile);
 	text_print_deadlocks(&pen, profile);
@@ -78,5 +87,5 @@ void export_text(const Profile *profile, const TextStyle *style, FILE *stream)
 		text_print_calls(&pen, profile);
 	if (shows(style, REPORT_CPU))
 		text_print_cpu(&pen, profile);
-	print_notes(&pen, profile);
+	print_notes(&pen, profile, false);
 }

@@ -51,6 +51,8 @@ static void describe_losses(Gaps *gaps, Profile *profile)
 				      "CPU samples that could not be taken or kept" },
 		[LOSS_CAUSES] = { "other-loss", "records dropped for other reasons" },
 	};
+	bool is_explained = gaps->discarded || gaps->discarded_uncounted || gaps->damage ||
+			    gaps->recording_failed;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(causes); i++)
 		note_count(profile, gaps->lost[i], causes[i][0], causes[i][1]);
@@ -65,8 +67,14 @@ static void describe_losses(Gaps *gaps, Profile *profile)
 			"your own, enlarge them with 'lttng enable-channel --subbuf-size'",
 			gaps->discarded ? count : "some");
 	}
-	note_count(profile, gaps->missing, "events-missing",
-		   "weft:* events that were emitted and are not in the trace");
+	if (gaps->missing)
+		profile_note(profile, "events-missing", true,
+			     "weft:* events that were emitted and are not in the trace: %" PRIu64
+			     "%s",
+			     gaps->missing,
+			     is_explained ? ""
+					  : "; if the session is your own, the likely cause is a "
+					    "filter on 'weft:*', or enabling only some of it");
 	note_count(profile, gaps->late, "late-records",
 		   "records that came too late to be put in order, so blame near them may be off");
 	if (gaps->damage)
@@ -74,11 +82,29 @@ static void describe_losses(Gaps *gaps, Profile *profile)
 			     "the trace is damaged, and was read only up to the damage: %s",
 			     gaps->damage);
 	g_clear_pointer(&gaps->damage, g_free);
-	if (gaps->no_epochs)
+}
+
+static void describe_missing_epochs(Gaps *gaps, Profile *profile)
+{
+	g_autofree char *early = examples_take(&gaps->ended_early);
+	g_autofree char *others = examples_take(&gaps->without_epoch);
+
+	/* The failure is the cause, and has its own note. */
+	if (gaps->recording_failed)
+		return;
+	if (early && gaps->has_epoch)
+		profile_note(
+			profile, "no-epoch", true,
+			"%s ended before its first epoch, so the trace has only its waits, with no "
+			"stacks or names",
+			early);
+	if (others || (early && !gaps->has_epoch))
 		profile_note(
 			profile, "events-not-enabled", true,
-			"the trace has no weft:epoch for some process, so it lacks stacks and names: "
-			"enable all of 'weft:*', or read more than a second of it");
+			"the trace has no weft:epoch for %s, so it lacks stacks, names and other "
+			"events: most likely the session has a filter, or enables only some of "
+			"'weft:*'; or else the process or the trace ended before an epoch began",
+			others ? others : early);
 }
 
 static void describe_processes(Gaps *gaps, Profile *profile)
@@ -105,6 +131,14 @@ static void describe_processes(Gaps *gaps, Profile *profile)
 		profile, &gaps->untraced, "not-traced", true, "not traced: ",
 		"; weft cannot follow into a static or setuid program, a cleared environment, a "
 		"new root, a network namespace or a seccomp sandbox");
+	note_examples(profile, &gaps->unseen_forks, "not-traced", true,
+		      "the trace has nothing of these forked children: ",
+		      "; each ended before its first epoch, or before the session took its pid");
+	note_examples(
+		profile, &gaps->start_missed, "start-missed", true,
+		"the trace lacks the first moments of ",
+		": the session took its pid only after it had started; to follow children from "
+		"their start, record with 'weft record -- PROGRAM'");
 	note_examples(
 		profile, &gaps->own_allocator, "own-allocator", false, "the heap of ",
 		" is invisible: its allocator is built in or statically linked, so no wrapper "
@@ -198,6 +232,7 @@ static void describe_symbols(Profile *profile)
 void gaps_describe(Gaps *gaps, Profile *profile)
 {
 	describe_losses(gaps, profile);
+	describe_missing_epochs(gaps, profile);
 	describe_processes(gaps, profile);
 	describe_locks(profile);
 	describe_symbols(profile);

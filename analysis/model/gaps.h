@@ -12,8 +12,13 @@ typedef struct {
 	uint64_t missing; /* By their sequence numbers. */
 	uint64_t late;
 	char *damage;
-	bool no_epochs;
+	bool has_epoch;
+	bool recording_failed;
 	bool cut_on_purpose; /* See piece.h. */
+	Examples without_epoch;
+	Examples ended_early; /* The same, and their drain has emitted nothing at all. */
+	Examples unseen_forks;
+	Examples start_missed;
 	Examples joined_late;
 	Examples before_epoch;
 	Examples paused;

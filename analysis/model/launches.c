@@ -10,6 +10,7 @@ struct step {
 	enum launch_kind kind;
 	const char *path;
 	int error;
+	bool joined;
 };
 
 struct Launches {
@@ -29,18 +30,23 @@ Launches *launches_new(void)
 void launches_add(Launches *launches, const char *host, int32_t pid, uint64_t time,
 		  enum launch_kind kind, const char *path, int error)
 {
-	struct step step = { host,  pid,  time,
-			     false, kind, g_string_chunk_insert_const(launches->paths, path),
-			     error };
+	struct step step = { .host = host,
+			     .pid = pid,
+			     .time = time,
+			     .kind = kind,
+			     .path = g_string_chunk_insert_const(launches->paths, path),
+			     .error = error };
 
 	g_array_append_val(launches->steps, step);
 }
 
-void launches_add_image(Launches *launches, const Process *process, uint64_t started)
+void launches_add_image(Launches *launches, const Process *process, uint64_t started, bool joined)
 {
-	struct step step = {
-		.host = process->host, .pid = process->pid, .time = started, .is_image = true
-	};
+	struct step step = { .host = process->host,
+			     .pid = process->pid,
+			     .time = started,
+			     .is_image = true,
+			     .joined = joined };
 
 	g_array_append_val(launches->steps, step);
 	step.pid = launches_any_child_of(process->parent);
@@ -63,6 +69,8 @@ static char *describe(const struct step *step)
 {
 	if (step->kind == LAUNCH_SHELL)
 		return g_strdup_printf("the shell command '%s'", step->path);
+	if (step->kind == LAUNCH_FORK)
+		return g_strdup_printf("pid %d", step->pid);
 	if (step->kind != LAUNCH_UNTRACED_FORK)
 		return g_strdup_printf("%s (pid %d)", *step->path ? step->path : "a program",
 				       step->pid);
@@ -70,7 +78,7 @@ static char *describe(const struct step *step)
 			       step->error == EPERM ? "sandboxed" : g_strerror(step->error));
 }
 
-void launches_finish(Launches *launches, Examples *untraced)
+void launches_finish(Launches *launches, Gaps *gaps)
 {
 	GArray *steps = launches->steps;
 
@@ -84,7 +92,11 @@ void launches_finish(Launches *launches, Examples *untraced)
 		if (step->is_image || step->kind == LAUNCH_EXEC_FAILED)
 			continue;
 		if (!answered || step->kind == LAUNCH_UNTRACED_FORK)
-			examples_add(untraced, describe(step));
+			examples_add(step->kind == LAUNCH_FORK ? &gaps->unseen_forks
+							       : &gaps->untraced,
+				     describe(step));
+		else if (step[1].joined)
+			examples_add(&gaps->start_missed, describe(step));
 	}
 	g_array_unref(steps);
 	g_string_chunk_free(launches->paths);

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "analysis/model/examples.h"
-#include "analysis/model/profile.h"
+#include "analysis/model/gaps.h"
 
 typedef struct Launches Launches;
 
@@ -13,7 +12,9 @@ Launches *launches_new(void);
 
 void launches_add(Launches *launches, const char *host, int32_t pid, uint64_t time,
 		  enum launch_kind kind, const char *path, int error);
-void launches_add_image(Launches *launches, const Process *process, uint64_t started);
+
+/* @joined says that the session took the image's events only some time after it had started. */
+void launches_add_image(Launches *launches, const Process *process, uint64_t started, bool joined);
 
 /* In place of a pid that is not known. */
 static inline int32_t launches_any_child_of(int32_t parent)
@@ -21,5 +22,5 @@ static inline int32_t launches_any_child_of(int32_t parent)
 	return ~parent;
 }
 
-/* Names the untraced ones, and frees the list. */
-void launches_finish(Launches *launches, Examples *untraced);
+/* Names those that the trace lacks, wholly or in part, and frees the list. */
+void launches_finish(Launches *launches, Gaps *gaps);

@@ -114,7 +114,8 @@ static bool check_not_empty(const Profile *profile, const char *folder, GError *
 	return fail(
 		error,
 		"%s has neither weft:* nor classic events: either the recording was cut short, or "
-		"the session did not enable them, or the program ran without the wrappers",
+		"the session did not enable them or filtered them out, or the program ran without the "
+		"wrappers",
 		folder);
 }
 
@@ -216,8 +217,7 @@ Profile *profile_load(const char *const *named, const Selection *selection,
 						       loading.gaps.damage);
 	g_ptr_array_sort(profile->processes, compare_processes);
 	tell_subjects(finish, profile);
-	/* It is the failure that took the epochs, not the choice of events. */
-	loading.gaps.no_epochs &= !failed_command;
+	loading.gaps.recording_failed = failed_command != NULL;
 	gaps_describe(&loading.gaps, profile);
 	if (failed_command && !folders[1] && !profile->processes->len) {
 		note_nothing_written(profile, failed_command);

@@ -57,10 +57,19 @@ void profile_free(Profile *profile)
 bool profile_is_complete(const Profile *profile)
 {
 	for (unsigned i = 0; i < profile->notes->len; i++) {
-		if (((const Note *)profile->notes->pdata[i])->is_loss)
+		if (note_is_gap(profile->notes->pdata[i]))
 			return false;
 	}
 	return true;
+}
+
+bool profile_has_loss(const Profile *profile)
+{
+	for (unsigned i = 0; i < profile->notes->len; i++) {
+		if (((const Note *)profile->notes->pdata[i])->is_loss)
+			return true;
+	}
+	return false;
 }
 
 uint64_t profile_duration_ns(const Profile *profile)

@@ -45,6 +45,12 @@ typedef struct {
 	unsigned hides; /* For a blind spot, the SUBJECT_BIT of each subject that it touches. */
 } Note;
 
+/* Whether the figures may be short of the truth because of it. */
+static inline bool note_is_gap(const Note *note)
+{
+	return note->is_loss || note->hides;
+}
+
 struct Profile {
 	Symbols *symbols;
 	Stacks *stacks;
@@ -77,7 +83,10 @@ void profile_free(Profile *profile);
 Profile *profile_load(const char *const *folders, const Selection *selection,
 		      void (*progress)(uint64_t events), GError **error);
 
+/* False if the trace has lost something, or has a blind spot. */
 bool profile_is_complete(const Profile *profile);
+bool profile_has_loss(const Profile *profile);
+
 uint64_t profile_duration_ns(const Profile *profile);
 uint64_t profile_threads(const Profile *profile);
 

@@ -3,7 +3,7 @@
 #include "analysis/model/weft-stream.h"
 #include "weft/clock.h"
 
-/* A drop-in process that is traced from its start begins its first epoch well within this. */
+/* A process that is traced from its start begins its first epoch well within this. */
 #define LATE_NS (200 * NS_PER_MS)
 
 static char *describe(const struct stream *stream)
@@ -11,9 +11,10 @@ static char *describe(const struct stream *stream)
 	const Process *process = stream->image->process;
 	g_autofree char *program = process_program(process);
 	bool several = stream->image->profile->hosts->len > 1;
+	g_autofree char *pid = g_strdup_printf("pid %d%s%s", process->pid, several ? " on " : "",
+					       several ? process->host : "");
 
-	return g_strdup_printf("%s (pid %d%s%s)", program, process->pid, several ? " on " : "",
-			       several ? process->host : "");
+	return *program ? g_strdup_printf("%s (%s)", program, pid) : g_steal_pointer(&pid);
 }
 
 static void look_for_own_allocator(WeftReader *reader, const struct stream *stream)
@@ -57,8 +58,13 @@ static void finish_stream(WeftReader *reader, struct stream *stream)
 		shared_locks_end_image(shared, stream->image, end);
 	process->ended_ns = stream->image->origin_ns + stream->latest;
 	gaps->late += order_late_records(stream->order);
-	gaps->no_epochs |= !stream->epoch;
-	if (is_cut_short)
+	gaps->has_epoch |= stream->epoch != 0;
+	if (!stream->described)
+		launches_add_image(reader->launches, process, stream->began, false);
+	if (!stream->epoch)
+		examples_add(stream->sequence ? &gaps->without_epoch : &gaps->ended_early,
+			     describe(stream));
+	else if (is_cut_short)
 		examples_add(&gaps->cut_short, describe(stream));
 	else if (!stream->ended && !stream->executing_since)
 		examples_add(gaps->cut_on_purpose ? &gaps->detached : &gaps->without_end,
@@ -104,16 +110,40 @@ static void on_epoch(const struct reading *reading)
 		examples_add(&reading->reader->gaps->paused, describe(stream));
 		lose(reading);
 	}
+	if (step.status || !stream->epoch)
+		stream->listening_since = reading->event->timestamp;
 	if (!stream->epoch && event_number(reading->event, "renewed"))
 		stream->starts_mid_epoch = false;
 	stream->epoch = MAX(1, event_number(reading->event, "number"));
 	order_add(stream->order, STEP_CHECKPOINT_DONE, 0, &step);
 }
 
+/*
+ * An event that had no number leaves no gap in the sequence, so these are counted instead. The
+ * count holds from the first watermark that has passed the moment when the session began to listen.
+ */
+static void count_unnumbered(const struct reading *reading)
+{
+	struct stream *stream = reading->stream;
+	uint64_t emitted = event_number(reading->event, "unnumbered");
+	uint64_t known = stream->unnumbered_before + stream->unnumbered_read;
+
+	if (!stream->epoch || stream->listening_since) {
+		stream->unnumbered_before = emitted;
+		if (reading->time >= stream->listening_since)
+			stream->listening_since = 0;
+	} else if (emitted > known) {
+		reading->reader->gaps->missing += emitted - known;
+		stream->unnumbered_before += emitted - known;
+		lose(reading);
+	}
+}
+
 static void on_watermark(const struct reading *reading)
 {
 	Process *process = reading->stream->image->process;
 
+	count_unnumbered(reading);
 	process->threads = MAX(process->threads, event_number(reading->event, "threads"));
 	order_release(reading->stream->order, reading->time);
 	tell_subjects(release, reading->stream->image, reading->time);
@@ -136,11 +166,18 @@ static void on_process(const struct reading *reading)
 	process->parent = event_number(event, "parent");
 	g_free(process->command);
 	process->command = g_utf8_make_valid(event_string(event, "command"), -1);
+
+	bool is_late = event_number(event, "joined") || stream->epoch > 1 ||
+		       stream->began > started + LATE_NS;
+
 	if (stream->starts_mid_epoch)
 		examples_add(&reading->reader->gaps->before_epoch, describe(stream));
-	else if (stream->began > started + LATE_NS)
+	else if (is_late)
 		examples_add(&reading->reader->gaps->joined_late, describe(stream));
-	launches_add_image(reading->reader->launches, process, started);
+	if (!is_late)
+		stream->listening_since = 0;
+	launches_add_image(reading->reader->launches, process, started,
+			   event_number(event, "joined"));
 }
 
 static void on_thread(const struct reading *reading)
@@ -291,8 +328,11 @@ static bool follow_sequence(const struct reading *reading)
 	uint32_t sequence = event_number(reading->event, "sequence");
 	int32_t step = (int32_t)(sequence - stream->sequence);
 
-	if (!sequence)
+	if (!sequence) {
+		/* The events that name a mode have no number either, and no thread. */
+		stream->unnumbered_read += reading->tid != 0;
 		return true;
+	}
 	if (stream->sequence && step <= 0)
 		return false;
 
@@ -337,7 +377,7 @@ void weft_reader_finish(WeftReader *reader)
 	for (const GList *stream = streams; stream; stream = stream->next)
 		finish_stream(reader, stream->data);
 	g_hash_table_unref(reader->shared);
-	launches_finish(reader->launches, &reader->gaps->untraced);
+	launches_finish(reader->launches, reader->gaps);
 
 	g_autofree char *without_locks = examples_take(&reader->without_locks);
 

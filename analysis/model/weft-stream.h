@@ -21,6 +21,10 @@ struct stream {
 	uint64_t began;
 	uint64_t latest;
 	uint64_t executing_since; /* If it has called exec, and not said that it failed. */
+	/* In the drop-in, threads emit some events themselves, and the drain only counts them. */
+	uint64_t unnumbered_read;
+	uint64_t unnumbered_before; /* Those that this trace is not expected to have. */
+	uint64_t listening_since;   /* If not 0, @unnumbered_before is not known yet. */
 	uint32_t sequence;
 	uint32_t epoch;
 	uint32_t executable;

@@ -312,7 +312,7 @@ static void print_losses(const Pen *pen, const Window *window)
 	for (unsigned i = 0; i < window->profile->notes->len; i++) {
 		const Note *note = window->profile->notes->pdata[i];
 
-		if (!note->is_loss)
+		if (!note_is_gap(note))
 			continue;
 		pen_print(pen, INK_ALARM, "INCOMPLETE  ");
 		print_line(pen, INK_PLAIN, note->message);

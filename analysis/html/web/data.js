@@ -127,7 +127,7 @@
  * @property {number} threads
  * @property {number} traceBytes
  * @property {boolean} complete
- * @property {Rows<{ loss: boolean, message: string }>} notes
+ * @property {Rows<{ loss: boolean, blindSpot: boolean, message: string }>} notes
  * @property {Filters} selection
  * @property {boolean} hasLocks
  * @property {boolean} hasAllLocks

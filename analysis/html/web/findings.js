@@ -148,8 +148,10 @@ function lacksFinding() {
 		["cpu", "CPU time"],
 	].map(([name, title]) => ({ ...metricNamed(name), title }));
 	const items = [
-		...data.notes.rows.map(({ loss, message }) =>
-			remarkItem(loss ? "lost" : "note", loss ? "bad" : "", message),
+		...data.notes.rows.map(({ loss, blindSpot, message }) =>
+			loss || blindSpot
+				? remarkItem(loss ? "lost" : "not covered", "bad", message)
+				: remarkItem("note", "", message),
 		),
 		...subjects
 			.filter(({ name, sampled }) => sampled && name !== "cpu")
