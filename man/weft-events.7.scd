@@ -104,7 +104,8 @@ A site is the id of the stack of a call that took or initialized a lock. It most
 	_cause_ (enum)
 		0 ring full, 1 signal handler, 2 thread table, 3 stack table, 4 module table, 5
 		launch table, 6 during exec, 7 arena damaged, 8 tally table, 9 order table, 10
-		sample table, 11 call table, 12 cpu sample.
+		sample table, 11 call table, 12 cpu sample, 13 process missed: the collector had no
+		memory for it.
 
 	_count_ (u64)
 		How many.

@@ -73,7 +73,8 @@ LTTNG_UST_TRACEPOINT_ENUM(weft, loss_cause, LTTNG_UST_TP_ENUM_VALUES(
 	lttng_ust_field_enum_value("order table", LOSS_ORDER_TABLE)
 	lttng_ust_field_enum_value("sample table", LOSS_SAMPLE_TABLE)
 	lttng_ust_field_enum_value("call table", LOSS_CALL_TABLE)
-	lttng_ust_field_enum_value("cpu sample", LOSS_CPU_SAMPLE)))
+	lttng_ust_field_enum_value("cpu sample", LOSS_CPU_SAMPLE)
+	lttng_ust_field_enum_value("process missed", LOSS_PROCESS_MISSED)))
 
 LTTNG_UST_TRACEPOINT_ENUM(weft, launch_kind, LTTNG_UST_TP_ENUM_VALUES(
 	lttng_ust_field_enum_value("exec", LAUNCH_EXEC)

@@ -49,6 +49,8 @@ static void describe_losses(Gaps *gaps, Profile *profile)
 				      "calls billed to their callers because the table of call paths was full" },
 		[LOSS_CPU_SAMPLE] = { "cpu-samples-lost",
 				      "CPU samples that could not be taken or kept" },
+		[LOSS_PROCESS_MISSED] = { "processes-missed",
+					  "processes left out because the collector had no memory for them (see 'ulimit -v')" },
 		[LOSS_CAUSES] = { "other-loss", "records dropped for other reasons" },
 	};
 	bool is_explained = gaps->discarded || gaps->discarded_uncounted || gaps->damage ||

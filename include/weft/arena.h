@@ -177,6 +177,7 @@ struct arena {
 
 	/* Written by the drain. */
 	alignas(CACHE_LINE) uint32_t passes;
+	uint32_t detached; /* The recording has ended, and no ring will be emptied again. */
 	alignas(CACHE_LINE) uint32_t epoch;
 
 	alignas(CACHE_LINE) uint64_t threads_used[BITMAP_WORDS(ARENA_THREADS)];
