@@ -7,12 +7,24 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "config.h"
+
+/* Up to 2.13, LTTng wraps the metadata's text in packets that begin with this number. */
 #define PACKET_MAGIC 0x75d11d57
 
-/* The environment comes early: in LTTng's metadata, within the first packet. */
+/* CTF 2's metadata is a sequence of JSON objects, each of which follows this character. */
+#define RECORD_SEPARATOR '\x1e'
+
+#ifdef HAVE_BT_CLOCK_CLASS_GET_UID
+#define READS_CTF_2 true
+#else
+#define READS_CTF_2 false
+#endif
+
+/* The environment and the layout of packets come first, and take some 10 KiB in CTF 2. */
 struct head {
 	union {
-		char text[16384];
+		char text[32768];
 		uint32_t magic;
 	};
 	ssize_t size;
@@ -38,6 +50,21 @@ static bool mentions(const struct head *head, const char *text)
 	return memmem(head->text, head->size, text, strlen(text)) != NULL;
 }
 
+static bool is_ctf_2(const struct head *head)
+{
+	return (head->text[0] == RECORD_SEPARATOR || head->magic == PACKET_MAGIC) &&
+	       mentions(head, "\"preamble\"");
+}
+
+/* The environment precedes these declarations, so metadata that was cut short earlier lacks them.
+ */
+static bool has_whole_environment(const struct head *head)
+{
+	if (is_ctf_2(head))
+		return mentions(head, "\"clock-class\"") || mentions(head, "\"data-stream-class\"");
+	return mentions(head, "/* CTF 1.") && mentions(head, "stream {");
+}
+
 bool metadata_check(const char *trace, bool *foreign, GError **error)
 {
 	g_autofree char *path = g_build_filename(trace, "metadata", NULL);
@@ -45,11 +72,32 @@ bool metadata_check(const char *trace, bool *foreign, GError **error)
 
 	if (!read_head(path, &head))
 		return fail(error, "cannot read %s: %s", path, g_strerror(errno));
-	/* One that declares no stream may have been cut short before it said whose it is. */
-	*foreign = mentions(&head, "/* CTF 1.") && mentions(&head, "stream {") &&
-		   !mentions(&head, "lttng-ust") && !mentions(&head, "domain = \"ust\"");
-	return *foreign || head.file_size <= METADATA_MIB_MAX << 20 ||
+	*foreign = has_whole_environment(&head) && !mentions(&head, "lttng-ust") &&
+		   !mentions(&head, "\"ust\"");
+	if (*foreign)
+		return true;
+	if (is_ctf_2(&head) && !READS_CTF_2)
+		return fail(
+			error,
+			"cannot read %s: it is in CTF 2, and this weft was built with babeltrace 2.0, which reads only CTF 1.8; build weft with babeltrace 2.1 or later, or record again in a session made by 'lttng create --trace-format=ctf-1.8'",
+			trace);
+	return head.file_size <= METADATA_MIB_MAX << 20 ||
 	       fail(error, "cannot read %s: it is larger than %d MiB", path, METADATA_MIB_MAX);
+}
+
+/* The members of struct packet, by the names that LTTng gives them in either version of CTF. */
+static bool declares_lttngs_packet(const struct head *head)
+{
+	static const char *const names[] = {
+		"magic",         "stream_id",    "stream_instance_id", "timestamp_begin",
+		"timestamp_end", "content_size", "packet_size",        "packet_seq_num"
+	};
+	const char *end = head->text + head->size;
+	const char *at = head->text;
+
+	for (size_t i = 0; at && i < G_N_ELEMENTS(names); i++)
+		at = memmem(at, end - at, names[i], strlen(names[i]));
+	return at != NULL;
 }
 
 bool metadata_is_lttngs(const char *trace)
@@ -57,5 +105,6 @@ bool metadata_is_lttngs(const char *trace)
 	g_autofree char *path = g_build_filename(trace, "metadata", NULL);
 	struct head head;
 
-	return read_head(path, &head) && head.magic == PACKET_MAGIC;
+	return read_head(path, &head) &&
+	       (head.magic == PACKET_MAGIC || declares_lttngs_packet(&head));
 }

@@ -6,7 +6,10 @@
 /* libbabeltrace2 takes some 60 times as much memory. LTTng writes 1 KiB for each kind of event. */
 #define METADATA_MIB_MAX 32
 
-/* Fails if it is unreadable or too large. Sets *@foreign unless LTTng-UST may have written it. */
+/*
+ * Fails if it is unreadable, too large, or in a version of CTF that this build cannot read. Sets
+ * *@foreign unless LTTng-UST may have written it.
+ */
 bool metadata_check(const char *trace, bool *foreign, GError **error);
 
 /* Whether the files are as LTTng wrote them, and not as another tool has converted them. */

@@ -2,6 +2,17 @@
 
 #include "analysis/error.h"
 #include "analysis/trace/pages.h"
+#include "config.h"
+
+/*
+ * The version of libbabeltrace2's message interchange protocol. Version 1 came with babeltrace 2.1,
+ * and only it can carry everything that CTF 2 describes.
+ */
+#ifdef HAVE_BT_CLOCK_CLASS_GET_UID
+#define MIP_VERSION 1
+#else
+#define MIP_VERSION 0
+#endif
 
 /* It decodes a megabyte or two in this time. */
 #define RELEASE_INTERVAL_US 10000
@@ -219,7 +230,7 @@ void sources_decode(Decoder *decoder, void *pointer)
 	decoder_begin_step(decoder, sources->setup_size);
 	bt_logging_set_global_level(BT_LOGGING_LEVEL_NONE);
 
-	g_autoptr(bt_graph) graph = bt_graph_create(0);
+	g_autoptr(bt_graph) graph = bt_graph_create(MIP_VERSION);
 
 	if (build_graph(graph, &sink, sources) && bt_graph_run(graph) != BT_GRAPH_RUN_STATUS_OK) {
 		g_free(sources->damage);
