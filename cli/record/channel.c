@@ -151,13 +151,39 @@ static int enable_events(Handle *handle, const Plan *plan)
 int channel_create(const Plan *plan)
 {
 	g_autoptr(Handle) handle = lttng_create_handle(plan->session, &domain);
+	int result = handle ? add_channel(handle, plan) : -LTTNG_ERR_NOMEM;
+
+	if (result >= 0 && !plan->flight_bytes)
+		configure_metadata(handle, plan);
+	return result < 0 ? result : enable_events(handle, plan);
+}
+
+/*
+ * Starting a session declares its events, and stopping it writes the declarations out. The channel
+ * is disabled meanwhile, so that the recording does not begin with a gap.
+ */
+static int write_metadata_now(Handle *handle, const Plan *plan)
+{
+	int result = lttng_disable_channel(handle, CHANNEL);
+
+	if (result >= 0)
+		result = lttng_start_tracing(plan->session);
+	if (result >= 0)
+		result = lttng_stop_tracing_no_wait(plan->session);
+	return result < 0 ? result : add_channel(handle, plan);
+}
+
+int channel_start(const Plan *plan)
+{
+	g_autoptr(Handle) handle = lttng_create_handle(plan->session, &domain);
 	int result = !handle              ? -LTTNG_ERR_NOMEM
 		     : plan->flight_bytes ? 0
 					  : configure_metadata(handle, plan);
 
-	if (result >= 0)
-		result = add_channel(handle, plan);
-	return result < 0 ? result : enable_events(handle, plan);
+	/* From 2.16 on, LTTng does not let anybody set the metadata's timer. */
+	if (result == -LTTNG_ERR_INVALID_CHANNEL_NAME)
+		result = write_metadata_now(handle, plan);
+	return result < 0 ? result : lttng_start_tracing(plan->session);
 }
 
 int channel_join(const Plan *plan)

@@ -22,6 +22,9 @@ unsigned channel_metadata_interval_us(const Plan *plan);
 
 int channel_create(const Plan *plan);
 
+/* Starts the session of channel_create(), so that its trace can be read before it ends. */
+int channel_start(const Plan *plan);
+
 /* In a session of the user's, which cannot get a new channel once it has been started. */
 int channel_join(const Plan *plan);
 
