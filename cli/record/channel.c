@@ -103,6 +103,10 @@ static int add_channel(Handle *handle, const Plan *plan)
 	channel->attr.num_subbuf = subbuffer_count(plan, size);
 	channel->attr.subbuf_size = size / channel->attr.num_subbuf;
 	channel->attr.overwrite = plan->flight_bytes != 0;
+	/* In files of this size, the start of a chunk can be removed while its end is written. */
+	if (plan->disk_bytes && !plan->flight_bytes)
+		channel->attr.tracefile_size =
+			MAX(channel->attr.subbuf_size, plan->rotate_bytes / 8);
 	if (!plan->flight_bytes) {
 		channel->attr.switch_timer_interval = FLUSH_INTERVAL_US;
 		lttng_channel_set_blocking_timeout(channel, EMIT_BLOCKING_LIMIT_NS / NS_PER_US);
