@@ -57,7 +57,7 @@ AC_DEFUN([WEFT_CHECK_CALL], [given_libs=$LIBS
 
 missing=
 AS_IF([test -z "$PKG_CONFIG"], [WEFT_LACK([pkg-config], [pkg-config])])
-AC_CHECK_FUNC([_dl_find_object], [], [WEFT_LACK([glibc >= 2.35], [libc6-dev])])
+AC_CHECK_FUNC([_Fork], [], [WEFT_LACK([glibc >= 2.34], [libc6-dev])])
 WEFT_NEED([UST], [lttng-ust >= 2.13], [liblttng-ust-dev])
 WEFT_NEED([URCU], [liburcu], [liburcu-dev])
 WEFT_NEED_PROGRAM([SCDOC], [scdoc], [scdoc])
