@@ -50,7 +50,8 @@ written as one, of the type "lock".
 
 	_PREFIX_flags_ (u8)
 		1 as a reader, 2 shared between processes, 4 a wait with a deadline, 8 taken by a
-		try or with a deadline, 16 a broadcast, 32 its holder has exited.
+		try or with a deadline, 16 a broadcast, 32 its holder has exited, 64 its
+		holder may be a thread that was left behind when this process was forked.
 
 	_PREFIX_module_ (u32)
 		The module that it lies in.

@@ -51,20 +51,32 @@ struct ring {
 /* Marks a site that is a stack's id, and not the return address of a call. */
 #define SITE_IS_STACK (1ULL << 63)
 
+/* As a hold's lock: another thread has unlocked it, and the entry is waiting to be removed. */
+#define HOLD_RELEASED 1
+
+/* As a hold's time: the clock was not read, but the unlock has to take the slow path. */
+#define HOLD_NEEDS_CARE 1
+
 struct arena_hold {
 	uintptr_t lock; /* 0 if the entry is unused. */
 	uint64_t site;
+	uint64_t outer; /* Who called the function at @site; see runtime/lock-site.h. */
 	uint64_t since; /* 0 if the clock was not read. */
 	union {
 		struct {
-			uint32_t life;  /* This and the tally only if all locks are recorded. */
-			uint16_t tally; /* Its index plus one. */
+			uint32_t life;  /* 0 if it is not known. */
+			uint16_t tally; /* Its index plus one, if all locks are recorded. */
 			uint8_t kind;
 			uint8_t flags;
 		};
 		uint64_t details;
 	};
 };
+
+static inline bool hold_is_live(const struct arena_hold *hold)
+{
+	return CMM_LOAD_SHARED(hold->lock) > HOLD_RELEASED;
+}
 
 enum thread_state {
 	THREAD_STARTING,

@@ -42,6 +42,7 @@ enum lock_flag {
 	LOCK_TRIED = 1 << 3,     /* The lock was taken by a call that could not have blocked. */
 	LOCK_BROADCAST = 1 << 4, /* The hand-off wakes every waiter. */
 	LOCK_ABANDONED = 1 << 5, /* The holder has exited. */
+	LOCK_INHERITED = 1 << 6, /* The holder may be a thread that a fork left behind. */
 };
 
 /* As a wait's status. No call that waits returns it. */
