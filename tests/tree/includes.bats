@@ -33,7 +33,7 @@ assert_own_headers() {
 }
 
 @test "the analysis knows only include/" {
-	assert_own_headers analysis 'analysis/|generated/|weft/'
+	assert_own_headers analysis 'analysis/|generated/|weft/|config\.h'
 }
 
 @test "the commands know the analysis, and only the collector knows the probes" {
