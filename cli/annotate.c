@@ -185,6 +185,11 @@ int command_annotate(char **argv, GError **error)
 			       operands[0]);
 	if (request.context < -1)
 		return command_refuse(error, "--context takes a number of lines");
+	if (!operands[0] && (request.context >= 0 || request.force || maps))
+		return command_refuse(error,
+				      "--context, --force and --source-map need a source file");
+	if (request.json && request.context >= 0)
+		return command_refuse(error, "--context is for the text, not for --json");
 	request.typed = operands[0];
 	request.maps = maps;
 	if (metric)

@@ -70,6 +70,16 @@ static bool check_filters(const CallTree *calls, GError **error)
 	return true;
 }
 
+const char *calls_view_layout_option(void)
+{
+	return flat         ? "--flat"
+	       : tree       ? "--tree"
+	       : function   ? "--function"
+	       : per_thread ? "--per-thread"
+	       : order      ? "--sort"
+			    : NULL;
+}
+
 bool calls_view_apply(Profile *profile, TextStyle *style, GError **error)
 {
 	int chosen =
@@ -81,6 +91,11 @@ bool calls_view_apply(Profile *profile, TextStyle *style, GError **error)
 	if (depth < 0)
 		return fail_as(error, ERROR_USAGE, "--depth takes a number of calls, not %d",
 			       depth);
+	if (order && !flat && (tree || function))
+		return fail_as(
+			error, ERROR_USAGE,
+			"--sort orders the list of functions, which %s leaves out; add --flat",
+			tree ? "--tree" : "--function");
 	if (!flat && !tree && !per_thread && !depth && !function && !order && !view.include &&
 	    !view.exclude)
 		return true;

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "cli/lost-options.h"
 #include "cli/quantity.h"
 
 #define WIDTH_DEFAULT 100
@@ -157,6 +158,8 @@ GStrv command_parse(char **argv, const struct command_help *help, const GOptionE
 		command_inspector(argv, help, all);
 		exit(EXIT_SUCCESS);
 	}
+	if (!lost_options_refuse(argv, all, help->stop_at_operand, error))
+		return NULL;
 
 	struct syntax syntax = { argv[0], help, all };
 	g_autoptr(GOptionContext) context = g_option_context_new(NULL);

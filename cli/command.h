@@ -49,7 +49,10 @@ extern const struct command_choices command_record_choices[];
 extern void (*command_inspector)(char **argv, const struct command_help *help,
 				 const GOptionEntry *options);
 
-/* Returns the operands, or NULL. Prints the help and exits if asked to. */
+/*
+ * Returns the operands, or NULL. Prints the help and exits if asked to. Only an option that fills
+ * an array may be given several values.
+ */
 GStrv command_parse(char **argv, const struct command_help *help, const GOptionEntry *options,
 		    GError **error);
 

@@ -2,6 +2,7 @@
 #include "analysis/compare/difference.h"
 #include "analysis/export/plain.h"
 #include "cli/baseline.h"
+#include "cli/quantity.h"
 
 static const struct command_help help = {
 	.operands = "[BEFORE [AFTER]]",
@@ -31,13 +32,33 @@ static bool write_summary(FILE *stream, void *summary, GError **error)
 	return true;
 }
 
+/* A summary has no hosts, threads or times, so the only filters that it meets are its own. */
+static bool check_summary_filters(const Summary *summary, const Input *filters, GError **error)
+{
+	Selection selection = { .host = filters->host, .thread = filters->thread };
+
+	if (!quantity_parse_time("--from", filters->from, &selection.from_ns, error) ||
+	    !quantity_parse_time("--to", filters->to, &selection.to_ns, error))
+		return false;
+
+	g_autofree char *wanted = summary_describe_selection(&selection);
+
+	return !*wanted || g_str_equal(wanted, summary->selection) ||
+	       fail(error,
+		    "a summary cannot be filtered; give the filters to --save, with the trace");
+}
+
 static bool save(const char *path, char **operands, const Input *filters, GError **error)
 {
 	if (operands[0] && operands[1])
 		return fail_as(error, ERROR_USAGE, "--save takes one trace");
 
-	g_autoptr(Summary) summary =
-		baseline_load(operands[0] ? operands[0] : DEFAULT_TRACE, filters, error);
+	const char *trace = operands[0] ? operands[0] : DEFAULT_TRACE;
+	g_autoptr(Summary) summary = baseline_load(trace, filters, error);
+
+	if (summary && !input_is_trace(trace) && !check_summary_filters(summary, filters, error))
+		return false;
+
 	g_autofree char *nameless =
 		summary && summary->nameless ? plain_text(summary->nameless) : NULL;
 
@@ -106,8 +127,9 @@ static bool compare(char **operands, const struct request *request, GError **err
 
 	if (!after || !baseline_check_filters(before, after->selection, error))
 		return false;
-	if (!*after->selection && (filters->thread || filters->from || filters->to))
-		return fail(error, "a summary cannot be filtered; give the filters to --save");
+	if (!input_is_trace(first) && !input_is_trace(second) &&
+	    !check_summary_filters(after, filters, error))
+		return false;
 	return print(before, after, request, error);
 }
 
@@ -151,6 +173,9 @@ int command_diff(char **argv, GError **error)
 		return command_refuse(
 			error,
 			"a summary has everything; give --metric, --inclusive and --top when comparing");
+	if (request.folded && (request.inclusive || request.top))
+		return command_refuse(
+			error, "--folded writes every stack, so it takes no --inclusive or --top");
 	if (metric || request.folded)
 		request.gauge = command_choose("--metric", metric, gauge_names(), error);
 	request.filters = filters;

@@ -58,6 +58,10 @@ static bool check_page(const char *path, bool json, char **source_maps, GError *
 		return !source_maps || fail_as(error, ERROR_USAGE, "--source-map goes with --html");
 	if (json)
 		return fail_as(error, ERROR_USAGE, "choose one of --html and --json");
+	if (calls_view_layout_option())
+		return fail_as(error, ERROR_USAGE,
+			       "%s is not for --html: the page has controls of its own",
+			       calls_view_layout_option());
 	if (!path[0] || (path[0] == '-' && path[1]))
 		return fail_as(error, ERROR_USAGE, "--html takes a file name, not '%s'", path);
 	return source_path_check_maps(source_maps, error);
@@ -104,6 +108,8 @@ int command_report(char **argv, GError **error)
 		return fail_as(error, ERROR_USAGE, "--top takes a number of rows, not %d", top);
 	if (brief && report != REPORT_DEADLOCKS)
 		return command_refuse(error, "--brief is for 'weft report deadlocks'");
+	if (brief && (json || page))
+		return command_refuse(error, "--brief is for the text, not for --json or --html");
 
 	g_autoptr(Lanes) lanes = page ? lanes_new() : NULL;
 

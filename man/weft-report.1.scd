@@ -65,7 +65,8 @@ The first line says whether anything was lost, and notes at the end say what is 
 ## Calls
 
 Each of these implies the subject *calls*. A _NAME_ is matched whole, with or without its
-parameters, and may have \* and ?. Overloads are separate functions.
+parameters, and may have \* and ?. Overloads are separate functions. A page takes only *--depth*,
+*--include* and *--exclude*.
 
 *--flat*, *--tree*
 	Only the list of functions, or only the tree.

@@ -56,7 +56,51 @@ advises() {
 	advises "--brief is for 'weft report deadlocks'" report --brief
 	advises 'a summary has everything' diff --save=out.json --metric=cpu
 	advises '--context takes a number of lines' annotate --context=-4
+	advises '--brief is for the text' report deadlocks --brief --json
+	advises '--tree is not for --html' report --tree --html=page.html
+	advises '--sort orders the list of functions' report --tree --sort=calls
+	advises 'need a source file' annotate --force
+	advises '--context is for the text' annotate --json --context=1 hold-lock.c
+	advises 'takes no --inclusive or --top' diff --folded --metric=cpu --top=3
+	advises '--pid takes a number from 1 up, not 0' report --pid=0
+	advises '--depth takes a number from 1 up, not 0' report --depth 0
+	advises '--context takes a number from 0 up, not -1' annotate --context=-1 hold-lock.c
 	advises 'would be compared with itself' diff ./weft.trace/
+}
+
+@test "no option of any command drops one of two values" {
+	local tried=0
+
+	for command in record report export annotate replay diff check top archive; do
+		while read -r option; do
+			case "$command $option" in
+			'top --input') ;;
+			*--input | *--symbols | *--source-map | *--include | *--exclude | 'check --max'* | \
+				*--library | *--under | 'record --pid' | 'top --pid') continue ;;
+			esac
+			advises "$option takes one value, but was given both '1' and '2'" \
+				"$command" "$option=1" "$option=2"
+			tried=$((tried + 1))
+		done < <(weft "$command" --help | sed -nE 's/^  (-., )?(--[a-z-]+)\[?=.*/\2/p')
+	done
+	((tried > 60))
+	advises "--pid takes one value, but was given both '1' and '2'" report -p 1 --pid 2
+	run -0 weft report --top=3 --top=3 --json --json
+	# These belong to the program.
+	run -0 weft record true --heap=exact --heap=off
+}
+
+@test "a summary cannot be filtered afterwards" {
+	weft diff --save=whole.json
+	weft diff --save=late.json --from=1ms
+
+	for words in '--host=web1 whole.json whole.json' '--from=2ms late.json late.json' \
+		'--save=out.json --thread=worker whole.json'; do
+		# shellcheck disable=SC2086
+		run -1 weft diff $words
+		assert_output --partial 'a summary cannot be filtered'
+	done
+	run -0 weft diff --from=1ms late.json late.json
 }
 
 @test "a filter that leaves nothing does not pass for a clean program" {
