@@ -8,6 +8,7 @@
 #include <gnu/lib-names.h>
 #include <string.h>
 
+#include "runtime/find-object.h"
 #include "runtime/thread.h"
 #include "wrappers/real.h"
 
@@ -19,7 +20,7 @@ static bool is_in_glibc(void *function)
 {
 	struct dl_find_object object;
 
-	return _dl_find_object(function, &object) == 0 &&
+	return find_object(function, &object) == 0 &&
 	       strcmp(basename(object.dlfo_link_map->l_name), LIBC_SO) == 0;
 }
 
