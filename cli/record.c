@@ -12,6 +12,7 @@
 #include "cli/record/collector.h"
 #include "cli/record/daemon.h"
 #include "cli/record/destination.h"
+#include "cli/record/limits.h"
 #include "cli/record/output.h"
 #include "cli/record/program.h"
 #include "cli/record/settings.h"
@@ -97,7 +98,12 @@ static Collector *start(struct recording *recording, char **command, GError **er
 			return NULL;
 		recording->plan.folder = g_strdup(output_path(recording->output));
 	}
-	return collector_start(&recording->plan, error);
+
+	Collector *collector = collector_start(&recording->plan, error);
+
+	if (!collector)
+		limits_explain(error);
+	return collector;
 }
 
 /* Fails only if the program never ran. */
@@ -105,8 +111,9 @@ static bool run(struct recording *recording, struct child *child, char **command
 {
 	g_autofree char *path = program_find(command[0], error);
 	g_autofree char *libraries = path ? installation_libraries(error) : NULL;
-	g_autoptr(Collector) collector =
-		libraries && daemon_ensure(error) ? start(recording, command, error) : NULL;
+	g_autoptr(Collector) collector = libraries && limits_check(error) && daemon_ensure(error)
+						 ? start(recording, command, error)
+						 : NULL;
 
 	if (!collector)
 		return false;
@@ -137,6 +144,20 @@ static bool run(struct recording *recording, struct child *child, char **command
 	return true;
 }
 
+struct following {
+	Targets *targets;
+	Plan *plan;
+	Collector *collector;
+};
+
+static bool follow_children(void *data)
+{
+	struct following *following = data;
+
+	targets_follow(following->targets, following->plan);
+	return true;
+}
+
 static bool attach(struct recording *recording, char **pids, const char *duration, GError **error)
 {
 	uint64_t duration_ns = 0;
@@ -149,10 +170,11 @@ static bool attach(struct recording *recording, char **pids, const char *duratio
 	g_autoptr(Targets) targets =
 		targets_find(pids, recording->settings, &recording->plan, error);
 	g_autoptr(Collector) collector =
-		targets && daemon_ensure(error) && targets_await(&recording->plan, error)
+		targets && daemon_ensure(error) && targets_await(targets, &recording->plan, error)
 			? start(recording, pids, error)
 			: NULL;
 	g_autoptr(GError) trouble = NULL;
+	g_autoptr(GError) left_out = NULL;
 	sigset_t interrupts = child_interrupts();
 	unsigned images;
 
@@ -163,7 +185,14 @@ static bool attach(struct recording *recording, char **pids, const char *duratio
 		output_commit(recording->output);
 	command_say("recording%s%s; Ctrl-C ends it, and leaves the process running",
 		    duration ? " for " : "", duration ? duration : "");
-	collector_finish(collector, targets_watch(targets, duration_ns), -1, &images, &trouble);
+	if (!targets_check(targets, &left_out))
+		command_say("%s", left_out->message);
+
+	struct following following = { targets, &recording->plan, collector };
+	int fatal_signal = targets_watch(targets, duration_ns, follow_children, &following);
+
+	if (collector_finish(collector, fatal_signal, -1, &images, &trouble))
+		trouble = g_steal_pointer(&left_out);
 	g_clear_pointer(&collector, collector_free);
 	summarize(recording, &trouble);
 	return true;
@@ -191,7 +220,7 @@ int command_record(char **argv, GError **error)
 	g_autofree char *duration = NULL;
 	const GOptionEntry options[] = {
 		{ "pid", 'p', 0, G_OPTION_ARG_STRING_ARRAY, &pids,
-		  "Record running processes that have the drop-in, not a new program", "PID,..." },
+		  "Record running processes that have the drop-in, and their children", "PID,..." },
 		{ "duration", 0, 0, G_OPTION_ARG_FILENAME, &duration,
 		  "With -p: end after this time", "TIME" },
 		G_OPTION_ENTRY_NULL,
@@ -212,5 +241,6 @@ int command_record(char **argv, GError **error)
 		output_abandon(recording.output);
 	g_clear_pointer(&recording.output, output_free);
 	plan_clear(&recording.plan);
+	daemon_release();
 	return ran && !pids ? child_pass_on_status(&child) : 0;
 }

@@ -166,9 +166,18 @@ static int watch_processes(Watch *watch, const struct settings *settings, GError
 
 	watch->plan.session = "";
 	watch->targets = targets;
-	if (!targets || !daemon_ensure(error) || !targets_await(&watch->plan, error))
+	if (!targets || !daemon_ensure(error) || !targets_await(targets, &watch->plan, error))
 		return 0;
-	return loop_run(watch, NULL, given.iterations, error);
+
+	g_autoptr(GError) left_out = NULL;
+
+	if (!targets_check(targets, &left_out))
+		command_say("%s", left_out->message);
+
+	int status = loop_run(watch, NULL, given.iterations, error);
+
+	daemon_release();
+	return status;
 }
 
 int command_top(char **argv, GError **error)

@@ -11,34 +11,33 @@
 #include "cli/collector/death.h"
 #include "cli/installation.h"
 #include "cli/record/child.h"
+#include "cli/record/children.h"
 #include "cli/record/daemon.h"
+#include "cli/record/proc.h"
 #include "weft/clock.h"
 
 #define REGISTRATION_POLL_US 20000
 
+/* How often new children are looked for. */
+#define FOLLOW_INTERVAL_NS (10 * NS_PER_MS)
+
 struct Targets {
 	GArray *pids;
 	GArray *sources; /* Of struct pollfd: a pidfd for each. */
+	Children *children;
 };
-
-static bool read_proc(pid_t pid, const char *name, char **text)
-{
-	g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
-
-	return g_file_get_contents(path, text, NULL, NULL);
-}
 
 static bool check_prepared(pid_t pid, GError **error)
 {
-	g_autofree char *maps = NULL;
+	Preload preload = proc_preload(pid);
 
-	if (!read_proc(pid, "maps", &maps))
+	if (preload == PRELOAD_UNKNOWN)
 		return fail(error,
 			    "process %d belongs to another user; run weft as that user, or as root",
 			    pid);
-	if (strstr(maps, "/libweft-dropin.so"))
+	if (preload == PRELOAD_DROPIN)
 		return true;
-	if (strstr(maps, "/libweft-record.so"))
+	if (preload == PRELOAD_RECORD)
 		return fail(
 			error,
 			"process %d runs under 'weft record' already; 'weft top -i' with that recording's folder shows it",
@@ -52,17 +51,6 @@ static bool check_prepared(pid_t pid, GError **error)
 		    "  LD_PRELOAD='%s/liblttng-ust-pthread-wrapper.so %s/liblttng-ust-libc-wrapper.so'\n"
 		    "which costs next to nothing until it is recorded",
 		    pid, libraries, libraries);
-}
-
-/* The pid in its own namespace, which is what LTTng tracks. */
-static char *own_pid(pid_t pid)
-{
-	g_autofree char *status = NULL;
-	const char *line = read_proc(pid, "status", &status) ? strstr(status, "\nNSpid:") : NULL;
-	g_autofree char *pids =
-		line ? g_strndup(line + 1, strcspn(line + 1, "\n")) : g_strdup_printf("\t%d", pid);
-
-	return g_strdup(strrchr(pids, '\t') + 1);
 }
 
 static bool add_target(Targets *targets, const char *word, GStrvBuilder *own_pids, GError **error)
@@ -81,7 +69,7 @@ static bool add_target(Targets *targets, const char *word, GStrvBuilder *own_pid
 	g_array_append_val(targets->pids, pid);
 	g_array_append_val(targets->sources, source);
 
-	g_autofree char *own = own_pid(pid);
+	g_autofree char *own = g_strdup_printf("%d", proc_own_pid(pid));
 
 	g_strv_builder_add(own_pids, own);
 	return check_prepared(pid, error);
@@ -122,7 +110,7 @@ Targets *targets_find(char **lists, const struct settings *settings, Plan *plan,
 	g_auto(GStrv) words = g_strsplit_set(joined, ", \t\n", -1);
 
 	*targets = (Targets){ g_array_new(false, false, sizeof(pid_t)),
-			      g_array_new(false, false, sizeof(struct pollfd)) };
+			      g_array_new(false, false, sizeof(struct pollfd)), NULL };
 
 	bool found = choose_events(settings, plan, error);
 
@@ -131,6 +119,8 @@ Targets *targets_find(char **lists, const struct settings *settings, Plan *plan,
 	plan->pids = g_strv_builder_end(own_pids);
 	found = found &&
 		(targets->pids->len || fail_as(error, ERROR_USAGE, "-p was given no process id"));
+	if (found)
+		targets->children = children_find(targets->pids, plan);
 	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see g_autoptr. */
 	return found ? g_steal_pointer(&targets) : NULL;
 }
@@ -157,26 +147,43 @@ static int find_stranger(const Plan *plan)
 	return MIN(count, 0);
 }
 
-bool targets_await(const Plan *plan, GError **error)
+bool targets_await(Targets *targets, Plan *plan, GError **error)
 {
 	gint64 limit = g_get_monotonic_time() + DAEMON_REGISTRATION_LIMIT_S * G_USEC_PER_SEC;
 	int result;
 
-	while ((result = daemon_ask(find_stranger, plan)) > 0 && g_get_monotonic_time() < limit)
+	while ((result = daemon_ask(find_stranger, plan)) > 0) {
+		bool is_late = g_get_monotonic_time() >= limit;
+
+		if (children_drop(targets->children, plan, result, is_late))
+			continue;
+		if (is_late)
+			break;
 		g_usleep(REGISTRATION_POLL_US);
+	}
 	if (result > 0)
 		return fail(
 			error,
-			"process %d has not reached LTTng's session daemon; it looks for root's, and for its user's under the LTTNG_HOME or HOME that it started with",
+			"process %d has not reached LTTng's session daemon; it looks for root's, and for its user's under the LTTNG_HOME or HOME that it started with, unless LTTNG_UST_APP_PATH names another place",
 			result);
 	return result == 0 ||
 	       fail(error, "cannot list LTTng's applications: %s", daemon_explain(result));
 }
 
-int targets_watch(const Targets *targets, uint64_t duration_ns)
+bool targets_check(Targets *targets, GError **error)
+{
+	return children_check(targets->children, error);
+}
+
+int targets_follow(Targets *targets, Plan *plan)
+{
+	return children_follow(targets->children, plan);
+}
+
+int targets_watch(const Targets *targets, uint64_t duration_ns, TargetsTick *tick, void *data)
 {
 	g_autoptr(GArray) copy = g_array_copy(targets->sources);
-	uint64_t deadline = clock_monotonic_ns() + duration_ns;
+	uint64_t deadline = duration_ns ? clock_monotonic_ns() + duration_ns : UINT64_MAX;
 	sigset_t interrupts = child_interrupts();
 	struct pollfd signals = { .fd = signalfd(-1, &interrupts, SFD_CLOEXEC), .events = POLLIN };
 	unsigned count = copy->len;
@@ -186,12 +193,11 @@ int targets_watch(const Targets *targets, uint64_t duration_ns)
 	sigprocmask(SIG_BLOCK, &interrupts, NULL);
 	for (unsigned running = count; running && !sources[count].revents;) {
 		uint64_t now = clock_monotonic_ns();
-		struct timespec left = { (time_t)((deadline - now) / NS_PER_S),
-					 (long)((deadline - now) % NS_PER_S) };
+		uint64_t pause_ns = MIN(deadline - now, tick ? FOLLOW_INTERVAL_NS : NS_PER_S - 1);
 
-		if (duration_ns && now >= deadline)
+		if (now >= deadline || (tick && !tick(data)))
 			break;
-		ppoll(sources, count + 1, duration_ns ? &left : NULL, NULL);
+		ppoll(sources, count + 1, &(struct timespec){ 0, (long)pause_ns }, NULL);
 		for (unsigned i = 0; i < count; i++) {
 			if (!sources[i].revents)
 				continue;
@@ -210,6 +216,7 @@ void targets_free(Targets *targets)
 {
 	for (unsigned i = 0; i < targets->sources->len; i++)
 		close(g_array_index(targets->sources, struct pollfd, i).fd);
+	g_clear_pointer(&targets->children, children_free);
 	g_array_unref(targets->sources);
 	g_array_unref(targets->pids);
 	g_free(targets);

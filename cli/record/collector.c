@@ -46,7 +46,7 @@ static bool spawn(Collector *collector, GError **error)
 		return fail(error, "cannot make a socket: %s", g_strerror(errno));
 	collector->channel = ends[0];
 
-	environment = g_environ_unsetenv(environment, "LD_PRELOAD");
+	environment = daemon_direct_to(g_environ_unsetenv(environment, "LD_PRELOAD"));
 	environment = g_environ_unsetenv(environment, "LTTNG_UST_REGISTER_TIMEOUT");
 	environment = g_environ_setenv(environment, "LTTNG_UST_ALLOW_BLOCKING", "1", true);
 

@@ -1,9 +1,21 @@
 #include "cli/record/daemon.h"
 
 #include <lttng/lttng.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "cli/record/limits.h"
 
 /* For a daemon that somebody else is starting. */
 #define RIVAL_LIMIT_US (10 * G_USEC_PER_SEC)
+
+#define PID_FILE "lttng-sessiond.pid"
+
+/* A pidfd, if weft has started a daemon under tight limits. */
+static int limited_daemon = -1;
 
 struct request {
 	Plan plan;
@@ -79,6 +91,56 @@ static bool await_daemon(gint64 limit_us)
 	return true;
 }
 
+/* The file in which the daemon that liblttng-ctl would reach keeps its pid. */
+static char *find_pid_file(void)
+{
+	const char *home = g_getenv("LTTNG_HOME");
+	/* Daemons before 2.14 do not know LTTNG_RUNDIR. */
+	g_autofree char *moved = g_build_filename(g_getenv("LTTNG_RUNDIR") ?: "/", PID_FILE, NULL);
+
+	if (g_file_test(moved, G_FILE_TEST_EXISTS))
+		return g_steal_pointer(&moved);
+	return getuid() == 0 ? g_strdup("/var/run/lttng/" PID_FILE)
+			     : g_build_filename(home ?: g_get_home_dir(), ".lttng", PID_FILE, NULL);
+}
+
+static int count_sessions(const Plan *plan G_GNUC_UNUSED)
+{
+	g_autofree struct lttng_session *sessions = NULL;
+
+	return lttng_list_sessions(&sessions);
+}
+
+/* Notes the daemon that has just been started, if it is stuck with limits that are too tight. */
+static void remember_if_limited(void)
+{
+	g_autofree char *tight = limits_describe_tight();
+	g_autofree char *path = find_pid_file();
+	g_autofree char *pid = NULL;
+
+	if (tight && g_file_get_contents(path, &pid, NULL, NULL))
+		limited_daemon = (int)syscall(SYS_pidfd_open, strtol(pid, NULL, 10), 0);
+}
+
+void daemon_release(void)
+{
+	struct pollfd end = { .fd = limited_daemon, .events = POLLIN };
+
+	if (limited_daemon < 0)
+		return;
+	if (daemon_ask(count_sessions, &(Plan){ .session = "" }) <= 0) {
+		syscall(SYS_pidfd_send_signal, limited_daemon, SIGTERM, NULL, 0);
+		poll(&end, 1, DAEMON_STEP_LIMIT_S * 1000);
+	}
+	close(limited_daemon);
+	limited_daemon = -1;
+}
+
+static void lift_limits(void *unused G_GNUC_UNUSED)
+{
+	limits_lift();
+}
+
 static bool start_daemon(GError **error)
 {
 	const char *chosen = g_getenv("LTTNG_SESSIOND_PATH");
@@ -97,21 +159,29 @@ static bool start_daemon(GError **error)
 
 	environment = g_environ_unsetenv(environment, "LD_PRELOAD");
 	environment = g_environ_unsetenv(environment, "LTTNG_UST_ALLOW_BLOCKING");
-	if (!g_spawn_sync(NULL, argv, environment, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL,
-			  &complaint, NULL, error))
+	if (!g_spawn_sync(NULL, argv, environment, G_SPAWN_STDOUT_TO_DEV_NULL, lift_limits, NULL,
+			  NULL, &complaint, NULL, error))
 		return false;
 
 	/* Ours gives way if somebody else's is starting at the same moment. */
 	bool gave_way = strstr(complaint, "already running");
 
-	if (await_daemon(gave_way ? RIVAL_LIMIT_US : 0))
+	if (await_daemon(gave_way ? RIVAL_LIMIT_US : 0)) {
+		if (!gave_way)
+			remember_if_limited();
 		return true;
+	}
 	g_strdelimit(g_strstrip(complaint), "\n", ' ');
-	return fail(
-		error,
-		"%s did not start%s%s; it needs LTTNG_HOME, or else HOME, to be a writable folder "
-		"with a path of at most 77 bytes",
-		path, *complaint ? ": " : "", complaint);
+
+	g_autofree char *tight = limits_describe_tight();
+
+	g_set_error(error, WEFT_ERROR, ERROR_FAILED, "%s did not start%s%s%s", path,
+		    *complaint ? ": " : "", complaint,
+		    tight ? ""
+			  : "; it needs LTTNG_HOME, or else HOME, to be a writable folder with a "
+			    "path of at most 77 bytes");
+	limits_explain(error);
+	return false;
 }
 
 bool daemon_ensure(GError **error)
@@ -121,4 +191,32 @@ bool daemon_ensure(GError **error)
 	if (found == -LTTNG_ERR_NR)
 		return fail(error, "%s", daemon_explain(found));
 	return found == 1 || start_daemon(error);
+}
+
+static bool has_application_socket(const char *paths)
+{
+	g_autofree char *first = g_strndup(paths, strcspn(paths, ":"));
+	g_autoptr(GDir) folder = g_dir_open(first, 0, NULL);
+
+	for (const char *name; folder && (name = g_dir_read_name(folder));) {
+		if (g_str_has_prefix(name, "lttng-ust-sock-"))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * From LTTng 2.14 on, two variables move the daemon's socket for applications, and a third is the
+ * only place where an application then looks. Earlier versions know none of them.
+ */
+GStrv daemon_direct_to(GStrv environment)
+{
+	const char *given = g_getenv("LTTNG_UST_APP_PATH");
+	const char *moved = g_getenv("LTTNG_UST_CTL_PATH") ?: g_getenv("LTTNG_RUNDIR");
+
+	if (moved && has_application_socket(moved))
+		return g_environ_setenv(environment, "LTTNG_UST_APP_PATH", moved, true);
+	if (given && has_application_socket(given))
+		return environment;
+	return g_environ_unsetenv(environment, "LTTNG_UST_APP_PATH");
 }

@@ -21,5 +21,14 @@ int daemon_ask_within(int limit_s, DaemonStep *step, const Plan *plan);
 
 const char *daemon_explain(int result);
 
-/* Starts one if none is running, and leaves it running. */
+/* Starts one if none is running, with its resource limits raised as far as they go. */
 bool daemon_ensure(GError **error);
+
+/*
+ * That daemon is left running, unless it had to keep tight hard limits and has no session. Then
+ * this ends it, so that it does not make every later recording fail.
+ */
+void daemon_release(void);
+
+/* Takes an environment, and returns it changed so that liblttng-ust finds that same daemon. */
+GStrv daemon_direct_to(GStrv environment);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/record/channel.h"
+#include "cli/record/tracker.h"
 
 /* A drop-in's drain wakes at once. This allows for a machine that is busy. */
 #define RENEWAL_US 100000
@@ -14,27 +15,6 @@ static bool found_running = true;
 
 /* By then the timer has fetched the metadata. If stopping has to, LTTng sleeps for 200 ms. */
 static gint64 metadata_due_us;
-
-/* Every process of a recording speaks through the collector, so its pid alone keeps others out. */
-static int track(const Plan *plan)
-{
-	struct lttng_process_attr_tracker_handle *tracker = NULL;
-	int code = lttng_session_get_tracker_handle(
-		plan->session, LTTNG_DOMAIN_UST, LTTNG_PROCESS_ATTR_VIRTUAL_PROCESS_ID, &tracker);
-
-	if (code != LTTNG_OK)
-		return -code;
-
-	bool tracked = lttng_process_attr_tracker_handle_set_tracking_policy(
-			       tracker, LTTNG_TRACKING_POLICY_INCLUDE_SET) == 0;
-
-	for (unsigned i = 0; tracked && i < (plan->pids ? g_strv_length(plan->pids) : 1); i++)
-		tracked = lttng_process_attr_virtual_process_id_tracker_handle_add_pid(
-				  tracker, plan->pids ? (pid_t)strtol(plan->pids[i], NULL, 10)
-						      : getpid()) >= 0;
-	lttng_process_attr_tracker_handle_destroy(tracker);
-	return tracked ? 0 : -LTTNG_ERR_UNK;
-}
 
 static struct lttng_session_descriptor *describe(const Plan *plan)
 {
@@ -57,7 +37,7 @@ static int start(const Plan *plan)
 
 	lttng_session_descriptor_destroy(descriptor);
 	if (result >= 0)
-		result = track(plan);
+		result = tracker_start(plan);
 	return result < 0 ? result : lttng_start_tracing(plan->session);
 }
 

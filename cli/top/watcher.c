@@ -132,23 +132,26 @@ static bool find_sources(struct watching *watching, GError **error)
 
 static void *end_with_targets(void *targets)
 {
-	targets_watch(targets, 0);
+	targets_watch(targets, 0, NULL, NULL);
 	kill(getpid(), SIGTERM);
 	return NULL;
 }
 
 static void refresh_until_end(struct watching *watching, GError **error)
 {
-	const Watch *watch = watching->watch;
+	Watch *watch = watching->watch;
 
 	if ((watch->folder && !find_sources(watching, error)) || !follow_modes(watching, error))
 		return;
 	if (watch->targets)
-		g_thread_unref(g_thread_new("targets", end_with_targets, (void *)watch->targets));
+		g_thread_unref(g_thread_new("targets", end_with_targets, watch->targets));
 	letter_send(watching->channel, NEWS_BEGAN, "");
 	for (uint64_t next = clock_monotonic_ns() + MIN(watch->interval_ns, NS_PER_S);
 	     rest_until(watching, next);) {
 		uint64_t began = clock_monotonic_ns();
+
+		if (watch->targets)
+			targets_follow(watch->targets, &watch->plan);
 
 		/* A recording never changes its modes. */
 		bool goes_on =

@@ -11,7 +11,7 @@
 typedef struct {
 	const char *folder; /* Of a recording. Without one, the plan has the processes. */
 	bool is_starting;   /* That recording is yet to begin. */
-	const Targets *targets;
+	Targets *targets;
 	Plan plan;
 	uint64_t interval_ns;
 	uint64_t span_ns;

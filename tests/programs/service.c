@@ -5,6 +5,7 @@
 #define _GNU_SOURCE
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include "scene.h"
 
@@ -95,12 +96,66 @@ static void child_crashes(void)
 	}
 }
 
+/* The worker has a child of its own, which is the one that serves. */
+static void workers(void)
+{
+	if (fork() == 0) {
+		if (fork() == 0)
+			serve();
+		else
+			await_file("stop");
+		exit(0);
+	}
+}
+
+static void await_go(void)
+{
+	touch("waiting");
+	await_file("go");
+}
+
+/* Each is gone before anybody can have noticed it, or else is noticed late. */
+static void brief_children(void)
+{
+	for (int i = 0; i < 5; i++) {
+		if (fork() == 0) {
+			earliest();
+			exit(0);
+		}
+		wait(NULL);
+	}
+}
+
+static void child_without_dropin(void)
+{
+	if (fork() == 0)
+		execle("/bin/sh", "sh", "-c", ": >bare; while [ ! -e stop ]; do sleep 0.1; done",
+		       NULL, (char *[]){ "PATH=/usr/bin:/bin", NULL });
+	await_file("bare");
+}
+
+static void await_stop(void)
+{
+	await_file("stop");
+}
+
 int main(int argc, char **argv)
 {
 	const struct scene scenes[] = {
-		SCENE(serve), SCENE(deadlock),   SCENE(earliest),
-		SCENE(flood), SCENE(brief_wait), SCENE(long_wait),
-		SCENE(idle),  SCENE(crash),      SCENE(child_crashes),
+		SCENE(serve),
+		SCENE(deadlock),
+		SCENE(earliest),
+		SCENE(flood),
+		SCENE(brief_wait),
+		SCENE(long_wait),
+		SCENE(idle),
+		SCENE(crash),
+		SCENE(child_crashes),
+		SCENE(workers),
+		SCENE(await_go),
+		SCENE(brief_children),
+		SCENE(child_without_dropin),
+		SCENE(await_stop),
 	};
 
 	(void)argc;
