@@ -10,7 +10,7 @@ void examples_add(Examples *examples, char *name)
 	g_autofree char *owned = name;
 
 	if (!examples->names)
-		examples->names = g_ptr_array_new_null_terminated(0, g_free, true);
+		examples->names = g_ptr_array_new_with_free_func(g_free);
 	if (g_ptr_array_find_with_equal_func(examples->names, name, g_str_equal, NULL))
 		return;
 	if (examples->count++ < EXAMPLES_MAX)
@@ -25,10 +25,11 @@ char *examples_take(Examples *examples)
 	examples->count = 0;
 	if (!names)
 		return NULL;
+	g_ptr_array_add(names, NULL);
 
 	g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
 
-	if (count > names->len)
-		return g_strdup_printf("%s and %" PRIu64 " more", list, count - names->len);
+	if (count > EXAMPLES_MAX)
+		return g_strdup_printf("%s and %" PRIu64 " more", list, count - EXAMPLES_MAX);
 	return g_steal_pointer(&list);
 }
