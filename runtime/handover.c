@@ -269,7 +269,7 @@ void handover_start_child(void)
 __attribute__((weak, visibility("default"))) void __tsan_init(void);
 
 /* Linked with -z initfirst, this runs even before libc has set `environ`. */
-__attribute__((constructor)) static void start(int argc, char **argv, char **environment)
+void handover_start(int argc, char **argv, char **environment)
 {
 	int saved_errno = errno;
 

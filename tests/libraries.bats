@@ -69,6 +69,14 @@ assert_needs_only() {
 	done
 }
 
+# crtbegin.o adds one to every library.
+@test "each library of wrappers has one constructor" {
+	for library in "$FOLDER"/liblttng-ust-*.so "$FOLDER/libweft-record.so"; do
+		run -0 readelf --dynamic "$library"
+		assert_line --regexp 'INIT_ARRAYSZ.* 16 '
+	done
+}
+
 @test "each library binds its symbols at load, is never unloaded, and needs no executable stack" {
 	for library in "$FOLDER"/*.so; do
 		run -0 readelf --wide --dynamic --segments "$library"

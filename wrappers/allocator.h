@@ -8,6 +8,7 @@
 
 #include "runtime/heap.h"
 #include "wrappers/real.h"
+#include "wrappers/start.h"
 #include "wrappers/way.h"
 
 struct allocation {
@@ -72,6 +73,3 @@ static inline void release_end(void)
 {
 	weft_heap.releasing = NULL;
 }
-
-/* In new.c. To be called before anything can be loaded with dlopen. */
-void operators_resolve(void);

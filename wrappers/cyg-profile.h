@@ -11,6 +11,7 @@
 
 #include "runtime/calls.h"
 #include "wrappers/real.h"
+#include "wrappers/start.h"
 #include "wrappers/way.h"
 
 typedef void hook_function(void *function, void *call_site);
@@ -141,8 +142,7 @@ static hook_function *unless_libcs(hook_function *next)
 	return next;
 }
 
-/* The file is linked after the one whose constructor reads the settings. */
-__attribute__((constructor)) static void hook_init(void)
+void hook_init(void)
 {
 	next_hooks[false] = unless_libcs(REAL(__cyg_profile_func_enter));
 	next_hooks[true] = unless_libcs(REAL(__cyg_profile_func_exit));

@@ -11,6 +11,7 @@
 #include "runtime/find-object.h"
 #include "runtime/thread.h"
 #include "wrappers/real.h"
+#include "wrappers/start.h"
 
 #define ORDINARY_KINDS (GLIBC_MUTEX_TYPE_MASK + 1)
 
@@ -39,7 +40,7 @@ static bool agrees_with_glibc(int kind)
 	       mutex_give(&ours, thread_id()) && are_alike(&ours, &theirs);
 }
 
-__attribute__((constructor)) static void allow_inline(void)
+void mutex_allow_inline(void)
 {
 	if (!is_in_glibc(REAL(pthread_mutex_lock)) || !is_in_glibc(REAL(pthread_mutex_trylock)) ||
 	    !is_in_glibc(REAL(pthread_mutex_unlock)))

@@ -54,7 +54,7 @@ static bool is_missing(const char *name)
 	return false;
 }
 
-__attribute__((constructor)) void operators_resolve(void)
+void operators_resolve(void)
 {
 	static bool begun;
 

@@ -53,7 +53,7 @@ static void *find(const char *name)
 	return current == function || are_in_one_object(current, function) ? current : function;
 }
 
-__attribute__((constructor)) void real_resolve(void)
+void real_resolve(void)
 {
 	static bool done;
 	int saved_errno = errno;

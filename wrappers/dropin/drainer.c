@@ -3,13 +3,13 @@
  * what a stop or SIGKILL loses is the last DRAIN_INTERVAL_NS.
  */
 #include <linux/futex.h>
-#include <lttng/tracepoint.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "probes/drain.h"
 #include "probes/emit.h"
+#include "probes/weft.h"
 #include "runtime/guard.h"
 #include "wrappers/dropin/dropin.h"
 

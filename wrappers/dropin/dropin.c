@@ -173,8 +173,8 @@ static struct arena *create_arena(void)
 }
 
 /*
- * This file is linked last, so that it starts after the providers have registered, and stops
- * before they unregister.
+ * The library's other constructors are LTTng's, and have a priority (see probes/provider.h). So
+ * this one runs after the providers have registered, and stop() runs before they unregister.
  *
  * Waits go to the tracepoint at once while hand-offs go through the drain. Their times have to
  * agree exactly, so both come straight from the kernel's clock.

@@ -1,0 +1,29 @@
+/*
+ * The only constructor of each library of wrappers. With several, their order would be the linker's
+ * choice, and link-time optimization would merge them into one that passes on no arguments.
+ */
+#include "wrappers/start.h"
+
+#include "runtime/handover.h"
+#include "wrappers/real.h"
+
+/* A library of the drop-in has only one group of wrappers. The others' functions are NULL there. */
+#define OPTIONAL(function) __attribute__((weak, visibility("hidden"))) __typeof__(function) function
+
+OPTIONAL(handover_start);
+OPTIONAL(mutex_allow_inline);
+OPTIONAL(operators_resolve);
+OPTIONAL(hook_init);
+
+__attribute__((constructor)) static void start(int argc, char **argv, char **environment)
+{
+	if (handover_start)
+		handover_start(argc, argv, environment);
+	real_resolve();
+	if (operators_resolve)
+		operators_resolve();
+	if (mutex_allow_inline)
+		mutex_allow_inline();
+	if (hook_init)
+		hook_init();
+}
