@@ -6,6 +6,7 @@
 
 #include "runtime/call-cost.h"
 #include "runtime/cpu-timer.h"
+#include "runtime/find-object.h"
 #include "runtime/unwind/unwind.h"
 
 /* How far alloca may have moved the stack pointer for an exit to be believed without unwinding. */
@@ -353,7 +354,7 @@ void weft_calls_init(uintptr_t address)
 			       exit_key < KEYS_WITHOUT_ALLOCATION;
 		weft_cpu_timer_on_tick = on_tick;
 	}
-	if (libraries < HOOK_LIBRARIES && _dl_find_object((void *)address, &object) == 0) {
+	if (libraries < HOOK_LIBRARIES && find_object((void *)address, &object) == 0) {
 		hook_code[libraries].start = (uintptr_t)object.dlfo_map_start;
 		hook_code[libraries].end = (uintptr_t)object.dlfo_map_end;
 	}

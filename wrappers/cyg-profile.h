@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "runtime/calls.h"
+#include "runtime/find-object.h"
 #include "wrappers/real.h"
 #include "wrappers/start.h"
 #include "wrappers/way.h"
@@ -136,7 +137,7 @@ static hook_function *unless_libcs(hook_function *next)
 {
 	struct dl_find_object object;
 
-	if (next && _dl_find_object((void *)next, &object) == 0 &&
+	if (next && find_object((void *)next, &object) == 0 &&
 	    strncmp(basename(object.dlfo_link_map->l_name), "libc.so", strlen("libc.so")) == 0)
 		return NULL;
 	return next;

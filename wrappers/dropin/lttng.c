@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "runtime/find-object.h"
 #include "runtime/guard.h"
 #include "wrappers/dropin/dropin.h"
 
@@ -34,7 +35,7 @@ void weft_lttng_mute_own_thread(void *(**routine)(void *), void **argument)
 {
 	struct dl_find_object object;
 
-	if (_dl_find_object((void *)*routine, &object) != 0 ||
+	if (find_object((void *)*routine, &object) != 0 ||
 	    strcmp(basename(object.dlfo_link_map->l_name), LTTNG_SONAME) != 0)
 		return;
 
@@ -130,7 +131,7 @@ void lttng_init(void)
 	for (size_t i = 0; i < LTTNG_LIBRARIES; i++) {
 		struct dl_find_object object;
 
-		if (_dl_find_object(lttng_function(samples[i]), &object) == 0) {
+		if (find_object(lttng_function(samples[i]), &object) == 0) {
 			weft_lttng_code[i].start = (uintptr_t)object.dlfo_map_start;
 			weft_lttng_code[i].size =
 				(uintptr_t)object.dlfo_map_end - weft_lttng_code[i].start;
