@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include "runtime/find-object.h"
 #include "runtime/unwind/machine.h"
 
 enum {
@@ -241,7 +242,7 @@ bool fde_find(uintptr_t address, struct fde *fde, bool *lasting)
 	struct dl_find_object object;
 
 	*lasting = false;
-	if (_dl_find_object((void *)address, &object) != 0)
+	if (find_object((void *)address, &object) != 0)
 		return false;
 	*lasting = object.dlfo_link_map && !is_iconv_module(object.dlfo_link_map->l_name);
 	return object.dlfo_eh_frame && search_object(object.dlfo_eh_frame, address, fde);

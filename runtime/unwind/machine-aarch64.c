@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <sys/auxv.h>
 
+#include "runtime/find-object.h"
 #include "runtime/unwind/fde.h"
 
 #define MOV_X8_RT_SIGRETURN 0xd2801168
@@ -41,9 +42,8 @@ bool machine_is_trampoline(uintptr_t address)
 	const uint32_t *code = (const uint32_t *)((address + 1) & -sizeof *code);
 	struct dl_find_object object;
 
-	if (_dl_find_object((void *)address, &object) != 0 ||
-	    (void *)code == object.dlfo_map_start || (void *)(code + 1) > object.dlfo_map_end ||
-	    !may_be_trampoline(address, &object))
+	if (find_object((void *)address, &object) != 0 || (void *)code == object.dlfo_map_start ||
+	    (void *)(code + 1) > object.dlfo_map_end || !may_be_trampoline(address, &object))
 		return false;
 	if (code[0] == SVC_0)
 		return code[-1] == MOV_X8_RT_SIGRETURN;

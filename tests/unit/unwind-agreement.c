@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "runtime/find-object.h"
 #include "runtime/unwind/rule_cache.h"
 #include "runtime/unwind/unwind.h"
 #include "tests/unit/unwind-chain.h"
@@ -307,7 +308,7 @@ static void test_without_search_table(void)
 	void *plugin = load(narrow_plugin);
 	struct dl_find_object object;
 
-	g_assert_cmpint(_dl_find_object(dlsym(plugin, "plugin_call"), &object), ==, 0);
+	g_assert_cmpint(find_object(dlsym(plugin, "plugin_call"), &object), ==, 0);
 
 	uint8_t *header = object.dlfo_eh_frame;
 	uint8_t *page = header - (uintptr_t)header % getpagesize();
