@@ -35,8 +35,10 @@ assert_spun() {
 
 	assert_regex "$(tr -s ' \n' ' ' <<<"$output")" \
 		"hypot[^<(]* < ([^<(]* < )*std::abs<double> complex:[0-9]+ < main cpu-complex.cpp:$line "
+	refute_line --regexp '^[0-9]+ +std::|ran in +std::'
+	run -0 weft report cpu --all-frames
 	assert_line --regexp '^[0-9]+ +std::abs<double> \(inlined\) +complex '
-	assert_line --regexp '^[0-9]+ +std::mersenne_twister_engine<\.\.\.>::'
+	assert_line --regexp '^[0-9]+ +std::mersenne_twister_engine<'
 	assert_report "any(.cpu.functions[].stacks[].stack | map(select(.function | test(\"hypot|^std::abs|^main$\")?));
 		(.[0].function | test(\"hypot\")) and (.[-2] | .function == \"std::abs<double>\" and .inlined)
 		and (.[-1] | .function == \"main\" and .line == $line))"

@@ -5,6 +5,7 @@
 struct merging {
 	CpuProfile *cpu;
 	GStringChunk *texts;
+	bool all_frames;
 	GHashTable *by_frame;
 	GHashTable *by_name;      /* From a frame to the functions of its name and binary. */
 	GHashTable *last_counted; /* From a function to the stack that last added to it. */
@@ -43,6 +44,7 @@ CpuProfile *cpu_profile_new(void)
 
 	cpu->stacks = g_ptr_array_new_with_free_func((GDestroyNotify)cpu_stack_free);
 	cpu->stack_index = g_hash_table_new(NULL, NULL);
+	cpu->billed = g_ptr_array_new_with_free_func((GDestroyNotify)cpu_stack_free);
 	cpu->by_self = g_ptr_array_new_with_free_func(free_function);
 	cpu->by_inclusive = g_ptr_array_new();
 	cpu->threads = g_ptr_array_new_with_free_func(g_free);
@@ -54,6 +56,7 @@ void cpu_profile_free(CpuProfile *cpu)
 	g_ptr_array_unref(cpu->threads);
 	g_ptr_array_unref(cpu->by_inclusive);
 	g_ptr_array_unref(cpu->by_self);
+	g_ptr_array_unref(cpu->billed);
 	g_hash_table_unref(cpu->stack_index);
 	g_ptr_array_unref(cpu->stacks);
 	g_free(cpu);
@@ -143,7 +146,12 @@ static void merge_stack(struct merging *merging, CpuStack *row)
 {
 	/* Outermost first, so that a caller ranks above a callee that takes all its time. */
 	for (size_t i = stack_own_depth(row->stack); i-- > 0;) {
-		CpuFunction *function = function_of(merging, row->stack->frames[i]);
+		const Frame *frame = row->stack->frames[i];
+
+		if (i > 0 && !merging->all_frames && frame_is_folded_in_samples(frame))
+			continue;
+
+		CpuFunction *function = function_of(merging, frame);
 
 		if (g_hash_table_lookup(merging->last_counted, function) != row)
 			function->inclusive_ns += row->cpu_ns;
@@ -155,17 +163,63 @@ static void merge_stack(struct merging *merging, CpuStack *row)
 	}
 }
 
-void cpu_profile_finish(CpuProfile *cpu, GStringChunk *texts)
+/* The standard library's frames go from both ends. Between the program's, they tell the way. */
+static const Stack *trim(Stacks *stacks, const Stack *stack)
 {
+	g_autoptr(GPtrArray) frames = g_ptr_array_new();
+	size_t first = stack_first_running(stack);
+	size_t end = stack_own_depth(stack);
+	size_t own_depth = end;
+
+	/* A label such as [weft] is a row of its own, under the function that caused the work. */
+	if (!stack->frames[0]->binary) {
+		g_ptr_array_add(frames, (void *)stack->frames[0]);
+		for (first = 1;
+		     first + 1 < end && frame_is_folded_in_samples(stack->frames[first]);)
+			first++;
+	}
+	while (end > first + 1 && frame_is_folded_in_samples(stack->frames[end - 1]))
+		end--;
+	if (end == own_depth || stack->truncated)
+		end = stack->depth;
+	for (size_t i = first; i < end; i++)
+		g_ptr_array_add(frames, (void *)stack->frames[i]);
+	return stacks_intern(stacks, frames, stack->truncated);
+}
+
+static void bill_stacks(Profile *profile, bool all_frames)
+{
+	g_autoptr(GHashTable) index = g_hash_table_new(NULL, NULL);
+	CpuProfile *cpu = profile->cpu;
+
+	for (unsigned i = 0; i < cpu->stacks->len; i++) {
+		CpuStack cost = *(CpuStack *)cpu->stacks->pdata[i];
+
+		if (!all_frames)
+			cost.stack = trim(profile->stacks, cost.stack);
+		cpu_stack_merge(cpu->billed, index, &cost);
+	}
+	sort_by_size(cpu->billed, CpuStack, cpu_ns);
+}
+
+void cpu_profile_rank(Profile *profile, bool all_frames)
+{
+	CpuProfile *cpu = profile->cpu;
 	g_autoptr(GHashTable) by_frame = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) by_name = g_hash_table_new_full(hash_name, names_are_equal, NULL,
 							      (GDestroyNotify)g_ptr_array_unref);
 	g_autoptr(GHashTable) last_counted = g_hash_table_new(NULL, NULL);
-	struct merging merging = { cpu, texts, by_frame, by_name, last_counted };
+	struct merging merging = {
+		cpu, profile->texts, all_frames, by_frame, by_name, last_counted
+	};
 
 	sort_by_size(cpu->stacks, CpuStack, cpu_ns);
-	for (unsigned i = 0; i < cpu->stacks->len; i++)
-		merge_stack(&merging, cpu->stacks->pdata[i]);
+	g_ptr_array_set_size(cpu->by_inclusive, 0);
+	g_ptr_array_set_size(cpu->by_self, 0);
+	g_ptr_array_set_size(cpu->billed, 0);
+	bill_stacks(profile, all_frames);
+	for (unsigned i = 0; i < cpu->billed->len; i++)
+		merge_stack(&merging, cpu->billed->pdata[i]);
 	sort_by_size(cpu->by_inclusive, CpuFunction, inclusive_ns);
 	sort_by_size(cpu->by_self, CpuFunction, inclusive_ns);
 	sort_by_size(cpu->by_self, CpuFunction, self_ns);

@@ -36,6 +36,7 @@ typedef struct CpuProfile {
 	uint64_t clock_ns;  /* By the processes' own clocks; 0 if not known for the selection. */
 	GPtrArray *stacks;
 	GHashTable *stack_index; /* From Stack to CpuStack. */
+	GPtrArray *billed;       /* @stacks without the frames that are folded at their ends. */
 	GPtrArray *by_self;
 	GPtrArray *by_inclusive;
 	GPtrArray *threads;
@@ -50,8 +51,12 @@ void cpu_profile_free(CpuProfile *cpu);
 
 void cpu_profile_add(CpuProfile *cpu, const CpuStack *cost);
 
-/* Merges the stacks by function, and ranks everything. Names go to @texts. */
-void cpu_profile_finish(CpuProfile *cpu, GStringChunk *texts);
+/*
+ * Merges the stacks by function, and ranks everything; it may be done again. Unless @all_frames,
+ * the time of a standard library's function or a lock wrapper is that of the program's function
+ * that called it, and they have no rows.
+ */
+void cpu_profile_rank(Profile *profile, bool all_frames);
 
 /* NULL for none. */
 const char *cpu_obstacle_name(enum cpu_obstacle obstacle);

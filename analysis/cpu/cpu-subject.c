@@ -239,7 +239,7 @@ static void finish(Profile *profile)
 
 	if (!cpu)
 		return;
-	cpu_profile_finish(cpu, profile->texts);
+	cpu_profile_rank(profile, false);
 	for (enum cpu_obstacle obstacle = CPU_SANDBOX; obstacle <= CPU_OBSTACLES; obstacle++)
 		note_obstacle(profile, obstacle);
 	/* The calls' tick mode meets the same obstacles, and takes no samples. */

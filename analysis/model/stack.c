@@ -3,6 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/symbols/lock-wrappers.h"
+#include "analysis/symbols/short-name.h"
+#include "analysis/symbols/standard-library.h"
+
 struct Stacks {
 	GHashTable *frames;
 	GHashTable *stacks;
@@ -103,21 +107,30 @@ static bool is_in_libc(const Frame *frame)
 	return frame_is_in(frame, (const char *const[]){ "libc.so", NULL });
 }
 
-static bool is_plumbing(const Frame *frame)
+static bool is_in_c_runtime(const Frame *frame)
 {
-	static const char *const libraries[] = { "libc.so",  "libstdc++.so", "libc++.so",
-						 "ld-linux", "liblttng-ust", NULL };
-	static const char *const functions[] = {
-		"std::", "__gnu_cxx::", "__gthread_", "__glibcxx_", "<std::", NULL,
-	};
+	static const char *const libraries[] = { "libc.so", "ld-linux", "liblttng-ust", NULL };
 
-	/* Rust's own sources, whose crates' names a C++ program may use too. */
-	if (frame->place.file && g_str_has_prefix(frame->place.file, "/rustc/"))
-		return true;
-	return has_any_prefix(frame->place.function, functions) || frame_is_in(frame, libraries);
+	return frame_is_in(frame, libraries);
 }
 
-static Frame *intern_frame(Stacks *stacks, const Frame *wanted)
+static bool is_in_library(const Frame *frame)
+{
+	static const char *const libraries[] = {
+		"libstdc++.so", "libc++.so", "libc++abi.so", "libgcc_s.so", "libstd-", NULL,
+	};
+
+	return is_in_c_runtime(frame) || frame_is_in(frame, libraries) ||
+	       standard_library_has(&frame->place);
+}
+
+bool frame_is_folded_in_samples(const Frame *frame)
+{
+	return frame->plumbing && !is_in_c_runtime(frame);
+}
+
+/* @level is the index of its place among those at its address. */
+static Frame *intern_frame(Stacks *stacks, const Frame *wanted, size_t level)
 {
 	Frame *frame = g_hash_table_lookup(stacks->frames, wanted);
 
@@ -129,7 +142,10 @@ static Frame *intern_frame(Stacks *stacks, const Frame *wanted)
 
 		frame->module = g_string_chunk_insert_const(stacks->texts, path);
 	}
-	frame->plumbing = is_plumbing(frame);
+	frame->plumbing = is_in_library(frame);
+	if (frame->binary && !frame->plumbing)
+		frame->plumbing = frame->wrapper =
+			lock_wrappers_has(frame->binary, frame->address, level);
 	g_hash_table_add(stacks->frames, frame);
 	return frame;
 }
@@ -143,7 +159,7 @@ void stacks_expand(Stacks *stacks, Binary *binary, uint64_t address, GPtrArray *
 	for (size_t i = 0; i < count; i++) {
 		Frame frame = { .place = places[i], .binary = binary, .address = address };
 
-		g_ptr_array_add(frames, intern_frame(stacks, &frame));
+		g_ptr_array_add(frames, intern_frame(stacks, &frame, i));
 	}
 }
 
@@ -165,11 +181,16 @@ const Stack *stacks_intern(Stacks *stacks, const GPtrArray *frames, bool truncat
 	return stack;
 }
 
-const Stack *stacks_copy(Stacks *stacks, const Stack *stack)
+const Stack *stacks_from(Stacks *stacks, const Stack *stack, size_t first)
 {
-	GPtrArray frames = { (void **)stack->frames, stack->depth };
+	GPtrArray frames = { (void **)stack->frames + first, stack->depth - first };
 
 	return stacks_intern(stacks, &frames, stack->truncated);
+}
+
+const Stack *stacks_copy(Stacks *stacks, const Stack *stack)
+{
+	return stacks_from(stacks, stack, 0);
 }
 
 const Stack *stacks_label(Stacks *stacks, const char *label)
@@ -177,7 +198,7 @@ const Stack *stacks_label(Stacks *stacks, const char *label)
 	g_autoptr(GPtrArray) frames = g_ptr_array_new();
 	Frame frame = { .place = { .function = label, .signature = label } };
 
-	g_ptr_array_add(frames, intern_frame(stacks, &frame));
+	g_ptr_array_add(frames, intern_frame(stacks, &frame, 0));
 	return stacks_intern(stacks, frames, false);
 }
 
@@ -193,14 +214,35 @@ size_t stack_own_depth(const Stack *stack)
 		depth--;
 	while (depth > 1 && is_in_libc(stack->frames[depth - 1]))
 		depth--;
+	/* rustc generates a main() that calls the program's through the standard library. */
+	if (depth > 2 && stack->frames[depth - 2]->place.is_rust &&
+	    stack->frames[depth - 2]->plumbing &&
+	    g_strcmp0(stack->frames[depth - 1]->place.function, "main") == 0)
+		depth--;
 	return depth;
 }
 
 size_t stack_first_own(const Stack *stack)
 {
-	for (size_t i = 0; i < stack_own_depth(stack); i++) {
+	size_t depth = stack_own_depth(stack);
+	size_t wrapper = 0;
+
+	for (size_t i = 0; i < depth; i++) {
 		if (!stack->frames[i]->plumbing)
 			return i;
+		if (stack->frames[i]->wrapper)
+			wrapper = i;
+	}
+	return wrapper;
+}
+
+size_t stack_first_running(const Stack *stack)
+{
+	size_t own = stack_first_own(stack);
+
+	for (size_t i = 0; i < own; i++) {
+		if (frame_is_folded_in_samples(stack->frames[i]))
+			return own;
 	}
 	return 0;
 }
@@ -216,9 +258,18 @@ void frame_append_name(const Frame *frame, GString *text)
 		g_string_append_printf(text, "0x%" PRIx64, frame->address);
 }
 
-void frame_append_place(const Frame *frame, GString *text)
+void frame_append_short_name(const Frame *frame, GString *text)
 {
-	frame_append_name(frame, text);
+	g_autofree char *name = frame->place.function ? short_name(frame->place.function) : NULL;
+
+	if (name)
+		g_string_append(text, name);
+	else
+		frame_append_name(frame, text);
+}
+
+static void append_position(const Frame *frame, GString *text)
+{
 	if (frame->place.file && frame->place.line)
 		g_string_append_printf(text, " %s:%u", base_name(frame->place.file),
 				       frame->place.line);
@@ -226,4 +277,16 @@ void frame_append_place(const Frame *frame, GString *text)
 		g_string_append_printf(text, " %s", base_name(frame->place.file));
 	else if (frame->place.function && frame->binary)
 		g_string_append_printf(text, "+0x%" PRIx64, frame->place.offset);
+}
+
+void frame_append_place(const Frame *frame, GString *text)
+{
+	frame_append_short_name(frame, text);
+	append_position(frame, text);
+}
+
+void frame_append_whole_place(const Frame *frame, GString *text)
+{
+	frame_append_name(frame, text);
+	append_position(frame, text);
 }

@@ -18,7 +18,8 @@ typedef struct {
 	Binary *binary;     /* NULL if the address lies in no known module. */
 	const char *module; /* The binary's path as valid text. */
 	uint64_t address;   /* In the binary if there is one, else in the process. */
-	bool plumbing;      /* It belongs to libc or to a standard library, not to the program. */
+	bool plumbing;      /* It is libc's, a standard library's or a wrapper's, and is folded. */
+	bool wrapper;       /* It is the program's thin wrapper of a lock; see lock-wrappers.h. */
 } Frame;
 
 typedef struct {
@@ -40,14 +41,26 @@ const Stack *stacks_intern(Stacks *stacks, const GPtrArray *frames, bool truncat
 /* For a stack that was made elsewhere. */
 const Stack *stacks_copy(Stacks *stacks, const Stack *stack);
 
+/* The frames of @stack from the index @first outwards. */
+const Stack *stacks_from(Stacks *stacks, const Stack *stack, size_t first);
+
 /* A stack of one frame that stands for no code. @label must be static. */
 const Stack *stacks_label(Stacks *stacks, const char *label);
 
-/* The depth without libc's frames that start a process or a thread; at least 1. */
+/* The depth without the libraries' frames that start a process or a thread; at least 1. */
 size_t stack_own_depth(const Stack *stack);
 
-/* The index of the innermost frame that is not plumbing, or 0 if all are. */
+/* The index of the innermost frame that is not plumbing; else of the outermost wrapper; else 0. */
 size_t stack_first_own(const Stack *stack);
+
+/*
+ * The index of the frame whose self time a CPU sample is. That is the program's own, unless the
+ * program has called libc directly: memcpy and malloc are what a reader expects to find.
+ */
+size_t stack_first_running(const Stack *stack);
+
+/* Whether it is plumbing other than libc's. */
+bool frame_is_folded_in_samples(const Frame *frame);
 
 /* Whether its module's base name starts with any of @libraries, which is NULL-terminated. */
 bool frame_is_in(const Frame *frame, const char *const *libraries);
@@ -58,5 +71,11 @@ bool frame_same_function(const Frame *first, const Frame *second);
 /* Appends the function, or else "module+0xoffset", or else the address. */
 void frame_append_name(const Frame *frame, GString *text);
 
-/* Appends "function file:line", or else "symbol+0xoffset", or else as above. */
+/* The same, with a long name shortened; see short-name.h. */
+void frame_append_short_name(const Frame *frame, GString *text);
+
+/* Appends "function file:line", or else "symbol+0xoffset", or else as above. The name is short. */
 void frame_append_place(const Frame *frame, GString *text);
+
+/* The same with the whole name. */
+void frame_append_whole_place(const Frame *frame, GString *text);

@@ -79,12 +79,36 @@ static const ElfSymbol *public_alias(Binary *binary, uint64_t address, const cha
 	return !function.external || strspn(alias->name, "_") < strspn(name, "_") ? alias : NULL;
 }
 
+bool code_place_may_be_bare(const CodePlace *place)
+{
+	if (!place->function || strcspn(place->function, ":") < strcspn(place->function, "<"))
+		return false;
+
+	const char *parameters = g_str_has_prefix(place->signature, place->function)
+					 ? place->signature + strlen(place->function)
+					 : "?";
+
+	return !parameters[0] || g_str_equal(parameters, "()");
+}
+
+/* With line tables only, a C++ function has its bare name, without scopes or parameters. */
+static bool is_fuller_name(Binary *binary, const ElfSymbol *symbol, const CodePlace *place)
+{
+	if (!symbol || !name_is_mangled(symbol->name) || !code_place_may_be_bare(place))
+		return false;
+
+	g_autofree char *bare = g_strndup(place->function, strcspn(place->function, "<"));
+
+	return strstr(name_from_symbol(binary->strings, symbol->name).plain, bare) != NULL;
+}
+
 /* Adds what the symbol table knows to the outermost place, the only one that it can describe. */
 static void apply_symbol(Binary *binary, uint64_t address, CodePlace *place)
 {
 	const ElfSymbol *symbol = symbol_table_function_at(binary->files.symbols, address);
-	const ElfSymbol *namesake =
-		place->function ? public_alias(binary, address, place->function) : symbol;
+	const ElfSymbol *namesake = !place->function || is_fuller_name(binary, symbol, place)
+					    ? symbol
+					    : public_alias(binary, address, place->function);
 
 	if (symbol && !place->file)
 		place->offset = address - symbol->start;
@@ -93,6 +117,7 @@ static void apply_symbol(Binary *binary, uint64_t address, CodePlace *place)
 
 		place->function = name.plain;
 		place->signature = name.signature;
+		place->is_rust = name.is_rust;
 	}
 }
 
@@ -177,7 +202,7 @@ bool binary_defines(Binary *binary, const char *symbol)
 	return binary_load(binary) && symbol_table_has_function(binary->files.symbols, symbol);
 }
 
-static Imports *imports_of(Binary *binary)
+Imports *binary_imports(Binary *binary)
 {
 	if (!binary->imports && binary_open(binary))
 		binary->imports = imports_new(binary->elf);
@@ -186,7 +211,7 @@ static Imports *imports_of(Binary *binary)
 
 const char *binary_imported_callee(Binary *binary, uint64_t return_address)
 {
-	Imports *imports = imports_of(binary);
+	Imports *imports = binary_imports(binary);
 	const char *callee = imports ? imports_callee(imports, return_address) : NULL;
 
 	return callee ? name_intern(binary->strings, callee) : NULL;
@@ -194,12 +219,12 @@ const char *binary_imported_callee(Binary *binary, uint64_t return_address)
 
 uint64_t binary_call_target(Binary *binary, uint64_t return_address)
 {
-	return imports_of(binary) ? imports_call_target(binary->imports, return_address) : 0;
+	return binary_imports(binary) ? imports_call_target(binary->imports, return_address) : 0;
 }
 
 bool binary_tail_calls(Binary *binary, uint64_t address, bool (*is_wanted)(const char *import))
 {
-	if (!binary_load(binary) || !imports_of(binary))
+	if (!binary_load(binary) || !binary_imports(binary))
 		return false;
 
 	SymbolTable *table = binary->files.symbols;

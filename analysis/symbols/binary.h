@@ -24,8 +24,12 @@ struct Binary {
 	DebugFiles files;
 	DebugInfo *debug_info;
 	Imports *imports;
-	GHashTable *answers; /* Address -> Answer */
+	GHashTable *answers;  /* Address -> Answer */
+	GHashTable *wrappers; /* A function -> whether it is a lock wrapper */
 };
 
 /* Returns whether a file of the recorded build was found. */
 bool binary_open(Binary *binary);
+
+/* Reads the machine code when first asked. NULL if there is no file. */
+Imports *binary_imports(Binary *binary);

@@ -259,17 +259,28 @@ static CodePlace line_at(DebugInfo *info, Scope *unit, uint64_t address)
 	return place;
 }
 
+/* Fills @chain with @function and the calls that are inlined at @address, outermost first. */
+static size_t find_chain(DebugInfo *info, Scope *function, uint64_t address, Scope **chain)
+{
+	size_t depth = 0, steps = 0;
+
+	for (Scope *scope = function; scope && steps++ < DIE_MAX_DEPTH;
+	     scope = inlined_call_in(info, scope, address)) {
+		if (depth == 0 || !is_rejoined_part(scope, chain[depth - 1]))
+			chain[depth++] = scope;
+	}
+	return depth;
+}
+
 void debug_info_code_at(DebugInfo *info, uint64_t address, GArray *places)
 {
 	Scope *unit = range_map_find(info->units_by_address, address);
 	Scope *chain[DIE_MAX_DEPTH];
-	size_t depth = 0;
 
 	if (!unit)
 		return;
-	for (Scope *scope = function_in(info, unit, address); scope && depth < DIE_MAX_DEPTH;
-	     scope = inlined_call_in(info, scope, address))
-		chain[depth++] = scope;
+
+	size_t depth = find_chain(info, function_in(info, unit, address), address, chain);
 
 	/* Assembly has lines but may have no functions. */
 	CodePlace place = line_at(info, unit, address);
@@ -278,19 +289,27 @@ void debug_info_code_at(DebugInfo *info, uint64_t address, GArray *places)
 
 	while (depth-- > 0) {
 		Dwarf_Die *die = &chain[depth]->die;
-
-		if (depth > 0 && is_rejoined_part(chain[depth], chain[depth - 1]))
-			continue;
-
 		Name name = die_names_function(info->names, die);
+
 		place.function = name.plain;
 		place.signature = name.signature;
+		place.is_rust = name.is_rust;
 		place.inlined = depth > 0;
 		g_array_append_val(places, place);
 
 		place.file = file_attribute(info, die, DW_AT_call_file);
 		place.line = place.file ? die_number(die, DW_AT_call_line) : 0;
 	}
+}
+
+Dwarf_Die *debug_info_die_at(DebugInfo *info, uint64_t address, size_t level)
+{
+	Scope *unit = range_map_find(info->units_by_address, address);
+	Scope *chain[DIE_MAX_DEPTH];
+	size_t depth =
+		unit ? find_chain(info, function_in(info, unit, address), address, chain) : 0;
+
+	return level < depth ? &chain[depth - 1 - level]->die : NULL;
 }
 
 bool debug_info_function_at(DebugInfo *info, uint64_t address, DebugFunction *function)

@@ -29,6 +29,9 @@ void debug_info_free(DebugInfo *info);
 /* Appends what is known to @places, an array of CodePlace, innermost first. */
 void debug_info_code_at(DebugInfo *info, uint64_t address, GArray *places);
 
+/* The function or inlined call that is the place at index @level there. NULL if there is none. */
+Dwarf_Die *debug_info_die_at(DebugInfo *info, uint64_t address, size_t level);
+
 bool debug_info_function_at(DebugInfo *info, uint64_t address, DebugFunction *function);
 
 /*

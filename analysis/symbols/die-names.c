@@ -281,7 +281,7 @@ static Name make_name(DieNames *names, Dwarf_Die *function)
 
 	g_autoptr(GString) text = g_string_new(NULL);
 	Writer writer = { .names = names, .text = text };
-	Name name;
+	Name name = { 0 };
 
 	write_qualified(&writer, &declaration);
 	name.plain = name_intern(names->strings, text->str);

@@ -39,6 +39,7 @@ struct machine {
 	unsigned jump_slot; /* The two types of relocation. */
 	unsigned global_data;
 	struct branch (*call_before)(RangeMap *code, uint64_t return_address);
+	struct branch (*call_at)(RangeMap *code, uint64_t address);
 	struct branch (*jump_at)(RangeMap *code, uint64_t address);
 	uint64_t (*slot_of_stub)(RangeMap *stubs, uint64_t stub);
 };
@@ -101,6 +102,12 @@ static struct branch x86_call_before(RangeMap *code, uint64_t return_address)
 {
 	return (struct branch){ operand_before(code, return_address, CALL_THROUGH_SLOT),
 				operand_before(code, return_address, CALL_DIRECT) };
+}
+
+static struct branch x86_call_at(RangeMap *code, uint64_t address)
+{
+	return (struct branch){ operand(code, address, CALL_THROUGH_SLOT),
+				operand(code, address, CALL_DIRECT) };
 }
 
 static struct branch x86_jump_at(RangeMap *code, uint64_t address)
@@ -169,11 +176,14 @@ static struct branch a64_branch(RangeMap *code, uint64_t address, uint32_t direc
 	return (struct branch){ .slot = a64_slot(code, address, ldr) };
 }
 
+static struct branch a64_call_at(RangeMap *code, uint64_t call)
+{
+	return a64_branch(code, call, a64_read(code, call, A64_BL), a64_read(code, call, A64_BLR));
+}
+
 static struct branch a64_call_before(RangeMap *code, uint64_t return_address)
 {
-	uint64_t call = return_address - A64_SIZE;
-
-	return a64_branch(code, call, a64_read(code, call, A64_BL), a64_read(code, call, A64_BLR));
+	return a64_call_at(code, return_address - A64_SIZE);
 }
 
 static struct branch a64_jump_at(RangeMap *code, uint64_t address)
@@ -190,10 +200,10 @@ static uint64_t a64_slot_of_stub(RangeMap *stubs, uint64_t stub)
 }
 
 static const struct machine machines[] = {
-	{ EM_X86_64, R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DAT, x86_call_before, x86_jump_at,
-	  x86_slot_of_stub },
-	{ EM_AARCH64, R_AARCH64_JUMP_SLOT, R_AARCH64_GLOB_DAT, a64_call_before, a64_jump_at,
-	  a64_slot_of_stub },
+	{ EM_X86_64, R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DAT, x86_call_before, x86_call_at,
+	  x86_jump_at, x86_slot_of_stub },
+	{ EM_AARCH64, R_AARCH64_JUMP_SLOT, R_AARCH64_GLOB_DAT, a64_call_before, a64_call_at,
+	  a64_jump_at, a64_slot_of_stub },
 };
 
 static void add_slots(Imports *imports, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
@@ -293,6 +303,18 @@ uint64_t imports_call_target(Imports *imports, uint64_t return_address)
 const char *imports_callee(Imports *imports, uint64_t return_address)
 {
 	return name_of(imports, call_before(imports, return_address));
+}
+
+const char *imports_branch_at(Imports *imports, uint64_t address, uint64_t *target)
+{
+	struct branch branch = { 0 };
+
+	if (imports->machine)
+		branch = imports->machine->call_at(imports->code, address);
+	if (imports->machine && !branch.slot && !branch.target)
+		branch = imports->machine->jump_at(imports->code, address);
+	*target = branch.target;
+	return name_of(imports, branch);
 }
 
 const char *imports_jump_target(Imports *imports, uint64_t address)

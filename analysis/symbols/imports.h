@@ -20,5 +20,11 @@ const char *imports_callee(Imports *imports, uint64_t return_address);
 /* The address that a direct call reaches, imported or not; 0 for any other. */
 uint64_t imports_call_target(Imports *imports, uint64_t return_address);
 
+/*
+ * The import that a call or a jump at @address reaches, or NULL. Sets @target to the address that
+ * the instruction names, or to 0.
+ */
+const char *imports_branch_at(Imports *imports, uint64_t address, uint64_t *target);
+
 /* The import that a jump at @address reaches, or NULL. */
 const char *imports_jump_target(Imports *imports, uint64_t address);

@@ -1,8 +1,14 @@
 #include "analysis/symbols/names.h"
 
-#include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
+
+/* Debian puts libiberty's headers in a folder of their own, and Red Hat does not. */
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 /*
  * The demangler's own limit refuses symbols of over 1,024 bytes, which templates do reach. It
@@ -94,6 +100,7 @@ static bool demangle_rust(GStringChunk *strings, const char *symbol, Name *name)
 	if (!demangle(rust_demangle_callback, symbol, DMGL_NO_OPTS, text))
 		return false;
 	name->plain = name->signature = name_intern(strings, text->str);
+	name->is_rust = true;
 	return true;
 }
 
@@ -116,7 +123,7 @@ static bool demangle_cxx(GStringChunk *strings, const char *symbol, Name *name)
 Name name_from_symbol(GStringChunk *strings, const char *symbol)
 {
 	g_autofree char *bare = remove_suffixes(symbol);
-	Name name;
+	Name name = { 0 };
 
 	/* Rust goes first: its legacy symbols are also valid C++, with the hash left in. */
 	if (name_is_mangled(bare) && strlen(bare) <= MAX_MANGLED_LENGTH &&

@@ -11,6 +11,7 @@
 typedef struct {
 	const char *plain;     /* Qualified, without parameters or return type. */
 	const char *signature; /* With its parameters, in a language that overloads. */
+	bool is_rust;
 } Name;
 
 const char *name_intern(GStringChunk *strings, const char *text);

@@ -6,7 +6,6 @@
 
 typedef struct {
 	ElfSymbol symbol;
-	uint64_t size;
 	unsigned source; /* Counts the STT_FILE entries before it. */
 	bool is_function;
 	bool obsolete; /* A version kept for old programs only, such as cfree. */
@@ -45,9 +44,9 @@ static void read_entries(SymbolTable *table, Dwfl_Module *module)
 		Entry entry = {
 			.symbol.name = g_string_chunk_insert_len(table->names, name, length),
 			.symbol.start = raw.st_value,
+			.symbol.end = raw.st_value + raw.st_size,
 			.symbol.owner = raw.st_value,
 			.symbol.global = GELF_ST_BIND(raw.st_info) != STB_LOCAL,
-			.size = raw.st_size,
 			.source = source,
 			.is_function = is_function,
 			.obsolete = name[length] == '@' && name[length + 1] != '@',
@@ -143,8 +142,7 @@ static void index_addresses(SymbolTable *table)
 		Entry *entry = sorted->pdata[i];
 
 		range_map_add(entry->is_function ? table->functions : table->variables,
-			      entry->symbol.start, entry->symbol.start + entry->size,
-			      &entry->symbol);
+			      entry->symbol.start, entry->symbol.end, &entry->symbol);
 	}
 }
 

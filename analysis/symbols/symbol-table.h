@@ -15,6 +15,7 @@ typedef struct SymbolTable SymbolTable;
 typedef struct {
 	const char *name; /* As the linker saw it, without a version. */
 	uint64_t start;
+	uint64_t end;
 	uint64_t owner; /* The start of the function that a cold part was cut from; else @start. */
 	bool global;
 } ElfSymbol;

@@ -38,6 +38,7 @@ static void binary_free(void *data)
 {
 	Binary *binary = data;
 
+	g_hash_table_unref(binary->wrappers);
 	g_hash_table_unref(binary->answers);
 	imports_free(binary->imports);
 	debug_info_free(binary->debug_info);
@@ -93,6 +94,7 @@ Binary *symbols_binary(Symbols *symbols, const char *path, const char *build_id)
 		.path = g_string_chunk_insert_const(symbols->strings, path),
 		.build_id = g_string_chunk_insert_const(symbols->strings, build_id),
 		.answers = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
+		.wrappers = g_hash_table_new(NULL, NULL),
 	};
 	g_hash_table_add(symbols->binaries, binary);
 	return binary;

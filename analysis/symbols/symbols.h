@@ -29,6 +29,7 @@ typedef struct {
 	const char *file;      /* Absolute where the debug information allows; NULL if unknown. */
 	unsigned line;
 	bool inlined; /* Into the next place. */
+	bool is_rust; /* By the mangling of its name. */
 } CodePlace;
 
 /* What lies at an address in a variable, down to the lock that starts there. */
@@ -91,6 +92,9 @@ uint64_t binary_first_address(Binary *binary);
 
 /* Returns the places at @address, innermost first: at least one, which may be all unknown. */
 const CodePlace *binary_code_at(Binary *binary, uint64_t address, size_t *count);
+
+/* Whether its name has neither a scope nor parameters, which line tables alone leave out. */
+bool code_place_may_be_bare(const CodePlace *place);
 
 /* Finds the global or static variable that covers @address. */
 bool binary_data_at(Binary *binary, uint64_t address, DataPlace *place);
