@@ -263,7 +263,8 @@ bool lock_wrappers_has(Binary *binary, uint64_t address, size_t level)
 	size_t count;
 	const CodePlace *place = &binary_code_at(binary, address, &count)[level];
 
-	if (!place->function || place->is_rust || !binary_imports(binary))
+	if (!place->function || place->is_rust || g_str_equal(place->function, "main") ||
+	    !binary_imports(binary))
 		return false;
 
 	Dwarf_Die *die =
