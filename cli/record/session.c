@@ -6,6 +6,7 @@
 
 #include "cli/record/channel.h"
 #include "cli/record/tracker.h"
+#include "config.h"
 
 /* A drop-in's drain wakes at once. This allows for a machine that is busy. */
 #define RENEWAL_US 100000
@@ -32,13 +33,18 @@ static int start(const Plan *plan)
 	if (!descriptor)
 		return plan->url ? -LTTNG_ERR_URL_EXIST : -LTTNG_ERR_INVALID;
 
+#ifdef HAVE_LTTNG_SESSION_DESCRIPTOR_SET_TRACE_FORMAT
+	/* The default is CTF 2, which babeltrace 2.0 and relays before LTTng 2.15 refuse. */
+	lttng_session_descriptor_set_trace_format(descriptor, LTTNG_TRACE_FORMAT_CTF_1_8);
+#endif
+
 	int code = lttng_create_session_ext(descriptor);
 	int result = code == LTTNG_OK ? channel_create(plan) : -code;
 
 	lttng_session_descriptor_destroy(descriptor);
 	if (result >= 0)
 		result = tracker_start(plan);
-	return result < 0 ? result : lttng_start_tracing(plan->session);
+	return result < 0 ? result : channel_start(plan);
 }
 
 static int join(const Plan *plan)
