@@ -209,11 +209,18 @@ static uint64_t remove_site(struct arena_thread *slot, uintptr_t lock)
 	return holds_remove(slot, (void *)lock, &hold) ? hold.site : 0;
 }
 
+static struct arena_thread *new_slot(void)
+{
+	struct arena_thread *slot = aligned_alloc(alignof(struct arena_thread), sizeof *slot);
+
+	return memset(slot, 0, sizeof *slot);
+}
+
 static void test_holds_match_a_list(void)
 {
 	g_autoptr(GRand) random = seeded_new();
 	g_autoptr(GArray) held = g_array_new(false, false, sizeof(uintptr_t));
-	struct arena_thread *slot = g_aligned_alloc0(1, sizeof *slot, alignof(struct arena_thread));
+	struct arena_thread *slot = new_slot();
 
 	for (uintptr_t lock = 1; lock < 100000; lock++) {
 		if (held->len < ARENA_HOLDS && (held->len == 0 || seeded_below(random, 2))) {
@@ -231,12 +238,12 @@ static void test_holds_match_a_list(void)
 		g_array_remove_index(held, index);
 		g_assert_cmpuint(slot->hold_count, ==, held->len);
 	}
-	g_aligned_free(slot);
+	free(slot);
 }
 
 static void test_holds_forget_the_oldest(void)
 {
-	struct arena_thread *slot = g_aligned_alloc0(1, sizeof *slot, alignof(struct arena_thread));
+	struct arena_thread *slot = new_slot();
 	uintptr_t count = 3 * ARENA_HOLDS;
 
 	for (uintptr_t lock = 1; lock <= count; lock++)
@@ -245,13 +252,13 @@ static void test_holds_forget_the_oldest(void)
 		g_assert_cmpuint(remove_site(slot, lock), ==,
 				 lock > count - ARENA_HOLDS ? lock : 0);
 	g_assert_cmpuint(slot->hold_count, ==, 0);
-	g_aligned_free(slot);
+	free(slot);
 }
 
 static void test_holds_in_a_cellar(void)
 {
 	g_autoptr(GRand) random = seeded_new();
-	struct arena_thread *slot = g_aligned_alloc0(1, sizeof *slot, alignof(struct arena_thread));
+	struct arena_thread *slot = new_slot();
 	uintptr_t locks[1000];
 
 	weft_thread.cellar = g_malloc0(CELLAR_SIZE);
@@ -267,7 +274,7 @@ static void test_holds_in_a_cellar(void)
 	}
 	g_assert_cmpuint(slot->hold_count, ==, 0);
 	g_clear_pointer(&weft_thread.cellar, g_free);
-	g_aligned_free(slot);
+	free(slot);
 }
 
 static void test_tally_buckets(void)
