@@ -45,7 +45,8 @@ static bool claim_segment(struct ring *ring)
 
 /*
  * Once a wait has been in vain, nobody waits again until the drain is seen to move: a dead
- * collector costs the program one second, not one for each record.
+ * collector costs the program one second, not one for each record. A collector that ends in good
+ * order says so, and costs nothing.
  */
 static bool wait_for_segment(struct ring *ring)
 {
@@ -55,7 +56,8 @@ static bool wait_for_segment(struct ring *ring)
 	do {
 		uint32_t seen = CMM_LOAD_SHARED(*passes);
 
-		if (CMM_LOAD_SHARED(weft_process.gave_up_at_pass) == seen + 1ULL)
+		if (CMM_LOAD_SHARED(weft_runtime.arena->detached) ||
+		    CMM_LOAD_SHARED(weft_process.gave_up_at_pass) == seen + 1ULL)
 			return false;
 		process_sleep(passes, seen, WAIT_STEP_NS);
 		if (claim_segment(ring))
