@@ -64,12 +64,15 @@ stop_daemon() {
 enter_test() {
 	cd "$BATS_TEST_TMPDIR" || return
 	BACKGROUND=()
+	WATCHDOG=${BATS_killer_pid:-}
 }
 
 # The pid of a process that has ended may be that of another file's by now.
 leave_test() {
 	local pid
 
+	# After a failure bats 1.13 has lost its watchdog's pid, and would wait out the time limit.
+	[[ -v BATS_killer_pid ]] || BATS_killer_pid=${WATCHDOG:-}
 	for pid in "${!BACKGROUND[@]}"; do
 		[[ $(birth_of "$pid") != "${BACKGROUND[pid]}" ]] || kill -KILL "$pid" 2>/dev/null || true
 	done
@@ -132,10 +135,18 @@ line_of() {
 	grep -nF "/* $2 */" "$TESTS/programs/$1" | cut -d: -f1 | grep . || echo unmarked
 }
 
+# For a test that reads the metadata's text. LTTng 2.15 and later would write CTF 2, which is JSON.
+use_ctf_1() {
+	case $(lttng-sessiond --version) in
+	2.1[34].*) ;;
+	*) SESSION_FORMAT=--trace-format=ctf-1.8 ;;
+	esac
+}
+
 # create_session EVENTS [CONTEXT...]: an ordinary session that will write to ./weft.trace.
 create_session() {
 	SESSION=test-$$-$RANDOM
-	lttng create "$SESSION" --output="$PWD/weft.trace" >/dev/null
+	lttng create "$SESSION" --output="$PWD/weft.trace" ${SESSION_FORMAT:+"$SESSION_FORMAT"} >/dev/null
 	lttng enable-channel -u -s "$SESSION" --subbuf-size=2M --num-subbuf=8 main >/dev/null
 	lttng enable-event -u -s "$SESSION" -c main "$1" >/dev/null
 	for context in "${@:2}"; do
