@@ -157,8 +157,6 @@ int channel_create(const Plan *plan)
 	g_autoptr(Handle) handle = lttng_create_handle(plan->session, &domain);
 	int result = handle ? add_channel(handle, plan) : -LTTNG_ERR_NOMEM;
 
-	if (result >= 0 && !plan->flight_bytes)
-		configure_metadata(handle, plan);
 	return result < 0 ? result : enable_events(handle, plan);
 }
 
