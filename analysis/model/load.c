@@ -163,13 +163,14 @@ static GStrv choose_folders(Profile *profile, const char *const *named, GError *
 
 static void find_bounds(struct loading *loading, const char *const *folders)
 {
-	Piece all = { UINT64_MAX, 0 };
+	Piece all = { .since = UINT64_MAX };
 
 	loading->bounds = PIECE_WHOLE;
 	for (Piece piece; *folders; folders++) {
 		if (!piece_read(*folders, &piece))
 			return;
-		all = (Piece){ MIN(all.since, piece.since), MAX(all.until, piece.until) };
+		all = (Piece){ .since = MIN(all.since, piece.since),
+			       .until = MAX(all.until, piece.until) };
 	}
 	loading->bounds = all;
 	loading->gaps.cut_on_purpose = true;
