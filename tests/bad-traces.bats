@@ -53,6 +53,28 @@ assert_figures_unchanged() {
 	assert_equal "$(report -S "$(<"$TESTS/traces/figures.jq")")" "$(cat "$TESTS/traces/format-1.json")"
 }
 
+# Whether the file is a whole number of Perfetto's packets, and has at least one.
+is_timeline() {
+	[[ -s $1 ]] && perl -0777 -ne 'while (length) {
+		s/^\x0a([\x80-\xff]*[\x00-\x7f])// or exit 1;
+		my $size = 0;
+		$size = $size << 7 | $_ & 127 for reverse unpack "C*", $1;
+		$size <= length or exit 1;
+		substr($_, 0, $size) = "";
+	}' "$1"
+}
+
+# has_answered COMMAND: whether what it printed, in ./out and ./said, is an answer of its kind.
+has_answered() {
+	! grep -qv '^weft: ' said || return
+	case $1 in
+	report) head -n 1 out | grep -qaE ' [0-9]+ process(es)? .* trace [0-9.]+ ' ;;
+	*json) jq -e '(.processes | length) > 0 and (.locks | type) == "array"' out >/dev/null ;;
+	export*) is_timeline timeline ;;
+	replay*) head -n 1 out | grep -qaE '^ +time +duration +thread ' || grep -q 'nothing in the trace matches' said ;;
+	esac
+}
+
 @test "a folder without a trace is named" {
 	rm -r weft.trace/*
 
@@ -135,7 +157,7 @@ assert_figures_unchanged() {
 
 @test "bytes changed at random never crash or hang a command" {
 	local commands=(report "report --json" "export --format=perfetto -o timeline" "replay --no-calls")
-	local files=(metadata weft_0 weft_1 index/weft_0.idx)
+	local files=(metadata weft_0 weft_1 index/weft_0.idx) answered=()
 
 	RANDOM=1
 	for round in {0..31}; do
@@ -146,12 +168,20 @@ assert_figures_unchanged() {
 			overwrite "weft.trace/$file" $(((RANDOM << 15 | RANDOM) % size)) "$byte"
 		done
 
+		command=${commands[round / 4 % 4]} status=0
+		rm -f timeline
 		# shellcheck disable=SC2086 # Its words are to be split.
-		run timeout -s KILL 60 weft ${commands[round / 4 % 4]}
+		timeout -s KILL 60 weft $command >out 2>said || status=$?
 
-		[[ $status == 0 || $status:${lines[-1]} == "1:weft: "* ]] || fail "round $round: $output"
+		if ((status == 0)); then
+			has_answered "$command" || fail "round $round: $(head out said)"
+			answered[round / 4 % 4]=1
+		else
+			[[ $status:$(tail -n 1 said) == "1:weft: "* ]] || fail "round $round: $status: $(<said)"
+		fi
 		cp "$TESTS/traces/format-1/$file" "weft.trace/$file"
 	done
+	assert_equal "${#answered[@]}" "${#commands[@]}"
 }
 
 @test "the kernel's trace, and another tracer's, are passed over" {

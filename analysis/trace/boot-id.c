@@ -6,12 +6,6 @@
 
 #define UUID_SIZE 16
 
-const void *boot_id_source(const Event *event)
-{
-	return bt_stream_class_borrow_default_clock_class_const(
-		bt_event_class_borrow_stream_class_const(bt_event_borrow_class_const(event->raw)));
-}
-
 /* Which of the two calls is allowed depends on the version of the graph that sources.c makes. */
 #ifdef HAVE_BT_CLOCK_CLASS_GET_UID
 static char *format_clock_id(const bt_clock_class *clock)
@@ -33,7 +27,9 @@ static char *format_clock_id(const bt_clock_class *clock)
 }
 #endif
 
-char *boot_id_format(const Event *event)
+char *boot_id_read(const bt_stream *stream)
 {
-	return format_clock_id(boot_id_source(event));
+	const bt_stream_class *class = bt_stream_borrow_class_const(stream);
+
+	return format_clock_id(bt_stream_class_borrow_default_clock_class_const(class));
 }

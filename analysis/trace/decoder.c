@@ -1,33 +1,35 @@
 #include "analysis/trace/decoder.h"
 
-#include <dlfcn.h>
-#include <glib.h>
-#include <pthread.h>
-#include <semaphore.h>
+#include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdalign.h>
 #include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "weft/clock.h"
 
-/* Each side wakes the other once in a batch. A longer queue of blocks would take megabytes. */
-#define BATCH_SIZE 64
-#define QUEUE_SIZE (3 * BATCH_SIZE)
+/* The child sends a byte for each block that it has filled, and gets one back when it is read. */
+#define BLOCK_SIZE ((size_t)128 << 10)
+#define RING_SIZE (4 * BLOCK_SIZE)
 
-#define CHECK_INTERVAL_NS (20 * NS_PER_MS)
-#define SIGNAL_STACK_SIZE (64 << 10)
+#define CHECK_INTERVAL_MS 20
 #define CACHE_LINE 64
 
-#define STOP_SIGNAL SIGXCPU
-#define STOP_INTERVAL_US 1000
-#define STOP_REFUSALS_MAX 200
-
-/* GLib traps when it runs out of memory. */
-static const int crashes[] = { SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, STOP_SIGNAL };
+/* Only the child writes to this. */
+struct shared {
+	_Atomic uint64_t written;
+	_Atomic uint64_t steps;
+	atomic_uint step_size;
+	atomic_bool finished;
+	alignas(CACHE_LINE) char ring[RING_SIZE];
+};
 
 struct usage {
 	uint64_t steps;
@@ -35,156 +37,117 @@ struct usage {
 	int64_t heap_bytes;
 };
 
+/* Each of the two processes has a copy of its own. */
 struct Decoder {
-	void (*decode)(Decoder *decoder, void *data);
-	void *data;
-	GThread *thread;
-	pthread_t id; /* Set before the first step. */
-	sem_t news;
-	sem_t room;
-	struct sigaction old_actions[G_N_ELEMENTS(crashes)];
-	char signal_stack[SIGNAL_STACK_SIZE];
-	const bt_message *queue[QUEUE_SIZE];
+	struct shared *shared;
+	int channel;
+	uint64_t position; /* In the stream. */
+	uint64_t limit;    /* The position at which this side has to wait for the other. */
 
-	/* Written by the decoding thread. */
-	alignas(CACHE_LINE) _Atomic uint64_t put;
-	_Atomic uint64_t steps;
-	atomic_uint step_size;
-	uint64_t released;
-	unsigned refusals;
-	atomic_bool ended;
-	atomic_int stopped_by; /* A signal. */
-
-	/* Written by the reader. */
-	alignas(CACHE_LINE) _Atomic uint64_t done;
-	atomic_bool cancelled;
-	alignas(CACHE_LINE) uint64_t taken;
-	uint64_t available;
-	const char *excess;
+	pid_t child;
+	bool has_ended;
+	const char *excess; /* The resource for which the child was killed. */
 };
 
-static Decoder *running;
-static __thread bool is_decoding;
-
-static void restore_actions(const Decoder *decoder)
+static void wake_other_side(const Decoder *decoder)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(crashes); i++)
-		sigaction(crashes[i], &decoder->old_actions[i], NULL);
+	TEMP_FAILURE_RETRY(send(decoder->channel, "", 1, MSG_NOSIGNAL));
 }
 
-#ifdef __x86_64__
-#define INTERRUPTED_PC(context) ((context)->uc_mcontext.gregs[REG_RIP])
-#else
-#define INTERRUPTED_PC(context) ((context)->uc_mcontext.pc)
-#endif
-
-/* The reader may need its lock. If the thread is there every time, it is only filling memory. */
-static bool may_be_in_malloc(Decoder *decoder, const ucontext_t *context)
+/* Returns false once the other side has gone. */
+static bool take_block(Decoder *decoder)
 {
-	struct dl_find_object allocator;
-	struct dl_find_object here;
+	char token;
 
-	return _dl_find_object((void *)malloc, &allocator) == 0 &&
-	       _dl_find_object((void *)INTERRUPTED_PC(context), &here) == 0 &&
-	       here.dlfo_link_map == allocator.dlfo_link_map &&
-	       decoder->refusals++ < STOP_REFUSALS_MAX;
+	if (TEMP_FAILURE_RETRY(recv(decoder->channel, &token, 1, 0)) != 1)
+		return false;
+	decoder->limit += BLOCK_SIZE;
+	return true;
 }
 
-static void on_crash(int number, siginfo_t *info, void *context)
+static size_t rest_of_block(const Decoder *decoder)
 {
-	Decoder *decoder = running;
+	return MIN(BLOCK_SIZE - decoder->position % BLOCK_SIZE, decoder->limit - decoder->position);
+}
 
-	(void)info;
-	if (!is_decoding) {
-		restore_actions(decoder);
-		raise(number);
-		return;
+void decoder_write(Decoder *decoder, const void *bytes, size_t size)
+{
+	struct shared *shared = decoder->shared;
+
+	for (size_t part; size; bytes = (const char *)bytes + part, size -= part) {
+		if (decoder->position == decoder->limit && !take_block(decoder))
+			_exit(1);
+		part = MIN(size, rest_of_block(decoder));
+		memcpy(shared->ring + decoder->position % RING_SIZE, bytes, part);
+		decoder->position += part;
+		atomic_store_explicit(&shared->written, decoder->position, memory_order_release);
+		if (decoder->position % BLOCK_SIZE == 0)
+			wake_other_side(decoder);
 	}
-	if (number == STOP_SIGNAL && (decoder->ended || may_be_in_malloc(decoder, context)))
-		return;
-	decoder->stopped_by = number;
-	sem_post(&decoder->news);
-	for (;;)
-		pause();
-}
-
-static void *run(void *pointer)
-{
-	Decoder *decoder = pointer;
-	stack_t stack = { .ss_sp = decoder->signal_stack, .ss_size = SIGNAL_STACK_SIZE };
-	stack_t stack_before;
-
-	/* Metadata can be nested deeply enough to overflow the ordinary one. */
-	sigaltstack(&stack, &stack_before);
-	is_decoding = true;
-	decoder->id = pthread_self();
-	decoder_begin_step(decoder, 1);
-	decoder->decode(decoder, decoder->data);
-	decoder->ended = true;
-	sem_post(&decoder->news);
-	sigaltstack(&stack_before, NULL);
-	return NULL;
-}
-
-Decoder *decoder_start(void (*decode)(Decoder *decoder, void *data), void *data)
-{
-	struct sigaction action = { .sa_sigaction = on_crash,
-				    .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART };
-	Decoder *decoder = g_aligned_alloc0(1, sizeof *decoder, CACHE_LINE);
-
-	decoder->decode = decode;
-	decoder->data = data;
-	sem_init(&decoder->news, 0, 0);
-	sem_init(&decoder->room, 0, 0);
-	running = decoder;
-	for (size_t i = 0; i < G_N_ELEMENTS(crashes); i++)
-		sigaction(crashes[i], &action, &decoder->old_actions[i]);
-	decoder->thread = g_thread_new("decoder", run, decoder);
-	return decoder;
 }
 
 void decoder_begin_step(Decoder *decoder, unsigned size)
 {
-	atomic_store_explicit(&decoder->step_size, size, memory_order_relaxed);
-	atomic_store_explicit(&decoder->steps, decoder->steps + 1, memory_order_release);
+	struct shared *shared = decoder->shared;
+
+	atomic_store_explicit(&shared->step_size, size, memory_order_relaxed);
+	atomic_store_explicit(&shared->steps, shared->steps + 1, memory_order_release);
 }
 
-/* References are counted without atomics, so this thread has to be the one to drop them. */
-static void release_until(Decoder *decoder, uint64_t count)
+static void prepare_child(Decoder *decoder)
 {
-	while (decoder->done < count)
-		sem_wait(&decoder->room);
-	for (; decoder->released < count; decoder->released++)
-		bt_message_put_ref(decoder->queue[decoder->released % QUEUE_SIZE]);
+	struct rlimit files;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	prctl(PR_SET_NAME, "weft-decoder");
+	/* A crash on a damaged trace is expected, and should leave no core file. */
+	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+	/* libbabeltrace2 keeps a descriptor for each stream. */
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	decoder->limit = RING_SIZE;
+	decoder_begin_step(decoder, 1);
 }
 
-bool decoder_put(Decoder *decoder, const bt_message *message)
+Decoder *decoder_start(void (*decode)(Decoder *decoder, void *data), void *data, GError **error)
 {
-	uint64_t put = decoder->put;
+	struct shared *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE,
+				     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	int ends[2] = { -1, -1 };
+	bool ready = shared != MAP_FAILED &&
+		     socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0;
+	pid_t child = ready ? fork() : -1;
 
-	if (put - decoder->released == QUEUE_SIZE)
-		release_until(decoder, decoder->released + BATCH_SIZE);
-	decoder->queue[put++ % QUEUE_SIZE] = message;
-	atomic_store_explicit(&decoder->put, put, memory_order_release);
-	if (put % BATCH_SIZE == 0)
-		sem_post(&decoder->news);
-	return !decoder->cancelled;
-}
+	if (child < 0) {
+		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
+			    "cannot start a process to decode the trace: %s", g_strerror(errno));
+		close(ends[0]);
+		close(ends[1]);
+		if (shared != MAP_FAILED)
+			munmap(shared, sizeof *shared);
+		return NULL;
+	}
 
-void decoder_flush(Decoder *decoder)
-{
-	sem_post(&decoder->news);
-	release_until(decoder, decoder->put);
+	Decoder *decoder = g_new(Decoder, 1);
+
+	*decoder = (Decoder){ .shared = shared, .channel = ends[child == 0], .child = child };
+	close(ends[child != 0]);
+	if (child > 0)
+		return decoder;
+	prepare_child(decoder);
+	decode(decoder, data);
+	shared->finished = true;
+	_exit(0);
 }
 
 /* Without the pages of files, since the trace itself is mapped. */
-static int64_t measure_heap(void)
+static int64_t measure_heap(pid_t child)
 {
+	g_autofree char *path = g_strdup_printf("/proc/%d/statm", child);
 	g_autofree char *text = NULL;
 	char *rest;
 
-	if (!g_file_get_contents("/proc/self/statm", &text, NULL, NULL) ||
-	    !(rest = strchr(text, ' ')))
+	if (!g_file_get_contents(path, &text, NULL, NULL) || !(rest = strchr(text, ' ')))
 		return 0;
 
 	int64_t resident = g_ascii_strtoll(rest, &rest, 10);
@@ -192,96 +155,96 @@ static int64_t measure_heap(void)
 	return (resident - g_ascii_strtoll(rest, NULL, 10)) * getpagesize();
 }
 
-static uint64_t measure_time(const Decoder *decoder)
+static uint64_t measure_time(pid_t child)
 {
 	struct timespec used = { 0 };
 	clockid_t clock;
 
-	if (pthread_getcpuclockid(decoder->id, &clock) == 0)
+	if (clock_getcpuclockid(child, &clock) == 0)
 		clock_gettime(clock, &used);
 	return used.tv_sec * NS_PER_S + used.tv_nsec;
 }
 
-static bool is_over(const Decoder *decoder)
+/* @before is from the first check that found the child at this step. */
+static void enforce_limits(Decoder *decoder, struct usage *before)
 {
-	return decoder->ended || decoder->stopped_by;
-}
+	struct usage now = { .cpu_ns = measure_time(decoder->child),
+			     .heap_bytes = measure_heap(decoder->child) };
+	int64_t size = decoder->shared->step_size;
 
-/* While the reader waits. @before is from the first check that found the decoder at this step. */
-static void check(Decoder *decoder, struct usage *before)
-{
-	if (!decoder->steps || decoder->excess)
-		return;
-
-	struct usage now = { .cpu_ns = measure_time(decoder), .heap_bytes = measure_heap() };
-	int64_t size = decoder->step_size;
-
-	now.steps = decoder->steps;
-	if (now.steps != before->steps)
+	now.steps = decoder->shared->steps;
+	if (!now.steps || now.steps != before->steps)
 		*before = now;
 	if (now.heap_bytes > before->heap_bytes + (size * DECODER_STEP_MIB_MAX << 20))
 		decoder->excess = "memory";
 	else if (now.cpu_ns > before->cpu_ns + size * DECODER_STEP_SECONDS_MAX * NS_PER_S)
 		decoder->excess = "time";
-	while (decoder->excess && !is_over(decoder)) {
-		pthread_kill(decoder->id, STOP_SIGNAL);
-		g_usleep(STOP_INTERVAL_US);
-	}
+	if (decoder->excess)
+		kill(decoder->child, SIGKILL);
 }
 
-static void await_messages(Decoder *decoder)
+/* Returns false at the end of the stream. */
+static bool await_bytes(Decoder *decoder)
 {
+	struct pollfd channel = { decoder->channel, POLLIN, 0 };
 	struct usage before = { 0 };
 
-	while (!is_over(decoder) && decoder->put == decoder->taken) {
-		uint64_t until = clock_monotonic_ns() + CHECK_INTERVAL_NS;
-		struct timespec deadline = { until / NS_PER_S, until % NS_PER_S };
+	if (decoder->has_ended)
+		return false;
+	while (poll(&channel, 1, CHECK_INTERVAL_MS) <= 0)
+		enforce_limits(decoder, &before);
+	if (take_block(decoder))
+		return true;
 
-		if (sem_clockwait(&decoder->news, CLOCK_MONOTONIC, &deadline) != 0)
-			check(decoder, &before);
-	}
+	uint64_t written = decoder->shared->written;
+
+	decoder->has_ended = true;
+	decoder->limit = CLAMP(written, decoder->position, decoder->position + RING_SIZE);
+	return decoder->limit > decoder->position;
 }
 
-const bt_message *decoder_next(Decoder *decoder)
+bool decoder_read(Decoder *decoder, void *bytes, size_t size)
 {
-	if (decoder->taken == decoder->available) {
-		decoder->done = decoder->taken;
-		sem_post(&decoder->room);
-		await_messages(decoder);
-
-		uint64_t put = decoder->put;
-
-		decoder->available = MIN(put, decoder->taken + BATCH_SIZE);
+	for (size_t part; size; bytes = (char *)bytes + part, size -= part) {
+		if (decoder->position == decoder->limit && !await_bytes(decoder))
+			return false;
+		part = MIN(size, rest_of_block(decoder));
+		memcpy(bytes, decoder->shared->ring + decoder->position % RING_SIZE, part);
+		decoder->position += part;
+		if (decoder->position % BLOCK_SIZE == 0)
+			wake_other_side(decoder);
 	}
-	return decoder->taken < decoder->available ? decoder->queue[decoder->taken++ % QUEUE_SIZE]
-						   : NULL;
+	return true;
 }
 
-/* libbabeltrace2's destructors would run on whatever state the stopped thread has left. */
-static void exit_at_once(int status, void *unused)
+static char *describe_breakdown(const Decoder *decoder, int status)
 {
-	(void)unused;
-	fflush(NULL);
-	_exit(status);
+	const char *signal_name = WIFSIGNALED(status) ? sigabbrev_np(WTERMSIG(status)) : NULL;
+
+	if (!decoder->has_ended || decoder->shared->finished)
+		return NULL;
+	if (decoder->excess)
+		return g_strdup_printf("libbabeltrace2 took more %s than any sound trace needs",
+				       decoder->excess);
+	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
+		return g_strdup("the process that ran libbabeltrace2 was killed, perhaps for lack "
+				"of memory");
+	return signal_name ? g_strdup_printf("libbabeltrace2 crashed on it (SIG%s)", signal_name)
+			   : g_strdup("libbabeltrace2 crashed on it");
 }
 
 char *decoder_finish(Decoder *decoder)
 {
-	decoder->cancelled = true;
-	while (decoder_next(decoder))
-		continue;
-	/* A thread that has been stopped is still using the decoder, as its stack. */
-	if (!decoder->stopped_by) {
-		g_thread_join(decoder->thread);
-		restore_actions(decoder);
-		g_aligned_free(decoder);
-		return NULL;
-	}
-	restore_actions(decoder);
-	on_exit(exit_at_once, NULL);
-	if (decoder->excess)
-		return g_strdup_printf("libbabeltrace2 took more %s than any sound trace needs",
-				       decoder->excess);
-	return g_strdup_printf("libbabeltrace2 crashed on it (SIG%s)",
-			       sigabbrev_np(decoder->stopped_by));
+	int status = 0;
+
+	if (!decoder->has_ended)
+		kill(decoder->child, SIGKILL);
+	TEMP_FAILURE_RETRY(waitpid(decoder->child, &status, 0));
+
+	char *breakdown = describe_breakdown(decoder, status);
+
+	close(decoder->channel);
+	munmap(decoder->shared, sizeof *decoder->shared);
+	g_free(decoder);
+	return breakdown;
 }

@@ -1,74 +1,153 @@
 #include "analysis/trace/event.h"
 
-#include <babeltrace2/babeltrace.h>
+#include <string.h>
 
-static const bt_field *member(const bt_field *structure, const char *name)
+#include "analysis/trace/boot-id.h"
+#include "analysis/trace/event-class.h"
+
+struct field {
+	const char *name;
+	enum field_type type;
+};
+
+struct EventClass {
+	Event event; /* Its raw member points back here. */
+	char *strings;
+	const char *boot_id;
+	GArray *fields;
+
+	/* Of the event that was read last. */
+	const struct message_event *body;
+	size_t size;
+};
+
+/* Returns the string at *@next and moves past it. At @end, all strings are empty. */
+static const char *take_string(const char **next, const char *end)
 {
-	return structure ? bt_field_structure_borrow_member_field_by_name_const(structure, name)
-			 : NULL;
+	const char *string = *next;
+
+	if (string >= end)
+		return "";
+	*next += strlen(string) + 1;
+	return string;
 }
 
-static const bt_field *find(const Event *event, const char *name)
+EventClass *event_class_new(const struct message_class *body, size_t size)
 {
-	const bt_field *field = member(bt_event_borrow_payload_field_const(event->raw), name);
+	if (size <= sizeof *body || ((const char *)body)[size - 1] != '\0')
+		return NULL;
 
-	return field ? field : member(bt_event_borrow_common_context_field_const(event->raw), name);
+	EventClass *class = g_new0(EventClass, 1);
+
+	class->strings = g_memdup2(body->strings, size - sizeof *body);
+
+	const char *next = class->strings;
+	const char *end = next + size - sizeof *body;
+	const char *name = take_string(&next, end);
+	g_autofree char *host = g_utf8_make_valid(take_string(&next, end), -1);
+
+	class->event = (Event){ .raw = class,
+				.name = *name ? g_quark_from_string(name) : 0,
+				.host = g_intern_string(host),
+				.origin_ns = body->origin_ns };
+	class->boot_id = take_string(&next, end);
+	class->fields = g_array_new(false, false, sizeof(struct field));
+	for (const char *text; *(text = take_string(&next, end));)
+		g_array_append_vals(class->fields, &(struct field){ text + 1, text[0] }, 1);
+	return class;
 }
 
-static bool is(const bt_field *field, bt_field_class_type type)
+void event_class_free(EventClass *class)
 {
-	return field && bt_field_class_type_is(bt_field_get_class_type(field), type);
+	g_array_unref(class->fields);
+	g_free(class->strings);
+	g_free(class);
 }
 
-static uint64_t number(const bt_field *field)
+const Event *event_class_read(EventClass *class, const struct message_event *body, size_t size)
 {
-	if (is(field, BT_FIELD_CLASS_TYPE_UNSIGNED_INTEGER))
-		return bt_field_integer_unsigned_get_value(field);
-	if (is(field, BT_FIELD_CLASS_TYPE_SIGNED_INTEGER))
-		return bt_field_integer_signed_get_value(field);
-	return 0;
+	if (size < sizeof *body + class->fields->len * sizeof *body->values)
+		return NULL;
+	class->body = body;
+	class->size = size;
+	class->event.timestamp = body->timestamp;
+	return &class->event;
+}
+
+/* Returns its index, or -1. */
+static int find(const EventClass *class, const char *name)
+{
+	for (unsigned i = 0; i < class->fields->len; i++) {
+		const char *candidate = g_array_index(class->fields, struct field, i).name;
+
+		if (candidate[0] == name[0] && strcmp(candidate, name) == 0)
+			return (int)i;
+	}
+	return -1;
+}
+
+/* All zeroes if the field is absent or of another type. */
+static union field_value find_value(const EventClass *class, const char *name, enum field_type type)
+{
+	int index = find(class, name);
+
+	if (index < 0 || g_array_index(class->fields, struct field, index).type != type)
+		return (union field_value){ 0 };
+	return class->body->values[index];
+}
+
+/* Returns the size of a string or an array. */
+static size_t find_bytes(const EventClass *class, const char *name, enum field_type type,
+			 const char **bytes)
+{
+	union field_value value = find_value(class, name, type);
+
+	if ((size_t)value.offset + value.size > class->size)
+		return 0;
+	*bytes = (const char *)class->body + value.offset;
+	return value.size;
 }
 
 bool event_has(const Event *event, const char *field)
 {
-	return find(event, field) != NULL;
+	return find(event->raw, field) >= 0;
 }
 
 uint64_t event_number(const Event *event, const char *field)
 {
-	return number(find(event, field));
+	return find_value(event->raw, field, FIELD_NUMBER).number;
 }
 
 const char *event_string(const Event *event, const char *field)
 {
-	const bt_field *text = find(event, field);
+	const char *text;
+	size_t size = find_bytes(event->raw, field, FIELD_STRING, &text);
 
-	/* For an empty string, babeltrace 2.0 returns what the field held in an earlier event. */
-	if (!is(text, BT_FIELD_CLASS_TYPE_STRING) || bt_field_string_get_length(text) == 0)
-		return "";
-	return bt_field_string_get_value(text);
+	return size && text[size - 1] == '\0' ? text : "";
 }
 
 size_t event_numbers(const Event *event, const char *field, uint64_t *values, size_t capacity)
 {
-	const bt_field *array = find(event, field);
-	size_t count = is(array, BT_FIELD_CLASS_TYPE_ARRAY) ? bt_field_array_get_length(array) : 0;
+	const char *bytes;
+	size_t count = find_bytes(event->raw, field, FIELD_NUMBERS, &bytes) / sizeof *values;
 
 	count = MIN(count, capacity);
-	for (size_t i = 0; i < count; i++)
-		values[i] = number(bt_field_array_borrow_element_field_by_index_const(array, i));
+	if (count)
+		memcpy(values, bytes, count * sizeof *values);
 	return count;
 }
 
 uint64_t event_cpu(const Event *event)
 {
-	const bt_stream_class *stream =
-		bt_stream_borrow_class_const(bt_event_borrow_stream_const(event->raw));
+	return ((const EventClass *)event->raw)->body->cpu;
+}
 
-	if (!bt_stream_class_supports_packets(stream))
-		return 0;
+const void *boot_id_source(const Event *event)
+{
+	return event->raw;
+}
 
-	const bt_packet *packet = bt_event_borrow_packet_const(event->raw);
-
-	return number(member(bt_packet_borrow_context_field_const(packet), "cpu_id"));
+char *boot_id_format(const Event *event)
+{
+	return g_utf8_make_valid(((const EventClass *)event->raw)->boot_id, -1);
 }

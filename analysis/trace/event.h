@@ -9,10 +9,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct bt_event;
-
 typedef struct {
-	const struct bt_event *raw;
+	const void *raw; /* Where the functions below find the fields. */
 	GQuark name;
 	const char *host;   /* Interned. */
 	uint64_t timestamp; /* On the host's monotonic clock, as weft's own times are. */

@@ -8,6 +8,6 @@
 
 /*
  * Lets go of the mapped pages of the files in the folders @traces; any that is needed again comes
- * back from the page cache. Only for the thread that runs libbabeltrace2, which moves the mappings.
+ * back from the page cache. Only for the process that runs libbabeltrace2.
  */
 void pages_release(const GPtrArray *traces);

@@ -1,6 +1,7 @@
 #include "analysis/trace/sources.h"
 
 #include "analysis/error.h"
+#include "analysis/trace/encoder.h"
 #include "analysis/trace/pages.h"
 #include "config.h"
 
@@ -64,7 +65,6 @@ static bt_graph_simple_sink_component_consume_func_status consume(bt_message_ite
 	struct sink *sink = data;
 	bt_message_array_const messages;
 	uint64_t count;
-	bool going = true;
 
 	switch (bt_message_iterator_next(iterator, &messages, &count)) {
 	case BT_MESSAGE_ITERATOR_NEXT_STATUS_OK:
@@ -80,9 +80,8 @@ static bt_graph_simple_sink_component_consume_func_status consume(bt_message_ite
 	}
 	decoder_begin_step(sink->decoder, 1);
 	for (uint64_t i = 0; i < count; i++)
-		going = decoder_put(sink->decoder, messages[i]);
-	return going ? BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_OK
-		     : BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_END;
+		encoder_put(sink->decoder, messages[i]);
+	return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_OK;
 }
 
 /*
@@ -236,6 +235,5 @@ void sources_decode(Decoder *decoder, void *pointer)
 		g_free(sources->damage);
 		sources->damage = take_cause();
 	}
-	decoder_flush(decoder);
 	decoder_begin_step(decoder, sources->setup_size);
 }

@@ -1,4 +1,4 @@
-/* libbabeltrace2's graph: a source for each trace, merged by time into a decoder's queue. */
+/* libbabeltrace2's graph: a source for each trace, merged by time and sent to the reader. */
 #pragma once
 
 #include <glib.h>
@@ -12,5 +12,5 @@ typedef struct {
 	char *damage;            /* Why a part could not. */
 } Sources;
 
-/* For decoder_start(), with a Sources as its data. */
+/* Runs in the decoder's child, with a Sources as its data. */
 void sources_decode(Decoder *decoder, void *sources);

@@ -1,63 +1,44 @@
 #include "analysis/trace/trace.h"
 
 #include <errno.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
+#include "analysis/trace/encoder.h"
+#include "analysis/trace/event-class.h"
 #include "analysis/trace/folder.h"
 #include "analysis/trace/metadata.h"
 #include "analysis/trace/salvage.h"
 #include "analysis/trace/sources.h"
-
-/* LTTng's counter has been seen to run backwards, which reads as 2^63 events. */
-#define DISCARDED_PLAUSIBLE_MAX (1ULL << 40)
 
 /* Metadata can declare events of no size, of which a stream has no end. */
 #define SIMULTANEOUS_EVENTS_MAX (1 << 20)
 
 struct reading {
 	const TraceSink *sink;
-	GHashTable *classes; /* What all events of a class have in common, as an Event. */
+	GPtrArray *classes; /* Of EventClass, by number. */
 	uint64_t timestamp;
 	uint64_t simultaneous; /* Events in a row with that timestamp. */
+	char *damage;
 	GError *error;
 };
 
-static Event *describe_class(const bt_message *message)
+/* Only a child whose memory libbabeltrace2 has overwritten sends such a message. */
+static bool refuse_message(struct reading *reading)
 {
-	const bt_event *raw = bt_message_event_borrow_event_const(message);
-	const bt_stream *stream = bt_event_borrow_stream_const(raw);
-	const bt_value *host = bt_trace_borrow_environment_entry_value_by_name_const(
-		bt_stream_borrow_trace_const(stream), "hostname");
-	const bt_clock_class *clock =
-		bt_message_event_borrow_stream_class_default_clock_class_const(message);
-	g_autofree char *host_name = g_utf8_make_valid(
-		host && bt_value_is_string(host) ? bt_value_string_get(host) : "", -1);
-	Event *event = g_new0(Event, 1);
-
-	/* Without a clock it is nobody's event that we know, and keeps no name. */
-	if (clock && bt_clock_class_cycles_to_ns_from_origin(clock, 0, &event->origin_ns) == 0)
-		event->name = g_quark_from_string(
-			bt_event_class_get_name(bt_event_borrow_class_const(raw)));
-	bt_current_thread_clear_error();
-	event->host = g_intern_string(host_name);
-	return event;
+	g_free(reading->damage);
+	reading->damage = g_strdup("libbabeltrace2 made nonsense of it");
+	return false;
 }
 
-static bool deliver_event(struct reading *reading, const bt_message *message)
+static bool deliver_event(struct reading *reading, const struct message_event *body, size_t size)
 {
-	const bt_event *raw = bt_message_event_borrow_event_const(message);
-	const bt_event_class *class = bt_event_borrow_class_const(raw);
-	Event *event = g_hash_table_lookup(reading->classes, class);
+	const Event *event =
+		size >= sizeof *body && body->class < reading->classes->len
+			? event_class_read(reading->classes->pdata[body->class], body, size)
+			: NULL;
 
-	if (!event) {
-		event = describe_class(message);
-		g_hash_table_insert(reading->classes, (void *)class, event);
-	}
-	event->raw = raw;
-	if (event->name)
-		event->timestamp = bt_clock_snapshot_get_value(
-			bt_message_event_borrow_default_clock_snapshot_const(message));
+	if (!event)
+		return refuse_message(reading);
 	reading->simultaneous =
 		event->timestamp == reading->timestamp ? reading->simultaneous + 1 : 0;
 	reading->timestamp = event->timestamp;
@@ -68,44 +49,51 @@ static bool deliver_event(struct reading *reading, const bt_message *message)
 	return !event->name || reading->sink->event(reading->sink->data, event, &reading->error);
 }
 
-/* What a channel of other applications' events has dropped is no loss of ours. */
-static bool may_have_our_events(const bt_stream *stream)
+static bool add_class(struct reading *reading, const struct message_class *body, size_t size)
 {
-	const bt_stream_class *class = bt_stream_borrow_class_const(stream);
+	EventClass *class = event_class_new(body, size);
 
-	for (uint64_t i = 0; i < bt_stream_class_get_event_class_count(class); i++) {
-		const char *name = bt_event_class_get_name(
-			bt_stream_class_borrow_event_class_by_index_const(class, i));
-
-		if (name &&
-		    (g_str_has_prefix(name, "weft:") || g_str_has_prefix(name, "lttng_ust_")) &&
-		    !g_str_has_prefix(name, "lttng_ust_trace"))
-			return true;
-	}
-	return false;
+	if (!class)
+		return refuse_message(reading);
+	g_ptr_array_add(reading->classes, class);
+	return true;
 }
 
-static bool deliver(struct reading *reading, const bt_message *message)
+static bool deliver(struct reading *reading, struct message_header header, const void *body)
 {
-	const TraceSink *sink = reading->sink;
-	uint64_t count = 0;
-
-	switch (bt_message_get_type(message)) {
-	case BT_MESSAGE_TYPE_EVENT:
-		return deliver_event(reading, message);
-	case BT_MESSAGE_TYPE_DISCARDED_EVENTS:
-		if (!bt_message_discarded_events_get_count(message, &count) ||
-		    count > DISCARDED_PLAUSIBLE_MAX)
-			count = 0;
-		if (may_have_our_events(bt_message_discarded_events_borrow_stream_const(message)))
-			sink->discarded(sink->data, count);
+	switch (header.kind) {
+	case TRACE_MESSAGE_EVENT:
+		return deliver_event(reading, body, header.size);
+	case TRACE_MESSAGE_CLASS:
+		return add_class(reading, body, header.size);
+	case TRACE_MESSAGE_DISCARDED:
+		reading->sink->discarded(reading->sink->data, *(const uint64_t *)body);
 		return true;
-	case BT_MESSAGE_TYPE_DISCARDED_PACKETS:
-		if (may_have_our_events(bt_message_discarded_packets_borrow_stream_const(message)))
-			sink->discarded(sink->data, 0);
-		return true;
+	case TRACE_MESSAGE_DAMAGE:
+		reading->damage = g_strndup(body, header.size);
+		return false;
+	case TRACE_MESSAGE_ERROR:
+		return fail(&reading->error, "%.*s", (int)header.size, (const char *)body);
 	default:
-		return true;
+		return refuse_message(reading);
+	}
+}
+
+static void deliver_all(struct reading *reading, Decoder *decoder)
+{
+	g_autoptr(GByteArray) body = g_byte_array_new();
+	struct message_header header;
+
+	while (decoder_read(decoder, &header, sizeof header)) {
+		if (header.size < sizeof(uint64_t) || header.size > MESSAGE_SIZE_MAX) {
+			refuse_message(reading);
+			return;
+		}
+		if (header.size > body->len)
+			g_byte_array_set_size(body, header.size);
+		if (!decoder_read(decoder, body->data, header.size) ||
+		    !deliver(reading, header, body->data))
+			return;
 	}
 }
 
@@ -172,36 +160,37 @@ static unsigned size_setup(const GPtrArray *traces)
 	return size;
 }
 
-/* libbabeltrace2 keeps a descriptor for each stream, and leaks one for each trace. */
-static void allow_many_files(void)
+/* Runs in the child. */
+static void decode(Decoder *decoder, void *traces)
 {
-	struct rlimit limit;
+	Sources sources = { .traces = traces, .setup_size = size_setup(traces) };
 
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	sources_decode(decoder, &sources);
+	if (sources.error)
+		encoder_put_text(decoder, TRACE_MESSAGE_ERROR, sources.error->message);
+	else if (sources.damage)
+		encoder_put_text(decoder, TRACE_MESSAGE_DAMAGE, sources.damage);
 }
 
-static bool read_traces(const GPtrArray *traces, const TraceSink *sink, GError **error)
+static bool read_traces(GPtrArray *traces, const TraceSink *sink, GError **error)
 {
-	g_autoptr(GHashTable) classes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autoptr(GPtrArray) classes =
+		g_ptr_array_new_with_free_func((GDestroyNotify)event_class_free);
 	struct reading reading = { .sink = sink, .classes = classes };
-	Sources sources = { .traces = traces, .setup_size = size_setup(traces) };
-	Decoder *decoder = decoder_start(sources_decode, &sources);
+	Decoder *decoder = decoder_start(decode, traces, error);
 
-	for (const bt_message *message; (message = decoder_next(decoder));) {
-		if (!deliver(&reading, message))
-			break;
-	}
+	if (!decoder)
+		return false;
+	deliver_all(&reading, decoder);
 
 	g_autofree char *breakdown = decoder_finish(decoder);
-	g_autofree char *damage = sources.damage;
-	GError *failure = sources.error ? sources.error : reading.error;
+	g_autofree char *damage = reading.damage;
 
-	if (failure)
-		g_propagate_error(error, failure);
+	if (reading.error)
+		g_propagate_error(error, reading.error);
 	else if (breakdown || damage)
 		sink->damaged(sink->data, breakdown ? breakdown : damage);
-	return !failure;
+	return !reading.error;
 }
 
 bool trace_read(const char *const *folders, const TraceSink *sink, GError **error)
@@ -222,6 +211,5 @@ bool trace_read(const char *const *folders, const TraceSink *sink, GError **erro
 
 	G_GNUC_UNUSED g_autoptr(GPtrArray) stand_ins = salvage_traces(traces, sink);
 
-	allow_many_files();
 	return read_traces(traces, sink, error);
 }

@@ -11,7 +11,6 @@
 
 #define FRAMES_MAX 1000
 #define BINARIES_MAX 512
-#define DESCRIPTORS_MAX 512
 
 struct request {
 	TextStyle style;
@@ -27,12 +26,8 @@ enum answer {
 static bool is_worn(Symbols *symbols, unsigned frames)
 {
 	g_autoptr(GList) binaries = symbols_binaries(symbols);
-	int lowest_free = dup(STDIN_FILENO);
 
-	if (lowest_free >= 0)
-		close(lowest_free);
-	return frames >= FRAMES_MAX || g_list_length(binaries) > BINARIES_MAX || lowest_free < 0 ||
-	       lowest_free > MIN(DESCRIPTORS_MAX, sysconf(_SC_OPEN_MAX) / 2);
+	return frames >= FRAMES_MAX || g_list_length(binaries) > BINARIES_MAX;
 }
 
 static _Noreturn void serve(const Reader *reader)

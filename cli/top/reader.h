@@ -1,7 +1,7 @@
 /*
  * The process that turns the session's latest events into panes. It keeps the symbols from one
- * frame to the next. libbabeltrace2 leaks a descriptor for each trace that it opens, and a build
- * runs new programs for ever, so now and then a fresh one takes its place.
+ * frame to the next. A build runs new programs for ever, so now and then a fresh process takes its
+ * place.
  */
 #pragma once
 

@@ -188,7 +188,6 @@ static _Noreturn void run(Watch *watch, int channel, const char *folder)
 	prctl(PR_SET_NAME, "weft-watcher");
 	for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
 		dup2(nothing, stream);
-	/* The reader of traces needs the signals of a crash. */
 	sigaddset(&interrupts, SIGPIPE);
 	sigprocmask(SIG_SETMASK, &interrupts, NULL);
 

@@ -18,7 +18,7 @@ static const char *find(const Event *event, const char *field)
 {
 	size_t length = strlen(field);
 
-	for (const char *at = (const char *)event->raw; (at = strchr(at, ' '));) {
+	for (const char *at = event->raw; (at = strchr(at, ' '));) {
 		if (strncmp(++at, field, length) == 0 && at[length] == '=')
 			return at + length + 1;
 	}
@@ -81,7 +81,7 @@ static bool play_line(const char *line, const TraceSink *sink, GError **error)
 	G_GNUC_UNUSED g_autoptr(GPtrArray) own_strings = strings =
 		g_ptr_array_new_with_free_func(g_free);
 	Event event = {
-		.raw = (const struct bt_event *)line,
+		.raw = line,
 		.name = g_quark_from_string(name),
 		.timestamp = g_ascii_strtoull(line + strlen(name), NULL, 0),
 		.origin_ns = ORIGIN_NS,

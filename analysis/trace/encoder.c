@@ -1,0 +1,317 @@
+#include "analysis/trace/encoder.h"
+
+#include <string.h>
+
+#include "analysis/trace/boot-id.h"
+
+/* LTTng's counter has been seen to run backwards, which reads as 2^63 events. */
+#define DISCARDED_PLAUSIBLE_MAX (1ULL << 40)
+
+/* The parts of an event that have fields: its payload, and then its contexts. */
+#define SCOPES 2
+
+struct field {
+	enum field_type type;
+	bool is_signed; /* The number, or the elements of the array. */
+	unsigned scope;
+	uint64_t index;
+};
+
+struct class
+{
+	uint32_t number;
+	bool has_clock;
+	int64_t cpu_index; /* In the packet's context, or -1. */
+	GArray *fields;
+};
+
+/* A child decodes one set of traces and then exits, so none of this is ever freed. */
+static GHashTable *classes; /* By their bt_event_class. */
+static struct {
+	char *bytes;
+	size_t size;
+	size_t capacity;
+} body;
+
+/* Adds @size bytes to the body, and zeroes up to the next word. Returns where they begin. */
+static void *extend_body(size_t size)
+{
+	size_t start = body.size;
+
+	body.size += (size + 7) & ~(size_t)7;
+	if (body.size > body.capacity) {
+		body.capacity = 2 * body.size;
+		body.bytes = g_realloc(body.bytes, body.capacity);
+	}
+	if (size % 8)
+		memset(body.bytes + body.size - 8, 0, 8);
+	return body.bytes + start;
+}
+
+static void send_body(Decoder *decoder, enum trace_message_kind kind)
+{
+	struct message_header header = { kind, MIN(body.size, UINT32_MAX) };
+
+	decoder_write(decoder, &header, sizeof header);
+	decoder_write(decoder, body.bytes, body.size);
+	body.size = 0;
+}
+
+void encoder_put_text(Decoder *decoder, enum trace_message_kind kind, const char *text)
+{
+	size_t size = strlen(text) + 1;
+
+	memcpy(extend_body(size), text, size);
+	send_body(decoder, kind);
+}
+
+/* The fields of other applications' events are never asked for. */
+static bool is_ours(const bt_event_class *class)
+{
+	const char *name = bt_event_class_get_name(class);
+
+	return name && (g_str_has_prefix(name, "weft:") || g_str_has_prefix(name, "lttng_ust_")) &&
+	       !g_str_has_prefix(name, "lttng_ust_trace");
+}
+
+static bool is(const bt_field_class *class, bt_field_class_type type)
+{
+	return bt_field_class_type_is(bt_field_class_get_type(class), type);
+}
+
+static struct field describe_field(const bt_field_class *class)
+{
+	bool is_array = is(class, BT_FIELD_CLASS_TYPE_ARRAY);
+	const bt_field_class *number =
+		is_array ? bt_field_class_array_borrow_element_field_class_const(class) : class;
+
+	if (is(number, BT_FIELD_CLASS_TYPE_INTEGER))
+		return (struct field){ is_array ? FIELD_NUMBERS : FIELD_NUMBER,
+				       .is_signed =
+					       is(number, BT_FIELD_CLASS_TYPE_SIGNED_INTEGER) };
+	return (struct field){ .type = is(class, BT_FIELD_CLASS_TYPE_STRING) ? FIELD_STRING
+									     : FIELD_OTHER };
+}
+
+static void add_string(GString *strings, const char *text)
+{
+	g_string_append_len(strings, text, (gssize)strlen(text) + 1);
+}
+
+static void add_fields(struct class *class, unsigned scope, const bt_field_class *structure,
+		       GString *strings)
+{
+	uint64_t count = structure ? bt_field_class_structure_get_member_count(structure) : 0;
+
+	for (uint64_t i = 0; i < count; i++) {
+		const bt_field_class_structure_member *member =
+			bt_field_class_structure_borrow_member_by_index_const(structure, i);
+		struct field field = describe_field(
+			bt_field_class_structure_member_borrow_field_class_const(member));
+
+		field.scope = scope;
+		field.index = i;
+		g_array_append_val(class->fields, field);
+		g_string_append_c(strings, field.type);
+		add_string(strings, bt_field_class_structure_member_get_name(member));
+	}
+}
+
+static int64_t find_cpu_field(const bt_stream_class *stream)
+{
+	const bt_field_class *context =
+		bt_stream_class_borrow_packet_context_field_class_const(stream);
+	uint64_t count = context ? bt_field_class_structure_get_member_count(context) : 0;
+
+	for (uint64_t i = 0; i < count; i++) {
+		const bt_field_class_structure_member *member =
+			bt_field_class_structure_borrow_member_by_index_const(context, i);
+
+		if (g_str_equal(bt_field_class_structure_member_get_name(member), "cpu_id") &&
+		    is(bt_field_class_structure_member_borrow_field_class_const(member),
+		       BT_FIELD_CLASS_TYPE_UNSIGNED_INTEGER))
+			return (int64_t)i;
+	}
+	return -1;
+}
+
+static const char *host_name(const bt_trace *trace)
+{
+	const bt_value *host =
+		bt_trace_borrow_environment_entry_value_by_name_const(trace, "hostname");
+
+	return host && bt_value_is_string(host) ? bt_value_string_get(host) : "";
+}
+
+static struct class *put_class(Decoder *decoder, const bt_event *event)
+{
+	const bt_event_class *raw = bt_event_borrow_class_const(event);
+	const bt_stream *stream = bt_event_borrow_stream_const(event);
+	const bt_stream_class *stream_class = bt_stream_borrow_class_const(stream);
+	const bt_clock_class *clock =
+		bt_stream_class_borrow_default_clock_class_const(stream_class);
+	const char *name = bt_event_class_get_name(raw);
+	g_autofree char *boot_id = clock ? boot_id_read(stream) : g_strdup("");
+	g_autoptr(GString) strings = g_string_new(NULL);
+	struct class *class = g_new(struct class, 1);
+	int64_t origin_ns = 0;
+
+	*class = (struct class){
+		.number = g_hash_table_size(classes),
+		.has_clock =
+			clock && bt_clock_class_cycles_to_ns_from_origin(clock, 0, &origin_ns) == 0,
+		.cpu_index = find_cpu_field(stream_class),
+		.fields = g_array_new(false, false, sizeof(struct field)),
+	};
+	bt_current_thread_clear_error();
+	g_hash_table_insert(classes, (void *)raw, class);
+
+	/* Without a clock it is nobody's event that we know, and keeps no name. */
+	add_string(strings, class->has_clock && name ? name : "");
+	add_string(strings, host_name(bt_stream_borrow_trace_const(stream)));
+	add_string(strings, boot_id);
+	if (is_ours(raw)) {
+		add_fields(class, 0, bt_event_class_borrow_payload_field_class_const(raw), strings);
+		add_fields(
+			class, 1,
+			bt_stream_class_borrow_event_common_context_field_class_const(stream_class),
+			strings);
+	}
+	add_string(strings, "");
+	memcpy(extend_body(sizeof origin_ns), &origin_ns, sizeof origin_ns);
+	memcpy(extend_body(strings->len), strings->str, strings->len);
+	send_body(decoder, TRACE_MESSAGE_CLASS);
+	return class;
+}
+
+static uint64_t read_number(const bt_field *field, bool is_signed)
+{
+	return is_signed ? (uint64_t)bt_field_integer_signed_get_value(field)
+			 : bt_field_integer_unsigned_get_value(field);
+}
+
+static union field_value add_text(const bt_field *field)
+{
+	uint64_t length = bt_field_string_get_length(field);
+	union field_value value = { .offset = body.size, .size = length + 1 };
+	char *text = extend_body(length + 1);
+
+	/* For an empty string, babeltrace 2.0 returns what the field held in an earlier event. */
+	if (length)
+		memcpy(text, bt_field_string_get_value(field), length);
+	text[length] = '\0';
+	return value;
+}
+
+static union field_value add_numbers(const bt_field *array, bool is_signed)
+{
+	uint64_t count = bt_field_array_get_length(array);
+	union field_value value = { .offset = body.size, .size = count * sizeof(uint64_t) };
+	uint64_t *numbers = extend_body(count * sizeof(uint64_t));
+
+	for (uint64_t i = 0; i < count; i++)
+		numbers[i] = read_number(
+			bt_field_array_borrow_element_field_by_index_const(array, i), is_signed);
+	return value;
+}
+
+static union field_value add_value(const struct field *field, const bt_field *scope)
+{
+	const bt_field *raw =
+		bt_field_structure_borrow_member_field_by_index_const(scope, field->index);
+
+	switch (field->type) {
+	case FIELD_NUMBER:
+		return (union field_value){ read_number(raw, field->is_signed) };
+	case FIELD_STRING:
+		return add_text(raw);
+	case FIELD_NUMBERS:
+		return add_numbers(raw, field->is_signed);
+	default:
+		return (union field_value){ 0 };
+	}
+}
+
+static uint32_t read_cpu(const bt_event *event, int64_t index)
+{
+	if (index < 0)
+		return 0;
+
+	const bt_field *context =
+		bt_packet_borrow_context_field_const(bt_event_borrow_packet_const(event));
+
+	return bt_field_integer_unsigned_get_value(
+		bt_field_structure_borrow_member_field_by_index_const(context, index));
+}
+
+static void put_event(Decoder *decoder, const bt_message *message)
+{
+	const bt_event *event = bt_message_event_borrow_event_const(message);
+	const bt_field *scopes[SCOPES] = { bt_event_borrow_payload_field_const(event),
+					   bt_event_borrow_common_context_field_const(event) };
+
+	if (!classes)
+		classes = g_hash_table_new(NULL, NULL);
+
+	const struct class *class =
+		g_hash_table_lookup(classes, bt_event_borrow_class_const(event));
+
+	if (!class)
+		class = put_class(decoder, event);
+
+	struct message_event *head =
+		extend_body(sizeof *head + class->fields->len * sizeof(union field_value));
+
+	*head = (struct message_event){ .class = class->number,
+					.cpu = read_cpu(event, class->cpu_index) };
+	if (class->has_clock)
+		head->timestamp = bt_clock_snapshot_get_value(
+			bt_message_event_borrow_default_clock_snapshot_const(message));
+	for (unsigned i = 0; i < class->fields->len; i++) {
+		const struct field *field = &g_array_index(class->fields, struct field, i);
+		union field_value value = add_value(field, scopes[field->scope]);
+
+		/* The body may have moved. */
+		((struct message_event *)body.bytes)->values[i] = value;
+	}
+	send_body(decoder, TRACE_MESSAGE_EVENT);
+}
+
+/* What a channel of other applications' events has dropped is no loss of ours. */
+static void put_discarded(Decoder *decoder, const bt_stream *stream, uint64_t count)
+{
+	const bt_stream_class *class = bt_stream_borrow_class_const(stream);
+
+	for (uint64_t i = 0; i < bt_stream_class_get_event_class_count(class); i++) {
+		if (is_ours(bt_stream_class_borrow_event_class_by_index_const(class, i))) {
+			memcpy(extend_body(sizeof count), &count, sizeof count);
+			send_body(decoder, TRACE_MESSAGE_DISCARDED);
+			return;
+		}
+	}
+}
+
+void encoder_put(Decoder *decoder, const bt_message *message)
+{
+	uint64_t count = 0;
+
+	switch (bt_message_get_type(message)) {
+	case BT_MESSAGE_TYPE_EVENT:
+		put_event(decoder, message);
+		break;
+	case BT_MESSAGE_TYPE_DISCARDED_EVENTS:
+		if (!bt_message_discarded_events_get_count(message, &count) ||
+		    count > DISCARDED_PLAUSIBLE_MAX)
+			count = 0;
+		put_discarded(decoder, bt_message_discarded_events_borrow_stream_const(message),
+			      count);
+		break;
+	case BT_MESSAGE_TYPE_DISCARDED_PACKETS:
+		put_discarded(decoder, bt_message_discarded_packets_borrow_stream_const(message),
+			      0);
+		break;
+	default:
+		break;
+	}
+	bt_message_put_ref(message);
+}
