@@ -104,7 +104,7 @@ static bool add_all(struct packing *packing, const GPtrArray *traces, Symbols *s
 {
 	g_autoptr(GList) binaries = symbols_binaries(symbols);
 
-	for (unsigned i = 0; i < traces->len; i++) {
+	for (unsigned i = 0; traces->pdata[i]; i++) {
 		g_autofree char *name = g_strdup_printf(LAYOUT_TRACES "/%u", i + 1);
 
 		if (!pack_add_folder(packing->pack, name, traces->pdata[i], error))
@@ -165,7 +165,7 @@ int command_archive(char **argv, GError **error)
 		return fail_as(error, ERROR_USAGE, "an archive is not for a terminal; redirect it");
 	if (!input_locate(&input, &folders, error))
 		return 0;
-	for (unsigned i = 0; i < folders.symbols->len; i++)
+	for (unsigned i = 0; folders.symbols->pdata[i]; i++)
 		symbols_add_folder(symbols, folders.symbols->pdata[i]);
 	if (modules_read((const char *const *)folders.traces->pdata, symbols, error))
 		write_archive(output ? output : DEFAULT_ARCHIVE, folders.traces, symbols, error);

@@ -77,8 +77,8 @@ bool input_locate(const Input *input, InputFolders *folders, GError **error)
 {
 	char *default_folders[] = { DEFAULT_TRACE, NULL };
 
-	folders->traces = g_ptr_array_new_null_terminated(1, g_free, true);
-	folders->symbols = g_ptr_array_new_null_terminated(1, g_free, true);
+	folders->traces = g_ptr_array_new_with_free_func(g_free);
+	folders->symbols = g_ptr_array_new_with_free_func(g_free);
 	if (!input->folders && !g_file_test(DEFAULT_TRACE, G_FILE_TEST_EXISTS))
 		return fail(error, "there is no " DEFAULT_TRACE
 				   " here; make one with 'weft record -- PROGRAM', "
@@ -93,6 +93,8 @@ bool input_locate(const Input *input, InputFolders *folders, GError **error)
 	}
 	if (input->spares)
 		g_ptr_array_add(folders->symbols, g_strdup(input->spares));
+	g_ptr_array_add(folders->traces, NULL);
+	g_ptr_array_add(folders->symbols, NULL);
 	return true;
 }
 

@@ -151,7 +151,8 @@ static int watch_program(Watch *watch, char **command, bool samples_cpu, GError 
 	if (!samples_cpu && !given.no_cpu)
 		g_strv_builder_add(given.passed, "--cpu");
 	g_strv_builder_add(given.passed, "--");
-	g_strv_builder_addv(given.passed, (const char **)command);
+	for (char **word = command; *word; word++)
+		g_strv_builder_add(given.passed, *word);
 
 	g_auto(GStrv) record = g_strv_builder_end(given.passed);
 
@@ -183,7 +184,8 @@ static int watch_processes(Watch *watch, const struct settings *settings, GError
 int command_top(char **argv, GError **error)
 {
 	given.passed = g_strv_builder_new();
-	g_strv_builder_add_many(given.passed, "weft", "record", NULL);
+	g_strv_builder_add(given.passed, "weft");
+	g_strv_builder_add(given.passed, "record");
 
 	g_auto(GStrv) command = parse(argv, error);
 	const struct settings *settings = command ? settings_chosen(error) : NULL;

@@ -45,10 +45,8 @@ uint64_t folder_size(const char *path)
 char *folder_format_size(uint64_t bytes)
 {
 	/* GLib joins the number and its unit with a no-break space, which grep does not match. */
-	g_autofree char *number =
-		g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS | G_FORMAT_SIZE_ONLY_VALUE);
-	g_autofree char *unit =
-		g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS | G_FORMAT_SIZE_ONLY_UNIT);
+	g_autofree char *size = g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
+	g_auto(GStrv) words = g_strsplit(size, "\u00a0", -1);
 
-	return g_strjoin(" ", number, unit, NULL);
+	return g_strjoinv(" ", words);
 }
