@@ -120,6 +120,11 @@ void drain_renew(struct drain *drain)
 	drain->renew = true;
 }
 
+void drain_note_gap(struct drain *drain)
+{
+	drain->renew = drain->paused = true;
+}
+
 static void read_ring(struct drain *drain, int index, struct ring_reader *reader)
 {
 	const uint64_t *words;

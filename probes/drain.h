@@ -64,6 +64,9 @@ uint64_t drain_last_long_wait(const struct drain *drain);
 /* A session has started, or is being cut: the next pass begins an epoch, and holds nothing back. */
 void drain_renew(struct drain *drain);
 
+/* No session was listening for a while, though the drain may not have seen it. */
+void drain_note_gap(struct drain *drain);
+
 /*
  * Whether threads seem to be deadlocked, and long enough for the trace on disk to show it. True
  * once for each such set of threads. The analysis has the last word.

@@ -16,6 +16,7 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,6 +36,9 @@
 int lttng_ust_add_fd_to_tracker(int descriptor);
 void lttng_ust_lock_fd_tracker(void);
 void lttng_ust_unlock_fd_tracker(void);
+
+/* glibc declares it only under _FORTIFY_SOURCE. */
+int __vasprintf_chk(char **text, int flag, const char *format, va_list arguments);
 #endif
 
 void __cyg_profile_func_enter(void *function, void *call_site);
@@ -45,7 +49,7 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 #define REAL_WAY_CALLS(X) \
 	X(pthread_cancel) X(dl_iterate_phdr) \
 	X(fork) X(clone) X(forkpty) X(daemon) X(_exit) \
-	X(signal) X(sigset) \
+	X(signal) X(sigset) X(getenv) X(vasprintf) X(__vasprintf_chk) \
 	X(sleep) X(fdopen) X(close) X(close_range) X(closefrom) X(dup2) X(dup3) \
 	X(lttng_ust_add_fd_to_tracker) X(lttng_ust_lock_fd_tracker) X(lttng_ust_unlock_fd_tracker)
 #else
