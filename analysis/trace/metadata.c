@@ -85,6 +85,14 @@ bool metadata_check(const char *trace, bool *foreign, GError **error)
 	       fail(error, "cannot read %s: it is larger than %d MiB", path, METADATA_MIB_MAX);
 }
 
+bool metadata_is_empty(const char *trace)
+{
+	g_autofree char *path = g_build_filename(trace, "metadata", NULL);
+	struct stat status;
+
+	return stat(path, &status) == 0 && status.st_size == 0;
+}
+
 /* The members of struct packet, by the names that LTTng gives them in either version of CTF. */
 static bool declares_lttngs_packet(const struct head *head)
 {

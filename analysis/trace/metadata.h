@@ -12,5 +12,8 @@
  */
 bool metadata_check(const char *trace, bool *foreign, GError **error);
 
+/* It is empty until LTTng first writes it, which may be only when the session stops. */
+bool metadata_is_empty(const char *trace);
+
 /* Whether the files are as LTTng wrote them, and not as another tool has converted them. */
 bool metadata_is_lttngs(const char *trace);

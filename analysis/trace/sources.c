@@ -2,6 +2,7 @@
 
 #include "analysis/error.h"
 #include "analysis/trace/encoder.h"
+#include "analysis/trace/metadata.h"
 #include "analysis/trace/pages.h"
 #include "config.h"
 
@@ -94,6 +95,9 @@ static char *find_group(const bt_component_class_source *ctf, const char *folder
 	const bt_value *answer = NULL;
 	const bt_value *group = NULL;
 
+	/* babeltrace 2.1 would abort. */
+	if (metadata_is_empty(folder))
+		return NULL;
 	bt_value_map_insert_string_entry(question, "type", "directory");
 	bt_value_map_insert_string_entry(question, "input", folder);
 
