@@ -91,6 +91,7 @@ registered_fields() {
 }
 
 @test "weft-events(7) has the events, fields, types and enumerations that are registered" {
+	use_ctf_1
 	start_session '*'
 	(with_dropin 'pthread-wrapper libc-wrapper cyg-profile cyg-profile-fast' true)
 	end_session
