@@ -15,7 +15,7 @@ attach() {
 }
 
 is_tracked() {
-	lttng list "$(sessions)" | grep -i 'virtual process' | grep -qw "$1"
+	lttng --mi xml list "$(sessions)" | grep -qF "<vpid><type><id>$1</id>"
 }
 
 grandchild() {
