@@ -111,6 +111,33 @@ A site is the id of the stack of a call that took or initialized a lock. It most
 	_count_ (u64)
 		How many.
 
+*weft:bypass*
+	Calls may go round the wrappers. It is emitted when it is found, when it changes, and in each
+	epoch. For the causes 1, 2, 3 and 8, a report reads the module's file to see whether any do.
+
+	_id_ (u32)
+		Numbers the image's findings. The latest event with a number holds.
+
+	_cause_ (enum)
+		1 earlier: the module defines the function and is searched before weft. 2 own: it is
+		not, and yet callers are bound to its definition. 3 next: weft forwards to its
+		definition, which its own code may call directly. 4 scope: it finds libc before weft.
+		5 namespace: it imports dlmopen, or, with no function, was loaded by it. 6 direct: it
+		imports a function that weft does not wrap. 7 unwrapped: the drop-in's library for the
+		function is not loaded. 8 unexported: it may have an allocator that it does not export.
+
+	_group_ (enum)
+		0 malloc, 1 new, 2 locks, 3 hooks, 4 all.
+
+	_module_ (u32)
+		The executable or library, or 0 if it is not known.
+
+	_function_ (string)
+		One of the functions concerned, or empty.
+
+	_cleared_ (u8)
+		1 if it has turned out to hide nothing.
+
 # DEFINITIONS
 
 An id keeps its meaning for the life of its image. In the drop-in, a definition may follow its first

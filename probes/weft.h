@@ -253,6 +253,7 @@ LTTNG_UST_TRACEPOINT_EVENT(weft, end,
 		lttng_ust_field_enum(weft, end_reason, uint8_t, reason, reason)))
 /* clang-format on */
 
+#include "probes/weft-bypass.h"
 #include "probes/weft-calls.h"
 #include "probes/weft-cpu.h"
 #include "probes/weft-heap.h"

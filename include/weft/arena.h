@@ -12,6 +12,7 @@
 #include <stdint.h>
 
 #include "weft/bitmap.h"
+#include "weft/bypass.h"
 #include "weft/calls.h"
 #include "weft/cpu.h"
 #include "weft/heap.h"
@@ -178,6 +179,7 @@ struct arena {
 	uint64_t magic;
 	uint32_t executable; /* A module id. */
 	uint32_t modules_used;
+	uint32_t bypasses_used;
 	uint32_t words_used;
 	uint32_t tallies_used;
 	uint32_t orders_used;
@@ -197,6 +199,7 @@ struct arena {
 	uint64_t segments_used[BITMAP_WORDS(ARENA_SEGMENTS)];
 
 	struct arena_module modules[ARENA_MODULES]; /* A module's id is its index plus one. */
+	struct arena_bypass bypasses[ARENA_BYPASSES];
 	struct arena_launch launches[ARENA_LAUNCHES];
 	struct arena_tally tallies[ARENA_TALLIES];
 	struct arena_order orders[ARENA_ORDERS];
