@@ -21,7 +21,8 @@ static bool binary_load(Binary *binary)
 		return false;
 	if (!binary->files.symbols) {
 		debug_files_init(&binary->files, binary->elf, binary->found_at, binary->store);
-		binary->debug_info = debug_info_new(binary->files.dwarf, binary->strings);
+		binary->debug_info = debug_info_new(
+			binary->files.dwarf, elf_file_code_start(binary->elf), binary->strings);
 	}
 	return true;
 }

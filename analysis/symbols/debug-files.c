@@ -1,6 +1,6 @@
 #include "analysis/symbols/debug-files.h"
 
-#include "analysis/symbols/elf-file.h"
+#include "analysis/symbols/elf-copy.h"
 #include "analysis/symbols/split-units.h"
 
 #include <elfutils/libdwelf.h>
@@ -71,9 +71,12 @@ static int find_elf(Dwfl_Module *module G_GNUC_UNUSED, void **data, const char *
 	return -1;
 }
 
-static int open_from_store(Store *store, const char *build_id, StoreNeed need)
+static int open_from_store(Search *search, const char *build_id, StoreNeed need)
 {
-	g_autofree char *path = store_find(store, build_id, need);
+	g_free(search->found_path);
+	search->found_path = store_find(search->store, build_id, need);
+
+	const char *path = search->found_path;
 
 	return path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
 }
@@ -88,7 +91,8 @@ static bool accept_file(Search *search, int fd, const char *build_id)
 	    fstat(fd, &search->found_status) != 0)
 		return false;
 	search->found_fd = fd;
-	search->found_path = g_file_read_link(link, NULL);
+	if (!search->found_path)
+		search->found_path = g_file_read_link(link, NULL);
 	return true;
 }
 
@@ -105,16 +109,20 @@ static int find_debug_file(Dwfl_Module *module, void **data, const char *name, D
 	search->has_searched = true;
 
 	g_autofree char *build_id = elf_file_build_id(search->elf);
-	int fd = open_from_store(search->store, build_id, STORE_DWARF);
+	int fd = open_from_store(search, build_id, STORE_DWARF);
 
-	if (fd < 0 && path && !search_may_block(path, link))
+	if (fd < 0 && path && !search_may_block(path, link)) {
+		g_clear_pointer(&search->found_path, g_free);
 		fd = dwfl_standard_find_debuginfo(module, data, name, base, path, link, crc,
 						  found_path);
+	}
 	if (fd < 0)
-		fd = open_from_store(search->store, build_id, STORE_SYMBOLS);
-	if (fd < 0 || accept_file(search, fd, build_id))
+		fd = open_from_store(search, build_id, STORE_SYMBOLS);
+	if (fd >= 0 && accept_file(search, fd, build_id))
 		return fd;
-	close(fd);
+	if (fd >= 0)
+		close(fd);
+	g_clear_pointer(&search->found_path, g_free);
 	return -1;
 }
 
@@ -129,22 +137,22 @@ static void close_leftover(const Search *search)
 		close(search->found_fd);
 }
 
-/* The copy shares the mapping, and the sections that were already decompressed. */
-static Dwarf *copy_dwarf(Dwarf *dwarf)
+/* It shares the mapping of @elf, and the sections that were already decompressed. May be NULL. */
+static Dwarf *open_dwarf(Elf *elf)
 {
-	Elf *elf = elf_file_keep(dwarf_getelf(dwarf));
-	Dwarf *copy = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+	Elf *kept = elf_copy_without_zstd(elf);
+	Dwarf *dwarf = kept ? dwarf_begin_elf(kept, DWARF_C_READ, NULL) : NULL;
 
-	if (!copy)
-		elf_end(elf);
-	return copy;
+	if (!dwarf)
+		elf_end(kept);
+	return dwarf;
 }
 
-static void free_copy(Dwarf *copy)
+static void close_dwarf(Dwarf *dwarf)
 {
-	Elf *elf = dwarf_getelf(copy);
+	Elf *elf = dwarf_getelf(dwarf);
 
-	dwarf_end(copy);
+	dwarf_end(dwarf);
 	elf_end(elf);
 }
 
@@ -184,34 +192,68 @@ static bool keep_shared(DebugFiles *files, Dwarf *dwarf, const char *path, Store
 	g_autofree char *build_id = elf_file_format_id(bytes, size);
 	g_autofree char *found = find_shared(store, path, link, build_id);
 	g_autoptr(Elf) elf = found ? elf_file_open_any(found) : NULL;
-	g_autoptr(Dwarf) shared = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
 
+	files->shared = open_dwarf(elf);
 	/* libdw would follow a further link by itself, to any file of that name. */
-	if (!shared || dwelf_dwarf_gnu_debugaltlink(shared, &link, &bytes) != 0) {
+	if (!files->shared || dwelf_dwarf_gnu_debugaltlink(files->shared, &link, &bytes) != 0) {
+		g_clear_pointer(&files->shared, close_dwarf);
 		files->paths.missing++;
 		return false;
 	}
-	files->shared = copy_dwarf(shared);
 	files->paths.shared = g_steal_pointer(&found);
-	return files->shared != NULL;
+	return true;
+}
+
+/* Returns NULL if there is simply no DWARF in it. */
+static char *explain_unreadable(Elf *elf)
+{
+	Elf_Scn *section = elf ? elf_file_section(elf, ".debug_info") : NULL;
+
+	if (!section)
+		return NULL;
+	if (elf_copy_has_zstd(elf))
+		return g_strdup("its zstd sections could not be decompressed");
+	if (!elf_file_section_data(section))
+		return g_strdup_printf("elfutils %s cannot decompress it", dwfl_version(NULL));
+	return g_strdup_printf("elfutils %s finds it damaged, or of an unknown version",
+			       dwfl_version(NULL));
+}
+
+static bool has_units(Dwarf *dwarf)
+{
+	Dwarf_CU *unit;
+	Dwarf_Die die;
+
+	return dwarf && dwarf_get_units(dwarf, NULL, &unit, NULL, NULL, &die, NULL) == 0 &&
+	       die.addr;
 }
 
 static void keep_dwarf(DebugFiles *files, Dwfl_Module *module, const char *path, Search *search)
 {
 	Dwarf_Addr bias;
-	Dwarf *dwarf = dwfl_module_getdwarf(module, &bias);
+	Dwarf *found = dwfl_module_getdwarf(module, &bias);
 	const char *own_path = search->found_path ? search->found_path : path;
+	/* libdwfl may have given up on a file because of zstd. */
+	g_autoptr(Elf) elf = found                ? elf_file_keep(dwarf_getelf(found))
+			     : search->found_path ? elf_file_open_any(own_path)
+						  : elf_file_keep(search->elf);
 
-	if (!dwarf || !keep_shared(files, dwarf, own_path, search->store))
+	files->dwarf = open_dwarf(elf);
+	if (!has_units(files->dwarf))
+		files->paths.unreadable = explain_unreadable(elf);
+	if (!has_units(files->dwarf) ||
+	    !keep_shared(files, files->dwarf, own_path, search->store)) {
+		g_clear_pointer(&files->dwarf, close_dwarf);
 		return;
-
-	files->dwarf = copy_dwarf(dwarf);
-	if (!files->dwarf)
-		return;
+	}
 	if (files->shared)
 		dwarf_setalt(files->dwarf, files->shared);
-	files->paths.split =
-		split_units_link(files->dwarf, own_path, search->store, &files->paths.missing);
+
+	SplitUnits split = split_units_link(files->dwarf, path, own_path, search->store);
+
+	files->paths.split = split.paths;
+	files->paths.missing += split.missing;
+	files->packages = split.packages;
 }
 
 void debug_files_init(DebugFiles *files, Elf *elf, const char *path, Store *store)
@@ -237,6 +279,7 @@ void debug_files_init(DebugFiles *files, Elf *elf, const char *path, Store *stor
 		keep_dwarf(files, module, path, &search);
 	}
 	files->symbols = symbol_table_new(module);
+	files->paths.linked = g_strdup(dwelf_elf_gnu_debuglink(elf, &(GElf_Word){ 0 }));
 	files->paths.separate = search.found_path;
 	dwfl_end(session);
 	close_leftover(&search);
@@ -244,8 +287,11 @@ void debug_files_init(DebugFiles *files, Elf *elf, const char *path, Store *stor
 
 void debug_files_deinit(DebugFiles *files)
 {
-	g_clear_pointer(&files->dwarf, free_copy);
-	g_clear_pointer(&files->shared, free_copy);
+	g_clear_pointer(&files->dwarf, close_dwarf);
+	g_clear_pointer(&files->shared, close_dwarf);
+	g_clear_pointer(&files->packages, g_ptr_array_unref);
+	g_clear_pointer(&files->paths.linked, g_free);
+	g_clear_pointer(&files->paths.unreadable, g_free);
 	g_clear_pointer(&files->symbols, symbol_table_free);
 	g_clear_pointer(&files->paths.separate, g_free);
 	g_clear_pointer(&files->paths.shared, g_free);

@@ -14,6 +14,7 @@ typedef struct {
 	SymbolTable *symbols; /* Perhaps empty, never NULL. */
 	Dwarf *dwarf;         /* NULL if there is none. */
 	Dwarf *shared;        /* What dwz moved out of @dwarf, if anything. */
+	GPtrArray *packages;  /* What the split units of @dwarf borrow from, if anything. */
 	DebugPaths paths;
 } DebugFiles;
 

@@ -2,6 +2,7 @@
 
 #include "analysis/symbols/die-names.h"
 #include "analysis/symbols/elf-file.h"
+#include "analysis/symbols/line-table.h"
 #include "analysis/symbols/range-map.h"
 #include "analysis/symbols/split-units.h"
 
@@ -11,18 +12,20 @@
 /* A unit, a function or an inlined call. */
 typedef struct {
 	Dwarf_Die die;
-	RangeMap *children;     /* NULL until an address falls in this scope. */
-	uint64_t discarded_end; /* The linker moves the code that it discards to address zero. */
+	RangeMap *children; /* NULL until an address falls in this scope. */
+	LineTable *lines;   /* Of a unit, once one of its lines is asked for. */
 } Scope;
 
 struct DebugInfo {
 	GStringChunk *strings;
+	uint64_t code_start; /* The linker moves the code that it discards below this. */
 	DieNames *names;
 	GHashTable *paths; /* libdw's string -> ours */
 
 	GPtrArray *units;
 	GPtrArray *inner_scopes;
 	RangeMap *units_by_address;
+	GHashTable *skeletons; /* A split Dwarf_CU -> the Scope of its skeleton */
 
 	GHashTable *variables; /* Address -> Variable, for the first @units_searched units. */
 	unsigned units_searched;
@@ -46,10 +49,11 @@ static void scope_free(void *data)
 	Scope *scope = data;
 
 	range_map_free(scope->children);
+	line_table_free(scope->lines);
 	g_free(scope);
 }
 
-static void add_scope(GPtrArray *owner, RangeMap *map, Dwarf_Die *die)
+static void add_scope(DebugInfo *info, GPtrArray *owner, RangeMap *map, Dwarf_Die *die)
 {
 	Scope *scope = g_new0(Scope, 1);
 	Dwarf_Addr base, start, end;
@@ -57,9 +61,7 @@ static void add_scope(GPtrArray *owner, RangeMap *map, Dwarf_Die *die)
 	scope->die = *die;
 	g_ptr_array_add(owner, scope);
 	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
-		if (start == 0)
-			scope->discarded_end = MAX(scope->discarded_end, end);
-		else
+		if (start >= info->code_start)
 			range_map_add(map, start, end, scope);
 	}
 }
@@ -74,7 +76,7 @@ static bool split_file_may_block(Dwarf_Die *unit)
 
 static bool next_unit(Dwarf_Die *tree, void *data);
 
-DebugInfo *debug_info_new(Dwarf *dwarf, GStringChunk *strings)
+DebugInfo *debug_info_new(Dwarf *dwarf, uint64_t code_start, GStringChunk *strings)
 {
 	DebugInfo *info = g_new0(DebugInfo, 1);
 	Dwarf_CU *unit = NULL;
@@ -82,10 +84,12 @@ DebugInfo *debug_info_new(Dwarf *dwarf, GStringChunk *strings)
 	uint8_t type;
 
 	info->strings = strings;
+	info->code_start = code_start;
 	info->names = die_names_new(strings);
 	info->paths = g_hash_table_new(NULL, NULL);
 	info->units = g_ptr_array_new_with_free_func(scope_free);
 	info->inner_scopes = g_ptr_array_new_with_free_func(scope_free);
+	info->skeletons = g_hash_table_new(NULL, NULL);
 	info->units_by_address = range_map_new();
 	info->variables = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
 	info->definitions = definitions_new(next_unit, info);
@@ -94,7 +98,7 @@ DebugInfo *debug_info_new(Dwarf *dwarf, GStringChunk *strings)
 	while (dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0) {
 		if ((type == DW_UT_compile || type == DW_UT_partial || type == DW_UT_skeleton) &&
 		    die.addr && !split_file_may_block(&die))
-			add_scope(info->units, info->units_by_address, &die);
+			add_scope(info, info->units, info->units_by_address, &die);
 	}
 	if (info->units->len == 0)
 		g_clear_pointer(&info, debug_info_free);
@@ -108,6 +112,7 @@ void debug_info_free(DebugInfo *info)
 	layouts_free(info->layouts);
 	definitions_free(info->definitions);
 	g_hash_table_unref(info->variables);
+	g_hash_table_unref(info->skeletons);
 	range_map_free(info->units_by_address);
 	g_ptr_array_unref(info->inner_scopes);
 	g_ptr_array_unref(info->units);
@@ -117,7 +122,7 @@ void debug_info_free(DebugInfo *info)
 }
 
 /* The tree of a split unit is in its .dwo file; the ranges and lines stay in the skeleton. */
-static Dwarf_Die unit_tree(Scope *unit)
+static Dwarf_Die unit_tree(DebugInfo *info, Scope *unit)
 {
 	Dwarf_Die split;
 	uint8_t type;
@@ -125,12 +130,14 @@ static Dwarf_Die unit_tree(Scope *unit)
 		dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
 		type == DW_UT_skeleton && split.addr;
 
+	if (is_split)
+		g_hash_table_insert(info->skeletons, split.cu, unit);
 	return is_split ? split : unit->die;
 }
 
-static void walk_unit(Scope *unit, DieVisitor *visit, void *data)
+static void walk_unit(DebugInfo *info, Scope *unit, DieVisitor *visit, void *data)
 {
-	Dwarf_Die tree = unit_tree(unit);
+	Dwarf_Die tree = unit_tree(info, unit);
 
 	die_walk(&tree, visit, data);
 }
@@ -141,7 +148,7 @@ static bool next_unit(Dwarf_Die *tree, void *data)
 
 	if (info->units_offered == info->units->len)
 		return false;
-	*tree = unit_tree(info->units->pdata[info->units_offered++]);
+	*tree = unit_tree(info, info->units->pdata[info->units_offered++]);
 	return true;
 }
 
@@ -151,7 +158,7 @@ static bool index_function(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void
 
 	if (dwarf_tag(die) == DW_TAG_subprogram &&
 	    (dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges)))
-		add_scope(indexer->info->inner_scopes, indexer->map, die);
+		add_scope(indexer->info, indexer->info->inner_scopes, indexer->map, die);
 	return die_holds_definitions(die);
 }
 
@@ -161,7 +168,7 @@ static bool index_inlined_call(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, 
 	int tag = dwarf_tag(die);
 
 	if (tag == DW_TAG_inlined_subroutine)
-		add_scope(indexer->info->inner_scopes, indexer->map, die);
+		add_scope(indexer->info, indexer->info->inner_scopes, indexer->map, die);
 	return tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
 }
 
@@ -169,7 +176,7 @@ static Scope *function_in(DebugInfo *info, Scope *unit, uint64_t address)
 {
 	if (!unit->children) {
 		unit->children = range_map_new();
-		walk_unit(unit, index_function, &(Indexer){ info, unit->children });
+		walk_unit(info, unit, index_function, &(Indexer){ info, unit->children });
 	}
 	return range_map_find(unit->children, address);
 }
@@ -223,8 +230,16 @@ static const char *file_attribute(DebugInfo *info, Dwarf_Die *die, unsigned attr
 	Dwarf_Die unit;
 
 	if (dwarf_formudata(dwarf_attr_integrate(die, attribute, &value), &number) != 0 ||
-	    !dwarf_cu_die(value.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
-	    (number == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+	    dwarf_cu_info(value.cu, &version, NULL, &unit, NULL, NULL, NULL, NULL) != 0 ||
+	    (number == 0 && version < 5))
+		return NULL;
+
+	/* A split unit numbers its files as its skeleton does. The table beside it is for types. */
+	const Scope *skeleton = g_hash_table_lookup(info->skeletons, value.cu);
+
+	if (skeleton)
+		unit = skeleton->die;
+	if (dwarf_getsrcfiles(&unit, &files, NULL) != 0)
 		return NULL;
 	return source_path(info, &unit, dwarf_filesrc(files, number, NULL, NULL));
 }
@@ -242,19 +257,22 @@ static bool is_rejoined_part(Scope *call, Scope *caller)
 	       die_declaration(die).addr == die_declaration(&caller->die).addr;
 }
 
-static CodePlace line_at(DebugInfo *info, Scope *unit, uint64_t address)
+/* @function is NULL if none is known to be there. */
+static CodePlace line_at(DebugInfo *info, Scope *unit, Dwarf_Die *function, uint64_t address)
 {
 	CodePlace place = { 0 };
-	int number;
+	Dwarf_Files *files;
 
-	/* libdw mixes the lines of discarded code with those of the real code at their address. */
-	if (address < unit->discarded_end)
-		return place;
+	if (!unit->lines)
+		unit->lines = line_table_new(&unit->die, info->code_start);
 
-	Dwarf_Line *line = dwarf_getsrc_die(&unit->die, address);
-	if (line && dwarf_lineno(line, &number) == 0) {
-		place.file = source_path(info, &unit->die, dwarf_linesrc(line, NULL, NULL));
-		place.line = place.file ? MAX(number, 0) : 0;
+	const LineRow *row = line_table_find(unit->lines, address,
+					     function ? die_number(function, DW_AT_decl_line) : 0);
+
+	if (row && dwarf_getsrcfiles(&unit->die, &files, NULL) == 0) {
+		place.file =
+			source_path(info, &unit->die, dwarf_filesrc(files, row->file, NULL, NULL));
+		place.line = place.file ? row->line : 0;
 	}
 	return place;
 }
@@ -283,7 +301,7 @@ void debug_info_code_at(DebugInfo *info, uint64_t address, GArray *places)
 	size_t depth = find_chain(info, function_in(info, unit, address), address, chain);
 
 	/* Assembly has lines but may have no functions. */
-	CodePlace place = line_at(info, unit, address);
+	CodePlace place = line_at(info, unit, depth ? &chain[0]->die : NULL, address);
 	if (depth == 0)
 		g_array_append_val(places, place);
 
@@ -367,7 +385,7 @@ const Layout *debug_info_variable_at(DebugInfo *info, uint64_t address, DataPlac
 	while (!(variable = g_hash_table_lookup(info->variables, &address))) {
 		if (info->units_searched == info->units->len)
 			return NULL;
-		walk_unit(info->units->pdata[info->units_searched++], index_variable,
+		walk_unit(info, info->units->pdata[info->units_searched++], index_variable,
 			  info->variables);
 	}
 

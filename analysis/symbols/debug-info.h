@@ -23,7 +23,7 @@ typedef struct {
 } DebugFunction;
 
 /* Returns NULL if @dwarf is NULL or holds no unit. Strings are interned in @strings. */
-DebugInfo *debug_info_new(Dwarf *dwarf, GStringChunk *strings);
+DebugInfo *debug_info_new(Dwarf *dwarf, uint64_t code_start, GStringChunk *strings);
 void debug_info_free(DebugInfo *info);
 
 /* Appends what is known to @places, an array of CodePlace, innermost first. */

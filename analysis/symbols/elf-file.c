@@ -23,7 +23,7 @@ Elf *elf_file_keep(Elf *elf)
 	return elf_begin(-1, ELF_C_READ_MMAP_PRIVATE, elf);
 }
 
-static Elf *read_file(int fd)
+Elf *elf_file_read(int fd)
 {
 	char magic[SELFMAG];
 
@@ -47,7 +47,7 @@ Elf *elf_file_open_any(const char *path)
 	if (fd < 0)
 		return NULL;
 
-	Elf *elf = read_file(fd);
+	Elf *elf = elf_file_read(fd);
 	close(fd);
 	return elf;
 }
@@ -95,4 +95,59 @@ uint64_t elf_file_first_address(Elf *elf)
 			return segment.p_vaddr;
 	}
 	return 0;
+}
+
+uint64_t elf_file_code_start(Elf *elf)
+{
+	uint64_t start = UINT64_MAX;
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR))
+			start = MIN(start, header.sh_addr);
+	}
+	return start == UINT64_MAX ? 1 : MAX(start, 1);
+}
+
+const char *elf_file_section_name(Elf *elf, Elf_Scn *section)
+{
+	const char *name = NULL;
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names) == 0 && gelf_getshdr(section, &header) &&
+	    header.sh_type != SHT_NOBITS)
+		name = elf_strptr(elf, names, header.sh_name);
+	return name ? name : "";
+}
+
+Elf_Scn *elf_file_section(Elf *elf, const char *name)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const char *own = elf_file_section_name(elf, section);
+
+		/* The older way of compressing turns .debug_info into .zdebug_info. */
+		if (g_str_equal(own, name) ||
+		    (g_str_has_prefix(own, ".z") && g_str_equal(own + 2, name + 1)))
+			return section;
+	}
+	return NULL;
+}
+
+Elf_Data *elf_file_section_data(Elf_Scn *section)
+{
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(section, &header) ||
+	    ((header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0))
+		return NULL;
+
+	Elf_Data *data = elf_getdata(section, NULL);
+
+	return data && data->d_buf && data->d_size ? data : NULL;
+}
+
+Elf_Data *elf_file_debug_section(Elf *elf, const char *name)
+{
+	return elf_file_section_data(elf_file_section(elf, name));
 }

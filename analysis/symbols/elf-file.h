@@ -17,6 +17,9 @@ Elf *elf_file_open(const char *path);
 /* The same for any ELF file, such as dwz's shared one or a .dwo. */
 Elf *elf_file_open_any(const char *path);
 
+/* The same for an open file. The caller may close @fd at once. */
+Elf *elf_file_read(int fd);
+
 /* Returns a reference to @elf that outlasts its owner and its descriptor. */
 Elf *elf_file_keep(Elf *elf);
 
@@ -29,6 +32,19 @@ char *elf_file_format_id(const void *bytes, ssize_t size);
 bool elf_file_has_build_id(Elf *elf, const char *build_id);
 
 uint64_t elf_file_first_address(Elf *elf);
+
+/* The lowest address of any code, and never 0. */
+uint64_t elf_file_code_start(Elf *elf);
+
+/* Empty if it has none, or if its bytes are in another file. */
+const char *elf_file_section_name(Elf *elf, Elf_Scn *section);
+
+/* The first of that name, or NULL. */
+Elf_Scn *elf_file_section(Elf *elf, const char *name);
+
+/* These decompress what libelf can, and return NULL unless there are some bytes. */
+Elf_Data *elf_file_section_data(Elf_Scn *section);
+Elf_Data *elf_file_debug_section(Elf *elf, const char *name);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dwarf, dwarf_end)

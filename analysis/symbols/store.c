@@ -1,9 +1,9 @@
 #include "analysis/symbols/store.h"
 
 #include "analysis/symbols/elf-file.h"
+#include "analysis/symbols/split-file.h"
 
 #include <dlfcn.h>
-#include <dwarf.h>
 #include <fts.h>
 #include <inttypes.h>
 #include <string.h>
@@ -76,43 +76,13 @@ bool store_accepts(const char *path, const char *build_id, StoreNeed need)
 	return elf && elf_file_has_build_id(elf, build_id) && (survey(elf) & need);
 }
 
-/* Returns 0 unless it is a .dwo file. */
-static uint64_t read_unit_id(Elf *elf)
-{
-	g_autoptr(Dwarf) dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
-	Dwarf_CU *unit = NULL;
-	uint64_t id;
-	uint8_t type;
-
-	while (dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, &type, NULL, NULL) == 0) {
-		if (type == DW_UT_split_compile &&
-		    dwarf_cu_info(unit, NULL, NULL, NULL, NULL, &id, NULL, NULL) == 0)
-			return id;
-	}
-	return 0;
-}
-
-bool store_accepts_split(const char *path, uint64_t unit_id)
-{
-	g_autoptr(Elf) elf = elf_file_open_any(path);
-
-	return unit_id && read_unit_id(elf) == unit_id;
-}
-
 static char *split_key(uint64_t unit_id)
 {
 	return g_strdup_printf("unit %" PRIx64, unit_id);
 }
 
-static void index_file(Store *store, const char *path)
+static void add_path(Store *store, char *key, const char *path)
 {
-	g_autoptr(Elf) elf = elf_file_open_any(path);
-
-	if (!elf)
-		return;
-
-	char *key = g_str_has_suffix(path, ".dwo") ? split_key(read_unit_id(elf))
-						   : elf_file_build_id(elf);
 	GPtrArray *paths = g_hash_table_lookup(store->paths, key);
 
 	if (paths) {
@@ -122,6 +92,22 @@ static void index_file(Store *store, const char *path)
 		g_hash_table_insert(store->paths, key, paths);
 	}
 	g_ptr_array_add(paths, g_strdup(path));
+}
+
+static void index_file(Store *store, const char *path)
+{
+	g_autoptr(Elf) elf = elf_file_open_any(path);
+	g_autoptr(SplitFile) split = elf ? split_file_open(path) : NULL;
+	GHashTableIter iterator;
+	const uint64_t *id;
+
+	if (elf && !split)
+		add_path(store, elf_file_build_id(elf), path);
+	if (!split)
+		return;
+	g_hash_table_iter_init(&iterator, split_file_units(split));
+	while (g_hash_table_iter_next(&iterator, (void **)&id, NULL))
+		add_path(store, split_key(*id), path);
 }
 
 /* A sysroot may have /proc mounted in it, and has links that lead out of it. */

@@ -27,7 +27,7 @@ void store_add_folder(Store *store, const char *folder);
 char *store_find(Store *store, const char *build_id, StoreNeed need);
 char *store_download(const char *build_id, StoreNeed need);
 
-/* The .dwo file of a unit, in the user's folders. */
+/* The file that has a split unit, in the user's folders. */
 char *store_find_split(Store *store, uint64_t unit_id);
 
 /* For a file without a build id: @path within a folder that mirrors a root. */
@@ -35,6 +35,3 @@ char *store_find_mirrored(Store *store, const char *path);
 
 /* Whether @path would do as an answer. */
 bool store_accepts(const char *path, const char *build_id, StoreNeed need);
-
-/* Whether @path is the .dwo file of that unit. */
-bool store_accepts_split(const char *path, uint64_t unit_id);

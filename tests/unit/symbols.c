@@ -222,7 +222,7 @@ static void test_discarded_code(void)
 		"gcc -g -ffunction-sections -Wl,--gc-sections -I\"$S\" large.c \"$S/twin.c\" "
 		"$PROBE -o sample");
 
-	assert_code(fixture, "cloned", "cloned");
+	assert_code(fixture, "cloned", "cloned @cloned");
 	assert_code(fixture, "twin-cold", "split @twin-cold");
 }
 
