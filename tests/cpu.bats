@@ -12,7 +12,8 @@ setup_file() {
 
 # sample CASE [FLAG...]
 sample() {
-	weft record --cpu "${@:2}" -- "$PROGRAMS/cpu-cases" "$1"
+	[[ $* == *--cpu=* ]] || set -- "$@" --cpu
+	weft record "${@:2}" -- "$PROGRAMS/cpu-cases" "$1"
 }
 
 # The inclusive time of a function, in ms.
@@ -129,7 +130,7 @@ assert_spun() {
 @test "the overview has a few lines on the samples, and none if there are none to have" {
 	sample phases
 	run -0 weft report
-	assert_line --regexp '^CPU +about [0-9]+ ms +[0-9]+ samples'
+	assert_line --regexp '^CPU +~[0-9]+ ms +[0-9]+ samples'
 	assert_line --regexp '^[12] +spin_first +cpu-cases.c '
 	refute_output --partial "ran in"
 
