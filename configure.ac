@@ -6,12 +6,6 @@ AM_INIT_AUTOMAKE([foreign subdir-objects -Wall -Wno-portability -Wno-override ta
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
-# Several distributions ask for link-time optimization. It merges a library's constructors into
-# one, which neither keeps their order nor passes on their arguments, and every traced program
-# would crash.
-AS_CASE([" $CC $CFLAGS"], [*" -flto"*], [
-	AC_MSG_NOTICE([leaving out link-time optimization, which would break the wrappers])
-	CFLAGS="$CFLAGS -fno-lto"])
 AM_PROG_AR
 LT_INIT([disable-static])
 m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([weft needs pkg-config (Debian: pkg-config)])])
