@@ -43,13 +43,14 @@ static void on_damaged(void *data G_GNUC_UNUSED, const char *reason G_GNUC_UNUSE
 
 char *thread_census_doubt(const char *const *folders, const Selection *selection)
 {
-	g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, true);
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	g_autoptr(GError) error = NULL;
 	struct census census = { selection, .names = names };
 
 	trace_read(folders, &(TraceSink){ on_event, on_discarded, on_damaged, &census }, &error);
 	if (census.found)
 		return NULL;
+	g_ptr_array_add(names, NULL);
 
 	g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
 
