@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "analysis/export/perfetto.h"
+#include "analysis/export/plain.h"
 #include "analysis/export/pprof.h"
 #include "cli/input.h"
 #include "cli/mesh.h"
@@ -30,6 +31,7 @@ struct job {
 	const Profile *profile;
 	Metric metrics[METRICS];
 	size_t metric_count;
+	bool all_frames;
 };
 
 static char *summarize(void)
@@ -77,9 +79,10 @@ static bool write_stacks(FILE *stream, void *data, GError **error)
 
 	(void)error;
 	if (job->format == FORMAT_FOLDED)
-		export_folded(job->profile, job->metrics[0], stream);
+		export_folded(job->profile, job->metrics[0], job->all_frames, stream);
 	else
-		export_pprof(job->profile, job->metrics, job->metric_count, stream);
+		export_pprof(job->profile, job->metrics, job->metric_count, job->all_frames,
+			     stream);
 	return true;
 }
 
@@ -105,10 +108,13 @@ static void export_stacks(struct job *job, const char *metric_name, const char *
 	job->profile = profile;
 	input_say_losses(profile);
 	input_say_if_empty(profile);
+	/* This format has no place for a mark. */
+	if (job->format == FORMAT_FOLDED && profile->coverage[chosen] == COVERAGE_SAMPLED)
+		command_say("%s is estimated from samples", metric_info(chosen)->name);
 	command_write(path, write_stacks, job, error);
 }
 
-static void comment(const Profile *profile, const Mesh *mesh, const PerfettoSummary *summary)
+static void comment(const Profile *profile, const PerfettoSummary *summary)
 {
 	input_say_losses(profile);
 	if (!summary->has_calls && profile->coverage[METRIC_CALL_COUNT] != COVERAGE_NONE)
@@ -116,10 +122,11 @@ static void comment(const Profile *profile, const Mesh *mesh, const PerfettoSumm
 			    "record with --calls=trace");
 	else if (!summary->events)
 		command_say("the timeline is empty: no call, wait or allocation matches");
-	if (summary->calls_too_deep && (!mesh->depth || mesh->depth > PERFETTO_DEPTH_MAX))
-		command_say("%" PRIu64
-			    " calls were left out: Perfetto cannot show more than %d levels",
-			    summary->calls_too_deep, PERFETTO_DEPTH_MAX);
+	for (unsigned i = 0; i < summary->omissions->len; i++) {
+		g_autofree char *plain = plain_text(summary->omissions->pdata[i]);
+
+		command_say("%s", plain);
+	}
 	if (summary->events > PERFETTO_EVENTS_MANY)
 		command_say("%" PRIu64 " events may be too many for a browser; choose fewer with "
 			    "--min-duration, --from and --to",
@@ -141,7 +148,7 @@ static bool write_timeline(FILE *stream, void *data, GError **error)
 
 	PerfettoSummary summary = perfetto_finish(perfetto, profile);
 
-	comment(profile, &job->mesh, &summary);
+	comment(profile, &summary);
 	return true;
 }
 
@@ -162,6 +169,7 @@ int command_export(char **argv, GError **error)
 	g_autofree char *metric = NULL;
 	g_autofree char *path = NULL;
 	g_autofree char *summary = summarize();
+	gboolean all_frames = false;
 	const struct command_help help = {
 		.summary = summary,
 		.examples =
@@ -176,6 +184,8 @@ int command_export(char **argv, GError **error)
 		  "What to write: folded, pprof or perfetto", "FORMAT" },
 		{ "metric", 0, 0, G_OPTION_ARG_STRING, &metric,
 		  "What to count (folded: lock-wait; pprof: all)", "METRIC" },
+		{ "all-frames", 0, 0, G_OPTION_ARG_NONE, &all_frames,
+		  "Keep the innermost frames of libraries and lock wrappers", NULL },
 		INPUT_OPTIONS(&input),
 		MESH_OPTIONS(&mesh),
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
@@ -188,7 +198,12 @@ int command_export(char **argv, GError **error)
 		return 0;
 
 	int format = command_choose("--format", format_name, formats, error);
-	struct job job = { .format = format, .input = &input };
+
+	if (format == FORMAT_PERFETTO && all_frames)
+		return command_refuse(error,
+				      "--all-frames is for folded and pprof, not for a timeline");
+
+	struct job job = { .format = format, .input = &input, .all_frames = all_frames };
 
 	if (format < 0 || !check_options(format, metric, &mesh, path, error) ||
 	    !mesh_options_read(&mesh, &job.mesh, error))

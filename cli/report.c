@@ -1,4 +1,5 @@
 /* weft report: the answer, for a person or for a script. */
+#include "analysis/cpu/cpu-profile.h"
 #include "analysis/export/export.h"
 #include "analysis/html/html.h"
 #include "analysis/source/source-path.h"
@@ -123,6 +124,8 @@ int command_report(char **argv, GError **error)
 	style.all_frames = all_frames;
 	if (!profile || !calls_view_apply(profile, &style, error))
 		return 0;
+	if (all_frames && profile->cpu)
+		cpu_profile_rank(profile, true);
 
 	PageOrder order = { profile, lanes, report, top, all_frames, source_maps };
 

@@ -34,6 +34,10 @@ Writes a trace in another viewer's format. Whatever the trace has lost is said o
 	What to count; see *weft*(1). The default is *lock-wait* for *folded*, and all that the
 	trace has for *pprof*.
 
+*--all-frames*
+	For *folded* and *pprof*: keep the frames of standard libraries and lock wrappers at the
+	inner end of each stack. Without it, a stack ends in the program's own function.
+
 *--depth*=_N_
 	For *perfetto*: only this many levels of calls. The default, and the most, is 250, as
 	Perfetto cannot nest over 255 slices.

@@ -32,4 +32,4 @@ void export_text(const Profile *profile, const TextStyle *style, FILE *stream);
 void export_json(const Profile *profile, unsigned top, FILE *stream);
 
 /* For a flame graph: "outer;...;inner VALUE", one frame for each function. */
-void export_folded(const Profile *profile, Metric metric, FILE *stream);
+void export_folded(const Profile *profile, Metric metric, bool all_frames, FILE *stream);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/export/billing.h"
 #include "analysis/export/export.h"
 #include "analysis/export/plain.h"
 
@@ -48,10 +49,10 @@ static gboolean print_line(void *line, void *total, void *stream)
 	return false;
 }
 
-void export_folded(const Profile *profile, Metric metric, FILE *stream)
+void export_folded(const Profile *profile, Metric metric, bool all_frames, FILE *stream)
 {
 	g_autoptr(GTree) lines = g_tree_new_full(compare_lines, NULL, g_free, g_free);
 
-	metric_visit(profile, metric, add, lines);
+	billing_visit(profile, metric, all_frames, add, lines);
 	g_tree_foreach(lines, print_line, stream);
 }

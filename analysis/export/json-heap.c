@@ -30,6 +30,15 @@ static void put_figures(json_object *object, const Estimate *figures, size_t cou
 	put(object, "errors", errors);
 }
 
+static void put_totals(json_object *object, const Estimate *figures, bool has_gap)
+{
+	put_figures(object, figures, HEAP_FIGURES);
+	for (HeapFigure figure = 0; figure < HEAP_FIGURES; figure++) {
+		if (heap_figure_is_unknown(figure, has_gap))
+			put(object, figure_keys[figure], NULL);
+	}
+}
+
 static json_object *convert_amounts(Estimate count, Estimate bytes)
 {
 	json_object *object = json_object_new_object();
@@ -86,7 +95,7 @@ static json_object *convert_process(const void *item)
 	put_process(object, process->process);
 	put_text(object, "command", process->process->command);
 	put_flag(object, "exited", process->exited);
-	put_figures(object, process->figures, HEAP_FIGURES);
+	put_totals(object, process->figures, process->has_gap);
 	return object;
 }
 
@@ -152,7 +161,9 @@ json_object *convert_heap(const Profile *profile, unsigned top)
 	put_flag(object, "exact", !heap->interval);
 	put_known(object, "sample_bytes", (int64_t)heap->interval);
 	put_flag(object, "exited", heap->exited);
-	put_figures(object, heap->totals, HEAP_FIGURES);
+	put_totals(object, heap->totals, heap->has_gap);
+	put_number(object, "peak_bytes_low", heap->peak_low);
+	put_number(object, "peak_bytes_high", heap->peak_high);
 	put_number(object, "peak_ns", heap->peak_ns);
 	put_number(object, "unknown_frees", heap->unknown_frees);
 	put(object, "over_time", convert_curve(heap));

@@ -80,7 +80,7 @@ static json_object *describe_frame(const Frame *frame)
 	json_object *object = json_object_new_object();
 	g_autoptr(GString) label = g_string_new(NULL);
 
-	frame_append_place(frame, label);
+	frame_append_whole_place(frame, label);
 	put_text(object, "label", label->str);
 	put_text(object, "function", frame->place.function);
 	put_text(object, "signature", frame->place.signature);

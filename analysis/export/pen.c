@@ -1,6 +1,6 @@
 #include "analysis/export/pen.h"
 
-#include <libsmartcols.h>
+#include <math.h>
 #include <string.h>
 
 #include "analysis/export/plain.h"
@@ -8,6 +8,12 @@
 
 #define STACK_COLUMN 19
 #define FRAMES_SHOWN 16
+#define FIELD_GAP "   "
+#define LAST_WIDTH_MIN 12
+#define PERCENT_MAX 999
+
+/* Longer than any sentence of weft's, so that only a huge name is cut and not wrapped. */
+#define PHRASE_WIDTH_MAX 400
 
 static void write_text(const Pen *pen, Ink ink, const char *plain)
 {
@@ -68,9 +74,50 @@ void pen_more_shares(const Pen *pen, unsigned count, uint64_t part, uint64_t who
 	pen_end_line(pen);
 }
 
-void pen_hint(const Pen *pen, const char *hint)
+/* A line that is being filled, and that goes on under @indent when it is full. */
+struct flow {
+	const Pen *pen;
+	long indent;
+	long column;
+	bool is_empty;
+};
+
+/* Breaks the line between pieces, and shortens a piece that no line has room for. */
+static void flow_piece(struct flow *flow, const char *gap, Ink ink, const char *piece)
 {
-	pen_print(pen, INK_DIM, "%*s%s", PEN_RANK_WIDTH, "", hint);
+	const Pen *pen = flow->pen;
+	g_autofree char *whole = plain_text(piece);
+	g_autofree char *plain = plain_fit(whole, pen->style->width - flow->indent);
+	long width = plain_width(plain);
+
+	if (!flow->is_empty && flow->column + (long)strlen(gap) + width > pen->style->width)
+		flow->column = fprintf(pen->stream, "\n%*s", (int)flow->indent, "") - 1;
+	else if (!flow->is_empty)
+		flow->column += fprintf(pen->stream, "%s", gap);
+	write_text(pen, ink, plain);
+	flow->column += width;
+	flow->is_empty = false;
+}
+
+/* In one piece if a line has room for it, and else word by word. */
+static void flow_phrase(struct flow *flow, Ink ink, const char *phrase)
+{
+	g_autofree char *plain = plain_text(phrase);
+	long room = flow->pen->style->width - flow->indent;
+	g_autofree char *bounded = plain_fit(plain, PHRASE_WIDTH_MAX);
+	g_auto(GStrv) words = g_strsplit(bounded, " ", plain_width(plain) <= room ? 1 : -1);
+
+	for (size_t i = 0; words[i]; i++)
+		flow_piece(flow, i ? " " : FIELD_GAP, ink, words[i]);
+}
+
+void pen_fields(const Pen *pen, Ink first, Ink others, const char *text)
+{
+	g_auto(GStrv) fields = g_strsplit(text, FIELD_GAP, -1);
+	struct flow flow = { pen, PEN_RANK_WIDTH, .is_empty = true };
+
+	for (size_t i = 0; fields[i]; i++)
+		flow_phrase(&flow, i ? others : first, fields[i]);
 	pen_end_line(pen);
 }
 
@@ -78,34 +125,45 @@ void pen_heading(const Pen *pen, Ink ink, const char *format, ...)
 {
 	va_list arguments;
 
-	pen_end_line(pen);
 	va_start(arguments, format);
-	write_formatted(pen, ink, format, arguments);
+
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
+	g_autofree char *plain = plain_text(text);
+
 	va_end(arguments);
 	pen_end_line(pen);
-}
-
-/* Breaks the line between pieces, and goes on under the first. Returns the new column. */
-static long flow(const Pen *pen, long column, const char *gap, Ink ink, const char *piece)
-{
-	g_autofree char *plain = plain_text(piece);
-	long width = g_utf8_strlen(plain, -1);
-
-	if (column > STACK_COLUMN && column + (long)strlen(gap) + width > pen->style->width)
-		column = fprintf(pen->stream, "\n%*s", STACK_COLUMN, "") - 1;
-	else if (column > STACK_COLUMN)
-		column += fprintf(pen->stream, "%s", gap);
+	if (plain_width(plain) > pen->style->width) {
+		pen_fields(pen, ink, ink, plain);
+		return;
+	}
 	write_text(pen, ink, plain);
-	return column + width;
+	pen_end_line(pen);
 }
 
-static long flow_frames(const Pen *pen, const Stack *stack)
+void pen_hint(const Pen *pen, const char *hint)
 {
-	bool all = pen->style->all_frames;
+	struct flow flow = { pen, PEN_RANK_WIDTH, PEN_RANK_WIDTH, .is_empty = true };
+
+	fprintf(pen->stream, "%*s", PEN_RANK_WIDTH, "");
+	flow_phrase(&flow, INK_DIM, hint);
+	pen_end_line(pen);
+}
+
+void pen_last(const Pen *pen, Ink ink, long column, const char *text)
+{
+	g_autofree char *whole = plain_text(text);
+	g_autofree char *plain = plain_fit(whole, MAX(pen->style->width - column, LAST_WIDTH_MIN));
+
+	write_text(pen, ink, plain);
+	pen_end_line(pen);
+}
+
+static void flow_frames(struct flow *flow, const Stack *stack)
+{
+	bool all = flow->pen->style->all_frames;
 	size_t first = all ? 0 : stack_first_own(stack);
 	size_t depth = all ? stack->depth : stack_own_depth(stack);
 	bool fold = !all && !stack->frames[first]->plumbing;
-	long column = STACK_COLUMN;
 	bool skipped = false;
 	size_t shown = 0;
 	size_t i = first;
@@ -119,67 +177,24 @@ static long flow_frames(const Pen *pen, const Stack *stack)
 		g_autoptr(GString) piece = g_string_new(skipped ? "< ... < " : shown ? "< " : "");
 
 		frame_append_place(stack->frames[i], piece);
-		column = flow(pen, column, " ", shown++ ? INK_PLAIN : INK_BOLD, piece->str);
+		flow_piece(flow, " ", shown++ ? INK_PLAIN : INK_BOLD, piece->str);
 		skipped = false;
 	}
-	return i < depth || stack->truncated ? flow(pen, column, " ", INK_PLAIN, "< ...") : column;
+	if (i < depth || stack->truncated)
+		flow_piece(flow, " ", INK_PLAIN, "< ...");
 }
 
 void pen_stack(const Pen *pen, const char *share, const char *role, const Stack *stack,
 	       const char *remark)
 {
-	fprintf(pen->stream, "  %4s  %-11s", share, role);
+	struct flow flow = { pen, STACK_COLUMN, STACK_COLUMN, .is_empty = true };
 
-	long column = stack ? flow_frames(pen, stack) : STACK_COLUMN;
-	g_auto(GStrv) words = g_strsplit(remark ? remark : "", " ", -1);
-
-	/* In one piece if a line has room for it. */
-	if (remark && g_utf8_strlen(remark, -1) + STACK_COLUMN <= pen->style->width) {
-		flow(pen, column, "   ", stack ? INK_DIM : INK_PLAIN, remark);
-	} else {
-		for (size_t i = 0; words[i]; i++)
-			column = flow(pen, column, i ? " " : "   ", stack ? INK_DIM : INK_PLAIN,
-				      words[i]);
-	}
+	fprintf(pen->stream, "  %4s  %-*s ", share, PEN_ROLE_WIDTH, role);
+	if (stack)
+		flow_frames(&flow, stack);
+	if (remark)
+		flow_phrase(&flow, stack ? INK_DIM : INK_PLAIN, remark);
 	pen_end_line(pen);
-}
-
-PenTable *pen_table_new(const Pen *pen, const char *const *headings, size_t count)
-{
-	PenTable *table = scols_new_table();
-
-	scols_table_set_stream(table, pen->stream);
-	scols_table_set_column_separator(table, "   ");
-	scols_table_set_termforce(table, pen->style->is_terminal ? SCOLS_TERMFORCE_ALWAYS
-								 : SCOLS_TERMFORCE_NEVER);
-	scols_table_set_termwidth(table, pen->style->width);
-	scols_table_enable_noencoding(table, true);
-	scols_table_enable_colors(table, pen->style->colour);
-	for (size_t i = 0; i < count; i++) {
-		int flags = !headings[i] ? SCOLS_FL_HIDDEN : i ? SCOLS_FL_RIGHT : SCOLS_FL_TRUNC;
-		struct libscols_column *column =
-			scols_table_new_column(table, headings[i] ? headings[i] : "", 0, flags);
-
-		scols_cell_set_color(scols_column_get_header(column), "bold");
-	}
-	pen_end_line(pen);
-	return table;
-}
-
-void pen_table_add(PenTable *table, char **cells, size_t count)
-{
-	struct libscols_line *line = scols_table_new_line(table, NULL);
-
-	for (size_t i = 0; i < count; i++) {
-		scols_line_refer_data(line, i, plain_text(cells[i]));
-		g_free(cells[i]);
-	}
-}
-
-void pen_table_print(PenTable *table)
-{
-	scols_print_table(table);
-	scols_unref_table(table);
 }
 
 char *pen_duration(uint64_t ns)
@@ -211,6 +226,51 @@ char *pen_amount(uint64_t value, Unit unit)
 	if (unit == UNIT_BYTES)
 		return folder_format_size(value);
 	return unit == UNIT_NS ? pen_duration(value) : group_digits(value);
+}
+
+char *pen_figure(uint64_t value, Unit unit, bool is_estimate)
+{
+	g_autofree char *amount = pen_amount(value, unit);
+
+	return g_strconcat(is_estimate ? PEN_ESTIMATE : "", amount, NULL);
+}
+
+char *pen_figure_within(uint64_t value, Unit unit, bool is_estimate, size_t width)
+{
+	g_autofree char *figure = pen_figure(value, unit, is_estimate);
+	double number = unit == UNIT_NS ? (double)value / 1e9 : (double)value;
+	const char *prefix = " kMGTPE";
+
+	if (strlen(figure) <= width)
+		return g_steal_pointer(&figure);
+	if (unit == UNIT_BYTES) {
+		/* "~1023 bytes" and "~1023.9 MiB" are only one character too long. */
+		g_auto(GStrv) words = g_strsplit(figure, " ", -1);
+
+		return g_strjoinv("", words);
+	}
+	for (; number >= 999.5; prefix++)
+		number /= 1000;
+	return g_strdup_printf("%s%.3g%c%s", is_estimate ? PEN_ESTIMATE : "", number, *prefix,
+			       unit == UNIT_NS ? " s" : "");
+}
+
+char *pen_margin(uint64_t value, uint64_t margin, Unit unit)
+{
+	double percent = ceil(100.0 * (double)margin / (double)MAX(value, 1));
+	g_autofree char *amount = pen_amount(margin, unit);
+
+	if (!value || percent > PERCENT_MAX)
+		return g_strconcat("+-", amount, NULL);
+	return g_strdup_printf("+-%.0f%%", percent);
+}
+
+char *pen_estimate(uint64_t value, uint64_t margin, Unit unit)
+{
+	g_autofree char *figure = pen_figure(value, unit, margin);
+	g_autofree char *text = margin ? pen_margin(value, margin, unit) : NULL;
+
+	return g_strjoin(" ", figure, text, NULL);
 }
 
 char *pen_share(uint64_t part, uint64_t whole)

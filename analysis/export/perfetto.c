@@ -1,7 +1,9 @@
 #include "analysis/export/perfetto.h"
 
+#include <inttypes.h>
 #include <string.h>
 
+#include "analysis/export/pen.h"
 #include "analysis/export/perfetto-packets.h"
 #include "analysis/journal/thread-table.h"
 #include "analysis/locks/lock-profile.h"
@@ -25,6 +27,7 @@ struct process {
 	TrackId track;
 	GHashTable *shelves; /* Arrays, by the name of their tracks. */
 	TrackId heap;        /* 0 until it has a point. */
+	bool is_estimated;   /* That track's points are. */
 	int64_t interval_began;
 	struct point highest;
 	struct point last;
@@ -40,6 +43,7 @@ struct thread {
 struct Perfetto {
 	Listener listener;
 	bool has_calls;
+	Mesh mesh;
 	Sieve *sieve;
 	Packets *packets;
 	uint64_t heap_interval_ns;
@@ -49,6 +53,7 @@ struct Perfetto {
 	GHashTable *stacks; /* Text ids. */
 	GString *text;      /* Scratch. */
 	uint64_t arrows;
+	GPtrArray *omissions;
 };
 
 static void free_process(void *process)
@@ -161,8 +166,10 @@ static void add_stack(Perfetto *perfetto, Mark *mark, const char *key, const Sta
 	if (!id) {
 		GString *text = g_string_truncate(perfetto->text, 0);
 
-		for (size_t i = 0, depth = stack_own_depth(stack); i < depth; i++)
-			frame_append_place(stack->frames[i], g_string_append(text, i ? " < " : ""));
+		for (size_t i = stack_first_own(stack), depth = stack_own_depth(stack); i < depth;
+		     i++)
+			frame_append_place(stack->frames[i],
+					   g_string_append(text, text->len ? " < " : ""));
 		g_string_append(text, stack->truncated ? " < ..." : "");
 		id = packets_text(perfetto->packets, TEXT_VALUE, text->str);
 		g_hash_table_insert(perfetto->stacks, (void *)stack, GSIZE_TO_POINTER(id));
@@ -272,7 +279,8 @@ static void put_moment(const Moment *moment, unsigned depth, bool whole, void *p
 
 static void put_heap_interval(Perfetto *perfetto, const struct process *process)
 {
-	if (process->highest.bytes != process->last.bytes)
+	/* The highest of many estimates would only show their noise. */
+	if (!process->is_estimated && process->highest.bytes != process->last.bytes)
 		packets_count(perfetto->packets, process->heap, process->highest.time_ns,
 			      process->highest.bytes);
 	packets_count(perfetto->packets, process->heap, process->last.time_ns, process->last.bytes);
@@ -283,13 +291,16 @@ static void follow_heap(Perfetto *perfetto, const Moment *moment)
 	struct process *process = get_process(perfetto, moment->process);
 	struct point point = { moment->time_ns, moment->live_bytes };
 	uint64_t elapsed = (uint64_t)point.time_ns - (uint64_t)process->interval_began;
+	bool is_new = !process->heap || moment->sampled != process->is_estimated;
 
-	if (!process->heap || elapsed >= perfetto->heap_interval_ns) {
+	if (is_new || elapsed >= perfetto->heap_interval_ns) {
 		if (process->heap)
 			put_heap_interval(perfetto, process);
-		else
+		if (is_new)
 			process->heap =
-				packets_bytes_track(perfetto->packets, process->track, "heap");
+				packets_bytes_track(perfetto->packets, process->track,
+						    moment->sampled ? "heap (estimated)" : "heap");
+		process->is_estimated = moment->sampled;
 		process->interval_began = point.time_ns;
 		process->highest = point;
 	}
@@ -316,6 +327,7 @@ Perfetto *perfetto_new(const Mesh *mesh, FILE *stream)
 	limited.depth = mesh->depth ? MIN(mesh->depth, PERFETTO_DEPTH_MAX) : PERFETTO_DEPTH_MAX;
 	*perfetto = (Perfetto){
 		.listener = { ~0U, hear, perfetto, &perfetto->has_calls },
+		.mesh = *mesh,
 		.sieve = sieve_new(&limited, put_moment, perfetto),
 		.packets = packets_new(stream),
 		.heap_interval_ns = MAX(mesh->min_duration_ns, HEAP_INTERVAL_MIN_NS),
@@ -324,12 +336,14 @@ Perfetto *perfetto_new(const Mesh *mesh, FILE *stream)
 		.calls = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.stacks = g_hash_table_new(NULL, NULL),
 		.text = g_string_new(NULL),
+		.omissions = g_ptr_array_new_with_free_func(g_free),
 	};
 	return perfetto;
 }
 
 void perfetto_free(Perfetto *perfetto)
 {
+	g_ptr_array_unref(perfetto->omissions);
 	g_string_free(perfetto->text, true);
 	g_hash_table_unref(perfetto->stacks);
 	g_hash_table_unref(perfetto->calls);
@@ -345,6 +359,62 @@ const Listener *perfetto_listener(const Perfetto *perfetto)
 	return &perfetto->listener;
 }
 
+static void list_window(GPtrArray *omissions, const Profile *profile)
+{
+	const Selection *selection = &profile->selection;
+	g_autofree char *from = pen_duration(selection->from_ns);
+	g_autofree char *to = pen_duration(selection->to_ns);
+
+	if (selection->from_ns)
+		g_ptr_array_add(
+			omissions,
+			g_strdup_printf("--from left out the first %s, and the heap's counter "
+					"lacks the blocks that were allocated then",
+					from));
+	if (selection->to_ns)
+		g_ptr_array_add(omissions, g_strdup_printf("--to left out all after %s", to));
+	if (selection->thread)
+		g_ptr_array_add(
+			omissions,
+			g_strdup_printf("--thread left out every thread but %s, except as the "
+					"holder of a lock",
+					selection->thread));
+	if (selection->pid)
+		g_ptr_array_add(omissions, g_strdup_printf("--pid left out every process but %d",
+							   selection->pid));
+	if (selection->host)
+		g_ptr_array_add(omissions, g_strdup_printf("--host left out every host but %s",
+							   selection->host));
+}
+
+static void list_sieved(GPtrArray *omissions, const Perfetto *perfetto)
+{
+	const SieveCounts *counts = sieve_counts(perfetto->sieve);
+	const Mesh *mesh = &perfetto->mesh;
+	g_autofree char *least = pen_duration(mesh->min_duration_ns);
+
+	if (mesh->min_duration_ns)
+		g_ptr_array_add(
+			omissions,
+			g_strdup_printf("--min-duration left out what took less than %s: %" PRIu64
+					" call%s, %" PRIu64 " wait%s and %" PRIu64 " hold%s",
+					least, counts->short_calls, pen_plural(counts->short_calls),
+					counts->short_waits, pen_plural(counts->short_waits),
+					counts->short_holds, pen_plural(counts->short_holds)));
+	if (mesh->depth && mesh->depth <= PERFETTO_DEPTH_MAX)
+		g_ptr_array_add(omissions,
+				g_strdup_printf("--depth left out %" PRIu64
+						" call%s below level %u",
+						counts->deep_calls, pen_plural(counts->deep_calls),
+						mesh->depth));
+	else if (counts->deep_calls)
+		g_ptr_array_add(omissions,
+				g_strdup_printf("%" PRIu64
+						" calls were left out: Perfetto cannot show "
+						"more than %d levels",
+						counts->deep_calls, PERFETTO_DEPTH_MAX));
+}
+
 /* Perfetto counts from the first event, so with this one its times are those that --from takes. */
 static void put_notes(Perfetto *perfetto, const Profile *profile)
 {
@@ -356,6 +426,10 @@ static void put_notes(Perfetto *perfetto, const Profile *profile)
 	for (unsigned i = 0; i < profile->notes->len; i++) {
 		mark = new_mark(perfetto, "note",
 				((const Note *)profile->notes->pdata[i])->message);
+		packets_instant(perfetto->packets, track, began_ns, &mark);
+	}
+	for (unsigned i = 0; i < perfetto->omissions->len; i++) {
+		mark = new_mark(perfetto, "note", perfetto->omissions->pdata[i]);
 		packets_instant(perfetto->packets, track, began_ns, &mark);
 	}
 }
@@ -372,8 +446,10 @@ PerfettoSummary perfetto_finish(Perfetto *perfetto, const Profile *profile)
 	}
 
 	PerfettoSummary summary = { perfetto->has_calls, packets_events(perfetto->packets),
-				    sieve_too_deep(perfetto->sieve) };
+				    perfetto->omissions };
 
+	list_window(perfetto->omissions, profile);
+	list_sieved(perfetto->omissions, perfetto);
 	put_notes(perfetto, profile);
 	return summary;
 }

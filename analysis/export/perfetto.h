@@ -13,7 +13,7 @@ typedef struct Perfetto Perfetto;
 typedef struct {
 	bool has_calls; /* The trace has, selected or not. */
 	uint64_t events;
-	uint64_t calls_too_deep;
+	const GPtrArray *omissions; /* Sentences on what was left out. The Perfetto owns them. */
 } PerfettoSummary;
 
 Perfetto *perfetto_new(const Mesh *mesh, FILE *stream);

@@ -8,3 +8,9 @@
  * around it, is spelled out as \xNN or \uNNNN.
  */
 char *plain_text(const char *text);
+
+/* How many columns of a terminal plain text takes. */
+long plain_width(const char *plain);
+
+/* Copies plain text. If it is wider than @width, three dots replace its middle. */
+char *plain_fit(const char *plain, long width);

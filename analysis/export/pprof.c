@@ -6,6 +6,7 @@
 
 #include <zlib.h>
 
+#include "analysis/export/billing.h"
 #include "analysis/export/plain.h"
 #include "generated/pprof.pb-c.h"
 
@@ -28,6 +29,7 @@ struct writer {
 	const Frame *truncated;
 	size_t column;
 	size_t columns;
+	bool all_frames;
 };
 
 static void compress_packed(struct writer *writer, int flush)
@@ -202,7 +204,7 @@ static void put_column(struct writer *writer, const Profile *profile, Metric met
 
 		put_one(writer, comments, put_text(writer, remark));
 	}
-	metric_visit(profile, metric, put_sample, writer);
+	billing_visit(profile, metric, writer->all_frames, put_sample, writer);
 }
 
 static void put_summary(struct writer *writer, const Profile *profile, Metric preferred)
@@ -224,7 +226,8 @@ static GHashTable *new_table_by_bytes(void)
 				     NULL);
 }
 
-void export_pprof(const Profile *profile, const Metric *metrics, size_t count, FILE *stream)
+void export_pprof(const Profile *profile, const Metric *metrics, size_t count, bool all_frames,
+		  FILE *stream)
 {
 	g_autoptr(GByteArray) packed = g_byte_array_new();
 	g_autoptr(GHashTable) texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -240,6 +243,7 @@ void export_pprof(const Profile *profile, const Metric *metrics, size_t count, F
 		.locations = locations,
 		.truncated = stacks_label(profile->stacks, LABEL_TRUNCATED)->frames[0],
 		.columns = count,
+		.all_frames = all_frames,
 	};
 	size_t preferred = 0;
 

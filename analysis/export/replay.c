@@ -16,8 +16,10 @@
 /* Beyond this a line states its depth, or deep recursion would print gigabytes of spaces. */
 #define INDENTED_MAX 40
 
+#define NAME_WIDTH_MIN 40
 #define TIME_WIDTH 12
 #define DURATION_WIDTH 10
+#define COLUMNS_WIDTH 32 /* Those two, and the indentation of a few calls. */
 #define COLUMN_SIZE 32
 #define DURATIONS_KEPT 4096
 
@@ -124,9 +126,11 @@ static void end_part(Replay *replay)
 }
 
 /* Takes @text. */
-static const char *remember(GHashTable *table, const void *key, GString *text)
+static const char *remember(const Replay *replay, GHashTable *table, const void *key, GString *text)
 {
-	char *plain = plain_text(text->str);
+	g_autofree char *whole = plain_text(text->str);
+	char *plain =
+		plain_fit(whole, MAX(replay->pen.style->width - COLUMNS_WIDTH, NAME_WIDTH_MIN));
 
 	g_string_free(text, true);
 	g_hash_table_insert(table, (void *)key, plain);
@@ -142,8 +146,8 @@ static const char *name_function(Replay *replay, const Frame *frame)
 
 	GString *text = g_string_new(NULL);
 
-	frame_append_name(frame, text);
-	return remember(replay->functions, frame, text);
+	frame_append_short_name(frame, text);
+	return remember(replay, replay->functions, frame, text);
 }
 
 static const char *name_place(Replay *replay, const Stack *stack)
@@ -156,14 +160,14 @@ static const char *name_place(Replay *replay, const Stack *stack)
 	GString *text = g_string_new(NULL);
 
 	frame_append_place(stack->frames[stack_first_own(stack)], text);
-	return remember(replay->places, stack, text);
+	return remember(replay, replay->places, stack, text);
 }
 
 static const char *name_lock(Replay *replay, const char *lock)
 {
 	const char *name = g_hash_table_lookup(replay->locks, lock);
 
-	return name ? name : remember(replay->locks, lock, g_string_new(lock));
+	return name ? name : remember(replay, replay->locks, lock, g_string_new(lock));
 }
 
 /* Most calls are short, and the same few durations come up again and again. */

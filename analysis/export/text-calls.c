@@ -1,46 +1,38 @@
 /* The section on calls: a flat list, a tree, or the callers and callees of one function. */
 #include "analysis/calls/calls-profile.h"
 #include "analysis/export/text-sections.h"
+#include "analysis/symbols/short-name.h"
 
 #define FUNCTIONS_IN_OVERVIEW 5
 #define FUNCTIONS_LISTED 15
 #define NODES_LISTED 40
 #define ROWS_LISTED_ALONE 100 /* When only the list or only the tree is asked for. */
 #define THREADS_LISTED 16
-#define NAME_WIDTH_MAX 70
-#define INDENT_MAX 30
 
-#define OVERHEAD_MARK "~"
+/* The indentation of the tree takes at most this part of the line. */
+#define INDENT_SHARE 5
 
 typedef struct {
 	const Pen *pen;
 	const CallsView *view;
 	const CallTree *tree;
-	bool has_marks;
+	bool is_sampled;
+	bool has_marks; /* Of times that are rough because of the hooks. */
 } Page;
 
 static char *time_of(Page *page, CallTime time)
 {
-	g_autofree char *duration = pen_duration(time.ns);
-	bool is_marked = call_time_is_mostly_overhead(time);
+	bool is_rough = call_time_is_mostly_overhead(time);
 
-	page->has_marks |= is_marked;
-	return g_strconcat(is_marked ? OVERHEAD_MARK : "", duration, NULL);
+	page->has_marks |= is_rough;
+	return pen_figure(time.ns, UNIT_NS, is_rough || page->is_sampled);
 }
 
-/* One long template would push the figures of every row out of sight. */
 static char *name_of(const CallFunction *function, const char *before, const char *after)
 {
-	glong length = g_utf8_strlen(function->label, -1);
+	g_autofree char *name = short_name(function->label);
 
-	if (length <= NAME_WIDTH_MAX)
-		return g_strconcat(before, function->label, after, NULL);
-
-	/* The end has the function's own name, and the parameters that tell overloads apart. */
-	g_autofree char *start = g_utf8_substring(function->label, 0, NAME_WIDTH_MAX / 2 - 3);
-	const char *end = g_utf8_offset_to_pointer(function->label, length - NAME_WIDTH_MAX / 2);
-
-	return g_strconcat(before, start, "...", end, after, NULL);
+	return g_strconcat(before, name, after, NULL);
 }
 
 static char *line_of(const Frame *frame)
@@ -95,11 +87,13 @@ static void print_flat(Page *page, unsigned listed)
 	pen_more(page->pen, PEN_RANK_WIDTH, tree->rows->len, listed);
 }
 
-static char *indent_for(unsigned depth)
+static char *indent_for(const Pen *pen, unsigned depth)
 {
-	if (depth <= INDENT_MAX)
+	int most = (int)pen->style->width / INDENT_SHARE / 2;
+
+	if (depth <= (unsigned)most)
 		return g_strnfill(2 * (gsize)(depth - 1), ' ');
-	return g_strdup_printf("%*s[%u] ", 2 * INDENT_MAX, "", depth);
+	return g_strdup_printf("%*s[%u] ", 2 * most, "", depth);
 }
 
 static void print_tree(Page *page, unsigned listed)
@@ -111,7 +105,7 @@ static void print_tree(Page *page, unsigned listed)
 
 	for (unsigned i = 0; i < nodes->len; i++) {
 		const CallNode *node = nodes->pdata[i];
-		g_autofree char *indent = indent_for(node->depth);
+		g_autofree char *indent = indent_for(page->pen, node->depth);
 		char *cells[] = {
 			name_of(node->call.function, indent, remark_on(&node->call)),
 			line_of(node->call.site),
@@ -164,13 +158,14 @@ static void print_pairs(Page *page, const CallRow *row, bool of_callers)
 
 static void print_function(Page *page, const CallRow *row)
 {
+	g_autofree char *name = short_name(row->function->label);
 	g_autofree char *line = line_of(row->function->frame);
 	g_autofree char *calls = pen_amount(row->calls, UNIT_COUNT);
 	g_autofree char *total = time_of(page, row->total);
 	g_autofree char *self = time_of(page, row->self);
 
-	pen_heading(page->pen, INK_BOLD, "%s   %s   %s call%s   inclusive %s   self %s",
-		    row->function->label, line, calls, pen_plural(row->calls), total, self);
+	pen_heading(page->pen, INK_BOLD, "%s   %s   %s call%s   inclusive %s   self %s", name, line,
+		    calls, pen_plural(row->calls), total, self);
 	print_pairs(page, row, true);
 	print_pairs(page, row, false);
 }
@@ -238,17 +233,15 @@ static void print_summary(Page *page, const CallsProfile *calls)
 	g_autofree char *count = pen_amount(tree->calls, UNIT_COUNT);
 	g_autofree char *overhead = pen_duration(tree->total.overhead_ns);
 	g_autoptr(GString) rest = g_string_new(NULL);
-	bool is_sampled = calls->sources[CALLS_FROM_TICK];
 	unsigned threads = count_threads(calls);
 
 	if (threads > 1)
 		g_string_append_printf(rest, " in %u threads", threads);
 	if (tree->total.overhead_ns)
 		g_string_append_printf(rest, "   %s of hooks taken out", overhead);
-	pen_heading(page->pen, INK_BOLD, "CALLS   %s%s %s   %s call%s of %u function%s%s",
-		    is_sampled ? "about " : "", total, is_sampled ? "of CPU time" : "elapsed",
-		    count, pen_plural(tree->calls), tree->rows->len, pen_plural(tree->rows->len),
-		    rest->str);
+	pen_heading(page->pen, INK_BOLD, "CALLS   %s %s   %s call%s of %u function%s%s", total,
+		    page->is_sampled ? "of CPU time" : "elapsed", count, pen_plural(tree->calls),
+		    tree->rows->len, pen_plural(tree->rows->len), rest->str);
 }
 
 void text_print_calls(const Pen *pen, const Profile *profile)
@@ -262,7 +255,8 @@ void text_print_calls(const Pen *pen, const Profile *profile)
 	if (!calls)
 		return;
 
-	Page page = { pen, &calls->view, calls->tree, false };
+	Page page = { pen, &calls->view, calls->tree,
+		      .is_sampled = calls->sources[CALLS_FROM_TICK] };
 
 	if (!calls->tree->nodes->len) {
 		pen_heading(pen, INK_PLAIN, "CALLS   none in this part of the trace");
@@ -276,7 +270,7 @@ void text_print_calls(const Pen *pen, const Profile *profile)
 	else
 		print_views(&page);
 	if (page.has_marks)
-		pen_hint(pen, OVERHEAD_MARK
+		pen_hint(pen, PEN_ESTIMATE
 			 " rough: the hooks took longer than the code that they timed");
 	if (brief)
 		pen_hint(pen, "'weft report calls' has the tree");

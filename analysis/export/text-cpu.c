@@ -4,6 +4,7 @@
 #include "analysis/cpu/cpu-profile.h"
 #include "analysis/export/text-sections.h"
 #include "analysis/model/sort.h"
+#include "analysis/symbols/short-name.h"
 
 #define FUNCTIONS_IN_OVERVIEW 5
 #define FUNCTIONS_LISTED 12
@@ -11,57 +12,29 @@
 #define THREADS_LISTED 8
 #define BACKTRACES_SHOWN 3
 #define FRAMES_SHOWN 24
-#define ARGUMENTS_LENGTH_SHOWN 24
-#define ARGUMENTS_LENGTH_MAX 8192
+
+static char *time_of(uint64_t sampled_ns)
+{
+	return pen_figure(sampled_ns, UNIT_NS, true);
+}
 
 static void print_summary(const Pen *pen, const CpuProfile *cpu)
 {
-	g_autofree char *total = pen_duration(cpu->cpu_ns);
+	g_autofree char *total = time_of(cpu->cpu_ns);
 	g_autofree char *samples = pen_amount(cpu->samples, UNIT_COUNT);
 	g_autofree char *period = pen_duration(cpu->period_ns);
 
 	if (cpu->samples)
-		pen_heading(pen, INK_BOLD, "CPU   about %s   %s sample%s, one due every %s", total,
+		pen_heading(pen, INK_BOLD, "CPU   %s   %s sample%s, one due every %s", total,
 			    samples, pen_plural(cpu->samples), period);
 	else
 		pen_heading(pen, INK_PLAIN, "CPU   no samples: one is due every %s of CPU time",
 			    period);
 }
 
-/* The length of the template arguments that start at @name[at], or 0. */
-static size_t measure_arguments(const char *name, size_t at)
-{
-	unsigned depth = 0;
-
-	/* Rust's <T as Trait>::f says what it is in there, and operator< opens nothing. */
-	if (at == 0 || name[at] != '<' || name[at - 1] == '<' ||
-	    (at >= strlen("operator") &&
-	     g_str_has_prefix(name + at - strlen("operator"), "operator")))
-		return 0;
-	for (size_t end = at; name[end] && end - at < ARGUMENTS_LENGTH_MAX; end++) {
-		depth += (name[end] == '<') - (name[end] == '>');
-		if (depth == 0)
-			return end + 1 - at;
-	}
-	return 0;
-}
-
-/* A library's templates can fill lines, and are told apart by what follows their arguments. */
 static char *abbreviate(const Pen *pen, const char *name)
 {
-	GString *text = g_string_new(NULL);
-
-	for (size_t at = 0; name[at];) {
-		size_t length = pen->style->all_frames ? 0 : measure_arguments(name, at);
-
-		if (length > ARGUMENTS_LENGTH_SHOWN) {
-			g_string_append(text, "<...>");
-			at += length;
-		} else {
-			g_string_append_c(text, name[at++]);
-		}
-	}
-	return g_string_free(text, false);
+	return pen->style->all_frames ? g_strdup(name) : short_name(name);
 }
 
 static char *title_of(const Pen *pen, const CpuFunction *function, unsigned rank)
@@ -90,9 +63,9 @@ static void print_functions(const Pen *pen, const CpuProfile *cpu, const char *t
 		char *cells[] = {
 			title_of(pen, function, i + 1),
 			home_of(function),
-			function->self_ns ? pen_duration(function->self_ns) : g_strdup("-"),
+			function->self_ns ? time_of(function->self_ns) : g_strdup("-"),
 			pen_share(function->self_ns, cpu->cpu_ns),
-			pen_duration(function->inclusive_ns),
+			time_of(function->inclusive_ns),
 			pen_share(function->inclusive_ns, cpu->cpu_ns),
 		};
 
@@ -117,7 +90,7 @@ static void print_threads(const Pen *pen, const Profile *profile, unsigned liste
 					row->obstacle ? " (not sampled throughout)" : ""),
 			g_strdup(row->process->label),
 			g_strdup_printf("%d", row->thread.tid),
-			pen_duration(row->cpu_ns),
+			time_of(row->cpu_ns),
 			pen_share(row->cpu_ns, cpu->cpu_ns),
 		};
 
@@ -197,7 +170,7 @@ static void print_frames(const Pen *pen, const char *share, const CpuFunction *f
 static void print_backtrace(const Pen *pen, const CpuFunction *function, const CpuStack *row)
 {
 	g_autofree char *share = pen_share(row->cpu_ns, function->self_ns);
-	g_autofree char *duration = pen_duration(row->cpu_ns);
+	g_autofree char *duration = time_of(row->cpu_ns);
 	g_autoptr(GString) remark = g_string_new(NULL);
 
 	g_string_printf(remark, "(%s%s", duration, row->threads.count ? ", " : "");
@@ -209,7 +182,7 @@ static void explain(const Pen *pen, const CpuFunction *function, unsigned rank)
 {
 	g_autoptr(GPtrArray) backtraces = merge_backtraces(function);
 	g_autofree char *title = title_of(pen, function, rank);
-	g_autofree char *self = pen_duration(function->self_ns);
+	g_autofree char *self = time_of(function->self_ns);
 	unsigned shown = MIN(backtraces->len, pen_top(pen, BACKTRACES_SHOWN));
 	uint64_t rest_ns = function->self_ns;
 

@@ -66,6 +66,8 @@ typedef struct {
 	const Process *process;
 	Estimate figures[HEAP_FIGURES]; /* With its own peak. */
 	bool exited;
+	bool sampled;
+	bool has_gap; /* Events are missing, so what was live at the end is unknown. */
 } HeapProcess;
 
 /* Class N has the blocks of more than 2^(N-1) bytes, and at most 2^N. */
@@ -75,7 +77,7 @@ typedef struct HeapProfile {
 	Estimate totals[HEAP_FIGURES];
 	GPtrArray *rows;      /* The most allocations first. */
 	GPtrArray *locks;     /* Of HeapUnderLock, likewise. */
-	GPtrArray *processes; /* The highest peak first. */
+	GPtrArray *processes; /* The one with the peak, and then the highest peak first. */
 	struct {
 		Estimate count;
 		Estimate bytes;
@@ -83,31 +85,53 @@ typedef struct HeapProfile {
 
 	/* The peak and the curve are the first process's. Times count from the trace's start. */
 	uint64_t peak_ns;
+	uint64_t peak_low; /* The range that holds the true peak, 19 times in 20. */
+	uint64_t peak_high;
 	uint64_t curve_from_ns;
 	uint64_t curve_step_ns;
 	GArray *curve; /* Of uint64_t: the most bytes that were live in each step. */
 
 	uint64_t interval; /* The mean bytes between samples; 0 if every allocation was recorded. */
 	uint64_t unknown_frees;
-	bool exited; /* If not, what is live at the end may yet have been freed. */
+	bool exited;  /* If not, what is live at the end may yet have been freed. */
+	bool has_gap; /* In any process. */
 
 	/* For the heap's own files. */
+	unsigned sampled_processes;
 	GHashTable *rows_by_stack;
 	GPtrArray *under_holds;
 	GPtrArray *under_holders;
 } HeapProfile;
 
+/* The standard deviations on either side of a 95% confidence interval. */
+#define DEVIATIONS_95 1.96
+
 /* Half the width of the 95% confidence interval. */
 static inline uint64_t estimate_error(Estimate estimate)
 {
-	return estimate.variance > 0 ? (uint64_t)MIN(ceil(1.96 * sqrt(estimate.variance)), 0x1p63)
-				     : 0;
+	return estimate.variance > 0
+		       ? (uint64_t)MIN(ceil(DEVIATIONS_95 * sqrt(estimate.variance)), 0x1p63)
+		       : 0;
 }
 
 static inline void estimate_add(Estimate *sum, Estimate part)
 {
 	sum->value += part.value;
 	sum->variance += part.variance;
+}
+
+/* Whether the peak's range reaches so much further up than down that one margin would mislead. */
+static inline bool heap_peak_is_lopsided(const HeapProfile *heap)
+{
+	uint64_t value = heap->totals[HEAP_PEAK_BYTES].value;
+
+	return heap->peak_high - value > MAX(2 * (value - heap->peak_low), value / 4);
+}
+
+/* What was allocated or freed in a gap is unknown. The figure is then only a lower bound. */
+static inline bool heap_figure_is_unknown(HeapFigure figure, bool has_gap)
+{
+	return has_gap && (figure == HEAP_LIVE_COUNT || figure == HEAP_LIVE_BYTES);
 }
 
 /* The rows that have any of this figure, the largest first. */

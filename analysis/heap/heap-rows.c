@@ -83,24 +83,71 @@ static void add_account(HeapProfile *profile, HeapProcess *process, Image *image
 	}
 }
 
+static uint64_t to_bytes(double value)
+{
+	return sum_estimate((Sum){ value, 0 }).value;
+}
+
+/*
+ * The highest of many estimates is likely to be a lucky one, so the more sampled processes there
+ * are, the more clearly one must stand out. The largest of N normal errors is about sqrt(2 ln N)
+ * deviations, and the difference of two estimates has twice the variance of one.
+ */
+static bool has_higher_peak(const HeapProfile *profile, const HeapPeak *peak)
+{
+	double luck = 2 * sqrt(log(MAX(profile->sampled_processes, 1))) * peak->deviation;
+
+	return !profile->processes->len || MAX(peak->value - luck, peak->proven) >
+						   (double)profile->totals[HEAP_PEAK_BYTES].value;
+}
+
+/* An estimated curve is noisy, and must not contradict the better estimate of its peak. */
+static void copy_curve(GArray *values, const Curve *curve, const HeapPeak *peak)
+{
+	uint64_t top = peak->time > curve->from ? peak->time - curve->from : 0;
+
+	g_array_set_size(values, curve->count);
+	for (size_t step = 0; step < curve->count; step++) {
+		bool has_peak = peak->sampled && step == top >> curve->step_bits;
+
+		g_array_index(values, uint64_t, step) = to_bytes(
+			has_peak ? peak->value : MIN(curve_value(curve, step), peak->value));
+	}
+}
+
 /* Peaks of different processes come at different times, and do not add up. */
 static bool take_over_peak(HeapProfile *profile, const Heap *heap)
 {
-	const Image *image = heap->image;
-	uint64_t zero = image_zero(image);
+	const HeapPeak *peak = &heap->peak;
+	uint64_t zero = image_zero(heap->image);
 
-	if (profile->processes->len &&
-	    heap->peak_bytes <= (double)profile->totals[HEAP_PEAK_BYTES].value)
+	profile->sampled_processes += peak->sampled != NULL;
+	profile->peak_high = MAX(profile->peak_high, to_bytes(peak->high));
+	if (!has_higher_peak(profile, peak))
 		return false;
 	for (unsigned i = 0; i < profile->rows->len; i++)
 		((HeapRow *)profile->rows->pdata[i])->figures[HEAP_PEAK_BYTES] = (Estimate){ 0 };
 	profile->totals[HEAP_PEAK_BYTES] = (Estimate){ 0 };
-	profile->peak_ns = heap->peak_time > zero ? heap->peak_time - zero : 0;
+	profile->peak_low = to_bytes(peak->low);
+	profile->peak_ns = peak->time > zero ? peak->time - zero : 0;
 	profile->curve_from_ns = heap->curve.from > zero ? heap->curve.from - zero : 0;
 	profile->curve_step_ns = UINT64_C(1) << heap->curve.step_bits;
-	g_array_append_vals(g_array_set_size(profile->curve, 0), heap->curve.highest,
-			    heap->curve.count);
+	copy_curve(profile->curve, &heap->curve, peak);
 	return true;
+}
+
+/* Another process, or a spike that no sample caught, may have reached higher than the peak. */
+static void widen_peak(HeapProfile *profile)
+{
+	Estimate *peak = &profile->totals[HEAP_PEAK_BYTES];
+
+	/* The stacks' shares were rounded one by one. */
+	profile->peak_low = MIN(profile->peak_low, peak->value);
+	profile->peak_high = MAX(profile->peak_high, peak->value);
+
+	double deviation = (double)(profile->peak_high - peak->value) / DEVIATIONS_95;
+
+	peak->variance = MAX(peak->variance, deviation * deviation);
 }
 
 void heap_rows_add(Heap *heap)
@@ -114,6 +161,8 @@ void heap_rows_add(Heap *heap)
 
 	process->process = image->process;
 	process->exited = image->end != END_DETACHED && !image->profile->selection.to_ns;
+	process->sampled = heap->interval;
+	process->has_gap = heap->doubt_until && heap->doubt_until >= heap->curve.from;
 	g_ptr_array_insert(profile->processes, has_peak ? 0 : -1, process);
 	count_live_blocks(heap);
 	g_hash_table_iter_init(&iterator, heap->accounts);
@@ -126,4 +175,6 @@ void heap_rows_add(Heap *heap)
 	profile->interval = MAX(profile->interval, heap->interval);
 	profile->unknown_frees += heap->unknown_frees;
 	profile->exited &= process->exited;
+	profile->has_gap |= process->has_gap;
+	widen_peak(profile);
 }

@@ -13,8 +13,9 @@ static void release(Image *image, uint64_t watermark)
 
 static void lose(Image *image, uint64_t time)
 {
-	if (image->heap)
-		image->heap->doubt_until = MAX(image->heap->doubt_until, time);
+	Heap *heap = heap_of(image);
+
+	heap->doubt_until = MAX(heap->doubt_until, time);
 }
 
 static void finish_image(Image *image, uint64_t time)
@@ -82,15 +83,24 @@ static void add_notes(Profile *profile)
 			profile, "heap-sampled", false,
 			"allocations were sampled, about once in %s, so figures marked ~ are estimates with a 95%% margin, and small stacks may be missing; --heap=exact records them all",
 			interval);
-	if (heap->totals[HEAP_DOUBTFUL_COUNT].value)
+	if (heap->has_gap)
 		profile_note(
 			profile, "heap-doubtful", false,
-			"frees may be among what the trace lacks, so the peak may be off, and blocks from before the loss are not counted as live at the end");
+			"allocations and frees may be among what the trace lacks, so the peak may be off and what was live at the end is unknown; blocks from before the loss are not counted as live");
 	if (heap->unknown_frees && !profile->selection.thread && !profile->selection.from_ns)
 		profile_note(
 			profile, "heap-unknown-frees", false,
 			"frees of blocks that were allocated before the trace began, before a fork, or unseen: %" PRIu64,
 			heap->unknown_frees);
+}
+
+/* The first has the peak, even if chance gave another a slightly higher estimate. */
+static void sort_processes(GPtrArray *processes)
+{
+	HeapProcess *first = g_ptr_array_steal_index(processes, 0);
+
+	sort_by_size(processes, HeapProcess, figures[HEAP_PEAK_BYTES].value);
+	g_ptr_array_insert(processes, 0, first);
 }
 
 static void finish(Profile *profile)
@@ -101,7 +111,7 @@ static void finish(Profile *profile)
 		return;
 	sort_by_size(heap->rows, HeapRow, figures[HEAP_BYTES].value);
 	sort_by_size(heap->rows, HeapRow, figures[HEAP_COUNT].value);
-	sort_by_size(heap->processes, HeapProcess, figures[HEAP_PEAK_BYTES].value);
+	sort_processes(heap->processes);
 	heap_locks_finish(profile);
 	for (Metric metric = METRIC_ALLOC_COUNT; metric <= METRIC_LIVE_BYTES; metric++)
 		profile->coverage[metric] = heap->interval ? COVERAGE_SAMPLED : COVERAGE_EXACT;

@@ -2,9 +2,6 @@
 
 #include "analysis/journal/journal.h"
 
-/* A trace whose watermarks were not enabled, or were lost, must not be held whole. */
-#define STEPS_MAX (1 << 22)
-
 /* A program that starts a thread for each request must not fill the memory with them. */
 #define THREADS_MAX 16384
 
@@ -40,6 +37,8 @@ static void free_hold(void *hold)
 	g_free(hold);
 }
 
+static void take_step(void *heap, const void *entry);
+
 Heap *heap_of(Image *image)
 {
 	if (image->heap)
@@ -47,8 +46,7 @@ Heap *heap_of(Image *image)
 	image->heap = g_new(Heap, 1);
 	*image->heap = (Heap){
 		.image = image,
-		.steps = g_array_new(false, false, sizeof(HeapStep)),
-		.steps_are_sorted = true,
+		.steps = heap_steps_new(take_step, image->heap),
 		.blocks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.accounts = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.holds = g_hash_table_new_full(hash_hold, holds_are_equal, free_hold, NULL),
@@ -59,7 +57,8 @@ Heap *heap_of(Image *image)
 
 void heap_free(Heap *heap)
 {
-	g_array_unref(heap->steps);
+	heap_steps_free(heap->steps);
+	g_clear_pointer(&heap->peak.sampled, sampled_peak_free);
 	g_hash_table_unref(heap->blocks);
 	g_hash_table_unref(heap->accounts);
 	g_hash_table_unref(heap->holds);
@@ -116,14 +115,6 @@ void heap_count_block(Sum *count, Sum *bytes, uint64_t size, double weight)
 	weigh(bytes, (double)size, weight, 1);
 }
 
-/* An account that has not changed since the last peak has what it had then. */
-static void note_peak(const Heap *heap, HeapAccount *account)
-{
-	if (account->peaks_seen != heap->peaks)
-		account->figures[HEAP_PEAK_BYTES] = account->live_bytes;
-	account->peaks_seen = heap->peaks;
-}
-
 static void begin_curve(Heap *heap)
 {
 	const Image *image = heap->image;
@@ -139,19 +130,12 @@ static void change_live(Heap *heap, const HeapStep *step, const HeapBlock *block
 {
 	MomentKind kind = sign > 0 ? MOMENT_ALLOCATION : MOMENT_FREE;
 
-	note_peak(heap, block->account);
-	weigh(&block->account->live_bytes, (double)block->size, block->weight, sign);
-	heap->live_bytes += sign * (double)block->weight * (double)block->size;
-	if (heap->live_bytes > heap->peak_bytes) {
-		heap->peak_bytes = heap->live_bytes;
-		heap->peak_time = step->time;
-		heap->peaks++;
-	}
-
-	uint64_t level = sum_estimate((Sum){ heap->live_bytes, 0 }).value;
-
+	weigh(&heap->live, (double)block->size, block->weight, sign);
+	heap->recorded_bytes += sign * (double)block->size;
+	heap_peak_follow(heap, step->time, block, sign);
 	begin_curve(heap);
-	curve_set(&heap->curve, step->time, level);
+	curve_set(&heap->curve, step->time, sum_estimate((Sum){ heap->recorded_bytes, 0 }).value);
+	heap->curve.unseen = heap->peak.sampled ? heap->live.value - heap->recorded_bytes : 0;
 	if (journal_wants(heap->image, kind))
 		journal_add(heap->image, &(RawMoment){ .kind = kind,
 						       .tid = step->tid,
@@ -159,7 +143,8 @@ static void change_live(Heap *heap, const HeapStep *step, const HeapBlock *block
 						       .stack = block->account->stack,
 						       .address = step->address,
 						       .size = block->size,
-						       .live_bytes = level });
+						       .live_bytes = sum_estimate(heap->live).value,
+						       .sampled = heap->peak.sampled });
 }
 
 static void keep_block(Heap *heap, const HeapStep *step, HeapBlock block)
@@ -217,7 +202,9 @@ static void take_allocation(Heap *heap, const HeapStep *step)
 
 		heap_count_block(&share->count, &share->bytes, step->size, weight);
 	}
-	keep_block(heap, step, (HeapBlock){ account, step->size, step->time, weight, false });
+	keep_block(heap, step,
+		   (HeapBlock){ account, step->size, step->time, weight,
+				.halves = sampled ? heap_peak_deal(heap, step) : PEAK_EXACT });
 }
 
 static void take_free(Heap *heap, const HeapStep *step)
@@ -256,63 +243,38 @@ static void take_restore(Heap *heap, const HeapStep *step)
 	keep_block(heap, step, block);
 }
 
-static int compare_steps(const void *first, const void *second)
+static void take_step(void *heap, const void *entry)
 {
-	uint64_t a = ((const HeapStep *)first)->time;
-	uint64_t b = ((const HeapStep *)second)->time;
+	const HeapStep *step = entry;
 
-	return (a > b) - (a < b);
+	if (step->type == HEAP_ALLOCATION)
+		take_allocation(heap, step);
+	else if (step->type == HEAP_FREE)
+		take_free(heap, step);
+	else
+		take_restore(heap, step);
 }
 
 void heap_release(Heap *heap, uint64_t watermark)
 {
-	unsigned due = 0;
-
-	/* The sort is stable, which keeps a thread's steps of one nanosecond in their order. */
-	if (!heap->steps_are_sorted)
-		g_array_sort(heap->steps, compare_steps);
-	heap->steps_are_sorted = true;
-	for (; due < heap->steps->len; due++) {
-		const HeapStep *step = &g_array_index(heap->steps, HeapStep, due);
-
-		if (step->time >= watermark && watermark != UINT64_MAX)
-			break;
-		if (step->type == HEAP_ALLOCATION)
-			take_allocation(heap, step);
-		else if (step->type == HEAP_FREE)
-			take_free(heap, step);
-		else
-			take_restore(heap, step);
-	}
-	g_array_remove_range(heap->steps, 0, due);
+	if (watermark)
+		heap_steps_release(heap->steps, watermark - (watermark != UINT64_MAX));
 }
 
 void heap_add(Heap *heap, const HeapStep *step)
 {
-	GArray *steps = heap->steps;
-
-	if (heap->image->left_out || !contention_selects_time(heap->image->contention, step->time))
-		return;
-	if (steps->len && step->time < g_array_index(steps, HeapStep, steps->len - 1).time)
-		heap->steps_are_sorted = false;
-	g_array_append_vals(steps, step, 1);
-	if (steps->len >= STEPS_MAX)
-		heap_release(heap, UINT64_MAX);
+	if (!heap->image->left_out && contention_selects_time(heap->image->contention, step->time))
+		heap_steps_add(heap->steps, step);
 }
 
 void heap_close(Heap *heap, uint64_t time)
 {
 	const Profile *profile = heap->image->profile;
-	uint64_t zero = image_zero(heap->image);
-	GHashTableIter iterator;
-	HeapAccount *account;
 
+	if (profile->selection.to_ns)
+		time = MIN(time, image_zero(heap->image) + profile->selection.to_ns);
 	heap_release(heap, UINT64_MAX);
 	begin_curve(heap);
-	curve_set(&heap->curve,
-		  profile->selection.to_ns ? MIN(time, zero + profile->selection.to_ns) : time,
-		  heap->curve.level);
-	g_hash_table_iter_init(&iterator, heap->accounts);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&account))
-		note_peak(heap, account);
+	curve_set(&heap->curve, time, heap->curve.level);
+	heap_peak_close(heap, time);
 }

@@ -9,17 +9,13 @@
 
 #include "analysis/heap/heap-curve.h"
 #include "analysis/heap/heap-profile.h"
+#include "analysis/heap/heap-steps.h"
+#include "analysis/heap/sampled-peak.h"
 #include "analysis/model/subject.h"
 #include "weft/heap.h"
 
-/* A sum of weighted samples. */
-typedef struct {
-	double value;
-	double variance;
-} Sum;
-
 /* A lock, or all that were born alike, as taken at one site. */
-typedef struct {
+typedef struct HeapHold {
 	struct lock_identity lock; /* The latest of them. */
 	uint32_t site;
 	GHashTable *shares; /* Of HeapShareSums, by stack id. */
@@ -34,21 +30,11 @@ typedef struct {
 #define HEAP_FREE_MAY_LAG (1 << 7)
 
 typedef struct {
-	uint64_t time;
-	uint64_t address;
-	uint64_t size;
-	HeapHold *hold;
-	uint32_t stack;
-	int32_t tid;
-	uint8_t type;
-	uint8_t flags;
-} HeapStep;
-
-typedef struct {
 	uint32_t stack;
 	Sum figures[HEAP_FIGURES];
-	Sum live_bytes;
+	double recorded_bytes; /* The sizes of its live blocks, without their weights. */
 	uint64_t peaks_seen;
+	PeakShare peak_shares[PEAK_HALVES];
 	uint64_t smallest;
 	uint64_t largest;
 } HeapAccount;
@@ -58,22 +44,35 @@ typedef struct {
 	uint64_t size;
 	uint64_t time;
 	float weight;
-	bool overtook; /* The free of the block before it at this address is still to come. */
+	bool overtook;  /* The free of the block before it at this address is still to come. */
+	uint8_t halves; /* See sampled-peak.h. */
 } HeapBlock;
+
+typedef struct {
+	double proven;  /* The most that the recorded blocks came to. */
+	uint64_t rises; /* How often that has been raised. */
+	uint64_t time;
+	SampledPeak *sampled;    /* NULL until the first sample. */
+	uint64_t likeliest_time; /* When the samples were highest. */
+
+	/* Once the heap is closed: the answer, and the range that holds the truth. */
+	double value;
+	double deviation;
+	double low;
+	double high;
+} HeapPeak;
 
 typedef struct Heap {
 	Image *image;
-	GArray *steps;
-	bool steps_are_sorted;
+	HeapSteps *steps;
 	GHashTable *blocks;   /* By address. */
 	GHashTable *accounts; /* By stack id. */
 	GHashTable *holds;
 	GHashTable *threads; /* By tid. */
 	HeapShareSums sizes[HEAP_SIZE_CLASSES];
-	double live_bytes;
-	double peak_bytes;
-	uint64_t peak_time;
-	uint64_t peaks; /* How often the peak has been raised. */
+	Sum live;
+	double recorded_bytes; /* The sizes of the live blocks, without their weights. */
+	HeapPeak peak;
 	Curve curve;
 	uint64_t interval;
 	uint64_t unknown_frees;
@@ -103,6 +102,16 @@ static inline Estimate sum_estimate(Sum sum)
 	return (Estimate){ sum.value > 0 ? (uint64_t)MIN(sum.value + 0.5, 0x1p63) : 0,
 			   MAX(sum.variance, 0) };
 }
+
+/* heap-peak.c */
+
+/* Returns the halves for the block that a sampled step allocates. */
+unsigned heap_peak_deal(Heap *heap, const HeapStep *sample);
+
+/* After the heap's totals have gained the block, or with a @sign of -1 lost it. */
+void heap_peak_follow(Heap *heap, uint64_t time, const HeapBlock *block, int sign);
+
+void heap_peak_close(Heap *heap, uint64_t time);
 
 /* heap-events.c */
 

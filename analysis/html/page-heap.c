@@ -20,6 +20,15 @@ static json_object *convert_curve(const GArray *curve)
 	return list;
 }
 
+static json_object *convert_range(const HeapProfile *heap)
+{
+	json_object *pair = json_object_new_array();
+
+	page_append(pair, heap->peak_low);
+	page_append(pair, heap->peak_high);
+	return pair;
+}
+
 void page_put_heap(Page *page, json_object *root)
 {
 	const HeapProfile *heap = page->profile->heap;
@@ -36,6 +45,9 @@ void page_put_heap(Page *page, json_object *root)
 	put_estimate(object, "peak", heap->totals[HEAP_PEAK_BYTES]);
 	put_estimate(object, "live", heap->totals[HEAP_LIVE_BYTES]);
 	put_estimate(object, "doubtful", heap->totals[HEAP_DOUBTFUL_BYTES]);
+	put(object, "peakRange", heap_peak_is_lopsided(heap) ? convert_range(heap) : NULL);
+	put_flag(object, "sampled", heap->interval);
+	put_flag(object, "hasGap", heap->has_gap);
 	put_flag(object, "exited", heap->exited);
 	page_put_text(page, object, "process", highest ? highest->process->label : NULL);
 	put_number(object, "peakNs", heap->peak_ns);

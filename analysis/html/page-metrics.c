@@ -1,4 +1,5 @@
 /* For each metric: its total, its largest functions and the tree of its flame graph. */
+#include "analysis/export/billing.h"
 #include "analysis/export/pen.h"
 #include "analysis/html/page.h"
 #include "analysis/model/sort.h"
@@ -35,7 +36,7 @@ typedef struct Box {
 
 typedef struct {
 	bool all_frames;
-	bool skips_plumbing; /* Whether std::mutex::lock's cost, say, is its caller's own. */
+	Metric metric;
 	GHashTable *by_frame;
 	GHashTable *by_name;
 	GHashTable *by_path;
@@ -142,7 +143,7 @@ static void add_cost(const Stack *stack, uint64_t value, void *data)
 		box = descend(tree, box, stack->frames[i], value);
 	box->self += value;
 
-	size_t innermost = tree->skips_plumbing ? stack_first_own(stack) : 0;
+	size_t innermost = tree->all_frames ? 0 : billing_frame(stack, tree->metric);
 
 	charge(tree, stack->frames[innermost], value, 0);
 }
@@ -202,10 +203,8 @@ static void put_costs(Page *page, json_object *object, Metric metric)
 	g_autoptr(GHashTable) by_path = g_hash_table_new(hash_box, boxes_are_equal);
 	g_autoptr(GPtrArray) functions = g_ptr_array_new_with_free_func(free_function);
 	g_autoptr(GPtrArray) boxes = g_ptr_array_new_with_free_func(g_free);
-	bool runs_code =
-		metric == METRIC_CPU || metric == METRIC_CALL_TIME || metric == METRIC_CALL_COUNT;
 	Tree tree = { .all_frames = page->order->all_frames,
-		      .skips_plumbing = !runs_code && !page->order->all_frames,
+		      .metric = metric,
 		      .by_frame = by_frame,
 		      .by_name = by_name,
 		      .by_path = by_path,

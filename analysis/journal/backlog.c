@@ -2,61 +2,73 @@
 
 #define MOMENTS_MAX (1 << 19)
 
+struct entry {
+	Moment moment;
+	uint64_t number; /* Counts the moments as they are added. */
+};
+
 struct Backlog {
 	const Listener *listener;
-	GArray *moments;
+	GTree *entries; /* Kept in order, so that a release costs only what it tells. */
+	uint64_t added;
 	GHashTable *processes; /* By tid. */
 };
+
+static int compare_entries(const void *first, const void *second, G_GNUC_UNUSED void *data)
+{
+	const struct entry *a = first;
+	const struct entry *b = second;
+
+	if (moment_end_ns(&a->moment) != moment_end_ns(&b->moment))
+		return moment_end_ns(&a->moment) < moment_end_ns(&b->moment) ? -1 : 1;
+	if (!a->moment.lock != !b->moment.lock)
+		return a->moment.lock ? -1 : 1;
+	return (a->number > b->number) - (a->number < b->number);
+}
 
 Backlog *backlog_new(const Listener *listener)
 {
 	Backlog *backlog = g_new(Backlog, 1);
 
-	*backlog = (Backlog){ listener, g_array_new(false, false, sizeof(Moment)),
-			      g_hash_table_new(NULL, NULL) };
+	*backlog = (Backlog){ .listener = listener,
+			      .entries = g_tree_new_full(compare_entries, NULL, g_free, NULL),
+			      .processes = g_hash_table_new(NULL, NULL) };
 	return backlog;
 }
 
 void backlog_free(Backlog *backlog)
 {
-	g_array_unref(backlog->moments);
+	g_tree_unref(backlog->entries);
 	g_hash_table_unref(backlog->processes);
 	g_free(backlog);
 }
 
-static int compare_moments(const void *first, const void *second)
+/* Returns false if no moment has ended by @last_ns. */
+static bool tell_first(Backlog *backlog, int64_t last_ns)
 {
-	const Moment *a = first;
-	const Moment *b = second;
+	GTreeNode *first = g_tree_node_first(backlog->entries);
+	const struct entry *entry = first ? g_tree_node_key(first) : NULL;
 
-	if (moment_end_ns(a) != moment_end_ns(b))
-		return moment_end_ns(a) < moment_end_ns(b) ? -1 : 1;
-	return (b->lock != NULL) - (a->lock != NULL);
-}
-
-/* The sort is stable. */
-static void tell(Backlog *backlog, int64_t last_ns, unsigned most)
-{
-	const Moment *moments = (const Moment *)backlog->moments->data;
-	unsigned count = 0;
-
-	g_array_sort(backlog->moments, compare_moments);
-	for (; count < most && moment_end_ns(&moments[count]) <= last_ns; count++)
-		backlog->listener->hear(&moments[count], backlog->listener->data);
-	if (count)
-		g_array_remove_range(backlog->moments, 0, count);
+	if (!entry || moment_end_ns(&entry->moment) > last_ns)
+		return false;
+	backlog->listener->hear(&entry->moment, backlog->listener->data);
+	g_tree_remove(backlog->entries, entry);
+	return true;
 }
 
 void backlog_add(Backlog *backlog, const Moment *moment)
 {
-	g_array_append_vals(backlog->moments, moment, 1);
-	if (backlog->moments->len == MOMENTS_MAX)
-		tell(backlog, INT64_MAX, MOMENTS_MAX / 2);
+	struct entry entry = { *moment, backlog->added++ };
+
+	g_tree_insert(backlog->entries, g_memdup2(&entry, sizeof entry), NULL);
+	if (g_tree_nnodes(backlog->entries) > MOMENTS_MAX)
+		tell_first(backlog, INT64_MAX);
 }
 
 void backlog_release(Backlog *backlog, int64_t last_ns)
 {
-	tell(backlog, last_ns, backlog->moments->len);
+	while (tell_first(backlog, last_ns))
+		continue;
 }
 
 void backlog_define_thread(Backlog *backlog, int32_t tid, const Process *process)

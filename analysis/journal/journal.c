@@ -124,7 +124,8 @@ void journal_add(Image *image, const RawMoment *moment)
 	else if (moment->time >= journal->from && moment->time <= journal->to)
 		*(struct heap_entry *)append(journal, moment->tid, QUEUE_HEAP) =
 			(struct heap_entry){ moment->time,       moment->address, moment->size,
-					     moment->live_bytes, moment->stack,   moment->kind };
+					     moment->live_bytes, moment->stack,   moment->kind,
+					     moment->sampled };
 }
 
 void journal_share(Image *image, int32_t tid, SharedLocks *shared, Image *beside)

@@ -35,6 +35,7 @@ typedef struct {
 	uint64_t address;   /* Of the block. */
 	uint64_t size;
 	uint64_t live_bytes; /* In the heap, afterwards; an estimate if it was sampled. */
+	bool sampled;        /* The heap is sampled from here on. */
 	bool unfinished;     /* An exit that was not seen: the trace ended, or lost it. */
 } RawMoment;
 
@@ -60,6 +61,7 @@ typedef struct {
 	int64_t zero_ns;        /* When the trace began, as --from counts. */
 	const char *lock_group; /* The LockRow has this name or @lock. The address is the lock's. */
 	bool reader;
+	bool sampled; /* Only some blocks are recorded, and @live_bytes is an estimate. */
 	bool timed_out;
 	bool unfinished; /* The end of the call, wait or hold was not seen. */
 } Moment;

@@ -20,7 +20,7 @@ struct Sieve {
 	void *data;
 	GHashTable *threads; /* Those with open calls, and the latest. */
 	struct thread *latest;
-	uint64_t too_deep;
+	SieveCounts counts;
 };
 
 static void free_thread(void *thread)
@@ -104,7 +104,8 @@ static void leave(Sieve *sieve, struct thread *thread, const Moment *moment)
 
 	if (thread->too_deep) {
 		thread->too_deep--;
-		sieve->too_deep += is_long;
+		sieve->counts.deep_calls += is_long;
+		sieve->counts.short_calls += !is_long;
 	} else if (count) {
 		bool whole = thread->passed < count;
 
@@ -112,7 +113,15 @@ static void leave(Sieve *sieve, struct thread *thread, const Moment *moment)
 		thread->passed = MIN(thread->passed, count - 1);
 		if (is_long || !whole)
 			pass(sieve, thread, moment, whole);
+		else
+			sieve->counts.short_calls++;
 	}
+}
+
+static void count_short(SieveCounts *counts, const Moment *moment)
+{
+	counts->short_waits += moment->kind == MOMENT_WAIT;
+	counts->short_holds += moment->kind == MOMENT_HOLD;
 }
 
 void sieve_add(Sieve *sieve, const Moment *moment)
@@ -124,14 +133,14 @@ void sieve_add(Sieve *sieve, const Moment *moment)
 	else if (moment->kind == MOMENT_EXIT)
 		leave(sieve, thread, moment);
 	else if (moment->duration_ns < sieve->mesh.min_duration_ns)
-		return;
+		count_short(&sieve->counts, moment);
 	else if (moment->kind == MOMENT_HOLD)
 		sieve->read(moment, 0, false, sieve->data);
 	else if (!sieve->mesh.function || thread->calls->len)
 		pass(sieve, thread, moment, false);
 }
 
-uint64_t sieve_too_deep(const Sieve *sieve)
+const SieveCounts *sieve_counts(const Sieve *sieve)
 {
-	return sieve->too_deep;
+	return &sieve->counts;
 }

@@ -23,5 +23,12 @@ void sieve_free(Sieve *sieve);
 
 void sieve_add(Sieve *sieve, const Moment *moment);
 
-/* How many calls were left out only for their depth. */
-uint64_t sieve_too_deep(const Sieve *sieve);
+/* What was left out so far. */
+typedef struct {
+	uint64_t deep_calls; /* Only for their depth. */
+	uint64_t short_calls;
+	uint64_t short_waits;
+	uint64_t short_holds;
+} SieveCounts;
+
+const SieveCounts *sieve_counts(const Sieve *sieve);

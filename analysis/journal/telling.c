@@ -101,6 +101,7 @@ static void read_heap(void *owner, const void *pointer)
 	moment.address = entry->address;
 	moment.size = entry->size;
 	moment.live_bytes = entry->live_bytes;
+	moment.sampled = entry->sampled;
 	tell(thread->journal, &moment);
 }
 

@@ -27,7 +27,8 @@ struct heap_entry {
 	uint64_t size;
 	uint64_t live_bytes;
 	uint32_t stack;
-	MomentKind kind;
+	uint8_t kind;
+	bool sampled;
 };
 
 struct call_entry {

@@ -2,19 +2,37 @@
 
 #include "analysis/export/json-put.h"
 #include "analysis/export/pen.h"
+#include "analysis/export/plain.h"
+#include "analysis/heap/heap-profile.h"
+#include "analysis/symbols/short-name.h"
 
 #define JSON_VERSION 1
 #define HOTTEST_SHOWN 5
 #define HOT_PERCENT 10
+#define AMOUNT_WIDTH 11
+#define TEXT_COLUMN 39
 
 static double percent(const Listing *listing, uint64_t value)
 {
 	return 100.0 * (double)value / (double)listing->costs->total;
 }
 
+static bool is_estimate(const Listing *listing)
+{
+	return listing->profile->coverage[listing->costs->metric] == COVERAGE_SAMPLED;
+}
+
+static bool is_part(const Listing *listing)
+{
+	return listing->costs->metric == METRIC_LIVE_BYTES && listing->profile->heap->has_gap;
+}
+
 static char *amount(const Listing *listing, uint64_t value)
 {
-	return value ? pen_amount(value, metric_info(listing->costs->metric)->unit) : g_strdup("");
+	Unit unit = metric_info(listing->costs->metric)->unit;
+
+	return value ? pen_figure_within(value, unit, is_estimate(listing), AMOUNT_WIDTH)
+		     : g_strdup("");
 }
 
 static char *share(const Listing *listing, uint64_t value)
@@ -24,18 +42,14 @@ static char *share(const Listing *listing, uint64_t value)
 	return g_strdup_printf("%.1f%%", percent(listing, value));
 }
 
-static bool is_estimate(const Listing *listing)
-{
-	return listing->profile->coverage[listing->costs->metric] == COVERAGE_SAMPLED;
-}
-
 static void print_metric(const Pen *pen, const Listing *listing)
 {
 	const MetricInfo *info = metric_info(listing->costs->metric);
-	g_autofree char *total = pen_amount(listing->costs->total, info->unit);
+	g_autofree char *total =
+		pen_figure(listing->costs->total, info->unit, is_estimate(listing));
 
 	pen_print(pen, INK_BOLD, "%s", info->name);
-	pen_print(pen, INK_PLAIN, "   %s in all%s", total,
+	pen_print(pen, INK_PLAIN, "   %s%s in all%s", is_part(listing) ? "at least " : "", total,
 		  is_estimate(listing) ? ", estimated from samples" : "");
 	pen_end_line(pen);
 }
@@ -68,21 +82,21 @@ static void print_file(const Pen *pen, const Listing *listing)
 	g_autoptr(GPtrArray) lines = g_ptr_array_new();
 	g_autofree char *total = amount(listing, listing->file->total);
 	g_autofree char *part = share(listing, listing->file->total);
+	g_autoptr(GString) title = g_string_new(NULL);
 	const char *label = "   costliest lines: ";
 
-	pen_print(pen, INK_BOLD, "%s", listing->text->path);
-	pen_print(pen, INK_PLAIN, "   %s (%s)", total, part);
+	g_string_printf(title, "%s   %s (%s)", listing->text->path, total, part);
 	g_ptr_array_extend(lines, listing->file->lines, NULL, NULL);
 	g_ptr_array_sort(lines, compare_self);
 	for (unsigned i = 0; i < MIN(lines->len, HOTTEST_SHOWN); i++) {
 		const LineCost *cost = lines->pdata[i];
 
 		if (cost->self && cost->line) {
-			pen_print(pen, INK_PLAIN, "%s%u", label, cost->line);
+			g_string_append_printf(title, "%s%u", label, cost->line);
 			label = ", ";
 		}
 	}
-	pen_end_line(pen);
+	pen_fields(pen, INK_BOLD, INK_PLAIN, title->str);
 	pen_heading(pen, INK_BOLD, "%6s %11s %11s %6s", "share", "inclusive", "self", "line");
 }
 
@@ -128,6 +142,19 @@ static void print_between(const Pen *pen, const Listing *listing, unsigned above
 	}
 }
 
+/* For a line whose text is not at hand. */
+static char *describe_line(const Pen *pen, const LineCost *cost)
+{
+	if (!cost->line)
+		return g_strdup("(code to which the compiler gave no line)");
+
+	g_autofree char *name = short_name(cost->function ? cost->function : "?");
+	g_autofree char *function = plain_text(name);
+	g_autofree char *text = g_strdup_printf("(in %s)", function);
+
+	return plain_fit(text, MAX(pen->style->width - TEXT_COLUMN, TEXT_COLUMN));
+}
+
 static void print_lines(const Pen *pen, const Listing *listing)
 {
 	unsigned above = 0;
@@ -135,10 +162,7 @@ static void print_lines(const Pen *pen, const Listing *listing)
 	for (unsigned i = 0; i < listing->file->lines->len; i++) {
 		const LineCost *cost = listing->file->lines->pdata[i];
 		const char *text = text_of(listing, cost->line);
-		g_autofree char *instead =
-			cost->line
-				? g_strdup_printf("(in %s)", cost->function ? cost->function : "?")
-				: g_strdup("(code to which the compiler gave no line)");
+		g_autofree char *instead = describe_line(pen, cost);
 
 		if (cost->line)
 			print_between(pen, listing, above, cost->line);

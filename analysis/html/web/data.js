@@ -87,6 +87,9 @@
  * @property {Estimate} count
  * @property {Estimate} bytes
  * @property {Estimate} peak
+ * @property {number[] | null} peakRange The least and the most, if one margin would mislead.
+ * @property {boolean} sampled
+ * @property {boolean} hasGap Events are missing, so what was live at the end is unknown.
  * @property {Estimate} live
  * @property {Estimate} doubtful Bytes whose frees may have been lost.
  * @property {boolean} exited If not, what is live at the end may yet have been freed.

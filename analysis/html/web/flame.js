@@ -4,7 +4,7 @@ import { data, frameAt } from "./data.js";
 import { address, button, code, el, emptyView, fill, keyHints, matcher } from "./dom.js";
 import { mergedNotes, onKeys, searchField } from "./dom.js";
 import { FlameGraph } from "./flame-graph.js";
-import { amount, count, dotted, percent } from "./format.js";
+import { count, dotted, percent } from "./format.js";
 import { functionTable, looksOf, metricAmount } from "./functions.js";
 import { framePlace } from "./stack.js";
 
@@ -34,7 +34,7 @@ function boxDetails(metric, { name, frame, total, self }) {
 	const figures = dotted(
 		metricAmount(metric, total),
 		percent(total, metric.total),
-		frame && self && `own ${amount(self, metric.unit)}`,
+		frame && self && `own ${metricAmount(metric, self)}`,
 	);
 
 	return [el("b", "", figures), code(name), frame && framePlace(frame, metric.name)];

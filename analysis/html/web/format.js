@@ -46,6 +46,14 @@ export function amount(value, unit) {
 	return { ns: duration, bytes, count }[unit](value);
 }
 
+/** The mark before an estimate, as in every other output. */
+export const ESTIMATE = "~";
+
+/** @param {number} value @param {Unit} unit @param {boolean} isEstimate */
+export function marked(value, unit, isEstimate) {
+	return `${isEstimate ? ESTIMATE : ""}${amount(value, unit)}`;
+}
+
 /** Neither 0% nor 100% unless it is. @param {number} part @param {number} whole */
 export function percent(part, whole) {
 	const share = whole ? (100 * part) / whole : 0;

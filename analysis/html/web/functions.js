@@ -2,7 +2,7 @@
 
 import { data, frameAt } from "./data.js";
 import { address, bar, code, el, link } from "./dom.js";
-import { amount, percent } from "./format.js";
+import { marked, percent } from "./format.js";
 import { framePlace } from "./stack.js";
 import { Table } from "./table.js";
 
@@ -30,7 +30,8 @@ export function looksOf({ name }) {
 
 /** An estimate is marked as one. @param {Metric} metric */
 export function metricAmount(metric, value = metric.total) {
-	return `${metric.sampled && value ? "≈ " : ""}${amount(value, metric.unit)}`;
+	if (metric.name === "live-bytes" && data.heap?.hasGap && !value) return "unknown";
+	return marked(value, metric.unit, metric.sampled);
 }
 
 /** @param {Metric} metric @param {FunctionRow} row */
@@ -50,7 +51,7 @@ export function functionBars(metric, limit) {
 			"",
 			el("span", "name", functionCell(metric, row)),
 			bar(row.self, metric.total, looksOf(metric).colour),
-			el("span", "number", amount(row.self, metric.unit)),
+			el("span", "number", metricAmount(metric, row.self)),
 			el("span", "number quiet", percent(row.self, metric.total)),
 		),
 	);
@@ -66,7 +67,7 @@ export function functionTable(metric) {
 		classes: "measured",
 		value: (/** @type {FunctionRow} */ row) => row[key],
 		cell: (/** @type {FunctionRow} */ row) => [
-			amount(row[key], metric.unit),
+			metricAmount(metric, row[key]),
 			bar(row[key], metric.total, looksOf(metric).colour),
 		],
 	});

@@ -3,7 +3,7 @@
 import { data, metricNamed } from "./data.js";
 import { address, card, clamp, el, emptyView, figure, fill, keyHints, moreLink } from "./dom.js";
 import { onKeys, svg } from "./dom.js";
-import { amount, bytes, duration, instant, ticks } from "./format.js";
+import { bytes, duration, instant, marked, ticks } from "./format.js";
 import { functionBars, looksOf } from "./functions.js";
 
 /** @import { Estimate, Heap, Unit } from "./data.js" */
@@ -95,7 +95,7 @@ function heapChart(heap) {
 		"aria-label": "The heap over time",
 	});
 	const reading = el("span", { id: "reading", class: "quiet", "aria-live": "polite" });
-	const peak = curve.indexOf(Math.max(...curve));
+	const peak = clamp(Math.floor((heap.peakNs - fromNs) / stepNs), 0, curve.length - 1);
 	const stride = Math.ceil(curve.length / 100);
 	let plot = heapPlot(heap, PLOT.left);
 	let chosen = peak;
@@ -106,8 +106,9 @@ function heapChart(heap) {
 		plot.point(chosen);
 
 		const when = instant(chosen === peak ? heap.peakNs : fromNs + chosen * stepNs, stepNs);
+		const size = marked(curve[chosen], "bytes", heap.sampled);
 
-		fill(reading, `${bytes(curve[chosen])} at ${when}${chosen === peak ? ", the peak" : ""}`);
+		fill(reading, `${size} at ${when}${chosen === peak ? ", the peak" : ""}`);
 	}
 
 	chart.addEventListener("pointermove", ({ clientX }) => {
@@ -129,7 +130,11 @@ function heapChart(heap) {
 				"div",
 				"toolbar",
 				el("h2", "", heap.process ? `Live in process ${heap.process} ` : "Live ", reading),
-				el("span", "quiet", `the most in each ${duration(stepNs)}`),
+				el(
+					"span",
+					"quiet",
+					`the ${heap.sampled ? "estimate for" : "most in"} each ${duration(stepNs)}`,
+				),
 			),
 			chart,
 			keyHints([
@@ -148,17 +153,29 @@ function heapChart(heap) {
 
 /** @param {Estimate} estimate @param {Unit} unit @param {string} label */
 function estimateFigure({ value, error }, unit, label) {
-	if (!error || !value) return figure(amount(value, unit), label);
-	return figure(`≈ ${amount(value, unit)}`, `${label}, ±${Math.ceil((100 * error) / value)}%`);
+	const margin = error && value ? `, +-${Math.ceil((100 * error) / value)}%` : "";
+
+	return figure(marked(value, unit, Boolean(data.heap?.sampled)), label + margin);
+}
+
+/** @param {Heap} heap */
+function peakFigure({ peak, peakRange, process }) {
+	const label = process ? "at the highest peak" : "at the peak";
+	const value = marked(peak.value, "bytes", peak.error > 0);
+
+	if (peakRange) return figure(value, `${label}, ${peakRange.map(bytes).join(" to ")}`);
+	return peak.error ? estimateFigure(peak, "bytes", label) : figure(value, label);
 }
 
 /** @param {Heap} heap */
 export function heapFigures(heap) {
+	const live = looksOf(metricNamed("live-bytes")).title.toLowerCase();
+
 	return el(
 		"div",
 		"figures",
-		estimateFigure(heap.peak, "bytes", heap.process ? "at the highest peak" : "at the peak"),
-		estimateFigure(heap.live, "bytes", looksOf(metricNamed("live-bytes")).title.toLowerCase()),
+		peakFigure(heap),
+		heap.hasGap ? figure("unknown", live) : estimateFigure(heap.live, "bytes", live),
 		heap.doubtful.value > 0 &&
 			estimateFigure(heap.doubtful, "bytes", "whose frees may be lost"),
 		estimateFigure(heap.count, "count", "allocations"),

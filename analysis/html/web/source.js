@@ -3,8 +3,8 @@
 import { data, rowsOf } from "./data.js";
 import { address, bar, button, el, emptyView, fill, keyHints, mergedNotes, onKeys } from "./dom.js";
 import { metricChooser } from "./flame.js";
-import { amount, baseName } from "./format.js";
-import { looksOf } from "./functions.js";
+import { baseName } from "./format.js";
+import { looksOf, metricAmount } from "./functions.js";
 
 /** @import { Metric, SourceFile } from "./data.js" */
 /** @import { View } from "./dom.js" */
@@ -36,7 +36,7 @@ function fileList(current, metric) {
 					"aria-current": source === current,
 				},
 				el("span", "name", baseName(source.path)),
-				el("span", "quiet", cost > 0 && amount(cost, metric.unit)),
+				el("span", "quiet", cost > 0 && metricAmount(metric, cost)),
 			),
 		);
 
@@ -59,11 +59,11 @@ function listing(source, metric) {
 					total > 0 &&
 					`background: color-mix(in srgb, var(--${colour}) ${4 + heat}%, transparent)`,
 			},
-			el("td", "", self > 0 && amount(self, metric.unit)),
+			el("td", "", self > 0 && metricAmount(metric, self)),
 			el(
 				"td",
 				"measured",
-				total > 0 && [amount(total, metric.unit), bar(total, metric.total, colour)],
+				total > 0 && [metricAmount(metric, total), bar(total, metric.total, colour)],
 			),
 			el("td", "quiet", String(number)),
 			el("td", "text", text),
