@@ -93,7 +93,8 @@ static bool load(Window *window, const char *folder, Piece wanted, Symbols *symb
 {
 	const char *const folders[] = { folder, NULL };
 	uint64_t whole_since = piece_whole_since(folder);
-	Piece piece = { MAX(whole_since, wanted.since - MIN(wanted.since, LEAD_NS)), wanted.until };
+	Piece piece = { .since = MAX(whole_since, wanted.since - MIN(wanted.since, LEAD_NS)),
+			.until = wanted.until };
 	uint64_t epoch = trim(folder, piece.since) ? find_first_epoch(folders, piece) : 0;
 	uint64_t from = MAX(epoch, wanted.since);
 
@@ -113,7 +114,8 @@ bool window_load(Window *window, const Plan *plan, uint64_t span_ns, const char 
 	uint64_t now = clock_monotonic_ns();
 	bool loaded =
 		session_snapshot(plan, scratch, error) &&
-		load(window, scratch, (Piece){ now - MIN(now, span_ns), now }, symbols, error);
+		load(window, scratch, (Piece){ .since = now - MIN(now, span_ns), .until = now },
+		     symbols, error);
 
 	tree_remove(scratch);
 	return loaded;
