@@ -84,11 +84,12 @@ without_daemon() {
 
 @test "the user's session stays active, and stays the current one" {
 	start_session 'lttng_ust_pthread:*'
-	before=$(lttng status)
+	# LTTng 2.16 also lists the buffers' memory, which it allocates once an application has come.
+	before=$(lttng status | grep -v 'Memory usage')
 
 	weft record -o mine "$CONTEND"
 
-	assert_equal "$(lttng status)" "$before"
+	assert_equal "$(lttng status | grep -v 'Memory usage')" "$before"
 	assert_equal "$(sessions)" "$SESSION"
 }
 
