@@ -1,4 +1,5 @@
 /* weft record: leaves a trace of a program and of all that it starts, or of a running process. */
+#include <poll.h>
 #include <sys/wait.h>
 
 #include "analysis/model/piece.h"
@@ -16,6 +17,7 @@
 #include "cli/record/output.h"
 #include "cli/record/program.h"
 #include "cli/record/settings.h"
+#include "weft/clock.h"
 
 const struct command_choices command_record_choices[] = {
 	{ "locks", (const char *const[]){ "contended", "all", "off", NULL } },
@@ -46,38 +48,53 @@ struct recording {
 	const char *name; /* Of the folder, as it was given. NULL, as is the output, if there is
 			     none. */
 	Output *output;
+	uint64_t earlier_snapshots; /* The number of the last that was there at the start. */
+
+	Collector *collector;
+	struct outcome outcome;
+	GError *trouble;
 };
 
-static char *describe_result(const struct recording *recording, const GError *trouble)
+/* @lack is NULL for a trace that is whole. */
+static char *describe_result(const struct recording *recording, const char *lack)
 {
 	const Plan *plan = &recording->plan;
-	g_autofree char *size = folder_format_size(folder_size(plan->folder));
+	uint64_t bytes = folder_size(plan->folder);
+	g_autofree char *size = folder_format_size(bytes);
 	g_autofree char *quoted = command_quote(recording->name);
 	g_autofree char *next = g_str_equal(recording->name, DEFAULT_TRACE)
 					? g_strdup("weft report")
 					: g_strconcat("weft report -i ", quoted, NULL);
-	g_autoptr(GPtrArray) snapshots = piece_list(plan->folder, PIECE_SNAPSHOTS);
+	bool no_snapshot = plan->flight_bytes && piece_last_number(plan->folder, PIECE_SNAPSHOTS) <=
+							 recording->earlier_snapshots;
 
-	if (trouble)
+	if (lack && (!bytes || no_snapshot))
+		return g_strdup_printf("%s has no %s: %s", recording->name,
+				       plan->flight_bytes ? "snapshot of this run" : "trace", lack);
+	if (lack)
 		return g_strdup_printf("%s (%s) is incomplete: %s; for what it has, run: %s",
-				       recording->name, size, trouble->message, next);
-	if (plan->flight_bytes && !snapshots->len)
+				       recording->name, size, lack, next);
+	if (no_snapshot)
 		return g_strdup("nothing called for a snapshot, so the flight recorder wrote none");
 	return g_strdup_printf("wrote %s (%s); next, run: %s", recording->name, size, next);
 }
 
-static void summarize(const struct recording *recording, GError **trouble)
+static void summarize(struct recording *recording)
 {
 	const Plan *plan = &recording->plan;
 
-	if (recording->output) {
-		output_finish(recording->output, trouble);
+	if (recording->output)
+		output_finish(recording->output, &recording->trouble);
 
-		g_autofree char *result = describe_result(recording, *trouble);
+	const char *lack =
+		recording->trouble ? recording->trouble->message : recording->outcome.gaps;
+
+	if (recording->output) {
+		g_autofree char *result = describe_result(recording, lack);
 
 		command_say("%s", result);
-	} else if (*trouble) {
-		command_say("the trace is incomplete: %s", (*trouble)->message);
+	} else if (lack) {
+		command_say("the trace is incomplete: %s", lack);
 	} else if (plan->url) {
 		command_say(
 			"sent the trace to %s, as %s/%s; there, run 'weft report -i' on the relay's folder",
@@ -89,21 +106,38 @@ static void summarize(const struct recording *recording, GError **trouble)
 	}
 }
 
-static Collector *start(struct recording *recording, char **command, GError **error)
+static bool start(struct recording *recording, char **command, GError **error)
 {
 	if (recording->name) {
 		recording->output =
 			output_create(recording->name, command, &recording->plan, error);
 		if (!recording->output)
-			return NULL;
+			return false;
 		recording->plan.folder = g_strdup(output_path(recording->output));
+		recording->earlier_snapshots =
+			piece_last_number(recording->plan.folder, PIECE_SNAPSHOTS);
 	}
-
-	Collector *collector = collector_start(&recording->plan, error);
-
-	if (!collector)
+	recording->collector = collector_start(&recording->plan, error);
+	if (!recording->collector)
 		limits_explain(error);
-	return collector;
+	return recording->collector != NULL;
+}
+
+static void finish(struct recording *recording, int fatal_signal, struct child *child)
+{
+	collector_finish(recording->collector, fatal_signal, child, &recording->outcome,
+			 &recording->trouble);
+	g_clear_pointer(&recording->collector, collector_free);
+}
+
+/* The program runs on, perhaps for days, and a report meanwhile should say what has happened. */
+static void finish_early(struct recording *recording)
+{
+	finish(recording, 0, NULL);
+	if (recording->outcome.died)
+		command_say("%s", recording->trouble->message);
+	if (recording->output)
+		output_finish(recording->output, &recording->trouble);
 }
 
 /* Fails only if the program never ran. */
@@ -111,36 +145,36 @@ static bool run(struct recording *recording, struct child *child, char **command
 {
 	g_autofree char *path = program_find(command[0], error);
 	g_autofree char *libraries = path ? installation_libraries(error) : NULL;
-	g_autoptr(Collector) collector = libraries && limits_check(error) && daemon_ensure(error)
-						 ? start(recording, command, error)
-						 : NULL;
 
-	if (!collector)
+	if (!libraries || !limits_check(error) || !daemon_ensure(error) ||
+	    !start(recording, command, error))
 		return false;
 
 	g_autofree char *wanted = settings_format(recording->settings);
-	g_autofree char *handover = g_strconcat(collector_handover(collector), wanted, NULL);
+	g_autofree char *handover =
+		g_strconcat(collector_handover(recording->collector), wanted, NULL);
 	g_auto(GStrv) environment = program_environment(libraries, handover);
 
 	if (!child_start(child, path, command, environment, error))
 		return false;
 	if (recording->output)
 		output_commit(recording->output);
-	child_wait(child);
+	if (child_wait(child, collector_watch(recording->collector))) {
+		int fatal_signal = WIFSIGNALED(child->status) ? WTERMSIG(child->status) : 0;
 
-	int fatal_signal = WIFSIGNALED(child->status) ? WTERMSIG(child->status) : 0;
-	/* Whoever has just killed the program should not have to interrupt a second time. */
-	int interrupts = child->interrupted && fatal_signal ? -1 : child->signals;
-	g_autoptr(GError) trouble = NULL;
-	unsigned images = 0;
-
-	collector_finish(collector, fatal_signal, interrupts, &images, &trouble);
-	g_clear_pointer(&collector, collector_free);
-	if (!trouble && images == 0)
+		/* Whoever has just killed the program should not have to interrupt a second time.
+		 */
+		finish(recording, fatal_signal, child->interrupted && fatal_signal ? NULL : child);
+	} else {
+		finish_early(recording);
+		child_wait(child, -1);
+	}
+	child_finish(child);
+	if (!recording->trouble && recording->outcome.images == 0)
 		g_set_error(
-			&trouble, WEFT_ERROR, ERROR_FAILED,
+			&recording->trouble, WEFT_ERROR, ERROR_FAILED,
 			"the program ran without weft's library, or could not reach the collector");
-	summarize(recording, &trouble);
+	summarize(recording);
 	return true;
 }
 
@@ -153,9 +187,13 @@ struct following {
 static bool follow_children(void *data)
 {
 	struct following *following = data;
+	int fatal_signal = targets_follow(following->targets, following->plan);
 
-	targets_follow(following->targets, following->plan);
-	return true;
+	if (fatal_signal)
+		collector_note_death(following->collector, fatal_signal);
+	/* The collector says nothing meanwhile, unless it has ended the recording. */
+	return poll(&(struct pollfd){ collector_watch(following->collector), POLLIN, 0 }, 1, 0) <=
+	       0;
 }
 
 static bool attach(struct recording *recording, char **pids, const char *duration, GError **error)
@@ -169,16 +207,11 @@ static bool attach(struct recording *recording, char **pids, const char *duratio
 
 	g_autoptr(Targets) targets =
 		targets_find(pids, recording->settings, &recording->plan, error);
-	g_autoptr(Collector) collector =
-		targets && daemon_ensure(error) && targets_await(targets, &recording->plan, error)
-			? start(recording, pids, error)
-			: NULL;
-	g_autoptr(GError) trouble = NULL;
 	g_autoptr(GError) left_out = NULL;
 	sigset_t interrupts = child_interrupts();
-	unsigned images;
 
-	if (!collector)
+	if (!targets || !daemon_ensure(error) || !targets_await(targets, &recording->plan, error) ||
+	    !start(recording, pids, error))
 		return false;
 	sigprocmask(SIG_BLOCK, &interrupts, NULL);
 	if (recording->output)
@@ -188,13 +221,13 @@ static bool attach(struct recording *recording, char **pids, const char *duratio
 	if (!targets_check(targets, &left_out))
 		command_say("%s", left_out->message);
 
-	struct following following = { targets, &recording->plan, collector };
+	struct following following = { targets, &recording->plan, recording->collector };
 	int fatal_signal = targets_watch(targets, duration_ns, follow_children, &following);
 
-	if (collector_finish(collector, fatal_signal, -1, &images, &trouble))
-		trouble = g_steal_pointer(&left_out);
-	g_clear_pointer(&collector, collector_free);
-	summarize(recording, &trouble);
+	finish(recording, fatal_signal, NULL);
+	if (!recording->trouble)
+		recording->trouble = g_steal_pointer(&left_out);
+	summarize(recording);
 	return true;
 }
 
@@ -214,6 +247,18 @@ static bool check_target(char **command, char **pids, const char *duration, GErr
 			  : command_refuse(error, "no program given");
 }
 
+static bool check_combination(const struct recording *recording, bool attaches, GError **error)
+{
+	const Plan *plan = &recording->plan;
+
+	if (plan->wait_limit_ns && recording->settings->locks == LOCKS_OFF)
+		return command_refuse(error, "--snapshot-on-wait sees no wait with --locks=off");
+	/* LTTng rotates no faster, and the keeper's own cuts would lose a drop-in's events. */
+	if (attaches && plan->rotate_ns && plan->rotate_ns < NS_PER_S)
+		return command_refuse(error, "with -p, --rotate-time needs at least 1s");
+	return true;
+}
+
 int command_record(char **argv, GError **error)
 {
 	g_auto(GStrv) pids = NULL;
@@ -230,13 +275,17 @@ int command_record(char **argv, GError **error)
 	struct child child;
 
 	if (!recording.settings || !check_target(command, pids, duration, error) ||
-	    !destination_plan(&recording.plan, &recording.name, error))
+	    !destination_plan(&recording.plan, &recording.name, error) ||
+	    !check_combination(&recording, pids != NULL, error))
 		return 0;
 	child_init(&child);
 
 	bool ran = pids ? attach(&recording, pids, duration, error)
 			: run(&recording, &child, command, error);
 
+	g_clear_pointer(&recording.collector, collector_free);
+	g_clear_error(&recording.trouble);
+	g_free(recording.outcome.gaps);
 	if (!ran && recording.output)
 		output_abandon(recording.output);
 	g_clear_pointer(&recording.output, output_free);

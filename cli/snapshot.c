@@ -24,10 +24,16 @@ int command_snapshot(char **argv, GError **error)
 	if (!operands || !command_refuse_operands(operands, error))
 		return 0;
 
-	g_autofree char *name = control_ask(folder, MESSAGE_SNAPSHOT, error);
-	g_autofree char *path = name ? g_build_filename(folder, name, NULL) : NULL;
+	g_autofree char *answer = control_ask(folder, MESSAGE_SNAPSHOT, error);
 
-	if (path)
-		puts(path);
+	if (!answer)
+		return 0;
+
+	g_auto(GStrv) lines = g_strsplit(answer, "\n", 2);
+	g_autofree char *path = g_build_filename(folder, lines[0], NULL);
+
+	puts(path);
+	if (lines[0] && lines[1])
+		command_say("the snapshot is incomplete: %s", lines[1]);
 	return 0;
 }

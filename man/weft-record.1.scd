@@ -16,11 +16,17 @@ them waiting. By default it also records the heap, and the calls of functions th
 *-finstrument-functions*. Options go before the program: whatever follows its name is its own.
 
 Threads, forks and execs are followed. When the program has ended, weft waits for the processes that
-it left behind, such as a daemon. Ctrl-C then ends the recording and leaves them running.
+it left behind, such as a daemon.
 
-Signals sent to *weft record* are passed on, once; SIGKILL and SIGSTOP cannot be. If threads
-deadlock, weft prints the cycle on standard error after about two seconds, and the program goes on
-hanging until you end it.
+Signals sent to *weft record* are passed on, once; SIGKILL and SIGSTOP cannot be. After the program
+has ended, they go to each process that it left behind, but not to those processes' children. So
+SIGHUP still reloads a daemon. Ctrl-C, SIGINT, SIGTERM, SIGQUIT and a hang-up of the terminal then
+end the recording instead, and leave the processes running.
+
+If threads deadlock, weft prints the cycle on standard error after about two seconds, and the
+program goes on hanging until you end it. Trouble with the recording is also printed when it
+happens, and the last line says what the trace lacks. The recording ends early, and the program runs
+on, if the disk is nearly full, the output folder is removed or the relay has gone.
 
 *weft*(1) says how _TIME_ and _SIZE_ are written.
 
@@ -73,7 +79,8 @@ hanging until you end it.
 		Nothing.
 
 *--depth*=_N_
-	Record calls only down to this depth. Deeper ones count as part of their callers.
+	Record calls only down to this depth. Deeper ones count as part of their callers. It
+	cannot go with *--calls=off*.
 
 *--min-duration*=_TIME_
 	With *--calls=trace*: leave out shorter calls. They count as part of their callers.
@@ -96,14 +103,16 @@ hanging until you end it.
 
 *--snapshot-on-wait*=_TIME_
 	With *--flight-recorder*: also write a snapshot when a wait for a lock passes this time.
+	Waits for one lock that overlap share a snapshot. It cannot go with *--locks=off*.
 
 *--rotate-size*=_SIZE_, *--rotate-time*=_TIME_
 	Begin a new chunk of the trace at this size, or this often, whichever comes first. The least
-	are 64 KiB and 100 ms. A flight recorder has no chunks.
+	are 64 KiB and 100 ms, or 1 s with *-p*. A flight recorder has no chunks.
 
 *--max-size*=_SIZE_
 	Remove the oldest chunks or snapshots to stay within this size. It has to be at least 128
-	KiB, and to hold two chunks, which are an eighth of it by default.
+	KiB, and to hold two chunks, which are an eighth of it by default. A flight recorder needs
+	a little over 2 MiB for each CPU, and its _SIZE_ is lowered until a snapshot fits.
 
 *--url*=net://_HOST_
 	Stream the trace to *lttng-relayd*(8). It takes the addresses of *lttng-create*(1), and
@@ -117,9 +126,9 @@ Neither of the last two goes with any other option of this group.
 ## Running processes
 
 *-p*, *--pid*=_PID_,...
-	Record running processes that were started with the drop-in of *weft-wrappers*(7), and not
-	their children. Commas or spaces separate the ids, and the option may be repeated. The
-	recording ends on Ctrl-C, or with the last of the processes.
+	Record running processes that were started with the drop-in of *weft-wrappers*(7), and all
+	their descendants. Commas or spaces separate the ids, and the option may be repeated. The
+	recording ends on Ctrl-C, or with the last of the named processes.
 
 	It cannot go with *--cpu*, *--depth*, *--min-duration*, a sample size, *--snapshot-on-wait*
 	or *--session*.
@@ -136,8 +145,8 @@ the recording never began, it is:
 	Wrong usage.
 
 *125*
-	weft could not record: a static or setuid program, an unwritable folder, no
-	*lttng-sessiond*.
+	weft could not record: a static or setuid program, an unwritable folder, a full disk,
+	too low a *ulimit*, no *lttng-sessiond*.
 
 *126*
 	The program cannot be executed.

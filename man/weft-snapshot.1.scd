@@ -13,6 +13,10 @@ weft-snapshot - have a flight recorder write the recent past
 Has a running *weft record --flight-recorder* write a snapshot, and prints the snapshot's folder.
 The recording goes on.
 
+It fails if the snapshot would hold nothing recent, because LTTng's session has been stopped or no
+recorded process is left, and if the disk is nearly full. If some of the program's running processes
+are not recorded, it says so on standard error.
+
 Given the recording's folder, *weft report* and the other commands read the latest snapshot.
 
 # OPTIONS

@@ -19,7 +19,7 @@ overflow_undrained() {
 scribble() {
 	echo "scribble $*"
 	run -0 timeout 60 weft record "$PROGRAMS/record/scribble" "$@"
-	assert_output --partial 'weft: wrote'
+	assert_line --regexp '^weft: (wrote|weft.trace .* is incomplete: some records were dropped)'
 	timeout 60 weft report >report.txt
 }
 
@@ -69,6 +69,7 @@ largest_stream() {
 	for how in random zeroes ones; do
 		for seed in 0 1; do
 			scribble "$how" "$seed"
+			assert_output --partial 'is incomplete'
 			assert_missing arena-damaged
 		done
 	done
@@ -116,27 +117,4 @@ largest_stream() {
 		run timeout 60 weft report
 		assert_output --partial 'the trace is damaged'
 	done
-}
-
-@test "the disk fills up" {
-	mkdir small
-	# The disk fills only once the metadata and a wait are on it, and all goes into one CPU's stream.
-	fill() {
-		{ wait_until sh -c 'weft report -i small/trace 2>&1 | grep -q the_lock' && touch go; } &
-		weft record -o small/trace "$CONTEND" wait await=go "system=$PROGRAMS/record/overflow ring" exit=7 \
-			2>said || echo $? >status
-		cp -r small/trace weft.trace
-		weft record -o small/next touch ran 2>refused || true
-	}
-
-	on_one_cpu
-	with_small_tmpfs small 600k fill
-
-	assert_equal "$(<status)" 7
-	assert_regex "$(<said)" 'is incomplete: the disk is full'
-	assert_missing recording-failed 'the disk is full'
-	assert_missing cut-short contend
-	has_waits_on_disk
-	assert_regex "$(<refused)" 'No space left on device'
-	assert [ ! -e ran ]
 }

@@ -29,6 +29,8 @@ fail_midway() {
 	VICTIM=$("$2")
 	kill "-$1" "$VICTIM"
 	[[ $1 == STOP ]] || wait_until has_ended "$VICTIM"
+	# The user is told while the program is still running.
+	[[ $1 == STOP ]] || wait_until test -s said
 	touch go
 	assert_recorder_exits 7
 }
@@ -167,6 +169,7 @@ assert_admits() {
 	wait_until has_waits_on_disk
 
 	lttng destroy "$(sessions)"
+	wait_until grep -q 'session ended' said
 	touch go
 
 	assert_recorder_exits 7

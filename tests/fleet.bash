@@ -51,7 +51,7 @@ run_fleet() {
 		LTTNG_HOME=$PWD lttng-relayd --output="$PWD/relay" 2>relay-said &
 		relay=$!
 		await relay_listens
-		(await test -e kill-relay && kill -KILL "$relay" && touch relay-killed) &
+		(await test -e kill-relay && kill -KILL "$relay") &
 	fi
 	exec 7</proc/self/ns/net
 	for name in "$@"; do

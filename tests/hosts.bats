@@ -129,15 +129,17 @@ has_waits_of_all_hosts() {
 	in_background bash "$TESTS/fleet.bash" a b c
 	wait_until has_waits_of_all_hosts
 	touch kill-relay
-	wait_until test -e relay-killed
+	for host in 1 2 3; do
+		wait_until grep -q 'the relay at .* has gone' $host/said
+	done
 	touch go
 	wait_until has_ended "$PID"
 
 	for host in 1 2 3; do
 		assert [ -e $host/finished ]
 		assert_equal "$(<$host/status)" 7
-		run cat $host/said
-		assert_output --regexp 'incomplete: .*relay'
+		run tail -n 1 $host/said
+		assert_output --regexp 'incomplete: the relay .* start lttng-relayd'
 	done
 	assert_missing cut-short server-2
 	assert_report '.locks[0].hosts | length == 3'

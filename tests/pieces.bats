@@ -34,8 +34,8 @@ has_snapshot() {
 }
 
 @test "a snapshot shows an old deadlock with names and lines, after millions of later events" {
-	record_service --flight-recorder=2MiB --heap=exact -- deadlock earliest flood idle
-	wait_until test -e ready
+	record_service --flight-recorder=2MiB --heap=exact -- deadlock earliest flood serve
+	await_round
 	wait_until grep -q DEADLOCK said
 
 	latest=$(weft snapshot)
@@ -43,9 +43,9 @@ has_snapshot() {
 
 	assert_equal "$(snapshots)" 'deadlock-1 request-2'
 	assert [ "$(du -sk "$latest" | cut -f1)" -le $((2100 * $(nproc --all))) ]
-	assert_report '.complete and all(.heap.stacks[]; .stack[0].function != "earliest")'
+	assert_report '.complete and ([.heap.stacks[].stack[0].function] | index("hold_queue") and (index("earliest") | not))'
 	# It was two seconds old at the first snapshot, whatever this one covers.
-	assert_report 'all(.deadlocks[0].threads[]; .wants.wait_ns > 2e9)'
+	assert_report '[.deadlocks[0].threads[].wants.wait_ns > 2e9] == [true, true]'
 	assert_equal "$(report '[.deadlocks[0].threads[] | .holds[0], .wants | "\(.lock) \(.stack[0].line)"] | sort | join(" ")')" \
 		"$(for lock in first_lock second_lock; do
 			echo "$lock $(line_of service.c holds) $lock $(line_of service.c wants)"
@@ -83,16 +83,19 @@ has_snapshot() {
 }
 
 @test "the oldest snapshots make way for new ones, and the user's files do not" {
-	record_service --flight-recorder --heap=exact --max-size=128k -- flood idle
+	record_service --flight-recorder=2MiB --heap=exact "--max-size=$((2 * $(nproc --all) + 1))MiB" -- flood idle
 	wait_until test -e ready
 
 	first=$(weft snapshot)
 	touch "$first.tar"
 	mkdir weft.trace/snapshots/my-notes
-	weft snapshot
+	while [[ -e $first ]]; do
+		latest=$(weft snapshot)
+		assert [ "${latest##*-}" -le $((2 * $(nproc --all) + 2)) ]
+	done
 	stop_service
 
-	assert_equal "$(snapshots)" 'request-1.tar request-2'
+	assert [ -e "$first.tar" -a -d "$latest" ]
 	assert [ -d weft.trace/snapshots/my-notes ]
 	run -125 weft record true
 	assert_output --partial 'is not just a trace that weft recorded'
@@ -116,10 +119,16 @@ has_chunks() {
 	(($(chunks 2>/dev/null | wc -l) >= $1))
 }
 
+# LTTng rotates only twice a second. A chunk that weft has divided has milliseconds in its name.
+has_divided_chunk() {
+	[[ $(chunks) =~ T[0-9]{6}\. ]]
+}
+
 @test "each chunk and each run of chunks gives a report, and together they have every allocation" {
-	record_service --rotate-time=300ms --heap=exact -- flood serve
+	record_service --rotate-time=150ms --heap=exact -- flood serve
 	await_round
-	wait_until has_chunks $(($(chunks | wc -l) + 3))
+	wait_until has_chunks $(($(chunks | wc -l) + 8))
+	wait_until has_divided_chunk
 	stop_service
 
 	mapfile -t all < <(chunks)
@@ -147,17 +156,6 @@ has_chunks() {
 	weft report -i "$(chunks | tail -n 1)"
 }
 
-@test "a cap on the disk removes the oldest chunks" {
-	record_service --max-size=6MiB --rotate-size=1MiB --heap=exact -- earliest flood idle
-	wait_until has_chunks 1
-	stop_service
-
-	assert_report '.complete and all(.heap.stacks[]; .stack[0].function != "earliest")'
-	assert [ "$(chunks | wc -l)" = 1 -o "$(du -sk --apparent-size weft.trace/archives | cut -f1)" -le 6200 ]
-	weft record true
-	assert [ -d weft.trace.old/archives ]
-}
-
 @test "a running session of the user's is fed, beside its own events, and left running" {
 	start_session 'lttng_ust_libc:malloc'
 	weft record --session "$SESSION" "$SERVICE" brief_wait
@@ -177,8 +175,8 @@ has_chunks() {
 
 	assert_whole mine
 	assert [ ! -e weft.trace ]
-	run -0 lttng list "$SESSION"
-	assert_line --partial '[inactive]'
+	run -0 lttng --mi xml list "$SESSION"
+	assert_output --partial '<enabled>false</enabled><snapshot_mode>'
 }
 
 @test "destinations that make no sense are refused before the program runs" {
@@ -195,6 +193,11 @@ has_chunks() {
 	refused -2 'needs --flight-recorder' --snapshot-on-wait=1s
 	refused -2 'needs at least 2MiB' --flight-recorder=4k
 	refused -125 'free in /dev/shm' --flight-recorder=900TiB
+	refused -2 'needs a --max-size of at least' --flight-recorder --max-size=1M
+	refused -2 'sees no wait with --locks=off' --flight-recorder --snapshot-on-wait=1s --locks=off
+	refused -2 'has no calls to limit' --calls=off --depth=3
 	refused -2 'room for two chunks' --rotate-size=1M --max-size=1M
 	refused -2 "takes a size such as 512k or 2MiB, not 'big'" --max-size=big
+	run -2 weft record -p $$ --rotate-time=200ms
+	assert_output --partial 'with -p, --rotate-time needs at least 1s'
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "analysis/trace/folder.h"
+#include "analysis/trace/marker.h"
 #include "analysis/trace/packet.h"
 
 #define GROUP "piece"
@@ -15,6 +16,7 @@ bool piece_write(const char *folder, Piece piece)
 
 	g_key_file_set_uint64(file, GROUP, "since", piece.since);
 	g_key_file_set_uint64(file, GROUP, "until", piece.until);
+	g_key_file_set_uint64(file, GROUP, "renewed", piece.renewed);
 
 	g_autofree char *text = g_key_file_to_data(file, NULL, NULL);
 
@@ -31,7 +33,22 @@ bool piece_read(const char *folder, Piece *piece)
 		return false;
 	piece->since = g_key_file_get_uint64(file, GROUP, "since", NULL);
 	piece->until = g_key_file_get_uint64(file, GROUP, "until", NULL);
+	piece->renewed = g_key_file_get_uint64(file, GROUP, "renewed", NULL);
 	return piece->until > piece->since;
+}
+
+bool piece_write_trouble(const char *folder, const char *trouble)
+{
+	if (!trouble)
+		return true;
+
+	g_autofree char *path = g_build_filename(folder, MARKER_NAME, NULL);
+	int marker = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+	bool written = marker >= 0 && marker_write(marker, "", trouble);
+
+	if (marker >= 0)
+		close(marker);
+	return written;
 }
 
 /* 0 for a stream that still has its first packet, and for a file that is no stream. */
@@ -71,10 +88,15 @@ uint64_t piece_whole_since(const char *folder)
 }
 
 /* Both kinds end in a number that counts up. The times before it are local, and can go back. */
+static uint64_t number_of(const char *path)
+{
+	return g_ascii_strtoull(strrchr(path, '-') + 1, NULL, 10);
+}
+
 static int compare_numbers(const void *first, const void *second)
 {
-	uint64_t a = g_ascii_strtoull(strrchr(*(char *const *)first, '-') + 1, NULL, 10);
-	uint64_t b = g_ascii_strtoull(strrchr(*(char *const *)second, '-') + 1, NULL, 10);
+	uint64_t a = number_of(*(char *const *)first);
+	uint64_t b = number_of(*(char *const *)second);
 
 	return (a > b) - (a < b);
 }
@@ -99,4 +121,11 @@ GPtrArray *piece_list(const char *recording, const char *kind)
 	}
 	g_ptr_array_sort(paths, compare_numbers);
 	return paths;
+}
+
+uint64_t piece_last_number(const char *recording, const char *kind)
+{
+	g_autoptr(GPtrArray) paths = piece_list(recording, kind);
+
+	return paths->len ? number_of(paths->pdata[paths->len - 1]) : 0;
 }

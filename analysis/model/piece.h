@@ -18,12 +18,17 @@
 typedef struct {
 	uint64_t since;
 	uint64_t until;
+	/* When drop-in processes were last asked for an epoch before its end, or 0. */
+	uint64_t renewed;
 } Piece;
 
-#define PIECE_WHOLE ((Piece){ 0, UINT64_MAX })
+#define PIECE_WHOLE ((Piece){ .until = UINT64_MAX })
 
 bool piece_write(const char *folder, Piece piece);
 bool piece_read(const char *folder, Piece *piece);
+
+/* Leaves word for the report of what the piece lacks, unless @trouble is NULL. */
+bool piece_write_trouble(const char *folder, const char *trouble);
 
 /* The snapshot in @folder holds all events from the time that this returns. */
 uint64_t piece_whole_since(const char *folder);
@@ -33,3 +38,6 @@ bool piece_has_name(const char *name);
 
 /* The paths of a recording's finished snapshots or chunks, the oldest first. */
 GPtrArray *piece_list(const char *recording, const char *kind);
+
+/* The number of the newest of those, or 0. */
+uint64_t piece_last_number(const char *recording, const char *kind);

@@ -1,15 +1,20 @@
 #include "cli/collector/alarms.h"
 
-#include <stdio.h>
+#include <stdlib.h>
 
 #include "cli/collector/death.h"
 #include "cli/collector/protocol.h"
+#include "cli/collector/trouble.h"
 
 #define SEARCH_INTERVAL_NS (200 * NS_PER_MS)
 
-/* Long waits and crashing workers come in crowds, and one snapshot shows many. */
-#define WAIT_INTERVAL_NS (5 * NS_PER_S)
+/* Crashing workers come in crowds, and one snapshot shows many. */
 #define CRASH_INTERVAL_NS NS_PER_S
+
+/* A program that stalls all the time gets this many snapshots at once, and then one in each
+ * interval. */
+#define WAIT_SNAPSHOTS_BURST 32
+#define WAIT_INTERVAL_S 5
 
 /* Naming the threads takes libdw and a while, so `weft report` does it, from the trace so far. */
 static void show_deadlocks(const Alarms *alarms, const char *folder)
@@ -21,23 +26,26 @@ static void show_deadlocks(const Alarms *alarms, const char *folder)
 					 NULL, NULL);
 }
 
-static void announce(const char *name, const GError *error, void *data)
+static void announce(const char *name, const char *trouble, void *data)
 {
 	const Alarms *alarms = data;
+	g_autofree char *folder = realpath(alarms->plan->folder, NULL);
 
-	if (name)
-		dprintf(COLLECTOR_NOTICES, "weft: wrote the snapshot %s/%s\n", alarms->plan->folder,
-			name);
-	else
-		dprintf(COLLECTOR_NOTICES, "weft: %s\n", error->message);
+	if (name && folder)
+		trouble_say("wrote the snapshot %s/%s%s%s", folder, name, trouble ? ", but " : "",
+			    trouble ? trouble : "");
+	else if (!name && trouble_has(TROUBLE_PIECE))
+		trouble_say("%s", trouble);
+	else if (!name)
+		trouble_add(TROUBLE_PIECE, "%s", trouble);
 }
 
-static void announce_deadlock(const char *name, const GError *error, void *data)
+static void announce_deadlock(const char *name, const char *trouble, void *data)
 {
 	const Alarms *alarms = data;
 	g_autofree char *folder = name ? g_build_filename(alarms->plan->folder, name, NULL) : NULL;
 
-	announce(name, error, data);
+	announce(name, trouble, data);
 	if (folder)
 		show_deadlocks(alarms, folder);
 }
@@ -45,9 +53,7 @@ static void announce_deadlock(const char *name, const GError *error, void *data)
 static void take_snapshot(Alarms *alarms, const char *reason, SnapshotWritten *written)
 {
 	keeper_snapshot(alarms->keeper, reason, written, alarms);
-	alarms->last_snapshot = clock_monotonic_ns();
-	alarms->long_waits_shown = roster_last_long_wait(alarms->roster);
-	alarms->crashed = false;
+	stalls_note_snapshot(alarms->stalls);
 }
 
 static void look_for_deadlock(Alarms *alarms)
@@ -59,8 +65,26 @@ static void look_for_deadlock(Alarms *alarms)
 	else if (alarms->plan->folder)
 		show_deadlocks(alarms, alarms->plan->folder);
 	else
-		dprintf(COLLECTOR_NOTICES,
-			"weft: threads are deadlocked; 'weft report deadlocks' on the trace names them\n");
+		trouble_say(
+			"threads are deadlocked; 'weft report deadlocks' on the trace names them");
+}
+
+/* A snapshot that came later might no longer hold the wait, so it is now or never. */
+static void look_for_stall(Alarms *alarms, uint64_t now)
+{
+	uint64_t spent = MAX(alarms->wait_snapshots_spent, now) + WAIT_INTERVAL_S * NS_PER_S;
+
+	if (!stalls_want_snapshot(alarms->stalls))
+		return;
+	if (spent <= now + WAIT_SNAPSHOTS_BURST * WAIT_INTERVAL_S * NS_PER_S) {
+		alarms->wait_snapshots_spent = spent;
+		take_snapshot(alarms, "wait", announce);
+	} else if (!alarms->skipped_wait) {
+		alarms->skipped_wait = true;
+		trouble_say(
+			"long waits are so frequent that only one in %d s gets a snapshot; raise --snapshot-on-wait",
+			WAIT_INTERVAL_S);
+	}
 }
 
 void alarms_note_death(Alarms *alarms, int number)
@@ -77,14 +101,12 @@ void alarms_check(Alarms *alarms, bool last)
 		look_for_deadlock(alarms);
 	}
 	alarms->crashed |= death_is_crash(roster_take_fatal_signal(alarms->roster));
-
-	uint64_t interval = alarms->crashed ? CRASH_INTERVAL_NS : WAIT_INTERVAL_NS;
-
-	if (!alarms->plan->flight_bytes ||
-	    (!last && alarms->last_snapshot && now < alarms->last_snapshot + interval))
+	if (!alarms->plan->flight_bytes)
 		return;
-	if (alarms->crashed)
+	if (alarms->crashed && (last || now >= alarms->next_crash_snapshot)) {
+		alarms->crashed = false;
+		alarms->next_crash_snapshot = now + CRASH_INTERVAL_NS;
 		take_snapshot(alarms, "crash", announce);
-	else if (roster_last_long_wait(alarms->roster) > alarms->long_waits_shown)
-		take_snapshot(alarms, "wait", announce);
+	}
+	look_for_stall(alarms, now);
 }

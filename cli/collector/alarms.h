@@ -11,14 +11,16 @@ typedef struct {
 	const char *weft; /* The command. */
 	Roster *roster;
 	Keeper *keeper;
+	Stalls *stalls;
 
 	uint64_t next_search;
-	uint64_t last_snapshot;
-	uint64_t long_waits_shown; /* Those that began until this time. */
+	uint64_t next_crash_snapshot;
+	uint64_t wait_snapshots_spent; /* The time by which those so far would all have been due. */
+	bool skipped_wait;
 	bool crashed;
 } Alarms;
 
-/* For the program itself. @number is the signal that ended it, or 0. */
+/* For a process that the roster does not speak for. @number is the signal that ended it, or 0. */
 void alarms_note_death(Alarms *alarms, int number);
 
 /* To be called after each pass, and a @last time. */

@@ -6,24 +6,34 @@
  */
 #pragma once
 
+#include "cli/collector/disk.h"
 #include "cli/collector/roster.h"
-#include "cli/record/plan.h"
 
 typedef struct Keeper Keeper;
 
-Keeper *keeper_new(const Plan *plan, Roster *roster);
+/* @disk is NULL if the recording has no folder. */
+Keeper *keeper_new(const Plan *plan, Roster *roster, const Disk *disk);
 
-/* Called on another thread. @name is the snapshot's folder within the recording's, or NULL. */
-typedef void SnapshotWritten(const char *name, const GError *error, void *data);
+/*
+ * May be called on another thread. @name is the snapshot's folder within the recording's, and
+ * @trouble is NULL or what it lacks. Without a name, @trouble says why there is no snapshot.
+ */
+typedef void SnapshotWritten(const char *name, const char *trouble, void *data);
 
 /* Returns before it is written, so that draining goes on. @reason is one word. */
 void keeper_snapshot(Keeper *keeper, const char *reason, SnapshotWritten *written, void *data);
 
-/* To be called often. Rotates when that is due. */
+/* True, for a moment, if another pass might overwrite what a snapshot is about to copy. */
+bool keeper_delays_drain(Keeper *keeper);
+
+/* To be called after each pass. Rotates when that is due. */
 void keeper_tend(Keeper *keeper);
 
-/* Waits for the snapshots. The roster may be gone afterwards. */
-void keeper_stop(Keeper *keeper);
+/*
+ * Waits for the snapshots, and has drop-in processes pass on their counts. The roster may be gone
+ * already. Fails if a drop-in's session no longer runs.
+ */
+bool keeper_stop(Keeper *keeper);
 
 /* Once the session has ended. */
 void keeper_free(Keeper *keeper);

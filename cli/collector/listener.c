@@ -8,6 +8,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "cli/collector/pidfd.h"
 #include "cli/collector/poller.h"
 
 #define NAME_PREFIX "weft-"
@@ -15,12 +16,21 @@
 /* Anybody can connect. Beyond this many that have said nothing, the oldest are dropped. */
 #define CALLERS_MAX 256
 
+/* So they are if fewer descriptors than this are left. */
+#define SPARE_DESCRIPTORS 8
+
+#define ACCEPTS_MAX 16
+
+/* Under `ulimit -v`, the collector keeps this much address space for a drain and its own needs. */
+#define SPARE_ADDRESS_SPACE (128 << 20)
+
 struct Listener {
 	int socket;
 	int poller;
 	char *secret;
 	char *handover;
 	GQueue callers;
+	bool closed;
 };
 
 static char *random_hex(size_t length)
@@ -98,25 +108,42 @@ static bool knows_secret(const Listener *listener, const struct greeting *greeti
 }
 
 /* A file that could shrink, or fail to supply a page, would crash whoever reads it. */
-static struct arena *map_arena(int memory)
+static bool is_arena(int memory)
 {
 	int seals = fcntl(memory, F_GET_SEALS);
 	struct statfs system;
 	struct stat file;
 
-	if (seals < 0 || (seals & HANDOVER_SEALS) != HANDOVER_SEALS || fstat(memory, &file) != 0 ||
-	    file.st_size != sizeof(struct arena) || fstatfs(memory, &system) != 0 ||
-	    system.f_type != TMPFS_MAGIC)
-		return NULL;
-
-	void *arena =
-		mmap(NULL, sizeof(struct arena), PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
-
-	return arena == MAP_FAILED ? NULL : arena;
+	return seals >= 0 && (seals & HANDOVER_SEALS) == HANDOVER_SEALS &&
+	       fstat(memory, &file) == 0 && file.st_size == sizeof(struct arena) &&
+	       fstatfs(memory, &system) == 0 && system.f_type == TMPFS_MAGIC;
 }
 
-/* Returns false if the caller has not spoken yet. Sets the arena if it is let in. */
-static bool hear(const Listener *listener, int caller, struct newcomer *newcomer)
+static struct arena *map_arena(int memory)
+{
+	void *spare =
+		mmap(NULL, SPARE_ADDRESS_SPACE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *arena = MAP_FAILED;
+
+	if (spare != MAP_FAILED) {
+		arena = mmap(NULL, sizeof(struct arena), PROT_READ | PROT_WRITE, MAP_SHARED, memory,
+			     0);
+		munmap(spare, SPARE_ADDRESS_SPACE);
+	}
+	if (arena != MAP_FAILED)
+		return arena;
+	/* The process need not wait for a drain that it will never have. */
+	(void)!pwrite(memory, &(uint32_t){ 1 }, sizeof(uint32_t), offsetof(struct arena, detached));
+	return NULL;
+}
+
+enum hearing {
+	HEARD_NOTHING_YET,
+	HEARD_STRANGER,
+	HEARD_NEWCOMER,
+};
+
+static enum hearing hear(const Listener *listener, int caller, struct newcomer *newcomer)
 {
 	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 	struct greeting greeting;
@@ -131,39 +158,82 @@ static bool hear(const Listener *listener, int caller, struct newcomer *newcomer
 	struct cmsghdr *rights = size < 0 ? NULL : CMSG_FIRSTHDR(&message);
 	struct ucred peer;
 	socklen_t peer_size = sizeof peer;
-	int memory;
+	int memory = -1;
 
 	if (size < 0 && errno == EAGAIN)
-		return false;
-	if (!rights || rights->cmsg_type != SCM_RIGHTS)
-		return true;
-	memcpy(&memory, CMSG_DATA(rights), sizeof memory);
-	if (size == sizeof greeting && knows_secret(listener, &greeting) &&
-	    getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) == 0)
-		*newcomer = (struct newcomer){ peer.pid, map_arena(memory), greeting.identity };
-	close(memory);
-	return true;
+		return HEARD_NOTHING_YET;
+	if (rights && rights->cmsg_type == SCM_RIGHTS &&
+	    rights->cmsg_len == CMSG_LEN(sizeof memory))
+		memcpy(&memory, CMSG_DATA(rights), sizeof memory);
+
+	/* The kernel drops a descriptor that we have no number left for. */
+	bool is_ours = size == sizeof greeting && knows_secret(listener, &greeting) &&
+		       (memory < 0 ? message.msg_flags & MSG_CTRUNC : is_arena(memory)) &&
+		       getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) == 0;
+
+	if (is_ours)
+		*newcomer = (struct newcomer){ peer.pid, memory < 0 ? NULL : map_arena(memory),
+					       greeting.identity };
+	if (memory >= 0)
+		close(memory);
+	return is_ours ? HEARD_NEWCOMER : HEARD_STRANGER;
 }
 
-bool listener_next(Listener *listener, struct newcomer *newcomer)
+/* What it has said can still be heard. If it speaks later, it learns that nobody listens. */
+static void stop_listening_to(void *caller, void *unused)
+{
+	(void)unused;
+	shutdown(GPOINTER_TO_INT(caller), SHUT_RD);
+}
+
+static bool accept_caller(Listener *listener)
 {
 	GQueue *callers = &listener->callers;
 	int caller = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
-	if (caller >= 0) {
-		poller_watch(listener->poller, caller, TAG_LISTENER);
-		g_queue_push_tail(callers, GINT_TO_POINTER(caller));
-	}
-	if (callers->length > CALLERS_MAX)
-		hang_up(g_queue_pop_head(callers));
+	if (caller < 0)
+		return false;
+	if (callers->length &&
+	    (callers->length >= CALLERS_MAX || !pidfd_leaves_room(caller, SPARE_DESCRIPTORS)))
+		stop_listening_to(callers->head->data, NULL);
+	if (listener->closed)
+		stop_listening_to(GINT_TO_POINTER(caller), NULL);
+	poller_watch(listener->poller, caller, TAG_LISTENER);
+	g_queue_push_tail(callers, GINT_TO_POINTER(caller));
+	return true;
+}
 
-	newcomer->arena = NULL;
-	for (GList *link = callers->head, *next; link && !newcomer->arena; link = next) {
+static bool hear_callers(Listener *listener, struct newcomer *newcomer)
+{
+	for (GList *link = listener->callers.head, *next; link; link = next) {
+		enum hearing hearing = hear(listener, GPOINTER_TO_INT(link->data), newcomer);
+
 		next = link->next;
-		if (hear(listener, GPOINTER_TO_INT(link->data), newcomer)) {
-			hang_up(link->data);
-			g_queue_delete_link(callers, link);
-		}
+		if (hearing == HEARD_NOTHING_YET)
+			continue;
+		hang_up(link->data);
+		g_queue_delete_link(&listener->callers, link);
+		if (hearing == HEARD_NEWCOMER)
+			return true;
 	}
-	return newcomer->arena != NULL;
+	return false;
+}
+
+bool listener_next(Listener *listener, struct newcomer *newcomer)
+{
+	/* Bounded, so that strangers cannot keep the collector from its other work. */
+	for (unsigned i = 0; i < ACCEPTS_MAX || listener->closed; i++) {
+		if (hear_callers(listener, newcomer))
+			return true;
+		if (!accept_caller(listener))
+			break;
+	}
+	return false;
+}
+
+void listener_close(Listener *listener)
+{
+	listener->closed = true;
+	shutdown(listener->socket, SHUT_RD);
+	g_queue_foreach(&listener->callers, stop_listening_to, NULL);
 }

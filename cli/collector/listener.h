@@ -8,8 +8,9 @@
 typedef struct Listener Listener;
 
 struct newcomer {
-	pid_t pid;           /* As the kernel gives it, in the collector's namespace. */
-	struct arena *arena; /* Mapped, and safe to touch anywhere. */
+	pid_t pid; /* As the kernel gives it, in the collector's namespace. */
+	struct arena
+		*arena; /* Mapped, and safe to touch anywhere. NULL if we had no room for it. */
 	struct image_identity identity;
 };
 
@@ -22,5 +23,9 @@ const char *listener_handover(const Listener *listener);
 
 /* Never blocks. The images of one process come in the order in which they ran. */
 bool listener_next(Listener *listener, struct newcomer *newcomer);
+
+/* Turns away any further process. Those that have greeted already still come from listener_next().
+ */
+void listener_close(Listener *listener);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listener, listener_free)

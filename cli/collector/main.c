@@ -7,14 +7,16 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "cli/collector/alarms.h"
 #include "cli/collector/poller.h"
+#include "cli/collector/relay.h"
+#include "cli/collector/trouble.h"
 #include "cli/record/control.h"
+#include "cli/record/limits.h"
 #include "cli/record/session.h"
 #include "probes/emit.h"
 
@@ -35,13 +37,16 @@ struct collector {
 	Alarms alarms;
 	int poller;
 	int control;
+	int relay;
+	Disk *disk;
 	Listener *listener;
 	Roster *roster;
 	Keeper *keeper;
 	bool program_ended;
 	bool detach;
-	bool signalled;
 	uint64_t next_notice;
+	unsigned images;
+	char *gaps; /* What the trace itself says that it lacks. */
 };
 
 static enum clock_source choose_clock(void)
@@ -68,20 +73,14 @@ static void watch_signals(int poller)
 	poller_watch(poller, signalfd(-1, &signals, SFD_CLOEXEC), TAG_SIGNAL);
 }
 
-/* Each running process takes a descriptor. */
-static bool prepare_for_processes(GError **error)
+static bool check_kernel(GError **error)
 {
 	int pidfd = syscall(SYS_pidfd_open, getpid(), 0);
-	struct rlimit limit;
 
 	if (pidfd < 0)
 		return fail(error, "pidfd_open failed: %s; weft record needs Linux 5.3 or later",
 			    g_strerror(errno));
 	close(pidfd);
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
 	return true;
 }
 
@@ -104,11 +103,29 @@ static bool wait_until_enabled(const Plan *plan, GError **error)
 	return true;
 }
 
-static void answer_snapshot(const char *name, const GError *error, void *client)
+static void answer_snapshot(const char *name, const char *trouble, void *client)
 {
-	message_send(GPOINTER_TO_INT(client), name ? MESSAGE_DONE : MESSAGE_FAILED,
-		     name ? name : error->message);
+	g_autofree char *text = name ? g_strjoin("\n", name, trouble, NULL) : g_strdup(trouble);
+
+	message_send(GPOINTER_TO_INT(client), name ? MESSAGE_DONE : MESSAGE_FAILED, text);
 	close(GPOINTER_TO_INT(client));
+}
+
+static void request_snapshot(const struct collector *collector, int client)
+{
+	g_autofree char *unrecorded = roster_describe_unrecorded(collector->roster);
+
+	if (!unrecorded || roster_has_image(collector->roster)) {
+		keeper_snapshot(collector->keeper, "request", answer_snapshot,
+				GINT_TO_POINTER(client));
+		return;
+	}
+
+	g_autofree char *refusal = g_strconcat(
+		"no recorded process is running, so a snapshot would hold nothing recent; ",
+		unrecorded, NULL);
+
+	answer_snapshot(NULL, refusal, GINT_TO_POINTER(client));
 }
 
 static void answer(const struct collector *collector)
@@ -126,8 +143,7 @@ static void answer(const struct collector *collector)
 		plan->pids ? g_strjoinv(" ", plan->pids) : g_strdup_printf("%d", getpid());
 
 	if (question == MESSAGE_SNAPSHOT && plan->flight_bytes) {
-		keeper_snapshot(collector->keeper, "request", answer_snapshot,
-				GINT_TO_POINTER(client));
+		request_snapshot(collector, client);
 		return;
 	}
 	if (question == MESSAGE_SOURCES)
@@ -138,23 +154,82 @@ static void answer(const struct collector *collector)
 	close(client);
 }
 
-static void handle(struct collector *collector, uint32_t tag)
+static void obey(struct collector *collector)
 {
-	struct message message =
-		tag == TAG_CHANNEL ? message_receive(CHANNEL) : (struct message){ 0 };
+	struct message message = message_receive(CHANNEL);
+	int signal = (int)strtol(message.text, NULL, 10);
 
 	if (message.kind == MESSAGE_PROGRAM_ENDED) {
 		collector->program_ended = true;
 		collector->next_notice = clock_monotonic_ns() + FIRST_NOTICE_NS;
-		alarms_note_death(&collector->alarms, (int)strtol(message.text, NULL, 10));
-	} else if (tag == TAG_CHANNEL || tag == TAG_SIGNAL) {
+		alarms_note_death(&collector->alarms, signal);
+	} else if (message.kind == MESSAGE_DEATH) {
+		alarms_note_death(&collector->alarms, signal);
+	} else if (message.kind == MESSAGE_SIGNAL) {
+		roster_signal(collector->roster, signal);
+	} else {
 		collector->detach = true;
-		collector->signalled |= tag == TAG_SIGNAL;
+	}
+}
+
+static void watch_relay(struct collector *collector)
+{
+	collector->relay = collector->plan->url ? relay_connect(collector->plan) : -1;
+	poller_watch(collector->poller, collector->relay, TAG_RELAY);
+}
+
+static void check_relay(struct collector *collector)
+{
+	close(collector->relay);
+	if (!relay_is_gone(collector->plan))
+		return;
+	trouble_add(
+		TROUBLE_RELAY,
+		"the relay at %s has gone, so the recording has ended, and the rest of the run is missing; start lttng-relayd, and record again",
+		collector->plan->url);
+	collector->detach = true;
+}
+
+static void handle(struct collector *collector, uint32_t tag)
+{
+	if (tag == TAG_CHANNEL) {
+		obey(collector);
+	} else if (tag == TAG_SIGNAL) {
+		trouble_add(TROUBLE_TOLD_TO_END,
+			    "the collector was told to end, so the rest of the run is missing");
+		collector->detach = true;
 	} else if (tag == TAG_CONTROL) {
 		answer(collector);
+	} else if (tag == TAG_RELAY) {
+		check_relay(collector);
 	} else if (tag != TAG_LISTENER) {
 		roster_check(collector->roster, tag);
 	}
+}
+
+static void note_lost_session(void)
+{
+	trouble_add(
+		TROUBLE_SESSION,
+		"LTTng's session ended before the program did, or was stopped, so what followed is missing; check lttng-sessiond, and record again");
+}
+
+static void check_session(const Plan *plan)
+{
+	if (!plan->pids && !emit_is_enabled())
+		note_lost_session();
+	if (emit_has_skipped())
+		trouble_add(
+			TROUBLE_CONSUMER,
+			"LTTng's consumer daemon was stuck, and events were dropped; check it and the %s",
+			plan->url ? "relay" : "disk");
+}
+
+static void check_disk(struct collector *collector)
+{
+	if (collector->disk &&
+	    !disk_check(collector->disk, roster_bytes_emitted(collector->roster)))
+		collector->detach = true;
 }
 
 static void admit_newcomers(struct collector *collector)
@@ -198,52 +273,93 @@ static void collect(struct collector *collector)
 			handle(collector, events[i].data.u32);
 		now = clock_monotonic_ns();
 		if (now >= next_pass)
-			next_pass = now + roster_drain(collector->roster);
+			next_pass = now + (keeper_delays_drain(collector->keeper)
+						   ? NS_PER_MS
+						   : roster_drain(collector->roster));
+		check_session(collector->plan);
+		check_disk(collector);
+		if (collector->detach)
+			break;
 		alarms_check(&collector->alarms, false);
 		keeper_tend(collector->keeper);
 	}
 }
 
-static bool record(struct collector *collector, unsigned *images, GError **error)
+static bool start(struct collector *collector, GError **error)
 {
 	const Plan *plan = collector->plan;
 	enum clock_source clock = choose_clock();
-	g_autoptr(Listener) listener = listener_new(collector->poller, clock, error);
 
+	limits_lift();
 	poller_watch(collector->poller, CHANNEL, TAG_CHANNEL);
 	watch_signals(collector->poller);
-	if (!listener || !prepare_for_processes(error) || !session_start(plan, error) ||
+	collector->listener = listener_new(collector->poller, clock, error);
+	if (!collector->listener || !check_kernel(error))
+		return false;
+	collector->disk = plan->folder ? disk_new(plan, error) : NULL;
+	if ((plan->folder && !collector->disk) || !session_start(plan, error) ||
 	    !wait_until_enabled(plan, error))
 		return false;
 
-	collector->listener = listener;
-	collector->roster = collector->alarms.roster = roster_new(collector->poller, clock, plan);
-	collector->keeper = collector->alarms.keeper = keeper_new(plan, collector->roster);
+	Alarms *alarms = &collector->alarms;
+
+	alarms->stalls = stalls_new(plan->wait_limit_ns);
+	collector->roster = alarms->roster =
+		roster_new(collector->poller, clock, plan, alarms->stalls);
+	collector->keeper = alarms->keeper = keeper_new(plan, collector->roster, collector->disk);
 	collector->control = plan->folder ? control_listen(plan->folder) : -1;
 	poller_watch(collector->poller, collector->control, TAG_CONTROL);
-	message_send(CHANNEL, MESSAGE_READY, listener_handover(listener));
-	collect(collector);
+	watch_relay(collector);
+	return true;
+}
+
+static void finish(struct collector *collector)
+{
+	const Plan *plan = collector->plan;
+	g_autoptr(GError) error = NULL;
+
+	if (collector->program_ended)
+		trouble_stop_saying();
+	listener_close(collector->listener);
+	admit_newcomers(collector);
 	alarms_check(&collector->alarms, true);
-	if (plan->folder)
+	/* The folder of that name may be another recording's by now. */
+	if (plan->folder && disk_has_folder(collector->disk))
 		control_close(collector->control, plan->folder);
-	keeper_stop(collector->keeper);
-	*images = roster_images_seen(collector->roster);
+	collector->images = roster_images_seen(collector->roster);
+	collector->gaps = roster_finish(collector->roster);
+	if (!keeper_stop(collector->keeper))
+		note_lost_session();
+	check_session(plan);
+	/* A relay that has gone is the cause of whatever else went wrong. */
+	if (!session_end(plan, &error))
+		trouble_add(plan->url ? TROUBLE_RELAY : TROUBLE_DAEMON, "%s", error->message);
+	if (collector->disk)
+		disk_verify(collector->disk);
+	keeper_free(collector->keeper);
+	stalls_free(collector->alarms.stalls);
+}
 
-	bool lost_session = plan->pids ? !session_renew(plan) : !emit_is_enabled();
+/* Returns whether all went well. */
+static bool say_last_word(const struct collector *collector)
+{
+	const Plan *plan = collector->plan;
+	g_autofree char *trouble = trouble_describe();
+	g_autofree char *count = g_strdup_printf("%u", collector->images);
 
-	roster_finish(collector->roster);
-	if (lost_session)
-		return fail(error, "LTTng's session ended before the program did");
-	if (emit_has_skipped())
-		return fail(error, "LTTng's consumer daemon was stuck, and events were dropped");
-	return !collector->signalled || fail(error, "the collector was told to end");
+	/* Where the oldest events are removed, those that tell of a gap may have been. */
+	if (trouble || (plan_rotates(plan) && plan->disk_bytes))
+		trouble_append(&trouble, collector->gaps);
+	if (collector->gaps && !trouble)
+		message_send(CHANNEL, MESSAGE_GAPS, collector->gaps);
+	message_send(CHANNEL, trouble ? MESSAGE_FAILED : MESSAGE_DONE, trouble ? trouble : count);
+	return !trouble;
 }
 
 int main(int argc, char **argv)
 {
 	g_autoptr(GError) error = NULL;
 	Plan plan = { 0 };
-	unsigned images = 0;
 
 	if (argc != 3 || !plan_parse(argv[1], &plan)) {
 		fputs("weft-collector is part of 'weft record', and is not run by hand\n", stderr);
@@ -255,23 +371,17 @@ int main(int argc, char **argv)
 				       epoll_create1(EPOLL_CLOEXEC),
 				       .control = -1 };
 
-	record(&collector, &images, &error);
+	bool succeeded = start(&collector, &error);
 
-	GError *ending = NULL;
-
-	/* A relay that has gone is the cause of whatever else went wrong. */
-	if (!session_end(&plan, &ending) && (!error || (plan.url && images))) {
-		g_clear_error(&error);
-		error = g_steal_pointer(&ending);
+	if (succeeded) {
+		message_send(CHANNEL, MESSAGE_READY, listener_handover(collector.listener));
+		collect(&collector);
+		finish(&collector);
+		succeeded = say_last_word(&collector);
+	} else {
+		session_end(&plan, NULL);
+		message_send(CHANNEL, MESSAGE_FAILED, error->message);
 	}
-	g_clear_error(&ending);
-	if (collector.keeper)
-		keeper_free(collector.keeper);
-
-	g_autofree char *count = g_strdup_printf("%u", images);
-
-	message_send(CHANNEL, error ? MESSAGE_FAILED : MESSAGE_DONE,
-		     error ? error->message : count);
 	/* liblttng-ust's destructors take locks that a stuck daemon can keep from them. */
-	_exit(error ? 1 : 0);
+	_exit(succeeded ? 0 : 1);
 }

@@ -20,13 +20,18 @@ enum message_kind {
 	MESSAGE_WAITING = 'w', /* With the number of processes left; repeated every second. */
 	MESSAGE_DONE = 'd',    /* With the number of images recorded. */
 	MESSAGE_FAILED = 'f',  /* With the reason. */
+	MESSAGE_GAPS =
+		'g', /* Just before MESSAGE_DONE, with what the trace itself says that it lacks. */
 
 	/* To the collector. */
 	MESSAGE_PROGRAM_ENDED = 'e', /* With the signal, if any. Finish after its descendants. */
-	MESSAGE_DETACH = 'x',        /* Finish now. */
+	MESSAGE_SIGNAL =
+		'k',         /* With a signal for the processes that the program has left behind. */
+	MESSAGE_DEATH = 'c', /* With the signal that has ended a drop-in process. */
+	MESSAGE_DETACH = 'x', /* Finish now. */
 
 	/* Questions through control.h. Each gets MESSAGE_DONE or MESSAGE_FAILED. */
-	MESSAGE_SNAPSHOT = 's', /* Answered with the snapshot's folder, within the recording's. */
+	MESSAGE_SNAPSHOT = 's', /* Answered with its folder; a second line says what it lacks. */
 	MESSAGE_SOURCES = 'p',  /* Answered with the pids that emit its events, between spaces. */
 };
 

@@ -1,17 +1,27 @@
 #include "cli/collector/roster.h"
 
-#include <poll.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "analysis/symbols/spares.h"
 #include "cli/collector/death.h"
+#include "cli/collector/pidfd.h"
 #include "cli/collector/poller.h"
-#include "probes/drain.h"
+#include "cli/collector/trouble.h"
+#include "cli/collector/untraced.h"
+#include "cli/record/proc.h"
 
 /* How long an image that has ended waits for a child that it announced. Forks can fail. */
 #define CHILD_LIMIT_US G_USEC_PER_SEC
+
+/* How often to look at the processes that there was no descriptor for. */
+#define LOOK_INTERVAL_NS (20 * NS_PER_MS)
+
+/* With chunks this small, what is left of the last may be less than an epoch. */
+#define SMALL_CHUNK_SIZE (1 << 20)
+
+#define MISSED_CURE \
+	"the collector has no room for more at once, so raise 'ulimit -v' or 'ulimit -n'"
 
 struct image {
 	Roster *roster;
@@ -19,6 +29,8 @@ struct image {
 	struct drain *drain;
 	pid_t pid; /* 0 if the process numbers pids differently than we do. */
 	pid_t parent;
+	unsigned number;
+	uint64_t bytes_emitted;
 
 	enum end_reason reason;
 	uint64_t ended;
@@ -26,8 +38,10 @@ struct image {
 };
 
 struct process {
-	int pidfd;
+	int pidfd;           /* -1 if there was none to spare. */
 	struct image *image; /* NULL for one that was announced and has not been heard from. */
+	bool missed;         /* There was no room for its image. */
+	bool untraced;       /* It has gone on to a program that has not been heard from. */
 };
 
 struct Roster {
@@ -39,7 +53,13 @@ struct Roster {
 	GHashTable *binaries;  /* Paths, by build id. */
 	unsigned images_seen;
 	const Plan *plan;
-	uint64_t long_wait_began;
+	Stalls *stalls;
+	Untraced *untraced;
+	uint64_t next_look;
+	uint64_t bytes_emitted;
+	unsigned missed;
+	unsigned missed_in_trace; /* Those that a loss event stands for. */
+	bool has_lost;
 	int fatal_signal;
 };
 
@@ -57,12 +77,14 @@ static struct image *next_image(GHashTableIter *iterator)
 	g_hash_table_iter_init(&name##s, (roster)->processes); \
 	for (struct image * name; (name = next_image(&name##s));)
 
-Roster *roster_new(int poller, enum clock_source clock, const Plan *plan)
+Roster *roster_new(int poller, enum clock_source clock, const Plan *plan, Stalls *stalls)
 {
 	Roster *roster = g_new0(Roster, 1);
 
 	roster->poller = poller;
 	roster->plan = plan;
+	roster->stalls = stalls;
+	roster->untraced = untraced_new();
 	timeline_init(&roster->timeline, clock);
 	roster->processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	roster->ended = g_ptr_array_new();
@@ -89,43 +111,51 @@ static struct process *watch_process(Roster *roster, pid_t pid)
 	if (process)
 		return process;
 
-	int pidfd = syscall(SYS_pidfd_open, pid, 0);
+	int pidfd = pidfd_open_if_room(pid);
 
-	if (pidfd < 0)
+	if (pidfd < 0 && pidfd_has_ended(-1, pid))
 		return NULL;
 	process = g_new0(struct process, 1);
 	process->pidfd = pidfd;
 	g_hash_table_insert(roster->processes, GINT_TO_POINTER(pid), process);
-	poller_watch(roster->poller, pidfd, pid);
+	if (pidfd >= 0)
+		poller_watch(roster->poller, pidfd, pid);
 	return process;
-}
-
-static bool has_ended(const struct process *process)
-{
-	return poll(&(struct pollfd){ .fd = process->pidfd, .events = POLLIN }, 1, 0) > 0;
 }
 
 void roster_check(Roster *roster, pid_t pid)
 {
 	struct process *process = g_hash_table_lookup(roster->processes, GINT_TO_POINTER(pid));
 
-	if (!process || !has_ended(process))
+	if (!process || !pidfd_has_ended(process->pidfd, pid))
 		return;
 	end_image(process->image, END_EXITED);
 	/* `weft record` itself says how its child ended. */
 	if (process->image && process->image->parent != getppid() &&
 	    !death_is_crash(roster->fatal_signal))
 		roster->fatal_signal = death_signal(pid, process->pidfd);
-	close(process->pidfd);
+	if (process->pidfd >= 0)
+		close(process->pidfd);
 	g_hash_table_remove(roster->processes, GINT_TO_POINTER(pid));
 }
 
-static void note_long_waits(const struct image *image)
+static void check_those_without_pidfd(Roster *roster)
 {
-	Roster *roster = image->roster;
-	uint64_t began = drain_last_long_wait(image->drain);
+	g_autoptr(GList) pids = g_hash_table_get_keys(roster->processes);
 
-	roster->long_wait_began = MAX(roster->long_wait_began, began);
+	for (const GList *pid = pids; pid; pid = pid->next) {
+		const struct process *process = g_hash_table_lookup(roster->processes, pid->data);
+
+		if (process->pidfd < 0)
+			roster_check(roster, GPOINTER_TO_INT(pid->data));
+	}
+}
+
+static void note_long_wait(const struct long_wait *wait, void *data)
+{
+	const struct image *image = data;
+
+	stalls_note_wait(image->roster->stalls, image->number, wait);
 }
 
 /* A child of vfork or posix_spawn is not heard from until its program has been loaded. */
@@ -133,19 +163,39 @@ static void note_launch(const struct arena_launch *launch, void *data)
 {
 	struct image *image = data;
 
+	untraced_note_launch(image->roster->untraced, launch,
+			     image->pid &&
+				     (launch->pid == image->pid || launch->parent == image->pid));
 	if (image->pid && launch->parent == image->pid &&
 	    (launch->kind == LAUNCH_EXEC || launch->kind == LAUNCH_SPAWN))
 		g_array_append_val(image->roster->announced, launch->pid);
 }
 
-void roster_admit(Roster *roster, const struct newcomer *newcomer)
+static void note_untraced(pid_t pid, bool certain, void *data)
 {
+	Roster *roster = data;
+	struct process *process = g_hash_table_lookup(roster->processes, GINT_TO_POINTER(pid));
+
+	if (!process)
+		return;
+	process->untraced = true;
+	if (certain)
+		end_image(g_steal_pointer(&process->image), END_EXECUTED);
+}
+
+/* Returns NULL if there is no room for it. */
+static struct image *create_image(Roster *roster, const struct newcomer *newcomer)
+{
+	if (!newcomer->arena)
+		return NULL;
+
 	struct drain *drain =
 		drain_create(newcomer->arena, &newcomer->identity, WAY_RECORD, &roster->timeline);
 
 	if (!drain) {
+		CMM_STORE_SHARED(newcomer->arena->detached, 1);
 		munmap(newcomer->arena, sizeof(struct arena));
-		return;
+		return NULL;
 	}
 
 	struct image *image = g_new(struct image, 1);
@@ -156,10 +206,21 @@ void roster_admit(Roster *roster, const struct newcomer *newcomer)
 		.drain = drain,
 		.pid = newcomer->identity.pid == newcomer->pid ? newcomer->pid : 0,
 		.parent = newcomer->identity.parent,
+		.number = ++roster->images_seen,
 	};
 	drain_watch_launches(drain, note_launch, image);
-	drain_watch_waits(drain, roster->plan->wait_limit_ns);
-	roster->images_seen++;
+	drain_watch_long_waits(drain, roster->plan->wait_limit_ns, note_long_wait, image);
+	return image;
+}
+
+void roster_admit(Roster *roster, const struct newcomer *newcomer)
+{
+	struct image *image = create_image(roster, newcomer);
+
+	untraced_note_newcomer(roster->untraced, newcomer);
+	if (!image && roster->missed++ == 0)
+		trouble_say("process %d is not recorded, and more may follow: " MISSED_CURE,
+			    newcomer->pid);
 
 	/* The pid may have belonged to another process a moment ago. */
 	roster_check(roster, newcomer->pid);
@@ -171,7 +232,29 @@ void roster_admit(Roster *roster, const struct newcomer *newcomer)
 		return;
 	}
 	end_image(process->image, END_EXECUTED);
-	process->image = image;
+	*process = (struct process){ process->pidfd, image, .missed = !image };
+}
+
+/* A process that has no image cannot have an event, so another one says it. */
+static void before_pass(const struct image *image)
+{
+	Roster *roster = image->roster;
+
+	if (roster->missed_in_trace < roster->missed &&
+	    CMM_LOAD_SHARED(image->arena->magic) == ARENA_MAGIC) {
+		uatomic_add(&image->arena->lost[LOSS_PROCESS_MISSED],
+			    roster->missed - roster->missed_in_trace);
+		roster->missed_in_trace = roster->missed;
+	}
+}
+
+static void after_pass(struct image *image)
+{
+	Roster *roster = image->roster;
+	uint64_t emitted = drain_bytes_emitted(image->drain);
+
+	roster->bytes_emitted += emitted - image->bytes_emitted;
+	image->bytes_emitted = emitted;
 }
 
 static void note_binary(const struct arena_module *module, const char *path, void *binaries)
@@ -185,6 +268,8 @@ static void note_binary(const struct arena_module *module, const char *path, voi
 
 static void finish_ended(Roster *roster, bool linger)
 {
+	const Plan *plan = roster->plan;
+
 	for (unsigned i = 0; i < roster->ended->len;) {
 		struct image *image = roster->ended->pdata[i];
 
@@ -194,10 +279,14 @@ static void finish_ended(Roster *roster, bool linger)
 			continue;
 		}
 		/* A snapshot has an image only from an epoch, and its last may be overwritten. */
-		if (roster->plan->flight_bytes)
+		if (plan->flight_bytes ||
+		    (plan->disk_bytes && plan->rotate_bytes < SMALL_CHUNK_SIZE))
 			drain_renew(image->drain);
+		before_pass(image);
 		drain_finish(image->drain, image->reason, image->ended);
-		note_long_waits(image);
+		CMM_STORE_SHARED(image->arena->detached, 1);
+		after_pass(image);
+		roster->has_lost |= drain_has_lost(image->drain);
 		drain_visit_modules(image->drain, note_binary, roster->binaries);
 		drain_destroy(image->drain);
 		munmap(image->arena, sizeof(struct arena));
@@ -208,17 +297,25 @@ static void finish_ended(Roster *roster, bool linger)
 uint64_t roster_drain(Roster *roster)
 {
 	uint64_t interval = DRAIN_INTERVAL_NS;
+	uint64_t now = clock_monotonic_ns();
 
+	if (now >= roster->next_look) {
+		roster->next_look = now + LOOK_INTERVAL_NS;
+		check_those_without_pidfd(roster);
+	}
 	for_each_image(image, roster) {
+		before_pass(image);
+
 		uint64_t wanted = drain_pass(image->drain);
 
 		interval = MIN(interval, wanted);
-		note_long_waits(image);
+		after_pass(image);
 	}
 	finish_ended(roster, true);
 	for (unsigned i = 0; i < roster->announced->len; i++)
 		watch_process(roster, g_array_index(roster->announced, pid_t, i));
 	g_array_set_size(roster->announced, 0);
+	untraced_check(roster->untraced, false, note_untraced, roster);
 	return interval;
 }
 
@@ -237,9 +334,31 @@ void roster_renew(Roster *roster)
 		drain_renew(image->drain);
 }
 
-uint64_t roster_last_long_wait(const Roster *roster)
+uint64_t roster_bytes_emitted(const Roster *roster)
 {
-	return roster->long_wait_began;
+	return roster->bytes_emitted;
+}
+
+void roster_signal(const Roster *roster, int number)
+{
+	GHashTableIter iterator;
+	struct process *process;
+	void *key;
+	g_autoptr(GList) eldest = NULL;
+
+	/* All are chosen first, since a process that dies of it leaves its children without a
+	 * parent. */
+	g_hash_table_iter_init(&iterator, roster->processes);
+	while (g_hash_table_iter_next(&iterator, &key, NULL)) {
+		pid_t parent = proc_parent(GPOINTER_TO_INT(key));
+
+		if (!g_hash_table_contains(roster->processes, GINT_TO_POINTER(parent)))
+			eldest = g_list_prepend(eldest, key);
+	}
+	for (const GList *pid = eldest; pid; pid = pid->next) {
+		process = g_hash_table_lookup(roster->processes, pid->data);
+		pidfd_signal(process->pidfd, GPOINTER_TO_INT(pid->data), number);
+	}
 }
 
 int roster_take_fatal_signal(Roster *roster)
@@ -253,9 +372,36 @@ int roster_take_fatal_signal(Roster *roster)
 bool roster_has_image(const Roster *roster)
 {
 	GHashTableIter iterator;
+	struct process *process;
 
 	g_hash_table_iter_init(&iterator, roster->processes);
-	return next_image(&iterator) != NULL;
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&process)) {
+		if (process->image && !process->untraced)
+			return true;
+	}
+	return false;
+}
+
+static char *describe_gaps(const Roster *roster, bool running, unsigned missed)
+{
+	char *text = untraced_describe(roster->untraced, running);
+	g_autofree char *more = g_strdup_printf("%u %s not recorded: " MISSED_CURE, missed,
+						missed == 1 ? "process is" : "processes are");
+
+	trouble_append(&text, missed ? more : NULL);
+	return text;
+}
+
+char *roster_describe_unrecorded(const Roster *roster)
+{
+	GHashTableIter iterator;
+	struct process *process;
+	unsigned missed = 0;
+
+	g_hash_table_iter_init(&iterator, roster->processes);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&process))
+		missed += process->missed;
+	return describe_gaps(roster, true, missed);
 }
 
 unsigned roster_running(const Roster *roster)
@@ -268,21 +414,36 @@ unsigned roster_images_seen(const Roster *roster)
 	return roster->images_seen;
 }
 
-void roster_finish(Roster *roster)
+char *roster_finish(Roster *roster)
 {
 	struct process *process;
 	GHashTableIter iterator;
+	void *pid;
 
 	g_hash_table_iter_init(&iterator, roster->processes);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&process)) {
-		end_image(process->image, has_ended(process) ? END_EXITED : END_DETACHED);
-		close(process->pidfd);
+	while (g_hash_table_iter_next(&iterator, &pid, (void **)&process)) {
+		bool ended = pidfd_has_ended(process->pidfd, GPOINTER_TO_INT(pid));
+
+		end_image(process->image, ended ? END_EXITED : END_DETACHED);
+		if (process->pidfd >= 0)
+			close(process->pidfd);
 	}
 	finish_ended(roster, false);
+	untraced_check(roster->untraced, true, NULL, NULL);
+
+	char *gaps = describe_gaps(roster, false, roster->missed);
+
+	if (roster->missed_in_trace < roster->missed)
+		trouble_add(TROUBLE_MISSED, "%s", gaps);
+	if (roster->has_lost && !roster->missed)
+		trouble_append(&gaps,
+			       "some records were dropped, and the report's notes say which");
+	untraced_free(roster->untraced);
 	spares_keep(roster->binaries);
 	g_hash_table_unref(roster->binaries);
 	g_hash_table_unref(roster->processes);
 	g_ptr_array_unref(roster->ended);
 	g_array_unref(roster->announced);
 	g_free(roster);
+	return gaps;
 }

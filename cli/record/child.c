@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -125,37 +126,68 @@ static void take_default_action(int number)
 	sigprocmask(SIG_BLOCK, &only, NULL);
 }
 
-void child_wait(struct child *child)
+bool child_wait(struct child *child, int watched)
 {
+	struct pollfd sources[] = { { child->signals, POLLIN, 0 }, { watched, POLLIN, 0 } };
 	sigset_t ending = child_interrupts();
 	struct signalfd_siginfo signal;
-	int suspending = 0;
-	bool stopped = false;
 
-	while (read(child->signals, &signal, sizeof signal) == sizeof signal) {
+	for (;;) {
+		if (poll(sources, G_N_ELEMENTS(sources), -1) > 0 && !sources[0].revents)
+			return false;
+		if (read(child->signals, &signal, sizeof signal) != sizeof signal)
+			return true;
+
 		int number = signal.ssi_signo;
 
 		if (should_forward(child, &signal))
 			kill(child->pid, number);
 		child->interrupted |= sigismember(&ending, number);
 		if (is_suspending(number))
-			suspending = number;
+			child->suspending = number;
 		if (waitpid(child->pid, &child->status, WNOHANG | WUNTRACED | WCONTINUED) > 0) {
 			if (WIFEXITED(child->status) || WIFSIGNALED(child->status))
-				break;
-			stopped = WIFSTOPPED(child->status);
-			if (stopped && is_suspending(WSTOPSIG(child->status)))
-				suspending = WSTOPSIG(child->status);
+				return true;
+			child->stopped = WIFSTOPPED(child->status);
+			if (child->stopped && is_suspending(WSTOPSIG(child->status)))
+				child->suspending = WSTOPSIG(child->status);
 		}
 		/* The shell watches us, not the program. A debugger's stop is not its business. */
-		if (stopped && suspending) {
-			take_default_action(suspending);
-			suspending = 0;
-			stopped = false;
+		if (child->stopped && child->suspending) {
+			take_default_action(child->suspending);
+			child->suspending = 0;
+			child->stopped = false;
 		}
 	}
+}
+
+int child_take_signal(struct child *child)
+{
+	sigset_t ending = child_interrupts();
+	struct signalfd_siginfo signal;
+
+	if (read(child->signals, &signal, sizeof signal) != sizeof signal)
+		return CHILD_STOP_WAITING;
+
+	int number = signal.ssi_signo;
+	pid_t sender = signal.ssi_pid;
+
+	if (number == SIGCHLD || number == SIGCONT || is_suspending(number))
+		return 0;
+
+	/* A daemon has left the terminal and the group so as not to get what is sent to those. */
+	bool is_for_program = !witness_saw(&child->witness, number) &&
+			      signal.ssi_code != SI_KERNEL && sender != getpid() &&
+			      sender != child->pid;
+
+	if (sigismember(&ending, number) && (number != SIGHUP || !is_for_program))
+		return CHILD_STOP_WAITING;
+	return is_for_program ? number : 0;
+}
+
+void child_finish(struct child *child)
+{
 	witness_stop(&child->witness);
-	signalfd(child->signals, &ending, 0);
 }
 
 int child_pass_on_status(const struct child *child)

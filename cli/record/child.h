@@ -15,6 +15,8 @@ struct child {
 	bool interrupted; /* Somebody asked it to end. */
 	int signals;      /* A descriptor for the signals that weft receives. */
 	bool ignored_children;
+	bool stopped;
+	int suspending; /* The signal by which the shell wants the job to stop, or 0. */
 	struct witness witness;
 };
 
@@ -27,8 +29,22 @@ sigset_t child_interrupts(void);
 bool child_start(struct child *child, const char *path, char **argv, char **environment,
 		 GError **error);
 
-/* Passes signals on until it ends. From then on, @signals is readable only on an interrupt. */
-void child_wait(struct child *child);
+/*
+ * Passes signals on until it ends. Returns false if the descriptor @watched, which may be -1,
+ * becomes readable first.
+ */
+bool child_wait(struct child *child, int watched);
+
+#define CHILD_STOP_WAITING (-1)
+
+/*
+ * For when it has ended, and @signals is readable. Returns the signal to pass on to the processes
+ * that it has left behind, or 0 for none, or CHILD_STOP_WAITING.
+ */
+int child_take_signal(struct child *child);
+
+/* No more signals are to be passed on. */
+void child_finish(struct child *child);
 
 /* Returns its exit status, or dies of the signal that it died of. */
 int child_pass_on_status(const struct child *child);

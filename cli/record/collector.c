@@ -13,8 +13,8 @@
 #include "cli/installation.h"
 #include "cli/record/session.h"
 
-/* The collector takes at most three steps between two messages. */
-#define SILENCE_LIMIT_S (3 * DAEMON_STEP_LIMIT_S)
+/* The collector takes at most three steps between two messages, and then checks the trace. */
+#define SILENCE_LIMIT_S (4 * DAEMON_STEP_LIMIT_S)
 
 struct Collector {
 	GPid pid;
@@ -64,10 +64,10 @@ static bool spawn(Collector *collector, GError **error)
 	return spawned;
 }
 
-/* Leaves the kind 0 if *@interrupts became readable first. */
-static bool listen_to(Collector *collector, int interrupts, struct message *message, GError **error)
+/* Leaves the kind 0 if @signals, a descriptor, became readable first. */
+static bool listen_to(Collector *collector, int signals, struct message *message, GError **error)
 {
-	struct pollfd sources[] = { { collector->channel, POLLIN, 0 }, { interrupts, POLLIN, 0 } };
+	struct pollfd sources[] = { { collector->channel, POLLIN, 0 }, { signals, POLLIN, 0 } };
 	int limit_s =
 		SILENCE_LIMIT_S + (collector->plan->flight_bytes ? DAEMON_SNAPSHOT_LIMIT_S : 0);
 
@@ -81,7 +81,8 @@ static bool listen_to(Collector *collector, int interrupts, struct message *mess
 	collector->cleaned_up = message->kind == MESSAGE_DONE || message->kind == MESSAGE_FAILED;
 	if (message->kind == MESSAGE_FAILED)
 		return fail(error, "%s", message->text);
-	return message->kind || fail(error, "the collector died");
+	return message->kind ||
+	       fail(error, "the collector died, so the rest of the run is missing");
 }
 
 Collector *collector_start(const Plan *plan, GError **error)
@@ -103,31 +104,54 @@ const char *collector_handover(const Collector *collector)
 	return collector->handover;
 }
 
-bool collector_finish(Collector *collector, int fatal_signal, int interrupts, unsigned *images,
-		      GError **error)
+int collector_watch(const Collector *collector)
 {
-	g_autofree char *signal_text = g_strdup_printf("%d", fatal_signal);
+	return collector->channel;
+}
+
+static void send_signal(const Collector *collector, enum message_kind kind, int number)
+{
+	g_autofree char *text = g_strdup_printf("%d", number);
+
+	message_send(collector->channel, kind, text);
+}
+
+void collector_note_death(const Collector *collector, int fatal_signal)
+{
+	send_signal(collector, MESSAGE_DEATH, fatal_signal);
+}
+
+bool collector_finish(Collector *collector, int fatal_signal, struct child *child,
+		      struct outcome *outcome, GError **error)
+{
 	struct message message;
 	bool announced = false;
 
 	/* If it was stopped, the arenas still hold all that fitted in them. */
 	kill(collector->pid, SIGCONT);
-	message_send(collector->channel, MESSAGE_PROGRAM_ENDED, signal_text);
-	while (listen_to(collector, interrupts, &message, error)) {
+	send_signal(collector, MESSAGE_PROGRAM_ENDED, fatal_signal);
+	while (listen_to(collector, child ? child->signals : -1, &message, error)) {
+		int number = child && !message.kind ? child_take_signal(child) : 0;
+
 		if (message.kind == MESSAGE_DONE) {
-			*images = strtoul(message.text, NULL, 10);
+			outcome->images = strtoul(message.text, NULL, 10);
 			return true;
 		}
-		if (message.kind != MESSAGE_WAITING || interrupts < 0) {
+		if (message.kind == MESSAGE_GAPS) {
+			outcome->gaps = g_strdup(message.text);
+		} else if (!child || number == CHILD_STOP_WAITING) {
 			message_send(collector->channel, MESSAGE_DETACH, "");
-			interrupts = -1;
-		} else if (!announced) {
+			child = NULL;
+		} else if (number) {
+			send_signal(collector, MESSAGE_SIGNAL, number);
+		} else if (message.kind == MESSAGE_WAITING && !announced) {
 			command_say("the program has ended; waiting for %s more of its processes "
 				    "(Ctrl-C ends the recording, and leaves them running)",
 				    message.text);
 			announced = true;
 		}
 	}
+	outcome->died = !collector->cleaned_up;
 	return false;
 }
 

@@ -1,6 +1,7 @@
 /* The collector as `weft record` sees it. See cli/collector/protocol.h. */
 #pragma once
 
+#include "cli/record/child.h"
 #include "cli/record/plan.h"
 
 typedef struct Collector Collector;
@@ -11,13 +12,25 @@ Collector *collector_start(const Plan *plan, GError **error);
 /* The value for HANDOVER_VARIABLE. */
 const char *collector_handover(const Collector *collector);
 
+/* A descriptor that becomes readable if the collector ends the recording by itself, or dies. */
+int collector_watch(const Collector *collector);
+
+/* A drop-in process has died of the signal, and the recording goes on. */
+void collector_note_death(const Collector *collector, int fatal_signal);
+
+/* What a collector has to say about a recording that it has finished. */
+struct outcome {
+	unsigned images;
+	bool died;  /* It has had no last word. */
+	char *gaps; /* What the trace itself says that it lacks, or NULL. */
+};
+
 /*
  * For when the program has ended, of @fatal_signal if that is not 0. Waits for its descendants too,
- * until @interrupts, a descriptor, becomes readable; with -1 it only gives them a moment. Sets the
- * number of images recorded.
+ * and passes @child's signals on to them; with NULL it only gives them a moment.
  */
-bool collector_finish(Collector *collector, int fatal_signal, int interrupts, unsigned *images,
-		      GError **error);
+bool collector_finish(Collector *collector, int fatal_signal, struct child *child,
+		      struct outcome *outcome, GError **error);
 
 /* Whatever has happened, neither the collector nor the session is left behind. */
 void collector_free(Collector *collector);

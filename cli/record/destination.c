@@ -80,7 +80,29 @@ static bool check_flight_fits(uint64_t bytes, GError **error)
 		given.flight, cpus, free_size);
 }
 
-static bool check_sizes(const Plan *plan, GError **error)
+/* A snapshot is as large as the buffers, so those have to be small enough. */
+static bool fit_flight_to_disk(Plan *plan, GError **error)
+{
+	uint64_t wanted = plan->flight_bytes;
+
+	if (!wanted || !plan->disk_bytes)
+		return true;
+	if (plan_snapshot_size(FLIGHT_BYTES_MIN) > plan->disk_bytes)
+		return fail_as(
+			error, ERROR_USAGE,
+			"a snapshot can take 2MiB for each of %ld CPUs, so --flight-recorder needs a --max-size of at least %" G_GUINT64_FORMAT
+			"MiB",
+			channel_cpus(), (plan_snapshot_size(FLIGHT_BYTES_MIN) >> 20) + 1);
+	while (plan_snapshot_size(plan->flight_bytes) > plan->disk_bytes)
+		plan->flight_bytes = 1ULL << (g_bit_storage(plan->flight_bytes - 1) - 1);
+	if (plan->flight_bytes != wanted)
+		command_say("the flight recorder keeps only %" G_GUINT64_FORMAT
+			    " MiB for each CPU, so that a snapshot fits in --max-size",
+			    plan->flight_bytes >> 20);
+	return true;
+}
+
+static bool check_sizes(Plan *plan, GError **error)
 {
 	if (given.flight && plan->flight_bytes < FLIGHT_BYTES_MIN)
 		return command_refuse(error, "--flight-recorder needs at least 2MiB");
@@ -93,7 +115,13 @@ static bool check_sizes(const Plan *plan, GError **error)
 	if (given.disk && plan->disk_bytes < 2 * MAX(plan->rotate_bytes, ROTATE_BYTES_MIN))
 		return command_refuse(error,
 				      "--max-size needs room for two chunks, and at least 128KiB");
-	return check_flight_fits(plan->flight_bytes, error);
+	if (given.disk && !given.flight && plan->disk_bytes < plan_empty_trace_size())
+		return fail_as(
+			error, ERROR_USAGE,
+			"with %ld CPUs, even an empty trace needs a --max-size of %" G_GUINT64_FORMAT
+			"KiB",
+			channel_cpus(), plan_empty_trace_size() >> 10);
+	return check_flight_fits(plan->flight_bytes, error) && fit_flight_to_disk(plan, error);
 }
 
 bool destination_plan(Plan *plan, const char **folder, GError **error)

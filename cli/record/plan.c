@@ -1,7 +1,22 @@
 #include "cli/record/plan.h"
 
+#include "cli/record/channel.h"
+
 #define PLAN_FORMAT "(sbm^aymsm^asm^asttttt)"
 #define PLAN_TYPE "(sbmaymsmasmasttttt)"
+
+#define TRACE_OVERHEAD (64 << 10)
+#define STREAM_OVERHEAD (8 << 10)
+
+uint64_t plan_empty_trace_size(void)
+{
+	return TRACE_OVERHEAD + channel_cpus() * STREAM_OVERHEAD;
+}
+
+uint64_t plan_snapshot_size(uint64_t flight_bytes)
+{
+	return (channel_cpus() << g_bit_storage(flight_bytes - 1)) + plan_empty_trace_size();
+}
 
 char *plan_format(const Plan *plan)
 {

@@ -26,6 +26,13 @@ static inline bool plan_rotates(const Plan *plan)
 	return plan->rotate_bytes || plan->rotate_ns;
 }
 
+/* What a trace takes on the disk beside its events: folders, metadata, and each CPU's last packet.
+ */
+uint64_t plan_empty_trace_size(void);
+
+/* The most that a snapshot takes on the disk. */
+uint64_t plan_snapshot_size(uint64_t flight_bytes);
+
 char *plan_format(const Plan *plan);
 bool plan_parse(const char *text, Plan *plan);
 void plan_clear(Plan *plan);

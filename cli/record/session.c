@@ -7,6 +7,7 @@
 #include "cli/record/channel.h"
 #include "cli/record/tracker.h"
 #include "config.h"
+#include "weft/clock.h"
 
 /* A drop-in's drain wakes at once. This allows for a machine that is busy. */
 #define RENEWAL_US 100000
@@ -177,9 +178,33 @@ static int rotate(const Plan *plan)
 	return result;
 }
 
-bool session_rotate(const Plan *plan)
+enum rotation session_rotate(const Plan *plan)
 {
-	return daemon_ask(rotate, plan) >= 0;
+	int result = daemon_ask(rotate, plan);
+
+	if (result == -LTTNG_ERR_ROTATION_PENDING || result == -LTTNG_ERR_NR)
+		return ROTATION_REFUSED;
+	return result >= 0 ? ROTATION_DONE : ROTATION_FAILED;
+}
+
+static int pause_tracing(const Plan *plan)
+{
+	return lttng_stop_tracing_no_wait(plan->session);
+}
+
+static int resume_tracing(const Plan *plan)
+{
+	return lttng_start_tracing(plan->session);
+}
+
+bool session_end_packets(const Plan *plan, uint64_t *time)
+{
+	int paused = daemon_ask(pause_tracing, plan);
+
+	*time = clock_monotonic_ns();
+	/* A daemon that has not answered yet will still stop the session. */
+	return (paused >= 0 || paused == -LTTNG_ERR_NR) && daemon_ask(resume_tracing, plan) >= 0 &&
+	       paused >= 0;
 }
 
 static int snapshot(const Plan *plan)
@@ -200,5 +225,6 @@ bool session_snapshot(const Plan *plan, const char *folder, GError **error)
 		daemon_ask_within(DAEMON_SNAPSHOT_LIMIT_S, snapshot,
 				  &(Plan){ .session = plan->session, .folder = (char *)folder });
 
-	return result >= 0 || fail(error, "cannot write a snapshot: %s", daemon_explain(result));
+	return result >= 0 ||
+	       fail(error, "LTTng cannot copy its buffers: %s", daemon_explain(result));
 }

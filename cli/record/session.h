@@ -18,8 +18,20 @@ bool session_end(const Plan *plan, GError **error);
  */
 bool session_renew(const Plan *plan);
 
+enum rotation {
+	ROTATION_DONE,
+	ROTATION_REFUSED, /* The last one is too recent, or the daemon is busy. */
+	ROTATION_FAILED,
+};
+
 /* Closes the current chunk, which LTTng then moves to the folder "archives". */
-bool session_rotate(const Plan *plan);
+enum rotation session_rotate(const Plan *plan);
+
+/*
+ * Ends each stream's packet, by stopping the session for a moment in which nobody may emit. Sets
+ * *@time to that moment.
+ */
+bool session_end_packets(const Plan *plan, uint64_t *time);
 
 /* Writes what a flight recorder holds to a folder that LTTng makes inside @folder. */
 bool session_snapshot(const Plan *plan, const char *folder, GError **error);

@@ -107,6 +107,11 @@ const struct settings *settings_chosen(GError **error)
 		g_set_error(error, WEFT_ERROR, ERROR_USAGE, "--min-duration needs --calls=trace");
 		return NULL;
 	}
+	if (chosen.calls_depth && chosen.calls == CALLS_OFF) {
+		g_set_error(error, WEFT_ERROR, ERROR_USAGE,
+			    "--depth has no calls to limit with --calls=off");
+		return NULL;
+	}
 	return &chosen;
 }
 

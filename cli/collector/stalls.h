@@ -1,0 +1,22 @@
+/*
+ * Groups long waits into stalls, so that a flight recorder writes one snapshot for each. A stall is
+ * a run of long waits for one lock, each of which began before the earlier ones had all ended.
+ */
+#pragma once
+
+#include "probes/drain.h"
+
+typedef struct Stalls Stalls;
+
+/* @limit_ns is the length from which a wait is long. */
+Stalls *stalls_new(uint64_t limit_ns);
+void stalls_free(Stalls *stalls);
+
+/* @image tells apart the processes, and is not 0. */
+void stalls_note_wait(Stalls *stalls, unsigned image, const struct long_wait *wait);
+
+/* Whether a stall that is in no snapshot yet has gone on since the last call. */
+bool stalls_want_snapshot(Stalls *stalls);
+
+/* A snapshot has just been cut, and holds all the stalls so far. */
+void stalls_note_snapshot(Stalls *stalls);
