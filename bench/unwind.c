@@ -38,9 +38,10 @@ static NOINLINE size_t walk_weft(uintptr_t return_address)
 	return count;
 }
 
-static uint32_t name_by_depth(const uintptr_t *stack, size_t count)
+static uint32_t name_by_depth(const uintptr_t *stack, size_t count, bool is_cut)
 {
 	(void)stack;
+	(void)is_cut;
 	return count;
 }
 

@@ -96,6 +96,7 @@ void definitions_emit_stack(struct drain *drain, uint32_t id)
 		drain->highest_stack_defined = id;
 
 	drain->bytes_of_stacks += arena_stack_words(depth) * 8;
+	drain->bytes_emitted += arena_stack_words(depth) * 8;
 	memcpy(drain->addresses, stack->frames, depth * sizeof *drain->addresses);
 	memcpy(drain->modules, &stack->frames[depth], depth * sizeof *drain->modules);
 	for (size_t i = 0; i < depth; i++)

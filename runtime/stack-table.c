@@ -12,6 +12,7 @@
 void stack_table_begin_image(void)
 {
 	weft_runtime.arena->words_used = FIRST_WORD;
+	unwind_watch_sandbox(&weft_runtime.sandboxed);
 }
 
 uint32_t stack_table_claim_words(size_t count)
@@ -105,12 +106,12 @@ static uint32_t *index_slot(uint32_t hash, uint32_t probe)
 }
 
 /* Returns 0 if the table is full. */
-static uint32_t find_or_add(const uintptr_t *frames, size_t depth)
+static uint32_t find_or_add(const uintptr_t *frames, size_t depth, bool is_cut)
 {
-	bool truncated = depth > STACK_DEPTH_MAX;
+	bool truncated = is_cut || depth > STACK_DEPTH_MAX;
 	uint32_t added = 0;
 
-	if (truncated)
+	if (depth > STACK_DEPTH_MAX)
 		depth = STACK_DEPTH_MAX;
 
 	uint32_t hash = hash_frames(frames, depth);
@@ -139,7 +140,12 @@ static uint32_t find_or_add(const uintptr_t *frames, size_t depth)
 
 uint32_t stack_table_intern(const uintptr_t *frames, size_t depth)
 {
-	return find_or_add(frames, depth) ?: STACK_ID_LOST;
+	return stack_table_intern_part(frames, depth, false);
+}
+
+uint32_t stack_table_intern_part(const uintptr_t *frames, size_t depth, bool is_cut)
+{
+	return find_or_add(frames, depth, is_cut) ?: STACK_ID_LOST;
 }
 
 uint32_t stack_table_capture(struct arena_thread *slot, uintptr_t caller)

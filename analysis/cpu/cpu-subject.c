@@ -144,7 +144,8 @@ static const Stack *name_place(Image *image, const struct place *place)
 		if (!is_vdso(callers->frames[i]->binary))
 			g_ptr_array_add(frames, (void *)callers->frames[i]);
 	}
-	return stacks_intern(stacks, frames, callers && callers->truncated);
+	/* The program's code always has a caller, unless the walk ended for want of unwind data. */
+	return stacks_intern(stacks, frames, callers ? callers->truncated : !label);
 }
 
 static void finish_image(Image *image, uint64_t time)

@@ -78,7 +78,8 @@ static __attribute__((noinline)) bool apply(struct context *context, const struc
 	if (is_moved_link && ++context->odd_steps > MAX_ODD_STEPS)
 		return false;
 	if (jumping)
-		inputs.readable = (struct extent){ cfa, cfa + sizeof(ucontext_t) };
+		inputs.readable =
+			(struct extent){ cfa, cfa + sizeof(ucontext_t), .is_foreign = true };
 	for (unsigned column = 0; column < MACHINE_REGISTERS; column++)
 		context->registers[column] = recover(row, column, &inputs, cfa);
 	context->registers[MACHINE_PC] =

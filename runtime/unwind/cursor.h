@@ -49,11 +49,15 @@ static ALWAYS_INLINE struct cursor cursor_from_origin(struct origin origin)
 	};
 }
 
+static ALWAYS_INLINE uintptr_t cursor_cfa(const struct cursor *cursor, uint32_t rule)
+{
+	return (rule_is_from_fp(rule) ? cursor->fp : cursor->sp) + rule_offset_bytes(rule);
+}
+
 /* Frames of all shapes alternate without a pattern, so this selects instead of branching. */
 static ALWAYS_INLINE bool cursor_step(struct cursor *cursor, uint32_t rule, uintptr_t ceiling)
 {
-	uintptr_t base = rule_is_from_fp(rule) ? cursor->fp : cursor->sp;
-	uintptr_t cfa = base + rule_offset_bytes(rule);
+	uintptr_t cfa = cursor_cfa(cursor, rule);
 
 	if (caa_unlikely(cfa <= cursor->sp || cfa > ceiling))
 		return false;

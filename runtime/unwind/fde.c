@@ -222,19 +222,26 @@ static bool search_object(const uint8_t *header, uintptr_t address, struct fde *
 }
 
 /* By hand, because some of glibc's strstr variants keep large tables on the stack. */
-static bool is_iconv_module(const char *path)
+static bool path_has(const struct link_map *object, const char *part)
 {
-	static const char folder[] = "/gconv/";
-
-	for (; path && *path; path++) {
+	for (const char *path = object ? object->l_name : NULL; path && *path; path++) {
 		size_t same = 0;
 
-		while (folder[same] && path[same] == folder[same])
+		while (part[same] && path[same] == part[same])
 			same++;
-		if (!folder[same])
+		if (!part[same])
 			return true;
 	}
 	return false;
+}
+
+bool fde_is_in_glibc(uintptr_t address)
+{
+	struct dl_find_object object;
+
+	return find_object((void *)address, &object) == 0 &&
+	       (path_has(object.dlfo_link_map, "/libc.so") ||
+		path_has(object.dlfo_link_map, "/ld-linux"));
 }
 
 bool fde_find(uintptr_t address, struct fde *fde, bool *lasting)
@@ -244,6 +251,6 @@ bool fde_find(uintptr_t address, struct fde *fde, bool *lasting)
 	*lasting = false;
 	if (find_object((void *)address, &object) != 0)
 		return false;
-	*lasting = object.dlfo_link_map && !is_iconv_module(object.dlfo_link_map->l_name);
+	*lasting = object.dlfo_link_map && !path_has(object.dlfo_link_map, "/gconv/");
 	return object.dlfo_eh_frame && search_object(object.dlfo_eh_frame, address, fde);
 }

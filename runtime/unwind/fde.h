@@ -29,3 +29,6 @@ bool fde_find(uintptr_t address, struct fde *fde, bool *lasting);
 
 /* Reads an address in one of the DW_EH_PE encodings that need no base but their own position. */
 uintptr_t fde_read_address(struct bytes *bytes, uint8_t encoding);
+
+/* Whether @address lies in libc or in the dynamic loader. */
+bool fde_is_in_glibc(uintptr_t address);

@@ -76,3 +76,17 @@ static inline uintptr_t machine_thread_descriptor(void)
 {
 	return (uintptr_t)__builtin_thread_pointer();
 }
+
+/* Not through libc, whose syscall() sets errno and may be weft's own wrapper. */
+static inline long machine_system_call(long number, uintptr_t a, uintptr_t b, uintptr_t c,
+				       uintptr_t d)
+{
+	register long x8 __asm__("x8") = number;
+	register uintptr_t x0 __asm__("x0") = a;
+	register uintptr_t x1 __asm__("x1") = b;
+	register uintptr_t x2 __asm__("x2") = c;
+	register uintptr_t x3 __asm__("x3") = d;
+
+	__asm__ volatile("svc 0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2), "r"(x3) : "memory");
+	return (long)x0;
+}

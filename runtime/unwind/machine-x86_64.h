@@ -62,3 +62,16 @@ static inline uintptr_t machine_thread_descriptor(void)
 	__asm__("movq %%fs:0, %0" : "=r"(descriptor));
 	return descriptor;
 }
+
+/* Not through libc, whose syscall() sets errno and may be weft's own wrapper. */
+static inline long machine_system_call(long number, uintptr_t a, uintptr_t b, uintptr_t c,
+				       uintptr_t d)
+{
+	register uintptr_t fourth __asm__("r10") = d;
+
+	__asm__ volatile("syscall"
+			 : "+a"(number)
+			 : "D"(a), "S"(b), "d"(c), "r"(fourth)
+			 : "rcx", "r11", "memory");
+	return number;
+}

@@ -112,6 +112,9 @@ static bool fill(struct recording *recording, struct origin origin, size_t walke
 
 		if (rule_kind(rule) == RULE_OUTERMOST || rule_kind(rule) == RULE_NO_DATA)
 			return depth == walked_depth;
+		/* Only the words that the walk has read are known to be readable. */
+		if (depth == walked_depth)
+			return false;
 		if (rule_is_from_fp(rule) && !fp_is_checked) {
 			if (!add_check(recording, fp_source))
 				return false;

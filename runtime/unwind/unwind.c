@@ -9,6 +9,7 @@
 
 #include "runtime/unwind/context.h"
 #include "runtime/unwind/cursor.h"
+#include "runtime/unwind/fde.h"
 #include "runtime/unwind/replay.h"
 #include "runtime/unwind/rule_cache.h"
 
@@ -21,6 +22,7 @@ enum step {
 	STEP_CALLER,
 	STEP_INTERRUPTED, /* Crossed a signal frame, perhaps to another stack. */
 	STEP_OUTERMOST,
+	STEP_NO_DATA,
 	STEP_LOST,
 };
 
@@ -29,7 +31,9 @@ struct walk {
 	struct cursor cursor;
 	uintptr_t ceiling;
 	uintptr_t interrupted_pc;
-	uintptr_t link; /* The link register there. */
+	uintptr_t link;         /* The link register there. */
+	uintptr_t checked_page; /* Of a foreign stack. */
+	bool is_foreign;
 	bool uses_cache;
 	bool has_context;
 	struct context context;
@@ -38,15 +42,27 @@ struct walk {
 static ALWAYS_INLINE void walk_init(struct walk *walk, uintptr_t sp)
 {
 	walk->ceiling = extent_ceiling(sp);
+	walk->is_foreign = extent_is_foreign(sp);
+	walk->checked_page = 0;
 	walk->interrupted_pc = 0;
 	walk->uses_cache = rule_cache_is_usable();
 	walk->has_context = false;
 }
 
-/* A ceiling that no frame passes keeps the inline step off the cache, at no cost to it. */
+/* A ceiling that no frame passes turns the inline step off, at no cost to it. */
 static ALWAYS_INLINE uintptr_t walk_inline_ceiling(const struct walk *walk)
 {
-	return walk->uses_cache ? walk->ceiling : 0;
+	return walk->uses_cache && !walk->is_foreign ? walk->ceiling : 0;
+}
+
+static enum step apply_plain(struct walk *walk, uint32_t rule)
+{
+	uintptr_t cfa = cursor_cfa(&walk->cursor, rule);
+
+	if (walk->is_foreign && (!extent_check(rule_fp_place(rule, cfa), &walk->checked_page) ||
+				 !extent_check(rule_return_place(rule, cfa), &walk->checked_page)))
+		return STEP_LOST;
+	return cursor_step(&walk->cursor, rule, walk->ceiling) ? STEP_CALLER : STEP_LOST;
 }
 
 static enum step apply_realigned(struct walk *walk, uint32_t rule)
@@ -113,6 +129,9 @@ static enum step apply_general(struct walk *walk)
 		if (!context_step(context))
 			return STEP_LOST;
 	}
+	/* That is what a register becomes when it cannot be recovered. */
+	if (!cursor_pc_of(context))
+		return STEP_LOST;
 	cursor->pc = cursor_pc_of(context);
 	cursor->sp = context->registers[MACHINE_SP];
 	cursor->fp = context->registers[MACHINE_FP];
@@ -144,7 +163,7 @@ static __attribute__((noinline)) enum step step_slowly(struct walk *walk)
 	switch (rule_kind(rule)) {
 	case RULE_FROM_FP:
 	case RULE_FROM_SP:
-		return cursor_step(&walk->cursor, rule, walk->ceiling) ? STEP_CALLER : STEP_LOST;
+		return apply_plain(walk, rule);
 	case RULE_REALIGNED:
 		return apply_realigned(walk, rule);
 	case RULE_LEAF:
@@ -158,8 +177,10 @@ static __attribute__((noinline)) enum step step_slowly(struct walk *walk)
 	case RULE_OUTERMOST:
 		return STEP_OUTERMOST;
 	case RULE_NO_DATA:
-		break;
+		return STEP_NO_DATA;
 	}
+	if (result != STEP_LOST)
+		walk->is_foreign = extent_is_foreign(walk->cursor.sp);
 	if (result == STEP_INTERRUPTED)
 		walk->interrupted_pc = walk->cursor.pc;
 	return result;
@@ -190,7 +211,7 @@ static ALWAYS_INLINE bool has_moved(enum step step)
 }
 
 static ALWAYS_INLINE size_t walk_stack(struct origin origin, uintptr_t return_address,
-				       uintptr_t *frames, size_t capacity)
+				       uintptr_t *frames, size_t capacity, bool *is_cut)
 {
 	struct cursor cursor = cursor_from_origin(origin);
 	struct walk walk;
@@ -199,22 +220,42 @@ static ALWAYS_INLINE size_t walk_stack(struct origin origin, uintptr_t return_ad
 
 	uintptr_t ceiling = walk_inline_ceiling(&walk);
 	size_t depth = 1;
+	enum step result = STEP_CALLER;
 
 	frames[0] = return_address - 1;
+	*is_cut = true;
 	for (unsigned own = 0; cursor.pc != return_address; own++) {
 		if (own == MAX_OWN_FRAMES || !has_moved(step(&walk, &cursor, &ceiling)))
 			return 1;
 	}
-	/* Some coroutines mark their first frame with a return address of 0. */
-	while (depth < capacity && has_moved(step(&walk, &cursor, &ceiling)) && cursor.pc)
+	while (depth < capacity) {
+		result = step(&walk, &cursor, &ceiling);
+		/* Some coroutines mark their first frame with a return address of 0. */
+		if (!has_moved(result) || !cursor.pc)
+			break;
 		frames[depth++] = cursor.pc - 1;
+	}
+	/*
+	 * glibc lacks unwind data only where a stack starts: in the loader's entry point, and just
+	 * before the function that a context of makecontext() returns to.
+	 */
+	*is_cut =
+		result == STEP_LOST || (result == STEP_NO_DATA && !fde_is_in_glibc(cursor.pc - 1));
 	return depth;
 }
 
 __attribute__((noinline)) size_t unwind_stack(uintptr_t return_address, uintptr_t *frames,
 					      size_t capacity)
 {
-	return walk_stack(OWN_ORIGIN(), return_address, frames, capacity);
+	bool is_cut;
+
+	return walk_stack(OWN_ORIGIN(), return_address, frames, capacity, &is_cut);
+}
+
+__attribute__((noinline)) size_t unwind_stack_or_part(uintptr_t return_address, uintptr_t *frames,
+						      size_t capacity, bool *is_cut)
+{
+	return walk_stack(OWN_ORIGIN(), return_address, frames, capacity, is_cut);
 }
 
 __attribute__((noinline)) uint32_t unwind_name_stack(uintptr_t return_address, uintptr_t *frames,
@@ -227,10 +268,13 @@ __attribute__((noinline)) uint32_t unwind_name_stack(uintptr_t return_address, u
 	if (name)
 		return name;
 
-	size_t depth = walk_stack(origin, return_address, frames, capacity);
+	bool is_cut;
+	size_t depth = walk_stack(origin, return_address, frames, capacity, &is_cut);
 
-	name = namer(frames, depth);
-	replay_note_miss(origin, return_address, era, depth, name);
+	name = namer(frames, depth, is_cut);
+	/* Such a walk may have strayed beyond its stack, into memory that can be unmapped later. */
+	if (!is_cut || !extent_is_foreign(origin.cfa))
+		replay_note_miss(origin, return_address, era, depth, name);
 	return name;
 }
 
@@ -268,6 +312,7 @@ __attribute__((noinline)) enum unwind_reach unwind_find_frame(uintptr_t cfa,
 			break;
 		case STEP_OUTERMOST:
 			return UNWIND_GONE;
+		case STEP_NO_DATA:
 		case STEP_LOST:
 			return UNWIND_INTERRUPTED;
 		}
@@ -294,6 +339,11 @@ __attribute__((noinline)) bool unwind_visit(unwind_visitor *visit, void *data)
 			break;
 	}
 	return false;
+}
+
+void unwind_watch_sandbox(const bool *flag)
+{
+	extent_watch_sandbox(flag);
 }
 
 void unwind_unload_begin(void)

@@ -4,8 +4,9 @@
  * unloaded; a frame then costs a look-up and a load.
  *
  * Everything here may be called from a signal handler, also one that interrupted the unwinder.
- * Nothing allocates, locks, makes a system call or changes errno. An optimized build takes about
- * 1 KiB of stack at worst, and one at -O0 nearly 2; on aarch64, 1 KiB more.
+ * Nothing allocates, locks or changes errno. System calls are made only to learn which pages of a
+ * stack can be read; see extent.h. An optimized build takes about 1 KiB of stack at worst, and one
+ * at -O0 nearly 2; on aarch64, 1 KiB more.
  *
  * Limits:
  * - A walk ends with the first frame that has no unwind data in a loaded object. That includes
@@ -13,8 +14,8 @@
  *   aarch64, a PLT stub that a signal has interrupted.
  * - Only a signal frame may lead to another stack. A function that switches stacks and links them
  *   through its frame pointer looks like a clobbered frame, and may end the walk.
- * - Wrong unwind data cannot cause a fault on a thread's own stack. On a coroutine's or an
- *   alternate signal stack, whose top is unknown, it still can.
+ * - In a sandbox, wrong unwind data can cause a fault on a coroutine's or an alternate signal
+ * stack.
  * - Rules go stale if a library is unloaded outside the brackets below, as by a dlclose that was
  *   bound with RTLD_DEEPBIND. glibc unloads iconv's modules that way, so nothing is cached for code
  *   in a folder named gconv; modules that GCONV_PATH finds elsewhere are not recognized.
@@ -36,7 +37,11 @@
  */
 size_t unwind_stack(uintptr_t return_address, uintptr_t *frames, size_t capacity);
 
-typedef uint32_t unwind_namer(const uintptr_t *frames, size_t depth);
+/* The same, and says whether the walk ended for want of unwind data, before the stack did. */
+size_t unwind_stack_or_part(uintptr_t return_address, uintptr_t *frames, size_t capacity,
+			    bool *is_cut);
+
+typedef uint32_t unwind_namer(const uintptr_t *frames, size_t depth, bool is_cut);
 
 /*
  * Returns what @namer makes of that stack. One that keeps coming back is recognized, without a walk
@@ -64,6 +69,9 @@ typedef bool unwind_visitor(uintptr_t sp, uintptr_t cfa, uintptr_t return_addres
 
 /* Shows the caller's frame and those outside it. Returns true if it got to the thread's first. */
 bool unwind_visit(unwind_visitor *visit, void *data);
+
+/* No system call is made while *@flag is true. */
+void unwind_watch_sandbox(const bool *flag);
 
 /* Bracket dlclose. In between, and for that library afterwards, no cached rule is trusted. */
 void unwind_unload_begin(void);

@@ -126,8 +126,9 @@ static void *compare_repeated_chains(void *random)
 
 static uint32_t names_given;
 
-static uint32_t give_new_name(const uintptr_t *frames, size_t depth)
+static uint32_t give_new_name(const uintptr_t *frames, size_t depth, bool is_cut)
 {
+	(void)is_cut;
 	(void)frames;
 	(void)depth;
 	return ++names_given;

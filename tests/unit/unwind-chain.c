@@ -254,9 +254,9 @@ static _Unwind_Reason_Code note_frame(struct _Unwind_Context *context, void *dat
 	return _URC_NO_REASON;
 }
 
-static uint32_t hash_frames(const uintptr_t *frames, size_t depth)
+static uint32_t hash_frames(const uintptr_t *frames, size_t depth, bool is_cut)
 {
-	uint64_t hash = depth;
+	uint64_t hash = depth * 2 + is_cut;
 
 	for (size_t i = 0; i < depth; i++)
 		hash = (hash + frames[i]) * 0x9e3779b97f4a7c15;
@@ -281,6 +281,6 @@ NOINLINE size_t assert_same_as_libgcc(size_t capacity)
 	g_assert_cmphex(frames[capacity], ==, 0);
 	g_assert_cmphex(
 		unwind_name_stack(RETURN_ADDRESS(), frames, capacity, hash_frames, capacity), ==,
-		hash_frames(reference.frames, depth));
+		hash_frames(reference.frames, depth, false));
 	return depth;
 }

@@ -3,9 +3,11 @@
  * room, and more return addresses than the cache holds.
  */
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "runtime/unwind/rule_cache.h"
@@ -87,6 +89,7 @@ ASM_FUNCTION_WITH_CFI(with_endless_signal_frames,
 static struct {
 	uintptr_t frames[1024];
 	size_t depth;
+	bool is_cut;
 	uintptr_t return_address;
 	enum unwind_reach reach;
 } seen;
@@ -94,7 +97,8 @@ static struct {
 static NOINLINE void look(void)
 {
 	seen.return_address = RETURN_ADDRESS();
-	seen.depth = unwind_stack(RETURN_ADDRESS(), seen.frames, G_N_ELEMENTS(seen.frames));
+	seen.depth = unwind_stack_or_part(RETURN_ADDRESS(), seen.frames, G_N_ELEMENTS(seen.frames),
+					  &seen.is_cut);
 	seen.reach = unwind_find_frame(8, 8);
 }
 
@@ -104,6 +108,7 @@ static void assert_stops_in(bad_frame *frame, uintptr_t value)
 	for (int round = 0; round < 2; round++) {
 		frame(value, look);
 		g_assert_cmpuint(seen.depth, ==, 1);
+		g_assert_true(seen.is_cut);
 		g_assert_cmphex(seen.frames[0], ==, seen.return_address - 1);
 		g_assert_cmpint(seen.reach, ==, UNWIND_INTERRUPTED);
 	}
@@ -151,6 +156,70 @@ static void test_clobbered_frame_pointer(void)
 	g_thread_join(g_thread_new("clobber", clobber_frame_pointer, NULL));
 }
 
+#define FOREIGN_BYTES ((size_t)256 << 10)
+
+/* Its lower half is a stack. The upper half cannot be read. */
+static char *foreign;
+
+static void point_beyond_the_stack(void)
+{
+	static bad_frame *const frames[] = { with_fp, with_fp_far_below, with_fp_realigned,
+					     with_fp_in_expression };
+
+	look();
+	g_assert_false(seen.is_cut);
+	g_assert_cmpuint(seen.depth, >, 1);
+	for (size_t i = 0; i < G_N_ELEMENTS(frames); i++) {
+		uintptr_t top = (uintptr_t)foreign + FOREIGN_BYTES;
+
+		assert_stops_in(frames[i], top + FOREIGN_BYTES / 2);
+		/* A word may also lie half in the last page that can be read. */
+		for (uintptr_t value = top - 64; value < top + 64; value += 4)
+			frames[i](value, look);
+	}
+}
+
+static void on_alternate_stack(int number)
+{
+	(void)number;
+	point_beyond_the_stack();
+}
+
+static void *use_foreign_stacks(void *unused)
+{
+	struct sigaction action = { .sa_handler = on_alternate_stack, .sa_flags = SA_ONSTACK };
+	ucontext_t home, coroutine;
+
+	look();
+	g_assert_false(seen.is_cut);
+
+	/* A new mapping lies just below the thread's own stack, where it could pass for that. */
+	foreign = mmap(NULL, 2 * FOREIGN_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	g_assert_no_errno(mprotect(foreign, FOREIGN_BYTES, PROT_READ | PROT_WRITE));
+
+	stack_t stack = { .ss_sp = foreign, .ss_size = FOREIGN_BYTES };
+
+	g_assert_no_errno(getcontext(&coroutine));
+	coroutine.uc_stack = stack;
+	coroutine.uc_link = &home;
+	makecontext(&coroutine, point_beyond_the_stack, 0);
+	g_assert_no_errno(swapcontext(&home, &coroutine));
+
+	g_assert_no_errno(sigaltstack(&stack, NULL));
+	g_assert_no_errno(sigaction(SIGURG, &action, NULL));
+	g_assert_no_errno(raise(SIGURG));
+	stack.ss_flags = SS_DISABLE;
+	g_assert_no_errno(sigaltstack(&stack, NULL));
+	munmap(foreign, 2 * FOREIGN_BYTES);
+	return unused;
+}
+
+static void test_foreign_stacks(void)
+{
+	use_foreign_stacks(NULL);
+	g_thread_join(g_thread_new("foreign", use_foreign_stacks, NULL));
+}
+
 static void test_endless_signal_frames(void)
 {
 	with_endless_signal_frames(0, look);
@@ -187,6 +256,7 @@ static void test_trampoline_with_data(void)
 
 		g_assert_no_errno(syscall(SYS_rt_sigaction, SIGURG, action, NULL, 8));
 		raise(SIGURG);
+		stack.ss_flags = SS_DISABLE;
 		memcpy(frames[is_old], seen.frames, sizeof(seen.frames));
 		depths[is_old] = seen.depth;
 	}
@@ -301,6 +371,7 @@ int main(int argc, char **argv)
 	g_test_add_data_func("/unwind/stops/without-data", without_data, test_stops);
 	g_test_add_func("/unwind/stops/generated-code", test_generated_code);
 	g_test_add_func("/unwind/stops/clobbered-frame-pointer", test_clobbered_frame_pointer);
+	g_test_add_func("/unwind/stops/beyond-a-foreign-stack", test_foreign_stacks);
 	g_test_add_data_func("/unwind/stops/frame-that-calls-itself", with_own_fp, test_stops);
 	g_test_add_data_func("/unwind/stops/empty-frame", with_empty_frame, test_stops);
 	g_test_add_data_func("/unwind/stops/vast-frame", with_vast_frame, test_stops);
