@@ -3,6 +3,13 @@
 
 #include "analysis/export/export.h"
 
+/* GLib has this only from 2.70 on, and later ones warn of it when asked for 2.68. */
+#undef G_OPTION_ENTRY_NULL
+#define G_OPTION_ENTRY_NULL \
+	{                   \
+		0           \
+	}
+
 /* Each gets its own name as argv[0], and returns the exit status unless it sets the error. */
 int command_record(char **argv, GError **error);
 int command_report(char **argv, GError **error);
