@@ -93,6 +93,18 @@ detach() {
 	assert_report '.complete and all(.notes[]; .code != "still-running")'
 }
 
+@test "a process that is killed is not said to be running, nor its trace to be whole" {
+	start_service serve
+	attach weft.trace
+	await_drained_round
+
+	kill -KILL "$TRACED"
+	assert_recorder_exits 0
+
+	assert_missing no-end "pid $TRACED"
+	assert_report 'all(.notes[]; .code != "still-running")'
+}
+
 @test "the flags choose the modes, and only the named processes are recorded" {
 	start_service serve
 	other=$TRACED

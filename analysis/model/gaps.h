@@ -14,7 +14,9 @@ typedef struct {
 	char *damage;
 	bool has_epoch;
 	bool recording_failed;
-	bool cut_on_purpose; /* See piece.h. */
+	/* See piece.h for these two. */
+	bool cut_on_purpose;
+	uint64_t renewed;
 	Examples without_epoch;
 	Examples ended_early; /* The same, and their drain has emitted nothing at all. */
 	Examples unseen_forks;

@@ -170,10 +170,12 @@ static void find_bounds(struct loading *loading, const char *const *folders)
 		if (!piece_read(*folders, &piece))
 			return;
 		all = (Piece){ .since = MIN(all.since, piece.since),
-			       .until = MAX(all.until, piece.until) };
+			       .until = MAX(all.until, piece.until),
+			       .renewed = MAX(all.renewed, piece.renewed) };
 	}
 	loading->bounds = all;
 	loading->gaps.cut_on_purpose = true;
+	loading->gaps.renewed = all.renewed;
 }
 
 static void apply_selection(Profile *profile, const Selection *selection)

@@ -44,6 +44,8 @@ static void finish_stream(WeftReader *reader, struct stream *stream)
 	uint64_t end = stream->executing_since ? stream->executing_since : stream->latest;
 	bool is_cut_short = stream->way == WAY_RECORD && stream->described && !stream->ended &&
 			    !gaps->cut_on_purpose;
+	/* A process that is running answers the renewal before a cut with an epoch. */
+	bool is_running = gaps->cut_on_purpose && stream->latest >= gaps->renewed;
 
 	order_release(stream->order, UINT64_MAX);
 	reader->profile->has_lock_events |= stream->locks_on || !stream->locks_off;
@@ -67,8 +69,7 @@ static void finish_stream(WeftReader *reader, struct stream *stream)
 	else if (is_cut_short)
 		examples_add(&gaps->cut_short, describe(stream));
 	else if (!stream->ended && !stream->executing_since)
-		examples_add(gaps->cut_on_purpose ? &gaps->detached : &gaps->without_end,
-			     describe(stream));
+		examples_add(is_running ? &gaps->detached : &gaps->without_end, describe(stream));
 	look_for_own_allocator(reader, stream);
 
 	order_free(stream->order);
