@@ -57,7 +57,7 @@ written as one, of the type "lock".
 		The module that it lies in.
 
 	_PREFIX_birth_ (u32)
-		The site that initialized it.
+		The innermost frames of the stack that initialized it.
 
 	_PREFIX_life_ (u32)
 		Differs from that of an earlier lock at the address. For a shared lock, it is the
@@ -274,13 +274,15 @@ use.
 		When the wait began.
 
 *weft:lock_held*
-	Checkpoint: the thread holds a lock.
+	Checkpoint: the thread holds a lock. It also follows the end of a thread for each lock that
+	it left locked, and the end of a process for each such shared or robust lock.
 
 	_lock_ (lock)
 		Which.
 
 	_site_ (u32)
-		Where it was taken, if that has an id.
+		Where it was taken, if that has an id. Beside a _site_address_, it is that call with
+		those of its callers that are known.
 
 	_site_address_ (u64), _site_module_ (u32)
 		Where it was taken, otherwise.
