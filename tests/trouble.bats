@@ -77,6 +77,25 @@ record_workers() {
 	done
 }
 
+has_more_waits() {
+	[[ $(report ".locks[0].waits > $1" 2>/dev/null) == true ]]
+}
+
+@test "the user's own files and rotations do not end a recording" {
+	start_recording "$CONTEND" until=stop
+	wait_until test -e weft.trace/ust
+	head -c 1M /dev/zero >weft.trace/notes
+	wait_until has_waits_on_disk
+	rm weft.trace/notes
+	lttng rotate "$(sessions)"
+	before=$(report '.locks[0].waits')
+
+	wait_until has_more_waits $((before + 150))
+	stop_busy
+
+	assert_regex "$(<said)" '^weft: wrote weft.trace'
+}
+
 @test "a trace with a torn packet is not said to be written" {
 	start_recording "$CONTEND" until=stop
 	wait_until has_waits_on_disk

@@ -13,6 +13,7 @@
 #define PIECE_SNAPSHOTS "snapshots"
 #define PIECE_DRAFT ".draft" /* Among those: the one being written. */
 #define PIECE_CHUNKS "archives"
+#define PIECE_CLOSING ".tmp_old_chunk" /* Where LTTng keeps a chunk before it moves it there. */
 
 /* Events with timestamps outside these are left out. */
 typedef struct {

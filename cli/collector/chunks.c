@@ -9,9 +9,6 @@
 
 #define TEND_INTERVAL_NS (20 * NS_PER_MS)
 
-/* Where LTTng keeps a chunk between its rotation and its move. */
-#define CLOSING_CHUNK ".tmp_old_chunk"
-
 /* The packet that LTTng is filling is at least this large, and is not on the disk yet. */
 #define PACKET_SIZE_MIN (64 << 10)
 
@@ -161,7 +158,7 @@ static uint64_t measure_unfinished(Chunks *chunks)
 		uint64_t size = g_str_equal(name, PIECE_CHUNKS) ? 0 : streams_disk_usage(path);
 
 		total += size;
-		if (!g_str_equal(name, CLOSING_CHUNK))
+		if (!g_str_equal(name, PIECE_CLOSING))
 			chunks->open_size += size;
 	}
 	return total;

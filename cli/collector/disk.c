@@ -5,6 +5,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "analysis/model/piece.h"
 #include "analysis/trace/folder.h"
 #include "analysis/trace/marker.h"
 #include "cli/collector/streams.h"
@@ -137,8 +138,14 @@ static bool check_contents(const Plan *plan)
 /* Returns false if the trace has shrunk. */
 static bool check_growth(Disk *disk)
 {
-	uint64_t written = folder_size(disk->plan->folder);
+	g_autofree char *streams = g_build_filename(disk->plan->folder, "ust", NULL);
+	g_autofree char *chunks = g_build_filename(disk->plan->folder, PIECE_CHUNKS, NULL);
+	g_autofree char *closing = g_build_filename(disk->plan->folder, PIECE_CLOSING, NULL);
+	uint64_t written = folder_size(streams);
 
+	/* A rotation, whether ours or the user's, moves the streams. */
+	if (g_file_test(closing, G_FILE_TEST_EXISTS) || g_file_test(chunks, G_FILE_TEST_EXISTS))
+		return true;
 	if (written < disk->written) {
 		note_removal();
 		return false;
@@ -198,7 +205,7 @@ bool disk_check(Disk *disk, uint64_t emitted)
 	if (plan->flight_bytes)
 		return true;
 	if (now >= disk->next_second) {
-		if (!check_contents(plan) || (!plan_rotates(plan) && !check_growth(disk)))
+		if (!check_contents(plan) || !check_growth(disk))
 			return false;
 		disk->next_second = now + NS_PER_S;
 		disk->emitted_by_second[1] = disk->emitted_by_second[0];

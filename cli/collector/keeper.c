@@ -35,6 +35,7 @@ struct Keeper {
 struct snapshot {
 	char *name;
 	uint64_t began; /* The cut's epochs are later than this. */
+	bool has_epoch; /* The cut is known to have emitted one. */
 	Piece piece;
 	uint64_t size_max;
 	char *trouble;
@@ -64,7 +65,7 @@ static bool write_folder(const Keeper *keeper, struct snapshot *snapshot, const 
 	make_room(plan, snapshot->size_max);
 	if (!disk_has_room(keeper->disk, snapshot->size_max, error) ||
 	    !session_snapshot(plan, draft, error) ||
-	    !streams_verify(draft, plan->pids ? 0 : snapshot->began, error))
+	    !streams_verify(draft, snapshot->has_epoch ? snapshot->began : 0, error))
 		return false;
 	snapshot->piece.since = piece_whole_since(draft);
 	if (snapshot->piece.since > snapshot->began)
@@ -167,6 +168,7 @@ void keeper_snapshot(Keeper *keeper, const char *reason, SnapshotWritten *writte
 		.name = g_strdup_printf(PIECE_SNAPSHOTS "/%s-%s-%" G_GUINT64_FORMAT, time, reason,
 					++keeper->snapshots),
 		.piece = { .until = clock_monotonic_ns(), .renewed = keeper->renewed },
+		.has_epoch = roster_has_image(keeper->roster),
 		.size_max = estimate_snapshot_size(keeper),
 		.trouble = roster_describe_unrecorded(keeper->roster),
 		.written = written,

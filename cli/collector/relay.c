@@ -51,5 +51,5 @@ int relay_connect(const Plan *plan)
 /* A rotation needs the relay's answer, and does a relay that is still there no harm. */
 bool relay_is_gone(const Plan *plan)
 {
-	return session_rotate(plan) == ROTATION_FAILED;
+	return session_rotate(plan) != ROTATION_DONE;
 }

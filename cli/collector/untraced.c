@@ -31,6 +31,7 @@ struct launch {
 	uint64_t noted_ns;
 	char *name;
 	char *cure;
+	bool is_fork; /* Its note has said all that there is to know. */
 	bool suspected;
 	bool found;
 };
@@ -136,7 +137,8 @@ void untraced_note_launch(Untraced *untraced, const struct arena_launch *note, b
 	g_free(launch->name);
 	launch->name = name_program(note);
 	g_clear_pointer(&launch->cure, g_free);
-	if (note->kind == LAUNCH_UNTRACED_FORK)
+	launch->is_fork = note->kind == LAUNCH_UNTRACED_FORK;
+	if (launch->is_fork)
 		launch->cure = g_strdup_printf(
 			"it could not hand weft's tables to the collector (%s), so check its limits and its sandbox",
 			g_strerror(note->error));
@@ -181,12 +183,14 @@ static bool examine(struct launch *launch, uint64_t age_ns, bool last)
 	g_autofree char *maps = launch->pid && !ended ? proc_read(launch->pid, "maps") : NULL;
 	bool visible = maps && *maps;
 
+	/* What was seen last time may have been the middle of the exec. */
+	g_clear_pointer(&launch->cure, g_free);
 	/* It has not left the old image yet, or its greeting is on the way. */
 	if (visible && strstr(maps, "memfd:weft-arena") && !last)
 		return false;
-	if (!launch->cure && visible && has_lost_variables(launch->pid))
+	if (visible && has_lost_variables(launch->pid))
 		launch->cure = g_strdup(CURE_ENVIRONMENT);
-	if (!launch->cure && (last || age_ns > (ended ? ENDED_LIMIT_NS : LOADING_LIMIT_NS)))
+	else if (last || age_ns > (ended ? ENDED_LIMIT_NS : LOADING_LIMIT_NS))
 		launch->cure = g_strdup(CURE_UNKNOWN);
 	return visible;
 }
@@ -248,10 +252,10 @@ void untraced_check(Untraced *untraced, bool last, UntracedFound *found, void *d
 		if (!last && age_ns < CHECK_INTERVAL_NS)
 			continue;
 
-		bool certain = examine(launch, age_ns, last);
+		bool certain = !launch->is_fork && examine(launch, age_ns, last);
 
 		/* An answer may have been waiting while we looked, so it gets one more interval. */
-		launch->found = last || launch->suspected;
+		launch->found = last || (launch->suspected && launch->cure);
 		launch->suspected = launch->cure != NULL;
 		if (!launch->found || last)
 			continue;
