@@ -202,3 +202,10 @@ bool checkpoint_read_wait(const struct arena_thread *slot, bool stopped, struct 
 
 /* With @stopped, the threads are known to be standing still, wherever they were. */
 void checkpoint_emit(struct drain *drain, uint64_t time, bool stopped);
+
+/* Whether the thread holds any lock that no other thread has released. */
+bool checkpoint_finds_holds(const struct arena_thread *slot);
+
+/* Emit the holds that a thread leaves behind, and those of shared locks that a process does. */
+void checkpoint_emit_thread_end(struct drain *drain, int index);
+void checkpoint_emit_image_end(struct drain *drain);
