@@ -51,7 +51,7 @@ static size_t find_own_work(const uintptr_t *frames, size_t depth)
 }
 
 /* Leaves out the wrappers, so that the stack reads as it would untraced. */
-static uint32_t intern_callers(uintptr_t *frames, size_t first, size_t depth)
+static uint32_t intern_callers(uintptr_t *frames, size_t first, size_t depth, bool is_cut)
 {
 	size_t kept = 0;
 
@@ -59,7 +59,7 @@ static uint32_t intern_callers(uintptr_t *frames, size_t first, size_t depth)
 		if (!is_own(frames[i]))
 			frames[kept++] = frames[i];
 	}
-	return kept ? stack_table_intern(frames, kept) : STACK_ID_NONE;
+	return kept ? stack_table_intern_part(frames, kept, is_cut) : STACK_ID_NONE;
 }
 
 void cpu_sample_take(uintptr_t pc, uint64_t periods, uintptr_t *frames)
@@ -72,7 +72,8 @@ void cpu_sample_take(uintptr_t pc, uint64_t periods, uintptr_t *frames)
 		return;
 	}
 
-	size_t depth = unwind_stack(pc + 1, frames, CPU_SAMPLE_FRAMES);
+	bool is_cut;
+	size_t depth = unwind_stack_or_part(pc + 1, frames, CPU_SAMPLE_FRAMES, &is_cut);
 	size_t own = find_own_work(frames, depth);
 	bool is_programs = own == depth;
 
@@ -82,7 +83,7 @@ void cpu_sample_take(uintptr_t pc, uint64_t periods, uintptr_t *frames)
 	cpu->queue[head % CPU_QUEUE_SIZE] = (struct cpu_sample){
 		.time = process_now(),
 		.address = is_programs ? pc : 0,
-		.callers = intern_callers(frames, is_programs ? 1 : own, depth),
+		.callers = intern_callers(frames, is_programs ? 1 : own, depth, is_cut),
 		.module = is_programs ? module_table_find(pc) : MODULE_ID_NONE,
 		.periods = MIN(periods, UINT16_MAX),
 	};
