@@ -47,7 +47,6 @@ struct drain {
 	uint64_t bytes_in_epoch;  /* Those that count towards its end. */
 	uint64_t bytes_of_stacks; /* What it takes to define this epoch's. */
 	uint64_t wait_limit_ns;
-	uint64_t long_wait_began;
 	uint64_t waiting_signature;
 	uint64_t stuck_signature;
 	uint64_t unnumbered; /* Events that threads have emitted themselves. */
@@ -121,8 +120,6 @@ static inline void drain_measure_wait(struct drain *drain, const struct lock_ide
 	if (drain->watch_wait)
 		drain->watch_wait(&(struct long_wait){ lock, began_ticks, ended_ticks },
 				  drain->watch_wait_data);
-	if (began_ticks > drain->long_wait_began)
-		drain->long_wait_began = began_ticks;
 }
 
 /* Emits a block, if it has anything, as an event whose last arguments are its words and size. */

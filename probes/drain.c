@@ -105,16 +105,6 @@ bool drain_has_lost(const struct drain *drain)
 	return drain->damaged;
 }
 
-void drain_watch_waits(struct drain *drain, uint64_t limit_ns)
-{
-	drain->wait_limit_ns = limit_ns;
-}
-
-uint64_t drain_last_long_wait(const struct drain *drain)
-{
-	return drain->long_wait_began;
-}
-
 void drain_renew(struct drain *drain)
 {
 	drain->renew = true;

@@ -55,12 +55,6 @@ uint64_t drain_bytes_emitted(const struct drain *drain);
 /* Whether it has emitted a weft:loss event. */
 bool drain_has_lost(const struct drain *drain);
 
-/* From now on, looks for waits for a lock that last over @limit_ns, whether or not they end. */
-void drain_watch_waits(struct drain *drain, uint64_t limit_ns);
-
-/* In ticks, when the latest of those began; 0 if none. */
-uint64_t drain_last_long_wait(const struct drain *drain);
-
 /* A session has started, or is being cut: the next pass begins an epoch, and holds nothing back. */
 void drain_renew(struct drain *drain);
 
