@@ -2,21 +2,32 @@
 
 #include <errno.h>
 #include <stdbool.h>
-#include <string.h>
 
 #include "runtime/find-object.h"
 
 struct real_calls real;
 
+#ifdef __x86_64__
+/* Not strncmp(): AddressSanitizer calls a wrapper before its own string functions work. */
+static bool begins_with(const char *name, const char *prefix)
+{
+	while (*prefix && *name == *prefix) {
+		name++;
+		prefix++;
+	}
+	return !*prefix;
+}
+#endif
+
 /* For a function of which glibc also keeps an older version that behaves differently. Else NULL. */
 static const char *current_version(const char *name)
 {
 #ifdef __x86_64__
-	if (strncmp(name, "pthread_cond_", strlen("pthread_cond_")) == 0)
-		return strcmp(name, "pthread_cond_clockwait") == 0 ? NULL : "GLIBC_2.3.2";
-	if (strncmp(name, "posix_spawn", strlen("posix_spawn")) == 0)
+	if (begins_with(name, "pthread_cond_"))
+		return begins_with(name, "pthread_cond_clockwait") ? NULL : "GLIBC_2.3.2";
+	if (begins_with(name, "posix_spawn"))
 		return "GLIBC_2.15";
-	if (strcmp(name, "timer_create") == 0)
+	if (begins_with(name, "timer_create"))
 		return "GLIBC_2.34";
 #else
 	(void)name;
