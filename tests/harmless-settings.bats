@@ -55,7 +55,8 @@ stress() {
 
 @test "the drop-in lives within tight resource limits" {
 	choose gcc tight_limits
-	pass_preloaded
+	# LTTng 2.16 lets a process that cannot map a buffer wait out this limit, so take its default.
+	LTTNG_UST_REGISTER_TIMEOUT=3000 pass_preloaded
 }
 
 @test "the drop-in keeps its descriptors out of the way when there are only 1024" {
@@ -94,11 +95,13 @@ stress() {
 }
 
 @test "the drop-in works beside LTTng's fork, fd and dl helpers, in either order" {
-	local stock
+	local stock closing_ranges=(fd_close_range fd_close_ways)
 
+	# From 2.14 on the fd helper has a close_range() that refuses the usual ~0U, with or without weft.
+	! nm -D --defined-only "$(stock_helper fd)" | grep -qw close_range || closing_ranges=()
 	stock="$(stock_helper fork) $(stock_helper fd) $(stock_helper dl)"
 	choose gcc daemonize fork_threads fork_pty fork_unannounced fork_vfork spawn exit_abruptly \
-		fd_close_loop fd_close_range fd_dup2 fd_lowest fd_close_ways fd_replace_all \
+		fd_close_loop fd_dup2 fd_lowest fd_replace_all "${closing_ranges[@]}" \
 		exec_ways cancel_pending on_jemalloc
 	pass_preloaded "$stock $(preloading "$ALL_HELPERS")"
 	assert_allocations

@@ -34,6 +34,7 @@
 #include <lttng/ust-fork.h>
 
 int lttng_ust_add_fd_to_tracker(int descriptor);
+void lttng_ust_delete_fd_from_tracker(int descriptor);
 void lttng_ust_lock_fd_tracker(void);
 void lttng_ust_unlock_fd_tracker(void);
 
@@ -51,7 +52,8 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 	X(fork) X(clone) X(forkpty) X(daemon) X(_exit) \
 	X(signal) X(sigset) X(getenv) X(vasprintf) X(__vasprintf_chk) \
 	X(sleep) X(fdopen) X(close) X(close_range) X(closefrom) X(dup2) X(dup3) \
-	X(lttng_ust_add_fd_to_tracker) X(lttng_ust_lock_fd_tracker) X(lttng_ust_unlock_fd_tracker)
+	X(lttng_ust_add_fd_to_tracker) X(lttng_ust_delete_fd_from_tracker) \
+	X(lttng_ust_lock_fd_tracker) X(lttng_ust_unlock_fd_tracker)
 #else
 #define REAL_WAY_CALLS(X) X(mlockall) X(thrd_create) X(timer_create)
 #endif

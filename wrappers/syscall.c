@@ -6,6 +6,7 @@
  * itself. Once there is one, weft makes none that it can do without.
  */
 #include <errno.h>
+#include <limits.h>
 #include <linux/futex.h>
 #include <linux/seccomp.h>
 #include <sys/syscall.h>
@@ -118,7 +119,8 @@ long syscall_wrapper(long number, long a, long b, long c, long d, long e, long f
 	case SYS_close:
 		return close_directly(a);
 	case SYS_close_range:
-		return close_range(a, b, c);
+		/* From 2.14 on, the close_range() of liblttng-ust-fd.so refuses a higher end. */
+		return close_range(a, (int)a >= 0 && (int)b < 0 ? INT_MAX : b, c);
 	case SYS_dup3:
 		return dup3(a, b, c);
 #ifdef SYS_dup2
