@@ -68,6 +68,9 @@ follows its width and has colour, and a long read shows its progress.
 # VALUES
 
 A value follows its option after *=* or as the next word. One that may be left out needs the *=*.
+Unless an option may be repeated, giving it two different values is an error.
+
+In every output, *~* before a figure marks an estimate.
 
 _TIME_
 	A number and one of *ns*, *us*, *ms*, *s*, *min* (or *m*) and *h*, such as *1.5s*. Without a

@@ -1,36 +1,44 @@
 /* The frame of the text report: its first line, the order of its sections, and its notes. */
 #include <inttypes.h>
+#include <string.h>
 
+#include "analysis/export/plain.h"
 #include "analysis/export/text-sections.h"
 #include "analysis/trace/folder.h"
 
 #define COMMAND_WIDTH 48
+#define COMMAND_WIDTH_MIN 16
 
 static void print_summary(const Pen *pen, const Profile *profile)
 {
 	const char *command = ((const Process *)profile->processes->pdata[0])->command;
-	glong room = MIN(COMMAND_WIDTH, pen->style->width / 2);
-	bool cut = g_utf8_strlen(command, -1) > room;
-	g_autofree char *shown = cut ? g_utf8_substring(command, 0, room - 3) : g_strdup(command);
 	g_autofree char *duration = pen_duration(profile_duration_ns(profile));
 	g_autofree char *size = folder_format_size(profile->trace_bytes);
+	g_autoptr(GString) facts = g_string_new(NULL);
 	unsigned processes = profile_processes(profile);
 	uint64_t threads = profile_threads(profile);
+	bool is_complete = profile_is_complete(profile);
+	const char *state = is_complete                 ? "nothing lost"
+			    : profile_has_loss(profile) ? "incomplete: see the notes"
+							: "incomplete";
 
-	pen_print(pen, INK_BOLD, "%s%s", *shown ? shown : "(unnamed)", cut ? "..." : "");
-	pen_print(pen, INK_PLAIN, "   %s", duration);
+	g_string_printf(facts, "   %s", duration);
 	if (profile->hosts->len > 1)
-		pen_print(pen, INK_PLAIN, "   %u hosts", profile->hosts->len);
+		g_string_append_printf(facts, "   %u hosts", profile->hosts->len);
 	if (processes > 1)
-		pen_print(pen, INK_PLAIN, "   %u processes", processes);
+		g_string_append_printf(facts, "   %u processes", processes);
 	if (threads)
-		pen_print(pen, INK_PLAIN, "   %" PRIu64 " thread%s", threads, pen_plural(threads));
-	pen_print(pen, INK_PLAIN, "   trace %s   ", size);
-	if (profile_is_complete(profile))
-		pen_print(pen, INK_PLAIN, "nothing lost");
-	else
-		pen_print(pen, INK_ALARM, "incomplete%s",
-			  profile_has_loss(profile) ? ": see the notes" : "");
+		g_string_append_printf(facts, "   %" PRIu64 " thread%s", threads,
+				       pen_plural(threads));
+	g_string_append_printf(facts, "   trace %s   ", size);
+
+	long room = pen->style->width - (long)(facts->len + strlen(state));
+	g_autofree char *plain = plain_text(*command ? command : "(unnamed)");
+	g_autofree char *shown = plain_fit(plain, CLAMP(room, COMMAND_WIDTH_MIN, COMMAND_WIDTH));
+
+	pen_print(pen, INK_BOLD, "%s", shown);
+	pen_print(pen, INK_PLAIN, "%s", facts->str);
+	pen_print(pen, is_complete ? INK_PLAIN : INK_ALARM, "%s", state);
 	pen_end_line(pen);
 }
 
