@@ -248,6 +248,8 @@ static int check(const Request *request, const GArray *limits, GError **error)
 		baseline = load_baseline(request, profile, error);
 	if (*error || !doubt_filters(input, profile, doubts, error))
 		return 0;
+	if (profile->selection.to_ns > profile_duration_ns(profile))
+		command_say("the trace ends before --to, so only the time up to its end is judged");
 	return rule(
 		request, limits,
 		&(Evidence){ profile, whole ? whole : profile, scope, baseline, doubts, parts });

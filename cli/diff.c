@@ -90,6 +90,10 @@ static bool print(const Summary *before, const Summary *after, const struct requ
 		difference_print_folded(difference, request->gauge, stdout);
 	else
 		difference_print(difference, &style, stdout);
+	if (request->folded &&
+	    (before->gauges[request->gauge].sampling.coverage == COVERAGE_SAMPLED ||
+	     after->gauges[request->gauge].sampling.coverage == COVERAGE_SAMPLED))
+		command_say("%s is estimated from samples", gauge_info(request->gauge)->name);
 	for (unsigned i = 0; request->folded && i < difference->notes->len; i++) {
 		g_autofree char *plain = plain_text(difference->notes->pdata[i]);
 

@@ -17,6 +17,9 @@ between. Each side is a trace's folder, an archive or a saved summary.
 _BEFORE_ defaults to _weft.trace.old_, and _AFTER_ and _TRACE_ to _weft.trace_. So *weft diff* alone
 compares the last two recordings.
 
+A figure is called better or worse only if it moved by more than its noise, and by enough to matter
+beside the length of the run. If none did, the output says "no change".
+
 # OPTIONS
 
 ## What is shown
@@ -42,7 +45,8 @@ compares the last two recordings.
 	stands in for the trace on any machine, here and in *weft check --baseline*, and needs no
 	binaries.
 
-The last three exclude each other, and *--save* takes none of the first three.
+The last three exclude each other, and *--save* takes none of the first three. *--folded* takes no
+*--inclusive* or *--top*.
 
 ## What is read
 

@@ -17,10 +17,10 @@ setup_file() {
 	build budget
 	cd "$BATS_FILE_TMPDIR" || return
 	compile 0
-	WAITS=2 SETUP_BLOCKS=100 DEPTH=9 weft record -o before -- ./budget calm unnamed contended deep
+	EXTRA_HOLD_MS=600 WAITS=2 SETUP_BLOCKS=100 DEPTH=9 weft record -o before -- ./budget calm unnamed contended deep
 	weft diff --save=before.json before
 	compile 7 -O1
-	WAITS=5 SETUP_BLOCKS=30 DEPTH=9 weft record -o after -- ./budget calm unnamed deep
+	WAITS=100 SETUP_BLOCKS=30 DEPTH=9 weft record -o after -- ./budget calm unnamed deep
 }
 
 setup() {
@@ -41,7 +41,7 @@ expect() {
 
 		expect '[.version, .notes]' '[1,[]]'
 		expect '.locks | map([.name, (.waits | figures)]) | sort' \
-			'[["mutex initialized in unnamed",[2,5,"worse"]],["state_lock",[1,0,"better"]]]'
+			'[["mutex initialized in unnamed",[2,100,"worse"]],["state_lock",[1,0,"noise"]]]'
 		expect 'row("alloc-bytes"; "log_sample").self | [figures, .change]' '[[101000,31000,"better"],-70000]'
 		expect 'row("alloc-count"; "descend") | [.self, .inclusive | figures]' '[[0,0,"same"],[1,1,"same"]]'
 	done
@@ -70,7 +70,7 @@ expect() {
 @test "the table has totals, locks and functions, and leaves out what stayed" {
 	run -0 weft diff before.json after
 
-	assert_line --regexp '^lock-wait-count +3 +5 +\+2 +\+66\.7% +worse$'
+	assert_line --regexp '^lock-wait-count +3 +100 +\+97 +33x +worse$'
 	assert_line --regexp '^state_lock +[0-9.]+ m?s +0 ns +-[0-9.]+ m?s +gone +1 -> 0 +better$'
 	assert_line --regexp '^log_sample +101 +31 +-70 +-69\.3% +better$'
 	refute_line --regexp '^(calm|descend) +[0-9]+ +[0-9]+ '
@@ -90,7 +90,7 @@ expect() {
 
 @test "without the old binary only totals are compared, and the way out is named" {
 	WEFT_CACHE='' run -0 weft diff before after
-	assert_line --regexp '^lock-wait-count +3 +5 '
+	assert_line --regexp '^lock-wait-count +3 +100 '
 	assert_output --partial "run 'weft diff --save=FILE' before rebuilding"
 	refute_output --partial log_sample
 

@@ -24,6 +24,10 @@ setup() {
 	assert_line --regexp 'peak ~[0-9.]+ MiB \(1\.0 MiB to [0-9.]+ MiB\)'
 	run -2 weft check --max peak-bytes=1MiB
 	run -2 weft check --max peak-bytes=1GiB
+	assert_line --regexp '^CANNOT TELL +peak-bytes: ~[0-9.]+ MiB \+-[0-9]'
+	# The blocks of the exact start prove this much, but not which function had the peak.
+	run -1 weft check --max peak-bytes=1023KiB
+	run -2 weft check --under=main --max peak-bytes=0
 }
 
 @test "every output marks an estimate with a tilde" {
@@ -58,9 +62,11 @@ setup() {
 	weft record -o "$long/other" --cpu --calls=trace -- true
 
 	for command in report 'report locks' 'report heap' 'report calls' 'report cpu' \
-		'report cpu --all-frames' 'report --function=the_f*' annotate; do
+		'report cpu --all-frames' 'report --function=the_f*' annotate "diff $long/other" \
+		'check --no-alloc --no-lock-wait'; do
 		read -ra words <<<"$command"
-		run -0 weft "${words[@]}"
+		run weft "${words[@]}"
+		assert_equal "$status" "$([[ $command == check* ]] && echo 1 || echo 0)"
 		assert_output --regexp 'the_function_|the_lock_|long_path_'
 		# A note stays on one line, so that a script can search for it.
 		assert_equal "$command: $(sed '/^NOTES/,$d' <<<"$output" | awk 'length > 100')" "$command: "
@@ -69,7 +75,7 @@ setup() {
 	assert_output --regexp 'Builder<\.\.\.>::build'
 	run -0 weft replay --no-heap --depth=2
 	assert_line --regexp '  Builder<\.\.\.>::build'
-	assert_equal "$(grep -v 'wait for\|process' <<<"$output" | awk 'length > 100')" ''
+	assert_equal "$(grep -v 'wait for' <<<"$output" | awk 'length > 100')" ''
 }
 
 @test "a timeline says what its options left out" {

@@ -185,6 +185,11 @@ record_exactly() {
 	run -0 weft report heap
 	assert_output --partial 'live at exit unknown'
 	assert_line --partial 'whose frees may have been lost'
+	run -2 weft check --max live-bytes=1GiB
+	assert_line --regexp '^CANNOT TELL +live-bytes: unknown$'
+	weft diff --save=lossy.json
+	run -0 weft diff lossy.json --metric=live-bytes
+	assert_line --regexp '^live-bytes +unknown +unknown +incomparable$'
 }
 
 @test "samples that no longer fit their table are counted" {

@@ -5,10 +5,12 @@
 #include "analysis/compare/difference.h"
 #include "analysis/export/json-put.h"
 #include "analysis/export/pen.h"
+#include "analysis/export/plain.h"
+#include "analysis/symbols/short-name.h"
 
 #define JSON_VERSION 1
 #define ROWS_SHOWN 5
-#define NAME_WIDTH_MAX 56
+#define SIDE_WIDTH 24 /* Of a side's line, without its path and its command. */
 
 enum column {
 	COLUMN_NAME,
@@ -34,21 +36,31 @@ static Coverage coverage_of(const Difference *difference, Gauge gauge, enum side
 	return difference->sides[side]->gauges[gauge].sampling.coverage;
 }
 
-static bool both_have(const Difference *difference, Gauge gauge)
+static bool is_known(const Difference *difference, Gauge gauge, enum side side)
 {
-	return coverage_of(difference, gauge, BEFORE) != COVERAGE_NONE &&
-	       coverage_of(difference, gauge, AFTER) != COVERAGE_NONE;
+	return coverage_of(difference, gauge, side) != COVERAGE_NONE &&
+	       !difference->sides[side]->gauges[gauge].sampling.is_unknown;
 }
 
 static char *spell_side(const Difference *difference, Gauge gauge, const Change *change,
 			enum side side)
 {
 	Coverage coverage = coverage_of(difference, gauge, side);
-	g_autofree char *amount = pen_amount(change->sides[side].value, gauge_info(gauge)->unit);
 
-	if (coverage == COVERAGE_NONE)
-		return g_strdup("-");
-	return g_strconcat(coverage == COVERAGE_SAMPLED ? "~" : "", amount, NULL);
+	if (!is_known(difference, gauge, side))
+		return g_strdup(coverage == COVERAGE_NONE ? "-" : "unknown");
+	return pen_figure(change->sides[side].value, gauge_info(gauge)->unit,
+			  coverage == COVERAGE_SAMPLED);
+}
+
+static char *spell_change(const Difference *difference, Gauge gauge, const Change *change)
+{
+	bool is_estimate = coverage_of(difference, gauge, BEFORE) == COVERAGE_SAMPLED ||
+			   coverage_of(difference, gauge, AFTER) == COVERAGE_SAMPLED;
+	bool rose = change->sides[AFTER].value > change->sides[BEFORE].value;
+	g_autofree char *size = pen_amount(change_size(change), gauge_info(gauge)->unit);
+
+	return g_strconcat(is_estimate ? PEN_ESTIMATE : "", rose ? "+" : "-", size, NULL);
 }
 
 static char *spell_percent(const Change *change)
@@ -63,29 +75,25 @@ static char *spell_percent(const Change *change)
 	return g_strdup_printf("%+.1f%%", 100 * (after - before) / before);
 }
 
-static char *shorten(const char *name)
+static char *name_row(const ChangeRow *row, bool is_lock)
 {
-	if (g_utf8_strlen(name, -1) <= NAME_WIDTH_MAX)
-		return g_strdup(name);
+	g_autofree char *name = is_lock ? g_strdup(row->name) : short_name(row->name);
 
-	g_autofree char *start = g_utf8_substring(name, 0, NAME_WIDTH_MAX - 3);
-
-	return g_strconcat(start, "...", NULL);
+	return row->program ? g_strdup_printf("%s [%s]", name, row->program)
+			    : g_steal_pointer(&name);
 }
 
 /* @waits may be NULL. */
 static void add_row(PenTable *table, const Difference *difference, Gauge gauge, const char *name,
 		    const Change *change, const Change *waits)
 {
-	bool differs = change_size(change) && both_have(difference, gauge);
-	bool rose = change->sides[AFTER].value > change->sides[BEFORE].value;
-	g_autofree char *size = pen_amount(change_size(change), gauge_info(gauge)->unit);
+	bool differs = change_size(change) && is_known(difference, gauge, BEFORE) &&
+		       is_known(difference, gauge, AFTER);
 	char *cells[COLUMNS] = {
-		[COLUMN_NAME] = shorten(name),
+		[COLUMN_NAME] = g_strdup(name),
 		[COLUMN_BEFORE] = spell_side(difference, gauge, change, BEFORE),
 		[COLUMN_AFTER] = spell_side(difference, gauge, change, AFTER),
-		[COLUMN_CHANGE] =
-			differs ? g_strconcat(rose ? "+" : "-", size, NULL) : g_strdup(""),
+		[COLUMN_CHANGE] = differs ? spell_change(difference, gauge, change) : g_strdup(""),
 		[COLUMN_PERCENT] = differs ? spell_percent(change) : g_strdup(""),
 		[COLUMN_WAITS] = waits ? g_strdup_printf("%" PRIu64 " -> %" PRIu64,
 							 waits->sides[BEFORE].value,
@@ -121,9 +129,11 @@ static void print_rows(const Pen *pen, const Difference *difference, Gauge gauge
 
 		if (!change_size(change) || ++count > most)
 			continue;
+
+		g_autofree char *name = name_row(row, of_locks);
+
 		table = table ? table : new_table(pen, title, of_locks);
-		add_row(table, difference, gauge, row->name, change,
-			of_locks ? &row->inclusive : NULL);
+		add_row(table, difference, gauge, name, change, of_locks ? &row->inclusive : NULL);
 	}
 	if (table)
 		pen_table_print(table);
@@ -132,12 +142,43 @@ static void print_rows(const Pen *pen, const Difference *difference, Gauge gauge
 
 static void print_side(const Pen *pen, const char *label, const Summary *summary)
 {
+	long room = (pen->style->width - SIDE_WIDTH) / 2;
 	g_autofree char *duration = pen_duration(summary->duration_ns);
-	g_autofree char *command = shorten(summary->command);
+	g_autofree char *whole_path = plain_text(summary->path);
+	g_autofree char *whole_command = plain_text(summary->command);
+	g_autofree char *path = plain_fit(whole_path, room);
+	g_autofree char *command = plain_fit(whole_command, 2 * room - plain_width(path));
 
 	pen_print(pen, INK_BOLD, "%-8s", label);
-	pen_print(pen, INK_PLAIN, "%s   %s   %s", summary->path, command, duration);
+	pen_print(pen, INK_PLAIN, "%s   %s   %s", path, command, duration);
 	pen_end_line(pen);
+}
+
+/* As in "worse: lock-wait, cpu   better: alloc-count". */
+static void print_conclusion(const Pen *pen, const Difference *difference)
+{
+	static const ChangeKind kinds[] = { CHANGE_WORSE, CHANGE_BETTER, CHANGE_INCOMPARABLE };
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+		bool is_first = true;
+
+		for (unsigned j = 0; j < difference->gauges->len; j++) {
+			const GaugeDifference *part = difference->gauges->pdata[j];
+
+			if (difference_verdict(difference, part) != kinds[i])
+				continue;
+			if (is_first)
+				g_string_append_printf(text, "%s%s:", text->len ? "   " : "",
+						       verdicts[kinds[i]]);
+			g_string_append_printf(text, "%s %s", is_first ? "" : ",",
+					       gauge_info(part->gauge)->name);
+			is_first = false;
+		}
+	}
+	if (!difference->gauges->len)
+		g_string_assign(text, "nothing to compare: neither side has a metric");
+	pen_heading(pen, INK_BOLD, "%s", text->len ? text->str : "no change");
 }
 
 void difference_print(const Difference *difference, const TextStyle *style, FILE *stream)
@@ -147,6 +188,7 @@ void difference_print(const Difference *difference, const TextStyle *style, FILE
 
 	print_side(&pen, "before", difference->sides[BEFORE]);
 	print_side(&pen, "after", difference->sides[AFTER]);
+	print_conclusion(&pen, difference);
 
 	PenTable *totals = new_table(&pen, "TOTALS", false);
 
@@ -200,7 +242,10 @@ static json_object *convert_row(const ChangeRow *row, const char *first, const c
 
 static json_object *convert_function(const void *row)
 {
-	return convert_row(row, "self", "inclusive");
+	json_object *object = convert_row(row, "self", "inclusive");
+
+	put_text(object, "program", ((const ChangeRow *)row)->program);
+	return object;
 }
 
 static json_object *convert_lock(const void *row)
@@ -220,7 +265,7 @@ static json_object *convert_gauge(const Difference *difference, const GaugeDiffe
 		Coverage coverage = coverage_of(difference, part->gauge, side);
 
 		put_flag(sampled, sides[side], coverage == COVERAGE_SAMPLED);
-		if (coverage == COVERAGE_NONE) {
+		if (!is_known(difference, part->gauge, side)) {
 			put(total, sides[side], NULL);
 			put(total, "change", NULL);
 		}
@@ -245,13 +290,16 @@ void difference_print_json(const Difference *difference, unsigned top, FILE *str
 {
 	json_object *root = json_object_new_object();
 	json_object *metrics = json_object_new_object();
+	ChangeKind worst = difference->gauges->len ? CHANGE_SAME : CHANGE_INCOMPARABLE;
 
 	for (unsigned i = 0; i < difference->gauges->len; i++) {
 		const GaugeDifference *part = difference->gauges->pdata[i];
 
 		put(metrics, gauge_info(part->gauge)->name, convert_gauge(difference, part, top));
+		worst = change_worst(worst, difference_verdict(difference, part));
 	}
 	put_number(root, "version", JSON_VERSION);
+	put_text(root, "verdict", verdicts[worst]);
 	put(root, "before", convert_side(difference->sides[BEFORE]));
 	put(root, "after", convert_side(difference->sides[AFTER]));
 	put_list(root, "notes", difference->notes, convert_text);

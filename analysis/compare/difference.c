@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-/* An elapsed time is never the same twice, and one run of each cannot show by how much. */
-#define ELAPSED_NOISE_PERCENT 5
+#include "analysis/compare/noise.h"
 
 /* Each count beside its time. */
 static const Gauge in_order[GAUGES] = {
@@ -77,35 +76,12 @@ bool difference_check_stacks(const Summary *before, const Summary *after, Gauge 
 	return check_figures(sides, gauge, error) && check_names(sides, error);
 }
 
-/* Where a sampled heap shows nothing, it may have missed as much as a sample stands for. */
-static double margin_of(const Difference *difference, Gauge gauge, enum side side,
-			const Change *change)
-{
-	const GaugeSummary *part = &difference->sides[side]->gauges[gauge];
-	Estimate estimate = change->sides[side];
-
-	if (part->sampling.interval && !estimate.value) {
-		const GaugeSummary *other = &difference->sides[!side]->gauges[METRIC_ALLOC_BYTES];
-		uint64_t count =
-			difference->sides[!side]->gauges[METRIC_ALLOC_COUNT].sampling.total;
-		double weight = (double)part->sampling.interval;
-
-		if (gauge == METRIC_ALLOC_COUNT)
-			weight *= (double)count / (double)MAX(other->sampling.total, 1);
-		estimate.variance = weight * (double)change->sides[!side].value;
-	}
-	return (double)sampling_margin(&part->sampling, estimate);
-}
-
 static void judge(const Difference *difference, Gauge gauge, Change *change)
 {
 	bool has_gaps = difference->sides[BEFORE]->gauges[gauge].gaps->len ||
 			difference->sides[AFTER]->gauges[gauge].gaps->len;
 
-	change->margin = (uint64_t)hypot(margin_of(difference, gauge, BEFORE, change),
-					 margin_of(difference, gauge, AFTER, change));
-	if (gauge_info(gauge)->unit == UNIT_NS && !change->margin)
-		change->margin = change->sides[BEFORE].value / 100 * ELAPSED_NOISE_PERCENT;
+	change->margin = noise_margin(difference->sides, gauge, change);
 	if (has_gaps || !check_figures(difference->sides, gauge, NULL))
 		change->kind = CHANGE_INCOMPARABLE;
 	else if (change_size(change) == 0)
@@ -118,14 +94,29 @@ static void judge(const Difference *difference, Gauge gauge, Change *change)
 		change->kind = CHANGE_WORSE;
 }
 
-static ChangeRow *get_row(GHashTable *by_name, GPtrArray *rows, const char *name)
+static unsigned hash_row(const void *row)
 {
-	ChangeRow *row = g_hash_table_lookup(by_name, name);
+	return g_str_hash(((const ChangeRow *)row)->name);
+}
 
-	if (!row) {
-		row = g_new0(ChangeRow, 1);
+static gboolean rows_are_equal(const void *first, const void *second)
+{
+	const ChangeRow *a = first;
+	const ChangeRow *b = second;
+
+	return a->program == b->program && g_str_equal(a->name, b->name);
+}
+
+/* Without @rows, one that is not known yet is NULL. */
+static ChangeRow *get_row(GHashTable *known, GPtrArray *rows, const char *name, const char *program)
+{
+	ChangeRow wanted = { .name = (char *)name, .program = program };
+	ChangeRow *row = g_hash_table_lookup(known, &wanted);
+
+	if (!row && rows) {
+		row = g_memdup2(&wanted, sizeof wanted);
 		row->name = g_strdup(name);
-		g_hash_table_insert(by_name, row->name, row);
+		g_hash_table_add(known, row);
 		g_ptr_array_add(rows, row);
 	}
 	return row;
@@ -143,49 +134,123 @@ static int compare_rows(const void *first, const void *second, void *by_inclusiv
 		return a->kind == CHANGE_NOISE ? 1 : -1;
 	if (change_size(a) != change_size(b))
 		return change_size(a) < change_size(b) ? 1 : -1;
-	return strcmp(one->name, other->name);
+	if (!g_str_equal(one->name, other->name))
+		return strcmp(one->name, other->name);
+	return g_strcmp0(one->program, other->program);
 }
 
-static void add_side(GaugeDifference *result, GHashTable *by_name, GHashTable *stacks,
-		     enum side side)
+/* One gauge's rows, while they are being added up. */
+struct tally {
+	const Difference *difference;
+	GaugeDifference *result;
+	GHashTable *rows;
+	GHashTable
+		*programs; /* By a function's name: its only program, or NULL if it has several. */
+	enum side side;
+	bool is_companion;
+};
+
+typedef void PartVisitor(struct tally *tally, char **names, const char *owner, StackPart part);
+
+/* A program that only one side has may have been renamed, so it is not told apart. */
+static void visit_parts(struct tally *tally, Gauge gauge, PartVisitor *visit)
 {
+	const Summary *const *sides = tally->difference->sides;
 	GHashTableIter iterator;
 	const StackCost *cost;
 	const char *line;
 
-	g_hash_table_iter_init(&iterator, stacks);
-	while (g_hash_table_iter_next(&iterator, (void **)&line, (void **)&cost)) {
-		g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-		g_auto(GStrv) names = g_strsplit(line, ";", -1);
-		ChangeRow *owner = get_row(by_name, result->functions, cost->owner);
+	for (tally->side = 0; tally->side < SIDES; tally->side++) {
+		g_hash_table_iter_init(&iterator, sides[tally->side]->gauges[gauge].stacks);
+		while (g_hash_table_iter_next(&iterator, (void **)&line, (void **)&cost)) {
+			g_auto(GStrv) names = g_strsplit(line, ";", -1);
 
-		estimate_add(&result->total.sides[side], cost->estimate);
-		estimate_add(&owner->self.sides[side], cost->estimate);
-		estimate_add(&owner->inclusive.sides[side], cost->estimate);
-		g_hash_table_add(seen, owner);
-		for (char **name = names; *name; name++) {
-			ChangeRow *row = get_row(by_name, result->functions, *name);
+			for (unsigned i = 0; i < cost->parts->len; i++) {
+				StackPart part = g_array_index(cost->parts, StackPart, i);
 
-			/* A recursion bears its cost once. */
-			if (g_hash_table_add(seen, row))
-				estimate_add(&row->inclusive.sides[side], cost->estimate);
+				if (!g_hash_table_contains(sides[!tally->side]->programs,
+							   part.program))
+					part.program = NULL;
+				visit(tally, names, cost->owner, part);
+			}
 		}
 	}
 }
 
+static void note_programs(struct tally *tally, char **names, G_GNUC_UNUSED const char *owner,
+			  StackPart part)
+{
+	for (; part.program && *names; names++) {
+		void *program;
+
+		if (!g_hash_table_lookup_extended(tally->programs, *names, NULL, &program))
+			g_hash_table_insert(tally->programs, g_strdup(*names),
+					    (char *)part.program);
+		else if (program && program != part.program)
+			g_hash_table_insert(tally->programs, g_strdup(*names), NULL);
+	}
+}
+
+static ChangeRow *row_of(const struct tally *tally, const char *name, StackPart part)
+{
+	return get_row(tally->rows, tally->is_companion ? NULL : tally->result->functions, name,
+		       g_hash_table_lookup(tally->programs, name) ? NULL : part.program);
+}
+
+static void add_to(const struct tally *tally, Change *change, StackPart part)
+{
+	if (tally->is_companion)
+		change->companions[tally->side] += part.estimate.value;
+	else
+		estimate_add(&change->sides[tally->side], part.estimate);
+}
+
+static void add_part(struct tally *tally, char **names, const char *owner, StackPart part)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	ChangeRow *row = row_of(tally, owner, part);
+
+	add_to(tally, &tally->result->total, part);
+	if (row) {
+		add_to(tally, &row->self, part);
+		add_to(tally, &row->inclusive, part);
+		g_hash_table_add(seen, row);
+	}
+	for (; *names; names++) {
+		row = row_of(tally, *names, part);
+		/* A recursion bears its cost once. */
+		if (row && g_hash_table_add(seen, row))
+			add_to(tally, &row->inclusive, part);
+	}
+}
+
+static void add_up(const Difference *difference, GaugeDifference *result)
+{
+	g_autoptr(GHashTable) rows = g_hash_table_new(hash_row, rows_are_equal);
+	g_autoptr(GHashTable) programs =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	struct tally tally = { difference, result, rows, .programs = programs };
+	Gauge companion = noise_companion(result->gauge);
+
+	visit_parts(&tally, result->gauge, note_programs);
+	visit_parts(&tally, result->gauge, add_part);
+	tally.is_companion = true;
+	if (companion < GAUGES)
+		visit_parts(&tally, companion, add_part);
+}
+
 static void compare_gauge(Difference *difference, Gauge gauge)
 {
-	g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
 	GaugeDifference *result = g_new0(GaugeDifference, 1);
 	g_autoptr(GError) error = NULL;
 
 	result->gauge = gauge;
 	result->functions = g_ptr_array_new_with_free_func(free_row);
 	g_ptr_array_add(difference->gauges, result);
+	add_up(difference, result);
 	for (enum side side = 0; side < SIDES; side++) {
 		const GaugeSummary *part = &difference->sides[side]->gauges[gauge];
 
-		add_side(result, by_name, part->stacks, side);
 		for (unsigned i = 0; i < part->gaps->len; i++)
 			add_note(difference, "in %s, %s", difference->sides[side]->path,
 				 (const char *)part->gaps->pdata[i]);
@@ -208,7 +273,7 @@ static void compare_gauge(Difference *difference, Gauge gauge)
 
 static void compare_locks(Difference *difference)
 {
-	g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) by_name = g_hash_table_new(hash_row, rows_are_equal);
 	const LockSummary *lock;
 	GHashTableIter iterator;
 	const char *name;
@@ -216,10 +281,11 @@ static void compare_locks(Difference *difference)
 	for (enum side side = 0; side < SIDES; side++) {
 		g_hash_table_iter_init(&iterator, difference->sides[side]->locks);
 		while (g_hash_table_iter_next(&iterator, (void **)&name, (void **)&lock)) {
-			ChangeRow *row = get_row(by_name, difference->locks, name);
+			ChangeRow *row = get_row(by_name, difference->locks, name, NULL);
 
 			row->self.sides[side].value = lock->wait_ns;
 			row->inclusive.sides[side].value = lock->waits;
+			row->inclusive.companions[side] = lock->wait_ns;
 		}
 	}
 	for (unsigned i = 0; i < difference->locks->len; i++) {
@@ -229,6 +295,23 @@ static void compare_locks(Difference *difference)
 		judge(difference, GAUGE_LOCK_WAIT_COUNT, &row->inclusive);
 	}
 	g_ptr_array_sort_with_data(difference->locks, compare_rows, NULL);
+}
+
+static ChangeKind worst_row(ChangeKind worst, const GPtrArray *rows)
+{
+	for (unsigned i = 0; i < rows->len; i++)
+		worst = change_worst(worst, ((const ChangeRow *)rows->pdata[i])->self.kind);
+	return worst;
+}
+
+ChangeKind difference_verdict(const Difference *difference, const GaugeDifference *part)
+{
+	ChangeKind worst = worst_row(part->total.kind, part->functions);
+
+	/* What moved from one function to another does not outweigh a change in the total. */
+	if (part->total.kind == CHANGE_BETTER)
+		return CHANGE_BETTER;
+	return part->gauge == METRIC_LOCK_WAIT ? worst_row(worst, difference->locks) : worst;
 }
 
 Difference *difference_new(const Summary *before, const Summary *after, int gauge,

@@ -20,12 +20,14 @@ enum side {
 
 typedef struct {
 	Estimate sides[SIDES];
-	uint64_t margin; /* Of their difference. */
+	uint64_t companions[SIDES]; /* See noise_companion(). */
+	uint64_t margin;            /* Of their difference. */
 	ChangeKind kind;
 } Change;
 
 typedef struct {
 	char *name;
+	const char *program; /* Only if functions of several programs have that name. */
 	Change self; /* With that of the libraries that it calls. For a lock: the time waited. */
 	Change inclusive; /* For a lock: the number of waits. */
 } ChangeRow;
@@ -49,6 +51,9 @@ Difference *difference_new(const Summary *before, const Summary *after, int gaug
 			   bool by_inclusive);
 void difference_free(Difference *difference);
 
+/* That of the gauge's total if it changed, and else the worst among its rows. */
+ChangeKind difference_verdict(const Difference *difference, const GaugeDifference *part);
+
 /* Fails unless the stacks of both sides can be matched and measure the same thing. */
 bool difference_check_stacks(const Summary *before, const Summary *after, Gauge gauge,
 			     GError **error);
@@ -59,6 +64,18 @@ static inline uint64_t change_size(const Change *change)
 	uint64_t after = change->sides[AFTER].value;
 
 	return MAX(before, after) - MIN(before, after);
+}
+
+/* The one that a reader most needs to know of. */
+static inline ChangeKind change_worst(ChangeKind a, ChangeKind b)
+{
+	static const int ranks[] = { [CHANGE_SAME] = 0,
+				     [CHANGE_NOISE] = 1,
+				     [CHANGE_BETTER] = 2,
+				     [CHANGE_INCOMPARABLE] = 3,
+				     [CHANGE_WORSE] = 4 };
+
+	return ranks[a] > ranks[b] ? a : b;
 }
 
 /* difference-output.c */

@@ -3,9 +3,6 @@
 #include "analysis/cpu/cpu-profile.h"
 #include "analysis/locks/lock-profile.h"
 
-/* Among hundreds of rows, two would let many differ by chance. */
-#define DEVIATIONS 3
-
 /* Of a kernel with 100 ticks a second. */
 #define SLOWEST_TICK_NS 10000000
 
@@ -121,10 +118,13 @@ static void add(const Stack *stack, Estimate estimate, void *total)
 
 Sampling gauge_sampling(const Profile *profile, Gauge gauge)
 {
-	Sampling sampling = { coverage_of(profile, gauge), 0, tick_ns(profile, gauge), 0 };
+	Sampling sampling = { coverage_of(profile, gauge), .tick_ns = tick_ns(profile, gauge) };
 
-	if (gauge_is_of_heap(gauge) && profile->heap)
+	if (gauge_is_of_heap(gauge) && profile->heap) {
 		sampling.interval = profile->heap->interval;
+		sampling.is_unknown = heap_figure_is_unknown(heap_figure_of((Metric)gauge),
+							     profile->heap->has_gap);
+	}
 	gauge_visit(profile, gauge, add, &sampling.total);
 	return sampling;
 }
@@ -137,7 +137,8 @@ uint64_t sampling_margin(const Sampling *sampling, Estimate part)
 	if (sampling->tick_ns && sampling->total)
 		variance *= 1 - (double)part.value / (double)sampling->total;
 	return (uint64_t)MIN(
-		ceil(DEVIATIONS * (sqrt(MAX(variance, 0)) + (double)sampling->tick_ns)), 0x1p62);
+		ceil(GAUGE_DEVIATIONS * (sqrt(MAX(variance, 0)) + (double)sampling->tick_ns)),
+		0x1p62);
 }
 
 static enum subject subject_of(Gauge gauge)
@@ -158,7 +159,8 @@ static bool leaves_gap(const Profile *profile, const Note *note, Gauge gauge)
 		return !profile->selection.from_ns;
 	if (g_str_equal(note->code, "still-running"))
 		return !profile->selection.to_ns;
-	if (g_str_equal(note->code, "own-allocator") || g_str_equal(note->code, "heap-partial"))
+	if (g_str_equal(note->code, "own-allocator") || g_str_equal(note->code, "heap-partial") ||
+	    g_str_equal(note->code, "heap-doubtful"))
 		return gauge_is_of_heap(gauge);
 	if (g_str_equal(note->code, "locks-partial") || g_str_equal(note->code, "classic-locks") ||
 	    g_str_equal(note->code, "classic-ignored"))
@@ -195,6 +197,11 @@ void gauge_list_gaps(const Profile *profile, Gauge gauge, GPtrArray *reasons)
 	}
 }
 
+uint64_t gauge_proven(const Profile *profile, Gauge gauge)
+{
+	return gauge == METRIC_PEAK_BYTES ? profile->heap->peak_proven : 0;
+}
+
 uint64_t gauge_missed(const Profile *profile, Gauge gauge)
 {
 	const CpuProfile *cpu = profile->cpu;
@@ -202,9 +209,21 @@ uint64_t gauge_missed(const Profile *profile, Gauge gauge)
 	return gauge == METRIC_CPU ? cpu->clock_ns - MIN(cpu->clock_ns, cpu->cpu_ns) : 0;
 }
 
+static bool has_blind_spot(const Profile *profile, enum subject subject)
+{
+	for (unsigned i = 0; i < profile->notes->len; i++) {
+		if (((const Note *)profile->notes->pdata[i])->hides & SUBJECT_BIT(subject))
+			return true;
+	}
+	return false;
+}
+
 const char *gauge_excess(const Profile *profile, Gauge gauge)
 {
-	if (gauge == METRIC_PEAK_BYTES && profile->heap->totals[HEAP_DOUBTFUL_COUNT].value)
+	if ((gauge == METRIC_PEAK_BYTES || gauge == METRIC_LIVE_BYTES) &&
+	    has_blind_spot(profile, SUBJECT_HEAP))
+		return "blocks may have been freed by calls that weft cannot see";
+	if (gauge == METRIC_PEAK_BYTES && profile->heap->has_gap)
 		return "frees may have been lost, which would raise the peak";
 	if (gauge == METRIC_LIVE_BYTES && !profile->heap->exited)
 		return "the trace ends before the program's exit, so blocks may yet have been freed";

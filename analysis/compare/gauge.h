@@ -8,6 +8,10 @@
 
 typedef unsigned Gauge;
 
+/* The standard deviations in a margin. Among hundreds of rows, two would let many differ by chance.
+ */
+#define GAUGE_DEVIATIONS 3
+
 enum {
 	GAUGE_LOCK_WAIT_COUNT = METRICS,
 	GAUGE_OTHER_WAIT_COUNT,
@@ -32,6 +36,7 @@ typedef struct {
 	uint64_t total;
 	uint64_t tick_ns;  /* What a sample stands for, if they were taken by a clock. */
 	uint64_t interval; /* The mean bytes between samples, if they were taken by size. */
+	bool is_unknown;   /* So much is missing that the total is not even an estimate. */
 } Sampling;
 
 Sampling gauge_sampling(const Profile *profile, Gauge gauge);
@@ -41,6 +46,9 @@ uint64_t sampling_margin(const Sampling *sampling, Estimate part);
 
 /* Adds to @reasons, which owns them, why the trace may lack some of what it set out to record. */
 void gauge_list_gaps(const Profile *profile, Gauge gauge, GPtrArray *reasons);
+
+/* The least that the total can be, whatever the samples' margin. */
+uint64_t gauge_proven(const Profile *profile, Gauge gauge);
 
 /* How much is known to have been missed, wherever it was. */
 uint64_t gauge_missed(const Profile *profile, Gauge gauge);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/compare/growth.h"
 #include "analysis/locks/lock-profile.h"
 #include "analysis/symbols/function-search.h"
 
@@ -55,30 +56,6 @@ static void measure_stack(const Stack *stack, Estimate estimate, void *data)
 	}
 	offender->value += estimate.value;
 	estimate_add(&measuring->by_sight[sight], estimate);
-}
-
-/* Several stacks may have one folded line, and share out its part of the baseline. */
-static void keep_those_that_grew(GPtrArray *offenders, GHashTable *baseline)
-{
-	g_autoptr(GHashTable) left = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-
-	for (unsigned i = offenders->len; i-- > 0;) {
-		Offender *offender = offenders->pdata[i];
-		g_autofree char *line = summary_line(offender->stack);
-		StackCost *cost = g_hash_table_lookup(baseline, line);
-		uint64_t *rest = cost ? g_hash_table_lookup(left, cost) : NULL;
-
-		if (cost && !rest) {
-			rest = g_memdup2(&cost->estimate.value, sizeof *rest);
-			g_hash_table_insert(left, cost, rest);
-		}
-		if (rest) {
-			offender->baseline = MIN(offender->value, *rest);
-			*rest -= offender->baseline;
-		}
-		if (offender->certain && offender->baseline == offender->value)
-			g_ptr_array_remove_index_fast(offenders, i);
-	}
 }
 
 static uint64_t excess_of(const Offender *offender)
@@ -154,6 +131,23 @@ static void list_gaps(Ruling *ruling, const Evidence *evidence, const Sampling *
 			   scope_function(evidence->scope), info->how_to_record);
 }
 
+/* The stacks show one moment of one process, which is all that a function's share is known for. */
+static void doubt_share_of_peak(Ruling *ruling, const HeapProfile *heap, Range *range)
+{
+	if (estimate_error(heap->totals[HEAP_PEAK_BYTES]))
+		range->low = 0;
+	if (heap->processes->len < 2)
+		return;
+
+	const HeapProcess *second = heap->processes->pdata[1];
+
+	if (second->figures[HEAP_PEAK_BYTES].value <= range->high)
+		return;
+	range->high = second->figures[HEAP_PEAK_BYTES].value;
+	add_reason(ruling, "only the process with the highest peak has its stacks at the peak; "
+			   "choose each process in turn with --pid");
+}
+
 /* Adds the reasons for which the range is wider than a point. */
 static Range measure(Ruling *ruling, const Evidence *evidence, const Sampling *sampling)
 {
@@ -163,14 +157,13 @@ static Range measure(Ruling *ruling, const Evidence *evidence, const Sampling *s
 	Estimate doubtful = { 0 };
 
 	gauge_visit(evidence->profile, gauge, measure_stack, &measuring);
+	if (limit_is_on_growth(&ruling->limit))
+		growth_keep_those_that_grew(ruling->offenders, evidence->baseline, gauge);
 	g_ptr_array_sort(ruling->offenders, compare_offenders);
-	if (limit_is_on_growth(&ruling->limit)) {
-		keep_those_that_grew(ruling->offenders, evidence->baseline->gauges[gauge].stacks);
-		g_ptr_array_sort(ruling->offenders, compare_offenders);
-	}
 	for (Sight sight = SIGHT_TRUNCATED; sight < SIGHTS; sight++)
 		estimate_add(&doubtful, measuring.by_sight[sight]);
 	ruling->measured = true;
+	ruling->is_estimate = sampling->coverage == COVERAGE_SAMPLED;
 	ruling->value = measuring.by_sight[SIGHT_UNDER].value;
 	ruling->margin = sampling_margin(sampling, measuring.by_sight[SIGHT_UNDER]);
 	list_gaps(ruling, evidence, sampling);
@@ -180,6 +173,10 @@ static Range measure(Ruling *ruling, const Evidence *evidence, const Sampling *s
 	range.high += MIN(gauge_missed(evidence->profile, gauge), UNBOUNDED - range.high);
 	if (ruling->reasons->len)
 		range.high = UNBOUNDED;
+	if (!evidence->scope)
+		range.low = MAX(range.low, gauge_proven(evidence->profile, gauge));
+	else if (gauge == METRIC_PEAK_BYTES)
+		doubt_share_of_peak(ruling, evidence->profile->heap, &range);
 	if (gauge_excess(evidence->profile, gauge)) {
 		add_reason(ruling, "%s", gauge_excess(evidence->profile, gauge));
 		range.low = 0;
@@ -234,6 +231,17 @@ static uint64_t grow(const Limit *limit, uint64_t base)
 	return base + (uint64_t)MIN((double)base * limit->percent / 100, 0x1p62);
 }
 
+/*
+ * A sum of many samples is near the truth, and a few say nothing. The margin of a whole peak allows
+ * for what no sample caught, but a function may have had any share of it.
+ */
+static bool is_bounded_by_samples(const Ruling *ruling, const Evidence *evidence, Range base)
+{
+	if (ruling->limit.gauge == METRIC_PEAK_BYTES)
+		return !evidence->scope && base.low > 0;
+	return base.low > 1;
+}
+
 static Range allow_growth(Ruling *ruling, const Evidence *evidence, const Sampling *sampling)
 {
 	const GaugeSummary *part = &evidence->baseline->gauges[ruling->limit.gauge];
@@ -253,18 +261,24 @@ static Range allow_growth(Ruling *ruling, const Evidence *evidence, const Sampli
 	Range allowed = { grow(&ruling->limit, base.low), grow(&ruling->limit, base.high) };
 
 	ruling->has_allowed = true;
+	ruling->baseline_is_estimate = part->sampling.coverage == COVERAGE_SAMPLED;
 	ruling->allowed = grow(&ruling->limit, ruling->baseline);
 	for (unsigned i = 0; i < part->gaps->len; i++) {
 		add_reason(ruling, "in the baseline, %s", (const char *)part->gaps->pdata[i]);
-		allowed = (Range){ grow(&ruling->limit, 0), UNBOUNDED };
+		allowed.high = UNBOUNDED;
 	}
 	if (has_no_bound(&part->sampling)) {
 		add_reason(ruling, "the baseline's %s was sampled; %s", info->name,
 			   info->how_to_record);
-		/* A sum of many samples is near the truth; no sample at all says nothing. */
-		allowed.high = base.low > 1 ? allowed.high : UNBOUNDED;
+		if (!is_bounded_by_samples(ruling, evidence, base))
+			allowed.high = UNBOUNDED;
 	}
 	return allowed;
+}
+
+static bool has_gaps_in_baseline(const Limit *limit, const Evidence *evidence)
+{
+	return limit_is_on_growth(limit) && evidence->baseline->gauges[limit->gauge].gaps->len;
 }
 
 static Outcome rule_on_gauge(Ruling *ruling, const Evidence *evidence)
@@ -286,7 +300,9 @@ static Outcome rule_on_gauge(Ruling *ruling, const Evidence *evidence)
 
 	if (found.low > allowed.high)
 		return OUTCOME_BREACH;
-	if (ruling->has_allowed && found.high <= allowed.low)
+	ruling->measured = !sampling.is_unknown;
+	if (ruling->has_allowed && found.high <= allowed.low &&
+	    !has_gaps_in_baseline(limit, evidence))
 		return OUTCOME_PASS;
 	if (sampling.tick_ns && !allowed.high)
 		add_reason(ruling, "samples cannot prove a zero; limit call-count instead, and "
@@ -316,6 +332,20 @@ static bool has_looked(const Profile *profile, LimitKind kind)
 	return kind == LIMIT_DEADLOCKS ? profile->has_lock_events : profile->has_all_locks;
 }
 
+/* Deadlocks are found within a process, and a lock that is shared may close a cycle outside it. */
+static void doubt_shared_locks(Ruling *ruling, const Profile *profile)
+{
+	for (unsigned i = 0; i < profile->locks->len; i++) {
+		const LockRow *lock = profile->locks->pdata[i];
+
+		if (lock->shared && lock->unfinished)
+			add_reason(
+				ruling,
+				"a thread was still waiting for %s, which is shared between processes",
+				lock->name);
+	}
+}
+
 static Outcome rule_on_findings(Ruling *ruling, const Evidence *evidence)
 {
 	LimitKind kind = ruling->limit.kind;
@@ -333,6 +363,8 @@ static Outcome rule_on_findings(Ruling *ruling, const Evidence *evidence)
 			   kind == LIMIT_DEADLOCKS
 				   ? "locks were not recorded; record with --locks=contended"
 				   : "lock orders were not recorded; record with --locks=all");
+	if (kind == LIMIT_DEADLOCKS)
+		doubt_shared_locks(ruling, evidence->whole);
 	gauge_list_gaps(evidence->whole, METRIC_LOCK_WAIT, ruling->reasons);
 	return ruling->reasons->len ? OUTCOME_UNKNOWN : OUTCOME_PASS;
 }

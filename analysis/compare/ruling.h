@@ -41,11 +41,13 @@ typedef struct {
 	Limit limit;
 	Outcome outcome;
 	bool measured;
+	bool is_estimate;
 	uint64_t value;
 	uint64_t margin;
 	bool has_allowed; /* A baseline may lack the metric. */
 	uint64_t allowed;
 	uint64_t baseline;
+	bool baseline_is_estimate;
 	GPtrArray *reasons;   /* Why there is no telling. */
 	GPtrArray *offenders; /* The certain and the largest first. None if it passes. */
 } Ruling;

@@ -1,7 +1,9 @@
 /* What weft check prints: a line for each limit, and the stacks behind those that were not kept. */
 #include "analysis/compare/ruling.h"
 #include "analysis/export/json-sections.h"
+#include "analysis/export/plain.h"
 #include "analysis/export/text-sections.h"
+#include "analysis/symbols/short-name.h"
 
 #define JSON_VERSION 1
 #define STACKS_SHOWN 5
@@ -19,27 +21,34 @@ static Unit unit_of(const Limit *limit)
 	return limit_is_on_gauge(limit) ? gauge_info(limit->gauge)->unit : UNIT_COUNT;
 }
 
-static void print_amount(const Pen *pen, const Ruling *ruling, const char *before, uint64_t value)
+static void print_amount(const Pen *pen, const Ruling *ruling, const char *before, uint64_t value,
+			 bool is_estimate)
 {
-	g_autofree char *amount = pen_amount(value, unit_of(&ruling->limit));
+	g_autofree char *amount = pen_figure(value, unit_of(&ruling->limit), is_estimate);
 
 	pen_print(pen, INK_PLAIN, "%s%s", before, amount);
 }
 
 static void print_figures(const Pen *pen, const Ruling *ruling)
 {
-	if (ruling->measured)
-		print_amount(pen, ruling, ruling->margin ? ": ~" : ": ", ruling->value);
-	if (ruling->margin)
-		print_amount(pen, ruling, " +/- ", ruling->margin);
-	if (!ruling->measured || !ruling->has_allowed)
+	g_autofree char *margin =
+		pen_margin(ruling->value, ruling->margin, unit_of(&ruling->limit));
+
+	if (!ruling->measured) {
+		pen_print(pen, INK_PLAIN, ": unknown");
 		return;
-	print_amount(pen, ruling, ", limit ", ruling->allowed);
+	}
+	print_amount(pen, ruling, ": ", ruling->value, ruling->is_estimate);
+	if (ruling->margin)
+		pen_print(pen, INK_PLAIN, " %s", margin);
+	if (!ruling->has_allowed)
+		return;
+	print_amount(pen, ruling, ", limit ", ruling->allowed, ruling->baseline_is_estimate);
 	if (!limit_is_on_growth(&ruling->limit))
 		return;
-	print_amount(pen, ruling, " (baseline ", ruling->baseline);
+	print_amount(pen, ruling, " (baseline ", ruling->baseline, ruling->baseline_is_estimate);
 	if (ruling->limit.kind == LIMIT_GROWTH)
-		print_amount(pen, ruling, " + ", ruling->limit.amount);
+		print_amount(pen, ruling, " + ", ruling->limit.amount, false);
 	else
 		pen_print(pen, INK_PLAIN, " + %g%%", ruling->limit.percent);
 	pen_print(pen, INK_PLAIN, ")");
@@ -59,15 +68,27 @@ static void print_offenders(const Pen *pen, const Ruling *ruling)
 		if (offender->certain == only_doubtful || ++count > most)
 			continue;
 
-		g_autofree char *amount = pen_amount(offender->value, unit_of(&ruling->limit));
+		g_autofree char *amount =
+			pen_figure_within(offender->value, unit_of(&ruling->limit),
+					  ruling->is_estimate, PEN_ROLE_WIDTH);
 		g_autofree char *role = g_strdup_printf("%9s", amount);
-		g_autofree char *before = pen_amount(offender->baseline, unit_of(&ruling->limit));
+		g_autofree char *before = pen_figure(offender->baseline, unit_of(&ruling->limit),
+						     ruling->baseline_is_estimate);
 		g_autofree char *remark = g_strdup_printf("(baseline %s)", before);
 
 		pen_stack(pen, offender->certain ? "" : "?", role, offender->stack,
 			  limit_is_on_growth(&ruling->limit) ? remark : NULL);
 	}
 	pen_more(pen, OUTCOME_WIDTH, count, most);
+}
+
+static void print_name(const Pen *pen, const char *before, const char *name)
+{
+	g_autofree char *brief = short_name(name);
+	g_autofree char *plain = plain_text(brief);
+	g_autofree char *fitted = plain_fit(plain, pen->style->width / 2);
+
+	pen_print(pen, INK_PLAIN, " %s %s", before, fitted);
 }
 
 static void print_ruling(const Pen *pen, const Ruling *ruling, const Evidence *evidence)
@@ -81,9 +102,12 @@ static void print_ruling(const Pen *pen, const Ruling *ruling, const Evidence *e
 		  OUTCOME_WIDTH, words[ruling->outcome]);
 	pen_print(pen, INK_BOLD, "%s", name_of(&ruling->limit));
 	if (evidence->scope && limit_is_on_gauge(&ruling->limit))
-		pen_print(pen, INK_PLAIN, " under %s", scope_function(evidence->scope));
+		print_name(pen, "under", scope_function(evidence->scope));
 	if (thread && limit_is_on_gauge(&ruling->limit))
-		pen_print(pen, INK_PLAIN, " in thread %s", thread);
+		print_name(pen, "in thread", thread);
+	if (!limit_is_on_gauge(&ruling->limit) &&
+	    (evidence->scope || evidence->whole != evidence->profile))
+		pen_print(pen, INK_PLAIN, " anywhere in the trace");
 	print_figures(pen, ruling);
 	pen_end_line(pen);
 	for (unsigned i = 0; i < ruling->reasons->len; i++) {

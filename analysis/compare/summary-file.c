@@ -22,23 +22,43 @@ static GList *sorted_keys(GHashTable *table)
 	return g_list_sort(g_hash_table_get_keys(table), (GCompareFunc)strcmp);
 }
 
+static int compare_parts(const void *first, const void *second)
+{
+	const StackPart *a = first;
+	const StackPart *b = second;
+
+	if (a->program != b->program)
+		return g_strcmp0(a->program, b->program);
+	return (a->estimate.value < b->estimate.value) - (a->estimate.value > b->estimate.value);
+}
+
+static void append_parts(json_object *stacks, const char *line, const StackCost *cost)
+{
+	g_array_sort(cost->parts, compare_parts);
+	for (unsigned i = 0; i < cost->parts->len; i++) {
+		const StackPart *part = &g_array_index(cost->parts, StackPart, i);
+		json_object *stack = json_object_new_object();
+
+		put_text(stack, "stack", line);
+		put_text(stack, "owner", cost->owner);
+		put_text(stack, "program", part->program);
+		put_number(stack, "value", part->estimate.value);
+		if (part->estimate.variance > 0)
+			put(stack, "variance", json_object_new_double(part->estimate.variance));
+		json_object_array_add(stacks, stack);
+	}
+}
+
 static json_object *convert_gauge(const GaugeSummary *part)
 {
 	g_autoptr(GList) lines = sorted_keys(part->stacks);
 	json_object *object = json_object_new_object();
 	json_object *stacks = json_object_new_array();
 
-	for (const GList *line = lines; line; line = line->next) {
-		const StackCost *cost = g_hash_table_lookup(part->stacks, line->data);
-		json_object *stack = json_object_new_object();
-
-		put_text(stack, "stack", line->data);
-		put_text(stack, "owner", cost->owner);
-		put_number(stack, "value", cost->estimate.value);
-		if (cost->estimate.variance > 0)
-			put(stack, "variance", json_object_new_double(cost->estimate.variance));
-		json_object_array_add(stacks, stack);
-	}
+	for (const GList *line = lines; line; line = line->next)
+		append_parts(stacks, line->data, g_hash_table_lookup(part->stacks, line->data));
+	if (part->sampling.is_unknown)
+		put_flag(object, "unknown", true);
 	put_flag(object, "sampled", part->sampling.coverage == COVERAGE_SAMPLED);
 	put_number(object, "tick_ns", part->sampling.tick_ns);
 	put_number(object, "interval_bytes", part->sampling.interval);
@@ -126,6 +146,8 @@ static void read_gauge(struct reader *reader, json_object *object, Gauge gauge)
 	json_object *stacks = get(reader, object, "stacks", json_type_array);
 
 	part->sampling.coverage = sampled ? COVERAGE_SAMPLED : COVERAGE_EXACT;
+	part->sampling.is_unknown =
+		json_object_get_boolean(json_object_object_get(object, "unknown"));
 	part->sampling.tick_ns = get_number(reader, object, "tick_ns", 0);
 	part->sampling.interval = get_number(reader, object, "interval_bytes", 0);
 	for (size_t i = 0; i < length_of(gaps); i++) {
@@ -137,6 +159,9 @@ static void read_gauge(struct reader *reader, json_object *object, Gauge gauge)
 		json_object *stack = json_object_array_get_idx(stacks, i);
 		g_autofree char *line = get_text(reader, stack, "stack");
 		g_autofree char *owner = get_text(reader, stack, "owner");
+		g_autofree char *program = json_object_object_get(stack, "program")
+						   ? get_text(reader, stack, "program")
+						   : NULL;
 		Estimate estimate = {
 			get_number(reader, stack, "value", part->sampling.total),
 			json_object_get_double(json_object_object_get(stack, "variance")),
@@ -144,7 +169,8 @@ static void read_gauge(struct reader *reader, json_object *object, Gauge gauge)
 
 		if (!isfinite(estimate.variance) || estimate.variance < 0)
 			reader->bad_key = "variance";
-		summary_add_stack(reader->summary, gauge, line, owner, estimate);
+		summary_add_stack(reader->summary, gauge, line, owner,
+				  (StackPart){ g_intern_string(program), estimate });
 	}
 }
 

@@ -9,6 +9,7 @@
 
 static void free_cost(void *cost)
 {
+	g_array_unref(((StackCost *)cost)->parts);
 	g_free(((StackCost *)cost)->owner);
 	g_free(cost);
 }
@@ -18,6 +19,7 @@ Summary *summary_new(const char *path)
 	Summary *summary = g_new0(Summary, 1);
 
 	summary->path = g_utf8_make_valid(path, -1);
+	summary->programs = g_hash_table_new(NULL, NULL);
 	summary->locks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	for (Gauge gauge = 0; gauge < GAUGES; gauge++) {
 		summary->gauges[gauge].gaps = g_ptr_array_new_with_free_func(g_free);
@@ -33,6 +35,7 @@ void summary_free(Summary *summary)
 		g_ptr_array_unref(summary->gauges[gauge].gaps);
 		g_hash_table_unref(summary->gauges[gauge].stacks);
 	}
+	g_hash_table_unref(summary->programs);
 	g_hash_table_unref(summary->locks);
 	g_free(summary->path);
 	g_free(summary->command);
@@ -42,18 +45,22 @@ void summary_free(Summary *summary)
 }
 
 void summary_add_stack(Summary *summary, Gauge gauge, const char *line, const char *owner,
-		       Estimate estimate)
+		       StackPart part)
 {
 	GHashTable *stacks = summary->gauges[gauge].stacks;
 	StackCost *cost = g_hash_table_lookup(stacks, line);
 
 	if (!cost) {
 		cost = g_new0(StackCost, 1);
+		cost->parts = g_array_new(false, false, sizeof(StackPart));
 		cost->owner = g_strdup(owner);
 		g_hash_table_insert(stacks, g_strdup(line), cost);
 	}
-	estimate_add(&cost->estimate, estimate);
-	summary->gauges[gauge].sampling.total += estimate.value;
+	if (part.program)
+		g_hash_table_add(summary->programs, (char *)part.program);
+	g_array_append_val(cost->parts, part);
+	estimate_add(&cost->estimate, part.estimate);
+	summary->gauges[gauge].sampling.total += part.estimate.value;
 }
 
 void summary_add_lock(Summary *summary, const char *name, LockSummary figures)
@@ -98,6 +105,22 @@ char *summary_line(const Stack *stack)
 	return without_positions(folded_line(stack));
 }
 
+/* Its folder is left out, as two builds are often in different ones. */
+const char *summary_program(const Stack *stack)
+{
+	for (size_t i = stack->depth; i-- > 0;) {
+		const char *module = stack->frames[i]->module;
+		const char *slash = module ? strrchr(module, '/') : NULL;
+
+		if (slash && !g_str_has_suffix(slash, ".so") && !strstr(slash, ".so.")) {
+			g_autofree char *name = plain_text(slash + 1);
+
+			return g_intern_string(name);
+		}
+	}
+	return NULL;
+}
+
 static char *name_of(const Frame *frame)
 {
 	Stack *alone = g_alloca0(sizeof *alone + sizeof(void *));
@@ -131,7 +154,8 @@ static void add_stack(const Stack *stack, Estimate estimate, void *data)
 	g_autofree char *owner = name_of(stack->frames[own]);
 
 	look_for_lost_names(visit->summary, stack);
-	summary_add_stack(visit->summary, visit->gauge, line, owner, estimate);
+	summary_add_stack(visit->summary, visit->gauge, line, owner,
+			  (StackPart){ summary_program(stack), estimate });
 }
 
 /* Its row's name, less the line or the address, and whichever elements of an array were seen. */

@@ -8,9 +8,16 @@
 
 #include "analysis/compare/gauge.h"
 
+/* One of the stacks that have the same functions. They differ in their lines or their program. */
+typedef struct {
+	const char *program; /* As from summary_program(). */
+	Estimate estimate;
+} StackPart;
+
 typedef struct {
 	Estimate estimate;
-	char *owner; /* The innermost function that is the program's own. */
+	GArray *parts; /* Of StackPart. They add up to the estimate. */
+	char *owner;   /* The innermost function that is the program's own. */
 } StackCost;
 
 typedef struct {
@@ -31,7 +38,8 @@ typedef struct {
 	char *nameless;  /* A binary that was rebuilt or is gone, or NULL. */
 	uint64_t duration_ns;
 	GaugeSummary gauges[GAUGES];
-	GHashTable *locks; /* Of LockSummary, by name. */
+	GHashTable *locks;    /* Of LockSummary, by name. */
+	GHashTable *programs; /* The set of those that its stacks have. */
 } Summary;
 
 Summary *summary_new(const char *path);
@@ -41,11 +49,14 @@ void summary_free(Summary *summary);
 /* Its folded line, without the lines and offsets that some names have. */
 char *summary_line(const Stack *stack);
 
+/* The base name of the executable that it runs through, as an interned string; or NULL. */
+const char *summary_program(const Stack *stack);
+
 char *summary_describe_selection(const Selection *selection);
 
 /* Each copies the strings, and adds to what is there already. */
 void summary_add_stack(Summary *summary, Gauge gauge, const char *line, const char *owner,
-		       Estimate estimate);
+		       StackPart part);
 void summary_add_lock(Summary *summary, const char *name, LockSummary figures);
 
 /* summary-file.c */

@@ -92,7 +92,9 @@ static void write_section(const Replay *replay, const struct section *section, b
 {
 	const Pen *pen = &replay->pen;
 	const Process *process = section->key.process;
-	g_autofree char *program = process_program(process);
+	g_autofree char *whole = process_program(process);
+	g_autofree char *plain = plain_text(whole);
+	g_autofree char *program = plain_fit(plain, pen->style->width / 4);
 	g_autoptr(GString) heading = g_string_new(NULL);
 
 	append_thread(heading, &section->name);

@@ -87,6 +87,7 @@ typedef struct HeapProfile {
 	uint64_t peak_ns;
 	uint64_t peak_low; /* The range that holds the true peak, 19 times in 20. */
 	uint64_t peak_high;
+	uint64_t peak_proven; /* The most that the recorded blocks came to, in any process. */
 	uint64_t curve_from_ns;
 	uint64_t curve_step_ns;
 	GArray *curve; /* Of uint64_t: the most bytes that were live in each step. */

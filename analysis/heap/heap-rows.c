@@ -123,6 +123,7 @@ static bool take_over_peak(HeapProfile *profile, const Heap *heap)
 
 	profile->sampled_processes += peak->sampled != NULL;
 	profile->peak_high = MAX(profile->peak_high, to_bytes(peak->high));
+	profile->peak_proven = MAX(profile->peak_proven, to_bytes(peak->proven));
 	if (!has_higher_peak(profile, peak))
 		return false;
 	for (unsigned i = 0; i < profile->rows->len; i++)

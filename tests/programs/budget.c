@@ -56,7 +56,7 @@ static void contended(void)
 	pthread_t thread = start(controller, NULL);
 
 	await_waiter(&state_lock);
-	sleep_ms(HOLD_MS);
+	sleep_ms(HOLD_MS + (int)count_of("EXTRA_HOLD_MS"));
 	pthread_mutex_unlock(&state_lock);
 	join(thread);
 }

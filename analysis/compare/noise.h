@@ -1,0 +1,13 @@
+/*
+ * How far two runs of one program may differ. There is one run on each side, so the noise cannot
+ * be measured, and comes from what is known of each kind of figure. docs/diff.md has the rules.
+ */
+#pragma once
+
+#include "analysis/compare/difference.h"
+
+/* The gauge that says more about the same events, as a count does for a time; or else GAUGES. */
+Gauge noise_companion(Gauge gauge);
+
+/* The largest change that is either chance, or too small to matter. */
+uint64_t noise_margin(const Summary *const *sides, Gauge gauge, const Change *change);
