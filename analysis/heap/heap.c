@@ -12,9 +12,15 @@ struct heap_thread {
 	bool freed_as_temporary;
 };
 
+/* Beyond this many holds, the locks that no call initialized are told apart only by their sites. */
+#define SINGLE_HOLDS_MAX (1 << 16)
+
 static uint64_t group_of(const HeapHold *hold)
 {
-	return hold->lock.module ? hold->lock.address : hold->lock.birth;
+	if (hold->lock.module)
+		return hold->lock.address;
+	return hold->lock.birth
+		       ?: hold->lock.address ^ hold->lock.life * UINT64_C(0x9e3779b97f4a7c15);
 }
 
 static unsigned hash_hold(const void *hold)
@@ -93,12 +99,17 @@ HeapHold *heap_hold(Heap *heap, const struct lock_identity *lock, uint32_t site)
 	HeapHold wanted = { *lock, site, NULL };
 	HeapHold *hold = g_hash_table_lookup(heap->holds, &wanted);
 
+	if (!hold && !lock->module && !lock->birth &&
+	    g_hash_table_size(heap->holds) >= SINGLE_HOLDS_MAX) {
+		wanted.lock = (struct lock_identity){ .kind = lock->kind };
+		hold = g_hash_table_lookup(heap->holds, &wanted);
+	}
 	if (!hold) {
 		wanted.shares = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 		hold = g_memdup2(&wanted, sizeof wanted);
 		g_hash_table_add(heap->holds, hold);
 	}
-	hold->lock = *lock;
+	hold->lock = wanted.lock;
 	return hold;
 }
 

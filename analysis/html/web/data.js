@@ -20,6 +20,7 @@
  * @typedef {Share & {
  *   kind: "thread" | "wake-up" | "weft" | "unknown" | "time-out",
  *   lockedAt: number,
+ *   releasedBy: "holder" | "other-thread" | "death", releasedAt: number,
  *   allocated?: { count: number, bytes: number, stack: number },
  *   waiters: Rows<Share>,
  *   chains: Rows<Share & { lock: string, rootLock: string }>,
@@ -29,6 +30,7 @@
 /**
  * @typedef {Tally & {
  *   name: string, kind: string, held: boolean, shared: boolean, count: number,
+ *   countIsMinimum: boolean,
  *   parts: Rows<{ process: string, ns: number }>,
  *   file: string | null, line: number, born: string | null, bornAt: number,
  *   ns: number, waits: number, unfinished: number, timeouts: number,
@@ -40,7 +42,8 @@
 /**
  * @typedef {{ lock: string, kind: string, address?: string, reader: boolean, stack: number }} Use
  * @typedef {Thread & { holds: Rows<Use>, wants: Use | null, ns: number }} Stuck
- * @typedef {{ kind: "cycle" | "self" | "exited", process: string, threads: Rows<Stuck> }} Deadlock
+ * @typedef {"cycle" | "self" | "exited" | "forked"} DeadlockKind
+ * @typedef {{ kind: DeadlockKind, process: string, threads: Rows<Stuck> }} Deadlock
  * @typedef {{ held: Use, taken: Use, tried: boolean, tid: number }} Order
  */
 

@@ -16,11 +16,14 @@ import { stackList } from "./stack.js";
 const WAITERS_SHOWN = 3;
 
 /** @param {Scene} scene @param {LockRow} row */
-function isOfRow({ lock, group, lane }, { name, parts, shared }) {
+function isOfRow({ lock, group, lane }, { name, parts, shared, count }) {
 	const isHere =
 		shared || lane.shared || parts.rows.some((part) => part.process === lane.process);
 
-	return (name === lock || name === group) && isHere;
+	// The first few locks of a kind are numbered, until there turn out to be many.
+	const family = count > 1 ? group.replace(/ #\d+$/, "") : group;
+
+	return (name === lock || name === group || name === family) && isHere;
 }
 
 /** @param {Scene} scene */
