@@ -1,6 +1,7 @@
 /*
- * Tables that fit the width. Names are shortened first, the longest the most. Figures are never
- * cut: the columns that still do not fit continue in a second table, under the same names.
+ * Tables that fit the width. The columns of names give way first, the widest the most. A row's own
+ * name then gets a line to itself, and other names are shortened. Figures are never cut: the
+ * columns that still do not fit continue in a second table, under the same names.
  */
 #include <string.h>
 
@@ -116,15 +117,21 @@ static void fit(PenTable *table)
 
 static void print_row(const PenTable *table, unsigned row, size_t from, size_t to)
 {
+	const char *name = table->columns[0].cells->pdata[row];
+	bool has_own_line = plain_width(name) > table->columns[0].width;
+	Ink ink = row ? INK_PLAIN : INK_BOLD;
 	g_autoptr(GString) line = g_string_new(NULL);
 
+	if (has_own_line)
+		pen_last(table->pen, ink, 0, name);
 	for (size_t i = 0; i < to; i = i ? i + 1 : from) {
 		const struct column *column = &table->columns[i];
 
 		if (!column->cells)
 			continue;
 
-		g_autofree char *text = plain_fit(column->cells->pdata[row], column->width);
+		g_autofree char *text = plain_fit(
+			!i && has_own_line ? "" : column->cells->pdata[row], column->width);
 		int padding = (int)(column->width - plain_width(text));
 
 		if (i)
@@ -132,7 +139,7 @@ static void print_row(const PenTable *table, unsigned row, size_t from, size_t t
 		else
 			g_string_append_printf(line, "%s%*s", text, padding, "");
 	}
-	pen_print(table->pen, row ? INK_PLAIN : INK_BOLD, "%s", g_strchomp(line->str));
+	pen_print(table->pen, ink, "%s", g_strchomp(line->str));
 	pen_end_line(table->pen);
 }
 

@@ -69,12 +69,16 @@ static void test_tables(void)
 		fclose(pen.stream);
 
 		g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+		long heading_width = 0;
 
 		for (size_t i = 1; lines[i]; i++) {
+			bool is_name_alone = lines[i + 1] && lines[i + 1][0] == ' ';
+
 			g_assert_cmpint(plain_width(lines[i]), <=, style.width);
-			if (*lines[i] && *lines[i - 1])
-				g_assert_cmpint(plain_width(lines[i]), ==,
-						plain_width(lines[i - 1]));
+			if (!*lines[i - 1])
+				heading_width = plain_width(lines[i]);
+			else if (*lines[i] && !is_name_alone)
+				g_assert_cmpint(plain_width(lines[i]), ==, heading_width);
 		}
 		for (unsigned i = 0; i < figures->len; i++)
 			g_assert_nonnull(strstr(text, figures->pdata[i]));
