@@ -57,8 +57,11 @@ WEFT_NEED([URCU], [liburcu], [liburcu-dev])
 WEFT_NEED_PROGRAM([SCDOC], [scdoc], [scdoc])
 
 # Without the command, only the unit tests use GLib.
-PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.74], [],
-	[AS_IF([test "$enable_cli" != no], [WEFT_LACK([glib-2.0 >= 2.74], [libglib2.0-dev])])])
+PKG_CHECK_MODULES([GLIB], [glib-2.0 >= 2.68], [],
+	[AS_IF([test "$enable_cli" != no], [WEFT_LACK([glib-2.0 >= 2.68], [libglib2.0-dev])])])
+# With a newer GLib, the compiler warns of any call that RHEL 9's lacks.
+GLIB_CFLAGS="$GLIB_CFLAGS -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68"
+GLIB_CFLAGS="$GLIB_CFLAGS -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68"
 
 AS_IF([test "$enable_cli" != no], [
 	WEFT_NEED([CTL], [lttng-ctl >= 2.13], [liblttng-ctl-dev])

@@ -16,7 +16,7 @@ BuildRequires:  make
 BuildRequires:  scdoc
 BuildRequires:  /usr/bin/protoc-c
 BuildRequires:  pkgconfig(babeltrace2)
-BuildRequires:  pkgconfig(glib-2.0) >= 2.74
+BuildRequires:  pkgconfig(glib-2.0) >= 2.68
 BuildRequires:  pkgconfig(json-c)
 BuildRequires:  pkgconfig(libarchive)
 BuildRequires:  pkgconfig(libdw)
