@@ -37,7 +37,7 @@ warns of it.
 
 *liblttng-ust-libc-wrapper.so*
 	Wraps malloc, calloc, realloc, reallocarray, memalign, posix_memalign, aligned_alloc, valloc,
-	pvalloc and free, and C++'s new and delete. It emits *lttng_ust_libc:\**, and weft's events
+	pvalloc, free, free_sized and free_aligned_sized, and C++'s new and delete. It emits *lttng_ust_libc:\**, and weft's events
 	for the heap.
 
 *liblttng-ust-cyg-profile.so*

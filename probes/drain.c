@@ -129,19 +129,24 @@ static void read_ring(struct drain *drain, int index, struct ring_reader *reader
 	}
 }
 
-static void retire_thread(struct drain *drain, int index, struct ring_reader *reader)
+static void release_slot(struct drain *drain, int index)
 {
-	struct arena_thread *slot = &drain->arena->threads[index];
-
-	ring_reader_close(reader);
-	if (CMM_LOAD_SHARED(slot->hold_count) && drain->abandoned_slots < ABANDONED_SLOTS_MAX) {
-		drain->abandoned_slots++;
-		drain->threads[index].abandoned = true;
-		return;
-	}
-	memset(slot, 0, offsetof(struct arena_thread, frames));
+	drain->abandoned_slots -= drain->threads[index].abandoned;
+	memset(&drain->arena->threads[index], 0, offsetof(struct arena_thread, frames));
 	drain->threads[index] = (struct drained_thread){ 0 };
 	bitmap_release(drain->arena->threads_used, index);
+}
+
+static void retire_thread(struct drain *drain, int index, struct ring_reader *reader)
+{
+	ring_reader_close(reader);
+	if (checkpoint_finds_holds(&drain->arena->threads[index]) &&
+	    drain->abandoned_slots < ABANDONED_SLOTS_MAX) {
+		drain->abandoned_slots++;
+		drain->threads[index].abandoned = true;
+	} else {
+		release_slot(drain, index);
+	}
 }
 
 static void drain_thread(struct drain *drain, int index, struct pass *pass)
@@ -151,6 +156,11 @@ static void drain_thread(struct drain *drain, int index, struct pass *pass)
 	uint32_t state = CMM_LOAD_SHARED(slot->state);
 	uint32_t busy = CMM_LOAD_SHARED(slot->busy);
 
+	/* Another thread may unlock what this one left locked. */
+	if (thread->abandoned && !checkpoint_finds_holds(slot)) {
+		release_slot(drain, index);
+		return;
+	}
 	if (state == THREAD_STARTING || thread->abandoned)
 		return;
 	/* Pairs with the barriers in thread.c and in guard_clear_busy(). */
@@ -334,5 +344,7 @@ void drain_flush(struct drain *drain)
 void drain_finish(struct drain *drain, enum end_reason reason, uint64_t ticks)
 {
 	flush_at(drain, MAX(timeline_ns(drain->timeline, ticks), drain->watermark));
+	if (reason != END_DETACHED)
+		checkpoint_emit_image_end(drain);
 	drain_emit(drain, end, drain->now, 0, reason);
 }
