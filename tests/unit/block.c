@@ -72,7 +72,7 @@ static void test_known_bytes(void)
 	handoff.time = 1300;
 	handoff.since = 0;
 	end = block_put(&state, end, &handoff);
-	g_assert_cmpmem(bytes, end - bytes, expected, sizeof expected);
+	g_assert_cmpmem(bytes, (end - bytes), expected, sizeof expected);
 }
 
 static void test_cut_short(void)
