@@ -48,12 +48,34 @@ static NOINLINE void free_slowly(void *block, uintptr_t caller)
 	release_end();
 }
 
-WEFT_EXPORT void free(void *block)
+static inline __attribute__((always_inline)) void free_block(void *block)
 {
 	if (classic_is_on(free) || release_is_wanted(block) || caa_unlikely(!real.free))
 		free_slowly(block, CALLER());
 	else
 		real.free(block);
+}
+
+WEFT_EXPORT void free(void *block)
+{
+	free_block(block);
+}
+
+/*
+ * C23 defines these two as free() with a hint. An allocator that has its own, as jemalloc does,
+ * need not call free() from them, and one that lacks them still has a free() to forward to.
+ */
+WEFT_EXPORT void free_sized(void *block, size_t size)
+{
+	(void)size;
+	free_block(block);
+}
+
+WEFT_EXPORT void free_aligned_sized(void *block, size_t alignment, size_t size)
+{
+	(void)alignment;
+	(void)size;
+	free_block(block);
 }
 
 /* A product that overflows makes the call fail, and then nothing is recorded. */
