@@ -31,7 +31,17 @@ static void emit_wait(struct drain *drain, int index, uint64_t time, bool stoppe
 	drain_emit(drain, lock_waiting, time, drain->threads[index].tid, &wait);
 }
 
-static void emit_holds(struct drain *drain, int index, uint64_t time)
+/* Where the hold began, with whichever callers are known. */
+static uint32_t stack_of(const struct arena_hold *hold)
+{
+	if (hold->site & SITE_IS_STACK)
+		return (uint32_t)hold->site;
+	return hold->flags & HOLD_OUTER_IS_STACK ? (uint32_t)hold->outer : STACK_ID_NONE;
+}
+
+/* Only those that have all of @flags. */
+static void emit_holds(struct drain *drain, int index, uint64_t time, bool abandoned,
+		       unsigned flags)
 {
 	const struct arena_thread *slot = &drain->arena->threads[index];
 	const struct drained_thread *thread = &drain->threads[index];
@@ -41,17 +51,21 @@ static void emit_holds(struct drain *drain, int index, uint64_t time)
 		struct arena_hold hold = slot->holds[(count - age) % ARENA_HOLDS];
 
 		cmm_barrier();
-		if (!hold.lock)
+		if (!hold_is_live(&hold) || (hold.flags & flags) != flags)
 			continue;
 
 		bool has_stack = hold.site & SITE_IS_STACK;
 		uint64_t call = has_stack ? 0 : hold.site - 1;
 		struct record record = {
-			.since = hold.since ? timeline_ns(drain->timeline, hold.since) : 0,
-			.site = has_stack ? (uint32_t)hold.site : STACK_ID_NONE,
+			.since = hold.since > HOLD_NEEDS_CARE
+					 ? timeline_ns(drain->timeline, hold.since)
+					 : 0,
+			.site = stack_of(&hold),
 			.lock = { hold.lock, definitions_find_module(drain, hold.lock),
 				  .kind = hold.kind,
-				  .flags = hold.flags | (thread->abandoned ? LOCK_ABANDONED : 0) },
+				  .life = hold.flags & LOCK_SHARED ? 0 : hold.life,
+				  .flags = (hold.flags & ~HOLD_OUTER_IS_STACK) |
+					   (abandoned ? LOCK_ABANDONED : 0) },
 		};
 		uint32_t call_module = definitions_find_module(drain, call);
 
@@ -70,8 +84,34 @@ void checkpoint_emit(struct drain *drain, uint64_t time, bool stopped)
 			continue;
 		cmm_smp_rmb();
 		drain->threads[index].tid = CMM_LOAD_SHARED(slot->tid);
-		emit_holds(drain, index, time);
+		emit_holds(drain, index, time, drain->threads[index].abandoned, 0);
 		if (!drain->threads[index].abandoned)
 			emit_wait(drain, index, time, stopped);
+	}
+}
+
+bool checkpoint_finds_holds(const struct arena_thread *slot)
+{
+	uint32_t count = CMM_LOAD_SHARED(slot->hold_count);
+
+	for (uint32_t age = 1; age <= count && age <= ARENA_HOLDS; age++) {
+		if (hold_is_live(&slot->holds[(count - age) % ARENA_HOLDS]))
+			return true;
+	}
+	return false;
+}
+
+void checkpoint_emit_thread_end(struct drain *drain, int index)
+{
+	emit_holds(drain, index, drain->now, true, 0);
+}
+
+void checkpoint_emit_image_end(struct drain *drain)
+{
+	if (drain->damaged)
+		return;
+	bitmap_for_each(index, drain->arena->threads_used, ARENA_THREADS) {
+		if (CMM_LOAD_SHARED(drain->arena->threads[index].state) == THREAD_LIVE)
+			emit_holds(drain, index, drain->now, true, LOCK_SHARED);
 	}
 }

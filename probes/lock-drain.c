@@ -72,8 +72,9 @@ static size_t take(struct drain *drain, int index, const uint64_t *words, size_t
 
 static void end_thread(struct drain *drain, int index, bool exited)
 {
-	(void)exited;
 	drain_emit_block(drain, lock_block, &drain->lock_block, drain->threads[index].tid);
+	if (exited)
+		checkpoint_emit_thread_end(drain, index);
 }
 
 static void end_pass(struct drain *drain, bool last)

@@ -42,6 +42,29 @@ static bool keeps_waiting(const struct arena_thread *other, const struct record 
 	return false;
 }
 
+/* No list has what a thread took before it forked, but its wait names it as the holder. */
+static bool waits_for_itself(const struct drain *drain, int index)
+{
+	const struct record *wait = &drain->arena->threads[index].wait;
+
+	return wait->lock.address && wait->holder == drain->threads[index].tid;
+}
+
+/* Whether the holder went with a fork, or exited and has no slot. */
+static bool holder_has_gone(struct drain *drain, int index, uint64_t *steps)
+{
+	const struct arena_thread *slots = drain->arena->threads;
+	struct record wait = slots[index].wait;
+
+	if (!(wait.lock.flags & (LOCK_INHERITED | LOCK_ABANDONED)))
+		return false;
+	bitmap_for_each(other, drain->arena->threads_used, ARENA_THREADS) {
+		if (++*steps > STEPS_MAX || keeps_waiting(&slots[other], &wait))
+			return false;
+	}
+	return true;
+}
+
 static bool waits_for_the_stuck(struct drain *drain, int index, uint64_t *steps)
 {
 	const struct arena_thread *slots = drain->arena->threads;
@@ -51,7 +74,7 @@ static bool waits_for_the_stuck(struct drain *drain, int index, uint64_t *steps)
 		if (++*steps > STEPS_MAX || keeps_waiting(&slots[other], &wait))
 			return true;
 	}
-	return false;
+	return waits_for_itself(drain, index) || holder_has_gone(drain, index, steps);
 }
 
 static uint64_t sign(struct drain *drain)
@@ -107,11 +130,17 @@ bool drain_finds_deadlock(struct drain *drain)
 
 	/* Threads that pile up behind a known deadlock hold nothing that the others want. */
 	uint64_t signature = 0;
+	uint64_t unheld_locks = 0; /* One bit for each, however many threads wait for it. */
 
 	for_each_stuck(index, drain) {
-		if (is_awaited(drain, index, &steps))
+		uint64_t wanted = drain->arena->threads[index].wait.lock.address;
+
+		if (is_awaited(drain, index, &steps) || waits_for_itself(drain, index))
 			signature = signature * 31 + drain->threads[index].tid;
+		if (holder_has_gone(drain, index, &steps))
+			unheld_locks |= 1ULL << (wanted * 0x9e3779b97f4a7c15 >> 58);
 	}
+	signature += unheld_locks;
 	if (signature == drain->stuck_signature)
 		return false;
 	drain->stuck_signature = signature;

@@ -1,6 +1,8 @@
 #include "runtime/contention.h"
 
 #include "runtime/holds.h"
+#include "runtime/lock-fork.h"
+#include "runtime/lock-site.h"
 #include "runtime/lock-table.h"
 #include "runtime/ring.h"
 #include "runtime/stack-table.h"
@@ -43,7 +45,10 @@ void weft_wait_announce(struct arena_thread *slot, struct record *wait, uintptr_
 {
 	thread_refresh_name(slot);
 	wait->type = RECORD_WAIT;
-	lock_table_identify(slot, &wait->lock);
+	lock_table_find_life(slot, &wait->lock);
+	lock_table_describe(&wait->lock);
+	/* If this wait is part of a deadlock, the report will show where each hold began. */
+	lock_site_complete_holds(slot);
 	wait->stack = unwind ? stack_table_capture(slot, caller) : stack_table_site(caller);
 	waiters_arrive((const void *)wait->lock.address);
 	wait->time = process_now();
@@ -55,13 +60,13 @@ void weft_wait_begin(struct arena_thread *slot, struct record *wait, int32_t hol
 	if (is_in_burst(slot, wait->time))
 		wait->flags = RECORD_IN_BURST;
 
-	/* If the holder outlasts the wait, this is the only word of it. */
-	if (!wait->flags || wait->lock.flags & LOCK_TIMED) {
-		const struct arena_thread *other = thread_find_slot(holder);
+	const struct arena_thread *other = thread_find_slot(holder);
 
-		if (other)
-			wait->site = stack_table_site(holds_find_site(other, wait->lock.address));
-	}
+	/* If the holder outlasts the wait, this is the only word of it. */
+	if (other && (!wait->flags || wait->lock.flags & LOCK_TIMED))
+		wait->site = stack_table_site(holds_find_site(other, wait->lock.address));
+	if (!other && lock_kind_is_held(wait->lock.kind))
+		lock_fork_explain_wait(slot, wait);
 	slot->wait = *wait;
 	publish(slot, wait);
 }
@@ -99,14 +104,18 @@ static struct record describe(struct arena_thread *slot, const struct release *r
 	const struct arena_hold *hold = &release->hold;
 	struct record handoff = {
 		.type = RECORD_HANDOFF,
+		.holder = release->taker,
 		.time = release->time,
 		.since = hold->since,
-		.lock = { hold->lock, .kind = hold->kind, .flags = hold->flags & ~LOCK_TRIED },
+		.lock = { hold->lock, .kind = hold->kind,
+			  .flags = hold->flags & ~(LOCK_TRIED | HOLD_OUTER_IS_STACK) },
 		.site = stack_table_site(hold->site),
 	};
 
 	thread_refresh_name(slot);
-	if (hold->site & SITE_IS_STACK)
+	if (release->taker && hold->site)
+		handoff.site = lock_site_stack(hold);
+	if (hold->site & SITE_IS_STACK && !release->taker)
 		handoff.stack = handoff.site;
 	else if (caller)
 		handoff.stack = stack_table_capture(slot, caller);

@@ -124,24 +124,31 @@ static __attribute__((noinline)) bool name_lock(struct arena_thread *slot,
 	struct heap_entry entry = {
 		.type = HEAP_LOCK,
 		.stack = stack_table_site(hold->site),
-		.lock = { hold->lock, .kind = hold->kind, .flags = hold->flags },
+		.lock = lock_table_describe_hold(slot, hold),
 	};
 
-	lock_table_identify(slot, &entry.lock);
 	if (!write_entry(slot, entry))
 		return false;
 	slot->heap = (struct arena_thread_heap){ hold->lock, hold->site };
+	weft_heap.named_life = hold->life;
 	return true;
 }
 
 /* Whether the thread holds a lock, and the ring has named the innermost. */
 static inline bool is_under_lock(struct arena_thread *slot)
 {
-	const struct arena_hold *hold = holds_latest(slot);
-
-	if (!slot->hold_count || !hold->lock)
+	if (!slot->hold_count)
 		return false;
-	return (hold->lock == slot->heap.lock && hold->site == slot->heap.site) ||
+	holds_trim(slot);
+
+	struct arena_hold *hold = holds_latest(slot);
+
+	if (!slot->hold_count || !hold_is_live(hold))
+		return false;
+	if (!hold->life)
+		lock_table_find_hold_life(slot, hold);
+	return (hold->lock == slot->heap.lock && hold->site == slot->heap.site &&
+		hold->life == weft_heap.named_life) ||
 	       name_lock(slot, hold);
 }
 

@@ -9,6 +9,12 @@
 
 #include "runtime/thread.h"
 
+static inline struct lock_identity hold_identity(const struct arena_hold *hold)
+{
+	return (struct lock_identity){ hold->lock, .life = hold->life, .kind = hold->kind,
+				       .flags = hold->flags & ~HOLD_OUTER_IS_STACK };
+}
+
 static inline struct arena_hold *holds_latest(struct arena_thread *slot)
 {
 	return &slot->holds[(slot->hold_count - 1) % ARENA_HOLDS];
@@ -33,7 +39,8 @@ static inline void holds_push(struct arena_thread *slot, struct arena_hold hold)
 	cmm_barrier(); /* The entry is ours before it is filled. */
 	/* By words: the compiler would copy it with wide loads, which stall on narrow stores. */
 	CMM_STORE_SHARED(entry->site, hold.site);
-	entry->since = hold.since;
+	CMM_STORE_SHARED(entry->outer, hold.outer);
+	CMM_STORE_SHARED(entry->since, hold.since);
 	CMM_STORE_SHARED(entry->details, hold.details);
 	entry->lock = hold.lock;
 }
@@ -84,6 +91,27 @@ static inline bool holds_remove(struct arena_thread *slot, const void *lock,
 		slot->hold_count--;
 	return false;
 }
+
+/* Removes the newest entries, for as long as they are ones that other threads have released. */
+static inline void holds_trim(struct arena_thread *slot)
+{
+	struct arena_hold released;
+
+	while (caa_unlikely(holds_latest(slot)->lock == HOLD_RELEASED) &&
+	       holds_remove(slot, (const void *)HOLD_RELEASED, &released))
+		;
+}
+
+/*
+ * For the unlock of a lock that another thread took: moves that thread's entry to @found, and
+ * returns its id, or 0 if there is none. @owner is the thread that the lock names, or 0. @holders
+ * is how many holds the lock has, which is 1 unless it has readers.
+ */
+WEFT_SHARED int32_t weft_holds_take_over(const void *lock, int32_t owner, unsigned holders,
+					 struct arena_hold *found);
+
+/* Whether any thread lists a hold of @lock. This looks at them all. */
+bool holds_are_listed(uintptr_t lock);
 
 /* Where another thread took @lock, or 0. Its list may be changing. */
 static inline uint64_t holds_find_site(const struct arena_thread *slot, uintptr_t lock)

@@ -4,6 +4,7 @@
 
 #include "runtime/append-table.h"
 #include "runtime/holds.h"
+#include "runtime/lock-site.h"
 #include "runtime/lock-table.h"
 #include "runtime/stack-table.h"
 
@@ -34,7 +35,7 @@ static bool matches(uint32_t number, const void *pointer)
 /* A lock that lets only one thread in at a time, and so keeps two orders from meeting. */
 static bool is_gate(const struct arena_hold *hold)
 {
-	return hold->lock && !(hold->flags & LOCK_READER);
+	return hold_is_live(hold) && !(hold->flags & LOCK_READER);
 }
 
 static void fill(uint32_t number, const void *pointer)
@@ -44,12 +45,10 @@ static void fill(uint32_t number, const void *pointer)
 	const struct arena_hold *held = key->held;
 	size_t gates = 0;
 
-	order->held =
-		(struct lock_identity){ held->lock, .kind = held->kind, .flags = held->flags };
+	order->held = lock_table_describe_hold(key->slot, held);
 	order->taken = *key->taken;
-	lock_table_identify(key->slot, &order->held);
-	lock_table_identify(key->slot, &order->taken);
-	order->held_site = stack_table_site(held->site);
+	lock_table_describe(&order->taken);
+	order->held_site = lock_site_stack(held);
 	order->stack = stack_table_capture(key->slot, key->caller);
 	order->tid = key->slot->tid;
 	/* The outermost are the likeliest to be held next time too. */
@@ -81,7 +80,7 @@ static void weaken(struct arena_order *order, const struct key *key)
 
 	if (order->taken.flags & harmless & ~key->taken->flags) {
 		order->taken.flags &= key->taken->flags | ~harmless;
-		order->held_site = stack_table_site(key->held->site);
+		order->held_site = lock_site_stack(key->held);
 		order->stack = stack_table_capture(key->slot, key->caller);
 	}
 	if (order->held.flags & LOCK_READER & ~key->held->flags)
@@ -113,7 +112,7 @@ void lock_order_note(struct arena_thread *slot, const struct lock_identity *lock
 	for (uint32_t age = 1; age <= MIN(slot->hold_count, PAIRED_HOLDS_MAX); age++) {
 		struct key key = { slot, holds_at(slot, age), lock, caller };
 
-		if (!key.held->lock)
+		if (!hold_is_live(key.held))
 			continue;
 
 		uint32_t number = append_table_find(

@@ -1,32 +1,57 @@
 #include "runtime/lock-table.h"
 
+#include <linux/futex.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "runtime/holds.h"
+#include "runtime/lock-stamp.h"
 #include "runtime/mapping.h"
 #include "runtime/module-table.h"
 #include "runtime/stack-table.h"
+#include "runtime/unwind/unwind.h"
 #include "runtime/waiters.h"
 
 #define SETS 8192
 #define WAYS 4
 
+/* Each set counts from a number of its own, as a lock that realloc moves takes its stamp along. */
+#define LIVES_BETWEEN_SETS (1 << 14)
+
+/* Enough to get past two or three wrappers, to the code that owns the lock and its callers. */
+#define BIRTH_FRAMES 6
+
 #define SHARING_UNKNOWN 0
 
 struct entry {
 	uintptr_t address;
-	uintptr_t birthplace; /* 0 once it is destroyed, and the entry may go to another. */
 	uint32_t life;
-	uint32_t sharing; /* As mapping_identify() gives it. */
+	uint32_t sharing;    /* As mapping_identify() gives it. */
+	uint8_t birth_depth; /* 0 once it is destroyed, and the entry may go to another. */
+	bool stamped;        /* The life has been written into a lock, and belongs to no other. */
 };
 
 static struct entry table[SETS][WAYS];
 
-static struct entry *set_of(uintptr_t address)
+/* Addresses and not stack ids, which would mean nothing in a forked child's arena. */
+static uintptr_t births[SETS * WAYS][BIRTH_FRAMES];
+
+bool weft_lock_stamp_allowed[LOCK_KINDS];
+
+static size_t set_number(uintptr_t address)
 {
-	return table[(address * 0x9e3779b97f4a7c15 >> 32) % SETS];
+	return (address * 0x9e3779b97f4a7c15 >> 32) % SETS;
+}
+
+static uintptr_t *birth_of(const struct entry *entry)
+{
+	return births[((uintptr_t)entry - (uintptr_t)table) / sizeof *entry];
 }
 
 static struct entry *find(uintptr_t address)
 {
-	struct entry *set = set_of(address);
+	struct entry *set = table[set_number(address)];
 
 	for (size_t way = 0; way < WAYS; way++) {
 		if (CMM_LOAD_SHARED(set[way].address) == address)
@@ -35,17 +60,28 @@ static struct entry *find(uintptr_t address)
 	return NULL;
 }
 
-/* Returns NULL if another thread takes the place first. */
-static struct entry *find_or_add(uintptr_t address)
+/* The life is above all that the set has had, so an address never gets the same one twice. */
+static void begin_life(struct entry *entry, uintptr_t address)
 {
-	struct entry *entry = find(address);
-	struct entry *set = set_of(address);
+	size_t number = set_number(address);
+	uint32_t latest = number * LIVES_BETWEEN_SETS;
 
-	if (entry)
-		return entry;
-	entry = &set[address / 64 % WAYS];
+	for (size_t way = 0; way < WAYS; way++)
+		latest = MAX(latest, CMM_LOAD_SHARED(table[number][way].life));
+	entry->birth_depth = 0;
+	entry->sharing = SHARING_UNKNOWN;
+	entry->life = latest + 1;
+	CMM_STORE_SHARED(entry->stamped, false);
+}
+
+/* Returns NULL if another thread takes the place first. */
+static struct entry *add(uintptr_t address)
+{
+	struct entry *set = table[set_number(address)];
+	struct entry *entry = &set[address / 64 % WAYS];
+
 	for (size_t way = 0; way < WAYS && entry->address; way++) {
-		if (!set[way].address || (!set[way].birthplace && !set[way].sharing))
+		if (!set[way].address || (!set[way].birth_depth && !set[way].sharing))
 			entry = &set[way];
 	}
 
@@ -53,40 +89,85 @@ static struct entry *find_or_add(uintptr_t address)
 
 	if (uatomic_cmpxchg(&entry->address, evicted, address) != evicted)
 		return NULL;
-	entry->birthplace = 0;
-	entry->sharing = SHARING_UNKNOWN;
+	begin_life(entry, address);
 	return entry;
 }
 
-static void begin_life(struct entry *entry, uintptr_t birthplace)
+static struct entry *find_or_add(uintptr_t address)
 {
+	return find(address) ?: add(address);
+}
+
+void weft_lock_born(const void *lock, enum lock_kind kind, uintptr_t caller)
+{
+	uintptr_t address = (uintptr_t)lock;
+	uint32_t *stamp = lock_stamp_find(address, kind);
+	struct entry *entry = find_or_add(address);
+
 	if (!entry)
 		return;
-	entry->birthplace = birthplace;
-	entry->sharing = SHARING_UNKNOWN;
-	entry->life++;
+	begin_life(entry, address);
+	entry->birth_depth = unwind_stack(caller, birth_of(entry), BIRTH_FRAMES);
+	if (stamp) {
+		*stamp = entry->life;
+		entry->stamped = true;
+	}
 }
 
-void weft_lock_born(const void *address, uintptr_t caller)
-{
-	begin_life(find_or_add((uintptr_t)address), caller);
-}
-
-void weft_lock_destroyed(const void *address)
+void weft_lock_destroyed(const void *lock)
 {
 	/* A static initializer may make the next one, unseen. That matters if this one was seen. */
-	bool seen = waiters_look(address) || weft_runtime.settings.locks == LOCKS_ALL;
+	bool seen = waiters_look(lock) || weft_runtime.settings.locks == LOCKS_ALL;
+	struct entry *entry = seen ? find_or_add((uintptr_t)lock) : find((uintptr_t)lock);
 
-	begin_life(seen ? find_or_add((uintptr_t)address) : find((uintptr_t)address), 0);
+	if (entry)
+		begin_life(entry, (uintptr_t)lock);
+}
+
+/* Several threads may meet the lock at once. They all get the life that the first one writes. */
+static __attribute__((noinline)) uint32_t write_stamp(uintptr_t address, uint32_t *stamp)
+{
+	struct entry *entry = find_or_add(address) ?: find_or_add(address);
+	bool life_is_taken = entry && CMM_LOAD_SHARED(entry->stamped);
+
+	/* Pairs with the exchange below: who sees that the life is taken also sees the stamp. */
+	cmm_smp_rmb();
+	if (!entry || CMM_LOAD_SHARED(*stamp))
+		return CMM_LOAD_SHARED(*stamp);
+	if (life_is_taken)
+		begin_life(entry, address);
+
+	uint32_t life = CMM_LOAD_SHARED(entry->life);
+
+	life = uatomic_cmpxchg(stamp, 0, life) ?: life;
+	entry->life = life;
+	CMM_STORE_SHARED(entry->stamped, true);
+	return life;
+}
+
+uint32_t weft_lock_life(uintptr_t address, enum lock_kind kind)
+{
+	uint32_t *stamp = lock_stamp_find(address, kind);
+
+	if (stamp)
+		return CMM_LOAD_SHARED(*stamp) ?: write_stamp(address, stamp);
+
+	const struct entry *entry = find(address);
+
+	return entry ? entry->life : 0;
 }
 
 void lock_table_find_life(struct arena_thread *slot, struct lock_identity *lock)
 {
-	bool may_be_shared = lock->flags & LOCK_SHARED;
-	struct entry *entry = may_be_shared ? find_or_add(lock->address) : find(lock->address);
+	if (!(lock->flags & LOCK_SHARED)) {
+		lock->life = weft_lock_life(lock->address, lock->kind);
+		return;
+	}
 
-	lock->life = entry && !may_be_shared ? entry->life : 0;
-	if (!entry || !may_be_shared)
+	struct entry *entry = find_or_add(lock->address);
+
+	lock->life = 0;
+	if (!entry)
 		return;
 	if (entry->sharing == SHARING_UNKNOWN && !weft_runtime.sandboxed)
 		entry->sharing = mapping_identify(lock->address, slot->frames, sizeof slot->frames);
@@ -98,17 +179,61 @@ void lock_table_find_life(struct arena_thread *slot, struct lock_identity *lock)
 	}
 }
 
-uintptr_t lock_table_birthplace(uintptr_t address)
+uint32_t lock_table_birth(const struct lock_identity *lock)
 {
-	const struct entry *entry = find(address);
+	const struct entry *entry = find(lock->address);
+	size_t depth = entry ? CMM_LOAD_SHARED(entry->birth_depth) : 0;
 
-	return entry ? entry->birthplace : 0;
+	if (!depth || (entry->life != lock->life && !(lock->flags & LOCK_SHARED)))
+		return STACK_ID_NONE;
+	return stack_table_intern(birth_of(entry), depth);
 }
 
-void lock_table_identify(struct arena_thread *slot, struct lock_identity *lock)
+void lock_table_describe(struct lock_identity *lock)
 {
-	lock_table_find_life(slot, lock);
 	lock->module = module_table_find(lock->address);
-	lock->birth = lock->module ? STACK_ID_NONE
-				   : stack_table_site(lock_table_birthplace(lock->address));
+	lock->birth = lock->module ? STACK_ID_NONE : lock_table_birth(lock);
+}
+
+/* The kernel makes the comparison, and does not fault if the memory has gone. It wakes nobody. */
+static bool still_has_stamp(const struct arena_hold *hold, uint32_t life)
+{
+	uint32_t *stamp = lock_stamp_place(hold->lock, hold->kind);
+
+	return weft_runtime.sandboxed ||
+	       syscall(SYS_futex, stamp, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, stamp, life) == 0;
+}
+
+void lock_table_find_hold_life(struct arena_thread *slot, struct arena_hold *hold)
+{
+	struct lock_identity lock = hold_identity(hold);
+
+	if (hold->flags & LOCK_SHARED || !weft_lock_stamp_allowed[hold->kind]) {
+		lock_table_find_life(slot, &lock);
+		hold->life = lock.life;
+		return;
+	}
+
+	struct entry *entry = find_or_add(hold->lock);
+
+	if (!entry)
+		return;
+	/* The lock had no stamp when it was taken. Either a waiter has come since, or it is new. */
+	if (CMM_LOAD_SHARED(entry->stamped) && !still_has_stamp(hold, entry->life))
+		begin_life(entry, hold->lock);
+	hold->life = entry->life;
+	/* The unlock will write the stamp. */
+	if (!hold->since)
+		hold->since = HOLD_NEEDS_CARE;
+}
+
+struct lock_identity lock_table_describe_hold(struct arena_thread *slot,
+					      const struct arena_hold *hold)
+{
+	struct lock_identity lock = hold_identity(hold);
+
+	if (lock.flags & LOCK_SHARED)
+		lock_table_find_life(slot, &lock);
+	lock_table_describe(&lock);
+	return lock;
 }

@@ -5,6 +5,7 @@
 #include "runtime/append-table.h"
 #include "runtime/holds.h"
 #include "runtime/lock-order.h"
+#include "runtime/lock-site.h"
 #include "runtime/lock-table.h"
 #include "runtime/module-table.h"
 #include "runtime/stack-table.h"
@@ -13,7 +14,6 @@
 #define SINGLE_LOCKS_MAX (ARENA_TALLIES / 4 * 3)
 
 struct key {
-	struct arena_thread *slot;
 	const struct lock_identity *lock;
 	uint64_t site;
 };
@@ -42,7 +42,7 @@ static void fill(uint32_t number, const void *pointer)
 	tally->site = stack_table_site(key->site);
 	tally->lock = *key->lock;
 	if (key->lock->address)
-		lock_table_identify(key->slot, &tally->lock);
+		lock_table_describe(&tally->lock);
 	/* Pairs with the barrier in tallies_emit(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(tally->ready, 1);
@@ -67,15 +67,13 @@ static uint32_t find(struct arena_thread *slot, struct lock_identity *lock, uint
 {
 	lock_table_find_life(slot, lock);
 
-	struct key key = { slot, lock, site };
+	struct key key = { lock, site };
 	uint32_t number = look_up(&key, SINGLE_LOCKS_MAX);
 
 	if (caa_likely(number))
 		return number;
 
-	struct lock_identity many = {
-		.birth = stack_table_site(lock_table_birthplace(lock->address)), .kind = lock->kind
-	};
+	struct lock_identity many = { .birth = lock_table_birth(lock), .kind = lock->kind };
 
 	if (!module_table_find(lock->address))
 		key.lock = &many;
@@ -87,7 +85,7 @@ static uint32_t find(struct arena_thread *slot, struct lock_identity *lock, uint
 
 void weft_tally_failed_try(struct arena_thread *slot, struct lock_identity lock, uint64_t site)
 {
-	uint32_t number = find(slot, &lock, site);
+	uint32_t number = find(slot, &lock, lock_site_for_counting(site));
 
 	if (number)
 		uatomic_inc(&tally_at(number)->failed_tries);
@@ -107,11 +105,16 @@ INLINE_CALLS void weft_tally_acquisition(struct arena_thread *slot, struct arena
 	struct lock_identity lock = { .address = hold->lock,
 				      .kind = hold->kind,
 				      .flags = hold->flags };
+	uint64_t site = lock_site_for_counting(hold->site);
 
 	if (caa_unlikely(!weft_runtime.arena->all_locks))
 		weft_runtime.arena->all_locks = true;
-	hold->tally = find(slot, &lock, hold->site);
+	hold->tally = find(slot, &lock, site);
 	hold->life = lock.life;
+	if (site != hold->site) {
+		hold->outer = (uint32_t)site;
+		hold->flags |= HOLD_OUTER_IS_STACK;
+	}
 	if (hold->tally) {
 		struct arena_tally *tally = tally_at(hold->tally);
 

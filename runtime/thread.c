@@ -7,6 +7,10 @@
 #include <sys/prctl.h>
 
 #include "runtime/cpu-timer.h"
+#include "runtime/guard.h"
+#include "runtime/holds.h"
+#include "runtime/lock-fork.h"
+#include "runtime/lock-site.h"
 
 /* Never a process's image, not even the 0 of one that is not traced. */
 #define NO_IMAGE UINT32_MAX
@@ -81,6 +85,18 @@ static void sweep(struct arena *arena)
 	end_reaping();
 }
 
+/* The thread may never have waited, and a deadlock on what it leaves locked will name it. */
+static void describe_abandoned_holds(void)
+{
+	struct guard guard;
+
+	thread_read_name(weft_thread.slot);
+	if (guard_enter_with_slot(&guard)) {
+		lock_site_complete_holds(guard.slot);
+		guard_leave(&guard);
+	}
+}
+
 static void release_slot(void *unused)
 {
 	(void)unused;
@@ -97,9 +113,9 @@ static void release_slot(void *unused)
 
 	int saved_errno = errno;
 
-	/* It may never have waited, and a deadlock on what it leaves locked will name it. */
+	holds_trim(weft_thread.slot);
 	if (weft_thread.slot->hold_count)
-		thread_read_name(weft_thread.slot);
+		describe_abandoned_holds();
 
 	/* Asynchronous cancellation can leave it busy for good, and abandoned locks are news. */
 	bool stays = !weft_runtime.sandboxed && weft_thread.slot->busy % 2 == 0 &&
@@ -115,7 +131,7 @@ static void release_slot(void *unused)
 /* So early a key is among the first 32, for which pthread_setspecific() does not allocate. */
 bool thread_init(void)
 {
-	return pthread_key_create(&exit_key, release_slot) == 0;
+	return pthread_key_create(&exit_key, release_slot) == 0 && lock_fork_init();
 }
 
 struct arena_thread *thread_claim_slot(void)

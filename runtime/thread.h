@@ -5,6 +5,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include "runtime/process.h"
 
@@ -69,7 +70,8 @@ static inline int32_t thread_id_of(pthread_t thread)
 
 static inline int32_t thread_id(void)
 {
-	return thread_id_of(pthread_self());
+	/* From glibc 2.43, a thread that has called pthread_exit has no clock, but may run on. */
+	return thread_id_of(pthread_self()) ?: gettid();
 }
 
 /* Programs name their threads at any time, so look again once in each epoch. */

@@ -21,8 +21,11 @@ static inline uint64_t *waiters_bucket(const void *lock)
 {
 	/* Neighbours, such as the locks in an array, get different buckets. */
 	uint32_t hash = (uint32_t)(uintptr_t)lock * 0x3c6ef373U;
+	uint64_t *buckets = weft_process.waiters;
 
-	return &weft_process.waiters[hash / (UINT32_MAX / WAITER_BUCKETS + 1)];
+	/* Or gcc would add the array's offset within the structure at every use. */
+	__asm__("" : "+r"(buckets));
+	return &buckets[hash / (UINT32_MAX / WAITER_BUCKETS + 1)];
 }
 
 static inline uint64_t waiters_look(const void *lock)

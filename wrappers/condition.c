@@ -63,7 +63,7 @@ int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex,
 		return result;
 	after_wait(mutex, &release, caller);
 	if (result != ENOTRECOVERABLE)
-		lock_begin_hold(&mutex_type, mutex, 0, retaken, caller);
+		lock_begin_hold(&mutex_type, mutex, 0, retaken, caller, 0);
 	return result;
 }
 

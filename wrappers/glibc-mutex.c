@@ -1,7 +1,7 @@
 /*
- * Decides whether mutexes may be taken and released inline. Any other library that wraps them, such
- * as a sanitizer, has to see every call; and a glibc that does things differently, say with lock
- * elision, has to do them itself.
+ * Decides whether mutexes may be stamped, and taken and released inline. Any other library that
+ * wraps them, such as a sanitizer, has to see every call; and a glibc that does things differently,
+ * say with lock elision, has to do them itself.
  */
 #include "wrappers/glibc-mutex.h"
 
@@ -10,6 +10,7 @@
 
 #include "runtime/find-object.h"
 #include "runtime/thread.h"
+#include "wrappers/glibc-rwlock.h"
 #include "wrappers/real.h"
 #include "wrappers/start.h"
 
@@ -17,7 +18,7 @@
 
 unsigned mutex_inline_kinds;
 
-static bool is_in_glibc(void *function)
+bool function_is_in_glibc(void *function)
 {
 	struct dl_find_object object;
 
@@ -40,11 +41,31 @@ static bool agrees_with_glibc(int kind)
 	       mutex_give(&ours, thread_id()) && are_alike(&ours, &theirs);
 }
 
+/* glibc must clear the stamp in a new mutex, and otherwise neither change it nor mind it. */
+static bool leaves_stamp_alone(int kind)
+{
+	pthread_mutex_t mutex = { .__data.__kind = kind };
+	uint32_t *stamp = lock_stamp_place((uintptr_t)&mutex, LOCK_MUTEX);
+
+	*stamp = UINT32_MAX;
+	return REAL(pthread_mutex_lock)(&mutex) == 0 && *stamp == UINT32_MAX &&
+	       REAL(pthread_mutex_unlock)(&mutex) == 0 && *stamp == UINT32_MAX &&
+	       REAL(pthread_mutex_destroy)(&mutex) == 0 &&
+	       REAL(pthread_mutex_init)(&mutex, NULL) == 0 && *stamp == 0;
+}
+
 void mutex_allow_inline(void)
 {
-	if (!is_in_glibc(REAL(pthread_mutex_lock)) || !is_in_glibc(REAL(pthread_mutex_trylock)) ||
-	    !is_in_glibc(REAL(pthread_mutex_unlock)))
+	rwlock_check_assumptions();
+	if (!function_is_in_glibc(REAL(pthread_mutex_lock)) ||
+	    !function_is_in_glibc(REAL(pthread_mutex_trylock)) ||
+	    !function_is_in_glibc(REAL(pthread_mutex_unlock)))
 		return;
+	for (int kind = 0; kind < ORDINARY_KINDS; kind++) {
+		if (!leaves_stamp_alone(kind))
+			return;
+	}
+	CMM_STORE_SHARED(weft_lock_stamp_allowed[LOCK_MUTEX], true);
 	for (int kind = 0; kind < ORDINARY_KINDS; kind++) {
 		if (!agrees_with_glibc(kind))
 			return;

@@ -9,10 +9,11 @@
 #include <stdbool.h>
 #include <urcu/uatomic.h>
 
+#include "runtime/lock-stamp.h"
+
 #define GLIBC_MUTEX_TYPE_MASK 3
-#define GLIBC_MUTEX_ROBUST 16
 #define GLIBC_MUTEX_INHERITS 32
-#define GLIBC_MUTEX_SHARED 128
+#define GLIBC_MUTEX_PROTECTS 64
 #define GLIBC_MUTEX_NO_ELISION 512
 #define GLIBC_MUTEX_WAITERS 2 /* In the lock word of the other kinds. */
 #define GLIBC_TID_MAX (1 << 22)
@@ -57,10 +58,28 @@ static inline bool mutex_is_nested(const void *mutex)
 	return mutex_is_recursive(mutex) && ((const pthread_mutex_t *)mutex)->__data.__count > 1;
 }
 
+/* 1 if the mutex is locked, and is of a kind that glibc lets any thread unlock. */
+static inline unsigned mutex_open_holds(const void *pointer)
+{
+	const pthread_mutex_t *mutex = pointer;
+	int type = mutex->__data.__kind & GLIBC_MUTEX_TYPE_MASK;
+
+	return (type == PTHREAD_MUTEX_TIMED_NP || type == PTHREAD_MUTEX_ADAPTIVE_NP) &&
+	       !(mutex->__data.__kind &
+		 (GLIBC_MUTEX_ROBUST | GLIBC_MUTEX_INHERITS | GLIBC_MUTEX_PROTECTS)) &&
+	       CMM_LOAD_SHARED(mutex->__data.__lock);
+}
+
+/* A full barrier. Unlike with liburcu's, the compiler can branch on the instruction's own flag. */
+static inline bool mutex_change_word(pthread_mutex_t *mutex, int from, int to)
+{
+	return __sync_bool_compare_and_swap(&mutex->__data.__lock, from, to);
+}
+
 /* What glibc's trylock does to a free mutex of an ordinary kind. Changes nothing if it fails. */
 static inline bool mutex_take(pthread_mutex_t *mutex, int tid)
 {
-	if (caa_unlikely(uatomic_cmpxchg(&mutex->__data.__lock, 0, 1) != 0))
+	if (caa_unlikely(!mutex_change_word(mutex, 0, 1)))
 		return false;
 	if (caa_unlikely(mutex_is_recursive(mutex)))
 		mutex->__data.__count = 1;
@@ -77,13 +96,16 @@ static inline bool mutex_give(pthread_mutex_t *mutex, int tid)
 	mutex->__data.__count = 0;
 	mutex->__data.__owner = 0;
 	mutex->__data.__nusers--;
-	if (caa_likely(uatomic_cmpxchg(&mutex->__data.__lock, 1, 0) == 1))
+	if (caa_likely(mutex_change_word(mutex, 1, 0)))
 		return true;
 	mutex->__data.__count = mutex_is_recursive(mutex);
 	mutex->__data.__owner = tid;
 	mutex->__data.__nusers++;
 	return false;
 }
+
+/* If it is not, some other library sees the calls, and may keep anything in a lock. */
+bool function_is_in_glibc(void *function);
 
 /* Kinds below this may use them: none, until glibc-mutex.c has compared them with glibc's own. */
 extern __attribute__((visibility("hidden"))) unsigned mutex_inline_kinds;

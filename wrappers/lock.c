@@ -1,7 +1,15 @@
 #include "wrappers/lock.h"
 
+#include "runtime/lock-fork.h"
+#include "runtime/lock-stamp.h"
+#include "runtime/lock-table.h"
 #include "runtime/tally.h"
+#include "wrappers/real.h"
 #include "wrappers/way.h"
+
+/* The word is in its usual place only if the exported function has jumped here, leaving no frame.
+ */
+#define OUTER_WORD(caller) (CALLER() == (caller) ? LOCK_SITE_OUTER_WORD() : 0)
 
 static bool was_taken(int result)
 {
@@ -27,9 +35,15 @@ uint64_t lock_hold_time(const struct lock_type *type, const void *lock)
 }
 
 void lock_begin_hold(const struct lock_type *type, void *lock, unsigned flags, uint64_t since,
-		     uintptr_t caller)
+		     uintptr_t caller, uint64_t outer)
 {
-	struct arena_hold hold = { (uintptr_t)lock, caller, since, .kind = type->kind,
+	const uint32_t *stamp = lock_stamp_find((uintptr_t)lock, type->kind);
+	struct arena_hold hold = { (uintptr_t)lock,
+				   caller,
+				   outer,
+				   since,
+				   .life = stamp ? CMM_LOAD_SHARED(*stamp) : 0,
+				   .kind = type->kind,
 				   .flags = flags | flags_of(type, lock) };
 	bool counted = way_counts_all_locks() && !way_hides_caller(caller);
 	bool pass_through = site_is_pass_through(caller);
@@ -46,16 +60,44 @@ void lock_begin_hold(const struct lock_type *type, void *lock, unsigned flags, u
 	if (hold.tally && !hold.since)
 		hold.since = process_now();
 	if (thread_has_slot()) {
+		holds_trim(weft_thread.slot);
 		holds_make_room(weft_thread.slot);
 		holds_push(weft_thread.slot, hold);
 	}
 }
 
+/* The hold is not in this thread's list. It is another's, from before a fork, or began unseen. */
+static NOINLINE void end_unlisted_hold(const struct lock_type *type, void *lock,
+				       struct release *release)
+{
+	release->hold = (struct arena_hold){ (uintptr_t)lock, .kind = type->kind,
+					     .flags = flags_of(type, lock) };
+	if (!way_traces_locks())
+		return;
+
+	unsigned holders = type->open_holds ? type->open_holds(lock) : 0;
+	int32_t owner = type->owner ? type->owner(lock) : 0;
+	int32_t self = thread_id();
+	int32_t taker = 0;
+
+	if (!holders || owner == self)
+		return;
+	if (CMM_LOAD_SHARED(weft_process.image))
+		taker = weft_holds_take_over(lock, owner, holders, &release->hold);
+	if (!taker)
+		taker = weft_lock_fork_remove(lock, &release->hold.site) ?: owner;
+	release->taker = taker == self ? 0 : taker;
+}
+
 void lock_end_hold(const struct lock_type *type, void *lock, struct release *release)
 {
+	release->taker = 0;
 	if (!thread_has_slot() || !holds_remove(weft_thread.slot, lock, &release->hold))
-		release->hold = (struct arena_hold){ (uintptr_t)lock, .kind = type->kind,
-						     .flags = flags_of(type, lock) };
+		end_unlisted_hold(type, lock, release);
+	if (caa_unlikely(release->hold.since == HOLD_NEEDS_CARE)) {
+		release->hold.since = 0;
+		weft_lock_life((uintptr_t)lock, type->kind);
+	}
 	if (release->hold.tally)
 		tally_release(&release->hold, process_now());
 	release->look = waiters_look(lock);
@@ -118,7 +160,8 @@ INLINE_CALLS int lock_acquire(const struct lock_type *type, void *lock,
 	if (result == EBUSY)
 		result = contend(type, lock, deadline, caller, &since);
 	if (was_taken(result))
-		lock_begin_hold(type, lock, deadline ? LOCK_TRIED : 0, since, caller);
+		lock_begin_hold(type, lock, deadline ? LOCK_TRIED : 0, since, caller,
+				OUTER_WORD(caller));
 	return result;
 }
 
@@ -132,7 +175,7 @@ int lock_try(const struct lock_type *type, void *lock, int (*try)(void *), uintp
 	struct guard guard;
 
 	if (was_taken(result)) {
-		lock_begin_hold(type, lock, LOCK_TRIED, since, caller);
+		lock_begin_hold(type, lock, LOCK_TRIED, since, caller, OUTER_WORD(caller));
 	} else if (result == EBUSY && !way_hides_caller(caller) && guard_enter_with_slot(&guard)) {
 		struct lock_identity identity = { (uintptr_t)lock, .kind = type->kind,
 						  .flags = flags_of(type, lock) };
@@ -165,6 +208,8 @@ INLINE_CALLS int lock_release(const struct lock_type *type, void *lock, uintptr_
 	int result;
 
 	lock_end_hold(type, lock, &release);
+	if (release.hold.flags & HOLD_OUTER_IS_STACK && release.hold.tally)
+		weft_lock_site_learn(&release.hold, caller);
 	if (!way_traces_locks() || (type->stays_locked && type->stays_locked(lock)))
 		return type->unlock(lock);
 	if (!lock_is_awaited(type, &release) || !guard_enter_with_slot(&guard)) {

@@ -9,6 +9,7 @@
 #include "runtime/contention.h"
 #include "runtime/guard.h"
 #include "runtime/holds.h"
+#include "runtime/lock-site.h"
 #include "runtime/waiters.h"
 
 struct deadline {
@@ -16,7 +17,7 @@ struct deadline {
 	const struct timespec *time;
 };
 
-/* All but the first four may be NULL. */
+/* The functions after the first three may be NULL. */
 struct lock_type {
 	enum lock_kind kind;
 	unsigned flags;
@@ -25,6 +26,8 @@ struct lock_type {
 	int (*unlock)(void *lock);
 	int (*owner)(const void *lock);
 	bool (*stays_locked)(const void *lock); /* After the owner's next unlock. */
+	/* How many holds there are that an unlock by a thread other than their own could end. */
+	unsigned (*open_holds)(const void *lock);
 	bool (*may_be_shared)(const void *lock);
 	/* By the lock's own marks, which other processes' waiters make too. */
 	bool (*has_waiters)(const void *lock);
@@ -42,9 +45,12 @@ int lock_release(const struct lock_type *type, void *lock, uintptr_t caller);
 /* Somebody may have begun to wait during an unlock that had seen nobody. Returns 0. */
 int lock_hand_off_late(const struct release *release, uintptr_t caller);
 
-/* For a condition wait: the calling thread has just taken the lock, or is about to release it. */
+/*
+ * For a condition wait: the calling thread has just taken the lock, or is about to release it.
+ * @outer is as in runtime/lock-site.h, or 0.
+ */
 void lock_begin_hold(const struct lock_type *type, void *lock, unsigned flags, uint64_t since,
-		     uintptr_t caller);
+		     uintptr_t caller, uint64_t outer);
 void lock_end_hold(const struct lock_type *type, void *lock, struct release *release);
 
 /* The time, if a hold that begins now needs one. */

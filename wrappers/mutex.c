@@ -56,6 +56,7 @@ const struct lock_type mutex_type = {
 	.unlock = unlock,
 	.owner = mutex_owner,
 	.stays_locked = mutex_is_nested,
+	.open_holds = mutex_open_holds,
 	.may_be_shared = mutex_may_be_shared,
 	.has_waiters = mutex_has_waiters,
 };
@@ -82,6 +83,9 @@ static int unlock_at_first(pthread_mutex_t *mutex)
 static NOINLINE int acquire_slowly(pthread_mutex_t *mutex, uintptr_t caller)
 {
 	classic_emit(lock_req, mutex, caller);
+	/* As a tail call, so that the hold learns who called a wrapper. */
+	if (!classic_is_on(lock_acq))
+		return lock_acquire(&mutex_type, mutex, NULL, caller);
 
 	int result = lock_acquire(&mutex_type, mutex, NULL, caller);
 
@@ -101,7 +105,11 @@ WEFT_EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
 	    caa_unlikely(site_is_pass_through(CALLER())) || !mutex_take(mutex, weft_thread.tid))
 		return acquire_slowly(mutex, CALLER());
 	holds_push(weft_thread.slot,
-		   (struct arena_hold){ .lock = (uintptr_t)mutex, .site = CALLER() });
+		   (struct arena_hold){ (uintptr_t)mutex,
+					CALLER(),
+					LOCK_SITE_OUTER_WORD(),
+					0,
+					{ .details = lock_stamp_of_mutex(mutex) } });
 	return 0;
 }
 

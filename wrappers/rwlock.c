@@ -2,15 +2,9 @@
  * The rwlock wrappers. A writer that fails its try blocks in glibc's own call, so that it queues
  * there and keeps its preference over new readers.
  */
+#include "wrappers/glibc-rwlock.h"
 #include "wrappers/lock.h"
 #include "wrappers/real.h"
-
-/* In glibc's __readers: who has the lock, whether a writer wants it, and the count of readers. */
-#define GLIBC_WRITE_PHASE 1
-#define GLIBC_WRITER_PRESENT 2
-#define GLIBC_READER_SHIFT 3
-/* In its futex words. */
-#define GLIBC_FUTEX_USED 2
 
 static int try_to_read(void *lock)
 {
@@ -41,33 +35,12 @@ static int unlock(void *lock)
 	return REAL(pthread_rwlock_unlock)(lock);
 }
 
-static int writer_of(const void *lock)
-{
-	return CMM_LOAD_SHARED(((const pthread_rwlock_t *)lock)->__data.__cur_writer);
-}
-
-static bool is_shared(const void *lock)
-{
-	return ((const pthread_rwlock_t *)lock)->__data.__shared;
-}
-
-static bool has_waiters(const void *pointer)
-{
-	const pthread_rwlock_t *lock = pointer;
-	unsigned state = CMM_LOAD_SHARED(lock->__data.__readers);
-
-	if (!(state & GLIBC_WRITE_PHASE))
-		return state & GLIBC_WRITER_PRESENT;
-	return state >> GLIBC_READER_SHIFT ||
-	       CMM_LOAD_SHARED(lock->__data.__writers_futex) & GLIBC_FUTEX_USED;
-}
-
-#define RWLOCK_TYPE                                                                            \
-	.kind = LOCK_RWLOCK, .unlock = unlock, .owner = writer_of, .may_be_shared = is_shared, \
-	.has_waiters = has_waiters
+#define RWLOCK_TYPE                                                    \
+	.kind = LOCK_RWLOCK, .unlock = unlock, .owner = rwlock_writer, \
+	.may_be_shared = rwlock_is_shared, .has_waiters = rwlock_has_waiters
 
 static const struct lock_type reading = { RWLOCK_TYPE, .flags = LOCK_READER, .try = try_to_read,
-					  .block = block_to_read };
+					  .block = block_to_read, .open_holds = rwlock_readers };
 static const struct lock_type writing = { RWLOCK_TYPE, .try = try_to_write,
 					  .block = block_to_write };
 
@@ -123,5 +96,5 @@ WEFT_EXPORT int pthread_rwlock_clockwrlock(pthread_rwlock_t *lock, clockid_t clo
 
 WEFT_EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *lock)
 {
-	return lock_release(writer_of(lock) ? &writing : &reading, lock, CALLER());
+	return lock_release(rwlock_writer(lock) ? &writing : &reading, lock, CALLER());
 }

@@ -18,8 +18,19 @@ static int unlock(void *lock)
 	return REAL(pthread_spin_unlock)(lock);
 }
 
+/* Any thread may unlock it. */
+static unsigned open_holds(const void *lock)
+{
+	(void)lock;
+	return 1;
+}
+
 static const struct lock_type type = {
-	.kind = LOCK_SPINLOCK, .try = try, .block = spin, .unlock = unlock
+	.kind = LOCK_SPINLOCK,
+	.try = try,
+	.block = spin,
+	.unlock = unlock,
+	.open_holds = open_holds,
 };
 
 WEFT_EXPORT int pthread_spin_lock(pthread_spinlock_t *lock)

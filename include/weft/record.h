@@ -55,6 +55,9 @@ enum record_flag {
 	RECORD_EMITTED = 1 << 1,  /* The thread has sent it to the tracepoint itself. */
 };
 
+/* Beside the lock's flags in a hold, and never in a trace; see runtime/lock-site.h. */
+#define HOLD_OUTER_IS_STACK (1 << 7)
+
 /* Which lock, and how it is used. */
 struct lock_identity {
 	uint64_t address;
@@ -73,7 +76,8 @@ struct lock_identity {
  * hand-off    released   acquired, or 0     of the unlock        where the lock was taken
  * stall       ended      began              -                    -
  *
- * A post or a signal is a hand-off too. A hand-off has no module or birth.
+ * A post or a signal is a hand-off too. A hand-off has no module or birth. Its @holder is 0,
+ * unless the lock was taken by another thread than the one that released it.
  */
 struct record {
 	uint8_t type;
