@@ -77,7 +77,11 @@ static json_object *convert_holder(const void *item)
 	put_number(object, "blame_ns", holder->blame_ns);
 	put_place(object, holder->stack, &holder->threads);
 	put(object, "acquired_at",
-	    holder->acquired_at ? convert_frames(holder->acquired_at) : NULL);
+	    holder_row_site(holder) ? convert_frames(holder->acquired_at) : NULL);
+	put_text(object, "released_by",
+		 holder->kind == PARTY_THREAD ? release_name(holder->release) : NULL);
+	put(object, "released_at",
+	    holder->released_at ? convert_frames(holder->released_at) : NULL);
 	put_list(object, "waiters", holder->pairings, convert_pairing);
 	put_list(object, "chains", holder->chains, convert_chain);
 	put(object, "allocated", holder->allocated ? convert_under_lock(holder->allocated) : NULL);
@@ -121,6 +125,7 @@ json_object *convert_lock_row(const void *item)
 	put_text(object, "kind", lock_kind_name(lock->kind));
 	put_flag(object, "shared", lock->shared);
 	put_number(object, "count", lock->count);
+	put_flag(object, "count_is_minimum", lock->count_is_minimum);
 	put_text(object, "file", lock->file);
 	put_known(object, "line", lock->line);
 	put_text(object, "born", born_name(lock->born));

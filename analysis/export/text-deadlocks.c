@@ -32,14 +32,18 @@ static void print_use(const Pen *pen, const char *verb, const LockUse *use, cons
 	pen_stack(pen, "", "  in", use->stack, remark);
 }
 
-static void print_stuck(const Pen *pen, const StuckThread *stuck)
+static void print_stuck(const Pen *pen, const StuckThread *stuck, DeadlockKind kind)
 {
 	g_autoptr(GString) name = g_string_new(NULL);
 	g_autofree char *duration = pen_duration(stuck->wait_ns);
 	g_autofree char *remark = g_strdup_printf("(for %s)", duration);
+	const char *fate = kind == DEADLOCK_FORKED ? " (of the parent, at the fork)" : " (exited)";
 
-	pen_threads(&(ThreadSet){ (ThreadName *)&stuck->thread, 1, false }, name);
-	pen_print(pen, INK_BOLD, "   %s%s", name->str, stuck->exited ? " (exited)" : "");
+	if (stuck->thread.tid)
+		pen_threads(&(ThreadSet){ (ThreadName *)&stuck->thread, 1, false }, name);
+	else
+		g_string_assign(name, "an unknown thread");
+	pen_print(pen, INK_BOLD, "   %s%s", name->str, stuck->exited ? fate : "");
 	pen_end_line(pen);
 	for (unsigned i = stuck->holds->len - MIN(stuck->holds->len, HOLDS_SHOWN);
 	     i < stuck->holds->len; i++)
@@ -58,12 +62,14 @@ void text_print_deadlocks(const Pen *pen, const Profile *profile)
 			[DEADLOCK_CYCLE] = cycle,
 			[DEADLOCK_SELF] = "a thread waits for a lock that it holds itself",
 			[DEADLOCK_EXITED] = "a lock is held by a thread that has exited",
+			[DEADLOCK_FORKED] =
+				"a lock was held by another thread when the process was forked",
 		};
 
 		pen_heading(pen, INK_ALARM, "DEADLOCK in process %s: %s", deadlock->process->label,
 			    kinds[deadlock->kind]);
 		for (unsigned j = 0; j < deadlock->threads->len; j++)
-			print_stuck(pen, deadlock->threads->pdata[j]);
+			print_stuck(pen, deadlock->threads->pdata[j], deadlock->kind);
 	}
 	print_rest(pen, profile->deadlocks);
 }

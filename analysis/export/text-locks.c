@@ -18,8 +18,9 @@ static char *count_text(uint64_t count)
 
 static char *title_of(const LockRow *row, unsigned rank)
 {
-	g_autofree char *count = g_strdup_printf(" (%" PRIu64 " of them)", row->count);
-	bool many = row->count > 1 && row->kind != LOCK_JOIN;
+	g_autofree char *count = g_strdup_printf(
+		" (%s%" PRIu64 " of them)", row->count_is_minimum ? "at least " : "", row->count);
+	bool many = (row->count > 1 || row->count_is_minimum) && row->kind != LOCK_JOIN;
 
 	return g_strdup_printf("%-2u %s%s", rank, row->name, many ? count : "");
 }
@@ -110,6 +111,7 @@ static void print_chains(const Pen *pen, const HolderRow *holder)
 static void print_holder(const Pen *pen, const LockRow *row, const HolderRow *holder, bool leads)
 {
 	bool held = lock_kind_is_held(row->kind);
+	const Stack *site = holder_row_site(holder);
 	const char *meanings[] = {
 		[PARTY_WAKE_UP] = held ? "the lock was free, and the waiter not yet running"
 				  : row->kind == LOCK_CONDITION
@@ -128,8 +130,12 @@ static void print_holder(const Pen *pen, const LockRow *row, const HolderRow *ho
 		pen_stack(pen, share, held ? "held by" : "ended by", holder->stack, remark);
 	else
 		pen_stack(pen, share, "", holder->stack, meanings[holder->kind]);
-	if (holder->acquired_at && holder->acquired_at->frames[0] != holder->stack->frames[0])
-		pen_stack(pen, "", "locked in", holder->acquired_at, NULL);
+	if (site && site->frames[0] != holder->stack->frames[0])
+		pen_stack(pen, "", "locked in", site, NULL);
+	if (holder->release == RELEASE_BY_OTHER_THREAD)
+		pen_stack(pen, "", "released", holder->released_at, "(by another thread)");
+	else if (holder->release == RELEASE_BY_DEATH)
+		pen_stack(pen, "", "released", NULL, "when the holder died, with EOWNERDEAD");
 	if (holder->allocated)
 		text_print_allocated(pen, holder->allocated);
 	print_chains(pen, holder);
@@ -196,7 +202,8 @@ static void explain(const Pen *pen, const Profile *profile, const LockRow *row, 
 
 	if (file)
 		g_string_append_printf(title, " (%s:%u)", file, row->line);
-	else if (row->born_at && row->count == 1 && row->parts->len == 1 && row->kind != LOCK_JOIN)
+	else if (row->born_at && row->count == 1 && !row->count_is_minimum &&
+		 row->parts->len == 1 && row->kind != LOCK_JOIN)
 		g_string_append_printf(title, " (at 0x%" PRIx64 ")", row->address);
 	append_count(title, row->unfinished, "unfinished wait", "unfinished waits");
 	append_count(title, row->timeouts, "time-out", "time-outs");

@@ -3,14 +3,17 @@
  * it. Among the holders from that site, it belongs to the one whose callers are its own.
  */
 #include "analysis/heap/heap.h"
+#include "analysis/locks/lock-groups.h"
 #include "analysis/locks/lock-naming.h"
 #include "analysis/model/sort.h"
 
 /* What was allocated under a HeapHold, once it has names. */
 struct under_hold {
 	HeapUnderLock all;
-	const char *name; /* Of the very lock; the group's is in @all. */
-	bool is_named_for_sure;
+	const char *name;       /* Of the very lock; the group's is in @all. */
+	bool is_named_for_sure; /* If not, it has no row of its own, but may be of one's kind. */
+	bool may_be_shared;
+	const Stack *born_at;
 	const Stack *site;
 };
 
@@ -46,11 +49,17 @@ static void merge_and_rank(HeapUnderLock *under)
 	sort_by_size(under->shares, HeapShare, count.value);
 }
 
+static const Ledger *ledger_of(Image *image, const HeapHold *hold)
+{
+	return ledgers_find(contention_ledgers(image->contention), &hold->lock, BORN_TAKEN,
+			    hold->site);
+}
+
 static void add_hold(Image *image, const HeapHold *hold)
 {
-	LockOrigin origin = ledgers_origin(contention_ledgers(image->contention), &hold->lock,
-					   BORN_TAKEN, hold->site);
-	LockName name = lock_naming_name(image, &origin);
+	const Ledger *ledger = ledger_of(image, hold);
+	LockName name = lock_naming_name(image, &ledger->origin);
+	bool has_row = ledger->durations.count || g_hash_table_size(ledger->tallies);
 	struct under_hold *under = g_new(struct under_hold, 1);
 	GHashTableIter iterator;
 	const HeapShareSums *sums;
@@ -60,7 +69,10 @@ static void add_hold(Image *image, const HeapHold *hold)
 		.all = { image->process, name.group, hold->lock.kind,
 			 .shares = g_ptr_array_new_with_free_func(g_free) },
 		.name = name.name,
-		.is_named_for_sure = !name.born_at || origin.born == BORN_INITIALIZED,
+		.is_named_for_sure =
+			has_row || !name.born_at || ledger->origin.born == BORN_INITIALIZED,
+		.born_at = name.born_at,
+		.may_be_shared = hold->lock.flags & LOCK_SHARED,
 		.site = naming_stack(image, hold->site),
 	};
 	g_hash_table_iter_init(&iterator, hold->shares);
@@ -71,27 +83,48 @@ static void add_hold(Image *image, const HeapHold *hold)
 	g_ptr_array_add(image->profile->heap->under_holds, under);
 }
 
+/* By address, so that locks which differ only in their numbers get the same ones every time. */
+static int compare_holds(const void *first, const void *second)
+{
+	const struct lock_identity *a = &((const HeapHold *)first)->lock;
+	const struct lock_identity *b = &((const HeapHold *)second)->lock;
+
+	if (a->address != b->address)
+		return a->address < b->address ? -1 : 1;
+	return (a->life > b->life) - (a->life < b->life);
+}
+
 void heap_locks_add(Heap *heap)
 {
-	GHashTableIter iterator;
-	const HeapHold *hold;
+	g_autoptr(GList) holds = g_list_sort(g_hash_table_get_keys(heap->holds), compare_holds);
 
-	g_hash_table_iter_init(&iterator, heap->holds);
-	while (g_hash_table_iter_next(&iterator, (void **)&hold, NULL)) {
+	/* All must be known before any is named. */
+	for (const GList *link = holds; link; link = link->next)
+		ledger_of(heap->image, link->data);
+	lock_groups_add_ledgers(heap->image);
+	for (const GList *link = holds; link; link = link->next) {
+		const HeapHold *hold = link->data;
+
 		if (g_hash_table_size(hold->shares))
 			add_hold(heap->image, hold);
 	}
 }
 
-/* A lock that nothing initialized is named after where it was first seen, which may differ. */
+/*
+ * A lock that nothing initialized and nobody waited for may be one more of a row's many. And the
+ * row of a shared lock was named in another image, after where that first saw it.
+ */
 static bool may_be(const struct under_hold *under, const LockRow *row)
 {
 	if (row->kind != under->all.kind ||
 	    (!lock_row_has_process(row, under->all.process) && !row->shared))
 		return false;
+	if (row->shared && under->may_be_shared && row->born_at && under->born_at)
+		return row->born != BORN_INITIALIZED ||
+		       row->born_at->frames[0] == under->born_at->frames[0];
 	if (under->is_named_for_sure)
 		return row->name == under->name || row->name == under->all.lock;
-	return row->born_at && row->born != BORN_INITIALIZED;
+	return row->born_at && row->born != BORN_INITIALIZED && row->count >= LOCKS_APART_MAX;
 }
 
 /* How well the holder's stack explains the allocation's; 0 if not at all. */
@@ -122,6 +155,14 @@ static size_t likeness(const HolderRow *holder, const Stack *allocation)
 		       : 0;
 }
 
+/* When another thread ends a hold, the site comes with whichever callers are known. */
+static bool took_at(const HolderRow *holder, const Stack *site)
+{
+	return holder->acquired_at == site ||
+	       (holder->release != RELEASE_BY_HOLDER && holder->acquired_at &&
+		holder->acquired_at->frames[0] == site->frames[0]);
+}
+
 static HolderRow *find_holder(const LockRow *row, const Stack *site, const Stack *allocation)
 {
 	HolderRow *best = NULL;
@@ -129,7 +170,7 @@ static HolderRow *find_holder(const LockRow *row, const Stack *site, const Stack
 
 	for (unsigned i = 0; i < row->holders->len; i++) {
 		HolderRow *holder = row->holders->pdata[i];
-		size_t found = holder->acquired_at == site ? likeness(holder, allocation) : 0;
+		size_t found = took_at(holder, site) ? likeness(holder, allocation) : 0;
 
 		if (found > best_likeness) {
 			best = holder;

@@ -99,7 +99,9 @@ static json_object *convert_holder(Page *page, const void *item)
 
 	put_text(object, "kind", party_kind_name(holder->kind));
 	put_flag(object, "reader", holder->reader);
-	page_put_stack(page, object, "lockedAt", holder->acquired_at);
+	page_put_stack(page, object, "lockedAt", holder_row_site(holder));
+	put_text(object, "releasedBy", release_name(holder->release));
+	page_put_stack(page, object, "releasedAt", holder->released_at);
 	put_allocated(page, object, holder->allocated);
 	page_put_rows(page, object, "waiters", holder->pairings, limit, convert_pairing);
 	page_put_rows(page, object, "chains", holder->chains, limit, convert_chain);
@@ -156,6 +158,7 @@ static json_object *convert_lock(Page *page, const void *item)
 	put_flag(object, "held", lock_kind_is_held(lock->kind));
 	put_flag(object, "shared", lock->shared);
 	put_number(object, "count", lock->count);
+	put_flag(object, "countIsMinimum", lock->count_is_minimum);
 	page_put_rows(page, object, "parts", lock->parts, page_limit(page, PARTS_LISTED),
 		      convert_part);
 	page_put_text(page, object, "file", lock->file);

@@ -1,7 +1,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "analysis/locks/lock-groups.h"
 #include "analysis/locks/sweep.h"
+#include "weft/clock.h"
 
 /* Threads and locks that have not been heard of for this many checkpoints are forgotten. */
 #define IDLE_MAX 4
@@ -29,6 +31,7 @@ Contention *contention_new(void)
 		.window = { 0, UINT64_MAX },
 		.holds = g_array_new(false, false, sizeof(struct deed)),
 		.next_holds = g_array_new(false, false, sizeof(struct deed)),
+		.abandoned = g_array_new(false, false, sizeof(struct deed)),
 	};
 	return contention;
 }
@@ -37,6 +40,8 @@ void contention_free(Contention *contention)
 {
 	g_array_unref(contention->holds);
 	g_array_unref(contention->next_holds);
+	g_array_unref(contention->abandoned);
+	lock_groups_free(contention->groups);
 	g_hash_table_unref(contention->threads);
 	g_hash_table_unref(contention->locks);
 	ledgers_free(contention->ledgers);
@@ -188,6 +193,7 @@ static void begin_wait(Contention *contention, struct thread *thread, const stru
 		.waiter = ledger_waiter(lock->ledger, record->stack,
 					record->lock.flags & LOCK_READER, left_out),
 		.confirmed = record->time,
+		.gaps = record->status,
 		.is_new = true,
 		.cursor = record->time,
 	};
@@ -211,6 +217,20 @@ static bool resume_wait(Contention *contention, struct thread *thread, const str
 	return true;
 }
 
+/*
+ * @record is about a wait that began at its since. If that is after the open one began, the end of
+ * the one and the beginning of the other are both missing. Times that are converted twice differ a
+ * little, and more so when they are old.
+ */
+static void cut_if_superseded(Contention *contention, struct thread *thread,
+			      const struct record *record)
+{
+	uint64_t tolerance = NS_PER_MS + (record->time - MIN(record->since, record->time)) / 1000;
+
+	if (thread->wait.lock && record->since > thread->wait.record.time + tolerance)
+		end_wait(contention, thread, thread->wait.confirmed, OUTCOME_UNFINISHED);
+}
+
 static enum outcome outcome_of(int status)
 {
 	switch (status) {
@@ -229,6 +249,7 @@ static void finish_wait(Contention *contention, struct thread *thread, const str
 	struct wait *wait = &thread->wait;
 	int status = record->status;
 
+	cut_if_superseded(contention, thread, record);
 	if (wait->lock ? wait->lock->address != record->lock.address
 		       : !resume_wait(contention, thread, record))
 		return;
@@ -244,14 +265,32 @@ static void finish_wait(Contention *contention, struct thread *thread, const str
 	if (record->stack && !lock_kind_is_held(wait->lock->ledger->origin.lock.kind))
 		wait->waiter = ledger_waiter(wait->lock->ledger, record->stack, false,
 					     wait->waiter->left_out);
+	handoff_catch_up(contention, wait);
+	if (status == EOWNERDEAD && wait->record.lock.kind == LOCK_MUTEX)
+		abandoned_hand_off(contention, wait, record->time);
 	end_wait(contention, thread, record->time, outcome_of(status));
+}
+
+static void add_handoff(Contention *contention, struct thread *releaser,
+			const struct record *record)
+{
+	struct lock *lock = g_hash_table_lookup(contention->locks, &record->lock.address);
+
+	if (!lock)
+		return;
+	if (!lock_kind_is_held(lock->ledger->origin.lock.kind)) {
+		wakeup_add(lock, releaser, record);
+		return;
+	}
+	lock->ledger->changes_hands |= record->holder != 0;
+	handoff_add(contention, lock,
+		    record->holder ? sweep_thread(contention, record->holder) : releaser, record);
 }
 
 void contention_add(Contention *contention, int32_t tid, const struct record *unclipped)
 {
 	struct record record = clip_record(contention, unclipped);
 	struct thread *thread = sweep_thread(contention, tid);
-	struct lock *lock;
 
 	switch (record.type) {
 	case RECORD_WAIT:
@@ -265,11 +304,7 @@ void contention_add(Contention *contention, int32_t tid, const struct record *un
 			(struct span){ record.since, record.time };
 		break;
 	default:
-		lock = g_hash_table_lookup(contention->locks, &record.lock.address);
-		if (lock && lock_kind_is_held(lock->ledger->origin.lock.kind))
-			handoff_add(contention, lock, thread, &record);
-		else if (lock)
-			wakeup_add(lock, thread, &record);
+		add_handoff(contention, thread, &record);
 	}
 }
 
@@ -279,9 +314,12 @@ void contention_still_waiting(Contention *contention, int32_t tid, const struct 
 	struct thread *thread = sweep_thread(contention, tid);
 	struct wait *wait = &thread->wait;
 
+	cut_if_superseded(contention, thread, &record);
 	if ((wait->lock && wait->lock->address == record.lock.address) ||
 	    resume_wait(contention, thread, &record)) {
 		wait->confirmed = record.time;
+		wait->gaps = record.status;
+		handoff_catch_up(contention, wait);
 		wait->first_began = unclipped->since;
 	}
 }
@@ -323,6 +361,29 @@ void contention_checkpoint_done(Contention *contention, uint64_t time, bool resu
 	contention->last_checkpoint = contention_clip(contention, time);
 	contention->next_holds = g_array_set_size(contention->holds, 0);
 	contention->holds = holds;
+}
+
+void contention_add_gap(Contention *contention)
+{
+	if (contention->gaps < INT16_MAX)
+		contention->gaps++;
+}
+
+int16_t contention_gaps(const Contention *contention)
+{
+	return contention->gaps;
+}
+
+void contention_cut_at_gaps(Contention *contention)
+{
+	g_autoptr(GList) threads = g_hash_table_get_values(contention->threads);
+
+	for (const GList *link = threads; link; link = link->next) {
+		struct thread *thread = link->data;
+
+		if (thread->wait.lock && thread->wait.gaps != contention->gaps)
+			end_wait(contention, thread, thread->wait.confirmed, OUTCOME_UNFINISHED);
+	}
 }
 
 void contention_finish(Contention *contention, uint64_t time)

@@ -13,6 +13,9 @@
 /* In a hand-off's: it is the trace that ended, and not the hold. */
 #define RECORD_UNFINISHED (1 << 6)
 
+/* In a hand-off's: no call made it, but the death of the holder of a robust mutex. */
+#define RECORD_HOLDER_DIED (1 << 5)
+
 typedef struct Contention Contention;
 
 /* One wait, or one hold that kept somebody waiting, cut to the selected time. */
@@ -61,8 +64,24 @@ void contention_add(Contention *contention, int32_t tid, const struct record *re
 void contention_still_waiting(Contention *contention, int32_t tid, const struct record *record);
 void contention_still_held(Contention *contention, int32_t tid, const struct record *record);
 
+/* A hold whose thread or process has ended, as soon as that is read. */
+void contention_add_abandoned(Contention *contention, const ThreadName *thread,
+			      const struct record *hold);
+
+/*
+ * Says that events are missing here, in the order of reading. Except in the end of a wait, a
+ * record's status is what contention_gaps() returned when it was read. A wait that was open before
+ * a gap may have ended in it, so it goes on only if a checkpoint or its own end shows that it did
+ * not.
+ */
+void contention_add_gap(Contention *contention);
+int16_t contention_gaps(const Contention *contention);
+
 /* After a checkpoint: drops the waits that it no longer lists, whose ends the trace lacks. */
 void contention_checkpoint_done(Contention *contention, uint64_t time, bool resumed);
+
+/* Ends the waits that have not been heard of since a gap, where they last were. */
+void contention_cut_at_gaps(Contention *contention);
 
 /* Ends the waits that never did, at @time. */
 void contention_finish(Contention *contention, uint64_t time);

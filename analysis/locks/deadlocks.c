@@ -46,6 +46,32 @@ static void add_hold(struct search *search, const struct deed *hold)
 	g_array_append_vals(search->holds, hold, 1);
 }
 
+/* A holder that no checkpoint lists: a fork left it behind, or it ended, maybe in another process.
+ */
+static void add_absent_holder(struct search *search, const struct wait *wait)
+{
+	const struct deed *ended = abandoned_find(search->contention, wait, search->time);
+	struct deed hold = { { .tid = wait->record.holder },
+			     { .site = wait->record.site, .lock = wait->record.lock } };
+
+	/* If both were killed at once, the waiter was not left waiting. */
+	if (ended && wait->confirmed > ended->record.time + UNCONFIRMED_AGE_MIN_NS) {
+		hold = *ended;
+		hold.record.lock.address = wait->lock->address;
+		add_hold(search, &hold);
+		return;
+	}
+	/* Where the lock names no holder, it takes a checkpoint to show that no live thread is one.
+	 */
+	if (wait->record.lock.flags & (LOCK_INHERITED | LOCK_ABANDONED) &&
+	    sweep_has_first_holder(wait) &&
+	    (wait->record.holder || wait->confirmed > wait->record.time)) {
+		hold.record.lock.flags =
+			LOCK_ABANDONED | (wait->record.lock.flags & LOCK_INHERITED);
+		add_hold(search, &hold);
+	}
+}
+
 /* A thread that was already blocked at the checkpoint cannot have let go of anything since. */
 static void collect_holds(struct search *search)
 {
@@ -66,9 +92,12 @@ static void collect_holds(struct search *search)
 		struct record hold = { .site = wait->record.site, .lock = wait->record.lock };
 
 		hold.lock.flags = 0;
-		if (owner && wait->is_new && !wait->first_holder_billed &&
-		    hold.lock.kind != LOCK_JOIN)
+		if (hold.lock.kind == LOCK_JOIN)
+			continue;
+		if (owner && sweep_has_first_holder(wait))
 			add_hold(search, &(struct deed){ owner->name, hold });
+		else
+			add_absent_holder(search, wait);
 	}
 }
 
@@ -109,7 +138,8 @@ static void add_member(const struct search *search, Deadlock *deadlock, const Th
 		if (hold->thread.tid != name->tid)
 			continue;
 
-		LockUse use = describe(search, &hold->record, BORN_TAKEN, hold->record.site);
+		LockUse use = describe(search, &hold->record, BORN_TAKEN,
+				       hold->record.stack ?: hold->record.site);
 
 		g_array_append_val(member->holds, use);
 	}
@@ -169,11 +199,19 @@ static void add_edges(const struct search *search, Graph *graph, struct thread *
 		if (!sweep_blocks(hold, wait))
 			continue;
 		blocked = true;
-		if (!(hold->record.lock.flags & LOCK_ABANDONED))
+
+		unsigned flags = hold->record.lock.flags;
+
+		/* A lock that serves as a semaphore is not waiting for the thread that took it. */
+		if (wait->lock->ledger->changes_hands &&
+		    (flags & LOCK_ABANDONED || hold->thread.tid == thread->name.tid))
+			continue;
+		if (!(flags & LOCK_ABANDONED))
 			graph_add(graph, thread->name.tid, hold->thread.tid, &thread->name);
 		else if (is_still_abandoned(search, hold, wait) &&
 			 g_hash_table_add(abandoned, hold))
-			add_deadlock(search, DEADLOCK_EXITED,
+			add_deadlock(search,
+				     flags & LOCK_INHERITED ? DEADLOCK_FORKED : DEADLOCK_EXITED,
 				     (ThreadName *[]){ &thread->name, &hold->thread }, 2);
 	}
 	/* With no writer inside, a reader is queued behind one that waits. */

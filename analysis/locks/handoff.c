@@ -56,7 +56,7 @@ static void bill_hold(struct lock *lock, const struct thread *holder, const stru
 	const struct culprit *detour;
 
 	bill(lock, PARTY_WEFT, crowd.waiter, stalled * crowd.size);
-	if (handoff->stack == STACK_ID_NONE) {
+	if (handoff->stack == STACK_ID_NONE && !(handoff->flags & RECORD_HOLDER_DIED)) {
 		ledger_set_aside(lock->ledger, &holder->name, handoff->site, crowd.waiter,
 				 rest * crowd.size);
 		return;
@@ -132,9 +132,63 @@ static void resize_crowd(struct lock *lock, Waiter *waiter, int change)
 		g_array_remove_index_fast(lock->crowds, i);
 }
 
+/* A wait that has not been heard of since a gap may have ended, so a crowd must not carry it on. */
+static void leave_crowds(Contention *contention, struct lock *lock, int16_t gaps)
+{
+	GHashTableIter iterator;
+	struct thread *thread;
+
+	lock->gaps = gaps;
+	g_hash_table_iter_init(&iterator, contention->threads);
+	while (lock->crowds->len && g_hash_table_iter_next(&iterator, NULL, (void **)&thread)) {
+		struct wait *wait = &thread->wait;
+
+		if (wait->lock != lock || wait->is_new || wait->gaps >= gaps)
+			continue;
+		resize_crowd(lock, wait->waiter, -1);
+		wait->is_new = wait->first_holder_billed = true;
+		wait->cursor = lock->cursor;
+		g_ptr_array_add(lock->newcomers, thread);
+	}
+}
+
+/* Returns true for such a wait, which keeps the hand-off in case it is heard of again. */
+static bool is_passed_over(struct wait *wait, const struct thread *holder,
+			   const struct record *handoff)
+{
+	if (wait->gaps >= handoff->status)
+		return false;
+	if (!wait->missed_until)
+		wait->missed = (struct deed){ holder->name, *handoff };
+	wait->missed_until = MAX(wait->missed_until, handoff->time);
+	return true;
+}
+
+void handoff_catch_up(Contention *contention, struct wait *wait)
+{
+	const struct record *handoff = &wait->missed.record;
+	uint64_t until = wait->missed_until;
+
+	wait->missed_until = 0;
+	if (!wait->is_new || until <= wait->cursor)
+		return;
+
+	struct span hold = { MAX(handoff->since, wait->cursor), MAX(handoff->time, wait->cursor) };
+
+	hold.from = MIN(hold.from, hold.to);
+	bill_hold(wait->lock, sweep_thread(contention, wait->missed.thread.tid), handoff,
+		  (struct crowd){ wait->waiter, 1 }, hold);
+	bill(wait->lock, PARTY_UNKNOWN, wait->waiter, until - wait->cursor - (hold.to - hold.from));
+	wait->cursor = until;
+	wait->first_holder_billed = true;
+}
+
 static void hand_off(Contention *contention, struct lock *lock, const struct thread *holder,
 		     const struct record *handoff)
 {
+	if (handoff->status > lock->gaps)
+		leave_crowds(contention, lock, handoff->status);
+
 	uint64_t released = MAX(handoff->time, lock->cursor);
 	uint64_t acquired = CLAMP(handoff->since, lock->cursor, released);
 	uint64_t earliest = lock->crowds->len ? acquired : released;
@@ -152,7 +206,7 @@ static void hand_off(Contention *contention, struct lock *lock, const struct thr
 		struct thread *thread = lock->newcomers->pdata[i];
 		struct wait *wait = &thread->wait;
 
-		if (wait->cursor > released)
+		if (wait->cursor > released || is_passed_over(wait, holder, handoff))
 			continue;
 
 		struct span before = { wait->cursor,
@@ -186,7 +240,8 @@ static void hand_off_late(Contention *contention, struct lock *lock, const struc
 		struct span span = { wait->cursor, handoff->time };
 
 		if (wait->first_holder_billed || span.from > span.to ||
-		    (wait->record.holder && wait->record.holder != holder->name.tid))
+		    (wait->record.holder && wait->record.holder != holder->name.tid) ||
+		    wait->gaps < handoff->status)
 			continue;
 		bill_hold(lock, holder, handoff, (struct crowd){ wait->waiter, 1 }, span);
 		remember(lock, holder, handoff, span);
@@ -301,7 +356,7 @@ static bool find_last_holder(const Contention *contention, const struct wait *wa
 		*hold = *listed;
 		found = true;
 	}
-	if (found || !wait->is_new || wait->first_holder_billed || !wait->record.site)
+	if (found || !sweep_has_first_holder(wait) || !wait->record.site)
 		return found;
 	*hold = (struct deed){ contention_thread(contention, wait->record.holder),
 			       { .site = wait->record.site } };
@@ -316,12 +371,13 @@ static uint64_t cursor_of(const struct wait *wait)
 static void bill_last_holder(Contention *contention, const struct wait *wait, struct deed *hold,
 			     struct span span, enum outcome outcome)
 {
-	bool from_start = wait->is_new && !wait->first_holder_billed;
+	bool from_start = sweep_has_first_holder(wait);
 	uint64_t acquired = from_start ? span.from : CLAMP(hold->record.since, span.from, span.to);
 
 	bill(wait->lock, gap_party(wait->lock), wait->waiter, acquired - span.from);
 	/* Nothing more will be heard of a holder that outlasts the trace. */
-	hold->record.stack = outcome == OUTCOME_UNFINISHED ? hold->record.site : STACK_ID_NONE;
+	hold->record.stack = outcome == OUTCOME_UNFINISHED ? hold->record.stack ?: hold->record.site
+							   : STACK_ID_NONE;
 	bill_hold(wait->lock, sweep_thread(contention, hold->thread.tid), &hold->record,
 		  (struct crowd){ wait->waiter, 1 }, (struct span){ acquired, span.to });
 }
@@ -351,7 +407,7 @@ uint64_t handoff_settle(Contention *contention, struct thread *thread, uint64_t 
 	if (outcome != OUTCOME_SERVED &&
 	    find_last_holder(contention, wait, rest.from, &wait->waker))
 		bill_last_holder(contention, wait, &wait->waker, rest, outcome);
-	else if (wait->is_new && !wait->first_holder_billed)
+	else if (sweep_has_first_holder(wait))
 		set_aside_for_first_holder(contention, thread, rest);
 	else if (outcome == OUTCOME_SERVED)
 		bill_own_gap(thread, rest);
@@ -390,7 +446,7 @@ void handoff_trace_open_chains(Contention *contention, uint64_t time)
 		for (int length = 0; wait && length < CHAIN_LENGTH_MAX; length++) {
 			if (!find_last_holder(contention, wait, cursor_of(wait), &hold))
 				break;
-			hold.record.stack = hold.record.site;
+			hold.record.stack = hold.record.stack ?: hold.record.site;
 
 			Chain chain = { NULL, wait->lock->ledger, sweep_party(&hold.record) };
 

@@ -5,7 +5,7 @@
 
 static uint64_t node_of(const struct lock_identity *lock)
 {
-	return lock->address ^ (uint64_t)lock->life << 48;
+	return lock->address ^ lock->life * UINT64_C(0x9e3779b97f4a7c15);
 }
 
 static unsigned hash_order(const void *pointer)
@@ -116,10 +116,12 @@ static bool is_news(GHashTable *seen, const Inversion *inversion)
 
 	for (unsigned i = 0; i < inversion->orders->len; i++) {
 		const LockOrder *order = &g_array_index(inversion->orders, LockOrder, i);
-		uint64_t hash = (uintptr_t)order->held.stack * 31 + (uintptr_t)order->taken.stack;
+		const Stack *held = order->held.stack;
+		uint64_t hash = (uintptr_t)held->frames[stack_first_own(held)] * 31 +
+				(uintptr_t)order->taken.stack;
 
-		hash = (hash * 31 + (uintptr_t)order->held.group) * 31 +
-		       (uintptr_t)order->taken.group;
+		hash = (hash * 31 + (uintptr_t)order->held.family) * 31 +
+		       (uintptr_t)order->taken.family;
 		signature += (hash ^ hash >> 29) * 0x9e3779b97f4a7c15;
 	}
 	return g_hash_table_add(seen, GSIZE_TO_POINTER(signature));

@@ -19,9 +19,17 @@ typedef enum {
 	PARTY_TIME_OUT,
 } PartyKind;
 
+/* How a hold ended. */
+typedef enum {
+	RELEASE_BY_HOLDER,
+	RELEASE_BY_OTHER_THREAD,
+	RELEASE_BY_DEATH, /* Of the holder of a robust mutex. */
+} Release;
+
 typedef struct {
 	uint16_t kind;
-	uint16_t reader;
+	uint8_t reader;
+	uint8_t release;
 	uint32_t stack; /* Of the unlock; may be STACK_ID_NONE, as may the site. */
 	uint32_t site;  /* Where the lock was taken. */
 } Party;
@@ -65,16 +73,26 @@ typedef enum {
 	BORN_TAKEN
 } Born;
 
+/* See lock-groups.h. */
+#define LOCKS_APART_MAX 8
+
 /* Enough to name a lock. */
 typedef struct {
 	struct lock_identity lock;
 	Born born;
 	uint32_t site;
+	/*
+	 * For a lock that no call initialized and that has a ledger: its place among those of its
+	 * site, from 1. The last, LOCKS_APART_MAX, stands for all the rest.
+	 */
+	unsigned number;
 } LockOrigin;
 
 struct Ledger {
 	LockOrigin origin; /* Of its first lock. */
 	uint64_t count;
+	bool has_uncounted; /* It also stands for locks that the process counted together. */
+	bool changes_hands; /* One thread has released what another took. */
 	uint64_t unfinished;
 	uint64_t timeouts;
 	Histogram durations;

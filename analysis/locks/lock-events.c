@@ -114,6 +114,17 @@ static void on_waiting(const struct reading *reading)
 	add_step(reading, STEP_STILL_WAITING, &wait);
 }
 
+/* A robust mutex has the flag of a shared one, even in private memory. So it may be either. */
+static void add_abandoned(const struct reading *reading, const struct record *hold)
+{
+	Image *image = reading->stream->image;
+	ThreadName thread = contention_thread(image->contention, reading->tid);
+
+	contention_add_abandoned(image->contention, &thread, hold);
+	if (hold->lock.flags & LOCK_SHARED)
+		shared_locks_add_abandoned(get_shared(reading), image, &thread, hold);
+}
+
 static void on_held(const struct reading *reading)
 {
 	const Event *event = reading->event;
@@ -121,8 +132,10 @@ static void on_held(const struct reading *reading)
 	struct record hold = read_record(reading, RECORD_HANDOFF);
 
 	hold.since = event_number(event, "since");
-	hold.site = call.address ? image_site(reading->stream->image, call)
-				 : event_number(event, "site");
+	hold.stack = event_number(event, "site");
+	hold.site = call.address ? image_site(reading->stream->image, call) : hold.stack;
+	if (hold.lock.flags & LOCK_ABANDONED)
+		add_abandoned(reading, &hold);
 	add_step(reading, STEP_STILL_HELD, &hold);
 }
 

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "analysis/locks/lock-groups.h"
+
 static bool is_release(const char *function)
 {
 	static const char *const releases[] = {
@@ -61,6 +63,9 @@ const Stack *lock_naming_party(Image *image, Party party)
 
 	if (party.kind != PARTY_THREAD || (!party.site && !party.stack))
 		return stacks_label(image->profile->stacks, labels[party.kind]);
+	if (party.release == RELEASE_BY_OTHER_THREAD)
+		return site ? naming_stack(image, party.site)
+			    : stacks_label(image->profile->stacks, LABEL_UNKNOWN);
 	if (!site || !unlock || site == unlock)
 		return naming_stack(image, site ? party.site : party.stack);
 
@@ -97,27 +102,26 @@ static LockName name_variable(Image *image, Location location)
 	if (!binary_data_at(location.binary, location.address, &place)) {
 		g_autofree char *file = g_path_get_basename(binary_path(location.binary));
 
-		name.name = name.group = keep(image, add_offset(file, location.address));
+		name.name = name.group = name.family =
+			keep(image, add_offset(file, location.address));
 		return name;
 	}
 	name.name = keep(image, add_offset(place.name, place.offset));
-	name.group = keep(image, add_offset(place.pattern, place.offset));
+	name.group = name.family = keep(image, add_offset(place.pattern, place.offset));
 	name.file = place.file;
 	name.line = place.line;
 	return name;
 }
 
-/* The program's own innermost frame. NULL if there is no stack. */
-static const Stack *cut_to_site(Image *image, uint32_t id)
+const Stack *lock_naming_site(Image *image, uint32_t id)
 {
-	if (!image_stack(image, id))
-		return NULL;
-
 	const Stack *stack = naming_stack(image, id);
-	g_autoptr(GPtrArray) frames = g_ptr_array_new();
+	size_t last = stack_first_own(stack);
 
-	g_ptr_array_add(frames, (void *)stack->frames[stack_first_own(stack)]);
-	return stacks_intern(image->profile->stacks, frames, false);
+	while (last + 1 < stack->depth && stack->frames[last]->place.inlined)
+		last++;
+	return stacks_intern(image->profile->stacks,
+			     &(GPtrArray){ (void **)stack->frames, last + 1 }, false);
 }
 
 LockName lock_naming_name(Image *image, const LockOrigin *origin)
@@ -128,24 +132,14 @@ LockName lock_naming_name(Image *image, const LockOrigin *origin)
 	if (location.binary)
 		return name_variable(image, location);
 
-	LockName name = { .born_at = cut_to_site(image, origin->site) };
-	GString *text = g_string_new(lock_kind_name(origin->lock.kind));
+	LockGroup group = { 0 };
 
-	if (!name.born_at) {
-		g_string_append_printf(text, " at 0x%" PRIx64, origin->lock.address & ADDRESS_MASK);
-	} else {
-		bool plain = origin->lock.kind == LOCK_JOIN;
-		bool awaited =
-			origin->born == BORN_CONTENDED && !lock_kind_is_held(origin->lock.kind);
-
-		if (!plain)
-			g_string_append_printf(text, " %s",
-					       awaited ? "first awaited" : born_name(origin->born));
-		g_string_append(text, " in ");
-		frame_append_place(name.born_at->frames[0], text);
-	}
-	name.name = name.group = keep(image, g_string_free(text, false));
-	return name;
+	if (!lock_groups_find(image, origin, &group))
+		group.name = group.family =
+			keep(image,
+			     g_strdup_printf("%s at 0x%" PRIx64, lock_kind_name(origin->lock.kind),
+					     origin->lock.address & ADDRESS_MASK));
+	return (LockName){ group.name, group.name, group.family, .born_at = group.place };
 }
 
 LockUse lock_naming_use(Image *image, const LockOrigin *origin, uint32_t stack)
@@ -154,7 +148,7 @@ LockUse lock_naming_use(Image *image, const LockOrigin *origin, uint32_t stack)
 
 	return (LockUse){
 		.lock = name.name,
-		.group = name.group,
+		.family = name.family,
 		.address = origin->lock.address & ADDRESS_MASK,
 		.in_variable = !name.born_at,
 		.kind = origin->lock.kind,

@@ -9,6 +9,15 @@ bool lock_row_has_process(const LockRow *row, const Process *process)
 	return false;
 }
 
+const Stack *holder_row_site(const HolderRow *holder)
+{
+	const Stack *site = holder->acquired_at;
+
+	return site && (site == holder->stack || !site->frames[stack_first_own(site)]->plumbing)
+		       ? site
+		       : NULL;
+}
+
 const char *lock_kind_name(enum lock_kind kind)
 {
 	static const char *const names[LOCK_KINDS] = {
@@ -39,10 +48,24 @@ const char *party_kind_name(PartyKind kind)
 	return names[kind];
 }
 
+const char *release_name(Release release)
+{
+	static const char *const names[] = {
+		[RELEASE_BY_HOLDER] = "holder",
+		[RELEASE_BY_OTHER_THREAD] = "other-thread",
+		[RELEASE_BY_DEATH] = "death",
+	};
+
+	return names[release];
+}
+
 const char *deadlock_kind_name(DeadlockKind kind)
 {
 	static const char *const kinds[] = {
-		[DEADLOCK_CYCLE] = "cycle", [DEADLOCK_SELF] = "self", [DEADLOCK_EXITED] = "exited"
+		[DEADLOCK_CYCLE] = "cycle",
+		[DEADLOCK_SELF] = "self",
+		[DEADLOCK_EXITED] = "exited",
+		[DEADLOCK_FORKED] = "forked",
 	};
 
 	return kinds[kind];

@@ -32,6 +32,8 @@ typedef struct {
 	bool reader;
 	const Stack *stack;
 	const Stack *acquired_at; /* May be NULL. */
+	Release release;
+	const Stack *released_at; /* Only if another thread did it, and then it may be NULL. */
 	uint64_t blame_ns;
 	ThreadSet threads;
 	GPtrArray *pairings;
@@ -63,6 +65,7 @@ typedef struct {
 	enum lock_kind kind;
 	bool shared;
 	uint64_t count;
+	bool count_is_minimum;
 	uint64_t address;
 	const char *file; /* Where the variable is defined, or NULL. */
 	unsigned line;
@@ -83,7 +86,7 @@ typedef struct {
 /* One lock, taken or wanted at one place. */
 typedef struct {
 	const char *lock;
-	const char *group; /* Its row's name. */
+	const char *family; /* The same for the like locks of all the objects of a kind. */
 	uint64_t address;
 	bool in_variable; /* If not, others may have the same name. */
 	enum lock_kind kind;
@@ -102,7 +105,8 @@ typedef struct {
 typedef enum {
 	DEADLOCK_CYCLE,
 	DEADLOCK_SELF,
-	DEADLOCK_EXITED
+	DEADLOCK_EXITED,
+	DEADLOCK_FORKED, /* The holder is a thread of the process that forked this one. */
 } DeadlockKind;
 
 typedef struct {
@@ -135,9 +139,13 @@ typedef struct {
 
 bool lock_row_has_process(const LockRow *row, const Process *process);
 
+/* Where the holder took the lock, or NULL if that is not known or is only inside a wrapper. */
+const Stack *holder_row_site(const HolderRow *holder);
+
 /* The words that the reports and their JSON use. */
 const char *lock_kind_name(enum lock_kind kind);
 const char *born_name(Born born);
 const char *party_kind_name(PartyKind kind);
+const char *release_name(Release release);
 const char *deadlock_kind_name(DeadlockKind kind);
 const char *verdict_name(Verdict verdict);

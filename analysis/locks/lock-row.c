@@ -73,7 +73,8 @@ static gboolean holders_are_equal(const void *first, const void *second)
 	const HolderRow *a = first;
 	const HolderRow *b = second;
 
-	return a->stack == b->stack && a->acquired_at == b->acquired_at && a->reader == b->reader;
+	return a->stack == b->stack && a->acquired_at == b->acquired_at && a->reader == b->reader &&
+	       a->release == b->release && a->released_at == b->released_at;
 }
 
 static WaiterRow *get_waiter(struct draft *draft, Image *image, const Waiter *waiter)
@@ -98,6 +99,10 @@ static HolderRow *get_holder(struct draft *draft, Image *image, Party party)
 		.stack = lock_naming_party(image, party),
 		.acquired_at =
 			image_stack(image, party.site) ? naming_stack(image, party.site) : NULL,
+		.release = party.release,
+		.released_at = party.release == RELEASE_BY_OTHER_THREAD && party.stack
+				       ? naming_stack(image, party.stack)
+				       : NULL,
 	};
 	HolderRow *row = g_hash_table_lookup(draft->holders, &wanted);
 
@@ -202,7 +207,7 @@ static void add_tallies(struct draft *draft, Image *image, const Ledger *ledger)
 
 	g_hash_table_iter_init(&iterator, ledger->tallies);
 	while (g_hash_table_iter_next(&iterator, &id, (void **)&tally)) {
-		const Stack *stack = naming_stack(image, GPOINTER_TO_UINT(id));
+		const Stack *stack = lock_naming_site(image, GPOINTER_TO_UINT(id));
 		SiteRow *site = g_hash_table_lookup(draft->sites, stack);
 
 		if (!site) {
@@ -293,6 +298,7 @@ static void finish_share(void *pointer)
 	part->wait_ns = share->durations.sum;
 	part->p99_ns = histogram_percentile(&share->durations, 99);
 	part->longest_ns = share->durations.max;
+	part->count = MAX(part->count, 1);
 	row->count = MAX(row->count, part->count);
 	histogram_merge(&share->draft->durations, &share->durations);
 	histogram_clear(&share->durations);
@@ -357,9 +363,12 @@ static struct share *get_share(GHashTable *shares, Image *image, const LockOrigi
 {
 	/* Static variables may share a name, and without a file only the address tells. */
 	bool alone = !name->born_at && name->name == name->group;
-	g_autofree char *key = g_strdup_printf("%d %s %s:%u %" G_GUINT64_FORMAT, origin->lock.kind,
-					       name->group, name->file ? name->file : "",
-					       name->line, alone ? origin->lock.address : 0);
+	Binary *binary =
+		image_locate(image, (RawFrame){ origin->lock.address, origin->lock.module }).binary;
+	g_autofree char *key =
+		g_strdup_printf("%d %s %s:%u %p %" G_GUINT64_FORMAT, origin->lock.kind, name->group,
+				name->file ? name->file : "", name->line, (void *)binary,
+				alone ? origin->lock.address : 0);
 	struct share *share = g_hash_table_lookup(shares, key);
 	LockPart part = { .process = image->process,
 			  .address = origin->lock.address & ADDRESS_MASK };
@@ -403,6 +412,7 @@ void lock_rows_add(Image *image)
 		struct draft *draft = share->draft;
 
 		share->part->count += ledger->count;
+		draft->row->count_is_minimum |= ledger->has_uncounted;
 		histogram_merge(&share->durations, &ledger->durations);
 		draft->row->unfinished += ledger->unfinished;
 		draft->row->timeouts += ledger->timeouts;

@@ -1,12 +1,22 @@
 /* The locks as a subject: what happens to their accounts when an image ends, and the trace. */
 #include "analysis/locks/deadlocks.h"
 #include "analysis/locks/inversions.h"
+#include "analysis/locks/lock-groups.h"
 #include "analysis/locks/lock-row.h"
 #include "analysis/model/sort.h"
 #include "analysis/model/weft-stream.h"
 
+/* If the trace merely stops early, its open waits did last until then. */
+static void lose(Image *image, uint64_t time)
+{
+	if (time != UINT64_MAX)
+		contention_add_gap(image->contention);
+}
+
 static void finish_image(Image *image, uint64_t time)
 {
+	contention_cut_at_gaps(image->contention);
+	lock_groups_add_ledgers(image);
 	deadlocks_find(image, time);
 	inversions_find(image);
 	contention_finish(image->contention, time);
@@ -57,6 +67,7 @@ static void visit_costs(const Profile *profile, Metric metric, CostVisitor *visi
 
 const Subject lock_subject = {
 	.handlers = lock_events,
+	.lose = lose,
 	.finish_image = finish_image,
 	.finish = finish,
 	.visit_costs = visit_costs,

@@ -8,12 +8,13 @@ struct step {
 	StepKind kind;
 	int32_t tid;
 	struct record record;
+	uint64_t number; /* Steps that are otherwise equal stay in the order in which they came. */
 };
 
 struct Order {
 	Contention *contention;
-	GArray *steps;
-	GPtrArray *due;
+	GArray *steps; /* A binary heap, since a watermark may release few of many. */
+	uint64_t added;
 	uint64_t watermark;
 	uint64_t late;
 };
@@ -24,25 +25,46 @@ Order *order_new(Contention *contention)
 
 	order->contention = contention;
 	order->steps = g_array_new(false, false, sizeof(struct step));
-	order->due = g_ptr_array_new();
 	return order;
 }
 
 void order_free(Order *order)
 {
 	g_array_unref(order->steps);
-	g_ptr_array_unref(order->due);
 	g_free(order);
 }
 
-static int compare_steps(const void *first, const void *second)
+static bool goes_before(const struct step *a, const struct step *b)
 {
-	const struct step *a = *(const struct step *const *)first;
-	const struct step *b = *(const struct step *const *)second;
-
 	if (a->time != b->time)
-		return a->time < b->time ? -1 : 1;
-	return (int)a->kind - (int)b->kind;
+		return a->time < b->time;
+	return a->kind != b->kind ? a->kind < b->kind : a->number < b->number;
+}
+
+static void push(GArray *heap, const struct step *step)
+{
+	unsigned at = heap->len;
+	struct step *steps = (struct step *)g_array_append_vals(heap, step, 1)->data;
+
+	for (; at && goes_before(step, &steps[(at - 1) / 2]); at = (at - 1) / 2)
+		steps[at] = steps[(at - 1) / 2];
+	steps[at] = *step;
+}
+
+static void remove_first(GArray *heap)
+{
+	struct step *steps = (struct step *)heap->data;
+	unsigned count = heap->len - 1;
+	unsigned at = 0;
+
+	for (unsigned child; (child = 2 * at + 1) < count; at = child) {
+		child += child + 1 < count && goes_before(&steps[child + 1], &steps[child]);
+		if (!goes_before(&steps[child], &steps[count]))
+			break;
+		steps[at] = steps[child];
+	}
+	steps[at] = steps[count];
+	g_array_set_size(heap, count);
 }
 
 static void take(Contention *contention, const struct step *step)
@@ -59,22 +81,10 @@ static void take(Contention *contention, const struct step *step)
 
 static void release_through(Order *order, uint64_t last)
 {
-	struct step *steps = (struct step *)order->steps->data;
-	unsigned kept = 0;
-
-	g_ptr_array_set_size(order->due, 0);
-	for (unsigned i = 0; i < order->steps->len; i++) {
-		if (steps[i].time <= last)
-			g_ptr_array_add(order->due, &steps[i]);
+	while (order->steps->len && g_array_index(order->steps, struct step, 0).time <= last) {
+		take(order->contention, &g_array_index(order->steps, struct step, 0));
+		remove_first(order->steps);
 	}
-	g_ptr_array_sort(order->due, compare_steps);
-	for (unsigned i = 0; i < order->due->len; i++)
-		take(order->contention, order->due->pdata[i]);
-	for (unsigned i = 0; i < order->steps->len; i++) {
-		if (steps[i].time > last)
-			steps[kept++] = steps[i];
-	}
-	g_array_set_size(order->steps, kept);
 }
 
 void order_release(Order *order, uint64_t watermark)
@@ -87,11 +97,13 @@ void order_release(Order *order, uint64_t watermark)
 
 void order_add(Order *order, StepKind kind, int32_t tid, const struct record *record)
 {
-	struct step step = { kind == STEP_STALL ? record->since : record->time, kind, tid,
-			     *record };
+	struct step step = { kind == STEP_STALL ? record->since : record->time, kind, tid, *record,
+			     order->added++ };
 
+	if (kind == STEP_WAIT || kind == STEP_HANDOFF || kind == STEP_STILL_WAITING)
+		step.record.status = contention_gaps(order->contention);
 	order->late += step.time < order->watermark;
-	g_array_append_val(order->steps, step);
+	push(order->steps, &step);
 	if (order->steps->len >= STEPS_MAX)
 		release_through(order, UINT64_MAX);
 }

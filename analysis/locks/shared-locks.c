@@ -15,6 +15,7 @@
 struct member {
 	uint32_t first_module;
 	GHashTable *stack_ids; /* Ours by its own. */
+	int16_t gaps;
 };
 
 struct SharedLocks {
@@ -53,7 +54,8 @@ static struct member *get_member(SharedLocks *shared, const Image *image)
 	if (!member) {
 		member = g_new(struct member, 1);
 		*member = (struct member){ ++shared->members_joined * MODULE_IDS_EACH,
-					   g_hash_table_new(NULL, NULL) };
+					   g_hash_table_new(NULL, NULL),
+					   contention_gaps(image->contention) };
 		g_hash_table_insert(shared->members, (void *)image, member);
 	}
 	return member;
@@ -92,7 +94,11 @@ void shared_locks_add(SharedLocks *shared, Image *from, StepKind kind, int32_t t
 		      const struct record *record, uint64_t now)
 {
 	struct record adopted = *record;
+	struct member *member = get_member(shared, from);
 
+	if (member->gaps != contention_gaps(from->contention))
+		contention_add_gap(shared->image->contention);
+	member->gaps = contention_gaps(from->contention);
 	adopt_lock(shared, from, &adopted.lock);
 	adopted.stack = adopt_stack(shared, from, record->stack);
 	adopted.site = adopt_stack(shared, from, record->site);
@@ -102,6 +108,17 @@ void shared_locks_add(SharedLocks *shared, Image *from, StepKind kind, int32_t t
 	if (shared->image->journal)
 		journal_share(from, tid, shared, shared->image);
 	shared_locks_advance(shared, now);
+}
+
+void shared_locks_add_abandoned(SharedLocks *shared, const Image *from, const ThreadName *thread,
+				const struct record *hold)
+{
+	struct record adopted = *hold;
+
+	adopted.lock.module = MODULE_ID_NONE;
+	adopted.stack = adopt_stack(shared, from, hold->stack);
+	adopted.site = adopt_stack(shared, from, hold->site);
+	contention_add_abandoned(shared->image->contention, thread, &adopted);
 }
 
 Tally *shared_locks_tally(SharedLocks *shared, const Image *from, struct lock_identity lock,

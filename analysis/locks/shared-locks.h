@@ -24,6 +24,9 @@ void shared_locks_finish(SharedLocks *shared);
 void shared_locks_add(SharedLocks *shared, Image *from, StepKind kind, int32_t tid,
 		      const struct record *record, uint64_t now);
 
+void shared_locks_add_abandoned(SharedLocks *shared, const Image *from, const ThreadName *thread,
+				const struct record *hold);
+
 /* Sweeps the records that are old enough at @now. */
 void shared_locks_advance(SharedLocks *shared, uint64_t now);
 

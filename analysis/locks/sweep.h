@@ -54,6 +54,7 @@ struct lock {
 	uint64_t address;
 	Ledger *ledger;
 	unsigned idle; /* Checkpoints without a wait. */
+	int16_t gaps;  /* Before its latest hand-off. */
 	uint64_t cursor;
 	GArray *crowds;
 	GPtrArray *newcomers; /* Threads whose waits have seen no hand-off yet. */
@@ -69,11 +70,16 @@ struct wait {
 	struct record record;
 	Waiter *waiter;
 	uint64_t confirmed;
+	int16_t gaps; /* How many the trace had by then. */
 
 	/* Only while it is a newcomer. */
 	bool is_new;
 	bool first_holder_billed;
 	uint64_t cursor;
+	/* The hand-offs since a gap in which it may have ended: the first, and the last one's time.
+	 */
+	struct deed missed;
+	uint64_t missed_until;
 
 	/* If its thread has a tid: who ended the wait, or had the lock when it broke off. */
 	struct deed waker;
@@ -100,6 +106,9 @@ struct Contention {
 	uint64_t last_checkpoint;
 	GArray *holds; /* Deeds: what the last checkpoint found. */
 	GArray *next_holds;
+	GArray *abandoned; /* Deeds; see abandoned.c. */
+	int16_t gaps;
+	struct LockGroups *groups; /* NULL until a lock is named. */
 	StretchObserver *observer; /* May be NULL. */
 	void *observer_data;
 };
@@ -115,16 +124,38 @@ struct thread *sweep_thread(Contention *contention, int32_t tid);
 
 static inline Party sweep_party(const struct record *record)
 {
-	return (Party){ PARTY_THREAD, !!(record->lock.flags & LOCK_READER), record->stack,
-			record->site };
+	Release release = record->holder ? RELEASE_BY_OTHER_THREAD : RELEASE_BY_HOLDER;
+
+	return (Party){ PARTY_THREAD, !!(record->lock.flags & LOCK_READER),
+			record->flags & RECORD_HOLDER_DIED ? RELEASE_BY_DEATH : release,
+			record->stack, record->site };
+}
+
+/* Whether the lock is still with the holder that the wait found. */
+static inline bool sweep_has_first_holder(const struct wait *wait)
+{
+	return wait->is_new && !wait->first_holder_billed;
 }
 
 /* Whether a hold that the last checkpoint found stands in the way of a wait. */
 static inline bool sweep_blocks(const struct deed *hold, const struct wait *wait)
 {
-	return hold->record.lock.address == wait->lock->address &&
-	       !(hold->record.lock.flags & wait->record.lock.flags & LOCK_READER);
+	const struct lock_identity *held = &hold->record.lock;
+	const struct lock_identity *wanted = &wait->record.lock;
+
+	return held->address == wait->lock->address &&
+	       !(held->flags & wanted->flags & LOCK_READER) &&
+	       (!held->life || !wanted->life || held->life == wanted->life);
 }
+
+/* abandoned.c */
+
+/* The hold that has kept @wait waiting until @time, if its holder has ended; else NULL. */
+const struct deed *abandoned_find(const Contention *contention, const struct wait *wait,
+				  uint64_t time);
+
+/* @wait is ending with EOWNERDEAD: makes the hand-off that the dead holder could not. */
+void abandoned_hand_off(Contention *contention, const struct wait *wait, uint64_t time);
 
 /* handoff.c. Settling bills the rest of a wait, and returns when it is taken to have ended. */
 
@@ -132,6 +163,9 @@ void handoff_add(Contention *contention, struct lock *lock, struct thread *holde
 		 const struct record *handoff);
 uint64_t handoff_settle(Contention *contention, struct thread *thread, uint64_t time,
 			enum outcome outcome);
+
+/* The wait has turned out to last beyond a gap: bills the hand-offs that passed it over. */
+void handoff_catch_up(Contention *contention, struct wait *wait);
 
 /* Before the waits that are open at @time are settled: finds who is at the bottom of each. */
 void handoff_trace_open_chains(Contention *contention, uint64_t time);

@@ -207,12 +207,14 @@ static void test_readers_share(void)
 	g_autoptr(Contention) contention = contention_new();
 	const Ledger *ledger = play(contention, scenes, G_N_ELEMENTS(scenes));
 
-	g_assert_cmpuint(
-		billed(ledger, (Party){ PARTY_THREAD, true, STACK(1), STACK(1) }, STACK(0)), ==,
-		200);
-	g_assert_cmpuint(
-		billed(ledger, (Party){ PARTY_THREAD, true, STACK(2), STACK(2) }, STACK(0)), ==,
-		300);
+	g_assert_cmpuint(billed(ledger,
+				(Party){ .reader = true, .stack = STACK(1), .site = STACK(1) },
+				STACK(0)),
+			 ==, 200);
+	g_assert_cmpuint(billed(ledger,
+				(Party){ .reader = true, .stack = STACK(2), .site = STACK(2) },
+				STACK(0)),
+			 ==, 300);
 }
 
 static void test_stalls_are_wefts(void)

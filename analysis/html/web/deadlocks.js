@@ -38,12 +38,14 @@ export function deadlockCard({ kind, process, threads }) {
 		cycle: `a cycle of ${threads.rows.length + threads.more} threads`,
 		self: "a thread waits for a lock that it holds itself",
 		exited: "a lock is held by a thread that has exited",
+		forked: "a lock was held by another thread when the process was forked",
 	};
+	const fate = kind === "forked" ? ", of the parent, at the fork" : ", exited";
 	const parties = threads.rows.map((thread) =>
 		el(
 			"div",
 			"party",
-			el("h3", "", threadName(thread), !thread.wants && ", exited"),
+			el("h3", "", threadName(thread), !thread.wants && fate),
 			thread.holds.rows.map((use) => useBlock("Holds", use)),
 			andMore(thread.holds),
 			thread.wants && useBlock("Wants", thread.wants, `, for ${duration(thread.ns)}`),

@@ -44,13 +44,16 @@ export function roleBlock(role, remark, stack) {
 }
 
 /** @param {Holder} holder */
-function holderDetails({ stack, lockedAt, chains, allocated }) {
+function holderDetails({ stack, lockedAt, releasedBy, releasedAt, chains, allocated }) {
 	const [unlocked, locked] = [stack, lockedAt].map((each) => data.stacks[each]?.[0]);
 
 	return [
 		stackAt(lockedAt).frames.length > 0 &&
 			locked !== unlocked &&
 			roleBlock("Locked in", "", stackList(lockedAt, "lock-blame", 1)),
+		releasedBy === "other-thread" &&
+			roleBlock("Released", "by another thread", stackList(releasedAt, "", 2)),
+		releasedBy === "death" && roleBlock("Released", "when the holder died", null),
 		allocated &&
 			roleBlock(
 				"Allocated meanwhile",
@@ -119,9 +122,10 @@ export function holderBlock(lock, holder, waitersShown = Infinity) {
 
 /** @param {LockRow} lock */
 function lockKind(lock) {
-	const many = lock.count > 1 && lock.kind !== "join";
+	const many = (lock.count > 1 || lock.countIsMinimum) && lock.kind !== "join";
+	const number = `${lock.countIsMinimum ? "at least " : ""}${count(lock.count)}`;
 
-	return `${lock.shared ? "shared " : ""}${lock.kind}${many ? ` × ${count(lock.count)}` : ""}`;
+	return `${lock.shared ? "shared " : ""}${lock.kind}${many ? ` × ${number}` : ""}`;
 }
 
 /** @param {LockRow} lock */

@@ -1,0 +1,179 @@
+#!/usr/bin/env bats
+# Unrelated locks stay apart: at one address, behind one wrapper, and without symbols.
+
+load helpers
+load scenes
+
+setup_file() {
+	start_daemon
+	build lives
+	build wrapped-locks -s
+	mv "$PROGRAMS/wrapped-locks" "$PROGRAMS/stripped-locks"
+	build wrapped-locks
+}
+
+# The blocks of 4,321 bytes that were allocated under each lock, and under each row's holders.
+BLOCKS='def blocks: [.stacks[] | select(.bytes == .allocations * 4321).allocations] | add // 0;
+	def under_holders: [threads[].allocated | values | blocks] | add // 0;'
+
+check_two_lives() {
+	expect '[.locks[] | select(.waits > 0) | [.waits, .count]] | sort' '[[1, 1], [2, 1]]'
+	expect '[.locks[] | select(.waits > 0).address] | unique | length' 1
+	expect '.inversions // []' '[]'
+}
+
+@test "a lock in freed memory, a stack frame or a mapping is not the next at its address" {
+	for scene in freed on_stack mapped_anew; do
+		stage by_record_all lives "$scene"
+		check_two_lives
+		expect '[.locks[].count] | add' 4
+	done
+	run -0 weft check --no-inversion
+}
+
+@test "two locks at one address have their own rows and allocations in the default mode" {
+	stage by_record lives freed
+
+	check_two_lives
+	expect "$BLOCKS"' .locks | sort_by(.waits) | map(under_holders)' '[100, 20]'
+}
+
+@test "the drop-in tells them apart without its heap helper" {
+	stage by_dropin_all lives freed
+
+	check_two_lives
+}
+
+@test "the same object in both orders is still an inversion" {
+	stage by_record_all lives one_object
+
+	expect '.inversions | map(.verdict)' '["possible"]'
+}
+
+@test "rwlocks that never coexisted make no inversion" {
+	stage by_record_all lives rwlocks
+
+	expect '[.inversions, ([.locks[].count] | add)]' '[[], 4]'
+}
+
+@test "a lock that is never destroyed does not pass its name on" {
+	stage by_record lives initialized_first
+
+	expect '.locks | sort_by(.waits) | map(.born)' '["initialized", "first contended"]'
+}
+
+@test "the locks of an unloaded library are not those of the next at its address" {
+	for name in account channel; do
+		${CC:-gcc} -g -shared -fPIC -x c - -o "$name.so" <<-EOF
+			#include <pthread.h>
+			struct { pthread_mutex_t ${name}_a, ${name}_b; } locks;
+		EOF
+	done
+	for way in by_record by_record_all; do
+		stage "$way" lives unloaded
+		check_two_lives
+		expect '[.locks[] | select(.waits > 0)] | sort_by(.waits) | map(.name)' \
+			'["locks.account_a", "locks.channel_a"]'
+	done
+}
+
+# shellcheck disable=SC2016
+@test "a contended lock does not get the allocations of quiet ones at its address" {
+	stage by_record lives between_quiet_ones
+
+	expect "$BLOCKS"' [.locks[0].name as $row | .heap.locks[] | [.name == $row, blocks]] | sort' \
+		'[[false, 7], [false, 7], [true, 100]]'
+}
+
+@test "a lock that is unmapped while it is locked is not touched again" {
+	stage by_record_all lives unmapped_while_locked
+	stage by_record lives unmapped_while_locked
+
+	expect '.locks | map(.waits)' '[1]'
+}
+
+@test "many objects that one line uses make one row, with their true count" {
+	for way in by_record by_record_all; do
+		stage "$way" lives many_objects
+		expect "$BLOCKS"' .locks | map([.count, .count_is_minimum, .waits, under_holders])' \
+			'[[50, false, 50, 50]]'
+	done
+}
+
+@test "more locks than can be counted singly are at least so many" {
+	stage by_record_all lives beyond_the_table
+
+	expect '.locks | map([.holds.acquisitions, .count_is_minimum, .count > 6000])' '[[20000, true, true]]'
+	run -0 weft report locks
+	assert_output --regexp 'at least [0-9,]+ of them'
+}
+
+check_index_and_journal() {
+	expect "$BLOCKS"' .locks | sort_by(.waits) | map([.waits, .count, under_holders])' \
+		'[[1, 1, 0], [2, 1, 1000]]'
+	expect '.locks | map(.name) | unique | length' 2
+}
+
+@test "locks behind a wrapper class are named after their owners" {
+	stage by_record wrapped-locks class
+
+	check_index_and_journal
+	expect '.locks | sort_by(.waits) | map([.name, held_by[]] | map(match("[Ii]ndex|[Jj]ournal").string))' \
+		'[["Index", "index"], ["Journal", "journal"]]'
+	run -0 weft report locks
+	refute_output --partial 'Mutex::'
+}
+
+@test "two levels of wrapper, two members and locks with no init call stay apart" {
+	for scene in levels members uninitialized; do
+		stage by_record wrapped-locks "$scene"
+		check_index_and_journal
+	done
+}
+
+@test "they stay apart in a stripped program" {
+	for scene in class uninitialized; do
+		stage by_record stripped-locks "$scene"
+		check_index_and_journal
+	done
+}
+
+@test "acquisitions through a wrapper are counted by its callers" {
+	stage by_record_all wrapped-locks uninitialized
+
+	check_index_and_journal
+	expect '.locks | sort_by(.waits) | map(.sites | map([(own.function | sub("<.*"; "")), .holds.acquisitions]) | sort)' \
+		'[[["pass", 1], ["rebuild_index", 1]], [["pass", 2], ["sync_journal", 2]]]'
+}
+
+@test "an inversion and a deadlock through a wrapper show its callers" {
+	stage by_record_all wrapped-locks inversion
+	expect '.inversions | map(.orders | map([({stack: .held_at} | own.function), own.function]) | sort)' \
+		'[[["go_left", "go_left"], ["go_right", "go_right"]]]'
+
+	stage by_record wrapped-locks deadlock
+	expect '.deadlocks | map(.threads | map([.holds[0], .wants | own.function]) | sort)' \
+		'[[["go_left", "go_left"], ["go_right", "go_right"]]]'
+	run -0 weft report deadlocks
+	refute_output --partial 'Mutex::'
+}
+
+@test "a wait whose end is missing is not paired with the end of a later one" {
+	build two-waits
+	start_session 'weft:*'
+	in_background with_dropin pthread-wrapper "$PROGRAMS/two-waits" >most
+	wait_until test -e first
+	await_drain "$PID"
+	lttng rotate "$SESSION" >/dev/null
+	touch end-first
+	wait_until test -e second
+	await_drain "$PID"
+	lttng rotate "$SESSION" >/dev/null
+	touch end-second
+	assert_exits "$PID" 0
+	end_session
+	rm -r weft.trace/archives/*-1
+
+	read_report
+	expect "[.complete, .deadlocks, (lock(\"gate\").wait_ns | . > 0 and . <= $(<most))]" '[false, [], true]'
+}
