@@ -1,9 +1,9 @@
 // The view of locks: a table of them, and for the chosen one who held it while who waited.
 
-import { ALL_LOCKS, data, metricNamed, ownFunction, stackAt } from "./data.js";
+import { ALL_LOCKS, data, ownFunction, stackAt } from "./data.js";
 import { address, andMore, bar, card, code, el, emptyView, fill, link } from "./dom.js";
 import { matcher, mergedNotes, remember, searchField } from "./dom.js";
-import { bytes, count, dotted, duration, percent, plural, threadsOf } from "./format.js";
+import { ESTIMATE, bytes, count, dotted, duration, percent, plural, threadsOf } from "./format.js";
 import { placeLink, stackList } from "./stack.js";
 import { Table } from "./table.js";
 
@@ -46,6 +46,7 @@ export function roleBlock(role, remark, stack) {
 /** @param {Holder} holder */
 function holderDetails({ stack, lockedAt, releasedBy, releasedAt, chains, allocated }) {
 	const [unlocked, locked] = [stack, lockedAt].map((each) => data.stacks[each]?.[0]);
+	const mark = data.heap?.sampled ? ESTIMATE : "";
 
 	return [
 		stackAt(lockedAt).frames.length > 0 &&
@@ -57,7 +58,7 @@ function holderDetails({ stack, lockedAt, releasedBy, releasedAt, chains, alloca
 		allocated &&
 			roleBlock(
 				"Allocated meanwhile",
-				`${metricNamed("alloc-count").sampled ? "≈ " : ""}${plural(allocated.count, "block")}, ${bytes(allocated.bytes)}; most often in`,
+				`${mark}${plural(allocated.count, "block")}, ${mark}${bytes(allocated.bytes)}; most often in`,
 				stackList(allocated.stack, "alloc-count", 2),
 			),
 		...chains.rows.map((chain) =>
