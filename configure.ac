@@ -67,7 +67,6 @@ AS_IF([test "$enable_cli" != no], [
 	WEFT_NEED([CTL], [lttng-ctl >= 2.13], [liblttng-ctl-dev])
 	WEFT_NEED([BABELTRACE], [babeltrace2], [libbabeltrace2-dev])
 	WEFT_NEED([DW], [libdw libelf], [libdw-dev])
-	WEFT_NEED([SMARTCOLS], [smartcols], [libsmartcols-dev])
 	WEFT_NEED([JSON], [json-c], [libjson-c-dev])
 	WEFT_NEED([ARCHIVE], [libarchive], [libarchive-dev])
 	WEFT_NEED([ZLIB], [zlib], [zlib1g-dev])

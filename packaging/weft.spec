@@ -26,7 +26,6 @@ BuildRequires:  pkgconfig(liburcu)
 BuildRequires:  pkgconfig(libzstd)
 BuildRequires:  pkgconfig(lttng-ctl) >= 2.13
 BuildRequires:  pkgconfig(lttng-ust) >= 2.13
-BuildRequires:  pkgconfig(smartcols)
 BuildRequires:  pkgconfig(zlib)
 
 Requires:       lttng-tools >= 2.13

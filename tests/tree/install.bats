@@ -37,7 +37,7 @@ files_in() {
 	assert_line 'configure: error: weft needs:'
 	assert_line '  lttng-ust >= 2.13 (Debian: liblttng-ust-dev)'
 	for package in pkg-config scdoc protobuf-c-compiler zlib1g-dev \
-		lib{urcu,lttng-ctl,babeltrace2,glib2.0,dw,smartcols,json-c,archive,protobuf-c}-dev; do
+		lib{urcu,lttng-ctl,babeltrace2,glib2.0,dw,zstd,json-c,archive,protobuf-c}-dev; do
 		assert_output --partial "(Debian: $package)"
 	done
 }
