@@ -1,6 +1,7 @@
 #include "analysis/trace/decoder.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdalign.h>
@@ -96,11 +97,15 @@ void decoder_begin_step(Decoder *decoder, unsigned size)
 
 static void prepare_child(Decoder *decoder)
 {
+	int nothing = open("/dev/null", O_WRONLY);
 	struct rlimit files;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	prctl(PR_SET_NAME, "weft-decoder");
-	/* A crash on a damaged trace is expected, and should leave no core file. */
+	/* A crash on a damaged trace is expected. It should print nothing, and leave no core file.
+	 */
+	if (decoder->channel != STDERR_FILENO)
+		dup2(nothing, STDERR_FILENO);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
 	/* libbabeltrace2 keeps a descriptor for each stream. */
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
