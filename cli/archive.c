@@ -5,8 +5,8 @@
 #include "analysis/export/plain.h"
 #include "analysis/model/gaps.h"
 #include "analysis/model/modules.h"
+#include "analysis/model/piece.h"
 #include "analysis/symbols/elf-file.h"
-#include "analysis/symbols/spares.h"
 #include "analysis/trace/folder.h"
 #include "cli/archive/layout.h"
 #include "cli/archive/pack.h"
@@ -125,7 +125,7 @@ static bool write_archive(const char *path, const GPtrArray *traces, Symbols *sy
 	bool written = pack && add_all(&packing, traces, symbols, error);
 	g_autofree char *absent = examples_take(&packing.absent);
 	g_autofree char *in_part = examples_take(&packing.in_part);
-	g_autofree char *size = folder_format_size(folder_size(path));
+	g_autofree char *size = folder_format_size(written ? pack_size(pack) : 0);
 	g_autofree char *quoted = command_quote(path);
 
 	if (!written)
@@ -138,14 +138,29 @@ static bool write_archive(const char *path, const GPtrArray *traces, Symbols *sy
 		command_say("left out, as not found: .dwo files or dwz's shared file of %s",
 			    in_part);
 	if (!g_str_equal(path, "-"))
-		command_say("wrote %s (%s); anywhere, run: weft report -i %s", path, size, quoted);
+		command_say("wrote %s (%s)%s; anywhere, run: weft report -i %s", path, size,
+			    absent || in_part ? ", which lacks those files and so their names" : "",
+			    quoted);
+	return true;
+}
+
+/* A flight recorder's snapshots overlap, and cannot be read as one trace. */
+static bool read_modules(const char *folder, Symbols *symbols, GError **error)
+{
+	g_autoptr(GPtrArray) pieces = piece_list(folder, PIECE_SNAPSHOTS);
+
+	if (!pieces->len)
+		g_ptr_array_add(pieces, g_strdup(folder));
+	for (unsigned i = 0; i < pieces->len; i++) {
+		if (!modules_read((const char *[]){ pieces->pdata[i], NULL }, symbols, error))
+			return false;
+	}
 	return true;
 }
 
 int command_archive(char **argv, GError **error)
 {
-	g_autofree char *spares = spares_folder();
-	g_auto(Input) input = { .spares = spares };
+	g_auto(Input) input = { 0 };
 	g_auto(InputFolders) folders = { 0 };
 	g_autofree char *output = NULL;
 	const GOptionEntry options[] = {
@@ -163,11 +178,18 @@ int command_archive(char **argv, GError **error)
 		return 0;
 	if (g_strcmp0(output, "-") == 0 && isatty(STDOUT_FILENO))
 		return fail_as(error, ERROR_USAGE, "an archive is not for a terminal; redirect it");
-	if (!input_locate(&input, &folders, error))
+
+	const char *path = output ? output : DEFAULT_ARCHIVE;
+
+	if (!input_open(&input, NULL, path, error) || !input_locate(&input, &folders, error))
 		return 0;
 	for (unsigned i = 0; folders.symbols->pdata[i]; i++)
 		symbols_add_folder(symbols, folders.symbols->pdata[i]);
-	if (modules_read((const char *const *)folders.traces->pdata, symbols, error))
-		write_archive(output ? output : DEFAULT_ARCHIVE, folders.traces, symbols, error);
+	input_say_writers(&input);
+	for (unsigned i = 0; folders.traces->pdata[i]; i++) {
+		if (!read_modules(folders.traces->pdata[i], symbols, error))
+			return 0;
+	}
+	write_archive(path, folders.traces, symbols, error);
 	return 0;
 }

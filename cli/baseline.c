@@ -1,18 +1,35 @@
 #include "cli/baseline.h"
 
-#include "analysis/symbols/spares.h"
+#include "cli/named.h"
+
+static Summary *read_summary(const char *name, GError **error)
+{
+	Summary *summary = summary_read(named_find(name)->path, error);
+
+	if (summary) {
+		g_free(summary->path);
+		summary->path = g_utf8_make_valid(name, -1);
+	}
+	return summary;
+}
+
+bool baseline_open(const char *path, const char *other_path, const Input *filters,
+		   const char *output, GError **error)
+{
+	Input input = { .folders = (char *[]){ (char *)path, NULL }, .symbols = filters->symbols };
+
+	return input_open(&input, other_path, output, error);
+}
 
 Summary *baseline_load(const char *path, const Input *filters, GError **error)
 {
-	if (!input_is_trace(path))
-		return summary_read(path, error);
-
-	g_autofree char *spares = spares_folder();
 	Input input = *filters;
 
-	/* Between two recordings, the program is usually rebuilt in place. */
-	input.spares = spares;
 	input.folders = (char *[]){ (char *)path, NULL };
+	if (!input_open(&input, NULL, NULL, error))
+		return NULL;
+	if (!input_is_trace(path))
+		return read_summary(path, error);
 
 	g_autoptr(Profile) profile = input_load(&input, error);
 

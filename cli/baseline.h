@@ -4,6 +4,10 @@
 #include "analysis/compare/summary.h"
 #include "cli/input.h"
 
+/* As input_open(), for one or two sides. */
+bool baseline_open(const char *path, const char *other_path, const Input *filters,
+		   const char *output, GError **error);
+
 /* Reads a trace through the filters of @filters. Its folders are of no account. */
 Summary *baseline_load(const char *path, const Input *filters, GError **error);
 

@@ -291,5 +291,7 @@ int command_check(char **argv, GError **error)
 	if (!operands || !input_refuse_operands(operands, error) ||
 	    !read_limits(&request, limits, error) || !check_request(&request, error))
 		return 0;
-	return check(&request, limits, error);
+	return input_open(&request.input, request.baseline, NULL, error)
+		       ? check(&request, limits, error)
+		       : 0;
 }

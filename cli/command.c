@@ -8,6 +8,7 @@
 
 #include "cli/lost-options.h"
 #include "cli/quantity.h"
+#include "cli/root/output-file.h"
 
 #define WIDTH_DEFAULT 100
 #define WIDTH_MIN 40
@@ -233,13 +234,14 @@ bool command_write(const char *path, bool (*write)(FILE *, void *, GError **), v
 	if (!path || g_str_equal(path, "-"))
 		return write(stdout, data, error);
 
-	FILE *stream = fopen(path, "we");
+	FILE *stream = output_file_is_open() ? fdopen(output_file_take(), "w") : fopen(path, "we");
 
 	if (stream) {
 		bool written = write(stream, data, error);
 		bool failed = ferror(stream);
 
-		if ((fclose(stream) == 0 && !failed) || !written)
+		if ((fclose(stream) == 0 && !failed && (!written || output_file_finish())) ||
+		    !written)
 			return written;
 	}
 	return fail(error, "cannot write %s: %s", path, g_strerror(errno));

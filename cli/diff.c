@@ -54,7 +54,9 @@ static bool save(const char *path, char **operands, const Input *filters, GError
 		return fail_as(error, ERROR_USAGE, "--save takes one trace");
 
 	const char *trace = operands[0] ? operands[0] : DEFAULT_TRACE;
-	g_autoptr(Summary) summary = baseline_load(trace, filters, error);
+	g_autoptr(Summary) summary = baseline_open(trace, NULL, filters, path, error)
+					     ? baseline_load(trace, filters, error)
+					     : NULL;
 
 	if (summary && !input_is_trace(trace) && !check_summary_filters(summary, filters, error))
 		return false;
@@ -124,6 +126,8 @@ static bool compare(char **operands, const struct request *request, GError **err
 	if (!operands[0] && !g_file_test(first, G_FILE_TEST_EXISTS))
 		return fail(error, "there is no %s here; record twice, or name BEFORE and AFTER",
 			    first);
+	if (!baseline_open(first, second, &request->filters, NULL, error))
+		return false;
 
 	g_autoptr(Summary) before = baseline_load(first, &request->filters, error);
 	g_autoptr(Summary) after = before ? baseline_load(second, &request->filters, error) : NULL;

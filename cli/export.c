@@ -91,7 +91,9 @@ static void export_stacks(struct job *job, const char *metric_name, const char *
 {
 	int chosen = metric_name ? command_choose("--metric", metric_name, metric_names(), error)
 				 : METRIC_LOCK_WAIT;
-	g_autoptr(Profile) profile = chosen < 0 ? NULL : input_load(job->input, error);
+	g_autoptr(Profile) profile = chosen >= 0 && input_open(job->input, NULL, path, error)
+					     ? input_load(job->input, error)
+					     : NULL;
 
 	if (!profile)
 		return;
@@ -157,7 +159,8 @@ static void export_timeline(struct job *job, const char *path, GError **error)
 	struct stat status;
 	bool is_new = path && !g_str_equal(path, "-") && lstat(path, &status) != 0;
 
-	if (!command_write(path, write_timeline, job, error) && is_new)
+	if (input_open(job->input, NULL, path, error) &&
+	    !command_write(path, write_timeline, job, error) && is_new)
 		unlink(path);
 }
 

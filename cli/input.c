@@ -1,14 +1,18 @@
 #include "cli/input.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "analysis/export/plain.h"
+#include "analysis/model/piece.h"
+#include "analysis/trace/marker.h"
 #include "cli/archive/layout.h"
 #include "cli/archive/unpack.h"
+#include "cli/named.h"
 #include "cli/quantity.h"
+#include "cli/root/unprivileged.h"
 #include "weft/clock.h"
 
 #define PROGRESS_DELAY_NS (500 * NS_PER_MS)
@@ -41,6 +45,10 @@ static bool read_selection(const Input *input, Selection *selection, GError **er
 
 bool input_is_trace(const char *path)
 {
+	const Named *named = named_find(path);
+
+	if (named)
+		return named->is_trace;
 	return g_file_test(path, G_FILE_TEST_IS_DIR) || unpack_recognizes(path);
 }
 
@@ -54,45 +62,94 @@ bool input_refuse_operands(char **operands, GError **error)
 	return fail_as(error, ERROR_USAGE, "to read a trace, put -i before it: -i %s", quoted);
 }
 
-static bool add_trace(InputFolders *folders, const char *path, GError **error)
+static const char *const *names_of(const Input *input)
 {
-	const char *folder = unpack_recognizes(path) ? unpack(path, error) : path;
+	static const char *const default_names[] = { DEFAULT_TRACE, NULL };
 
-	if (!folder)
-		return false;
-	if (!layout_read(folder, folders->traces, folders->symbols))
-		g_ptr_array_add(folders->traces, g_strdup(folder));
-	return true;
+	return input->folders ? (const char *const *)input->folders : default_names;
 }
 
-static bool add_symbols(InputFolders *folders, const char *folder, GError **error)
+bool input_open(const Input *input, const char *other_trace, const char *output, GError **error)
 {
-	if (access(folder, R_OK) != 0)
-		return fail(error, "--symbols: cannot read %s: %s", folder, g_strerror(errno));
-	g_ptr_array_add(folders->symbols, g_strdup(folder));
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+	if (!input->folders && !named_find(DEFAULT_TRACE) &&
+	    !g_file_test(DEFAULT_TRACE, G_FILE_TEST_EXISTS))
+		return fail(error, "there is no " DEFAULT_TRACE
+				   " here; make one with 'weft record -- PROGRAM', "
+				   "or name a trace with -i");
+	for (const char *const *name = names_of(input); *name; name++)
+		g_ptr_array_add(names, (char *)*name);
+	g_ptr_array_add(names, (char *)other_trace);
+	g_ptr_array_add(names, NULL);
+	return named_open((const char *const *)names->pdata, (const char *const *)input->symbols,
+			  output, error);
+}
+
+/* Nobody can look into an archive with ls. Returns NULL if it has no snapshots. */
+static char *list_snapshots(const Named *archive)
+{
+	g_autoptr(GPtrArray) traces = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) symbols = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GString) list = g_string_new(NULL);
+
+	layout_read(archive->path, traces, symbols);
+	for (unsigned i = 0; i < traces->len; i++) {
+		g_autoptr(GPtrArray) snapshots = piece_list(traces->pdata[i], PIECE_SNAPSHOTS);
+
+		for (unsigned j = 0; j < snapshots->len; j++)
+			g_string_append_printf(list, "%s%s", list->len ? ", " : "",
+					       strrchr(snapshots->pdata[j], '/') + 1);
+	}
+	return list->len ? g_strdup(list->str) : NULL;
+}
+
+static bool add_parts(InputFolders *folders, const Named *archive, const GPtrArray *traces,
+		      GError **error)
+{
+	unsigned before = folders->traces->len;
+
+	for (unsigned i = 0; i < traces->len; i++) {
+		g_autofree char *part = g_build_filename(traces->pdata[i], archive->part, NULL);
+
+		if (g_file_test(part, G_FILE_TEST_IS_DIR))
+			g_ptr_array_add(folders->traces, g_steal_pointer(&part));
+	}
+	if (folders->traces->len > before)
+		return true;
+
+	g_autofree char *list = list_snapshots(archive);
+	g_autofree char *plain = list ? plain_text(list) : NULL;
+
+	return fail(error, "%s has no %s%s%s", archive->name, archive->part,
+		    plain ? "; in " PIECE_SNAPSHOTS "/ it has " : "", plain ? plain : "");
+}
+
+static bool add_trace(InputFolders *folders, const Named *named, GError **error)
+{
+	g_autoptr(GPtrArray) traces = g_ptr_array_new_with_free_func(g_free);
+
+	if (layout_read(named->path, traces, folders->symbols))
+		return add_parts(folders, named, traces, error);
+	g_ptr_array_add(folders->traces, g_strdup(named->path));
 	return true;
 }
 
 bool input_locate(const Input *input, InputFolders *folders, GError **error)
 {
-	char *default_folders[] = { DEFAULT_TRACE, NULL };
-
 	folders->traces = g_ptr_array_new_with_free_func(g_free);
 	folders->symbols = g_ptr_array_new_with_free_func(g_free);
-	if (!input->folders && !g_file_test(DEFAULT_TRACE, G_FILE_TEST_EXISTS))
-		return fail(error, "there is no " DEFAULT_TRACE
-				   " here; make one with 'weft record -- PROGRAM', "
-				   "or name a trace with -i");
-	for (char **folder = input->symbols; folder && *folder; folder++) {
-		if (!add_symbols(folders, *folder, error))
+	if (!input_open(input, NULL, NULL, error))
+		return false;
+
+	const GPtrArray *symbols = named_symbol_folders();
+
+	for (unsigned i = 0; i < symbols->len; i++)
+		g_ptr_array_add(folders->symbols, g_strdup(symbols->pdata[i]));
+	for (const char *const *name = names_of(input); *name; name++) {
+		if (!add_trace(folders, named_find(*name), error))
 			return false;
 	}
-	for (char **path = input->folders ? input->folders : default_folders; *path; path++) {
-		if (!add_trace(folders, *path, error))
-			return false;
-	}
-	if (input->spares)
-		g_ptr_array_add(folders->symbols, g_strdup(input->spares));
 	g_ptr_array_add(folders->traces, NULL);
 	g_ptr_array_add(folders->symbols, NULL);
 	return true;
@@ -102,6 +159,84 @@ void input_folders_clear(InputFolders *folders)
 {
 	g_clear_pointer(&folders->traces, g_ptr_array_unref);
 	g_clear_pointer(&folders->symbols, g_ptr_array_unref);
+}
+
+/* Whether the note is about files that end too soon. */
+static bool tells_of_early_end(const Note *note)
+{
+	static const char *const codes[] = { "cut-short", "no-end", "trace-damaged", NULL };
+
+	return g_strv_contains(codes, note->code) || strstr(note->message, MARKER_UNFINISHED);
+}
+
+/* With several traces, those notes may be true of another. */
+static void note_writers(Profile *profile, const Writers *writers, bool is_only_trace)
+{
+	bool ends_early = false;
+
+	for (unsigned i = profile->notes->len; i-- > 0;) {
+		if (!tells_of_early_end(profile->notes->pdata[i]))
+			continue;
+		ends_early = true;
+		if (is_only_trace && writers->is_sure)
+			g_ptr_array_remove_index(profile->notes, i);
+	}
+	if (!writers->is_sure && !ends_early)
+		return;
+
+	g_autofree char *advice = g_utf8_make_valid(writers->advice, -1);
+
+	profile_note(profile, "still-writing", true, "%s", advice);
+	g_ptr_array_insert(profile->notes, 0,
+			   g_ptr_array_steal_index(profile->notes, profile->notes->len - 1));
+}
+
+static char *describe_choice(const Input *input, const char *message)
+{
+	for (const char *const *name = names_of(input); *name; name++) {
+		const Named *named = named_find(*name);
+		g_autofree char *list = list_snapshots(named);
+
+		if (list && strchr(list, ',') && strstr(message, named->path))
+			return g_strconcat("the archive has ", list, NULL);
+	}
+	return NULL;
+}
+
+/* The notes are written without knowing what the user named, or who is reading. */
+static void complete_notes(const Input *input, Profile *profile)
+{
+	for (unsigned i = 0; i < profile->notes->len; i++) {
+		Note *note = profile->notes->pdata[i];
+		g_autofree char *original = note->message;
+		g_autofree char *restored = named_restore(original);
+		g_autofree char *addition = NULL;
+
+		if (g_str_equal(note->code, "snapshot"))
+			addition = describe_choice(input, original);
+		else if (g_str_equal(note->code, "binary-missing"))
+			addition = unprivileged_explain();
+
+		g_autofree char *whole = g_strjoin("; ", restored, addition, NULL);
+
+		note->message = g_utf8_make_valid(whole, -1);
+	}
+}
+
+static void tell_of_writers(const Input *input, Profile *profile, GError **error)
+{
+	const char *const *names = names_of(input);
+
+	for (const char *const *name = names; *name; name++) {
+		const Writers *writers = &named_find(*name)->writers;
+
+		if (writers->advice && profile) {
+			note_writers(profile, writers, !names[1]);
+		} else if (writers->advice && !names[1]) {
+			g_clear_error(error);
+			g_set_error(error, WEFT_ERROR, ERROR_FAILED, "%s", writers->advice);
+		}
+	}
 }
 
 Profile *input_load(const Input *input, GError **error)
@@ -119,6 +254,9 @@ Profile *input_load(const Input *input, GError **error)
 
 	if (progress_is_shown)
 		fputs("\r\033[K", stderr);
+	if (profile)
+		complete_notes(input, profile);
+	tell_of_writers(input, profile, error);
 	return profile;
 }
 
@@ -130,6 +268,16 @@ void input_say_losses(const Profile *profile)
 
 		if (note_is_gap(note))
 			command_say("%s", message);
+	}
+}
+
+void input_say_writers(const Input *input)
+{
+	for (const char *const *name = names_of(input); *name; name++) {
+		const Writers *writers = &named_find(*name)->writers;
+
+		if (writers->is_sure)
+			command_say("%s", writers->advice);
 	}
 }
 

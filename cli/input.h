@@ -7,7 +7,6 @@
 typedef struct {
 	char **folders; /* Or archives. */
 	char **symbols;
-	const char *spares; /* One more folder of symbols, which need not exist. */
 	char *host;
 	int pid;
 	char *thread;
@@ -39,6 +38,12 @@ typedef struct {
 	GPtrArray *symbols;
 } InputFolders;
 
+/*
+ * Opens the traces, @other_trace and @output, of which the last two may be NULL. Root may become
+ * another user here. A command that has neither of those two can leave this to input_locate().
+ */
+bool input_open(const Input *input, const char *other_trace, const char *output, GError **error);
+
 bool input_locate(const Input *input, InputFolders *folders, GError **error);
 void input_folders_clear(InputFolders *folders);
 
@@ -53,6 +58,9 @@ Profile *input_load(const Input *input, GError **error);
 
 /* For an output that has no place for the notes. */
 void input_say_losses(const Profile *profile);
+
+/* For a command that loads no profile: says so if a trace is still being written. */
+void input_say_writers(const Input *input);
 
 /* Says so if the filters have left nothing, which would pass for a program with no trouble. */
 void input_say_if_empty(const Profile *profile);

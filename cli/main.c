@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/named.h"
+#include "cli/root/unprivileged.h"
 #include "config.h"
 
 #define EXIT_USAGE 2
@@ -81,6 +83,15 @@ static char *guess_meaning(const char *word)
 		       : g_strdup("");
 }
 
+static void say_error(const GError *error)
+{
+	g_autofree char *message = named_restore(error->message);
+	g_autofree char *reason =
+		strstr(message, g_strerror(EACCES)) ? unprivileged_explain() : NULL;
+
+	command_say("%s%s%s", message, reason ? "; " : "", reason ? reason : "");
+}
+
 static int run(char **argv)
 {
 	const struct command *command = find_command(argv[0]);
@@ -104,7 +115,7 @@ static int run(char **argv)
 		command_say("%s (see 'weft %s --help')", error->message, command->name);
 		return EXIT_USAGE;
 	}
-	command_say("%s", error->message);
+	say_error(error);
 	if (g_error_matches(error, WEFT_ERROR, ERROR_NO_PROGRAM))
 		return EXIT_NO_PROGRAM;
 	if (g_error_matches(error, WEFT_ERROR, ERROR_CANNOT_EXECUTE))

@@ -17,6 +17,7 @@
 #include "cli/record/output.h"
 #include "cli/record/program.h"
 #include "cli/record/settings.h"
+#include "cli/record/traced.h"
 #include "weft/clock.h"
 
 const struct command_choices command_record_choices[] = {
@@ -182,13 +183,16 @@ struct following {
 	Targets *targets;
 	Plan *plan;
 	Collector *collector;
+	Traced *traced;
 };
 
 static bool follow_children(void *data)
 {
 	struct following *following = data;
 	int fatal_signal = targets_follow(following->targets, following->plan);
+	g_autoptr(GArray) pids = targets_list(following->targets);
 
+	traced_poll(following->traced, pids);
 	if (fatal_signal)
 		collector_note_death(following->collector, fatal_signal);
 	/* The collector says nothing meanwhile, unless it has ended the recording. */
@@ -221,10 +225,14 @@ static bool attach(struct recording *recording, char **pids, const char *duratio
 	if (!targets_check(targets, &left_out))
 		command_say("%s", left_out->message);
 
-	struct following following = { targets, &recording->plan, recording->collector };
+	struct following following = {
+		targets, &recording->plan, recording->collector,
+		traced_new(recording->output ? output_pinned_path(recording->output) : NULL)
+	};
 	int fatal_signal = targets_watch(targets, duration_ns, follow_children, &following);
 
 	finish(recording, fatal_signal, NULL);
+	traced_free(following.traced);
 	if (!recording->trouble)
 		recording->trouble = g_steal_pointer(&left_out);
 	summarize(recording);

@@ -112,6 +112,9 @@ int command_report(char **argv, GError **error)
 	if (brief && (json || page))
 		return command_refuse(error, "--brief is for the text, not for --json or --html");
 
+	if (!input_open(&input, NULL, page, error))
+		return 0;
+
 	g_autoptr(Lanes) lanes = page ? lanes_new() : NULL;
 
 	input.listener = lanes ? &lanes->listener : NULL;

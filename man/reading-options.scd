@@ -1,6 +1,6 @@
 *-i*, *--input*=_DIR_
 	Read every trace under this folder, or in this archive. May be repeated. The default is
-	_weft.trace_.
+	_weft.trace_. One snapshot in an archive is _ARCHIVE_/snapshots/_NAME_.
 
 *--symbols*=_DIR_
 	Also look for binaries and debug files under this folder, whatever their names and layout.

@@ -14,8 +14,11 @@ Packs traces with every binary that they name, libc included, and with those bin
 dwz files and .dwo files. The result can be read on another machine, or after a rebuild: every
 command that reads traces takes it in place of a folder.
 
-The files are looked for as for a report, and also in the cache of binaries. Those that cannot be
-found are listed, and the rest are packed. Sources are not packed.
+The files are looked for as for a report, which includes the cache of binaries. Those that cannot be
+found are listed on standard error, and the rest are packed. Sources are not packed.
+
+An archive of a flight recorder's folder has all of its snapshots, and a report reads the latest and
+lists the others. To choose one, or a chunk, go on with its path after the archive's name.
 
 An archive holds your program's code, and the paths and command lines in the trace.
 
@@ -43,6 +46,12 @@ Fetch a trace from a server, and read it here:
 ```
 ssh web1 weft archive -o - >web1.tar.zst
 weft report -i web1.tar.zst
+```
+
+Read one of its snapshots:
+
+```
+weft report -i web1.tar.zst/snapshots/20260101T120000-crash-1
 ```
 
 # SEE ALSO

@@ -94,7 +94,9 @@ on, if the disk is nearly full, the output folder is removed or the relay has go
 
 *-o*, *--output*=_DIR_
 	Write the trace to this folder, readable by its owner alone. The default is _weft.trace_.
-	The trace that was there becomes _DIR.old_, and the one before that is removed.
+	The trace that was there becomes _DIR.old_, and the one before that is removed. A flight
+	recorder leaves the earlier snapshots of crashes and deadlocks in _DIR_. For root, _DIR_ must
+	belong to root, and be closed to other writers.
 
 *--flight-recorder*[=_SIZE_]
 	Keep the recent past in memory, and write a snapshot of it only on a crash, on a deadlock or

@@ -132,12 +132,18 @@ have statuses of their own.
 	If *dumb*, there is no colour, and *weft top* prints plain text.
 
 *TMPDIR*
-	Where archives are unpacked, damaged traces are mended, and *weft top* keeps its files. The
+	Where archives are unpacked, damaged traces are mended, root copies a trace that it reads as
+	another user, and *weft top* keeps its files. The
 	default is _/tmp_.
 
 *WEFT_CACHE*
 	The cache of binaries is _binaries_ in this folder. If it is empty, there is no cache. The
 	default is _weft_ in *XDG_CACHE_HOME*, or else _~/.cache/weft_.
+
+*WEFT_USER*
+	When root reads a trace of another user's processes, it does so as that user. This variable
+	names another user or id to read as, such as *root* for a trace that is trusted. See
+	_root.md_ in weft's _docs_ folder.
 
 *weft-record*(1) has the variables that choose LTTng's daemon.
 
@@ -147,8 +153,8 @@ _weft.trace_, _weft.trace.old_
 	In the current folder: the last recording, and the one before it.
 
 _~/.cache/weft/binaries_
-	Recorded programs and libraries, kept so that *weft diff*, *weft check --baseline* and *weft
-	archive* have their names after a rebuild. It may be deleted at any time.
+	Recorded programs and libraries, kept so that a trace has their names after a rebuild. Root
+	keeps other users' beside it, in _users_. It may be deleted at any time.
 
 _/usr/lib/debug_
 	Searched for separate debug files.

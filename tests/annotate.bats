@@ -174,6 +174,7 @@ record_built() {
 }
 
 @test "a binary without lines, or a rebuilt one, is named as the cause" {
+	export WEFT_CACHE=''
 	record_source gcc main.c -g0
 
 	run -1 weft annotate main.c

@@ -135,7 +135,7 @@ at() {
 	run -2 weft check --under=read_sensor --no-lock-wait
 	run -1 weft check --under=control_loop --no-lock-wait
 	rm budget
-	run -2 weft check --under=control_loop --no-lock-wait
+	WEFT_CACHE='' run -2 weft check --under=control_loop --no-lock-wait
 	assert_output --partial 'is gone or was rebuilt'
 }
 

@@ -58,9 +58,9 @@ has_snapshot() {
 	assert_whole weft.trace
 
 	run -0 weft record --flight-recorder "$SERVICE" brief_wait
-	assert_equal "$(snapshots)" ''
+	assert_equal "$(snapshots)" crash-1
 	assert_output --partial 'the flight recorder wrote none'
-	assert_whole weft.trace.old
+	assert_whole weft.trace
 }
 
 @test "a worker's crash writes a snapshot while its parent goes on" {

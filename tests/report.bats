@@ -74,6 +74,7 @@ at() {
 }
 
 @test "without symbols, frames are module+offset, which addr2line can use" {
+	export WEFT_CACHE=''
 	build hold-lock
 	strip -o hold-lock "$PROGRAMS/hold-lock"
 	weft record -- ./hold-lock
@@ -85,6 +86,7 @@ at() {
 }
 
 @test "a program that was rebuilt or removed gives no names rather than wrong ones" {
+	export WEFT_CACHE=''
 	record_hold_lock
 	cp "$PROGRAMS/lock-cases" hold-lock
 

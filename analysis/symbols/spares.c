@@ -1,93 +1,173 @@
 #include "analysis/symbols/spares.h"
 
 #include <fcntl.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include <link.h>
+#include <linux/fs.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
-#define SPARES_MAX 64
-#define TOTAL_BYTES_MAX (INT64_C(1) << 30)
+#define ID_SIZE_MIN 8
+#define ID_SIZE_MAX 64
+#define NOTES_MAX 64
 
-/* A copy delays the end of a recording. */
-#define COPIED_BYTES_MAX (INT64_C(128) << 20)
+/* The trace may be on the same disk, and matters more. */
+#define FREE_BYTES_MIN (INT64_C(256) << 20)
 
 struct spare {
 	char *path;
 	struct stat status;
 };
 
-char *spares_folder(void)
+char *spares_folder(uid_t user)
 {
-	const char *cache = g_getenv("WEFT_CACHE");
+	const char *chosen = g_getenv("WEFT_CACHE");
+	g_autofree char *cache =
+		chosen ? g_strdup(chosen) : g_build_filename(g_get_user_cache_dir(), "weft", NULL);
 
-	if (!cache)
-		return g_build_filename(g_get_user_cache_dir(), "weft", "binaries", NULL);
-	return *cache ? g_build_filename(cache, "binaries", NULL) : NULL;
+	if (!*cache)
+		return NULL;
+	return user == geteuid() ? g_build_filename(cache, "binaries", NULL)
+				 : g_strdup_printf("%s/users/%u", cache, user);
 }
 
-/* The system's files are not rebuilt, and debuginfod has their past versions. */
-static bool is_worth_keeping(const char *path, const struct stat *status)
+static bool read_at(int file, void *bytes, size_t size, uint64_t offset)
 {
-	static const char *const system_folders[] = { "/usr/bin/", "/usr/sbin/", "/usr/lib",
-						      "/bin/",     "/sbin/",     "/lib" };
+	return pread(file, bytes, size, (off_t)offset) == (ssize_t)size;
+}
 
-	for (size_t i = 0; i < G_N_ELEMENTS(system_folders); i++) {
-		if (g_str_has_prefix(path, system_folders[i]))
-			return false;
+static char *find_id_in_notes(int file, const ElfW(Phdr) * segment)
+{
+	uint64_t padding = segment->p_align == 8 ? 7 : 3;
+	uint64_t at = 0;
+	struct {
+		ElfW(Nhdr) header;
+		char name[sizeof ELF_NOTE_GNU];
+	} note;
+	uint8_t id[ID_SIZE_MAX];
+
+	for (unsigned i = 0; i < NOTES_MAX && at < segment->p_filesz &&
+			     read_at(file, &note, sizeof note, segment->p_offset + at);
+	     i++) {
+		size_t size = note.header.n_descsz;
+
+		at = (at + sizeof note.header + note.header.n_namesz + padding) & ~padding;
+		if (note.header.n_type == NT_GNU_BUILD_ID && size >= ID_SIZE_MIN &&
+		    size <= sizeof id && memcmp(note.name, ELF_NOTE_GNU, sizeof note.name) == 0 &&
+		    read_at(file, id, size, segment->p_offset + at)) {
+			GString *hex = g_string_new(NULL);
+
+			for (size_t j = 0; j < size; j++)
+				g_string_append_printf(hex, "%02x", id[j]);
+			return g_string_free(hex, false);
+		}
+		at = (at + size + padding) & ~padding;
 	}
-	return S_ISREG(status->st_mode) && !(status->st_mode & (S_ISUID | S_ISGID)) &&
-	       status->st_size > 0 && status->st_size <= TOTAL_BYTES_MAX &&
-	       !strstr(path, "/libweft-");
+	return NULL;
 }
 
-static bool copy(const char *from, const char *to, const struct stat *status)
+/* Root does this for other users' files, so it takes a few reads of fixed size, and not libelf. */
+char *spares_identify(int file)
 {
-	int source = open(from, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	int target = open(to, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0600);
-	bool copied =
-		source >= 0 && target >= 0 &&
-		sendfile(target, source, NULL, status->st_size) == status->st_size &&
-		futimens(target, (struct timespec[]){ status->st_atim, status->st_mtim }) == 0;
+	ElfW(Ehdr) header;
+	ElfW(Phdr) segment;
+	char *id = NULL;
 
-	if (source >= 0)
-		close(source);
-	if (target >= 0)
-		close(target);
-	return copied;
+	if (!read_at(file, &header, sizeof header, 0) ||
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phentsize != sizeof segment)
+		return NULL;
+	for (unsigned i = 0;
+	     !id && i < header.e_phnum &&
+	     read_at(file, &segment, sizeof segment, header.e_phoff + i * sizeof segment);
+	     i++) {
+		if (segment.p_type == PT_NOTE)
+			id = find_id_in_notes(file, &segment);
+	}
+	return id;
 }
 
-static bool is_kept(const char *spare, const struct stat *original)
+static bool has_id(int file, const char *build_id)
 {
+	g_autofree char *actual = spares_identify(file);
+
+	return g_strcmp0(actual, build_id) == 0;
+}
+
+/* A binary's time says whether its sources have changed since. */
+static bool copy_times(int file, const struct stat *original)
+{
+	return futimens(file, (struct timespec[]){ original->st_atim, original->st_mtim }) == 0;
+}
+
+/*
+ * Returns whether the cache has the file already, and if so marks it as used. Stripping a binary
+ * leaves its build id, so a larger copy is the better one. Earlier releases made hard links.
+ */
+static bool renew(const char *path, const char *build_id, const struct stat *original)
+{
+	int spare = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
 	struct stat kept;
 
-	return stat(spare, &kept) == 0 && kept.st_size == original->st_size &&
-	       memcmp(&kept.st_mtim, &original->st_mtim, sizeof kept.st_mtim) == 0;
-}
-
-/* Returns whether the folder has gained a file. */
-static bool keep(const char *folder, const char *build_id, const char *path, int64_t *copied_bytes)
-{
-	g_autofree char *spare = g_build_filename(folder, build_id, NULL);
-	g_autofree char *draft = g_strdup_printf("%s.%d", spare, getpid());
-	struct stat status;
-
-	if (stat(path, &status) != 0 || !is_worth_keeping(path, &status) ||
-	    is_kept(spare, &status) || g_mkdir_with_parents(folder, 0700) != 0)
+	if (spare < 0)
 		return false;
 
-	bool made = linkat(AT_FDCWD, path, AT_FDCWD, draft, AT_SYMLINK_FOLLOW) == 0;
+	bool is_good = fstat(spare, &kept) == 0 && kept.st_size >= original->st_size &&
+		       (kept.st_dev != original->st_dev || kept.st_ino != original->st_ino) &&
+		       has_id(spare, build_id);
 
-	if (!made && *copied_bytes + status.st_size <= COPIED_BYTES_MAX) {
-		*copied_bytes += status.st_size;
-		made = copy(path, draft, &status);
-	}
-	made = made && rename(draft, spare) == 0;
-	unlink(draft);
-	return made;
+	if (is_good)
+		copy_times(spare, original);
+	close(spare);
+	return is_good;
+}
+
+static bool has_room(int file, off_t size)
+{
+	struct statvfs disk;
+
+	return fstatvfs(file, &disk) != 0 || !disk.f_blocks ||
+	       disk.f_bavail * disk.f_frsize > (uint64_t)(size + MIN(FREE_BYTES_MIN, 16 * size));
+}
+
+static bool copy_bytes(int from, int to, off_t size)
+{
+	off_t copied = 0;
+
+	if (ioctl(to, FICLONE, from) == 0)
+		return true;
+	if (!has_room(to, size))
+		return false;
+	while (copied < size && sendfile(to, from, &copied, size - copied) > 0)
+		continue;
+	return copied == size;
+}
+
+static bool is_unchanged(int file, const struct stat *before)
+{
+	struct stat now;
+
+	return fstat(file, &now) == 0 && now.st_size == before->st_size &&
+	       memcmp(&now.st_mtim, &before->st_mtim, sizeof now.st_mtim) == 0;
+}
+
+/* The folders above a copy keep it private, so that root can lend it to an unprivileged reader. */
+static bool copy(int file, const struct stat *status, const char *build_id, const char *path)
+{
+	int spare = open(path, O_RDWR | O_CLOEXEC | O_CREAT | O_EXCL, 0600);
+
+	if (spare < 0)
+		return false;
+
+	bool copied = copy_bytes(file, spare, status->st_size) && is_unchanged(file, status) &&
+		      has_id(spare, build_id) && copy_times(spare, status) &&
+		      fchmod(spare, 0644) == 0;
+
+	close(spare);
+	return copied;
 }
 
 static void clear_spare(void *spare)
@@ -95,7 +175,7 @@ static void clear_spare(void *spare)
 	g_free(((struct spare *)spare)->path);
 }
 
-/* The ctime is renewed when a file is linked here, and when a rebuild removes its other name. */
+/* The ctime is renewed each time that a binary is recorded. */
 static int compare_newest_first(const void *first, const void *second)
 {
 	struct timespec a = ((const struct spare *)first)->status.st_ctim;
@@ -127,23 +207,31 @@ static void prune(const char *folder)
 		const struct spare *spare = &g_array_index(spares, struct spare, i);
 
 		bytes += spare->status.st_size;
-		if (i >= SPARES_MAX || bytes > TOTAL_BYTES_MAX)
+		if (i >= SPARES_MAX || bytes > SPARES_BYTES_MAX)
 			unlink(spare->path);
 	}
 }
 
-void spares_keep(GHashTable *paths)
+void spares_add(const char *folder, const char *build_id, int file)
 {
-	g_autofree char *folder = spares_folder();
-	const char *build_id, *path;
-	GHashTableIter iterator;
-	int64_t copied_bytes = 0;
-	unsigned kept = 0;
+	g_autofree char *spare = g_build_filename(folder, build_id, NULL);
+	g_autofree char *draft = g_strdup_printf("%s.%d", spare, getpid());
+	struct stat status;
 
-	g_hash_table_iter_init(&iterator, paths);
-	while (folder && kept < SPARES_MAX &&
-	       g_hash_table_iter_next(&iterator, (void **)&build_id, (void **)&path))
-		kept += strlen(build_id) >= 16 && keep(folder, build_id, path, &copied_bytes);
-	if (kept)
+	if (fstat(file, &status) != 0 || renew(spare, build_id, &status))
+		return;
+	unlink(draft);
+	if (copy(file, &status, build_id, draft) && rename(draft, spare) == 0)
 		prune(folder);
+	else
+		unlink(draft);
+}
+
+void spares_share(const char *folder, const char *other_folder, const char *build_id)
+{
+	g_autofree char *spare = g_build_filename(folder, build_id, NULL);
+	g_autofree char *other = g_build_filename(other_folder, build_id, NULL);
+
+	if (link(spare, other) == 0)
+		prune(other_folder);
 }

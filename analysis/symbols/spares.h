@@ -1,16 +1,31 @@
 /*
- * Keeps the binaries of recent recordings in the user's cache, each under its build id, so that
- * a trace can be compared with a later one after a rebuild has replaced its program.
+ * The cache of binaries: a folder with copies of those that were recorded lately, each under its
+ * build id, so that a trace keeps its names after a rebuild has replaced its program.
  *
- * A linker removes its output before writing it, so a hard link keeps the old file at no cost.
- * Whoever reads a spare checks its build id, and failing to keep one is never an error.
+ * A hard link would cost less than a copy, but `cp new app` rewrites a file in place. Whoever reads
+ * a copy checks its build id, and failing to keep one is never an error.
  */
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
 
-/* NULL if the user wants none kept. */
-char *spares_folder(void);
+#define SPARES_MAX 64
+#define SPARES_BYTES_MAX (INT64_C(1) << 30)
 
-/* @paths has the path of each build id, which is in hex. */
-void spares_keep(GHashTable *paths);
+/*
+ * Where the binaries of @user's processes go, or NULL if none are to be kept. Root has a folder for
+ * each other user, who can then neither plant a file for root nor ask for somebody else's.
+ */
+char *spares_folder(uid_t user);
+
+/* The build id of an open file, in hex; NULL if it has none that is long enough to be unique. */
+char *spares_identify(int file);
+
+/* Copies @file into @folder, unless it is there already or is not of that build any more. */
+void spares_add(const char *folder, const char *build_id, int file);
+
+/* Gives @other_folder the copy that @folder has. */
+void spares_share(const char *folder, const char *other_folder, const char *build_id);

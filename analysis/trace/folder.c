@@ -1,6 +1,7 @@
 #include "analysis/trace/folder.h"
 
 #include <fts.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -13,19 +14,33 @@ static FTS *walk(const char *path)
 			FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
 }
 
+static bool has_folder(const GPtrArray *folders, const char *path)
+{
+	struct stat wanted, other;
+
+	for (unsigned i = 0; stat(path, &wanted) == 0 && i < folders->len; i++) {
+		if (stat(folders->pdata[i], &other) == 0 && other.st_dev == wanted.st_dev &&
+		    other.st_ino == wanted.st_ino)
+			return true;
+	}
+	return false;
+}
+
 void folder_find_traces(const char *path, GPtrArray *found)
 {
 	g_autoptr(FTS) tree = walk(path);
+	bool is_first = found->len == 0;
+	/* A folder that is reached through a descriptor may be out of reach by its own path. */
+	bool is_pinned = g_str_has_prefix(path, "/proc/");
 
 	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
 		if (entry->fts_info != FTS_F || strcmp(entry->fts_name, "metadata") != 0)
 			continue;
 
 		g_autofree char *folder = g_path_get_dirname(entry->fts_path);
-		g_autofree char *absolute = realpath(folder, NULL);
+		g_autofree char *absolute = is_pinned ? g_strdup(folder) : realpath(folder, NULL);
 
-		if (absolute &&
-		    !g_ptr_array_find_with_equal_func(found, absolute, g_str_equal, NULL))
+		if (absolute && (is_first || !has_folder(found, absolute)))
 			g_ptr_array_add(found, g_steal_pointer(&absolute));
 	}
 }

@@ -9,6 +9,9 @@
 /* babeltrace2 passes over hidden files. */
 #define MARKER_NAME ".weft-recording"
 
+/* The trouble that it has until the recording ends. */
+#define MARKER_UNFINISHED "weft record is still running, or was killed"
+
 /* @trouble is "" for none. Only the first call needs room on the disk. Sets errno if it fails. */
 bool marker_write(int marker, const char *command, const char *trouble);
 

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "cli/archive/layout.h"
+#include "cli/root/output-file.h"
 
 #define BLOCK_SIZE 65536
 
@@ -27,6 +28,7 @@ struct Pack {
 	int file;
 	struct stat status;
 	GHashTable *names;
+	uint64_t size;
 };
 
 static bool fail_to_write(const Pack *pack, int cause, GError **error)
@@ -55,6 +57,8 @@ static int create_file(Pack *pack)
 {
 	if (g_str_equal(pack->path, "-"))
 		return dup(STDOUT_FILENO);
+	if (output_file_is_open())
+		return output_file_take();
 	if (g_file_test(pack->path, G_FILE_TEST_EXISTS) &&
 	    !g_file_test(pack->path, G_FILE_TEST_IS_REGULAR))
 		return open(pack->path, O_WRONLY | O_CLOEXEC);
@@ -156,10 +160,16 @@ bool pack_finish(Pack *pack, GError **error)
 	if (!write_header(pack, LAYOUT_MARKER, &marker, error) ||
 	    !check(pack, archive_write_close(pack->writer), error))
 		return false;
+	pack->size = archive_filter_bytes(pack->writer, -1);
 	if (pack->draft && (fsync(pack->file) != 0 || rename(pack->draft, pack->path) != 0))
 		return fail_to_write(pack, errno, error);
 	g_clear_pointer(&pack->draft, g_free);
-	return true;
+	return output_file_finish() || fail_to_write(pack, errno, error);
+}
+
+uint64_t pack_size(const Pack *pack)
+{
+	return pack->size;
 }
 
 void pack_free(Pack *pack)

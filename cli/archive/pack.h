@@ -1,6 +1,8 @@
 /* Writes an archive. It takes its name only once it is whole. */
 #pragma once
 
+#include <stdint.h>
+
 #include "analysis/error.h"
 
 typedef struct Pack Pack;
@@ -15,6 +17,9 @@ bool pack_add_file(Pack *pack, const char *name, const char *path, GError **erro
 bool pack_add_folder(Pack *pack, const char *name, const char *path, GError **error);
 
 bool pack_finish(Pack *pack, GError **error);
+
+/* In bytes, once it is finished. */
+uint64_t pack_size(const Pack *pack);
 
 /* Removes what was written, unless it was finished. */
 void pack_free(Pack *pack);

@@ -4,17 +4,14 @@
 #include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <sys/wait.h>
 #include <tar.h>
 #include <unistd.h>
 
 #include "cli/archive/layout.h"
-#include "cli/record/tree.h"
+#include "cli/scratch.h"
 
 #define BLOCK_SIZE 65536
 #define TAR_MAGIC_OFFSET 257
@@ -22,13 +19,6 @@
 typedef struct archive Reader;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, archive_read_free)
-
-static struct {
-	char *folder;
-	GHashTable *unpacked; /* From each archive's path to its folder. */
-	pid_t sweeper;
-	int lifeline;
-} scratch;
 
 bool unpack_recognizes(const char *path)
 {
@@ -51,50 +41,6 @@ bool unpack_recognizes(const char *path)
 	return g_str_has_prefix(head + TAR_MAGIC_OFFSET, TMAGIC);
 }
 
-/* A report often ends by SIGPIPE or Ctrl-C, so it is a child that cleans up, once a pipe closes. */
-static _Noreturn void sweep(int lifeline)
-{
-	char nothing;
-
-	setsid();
-	dup2(lifeline, STDIN_FILENO);
-	closefrom(STDIN_FILENO + 1);
-	while (read(STDIN_FILENO, &nothing, 1) < 0 && errno == EINTR)
-		;
-	_exit(!tree_remove(scratch.folder));
-}
-
-static void await_sweeper(void)
-{
-	close(scratch.lifeline);
-	waitpid(scratch.sweeper, NULL, 0);
-}
-
-static bool make_scratch(GError **error)
-{
-	int ends[2];
-
-	scratch.folder = g_dir_make_tmp("weft-unpacked.XXXXXX", error);
-	if (!scratch.folder)
-		return false;
-	scratch.sweeper = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
-	if (scratch.sweeper < 0) {
-		int cause = errno;
-
-		rmdir(scratch.folder);
-		return fail(error, "cannot start a process: %s", g_strerror(cause));
-	}
-	if (scratch.sweeper == 0) {
-		close(ends[1]);
-		sweep(ends[0]);
-	}
-	close(ends[0]);
-	scratch.lifeline = ends[1];
-	scratch.unpacked = g_hash_table_new(g_str_hash, g_str_equal);
-	atexit(await_sweeper);
-	return true;
-}
-
 static bool fail_as_damaged(Reader *reader, GError **error)
 {
 	const char *cause = archive_error_string(reader);
@@ -104,26 +50,26 @@ static bool fail_as_damaged(Reader *reader, GError **error)
 
 static bool fail_to_write(int cause, GError **error)
 {
-	return fail(error, "cannot write to %s: %s; TMPDIR chooses another place", g_get_tmp_dir(),
+	return fail(error, "cannot write to %s: %s; TMPDIR chooses another place", scratch_place(),
 		    g_strerror(cause));
 }
 
-static bool has_room(int64_t size)
+static bool has_room(const char *root, int64_t size)
 {
 	struct statvfs disk;
 
-	return statvfs(scratch.folder, &disk) != 0 || !disk.f_blocks ||
+	return statvfs(root, &disk) != 0 || !disk.f_blocks ||
 	       (uint64_t)size / disk.f_frsize <= disk.f_bavail;
 }
 
 /* A binary's time says whether its sources have changed since. */
-static bool write_file(Reader *reader, struct archive_entry *entry, const char *path,
-		       GError **error)
+static bool write_file(Reader *reader, struct archive_entry *entry, const char *root,
+		       const char *path, GError **error)
 {
 	struct timespec time = { archive_entry_mtime(entry), archive_entry_mtime_nsec(entry) };
 	g_autofree char *folder = g_path_get_dirname(path);
 
-	if (!has_room(archive_entry_size(entry)))
+	if (!has_room(root, archive_entry_size(entry)))
 		return fail_to_write(ENOSPC, error);
 
 	int file = g_mkdir_with_parents(folder, 0700) == 0
@@ -158,7 +104,7 @@ static bool write_entry(Reader *reader, struct archive_entry *entry, const char 
 	g_autofree char *path = g_strconcat(root, name + strlen(LAYOUT_ROOT), NULL);
 
 	if (type == AE_IFREG)
-		return write_file(reader, entry, path, error);
+		return write_file(reader, entry, root, path, error);
 	return g_mkdir_with_parents(path, 0700) == 0 || fail_to_write(errno, error);
 }
 
@@ -188,21 +134,9 @@ static bool write_all(const char *path, const char *root, GError **error)
 	       fail_as_damaged(reader, error);
 }
 
-const char *unpack(const char *path, GError **error)
+char *unpack(const char *path, GError **error)
 {
-	static unsigned count;
-	bool ready = scratch.unpacked || make_scratch(error);
-	const char *known = ready ? g_hash_table_lookup(scratch.unpacked, path) : NULL;
+	g_autofree char *root = scratch_make("weft-unpacked", error);
 
-	if (known)
-		return known;
-
-	g_autofree char *root = ready ? g_strdup_printf("%s/%u", scratch.folder, ++count) : NULL;
-
-	if (!root || !write_all(path, root, error)) {
-		g_prefix_error(error, "cannot unpack %s: ", path);
-		return NULL;
-	}
-	g_hash_table_insert(scratch.unpacked, g_strdup(path), root);
-	return g_steal_pointer(&root);
+	return root && write_all(path, root, error) ? g_steal_pointer(&root) : NULL;
 }

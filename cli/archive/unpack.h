@@ -9,5 +9,5 @@
 /* Whether @path is a file that starts as a tar file does, compressed or not. */
 bool unpack_recognizes(const char *path);
 
-/* Returns the folder; the same one if it is asked again. */
-const char *unpack(const char *path, GError **error);
+/* Returns the folder. */
+char *unpack(const char *path, GError **error);

@@ -173,7 +173,7 @@ static enum hearing hear(const Listener *listener, int caller, struct newcomer *
 
 	if (is_ours)
 		*newcomer = (struct newcomer){ peer.pid, memory < 0 ? NULL : map_arena(memory),
-					       greeting.identity };
+					       greeting.identity, peer };
 	if (memory >= 0)
 		close(memory);
 	return is_ours ? HEARD_NEWCOMER : HEARD_STRANGER;

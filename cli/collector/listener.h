@@ -12,6 +12,7 @@ struct newcomer {
 	struct arena
 		*arena; /* Mapped, and safe to touch anywhere. NULL if we had no room for it. */
 	struct image_identity identity;
+	struct ucred peer;
 };
 
 /* Makes @poller, an epoll descriptor, ready whenever listener_next() has work. */

@@ -18,6 +18,7 @@
 #include "cli/record/control.h"
 #include "cli/record/limits.h"
 #include "cli/record/session.h"
+#include "cli/root/safe-path.h"
 #include "probes/emit.h"
 
 #define LTTNG_UST_TRACEPOINT_DEFINE
@@ -371,7 +372,7 @@ int main(int argc, char **argv)
 				       epoll_create1(EPOLL_CLOEXEC),
 				       .control = -1 };
 
-	bool succeeded = start(&collector, &error);
+	bool succeeded = safe_path_pin_folder(&plan.folder, &error) && start(&collector, &error);
 
 	if (succeeded) {
 		message_send(CHANNEL, MESSAGE_READY, listener_handover(collector.listener));

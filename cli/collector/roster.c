@@ -3,13 +3,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "analysis/symbols/spares.h"
 #include "cli/collector/death.h"
 #include "cli/collector/pidfd.h"
 #include "cli/collector/poller.h"
 #include "cli/collector/trouble.h"
 #include "cli/collector/untraced.h"
 #include "cli/record/proc.h"
+#include "cli/record/traced.h"
 
 /* How long an image that has ended waits for a child that it announced. Forks can fail. */
 #define CHILD_LIMIT_US G_USEC_PER_SEC
@@ -27,6 +27,8 @@ struct image {
 	Roster *roster;
 	struct arena *arena;
 	struct drain *drain;
+	TracedProcess *traced;
+	uint32_t modules_noted;
 	pid_t pid; /* 0 if the process numbers pids differently than we do. */
 	pid_t parent;
 	unsigned number;
@@ -50,7 +52,7 @@ struct Roster {
 	GHashTable *processes; /* By pid. */
 	GPtrArray *ended;      /* Images that still need their last pass. */
 	GArray *announced;     /* Pids. */
-	GHashTable *binaries;  /* Paths, by build id. */
+	Traced *traced;
 	unsigned images_seen;
 	const Plan *plan;
 	Stalls *stalls;
@@ -89,7 +91,7 @@ Roster *roster_new(int poller, enum clock_source clock, const Plan *plan, Stalls
 	roster->processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	roster->ended = g_ptr_array_new();
 	roster->announced = g_array_new(false, false, sizeof(pid_t));
-	roster->binaries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	roster->traced = traced_new(plan->folder);
 	return roster;
 }
 
@@ -204,6 +206,7 @@ static struct image *create_image(Roster *roster, const struct newcomer *newcome
 		.roster = roster,
 		.arena = newcomer->arena,
 		.drain = drain,
+		.traced = traced_add(roster->traced, &newcomer->peer),
 		.pid = newcomer->identity.pid == newcomer->pid ? newcomer->pid : 0,
 		.parent = newcomer->identity.parent,
 		.number = ++roster->images_seen,
@@ -257,13 +260,14 @@ static void after_pass(struct image *image)
 	image->bytes_emitted = emitted;
 }
 
-static void note_binary(const struct arena_module *module, const char *path, void *binaries)
+static void note_user_and_binaries(struct image *image, bool last)
 {
-	GString *build_id = g_string_new(NULL);
+	uint32_t modules = CMM_LOAD_SHARED(image->arena->modules_used);
 
-	for (size_t i = 0; i < module->build_id_size; i++)
-		g_string_append_printf(build_id, "%02x", module->build_id[i]);
-	g_hash_table_insert(binaries, g_string_free(build_id, false), g_strdup(path));
+	traced_check(image->traced);
+	if (last || modules != image->modules_noted)
+		drain_visit_modules(image->drain, traced_note_module, image->traced);
+	image->modules_noted = modules;
 }
 
 static void finish_ended(Roster *roster, bool linger)
@@ -283,11 +287,12 @@ static void finish_ended(Roster *roster, bool linger)
 		    (plan->disk_bytes && plan->rotate_bytes < SMALL_CHUNK_SIZE))
 			drain_renew(image->drain);
 		before_pass(image);
+		note_user_and_binaries(image, true);
 		drain_finish(image->drain, image->reason, image->ended);
 		CMM_STORE_SHARED(image->arena->detached, 1);
 		after_pass(image);
 		roster->has_lost |= drain_has_lost(image->drain);
-		drain_visit_modules(image->drain, note_binary, roster->binaries);
+		traced_remove(image->traced);
 		drain_destroy(image->drain);
 		munmap(image->arena, sizeof(struct arena));
 		g_free(g_ptr_array_steal_index(roster->ended, i));
@@ -305,6 +310,7 @@ uint64_t roster_drain(Roster *roster)
 	}
 	for_each_image(image, roster) {
 		before_pass(image);
+		note_user_and_binaries(image, false);
 
 		uint64_t wanted = drain_pass(image->drain);
 
@@ -439,8 +445,7 @@ char *roster_finish(Roster *roster)
 		trouble_append(&gaps,
 			       "some records were dropped, and the report's notes say which");
 	untraced_free(roster->untraced);
-	spares_keep(roster->binaries);
-	g_hash_table_unref(roster->binaries);
+	traced_free(roster->traced);
 	g_hash_table_unref(roster->processes);
 	g_ptr_array_unref(roster->ended);
 	g_array_unref(roster->announced);

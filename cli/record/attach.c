@@ -180,6 +180,14 @@ int targets_follow(Targets *targets, Plan *plan)
 	return children_follow(targets->children, plan);
 }
 
+GArray *targets_list(const Targets *targets)
+{
+	GArray *pids = g_array_copy(targets->pids);
+
+	children_list(targets->children, pids);
+	return pids;
+}
+
 int targets_watch(const Targets *targets, uint64_t duration_ns, TargetsTick *tick, void *data)
 {
 	g_autoptr(GArray) copy = g_array_copy(targets->sources);

@@ -33,6 +33,9 @@ bool targets_check(Targets *targets, GError **error);
  */
 int targets_follow(Targets *targets, Plan *plan);
 
+/* The pids of the named processes and of their descendants, as pid_t. */
+GArray *targets_list(const Targets *targets);
+
 /* Returns whether to go on watching. */
 typedef bool TargetsTick(void *data);
 

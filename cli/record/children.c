@@ -152,6 +152,12 @@ int children_follow(Children *children, Plan *plan)
 	return crash;
 }
 
+void children_list(const Children *children, GArray *pids)
+{
+	for (unsigned i = 0; i < children->members->len; i++)
+		g_array_append_val(pids, g_array_index(children->members, struct child, i).pid);
+}
+
 bool children_check(Children *children, GError **error)
 {
 	g_autofree char *list = examples_take(&children->left_out);

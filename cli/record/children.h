@@ -26,6 +26,9 @@ bool children_drop(Children *children, Plan *plan, pid_t own_pid, bool give_up);
  */
 int children_follow(Children *children, Plan *plan);
 
+/* Adds their pids to an array of pid_t. */
+void children_list(const Children *children, GArray *pids);
+
 /* Fails, and names them, if some that were running at the start cannot be recorded. */
 bool children_check(Children *children, GError **error);
 

@@ -3,46 +3,76 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "analysis/model/piece.h"
 #include "analysis/trace/marker.h"
-#include "cli/record/control.h"
+#include "cli/command.h"
 #include "cli/record/tree.h"
+#include "cli/root/safe-path.h"
+#include "cli/root/users.h"
 
 /* In FOLDER.old: the trace that was there, until the new recording is known to have begun. */
 #define REPLACED ".weft-replaced"
 
-#define UNFINISHED "weft record is still running, or was killed"
+/* A reader holds the lock for an instant, to learn whether anybody is recording. */
+#define LOCK_ATTEMPTS 5
+#define LOCK_PAUSE_US 20000
 
-/* A consumer that has met a full disk may leave this much of it free. */
-#define FULL_DISK_SLACK (64 << 10)
-
-/* What a recording leaves. LTTng has the two hidden folders only during a rotation. */
-static const char *const parts[] = { "ust",        PIECE_CHUNKS,     PIECE_SNAPSHOTS,  PIECE_NAME,
-				     CONTROL_NAME, ".tmp_old_chunk", ".tmp_new_chunk", NULL };
+/* A folder that is opened once. All that is done in it goes through the descriptor. */
+struct folder {
+	int descriptor;
+	char *pinned; /* A path that leads through the descriptor. */
+	char *name;   /* Its own path, for messages and for LTTng. */
+};
 
 struct Output {
-	char *path;
-	char *old_path;
+	struct folder trace;
+	struct folder old;
 	char *replaced_path;
 	char *command;
 	int marker;
 	bool created;
 	bool rotated;
 	bool set_aside;
+	unsigned kept_snapshots;    /* Of crashes, that stay in the trace's folder. */
+	unsigned removed_snapshots; /* Of crashes, that go with the trace before the last. */
 };
 
 enum contents {
-	CONTENTS_ABSENT,
 	CONTENTS_EMPTY,
 	CONTENTS_TRACE,
 	CONTENTS_FOREIGN
 };
+
+/* What a recording leaves. LTTng has the hidden folders only during a rotation. */
+static bool is_part(const char *name)
+{
+	static const char *const parts[] = {
+		"ust", PIECE_CHUNKS, PIECE_SNAPSHOTS, ".tmp_old_chunk", ".tmp_new_chunk", NULL
+	};
+
+	if (g_str_equal(name, MARKER_NAME) || g_str_equal(name, REPLACED))
+		return false;
+	/* After a rotation, LTTng writes to a folder that is named after the time and a number. */
+	return g_strv_contains(parts, name) || g_str_has_prefix(name, ".weft-") ||
+	       g_regex_match_simple("^[0-9]{8}T[0-9]{6}[-+][0-9]{4}-[0-9]+$", name, 0, 0);
+}
+
+static GPtrArray *list_parts(const char *path)
+{
+	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+
+	for (const char *name; folder && (name = g_dir_read_name(folder));) {
+		if (is_part(name))
+			g_ptr_array_add(names, g_strdup(name));
+	}
+	return names;
+}
 
 static bool has_only_pieces(const char *folder, const char *kind)
 {
@@ -59,18 +89,15 @@ static bool has_only_pieces(const char *folder, const char *kind)
 static enum contents inspect(const char *path)
 {
 	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
-	struct stat status;
 	bool marked = false;
 	bool empty = true;
 
-	if (lstat(path, &status) != 0)
-		return CONTENTS_ABSENT;
-	if (!folder || !S_ISDIR(status.st_mode))
+	if (!folder)
 		return CONTENTS_FOREIGN;
 	for (const char *name; (name = g_dir_read_name(folder)); empty = false) {
 		if (g_str_equal(name, MARKER_NAME))
 			marked = true;
-		else if (!g_strv_contains(parts, name) && !g_str_equal(name, REPLACED))
+		else if (!is_part(name) && !g_str_equal(name, REPLACED))
 			return CONTENTS_FOREIGN;
 	}
 	if (!has_only_pieces(path, PIECE_SNAPSHOTS) || !has_only_pieces(path, PIECE_CHUNKS))
@@ -82,8 +109,10 @@ static enum contents inspect(const char *path)
 
 static bool remove_parts(const char *folder)
 {
-	for (const char *const *part = parts; *part; part++) {
-		g_autofree char *path = g_build_filename(folder, *part, NULL);
+	g_autoptr(GPtrArray) parts = list_parts(folder);
+
+	for (unsigned i = 0; i < parts->len; i++) {
+		g_autofree char *path = g_build_filename(folder, parts->pdata[i], NULL);
 
 		if (!tree_remove(path))
 			return false;
@@ -91,26 +120,29 @@ static bool remove_parts(const char *folder)
 	return true;
 }
 
-static bool refuse_unwritable(const char *path, GError **error)
+static bool refuse_unwritable(const char *path, const char *reason, GError **error)
 {
-	return fail(error, "cannot write to %s: %s; choose another folder with -o", path,
-		    g_strerror(errno));
+	return fail(error, "cannot write to %s: %s; choose another folder with -o", path, reason);
 }
 
 /* Returns the descriptor that holds the lock, or -1. */
-static int lock_marker(const char *folder, GError **error)
+static int lock_marker(const struct folder *folder, GError **error)
 {
-	g_autofree char *path = g_build_filename(folder, MARKER_NAME, NULL);
-	int marker = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+	int marker = openat(folder->descriptor, MARKER_NAME,
+			    O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
 
-	if (marker >= 0 && flock(marker, LOCK_EX | LOCK_NB) == 0)
-		return marker;
+	for (int attempt = 0; marker >= 0 && attempt < LOCK_ATTEMPTS; attempt++) {
+		if (attempt)
+			g_usleep(LOCK_PAUSE_US);
+		if (flock(marker, LOCK_EX | LOCK_NB) == 0)
+			return marker;
+	}
 	if (errno == EWOULDBLOCK)
 		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
 			    "another recording is writing to %s; choose another folder with -o",
-			    folder);
+			    folder->name);
 	else
-		refuse_unwritable(folder, error);
+		refuse_unwritable(folder->name, g_strerror(errno), error);
 	if (marker >= 0)
 		close(marker);
 	return -1;
@@ -129,15 +161,16 @@ static bool move_trace(const char *from, const char *to)
 {
 	g_autofree char *marker = g_build_filename(from, MARKER_NAME, NULL);
 	g_autofree char *copy = g_build_filename(to, MARKER_NAME, NULL);
+	g_autoptr(GPtrArray) parts = list_parts(from);
 	g_autofree char *text = NULL;
 	size_t size;
 
 	if (!g_file_get_contents(marker, &text, &size, NULL) ||
 	    !g_file_set_contents_full(copy, text, size, G_FILE_SET_CONTENTS_NONE, 0600, NULL))
 		return false;
-	for (const char *const *part = parts; *part; part++) {
-		g_autofree char *source = g_build_filename(from, *part, NULL);
-		g_autofree char *target = g_build_filename(to, *part, NULL);
+	for (unsigned i = 0; i < parts->len; i++) {
+		g_autofree char *source = g_build_filename(from, parts->pdata[i], NULL);
+		g_autofree char *target = g_build_filename(to, parts->pdata[i], NULL);
 
 		if (rename(source, target) != 0 && errno != ENOENT)
 			return false;
@@ -145,90 +178,160 @@ static bool move_trace(const char *from, const char *to)
 	return true;
 }
 
+/* The snapshots of a failure that a restart follows: a crash, or a deadlock. */
+static GPtrArray *list_crashes(const struct folder *folder)
+{
+	GPtrArray *snapshots = piece_list(folder->pinned, PIECE_SNAPSHOTS);
+
+	for (unsigned i = snapshots->len; i-- > 0;) {
+		if (!strstr(snapshots->pdata[i], "-crash-") &&
+		    !strstr(snapshots->pdata[i], "-deadlock-"))
+			g_ptr_array_remove_index(snapshots, i);
+	}
+	return snapshots;
+}
+
+/* Returns how many were moved. */
+static unsigned move_crashes(const struct folder *from, const struct folder *to)
+{
+	g_autoptr(GPtrArray) crashes = list_crashes(from);
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < crashes->len; i++) {
+		const char *source = crashes->pdata[i];
+		g_autofree char *target =
+			g_strconcat(to->pinned, source + strlen(from->pinned), NULL);
+
+		count += rename(source, target) == 0;
+	}
+	return count;
+}
+
+/* They keep the paths that were printed when they were written, and the list of their users. */
+static void keep_crashes(Output *output)
+{
+	g_autoptr(Users) users = users_new();
+
+	output->kept_snapshots = move_crashes(&output->old, &output->trace);
+	if (output->kept_snapshots)
+		users_read(users, output->old.pinned);
+	for (unsigned i = 0; i < users->len; i++)
+		users_write(output->trace.pinned, &g_array_index(users, Credentials, i));
+}
+
 /* On a full disk it goes at once. */
 static bool clear_old(Output *output)
 {
+	g_autoptr(GPtrArray) crashes = list_crashes(&output->old);
+
+	output->removed_snapshots = crashes->len;
 	output->set_aside = tree_remove(output->replaced_path) &&
 			    mkdir(output->replaced_path, 0700) == 0 &&
-			    move_trace(output->old_path, output->replaced_path);
-	return output->set_aside || remove_parts(output->old_path);
+			    move_trace(output->old.pinned, output->replaced_path);
+	return output->set_aside || remove_parts(output->old.pinned);
+}
+
+/* Makes the folder if there is none. */
+static bool open_folder(struct folder *folder, const char *path, const char *name, bool *created,
+			GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+
+	folder->descriptor = safe_path_open_folder(path, created, &cause);
+	if (folder->descriptor < 0 && errno == ENOTDIR && g_file_test(path, G_FILE_TEST_EXISTS))
+		return refuse_foreign(name, error);
+	if (folder->descriptor < 0)
+		return refuse_unwritable(name, cause->message, error);
+	folder->pinned = safe_path_of(folder->descriptor);
+	folder->name = g_file_read_link(folder->pinned, error);
+	return folder->name;
+}
+
+static void close_folder(struct folder *folder)
+{
+	if (folder->descriptor >= 0)
+		close(folder->descriptor);
+	g_free(folder->pinned);
+	g_free(folder->name);
+}
+
+/* The path of the entry beside @folder that has its name and @suffix. */
+static char *path_beside(const struct folder *folder, const char *suffix)
+{
+	return g_strconcat(folder->pinned, "/..", strrchr(folder->name, '/'), suffix, NULL);
 }
 
 static bool rotate(Output *output, GError **error)
 {
-	enum contents old = inspect(output->old_path);
+	g_autofree char *path = path_beside(&output->trace, ".old");
+	g_autofree char *name = g_strconcat(output->trace.name, ".old", NULL);
+	struct folder *old = &output->old;
+	bool is_new;
 
-	if (old != CONTENTS_ABSENT && old != CONTENTS_TRACE)
-		return refuse_foreign(output->old_path, error);
+	if (g_file_test(path, G_FILE_TEST_IS_SYMLINK))
+		return refuse_foreign(name, error);
+	if (!open_folder(old, path, name, &is_new, error))
+		return false;
+	if (!is_new && inspect(old->pinned) != CONTENTS_TRACE)
+		return refuse_foreign(name, error);
+	output->replaced_path = g_build_filename(old->pinned, REPLACED, NULL);
 
 	/* It may be the folder that somebody is recording to. */
-	int marker = old == CONTENTS_TRACE ? lock_marker(output->old_path, error) : -1;
+	int marker = is_new ? -1 : lock_marker(old, error);
 
-	if (old == CONTENTS_TRACE && marker < 0)
+	if (!is_new && marker < 0)
 		return false;
 	output->rotated =
-		(old == CONTENTS_TRACE ? clear_old(output) : mkdir(output->old_path, 0700) == 0) &&
-		move_trace(output->path, output->old_path);
+		(is_new || clear_old(output)) && move_trace(output->trace.pinned, old->pinned);
 	if (!output->rotated)
 		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
 			    "cannot move the last trace to %s: %s; remove it, or choose another "
 			    "folder with -o",
-			    output->old_path, g_strerror(errno));
+			    name, g_strerror(errno));
 	if (marker >= 0)
 		close(marker);
 	return output->rotated;
 }
 
-/* Makes the folder if there is none. Returns its path, without links or "..". */
-static char *make_folder(const char *name, bool *created)
-{
-	*created = !g_file_test(name, G_FILE_TEST_EXISTS);
-	if (*created && g_mkdir_with_parents(name, 0777) != 0)
-		return NULL;
-	return !*created || chmod(name, 0700) == 0 ? realpath(name, NULL) : NULL;
-}
-
 /* LTTng would open its part to the group, and the folder around it may be open to everyone. */
 static bool begin_trace(const Output *output, const Plan *plan)
 {
-	const char *kind = plan->flight_bytes ? PIECE_SNAPSHOTS : parts[0];
-	g_autofree char *streams = g_build_filename(output->path, kind, NULL);
-	g_autofree char *chunks = g_build_filename(output->path, PIECE_CHUNKS, NULL);
+	const struct folder *trace = &output->trace;
 
-	return marker_write(output->marker, output->command, UNFINISHED) &&
-	       mkdir(streams, 0700) == 0 && (!plan_rotates(plan) || mkdir(chunks, 0700) == 0) &&
-	       (!plan->pids || piece_write(output->path, PIECE_WHOLE));
+	return marker_write(output->marker, output->command, MARKER_UNFINISHED) &&
+	       mkdirat(trace->descriptor, plan->flight_bytes ? PIECE_SNAPSHOTS : "ust", 0700) ==
+		       0 &&
+	       (!plan_rotates(plan) || mkdirat(trace->descriptor, PIECE_CHUNKS, 0700) == 0) &&
+	       (!plan->pids || piece_write(trace->pinned, PIECE_WHOLE)) &&
+	       (!credentials_are_roots() || users_reserve(trace->pinned));
 }
 
 Output *output_create(const char *name, char **command, const Plan *plan, GError **error)
 {
 	g_autoptr(Output) output = g_new0(Output, 1);
 
-	output->marker = -1;
+	output->marker = output->trace.descriptor = output->old.descriptor = -1;
 	output->command = g_strjoinv(" ", command);
-	output->path = make_folder(name, &output->created);
-	if (!output->path) {
+	if (!open_folder(&output->trace, name, name, &output->created, error))
 		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see g_autoptr. */
-		refuse_unwritable(name, error);
 		return NULL;
-	}
-	output->old_path = g_strconcat(output->path, ".old", NULL);
-	output->replaced_path = g_build_filename(output->old_path, REPLACED, NULL);
 
-	enum contents contents = inspect(output->path);
+	enum contents contents = inspect(output->trace.pinned);
 
 	if (contents == CONTENTS_FOREIGN) {
-		refuse_foreign(output->path, error);
+		refuse_foreign(output->trace.name, error);
 		return NULL;
 	}
-	output->marker = lock_marker(output->path, error);
+	output->marker = lock_marker(&output->trace, error);
 	if (output->marker < 0 || (contents == CONTENTS_TRACE && !rotate(output, error)))
 		return NULL;
 	if (!begin_trace(output, plan)) {
-		refuse_unwritable(output->path, error);
+		refuse_unwritable(output->trace.name, g_strerror(errno), error);
 		output_abandon(output);
 		return NULL;
 	}
+	if (output->rotated && plan->flight_bytes)
+		keep_crashes(output);
 	return g_steal_pointer(&output);
 }
 
@@ -236,46 +339,49 @@ void output_commit(const Output *output)
 {
 	if (output->rotated)
 		tree_remove(output->replaced_path);
+	if (output->removed_snapshots)
+		command_say("removed the trace in %s, which had %u %s of a crash or a deadlock",
+			    output->old.name, output->removed_snapshots,
+			    output->removed_snapshots == 1 ? "snapshot" : "snapshots");
+	if (output->kept_snapshots)
+		command_say("%s/" PIECE_SNAPSHOTS " keeps %u earlier %s of a crash or a deadlock",
+			    output->trace.name, output->kept_snapshots,
+			    output->kept_snapshots == 1 ? "snapshot" : "snapshots");
 }
 
 void output_finish(const Output *output, GError **trouble)
 {
-	struct statvfs disk;
-
-	/* LTTng tells nobody that it could not write. */
-	if (fstatvfs(output->marker, &disk) == 0 && disk.f_blocks &&
-	    (geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize < FULL_DISK_SLACK) {
-		g_clear_error(trouble);
-		g_set_error(trouble, WEFT_ERROR, ERROR_FAILED, "the disk is full");
-	}
 	marker_write(output->marker, output->command, *trouble ? (*trouble)->message : "");
 }
 
 void output_abandon(Output *output)
 {
-	remove_parts(output->path);
-	if (output->rotated && !move_trace(output->old_path, output->path))
+	if (output->kept_snapshots &&
+	    move_crashes(&output->trace, &output->old) < output->kept_snapshots)
+		return;
+	remove_parts(output->trace.pinned);
+	if (output->rotated && !move_trace(output->old.pinned, output->trace.pinned))
 		return;
 	if (output->set_aside) {
-		if (move_trace(output->replaced_path, output->old_path))
+		if (move_trace(output->replaced_path, output->old.pinned))
 			tree_remove(output->replaced_path);
 		return;
 	}
 
-	const char *emptied = output->rotated ? output->old_path : output->path;
-	g_autofree char *marker = g_build_filename(emptied, MARKER_NAME, NULL);
+	const struct folder *emptied = output->rotated ? &output->old : &output->trace;
+	g_autofree char *path = path_beside(emptied, "");
 
-	unlink(marker);
+	unlinkat(emptied->descriptor, MARKER_NAME, 0);
 	if (output->rotated || output->created)
-		rmdir(emptied);
+		rmdir(path);
 }
 
 void output_free(Output *output)
 {
 	if (output->marker >= 0)
 		close(output->marker);
-	g_free(output->path);
-	g_free(output->old_path);
+	close_folder(&output->trace);
+	close_folder(&output->old);
 	g_free(output->replaced_path);
 	g_free(output->command);
 	g_free(output);
@@ -283,5 +389,10 @@ void output_free(Output *output)
 
 const char *output_path(const Output *output)
 {
-	return output->path;
+	return output->trace.name;
+}
+
+const char *output_pinned_path(const Output *output)
+{
+	return output->trace.pinned;
 }

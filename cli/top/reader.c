@@ -1,11 +1,17 @@
 #include "cli/top/reader.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/cleaner.h"
+#include "cli/record/tree.h"
+#include "cli/root/safe-path.h"
+#include "cli/root/unprivileged.h"
 #include "cli/top/letter.h"
 #include "cli/top/panes.h"
 
@@ -15,6 +21,7 @@
 struct request {
 	TextStyle style;
 	uint64_t least_ns;
+	Cut cut;
 };
 
 enum answer {
@@ -30,21 +37,46 @@ static bool is_worn(Symbols *symbols, unsigned frames)
 	return frames >= FRAMES_MAX || g_list_length(binaries) > BINARIES_MAX;
 }
 
+/* Returns the path by which it reads the snapshots from now on, or NULL. */
+static char *prepare_process(const Reader *reader, Symbols *symbols, GError **error)
+{
+	g_autofree char *parent = g_path_get_dirname(reader->scratch);
+	g_autofree char *name = g_path_get_basename(reader->scratch);
+	g_autoptr(GPtrArray) caches = g_ptr_array_new_with_free_func(g_free);
+	Credentials user = { 0 };
+
+	cleaner_close_all_but(reader->channel, STDERR_FILENO);
+
+	g_autofree char *pinned = safe_path_of(open(parent, O_PATH | O_CLOEXEC));
+
+	if ((credentials_are_roots() && !users_choose_reader(reader->users, &user, error)) ||
+	    !unprivileged_begin(&user, reader->users, caches, error))
+		return NULL;
+	for (unsigned i = 0; i < caches->len; i++)
+		symbols_add_folder(symbols, caches->pdata[i]);
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	prctl(PR_SET_NAME, "weft-reader");
+	return g_build_filename(pinned, name, NULL);
+}
+
 static _Noreturn void serve(const Reader *reader)
 {
 	int channel = reader->channel;
 	Symbols *symbols = symbols_new();
+	GError *refusal = NULL;
+	char *folder = prepare_process(reader, symbols, &refusal);
 	struct request request;
 
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	prctl(PR_SET_NAME, "weft-reader");
+	if (!folder) {
+		letter_send(channel, ANSWER_FAILED, refusal->message);
+		_exit(1);
+	}
 	for (unsigned frames = 1; letter_receive_bytes(channel, &request, sizeof request);
 	     frames++) {
 		g_autoptr(GError) error = NULL;
 		g_auto(Window) window = { 0 };
 
-		if (!window_load(&window, reader->plan, reader->span_ns, reader->scratch, symbols,
-				 &error)) {
+		if (!window_load(&window, &request.cut, folder, symbols, &error)) {
 			letter_send(channel, ANSWER_FAILED, error->message);
 			continue;
 		}
@@ -68,17 +100,31 @@ static bool start(Reader *reader, GError **error)
 	if (pid == 0)
 		serve(reader);
 	reader->pid = pid;
+	reader->users_known = reader->users->len;
 	return true;
 }
 
-char *reader_read(Reader *reader, const TextStyle *style, uint64_t least_ns, GError **error)
+/* A process that reads as one user has to make way when another turns up. */
+static bool lend_snapshot(Reader *reader, GError **error)
 {
-	struct request request = { *style, least_ns };
+	g_autofree char *parent = g_path_get_dirname(reader->scratch);
+
+	if (!credentials_are_roots())
+		return true;
+	users_find(reader->users, reader->scratch);
+	if (reader->users->len != reader->users_known)
+		reader_stop(reader);
+	return tree_make_readable(parent) ||
+	       fail(error, "cannot write to %s: %s", parent, g_strerror(errno));
+}
+
+static char *ask(Reader *reader, const struct request *request, GError **error)
+{
 	char *text = NULL;
 
 	if (!reader->pid && !start(reader, error))
 		return NULL;
-	send(reader->channel, &request, sizeof request, MSG_NOSIGNAL);
+	send(reader->channel, request, sizeof *request, MSG_NOSIGNAL);
 
 	unsigned answer = letter_receive(reader->channel, &text);
 
@@ -90,6 +136,20 @@ char *reader_read(Reader *reader, const TextStyle *style, uint64_t least_ns, GEr
 			    answer ? text : "the process that reads the events died");
 	g_free(text);
 	return NULL;
+}
+
+char *reader_read(Reader *reader, const TextStyle *style, uint64_t least_ns, GError **error)
+{
+	struct request request = { .style = *style, .least_ns = least_ns };
+	g_autofree char *parent = g_path_get_dirname(reader->scratch);
+	char *panes = NULL;
+
+	g_mkdir_with_parents(parent, 0700);
+	if (window_cut(&request.cut, reader->plan, reader->span_ns, reader->scratch, error) &&
+	    lend_snapshot(reader, error))
+		panes = ask(reader, &request, error);
+	tree_remove(reader->scratch);
+	return panes;
 }
 
 void reader_stop(Reader *reader)

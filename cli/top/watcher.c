@@ -101,12 +101,30 @@ static bool is_recording(const struct watching *watching)
 	return g_strcmp0(sources, watching->sources) == 0;
 }
 
+/* A process that has given up root since it started is still among root's in the snapshots. */
+static void note_users(const Watch *watch, Users *users)
+{
+	g_autoptr(GArray) pids = watch->targets ? targets_list(watch->targets) : NULL;
+	Credentials user;
+
+	if (watch->folder)
+		users_read(users, watch->folder);
+	for (unsigned i = 0; pids && i < pids->len; i++) {
+		if (credentials_of_process(g_array_index(pids, pid_t, i), &user))
+			users_add(users, &user);
+	}
+}
+
 static bool send_frame(struct watching *watching, GError **error)
 {
 	const Watch *watch = watching->watch;
 	bool is_new = clock_monotonic_ns() < watching->began + SILENCE_NS;
 	/* Rates over a moment would say little. */
 	uint64_t least_ns = is_new ? MIN(watch->span_ns / 2, FIRST_SPAN_NS) : 0;
+
+	if (credentials_are_roots())
+		note_users(watch, watching->reader.users);
+
 	g_autofree char *panes = reader_read(&watching->reader, &watching->style, least_ns, error);
 
 	if (panes && *panes) {
@@ -177,7 +195,8 @@ static _Noreturn void run(Watch *watch, int channel, const char *folder)
 		.own_modes =
 			watch->plan.excluded ? g_strdupv(watch->plan.excluded) : g_new0(char *, 1),
 		.reader = { .plan = &watch->plan,
-			    .scratch = g_build_filename(folder, "scratch", NULL),
+			    .scratch = g_build_filename(folder, "lent", "scratch", NULL),
+			    .users = users_new(),
 			    .span_ns = watch->span_ns },
 	};
 	int nothing = open("/dev/null", O_RDWR);

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "analysis/model/piece.h"
 #include "analysis/trace/folder.h"
 #include "analysis/trace/packet.h"
 #include "analysis/trace/trace.h"
@@ -89,36 +88,37 @@ static uint64_t find_first_epoch(const char *const *folders, Piece piece)
 	return search.epoch;
 }
 
-static bool load(Window *window, const char *folder, Piece wanted, Symbols *symbols, GError **error)
+bool window_cut(Cut *cut, const Plan *plan, uint64_t span_ns, const char *folder, GError **error)
+{
+	uint64_t now = clock_monotonic_ns();
+	uint64_t since = now - MIN(now, span_ns);
+
+	if (!session_snapshot(plan, folder, error))
+		return false;
+
+	uint64_t whole_since = piece_whole_since(folder);
+
+	cut->wanted = (Piece){ .since = since, .until = now };
+	cut->piece =
+		(Piece){ .since = MAX(whole_since, since - MIN(since, LEAD_NS)), .until = now };
+	cut->has_trace = trim(folder, cut->piece.since);
+	return !cut->has_trace || piece_write(folder, cut->piece) ||
+	       fail(error, "cannot write to %s: %s", folder, g_strerror(errno));
+}
+
+bool window_load(Window *window, const Cut *cut, const char *folder, Symbols *symbols,
+		 GError **error)
 {
 	const char *const folders[] = { folder, NULL };
-	uint64_t whole_since = piece_whole_since(folder);
-	Piece piece = { .since = MAX(whole_since, wanted.since - MIN(wanted.since, LEAD_NS)),
-			.until = wanted.until };
-	uint64_t epoch = trim(folder, piece.since) ? find_first_epoch(folders, piece) : 0;
-	uint64_t from = MAX(epoch, wanted.since);
+	uint64_t epoch = cut->has_trace ? find_first_epoch(folders, cut->piece) : 0;
+	uint64_t from = MAX(epoch, cut->wanted.since);
 
-	if (!epoch || from >= wanted.until)
+	if (!epoch || from >= cut->wanted.until)
 		return true;
-	if (!piece_write(folder, piece))
-		return fail(error, "cannot write to %s: %s", folder, g_strerror(errno));
-	window->span_ns = wanted.until - from;
+	window->span_ns = cut->wanted.until - from;
 	window->profile = profile_load(
 		folders, &(Selection){ .from_ns = from - epoch, .symbols = symbols }, NULL, error);
 	return window->profile;
-}
-
-bool window_load(Window *window, const Plan *plan, uint64_t span_ns, const char *scratch,
-		 Symbols *symbols, GError **error)
-{
-	uint64_t now = clock_monotonic_ns();
-	bool loaded =
-		session_snapshot(plan, scratch, error) &&
-		load(window, scratch, (Piece){ .since = now - MIN(now, span_ns), .until = now },
-		     symbols, error);
-
-	tree_remove(scratch);
-	return loaded;
 }
 
 void window_clear(Window *window)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "analysis/model/piece.h"
 #include "analysis/model/profile.h"
 #include "cli/record/plan.h"
 
@@ -12,9 +13,19 @@ typedef struct {
 	uint64_t span_ns; /* Less than was asked for at first, or if the buffers held less. */
 } Window;
 
-/* @scratch is a folder to make and remove. @symbols must outlast the profile. */
-bool window_load(Window *window, const Plan *plan, uint64_t span_ns, const char *scratch,
-		 Symbols *symbols, GError **error);
+/* A snapshot that has been cut down to a window. */
+typedef struct {
+	Piece wanted;
+	Piece piece; /* What is read for that, which begins earlier. */
+	bool has_trace;
+} Cut;
+
+/* Writes the snapshot to @folder, which the caller removes. */
+bool window_cut(Cut *cut, const Plan *plan, uint64_t span_ns, const char *folder, GError **error);
+
+/* Only reads @folder. @symbols must outlast the profile. */
+bool window_load(Window *window, const Cut *cut, const char *folder, Symbols *symbols,
+		 GError **error);
 
 void window_clear(Window *window);
 

@@ -1,5 +1,6 @@
 #include "tests/fuzz/script.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "analysis/trace/boot-id.h"
@@ -100,8 +101,9 @@ static bool play_line(const char *line, const TraceSink *sink, GError **error)
 bool trace_read(const char *const *folders, const TraceSink *sink, GError **error)
 {
 	unsigned count = g_strv_length((char **)script);
+	g_autofree char *real_path = realpath(folders[0], NULL);
 
-	if (g_str_has_suffix(folders[0], ".old"))
+	if (real_path && g_str_has_suffix(real_path, ".old"))
 		count /= 2;
 	for (unsigned i = 0; i < count; i++) {
 		if (!play_line(script[i], sink, error))

@@ -1,24 +1,16 @@
 #!/usr/bin/env bats
-# Recording as root, whose daemon is the machine's: it may be somebody else's, and in use.
+# Recording as root.
 
 load ../record
-
-PID_FILE=/var/run/lttng/lttng-sessiond.pid
+load daemon
 
 setup_file() {
 	((EUID == 0)) || return 0
 	build_recorded contend
-	lttng list &>/dev/null || touch "$BATS_FILE_TMPDIR/no-daemon-before"
+	note_whether_daemon_runs
 }
 
-teardown_file() {
-	local pid
-
-	[[ -e $BATS_FILE_TMPDIR/no-daemon-before && -e $PID_FILE ]] && has_no_session || return 0
-	pid=$(<"$PID_FILE")
-	kill "$pid"
-	wait_until has_ended "$pid"
-}
+teardown_file() { end_daemon_if_ours; }
 
 setup() {
 	enter_test

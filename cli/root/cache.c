@@ -1,0 +1,37 @@
+#include "cli/root/cache.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "analysis/symbols/spares.h"
+#include "cli/root/safe-path.h"
+
+/* Anybody may read it who is handed a descriptor, but only root can get there by its path. */
+static int open_for_lending(const char *path)
+{
+	g_autofree char *parent_path = g_path_get_dirname(path);
+	g_autofree char *name = g_path_get_basename(path);
+	bool created;
+	int parent = safe_path_open_folder(parent_path, &created, NULL);
+
+	if (parent < 0)
+		return -1;
+	if (mkdirat(parent, name, 0755) == 0)
+		fchmodat(parent, name, 0755, 0);
+
+	int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	close(parent);
+	return folder;
+}
+
+int cache_open(uid_t user, bool create)
+{
+	g_autofree char *path = spares_folder(user);
+	bool created;
+
+	if (!path || (!create && !g_file_test(path, G_FILE_TEST_IS_DIR)))
+		return -1;
+	return user == geteuid() ? safe_path_open_folder(path, &created, NULL)
+				 : open_for_lending(path);
+}

@@ -1,0 +1,153 @@
+#include "cli/writers.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <lttng/lttng.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "analysis/model/piece.h"
+#include "analysis/trace/folder.h"
+#include "analysis/trace/marker.h"
+#include "cli/command.h"
+#include "cli/record/daemon.h"
+
+enum openness {
+	FILES_CLOSED,
+	FILES_UNKNOWN,
+	FILES_OPEN,
+};
+
+static int open_in(const char *folder, const char *name)
+{
+	g_autofree char *path = g_build_filename(folder, name, NULL);
+
+	return open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+}
+
+static bool is_locked_by_recording(const char *folder)
+{
+	int marker = open_in(folder, MARKER_NAME);
+	bool is_locked =
+		marker >= 0 && flock(marker, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+
+	if (marker >= 0)
+		close(marker);
+	return is_locked;
+}
+
+/* The kernel grants a lease only on a file that nobody has open for writing. */
+static enum openness inspect_trace(const char *trace)
+{
+	int metadata = open_in(trace, "metadata");
+	enum openness openness = FILES_CLOSED;
+
+	if (metadata < 0)
+		return FILES_UNKNOWN;
+	/* A writer that comes meanwhile sends a signal, and this one does no harm. */
+	fcntl(metadata, F_SETSIG, SIGURG);
+	if (fcntl(metadata, F_SETLEASE, F_RDLCK) != 0)
+		openness = errno == EAGAIN ? FILES_OPEN : FILES_UNKNOWN;
+	close(metadata);
+	return openness;
+}
+
+static enum openness inspect_traces(const char *folder)
+{
+	g_autoptr(GPtrArray) traces = g_ptr_array_new_with_free_func(g_free);
+
+	folder_find_traces(folder, traces);
+
+	enum openness most = traces->len ? FILES_CLOSED : FILES_UNKNOWN;
+
+	for (unsigned i = 0; i < traces->len; i++) {
+		enum openness openness = inspect_trace(traces->pdata[i]);
+
+		most = MAX(most, openness);
+	}
+	return most;
+}
+
+static bool is_within(const char *path, const char *folder)
+{
+	size_t length = strlen(folder);
+
+	return strncmp(path, folder, length) == 0 && (!path[length] || path[length] == '/');
+}
+
+static bool writes_to(const struct lttng_session *session, const char *folder)
+{
+	g_autofree char *output = session->snapshot_mode ? NULL : realpath(session->path, NULL);
+	g_autofree char *chunks = output ? g_build_filename(output, PIECE_CHUNKS, NULL) : NULL;
+
+	return output && !is_within(folder, chunks) &&
+	       (is_within(output, folder) || is_within(folder, output));
+}
+
+/* The result of the step below, which is valid once that has returned. */
+static char active_session[LTTNG_NAME_MAX];
+
+/* Returns how many sessions write to the plan's folder, whether or not they are active. */
+static int find_sessions(const Plan *plan)
+{
+	g_autofree struct lttng_session *sessions = NULL;
+	int found = 0;
+
+	active_session[0] = '\0';
+	for (int i = lttng_list_sessions(&sessions); i-- > 0;) {
+		if (!writes_to(&sessions[i], plan->folder))
+			continue;
+		found++;
+		if (sessions[i].enabled)
+			g_strlcpy(active_session, sessions[i].name, sizeof active_session);
+	}
+	return found;
+}
+
+static Writers ask_lttng(const char *folder, const char *name)
+{
+	enum openness openness = inspect_traces(folder);
+	g_autofree char *real_path = openness == FILES_CLOSED ? NULL : realpath(folder, NULL);
+	int sessions = real_path ? daemon_ask(find_sessions,
+					      (&(Plan){ .session = "", .folder = real_path }))
+				 : 0;
+
+	if (sessions > 0 && active_session[0]) {
+		g_autofree char *session = command_quote(active_session);
+
+		return (Writers){
+			g_strdup_printf(
+				"%s is still being written, so its latest events are missing; first run 'lttng stop %s', or 'lttng rotate %s' and read the chunk that it names",
+				name, session, session),
+			true
+		};
+	}
+	if (sessions > 0 || openness != FILES_OPEN)
+		return (Writers){ 0 };
+	return (Writers){
+		g_strdup_printf(
+			"%s may still be being written, as a relay or another user's session has it open; where that session runs, use 'lttng stop' or 'lttng rotate' first",
+			name),
+		false
+	};
+}
+
+Writers writers_find(const char *folder, const char *name)
+{
+	g_autofree char *snapshots = g_build_filename(folder, PIECE_SNAPSHOTS, NULL);
+
+	/* A flight recorder's snapshots are whole once they have a name. */
+	if (g_file_test(snapshots, G_FILE_TEST_IS_DIR))
+		return (Writers){ 0 };
+	if (!is_locked_by_recording(folder))
+		return ask_lttng(folder, name);
+	return (Writers){
+		g_strdup_printf(
+			"%s is still being written by 'weft record', so its latest events are missing; read it again once that has ended, or watch it with 'weft top'",
+			name),
+		true
+	};
+}
