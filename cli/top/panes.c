@@ -1,12 +1,15 @@
 #include "cli/top/panes.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "analysis/cpu/cpu-profile.h"
+#include "analysis/export/plain.h"
 #include "analysis/export/text-sections.h"
 #include "analysis/heap/heap-profile.h"
 #include "analysis/locks/lock-profile.h"
 #include "analysis/model/sort.h"
+#include "analysis/symbols/short-name.h"
 #include "weft/clock.h"
 
 #define ROWS_MAX 100
@@ -14,6 +17,8 @@
 #define HOLDER_SHARE_MIN 0.1
 #define FRAMES_SHOWN 6
 #define COMMAND_WIDTH 32
+#define CELL_WIDTH 12
+#define NAME_COLUMN (2 * CELL_WIDTH + 3)
 
 static double share_of(uint64_t part, uint64_t whole)
 {
@@ -23,11 +28,10 @@ static double share_of(uint64_t part, uint64_t whole)
 static char *rate_of(const Window *window, uint64_t value, Unit unit, bool estimated)
 {
 	double rate = (double)value * NS_PER_S / (double)window->span_ns;
-	g_autofree char *amount = unit == UNIT_COUNT && rate < 9.95
-					  ? g_strdup_printf("%.1f", rate)
-					  : pen_amount((uint64_t)MIN(rate + 0.5, 0x1p63), unit);
 
-	return g_strconcat(estimated ? "~" : "", amount, NULL);
+	if (unit == UNIT_COUNT && rate < 9.95)
+		return g_strdup_printf("%s%.1f", estimated ? PEN_ESTIMATE : "", rate);
+	return pen_figure_within((uint64_t)MIN(rate + 0.5, 0x1p63), unit, estimated, CELL_WIDTH);
 }
 
 static void print_line(const Pen *pen, Ink ink, const char *text)
@@ -56,7 +60,15 @@ static void print_absent(const Pen *pen, const char *title, const char *reason)
 	pen_end_line(pen);
 }
 
-static void print_stack(const Pen *pen, const Stack *stack)
+static void print_function(const Pen *pen, const char *function)
+{
+	g_autofree char *name = short_name(function);
+
+	pen_last(pen, INK_PLAIN, NAME_COLUMN, name);
+}
+
+/* From @column on. The outer frames that do not fit are left out. */
+static void print_stack(const Pen *pen, const Stack *stack, long column)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	size_t first = stack_first_own(stack);
@@ -65,10 +77,17 @@ static void print_stack(const Pen *pen, const Stack *stack)
 	for (size_t i = first; i < stack_own_depth(stack) && shown < FRAMES_SHOWN; i++) {
 		if (i > first && stack->frames[i]->plumbing)
 			continue;
+
+		size_t fitting = text->len;
+
 		g_string_append(text, shown++ ? " < " : "");
 		frame_append_place(stack->frames[i], text);
+		if (fitting && column + plain_width(text->str) > pen->style->width) {
+			g_string_truncate(text, fitting);
+			break;
+		}
 	}
-	print_line(pen, INK_PLAIN, text->str);
+	pen_last(pen, INK_PLAIN, column, text->str);
 }
 
 /* It stands for them all, as a shell does for the commands that it runs. */
@@ -131,17 +150,20 @@ static void print_holders(const Pen *pen, const LockRow *lock)
 			continue;
 		threads += is_thread;
 		pen_print(pen, INK_PLAIN, "%27s%4.0f%% %s", "", share, is_thread ? "held by " : "");
-		print_stack(pen, holder->stack);
+		print_stack(pen, holder->stack,
+			    NAME_COLUMN + (long)strlen(is_thread ? "100%  held by " : "100%  "));
 	}
 }
 
 static void print_lock(const Pen *pen, const Window *window, const LockRow *lock)
 {
 	g_autofree char *longest = pen_duration(lock->longest_ns);
+	g_autofree char *plain = plain_text(lock->name);
+	g_autofree char *name = plain_fit(plain, pen->style->width / 2);
 
 	print_cells(pen, rate_of(window, lock->wait_ns, UNIT_NS, false),
 		    rate_of(window, lock->waits, UNIT_COUNT, false));
-	pen_print(pen, INK_BOLD, "%s", lock->name);
+	pen_print(pen, INK_BOLD, "%s", name);
 	pen_print(pen, INK_DIM, "   %s", lock_kind_name(lock->kind));
 	if (lock->count > 1)
 		pen_print(pen, INK_DIM, ", %" PRIu64 " of them", lock->count);
@@ -207,13 +229,13 @@ static void print_heap(const Pen *pen, const Window *window)
 		const HeapRow *row = rows->pdata[i];
 
 		print_allocations(pen, window, row->figures);
-		print_stack(pen, row->stack);
+		print_stack(pen, row->stack, NAME_COLUMN);
 	}
 }
 
 static char *load_of(const Window *window, uint64_t ns)
 {
-	return g_strdup_printf("%.1f%%", share_of(ns, window->span_ns));
+	return g_strdup_printf(PEN_ESTIMATE "%.1f%%", share_of(ns, window->span_ns));
 }
 
 static void print_cpu(const Pen *pen, const Window *window)
@@ -227,7 +249,7 @@ static void print_cpu(const Pen *pen, const Window *window)
 		return;
 	}
 	print_heading(pen, "self", "inclusive", "CPU");
-	pen_print(pen, INK_PLAIN, "   %.0f%% of one CPU in all",
+	pen_print(pen, INK_PLAIN, "   " PEN_ESTIMATE "%.0f%% of one CPU in all",
 		  share_of(cpu->cpu_ns, window->span_ns));
 	pen_end_line(pen);
 	for (unsigned i = 0; i < MIN(cpu->by_self->len, ROWS_MAX); i++) {
@@ -237,7 +259,7 @@ static void print_cpu(const Pen *pen, const Window *window)
 			break;
 		print_cells(pen, load_of(window, function->self_ns),
 			    load_of(window, function->inclusive_ns));
-		print_line(pen, INK_PLAIN, function->name);
+		print_function(pen, function->name);
 	}
 }
 
@@ -303,7 +325,7 @@ static void print_calls(const Pen *pen, const Window *window)
 			    rate_of(window, function->self_ns, UNIT_NS,
 				    profile->coverage[METRIC_CALL_TIME] == COVERAGE_SAMPLED),
 			    rate_of(window, function->calls, UNIT_COUNT, false));
-		print_line(pen, INK_PLAIN, function->name);
+		print_function(pen, function->name);
 	}
 }
 
