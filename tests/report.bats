@@ -74,6 +74,7 @@ at() {
 }
 
 @test "without symbols, frames are module+offset, which addr2line can use" {
+	# shellcheck disable=SC2030
 	export WEFT_CACHE=''
 	build hold-lock
 	strip -o hold-lock "$PROGRAMS/hold-lock"
@@ -86,6 +87,7 @@ at() {
 }
 
 @test "a program that was rebuilt or removed gives no names rather than wrong ones" {
+	# shellcheck disable=SC2031
 	export WEFT_CACHE=''
 	record_hold_lock
 	cp "$PROGRAMS/lock-cases" hold-lock
