@@ -151,3 +151,15 @@ Elf_Data *elf_file_debug_section(Elf *elf, const char *name)
 {
 	return elf_file_section_data(elf_file_section(elf, name));
 }
+
+void elf_file_substitute(Elf *elf, const char *name, void *bytes)
+{
+	Elf_Scn *section = elf_file_section(elf, name);
+	/* libelf describes the same bytes twice, and versions of libdw read one or the other. */
+	Elf_Data *views[] = { elf_getdata(section, NULL), elf_rawdata(section, NULL) };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(views); i++) {
+		if (views[i])
+			views[i]->d_buf = bytes;
+	}
+}

@@ -46,5 +46,8 @@ Elf_Scn *elf_file_section(Elf *elf, const char *name);
 Elf_Data *elf_file_section_data(Elf_Scn *section);
 Elf_Data *elf_file_debug_section(Elf *elf, const char *name);
 
+/* Makes libdw read @bytes, of the same size or more, in place of that section's own. */
+void elf_file_substitute(Elf *elf, const char *name, void *bytes);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dwarf, dwarf_end)

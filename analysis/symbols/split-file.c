@@ -203,5 +203,5 @@ void split_file_lend_strings(const SplitFile *file, Dwarf *extract)
 	/* libdw has checked that the last string ends, but in the hole. */
 	if (split_file_is_package(file) && strings && hole && hole->d_size == strings->d_size &&
 	    ((char *)strings->d_buf)[strings->d_size - 1] == '\0')
-		hole->d_buf = strings->d_buf;
+		elf_file_substitute(dwarf_getelf(extract), STRINGS, strings->d_buf);
 }

@@ -37,7 +37,8 @@ char *split_units_built_path(Dwarf_Die *unit)
 	return name ? g_build_filename(folder && name[0] != '/' ? folder : "", name, NULL) : NULL;
 }
 
-static Elf_Data *find_strings(Elf *elf, const char *member)
+/* Returns the name of the section that holds this string. */
+static const char *find_strings(Elf *elf, const char *member)
 {
 	static const char *const names[] = { ".debug_str", ".debug_line_str" };
 
@@ -45,7 +46,7 @@ static Elf_Data *find_strings(Elf *elf, const char *member)
 		Elf_Data *data = elf_file_debug_section(elf, names[i]);
 
 		if (data && (uintptr_t)member - (uintptr_t)data->d_buf < data->d_size)
-			return data;
+			return names[i];
 	}
 	return NULL;
 }
@@ -56,21 +57,23 @@ static Elf_Data *find_strings(Elf *elf, const char *member)
  */
 static Dwarf *redirect(Dwarf *dwarf, Dwarf_CU *unit, const char *name, const char *path)
 {
-	Elf_Data *strings = find_strings(dwarf_getelf(dwarf), name);
+	Elf *elf = dwarf_getelf(dwarf);
+	const char *section = find_strings(elf, name);
 	Dwarf_Die split = { 0 };
 
-	if (!strings)
+	if (!section)
 		return NULL;
 
+	const Elf_Data *strings = elf_file_debug_section(elf, section);
 	g_autofree char *absolute = g_canonicalize_filename(path, NULL);
 	size_t size = strlen(absolute) + 1;
 	g_autofree char *stand_in = g_malloc0(strings->d_size + size);
 	char *original = strings->d_buf;
 
 	memcpy(stand_in + (name - original), absolute, size);
-	strings->d_buf = stand_in;
+	elf_file_substitute(elf, section, stand_in);
 	dwarf_cu_info(unit, NULL, NULL, NULL, &split, NULL, NULL, NULL);
-	strings->d_buf = original;
+	elf_file_substitute(elf, section, original);
 	return split.addr ? dwarf_cu_getdwarf(split.cu) : NULL;
 }
 
