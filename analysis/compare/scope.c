@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/symbols/folded.h"
 #include "analysis/symbols/function-search.h"
 #include "analysis/symbols/names.h"
 
@@ -9,6 +10,7 @@ struct Scope {
 	const Profile *profile;
 	const char *function;
 	char *trouble;
+	Binary *home; /* The first that has the function. */
 	FunctionFacts facts;
 	GHashTable *suspects; /* Binaries in which a frame without a line may be the function. */
 	GStringChunk *strings;
@@ -26,12 +28,13 @@ static bool is_unreadable(Binary *binary)
 
 static bool search_binary(Scope *scope, Binary *binary)
 {
-	if (function_search(binary, scope->function, &scope->facts))
-		return true;
-	if (!binary_defines(binary, scope->function))
-		return false;
-	g_hash_table_add(scope->suspects, binary);
-	return true;
+	FunctionPresence presence = function_search(binary, scope->function, &scope->facts);
+
+	if (presence == FUNCTION_SYMBOL_ONLY)
+		g_hash_table_add(scope->suspects, binary);
+	if (presence != FUNCTION_ABSENT && !scope->home)
+		scope->home = binary;
+	return presence != FUNCTION_ABSENT;
 }
 
 static bool search_all(Scope *scope, GList *binaries, bool of_system)
@@ -49,6 +52,9 @@ static bool search_all(Scope *scope, GList *binaries, bool of_system)
 
 static char *describe_absence(const Scope *scope, GList *binaries)
 {
+	g_autoptr(NearNames) near = near_names_new(scope->function);
+	const char *bare = NULL;
+
 	for (; binaries; binaries = binaries->next) {
 		const char *path = binary_path(binaries->data);
 
@@ -56,11 +62,29 @@ static char *describe_absence(const Scope *scope, GList *binaries)
 			return g_strdup_printf(
 				"%s is gone or was rebuilt, so %s cannot be found; record again",
 				path, scope->function);
+		if (path[0] != '/' || is_system_file(path) || strstr(path, "/libweft-"))
+			continue;
+		function_search_near(binaries->data, near);
+		if (binary_state(binaries->data) == BINARY_SYMBOLS_ONLY)
+			bare = path;
 	}
-	return g_strdup_printf(
-		"no binary of the trace has a function %s; check the name, build with -g, or, if it "
-		"is in a library that no stack passed through, name that with --library",
-		scope->function);
+
+	g_autofree char *names = near_names_list(near);
+	GString *text = g_string_new(NULL);
+
+	g_string_printf(text, "no binary of the trace has a function %s; ", scope->function);
+	if (names)
+		g_string_append_printf(text, "did you mean %s? If", names);
+	else if (bare)
+		g_string_append_printf(text,
+				       "check the name. It may be inlined in %s, of which no debug "
+				       "information was read. If",
+				       bare);
+	else
+		g_string_append(text, "check the name. If");
+	g_string_append(
+		text, " it is in a library that no stack passed through, name that with --library");
+	return g_string_free(text, false);
 }
 
 Scope *scope_new(const Profile *profile, const char *function, char **libraries, GError **error)
@@ -81,8 +105,11 @@ Scope *scope_new(const Profile *profile, const char *function, char **libraries,
 	scope->suspects = g_hash_table_new(NULL, NULL);
 	scope->strings = g_string_chunk_new(4096);
 	function_facts_init(&scope->facts);
+	if (profile->processes->len == 0)
+		scope->trouble = g_strdup_printf(
+			"no process was recorded, so nothing is known of %s", function);
 	/* The system's debug files are large, and may have to be fetched. */
-	if (!search_all(scope, binaries, false) && !search_all(scope, binaries, true))
+	else if (!search_all(scope, binaries, false) && !search_all(scope, binaries, true))
 		scope->trouble = describe_absence(scope, binaries);
 	return scope;
 }
@@ -111,10 +138,32 @@ static bool is_it(const Scope *scope, const CodePlace *place)
 	return function_is_called(scope->function, place->function, place->signature);
 }
 
+/* Whether any symbol of the function at @address has its name. With @or_host, or has its code. */
+static bool has_its_name(const Scope *scope, Binary *binary, uint64_t address, bool or_host)
+{
+	const GArray *names = folded_names_at(binary, address);
+
+	for (unsigned i = 0; i < names->len; i++) {
+		const Name *name = &g_array_index(names, Name, i);
+
+		if (function_is_called(scope->function, name->plain, name->signature) ||
+		    (or_host && g_hash_table_contains(scope->facts.hosts, name->plain)))
+			return true;
+	}
+	return false;
+}
+
 static bool is_in(const Scope *scope, const Stack *stack)
 {
 	for (size_t i = 0; i < stack->depth; i++) {
-		if (is_it(scope, &stack->frames[i]->place))
+		const Frame *frame = stack->frames[i];
+
+		if (frame->place.folding != FOLDING_UNRESOLVED && is_it(scope, &frame->place))
+			return true;
+		/* It may be shown under an alias. */
+		if (frame->binary && !frame->place.inlined &&
+		    frame->place.folding == FOLDING_NONE &&
+		    has_its_name(scope, frame->binary, frame->address, false))
 			return true;
 	}
 	return false;
@@ -141,6 +190,39 @@ bool scope_is_in_calls(const Scope *scope)
 	return sighting.seen;
 }
 
+char *scope_remark(const Scope *scope)
+{
+	struct sighting sighting = { scope, false };
+
+	for (Metric metric = 0; metric < METRICS; metric++)
+		metric_visit(scope->profile, metric, look_at_call, &sighting);
+	if (sighting.seen || !scope->home)
+		return NULL;
+	return g_strdup_printf("%s is in %s, but in no recorded stack, so it may never have run",
+			       scope->function, binary_path(scope->home));
+}
+
+const char *scope_doubt(const Scope *scope, Sight sight)
+{
+	static const char *const reasons[SIGHTS] = {
+		[SIGHT_TRUNCATED] = "some stacks are cut short or missing, and may lie under it",
+		[SIGHT_UNNAMED] = "some stacks pass through code of which no debug information was "
+				  "read, which may hide it; 'weft report' says why",
+		[SIGHT_TAIL_CALL] = "it may have left some stacks by a tail call; build with "
+				    "-fno-optimize-sibling-calls",
+		[SIGHT_FOLDED] = "its code was folded with another function's; build with "
+				 "-fno-ipa-icf (gcc), and link without --icf",
+		[SIGHT_BARE] =
+			"some stacks have an inlined function of that name, whose scope line "
+			"tables alone do not give; name it without its scope",
+	};
+
+	if (sight == SIGHT_UNNAMED && scope->home && binary_was_built_without_g(scope->home))
+		return "some stacks pass through code without debug information, which may hide it; "
+		       "build with -g, and record again";
+	return reasons[sight];
+}
+
 static bool is_in_loader(const Frame *frame)
 {
 	return frame->module && strstr(frame->module, "/ld-linux");
@@ -165,6 +247,20 @@ static bool may_hide_it(const Scope *scope, const Frame *frame)
 		return false;
 	return is_unreadable(frame->binary) ||
 	       g_hash_table_contains(scope->suspects, frame->binary);
+}
+
+static bool may_be_folded_with_it(const Scope *scope, const Frame *frame)
+{
+	if (frame->place.folding == FOLDING_NAMED)
+		return g_hash_table_contains(scope->facts.hosts, frame->place.function);
+	return frame->place.folding == FOLDING_UNRESOLVED &&
+	       has_its_name(scope, frame->binary, frame->address, true);
+}
+
+static bool may_be_its_bare_name(const Scope *scope, const Frame *frame)
+{
+	return frame->place.inlined && code_place_may_be_bare(&frame->place) &&
+	       function_is_called(frame->place.function, scope->function, NULL);
 }
 
 /* @callee is NULL for the wrapper that recorded the stack, which has no frame. */
@@ -197,13 +293,10 @@ static bool jumps_to(const Scope *scope, const Frame *callee)
 }
 
 /* The function that the frame's call instruction names. All unknown if it names none. */
-static CodePlace called_by(Scope *scope, const Frame *caller, bool *is_import)
+static CodePlace called_by(Scope *scope, const Frame *caller, const char *import, uint64_t target)
 {
-	const char *import = binary_imported_callee(caller->binary, caller->address + 1);
-	uint64_t target = binary_call_target(caller->binary, caller->address + 1);
 	size_t count;
 
-	*is_import = import;
 	if (import) {
 		Name name = name_from_symbol(scope->strings, import);
 
@@ -212,7 +305,10 @@ static CodePlace called_by(Scope *scope, const Frame *caller, bool *is_import)
 	if (!target)
 		return (CodePlace){ 0 };
 
-	const CodePlace *places = binary_code_at(caller->binary, target, &count);
+	const CodePlace *places = frame_is_in_c_runtime(caller)
+					  ? binary_code_at(caller->binary, target, &count)
+					  : folded_code_at(caller->binary, target, caller->binary,
+							   caller->address, &count);
 
 	return places[count - 1];
 }
@@ -220,10 +316,18 @@ static CodePlace called_by(Scope *scope, const Frame *caller, bool *is_import)
 /* Whether the function came between a caller and the frame inside it. */
 static Sight look_between(Scope *scope, const Frame *caller, const Frame *callee)
 {
-	bool is_import;
-	CodePlace called = called_by(scope, caller, &is_import);
+	const char *import = binary_imported_callee(caller->binary, caller->address + 1);
+	uint64_t target = binary_call_target(caller->binary, caller->address + 1);
+	CodePlace called = called_by(scope, caller, import, target);
 	bool jumps = jumps_to(scope, callee);
 
+	/* The folded function that was called has a frame, and has been judged there. */
+	if (called.folding != FOLDING_NONE && callee && callee->binary == caller->binary &&
+	    binary_same_function(caller->binary, target, callee->address))
+		return SIGHT_OUTSIDE;
+	if (called.folding == FOLDING_UNRESOLVED &&
+	    has_its_name(scope, caller->binary, target, true))
+		return SIGHT_FOLDED;
 	if (is_it(scope, &called))
 		return jumps ? SIGHT_JUMPED : SIGHT_TAIL_CALL;
 	if ((!jumps && !scope->facts.jumps_anywhere) || is_in_loader(caller) ||
@@ -236,8 +340,8 @@ static Sight look_between(Scope *scope, const Frame *caller, const Frame *callee
 	/* All the calls on a line share one frame, and so one address. */
 	g_autofree char *line = g_strdup_printf(
 		"%s:%u", caller->place.file ? caller->place.file : "", caller->place.line);
-	bool is_direct = is_import || (callee && called.function &&
-				       g_strcmp0(called.function, callee->place.function) == 0);
+	bool is_direct = import || (callee && called.function &&
+				    g_strcmp0(called.function, callee->place.function) == 0);
 
 	return is_direct && !g_hash_table_contains(scope->facts.calling_lines, line)
 		       ? SIGHT_OUTSIDE
@@ -276,6 +380,10 @@ Sight scope_place(Scope *scope, const Stack *stack, Gauge gauge)
 	for (size_t i = 0; i < stack_own_depth(stack); i++) {
 		if (may_hide_it(scope, stack->frames[i]))
 			return SIGHT_UNNAMED;
+		if (may_be_folded_with_it(scope, stack->frames[i]))
+			return SIGHT_FOLDED;
+		if (may_be_its_bare_name(scope, stack->frames[i]))
+			return SIGHT_BARE;
 	}
 	return unwound ? look_for_jumps(scope, stack, gauge) : SIGHT_OUTSIDE;
 }

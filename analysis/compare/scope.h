@@ -1,6 +1,7 @@
 /*
  * Tells whether a stack lies under a function. That the function is not in the stack is not
- * enough: the stack may be cut short, or lack names, or the function may have left by a tail call.
+ * enough: the stack may be cut short, or lack names, or the function may have left by a tail call,
+ * or share its code with another.
  */
 #pragma once
 
@@ -16,6 +17,8 @@ typedef enum {
 	SIGHT_TRUNCATED,
 	SIGHT_UNNAMED,
 	SIGHT_TAIL_CALL,
+	SIGHT_FOLDED,
+	SIGHT_BARE,
 	SIGHTS
 } Sight;
 
@@ -27,6 +30,12 @@ const char *scope_function(const Scope *scope);
 
 /* NULL if the function exists; else a sentence, for the name may be mistyped. */
 const char *scope_trouble(const Scope *scope);
+
+/* For a limit that is kept: a sentence if no stack at all shows the function, else NULL. */
+char *scope_remark(const Scope *scope);
+
+/* Why there is no telling with such a stack. NULL if there is. */
+const char *scope_doubt(const Scope *scope, Sight sight);
 
 Sight scope_place(Scope *scope, const Stack *stack, Gauge gauge);
 

@@ -132,6 +132,8 @@ static const Stack *name_place(Image *image, const struct place *place)
 	g_autoptr(GPtrArray) frames = g_ptr_array_new();
 	const Stack *callers = place->callers ? naming_stack(image, place->callers) : NULL;
 	Location location = image_locate(image, place->frame);
+	const RawStack *raw = image_stack(image, place->callers);
+	Location caller = raw ? image_locate(image, raw->frames[0]) : (Location){ 0 };
 	const char *label = !place->frame.address      ? LABEL_WEFT
 			    : is_vdso(location.binary) ? LABEL_VDSO
 						       : NULL;
@@ -139,7 +141,8 @@ static const Stack *name_place(Image *image, const struct place *place)
 	if (label)
 		g_ptr_array_add(frames, (void *)stacks_label(stacks, label)->frames[0]);
 	else
-		stacks_expand(stacks, location.binary, location.address, frames);
+		stacks_expand_called(stacks, location.binary, location.address, caller.binary,
+				     caller.address, frames);
 	for (size_t i = 0; callers && i < callers->depth; i++) {
 		if (!is_vdso(callers->frames[i]->binary))
 			g_ptr_array_add(frames, (void *)callers->frames[i]);

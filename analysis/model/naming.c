@@ -15,10 +15,13 @@ void naming_expand(Image *image, const RawStack *raw, size_t first, GPtrArray *f
 {
 	for (size_t i = first; i < raw->depth; i++) {
 		Location location = image_locate(image, raw->frames[i]);
+		Location caller = i + 1 < raw->depth ? image_locate(image, raw->frames[i + 1])
+						     : (Location){ 0 };
 
 		if (frames->len == 0 || !naming_is_tracer(location))
-			stacks_expand(image->profile->stacks, location.binary, location.address,
-				      frames);
+			stacks_expand_called(image->profile->stacks, location.binary,
+					     location.address, caller.binary, caller.address,
+					     frames);
 	}
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/symbols/folded.h"
 #include "analysis/symbols/lock-wrappers.h"
 #include "analysis/symbols/short-name.h"
 #include "analysis/symbols/standard-library.h"
@@ -33,7 +34,7 @@ static gboolean frames_are_equal(const void *first, const void *second)
 	const Frame *b = second;
 
 	return a->binary == b->binary && position_of(a) == position_of(b) &&
-	       a->place.inlined == b->place.inlined &&
+	       a->place.inlined == b->place.inlined && a->place.folding == b->place.folding &&
 	       g_strcmp0(a->place.file, b->place.file) == 0 &&
 	       g_strcmp0(a->place.signature, b->place.signature) == 0;
 }
@@ -107,29 +108,28 @@ static bool is_in_libc(const Frame *frame)
 	return frame_is_in(frame, (const char *const[]){ "libc.so", NULL });
 }
 
-static bool is_in_c_runtime(const Frame *frame)
+bool frame_is_in_c_runtime(const Frame *frame)
 {
 	static const char *const libraries[] = { "libc.so", "ld-linux", "liblttng-ust", NULL };
 
 	return frame_is_in(frame, libraries);
 }
 
-static bool is_in_library(const Frame *frame)
+static bool is_system_library(const Frame *frame)
 {
 	static const char *const libraries[] = {
 		"libstdc++.so", "libc++.so", "libc++abi.so", "libgcc_s.so", "libstd-", NULL,
 	};
 
-	return is_in_c_runtime(frame) || frame_is_in(frame, libraries) ||
-	       standard_library_has(&frame->place);
+	return frame_is_in_c_runtime(frame) || frame_is_in(frame, libraries);
 }
 
 bool frame_is_folded_in_samples(const Frame *frame)
 {
-	return frame->plumbing && !is_in_c_runtime(frame);
+	return frame->plumbing && !frame_is_in_c_runtime(frame);
 }
 
-/* @level is the index of its place among those at its address. */
+/* @level counts the functions that it is inlined into. */
 static Frame *intern_frame(Stacks *stacks, const Frame *wanted, size_t level)
 {
 	Frame *frame = g_hash_table_lookup(stacks->frames, wanted);
@@ -142,7 +142,7 @@ static Frame *intern_frame(Stacks *stacks, const Frame *wanted, size_t level)
 
 		frame->module = g_string_chunk_insert_const(stacks->texts, path);
 	}
-	frame->plumbing = is_in_library(frame);
+	frame->plumbing = is_system_library(frame) || standard_library_has(&frame->place);
 	if (frame->binary && !frame->plumbing)
 		frame->plumbing = frame->wrapper =
 			lock_wrappers_has(frame->binary, frame->address, level);
@@ -152,14 +152,25 @@ static Frame *intern_frame(Stacks *stacks, const Frame *wanted, size_t level)
 
 void stacks_expand(Stacks *stacks, Binary *binary, uint64_t address, GPtrArray *frames)
 {
-	static const CodePlace nowhere;
-	size_t count = 1;
-	const CodePlace *places = binary ? binary_code_at(binary, address, &count) : &nowhere;
+	stacks_expand_called(stacks, binary, address, NULL, 0, frames);
+}
 
+void stacks_expand_called(Stacks *stacks, Binary *binary, uint64_t address, Binary *caller,
+			  uint64_t caller_address, GPtrArray *frames)
+{
+	static const CodePlace nowhere;
+	const CodePlace *places = &nowhere;
+	size_t count = 1;
+
+	/* The system's libraries have many aliases, and which one was called is of no interest. */
+	if (binary && is_system_library(&(Frame){ .module = binary_recorded_path(binary) }))
+		places = binary_code_at(binary, address, &count);
+	else if (binary)
+		places = folded_code_at(binary, address, caller, caller_address, &count);
 	for (size_t i = 0; i < count; i++) {
 		Frame frame = { .place = places[i], .binary = binary, .address = address };
 
-		g_ptr_array_add(frames, intern_frame(stacks, &frame, i));
+		g_ptr_array_add(frames, intern_frame(stacks, &frame, count - 1 - i));
 	}
 }
 

@@ -36,6 +36,10 @@ void stacks_free(Stacks *stacks);
 /* Appends to @frames the frame at @address and those that it was inlined into. */
 void stacks_expand(Stacks *stacks, Binary *binary, uint64_t address, GPtrArray *frames);
 
+/* The same where the call is known, which tells folded functions apart. @caller may be NULL. */
+void stacks_expand_called(Stacks *stacks, Binary *binary, uint64_t address, Binary *caller,
+			  uint64_t caller_address, GPtrArray *frames);
+
 const Stack *stacks_intern(Stacks *stacks, const GPtrArray *frames, bool truncated);
 
 /* For a stack that was made elsewhere. */
@@ -59,7 +63,10 @@ size_t stack_first_own(const Stack *stack);
  */
 size_t stack_first_running(const Stack *stack);
 
-/* Whether it is plumbing other than libc's. */
+/* Whether it lies in libc, the dynamic loader or LTTng. */
+bool frame_is_in_c_runtime(const Frame *frame);
+
+/* Whether it is any other plumbing. */
 bool frame_is_folded_in_samples(const Frame *frame);
 
 /* Whether its module's base name starts with any of @libraries, which is NULL-terminated. */

@@ -5,6 +5,7 @@
 #include "analysis/symbols/member-path.h"
 #include "analysis/symbols/names.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define SCANNED_BYTES_MAX 16384
@@ -210,6 +211,39 @@ Imports *binary_imports(Binary *binary)
 	return binary->imports;
 }
 
+bool binary_is_stripped(Binary *binary)
+{
+	return binary_load(binary) && !binary->files.paths.separate &&
+	       !elf_file_section(binary->elf, ".symtab");
+}
+
+bool binary_was_built_without_g(Binary *binary)
+{
+	const DebugPaths *paths = binary_debug_paths(binary);
+
+	return binary_state(binary) == BINARY_SYMBOLS_ONLY && !binary_is_stripped(binary) &&
+	       !paths->linked && !paths->unreadable && !paths->missing;
+}
+
+bool binary_lacks_unwind_data(Binary *binary, uint64_t address)
+{
+	Dwarf_Frame *rules;
+
+	if (!binary_load(binary) || !imports_has_code_at(binary_imports(binary), address))
+		return false;
+	/* The start-up files' functions have no size, and one runs a library's destructors. */
+	if (!symbol_table_function_at(binary->files.symbols, address) &&
+	    (!binary_is_stripped(binary) ||
+	     g_strcmp0(binary_imported_callee(binary, address + 1), "__cxa_finalize") == 0))
+		return false;
+	if (!binary->unwind_data)
+		binary->unwind_data = dwarf_getcfi_elf(binary->elf);
+	if (dwarf_cfi_addrframe(binary->unwind_data, address, &rules) != 0)
+		return true;
+	free(rules);
+	return false;
+}
+
 const char *binary_imported_callee(Binary *binary, uint64_t return_address)
 {
 	Imports *imports = binary_imports(binary);
@@ -236,7 +270,8 @@ bool binary_tail_calls(Binary *binary, uint64_t address, bool (*is_wanted)(const
 	     function && symbol_table_function_at(table, at) == function &&
 	     at - function->start < SCANNED_BYTES_MAX;
 	     at++) {
-		const char *import = imports_jump_target(binary->imports, at);
+		uint64_t target;
+		const char *import = imports_jump_at(binary->imports, at, &target);
 
 		if (import && is_wanted(import))
 			return true;

@@ -7,6 +7,7 @@
 
 #include "analysis/symbols/debug-files.h"
 #include "analysis/symbols/debug-info.h"
+#include "analysis/symbols/folded.h"
 #include "analysis/symbols/imports.h"
 
 struct Binary {
@@ -24,6 +25,8 @@ struct Binary {
 	DebugFiles files;
 	DebugInfo *debug_info;
 	Imports *imports;
+	Folded *folded;
+	Dwarf_CFI *unwind_data;
 	GHashTable *answers;  /* Address -> Answer */
 	GHashTable *wrappers; /* A function -> whether it is a lock wrapper */
 };

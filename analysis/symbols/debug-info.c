@@ -290,15 +290,11 @@ static size_t find_chain(DebugInfo *info, Scope *function, uint64_t address, Sco
 	return depth;
 }
 
-void debug_info_code_at(DebugInfo *info, uint64_t address, GArray *places)
+static void describe(DebugInfo *info, Scope *unit, Scope *function, uint64_t address,
+		     GArray *places)
 {
-	Scope *unit = range_map_find(info->units_by_address, address);
 	Scope *chain[DIE_MAX_DEPTH];
-
-	if (!unit)
-		return;
-
-	size_t depth = find_chain(info, function_in(info, unit, address), address, chain);
+	size_t depth = find_chain(info, function, address, chain);
 
 	/* Assembly has lines but may have no functions. */
 	CodePlace place = line_at(info, unit, depth ? &chain[0]->die : NULL, address);
@@ -320,6 +316,71 @@ void debug_info_code_at(DebugInfo *info, uint64_t address, GArray *places)
 	}
 }
 
+void debug_info_code_at(DebugInfo *info, uint64_t address, GArray *places)
+{
+	Scope *unit = range_map_find(info->units_by_address, address);
+
+	if (unit)
+		describe(info, unit, function_in(info, unit, address), address, places);
+}
+
+bool debug_info_code_in(DebugInfo *info, const DebugDefinition *function, uint64_t address,
+			GArray *places)
+{
+	Scope scope = { .die = function->die };
+
+	if (dwarf_haspc(&scope.die, address) > 0) {
+		describe(info, function->unit, &scope, address, places);
+		range_map_free(scope.children);
+		return true;
+	}
+
+	Scope *unit = function->unit;
+	CodePlace place = line_at(info, unit, &scope.die, address);
+	const char *file = file_attribute(info, &scope.die, DW_AT_decl_file);
+	unsigned first_line = die_number(&scope.die, DW_AT_decl_line);
+
+	/* lld keeps each function's lines, and gcc does not. An inlined call's are of no use. */
+	if (!line_table_is_shared_at(unit->lines, address) &&
+	    range_map_find(info->units_by_address, address) == unit)
+		place.file = NULL;
+	if (!place.file || debug_info_die_at(info, address, 1))
+		place = (CodePlace){ .file = file, .line = file ? first_line : 0 };
+	g_array_append_val(places, place);
+	return false;
+}
+
+typedef struct {
+	Scope *unit;
+	void (*visit)(const DebugDefinition *function, void *data);
+	void *data;
+} DefinitionVisit;
+
+static bool visit_definition(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *data)
+{
+	const DefinitionVisit *visit = data;
+
+	if (dwarf_tag(die) == DW_TAG_subprogram && !dwarf_hasattr(die, DW_AT_declaration))
+		visit->visit(&(DebugDefinition){ visit->unit, *die }, visit->data);
+	return die_holds_definitions(die);
+}
+
+void debug_info_visit_definitions(DebugInfo *info,
+				  void (*visit)(const DebugDefinition *function, void *data),
+				  void *data)
+{
+	for (unsigned i = 0; i < info->units->len; i++) {
+		Scope *unit = info->units->pdata[i];
+
+		walk_unit(info, unit, visit_definition, &(DefinitionVisit){ unit, visit, data });
+	}
+}
+
+Name debug_info_name(DebugInfo *info, Dwarf_Die *function)
+{
+	return die_names_function(info->names, function);
+}
+
 Dwarf_Die *debug_info_die_at(DebugInfo *info, uint64_t address, size_t level)
 {
 	Scope *unit = range_map_find(info->units_by_address, address);
@@ -327,7 +388,7 @@ Dwarf_Die *debug_info_die_at(DebugInfo *info, uint64_t address, size_t level)
 	size_t depth =
 		unit ? find_chain(info, function_in(info, unit, address), address, chain) : 0;
 
-	return level < depth ? &chain[depth - 1 - level]->die : NULL;
+	return level < depth ? &chain[level]->die : NULL;
 }
 
 bool debug_info_function_at(DebugInfo *info, uint64_t address, DebugFunction *function)

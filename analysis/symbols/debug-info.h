@@ -9,6 +9,7 @@
 #pragma once
 
 #include "analysis/symbols/layout.h"
+#include "analysis/symbols/names.h"
 #include "analysis/symbols/symbols.h"
 
 #include <elfutils/libdw.h>
@@ -22,6 +23,12 @@ typedef struct {
 	bool external;
 } DebugFunction;
 
+/* A function that the source defines, whether or not any code is ascribed to it. */
+typedef struct {
+	void *unit;
+	Dwarf_Die die;
+} DebugDefinition;
+
 /* Returns NULL if @dwarf is NULL or holds no unit. Strings are interned in @strings. */
 DebugInfo *debug_info_new(Dwarf *dwarf, uint64_t code_start, GStringChunk *strings);
 void debug_info_free(DebugInfo *info);
@@ -29,8 +36,22 @@ void debug_info_free(DebugInfo *info);
 /* Appends what is known to @places, an array of CodePlace, innermost first. */
 void debug_info_code_at(DebugInfo *info, uint64_t address, GArray *places);
 
-/* The function or inlined call that is the place at index @level there. NULL if there is none. */
+/* The function there if @level is 0, the call inlined into it if 1, and so on. May be NULL. */
 Dwarf_Die *debug_info_die_at(DebugInfo *info, uint64_t address, size_t level);
+
+/*
+ * As debug_info_code_at(), where @function shares its code with others. Returns false if only
+ * another one's inlined calls are described; there is then one place.
+ */
+bool debug_info_code_in(DebugInfo *info, const DebugDefinition *function, uint64_t address,
+			GArray *places);
+
+/* Reads every unit. */
+void debug_info_visit_definitions(DebugInfo *info,
+				  void (*visit)(const DebugDefinition *function, void *data),
+				  void *data);
+
+Name debug_info_name(DebugInfo *info, Dwarf_Die *function);
 
 bool debug_info_function_at(DebugInfo *info, uint64_t address, DebugFunction *function);
 

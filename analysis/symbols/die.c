@@ -89,3 +89,41 @@ Dwarf_Die die_declaration(Dwarf_Die *die)
 	}
 	return declaration;
 }
+
+bool die_unit_has_types(Dwarf_Die *die)
+{
+	Dwarf_Die unit, child;
+
+	if (!dwarf_diecu(die, &unit, NULL, NULL) || dwarf_child(&unit, &child) != 0)
+		return false;
+	do {
+		int tag = dwarf_tag(&child);
+
+		if (tag == DW_TAG_base_type || tag == DW_TAG_pointer_type ||
+		    tag == DW_TAG_imported_unit)
+			return true;
+	} while (dwarf_siblingof(&child, &child) == 0);
+	return false;
+}
+
+bool die_is_call_site(Dwarf_Die *die)
+{
+	return dwarf_tag(die) == DW_TAG_call_site || dwarf_tag(die) == DW_TAG_GNU_call_site;
+}
+
+Dwarf_Addr die_return_address(Dwarf_Die *call)
+{
+	Dwarf_Attribute value;
+	Dwarf_Addr after;
+
+	if (dwarf_formaddr(dwarf_attr(call, DW_AT_call_return_pc, &value), &after) != 0 &&
+	    dwarf_lowpc(call, &after) != 0)
+		return 0;
+	return after;
+}
+
+bool die_callee(Dwarf_Die *call, Dwarf_Die *callee)
+{
+	return die_reference(call, DW_AT_call_origin, callee) ||
+	       die_reference(call, DW_AT_abstract_origin, callee);
+}

@@ -29,3 +29,11 @@ bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
 
 /* The DIE that stands where the source declared @die. All copies of a function share it. */
 Dwarf_Die die_declaration(Dwarf_Die *die);
+
+/* False for a unit that was built with -g1 or with line tables only. */
+bool die_unit_has_types(Dwarf_Die *die);
+
+/* DWARF 5 and the GNU extension before it describe a call with different tags and attributes. */
+bool die_is_call_site(Dwarf_Die *die);
+Dwarf_Addr die_return_address(Dwarf_Die *call);
+bool die_callee(Dwarf_Die *call, Dwarf_Die *callee);

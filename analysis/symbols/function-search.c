@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/symbols/binary.h"
 #include "analysis/symbols/die-names.h"
 
 /* Stands for the target of a jump through a pointer. */
@@ -29,6 +30,7 @@ void function_facts_init(FunctionFacts *facts)
 {
 	*facts = (FunctionFacts){
 		.tail_callees = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.hosts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		.calling_lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 	};
 }
@@ -36,6 +38,7 @@ void function_facts_init(FunctionFacts *facts)
 void function_facts_deinit(FunctionFacts *facts)
 {
 	g_hash_table_unref(facts->tail_callees);
+	g_hash_table_unref(facts->hosts);
 	g_hash_table_unref(facts->calling_lines);
 }
 
@@ -111,14 +114,8 @@ static void note_jump(const struct place *place, Dwarf_Die *callee)
 
 static void note_calling_line(const struct search *search, Dwarf_Die *call)
 {
-	Dwarf_Attribute value;
-	Dwarf_Addr after;
+	Dwarf_Addr after = die_return_address(call);
 	size_t count;
-
-	if (dwarf_formaddr(dwarf_attr(call, DW_AT_call_return_pc, &value), &after) != 0 &&
-	    dwarf_lowpc(call, &after) != 0)
-		return;
-
 	const CodePlace *line = binary_code_at(search->binary, after - 1, &count);
 
 	if (line->file)
@@ -129,8 +126,7 @@ static void note_calling_line(const struct search *search, Dwarf_Die *call)
 static void note_call(const struct place *place, Dwarf_Die *call)
 {
 	Dwarf_Die callee;
-	bool is_direct = die_reference(call, DW_AT_call_origin, &callee) ||
-			 die_reference(call, DW_AT_abstract_origin, &callee);
+	bool is_direct = die_callee(call, &callee);
 
 	if (dwarf_hasattr(call, DW_AT_call_tail_call) || dwarf_hasattr(call, DW_AT_GNU_tail_call))
 		note_jump(place, is_direct ? &callee : NULL);
@@ -138,12 +134,20 @@ static void note_call(const struct place *place, Dwarf_Die *call)
 		note_calling_line(place->search, call);
 }
 
+static void note_host(const struct search *search, Dwarf_Die *function)
+{
+	const char *name = die_names_function(search->names, function).plain;
+
+	if (name)
+		g_hash_table_add(search->facts->hosts, g_strdup(name));
+}
+
 static bool visit(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *data)
 {
 	const struct place *place = data;
 	int tag = dwarf_tag(die);
 
-	if ((tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site) && place->function)
+	if (die_is_call_site(die) && place->function)
 		note_call(place, die);
 	if ((tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine) ||
 	    !(dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges)))
@@ -159,9 +163,88 @@ static bool visit(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *data)
 	};
 
 	place->search->found |= inner.is_wanted;
+	if (inner.is_wanted && !place->is_wanted && inner.function)
+		note_host(place->search, inner.function);
 	if (inner.depth < DIE_MAX_DEPTH)
 		die_walk(die, visit, &inner);
 	return false;
+}
+
+/* Whether its debug information says that it lists every tail call that the function makes. */
+static bool describes_jumps(Binary *binary, const ElfSymbol *symbol)
+{
+	static const unsigned flags[] = { DW_AT_call_all_calls, DW_AT_call_all_tail_calls,
+					  DW_AT_GNU_all_call_sites, DW_AT_GNU_all_tail_call_sites };
+	Dwarf_Die *die =
+		binary->debug_info ? debug_info_die_at(binary->debug_info, symbol->start, 0) : NULL;
+
+	/* At a folded address it may be another function's. */
+	for (size_t i = 0; die && !symbol->next_alias && i < G_N_ELEMENTS(flags); i++) {
+		if (dwarf_hasattr(die, flags[i]))
+			return die_unit_has_types(die);
+	}
+	return false;
+}
+
+/* Adds the functions that it jumps to to @pending. Any byte may start an instruction. */
+static void scan_jumps(const struct search *search, const ElfSymbol *function, GPtrArray *pending)
+{
+	Binary *binary = search->binary;
+
+	for (uint64_t at = function->start; at < function->end; at++) {
+		uint64_t target;
+		const char *import = imports_jump_at(binary->imports, at, &target);
+		const ElfSymbol *callee = symbol_table_function_at(binary->files.symbols, target);
+		size_t count;
+
+		if (import) {
+			g_ptr_array_add(search->reached,
+					(char *)name_from_symbol(binary->strings, import).plain);
+		} else if (callee && callee->start == target && callee->owner != function->owner) {
+			const CodePlace *places = binary_code_at(binary, target, &count);
+
+			g_ptr_array_add(search->reached, (char *)places[count - 1].function);
+			g_ptr_array_add(pending, (void *)callee);
+		} else if (imports_may_jump_anywhere(binary->imports, at)) {
+			g_ptr_array_add(search->reached, ANYWHERE);
+		}
+	}
+}
+
+/* The symbol table has what DWARF lacks: aliases, folded functions, and the code of undescribed
+ * jumps. */
+static bool search_symbols(const struct search *search)
+{
+	Binary *binary = search->binary;
+	const GPtrArray *functions = symbol_table_functions(binary->files.symbols);
+	g_autoptr(GPtrArray) pending = g_ptr_array_new();
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	g_autofree char *plain = g_strndup(search->typed, strcspn(search->typed, "("));
+	g_autofree char *bare = name_bare(plain);
+
+	for (unsigned i = 0; i < functions->len; i++) {
+		const ElfSymbol *symbol = functions->pdata[i];
+
+		/* A mangled name has the bare one in it, unless that is an operator's. */
+		if (!strstr(symbol->name, bare + (bare[0] == '~')) &&
+		    !g_str_has_prefix(bare, "operator"))
+			continue;
+
+		Name name = name_from_symbol(binary->strings, symbol->name);
+
+		if (function_is_called(search->typed, name.plain, name.signature))
+			g_ptr_array_add(pending, (void *)symbol_table_function_at(
+							 binary->files.symbols, symbol->start));
+	}
+	for (unsigned i = 0; i < pending->len; i++) {
+		const ElfSymbol *function = pending->pdata[i];
+
+		if (g_hash_table_add(seen, (void *)function) &&
+		    !(search->found && describes_jumps(binary, function)) &&
+		    imports_has_code_at(binary_imports(binary), function->end - 1))
+			scan_jumps(search, function, pending);
+	}
+	return pending->len > 0;
 }
 
 static void follow_jumps(const struct search *search)
@@ -194,7 +277,7 @@ static bool is_indexed(Binary *binary, Dwarf_Die *unit)
 	return false;
 }
 
-bool function_search(Binary *binary, const char *typed, FunctionFacts *facts)
+FunctionPresence function_search(Binary *binary, const char *typed, FunctionFacts *facts)
 {
 	Dwarf *dwarf = binary_dwarf(binary);
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(4096);
@@ -219,7 +302,37 @@ bool function_search(Binary *binary, const char *typed, FunctionFacts *facts)
 			die = split;
 		die_walk(&die, visit, &(struct place){ .search = &search });
 	}
+
+	bool has_symbol = binary_state(binary) <= BINARY_SYMBOLS_ONLY && search_symbols(&search);
+
 	follow_jumps(&search);
 	die_names_free(search.names);
-	return search.found;
+	return search.found ? FUNCTION_DESCRIBED
+	       : has_symbol ? FUNCTION_SYMBOL_ONLY
+			    : FUNCTION_ABSENT;
+}
+
+static void offer_definition(const DebugDefinition *definition, void *near)
+{
+	Dwarf_Die die = definition->die;
+	const char *name = dwarf_diename(&die);
+
+	if (name && dwarf_hasattr(&die, DW_AT_inline))
+		near_names_offer(near, name);
+}
+
+void function_search_near(Binary *binary, NearNames *near)
+{
+	if (binary_state(binary) > BINARY_SYMBOLS_ONLY)
+		return;
+
+	const GPtrArray *functions = symbol_table_functions(binary->files.symbols);
+
+	for (unsigned i = 0; i < functions->len; i++) {
+		const ElfSymbol *symbol = functions->pdata[i];
+
+		near_names_offer(near, name_from_symbol(binary->strings, symbol->name).plain);
+	}
+	if (binary->debug_info)
+		debug_info_visit_definitions(binary->debug_info, offer_definition, near);
 }

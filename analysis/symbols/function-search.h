@@ -4,12 +4,20 @@
  */
 #pragma once
 
+#include "analysis/symbols/near-names.h"
 #include "analysis/symbols/symbols.h"
+
+typedef enum {
+	FUNCTION_ABSENT,
+	FUNCTION_SYMBOL_ONLY,
+	FUNCTION_DESCRIBED, /* The debug information has code of it, inlined or not. */
+} FunctionPresence;
 
 typedef struct {
 	GHashTable *tail_callees;  /* The names that it may reach by such jumps alone. */
 	bool jumps_anywhere;       /* One of them goes through a pointer. */
 	GHashTable *calling_lines; /* "file:line" of the calls to it. */
+	GHashTable *hosts; /* The names of the functions, as compiled, that have its code. */
 } FunctionFacts;
 
 void function_facts_init(FunctionFacts *facts);
@@ -21,5 +29,8 @@ void function_facts_deinit(FunctionFacts *facts);
  */
 bool function_is_called(const char *typed, const char *function, const char *signature);
 
-/* Adds to @facts. Returns whether the debug information has code of it, inlined or not. */
-bool function_search(Binary *binary, const char *typed, FunctionFacts *facts);
+/* Adds to @facts. */
+FunctionPresence function_search(Binary *binary, const char *typed, FunctionFacts *facts);
+
+/* Offers every function of the binary to @near. */
+void function_search_near(Binary *binary, NearNames *near);

@@ -41,6 +41,7 @@ struct machine {
 	struct branch (*call_before)(RangeMap *code, uint64_t return_address);
 	struct branch (*call_at)(RangeMap *code, uint64_t address);
 	struct branch (*jump_at)(RangeMap *code, uint64_t address);
+	bool (*is_indirect_jump)(RangeMap *code, uint64_t address);
 	uint64_t (*slot_of_stub)(RangeMap *stubs, uint64_t stub);
 };
 
@@ -114,6 +115,14 @@ static struct branch x86_jump_at(RangeMap *code, uint64_t address)
 {
 	return (struct branch){ operand(code, address, JUMP_THROUGH_SLOT),
 				operand(code, address, JUMP_DIRECT) };
+}
+
+/* That is 0xff, and then 4 in the middle bits. Many a distance ends in 0xff 0xff, and is none. */
+static bool x86_is_indirect_jump(RangeMap *code, uint64_t address)
+{
+	const uint8_t *bytes = bytes_at(code, address - 1, 3);
+
+	return bytes && bytes[0] != 0xff && bytes[1] == 0xff && (bytes[2] >> 3 & 7) == 4;
 }
 
 static uint64_t x86_slot_of_stub(RangeMap *stubs, uint64_t stub)
@@ -192,6 +201,11 @@ static struct branch a64_jump_at(RangeMap *code, uint64_t address)
 			  a64_read(code, address, A64_BR));
 }
 
+static bool a64_is_indirect_jump(RangeMap *code, uint64_t address)
+{
+	return a64_read(code, address, A64_BR);
+}
+
 static uint64_t a64_slot_of_stub(RangeMap *stubs, uint64_t stub)
 {
 	uint64_t load = stub + (a64_read(stubs, stub, A64_BTI_C) ? 2 * A64_SIZE : A64_SIZE);
@@ -201,9 +215,9 @@ static uint64_t a64_slot_of_stub(RangeMap *stubs, uint64_t stub)
 
 static const struct machine machines[] = {
 	{ EM_X86_64, R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DAT, x86_call_before, x86_call_at,
-	  x86_jump_at, x86_slot_of_stub },
+	  x86_jump_at, x86_is_indirect_jump, x86_slot_of_stub },
 	{ EM_AARCH64, R_AARCH64_JUMP_SLOT, R_AARCH64_GLOB_DAT, a64_call_before, a64_call_at,
-	  a64_jump_at, a64_slot_of_stub },
+	  a64_jump_at, a64_is_indirect_jump, a64_slot_of_stub },
 };
 
 static void add_slots(Imports *imports, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
@@ -317,9 +331,22 @@ const char *imports_branch_at(Imports *imports, uint64_t address, uint64_t *targ
 	return name_of(imports, branch);
 }
 
-const char *imports_jump_target(Imports *imports, uint64_t address)
+const char *imports_jump_at(Imports *imports, uint64_t address, uint64_t *target)
 {
-	return imports->machine
-		       ? name_of(imports, imports->machine->jump_at(imports->code, address))
-		       : NULL;
+	struct branch branch = { 0 };
+
+	if (imports->machine)
+		branch = imports->machine->jump_at(imports->code, address);
+	*target = branch.target;
+	return name_of(imports, branch);
+}
+
+bool imports_may_jump_anywhere(Imports *imports, uint64_t address)
+{
+	return imports->machine && imports->machine->is_indirect_jump(imports->code, address);
+}
+
+bool imports_has_code_at(Imports *imports, uint64_t address)
+{
+	return range_map_find(imports->code, address) && !range_map_find(imports->stubs, address);
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <gelf.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct Imports Imports;
@@ -14,6 +15,9 @@ typedef struct Imports Imports;
 /* @elf must outlast the result, and owns the names. */
 Imports *imports_new(Elf *elf);
 void imports_free(Imports *imports);
+
+/* Whether the file has code at @address, other than a stub in the PLT. */
+bool imports_has_code_at(Imports *imports, uint64_t address);
 
 const char *imports_callee(Imports *imports, uint64_t return_address);
 
@@ -26,5 +30,8 @@ uint64_t imports_call_target(Imports *imports, uint64_t return_address);
  */
 const char *imports_branch_at(Imports *imports, uint64_t address, uint64_t *target);
 
-/* The import that a jump at @address reaches, or NULL. */
-const char *imports_jump_target(Imports *imports, uint64_t address);
+/* The same for a jump alone. */
+const char *imports_jump_at(Imports *imports, uint64_t address, uint64_t *target);
+
+/* Whether the instruction at @address may be a jump through a register or a pointer. */
+bool imports_may_jump_anywhere(Imports *imports, uint64_t address);

@@ -221,3 +221,10 @@ const LineRow *line_table_find(LineTable *table, uint64_t address, unsigned func
 	}
 	return &rows[low];
 }
+
+bool line_table_is_shared_at(LineTable *table, uint64_t address)
+{
+	const Sequence *sequence = range_map_find(table->by_address, address);
+
+	return sequence && sequence->twin;
+}

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <elfutils/libdw.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct LineTable LineTable;
@@ -26,3 +27,6 @@ void line_table_free(LineTable *table);
 /* NULL if there is none. Among folded functions, takes the one that starts nearest @function_line.
  */
 const LineRow *line_table_find(LineTable *table, uint64_t address, unsigned function_line);
+
+/* Whether several sequences cover @address. */
+bool line_table_is_shared_at(LineTable *table, uint64_t address);

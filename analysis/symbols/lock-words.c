@@ -1,6 +1,7 @@
 #include "analysis/symbols/lock-words.h"
 
-#include <glib.h>
+#include "analysis/symbols/names.h"
+
 #include <string.h>
 
 #define TAKE_OR_WAIT (LOCK_ACTION_TAKE | LOCK_ACTION_WAIT)
@@ -74,23 +75,6 @@ bool lock_words_name_a_lock(const char *type)
 	return count > 0 && is_among(nouns, words->pdata[count - 1]);
 }
 
-/* Finds the last two parts of a qualified name. @scope is NULL if it has only one. */
-static const char *split_scope(const char *name, char **scope)
-{
-	const char *last = name, *previous = NULL;
-	unsigned depth = 0;
-
-	for (const char *at = name; *at; at++) {
-		depth += (*at == '<') - (*at == '>' && depth > 0);
-		if (depth == 0 && at[0] == ':' && at[1] == ':') {
-			previous = last;
-			last = at + 2;
-		}
-	}
-	*scope = previous ? g_strndup(previous, strcspn(previous, "<:")) : NULL;
-	return last;
-}
-
 static LockWords read_words(const char *name, bool of_lock)
 {
 	g_autoptr(GPtrArray) words = split_words(name);
@@ -116,9 +100,12 @@ static LockWords read_words(const char *name, bool of_lock)
 
 LockWords lock_words_of_function(const char *function)
 {
-	g_autofree char *scope = NULL;
-	const char *name = split_scope(function, &scope);
-	g_autofree char *bare = g_strndup(name, strcspn(name, "<"));
+	const char *outer;
+
+	name_last_part(function, &outer);
+
+	g_autofree char *scope = outer ? g_strndup(outer, strcspn(outer, "<:")) : NULL;
+	g_autofree char *bare = name_bare(function);
 	bool of_lock = scope && lock_words_name_a_lock(scope);
 
 	if (of_lock && g_str_equal(bare, scope))

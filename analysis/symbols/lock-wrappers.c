@@ -203,22 +203,6 @@ static bool find_lock_parameter(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED,
 	return false;
 }
 
-static bool unit_has_types(Dwarf_Die *die)
-{
-	Dwarf_Die unit, child;
-
-	if (!dwarf_diecu(die, &unit, NULL, NULL) || dwarf_child(&unit, &child) != 0)
-		return false;
-	do {
-		int tag = dwarf_tag(&child);
-
-		if (tag == DW_TAG_base_type || tag == DW_TAG_pointer_type ||
-		    tag == DW_TAG_imported_unit)
-			return true;
-	} while (dwarf_siblingof(&child, &child) == 0);
-	return false;
-}
-
 static bool may_be_given_a_lock(Dwarf_Die *die)
 {
 	Dwarf_Die origin;
@@ -233,7 +217,7 @@ static bool may_be_given_a_lock(Dwarf_Die *die)
 	if (found)
 		return true;
 	origin = die_declaration(die);
-	return !unit_has_types(&origin);
+	return !die_unit_has_types(&origin);
 }
 
 /* @die is NULL if there is only a symbol. */
@@ -261,9 +245,10 @@ static bool is_wrapper(Binary *binary, const char *name, Dwarf_Die *die, const E
 bool lock_wrappers_has(Binary *binary, uint64_t address, size_t level)
 {
 	size_t count;
-	const CodePlace *place = &binary_code_at(binary, address, &count)[level];
+	const CodePlace *places = binary_code_at(binary, address, &count);
+	const CodePlace *place = level < count ? &places[count - 1 - level] : NULL;
 
-	if (!place->function || place->is_rust || g_str_equal(place->function, "main") ||
+	if (!place || !place->function || place->is_rust || g_str_equal(place->function, "main") ||
 	    !binary_imports(binary))
 		return false;
 

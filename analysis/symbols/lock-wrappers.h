@@ -20,5 +20,5 @@
 
 #include "analysis/symbols/symbols.h"
 
-/* @level counts the places that binary_code_at() gives for @address, from the innermost. */
+/* @level is 0 for the function at @address as compiled, 1 for one inlined into it, and so on. */
 bool lock_wrappers_has(Binary *binary, uint64_t address, size_t level);

@@ -133,3 +133,27 @@ Name name_from_symbol(GStringChunk *strings, const char *symbol)
 	name.plain = name.signature = name_intern(strings, bare);
 	return name;
 }
+
+const char *name_last_part(const char *name, const char **scope)
+{
+	const char *last = name, *previous = NULL;
+	unsigned depth = 0;
+
+	for (const char *at = name; *at; at++) {
+		depth += (*at == '<') - (*at == '>' && depth > 0);
+		if (depth == 0 && at[0] == ':' && at[1] == ':') {
+			previous = last;
+			last = at + 2;
+		}
+	}
+	if (scope)
+		*scope = previous;
+	return last;
+}
+
+char *name_bare(const char *name)
+{
+	const char *last = name_last_part(name, NULL);
+
+	return g_strndup(last, strcspn(last, "<"));
+}

@@ -21,3 +21,11 @@ bool name_is_mangled(const char *symbol);
 
 /* Drops the compiler's suffixes and demangles. What does not demangle is kept as it is. */
 Name name_from_symbol(GStringChunk *strings, const char *symbol);
+
+/* What follows the last "::" outside template arguments. @scope, if not NULL, gets the part before.
+ */
+const char *name_last_part(const char *name, const char **scope);
+
+/* That without its own template arguments: "get" for "Cache<int>::get<long>". The caller frees it.
+ */
+char *name_bare(const char *name);

@@ -14,6 +14,7 @@ typedef struct {
 struct SymbolTable {
 	GStringChunk *names;
 	GArray *entries;
+	GPtrArray *all_functions;
 	GHashTable *functions_by_name;
 	RangeMap *functions;
 	RangeMap *variables;
@@ -47,6 +48,7 @@ static void read_entries(SymbolTable *table, Dwfl_Module *module)
 			.symbol.end = raw.st_value + raw.st_size,
 			.symbol.owner = raw.st_value,
 			.symbol.global = GELF_ST_BIND(raw.st_info) != STB_LOCAL,
+			.symbol.weak = GELF_ST_BIND(raw.st_info) == STB_WEAK,
 			.source = source,
 			.is_function = is_function,
 			.obsolete = name[length] == '@' && name[length + 1] != '@',
@@ -133,6 +135,7 @@ static int compare_public_first(const void *left, const void *right)
 static void index_addresses(SymbolTable *table)
 {
 	g_autoptr(GPtrArray) sorted = g_ptr_array_sized_new(table->entries->len);
+	ElfSymbol *previous = NULL;
 
 	for (unsigned i = 0; i < table->entries->len; i++)
 		g_ptr_array_add(sorted, &g_array_index(table->entries, Entry, i));
@@ -141,6 +144,13 @@ static void index_addresses(SymbolTable *table)
 	for (unsigned i = 0; i < sorted->len; i++) {
 		Entry *entry = sorted->pdata[i];
 
+		if (entry->is_function && entry->symbol.start < entry->symbol.end) {
+			if (previous && previous->start == entry->symbol.start &&
+			    previous->end == entry->symbol.end)
+				previous->next_alias = &entry->symbol;
+			previous = &entry->symbol;
+			g_ptr_array_add(table->all_functions, previous);
+		}
 		range_map_add(entry->is_function ? table->functions : table->variables,
 			      entry->symbol.start, entry->symbol.end, &entry->symbol);
 	}
@@ -152,6 +162,7 @@ SymbolTable *symbol_table_new(Dwfl_Module *module)
 
 	table->names = g_string_chunk_new(4096);
 	table->entries = g_array_new(false, false, sizeof(Entry));
+	table->all_functions = g_ptr_array_new();
 	table->functions_by_name = g_hash_table_new(g_str_hash, g_str_equal);
 	table->functions = range_map_new();
 	table->variables = range_map_new();
@@ -169,6 +180,7 @@ void symbol_table_free(SymbolTable *table)
 	range_map_free(table->variables);
 	range_map_free(table->functions);
 	g_hash_table_unref(table->functions_by_name);
+	g_ptr_array_unref(table->all_functions);
 	g_array_unref(table->entries);
 	g_string_chunk_free(table->names);
 	g_free(table);
@@ -182,6 +194,11 @@ const ElfSymbol *symbol_table_function_at(SymbolTable *table, uint64_t address)
 const ElfSymbol *symbol_table_variable_at(SymbolTable *table, uint64_t address)
 {
 	return range_map_find(table->variables, address);
+}
+
+const GPtrArray *symbol_table_functions(SymbolTable *table)
+{
+	return table->all_functions;
 }
 
 bool symbol_table_has_function(SymbolTable *table, const char *name)

@@ -7,17 +7,20 @@
 #pragma once
 
 #include <elfutils/libdwfl.h>
+#include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 typedef struct SymbolTable SymbolTable;
 
-typedef struct {
+typedef struct ElfSymbol {
 	const char *name; /* As the linker saw it, without a version. */
 	uint64_t start;
 	uint64_t end;
 	uint64_t owner; /* The start of the function that a cold part was cut from; else @start. */
 	bool global;
+	bool weak;
+	const struct ElfSymbol *next_alias; /* Another function with the same start. */
 } ElfSymbol;
 
 /* Copies what it needs, so the table outlasts @module. A NULL module gives an empty table. */
@@ -27,5 +30,8 @@ void symbol_table_free(SymbolTable *table);
 /* Among aliases, these return the one that looks most like a public name. */
 const ElfSymbol *symbol_table_function_at(SymbolTable *table, uint64_t address);
 const ElfSymbol *symbol_table_variable_at(SymbolTable *table, uint64_t address);
+
+/* Every function that has any code, as an array of ElfSymbol pointers. */
+const GPtrArray *symbol_table_functions(SymbolTable *table);
 
 bool symbol_table_has_function(SymbolTable *table, const char *name);

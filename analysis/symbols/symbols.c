@@ -40,6 +40,8 @@ static void binary_free(void *data)
 
 	g_hash_table_unref(binary->wrappers);
 	g_hash_table_unref(binary->answers);
+	dwarf_cfi_end(binary->unwind_data);
+	folded_free(binary->folded);
 	imports_free(binary->imports);
 	debug_info_free(binary->debug_info);
 	debug_files_deinit(&binary->files);

@@ -21,6 +21,14 @@ typedef enum {
 	BINARY_CHANGED,      /* Its build id is not the recorded one. */
 } BinaryState;
 
+/* Whether a function shares its code with others; see folded.h. */
+typedef enum {
+	FOLDING_NONE,
+	FOLDING_RESOLVED,   /* It does, and which one ran is known. */
+	FOLDING_NAMED,      /* The same, but what was inlined into that one is not. */
+	FOLDING_UNRESOLVED, /* It may be any of them. */
+} Folding;
+
 /* One function at an address. Several share an address where calls were inlined. */
 typedef struct {
 	const char *function;  /* Demangled and qualified, without parameters; NULL if unknown. */
@@ -30,6 +38,7 @@ typedef struct {
 	unsigned line;
 	bool inlined; /* Into the next place. */
 	bool is_rust; /* By the mangling of its name. */
+	Folding folding;
 } CodePlace;
 
 /* What lies at an address in a variable, down to the lock that starts there. */
@@ -103,6 +112,18 @@ bool binary_data_at(Binary *binary, uint64_t address, DataPlace *place);
 
 /* Whether both addresses are known to lie in one function, as compiled (not as inlined). */
 bool binary_same_function(Binary *binary, uint64_t first, uint64_t second);
+
+/* Whether no symbol table was found but that of its exports. */
+bool binary_is_stripped(Binary *binary);
+
+/* Whether it has no debug information, and no sign that it ever had any. */
+bool binary_was_built_without_g(Binary *binary);
+
+/*
+ * Whether .eh_frame is known to lack the code at @address. The linker's stubs and the start-up
+ * files do not count: no flag would give them any.
+ */
+bool binary_lacks_unwind_data(Binary *binary, uint64_t address);
 
 /* Whether the file itself defines a function with this symbol name. */
 bool binary_defines(Binary *binary, const char *symbol);

@@ -14,11 +14,7 @@
 
 static bool is_wrapper(Fixture *fixture, const char *function)
 {
-	uint64_t address = fixture_address(fixture, function);
-	size_t count;
-
-	binary_code_at(fixture->binary, address, &count);
-	return lock_wrappers_has(fixture->binary, address, count - 1);
+	return lock_wrappers_has(fixture->binary, fixture_address(fixture, function), 0);
 }
 
 static void assert_wrappers(Fixture *fixture, const char *functions, bool expected)

@@ -44,7 +44,9 @@ static const Build cxx_builds[] = {
 };
 
 static const Build rust_builds[] = {
-	{ "legacy", "/usr/bin/rustc" RUST_SAMPLE },
+	/* Newer compilers default to v0, and count the choice of the old scheme as unstable. */
+	{ "legacy",
+	  "RUSTC_BOOTSTRAP=1 /usr/bin/rustc -Z unstable-options -C symbol-mangling-version=legacy" RUST_SAMPLE },
 	{ "v0", "/usr/bin/rustc -C symbol-mangling-version=v0" RUST_SAMPLE },
 };
 
