@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/locks/lock-profile.h"
+#include "analysis/model/symbol-gaps.h"
 
 static void note_examples(Profile *profile, Examples *examples, const char *code, bool is_loss,
 			  const char *before, const char *after)
@@ -147,35 +148,6 @@ static void describe_processes(Gaps *gaps, Profile *profile)
 		"sees the calls; link it dynamically");
 }
 
-struct symbol_gaps {
-	GHashTable *seen;
-	Examples by_state[BINARY_CHANGED + 1];
-	Examples in_part;
-	bool no_stack;
-};
-
-static void inspect_stack(const Stack *stack, uint64_t value, void *data)
-{
-	struct symbol_gaps *gaps = data;
-
-	(void)value;
-	if (g_strcmp0(stack->frames[0]->place.function, LABEL_NO_STACK) == 0)
-		gaps->no_stack = true;
-	for (size_t i = 0; i < stack_own_depth(stack); i++) {
-		const Frame *frame = stack->frames[i];
-
-		if (!frame->binary || frame->plumbing)
-			continue;
-
-		bool in_part = binary_debug_paths(frame->binary)->missing;
-
-		if ((in_part || !frame->place.file) && g_hash_table_add(gaps->seen, frame->binary))
-			examples_add(in_part ? &gaps->in_part
-					     : &gaps->by_state[binary_state(frame->binary)],
-				     g_strdup(frame->module));
-	}
-}
-
 static void describe_locks(Profile *profile)
 {
 	uint64_t unfinished = 0;
@@ -200,42 +172,11 @@ static void describe_locks(Profile *profile)
 			"are counted as [unknown] or [wake-up]");
 }
 
-static void describe_symbols(Profile *profile)
-{
-	/* The others have the same stacks as one of these. */
-	static const Metric metrics[] = { METRIC_LOCK_WAIT, METRIC_LOCK_BLAME, METRIC_ALLOC_COUNT,
-					  METRIC_CALL_COUNT, METRIC_CPU };
-	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-	struct symbol_gaps gaps = { .seen = seen };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(metrics); i++)
-		metric_visit(profile, metrics[i], inspect_stack, &gaps);
-	if (gaps.no_stack)
-		profile_note(profile, "no-stack", true,
-			     LABEL_NO_STACK " stands for stacks that the trace does not have");
-	g_free(examples_take(&gaps.by_state[BINARY_DEBUG_INFO]));
-	note_examples(profile, &gaps.by_state[BINARY_SYMBOLS_ONLY], "no-debug-info", false,
-		      "no debug information for ",
-		      "; for names and lines, build with -g, or install the debug package (Debian: "
-		      "PACKAGE-dbgsym)");
-	note_examples(
-		profile, &gaps.in_part, "debug-files-missing", false,
-		"cannot find the .dwo files, or dwz's shared file, of ",
-		", so lines or inlined functions are missing; name their folder with --symbols");
-	note_examples(
-		profile, &gaps.by_state[BINARY_MISSING], "binary-missing", false, "cannot read ",
-		", so addresses there have no names; if it or its debug file is elsewhere, name the "
-		"folder with --symbols");
-	note_examples(profile, &gaps.by_state[BINARY_CHANGED], "binary-changed", false,
-		      "rebuilt since the recording, so addresses there have no names: ",
-		      "; record again, or name a folder that has the old build with --symbols");
-}
-
 void gaps_describe(Gaps *gaps, Profile *profile)
 {
 	describe_losses(gaps, profile);
 	describe_missing_epochs(gaps, profile);
 	describe_processes(gaps, profile);
 	describe_locks(profile);
-	describe_symbols(profile);
+	symbol_gaps_describe(profile);
 }
