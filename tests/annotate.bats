@@ -93,8 +93,8 @@ record_built() {
 
 @test "an ambiguous name lists the files, and a namesake is not taken for the source" {
 	mkdir a b c
-	echo 'void *malloc(); int a(void) { return !malloc(1); }' >a/part.c
-	echo 'void *malloc(); int main(void) { return a() + !malloc(2); }' >b/part.c
+	echo 'void *malloc(unsigned long); int a(void) { return !malloc(1); }' >a/part.c
+	echo 'void *malloc(unsigned long); int a(void); int main(void) { return a() + !malloc(2); }' >b/part.c
 	echo 'unrelated' >c/part.c
 	record_built gcc a/part.c b/part.c
 
