@@ -37,6 +37,7 @@ trace_with() {
 
 # compare HELPERS PROVIDERS CLASSES EVENTS
 compare() {
+	use_ctf_1
 	trace_with with_stock "$1"
 	own_events >stock.events
 	event_classes "$2" >stock.classes
