@@ -128,7 +128,10 @@ static inline uintptr_t guard_mute(void)
 
 static inline void guard_unmute(uintptr_t before)
 {
-	CMM_STORE_SHARED(weft_thread.guard_cfa, before);
+	if (before)
+		CMM_STORE_SHARED(weft_thread.guard_cfa, before);
+	else
+		guard_unmark();
 }
 
 static inline bool guard_is_muted(void)

@@ -60,6 +60,19 @@ each_passes() {
 	return "$failed"
 }
 
+# After each_passes, and untraced: a program that skips only when it is traced has been harmed.
+assert_skips_untraced() {
+	local program status
+
+	for program in "${CHOSEN[@]}"; do
+		grep -qxF "${program##*/}" skipped || continue
+		status=0
+		timeout -s KILL 60 "$program" &>/dev/null </dev/null || status=$?
+		((status == 77)) || fail "${program##*/} skips when traced, but exits with $status untraced" ||
+			return
+	done
+}
+
 # bats has descriptors of its own, and some programs count on having only the first three.
 with_three_descriptors() (
 	local descriptor
@@ -75,7 +88,8 @@ with_three_descriptors() (
 pass_recorded() {
 	rm -rf weft.trace
 	with_three_descriptors weft record "$@" -- \
-		bash -c "$(declare -p CHOSEN PROGRAMS && declare -f each_passes); each_passes"
+		bash -c "$(declare -p CHOSEN PROGRAMS && declare -f each_passes); each_passes" &&
+		with_three_descriptors assert_skips_untraced
 }
 
 # pass_preloaded [LD_PRELOAD]: under a session that records everything, in ./weft.trace. A second
@@ -97,7 +111,7 @@ pass_preloaded() {
 
 each_passes_preloaded() {
 	eval "$(weft env)"
-	each_passes env LD_PRELOAD="$1"
+	each_passes env LD_PRELOAD="$1" && assert_skips_untraced
 }
 
 # The "allocates" lines of the programs that ran hold, by ./large.txt, whose lines are
@@ -121,9 +135,7 @@ assert_large_blocks() {
 # assert_allocations [NAME:SIZE...]: after pass_preloaded.
 assert_allocations() {
 	babeltrace2 large | sed -En 's/.*procname = "([^"]*)".* size = ([0-9]+),.*/\1 \2 1/p' >large.txt
-	assert_large_blocks "$@" fd_replace_all:70001
-	# Taking liblttng-ust's descriptors leaves a gap in the trace, but tracing has to resume.
-	[[ " ${NAMES[*]} " != *" fd_replace_all "* ]] || assert grep -q '^fd_replace_all 70001 ' large.txt
+	assert_large_blocks "$@"
 }
 
 # The same after pass_recorded, where a stack may have blocks of one size only.

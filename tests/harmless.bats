@@ -8,12 +8,12 @@ EVERYWHERE=(
 	alloc_aligned alloc_early alloc_edge_cases alloc_usable_size c11_threads cancel_pending
 	cond_monotonic coroutines daemonize deep_recursion dlerror_pending dlopen_origin
 	errno_preserved exceptions exit_abruptly fd_close_loop fd_close_range fd_dup2 fd_lowest
-	fork_threads longjmp_frames mutex_kinds mutex_robust on_jemalloc own_malloc
-	rwlock_writer_first signal_storm spawn thread_small_stack
+	fork_threads longjmp_frames main_thread_exits mutex_kinds mutex_robust on_jemalloc
+	own_malloc rwlock_writer_first signal_storm spawn thread_small_stack
 )
 
-# liblttng-ust's own threads make these impossible in the drop-in.
-ONLY_RECORDED=(main_thread_exits unshare_user)
+# liblttng-ust's own threads make this impossible in the drop-in.
+ONLY_RECORDED=(unshare_user)
 
 recorded() {
 	choose "$1" "${EVERYWHERE[@]}" "${ONLY_RECORDED[@]}"
@@ -48,3 +48,15 @@ preloaded() {
 @test "the drop-in harms no program instrumented by gcc" { preloaded gcc-instrumented; }
 @test "the drop-in harms no program built by clang" { preloaded clang; }
 @test "the drop-in harms no program instrumented by clang" { preloaded clang-instrumented; }
+
+@test "a program that skips only when it is traced fails these tests" {
+	# shellcheck disable=SC2016
+	printf '#!/bin/sh\n[ -z "$LD_PRELOAD" ] || exit 77\necho ok\n' >shy
+	chmod +x shy
+	CHOSEN=("$PWD/shy")
+
+	run -1 pass_recorded
+	assert_output --partial 'shy skips when traced, but exits with 0 untraced'
+	run -1 each_passes_preloaded "$(preloading pthread-wrapper)"
+	assert_output --partial 'shy skips when traced, but exits with 0 untraced'
+}

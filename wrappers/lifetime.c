@@ -8,8 +8,14 @@
 WEFT_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 			       void *(*routine)(void *), void *argument)
 {
-	weft_lttng_mute_own_thread(&routine, &argument);
-	return REAL(pthread_create)(thread, attributes, routine, argument);
+	if (!weft_lttng_mute_own_thread(&routine, &argument))
+		return REAL(pthread_create)(thread, attributes, routine, argument);
+
+	int error = REAL(pthread_create)(thread, attributes, routine, argument);
+
+	if (!error)
+		weft_background_thread_started();
+	return error;
 }
 
 WEFT_EXPORT int pthread_cancel(pthread_t thread)
@@ -22,13 +28,7 @@ WEFT_EXPORT pid_t fork(void)
 	uint64_t time = process_now();
 
 	weft_fork_begin();
-
-	pid_t child = REAL(fork)();
-
-	if (weft_runtime.sandboxed)
-		return weft_fork_end_untraced(child, time);
-	weft_fork_end();
-	return child;
+	return weft_fork_end_traced(REAL(fork)(), time);
 }
 
 WEFT_EXPORT pid_t _Fork(void)
@@ -70,12 +70,10 @@ int clone_wrapper(int (*routine)(void *), void *stack, int flags, void *argument
 WEFT_EXPORT int forkpty(int *master, char *name, const struct termios *settings,
 			const struct winsize *size)
 {
+	uint64_t time = process_now();
+
 	weft_fork_begin();
-
-	int child = REAL(forkpty)(master, name, settings, size);
-
-	weft_fork_end();
-	return child;
+	return weft_fork_end_traced(REAL(forkpty)(master, name, settings, size), time);
 }
 
 WEFT_EXPORT int daemon(int keep_directory, int keep_streams)

@@ -21,6 +21,8 @@ BEYOND_QEMU=(
 # Nothing can be concluded from these, so they are not run.
 LEFT_OUT=(
 	fd_churn     # It runs until it is told to stop.
+	killed_ways  # qemu prints a line of its own for a process that dumps core.
+	last_thread  # Its children come from a threaded process and start threads, as in fork_threads.
 	mutex_robust # qemu keeps no list of robust mutexes, so it hangs.
 	thread_swarm # Its 10,000 threads take qemu too long.
 )
@@ -71,8 +73,7 @@ assert_all_recorded() {
 }
 
 @test "the drop-in harms no program" {
-	# liblttng-ust's own threads make the last impossible.
-	choose_all_but "${FORKING[@]}" main_thread_exits
+	choose_all_but "${FORKING[@]}"
 	eval "$(weft env)"
 	start_session 'weft:*'
 

@@ -17,11 +17,32 @@ CLASSIC_TRACEPOINTS(CLASSIC_ALIAS)
 
 const void *weft_calls_recorder;
 
+unsigned classic_count_probes(void)
+{
+#define CLASSIC_ADDRESS(name, provider, event) &weft_tracepoint_##name,
+	static struct lttng_ust_tracepoint *const tracepoints[] = { CLASSIC_TRACEPOINTS(
+		CLASSIC_ADDRESS) };
+	unsigned count = 0;
+
+	lttng_ust_tp_rcu_read_lock();
+	for (size_t i = 0; i < CAA_ARRAY_SIZE(tracepoints); i++) {
+		const struct lttng_ust_tracepoint_probe *probe =
+			lttng_ust_tp_rcu_dereference(tracepoints[i]->probes);
+
+		for (; probe && probe->func; probe++)
+			count++;
+	}
+	lttng_ust_tp_rcu_read_unlock();
+	return count;
+}
+
 #define emit(provider, event, ...)                                             \
 	do {                                                                   \
 		struct guard guard;                                            \
                                                                                \
+		dropin_check_stack();                                          \
 		if (guard_enter(&guard)) {                                     \
+			fatal_catch();                                         \
 			lttng_ust_do_tracepoint(provider, event, __VA_ARGS__); \
 			weft_thread.was_rcu_reader = true;                     \
 			guard_leave(&guard);                                   \

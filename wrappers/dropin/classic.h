@@ -43,6 +43,10 @@
 CLASSIC_TRACEPOINTS(CLASSIC_DECLARE)
 #undef CLASSIC_DECLARE
 
+/* Each session attaches one probe to each of these tracepoints that it records. Guard held or
+ * muted. */
+unsigned classic_count_probes(void);
+
 WEFT_SHARED void weft_classic_lock_req(pthread_mutex_t *mutex, uintptr_t caller);
 WEFT_SHARED void weft_classic_lock_acq(pthread_mutex_t *mutex, int status, uintptr_t caller);
 WEFT_SHARED void weft_classic_trylock(pthread_mutex_t *mutex, int status, uintptr_t caller);

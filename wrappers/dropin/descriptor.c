@@ -12,7 +12,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
-#include "runtime/thread.h"
+#include "runtime/guard.h"
 #include "wrappers/dropin/classic.h"
 #include "wrappers/dropin/dropin.h"
 
@@ -26,8 +26,8 @@
 #define TURN_STEP_NS (50 * NS_PER_US)
 
 #define VACATE_LIMIT_NS (2 * NS_PER_S)
+#define RESUME_LIMIT_NS (3 * NS_PER_S) /* As long as liblttng-ust waits when a program starts. */
 #define VACATE_STEP_NS (5 * NS_PER_MS)
-#define VACATE_QUIET_NS (50 * NS_PER_MS)
 
 /* In liblttng-ust-common, for liblttng-ust-fd.so. Calls @close unless the descriptor is listed. */
 int lttng_ust_safe_close_fd(int descriptor, int (*close)(int));
@@ -195,11 +195,14 @@ int weft_descriptor_next(unsigned first, unsigned last)
 	return -1;
 }
 
-static bool is_recording(void)
+static unsigned count_probes(void)
 {
-#define IS_ON(name, provider, event) || CMM_LOAD_SHARED(weft_tracepoint_##name.state)
-	return false CLASSIC_TRACEPOINTS(IS_ON);
-#undef IS_ON
+	uintptr_t guard = guard_mute();
+	unsigned count = classic_count_probes();
+
+	weft_thread.was_rcu_reader = true;
+	guard_unmute(guard);
+	return count;
 }
 
 static int count_listed(void)
@@ -211,18 +214,11 @@ static int count_listed(void)
 	return count;
 }
 
-/* Sessions resume one by one, each with its descriptors first. Nothing says which is the last. */
-static void await_sessions(uint32_t starts, int descriptors, uint64_t deadline)
+/* Sessions resume one by one. The last has started when all descriptors and probes are back. */
+static bool have_resumed(uint32_t starts, int descriptors, unsigned probes)
 {
-	for (bool resumed = false;
-	     !uatomic_read(&out_of_room) && clock_monotonic_ns() < deadline;) {
-		uint32_t seen = drainer_session_starts();
-
-		resumed = resumed || (seen != starts && count_listed() >= descriptors);
-		process_sleep(&out_of_room, false, resumed ? VACATE_QUIET_NS : VACATE_STEP_NS);
-		if (resumed && drainer_session_starts() == seen)
-			return;
-	}
+	return drainer_session_starts() != starts && drainer_probes_at_last_start() >= probes &&
+	       count_listed() >= descriptors;
 }
 
 bool weft_descriptor_must_hurry(void)
@@ -244,7 +240,7 @@ bool weft_descriptor_vacate(int descriptor)
 	int saved_errno = errno;
 	uint32_t starts = drainer_session_starts();
 	int descriptors = count_listed();
-	bool was_recording = is_recording();
+	unsigned probes = count_probes();
 
 	CMM_STORE_SHARED(wanted, descriptor);
 	uatomic_inc(&vacating_threads);
@@ -253,8 +249,13 @@ bool weft_descriptor_vacate(int descriptor)
 	while (is_listed(descriptor) && clock_monotonic_ns() < deadline)
 		process_sleep(&vacating_threads, uatomic_read(&vacating_threads), VACATE_STEP_NS);
 	/* Or what the program does next would be lost. */
-	if (was_recording)
-		await_sessions(starts, descriptors, deadline);
+	deadline = clock_monotonic_ns() + RESUME_LIMIT_NS;
+	while (probes && !have_resumed(starts, descriptors, probes) &&
+	       !uatomic_read(&out_of_room) && clock_monotonic_ns() < deadline)
+		process_sleep(&out_of_room, false, VACATE_STEP_NS);
+	/* What other threads did in the meantime is lost in any case. */
+	if (probes)
+		drainer_note_gap();
 	uatomic_dec(&vacating_threads);
 	errno = saved_errno;
 	return !is_listed(descriptor);

@@ -11,6 +11,7 @@
 #include "probes/emit.h"
 #include "probes/weft.h"
 #include "runtime/guard.h"
+#include "wrappers/dropin/classic.h"
 #include "wrappers/dropin/dropin.h"
 
 /* A session's start wakes the thread. Enabling an event in a running one does not. */
@@ -23,13 +24,15 @@ static struct drain *drain;
 static struct timeline timeline;
 static uint32_t drain_is_taken;
 static uint32_t session_starts;
+static unsigned probes_at_last_start;
 
 /* Runs under liblttng-ust's locks when a session starts, is cleared or regenerates its state. */
 static void on_state_dump(void *data, void *session)
 {
 	(void)data;
 	(void)session;
-	uatomic_inc(&session_starts);
+	CMM_STORE_SHARED(probes_at_last_start, classic_count_probes());
+	uatomic_add_return(&session_starts, 1);
 	syscall(SYS_futex, &session_starts, FUTEX_WAKE_PRIVATE, 1);
 }
 
@@ -43,6 +46,11 @@ void drainer_init(void)
 uint32_t drainer_session_starts(void)
 {
 	return uatomic_read(&session_starts);
+}
+
+unsigned drainer_probes_at_last_start(void)
+{
+	return CMM_LOAD_SHARED(probes_at_last_start);
 }
 
 static bool take_drain(void)
@@ -71,10 +79,13 @@ static void *run(void *unused)
 				drain_renew(drain);
 			starts_seen = starts;
 			interval = drain_pass(drain);
-			if (!emit_is_enabled())
-				interval = IDLE_INTERVAL_NS;
 			drainer_release();
 		}
+		if (emit_is_enabled())
+			fatal_catch();
+		else
+			interval = IDLE_INTERVAL_NS;
+		background_exit_if_alone();
 		process_sleep(&session_starts, starts, interval);
 	}
 	return NULL;
@@ -99,10 +110,13 @@ bool drainer_start(void)
 	int error = pthread_create(&thread, NULL, run, NULL);
 
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return error == 0 && pthread_detach(thread) == 0;
+	if (error)
+		return false;
+	weft_background_thread_started();
+	return pthread_detach(thread) == 0;
 }
 
-bool drainer_flush(bool exiting)
+bool drainer_hold(void)
 {
 	uint64_t deadline = clock_monotonic_ns() + FLUSH_LIMIT_NS;
 
@@ -111,6 +125,21 @@ bool drainer_flush(bool exiting)
 			return false;
 		process_sleep(&drain_is_taken, 1, FLUSH_STEP_NS);
 	}
+	return true;
+}
+
+void drainer_note_gap(void)
+{
+	if (!drainer_hold())
+		return;
+	drain_note_gap(drain);
+	drainer_release();
+}
+
+bool drainer_flush(bool exiting)
+{
+	if (!drainer_hold())
+		return false;
 	if (exiting)
 		drain_finish(drain, END_EXITED, process_now());
 	else

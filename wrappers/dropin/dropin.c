@@ -14,9 +14,23 @@
 #define STOP_LIMIT_NS (3 * NS_PER_S)
 #define STOP_STEP_NS NS_PER_MS
 
+/* liblttng-ust takes about 2.5 KiB to filter and write an event. Any guard page is larger. */
+#define EVENT_STACK_BYTES 3072
+
 static bool drainer_is_held;
 static bool has_tried_exec;
 static pthread_t stopping_thread;
+
+/* It only reads, because other data may lie below a stack that has no guard page. */
+__attribute__((noinline)) void dropin_check_stack(void)
+{
+	char room[EVENT_STACK_BYTES];
+	const volatile char *deepest;
+
+	/* The compiler must not know that the array is never filled. */
+	__asm__("" : "=r"(deepest), "=m"(room) : "0"(room));
+	(void)*deepest;
+}
 
 static void emit_at_once(const struct record *record, int32_t tid)
 {
@@ -28,6 +42,7 @@ static void emit_at_once(const struct record *record, int32_t tid)
 		.tid = tid,
 	};
 
+	dropin_check_stack();
 	emit_wait_event(&origin, record);
 	weft_thread.was_rcu_reader |= dropin_is_rcu_reader();
 }
@@ -36,6 +51,9 @@ void dropin_begin_image(void)
 {
 	process_identify();
 	process_begin_image();
+	background_begin_image();
+	if (emit_is_enabled())
+		fatal_catch();
 	if (!drainer_start())
 		CMM_STORE_SHARED(weft_process.state, PROCESS_UNTRACED);
 }
@@ -103,6 +121,15 @@ void weft_dropin_resume(void)
 		drainer_release();
 	CMM_STORE_SHARED(stopping_thread, 0);
 	CMM_STORE_SHARED(weft_process.state, PROCESS_TRACED);
+}
+
+/* The state stays PROCESS_EXECUTING, so no other thread can exit before the signal strikes. */
+void dropin_stop_for_death(void)
+{
+	if (!dropin_owns_process() || !claim_stop())
+		return;
+	guard_wait_for_all();
+	drainer_hold();
 }
 
 void weft_dropin_finish(void)
@@ -183,12 +210,10 @@ __attribute__((constructor)) static void start(int argc, char **argv)
 {
 	uintptr_t guard = guard_mute();
 
-	lttng_init();
-	fork_init();
 	weft_process.state = PROCESS_UNTRACED;
 	weft_runtime.emit_at_once = emit_at_once;
 	weft_runtime.settings = lttng_loaded_helpers();
-	if (process_init(argc, argv, CLOCK_SOURCE_MONOTONIC) &&
+	if (lttng_init() && fork_init() && process_init(argc, argv, CLOCK_SOURCE_MONOTONIC) &&
 	    (weft_runtime.arena = create_arena())) {
 		drainer_init();
 		dropin_begin_image();

@@ -21,6 +21,12 @@ WEFT_SHARED void weft_dropin_resume(void);
 /* Ends the trace of this process, leaving no event half-written. */
 WEFT_SHARED void weft_dropin_finish(void);
 
+/* Before a signal kills the process: waits until no event is half-written, and lets none begin. */
+void dropin_stop_for_death(void);
+
+/* If the stack is about to overflow, makes that happen before an event and not in its middle. */
+void dropin_check_stack(void);
+
 /* Before pthread_cancel. Returns false if the call is not to be made. */
 WEFT_SHARED bool weft_dropin_allow_cancel(uintptr_t caller);
 
@@ -52,15 +58,25 @@ static inline bool dropin_is_lttng(uintptr_t caller)
 	return false;
 }
 
-/* If the routine is one of liblttng-ust's, replaces it by one that mutes the thread first. */
-WEFT_SHARED void weft_lttng_mute_own_thread(void *(**routine)(void *), void **argument);
+/* If the routine is liblttng-ust's, replaces it by one that mutes the thread, and returns true. */
+WEFT_SHARED bool weft_lttng_mute_own_thread(void *(**routine)(void *), void **argument);
 
-void lttng_init(void);
+/* Set once liblttng-ust's constructor has run, and with it has read the environment. */
+extern WEFT_SHARED bool weft_lttng_has_started;
+
+/* Returns the value of an environment variable, or a lasting copy if liblttng-ust is the caller. */
+WEFT_SHARED char *weft_lttng_keep_variable(char *value, uintptr_t caller);
+
+/* Returns false if liblttng-ust lacks something that weft needs. */
+bool lttng_init(void);
 
 /* The default mode for what a loaded library wraps, and off for the rest. */
 struct settings lttng_loaded_helpers(void);
 
-/* liblttng-ust's own definition of a function that the wrappers may also define. */
+/*
+ * liblttng-ust's own definition of a function that the wrappers may also define. If it has none,
+ * this says so on standard error and returns NULL.
+ */
 void *lttng_function(const char *name);
 
 /* fork.c. Each begin or prepare has its end, in the parent and in the child. */
@@ -69,6 +85,9 @@ WEFT_SHARED void weft_fork_begin(void);
 WEFT_SHARED void weft_fork_prepare(void);
 WEFT_SHARED void weft_fork_parent_will_exit(void);
 WEFT_SHARED void weft_fork_end(void);
+
+/* The end of an ordinary fork that began at @time. Returns @child. */
+WEFT_SHARED long weft_fork_end_traced(long child, uint64_t time);
 
 /*
  * Around a fork that runs no handlers. It leaves libc's own locks as they were, so liblttng-ust
@@ -87,7 +106,12 @@ static inline bool fork_is_plain(long flags)
 WEFT_SHARED bool weft_fork_enter_module_list(void);
 WEFT_SHARED void weft_fork_leave_module_list(void);
 
-void fork_init(void);
+/* True in a forked child until liblttng-ust has started over. Until then nothing is recorded. */
+bool fork_child_is_starting(void);
+void fork_count_missed_handler(void);
+
+/* Returns false if liblttng-ust lacks one of its fork hooks. */
+bool fork_init(void);
 
 /* descriptor.c: keeping liblttng-ust's descriptors out of the program's way. */
 
@@ -124,6 +148,68 @@ WEFT_SHARED int weft_signal_set_action(int number, const struct sigaction *actio
 /* After libc has installed a handler and returned @old. Returns what the program is to see. */
 WEFT_SHARED sighandler_t weft_signal_adopt(int number, sighandler_t old);
 
+/* Blocks a signal in this thread and sends it again, with the same information. */
+bool signal_send_again(int number, siginfo_t *info);
+
+/* From the handler of a fatal signal. Returns true if it will come again when the guard is left. */
+bool signal_defer_fatal(int number, siginfo_t *info, ucontext_t *context);
+
+/* Takes the deferred signals out of a mask that the caller is about to install. */
+void signal_take_deferred(sigset_t *mask);
+
+/* fatal.c: letting no signal kill the process in the middle of an event. */
+
+enum fatal_state {
+	FATAL_UNTOUCHED,
+	FATAL_CHANGING,
+	FATAL_CAUGHT,
+	FATAL_LEFT_ALONE,
+};
+
+extern __attribute__((visibility("hidden"))) uint32_t fatal_state;
+
+void fatal_catch_slowly(void);
+void fatal_restore_defaults(void);
+
+/* Puts our handler in the place of each default action that kills, unless that has been done. */
+static inline void fatal_catch(void)
+{
+	if (caa_unlikely(CMM_LOAD_SHARED(fatal_state) == FATAL_UNTOUCHED))
+		fatal_catch_slowly();
+}
+
+/* A child starts with the default actions, since no session may ever record it. */
+static inline void fatal_begin_child(void)
+{
+	fatal_restore_defaults();
+	fatal_state = FATAL_UNTOUCHED;
+}
+
+/* After a signal's action may have become the default. */
+void fatal_catch_again(int number);
+
+/* If the action is our handler, replaces it by what the program is to see. */
+void fatal_hide(int number, struct sigaction *action);
+
+/* Before the first seccomp filter is installed. */
+WEFT_SHARED void weft_fatal_before_sandbox(void);
+
+/* background.c: letting the process end when only weft's and liblttng-ust's threads are left. */
+
+/* From the thread that has started one of those. */
+WEFT_SHARED void weft_background_thread_started(void);
+
+/* What such a thread does in place of returning, since glibc would count its end. */
+__attribute__((noreturn)) void background_never_return(void);
+
+void background_begin_image(void);
+
+/* Before a thread of the program ends by the exit system call. */
+WEFT_SHARED void weft_background_before_raw_exit(int status);
+
+/* Ends the process if the program's threads have all gone, and glibc could not know. */
+void background_exit_if_alone(void);
+
 /* drainer.c: the thread that drains the arena. */
 
 void drainer_init(void);
@@ -132,6 +218,15 @@ bool drainer_start(void);
 /* Changes when a session starts or resumes. */
 uint32_t drainer_session_starts(void);
 
-/* Drains one last time on the calling thread, and keeps the drainer out until drainer_release(). */
+/* What classic_count_probes() returned at that moment. */
+unsigned drainer_probes_at_last_start(void);
+
+/* Makes the trace say that the sessions were away for a while. */
+void drainer_note_gap(void);
+
+/* Keeps the drainer out until drainer_release(). Fails if it does not stop within a second. */
+bool drainer_hold(void);
+
+/* The same, and then drains one last time on the calling thread. */
 bool drainer_flush(bool exiting);
 void drainer_release(void);

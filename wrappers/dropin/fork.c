@@ -7,6 +7,7 @@
  */
 #include <signal.h>
 
+#include "probes/emit.h"
 #include "runtime/guard.h"
 #include "runtime/launch.h"
 #include "runtime/module-table.h"
@@ -18,6 +19,7 @@ static __thread __attribute__((tls_model("initial-exec"))) struct {
 	bool must_restart;
 	bool child_goes_untraced;
 	bool parent_will_exit;
+	uint8_t handlers_missed; /* Signal handlers that ran before the child could record. */
 } forking;
 
 static struct {
@@ -40,6 +42,18 @@ static struct {
 static uint32_t module_list_users;
 static bool module_list_is_stuck;
 
+/*
+ * liblttng-ust blocks signals too, but it would unblock them while the thread is still muted, and
+ * their handlers would not be recorded.
+ */
+static void block_signals(sigset_t *before)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, before);
+}
+
 void weft_fork_begin(void)
 {
 	forking.depth++;
@@ -53,12 +67,16 @@ void weft_fork_prepare(void)
 		return;
 
 	int saved_errno = errno;
-	uintptr_t guard = guard_mute();
 	sigset_t signals;
+	sigset_t all;
 	int cancel_state;
 
+	block_signals(&signals);
+
+	uintptr_t guard = guard_mute();
+
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	hooks.before(&signals);
+	hooks.before(&all);
 	saved.cancel_state = cancel_state;
 	saved.signals = signals;
 	saved.guard = guard;
@@ -78,7 +96,11 @@ static void unlock(bool in_child)
 	sigset_t signals = saved.signals;
 	uintptr_t guard = saved.guard;
 	int cancel_state = saved.cancel_state;
+	sigset_t all;
 
+	sigfillset(&all);
+	if (in_child)
+		fatal_begin_child();
 	forking.locked = false;
 	forking.must_restart = in_child && !forking.child_goes_untraced;
 	if (forking.must_restart) {
@@ -86,10 +108,9 @@ static void unlock(bool in_child)
 		/* Under this lock, what the program's handlers close passes for liblttng-ust's
 		 * doing. */
 		hooks.unlock_descriptors();
-		pthread_sigmask(SIG_SETMASK, &signals, NULL);
 	} else {
 		/* Even an untraced child needs the locks free, and no stale reader, to exit. */
-		hooks.in_parent(&signals);
+		hooks.in_parent(&all);
 		if (in_child) {
 			hooks.lock_readers();
 			hooks.forget_readers();
@@ -97,25 +118,47 @@ static void unlock(bool in_child)
 		pthread_setcancelstate(cancel_state, NULL);
 	}
 	guard_unmute(guard);
+	pthread_sigmask(SIG_SETMASK, &signals, NULL);
 	if (!in_child && forking.parent_will_exit)
 		weft_dropin_finish();
 }
 
 static void restart(void)
 {
-	uintptr_t guard = guard_mute();
 	sigset_t signals;
+	sigset_t all;
 	int cancel_state = saved.cancel_state;
+
+	block_signals(&signals);
+
+	uintptr_t guard = guard_mute();
 
 	forking.must_restart = false;
 	forking.parent_will_exit = false;
-	pthread_sigmask(SIG_SETMASK, NULL, &signals);
+	sigfillset(&all);
 	module_table_after_fork();
 	hooks.lock_descriptors();
-	hooks.in_child(&signals);
+	hooks.in_child(&all);
 	dropin_begin_image();
+	for (; forking.handlers_missed; forking.handlers_missed--)
+		process_count_loss(LOSS_SIGNAL_HANDLER);
 	pthread_setcancelstate(cancel_state, NULL);
+	/* The signals that were deferred since the fork are blocked in this mask. */
+	if (!guard)
+		signal_take_deferred(&signals);
 	guard_unmute(guard);
+	pthread_sigmask(SIG_SETMASK, &signals, NULL);
+}
+
+bool fork_child_is_starting(void)
+{
+	return forking.must_restart;
+}
+
+void fork_count_missed_handler(void)
+{
+	if (forking.handlers_missed < UINT8_MAX)
+		forking.handlers_missed++;
 }
 
 void weft_fork_end(void)
@@ -130,6 +173,18 @@ void weft_fork_end(void)
 		forking.parent_will_exit = false;
 	}
 	errno = saved_errno;
+}
+
+long weft_fork_end_traced(long child, uint64_t time)
+{
+	if (weft_runtime.sandboxed)
+		return weft_fork_end_untraced(child, time);
+	weft_fork_end();
+	/* A session may take only some processes, and the report names the children that it lacks.
+	 */
+	if (child > 0 && !forking.depth && !guard_is_muted() && emit_is_enabled())
+		weft_launch_note(LAUNCH_FORK, time, child, weft_runtime.identity.pid, "", 0);
+	return child;
 }
 
 uint64_t weft_fork_begin_untraced(void)
@@ -170,14 +225,14 @@ void weft_fork_leave_module_list(void)
 	uatomic_sub_return(&module_list_users, 1);
 }
 
-void fork_init(void)
+bool fork_init(void)
 {
-	hooks.before = lttng_function("lttng_ust_before_fork");
-	hooks.in_parent = lttng_function("lttng_ust_after_fork_parent");
-	hooks.in_child = lttng_function("lttng_ust_after_fork_child");
-	hooks.lock_readers = lttng_function("lttng_ust_urcu_before_fork");
-	hooks.forget_readers = lttng_function("lttng_ust_urcu_after_fork_child");
-	hooks.lock_descriptors = lttng_function("lttng_ust_lock_fd_tracker");
-	hooks.unlock_descriptors = lttng_function("lttng_ust_unlock_fd_tracker");
-	pthread_atfork(weft_fork_prepare, weft_fork_end, weft_fork_end);
+	return (hooks.before = lttng_function("lttng_ust_before_fork")) &&
+	       (hooks.in_parent = lttng_function("lttng_ust_after_fork_parent")) &&
+	       (hooks.in_child = lttng_function("lttng_ust_after_fork_child")) &&
+	       (hooks.lock_readers = lttng_function("lttng_ust_urcu_before_fork")) &&
+	       (hooks.forget_readers = lttng_function("lttng_ust_urcu_after_fork_child")) &&
+	       (hooks.lock_descriptors = lttng_function("lttng_ust_lock_fd_tracker")) &&
+	       (hooks.unlock_descriptors = lttng_function("lttng_ust_unlock_fd_tracker")) &&
+	       pthread_atfork(weft_fork_prepare, weft_fork_end, weft_fork_end) == 0;
 }

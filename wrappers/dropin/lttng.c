@@ -13,6 +13,8 @@
 
 struct code_range weft_lttng_code[LTTNG_LIBRARIES];
 
+bool weft_lttng_has_started;
+
 static void *lttng_library;
 
 struct thread_start {
@@ -27,17 +29,23 @@ static void *run_muted(void *start_pointer)
 	guard_mute();
 	weft_thread.is_lttngs = true;
 	free(start_pointer);
-	return start.routine(start.argument);
+	start.routine(start.argument);
+	background_never_return();
 }
 
-/* By name, because liblttng-ust starts its threads before our constructor has run. */
-void weft_lttng_mute_own_thread(void *(**routine)(void *), void **argument)
+/* By name, because liblttng-ust starts before our constructor has run. */
+static bool is_in_liblttng_ust(void *address)
 {
 	struct dl_find_object object;
 
-	if (find_object((void *)*routine, &object) != 0 ||
-	    strcmp(basename(object.dlfo_link_map->l_name), LTTNG_SONAME) != 0)
-		return;
+	return find_object(address, &object) == 0 &&
+	       strcmp(basename(object.dlfo_link_map->l_name), LTTNG_SONAME) == 0;
+}
+
+bool weft_lttng_mute_own_thread(void *(**routine)(void *), void **argument)
+{
+	if (!is_in_liblttng_ust((void *)*routine))
+		return false;
 
 	struct thread_start *start = malloc(sizeof *start);
 
@@ -46,11 +54,26 @@ void weft_lttng_mute_own_thread(void *(**routine)(void *), void **argument)
 		*routine = run_muted;
 		*argument = start;
 	}
+	return start != NULL;
+}
+
+char *weft_lttng_keep_variable(char *value, uintptr_t caller)
+{
+	char *copy = value && is_in_liblttng_ust((void *)caller) ? strdup(value) : NULL;
+
+	return copy ? copy : value;
 }
 
 void *lttng_function(const char *name)
 {
-	return dlsym(lttng_library, name);
+	void *function = lttng_library ? dlsym(lttng_library, name) : NULL;
+
+	if (!function)
+		dprintf(STDERR_FILENO,
+			"weft: this " LTTNG_SONAME " has no %s, so the drop-in records nothing; "
+			"use 'weft record' instead\n",
+			name);
+	return function;
 }
 
 static bool is_helper(const char *path)
@@ -118,7 +141,7 @@ struct settings lttng_loaded_helpers(void)
 	};
 }
 
-void lttng_init(void)
+bool lttng_init(void)
 {
 	/* A function from each of liblttng-ust's libraries. */
 	static const char *const samples[LTTNG_LIBRARIES] = {
@@ -127,15 +150,20 @@ void lttng_init(void)
 		"lttng_ust_tracepoint_module_register",
 	};
 
+	weft_lttng_has_started = true;
 	lttng_library = dlopen(LTTNG_SONAME, RTLD_NOW | RTLD_NOLOAD);
 	for (size_t i = 0; i < LTTNG_LIBRARIES; i++) {
+		void *function = lttng_function(samples[i]);
 		struct dl_find_object object;
 
-		if (find_object(lttng_function(samples[i]), &object) == 0) {
+		if (!function)
+			return false;
+		if (find_object(function, &object) == 0) {
 			weft_lttng_code[i].start = (uintptr_t)object.dlfo_map_start;
 			weft_lttng_code[i].size =
 				(uintptr_t)object.dlfo_map_end - weft_lttng_code[i].start;
 		}
 	}
 	warn_of_stock_helper();
+	return true;
 }

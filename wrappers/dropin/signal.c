@@ -6,6 +6,9 @@
  * So the program's handlers run behind one of ours. If that finds the guard held, it blocks the
  * signal and sends it again, and guard_leave() unblocks it. The kernel then delivers it afresh,
  * with the stack, mask and flags that the program asked for.
+ *
+ * A signal also waits while its handler could not be recorded: while the thread is muted, and in a
+ * forked child that has not started over yet. If it cannot wait, it is counted as a loss.
  */
 #include <lttng/urcu/static/urcu-ust.h>
 #include <sys/syscall.h>
@@ -23,23 +26,33 @@
 
 struct handler {
 	void (*function)(int, siginfo_t *, void *);
-	int info_flag; /* SA_SIGINFO, if the program asked for it. */
+	int flags; /* As the program gave them. */
 };
 
 static struct handler handlers[NSIG];
 
 static void on_signal(int number, siginfo_t *info, void *context);
 
-static bool can_wait(int number, const siginfo_t *info)
+static bool was_sent_by_this_process(const siginfo_t *info)
 {
-	/* Sent again, a queued value would fall behind those that were sent after it. */
-	if (number >= SIGRTMIN && info->si_code == SI_QUEUE)
-		return false;
-	return !(SIGNAL_BIT(number) & FAULTS) &&
-	       !(weft_thread.deferred_signals & GUARD_INTERRUPTED) && !weft_runtime.sandboxed;
+	return info->si_code <= 0 && info->si_code != SI_TIMER && info->si_pid == getpid();
 }
 
-static void undo_reset(int number)
+static bool can_wait(int number, const siginfo_t *info)
+{
+	if (weft_thread.deferred_signals & GUARD_INTERRUPTED || weft_runtime.sandboxed)
+		return false;
+	/* The same signals can come from kill(), and then they are like any other. */
+	return !(SIGNAL_BIT(number) & FAULTS) || info->si_code == SI_USER;
+}
+
+/* Sent again, a queued value would fall behind those that were sent after it. */
+static bool must_keep_its_turn(int number, const siginfo_t *info)
+{
+	return number >= SIGRTMIN && info->si_code == SI_QUEUE;
+}
+
+static __attribute__((noinline)) void undo_reset(int number)
 {
 	struct sigaction action;
 
@@ -50,7 +63,7 @@ static void undo_reset(int number)
 	}
 }
 
-static bool send_again(int number, siginfo_t *info)
+bool signal_send_again(int number, siginfo_t *info)
 {
 	sigset_t one;
 	sigset_t before;
@@ -67,24 +80,17 @@ static bool send_again(int number, siginfo_t *info)
 
 static __attribute__((noinline)) bool defer(int number, siginfo_t *info, ucontext_t *context)
 {
-	int saved_errno = errno;
-	bool deferred = can_wait(number, info) && send_again(number, info);
-
-	if (deferred) {
-		undo_reset(number);
-		sigaddset(&context->uc_sigmask, number);
-	}
-	uatomic_or(&weft_thread.deferred_signals,
-		   deferred ? SIGNAL_BIT(number) : GUARD_INTERRUPTED);
-	errno = saved_errno;
-	return deferred;
+	if (!can_wait(number, info) || !signal_send_again(number, info))
+		return false;
+	sigaddset(&context->uc_sigmask, number);
+	uatomic_or(&weft_thread.deferred_signals, SIGNAL_BIT(number));
+	return true;
 }
 
-/* The guard was left a moment ago. Unblocking inside this handler would last only as long as it. */
-static __attribute__((noinline)) void unblock_on_return(ucontext_t *context)
+void signal_take_deferred(sigset_t *mask)
 {
 	for (uint64_t left = uatomic_xchg(&weft_thread.deferred_signals, 0); left; left &= left - 1)
-		sigdelset(&context->uc_sigmask, __builtin_ffsll(left));
+		sigdelset(mask, __builtin_ffsll(left));
 }
 
 bool dropin_is_rcu_reader(void)
@@ -94,24 +100,70 @@ bool dropin_is_rcu_reader(void)
 
 /*
  * liblttng-ust unregisters an exiting thread, and then takes a lock with signals unblocked. A
- * tracepoint in a handler would register the thread again, and wait for that lock for ever.
+ * tracepoint in a handler would register the thread again, and wait for that lock for ever. So such
+ * a thread is muted for good.
  */
-static __attribute__((noinline)) void mute_if_exiting(void)
+static bool is_exiting(void)
 {
-	if (!weft_thread.was_rcu_reader || dropin_is_rcu_reader())
-		return;
-	guard_mute();
-	process_count_loss(LOSS_SIGNAL_HANDLER);
+	return weft_thread.was_rcu_reader && !dropin_is_rcu_reader();
+}
+
+bool signal_defer_fatal(int number, siginfo_t *info, ucontext_t *context)
+{
+	int saved_errno = errno;
+	bool deferred = weft_thread.guard_cfa && !is_exiting() && defer(number, info, context);
+
+	errno = saved_errno;
+	return deferred;
+}
+
+/* Returns false if the signal has been deferred. */
+static bool may_run_now(int number, siginfo_t *info, ucontext_t *context)
+{
+	bool is_starting = fork_child_is_starting();
+
+	if (!weft_thread.guard_cfa && !is_starting) {
+		/* The guard was left a moment ago. Unblocking here would end with this handler. */
+		if (weft_thread.deferred_signals)
+			signal_take_deferred(&context->uc_sigmask);
+		if (is_exiting()) {
+			guard_mute();
+			process_count_loss(LOSS_SIGNAL_HANDLER);
+		}
+		return true;
+	}
+	/* The program's own fork handlers run while a child starts, and may raise a signal. */
+	if (!must_keep_its_turn(number, info) && !(guard_is_muted() && is_exiting()) &&
+	    !(is_starting && was_sent_by_this_process(info)) && defer(number, info, context)) {
+		undo_reset(number);
+		return false;
+	}
+	if (is_starting)
+		fork_count_missed_handler();
+	else if (guard_is_muted())
+		process_count_loss(LOSS_SIGNAL_HANDLER);
+	else
+		uatomic_or(&weft_thread.deferred_signals, GUARD_INTERRUPTED);
+	return true;
+}
+
+static __attribute__((noinline)) bool prepare_handler(int number, siginfo_t *info,
+						      ucontext_t *context)
+{
+	int saved_errno = errno;
+	bool may_run = may_run_now(number, info, context);
+
+	/* The kernel has just put the default action back. */
+	if (may_run && handlers[number].flags & SA_RESETHAND)
+		fatal_catch_again(number);
+	errno = saved_errno;
+	return may_run;
 }
 
 /* Ends in a jump, so that the program's handler finds no frame of ours. */
 static void on_signal(int number, siginfo_t *info, void *context)
 {
-	if (!weft_thread.guard_cfa && weft_thread.deferred_signals)
-		unblock_on_return(context);
-	if (!weft_thread.guard_cfa)
-		mute_if_exiting();
-	if (!weft_thread.guard_cfa || guard_is_muted() || !defer(number, info, context))
+	if (prepare_handler(number, info, context))
 		CMM_LOAD_SHARED(handlers[number].function)(number, info, context);
 }
 
@@ -136,7 +188,7 @@ int weft_signal_set_action(int number, const struct sigaction *action, struct si
 		covered.sa_sigaction = on_signal;
 		covered.sa_flags |= SA_SIGINFO;
 		before.function = uatomic_xchg(&handlers[number].function, action->sa_sigaction);
-		handlers[number].info_flag = action->sa_flags & SA_SIGINFO;
+		handlers[number].flags = action->sa_flags;
 		action = &covered;
 	}
 
@@ -144,8 +196,12 @@ int weft_signal_set_action(int number, const struct sigaction *action, struct si
 
 	if (result == 0 && old && old->sa_sigaction == on_signal) {
 		old->sa_sigaction = before.function;
-		old->sa_flags = (old->sa_flags & ~SA_SIGINFO) | before.info_flag;
+		old->sa_flags = (old->sa_flags & ~SA_SIGINFO) | (before.flags & SA_SIGINFO);
 	}
+	if (result == 0 && old)
+		fatal_hide(number, old);
+	if (result == 0 && action && action->sa_handler == SIG_DFL)
+		fatal_catch_again(number);
 	return result;
 }
 
@@ -155,11 +211,13 @@ sighandler_t weft_signal_adopt(int number, sighandler_t old)
 
 	if (old == SIG_ERR)
 		return old;
-	if (action.sa_sigaction == on_signal) {
+	if (action.sa_sigaction == on_signal)
 		action.sa_sigaction = handlers[number].function;
-		old = action.sa_handler;
-	}
+	fatal_hide(number, &action);
+	old = action.sa_handler;
 	if (sigaction(number, NULL, &action) == 0 && needs_cover(&action))
 		sigaction(number, &action, NULL);
+	else
+		fatal_catch_again(number);
 	return old;
 }

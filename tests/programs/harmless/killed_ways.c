@@ -1,0 +1,103 @@
+// Children die of signals while their threads are busy. Each must die of its own signal, must have
+// been told that the action is the default, and must leave no event half-written.
+// allocates: 70001 x 24
+#include "harmless.h"
+
+#include <sys/prctl.h>
+
+enum way {
+	TERMINATED,
+	INTERRUPTED_IN_SIGSUSPEND,
+	QUEUED,
+	ABORTED,
+	FAULTED,
+	BROKEN_PIPE,
+	RESET_BY_SIGNAL,
+	RESET_BY_FLAG,
+	WAYS
+};
+
+static int signal_of(enum way way)
+{
+	int signals[WAYS] = {
+		SIGTERM, SIGINT, SIGRTMIN, SIGABRT, SIGSEGV, SIGPIPE, SIGUSR1, SIGUSR2
+	};
+
+	return signals[way];
+}
+
+static void raise_again(int number)
+{
+	CHECK(raise(number) == 0);
+}
+
+static void reset_and_raise(int number)
+{
+	CHECK(signal(number, SIG_DFL) == reset_and_raise);
+	raise_again(number);
+}
+
+static void die_by(enum way way, int ready)
+{
+	static int *volatile nowhere;
+	int number = signal_of(way);
+	struct sigaction action;
+	sigset_t mask;
+	int ends[2];
+
+	CHECK(prctl(PR_SET_DUMPABLE, 0) == 0);
+	leave_mark(70001);
+	CHECK(sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_DFL);
+	CHECK(!(action.sa_flags & (SA_SIGINFO | SA_ONSTACK)));
+	if (way == RESET_BY_SIGNAL)
+		CHECK(signal(number, reset_and_raise) == SIG_DFL);
+	if (way == RESET_BY_FLAG)
+		handle(number, raise_again, SA_RESETHAND);
+	sigemptyset(&mask);
+	sigaddset(&mask, number);
+	if (way == INTERRUPTED_IN_SIGSUSPEND)
+		CHECK(pthread_sigmask(SIG_BLOCK, &mask, NULL) == 0);
+	start_busy_threads();
+	CHECK(write(ready, "", 1) == 1);
+	if (way == INTERRUPTED_IN_SIGSUSPEND) {
+		sigemptyset(&mask);
+		sigsuspend(&mask);
+	} else if (way == ABORTED) {
+		abort();
+	} else if (way == FAULTED) {
+		*nowhere = 1;
+	} else if (way == BROKEN_PIPE) {
+		CHECK(pipe(ends) == 0 && close(ends[0]) == 0 && write(ends[1], "", 1) < 0);
+	} else {
+		keep_busy(NULL);
+	}
+	_exit(1);
+}
+
+int main(void)
+{
+	// A shell may have left some of them ignored.
+	for (enum way way = 0; way < WAYS; way++)
+		CHECK(signal(signal_of(way), SIG_DFL) != SIG_ERR);
+	for (int round = 0; round < 3 * WAYS; round++) {
+		enum way way = round % WAYS;
+		int ends[2], status;
+		char byte;
+
+		CHECK(pipe(ends) == 0);
+
+		pid_t child = fork();
+
+		if (child == 0)
+			die_by(way, ends[1]);
+		CHECK(close(ends[1]) == 0 && read(ends[0], &byte, 1) == 1 && close(ends[0]) == 0);
+		if (way == QUEUED)
+			CHECK(sigqueue(child, signal_of(way), (union sigval){ 0 }) == 0);
+		else if (way < ABORTED || way > BROKEN_PIPE)
+			CHECK(kill(child, signal_of(way)) == 0);
+		CHECK(waitpid(child, &status, 0) == child);
+		if (!WIFSIGNALED(status) || WTERMSIG(status) != signal_of(way))
+			errx(1, "way %d ended with status %#x", way, status);
+	}
+	puts("ok");
+}

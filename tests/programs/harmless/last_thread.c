@@ -1,0 +1,149 @@
+// Ends a child's last thread in every way. The child must exit with 0, after running its exit
+// handler on that thread and flushing stdio. The exit system call does neither, and has a status.
+// allocates: 70001 x 7
+#include "harmless.h"
+
+#include <aio.h>
+#include <threads.h>
+
+static pthread_t first_thread;
+static pthread_t last_thread;
+static FILE *farewell;
+
+static void say_farewell(void)
+{
+	leave_mark(70001);
+	fputs(pthread_equal(pthread_self(), last_thread) ? "bye" : "wrong thread", farewell);
+}
+
+static void outlive_first_thread(void)
+{
+	CHECK(pthread_join(first_thread, NULL) == 0);
+	last_thread = pthread_self();
+}
+
+static void *be_cancelled(void *unused)
+{
+	outlive_first_thread();
+	pthread_cancel(pthread_self());
+	pthread_testcancel();
+	abort();
+	return unused;
+}
+
+static int outlive_and_return(void *unused)
+{
+	(void)unused;
+	outlive_first_thread();
+	return 5;
+}
+
+static void *exit_raw(void *unused)
+{
+	outlive_first_thread();
+	syscall(SYS_exit, 0);
+	return unused;
+}
+
+// Either this thread or glibc's helper may be the last, so the handler does not check which.
+static void say_bye(void)
+{
+	leave_mark(70001);
+	fputs(last_thread ? "bye" : "too early", farewell);
+}
+
+static void on_written(union sigval unused)
+{
+	(void)unused;
+	outlive_first_thread();
+}
+
+// glibc starts the threads for this without calling pthread_create by its name.
+static void write_in_background(void)
+{
+	static struct aiocb request = { .aio_buf = "",
+					.aio_nbytes = 1,
+					.aio_sigevent = { .sigev_notify = SIGEV_THREAD,
+							  .sigev_notify_function = on_written } };
+
+	aio_init(&(struct aioinit){ .aio_threads = 1, .aio_num = 1, .aio_idle_time = -1 });
+	request.aio_fildes = memfd_create("data", 0);
+	CHECK(aio_write(&request) == 0);
+}
+
+enum way {
+	RETURN,
+	PTHREAD_EXIT,
+	THRD_EXIT,
+	CANCEL_SELF,
+	CANCEL_LATER,
+	C11_THREAD,
+	GLIBC_THREAD,
+	RAW_EXIT,
+	RAW_EXIT_LATER,
+	RAW_EXIT_FIRST,
+	WAYS
+};
+
+// Runs in the child's only thread. That thread ends when this returns.
+static void end_by(enum way way)
+{
+	pthread_t thread;
+	thrd_t c11_thread;
+
+	first_thread = pthread_self();
+	last_thread = way <= CANCEL_SELF ? first_thread : 0;
+	CHECK(atexit(way == GLIBC_THREAD ? say_bye : say_farewell) == 0);
+	if (way == PTHREAD_EXIT)
+		pthread_exit(NULL);
+	if (way == THRD_EXIT)
+		thrd_exit(5);
+	if (way == CANCEL_SELF && pthread_cancel(first_thread) == 0)
+		pause();
+	if (way == CANCEL_LATER)
+		CHECK(pthread_create(&thread, NULL, be_cancelled, NULL) == 0);
+	if (way == C11_THREAD)
+		CHECK(thrd_create(&c11_thread, outlive_and_return, NULL) == thrd_success);
+	if (way == GLIBC_THREAD)
+		write_in_background();
+	if (way == RAW_EXIT)
+		syscall(SYS_exit, 7);
+	if (way == RAW_EXIT_LATER)
+		CHECK(pthread_create(&thread, NULL, exit_raw, NULL) == 0);
+	if (way == RAW_EXIT_FIRST && thrd_create(&c11_thread, outlive_and_return, NULL) == 0)
+		syscall(SYS_exit, 0);
+}
+
+static void *try_way(void *way_pointer)
+{
+	enum way way = *(enum way *)way_pointer;
+	char text[32] = "";
+	int ends[2];
+
+	CHECK(pipe(ends) == 0);
+
+	pid_t child = fork();
+
+	if (child == 0) {
+		farewell = fdopen(ends[1], "w");
+		end_by(way);
+		return NULL;
+	}
+	close(ends[1]);
+	expect_exit(child, way == RAW_EXIT ? 7 : 0);
+	CHECK(read(ends[0], text, sizeof text - 1) >= 0 && close(ends[0]) == 0);
+	if (strcmp(text, way < RAW_EXIT ? "bye" : "") != 0)
+		errx(1, "way %d wrote '%s'", way, text);
+	return NULL;
+}
+
+int main(void)
+{
+	for (enum way way = 0; way < WAYS; way++) {
+		pthread_t thread;
+
+		CHECK(pthread_create(&thread, NULL, try_way, &way) == 0);
+		CHECK(pthread_join(thread, NULL) == 0);
+	}
+	puts("ok");
+}

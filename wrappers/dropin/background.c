@@ -1,0 +1,85 @@
+/*
+ * A process ends when its last thread does, and the threads of weft and liblttng-ust never end.
+ *
+ * glibc counts the threads, whoever started them, and the one that brings the count to zero calls
+ * exit(0). So the background threads are taken out of that count. The program's last thread then
+ * runs the exit handlers itself, with its own stack and signal mask, just as it would untraced.
+ */
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include "runtime/thread.h"
+#include "wrappers/dropin/dropin.h"
+
+/* NULL if this glibc does not show its count. */
+static unsigned *thread_count;
+
+/* The threads that ended by the exit system call, which glibc goes on counting. */
+static unsigned raw_exits;
+static int raw_exit_status;
+
+static pthread_t first_thread;
+
+/* glibc exports the count for debuggers, and beside it a description that begins with its width. */
+static unsigned *find_thread_count(void)
+{
+	const uint32_t *bits = dlsym(RTLD_DEFAULT, "_thread_db___nptl_nthreads");
+
+	if (!bits || *bits != 8 * sizeof *thread_count)
+		return NULL;
+	return dlsym(RTLD_DEFAULT, "__nptl_nthreads");
+}
+
+void weft_background_thread_started(void)
+{
+	/* The first call comes before main(), where it cannot erase the program's dlerror(). */
+	static bool has_looked;
+
+	if (!has_looked)
+		thread_count = find_thread_count();
+	has_looked = true;
+	/* The count must include both the new thread and this one. */
+	if (thread_count && uatomic_read(thread_count) >= 2)
+		uatomic_dec(thread_count);
+}
+
+void background_never_return(void)
+{
+	for (uint32_t never = 0;;)
+		process_sleep(&never, 0, 3600 * NS_PER_S);
+}
+
+void background_begin_image(void)
+{
+	first_thread = pthread_self();
+	raw_exits = 0;
+}
+
+void weft_background_before_raw_exit(int status)
+{
+	/* The call comes through each of the libraries in turn. */
+	static __thread __attribute__((tls_model("initial-exec"))) bool is_counted;
+
+	/* A vfork child, or a thread that glibc did not start, is not in the count. */
+	if (is_counted || !thread_count || !dropin_owns_process() ||
+	    (!weft_runtime.sandboxed && gettid() != thread_id()))
+		return;
+	is_counted = true;
+	if (uatomic_read(&raw_exits) + 1 == uatomic_read(thread_count)) {
+		/* A sandbox may allow this thread no other call, and then the drain ends the
+		 * process. */
+		if (!weft_runtime.sandboxed)
+			_exit(status);
+		CMM_STORE_SHARED(raw_exit_status, status);
+	}
+	uatomic_add_return(&raw_exits, 1);
+}
+
+void background_exit_if_alone(void)
+{
+	unsigned exits = uatomic_read(&raw_exits);
+
+	/* Untraced, no exit handlers would run either. */
+	if (exits && exits == uatomic_read(thread_count) && thread_id_of(first_thread) == 0)
+		_exit(CMM_LOAD_SHARED(raw_exit_status));
+}
