@@ -8,12 +8,31 @@
 #include "wrappers/real.h"
 #include "wrappers/way.h"
 
+/*
+ * When liblttng-ust has no memory to map a buffer, it closes the buffer's descriptor but leaves it
+ * on its list, and would abort once that number is used again. The list can only be asked by a
+ * thread that does not hold its lock.
+ */
+static void unlist_if_stale(int descriptor)
+{
+	REAL(lttng_ust_unlock_fd_tracker)();
+
+	bool is_listed = weft_descriptor_is_lttngs(descriptor);
+
+	REAL(lttng_ust_lock_fd_tracker)();
+	if (is_listed)
+		REAL(lttng_ust_delete_fd_from_tracker)(descriptor);
+}
+
 /* liblttng-ust passes each new descriptor through here, and goes on with the one returned. */
 WEFT_EXPORT int lttng_ust_add_fd_to_tracker(int descriptor)
 {
 	int moved = weft_descriptor_move(descriptor, REAL(close));
 
-	return moved < 0 ? -EMFILE : REAL(lttng_ust_add_fd_to_tracker)(moved);
+	if (moved < 0)
+		return -EMFILE;
+	unlist_if_stale(moved);
+	return REAL(lttng_ust_add_fd_to_tracker)(moved);
 }
 
 /* It holds this lock from before it makes a descriptor until it has passed it through there. */
