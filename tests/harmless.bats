@@ -53,6 +53,7 @@ preloaded() {
 	# shellcheck disable=SC2016
 	printf '#!/bin/sh\n[ -z "$LD_PRELOAD" ] || exit 77\necho ok\n' >shy
 	chmod +x shy
+	# shellcheck disable=SC2034 # harmless.bash reads it.
 	CHOSEN=("$PWD/shy")
 
 	run -1 pass_recorded
