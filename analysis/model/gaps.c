@@ -45,7 +45,7 @@ static void describe_losses(Gaps *gaps, Profile *profile)
 		[LOSS_ORDER_TABLE] = { "order-table-full",
 				       "lock orders left unchecked because their table was full" },
 		[LOSS_SAMPLE_TABLE] = { "sample-table-full",
-					"sampled allocations dropped because too many were live; use a larger --heap=sample:SIZE" },
+					"sampled allocations dropped because too many were live; with 'weft record', use a larger --heap=sample:SIZE" },
 		[LOSS_CALL_TABLE] = { "call-table-full",
 				      "calls billed to their callers because the table of call paths was full" },
 		[LOSS_CPU_SAMPLE] = { "cpu-samples-lost",
