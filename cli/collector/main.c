@@ -112,12 +112,20 @@ static void answer_snapshot(const char *name, const char *trouble, void *client)
 	close(GPOINTER_TO_INT(client));
 }
 
+/* The last line of the recording tells of a snapshot that failed, as it does for an alarm's. */
+static void finish_request(const char *name, const char *trouble, void *client)
+{
+	if (!name)
+		trouble_add(TROUBLE_PIECE, "%s", trouble);
+	answer_snapshot(name, trouble, client);
+}
+
 static void request_snapshot(const struct collector *collector, int client)
 {
 	g_autofree char *unrecorded = roster_describe_unrecorded(collector->roster);
 
 	if (!unrecorded || roster_has_image(collector->roster)) {
-		keeper_snapshot(collector->keeper, "request", answer_snapshot,
+		keeper_snapshot(collector->keeper, "request", finish_request,
 				GINT_TO_POINTER(client));
 		return;
 	}
