@@ -39,6 +39,14 @@ static bool is_locked_by_recording(const char *folder)
 	return is_locked;
 }
 
+static bool has_ended(const char *folder)
+{
+	g_autofree char *command = NULL;
+	g_autofree char *trouble = marker_read_trouble(folder, &command);
+
+	return g_strcmp0(trouble, MARKER_UNFINISHED) != 0;
+}
+
 /* The kernel grants a lease only on a file that nobody has open for writing. */
 static enum openness inspect_trace(const char *trace)
 {
@@ -144,6 +152,9 @@ Writers writers_find(const char *folder, const char *name)
 		return (Writers){ 0 };
 	if (!is_locked_by_recording(folder))
 		return ask_lttng(folder, name);
+	/* A recording that has ended early keeps the lock for as long as its program runs. */
+	if (has_ended(folder))
+		return (Writers){ 0 };
 	return (Writers){
 		g_strdup_printf(
 			"%s is still being written by 'weft record', so its latest events are missing; read it again once that has ended, or watch it with 'weft top'",

@@ -110,6 +110,7 @@ on_small_disk() {
 		weft record -o small/trace --heap=exact "$BUSY" steady 2>said &
 		wait_until grep -q 'nearly full' said
 		wait_until sh -c 'weft report -i small/trace 2>&1 | grep -q "nearly full"'
+		weft report -i small/trace >early 2>&1
 		kill -0 $!
 		df --output=avail small | tail -n 1 >left
 		touch stop
@@ -122,6 +123,7 @@ on_small_disk() {
 	assert [ "$(<left)" -ge 256 -a "$(kibibytes weft.trace)" -ge 2048 ]
 	assert_regex "$(tail -n 1 said)" 'is incomplete: the disk was nearly full.*--max-size'
 	assert_missing recording-failed 'the disk was nearly full'
+	run -1 grep 'still being written' early
 	assert_report '[.notes[] | select(.loss).code] == ["recording-failed"]
 		and .heap.stacks[0].stack[0].function == "allocate"'
 }
@@ -164,6 +166,7 @@ on_small_disk() {
 
 	assert_equal "$(<status)" 1
 	assert_regex "$(<failed)" 'no snapshot was written: the disk is nearly full'
+	assert_regex "$(tail -n 1 said)" 'no snapshot was written: the disk is nearly full'
 	assert_regex "$(<refused)" 'No space left on device.*the disk is full'
 	assert [ ! -e ran ]
 }

@@ -36,7 +36,7 @@ char *lend_scratch(const char *folder, GError **error)
 /* A file that is being recorded to is copied as far as it went at first. */
 static bool copy_bytes(int from, int to, const struct stat *status)
 {
-	g_autofree char *block = g_malloc(BUFFER_SIZE);
+	static char block[BUFFER_SIZE];
 	uint64_t left = S_ISREG(status->st_mode) ? (uint64_t)status->st_size : UINT64_MAX;
 	ssize_t size = 0;
 
