@@ -91,18 +91,12 @@ static bool has_no_bound(const Sampling *sampling)
 
 static void explain_doubt(Ruling *ruling, const struct measuring *measuring)
 {
-	static const char *const reasons[SIGHTS] = {
-		[SIGHT_TRUNCATED] = "some stacks are cut short or missing, and may lie under it",
-		[SIGHT_UNNAMED] = "some stacks pass through code without debug information, which "
-				  "may hide it; build with -g, and record again",
-		[SIGHT_TAIL_CALL] = "it may have left some stacks by a tail call; build with "
-				    "-fno-optimize-sibling-calls",
-	};
+	const Scope *scope = measuring->evidence->scope;
 
 	for (Sight sight = 0; sight < SIGHTS; sight++) {
-		if (reasons[sight] && measuring->by_sight[sight].value)
-			add_reason(ruling, "%s: %s", scope_function(measuring->evidence->scope),
-				   reasons[sight]);
+		if (measuring->by_sight[sight].value && scope && scope_doubt(scope, sight))
+			add_reason(ruling, "%s: %s", scope_function(scope),
+				   scope_doubt(scope, sight));
 	}
 }
 
@@ -365,6 +359,8 @@ static Outcome rule_on_findings(Ruling *ruling, const Evidence *evidence)
 				   : "lock orders were not recorded; record with --locks=all");
 	if (kind == LIMIT_DEADLOCKS)
 		doubt_shared_locks(ruling, evidence->whole);
+	if (evidence->scope && scope_trouble(evidence->scope))
+		add_reason(ruling, "%s", scope_trouble(evidence->scope));
 	gauge_list_gaps(evidence->whole, METRIC_LOCK_WAIT, ruling->reasons);
 	return ruling->reasons->len ? OUTCOME_UNKNOWN : OUTCOME_PASS;
 }
@@ -382,6 +378,13 @@ Ruling *ruling_new(const Evidence *evidence, const Limit *limit)
 		g_ptr_array_set_size(ruling->reasons, 0);
 	if (ruling->outcome == OUTCOME_PASS)
 		g_ptr_array_set_size(ruling->offenders, 0);
+
+	bool may_be_idle =
+		ruling->outcome == OUTCOME_PASS && evidence->scope && limit_is_on_gauge(limit);
+	char *remark = may_be_idle ? scope_remark(evidence->scope) : NULL;
+
+	if (remark)
+		g_ptr_array_add(ruling->reasons, remark);
 	return ruling;
 }
 

@@ -48,7 +48,7 @@ typedef struct {
 	uint64_t allowed;
 	uint64_t baseline;
 	bool baseline_is_estimate;
-	GPtrArray *reasons;   /* Why there is no telling. */
+	GPtrArray *reasons;   /* Why there is no telling, or a remark on a pass. */
 	GPtrArray *offenders; /* The certain and the largest first. None if it passes. */
 } Ruling;
 

@@ -89,7 +89,7 @@ function listing(source, metric) {
 /** The address is #source/FILE/LINE/METRIC. @returns {View} */
 export function sourceView() {
 	if (!data.sources.length)
-		return emptyView("No source", "No cost has a known line. Build the program with -g.");
+		return emptyView("No source", "No cost has a known line. The notes say why.");
 
 	const body = el("div");
 	/** The lines that have a cost, the largest first. @type {number[]} */
