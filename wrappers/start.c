@@ -4,6 +4,7 @@
  */
 #include "wrappers/start.h"
 
+#include "runtime/bypass.h"
 #include "runtime/handover.h"
 #include "wrappers/real.h"
 
@@ -26,4 +27,5 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 		mutex_allow_inline();
 	if (hook_init)
 		hook_init();
+	weft_bypass_start();
 }

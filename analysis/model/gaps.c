@@ -142,10 +142,6 @@ static void describe_processes(Gaps *gaps, Profile *profile)
 		"the trace lacks the first moments of ",
 		": the session took its pid only after it had started; to follow children from "
 		"their start, record with 'weft record -- PROGRAM'");
-	note_examples(
-		profile, &gaps->own_allocator, "own-allocator", false, "the heap of ",
-		" is invisible: its allocator is built in or statically linked, so no wrapper "
-		"sees the calls; link it dynamically");
 }
 
 static void describe_locks(Profile *profile)

@@ -28,7 +28,6 @@ typedef struct {
 	Examples without_end;
 	Examples detached;
 	Examples untraced;
-	Examples own_allocator;
 } Gaps;
 
 /* Adds the notes, and also those on what the profile's stacks lack. Empties @gaps. */

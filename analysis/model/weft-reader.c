@@ -17,24 +17,6 @@ static char *describe(const struct stream *stream)
 	return *program ? g_strdup_printf("%s (%s)", program, pid) : g_steal_pointer(&pid);
 }
 
-static void look_for_own_allocator(WeftReader *reader, const struct stream *stream)
-{
-	/* As glibc's replacements, or under the names that keep them apart from glibc's. */
-	static const char *const symbols[] = { "malloc",    "je_malloc", "_rjem_malloc",
-					       "mi_malloc", "tc_malloc", "rpmalloc" };
-	const Module *module = image_module(stream->image, stream->executable);
-
-	if (!module)
-		return;
-
-	Binary *binary = image_binary(stream->image, module);
-
-	for (size_t i = 0; i < G_N_ELEMENTS(symbols); i++) {
-		if (binary_defines(binary, symbols[i]))
-			examples_add(&reader->gaps->own_allocator, g_strdup(module->path));
-	}
-}
-
 static void finish_stream(WeftReader *reader, struct stream *stream)
 {
 	Gaps *gaps = reader->gaps;
@@ -70,7 +52,10 @@ static void finish_stream(WeftReader *reader, struct stream *stream)
 		examples_add(&gaps->cut_short, describe(stream));
 	else if (!stream->ended && !stream->executing_since)
 		examples_add(is_running ? &gaps->detached : &gaps->without_end, describe(stream));
-	look_for_own_allocator(reader, stream);
+
+	g_autofree char *name = describe(stream);
+
+	blind_spots_finish_image(reader->blind_spots, stream->image, stream->executable, name);
 
 	order_free(stream->order);
 	image_free(stream->image);
@@ -236,6 +221,11 @@ static void on_launch(const struct reading *reading)
 		     event_string(event, "path"), event_number(event, "error"));
 }
 
+static void on_bypass(const struct reading *reading)
+{
+	blind_spots_add_event(reading->reader->blind_spots, reading->stream->image, reading->event);
+}
+
 static void on_loss(const struct reading *reading)
 {
 	uint64_t cause = event_number(reading->event, "cause");
@@ -279,11 +269,17 @@ static void add_handlers(WeftReader *reader, const NamedHandler *list)
 WeftReader *weft_reader_new(Profile *profile, Gaps *gaps)
 {
 	static const NamedHandler handlers[] = {
-		{ "weft:epoch", on_epoch },     { "weft:watermark", on_watermark },
-		{ "weft:process", on_process }, { "weft:thread", on_thread },
-		{ "weft:module", on_module },   { "weft:stack", on_stack },
-		{ "weft:launch", on_launch },   { "weft:loss", on_loss },
-		{ "weft:end", on_end },         { NULL, NULL },
+		{ "weft:epoch", on_epoch },
+		{ "weft:watermark", on_watermark },
+		{ "weft:process", on_process },
+		{ "weft:thread", on_thread },
+		{ "weft:module", on_module },
+		{ "weft:stack", on_stack },
+		{ "weft:launch", on_launch },
+		{ "weft:loss", on_loss },
+		{ "weft:bypass", on_bypass },
+		{ "weft:end", on_end },
+		{ NULL, NULL },
 	};
 	WeftReader *reader = g_new(WeftReader, 1);
 
@@ -291,6 +287,7 @@ WeftReader *weft_reader_new(Profile *profile, Gaps *gaps)
 		.profile = profile,
 		.gaps = gaps,
 		.launches = launches_new(),
+		.blind_spots = blind_spots_new(),
 		.handlers = g_hash_table_new(NULL, NULL),
 		.streams = g_hash_table_new(g_int64_hash, keys_are_equal),
 		.shared = g_hash_table_new_full(NULL, NULL, NULL,
@@ -378,6 +375,7 @@ void weft_reader_finish(WeftReader *reader)
 	for (const GList *stream = streams; stream; stream = stream->next)
 		finish_stream(reader, stream->data);
 	g_hash_table_unref(reader->shared);
+	blind_spots_finish(reader->blind_spots, reader->profile);
 	launches_finish(reader->launches, reader->gaps);
 
 	g_autofree char *without_locks = examples_take(&reader->without_locks);

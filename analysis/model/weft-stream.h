@@ -1,6 +1,7 @@
 /* What the reader of weft:* events shares between its files. */
 #pragma once
 
+#include "analysis/bypass/blind-spots.h"
 #include "analysis/locks/shared-locks.h"
 #include "analysis/model/launches.h"
 #include "analysis/model/subject.h"
@@ -48,6 +49,7 @@ struct WeftReader {
 	Profile *profile;
 	Gaps *gaps;
 	Launches *launches;
+	BlindSpots *blind_spots;
 	GHashTable *handlers; /* By event name. */
 	GHashTable *streams;
 	GHashTable *shared; /* By host. */
