@@ -324,6 +324,56 @@ static void test_percentile(void)
 	}
 }
 
+#define MS UINT64_C(1000000)
+
+static void add_at(Order *order, int thread, enum record_type type, uint64_t since, uint64_t time)
+{
+	struct record record = { .type = type,
+				 .time = time,
+				 .since = since,
+				 .stack = STACK(thread),
+				 .site = STACK(thread),
+				 .lock.address = LOCK };
+
+	order_add(order, order_kind_of(&record), thread + 1, &record);
+}
+
+/* Thread 0 begins to wait at 10 ms. After a gap, thread 1 hands over at 500 ms. */
+static const Ledger *wait_over_gap(Contention *contention, bool in_crowd, uint64_t ended_wait_began)
+{
+	Order *order = order_new(contention);
+
+	add_at(order, 0, RECORD_WAIT, 0, 10 * MS);
+	if (in_crowd)
+		add_at(order, 1, RECORD_HANDOFF, 0, 20 * MS);
+	contention_add_gap(contention);
+	add_at(order, 1, RECORD_HANDOFF, 0, 500 * MS);
+	if (ended_wait_began)
+		add_at(order, 0, RECORD_WAIT_END, ended_wait_began, 501 * MS);
+	order_release(order, UINT64_MAX);
+	order_free(order);
+	contention_cut_at_gaps(contention);
+	return finish(contention, 900 * MS)->pdata[0];
+}
+
+static void test_wait_over_gap(void)
+{
+	for (int in_crowd = 0; in_crowd <= 1; in_crowd++) {
+		g_autoptr(Contention) same = contention_new();
+		g_autoptr(Contention) later = contention_new();
+		g_autoptr(Contention) silent = contention_new();
+		const Ledger *ledger = wait_over_gap(same, in_crowd, 10 * MS);
+		uint64_t before_gap = in_crowd ? 10 * MS : 0;
+
+		g_assert_cmpuint(ledger->durations.count, ==, 1);
+		g_assert_cmpuint(ledger->durations.sum, ==, 491 * MS);
+		g_assert_cmpuint(billed(ledger, holder(1), STACK(0)), ==, 490 * MS);
+		g_assert_cmpuint(wait_over_gap(later, in_crowd, 400 * MS)->durations.sum, ==,
+				 before_gap + 101 * MS);
+		g_assert_cmpuint(wait_over_gap(silent, in_crowd, 0)->durations.sum, ==, before_gap);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
@@ -333,6 +383,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/contention/readers-share", test_readers_share);
 	g_test_add_func("/contention/stalls-are-wefts", test_stalls_are_wefts);
 	g_test_add_func("/contention/wait-whose-end-was-lost", test_wait_whose_end_was_lost);
+	g_test_add_func("/contention/wait-over-gap", test_wait_over_gap);
 	g_test_add_func("/contention/nonsense-balances", test_nonsense_balances);
 	g_test_add_func("/histogram/percentile", test_percentile);
 	return g_test_run();

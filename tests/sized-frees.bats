@@ -1,0 +1,15 @@
+#!/usr/bin/env bats
+# C23's ways to free a block.
+
+load helpers
+load scenes
+
+@test "a block is freed by an allocator's own free_sized and free_aligned_sized" {
+	build sized-frees -shared -fPIC -DALLOCATOR
+	mv "$PROGRAMS/sized-frees" libsized.so
+	build sized-frees "$PWD/libsized.so"
+
+	stage by_record sized-frees
+
+	expect '.heap | [.allocations, .live_blocks]' '[2, 0]'
+}
