@@ -62,6 +62,13 @@ assert_whole_trace() {
 	assert_equal "$((0x$output & ~(3 << 31)))" 0
 }
 
+@test "a fatal signal still kills a process whose sandbox forbids sigaction" {
+	build killed-in-sandbox
+	start_session 'weft:*'
+
+	run -143 with_dropin "$ALL_HELPERS" timeout -s KILL 60 "$PROGRAMS/killed-in-sandbox"
+}
+
 # calls_of FUNCTION: in all processes.
 calls_of() {
 	counts | awk -v name="$1" '$1 ~ "(^|;)" name "$" { sum += $2 } END { print sum + 0 }'
@@ -104,7 +111,7 @@ calls_of() {
 }
 
 @test "a worker reaches the daemon after its parent has overwritten the environment" {
-	build set-title -D_GNU_SOURCE
+	build set-title
 	start_session 'weft:*'
 	(with_dropin libc-wrapper "$PROGRAMS/set-title")
 	end_session
@@ -121,7 +128,7 @@ calls_of() {
 }
 
 @test "a liblttng-ust that lacks a fork hook is named, and the program still forks" {
-	build hide-symbol -shared -fPIC -DHIDDEN_SYMBOL='"lttng_ust_urcu_before_fork"'
+	build hide-symbol -shared -fPIC
 	eval "$(weft env)"
 
 	run -0 env LD_PRELOAD="$PROGRAMS/hide-symbol $(preloading pthread-wrapper)" \
@@ -132,7 +139,7 @@ calls_of() {
 }
 
 @test "a fork in a session is noted, so that the report can name a child that it lacks" {
-	build set-title -D_GNU_SOURCE
+	build set-title
 	create_session 'weft:*'
 	lttng untrack -u -s "$SESSION" --all --vpid
 	lttng start "$SESSION"

@@ -1,7 +1,9 @@
-/* A library to preload. It makes dlsym fail for the name that HIDDEN_SYMBOL is defined as. */
+/* A library to preload. It makes dlsym fail for one of liblttng-ust's fork hooks. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <string.h>
+
+#define HIDDEN_SYMBOL "lttng_ust_urcu_before_fork"
 
 /* It must end in a jump, since what RTLD_NEXT finds depends on the caller. */
 void *dlsym(void *library, const char *name)

@@ -2,6 +2,7 @@
  * Moves its environment to the heap and writes over the old one, as services do to show a title in
  * ps. Then it forks a worker, which allocates 70001 bytes.
  */
+#define _GNU_SOURCE
 #include <string.h>
 #include <sys/wait.h>
 

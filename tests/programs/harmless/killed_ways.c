@@ -28,18 +28,19 @@ static int signal_of(enum way way)
 
 static void raise_again(int number)
 {
-	CHECK(raise(number) == 0);
+	raise(number);
 }
 
 static void reset_and_raise(int number)
 {
-	CHECK(signal(number, SIG_DFL) == reset_and_raise);
+	if (signal(number, SIG_DFL) != reset_and_raise)
+		_exit(2);
 	raise_again(number);
 }
 
 static void die_by(enum way way, int ready)
 {
-	static int *volatile nowhere;
+	volatile int *forbidden = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	int number = signal_of(way);
 	struct sigaction action;
 	sigset_t mask;
@@ -65,7 +66,7 @@ static void die_by(enum way way, int ready)
 	} else if (way == ABORTED) {
 		abort();
 	} else if (way == FAULTED) {
-		*nowhere = 1;
+		*forbidden = 1;
 	} else if (way == BROKEN_PIPE) {
 		CHECK(pipe(ends) == 0 && close(ends[0]) == 0 && write(ends[1], "", 1) < 0);
 	} else {
