@@ -40,7 +40,8 @@ static void comment(const Profile *profile, const ReplaySummary *summary, bool s
 	if (!summary->lines)
 		command_say("nothing in the trace matches");
 	else if (shows_heap && profile->coverage[METRIC_ALLOC_COUNT] == COVERAGE_SAMPLED)
-		command_say("only the sampled allocations are shown; --heap=exact records all");
+		command_say(
+			"only the sampled allocations are shown; 'weft record --heap=exact', or the drop-in's event weft:heap_exact, records all");
 }
 
 int command_replay(char **argv, GError **error)

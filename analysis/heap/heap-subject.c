@@ -81,7 +81,7 @@ static void add_notes(Profile *profile)
 	if (heap->interval)
 		profile_note(
 			profile, "heap-sampled", false,
-			"allocations were sampled, about once in %s, so figures marked ~ are estimates with a 95%% margin, and small stacks may be missing; --heap=exact records them all",
+			"allocations were sampled, about once in %s, so figures marked ~ are estimates with a 95%% margin, and small stacks may be missing; 'weft record --heap=exact', or the drop-in's event weft:heap_exact, records them all",
 			interval);
 	if (heap->has_gap)
 		profile_note(
