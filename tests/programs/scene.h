@@ -80,10 +80,10 @@ static inline void await_sleepers_in(pid_t pid, const void *object, size_t size,
 
 #define await_sleepers(object, count) await_sleepers_in(getpid(), object, sizeof *(object), count)
 
-/* A joiner sleeps on a word in the first kilobyte of the other thread's descriptor. */
+/* A joiner sleeps on a word in the first two kilobytes of the other thread's descriptor. */
 static inline void await_joiner(pthread_t thread)
 {
-	await_sleepers_in(getpid(), (void *)thread, 1024, 1);
+	await_sleepers_in(getpid(), (void *)thread, 2048, 1);
 }
 
 /* Starts a thread, and returns once it has slept on the object for HOLD_MS. */
