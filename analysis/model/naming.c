@@ -13,11 +13,14 @@ bool naming_is_tracer(Location location)
 /* A wrapper is in the stack of whatever it calls, such as the destructors that dlclose runs. */
 void naming_expand(Image *image, const RawStack *raw, size_t first, GPtrArray *frames)
 {
-	for (size_t i = first; i < raw->depth; i++) {
-		Location location = image_locate(image, raw->frames[i]);
-		Location caller = i + 1 < raw->depth ? image_locate(image, raw->frames[i + 1])
-						     : (Location){ 0 };
+	Location caller =
+		first < raw->depth ? image_locate(image, raw->frames[first]) : (Location){ 0 };
 
+	for (size_t i = first; i < raw->depth; i++) {
+		Location location = caller;
+
+		caller = i + 1 < raw->depth ? image_locate(image, raw->frames[i + 1])
+					    : (Location){ 0 };
 		if (frames->len == 0 || !naming_is_tracer(location))
 			stacks_expand_called(image->profile->stacks, location.binary,
 					     location.address, caller.binary, caller.address,

@@ -24,10 +24,10 @@ static const struct {
 	[GAP_NO_DEBUG_INFO] = { "no-debug-info", "no debug information for ",
 				"; for lines and inlined functions, build with -g, and do not strip it" },
 	[GAP_STRIPPED] = { "no-debug-info", "no debug information for ",
-			   ", which was stripped; for names and lines, name a folder that has the "
+			   " (stripped); for names and lines, name a folder that has the "
 			   "unstripped file with --symbols, or install the debug package" },
 	[GAP_NO_DEBUG_FILE] = { "no-debug-info", "no debug information for ",
-				", which keeps it in a separate file; name that file's folder with "
+				"; it is kept in a separate file, so name that file's folder with "
 				"--symbols, or install the debug package (Debian: PACKAGE-dbgsym)" },
 	[GAP_UNREADABLE] = { "debug-info-unreadable", "cannot read the debug information of ",
 			     ", so lines and inlined functions are missing" },
@@ -114,6 +114,15 @@ static void inspect_stack(const Stack *stack, uint64_t value, void *data)
 	}
 }
 
+static bool has_note(const Profile *profile, const char *code)
+{
+	for (unsigned i = 0; i < profile->notes->len; i++) {
+		if (g_str_equal(((const Note *)profile->notes->pdata[i])->code, code))
+			return true;
+	}
+	return false;
+}
+
 void symbol_gaps_describe(Profile *profile)
 {
 	/* The others have the same stacks as one of these. */
@@ -125,7 +134,8 @@ void symbol_gaps_describe(Profile *profile)
 		survey.seen[gap] = g_hash_table_new(NULL, NULL);
 	for (size_t i = 0; i < G_N_ELEMENTS(metrics); i++)
 		metric_visit(profile, metrics[i], inspect_stack, &survey);
-	if (survey.no_stack)
+	/* The note on a missing epoch says the same, with the reason. */
+	if (survey.no_stack && !has_note(profile, "no-epoch"))
 		profile_note(profile, "no-stack", true,
 			     LABEL_NO_STACK " stands for stacks that the trace does not have");
 	for (Gap gap = 0; gap < GAPS; gap++) {

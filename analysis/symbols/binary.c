@@ -112,6 +112,7 @@ static void apply_symbol(Binary *binary, uint64_t address, CodePlace *place)
 					    ? symbol
 					    : public_alias(binary, address, place->function);
 
+	place->has_aliases = symbol && symbol->next_alias;
 	if (symbol && !place->file)
 		place->offset = address - symbol->start;
 	if (namesake) {

@@ -36,8 +36,9 @@ typedef struct {
 	uint64_t offset;       /* From the start of the symbol; set when there is no file. */
 	const char *file;      /* Absolute where the debug information allows; NULL if unknown. */
 	unsigned line;
-	bool inlined; /* Into the next place. */
-	bool is_rust; /* By the mangling of its name. */
+	bool inlined;     /* Into the next place. */
+	bool is_rust;     /* By the mangling of its name. */
+	bool has_aliases; /* Other symbols start where it does. */
 	Folding folding;
 } CodePlace;
 
