@@ -61,6 +61,8 @@ struct drain {
 	bool damaged;
 	uint64_t lost[LOSS_CAUSES];
 
+	uint8_t bypasses[ARENA_BYPASSES]; /* What was last emitted of each. */
+
 	struct block lock_block;
 	struct block_state lock_block_state;
 	struct drain_heap heap;
@@ -191,6 +193,10 @@ static inline void definitions_emit_for(struct drain *drain, const struct record
 /* tallies.c: takes the counts, and emits the lock orders that have been used since. */
 
 void tallies_emit(struct drain *drain);
+
+/* bypasses.c: emits those that are new or have changed, or with @repeat all of them. */
+
+void bypasses_emit(struct drain *drain, bool repeat);
 
 /* checkpoint.c */
 

@@ -248,6 +248,7 @@ static void begin_epoch(struct drain *drain, uint64_t time, bool stopped)
 		   drain->way, drain->joined);
 	if (!drain->damaged) {
 		checkpoint_emit(drain, time, stopped);
+		bypasses_emit(drain, true);
 		tell_subjects(begin_epoch, drain);
 	}
 	/* However large the checkpoint, it must not by itself call for the next. */
@@ -310,6 +311,7 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than, bool la
 		}
 	}
 	tell_subjects(end_pass, drain, last);
+	bypasses_emit(drain, false);
 	drain_launches(drain);
 	drain_losses(drain);
 	CMM_STORE_SHARED(arena->passes, arena->passes + 1);

@@ -7,6 +7,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "runtime/bypass.h"
 #include "runtime/find-object.h"
 #include "runtime/module-file.h"
 #include "runtime/stack-table.h"
@@ -47,6 +48,7 @@ uint32_t module_table_unloads(void)
 
 void weft_module_unload_begin(void)
 {
+	bypass_before_unload();
 	uatomic_add_return(&unloads_running, 1);
 	unwind_unload_begin();
 }
@@ -86,6 +88,16 @@ static void describe(struct arena_module *module, const struct dl_find_object *o
 		.name_hash = hash_name(object->dlfo_link_map->l_name),
 	};
 	module->build_id_size = module_file_build_id(object, module->build_id, BUILD_ID_SIZE_MAX);
+}
+
+uint64_t module_table_hash_file(const struct dl_find_object *object)
+{
+	struct arena_module module;
+	uint64_t build_id;
+
+	describe(&module, object);
+	memcpy(&build_id, module.build_id, sizeof build_id);
+	return module.name_hash ^ build_id;
 }
 
 static bool is_still_loaded(const struct arena_module *module, const struct dl_find_object *object)

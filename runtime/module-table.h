@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "runtime/find-object.h"
 #include "runtime/process.h"
 
 /* Learns the executable's path, while /proc is still within reach. */
@@ -16,6 +17,9 @@ uint32_t module_table_executable(void);
 
 /* Returns MODULE_ID_NONE for an address in no module, or if the table is full. Guard held. */
 uint32_t module_table_find(uintptr_t address);
+
+/* The same for one file wherever it is loaded, going by its name and build id. */
+uint64_t module_table_hash_file(const struct dl_find_object *object);
 
 /*
  * Changes whenever a library may have gone; what was checked under one value holds for as long as

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "runtime/bypass-table.h"
 #include "runtime/cpu-timer.h"
 #include "runtime/heap.h"
 #include "runtime/module-table.h"
@@ -59,6 +60,7 @@ void process_begin_image(void)
 	cpu_timer_begin_image();
 	arena->locks_off = weft_runtime.settings.locks == LOCKS_OFF;
 	arena->executable = module_table_executable();
+	bypass_table_begin_image();
 	/* Pairs with the barrier in drain_pass(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(arena->magic, ARENA_MAGIC);

@@ -74,8 +74,7 @@ void operators_resolve(void)
 		all_found = all_found && operators[i].next;
 	}
 	if (!all_found) {
-		while (dlerror())
-			;
+		real_forget_error();
 		withdraw_exports(is_missing);
 	}
 	guard_unmute(guard);

@@ -44,18 +44,24 @@ static bool are_in_one_object(const void *first, const void *second)
 	       a.dlfo_link_map == b.dlfo_link_map;
 }
 
+/*
+ * A look-up that succeeds frees the last error. dlerror() would call realloc(), which crashes a
+ * program that has replaced only malloc() and free().
+ */
+void real_forget_error(void)
+{
+	(void)!dlsym(RTLD_DEFAULT, "dlsym");
+}
+
 static void *find(const char *name)
 {
 	void *function = dlsym(RTLD_NEXT, name);
 	const char *version = function ? current_version(name) : NULL;
 	void *current = version ? dlvsym(RTLD_NEXT, name, version) : function;
 
-	/*
-	 * A library that is linked after libc finds nothing, and its wrappers are never called.
-	 * dlerror() gives up its memory on the second call.
-	 */
-	if (!current && dlerror())
-		dlerror();
+	/* A library that is linked after libc finds nothing, and its wrappers are never called. */
+	if (!current)
+		real_forget_error();
 
 	/*
 	 * Before glibc 2.36, dlsym() finds the oldest version. dlvsym() passes over an interposer

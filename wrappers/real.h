@@ -42,6 +42,7 @@ void lttng_ust_unlock_fd_tracker(void);
 int __vasprintf_chk(char **text, int flag, const char *format, va_list arguments);
 #endif
 
+void __cxa_finalize(void *library);
 void __cyg_profile_func_enter(void *function, void *call_site);
 void __cyg_profile_func_exit(void *function, void *call_site);
 
@@ -89,7 +90,7 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 	X(execve) X(execv) X(execvp) X(execvpe) X(execveat) X(fexecve) \
 	X(posix_spawn) X(posix_spawnp) REAL_PIDFD_CALLS(X) X(system) X(popen) \
 	X(pthread_create) X(pthread_setname_np) X(sigaction) X(sigaltstack) \
-	X(_Fork) X(dlclose) X(prctl) X(syscall)
+	X(_Fork) X(__cxa_finalize) X(dlclose) X(prctl) X(syscall)
 /* clang-format on */
 
 #pragma GCC diagnostic push
@@ -104,5 +105,8 @@ struct real_calls {
 extern __attribute__((visibility("hidden"))) struct real_calls real;
 
 __attribute__((cold)) void real_resolve(void);
+
+/* After a look-up has failed, so that the program finds no dlerror() pending. */
+void real_forget_error(void);
 
 #define REAL(name) (caa_likely(real.name) ? real.name : (real_resolve(), real.name))
