@@ -1,0 +1,317 @@
+#include "analysis/bypass/blind-spots.h"
+
+#include "analysis/bypass/own-functions.h"
+#include "analysis/model/examples.h"
+
+enum kind {
+	KIND_BUILT_IN,
+	KIND_EARLIER,
+	KIND_OWN,
+	KIND_SCOPE,
+	KIND_DIRECT,
+	KIND_UNWRAPPED,
+	KINDS
+};
+
+/* The subjects that have wrappers. */
+enum topic {
+	TOPIC_HEAP,
+	TOPIC_LOCKS,
+	TOPIC_CALLS,
+	TOPICS
+};
+
+struct BlindSpots {
+	GHashTable *findings; /* By Image: a GArray of struct arena_bypass, by id less one. */
+	GHashTable *files;    /* By Binary: its OwnFunctions, or NULL. */
+	Examples places[KINDS][TOPICS];
+	Examples namespaces;
+};
+
+/* What one image says about one of its modules. */
+struct verdict {
+	BlindSpots *spots;
+	const Image *image;
+	const char *process;
+	const Module *module; /* NULL if the trace does not describe it. */
+	bool is_executable;
+	const struct arena_bypass *findings[BYPASS_CAUSES][BYPASS_GROUPS + 1];
+	bool is_noted[TOPICS]; /* One reason is enough. */
+};
+
+BlindSpots *blind_spots_new(void)
+{
+	BlindSpots *spots = g_new0(BlindSpots, 1);
+
+	spots->findings = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	spots->files = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	return spots;
+}
+
+static GArray *findings_of(BlindSpots *spots, const Image *image)
+{
+	GArray *findings = g_hash_table_lookup(spots->findings, image);
+
+	if (!findings) {
+		findings = g_array_new(false, true, sizeof(struct arena_bypass));
+		g_hash_table_insert(spots->findings, (void *)image, findings);
+	}
+	return findings;
+}
+
+void blind_spots_add_event(BlindSpots *spots, const Image *image, const Event *event)
+{
+	uint64_t index = event_number(event, "id") - 1;
+	uint64_t cause = event_number(event, "cause");
+	uint64_t group = event_number(event, "group");
+
+	if (index >= ARENA_BYPASSES || cause >= BYPASS_CAUSES || group > BYPASS_GROUPS)
+		return;
+
+	GArray *findings = findings_of(spots, image);
+
+	g_array_set_size(findings, MAX(findings->len, index + 1));
+
+	struct arena_bypass *finding = &g_array_index(findings, struct arena_bypass, index);
+
+	*finding = (struct arena_bypass){ .cause = cause,
+					  .group = group,
+					  .cleared = event_number(event, "cleared") != 0,
+					  .module = event_number(event, "module") };
+	g_strlcpy(finding->function, event_string(event, "function"), sizeof finding->function);
+}
+
+static char *describe_place(const Module *module, const char *function, const char *process)
+{
+	g_autofree char *file = module ? g_path_get_basename(module->path) : g_strdup("a library");
+
+	if (g_str_has_prefix(function, "_Zn"))
+		function = function[3] == 'a' ? "operator new[]" : "operator new";
+
+	g_autofree char *place =
+		*function ? g_strdup_printf("%s in %s of %s", function, file, process)
+			  : g_strdup_printf("%s of %s", file, process);
+
+	return g_utf8_make_valid(place, -1);
+}
+
+static void add_place(struct verdict *verdict, enum kind kind, enum bypass_group group,
+		      const char *function)
+{
+	enum topic topic = group == BYPASS_LOCKS   ? TOPIC_LOCKS
+			   : group == BYPASS_HOOKS ? TOPIC_CALLS
+						   : TOPIC_HEAP;
+
+	if (!function || verdict->is_noted[topic])
+		return;
+	if (verdict->is_executable && (kind == KIND_EARLIER || kind == KIND_OWN))
+		kind = KIND_BUILT_IN;
+	verdict->is_noted[topic] = true;
+	examples_add(&verdict->spots->places[kind][topic],
+		     describe_place(verdict->module, function, verdict->process));
+}
+
+static bool has_finding(const struct verdict *verdict, enum bypass_cause cause)
+{
+	for (enum bypass_group group = 0; group <= BYPASS_GROUPS; group++) {
+		if (verdict->findings[cause][group])
+			return true;
+	}
+	return false;
+}
+
+/* Returns NULL if the file cannot be read. */
+static const OwnFunctions *read_file(const struct verdict *verdict)
+{
+	if (!verdict->module)
+		return NULL;
+
+	Binary *binary = image_binary(verdict->image, verdict->module);
+	unsigned options = (has_finding(verdict, BYPASS_NEXT) ? OWN_WITH_CALLERS : 0) |
+			   (verdict->is_executable ? OWN_WITH_DEBUG_FILE : 0);
+	/* The options fit in the low bits of the pointer. */
+	void *key = (char *)binary + options;
+
+	if (!g_hash_table_contains(verdict->spots->files, key))
+		g_hash_table_insert(verdict->spots->files, key,
+				    own_functions_find(binary, options));
+	return g_hash_table_lookup(verdict->spots->files, key);
+}
+
+static void judge_definitions(struct verdict *verdict, const OwnFunctions *file,
+			      enum bypass_group group)
+{
+	const struct arena_bypass *earlier = verdict->findings[BYPASS_EARLIER][group];
+	const struct arena_bypass *bound = earlier ? earlier : verdict->findings[BYPASS_OWN][group];
+	const OwnGroup *own = file ? &file->groups[group] : NULL;
+
+	if (bound && bound->cleared)
+		return;
+	/* Without its file, nothing shows that it passes the calls on. */
+	if (bound)
+		add_place(verdict, earlier ? KIND_EARLIER : KIND_OWN, group,
+			  own ? own->keeps_calls : bound->function);
+	else if (own && verdict->findings[BYPASS_NEXT][group])
+		add_place(verdict, KIND_OWN, group, own->called_directly);
+	/* The process judges what is exported. Older traces have no findings, not even of malloc().
+	 */
+	else if (own && (!own->is_exported || (verdict->is_executable && group == BYPASS_MALLOC)))
+		add_place(verdict, KIND_OWN, group, own->keeps_calls);
+}
+
+static void judge_imports(struct verdict *verdict, enum bypass_cause cause, enum kind kind)
+{
+	for (enum bypass_group group = 0; group < BYPASS_GROUPS; group++) {
+		if (verdict->findings[cause][group])
+			add_place(verdict, kind, group, verdict->findings[cause][group]->function);
+	}
+}
+
+static void judge_module(struct verdict *verdict)
+{
+	/* A sanitizer's. */
+	if (verdict->findings[BYPASS_EARLIER][BYPASS_GROUPS])
+		return;
+	judge_imports(verdict, BYPASS_SCOPE, KIND_SCOPE);
+	if (verdict->is_executable || has_finding(verdict, BYPASS_EARLIER) ||
+	    has_finding(verdict, BYPASS_OWN) || has_finding(verdict, BYPASS_NEXT) ||
+	    has_finding(verdict, BYPASS_UNEXPORTED)) {
+		const OwnFunctions *file = read_file(verdict);
+
+		for (enum bypass_group group = 0; group < BYPASS_GROUPS; group++)
+			judge_definitions(verdict, file, group);
+		add_place(verdict, KIND_OWN, BYPASS_MALLOC, file ? file->allocator : NULL);
+	}
+	judge_imports(verdict, BYPASS_DIRECT, KIND_DIRECT);
+	judge_imports(verdict, BYPASS_UNWRAPPED, KIND_UNWRAPPED);
+}
+
+/* Names the libraries that were loaded if they are known, or else whatever may have loaded them. */
+static void judge_namespaces(BlindSpots *spots, const Image *image, const GArray *findings,
+			     const char *process)
+{
+	const struct arena_bypass *loader = NULL;
+	bool is_named = false;
+
+	for (unsigned i = 0; i < findings->len; i++) {
+		const struct arena_bypass *finding =
+			&g_array_index(findings, struct arena_bypass, i);
+
+		if (finding->cause != BYPASS_NAMESPACE || finding->cleared)
+			continue;
+		if (finding->module && !*finding->function) {
+			is_named = true;
+			examples_add(
+				&spots->namespaces,
+				describe_place(image_module(image, finding->module), "", process));
+		} else if (!loader) {
+			loader = finding;
+		}
+	}
+	if (loader && !is_named)
+		examples_add(&spots->namespaces, describe_place(image_module(image, loader->module),
+								loader->function, process));
+}
+
+void blind_spots_finish_image(BlindSpots *spots, const Image *image, uint32_t executable,
+			      const char *process)
+{
+	const GArray *findings = findings_of(spots, image);
+	g_autoptr(GHashTable) judged = g_hash_table_new(NULL, NULL);
+
+	/* The executable is judged last, even if nothing was found in it. */
+	for (unsigned i = 0; !image->left_out && i <= findings->len; i++) {
+		const struct arena_bypass *all = (const void *)findings->data;
+		uint32_t id = i < findings->len ? all[i].module : executable;
+		struct verdict verdict = { .spots = spots,
+					   .image = image,
+					   .process = process,
+					   .module = image_module(image, id),
+					   .is_executable = id && id == executable };
+
+		if (!g_hash_table_add(judged, GUINT_TO_POINTER(id)))
+			continue;
+		for (unsigned other = i; other < findings->len; other++) {
+			if (all[other].module == id)
+				verdict.findings[all[other].cause][all[other].group] = &all[other];
+		}
+		judge_module(&verdict);
+	}
+	if (!image->left_out)
+		judge_namespaces(spots, image, findings, process);
+	g_hash_table_remove(spots->findings, image);
+}
+
+static void add_note(Profile *profile, enum kind kind, enum topic topic, const char *places)
+{
+	static const struct {
+		const char *name;
+		unsigned subject;
+	} topics[TOPICS] = {
+		[TOPIC_HEAP] = { "allocations", SUBJECT_HEAP },
+		[TOPIC_LOCKS] = { "locks", SUBJECT_LOCKS },
+		[TOPIC_CALLS] = { "function calls", SUBJECT_CALLS },
+	};
+	static const struct {
+		const char *code;
+		const char *reason;
+	} kinds[KINDS] = {
+		[KIND_BUILT_IN] = { "own-functions",
+				    "it is built into the executable, where no wrapper sees the calls; "
+				    "build the program without it" },
+		[KIND_EARLIER] = { "interposed",
+				   "that library is searched before weft's, and is not seen to pass "
+				   "the calls on; put weft's first in LD_PRELOAD" },
+		[KIND_OWN] = { "own-functions",
+			       "that library has its own definition, which is called without "
+			       "passing a wrapper; build the library without it" },
+		[KIND_SCOPE] = { "own-scope",
+				 "that library finds libc before weft, as RTLD_DEEPBIND makes it; "
+				 "load it without that flag" },
+		[KIND_DIRECT] = { "direct-calls",
+				  "weft does not wrap that function; call the standard one instead" },
+		[KIND_UNWRAPPED] = { "calls-partial",
+				     "that process did not preload "
+				     "liblttng-ust-cyg-profile.so; add it to LD_PRELOAD" },
+	};
+	bool is_allocator = topic == TOPIC_HEAP && (kind == KIND_BUILT_IN || kind == KIND_OWN);
+
+	profile_note_blind_spot(profile, is_allocator ? "own-allocator" : kinds[kind].code,
+				SUBJECT_BIT(topics[topic].subject),
+				"%s that go through %s are not seen: %s%s", topics[topic].name,
+				places, kinds[kind].reason,
+				is_allocator ? ", or link the allocator dynamically" : "");
+}
+
+/* A subject that was not recorded at all lacks nothing, and no check of it passes anyway. */
+static bool is_of_interest(const Profile *profile, enum kind kind, enum topic topic)
+{
+	if (topic == TOPIC_CALLS)
+		return kind != KIND_UNWRAPPED || profile->calls;
+	return topic == TOPIC_HEAP ? profile->heap != NULL : profile->has_lock_events;
+}
+
+void blind_spots_finish(BlindSpots *spots, Profile *profile)
+{
+	g_autofree char *namespaces = examples_take(&spots->namespaces);
+
+	for (enum kind kind = 0; kind < KINDS; kind++) {
+		for (enum topic topic = 0; topic < TOPICS; topic++) {
+			g_autofree char *places = examples_take(&spots->places[kind][topic]);
+
+			if (places && is_of_interest(profile, kind, topic))
+				add_note(profile, kind, topic, places);
+		}
+	}
+	if (namespaces)
+		profile_note_blind_spot(
+			profile, "own-namespace",
+			SUBJECT_BIT(SUBJECT_HEAP) | SUBJECT_BIT(SUBJECT_LOCKS) |
+				SUBJECT_BIT(SUBJECT_CALLS),
+			"allocations, locks and function calls are not seen in libraries that dlmopen "
+			"loads, which get a libc of their own: %s; load them with dlopen instead",
+			namespaces);
+	g_hash_table_unref(spots->findings);
+	g_hash_table_unref(spots->files);
+	g_free(spots);
+}

@@ -1,0 +1,32 @@
+/* Decodes as much of an x86-64 or aarch64 instruction as it takes to follow a function's paths. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum {
+	FLOW_UNKNOWN, /* It could not be decoded. */
+	FLOW_NEXT,
+	FLOW_BRANCH, /* To the target, or to the next instruction. */
+	FLOW_JUMP,
+	FLOW_CALL,
+	FLOW_RETURN,
+	FLOW_TRAP,
+} Flow;
+
+typedef struct {
+	Flow flow;
+	unsigned size;
+	uint64_t target;  /* 0 for a jump or a call through a pointer. */
+	uint64_t operand; /* The fixed address of its operand in memory, or 0. */
+} Instruction;
+
+/* A section of machine code. */
+typedef struct {
+	unsigned machine; /* As in the ELF header. */
+	uint64_t address;
+	const uint8_t *bytes;
+	size_t size;
+} CodeSection;
+
+Instruction instruction_at(const CodeSection *section, uint64_t address);

@@ -1,0 +1,233 @@
+#include "analysis/bypass/machine-code.h"
+
+#include "analysis/bypass/instruction.h"
+
+/* Unoptimized Rust goes through about ten functions on its way to malloc(). */
+#define CALL_DEPTH_MAX 16
+#define INSTRUCTIONS_MAX 200000
+
+/* What the dynamic linker puts in an entry of the GOT: an import, or an address in the file. */
+struct slot {
+	const char *import;
+	uint64_t address;
+};
+
+struct MachineCode {
+	GArray *sections;  /* Of CodeSection. */
+	GHashTable *slots; /* By address. */
+};
+
+struct search {
+	MachineCode *code;
+	const Callees *callees;
+	GHashTable *answers; /* By function. One that is still being followed has false. */
+	unsigned instructions;
+};
+
+static bool is_in_got(uint64_t address, const GArray *tables)
+{
+	for (unsigned i = 0; i < tables->len; i++) {
+		const GElf_Shdr *table = &g_array_index(tables, GElf_Shdr, i);
+
+		if (address - table->sh_addr < table->sh_size)
+			return true;
+	}
+	return false;
+}
+
+static void add_slots(MachineCode *code, Elf *elf, Elf_Scn *section, const GArray *tables)
+{
+	GElf_Shdr header;
+	GElf_Shdr symbols_header;
+	GElf_Rela relocation;
+
+	if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA ||
+	    !gelf_getshdr(elf_getscn(elf, header.sh_link), &symbols_header))
+		return;
+
+	Elf_Data *relocations = elf_getdata(section, NULL);
+	Elf_Data *symbols = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
+
+	for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
+		struct slot slot = { 0 };
+		GElf_Sym symbol;
+
+		if (!is_in_got(relocation.r_offset, tables) ||
+		    !gelf_getsym(symbols, GELF_R_SYM(relocation.r_info), &symbol))
+			continue;
+		if (GELF_R_SYM(relocation.r_info) && symbol.st_shndx == SHN_UNDEF)
+			slot.import = elf_strptr(elf, symbols_header.sh_link, symbol.st_name);
+		else
+			slot.address = symbol.st_value + relocation.r_addend;
+		g_hash_table_insert(code->slots, GSIZE_TO_POINTER(relocation.r_offset),
+				    g_memdup2(&slot, sizeof slot));
+	}
+}
+
+MachineCode *machine_code_new(Elf *elf)
+{
+	MachineCode *code = g_new(MachineCode, 1);
+	g_autoptr(GArray) tables = g_array_new(false, false, sizeof(GElf_Shdr));
+	GElf_Ehdr file_header;
+	GElf_Shdr header;
+	size_t names;
+
+	code->sections = g_array_new(false, false, sizeof(CodeSection));
+	code->slots = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	if (!gelf_getehdr(elf, &file_header) || elf_getshdrstrndx(elf, &names) != 0)
+		return code;
+	for (Elf_Scn *section = NULL;
+	     (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+		const char *name = elf_strptr(elf, names, header.sh_name);
+		Elf_Data *data =
+			header.sh_flags & SHF_EXECINSTR ? elf_getdata(section, NULL) : NULL;
+
+		if (name && g_str_has_prefix(name, ".got"))
+			g_array_append_val(tables, header);
+		if (data && data->d_buf)
+			g_array_append_vals(code->sections,
+					    &(CodeSection){ file_header.e_machine, header.sh_addr,
+							    data->d_buf, data->d_size },
+					    1);
+	}
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		add_slots(code, elf, section, tables);
+	return code;
+}
+
+void machine_code_free(MachineCode *code)
+{
+	g_array_unref(code->sections);
+	g_hash_table_unref(code->slots);
+	g_free(code);
+}
+
+static Instruction decode(const MachineCode *code, uint64_t address)
+{
+	for (unsigned i = 0; i < code->sections->len; i++) {
+		const CodeSection *section = &g_array_index(code->sections, CodeSection, i);
+
+		if (address - section->address < section->size)
+			return instruction_at(section, address);
+	}
+	return (Instruction){ 0 };
+}
+
+static bool never_returns(const char *import)
+{
+	static const char *const names[] = {
+		"abort",
+		"exit",
+		"_exit",
+		"_Exit",
+		"__assert_fail",
+		"__cxa_throw",
+		"__cxa_rethrow",
+		"__stack_chk_fail",
+		"_Unwind_Resume",
+		"_ZSt9terminatev",
+		NULL,
+	};
+
+	return g_strv_contains(names, import) || g_pattern_match_simple("_Z*St*__throw_*", import);
+}
+
+static bool always_calls(struct search *search, uint64_t function, unsigned depth);
+
+/*
+ * Follows the code from @address, and adds the targets of its branches to @pending. Returns false
+ * if the function returns this way without the call.
+ */
+static bool follow(struct search *search, uint64_t address, unsigned depth, GHashTable *seen,
+		   GArray *pending)
+{
+	/* The last entry of the GOT that was read, which a call through a register is taken to use.
+	 */
+	const struct slot *slot = NULL;
+
+	while (address != search->callees->function &&
+	       g_hash_table_add(seen, GSIZE_TO_POINTER(address))) {
+		Instruction instruction = decode(search->code, address);
+		uint64_t target = instruction.target;
+
+		if (instruction.flow == FLOW_UNKNOWN || instruction.flow == FLOW_RETURN ||
+		    ++search->instructions > INSTRUCTIONS_MAX)
+			return false;
+		if (instruction.flow == FLOW_TRAP)
+			return true;
+
+		const struct slot *read = g_hash_table_lookup(
+			search->code->slots, GSIZE_TO_POINTER(instruction.operand));
+
+		address += instruction.size;
+		if (read || (instruction.operand && instruction.flow != FLOW_NEXT))
+			slot = read;
+		if (instruction.flow == FLOW_BRANCH)
+			g_array_append_val(pending, target);
+		if (instruction.flow != FLOW_CALL && instruction.flow != FLOW_JUMP)
+			continue;
+		if (!target && !slot && search->callees->by_pointer)
+			return true;
+		if (!target && slot && slot->import &&
+		    (search->callees->is_import(slot->import) || never_returns(slot->import)))
+			return true;
+		if (!target && slot)
+			target = slot->address;
+		if (instruction.flow == FLOW_JUMP && !target)
+			return false;
+		if (instruction.flow == FLOW_JUMP)
+			address = target;
+		else if (target && always_calls(search, target, depth + 1))
+			return true;
+		slot = NULL;
+	}
+	return true;
+}
+
+static bool always_calls(struct search *search, uint64_t function, unsigned depth)
+{
+	void *key = GSIZE_TO_POINTER(function);
+	void *known;
+
+	if (g_hash_table_lookup_extended(search->answers, key, NULL, &known))
+		return known;
+	if (depth > CALL_DEPTH_MAX)
+		return false;
+
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray) pending = g_array_new(false, false, sizeof function);
+	bool answer = true;
+
+	g_hash_table_insert(search->answers, key, GINT_TO_POINTER(false));
+	g_array_append_val(pending, function);
+	for (unsigned i = 0; answer && i < pending->len; i++)
+		answer = follow(search, g_array_index(pending, uint64_t, i), depth, seen, pending);
+	g_hash_table_insert(search->answers, key, GINT_TO_POINTER(answer));
+	return answer;
+}
+
+bool machine_code_always_calls(MachineCode *code, uint64_t function, const Callees *callees)
+{
+	g_autoptr(GHashTable) answers = g_hash_table_new(NULL, NULL);
+	struct search search = { code, callees, answers, 0 };
+
+	return function && always_calls(&search, function, 0);
+}
+
+GArray *machine_code_callers(MachineCode *code, uint64_t function)
+{
+	GArray *callers = g_array_new(false, false, sizeof function);
+
+	for (unsigned i = 0; i < code->sections->len; i++) {
+		const CodeSection *section = &g_array_index(code->sections, CodeSection, i);
+
+		/* Every byte is tried. Only the shortest jumps could match by chance. */
+		for (uint64_t at = section->address; at - section->address < section->size; at++) {
+			Instruction instruction = instruction_at(section, at);
+
+			if (instruction.target == function && instruction.size > 2)
+				g_array_append_val(callers, at);
+		}
+	}
+	return callers;
+}

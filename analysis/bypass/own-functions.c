@@ -1,0 +1,294 @@
+#include "analysis/bypass/own-functions.h"
+
+#include <string.h>
+
+#include "analysis/bypass/machine-code.h"
+#include "analysis/symbols/binary.h"
+
+#define FUNCTION_ENTRY(group, name) { #name, BYPASS_##group },
+static const struct {
+	const char *name;
+	enum bypass_group group;
+} functions[] = { BYPASS_FUNCTIONS(FUNCTION_ENTRY) };
+
+/* The names that keep an allocator apart from glibc's. */
+static const char *const other_mallocs[] = {
+	"je_malloc", "_rjem_malloc", "mi_malloc", "tc_malloc", "rpmalloc", "sn_malloc",
+};
+
+struct definition {
+	uint64_t address;
+	uint64_t size;
+	bool is_exported;
+};
+
+struct file {
+	Elf *elf;
+	MachineCode *code; /* NULL until it is needed. */
+	struct definition definitions[G_N_ELEMENTS(functions)];
+	GArray *relatives;   /* Definitions that may be built on those, such as strdup(). */
+	GHashTable *imports; /* Their names. */
+	const char *other_malloc;
+	uint64_t rust_alloc;
+	bool has_symbol_table;
+	bool is_python;
+	Elf_Data *constants; /* .rodata, or NULL. */
+};
+
+static bool is_relative(const char *name)
+{
+	static const char *const names[] = {
+		"malloc",   "calloc", "realloc", "reallocarray",  "valloc",         "pvalloc",
+		"memalign", "strdup", "strndup", "aligned_alloc", "posix_memalign", NULL,
+	};
+
+	return g_strv_contains(names, name) || g_str_has_prefix(name, "_Zn") ||
+	       g_str_has_prefix(name, "pthread_");
+}
+
+static void add_function(struct file *file, const char *name, struct definition definition)
+{
+	if (is_relative(name))
+		g_array_append_val(file->relatives, definition);
+	for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
+		if (!file->definitions[i].is_exported && g_str_equal(name, functions[i].name))
+			file->definitions[i] = definition;
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(other_mallocs); i++) {
+		if (g_str_equal(name, other_mallocs[i]))
+			file->other_malloc = other_mallocs[i];
+	}
+	/* Newer compilers mangle it. */
+	if (g_str_equal(name, "__rust_alloc") || g_str_has_suffix(name, "12___rust_alloc"))
+		file->rust_alloc = definition.address;
+	file->is_python |= g_str_equal(name, "PyObject_Malloc");
+}
+
+static void read_symbols(struct file *file, Elf_Scn *section, const GElf_Shdr *header)
+{
+	Elf_Data *symbols = elf_getdata(section, NULL);
+	bool is_dynamic = header->sh_type == SHT_DYNSYM;
+	GElf_Sym symbol;
+
+	for (int i = 1; gelf_getsym(symbols, i, &symbol); i++) {
+		const char *name = elf_strptr(file->elf, header->sh_link, symbol.st_name);
+
+		if (name && symbol.st_shndx == SHN_UNDEF && is_dynamic)
+			g_hash_table_add(file->imports, (char *)name);
+		else if (name && symbol.st_shndx != SHN_UNDEF &&
+			 GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
+			add_function(
+				file, name,
+				(struct definition){ symbol.st_value, symbol.st_size, is_dynamic });
+	}
+}
+
+static void read_sections(struct file *file)
+{
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(file->elf, &names) != 0)
+		return;
+	for (Elf_Scn *section = NULL;
+	     (section = elf_nextscn(file->elf, section)) && gelf_getshdr(section, &header);) {
+		file->has_symbol_table |= header.sh_type == SHT_SYMTAB;
+		if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
+			read_symbols(file, section, &header);
+		else if (g_strcmp0(elf_strptr(file->elf, names, header.sh_name), ".rodata") == 0)
+			file->constants = elf_getdata(section, NULL);
+	}
+}
+
+static MachineCode *code_of(struct file *file)
+{
+	if (!file->code)
+		file->code = machine_code_new(file->elf);
+	return file->code;
+}
+
+static bool imports(const struct file *file, const char *name)
+{
+	return g_hash_table_contains(file->imports, name);
+}
+
+/* The text comes in two parts, or weft would find it in its own executable. */
+static bool has_text(const struct file *file, const char *first, const char *second)
+{
+	g_autofree char *text = g_strconcat(first, second, NULL);
+
+	return file->constants && file->constants->d_buf &&
+	       memmem(file->constants->d_buf, file->constants->d_size, text, strlen(text));
+}
+
+/*
+ * Whether it seems to ask dlsym() for the next function of this name. It would pass weft by if it
+ * asked libc itself, or asked for a version that weft's function does not have.
+ */
+static bool looks_up_next(const struct file *file, const char *name)
+{
+	bool is_versioned = g_str_has_prefix(name, "pthread_cond_");
+
+	if (!file->constants || !file->constants->d_buf ||
+	    !memmem(file->constants->d_buf, file->constants->d_size, name, strlen(name) + 1))
+		return false;
+	if (imports(file, "dlopen") &&
+	    (has_text(file, "libc", ".so") || has_text(file, "libpthread", ".so")))
+		return false;
+	if (imports(file, "dlvsym") && !is_versioned &&
+	    (has_text(file, "GLIBC_", "2.2.5") || has_text(file, "GLIBC_", "2.17") ||
+	     has_text(file, "GLIBC_", "2.34")))
+		return false;
+	return imports(file, "dlsym") || (is_versioned && imports(file, "dlvsym"));
+}
+
+static bool is_wrapped_allocation(const char *name)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
+		if (functions[i].group <= BYPASS_NEW && g_str_equal(name, functions[i].name))
+			return true;
+	}
+	return false;
+}
+
+static bool always_allocates(struct file *file, uint64_t function, bool by_pointer)
+{
+	/* The file's own malloc() is judged by itself. */
+	uint64_t own_malloc = file->definitions[0].address;
+	Callees callees = { is_wrapped_allocation, function == own_malloc ? 0 : own_malloc,
+			    by_pointer };
+
+	return machine_code_always_calls(code_of(file), function, &callees);
+}
+
+static bool passes_calls_on(struct file *file, size_t which)
+{
+	bool has_next = looks_up_next(file, functions[which].name);
+
+	if (functions[which].group > BYPASS_NEW)
+		return has_next;
+	return always_allocates(file, file->definitions[which].address, has_next);
+}
+
+static bool is_in_relative(const struct file *file, uint64_t address)
+{
+	for (unsigned i = 0; i < file->relatives->len; i++) {
+		const struct definition *relative =
+			&g_array_index(file->relatives, struct definition, i);
+
+		if (address - relative->address < relative->size)
+			return true;
+	}
+	return false;
+}
+
+static bool is_called_directly(struct file *file, size_t which)
+{
+	g_autoptr(GArray) callers =
+		machine_code_callers(code_of(file), file->definitions[which].address);
+
+	for (unsigned i = 0; i < callers->len; i++) {
+		if (!is_in_relative(file, g_array_index(callers, uint64_t, i)))
+			return true;
+	}
+	return false;
+}
+
+static const char *find_bundled_allocator(const struct file *file)
+{
+	/* CPython carries mimalloc for its own objects, which never pass through malloc() anyway.
+	 */
+	if (file->is_python)
+		return NULL;
+	if (file->other_malloc)
+		return file->other_malloc;
+	if (has_text(file, "<jemalloc", ">: "))
+		return "jemalloc";
+	if (has_text(file, "TCMALLOC_LARGE_", "ALLOC_REPORT_THRESHOLD"))
+		return "tcmalloc";
+	return has_text(file, "mimalloc", ": warning: ") ? "mimalloc" : NULL;
+}
+
+static bool has_rust_allocator(struct file *file)
+{
+	if (file->rust_alloc)
+		return !always_allocates(file, file->rust_alloc, false);
+	/* Rust's standard library imports calloc() for its default allocator, and for nothing else.
+	 */
+	return !imports(file, "calloc") && has_text(file, "RUST_", "BACKTRACE") &&
+	       has_text(file, "memory allocation", " of ");
+}
+
+/* C++ that may run out of memory, and yet gets none from outside. */
+static bool has_stripped_new(const struct file *file)
+{
+	if (file->has_symbol_table)
+		return false;
+	for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
+		if (functions[i].group <= BYPASS_NEW &&
+		    (imports(file, functions[i].name) || file->definitions[i].address))
+			return false;
+	}
+	return imports(file, "_ZTISt9bad_alloc") || imports(file, "_ZSt17__throw_bad_allocv") ||
+	       imports(file, "_ZSt28__throw_bad_array_new_lengthv");
+}
+
+static const char *find_allocator(struct file *file)
+{
+	/* An allocator that exports malloc() has those other names too, and is judged by malloc().
+	 */
+	const char *bundled =
+		file->definitions[0].is_exported ? NULL : find_bundled_allocator(file);
+
+	if (bundled)
+		return bundled;
+	if (has_rust_allocator(file))
+		return "Rust's global allocator";
+	return has_stripped_new(file) ? "_Znwm" : NULL;
+}
+
+static const char *find_in_debug_file(Binary *binary)
+{
+	if (binary_defines(binary, functions[0].name))
+		return functions[0].name;
+	for (size_t i = 0; i < G_N_ELEMENTS(other_mallocs); i++) {
+		if (binary_defines(binary, other_mallocs[i]))
+			return other_mallocs[i];
+	}
+	return NULL;
+}
+
+OwnFunctions *own_functions_find(Binary *binary, unsigned options)
+{
+	if (!binary_open(binary))
+		return NULL;
+
+	g_autoptr(GArray) relatives = g_array_new(false, false, sizeof(struct definition));
+	g_autoptr(GHashTable) imported = g_hash_table_new(g_str_hash, g_str_equal);
+	struct file file = { .elf = binary->elf, .relatives = relatives, .imports = imported };
+	OwnFunctions *own = g_new0(OwnFunctions, 1);
+
+	read_sections(&file);
+	for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
+		OwnGroup *group = &own->groups[functions[i].group];
+		/* Beside malloc(), calloc() and the rest may return early, and tell nothing more.
+		 */
+		bool is_judged = i == 0 || functions[i].group != BYPASS_MALLOC ||
+				 !file.definitions[0].address;
+
+		if (!file.definitions[i].address)
+			continue;
+		group->is_exported |= file.definitions[i].is_exported;
+		if (is_judged && !group->keeps_calls && !passes_calls_on(&file, i))
+			group->keeps_calls = functions[i].name;
+		if (options & OWN_WITH_CALLERS && !group->called_directly &&
+		    is_called_directly(&file, i))
+			group->called_directly = functions[i].name;
+	}
+	own->allocator = find_allocator(&file);
+	if (options & OWN_WITH_DEBUG_FILE && !own->allocator && !file.has_symbol_table &&
+	    !file.definitions[0].address && !file.is_python)
+		own->allocator = find_in_debug_file(binary);
+	g_clear_pointer(&file.code, machine_code_free);
+	return own;
+}
