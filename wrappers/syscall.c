@@ -29,8 +29,10 @@ static long enter_sandbox(long number, long a, long b, long c, long d, long e)
 
 	/* First, because the filter may apply to the other threads at once. */
 	CMM_STORE_SHARED(weft_runtime.sandboxed, true);
-	if (!before)
+	if (!before) {
 		weft_cpu_timer_before_sandbox();
+		way_before_sandbox();
+	}
 
 	long result = REAL(syscall)(number, a, b, c, d, e);
 
@@ -100,6 +102,9 @@ long syscall_wrapper(long number, long a, long b, long c, long d, long e, long f
 	case SYS_execveat:
 		return execveat(a, (const char *)b, (char **)c, (char **)d, e);
 #ifdef WEFT_DROPIN
+	case SYS_exit:
+		weft_background_before_raw_exit(a);
+		break;
 	case SYS_exit_group:
 		_exit(a);
 	case SYS_clone:

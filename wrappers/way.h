@@ -34,6 +34,7 @@
 #define way_hides_caller(caller) dropin_is_lttng(caller)
 #define way_before_exec() weft_dropin_pause()
 #define way_after_failed_exec() weft_dropin_resume()
+#define way_before_sandbox() weft_fatal_before_sandbox()
 #define way_after_sandbox() weft_dropin_stay_out_of_execs()
 
 #else
@@ -48,6 +49,7 @@
 #define way_hides_caller(caller) ((void)(caller), false)
 #define way_before_exec() false
 #define way_after_failed_exec() ((void)0)
+#define way_before_sandbox() ((void)0)
 #define way_after_sandbox() ((void)0)
 
 #endif
