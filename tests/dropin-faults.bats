@@ -120,8 +120,9 @@ calls_of() {
 }
 
 @test "taking liblttng-ust's descriptors is reported as a gap, after which tracing goes on" {
+	build slow-shutdown -shared -fPIC
 	choose gcc fd_replace_all
-	pass_preloaded
+	pass_preloaded "$PROGRAMS/slow-shutdown $(preloading "$ALL_HELPERS")"
 
 	assert_allocations
 	assert_report '.notes | any(.code == "paused" and .loss)'

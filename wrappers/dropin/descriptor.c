@@ -11,6 +11,7 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "runtime/guard.h"
 #include "wrappers/dropin/classic.h"
@@ -29,8 +30,13 @@
 #define RESUME_LIMIT_NS (3 * NS_PER_S) /* As long as liblttng-ust waits when a program starts. */
 #define VACATE_STEP_NS (5 * NS_PER_MS)
 
+/* liblttng-ust has two sockets for each of at most three session daemons. */
+#define SOCKETS_MAX 16
+
 /* In liblttng-ust-common, for liblttng-ust-fd.so. Calls @close unless the descriptor is listed. */
 int lttng_ust_safe_close_fd(int descriptor, int (*close)(int));
+void lttng_ust_lock_fd_tracker(void);
+void lttng_ust_unlock_fd_tracker(void);
 
 /* Every number that was ever handed out lies in here. Written under liblttng-ust's lock. */
 static int lowest = INT_MAX;
@@ -214,6 +220,34 @@ static int count_listed(void)
 	return count;
 }
 
+static bool is_socket(int descriptor)
+{
+	struct stat status;
+
+	return fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode);
+}
+
+/*
+ * liblttng-ust connects again as soon as one socket is shut down. If one of its new sockets were
+ * shut down as well, the sessions might never resume. So the sockets are listed first, and its lock
+ * keeps it from making new ones meanwhile.
+ */
+static void disconnect(void)
+{
+	int sockets[SOCKETS_MAX];
+	int count = 0;
+
+	for (int at = -1;
+	     count < SOCKETS_MAX && (at = weft_descriptor_next(at + 1, INT_MAX)) >= 0;) {
+		if (is_socket(at))
+			sockets[count++] = at;
+	}
+	lttng_ust_lock_fd_tracker();
+	while (count > 0)
+		shutdown(sockets[--count], SHUT_RDWR);
+	lttng_ust_unlock_fd_tracker();
+}
+
 /* Sessions resume one by one. The last has started when all descriptors and probes are back. */
 static bool have_resumed(uint32_t starts, int descriptors, unsigned probes)
 {
@@ -244,8 +278,7 @@ bool weft_descriptor_vacate(int descriptor)
 
 	CMM_STORE_SHARED(wanted, descriptor);
 	uatomic_inc(&vacating_threads);
-	for (int at = -1; (at = weft_descriptor_next(at + 1, INT_MAX)) >= 0;)
-		shutdown(at, SHUT_RDWR);
+	disconnect();
 	while (is_listed(descriptor) && clock_monotonic_ns() < deadline)
 		process_sleep(&vacating_threads, uatomic_read(&vacating_threads), VACATE_STEP_NS);
 	/* Or what the program does next would be lost. */
