@@ -9,9 +9,9 @@
  * wrapper if:
  *
  * - its name says that and nothing else (Lock, uv_mutex_lock, ~MutexGuard); or
- * - it is short, calls nothing else but to report an error, and either has that verb in its name
- *   (lock_table) or takes a lock as an argument. Where the debug information has no types, any
- *   argument may be a lock.
+ * - it is short, calls nothing else but to report an error, and either is named for it
+ *   (lock_table, Gate::acquire) or takes a lock as an argument. Where the debug information has no
+ * types, any argument may be a lock.
  *
  * A class that is named like a lock may be built from others. Its clearly named methods, such as
  * Semaphore::acquire, are wrappers even if they do several things.

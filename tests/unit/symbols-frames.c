@@ -38,7 +38,7 @@ static void test_wrappers(const void *compiler)
 			true);
 	assert_wrappers(fixture,
 			"Index::Index Index::touch Pool::acquire pass_through flush_and_unlock "
-			"keep_lock check main",
+			"keep_lock post check main",
 			false);
 	/* Only its type shows that a Pool is more than a lock. */
 	if (strstr(compiler, "-g "))
