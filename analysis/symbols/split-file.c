@@ -90,14 +90,17 @@ SplitFile *split_file_open(const char *path)
 	if (!elf || !elf_file_section(elf, ".debug_info.dwo"))
 		return NULL;
 
-	g_autoptr(SplitFile) file = g_new0(SplitFile, 1);
+	bool is_plain = !elf_file_section(elf, ".debug_info") && !elf_copy_has_zstd(elf);
+	Elf *readable = is_plain ? elf_file_keep(elf) : elf_copy_open(copy_split_sections(elf));
+
+	if (!readable)
+		return NULL;
+
+	SplitFile *file = g_new0(SplitFile, 1);
 
 	file->path = g_strdup(path);
+	file->elf = readable;
 	file->units = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-	file->is_plain = !elf_file_section(elf, ".debug_info") && !elf_copy_has_zstd(elf);
-	file->elf = file->is_plain ? elf_file_keep(elf) : elf_copy_open(copy_split_sections(elf));
-	if (!file->elf)
-		return NULL;
 
 	const Elf_Data *index = elf_file_debug_section(file->elf, ".debug_cu_index");
 
@@ -105,8 +108,8 @@ SplitFile *split_file_open(const char *path)
 		read_index(file, index);
 	else
 		read_units(file);
-	file->is_plain &= !index;
-	return g_steal_pointer(&file);
+	file->is_plain = is_plain && !index;
+	return file;
 }
 
 void split_file_free(SplitFile *file)
