@@ -18,7 +18,9 @@ ONLY_RECORDED=(unshare_user)
 recorded() {
 	choose "$1" "${EVERYWHERE[@]}" "${ONLY_RECORDED[@]}"
 	pass_recorded "${@:2}"
-	assert_report .complete
+	# Nothing is lost, and the one blind spot is the program that has an allocator of its own.
+	assert_report '[.notes[] | select(.loss or (.not_covered | length > 0)) | [.code, (.message |
+		test("^allocations that go through malloc in own_malloc of [^,]* are not seen"))]] == [["own-allocator", true]]'
 	assert_recorded_allocations
 }
 
