@@ -202,7 +202,7 @@ static bool has_path(const Image *image, const LockOrigin *origin)
 void lock_groups_add_ledgers(Image *image)
 {
 	const GPtrArray *ledgers = ledgers_all(contention_ledgers(image->contention));
-	g_autofree struct path **paths = g_new0(struct path *, ledgers->len);
+	struct path **paths = g_new0(struct path *, ledgers->len);
 	LockGroup *member;
 
 	for (unsigned i = 0; i < ledgers->len; i++) {
@@ -219,6 +219,7 @@ void lock_groups_add_ledgers(Image *image)
 		if (paths[i] && paths[i]->born == BORN_TAKEN)
 			join_site(groups_of(image), paths[i]);
 	}
+	g_free(paths);
 }
 
 /* How many of its frames it takes to tell the path from the others that start at its line. */

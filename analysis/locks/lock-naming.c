@@ -153,6 +153,7 @@ LockUse lock_naming_use(Image *image, const LockOrigin *origin, uint32_t stack)
 		.in_variable = !name.born_at,
 		.kind = origin->lock.kind,
 		.reader = origin->lock.flags & LOCK_READER,
-		.stack = naming_stack(image, stack),
+		.stack = stack ? naming_stack(image, stack)
+			       : stacks_label(image->profile->stacks, LABEL_UNKNOWN),
 	};
 }

@@ -64,10 +64,11 @@ static NOINLINE void use_channel(struct pair *channel)
 
 static struct pair *make(void *memory)
 {
-	static void *volatile first_place;
+	static volatile uintptr_t first_place;
+	uintptr_t place = (uintptr_t)memory / sizeof(void *);
 
-	first_place = first_place ?: memory;
-	CHECK(memory && memory == first_place);
+	first_place = first_place ?: place;
+	CHECK(memory && place == first_place);
 	return memcpy(memory, &unlocked, sizeof unlocked);
 }
 
