@@ -123,7 +123,7 @@ const char *summary_program(const Stack *stack)
 
 static char *name_of(const Frame *frame)
 {
-	Stack *alone = g_alloca0(sizeof *alone + sizeof(void *));
+	g_autofree Stack *alone = g_malloc0(sizeof *alone + sizeof(void *));
 
 	alone->depth = 1;
 	alone->frames[0] = frame;
