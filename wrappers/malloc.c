@@ -5,6 +5,7 @@
  * Readers of classic traces know six events, so the aligned allocations that have none of their
  * own are reported as memalign.
  */
+#include "runtime/bypass.h"
 #include "wrappers/allocator.h"
 
 #define passes(event, size) (!classic_is_on(event) && way_passes_allocation(size))
@@ -20,6 +21,7 @@ static void *malloc_at_first(size_t size)
 {
 	next_malloc = REAL(malloc);
 	operators_resolve();
+	weft_bypass_malloc_reached();
 	return next_malloc(size);
 }
 
