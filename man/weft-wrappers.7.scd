@@ -19,7 +19,7 @@ They add the events of the *weft* provider, which have stacks and holders, and c
 
 A distribution's liblttng-ust owns those file names, so weft's are in a folder of their own. Preload
 them by their whole paths, or put the folder first in *LD_LIBRARY_PATH*, as *weft-env*(1) does. Any
-subset works, in any order.
+subset works, in any order. Another allocator must come after them.
 
 An LTTng session decides what is recorded, and may start or stop while the program runs. *weft
 record -p* and *weft top -p* make such a session for you.
@@ -49,7 +49,8 @@ warns of it.
 	events, and weft's count each call once.
 
 Each also wraps fork, exec, close, sigaction and their kin, to keep liblttng-ust and the program out
-of each other's way.
+of each other's way. And each defines *\_\_gmon_start\_\_* and *\_\_cxa_finalize*, by which weft
+learns of libraries whose calls go round the wrappers. The report names those; see _blind-spots.md_.
 
 # MODES
 

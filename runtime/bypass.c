@@ -251,7 +251,9 @@ struct namespace
 /* Not by its name, _r_debug: an executable that uses that has a copy which is never updated. */
 static const struct namespace *first_namespace(void)
 {
-	for (const ElfW(Dyn) *entry = _r_debug.r_map->l_ld; entry->d_tag != DT_NULL; entry++) {
+	const ElfW(Dyn) *entry = _r_debug.r_map ? _r_debug.r_map->l_ld : NULL;
+
+	for (; entry && entry->d_tag != DT_NULL; entry++) {
 		if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
 			return (const void *)entry->d_un.d_ptr;
 	}

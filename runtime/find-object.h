@@ -96,7 +96,7 @@ static inline bool link_map_search(const void *address, struct link_map_layout l
 {
 	struct link_map *previous = NULL;
 
-	*object = (struct dl_find_object){ 0 };
+	object->dlfo_link_map = NULL;
 	for (struct link_map *map = _r_debug.r_map; map;) {
 		void **range = (void **)map + layout.range;
 		void *start = LINK_MAP_READ(range[0]);

@@ -55,7 +55,7 @@ static void test_every_segment(void)
 
 static void test_outside_objects(void)
 {
-	g_autofree void *block = g_malloc(1);
+	void *block = g_malloc(1);
 	void *plugin = dlopen(plugins[0], RTLD_LAZY);
 	void *function = dlsym(plugin, "plugin_call");
 	struct dl_find_object object;
@@ -64,8 +64,9 @@ static void test_outside_objects(void)
 	dlclose(plugin);
 	g_assert_cmpint(find_object_in_list(function, &object), ==, -1);
 	g_assert_cmpint(find_object_in_list(block, &object), ==, -1);
-	g_assert_cmpint(find_object_in_list(&object, &object), ==, -1);
+	g_assert_cmpint(find_object_in_list(__builtin_frame_address(0), &object), ==, -1);
 	g_assert_cmpint(find_object_in_list(NULL, &object), ==, -1);
+	g_free(block);
 }
 
 static void *load_and_unload(void *done)
@@ -87,7 +88,7 @@ static void test_during_unloads(void)
 	struct dl_find_object object;
 
 	while (!done) {
-		g_assert_cmpint(find_object_in_list(&object, &object), ==, -1);
+		g_assert_cmpint(find_object_in_list(__builtin_frame_address(0), &object), ==, -1);
 		g_assert_cmpint(find_object_in_list(g_free, &object), ==, 0);
 	}
 	g_thread_join(thread);

@@ -12,7 +12,7 @@
 /* A line is "ADDRESS:\tBYTES\tTEXT". Returns whether it had an instruction. */
 static bool compare_with_line(char *line)
 {
-	uint8_t bytes[32];
+	uint8_t bytes[32] = { 0 };
 	char *rest;
 	CodeSection section = { EM_X86_64, g_ascii_strtoull(line, &rest, 16), bytes, 0 };
 	const char *text = g_str_has_prefix(rest, ":\t") ? strchr(rest + 2, '\t') : NULL;
