@@ -20,8 +20,8 @@ check_PROGRAMS =
 check_LTLIBRARIES =
 check_DATA =
 EXTRA_PROGRAMS =
-EXTRA_DIST = .ci .clang-format .clang-tidy .gitignore LICENSE README.md docs eslint.config.js \
-	examples package-lock.json package.json packaging scripts tsconfig.json
+EXTRA_DIST = .ci .clang-format .clang-tidy .gitignore CHANGELOG.md LICENSE README.md docs \
+	eslint.config.js examples package-lock.json package.json packaging scripts tsconfig.json
 BUILT_SOURCES =
 CLEANFILES =
 

@@ -55,7 +55,7 @@ installed in a folder of their own, beside LTTng's.
 %make_install
 
 %files
-%doc README.md docs
+%doc CHANGELOG.md README.md docs
 %{_bindir}/weft
 %{_libdir}/weft/libweft-record.so
 %{_libexecdir}/weft/

@@ -182,6 +182,7 @@ record_exactly() {
 	assert_missing ring-full
 	assert_equal "$(figures in_parent live_bytes doubtful_bytes)" "0 500000"
 	assert_report '.heap | .live_bytes == null and .processes[0].live_bytes == null'
+	assert_report '.hosts[0].totals | .["live-bytes"] == null and .["alloc-count"] > 0'
 	run -0 weft report heap
 	assert_output --partial 'live at exit unknown'
 	assert_line --partial 'whose frees may have been lost'

@@ -129,7 +129,7 @@ registered_fields() {
 @test "the links in the docs lead somewhere" {
 	cd "$TESTS/.."
 
-	run -0 python3 tests/manual/links.py "$MANUAL" README.md docs/*.md
+	run -0 python3 tests/manual/links.py "$MANUAL" CHANGELOG.md README.md docs/*.md
 
 	assert_output --regexp '^[0-9]{3,} good$'
 }

@@ -159,8 +159,7 @@ static bool leaves_gap(const Profile *profile, const Note *note, Gauge gauge)
 		return !profile->selection.from_ns;
 	if (g_str_equal(note->code, "still-running"))
 		return !profile->selection.to_ns;
-	if (g_str_equal(note->code, "own-allocator") || g_str_equal(note->code, "heap-partial") ||
-	    g_str_equal(note->code, "heap-doubtful"))
+	if (g_str_equal(note->code, "heap-partial") || g_str_equal(note->code, "heap-doubtful"))
 		return gauge_is_of_heap(gauge);
 	if (g_str_equal(note->code, "locks-partial") || g_str_equal(note->code, "classic-locks") ||
 	    g_str_equal(note->code, "classic-ignored"))

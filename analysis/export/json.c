@@ -50,7 +50,8 @@ static json_object *convert_host(const Profile *profile, const Host *host)
 	HostTotals totals = host_totals(profile, host);
 
 	for (Metric metric = 0; metric < METRICS; metric++) {
-		if (profile->coverage[metric] == COVERAGE_NONE)
+		if (profile->coverage[metric] == COVERAGE_NONE ||
+		    host_total_is_unknown(&totals, metric))
 			put(metrics, metric_info(metric)->name, NULL);
 		else
 			put_number(metrics, metric_info(metric)->name, totals.metrics[metric]);

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "analysis/export/text-sections.h"
-#include "analysis/heap/heap-profile.h"
 #include "analysis/model/hosts.h"
 
 #define HOSTS_LISTED 20
@@ -37,17 +36,6 @@ static int compare_rows(const void *first, const void *second, void *metric)
 	return (a < b) - (a > b);
 }
 
-static bool has_heap_gap(const HeapProfile *heap, const Host *host)
-{
-	for (unsigned i = 0; heap && i < heap->processes->len; i++) {
-		const HeapProcess *process = heap->processes->pdata[i];
-
-		if (process->has_gap && g_str_equal(process->process->host, host->name))
-			return true;
-	}
-	return false;
-}
-
 static void add_row(PenTable *table, const Profile *profile, const HostRow *row)
 {
 	char *cells[FIXED_COLUMNS + METRICS] = { g_strdup(row->host->name),
@@ -55,11 +43,8 @@ static void add_row(PenTable *table, const Profile *profile, const HostRow *row)
 						 pen_duration(row->totals.duration_ns) };
 
 	for (Metric metric = 0; metric < METRICS; metric++) {
-		bool is_unknown =
-			metric == METRIC_LIVE_BYTES && has_heap_gap(profile->heap, row->host);
-
 		cells[FIXED_COLUMNS + metric] =
-			is_unknown
+			host_total_is_unknown(&row->totals, metric)
 				? g_strdup("unknown")
 				: pen_figure(row->totals.metrics[metric], metric_info(metric)->unit,
 					     profile->coverage[metric] == COVERAGE_SAMPLED);

@@ -159,14 +159,17 @@ static void add_locks(uint64_t *metrics, const GPtrArray *locks, const Host *hos
 	metrics[METRIC_LOCK_BLAME] = metrics[METRIC_LOCK_WAIT];
 }
 
-static void add_heap(uint64_t *metrics, const HeapProfile *heap, const Host *host)
+static void add_heap(HostTotals *totals, const HeapProfile *heap, const Host *host)
 {
+	uint64_t *metrics = totals->metrics;
+
 	for (unsigned i = 0; heap && i < heap->processes->len; i++) {
 		const HeapProcess *process = heap->processes->pdata[i];
 		const Estimate *figures = process->figures;
 
 		if (!is_on(process->process, host))
 			continue;
+		totals->has_heap_gap |= process->has_gap;
 		metrics[METRIC_ALLOC_COUNT] += figures[HEAP_COUNT].value;
 		metrics[METRIC_ALLOC_BYTES] += figures[HEAP_BYTES].value;
 		metrics[METRIC_LIVE_BYTES] += figures[HEAP_LIVE_BYTES].value;
@@ -203,7 +206,7 @@ HostTotals host_totals(const Profile *profile, const Host *host)
 
 	add_processes(&totals, profile->processes, host);
 	add_locks(totals.metrics, profile->locks, host);
-	add_heap(totals.metrics, profile->heap, host);
+	add_heap(&totals, profile->heap, host);
 	add_calls(totals.metrics, profile->calls, host);
 	add_cpu(totals.metrics, profile->cpu, host);
 	return totals;

@@ -18,6 +18,7 @@ typedef struct {
 	uint64_t threads;
 	uint64_t duration_ns;
 	uint64_t metrics[METRICS]; /* The peak is that of its highest process. */
+	bool has_heap_gap;         /* Events are missing, so the live bytes are unknown. */
 } HostTotals;
 
 /* Finds the host of an event, and adds it to the profile if it is new. */
@@ -30,5 +31,10 @@ bool hosts_check_selection(const Profile *profile, GError **error);
 void hosts_finish(Profile *profile);
 
 HostTotals host_totals(const Profile *profile, const Host *host);
+
+static inline bool host_total_is_unknown(const HostTotals *totals, Metric metric)
+{
+	return metric == METRIC_LIVE_BYTES && totals->has_heap_gap;
+}
 
 void host_free(Host *host);
