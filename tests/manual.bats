@@ -3,7 +3,8 @@
 
 load helpers
 
-# Each page is also in $PAGES as text, with each paragraph on one line.
+# Each page is also in $PAGES as text, with each paragraph on one line. The indent is set, because
+# groff 1.24 has changed its default.
 setup_file() {
 	start_daemon
 	MANUAL=$(dirname "$(command -v weft)")/../share/man
@@ -12,7 +13,7 @@ setup_file() {
 	export MANUAL PAGES LIBRARIES
 	mkdir "$PAGES"
 	for file in "$MANUAL"/man?/*; do
-		groff -man -Tascii -P-cbou -rLL=2000n "$file" >"$PAGES/$(basename "${file%.?}")"
+		groff -man -Tascii -P-cbou -rLL=2000n -rBP=7n "$file" >"$PAGES/$(basename "${file%.?}")"
 	done
 }
 
