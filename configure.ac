@@ -9,7 +9,8 @@ AC_PROG_CC
 AM_PROG_AR
 LT_INIT([disable-static])
 m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([weft needs pkg-config (Debian: pkg-config)])])
-PKG_PROG_PKG_CONFIG
+dnl Without the second argument, newer versions of this macro stop before the list below is made.
+PKG_PROG_PKG_CONFIG([], [:])
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 
 AC_ARG_ENABLE([werror], AS_HELP_STRING([--enable-werror], [treat warnings as errors]))
