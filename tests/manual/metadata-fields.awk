@@ -15,9 +15,9 @@
 	print $NF + 0, "=", quoted[2]
 }
 
-# The length of a sequence begins with two underscores.
-/^\t\t.* _[a-z][a-z_]*(\[.*\])?;$/ {
-	type = $1 == "string" ? "string" : $1 == "}" ? "enum" : (/signed = 1/ ? "s" : "u") ($5 + 0)
+# The length of a sequence begins with two underscores. LTTng 2.16 puts none before "id".
+/^\t\t.* _?[a-z][a-z_]*(\[.*\])?;$/ {
+	type = $1 == "string" ? "string" : $1 == "}" ? "enum" : (/signed = (1|true)/ ? "s" : "u") ($5 + 0)
 	is_array = sub(/\[.*/, "")
 	gsub(/^_|;$/, "", $NF)
 	print event, $NF, type (is_array ? "[]" : "")
