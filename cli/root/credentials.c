@@ -16,14 +16,15 @@
 /* Reads the numbers on the line of @text that begins with @label. Returns how many. */
 static int read_ids(const char *text, const char *label, id_t *ids, int capacity)
 {
-	char *rest = strstr(text, label);
+	const char *rest = strstr(text, label);
 	int count = 0;
 
 	for (rest = rest ? rest + strlen(label) : ""; count < capacity; count++) {
 		rest += strspn(rest, " \t");
 		if (!g_ascii_isdigit(*rest))
 			break;
-		ids[count] = strtoul(rest, &rest, 10);
+		ids[count] = strtoul(rest, NULL, 10);
+		rest += strspn(rest, "0123456789");
 	}
 	return count;
 }
