@@ -23,9 +23,14 @@ static struct {
 	bool has_namespaces; /* Those of LD_AUDIT, which hide whether the program makes any. */
 } initial;
 
-/* The later objects that have been examined, by a hash. One that is pushed out is examined again.
+/* Later objects that have been examined, by a hash. One that is pushed out is examined again. */
+static const struct link_map *examined[8192];
+
+/*
+ * Before the drop-in starts, a constructor may load a library. Once that is unloaded, a new one can
+ * take its place among the first @initial.count.
  */
-static const struct link_map *examined[1024];
+static bool may_have_lost_initial;
 
 static bool is_started;
 static bool malloc_is_reached;
@@ -291,7 +296,7 @@ static void examine_new_objects(const struct link_map *starting)
 		size_t hash = ((uintptr_t)map ^ map->l_addr) * 0x9e3779b97f4a7c15 >> 32;
 		const struct link_map **entry = &examined[hash % CAA_ARRAY_SIZE(examined)];
 
-		if (index < initial.count || (*entry == map && map != starting))
+		if (map != starting && (index < initial.count || *entry == map))
 			continue;
 		examine(map, false);
 		*entry = map;
@@ -321,7 +326,7 @@ static bool is_initial(const struct link_map *wanted)
 {
 	const struct link_map *map = _r_debug.r_map;
 
-	for (size_t i = 1; map && map != wanted && i < initial.count; i++)
+	for (size_t i = 1; !may_have_lost_initial && map && map != wanted && i < initial.count; i++)
 		map = map->l_next;
 	return map == wanted;
 }
@@ -351,6 +356,9 @@ void bypass_before_unload(void)
 
 	if (!CMM_LOAD_SHARED(is_started))
 		return;
+#ifdef WEFT_DROPIN
+	may_have_lost_initial = true;
+#endif
 	if (__libc_single_threaded)
 		examine_new_objects(NULL);
 	else

@@ -1,6 +1,7 @@
 #include "runtime/dynamic-symbols.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #define BLOOM_BITS (8 * sizeof(ElfW(Addr)))
 
@@ -29,6 +30,15 @@ static const void *table_address(const struct link_map *map, const ElfW(Dyn) * e
 
 	return (const void *)(distance(biased, section) < distance(address, section) ? biased
 										     : address);
+}
+
+static uint32_t highest_symbol(const struct relocations *list)
+{
+	uint32_t highest = 0;
+
+	for (size_t i = 0; list->first && i < list->count; i++)
+		highest = MAX(highest, ELF64_R_SYM(list->first[i].r_info));
+	return highest;
 }
 
 bool dynamic_symbols_init(struct dynamic_symbols *table, const struct link_map *map)
@@ -69,6 +79,9 @@ bool dynamic_symbols_init(struct dynamic_symbols *table, const struct link_map *
 
 	/* In the older table, this word is the number of all symbols. */
 	table->unhashed = hash ? hash[1] : 0;
+	/* If the object exports nothing, GNU ld writes 1 there, however many imports it has. */
+	if (table->gnu_hash && table->unhashed == 1)
+		table->unhashed = MAX(highest_symbol(data), highest_symbol(plt)) + 1;
 	return table->symbols && table->names;
 }
 

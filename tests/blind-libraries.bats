@@ -41,6 +41,16 @@ setup_file() {
 	assert_blind 'own-scope:heap own-scope:locks' 'in work.so of'
 }
 
+@test "it is found in the place of a library that a constructor loaded before the drop-in started" {
+	compile early.so early.c "-DEARLY=\"$WORK\""
+	compile host host.c -Wl,--no-as-needed "$PWD/early.so"
+	cp "$WORK" plugin.so
+
+	preloaded ./host unload-early "deep=$PWD/plugin.so"
+
+	assert_blind 'own-scope:heap own-scope:locks' 'in plugin.so of'
+}
+
 @test "its call hooks are a blind spot too, and it needs no start-up files" {
 	compile plugin.so work.c -finstrument-functions -nostartfiles
 	recorded "$HOST" "deep=$PWD/plugin.so"

@@ -133,6 +133,13 @@ load blind-spots
 	done
 }
 
+@test "so it is in an executable that exports nothing" {
+	compile program work.c -DALLOCATE=__libc_malloc -no-pie -fuse-ld=bfd
+	recorded ./program
+
+	assert_blind direct-calls:heap '__libc_malloc in program of'
+}
+
 @test "a subject that is not recorded has no blind spot" {
 	compile program work.c pool.c own-locks.c
 	weft record --heap=off --locks=off -- ./program

@@ -52,7 +52,7 @@ assert_whole_trace() {
 	each_passes_preloaded "$(preloading "$ALL_HELPERS")"
 	end_session
 
-	assert_whole_trace 70001 24
+	assert_whole_trace 70001 27
 }
 
 @test "with no session, the drop-in catches no signal" {

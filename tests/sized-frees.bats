@@ -13,3 +13,11 @@ load scenes
 
 	expect '.heap | [.allocations, .live_blocks]' '[2, 0]'
 }
+
+@test "a block of the executable's own allocator goes back to that" {
+	build sized-frees -shared -fPIC -DFORWARDER
+	mv "$PROGRAMS/sized-frees" libsized.so
+	build sized-frees -DOWN_ALLOCATOR "$PWD/libsized.so"
+
+	run -0 weft record -- "$PROGRAMS/sized-frees"
+}

@@ -50,7 +50,7 @@ static NOINLINE void free_slowly(void *block, uintptr_t caller)
 	release_end();
 }
 
-static inline __attribute__((always_inline)) void free_block(void *block)
+WEFT_EXPORT void free(void *block)
 {
 	if (classic_is_on(free) || release_is_wanted(block) || caa_unlikely(!real.free))
 		free_slowly(block, CALLER());
@@ -58,10 +58,8 @@ static inline __attribute__((always_inline)) void free_block(void *block)
 		real.free(block);
 }
 
-WEFT_EXPORT void free(void *block)
-{
-	free_block(block);
-}
+/* The free() that the dynamic linker finds first: the program's own if it has one, else ours. */
+static void (*volatile first_free)(void *block) = free;
 
 /*
  * C23 defines these two as free() with a hint. An allocator that has its own, as jemalloc does,
@@ -70,14 +68,14 @@ WEFT_EXPORT void free(void *block)
 WEFT_EXPORT void free_sized(void *block, size_t size)
 {
 	(void)size;
-	free_block(block);
+	first_free(block);
 }
 
 WEFT_EXPORT void free_aligned_sized(void *block, size_t alignment, size_t size)
 {
 	(void)alignment;
 	(void)size;
-	free_block(block);
+	first_free(block);
 }
 
 /* A product that overflows makes the call fail, and then nothing is recorded. */

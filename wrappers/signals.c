@@ -1,8 +1,10 @@
 /*
- * Drop-in only: the ways to install a signal handler. dropin/signal.c says why they matter.
- * glibc's variants call its own sigaction directly, so every one needs a wrapper.
+ * Drop-in only: the ways to install a signal handler, and to send a signal. dropin/signal.c and
+ * dropin/fatal.c say why they matter. glibc's variants call its own sigaction and kill directly, so
+ * every one needs a wrapper.
  */
 #include <errno.h>
+#include <unistd.h>
 
 #include "wrappers/real.h"
 #include "wrappers/way.h"
@@ -51,4 +53,42 @@ WEFT_EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
 WEFT_EXPORT sighandler_t sysv_signal(int number, sighandler_t handler)
 {
 	return __sysv_signal(number, handler);
+}
+
+/* @pid is as for kill(). */
+static bool kills_sender(pid_t pid, int number)
+{
+	return weft_fatal_is_caught(number) && (pid == 0 || pid == getpid() || pid == -getpgrp());
+}
+
+/*
+ * A call that kills its own process never returns. Our handler may get the signal on another
+ * thread, so the sender takes it too.
+ */
+static int finish_sending(int result, bool is_fatal, int number)
+{
+	if (result == 0 && is_fatal)
+		raise(number);
+	return result;
+}
+
+WEFT_EXPORT int kill(pid_t pid, int number)
+{
+	bool is_fatal = kills_sender(pid, number);
+
+	return finish_sending(REAL(kill)(pid, number), is_fatal, number);
+}
+
+WEFT_EXPORT int killpg(pid_t group, int number)
+{
+	bool is_fatal = group >= 0 && kills_sender(-group, number);
+
+	return finish_sending(REAL(killpg)(group, number), is_fatal, number);
+}
+
+WEFT_EXPORT int sigqueue(pid_t pid, int number, union sigval value)
+{
+	bool is_fatal = kills_sender(pid, number);
+
+	return finish_sending(REAL(sigqueue)(pid, number, value), is_fatal, number);
 }

@@ -1,28 +1,59 @@
-/* With ALLOCATOR, a library whose sized frees do not call free(), like jemalloc's. Else its user.
+/*
+ * With ALLOCATOR, a library whose sized frees do not call free(), like jemalloc's. With FORWARDER,
+ * one whose do, like glibc's. Else their user, which with OWN_ALLOCATOR has a pool of its own.
  */
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <stdlib.h>
 
 void free_sized(void *block, size_t size);
 void free_aligned_sized(void *block, size_t alignment, size_t size);
 
-#ifdef ALLOCATOR
+#if defined(ALLOCATOR) || defined(FORWARDER)
 
-void __libc_free(void *block);
+#ifdef ALLOCATOR
+#define RELEASE ((void (*)(void *))dlsym(RTLD_NEXT, "free"))
+#else
+#define RELEASE free
+#endif
 
 void free_sized(void *block, size_t size)
 {
 	(void)size;
-	__libc_free(block);
+	RELEASE(block);
 }
 
 void free_aligned_sized(void *block, size_t alignment, size_t size)
 {
 	(void)alignment;
 	(void)size;
-	__libc_free(block);
+	RELEASE(block);
 }
 
 #else
+
+#ifdef OWN_ALLOCATOR
+static _Alignas(64) char pool[1 << 20];
+static size_t used;
+
+void *malloc(size_t size)
+{
+	char *block = pool + used;
+
+	used += (size + 63) & ~(size_t)63;
+	return used <= sizeof pool ? block : NULL;
+}
+
+void *aligned_alloc(size_t alignment, size_t size)
+{
+	return alignment <= 64 ? malloc(size) : NULL;
+}
+
+void free(void *block)
+{
+	(void)block;
+}
+#endif
 
 int main(void)
 {

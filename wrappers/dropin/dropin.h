@@ -191,6 +191,9 @@ void fatal_catch_again(int number);
 /* If the action is our handler, replaces it by what the program is to see. */
 void fatal_hide(int number, struct sigaction *action);
 
+/* Whether our handler would take this signal, and the calling thread does not block it. */
+WEFT_SHARED bool weft_fatal_is_caught(int number);
+
 /* Before the first seccomp filter is installed. */
 WEFT_SHARED void weft_fatal_before_sandbox(void);
 

@@ -113,6 +113,21 @@ void fatal_hide(int number, struct sigaction *action)
 		*action = defaults[number];
 }
 
+bool weft_fatal_is_caught(int number)
+{
+	int saved_errno = errno;
+	struct sigaction current;
+	sigset_t blocked;
+	bool is_caught = number > 0 && uatomic_read(&fatal_state) == FATAL_CAUGHT &&
+			 __sigaction(number, NULL, &current) == 0 &&
+			 current.sa_sigaction == on_fatal_signal &&
+			 pthread_sigmask(SIG_BLOCK, NULL, &blocked) == 0 &&
+			 !sigismember(&blocked, number);
+
+	errno = saved_errno;
+	return is_caught;
+}
+
 void fatal_restore_defaults(void)
 {
 	uint32_t state = uatomic_read(&fatal_state);

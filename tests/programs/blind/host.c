@@ -3,6 +3,7 @@
 // open=PATH, deep=PATH and apart=PATH load a plugin, plainly, with RTLD_DEEPBIND or in a new
 // namespace, and run its control_loop(). The last needs -DNAMESPACES. close unloads it, thread
 // starts a thread, fork goes on in a child, pause waits for a signal, and kill ends the process.
+// unload-early unloads what early.c has loaded.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
@@ -47,6 +48,8 @@ int main(int argc, char **argv)
 #endif
 		} else if (strcmp(*step, "close") == 0 && plugin) {
 			dlclose(plugin);
+		} else if (strcmp(*step, "unload-early") == 0) {
+			dlclose(*(void **)dlsym(RTLD_DEFAULT, "early_plugin"));
 		} else if (strcmp(*step, "thread") == 0) {
 			pthread_create(&thread, NULL, rest, NULL);
 		} else if (strcmp(*step, "fork") == 0) {

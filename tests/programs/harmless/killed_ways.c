@@ -1,9 +1,10 @@
 // Children die of signals while their threads are busy. Each must die of its own signal, must have
 // been told that the action is the default, and must leave no event half-written.
-// allocates: 70001 x 24
+// allocates: 70001 x 27
 #include "harmless.h"
 
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
 enum way {
 	TERMINATED,
@@ -12,6 +13,7 @@ enum way {
 	ABORTED,
 	FAULTED,
 	BROKEN_PIPE,
+	KILLED_BY_OWN_THREAD,
 	RESET_BY_SIGNAL,
 	RESET_BY_FLAG,
 	WAYS
@@ -19,9 +21,8 @@ enum way {
 
 static int signal_of(enum way way)
 {
-	int signals[WAYS] = {
-		SIGTERM, SIGINT, SIGRTMIN, SIGABRT, SIGSEGV, SIGPIPE, SIGUSR1, SIGUSR2
-	};
+	int signals[WAYS] = { SIGTERM, SIGINT, SIGRTMIN, SIGABRT, SIGSEGV,
+			      SIGPIPE, SIGHUP, SIGUSR1,  SIGUSR2 };
 
 	return signals[way];
 }
@@ -36,6 +37,14 @@ static void reset_and_raise(int number)
 	if (signal(number, SIG_DFL) != reset_and_raise)
 		_exit(2);
 	raise_again(number);
+}
+
+// The kernel ends the process before the call returns.
+static void *kill_process(void *unused)
+{
+	kill(getpid(), signal_of(KILLED_BY_OWN_THREAD));
+	syscall(SYS_exit_group, 3);
+	return unused;
 }
 
 static void die_by(enum way way, int ready)
@@ -69,6 +78,11 @@ static void die_by(enum way way, int ready)
 		*forbidden = 1;
 	} else if (way == BROKEN_PIPE) {
 		CHECK(pipe(ends) == 0 && close(ends[0]) == 0 && write(ends[1], "", 1) < 0);
+	} else if (way == KILLED_BY_OWN_THREAD) {
+		pthread_t killer;
+
+		CHECK(pthread_create(&killer, NULL, kill_process, NULL) == 0);
+		pthread_join(killer, NULL);
 	} else {
 		keep_busy(NULL);
 	}
@@ -94,7 +108,7 @@ int main(void)
 		CHECK(close(ends[1]) == 0 && read(ends[0], &byte, 1) == 1 && close(ends[0]) == 0);
 		if (way == QUEUED)
 			CHECK(sigqueue(child, signal_of(way), (union sigval){ 0 }) == 0);
-		else if (way < ABORTED || way > BROKEN_PIPE)
+		else if (way < ABORTED || way > KILLED_BY_OWN_THREAD)
 			CHECK(kill(child, signal_of(way)) == 0);
 		CHECK(waitpid(child, &status, 0) == child);
 		if (!WIFSIGNALED(status) || WTERMSIG(status) != signal_of(way))
