@@ -4,6 +4,7 @@
 #include "harmless.h"
 
 #include <aio.h>
+#include <stdbool.h>
 #include <threads.h>
 
 static pthread_t first_thread;
@@ -16,9 +17,20 @@ static void say_farewell(void)
 	fputs(pthread_equal(pthread_self(), last_thread) ? "bye" : "wrong thread", farewell);
 }
 
+static bool first_thread_has_ended(void)
+{
+	char status[256] = "";
+	int file = open("/proc/self/stat", O_RDONLY);
+
+	CHECK(read(file, status, sizeof status - 1) > 0 && close(file) == 0);
+	return strstr(status, ") Z ") != NULL;
+}
+
+// On glibc 2.43, joining the first thread of a forked child never returns, even untraced.
 static void outlive_first_thread(void)
 {
-	CHECK(pthread_join(first_thread, NULL) == 0);
+	while (!first_thread_has_ended())
+		usleep(1000);
 	last_thread = pthread_self();
 }
 
