@@ -34,12 +34,21 @@ static uint32_t find_rule(uintptr_t site)
 	return rule;
 }
 
-/* Whether the function at @site has its return address one word above its stack pointer. */
-static bool returns_through_outer_word(uintptr_t site)
+bool lock_site_has_frame_pointer(uintptr_t site)
 {
 	uint32_t rule = find_rule(site);
 
-	return rule_kind(rule) == RULE_FROM_SP &&
+	/* With a link register, gcc describes a frame by the stack pointer even if it has both. */
+	return rule_is_from_fp(rule) || (MACHINE_HAS_LINK_REGISTER && rule_saves_fp(rule));
+}
+
+/* Whether the function that began @hold has its return address one word above its stack pointer. */
+static bool returns_through_outer_word(const struct arena_hold *hold)
+{
+	uint32_t rule = find_rule(hold->site);
+	bool fp_equals_sp = hold->outer & 1;
+
+	return (rule_kind(rule) == RULE_FROM_SP || (rule_is_from_fp(rule) && fp_equals_sp)) &&
 	       rule_return_place(rule, rule_offset_bytes(rule)) == MACHINE_WORD;
 }
 
@@ -63,8 +72,8 @@ size_t lock_site_frames(const struct arena_hold *hold, uintptr_t frames[LOCK_SIT
 	if (hold->flags & HOLD_OUTER_IS_STACK)
 		return copy_stack((uint32_t)hold->outer, frames);
 	frames[0] = hold->site - 1;
-	frames[1] = machine_code_address(hold->outer) - 1;
-	return hold->outer && returns_through_outer_word(hold->site) ? 2 : 1;
+	frames[1] = machine_code_address(hold->outer >> 1) - 1;
+	return hold->outer && returns_through_outer_word(hold) ? 2 : 1;
 }
 
 uint32_t lock_site_stack(const struct arena_hold *hold)

@@ -15,8 +15,18 @@
 
 #define LOCK_SITE_FRAMES 8
 
-/* The word, for the function that the program has called. Its caller's frame is never smaller. */
-#define LOCK_SITE_OUTER_WORD() (((const uint64_t *)__builtin_dwarf_cfa())[1])
+/*
+ * The word, for the function that the program has called. Its caller's frame is never smaller.
+ *
+ * Unwind data does not give the size of a frame that has a frame pointer. So the word is shifted
+ * left, and the lowest bit says whether the caller's frame pointer equals its stack pointer.
+ */
+#define LOCK_SITE_OUTER_WORD()                              \
+	(((const uint64_t *)__builtin_dwarf_cfa())[1] * 2 + \
+	 (*(void *const *)__builtin_frame_address(0) == __builtin_dwarf_cfa()))
+
+/* Whether the function that @site returns to has a frame pointer, as all unoptimized code does. */
+bool lock_site_has_frame_pointer(uintptr_t site);
 
 /* Fills @frames with as much as is known of where the hold began, and returns the depth. */
 size_t lock_site_frames(const struct arena_hold *hold, uintptr_t frames[LOCK_SITE_FRAMES]);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "runtime/holds.h"
+#include "runtime/lock-site.h"
 #include "runtime/lock-stamp.h"
 #include "runtime/mapping.h"
 #include "runtime/module-table.h"
@@ -22,6 +23,9 @@
 /* Enough to get past two or three wrappers, to the code that owns the lock and its callers. */
 #define BIRTH_FRAMES 6
 
+/* Without optimization, std::make_shared or a container puts about ten more frames in between. */
+#define DEEP_BIRTH_FRAMES 20
+
 #define SHARING_UNKNOWN 0
 
 struct entry {
@@ -37,6 +41,9 @@ static struct entry table[SETS][WAYS];
 /* Addresses and not stack ids, which would mean nothing in a forked child's arena. */
 static uintptr_t births[SETS * WAYS][BIRTH_FRAMES];
 
+/* The longer stacks are kept apart, so that a program which has none never touches this memory. */
+static uintptr_t deep_births[SETS * WAYS][DEEP_BIRTH_FRAMES];
+
 bool weft_lock_stamp_allowed[LOCK_KINDS];
 
 static size_t set_number(uintptr_t address)
@@ -44,9 +51,11 @@ static size_t set_number(uintptr_t address)
 	return (address * 0x9e3779b97f4a7c15 >> 32) % SETS;
 }
 
-static uintptr_t *birth_of(const struct entry *entry)
+static uintptr_t *birth_of(const struct entry *entry, size_t depth)
 {
-	return births[((uintptr_t)entry - (uintptr_t)table) / sizeof *entry];
+	size_t index = ((uintptr_t)entry - (uintptr_t)table) / sizeof *entry;
+
+	return depth > BIRTH_FRAMES ? deep_births[index] : births[index];
 }
 
 static struct entry *find(uintptr_t address)
@@ -98,6 +107,18 @@ static struct entry *find_or_add(uintptr_t address)
 	return find(address) ?: add(address);
 }
 
+/* Goes further if the usual number of frames ends in code that may be unoptimized. */
+static void record_birth(struct entry *entry, uintptr_t caller)
+{
+	uintptr_t *frames = birth_of(entry, BIRTH_FRAMES);
+	size_t depth = unwind_stack(caller, frames, BIRTH_FRAMES);
+
+	/* If the stack turns out to be no deeper, the frames above are the ones that are used. */
+	if (depth == BIRTH_FRAMES && lock_site_has_frame_pointer(frames[depth - 1] + 1))
+		depth = unwind_stack(caller, birth_of(entry, DEEP_BIRTH_FRAMES), DEEP_BIRTH_FRAMES);
+	entry->birth_depth = depth;
+}
+
 void weft_lock_born(const void *lock, enum lock_kind kind, uintptr_t caller)
 {
 	uintptr_t address = (uintptr_t)lock;
@@ -107,7 +128,7 @@ void weft_lock_born(const void *lock, enum lock_kind kind, uintptr_t caller)
 	if (!entry)
 		return;
 	begin_life(entry, address);
-	entry->birth_depth = unwind_stack(caller, birth_of(entry), BIRTH_FRAMES);
+	record_birth(entry, caller);
 	if (stamp) {
 		*stamp = entry->life;
 		entry->stamped = true;
@@ -186,7 +207,7 @@ uint32_t lock_table_birth(const struct lock_identity *lock)
 
 	if (!depth || (entry->life != lock->life && !(lock->flags & LOCK_SHARED)))
 		return STACK_ID_NONE;
-	return stack_table_intern(birth_of(entry), depth);
+	return stack_table_intern(birth_of(entry, depth), depth);
 }
 
 void lock_table_describe(struct lock_identity *lock)

@@ -158,6 +158,21 @@ check_index_and_journal() {
 	refute_output --partial 'Mutex::'
 }
 
+@test "a deadlock shows the callers of a wrapper that has a frame pointer" {
+	PROGRAMS=$PWD build wrapped-locks -fno-omit-frame-pointer
+	PROGRAMS=$PWD stage by_record wrapped-locks deadlock
+
+	expect '.deadlocks | map(.threads | map(.holds[0] | own.function) | sort)' '[["go_left", "go_right"]]'
+}
+
+@test "locks that unoptimized library code constructs are named after their owners" {
+	build contained-locks -O0
+	stage by_record contained-locks
+
+	expect '.locks | sort_by(.waits) | map([.waits, .count, (.name | match("open_[a-z]+").string)])' \
+		'[[1, 1, "open_index"], [2, 1, "open_journal"], [3, 1, "open_cache"], [4, 1, "open_stats"]]'
+}
+
 @test "a wait whose end is missing is not paired with the end of a later one" {
 	build two-waits
 	start_session 'weft:*'
