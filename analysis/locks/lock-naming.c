@@ -139,7 +139,8 @@ LockName lock_naming_name(Image *image, const LockOrigin *origin)
 			keep(image,
 			     g_strdup_printf("%s at 0x%" PRIx64, lock_kind_name(origin->lock.kind),
 					     origin->lock.address & ADDRESS_MASK));
-	return (LockName){ group.name, group.name, group.family, .born_at = group.place };
+	return (LockName){ group.name, group.name, group.family, .born_at = group.place,
+			   .born_stack = group.place ? naming_stack(image, origin->site) : NULL };
 }
 
 LockUse lock_naming_use(Image *image, const LockOrigin *origin, uint32_t stack)

@@ -71,6 +71,7 @@ typedef struct {
 	unsigned line;
 	Born born;
 	const Stack *born_at;
+	const Stack *born_stack; /* The whole stack; born_at has only the frames in the name. */
 	uint64_t waits;
 	uint64_t unfinished;
 	uint64_t timeouts;

@@ -233,6 +233,7 @@ static struct draft *new_draft(Image *image, const LockOrigin *origin, const Loc
 		.line = name->line,
 		.born = name->born_at ? origin->born : BORN_UNKNOWN,
 		.born_at = name->born_at,
+		.born_stack = name->born_stack,
 		.holders = g_ptr_array_new_with_free_func(free_holder),
 		.waiters = g_ptr_array_new_with_free_func(free_waiter),
 		.sites = g_ptr_array_new_with_free_func(free_site),
