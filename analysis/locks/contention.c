@@ -342,6 +342,14 @@ static gboolean is_forgotten(void *address, void *pointer, void *unused)
 
 void contention_checkpoint_done(Contention *contention, uint64_t time, bool resumed)
 {
+	/*
+	 * A process that ends just as an epoch is due has two checkpoints with one time. All their
+	 * holds come before the end of the first, so the second would pass for one without holds.
+	 */
+	if (time == contention->last_checkpoint_unclipped)
+		return;
+	contention->last_checkpoint_unclipped = time;
+
 	/* A checkpoint can miss a wait that is just beginning, but two in a row cannot. */
 	uint64_t oldest_alive =
 		resumed ? contention_clip(contention, time) : contention->last_checkpoint;

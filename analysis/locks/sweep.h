@@ -104,6 +104,7 @@ struct Contention {
 	const char *selected_thread;
 	uint64_t began;
 	uint64_t last_checkpoint;
+	uint64_t last_checkpoint_unclipped;
 	GArray *holds; /* Deeds: what the last checkpoint found. */
 	GArray *next_holds;
 	GArray *abandoned; /* Deeds; see abandoned.c. */

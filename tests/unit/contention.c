@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/locks/order.h"
+#include "analysis/locks/sweep.h"
 #include "tests/unit/seeded.h"
 
 #define LOCK 0x1000
@@ -252,6 +253,23 @@ static void test_wait_whose_end_was_lost(void)
 	g_assert_cmpuint(((const Ledger *)ledgers->pdata[0])->durations.sum, ==, 900);
 }
 
+/* The process ended just as an epoch was due. */
+static void test_checkpoints_at_one_time(void)
+{
+	g_autoptr(Contention) contention = contention_new();
+	Order *order = order_new(contention);
+	struct record hold = { .time = 1000, .lock = { .address = 8, .kind = LOCK_RWLOCK } };
+
+	for (int i = 0; i < 2; i++) {
+		order_add(order, STEP_CHECKPOINT_DONE, 0, &(struct record){ .time = 1000 });
+		order_add(order, STEP_STILL_HELD, 1, &hold);
+	}
+	order_release(order, UINT64_MAX);
+	order_free(order);
+
+	g_assert_cmpuint(contention->holds->len, >, 0);
+}
+
 /* Whatever a damaged trace says, in whatever order, the books balance. */
 static void test_nonsense_balances(void)
 {
@@ -377,6 +395,7 @@ static void test_wait_over_gap(void)
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
+	g_test_add_func("/contention/checkpoints-at-one-time", test_checkpoints_at_one_time);
 	g_test_add_func("/contention/random-schedule", test_random_schedule);
 	g_test_add_func("/contention/late-handoff", test_late_handoff);
 	g_test_add_func("/contention/unseen-holder", test_unseen_holder);
