@@ -95,10 +95,13 @@ static inline uint64_t entry_time(void)
 			return now;
 	}
 	now = clock_ticks_in_order(weft_runtime.clock);
-	if (++weft_heap.entries % ENTRIES_PER_CLAIM == 0)
+	if (++weft_heap.entries % ENTRIES_PER_CLAIM == 0) {
 		(void)uatomic_xchg(&alone.thread, &weft_heap);
-	else if (CMM_LOAD_SHARED(alone.thread))
+		/* The next reading must not run ahead of the claim, while others cannot see it. */
+		clock_fence(weft_runtime.clock);
+	} else if (CMM_LOAD_SHARED(alone.thread)) {
 		CMM_STORE_SHARED(alone.thread, NULL);
+	}
 	return now;
 }
 
