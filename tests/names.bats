@@ -39,7 +39,7 @@ site() {
 
 @test "without debug information a lock is named by symbol and offset" {
 	strip --strip-debug -o "$PROGRAMS/bare-names" "$PROGRAMS/names"
-	stage by_record bare-names variables
+	WEFT_CACHE='' stage by_record bare-names variables
 
 	expect '.locks | map(.name) | sort' '["cache+0x8", "plain", "queue", "queue+0x28", "server+0x10"]'
 }

@@ -98,8 +98,8 @@ static void describe_missing_epochs(Gaps *gaps, Profile *profile)
 	if (early && gaps->has_epoch)
 		profile_note(
 			profile, "no-epoch", true,
-			"%s ended before its first epoch, so the trace has only its waits, with no "
-			"stacks or names",
+			"ended before their first epoch, so that the trace has only their waits, with "
+			"no stacks or names: %s",
 			early);
 	if (others || (early && !gaps->has_epoch))
 		profile_note(

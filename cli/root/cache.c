@@ -16,11 +16,13 @@ static int open_for_lending(const char *path)
 
 	if (parent < 0)
 		return -1;
-	if (mkdirat(parent, name, 0755) == 0)
-		fchmodat(parent, name, 0755, 0);
 
+	bool is_new = mkdirat(parent, name, 0755) == 0;
 	int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
+	/* The umask must not keep the other users out. */
+	if (is_new)
+		fchmod(folder, 0755);
 	close(parent);
 	return folder;
 }
