@@ -126,6 +126,75 @@ at() {
 	done
 }
 
+@test "a tail call is told from the other calls on its caller's line" {
+	cat >line.c <<-'EOF'
+		#include <stdlib.h>
+		#define APART __attribute__((noinline))
+		void *volatile kept;
+		APART void *beside(size_t n) { return malloc(n + 1); }
+		APART void *first(size_t n) { return malloc(n + 2); }
+		APART void *last(size_t n) { return malloc(n + 3); }
+		APART void *idle(size_t n) { return malloc(n + 4); }
+		APART void *other(size_t n) { kept = malloc(n); return kept; }
+		int main(int count, char **words)
+		{
+			kept = other(count); kept = count > 5 ? idle(count) : malloc(count);
+			if (count == 3)
+				return 0;
+			kept = other(count); kept = beside(count); kept = other(count);
+			for (int i = 0; i < 101 * count; i++)
+				kept = i == 0 ? first(count) : i == 100 ? last(count) : malloc(count);
+		}
+	EOF
+	for compiler in 'gcc -g' 'gcc -g1' 'clang -g' 'clang -g1'; do
+		$compiler -O2 line.c -o line
+		weft record -- ./line
+		run -1 weft check --under=beside --no-alloc
+		assert_line --regexp 'under beside: 1, limit 0$'
+		for name in first last; do
+			run -2 weft check --under=$name --no-alloc
+			run -2 weft check --under=$name --max alloc-count=1
+		done
+		weft record -- ./line stop early
+		run -0 weft check --under=idle --no-alloc
+	done
+}
+
+@test "a tail call is found in inlined code, behind a short jump, and where clang omits it" {
+	cat >hidden.c <<-'EOF'
+		#include <stdlib.h>
+		#define APART __attribute__((noinline))
+		void *volatile kept;
+		static inline void *inlined(size_t n) { return malloc(n + 1); }
+		APART void *host(size_t n) { return inlined(n * 3); }
+		static APART void *helper(size_t n) { return malloc(n + 2); }
+		APART void *hop(size_t n) { return helper(n * 5); }
+		APART void *pointed(size_t n) { return malloc(n + 3); }
+		void *(*volatile pointer)(size_t) = hop, *(*volatile second)(size_t) = pointed;
+		int main(int count, char **words)
+		{
+			kept = host(count);
+			kept = pointer(count);
+			kept = second(count);
+		}
+	EOF
+	for compiler in 'gcc -g1' 'clang -g'; do
+		$compiler -O2 hidden.c -o hidden
+		weft record -- ./hidden
+		run -2 weft check --under=inlined --no-alloc
+		run -2 weft check --under=hop --no-alloc
+		run -2 weft check --under=pointed --no-alloc
+	done
+}
+
+@test "the reserve of a static libstdc++ is not the program's leak" {
+	echo 'int main() { try { throw 1; } catch (int) {} }' >throws.cpp
+	g++ -O2 -g -static-libstdc++ throws.cpp -o throws
+	weft record -- ./throws
+
+	run -0 weft check --max live-bytes=0
+}
+
 @test "without debug information or its binary, a trace cannot clear a function" {
 	gcc -O2 -pthread "$TESTS/programs/budget.c" -o budget
 	SETUP_BLOCKS=1 weft record -- ./budget contended calm

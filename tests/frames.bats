@@ -177,6 +177,26 @@ assert_folded() {
 	refute_output --partial 'no recorded stack'
 }
 
+@test "a function that only took a free lock is known to have run" {
+	cat >takes.c <<-'EOF'
+		#include <pthread.h>
+		pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+		int steps;
+		void step(void)
+		{
+			pthread_mutex_lock(&lock);
+			steps++;
+			pthread_mutex_unlock(&lock);
+		}
+		int main(void) { step(); }
+	EOF
+	gcc -g -pthread takes.c -o takes
+	weft record --locks=all -- ./takes
+
+	run -0 weft check --under=step --no-lock-wait
+	refute_output --partial 'no recorded stack'
+}
+
 @test "a tail call that the debug information does not describe clears nobody" {
 	gcc -O2 -g1 -pthread "$TESTS/programs/budget.c" -o budget
 	LOOP_BLOCKS=1 weft record -- ./budget pointing

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/locks/lock-profile.h"
 #include "analysis/symbols/folded.h"
 #include "analysis/symbols/function-search.h"
 #include "analysis/symbols/names.h"
@@ -13,6 +14,7 @@ struct Scope {
 	Binary *home; /* The first that has the function. */
 	FunctionFacts facts;
 	GHashTable *suspects; /* Binaries in which a frame without a line may be the function. */
+	GHashTable *sights;   /* A set from stacks_call_addresses() -> its Sight. */
 	GStringChunk *strings;
 };
 
@@ -103,6 +105,7 @@ Scope *scope_new(const Profile *profile, const char *function, char **libraries,
 	scope->profile = profile;
 	scope->function = function;
 	scope->suspects = g_hash_table_new(NULL, NULL);
+	scope->sights = g_hash_table_new(NULL, NULL);
 	scope->strings = g_string_chunk_new(4096);
 	function_facts_init(&scope->facts);
 	if (profile->processes->len == 0)
@@ -118,6 +121,7 @@ void scope_free(Scope *scope)
 {
 	function_facts_deinit(&scope->facts);
 	g_hash_table_unref(scope->suspects);
+	g_hash_table_unref(scope->sights);
 	g_string_chunk_free(scope->strings);
 	g_free(scope->trouble);
 	g_free(scope);
@@ -190,12 +194,29 @@ bool scope_is_in_calls(const Scope *scope)
 	return sighting.seen;
 }
 
+/* With --locks=all, a lock that nobody waited for has stacks too, which are in no metric. */
+static void look_at_lock_sites(struct sighting *sighting)
+{
+	const GPtrArray *locks = sighting->scope->profile->locks;
+
+	for (unsigned i = 0; locks && i < locks->len; i++) {
+		const LockRow *lock = locks->pdata[i];
+
+		for (unsigned j = 0; j < lock->sites->len; j++) {
+			const SiteRow *site = lock->sites->pdata[j];
+
+			look_at_call(site->stack, 0, sighting);
+		}
+	}
+}
+
 char *scope_remark(const Scope *scope)
 {
 	struct sighting sighting = { scope, false };
 
 	for (Metric metric = 0; metric < METRICS; metric++)
 		metric_visit(scope->profile, metric, look_at_call, &sighting);
+	look_at_lock_sites(&sighting);
 	if (sighting.seen || !scope->home)
 		return NULL;
 	return g_strdup_printf("%s is in %s, but in no recorded stack, so it may never have run",
@@ -313,8 +334,12 @@ static CodePlace called_by(Scope *scope, const Frame *caller, const char *import
 	return places[count - 1];
 }
 
-/* Whether the function came between a caller and the frame inside it. */
-static Sight look_between(Scope *scope, const Frame *caller, const Frame *callee)
+/*
+ * Whether the function came between the call instruction at @caller's address and the frame inside
+ * it. Unless @is_sure, that instruction may have led somewhere else instead.
+ */
+static Sight look_at_instruction(Scope *scope, const Frame *caller, const Frame *callee,
+				 bool is_sure)
 {
 	const char *import = binary_imported_callee(caller->binary, caller->address + 1);
 	uint64_t target = binary_call_target(caller->binary, caller->address + 1);
@@ -328,7 +353,7 @@ static Sight look_between(Scope *scope, const Frame *caller, const Frame *callee
 	if (called.folding == FOLDING_UNRESOLVED &&
 	    has_its_name(scope, caller->binary, target, true))
 		return SIGHT_FOLDED;
-	if (is_it(scope, &called))
+	if (is_it(scope, &called) && (is_sure || g_hash_table_size(scope->facts.tail_callees) > 0))
 		return jumps ? SIGHT_JUMPED : SIGHT_TAIL_CALL;
 	if ((!jumps && !scope->facts.jumps_anywhere) || is_in_loader(caller) ||
 	    (callee && g_strcmp0(callee->place.function, "main") == 0))
@@ -337,15 +362,65 @@ static Sight look_between(Scope *scope, const Frame *caller, const Frame *callee
 	if (!jumps && caller->plumbing && callee && callee->plumbing)
 		return SIGHT_OUTSIDE;
 
-	/* All the calls on a line share one frame, and so one address. */
-	g_autofree char *line = g_strdup_printf(
-		"%s:%u", caller->place.file ? caller->place.file : "", caller->place.line);
 	bool is_direct = import || (callee && called.function &&
 				    g_strcmp0(called.function, callee->place.function) == 0);
 
-	return is_direct && !g_hash_table_contains(scope->facts.calling_lines, line)
-		       ? SIGHT_OUTSIDE
-		       : SIGHT_TAIL_CALL;
+	return is_direct ? SIGHT_OUTSIDE : SIGHT_TAIL_CALL;
+}
+
+/* What is known of a stack that came by one of two calls. */
+static Sight either(Sight first, Sight second)
+{
+	if (first == second)
+		return first;
+	return first == SIGHT_FOLDED || second == SIGHT_FOLDED ? SIGHT_FOLDED : SIGHT_TAIL_CALL;
+}
+
+/* The stack came by one of @addresses, which is not empty. */
+static Sight look_at_instructions(Scope *scope, const Frame *caller, const Frame *callee,
+				  GHashTable *addresses, bool is_sure)
+{
+	Frame call = *caller;
+	Sight sight = SIGHTS;
+	GHashTableIter iterator;
+	const uint64_t *address;
+
+	g_hash_table_iter_init(&iterator, addresses);
+	while (g_hash_table_iter_next(&iterator, (void **)&address, NULL)) {
+		call.address = *address;
+
+		Sight here = look_at_instruction(scope, &call, callee, is_sure);
+
+		sight = sight == SIGHTS ? here : either(sight, here);
+	}
+	return sight;
+}
+
+/*
+ * Whether the function came between a caller and the frame inside it. A sample's callers are named
+ * apart from the sample itself, so with @is_sampled the call is among those that have no callee.
+ */
+static Sight look_between(Scope *scope, const Frame *caller, const Frame *callee, bool is_sampled)
+{
+	const Frame *seen_inside = is_sampled ? NULL : callee;
+	GHashTable *addresses = stacks_call_addresses(scope->profile->stacks, caller, seen_inside);
+	void *known;
+
+	if (!addresses)
+		return look_at_instruction(scope, caller, callee, true);
+
+	bool is_sure = seen_inside || g_hash_table_size(addresses) == 1;
+
+	if (is_sampled)
+		return look_at_instructions(scope, caller, callee, addresses, is_sure);
+	/* An inlined function's line may have thousands of addresses, in thousands of stacks. */
+	if (g_hash_table_lookup_extended(scope->sights, addresses, NULL, &known))
+		return GPOINTER_TO_UINT(known);
+
+	Sight sight = look_at_instructions(scope, caller, callee, addresses, is_sure);
+
+	g_hash_table_insert(scope->sights, addresses, GUINT_TO_POINTER(sight));
+	return sight;
 }
 
 static Sight look_for_jumps(Scope *scope, const Stack *stack, Gauge gauge)
@@ -353,15 +428,22 @@ static Sight look_for_jumps(Scope *scope, const Stack *stack, Gauge gauge)
 	/* The frame that starts a thread calls the program's first. */
 	size_t depth = MIN(stack_own_depth(stack) + 1, stack->depth);
 	Sight sight = SIGHT_OUTSIDE;
+	size_t first_call = 0;
 
 	/* A sample's innermost address is not that of a call. */
-	for (size_t i = gauge == METRIC_CPU; i < depth && sight != SIGHT_JUMPED; i++) {
+	if (gauge == METRIC_CPU) {
+		while (first_call < depth && stack->frames[first_call]->place.inlined)
+			first_call++;
+		first_call++;
+	}
+	for (size_t i = first_call; i < depth && sight != SIGHT_JUMPED; i++) {
 		const Frame *callee = i ? stack->frames[i - 1] : NULL;
 
 		if (!stack->frames[i]->binary || (callee && callee->place.inlined))
 			continue;
 
-		Sight between = look_between(scope, stack->frames[i], callee);
+		Sight between = look_between(scope, stack->frames[i], callee,
+					     gauge == METRIC_CPU && i == first_call);
 
 		if (between != SIGHT_OUTSIDE)
 			sight = between;

@@ -77,6 +77,17 @@ static bool keeps_its_blocks(const Frame *frame)
 	return false;
 }
 
+/* libstdc++'s reserve for exceptions. With -static-libstdc++ the program's own file allocates it.
+ */
+static bool is_emergency_pool(const Stack *stack)
+{
+	size_t i = 0;
+
+	while (i + 1 < stack->depth && stack->frames[i]->place.inlined)
+		i++;
+	return g_strcmp0(stack->frames[i]->place.function, "_GLOBAL__sub_I_eh_alloc.cc") == 0;
+}
+
 bool stack_is_runtimes(const Stack *stack)
 {
 	static const char *const owners[] = { "ld-linux", "liblttng-ust", NULL };
@@ -85,6 +96,8 @@ bool stack_is_runtimes(const Stack *stack)
 						"libnss_",     "libtcmalloc",
 						"libjemalloc", NULL };
 
+	if (stack->depth > 0 && is_emergency_pool(stack))
+		return true;
 	/* The dynamic linker runs constructors, so it also stands for a library's start. */
 	for (size_t i = 0; i < stack->depth; i++) {
 		const Frame *frame = stack->frames[i];

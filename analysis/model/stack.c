@@ -11,7 +11,13 @@
 struct Stacks {
 	GHashTable *frames;
 	GHashTable *stacks;
+	GHashTable *calls; /* A struct call -> the set of its addresses. */
 	GStringChunk *texts;
+};
+
+struct call {
+	const Frame *caller;
+	const Frame *callee;
 };
 
 /* With a line, all the addresses of that line are one frame. */
@@ -58,18 +64,33 @@ static gboolean stacks_are_equal(const void *first, const void *second)
 	       memcmp(a->frames, b->frames, a->depth * sizeof *a->frames) == 0;
 }
 
+static unsigned hash_call(const void *pointer)
+{
+	const struct call *call = pointer;
+
+	return g_direct_hash(call->caller) * 31 + g_direct_hash(call->callee);
+}
+
+static gboolean calls_are_equal(const void *first, const void *second)
+{
+	return memcmp(first, second, sizeof(struct call)) == 0;
+}
+
 Stacks *stacks_new(void)
 {
 	Stacks *stacks = g_new(Stacks, 1);
 
 	stacks->frames = g_hash_table_new_full(hash_frame, frames_are_equal, g_free, NULL);
 	stacks->stacks = g_hash_table_new_full(hash_stack, stacks_are_equal, g_free, NULL);
+	stacks->calls = g_hash_table_new_full(hash_call, calls_are_equal, g_free,
+					      (GDestroyNotify)g_hash_table_unref);
 	stacks->texts = g_string_chunk_new(4096);
 	return stacks;
 }
 
 void stacks_free(Stacks *stacks)
 {
+	g_hash_table_unref(stacks->calls);
 	g_hash_table_unref(stacks->stacks);
 	g_hash_table_unref(stacks->frames);
 	g_string_chunk_free(stacks->texts);
@@ -152,11 +173,11 @@ static Frame *intern_frame(Stacks *stacks, const Frame *wanted, size_t level)
 
 void stacks_expand(Stacks *stacks, Binary *binary, uint64_t address, GPtrArray *frames)
 {
-	stacks_expand_called(stacks, binary, address, NULL, 0, frames);
+	stacks_expand_running(stacks, binary, address, NULL, 0, frames);
 }
 
-void stacks_expand_called(Stacks *stacks, Binary *binary, uint64_t address, Binary *caller,
-			  uint64_t caller_address, GPtrArray *frames)
+void stacks_expand_running(Stacks *stacks, Binary *binary, uint64_t address, Binary *caller,
+			   uint64_t caller_address, GPtrArray *frames)
 {
 	static const CodePlace nowhere;
 	const CodePlace *places = &nowhere;
@@ -173,6 +194,29 @@ void stacks_expand_called(Stacks *stacks, Binary *binary, uint64_t address, Bina
 
 		g_ptr_array_add(frames, intern_frame(stacks, &frame, count - 1 - i));
 	}
+}
+
+GHashTable *stacks_call_addresses(const Stacks *stacks, const Frame *caller, const Frame *callee)
+{
+	return g_hash_table_lookup(stacks->calls, &(struct call){ caller, callee });
+}
+
+void stacks_expand_called(Stacks *stacks, Binary *binary, uint64_t address, Binary *caller,
+			  uint64_t caller_address, GPtrArray *frames)
+{
+	unsigned first = frames->len;
+
+	stacks_expand_running(stacks, binary, address, caller, caller_address, frames);
+
+	struct call call = { frames->pdata[first], first ? frames->pdata[first - 1] : NULL };
+	GHashTable *addresses = g_hash_table_lookup(stacks->calls, &call);
+
+	if (!addresses) {
+		addresses = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+		g_hash_table_insert(stacks->calls, g_memdup2(&call, sizeof call), addresses);
+	}
+	if (!g_hash_table_contains(addresses, &address))
+		g_hash_table_add(addresses, g_memdup2(&address, sizeof address));
 }
 
 const Stack *stacks_intern(Stacks *stacks, const GPtrArray *frames, bool truncated)

@@ -37,8 +37,18 @@ void stacks_free(Stacks *stacks);
 void stacks_expand(Stacks *stacks, Binary *binary, uint64_t address, GPtrArray *frames);
 
 /* The same where the call is known, which tells folded functions apart. @caller may be NULL. */
+void stacks_expand_running(Stacks *stacks, Binary *binary, uint64_t address, Binary *caller,
+			   uint64_t caller_address, GPtrArray *frames);
+
+/* The same where @address is in a call instruction, which led to the last of @frames. */
 void stacks_expand_called(Stacks *stacks, Binary *binary, uint64_t address, Binary *caller,
 			  uint64_t caller_address, GPtrArray *frames);
+
+/*
+ * All the calls on a line share one frame. This returns the set of the addresses (uint64_t *) at
+ * which @caller was seen with @callee just inside it, or NULL. @callee is NULL for the innermost.
+ */
+GHashTable *stacks_call_addresses(const Stacks *stacks, const Frame *caller, const Frame *callee);
 
 const Stack *stacks_intern(Stacks *stacks, const GPtrArray *frames, bool truncated);
 

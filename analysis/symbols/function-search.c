@@ -15,6 +15,7 @@ struct search {
 	DieNames *names;
 	GHashTable *jumps; /* A function's name -> those that it jumps to. */
 	GPtrArray *reached;
+	GPtrArray *pending; /* The symbols of the functions whose code is to be scanned. */
 	bool found;
 };
 
@@ -31,7 +32,6 @@ void function_facts_init(FunctionFacts *facts)
 	*facts = (FunctionFacts){
 		.tail_callees = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		.hosts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-		.calling_lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 	};
 }
 
@@ -39,7 +39,6 @@ void function_facts_deinit(FunctionFacts *facts)
 {
 	g_hash_table_unref(facts->tail_callees);
 	g_hash_table_unref(facts->hosts);
-	g_hash_table_unref(facts->calling_lines);
 }
 
 /* Also drops ABI tags, such as "[abi:cxx11]". */
@@ -112,26 +111,12 @@ static void note_jump(const struct place *place, Dwarf_Die *callee)
 	g_ptr_array_add(g_hash_table_lookup(search->jumps, from), to);
 }
 
-static void note_calling_line(const struct search *search, Dwarf_Die *call)
-{
-	Dwarf_Addr after = die_return_address(call);
-	size_t count;
-	const CodePlace *line = binary_code_at(search->binary, after - 1, &count);
-
-	if (line->file)
-		g_hash_table_add(search->facts->calling_lines,
-				 g_strdup_printf("%s:%u", line->file, line->line));
-}
-
 static void note_call(const struct place *place, Dwarf_Die *call)
 {
 	Dwarf_Die callee;
-	bool is_direct = die_callee(call, &callee);
 
 	if (dwarf_hasattr(call, DW_AT_call_tail_call) || dwarf_hasattr(call, DW_AT_GNU_tail_call))
-		note_jump(place, is_direct ? &callee : NULL);
-	else if (is_direct && is_wanted(place->search, &callee))
-		note_calling_line(place->search, call);
+		note_jump(place, die_callee(call, &callee) ? &callee : NULL);
 }
 
 static void note_host(const struct search *search, Dwarf_Die *function)
@@ -140,6 +125,70 @@ static void note_host(const struct search *search, Dwarf_Die *function)
 
 	if (name)
 		g_hash_table_add(search->facts->hosts, g_strdup(name));
+}
+
+/* Whether its debug information says that it lists every tail call that the function makes. */
+static bool describes_jumps(Binary *binary, const ElfSymbol *symbol)
+{
+	static const unsigned flags[] = { DW_AT_call_all_calls, DW_AT_call_all_tail_calls,
+					  DW_AT_GNU_all_call_sites, DW_AT_GNU_all_tail_call_sites };
+	Dwarf_Die *die =
+		binary->debug_info ? debug_info_die_at(binary->debug_info, symbol->start, 0) : NULL;
+
+	/* At a folded address it may be another function's. */
+	for (size_t i = 0; die && !symbol->next_alias && i < G_N_ELEMENTS(flags); i++) {
+		if (dwarf_hasattr(die, flags[i]))
+			return die_unit_has_types(die);
+	}
+	return false;
+}
+
+/*
+ * Notes where a part of a function's code jumps to. Any byte may start an instruction. This is
+ * needed even if the jumps are said to be described, for clang leaves out those to functions such
+ * as malloc. But only the description tells a jump through a pointer from a switch statement.
+ */
+static void scan_jumps(const struct search *search, const ElfSymbol *function, uint64_t start,
+		       uint64_t end)
+{
+	Binary *binary = search->binary;
+
+	if (!imports_has_code_at(binary_imports(binary), end - 1))
+		return;
+
+	bool is_described = search->found && describes_jumps(binary, function);
+
+	for (uint64_t at = start; at < end; at++) {
+		uint64_t target;
+		const char *import = imports_jump_at(binary->imports, at, &target);
+		const ElfSymbol *callee = symbol_table_function_at(binary->files.symbols, target);
+		size_t count;
+
+		if (import) {
+			g_ptr_array_add(search->reached,
+					(char *)name_from_symbol(binary->strings, import).plain);
+		} else if (callee && callee->start == target && callee->owner != function->owner) {
+			const CodePlace *places = binary_code_at(binary, target, &count);
+
+			g_ptr_array_add(search->reached, (char *)places[count - 1].function);
+			g_ptr_array_add(search->pending, (void *)callee);
+		} else if (!is_described && imports_may_jump_anywhere(binary->imports, at)) {
+			g_ptr_array_add(search->reached, ANYWHERE);
+		}
+	}
+}
+
+static void scan_inlined(const struct search *search, Dwarf_Die *die)
+{
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
+		const ElfSymbol *host =
+			symbol_table_function_at(search->binary->files.symbols, start);
+
+		if (host)
+			scan_jumps(search, host, start, MIN(end, host->end));
+	}
 }
 
 static bool visit(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *data)
@@ -165,50 +214,11 @@ static bool visit(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *data)
 	place->search->found |= inner.is_wanted;
 	if (inner.is_wanted && !place->is_wanted && inner.function)
 		note_host(place->search, inner.function);
+	if (inner.is_wanted && !place->is_wanted && is_inlined)
+		scan_inlined(place->search, die);
 	if (inner.depth < DIE_MAX_DEPTH)
 		die_walk(die, visit, &inner);
 	return false;
-}
-
-/* Whether its debug information says that it lists every tail call that the function makes. */
-static bool describes_jumps(Binary *binary, const ElfSymbol *symbol)
-{
-	static const unsigned flags[] = { DW_AT_call_all_calls, DW_AT_call_all_tail_calls,
-					  DW_AT_GNU_all_call_sites, DW_AT_GNU_all_tail_call_sites };
-	Dwarf_Die *die =
-		binary->debug_info ? debug_info_die_at(binary->debug_info, symbol->start, 0) : NULL;
-
-	/* At a folded address it may be another function's. */
-	for (size_t i = 0; die && !symbol->next_alias && i < G_N_ELEMENTS(flags); i++) {
-		if (dwarf_hasattr(die, flags[i]))
-			return die_unit_has_types(die);
-	}
-	return false;
-}
-
-/* Adds the functions that it jumps to to @pending. Any byte may start an instruction. */
-static void scan_jumps(const struct search *search, const ElfSymbol *function, GPtrArray *pending)
-{
-	Binary *binary = search->binary;
-
-	for (uint64_t at = function->start; at < function->end; at++) {
-		uint64_t target;
-		const char *import = imports_jump_at(binary->imports, at, &target);
-		const ElfSymbol *callee = symbol_table_function_at(binary->files.symbols, target);
-		size_t count;
-
-		if (import) {
-			g_ptr_array_add(search->reached,
-					(char *)name_from_symbol(binary->strings, import).plain);
-		} else if (callee && callee->start == target && callee->owner != function->owner) {
-			const CodePlace *places = binary_code_at(binary, target, &count);
-
-			g_ptr_array_add(search->reached, (char *)places[count - 1].function);
-			g_ptr_array_add(pending, (void *)callee);
-		} else if (imports_may_jump_anywhere(binary->imports, at)) {
-			g_ptr_array_add(search->reached, ANYWHERE);
-		}
-	}
 }
 
 /* The symbol table has what DWARF lacks: aliases, folded functions, and the code of undescribed
@@ -217,7 +227,7 @@ static bool search_symbols(const struct search *search)
 {
 	Binary *binary = search->binary;
 	const GPtrArray *functions = symbol_table_functions(binary->files.symbols);
-	g_autoptr(GPtrArray) pending = g_ptr_array_new();
+	GPtrArray *pending = search->pending;
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	g_autofree char *plain = g_strndup(search->typed, strcspn(search->typed, "("));
 	g_autofree char *bare = name_bare(plain);
@@ -239,10 +249,8 @@ static bool search_symbols(const struct search *search)
 	for (unsigned i = 0; i < pending->len; i++) {
 		const ElfSymbol *function = pending->pdata[i];
 
-		if (g_hash_table_add(seen, (void *)function) &&
-		    !(search->found && describes_jumps(binary, function)) &&
-		    imports_has_code_at(binary_imports(binary), function->end - 1))
-			scan_jumps(search, function, pending);
+		if (g_hash_table_add(seen, (void *)function))
+			scan_jumps(search, function, function->start, function->end);
 	}
 	return pending->len > 0;
 }
@@ -284,9 +292,9 @@ FunctionPresence function_search(Binary *binary, const char *typed, FunctionFact
 	g_autoptr(GHashTable) jumps = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
 							    (GDestroyNotify)g_ptr_array_unref);
 	g_autoptr(GPtrArray) reached = g_ptr_array_new();
-	struct search search = {
-		binary, typed, facts, die_names_new(strings), jumps, reached, false
-	};
+	g_autoptr(GPtrArray) pending = g_ptr_array_new();
+	struct search search = { binary, typed,   facts,   die_names_new(strings),
+				 jumps,  reached, pending, false };
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 	uint8_t type;

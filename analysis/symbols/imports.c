@@ -11,6 +11,7 @@
 #define CALL_THROUGH_SLOT "\xff\x15"
 #define JUMP_THROUGH_SLOT "\xff\x25"
 
+#define JUMP_SHORT 0xeb /* An 8-bit distance follows. */
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
 #define BND_PREFIX "\xf2"
 
@@ -41,6 +42,7 @@ struct machine {
 	struct branch (*call_before)(RangeMap *code, uint64_t return_address);
 	struct branch (*call_at)(RangeMap *code, uint64_t address);
 	struct branch (*jump_at)(RangeMap *code, uint64_t address);
+	struct branch (*any_jump_at)(RangeMap *code, uint64_t address);
 	bool (*is_indirect_jump)(RangeMap *code, uint64_t address);
 	uint64_t (*slot_of_stub)(RangeMap *stubs, uint64_t stub);
 };
@@ -115,6 +117,18 @@ static struct branch x86_jump_at(RangeMap *code, uint64_t address)
 {
 	return (struct branch){ operand(code, address, JUMP_THROUGH_SLOT),
 				operand(code, address, JUMP_DIRECT) };
+}
+
+/* A tail call may also be a short jump, or a conditional one: 0x0f, and then 0x80 to 0x8f. */
+static struct branch x86_any_jump_at(RangeMap *code, uint64_t address)
+{
+	const uint8_t *bytes = bytes_at(code, address, 2);
+
+	if (bytes && bytes[0] == JUMP_SHORT)
+		return (struct branch){ .target = address + 2 + (int8_t)bytes[1] };
+	if (bytes && bytes[0] == 0x0f && bytes[1] >> 4 == 8)
+		return (struct branch){ .target = operand(code, address + 2, "") };
+	return x86_jump_at(code, address);
 }
 
 /* That is 0xff, and then 4 in the middle bits. Many a distance ends in 0xff 0xff, and is none. */
@@ -215,9 +229,9 @@ static uint64_t a64_slot_of_stub(RangeMap *stubs, uint64_t stub)
 
 static const struct machine machines[] = {
 	{ EM_X86_64, R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DAT, x86_call_before, x86_call_at,
-	  x86_jump_at, x86_is_indirect_jump, x86_slot_of_stub },
+	  x86_jump_at, x86_any_jump_at, x86_is_indirect_jump, x86_slot_of_stub },
 	{ EM_AARCH64, R_AARCH64_JUMP_SLOT, R_AARCH64_GLOB_DAT, a64_call_before, a64_call_at,
-	  a64_jump_at, a64_is_indirect_jump, a64_slot_of_stub },
+	  a64_jump_at, a64_jump_at, a64_is_indirect_jump, a64_slot_of_stub },
 };
 
 static void add_slots(Imports *imports, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
@@ -336,7 +350,7 @@ const char *imports_jump_at(Imports *imports, uint64_t address, uint64_t *target
 	struct branch branch = { 0 };
 
 	if (imports->machine)
-		branch = imports->machine->jump_at(imports->code, address);
+		branch = imports->machine->any_jump_at(imports->code, address);
 	*target = branch.target;
 	return name_of(imports, branch);
 }

@@ -30,7 +30,7 @@ uint64_t imports_call_target(Imports *imports, uint64_t return_address);
  */
 const char *imports_branch_at(Imports *imports, uint64_t address, uint64_t *target);
 
-/* The same for a jump alone. */
+/* The same for a jump alone, which may also be a short or a conditional one. */
 const char *imports_jump_at(Imports *imports, uint64_t address, uint64_t *target);
 
 /* Whether the instruction at @address may be a jump through a register or a pointer. */
