@@ -235,6 +235,7 @@ static json_object *convert_row(const ChangeRow *row, const char *first, const c
 	json_object *object = json_object_new_object();
 
 	put_text(object, "name", row->name);
+	put_text(object, "program", row->program);
 	put(object, first, convert_change(&row->self));
 	put(object, second, convert_change(&row->inclusive));
 	return object;
@@ -242,10 +243,7 @@ static json_object *convert_row(const ChangeRow *row, const char *first, const c
 
 static json_object *convert_function(const void *row)
 {
-	json_object *object = convert_row(row, "self", "inclusive");
-
-	put_text(object, "program", ((const ChangeRow *)row)->program);
-	return object;
+	return convert_row(row, "self", "inclusive");
 }
 
 static json_object *convert_lock(const void *row)

@@ -271,22 +271,123 @@ static void compare_gauge(Difference *difference, Gauge gauge)
 				   GINT_TO_POINTER(difference->by_inclusive));
 }
 
+/* One of the locks that have the same name, with what is used to tell it from the others. */
+struct namesake {
+	const LockSummary *lock;
+	enum side side;
+	const char *callers;
+	const char *program;
+};
+
+/* Keeps the callers and the programs only if they are known for all, and the programs differ. */
+static void drop_what_a_side_lacks(const Difference *difference, struct namesake *locks,
+				   size_t count)
+{
+	bool has_callers = true;
+	bool has_programs = true;
+	bool programs_differ = false;
+
+	for (size_t i = 0; i < count; i++) {
+		has_callers &= locks[i].callers != NULL;
+		has_programs &= g_hash_table_contains(difference->sides[!locks[i].side]->programs,
+						      locks[i].program);
+		programs_differ |= locks[i].program != locks[0].program;
+	}
+	for (size_t i = 0; i < count; i++) {
+		locks[i].callers = has_callers ? locks[i].callers : "";
+		locks[i].program = has_programs && programs_differ ? locks[i].program : NULL;
+	}
+}
+
+/*
+ * A lock that no call initialized is known by the thread that came to it first, which is chance.
+ * So if each side has callers that the other lacks, those may be of the same locks, and share a
+ * row.
+ */
+static void pool_unmatched(struct namesake *locks, size_t count)
+{
+	g_autoptr(GHashTable) before = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) after = g_hash_table_new(g_str_hash, g_str_equal);
+	GHashTable *const callers[SIDES] = { before, after };
+	bool has_unmatched[SIDES] = { false };
+
+	for (size_t i = 0; i < count; i++)
+		g_hash_table_add(callers[locks[i].side], (char *)locks[i].callers);
+	for (size_t i = 0; i < count; i++) {
+		if (!g_hash_table_contains(callers[!locks[i].side], locks[i].callers))
+			has_unmatched[locks[i].side] = true;
+	}
+	for (size_t i = 0; has_unmatched[BEFORE] && has_unmatched[AFTER] && i < count; i++) {
+		if (!locks[i].lock->is_initialized &&
+		    !g_hash_table_contains(callers[!locks[i].side], locks[i].callers))
+			locks[i].callers = "";
+	}
+}
+
+/* The rows that the locks fall into when their names have @depth callers. */
+static GPtrArray *lock_rows(const struct namesake *locks, size_t count, unsigned depth)
+{
+	g_autoptr(GHashTable) known = g_hash_table_new(hash_row, rows_are_equal);
+	GPtrArray *rows = g_ptr_array_new_with_free_func(free_row);
+
+	for (const struct namesake *each = locks; each < locks + count; each++) {
+		g_auto(GStrv) callers = g_strsplit(each->callers, ";", LOCK_CALLERS_MAX);
+		g_autoptr(GString) name = g_string_new(each->lock->name);
+
+		for (unsigned i = 0; i < depth && callers[i]; i++)
+			g_string_append_printf(name, " < %s", callers[i]);
+
+		ChangeRow *row = get_row(known, rows, name->str, each->program);
+
+		row->self.sides[each->side].value += each->lock->wait_ns;
+		row->inclusive.sides[each->side].value += each->lock->waits;
+		row->inclusive.companions[each->side] += each->lock->wait_ns;
+	}
+	return rows;
+}
+
+/* With as few callers in their names as keep the locks apart. */
+static GPtrArray *shortest_rows(const struct namesake *locks, size_t count)
+{
+	g_autoptr(GPtrArray) all = lock_rows(locks, count, LOCK_CALLERS_MAX);
+
+	for (unsigned depth = 0;; depth++) {
+		g_autoptr(GPtrArray) rows = lock_rows(locks, count, depth);
+
+		if (rows->len == all->len)
+			return g_steal_pointer(&rows);
+	}
+}
+
 static void compare_locks(Difference *difference)
 {
-	g_autoptr(GHashTable) by_name = g_hash_table_new(hash_row, rows_are_equal);
+	g_autoptr(GHashTable) by_name =
+		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref);
 	const LockSummary *lock;
 	GHashTableIter iterator;
-	const char *name;
+	GArray *namesakes;
 
 	for (enum side side = 0; side < SIDES; side++) {
 		g_hash_table_iter_init(&iterator, difference->sides[side]->locks);
-		while (g_hash_table_iter_next(&iterator, (void **)&name, (void **)&lock)) {
-			ChangeRow *row = get_row(by_name, difference->locks, name, NULL);
+		while (g_hash_table_iter_next(&iterator, NULL, (void **)&lock)) {
+			struct namesake added = { lock, side, lock->callers, lock->program };
 
-			row->self.sides[side].value = lock->wait_ns;
-			row->inclusive.sides[side].value = lock->waits;
-			row->inclusive.companions[side] = lock->wait_ns;
+			namesakes = g_hash_table_lookup(by_name, lock->name);
+			if (!namesakes) {
+				namesakes = g_array_new(false, false, sizeof added);
+				g_hash_table_insert(by_name, lock->name, namesakes);
+			}
+			g_array_append_val(namesakes, added);
 		}
+	}
+	g_hash_table_iter_init(&iterator, by_name);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&namesakes)) {
+		struct namesake *locks = &g_array_index(namesakes, struct namesake, 0);
+
+		drop_what_a_side_lacks(difference, locks, namesakes->len);
+		pool_unmatched(locks, namesakes->len);
+		g_ptr_array_extend_and_steal(difference->locks,
+					     shortest_rows(locks, namesakes->len));
 	}
 	for (unsigned i = 0; i < difference->locks->len; i++) {
 		ChangeRow *row = difference->locks->pdata[i];

@@ -27,7 +27,7 @@ typedef struct {
 
 typedef struct {
 	char *name;
-	const char *program; /* Only if functions of several programs have that name. */
+	const char *program; /* Only if several programs have something of that name. */
 	Change self; /* With that of the libraries that it calls. For a lock: the time waited. */
 	Change inclusive; /* For a lock: the number of waits. */
 } ChangeRow;

@@ -3,6 +3,16 @@
 /* What the cost of a call's hooks, which is subtracted from its time, may vary by. */
 #define HOOK_NOISE_NS 4
 
+/* How long the scheduler may keep a thread from running. */
+#define TIME_SLICE_NS 4e6
+
+/* Locks whose waits are shorter than this on average are busy: they change hands all the time. */
+#define BUSY_WAIT_NS 1e6
+
+/* Bounds on the noise that threads add, so that a large change shows in any program. */
+#define STALLED_THREADS_MAX 3
+#define BACKLOG_PART_MAX 0.25
+
 typedef struct {
 	/* Chance adds to the figure in lumps of this size, such as a time slice lost to a
 	 * neighbour. */
@@ -13,20 +23,81 @@ typedef struct {
 	double material;
 } Noise;
 
-static Noise noise_of(Gauge gauge, bool is_sampled)
+static double total_of(const Summary *const *sides, Gauge gauge, enum side side)
 {
+	return (double)sides[side]->gauges[gauge].sampling.total;
+}
+
+static double threads_of(const Summary *const *sides)
+{
+	return (double)MAX(sides[BEFORE]->threads, sides[AFTER]->threads);
+}
+
+/* How much of @amount falls in one time slice, if it is spread evenly over the run. */
+static double per_slice(const Summary *summary, uint64_t amount)
+{
+	return (double)amount * TIME_SLICE_NS / MAX((double)summary->duration_ns, TIME_SLICE_NS);
+}
+
+/* When the holder of a busy lock is preempted, the other threads soon all wait for it. */
+static double stalled_threads(const Summary *const *sides)
+{
+	double waited_ns = 0;
+	double waits = 0;
+
+	for (enum side side = 0; side < SIDES; side++) {
+		waited_ns += total_of(sides, METRIC_LOCK_WAIT, side);
+		waits += total_of(sides, GAUGE_LOCK_WAIT_COUNT, side);
+	}
+	return waited_ns < BUSY_WAIT_NS * waits
+		       ? CLAMP(threads_of(sides) - 1, 1, STALLED_THREADS_MAX)
+		       : 1;
+}
+
+/* Two threads may spend a time slice in step, and never wait, or out of step, and always wait. */
+static double waits_per_slice(const Summary *const *sides, const Change *change)
+{
+	return MAX(per_slice(sides[BEFORE], change->sides[BEFORE].value),
+		   per_slice(sides[AFTER], change->sides[AFTER].value));
+}
+
+/* The short-lived blocks that pile up while the thread that frees them misses a time slice. */
+static double backlog_bytes(const Summary *const *sides, const Change *change)
+{
+	double lower_peak = MIN(total_of(sides, METRIC_PEAK_BYTES, BEFORE),
+				total_of(sides, METRIC_PEAK_BYTES, AFTER));
+	double backlog = 0;
+
+	for (enum side side = 0; side < SIDES; side++) {
+		uint64_t allocated = change->companions[side];
+		uint64_t short_lived = allocated - MIN(allocated, change->sides[side].value);
+
+		backlog = MAX(backlog, per_slice(sides[side], short_lived));
+	}
+	return MIN(backlog, BACKLOG_PART_MAX * lower_peak);
+}
+
+static Noise noise_of(const Summary *const *sides, Gauge gauge, const Change *change)
+{
+	bool is_sampled = sides[BEFORE]->gauges[gauge].sampling.interval ||
+			  sides[AFTER]->gauges[gauge].sampling.interval;
+
 	switch (gauge) {
 	case METRIC_LOCK_WAIT:
 	case METRIC_LOCK_BLAME:
-		return (Noise){ 4e6, 0.25, 0.02 };
+		return (Noise){ TIME_SLICE_NS * stalled_threads(sides), 0.25, 0.02 };
 	case GAUGE_LOCK_WAIT_COUNT:
+		/* What matters follows from the time waited: see waits_that_matter(). */
+		return (Noise){ 4, 0.4, 0 };
 	case GAUGE_OTHER_WAIT_COUNT:
-		return (Noise){ 4, 0.4, 0.02 };
+		return (Noise){ MAX(4, waits_per_slice(sides, change)), 0.4, 0.02 };
 	case METRIC_CALL_TIME:
 	case METRIC_CPU:
 		return (Noise){ 2e6, 0.15, 0.01 };
 	case METRIC_PEAK_BYTES:
-		/* It depends on how the threads happened to overlap. */
+		/* With several threads, it depends on how they happened to overlap. */
+		if (threads_of(sides) > 1)
+			return (Noise){ backlog_bytes(sides, change), 0.2, 0.02 };
 		return (Noise){ 0, 0.05, 0.02 };
 	case METRIC_LIVE_BYTES:
 		/* A new leak matters however small it is. */
@@ -40,6 +111,8 @@ Gauge noise_companion(Gauge gauge)
 {
 	if (gauge == GAUGE_LOCK_WAIT_COUNT)
 		return METRIC_LOCK_WAIT;
+	if (gauge == METRIC_PEAK_BYTES)
+		return METRIC_ALLOC_BYTES;
 	return gauge == METRIC_CALL_TIME ? METRIC_CALL_COUNT : GAUGES;
 }
 
@@ -68,23 +141,18 @@ static double sum_of(const Change *change)
 }
 
 /* What a change must be a part of to matter, in the gauge's own unit. */
-static double whole_of(const Summary *const *sides, Gauge gauge, const Change *change)
+static double whole_of(const Summary *const *sides, Gauge gauge)
 {
 	double run_ns = (double)MAX(sides[BEFORE]->duration_ns, sides[AFTER]->duration_ns);
-	double total = (double)MAX(sides[BEFORE]->gauges[gauge].sampling.total,
-				   sides[AFTER]->gauges[gauge].sampling.total);
-	double waited_ns = (double)change->companions[BEFORE] + (double)change->companions[AFTER];
+	double total = MAX(total_of(sides, gauge, BEFORE), total_of(sides, gauge, AFTER));
 
-	/* As many of these waits as would fill the run. */
-	if (gauge == GAUGE_LOCK_WAIT_COUNT)
-		return run_ns * sum_of(change) / MAX(waited_ns, 1);
 	return gauge_info(gauge)->unit == UNIT_NS ? MAX(run_ns, total) : total;
 }
 
-uint64_t noise_margin(const Summary *const *sides, Gauge gauge, const Change *change)
+/* The largest change that is chance or too small to matter, going by the figure alone. */
+static double own_margin(const Summary *const *sides, Gauge gauge, const Change *change)
 {
-	Noise noise = noise_of(gauge, sides[BEFORE]->gauges[gauge].sampling.interval ||
-					      sides[AFTER]->gauges[gauge].sampling.interval);
+	Noise noise = noise_of(sides, gauge, change);
 	bool has_hooks = gauge == METRIC_CALL_TIME && !sides[AFTER]->gauges[gauge].sampling.tick_ns;
 	double calls = (double)MAX(change->companions[BEFORE], change->companions[AFTER]);
 	const double parts[] = {
@@ -99,6 +167,28 @@ uint64_t noise_margin(const Summary *const *sides, Gauge gauge, const Change *ch
 	/* The causes are independent. */
 	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
 		margin = hypot(margin, parts[i]);
-	margin = MAX(margin, noise.material * whole_of(sides, gauge, change));
+	return MAX(margin, noise.material * whole_of(sides, gauge));
+}
+
+/* How many waits it takes to change the time waited, if each is as long as on the side with more.
+ */
+static double waits_that_matter(const Summary *const *sides, const Change *change)
+{
+	enum side more = change->sides[AFTER].value > change->sides[BEFORE].value ? AFTER : BEFORE;
+	double mean_ns = (double)MAX(change->companions[more], 1) /
+			 (double)MAX(change->sides[more].value, 1);
+	Change waited = { 0 };
+
+	for (enum side side = 0; side < SIDES; side++)
+		waited.sides[side].value = (uint64_t)(mean_ns * (double)change->sides[side].value);
+	return own_margin(sides, METRIC_LOCK_WAIT, &waited) / mean_ns;
+}
+
+uint64_t noise_margin(const Summary *const *sides, Gauge gauge, const Change *change)
+{
+	double margin = own_margin(sides, gauge, change);
+
+	if (gauge == GAUGE_LOCK_WAIT_COUNT)
+		margin = MAX(margin, waits_that_matter(sides, change));
 	return (uint64_t)MIN(margin, 0x1p62);
 }

@@ -83,7 +83,10 @@ void summary_write(const Summary *summary, FILE *stream)
 		const LockSummary *figures = g_hash_table_lookup(summary->locks, name->data);
 		json_object *lock = json_object_new_object();
 
-		put_text(lock, "name", name->data);
+		put_text(lock, "name", figures->name);
+		put_text(lock, "callers", figures->callers);
+		put_text(lock, "program", figures->program);
+		put_flag(lock, "initialized", figures->is_initialized);
 		put_number(lock, "wait_ns", figures->wait_ns);
 		put_number(lock, "waits", figures->waits);
 		json_object_array_add(locks, lock);
@@ -94,6 +97,7 @@ void summary_write(const Summary *summary, FILE *stream)
 	put_text(root, "selection", summary->selection);
 	put_text(root, "nameless", summary->nameless);
 	put_number(root, "duration_ns", summary->duration_ns);
+	put_number(root, "threads", summary->threads);
 	put(root, "locks", locks);
 	put(root, "metrics", metrics);
 	json_print(root, stream);
@@ -119,6 +123,11 @@ static char *get_text(struct reader *reader, json_object *object, const char *ke
 	json_object *value = get(reader, object, key, json_type_string);
 
 	return plain_text(value ? json_object_get_string(value) : "");
+}
+
+static char *get_optional_text(struct reader *reader, json_object *object, const char *key)
+{
+	return json_object_object_get(object, key) ? get_text(reader, object, key) : NULL;
 }
 
 /* @sum is what it will be added to. */
@@ -159,9 +168,7 @@ static void read_gauge(struct reader *reader, json_object *object, Gauge gauge)
 		json_object *stack = json_object_array_get_idx(stacks, i);
 		g_autofree char *line = get_text(reader, stack, "stack");
 		g_autofree char *owner = get_text(reader, stack, "owner");
-		g_autofree char *program = json_object_object_get(stack, "program")
-						   ? get_text(reader, stack, "program")
-						   : NULL;
+		g_autofree char *program = get_optional_text(reader, stack, "program");
 		Estimate estimate = {
 			get_number(reader, stack, "value", part->sampling.total),
 			json_object_get_double(json_object_object_get(stack, "variance")),
@@ -174,6 +181,23 @@ static void read_gauge(struct reader *reader, json_object *object, Gauge gauge)
 	}
 }
 
+static void read_lock(struct reader *reader, json_object *object)
+{
+	g_autofree char *name = get_text(reader, object, "name");
+	g_autofree char *callers = get_optional_text(reader, object, "callers");
+	g_autofree char *program = get_optional_text(reader, object, "program");
+	LockSummary lock = {
+		name,
+		callers,
+		g_intern_string(program),
+		json_object_get_boolean(json_object_object_get(object, "initialized")),
+		get_number(reader, object, "wait_ns", 0),
+		get_number(reader, object, "waits", 0),
+	};
+
+	summary_add_lock(reader->summary, &lock);
+}
+
 static void read_root(struct reader *reader, json_object *root)
 {
 	Summary *summary = reader->summary;
@@ -183,16 +207,11 @@ static void read_root(struct reader *reader, json_object *root)
 	summary->command = get_text(reader, root, "command");
 	summary->selection = get_text(reader, root, "selection");
 	summary->duration_ns = get_number(reader, root, "duration_ns", 0);
-	if (json_object_object_get(root, "nameless"))
-		summary->nameless = get_text(reader, root, "nameless");
-	for (size_t i = 0; i < length_of(locks); i++) {
-		json_object *lock = json_object_array_get_idx(locks, i);
-		g_autofree char *name = get_text(reader, lock, "name");
-
-		summary_add_lock(summary, name,
-				 (LockSummary){ get_number(reader, lock, "wait_ns", 0),
-						get_number(reader, lock, "waits", 0) });
-	}
+	summary->nameless = get_optional_text(reader, root, "nameless");
+	if (json_object_object_get(root, "threads"))
+		summary->threads = get_number(reader, root, "threads", 0);
+	for (size_t i = 0; i < length_of(locks); i++)
+		read_lock(reader, json_object_array_get_idx(locks, i));
 	for (Gauge gauge = 0; gauge < GAUGES; gauge++) {
 		json_object *object = json_object_object_get(metrics, gauge_info(gauge)->name);
 

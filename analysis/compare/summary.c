@@ -14,13 +14,20 @@ static void free_cost(void *cost)
 	g_free(cost);
 }
 
+static void free_lock(void *lock)
+{
+	g_free(((LockSummary *)lock)->name);
+	g_free(((LockSummary *)lock)->callers);
+	g_free(lock);
+}
+
 Summary *summary_new(const char *path)
 {
 	Summary *summary = g_new0(Summary, 1);
 
 	summary->path = g_utf8_make_valid(path, -1);
 	summary->programs = g_hash_table_new(NULL, NULL);
-	summary->locks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	summary->locks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_lock);
 	for (Gauge gauge = 0; gauge < GAUGES; gauge++) {
 		summary->gauges[gauge].gaps = g_ptr_array_new_with_free_func(g_free);
 		summary->gauges[gauge].stacks =
@@ -63,16 +70,21 @@ void summary_add_stack(Summary *summary, Gauge gauge, const char *line, const ch
 	summary->gauges[gauge].sampling.total += part.estimate.value;
 }
 
-void summary_add_lock(Summary *summary, const char *name, LockSummary figures)
+void summary_add_lock(Summary *summary, const LockSummary *added)
 {
-	LockSummary *lock = g_hash_table_lookup(summary->locks, name);
+	g_autofree char *key =
+		g_strjoin("\n", added->name, added->callers ?: "", added->program ?: "", NULL);
+	LockSummary *lock = g_hash_table_lookup(summary->locks, key);
 
-	if (!lock) {
-		lock = g_new0(LockSummary, 1);
-		g_hash_table_insert(summary->locks, g_strdup(name), lock);
+	if (lock) {
+		lock->wait_ns += added->wait_ns;
+		lock->waits += added->waits;
+		return;
 	}
-	lock->wait_ns += figures.wait_ns;
-	lock->waits += figures.waits;
+	lock = g_memdup2(added, sizeof *added);
+	lock->name = g_strdup(added->name);
+	lock->callers = g_strdup(added->callers);
+	g_hash_table_insert(summary->locks, g_steal_pointer(&key), lock);
 }
 
 /* Takes a folded line. "{lambda@12}" becomes "{lambda}", and "libz.so+0x2f41" "[libz.so]". */
@@ -123,11 +135,15 @@ const char *summary_program(const Stack *stack)
 
 static char *name_of(const Frame *frame)
 {
-	g_autofree Stack *alone = g_malloc0(sizeof *alone + sizeof(void *));
+	Stack *alone = g_malloc0(sizeof *alone + sizeof(void *));
 
 	alone->depth = 1;
 	alone->frames[0] = frame;
-	return summary_line(alone);
+
+	char *name = summary_line(alone);
+
+	g_free(alone);
+	return name;
 }
 
 struct visit {
@@ -185,6 +201,49 @@ static char *name_lock(const LockRow *lock)
 	return g_string_free(name, false);
 }
 
+/* The row's name has only the callers that tell it from the other locks of this one trace. */
+static char *name_callers(const Stack *stack)
+{
+	GString *callers = g_string_new(NULL);
+	unsigned count = 0;
+
+	for (size_t i = stack_first_own(stack) + 1;
+	     i < stack_own_depth(stack) && count < LOCK_CALLERS_MAX; i++) {
+		if (stack->frames[i]->plumbing)
+			continue;
+
+		g_autofree char *function = name_of(stack->frames[i]);
+
+		g_string_append_printf(callers, "%s%s", count++ ? ";" : "", function);
+	}
+	return g_string_free(callers, false);
+}
+
+/* The executable that all its waiters ran in, or NULL. Several may use a shared lock. */
+static const char *program_of(const LockRow *lock)
+{
+	const char *program = NULL;
+
+	for (unsigned i = 0; !lock->shared && i < lock->waiters->len; i++) {
+		const char *own = summary_program(((WaiterRow *)lock->waiters->pdata[i])->stack);
+
+		if (program && own && own != program)
+			return NULL;
+		program = program ?: own;
+	}
+	return program;
+}
+
+static void add_lock(Summary *summary, const LockRow *lock)
+{
+	g_autofree char *name = name_lock(lock);
+	g_autofree char *callers = lock->born_stack ? name_callers(lock->born_stack) : NULL;
+
+	summary_add_lock(summary, &(LockSummary){ name, callers, program_of(lock),
+						  lock->born == BORN_INITIALIZED, lock->wait_ns,
+						  lock->waits });
+}
+
 char *summary_describe_selection(const Selection *selection)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
@@ -222,11 +281,14 @@ Summary *summary_of(const Profile *profile, const char *path)
 	}
 	for (unsigned i = 0; i < profile->locks->len; i++) {
 		const LockRow *lock = profile->locks->pdata[i];
-		g_autofree char *name = name_lock(lock);
 
 		if (lock->waits)
-			summary_add_lock(summary, name,
-					 (LockSummary){ lock->wait_ns, lock->waits });
+			add_lock(summary, lock);
+	}
+	for (unsigned i = 0; i < profile->processes->len; i++) {
+		const Process *process = profile->processes->pdata[i];
+
+		summary->threads = MAX(summary->threads, process->threads);
 	}
 	return summary;
 }

@@ -26,7 +26,15 @@ typedef struct {
 	GHashTable *stacks; /* Of StackCost, by folded line. */
 } GaugeSummary;
 
+/* How many callers of the function in a lock's name are kept. */
+#define LOCK_CALLERS_MAX 3
+
 typedef struct {
+	char *name; /* A variable, or as in "mutex initialized in setup". */
+	/* Of the function in the name, as "inner;outer". NULL if the summary does not say. */
+	char *callers;
+	const char *program; /* As from summary_program(). */
+	bool is_initialized; /* If not, the callers are those of whichever thread came first. */
 	uint64_t wait_ns;
 	uint64_t waits;
 } LockSummary;
@@ -37,8 +45,9 @@ typedef struct {
 	char *selection; /* The filters, as flags; empty if there were none. */
 	char *nameless;  /* A binary that was rebuilt or is gone, or NULL. */
 	uint64_t duration_ns;
+	uint64_t threads; /* The most that one process had, or 0 if that is not known. */
 	GaugeSummary gauges[GAUGES];
-	GHashTable *locks;    /* Of LockSummary, by name. */
+	GHashTable *locks;    /* Of LockSummary, by name, callers and program. */
 	GHashTable *programs; /* The set of those that its stacks have. */
 } Summary;
 
@@ -57,7 +66,7 @@ char *summary_describe_selection(const Selection *selection);
 /* Each copies the strings, and adds to what is there already. */
 void summary_add_stack(Summary *summary, Gauge gauge, const char *line, const char *owner,
 		       StackPart part);
-void summary_add_lock(Summary *summary, const char *name, LockSummary figures);
+void summary_add_lock(Summary *summary, const LockSummary *added);
 
 /* summary-file.c */
 
