@@ -141,8 +141,8 @@ static const Stack *name_place(Image *image, const struct place *place)
 	if (label)
 		g_ptr_array_add(frames, (void *)stacks_label(stacks, label)->frames[0]);
 	else
-		stacks_expand_called(stacks, location.binary, location.address, caller.binary,
-				     caller.address, frames);
+		stacks_expand_running(stacks, location.binary, location.address, caller.binary,
+				      caller.address, frames);
 	for (size_t i = 0; callers && i < callers->depth; i++) {
 		if (!is_vdso(callers->frames[i]->binary))
 			g_ptr_array_add(frames, (void *)callers->frames[i]);
