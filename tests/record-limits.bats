@@ -36,12 +36,20 @@ daemon_limit() {
 	done
 }
 
-@test "a limit that only LTTng's daemons trip over is named too" {
-	run -125 limited "-n $((24 + $(nproc --all)))" weft record -- true
+@test "a limit that only LTTng's daemons would trip over is named too" {
+	run -125 limited '-n 40' weft record -- true
 
-	assert_output --partial "'ulimit -n $((24 + $(nproc --all)))"
-	refute_output --partial /dev/shm
+	assert_output --partial "'ulimit -n 40', is too low"
 	run -0 weft record -- true 3>&-
+}
+
+@test "a daemon that hangs as it starts is killed, and a tight limit is blamed" {
+	printf '#!/bin/sh\nsleep 600 &\necho $! >child\nwait\n' | install /dev/stdin sessiond
+
+	LTTNG_SESSIOND_PATH=$PWD/sessiond run -125 limited '-n 500' weft record -- true
+
+	assert_output --regexp "'ulimit -n 500'.*did not start: it hung"
+	wait_until has_ended "$(<child)"
 }
 
 @test "the daemon does not inherit a soft limit" {

@@ -1,16 +1,21 @@
 #include "cli/record/daemon.h"
 
+#include <errno.h>
 #include <lttng/lttng.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/record/descendants.h"
 #include "cli/record/limits.h"
 
 /* For a daemon that somebody else is starting. */
 #define RIVAL_LIMIT_US (10 * G_USEC_PER_SEC)
+
+#define START_LIMIT_US (15 * G_USEC_PER_SEC)
 
 #define PID_FILE "lttng-sessiond.pid"
 
@@ -141,6 +146,52 @@ static void lift_limits(void *unused G_GNUC_UNUSED)
 	limits_lift();
 }
 
+static void kill_with_descendants(pid_t pid)
+{
+	g_autoptr(GArray) ancestors = g_array_new(false, false, sizeof pid);
+	Descendants *descendants = descendants_new(g_array_append_val(ancestors, pid));
+	g_autoptr(GArray) found = descendants_find_new(descendants);
+
+	g_array_append_val(found, pid);
+	for (unsigned i = 0; i < found->len; i++)
+		kill(g_array_index(found, pid_t, i), SIGKILL);
+	descendants_free(descendants);
+}
+
+/*
+ * Returns what the command wrote to standard error. It ends once the daemon that it forks is ready,
+ * but a daemon that fails half-way may hang instead.
+ */
+static char *run_daemon(char **argv, char **environment, GError **error)
+{
+	gint64 deadline = g_get_monotonic_time() + START_LIMIT_US;
+	struct pollfd said = { .events = POLLIN };
+	char part[1024];
+	GPid pid;
+
+	if (!g_spawn_async_with_pipes(NULL, argv, environment,
+				      G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_DO_NOT_REAP_CHILD,
+				      lift_limits, NULL, &pid, NULL, NULL, &said.fd, error))
+		return NULL;
+
+	GString *text = g_string_new(NULL);
+
+	for (ssize_t size = 1; size > 0;) {
+		int left_ms = (int)MAX((deadline - g_get_monotonic_time()) / 1000, 0);
+
+		if (TEMP_FAILURE_RETRY(poll(&said, 1, left_ms)) <= 0) {
+			kill_with_descendants(pid);
+			g_string_append(text, " it hung, and was killed");
+			break;
+		}
+		size = read(said.fd, part, sizeof part);
+		g_string_append_len(text, part, MAX(size, 0));
+	}
+	close(said.fd);
+	waitpid(pid, NULL, 0);
+	return g_string_free(text, false);
+}
+
 static bool start_daemon(GError **error)
 {
 	const char *chosen = g_getenv("LTTNG_SESSIOND_PATH");
@@ -152,15 +203,18 @@ static bool start_daemon(GError **error)
 			    chosen ? "lttng-sessiond at LTTNG_SESSIOND_PATH="
 				   : "lttng-sessiond in PATH",
 			    chosen ? chosen : "");
+	if (!limits_check_for_daemon(error))
+		return false;
 
 	g_auto(GStrv) environment = g_get_environ();
-	g_autofree char *complaint = NULL;
 	char *argv[] = { path, "--daemonize", NULL };
 
 	environment = g_environ_unsetenv(environment, "LD_PRELOAD");
 	environment = g_environ_unsetenv(environment, "LTTNG_UST_ALLOW_BLOCKING");
-	if (!g_spawn_sync(NULL, argv, environment, G_SPAWN_STDOUT_TO_DEV_NULL, lift_limits, NULL,
-			  NULL, &complaint, NULL, error))
+
+	g_autofree char *complaint = run_daemon(argv, environment, error);
+
+	if (!complaint)
 		return false;
 
 	/* Ours gives way if somebody else's is starting at the same moment. */

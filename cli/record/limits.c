@@ -12,6 +12,9 @@
 /* What the collector opens besides a descriptor for each CPU's buffer. */
 #define COLLECTOR_DESCRIPTORS 18
 
+/* A session daemon opens at least this many as it starts. */
+#define DAEMON_DESCRIPTORS 48
+
 struct limit {
 	int resource;
 	char flag;
@@ -65,6 +68,13 @@ bool limits_check(GError **error)
 	       require(space, current(space).rlim_max,
 		       COLLECTOR_SIZE + buffers + sizeof(struct arena), error) &&
 	       require(size, current(size).rlim_cur, sizeof(struct arena), error);
+}
+
+bool limits_check_for_daemon(GError **error)
+{
+	const struct limit *files = &limits[DESCRIPTORS];
+
+	return require(files, current(files).rlim_max, DAEMON_DESCRIPTORS, error);
 }
 
 char *limits_describe_tight(void)

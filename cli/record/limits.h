@@ -6,6 +6,9 @@
 /* Fails, and names the limit, if one of them rules out recording a program that weft starts. */
 bool limits_check(GError **error);
 
+/* The same for starting a session daemon. */
+bool limits_check_for_daemon(GError **error);
+
 /* As in "ulimit -n 64, ulimit -v 400000": the hard limits that are unusually low. Else NULL. */
 char *limits_describe_tight(void);
 
