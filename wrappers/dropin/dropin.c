@@ -14,8 +14,12 @@
 #define STOP_LIMIT_NS (3 * NS_PER_S)
 #define STOP_STEP_NS NS_PER_MS
 
-/* liblttng-ust takes about 2.5 KiB to filter and write an event. Any guard page is larger. */
-#define EVENT_STACK_BYTES 3072
+/*
+ * What liblttng-ust takes to filter and write an event. It must not be rounded up: LTTng 2.16's
+ * thread-local data leaves so little of the smallest stack that reading further would kill a thread
+ * whose events fit. Any guard page is larger.
+ */
+#define EVENT_STACK_BYTES 2272
 
 static bool drainer_is_held;
 static bool has_tried_exec;
