@@ -8,6 +8,9 @@
 #include "wrappers/real.h"
 #include "wrappers/way.h"
 
+/* A vfork child's number stays on its parent's list, so the tries need an end. */
+#define REPLACE_TRIES 3
+
 /*
  * When liblttng-ust has no memory to map a buffer, it closes the buffer's descriptor but leaves it
  * on its list, and would abort once that number is used again. The list can only be asked by a
@@ -117,9 +120,15 @@ static int replace(int source, int target, int flags, bool as_dup2)
 {
 	if (weft_descriptor_is_lttngs(source))
 		return fail(EBADF);
-	if (!weft_descriptor_vacate(target))
-		return fail(EBUSY);
-	weft_descriptor_begin_closing();
+	/* Until our turn comes, liblttng-ust may still take the number for a new descriptor. */
+	for (int tries = 1;; tries++) {
+		if (!weft_descriptor_vacate(target))
+			return fail(EBUSY);
+		weft_descriptor_begin_closing();
+		if (tries == REPLACE_TRIES || !weft_descriptor_is_lttngs(target))
+			break;
+		weft_descriptor_end_closing();
+	}
 
 	int result = as_dup2 ? REAL(dup2)(source, target) : REAL(dup3)(source, target, flags);
 
