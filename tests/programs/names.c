@@ -111,6 +111,8 @@ static NOINLINE void short_life(void)
 
 static void short_lives(void)
 {
+	/* A loop that is unrolled makes its call from several places, and each gets a row. */
+#pragma GCC unroll 1
 	for (int i = 0; i < 50; i++)
 		short_life();
 }
