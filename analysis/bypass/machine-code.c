@@ -13,8 +13,9 @@ struct slot {
 };
 
 struct MachineCode {
-	GArray *sections;  /* Of CodeSection. */
-	GHashTable *slots; /* By address. */
+	GArray *sections;   /* Of CodeSection. */
+	GHashTable *slots;  /* By address. */
+	GHashTable *starts; /* The addresses of functions. */
 };
 
 struct search {
@@ -64,6 +65,16 @@ static void add_slots(MachineCode *code, Elf *elf, Elf_Scn *section, const GArra
 	}
 }
 
+static void add_starts(MachineCode *code, Elf_Data *symbols)
+{
+	GElf_Sym symbol;
+
+	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+		if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
+			g_hash_table_add(code->starts, GSIZE_TO_POINTER(symbol.st_value));
+	}
+}
+
 MachineCode *machine_code_new(Elf *elf)
 {
 	MachineCode *code = g_new(MachineCode, 1);
@@ -74,6 +85,7 @@ MachineCode *machine_code_new(Elf *elf)
 
 	code->sections = g_array_new(false, false, sizeof(CodeSection));
 	code->slots = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	code->starts = g_hash_table_new(NULL, NULL);
 	if (!gelf_getehdr(elf, &file_header) || elf_getshdrstrndx(elf, &names) != 0)
 		return code;
 	for (Elf_Scn *section = NULL;
@@ -82,6 +94,8 @@ MachineCode *machine_code_new(Elf *elf)
 		Elf_Data *data =
 			header.sh_flags & SHF_EXECINSTR ? elf_getdata(section, NULL) : NULL;
 
+		if (header.sh_type == SHT_SYMTAB)
+			add_starts(code, elf_getdata(section, NULL));
 		if (name && g_str_has_prefix(name, ".got"))
 			g_array_append_val(tables, header);
 		if (data && data->d_buf)
@@ -99,6 +113,7 @@ void machine_code_free(MachineCode *code)
 {
 	g_array_unref(code->sections);
 	g_hash_table_unref(code->slots);
+	g_hash_table_unref(code->starts);
 	g_free(code);
 }
 
@@ -164,6 +179,10 @@ static bool follow(struct search *search, uint64_t address, unsigned depth, GHas
 			slot = read;
 		if (instruction.flow == FLOW_BRANCH)
 			g_array_append_val(pending, target);
+		/* Only a call that never returns, such as a panic, leads into the next function. */
+		if (instruction.flow != FLOW_JUMP &&
+		    g_hash_table_contains(search->code->starts, GSIZE_TO_POINTER(address)))
+			return true;
 		if (instruction.flow != FLOW_CALL && instruction.flow != FLOW_JUMP)
 			continue;
 		if (!target && !slot && search->callees->by_pointer)
