@@ -53,6 +53,8 @@ assert_filter_is_blamed() {
 }
 
 @test "a child that is killed before its first epoch gets one note, with its pid" {
+	# On another CPU, SIGKILL could strike the drain in the middle of an event.
+	on_one_cpu
 	start_session 'weft:*'
 	(with_dropin 'pthread-wrapper libc-wrapper' "$PROGRAMS/short-lived") >children
 	end_session

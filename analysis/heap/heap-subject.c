@@ -59,9 +59,8 @@ static char *list_unrecorded(const Profile *profile)
 	for (unsigned i = 0; !profile->selection.pid && i < profile->processes->len; i++) {
 		const Process *process = profile->processes->pdata[i];
 
-		/* One that ended before its first epoch has no command, and a note of its own. */
-		if ((process->classic || *process->command) &&
-		    !g_hash_table_contains(recorded, process))
+		/* One that ended early has a note of its own. */
+		if (!process->ended_early && !g_hash_table_contains(recorded, process))
 			examples_add(&others, process_program(process));
 	}
 	return examples_take(&others);

@@ -19,6 +19,7 @@ typedef struct {
 	int64_t ended_ns;
 	uint64_t threads; /* That took a lock; 0 if the trace does not say. */
 	bool classic;     /* Known from classic events only. */
+	bool ended_early; /* It died before the trace had said what is recorded of it. */
 } Process;
 
 typedef struct Listener Listener; /* See journal.h. */

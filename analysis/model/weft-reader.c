@@ -3,7 +3,7 @@
 #include "analysis/model/weft-stream.h"
 #include "weft/clock.h"
 
-/* A process that is traced from its start begins its first epoch well within this. */
+/* For traces that do not say so: a process that is traced from its start has an epoch by then. */
 #define LATE_NS (200 * NS_PER_MS)
 
 static char *describe(const struct stream *stream)
@@ -42,6 +42,8 @@ static void finish_stream(WeftReader *reader, struct stream *stream)
 		shared_locks_end_image(shared, stream->image, end);
 	process->ended_ns = stream->image->origin_ns + stream->latest;
 	gaps->late += order_late_records(stream->order);
+	process->ended_early = !stream->epoch || (!stream->has_watermark && !stream->ended &&
+						  !stream->executing_since && !is_running);
 	gaps->has_epoch |= stream->epoch != 0;
 	if (!stream->described)
 		launches_add_image(reader->launches, process, stream->began, false);
@@ -130,6 +132,7 @@ static void on_watermark(const struct reading *reading)
 	Process *process = reading->stream->image->process;
 
 	count_unnumbered(reading);
+	reading->stream->has_watermark = true;
 	process->threads = MAX(process->threads, event_number(reading->event, "threads"));
 	order_release(reading->stream->order, reading->time);
 	tell_subjects(release, reading->stream->image, reading->time);
@@ -154,7 +157,7 @@ static void on_process(const struct reading *reading)
 	process->command = g_utf8_make_valid(event_string(event, "command"), -1);
 
 	bool is_late = event_number(event, "joined") || stream->epoch > 1 ||
-		       stream->began > started + LATE_NS;
+		       (!event_has(event, "joined") && stream->began > started + LATE_NS);
 
 	if (stream->starts_mid_epoch)
 		examples_add(&reading->reader->gaps->before_epoch, describe(stream));

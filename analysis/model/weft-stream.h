@@ -31,7 +31,8 @@ struct stream {
 	uint32_t executable;
 	bool starts_mid_epoch; /* With lock records whose checkpoint is in an earlier piece. */
 	bool described;
-	bool locks_on; /* Each of these in some epoch. */
+	bool has_watermark; /* So the drain has finished a pass. */
+	bool locks_on;      /* Each of these in some epoch. */
 	bool locks_off;
 	bool ended;
 };
