@@ -44,8 +44,10 @@ assert_spun() {
 		(.[0].function | test(\"hypot\")) and (.[-2] | .function == \"std::abs<double>\" and .inlined)
 		and (.[-1] | .function == \"main\" and .line == $line))"
 	assert_report "$MS ms(\"main\") > 0.9 * .cpu.cpu_ns / 1e6"
-	# Any sample may fall in a library that has no debug information.
-	assert_report '.complete and all(.notes[]; .code == "no-debug-info" and (.message | contains("cpu-complex") | not))'
+	# Any sample may fall in a library that has no debug information, and so may have aliases
+	# that look like folded functions.
+	assert_report '.complete and all(.notes[]; (.code == "no-debug-info" or .code == "folded-functions")
+		and (.message | contains("cpu-complex") | not))'
 }
 
 @test "functions, stacks, threads and the folded export add up to the same time" {

@@ -46,9 +46,9 @@ static const struct {
 				 ", where code has no unwind tables; build it with "
 				 "-fasynchronous-unwind-tables (assembly needs .cfi directives)" },
 	[GAP_FOLDED] = { "folded-functions",
-			 "functions with the same code were folded into one, and cannot be told "
-			 "apart in ",
-			 "; build with -fno-ipa-icf (gcc), and link without --icf" },
+			 "some code has several names that cannot be told apart in ",
+			 "; if equal functions were folded into one, build with -fno-ipa-icf (gcc), "
+			 "and link without --icf" },
 };
 
 typedef struct {
