@@ -3,6 +3,7 @@
  * would for any unused number, and putting a file in one's place makes liblttng-ust move.
  */
 #include <errno.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "wrappers/real.h"
@@ -14,10 +15,15 @@
 /*
  * When liblttng-ust has no memory to map a buffer, it closes the buffer's descriptor but leaves it
  * on its list, and would abort once that number is used again. The list can only be asked by a
- * thread that does not hold its lock.
+ * thread that does not hold its lock. Meanwhile the program could close the new descriptor, so
+ * this is risked only where memory is limited.
  */
 static void unlist_if_stale(int descriptor)
 {
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+		return;
 	REAL(lttng_ust_unlock_fd_tracker)();
 
 	bool is_listed = weft_descriptor_is_lttngs(descriptor);
