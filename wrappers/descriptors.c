@@ -3,7 +3,9 @@
  * would for any unused number, and putting a file in one's place makes liblttng-ust move.
  */
 #include <errno.h>
+#include <lttng/ust-version.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include "wrappers/real.h"
@@ -55,6 +57,34 @@ WEFT_EXPORT void lttng_ust_unlock_fd_tracker(void)
 {
 	REAL(lttng_ust_unlock_fd_tracker)();
 	weft_descriptor_end_opening();
+}
+
+/*
+ * Newer versions receive descriptors first, and take that lock only afterwards. So the program is
+ * kept from closing from when such a message is there until the thread asks for the next one.
+ */
+WEFT_EXPORT ssize_t recvmsg(int socket, struct msghdr *message, int flags)
+{
+	static __thread __attribute__((tls_model("initial-exec"))) bool has_turn;
+	char byte;
+
+	if (LTTNG_UST_MINOR_VERSION < 14 || !weft_thread.is_lttngs)
+		return REAL(recvmsg)(socket, message, flags);
+	if (has_turn)
+		weft_descriptor_end_opening();
+	has_turn = false;
+	if (!message->msg_controllen)
+		return REAL(recvmsg)(socket, message, flags);
+	if (recv(socket, &byte, 1, MSG_PEEK | (flags & MSG_DONTWAIT)) < 0)
+		return -1;
+	weft_descriptor_begin_opening();
+
+	ssize_t size = REAL(recvmsg)(socket, message, flags);
+
+	has_turn = size > 0 && message->msg_controllen;
+	if (!has_turn)
+		weft_descriptor_end_opening();
+	return size;
 }
 
 static int fail(int error)

@@ -22,6 +22,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <threads.h>
 #include <unistd.h>
 #include <urcu/compiler.h>
@@ -53,7 +54,7 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 	X(fork) X(clone) X(forkpty) X(daemon) X(_exit) \
 	X(signal) X(sigset) X(kill) X(killpg) X(sigqueue) \
 	X(getenv) X(vasprintf) X(__vasprintf_chk) \
-	X(sleep) X(fdopen) X(close) X(close_range) X(closefrom) X(dup2) X(dup3) \
+	X(recvmsg) X(sleep) X(fdopen) X(close) X(close_range) X(closefrom) X(dup2) X(dup3) \
 	X(lttng_ust_add_fd_to_tracker) X(lttng_ust_delete_fd_from_tracker) \
 	X(lttng_ust_lock_fd_tracker) X(lttng_ust_unlock_fd_tracker)
 #else
