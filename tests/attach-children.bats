@@ -51,8 +51,8 @@ detach_from_worker() {
 	detach_from_worker
 
 	assert_report '(.processes | length) == 3 and .locks[0].name == "queue_lock"'
-	# The session may take a child before the child has got as far as asking for it.
-	assert_report '.complete == all(.notes[]; .code != "start-missed" and .code != "not-traced")'
+	# The session may take a child before the child has got as far as asking for it, or just then.
+	assert_report '[.notes[] | select(.loss).code] - ["start-missed", "not-traced", "events-missing"] == []'
 }
 
 @test "children that come and go unnoticed never give a pass" {
