@@ -2,7 +2,7 @@
 #include "analysis/export/plain.h"
 #include "analysis/source/listing.h"
 #include "analysis/source/source-path.h"
-#include "cli/input.h"
+#include "cli/options/input.h"
 
 static const struct command_help help = {
 	.operands = "[SOURCE-FILE]",

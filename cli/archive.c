@@ -10,7 +10,7 @@
 #include "analysis/trace/folder.h"
 #include "cli/archive/layout.h"
 #include "cli/archive/pack.h"
-#include "cli/input.h"
+#include "cli/options/input.h"
 
 #define DEFAULT_ARCHIVE "weft.tar.zst"
 

@@ -3,8 +3,8 @@
 
 #include "analysis/compare/ruling.h"
 #include "analysis/compare/thread-census.h"
-#include "cli/baseline.h"
-#include "cli/quantity.h"
+#include "cli/options/baseline.h"
+#include "cli/options/quantity.h"
 
 #define EXIT_BREACH 1
 

@@ -1,8 +1,8 @@
 /* weft diff: what got better or worse between two traces. */
 #include "analysis/compare/difference.h"
 #include "analysis/export/plain.h"
-#include "cli/baseline.h"
-#include "cli/quantity.h"
+#include "cli/options/baseline.h"
+#include "cli/options/quantity.h"
 
 static const struct command_help help = {
 	.operands = "[BEFORE [AFTER]]",

@@ -1,8 +1,8 @@
 /* weft env: makes the bare names of LTTng's helpers resolve to weft's libraries. */
 #include <stdio.h>
 
-#include "cli/command.h"
-#include "cli/installation.h"
+#include "cli/options/installation.h"
+#include "cli/options/options.h"
 
 static const struct command_help help = {
 	.summary = "Print the shell line after which LD_PRELOAD=liblttng-ust-pthread-wrapper.so,\n"

@@ -6,8 +6,8 @@
 #include "analysis/export/perfetto.h"
 #include "analysis/export/plain.h"
 #include "analysis/export/pprof.h"
-#include "cli/input.h"
-#include "cli/mesh.h"
+#include "cli/options/input.h"
+#include "cli/options/timeline-options.h"
 
 /* Perfetto keeps a trace in a browser tab's memory. */
 #define PERFETTO_EVENTS_MANY 10000000

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/command.h"
-#include "cli/named.h"
+#include "cli/options/input-path.h"
+#include "cli/options/options.h"
 #include "cli/root/unprivileged.h"
 #include "config.h"
 

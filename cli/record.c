@@ -4,9 +4,9 @@
 
 #include "analysis/model/piece.h"
 #include "analysis/trace/folder.h"
-#include "cli/command.h"
-#include "cli/installation.h"
-#include "cli/quantity.h"
+#include "cli/options/installation.h"
+#include "cli/options/options.h"
+#include "cli/options/quantity.h"
 #include "cli/record/arguments.h"
 #include "cli/record/attach.h"
 #include "cli/record/child.h"

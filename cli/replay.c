@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
-#include "cli/input.h"
-#include "cli/mesh.h"
+#include "cli/options/input.h"
+#include "cli/options/timeline-options.h"
 
 #define CALLS (MOMENT_BIT(MOMENT_ENTER) | MOMENT_BIT(MOMENT_EXIT))
 #define HEAP (MOMENT_BIT(MOMENT_ALLOCATION) | MOMENT_BIT(MOMENT_FREE))

@@ -3,8 +3,8 @@
 #include "analysis/export/export.h"
 #include "analysis/html/html.h"
 #include "analysis/source/source-path.h"
-#include "cli/calls-view.h"
-#include "cli/input.h"
+#include "cli/options/calls-options.h"
+#include "cli/options/input.h"
 
 const char *const command_report_subjects[] = {
 	[REPORT_LOCKS] = "locks", [REPORT_DEADLOCKS] = "deadlocks",

@@ -1,5 +1,5 @@
 /* weft snapshot: has a flight recorder write what it holds. */
-#include "cli/command.h"
+#include "cli/options/options.h"
 #include "cli/record/control.h"
 
 static const struct command_help help = {

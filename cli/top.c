@@ -1,6 +1,6 @@
 /* weft top: a live view of a program that it starts, of a recording, or of a drop-in process. */
-#include "cli/command.h"
-#include "cli/quantity.h"
+#include "cli/options/options.h"
+#include "cli/options/quantity.h"
 #include "cli/record/arguments.h"
 #include "cli/record/daemon.h"
 #include "cli/record/destination.h"

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "cli/collector/death.h"
-#include "cli/installation.h"
+#include "cli/options/installation.h"
 #include "cli/record/child.h"
 #include "cli/record/children.h"
 #include "cli/record/daemon.h"

@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "cli/collector/protocol.h"
-#include "cli/command.h"
-#include "cli/installation.h"
+#include "cli/options/installation.h"
+#include "cli/options/options.h"
 #include "cli/record/session.h"
 
 /* The collector takes at most three steps between two messages, and then checks the trace. */

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "analysis/trace/folder.h"
-#include "cli/command.h"
-#include "cli/quantity.h"
+#include "cli/options/options.h"
+#include "cli/options/quantity.h"
 #include "cli/record/channel.h"
 #include "weft/clock.h"
 

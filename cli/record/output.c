@@ -10,7 +10,7 @@
 
 #include "analysis/model/piece.h"
 #include "analysis/trace/marker.h"
-#include "cli/command.h"
+#include "cli/options/options.h"
 #include "cli/record/tree.h"
 #include "cli/root/safe-path.h"
 #include "cli/root/users.h"

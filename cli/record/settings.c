@@ -1,7 +1,7 @@
 #include "cli/record/settings.h"
 
-#include "cli/command.h"
-#include "cli/quantity.h"
+#include "cli/options/options.h"
+#include "cli/options/quantity.h"
 
 #define CPU_HZ_MAX 10000
 #define HEAP_INTERVAL_MAX (UINT64_C(1) << 40)

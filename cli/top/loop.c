@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "cli/options/options.h"
 #include "cli/record/child.h"
 #include "cli/top/terminal.h"
 #include "cli/top/view.h"

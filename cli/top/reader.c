@@ -12,7 +12,7 @@
 #include "cli/record/tree.h"
 #include "cli/root/safe-path.h"
 #include "cli/root/unprivileged.h"
-#include "cli/top/letter.h"
+#include "cli/top/message.h"
 #include "cli/top/panes.h"
 
 #define FRAMES_MAX 1000

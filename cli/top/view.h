@@ -1,8 +1,8 @@
 /* Which part of the latest frame is on the screen, and how keys change that. */
 #pragma once
 
+#include "cli/top/output-capture.h"
 #include "cli/top/panes.h"
-#include "cli/top/spool.h"
 
 typedef struct {
 	GStrv panes[PANES]; /* Their lines. NULL before the first frame. */

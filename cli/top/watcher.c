@@ -8,13 +8,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "cli/options/options.h"
 #include "cli/record/channel.h"
 #include "cli/record/child.h"
 #include "cli/record/control.h"
 #include "cli/record/session.h"
 #include "cli/record/tree.h"
-#include "cli/top/letter.h"
+#include "cli/top/message.h"
 #include "cli/top/modes.h"
 #include "cli/top/reader.h"
 #include "weft/clock.h"

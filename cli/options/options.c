@@ -1,4 +1,4 @@
-#include "cli/command.h"
+#include "cli/options/options.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -6,8 +6,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "cli/lost-options.h"
-#include "cli/quantity.h"
+#include "cli/options/quantity.h"
+#include "cli/options/trial-parse.h"
 #include "cli/root/output-file.h"
 
 #define WIDTH_DEFAULT 100

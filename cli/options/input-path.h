@@ -6,7 +6,7 @@
 #pragma once
 
 #include "analysis/error.h"
-#include "cli/writers.h"
+#include "cli/options/active-writer.h"
 
 typedef struct {
 	char *name; /* As it was given, but for @part. */

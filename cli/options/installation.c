@@ -1,4 +1,4 @@
-#include "cli/installation.h"
+#include "cli/options/installation.h"
 
 #include <string.h>
 

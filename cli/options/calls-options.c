@@ -1,7 +1,7 @@
-#include "cli/calls-view.h"
+#include "cli/options/calls-options.h"
 
 #include "analysis/calls/calls-profile.h"
-#include "cli/command.h"
+#include "cli/options/options.h"
 
 static CallsView view;
 static gboolean flat;

@@ -1,4 +1,4 @@
-#include "cli/input.h"
+#include "cli/options/input.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -10,8 +10,8 @@
 #include "analysis/trace/marker.h"
 #include "cli/archive/layout.h"
 #include "cli/archive/unpack.h"
-#include "cli/named.h"
-#include "cli/quantity.h"
+#include "cli/options/input-path.h"
+#include "cli/options/quantity.h"
 #include "cli/root/unprivileged.h"
 #include "weft/clock.h"
 

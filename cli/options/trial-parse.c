@@ -1,4 +1,4 @@
-#include "cli/lost-options.h"
+#include "cli/options/trial-parse.h"
 
 #include <stdlib.h>
 

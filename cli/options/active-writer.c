@@ -1,4 +1,4 @@
-#include "cli/writers.h"
+#include "cli/options/active-writer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,7 +12,7 @@
 #include "analysis/model/piece.h"
 #include "analysis/trace/folder.h"
 #include "analysis/trace/marker.h"
-#include "cli/command.h"
+#include "cli/options/options.h"
 #include "cli/record/daemon.h"
 
 enum openness {

@@ -1,4 +1,4 @@
-#include "cli/named.h"
+#include "cli/options/input-path.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-#include "cli/baseline.h"
+#include "cli/options/baseline.h"
 
-#include "cli/named.h"
+#include "cli/options/input-path.h"
 
 static Summary *read_summary(const char *name, GError **error)
 {

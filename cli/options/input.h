@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/model/profile.h"
-#include "cli/command.h"
+#include "cli/options/options.h"
 
 typedef struct {
 	char **folders; /* Or archives. */

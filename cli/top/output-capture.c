@@ -1,4 +1,4 @@
-#include "cli/top/spool.h"
+#include "cli/top/output-capture.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,7 +8,7 @@
 
 #include "analysis/export/plain.h"
 #include "analysis/trace/folder.h"
-#include "cli/command.h"
+#include "cli/options/options.h"
 #include "cli/top/terminal.h"
 
 #define VIEWED_SIZE (64 << 10)

@@ -1,4 +1,4 @@
-#include "cli/top/letter.h"
+#include "cli/top/message.h"
 
 #include <errno.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "cli/quantity.h"
+#include "cli/options/quantity.h"
 
 /* In nanoseconds, some thirty years. */
 #define QUANTITY_MAX 1e18

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/journal/sieve.h"
-#include "cli/quantity.h"
+#include "cli/options/quantity.h"
 
 typedef struct {
 	char *depth;

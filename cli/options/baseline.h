@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/compare/summary.h"
-#include "cli/input.h"
+#include "cli/options/input.h"
 
 /* As input_open(), for one or two sides. */
 bool baseline_open(const char *path, const char *other_path, const Input *filters,
