@@ -11,8 +11,8 @@
 
 #include <lttng/tracepoint.h>
 
-#include "probes/calls-drain.h"
-#include "probes/cpu-drain.h"
+#include "probes/drain/calls-drain.h"
+#include "probes/drain/cpu-drain.h"
 #include "probes/origin.h"
 #include "probes/tally-delta.h"
 #include "weft/arena.h"

@@ -134,7 +134,7 @@ static void examine_definitions(const struct linkage *linkage, enum bypass_group
 		report(linkage, BYPASS_EARLIER, group, defined);
 		return;
 	}
-	/* weft records operator new only beside the next malloc(); see wrappers/new.c. */
+	/* weft records operator new only beside the next malloc(); see wrappers/heap/new.c. */
 	if (group == BYPASS_NEW)
 		is_next = is_next && defines_any(linkage, ROLE_REPLACEABLE, BYPASS_MALLOC) &&
 			  !(initial.defined & GROUP_BIT(BYPASS_MALLOC));

@@ -17,7 +17,7 @@ struct heap_thread {
 	/* The last allocation that was recorded, and the sampler's distance just after it. */
 	const void *latest;
 	uint64_t latest_distance;
-	/* The outermost wrapper that is inside the allocator; see wrappers/allocator.h. */
+	/* The outermost wrapper that is inside the allocator; see wrappers/heap/allocation.h. */
 	uintptr_t outer_cfa;
 	uintptr_t outer_return;
 	const void *releasing;

@@ -55,7 +55,7 @@ struct process {
 	uint16_t slot_by_tid[ARENA_THREADS]; /* A hint: tids collide. */
 	uint32_t timer_users;                /* For both, see cpu-timer.c. */
 	uint32_t timers[ARENA_THREADS];      /* By slot: the kernel's id plus one, or 0. */
-	uint64_t starts_used[BITMAP_WORDS(ARENA_THREADS)]; /* See wrappers/sampling.c. */
+	uint64_t starts_used[BITMAP_WORDS(ARENA_THREADS)]; /* See wrappers/cpu-sampling.c. */
 	uint32_t stack_index[STACK_INDEX_SIZE];
 	uint32_t tally_index[2 * ARENA_TALLIES];
 	uint32_t order_index[2 * ARENA_ORDERS];

@@ -8,8 +8,8 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
-#include "wrappers/real.h"
-#include "wrappers/way.h"
+#include "wrappers/backend.h"
+#include "wrappers/glibc/real.h"
 
 /* A vfork child's number stays on its parent's list, so the tries need an end. */
 #define REPLACE_TRIES 3

@@ -4,7 +4,7 @@
  * one's RUNPATH.
  */
 #include "runtime/module-table.h"
-#include "wrappers/real.h"
+#include "wrappers/glibc/real.h"
 
 WEFT_EXPORT int dlclose(void *handle)
 {

@@ -13,8 +13,8 @@
 #endif
 
 #include "runtime/launch.h"
-#include "wrappers/real.h"
-#include "wrappers/way.h"
+#include "wrappers/backend.h"
+#include "wrappers/glibc/real.h"
 
 /* Returns whether after_failed_exec() has anything to undo. */
 static bool before_exec(const char *path)

@@ -3,7 +3,7 @@
  * child would go on with an interrupted record in its parent's arena.
  */
 #include "runtime/handover.h"
-#include "wrappers/real.h"
+#include "wrappers/glibc/real.h"
 
 WEFT_EXPORT pid_t _Fork(void)
 {

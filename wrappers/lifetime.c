@@ -2,8 +2,8 @@
  * Drop-in only. liblttng-ust has threads, locks and half-written events in the process, so it has
  * to be told when threads start, when they are cancelled, and when the process forks or exits.
  */
-#include "wrappers/real.h"
-#include "wrappers/way.h"
+#include "wrappers/backend.h"
+#include "wrappers/glibc/real.h"
 
 WEFT_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 			       void *(*routine)(void *), void *argument)

@@ -3,7 +3,7 @@
  * can examine it.
  */
 #include "runtime/bypass.h"
-#include "wrappers/real.h"
+#include "wrappers/glibc/real.h"
 
 /*
  * gprof's hook. The start-up code of a library calls it if anything defines it: after relocation,

@@ -10,7 +10,7 @@
 #include <sys/resource.h>
 
 #include "runtime/process.h"
-#include "wrappers/real.h"
+#include "wrappers/glibc/real.h"
 
 /* The linker defines these round this library's zeroed data, which is mostly tables. */
 extern char __bss_start[] __attribute__((visibility("hidden")));

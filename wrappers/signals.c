@@ -6,8 +6,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "wrappers/real.h"
-#include "wrappers/way.h"
+#include "wrappers/backend.h"
+#include "wrappers/glibc/real.h"
 
 WEFT_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {

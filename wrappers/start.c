@@ -6,7 +6,7 @@
 
 #include "runtime/bypass.h"
 #include "runtime/handover.h"
-#include "wrappers/real.h"
+#include "wrappers/glibc/real.h"
 
 /* A library of the drop-in has only one group of wrappers. The others' functions are NULL there. */
 #define OPTIONAL(function) __attribute__((weak, visibility("hidden"))) __typeof__(function) function

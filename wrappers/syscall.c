@@ -12,8 +12,8 @@
 #include <sys/syscall.h>
 
 #include "runtime/cpu-timer.h"
-#include "wrappers/real.h"
-#include "wrappers/way.h"
+#include "wrappers/backend.h"
+#include "wrappers/glibc/real.h"
 
 /*
  * Declared with every argument that the kernel takes, instead of "...", so that the forwarding is

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "probes/drain.h"
+#include "probes/drain/drain.h"
 
 typedef struct Stalls Stalls;
 

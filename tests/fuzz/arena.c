@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
-#include "probes/drain.h"
+#include "probes/drain/drain.h"
 
 #define THREADS 2
 #define FENCE_SIZE (1ULL << 36)

@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 
-#include "probes/ring-reader.h"
+#include "probes/drain/ring-reader.h"
 #include "runtime/guard.h"
 #include "runtime/holds.h"
 #include "runtime/ring.h"

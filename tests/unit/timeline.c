@@ -1,4 +1,4 @@
-#include "probes/timeline.h"
+#include "probes/drain/tick-converter.h"
 
 #include "tests/unit/seeded.h"
 

@@ -1,0 +1,286 @@
+/*
+ * Packs the entries and exits of the trace mode into blocks.
+ *
+ * With a minimum duration, an entry is held back until its call is old enough, and dropped with its
+ * exit if that comes first. The hooks could do that more cheaply, but a call that never returns
+ * would then be missing.
+ */
+#include <sys/param.h>
+
+#include "probes/drain/drain-state.h"
+#include "probes/weft.h"
+#include "weft/call-block.h"
+
+#define PS_PER_NS 1000
+
+_Static_assert(STEP_ENTER == 0 && STEP_EXIT == CALL_EXIT - CALL_ENTER, "see put_run()");
+
+static void flush_block(struct drain *drain, struct drained_thread *thread)
+{
+	struct drain_calls *calls = &drain->calls;
+
+	if (!calls->steps.size)
+		return;
+	calls_drain_flush_paths(drain);
+	drain_emit_block(drain, call_block, &calls->steps, thread->tid, calls->steps_begin.path,
+			 calls->steps_begin.depth, calls->hook_ps);
+	thread->calls.placed_in = drain->epoch;
+}
+
+static void begin_block(struct drain *drain, struct drained_thread *thread, uint64_t time)
+{
+	struct drain_calls *calls = &drain->calls;
+
+	flush_block(drain, thread);
+	calls_drain_define(drain, thread->calls.position.path);
+	calls->steps_begin = thread->calls.position;
+	calls->steps.time = thread->calls.time = MAX(thread->calls.time, time);
+}
+
+static void put_step(struct drain *drain, struct drained_thread *thread, uint64_t time,
+		     struct call_step step)
+{
+	struct block *block = &drain->calls.steps;
+
+	if (caa_unlikely(block->size - 1 >= BLOCK_SIZE_MAX - CALL_STEP_SIZE_MAX))
+		begin_block(drain, thread, time);
+	if (caa_unlikely(step.path && !calls_drain_has_defined(&drain->calls, step.path)))
+		calls_drain_define(drain, step.path);
+	if (step.kind != STEP_OVERHEAD) {
+		step.ns = time > thread->calls.time ? time - thread->calls.time : 0;
+		thread->calls.time += step.ns;
+	}
+
+	uint8_t *start = block_end(block);
+
+	block->size += call_step_put(start, step) - start;
+}
+
+/* @path is the thread's afterwards. */
+static inline __attribute__((always_inline)) void put_call(struct drain *drain,
+							   struct drained_thread *thread,
+							   uint64_t time, bool is_exit,
+							   uint32_t path)
+{
+	struct call_position *position = &thread->calls.position;
+
+	if (is_exit)
+		put_step(drain, thread, time, (struct call_step){ .kind = STEP_EXIT });
+	else
+		put_step(drain, thread, time, (struct call_step){ STEP_ENTER, 0, path, 0 });
+	*position = (struct call_position){ path, position->depth + (is_exit ? -1 : 1) };
+}
+
+static void put_overhead(struct drain *drain, struct drained_thread *thread, uint64_t ns)
+{
+	ns += thread->calls.left_out * 2 * drain->calls.hook_ps / PS_PER_NS;
+	thread->calls.left_out = 0;
+	if (ns && thread->calls.position.depth)
+		put_step(drain, thread, thread->calls.time,
+			 (struct call_step){ .kind = STEP_OVERHEAD, .ns = ns });
+}
+
+/* Passes on the oldest @count of the entries that are held. */
+static void let_go(struct drain *drain, int index, uint32_t count)
+{
+	struct drained_thread *thread = &drain->threads[index];
+	struct held_call *held = drain->calls.held[index];
+
+	if (!count)
+		return;
+	for (uint32_t i = 0; i < count; i++) {
+		put_overhead(drain, thread, 0);
+		put_call(drain, thread, held[i].time, false, held[i].path);
+		thread->calls.left_out = held[i].left_out;
+	}
+	thread->calls.held -= count;
+	memmove(held, held + count, thread->calls.held * sizeof *held);
+}
+
+static bool is_short(const struct drain *drain, const struct held_call *call, uint64_t time)
+{
+	return time < call->time || time - call->time < drain->calls.shortest_ns;
+}
+
+/* Drops the innermost held entry if its call, ending at @time, was too short. */
+static bool drop_if_short(struct drain *drain, int index, uint64_t time)
+{
+	struct drained_thread_calls *thread = &drain->threads[index].calls;
+	struct held_call *held = drain->calls.held[index];
+
+	if (!thread->held || !is_short(drain, &held[thread->held - 1], time))
+		return false;
+
+	uint32_t calls = held[--thread->held].left_out + 1;
+
+	if (thread->held)
+		held[thread->held - 1].left_out += calls;
+	else
+		thread->left_out += calls;
+	return true;
+}
+
+static void filter_call(struct drain *drain, int index, uint64_t time, bool is_exit, uint32_t path)
+{
+	struct drained_thread *thread = &drain->threads[index];
+
+	if (!is_exit) {
+		if (thread->calls.held == HELD_CALLS_MAX)
+			let_go(drain, index, HELD_CALLS_MAX / 2);
+		drain->calls.held[index][thread->calls.held++] =
+			(struct held_call){ time, path, 0 };
+	} else if (!drop_if_short(drain, index, time)) {
+		let_go(drain, index, thread->calls.held);
+		put_overhead(drain, thread, 0);
+		put_call(drain, thread, time, true, path);
+	}
+}
+
+static bool is_at(const struct drain *drain, int index, struct call_position place)
+{
+	const struct drained_thread_calls *thread = &drain->threads[index].calls;
+	uint32_t path = thread->held ? drain->calls.held[index][thread->held - 1].path
+				     : thread->position.path;
+
+	return place.path == path && place.depth == thread->position.depth + thread->held;
+}
+
+static void take_place(struct drain *drain, int index, struct call_position place,
+		       uint64_t overhead_ticks)
+{
+	struct drained_thread *thread = &drain->threads[index];
+	uint64_t time = timeline_ns(drain->timeline, thread->calls.ticks);
+	uint64_t overhead_ns = timeline_duration_ns(drain->timeline, overhead_ticks);
+
+	while (place.depth < thread->calls.position.depth + thread->calls.held &&
+	       drop_if_short(drain, index, time))
+		;
+	if (is_at(drain, index, place)) {
+		/* With a minimum duration, it is counted as so many calls that were left out. */
+		uint64_t calls = overhead_ns * PS_PER_NS / 2 / MAX(drain->calls.hook_ps, 1);
+
+		if (thread->calls.held)
+			drain->calls.held[index][thread->calls.held - 1].left_out += calls;
+		else if (drain->calls.shortest_ns)
+			thread->calls.left_out += calls;
+		else
+			put_overhead(drain, thread, overhead_ns);
+		return;
+	}
+	let_go(drain, index, thread->calls.held);
+	put_overhead(drain, thread, overhead_ns);
+	put_step(drain, thread, time, (struct call_step){ STEP_JUMP, 0, place.path, place.depth });
+	thread->calls.position = place;
+}
+
+/*
+ * Does what put_call() would, for as long as the entries need nothing more. Returns how many it
+ * took. Bytes may alias anything, so only copies stay in registers; this is most of the drain's
+ * time.
+ */
+static size_t put_run(struct drain *drain, struct drained_thread_calls *thread,
+		      const uint64_t *words, size_t count)
+{
+	struct block *block = &drain->calls.steps;
+	const struct timeline *timeline = drain->timeline;
+	bool is_ns = timeline->source == CLOCK_SOURCE_MONOTONIC;
+	const struct anchor from = is_ns ? (struct anchor){ 0 } : timeline->from;
+	const uint64_t length = is_ns ? INT64_MAX : timeline->length_ticks;
+	const double ns_per_tick = timeline->ns_per_tick;
+	const uint8_t *limit = (uint8_t *)block->words + BLOCK_SIZE_MAX - CALL_STEP_SIZE_MAX;
+	uint8_t *out = block_end(block);
+	struct call_position position = thread->position;
+	uint64_t offset = thread->ticks - from.ticks;
+	uint64_t time = thread->time;
+	size_t taken = 0;
+
+	for (; taken < count && out <= limit; taken++) {
+		uint64_t word = CMM_LOAD_SHARED(words[taken]);
+		uint8_t kind = (uint8_t)word - CALL_ENTER;
+		uint32_t path = (word >> 8) % CALL_PATHS;
+		uint64_t next = offset + (word >> CALL_NUMBER_SHIFT);
+
+		if (kind > STEP_EXIT || next >= length ||
+		    !calls_drain_has_defined(&drain->calls, path))
+			break;
+
+		uint64_t ns =
+			is_ns ? next : from.ns + (int64_t)((double)(int64_t)next * ns_per_tick);
+
+		if (ns < time)
+			break;
+		out = call_step_put(out, (struct call_step){ kind, ns - time, path, 0 });
+		position = (struct call_position){ path, position.depth + 1 - 2 * kind };
+		offset = next;
+		time = ns;
+	}
+	block->size = out - (uint8_t *)block->words;
+	thread->position = position;
+	thread->ticks = offset + from.ticks;
+	thread->time = time;
+	return taken;
+}
+
+size_t call_steps_take(struct drain *drain, int index, const uint64_t *words, size_t count)
+{
+	struct drained_thread *thread = &drain->threads[index];
+	size_t taken = 0;
+
+	if (!drain->calls.steps.size)
+		calls_drain_read_mode(drain);
+	while (taken < count) {
+		uint64_t word = CMM_LOAD_SHARED(words[taken]);
+		uint32_t path = (word >> 8) % CALL_PATHS;
+		uint64_t number = word >> CALL_NUMBER_SHIFT;
+		uint8_t type = word;
+
+		if (caa_likely(type == CALL_ENTER || type == CALL_EXIT)) {
+			uint64_t time = timeline_ns(drain->timeline, thread->calls.ticks += number);
+
+			taken++;
+			if (drain->calls.shortest_ns) {
+				filter_call(drain, index, time, type == CALL_EXIT, path);
+			} else {
+				put_call(drain, thread, time, type == CALL_EXIT, path);
+				taken += put_run(drain, &thread->calls, words + taken,
+						 count - taken);
+			}
+		} else if (type == CALL_PLACE && count - taken >= CALL_PLACE_WORDS) {
+			thread->calls.ticks = CMM_LOAD_SHARED(words[taken + 1]);
+			take_place(drain, index, (struct call_position){ path, number },
+				   CMM_LOAD_SHARED(words[taken + 2]));
+			taken += CALL_PLACE_WORDS;
+		} else {
+			break;
+		}
+	}
+	return taken;
+}
+
+void call_steps_flush(struct drain *drain, int index, bool last)
+{
+	struct drained_thread *thread = &drain->threads[index];
+	const struct held_call *held = drain->calls.held[index];
+	const struct call_position *position = &thread->calls.position;
+	uint32_t old = 0;
+
+	/* The exit may be on its way if the thread was busy when this pass began, or is now. */
+	while (old < thread->calls.held &&
+	       !is_short(drain, &held[old], last ? drain->now : thread->quiet_since))
+		old++;
+	let_go(drain, index, old);
+	thread->withheld_since = thread->calls.held && !last ? held[0].time : 0;
+	if (last)
+		put_overhead(drain, thread, 0);
+	/* A thread that stays in one function has to be in every epoch too. */
+	if (position->depth && thread->calls.placed_in != drain->epoch &&
+	    !drain->calls.steps.size) {
+		uint64_t time = thread->calls.held ? held[0].time : thread->quiet_since;
+
+		calls_drain_read_mode(drain);
+		definitions_emit_thread(drain, index);
+		put_step(drain, thread, time,
+			 (struct call_step){ STEP_JUMP, 0, position->path, position->depth });
+	}
+	flush_block(drain, thread);
+}

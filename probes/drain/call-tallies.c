@@ -1,0 +1,143 @@
+/* What each thread has counted on its paths, passed on as differences so that any piece adds up. */
+#include <sys/param.h>
+
+#include "probes/drain/drain-state.h"
+#include "probes/weft.h"
+
+#define TALLY_SIZE_MAX 30
+
+/* Long enough to give the rate of ticks to twelve digits. */
+#define MANY_TICKS (1ULL << 40)
+
+struct taking {
+	struct drain *drain;
+	int index;
+	double ns_per_tick;
+	bool sampled; /* What the block holds so far. */
+};
+
+static struct call_chunk *owned_chunk(struct drain *drain, int index, uint32_t number)
+{
+	/* Pairs with the barrier in the runtime's claim_chunk(). */
+	cmm_smp_rmb();
+	if (number - 1 >= CALL_CHUNKS)
+		return NULL;
+
+	struct call_chunk *chunk = &drain->arena->calls.chunks[number - 1];
+
+	return CMM_LOAD_SHARED(chunk->owner) == index ? chunk : NULL;
+}
+
+static void flush(const struct taking *taking)
+{
+	struct drain *drain = taking->drain;
+	struct drain_calls *calls = &drain->calls;
+
+	if (!calls->tallies.size)
+		return;
+	definitions_emit_thread(drain, taking->index);
+	calls_drain_flush_paths(drain);
+	calls->tallies.time = drain->now;
+	drain_emit_block(drain, call_tallies, &calls->tallies, drain->threads[taking->index].tid,
+			 MAX(calls->tallies_taken, drain->started), taking->sampled,
+			 taking->sampled ? 0 : calls->hook_ps);
+}
+
+/* A function that blocks, or never returns, has time that no hook has given it yet. */
+static uint64_t unbilled_ticks(const struct taking *taking, const struct call_tally *tally)
+{
+	struct drain *drain = taking->drain;
+	const struct arena_calls *shared = &drain->arena->calls;
+	const struct arena_thread_calls *thread = &drain->arena->threads[taking->index].calls;
+	uintptr_t offset = (const char *)tally - (const char *)shared->chunks;
+
+	/* These pair with the barriers in calls_bill(). */
+	cmm_smp_rmb();
+	if (CMM_LOAD_SHARED(thread->current) != shared->chunks_address + offset)
+		return 0;
+	cmm_smp_rmb();
+
+	uint64_t since = timeline_ns(drain->timeline, CMM_LOAD_SHARED(thread->since));
+
+	return since < drain->now ? (uint64_t)((double)(drain->now - since) / taking->ns_per_tick)
+				  : 0;
+}
+
+static void take_tally(struct taking *taking, const struct call_tally *shared,
+		       struct taken_tally *taken)
+{
+	struct block *block = &taking->drain->calls.tallies;
+	uint64_t calls = CMM_LOAD_SHARED(shared->calls) - taken->calls;
+	uint64_t time = CMM_LOAD_SHARED(shared->time);
+
+	time += unbilled_ticks(taking, shared) - taken->time;
+	/* Having counted a stretch early, the drain may be ahead for a while. */
+	if ((int64_t)time < 0)
+		time = 0;
+	if (!calls && !time)
+		return;
+	taken->calls += calls;
+	taken->time += time;
+
+	struct call_tally tally = *shared;
+
+	cmm_barrier();
+	if (tally.ticked != taking->sampled || block->size + TALLY_SIZE_MAX > BLOCK_SIZE_MAX)
+		flush(taking);
+	taking->sampled = tally.ticked;
+	calls_drain_define(taking->drain, tally.path % CALL_PATHS);
+	calls_drain_define(taking->drain, tally.from % CALL_PATHS);
+	if (!tally.ticked)
+		time = timeline_duration_ns(taking->drain->timeline, time);
+
+	uint8_t *start = block_end(block);
+	uint8_t *end = block_put_number(start, tally.path % CALL_PATHS);
+
+	end = block_put_number(end, tally.from % CALL_PATHS);
+	block->size += block_put_number(block_put_number(end, calls), time) - start;
+}
+
+static void take_chunk(struct taking *taking, const struct call_chunk *chunk)
+{
+	struct drain *drain = taking->drain;
+	struct taken_tally *taken = drain->calls.taken[chunk - drain->arena->calls.chunks];
+	size_t used = CMM_LOAD_SHARED(chunk->used);
+
+	/* Pairs with the barrier in the runtime's claim_tally(). */
+	cmm_smp_rmb();
+	for (size_t i = 0; i < MIN(used, CHUNK_TALLIES); i++)
+		take_tally(taking, &chunk->tallies[i], &taken[i]);
+}
+
+void call_tallies_take(struct drain *drain, int index)
+{
+	uint32_t number = CMM_LOAD_SHARED(drain->arena->threads[index].calls.first_chunk);
+	uint64_t bytes_before = drain->bytes_in_epoch;
+	uint64_t many_ns = timeline_duration_ns(drain->timeline, MANY_TICKS);
+	struct taking taking = { drain, index, (double)MAX(many_ns, 1) / MANY_TICKS, false };
+	const struct call_chunk *chunk;
+
+	for (size_t i = 0; i < CALL_CHUNKS && (chunk = owned_chunk(drain, index, number)); i++) {
+		take_chunk(&taking, chunk);
+		number = CMM_LOAD_SHARED(chunk->next);
+	}
+	flush(&taking);
+	/* A new epoch would only make the next round larger. */
+	drain->bytes_in_epoch = bytes_before;
+}
+
+void call_tallies_release(struct drain *drain, int index)
+{
+	struct arena_thread_calls *thread = &drain->arena->threads[index].calls;
+	uint32_t number = uatomic_xchg(&thread->first_chunk, 0);
+	struct call_chunk *chunk;
+
+	for (size_t i = 0; i < CALL_CHUNKS && (chunk = owned_chunk(drain, index, number)); i++) {
+		size_t released = number - 1;
+
+		number = uatomic_xchg(&chunk->next, 0);
+		chunk->used = 0;
+		memset(drain->calls.taken[released], 0, sizeof drain->calls.taken[released]);
+		bitmap_release(drain->arena->calls.chunks_used, released);
+	}
+}

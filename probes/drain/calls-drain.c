@@ -1,0 +1,127 @@
+/* Passes on the calls: their mode and paths here, and what happened on them in two other files. */
+#include <sys/param.h>
+
+#include "probes/drain/drain-state.h"
+#include "probes/weft.h"
+#include "weft/settings.h"
+
+#define PATH_SIZE_MAX 15
+
+/* The drop-in loses what it has not passed on when a session stops. */
+#define TALLY_INTERVAL_NS(drain) (((drain)->way == WAY_DROPIN ? 20 : 100) * NS_PER_MS)
+
+void calls_drain_read_mode(struct drain *drain)
+{
+	const struct arena_calls *shared = &drain->arena->calls;
+	struct drain_calls *calls = &drain->calls;
+	uint32_t mode = CMM_LOAD_SHARED(shared->mode);
+
+	/* Pairs with the barrier in the runtime's announce(). */
+	cmm_smp_rmb();
+	calls->hook_ps =
+		timeline_duration_ns(drain->timeline, CMM_LOAD_SHARED(shared->thousand_hooks));
+	if (mode == calls->mode && calls->mode_emitted_in == drain->epoch)
+		return;
+
+	uint32_t depth = CMM_LOAD_SHARED(shared->depth_limit);
+
+	calls->mode = mode;
+	calls->mode_emitted_in = drain->epoch;
+	calls->shortest_ns = CMM_LOAD_SHARED(shared->shortest_ns);
+	if (mode == CALLS_PROFILE)
+		drain_emit_mode(drain, calls_profile, depth, calls->shortest_ns);
+	else if (mode == CALLS_TICK)
+		drain_emit_mode(drain, calls_tick, depth, calls->shortest_ns);
+	else if (mode == CALLS_TRACE)
+		drain_emit_mode(drain, calls_trace, depth, calls->shortest_ns);
+}
+
+void calls_drain_flush_paths(struct drain *drain)
+{
+	drain->bytes_of_stacks += drain->calls.paths.size;
+	drain->calls.paths.time = drain->now;
+	drain_emit_block(drain, call_paths, &drain->calls.paths, 0);
+}
+
+void calls_drain_define(struct drain *drain, uint32_t path)
+{
+	const struct call_path *paths = drain->arena->calls.paths;
+	struct drain_calls *calls = &drain->calls;
+
+	calls->highest_path_defined = MAX(calls->highest_path_defined, path);
+	while (path && !calls_drain_has_defined(calls, path)) {
+		uint32_t site = CMM_LOAD_SHARED(paths[path].site);
+		uint32_t parent = call_path_parent(paths, path);
+
+		definitions_need_stack(drain, site);
+		if (calls->paths.size + PATH_SIZE_MAX > BLOCK_SIZE_MAX)
+			calls_drain_flush_paths(drain);
+
+		uint8_t *start = block_end(&calls->paths);
+		uint8_t *end = block_put_number(start, path);
+
+		end = block_put_number(block_put_number(end, path - parent), site);
+		calls->paths.size += end - start;
+		calls->paths_defined[path / 64] |= 1ULL << path % 64;
+		path = parent;
+	}
+}
+
+static void emit_losses(struct drain *drain, int index, bool last)
+{
+	const struct arena_thread_calls *shared = &drain->arena->threads[index].calls;
+	struct drained_thread_calls *thread = &drain->threads[index].calls;
+	uint64_t lost = CMM_LOAD_SHARED(shared->lost.calls);
+	uint32_t deferred = CMM_LOAD_SHARED(shared->deferred);
+
+	if (lost > thread->lost)
+		drain_emit(drain, loss, drain->now, 0, LOSS_CALL_TABLE, lost - thread->lost);
+	thread->lost = lost;
+	if (last && deferred)
+		drain_emit(drain, loss, drain->now, 0, LOSS_SIGNAL_HANDLER, deferred);
+}
+
+static void end_thread(struct drain *drain, int index, bool exited)
+{
+	if (!CMM_LOAD_SHARED(drain->arena->calls.mode))
+		return;
+	call_steps_flush(drain, index, exited);
+	if (exited) {
+		calls_drain_read_mode(drain);
+		call_tallies_take(drain, index);
+		call_tallies_release(drain, index);
+		emit_losses(drain, index, true);
+	}
+}
+
+static void end_pass(struct drain *drain, bool last)
+{
+	struct drain_calls *calls = &drain->calls;
+
+	if (!last && drain->now < calls->tallies_taken + TALLY_INTERVAL_NS(drain) && !drain->paused)
+		return;
+	if (CMM_LOAD_SHARED(drain->arena->calls.mode)) {
+		calls_drain_read_mode(drain);
+		bitmap_for_each(index, drain->arena->threads_used, ARENA_THREADS) {
+			if (drain->threads[index].abandoned || !drain->threads[index].tid)
+				continue;
+			if (last)
+				call_steps_flush(drain, index, true);
+			call_tallies_take(drain, index);
+			emit_losses(drain, index, last);
+		}
+	}
+	calls->tallies_taken = drain->now;
+}
+
+static void begin_epoch(struct drain *drain)
+{
+	struct drain_calls *calls = &drain->calls;
+
+	if (calls->highest_path_defined)
+		memset(calls->paths_defined, 0,
+		       BITMAP_WORDS(calls->highest_path_defined + 1) * sizeof(uint64_t));
+	calls->highest_path_defined = 0;
+}
+
+const struct drain_subject calls_drain = { call_steps_take, end_thread, end_pass, begin_epoch };

@@ -1,0 +1,107 @@
+/*
+ * Turns each thread's queue of CPU samples into events. It also reads the process's CPU clock from
+ * outside, so that a report can tell how much time the samples have missed, whatever the reason.
+ */
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "probes/drain/drain-state.h"
+#include "probes/weft.h"
+
+#define CLOCK_INTERVAL_NS (250 * NS_PER_MS)
+
+static void pass_on(struct drain *drain, int index, const struct cpu_sample *sample)
+{
+	definitions_emit_thread(drain, index);
+	definitions_emit_module(drain, sample->module);
+	definitions_need_stack(drain, sample->callers);
+	drain_emit(drain, cpu_sample, timeline_ns(drain->timeline, sample->time),
+		   drain->threads[index].tid, sample, sample->periods * drain->cpu.period_ns);
+}
+
+static void take_samples(struct drain *drain, int index)
+{
+	struct arena_thread_cpu *shared = &drain->arena->threads[index].cpu;
+	uint32_t *tail = &drain->threads[index].cpu.tail;
+	uint32_t head = CMM_LOAD_SHARED(shared->head);
+
+	if (head == *tail)
+		return;
+	if (head - *tail > CPU_QUEUE_SIZE) {
+		drain_emit(drain, loss, drain->now, 0, LOSS_CPU_SAMPLE, 1);
+		*tail = head;
+	}
+	/* This and the next pair with the barriers in cpu_sample_take(). */
+	cmm_smp_rmb();
+	for (; *tail != head; ++*tail) {
+		struct cpu_sample sample = shared->queue[*tail % CPU_QUEUE_SIZE];
+
+		cmm_barrier(); /* Or the compiler might read the queue again, not the copy. */
+		pass_on(drain, index, &sample);
+	}
+	cmm_smp_mb();
+	CMM_STORE_SHARED(shared->tail, head);
+}
+
+static void end_thread(struct drain *drain, int index, bool exited)
+{
+	struct drained_thread *thread = &drain->threads[index];
+	uint32_t obstacle = CMM_LOAD_SHARED(drain->arena->threads[index].cpu.obstacle);
+
+	(void)exited;
+	if (drain->cpu.period_ns)
+		take_samples(drain, index);
+	if (obstacle && obstacle < CPU_OBSTACLES && thread->cpu.obstacle_told_in != drain->epoch) {
+		thread->cpu.obstacle_told_in = drain->epoch;
+		definitions_emit_thread(drain, index);
+		drain_emit(drain, cpu_unsampled, drain->now, thread->tid, obstacle);
+	}
+}
+
+static void emit_clock(struct drain *drain)
+{
+	struct drain_cpu *cpu = &drain->cpu;
+
+	drain_emit(drain, cpu_clock, drain->now, 0, cpu->period_ns, cpu->clock_ns - cpu->told_ns);
+	cpu->told_ns = cpu->clock_ns;
+	cpu->told_at = drain->now;
+}
+
+/* The clock goes with the process, so it is read on every pass: any may be the last chance. */
+static void end_pass(struct drain *drain, bool last)
+{
+	struct drain_cpu *cpu = &drain->cpu;
+	struct timespec used;
+
+	if (cpu->has_clock && clock_gettime(cpu->clock, &used) == 0)
+		cpu->clock_ns = MAX(cpu->clock_ns, used.tv_sec * NS_PER_S + used.tv_nsec);
+	if (cpu->clock_ns != cpu->told_ns &&
+	    (last || drain->now >= cpu->told_at + CLOCK_INTERVAL_NS))
+		emit_clock(drain);
+}
+
+static void find_clock(struct drain *drain)
+{
+	const struct arena_cpu *shared = &drain->arena->cpu;
+	struct drain_cpu *cpu = &drain->cpu;
+	struct stat namespace;
+
+	cpu->clock_ns = cpu->told_ns = CMM_LOAD_SHARED(shared->used_before_ns);
+	cpu->has_clock = stat(CPU_PID_NAMESPACE, &namespace) == 0 &&
+			 namespace.st_ino == CMM_LOAD_SHARED(shared->pid_namespace) &&
+			 clock_getcpuclockid(drain->identity.pid, &cpu->clock) == 0;
+}
+
+static void begin_epoch(struct drain *drain)
+{
+	uint64_t period_ns = CMM_LOAD_SHARED(drain->arena->cpu.period_ns);
+
+	if (!drain->cpu.period_ns && period_ns) {
+		drain->cpu.period_ns = MIN(period_ns, NS_PER_S);
+		find_clock(drain);
+	}
+	if (drain->cpu.period_ns)
+		emit_clock(drain);
+}
+
+const struct drain_subject cpu_drain = { NULL, end_thread, end_pass, begin_epoch };

@@ -1,0 +1,119 @@
+/* The events that give meaning to the numbers in other events: modules, stacks and threads. */
+#include <string.h>
+
+#include "probes/drain/drain-state.h"
+#include "probes/weft.h"
+
+void definitions_forget(struct drain *drain, bool repeat)
+{
+	size_t words = BITMAP_WORDS(drain->highest_stack_defined + 1);
+
+	memset(drain->modules_defined, 0, sizeof drain->modules_defined);
+	drain->bytes_of_stacks = 0;
+	if (repeat && !drain->damaged) {
+		bitmap_for_each(id, drain->stacks_defined, words * 64)
+			definitions_emit_stack(drain, id);
+		return;
+	}
+	memset(drain->stacks_defined, 0, words * sizeof(uint64_t));
+	drain->highest_stack_defined = 0;
+}
+
+static bool read_module(struct drain *drain, uint32_t id, struct arena_module *module)
+{
+	const struct arena_module *shared = &drain->arena->modules[id - 1];
+
+	if (!CMM_LOAD_SHARED(shared->end))
+		return false;
+	/* Pairs with the barrier in module-table.c's add(). */
+	cmm_smp_rmb();
+	*module = *shared;
+	cmm_barrier();
+	return module->build_id_size <= BUILD_ID_SIZE_MAX &&
+	       module->path_size < sizeof drain->path &&
+	       module->path + (uint64_t)module->path_size / 8 < ARENA_WORDS;
+}
+
+static const char *read_path(struct drain *drain, const struct arena_module *module)
+{
+	memcpy(drain->path, &drain->arena->words[module->path], module->path_size);
+	drain->path[module->path_size] = '\0';
+	return drain->path;
+}
+
+void definitions_emit_module(struct drain *drain, uint32_t id)
+{
+	struct arena_module module;
+
+	if (id - 1 >= ARENA_MODULES || drain->modules_defined[id / 64] >> id % 64 & 1 ||
+	    !read_module(drain, id, &module))
+		return;
+	drain->modules_defined[id / 64] |= 1ULL << id % 64;
+	drain_emit(drain, module, drain->now, 0, id, &module, read_path(drain, &module));
+}
+
+void drain_visit_modules(struct drain *drain,
+			 void (*visit)(const struct arena_module *module, const char *path,
+				       void *data),
+			 void *data)
+{
+	uint32_t used = CMM_LOAD_SHARED(drain->arena->modules_used);
+
+	for (uint32_t id = 1; id <= used && id <= ARENA_MODULES; id++) {
+		struct arena_module module;
+
+		if (read_module(drain, id, &module))
+			visit(&module, read_path(drain, &module), data);
+	}
+}
+
+uint32_t definitions_find_module(struct drain *drain, uint64_t address)
+{
+	uint32_t used = CMM_LOAD_SHARED(drain->arena->modules_used);
+
+	/* Newest first: it may have taken the place of one that was unloaded. */
+	for (uint32_t id = used < ARENA_MODULES ? used : ARENA_MODULES; id > 0; id--) {
+		struct arena_module module;
+
+		if (read_module(drain, id, &module) && address >= module.start &&
+		    address < module.end) {
+			definitions_emit_module(drain, id);
+			return id;
+		}
+	}
+	return MODULE_ID_NONE;
+}
+
+void definitions_emit_stack(struct drain *drain, uint32_t id)
+{
+	const struct arena_stack *stack = (const struct arena_stack *)&drain->arena->words[id];
+	size_t depth = CMM_LOAD_SHARED(stack->depth);
+
+	if (depth == 0 || depth > STACK_DEPTH_MAX || id + arena_stack_words(depth) > ARENA_WORDS)
+		return;
+	drain->stacks_defined[id / 64] |= 1ULL << id % 64;
+	if (id > drain->highest_stack_defined)
+		drain->highest_stack_defined = id;
+
+	drain->bytes_of_stacks += arena_stack_words(depth) * 8;
+	drain->bytes_emitted += arena_stack_words(depth) * 8;
+	memcpy(drain->addresses, stack->frames, depth * sizeof *drain->addresses);
+	memcpy(drain->modules, &stack->frames[depth], depth * sizeof *drain->modules);
+	for (size_t i = 0; i < depth; i++)
+		definitions_emit_module(drain, drain->modules[i]);
+	drain_emit(drain, stack, drain->now, 0, id, stack->truncated, depth, drain->addresses,
+		   drain->modules);
+}
+
+void definitions_emit_thread(struct drain *drain, int index)
+{
+	struct drained_thread *thread = &drain->threads[index];
+	char name[THREAD_NAME_SIZE] = "";
+
+	memcpy(name, drain->arena->threads[index].name, sizeof name - 1);
+	if (thread->defined_in == drain->epoch && memcmp(name, thread->name, sizeof name) == 0)
+		return;
+	thread->defined_in = drain->epoch;
+	memcpy(thread->name, name, sizeof name);
+	drain_emit(drain, thread, drain->now, thread->tid, thread->name);
+}

@@ -1,0 +1,352 @@
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "probes/drain/drain-state.h"
+#include "probes/drain/ring-reader.h"
+#include "probes/weft.h"
+
+#define EPOCH_NS NS_PER_S
+
+/* A busy epoch ends sooner, so that a snapshot of LTTng's default buffers holds a whole one. */
+#define EPOCH_BYTES (512 << 10)
+
+/* But not before it is this many times as large as its stacks, which the next one repeats. */
+#define EPOCH_BYTES_PER_STACK_BYTE 8
+
+/* Slots that threads which exited with locks held may keep. */
+#define ABANDONED_SLOTS_MAX 64
+
+/* A ring that held this much is drained again sooner, well before it can fill. */
+#define BUSY_RING_SIZE (RING_SEGMENTS * SEGMENT_SIZE / 32)
+
+/* Covers a thread's clock reading that the CPU moved ahead of its busy mark. */
+#define WATERMARK_MARGIN_NS (100 * NS_PER_US)
+
+/* A thread that is stopped in the middle of a record holds the watermark back this long. */
+#define WATERMARK_DELAY_MAX_NS (2 * NS_PER_S)
+
+/* How often a process that only waits shows that it is still there. */
+#define WATERMARK_WAITING_NS (100 * NS_PER_MS)
+
+/* What one pass found. */
+struct pass {
+	uint64_t watermark;
+	uint64_t fullest_ring;
+	bool somebody_waits;
+};
+
+static const struct drain_subject *const subjects[SUBJECTS] = {
+	[SUBJECT_LOCKS] = &lock_drain,
+	[SUBJECT_HEAP] = &heap_drain,
+	[SUBJECT_CALLS] = &calls_drain,
+	[SUBJECT_CPU] = &cpu_drain,
+};
+
+#define tell_subjects(step, ...)                                          \
+	do {                                                              \
+		for (size_t subject = 0; subject < SUBJECTS; subject++) { \
+			if (subjects[subject]->step)                      \
+				subjects[subject]->step(__VA_ARGS__);     \
+		}                                                         \
+	} while (0)
+
+struct drain *drain_create(struct arena *arena, const struct image_identity *identity,
+			   enum way_in way, struct timeline *timeline)
+{
+	struct drain *drain = mmap(NULL, sizeof *drain, PROT_READ | PROT_WRITE,
+				   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (drain == MAP_FAILED)
+		return NULL;
+	drain->arena = arena;
+	drain->timeline = timeline;
+	drain->identity = *identity;
+	drain->identity.command[COMMAND_SIZE - 1] = '\0';
+	drain->way = way;
+	drain->joined = way == WAY_DROPIN && !emit_is_enabled();
+	drain->image = emit_image_id(identity->pid, identity->started);
+	drain->started = timeline_ns(timeline, identity->started);
+	drain->now = drain->started;
+	return drain;
+}
+
+void drain_destroy(struct drain *drain)
+{
+	if (drain)
+		munmap(drain, sizeof *drain);
+}
+
+void drain_watch_launches(struct drain *drain,
+			  void (*watch)(const struct arena_launch *launch, void *data), void *data)
+{
+	drain->watch = watch;
+	drain->watch_data = data;
+}
+
+void drain_watch_long_waits(struct drain *drain, uint64_t limit_ns,
+			    void (*watch)(const struct long_wait *wait, void *data), void *data)
+{
+	drain->wait_limit_ns = limit_ns;
+	drain->watch_wait = watch;
+	drain->watch_wait_data = data;
+}
+
+uint64_t drain_bytes_emitted(const struct drain *drain)
+{
+	return drain->bytes_emitted;
+}
+
+bool drain_has_lost(const struct drain *drain)
+{
+	for (enum loss_cause cause = 0; cause < LOSS_CAUSES; cause++) {
+		if (drain->lost[cause])
+			return true;
+	}
+	return drain->damaged;
+}
+
+void drain_renew(struct drain *drain)
+{
+	drain->renew = true;
+}
+
+void drain_note_gap(struct drain *drain)
+{
+	drain->renew = drain->paused = true;
+}
+
+static void read_ring(struct drain *drain, int index, struct ring_reader *reader)
+{
+	const uint64_t *words;
+	size_t count;
+
+	while ((words = ring_reader_peek(reader, &count))) {
+		unsigned subject = entry_subject(CMM_LOAD_SHARED(*words));
+		bool known = subject < SUBJECTS && subjects[subject]->take;
+
+		ring_reader_skip(reader,
+				 known ? subjects[subject]->take(drain, index, words, count) : 0);
+	}
+}
+
+static void release_slot(struct drain *drain, int index)
+{
+	drain->abandoned_slots -= drain->threads[index].abandoned;
+	memset(&drain->arena->threads[index], 0, offsetof(struct arena_thread, frames));
+	drain->threads[index] = (struct drained_thread){ 0 };
+	bitmap_release(drain->arena->threads_used, index);
+}
+
+static void retire_thread(struct drain *drain, int index, struct ring_reader *reader)
+{
+	ring_reader_close(reader);
+	if (checkpoint_finds_holds(&drain->arena->threads[index]) &&
+	    drain->abandoned_slots < ABANDONED_SLOTS_MAX) {
+		drain->abandoned_slots++;
+		drain->threads[index].abandoned = true;
+	} else {
+		release_slot(drain, index);
+	}
+}
+
+static void drain_thread(struct drain *drain, int index, struct pass *pass)
+{
+	struct arena_thread *slot = &drain->arena->threads[index];
+	struct drained_thread *thread = &drain->threads[index];
+	uint32_t state = CMM_LOAD_SHARED(slot->state);
+	uint32_t busy = CMM_LOAD_SHARED(slot->busy);
+
+	/* Another thread may unlock what this one left locked. */
+	if (thread->abandoned && !checkpoint_finds_holds(slot)) {
+		release_slot(drain, index);
+		return;
+	}
+	if (state == THREAD_STARTING || thread->abandoned)
+		return;
+	/* Pairs with the barriers in thread.c and in guard_clear_busy(). */
+	cmm_smp_rmb();
+	thread->tid = CMM_LOAD_SHARED(slot->tid);
+
+	struct ring_reader reader = ring_reader_begin(drain->arena, &slot->ring, thread->tail);
+
+	if (reader.head != reader.tail)
+		definitions_emit_thread(drain, index);
+	pass->fullest_ring = MAX(pass->fullest_ring, reader.head - reader.tail);
+	read_ring(drain, index, &reader);
+	tell_subjects(end_thread, drain, index, state == THREAD_EXITED);
+	thread->tail = reader.tail;
+	drain->damaged = reader.damaged || state > THREAD_EXITED;
+
+	if (state == THREAD_EXITED) {
+		retire_thread(drain, index, &reader);
+		return;
+	}
+	/* A section that the last pass did not see began after that pass did. */
+	if (busy % 2 == 0)
+		thread->quiet_since = drain->now;
+	else if (busy != thread->busy)
+		thread->quiet_since = drain->previous_pass;
+	thread->busy = busy;
+	if (drain->now - thread->quiet_since < WATERMARK_DELAY_MAX_NS)
+		pass->watermark = MIN(pass->watermark, thread->quiet_since);
+	if (thread->withheld_since)
+		pass->watermark = MIN(pass->watermark, thread->withheld_since);
+
+	struct record wait;
+
+	pass->somebody_waits |= CMM_LOAD_SHARED(slot->wait.lock.address) != 0;
+	if (drain->wait_limit_ns && checkpoint_read_wait(slot, false, &wait))
+		drain_measure_wait(drain, &wait.lock, wait.time,
+				   clock_ticks(drain->timeline->source));
+}
+
+static void drain_launches(struct drain *drain)
+{
+	struct arena *arena = drain->arena;
+
+	bitmap_for_each(index, arena->launches_used, ARENA_LAUNCHES) {
+		if (!CMM_LOAD_SHARED(arena->launches[index].ready))
+			continue;
+		/* Pairs with the barrier in weft_launch_note(). */
+		cmm_smp_rmb();
+
+		struct arena_launch launch = arena->launches[index];
+
+		CMM_STORE_SHARED(arena->launches[index].ready, 0);
+		bitmap_release(arena->launches_used, index);
+		launch.path[sizeof launch.path - 1] = '\0';
+		if (drain->watch)
+			drain->watch(&launch, drain->watch_data);
+		drain_emit(drain, launch, timeline_ns(drain->timeline, launch.time), 0, &launch);
+	}
+}
+
+static void drain_losses(struct drain *drain)
+{
+	for (enum loss_cause cause = 0; cause < LOSS_CAUSES; cause++) {
+		uint64_t total = CMM_LOAD_SHARED(drain->arena->lost[cause]);
+
+		if (total > drain->lost[cause])
+			drain_emit(drain, loss, drain->now, 0, cause, total - drain->lost[cause]);
+		drain->lost[cause] = total;
+	}
+}
+
+static void begin_epoch(struct drain *drain, uint64_t time, bool stopped)
+{
+	uint32_t executable = drain->damaged ? 0 : CMM_LOAD_SHARED(drain->arena->executable);
+	/* A session that has just joined may have seen a few events of the last epoch. */
+	bool renewed = drain->way == WAY_DROPIN && drain->renew && !drain->paused && drain->epoch;
+
+	CMM_STORE_SHARED(drain->arena->epoch, ++drain->epoch);
+	drain->epoch_began = drain->now;
+	drain_emit(drain, epoch, time, 0, drain->epoch, drain->paused && drain->epoch > 1, renewed);
+	definitions_forget(drain, renewed);
+	drain->renew = drain->paused = false;
+	definitions_emit_module(drain, executable);
+	drain_emit(drain, process, time, 0, &drain->identity, drain->started, executable,
+		   drain->way, drain->joined);
+	if (!drain->damaged) {
+		checkpoint_emit(drain, time, stopped);
+		bypasses_emit(drain, true);
+		tell_subjects(begin_epoch, drain);
+	}
+	/* However large the checkpoint, it must not by itself call for the next. */
+	drain->bytes_in_epoch = 0;
+}
+
+static void emit_watermark(struct drain *drain, uint64_t time)
+{
+	uint32_t threads = drain->damaged ? 0 : CMM_LOAD_SHARED(drain->arena->threads_started);
+
+	drain->watermark = MAX(drain->watermark, time);
+	drain_emit(drain, watermark, drain->watermark, 0, threads, drain->unnumbered);
+	drain->sequence_at_watermark = drain->sequence;
+}
+
+/* Nothing more is read from the arena. Its threads soon find their rings full, and give up. */
+static void abandon(struct drain *drain)
+{
+	drain->damaged = true;
+	if (!drain->epoch)
+		begin_epoch(drain, drain->now, false);
+	drain_emit(drain, loss, drain->now, 0, LOSS_ARENA_DAMAGED, 1);
+}
+
+static struct pass run_pass(struct drain *drain, uint64_t no_later_than, bool last)
+{
+	struct arena *arena = drain->arena;
+	uint64_t magic = CMM_LOAD_SHARED(arena->magic);
+
+	/* Pairs with the barrier in process_begin_image(). */
+	cmm_smp_rmb();
+	drain->previous_pass = drain->now;
+	drain->now = MIN(timeline_now(drain->timeline), no_later_than);
+
+	struct pass pass = { .watermark = drain->now };
+
+	/* The arena reaches the collector a moment before the process starts to use it. */
+	if (drain->damaged ||
+	    (magic == (drain->way == WAY_RECORD ? ARENA_STARTING : 0) && !drain->epoch))
+		return pass;
+	if (magic != ARENA_MAGIC) {
+		abandon(drain);
+		return pass;
+	}
+
+	/* The trace may be about to be cut, so the counts do not wait for their turn. */
+	last |= drain->renew && !drain->paused && drain->epoch;
+	if (!emit_is_enabled())
+		drain->renew = drain->paused = true;
+	else if (!drain->epoch || drain->renew || drain->now >= drain->epoch_began + EPOCH_NS ||
+		 drain->bytes_in_epoch >=
+			 MAX(EPOCH_BYTES, EPOCH_BYTES_PER_STACK_BYTE * drain->bytes_of_stacks))
+		begin_epoch(drain, drain->now, false);
+
+	bitmap_for_each(index, arena->threads_used, ARENA_THREADS) {
+		drain_thread(drain, index, &pass);
+		if (drain->damaged) {
+			abandon(drain);
+			return pass;
+		}
+	}
+	tell_subjects(end_pass, drain, last);
+	bypasses_emit(drain, false);
+	drain_launches(drain);
+	drain_losses(drain);
+	CMM_STORE_SHARED(arena->passes, arena->passes + 1);
+	return pass;
+}
+
+uint64_t drain_pass(struct drain *drain)
+{
+	struct pass pass = run_pass(drain, UINT64_MAX, false);
+
+	if (drain->sequence != drain->sequence_at_watermark ||
+	    (pass.somebody_waits && drain->now >= drain->watermark + WATERMARK_WAITING_NS))
+		emit_watermark(drain, pass.watermark - WATERMARK_MARGIN_NS);
+	return pass.fullest_ring > BUSY_RING_SIZE ? NS_PER_MS : DRAIN_INTERVAL_NS;
+}
+
+static void flush_at(struct drain *drain, uint64_t time)
+{
+	struct pass pass = run_pass(drain, time, true);
+
+	/* The last word on the waits that never ended, and on who kept them waiting. */
+	if (pass.somebody_waits || !drain->epoch)
+		begin_epoch(drain, drain->now, true);
+	emit_watermark(drain, drain->now);
+}
+
+void drain_flush(struct drain *drain)
+{
+	flush_at(drain, UINT64_MAX);
+}
+
+void drain_finish(struct drain *drain, enum end_reason reason, uint64_t ticks)
+{
+	flush_at(drain, MAX(timeline_ns(drain->timeline, ticks), drain->watermark));
+	if (reason != END_DETACHED)
+		checkpoint_emit_image_end(drain);
+	drain_emit(drain, end, drain->now, 0, reason);
+}

@@ -1,0 +1,86 @@
+/* Turns a ring's lock records into events: waits by name, and what is frequent in blocks. */
+#include <sys/param.h>
+
+#include "probes/drain/drain-state.h"
+#include "probes/drain/ring-reader.h"
+#include "probes/weft.h"
+
+#define TALLY_INTERVAL_NS (250 * NS_PER_MS)
+
+static void pack(struct drain *drain, int32_t tid, const struct record *record)
+{
+	struct block *block = &drain->lock_block;
+
+	if (block->size + BLOCK_ENTRY_SIZE_MAX > BLOCK_SIZE_MAX)
+		drain_emit_block(drain, lock_block, block, tid);
+	if (block->size == 0) {
+		block->time = record->time;
+		drain->lock_block_state = (struct block_state){ .time = record->time };
+	}
+	block->size +=
+		block_put(&drain->lock_block_state, block_end(block), record) - block_end(block);
+}
+
+static void pass_on(struct drain *drain, int32_t tid, struct record *record)
+{
+	definitions_emit_for(drain, record);
+	if (record->flags & RECORD_EMITTED) {
+		drain->unnumbered++;
+		return;
+	}
+	if (record->type == RECORD_WAIT_END)
+		drain_measure_wait(drain, &record->lock, record->since, record->time);
+	if (record->since)
+		record->since = timeline_ns(drain->timeline, MIN(record->since, record->time));
+	record->time = timeline_ns(drain->timeline, record->time);
+
+	if (record->type == RECORD_STALL)
+		drain_emit(drain, stall, record->time, tid, record->since);
+	else if (record->type >= RECORD_HANDOFF || record->flags & RECORD_IN_BURST)
+		pack(drain, tid, record);
+	else if (record->type == RECORD_WAIT)
+		drain_emit(drain, lock_wait, record->time, tid, record);
+	else
+		drain_emit(drain, lock_wait_end, record->time, tid, record);
+}
+
+static size_t take_naming(struct drain *drain, const uint64_t *words, size_t count)
+{
+	struct naming naming;
+
+	if (count * 8 < sizeof naming)
+		return 0;
+	memcpy(&naming, words, sizeof naming);
+	cmm_barrier(); /* As in ring_reader_copy(). */
+	naming.name[sizeof naming.name - 1] = '\0';
+	drain_emit(drain, thread, drain->now, naming.tid, naming.name);
+	return sizeof naming / 8;
+}
+
+static size_t take(struct drain *drain, int index, const uint64_t *words, size_t count)
+{
+	if ((uint8_t)CMM_LOAD_SHARED(*words) == RECORD_NAMING)
+		return take_naming(drain, words, count);
+
+	struct record record;
+	size_t taken = ring_reader_copy(words, count, &record);
+
+	if (taken)
+		pass_on(drain, drain->threads[index].tid, &record);
+	return taken;
+}
+
+static void end_thread(struct drain *drain, int index, bool exited)
+{
+	drain_emit_block(drain, lock_block, &drain->lock_block, drain->threads[index].tid);
+	if (exited)
+		checkpoint_emit_thread_end(drain, index);
+}
+
+static void end_pass(struct drain *drain, bool last)
+{
+	if (last || drain->now >= drain->tallies_taken + TALLY_INTERVAL_NS)
+		tallies_emit(drain);
+}
+
+const struct drain_subject lock_drain = { take, end_thread, end_pass, NULL };

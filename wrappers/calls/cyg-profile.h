@@ -1,0 +1,159 @@
+/*
+ * The body of the hooks of -finstrument-functions, for each library that defines them. They pass
+ * the call on, so that the drop-in's two libraries work together in either order, and so does a
+ * library with hooks of its own.
+ *
+ * Everything here ends in a jump: a hook that saved registers would cost as much again.
+ */
+#pragma once
+
+#include <string.h>
+
+#include "runtime/calls.h"
+#include "runtime/find-object.h"
+#include "wrappers/backend.h"
+#include "wrappers/glibc/real.h"
+#include "wrappers/start.h"
+
+typedef void hook_function(void *function, void *call_site);
+
+#define THIS_HOOK(function, call_site)                                      \
+	((struct call_hook){ (uintptr_t)(function), (uintptr_t)(call_site), \
+			     (uintptr_t)__builtin_dwarf_cfa(), CALLER() })
+
+/* For the entry and the exit. NULL in place of libc's, which do nothing. */
+static hook_function *next_hooks[2];
+
+#ifdef WEFT_DROPIN
+
+#define HOOK_CLOCK CLOCK_SOURCE_MONOTONIC
+#define HOOK_CLOCK_IS_CERTAIN true
+
+CALLS_INLINE enum calls_mode hook_mode(void)
+{
+	if (weft_calls_recorder != next_hooks)
+		return CALLS_OFF;
+	if (classic_state(calls_profile))
+		return CALLS_PROFILE;
+	if (classic_state(calls_tick))
+		return CALLS_TICK;
+	return classic_state(calls_trace) ? CALLS_TRACE : CALLS_OFF;
+}
+
+/* The first hook after a session has stopped. */
+#define hook_must_stop() (weft_calls.own->mode != CALLS_OFF && weft_calls_recorder == next_hooks)
+
+#else
+
+#define HOOK_CLOCK CLOCK_SOURCE_CYCLES
+#define HOOK_CLOCK_IS_CERTAIN false
+#define hook_mode() ((enum calls_mode)weft_runtime.settings.calls)
+#define hook_must_stop() false
+
+/* The mode, once it is known that there is no next hook and that the clock is the usual one. */
+static enum calls_mode shortcut;
+
+#endif
+
+#define HOOK_VARIANT(name, mode, clock, is_exit)                                             \
+	static NOINLINE void name(uintptr_t function, uintptr_t call_site, uintptr_t sp,     \
+				  uintptr_t return_address)                                  \
+	{                                                                                    \
+		calls_record(mode, clock, is_exit,                                           \
+			     (struct call_hook){ function, call_site, sp, return_address }); \
+	}
+
+HOOK_VARIANT(enter_tick, CALLS_TICK, HOOK_CLOCK, false)
+HOOK_VARIANT(enter_profile, CALLS_PROFILE, HOOK_CLOCK, false)
+HOOK_VARIANT(exit_profile, CALLS_PROFILE, HOOK_CLOCK, true)
+HOOK_VARIANT(enter_trace, CALLS_TRACE, HOOK_CLOCK, false)
+HOOK_VARIANT(exit_trace, CALLS_TRACE, HOOK_CLOCK, true)
+HOOK_VARIANT(enter_any, hook_mode(), weft_runtime.clock, false)
+HOOK_VARIANT(exit_any, hook_mode(), weft_runtime.clock, true)
+
+CALLS_INLINE void hook_record_in(enum calls_mode mode, bool is_exit, struct call_hook hook)
+{
+	if (caa_likely(mode == CALLS_TICK)) {
+		if (is_exit)
+			calls_record(CALLS_TICK, HOOK_CLOCK, true, hook);
+		else if (caa_unlikely(!calls_try_guessed_tick(hook)))
+			enter_tick(hook.function, hook.call_site, hook.sp, hook.return_address);
+	} else if (mode == CALLS_PROFILE) {
+		(is_exit ? exit_profile : enter_profile)(hook.function, hook.call_site, hook.sp,
+							 hook.return_address);
+	} else {
+		(is_exit ? exit_trace : enter_trace)(hook.function, hook.call_site, hook.sp,
+						     hook.return_address);
+	}
+}
+
+CALLS_INLINE void hook_record(bool is_exit, struct call_hook hook)
+{
+	enum calls_mode mode = hook_mode();
+
+	if (mode == CALLS_OFF && caa_likely(!hook_must_stop()))
+		return;
+	if (mode == CALLS_OFF)
+		weft_calls_slowly(hook.function, hook.call_site, hook.sp, hook.return_address, mode,
+				  is_exit);
+	else if (HOOK_CLOCK_IS_CERTAIN)
+		hook_record_in(mode, is_exit, hook);
+	else
+		(is_exit ? exit_any : enter_any)(hook.function, hook.call_site, hook.sp,
+						 hook.return_address);
+}
+
+/* For when there is more to do than to record: a classic event, if @emit is not NULL. */
+static NOINLINE void hook_in_company(void *function, void *call_site, uintptr_t sp,
+				     uintptr_t return_address, bool is_exit, hook_function *emit)
+{
+	if (emit)
+		emit(function, call_site);
+	hook_record(is_exit, (struct call_hook){ (uintptr_t)function, (uintptr_t)call_site, sp,
+						 return_address });
+	if (next_hooks[is_exit])
+		next_hooks[is_exit](function, call_site);
+}
+
+CALLS_INLINE void hook_run(bool is_exit, struct call_hook hook, bool is_classic,
+			   hook_function *emit)
+{
+#ifndef WEFT_DROPIN
+	if (caa_likely(shortcut == CALLS_TICK) || shortcut) {
+		hook_record_in(shortcut, is_exit, hook);
+		return;
+	}
+#endif
+	if (caa_likely(!is_classic && !next_hooks[is_exit]))
+		hook_record(is_exit, hook);
+	else if (!next_hooks[is_exit] && hook_mode() == CALLS_OFF && !hook_must_stop())
+		emit((void *)hook.function, (void *)hook.call_site);
+	else
+		hook_in_company((void *)hook.function, (void *)hook.call_site, hook.sp,
+				hook.return_address, is_exit, is_classic ? emit : NULL);
+}
+
+static hook_function *unless_libcs(hook_function *next)
+{
+	struct dl_find_object object;
+
+	if (next && find_object((void *)next, &object) == 0 &&
+	    strncmp(basename(object.dlfo_link_map->l_name), "libc.so", strlen("libc.so")) == 0)
+		return NULL;
+	return next;
+}
+
+void hook_init(void)
+{
+	next_hooks[false] = unless_libcs(REAL(__cyg_profile_func_enter));
+	next_hooks[true] = unless_libcs(REAL(__cyg_profile_func_exit));
+	weft_calls_init((uintptr_t)hook_init);
+#ifdef WEFT_DROPIN
+	/* Of two libraries, the one that is called first starts last. */
+	weft_calls_recorder = next_hooks;
+#else
+	if (!next_hooks[false] && !next_hooks[true] &&
+	    (weft_runtime.clock == HOOK_CLOCK || hook_mode() == CALLS_TICK))
+		shortcut = hook_mode();
+#endif
+}

@@ -1,0 +1,148 @@
+/*
+ * The drop-in's background thread. It learns of a stop too late to flush, so it drains often:
+ * what a stop or SIGKILL loses is the last DRAIN_INTERVAL_NS.
+ */
+#include <linux/futex.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "probes/drain/drain.h"
+#include "probes/emit.h"
+#include "probes/weft.h"
+#include "runtime/guard.h"
+#include "wrappers/dropin/classic.h"
+#include "wrappers/dropin/dropin.h"
+
+/* A session's start wakes the thread. Enabling an event in a running one does not. */
+#define IDLE_INTERVAL_NS (250 * NS_PER_MS)
+
+#define FLUSH_LIMIT_NS NS_PER_S
+#define FLUSH_STEP_NS (100 * NS_PER_US)
+
+static struct drain *drain;
+static struct timeline timeline;
+static uint32_t drain_is_taken;
+static uint32_t session_starts;
+static unsigned probes_at_last_start;
+
+/* Runs under liblttng-ust's locks when a session starts, is cleared or regenerates its state. */
+static void on_state_dump(void *data, void *session)
+{
+	(void)data;
+	(void)session;
+	CMM_STORE_SHARED(probes_at_last_start, classic_count_probes());
+	uatomic_add_return(&session_starts, 1);
+	syscall(SYS_futex, &session_starts, FUTEX_WAKE_PRIVATE, 1);
+}
+
+void drainer_init(void)
+{
+	lttng_ust_tracepoint_provider_register("lttng_ust_statedump", "start",
+					       (void (*)(void))on_state_dump, NULL,
+					       "struct lttng_ust_session *, session");
+}
+
+uint32_t drainer_session_starts(void)
+{
+	return uatomic_read(&session_starts);
+}
+
+unsigned drainer_probes_at_last_start(void)
+{
+	return CMM_LOAD_SHARED(probes_at_last_start);
+}
+
+static bool take_drain(void)
+{
+	return uatomic_cmpxchg(&drain_is_taken, 0, 1) == 0;
+}
+
+void drainer_release(void)
+{
+	uatomic_xchg(&drain_is_taken, 0);
+}
+
+static void *run(void *unused)
+{
+	uint32_t starts_seen = 0;
+
+	(void)unused;
+	guard_mute();
+	pthread_setname_np(pthread_self(), "weft-drain");
+	for (;;) {
+		uint32_t starts = uatomic_read(&session_starts);
+		uint64_t interval = DRAIN_INTERVAL_NS;
+
+		if (take_drain()) {
+			if (starts != starts_seen)
+				drain_renew(drain);
+			starts_seen = starts;
+			interval = drain_pass(drain);
+			drainer_release();
+		}
+		if (emit_is_enabled())
+			fatal_catch();
+		else
+			interval = IDLE_INTERVAL_NS;
+		background_exit_if_alone();
+		process_sleep(&session_starts, starts, interval);
+	}
+	return NULL;
+}
+
+bool drainer_start(void)
+{
+	sigset_t all;
+	sigset_t before;
+	pthread_t thread;
+
+	timeline_init(&timeline, weft_runtime.clock);
+	drain_destroy(drain); /* A child's copy of its parent's. */
+	drain = drain_create(weft_runtime.arena, &weft_runtime.identity, WAY_DROPIN, &timeline);
+	drain_is_taken = 0;
+	if (!drain)
+		return false;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+
+	int error = pthread_create(&thread, NULL, run, NULL);
+
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (error)
+		return false;
+	weft_background_thread_started();
+	return pthread_detach(thread) == 0;
+}
+
+bool drainer_hold(void)
+{
+	uint64_t deadline = clock_monotonic_ns() + FLUSH_LIMIT_NS;
+
+	while (!take_drain()) {
+		if (clock_monotonic_ns() > deadline)
+			return false;
+		process_sleep(&drain_is_taken, 1, FLUSH_STEP_NS);
+	}
+	return true;
+}
+
+void drainer_note_gap(void)
+{
+	if (!drainer_hold())
+		return;
+	drain_note_gap(drain);
+	drainer_release();
+}
+
+bool drainer_flush(bool exiting)
+{
+	if (!drainer_hold())
+		return false;
+	if (exiting)
+		drain_finish(drain, END_EXITED, process_now());
+	else
+		drain_flush(drain);
+	return true;
+}

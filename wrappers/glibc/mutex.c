@@ -1,0 +1,74 @@
+/*
+ * Decides whether mutexes may be stamped, and taken and released inline. Any other library that
+ * wraps them, such as a sanitizer, has to see every call; and a glibc that does things differently,
+ * say with lock elision, has to do them itself.
+ */
+#include "wrappers/glibc/mutex.h"
+
+#include <gnu/lib-names.h>
+#include <string.h>
+
+#include "runtime/find-object.h"
+#include "runtime/thread.h"
+#include "wrappers/glibc/real.h"
+#include "wrappers/glibc/rwlock.h"
+#include "wrappers/start.h"
+
+#define ORDINARY_KINDS (GLIBC_MUTEX_TYPE_MASK + 1)
+
+unsigned mutex_inline_kinds;
+
+bool function_is_in_glibc(void *function)
+{
+	struct dl_find_object object;
+
+	return find_object(function, &object) == 0 &&
+	       strcmp(basename(object.dlfo_link_map->l_name), LIBC_SO) == 0;
+}
+
+static bool are_alike(const pthread_mutex_t *first, const pthread_mutex_t *second)
+{
+	return memcmp(first->__size, second->__size, sizeof first->__size) == 0;
+}
+
+static bool agrees_with_glibc(int kind)
+{
+	pthread_mutex_t theirs = { .__data.__kind = kind };
+	pthread_mutex_t ours = { .__data.__kind = kind };
+
+	return REAL(pthread_mutex_trylock)(&theirs) == 0 && mutex_take(&ours, thread_id()) &&
+	       are_alike(&ours, &theirs) && REAL(pthread_mutex_unlock)(&theirs) == 0 &&
+	       mutex_give(&ours, thread_id()) && are_alike(&ours, &theirs);
+}
+
+/* glibc must clear the stamp in a new mutex, and otherwise neither change it nor mind it. */
+static bool leaves_stamp_alone(int kind)
+{
+	pthread_mutex_t mutex = { .__data.__kind = kind };
+	uint32_t *stamp = lock_stamp_place((uintptr_t)&mutex, LOCK_MUTEX);
+
+	*stamp = UINT32_MAX;
+	return REAL(pthread_mutex_lock)(&mutex) == 0 && *stamp == UINT32_MAX &&
+	       REAL(pthread_mutex_unlock)(&mutex) == 0 && *stamp == UINT32_MAX &&
+	       REAL(pthread_mutex_destroy)(&mutex) == 0 &&
+	       REAL(pthread_mutex_init)(&mutex, NULL) == 0 && *stamp == 0;
+}
+
+void mutex_allow_inline(void)
+{
+	rwlock_check_assumptions();
+	if (!function_is_in_glibc(REAL(pthread_mutex_lock)) ||
+	    !function_is_in_glibc(REAL(pthread_mutex_trylock)) ||
+	    !function_is_in_glibc(REAL(pthread_mutex_unlock)))
+		return;
+	for (int kind = 0; kind < ORDINARY_KINDS; kind++) {
+		if (!leaves_stamp_alone(kind))
+			return;
+	}
+	CMM_STORE_SHARED(weft_lock_stamp_allowed[LOCK_MUTEX], true);
+	for (int kind = 0; kind < ORDINARY_KINDS; kind++) {
+		if (!agrees_with_glibc(kind))
+			return;
+	}
+	CMM_STORE_SHARED(mutex_inline_kinds, ORDINARY_KINDS);
+}

@@ -1,0 +1,75 @@
+/*
+ * What surrounds a call to the allocator that may have to be recorded.
+ *
+ * An allocator may build one of its functions on another, and the inner call is not an allocation
+ * of the program's. So the outer wrapper marks its frame, and the block that it is releasing.
+ */
+#pragma once
+
+#include "runtime/heap.h"
+#include "wrappers/backend.h"
+#include "wrappers/glibc/real.h"
+#include "wrappers/start.h"
+
+struct allocation {
+	enum heap_mode mode;
+	enum heap_choice choice;
+	size_t size;
+	bool nested;
+};
+
+static inline struct allocation allocation_begin_at(size_t size, uintptr_t cfa, uintptr_t caller)
+{
+	enum heap_mode mode = way_heap_mode();
+	bool nested = caa_unlikely(weft_heap.outer_cfa) && weft_heap_is_nested(cfa);
+
+	if (!nested) {
+		weft_heap.outer_return = caller;
+		weft_heap.outer_cfa = cfa;
+	} else if (weft_heap.sampler.random) {
+		/* A distance that has run out must be drawn again, or it would skew the next. */
+		weft_heap_choose(mode, size);
+	}
+	cmm_barrier();
+	return (struct allocation){ mode, nested ? HEAP_PASSED_OVER : heap_choose(mode, size), size,
+				    nested };
+}
+
+/* The calling function must also be the one to end it. */
+#define allocation_begin(size) allocation_begin_at(size, (uintptr_t)__builtin_dwarf_cfa(), CALLER())
+
+/* @block is NULL if the call failed. Returns whether the call was the program's own. */
+static inline bool allocation_end(const struct allocation *allocation, const void *block,
+				  uintptr_t caller)
+{
+	if (allocation->nested)
+		return false;
+	cmm_barrier();
+	weft_heap.outer_cfa = 0;
+	if (block && allocation->choice != HEAP_PASSED_OVER && !way_hides_caller(caller))
+		weft_heap_allocated(allocation->mode, allocation->choice, block, allocation->size,
+				    caller);
+	return true;
+}
+
+static inline bool release_is_wanted(const void *block)
+{
+	return way_heap_mode() == HEAP_EXACT || heap_set_has(block);
+}
+
+/* Returns whether the block is recorded as freed. release_end() follows the real call. */
+static inline bool release_begin(const void *block, uintptr_t caller)
+{
+	bool recorded = block && block != weft_heap.releasing && release_is_wanted(block) &&
+			!way_hides_caller(caller);
+
+	if (recorded)
+		weft_heap_freeing(way_heap_mode(), block);
+	weft_heap.releasing = block;
+	return recorded;
+}
+
+static inline void release_end(void)
+{
+	weft_heap.releasing = NULL;
+}

@@ -1,0 +1,195 @@
+/*
+ * The allocator wrappers. They forward to the next allocator, which need not be glibc's. For the
+ * common calls, one that is not recorded is a test and a jump.
+ *
+ * Readers of classic traces know six events, so the aligned allocations that have none of their
+ * own are reported as memalign.
+ */
+#include "runtime/bypass.h"
+#include "wrappers/heap/allocation.h"
+
+#define passes(event, size) (!classic_is_on(event) && way_passes_allocation(size))
+
+/* The rarer calls are often built on others, so they cannot be sampled on the way past. */
+#define is_ignored(event) (!classic_is_on(event) && way_heap_mode() == HEAP_OFF)
+
+/* dlopen allocates before it binds any symbol, even if it is called before our constructors. */
+static void *malloc_at_first(size_t size);
+static void *(*next_malloc)(size_t) = malloc_at_first;
+
+static void *malloc_at_first(size_t size)
+{
+	next_malloc = REAL(malloc);
+	operators_resolve();
+	weft_bypass_malloc_reached();
+	return next_malloc(size);
+}
+
+static NOINLINE void *malloc_slowly(size_t size, uintptr_t caller)
+{
+	struct allocation allocation = allocation_begin(size);
+	void *block = next_malloc(size);
+
+	if (allocation_end(&allocation, block, caller))
+		classic_emit(malloc, size, block, caller);
+	return block;
+}
+
+WEFT_EXPORT void *malloc(size_t size)
+{
+	return passes(malloc, size) ? next_malloc(size) : malloc_slowly(size, CALLER());
+}
+
+static NOINLINE void free_slowly(void *block, uintptr_t caller)
+{
+	/* First, so that no allocation of the same address can overtake it. */
+	if (!block || block != weft_heap.releasing)
+		classic_emit(free, block, caller);
+	release_begin(block, caller);
+	REAL(free)(block);
+	release_end();
+}
+
+WEFT_EXPORT void free(void *block)
+{
+	if (classic_is_on(free) || release_is_wanted(block) || caa_unlikely(!real.free))
+		free_slowly(block, CALLER());
+	else
+		real.free(block);
+}
+
+/* The free() that the dynamic linker finds first: the program's own if it has one, else ours. */
+static void (*volatile first_free)(void *block) = free;
+
+/*
+ * C23 defines these two as free() with a hint. An allocator that has its own, as jemalloc does,
+ * need not call free() from them, and one that lacks them still has a free() to forward to.
+ */
+WEFT_EXPORT void free_sized(void *block, size_t size)
+{
+	(void)size;
+	first_free(block);
+}
+
+WEFT_EXPORT void free_aligned_sized(void *block, size_t alignment, size_t size)
+{
+	(void)alignment;
+	(void)size;
+	first_free(block);
+}
+
+/* A product that overflows makes the call fail, and then nothing is recorded. */
+static NOINLINE void *calloc_slowly(size_t count, size_t size, uintptr_t caller)
+{
+	struct allocation allocation = allocation_begin(count * size);
+	void *block = REAL(calloc)(count, size);
+
+	if (allocation_end(&allocation, block, caller))
+		classic_emit(calloc, count, size, block, caller);
+	return block;
+}
+
+WEFT_EXPORT void *calloc(size_t count, size_t size)
+{
+	return passes(calloc, count * size) ? REAL(calloc)(count, size)
+					    : calloc_slowly(count, size, CALLER());
+}
+
+static void *call_realloc(void *old, size_t count, size_t size)
+{
+	return REAL(realloc)(old, count * size);
+}
+
+/* Counts as a free and an allocation, even if the block stays where it is. */
+static NOINLINE void *reallocate(void *(*call)(void *, size_t, size_t), void *old, size_t count,
+				 size_t size, uintptr_t caller)
+{
+	size_t total;
+
+	if (__builtin_mul_overflow(count, size, &total))
+		return call(old, count, size);
+
+	struct allocation allocation = allocation_begin(total);
+	bool freed = !allocation.nested && release_begin(old, caller);
+	void *block = call(old, count, size);
+
+	release_end();
+	/* For no bytes, NULL means that the block was freed. */
+	if (freed && !block && total)
+		weft_heap_restore(allocation.mode, old);
+	if (allocation_end(&allocation, block, caller))
+		classic_emit(realloc, old, total, block, caller);
+	return block;
+}
+
+WEFT_EXPORT void *realloc(void *old, size_t size)
+{
+	if (!release_is_wanted(old) && passes(realloc, size))
+		return REAL(realloc)(old, size);
+	return reallocate(call_realloc, old, 1, size, CALLER());
+}
+
+WEFT_EXPORT void *reallocarray(void *old, size_t count, size_t size)
+{
+	return reallocate(REAL(reallocarray), old, count, size, CALLER());
+}
+
+WEFT_EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
+{
+	if (is_ignored(posix_memalign))
+		return REAL(posix_memalign)(block, alignment, size);
+
+	struct allocation allocation = allocation_begin(size);
+	int result = REAL(posix_memalign)(block, alignment, size);
+
+	if (allocation_end(&allocation, result == 0 ? *block : NULL, CALLER()))
+		classic_emit(posix_memalign, *block, alignment, size, result, CALLER());
+	return result;
+}
+
+static void *allocate_aligned(void *(*call)(size_t, size_t), size_t alignment, size_t size,
+			      uintptr_t caller)
+{
+	if (is_ignored(memalign))
+		return call(alignment, size);
+
+	struct allocation allocation = allocation_begin(size);
+	void *block = call(alignment, size);
+
+	if (allocation_end(&allocation, block, caller))
+		classic_emit(memalign, alignment, size, block, caller);
+	return block;
+}
+
+WEFT_EXPORT void *memalign(size_t alignment, size_t size)
+{
+	return allocate_aligned(REAL(memalign), alignment, size, CALLER());
+}
+
+WEFT_EXPORT void *aligned_alloc(size_t alignment, size_t size)
+{
+	return allocate_aligned(REAL(aligned_alloc), alignment, size, CALLER());
+}
+
+static void *allocate_pages(void *(*call)(size_t), size_t size, uintptr_t caller)
+{
+	if (is_ignored(memalign))
+		return call(size);
+
+	struct allocation allocation = allocation_begin(size);
+	void *block = call(size);
+
+	if (allocation_end(&allocation, block, caller))
+		classic_emit(memalign, getpagesize(), size, block, caller);
+	return block;
+}
+
+WEFT_EXPORT void *valloc(size_t size)
+{
+	return allocate_pages(REAL(valloc), size, CALLER());
+}
+
+WEFT_EXPORT void *pvalloc(size_t size)
+{
+	return allocate_pages(REAL(pvalloc), size, CALLER());
+}

@@ -1,0 +1,150 @@
+/*
+ * C++'s operators new and delete. The C++ library's own call malloc and free, and are left to those
+ * wrappers. jemalloc and tcmalloc define the operators themselves, and only these see such calls.
+ *
+ * A program with no operators at its start may load a plugin later, which brings the C++ library or
+ * has operators of its own. It must get those, so ours are withdrawn.
+ */
+#include <stdalign.h>
+#include <string.h>
+
+#include "runtime/find-object.h"
+#include "runtime/guard.h"
+#include "wrappers/glibc/exports.h"
+#include "wrappers/heap/allocation.h"
+
+/* The mangled names. Each comes for objects and for arrays, and takes at most three words. */
+/* clang-format off */
+#define NEW_FORMS(X, name) \
+	X(name) X(name##RKSt9nothrow_t) X(name##St11align_val_t) X(name##St11align_val_tRKSt9nothrow_t)
+#define DELETE_FORMS(X, name) NEW_FORMS(X, name) X(name##m) X(name##mSt11align_val_t)
+#define NEWS(X) NEW_FORMS(X, _Znwm) NEW_FORMS(X, _Znam)
+#define DELETES(X) DELETE_FORMS(X, _ZdlPv) DELETE_FORMS(X, _ZdaPv)
+/* clang-format on */
+
+typedef void *operator_function(uintptr_t first, uintptr_t second, uintptr_t third);
+
+struct cxx_operator {
+	const char *name;
+	operator_function *next;
+	bool is_allocators; /* It is defined beside malloc, and need not call it. */
+};
+
+#define OPERATOR_INDEX(name) INDEX##name,
+enum {
+	NEWS(OPERATOR_INDEX) DELETES(OPERATOR_INDEX) OPERATORS
+};
+
+#define OPERATOR_ENTRY(symbol) { .name = #symbol },
+static struct cxx_operator operators[OPERATORS] = { NEWS(OPERATOR_ENTRY) DELETES(OPERATOR_ENTRY) };
+
+static const void *module_of(void *function)
+{
+	struct dl_find_object object;
+
+	return find_object(function, &object) == 0 ? object.dlfo_link_map : NULL;
+}
+
+static bool is_missing(const char *name)
+{
+	for (size_t i = 0; name[0] == '_' && name[1] == 'Z' && i < OPERATORS; i++) {
+		if (strcmp(name, operators[i].name) == 0)
+			return !operators[i].next;
+	}
+	return false;
+}
+
+void operators_resolve(void)
+{
+	static bool begun;
+
+	if (begun)
+		return;
+	begun = true;
+
+	int saved_errno = errno;
+	uintptr_t guard = guard_mute();
+	const void *allocator = module_of(REAL(malloc));
+	bool all_found = true;
+
+	/* A look-up that fails is slow, and with no plain new there are no others. */
+	for (size_t i = 0; i < OPERATORS && (i == 0 || operators[0].next); i++) {
+		operators[i].next = dlsym(RTLD_NEXT, operators[i].name);
+		operators[i].is_allocators = module_of(operators[i].next) == allocator;
+		all_found = all_found && operators[i].next;
+	}
+	if (!all_found) {
+		real_forget_error();
+		withdraw_exports(is_missing);
+	}
+	guard_unmute(guard);
+	errno = saved_errno;
+}
+
+/* For a caller that was bound before the withdrawal. Without a C++ library, nothing can throw. */
+static void *new_unaided(const char *name, size_t size, size_t alignment)
+{
+	void *block = memalign(strstr(name, "align") ? alignment : alignof(max_align_t), size);
+
+	if (!block && !strstr(name, "nothrow"))
+		abort();
+	return block;
+}
+
+static void *new_slowly(const struct cxx_operator *form, size_t size, uintptr_t second,
+			uintptr_t third, uintptr_t caller)
+{
+	operators_resolve();
+	if (!form->next)
+		return new_unaided(form->name, size, second);
+	if (!form->is_allocators || way_heap_mode() == HEAP_OFF)
+		return form->next(size, second, third);
+
+	struct allocation allocation = allocation_begin(size);
+	void *block = form->next(size, second, third);
+
+	allocation_end(&allocation, block, caller);
+	return block;
+}
+
+static void delete_slowly(const struct cxx_operator *form, void *block, uintptr_t second,
+			  uintptr_t third, uintptr_t caller)
+{
+	operators_resolve();
+	if (!form->next) {
+		free(block);
+	} else if (!form->is_allocators || !release_is_wanted(block)) {
+		form->next((uintptr_t)block, second, third);
+	} else {
+		release_begin(block, caller);
+		form->next((uintptr_t)block, second, third);
+		release_end();
+	}
+}
+
+static inline bool calls_malloc(const struct cxx_operator *form)
+{
+	return caa_likely(form->next && !form->is_allocators);
+}
+
+#define DEFINE_NEW(name)                                                                     \
+	WEFT_EXPORT void *name(size_t size, uintptr_t second, uintptr_t third)               \
+	{                                                                                    \
+		const struct cxx_operator *form = &operators[INDEX##name];                   \
+                                                                                             \
+		return calls_malloc(form) ? form->next(size, second, third)                  \
+					  : new_slowly(form, size, second, third, CALLER()); \
+	}
+NEWS(DEFINE_NEW)
+
+#define DEFINE_DELETE(name)                                                   \
+	WEFT_EXPORT void name(void *block, uintptr_t second, uintptr_t third) \
+	{                                                                     \
+		const struct cxx_operator *form = &operators[INDEX##name];    \
+                                                                              \
+		if (calls_malloc(form))                                       \
+			form->next((uintptr_t)block, second, third);          \
+		else                                                          \
+			delete_slowly(form, block, second, third, CALLER());  \
+	}
+DELETES(DEFINE_DELETE)

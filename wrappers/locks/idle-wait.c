@@ -1,0 +1,51 @@
+#include "wrappers/locks/idle-wait.h"
+
+#include "wrappers/backend.h"
+
+bool idle_begin(struct idle *idle, bool (*try)(void *), int32_t thread, uintptr_t caller)
+{
+	struct guard guard;
+
+	if (!way_traces_locks() || way_hides_caller(caller) || !guard_enter_with_slot(&guard))
+		return true;
+	weft_wait_announce(guard.slot, &idle->wait, caller, !idle->unwind_from);
+	idle->began = !try || !try((void *)idle->wait.lock.address);
+	if (idle->began)
+		weft_wait_begin(guard.slot, &idle->wait, thread);
+	guard_leave(&guard);
+	return idle->began;
+}
+
+void idle_end(struct idle *idle)
+{
+	struct guard guard;
+
+	if (idle->began && guard_enter_with_slot(&guard)) {
+		weft_wait_end(guard.slot, &idle->wait, idle->status, idle->unwind_from);
+		guard_leave(&guard);
+	}
+	if (idle->wait.time)
+		waiters_leave((const void *)idle->wait.lock.address);
+}
+
+int idle_wake(void *object, enum lock_kind kind, unsigned flags, int (*wake)(void *),
+	      uintptr_t caller)
+{
+	struct release release = { .hold = { (uintptr_t)object, .kind = kind, .flags = flags },
+				   .look = waiters_look(object) };
+	struct guard guard;
+
+	if (!waiters_present(release.look, object) || !guard_enter_with_slot(&guard))
+		return wake(object);
+	release.time = process_now();
+
+	int result = wake(object);
+	int error = errno;
+
+	if (result == 0)
+		weft_handoff(guard.slot, &release, caller);
+	guard_leave(&guard);
+	if (result != 0)
+		errno = error;
+	return result;
+}

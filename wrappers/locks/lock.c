@@ -1,0 +1,225 @@
+#include "wrappers/locks/lock.h"
+
+#include "runtime/lock-fork.h"
+#include "runtime/lock-stamp.h"
+#include "runtime/lock-table.h"
+#include "runtime/tally.h"
+#include "wrappers/backend.h"
+#include "wrappers/glibc/real.h"
+
+/* The word is in its usual place only if the exported function has jumped here, leaving no frame.
+ */
+#define OUTER_WORD(caller) (CALLER() == (caller) ? LOCK_SITE_OUTER_WORD() : 0)
+
+static bool was_taken(int result)
+{
+	return result == 0 || result == EOWNERDEAD;
+}
+
+static bool may_be_shared(const struct lock_type *type, const void *lock)
+{
+	return type->may_be_shared && type->may_be_shared(lock);
+}
+
+static unsigned flags_of(const struct lock_type *type, const void *lock)
+{
+	return type->flags | (may_be_shared(type, lock) ? LOCK_SHARED : 0);
+}
+
+uint64_t lock_hold_time(const struct lock_type *type, const void *lock)
+{
+	/* Other processes' waiters are not in our table. */
+	bool needed = waiters_present(waiters_look(lock), lock) || may_be_shared(type, lock);
+
+	return needed ? process_now() : 0;
+}
+
+void lock_begin_hold(const struct lock_type *type, void *lock, unsigned flags, uint64_t since,
+		     uintptr_t caller, uint64_t outer)
+{
+	const uint32_t *stamp = lock_stamp_find((uintptr_t)lock, type->kind);
+	struct arena_hold hold = { (uintptr_t)lock,
+				   caller,
+				   outer,
+				   since,
+				   .life = stamp ? CMM_LOAD_SHARED(*stamp) : 0,
+				   .kind = type->kind,
+				   .flags = flags | flags_of(type, lock) };
+	bool counted = way_counts_all_locks() && !way_hides_caller(caller);
+	bool pass_through = site_is_pass_through(caller);
+	struct guard guard;
+
+	/* Entering the guard is also what gets a thread its slot. */
+	if ((counted || pass_through || !thread_has_slot()) && guard_enter(&guard)) {
+		if (guard.slot && pass_through)
+			hold.site = weft_site_with_callers(guard.slot, caller);
+		if (guard.slot && counted)
+			weft_tally_acquisition(guard.slot, &hold, caller);
+		guard_leave(&guard);
+	}
+	if (hold.tally && !hold.since)
+		hold.since = process_now();
+	if (thread_has_slot()) {
+		holds_trim(weft_thread.slot);
+		holds_make_room(weft_thread.slot);
+		holds_push(weft_thread.slot, hold);
+	}
+}
+
+/* The hold is not in this thread's list. It is another's, from before a fork, or began unseen. */
+static NOINLINE void end_unlisted_hold(const struct lock_type *type, void *lock,
+				       struct release *release)
+{
+	release->hold = (struct arena_hold){ (uintptr_t)lock, .kind = type->kind,
+					     .flags = flags_of(type, lock) };
+	if (!way_traces_locks())
+		return;
+
+	unsigned holders = type->open_holds ? type->open_holds(lock) : 0;
+	int32_t owner = type->owner ? type->owner(lock) : 0;
+	int32_t self = thread_id();
+	int32_t taker = 0;
+
+	if (!holders || owner == self)
+		return;
+	if (CMM_LOAD_SHARED(weft_process.image))
+		taker = weft_holds_take_over(lock, owner, holders, &release->hold);
+	if (!taker)
+		taker = weft_lock_fork_remove(lock, &release->hold.site) ?: owner;
+	release->taker = taker == self ? 0 : taker;
+}
+
+void lock_end_hold(const struct lock_type *type, void *lock, struct release *release)
+{
+	release->taker = 0;
+	if (!thread_has_slot() || !holds_remove(weft_thread.slot, lock, &release->hold))
+		end_unlisted_hold(type, lock, release);
+	if (caa_unlikely(release->hold.since == HOLD_NEEDS_CARE)) {
+		release->hold.since = 0;
+		weft_lock_life((uintptr_t)lock, type->kind);
+	}
+	if (release->hold.tally)
+		tally_release(&release->hold, process_now());
+	release->look = waiters_look(lock);
+	release->time = 0;
+}
+
+bool lock_is_awaited(const struct lock_type *type, const struct release *release)
+{
+	const void *lock = (const void *)release->hold.lock;
+
+	if (type->stays_locked && type->stays_locked(lock))
+		return false;
+	return waiters_present(release->look, lock) ||
+	       (release->hold.flags & LOCK_SHARED && type->has_waiters(lock));
+}
+
+/* The first try has failed. Sets *@since to when the lock was taken. */
+static int contend(const struct lock_type *type, void *lock, const struct deadline *deadline,
+		   uintptr_t caller, uint64_t *since)
+{
+	struct record wait = { .lock = { (uintptr_t)lock, .kind = type->kind,
+					 .flags = flags_of(type, lock) |
+						  (deadline ? LOCK_TIMED : 0) } };
+	struct guard guard;
+	int result;
+
+	if (way_hides_caller(caller) || !guard_enter_with_slot(&guard)) {
+		result = type->block(lock, deadline);
+		*since = lock_hold_time(type, lock);
+		return result;
+	}
+	weft_wait_announce(guard.slot, &wait, caller, true);
+	*since = wait.time;
+	result = type->try(lock);
+	if (result == EBUSY)
+		weft_wait_begin(guard.slot, &wait, type->owner ? type->owner(lock) : 0);
+	guard_leave(&guard);
+
+	if (result == EBUSY) {
+		result = type->block(lock, deadline);
+		if (guard_enter_with_slot(&guard)) {
+			*since = weft_wait_end(guard.slot, &wait, result, 0);
+			guard_leave(&guard);
+		}
+	}
+	waiters_leave(lock);
+	return result;
+}
+
+INLINE_CALLS int lock_acquire(const struct lock_type *type, void *lock,
+			      const struct deadline *deadline, uintptr_t caller)
+{
+	if (!way_traces_locks())
+		return type->block(lock, deadline);
+
+	/* Before the lock is ours, so that reading the clock keeps nobody waiting. */
+	uint64_t since = lock_hold_time(type, lock);
+	int result = type->try(lock);
+
+	if (result == EBUSY)
+		result = contend(type, lock, deadline, caller, &since);
+	if (was_taken(result))
+		lock_begin_hold(type, lock, deadline ? LOCK_TRIED : 0, since, caller,
+				OUTER_WORD(caller));
+	return result;
+}
+
+int lock_try(const struct lock_type *type, void *lock, int (*try)(void *), uintptr_t caller)
+{
+	if (!way_traces_locks())
+		return try(lock);
+
+	uint64_t since = lock_hold_time(type, lock);
+	int result = try(lock);
+	struct guard guard;
+
+	if (was_taken(result)) {
+		lock_begin_hold(type, lock, LOCK_TRIED, since, caller, OUTER_WORD(caller));
+	} else if (result == EBUSY && !way_hides_caller(caller) && guard_enter_with_slot(&guard)) {
+		struct lock_identity identity = { (uintptr_t)lock, .kind = type->kind,
+						  .flags = flags_of(type, lock) };
+
+		weft_tally_failed_try(guard.slot, identity,
+				      site_is_pass_through(caller)
+					      ? weft_site_with_callers(guard.slot, caller)
+					      : caller);
+		guard_leave(&guard);
+	}
+	return result;
+}
+
+int lock_hand_off_late(const struct release *release, uintptr_t caller)
+{
+	struct guard guard;
+
+	if (waiters_arrived(release->look, waiters_look_again((const void *)release->hold.lock)) &&
+	    guard_enter_with_slot(&guard)) {
+		weft_handoff(guard.slot, release, caller);
+		guard_leave(&guard);
+	}
+	return 0;
+}
+
+INLINE_CALLS int lock_release(const struct lock_type *type, void *lock, uintptr_t caller)
+{
+	struct release release;
+	struct guard guard;
+	int result;
+
+	lock_end_hold(type, lock, &release);
+	if (release.hold.flags & HOLD_OUTER_IS_STACK && release.hold.tally)
+		weft_lock_site_learn(&release.hold, caller);
+	if (!way_traces_locks() || (type->stays_locked && type->stays_locked(lock)))
+		return type->unlock(lock);
+	if (!lock_is_awaited(type, &release) || !guard_enter_with_slot(&guard)) {
+		result = type->unlock(lock);
+		return result ? result : lock_hand_off_late(&release, caller);
+	}
+	release.time = process_now();
+	result = type->unlock(lock);
+	if (result == 0)
+		weft_handoff(guard.slot, &release, caller);
+	guard_leave(&guard);
+	return result;
+}

@@ -1,0 +1,183 @@
+/*
+ * The mutex wrappers. Lock and unlock are the uncontended case and nothing more; every other case
+ * leaves through a call at their end, so that the common one saves few registers.
+ */
+#include "wrappers/locks/primitives.h"
+
+#include "wrappers/backend.h"
+#include "wrappers/glibc/mutex.h"
+#include "wrappers/glibc/real.h"
+
+static int try_as_asked(void *mutex)
+{
+	return REAL(pthread_mutex_trylock)(mutex);
+}
+
+/* Looking at the lock word first spares a fought-over mutex an atomic operation that would fail. */
+static bool can_inline(const pthread_mutex_t *mutex, int word)
+{
+	return thread_has_slot() && mutex_is_ordinary(mutex) &&
+	       CMM_LOAD_SHARED(mutex->__data.__lock) == word;
+}
+
+static int try_first(void *mutex)
+{
+	static const struct timespec long_ago;
+
+	if (can_inline(mutex, 0) && mutex_take(mutex, weft_thread.tid))
+		return 0;
+	if (!mutex_is_robust(mutex))
+		return try_as_asked(mutex);
+
+	/* glibc's trylock leaves an unrecoverable mutex locked, and the next caller would hang. */
+	int result = REAL(pthread_mutex_timedlock)(mutex, &long_ago);
+
+	return result == ETIMEDOUT ? EBUSY : result;
+}
+
+static int block(void *mutex, const struct deadline *deadline)
+{
+	if (deadline)
+		return REAL(pthread_mutex_clocklock)(mutex, deadline->clock, deadline->time);
+	return REAL(pthread_mutex_lock)(mutex);
+}
+
+static int unlock(void *mutex)
+{
+	if (can_inline(mutex, 1) && mutex_give(mutex, weft_thread.tid))
+		return 0;
+	return REAL(pthread_mutex_unlock)(mutex);
+}
+
+const struct lock_type mutex_type = {
+	.kind = LOCK_MUTEX,
+	.try = try_first,
+	.block = block,
+	.unlock = unlock,
+	.owner = mutex_owner,
+	.stays_locked = mutex_is_nested,
+	.open_holds = mutex_open_holds,
+	.may_be_shared = mutex_may_be_shared,
+	.has_waiters = mutex_has_waiters,
+};
+
+static int lock_at_first(pthread_mutex_t *mutex);
+static int unlock_at_first(pthread_mutex_t *mutex);
+
+/* For the idle drop-in, which has no time even to ask whether they have been looked up. */
+static int (*next_lock)(pthread_mutex_t *) = lock_at_first;
+static int (*next_unlock)(pthread_mutex_t *) = unlock_at_first;
+
+static int lock_at_first(pthread_mutex_t *mutex)
+{
+	next_lock = REAL(pthread_mutex_lock);
+	return next_lock(mutex);
+}
+
+static int unlock_at_first(pthread_mutex_t *mutex)
+{
+	next_unlock = REAL(pthread_mutex_unlock);
+	return next_unlock(mutex);
+}
+
+static NOINLINE int acquire_slowly(pthread_mutex_t *mutex, uintptr_t caller)
+{
+	classic_emit(lock_req, mutex, caller);
+	/* As a tail call, so that the hold learns who called a wrapper. */
+	if (!classic_is_on(lock_acq))
+		return lock_acquire(&mutex_type, mutex, NULL, caller);
+
+	int result = lock_acquire(&mutex_type, mutex, NULL, caller);
+
+	classic_emit(lock_acq, mutex, result, caller);
+	return result;
+}
+
+WEFT_EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
+{
+	int classic = classic_state(lock_req) | classic_state(lock_acq);
+
+	if (caa_likely(!(classic | way_lock_state())))
+		return next_lock(mutex);
+	if (caa_unlikely(classic) || caa_unlikely(!thread_has_slot()) ||
+	    caa_unlikely(way_counts_all_locks()) || caa_unlikely(!mutex_is_ordinary(mutex)) ||
+	    caa_unlikely(waiters_possible(waiters_look(mutex))) ||
+	    caa_unlikely(site_is_pass_through(CALLER())) || !mutex_take(mutex, weft_thread.tid))
+		return acquire_slowly(mutex, CALLER());
+	holds_push(weft_thread.slot,
+		   (struct arena_hold){ (uintptr_t)mutex,
+					CALLER(),
+					LOCK_SITE_OUTER_WORD(),
+					0,
+					{ .details = lock_stamp_of_mutex(mutex) } });
+	return 0;
+}
+
+WEFT_EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *time)
+{
+	return lock_acquire(&mutex_type, mutex, &(struct deadline){ CLOCK_REALTIME, time },
+			    CALLER());
+}
+
+WEFT_EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
+					const struct timespec *time)
+{
+	/* That is an error even if the mutex is free. */
+	if (!clock_is_supported(clock))
+		return REAL(pthread_mutex_clocklock)(mutex, clock, time);
+	return lock_acquire(&mutex_type, mutex, &(struct deadline){ clock, time }, CALLER());
+}
+
+int mutex_try(pthread_mutex_t *mutex, uintptr_t caller)
+{
+	return lock_try(&mutex_type, mutex, try_as_asked, caller);
+}
+
+WEFT_EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
+{
+	int result = mutex_try(mutex, CALLER());
+
+	classic_emit(trylock, mutex, result, CALLER());
+	return result;
+}
+
+static NOINLINE int release_slowly(pthread_mutex_t *mutex, uintptr_t caller)
+{
+	int result = way_is_idle() ? unlock(mutex) : lock_release(&mutex_type, mutex, caller);
+
+	classic_emit(unlock, mutex, result, caller);
+	return result;
+}
+
+/* The hold is still in the list. */
+static NOINLINE int hand_off_late(pthread_mutex_t *mutex, uint64_t look, uintptr_t caller)
+{
+	struct release release = { .hold.lock = (uintptr_t)mutex, .look = look };
+
+	holds_remove(weft_thread.slot, mutex, &release.hold);
+	return lock_hand_off_late(&release, caller);
+}
+
+WEFT_EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
+{
+	int classic = classic_state(unlock);
+
+	if (caa_likely(!(classic | way_lock_state())) && caa_likely(!thread_holds_locks()))
+		return next_unlock(mutex);
+	if (caa_unlikely(classic) || caa_unlikely(!thread_has_slot()))
+		return release_slowly(mutex, CALLER());
+
+	struct arena_thread *slot = weft_thread.slot;
+	struct arena_hold *hold = holds_latest(slot);
+	uint64_t look = waiters_look(mutex);
+
+	/* A hold has a time if it is counted, shared or waited for. */
+	if (caa_unlikely(hold->lock != (uintptr_t)mutex) || caa_unlikely(hold->since) ||
+	    caa_unlikely(waiters_possible(look)) || caa_unlikely(!mutex_is_ordinary(mutex)) ||
+	    !mutex_give(mutex, weft_thread.tid))
+		return release_slowly(mutex, CALLER());
+	if (caa_unlikely(waiters_look_again(mutex) != look))
+		return hand_off_late(mutex, look, CALLER());
+	holds_pop(slot, hold);
+	return 0;
+}

@@ -1,0 +1,100 @@
+/*
+ * The rwlock wrappers. A writer that fails its try blocks in glibc's own call, so that it queues
+ * there and keeps its preference over new readers.
+ */
+#include "wrappers/glibc/rwlock.h"
+#include "wrappers/glibc/real.h"
+#include "wrappers/locks/lock.h"
+
+static int try_to_read(void *lock)
+{
+	return REAL(pthread_rwlock_tryrdlock)(lock);
+}
+
+static int try_to_write(void *lock)
+{
+	return REAL(pthread_rwlock_trywrlock)(lock);
+}
+
+static int block_to_read(void *lock, const struct deadline *deadline)
+{
+	if (deadline)
+		return REAL(pthread_rwlock_clockrdlock)(lock, deadline->clock, deadline->time);
+	return REAL(pthread_rwlock_rdlock)(lock);
+}
+
+static int block_to_write(void *lock, const struct deadline *deadline)
+{
+	if (deadline)
+		return REAL(pthread_rwlock_clockwrlock)(lock, deadline->clock, deadline->time);
+	return REAL(pthread_rwlock_wrlock)(lock);
+}
+
+static int unlock(void *lock)
+{
+	return REAL(pthread_rwlock_unlock)(lock);
+}
+
+#define RWLOCK_TYPE                                                    \
+	.kind = LOCK_RWLOCK, .unlock = unlock, .owner = rwlock_writer, \
+	.may_be_shared = rwlock_is_shared, .has_waiters = rwlock_has_waiters
+
+static const struct lock_type reading = { RWLOCK_TYPE, .flags = LOCK_READER, .try = try_to_read,
+					  .block = block_to_read, .open_holds = rwlock_readers };
+static const struct lock_type writing = { RWLOCK_TYPE, .try = try_to_write,
+					  .block = block_to_write };
+
+static int acquire_until(const struct lock_type *type, void *lock, struct deadline deadline,
+			 uintptr_t caller)
+{
+	if (!deadline_is_valid(&deadline))
+		return type->block(lock, &deadline);
+	return lock_acquire(type, lock, &deadline, caller);
+}
+
+WEFT_EXPORT int pthread_rwlock_rdlock(pthread_rwlock_t *lock)
+{
+	return lock_acquire(&reading, lock, NULL, CALLER());
+}
+
+WEFT_EXPORT int pthread_rwlock_wrlock(pthread_rwlock_t *lock)
+{
+	return lock_acquire(&writing, lock, NULL, CALLER());
+}
+
+WEFT_EXPORT int pthread_rwlock_tryrdlock(pthread_rwlock_t *lock)
+{
+	return lock_try(&reading, lock, try_to_read, CALLER());
+}
+
+WEFT_EXPORT int pthread_rwlock_trywrlock(pthread_rwlock_t *lock)
+{
+	return lock_try(&writing, lock, try_to_write, CALLER());
+}
+
+WEFT_EXPORT int pthread_rwlock_timedrdlock(pthread_rwlock_t *lock, const struct timespec *time)
+{
+	return acquire_until(&reading, lock, (struct deadline){ CLOCK_REALTIME, time }, CALLER());
+}
+
+WEFT_EXPORT int pthread_rwlock_timedwrlock(pthread_rwlock_t *lock, const struct timespec *time)
+{
+	return acquire_until(&writing, lock, (struct deadline){ CLOCK_REALTIME, time }, CALLER());
+}
+
+WEFT_EXPORT int pthread_rwlock_clockrdlock(pthread_rwlock_t *lock, clockid_t clock,
+					   const struct timespec *time)
+{
+	return acquire_until(&reading, lock, (struct deadline){ clock, time }, CALLER());
+}
+
+WEFT_EXPORT int pthread_rwlock_clockwrlock(pthread_rwlock_t *lock, clockid_t clock,
+					   const struct timespec *time)
+{
+	return acquire_until(&writing, lock, (struct deadline){ clock, time }, CALLER());
+}
+
+WEFT_EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *lock)
+{
+	return lock_release(rwlock_writer(lock) ? &writing : &reading, lock, CALLER());
+}
