@@ -97,7 +97,7 @@ static bool fail_for_no_cost(const Profile *profile, const struct request *reque
 
 static void print(const Listing *listing, const struct request *request)
 {
-	TextStyle style = command_style();
+	TextStyle style = console_style();
 
 	if (request->json)
 		listing_print_json(listing, stdout);
@@ -174,9 +174,9 @@ int command_annotate(char **argv, GError **error)
 		INPUT_OPTIONS(&input),
 		G_OPTION_ENTRY_NULL,
 	};
-	g_auto(GStrv) operands = command_parse(argv, &help, options, error);
+	g_auto(GStrv) operands = options_parse(argv, &help, options, error);
 
-	if (!operands || (operands[0] && !command_refuse_operands(operands + 1, error)) ||
+	if (!operands || (operands[0] && !options_reject_operands(operands + 1, error)) ||
 	    !source_path_check_maps(maps, error))
 		return 0;
 	if (operands[0] && g_file_test(operands[0], G_FILE_TEST_IS_DIR))
@@ -184,21 +184,20 @@ int command_annotate(char **argv, GError **error)
 			       "%s is a folder, not a source file; a trace is named with -i",
 			       operands[0]);
 	if (request.context < -1)
-		return command_refuse(error, "--context takes a number of lines");
+		return fail_usage(error, "--context takes a number of lines");
 	if (!operands[0] && (request.context >= 0 || request.force || maps))
-		return command_refuse(error,
-				      "--context, --force and --source-map need a source file");
+		return fail_usage(error, "--context, --force and --source-map need a source file");
 	if (request.json && request.context >= 0)
-		return command_refuse(error, "--context is for the text, not for --json");
+		return fail_usage(error, "--context is for the text, not for --json");
 	request.typed = operands[0];
 	request.maps = maps;
 	if (metric)
-		request.metric = command_choose("--metric", metric, metric_names(), error);
+		request.metric = options_choose("--metric", metric, metric_names(), error);
 
 	g_autoptr(Profile) profile = *error ? NULL : input_load(&input, error);
 
 	if (profile && (!metric || input_has_metric(profile, request.metric, error))) {
-		input_say_losses(profile);
+		input_warn_of_losses(profile);
 		annotate(profile, &request, error);
 	}
 	return 0;

@@ -126,7 +126,7 @@ static bool write_archive(const char *path, const GPtrArray *traces, Symbols *sy
 	g_autofree char *absent = examples_take(&packing.absent);
 	g_autofree char *in_part = examples_take(&packing.in_part);
 	g_autofree char *size = folder_format_size(written ? pack_size(pack) : 0);
-	g_autofree char *quoted = command_quote(path);
+	g_autofree char *quoted = console_quote(path);
 
 	if (!written)
 		return false;
@@ -171,10 +171,10 @@ int command_archive(char **argv, GError **error)
 		  "Write this file (" DEFAULT_ARCHIVE "), or - for standard output", "FILE" },
 		G_OPTION_ENTRY_NULL,
 	};
-	g_auto(GStrv) operands = command_parse(argv, &help, options, error);
+	g_auto(GStrv) operands = options_parse(argv, &help, options, error);
 	g_autoptr(Symbols) symbols = symbols_new();
 
-	if (!operands || !input_refuse_operands(operands, error))
+	if (!operands || !input_reject_operands(operands, error))
 		return 0;
 	if (g_strcmp0(output, "-") == 0 && isatty(STDOUT_FILENO))
 		return fail_as(error, ERROR_USAGE, "an archive is not for a terminal; redirect it");
@@ -185,7 +185,7 @@ int command_archive(char **argv, GError **error)
 		return 0;
 	for (unsigned i = 0; folders.symbols->pdata[i]; i++)
 		symbols_add_folder(symbols, folders.symbols->pdata[i]);
-	input_say_writers(&input);
+	input_warn_of_active_writers(&input);
 	for (unsigned i = 0; folders.traces->pdata[i]; i++) {
 		if (!read_modules(folders.traces->pdata[i], symbols, error))
 			return 0;

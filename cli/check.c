@@ -91,7 +91,7 @@ static bool parse_limit(const char *text, Limit *limit, GError **error)
 			       "a limit is METRIC=AMOUNT, such as peak-bytes=64MiB, not '%s'",
 			       text);
 
-	int gauge = command_choose("metric", g_strstrip(sides[0]), gauge_names(), error);
+	int gauge = options_choose("metric", g_strstrip(sides[0]), gauge_names(), error);
 	const char *amount = g_strstrip(sides[1]);
 	char *rest;
 
@@ -207,10 +207,10 @@ static Summary *load_baseline(const Request *request, const Profile *profile, GE
 static int rule(const Request *request, const GArray *limits, const Evidence *evidence)
 {
 	static const int statuses[] = { [OUTCOME_PASS] = 0,
-					[OUTCOME_UNKNOWN] = EXIT_CANNOT_TELL,
+					[OUTCOME_UNKNOWN] = EXIT_INCONCLUSIVE,
 					[OUTCOME_BREACH] = EXIT_BREACH };
 	g_autoptr(GPtrArray) rulings = g_ptr_array_new_with_free_func((GDestroyNotify)ruling_free);
-	TextStyle style = command_style();
+	TextStyle style = console_style();
 
 	style.top = request->top;
 	style.all_frames = request->all_frames;
@@ -286,9 +286,9 @@ int command_check(char **argv, GError **error)
 		{ "json", 0, 0, G_OPTION_ARG_NONE, &request.json, "Write JSON", NULL },
 		G_OPTION_ENTRY_NULL,
 	};
-	g_auto(GStrv) operands = command_parse(argv, &help, options, error);
+	g_auto(GStrv) operands = options_parse(argv, &help, options, error);
 
-	if (!operands || !input_refuse_operands(operands, error) ||
+	if (!operands || !input_reject_operands(operands, error) ||
 	    !read_limits(&request, limits, error) || !check_request(&request, error))
 		return 0;
 	return input_open(&request.input, request.baseline, NULL, error)

@@ -67,7 +67,7 @@ static bool save(const char *path, char **operands, const Input *filters, GError
 	if (nameless)
 		command_say("%s is gone or was rebuilt, so the summary is good only for totals",
 			    nameless);
-	return summary && command_write(path, write_summary, summary, error);
+	return summary && console_write_output(path, write_summary, summary, error);
 }
 
 static bool print(const Summary *before, const Summary *after, const struct request *request,
@@ -83,7 +83,7 @@ static bool print(const Summary *before, const Summary *after, const struct requ
 
 	g_autoptr(Difference) difference =
 		difference_new(before, after, request->gauge, request->inclusive);
-	TextStyle style = command_style();
+	TextStyle style = console_style();
 
 	style.top = request->top;
 	if (request->json)
@@ -117,7 +117,7 @@ static bool compare(char **operands, const struct request *request, GError **err
 	const char *first = operands[0] ? operands[0] : DEFAULT_TRACE ".old";
 	const char *second = operands[0] && operands[1] ? operands[1] : DEFAULT_TRACE;
 
-	if (operands[0] && operands[1] && !command_refuse_operands(operands + 2, error))
+	if (operands[0] && operands[1] && !options_reject_operands(operands + 2, error))
 		return false;
 	if (operands[0] && !operands[1] && is_default_trace(first))
 		return fail_as(error, ERROR_USAGE,
@@ -168,7 +168,7 @@ int command_diff(char **argv, GError **error)
 		  "Compare nothing: keep one trace's summary, for later", "FILE" },
 		G_OPTION_ENTRY_NULL,
 	};
-	g_auto(GStrv) operands = command_parse(argv, &help, options, error);
+	g_auto(GStrv) operands = options_parse(argv, &help, options, error);
 
 	if (!operands)
 		return 0;
@@ -178,14 +178,14 @@ int command_diff(char **argv, GError **error)
 	if (request.json + request.folded + (path != NULL) > 1)
 		return fail_as(error, ERROR_USAGE, "choose one of --json, --folded and --save");
 	if (path && (metric || request.inclusive || request.top))
-		return command_refuse(
+		return fail_usage(
 			error,
 			"a summary has everything; give --metric, --inclusive and --top when comparing");
 	if (request.folded && (request.inclusive || request.top))
-		return command_refuse(
+		return fail_usage(
 			error, "--folded writes every stack, so it takes no --inclusive or --top");
 	if (metric || request.folded)
-		request.gauge = command_choose("--metric", metric, gauge_names(), error);
+		request.gauge = options_choose("--metric", metric, gauge_names(), error);
 	request.filters = filters;
 	if (!*error && path)
 		save(path, operands, &filters, error);

@@ -14,9 +14,9 @@ static const struct command_help help = {
 
 int command_env(char **argv, GError **error)
 {
-	g_auto(GStrv) operands = command_parse(argv, &help, NULL, error);
+	g_auto(GStrv) operands = options_parse(argv, &help, NULL, error);
 
-	if (!operands || !command_refuse_operands(operands, error))
+	if (!operands || !options_reject_operands(operands, error))
 		return 0;
 
 	g_autofree char *folder = installation_libraries(error);
@@ -24,7 +24,7 @@ int command_env(char **argv, GError **error)
 	if (!folder)
 		return 0;
 
-	g_autofree char *quoted = command_quote(folder);
+	g_autofree char *quoted = console_quote(folder);
 
 	printf("export LD_LIBRARY_PATH=%s\"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\"\n", quoted);
 	return 0;

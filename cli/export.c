@@ -57,7 +57,7 @@ static char *summarize(void)
 	return g_string_free(text, false);
 }
 
-static bool check_options(Format format, const char *metric, const MeshOptions *mesh,
+static bool check_options(Format format, const char *metric, const TimelineOptions *mesh,
 			  const char *path, GError **error)
 {
 	if (format == FORMAT_PERFETTO && metric)
@@ -89,7 +89,7 @@ static bool write_stacks(FILE *stream, void *data, GError **error)
 static void export_stacks(struct job *job, const char *metric_name, const char *path,
 			  GError **error)
 {
-	int chosen = metric_name ? command_choose("--metric", metric_name, metric_names(), error)
+	int chosen = metric_name ? options_choose("--metric", metric_name, metric_names(), error)
 				 : METRIC_LOCK_WAIT;
 	g_autoptr(Profile) profile = chosen >= 0 && input_open(job->input, NULL, path, error)
 					     ? input_load(job->input, error)
@@ -108,17 +108,17 @@ static void export_stacks(struct job *job, const char *metric_name, const char *
 		job->metrics[job->metric_count++] = chosen;
 	}
 	job->profile = profile;
-	input_say_losses(profile);
-	input_say_if_empty(profile);
+	input_warn_of_losses(profile);
+	input_warn_if_empty(profile);
 	/* This format has no place for a mark. */
 	if (job->format == FORMAT_FOLDED && profile->coverage[chosen] == COVERAGE_SAMPLED)
 		command_say("%s is estimated from samples", metric_info(chosen)->name);
-	command_write(path, write_stacks, job, error);
+	console_write_output(path, write_stacks, job, error);
 }
 
 static void comment(const Profile *profile, const PerfettoSummary *summary)
 {
-	input_say_losses(profile);
+	input_warn_of_losses(profile);
 	if (!summary->has_calls && profile->coverage[METRIC_CALL_COUNT] != COVERAGE_NONE)
 		command_say("the timeline has no calls, since only their totals were recorded; "
 			    "record with --calls=trace");
@@ -160,14 +160,14 @@ static void export_timeline(struct job *job, const char *path, GError **error)
 	bool is_new = path && !g_str_equal(path, "-") && lstat(path, &status) != 0;
 
 	if (input_open(job->input, NULL, path, error) &&
-	    !command_write(path, write_timeline, job, error) && is_new)
+	    !console_write_output(path, write_timeline, job, error) && is_new)
 		unlink(path);
 }
 
 int command_export(char **argv, GError **error)
 {
 	g_auto(Input) input = { 0 };
-	g_auto(MeshOptions) mesh = { 0 };
+	g_auto(TimelineOptions) mesh = { 0 };
 	g_autofree char *format_name = NULL;
 	g_autofree char *metric = NULL;
 	g_autofree char *path = NULL;
@@ -190,26 +190,26 @@ int command_export(char **argv, GError **error)
 		{ "all-frames", 0, 0, G_OPTION_ARG_NONE, &all_frames,
 		  "Keep the innermost frames of libraries and lock wrappers", NULL },
 		INPUT_OPTIONS(&input),
-		MESH_OPTIONS(&mesh),
+		TIMELINE_OPTIONS(&mesh),
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
 		  "Write to this file, not to standard output", "FILE" },
 		G_OPTION_ENTRY_NULL,
 	};
-	g_auto(GStrv) operands = command_parse(argv, &help, options, error);
+	g_auto(GStrv) operands = options_parse(argv, &help, options, error);
 
-	if (!operands || !input_refuse_operands(operands, error))
+	if (!operands || !input_reject_operands(operands, error))
 		return 0;
 
-	int format = command_choose("--format", format_name, formats, error);
+	int format = options_choose("--format", format_name, formats, error);
 
 	if (format == FORMAT_PERFETTO && all_frames)
-		return command_refuse(error,
-				      "--all-frames is for folded and pprof, not for a timeline");
+		return fail_usage(error,
+				  "--all-frames is for folded and pprof, not for a timeline");
 
 	struct job job = { .format = format, .input = &input, .all_frames = all_frames };
 
 	if (format < 0 || !check_options(format, metric, &mesh, path, error) ||
-	    !mesh_options_read(&mesh, &job.mesh, error))
+	    !timeline_options_parse(&mesh, &job.mesh, error))
 		return 0;
 	if (format == FORMAT_PERFETTO)
 		export_timeline(&job, path, error);

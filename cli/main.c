@@ -30,7 +30,7 @@ static const struct command {
 	{ "replay", command_replay, EXIT_FAILURE,
 	  "print each thread's calls, waits and allocations" },
 	{ "diff", command_diff, EXIT_FAILURE, "show what got better or worse between two traces" },
-	{ "check", command_check, EXIT_CANNOT_TELL, "hold a trace to limits, as in CI" },
+	{ "check", command_check, EXIT_INCONCLUSIVE, "hold a trace to limits, as in CI" },
 	{ "export", command_export, EXIT_FAILURE,
 	  "write a trace for Perfetto, pprof or a flame graph" },
 	{ "top", command_top, EXIT_FAILURE,
@@ -68,7 +68,7 @@ static const struct command *find_command(const char *name)
 static char *guess_meaning(const char *word)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-		if (command_resembles(word, commands[i].name))
+		if (options_is_near_miss(word, commands[i].name))
 			return g_strdup_printf("; did you mean 'weft %s'?", commands[i].name);
 	}
 	if (word[0] == '-')
@@ -77,7 +77,7 @@ static char *guess_meaning(const char *word)
 		return g_strdup_printf("; did you mean 'weft report %s'?", word);
 
 	g_autofree char *program = g_find_program_in_path(word);
-	g_autofree char *quoted = command_quote(word);
+	g_autofree char *quoted = console_quote(word);
 
 	return program ? g_strconcat("; to record it, run: weft record -- ", quoted, NULL)
 		       : g_strdup("");
@@ -85,7 +85,7 @@ static char *guess_meaning(const char *word)
 
 static void say_error(const GError *error)
 {
-	g_autofree char *message = named_restore(error->message);
+	g_autofree char *message = input_path_restore_names(error->message);
 	g_autofree char *reason =
 		strstr(message, g_strerror(EACCES)) ? unprivileged_explain() : NULL;
 
@@ -146,7 +146,7 @@ static void offer_options(const GOptionEntry *options)
 	puts("words");
 	for (; options->long_name; options++)
 		printf("--%s%s\t%s\n", options->long_name,
-		       options->arg_description && !command_value_is_optional(options) ? "=" : "",
+		       options->arg_description && !options_value_is_optional(options) ? "=" : "",
 		       options->description);
 }
 
@@ -233,7 +233,7 @@ static void complete_arguments(char **argv, const struct command_help *help,
 			options_ended = g_str_equal(*word, "--");
 			option = find_option(options, *word);
 			wants_value = option && option->arg_description && !strchr(*word, '=') &&
-				      !command_value_is_optional(option);
+				      !options_value_is_optional(option);
 		}
 	}
 
@@ -261,7 +261,7 @@ static int complete(char **words)
 	} else if (g_str_equal(words[0], "help") && !words[2]) {
 		offer_commands();
 	} else if (find_command(words[0])) {
-		command_inspector = complete_arguments;
+		options_completion_hook = complete_arguments;
 		return run(words);
 	}
 	return 0;

@@ -62,7 +62,7 @@ static char *describe_result(const struct recording *recording, const char *lack
 	const Plan *plan = &recording->plan;
 	uint64_t bytes = folder_size(plan->folder);
 	g_autofree char *size = folder_format_size(bytes);
-	g_autofree char *quoted = command_quote(recording->name);
+	g_autofree char *quoted = console_quote(recording->name);
 	g_autofree char *next = g_str_equal(recording->name, DEFAULT_TRACE)
 					? g_strdup("weft report")
 					: g_strconcat("weft report -i ", quoted, NULL);
@@ -251,8 +251,8 @@ static bool check_target(char **command, char **pids, const char *duration, GErr
 			error, ERROR_USAGE,
 			"--duration needs -p; to end a program after a time, record 'timeout %s PROGRAM'",
 			duration);
-	return command[0] ? command_refuse_stray_word(command[0], error)
-			  : command_refuse(error, "no program given");
+	return command[0] ? options_check_program_name(command[0], error)
+			  : fail_usage(error, "no program given");
 }
 
 static bool check_combination(const struct recording *recording, bool attaches, GError **error)
@@ -260,10 +260,10 @@ static bool check_combination(const struct recording *recording, bool attaches, 
 	const Plan *plan = &recording->plan;
 
 	if (plan->wait_limit_ns && recording->settings->locks == LOCKS_OFF)
-		return command_refuse(error, "--snapshot-on-wait sees no wait with --locks=off");
+		return fail_usage(error, "--snapshot-on-wait sees no wait with --locks=off");
 	/* LTTng rotates no faster, and the keeper's own cuts would lose a drop-in's events. */
 	if (attaches && plan->rotate_ns && plan->rotate_ns < NS_PER_S)
-		return command_refuse(error, "with -p, --rotate-time needs at least 1s");
+		return fail_usage(error, "with -p, --rotate-time needs at least 1s");
 	return true;
 }
 

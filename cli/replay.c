@@ -31,7 +31,7 @@ static bool refuse_trace(const Profile *profile, GError **error)
 
 static void comment(const Profile *profile, const ReplaySummary *summary, bool shows_heap)
 {
-	input_say_losses(profile);
+	input_warn_of_losses(profile);
 	if (summary->lines_dropped)
 		command_say("%" PRIu64
 			    " lines from before the first call were left out; --no-calls "
@@ -47,13 +47,13 @@ static void comment(const Profile *profile, const ReplaySummary *summary, bool s
 int command_replay(char **argv, GError **error)
 {
 	g_auto(Input) input = { 0 };
-	g_auto(MeshOptions) mesh_options = { 0 };
+	g_auto(TimelineOptions) timeline_options = { 0 };
 	g_autofree char *function = NULL;
 	gboolean no_calls = false;
 	gboolean no_heap = false;
 	const GOptionEntry options[] = {
 		INPUT_OPTIONS(&input),
-		MESH_OPTIONS(&mesh_options),
+		TIMELINE_OPTIONS(&timeline_options),
 		{ "function", 0, 0, G_OPTION_ARG_FILENAME, &function,
 		  "Only the calls of this function, and what happens in them", "NAME" },
 		{ "no-calls", 0, 0, G_OPTION_ARG_NONE, &no_calls,
@@ -62,11 +62,11 @@ int command_replay(char **argv, GError **error)
 		  NULL },
 		G_OPTION_ENTRY_NULL,
 	};
-	g_auto(GStrv) operands = command_parse(argv, &help, options, error);
+	g_auto(GStrv) operands = options_parse(argv, &help, options, error);
 	Mesh mesh = { .function = function };
 
-	if (!operands || !input_refuse_operands(operands, error) ||
-	    !mesh_options_read(&mesh_options, &mesh, error))
+	if (!operands || !input_reject_operands(operands, error) ||
+	    !timeline_options_parse(&timeline_options, &mesh, error))
 		return 0;
 	if (no_calls && (function || mesh.depth))
 		return fail_as(error, ERROR_USAGE, "--no-calls leaves nothing for %s to choose",
@@ -74,7 +74,7 @@ int command_replay(char **argv, GError **error)
 
 	bool shows_heap = !no_heap && !mesh.min_duration_ns;
 	unsigned kinds = MOMENT_BIT(MOMENT_WAIT) | (no_calls ? 0 : CALLS) | (shows_heap ? HEAP : 0);
-	TextStyle style = command_style();
+	TextStyle style = console_style();
 	g_autoptr(Replay) replay = replay_new(kinds, &mesh, &style, stdout);
 
 	input.listener = replay_listener(replay);

@@ -14,7 +14,7 @@ const char *const command_report_subjects[] = {
 
 static const struct command_choices choices[] = {
 	{ "", command_report_subjects },
-	{ "sort", calls_view_orders },
+	{ "sort", calls_options_sort_keys },
 	{ NULL, NULL },
 };
 
@@ -29,7 +29,7 @@ static const struct command_help help = {
 		"calls      Count and time the functions built with -finstrument-functions.\n"
 		"cpu        Show where the CPU time went, after 'weft record --cpu'.\n\n"
 		"With none of these: the locks, and the main findings of the rest.",
-	.more_options = calls_view_options,
+	.more_options = calls_options,
 	.choices = choices,
 	.examples = "  weft report\n"
 		    "  weft report --thread=worker --from=2s --top=3\n"
@@ -44,13 +44,13 @@ static int choose_report(char **operands, GError **error)
 	if (!operands[0])
 		return REPORT_OVERVIEW;
 	if (!g_strv_contains(command_report_subjects, operands[0]) && input_is_trace(operands[0])) {
-		input_refuse_operands(operands, error);
+		input_reject_operands(operands, error);
 		return -1;
 	}
 
-	int report = command_choose("report", operands[0], command_report_subjects, error);
+	int report = options_choose("report", operands[0], command_report_subjects, error);
 
-	return report >= 0 && input_refuse_operands(operands + 1, error) ? report : -1;
+	return report >= 0 && input_reject_operands(operands + 1, error) ? report : -1;
 }
 
 static bool check_page(const char *path, bool json, char **source_maps, GError **error)
@@ -59,10 +59,10 @@ static bool check_page(const char *path, bool json, char **source_maps, GError *
 		return !source_maps || fail_as(error, ERROR_USAGE, "--source-map goes with --html");
 	if (json)
 		return fail_as(error, ERROR_USAGE, "choose one of --html and --json");
-	if (calls_view_layout_option())
+	if (calls_options_layout_flag())
 		return fail_as(error, ERROR_USAGE,
 			       "%s is not for --html: the page has controls of its own",
-			       calls_view_layout_option());
+			       calls_options_layout_flag());
 	if (!path[0] || (path[0] == '-' && path[1]))
 		return fail_as(error, ERROR_USAGE, "--html takes a file name, not '%s'", path);
 	return source_path_check_maps(source_maps, error);
@@ -98,7 +98,7 @@ int command_report(char **argv, GError **error)
 		  "With --html: sources built under OLD are now under NEW", "OLD=NEW" },
 		G_OPTION_ENTRY_NULL,
 	};
-	g_auto(GStrv) operands = command_parse(argv, &help, options, error);
+	g_auto(GStrv) operands = options_parse(argv, &help, options, error);
 	int report = operands && check_page(page, json, source_maps, error)
 			     ? choose_report(operands, error)
 			     : -1;
@@ -108,9 +108,9 @@ int command_report(char **argv, GError **error)
 	if (top < 0)
 		return fail_as(error, ERROR_USAGE, "--top takes a number of rows, not %d", top);
 	if (brief && report != REPORT_DEADLOCKS)
-		return command_refuse(error, "--brief is for 'weft report deadlocks'");
+		return fail_usage(error, "--brief is for 'weft report deadlocks'");
 	if (brief && (json || page))
-		return command_refuse(error, "--brief is for the text, not for --json or --html");
+		return fail_usage(error, "--brief is for the text, not for --json or --html");
 
 	if (!input_open(&input, NULL, page, error))
 		return 0;
@@ -120,12 +120,12 @@ int command_report(char **argv, GError **error)
 	input.listener = lanes ? &lanes->listener : NULL;
 
 	g_autoptr(Profile) profile = input_load(&input, error);
-	TextStyle style = command_style();
+	TextStyle style = console_style();
 
 	style.report = brief ? REPORT_DEADLOCKS_ONLY : report;
 	style.top = top;
 	style.all_frames = all_frames;
-	if (!profile || !calls_view_apply(profile, &style, error))
+	if (!profile || !calls_options_apply(profile, &style, error))
 		return 0;
 	if (all_frames && profile->cpu)
 		cpu_profile_rank(profile, true);
@@ -133,11 +133,11 @@ int command_report(char **argv, GError **error)
 	PageOrder order = { profile, lanes, report, top, all_frames, source_maps };
 
 	if (page)
-		command_write(page, write_page, &order, error);
+		console_write_output(page, write_page, &order, error);
 	else if (json)
 		export_json(profile, top, stdout);
 	else
 		export_text(profile, &style, stdout);
-	input_say_if_empty(profile);
+	input_warn_if_empty(profile);
 	return 0;
 }

@@ -18,10 +18,10 @@ int command_snapshot(char **argv, GError **error)
 		  "The folder that it records to (" DEFAULT_TRACE ")", "DIR" },
 		G_OPTION_ENTRY_NULL,
 	};
-	g_auto(GStrv) operands = command_parse(argv, &help, options, error);
+	g_auto(GStrv) operands = options_parse(argv, &help, options, error);
 	const char *folder = given ? given : DEFAULT_TRACE;
 
-	if (!operands || !command_refuse_operands(operands, error))
+	if (!operands || !options_reject_operands(operands, error))
 		return 0;
 
 	g_autofree char *answer = control_ask(folder, MESSAGE_SNAPSHOT, error);

@@ -115,7 +115,7 @@ static bool choose_times(Watch *watch, GError **error)
 	if (!quantity_parse_time("--interval", given.interval, &watch->interval_ns, error))
 		return false;
 	if (watch->interval_ns < INTERVAL_NS_MIN)
-		return command_refuse(error, "--interval needs at least 100ms");
+		return fail_usage(error, "--interval needs at least 100ms");
 
 	uint64_t longest = MIN(watch->interval_ns, UINT64_MAX / INTERVALS_PER_SPAN_MAX) *
 			   INTERVALS_PER_SPAN_MAX;
@@ -124,26 +124,25 @@ static bool choose_times(Watch *watch, GError **error)
 	if (!quantity_parse_time("--window", given.span, &watch->span_ns, error))
 		return false;
 	if (watch->span_ns < INTERVAL_NS_MIN || watch->span_ns > longest)
-		return command_refuse(error, "--window takes from 100ms to " G_STRINGIFY(
-						     INTERVALS_PER_SPAN_MAX) " times the interval");
-	return given.iterations >= 0 ||
-	       command_refuse(error, "--iterations needs a positive number");
+		return fail_usage(error, "--window takes from 100ms to " G_STRINGIFY(
+						 INTERVALS_PER_SPAN_MAX) " times the interval");
+	return given.iterations >= 0 || fail_usage(error, "--iterations needs a positive number");
 }
 
 static bool check_target(char **command, const struct settings *settings, GError **error)
 {
 	if ((command[0] != NULL) + (given.folder != NULL) + (given.pids != NULL) > 1)
-		return command_refuse(error, "name only one of a program, -i and -p");
+		return fail_usage(error, "name only one of a program, -i and -p");
 	if (given.no_cpu && settings->cpu_hz)
-		return command_refuse(error, "--no-cpu cannot go with --cpu");
+		return fail_usage(error, "--no-cpu cannot go with --cpu");
 	if (!command[0] && given.only_for_program)
 		return fail_as(error, ERROR_USAGE, "%s needs a program to run",
 			       given.only_for_program);
 	if (!command[0] && !given.pids && given.has_settings)
-		return command_refuse(
+		return fail_usage(
 			error,
 			"a recording in progress has chosen what it records; those flags need a program or -p");
-	return !command[0] || command_refuse_stray_word(command[0], error);
+	return !command[0] || options_check_program_name(command[0], error);
 }
 
 static int watch_program(Watch *watch, char **command, bool samples_cpu, GError **error)

@@ -20,7 +20,7 @@ typedef struct archive Reader;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, archive_read_free)
 
-bool unpack_recognizes(const char *path)
+bool unpack_is_archive(const char *path)
 {
 	static const char *const compressions[] = { "\x28\xb5\x2f\xfd", "\x1f\x8b", "\3757zXZ" };
 	char head[TAR_MAGIC_OFFSET + TMAGLEN] = { 0 };

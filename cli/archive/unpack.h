@@ -7,7 +7,7 @@
 #include "analysis/error.h"
 
 /* Whether @path is a file that starts as a tar file does, compressed or not. */
-bool unpack_recognizes(const char *path);
+bool unpack_is_archive(const char *path);
 
 /* Returns the folder. */
 char *unpack(const char *path, GError **error);

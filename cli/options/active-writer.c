@@ -115,7 +115,7 @@ static int find_sessions(const Plan *plan)
 	return found;
 }
 
-static Writers ask_lttng(const char *folder, const char *name)
+static ActiveWriter ask_lttng(const char *folder, const char *name)
 {
 	enum openness openness = inspect_traces(folder);
 	g_autofree char *real_path = openness == FILES_CLOSED ? NULL : realpath(folder, NULL);
@@ -124,9 +124,9 @@ static Writers ask_lttng(const char *folder, const char *name)
 				 : 0;
 
 	if (sessions > 0 && active_session[0]) {
-		g_autofree char *session = command_quote(active_session);
+		g_autofree char *session = console_quote(active_session);
 
-		return (Writers){
+		return (ActiveWriter){
 			g_strdup_printf(
 				"%s is still being written, so its latest events are missing; first run 'lttng stop %s', or 'lttng rotate %s' and read the chunk that it names",
 				name, session, session),
@@ -134,8 +134,8 @@ static Writers ask_lttng(const char *folder, const char *name)
 		};
 	}
 	if (sessions > 0 || openness != FILES_OPEN)
-		return (Writers){ 0 };
-	return (Writers){
+		return (ActiveWriter){ 0 };
+	return (ActiveWriter){
 		g_strdup_printf(
 			"%s may still be being written, as a relay or another user's session has it open; where that session runs, use 'lttng stop' or 'lttng rotate' first",
 			name),
@@ -143,19 +143,19 @@ static Writers ask_lttng(const char *folder, const char *name)
 	};
 }
 
-Writers writers_find(const char *folder, const char *name)
+ActiveWriter active_writer_find(const char *folder, const char *name)
 {
 	g_autofree char *snapshots = g_build_filename(folder, PIECE_SNAPSHOTS, NULL);
 
 	/* A flight recorder's snapshots are whole once they have a name. */
 	if (g_file_test(snapshots, G_FILE_TEST_IS_DIR))
-		return (Writers){ 0 };
+		return (ActiveWriter){ 0 };
 	if (!is_locked_by_recording(folder))
 		return ask_lttng(folder, name);
 	/* A recording that has ended early keeps the lock for as long as its program runs. */
 	if (has_ended(folder))
-		return (Writers){ 0 };
-	return (Writers){
+		return (ActiveWriter){ 0 };
+	return (ActiveWriter){
 		g_strdup_printf(
 			"%s is still being written by 'weft record', so its latest events are missing; read it again once that has ended, or watch it with 'weft top'",
 			name),

@@ -10,7 +10,7 @@ typedef struct {
 	char *advice; /* Who is writing, and what to do about it. NULL if nobody is. */
 	bool is_sure; /* If not, something has the files open, but may have nothing more to write.
 		       */
-} Writers;
+} ActiveWriter;
 
 /* @name is what the user calls @folder. */
-Writers writers_find(const char *folder, const char *name);
+ActiveWriter active_writer_find(const char *folder, const char *name);

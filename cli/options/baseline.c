@@ -4,7 +4,7 @@
 
 static Summary *read_summary(const char *name, GError **error)
 {
-	Summary *summary = summary_read(named_find(name)->path, error);
+	Summary *summary = summary_read(input_path_find(name)->path, error);
 
 	if (summary) {
 		g_free(summary->path);

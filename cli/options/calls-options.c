@@ -11,12 +11,12 @@ static int depth;
 static char *function;
 static char *order;
 
-const char *const calls_view_orders[] = { [CALLS_BY_SELF] = "self",
-					  [CALLS_BY_INCLUSIVE] = "inclusive",
-					  [CALLS_BY_COUNT] = "calls",
-					  NULL };
+const char *const calls_options_sort_keys[] = { [CALLS_BY_SELF] = "self",
+						[CALLS_BY_INCLUSIVE] = "inclusive",
+						[CALLS_BY_COUNT] = "calls",
+						NULL };
 
-const GOptionEntry calls_view_options[] = {
+const GOptionEntry calls_options[] = {
 	{ "flat", 0, 0, G_OPTION_ARG_NONE, &flat, "With calls: only the list of functions", NULL },
 	{ "tree", 0, 0, G_OPTION_ARG_NONE, &tree, "With calls: only the tree", NULL },
 	{ "function", 0, 0, G_OPTION_ARG_FILENAME, &function,
@@ -70,7 +70,7 @@ static bool check_filters(const CallTree *calls, GError **error)
 	return true;
 }
 
-const char *calls_view_layout_option(void)
+const char *calls_options_layout_flag(void)
 {
 	return flat         ? "--flat"
 	       : tree       ? "--tree"
@@ -80,10 +80,10 @@ const char *calls_view_layout_option(void)
 			    : NULL;
 }
 
-bool calls_view_apply(Profile *profile, TextStyle *style, GError **error)
+bool calls_options_apply(Profile *profile, TextStyle *style, GError **error)
 {
-	int chosen =
-		order ? command_choose("sort key", order, calls_view_orders, error) : CALLS_BY_SELF;
+	int chosen = order ? options_choose("sort key", order, calls_options_sort_keys, error)
+			   : CALLS_BY_SELF;
 	CallsProfile *calls = profile->calls;
 
 	if (chosen < 0)

@@ -11,7 +11,7 @@
 #include "cli/root/unprivileged.h"
 
 struct entry {
-	Named named;
+	InputPath named;
 	char *given;
 	SafePath opened; /* Only for root, and until it has been lent. */
 	bool is_packed;
@@ -25,7 +25,7 @@ static bool is_archive(const char *path)
 {
 	g_autofree char *marker = g_build_filename(path, LAYOUT_MARKER, NULL);
 
-	return g_file_test(marker, G_FILE_TEST_EXISTS) || unpack_recognizes(path);
+	return g_file_test(marker, G_FILE_TEST_EXISTS) || unpack_is_archive(path);
 }
 
 /* If @given does not exist but begins with an archive's path, returns the length of that. */
@@ -65,7 +65,7 @@ static bool open_existing(SafePath *opened, const char *name, GError **error)
 static bool add_entry(const char *given, GError **error)
 {
 	struct entry *entry = g_new(struct entry, 1);
-	Named *named = &entry->named;
+	InputPath *named = &entry->named;
 	size_t length = measure_name(given);
 	const char *part = given + length + strspn(given + length, "/");
 
@@ -77,10 +77,10 @@ static bool add_entry(const char *given, GError **error)
 		return false;
 	named->path =
 		entry->opened.file >= 0 ? safe_path_of(entry->opened.file) : g_strdup(named->name);
-	entry->is_packed = unpack_recognizes(named->path);
+	entry->is_packed = unpack_is_archive(named->path);
 	named->is_trace = entry->is_packed || g_file_test(named->path, G_FILE_TEST_IS_DIR);
 	if (named->is_trace && !entry->is_packed)
-		named->writers = writers_find(named->path, named->name);
+		named->writers = active_writer_find(named->path, named->name);
 	return true;
 }
 
@@ -96,7 +96,7 @@ static bool find_users(struct entry *entry, Users *users, GError **error)
 
 static bool lend_entry(struct entry *entry, uid_t reader, GError **error)
 {
-	Named *named = &entry->named;
+	InputPath *named = &entry->named;
 	g_autofree char *before = g_steal_pointer(&named->path);
 
 	if (entry->is_scratch)
@@ -156,8 +156,8 @@ static bool become_reader(const Credentials *reader, const Users *users, const c
 	return true;
 }
 
-bool named_open(const char *const *traces, const char *const *symbols, const char *output,
-		GError **error)
+bool input_path_open_all(const char *const *traces, const char *const *symbols, const char *output,
+			 GError **error)
 {
 	g_autoptr(Users) users = users_new();
 	Credentials reader = { 0 };
@@ -171,7 +171,7 @@ bool named_open(const char *const *traces, const char *const *symbols, const cha
 	bool is_root = credentials_are_roots();
 
 	for (; *traces; traces++) {
-		if (!named_find(*traces) && !add_entry(*traces, error))
+		if (!input_path_find(*traces) && !add_entry(*traces, error))
 			return false;
 	}
 	if (is_root && output && !g_str_equal(output, "-") && !output_file_open(output, error))
@@ -190,7 +190,7 @@ bool named_open(const char *const *traces, const char *const *symbols, const cha
 	return true;
 }
 
-const Named *named_find(const char *name)
+const InputPath *input_path_find(const char *name)
 {
 	for (unsigned i = 0; entries && i < entries->len; i++) {
 		const struct entry *entry = entries->pdata[i];
@@ -201,17 +201,17 @@ const Named *named_find(const char *name)
 	return NULL;
 }
 
-const GPtrArray *named_symbol_folders(void)
+const GPtrArray *input_path_symbol_folders(void)
 {
 	return symbol_folders;
 }
 
-char *named_restore(const char *message)
+char *input_path_restore_names(const char *message)
 {
 	char *text = g_strdup(message);
 
 	for (unsigned i = 0; entries && i < entries->len; i++) {
-		const Named *named = &((const struct entry *)entries->pdata[i])->named;
+		const InputPath *named = &((const struct entry *)entries->pdata[i])->named;
 
 		if (!named->path || g_str_equal(named->path, named->name))
 			continue;

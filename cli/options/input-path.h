@@ -14,21 +14,21 @@ typedef struct {
 		     */
 	char *path;
 	bool is_trace; /* A folder or an archive. */
-	Writers writers;
-} Named;
+	ActiveWriter writers;
+} InputPath;
 
 /*
  * Opens those of @traces that are new, and for root also @symbols and @output, which may be NULL.
  * The lists end with NULL. Root may be given up here, so a command's first call has to name all.
  */
-bool named_open(const char *const *traces, const char *const *symbols, const char *output,
-		GError **error);
+bool input_path_open_all(const char *const *traces, const char *const *symbols, const char *output,
+			 GError **error);
 
 /* For one of those traces, or NULL. An archive's path is its unpacked folder. */
-const Named *named_find(const char *name);
+const InputPath *input_path_find(const char *name);
 
 /* The paths of those folders of symbols, and then those of the cache of binaries. */
-const GPtrArray *named_symbol_folders(void);
+const GPtrArray *input_path_symbol_folders(void);
 
 /* Returns a message with the names in place of the paths. */
-char *named_restore(const char *message);
+char *input_path_restore_names(const char *message);

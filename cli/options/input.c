@@ -45,19 +45,19 @@ static bool read_selection(const Input *input, Selection *selection, GError **er
 
 bool input_is_trace(const char *path)
 {
-	const Named *named = named_find(path);
+	const InputPath *named = input_path_find(path);
 
 	if (named)
 		return named->is_trace;
-	return g_file_test(path, G_FILE_TEST_IS_DIR) || unpack_recognizes(path);
+	return g_file_test(path, G_FILE_TEST_IS_DIR) || unpack_is_archive(path);
 }
 
-bool input_refuse_operands(char **operands, GError **error)
+bool input_reject_operands(char **operands, GError **error)
 {
 	if (!operands[0] || !input_is_trace(operands[0]))
-		return command_refuse_operands(operands, error);
+		return options_reject_operands(operands, error);
 
-	g_autofree char *quoted = command_quote(operands[0]);
+	g_autofree char *quoted = console_quote(operands[0]);
 
 	return fail_as(error, ERROR_USAGE, "to read a trace, put -i before it: -i %s", quoted);
 }
@@ -73,7 +73,7 @@ bool input_open(const Input *input, const char *other_trace, const char *output,
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 
-	if (!input->folders && !named_find(DEFAULT_TRACE) &&
+	if (!input->folders && !input_path_find(DEFAULT_TRACE) &&
 	    !g_file_test(DEFAULT_TRACE, G_FILE_TEST_EXISTS))
 		return fail(error, "there is no " DEFAULT_TRACE
 				   " here; make one with 'weft record -- PROGRAM', "
@@ -82,12 +82,12 @@ bool input_open(const Input *input, const char *other_trace, const char *output,
 		g_ptr_array_add(names, (char *)*name);
 	g_ptr_array_add(names, (char *)other_trace);
 	g_ptr_array_add(names, NULL);
-	return named_open((const char *const *)names->pdata, (const char *const *)input->symbols,
-			  output, error);
+	return input_path_open_all((const char *const *)names->pdata,
+				   (const char *const *)input->symbols, output, error);
 }
 
 /* Nobody can look into an archive with ls. Returns NULL if it has no snapshots. */
-static char *list_snapshots(const Named *archive)
+static char *list_snapshots(const InputPath *archive)
 {
 	g_autoptr(GPtrArray) traces = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) symbols = g_ptr_array_new_with_free_func(g_free);
@@ -104,7 +104,7 @@ static char *list_snapshots(const Named *archive)
 	return list->len ? g_strdup(list->str) : NULL;
 }
 
-static bool add_parts(InputFolders *folders, const Named *archive, const GPtrArray *traces,
+static bool add_parts(InputFolders *folders, const InputPath *archive, const GPtrArray *traces,
 		      GError **error)
 {
 	unsigned before = folders->traces->len;
@@ -125,7 +125,7 @@ static bool add_parts(InputFolders *folders, const Named *archive, const GPtrArr
 		    plain ? "; in " PIECE_SNAPSHOTS "/ it has " : "", plain ? plain : "");
 }
 
-static bool add_trace(InputFolders *folders, const Named *named, GError **error)
+static bool add_trace(InputFolders *folders, const InputPath *named, GError **error)
 {
 	g_autoptr(GPtrArray) traces = g_ptr_array_new_with_free_func(g_free);
 
@@ -142,12 +142,12 @@ bool input_locate(const Input *input, InputFolders *folders, GError **error)
 	if (!input_open(input, NULL, NULL, error))
 		return false;
 
-	const GPtrArray *symbols = named_symbol_folders();
+	const GPtrArray *symbols = input_path_symbol_folders();
 
 	for (unsigned i = 0; i < symbols->len; i++)
 		g_ptr_array_add(folders->symbols, g_strdup(symbols->pdata[i]));
 	for (const char *const *name = names_of(input); *name; name++) {
-		if (!add_trace(folders, named_find(*name), error))
+		if (!add_trace(folders, input_path_find(*name), error))
 			return false;
 	}
 	g_ptr_array_add(folders->traces, NULL);
@@ -170,7 +170,7 @@ static bool tells_of_early_end(const Note *note)
 }
 
 /* With several traces, those notes may be true of another. */
-static void note_writers(Profile *profile, const Writers *writers, bool is_only_trace)
+static void note_writers(Profile *profile, const ActiveWriter *writers, bool is_only_trace)
 {
 	bool ends_early = false;
 
@@ -194,7 +194,7 @@ static void note_writers(Profile *profile, const Writers *writers, bool is_only_
 static char *describe_choice(const Input *input, const char *message)
 {
 	for (const char *const *name = names_of(input); *name; name++) {
-		const Named *named = named_find(*name);
+		const InputPath *named = input_path_find(*name);
 		g_autofree char *list = list_snapshots(named);
 
 		if (list && strchr(list, ',') && strstr(message, named->path))
@@ -209,7 +209,7 @@ static void complete_notes(const Input *input, Profile *profile)
 	for (unsigned i = 0; i < profile->notes->len; i++) {
 		Note *note = profile->notes->pdata[i];
 		g_autofree char *original = note->message;
-		g_autofree char *restored = named_restore(original);
+		g_autofree char *restored = input_path_restore_names(original);
 		g_autofree char *addition = NULL;
 
 		if (g_str_equal(note->code, "snapshot"))
@@ -228,7 +228,7 @@ static void tell_of_writers(const Input *input, Profile *profile, GError **error
 	const char *const *names = names_of(input);
 
 	for (const char *const *name = names; *name; name++) {
-		const Writers *writers = &named_find(*name)->writers;
+		const ActiveWriter *writers = &input_path_find(*name)->writers;
 
 		if (writers->advice && profile) {
 			note_writers(profile, writers, !names[1]);
@@ -260,7 +260,7 @@ Profile *input_load(const Input *input, GError **error)
 	return profile;
 }
 
-void input_say_losses(const Profile *profile)
+void input_warn_of_losses(const Profile *profile)
 {
 	for (unsigned i = 0; i < profile->notes->len; i++) {
 		const Note *note = profile->notes->pdata[i];
@@ -271,10 +271,10 @@ void input_say_losses(const Profile *profile)
 	}
 }
 
-void input_say_writers(const Input *input)
+void input_warn_of_active_writers(const Input *input)
 {
 	for (const char *const *name = names_of(input); *name; name++) {
-		const Writers *writers = &named_find(*name)->writers;
+		const ActiveWriter *writers = &input_path_find(*name)->writers;
 
 		if (writers->is_sure)
 			command_say("%s", writers->advice);
@@ -290,7 +290,7 @@ static bool has_findings(const Profile *profile)
 	return profile->waits->len || profile->locks->len;
 }
 
-void input_say_if_empty(const Profile *profile)
+void input_warn_if_empty(const Profile *profile)
 {
 	const Selection *selection = &profile->selection;
 

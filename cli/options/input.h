@@ -50,20 +50,20 @@ void input_folders_clear(InputFolders *folders);
 /* Whether @path is a folder or an archive, and not some other file. */
 bool input_is_trace(const char *path);
 
-/* As command_refuse_operands(), but a trace among them is told where it belongs. */
-bool input_refuse_operands(char **operands, GError **error);
+/* As options_reject_operands(), but a trace among them is told where it belongs. */
+bool input_reject_operands(char **operands, GError **error);
 
 /* Shows its progress on a terminal. @input must outlast the profile. */
 Profile *input_load(const Input *input, GError **error);
 
 /* For an output that has no place for the notes. */
-void input_say_losses(const Profile *profile);
+void input_warn_of_losses(const Profile *profile);
 
 /* For a command that loads no profile: says so if a trace is still being written. */
-void input_say_writers(const Input *input);
+void input_warn_of_active_writers(const Input *input);
 
 /* Says so if the filters have left nothing, which would pass for a program with no trouble. */
-void input_say_if_empty(const Profile *profile);
+void input_warn_if_empty(const Profile *profile);
 
 /* If not, the error says how to record it. */
 bool input_has_metric(const Profile *profile, Metric metric, GError **error);

@@ -16,8 +16,8 @@
 #define HELP_WIDTH 80
 #define HELP_MARGIN 28
 
-void (*command_inspector)(char **argv, const struct command_help *help,
-			  const GOptionEntry *options);
+void (*options_completion_hook)(char **argv, const struct command_help *help,
+				const GOptionEntry *options);
 
 struct syntax {
 	const char *name;
@@ -25,7 +25,7 @@ struct syntax {
 	const GOptionEntry *options;
 };
 
-bool command_value_is_optional(const GOptionEntry *option)
+bool options_value_is_optional(const GOptionEntry *option)
 {
 	return option->flags & G_OPTION_FLAG_OPTIONAL_ARG ||
 	       (option->arg_description && option->arg_description[0] == '[');
@@ -39,7 +39,7 @@ static char *spell_option(const GOptionEntry *option)
 	if (option->short_name)
 		g_string_append_printf(text, "-%c, ", option->short_name);
 	g_string_append_printf(text, "--%s", option->long_name);
-	if (command_value_is_optional(option))
+	if (options_value_is_optional(option))
 		g_string_append_printf(text, "[=%s%s", value + (*value == '['),
 				       *value == '[' ? "" : "]");
 	else if (value)
@@ -95,7 +95,7 @@ static GOptionEntry *gather_options(const struct command_help *help, const GOpti
 	return (GOptionEntry *)g_array_free(all, false);
 }
 
-bool command_resembles(const char *typed, const char *name)
+bool options_is_near_miss(const char *typed, const char *name)
 {
 	size_t shared = 0;
 
@@ -124,7 +124,7 @@ static void explain_refusal(const GError *cause, const GOptionEntry *options, GE
 
 		for (; options->long_name; options++) {
 			if (g_str_equal(typed, options->long_name) ||
-			    (!meant && command_resembles(typed, options->long_name)))
+			    (!meant && options_is_near_miss(typed, options->long_name)))
 				meant = options->long_name;
 		}
 		if (meant)
@@ -134,7 +134,7 @@ static void explain_refusal(const GError *cause, const GOptionEntry *options, GE
 	g_set_error_literal(error, WEFT_ERROR, ERROR_USAGE, text->str);
 }
 
-bool command_refuse_stray_word(const char *name, GError **error)
+bool options_check_program_name(const char *name, GError **error)
 {
 	g_autofree char *path = g_find_program_in_path(name);
 	uint64_t number;
@@ -142,24 +142,23 @@ bool command_refuse_stray_word(const char *name, GError **error)
 	if (path)
 		return true;
 	if (name[0] == '-' && !strchr(name, '/'))
-		return command_refuse(error,
-				      "weft's options go before --, and the program after it");
+		return fail_usage(error, "weft's options go before --, and the program after it");
 	return !g_ascii_isdigit(name[0]) || !quantity_parse_size("", name, &number, NULL) ||
 	       fail_as(error, ERROR_USAGE,
 		       "%s is no program; a process id needs -p, and an optional value needs =, as in --cpu=100",
 		       name);
 }
 
-GStrv command_parse(char **argv, const struct command_help *help, const GOptionEntry *options,
+GStrv options_parse(char **argv, const struct command_help *help, const GOptionEntry *options,
 		    GError **error)
 {
 	g_autofree GOptionEntry *all = gather_options(help, options);
 
-	if (command_inspector) {
-		command_inspector(argv, help, all);
+	if (options_completion_hook) {
+		options_completion_hook(argv, help, all);
 		exit(EXIT_SUCCESS);
 	}
-	if (!lost_options_refuse(argv, all, help->stop_at_operand, error))
+	if (!trial_parse_check(argv, all, help->stop_at_operand, error))
 		return NULL;
 
 	struct syntax syntax = { argv[0], help, all };
@@ -180,17 +179,17 @@ GStrv command_parse(char **argv, const struct command_help *help, const GOptionE
 	return g_strdupv(words + (g_strcmp0(words[1], "--") == 0 ? 2 : 1));
 }
 
-bool command_refuse(GError **error, const char *text)
+bool fail_usage(GError **error, const char *text)
 {
 	return fail_as(error, ERROR_USAGE, "%s", text);
 }
 
-bool command_refuse_operands(char **operands, GError **error)
+bool options_reject_operands(char **operands, GError **error)
 {
 	return !operands[0] || fail_as(error, ERROR_USAGE, "unexpected argument '%s'", operands[0]);
 }
 
-int command_choose(const char *what, const char *value, const char *const *choices, GError **error)
+int options_choose(const char *what, const char *value, const char *const *choices, GError **error)
 {
 	for (int i = 0; value && choices[i]; i++) {
 		if (strcmp(value, choices[i]) == 0)
@@ -208,14 +207,14 @@ int command_choose(const char *what, const char *value, const char *const *choic
 	return -1;
 }
 
-char *command_quote(const char *word)
+char *console_quote(const char *word)
 {
 	const char *plain = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+,-./:=@_";
 
 	return word[0] && !word[strspn(word, plain)] ? g_strdup(word) : g_shell_quote(word);
 }
 
-TextStyle command_style(void)
+TextStyle console_style(void)
 {
 	TextStyle style = { .is_terminal = isatty(STDOUT_FILENO), .width = WIDTH_DEFAULT };
 	const char *no_colour = g_getenv("NO_COLOR");
@@ -228,8 +227,8 @@ TextStyle command_style(void)
 	return style;
 }
 
-bool command_write(const char *path, bool (*write)(FILE *, void *, GError **), void *data,
-		   GError **error)
+bool console_write_output(const char *path, bool (*write)(FILE *, void *, GError **), void *data,
+			  GError **error)
 {
 	if (!path || g_str_equal(path, "-"))
 		return write(stdout, data, error);

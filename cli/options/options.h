@@ -24,7 +24,7 @@ int command_archive(char **argv, GError **error);
 int command_env(char **argv, GError **error);
 
 /* For `weft check`, whose 1 is a breach. */
-#define EXIT_CANNOT_TELL 2
+#define EXIT_INCONCLUSIVE 2
 
 #define DEFAULT_TRACE "weft.trace"
 
@@ -52,44 +52,44 @@ extern const char *const command_report_subjects[];
 /* Of the modes of `weft record`. */
 extern const struct command_choices command_record_choices[];
 
-/* If set, command_parse() calls this in place of parsing, and exits. */
-extern void (*command_inspector)(char **argv, const struct command_help *help,
-				 const GOptionEntry *options);
+/* If set, options_parse() calls this in place of parsing, and exits. */
+extern void (*options_completion_hook)(char **argv, const struct command_help *help,
+				       const GOptionEntry *options);
 
 /*
  * Returns the operands, or NULL. Prints the help and exits if asked to. Only an option that fills
  * an array may be given several values.
  */
-GStrv command_parse(char **argv, const struct command_help *help, const GOptionEntry *options,
+GStrv options_parse(char **argv, const struct command_help *help, const GOptionEntry *options,
 		    GError **error);
 
 /* Whether the option takes a value, but only after an equals sign. */
-bool command_value_is_optional(const GOptionEntry *option);
+bool options_value_is_optional(const GOptionEntry *option);
 
 /* Whether @typed could be meant for @name: its beginning, or one slip of the fingers away. */
-bool command_resembles(const char *typed, const char *name);
+bool options_is_near_miss(const char *typed, const char *name);
 
 /* Sets an error of usage, and is false. */
-bool command_refuse(GError **error, const char *text);
+bool fail_usage(GError **error, const char *text);
 
 /* Fails unless there are none. */
-bool command_refuse_operands(char **operands, GError **error);
+bool options_reject_operands(char **operands, GError **error);
 
 /* Fails if the program to run is really an option or a number, which would only be "not found". */
-bool command_refuse_stray_word(const char *name, GError **error);
+bool options_check_program_name(const char *name, GError **error);
 
 /* Returns the position of @value among the NULL-terminated @choices for @what, or -1. */
-int command_choose(const char *what, const char *value, const char *const *choices, GError **error);
+int options_choose(const char *what, const char *value, const char *const *choices, GError **error);
 
 /* Quotes @word for a shell, if it needs it. */
-char *command_quote(const char *word);
+char *console_quote(const char *word);
 
 /* The width and the colours that suit standard output. */
-TextStyle command_style(void);
+TextStyle console_style(void);
 
 /* Has @write fill the file, or standard output if @path is NULL or "-". */
-bool command_write(const char *path, bool (*write)(FILE *stream, void *data, GError **error),
-		   void *data, GError **error);
+bool console_write_output(const char *path, bool (*write)(FILE *stream, void *data, GError **error),
+			  void *data, GError **error);
 
 /* One of weft's own messages, on standard error. */
 void command_say(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -7,17 +7,18 @@
 typedef struct {
 	char *depth;
 	char *min_duration;
-} MeshOptions;
+} TimelineOptions;
 
 /* clang-format off */
-#define MESH_OPTIONS(options) \
+#define TIMELINE_OPTIONS(options) \
 	{ "depth", 0, 0, G_OPTION_ARG_FILENAME, &(options)->depth, \
 	  "Only this many levels of calls", "N" }, \
 	{ "min-duration", 0, 0, G_OPTION_ARG_FILENAME, &(options)->min_duration, \
 	  "Only what took at least this long, such as 10us", "TIME" }
 /* clang-format on */
 
-static inline bool mesh_options_read(const MeshOptions *options, Mesh *mesh, GError **error)
+static inline bool timeline_options_parse(const TimelineOptions *options, Mesh *mesh,
+					  GError **error)
 {
 	guint64 depth = 0;
 
@@ -30,10 +31,10 @@ static inline bool mesh_options_read(const MeshOptions *options, Mesh *mesh, GEr
 				   error);
 }
 
-static inline void mesh_options_clear(MeshOptions *options)
+static inline void timeline_options_clear(TimelineOptions *options)
 {
 	g_free(options->depth);
 	g_free(options->min_duration);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MeshOptions, mesh_options_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TimelineOptions, timeline_options_clear)

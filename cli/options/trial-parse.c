@@ -75,8 +75,8 @@ static GOptionEntry *copy_for_trial(const GOptionEntry *options)
 	return (GOptionEntry *)g_array_free(copies, false);
 }
 
-bool lost_options_refuse(char **argv, const GOptionEntry *options, bool stop_at_operand,
-			 GError **error)
+bool trial_parse_check(char **argv, const GOptionEntry *options, bool stop_at_operand,
+		       GError **error)
 {
 	g_autoptr(GHashTable) values = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GOptionContext) context = g_option_context_new(NULL);

@@ -11,5 +11,5 @@
  * Call it before the real parse, while the options' variables still have their first values.
  * Mistakes of other kinds are left for that parse to report.
  */
-bool lost_options_refuse(char **argv, const GOptionEntry *options, bool stop_at_operand,
-			 GError **error);
+bool trial_parse_check(char **argv, const GOptionEntry *options, bool stop_at_operand,
+		       GError **error);

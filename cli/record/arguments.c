@@ -17,7 +17,7 @@ GStrv arguments_parse(char **argv, const struct command_help *help, const GOptio
 			words[i] = "--flight-recorder=" FLIGHT_SIZE_DEFAULT;
 	}
 
-	g_auto(GStrv) command = command_parse(words, help, options, error);
+	g_auto(GStrv) command = options_parse(words, help, options, error);
 
 	return command ? g_strdupv(argv + count - g_strv_length(command)) : NULL;
 }

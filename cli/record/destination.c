@@ -47,21 +47,20 @@ static bool check_combination(GError **error)
 	bool rotates = given.rotate_size || given.rotate_time;
 
 	if (given.url && given.session)
-		return command_refuse(error,
-				      "a session has its own output, so --session excludes --url");
+		return fail_usage(error,
+				  "a session has its own output, so --session excludes --url");
 	if ((given.url || given.session) && (given.folder || given.flight || rotates || given.disk))
-		return command_refuse(
+		return fail_usage(
 			error,
 			"--url and --session leave nothing on this disk for -o, --flight-recorder, --rotate-* or --max-size");
 	if (given.flight && rotates)
-		return command_refuse(error,
-				      "a flight recorder has snapshots, and no chunks to rotate");
+		return fail_usage(error,
+				  "a flight recorder has snapshots, and no chunks to rotate");
 	if (given.wait_limit && !given.flight)
-		return command_refuse(error, "--snapshot-on-wait needs --flight-recorder");
+		return fail_usage(error, "--snapshot-on-wait needs --flight-recorder");
 	if (given.folder && !*given.folder)
-		return command_refuse(error, "the output folder's name is empty");
-	return !given.session || *given.session ||
-	       command_refuse(error, "the session's name is empty");
+		return fail_usage(error, "the output folder's name is empty");
+	return !given.session || *given.session || fail_usage(error, "the session's name is empty");
 }
 
 static bool check_flight_fits(uint64_t bytes, GError **error)
@@ -105,16 +104,16 @@ static bool fit_flight_to_disk(Plan *plan, GError **error)
 static bool check_sizes(Plan *plan, GError **error)
 {
 	if (given.flight && plan->flight_bytes < FLIGHT_BYTES_MIN)
-		return command_refuse(error, "--flight-recorder needs at least 2MiB");
+		return fail_usage(error, "--flight-recorder needs at least 2MiB");
 	if (given.wait_limit && !plan->wait_limit_ns)
-		return command_refuse(error, "--snapshot-on-wait needs a time of more than 0");
+		return fail_usage(error, "--snapshot-on-wait needs a time of more than 0");
 	if (given.rotate_time && plan->rotate_ns < ROTATE_NS_MIN)
-		return command_refuse(error, "--rotate-time needs at least 100ms");
+		return fail_usage(error, "--rotate-time needs at least 100ms");
 	if (given.rotate_size && plan->rotate_bytes < ROTATE_BYTES_MIN)
-		return command_refuse(error, "--rotate-size needs at least 64KiB");
+		return fail_usage(error, "--rotate-size needs at least 64KiB");
 	if (given.disk && plan->disk_bytes < 2 * MAX(plan->rotate_bytes, ROTATE_BYTES_MIN))
-		return command_refuse(error,
-				      "--max-size needs room for two chunks, and at least 128KiB");
+		return fail_usage(error,
+				  "--max-size needs room for two chunks, and at least 128KiB");
 	if (given.disk && !given.flight && plan->disk_bytes < plan_empty_trace_size())
 		return fail_as(
 			error, ERROR_USAGE,

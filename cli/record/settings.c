@@ -17,7 +17,7 @@ static struct settings chosen = {
 static bool choose(const char *what, const char *text, const char *const *modes, uint64_t *mode,
 		   GError **error)
 {
-	int position = command_choose(what, text, modes, error);
+	int position = options_choose(what, text, modes, error);
 
 	*mode = modes[position + 1] ? position + 1 : 0;
 	return position >= 0;

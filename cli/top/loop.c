@@ -17,7 +17,7 @@
 struct loop {
 	Watcher watcher;
 	Terminal terminal;
-	Spool spool;
+	OutputCapture spool;
 	View view;
 	struct child recorder; /* Its pid is 0 unless it is running. */
 	bool has_program;
@@ -37,7 +37,7 @@ static bool is_open(const struct loop *loop)
 static void close_view(struct loop *loop)
 {
 	terminal_give_back(&loop->terminal);
-	spool_release(&loop->spool);
+	output_capture_pass_through(&loop->spool);
 	watcher_stop(&loop->watcher);
 }
 
@@ -63,7 +63,7 @@ static void ask(struct loop *loop)
 	if (!is_open(loop) || loop->has_asked || loop->view.is_paused)
 		return;
 
-	TextStyle style = command_style();
+	TextStyle style = console_style();
 
 	style.top = LOCKS_EXPLAINED;
 	loop->view.colour = style.colour;
@@ -166,7 +166,7 @@ static void on_signal(struct loop *loop)
 	} else if (number == SIGTSTP) {
 		suspend(loop);
 	} else if (number == SIGWINCH) {
-		spool_resize(&loop->spool);
+		output_capture_resize(&loop->spool);
 	}
 	redraw(loop);
 }
@@ -177,7 +177,7 @@ static bool choose_streams(struct loop *loop, int *streams, GError **error)
 	streams[STDOUT_FILENO] = STDERR_FILENO;
 	if (loop->terminal.keyboard < 0)
 		return true;
-	streams[STDOUT_FILENO] = spool_open(&loop->spool, error);
+	streams[STDOUT_FILENO] = output_capture_open(&loop->spool, error);
 	if (isatty(STDERR_FILENO))
 		streams[STDERR_FILENO] = streams[STDOUT_FILENO];
 	if (isatty(STDIN_FILENO))
@@ -237,7 +237,7 @@ static void turn(struct loop *loop)
 		return;
 	if (sources[0].revents)
 		on_signal(loop);
-	if (sources[1].revents && !spool_pump(&loop->spool)) {
+	if (sources[1].revents && !output_capture_pump(&loop->spool)) {
 		close_view(loop);
 		command_say(
 			"no room is left in %s for the program's output, so it goes on without the view",
@@ -262,7 +262,9 @@ static int pass_on_status(struct loop *loop)
 
 int loop_run(Watch *watch, char **record, unsigned frames, GError **error)
 {
-	struct loop loop = { .spool = SPOOL_NONE, .has_program = record, .frames_left = frames };
+	struct loop loop = { .spool = OUTPUT_CAPTURE_NONE,
+			     .has_program = record,
+			     .frames_left = frames };
 	sigset_t all;
 	sigset_t before;
 
@@ -278,7 +280,7 @@ int loop_run(Watch *watch, char **record, unsigned frames, GError **error)
 		close_view(&loop);
 	while (is_open(&loop) || loop.recorder.pid)
 		turn(&loop);
-	spool_close(&loop.spool);
+	output_capture_close(&loop.spool);
 	witness_stop(&loop.recorder.witness);
 	view_clear(&loop.view);
 	if (!loop.error)

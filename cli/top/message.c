@@ -22,7 +22,7 @@ pid_t letter_fork(int *channel, GError **error)
 	return pid;
 }
 
-void letter_send(int channel, unsigned kind, const char *text)
+void top_message_send(int channel, unsigned kind, const char *text)
 {
 	uint32_t head[] = { kind, strlen(text) };
 
@@ -31,7 +31,7 @@ void letter_send(int channel, unsigned kind, const char *text)
 		count = TEMP_FAILURE_RETRY(send(channel, text, strlen(text), MSG_NOSIGNAL));
 }
 
-bool letter_receive_bytes(int channel, void *bytes, size_t size)
+bool top_message_receive_bytes(int channel, void *bytes, size_t size)
 {
 	for (ssize_t count; size; bytes = (char *)bytes + count, size -= count) {
 		count = TEMP_FAILURE_RETRY(recv(channel, bytes, size, 0));
@@ -41,12 +41,12 @@ bool letter_receive_bytes(int channel, void *bytes, size_t size)
 	return true;
 }
 
-unsigned letter_receive(int channel, char **text)
+unsigned top_message_receive(int channel, char **text)
 {
 	uint32_t head[2];
 
-	if (!letter_receive_bytes(channel, head, sizeof head))
+	if (!top_message_receive_bytes(channel, head, sizeof head))
 		return 0;
 	*text = g_malloc0((size_t)head[1] + 1);
-	return letter_receive_bytes(channel, *text, head[1]) ? head[0] : 0;
+	return top_message_receive_bytes(channel, *text, head[1]) ? head[0] : 0;
 }

@@ -8,10 +8,10 @@
 /* As fork(), and gives each of the two processes its end of a stream between them. */
 pid_t letter_fork(int *channel, GError **error);
 
-void letter_send(int channel, unsigned kind, const char *text);
+void top_message_send(int channel, unsigned kind, const char *text);
 
 /* Returns the kind, or 0 if the other side is gone. The caller frees *@text either way. */
-unsigned letter_receive(int channel, char **text);
+unsigned top_message_receive(int channel, char **text);
 
 /* For what is no letter. Returns false if the other side is gone. */
-bool letter_receive_bytes(int channel, void *bytes, size_t size);
+bool top_message_receive_bytes(int channel, void *bytes, size_t size);

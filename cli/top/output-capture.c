@@ -19,7 +19,7 @@
 /* More than a terminal holds. A process that has outlived the recording could go on for ever. */
 #define LAST_PUMPS_MAX 64
 
-int spool_open(Spool *spool, GError **error)
+int output_capture_open(OutputCapture *spool, GError **error)
 {
 	struct termios modes;
 
@@ -38,7 +38,7 @@ int spool_open(Spool *spool, GError **error)
 	/* The real terminal will do that. */
 	modes.c_oflag &= ~(tcflag_t)OPOST;
 	tcsetattr(sink, TCSANOW, &modes);
-	spool_resize(spool);
+	output_capture_resize(spool);
 	spool->file = g_file_open_tmp("weft-output-XXXXXX", &spool->path, error);
 	if (spool->file < 0) {
 		close(sink);
@@ -49,7 +49,7 @@ int spool_open(Spool *spool, GError **error)
 }
 
 /* Returns whether anything came. */
-static bool move_some(Spool *spool)
+static bool move_some(OutputCapture *spool)
 {
 	ssize_t size = read(spool->source, spool->pending, sizeof spool->pending);
 
@@ -68,13 +68,13 @@ static bool move_some(Spool *spool)
 	return true;
 }
 
-bool spool_pump(Spool *spool)
+bool output_capture_pump(OutputCapture *spool)
 {
 	move_some(spool);
 	return !spool->pending_size;
 }
 
-void spool_resize(const Spool *spool)
+void output_capture_resize(const OutputCapture *spool)
 {
 	struct winsize size;
 
@@ -83,7 +83,7 @@ void spool_resize(const Spool *spool)
 }
 
 /* At most @limit bytes, from the start of a line if there is one. */
-static GString *read_tail(const Spool *spool, size_t limit)
+static GString *read_tail(const OutputCapture *spool, size_t limit)
 {
 	size_t size = MIN(spool->size, limit);
 	GString *tail = g_string_set_size(g_string_new(NULL), size);
@@ -116,7 +116,7 @@ static char *tidy_line(char *line)
 	return plain_text(text->str);
 }
 
-GStrv spool_last_lines(const Spool *spool)
+GStrv output_capture_last_lines(const OutputCapture *spool)
 {
 	g_autoptr(GString) tail = read_tail(spool, VIEWED_SIZE);
 
@@ -135,7 +135,7 @@ GStrv spool_last_lines(const Spool *spool)
 	return lines;
 }
 
-void spool_release(Spool *spool)
+void output_capture_pass_through(OutputCapture *spool)
 {
 	if (spool->file < 0)
 		return;
@@ -156,9 +156,9 @@ void spool_release(Spool *spool)
 	spool->pending_size = 0;
 }
 
-void spool_close(Spool *spool)
+void output_capture_close(OutputCapture *spool)
 {
-	spool_release(spool);
+	output_capture_pass_through(spool);
 	for (unsigned i = 0; i < LAST_PUMPS_MAX && move_some(spool); i++)
 		continue;
 	if (spool->source >= 0)

@@ -15,27 +15,28 @@ typedef struct {
 	uint64_t size;
 	char pending[16 << 10]; /* What the file had no room for. */
 	size_t pending_size;
-} Spool;
+} OutputCapture;
 
-#define SPOOL_NONE                       \
+#define OUTPUT_CAPTURE_NONE              \
 	{                                \
 		.source = -1, .file = -1 \
 	}
 
 /* Returns the descriptor for the program, or -1. */
-int spool_open(Spool *spool, GError **error);
+int output_capture_open(OutputCapture *spool, GError **error);
 
-/* Moves some of what has come. Returns false if the file is full: then call spool_release(). */
-bool spool_pump(Spool *spool);
+/* Moves some of what has come. Returns false if the file is full: then call
+ * output_capture_pass_through(). */
+bool output_capture_pump(OutputCapture *spool);
 
 /* Gives the program's terminal the size of ours. */
-void spool_resize(const Spool *spool);
+void output_capture_resize(const OutputCapture *spool);
 
 /* Safe to print. */
-GStrv spool_last_lines(const Spool *spool);
+GStrv output_capture_last_lines(const OutputCapture *spool);
 
 /* Prints what was kept, and from now on all that comes. */
-void spool_release(Spool *spool);
+void output_capture_pass_through(OutputCapture *spool);
 
 /* Prints the rest. */
-void spool_close(Spool *spool);
+void output_capture_close(OutputCapture *spool);

@@ -68,16 +68,16 @@ static _Noreturn void serve(const Reader *reader)
 	struct request request;
 
 	if (!folder) {
-		letter_send(channel, ANSWER_FAILED, refusal->message);
+		top_message_send(channel, ANSWER_FAILED, refusal->message);
 		_exit(1);
 	}
-	for (unsigned frames = 1; letter_receive_bytes(channel, &request, sizeof request);
+	for (unsigned frames = 1; top_message_receive_bytes(channel, &request, sizeof request);
 	     frames++) {
 		g_autoptr(GError) error = NULL;
 		g_auto(Window) window = { 0 };
 
 		if (!window_load(&window, &request.cut, folder, symbols, &error)) {
-			letter_send(channel, ANSWER_FAILED, error->message);
+			top_message_send(channel, ANSWER_FAILED, error->message);
 			continue;
 		}
 
@@ -85,8 +85,9 @@ static _Noreturn void serve(const Reader *reader)
 						 ? g_strdup("")
 						 : panes_format(&window, &request.style);
 
-		letter_send(channel, is_worn(symbols, frames) ? ANSWER_LAST_PANES : ANSWER_PANES,
-			    panes);
+		top_message_send(channel,
+				 is_worn(symbols, frames) ? ANSWER_LAST_PANES : ANSWER_PANES,
+				 panes);
 	}
 	_exit(0);
 }
@@ -126,7 +127,7 @@ static char *ask(Reader *reader, const struct request *request, GError **error)
 		return NULL;
 	send(reader->channel, request, sizeof *request, MSG_NOSIGNAL);
 
-	unsigned answer = letter_receive(reader->channel, &text);
+	unsigned answer = top_message_receive(reader->channel, &text);
 
 	if (answer != ANSWER_PANES)
 		reader_stop(reader);

@@ -220,7 +220,7 @@ void view_draw(View *view)
 
 	if (view->page == PAGE_OUTPUT && (!view->is_paused || !view->output)) {
 		g_strfreev(view->output);
-		view->output = spool_last_lines(view->spool);
+		view->output = output_capture_last_lines(view->spool);
 	}
 	g_ptr_array_add(screen, title);
 	lay_out(view, rows, screen);

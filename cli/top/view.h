@@ -5,9 +5,9 @@
 #include "cli/top/panes.h"
 
 typedef struct {
-	GStrv panes[PANES]; /* Their lines. NULL before the first frame. */
-	GStrv output;       /* The last lines of the program's. */
-	const Spool *spool; /* NULL if weft did not start the program. */
+	GStrv panes[PANES];         /* Their lines. NULL before the first frame. */
+	GStrv output;               /* The last lines of the program's. */
+	const OutputCapture *spool; /* NULL if weft did not start the program. */
 	unsigned page;
 	unsigned scroll;
 	unsigned shift;

@@ -128,7 +128,7 @@ static bool send_frame(struct watching *watching, GError **error)
 	g_autofree char *panes = reader_read(&watching->reader, &watching->style, least_ns, error);
 
 	if (panes && *panes) {
-		letter_send(watching->channel, NEWS_FRAME, panes);
+		top_message_send(watching->channel, NEWS_FRAME, panes);
 		watching->wanted = false;
 	}
 	return panes;
@@ -163,7 +163,7 @@ static void refresh_until_end(struct watching *watching, GError **error)
 		return;
 	if (watch->targets)
 		g_thread_unref(g_thread_new("targets", end_with_targets, watch->targets));
-	letter_send(watching->channel, NEWS_BEGAN, "");
+	top_message_send(watching->channel, NEWS_BEGAN, "");
 	for (uint64_t next = clock_monotonic_ns() + MIN(watch->interval_ns, NS_PER_S);
 	     rest_until(watching, next);) {
 		uint64_t began = clock_monotonic_ns();
@@ -212,7 +212,7 @@ static _Noreturn void run(Watch *watch, int channel, const char *folder)
 
 	refresh_until_end(&watching, &error);
 	reader_stop(&watching.reader);
-	letter_send(channel, error ? NEWS_FAILED : NEWS_ENDED, error ? error->message : "");
+	top_message_send(channel, error ? NEWS_FAILED : NEWS_ENDED, error ? error->message : "");
 
 	bool ended = !watching.began || session_end(&watch->plan, NULL);
 
@@ -247,7 +247,7 @@ void watcher_ask(const Watcher *watcher, const TextStyle *style)
 
 News watcher_listen(const Watcher *watcher, char **text)
 {
-	News news = letter_receive(watcher->channel, text);
+	News news = top_message_receive(watcher->channel, text);
 
 	if (news)
 		return news;
