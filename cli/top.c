@@ -21,7 +21,7 @@ static struct {
 	gboolean no_cpu;
 
 	/* The flags of `weft record`. */
-	GStrvBuilder *passed;
+	GStrvBuilder *record_argv;
 	char *output;
 	char *only_for_program; /* One that cannot go with -p. */
 	bool has_settings;
@@ -53,13 +53,13 @@ static const GOptionEntry *find_entry(const GOptionEntry *entries, const char *f
 	return NULL;
 }
 
-static gboolean pass_on(const char *flag, const char *value, void *data, GError **error)
+static gboolean forward_flag(const char *flag, const char *value, void *data, GError **error)
 {
 	const GOptionEntry *setting = find_entry(settings_options, flag);
 	const char *name = (setting ? setting : find_entry(destination_options, flag))->long_name;
 	g_autofree char *word = g_strconcat("--", name, "=", value, NULL);
 
-	g_strv_builder_add(given.passed, word);
+	g_strv_builder_add(given.record_argv, word);
 	if (g_str_equal(name, "output"))
 		given.output = g_strdup(value);
 	if (!setting)
@@ -69,7 +69,7 @@ static gboolean pass_on(const char *flag, const char *value, void *data, GError 
 }
 
 /* Without a folder there would be no way to reach the recording. */
-static GOptionEntry *passing_on(const GOptionEntry *entries)
+static GOptionEntry *copy_for_forwarding(const GOptionEntry *entries)
 {
 	GArray *copies = g_array_new(true, true, sizeof *entries);
 
@@ -78,7 +78,7 @@ static GOptionEntry *passing_on(const GOptionEntry *entries)
 
 		copy.flags |= G_OPTION_FLAG_FILENAME;
 		copy.arg = G_OPTION_ARG_CALLBACK;
-		copy.arg_data = pass_on;
+		copy.arg_data = forward_flag;
 		if (!g_str_equal(copy.long_name, "url") && !g_str_equal(copy.long_name, "session"))
 			g_array_append_val(copies, copy);
 	}
@@ -88,8 +88,8 @@ static GOptionEntry *passing_on(const GOptionEntry *entries)
 /* Returns the program and its arguments. */
 static GStrv parse(char **argv, GError **error)
 {
-	g_autofree GOptionEntry *settings = passing_on(settings_options);
-	g_autofree GOptionEntry *destinations = passing_on(destination_options);
+	g_autofree GOptionEntry *settings = copy_for_forwarding(settings_options);
+	g_autofree GOptionEntry *destinations = copy_for_forwarding(destination_options);
 	const struct command_help help = {
 		.operands = "[[--] PROGRAM [ARG...]]",
 		.summary =
@@ -109,7 +109,7 @@ static GStrv parse(char **argv, GError **error)
 	return arguments_parse(argv, &help, options, error);
 }
 
-static bool choose_times(Watch *watch, GError **error)
+static bool choose_times(WatchTarget *watch, GError **error)
 {
 	watch->interval_ns = NS_PER_S;
 	if (!quantity_parse_time("--interval", given.interval, &watch->interval_ns, error))
@@ -145,22 +145,22 @@ static bool check_target(char **command, const struct settings *settings, GError
 	return !command[0] || options_check_program_name(command[0], error);
 }
 
-static int watch_program(Watch *watch, char **command, bool samples_cpu, GError **error)
+static int watch_program(WatchTarget *watch, char **command, bool samples_cpu, GError **error)
 {
 	if (!samples_cpu && !given.no_cpu)
-		g_strv_builder_add(given.passed, "--cpu");
-	g_strv_builder_add(given.passed, "--");
+		g_strv_builder_add(given.record_argv, "--cpu");
+	g_strv_builder_add(given.record_argv, "--");
 	for (char **word = command; *word; word++)
-		g_strv_builder_add(given.passed, *word);
+		g_strv_builder_add(given.record_argv, *word);
 
-	g_auto(GStrv) record = g_strv_builder_end(given.passed);
+	g_auto(GStrv) record = g_strv_builder_end(given.record_argv);
 
 	watch->folder = given.output ? given.output : DEFAULT_TRACE;
 	watch->is_starting = true;
 	return loop_run(watch, record, given.iterations, error);
 }
 
-static int watch_processes(Watch *watch, const struct settings *settings, GError **error)
+static int watch_processes(WatchTarget *watch, const struct settings *settings, GError **error)
 {
 	g_autoptr(Targets) targets = targets_find(given.pids, settings, &watch->plan, error);
 
@@ -182,13 +182,13 @@ static int watch_processes(Watch *watch, const struct settings *settings, GError
 
 int command_top(char **argv, GError **error)
 {
-	given.passed = g_strv_builder_new();
-	g_strv_builder_add(given.passed, "weft");
-	g_strv_builder_add(given.passed, "record");
+	given.record_argv = g_strv_builder_new();
+	g_strv_builder_add(given.record_argv, "weft");
+	g_strv_builder_add(given.record_argv, "record");
 
 	g_auto(GStrv) command = parse(argv, error);
 	const struct settings *settings = command ? settings_chosen(error) : NULL;
-	Watch watch = { 0 };
+	WatchTarget watch = { 0 };
 
 	if (!settings || !check_target(command, settings, error) || !choose_times(&watch, error))
 		return 0;

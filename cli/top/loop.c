@@ -17,12 +17,12 @@
 struct loop {
 	Watcher watcher;
 	Terminal terminal;
-	OutputCapture spool;
+	OutputCapture capture;
 	View view;
 	struct child recorder; /* Its pid is 0 unless it is running. */
 	bool has_program;
-	bool has_begun;
-	bool has_asked;
+	bool watcher_started;
+	bool frame_requested;
 	bool has_quit;
 	int interrupt;
 	unsigned frames_left;
@@ -36,8 +36,8 @@ static bool is_open(const struct loop *loop)
 
 static void close_view(struct loop *loop)
 {
-	terminal_give_back(&loop->terminal);
-	output_capture_pass_through(&loop->spool);
+	terminal_leave_screen(&loop->terminal);
+	output_capture_pass_through(&loop->capture);
 	watcher_stop(&loop->watcher);
 }
 
@@ -51,29 +51,29 @@ static void quit(struct loop *loop)
 
 static void redraw(struct loop *loop)
 {
-	if (!is_open(loop) || !loop->has_begun)
+	if (!is_open(loop) || !loop->watcher_started)
 		return;
-	terminal_take(&loop->terminal);
-	if (loop->terminal.is_taken)
+	terminal_enter_screen(&loop->terminal);
+	if (loop->terminal.on_screen)
 		view_draw(&loop->view);
 }
 
 static void ask(struct loop *loop)
 {
-	if (!is_open(loop) || loop->has_asked || loop->view.is_paused)
+	if (!is_open(loop) || loop->frame_requested || loop->view.is_paused)
 		return;
 
 	TextStyle style = console_style();
 
 	style.top = LOCKS_EXPLAINED;
 	loop->view.colour = style.colour;
-	loop->has_asked = true;
-	watcher_ask(&loop->watcher, &style);
+	loop->frame_requested = true;
+	watcher_request_frame(&loop->watcher, &style);
 }
 
 static void show_frame(struct loop *loop, const char *panes)
 {
-	loop->has_asked = false;
+	loop->frame_requested = false;
 	if (loop->view.is_paused)
 		return;
 	view_set_frame(&loop->view, panes);
@@ -87,22 +87,22 @@ static void show_frame(struct loop *loop, const char *panes)
 	}
 }
 
-static void on_news(struct loop *loop)
+static void on_watcher_event(struct loop *loop)
 {
 	g_autofree char *text = NULL;
-	News news = watcher_listen(&loop->watcher, &text);
+	WatcherEvent event = watcher_receive(&loop->watcher, &text);
 
-	loop->has_begun = true;
-	if (news == NEWS_FRAME)
+	loop->watcher_started = true;
+	if (event == WATCHER_FRAME)
 		show_frame(loop, text);
-	else if (news != NEWS_BEGAN)
+	else if (event != WATCHER_STARTED)
 		close_view(loop);
 
-	if (news == NEWS_FAILED && loop->has_program)
+	if (event == WATCHER_FAILED && loop->has_program)
 		command_say("%s; the program goes on without the view", text);
-	else if (news == NEWS_FAILED)
+	else if (event == WATCHER_FAILED)
 		g_set_error(&loop->error, WEFT_ERROR, ERROR_FAILED, "%s", text);
-	else if (news == NEWS_ENDED && !loop->has_program)
+	else if (event == WATCHER_ENDED && !loop->has_program)
 		command_say("there is nothing left to watch");
 	redraw(loop);
 }
@@ -121,7 +121,7 @@ static void on_keys(struct loop *loop)
 		if (key == 'q')
 			quit(loop);
 		else
-			view_press(&loop->view, key);
+			view_handle_key(&loop->view, key);
 	}
 	redraw(loop);
 }
@@ -130,7 +130,7 @@ static void suspend(struct loop *loop)
 {
 	sigset_t only;
 
-	terminal_give_back(&loop->terminal);
+	terminal_leave_screen(&loop->terminal);
 	sigemptyset(&only);
 	sigaddset(&only, SIGTSTP);
 	raise(SIGTSTP);
@@ -166,7 +166,7 @@ static void on_signal(struct loop *loop)
 	} else if (number == SIGTSTP) {
 		suspend(loop);
 	} else if (number == SIGWINCH) {
-		output_capture_resize(&loop->spool);
+		output_capture_resize(&loop->capture);
 	}
 	redraw(loop);
 }
@@ -177,12 +177,12 @@ static bool choose_streams(struct loop *loop, int *streams, GError **error)
 	streams[STDOUT_FILENO] = STDERR_FILENO;
 	if (loop->terminal.keyboard < 0)
 		return true;
-	streams[STDOUT_FILENO] = output_capture_open(&loop->spool, error);
+	streams[STDOUT_FILENO] = output_capture_open(&loop->capture, error);
 	if (isatty(STDERR_FILENO))
 		streams[STDERR_FILENO] = streams[STDOUT_FILENO];
 	if (isatty(STDIN_FILENO))
 		streams[STDIN_FILENO] = open("/dev/null", O_RDONLY | O_CLOEXEC);
-	loop->view.spool = &loop->spool;
+	loop->view.capture = &loop->capture;
 	return streams[STDOUT_FILENO] >= 0;
 }
 
@@ -222,14 +222,14 @@ static bool start_recorder(struct loop *loop, char **arguments, const sigset_t *
 	return true;
 }
 
-static void turn(struct loop *loop)
+static void poll_once(struct loop *loop)
 {
 	ask(loop);
 
 	struct pollfd sources[] = {
 		{ loop->recorder.signals, POLLIN, 0 },
-		{ loop->spool.source, POLLIN, 0 },
-		{ loop->terminal.is_taken ? loop->terminal.keyboard : -1, POLLIN, 0 },
+		{ loop->capture.source, POLLIN, 0 },
+		{ loop->terminal.on_screen ? loop->terminal.keyboard : -1, POLLIN, 0 },
 		{ is_open(loop) ? loop->watcher.channel : -1, POLLIN, 0 },
 	};
 
@@ -237,16 +237,16 @@ static void turn(struct loop *loop)
 		return;
 	if (sources[0].revents)
 		on_signal(loop);
-	if (sources[1].revents && !output_capture_pump(&loop->spool)) {
+	if (sources[1].revents && !output_capture_pump(&loop->capture)) {
 		close_view(loop);
 		command_say(
 			"no room is left in %s for the program's output, so it goes on without the view",
 			g_get_tmp_dir());
 	}
-	if (sources[2].revents && loop->terminal.is_taken)
+	if (sources[2].revents && loop->terminal.on_screen)
 		on_keys(loop);
 	if (sources[3].revents && is_open(loop))
-		on_news(loop);
+		on_watcher_event(loop);
 }
 
 static int pass_on_status(struct loop *loop)
@@ -260,9 +260,9 @@ static int pass_on_status(struct loop *loop)
 	return child_pass_on_status(&loop->recorder);
 }
 
-int loop_run(Watch *watch, char **record, unsigned frames, GError **error)
+int loop_run(WatchTarget *watch, char **record, unsigned frames, GError **error)
 {
-	struct loop loop = { .spool = OUTPUT_CAPTURE_NONE,
+	struct loop loop = { .capture = OUTPUT_CAPTURE_NONE,
 			     .has_program = record,
 			     .frames_left = frames };
 	sigset_t all;
@@ -279,8 +279,8 @@ int loop_run(Watch *watch, char **record, unsigned frames, GError **error)
 	if (record && !start_recorder(&loop, record, &before, &loop.error))
 		close_view(&loop);
 	while (is_open(&loop) || loop.recorder.pid)
-		turn(&loop);
-	output_capture_close(&loop.spool);
+		poll_once(&loop);
+	output_capture_close(&loop.capture);
 	witness_stop(&loop.recorder.witness);
 	view_clear(&loop.view);
 	if (!loop.error)

@@ -7,4 +7,4 @@
  * If @record is not NULL, runs weft with those arguments, and returns its exit status. The view
  * closes after @frames, if that is not 0.
  */
-int loop_run(Watch *watch, char **record, unsigned frames, GError **error);
+int loop_run(WatchTarget *watch, char **record, unsigned frames, GError **error);

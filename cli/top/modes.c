@@ -9,10 +9,10 @@
 /* The first stands for a session that records weft's events at all. */
 static const char *const switches[] = { "weft:epoch", LOCK_SWITCHES, HEAP_SWITCHES, CALL_SWITCHES };
 
-typedef struct lttng_save_session_attr Saving;
+typedef struct lttng_save_session_attr SaveAttributes;
 typedef struct lttng_process_attr_tracker_handle Tracker;
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Saving, lttng_save_session_attr_destroy)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SaveAttributes, lttng_save_session_attr_destroy)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tracker, lttng_process_attr_tracker_handle_destroy)
 
 static bool tracks_any(const char *session, char **pids)
@@ -99,13 +99,13 @@ static int enabled_in_session(const char *session, const char *scratch)
 	struct reading reading = { 0 };
 	g_autoptr(GMarkupParseContext) context =
 		g_markup_parse_context_new(&parser, 0, &reading, NULL);
-	g_autoptr(Saving) saving = lttng_save_session_attr_create();
+	g_autoptr(SaveAttributes) attributes = lttng_save_session_attr_create();
 	g_autofree char *path = g_strdup_printf("%s/%s.lttng", scratch, session);
 	g_autofree char *text = NULL;
 
-	if (saving && lttng_save_session_attr_set_session_name(saving, session) == 0 &&
-	    lttng_save_session_attr_set_output_url(saving, scratch) == 0 &&
-	    lttng_save_session(saving) == 0 && g_file_get_contents(path, &text, NULL, NULL))
+	if (attributes && lttng_save_session_attr_set_session_name(attributes, session) == 0 &&
+	    lttng_save_session_attr_set_output_url(attributes, scratch) == 0 &&
+	    lttng_save_session(attributes) == 0 && g_file_get_contents(path, &text, NULL, NULL))
 		g_markup_parse_context_parse(context, text, -1, NULL);
 	tree_remove(scratch);
 	return reading.enabled;
@@ -119,14 +119,14 @@ static int enabled_by_others(const Plan *plan)
 	for (int i = lttng_list_sessions(&sessions); i-- > 0;) {
 		const char *name = sessions[i].name;
 
-		if (sessions[i].enabled && !g_str_has_prefix(name, WATCHING_PREFIX) &&
+		if (sessions[i].enabled && !g_str_has_prefix(name, TOP_SESSION_PREFIX) &&
 		    tracks_any(name, plan->pids))
 			enabled |= enabled_in_session(name, plan->folder);
 	}
 	return enabled;
 }
 
-GStrv modes_left_off(char **pids, const char *scratch)
+GStrv modes_disabled_events(char **pids, const char *scratch)
 {
 	Plan plan = { .session = "", .pids = pids, .folder = (char *)scratch };
 	int enabled = daemon_ask(enabled_by_others, &plan);
@@ -134,11 +134,11 @@ GStrv modes_left_off(char **pids, const char *scratch)
 	if (enabled < 0 || !(enabled & 1))
 		return NULL;
 
-	g_autoptr(GStrvBuilder) left_off = g_strv_builder_new();
+	g_autoptr(GStrvBuilder) disabled = g_strv_builder_new();
 
 	for (size_t bit = 0; bit < G_N_ELEMENTS(switches); bit++) {
 		if (!(enabled >> bit & 1))
-			g_strv_builder_add(left_off, switches[bit]);
+			g_strv_builder_add(disabled, switches[bit]);
 	}
-	return g_strv_builder_end(left_off);
+	return g_strv_builder_end(disabled);
 }

@@ -7,10 +7,10 @@
 #include <glib.h>
 
 /* Sessions that only watch have names that begin so. They do not follow each other. */
-#define WATCHING_PREFIX "weft-top-"
+#define TOP_SESSION_PREFIX "weft-top-"
 
 /*
  * The events that choose modes, and that no other session of these processes enables; NULL if they
  * have no other. @scratch is a folder to make and remove.
  */
-GStrv modes_left_off(char **pids, const char *scratch);
+GStrv modes_disabled_events(char **pids, const char *scratch);

@@ -11,22 +11,22 @@
 #include "cli/options/options.h"
 #include "cli/top/terminal.h"
 
-#define VIEWED_SIZE (64 << 10)
+#define VIEW_TAIL_BYTES (64 << 10)
 
 /* More would only scroll by, so it stays in the file. */
-#define REPLAYED_SIZE (256 << 10)
+#define REPLAY_TAIL_BYTES (256 << 10)
 
 /* More than a terminal holds. A process that has outlived the recording could go on for ever. */
 #define LAST_PUMPS_MAX 64
 
-int output_capture_open(OutputCapture *spool, GError **error)
+int output_capture_open(OutputCapture *capture, GError **error)
 {
 	struct termios modes;
 
-	spool->source = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+	capture->source = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
 
-	int sink = spool->source >= 0 && unlockpt(spool->source) == 0
-			   ? ioctl(spool->source, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC)
+	int sink = capture->source >= 0 && unlockpt(capture->source) == 0
+			   ? ioctl(capture->source, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC)
 			   : -1;
 
 	if (sink < 0 || tcgetattr(sink, &modes) != 0) {
@@ -38,66 +38,66 @@ int output_capture_open(OutputCapture *spool, GError **error)
 	/* The real terminal will do that. */
 	modes.c_oflag &= ~(tcflag_t)OPOST;
 	tcsetattr(sink, TCSANOW, &modes);
-	output_capture_resize(spool);
-	spool->file = g_file_open_tmp("weft-output-XXXXXX", &spool->path, error);
-	if (spool->file < 0) {
+	output_capture_resize(capture);
+	capture->file = g_file_open_tmp("weft-output-XXXXXX", &capture->path, error);
+	if (capture->file < 0) {
 		close(sink);
 		return -1;
 	}
-	fcntl(spool->file, F_SETFD, FD_CLOEXEC);
+	fcntl(capture->file, F_SETFD, FD_CLOEXEC);
 	return sink;
 }
 
 /* Returns whether anything came. */
-static bool move_some(OutputCapture *spool)
+static bool pump_once(OutputCapture *capture)
 {
-	ssize_t size = read(spool->source, spool->pending, sizeof spool->pending);
+	ssize_t size = read(capture->source, capture->pending, sizeof capture->pending);
 
-	if (size == 0 || (size < 0 && errno != EAGAIN && spool->source >= 0)) {
-		close(spool->source);
-		spool->source = -1;
+	if (size == 0 || (size < 0 && errno != EAGAIN && capture->source >= 0)) {
+		close(capture->source);
+		capture->source = -1;
 	}
 	if (size <= 0)
 		return false;
-	if (spool->file < 0)
-		terminal_write(STDOUT_FILENO, spool->pending, size);
-	else if (terminal_write(spool->file, spool->pending, size))
-		spool->size += size;
+	if (capture->file < 0)
+		terminal_write(STDOUT_FILENO, capture->pending, size);
+	else if (terminal_write(capture->file, capture->pending, size))
+		capture->size += size;
 	else
-		spool->pending_size = size;
+		capture->pending_size = size;
 	return true;
 }
 
-bool output_capture_pump(OutputCapture *spool)
+bool output_capture_pump(OutputCapture *capture)
 {
-	move_some(spool);
-	return !spool->pending_size;
+	pump_once(capture);
+	return !capture->pending_size;
 }
 
-void output_capture_resize(const OutputCapture *spool)
+void output_capture_resize(const OutputCapture *capture)
 {
 	struct winsize size;
 
 	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0)
-		ioctl(spool->source, TIOCSWINSZ, &size);
+		ioctl(capture->source, TIOCSWINSZ, &size);
 }
 
 /* At most @limit bytes, from the start of a line if there is one. */
-static GString *read_tail(const OutputCapture *spool, size_t limit)
+static GString *read_tail(const OutputCapture *capture, size_t limit)
 {
-	size_t size = MIN(spool->size, limit);
+	size_t size = MIN(capture->size, limit);
 	GString *tail = g_string_set_size(g_string_new(NULL), size);
-	ssize_t count = pread(spool->file, tail->str, size, (off_t)(spool->size - size));
+	ssize_t count = pread(capture->file, tail->str, size, (off_t)(capture->size - size));
 
 	g_string_truncate(tail, MAX(count, 0));
 
-	const char *newline = size < spool->size ? memchr(tail->str, '\n', tail->len) : NULL;
+	const char *newline = size < capture->size ? memchr(tail->str, '\n', tail->len) : NULL;
 
 	return newline ? g_string_erase(tail, 0, newline + 1 - tail->str) : tail;
 }
 
 /* Leaves out colours and the like, and what a carriage return would have written over. */
-static char *tidy_line(char *line)
+static char *clean_line(char *line)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	const char *last_return = strrchr(g_strchomp(line), '\r');
@@ -116,9 +116,9 @@ static char *tidy_line(char *line)
 	return plain_text(text->str);
 }
 
-GStrv output_capture_last_lines(const OutputCapture *spool)
+GStrv output_capture_last_lines(const OutputCapture *capture)
 {
-	g_autoptr(GString) tail = read_tail(spool, VIEWED_SIZE);
+	g_autoptr(GString) tail = read_tail(capture, VIEW_TAIL_BYTES);
 
 	for (size_t i = 0; i < tail->len; i++) {
 		if (!tail->str[i])
@@ -130,38 +130,38 @@ GStrv output_capture_last_lines(const OutputCapture *spool)
 	for (char **line = lines; *line; line++) {
 		g_autofree char *raw = *line;
 
-		*line = tidy_line(raw);
+		*line = clean_line(raw);
 	}
 	return lines;
 }
 
-void output_capture_pass_through(OutputCapture *spool)
+void output_capture_pass_through(OutputCapture *capture)
 {
-	if (spool->file < 0)
+	if (capture->file < 0)
 		return;
 
-	g_autoptr(GString) tail = read_tail(spool, REPLAYED_SIZE);
-	g_autofree char *path = g_steal_pointer(&spool->path);
-	g_autofree char *size = folder_format_size(spool->size);
+	g_autoptr(GString) tail = read_tail(capture, REPLAY_TAIL_BYTES);
+	g_autofree char *path = g_steal_pointer(&capture->path);
+	g_autofree char *size = folder_format_size(capture->size);
 
 	terminal_write(STDOUT_FILENO, tail->str, tail->len);
-	terminal_write(STDOUT_FILENO, spool->pending, spool->pending_size);
-	if (tail->len < spool->size)
+	terminal_write(STDOUT_FILENO, capture->pending, capture->pending_size);
+	if (tail->len < capture->size)
 		command_say("that was the end of the program's output so far; all %s are in %s",
 			    size, path);
 	else
 		unlink(path);
-	close(spool->file);
-	spool->file = -1;
-	spool->pending_size = 0;
+	close(capture->file);
+	capture->file = -1;
+	capture->pending_size = 0;
 }
 
-void output_capture_close(OutputCapture *spool)
+void output_capture_close(OutputCapture *capture)
 {
-	output_capture_pass_through(spool);
-	for (unsigned i = 0; i < LAST_PUMPS_MAX && move_some(spool); i++)
+	output_capture_pass_through(capture);
+	for (unsigned i = 0; i < LAST_PUMPS_MAX && pump_once(capture); i++)
 		continue;
-	if (spool->source >= 0)
-		close(spool->source);
-	spool->source = -1;
+	if (capture->source >= 0)
+		close(capture->source);
+	capture->source = -1;
 }

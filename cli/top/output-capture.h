@@ -23,20 +23,20 @@ typedef struct {
 	}
 
 /* Returns the descriptor for the program, or -1. */
-int output_capture_open(OutputCapture *spool, GError **error);
+int output_capture_open(OutputCapture *capture, GError **error);
 
 /* Moves some of what has come. Returns false if the file is full: then call
  * output_capture_pass_through(). */
-bool output_capture_pump(OutputCapture *spool);
+bool output_capture_pump(OutputCapture *capture);
 
 /* Gives the program's terminal the size of ours. */
-void output_capture_resize(const OutputCapture *spool);
+void output_capture_resize(const OutputCapture *capture);
 
 /* Safe to print. */
-GStrv output_capture_last_lines(const OutputCapture *spool);
+GStrv output_capture_last_lines(const OutputCapture *capture);
 
 /* Prints what was kept, and from now on all that comes. */
-void output_capture_pass_through(OutputCapture *spool);
+void output_capture_pass_through(OutputCapture *capture);
 
 /* Prints the rest. */
-void output_capture_close(OutputCapture *spool);
+void output_capture_close(OutputCapture *capture);

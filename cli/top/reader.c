@@ -20,8 +20,8 @@
 
 struct request {
 	TextStyle style;
-	uint64_t least_ns;
-	Cut cut;
+	uint64_t min_span_ns;
+	WindowSnapshot snapshot;
 };
 
 enum answer {
@@ -30,7 +30,7 @@ enum answer {
 	ANSWER_FAILED,
 };
 
-static bool is_worn(Symbols *symbols, unsigned frames)
+static bool should_retire(Symbols *symbols, unsigned frames)
 {
 	g_autoptr(GList) binaries = symbols_binaries(symbols);
 
@@ -76,17 +76,17 @@ static _Noreturn void serve(const Reader *reader)
 		g_autoptr(GError) error = NULL;
 		g_auto(Window) window = { 0 };
 
-		if (!window_load(&window, &request.cut, folder, symbols, &error)) {
+		if (!window_load(&window, &request.snapshot, folder, symbols, &error)) {
 			top_message_send(channel, ANSWER_FAILED, error->message);
 			continue;
 		}
 
-		g_autofree char *panes = window.span_ns < request.least_ns
+		g_autofree char *panes = window.span_ns < request.min_span_ns
 						 ? g_strdup("")
 						 : panes_format(&window, &request.style);
 
 		top_message_send(channel,
-				 is_worn(symbols, frames) ? ANSWER_LAST_PANES : ANSWER_PANES,
+				 should_retire(symbols, frames) ? ANSWER_LAST_PANES : ANSWER_PANES,
 				 panes);
 	}
 	_exit(0);
@@ -106,7 +106,7 @@ static bool start(Reader *reader, GError **error)
 }
 
 /* A process that reads as one user has to make way when another turns up. */
-static bool lend_snapshot(Reader *reader, GError **error)
+static bool share_snapshot(Reader *reader, GError **error)
 {
 	g_autofree char *parent = g_path_get_dirname(reader->scratch);
 
@@ -139,15 +139,16 @@ static char *ask(Reader *reader, const struct request *request, GError **error)
 	return NULL;
 }
 
-char *reader_read(Reader *reader, const TextStyle *style, uint64_t least_ns, GError **error)
+char *reader_read(Reader *reader, const TextStyle *style, uint64_t min_span_ns, GError **error)
 {
-	struct request request = { .style = *style, .least_ns = least_ns };
+	struct request request = { .style = *style, .min_span_ns = min_span_ns };
 	g_autofree char *parent = g_path_get_dirname(reader->scratch);
 	char *panes = NULL;
 
 	g_mkdir_with_parents(parent, 0700);
-	if (window_cut(&request.cut, reader->plan, reader->span_ns, reader->scratch, error) &&
-	    lend_snapshot(reader, error))
+	if (window_take_snapshot(&request.snapshot, reader->plan, reader->span_ns, reader->scratch,
+				 error) &&
+	    share_snapshot(reader, error))
 		panes = ask(reader, &request, error);
 	tree_remove(reader->scratch);
 	return panes;

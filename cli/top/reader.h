@@ -19,7 +19,7 @@ typedef struct {
 	int channel;
 } Reader;
 
-/* Returns the panes; they are "" if the events cover less than @least_ns. */
-char *reader_read(Reader *reader, const TextStyle *style, uint64_t least_ns, GError **error);
+/* Returns the panes; they are "" if the events cover less than @min_span_ns. */
+char *reader_read(Reader *reader, const TextStyle *style, uint64_t min_span_ns, GError **error);
 
 void reader_stop(Reader *reader);

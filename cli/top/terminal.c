@@ -38,9 +38,9 @@ bool terminal_write(int stream, const char *bytes, size_t size)
 	return true;
 }
 
-void terminal_take(Terminal *terminal)
+void terminal_enter_screen(Terminal *terminal)
 {
-	if (terminal->is_taken || tcgetpgrp(terminal->keyboard) != getpgrp() ||
+	if (terminal->on_screen || tcgetpgrp(terminal->keyboard) != getpgrp() ||
 	    tcgetattr(terminal->keyboard, &terminal->before) != 0)
 		return;
 
@@ -52,19 +52,19 @@ void terminal_take(Terminal *terminal)
 	keys.c_cc[VTIME] = 0;
 	tcsetattr(terminal->keyboard, TCSANOW, &keys);
 	terminal_write(STDOUT_FILENO, SCREEN_ENTER, strlen(SCREEN_ENTER));
-	terminal->is_taken = true;
+	terminal->on_screen = true;
 }
 
-void terminal_give_back(Terminal *terminal)
+void terminal_leave_screen(Terminal *terminal)
 {
-	if (!terminal->is_taken)
+	if (!terminal->on_screen)
 		return;
 	terminal_write(STDOUT_FILENO, SCREEN_LEAVE, strlen(SCREEN_LEAVE));
 	tcsetattr(terminal->keyboard, TCSANOW, &terminal->before);
-	terminal->is_taken = false;
+	terminal->on_screen = false;
 }
 
-void terminal_measure(unsigned *rows, unsigned *columns)
+void terminal_get_size(unsigned *rows, unsigned *columns)
 {
 	struct winsize size = { 0 };
 
@@ -101,7 +101,7 @@ int terminal_parse_key(const char **text)
 }
 
 /* The only sequences in a line are those that set its colours. Returns the columns filled. */
-static unsigned append_cut(GString *screen, const char *line, unsigned from, unsigned columns)
+static unsigned append_clipped(GString *screen, const char *line, unsigned from, unsigned columns)
 {
 	unsigned column = 0;
 	unsigned filled = 0;
@@ -134,12 +134,12 @@ void terminal_draw(const GPtrArray *lines, unsigned shift)
 	unsigned rows;
 	unsigned columns;
 
-	terminal_measure(&rows, &columns);
+	terminal_get_size(&rows, &columns);
 	for (unsigned row = 0; row < MIN(rows, lines->len); row++) {
 		g_string_append_printf(screen, "\033[%u;1H", row + 1);
 		/* In the last column, erasing would take the last character too. */
-		if (append_cut(screen, lines->pdata[row], row && row + 1 < lines->len ? shift : 0,
-			       columns) < columns)
+		if (append_clipped(screen, lines->pdata[row],
+				   row && row + 1 < lines->len ? shift : 0, columns) < columns)
 			g_string_append(screen, "\033[K");
 	}
 	terminal_write(STDOUT_FILENO, screen->str, screen->len);

@@ -21,17 +21,17 @@ enum key {
 
 typedef struct {
 	int keyboard; /* -1 if standard output is no terminal that can show a screen. */
-	bool is_taken;
+	bool on_screen;
 	struct termios before;
 } Terminal;
 
 void terminal_init(Terminal *terminal);
 
 /* Does nothing while the job is in the background. Each of the two may be repeated. */
-void terminal_take(Terminal *terminal);
-void terminal_give_back(Terminal *terminal);
+void terminal_enter_screen(Terminal *terminal);
+void terminal_leave_screen(Terminal *terminal);
 
-void terminal_measure(unsigned *rows, unsigned *columns);
+void terminal_get_size(unsigned *rows, unsigned *columns);
 
 /* Takes one key from the start of the text, which must not be empty. */
 int terminal_parse_key(const char **text);

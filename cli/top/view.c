@@ -7,7 +7,7 @@
 
 /* The summary above, and the keys below. */
 #define FRAME_ROWS 2
-#define ROWS_ASSURED 2
+#define PANE_ROWS_MIN 2
 #define PRINTED_LINES_MAX 16
 #define SHIFT_STEP 16
 #define SHIFT_MAX 1024
@@ -44,7 +44,7 @@ static unsigned count_lines(GStrv lines)
 
 static unsigned count_pages(const View *view)
 {
-	return view->spool ? PAGES : PAGE_OUTPUT;
+	return view->capture ? PAGES : PAGE_OUTPUT;
 }
 
 void view_set_frame(View *view, const char *panes)
@@ -58,7 +58,7 @@ void view_set_frame(View *view, const char *panes)
 	}
 }
 
-static void turn_to(View *view, unsigned page)
+static void select_page(View *view, unsigned page)
 {
 	view->page = page % count_pages(view);
 	view->scroll = view->page == PAGE_OUTPUT ? SCROLL_MAX : 0;
@@ -70,7 +70,7 @@ static unsigned body_rows(void)
 	unsigned rows;
 	unsigned columns;
 
-	terminal_measure(&rows, &columns);
+	terminal_get_size(&rows, &columns);
 	return rows - MIN(rows, FRAME_ROWS);
 }
 
@@ -90,7 +90,7 @@ static void share_rows(const View *view, const Pane *panes, unsigned rows, unsig
 		dealt = false;
 		for (size_t i = 0; panes[i]; i++) {
 			unsigned wanted = count_lines(view->panes[panes[i]]) - shares[i];
-			bool is_urgent = panes[i] == PANE_DEADLOCKS && shares[i] >= ROWS_ASSURED;
+			bool is_urgent = panes[i] == PANE_DEADLOCKS && shares[i] >= PANE_ROWS_MIN;
 			unsigned count = MIN(rows, is_urgent ? wanted : wanted > 0);
 
 			shares[i] += count;
@@ -101,7 +101,7 @@ static void share_rows(const View *view, const Pane *panes, unsigned rows, unsig
 }
 
 /* Each pane keeps its heading, and scrolls under it. Returns how far the longest can scroll. */
-static unsigned lay_in_shares(const View *view, unsigned rows, GPtrArray *screen)
+static unsigned lay_out_shared(const View *view, unsigned rows, GPtrArray *screen)
 {
 	const Pane *panes = pages[view->page].panes;
 	unsigned shares[PANES] = { 0 };
@@ -130,7 +130,7 @@ static unsigned lay_in_shares(const View *view, unsigned rows, GPtrArray *screen
 }
 
 /* The same for a page that scrolls as one text. */
-static unsigned lay_end_to_end(const View *view, unsigned rows, GPtrArray *screen)
+static unsigned lay_out_continuous(const View *view, unsigned rows, GPtrArray *screen)
 {
 	g_autoptr(GPtrArray) all = g_ptr_array_new();
 
@@ -155,7 +155,7 @@ static unsigned lay_out(const View *view, unsigned rows, GPtrArray *screen)
 	bool scrolls_as_one =
 		view->page == PAGE_LOCKS || view->page == PAGE_NOTES || view->page == PAGE_OUTPUT;
 
-	return (scrolls_as_one ? lay_end_to_end : lay_in_shares)(view, rows, screen);
+	return (scrolls_as_one ? lay_out_continuous : lay_out_shared)(view, rows, screen);
 }
 
 /* The output's page follows new lines for as long as it is at the end. */
@@ -169,12 +169,12 @@ static void scroll_by(View *view, long rows)
 								       : CLAMP(wanted, 0, furthest);
 }
 
-void view_press(View *view, int key)
+void view_handle_key(View *view, int key)
 {
 	if (key >= '1' && key < '1' + (int)count_pages(view))
-		turn_to(view, key - '1');
+		select_page(view, key - '1');
 	else if (key == '\t' || key == KEY_BACK_TAB)
-		turn_to(view, view->page + (key == '\t' ? 1 : count_pages(view) - 1));
+		select_page(view, view->page + (key == '\t' ? 1 : count_pages(view) - 1));
 	else if (key == ' ' || key == 'p')
 		view->is_paused = !view->is_paused;
 	else if (key == KEY_DOWN || key == 'j')
@@ -195,7 +195,7 @@ void view_press(View *view, int key)
 
 static char *describe_keys(const View *view)
 {
-	GString *text = g_string_new(view->spool ? "q end program  " : "q quit  ");
+	GString *text = g_string_new(view->capture ? "q end program  " : "q quit  ");
 
 	g_string_append(text, view->is_paused ? "p resume " : "p pause  ");
 	for (unsigned page = 0; page < count_pages(view); page++) {
@@ -220,7 +220,7 @@ void view_draw(View *view)
 
 	if (view->page == PAGE_OUTPUT && (!view->is_paused || !view->output)) {
 		g_strfreev(view->output);
-		view->output = output_capture_last_lines(view->spool);
+		view->output = output_capture_last_lines(view->capture);
 	}
 	g_ptr_array_add(screen, title);
 	lay_out(view, rows, screen);

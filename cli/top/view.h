@@ -5,9 +5,9 @@
 #include "cli/top/panes.h"
 
 typedef struct {
-	GStrv panes[PANES];         /* Their lines. NULL before the first frame. */
-	GStrv output;               /* The last lines of the program's. */
-	const OutputCapture *spool; /* NULL if weft did not start the program. */
+	GStrv panes[PANES];           /* Their lines. NULL before the first frame. */
+	GStrv output;                 /* The last lines of the program's. */
+	const OutputCapture *capture; /* NULL if weft did not start the program. */
 	unsigned page;
 	unsigned scroll;
 	unsigned shift;
@@ -16,7 +16,7 @@ typedef struct {
 } View;
 
 void view_set_frame(View *view, const char *panes);
-void view_press(View *view, int key);
+void view_handle_key(View *view, int key);
 void view_draw(View *view);
 
 /* The overview, for a pipe or a file. Returns false if that takes no more. */

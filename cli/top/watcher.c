@@ -26,19 +26,19 @@
 #define STARTING_POLL_NS (10 * NS_PER_MS)
 
 /* A session that has seen no epoch after this long is not just new. */
-#define SILENCE_NS (5 * NS_PER_S)
+#define NEW_SESSION_NS (5 * NS_PER_S)
 
 #define FIRST_SPAN_NS (200 * NS_PER_MS)
 
 /* After this, whatever it is doing is not worth waiting for. */
 #define STOP_LIMIT_MS 2000
 
-struct watching {
-	Watch *watch;
+struct state {
+	WatchTarget *watch;
 	int channel;
 	int signals;
 	char *sources; /* As the recording named them. */
-	GStrv own_modes;
+	GStrv default_disabled;
 	Reader reader;
 	uint64_t began; /* The session; 0 if there is none. */
 	bool wanted;
@@ -46,10 +46,9 @@ struct watching {
 };
 
 /* Returns false once it is time to end. */
-static bool rest_until(struct watching *watching, uint64_t deadline)
+static bool wait_until(struct state *state, uint64_t deadline)
 {
-	struct pollfd sources[] = { { watching->channel, POLLIN, 0 },
-				    { watching->signals, POLLIN, 0 } };
+	struct pollfd sources[] = { { state->channel, POLLIN, 0 }, { state->signals, POLLIN, 0 } };
 
 	for (;;) {
 		uint64_t left = deadline - MIN(deadline, clock_monotonic_ns());
@@ -57,10 +56,10 @@ static bool rest_until(struct watching *watching, uint64_t deadline)
 
 		if (ppoll(sources, G_N_ELEMENTS(sources), &limit, NULL) == 0)
 			return true;
-		if (sources[1].revents || recv(watching->channel, &watching->style,
-					       sizeof watching->style, MSG_WAITALL) <= 0)
+		if (sources[1].revents ||
+		    recv(state->channel, &state->style, sizeof state->style, MSG_WAITALL) <= 0)
 			return false;
-		watching->wanted = true;
+		state->wanted = true;
 	}
 }
 
@@ -76,33 +75,33 @@ static bool size_buffers(Plan *plan, GError **error)
 }
 
 /* Begins the session, or begins it anew if another has come or gone. */
-static bool follow_modes(struct watching *watching, GError **error)
+static bool update_session(struct state *state, GError **error)
 {
-	Plan *plan = &watching->watch->plan;
-	g_auto(GStrv) left_off = modes_left_off(plan->pids, watching->reader.scratch);
+	Plan *plan = &state->watch->plan;
+	g_auto(GStrv) disabled = modes_disabled_events(plan->pids, state->reader.scratch);
 
-	if (!left_off)
-		left_off = g_strdupv(watching->own_modes);
-	if (watching->began &&
-	    g_strv_equal((const char *const *)left_off, (const char *const *)plan->excluded))
+	if (!disabled)
+		disabled = g_strdupv(state->default_disabled);
+	if (state->began &&
+	    g_strv_equal((const char *const *)disabled, (const char *const *)plan->excluded))
 		return true;
-	if (watching->began && !session_end(plan, error))
+	if (state->began && !session_end(plan, error))
 		return false;
 	g_strfreev(plan->excluded);
-	plan->excluded = g_steal_pointer(&left_off);
-	watching->began = clock_monotonic_ns();
+	plan->excluded = g_steal_pointer(&disabled);
+	state->began = clock_monotonic_ns();
 	return size_buffers(plan, error) && session_start(plan, error);
 }
 
-static bool is_recording(const struct watching *watching)
+static bool is_recording(const struct state *state)
 {
-	g_autofree char *sources = control_ask(watching->watch->folder, MESSAGE_SOURCES, NULL);
+	g_autofree char *sources = control_ask(state->watch->folder, MESSAGE_SOURCES, NULL);
 
-	return g_strcmp0(sources, watching->sources) == 0;
+	return g_strcmp0(sources, state->sources) == 0;
 }
 
 /* A process that has given up root since it started is still among root's in the snapshots. */
-static void note_users(const Watch *watch, Users *users)
+static void collect_users(const WatchTarget *watch, Users *users)
 {
 	g_autoptr(GArray) pids = watch->targets ? targets_list(watch->targets) : NULL;
 	Credentials user;
@@ -115,36 +114,36 @@ static void note_users(const Watch *watch, Users *users)
 	}
 }
 
-static bool send_frame(struct watching *watching, GError **error)
+static bool send_frame(struct state *state, GError **error)
 {
-	const Watch *watch = watching->watch;
-	bool is_new = clock_monotonic_ns() < watching->began + SILENCE_NS;
+	const WatchTarget *watch = state->watch;
+	bool is_new = clock_monotonic_ns() < state->began + NEW_SESSION_NS;
 	/* Rates over a moment would say little. */
-	uint64_t least_ns = is_new ? MIN(watch->span_ns / 2, FIRST_SPAN_NS) : 0;
+	uint64_t min_span_ns = is_new ? MIN(watch->span_ns / 2, FIRST_SPAN_NS) : 0;
 
 	if (credentials_are_roots())
-		note_users(watch, watching->reader.users);
+		collect_users(watch, state->reader.users);
 
-	g_autofree char *panes = reader_read(&watching->reader, &watching->style, least_ns, error);
+	g_autofree char *panes = reader_read(&state->reader, &state->style, min_span_ns, error);
 
 	if (panes && *panes) {
-		top_message_send(watching->channel, NEWS_FRAME, panes);
-		watching->wanted = false;
+		top_message_send(state->channel, WATCHER_FRAME, panes);
+		state->wanted = false;
 	}
 	return panes;
 }
 
-static bool find_sources(struct watching *watching, GError **error)
+static bool find_sources(struct state *state, GError **error)
 {
-	Watch *watch = watching->watch;
+	WatchTarget *watch = state->watch;
 
-	while (!(watching->sources = control_ask(watch->folder, MESSAGE_SOURCES,
-						 watch->is_starting ? NULL : error))) {
+	while (!(state->sources = control_ask(watch->folder, MESSAGE_SOURCES,
+					      watch->is_starting ? NULL : error))) {
 		if (!watch->is_starting ||
-		    !rest_until(watching, clock_monotonic_ns() + STARTING_POLL_NS))
+		    !wait_until(state, clock_monotonic_ns() + STARTING_POLL_NS))
 			return false;
 	}
-	watch->plan.pids = g_strsplit(watching->sources, " ", -1);
+	watch->plan.pids = g_strsplit(state->sources, " ", -1);
 	return true;
 }
 
@@ -155,27 +154,27 @@ static void *end_with_targets(void *targets)
 	return NULL;
 }
 
-static void refresh_until_end(struct watching *watching, GError **error)
+static void refresh_until_end(struct state *state, GError **error)
 {
-	Watch *watch = watching->watch;
+	WatchTarget *watch = state->watch;
 
-	if ((watch->folder && !find_sources(watching, error)) || !follow_modes(watching, error))
+	if ((watch->folder && !find_sources(state, error)) || !update_session(state, error))
 		return;
 	if (watch->targets)
 		g_thread_unref(g_thread_new("targets", end_with_targets, watch->targets));
-	top_message_send(watching->channel, NEWS_BEGAN, "");
+	top_message_send(state->channel, WATCHER_STARTED, "");
 	for (uint64_t next = clock_monotonic_ns() + MIN(watch->interval_ns, NS_PER_S);
-	     rest_until(watching, next);) {
+	     wait_until(state, next);) {
 		uint64_t began = clock_monotonic_ns();
 
 		if (watch->targets)
 			targets_follow(watch->targets, &watch->plan);
 
 		/* A recording never changes its modes. */
-		bool goes_on =
-			watch->folder ? is_recording(watching) : follow_modes(watching, error);
+		bool keep_going =
+			watch->folder ? is_recording(state) : update_session(state, error);
 
-		if (!goes_on || (watching->wanted && !send_frame(watching, error)))
+		if (!keep_going || (state->wanted && !send_frame(state, error)))
 			return;
 
 		/* However much there is to read, it rests for half of the time. */
@@ -185,14 +184,14 @@ static void refresh_until_end(struct watching *watching, GError **error)
 	}
 }
 
-static _Noreturn void run(Watch *watch, int channel, const char *folder)
+static _Noreturn void run(WatchTarget *watch, int channel, const char *folder)
 {
 	sigset_t interrupts = child_interrupts();
-	struct watching watching = {
+	struct state state = {
 		.watch = watch,
 		.channel = channel,
 		.signals = signalfd(-1, &interrupts, SFD_CLOEXEC),
-		.own_modes =
+		.default_disabled =
 			watch->plan.excluded ? g_strdupv(watch->plan.excluded) : g_new0(char *, 1),
 		.reader = { .plan = &watch->plan,
 			    .scratch = g_build_filename(folder, "lent", "scratch", NULL),
@@ -210,23 +209,25 @@ static _Noreturn void run(Watch *watch, int channel, const char *folder)
 	sigaddset(&interrupts, SIGPIPE);
 	sigprocmask(SIG_SETMASK, &interrupts, NULL);
 
-	refresh_until_end(&watching, &error);
-	reader_stop(&watching.reader);
-	top_message_send(channel, error ? NEWS_FAILED : NEWS_ENDED, error ? error->message : "");
+	refresh_until_end(&state, &error);
+	reader_stop(&state.reader);
+	top_message_send(channel, error ? WATCHER_FAILED : WATCHER_ENDED,
+			 error ? error->message : "");
 
-	bool ended = !watching.began || session_end(&watch->plan, NULL);
+	bool ended = !state.began || session_end(&watch->plan, NULL);
 
 	tree_remove(folder);
 	_exit(!ended);
 }
 
-bool watcher_start(Watcher *watcher, Watch *watch, GError **error)
+bool watcher_start(Watcher *watcher, WatchTarget *watch, GError **error)
 {
-	g_autofree char *folder = g_dir_make_tmp(WATCHING_PREFIX "XXXXXX", error);
+	g_autofree char *folder = g_dir_make_tmp(TOP_SESSION_PREFIX "XXXXXX", error);
 
 	if (!folder)
 		return false;
-	watch->plan.session = g_strdup_printf(WATCHING_PREFIX "%d-%08x", getpid(), g_random_int());
+	watch->plan.session =
+		g_strdup_printf(TOP_SESSION_PREFIX "%d-%08x", getpid(), g_random_int());
 	/* LTTng takes only an absolute path, without "..". */
 	*watcher =
 		(Watcher){ .plan = &watch->plan, .folder = g_canonicalize_filename(folder, NULL) };
@@ -240,20 +241,20 @@ bool watcher_start(Watcher *watcher, Watch *watch, GError **error)
 	return true;
 }
 
-void watcher_ask(const Watcher *watcher, const TextStyle *style)
+void watcher_request_frame(const Watcher *watcher, const TextStyle *style)
 {
 	send(watcher->channel, style, sizeof *style, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-News watcher_listen(const Watcher *watcher, char **text)
+WatcherEvent watcher_receive(const Watcher *watcher, char **text)
 {
-	News news = top_message_receive(watcher->channel, text);
+	WatcherEvent event = top_message_receive(watcher->channel, text);
 
-	if (news)
-		return news;
+	if (event)
+		return event;
 	g_free(*text);
 	*text = g_strdup("the process that keeps the view's session died");
-	return NEWS_FAILED;
+	return WATCHER_FAILED;
 }
 
 void watcher_stop(Watcher *watcher)

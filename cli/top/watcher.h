@@ -15,14 +15,14 @@ typedef struct {
 	Plan plan;
 	uint64_t interval_ns;
 	uint64_t span_ns;
-} Watch;
+} WatchTarget;
 
 typedef enum {
-	NEWS_ENDED = 1, /* There is nothing left to watch. */
-	NEWS_BEGAN,
-	NEWS_FRAME,  /* With the panes. */
-	NEWS_FAILED, /* With the reason. */
-} News;
+	WATCHER_ENDED = 1, /* There is nothing left to watch. */
+	WATCHER_STARTED,
+	WATCHER_FRAME,  /* With the panes. */
+	WATCHER_FAILED, /* With the reason. */
+} WatcherEvent;
 
 typedef struct {
 	pid_t pid;
@@ -32,13 +32,13 @@ typedef struct {
 } Watcher;
 
 /* All signals must be blocked. @watch must outlast the watcher. */
-bool watcher_start(Watcher *watcher, Watch *watch, GError **error);
+bool watcher_start(Watcher *watcher, WatchTarget *watch, GError **error);
 
 /* Asks for one frame, at the next refresh. */
-void watcher_ask(const Watcher *watcher, const TextStyle *style);
+void watcher_request_frame(const Watcher *watcher, const TextStyle *style);
 
 /* *@text must be NULL. */
-News watcher_listen(const Watcher *watcher, char **text);
+WatcherEvent watcher_receive(const Watcher *watcher, char **text);
 
 /* Whatever has happened, neither it, nor its session, nor its files are left behind. */
 void watcher_stop(Watcher *watcher);

@@ -12,7 +12,7 @@
 #include "weft/clock.h"
 
 /* A process counts from its first epoch, and each begins one within this time. */
-#define LEAD_NS (1100 * NS_PER_MS)
+#define EPOCH_LEAD_NS (1100 * NS_PER_MS)
 
 /* A snapshot has all that the buffers hold, and decoding is the costly part. */
 static void drop_packets_before(const char *stream, uint64_t time)
@@ -88,7 +88,8 @@ static uint64_t find_first_epoch(const char *const *folders, Piece piece)
 	return search.epoch;
 }
 
-bool window_cut(Cut *cut, const Plan *plan, uint64_t span_ns, const char *folder, GError **error)
+bool window_take_snapshot(WindowSnapshot *snapshot, const Plan *plan, uint64_t span_ns,
+			  const char *folder, GError **error)
 {
 	uint64_t now = clock_monotonic_ns();
 	uint64_t since = now - MIN(now, span_ns);
@@ -98,24 +99,24 @@ bool window_cut(Cut *cut, const Plan *plan, uint64_t span_ns, const char *folder
 
 	uint64_t whole_since = piece_whole_since(folder);
 
-	cut->wanted = (Piece){ .since = since, .until = now };
-	cut->piece =
-		(Piece){ .since = MAX(whole_since, since - MIN(since, LEAD_NS)), .until = now };
-	cut->has_trace = trim(folder, cut->piece.since);
-	return !cut->has_trace || piece_write(folder, cut->piece) ||
+	snapshot->wanted = (Piece){ .since = since, .until = now };
+	snapshot->piece = (Piece){ .since = MAX(whole_since, since - MIN(since, EPOCH_LEAD_NS)),
+				   .until = now };
+	snapshot->has_trace = trim(folder, snapshot->piece.since);
+	return !snapshot->has_trace || piece_write(folder, snapshot->piece) ||
 	       fail(error, "cannot write to %s: %s", folder, g_strerror(errno));
 }
 
-bool window_load(Window *window, const Cut *cut, const char *folder, Symbols *symbols,
-		 GError **error)
+bool window_load(Window *window, const WindowSnapshot *snapshot, const char *folder,
+		 Symbols *symbols, GError **error)
 {
 	const char *const folders[] = { folder, NULL };
-	uint64_t epoch = cut->has_trace ? find_first_epoch(folders, cut->piece) : 0;
-	uint64_t from = MAX(epoch, cut->wanted.since);
+	uint64_t epoch = snapshot->has_trace ? find_first_epoch(folders, snapshot->piece) : 0;
+	uint64_t from = MAX(epoch, snapshot->wanted.since);
 
-	if (!epoch || from >= cut->wanted.until)
+	if (!epoch || from >= snapshot->wanted.until)
 		return true;
-	window->span_ns = cut->wanted.until - from;
+	window->span_ns = snapshot->wanted.until - from;
 	window->profile = profile_load(
 		folders, &(Selection){ .from_ns = from - epoch, .symbols = symbols }, NULL, error);
 	return window->profile;

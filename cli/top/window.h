@@ -18,14 +18,15 @@ typedef struct {
 	Piece wanted;
 	Piece piece; /* What is read for that, which begins earlier. */
 	bool has_trace;
-} Cut;
+} WindowSnapshot;
 
 /* Writes the snapshot to @folder, which the caller removes. */
-bool window_cut(Cut *cut, const Plan *plan, uint64_t span_ns, const char *folder, GError **error);
+bool window_take_snapshot(WindowSnapshot *snapshot, const Plan *plan, uint64_t span_ns,
+			  const char *folder, GError **error);
 
 /* Only reads @folder. @symbols must outlast the profile. */
-bool window_load(Window *window, const Cut *cut, const char *folder, Symbols *symbols,
-		 GError **error);
+bool window_load(Window *window, const WindowSnapshot *snapshot, const char *folder,
+		 Symbols *symbols, GError **error);
 
 void window_clear(Window *window);
 
