@@ -6,7 +6,7 @@
 #include "analysis/model/gaps.h"
 #include "analysis/model/modules.h"
 #include "analysis/model/piece.h"
-#include "analysis/symbols/elf-file.h"
+#include "analysis/symbols/elf/elf-file.h"
 #include "analysis/trace/folder.h"
 #include "cli/archive/layout.h"
 #include "cli/archive/pack.h"

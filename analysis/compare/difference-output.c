@@ -6,7 +6,7 @@
 #include "analysis/export/json-put.h"
 #include "analysis/export/pen.h"
 #include "analysis/export/plain.h"
-#include "analysis/symbols/short-name.h"
+#include "analysis/symbols/names/short-name.h"
 
 #define JSON_VERSION 1
 #define ROWS_SHOWN 5

@@ -3,7 +3,7 @@
 #include "analysis/export/json-sections.h"
 #include "analysis/export/plain.h"
 #include "analysis/export/text-sections.h"
-#include "analysis/symbols/short-name.h"
+#include "analysis/symbols/names/short-name.h"
 
 #define JSON_VERSION 1
 #define STACKS_SHOWN 5

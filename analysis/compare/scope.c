@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "analysis/locks/lock-profile.h"
-#include "analysis/symbols/folded.h"
 #include "analysis/symbols/function-search.h"
-#include "analysis/symbols/names.h"
+#include "analysis/symbols/icf.h"
+#include "analysis/symbols/names/name.h"
 
 struct Scope {
 	const Profile *profile;

@@ -1,7 +1,7 @@
 /* The section on calls: a flat list, a tree, or the callers and callees of one function. */
 #include "analysis/calls/calls-profile.h"
 #include "analysis/export/text-sections.h"
-#include "analysis/symbols/short-name.h"
+#include "analysis/symbols/names/short-name.h"
 
 #define FUNCTIONS_IN_OVERVIEW 5
 #define FUNCTIONS_LISTED 15

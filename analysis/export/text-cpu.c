@@ -4,7 +4,7 @@
 #include "analysis/cpu/cpu-profile.h"
 #include "analysis/export/text-sections.h"
 #include "analysis/model/sort.h"
-#include "analysis/symbols/short-name.h"
+#include "analysis/symbols/names/short-name.h"
 
 #define FUNCTIONS_IN_OVERVIEW 5
 #define FUNCTIONS_LISTED 12

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/symbols/folded.h"
+#include "analysis/symbols/icf.h"
 #include "analysis/symbols/lock-wrappers.h"
-#include "analysis/symbols/short-name.h"
-#include "analysis/symbols/standard-library.h"
+#include "analysis/symbols/names/short-name.h"
+#include "analysis/symbols/names/standard-library.h"
 
 struct Stacks {
 	GHashTable *frames;

@@ -4,7 +4,7 @@
 #include "analysis/export/pen.h"
 #include "analysis/export/plain.h"
 #include "analysis/heap/heap-profile.h"
-#include "analysis/symbols/short-name.h"
+#include "analysis/symbols/names/short-name.h"
 
 #define JSON_VERSION 1
 #define HOTTEST_SHOWN 5

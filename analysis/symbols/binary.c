@@ -1,9 +1,9 @@
 /* Joins what DWARF and the symbol table say about an address, and remembers the answer. */
 #include "analysis/symbols/binary.h"
 
-#include "analysis/symbols/elf-file.h"
-#include "analysis/symbols/member-path.h"
-#include "analysis/symbols/names.h"
+#include "analysis/symbols/dwarf/member-path.h"
+#include "analysis/symbols/elf/elf-file.h"
+#include "analysis/symbols/names/name.h"
 
 #include <stdlib.h>
 #include <string.h>

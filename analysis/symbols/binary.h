@@ -5,10 +5,10 @@
  */
 #pragma once
 
-#include "analysis/symbols/debug-files.h"
-#include "analysis/symbols/debug-info.h"
-#include "analysis/symbols/folded.h"
-#include "analysis/symbols/imports.h"
+#include "analysis/symbols/dwarf/debug-info.h"
+#include "analysis/symbols/elf/imports.h"
+#include "analysis/symbols/files/debug-files.h"
+#include "analysis/symbols/icf.h"
 
 struct Binary {
 	Symbols *symbols;

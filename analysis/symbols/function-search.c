@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "analysis/symbols/binary.h"
-#include "analysis/symbols/die-names.h"
+#include "analysis/symbols/dwarf/die-names.h"
 
 /* Stands for the target of a jump through a pointer. */
 #define ANYWHERE "*"

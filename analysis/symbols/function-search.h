@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/symbols/near-names.h"
+#include "analysis/symbols/names/suggestions.h"
 #include "analysis/symbols/symbols.h"
 
 typedef enum {

@@ -1,9 +1,9 @@
 #include "analysis/symbols/lock-wrappers.h"
 
 #include "analysis/symbols/binary.h"
-#include "analysis/symbols/die.h"
-#include "analysis/symbols/lock-words.h"
-#include "analysis/symbols/names.h"
+#include "analysis/symbols/dwarf/die.h"
+#include "analysis/symbols/names/lock-words.h"
+#include "analysis/symbols/names/name.h"
 
 #include <string.h>
 

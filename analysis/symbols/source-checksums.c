@@ -3,9 +3,9 @@
 #include <gelf.h>
 #include <string.h>
 
-#include "analysis/symbols/cursor.h"
-#include "analysis/symbols/die.h"
-#include "analysis/symbols/elf-file.h"
+#include "analysis/symbols/dwarf/die.h"
+#include "analysis/symbols/elf/cursor.h"
+#include "analysis/symbols/elf/elf-file.h"
 
 #define MD5_SIZE 16
 

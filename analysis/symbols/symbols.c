@@ -2,7 +2,7 @@
 #include "analysis/symbols/symbols.h"
 
 #include "analysis/symbols/binary.h"
-#include "analysis/symbols/elf-file.h"
+#include "analysis/symbols/elf/elf-file.h"
 
 #define BUILD_PATHS_MAX 256
 

@@ -6,9 +6,9 @@
 #include "analysis/trace/encoder.h"
 #include "analysis/trace/event-class.h"
 #include "analysis/trace/folder.h"
+#include "analysis/trace/graph.h"
 #include "analysis/trace/metadata.h"
 #include "analysis/trace/salvage.h"
-#include "analysis/trace/sources.h"
 
 /* Metadata can declare events of no size, of which a stream has no end. */
 #define SIMULTANEOUS_EVENTS_MAX (1 << 20)

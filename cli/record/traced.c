@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/symbols/spares.h"
+#include "analysis/symbols/files/binary-cache.h"
 #include "cli/root/cache.h"
 #include "cli/root/safe-path.h"
 #include "cli/root/users.h"

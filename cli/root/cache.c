@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "analysis/symbols/spares.h"
+#include "analysis/symbols/files/binary-cache.h"
 #include "cli/root/safe-path.h"
 
 /* Anybody may read it who is handed a descriptor, but only root can get there by its path. */

@@ -9,7 +9,7 @@
 #include "analysis/heap/heap-profile.h"
 #include "analysis/locks/lock-profile.h"
 #include "analysis/model/sort.h"
-#include "analysis/symbols/short-name.h"
+#include "analysis/symbols/names/short-name.h"
 #include "weft/clock.h"
 
 #define ROWS_MAX 100

@@ -1,8 +1,8 @@
 /* Checks which functions are folded away as a library's or as lock wrappers, and how names are cut.
  */
 #include "analysis/symbols/lock-wrappers.h"
-#include "analysis/symbols/short-name.h"
-#include "analysis/symbols/standard-library.h"
+#include "analysis/symbols/names/short-name.h"
+#include "analysis/symbols/names/standard-library.h"
 #include "tests/fixtures/symbols/fixture.h"
 
 #include <string.h>

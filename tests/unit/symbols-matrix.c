@@ -3,7 +3,7 @@
  * every address of its code with llvm-symbolizer's.
  */
 #include "analysis/symbols/function-search.h"
-#include "analysis/symbols/names.h"
+#include "analysis/symbols/names/name.h"
 #include "tests/fixtures/symbols/fixture.h"
 
 #include <string.h>

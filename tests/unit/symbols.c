@@ -1,6 +1,6 @@
 /* Checks the names and lines of sample programs, as each compiler and linker builds them. */
-#include "analysis/symbols/names.h"
-#include "analysis/symbols/range-map.h"
+#include "analysis/symbols/elf/range-map.h"
+#include "analysis/symbols/names/name.h"
 #include "tests/fixtures/symbols/fixture.h"
 
 #include <string.h>

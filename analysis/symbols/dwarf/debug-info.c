@@ -1,0 +1,462 @@
+#include "analysis/symbols/dwarf/debug-info.h"
+
+#include "analysis/symbols/dwarf/die-names.h"
+#include "analysis/symbols/dwarf/line-table.h"
+#include "analysis/symbols/elf/elf-file.h"
+#include "analysis/symbols/elf/range-map.h"
+#include "analysis/symbols/files/split-units.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A unit, a function or an inlined call. */
+typedef struct {
+	Dwarf_Die die;
+	RangeMap *children; /* NULL until an address falls in this scope. */
+	LineTable *lines;   /* Of a unit, once one of its lines is asked for. */
+} Scope;
+
+struct DebugInfo {
+	GStringChunk *strings;
+	uint64_t code_start; /* The linker moves the code that it discards below this. */
+	DieNames *names;
+	GHashTable *paths; /* libdw's string -> ours */
+
+	GPtrArray *units;
+	GPtrArray *inner_scopes;
+	RangeMap *units_by_address;
+	GHashTable *skeletons; /* A split Dwarf_CU -> the Scope of its skeleton */
+
+	GHashTable *variables; /* Address -> Variable, for the first @units_searched units. */
+	unsigned units_searched;
+	Definitions *definitions;
+	unsigned units_offered; /* To @definitions. */
+	Layouts *layouts;
+};
+
+typedef struct {
+	uint64_t address;
+	Dwarf_Die die;
+} Variable;
+
+typedef struct {
+	DebugInfo *info;
+	RangeMap *map;
+} Indexer;
+
+static void scope_free(void *data)
+{
+	Scope *scope = data;
+
+	range_map_free(scope->children);
+	line_table_free(scope->lines);
+	g_free(scope);
+}
+
+static void add_scope(DebugInfo *info, GPtrArray *owner, RangeMap *map, Dwarf_Die *die)
+{
+	Scope *scope = g_new0(Scope, 1);
+	Dwarf_Addr base, start, end;
+
+	scope->die = *die;
+	g_ptr_array_add(owner, scope);
+	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
+		if (start >= info->code_start)
+			range_map_add(map, start, end, scope);
+	}
+}
+
+/* libdw opens the .dwo file of a -gsplit-dwarf unit by itself, and would wait on a FIFO. */
+static bool split_file_may_block(Dwarf_Die *unit)
+{
+	g_autofree char *path = split_units_built_path(unit);
+
+	return path && elf_file_is_special(path);
+}
+
+static bool next_unit(Dwarf_Die *tree, void *data);
+
+DebugInfo *debug_info_new(Dwarf *dwarf, uint64_t code_start, GStringChunk *strings)
+{
+	DebugInfo *info = g_new0(DebugInfo, 1);
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+	uint8_t type;
+
+	info->strings = strings;
+	info->code_start = code_start;
+	info->names = die_names_new(strings);
+	info->paths = g_hash_table_new(NULL, NULL);
+	info->units = g_ptr_array_new_with_free_func(scope_free);
+	info->inner_scopes = g_ptr_array_new_with_free_func(scope_free);
+	info->skeletons = g_hash_table_new(NULL, NULL);
+	info->units_by_address = range_map_new();
+	info->variables = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+	info->definitions = definitions_new(next_unit, info);
+	info->layouts = layouts_new(info->definitions);
+
+	while (dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0) {
+		if ((type == DW_UT_compile || type == DW_UT_partial || type == DW_UT_skeleton) &&
+		    die.addr && !split_file_may_block(&die))
+			add_scope(info, info->units, info->units_by_address, &die);
+	}
+	if (info->units->len == 0)
+		g_clear_pointer(&info, debug_info_free);
+	return info;
+}
+
+void debug_info_free(DebugInfo *info)
+{
+	if (!info)
+		return;
+	layouts_free(info->layouts);
+	definitions_free(info->definitions);
+	g_hash_table_unref(info->variables);
+	g_hash_table_unref(info->skeletons);
+	range_map_free(info->units_by_address);
+	g_ptr_array_unref(info->inner_scopes);
+	g_ptr_array_unref(info->units);
+	g_hash_table_unref(info->paths);
+	die_names_free(info->names);
+	g_free(info);
+}
+
+/* The tree of a split unit is in its .dwo file; the ranges and lines stay in the skeleton. */
+static Dwarf_Die unit_tree(DebugInfo *info, Scope *unit)
+{
+	Dwarf_Die split;
+	uint8_t type;
+	bool is_split =
+		dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
+		type == DW_UT_skeleton && split.addr;
+
+	if (is_split)
+		g_hash_table_insert(info->skeletons, split.cu, unit);
+	return is_split ? split : unit->die;
+}
+
+static void walk_unit(DebugInfo *info, Scope *unit, DieVisitor *visit, void *data)
+{
+	Dwarf_Die tree = unit_tree(info, unit);
+
+	die_walk(&tree, visit, data);
+}
+
+static bool next_unit(Dwarf_Die *tree, void *data)
+{
+	DebugInfo *info = data;
+
+	if (info->units_offered == info->units->len)
+		return false;
+	*tree = unit_tree(info, info->units->pdata[info->units_offered++]);
+	return true;
+}
+
+static bool index_function(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *data)
+{
+	Indexer *indexer = data;
+
+	if (dwarf_tag(die) == DW_TAG_subprogram &&
+	    (dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges)))
+		add_scope(indexer->info, indexer->info->inner_scopes, indexer->map, die);
+	return die_holds_definitions(die);
+}
+
+static bool index_inlined_call(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *data)
+{
+	Indexer *indexer = data;
+	int tag = dwarf_tag(die);
+
+	if (tag == DW_TAG_inlined_subroutine)
+		add_scope(indexer->info, indexer->info->inner_scopes, indexer->map, die);
+	return tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
+}
+
+static Scope *function_in(DebugInfo *info, Scope *unit, uint64_t address)
+{
+	if (!unit->children) {
+		unit->children = range_map_new();
+		walk_unit(info, unit, index_function, &(Indexer){ info, unit->children });
+	}
+	return range_map_find(unit->children, address);
+}
+
+static Scope *inlined_call_in(DebugInfo *info, Scope *caller, uint64_t address)
+{
+	if (!caller->children) {
+		caller->children = range_map_new();
+		die_walk(&caller->die, index_inlined_call, &(Indexer){ info, caller->children });
+	}
+	return range_map_find(caller->children, address);
+}
+
+static char *complete_path(const char *folder, const char *name)
+{
+	/* libdw has already put the unit's folder before some names, even a relative folder. */
+	bool complete = !folder || name[0] == '/' ||
+			(g_str_has_prefix(name, folder) && name[strlen(folder)] == '/');
+	g_autofree char *path = g_build_filename(complete ? "" : folder, name, NULL);
+
+	if (path[0] != '/')
+		return g_steal_pointer(&path);
+
+	/* Only the file system knows where ".." leads from a symbolic link. */
+	char *real_path = strstr(path, "/../") ? realpath(path, NULL) : NULL;
+	return real_path ? real_path : g_canonicalize_filename(path, "/");
+}
+
+static const char *source_path(DebugInfo *info, Dwarf_Die *unit, const char *name)
+{
+	if (!name)
+		return NULL;
+
+	const char *known = g_hash_table_lookup(info->paths, name);
+	if (!known) {
+		g_autofree char *path = complete_path(die_string(unit, DW_AT_comp_dir), name);
+
+		known = name_intern(info->strings, path);
+		g_hash_table_insert(info->paths, (char *)name, (char *)known);
+	}
+	return known;
+}
+
+/* dwarf_decl_file() rejects file number zero, which DWARF 5 made valid and clang uses. */
+static const char *file_attribute(DebugInfo *info, Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Attribute value;
+	Dwarf_Word number;
+	Dwarf_Half version;
+	Dwarf_Files *files;
+	Dwarf_Die unit;
+
+	if (dwarf_formudata(dwarf_attr_integrate(die, attribute, &value), &number) != 0 ||
+	    dwarf_cu_info(value.cu, &version, NULL, &unit, NULL, NULL, NULL, NULL) != 0 ||
+	    (number == 0 && version < 5))
+		return NULL;
+
+	/* A split unit numbers its files as its skeleton does. The table beside it is for types. */
+	const Scope *skeleton = g_hash_table_lookup(info->skeletons, value.cu);
+
+	if (skeleton)
+		unit = skeleton->die;
+	if (dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+		return NULL;
+	return source_path(info, &unit, dwarf_filesrc(files, number, NULL, NULL));
+}
+
+/*
+ * gcc splits a function to inline its first part, and may then inline the rest back in. That
+ * reads as a call from the function to itself, made where it is declared.
+ */
+static bool is_rejoined_part(Scope *call, Scope *caller)
+{
+	Dwarf_Die *die = &call->die;
+
+	return die_number(die, DW_AT_call_line) == die_number(die, DW_AT_decl_line) &&
+	       die_number(die, DW_AT_call_column) == die_number(die, DW_AT_decl_column) &&
+	       die_declaration(die).addr == die_declaration(&caller->die).addr;
+}
+
+/* @function is NULL if none is known to be there. */
+static CodePlace line_at(DebugInfo *info, Scope *unit, Dwarf_Die *function, uint64_t address)
+{
+	CodePlace place = { 0 };
+	Dwarf_Files *files;
+
+	if (!unit->lines)
+		unit->lines = line_table_new(&unit->die, info->code_start);
+
+	const LineRow *row = line_table_find(unit->lines, address,
+					     function ? die_number(function, DW_AT_decl_line) : 0);
+
+	if (row && dwarf_getsrcfiles(&unit->die, &files, NULL) == 0) {
+		place.file =
+			source_path(info, &unit->die, dwarf_filesrc(files, row->file, NULL, NULL));
+		place.line = place.file ? row->line : 0;
+	}
+	return place;
+}
+
+/* Fills @chain with @function and the calls that are inlined at @address, outermost first. */
+static size_t find_chain(DebugInfo *info, Scope *function, uint64_t address, Scope **chain)
+{
+	size_t depth = 0, steps = 0;
+
+	for (Scope *scope = function; scope && steps++ < DIE_MAX_DEPTH;
+	     scope = inlined_call_in(info, scope, address)) {
+		if (depth == 0 || !is_rejoined_part(scope, chain[depth - 1]))
+			chain[depth++] = scope;
+	}
+	return depth;
+}
+
+static void describe(DebugInfo *info, Scope *unit, Scope *function, uint64_t address,
+		     GArray *places)
+{
+	Scope *chain[DIE_MAX_DEPTH];
+	size_t depth = find_chain(info, function, address, chain);
+
+	/* Assembly has lines but may have no functions. */
+	CodePlace place = line_at(info, unit, depth ? &chain[0]->die : NULL, address);
+	if (depth == 0)
+		g_array_append_val(places, place);
+
+	while (depth-- > 0) {
+		Dwarf_Die *die = &chain[depth]->die;
+		Name name = die_names_function(info->names, die);
+
+		place.function = name.plain;
+		place.signature = name.signature;
+		place.is_rust = name.is_rust;
+		place.inlined = depth > 0;
+		g_array_append_val(places, place);
+
+		place.file = file_attribute(info, die, DW_AT_call_file);
+		place.line = place.file ? die_number(die, DW_AT_call_line) : 0;
+	}
+}
+
+void debug_info_code_at(DebugInfo *info, uint64_t address, GArray *places)
+{
+	Scope *unit = range_map_find(info->units_by_address, address);
+
+	if (unit)
+		describe(info, unit, function_in(info, unit, address), address, places);
+}
+
+bool debug_info_code_in(DebugInfo *info, const DebugDefinition *function, uint64_t address,
+			GArray *places)
+{
+	Scope scope = { .die = function->die };
+
+	if (dwarf_haspc(&scope.die, address) > 0) {
+		describe(info, function->unit, &scope, address, places);
+		range_map_free(scope.children);
+		return true;
+	}
+
+	Scope *unit = function->unit;
+	CodePlace place = line_at(info, unit, &scope.die, address);
+	const char *file = file_attribute(info, &scope.die, DW_AT_decl_file);
+	unsigned first_line = die_number(&scope.die, DW_AT_decl_line);
+
+	/* lld keeps each function's lines, and gcc does not. An inlined call's are of no use. */
+	if (!line_table_is_shared_at(unit->lines, address) &&
+	    range_map_find(info->units_by_address, address) == unit)
+		place.file = NULL;
+	if (!place.file || debug_info_die_at(info, address, 1))
+		place = (CodePlace){ .file = file, .line = file ? first_line : 0 };
+	g_array_append_val(places, place);
+	return false;
+}
+
+typedef struct {
+	Scope *unit;
+	void (*visit)(const DebugDefinition *function, void *data);
+	void *data;
+} DefinitionVisit;
+
+static bool visit_definition(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *data)
+{
+	const DefinitionVisit *visit = data;
+
+	if (dwarf_tag(die) == DW_TAG_subprogram && !dwarf_hasattr(die, DW_AT_declaration))
+		visit->visit(&(DebugDefinition){ visit->unit, *die }, visit->data);
+	return die_holds_definitions(die);
+}
+
+void debug_info_visit_definitions(DebugInfo *info,
+				  void (*visit)(const DebugDefinition *function, void *data),
+				  void *data)
+{
+	for (unsigned i = 0; i < info->units->len; i++) {
+		Scope *unit = info->units->pdata[i];
+
+		walk_unit(info, unit, visit_definition, &(DefinitionVisit){ unit, visit, data });
+	}
+}
+
+Name debug_info_name(DebugInfo *info, Dwarf_Die *function)
+{
+	return die_names_function(info->names, function);
+}
+
+Dwarf_Die *debug_info_die_at(DebugInfo *info, uint64_t address, size_t level)
+{
+	Scope *unit = range_map_find(info->units_by_address, address);
+	Scope *chain[DIE_MAX_DEPTH];
+	size_t depth =
+		unit ? find_chain(info, function_in(info, unit, address), address, chain) : 0;
+
+	return level < depth ? &chain[level]->die : NULL;
+}
+
+bool debug_info_function_at(DebugInfo *info, uint64_t address, DebugFunction *function)
+{
+	Scope *unit = range_map_find(info->units_by_address, address);
+	Scope *scope = unit ? function_in(info, unit, address) : NULL;
+	Dwarf_Addr base, start, end;
+
+	/* Compilers list the range with the entry point first. */
+	if (!scope || dwarf_ranges(&scope->die, 0, &base, &start, &end) <= 0)
+		return false;
+	*function = (DebugFunction){ scope, start, die_flag(&scope->die, DW_AT_external) };
+	return true;
+}
+
+static bool fixed_address(Dwarf_Die *variable, Dwarf_Addr *address)
+{
+	Dwarf_Attribute location, entry;
+	Dwarf_Block block;
+	Dwarf_Op *operations;
+	size_t count;
+
+	/* libdw keeps each expression that it parses, so rule out the automatic variables first. */
+	if (!dwarf_attr(variable, DW_AT_location, &location) ||
+	    dwarf_formblock(&location, &block) != 0 || block.length == 0 ||
+	    (block.data[0] != DW_OP_addr && block.data[0] != DW_OP_addrx &&
+	     block.data[0] != DW_OP_GNU_addr_index) ||
+	    dwarf_getlocation(&location, &operations, &count) != 0 || count != 1)
+		return false;
+
+	*address = operations->number;
+	return operations->atom == DW_OP_addr ||
+	       (dwarf_getlocation_attr(&location, operations, &entry) == 0 &&
+		dwarf_formaddr(&entry, address) == 0);
+}
+
+static bool index_variable(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *variables)
+{
+	Variable found = { .die = *die };
+
+	if (dwarf_tag(die) == DW_TAG_variable && fixed_address(die, &found.address) &&
+	    !g_hash_table_contains(variables, &found.address)) {
+		Variable *variable = g_memdup2(&found, sizeof(found));
+
+		g_hash_table_insert(variables, &variable->address, variable);
+	}
+	return die_holds_definitions(die);
+}
+
+const Layout *debug_info_variable_at(DebugInfo *info, uint64_t address, DataPlace *place)
+{
+	Variable *variable;
+
+	/* Nothing says which unit defines a variable, so read on until it turns up. */
+	while (!(variable = g_hash_table_lookup(info->variables, &address))) {
+		if (info->units_searched == info->units->len)
+			return NULL;
+		walk_unit(info, info->units->pdata[info->units_searched++], index_variable,
+			  info->variables);
+	}
+
+	const char *name = dwarf_diename(&variable->die);
+	const char *file = file_attribute(info, &variable->die, DW_AT_decl_file);
+
+	*place = (DataPlace){
+		.name = name ? name_intern(info->strings, name) : NULL,
+		.file = file,
+		.line = file ? die_number(&variable->die, DW_AT_decl_line) : 0,
+	};
+	return layout_of_variable(info->layouts, &variable->die);
+}

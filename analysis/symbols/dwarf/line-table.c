@@ -1,0 +1,230 @@
+#include "analysis/symbols/dwarf/line-table.h"
+
+#include "analysis/symbols/dwarf/die.h"
+#include "analysis/symbols/elf/cursor.h"
+#include "analysis/symbols/elf/elf-file.h"
+#include "analysis/symbols/elf/range-map.h"
+
+typedef struct Sequence {
+	uint64_t start;
+	uint64_t end;
+	unsigned first_row;
+	unsigned rows;
+	struct Sequence *twin; /* Another with the same start. */
+} Sequence;
+
+struct LineTable {
+	GArray *rows;
+	GArray *sequences;
+	RangeMap *by_address;
+};
+
+/* DWARF's state machine, without the registers that are of no use here. */
+typedef struct {
+	LineTable *table;
+	uint64_t code_start;
+	struct cursor code;
+	uint8_t instruction_size;
+	int8_t line_base;
+	uint8_t line_range;
+	uint8_t opcode_base;
+	const uint8_t *operand_counts;
+	LineRow row;
+	unsigned first_row;
+} Decoder;
+
+static const LineRow initial_row = { .file = 1, .line = 1 };
+
+static bool read_header(Decoder *decoder)
+{
+	struct cursor *code = &decoder->code;
+
+	cursor_enter_unit(code);
+
+	uint64_t version = cursor_fixed(code, 2);
+
+	/* The sizes of an address and of a segment selector. */
+	cursor_take(code, version >= 5 ? 2 : 0);
+
+	uint64_t length = cursor_fixed(code, code->offset_size);
+	struct cursor header = *code;
+
+	cursor_take(code, length);
+	decoder->instruction_size = cursor_byte(&header);
+	/* The operations in an instruction, and the default of is_stmt. */
+	cursor_take(&header, version >= 4 ? 2 : 1);
+	decoder->line_base = (int8_t)cursor_byte(&header);
+	decoder->line_range = cursor_byte(&header);
+	decoder->opcode_base = cursor_byte(&header);
+	decoder->operand_counts = cursor_take(&header, decoder->opcode_base - 1);
+	return version >= 2 && version <= 5 && decoder->line_range && decoder->operand_counts;
+}
+
+static void end_sequence(Decoder *decoder)
+{
+	GArray *rows = decoder->table->rows;
+	Sequence sequence = { .end = decoder->row.address,
+			      .first_row = decoder->first_row,
+			      .rows = rows->len - decoder->first_row };
+
+	if (sequence.rows > 0)
+		sequence.start = g_array_index(rows, LineRow, sequence.first_row).address;
+	if (sequence.rows > 0 && sequence.start >= decoder->code_start)
+		g_array_append_val(decoder->table->sequences, sequence);
+	else
+		g_array_set_size(rows, sequence.first_row);
+	decoder->first_row = rows->len;
+	decoder->row = initial_row;
+}
+
+static void run_extended(Decoder *decoder)
+{
+	uint64_t length = cursor_number(&decoder->code);
+	struct cursor operands = decoder->code;
+	uint8_t opcode = cursor_take(&decoder->code, length) && length ? cursor_byte(&operands) : 0;
+
+	if (opcode == DW_LNE_end_sequence)
+		end_sequence(decoder);
+	else if (opcode == DW_LNE_set_address)
+		decoder->row.address = cursor_fixed(&operands, length - 1);
+}
+
+static uint64_t advance_of(const Decoder *decoder, uint8_t opcode)
+{
+	return (uint64_t)((opcode - decoder->opcode_base) / decoder->line_range) *
+	       decoder->instruction_size;
+}
+
+static void run(Decoder *decoder, uint8_t opcode)
+{
+	struct cursor *code = &decoder->code;
+	LineRow *row = &decoder->row;
+
+	if (opcode >= decoder->opcode_base) {
+		row->address += advance_of(decoder, opcode);
+		row->line +=
+			decoder->line_base + (opcode - decoder->opcode_base) % decoder->line_range;
+		opcode = DW_LNS_copy;
+	}
+	switch (opcode) {
+	case 0:
+		run_extended(decoder);
+		break;
+	case DW_LNS_copy:
+		g_array_append_val(decoder->table->rows, *row);
+		break;
+	case DW_LNS_advance_pc:
+		row->address += cursor_number(code) * decoder->instruction_size;
+		break;
+	case DW_LNS_advance_line:
+		row->line += cursor_signed_number(code);
+		break;
+	case DW_LNS_set_file:
+		row->file = cursor_number(code);
+		break;
+	case DW_LNS_const_add_pc:
+		row->address += advance_of(decoder, UINT8_MAX);
+		break;
+	case DW_LNS_fixed_advance_pc:
+		row->address += cursor_fixed(code, 2);
+		break;
+	default:
+		for (unsigned i = 0; i < decoder->operand_counts[opcode - 1]; i++)
+			cursor_number(code);
+	}
+}
+
+static void index_sequences(LineTable *table)
+{
+	g_autoptr(GHashTable) by_start = g_hash_table_new(g_int64_hash, g_int64_equal);
+
+	for (unsigned i = 0; i < table->sequences->len; i++) {
+		Sequence *sequence = &g_array_index(table->sequences, Sequence, i);
+		Sequence *previous = g_hash_table_lookup(by_start, &sequence->start);
+
+		if (previous && previous->end == sequence->end)
+			previous->twin = sequence;
+		else
+			range_map_add(table->by_address, sequence->start, sequence->end, sequence);
+		g_hash_table_insert(by_start, &sequence->start, sequence);
+	}
+}
+
+LineTable *line_table_new(Dwarf_Die *unit, uint64_t code_start)
+{
+	LineTable *table = g_new(LineTable, 1);
+	Elf_Data *section =
+		elf_file_debug_section(dwarf_getelf(dwarf_cu_getdwarf(unit->cu)), ".debug_line");
+	Decoder decoder = { .table = table, .code_start = code_start, .row = initial_row };
+
+	table->rows = g_array_new(false, false, sizeof(LineRow));
+	table->sequences = g_array_new(false, false, sizeof(Sequence));
+	table->by_address = range_map_new();
+	if (!section || !dwarf_hasattr(unit, DW_AT_stmt_list))
+		return table;
+
+	decoder.code.at = section->d_buf;
+	decoder.code.end = decoder.code.at + section->d_size;
+	cursor_take(&decoder.code, die_number(unit, DW_AT_stmt_list));
+	if (!read_header(&decoder))
+		return table;
+	while (decoder.code.at && decoder.code.at < decoder.code.end)
+		run(&decoder, cursor_byte(&decoder.code));
+	index_sequences(table);
+	return table;
+}
+
+void line_table_free(LineTable *table)
+{
+	if (!table)
+		return;
+	range_map_free(table->by_address);
+	g_array_unref(table->sequences);
+	g_array_unref(table->rows);
+	g_free(table);
+}
+
+static const LineRow *rows_of(const LineTable *table, const Sequence *sequence)
+{
+	return &g_array_index(table->rows, LineRow, sequence->first_row);
+}
+
+/* A function's code starts on the line of its name or a little below it, never above. */
+static unsigned distance_from(const LineTable *table, const Sequence *sequence, unsigned line)
+{
+	return rows_of(table, sequence)->line - line;
+}
+
+const LineRow *line_table_find(LineTable *table, uint64_t address, unsigned function_line)
+{
+	const Sequence *best = range_map_find(table->by_address, address);
+
+	if (!best)
+		return NULL;
+	for (const Sequence *twin = best->twin; twin && function_line; twin = twin->twin) {
+		if (distance_from(table, twin, function_line) <
+		    distance_from(table, best, function_line))
+			best = twin;
+	}
+
+	const LineRow *rows = rows_of(table, best);
+	unsigned low = 0, high = best->rows;
+
+	/* The last row that is not above the address. */
+	while (high - low > 1) {
+		unsigned middle = low + (high - low) / 2;
+
+		if (rows[middle].address <= address)
+			low = middle;
+		else
+			high = middle;
+	}
+	return &rows[low];
+}
+
+bool line_table_is_shared_at(LineTable *table, uint64_t address)
+{
+	const Sequence *sequence = range_map_find(table->by_address, address);
+
+	return sequence && sequence->twin;
+}

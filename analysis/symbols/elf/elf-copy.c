@@ -1,0 +1,203 @@
+#include "analysis/symbols/elf/elf-copy.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#ifndef ELFCOMPRESS_ZSTD
+#define ELFCOMPRESS_ZSTD 2
+#endif
+
+/* A corrupt header may claim any size. This is about the most that zlib achieves. */
+#define COMPRESSION_RATIO_MAX 1024
+#define ALWAYS_PLAUSIBLE_BYTES (64 << 20)
+
+#define ALIGNMENT 8
+
+struct ElfCopy {
+	Elf *model;
+	int fd; /* -1 once anything has failed. */
+	uint64_t size;
+	GArray *headers;
+	GString *names;
+};
+
+ElfCopy *elf_copy_new(Elf *model)
+{
+	ElfCopy *copy = g_new(ElfCopy, 1);
+
+	*copy = (ElfCopy){ .model = model,
+			   .fd = memfd_create("weft-debug-info", MFD_CLOEXEC),
+			   .size = sizeof(Elf64_Ehdr),
+			   .headers = g_array_new(false, true, sizeof(Elf64_Shdr)),
+			   .names = g_string_new_len("", 1) };
+	g_array_set_size(copy->headers, 1);
+	return copy;
+}
+
+static void give_up(ElfCopy *copy)
+{
+	if (copy->fd >= 0)
+		close(copy->fd);
+	copy->fd = -1;
+}
+
+static void write_at(ElfCopy *copy, uint64_t offset, const char *bytes, size_t size)
+{
+	struct rlimit limit;
+
+	/* The limit holds for files in memory too, and the kernel enforces it with a signal. */
+	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + size > limit.rlim_cur)
+		give_up(copy);
+	for (size_t done = 0; bytes && done < size && copy->fd >= 0;) {
+		ssize_t written =
+			pwrite(copy->fd, bytes + done, size - done, (off_t)(offset + done));
+
+		if (written <= 0)
+			give_up(copy);
+		else
+			done += written;
+	}
+}
+
+static uint64_t append(ElfCopy *copy, const void *bytes, size_t size)
+{
+	uint64_t offset = copy->size;
+
+	write_at(copy, offset, bytes, size);
+	copy->size += (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+	return offset;
+}
+
+static Elf64_Shdr *add_header(ElfCopy *copy, const char *name, unsigned type)
+{
+	Elf64_Shdr header = { .sh_name = copy->names->len, .sh_type = type, .sh_addralign = 1 };
+
+	g_string_append_len(copy->names, name, (gssize)strlen(name) + 1);
+	g_array_append_val(copy->headers, header);
+	return &g_array_index(copy->headers, Elf64_Shdr, copy->headers->len - 1);
+}
+
+void elf_copy_add(ElfCopy *copy, const char *name, const void *bytes, size_t size)
+{
+	Elf64_Shdr *header = add_header(copy, name, SHT_PROGBITS);
+
+	header->sh_offset = append(copy, bytes, size);
+	header->sh_size = size;
+}
+
+/* Reads the header itself, since an older libelf refuses a kind that it does not know. */
+static Elf_Data *zstd_data(Elf_Scn *section, Elf64_Chdr *compression)
+{
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_COMPRESSED))
+		return NULL;
+
+	Elf_Data *data = elf_rawdata(section, NULL);
+
+	if (!data || !data->d_buf || data->d_size < sizeof *compression)
+		return NULL;
+	memcpy(compression, data->d_buf, sizeof *compression);
+	return compression->ch_type == ELFCOMPRESS_ZSTD ? data : NULL;
+}
+
+static void add_from_zstd(ElfCopy *copy, const char *name, const Elf_Data *data, uint64_t size)
+{
+	bool is_plausible =
+		size <= MAX(data->d_size * COMPRESSION_RATIO_MAX, ALWAYS_PLAUSIBLE_BYTES);
+	g_autofree char *bytes = is_plausible ? g_try_malloc(size + 1) : NULL;
+
+	if (bytes && ZSTD_decompress(bytes, size, (char *)data->d_buf + sizeof(Elf64_Chdr),
+				     data->d_size - sizeof(Elf64_Chdr)) == size)
+		elf_copy_add(copy, name, bytes, size);
+	else
+		give_up(copy);
+}
+
+void elf_copy_add_sections(ElfCopy *copy, bool (*is_wanted)(const char *name))
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(copy->model, section));) {
+		const char *name = elf_file_section_name(copy->model, section);
+		Elf64_Chdr compression;
+		GElf_Shdr header;
+
+		/* In an object file, each type unit has a section in a group of its own. */
+		if (!is_wanted(name) || !gelf_getshdr(section, &header) ||
+		    (header.sh_flags & SHF_GROUP))
+			continue;
+
+		Elf_Data *data = zstd_data(section, &compression);
+
+		if (data)
+			add_from_zstd(copy, name, data, compression.ch_size);
+		else if ((data = elf_file_section_data(section)))
+			elf_copy_add(copy, name, data->d_buf, data->d_size);
+	}
+}
+
+int elf_copy_finish(ElfCopy *copy)
+{
+	const Elf64_Ehdr *model = elf64_getehdr(copy->model);
+	Elf64_Ehdr header = model ? *model : (Elf64_Ehdr){ 0 };
+	Elf64_Shdr *names = add_header(copy, ".shstrtab", SHT_STRTAB);
+
+	if (!model || copy->headers->len >= SHN_LORESERVE)
+		give_up(copy);
+	names->sh_offset = append(copy, copy->names->str, copy->names->len);
+	names->sh_size = copy->names->len;
+	header.e_phoff = header.e_phnum = 0;
+	header.e_shoff = append(copy, copy->headers->data, copy->headers->len * sizeof(Elf64_Shdr));
+	header.e_shnum = copy->headers->len;
+	header.e_shstrndx = copy->headers->len - 1;
+	write_at(copy, 0, (const char *)&header, sizeof header);
+
+	int fd = copy->fd;
+
+	g_array_unref(copy->headers);
+	g_string_free(copy->names, true);
+	g_free(copy);
+	return fd;
+}
+
+Elf *elf_copy_open(ElfCopy *copy)
+{
+	int fd = elf_copy_finish(copy);
+
+	if (fd < 0)
+		return NULL;
+
+	Elf *elf = elf_file_read(fd);
+
+	close(fd);
+	return elf;
+}
+
+bool elf_copy_has_zstd(Elf *elf)
+{
+	Elf64_Chdr compression;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (zstd_data(section, &compression))
+			return true;
+	}
+	return false;
+}
+
+static bool is_for_libdw(const char *name)
+{
+	return g_str_has_prefix(name, ".debug_") || g_str_equal(name, ".gnu_debugaltlink");
+}
+
+Elf *elf_copy_without_zstd(Elf *elf)
+{
+	if (!elf || !elf_copy_has_zstd(elf))
+		return elf ? elf_file_keep(elf) : NULL;
+
+	ElfCopy *copy = elf_copy_new(elf);
+
+	elf_copy_add_sections(copy, is_for_libdw);
+	return elf_copy_open(copy);
+}

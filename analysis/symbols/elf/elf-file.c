@@ -1,0 +1,165 @@
+#include "analysis/symbols/elf/elf-file.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool elf_file_is_special(const char *path)
+{
+	struct stat status;
+
+	/* Files of /proc that block, such as kmsg, pass for regular but have no size. */
+	return stat(path, &status) == 0 && (!S_ISREG(status.st_mode) || status.st_size == 0);
+}
+
+Elf *elf_file_keep(Elf *elf)
+{
+	/* Reads the file in, should it not be mapped. */
+	if (!elf_rawfile(elf, NULL))
+		return NULL;
+	elf_cntl(elf, ELF_C_FDDONE);
+	return elf_begin(-1, ELF_C_READ_MMAP_PRIVATE, elf);
+}
+
+Elf *elf_file_read(int fd)
+{
+	char magic[SELFMAG];
+
+	/* libelf would read the whole of a file that it cannot map, whatever it holds. */
+	if (pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
+		return NULL;
+	elf_version(EV_CURRENT);
+
+	g_autoptr(Elf) elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+
+	return elf_kind(elf) == ELF_K_ELF ? elf_file_keep(elf) : NULL;
+}
+
+Elf *elf_file_open_any(const char *path)
+{
+	if (elf_file_is_special(path))
+		return NULL;
+
+	/* The flags matter if the file is replaced after the check. */
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	if (fd < 0)
+		return NULL;
+
+	Elf *elf = elf_file_read(fd);
+	close(fd);
+	return elf;
+}
+
+Elf *elf_file_open(const char *path)
+{
+	g_autoptr(Elf) elf = elf_file_open_any(path);
+	GElf_Ehdr header;
+
+	if (!gelf_getehdr(elf, &header) || (header.e_type != ET_EXEC && header.e_type != ET_DYN))
+		return NULL;
+	return g_steal_pointer(&elf);
+}
+
+char *elf_file_format_id(const void *bytes, ssize_t size)
+{
+	GString *hex = g_string_new(NULL);
+
+	for (ssize_t i = 0; i < size; i++)
+		g_string_append_printf(hex, "%02x", ((const uint8_t *)bytes)[i]);
+	return g_string_free(hex, false);
+}
+
+char *elf_file_build_id(Elf *elf)
+{
+	const void *bytes = NULL;
+	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+
+	return elf_file_format_id(bytes, size);
+}
+
+bool elf_file_has_build_id(Elf *elf, const char *build_id)
+{
+	g_autofree char *actual = elf_file_build_id(elf);
+
+	return g_str_equal(actual, build_id);
+}
+
+uint64_t elf_file_first_address(Elf *elf)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD)
+			return segment.p_vaddr;
+	}
+	return 0;
+}
+
+uint64_t elf_file_code_start(Elf *elf)
+{
+	uint64_t start = UINT64_MAX;
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR))
+			start = MIN(start, header.sh_addr);
+	}
+	return start == UINT64_MAX ? 1 : MAX(start, 1);
+}
+
+const char *elf_file_section_name(Elf *elf, Elf_Scn *section)
+{
+	const char *name = NULL;
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names) == 0 && gelf_getshdr(section, &header) &&
+	    header.sh_type != SHT_NOBITS)
+		name = elf_strptr(elf, names, header.sh_name);
+	return name ? name : "";
+}
+
+Elf_Scn *elf_file_section(Elf *elf, const char *name)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const char *own = elf_file_section_name(elf, section);
+
+		/* The older way of compressing turns .debug_info into .zdebug_info. */
+		if (g_str_equal(own, name) ||
+		    (g_str_has_prefix(own, ".z") && g_str_equal(own + 2, name + 1)))
+			return section;
+	}
+	return NULL;
+}
+
+Elf_Data *elf_file_section_data(Elf_Scn *section)
+{
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(section, &header) ||
+	    ((header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0))
+		return NULL;
+
+	Elf_Data *data = elf_getdata(section, NULL);
+
+	return data && data->d_buf && data->d_size ? data : NULL;
+}
+
+Elf_Data *elf_file_debug_section(Elf *elf, const char *name)
+{
+	return elf_file_section_data(elf_file_section(elf, name));
+}
+
+void elf_file_substitute(Elf *elf, const char *name, void *bytes)
+{
+	Elf_Scn *section = elf_file_section(elf, name);
+	/* libelf describes the same bytes twice, and versions of libdw read one or the other. */
+	Elf_Data *views[] = { elf_getdata(section, NULL), elf_rawdata(section, NULL) };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(views); i++) {
+		if (views[i])
+			views[i]->d_buf = bytes;
+	}
+}

@@ -1,0 +1,109 @@
+#include "analysis/symbols/elf/range-map.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+
+typedef struct {
+	uint64_t start;
+	uint64_t end;
+	void *value;
+} Range;
+
+struct RangeMap {
+	GArray *ranges;
+	bool disjoint;
+};
+
+RangeMap *range_map_new(void)
+{
+	RangeMap *map = g_new0(RangeMap, 1);
+
+	map->ranges = g_array_new(false, false, sizeof(Range));
+	return map;
+}
+
+void range_map_free(RangeMap *map)
+{
+	if (!map)
+		return;
+	g_array_unref(map->ranges);
+	g_free(map);
+}
+
+void range_map_add(RangeMap *map, uint64_t start, uint64_t end, void *value)
+{
+	Range range = { start, end, value };
+
+	if (start < end)
+		g_array_append_val(map->ranges, range);
+}
+
+static int compare_outer_first(const void *left, const void *right)
+{
+	const Range *a = left, *b = right;
+
+	if (a->start != b->start)
+		return a->start < b->start ? -1 : 1;
+	return (a->end < b->end) - (a->end > b->end);
+}
+
+/* Gives the addresses from @start to @end to the ranges stacked in @open, the top one first. */
+static void share_out(GPtrArray *open, uint64_t start, uint64_t end, GArray *pieces)
+{
+	while (open->len > 0 && start < end) {
+		Range piece = *(Range *)open->pdata[open->len - 1];
+
+		if (piece.end <= start) {
+			g_ptr_array_set_size(open, open->len - 1);
+			continue;
+		}
+		piece.start = start;
+		piece.end = start = MIN(piece.end, end);
+		g_array_append_val(pieces, piece);
+	}
+}
+
+static void make_disjoint(RangeMap *map)
+{
+	g_autoptr(GArray) ranges = map->ranges;
+	g_autoptr(GPtrArray) open = g_ptr_array_new();
+	const Range *previous = NULL;
+
+	map->ranges = g_array_sized_new(false, false, sizeof(Range), ranges->len);
+	map->disjoint = true;
+
+	/* The sort is stable, so the first of equal ranges is the one that was added first. */
+	g_array_sort(ranges, compare_outer_first);
+	for (unsigned i = 0; i < ranges->len; i++) {
+		Range *range = &g_array_index(ranges, Range, i);
+
+		if (previous && compare_outer_first(previous, range) == 0)
+			continue;
+		if (previous)
+			share_out(open, previous->start, range->start, map->ranges);
+		g_ptr_array_add(open, range);
+		previous = range;
+	}
+	if (previous)
+		share_out(open, previous->start, UINT64_MAX, map->ranges);
+}
+
+static int compare_address(const void *key, const void *element)
+{
+	const uint64_t *address = key;
+	const Range *range = element;
+
+	return *address < range->start ? -1 : *address >= range->end;
+}
+
+void *range_map_find(RangeMap *map, uint64_t address)
+{
+	if (map->ranges->len == 0)
+		return NULL;
+	if (!map->disjoint)
+		make_disjoint(map);
+
+	const Range *range = bsearch(&address, map->ranges->data, map->ranges->len, sizeof(Range),
+				     compare_address);
+	return range ? range->value : NULL;
+}

@@ -1,0 +1,178 @@
+#include "analysis/symbols/files/split-units.h"
+
+#include "analysis/symbols/files/split-file.h"
+
+#include <dwarf.h>
+#include <gelf.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct {
+	Dwarf *dwarf;
+	const char *binary_path;
+	const char *debug_path;
+	Store *store;
+	SplitUnits found;
+} Linker;
+
+static const char *text_of(Dwarf_Die *unit, unsigned attribute)
+{
+	Dwarf_Attribute value;
+
+	return dwarf_formstring(dwarf_attr(unit, attribute, &value));
+}
+
+static const char *name_of(Dwarf_Die *unit)
+{
+	const char *name = text_of(unit, DW_AT_dwo_name);
+
+	return name ? name : text_of(unit, DW_AT_GNU_dwo_name);
+}
+
+char *split_units_built_path(Dwarf_Die *unit)
+{
+	const char *name = name_of(unit);
+	const char *folder = text_of(unit, DW_AT_comp_dir);
+
+	return name ? g_build_filename(folder && name[0] != '/' ? folder : "", name, NULL) : NULL;
+}
+
+/* Returns the name of the section that holds this string. */
+static const char *find_strings(Elf *elf, const char *member)
+{
+	static const char *const names[] = { ".debug_str", ".debug_line_str" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		Elf_Data *data = elf_file_debug_section(elf, names[i]);
+
+		if (data && (uintptr_t)member - (uintptr_t)data->d_buf < data->d_size)
+			return names[i];
+	}
+	return NULL;
+}
+
+/*
+ * libdw cannot be told where a unit's file is: it opens the name that the unit gives, once, and
+ * checks the id. So for that moment it is shown a string section that has @path in place of @name.
+ */
+static Dwarf *redirect(Dwarf *dwarf, Dwarf_CU *unit, const char *name, const char *path)
+{
+	Elf *elf = dwarf_getelf(dwarf);
+	const char *section = find_strings(elf, name);
+	Dwarf_Die split = { 0 };
+
+	if (!section)
+		return NULL;
+
+	const Elf_Data *strings = elf_file_debug_section(elf, section);
+	g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+	size_t size = strlen(absolute) + 1;
+	g_autofree char *stand_in = g_malloc0(strings->d_size + size);
+	char *original = strings->d_buf;
+
+	memcpy(stand_in + (name - original), absolute, size);
+	elf_file_substitute(elf, section, stand_in);
+	dwarf_cu_info(unit, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+	elf_file_substitute(elf, section, original);
+	return split.addr ? dwarf_cu_getdwarf(split.cu) : NULL;
+}
+
+static SplitFile *open_with_unit(char *path, uint64_t id)
+{
+	g_autofree char *owned = path;
+	g_autoptr(SplitFile) file = owned ? split_file_open(owned) : NULL;
+
+	return file && split_file_has(file, id) ? g_steal_pointer(&file) : NULL;
+}
+
+/* The package of "server", and of its debug file "server.debug", is "server.dwp". */
+static char *package_of(const char *path)
+{
+	size_t length = strlen(path) - (g_str_has_suffix(path, ".debug") ? strlen(".debug") : 0);
+
+	return g_strdup_printf("%.*s.dwp", (int)length, path);
+}
+
+static SplitFile *find_file(const Linker *linker, Dwarf_Die *unit, uint64_t id)
+{
+	g_autofree char *built = split_units_built_path(unit);
+	g_autofree char *folder = g_path_get_dirname(linker->debug_path);
+	g_autofree char *base = g_path_get_basename(name_of(unit));
+	SplitFile *file = built[0] == '/' ? open_with_unit(g_steal_pointer(&built), id) : NULL;
+
+	if (!file)
+		file = open_with_unit(package_of(linker->binary_path), id);
+	if (!file)
+		file = open_with_unit(package_of(linker->debug_path), id);
+	if (!file)
+		file = open_with_unit(g_build_filename(folder, name_of(unit), NULL), id);
+	if (!file)
+		file = open_with_unit(g_build_filename(folder, base, NULL), id);
+	return file ? file : open_with_unit(store_find_split(linker->store, id), id);
+}
+
+static bool link_from(const Linker *linker, Dwarf_Die *unit, const SplitFile *file, uint64_t id)
+{
+	g_autofree char *built = split_units_built_path(unit);
+
+	if (split_file_is_plain(file))
+		return (built[0] == '/' && g_str_equal(built, split_file_path(file))) ||
+		       redirect(linker->dwarf, unit->cu, name_of(unit), split_file_path(file));
+
+	int fd = split_file_extract(file, id);
+
+	if (fd < 0)
+		return false;
+
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+	Dwarf *extract = redirect(linker->dwarf, unit->cu, name_of(unit), path);
+
+	close(fd);
+	if (extract)
+		split_file_lend_strings(file, extract);
+	return extract != NULL;
+}
+
+static bool link_unit(Linker *linker, Dwarf_Die *unit)
+{
+	GPtrArray *packages = linker->found.packages;
+	uint64_t id;
+
+	if (!name_of(unit) || dwarf_cu_info(unit->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL) != 0)
+		return false;
+	for (unsigned i = 0; i < packages->len; i++) {
+		if (split_file_has(packages->pdata[i], id))
+			return link_from(linker, unit, packages->pdata[i], id);
+	}
+
+	g_autoptr(SplitFile) file = find_file(linker, unit, id);
+
+	if (!file || !link_from(linker, unit, file, id))
+		return false;
+	g_ptr_array_add(linker->found.paths, g_strdup(split_file_path(file)));
+	if (split_file_is_package(file))
+		g_ptr_array_add(packages, g_steal_pointer(&file));
+	return true;
+}
+
+SplitUnits split_units_link(Dwarf *dwarf, const char *binary_path, const char *debug_path,
+			    Store *store)
+{
+	Linker linker = {
+		dwarf,
+		binary_path,
+		debug_path,
+		store,
+		{ .paths = g_ptr_array_new_with_free_func(g_free),
+		  .packages = g_ptr_array_new_with_free_func((GDestroyNotify)split_file_free) },
+	};
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+	uint8_t type;
+
+	while (dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0) {
+		if (type == DW_UT_skeleton && die.addr && !link_unit(&linker, &die))
+			linker.found.missing++;
+	}
+	return linker.found;
+}

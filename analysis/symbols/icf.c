@@ -1,0 +1,351 @@
+#include "analysis/symbols/icf.h"
+
+#include "analysis/symbols/binary.h"
+#include "analysis/symbols/dwarf/die.h"
+#include "analysis/symbols/function-search.h"
+#include "analysis/symbols/names/standard-library.h"
+
+#include <string.h>
+
+#define NAMES_JOINED_MAX 3
+
+/* An address leaves these bits free, for the index of a function in its group. */
+#define CHOICE_SHIFT 48
+#define NO_CHOICE 0xffffU
+
+typedef struct {
+	Name name;
+	DebugDefinition definition; /* Its unit is NULL if there is none. */
+} Twin;
+
+/* The symbols at one address. */
+typedef struct {
+	GArray *names;
+	GArray *twins; /* Those that are functions of their own. NULL until it is asked for. */
+} Group;
+
+struct Folded {
+	GHashTable *groups;      /* The first ElfSymbol -> Group */
+	GHashTable *definitions; /* A bare name -> GArray of DebugDefinition. NULL until needed. */
+	GHashTable *callees;     /* The address of a call -> the Name that it was meant for */
+	GHashTable *answers;     /* An address and a choice -> GArray of CodePlace */
+};
+
+static void group_free(void *data)
+{
+	Group *group = data;
+
+	g_clear_pointer(&group->twins, g_array_unref);
+	g_array_unref(group->names);
+	g_free(group);
+}
+
+static Folded *folded_of(Binary *binary)
+{
+	if (binary->folded)
+		return binary->folded;
+	binary->folded = g_new(Folded, 1);
+	*binary->folded = (Folded){
+		.groups = g_hash_table_new_full(NULL, NULL, NULL, group_free),
+		.callees = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.answers = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+	};
+	return binary->folded;
+}
+
+void folded_free(Folded *folded)
+{
+	if (!folded)
+		return;
+	g_hash_table_unref(folded->answers);
+	g_hash_table_unref(folded->callees);
+	g_clear_pointer(&folded->definitions, g_hash_table_unref);
+	g_hash_table_unref(folded->groups);
+	g_free(folded);
+}
+
+static const ElfSymbol *symbol_at(Binary *binary, uint64_t address)
+{
+	return binary_state(binary) <= BINARY_SYMBOLS_ONLY
+		       ? symbol_table_function_at(binary->files.symbols, address)
+		       : NULL;
+}
+
+/* @first may be NULL. */
+static Group *group_of(Binary *binary, const ElfSymbol *first)
+{
+	Group *group = g_hash_table_lookup(folded_of(binary)->groups, first);
+
+	if (group)
+		return group;
+	group = g_new0(Group, 1);
+	group->names = g_array_new(false, false, sizeof(Name));
+	for (const ElfSymbol *symbol = first; symbol; symbol = symbol->next_alias) {
+		Name name = name_from_symbol(binary->strings, symbol->name);
+
+		g_array_append_val(group->names, name);
+	}
+	g_hash_table_insert(binary->folded->groups, (void *)first, group);
+	return group;
+}
+
+const GArray *folded_names_at(Binary *binary, uint64_t address)
+{
+	return group_of(binary, symbol_at(binary, address))->names;
+}
+
+static void index_definition(const DebugDefinition *definition, void *definitions)
+{
+	Dwarf_Die die = definition->die;
+	const char *name = dwarf_diename(&die);
+	g_autofree char *bare = name ? name_bare(name) : NULL;
+	GArray *namesakes = bare ? g_hash_table_lookup(definitions, bare) : NULL;
+
+	if (bare && !namesakes) {
+		namesakes = g_array_new(false, false, sizeof(DebugDefinition));
+		g_hash_table_insert(definitions, g_steal_pointer(&bare), namesakes);
+	}
+	if (namesakes)
+		g_array_append_val(namesakes, *definition);
+}
+
+static bool has_other_code(Binary *binary, Dwarf_Die *die, uint64_t address)
+{
+	Dwarf_Addr base, start, end;
+
+	return dwarf_ranges(die, 0, &base, &start, &end) > 0 && symbol_at(binary, start) &&
+	       dwarf_haspc(die, address) <= 0;
+}
+
+/* gold leaves each function its addresses. lld and gcc leave them only to the one that is kept. */
+static DebugDefinition find_definition(Binary *binary, Name name, uint64_t address)
+{
+	Folded *folded = binary->folded;
+	DebugDefinition best = { 0 };
+	int best_score = -1;
+
+	if (!binary->debug_info)
+		return best;
+	if (!folded->definitions) {
+		folded->definitions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+							    (GDestroyNotify)g_array_unref);
+		debug_info_visit_definitions(binary->debug_info, index_definition,
+					     folded->definitions);
+	}
+
+	g_autofree char *bare = name_bare(name.plain);
+	const GArray *namesakes = g_hash_table_lookup(folded->definitions, bare);
+
+	for (unsigned i = 0; namesakes && i < namesakes->len; i++) {
+		DebugDefinition *definition = &g_array_index(namesakes, DebugDefinition, i);
+		Name own = debug_info_name(binary->debug_info, &definition->die);
+		int score = (own.signature == name.signature) * 2 +
+			    (dwarf_haspc(&definition->die, address) > 0);
+
+		if (own.plain && function_is_called(own.plain, name.plain, NULL) &&
+		    score > best_score && !has_other_code(binary, &definition->die, address)) {
+			best = *definition;
+			best_score = score;
+		}
+	}
+	return best;
+}
+
+/* As malloc and __libc_malloc do. */
+static bool look_like_aliases(const char *first, const char *second)
+{
+	first += strspn(first, "_");
+	second += strspn(second, "_");
+	return (first != second && g_str_has_suffix(first, second)) ||
+	       g_str_has_suffix(second, first);
+}
+
+/* An alias is a second name that the source gives to one function. It has no definition. */
+static bool is_own_function(const Group *group, const ElfSymbol *symbol, const Twin *twin,
+			    bool is_described)
+{
+	bool is_certain = twin->definition.unit || name_is_mangled(symbol->name);
+
+	for (unsigned i = 0; i < group->twins->len; i++) {
+		Name other = g_array_index(group->twins, Twin, i).name;
+
+		/* A C++ constructor has several symbols. */
+		if (other.signature == twin->name.signature ||
+		    (!is_certain && look_like_aliases(other.plain, twin->name.plain)))
+			return false;
+	}
+	return is_certain || (!is_described && !symbol->weak);
+}
+
+static bool has_several_functions(const Group *group)
+{
+	for (unsigned i = 1; i < group->names->len; i++) {
+		if (g_array_index(group->names, Name, i).signature !=
+		    g_array_index(group->names, Name, 0).signature)
+			return true;
+	}
+	return false;
+}
+
+/* Returns NULL unless functions were folded at @address. */
+static const GArray *twins_at(Binary *binary, uint64_t address)
+{
+	const ElfSymbol *symbol = symbol_at(binary, address);
+	Group *group = symbol && symbol->next_alias ? group_of(binary, symbol) : NULL;
+
+	if (!group || !has_several_functions(group))
+		return NULL;
+	if (!group->twins) {
+		Dwarf_Die *kept = binary->debug_info
+					  ? debug_info_die_at(binary->debug_info, address, 0)
+					  : NULL;
+		bool is_described = kept && die_unit_has_types(kept);
+
+		group->twins = g_array_new(false, false, sizeof(Twin));
+		for (unsigned i = 0; symbol; symbol = symbol->next_alias, i++) {
+			Twin twin = { .name = g_array_index(group->names, Name, i) };
+
+			twin.definition = find_definition(binary, twin.name, symbol->start);
+			if (is_own_function(group, symbol, &twin, is_described))
+				g_array_append_val(group->twins, twin);
+		}
+	}
+	return group->twins->len > 1 ? group->twins : NULL;
+}
+
+typedef struct {
+	uint64_t return_address;
+	Dwarf_Die callee;
+} CallSearch;
+
+static bool find_call(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *data)
+{
+	CallSearch *search = data;
+
+	if (die_is_call_site(die) && die_return_address(die) == search->return_address)
+		die_callee(die, &search->callee);
+	return !search->callee.addr;
+}
+
+/* The function that the call at @address was meant for. Its strings are NULL if unknown. */
+static Name find_callee(Binary *binary, uint64_t address)
+{
+	/* In a caller that was folded too, the call stands for several. */
+	if (!symbol_at(binary, address) || twins_at(binary, address))
+		return (Name){ 0 };
+
+	const char *import = binary_imported_callee(binary, address + 1);
+	Dwarf_Die *function =
+		binary->debug_info ? debug_info_die_at(binary->debug_info, address, 0) : NULL;
+	CallSearch search = { .return_address = address + 1 };
+
+	if (import)
+		return name_from_symbol(binary->strings, import);
+	if (function)
+		die_walk(function, find_call, &search);
+	return search.callee.addr ? debug_info_name(binary->debug_info, &search.callee)
+				  : (Name){ 0 };
+}
+
+static unsigned choose(const GArray *twins, Binary *caller, uint64_t address)
+{
+	GHashTable *callees = folded_of(caller)->callees;
+	Name *callee = g_hash_table_lookup(callees, GSIZE_TO_POINTER(address));
+	unsigned choice = NO_CHOICE, namesakes = 0;
+
+	if (!callee) {
+		callee = g_new(Name, 1);
+		*callee = find_callee(caller, address);
+		g_hash_table_insert(callees, GSIZE_TO_POINTER(address), callee);
+	}
+	for (unsigned i = 0; i < MIN(twins->len, NO_CHOICE); i++) {
+		Name name = g_array_index(twins, Twin, i).name;
+
+		if (name.signature == callee->signature)
+			return i;
+		/* The debug information and the demangler may spell a type differently. */
+		if (name.plain == callee->plain && namesakes++ == 0)
+			choice = i;
+	}
+	return namesakes == 1 ? choice : NO_CHOICE;
+}
+
+static CodePlace place_of(Name name)
+{
+	return (CodePlace){ .function = name.plain,
+			    .signature = name.signature,
+			    .is_rust = name.is_rust };
+}
+
+static void describe_twin(Binary *binary, uint64_t address, const Twin *twin, GArray *places)
+{
+	CodePlace place = place_of(twin->name);
+	bool is_exact = false;
+
+	if (twin->definition.unit)
+		is_exact =
+			debug_info_code_in(binary->debug_info, &twin->definition, address, places);
+	if (places->len == 0)
+		g_array_append_val(places, place);
+
+	CodePlace *outermost = &g_array_index(places, CodePlace, places->len - 1);
+
+	if (!outermost->function || code_place_may_be_bare(outermost)) {
+		outermost->function = place.function;
+		outermost->signature = place.signature;
+	}
+	outermost->folding = is_exact ? FOLDING_RESOLVED : FOLDING_NAMED;
+}
+
+/* Only the program's own names are of interest, if there are any. */
+static void describe_all(Binary *binary, const GArray *twins, GArray *places)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	g_autoptr(GString) text = g_string_new(NULL);
+	CodePlace place = place_of(g_array_index(twins, Twin, 0).name);
+
+	for (unsigned i = 0; i < twins->len; i++) {
+		CodePlace twin = place_of(g_array_index(twins, Twin, i).name);
+
+		if (!standard_library_has(&twin) && !g_ptr_array_find(names, twin.function, NULL))
+			g_ptr_array_add(names, (char *)twin.function);
+	}
+	for (unsigned i = 0; i < MIN(names->len, NAMES_JOINED_MAX); i++)
+		g_string_append_printf(text, "%s%s", i ? " or " : "", (char *)names->pdata[i]);
+	if (names->len > NAMES_JOINED_MAX)
+		g_string_append_printf(text, " or %u more", names->len - NAMES_JOINED_MAX);
+	if (names->len == 1 && !standard_library_has(&place))
+		place.signature = place.function;
+	else if (names->len == 1)
+		g_string_append(text, " or a library function");
+	if (names->len > 0)
+		place.function = place.signature = name_intern(binary->strings, text->str);
+	place.folding = FOLDING_UNRESOLVED;
+	g_array_append_val(places, place);
+}
+
+const CodePlace *folded_code_at(Binary *binary, uint64_t address, Binary *caller,
+				uint64_t caller_address, size_t *count)
+{
+	const GArray *twins = twins_at(binary, address);
+
+	if (!twins)
+		return binary_code_at(binary, address, count);
+
+	unsigned choice = caller ? choose(twins, caller, caller_address) : NO_CHOICE;
+	void *key = GSIZE_TO_POINTER(address ^ (uint64_t)choice << CHOICE_SHIFT);
+	GArray *places = g_hash_table_lookup(binary->folded->answers, key);
+
+	if (!places) {
+		places = g_array_new(false, false, sizeof(CodePlace));
+		if (choice == NO_CHOICE)
+			describe_all(binary, twins, places);
+		else
+			describe_twin(binary, address, &g_array_index(twins, Twin, choice), places);
+		g_array_index(places, CodePlace, places->len - 1).offset =
+			address - symbol_at(binary, address)->start;
+		g_hash_table_insert(binary->folded->answers, key, places);
+	}
+	*count = places->len;
+	return &g_array_index(places, CodePlace, 0);
+}

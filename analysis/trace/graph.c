@@ -1,0 +1,243 @@
+#include "analysis/trace/graph.h"
+
+#include "analysis/error.h"
+#include "analysis/trace/encoder.h"
+#include "analysis/trace/mapped-pages.h"
+#include "analysis/trace/metadata.h"
+#include "config.h"
+
+/*
+ * The version of libbabeltrace2's message interchange protocol. Version 1 came with babeltrace 2.1,
+ * and only it can carry everything that CTF 2 describes.
+ */
+#ifdef HAVE_BT_CLOCK_CLASS_GET_UID
+#define MIP_VERSION 1
+#else
+#define MIP_VERSION 0
+#endif
+
+/* It decodes a megabyte or two in this time. */
+#define RELEASE_INTERVAL_US 10000
+
+typedef const bt_plugin Plugin;
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plugin, bt_plugin_put_ref)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(bt_graph, bt_graph_put_ref)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(bt_value, bt_value_put_ref)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(bt_query_executor, bt_query_executor_put_ref)
+
+struct sink {
+	Decoder *decoder;
+	const GPtrArray *traces;
+	int64_t released_at_us;
+};
+
+/* The innermost cause of libbabeltrace2's last error, which it then forgets. */
+static char *take_cause(void)
+{
+	const bt_error *error = bt_current_thread_take_error();
+	char *cause = NULL;
+
+	if (error && bt_error_get_cause_count(error) > 0)
+		cause = g_strdup(
+			bt_error_cause_get_message(bt_error_borrow_cause_by_index(error, 0)));
+	if (error)
+		bt_error_release(error);
+
+	/* What follows the sentence is the addresses and sizes of its own objects. */
+	char *details = cause ? strchr(cause, '=') : NULL;
+
+	details = details ? g_strrstr_len(cause, details - cause, ": ") : NULL;
+	if (details)
+		*details = '\0';
+	return cause ? cause : g_strdup("libbabeltrace2 gave no reason");
+}
+
+static bool fail_with_cause(GError **error, const char *what)
+{
+	g_autofree char *cause = take_cause();
+
+	return fail(error, "cannot read %s: %s", what, cause);
+}
+
+static bt_graph_simple_sink_component_consume_func_status consume(bt_message_iterator *iterator,
+								  void *data)
+{
+	struct sink *sink = data;
+	bt_message_array_const messages;
+	uint64_t count;
+
+	switch (bt_message_iterator_next(iterator, &messages, &count)) {
+	case BT_MESSAGE_ITERATOR_NEXT_STATUS_OK:
+		break;
+	case BT_MESSAGE_ITERATOR_NEXT_STATUS_END:
+		return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_END;
+	default:
+		return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_ERROR;
+	}
+	if (g_get_monotonic_time() > sink->released_at_us + RELEASE_INTERVAL_US) {
+		pages_release(sink->traces);
+		sink->released_at_us = g_get_monotonic_time();
+	}
+	decoder_begin_step(sink->decoder, 1);
+	for (uint64_t i = 0; i < count; i++)
+		encoder_put(sink->decoder, messages[i]);
+	return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_OK;
+}
+
+/*
+ * Rotated chunks and snapshots of one trace share a group, and have to be read as one. Returns NULL
+ * if the metadata makes no sense.
+ */
+static char *find_group(const bt_component_class_source *ctf, const char *folder)
+{
+	g_autoptr(bt_value) question = bt_value_map_create();
+	const bt_value *answer = NULL;
+	const bt_value *group = NULL;
+
+	/* babeltrace 2.1 would abort. */
+	if (metadata_is_empty(folder))
+		return NULL;
+	bt_value_map_insert_string_entry(question, "type", "directory");
+	bt_value_map_insert_string_entry(question, "input", folder);
+
+	g_autoptr(bt_query_executor) query =
+		bt_query_executor_create(bt_component_class_source_as_component_class_const(ctf),
+					 "babeltrace.support-info", question);
+
+	if (bt_query_executor_query(query, &answer) != 0)
+		return NULL;
+	if (bt_value_is_map(answer))
+		group = bt_value_map_borrow_entry_value_const(answer, "group");
+
+	char *name = g_strdup(group ? bt_value_string_get(group) : folder);
+
+	bt_value_put_ref(answer);
+	return name;
+}
+
+/* Names the trace itself, also if @folder is a stand-in with a link to its metadata. */
+static bool fail_as_damaged(GError **error, const char *folder)
+{
+	g_autofree char *link = g_build_filename(folder, "metadata", NULL);
+	g_autofree char *target = g_file_read_link(link, NULL);
+	g_autofree char *trace = g_path_get_dirname(target ? target : link);
+	g_autofree char *cause = take_cause();
+
+	return fail(error, "cannot read %s: its metadata or a packet's header is damaged (%s)",
+		    trace, cause);
+}
+
+static bool add_source(bt_graph *graph, const bt_component_class_source *ctf, const char *group,
+		       bt_value *inputs, const bt_component_filter *muxer, GError **error)
+{
+	const char *first = bt_value_string_get(bt_value_array_borrow_element_by_index(inputs, 0));
+	g_autoptr(bt_value) parameters = bt_value_map_create();
+	const bt_component_source *source;
+
+	bt_value_map_insert_entry(parameters, "inputs", inputs);
+	if (bt_graph_add_source_component(graph, ctf, group, parameters, BT_LOGGING_LEVEL_NONE,
+					  &source) != 0)
+		return fail_as_damaged(error, first);
+
+	for (uint64_t i = 0; i < bt_component_source_get_output_port_count(source); i++) {
+		/* The muxer always has one free port, its last. */
+		uint64_t last = bt_component_filter_get_input_port_count(muxer) - 1;
+
+		if (bt_graph_connect_ports(
+			    graph, bt_component_source_borrow_output_port_by_index_const(source, i),
+			    bt_component_filter_borrow_input_port_by_index_const(muxer, last),
+			    NULL) != 0)
+			return fail_with_cause(error, first);
+	}
+	return true;
+}
+
+static bool add_sources(bt_graph *graph, const bt_component_class_source *ctf,
+			const bt_component_filter *muxer, Decoder *decoder, Sources *sources)
+{
+	const GPtrArray *traces = sources->traces;
+	g_autoptr(GHashTable) groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+							     (GDestroyNotify)bt_value_put_ref);
+	GHashTableIter iterator;
+	const char *name;
+	bt_value *inputs;
+
+	for (unsigned i = 0; i < traces->len; i++) {
+		g_autofree char *group = find_group(ctf, traces->pdata[i]);
+
+		decoder_begin_step(decoder, sources->setup_size);
+		if (!group) {
+			bt_current_thread_clear_error();
+			g_free(sources->damage);
+			sources->damage =
+				g_strdup_printf("%s/metadata is empty, cut short or not CTF",
+						(char *)traces->pdata[i]);
+			continue;
+		}
+		inputs = g_hash_table_lookup(groups, group);
+		if (!inputs) {
+			inputs = bt_value_array_create();
+			g_hash_table_insert(groups, g_strdup(group), inputs);
+		}
+		bt_value_array_append_string_element(inputs, traces->pdata[i]);
+	}
+	if (g_hash_table_size(groups) == 0)
+		return fail(&sources->error, "cannot read the trace: %s", sources->damage);
+	g_hash_table_iter_init(&iterator, groups);
+	while (g_hash_table_iter_next(&iterator, (void **)&name, (void **)&inputs)) {
+		decoder_begin_step(decoder, sources->setup_size);
+		if (!add_source(graph, ctf, name, inputs, muxer, &sources->error))
+			return false;
+	}
+	return true;
+}
+
+static Plugin *load_plugin(const char *name)
+{
+	Plugin *plugin = NULL;
+
+	bt_plugin_find(name, BT_TRUE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE, &plugin);
+	bt_current_thread_clear_error();
+	return plugin;
+}
+
+static bool build_graph(bt_graph *graph, struct sink *sink, Sources *sources)
+{
+	GError **error = &sources->error;
+	g_autoptr(Plugin) ctf = load_plugin("ctf");
+	g_autoptr(Plugin) utils = load_plugin("utils");
+	const bt_component_filter *muxer;
+	const bt_component_sink *end;
+
+	if (!ctf || !utils)
+		return fail(error, "libbabeltrace2's ctf and utils plugins are not installed");
+	if (bt_graph_add_filter_component(
+		    graph, bt_plugin_borrow_filter_component_class_by_name_const(utils, "muxer"),
+		    "muxer", NULL, BT_LOGGING_LEVEL_NONE, &muxer) != 0 ||
+	    bt_graph_add_simple_sink_component(graph, "weft", NULL, consume, NULL, sink, &end) !=
+		    0 ||
+	    bt_graph_connect_ports(
+		    graph, bt_component_filter_borrow_output_port_by_index_const(muxer, 0),
+		    bt_component_sink_borrow_input_port_by_index_const(end, 0), NULL) != 0)
+		return fail_with_cause(error, "any trace");
+	return add_sources(graph, bt_plugin_borrow_source_component_class_by_name_const(ctf, "fs"),
+			   muxer, sink->decoder, sources);
+}
+
+void sources_decode(Decoder *decoder, void *pointer)
+{
+	Sources *sources = pointer;
+	struct sink sink = { decoder, sources->traces, 0 };
+
+	decoder_begin_step(decoder, sources->setup_size);
+	bt_logging_set_global_level(BT_LOGGING_LEVEL_NONE);
+
+	g_autoptr(bt_graph) graph = bt_graph_create(MIP_VERSION);
+
+	if (build_graph(graph, &sink, sources) && bt_graph_run(graph) != BT_GRAPH_RUN_STATUS_OK) {
+		g_free(sources->damage);
+		sources->damage = take_cause();
+	}
+	decoder_begin_step(decoder, sources->setup_size);
+}
