@@ -184,7 +184,7 @@ static bool line_has(const char *line, const char *function)
 	g_auto(GStrv) names = g_strsplit(line, ";", -1);
 
 	for (char **name = names; *name; name++) {
-		if (function_is_called(function, *name, NULL))
+		if (function_name_matches(function, *name, NULL))
 			return true;
 	}
 	return false;

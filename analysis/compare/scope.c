@@ -54,7 +54,7 @@ static bool search_all(Scope *scope, GList *binaries, bool of_system)
 
 static char *describe_absence(const Scope *scope, GList *binaries)
 {
-	g_autoptr(NearNames) near = near_names_new(scope->function);
+	g_autoptr(Suggestions) near = suggestions_new(scope->function);
 	const char *bare = NULL;
 
 	for (; binaries; binaries = binaries->next) {
@@ -66,12 +66,12 @@ static char *describe_absence(const Scope *scope, GList *binaries)
 				path, scope->function);
 		if (path[0] != '/' || is_system_file(path) || strstr(path, "/libweft-"))
 			continue;
-		function_search_near(binaries->data, near);
+		function_search_suggest(binaries->data, near);
 		if (binary_state(binaries->data) == BINARY_SYMBOLS_ONLY)
 			bare = path;
 	}
 
-	g_autofree char *names = near_names_list(near);
+	g_autofree char *names = suggestions_format(near);
 	GString *text = g_string_new(NULL);
 
 	g_string_printf(text, "no binary of the trace has a function %s; ", scope->function);
@@ -139,18 +139,18 @@ const char *scope_trouble(const Scope *scope)
 
 static bool is_it(const Scope *scope, const CodePlace *place)
 {
-	return function_is_called(scope->function, place->function, place->signature);
+	return function_name_matches(scope->function, place->function, place->signature);
 }
 
 /* Whether any symbol of the function at @address has its name. With @or_host, or has its code. */
 static bool has_its_name(const Scope *scope, Binary *binary, uint64_t address, bool or_host)
 {
-	const GArray *names = folded_names_at(binary, address);
+	const GArray *names = icf_names_at(binary, address);
 
 	for (unsigned i = 0; i < names->len; i++) {
 		const Name *name = &g_array_index(names, Name, i);
 
-		if (function_is_called(scope->function, name->plain, name->signature) ||
+		if (function_name_matches(scope->function, name->plain, name->signature) ||
 		    (or_host && g_hash_table_contains(scope->facts.hosts, name->plain)))
 			return true;
 	}
@@ -281,7 +281,7 @@ static bool may_be_folded_with_it(const Scope *scope, const Frame *frame)
 static bool may_be_its_bare_name(const Scope *scope, const Frame *frame)
 {
 	return frame->place.inlined && code_place_may_be_bare(&frame->place) &&
-	       function_is_called(frame->place.function, scope->function, NULL);
+	       function_name_matches(frame->place.function, scope->function, NULL);
 }
 
 /* @callee is NULL for the wrapper that recorded the stack, which has no frame. */
@@ -328,8 +328,8 @@ static CodePlace called_by(Scope *scope, const Frame *caller, const char *import
 
 	const CodePlace *places = frame_is_in_c_runtime(caller)
 					  ? binary_code_at(caller->binary, target, &count)
-					  : folded_code_at(caller->binary, target, caller->binary,
-							   caller->address, &count);
+					  : icf_code_at(caller->binary, target, caller->binary,
+							caller->address, &count);
 
 	return places[count - 1];
 }

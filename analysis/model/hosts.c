@@ -29,7 +29,7 @@ static const char *choose_name(const GPtrArray *hosts, const char *hostname)
 
 const Host *hosts_identify(Profile *profile, const Event *event)
 {
-	g_autofree char *boot_id = boot_id_format(event);
+	g_autofree char *boot_id = event_boot_id(event);
 	Host *host;
 
 	for (unsigned i = 0; i < profile->hosts->len; i++) {

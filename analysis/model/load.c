@@ -24,7 +24,7 @@ struct loading {
 
 static const char *name_host(struct loading *loading, const Event *event)
 {
-	const void *source = boot_id_source(event);
+	const void *source = event_class_key(event);
 	const Host *host = g_hash_table_lookup(loading->hosts, source);
 
 	if (!host) {

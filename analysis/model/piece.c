@@ -68,7 +68,7 @@ static uint64_t overwritten_until(const char *path)
 }
 
 /* Each CPU's buffer wraps at its own pace, and a quiet one keeps events from long before. */
-uint64_t piece_whole_since(const char *folder)
+uint64_t piece_complete_since(const char *folder)
 {
 	g_autoptr(GPtrArray) traces = g_ptr_array_new_with_free_func(g_free);
 	uint64_t since = 0;

@@ -32,7 +32,7 @@ bool piece_read(const char *folder, Piece *piece);
 bool piece_write_trouble(const char *folder, const char *trouble);
 
 /* The snapshot in @folder holds all events from the time that this returns. */
-uint64_t piece_whole_since(const char *folder);
+uint64_t piece_complete_since(const char *folder);
 
 /* Whether weft or LTTng gave a snapshot or a chunk this name. Anything else there is the user's. */
 bool piece_has_name(const char *name);

@@ -188,7 +188,7 @@ void stacks_expand_running(Stacks *stacks, Binary *binary, uint64_t address, Bin
 	/* The system's libraries have many aliases, and which one was called is of no interest. */
 	if (places[count - 1].has_aliases &&
 	    !is_system_library(&(Frame){ .module = binary_recorded_path(binary) }))
-		places = folded_code_at(binary, address, caller, caller_address, &count);
+		places = icf_code_at(binary, address, caller, caller_address, &count);
 	for (size_t i = 0; i < count; i++) {
 		Frame frame = { .place = places[i], .binary = binary, .address = address };
 

@@ -71,7 +71,7 @@ static bool ends_in(const char *name, const char *typed)
 	return start == 0 || name[start - 1] == ':';
 }
 
-bool function_is_called(const char *typed, const char *function, const char *signature)
+bool function_name_matches(const char *typed, const char *function, const char *signature)
 {
 	if (ends_in(function, typed) || ends_in(signature, typed))
 		return true;
@@ -92,7 +92,7 @@ static bool is_wanted(const struct search *search, Dwarf_Die *function)
 
 	Name name = die_names_function(search->names, function);
 
-	return function_is_called(search->typed, name.plain, name.signature);
+	return function_name_matches(search->typed, name.plain, name.signature);
 }
 
 static void note_jump(const struct place *place, Dwarf_Die *callee)
@@ -242,7 +242,7 @@ static bool search_symbols(const struct search *search)
 
 		Name name = name_from_symbol(binary->strings, symbol->name);
 
-		if (function_is_called(search->typed, name.plain, name.signature))
+		if (function_name_matches(search->typed, name.plain, name.signature))
 			g_ptr_array_add(pending, (void *)symbol_table_function_at(
 							 binary->files.symbols, symbol->start));
 	}
@@ -326,10 +326,10 @@ static void offer_definition(const DebugDefinition *definition, void *near)
 	const char *name = dwarf_diename(&die);
 
 	if (name && dwarf_hasattr(&die, DW_AT_inline))
-		near_names_offer(near, name);
+		suggestions_consider(near, name);
 }
 
-void function_search_near(Binary *binary, NearNames *near)
+void function_search_suggest(Binary *binary, Suggestions *near)
 {
 	if (binary_state(binary) > BINARY_SYMBOLS_ONLY)
 		return;
@@ -339,7 +339,7 @@ void function_search_near(Binary *binary, NearNames *near)
 	for (unsigned i = 0; i < functions->len; i++) {
 		const ElfSymbol *symbol = functions->pdata[i];
 
-		near_names_offer(near, name_from_symbol(binary->strings, symbol->name).plain);
+		suggestions_consider(near, name_from_symbol(binary->strings, symbol->name).plain);
 	}
 	if (binary->debug_info)
 		debug_info_visit_definitions(binary->debug_info, offer_definition, near);

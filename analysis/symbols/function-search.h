@@ -26,10 +26,10 @@ void function_facts_deinit(FunctionFacts *facts);
  * Whether @typed is the function's name or signature, perhaps without its outer scopes or its
  * template arguments. Either of those may be NULL.
  */
-bool function_is_called(const char *typed, const char *function, const char *signature);
+bool function_name_matches(const char *typed, const char *function, const char *signature);
 
 /* Adds to @facts. */
 FunctionPresence function_search(Binary *binary, const char *typed, FunctionFacts *facts);
 
 /* Offers every function of the binary to @near. */
-void function_search_near(Binary *binary, NearNames *near);
+void function_search_suggest(Binary *binary, Suggestions *near);

@@ -89,7 +89,7 @@ static Group *group_of(Binary *binary, const ElfSymbol *first)
 	return group;
 }
 
-const GArray *folded_names_at(Binary *binary, uint64_t address)
+const GArray *icf_names_at(Binary *binary, uint64_t address)
 {
 	return group_of(binary, symbol_at(binary, address))->names;
 }
@@ -142,7 +142,7 @@ static DebugDefinition find_definition(Binary *binary, Name name, uint64_t addre
 		int score = (own.signature == name.signature) * 2 +
 			    (dwarf_haspc(&definition->die, address) > 0);
 
-		if (own.plain && function_is_called(own.plain, name.plain, NULL) &&
+		if (own.plain && function_name_matches(own.plain, name.plain, NULL) &&
 		    score > best_score && !has_other_code(binary, &definition->die, address)) {
 			best = *definition;
 			best_score = score;
@@ -324,8 +324,8 @@ static void describe_all(Binary *binary, const GArray *twins, GArray *places)
 	g_array_append_val(places, place);
 }
 
-const CodePlace *folded_code_at(Binary *binary, uint64_t address, Binary *caller,
-				uint64_t caller_address, size_t *count)
+const CodePlace *icf_code_at(Binary *binary, uint64_t address, Binary *caller,
+			     uint64_t caller_address, size_t *count)
 {
 	const GArray *twins = twins_at(binary, address);
 

@@ -19,8 +19,8 @@ void folded_free(Folded *folded);
  * As binary_code_at(), for a function that was called by the instruction at @caller_address in
  * @caller. @caller is NULL if that is not known.
  */
-const CodePlace *folded_code_at(Binary *binary, uint64_t address, Binary *caller,
-				uint64_t caller_address, size_t *count);
+const CodePlace *icf_code_at(Binary *binary, uint64_t address, Binary *caller,
+			     uint64_t caller_address, size_t *count);
 
 /* Each Name of the function at @address, whether of an alias or of a folded one. May be empty. */
-const GArray *folded_names_at(Binary *binary, uint64_t address);
+const GArray *icf_names_at(Binary *binary, uint64_t address);

@@ -142,12 +142,12 @@ uint64_t event_cpu(const Event *event)
 	return ((const EventClass *)event->raw)->body->cpu;
 }
 
-const void *boot_id_source(const Event *event)
+const void *event_class_key(const Event *event)
 {
 	return event->raw;
 }
 
-char *boot_id_format(const Event *event)
+char *event_boot_id(const Event *event)
 {
 	return g_utf8_make_valid(((const EventClass *)event->raw)->boot_id, -1);
 }

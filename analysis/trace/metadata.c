@@ -108,7 +108,7 @@ static bool declares_lttngs_packet(const struct head *head)
 	return at != NULL;
 }
 
-bool metadata_is_lttngs(const char *trace)
+bool metadata_is_from_lttng(const char *trace)
 {
 	g_autofree char *path = g_build_filename(trace, "metadata", NULL);
 	struct head head;

@@ -16,4 +16,4 @@ bool metadata_check(const char *trace, bool *foreign, GError **error);
 bool metadata_is_empty(const char *trace);
 
 /* Whether the files are as LTTng wrote them, and not as another tool has converted them. */
-bool metadata_is_lttngs(const char *trace);
+bool metadata_is_from_lttng(const char *trace);

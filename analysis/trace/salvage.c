@@ -93,7 +93,7 @@ char *salvage_create(const char *trace)
 	/* The temporary folder may well be on the disk that filled up. */
 	const char *places[] = { g_get_tmp_dir(), "/dev/shm" };
 
-	if (!metadata_is_lttngs(trace) || mend_streams(trace, NULL) == 0)
+	if (!metadata_is_from_lttng(trace) || mend_streams(trace, NULL) == 0)
 		return NULL;
 	for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
 		g_autofree char *stand_in = g_build_filename(places[i], "weft-XXXXXX", NULL);

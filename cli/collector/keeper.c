@@ -67,7 +67,7 @@ static bool write_folder(const Keeper *keeper, struct snapshot *snapshot, const 
 	    !session_snapshot(plan, draft, error) ||
 	    !streams_verify(draft, snapshot->has_epoch ? snapshot->began : 0, error))
 		return false;
-	snapshot->piece.since = piece_whole_since(draft);
+	snapshot->piece.since = piece_complete_since(draft);
 	if (snapshot->piece.since > snapshot->began)
 		trouble_append(
 			&snapshot->trouble,

@@ -16,8 +16,8 @@
 #define LAST_SCAN_INTERVAL_US (4 * G_USEC_PER_SEC)
 
 /* A library that is only mapped may never be in a stack, so those get a part of the cache. */
-#define MAPPED_MAX (SPARES_MAX / 2)
-#define MAPPED_BYTES_MAX (SPARES_BYTES_MAX / 4)
+#define MAPPED_MAX (BINARY_CACHE_FILES_MAX / 2)
+#define MAPPED_BYTES_MAX (BINARY_CACHE_BYTES_MAX / 4)
 
 #define DELETED " (deleted)"
 #define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
@@ -103,7 +103,7 @@ static void share(const char *build_id, uid_t user)
 	g_autofree char *other_path = safe_path_of(other);
 
 	if (own >= 0 && other >= 0)
-		spares_share(own_path, other_path, build_id);
+		binary_cache_share(own_path, other_path, build_id);
 	if (own >= 0)
 		close(own);
 	if (other >= 0)
@@ -117,7 +117,7 @@ static void add_to_cache(Traced *traced, const Credentials *user, const char *bu
 
 	if (cache < 0)
 		return;
-	spares_add(folder, build_id, file);
+	binary_cache_add(folder, build_id, file);
 	close(cache);
 	if (user->uid != geteuid())
 		return;
@@ -137,7 +137,7 @@ static void keep(Traced *traced, const struct job *job, int file, const char *pa
 
 	bool is_wanted = fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
 			 !(status.st_mode & (S_ISUID | S_ISGID)) && !is_systems(path, &status);
-	g_autofree char *id = is_wanted ? spares_identify(file) : NULL;
+	g_autofree char *id = is_wanted ? binary_cache_read_build_id(file) : NULL;
 	g_autofree char *key = id ? key_of(&job->user, id) : NULL;
 
 	if (key && !g_hash_table_contains(traced->kept, key) && spend(budget, status.st_size)) {
@@ -251,7 +251,7 @@ static void do_job(Traced *traced, const struct job *job)
 		return;
 
 	int file = open_by_path(job, job->path);
-	g_autofree char *id = file < 0 ? NULL : spares_identify(file);
+	g_autofree char *id = file < 0 ? NULL : binary_cache_read_build_id(file);
 
 	if (g_strcmp0(id, job->build_id) == 0) {
 		keep(traced, job, file, job->path, &traced->budget);
@@ -286,7 +286,7 @@ static GHashTable *new_set(void)
 
 Traced *traced_new(const char *folder)
 {
-	g_autofree char *cache = spares_folder(geteuid());
+	g_autofree char *cache = binary_cache_folder(geteuid());
 	Traced *traced = g_new(Traced, 1);
 
 	*traced = (Traced){
@@ -300,7 +300,8 @@ Traced *traced_new(const char *folder)
 		.mappings = new_set(),
 		.own_ids = g_ptr_array_new_with_free_func(g_free),
 		.others = users_new(),
-		.budget = { SPARES_MAX - MAPPED_MAX, SPARES_BYTES_MAX - MAPPED_BYTES_MAX },
+		.budget = { BINARY_CACHE_FILES_MAX - MAPPED_MAX,
+			    BINARY_CACHE_BYTES_MAX - MAPPED_BYTES_MAX },
 		.mapped_budget = { MAPPED_MAX, MAPPED_BYTES_MAX },
 	};
 	if (cache)

@@ -29,7 +29,7 @@ static int open_for_lending(const char *path)
 
 int cache_open(uid_t user, bool create)
 {
-	g_autofree char *path = spares_folder(user);
+	g_autofree char *path = binary_cache_folder(user);
 	bool created;
 
 	if (!path || (!create && !g_file_test(path, G_FILE_TEST_IS_DIR)))

@@ -97,7 +97,7 @@ bool window_take_snapshot(WindowSnapshot *snapshot, const Plan *plan, uint64_t s
 	if (!session_snapshot(plan, folder, error))
 		return false;
 
-	uint64_t whole_since = piece_whole_since(folder);
+	uint64_t whole_since = piece_complete_since(folder);
 
 	snapshot->wanted = (Piece){ .since = since, .until = now };
 	snapshot->piece = (Piece){ .since = MAX(whole_since, since - MIN(since, EPOCH_LEAD_NS)),

@@ -66,12 +66,12 @@ uint64_t event_cpu(const Event *event)
 	return event_number(event, "cpu_id");
 }
 
-const void *boot_id_source(const Event *event)
+const void *event_class_key(const Event *event)
 {
 	return event->host;
 }
 
-char *boot_id_format(const Event *event)
+char *event_boot_id(const Event *event)
 {
 	return g_strdup(event->host);
 }

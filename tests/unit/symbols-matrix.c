@@ -78,7 +78,7 @@ static void assert_same_function(const char *symbol, const CodePlace *place)
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
 	const char *theirs = name_from_symbol(strings, symbol).plain;
 
-	if (!function_is_called(theirs, place->function, NULL))
+	if (!function_name_matches(theirs, place->function, NULL))
 		g_assert_cmpstr(place->function, ==, theirs);
 }
 

@@ -23,7 +23,7 @@ struct spare {
 	struct stat status;
 };
 
-char *spares_folder(uid_t user)
+char *binary_cache_folder(uid_t user)
 {
 	const char *chosen = g_getenv("WEFT_CACHE");
 	g_autofree char *cache =
@@ -71,7 +71,7 @@ static char *find_id_in_notes(int file, const ElfW(Phdr) * segment)
 }
 
 /* Root does this for other users' files, so it takes a few reads of fixed size, and not libelf. */
-char *spares_identify(int file)
+char *binary_cache_read_build_id(int file)
 {
 	ElfW(Ehdr) header;
 	ElfW(Phdr) segment;
@@ -92,7 +92,7 @@ char *spares_identify(int file)
 
 static bool has_id(int file, const char *build_id)
 {
-	g_autofree char *actual = spares_identify(file);
+	g_autofree char *actual = binary_cache_read_build_id(file);
 
 	return g_strcmp0(actual, build_id) == 0;
 }
@@ -207,12 +207,12 @@ static void prune(const char *folder)
 		const struct spare *spare = &g_array_index(spares, struct spare, i);
 
 		bytes += spare->status.st_size;
-		if (i >= SPARES_MAX || bytes > SPARES_BYTES_MAX)
+		if (i >= BINARY_CACHE_FILES_MAX || bytes > BINARY_CACHE_BYTES_MAX)
 			unlink(spare->path);
 	}
 }
 
-void spares_add(const char *folder, const char *build_id, int file)
+void binary_cache_add(const char *folder, const char *build_id, int file)
 {
 	g_autofree char *spare = g_build_filename(folder, build_id, NULL);
 	g_autofree char *draft = g_strdup_printf("%s.%d", spare, getpid());
@@ -227,7 +227,7 @@ void spares_add(const char *folder, const char *build_id, int file)
 		unlink(draft);
 }
 
-void spares_share(const char *folder, const char *other_folder, const char *build_id)
+void binary_cache_share(const char *folder, const char *other_folder, const char *build_id)
 {
 	g_autofree char *spare = g_build_filename(folder, build_id, NULL);
 	g_autofree char *other = g_build_filename(other_folder, build_id, NULL);

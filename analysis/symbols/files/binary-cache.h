@@ -12,20 +12,20 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define SPARES_MAX 64
-#define SPARES_BYTES_MAX (INT64_C(1) << 30)
+#define BINARY_CACHE_FILES_MAX 64
+#define BINARY_CACHE_BYTES_MAX (INT64_C(1) << 30)
 
 /*
  * Where the binaries of @user's processes go, or NULL if none are to be kept. Root has a folder for
  * each other user, who can then neither plant a file for root nor ask for somebody else's.
  */
-char *spares_folder(uid_t user);
+char *binary_cache_folder(uid_t user);
 
 /* The build id of an open file, in hex; NULL if it has none that is long enough to be unique. */
-char *spares_identify(int file);
+char *binary_cache_read_build_id(int file);
 
 /* Copies @file into @folder, unless it is there already or is not of that build any more. */
-void spares_add(const char *folder, const char *build_id, int file);
+void binary_cache_add(const char *folder, const char *build_id, int file);
 
 /* Gives @other_folder the copy that @folder has. */
-void spares_share(const char *folder, const char *other_folder, const char *build_id);
+void binary_cache_share(const char *folder, const char *other_folder, const char *build_id);

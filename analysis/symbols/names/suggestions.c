@@ -8,15 +8,15 @@
 #define LISTED_MAX 3
 #define LENGTH_MAX 128
 
-struct NearNames {
+struct Suggestions {
 	char *typed;       /* Its last part. */
 	unsigned distance; /* Of those in @names, or else the most that would do. */
 	GPtrArray *names;
 };
 
-NearNames *near_names_new(const char *typed)
+Suggestions *suggestions_new(const char *typed)
 {
-	NearNames *near = g_new(NearNames, 1);
+	Suggestions *near = g_new(Suggestions, 1);
 	g_autofree char *plain = g_strndup(typed, strcspn(typed, "("));
 
 	near->typed = name_bare(plain);
@@ -25,7 +25,7 @@ NearNames *near_names_new(const char *typed)
 	return near;
 }
 
-void near_names_free(NearNames *near)
+void suggestions_free(Suggestions *near)
 {
 	g_ptr_array_unref(near->names);
 	g_free(near->typed);
@@ -58,7 +58,7 @@ static unsigned edit_distance(const char *a, size_t a_length, const char *b, siz
 	return rows[a_length % 3][b_length];
 }
 
-void near_names_offer(NearNames *near, const char *function)
+void suggestions_consider(Suggestions *near, const char *function)
 {
 	g_autofree char *bare = name_bare(function);
 	size_t length = strlen(bare), typed_length = strlen(near->typed);
@@ -80,7 +80,7 @@ void near_names_offer(NearNames *near, const char *function)
 		g_ptr_array_add(near->names, g_steal_pointer(&name));
 }
 
-char *near_names_list(NearNames *near)
+char *suggestions_format(Suggestions *near)
 {
 	GString *text = g_string_new(NULL);
 	unsigned count = near->names->len;

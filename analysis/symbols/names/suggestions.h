@@ -3,15 +3,15 @@
 
 #include <glib.h>
 
-typedef struct NearNames NearNames;
+typedef struct Suggestions Suggestions;
 
-NearNames *near_names_new(const char *typed);
-void near_names_free(NearNames *near);
+Suggestions *suggestions_new(const char *typed);
+void suggestions_free(Suggestions *near);
 
 /* @function may be qualified. It is kept if its last part is close to that of the typed name. */
-void near_names_offer(NearNames *near, const char *function);
+void suggestions_consider(Suggestions *near, const char *function);
 
 /* The nearest few, as in "a, b or c". NULL if there are none. */
-char *near_names_list(NearNames *near);
+char *suggestions_format(Suggestions *near);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(NearNames, near_names_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Suggestions, suggestions_free)
