@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # Recorded times agree with the kernel's clock, whichever clock they were read from.
 
-load ../helpers
-load ../calls
+load ../helpers/base
+load ../helpers/calls
 load emulated
 
 setup_file() {

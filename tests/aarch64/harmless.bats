@@ -4,8 +4,8 @@
 
 export BATS_TEST_TIMEOUT=900
 
-load ../helpers
-load ../harmless
+load ../helpers/base
+load ../helpers/harmless
 
 # They fail under qemu without weft too.
 BEYOND_QEMU=(

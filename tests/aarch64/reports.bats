@@ -1,9 +1,9 @@
 #!/usr/bin/env bats
 # Recordings and reports, with the program, the collector and the command all under qemu.
 
-load ../helpers
-load ../scenes
-load ../calls
+load ../helpers/base
+load ../helpers/locks
+load ../helpers/calls
 load emulated
 
 setup_file() {

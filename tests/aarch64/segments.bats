@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # How the libraries are laid out, which matters on machines that qemu does not imitate.
 
-load ../helpers
+load ../helpers/base
 
 setup_file() {
 	FOLDER=$(eval "$(weft env)" && echo "${LD_LIBRARY_PATH%%:*}")

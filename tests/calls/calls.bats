@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # The tree of calls stays right, whatever the program does to its stack.
 
-load helpers
-load calls
+load ../helpers/base
+load ../helpers/calls
 
 setup_file() {
 	start_daemon

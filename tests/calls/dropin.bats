@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # Calls in an ordinary LTTng session: weft's events from the drop-in, and classic ones.
 
-load helpers
-load calls
+load ../helpers/base
+load ../helpers/calls
 
 JUMPS=('main 1' 'main;jumps 1' 'main;jumps;skipped 200' 'main;jumps;skipped;jump 200'
 	'main;jumps;roomy 100' 'main;jumps;roomy;leaf 100')

@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # The views and filters of `weft report calls`, and those of the recording.
 
-load helpers
-load calls
+load ../helpers/base
+load ../helpers/calls
 
 setup_file() {
 	start_daemon

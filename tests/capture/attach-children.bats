@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # -p records a process's descendants too, and says what it has missed of them.
 
-load service
+load ../helpers/service
 
 # start_master SCENE...
 start_master() {

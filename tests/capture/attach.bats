@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # A service that was started with the drop-in is recorded while it runs.
 
-load service
+load ../helpers/service
 
 start_service() {
 	in_background with_dropin 'pthread-wrapper libc-wrapper' "$SERVICE" "$@"

@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # Libraries whose calls go round the wrappers: by their own scope, namespace or definitions.
 
-load helpers
-load blind-spots
+load ../helpers/base
+load ../helpers/blind-spots
 
 setup_file() {
 	start_daemon

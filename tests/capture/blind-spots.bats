@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # Other definitions of the wrapped functions, in the executable or among the first libraries.
 
-load helpers
-load blind-spots
+load ../helpers/base
+load ../helpers/blind-spots
 
 @test "an allocator that is preloaded before weft is a blind spot, and one after it is not" {
 	compile work work.c

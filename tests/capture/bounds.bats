@@ -2,7 +2,7 @@
 # A recording stays within the size that it was given, and within the disk.
 # shellcheck disable=SC2317 # on_small_disk calls the functions that it is given.
 
-load busy
+load ../helpers/busy
 
 kibibytes() {
 	du -sk "$1" 2>/dev/null | cut -f1

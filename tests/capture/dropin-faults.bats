@@ -1,9 +1,9 @@
 #!/usr/bin/env bats
 # The drop-in in programs that end, crash, fork and log in awkward ways.
 
-load heap
-load calls
-load harmless
+load ../helpers/heap
+load ../helpers/calls
+load ../helpers/harmless
 
 # assert_whole_trace SIZE COUNT: a half-written event would take whatever follows it in its stream.
 assert_whole_trace() {

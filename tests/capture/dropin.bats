@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The four libraries as replacements for LTTng's helpers.
 
-load helpers
+load ../helpers/base
 
 CLASSIC='lttng_ust_pthread:*,lttng_ust_libc:*,lttng_ust_cyg_profile*'
 ALL='pthread-wrapper libc-wrapper cyg-profile cyg-profile-fast'

@@ -2,7 +2,7 @@
 # The arena is full or overwritten, or the trace is cut short.
 # shellcheck disable=SC2016 # Variables in single quotes are for another shell.
 
-load record
+load ../helpers/record
 
 setup_file() {
 	start_daemon

@@ -3,7 +3,7 @@
 # status, and the report says what is missing. Each test has a daemon of its own to break.
 # shellcheck disable=SC2016 # Variables in single quotes are for another shell.
 
-load record
+load ../helpers/record
 
 setup_file() { build_recorded contend overflow; }
 teardown_file() { :; }

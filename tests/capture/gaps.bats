@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # A session of the user's own may take only a part of what the drop-in emits. The report says so.
 
-load record
+load ../helpers/record
 
 setup_file() {
 	start_daemon

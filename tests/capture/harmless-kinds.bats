@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # Each kind of thing that programs do and tracers break, in all the ways that there are to do it.
 
-load helpers
-load harmless
+load ../helpers/base
+load ../helpers/harmless
 
 # recorded NAME...: as gcc builds them plain, and as clang instruments them.
 recorded() {

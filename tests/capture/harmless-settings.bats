@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # Programs in tight or crowded places: sandboxes, resource limits, sanitizers and other tracing.
 
-load helpers
-load harmless
+load ../helpers/base
+load ../helpers/harmless
 
 stock_helper() {
 	echo "$(pkg-config --variable=libdir lttng-ust)/liblttng-ust-$1.so.1"

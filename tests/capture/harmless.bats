@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # Small, legitimate programs that tracers tend to break, under both ways in and both compilers.
 
-load helpers
-load harmless
+load ../helpers/base
+load ../helpers/harmless
 
 EVERYWHERE=(
 	alloc_aligned alloc_early alloc_edge_cases alloc_usable_size c11_threads cancel_pending

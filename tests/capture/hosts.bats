@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Three hosts stream to a real lttng-relayd, and one report is made of what arrives.
 
-load record
+load ../helpers/record
 
 # lay_out N STEP...: host N has its own copy of the program, and runs it as pid 5000. Without PIE,
 # its lock has the same address everywhere too.
@@ -14,7 +14,7 @@ lay_out() {
 }
 
 fleet() {
-	timeout 250 bash "$TESTS/fleet.bash" "$@" 3>&-
+	timeout 250 bash "$TESTS/helpers/run-hosts" "$@" 3>&-
 }
 
 setup_file() {
@@ -126,7 +126,7 @@ has_waits_of_all_hosts() {
 		lay_out $host until=../go wait announce=finished exit=7
 	done
 	ln -s relay weft.trace
-	in_background bash "$TESTS/fleet.bash" a b c
+	in_background bash "$TESTS/helpers/run-hosts" a b c
 	wait_until has_waits_of_all_hosts
 	touch kill-relay
 	for host in 1 2 3; do

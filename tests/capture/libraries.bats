@@ -2,7 +2,7 @@
 # What the installed libraries bring into a traced process: the symbols that they take over, which
 # are listed in tests/exports/, and the libraries that they load.
 
-load helpers
+load ../helpers/base
 
 setup_file() {
 	FOLDER=$(eval "$(weft env)" && echo "${LD_LIBRARY_PATH%%:*}")

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Recordings that keep only a part: the flight recorder, rotation, and a session of the user's.
 
-load service
+load ../helpers/service
 
 snapshots() {
 	find weft.trace/snapshots -mindepth 1 -maxdepth 1 -name '[0-9]*' | sed 's/.*T[0-9]*-//' | sort | xargs

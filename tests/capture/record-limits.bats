@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # A resource limit that is in the way is named, and does not outlive the recording.
 
-load record
+load ../helpers/record
 
 # Each test has weft start a daemon of its own.
 setup_file() { :; }

@@ -2,7 +2,7 @@
 # Trees of processes stay traced, or the report names those that were not.
 # shellcheck disable=SC2016 # Variables in single quotes are for another shell.
 
-load record
+load ../helpers/record
 
 setup_file() {
 	start_daemon

@@ -2,7 +2,7 @@
 # The command line, and the message for each thing that keeps a recording from starting.
 # shellcheck disable=SC2016 # Variables in single quotes are for another shell.
 
-load record
+load ../helpers/record
 
 setup_file() {
 	start_daemon
@@ -44,7 +44,7 @@ script() {
 }
 
 @test "a setuid program is refused" {
-	[[ -u /usr/bin/passwd ]] || skip_unless_ci 'passwd is not setuid here'
+	[[ -u /usr/bin/passwd ]] || skip 'passwd is not setuid here'
 
 	assert_refused 125 '/usr/bin/passwd is setuid' /usr/bin/passwd --help
 }

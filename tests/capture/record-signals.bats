@@ -2,7 +2,7 @@
 # The program's status, streams, signals and terminal are as if weft were not in between.
 # shellcheck disable=SC2016 # Variables in single quotes are for another shell.
 
-load record
+load ../helpers/record
 
 setup_file() {
 	start_daemon

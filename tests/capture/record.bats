@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # What `weft record` records, and what it does to LTTng's daemon and sessions.
 
-load record
+load ../helpers/record
 
 setup_file() {
 	start_daemon

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # What becomes of a recording's folder when the next recording begins, and before it has ended.
 
-load steps
+load ../helpers/steps
 
 setup_file() {
 	start_daemon

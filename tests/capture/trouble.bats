@@ -2,7 +2,7 @@
 # What a recording misses is told when it happens, and again in the last line, with the cure.
 # shellcheck disable=SC2016 # Variables in single quotes are for another shell.
 
-load busy
+load ../helpers/busy
 
 # assert_last_line REGEX
 assert_last_line() {

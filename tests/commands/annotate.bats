@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # weft annotate: the cost of each line, and finding the text that goes with it.
 
-load helpers
+load ../helpers/base
 
 setup_file() {
 	start_daemon

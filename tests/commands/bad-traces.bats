@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Whatever a folder holds, every command that reads traces gives an answer or a clear message.
 
-load helpers
+load ../helpers/base
 
 STORED=ust/uid/4242/64-bit
 

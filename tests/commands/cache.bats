@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The cache of binaries: a trace keeps its names whatever becomes of the program's file.
 
-load steps
+load ../helpers/steps
 
 setup_file() {
 	start_daemon

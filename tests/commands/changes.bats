@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # What weft diff calls a change, and which stack weft check blames for growth.
 
-load helpers
+load ../helpers/base
 
 setup_file() {
 	start_daemon

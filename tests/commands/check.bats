@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # weft check: 0 only for what the trace proves kept, 1 for what it proves breached, and else 2.
 
-load helpers
+load ../helpers/base
 
 setup_file() {
 	start_daemon

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Presses Tab in a real bash and a real zsh, which find the installed scripts by themselves.
 
-load helpers
+load ../helpers/base
 
 # No daemon is needed. The home is for the terminal's socket.
 setup_file() { new_lttng_home; }

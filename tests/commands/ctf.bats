@@ -4,7 +4,7 @@
 # LTTng 2.16 recorded the two in traces/lttng-2.16/ at once, from one run of "hold-lock 3". From
 # 2.14 on the metadata is plain text, and from 2.15 on it is in CTF 2 by default.
 
-load helpers
+load ../helpers/base
 
 STORED=$TESTS/traces/lttng-2.16
 

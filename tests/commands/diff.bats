@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # weft diff: matching by name across a rebuild, and saying what cannot be compared.
 
-load helpers
+load ../helpers/base
 
 FLAMEGRAPH=/usr/share/perl5/Devel/NYTProf/flamegraph.pl
 export WEFT_CACHE=$BATS_FILE_TMPDIR/cache

@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # The stacks of every metric, as pprof and flamegraph.pl read them, and weft export's refusals.
 
-load helpers
-load story
+load ../helpers/base
+load ../helpers/timeline
 
 METRICS=(lock-wait lock-blame alloc-count alloc-bytes peak-bytes live-bytes call-time call-count cpu)
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Figures are honest about their precision, and no name breaks the text around them.
 
-load helpers
+load ../helpers/base
 
 setup_file() {
 	start_daemon

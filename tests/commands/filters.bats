@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # Choosing what a report shows, and fitting it to its reader.
 
-load helpers
-load scenes
+load ../helpers/base
+load ../helpers/locks
 
 # Nothing here changes a trace, so the tests share two.
 setup_file() {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Which frames a stack shows: the program's own first, by the right names, and all of them.
 
-load helpers
+load ../helpers/base
 
 export WEFT_CACHE=''
 SOURCES=$TESTS/programs/frames

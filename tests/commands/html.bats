@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The HTML report, as headless Chromium shows it to someone with a mouse or only a keyboard.
 
-load helpers
+load ../helpers/base
 
 setup_file() {
 	start_daemon

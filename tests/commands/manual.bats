@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Keeps the help, the installed man pages and the docs in step with the product.
 
-load helpers
+load ../helpers/base
 
 # Each page is also in $PAGES as text, with each paragraph on one line. The indent is set, because
 # groff 1.24 has changed its default.

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # What a newcomer gets wrong is answered with what to type instead.
 
-load helpers
+load ../helpers/base
 
 setup_file() {
 	start_daemon

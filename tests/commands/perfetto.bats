@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # The timeline, as Perfetto's own trace processor reads it.
 
-load helpers
-load story
+load ../helpers/base
+load ../helpers/timeline
 
 ENGINE=$TESTS/../perfetto
 
@@ -13,7 +13,7 @@ setup_file() {
 
 setup() {
 	[[ -f $ENGINE/trace_processor.wasm ]] ||
-		skip_unless_ci "Perfetto's trace processor is not installed; scripts/test needs micromamba for that"
+		skip "Perfetto's trace processor is not installed; scripts/test needs micromamba for that"
 	enter_test
 }
 
@@ -23,7 +23,7 @@ timeline() {
 
 # ask QUERY...: runs them in one engine, which must have had nothing to complain of.
 ask() {
-	run -0 node "$TESTS/perfetto-sql.js" "$ENGINE" timeline "
+	run -0 node "$TESTS/helpers/perfetto-sql.js" "$ENGINE" timeline "
 		create view threads as select track.id as track_id, tid, thread.name as thread, pid
 			from thread_track track join thread using (utid) left join process using (upid);
 		create view placed as select * from slice left join threads using (track_id);

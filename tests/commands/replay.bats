@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # weft replay: calls, waits and allocations, in place in each thread.
 
-load helpers
-load story
+load ../helpers/base
+load ../helpers/timeline
 
 setup_file() {
 	start_daemon

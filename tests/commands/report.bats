@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # How weft report and weft export present a trace, and what they say of a bad one.
 
-load helpers
+load ../helpers/base
 
 setup_file() {
 	start_daemon

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Reading a trace away from its binaries: --symbols, debuginfod and weft archive.
 
-load record
+load ../helpers/record
 
 # compile [FLAG...]: builds bin/server in two steps, as a makefile would.
 compile() {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # `weft top` on a terminal.
 
-load top
+load ../helpers/top
 
 @test "top shows a program's lock, holder, allocations and CPU, then its output and status" {
 	in_terminal "weft top -d 300ms -- $PROGRAMS/hustle"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # `weft top` without a terminal, and what it does to those that it watches.
 
-load top
+load ../helpers/top
 
 start_dropin() {
 	in_background with_dropin 'pthread-wrapper libc-wrapper' "$PROGRAMS/hustle"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Follows docs/tutorial.md: runs the commands of its console blocks, and looks for what it shows.
 
-load helpers
+load ../helpers/base
 
 # Leaves what is the same in every run: the words, the places in the source, an exit status and a
 # figure of zero. The rest of a stack's line, in brackets, counts its threads.

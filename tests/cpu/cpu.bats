@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # CPU samples. The programs go by their own CPU clocks, so a busy machine changes no answer.
 
-load helpers
-load harmless
+load ../helpers/base
+load ../helpers/harmless
 
 setup_file() {
 	start_daemon

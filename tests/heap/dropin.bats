@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The heap in a session of the user's own: through the drop-in, and from classic events.
 
-load heap
+load ../helpers/heap
 
 setup_file() {
 	start_daemon

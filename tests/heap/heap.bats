@@ -2,7 +2,7 @@
 # What `weft record` and the report make of a program's allocations.
 # shellcheck disable=SC2016 # The dollars in single quotes are for jq.
 
-load heap
+load ../helpers/heap
 
 FAMILY="1001 1002 1003 1004 1005 1006 1008 1009"
 FORMS="1088 1152 1216 1280 1344 1408 1472 1536 1600 1664 1728 1792"

@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # C23's ways to free a block.
 
-load helpers
-load scenes
+load ../helpers/base
+load ../helpers/locks
 
 @test "a block is freed by an allocator's own free_sized and free_aligned_sized" {
 	build sized-frees -shared -fPIC -DALLOCATOR

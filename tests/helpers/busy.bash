@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What the tests of a service under load share.
 
-load record
+load ../helpers/record
 
 export BUSY=$PROGRAMS/record/busy
 

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What the tests of the heap share.
 
-load record
+load ../helpers/record
 
 export HEAP=$PROGRAMS/heap
 

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-# What the tests of `weft record` share, on top of helpers.bash.
+# What the tests of `weft record` share, on top of base.bash.
 
-load "$(dirname "${BASH_SOURCE[0]}")/helpers"
+load ../helpers/base
 
 export CONTEND=$PROGRAMS/record/contend
 

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What the tests of long-running programs share.
 
-load record
+load ../helpers/record
 
 export SERVICE=$PROGRAMS/service
 

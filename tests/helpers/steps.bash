@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What the tests that run tests/programs/steps.c share.
 
-load "$(dirname "${BASH_SOURCE[0]}")/record"
+load ../helpers/record
 
 # compile FILE FUNCTION [FLAG...]: builds it with that name for the function that allocates.
 compile() {

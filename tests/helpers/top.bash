@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # For the tests of `weft top`: a terminal of their own, and the program that they watch.
 
-load helpers
+load ../helpers/base
 
 setup_file() {
 	start_daemon

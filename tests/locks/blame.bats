@@ -2,8 +2,8 @@
 # Who is blamed for the waiting: by both ways in, on one CPU and on all, and in a late session.
 # shellcheck disable=SC2016 # The dollars in single quotes are for jq, or for another shell.
 
-load helpers
-load scenes
+load ../helpers/base
+load ../helpers/locks
 
 setup_file() {
 	start_daemon

@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # Threads that wait for threads that wait: chains of blame, and deadlocks.
 
-load helpers
-load scenes
+load ../helpers/base
+load ../helpers/locks
 
 setup_file() {
 	start_daemon

@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # Unrelated locks stay apart: at one address, behind one wrapper, and without symbols.
 
-load helpers
-load scenes
+load ../helpers/base
+load ../helpers/locks
 
 setup_file() {
 	start_daemon

@@ -2,7 +2,7 @@
 # What the report makes of each way to hold a lock.
 # shellcheck disable=SC2016 # The dollars in single quotes are for another shell.
 
-load helpers
+load ../helpers/base
 
 setup_file() {
 	start_daemon

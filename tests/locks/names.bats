@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # What a lock is called, and which locks share a row.
 
-load helpers
-load scenes
+load ../helpers/base
+load ../helpers/locks
 
 setup_file() {
 	start_daemon

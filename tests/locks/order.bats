@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # What recording all locks adds: counts, hold times, and orders that could deadlock.
 
-load helpers
-load scenes
+load ../helpers/base
+load ../helpers/locks
 
 setup_file() {
 	start_daemon

@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # Locks that the thread which took them does not release.
 
-load helpers
-load scenes
+load ../helpers/base
+load ../helpers/locks
 
 setup_file() {
 	start_daemon

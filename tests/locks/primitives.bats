@@ -2,8 +2,8 @@
 # Contention for each kind of lock. A summary is a row's name, kind and number of waits, who waited,
 # who held it, and whether they are blamed for the 30 ms that every scene holds on.
 
-load helpers
-load scenes
+load ../helpers/base
+load ../helpers/locks
 
 setup_file() {
 	start_daemon

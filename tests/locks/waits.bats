@@ -2,8 +2,8 @@
 # Semaphores, conditions, barriers and joins: waits, apart from contention. A summary is a row's name,
 # kind and number of waits, who waited, who ended it, and whether it lasted the scene's 30 ms.
 
-load helpers
-load scenes
+load ../helpers/base
+load ../helpers/locks
 
 setup_file() {
 	start_daemon

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Recording as root.
 
-load ../record
+load ../helpers/record
 load daemon
 
 setup_file() {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Root does not trust the traced user. ALICE's processes are recorded, and BOB has private files.
 
-load ../steps
+load ../helpers/steps
 load daemon
 
 ALICE=61001
