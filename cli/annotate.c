@@ -1,4 +1,4 @@
-/* weft annotate: a source file, with what each line cost. */
+/* weft annotate: prints a source file with the cost of each line. */
 #include "analysis/export/plain.h"
 #include "analysis/source/listing.h"
 #include "analysis/source/source-path.h"
@@ -18,7 +18,7 @@ static const struct command_help help = {
 	.metrics = metric_names,
 };
 
-/* What had to be asked for when recording comes before what is recorded anyway. */
+/* Metrics that the user had to ask for when recording come before those recorded by default. */
 static const Metric by_preference[] = {
 	METRIC_CPU,        METRIC_CALL_TIME,   METRIC_LOCK_WAIT,
 	METRIC_LOCK_BLAME, METRIC_ALLOC_BYTES, METRIC_ALLOC_COUNT,
@@ -28,15 +28,15 @@ static const Metric by_preference[] = {
 G_STATIC_ASSERT(G_N_ELEMENTS(by_preference) == METRICS);
 
 struct request {
-	const char *typed;
-	int metric; /* Negative for any. */
+	const char *file_name; /* The source file as the user named it, or NULL. */
+	int metric;            /* Negative if --metric was not given. */
 	char **maps;
 	int context;
 	gboolean force;
 	gboolean json;
 };
 
-/* Returns the costs of each metric in question, the preferred first. */
+/* Returns the line costs of @metric, or of all metrics by preference if it is negative. */
 static GPtrArray *count_costs(const Profile *profile, int metric)
 {
 	GPtrArray *all = g_ptr_array_new_with_free_func((GDestroyNotify)line_costs_free);
@@ -85,11 +85,11 @@ static bool fail_for_no_cost(const Profile *profile, const struct request *reque
 		if (g_strv_contains(causes, note->code))
 			say_plainly(note->message);
 	}
-	if (!request->typed)
+	if (!request->file_name)
 		return fail(error, "the trace has no %s on any source line", what);
 	return fail(error, "%s %s no %s in it; without a file, weft annotate lists those with any",
-		    request->typed,
-		    g_file_test(request->typed, G_FILE_TEST_EXISTS)
+		    request->file_name,
+		    g_file_test(request->file_name, G_FILE_TEST_EXISTS)
 			    ? "is there, but the trace has"
 			    : "is not here, and the trace has",
 		    what);
@@ -103,11 +103,11 @@ static void print(const Listing *listing, const struct request *request)
 		listing_print_json(listing, stdout);
 	else
 		listing_print(listing, &style, stdout);
-	/* So that a message comes last, where it is seen. */
+	/* Flush the listing, so that any warning comes after it and is seen. */
 	fflush(stdout);
 }
 
-/* Without the right text, the costs are still shown by line and function. */
+/* If the source is missing or has changed, the costs are still shown by line and function. */
 static bool print_source(Listing *listing, const char *path, const struct request *request,
 			 GError **error)
 {
@@ -136,9 +136,9 @@ static bool annotate(const Profile *profile, const struct request *request, GErr
 	g_autoptr(GPtrArray) all = count_costs(profile, request->metric);
 	g_autoptr(GPtrArray) paths = list_paths(all);
 	g_autofree char *readable = NULL;
-	const char *path = request->typed ? source_path_find(request->typed, paths, request->maps,
-							     &readable, error)
-					  : NULL;
+	const char *path = request->file_name ? source_path_find(request->file_name, paths,
+								 request->maps, &readable, error)
+					      : NULL;
 
 	if (*error)
 		return false;
@@ -148,7 +148,7 @@ static bool annotate(const Profile *profile, const struct request *request, GErr
 		listing.file = path ? line_costs_of(listing.costs, path) : NULL;
 		if (listing.file)
 			return print_source(&listing, readable, request, error);
-		if (!request->typed && listing.costs->files->len) {
+		if (!request->file_name && listing.costs->files->len) {
 			print(&listing, request);
 			return true;
 		}
@@ -189,7 +189,7 @@ int command_annotate(char **argv, GError **error)
 		return fail_usage(error, "--context, --force and --source-map need a source file");
 	if (request.json && request.context >= 0)
 		return fail_usage(error, "--context is for the text, not for --json");
-	request.typed = operands[0];
+	request.file_name = operands[0];
 	request.maps = maps;
 	if (metric)
 		request.metric = options_choose("--metric", metric, metric_names(), error);

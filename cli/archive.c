@@ -1,4 +1,4 @@
-/* weft archive: one file with a trace and all that its names come from. */
+/* weft archive: packs a trace into one file, with the binaries and debug files that it needs. */
 #include <string.h>
 #include <unistd.h>
 
@@ -26,11 +26,11 @@ static const struct command_help help = {
 struct packing {
 	Pack *pack;
 	unsigned binaries;
-	Examples absent;
-	Examples in_part;
+	Examples missing;    /* Binaries that are gone or were rebuilt. */
+	Examples incomplete; /* Binaries that lack some of their debug files. */
 };
 
-/* As gdb lays them out. A file without an id has only @path to be known by. */
+/* Uses gdb's .build-id layout. A file without a build id is stored under @path. */
 static char *name_in_archive(const char *file, const char *path, const char *suffix)
 {
 	g_autoptr(Elf) elf = elf_file_open_any(file);
@@ -50,7 +50,7 @@ static bool add_file(Pack *pack, const char *file, const char *path, const char 
 	return !file || pack_add_file(pack, name, file, error);
 }
 
-/* Two builds may have had different files at one path. */
+/* Each gets a numbered folder, since two builds may have had different files at one path. */
 static bool add_split_files(struct packing *packing, const GPtrArray *files, GError **error)
 {
 	for (unsigned i = 0; files && i < files->len; i++) {
@@ -85,13 +85,13 @@ static bool add_binary(struct packing *packing, Binary *binary, GError **error)
 	Pack *pack = packing->pack;
 
 	if (binary_state(binary) == BINARY_MISSING || binary_state(binary) == BINARY_CHANGED) {
-		/* The vDSO is no file. */
+		/* The vDSO has no file, so it does not count as missing. */
 		if (strchr(path, '/'))
-			examples_add(&packing->absent, plain_text(binary_path(binary)));
+			examples_add(&packing->missing, plain_text(binary_path(binary)));
 		return true;
 	}
 	if (debug->missing)
-		examples_add(&packing->in_part, plain_text(binary_path(binary)));
+		examples_add(&packing->incomplete, plain_text(binary_path(binary)));
 	packing->binaries++;
 	return add_file(pack, binary_found_at(binary), path, "", error) &&
 	       add_separate_file(pack, debug->separate, path, error) &&
@@ -123,23 +123,24 @@ static bool write_archive(const char *path, const GPtrArray *traces, Symbols *sy
 	g_autoptr(Pack) pack = pack_new(path, error);
 	struct packing packing = { .pack = pack };
 	bool written = pack && add_all(&packing, traces, symbols, error);
-	g_autofree char *absent = examples_take(&packing.absent);
-	g_autofree char *in_part = examples_take(&packing.in_part);
+	g_autofree char *missing = examples_take(&packing.missing);
+	g_autofree char *incomplete = examples_take(&packing.incomplete);
 	g_autofree char *size = folder_format_size(written ? pack_size(pack) : 0);
 	g_autofree char *quoted = console_quote(path);
 
 	if (!written)
 		return false;
-	if (absent)
+	if (missing)
 		command_say(
 			"left out, as gone or rebuilt: %s; --symbols names a folder that has them",
-			absent);
-	if (in_part)
+			missing);
+	if (incomplete)
 		command_say("left out, as not found: .dwo files or dwz's shared file of %s",
-			    in_part);
+			    incomplete);
 	if (!g_str_equal(path, "-"))
 		command_say("wrote %s (%s)%s; anywhere, run: weft report -i %s", path, size,
-			    absent || in_part ? ", which lacks those files and so their names" : "",
+			    missing || incomplete ? ", which lacks those files and so their names"
+						  : "",
 			    quoted);
 	return true;
 }

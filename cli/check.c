@@ -1,4 +1,4 @@
-/* weft check: holds a trace to limits, and says in its exit status whether it kept them. */
+/* weft check: checks a trace against limits, and gives the result in its exit status. */
 #include <string.h>
 
 #include "analysis/compare/ruling.h"
@@ -30,7 +30,7 @@ typedef struct {
 	gboolean no_lock_wait;
 	gboolean no_deadlock;
 	gboolean no_inversion;
-	char **functions; /* A list, so that a second one is refused and not overlooked. */
+	char **functions; /* A list, so that a second --under gets an error of its own. */
 	char **libraries;
 	char *baseline;
 	int top;
@@ -50,7 +50,7 @@ static void request_clear(Request *request)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
 
-/* As weft prints them, or as people write them: 120,315 or 1e6 or 10k. */
+/* Accepts counts as weft prints them (120,315) and as people write them (1e6 or 10k). */
 static bool parse_count(const char *name, const char *text, uint64_t *count, GError **error)
 {
 	g_autoptr(GString) digits = g_string_new(text);
@@ -75,7 +75,7 @@ static bool parse_amount(const MetricInfo *info, const char *text, uint64_t *amo
 		return parse_count(info->name, text, amount, error);
 	if (info->unit == UNIT_BYTES)
 		return quantity_parse_size(info->name, text, amount, error);
-	/* Read as seconds, a figure from the JSON would allow a billion times too much. */
+	/* Require a unit. Nanoseconds copied from the JSON would otherwise be read as seconds. */
 	if (*text && !g_ascii_isalpha(text[strlen(text) - 1]) && g_ascii_strtod(text, NULL) > 0)
 		return fail_as(error, ERROR_USAGE,
 			       "%s takes a time such as 1.5s or 200ms, not '%s'", info->name, text);
@@ -122,44 +122,44 @@ static bool add_limits(GArray *limits, LimitKind kind, char **texts, GError **er
 	return true;
 }
 
-static void add_zero(GArray *limits, bool wanted, LimitKind kind, Gauge gauge)
+static void add_zero_limit(GArray *limits, bool wanted, LimitKind kind, Gauge gauge)
 {
 	g_array_append_vals(limits, &(Limit){ .kind = kind, .gauge = gauge }, wanted);
 }
 
-static bool read_limits(const Request *request, GArray *limits, GError **error)
+static bool parse_limits(const Request *request, GArray *limits, GError **error)
 {
-	add_zero(limits, request->no_alloc, LIMIT_MAX, METRIC_ALLOC_COUNT);
-	add_zero(limits, request->no_lock_wait, LIMIT_MAX, GAUGE_LOCK_WAIT_COUNT);
+	add_zero_limit(limits, request->no_alloc, LIMIT_MAX, METRIC_ALLOC_COUNT);
+	add_zero_limit(limits, request->no_lock_wait, LIMIT_MAX, GAUGE_LOCK_WAIT_COUNT);
 	if (!add_limits(limits, LIMIT_MAX, request->maxima, error) ||
 	    !add_limits(limits, LIMIT_GROWTH, request->growths, error))
 		return false;
-	add_zero(limits, request->no_deadlock, LIMIT_DEADLOCKS, 0);
-	add_zero(limits, request->no_inversion, LIMIT_INVERSIONS, 0);
+	add_zero_limit(limits, request->no_deadlock, LIMIT_DEADLOCKS, 0);
+	add_zero_limit(limits, request->no_inversion, LIMIT_INVERSIONS, 0);
 	return limits->len || fail_as(error, ERROR_USAGE, "no limit given");
 }
 
 static bool check_request(const Request *request, GError **error)
 {
 	const char *function = request->functions ? request->functions[0] : NULL;
-	const char *mistake = NULL;
+	const char *problem = NULL;
 
 	if (!request->growths != !request->baseline)
-		mistake = "--max-growth and --baseline go together";
+		problem = "--max-growth and --baseline go together";
 	else if (request->baseline && request->input.pid)
-		mistake = "a pid means nothing in a baseline, so --pid cannot go with one";
+		problem = "a pid means nothing in a baseline, so --pid cannot go with one";
 	else if (function && (!*function || request->functions[1]))
-		mistake = "--under takes one function; run weft check once for each";
+		problem = "--under takes one function; run weft check once for each";
 	else if (function && request->baseline && g_str_has_suffix(function, ")"))
-		mistake = "a baseline does not tell overloads apart; leave out the parameters";
+		problem = "a baseline does not tell overloads apart; leave out the parameters";
 	else if (request->libraries && !function)
-		mistake = "--library goes with --under";
+		problem = "--library goes with --under";
 	else if (request->top < 0)
-		mistake = "--top takes a number of stacks";
-	return !mistake || fail_as(error, ERROR_USAGE, "%s", mistake);
+		problem = "--top takes a number of stacks";
+	return !problem || fail_as(error, ERROR_USAGE, "%s", problem);
 }
 
-/* Together, one trace that has a metric would speak for another that lacks it. */
+/* Loads each of several traces alone. Merged, one that has a metric hides that another lacks it. */
 static bool load_parts(const Input *input, GPtrArray *parts, GError **error)
 {
 	for (char **folder = input->folders; folder && input->folders[1] && *folder; folder++) {
@@ -173,9 +173,9 @@ static bool load_parts(const Input *input, GPtrArray *parts, GError **error)
 	return true;
 }
 
-/* A filter that selects nothing would keep every limit. */
-static bool doubt_filters(const Input *input, const Profile *profile, GPtrArray *doubts,
-			  GError **error)
+/* A filter that selects nothing would pass every limit, so it makes the result inconclusive. */
+static bool check_filters_match(const Input *input, const Profile *profile, GPtrArray *doubts,
+				GError **error)
 {
 	g_auto(InputFolders) folders = { 0 };
 
@@ -204,7 +204,7 @@ static Summary *load_baseline(const Request *request, const Profile *profile, GE
 		       : NULL;
 }
 
-static int rule(const Request *request, const GArray *limits, const Evidence *evidence)
+static int evaluate_limits(const Request *request, const GArray *limits, const Evidence *evidence)
 {
 	static const int statuses[] = { [OUTCOME_PASS] = 0,
 					[OUTCOME_UNKNOWN] = EXIT_INCONCLUSIVE,
@@ -229,7 +229,7 @@ static int check(const Request *request, const GArray *limits, GError **error)
 	g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
 	g_autoptr(GPtrArray) doubts = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(Profile) profile = input_load(input, error);
-	g_autoptr(Profile) whole = NULL;
+	g_autoptr(Profile) unfiltered = NULL;
 	g_autoptr(Summary) baseline = NULL;
 	g_autoptr(Scope) scope = NULL;
 
@@ -237,22 +237,22 @@ static int check(const Request *request, const GArray *limits, GError **error)
 		return 0;
 	if ((request->no_deadlock || request->no_inversion) &&
 	    (input->thread || input->from || input->to))
-		whole = input_load(&(Input){ .folders = input->folders,
-					     .symbols = input->symbols,
-					     .host = input->host,
-					     .pid = input->pid },
-				   error);
+		unfiltered = input_load(&(Input){ .folders = input->folders,
+						  .symbols = input->symbols,
+						  .host = input->host,
+						  .pid = input->pid },
+					error);
 	if (!*error && request->functions)
 		scope = scope_new(profile, request->functions[0], request->libraries, error);
 	if (!*error && request->baseline)
 		baseline = load_baseline(request, profile, error);
-	if (*error || !doubt_filters(input, profile, doubts, error))
+	if (*error || !check_filters_match(input, profile, doubts, error))
 		return 0;
 	if (profile->selection.to_ns > profile_duration_ns(profile))
 		command_say("the trace ends before --to, so only the time up to its end is judged");
-	return rule(
-		request, limits,
-		&(Evidence){ profile, whole ? whole : profile, scope, baseline, doubts, parts });
+	return evaluate_limits(request, limits,
+			       &(Evidence){ profile, unfiltered ? unfiltered : profile, scope,
+					    baseline, doubts, parts });
 }
 
 int command_check(char **argv, GError **error)
@@ -289,7 +289,7 @@ int command_check(char **argv, GError **error)
 	g_auto(GStrv) operands = options_parse(argv, &help, options, error);
 
 	if (!operands || !input_reject_operands(operands, error) ||
-	    !read_limits(&request, limits, error) || !check_request(&request, error))
+	    !parse_limits(&request, limits, error) || !check_request(&request, error))
 		return 0;
 	return input_open(&request.input, request.baseline, NULL, error)
 		       ? check(&request, limits, error)

@@ -1,4 +1,4 @@
-/* weft diff: what got better or worse between two traces. */
+/* weft diff: shows what got better or worse between two traces. */
 #include "analysis/compare/difference.h"
 #include "analysis/export/plain.h"
 #include "cli/options/baseline.h"
@@ -18,7 +18,7 @@ static const struct command_help help = {
 
 struct request {
 	Input filters;
-	int gauge; /* Negative for all. */
+	int gauge; /* Negative to compare all metrics. */
 	int top;
 	gboolean inclusive;
 	gboolean json;
@@ -32,7 +32,7 @@ static bool write_summary(FILE *stream, void *summary, GError **error)
 	return true;
 }
 
-/* A summary has no hosts, threads or times, so the only filters that it meets are its own. */
+/* A summary has no hosts, threads or times, so any filters must be those it was saved with. */
 static bool check_summary_filters(const Summary *summary, const Input *filters, GError **error)
 {
 	Selection selection = { .host = filters->host, .thread = filters->thread };

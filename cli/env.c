@@ -1,4 +1,4 @@
-/* weft env: makes the bare names of LTTng's helpers resolve to weft's libraries. */
+/* weft env: prints a shell line that makes LTTng's helper names resolve to weft's libraries. */
 #include <stdio.h>
 
 #include "cli/options/installation.h"

@@ -1,4 +1,4 @@
-/* weft export: a trace in another viewer's format. */
+/* weft export: writes a trace in another viewer's format. */
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -27,14 +27,14 @@ static const struct command_choices choices[] = { { "format", formats }, { NULL,
 struct job {
 	Format format;
 	Input *input;
-	Mesh mesh;
+	Mesh limits;
 	const Profile *profile;
 	Metric metrics[METRICS];
 	size_t metric_count;
 	bool all_frames;
 };
 
-static char *summarize(void)
+static char *build_help_summary(void)
 {
 	static const char *const units[] = {
 		[UNIT_NS] = "ns", [UNIT_BYTES] = "bytes", [UNIT_COUNT] = "count"
@@ -57,15 +57,15 @@ static char *summarize(void)
 	return g_string_free(text, false);
 }
 
-static bool check_options(Format format, const char *metric, const TimelineOptions *mesh,
+static bool check_options(Format format, const char *metric, const TimelineOptions *timeline,
 			  const char *path, GError **error)
 {
 	if (format == FORMAT_PERFETTO && metric)
 		return fail_as(error, ERROR_USAGE,
 			       "--metric is for folded and pprof, not for a timeline");
-	if (format != FORMAT_PERFETTO && (mesh->depth || mesh->min_duration))
+	if (format != FORMAT_PERFETTO && (timeline->depth || timeline->min_duration))
 		return fail_as(error, ERROR_USAGE, "%s is for --format=perfetto",
-			       mesh->depth ? "--depth" : "--min-duration");
+			       timeline->depth ? "--depth" : "--min-duration");
 	if (format != FORMAT_FOLDED && (!path || g_str_equal(path, "-")) && isatty(STDOUT_FILENO))
 		return fail_as(error, ERROR_USAGE,
 			       "%s is a binary format, not for a terminal; name a file with -o",
@@ -110,13 +110,13 @@ static void export_stacks(struct job *job, const char *metric_name, const char *
 	job->profile = profile;
 	input_warn_of_losses(profile);
 	input_warn_if_empty(profile);
-	/* This format has no place for a mark. */
+	/* The folded format cannot mark a value as an estimate. */
 	if (job->format == FORMAT_FOLDED && profile->coverage[chosen] == COVERAGE_SAMPLED)
 		command_say("%s is estimated from samples", metric_info(chosen)->name);
 	console_write_output(path, write_stacks, job, error);
 }
 
-static void comment(const Profile *profile, const PerfettoSummary *summary)
+static void print_warnings(const Profile *profile, const PerfettoSummary *summary)
 {
 	input_warn_of_losses(profile);
 	if (!summary->has_calls && profile->coverage[METRIC_CALL_COUNT] != COVERAGE_NONE)
@@ -135,11 +135,11 @@ static void comment(const Profile *profile, const PerfettoSummary *summary)
 			    summary->events);
 }
 
-/* It is written as the trace is read, so it is open before the trace is known to be good. */
+/* The timeline is written while the trace is read, so a bad trace can leave a partial file. */
 static bool write_timeline(FILE *stream, void *data, GError **error)
 {
 	const struct job *job = data;
-	g_autoptr(Perfetto) perfetto = perfetto_new(&job->mesh, stream);
+	g_autoptr(Perfetto) perfetto = perfetto_new(&job->limits, stream);
 
 	job->input->listener = perfetto_listener(perfetto);
 
@@ -150,7 +150,7 @@ static bool write_timeline(FILE *stream, void *data, GError **error)
 
 	PerfettoSummary summary = perfetto_finish(perfetto, profile);
 
-	comment(profile, &summary);
+	print_warnings(profile, &summary);
 	return true;
 }
 
@@ -167,11 +167,11 @@ static void export_timeline(struct job *job, const char *path, GError **error)
 int command_export(char **argv, GError **error)
 {
 	g_auto(Input) input = { 0 };
-	g_auto(TimelineOptions) mesh = { 0 };
+	g_auto(TimelineOptions) timeline = { 0 };
 	g_autofree char *format_name = NULL;
 	g_autofree char *metric = NULL;
 	g_autofree char *path = NULL;
-	g_autofree char *summary = summarize();
+	g_autofree char *summary = build_help_summary();
 	gboolean all_frames = false;
 	const struct command_help help = {
 		.summary = summary,
@@ -190,7 +190,7 @@ int command_export(char **argv, GError **error)
 		{ "all-frames", 0, 0, G_OPTION_ARG_NONE, &all_frames,
 		  "Keep the innermost frames of libraries and lock wrappers", NULL },
 		INPUT_OPTIONS(&input),
-		TIMELINE_OPTIONS(&mesh),
+		TIMELINE_OPTIONS(&timeline),
 		{ "output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
 		  "Write to this file, not to standard output", "FILE" },
 		G_OPTION_ENTRY_NULL,
@@ -208,8 +208,8 @@ int command_export(char **argv, GError **error)
 
 	struct job job = { .format = format, .input = &input, .all_frames = all_frames };
 
-	if (format < 0 || !check_options(format, metric, &mesh, path, error) ||
-	    !timeline_options_parse(&mesh, &job.mesh, error))
+	if (format < 0 || !check_options(format, metric, &timeline, path, error) ||
+	    !timeline_options_parse(&timeline, &job.limits, error))
 		return 0;
 	if (format == FORMAT_PERFETTO)
 		export_timeline(&job, path, error);

@@ -1,4 +1,4 @@
-/* weft record: leaves a trace of a program and of all that it starts, or of a running process. */
+/* weft record: traces a program and all its descendants, or processes that are already running. */
 #include <poll.h>
 #include <sys/wait.h>
 
@@ -46,56 +46,56 @@ static const struct command_help help = {
 struct recording {
 	Plan plan;
 	const struct settings *settings;
-	const char *name; /* Of the folder, as it was given. NULL, as is the output, if there is
-			     none. */
-	Output *output;
-	uint64_t earlier_snapshots; /* The number of the last that was there at the start. */
+	const char *folder_name;    /* The output folder as the user gave it. NULL with --url or
+				       --session. */
+	Output *output;             /* NULL if @folder_name is. */
+	uint64_t earlier_snapshots; /* The highest snapshot number in the folder at the start. */
 
 	Collector *collector;
 	struct outcome outcome;
 	GError *trouble;
 };
 
-/* @lack is NULL for a trace that is whole. */
-static char *describe_result(const struct recording *recording, const char *lack)
+/* @gaps says what the trace lacks, or is NULL if it is complete. */
+static char *describe_result(const struct recording *recording, const char *gaps)
 {
 	const Plan *plan = &recording->plan;
 	uint64_t bytes = folder_size(plan->folder);
 	g_autofree char *size = folder_format_size(bytes);
-	g_autofree char *quoted = console_quote(recording->name);
-	g_autofree char *next = g_str_equal(recording->name, DEFAULT_TRACE)
+	g_autofree char *quoted = console_quote(recording->folder_name);
+	g_autofree char *next = g_str_equal(recording->folder_name, DEFAULT_TRACE)
 					? g_strdup("weft report")
 					: g_strconcat("weft report -i ", quoted, NULL);
 	bool no_snapshot = plan->flight_bytes && piece_last_number(plan->folder, PIECE_SNAPSHOTS) <=
 							 recording->earlier_snapshots;
 
-	if (lack && (!bytes || no_snapshot))
-		return g_strdup_printf("%s has no %s: %s", recording->name,
-				       plan->flight_bytes ? "snapshot of this run" : "trace", lack);
-	if (lack)
+	if (gaps && (!bytes || no_snapshot))
+		return g_strdup_printf("%s has no %s: %s", recording->folder_name,
+				       plan->flight_bytes ? "snapshot of this run" : "trace", gaps);
+	if (gaps)
 		return g_strdup_printf("%s (%s) is incomplete: %s; for what it has, run: %s",
-				       recording->name, size, lack, next);
+				       recording->folder_name, size, gaps, next);
 	if (no_snapshot)
 		return g_strdup("nothing called for a snapshot, so the flight recorder wrote none");
-	return g_strdup_printf("wrote %s (%s); next, run: %s", recording->name, size, next);
+	return g_strdup_printf("wrote %s (%s); next, run: %s", recording->folder_name, size, next);
 }
 
-static void summarize(struct recording *recording)
+static void print_result(struct recording *recording)
 {
 	const Plan *plan = &recording->plan;
 
 	if (recording->output)
 		output_finish(recording->output, &recording->trouble);
 
-	const char *lack =
+	const char *gaps =
 		recording->trouble ? recording->trouble->message : recording->outcome.gaps;
 
 	if (recording->output) {
-		g_autofree char *result = describe_result(recording, lack);
+		g_autofree char *result = describe_result(recording, gaps);
 
 		command_say("%s", result);
-	} else if (lack) {
-		command_say("the trace is incomplete: %s", lack);
+	} else if (gaps) {
+		command_say("the trace is incomplete: %s", gaps);
 	} else if (plan->url) {
 		command_say(
 			"sent the trace to %s, as %s/%s; there, run 'weft report -i' on the relay's folder",
@@ -109,9 +109,9 @@ static void summarize(struct recording *recording)
 
 static bool start(struct recording *recording, char **command, GError **error)
 {
-	if (recording->name) {
+	if (recording->folder_name) {
 		recording->output =
-			output_create(recording->name, command, &recording->plan, error);
+			output_create(recording->folder_name, command, &recording->plan, error);
 		if (!recording->output)
 			return false;
 		recording->plan.folder = g_strdup(output_path(recording->output));
@@ -131,7 +131,10 @@ static void finish(struct recording *recording, int fatal_signal, struct child *
 	g_clear_pointer(&recording->collector, collector_free);
 }
 
-/* The program runs on, perhaps for days, and a report meanwhile should say what has happened. */
+/*
+ * The collector has ended before the program, which may run for days more. The folder is finished
+ * now, so that a report made meanwhile can say what happened.
+ */
 static void finish_early(struct recording *recording)
 {
 	finish(recording, 0, NULL);
@@ -163,8 +166,7 @@ static bool run(struct recording *recording, struct child *child, char **command
 	if (child_wait(child, collector_watch(recording->collector))) {
 		int fatal_signal = WIFSIGNALED(child->status) ? WTERMSIG(child->status) : 0;
 
-		/* Whoever has just killed the program should not have to interrupt a second time.
-		 */
+		/* If Ctrl-C killed the program, do not wait for its descendants too. */
 		finish(recording, fatal_signal, child->interrupted && fatal_signal ? NULL : child);
 	} else {
 		finish_early(recording);
@@ -175,11 +177,11 @@ static bool run(struct recording *recording, struct child *child, char **command
 		g_set_error(
 			&recording->trouble, WEFT_ERROR, ERROR_FAILED,
 			"the program ran without weft's library, or could not reach the collector");
-	summarize(recording);
+	print_result(recording);
 	return true;
 }
 
-struct following {
+struct attachment {
 	Targets *targets;
 	Plan *plan;
 	Collector *collector;
@@ -188,15 +190,15 @@ struct following {
 
 static bool follow_children(void *data)
 {
-	struct following *following = data;
-	int fatal_signal = targets_follow(following->targets, following->plan);
-	g_autoptr(GArray) pids = targets_list(following->targets);
+	struct attachment *attachment = data;
+	int fatal_signal = targets_follow(attachment->targets, attachment->plan);
+	g_autoptr(GArray) pids = targets_list(attachment->targets);
 
-	traced_poll(following->traced, pids);
+	traced_poll(attachment->traced, pids);
 	if (fatal_signal)
-		collector_note_death(following->collector, fatal_signal);
-	/* The collector says nothing meanwhile, unless it has ended the recording. */
-	return poll(&(struct pollfd){ collector_watch(following->collector), POLLIN, 0 }, 1, 0) <=
+		collector_note_death(attachment->collector, fatal_signal);
+	/* Go on until the collector sends something, which means that it ended the recording. */
+	return poll(&(struct pollfd){ collector_watch(attachment->collector), POLLIN, 0 }, 1, 0) <=
 	       0;
 }
 
@@ -225,17 +227,17 @@ static bool attach(struct recording *recording, char **pids, const char *duratio
 	if (!targets_check(targets, &left_out))
 		command_say("%s", left_out->message);
 
-	struct following following = {
+	struct attachment attachment = {
 		targets, &recording->plan, recording->collector,
 		traced_new(recording->output ? output_pinned_path(recording->output) : NULL)
 	};
-	int fatal_signal = targets_watch(targets, duration_ns, follow_children, &following);
+	int fatal_signal = targets_watch(targets, duration_ns, follow_children, &attachment);
 
 	finish(recording, fatal_signal, NULL);
-	traced_free(following.traced);
+	traced_free(attachment.traced);
 	if (!recording->trouble)
 		recording->trouble = g_steal_pointer(&left_out);
-	summarize(recording);
+	print_result(recording);
 	return true;
 }
 
@@ -261,7 +263,7 @@ static bool check_combination(const struct recording *recording, bool attaches, 
 
 	if (plan->wait_limit_ns && recording->settings->locks == LOCKS_OFF)
 		return fail_usage(error, "--snapshot-on-wait sees no wait with --locks=off");
-	/* LTTng rotates no faster, and the keeper's own cuts would lose a drop-in's events. */
+	/* LTTng cannot rotate faster, and dividing its chunks would lose a drop-in's events. */
 	if (attaches && plan->rotate_ns && plan->rotate_ns < NS_PER_S)
 		return fail_usage(error, "with -p, --rotate-time needs at least 1s");
 	return true;
@@ -283,7 +285,7 @@ int command_record(char **argv, GError **error)
 	struct child child;
 
 	if (!recording.settings || !check_target(command, pids, duration, error) ||
-	    !destination_plan(&recording.plan, &recording.name, error) ||
+	    !destination_plan(&recording.plan, &recording.folder_name, error) ||
 	    !check_combination(&recording, pids != NULL, error))
 		return 0;
 	child_init(&child);

@@ -1,4 +1,4 @@
-/* weft replay: what each thread did, line by line. */
+/* weft replay: prints what each thread did, line by line. */
 #include "analysis/export/replay.h"
 
 #include <inttypes.h>
@@ -18,7 +18,7 @@ static const struct command_help help = {
 		    "  weft replay --function=handle_request --depth=2 --no-heap\n",
 };
 
-static bool refuse_trace(const Profile *profile, GError **error)
+static bool fail_without_calls(const Profile *profile, GError **error)
 {
 	bool has_totals = profile->coverage[METRIC_CALL_COUNT] != COVERAGE_NONE;
 
@@ -29,7 +29,7 @@ static bool refuse_trace(const Profile *profile, GError **error)
 			       : "; build with -finstrument-functions and");
 }
 
-static void comment(const Profile *profile, const ReplaySummary *summary, bool shows_heap)
+static void print_warnings(const Profile *profile, const ReplaySummary *summary, bool shows_heap)
 {
 	input_warn_of_losses(profile);
 	if (summary->lines_dropped)
@@ -63,19 +63,19 @@ int command_replay(char **argv, GError **error)
 		G_OPTION_ENTRY_NULL,
 	};
 	g_auto(GStrv) operands = options_parse(argv, &help, options, error);
-	Mesh mesh = { .function = function };
+	Mesh limits = { .function = function };
 
 	if (!operands || !input_reject_operands(operands, error) ||
-	    !timeline_options_parse(&timeline_options, &mesh, error))
+	    !timeline_options_parse(&timeline_options, &limits, error))
 		return 0;
-	if (no_calls && (function || mesh.depth))
+	if (no_calls && (function || limits.depth))
 		return fail_as(error, ERROR_USAGE, "--no-calls leaves nothing for %s to choose",
 			       function ? "--function" : "--depth");
 
-	bool shows_heap = !no_heap && !mesh.min_duration_ns;
+	bool shows_heap = !no_heap && !limits.min_duration_ns;
 	unsigned kinds = MOMENT_BIT(MOMENT_WAIT) | (no_calls ? 0 : CALLS) | (shows_heap ? HEAP : 0);
 	TextStyle style = console_style();
-	g_autoptr(Replay) replay = replay_new(kinds, &mesh, &style, stdout);
+	g_autoptr(Replay) replay = replay_new(kinds, &limits, &style, stdout);
 
 	input.listener = replay_listener(replay);
 
@@ -87,8 +87,8 @@ int command_replay(char **argv, GError **error)
 	ReplaySummary summary = replay_finish(replay);
 
 	if (!no_calls && !summary.has_calls)
-		return refuse_trace(profile, error);
+		return fail_without_calls(profile, error);
 	fflush(stdout);
-	comment(profile, &summary, shows_heap);
+	print_warnings(profile, &summary, shows_heap);
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* weft report: the answer, for a person or for a script. */
+/* weft report: prints the findings of a trace as text or JSON, or writes them as an HTML page. */
 #include "analysis/cpu/cpu-profile.h"
 #include "analysis/export/export.h"
 #include "analysis/html/html.h"

@@ -1,4 +1,4 @@
-/* weft snapshot: has a flight recorder write what it holds. */
+/* weft snapshot: asks a running flight recorder to write out its buffers. */
 #include "cli/options/options.h"
 #include "cli/record/control.h"
 

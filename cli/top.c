@@ -1,4 +1,8 @@
-/* weft top: a live view of a program that it starts, of a recording, or of a drop-in process. */
+/*
+ * weft top: shows a live view of a program that it starts, of a recording in progress, or of
+ * processes that have the drop-in. The view runs as three processes: see loop.h, watcher.h and
+ * reader.h in cli/top.
+ */
 #include "cli/options/options.h"
 #include "cli/options/quantity.h"
 #include "cli/record/arguments.h"
@@ -11,7 +15,10 @@
 #define INTERVAL_NS_MIN (100 * NS_PER_MS)
 #define SPAN_NS_DEFAULT (3 * NS_PER_S)
 
-/* Each refresh closes one of the session's 32 sub-buffers, and the window needs a lead. */
+/*
+ * Each refresh closes one of the session's 32 sub-buffers. They must hold the window, and also the
+ * time from the epoch before it.
+ */
 #define INTERVALS_PER_SPAN_MAX 15
 
 static struct {
@@ -20,10 +27,10 @@ static struct {
 	int iterations;
 	gboolean no_cpu;
 
-	/* The flags of `weft record`. */
+	/* The rest comes from the flags that are forwarded to `weft record`. */
 	GStrvBuilder *record_argv;
 	char *output;
-	char *only_for_program; /* One that cannot go with -p. */
+	char *only_for_program; /* A flag that was given and that needs a program to run. */
 	bool has_settings;
 } given;
 
@@ -53,6 +60,7 @@ static const GOptionEntry *find_entry(const GOptionEntry *entries, const char *f
 	return NULL;
 }
 
+/* Adds the flag to the command line of `weft record`. A setting is also parsed here, for -p. */
 static gboolean forward_flag(const char *flag, const char *value, void *data, GError **error)
 {
 	const GOptionEntry *setting = find_entry(settings_options, flag);
@@ -68,7 +76,7 @@ static gboolean forward_flag(const char *flag, const char *value, void *data, GE
 	return !setting || ((GOptionArgFunc)setting->arg_data)(flag, value, data, error);
 }
 
-/* Without a folder there would be no way to reach the recording. */
+/* Leaves out --url and --session, because the view reaches a recording through its folder. */
 static GOptionEntry *copy_for_forwarding(const GOptionEntry *entries)
 {
 	GArray *copies = g_array_new(true, true, sizeof *entries);

@@ -1,8 +1,8 @@
 /*
- * What an archive holds, packed or not:
+ * The layout of an archive, which is the same when it is unpacked:
  *
- *   weft-archive/traces/1/...    each folder that was given, as it was
- *   weft-archive/symbols/...     a folder such as --symbols takes
+ *   weft-archive/traces/1/...    a copy of each trace folder that was given
+ *   weft-archive/symbols/...     binaries and debug files, laid out as --symbols expects
  */
 #pragma once
 
@@ -14,5 +14,5 @@
 #define LAYOUT_TRACES "traces"
 #define LAYOUT_SYMBOLS "symbols"
 
-/* If @folder is an unpacked archive, adds its folders to the lists and returns true. */
+/* If @folder is an unpacked archive, adds its trace and symbol folders and returns true. */
 bool layout_read(const char *folder, GPtrArray *traces, GPtrArray *symbols);

@@ -24,7 +24,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 struct Pack {
 	struct archive *writer;
 	const char *path;
-	char *draft; /* NULL if @path is a pipe or a device, or once it has its name. */
+	char *temp_path; /* NULL if we make no temporary file, or once it is renamed to @path. */
 	int file;
 	struct stat status;
 	GHashTable *names;
@@ -37,7 +37,7 @@ static bool fail_to_write(const Pack *pack, int cause, GError **error)
 		    cause > 0 ? g_strerror(cause) : archive_error_string(pack->writer));
 }
 
-static bool check(const Pack *pack, ssize_t status, GError **error)
+static bool check_status(const Pack *pack, ssize_t status, GError **error)
 {
 	return status >= ARCHIVE_OK || fail_to_write(pack, archive_errno(pack->writer), error);
 }
@@ -62,20 +62,20 @@ static int create_file(Pack *pack)
 	if (g_file_test(pack->path, G_FILE_TEST_EXISTS) &&
 	    !g_file_test(pack->path, G_FILE_TEST_IS_REGULAR))
 		return open(pack->path, O_WRONLY | O_CLOEXEC);
-	pack->draft = g_strconcat(pack->path, ".XXXXXX", NULL);
-	return g_mkstemp_full(pack->draft, O_WRONLY | O_CLOEXEC, 0666);
+	pack->temp_path = g_strconcat(pack->path, ".XXXXXX", NULL);
+	return g_mkstemp_full(pack->temp_path, O_WRONLY | O_CLOEXEC, 0666);
 }
 
-static bool start(Pack *pack, GError **error)
+static bool open_archive(Pack *pack, GError **error)
 {
 	pack->file = create_file(pack);
 	if (pack->file < 0 || fstat(pack->file, &pack->status) != 0)
 		return fail_to_write(pack, errno, error);
-	/* GNU's format takes names as bytes, of any length. */
-	return check(pack, archive_write_set_format_gnutar(pack->writer), error) &&
-	       check(pack, choose_compression(pack->writer, pack->path), error) &&
-	       check(pack, archive_write_set_bytes_in_last_block(pack->writer, 1), error) &&
-	       check(pack, archive_write_open_fd(pack->writer, pack->file), error);
+	/* GNU's tar format stores names of any length and in any encoding. */
+	return check_status(pack, archive_write_set_format_gnutar(pack->writer), error) &&
+	       check_status(pack, choose_compression(pack->writer, pack->path), error) &&
+	       check_status(pack, archive_write_set_bytes_in_last_block(pack->writer, 1), error) &&
+	       check_status(pack, archive_write_open_fd(pack->writer, pack->file), error);
 }
 
 Pack *pack_new(const char *path, GError **error)
@@ -85,7 +85,7 @@ Pack *pack_new(const char *path, GError **error)
 	pack->writer = archive_write_new();
 	pack->path = path;
 	pack->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	if (start(pack, error))
+	if (open_archive(pack, error))
 		return pack;
 	pack_free(pack);
 	return NULL;
@@ -93,16 +93,16 @@ Pack *pack_new(const char *path, GError **error)
 
 static bool write_header(Pack *pack, const char *name, const struct stat *status, GError **error)
 {
-	g_autofree char *whole = g_build_filename(LAYOUT_ROOT, name, NULL);
+	g_autofree char *full_name = g_build_filename(LAYOUT_ROOT, name, NULL);
 	g_autoptr(Entry) entry = archive_entry_new();
 	bool is_folder = S_ISDIR(status->st_mode);
 
-	archive_entry_copy_pathname(entry, whole);
+	archive_entry_copy_pathname(entry, full_name);
 	archive_entry_set_mode(entry, is_folder ? S_IFDIR | 0755 : S_IFREG | 0644);
 	archive_entry_set_size(entry, is_folder ? 0 : status->st_size);
-	/* The format has whole seconds, and a binary must not seem older than its sources. */
+	/* Round up to whole seconds, so that a binary does not seem older than its sources. */
 	archive_entry_set_mtime(entry, status->st_mtim.tv_sec + (status->st_mtim.tv_nsec > 0), 0);
-	return check(pack, archive_write_header(pack->writer, entry), error);
+	return check_status(pack, archive_write_header(pack->writer, entry), error);
 }
 
 bool pack_add_file(Pack *pack, const char *name, const char *path, GError **error)
@@ -116,17 +116,18 @@ bool pack_add_file(Pack *pack, const char *name, const char *path, GError **erro
 
 	if (!file || fstat(fileno(file), &status) != 0)
 		return fail(error, "cannot read %s: %s", path, g_strerror(errno));
+	/* The archive may lie inside a folder that is being packed. */
 	if (status.st_dev == pack->status.st_dev && status.st_ino == pack->status.st_ino)
 		return true;
 	if (!write_header(pack, name, &status, error))
 		return false;
-	/* A trace that is being recorded grows meanwhile. */
+	/* Copy only the size in the header, since a file that is being recorded to may grow. */
 	for (size_t left = status.st_size, size; left; left -= size) {
 		size = fread(block, 1, MIN(left, sizeof block), file);
 		if (!size)
 			return fail(error, "cannot read %s: %s", path,
 				    ferror(file) ? g_strerror(errno) : "it has shrunk meanwhile");
-		if (!check(pack, archive_write_data(pack->writer, block, size), error))
+		if (!check_status(pack, archive_write_data(pack->writer, block, size), error))
 			return false;
 	}
 	return true;
@@ -136,21 +137,21 @@ bool pack_add_folder(Pack *pack, const char *name, const char *path, GError **er
 {
 	g_autoptr(FTS) tree = fts_open((char *[]){ (char *)path, NULL },
 				       FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
-	bool going = tree || fail(error, "cannot read %s: %s", path, g_strerror(errno));
+	bool ok = tree || fail(error, "cannot read %s: %s", path, g_strerror(errno));
 
-	for (const FTSENT *entry; going && (entry = fts_read(tree));) {
+	for (const FTSENT *entry; ok && (entry = fts_read(tree));) {
 		g_autofree char *inner =
 			g_build_filename(name, entry->fts_path + strlen(path), NULL);
 
 		if (entry->fts_info == FTS_F)
-			going = pack_add_file(pack, inner, entry->fts_path, error);
+			ok = pack_add_file(pack, inner, entry->fts_path, error);
 		else if (entry->fts_info == FTS_D)
-			going = write_header(pack, inner, entry->fts_statp, error);
+			ok = write_header(pack, inner, entry->fts_statp, error);
 		else if (entry->fts_errno)
-			going = fail(error, "cannot read %s: %s", entry->fts_path,
-				     g_strerror(entry->fts_errno));
+			ok = fail(error, "cannot read %s: %s", entry->fts_path,
+				  g_strerror(entry->fts_errno));
 	}
-	return going;
+	return ok;
 }
 
 bool pack_finish(Pack *pack, GError **error)
@@ -158,12 +159,12 @@ bool pack_finish(Pack *pack, GError **error)
 	struct stat marker = { .st_mode = S_IFREG, .st_mtim = { pack->status.st_mtim.tv_sec, 0 } };
 
 	if (!write_header(pack, LAYOUT_MARKER, &marker, error) ||
-	    !check(pack, archive_write_close(pack->writer), error))
+	    !check_status(pack, archive_write_close(pack->writer), error))
 		return false;
 	pack->size = archive_filter_bytes(pack->writer, -1);
-	if (pack->draft && (fsync(pack->file) != 0 || rename(pack->draft, pack->path) != 0))
+	if (pack->temp_path && (fsync(pack->file) != 0 || rename(pack->temp_path, pack->path) != 0))
 		return fail_to_write(pack, errno, error);
-	g_clear_pointer(&pack->draft, g_free);
+	g_clear_pointer(&pack->temp_path, g_free);
 	return output_file_finish() || fail_to_write(pack, errno, error);
 }
 
@@ -175,11 +176,11 @@ uint64_t pack_size(const Pack *pack)
 void pack_free(Pack *pack)
 {
 	archive_write_free(pack->writer);
-	if (pack->file >= 0 && pack->draft)
-		unlink(pack->draft);
+	if (pack->file >= 0 && pack->temp_path)
+		unlink(pack->temp_path);
 	if (pack->file >= 0)
 		close(pack->file);
 	g_hash_table_unref(pack->names);
-	g_free(pack->draft);
+	g_free(pack->temp_path);
 	g_free(pack);
 }

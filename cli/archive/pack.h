@@ -1,4 +1,4 @@
-/* Writes an archive. It takes its name only once it is whole. */
+/* Writes an archive. A regular file gets its final name only once it is complete. */
 #pragma once
 
 #include <stdint.h>
@@ -7,21 +7,21 @@
 
 typedef struct Pack Pack;
 
-/* The end of @path chooses the compression: .tar, .gz, .tgz, .xz, or else zstd. */
+/* The extension of @path chooses the compression: .tar, .gz, .tgz or .xz, and otherwise zstd. */
 Pack *pack_new(const char *path, GError **error);
 
-/* @name is within the archive's root. One that is already there is passed over. */
+/* @name is relative to the archive's root. Does nothing if that name has been added already. */
 bool pack_add_file(Pack *pack, const char *name, const char *path, GError **error);
 
-/* Leaves out links, and all else that is neither a file nor a folder. */
+/* Adds only regular files and folders, so symbolic links are left out. */
 bool pack_add_folder(Pack *pack, const char *name, const char *path, GError **error);
 
 bool pack_finish(Pack *pack, GError **error);
 
-/* In bytes, once it is finished. */
+/* Returns the compressed size in bytes. Call pack_finish() first. */
 uint64_t pack_size(const Pack *pack);
 
-/* Removes what was written, unless it was finished. */
+/* Also removes the temporary file of an archive that was not finished. */
 void pack_free(Pack *pack);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pack, pack_free)

@@ -62,7 +62,7 @@ static bool has_room(const char *root, int64_t size)
 	       (uint64_t)size / disk.f_frsize <= disk.f_bavail;
 }
 
-/* A binary's time says whether its sources have changed since. */
+/* Keeps the modification time, which shows whether a source file is newer than its binary. */
 static bool write_file(Reader *reader, struct archive_entry *entry, const char *root,
 		       const char *path, GError **error)
 {
@@ -92,11 +92,11 @@ static bool write_entry(Reader *reader, struct archive_entry *entry, const char 
 			GError **error)
 {
 	const char *name = archive_entry_pathname(entry);
-	g_auto(GStrv) steps = g_strsplit(name ? name : "", "/", 0);
+	g_auto(GStrv) components = g_strsplit(name ? name : "", "/", 0);
 	mode_t type = archive_entry_filetype(entry);
 
-	if (g_strcmp0(steps[0], LAYOUT_ROOT) != 0 ||
-	    g_strv_contains((const char *const *)steps, "..") ||
+	if (g_strcmp0(components[0], LAYOUT_ROOT) != 0 ||
+	    g_strv_contains((const char *const *)components, "..") ||
 	    (type != AE_IFREG && type != AE_IFDIR))
 		return fail(error, "it was not made by 'weft archive'; if it holds a trace, unpack "
 				   "it and name the folder");
@@ -120,14 +120,14 @@ static bool write_all(const char *path, const char *root, GError **error)
 	archive_read_support_format_tar(reader);
 	if (archive_read_open_filename(reader, path, BLOCK_SIZE) != ARCHIVE_OK)
 		return fail_as_damaged(reader, error);
-	/* A warning is about a name's encoding. */
+	/* A warning only concerns the encoding of a name, so it is ignored. */
 	while ((status = archive_read_next_header(reader, &entry)) == ARCHIVE_OK ||
 	       status == ARCHIVE_WARN) {
 		if (!write_entry(reader, entry, root, error))
 			return false;
 	}
 
-	/* The marker is packed last. */
+	/* The marker is packed last, so an archive without it was cut short. */
 	g_autofree char *marker = g_build_filename(root, LAYOUT_MARKER, NULL);
 
 	return (status == ARCHIVE_EOF && g_file_test(marker, G_FILE_TEST_EXISTS)) ||

@@ -15,7 +15,8 @@
 #include "cli/options/options.h"
 #include "cli/record/daemon.h"
 
-enum openness {
+/* The state of several traces is the greatest of their states. */
+enum files_state {
 	FILES_CLOSED,
 	FILES_UNKNOWN,
 	FILES_OPEN,
@@ -48,35 +49,35 @@ static bool has_ended(const char *folder)
 }
 
 /* The kernel grants a lease only on a file that nobody has open for writing. */
-static enum openness inspect_trace(const char *trace)
+static enum files_state inspect_trace(const char *trace)
 {
 	int metadata = open_in(trace, "metadata");
-	enum openness openness = FILES_CLOSED;
+	enum files_state state = FILES_CLOSED;
 
 	if (metadata < 0)
 		return FILES_UNKNOWN;
-	/* A writer that comes meanwhile sends a signal, and this one does no harm. */
+	/* If a writer opens the file during the lease, we get a signal. SIGURG is harmless. */
 	fcntl(metadata, F_SETSIG, SIGURG);
 	if (fcntl(metadata, F_SETLEASE, F_RDLCK) != 0)
-		openness = errno == EAGAIN ? FILES_OPEN : FILES_UNKNOWN;
+		state = errno == EAGAIN ? FILES_OPEN : FILES_UNKNOWN;
 	close(metadata);
-	return openness;
+	return state;
 }
 
-static enum openness inspect_traces(const char *folder)
+static enum files_state inspect_traces(const char *folder)
 {
 	g_autoptr(GPtrArray) traces = g_ptr_array_new_with_free_func(g_free);
 
 	folder_find_traces(folder, traces);
 
-	enum openness most = traces->len ? FILES_CLOSED : FILES_UNKNOWN;
+	enum files_state combined = traces->len ? FILES_CLOSED : FILES_UNKNOWN;
 
 	for (unsigned i = 0; i < traces->len; i++) {
-		enum openness openness = inspect_trace(traces->pdata[i]);
+		enum files_state state = inspect_trace(traces->pdata[i]);
 
-		most = MAX(most, openness);
+		combined = MAX(combined, state);
 	}
-	return most;
+	return combined;
 }
 
 static bool is_within(const char *path, const char *folder)
@@ -95,7 +96,7 @@ static bool writes_to(const struct lttng_session *session, const char *folder)
 	       (is_within(output, folder) || is_within(folder, output));
 }
 
-/* The result of the step below, which is valid once that has returned. */
+/* A second result of find_sessions(). It is valid only if that returned in time. */
 static char active_session[LTTNG_NAME_MAX];
 
 /* Returns how many sessions write to the plan's folder, whether or not they are active. */
@@ -117,8 +118,8 @@ static int find_sessions(const Plan *plan)
 
 static ActiveWriter ask_lttng(const char *folder, const char *name)
 {
-	enum openness openness = inspect_traces(folder);
-	g_autofree char *real_path = openness == FILES_CLOSED ? NULL : realpath(folder, NULL);
+	enum files_state state = inspect_traces(folder);
+	g_autofree char *real_path = state == FILES_CLOSED ? NULL : realpath(folder, NULL);
 	int sessions = real_path ? daemon_ask(find_sessions,
 					      (&(Plan){ .session = "", .folder = real_path }))
 				 : 0;
@@ -133,7 +134,7 @@ static ActiveWriter ask_lttng(const char *folder, const char *name)
 			true
 		};
 	}
-	if (sessions > 0 || openness != FILES_OPEN)
+	if (sessions > 0 || state != FILES_OPEN)
 		return (ActiveWriter){ 0 };
 	return (ActiveWriter){
 		g_strdup_printf(
@@ -147,7 +148,7 @@ ActiveWriter active_writer_find(const char *folder, const char *name)
 {
 	g_autofree char *snapshots = g_build_filename(folder, PIECE_SNAPSHOTS, NULL);
 
-	/* A flight recorder's snapshots are whole once they have a name. */
+	/* A flight recorder's snapshot is complete by the time it gets its name. */
 	if (g_file_test(snapshots, G_FILE_TEST_IS_DIR))
 		return (ActiveWriter){ 0 };
 	if (!is_locked_by_recording(folder))

@@ -1,16 +1,15 @@
 /*
- * Finds out whether a trace is still being written. Its files then end anywhere, which would
- * otherwise pass for damage, or for the work of a daemon that was killed.
+ * Finds out whether a trace is still being written. The files of such a trace can end anywhere,
+ * which would otherwise be reported as damage or as a daemon that was killed.
  */
 #pragma once
 
 #include <stdbool.h>
 
 typedef struct {
-	char *advice; /* Who is writing, and what to do about it. NULL if nobody is. */
-	bool is_sure; /* If not, something has the files open, but may have nothing more to write.
-		       */
+	char *advice;    /* Says who is writing and what to do about it. NULL if nobody is. */
+	bool is_certain; /* If false, the files are open but may be complete already. */
 } ActiveWriter;
 
-/* @name is what the user calls @folder. */
+/* @name is the user's name for @folder, for use in the advice. */
 ActiveWriter active_writer_find(const char *folder, const char *name);

@@ -1,15 +1,15 @@
-/* One side of a comparison: a trace's folder, or the summary that was saved of one. */
+/* Loads one side of a comparison, which is a trace or a summary from `weft diff --save`. */
 #pragma once
 
 #include "analysis/compare/summary.h"
 #include "cli/options/input.h"
 
-/* As input_open(), for one or two sides. */
+/* Like input_open(), for one or two sides. @other_path and @output may be NULL. */
 bool baseline_open(const char *path, const char *other_path, const Input *filters,
 		   const char *output, GError **error);
 
-/* Reads a trace through the filters of @filters. Its folders are of no account. */
+/* Applies @filters if @path is a trace. The folders in @filters are ignored. */
 Summary *baseline_load(const char *path, const Input *filters, GError **error);
 
-/* Fails if they were made through different filters. */
+/* Fails unless @baseline was made with the filters that @selection describes. */
 bool baseline_check_filters(const Summary *baseline, const char *selection, GError **error);

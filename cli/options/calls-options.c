@@ -56,7 +56,7 @@ static bool check_name(const CallTree *calls, const char *option, const char *pa
 		    option, pattern, pattern);
 }
 
-/* What is to be left out need not be there. */
+/* An --include pattern must match a function. An --exclude pattern need not. */
 static bool check_filters(const CallTree *calls, GError **error)
 {
 	for (char **pattern = view.include; pattern && *pattern; pattern++) {

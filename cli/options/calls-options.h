@@ -1,4 +1,4 @@
-/* The options of `weft report calls`. */
+/* The options of `weft report calls`, which filter and arrange the tree and the function list. */
 #pragma once
 
 #include "analysis/export/export.h"
@@ -8,8 +8,8 @@ extern const GOptionEntry calls_options[];
 /* The values of --sort. */
 extern const char *const calls_options_sort_keys[];
 
-/* Applies what the parser found to the profile and the style. */
+/* Checks the parsed options, and applies them to the profile and the style. */
 bool calls_options_apply(Profile *profile, TextStyle *style, GError **error);
 
-/* One of the given options that arrange the text and the JSON, but not a page; or NULL. */
+/* Returns a flag that was given and that does not apply to the HTML page, or NULL. */
 const char *calls_options_layout_flag(void);

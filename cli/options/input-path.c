@@ -11,11 +11,11 @@
 #include "cli/root/unprivileged.h"
 
 struct entry {
-	InputPath named;
+	InputPath input;
 	char *given;
-	SafePath opened; /* Only for root, and until it has been lent. */
-	bool is_packed;
-	bool is_scratch; /* Its path is a folder that it was unpacked to. */
+	SafePath opened;  /* Only root uses this, until the reader has been given access. */
+	bool is_packed;   /* It is an archive that has not been unpacked yet. */
+	bool is_unpacked; /* Its path is the temporary folder that it was unpacked to. */
 };
 
 static GPtrArray *entries;
@@ -28,8 +28,8 @@ static bool is_archive(const char *path)
 	return g_file_test(marker, G_FILE_TEST_EXISTS) || unpack_is_archive(path);
 }
 
-/* If @given does not exist but begins with an archive's path, returns the length of that. */
-static size_t measure_name(const char *given)
+/* If @given leads into an archive, returns the length of the archive's path, else its own. */
+static size_t name_length(const char *given)
 {
 	g_autofree char *start = g_strdup(given);
 
@@ -40,16 +40,16 @@ static size_t measure_name(const char *given)
 
 static bool unpack_entry(struct entry *entry, GError **error)
 {
-	char *folder = unpack(entry->named.path, error);
+	char *folder = unpack(entry->input.path, error);
 
 	if (!folder) {
-		g_prefix_error(error, "cannot unpack %s: ", entry->named.name);
+		g_prefix_error(error, "cannot unpack %s: ", entry->input.name);
 		return false;
 	}
-	g_free(entry->named.path);
-	entry->named.path = folder;
+	g_free(entry->input.path);
+	entry->input.path = folder;
 	entry->is_packed = false;
-	entry->is_scratch = true;
+	entry->is_unpacked = true;
 	return true;
 }
 
@@ -65,63 +65,67 @@ static bool open_existing(SafePath *opened, const char *name, GError **error)
 static bool add_entry(const char *given, GError **error)
 {
 	struct entry *entry = g_new(struct entry, 1);
-	InputPath *named = &entry->named;
-	size_t length = measure_name(given);
-	const char *part = given + length + strspn(given + length, "/");
+	InputPath *input = &entry->input;
+	size_t length = name_length(given);
+	const char *subfolder = given + length + strspn(given + length, "/");
 
 	*entry = (struct entry){ .given = g_strdup(given), .opened = SAFE_PATH_NONE };
 	g_ptr_array_add(entries, entry);
-	named->name = g_strndup(given, length);
-	named->part = *part ? g_strdup(part) : NULL;
-	if (credentials_are_roots() && !open_existing(&entry->opened, named->name, error))
+	input->name = g_strndup(given, length);
+	input->subfolder = *subfolder ? g_strdup(subfolder) : NULL;
+	if (credentials_are_roots() && !open_existing(&entry->opened, input->name, error))
 		return false;
-	named->path =
-		entry->opened.file >= 0 ? safe_path_of(entry->opened.file) : g_strdup(named->name);
-	entry->is_packed = unpack_is_archive(named->path);
-	named->is_trace = entry->is_packed || g_file_test(named->path, G_FILE_TEST_IS_DIR);
-	if (named->is_trace && !entry->is_packed)
-		named->writers = active_writer_find(named->path, named->name);
+	input->path =
+		entry->opened.file >= 0 ? safe_path_of(entry->opened.file) : g_strdup(input->name);
+	entry->is_packed = unpack_is_archive(input->path);
+	input->is_trace = entry->is_packed || g_file_test(input->path, G_FILE_TEST_IS_DIR);
+	if (input->is_trace && !entry->is_packed)
+		input->writer = active_writer_find(input->path, input->name);
 	return true;
 }
 
-/* An archive of root's says whose processes it has. Another user's is unpacked as that user. */
+/*
+ * An archive that root owns is unpacked now, to find out whose processes it has. Another user's
+ * archive is unpacked later, as that user.
+ */
 static bool find_users(struct entry *entry, Users *users, GError **error)
 {
 	if (entry->is_packed && entry->opened.status.st_uid == 0 && !unpack_entry(entry, error))
 		return false;
-	if (entry->named.is_trace)
-		users_find(users, entry->named.path);
+	if (entry->input.is_trace)
+		users_find(users, entry->input.path);
 	return true;
 }
 
-static bool lend_entry(struct entry *entry, uid_t reader, GError **error)
+/* Replaces the entry's path with one that @reader can use after root has been given up. */
+static bool grant_access(struct entry *entry, uid_t reader, GError **error)
 {
-	InputPath *named = &entry->named;
-	g_autofree char *before = g_steal_pointer(&named->path);
+	InputPath *input = &entry->input;
+	g_autofree char *old_path = g_steal_pointer(&input->path);
 
-	if (entry->is_scratch)
-		named->path = reader ? lend_scratch(before, error) : g_steal_pointer(&before);
+	if (entry->is_unpacked)
+		input->path = reader ? lend_scratch(old_path, error) : g_steal_pointer(&old_path);
 	else if (reader)
-		named->path = lend_to(reader, &entry->opened, error);
+		input->path = lend_to(reader, &entry->opened, error);
 	else
-		named->path = lend_as_is(entry->opened.file);
+		input->path = lend_as_is(entry->opened.file);
 	safe_path_clear(&entry->opened);
-	if (!named->path)
-		g_prefix_error(error, "cannot read %s: ", named->name);
-	return named->path;
+	if (!input->path)
+		g_prefix_error(error, "cannot read %s: ", input->name);
+	return input->path;
 }
 
-static bool add_symbols(const char *folder, bool lends, GError **error)
+static bool add_symbols(const char *folder, bool open_as_root, GError **error)
 {
 	g_auto(SafePath) opened = SAFE_PATH_NONE;
 
-	if (lends && !open_existing(&opened, folder, error))
+	if (open_as_root && !open_existing(&opened, folder, error))
 		return false;
-	g_ptr_array_add(symbol_folders, lends ? lend_as_is(opened.file) : g_strdup(folder));
+	g_ptr_array_add(symbol_folders, open_as_root ? lend_as_is(opened.file) : g_strdup(folder));
 	return true;
 }
 
-/* Chooses the reader for the entries from @first on, and opens what it would not be allowed to. */
+/* Chooses the user who reads the entries from @first on, and gives that user access to them. */
 static bool prepare_as_root(unsigned first, Users *users, Credentials *reader, GError **error)
 {
 	for (unsigned i = first; i < entries->len; i++) {
@@ -131,7 +135,7 @@ static bool prepare_as_root(unsigned first, Users *users, Credentials *reader, G
 	if (!users_choose_reader(users, reader, error))
 		return false;
 	for (unsigned i = first; i < entries->len; i++) {
-		if (!lend_entry(entries->pdata[i], reader->uid, error))
+		if (!grant_access(entries->pdata[i], reader->uid, error))
 			return false;
 	}
 	return true;
@@ -196,7 +200,7 @@ const InputPath *input_path_find(const char *name)
 		const struct entry *entry = entries->pdata[i];
 
 		if (g_str_equal(entry->given, name))
-			return &entry->named;
+			return &entry->input;
 	}
 	return NULL;
 }
@@ -211,17 +215,17 @@ char *input_path_restore_names(const char *message)
 	char *text = g_strdup(message);
 
 	for (unsigned i = 0; entries && i < entries->len; i++) {
-		const InputPath *named = &((const struct entry *)entries->pdata[i])->named;
+		const InputPath *input = &((const struct entry *)entries->pdata[i])->input;
 
-		if (!named->path || g_str_equal(named->path, named->name))
+		if (!input->path || g_str_equal(input->path, input->name))
 			continue;
 
-		g_autofree char *path = g_regex_escape_string(named->path, -1);
+		g_autofree char *path = g_regex_escape_string(input->path, -1);
 		g_autofree char *pattern =
 			g_strconcat(path, "(?![0-9])(/" LAYOUT_TRACES "/[0-9]+)?", NULL);
 		g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
 		char *restored =
-			regex ? g_regex_replace_literal(regex, text, -1, 0, named->name, 0, NULL)
+			regex ? g_regex_replace_literal(regex, text, -1, 0, input->name, 0, NULL)
 			      : NULL;
 
 		if (restored) {

@@ -18,19 +18,19 @@
 #define PROGRESS_DELAY_NS (500 * NS_PER_MS)
 #define PROGRESS_INTERVAL_NS (100 * NS_PER_MS)
 
-static uint64_t next_progress;
+static uint64_t next_progress_ns;
 static bool progress_is_shown;
 
 static void show_progress(uint64_t events)
 {
-	if (clock_monotonic_ns() < next_progress)
+	if (clock_monotonic_ns() < next_progress_ns)
 		return;
-	next_progress = clock_monotonic_ns() + PROGRESS_INTERVAL_NS;
+	next_progress_ns = clock_monotonic_ns() + PROGRESS_INTERVAL_NS;
 	progress_is_shown = true;
 	fprintf(stderr, "\rweft: reading, %" PRIu64 " events so far", events);
 }
 
-static bool read_selection(const Input *input, Selection *selection, GError **error)
+static bool parse_selection(const Input *input, Selection *selection, GError **error)
 {
 	*selection = (Selection){ .host = input->host,
 				  .pid = input->pid,
@@ -45,10 +45,10 @@ static bool read_selection(const Input *input, Selection *selection, GError **er
 
 bool input_is_trace(const char *path)
 {
-	const InputPath *named = input_path_find(path);
+	const InputPath *opened = input_path_find(path);
 
-	if (named)
-		return named->is_trace;
+	if (opened)
+		return opened->is_trace;
 	return g_file_test(path, G_FILE_TEST_IS_DIR) || unpack_is_archive(path);
 }
 
@@ -62,7 +62,7 @@ bool input_reject_operands(char **operands, GError **error)
 	return fail_as(error, ERROR_USAGE, "to read a trace, put -i before it: -i %s", quoted);
 }
 
-static const char *const *names_of(const Input *input)
+static const char *const *trace_names(const Input *input)
 {
 	static const char *const default_names[] = { DEFAULT_TRACE, NULL };
 
@@ -78,7 +78,7 @@ bool input_open(const Input *input, const char *other_trace, const char *output,
 		return fail(error, "there is no " DEFAULT_TRACE
 				   " here; make one with 'weft record -- PROGRAM', "
 				   "or name a trace with -i");
-	for (const char *const *name = names_of(input); *name; name++)
+	for (const char *const *name = trace_names(input); *name; name++)
 		g_ptr_array_add(names, (char *)*name);
 	g_ptr_array_add(names, (char *)other_trace);
 	g_ptr_array_add(names, NULL);
@@ -86,7 +86,7 @@ bool input_open(const Input *input, const char *other_trace, const char *output,
 				   (const char *const *)input->symbols, output, error);
 }
 
-/* Nobody can look into an archive with ls. Returns NULL if it has no snapshots. */
+/* Returns their names, or NULL if there are none. The user cannot list an archive with ls. */
 static char *list_snapshots(const InputPath *archive)
 {
 	g_autoptr(GPtrArray) traces = g_ptr_array_new_with_free_func(g_free);
@@ -104,16 +104,18 @@ static char *list_snapshots(const InputPath *archive)
 	return list->len ? g_strdup(list->str) : NULL;
 }
 
-static bool add_parts(InputFolders *folders, const InputPath *archive, const GPtrArray *traces,
-		      GError **error)
+/* Adds the subfolder that the user named from each of the archive's @traces that has it. */
+static bool add_subfolders(InputFolders *folders, const InputPath *archive, const GPtrArray *traces,
+			   GError **error)
 {
 	unsigned before = folders->traces->len;
 
 	for (unsigned i = 0; i < traces->len; i++) {
-		g_autofree char *part = g_build_filename(traces->pdata[i], archive->part, NULL);
+		g_autofree char *subfolder =
+			g_build_filename(traces->pdata[i], archive->subfolder, NULL);
 
-		if (g_file_test(part, G_FILE_TEST_IS_DIR))
-			g_ptr_array_add(folders->traces, g_steal_pointer(&part));
+		if (g_file_test(subfolder, G_FILE_TEST_IS_DIR))
+			g_ptr_array_add(folders->traces, g_steal_pointer(&subfolder));
 	}
 	if (folders->traces->len > before)
 		return true;
@@ -121,17 +123,17 @@ static bool add_parts(InputFolders *folders, const InputPath *archive, const GPt
 	g_autofree char *list = list_snapshots(archive);
 	g_autofree char *plain = list ? plain_text(list) : NULL;
 
-	return fail(error, "%s has no %s%s%s", archive->name, archive->part,
+	return fail(error, "%s has no %s%s%s", archive->name, archive->subfolder,
 		    plain ? "; in " PIECE_SNAPSHOTS "/ it has " : "", plain ? plain : "");
 }
 
-static bool add_trace(InputFolders *folders, const InputPath *named, GError **error)
+static bool add_trace(InputFolders *folders, const InputPath *opened, GError **error)
 {
 	g_autoptr(GPtrArray) traces = g_ptr_array_new_with_free_func(g_free);
 
-	if (layout_read(named->path, traces, folders->symbols))
-		return add_parts(folders, named, traces, error);
-	g_ptr_array_add(folders->traces, g_strdup(named->path));
+	if (layout_read(opened->path, traces, folders->symbols))
+		return add_subfolders(folders, opened, traces, error);
+	g_ptr_array_add(folders->traces, g_strdup(opened->path));
 	return true;
 }
 
@@ -146,7 +148,7 @@ bool input_locate(const Input *input, InputFolders *folders, GError **error)
 
 	for (unsigned i = 0; i < symbols->len; i++)
 		g_ptr_array_add(folders->symbols, g_strdup(symbols->pdata[i]));
-	for (const char *const *name = names_of(input); *name; name++) {
+	for (const char *const *name = trace_names(input); *name; name++) {
 		if (!add_trace(folders, input_path_find(*name), error))
 			return false;
 	}
@@ -162,48 +164,52 @@ void input_folders_clear(InputFolders *folders)
 }
 
 /* Whether the note is about files that end too soon. */
-static bool tells_of_early_end(const Note *note)
+static bool is_early_end_note(const Note *note)
 {
 	static const char *const codes[] = { "cut-short", "no-end", "trace-damaged", NULL };
 
 	return g_strv_contains(codes, note->code) || strstr(note->message, MARKER_UNFINISHED);
 }
 
-/* With several traces, those notes may be true of another. */
-static void note_writers(Profile *profile, const ActiveWriter *writers, bool is_only_trace)
+/*
+ * Adds a first note that the trace is still being written. It replaces the notes about an early
+ * end, unless there are several traces, because those notes may then be about another one.
+ */
+static void add_writer_note(Profile *profile, const ActiveWriter *writer, bool is_only_trace)
 {
 	bool ends_early = false;
 
 	for (unsigned i = profile->notes->len; i-- > 0;) {
-		if (!tells_of_early_end(profile->notes->pdata[i]))
+		if (!is_early_end_note(profile->notes->pdata[i]))
 			continue;
 		ends_early = true;
-		if (is_only_trace && writers->is_sure)
+		if (is_only_trace && writer->is_certain)
 			g_ptr_array_remove_index(profile->notes, i);
 	}
-	if (!writers->is_sure && !ends_early)
+	if (!writer->is_certain && !ends_early)
 		return;
 
-	g_autofree char *advice = g_utf8_make_valid(writers->advice, -1);
+	g_autofree char *advice = g_utf8_make_valid(writer->advice, -1);
 
 	profile_note(profile, "still-writing", true, "%s", advice);
 	g_ptr_array_insert(profile->notes, 0,
 			   g_ptr_array_steal_index(profile->notes, profile->notes->len - 1));
 }
 
-static char *describe_choice(const Input *input, const char *message)
+/* If @message is about an archive with several snapshots, returns a clause that lists them. */
+static char *describe_snapshots(const Input *input, const char *message)
 {
-	for (const char *const *name = names_of(input); *name; name++) {
-		const InputPath *named = input_path_find(*name);
-		g_autofree char *list = list_snapshots(named);
+	for (const char *const *name = trace_names(input); *name; name++) {
+		const InputPath *opened = input_path_find(*name);
+		g_autofree char *list = list_snapshots(opened);
 
-		if (list && strchr(list, ',') && strstr(message, named->path))
+		if (list && strchr(list, ',') && strstr(message, opened->path))
 			return g_strconcat("the archive has ", list, NULL);
 	}
 	return NULL;
 }
 
-/* The notes are written without knowing what the user named, or who is reading. */
+/* Adds what the analysis cannot know: the names that the user gave, and which user is reading. */
 static void complete_notes(const Input *input, Profile *profile)
 {
 	for (unsigned i = 0; i < profile->notes->len; i++) {
@@ -213,28 +219,29 @@ static void complete_notes(const Input *input, Profile *profile)
 		g_autofree char *addition = NULL;
 
 		if (g_str_equal(note->code, "snapshot"))
-			addition = describe_choice(input, original);
+			addition = describe_snapshots(input, original);
 		else if (g_str_equal(note->code, "binary-missing"))
 			addition = unprivileged_explain();
 
-		g_autofree char *whole = g_strjoin("; ", restored, addition, NULL);
+		g_autofree char *joined = g_strjoin("; ", restored, addition, NULL);
 
-		note->message = g_utf8_make_valid(whole, -1);
+		note->message = g_utf8_make_valid(joined, -1);
 	}
 }
 
-static void tell_of_writers(const Input *input, Profile *profile, GError **error)
+/* If loading failed (@profile is NULL), an active writer is the better explanation. */
+static void report_active_writers(const Input *input, Profile *profile, GError **error)
 {
-	const char *const *names = names_of(input);
+	const char *const *names = trace_names(input);
 
 	for (const char *const *name = names; *name; name++) {
-		const ActiveWriter *writers = &input_path_find(*name)->writers;
+		const ActiveWriter *writer = &input_path_find(*name)->writer;
 
-		if (writers->advice && profile) {
-			note_writers(profile, writers, !names[1]);
-		} else if (writers->advice && !names[1]) {
+		if (writer->advice && profile) {
+			add_writer_note(profile, writer, !names[1]);
+		} else if (writer->advice && !names[1]) {
 			g_clear_error(error);
-			g_set_error(error, WEFT_ERROR, ERROR_FAILED, "%s", writers->advice);
+			g_set_error(error, WEFT_ERROR, ERROR_FAILED, "%s", writer->advice);
 		}
 	}
 }
@@ -244,10 +251,10 @@ Profile *input_load(const Input *input, GError **error)
 	g_auto(InputFolders) folders = { 0 };
 	Selection selection;
 
-	if (!read_selection(input, &selection, error) || !input_locate(input, &folders, error))
+	if (!parse_selection(input, &selection, error) || !input_locate(input, &folders, error))
 		return NULL;
 	selection.symbol_folders = (const char *const *)folders.symbols->pdata;
-	next_progress = clock_monotonic_ns() + PROGRESS_DELAY_NS;
+	next_progress_ns = clock_monotonic_ns() + PROGRESS_DELAY_NS;
 
 	Profile *profile = profile_load((const char *const *)folders.traces->pdata, &selection,
 					isatty(STDERR_FILENO) ? show_progress : NULL, error);
@@ -256,7 +263,7 @@ Profile *input_load(const Input *input, GError **error)
 		fputs("\r\033[K", stderr);
 	if (profile)
 		complete_notes(input, profile);
-	tell_of_writers(input, profile, error);
+	report_active_writers(input, profile, error);
 	return profile;
 }
 
@@ -273,11 +280,11 @@ void input_warn_of_losses(const Profile *profile)
 
 void input_warn_of_active_writers(const Input *input)
 {
-	for (const char *const *name = names_of(input); *name; name++) {
-		const ActiveWriter *writers = &input_path_find(*name)->writers;
+	for (const char *const *name = trace_names(input); *name; name++) {
+		const ActiveWriter *writer = &input_path_find(*name)->writer;
 
-		if (writers->is_sure)
-			command_say("%s", writers->advice);
+		if (writer->is_certain)
+			command_say("%s", writer->advice);
 	}
 }
 
@@ -294,7 +301,7 @@ void input_warn_if_empty(const Profile *profile)
 {
 	const Selection *selection = &profile->selection;
 
-	/* So that the message comes last, where it is seen. */
+	/* Flush the report first, so that the warning comes last and is seen. */
 	fflush(stdout);
 	if (selection->from_ns && selection->from_ns >= profile_duration_ns(profile))
 		command_say("the trace ends before --from");

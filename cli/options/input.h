@@ -1,11 +1,14 @@
-/* The options of every command that reads traces: which ones, and which part of them. */
+/*
+ * The options that choose which traces a command reads and which part of them, and the code that
+ * loads a profile accordingly.
+ */
 #pragma once
 
 #include "analysis/model/profile.h"
 #include "cli/options/options.h"
 
 typedef struct {
-	char **folders; /* Or archives. */
+	char **folders; /* Trace folders or archives. NULL stands for DEFAULT_TRACE. */
 	char **symbols;
 	char *host;
 	int pid;
@@ -32,15 +35,15 @@ typedef struct {
 	{ "to", 0, 0, G_OPTION_ARG_FILENAME, &(input)->to, "Only before this time", "TIME" }
 /* clang-format on */
 
-/* What the options come to, once archives are unpacked. Both lists are NULL-terminated. */
+/* The folders to read, after archives have been unpacked. Both lists are NULL-terminated. */
 typedef struct {
 	GPtrArray *traces;
 	GPtrArray *symbols;
 } InputFolders;
 
 /*
- * Opens the traces, @other_trace and @output, of which the last two may be NULL. Root may become
- * another user here. A command that has neither of those two can leave this to input_locate().
+ * Opens the traces of @input, and also @other_trace and @output unless they are NULL. Root may
+ * become another user here. A command that passes neither can leave this call to input_locate().
  */
 bool input_open(const Input *input, const char *other_trace, const char *output, GError **error);
 
@@ -50,22 +53,22 @@ void input_folders_clear(InputFolders *folders);
 /* Whether @path is a folder or an archive, and not some other file. */
 bool input_is_trace(const char *path);
 
-/* As options_reject_operands(), but a trace among them is told where it belongs. */
+/* Like options_reject_operands(), but suggests -i if the first operand is a trace. */
 bool input_reject_operands(char **operands, GError **error);
 
 /* Shows its progress on a terminal. @input must outlast the profile. */
 Profile *input_load(const Input *input, GError **error);
 
-/* For an output that has no place for the notes. */
+/* Prints the notes about missing data on standard error, for formats that cannot hold them. */
 void input_warn_of_losses(const Profile *profile);
 
-/* For a command that loads no profile: says so if a trace is still being written. */
+/* Warns if a trace is still being written. input_load() adds a note about that instead. */
 void input_warn_of_active_writers(const Input *input);
 
-/* Says so if the filters have left nothing, which would pass for a program with no trouble. */
+/* Warns if the filters match nothing, since that would look like a program with no problems. */
 void input_warn_if_empty(const Profile *profile);
 
-/* If not, the error says how to record it. */
+/* If the trace lacks the metric, the error says how to record it. */
 bool input_has_metric(const Profile *profile, Metric metric, GError **error);
 
 void input_clear(Input *input);

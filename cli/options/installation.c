@@ -2,36 +2,36 @@
 
 #include <string.h>
 
-/* The way from BINDIR to @folder, starting at @from instead. */
+/* Takes the relative path from BINDIR to @folder, and applies it to @from. */
 static char *relocate(const char *from, const char *folder)
 {
 	g_autofree char *bin = g_canonicalize_filename(BINDIR, "/");
 	g_autofree char *target = g_canonicalize_filename(folder, "/");
 	g_auto(GStrv) up = g_strsplit(bin, "/", -1);
 	g_auto(GStrv) down = g_strsplit(target, "/", -1);
-	g_autoptr(GString) way = g_string_new(".");
+	g_autoptr(GString) relative = g_string_new(".");
 	size_t shared = 0;
 
 	while (up[shared] && g_strcmp0(up[shared], down[shared]) == 0)
 		shared++;
 	for (size_t i = shared; up[i]; i++)
-		g_string_append(way, "/..");
+		g_string_append(relative, "/..");
 	for (size_t i = shared; down[i]; i++)
-		g_string_append_printf(way, "/%s", down[i]);
-	return g_canonicalize_filename(way->str, from);
+		g_string_append_printf(relative, "/%s", down[i]);
+	return g_canonicalize_filename(relative->str, from);
 }
 
-static char *find(const char *name, const char *installed, const char *built, GError **error)
+static char *find_file(const char *name, const char *installed, const char *built, GError **error)
 {
 	g_autofree char *self = g_file_read_link("/proc/self/exe", error);
 
 	if (!self)
 		return NULL;
 
-	g_autofree char *home = g_path_get_dirname(self);
-	g_autofree char *folder = relocate(home, installed);
+	g_autofree char *self_folder = g_path_get_dirname(self);
+	g_autofree char *folder = relocate(self_folder, installed);
 	g_autofree char *in_installation = g_build_filename(folder, name, NULL);
-	g_autofree char *in_build_tree = g_build_filename(home, built, name, NULL);
+	g_autofree char *in_build_tree = g_build_filename(self_folder, built, name, NULL);
 
 	if (g_file_test(in_build_tree, G_FILE_TEST_EXISTS))
 		return g_steal_pointer(&in_build_tree);
@@ -44,7 +44,7 @@ static char *find(const char *name, const char *installed, const char *built, GE
 
 char *installation_libraries(GError **error)
 {
-	g_autofree char *library = find("libweft-record.so", PKGLIBDIR, ".libs", error);
+	g_autofree char *library = find_file("libweft-record.so", PKGLIBDIR, ".libs", error);
 	g_autofree char *folder = library ? g_path_get_dirname(library) : NULL;
 
 	if (folder && strpbrk(folder, ":;")) {
@@ -60,5 +60,5 @@ char *installation_libraries(GError **error)
 
 char *installation_collector(GError **error)
 {
-	return find("weft-collector", PKGLIBEXECDIR, "", error);
+	return find_file("weft-collector", PKGLIBEXECDIR, "", error);
 }

@@ -1,10 +1,10 @@
 #include "cli/options/quantity.h"
 
-/* In nanoseconds, some thirty years. */
+/* As a time in nanoseconds, this is about thirty years. */
 #define QUANTITY_MAX 1e18
 
 struct unit {
-	const char *names; /* Each between spaces. */
+	const char *names; /* Each has a space on both sides. Two spaces match a missing unit. */
 	double factor;
 };
 

@@ -1,12 +1,15 @@
-/* Numbers with units, as people type them. Each leaves its result alone if @text is NULL. */
+/*
+ * Parses numbers with units, as people type them. Each function succeeds and leaves its result
+ * unchanged if @text is NULL. @option is the flag to name in an error.
+ */
 #pragma once
 
 #include <stdint.h>
 
 #include "analysis/error.h"
 
-/* "1.5s", "200ms", "2min"; seconds if there is no unit. @option is for the error. */
+/* Accepts "1.5s", "200ms" or "2min", for example. A number without a unit is in seconds. */
 bool quantity_parse_time(const char *option, const char *text, uint64_t *ns, GError **error);
 
-/* "512k", "512KiB", "1.5 MB": all are powers of 1,024. */
+/* Accepts "512k", "512KiB" or "1.5 MB", for example. All units are powers of 1,024. */
 bool quantity_parse_size(const char *option, const char *text, uint64_t *bytes, GError **error);

@@ -1,4 +1,4 @@
-/* The options that thin a timeline, for the replay and for Perfetto. */
+/* The options that drop short or deep calls from a timeline, for replay and for Perfetto. */
 #pragma once
 
 #include "analysis/journal/sieve.h"
@@ -17,7 +17,7 @@ typedef struct {
 	  "Only what took at least this long, such as 10us", "TIME" }
 /* clang-format on */
 
-static inline bool timeline_options_parse(const TimelineOptions *options, Mesh *mesh,
+static inline bool timeline_options_parse(const TimelineOptions *options, Mesh *limits,
 					  GError **error)
 {
 	guint64 depth = 0;
@@ -26,9 +26,9 @@ static inline bool timeline_options_parse(const TimelineOptions *options, Mesh *
 	    !g_ascii_string_to_unsigned(options->depth, 10, 1, G_MAXUINT, &depth, NULL))
 		return fail_as(error, ERROR_USAGE,
 			       "--depth takes a number of levels from 1, not '%s'", options->depth);
-	mesh->depth = depth;
-	return quantity_parse_time("--min-duration", options->min_duration, &mesh->min_duration_ns,
-				   error);
+	limits->depth = depth;
+	return quantity_parse_time("--min-duration", options->min_duration,
+				   &limits->min_duration_ns, error);
 }
 
 static inline void timeline_options_clear(TimelineOptions *options)

@@ -12,6 +12,7 @@
 #include "cli/top/terminal.h"
 #include "cli/top/view.h"
 
+/* How many locks the "locks" page explains in full. */
 #define LOCKS_EXPLAINED 50
 
 struct loop {
@@ -19,12 +20,12 @@ struct loop {
 	Terminal terminal;
 	OutputCapture capture;
 	View view;
-	struct child recorder; /* Its pid is 0 unless it is running. */
+	struct child recorder; /* `weft record`. Its pid is 0 unless it is running. */
 	bool has_program;
 	bool watcher_started;
 	bool frame_requested;
 	bool has_quit;
-	int interrupt;
+	int interrupt; /* The signal that closed the view, or 0. */
 	unsigned frames_left;
 	GError *error;
 };
@@ -58,7 +59,7 @@ static void redraw(struct loop *loop)
 		view_draw(&loop->view);
 }
 
-static void ask(struct loop *loop)
+static void request_frame(struct loop *loop)
 {
 	if (!is_open(loop) || loop->frame_requested || loop->view.is_paused)
 		return;
@@ -126,16 +127,17 @@ static void on_keys(struct loop *loop)
 	redraw(loop);
 }
 
+/* All signals are blocked, so SIGTSTP has to be let through for the process to stop. */
 static void suspend(struct loop *loop)
 {
-	sigset_t only;
+	sigset_t tstp;
 
 	terminal_leave_screen(&loop->terminal);
-	sigemptyset(&only);
-	sigaddset(&only, SIGTSTP);
+	sigemptyset(&tstp);
+	sigaddset(&tstp, SIGTSTP);
 	raise(SIGTSTP);
-	sigprocmask(SIG_UNBLOCK, &only, NULL);
-	sigprocmask(SIG_BLOCK, &only, NULL);
+	sigprocmask(SIG_UNBLOCK, &tstp, NULL);
+	sigprocmask(SIG_BLOCK, &tstp, NULL);
 }
 
 static void on_signal(struct loop *loop)
@@ -156,7 +158,7 @@ static void on_signal(struct loop *loop)
 		}
 		return;
 	}
-	/* What was sent to the whole job has reached the program already. */
+	/* A signal that was sent to the whole process group has reached the program already. */
 	if (recorder->pid && !witness_saw(&recorder->witness, number) &&
 	    (pid_t)signal.ssi_pid != getpid())
 		kill(recorder->pid, number);
@@ -171,7 +173,10 @@ static void on_signal(struct loop *loop)
 	redraw(loop);
 }
 
-/* Standard output is the view's. With a screen, so are the keys and the rest of the terminal. */
+/*
+ * Chooses the program's standard streams. The view always needs standard output for itself. In
+ * full-screen mode it also needs the keyboard, and the program's output is captured.
+ */
 static bool choose_streams(struct loop *loop, int *streams, GError **error)
 {
 	streams[STDOUT_FILENO] = STDERR_FILENO;
@@ -216,7 +221,8 @@ static bool start_recorder(struct loop *loop, char **arguments, const sigset_t *
 		if (streams[stream] > STDERR_FILENO)
 			close(streams[stream]);
 	}
-	/* Whoever writes to the program's input must see it go. */
+	/* Drop our copy of standard input, so that its writer notices when the program closes it.
+	 */
 	close(STDIN_FILENO);
 	open("/dev/null", O_RDONLY);
 	return true;
@@ -224,7 +230,7 @@ static bool start_recorder(struct loop *loop, char **arguments, const sigset_t *
 
 static void poll_once(struct loop *loop)
 {
-	ask(loop);
+	request_frame(loop);
 
 	struct pollfd sources[] = {
 		{ loop->recorder.signals, POLLIN, 0 },
@@ -249,6 +255,7 @@ static void poll_once(struct loop *loop)
 		on_watcher_event(loop);
 }
 
+/* Quitting ends the program with SIGTERM, which then counts as success. */
 static int pass_on_status(struct loop *loop)
 {
 	int *status = &loop->recorder.status;
@@ -266,17 +273,17 @@ int loop_run(WatchTarget *watch, char **record, unsigned frames, GError **error)
 			     .has_program = record,
 			     .frames_left = frames };
 	sigset_t all;
-	sigset_t before;
+	sigset_t original_mask;
 
 	child_init(&loop.recorder);
 	loop.recorder.witness.channel = -1;
 	sigfillset(&all);
-	sigprocmask(SIG_SETMASK, &all, &before);
+	sigprocmask(SIG_SETMASK, &all, &original_mask);
 	if (!watcher_start(&loop.watcher, watch, error))
 		return 0;
 	loop.recorder.signals = signalfd(-1, &all, SFD_CLOEXEC);
 	terminal_init(&loop.terminal);
-	if (record && !start_recorder(&loop, record, &before, &loop.error))
+	if (record && !start_recorder(&loop, record, &original_mask, &loop.error))
 		close_view(&loop);
 	while (is_open(&loop) || loop.recorder.pid)
 		poll_once(&loop);

@@ -24,9 +24,9 @@ pid_t letter_fork(int *channel, GError **error)
 
 void top_message_send(int channel, unsigned kind, const char *text)
 {
-	uint32_t head[] = { kind, strlen(text) };
+	uint32_t header[] = { kind, strlen(text) };
 
-	send(channel, head, sizeof head, MSG_NOSIGNAL);
+	send(channel, header, sizeof header, MSG_NOSIGNAL);
 	for (ssize_t count = 0; count >= 0 && *text; text += MAX(count, 0))
 		count = TEMP_FAILURE_RETRY(send(channel, text, strlen(text), MSG_NOSIGNAL));
 }
@@ -43,10 +43,10 @@ bool top_message_receive_bytes(int channel, void *bytes, size_t size)
 
 unsigned top_message_receive(int channel, char **text)
 {
-	uint32_t head[2];
+	uint32_t header[2];
 
-	if (!top_message_receive_bytes(channel, head, sizeof head))
+	if (!top_message_receive_bytes(channel, header, sizeof header))
 		return 0;
-	*text = g_malloc0((size_t)head[1] + 1);
-	return top_message_receive_bytes(channel, *text, head[1]) ? head[0] : 0;
+	*text = g_malloc0((size_t)header[1] + 1);
+	return top_message_receive_bytes(channel, *text, header[1]) ? header[0] : 0;
 }

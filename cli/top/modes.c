@@ -6,7 +6,7 @@
 #include "cli/record/daemon.h"
 #include "cli/record/tree.h"
 
-/* The first stands for a session that records weft's events at all. */
+/* The events that select modes. The first only shows that a session records weft's events. */
 static const char *const switches[] = { "weft:epoch", LOCK_SWITCHES, HEAP_SWITCHES, CALL_SWITCHES };
 
 typedef struct lttng_save_session_attr SaveAttributes;
@@ -44,16 +44,16 @@ static bool tracks_any(const char *session, char **pids)
 	return false;
 }
 
-/* What has been read of a saved session. The masks have a bit for each switch. */
-struct reading {
+/* The state of parsing a saved session's XML. The masks have one bit for each of switches[]. */
+struct parse_state {
 	int enabled;
-	int in_rule;
+	int rule_mask;
 	bool in_user_space;
 	bool channel_is_on;
 	bool rule_is_on;
 };
 
-static int matching(const char *pattern)
+static int switches_matching(const char *pattern)
 {
 	int mask = 0;
 
@@ -66,39 +66,42 @@ static void on_text(GMarkupParseContext *context, const char *text, G_GNUC_UNUSE
 		    void *data, G_GNUC_UNUSED GError **error)
 {
 	const GSList *elements = g_markup_parse_context_get_element_stack(context);
-	struct reading *reading = data;
-	g_autofree char *place =
+	struct parse_state *state = data;
+	g_autofree char *element_path =
 		g_strconcat(elements->next ? elements->next->data : "", "/", elements->data, NULL);
 
-	if (g_str_equal(place, "domain/type"))
-		reading->in_user_space = g_str_equal(text, "UST");
-	else if (g_str_equal(place, "channel/enabled"))
-		reading->channel_is_on = g_str_equal(text, "true");
-	else if (g_str_equal(place, "event/enabled"))
-		reading->rule_is_on = g_str_equal(text, "true");
-	else if (g_str_equal(place, "event/name"))
-		reading->in_rule = matching(text);
-	else if (g_str_equal(place, "exclusions/exclusion"))
-		reading->in_rule &= ~matching(text);
+	if (g_str_equal(element_path, "domain/type"))
+		state->in_user_space = g_str_equal(text, "UST");
+	else if (g_str_equal(element_path, "channel/enabled"))
+		state->channel_is_on = g_str_equal(text, "true");
+	else if (g_str_equal(element_path, "event/enabled"))
+		state->rule_is_on = g_str_equal(text, "true");
+	else if (g_str_equal(element_path, "event/name"))
+		state->rule_mask = switches_matching(text);
+	else if (g_str_equal(element_path, "exclusions/exclusion"))
+		state->rule_mask &= ~switches_matching(text);
 }
 
-static void on_end(G_GNUC_UNUSED GMarkupParseContext *context, const char *element, void *data,
-		   G_GNUC_UNUSED GError **error)
+static void on_end_element(G_GNUC_UNUSED GMarkupParseContext *context, const char *element,
+			   void *data, G_GNUC_UNUSED GError **error)
 {
-	struct reading *reading = data;
+	struct parse_state *state = data;
 
-	if (g_str_equal(element, "event") && reading->in_user_space && reading->channel_is_on &&
-	    reading->rule_is_on)
-		reading->enabled |= reading->in_rule;
+	if (g_str_equal(element, "event") && state->in_user_space && state->channel_is_on &&
+	    state->rule_is_on)
+		state->enabled |= state->rule_mask;
 }
 
-/* It goes by a saved copy: lttng-sessiond 2.13.9 crashes when it lists a rule with an exclusion. */
+/*
+ * Saves the session to a file and parses that, because lttng-sessiond 2.13.9 crashes when it is
+ * asked to list a rule with an exclusion.
+ */
 static int enabled_in_session(const char *session, const char *scratch)
 {
-	static const GMarkupParser parser = { .text = on_text, .end_element = on_end };
-	struct reading reading = { 0 };
+	static const GMarkupParser parser = { .text = on_text, .end_element = on_end_element };
+	struct parse_state state = { 0 };
 	g_autoptr(GMarkupParseContext) context =
-		g_markup_parse_context_new(&parser, 0, &reading, NULL);
+		g_markup_parse_context_new(&parser, 0, &state, NULL);
 	g_autoptr(SaveAttributes) attributes = lttng_save_session_attr_create();
 	g_autofree char *path = g_strdup_printf("%s/%s.lttng", scratch, session);
 	g_autofree char *text = NULL;
@@ -108,7 +111,7 @@ static int enabled_in_session(const char *session, const char *scratch)
 	    lttng_save_session(attributes) == 0 && g_file_get_contents(path, &text, NULL, NULL))
 		g_markup_parse_context_parse(context, text, -1, NULL);
 	tree_remove(scratch);
-	return reading.enabled;
+	return state.enabled;
 }
 
 static int enabled_by_others(const Plan *plan)

@@ -13,10 +13,13 @@
 
 #define VIEW_TAIL_BYTES (64 << 10)
 
-/* More would only scroll by, so it stays in the file. */
+/* This much is printed when the view closes. More would only scroll by, so it stays in the file. */
 #define REPLAY_TAIL_BYTES (256 << 10)
 
-/* More than a terminal holds. A process that has outlived the recording could go on for ever. */
+/*
+ * The number of reads at the end. They cover more than a pseudo-terminal buffers, but there must be
+ * a limit, because a process that outlives the recording could write for ever.
+ */
 #define LAST_PUMPS_MAX 64
 
 int output_capture_open(OutputCapture *capture, GError **error)
@@ -35,7 +38,7 @@ int output_capture_open(OutputCapture *capture, GError **error)
 			    g_strerror(errno));
 		return -1;
 	}
-	/* The real terminal will do that. */
+	/* Leave the translation of newlines to the real terminal. */
 	modes.c_oflag &= ~(tcflag_t)OPOST;
 	tcsetattr(sink, TCSANOW, &modes);
 	output_capture_resize(capture);
@@ -48,7 +51,7 @@ int output_capture_open(OutputCapture *capture, GError **error)
 	return sink;
 }
 
-/* Returns whether anything came. */
+/* Returns whether there was anything to read. */
 static bool pump_once(OutputCapture *capture)
 {
 	ssize_t size = read(capture->source, capture->pending, sizeof capture->pending);
@@ -82,7 +85,7 @@ void output_capture_resize(const OutputCapture *capture)
 		ioctl(capture->source, TIOCSWINSZ, &size);
 }
 
-/* At most @limit bytes, from the start of a line if there is one. */
+/* Returns the last @limit bytes at most, starting at the beginning of a line if possible. */
 static GString *read_tail(const OutputCapture *capture, size_t limit)
 {
 	size_t size = MIN(capture->size, limit);
@@ -96,7 +99,7 @@ static GString *read_tail(const OutputCapture *capture, size_t limit)
 	return newline ? g_string_erase(tail, 0, newline + 1 - tail->str) : tail;
 }
 
-/* Leaves out colours and the like, and what a carriage return would have written over. */
+/* Expands tabs. Drops escape sequences, and text that a carriage return would overwrite. */
 static char *clean_line(char *line)
 {
 	g_autoptr(GString) text = g_string_new(NULL);

@@ -15,6 +15,7 @@
 #include "cli/top/message.h"
 #include "cli/top/panes.h"
 
+/* The process is replaced when it reaches either limit. */
 #define FRAMES_MAX 1000
 #define BINARIES_MAX 512
 
@@ -26,7 +27,7 @@ struct request {
 
 enum answer {
 	ANSWER_PANES = 1,
-	ANSWER_LAST_PANES,
+	ANSWER_LAST_PANES, /* The process also asks to be replaced. */
 	ANSWER_FAILED,
 };
 
@@ -37,7 +38,7 @@ static bool should_retire(Symbols *symbols, unsigned frames)
 	return frames >= FRAMES_MAX || g_list_length(binaries) > BINARIES_MAX;
 }
 
-/* Returns the path by which it reads the snapshots from now on, or NULL. */
+/* Gives up root if necessary. Returns a path to the snapshots that still works then, or NULL. */
 static char *prepare_process(const Reader *reader, Symbols *symbols, GError **error)
 {
 	g_autofree char *parent = g_path_get_dirname(reader->scratch);
@@ -63,12 +64,12 @@ static _Noreturn void serve(const Reader *reader)
 {
 	int channel = reader->channel;
 	Symbols *symbols = symbols_new();
-	GError *refusal = NULL;
-	char *folder = prepare_process(reader, symbols, &refusal);
+	GError *start_error = NULL;
+	char *folder = prepare_process(reader, symbols, &start_error);
 	struct request request;
 
 	if (!folder) {
-		top_message_send(channel, ANSWER_FAILED, refusal->message);
+		top_message_send(channel, ANSWER_FAILED, start_error->message);
 		_exit(1);
 	}
 	for (unsigned frames = 1; top_message_receive_bytes(channel, &request, sizeof request);
@@ -92,7 +93,7 @@ static _Noreturn void serve(const Reader *reader)
 	_exit(0);
 }
 
-static bool start(Reader *reader, GError **error)
+static bool start_process(Reader *reader, GError **error)
 {
 	pid_t pid = letter_fork(&reader->channel, error);
 
@@ -105,7 +106,10 @@ static bool start(Reader *reader, GError **error)
 	return true;
 }
 
-/* A process that reads as one user has to make way when another turns up. */
+/*
+ * Makes root's snapshot readable for the unprivileged process. That process chose its user when it
+ * started, so it is replaced when the snapshot shows a new user.
+ */
 static bool share_snapshot(Reader *reader, GError **error)
 {
 	g_autofree char *parent = g_path_get_dirname(reader->scratch);
@@ -119,11 +123,11 @@ static bool share_snapshot(Reader *reader, GError **error)
 	       fail(error, "cannot write to %s: %s", parent, g_strerror(errno));
 }
 
-static char *ask(Reader *reader, const struct request *request, GError **error)
+static char *request_panes(Reader *reader, const struct request *request, GError **error)
 {
 	char *text = NULL;
 
-	if (!reader->pid && !start(reader, error))
+	if (!reader->pid && !start_process(reader, error))
 		return NULL;
 	send(reader->channel, request, sizeof *request, MSG_NOSIGNAL);
 
@@ -149,7 +153,7 @@ char *reader_read(Reader *reader, const TextStyle *style, uint64_t min_span_ns, 
 	if (window_take_snapshot(&request.snapshot, reader->plan, reader->span_ns, reader->scratch,
 				 error) &&
 	    share_snapshot(reader, error))
-		panes = ask(reader, &request, error);
+		panes = request_panes(reader, &request, error);
 	tree_remove(reader->scratch);
 	return panes;
 }

@@ -1,7 +1,9 @@
 /*
- * The process that turns the session's latest events into panes. It keeps the symbols from one
- * frame to the next. A build runs new programs for ever, so now and then a fresh process takes its
- * place. For root, it reads as the user whose processes are watched.
+ * The reader is a child of the watcher that turns the session's latest events into panes.
+ *
+ * It keeps the symbols that it has loaded from one frame to the next. These would pile up while
+ * it watches a build, which keeps running new programs, so a fresh process replaces it now and
+ * then. When root runs `weft top`, the reader runs as the user whose processes are watched.
  */
 #pragma once
 
@@ -11,15 +13,18 @@
 
 typedef struct {
 	const Plan *plan;
-	const char *scratch; /* A folder to make and remove, in a private one. */
+	const char *scratch; /* Holds one snapshot at a time. It lies in a private folder. */
 	uint64_t span_ns;
-	Users *users;         /* All who have been seen. The caller may add to them. */
-	unsigned users_known; /* How many there were when the process began. */
-	pid_t pid;            /* 0 until it is needed. */
+	Users *users;         /* The users seen so far. The caller may add more. */
+	unsigned users_known; /* The length of @users when the process started. */
+	pid_t pid;            /* 0 while no process is running. */
 	int channel;
 } Reader;
 
-/* Returns the panes; they are "" if the events cover less than @min_span_ns. */
+/*
+ * Takes a snapshot and returns its panes, starting the process if necessary. Returns "" if the
+ * events cover less than @min_span_ns, and NULL on failure.
+ */
 char *reader_read(Reader *reader, const TextStyle *style, uint64_t min_span_ns, GError **error);
 
 void reader_stop(Reader *reader);

@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-/* The alternate screen, no cursor and no wrapping; and back. */
+/* Switch to the alternate screen, hide the cursor and turn wrapping off; then undo all that. */
 #define SCREEN_ENTER "\033[?1049h\033[?25l\033[?7l"
 #define SCREEN_LEAVE "\033[0m\033[?7h\033[?25h\033[?1049l"
 
@@ -17,7 +17,7 @@ void terminal_init(Terminal *terminal)
 {
 	bool can_draw = isatty(STDOUT_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 
-	/* Standard input may be the program's. */
+	/* Keys are read from /dev/tty, because standard input may belong to the program. */
 	*terminal = (Terminal){
 		.keyboard = can_draw ? open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1
 	};
@@ -41,10 +41,10 @@ bool terminal_write(int stream, const char *bytes, size_t size)
 void terminal_enter_screen(Terminal *terminal)
 {
 	if (terminal->on_screen || tcgetpgrp(terminal->keyboard) != getpgrp() ||
-	    tcgetattr(terminal->keyboard, &terminal->before) != 0)
+	    tcgetattr(terminal->keyboard, &terminal->saved_modes) != 0)
 		return;
 
-	struct termios keys = terminal->before;
+	struct termios keys = terminal->saved_modes;
 
 	/* Ctrl-C and Ctrl-Z still signal the whole job. */
 	keys.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
@@ -60,7 +60,7 @@ void terminal_leave_screen(Terminal *terminal)
 	if (!terminal->on_screen)
 		return;
 	terminal_write(STDOUT_FILENO, SCREEN_LEAVE, strlen(SCREEN_LEAVE));
-	tcsetattr(terminal->keyboard, TCSANOW, &terminal->before);
+	tcsetattr(terminal->keyboard, TCSANOW, &terminal->saved_modes);
 	terminal->on_screen = false;
 }
 
@@ -100,7 +100,10 @@ int terminal_parse_key(const char **text)
 	return KEY_NONE;
 }
 
-/* The only sequences in a line are those that set its colours. Returns the columns filled. */
+/*
+ * Appends the part of @line that starts at column @from and fits in @columns. Returns how many
+ * columns that fills. The only escape sequences in a line set colours, and all of them are kept.
+ */
 static unsigned append_clipped(GString *screen, const char *line, unsigned from, unsigned columns)
 {
 	unsigned column = 0;
@@ -137,7 +140,7 @@ void terminal_draw(const GPtrArray *lines, unsigned shift)
 	terminal_get_size(&rows, &columns);
 	for (unsigned row = 0; row < MIN(rows, lines->len); row++) {
 		g_string_append_printf(screen, "\033[%u;1H", row + 1);
-		/* In the last column, erasing would take the last character too. */
+		/* Erasing the rest of a full line would also erase its last character. */
 		if (append_clipped(screen, lines->pdata[row],
 				   row && row + 1 < lines->len ? shift : 0, columns) < columns)
 			g_string_append(screen, "\033[K");

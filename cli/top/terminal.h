@@ -1,11 +1,11 @@
-/* The terminal as a whole screen with keys, and back to how it was. */
+/* Switches the terminal to a full screen with single-key input, draws on it, and restores it. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 #include <termios.h>
 
-/* Any other key is its character. */
+/* Any other key is represented by its character. */
 enum key {
 	KEY_NONE,
 	KEY_UP = 256,
@@ -20,24 +20,24 @@ enum key {
 };
 
 typedef struct {
-	int keyboard; /* -1 if standard output is no terminal that can show a screen. */
+	int keyboard; /* /dev/tty, or -1 if standard output cannot show a full screen. */
 	bool on_screen;
-	struct termios before;
+	struct termios saved_modes;
 } Terminal;
 
 void terminal_init(Terminal *terminal);
 
-/* Does nothing while the job is in the background. Each of the two may be repeated. */
+/* Both may be called repeatedly. Entering does nothing while the job is in the background. */
 void terminal_enter_screen(Terminal *terminal);
 void terminal_leave_screen(Terminal *terminal);
 
 void terminal_get_size(unsigned *rows, unsigned *columns);
 
-/* Takes one key from the start of the text, which must not be empty. */
+/* Returns the first key in *@text, which must not be empty, and advances past it. */
 int terminal_parse_key(const char **text);
 
-/* Replaces the screen. The lines between the first and the last move left by @shift columns. */
+/* Redraws the screen. All lines but the first and the last are scrolled left by @shift columns. */
 void terminal_draw(const GPtrArray *lines, unsigned shift);
 
-/* All of it, past stdio. Returns false if the stream takes no more. */
+/* Writes all the bytes without stdio, waiting if necessary. Returns false on an error. */
 bool terminal_write(int stream, const char *bytes, size_t size);

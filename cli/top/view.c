@@ -5,8 +5,8 @@
 
 #include "cli/top/terminal.h"
 
-/* The summary above, and the keys below. */
-#define FRAME_ROWS 2
+/* The summary takes the top row, and the list of keys the bottom row. */
+#define FIXED_ROWS 2
 #define PANE_ROWS_MIN 2
 #define PRINTED_LINES_MAX 16
 #define SHIFT_STEP 16
@@ -25,7 +25,7 @@ enum page {
 
 static const struct {
 	const char *name;
-	Pane panes[PANES]; /* Up to the first 0. */
+	Pane panes[PANES]; /* The list ends at the first 0. */
 } pages[PAGES] = {
 	[PAGE_OVERVIEW] = { "all",
 			    { PANE_DEADLOCKS, PANE_LOSSES, PANE_LOCKS, PANE_HEAP, PANE_CPU,
@@ -71,7 +71,7 @@ static unsigned body_rows(void)
 	unsigned columns;
 
 	terminal_get_size(&rows, &columns);
-	return rows - MIN(rows, FRAME_ROWS);
+	return rows - MIN(rows, FIXED_ROWS);
 }
 
 static void add_lines(GPtrArray *screen, GStrv lines, unsigned from, unsigned count)
@@ -81,13 +81,13 @@ static void add_lines(GPtrArray *screen, GStrv lines, unsigned from, unsigned co
 }
 
 /*
- * Deals out the rows in turn, so that a short pane leaves its share to the others. After the first
- * few, a deadlock gets all that it needs.
+ * Gives the panes one row each in turn, so that a short pane leaves its share to the others. Once
+ * the deadlock pane has PANE_ROWS_MIN rows, it gets all the rows that it needs.
  */
 static void share_rows(const View *view, const Pane *panes, unsigned rows, unsigned *shares)
 {
-	for (bool dealt = true; dealt;) {
-		dealt = false;
+	for (bool assigned = true; assigned;) {
+		assigned = false;
 		for (size_t i = 0; panes[i]; i++) {
 			unsigned wanted = count_lines(view->panes[panes[i]]) - shares[i];
 			bool is_urgent = panes[i] == PANE_DEADLOCKS && shares[i] >= PANE_ROWS_MIN;
@@ -95,7 +95,7 @@ static void share_rows(const View *view, const Pane *panes, unsigned rows, unsig
 
 			shares[i] += count;
 			rows -= count;
-			dealt |= count > 0;
+			assigned |= count > 0;
 		}
 	}
 }
@@ -106,7 +106,7 @@ static unsigned lay_out_shared(const View *view, unsigned rows, GPtrArray *scree
 	const Pane *panes = pages[view->page].panes;
 	unsigned shares[PANES] = { 0 };
 	unsigned gaps = 0;
-	unsigned furthest = 0;
+	unsigned max_scroll = 0;
 
 	for (size_t i = 0; panes[i]; i++)
 		gaps += count_lines(view->panes[panes[i]]) > 0;
@@ -124,12 +124,12 @@ static unsigned lay_out_shared(const View *view, unsigned rows, GPtrArray *scree
 			g_ptr_array_add(screen, "");
 		add_lines(screen, lines, 0, 1);
 		add_lines(screen, lines, 1 + MIN(view->scroll, hidden), shares[i] - 1);
-		furthest = MAX(furthest, hidden);
+		max_scroll = MAX(max_scroll, hidden);
 	}
-	return furthest;
+	return max_scroll;
 }
 
-/* The same for a page that scrolls as one text. */
+/* Puts the panes one after another, to scroll as one text. Returns how far that can scroll. */
 static unsigned lay_out_continuous(const View *view, unsigned rows, GPtrArray *screen)
 {
 	g_autoptr(GPtrArray) all = g_ptr_array_new();
@@ -158,15 +158,16 @@ static unsigned lay_out(const View *view, unsigned rows, GPtrArray *screen)
 	return (scrolls_as_one ? lay_out_continuous : lay_out_shared)(view, rows, screen);
 }
 
-/* The output's page follows new lines for as long as it is at the end. */
+/* The output page follows new lines for as long as it is scrolled to the end. */
 static void scroll_by(View *view, long rows)
 {
 	g_autoptr(GPtrArray) unused = g_ptr_array_new();
-	long furthest = lay_out(view, body_rows(), unused);
-	long wanted = MIN(view->scroll, furthest) + rows;
+	long max_scroll = lay_out(view, body_rows(), unused);
+	long wanted = MIN(view->scroll, max_scroll) + rows;
 
-	view->scroll = view->page == PAGE_OUTPUT && wanted >= furthest ? SCROLL_MAX
-								       : CLAMP(wanted, 0, furthest);
+	view->scroll = view->page == PAGE_OUTPUT && wanted >= max_scroll
+			       ? SCROLL_MAX
+			       : CLAMP(wanted, 0, max_scroll);
 }
 
 void view_handle_key(View *view, int key)

@@ -1,16 +1,16 @@
-/* Which part of the latest frame is on the screen, and how keys change that. */
+/* Lays out the panes of the latest frame in pages, and lets keys select and scroll a page. */
 #pragma once
 
 #include "cli/top/output-capture.h"
 #include "cli/top/panes.h"
 
 typedef struct {
-	GStrv panes[PANES];           /* Their lines. NULL before the first frame. */
-	GStrv output;                 /* The last lines of the program's. */
+	GStrv panes[PANES];           /* Each pane's lines. NULL before the first frame. */
+	GStrv output;                 /* The last lines of the program's output. */
 	const OutputCapture *capture; /* NULL if weft did not start the program. */
 	unsigned page;
-	unsigned scroll;
-	unsigned shift;
+	unsigned scroll; /* In rows. */
+	unsigned shift;  /* The horizontal scroll, in columns. */
 	bool is_paused;
 	bool colour;
 } View;
@@ -19,7 +19,7 @@ void view_set_frame(View *view, const char *panes);
 void view_handle_key(View *view, int key);
 void view_draw(View *view);
 
-/* The overview, for a pipe or a file. Returns false if that takes no more. */
+/* Prints the overview page to a pipe or a file. Returns false if the write fails. */
 bool view_print(const View *view);
 
 void view_clear(View *view);

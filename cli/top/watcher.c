@@ -19,33 +19,34 @@
 #include "cli/top/reader.h"
 #include "weft/clock.h"
 
-/* For each CPU. */
+/* The range of sizes for each CPU's buffer. */
 #define BUFFER_SIZE_MAX (8 << 20)
 #define BUFFER_SIZE_MIN (1 << 20)
 
 #define STARTING_POLL_NS (10 * NS_PER_MS)
 
-/* A session that has seen no epoch after this long is not just new. */
+/* A session is new for this long. After that a frame is sent even if no epoch has begun. */
 #define NEW_SESSION_NS (5 * NS_PER_S)
 
+/* A new session sends no frame for a shorter span, because its rates would mean little. */
 #define FIRST_SPAN_NS (200 * NS_PER_MS)
 
-/* After this, whatever it is doing is not worth waiting for. */
+/* A watcher that takes longer than this to stop is killed. */
 #define STOP_LIMIT_MS 2000
 
 struct state {
 	WatchTarget *watch;
 	int channel;
 	int signals;
-	char *sources; /* As the recording named them. */
-	GStrv default_disabled;
+	char *sources;          /* The pids that emit the events, as the recording listed them. */
+	GStrv default_disabled; /* The events to disable if no other session sets the modes. */
 	Reader reader;
-	uint64_t began; /* The session; 0 if there is none. */
-	bool wanted;
+	uint64_t session_start_ns; /* When the session started, or 0 if there is none. */
+	bool frame_requested;
 	TextStyle style;
 };
 
-/* Returns false once it is time to end. */
+/* Accepts requests for frames meanwhile. Returns false once it is time to exit. */
 static bool wait_until(struct state *state, uint64_t deadline)
 {
 	struct pollfd sources[] = { { state->channel, POLLIN, 0 }, { state->signals, POLLIN, 0 } };
@@ -59,12 +60,12 @@ static bool wait_until(struct state *state, uint64_t deadline)
 		if (sources[1].revents ||
 		    recv(state->channel, &state->style, sizeof state->style, MSG_WAITALL) <= 0)
 			return false;
-		state->wanted = true;
+		state->frame_requested = true;
 	}
 }
 
-/* LTTng takes powers of two. */
-static bool size_buffers(Plan *plan, GError **error)
+/* LTTng's buffer sizes must be powers of two. */
+static bool choose_buffer_size(Plan *plan, GError **error)
 {
 	uint64_t size = channel_fair_size();
 
@@ -74,7 +75,7 @@ static bool size_buffers(Plan *plan, GError **error)
 	       fail(error, "/dev/shm has no room for 1 MiB of buffers for each CPU");
 }
 
-/* Begins the session, or begins it anew if another has come or gone. */
+/* Starts the session, or restarts it if the modes of the processes' other sessions changed. */
 static bool update_session(struct state *state, GError **error)
 {
 	Plan *plan = &state->watch->plan;
@@ -82,17 +83,18 @@ static bool update_session(struct state *state, GError **error)
 
 	if (!disabled)
 		disabled = g_strdupv(state->default_disabled);
-	if (state->began &&
+	if (state->session_start_ns &&
 	    g_strv_equal((const char *const *)disabled, (const char *const *)plan->excluded))
 		return true;
-	if (state->began && !session_end(plan, error))
+	if (state->session_start_ns && !session_end(plan, error))
 		return false;
 	g_strfreev(plan->excluded);
 	plan->excluded = g_steal_pointer(&disabled);
-	state->began = clock_monotonic_ns();
-	return size_buffers(plan, error) && session_start(plan, error);
+	state->session_start_ns = clock_monotonic_ns();
+	return choose_buffer_size(plan, error) && session_start(plan, error);
 }
 
+/* A different answer means that the recording has ended, or that another has replaced it. */
 static bool is_recording(const struct state *state)
 {
 	g_autofree char *sources = control_ask(state->watch->folder, MESSAGE_SOURCES, NULL);
@@ -100,7 +102,10 @@ static bool is_recording(const struct state *state)
 	return g_strcmp0(sources, state->sources) == 0;
 }
 
-/* A process that has given up root since it started is still among root's in the snapshots. */
+/*
+ * The snapshots alone do not show every user: LTTng still files a process under root if it gave up
+ * root after it started.
+ */
 static void collect_users(const WatchTarget *watch, Users *users)
 {
 	g_autoptr(GArray) pids = watch->targets ? targets_list(watch->targets) : NULL;
@@ -117,8 +122,7 @@ static void collect_users(const WatchTarget *watch, Users *users)
 static bool send_frame(struct state *state, GError **error)
 {
 	const WatchTarget *watch = state->watch;
-	bool is_new = clock_monotonic_ns() < state->began + NEW_SESSION_NS;
-	/* Rates over a moment would say little. */
+	bool is_new = clock_monotonic_ns() < state->session_start_ns + NEW_SESSION_NS;
 	uint64_t min_span_ns = is_new ? MIN(watch->span_ns / 2, FIRST_SPAN_NS) : 0;
 
 	if (credentials_are_roots())
@@ -128,7 +132,7 @@ static bool send_frame(struct state *state, GError **error)
 
 	if (panes && *panes) {
 		top_message_send(state->channel, WATCHER_FRAME, panes);
-		state->wanted = false;
+		state->frame_requested = false;
 	}
 	return panes;
 }
@@ -147,7 +151,8 @@ static bool find_sources(struct state *state, GError **error)
 	return true;
 }
 
-static void *end_with_targets(void *targets)
+/* Runs on a thread of its own, and ends the watcher when all watched processes have exited. */
+static void *exit_with_targets(void *targets)
 {
 	targets_watch(targets, 0, NULL, NULL);
 	kill(getpid(), SIGTERM);
@@ -161,11 +166,11 @@ static void refresh_until_end(struct state *state, GError **error)
 	if ((watch->folder && !find_sources(state, error)) || !update_session(state, error))
 		return;
 	if (watch->targets)
-		g_thread_unref(g_thread_new("targets", end_with_targets, watch->targets));
+		g_thread_unref(g_thread_new("targets", exit_with_targets, watch->targets));
 	top_message_send(state->channel, WATCHER_STARTED, "");
 	for (uint64_t next = clock_monotonic_ns() + MIN(watch->interval_ns, NS_PER_S);
 	     wait_until(state, next);) {
-		uint64_t began = clock_monotonic_ns();
+		uint64_t start_ns = clock_monotonic_ns();
 
 		if (watch->targets)
 			targets_follow(watch->targets, &watch->plan);
@@ -174,13 +179,13 @@ static void refresh_until_end(struct state *state, GError **error)
 		bool keep_going =
 			watch->folder ? is_recording(state) : update_session(state, error);
 
-		if (!keep_going || (state->wanted && !send_frame(state, error)))
+		if (!keep_going || (state->frame_requested && !send_frame(state, error)))
 			return;
 
-		/* However much there is to read, it rests for half of the time. */
-		uint64_t cost = clock_monotonic_ns() - began;
+		/* Sleep for at least half of the time, however long the reading takes. */
+		uint64_t elapsed_ns = clock_monotonic_ns() - start_ns;
 
-		next = began + MAX(watch->interval_ns, 2 * cost);
+		next = start_ns + MAX(watch->interval_ns, 2 * elapsed_ns);
 	}
 }
 
@@ -198,14 +203,14 @@ static _Noreturn void run(WatchTarget *watch, int channel, const char *folder)
 			    .users = users_new(),
 			    .span_ns = watch->span_ns },
 	};
-	int nothing = open("/dev/null", O_RDWR);
+	int dev_null = open("/dev/null", O_RDWR);
 	g_autoptr(GError) error = NULL;
 
-	/* Out of reach of Ctrl-C and Ctrl-Z, and unable to write over the screen. */
+	/* Leave the terminal, so that Ctrl-C and Ctrl-Z miss us and we cannot write to it. */
 	setsid();
 	prctl(PR_SET_NAME, "weft-watcher");
 	for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-		dup2(nothing, stream);
+		dup2(dev_null, stream);
 	sigaddset(&interrupts, SIGPIPE);
 	sigprocmask(SIG_SETMASK, &interrupts, NULL);
 
@@ -214,7 +219,7 @@ static _Noreturn void run(WatchTarget *watch, int channel, const char *folder)
 	top_message_send(channel, error ? WATCHER_FAILED : WATCHER_ENDED,
 			 error ? error->message : "");
 
-	bool ended = !state.began || session_end(&watch->plan, NULL);
+	bool ended = !state.session_start_ns || session_end(&watch->plan, NULL);
 
 	tree_remove(folder);
 	_exit(!ended);

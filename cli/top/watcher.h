@@ -1,16 +1,19 @@
 /*
- * The process that keeps a snapshot session beside the recording, and turns it into frames. Keys
- * and the program's output then never wait for LTTng or for DWARF, and either of the two processes
- * removes the session if the other is killed.
+ * The watcher is a child process that runs a snapshot session beside the recording, and sends the
+ * main process a frame at each refresh.
+ *
+ * Keys and the program's output therefore never wait for LTTng or for DWARF. If either of the two
+ * processes is killed, the other removes the session.
  */
 #pragma once
 
 #include "analysis/export/export.h"
 #include "cli/record/attach.h"
 
+/* What to watch, and how often. */
 typedef struct {
-	const char *folder; /* Of a recording. Without one, the plan has the processes. */
-	bool is_starting;   /* That recording is yet to begin. */
+	const char *folder; /* The recording's folder. If it is NULL, @plan lists the pids. */
+	bool is_starting;   /* The recording has not started yet, so wait for it. */
 	Targets *targets;
 	Plan plan;
 	uint64_t interval_ns;
@@ -20,25 +23,25 @@ typedef struct {
 typedef enum {
 	WATCHER_ENDED = 1, /* There is nothing left to watch. */
 	WATCHER_STARTED,
-	WATCHER_FRAME,  /* With the panes. */
-	WATCHER_FAILED, /* With the reason. */
+	WATCHER_FRAME,  /* The text is the panes. */
+	WATCHER_FAILED, /* The text is the reason. */
 } WatcherEvent;
 
 typedef struct {
 	pid_t pid;
-	int channel; /* Readable when there is news. */
+	int channel; /* Becomes readable when there is an event to receive. */
 	const Plan *plan;
-	char *folder;
+	char *folder; /* A private temporary folder. */
 } Watcher;
 
 /* All signals must be blocked. @watch must outlast the watcher. */
 bool watcher_start(Watcher *watcher, WatchTarget *watch, GError **error);
 
-/* Asks for one frame, at the next refresh. */
+/* Asks for one frame, which the watcher sends at its next refresh. */
 void watcher_request_frame(const Watcher *watcher, const TextStyle *style);
 
-/* *@text must be NULL. */
+/* Waits for the next event. *@text must be NULL at first, and the caller frees it. */
 WatcherEvent watcher_receive(const Watcher *watcher, char **text);
 
-/* Whatever has happened, neither it, nor its session, nor its files are left behind. */
+/* Ends the process, and removes its session and its files even if it has died or hangs. */
 void watcher_stop(Watcher *watcher);

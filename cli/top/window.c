@@ -11,10 +11,10 @@
 #include "cli/record/tree.h"
 #include "weft/clock.h"
 
-/* A process counts from its first epoch, and each begins one within this time. */
+/* A process's events are usable from its first epoch on, and each begins one this often. */
 #define EPOCH_LEAD_NS (1100 * NS_PER_MS)
 
-/* A snapshot has all that the buffers hold, and decoding is the costly part. */
+/* A snapshot has everything in the buffers. Dropping old packets is cheaper than decoding them. */
 static void drop_packets_before(const char *stream, uint64_t time)
 {
 	g_autoptr(GMappedFile) file = g_mapped_file_new(stream, false, NULL);
@@ -34,7 +34,7 @@ static void drop_packets_before(const char *stream, uint64_t time)
 					 G_FILE_SET_CONTENTS_NONE, 0600, NULL);
 }
 
-/* Returns whether there is a trace. */
+/* Drops the packets that ended before @time. Returns whether @folder has a trace. */
 static bool trim(const char *folder, uint64_t time)
 {
 	g_autoptr(GPtrArray) traces = g_ptr_array_new_with_free_func(g_free);
@@ -59,6 +59,7 @@ struct search {
 	uint64_t epoch;
 };
 
+/* The error only serves to stop the reading. */
 static bool stop_at_epoch(void *data, const Event *event, GError **error)
 {
 	struct search *search = data;

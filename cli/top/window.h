@@ -1,6 +1,6 @@
 /*
- * The last few seconds of a snapshot session, as a profile. The cost depends on the events in those
- * seconds, and on nothing that came before.
+ * Loads the last few seconds of a snapshot session as a profile. The cost depends only on the
+ * events in those seconds, and not on how long the session has been running.
  */
 #pragma once
 
@@ -10,13 +10,13 @@
 
 typedef struct {
 	Profile *profile; /* NULL if no process had begun an epoch. */
-	uint64_t span_ns; /* Less than was asked for at first, or if the buffers held less. */
+	uint64_t span_ns; /* Less than requested if the session is new or the buffers wrapped. */
 } Window;
 
-/* A snapshot that has been cut down to a window. */
+/* A snapshot that has been trimmed to a window. */
 typedef struct {
-	Piece wanted;
-	Piece piece; /* What is read for that, which begins earlier. */
+	Piece wanted; /* The time to show. */
+	Piece piece;  /* The time to read. It starts earlier, so that it includes an epoch. */
 	bool has_trace;
 } WindowSnapshot;
 
@@ -24,7 +24,7 @@ typedef struct {
 bool window_take_snapshot(WindowSnapshot *snapshot, const Plan *plan, uint64_t span_ns,
 			  const char *folder, GError **error);
 
-/* Only reads @folder. @symbols must outlast the profile. */
+/* Needs only read access to @folder. @symbols must outlast the profile. */
 bool window_load(Window *window, const WindowSnapshot *snapshot, const char *folder,
 		 Symbols *symbols, GError **error);
 
