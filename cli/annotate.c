@@ -1,7 +1,7 @@
 /* weft annotate: prints a source file with the cost of each line. */
-#include "analysis/export/plain.h"
 #include "analysis/source/listing.h"
 #include "analysis/source/source-path.h"
+#include "analysis/writer/plain-text.h"
 #include "cli/options/input.h"
 
 static const struct command_help help = {

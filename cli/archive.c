@@ -2,12 +2,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analysis/export/plain.h"
-#include "analysis/model/gaps.h"
-#include "analysis/model/modules.h"
-#include "analysis/model/piece.h"
+#include "analysis/load/gaps.h"
+#include "analysis/load/modules.h"
 #include "analysis/symbols/elf/elf-file.h"
 #include "analysis/trace/folder.h"
+#include "analysis/trace/piece.h"
+#include "analysis/writer/plain-text.h"
 #include "cli/archive/layout.h"
 #include "cli/archive/pack.h"
 #include "cli/options/input.h"

@@ -1,7 +1,7 @@
 /* weft check: checks a trace against limits, and gives the result in its exit status. */
 #include <string.h>
 
-#include "analysis/compare/ruling.h"
+#include "analysis/compare/check.h"
 #include "analysis/compare/thread-census.h"
 #include "cli/options/baseline.h"
 #include "cli/options/quantity.h"

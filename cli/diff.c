@@ -1,6 +1,6 @@
 /* weft diff: shows what got better or worse between two traces. */
 #include "analysis/compare/difference.h"
-#include "analysis/export/plain.h"
+#include "analysis/writer/plain-text.h"
 #include "cli/options/baseline.h"
 #include "cli/options/quantity.h"
 

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "analysis/export/perfetto.h"
-#include "analysis/export/plain.h"
 #include "analysis/export/pprof.h"
+#include "analysis/writer/plain-text.h"
 #include "cli/options/input.h"
 #include "cli/options/timeline-options.h"
 

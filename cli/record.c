@@ -2,8 +2,8 @@
 #include <poll.h>
 #include <sys/wait.h>
 
-#include "analysis/model/piece.h"
 #include "analysis/trace/folder.h"
+#include "analysis/trace/piece.h"
 #include "cli/options/installation.h"
 #include "cli/options/options.h"
 #include "cli/options/quantity.h"

@@ -1,8 +1,8 @@
 /* weft report: prints the findings of a trace as text or JSON, or writes them as an HTML page. */
-#include "analysis/cpu/cpu-profile.h"
 #include "analysis/export/export.h"
 #include "analysis/html/html.h"
 #include "analysis/source/source-path.h"
+#include "analysis/subjects/cpu/cpu-profile.h"
 #include "cli/options/calls-options.h"
 #include "cli/options/input.h"
 

@@ -1,7 +1,7 @@
 #include "analysis/bypass/blind-spots.h"
 
 #include "analysis/bypass/own-functions.h"
-#include "analysis/model/examples.h"
+#include "analysis/profile/examples.h"
 
 enum kind {
 	KIND_BUILT_IN,

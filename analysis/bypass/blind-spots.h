@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/model/image.h"
+#include "analysis/profile/image.h"
 #include "analysis/trace/event.h"
 
 typedef struct BlindSpots BlindSpots;

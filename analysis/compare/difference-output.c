@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "analysis/compare/difference.h"
-#include "analysis/export/json-put.h"
-#include "analysis/export/pen.h"
-#include "analysis/export/plain.h"
 #include "analysis/symbols/names/short-name.h"
+#include "analysis/writer/json-writer.h"
+#include "analysis/writer/plain-text.h"
+#include "analysis/writer/text-writer.h"
 
 #define JSON_VERSION 1
 #define ROWS_SHOWN 5

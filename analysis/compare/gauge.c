@@ -1,7 +1,7 @@
 #include "analysis/compare/gauge.h"
 
-#include "analysis/cpu/cpu-profile.h"
-#include "analysis/locks/lock-profile.h"
+#include "analysis/subjects/cpu/cpu-profile.h"
+#include "analysis/subjects/locks/lock-profile.h"
 
 /* Of a kernel with 100 ticks a second. */
 #define SLOWEST_TICK_NS 10000000

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/heap/heap-profile.h"
+#include "analysis/subjects/heap/heap-profile.h"
 
 typedef unsigned Gauge;
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/compare/ruling.h"
+#include "analysis/compare/check.h"
 
 /* Gives each Offender its baseline, and removes the certain ones that did not grow. */
 void growth_keep_those_that_grew(GPtrArray *offenders, const Summary *baseline, Gauge gauge);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/locks/lock-profile.h"
+#include "analysis/subjects/locks/lock-profile.h"
 #include "analysis/symbols/function-search.h"
 #include "analysis/symbols/icf.h"
 #include "analysis/symbols/names/name.h"

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "analysis/compare/summary.h"
-#include "analysis/export/json-put.h"
-#include "analysis/export/plain.h"
+#include "analysis/writer/json-writer.h"
+#include "analysis/writer/plain-text.h"
 
 #define FORMAT "weft-summary"
 #define SUMMARY_VERSION 1

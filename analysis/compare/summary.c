@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/export/folded.h"
-#include "analysis/export/plain.h"
-#include "analysis/locks/lock-profile.h"
+#include "analysis/subjects/locks/lock-profile.h"
+#include "analysis/writer/folded.h"
+#include "analysis/writer/plain-text.h"
 
 static void free_cost(void *cost)
 {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/model/profile.h"
+#include "analysis/profile/profile.h"
 
 /* The index of that function's frame. */
 size_t billing_frame(const Stack *stack, Metric metric);

@@ -1,8 +1,8 @@
 /* The sections of the JSON report, each in its json-*.c. */
 #pragma once
 
-#include "analysis/export/json-put.h"
-#include "analysis/locks/lock-profile.h"
+#include "analysis/subjects/locks/lock-profile.h"
+#include "analysis/writer/json-writer.h"
 
 Converter convert_lock_row, convert_deadlock, convert_inversion;
 

@@ -1,7 +1,7 @@
 /* The frame of the JSON report: the trace, its hosts, processes and notes. */
 #include "analysis/export/export.h"
 #include "analysis/export/json-sections.h"
-#include "analysis/model/hosts.h"
+#include "analysis/profile/hosts.h"
 
 /* Keys are only ever added, so this changes only if one has to change its meaning. */
 #define JSON_VERSION 1

@@ -1,6 +1,6 @@
 #include "analysis/export/perfetto-packets.h"
 
-#include "analysis/export/plain.h"
+#include "analysis/writer/plain-text.h"
 #include "generated/perfetto.pb-c.h"
 
 #define SEQUENCE 1

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "analysis/model/profile.h"
+#include "analysis/profile/profile.h"
 
 typedef struct Packets Packets;
 

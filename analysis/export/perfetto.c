@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/export/pen.h"
 #include "analysis/export/perfetto-packets.h"
-#include "analysis/journal/thread-table.h"
-#include "analysis/locks/lock-profile.h"
+#include "analysis/subjects/locks/lock-profile.h"
+#include "analysis/timeline/thread-key.h"
+#include "analysis/writer/text-writer.h"
 #include "weft/clock.h"
 
 /* The heap's counter has two points, the highest and the last, for each such interval. */

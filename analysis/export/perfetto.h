@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "analysis/journal/sieve.h"
+#include "analysis/timeline/timeline-filter.h"
 
 /* Perfetto cannot nest over 255 slices, and a wait or an instant may lie inside the calls. */
 #define PERFETTO_DEPTH_MAX 250

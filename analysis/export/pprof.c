@@ -7,7 +7,7 @@
 #include <zlib.h>
 
 #include "analysis/export/billing.h"
-#include "analysis/export/plain.h"
+#include "analysis/writer/plain-text.h"
 #include "generated/pprof.pb-c.h"
 
 #define BUFFER_SIZE (64 << 10)

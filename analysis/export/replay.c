@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/export/pen.h"
-#include "analysis/export/plain.h"
-#include "analysis/journal/thread-table.h"
+#include "analysis/timeline/thread-key.h"
+#include "analysis/writer/plain-text.h"
+#include "analysis/writer/text-writer.h"
 #include "weft/clock.h"
 
 #define PART_SIZE (1 << 20)

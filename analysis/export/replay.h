@@ -5,7 +5,7 @@
 #pragma once
 
 #include "analysis/export/export.h"
-#include "analysis/journal/sieve.h"
+#include "analysis/timeline/timeline-filter.h"
 
 typedef struct Replay Replay;
 

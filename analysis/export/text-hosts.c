@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/export/text-sections.h"
-#include "analysis/model/hosts.h"
+#include "analysis/profile/hosts.h"
 
 #define HOSTS_LISTED 20
 #define PARTS_SHOWN 6

@@ -1,8 +1,8 @@
 /* The sections of the text report, each in its text-*.c. */
 #pragma once
 
-#include "analysis/export/pen.h"
-#include "analysis/locks/lock-profile.h"
+#include "analysis/subjects/locks/lock-profile.h"
+#include "analysis/writer/text-writer.h"
 
 void text_print_locks(const Pen *pen, const Profile *profile);
 void text_print_waits(const Pen *pen, const Profile *profile);

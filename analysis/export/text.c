@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/export/plain.h"
 #include "analysis/export/text-sections.h"
 #include "analysis/trace/folder.h"
+#include "analysis/writer/plain-text.h"
 
 #define COMMAND_WIDTH 48
 #define COMMAND_WIDTH_MIN 16

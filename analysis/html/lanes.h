@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "analysis/journal/journal.h"
+#include "analysis/timeline/timeline.h"
 
 #define LANES_MAX 500 /* The threads that come later share one more. */
 #define LANE_BINS 1024

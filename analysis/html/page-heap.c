@@ -1,6 +1,6 @@
 /* The page's curve of the heap. Who allocated is among the metrics. */
-#include "analysis/heap/heap-profile.h"
 #include "analysis/html/page.h"
+#include "analysis/subjects/heap/heap-profile.h"
 
 static void put_estimate(json_object *object, const char *key, Estimate estimate)
 {

@@ -1,7 +1,7 @@
 /* The page's locks, deadlocks and inversions. */
-#include "analysis/heap/heap-profile.h"
 #include "analysis/html/page.h"
-#include "analysis/locks/lock-profile.h"
+#include "analysis/subjects/heap/heap-profile.h"
+#include "analysis/subjects/locks/lock-profile.h"
 
 #define LOCKS_LISTED 1000
 #define LOCKS_IN_FULL 40 /* These get ROWS_IN_FULL of each kind, the others ROWS_BRIEF. */

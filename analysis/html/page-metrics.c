@@ -1,8 +1,8 @@
 /* For each metric: its total, its largest functions and the tree of its flame graph. */
 #include "analysis/export/billing.h"
-#include "analysis/export/pen.h"
 #include "analysis/html/page.h"
-#include "analysis/model/sort.h"
+#include "analysis/profile/sort.h"
+#include "analysis/writer/text-writer.h"
 
 #define BOXES_DRAWN 15000
 #define FUNCTIONS_LISTED 100

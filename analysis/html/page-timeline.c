@@ -1,8 +1,8 @@
 /* The page's timeline. Times count from the trace's beginning, as --from and --to do. */
 #include <math.h>
 
-#include "analysis/export/pen.h"
 #include "analysis/html/page.h"
+#include "analysis/writer/text-writer.h"
 
 #define SHADES 25
 

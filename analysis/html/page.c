@@ -1,6 +1,6 @@
 #include "analysis/html/page.h"
 
-#include "analysis/export/plain.h"
+#include "analysis/writer/plain-text.h"
 
 #define TEXT_LENGTH 1000
 #define TEXT_LENGTH_MIN 200

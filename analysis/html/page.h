@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "analysis/export/json-put.h"
 #include "analysis/html/html.h"
+#include "analysis/writer/json-writer.h"
 
 typedef struct {
 	json_object *list;

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "analysis/model/profile.h"
+#include "analysis/profile/profile.h"
 
 typedef struct {
 	unsigned line; /* 0 gathers the code to which the compiler gave no line. */

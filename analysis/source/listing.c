@@ -1,10 +1,10 @@
 #include "analysis/source/listing.h"
 
-#include "analysis/export/json-put.h"
-#include "analysis/export/pen.h"
-#include "analysis/export/plain.h"
-#include "analysis/heap/heap-profile.h"
+#include "analysis/subjects/heap/heap-profile.h"
 #include "analysis/symbols/names/short-name.h"
+#include "analysis/writer/json-writer.h"
+#include "analysis/writer/plain-text.h"
+#include "analysis/writer/text-writer.h"
 
 #define JSON_VERSION 1
 #define HOTTEST_SHOWN 5

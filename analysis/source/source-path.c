@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "analysis/export/plain.h"
 #include "analysis/source/source-text.h"
+#include "analysis/writer/plain-text.h"
 
 /* From the least to the most certain. */
 typedef enum {

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "analysis/export/plain.h"
 #include "analysis/symbols/source-checksums.h"
+#include "analysis/writer/plain-text.h"
 
 #define SOURCE_MIB_MAX 64
 #define TAB_WIDTH 8

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "analysis/model/piece.h"
+#include "analysis/trace/piece.h"
 #include "cli/record/plan.h"
 
 typedef struct Chunks Chunks;

@@ -5,9 +5,9 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "analysis/model/piece.h"
 #include "analysis/trace/folder.h"
 #include "analysis/trace/marker.h"
+#include "analysis/trace/piece.h"
 #include "cli/collector/streams.h"
 #include "cli/collector/trouble.h"
 #include "cli/record/channel.h"

@@ -9,9 +9,9 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "analysis/model/piece.h"
 #include "analysis/trace/folder.h"
 #include "analysis/trace/marker.h"
+#include "analysis/trace/piece.h"
 #include "cli/options/options.h"
 #include "cli/record/daemon.h"
 

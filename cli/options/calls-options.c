@@ -1,6 +1,6 @@
 #include "cli/options/calls-options.h"
 
-#include "analysis/calls/calls-profile.h"
+#include "analysis/subjects/calls/calls-profile.h"
 #include "cli/options/options.h"
 
 static CallsView view;

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analysis/export/plain.h"
-#include "analysis/model/piece.h"
 #include "analysis/trace/marker.h"
+#include "analysis/trace/piece.h"
+#include "analysis/writer/plain-text.h"
 #include "cli/archive/layout.h"
 #include "cli/archive/unpack.h"
 #include "cli/options/input-path.h"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/model/profile.h"
+#include "analysis/profile/profile.h"
 #include "cli/options/options.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* The options that drop short or deep calls from a timeline, for replay and for Perfetto. */
 #pragma once
 
-#include "analysis/journal/sieve.h"
+#include "analysis/timeline/timeline-filter.h"
 #include "cli/options/quantity.h"
 
 typedef struct {

@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "analysis/model/examples.h"
+#include "analysis/profile/examples.h"
 #include "cli/collector/death.h"
 #include "cli/record/daemon.h"
 #include "cli/record/descendants.h"

@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/model/piece.h"
 #include "analysis/trace/marker.h"
+#include "analysis/trace/piece.h"
 #include "cli/options/options.h"
 #include "cli/record/tree.h"
 #include "cli/root/safe-path.h"

@@ -6,8 +6,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "analysis/export/plain.h"
 #include "analysis/trace/folder.h"
+#include "analysis/writer/plain-text.h"
 #include "cli/options/options.h"
 #include "cli/top/terminal.h"
 

@@ -3,13 +3,13 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/cpu/cpu-profile.h"
-#include "analysis/export/plain.h"
 #include "analysis/export/text-sections.h"
-#include "analysis/heap/heap-profile.h"
-#include "analysis/locks/lock-profile.h"
-#include "analysis/model/sort.h"
+#include "analysis/profile/sort.h"
+#include "analysis/subjects/cpu/cpu-profile.h"
+#include "analysis/subjects/heap/heap-profile.h"
+#include "analysis/subjects/locks/lock-profile.h"
 #include "analysis/symbols/names/short-name.h"
+#include "analysis/writer/plain-text.h"
 #include "weft/clock.h"
 
 #define ROWS_MAX 100

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "analysis/model/piece.h"
-#include "analysis/model/profile.h"
+#include "analysis/profile/profile.h"
+#include "analysis/trace/piece.h"
 #include "cli/record/plan.h"
 
 typedef struct {

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/locks/order.h"
-#include "analysis/locks/sweep.h"
+#include "analysis/waits/reorder-buffer.h"
+#include "analysis/waits/sweep.h"
 #include "tests/unit/seeded.h"
 
 #define LOCK 0x1000

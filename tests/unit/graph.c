@@ -1,4 +1,4 @@
-#include "analysis/locks/graph.h"
+#include "analysis/subjects/locks/graph.h"
 
 #include <stdbool.h>
 

@@ -1,5 +1,5 @@
 /* The peak of a sampled heap, for heaps of several shapes whose true peak is known. */
-#include "analysis/heap/heap.h"
+#include "analysis/subjects/heap/heap.h"
 #include "runtime/heap-sampler.h"
 #include "tests/unit/seeded.h"
 

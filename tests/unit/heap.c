@@ -1,5 +1,5 @@
 /* Properties of the heap's codec, sampler, set, curve and accounts. */
-#include "analysis/heap/heap.h"
+#include "analysis/subjects/heap/heap.h"
 
 #include "runtime/heap.h"
 #include "tests/unit/seeded.h"

@@ -1,6 +1,6 @@
 /* The journal and its sieve, against random threads whose every moment is known. */
-#include "analysis/journal/sieve.h"
-#include "analysis/model/subject.h"
+#include "analysis/profile/subject.h"
+#include "analysis/timeline/timeline-filter.h"
 #include "tests/unit/seeded.h"
 
 #define THREADS 6

@@ -2,8 +2,8 @@
  * Reading must take work in proportion to the trace, however far the watermarks lag behind it.
  * The code under test is compiled with -finstrument-functions, and its calls are counted.
  */
-#include "analysis/heap/heap.h"
-#include "analysis/journal/backlog.h"
+#include "analysis/subjects/heap/heap.h"
+#include "analysis/timeline/backlog.h"
 
 #define THREADS 50
 #define STEPS_PER_TURN 20

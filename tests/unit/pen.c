@@ -1,9 +1,9 @@
 /* Whatever the names, the figures and the width, text fits its line and columns stay aligned. */
-#include "analysis/export/pen.h"
+#include "analysis/writer/text-writer.h"
 
 #include <string.h>
 
-#include "analysis/export/plain.h"
+#include "analysis/writer/plain-text.h"
 #include "tests/unit/seeded.h"
 
 #define COLUMNS_MAX 12

@@ -1,7 +1,7 @@
 /* What weft check and weft diff make of a blind spot, for every rule and every subject. */
+#include "analysis/compare/check.h"
 #include "analysis/compare/difference.h"
-#include "analysis/compare/ruling.h"
-#include "analysis/heap/heap.h"
+#include "analysis/subjects/heap/heap.h"
 
 static const Gauge lock_gauges[] = { METRIC_LOCK_WAIT, METRIC_LOCK_BLAME, GAUGE_LOCK_WAIT_COUNT,
 				     GAUGE_OTHER_WAIT_COUNT };

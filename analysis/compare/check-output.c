@@ -1,0 +1,214 @@
+/* What weft check prints: a line for each limit, and the stacks behind those that were not kept. */
+#include "analysis/compare/check.h"
+#include "analysis/export/json-sections.h"
+#include "analysis/export/text-sections.h"
+#include "analysis/symbols/names/short-name.h"
+#include "analysis/writer/plain-text.h"
+
+#define JSON_VERSION 1
+#define STACKS_SHOWN 5
+#define OUTCOME_WIDTH 13
+
+static const char *name_of(const Limit *limit)
+{
+	if (limit_is_on_gauge(limit))
+		return gauge_info(limit->gauge)->name;
+	return limit->kind == LIMIT_DEADLOCKS ? "deadlocks" : "inversions";
+}
+
+static Unit unit_of(const Limit *limit)
+{
+	return limit_is_on_gauge(limit) ? gauge_info(limit->gauge)->unit : UNIT_COUNT;
+}
+
+static void print_amount(const Pen *pen, const Ruling *ruling, const char *before, uint64_t value,
+			 bool is_estimate)
+{
+	g_autofree char *amount = pen_figure(value, unit_of(&ruling->limit), is_estimate);
+
+	pen_print(pen, INK_PLAIN, "%s%s", before, amount);
+}
+
+static void print_figures(const Pen *pen, const Ruling *ruling)
+{
+	g_autofree char *margin =
+		pen_margin(ruling->value, ruling->margin, unit_of(&ruling->limit));
+
+	if (!ruling->measured) {
+		pen_print(pen, INK_PLAIN, ": unknown");
+		return;
+	}
+	print_amount(pen, ruling, ": ", ruling->value, ruling->is_estimate);
+	if (ruling->margin)
+		pen_print(pen, INK_PLAIN, " %s", margin);
+	if (!ruling->has_allowed)
+		return;
+	print_amount(pen, ruling, ", limit ", ruling->allowed, ruling->baseline_is_estimate);
+	if (!limit_is_on_growth(&ruling->limit))
+		return;
+	print_amount(pen, ruling, " (baseline ", ruling->baseline, ruling->baseline_is_estimate);
+	if (ruling->limit.kind == LIMIT_GROWTH)
+		print_amount(pen, ruling, " + ", ruling->limit.amount, false);
+	else
+		pen_print(pen, INK_PLAIN, " + %g%%", ruling->limit.percent);
+	pen_print(pen, INK_PLAIN, ")");
+}
+
+static void print_offenders(const Pen *pen, const Ruling *ruling)
+{
+	unsigned most = pen_top(pen, STACKS_SHOWN);
+	/* Stacks that keep within the limit have nothing to do with a doubt. */
+	bool only_doubtful = ruling->outcome == OUTCOME_UNKNOWN &&
+			     (!ruling->has_allowed || ruling->value <= ruling->allowed);
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < ruling->offenders->len; i++) {
+		const Offender *offender = ruling->offenders->pdata[i];
+
+		if (offender->certain == only_doubtful || ++count > most)
+			continue;
+
+		g_autofree char *amount =
+			pen_figure_within(offender->value, unit_of(&ruling->limit),
+					  ruling->is_estimate, PEN_ROLE_WIDTH);
+		g_autofree char *role = g_strdup_printf("%9s", amount);
+		g_autofree char *before = pen_figure(offender->baseline, unit_of(&ruling->limit),
+						     ruling->baseline_is_estimate);
+		g_autofree char *remark = g_strdup_printf("(baseline %s)", before);
+
+		pen_stack(pen, offender->certain ? "" : "?", role, offender->stack,
+			  limit_is_on_growth(&ruling->limit) ? remark : NULL);
+	}
+	pen_more(pen, OUTCOME_WIDTH, count, most);
+}
+
+static void print_name(const Pen *pen, const char *before, const char *name)
+{
+	g_autofree char *brief = short_name(name);
+	g_autofree char *plain = plain_text(brief);
+	g_autofree char *fitted = plain_fit(plain, pen->style->width / 2);
+
+	pen_print(pen, INK_PLAIN, " %s %s", before, fitted);
+}
+
+static void print_ruling(const Pen *pen, const Ruling *ruling, const Evidence *evidence)
+{
+	static const char *const words[] = { [OUTCOME_PASS] = "pass",
+					     [OUTCOME_UNKNOWN] = "CANNOT TELL",
+					     [OUTCOME_BREACH] = "BREACH" };
+	const char *thread = evidence->profile->selection.thread;
+
+	pen_print(pen, ruling->outcome == OUTCOME_PASS ? INK_PLAIN : INK_ALARM, "%-*s",
+		  OUTCOME_WIDTH, words[ruling->outcome]);
+	pen_print(pen, INK_BOLD, "%s", name_of(&ruling->limit));
+	if (evidence->scope && limit_is_on_gauge(&ruling->limit))
+		print_name(pen, "under", scope_function(evidence->scope));
+	if (thread && limit_is_on_gauge(&ruling->limit))
+		print_name(pen, "in thread", thread);
+	if (!limit_is_on_gauge(&ruling->limit) &&
+	    (evidence->scope || evidence->whole != evidence->profile))
+		pen_print(pen, INK_PLAIN, " anywhere in the trace");
+	print_figures(pen, ruling);
+	pen_end_line(pen);
+	for (unsigned i = 0; i < ruling->reasons->len; i++) {
+		pen_print(pen, INK_PLAIN, "%*s%s", OUTCOME_WIDTH, "",
+			  (const char *)ruling->reasons->pdata[i]);
+		pen_end_line(pen);
+	}
+	print_offenders(pen, ruling);
+}
+
+static bool is_breached(const GPtrArray *rulings, LimitKind kind)
+{
+	for (unsigned i = 0; i < rulings->len; i++) {
+		const Ruling *ruling = rulings->pdata[i];
+
+		if (ruling->limit.kind == kind && ruling->outcome == OUTCOME_BREACH)
+			return true;
+	}
+	return false;
+}
+
+void rulings_print(const GPtrArray *rulings, const Evidence *evidence, const TextStyle *style,
+		   FILE *stream)
+{
+	Pen pen = { stream, style };
+
+	for (unsigned i = 0; i < rulings->len; i++)
+		print_ruling(&pen, rulings->pdata[i], evidence);
+	if (is_breached(rulings, LIMIT_DEADLOCKS))
+		text_print_deadlocks(&pen, evidence->whole);
+	if (is_breached(rulings, LIMIT_INVERSIONS))
+		text_print_inversions(&pen, evidence->whole);
+}
+
+static void put_outcome(json_object *object, Outcome outcome)
+{
+	static const char *const names[] = {
+		[OUTCOME_PASS] = "pass", [OUTCOME_UNKNOWN] = "unknown", [OUTCOME_BREACH] = "breach"
+	};
+
+	put_text(object, "outcome", names[outcome]);
+}
+
+static void put_if(json_object *object, const char *key, bool known, uint64_t value)
+{
+	put(object, key, known ? json_object_new_uint64(value) : NULL);
+}
+
+static json_object *convert_offender(const void *item)
+{
+	const Offender *offender = item;
+	json_object *object = json_object_new_object();
+
+	put_number(object, "value", offender->value);
+	put_number(object, "baseline", offender->baseline);
+	put_flag(object, "certain", offender->certain);
+	put_stack(object, offender->stack);
+	return object;
+}
+
+static json_object *convert_ruling(const Ruling *ruling, unsigned top)
+{
+	const Limit *limit = &ruling->limit;
+	json_object *object = json_object_new_object();
+
+	put_text(object, "metric", name_of(limit));
+	put_outcome(object, ruling->outcome);
+	put_if(object, "value", ruling->measured, ruling->value);
+	put_if(object, "margin", ruling->measured, ruling->margin);
+	put_if(object, "limit", ruling->has_allowed, ruling->allowed);
+	put_if(object, "baseline", ruling->has_allowed && limit_is_on_growth(limit),
+	       ruling->baseline);
+	put_if(object, "growth", limit->kind == LIMIT_GROWTH, limit->amount);
+	put(object, "growth_percent",
+	    limit->kind == LIMIT_GROWTH_PERCENT ? json_object_new_double(limit->percent) : NULL);
+	put_list(object, "reasons", ruling->reasons, convert_text);
+	put_first(object, "stacks", ruling->offenders, top, convert_offender);
+	return object;
+}
+
+void rulings_print_json(const GPtrArray *rulings, const Evidence *evidence, unsigned top,
+			FILE *stream)
+{
+	g_autoptr(GPtrArray) none = g_ptr_array_new();
+	const Profile *whole = evidence->whole;
+	const char *thread = evidence->profile->selection.thread;
+	json_object *root = json_object_new_object();
+	json_object *limits = json_object_new_array();
+
+	for (unsigned i = 0; i < rulings->len; i++)
+		json_object_array_add(limits, convert_ruling(rulings->pdata[i], top));
+	put_number(root, "version", JSON_VERSION);
+	put_outcome(root, rulings_outcome(rulings));
+	put(root, "under", evidence->scope ? convert_text(scope_function(evidence->scope)) : NULL);
+	put(root, "thread", thread ? convert_text(thread) : NULL);
+	put(root, "limits", limits);
+	put_first(root, "deadlocks",
+		  is_breached(rulings, LIMIT_DEADLOCKS) ? whole->deadlocks : none, top,
+		  convert_deadlock);
+	put_first(root, "inversions",
+		  is_breached(rulings, LIMIT_INVERSIONS) ? whole->inversions : none, top,
+		  convert_inversion);
+	json_print(root, stream);
+}

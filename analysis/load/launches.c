@@ -1,0 +1,104 @@
+#include "analysis/load/launches.h"
+
+#include <errno.h>
+
+struct step {
+	const char *host;
+	int32_t pid;
+	uint64_t time;
+	bool is_image;
+	enum launch_kind kind;
+	const char *path;
+	int error;
+	bool joined;
+};
+
+struct Launches {
+	GArray *steps;
+	GStringChunk *paths;
+};
+
+Launches *launches_new(void)
+{
+	Launches *launches = g_new(Launches, 1);
+
+	launches->steps = g_array_new(false, false, sizeof(struct step));
+	launches->paths = g_string_chunk_new(4096);
+	return launches;
+}
+
+void launches_add(Launches *launches, const char *host, int32_t pid, uint64_t time,
+		  enum launch_kind kind, const char *path, int error)
+{
+	struct step step = { .host = host,
+			     .pid = pid,
+			     .time = time,
+			     .kind = kind,
+			     .path = g_string_chunk_insert_const(launches->paths, path),
+			     .error = error };
+
+	g_array_append_val(launches->steps, step);
+}
+
+void launches_add_image(Launches *launches, const Process *process, uint64_t started, bool joined)
+{
+	struct step step = { .host = process->host,
+			     .pid = process->pid,
+			     .time = started,
+			     .is_image = true,
+			     .joined = joined };
+
+	g_array_append_val(launches->steps, step);
+	step.pid = launches_any_child_of(process->parent);
+	g_array_append_val(launches->steps, step);
+}
+
+static int compare_steps(const void *first, const void *second)
+{
+	const struct step *a = first;
+	const struct step *b = second;
+
+	if (a->host != b->host)
+		return g_strcmp0(a->host, b->host);
+	if (a->pid != b->pid)
+		return a->pid < b->pid ? -1 : 1;
+	return (a->time > b->time) - (a->time < b->time);
+}
+
+static char *describe(const struct step *step)
+{
+	if (step->kind == LAUNCH_SHELL)
+		return g_strdup_printf("the shell command '%s'", step->path);
+	if (step->kind == LAUNCH_FORK)
+		return g_strdup_printf("pid %d", step->pid);
+	if (step->kind != LAUNCH_UNTRACED_FORK)
+		return g_strdup_printf("%s (pid %d)", *step->path ? step->path : "a program",
+				       step->pid);
+	return g_strdup_printf("a forked child (pid %d: %s)", step->pid,
+			       step->error == EPERM ? "sandboxed" : g_strerror(step->error));
+}
+
+void launches_finish(Launches *launches, Gaps *gaps)
+{
+	GArray *steps = launches->steps;
+
+	g_array_sort(steps, compare_steps);
+	for (unsigned i = 0; i < steps->len; i++) {
+		const struct step *step = &g_array_index(steps, struct step, i);
+		/* By the new image, a failed exec, or the same launch from another wrapper. */
+		bool answered = i + 1 < steps->len && step[1].host == step->host &&
+				step[1].pid == step->pid;
+
+		if (step->is_image || step->kind == LAUNCH_EXEC_FAILED)
+			continue;
+		if (!answered || step->kind == LAUNCH_UNTRACED_FORK)
+			examples_add(step->kind == LAUNCH_FORK ? &gaps->unseen_forks
+							       : &gaps->untraced,
+				     describe(step));
+		else if (step[1].joined)
+			examples_add(&gaps->start_missed, describe(step));
+	}
+	g_array_unref(steps);
+	g_string_chunk_free(launches->paths);
+	g_free(launches);
+}

@@ -1,0 +1,26 @@
+/*
+ * Finds the programs that were started and never traced: each launch should be followed by an image
+ * with its pid. They are matched at the end, because different images' events come in any order.
+ */
+#pragma once
+
+#include "analysis/load/gaps.h"
+
+typedef struct Launches Launches;
+
+Launches *launches_new(void);
+
+void launches_add(Launches *launches, const char *host, int32_t pid, uint64_t time,
+		  enum launch_kind kind, const char *path, int error);
+
+/* @joined says that the session took the image's events only some time after it had started. */
+void launches_add_image(Launches *launches, const Process *process, uint64_t started, bool joined);
+
+/* In place of a pid that is not known. */
+static inline int32_t launches_any_child_of(int32_t parent)
+{
+	return ~parent;
+}
+
+/* Names those that the trace lacks, wholly or in part, and frees the list. */
+void launches_finish(Launches *launches, Gaps *gaps);

@@ -1,0 +1,237 @@
+/* One pass over a trace, with every event shown to both readers. */
+#include "analysis/load/classic-reader.h"
+#include "analysis/load/weft-reader.h"
+#include "analysis/profile/hosts.h"
+#include "analysis/profile/subject.h"
+#include "analysis/trace/boot-id.h"
+#include "analysis/trace/folder.h"
+#include "analysis/trace/marker.h"
+#include "analysis/trace/piece.h"
+#include "analysis/trace/trace.h"
+
+#define PROGRESS_EVENTS 4096
+
+struct loading {
+	Profile *profile;
+	GHashTable *hosts; /* By the source of their boot id. */
+	WeftReader *weft;
+	ClassicReader *classic;
+	Gaps gaps;
+	Piece bounds;
+	uint64_t events;
+	void (*progress)(uint64_t events);
+};
+
+static const char *name_host(struct loading *loading, const Event *event)
+{
+	const void *source = event_class_key(event);
+	const Host *host = g_hash_table_lookup(loading->hosts, source);
+
+	if (!host) {
+		host = hosts_identify(loading->profile, event);
+		g_hash_table_insert(loading->hosts, (void *)source, (void *)host);
+	}
+	return host->name;
+}
+
+static bool on_event(void *data, const Event *event, GError **error)
+{
+	struct loading *loading = data;
+
+	if (++loading->events % PROGRESS_EVENTS == 0 && loading->progress)
+		loading->progress(loading->events);
+	if (event->timestamp < loading->bounds.since || event->timestamp > loading->bounds.until)
+		return true;
+
+	const char *wanted = loading->profile->selection.host;
+	Event placed = *event;
+
+	placed.host = name_host(loading, event);
+	if (wanted && !g_str_equal(wanted, placed.host))
+		return true;
+	classic_reader_add(loading->classic, &placed);
+	return weft_reader_add(loading->weft, &placed, error);
+}
+
+static void on_discarded(void *data, uint64_t count)
+{
+	struct loading *loading = data;
+
+	loading->gaps.discarded += count;
+	loading->gaps.discarded_uncounted |= count == 0;
+	classic_reader_skip(loading->classic);
+}
+
+static void on_damaged(void *data, const char *reason)
+{
+	Gaps *gaps = &((struct loading *)data)->gaps;
+
+	if (!gaps->damage)
+		gaps->damage = g_strdup(reason);
+}
+
+static int compare_processes(const void *first, const void *second)
+{
+	const Process *a = *(const Process *const *)first;
+	const Process *b = *(const Process *const *)second;
+
+	return (a->began_ns > b->began_ns) - (a->began_ns < b->began_ns);
+}
+
+/* Returns the command of a recording that says that it failed, or NULL. */
+static char *note_failures(Profile *profile, const char *const *folders)
+{
+	char *command = NULL;
+
+	for (; *folders; folders++) {
+		g_autofree char *trouble = marker_read_trouble(*folders, &command);
+
+		if (trouble)
+			profile_note(profile, "recording-failed", true,
+				     "the recording is incomplete: %s", trouble);
+	}
+	return command;
+}
+
+/* That a recording failed before anything reached the disk is an answer, not an error. */
+static void note_nothing_written(Profile *profile, const char *command)
+{
+	Process *process = g_new(Process, 1);
+
+	*process = (Process){ .host = "", .command = g_strdup(command) };
+	g_ptr_array_add(profile->processes, process);
+	profile_note(profile, "nothing-written", true,
+		     "no event that can be read reached the disk");
+}
+
+static bool check_not_empty(const Profile *profile, const char *folder, GError **error)
+{
+	if (profile->processes->len)
+		return true;
+	if (profile->notes->len)
+		return fail(error, "%s has no events that weft can read: %s", folder,
+			    ((const Note *)profile->notes->pdata[0])->message);
+	return fail(
+		error,
+		"%s has neither weft:* nor classic events: either the recording was cut short, or "
+		"the session did not enable them or filtered them out, or the program ran without the "
+		"wrappers",
+		folder);
+}
+
+/* The others are kept out of sight, since a shared lock's row may refer to one. */
+static bool select_process(Profile *profile, GError **error)
+{
+	int32_t pid = profile->selection.pid;
+
+	for (unsigned i = profile->processes->len; pid && i-- > 0;) {
+		if (((const Process *)profile->processes->pdata[i])->pid != pid)
+			g_ptr_array_add(profile->other_processes,
+					g_ptr_array_steal_index(profile->processes, i));
+	}
+	return profile->processes->len ||
+	       fail(error, "the trace has no process %d; 'weft report --json' lists them", pid);
+}
+
+/* A flight recorder's snapshots overlap and leave gaps, so its folder stands for the latest. */
+static GStrv choose_folders(Profile *profile, const char *const *named, GError **error)
+{
+	g_auto(GStrv) folders = g_strdupv((char **)named);
+
+	for (char **folder = folders; *folder; folder++) {
+		g_autofree char *parent = g_build_filename(*folder, PIECE_SNAPSHOTS, NULL);
+		g_autofree char *marker = g_build_filename(*folder, MARKER_NAME, NULL);
+		g_autoptr(GPtrArray) snapshots = piece_list(*folder, PIECE_SNAPSHOTS);
+
+		if (!g_file_test(marker, G_FILE_TEST_EXISTS) ||
+		    !g_file_test(parent, G_FILE_TEST_IS_DIR))
+			continue;
+		if (!snapshots->len) {
+			g_set_error(
+				error, WEFT_ERROR, ERROR_FAILED,
+				"the flight recorder has written no snapshot to %s; while it runs, 'weft snapshot' asks for one",
+				*folder);
+			return NULL;
+		}
+		g_free(*folder);
+		*folder = g_ptr_array_steal_index(snapshots, snapshots->len - 1);
+		profile_note(profile, "snapshot", false, "this is the snapshot %s%s", *folder,
+			     snapshots->len ? ", the latest; name another with -i" : "");
+	}
+	return g_steal_pointer(&folders);
+}
+
+static void find_bounds(struct loading *loading, const char *const *folders)
+{
+	Piece all = { .since = UINT64_MAX };
+
+	loading->bounds = PIECE_WHOLE;
+	for (Piece piece; *folders; folders++) {
+		if (!piece_read(*folders, &piece))
+			return;
+		all = (Piece){ .since = MIN(all.since, piece.since),
+			       .until = MAX(all.until, piece.until),
+			       .renewed = MAX(all.renewed, piece.renewed) };
+	}
+	loading->bounds = all;
+	loading->gaps.cut_on_purpose = true;
+	loading->gaps.renewed = all.renewed;
+}
+
+static void apply_selection(Profile *profile, const Selection *selection)
+{
+	profile->selection = *selection;
+	if (selection->symbols) {
+		symbols_free(profile->symbols);
+		profile->symbols = selection->symbols;
+	}
+	for (const char *const *folder = selection->symbol_folders; folder && *folder; folder++)
+		symbols_add_folder(profile->symbols, *folder);
+	profile->selection.symbol_folders = NULL; /* It need not outlast the call. */
+}
+
+Profile *profile_load(const char *const *named, const Selection *selection,
+		      void (*progress)(uint64_t events), GError **error)
+{
+	g_autoptr(Profile) profile = profile_new();
+	g_auto(GStrv) chosen = choose_folders(profile, named, error);
+	const char *const *folders = (const char *const *)chosen;
+
+	if (!folders)
+		return NULL;
+
+	g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
+	struct loading loading = { .profile = profile,
+				   .hosts = hosts,
+				   .classic = classic_reader_new(profile),
+				   .progress = progress };
+	TraceSink sink = { on_event, on_discarded, on_damaged, &loading };
+
+	apply_selection(profile, selection);
+	find_bounds(&loading, folders);
+	loading.weft = weft_reader_new(profile, &loading.gaps);
+
+	g_autofree char *failed_command = note_failures(profile, folders);
+	bool read = trace_read(folders, &sink, error);
+
+	weft_reader_finish(loading.weft);
+	classic_reader_finish(loading.classic, loading.gaps.discarded ||
+						       loading.gaps.discarded_uncounted ||
+						       loading.gaps.damage);
+	g_ptr_array_sort(profile->processes, compare_processes);
+	tell_subjects(finish, profile);
+	loading.gaps.recording_failed = failed_command != NULL;
+	gaps_describe(&loading.gaps, profile);
+	if (failed_command && !folders[1] && !profile->processes->len) {
+		note_nothing_written(profile, failed_command);
+		g_clear_error(error);
+		read = true;
+	}
+	if (!read || !hosts_check_selection(profile, error) ||
+	    !check_not_empty(profile, folders[0], error) || !select_process(profile, error))
+		return NULL;
+	hosts_finish(profile);
+	for (; *folders; folders++)
+		profile->trace_bytes += folder_size(*folders);
+	return g_steal_pointer(&profile);
+}

@@ -1,0 +1,90 @@
+#include "analysis/load/modules.h"
+
+#include "analysis/trace/trace.h"
+
+struct listing {
+	Symbols *symbols;
+	GHashTable *unidentified; /* Paths that await their lttng_ust_*:build_id, by place. */
+};
+
+static void add(Symbols *symbols, const char *path, const char *build_id)
+{
+	symbols_add_path(symbols, path, build_id);
+	symbols_binary(symbols, path, build_id);
+}
+
+static char *place_of(const Event *event)
+{
+	return g_strdup_printf("%s %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT, event->host,
+			       event_number(event, "vpid"), event_number(event, "baddr"));
+}
+
+static void on_module(struct listing *listing, const Event *event)
+{
+	g_autofree char *build_id = event_hex(event, "build_id");
+
+	add(listing->symbols, event_string(event, "path"), build_id);
+}
+
+static void on_classic_module(struct listing *listing, const Event *event)
+{
+	const char *path = event_string(event, "path");
+
+	if (event_number(event, "has_build_id"))
+		g_hash_table_insert(listing->unidentified, place_of(event), g_strdup(path));
+	else
+		add(listing->symbols, path, "");
+}
+
+static void on_classic_build_id(struct listing *listing, const Event *event)
+{
+	g_autofree char *place = place_of(event);
+	g_autofree char *build_id = event_hex(event, "build_id");
+	const char *path = g_hash_table_lookup(listing->unidentified, place);
+
+	if (path)
+		add(listing->symbols, path, build_id);
+	g_hash_table_remove(listing->unidentified, place);
+}
+
+static bool on_event(void *listing, const Event *event, GError **error G_GNUC_UNUSED)
+{
+	static struct {
+		const char *name;
+		void (*handle)(struct listing *listing, const Event *event);
+		GQuark quark;
+	} handlers[] = {
+		{ "weft:module", on_module, 0 },
+		{ "lttng_ust_statedump:bin_info", on_classic_module, 0 },
+		{ "lttng_ust_statedump:build_id", on_classic_build_id, 0 },
+		{ "lttng_ust_lib:load", on_classic_module, 0 },
+		{ "lttng_ust_lib:build_id", on_classic_build_id, 0 },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(handlers); i++) {
+		if (!handlers[i].quark)
+			handlers[i].quark = g_quark_from_static_string(handlers[i].name);
+		if (handlers[i].quark == event->name)
+			handlers[i].handle(listing, event);
+	}
+	return true;
+}
+
+/* What the trace lacks is for the report to say. */
+static void on_discarded(void *data G_GNUC_UNUSED, uint64_t count G_GNUC_UNUSED)
+{
+}
+
+static void on_damaged(void *data G_GNUC_UNUSED, const char *reason G_GNUC_UNUSED)
+{
+}
+
+bool modules_read(const char *const *folders, Symbols *symbols, GError **error)
+{
+	g_autoptr(GHashTable) unidentified =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	struct listing listing = { symbols, unidentified };
+
+	return trace_read(folders, &(TraceSink){ on_event, on_discarded, on_damaged, &listing },
+			  error);
+}

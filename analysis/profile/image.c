@@ -1,0 +1,193 @@
+#include "analysis/profile/image.h"
+
+#include "analysis/profile/subject.h"
+#include "analysis/timeline/timeline.h"
+
+/* Above every id that a recording gives out. */
+#define FIRST_SITE_ID (1U << 31)
+
+static void free_module(void *pointer)
+{
+	Module *module = pointer;
+
+	g_free(module->path);
+	g_free(module->build_id);
+	g_free(module);
+}
+
+static gboolean frames_are_equal(const void *first, const void *second)
+{
+	const RawFrame *a = first;
+	const RawFrame *b = second;
+
+	return a->address == b->address && a->module == b->module;
+}
+
+static Image *create(Profile *profile, Process *process, int64_t origin_ns)
+{
+	Image *image = g_new(Image, 1);
+
+	*image = (Image){
+		.profile = profile,
+		.process = process,
+		.origin_ns = origin_ns,
+		.end = END_DETACHED,
+		.contention = contention_new(),
+		.modules = g_hash_table_new_full(NULL, NULL, NULL, free_module),
+		.stacks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.sites = g_hash_table_new_full(g_int64_hash, frames_are_equal, g_free, NULL),
+	};
+	return image;
+}
+
+Image *image_new(Profile *profile, const char *host, int32_t pid, int64_t origin_ns)
+{
+	Process *process = g_new(Process, 1);
+	Image *image = create(profile, process, origin_ns);
+
+	*process = (Process){ .host = host, .pid = pid, .command = g_strdup("") };
+	g_ptr_array_add(profile->processes, process);
+	image->left_out = profile->selection.pid && profile->selection.pid != pid;
+	return image;
+}
+
+static void apply_selection(Image *image)
+{
+	const Selection *selection = &image->profile->selection;
+	uint64_t zero = image_zero(image);
+
+	contention_select(image->contention, selection->from_ns ? zero + selection->from_ns : 0,
+			  selection->to_ns ? zero + selection->to_ns : UINT64_MAX,
+			  selection->thread);
+	journal_begin(image);
+}
+
+Image *image_new_beside(const Image *other)
+{
+	Image *image = create(other->profile, other->process, other->origin_ns);
+
+	apply_selection(image);
+	return image;
+}
+
+void image_begin(Image *image, uint64_t time)
+{
+	Profile *profile = image->profile;
+	int64_t began_ns = (int64_t)(image->origin_ns + time);
+
+	/* The first image to appear sets the trace's zero, for those that follow as well. */
+	if (!profile->began_ns || (profile->processes->len == 1 && began_ns < profile->began_ns))
+		profile->began_ns = began_ns;
+	image->process->began_ns = began_ns;
+	contention_begin(image->contention, time);
+	apply_selection(image);
+}
+
+void image_free(Image *image)
+{
+	tell_subjects(free_image, image);
+	if (image->orders)
+		g_hash_table_unref(image->orders);
+	g_hash_table_unref(image->sites);
+	g_hash_table_unref(image->stacks);
+	g_hash_table_unref(image->modules);
+	contention_free(image->contention);
+	g_free(image);
+}
+
+void image_finish(Image *image, uint64_t time)
+{
+	if (image->left_out)
+		return;
+	tell_subjects(finish_image, image, time);
+}
+
+Module *image_define_module(Image *image, uint32_t id, const Module *module)
+{
+	Module *copy = g_memdup2(module, sizeof *module);
+
+	copy->path = g_strdup(module->path);
+	copy->build_id = g_strdup(module->build_id);
+	symbols_add_path(image->profile->symbols, copy->path, copy->build_id);
+	g_hash_table_insert(image->modules, GUINT_TO_POINTER(id), copy);
+	return copy;
+}
+
+const Module *image_module(const Image *image, uint32_t id)
+{
+	return g_hash_table_lookup(image->modules, GUINT_TO_POINTER(id));
+}
+
+RawStack *image_define_stack(Image *image, uint32_t id, size_t depth)
+{
+	if (image_stack(image, id))
+		return NULL;
+
+	RawStack *stack = g_malloc0(sizeof *stack + depth * sizeof *stack->frames);
+
+	stack->depth = depth;
+	g_hash_table_insert(image->stacks, GUINT_TO_POINTER(id), stack);
+	return stack;
+}
+
+const RawStack *image_stack(const Image *image, uint32_t id)
+{
+	return g_hash_table_lookup(image->stacks, GUINT_TO_POINTER(id));
+}
+
+uint32_t image_site(Image *image, RawFrame frame)
+{
+	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(image->sites, &frame));
+
+	if (id)
+		return id;
+	id = FIRST_SITE_ID + g_hash_table_size(image->sites);
+	g_hash_table_insert(image->sites, g_memdup2(&frame, sizeof frame), GUINT_TO_POINTER(id));
+
+	RawStack *stack = image_define_stack(image, id, 1);
+
+	if (stack)
+		stack->frames[0] = frame;
+	return id;
+}
+
+/* Two files at one address, one after the other, leave no way to tell which was meant. */
+static const Module *find_module(const Image *image, uint64_t address)
+{
+	const Module *found = NULL;
+	const Module *module;
+	GHashTableIter iterator;
+
+	g_hash_table_iter_init(&iterator, image->modules);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&module)) {
+		if (address < module->start || address >= module->end)
+			continue;
+		if (found &&
+		    (found->start != module->start || !g_str_equal(found->path, module->path)))
+			return NULL;
+		found = module;
+	}
+	return found;
+}
+
+Binary *image_binary(const Image *image, const Module *module)
+{
+	return symbols_binary_on(image->profile->symbols, image->process->host, module->path,
+				 module->build_id);
+}
+
+Location image_locate(const Image *image, RawFrame frame)
+{
+	const Module *module = frame.module == MODULE_ID_BY_ADDRESS
+				       ? find_module(image, frame.address)
+				       : image_module(image, frame.module);
+
+	if (!module)
+		return (Location){ NULL, frame.address };
+
+	Binary *binary = image_binary(image, module);
+	uint64_t bias =
+		module->bias_unknown ? module->start - binary_first_address(binary) : module->bias;
+
+	return (Location){ binary, frame.address - bias };
+}

@@ -1,0 +1,152 @@
+#include "analysis/profile/profile.h"
+
+#include "analysis/profile/hosts.h"
+#include "analysis/profile/subject.h"
+#include "analysis/subjects/locks/deadlocks.h"
+#include "analysis/subjects/locks/inversions.h"
+#include "analysis/subjects/locks/lock-row.h"
+
+static void free_process(void *process)
+{
+	g_free(((Process *)process)->command);
+	g_free(process);
+}
+
+static void free_note(void *note)
+{
+	g_free(((Note *)note)->message);
+	g_free(note);
+}
+
+Profile *profile_new(void)
+{
+	Profile *profile = g_new0(Profile, 1);
+
+	profile->symbols = symbols_new();
+	profile->stacks = stacks_new();
+	profile->hosts = g_ptr_array_new_with_free_func((GDestroyNotify)host_free);
+	profile->processes = g_ptr_array_new_with_free_func(free_process);
+	profile->other_processes = g_ptr_array_new_with_free_func(free_process);
+	profile->locks = g_ptr_array_new_with_free_func((GDestroyNotify)lock_row_free);
+	profile->waits = g_ptr_array_new_with_free_func((GDestroyNotify)lock_row_free);
+	profile->deadlocks = g_ptr_array_new_with_free_func((GDestroyNotify)deadlock_free);
+	profile->inversions = g_ptr_array_new_with_free_func((GDestroyNotify)inversion_free);
+	profile->texts = g_string_chunk_new(4096);
+	profile->notes = g_ptr_array_new_with_free_func(free_note);
+	return profile;
+}
+
+void profile_free(Profile *profile)
+{
+	tell_subjects(free, profile);
+	g_ptr_array_unref(profile->notes);
+	g_ptr_array_unref(profile->locks);
+	g_ptr_array_unref(profile->waits);
+	g_ptr_array_unref(profile->deadlocks);
+	g_ptr_array_unref(profile->inversions);
+	g_string_chunk_free(profile->texts);
+	g_ptr_array_unref(profile->processes);
+	g_ptr_array_unref(profile->other_processes);
+	stacks_free(profile->stacks);
+	g_ptr_array_unref(profile->hosts);
+	if (!profile->selection.symbols)
+		symbols_free(profile->symbols);
+	g_free(profile);
+}
+
+bool profile_is_complete(const Profile *profile)
+{
+	for (unsigned i = 0; i < profile->notes->len; i++) {
+		if (note_is_gap(profile->notes->pdata[i]))
+			return false;
+	}
+	return true;
+}
+
+bool profile_has_loss(const Profile *profile)
+{
+	for (unsigned i = 0; i < profile->notes->len; i++) {
+		if (((const Note *)profile->notes->pdata[i])->is_loss)
+			return true;
+	}
+	return false;
+}
+
+uint64_t profile_duration_ns(const Profile *profile)
+{
+	int64_t began = INT64_MAX;
+	int64_t ended = INT64_MIN;
+
+	for (unsigned i = 0; i < profile->processes->len; i++) {
+		const Process *process = profile->processes->pdata[i];
+
+		began = MIN(began, process->began_ns);
+		ended = MAX(ended, process->ended_ns);
+	}
+	return ended > began ? (uint64_t)ended - (uint64_t)began : 0;
+}
+
+unsigned profile_processes(const Profile *profile)
+{
+	g_autoptr(GHashTable) pids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+	for (unsigned i = 0; i < profile->processes->len; i++) {
+		const Process *process = profile->processes->pdata[i];
+
+		g_hash_table_add(pids, g_strdup_printf("%d %s", process->pid, process->host));
+	}
+	return g_hash_table_size(pids);
+}
+
+uint64_t profile_threads(const Profile *profile)
+{
+	uint64_t threads = 0;
+
+	for (unsigned i = 0; i < profile->processes->len; i++)
+		threads += ((const Process *)profile->processes->pdata[i])->threads;
+	return threads;
+}
+
+bool profile_knows_better(const Profile *profile, const Process *process)
+{
+	for (unsigned i = 0; process->classic && i < profile->processes->len; i++) {
+		const Process *other = profile->processes->pdata[i];
+
+		if (!other->classic && other->host == process->host &&
+		    (!process->pid || other->pid == process->pid))
+			return true;
+	}
+	return false;
+}
+
+char *process_program(const Process *process)
+{
+	return g_strndup(process->command, strcspn(process->command, " "));
+}
+
+static void add_note(Profile *profile, Note note, const char *format, va_list arguments)
+{
+	g_autofree char *message = g_strdup_vprintf(format, arguments);
+
+	note.message = g_utf8_make_valid(message, -1);
+	g_ptr_array_add(profile->notes, g_memdup2(&note, sizeof note));
+}
+
+void profile_note(Profile *profile, const char *code, bool is_loss, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	add_note(profile, (Note){ .code = code, .is_loss = is_loss }, format, arguments);
+	va_end(arguments);
+}
+
+void profile_note_blind_spot(Profile *profile, const char *code, unsigned hides, const char *format,
+			     ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	add_note(profile, (Note){ .code = code, .hides = hides }, format, arguments);
+	va_end(arguments);
+}

@@ -1,0 +1,114 @@
+/*
+ * Everything that a trace has to say, with names: what the reports and the exports are made from.
+ * All text in it is valid UTF-8, but for the names of threads.
+ */
+#pragma once
+
+#include "analysis/error.h"
+#include "analysis/profile/metric.h"
+#include "analysis/profile/thread-set.h"
+#include "weft/record.h"
+
+typedef struct {
+	const char *host;  /* See hosts.h. */
+	const char *label; /* Once all is read: "123", or "web1:123" among several hosts. */
+	int32_t pid;       /* 0 if the trace does not say. */
+	int32_t parent;
+	char *command;
+	int64_t began_ns; /* Since the Unix epoch: the part of its life that was recorded. */
+	int64_t ended_ns;
+	uint64_t threads; /* That took a lock; 0 if the trace does not say. */
+	bool classic;     /* Known from classic events only. */
+	bool ended_early; /* It died before the trace had said what is recorded of it. */
+} Process;
+
+typedef struct Listener Listener; /* See journal.h. */
+
+/* The part of a trace that is asked for. All zeroes is the whole. */
+typedef struct {
+	const char *host;
+	int32_t pid;
+	const char *thread; /* A tid or a name, of the threads whose doings count. */
+	uint64_t from_ns;   /* Since the trace began. */
+	uint64_t to_ns;
+	const Listener *listener;          /* Told of each moment in that part. */
+	const char *const *symbol_folders; /* NULL-terminated, or NULL. */
+	Symbols *symbols; /* If not NULL, borrowed, so that binaries are read only once. */
+} Selection;
+
+#define SUBJECT_BIT(subject) (1U << (subject))
+
+/* Something that the reader should know before trusting the figures. */
+typedef struct {
+	const char *code;
+	char *message;
+	bool is_loss;   /* Something that happened is not in the trace. */
+	unsigned hides; /* For a blind spot, the SUBJECT_BIT of each subject that it touches. */
+} Note;
+
+/* Whether the figures may be short of the truth because of it. */
+static inline bool note_is_gap(const Note *note)
+{
+	return note->is_loss || note->hides;
+}
+
+struct Profile {
+	Symbols *symbols;
+	Stacks *stacks;
+	GPtrArray *hosts;           /* Of Host, by name. */
+	GPtrArray *processes;       /* One for each image, in the order in which they began. */
+	GPtrArray *other_processes; /* Those that the selection leaves out. */
+	GPtrArray *locks;           /* Of LockRow, the longest waited for first. */
+	GPtrArray *waits;           /* The same, for what nobody holds. */
+	GHashTable *lock_drafts;    /* While the trace is read. */
+	GPtrArray *deadlocks;
+	GPtrArray *inversions; /* The possible ones first. */
+	GPtrArray *notes;
+	GStringChunk *texts;
+	Selection selection;
+	int64_t began_ns;
+	bool has_all_locks;
+	uint64_t trace_bytes;
+	bool has_lock_events; /* If not, no locks does not mean no contention. */
+	Coverage coverage[METRICS];
+	/* Each is NULL if it was not recorded. */
+	struct HeapProfile *heap;
+	struct CallsProfile *calls;
+	struct CpuProfile *cpu;
+};
+
+Profile *profile_new(void);
+void profile_free(Profile *profile);
+
+/* @folders is NULL-terminated. @progress, if not NULL, is told now and then of the events read. */
+Profile *profile_load(const char *const *folders, const Selection *selection,
+		      void (*progress)(uint64_t events), GError **error);
+
+/* False if the trace has lost something, or has a blind spot. */
+bool profile_is_complete(const Profile *profile);
+bool profile_has_loss(const Profile *profile);
+
+uint64_t profile_duration_ns(const Profile *profile);
+uint64_t profile_threads(const Profile *profile);
+
+/* A process counts once, however often it has called exec. */
+unsigned profile_processes(const Profile *profile);
+
+/* Whether @process is a classic one whose weft:* events, which say more, are being read too. */
+bool profile_knows_better(const Profile *profile, const Process *process);
+
+/* The first word of its command. */
+char *process_program(const Process *process);
+
+void profile_note(Profile *profile, const char *code, bool is_loss, const char *format, ...)
+	G_GNUC_PRINTF(4, 5);
+
+/*
+ * Notes a blind spot: the program may have made calls that weft could not see. The message says
+ * what is not covered and how to cover it. Every output shows it ahead of the figures, and no
+ * check of a subject in @hides can pass.
+ */
+void profile_note_blind_spot(Profile *profile, const char *code, unsigned hides, const char *format,
+			     ...) G_GNUC_PRINTF(4, 5);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)

@@ -1,0 +1,348 @@
+#include "analysis/profile/stack.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "analysis/symbols/icf.h"
+#include "analysis/symbols/lock-wrappers.h"
+#include "analysis/symbols/names/short-name.h"
+#include "analysis/symbols/names/standard-library.h"
+
+struct Stacks {
+	GHashTable *frames;
+	GHashTable *stacks;
+	GHashTable *calls; /* A struct call -> the set of its addresses. */
+	GStringChunk *texts;
+};
+
+struct call {
+	const Frame *caller;
+	const Frame *callee;
+};
+
+/* With a line, all the addresses of that line are one frame. */
+static uint64_t position_of(const Frame *frame)
+{
+	return frame->place.file ? frame->place.line : frame->address;
+}
+
+static unsigned hash_frame(const void *pointer)
+{
+	const Frame *frame = pointer;
+
+	return g_str_hash(frame->place.signature ? frame->place.signature : "") +
+	       position_of(frame);
+}
+
+static gboolean frames_are_equal(const void *first, const void *second)
+{
+	const Frame *a = first;
+	const Frame *b = second;
+
+	return a->binary == b->binary && position_of(a) == position_of(b) &&
+	       a->place.inlined == b->place.inlined && a->place.folding == b->place.folding &&
+	       g_strcmp0(a->place.file, b->place.file) == 0 &&
+	       g_strcmp0(a->place.signature, b->place.signature) == 0;
+}
+
+static unsigned hash_stack(const void *pointer)
+{
+	const Stack *stack = pointer;
+	unsigned hash = 0;
+
+	for (size_t i = 0; i < stack->depth; i++)
+		hash = hash * 31 + g_direct_hash(stack->frames[i]);
+	return hash;
+}
+
+static gboolean stacks_are_equal(const void *first, const void *second)
+{
+	const Stack *a = first;
+	const Stack *b = second;
+
+	return a->depth == b->depth && a->truncated == b->truncated &&
+	       memcmp(a->frames, b->frames, a->depth * sizeof *a->frames) == 0;
+}
+
+static unsigned hash_call(const void *pointer)
+{
+	const struct call *call = pointer;
+
+	return g_direct_hash(call->caller) * 31 + g_direct_hash(call->callee);
+}
+
+static gboolean calls_are_equal(const void *first, const void *second)
+{
+	return memcmp(first, second, sizeof(struct call)) == 0;
+}
+
+Stacks *stacks_new(void)
+{
+	Stacks *stacks = g_new(Stacks, 1);
+
+	stacks->frames = g_hash_table_new_full(hash_frame, frames_are_equal, g_free, NULL);
+	stacks->stacks = g_hash_table_new_full(hash_stack, stacks_are_equal, g_free, NULL);
+	stacks->calls = g_hash_table_new_full(hash_call, calls_are_equal, g_free,
+					      (GDestroyNotify)g_hash_table_unref);
+	stacks->texts = g_string_chunk_new(4096);
+	return stacks;
+}
+
+void stacks_free(Stacks *stacks)
+{
+	g_hash_table_unref(stacks->calls);
+	g_hash_table_unref(stacks->stacks);
+	g_hash_table_unref(stacks->frames);
+	g_string_chunk_free(stacks->texts);
+	g_free(stacks);
+}
+
+static const char *base_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+static bool has_any_prefix(const char *text, const char *const *prefixes)
+{
+	for (; text && *prefixes; prefixes++) {
+		if (g_str_has_prefix(text, *prefixes))
+			return true;
+	}
+	return false;
+}
+
+bool frame_is_in(const Frame *frame, const char *const *libraries)
+{
+	return frame->module && has_any_prefix(base_name(frame->module), libraries);
+}
+
+bool frame_same_function(const Frame *first, const Frame *second)
+{
+	return first->place.signature &&
+	       g_strcmp0(first->place.signature, second->place.signature) == 0;
+}
+
+static bool is_in_libc(const Frame *frame)
+{
+	return frame_is_in(frame, (const char *const[]){ "libc.so", NULL });
+}
+
+bool frame_is_in_c_runtime(const Frame *frame)
+{
+	static const char *const libraries[] = { "libc.so", "ld-linux", "liblttng-ust", NULL };
+
+	return frame_is_in(frame, libraries);
+}
+
+static bool is_system_library(const Frame *frame)
+{
+	static const char *const libraries[] = {
+		"libstdc++.so", "libc++.so", "libc++abi.so", "libgcc_s.so", "libstd-", NULL,
+	};
+
+	return frame_is_in_c_runtime(frame) || frame_is_in(frame, libraries);
+}
+
+bool frame_is_folded_in_samples(const Frame *frame)
+{
+	return frame->plumbing && !frame_is_in_c_runtime(frame);
+}
+
+/* @level counts the functions that it is inlined into. */
+static Frame *intern_frame(Stacks *stacks, const Frame *wanted, size_t level)
+{
+	Frame *frame = g_hash_table_lookup(stacks->frames, wanted);
+
+	if (frame)
+		return frame;
+	frame = g_memdup2(wanted, sizeof *wanted);
+	if (frame->binary) {
+		g_autofree char *path = g_utf8_make_valid(binary_path(frame->binary), -1);
+
+		frame->module = g_string_chunk_insert_const(stacks->texts, path);
+	}
+	frame->plumbing = is_system_library(frame) || standard_library_has(&frame->place);
+	if (frame->binary && !frame->plumbing)
+		frame->plumbing = frame->wrapper =
+			lock_wrappers_has(frame->binary, frame->address, level);
+	g_hash_table_add(stacks->frames, frame);
+	return frame;
+}
+
+void stacks_expand(Stacks *stacks, Binary *binary, uint64_t address, GPtrArray *frames)
+{
+	stacks_expand_running(stacks, binary, address, NULL, 0, frames);
+}
+
+void stacks_expand_running(Stacks *stacks, Binary *binary, uint64_t address, Binary *caller,
+			   uint64_t caller_address, GPtrArray *frames)
+{
+	static const CodePlace nowhere;
+	const CodePlace *places = &nowhere;
+	size_t count = 1;
+
+	if (binary)
+		places = binary_code_at(binary, address, &count);
+	/* The system's libraries have many aliases, and which one was called is of no interest. */
+	if (places[count - 1].has_aliases &&
+	    !is_system_library(&(Frame){ .module = binary_recorded_path(binary) }))
+		places = icf_code_at(binary, address, caller, caller_address, &count);
+	for (size_t i = 0; i < count; i++) {
+		Frame frame = { .place = places[i], .binary = binary, .address = address };
+
+		g_ptr_array_add(frames, intern_frame(stacks, &frame, count - 1 - i));
+	}
+}
+
+GHashTable *stacks_call_addresses(const Stacks *stacks, const Frame *caller, const Frame *callee)
+{
+	return g_hash_table_lookup(stacks->calls, &(struct call){ caller, callee });
+}
+
+void stacks_expand_called(Stacks *stacks, Binary *binary, uint64_t address, Binary *caller,
+			  uint64_t caller_address, GPtrArray *frames)
+{
+	unsigned first = frames->len;
+
+	stacks_expand_running(stacks, binary, address, caller, caller_address, frames);
+
+	struct call call = { frames->pdata[first], first ? frames->pdata[first - 1] : NULL };
+	GHashTable *addresses = g_hash_table_lookup(stacks->calls, &call);
+
+	if (!addresses) {
+		addresses = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+		g_hash_table_insert(stacks->calls, g_memdup2(&call, sizeof call), addresses);
+	}
+	if (!g_hash_table_contains(addresses, &address))
+		g_hash_table_add(addresses, g_memdup2(&address, sizeof address));
+}
+
+const Stack *stacks_intern(Stacks *stacks, const GPtrArray *frames, bool truncated)
+{
+	Stack *stack = g_malloc(sizeof *stack + frames->len * sizeof *stack->frames);
+
+	stack->depth = frames->len;
+	stack->truncated = truncated;
+	memcpy(stack->frames, frames->pdata, frames->len * sizeof *stack->frames);
+
+	const Stack *known = g_hash_table_lookup(stacks->stacks, stack);
+
+	if (known) {
+		g_free(stack);
+		return known;
+	}
+	g_hash_table_add(stacks->stacks, stack);
+	return stack;
+}
+
+const Stack *stacks_from(Stacks *stacks, const Stack *stack, size_t first)
+{
+	GPtrArray frames = { (void **)stack->frames + first, stack->depth - first };
+
+	return stacks_intern(stacks, &frames, stack->truncated);
+}
+
+const Stack *stacks_copy(Stacks *stacks, const Stack *stack)
+{
+	return stacks_from(stacks, stack, 0);
+}
+
+const Stack *stacks_label(Stacks *stacks, const char *label)
+{
+	g_autoptr(GPtrArray) frames = g_ptr_array_new();
+	Frame frame = { .place = { .function = label, .signature = label } };
+
+	g_ptr_array_add(frames, intern_frame(stacks, &frame, 0));
+	return stacks_intern(stacks, frames, false);
+}
+
+size_t stack_own_depth(const Stack *stack)
+{
+	size_t depth = stack->depth;
+
+	if (stack->truncated)
+		return depth;
+	/* The outermost frame, if libc's lie just inside it, is the executable's _start. */
+	if (depth > 2 && !stack->frames[depth - 1]->place.file &&
+	    is_in_libc(stack->frames[depth - 2]))
+		depth--;
+	while (depth > 1 && is_in_libc(stack->frames[depth - 1]))
+		depth--;
+	/* rustc generates a main() that calls the program's through the standard library. */
+	if (depth > 2 && stack->frames[depth - 2]->place.is_rust &&
+	    stack->frames[depth - 2]->plumbing &&
+	    g_strcmp0(stack->frames[depth - 1]->place.function, "main") == 0)
+		depth--;
+	return depth;
+}
+
+size_t stack_first_own(const Stack *stack)
+{
+	size_t depth = stack_own_depth(stack);
+	size_t wrapper = 0;
+
+	for (size_t i = 0; i < depth; i++) {
+		if (!stack->frames[i]->plumbing)
+			return i;
+		if (stack->frames[i]->wrapper)
+			wrapper = i;
+	}
+	return wrapper;
+}
+
+size_t stack_first_running(const Stack *stack)
+{
+	size_t own = stack_first_own(stack);
+
+	for (size_t i = 0; i < own; i++) {
+		if (frame_is_folded_in_samples(stack->frames[i]))
+			return own;
+	}
+	return 0;
+}
+
+void frame_append_name(const Frame *frame, GString *text)
+{
+	if (frame->place.function)
+		g_string_append(text, frame->place.function);
+	else if (frame->module)
+		g_string_append_printf(text, "%s+0x%" PRIx64, base_name(frame->module),
+				       frame->address);
+	else
+		g_string_append_printf(text, "0x%" PRIx64, frame->address);
+}
+
+void frame_append_short_name(const Frame *frame, GString *text)
+{
+	g_autofree char *name = frame->place.function ? short_name(frame->place.function) : NULL;
+
+	if (name)
+		g_string_append(text, name);
+	else
+		frame_append_name(frame, text);
+}
+
+static void append_position(const Frame *frame, GString *text)
+{
+	if (frame->place.file && frame->place.line)
+		g_string_append_printf(text, " %s:%u", base_name(frame->place.file),
+				       frame->place.line);
+	else if (frame->place.file)
+		g_string_append_printf(text, " %s", base_name(frame->place.file));
+	else if (frame->place.function && frame->binary)
+		g_string_append_printf(text, "+0x%" PRIx64, frame->place.offset);
+}
+
+void frame_append_place(const Frame *frame, GString *text)
+{
+	frame_append_short_name(frame, text);
+	append_position(frame, text);
+}
+
+void frame_append_whole_place(const Frame *frame, GString *text)
+{
+	frame_append_name(frame, text);
+	append_position(frame, text);
+}

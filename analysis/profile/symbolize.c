@@ -1,0 +1,42 @@
+#include "analysis/profile/symbolize.h"
+
+bool naming_is_tracer(Location location)
+{
+	if (!location.binary)
+		return false;
+
+	g_autofree char *name = g_path_get_basename(binary_path(location.binary));
+
+	return g_str_has_prefix(name, "liblttng-ust") || g_str_has_prefix(name, "libweft-");
+}
+
+/* A wrapper is in the stack of whatever it calls, such as the destructors that dlclose runs. */
+void naming_expand(Image *image, const RawStack *raw, size_t first, GPtrArray *frames)
+{
+	Location caller =
+		first < raw->depth ? image_locate(image, raw->frames[first]) : (Location){ 0 };
+
+	for (size_t i = first; i < raw->depth; i++) {
+		Location location = caller;
+
+		caller = i + 1 < raw->depth ? image_locate(image, raw->frames[i + 1])
+					    : (Location){ 0 };
+		if (frames->len == 0 || !naming_is_tracer(location))
+			stacks_expand_called(image->profile->stacks, location.binary,
+					     location.address, caller.binary, caller.address,
+					     frames);
+	}
+}
+
+const Stack *naming_stack(Image *image, uint32_t id)
+{
+	const RawStack *raw = image_stack(image, id);
+
+	if (!raw)
+		return stacks_label(image->profile->stacks, LABEL_NO_STACK);
+
+	g_autoptr(GPtrArray) frames = g_ptr_array_new();
+
+	naming_expand(image, raw, 0, frames);
+	return stacks_intern(image->profile->stacks, frames, raw->truncated);
+}

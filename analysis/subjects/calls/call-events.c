@@ -1,0 +1,193 @@
+/* Decodes the weft:call* events. */
+#include "analysis/profile/reading.h"
+#include "analysis/subjects/calls/image-calls.h"
+#include "weft/call-block.h"
+
+struct numbers {
+	const uint8_t *in;
+	const uint8_t *end;
+};
+
+static bool open_block(const struct reading *reading, struct block *block, struct numbers *numbers)
+{
+	if (reading->stream->image->left_out || !reading_block(reading, block))
+		return false;
+	*numbers = (struct numbers){ (const uint8_t *)block->words, block_end(block) };
+	return true;
+}
+
+static bool get_numbers(struct numbers *numbers, uint64_t *values, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (!block_get_number(&numbers->in, numbers->end, &values[i]))
+			return false;
+	}
+	return true;
+}
+
+static void on_mode(const struct reading *reading)
+{
+	Calls *calls = image_calls(reading->stream->image);
+
+	calls->depth_limit = event_number(reading->event, "depth_limit");
+	calls->shortest_ns = event_number(reading->event, "min_duration");
+}
+
+static void on_paths(const struct reading *reading)
+{
+	enum {
+		PATH,
+		PARENT_BEFORE,
+		SITE,
+		FIELDS
+	};
+	Calls *calls = image_calls(reading->stream->image);
+	struct numbers numbers;
+	struct block block;
+	uint64_t values[FIELDS];
+
+	if (!open_block(reading, &block, &numbers))
+		return;
+	while (numbers.in < numbers.end) {
+		if (!get_numbers(&numbers, values, FIELDS) || values[PATH] >= CALL_PATHS ||
+		    values[PARENT_BEFORE] - 1 >= values[PATH]) {
+			reading_reject(reading);
+			return;
+		}
+		*image_calls_path(calls, values[PATH]) =
+			(struct call_path){ .site = values[SITE],
+					    .parent = values[PATH] - values[PARENT_BEFORE] };
+	}
+}
+
+static void note_source(Calls *calls, const struct reading *reading, CallsSource source)
+{
+	uint32_t hook_ps = event_number(reading->event, "hook_ps");
+
+	calls->sources[source] = true;
+	if (hook_ps)
+		calls->hook_ps = hook_ps;
+}
+
+/* The tallies do not say when, between the two times, a call was made. */
+static double selected_share(const Calls *calls, uint64_t since, uint64_t time)
+{
+	if (since >= time)
+		return image_calls_select(calls, time);
+	return (double)(CLAMP(time, calls->from, calls->to) -
+			CLAMP(since, calls->from, calls->to)) /
+	       (double)(time - since);
+}
+
+static uint64_t scale(uint64_t value, double share)
+{
+	return share < 1 ? (uint64_t)((double)(value % INT64_MAX) * share + 0.5) : value;
+}
+
+static void on_tallies(const struct reading *reading)
+{
+	enum {
+		PATH,
+		FROM,
+		CALLS,
+		TIME,
+		FIELDS
+	};
+	Calls *calls = image_calls(reading->stream->image);
+	bool sampled = event_number(reading->event, "sampled");
+	double share = selected_share(calls, event_number(reading->event, "since"), reading->time);
+	struct numbers numbers;
+	struct block block;
+	uint64_t values[FIELDS];
+
+	if (!open_block(reading, &block, &numbers))
+		return;
+	note_source(calls, reading, sampled ? CALLS_FROM_TICK : CALLS_FROM_PROFILE);
+
+	ThreadCalls *thread = image_calls_thread(calls, reading->tid);
+
+	while (share > 0 && numbers.in < numbers.end) {
+		if (!get_numbers(&numbers, values, FIELDS) || values[PATH] >= CALL_PATHS ||
+		    values[FROM] >= CALL_PATHS) {
+			reading_reject(reading);
+			return;
+		}
+
+		RawCost *cost = image_calls_cost(calls, thread, values[PATH]);
+		uint64_t count = scale(values[CALLS], share);
+
+		cost->calls += count;
+		cost->elapsed_ns += scale(values[TIME], share);
+		/* Of a call's two hooks, half of each falls to the caller. */
+		if (!sampled) {
+			cost->hooks += count;
+			image_calls_cost(calls, thread, values[FROM])->hooks += count;
+		}
+	}
+}
+
+static void take_step(Calls *calls, ThreadCalls *thread, uint64_t time,
+		      const struct call_step *step)
+{
+	if (step->kind == STEP_OVERHEAD) {
+		if (thread->open_count && image_calls_select(calls, time))
+			thread_calls_top(thread)->cost->overhead_ns += step->ns;
+		return;
+	}
+	thread_calls_advance(calls, thread, time, step->kind != STEP_JUMP);
+	if (step->kind == STEP_ENTER)
+		thread_calls_enter(calls, thread, step->path);
+	else if (step->kind == STEP_EXIT)
+		thread_calls_exit(calls, thread);
+	else
+		thread_calls_jump(calls, thread, step->path, step->depth);
+}
+
+/* If steps are missing, nobody knows where the time in between went. */
+static void begin_block(Calls *calls, ThreadCalls *thread, uint64_t time, uint32_t path,
+			uint64_t depth)
+{
+	const OpenCall *top = thread_calls_top(thread);
+
+	if (thread->may_have_gap && top && (top->path != path || thread->depth != depth))
+		thread_calls_jump(calls, thread, CALL_PATH_NONE, 0);
+	thread->may_have_gap = false;
+	thread_calls_advance(calls, thread, time, false);
+	thread_calls_jump(calls, thread, path, depth);
+}
+
+static void on_block(const struct reading *reading)
+{
+	Calls *calls = image_calls(reading->stream->image);
+	uint64_t path = event_number(reading->event, "path");
+	uint64_t time = reading->time;
+	struct numbers numbers;
+	struct call_step step;
+	struct block block;
+
+	if (!open_block(reading, &block, &numbers))
+		return;
+	note_source(calls, reading, CALLS_FROM_TRACE);
+
+	ThreadCalls *thread = image_calls_thread(calls, reading->tid);
+
+	begin_block(calls, thread, time, path % CALL_PATHS, event_number(reading->event, "depth"));
+	while (numbers.in < numbers.end) {
+		if (!call_step_get(&numbers.in, numbers.end, &step) || step.path >= CALL_PATHS) {
+			reading_reject(reading);
+			return;
+		}
+		time += step.kind == STEP_OVERHEAD ? 0 : step.ns;
+		take_step(calls, thread, time, &step);
+	}
+}
+
+const NamedHandler call_events[] = {
+	{ "weft:calls_profile", on_mode },
+	{ "weft:calls_tick", on_mode },
+	{ "weft:calls_trace", on_mode },
+	{ "weft:call_paths", on_paths },
+	{ "weft:call_tallies", on_tallies },
+	{ "weft:call_block", on_block },
+	{ NULL, NULL },
+};

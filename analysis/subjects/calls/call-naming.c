@@ -1,0 +1,197 @@
+/*
+ * Gives paths their functions and lines.
+ *
+ * For an inlined call, compilers pass the return address of the function that it was inlined into.
+ * But the enter hook's own return address lies in the inlined code, and the debug information for
+ * that address has the whole chain of calls.
+ */
+#include "analysis/subjects/calls/image-calls.h"
+
+/* How far out to look for the function that a call's line is in. */
+#define SKIPPED_CALLS_MAX 64
+
+static bool is_in_libc(Location location)
+{
+	g_autofree char *name =
+		g_path_get_basename(location.binary ? binary_path(location.binary) : "");
+
+	return g_str_has_prefix(name, "libc.so");
+}
+
+/* libc's lines would not be shown, and reading them takes longer than most reports. */
+static GPtrArray *frames_at(Image *image, RawFrame raw, bool even_in_libc)
+{
+	Location location = image_locate(image, raw);
+	GPtrArray *frames = g_ptr_array_new();
+
+	if (raw.address && (even_in_libc || !is_in_libc(location)))
+		stacks_expand(image->profile->stacks, location.binary, location.address, frames);
+	return frames;
+}
+
+static NamedSite name_site(Image *image, const RawStack *raw)
+{
+	g_autoptr(GPtrArray) start = frames_at(image, raw->frames[CALL_SITE_FUNCTION], true);
+	g_autoptr(GPtrArray) hook = frames_at(image, raw->frames[CALL_SITE_HOOK], true);
+	g_autoptr(GPtrArray) caller = frames_at(image, raw->frames[CALL_SITE_CALLER], false);
+	NamedSite site = { .function = start->pdata[start->len - 1],
+			   .call_site = raw->frames[CALL_SITE_CALLER].address };
+	unsigned inner = 0;
+
+	/* An executable that is not position-independent may give the address of a PLT entry. */
+	if (!site.function->place.function && hook->len &&
+	    ((const Frame *)hook->pdata[0])->place.file)
+		site.function = hook->pdata[0];
+	while (inner < hook->len && !frame_same_function(site.function, hook->pdata[inner]))
+		inner++;
+	site.is_certain = inner < hook->len;
+	site.inlined = inner + 1 < hook->len;
+	if (site.inlined)
+		g_ptr_array_remove_range(hook, 0, inner + 1);
+	if (site.inlined || caller->len)
+		site.caller =
+			stacks_intern(image->profile->stacks, site.inlined ? hook : caller, false);
+	return site;
+}
+
+const NamedSite *call_naming_site(Calls *calls, uint32_t id)
+{
+	NamedSite *site = g_hash_table_lookup(calls->sites, GUINT_TO_POINTER(id));
+
+	if (site)
+		return site;
+
+	const RawStack *raw = image_stack(calls->image, id);
+
+	if (id &&
+	    (!raw || raw->depth != CALL_SITE_DEPTH || !raw->frames[CALL_SITE_FUNCTION].address))
+		return call_naming_site(calls, STACK_ID_NONE);
+	site = g_new0(NamedSite, 1);
+	if (id)
+		*site = name_site(calls->image, raw);
+	else
+		site->function =
+			stacks_label(calls->image->profile->stacks, LABEL_NO_STACK)->frames[0];
+	g_hash_table_insert(calls->sites, GUINT_TO_POINTER(id), site);
+	return site;
+}
+
+const Frame *call_naming_line_in(const NamedSite *site, const Frame *function)
+{
+	for (size_t i = 0; site->caller && i < site->caller->depth; i++) {
+		if (frame_same_function(function, site->caller->frames[i]))
+			return site->caller->frames[i];
+	}
+	return NULL;
+}
+
+bool call_naming_knows_caller(const NamedSite *site)
+{
+	return site->caller && site->caller->frames[0]->place.file;
+}
+
+/*
+ * An inlined function that an exception has skipped shares its host's machine frame, so the hooks
+ * take it to be running still. The line of the next call shows that it is not.
+ */
+static const CallPath *find_caller(const CallPath *parent, const NamedSite *site)
+{
+	const CallPath *path = parent;
+
+	for (unsigned i = 0; path && i < SKIPPED_CALLS_MAX && call_naming_knows_caller(site); i++) {
+		if (call_naming_line_in(site, path->call.function->frame))
+			return path;
+		if (!path->call.inlined)
+			break;
+		path = path->parent;
+	}
+	return parent;
+}
+
+static const CallPath *name_path(Calls *calls, const struct call_path *raw)
+{
+	Profile *profile = calls->image->profile;
+	const CallPath *parent = g_array_index(calls->notes, PathNotes, raw->parent).named;
+	const NamedSite *outer =
+		call_naming_site(calls, image_calls_path(calls, raw->parent)->site);
+	const NamedSite *site = call_naming_site(calls, raw->site);
+	const Frame *innermost = site->caller ? site->caller->frames[0] : NULL;
+	Call call = { .function = calls_profile_function(profile, site->function),
+		      .inlined = site->inlined };
+
+	/* With nothing else to go by, an inlined call shows by having its host's call site. */
+	if (!site->is_certain && site->call_site && site->call_site == outer->call_site &&
+	    site->function != outer->function) {
+		call.inlined = true;
+		return calls_profile_path(profile->calls, parent, call);
+	}
+	parent = find_caller(parent, site);
+	call.site = parent ? call_naming_line_in(site, parent->call.function->frame) : NULL;
+	call.is_direct = call.site != NULL;
+	if (!call.is_direct && innermost && !innermost->plumbing)
+		call.site = innermost;
+	return calls_profile_path(profile->calls, parent, call);
+}
+
+static const CallPath *named_path(Calls *calls, uint32_t path, GArray *scratch)
+{
+	PathNotes *notes = (PathNotes *)calls->notes->data;
+
+	for (uint32_t at = path; at && !notes[at].named; at = image_calls_path(calls, at)->parent)
+		g_array_append_val(scratch, at);
+	while (scratch->len) {
+		uint32_t at = g_array_index(scratch, uint32_t, scratch->len - 1);
+
+		notes[at].named = name_path(calls, image_calls_path(calls, at));
+		g_array_set_size(scratch, scratch->len - 1);
+	}
+	return notes[path].named;
+}
+
+static CallTime less_overhead(const Calls *calls, const RawCost *cost)
+{
+	double hooks_ns = (double)cost->hooks * calls->hook_ps / PS_PER_NS;
+	double overhead = hooks_ns + (double)cost->overhead_ns;
+	uint64_t overhead_ns =
+		overhead < (double)cost->elapsed_ns ? (uint64_t)overhead : cost->elapsed_ns;
+
+	return (CallTime){ cost->elapsed_ns - overhead_ns, overhead_ns };
+}
+
+static void add_thread(Calls *calls, const ThreadCalls *raw)
+{
+	Image *image = calls->image;
+	CallThread thread = { .process = image->process,
+			      .thread = contention_thread(image->contention, raw->tid) };
+
+	if (!contention_selects_thread(image->contention, &thread.thread))
+		return;
+
+	g_autoptr(GArray) scratch = g_array_new(false, false, sizeof(uint32_t));
+	GHashTableIter iterator;
+	const RawCost *cost;
+	void *path;
+
+	thread.costs = g_array_new(false, false, sizeof(CallCost));
+	g_hash_table_iter_init(&iterator, raw->costs);
+	while (g_hash_table_iter_next(&iterator, &path, (void **)&cost)) {
+		if (!path || (!cost->calls && !cost->elapsed_ns))
+			continue;
+
+		CallCost named = { named_path(calls, GPOINTER_TO_UINT(path), scratch), cost->calls,
+				   less_overhead(calls, cost) };
+
+		g_array_append_val(thread.costs, named);
+	}
+	g_ptr_array_add(image->profile->calls->threads, g_memdup2(&thread, sizeof thread));
+}
+
+void call_naming_finish(Calls *calls)
+{
+	GHashTableIter iterator;
+	const ThreadCalls *thread;
+
+	g_hash_table_iter_init(&iterator, calls->threads);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&thread))
+		add_thread(calls, thread);
+}

@@ -1,0 +1,213 @@
+/* Merges the threads' paths into a tree, through the view's filters. A path can be very long. */
+#include "analysis/profile/sort.h"
+#include "analysis/subjects/calls/calls-profile.h"
+
+/* Where the costs of a path go. */
+typedef struct {
+	CallNode *node; /* The root if they go nowhere. */
+	bool is_absorbed;
+} Place;
+
+typedef struct {
+	const CallsView *view;
+	CallNode root;
+	GHashTable *nodes;
+	GHashTable *places; /* By path. */
+	GPtrArray *unplaced;
+} Builder;
+
+static unsigned hash_node(const void *pointer)
+{
+	const CallNode *node = pointer;
+
+	return (g_direct_hash(node->parent) * 31 + g_direct_hash(node->call.function)) * 31 +
+	       g_direct_hash(node->call.site);
+}
+
+static gboolean nodes_are_equal(const void *first, const void *second)
+{
+	const CallNode *a = first;
+	const CallNode *b = second;
+
+	return a->parent == b->parent && a->call.function == b->call.function &&
+	       a->call.site == b->call.site;
+}
+
+static void free_node(void *pointer)
+{
+	CallNode *node = pointer;
+
+	g_clear_pointer(&node->children, g_ptr_array_unref);
+	g_free(node);
+}
+
+static CallNode *child_of(Builder *builder, CallNode *parent, Call call)
+{
+	CallNode wanted = { .parent = parent, .call = call, .depth = parent->depth + 1 };
+	CallNode *node = g_hash_table_lookup(builder->nodes, &wanted);
+
+	if (node)
+		return node;
+	node = g_memdup2(&wanted, sizeof wanted);
+	g_hash_table_add(builder->nodes, node);
+	if (!parent->children)
+		parent->children = g_ptr_array_new();
+	g_ptr_array_add(parent->children, node);
+	return node;
+}
+
+static bool matches_any(const CallFunction *function, char **patterns)
+{
+	for (; patterns && *patterns; patterns++) {
+		if (call_function_matches(function, *patterns))
+			return true;
+	}
+	return false;
+}
+
+static Place place_call(Builder *builder, Place outer, Call call)
+{
+	const CallsView *view = builder->view;
+
+	if (outer.is_absorbed || (view->depth && outer.node->depth == view->depth) ||
+	    matches_any(call.function, view->exclude))
+		return (Place){ outer.node, true };
+	if (!outer.node->depth && view->include && !matches_any(call.function, view->include))
+		return outer;
+	return (Place){ child_of(builder, outer.node, call), false };
+}
+
+static Place place_path(Builder *builder, const CallPath *path)
+{
+	const Place *known = NULL;
+
+	for (; path && !(known = g_hash_table_lookup(builder->places, path)); path = path->parent)
+		g_ptr_array_add(builder->unplaced, (void *)path);
+
+	Place place = known ? *known : (Place){ &builder->root, false };
+
+	while (builder->unplaced->len) {
+		path = g_ptr_array_steal_index(builder->unplaced, builder->unplaced->len - 1);
+		place = place_call(builder, place, path->call);
+		g_hash_table_insert(builder->places, (void *)path, g_memdup2(&place, sizeof place));
+	}
+	return place;
+}
+
+static void add_thread(Builder *builder, CallThread *thread)
+{
+	thread->calls = thread->total_ns = 0;
+	for (unsigned i = 0; i < thread->costs->len; i++) {
+		const CallCost *cost = &g_array_index(thread->costs, CallCost, i);
+		Place place = place_path(builder, cost->path);
+		uint64_t calls = place.is_absorbed ? 0 : cost->calls;
+
+		if (!place.node->depth)
+			continue;
+		place.node->calls += calls;
+		call_time_add(&place.node->self, cost->self);
+		thread->calls += calls;
+		thread->total_ns += cost->self.ns;
+	}
+}
+
+/* The order must not depend on that of a hash table. */
+static int compare_siblings(const void *first, const void *second)
+{
+	const CallNode *a = *(CallNode *const *)first;
+	const CallNode *b = *(CallNode *const *)second;
+	unsigned line_a = a->call.site ? a->call.site->place.line : 0;
+	unsigned line_b = b->call.site ? b->call.site->place.line : 0;
+
+	if (a->total.ns != b->total.ns)
+		return a->total.ns > b->total.ns ? -1 : 1;
+	if (line_a != line_b)
+		return line_a < line_b ? -1 : 1;
+	return g_strcmp0(a->call.function->label, b->call.function->label);
+}
+
+static void list_descendants(const CallNode *root, GPtrArray *nodes)
+{
+	g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+
+	for (const CallNode *node = root;;) {
+		for (unsigned i = node->children ? node->children->len : 0; i-- > 0;)
+			g_ptr_array_add(waiting, node->children->pdata[i]);
+		if (!waiting->len)
+			return;
+		node = g_ptr_array_steal_index(waiting, waiting->len - 1);
+		g_ptr_array_add(nodes, (void *)node);
+	}
+}
+
+static void add_up(CallNode *root)
+{
+	g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+
+	g_ptr_array_add(nodes, root);
+	list_descendants(root, nodes);
+	for (unsigned i = nodes->len; i-- > 0;) {
+		CallNode *node = nodes->pdata[i];
+
+		call_time_add(&node->total, node->self);
+		if (node->parent)
+			call_time_add(&node->parent->total, node->total);
+		if (node->children)
+			g_ptr_array_sort(node->children, compare_siblings);
+	}
+}
+
+CallTree *call_tree_new(const CallsProfile *calls, const CallThread *thread)
+{
+	g_autoptr(GHashTable) nodes = g_hash_table_new(hash_node, nodes_are_equal);
+	g_autoptr(GHashTable) places = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autoptr(GPtrArray) unplaced = g_ptr_array_new();
+	Builder builder = { &calls->view, { 0 }, nodes, places, unplaced };
+	CallTree *tree = g_new0(CallTree, 1);
+
+	for (unsigned i = 0; i < calls->threads->len; i++) {
+		if (!thread || thread == calls->threads->pdata[i])
+			add_thread(&builder, calls->threads->pdata[i]);
+	}
+	add_up(&builder.root);
+	tree->total = builder.root.total;
+	tree->nodes = g_ptr_array_new_with_free_func(free_node);
+	list_descendants(&builder.root, tree->nodes);
+	for (unsigned i = 0; i < tree->nodes->len; i++) {
+		CallNode *node = tree->nodes->pdata[i];
+
+		node->index = i;
+		if (node->depth == 1)
+			node->parent = NULL;
+		tree->calls += node->calls;
+	}
+	g_clear_pointer(&builder.root.children, g_ptr_array_unref);
+	tree->rows = call_rows_new(tree->nodes, calls->view.order);
+	return tree;
+}
+
+void call_tree_free(CallTree *tree)
+{
+	g_ptr_array_unref(tree->rows);
+	g_ptr_array_unref(tree->nodes);
+	g_free(tree);
+}
+
+static int compare_indices(const void *first, const void *second)
+{
+	return (int)(*(CallNode *const *)first)->index - (int)(*(CallNode *const *)second)->index;
+}
+
+GPtrArray *call_tree_largest(const CallTree *tree, unsigned count)
+{
+	GPtrArray *nodes = g_ptr_array_new();
+
+	g_ptr_array_extend(nodes, tree->nodes, NULL, NULL);
+	if (!count || count >= nodes->len)
+		return nodes;
+	/* The sort is stable, so a parent stays ahead of a child that is as large. */
+	sort_by_size(nodes, CallNode, total.ns);
+	g_ptr_array_set_size(nodes, (int)count);
+	g_ptr_array_sort(nodes, compare_indices);
+	return nodes;
+}

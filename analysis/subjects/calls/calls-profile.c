@@ -1,0 +1,143 @@
+#include "analysis/subjects/calls/calls-profile.h"
+
+#include "analysis/profile/sort.h"
+
+static unsigned hash_function(const void *pointer)
+{
+	const Frame *frame = ((const CallFunction *)pointer)->frame;
+
+	return frame->place.signature ? g_str_hash(frame->place.signature) : frame->address;
+}
+
+/* A static function is one with its copies from the same header, and not with its namesakes. */
+static gboolean functions_are_equal(const void *first, const void *second)
+{
+	const Frame *a = ((const CallFunction *)first)->frame;
+	const Frame *b = ((const CallFunction *)second)->frame;
+
+	if (g_strcmp0(a->place.signature, b->place.signature) != 0 ||
+	    g_strcmp0(a->place.file, b->place.file) != 0)
+		return false;
+	return a->binary == b->binary &&
+	       (a->address == b->address || (a->place.file && a->place.signature));
+}
+
+static unsigned hash_path(const void *pointer)
+{
+	const CallPath *path = pointer;
+
+	return (g_direct_hash(path->parent) * 31 + g_direct_hash(path->call.function)) * 31 +
+	       g_direct_hash(path->call.site);
+}
+
+static gboolean paths_are_equal(const void *first, const void *second)
+{
+	const CallPath *a = first;
+	const CallPath *b = second;
+
+	return a->parent == b->parent && a->call.function == b->call.function &&
+	       a->call.site == b->call.site;
+}
+
+static void free_thread(void *thread)
+{
+	g_array_unref(((CallThread *)thread)->costs);
+	g_free(thread);
+}
+
+CallsProfile *calls_profile_new(void)
+{
+	CallsProfile *calls = g_new0(CallsProfile, 1);
+
+	calls->functions = g_hash_table_new_full(hash_function, functions_are_equal, g_free, NULL);
+	calls->paths = g_hash_table_new_full(hash_path, paths_are_equal, g_free, NULL);
+	calls->threads = g_ptr_array_new_with_free_func(free_thread);
+	return calls;
+}
+
+void calls_profile_free(CallsProfile *calls)
+{
+	g_clear_pointer(&calls->tree, call_tree_free);
+	g_ptr_array_unref(calls->threads);
+	g_hash_table_unref(calls->paths);
+	g_hash_table_unref(calls->functions);
+	g_free(calls);
+}
+
+const CallFunction *calls_profile_function(Profile *profile, const Frame *frame)
+{
+	CallFunction wanted = { .frame = frame };
+	CallFunction *function = g_hash_table_lookup(profile->calls->functions, &wanted);
+
+	if (function)
+		return function;
+
+	g_autoptr(GString) name = g_string_new(NULL);
+
+	frame_append_name(frame, name);
+	wanted.name = wanted.label = g_string_chunk_insert_const(profile->texts, name->str);
+	function = g_memdup2(&wanted, sizeof wanted);
+	g_hash_table_add(profile->calls->functions, function);
+	return function;
+}
+
+const CallPath *calls_profile_path(CallsProfile *calls, const CallPath *parent, Call call)
+{
+	CallPath wanted = { parent, call };
+	CallPath *path = g_hash_table_lookup(calls->paths, &wanted);
+
+	if (!path) {
+		path = g_memdup2(&wanted, sizeof wanted);
+		g_hash_table_add(calls->paths, path);
+	}
+	return path;
+}
+
+static void label_overloads(CallsProfile *calls)
+{
+	g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
+	CallFunction *function;
+	GHashTableIter iterator;
+
+	g_hash_table_iter_init(&iterator, calls->functions);
+	while (g_hash_table_iter_next(&iterator, (void **)&function, NULL)) {
+		CallFunction *namesake = g_hash_table_lookup(by_name, function->name);
+
+		if (!namesake) {
+			g_hash_table_insert(by_name, (char *)function->name, function);
+		} else if (function->frame->place.signature && namesake->frame->place.signature) {
+			function->label = function->frame->place.signature;
+			namesake->label = namesake->frame->place.signature;
+		}
+	}
+}
+
+void calls_profile_view(CallsProfile *calls, const CallsView *view)
+{
+	label_overloads(calls);
+	calls->view = *view;
+	g_clear_pointer(&calls->tree, call_tree_free);
+	calls->tree = call_tree_new(calls, NULL);
+	sort_by_size(calls->threads, CallThread, calls);
+	sort_by_size(calls->threads, CallThread, total_ns);
+}
+
+const char *calls_profile_mode(const CallsProfile *calls)
+{
+	static const char *const names[CALLS_SOURCES] = { "profile", "tick", "trace", "classic" };
+	const char *mode = NULL;
+
+	for (CallsSource source = 0; source < CALLS_SOURCES; source++) {
+		if (calls->sources[source])
+			mode = mode ? "mixed" : names[source];
+	}
+	return mode;
+}
+
+bool call_function_matches(const CallFunction *function, const char *pattern)
+{
+	const char *signature = function->frame->place.signature;
+
+	return g_pattern_match_simple(pattern, function->name) ||
+	       (signature && g_pattern_match_simple(pattern, signature));
+}

@@ -1,0 +1,239 @@
+#include "analysis/subjects/cpu/cpu-profile.h"
+
+#include "analysis/profile/sort.h"
+
+struct merging {
+	CpuProfile *cpu;
+	GStringChunk *texts;
+	bool all_frames;
+	GHashTable *by_frame;
+	GHashTable *by_name;      /* From a frame to the functions of its name and binary. */
+	GHashTable *last_counted; /* From a function to the stack that last added to it. */
+};
+
+void cpu_stack_free(CpuStack *row)
+{
+	thread_set_clear(&row->threads);
+	g_free(row);
+}
+
+void cpu_stack_merge(GPtrArray *rows, GHashTable *index, const CpuStack *cost)
+{
+	CpuStack *row = g_hash_table_lookup(index, cost->stack);
+
+	if (!row) {
+		row = g_new0(CpuStack, 1);
+		row->stack = cost->stack;
+		g_hash_table_insert(index, (void *)row->stack, row);
+		g_ptr_array_add(rows, row);
+	}
+	row->cpu_ns += cost->cpu_ns;
+	row->samples += cost->samples;
+	thread_set_merge(&row->threads, &cost->threads);
+}
+
+static void free_function(void *function)
+{
+	g_ptr_array_unref(((CpuFunction *)function)->stacks);
+	g_free(function);
+}
+
+CpuProfile *cpu_profile_new(void)
+{
+	CpuProfile *cpu = g_new0(CpuProfile, 1);
+
+	cpu->stacks = g_ptr_array_new_with_free_func((GDestroyNotify)cpu_stack_free);
+	cpu->stack_index = g_hash_table_new(NULL, NULL);
+	cpu->billed = g_ptr_array_new_with_free_func((GDestroyNotify)cpu_stack_free);
+	cpu->by_self = g_ptr_array_new_with_free_func(free_function);
+	cpu->by_inclusive = g_ptr_array_new();
+	cpu->threads = g_ptr_array_new_with_free_func(g_free);
+	return cpu;
+}
+
+void cpu_profile_free(CpuProfile *cpu)
+{
+	g_ptr_array_unref(cpu->threads);
+	g_ptr_array_unref(cpu->by_inclusive);
+	g_ptr_array_unref(cpu->by_self);
+	g_ptr_array_unref(cpu->billed);
+	g_hash_table_unref(cpu->stack_index);
+	g_ptr_array_unref(cpu->stacks);
+	g_free(cpu);
+}
+
+void cpu_profile_add(CpuProfile *cpu, const CpuStack *cost)
+{
+	cpu_stack_merge(cpu->stacks, cpu->stack_index, cost);
+	cpu->cpu_ns += cost->cpu_ns;
+	cpu->samples += cost->samples;
+}
+
+static unsigned hash_name(const void *frame)
+{
+	const char *signature = ((const Frame *)frame)->place.signature;
+
+	return signature ? g_str_hash(signature) : g_direct_hash(((const Frame *)frame)->binary);
+}
+
+static gboolean names_are_equal(const void *first, const void *second)
+{
+	const Frame *a = first;
+	const Frame *b = second;
+
+	return a->binary == b->binary && g_strcmp0(a->place.signature, b->place.signature) == 0;
+}
+
+/* Static functions may share a name, and one function may have lines in several files. */
+static bool is_in_function(const Frame *frame, const CpuFunction *function)
+{
+	const Frame *known = function->frame;
+
+	return !frame->place.function || !frame->place.file || !known->place.file ||
+	       g_str_equal(frame->place.file, known->place.file) ||
+	       binary_same_function(frame->binary, frame->address, known->address);
+}
+
+static const char *name_function(GStringChunk *texts, const Frame *frame)
+{
+	if (frame->place.function)
+		return frame->place.function;
+
+	g_autofree char *module = frame->module ? g_path_get_basename(frame->module) : NULL;
+	g_autofree char *name = g_strdup_printf("[%s]", module ? module : "unknown");
+
+	return g_string_chunk_insert_const(texts, name);
+}
+
+static CpuFunction *find_function(struct merging *merging, const Frame *frame)
+{
+	GPtrArray *namesakes = g_hash_table_lookup(merging->by_name, frame);
+
+	if (!namesakes) {
+		namesakes = g_ptr_array_new();
+		g_hash_table_insert(merging->by_name, (void *)frame, namesakes);
+	}
+	for (unsigned i = 0; i < namesakes->len; i++) {
+		if (is_in_function(frame, namesakes->pdata[i]))
+			return namesakes->pdata[i];
+	}
+
+	CpuFunction *function = g_new(CpuFunction, 1);
+
+	*function = (CpuFunction){ .name = name_function(merging->texts, frame),
+				   .frame = frame,
+				   .inlined = true,
+				   .stacks = g_ptr_array_new() };
+	g_ptr_array_add(namesakes, function);
+	g_ptr_array_add(merging->cpu->by_self, function);
+	g_ptr_array_add(merging->cpu->by_inclusive, function);
+	return function;
+}
+
+static CpuFunction *function_of(struct merging *merging, const Frame *frame)
+{
+	CpuFunction *function = g_hash_table_lookup(merging->by_frame, frame);
+
+	if (!function) {
+		function = find_function(merging, frame);
+		function->inlined &= frame->place.inlined;
+		g_hash_table_insert(merging->by_frame, (void *)frame, function);
+	}
+	return function;
+}
+
+static void merge_stack(struct merging *merging, CpuStack *row)
+{
+	/* Outermost first, so that a caller ranks above a callee that takes all its time. */
+	for (size_t i = stack_own_depth(row->stack); i-- > 0;) {
+		const Frame *frame = row->stack->frames[i];
+
+		if (i > 0 && !merging->all_frames && frame_is_folded_in_samples(frame))
+			continue;
+
+		CpuFunction *function = function_of(merging, frame);
+
+		if (g_hash_table_lookup(merging->last_counted, function) != row)
+			function->inclusive_ns += row->cpu_ns;
+		g_hash_table_insert(merging->last_counted, function, row);
+		if (i == 0) {
+			function->self_ns += row->cpu_ns;
+			g_ptr_array_add(function->stacks, row);
+		}
+	}
+}
+
+/* The standard library's frames go from both ends. Between the program's, they tell the way. */
+static const Stack *trim(Stacks *stacks, const Stack *stack)
+{
+	g_autoptr(GPtrArray) frames = g_ptr_array_new();
+	size_t first = stack_first_running(stack);
+	size_t end = stack_own_depth(stack);
+	size_t own_depth = end;
+
+	/* A label such as [weft] is a row of its own, under the function that caused the work. */
+	if (!stack->frames[0]->binary) {
+		g_ptr_array_add(frames, (void *)stack->frames[0]);
+		for (first = 1;
+		     first + 1 < end && frame_is_folded_in_samples(stack->frames[first]);)
+			first++;
+	}
+	while (end > first + 1 && frame_is_folded_in_samples(stack->frames[end - 1]))
+		end--;
+	if (end == own_depth || stack->truncated)
+		end = stack->depth;
+	for (size_t i = first; i < end; i++)
+		g_ptr_array_add(frames, (void *)stack->frames[i]);
+	return stacks_intern(stacks, frames, stack->truncated);
+}
+
+static void bill_stacks(Profile *profile, bool all_frames)
+{
+	g_autoptr(GHashTable) index = g_hash_table_new(NULL, NULL);
+	CpuProfile *cpu = profile->cpu;
+
+	for (unsigned i = 0; i < cpu->stacks->len; i++) {
+		CpuStack cost = *(CpuStack *)cpu->stacks->pdata[i];
+
+		if (!all_frames)
+			cost.stack = trim(profile->stacks, cost.stack);
+		cpu_stack_merge(cpu->billed, index, &cost);
+	}
+	sort_by_size(cpu->billed, CpuStack, cpu_ns);
+}
+
+void cpu_profile_rank(Profile *profile, bool all_frames)
+{
+	CpuProfile *cpu = profile->cpu;
+	g_autoptr(GHashTable) by_frame = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) by_name = g_hash_table_new_full(hash_name, names_are_equal, NULL,
+							      (GDestroyNotify)g_ptr_array_unref);
+	g_autoptr(GHashTable) last_counted = g_hash_table_new(NULL, NULL);
+	struct merging merging = {
+		cpu, profile->texts, all_frames, by_frame, by_name, last_counted
+	};
+
+	sort_by_size(cpu->stacks, CpuStack, cpu_ns);
+	g_ptr_array_set_size(cpu->by_inclusive, 0);
+	g_ptr_array_set_size(cpu->by_self, 0);
+	g_ptr_array_set_size(cpu->billed, 0);
+	bill_stacks(profile, all_frames);
+	for (unsigned i = 0; i < cpu->billed->len; i++)
+		merge_stack(&merging, cpu->billed->pdata[i]);
+	sort_by_size(cpu->by_inclusive, CpuFunction, inclusive_ns);
+	sort_by_size(cpu->by_self, CpuFunction, inclusive_ns);
+	sort_by_size(cpu->by_self, CpuFunction, self_ns);
+	sort_by_size(cpu->threads, CpuThread, cpu_ns);
+}
+
+const char *cpu_obstacle_name(enum cpu_obstacle obstacle)
+{
+	static const char *const names[CPU_OBSTACLES + 1] = {
+		[CPU_SANDBOX] = "sandbox",
+		[CPU_SMALL_STACK] = "small-stack",
+		[CPU_NO_TIMER] = "no-timer",
+		[CPU_OBSTACLES] = "other",
+	};
+
+	return names[obstacle];
+}

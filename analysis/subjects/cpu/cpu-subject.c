@@ -1,0 +1,284 @@
+/* Reads the CPU samples of each image, names them when it ends, and says what they have missed. */
+#include "analysis/profile/reading.h"
+#include "analysis/profile/symbolize.h"
+#include "analysis/subjects/cpu/cpu-profile.h"
+#include "analysis/writer/text-writer.h"
+
+/*
+ * The clock also counts what no timer sees, such as the kernel's starting and ending of threads.
+ * A gap is worth a note if it is over a tenth of the clock, and this many periods besides.
+ */
+#define GAP_PERIODS_MIN 25
+
+struct place {
+	RawFrame frame; /* At address 0 for weft's own work. */
+	uint32_t callers;
+	CpuStack cost;
+};
+
+struct Cpu {
+	GHashTable *places;
+	GHashTable *threads; /* From tid to CpuThread. */
+	uint64_t period_ns;
+	uint64_t clock_ns;
+};
+
+static unsigned hash_place(const void *pointer)
+{
+	const struct place *place = pointer;
+
+	return (unsigned)place->frame.address + place->callers * 2654435761U;
+}
+
+static gboolean places_are_equal(const void *first, const void *second)
+{
+	const struct place *a = first;
+	const struct place *b = second;
+
+	return a->frame.address == b->frame.address && a->frame.module == b->frame.module &&
+	       a->callers == b->callers;
+}
+
+static void free_place(void *place)
+{
+	thread_set_clear(&((struct place *)place)->cost.threads);
+	g_free(place);
+}
+
+static struct Cpu *accounts_of(Image *image)
+{
+	if (!image->cpu) {
+		image->cpu = g_new0(struct Cpu, 1);
+		image->cpu->places =
+			g_hash_table_new_full(hash_place, places_are_equal, free_place, NULL);
+		image->cpu->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	}
+	return image->cpu;
+}
+
+/* Returns NULL if the event is not in the selection. */
+static CpuThread *select_thread(const struct reading *reading)
+{
+	Image *image = reading->stream->image;
+	GHashTable *threads = accounts_of(image)->threads;
+	ThreadName name = contention_thread(image->contention, reading->tid);
+	CpuThread *thread = g_hash_table_lookup(threads, GINT_TO_POINTER(reading->tid));
+
+	if (!contention_selects_thread(image->contention, &name))
+		return NULL;
+	if (!thread) {
+		thread = g_new0(CpuThread, 1);
+		thread->process = image->process;
+		g_hash_table_insert(threads, GINT_TO_POINTER(reading->tid), thread);
+	}
+	thread->thread = name;
+	thread->thread.host = image->process->host;
+	return thread;
+}
+
+static void on_sample(const struct reading *reading)
+{
+	const Event *event = reading->event;
+	Image *image = reading->stream->image;
+	GHashTable *places = accounts_of(image)->places;
+	bool is_timely = contention_selects_time(image->contention, reading->time);
+	CpuThread *thread = is_timely ? select_thread(reading) : NULL;
+	uint64_t weight_ns = event_number(event, "weight");
+	struct place wanted = {
+		.frame = { event_number(event, "address"), event_number(event, "module") },
+		.callers = event_number(event, "callers"),
+	};
+
+	if (!thread)
+		return;
+
+	struct place *place = g_hash_table_lookup(places, &wanted);
+
+	if (!place) {
+		place = g_memdup2(&wanted, sizeof wanted);
+		g_hash_table_add(places, place);
+	}
+	place->cost.cpu_ns += weight_ns;
+	place->cost.samples++;
+	thread_set_add(&place->cost.threads, &thread->thread);
+	thread->cpu_ns += weight_ns;
+}
+
+static void on_clock(const struct reading *reading)
+{
+	struct Cpu *cpu = accounts_of(reading->stream->image);
+
+	cpu->period_ns = MAX(cpu->period_ns, event_number(reading->event, "period"));
+	cpu->clock_ns += event_number(reading->event, "used");
+}
+
+static void on_unsampled(const struct reading *reading)
+{
+	CpuThread *thread = select_thread(reading);
+
+	if (thread)
+		thread->obstacle = MIN(event_number(reading->event, "obstacle"), CPU_OBSTACLES);
+}
+
+/* The kernel's code for reading clocks, which is in no file. */
+static bool is_vdso(const Binary *binary)
+{
+	return binary && g_str_equal(binary_path(binary), "linux-vdso.so.1");
+}
+
+static const Stack *name_place(Image *image, const struct place *place)
+{
+	Stacks *stacks = image->profile->stacks;
+	g_autoptr(GPtrArray) frames = g_ptr_array_new();
+	const Stack *callers = place->callers ? naming_stack(image, place->callers) : NULL;
+	Location location = image_locate(image, place->frame);
+	const RawStack *raw = image_stack(image, place->callers);
+	Location caller = raw ? image_locate(image, raw->frames[0]) : (Location){ 0 };
+	const char *label = !place->frame.address      ? LABEL_WEFT
+			    : is_vdso(location.binary) ? LABEL_VDSO
+						       : NULL;
+
+	if (label)
+		g_ptr_array_add(frames, (void *)stacks_label(stacks, label)->frames[0]);
+	else
+		stacks_expand_running(stacks, location.binary, location.address, caller.binary,
+				      caller.address, frames);
+	for (size_t i = 0; callers && i < callers->depth; i++) {
+		if (!is_vdso(callers->frames[i]->binary))
+			g_ptr_array_add(frames, (void *)callers->frames[i]);
+	}
+	/* The program's code always has a caller, unless the walk ended for want of unwind data. */
+	return stacks_intern(stacks, frames, callers ? callers->truncated : !label);
+}
+
+static void finish_image(Image *image, uint64_t time)
+{
+	Profile *profile = image->profile;
+	GHashTableIter iterator;
+	struct place *place;
+	CpuThread *thread;
+
+	(void)time;
+	if (!image->cpu)
+		return;
+	if (!profile->cpu)
+		profile->cpu = cpu_profile_new();
+	profile->cpu->period_ns = MAX(profile->cpu->period_ns, image->cpu->period_ns);
+	profile->cpu->clock_ns += image->cpu->clock_ns;
+
+	g_hash_table_iter_init(&iterator, image->cpu->places);
+	while (g_hash_table_iter_next(&iterator, (void **)&place, NULL)) {
+		place->cost.stack = name_place(image, place);
+		cpu_profile_add(profile->cpu, &place->cost);
+	}
+	g_hash_table_iter_init(&iterator, image->cpu->threads);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&thread))
+		g_ptr_array_add(profile->cpu->threads, g_memdup2(thread, sizeof *thread));
+}
+
+static void free_image(Image *image)
+{
+	if (!image->cpu)
+		return;
+	g_hash_table_unref(image->cpu->places);
+	g_hash_table_unref(image->cpu->threads);
+	g_free(image->cpu);
+}
+
+static void note_obstacle(Profile *profile, enum cpu_obstacle obstacle)
+{
+	static const char *const reasons[CPU_OBSTACLES + 1] = {
+		[CPU_SANDBOX] =
+			"a seccomp filter was installed, which might forbid a signal handler",
+		[CPU_SMALL_STACK] = "an alternate signal stack of under 7 KiB was set",
+		[CPU_NO_TIMER] = "the kernel refused a timer or its stack; see 'ulimit -i' and -v",
+		[CPU_OBSTACLES] = "something stood in the way",
+	};
+	Examples threads = { 0 };
+
+	for (unsigned i = 0; i < profile->cpu->threads->len; i++) {
+		const CpuThread *row = profile->cpu->threads->pdata[i];
+		const ThreadName *thread = &row->thread;
+
+		if (row->obstacle == obstacle)
+			examples_add(&threads,
+				     g_strdup_printf("%d%s%s", thread->tid,
+						     *thread->name ? " " : "", thread->name));
+	}
+
+	const char *plural = pen_plural(threads.count);
+	g_autofree char *list = examples_take(&threads);
+
+	if (list)
+		profile_note(profile, "cpu-unsampled", true,
+			     "CPU time is missing for thread%s %s, from when %s", plural, list,
+			     reasons[obstacle]);
+}
+
+static void note_gap(Profile *profile)
+{
+	const CpuProfile *cpu = profile->cpu;
+	uint64_t gap_ns = cpu->clock_ns - MIN(cpu->clock_ns, cpu->cpu_ns);
+	g_autofree char *gap = pen_duration(gap_ns);
+	g_autofree char *clock = pen_duration(cpu->clock_ns);
+
+	if (gap_ns > cpu->clock_ns / 10 + GAP_PERIODS_MIN * cpu->period_ns)
+		profile_note(
+			profile, "cpu-gap", false,
+			"the CPU samples miss %s of the %s that was used: by threads that were "
+			"too short-lived, were not started through libc, or blocked or took over "
+			"signal 33",
+			gap, clock);
+}
+
+static void free_profile(Profile *profile)
+{
+	g_clear_pointer(&profile->cpu, cpu_profile_free);
+}
+
+static void finish(Profile *profile)
+{
+	const Selection *selection = &profile->selection;
+	CpuProfile *cpu = profile->cpu;
+
+	if (!cpu)
+		return;
+	cpu_profile_rank(profile, false);
+	for (enum cpu_obstacle obstacle = CPU_SANDBOX; obstacle <= CPU_OBSTACLES; obstacle++)
+		note_obstacle(profile, obstacle);
+	/* The calls' tick mode meets the same obstacles, and takes no samples. */
+	if (!cpu->period_ns && !cpu->samples) {
+		free_profile(profile);
+		return;
+	}
+	if (selection->thread || selection->from_ns || selection->to_ns)
+		cpu->clock_ns = 0;
+	note_gap(profile);
+	profile->coverage[METRIC_CPU] = COVERAGE_SAMPLED;
+}
+
+static void visit_costs(const Profile *profile, Metric metric, CostVisitor *visit, void *data)
+{
+	(void)metric;
+	for (unsigned i = 0; i < profile->cpu->stacks->len; i++) {
+		const CpuStack *row = profile->cpu->stacks->pdata[i];
+
+		visit(row->stack, row->cpu_ns, data);
+	}
+}
+
+static const NamedHandler handlers[] = {
+	{ "weft:cpu_sample", on_sample },
+	{ "weft:cpu_clock", on_clock },
+	{ "weft:cpu_unsampled", on_unsampled },
+	{ NULL, NULL },
+};
+
+const Subject cpu_subject = {
+	.handlers = handlers,
+	.finish_image = finish_image,
+	.free_image = free_image,
+	.finish = finish,
+	.visit_costs = visit_costs,
+	.free = free_profile,
+};

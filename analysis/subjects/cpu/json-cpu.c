@@ -1,0 +1,74 @@
+/* The JSON of CPU samples. */
+#include "analysis/export/json-sections.h"
+#include "analysis/subjects/cpu/cpu-profile.h"
+
+static json_object *convert_stack(const void *item)
+{
+	const CpuStack *row = item;
+	json_object *object = json_object_new_object();
+
+	put_number(object, "cpu_ns", row->cpu_ns);
+	put_number(object, "samples", row->samples);
+	put_place(object, row->stack, &row->threads);
+	return object;
+}
+
+static json_object *convert_function(const CpuFunction *function)
+{
+	const Frame *frame = function->frame;
+	json_object *object = json_object_new_object();
+
+	put_text(object, "function", function->name);
+	put_text(object, "signature", frame->place.signature);
+	put_text(object, "file", frame->place.function ? frame->place.file : NULL);
+	put_text(object, "module", frame->module);
+	put_flag(object, "inlined", function->inlined);
+	put_number(object, "self_ns", function->self_ns);
+	put_number(object, "inclusive_ns", function->inclusive_ns);
+	put_list(object, "stacks", function->stacks, convert_stack);
+	return object;
+}
+
+/* The @top of both rankings, as the text has them. */
+static json_object *convert_functions(const CpuProfile *cpu, unsigned top)
+{
+	g_autoptr(GHashTable) largest = g_hash_table_new(NULL, NULL);
+	json_object *list = json_object_new_array();
+
+	for (unsigned i = 0; i < MIN(top, cpu->by_inclusive->len); i++)
+		g_hash_table_add(largest, cpu->by_inclusive->pdata[i]);
+	for (unsigned i = 0; i < cpu->by_self->len; i++) {
+		if (!top || i < top || g_hash_table_contains(largest, cpu->by_self->pdata[i]))
+			json_object_array_add(list, convert_function(cpu->by_self->pdata[i]));
+	}
+	return list;
+}
+
+static json_object *convert_cpu_thread(const void *item)
+{
+	const CpuThread *row = item;
+	json_object *object = convert_thread(&row->thread);
+
+	put_process(object, row->process);
+	put_number(object, "cpu_ns", row->cpu_ns);
+	put_text(object, "unsampled", cpu_obstacle_name(row->obstacle));
+	return object;
+}
+
+json_object *convert_cpu(const Profile *profile, unsigned top)
+{
+	const CpuProfile *cpu = profile->cpu;
+
+	if (!cpu)
+		return NULL;
+
+	json_object *object = json_object_new_object();
+
+	put_number(object, "cpu_ns", cpu->cpu_ns);
+	put_number(object, "samples", cpu->samples);
+	put_known(object, "period_ns", (int64_t)cpu->period_ns);
+	put_known(object, "clock_ns", (int64_t)cpu->clock_ns);
+	put(object, "functions", convert_functions(cpu, top));
+	put_first(object, "threads", cpu->threads, top, convert_cpu_thread);
+	return object;
+}

@@ -1,0 +1,235 @@
+/* The section on CPU samples: functions by self and by inclusive time, threads, and backtraces. */
+#include <string.h>
+
+#include "analysis/export/text-sections.h"
+#include "analysis/profile/sort.h"
+#include "analysis/subjects/cpu/cpu-profile.h"
+#include "analysis/symbols/names/short-name.h"
+
+#define FUNCTIONS_IN_OVERVIEW 5
+#define FUNCTIONS_LISTED 12
+#define FUNCTIONS_EXPLAINED 5
+#define THREADS_LISTED 8
+#define BACKTRACES_SHOWN 3
+#define FRAMES_SHOWN 24
+
+static char *time_of(uint64_t sampled_ns)
+{
+	return pen_figure(sampled_ns, UNIT_NS, true);
+}
+
+static void print_summary(const Pen *pen, const CpuProfile *cpu)
+{
+	g_autofree char *total = time_of(cpu->cpu_ns);
+	g_autofree char *samples = pen_amount(cpu->samples, UNIT_COUNT);
+	g_autofree char *period = pen_duration(cpu->period_ns);
+
+	if (cpu->samples)
+		pen_heading(pen, INK_BOLD, "CPU   %s   %s sample%s, one due every %s", total,
+			    samples, pen_plural(cpu->samples), period);
+	else
+		pen_heading(pen, INK_PLAIN, "CPU   no samples: one is due every %s of CPU time",
+			    period);
+}
+
+static char *abbreviate(const Pen *pen, const char *name)
+{
+	return pen->style->all_frames ? g_strdup(name) : short_name(name);
+}
+
+static char *title_of(const Pen *pen, const CpuFunction *function, unsigned rank)
+{
+	g_autofree char *name = abbreviate(pen, function->name);
+
+	return g_strdup_printf("%-2u %s%s", rank, name, function->inlined ? " (inlined)" : "");
+}
+
+static char *home_of(const CpuFunction *function)
+{
+	const Frame *frame = function->frame;
+	const char *path = frame->place.file ? frame->place.file : frame->module;
+
+	return path && frame->place.function ? g_path_get_basename(path) : g_strdup("");
+}
+
+static void print_functions(const Pen *pen, const CpuProfile *cpu, const char *title,
+			    const GPtrArray *rows, unsigned count, unsigned listed)
+{
+	const char *headings[] = { title, "in", "self", "%", "inclusive", "%" };
+	PenTable *table = pen_table_new(pen, headings, G_N_ELEMENTS(headings));
+
+	for (unsigned i = 0; i < MIN(count, listed); i++) {
+		const CpuFunction *function = rows->pdata[i];
+		char *cells[] = {
+			title_of(pen, function, i + 1),
+			home_of(function),
+			function->self_ns ? time_of(function->self_ns) : g_strdup("-"),
+			pen_share(function->self_ns, cpu->cpu_ns),
+			time_of(function->inclusive_ns),
+			pen_share(function->inclusive_ns, cpu->cpu_ns),
+		};
+
+		pen_table_add(table, cells, G_N_ELEMENTS(cells));
+	}
+	pen_table_print(table);
+	pen_more(pen, PEN_RANK_WIDTH, count, listed);
+}
+
+static void print_threads(const Pen *pen, const Profile *profile, unsigned listed)
+{
+	const CpuProfile *cpu = profile->cpu;
+	const char *headings[] = { "THREADS", profile->processes->len > 1 ? "pid" : NULL, "tid",
+				   "time", "%" };
+	PenTable *table = pen_table_new(pen, headings, G_N_ELEMENTS(headings));
+
+	for (unsigned i = 0; i < MIN(cpu->threads->len, listed); i++) {
+		const CpuThread *row = cpu->threads->pdata[i];
+		g_autofree char *name = g_utf8_make_valid(row->thread.name, -1);
+		char *cells[] = {
+			g_strdup_printf("%-2u %s%s", i + 1, name,
+					row->obstacle ? " (not sampled throughout)" : ""),
+			g_strdup(row->process->label),
+			g_strdup_printf("%d", row->thread.tid),
+			time_of(row->cpu_ns),
+			pen_share(row->cpu_ns, cpu->cpu_ns),
+		};
+
+		pen_table_add(table, cells, G_N_ELEMENTS(cells));
+	}
+	pen_table_print(table);
+	pen_more(pen, PEN_RANK_WIDTH, cpu->threads->len, listed);
+}
+
+/* Without lines, each instruction of the innermost function would be a backtrace of its own. */
+static size_t first_telling_frame(const Stack *stack)
+{
+	return stack->frames[0]->place.file ? 0 : 1;
+}
+
+static unsigned hash_backtrace(const void *pointer)
+{
+	const Stack *stack = pointer;
+	unsigned hash = 0;
+
+	for (size_t i = first_telling_frame(stack); i < stack->depth; i++)
+		hash = hash * 31 + g_direct_hash(stack->frames[i]);
+	return hash;
+}
+
+static gboolean backtraces_are_equal(const void *first, const void *second)
+{
+	const Stack *a = first;
+	const Stack *b = second;
+	size_t from = first_telling_frame(a);
+
+	return a->depth == b->depth && from == first_telling_frame(b) &&
+	       memcmp(a->frames + from, b->frames + from, (a->depth - from) * sizeof *a->frames) ==
+		       0;
+}
+
+static GPtrArray *merge_backtraces(const CpuFunction *function)
+{
+	g_autoptr(GHashTable) known = g_hash_table_new(hash_backtrace, backtraces_are_equal);
+	GPtrArray *merged = g_ptr_array_new_with_free_func((GDestroyNotify)cpu_stack_free);
+
+	for (unsigned i = 0; i < function->stacks->len; i++)
+		cpu_stack_merge(merged, known, function->stacks->pdata[i]);
+	sort_by_size(merged, CpuStack, cpu_ns);
+	return merged;
+}
+
+/* Here the libraries' frames are the point, so only those that start a thread are left out. */
+static void print_frames(const Pen *pen, const char *share, const CpuFunction *function,
+			 const Stack *stack, const char *remark)
+{
+	TextStyle style = *pen->style;
+	size_t depth = style.all_frames ? stack->depth : stack_own_depth(stack);
+	size_t count = style.all_frames ? depth : MIN(depth, FRAMES_SHOWN);
+	Stack *shown = g_malloc(sizeof *shown + count * sizeof *shown->frames);
+	Frame *frames = g_new(Frame, count);
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+
+	shown->depth = count;
+	shown->truncated = stack->truncated || count < depth;
+	for (size_t i = 0; i < count; i++) {
+		frames[i] = i < first_telling_frame(stack)
+				    ? (Frame){ .place.function = function->name }
+				    : *stack->frames[i];
+		shown->frames[i] = &frames[i];
+		if (!frames[i].place.function)
+			continue;
+		g_ptr_array_add(names, abbreviate(pen, frames[i].place.function));
+		frames[i].place.function = names->pdata[names->len - 1];
+	}
+	style.all_frames = true;
+	pen_stack(&(Pen){ pen->stream, &style }, share, "ran in", shown, remark);
+	g_free(frames);
+	g_free(shown);
+}
+
+static void print_backtrace(const Pen *pen, const CpuFunction *function, const CpuStack *row)
+{
+	g_autofree char *share = pen_share(row->cpu_ns, function->self_ns);
+	g_autofree char *duration = time_of(row->cpu_ns);
+	g_autoptr(GString) remark = g_string_new(NULL);
+
+	g_string_printf(remark, "(%s%s", duration, row->threads.count ? ", " : "");
+	pen_threads(&row->threads, remark);
+	print_frames(pen, share, function, row->stack, g_string_append_c(remark, ')')->str);
+}
+
+static void explain(const Pen *pen, const CpuFunction *function, unsigned rank)
+{
+	g_autoptr(GPtrArray) backtraces = merge_backtraces(function);
+	g_autofree char *title = title_of(pen, function, rank);
+	g_autofree char *self = time_of(function->self_ns);
+	unsigned shown = MIN(backtraces->len, pen_top(pen, BACKTRACES_SHOWN));
+	uint64_t rest_ns = function->self_ns;
+
+	pen_heading(pen, INK_BOLD, "%s   %s", title, self);
+	for (unsigned i = 0; i < shown; i++) {
+		print_backtrace(pen, function, backtraces->pdata[i]);
+		rest_ns -= ((const CpuStack *)backtraces->pdata[i])->cpu_ns;
+	}
+	if (shown < backtraces->len)
+		pen_more_shares(pen, backtraces->len - shown, rest_ns, function->self_ns);
+}
+
+static unsigned count_innermost(const CpuProfile *cpu)
+{
+	unsigned count = 0;
+
+	while (count < cpu->by_self->len &&
+	       ((const CpuFunction *)cpu->by_self->pdata[count])->self_ns)
+		count++;
+	return count;
+}
+
+void text_print_cpu(const Pen *pen, const Profile *profile)
+{
+	const CpuProfile *cpu = profile->cpu;
+	bool brief = pen->style->report == REPORT_OVERVIEW;
+	unsigned listed = pen_top(pen, brief ? FUNCTIONS_IN_OVERVIEW : FUNCTIONS_LISTED);
+
+	if (!cpu && !brief)
+		pen_heading(pen, INK_PLAIN, "CPU   not recorded: record with --cpu");
+	if (!cpu)
+		return;
+	print_summary(pen, cpu);
+	if (!cpu->samples)
+		return;
+
+	unsigned innermost = count_innermost(cpu);
+
+	print_functions(pen, cpu, "BY SELF TIME", cpu->by_self, innermost, listed);
+	if (brief) {
+		pen_hint(pen, "'weft report cpu' has the backtraces");
+		return;
+	}
+	print_functions(pen, cpu, "BY INCLUSIVE TIME", cpu->by_inclusive, cpu->by_inclusive->len,
+			listed);
+	if (cpu->threads->len > 1)
+		print_threads(pen, profile, pen_top(pen, THREADS_LISTED));
+	for (unsigned i = 0; i < MIN(innermost, pen_top(pen, FUNCTIONS_EXPLAINED)); i++)
+		explain(pen, cpu->by_self->pdata[i], i + 1);
+}

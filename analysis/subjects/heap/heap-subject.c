@@ -1,0 +1,154 @@
+/* The heap as a subject: ranks its rows, and says how far they can be trusted. */
+#include <inttypes.h>
+
+#include "analysis/profile/sort.h"
+#include "analysis/subjects/heap/heap.h"
+#include "analysis/trace/folder.h"
+
+static void release(Image *image, uint64_t watermark)
+{
+	if (image->heap)
+		heap_release(image->heap, watermark);
+}
+
+static void lose(Image *image, uint64_t time)
+{
+	Heap *heap = heap_of(image);
+
+	heap->doubt_until = MAX(heap->doubt_until, time);
+}
+
+static void finish_image(Image *image, uint64_t time)
+{
+	if (!image->heap || !image->heap->recorded)
+		return;
+	heap_close(image->heap, time);
+	heap_rows_add(image->heap);
+	heap_locks_add(image->heap);
+}
+
+static void free_image(Image *image)
+{
+	if (image->heap)
+		heap_free(image->heap);
+}
+
+GPtrArray *heap_rank(const HeapProfile *heap, HeapFigure figure)
+{
+	GPtrArray *ranked = g_ptr_array_new();
+
+	for (unsigned i = 0; i < heap->rows->len; i++) {
+		if (((const HeapRow *)heap->rows->pdata[i])->figures[figure].value)
+			g_ptr_array_add(ranked, heap->rows->pdata[i]);
+	}
+	g_ptr_array_sort_with_data(
+		ranked, sort_compare_sizes,
+		GSIZE_TO_POINTER(offsetof(HeapRow, figures) + figure * sizeof(Estimate)));
+	return ranked;
+}
+
+static char *list_unrecorded(const Profile *profile)
+{
+	g_autoptr(GHashTable) recorded = g_hash_table_new(NULL, NULL);
+	Examples others = { 0 };
+
+	for (unsigned i = 0; i < profile->heap->processes->len; i++)
+		g_hash_table_add(
+			recorded,
+			(void *)((HeapProcess *)profile->heap->processes->pdata[i])->process);
+	for (unsigned i = 0; !profile->selection.pid && i < profile->processes->len; i++) {
+		const Process *process = profile->processes->pdata[i];
+
+		/* One that ended early has a note of its own. */
+		if (!process->ended_early && !g_hash_table_contains(recorded, process))
+			examples_add(&others, process_program(process));
+	}
+	return examples_take(&others);
+}
+
+static void add_notes(Profile *profile)
+{
+	const HeapProfile *heap = profile->heap;
+	g_autofree char *interval = folder_format_size(heap->interval);
+	g_autofree char *unrecorded = list_unrecorded(profile);
+
+	if (unrecorded)
+		profile_note(
+			profile, "heap-partial", false,
+			"the heap of %s was not recorded, as under a sanitizer or without the libc wrapper",
+			unrecorded);
+	if (heap->interval)
+		profile_note(
+			profile, "heap-sampled", false,
+			"allocations were sampled, about once in %s, so figures marked ~ are estimates with a 95%% margin, and small stacks may be missing; 'weft record --heap=exact', or the drop-in's event weft:heap_exact, records them all",
+			interval);
+	if (heap->has_gap)
+		profile_note(
+			profile, "heap-doubtful", false,
+			"allocations and frees may be among what the trace lacks, so the peak may be off and what was live at the end is unknown; blocks from before the loss are not counted as live");
+	if (heap->unknown_frees && !profile->selection.thread && !profile->selection.from_ns)
+		profile_note(
+			profile, "heap-unknown-frees", false,
+			"frees of blocks that were allocated before the trace began, before a fork, or unseen: %" PRIu64,
+			heap->unknown_frees);
+}
+
+/* The first has the peak, even if chance gave another a slightly higher estimate. */
+static void sort_processes(GPtrArray *processes)
+{
+	HeapProcess *first = g_ptr_array_steal_index(processes, 0);
+
+	sort_by_size(processes, HeapProcess, figures[HEAP_PEAK_BYTES].value);
+	g_ptr_array_insert(processes, 0, first);
+}
+
+static void finish(Profile *profile)
+{
+	HeapProfile *heap = profile->heap;
+
+	if (!heap)
+		return;
+	sort_by_size(heap->rows, HeapRow, figures[HEAP_BYTES].value);
+	sort_by_size(heap->rows, HeapRow, figures[HEAP_COUNT].value);
+	sort_processes(heap->processes);
+	heap_locks_finish(profile);
+	for (Metric metric = METRIC_ALLOC_COUNT; metric <= METRIC_LIVE_BYTES; metric++)
+		profile->coverage[metric] = heap->interval ? COVERAGE_SAMPLED : COVERAGE_EXACT;
+	add_notes(profile);
+}
+
+static void visit_costs(const Profile *profile, Metric metric, CostVisitor *visit, void *data)
+{
+	for (unsigned i = 0; i < profile->heap->rows->len; i++) {
+		const HeapRow *row = profile->heap->rows->pdata[i];
+
+		if (row->figures[heap_figure_of(metric)].value)
+			visit(row->stack, row->figures[heap_figure_of(metric)].value, data);
+	}
+}
+
+static void free_profile(Profile *profile)
+{
+	HeapProfile *heap = profile->heap;
+
+	if (!heap)
+		return;
+	heap_locks_free(heap);
+	g_hash_table_unref(heap->rows_by_stack);
+	g_ptr_array_unref(heap->rows);
+	g_ptr_array_unref(heap->processes);
+	g_array_unref(heap->curve);
+	g_free(heap);
+}
+
+const Subject heap_subject = {
+	.handlers = heap_events,
+	.classic_handlers = heap_classic_events,
+	.release = release,
+	.lose = lose,
+	.finish_image = finish_image,
+	.free_image = free_image,
+	.finish = finish,
+	.visit_costs = visit_costs,
+	.free = free_profile,
+};

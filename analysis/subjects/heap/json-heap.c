@@ -1,0 +1,175 @@
+/* The JSON of the heap. */
+#include "analysis/export/json-sections.h"
+#include "analysis/subjects/heap/heap-profile.h"
+
+static const char *const figure_keys[HEAP_FIGURES] = {
+	[HEAP_COUNT] = "allocations",
+	[HEAP_BYTES] = "bytes",
+	[HEAP_TEMPORARY_COUNT] = "temporary",
+	[HEAP_PEAK_BYTES] = "peak_bytes",
+	[HEAP_LIVE_COUNT] = "live_blocks",
+	[HEAP_LIVE_BYTES] = "live_bytes",
+	[HEAP_RUNTIME_COUNT] = "runtime_blocks",
+	[HEAP_RUNTIME_BYTES] = "runtime_bytes",
+	[HEAP_DOUBTFUL_COUNT] = "doubtful_blocks",
+	[HEAP_DOUBTFUL_BYTES] = "doubtful_bytes",
+};
+
+/* Puts the values, and their margins under the same keys in "errors", unless all are exact. */
+static void put_figures(json_object *object, const Estimate *figures, size_t count)
+{
+	json_object *errors = NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		put_number(object, figure_keys[i], figures[i].value);
+		if (!errors && estimate_error(figures[i]))
+			errors = json_object_new_object();
+	}
+	for (size_t i = 0; errors && i < count; i++)
+		put_number(errors, figure_keys[i], estimate_error(figures[i]));
+	put(object, "errors", errors);
+}
+
+static void put_totals(json_object *object, const Estimate *figures, bool has_gap)
+{
+	put_figures(object, figures, HEAP_FIGURES);
+	for (HeapFigure figure = 0; figure < HEAP_FIGURES; figure++) {
+		if (heap_figure_is_unknown(figure, has_gap))
+			put(object, figure_keys[figure], NULL);
+	}
+}
+
+static json_object *convert_amounts(Estimate count, Estimate bytes)
+{
+	json_object *object = json_object_new_object();
+
+	put_figures(object, (Estimate[]){ [HEAP_COUNT] = count, [HEAP_BYTES] = bytes }, 2);
+	return object;
+}
+
+static json_object *convert_row(const void *item)
+{
+	const HeapRow *row = item;
+	json_object *object = json_object_new_object();
+
+	put_figures(object, row->figures, HEAP_FIGURES);
+	put_number(object, "smallest", row->smallest);
+	put_number(object, "largest", row->largest);
+	put_stack(object, row->stack);
+	return object;
+}
+
+static json_object *convert_share(const void *item)
+{
+	const HeapShare *share = item;
+	json_object *object = convert_amounts(share->count, share->bytes);
+
+	put_stack(object, share->stack);
+	return object;
+}
+
+json_object *convert_under_lock(const HeapUnderLock *under)
+{
+	json_object *object = convert_amounts(under->count, under->bytes);
+
+	put_list(object, "stacks", under->shares, convert_share);
+	return object;
+}
+
+static json_object *convert_lock(const void *item)
+{
+	const HeapUnderLock *under = item;
+	json_object *object = convert_under_lock(under);
+
+	put_text(object, "name", under->lock);
+	put_text(object, "kind", lock_kind_name(under->kind));
+	put_process(object, under->process);
+	return object;
+}
+
+static json_object *convert_process(const void *item)
+{
+	const HeapProcess *process = item;
+	json_object *object = json_object_new_object();
+
+	put_process(object, process->process);
+	put_text(object, "command", process->process->command);
+	put_flag(object, "exited", process->exited);
+	put_totals(object, process->figures, process->has_gap);
+	return object;
+}
+
+static json_object *convert_sizes(const HeapProfile *heap)
+{
+	json_object *list = json_object_new_array();
+
+	for (size_t i = 0; i < HEAP_SIZE_CLASSES; i++) {
+		if (!heap->sizes[i].count.value)
+			continue;
+
+		json_object *object = convert_amounts(heap->sizes[i].count, heap->sizes[i].bytes);
+
+		put_number(object, "up_to", UINT64_C(1) << i);
+		json_object_array_add(list, object);
+	}
+	return list;
+}
+
+static json_object *convert_curve(const HeapProfile *heap)
+{
+	json_object *object = json_object_new_object();
+	json_object *bytes = json_object_new_array();
+
+	for (unsigned i = 0; i < heap->curve->len; i++)
+		json_object_array_add(
+			bytes, json_object_new_uint64(g_array_index(heap->curve, uint64_t, i)));
+	put_number(object, "from_ns", heap->curve_from_ns);
+	put_number(object, "step_ns", heap->curve_step_ns);
+	put(object, "bytes", bytes);
+	return object;
+}
+
+/* With a @top, the rows that are among the first by any figure. */
+static GPtrArray *choose_rows(const HeapProfile *heap, unsigned top)
+{
+	g_autoptr(GHashTable) wanted = g_hash_table_new(NULL, NULL);
+	GPtrArray *rows = g_ptr_array_new();
+
+	for (HeapFigure figure = 0; top && figure <= HEAP_LIVE_BYTES; figure++) {
+		g_autoptr(GPtrArray) ranked = heap_rank(heap, figure);
+
+		for (unsigned i = 0; i < MIN(ranked->len, top); i++)
+			g_hash_table_add(wanted, ranked->pdata[i]);
+	}
+	for (unsigned i = 0; i < heap->rows->len; i++) {
+		if (!top || g_hash_table_contains(wanted, heap->rows->pdata[i]))
+			g_ptr_array_add(rows, heap->rows->pdata[i]);
+	}
+	return rows;
+}
+
+json_object *convert_heap(const Profile *profile, unsigned top)
+{
+	const HeapProfile *heap = profile->heap;
+
+	if (!heap)
+		return NULL;
+
+	g_autoptr(GPtrArray) rows = choose_rows(heap, top);
+	json_object *object = json_object_new_object();
+
+	put_flag(object, "exact", !heap->interval);
+	put_known(object, "sample_bytes", (int64_t)heap->interval);
+	put_flag(object, "exited", heap->exited);
+	put_totals(object, heap->totals, heap->has_gap);
+	put_number(object, "peak_bytes_low", heap->peak_low);
+	put_number(object, "peak_bytes_high", heap->peak_high);
+	put_number(object, "peak_ns", heap->peak_ns);
+	put_number(object, "unknown_frees", heap->unknown_frees);
+	put(object, "over_time", convert_curve(heap));
+	put(object, "sizes", convert_sizes(heap));
+	put_first(object, "processes", heap->processes, top, convert_process);
+	put_first(object, "locks", heap->locks, top, convert_lock);
+	put_list(object, "stacks", rows, convert_row);
+	return object;
+}

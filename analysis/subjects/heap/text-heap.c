@@ -1,0 +1,294 @@
+/* The section on the heap: its totals, its shape over time, and its largest stacks. */
+#include "analysis/export/text-sections.h"
+#include "analysis/subjects/heap/heap-profile.h"
+
+#define ROWS_SHOWN 5
+#define ROWS_IN_OVERVIEW 2
+#define SHARES_SHOWN 3
+#define CHART_ROWS 8
+#define CHART_MARGIN 14
+#define BAR_WIDTH 30
+#define SIZES_WIDTH 70 /* The most that the table of sizes needs without its bars. */
+#define AMOUNT_COLUMN 8
+
+/* In a sampled heap even a figure with no margin is an estimate: a zero, for instance. */
+static char *amount_of(Estimate estimate, Unit unit, bool sampled)
+{
+	if (!estimate.value || !estimate_error(estimate))
+		return pen_figure(estimate.value, unit, sampled);
+	return pen_estimate(estimate.value, estimate_error(estimate), unit);
+}
+
+/* "200 blocks, 800 KiB". */
+static char *blocks_of(Estimate count, Estimate bytes, bool sampled)
+{
+	g_autofree char *blocks = amount_of(count, UNIT_COUNT, sampled);
+	g_autofree char *size = amount_of(bytes, UNIT_BYTES, sampled);
+
+	return g_strdup_printf("%s block%s, %s", blocks, pen_plural(count.value), size);
+}
+
+static char *live_of(Estimate live, bool sampled, bool has_gap)
+{
+	return has_gap ? g_strdup("unknown") : amount_of(live, UNIT_BYTES, sampled);
+}
+
+static char *peak_of(const HeapProfile *heap)
+{
+	Estimate peak = heap->totals[HEAP_PEAK_BYTES];
+
+	if (!heap_peak_is_lopsided(heap))
+		return amount_of(peak, UNIT_BYTES, estimate_error(peak));
+
+	g_autofree char *value = pen_figure(peak.value, UNIT_BYTES, true);
+	g_autofree char *low = pen_amount(heap->peak_low, UNIT_BYTES);
+	g_autofree char *high = pen_amount(heap->peak_high, UNIT_BYTES);
+
+	return g_strdup_printf("%s (%s to %s)", value, low, high);
+}
+
+static unsigned rows_shown(const Pen *pen)
+{
+	return pen_top(pen, pen->style->report == REPORT_HEAP ? ROWS_SHOWN : ROWS_IN_OVERVIEW);
+}
+
+static void print_rest(const Pen *pen, unsigned total)
+{
+	if (pen->style->report == REPORT_HEAP)
+		pen_more(pen, AMOUNT_COLUMN, total, rows_shown(pen));
+}
+
+static void print_aside(const Pen *pen, const HeapProfile *heap, HeapFigure count, const char *what)
+{
+	g_autofree char *blocks =
+		blocks_of(heap->totals[count], heap->totals[count + 1], heap->interval);
+	g_autofree char *text = g_strdup_printf("not counted as live: %s, %s", blocks, what);
+
+	if (heap->totals[count].value)
+		pen_hint(pen, text);
+}
+
+static void print_totals(const Pen *pen, const HeapProfile *heap)
+{
+	const HeapProcess *highest = heap->processes->pdata[0];
+	g_autofree char *count = amount_of(heap->totals[HEAP_COUNT], UNIT_COUNT, heap->interval);
+	g_autofree char *bytes = amount_of(heap->totals[HEAP_BYTES], UNIT_BYTES, heap->interval);
+	g_autofree char *peak = peak_of(heap);
+	g_autofree char *when = pen_duration(heap->peak_ns);
+	g_autofree char *live =
+		live_of(heap->totals[HEAP_LIVE_BYTES], heap->interval, heap->has_gap);
+	g_autoptr(GString) line = g_string_new(NULL);
+
+	g_string_printf(line, "HEAP   %s allocation%s of %s   peak %s at %s", count,
+			pen_plural(heap->totals[HEAP_COUNT].value), bytes, peak, when);
+	if (heap->processes->len > 1)
+		g_string_append_printf(line, " in process %s", highest->process->label);
+	g_string_append_printf(line, "   live at %s %s", heap->exited ? "exit" : "the end", live);
+	pen_end_line(pen);
+	pen_fields(pen, INK_BOLD, INK_PLAIN, line->str);
+	if (pen->style->report == REPORT_HEAP)
+		print_aside(pen, heap, HEAP_RUNTIME_COUNT, "which the C and C++ runtimes keep");
+	print_aside(pen, heap, HEAP_DOUBTFUL_COUNT, "whose frees may have been lost");
+}
+
+static uint64_t highest_in_column(const GArray *curve, size_t column, size_t columns)
+{
+	size_t first = column * curve->len / columns;
+	uint64_t highest = 0;
+
+	for (size_t i = first; i < MAX(first + 1, (column + 1) * curve->len / columns); i++)
+		highest = MAX(highest, g_array_index(curve, uint64_t, i));
+	return highest;
+}
+
+static void print_curve(const Pen *pen, const HeapProfile *heap)
+{
+	int columns = (int)MIN(pen->style->width, 100) - CHART_MARGIN - 1;
+	uint64_t top = highest_in_column(heap->curve, 0, 1);
+	g_autofree char *label =
+		pen_figure(top, UNIT_BYTES, estimate_error(heap->totals[HEAP_PEAK_BYTES]));
+	g_autofree char *from = pen_duration(heap->curve_from_ns);
+	g_autofree char *to =
+		pen_duration(heap->curve_from_ns + heap->curve->len * heap->curve_step_ns);
+
+	pen_heading(pen, INK_BOLD, "OVER TIME");
+	for (int row = CHART_ROWS - 1; row >= 0; row--) {
+		g_autoptr(GString) line = g_string_new(NULL);
+
+		for (int column = 0; column < columns; column++) {
+			double fill = (double)highest_in_column(heap->curve, column, columns) /
+					      (double)top * CHART_ROWS -
+				      row;
+
+			g_string_append_c(line, fill > 0.5 ? '#' : fill > 0 ? '.' : ' ');
+		}
+		pen_print(pen, INK_PLAIN, "%*s |%s", CHART_MARGIN - 2,
+			  row == CHART_ROWS - 1 ? label
+			  : row                 ? ""
+						: "0",
+			  g_strchomp(line->str));
+		pen_end_line(pen);
+	}
+	pen_print(pen, INK_PLAIN, "%*s%-*s%s", CHART_MARGIN, "", columns - (int)strlen(to), from,
+		  to);
+	pen_end_line(pen);
+}
+
+/* What the figure beside the stack leaves unsaid. */
+static char *remark_on(const HeapProfile *heap, const HeapRow *row, HeapFigure figure, Unit unit)
+{
+	HeapFigure count = figure == HEAP_LIVE_BYTES ? HEAP_LIVE_COUNT : HEAP_COUNT;
+	g_autofree char *blocks =
+		blocks_of(row->figures[count], row->figures[count + 1], heap->interval);
+	uint64_t error = estimate_error(row->figures[figure]);
+	g_autofree char *margin = pen_margin(row->figures[figure].value, error, unit);
+
+	if (figure != HEAP_PEAK_BYTES && figure != HEAP_TEMPORARY_COUNT)
+		return g_strdup_printf("(%s)", blocks);
+	if (!error || (figure == HEAP_PEAK_BYTES && heap_peak_is_lopsided(heap)))
+		return g_strdup_printf("(of %s in all)", blocks);
+	return g_strdup_printf("(%s, of %s in all)", margin, blocks);
+}
+
+static void print_ranking(const Pen *pen, const HeapProfile *heap, HeapFigure figure,
+			  const char *title)
+{
+	g_autoptr(GPtrArray) rows = heap_rank(heap, figure);
+	Unit unit =
+		figure == HEAP_COUNT || figure == HEAP_TEMPORARY_COUNT ? UNIT_COUNT : UNIT_BYTES;
+
+	if (rows->len)
+		pen_heading(pen, INK_BOLD, "%s", title);
+	for (unsigned i = 0; i < MIN(rows->len, rows_shown(pen)); i++) {
+		const HeapRow *row = rows->pdata[i];
+		g_autofree char *share =
+			pen_share(row->figures[figure].value, heap->totals[figure].value);
+		g_autofree char *marked = pen_figure_within(
+			row->figures[figure].value, unit,
+			figure == HEAP_PEAK_BYTES ? estimate_error(heap->totals[figure])
+						  : heap->interval,
+			PEN_ROLE_WIDTH);
+		g_autofree char *remark = remark_on(heap, row, figure, unit);
+
+		pen_stack(pen, share, marked, row->stack, remark);
+	}
+	print_rest(pen, rows->len);
+}
+
+static void print_shares(const Pen *pen, const HeapUnderLock *under, const char *role,
+			 bool with_percent)
+{
+	for (unsigned i = 0; i < MIN(under->shares->len, SHARES_SHOWN); i++) {
+		const HeapShare *share = under->shares->pdata[i];
+		g_autofree char *percent = pen_share(share->count.value, under->count.value);
+		g_autofree char *blocks = blocks_of(share->count, share->bytes, false);
+		g_autofree char *remark = g_strdup_printf("(%s)", blocks);
+
+		pen_stack(pen, with_percent ? percent : "", role, share->stack, remark);
+	}
+}
+
+void text_print_allocated(const Pen *pen, const HeapUnderLock *under)
+{
+	g_autofree char *blocks = blocks_of(under->count, under->bytes, false);
+	g_autofree char *text = g_strconcat("while held: ", blocks, NULL);
+
+	pen_stack(pen, "", "allocated", NULL, text);
+	print_shares(pen, under, "  in", false);
+}
+
+static void print_locks(const Pen *pen, const HeapProfile *heap)
+{
+	for (unsigned i = 0; i < MIN(heap->locks->len, rows_shown(pen)); i++) {
+		const HeapUnderLock *under = heap->locks->pdata[i];
+		g_autofree char *blocks = blocks_of(under->count, under->bytes, false);
+
+		pen_heading(pen, INK_BOLD, "ALLOCATED WHILE HOLDING %s   %s", under->lock, blocks);
+		print_shares(pen, under, "in", true);
+	}
+	print_rest(pen, heap->locks->len);
+}
+
+static void print_sizes(const Pen *pen, const HeapProfile *heap)
+{
+	int bar_width = (int)MIN(BAR_WIDTH, pen->style->width - SIZES_WIDTH);
+	const char *headings[] = { "SIZES", "blocks", "bytes", bar_width > 0 ? "" : NULL };
+	PenTable *table = pen_table_new(pen, headings, G_N_ELEMENTS(headings));
+	uint64_t most = 1;
+
+	for (size_t i = 0; i < HEAP_SIZE_CLASSES; i++)
+		most = MAX(most, heap->sizes[i].count.value);
+	for (size_t i = 0; i < HEAP_SIZE_CLASSES; i++) {
+		if (!heap->sizes[i].count.value)
+			continue;
+
+		g_autofree char *size = pen_amount(UINT64_C(1) << i, UNIT_BYTES);
+		g_autofree char *bar = g_strnfill((size_t)ceil((double)heap->sizes[i].count.value /
+							       (double)most * MAX(bar_width, 0)),
+						  '#');
+		char *cells[] = { g_strconcat("up to ", size, NULL),
+				  amount_of(heap->sizes[i].count, UNIT_COUNT, heap->interval),
+				  amount_of(heap->sizes[i].bytes, UNIT_BYTES, heap->interval),
+				  g_strdup_printf("%-*s", bar_width, bar) };
+
+		pen_table_add(table, cells, G_N_ELEMENTS(cells));
+	}
+	pen_table_print(table);
+}
+
+static void print_processes(const Pen *pen, const HeapProfile *heap)
+{
+	static const char *const headings[] = { "PROCESSES", "pid", "allocations", "peak", "live" };
+	PenTable *table = pen_table_new(pen, headings, G_N_ELEMENTS(headings));
+
+	for (unsigned i = 0; i < MIN(heap->processes->len, rows_shown(pen)); i++) {
+		const HeapProcess *process = heap->processes->pdata[i];
+		char *cells[] = {
+			process_program(process->process), g_strdup(process->process->label),
+			amount_of(process->figures[HEAP_COUNT], UNIT_COUNT, process->sampled),
+			amount_of(process->figures[HEAP_PEAK_BYTES], UNIT_BYTES, false),
+			live_of(process->figures[HEAP_LIVE_BYTES], process->sampled,
+				process->has_gap)
+		};
+
+		pen_table_add(table, cells, G_N_ELEMENTS(cells));
+	}
+	pen_table_print(table);
+	print_rest(pen, heap->processes->len);
+}
+
+void text_print_heap(const Pen *pen, const Profile *profile)
+{
+	const HeapProfile *heap = profile->heap;
+	bool whole = pen->style->report == REPORT_HEAP;
+
+	if (!heap || !heap->rows->len) {
+		if (heap || whole)
+			pen_heading(pen, INK_PLAIN, "HEAP   %s",
+				    !heap            ? "not recorded"
+				    : heap->interval ? "no allocation was sampled"
+						     : "no allocation");
+		return;
+	}
+	print_totals(pen, heap);
+	if (!whole) {
+		print_ranking(pen, heap, HEAP_PEAK_BYTES,
+			      "LIVE AT THE PEAK   ('weft report heap' has more)");
+		return;
+	}
+	if (heap->processes->len > 1)
+		print_processes(pen, heap);
+	if (heap->totals[HEAP_PEAK_BYTES].value)
+		print_curve(pen, heap);
+	print_ranking(pen, heap, HEAP_COUNT, "MOST ALLOCATIONS");
+	print_ranking(pen, heap, HEAP_BYTES, "MOST BYTES");
+	print_ranking(pen, heap, HEAP_PEAK_BYTES, "LIVE AT THE PEAK");
+	print_ranking(pen, heap, HEAP_LIVE_BYTES,
+		      heap->has_gap  ? "LIVE AT THE END, OF THE BLOCKS FROM AFTER THE LOSS"
+		      : heap->exited ? "LIVE AT EXIT"
+				     : "LIVE AT THE END OF THE TRACE");
+	print_ranking(pen, heap, HEAP_TEMPORARY_COUNT,
+		      "SHORT-LIVED   freed before their thread allocated again");
+	print_locks(pen, heap);
+	print_sizes(pen, heap);
+}

@@ -1,0 +1,270 @@
+#include "analysis/subjects/locks/deadlocks.h"
+
+#include "analysis/subjects/locks/graph.h"
+#include "analysis/waits/lock-naming.h"
+#include "analysis/waits/sweep.h"
+#include "weft/clock.h"
+
+/* With no checkpoint since, a younger wait's holder may have let go in the tail that was lost. */
+#define UNCONFIRMED_AGE_MIN_NS (20 * NS_PER_MS)
+
+struct search {
+	Image *image;
+	Contention *contention;
+	uint64_t time;
+	GPtrArray *stuck; /* Threads, by tid. */
+	GArray *holds;    /* Deeds that are known to be true at the end. */
+};
+
+static bool is_stuck(const struct search *search, const struct thread *thread)
+{
+	const struct record *wait = &thread->wait.record;
+
+	return thread->wait.lock && !(wait->lock.flags & LOCK_TIMED) &&
+	       (lock_kind_is_held(wait->lock.kind) || wait->lock.kind == LOCK_JOIN) &&
+	       (thread->wait.confirmed > wait->time ||
+		search->time >= wait->time + UNCONFIRMED_AGE_MIN_NS);
+}
+
+static struct thread *find_stuck(const struct search *search, int32_t tid)
+{
+	struct thread *thread =
+		g_hash_table_lookup(search->contention->threads, GINT_TO_POINTER(tid));
+
+	return thread && is_stuck(search, thread) ? thread : NULL;
+}
+
+static void add_hold(struct search *search, const struct deed *hold)
+{
+	for (unsigned i = 0; i < search->holds->len; i++) {
+		const struct deed *known = &g_array_index(search->holds, struct deed, i);
+
+		if (known->thread.tid == hold->thread.tid &&
+		    known->record.lock.address == hold->record.lock.address)
+			return;
+	}
+	g_array_append_vals(search->holds, hold, 1);
+}
+
+/* A holder that no checkpoint lists: a fork left it behind, or it ended, maybe in another process.
+ */
+static void add_absent_holder(struct search *search, const struct wait *wait)
+{
+	const struct deed *ended = abandoned_find(search->contention, wait, search->time);
+	struct deed hold = { { .tid = wait->record.holder },
+			     { .site = wait->record.site, .lock = wait->record.lock } };
+
+	/* If both were killed at once, the waiter was not left waiting. */
+	if (ended && wait->confirmed > ended->record.time + UNCONFIRMED_AGE_MIN_NS) {
+		hold = *ended;
+		hold.record.lock.address = wait->lock->address;
+		add_hold(search, &hold);
+		return;
+	}
+	/* Where the lock names no holder, it takes a checkpoint to show that no live thread is one.
+	 */
+	if (wait->record.lock.flags & (LOCK_INHERITED | LOCK_ABANDONED) &&
+	    sweep_has_first_holder(wait) &&
+	    (wait->record.holder || wait->confirmed > wait->record.time)) {
+		hold.record.lock.flags =
+			LOCK_ABANDONED | (wait->record.lock.flags & LOCK_INHERITED);
+		add_hold(search, &hold);
+	}
+}
+
+/* A thread that was already blocked at the checkpoint cannot have let go of anything since. */
+static void collect_holds(struct search *search)
+{
+	const GArray *listed = search->contention->holds;
+
+	for (unsigned i = 0; i < listed->len; i++) {
+		const struct deed *hold = &g_array_index(listed, struct deed, i);
+		const struct thread *thread = find_stuck(search, hold->thread.tid);
+
+		if (hold->record.lock.flags & LOCK_ABANDONED ||
+		    (thread && thread->wait.record.time <= hold->record.time))
+			add_hold(search, hold);
+	}
+	/* The owner that a wait found still is one, if there has been no hand-off. */
+	for (unsigned i = 0; i < search->stuck->len; i++) {
+		const struct wait *wait = &((struct thread *)search->stuck->pdata[i])->wait;
+		const struct thread *owner = find_stuck(search, wait->record.holder);
+		struct record hold = { .site = wait->record.site, .lock = wait->record.lock };
+
+		hold.lock.flags = 0;
+		if (hold.lock.kind == LOCK_JOIN)
+			continue;
+		if (owner && sweep_has_first_holder(wait))
+			add_hold(search, &(struct deed){ owner->name, hold });
+		else
+			add_absent_holder(search, wait);
+	}
+}
+
+static LockUse describe(const struct search *search, const struct record *record, Born seen,
+			uint32_t stack)
+{
+	LockOrigin origin = ledgers_origin(search->contention->ledgers, &record->lock, seen, stack);
+
+	return lock_naming_use(search->image, &origin, stack);
+}
+
+static void free_member(void *pointer)
+{
+	StuckThread *member = pointer;
+
+	g_array_unref(member->holds);
+	g_free(member);
+}
+
+static void add_member(const struct search *search, Deadlock *deadlock, const ThreadName *name)
+{
+	const struct thread *thread = find_stuck(search, name->tid);
+	StuckThread *member = g_new0(StuckThread, 1);
+
+	member->thread = *name;
+	member->holds = g_array_new(false, false, sizeof(LockUse));
+	member->exited = !thread;
+	if (thread) {
+		const struct record *wait = &thread->wait.record;
+		uint64_t began = thread->wait.first_began ? thread->wait.first_began : wait->time;
+
+		member->wants = describe(search, wait, BORN_CONTENDED, wait->stack);
+		member->wait_ns = search->time - MIN(search->time, began);
+	}
+	for (unsigned i = 0; i < search->holds->len; i++) {
+		const struct deed *hold = &g_array_index(search->holds, struct deed, i);
+
+		if (hold->thread.tid != name->tid)
+			continue;
+
+		LockUse use = describe(search, &hold->record, BORN_TAKEN,
+				       hold->record.stack ?: hold->record.site);
+
+		g_array_append_val(member->holds, use);
+	}
+	g_ptr_array_add(deadlock->threads, member);
+}
+
+static void add_deadlock(const struct search *search, DeadlockKind kind, ThreadName **names,
+			 unsigned count)
+{
+	bool selected = false;
+
+	for (unsigned i = 0; i < count; i++)
+		selected |= contention_selects_thread(search->contention, names[i]);
+	if (!selected)
+		return;
+
+	Deadlock *deadlock = g_new(Deadlock, 1);
+
+	*deadlock = (Deadlock){ kind, search->image->process,
+				g_ptr_array_new_with_free_func(free_member) };
+	for (unsigned i = 0; i < count; i++)
+		add_member(search, deadlock, names[i]);
+	g_ptr_array_add(search->image->profile->deadlocks, deadlock);
+}
+
+/* A dead thread's entry stays, even if somebody recovered or unlocked the mutex after it. */
+static bool is_still_abandoned(const struct search *search, const struct deed *hold,
+			       const struct wait *wait)
+{
+	const GArray *listed = search->contention->holds;
+
+	for (unsigned i = 0; i < listed->len; i++) {
+		const struct deed *other = &g_array_index(listed, struct deed, i);
+
+		if (sweep_blocks(other, wait) && !(other->record.lock.flags & LOCK_ABANDONED))
+			return false;
+	}
+	if (!wait->is_new)
+		return hold->record.since >= wait->record.time ||
+		       hold->record.lock.flags & LOCK_READER;
+	return !wait->record.holder || wait->record.holder == hold->thread.tid;
+}
+
+static void add_edges(const struct search *search, Graph *graph, struct thread *thread,
+		      GHashTable *abandoned)
+{
+	const struct wait *wait = &thread->wait;
+	bool blocked = false;
+
+	if (wait->record.lock.kind == LOCK_JOIN) {
+		graph_add(graph, thread->name.tid, wait->record.holder, &thread->name);
+		return;
+	}
+	for (unsigned i = 0; i < search->holds->len; i++) {
+		struct deed *hold = &g_array_index(search->holds, struct deed, i);
+
+		if (!sweep_blocks(hold, wait))
+			continue;
+		blocked = true;
+
+		unsigned flags = hold->record.lock.flags;
+
+		/* A lock that serves as a semaphore is not waiting for the thread that took it. */
+		if (wait->lock->ledger->changes_hands &&
+		    (flags & LOCK_ABANDONED || hold->thread.tid == thread->name.tid))
+			continue;
+		if (!(flags & LOCK_ABANDONED))
+			graph_add(graph, thread->name.tid, hold->thread.tid, &thread->name);
+		else if (is_still_abandoned(search, hold, wait) &&
+			 g_hash_table_add(abandoned, hold))
+			add_deadlock(search,
+				     flags & LOCK_INHERITED ? DEADLOCK_FORKED : DEADLOCK_EXITED,
+				     (ThreadName *[]){ &thread->name, &hold->thread }, 2);
+	}
+	/* With no writer inside, a reader is queued behind one that waits. */
+	for (unsigned i = 0; i < search->stuck->len && !blocked && wait->waiter->reader; i++) {
+		const struct thread *other = search->stuck->pdata[i];
+
+		if (other->wait.lock == wait->lock && !other->wait.waiter->reader)
+			graph_add(graph, thread->name.tid, other->name.tid, &thread->name);
+	}
+}
+
+static int compare_threads(const void *first, const void *second)
+{
+	int32_t a = (*(struct thread *const *)first)->name.tid;
+	int32_t b = (*(struct thread *const *)second)->name.tid;
+
+	return (a > b) - (a < b);
+}
+
+void deadlocks_find(Image *image, uint64_t time)
+{
+	g_autoptr(GPtrArray) stuck = g_ptr_array_new();
+	g_autoptr(GArray) holds = g_array_new(false, false, sizeof(struct deed));
+	g_autoptr(GHashTable) abandoned = g_hash_table_new(NULL, NULL);
+	g_autoptr(Graph) graph = graph_new();
+	struct span window = image->contention->window;
+	struct search search = { image, image->contention, CLAMP(time, window.from, window.to),
+				 stuck, holds };
+	GHashTableIter iterator;
+	struct thread *thread;
+
+	g_hash_table_iter_init(&iterator, image->contention->threads);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&thread)) {
+		if (is_stuck(&search, thread))
+			g_ptr_array_add(stuck, thread);
+	}
+	g_ptr_array_sort(stuck, compare_threads);
+	collect_holds(&search);
+	for (unsigned i = 0; i < stuck->len; i++)
+		add_edges(&search, graph, stuck->pdata[i], abandoned);
+
+	g_autoptr(GPtrArray) cycles = graph_take_cycles(graph);
+
+	for (unsigned i = 0; i < cycles->len; i++) {
+		const GPtrArray *cycle = cycles->pdata[i];
+
+		add_deadlock(&search, cycle->len == 1 ? DEADLOCK_SELF : DEADLOCK_CYCLE,
+			     (ThreadName **)cycle->pdata, cycle->len);
+	}
+}
+
+void deadlock_free(Deadlock *deadlock)
+{
+	g_ptr_array_unref(deadlock->threads);
+	g_free(deadlock);
+}

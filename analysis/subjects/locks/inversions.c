@@ -1,0 +1,189 @@
+#include "analysis/subjects/locks/inversions.h"
+
+#include "analysis/subjects/locks/graph.h"
+#include "analysis/waits/lock-naming.h"
+
+static uint64_t node_of(const struct lock_identity *lock)
+{
+	return lock->address ^ lock->life * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static unsigned hash_order(const void *pointer)
+{
+	const RawOrder *order = pointer;
+
+	return g_int64_hash(&(uint64_t){ node_of(&order->held) * 31 + node_of(&order->taken) });
+}
+
+static gboolean orders_are_equal(const void *first, const void *second)
+{
+	const RawOrder *a = first;
+	const RawOrder *b = second;
+
+	return node_of(&a->held) == node_of(&b->held) && node_of(&a->taken) == node_of(&b->taken);
+}
+
+void inversions_add_order(Image *image, const RawOrder *order)
+{
+	if (!image->orders)
+		image->orders = g_hash_table_new_full(hash_order, orders_are_equal, g_free, NULL);
+	g_hash_table_add(image->orders, g_memdup2(order, sizeof *order));
+}
+
+static bool has_gate(const RawOrder *order, uint64_t address)
+{
+	for (size_t i = 0; i < ORDER_GATES_MAX; i++) {
+		if (order->gates[i].address == address)
+			return true;
+	}
+	return false;
+}
+
+static const RawFrame *find_common_gate(const GPtrArray *cycle)
+{
+	const RawOrder *first = cycle->pdata[0];
+
+	for (size_t i = 0; i < ORDER_GATES_MAX; i++) {
+		bool common = first->gates[i].address != 0;
+
+		for (unsigned j = 1; j < cycle->len; j++)
+			common = common && has_gate(cycle->pdata[j], first->gates[i].address);
+		if (common)
+			return &first->gates[i];
+	}
+	return NULL;
+}
+
+static Verdict judge(const GPtrArray *cycle)
+{
+	int32_t tid = ((const RawOrder *)cycle->pdata[0])->tid;
+	bool tried = false;
+	bool readers = false;
+
+	for (unsigned i = 0; i < cycle->len; i++) {
+		const RawOrder *order = cycle->pdata[i];
+		const RawOrder *next = cycle->pdata[(i + 1) % cycle->len];
+
+		tried |= !!(order->taken.flags & LOCK_TRIED);
+		readers |= !!(order->taken.flags & next->held.flags & LOCK_READER);
+		tid = order->tid == tid ? tid : 0;
+	}
+	if (tried)
+		return VERDICT_TRY_LOCK;
+	if (find_common_gate(cycle))
+		return VERDICT_OUTER_LOCK;
+	if (readers)
+		return VERDICT_READERS;
+	return tid ? VERDICT_SINGLE_THREAD : VERDICT_POSSIBLE;
+}
+
+static LockUse describe(Image *image, const struct lock_identity *lock, uint32_t stack)
+{
+	LockOrigin origin =
+		ledgers_origin(contention_ledgers(image->contention), lock, BORN_TAKEN, stack);
+
+	return lock_naming_use(image, &origin, stack);
+}
+
+static Inversion *describe_cycle(Image *image, const GPtrArray *cycle)
+{
+	Inversion *inversion = g_new(Inversion, 1);
+
+	*inversion = (Inversion){ .verdict = judge(cycle),
+				  .process = image->process,
+				  .orders = g_array_new(false, false, sizeof(LockOrder)) };
+	if (inversion->verdict == VERDICT_OUTER_LOCK) {
+		const RawFrame *gate = find_common_gate(cycle);
+		struct lock_identity lock = { .address = gate->address, .module = gate->module };
+
+		inversion->outer_lock = describe(image, &lock, STACK_ID_NONE).lock;
+	}
+	for (unsigned i = 0; i < cycle->len; i++) {
+		const RawOrder *raw = cycle->pdata[i];
+		LockOrder order = { describe(image, &raw->held, raw->held_site),
+				    describe(image, &raw->taken, raw->stack),
+				    raw->taken.flags & LOCK_TRIED, raw->tid };
+
+		g_array_append_val(inversion->orders, order);
+	}
+	return inversion;
+}
+
+/* One mistake in the code inverts every pair of the objects that it is run on. */
+static bool is_news(GHashTable *seen, const Inversion *inversion)
+{
+	uint64_t signature = inversion->verdict;
+
+	for (unsigned i = 0; i < inversion->orders->len; i++) {
+		const LockOrder *order = &g_array_index(inversion->orders, LockOrder, i);
+		const Stack *held = order->held.stack;
+		uint64_t hash = (uintptr_t)held->frames[stack_first_own(held)] * 31 +
+				(uintptr_t)order->taken.stack;
+
+		hash = (hash * 31 + (uintptr_t)order->held.family) * 31 +
+		       (uintptr_t)order->taken.family;
+		signature += (hash ^ hash >> 29) * 0x9e3779b97f4a7c15;
+	}
+	return g_hash_table_add(seen, GSIZE_TO_POINTER(signature));
+}
+
+static bool is_selected(const Image *image, const GPtrArray *cycle)
+{
+	for (unsigned i = 0; i < cycle->len; i++) {
+		int32_t tid = ((const RawOrder *)cycle->pdata[i])->tid;
+		ThreadName thread = contention_thread(image->contention, tid);
+
+		if (!tid || contention_selects_thread(image->contention, &thread))
+			return true;
+	}
+	return false;
+}
+
+static int compare_orders(const void *first, const void *second)
+{
+	const RawOrder *a = first;
+	const RawOrder *b = second;
+
+	if (a->held.address != b->held.address)
+		return a->held.address < b->held.address ? -1 : 1;
+	/* The farthest first: the shortest way through locks that are taken in a row. */
+	return (a->taken.address < b->taken.address) - (a->taken.address > b->taken.address);
+}
+
+void inversions_find(Image *image)
+{
+	if (!image->orders)
+		return;
+
+	g_autoptr(GList) orders = g_list_sort(g_hash_table_get_keys(image->orders), compare_orders);
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	g_autoptr(Graph) graph = graph_new();
+
+	/* A harmless cycle must not use up an order that a dangerous one needs. */
+	for (int tried = 0; tried <= 1; tried++) {
+		for (const GList *link = orders; link; link = link->next) {
+			RawOrder *order = link->data;
+
+			if (!!(order->taken.flags & LOCK_TRIED) == tried)
+				graph_add(graph, node_of(&order->held), node_of(&order->taken),
+					  order);
+		}
+
+		g_autoptr(GPtrArray) cycles = graph_take_cycles(graph);
+
+		for (unsigned i = 0; i < cycles->len; i++) {
+			Inversion *inversion = describe_cycle(image, cycles->pdata[i]);
+
+			if (is_selected(image, cycles->pdata[i]) && is_news(seen, inversion))
+				g_ptr_array_add(image->profile->inversions, inversion);
+			else
+				inversion_free(inversion);
+		}
+	}
+}
+
+void inversion_free(Inversion *inversion)
+{
+	g_array_unref(inversion->orders);
+	g_free(inversion);
+}

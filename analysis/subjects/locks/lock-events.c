@@ -1,0 +1,222 @@
+/* Decodes the weft:* events that are about locks. */
+#include "analysis/profile/reading.h"
+#include "analysis/subjects/locks/inversions.h"
+
+/* More buckets than any recording has. */
+#define TALLY_BUCKETS_MAX 1024
+
+#define read_lock(event, name)                                                  \
+	((struct lock_identity){ .address = event_number(event, name),          \
+				 .module = event_number(event, name "_module"), \
+				 .birth = event_number(event, name "_birth"),   \
+				 .life = event_number(event, name "_life"),     \
+				 .kind = event_number(event, name "_kind"),     \
+				 .flags = event_number(event, name "_flags") })
+
+static SharedLocks *get_shared(const struct reading *reading)
+{
+	GHashTable *hosts = reading->reader->shared;
+	SharedLocks *shared = g_hash_table_lookup(hosts, reading->event->host);
+
+	if (!shared) {
+		shared = shared_locks_new(reading->stream->image);
+		g_hash_table_insert(hosts, (void *)reading->event->host, shared);
+	}
+	return shared;
+}
+
+static void add_step(const struct reading *reading, StepKind kind, struct record *record)
+{
+	struct stream *stream = reading->stream;
+
+	record->flags = stream->image->left_out ? RECORD_LEFT_OUT : 0;
+	if (lock_is_shared(&record->lock))
+		shared_locks_add(get_shared(reading), stream->image, kind, reading->tid, record,
+				 reading->event->timestamp);
+	else
+		order_add(stream->order, kind, reading->tid, record);
+}
+
+static void add_record(const struct reading *reading, struct record *record)
+{
+	struct stream *stream = reading->stream;
+
+	stream->starts_mid_epoch |= !stream->epoch && stream->sequence;
+	stream_cover(stream, record->time);
+	add_step(reading, order_kind_of(record), record);
+}
+
+static struct record read_record(const struct reading *reading, enum record_type type)
+{
+	return (struct record){
+		.type = type,
+		.time = reading->time,
+		.lock = read_lock(reading->event, "lock"),
+	};
+}
+
+static struct record read_wait(const struct reading *reading)
+{
+	struct record wait = read_record(reading, RECORD_WAIT);
+
+	wait.stack = event_number(reading->event, "stack");
+	wait.holder = event_number(reading->event, "holder");
+	wait.site = event_number(reading->event, "holder_site");
+	return wait;
+}
+
+static void on_wait(const struct reading *reading)
+{
+	struct record wait = read_wait(reading);
+
+	add_record(reading, &wait);
+}
+
+static void on_wait_end(const struct reading *reading)
+{
+	struct record end = read_record(reading, RECORD_WAIT_END);
+
+	end.stack = event_number(reading->event, "stack");
+	end.since = event_number(reading->event, "since");
+	end.status = event_number(reading->event, "status");
+	add_record(reading, &end);
+}
+
+static void on_stall(const struct reading *reading)
+{
+	add_record(reading, &(struct record){ .type = RECORD_STALL,
+					      .time = reading->time,
+					      .since = event_number(reading->event, "since") });
+}
+
+static void on_block(const struct reading *reading)
+{
+	struct block_state state = { .time = reading->time };
+	struct block block;
+	struct record record;
+
+	if (!reading_block(reading, &block))
+		return;
+	for (const uint8_t *at = (const uint8_t *)block.words; at < block_end(&block);) {
+		if (!block_get(&state, &at, block_end(&block), &record)) {
+			reading_reject(reading);
+			return;
+		}
+		add_record(reading, &record);
+	}
+}
+
+static void on_waiting(const struct reading *reading)
+{
+	struct record wait = read_wait(reading);
+
+	wait.since = event_number(reading->event, "since");
+	add_step(reading, STEP_STILL_WAITING, &wait);
+}
+
+/* A robust mutex has the flag of a shared one, even in private memory. So it may be either. */
+static void add_abandoned(const struct reading *reading, const struct record *hold)
+{
+	Image *image = reading->stream->image;
+	ThreadName thread = contention_thread(image->contention, reading->tid);
+
+	contention_add_abandoned(image->contention, &thread, hold);
+	if (hold->lock.flags & LOCK_SHARED)
+		shared_locks_add_abandoned(get_shared(reading), image, &thread, hold);
+}
+
+static void on_held(const struct reading *reading)
+{
+	const Event *event = reading->event;
+	RawFrame call = { event_number(event, "site_address"), event_number(event, "site_module") };
+	struct record hold = read_record(reading, RECORD_HANDOFF);
+
+	hold.since = event_number(event, "since");
+	hold.stack = event_number(event, "site");
+	hold.site = call.address ? image_site(reading->stream->image, call) : hold.stack;
+	if (hold.lock.flags & LOCK_ABANDONED)
+		add_abandoned(reading, &hold);
+	add_step(reading, STEP_STILL_HELD, &hold);
+}
+
+static void on_tally(const struct reading *reading)
+{
+	const Event *event = reading->event;
+	Image *image = reading->stream->image;
+	struct lock_identity lock = read_lock(event, "lock");
+	uint32_t site = event_number(event, "site");
+	uint64_t durations[TALLY_BUCKETS_MAX];
+	uint64_t counts[TALLY_BUCKETS_MAX] = { 0 };
+
+	/* The counts are the whole process's, and cannot be narrowed to a thread. */
+	if (image->left_out || image->profile->selection.thread ||
+	    !contention_selects_time(image->contention, reading->time))
+		return;
+
+	Ledgers *ledgers = contention_ledgers(image->contention);
+	Tally *tally = lock_is_shared(&lock)
+			       ? shared_locks_tally(get_shared(reading), image, lock, site)
+			       : ledger_tally(ledgers_find(ledgers, &lock, BORN_TAKEN, site), site);
+	size_t buckets = event_numbers(event, "durations", durations, TALLY_BUCKETS_MAX);
+
+	event_numbers(event, "counts", counts, TALLY_BUCKETS_MAX);
+	for (size_t i = 0; i < buckets; i++)
+		histogram_count(&tally->holds, durations[i], counts[i]);
+	tally->holds.sum += event_number(event, "held");
+	tally->holds.max = MAX(tally->holds.max, event_number(event, "longest"));
+	tally->failed_tries += event_number(event, "failed_tries");
+	tally->acquisitions += event_number(event, "acquisitions");
+}
+
+static void on_order(const struct reading *reading)
+{
+	const Event *event = reading->event;
+	Image *image = reading->stream->image;
+	uint64_t addresses[ORDER_GATES_MAX] = { 0 };
+	uint64_t modules[ORDER_GATES_MAX] = { 0 };
+	RawOrder order = {
+		.held = read_lock(event, "held"),
+		.taken = read_lock(event, "taken"),
+		.held_site = event_number(event, "held_site"),
+		.stack = event_number(event, "stack"),
+		.tid = reading->tid,
+	};
+
+	event_numbers(event, "gates", addresses, ORDER_GATES_MAX);
+	event_numbers(event, "gate_modules", modules, ORDER_GATES_MAX);
+	for (size_t i = 0; i < ORDER_GATES_MAX; i++)
+		order.gates[i] = (RawFrame){ addresses[i], modules[i] };
+	if (contention_selects_time(image->contention, reading->time))
+		inversions_add_order(image, &order);
+}
+
+static void on_contended(const struct reading *reading)
+{
+	reading->stream->locks_on = true;
+}
+
+static void on_all(const struct reading *reading)
+{
+	reading->reader->profile->has_all_locks = true;
+	on_contended(reading);
+}
+
+static void on_off(const struct reading *reading)
+{
+	reading->stream->locks_off = true;
+}
+
+const NamedHandler lock_events[] = {
+	{ "weft:lock_wait", on_wait },
+	{ "weft:lock_wait_end", on_wait_end },
+	{ "weft:lock_block", on_block },
+	{ "weft:lock_waiting", on_waiting },
+	{ "weft:lock_held", on_held },
+	{ "weft:lock_tally", on_tally },
+	{ "weft:lock_order", on_order },
+	{ "weft:locks_all", on_all },
+	{ "weft:locks_contended", on_contended },
+	{ "weft:locks_off", on_off },
+	{ "weft:stall", on_stall },
+	{ NULL, NULL },
+};

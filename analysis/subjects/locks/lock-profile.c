@@ -1,0 +1,83 @@
+#include "analysis/subjects/locks/lock-profile.h"
+
+bool lock_row_has_process(const LockRow *row, const Process *process)
+{
+	for (unsigned i = 0; i < row->parts->len; i++) {
+		if (((const LockPart *)row->parts->pdata[i])->process == process)
+			return true;
+	}
+	return false;
+}
+
+const Stack *holder_row_site(const HolderRow *holder)
+{
+	const Stack *site = holder->acquired_at;
+
+	return site && (site == holder->stack || !site->frames[stack_first_own(site)]->plumbing)
+		       ? site
+		       : NULL;
+}
+
+const char *lock_kind_name(enum lock_kind kind)
+{
+	static const char *const names[LOCK_KINDS] = {
+		"mutex", "rwlock", "spinlock", "semaphore", "condition", "barrier", "join",
+	};
+
+	return kind < LOCK_KINDS ? names[kind] : "other";
+}
+
+const char *born_name(Born born)
+{
+	static const char *const names[] = {
+		[BORN_INITIALIZED] = "initialized",
+		[BORN_CONTENDED] = "first contended",
+		[BORN_TAKEN] = "taken",
+	};
+
+	return names[born];
+}
+
+const char *party_kind_name(PartyKind kind)
+{
+	static const char *const names[] = {
+		[PARTY_THREAD] = "thread",   [PARTY_WAKE_UP] = "wake-up",   [PARTY_WEFT] = "weft",
+		[PARTY_UNKNOWN] = "unknown", [PARTY_TIME_OUT] = "time-out",
+	};
+
+	return names[kind];
+}
+
+const char *release_name(Release release)
+{
+	static const char *const names[] = {
+		[RELEASE_BY_HOLDER] = "holder",
+		[RELEASE_BY_OTHER_THREAD] = "other-thread",
+		[RELEASE_BY_DEATH] = "death",
+	};
+
+	return names[release];
+}
+
+const char *deadlock_kind_name(DeadlockKind kind)
+{
+	static const char *const kinds[] = {
+		[DEADLOCK_CYCLE] = "cycle",
+		[DEADLOCK_SELF] = "self",
+		[DEADLOCK_EXITED] = "exited",
+		[DEADLOCK_FORKED] = "forked",
+	};
+
+	return kinds[kind];
+}
+
+const char *verdict_name(Verdict verdict)
+{
+	static const char *const verdicts[] = {
+		[VERDICT_POSSIBLE] = "possible",     [VERDICT_SINGLE_THREAD] = "single-thread",
+		[VERDICT_OUTER_LOCK] = "outer-lock", [VERDICT_READERS] = "readers",
+		[VERDICT_TRY_LOCK] = "try-lock",
+	};
+
+	return verdicts[verdict];
+}

@@ -1,0 +1,152 @@
+/* What a trace says of locks, with names: who waited for whom, deadlocks and inversions. */
+#pragma once
+
+#include "analysis/profile/profile.h"
+#include "analysis/waits/lock-stats.h"
+
+typedef struct {
+	const Stack *stack;
+	bool reader;
+	uint64_t waits;
+	uint64_t wait_ns;
+	ThreadSet threads;
+} WaiterRow;
+
+typedef struct {
+	const WaiterRow *waiter;
+	uint64_t wait_ns;
+} Pairing;
+
+/* A part of a holder's blame in which it was itself waiting for @lock. */
+typedef struct {
+	const char *lock;
+	const char *root_lock;
+	const Stack *root;
+	ThreadSet threads;
+	uint64_t wait_ns;
+} ChainRow;
+
+/* Or, for what nobody holds, who ended the waits. */
+typedef struct {
+	PartyKind kind;
+	bool reader;
+	const Stack *stack;
+	const Stack *acquired_at; /* May be NULL. */
+	Release release;
+	const Stack *released_at; /* Only if another thread did it, and then it may be NULL. */
+	uint64_t blame_ns;
+	ThreadSet threads;
+	GPtrArray *pairings;
+	GPtrArray *chains;
+	struct HeapUnderLock *allocated; /* NULL if nothing was, during its holds. */
+} HolderRow;
+
+typedef struct {
+	const Stack *stack;
+	Tally tally;
+} SiteRow;
+
+/* One host's share of a row. */
+typedef struct {
+	const Process *process;
+	uint64_t address;
+	uint64_t count;
+	uint64_t waits;
+	uint64_t wait_ns;
+	uint64_t p99_ns;
+	uint64_t longest_ns;
+} LockPart;
+
+/* Each list here, and within a holder, goes from the largest to the smallest. */
+typedef struct {
+	const Process *process; /* This and the address are those of the first part. */
+	GPtrArray *parts;       /* At least one, and at most one for each host. */
+	const char *name;
+	enum lock_kind kind;
+	bool shared;
+	uint64_t count;
+	bool count_is_minimum;
+	uint64_t address;
+	const char *file; /* Where the variable is defined, or NULL. */
+	unsigned line;
+	Born born;
+	const Stack *born_at;
+	const Stack *born_stack; /* The whole stack; born_at has only the frames in the name. */
+	uint64_t waits;
+	uint64_t unfinished;
+	uint64_t timeouts;
+	uint64_t wait_ns;
+	uint64_t p99_ns;
+	uint64_t longest_ns;
+	Tally tally;
+	GPtrArray *holders;
+	GPtrArray *waiters;
+	GPtrArray *sites;
+} LockRow;
+
+/* One lock, taken or wanted at one place. */
+typedef struct {
+	const char *lock;
+	const char *family; /* The same for the like locks of all the objects of a kind. */
+	uint64_t address;
+	bool in_variable; /* If not, others may have the same name. */
+	enum lock_kind kind;
+	bool reader;
+	const Stack *stack;
+} LockUse;
+
+typedef struct {
+	ThreadName thread;
+	bool exited;
+	GArray *holds; /* Of LockUse. */
+	LockUse wants;
+	uint64_t wait_ns;
+} StuckThread;
+
+typedef enum {
+	DEADLOCK_CYCLE,
+	DEADLOCK_SELF,
+	DEADLOCK_EXITED,
+	DEADLOCK_FORKED, /* The holder is a thread of the process that forked this one. */
+} DeadlockKind;
+
+typedef struct {
+	DeadlockKind kind;
+	const Process *process;
+	GPtrArray *threads; /* Each waits for the next. */
+} Deadlock;
+
+typedef struct {
+	LockUse held;
+	LockUse taken;
+	bool tried;
+	int32_t tid; /* 0 if several threads did it. */
+} LockOrder;
+
+typedef enum {
+	VERDICT_POSSIBLE,
+	VERDICT_SINGLE_THREAD,
+	VERDICT_OUTER_LOCK,
+	VERDICT_READERS,
+	VERDICT_TRY_LOCK,
+} Verdict;
+
+typedef struct {
+	Verdict verdict;
+	const char *outer_lock;
+	const Process *process;
+	GArray *orders;
+} Inversion;
+
+bool lock_row_has_process(const LockRow *row, const Process *process);
+
+/* Where the holder took the lock, or NULL if that is not known or is only inside a wrapper. */
+const Stack *holder_row_site(const HolderRow *holder);
+
+/* The words that the reports and their JSON use. */
+const char *lock_kind_name(enum lock_kind kind);
+const char *born_name(Born born);
+const char *party_kind_name(PartyKind kind);
+const char *release_name(Release release);
+const char *deadlock_kind_name(DeadlockKind kind);
+const char *verdict_name(Verdict verdict);

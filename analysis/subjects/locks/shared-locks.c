@@ -1,0 +1,197 @@
+#include "analysis/subjects/locks/shared-locks.h"
+
+#include "analysis/profile/subject.h"
+#include "analysis/timeline/timeline.h"
+#include "weft/clock.h"
+
+/* More than any drain lets a record lag. */
+#define DELAY_NS (3 * NS_PER_S)
+#define RELEASE_INTERVAL_NS (200 * NS_PER_MS)
+
+/* Each image's modules get a range of ids of their own. */
+#define MODULE_IDS_EACH 2048
+
+/* An image that has used a shared lock. */
+struct member {
+	uint32_t first_module;
+	GHashTable *stack_ids; /* Ours by its own. */
+	int16_t gaps;
+};
+
+struct SharedLocks {
+	Image *image;
+	Order *order;
+	uint64_t released;
+	uint64_t latest;
+	uint32_t last_id;
+	uint32_t members_joined;
+	GHashTable *members;   /* By image. */
+	GHashTable *addresses; /* By life: where the first process to use the lock has it. */
+};
+
+static void free_member(void *member)
+{
+	g_hash_table_unref(((struct member *)member)->stack_ids);
+	g_free(member);
+}
+
+SharedLocks *shared_locks_new(const Image *first)
+{
+	SharedLocks *shared = g_new0(SharedLocks, 1);
+
+	shared->image = image_new_beside(first);
+	shared->order = order_new(shared->image->contention);
+	shared->last_id = STACK_ID_LOST;
+	shared->members = g_hash_table_new_full(NULL, NULL, NULL, free_member);
+	shared->addresses = g_hash_table_new(NULL, NULL);
+	return shared;
+}
+
+static struct member *get_member(SharedLocks *shared, const Image *image)
+{
+	struct member *member = g_hash_table_lookup(shared->members, image);
+
+	if (!member) {
+		member = g_new(struct member, 1);
+		*member = (struct member){ ++shared->members_joined * MODULE_IDS_EACH,
+					   g_hash_table_new(NULL, NULL),
+					   contention_gaps(image->contention) };
+		g_hash_table_insert(shared->members, (void *)image, member);
+	}
+	return member;
+}
+
+static uint32_t adopt_stack(SharedLocks *shared, const Image *from, uint32_t id)
+{
+	if (id <= STACK_ID_LOST)
+		return id;
+
+	GHashTable *ids = get_member(shared, from)->stack_ids;
+
+	if (!g_hash_table_contains(ids, GUINT_TO_POINTER(id)))
+		g_hash_table_insert(ids, GUINT_TO_POINTER(id), GUINT_TO_POINTER(++shared->last_id));
+	return GPOINTER_TO_UINT(g_hash_table_lookup(ids, GUINT_TO_POINTER(id)));
+}
+
+/* Two processes may have different locks at one address, so the life goes into its unused bits. */
+static void adopt_lock(SharedLocks *shared, const Image *from, struct lock_identity *lock)
+{
+	void *life = GUINT_TO_POINTER(lock->life);
+
+	if (!g_hash_table_contains(shared->addresses, life)) {
+		uint64_t number = g_hash_table_size(shared->addresses);
+
+		g_hash_table_insert(
+			shared->addresses, life,
+			GSIZE_TO_POINTER((lock->address & ADDRESS_MASK) | number << 48));
+	}
+	lock->address = GPOINTER_TO_SIZE(g_hash_table_lookup(shared->addresses, life));
+	lock->module = MODULE_ID_NONE;
+	lock->birth = adopt_stack(shared, from, lock->birth);
+}
+
+void shared_locks_add(SharedLocks *shared, Image *from, StepKind kind, int32_t tid,
+		      const struct record *record, uint64_t now)
+{
+	struct record adopted = *record;
+	struct member *member = get_member(shared, from);
+
+	if (member->gaps != contention_gaps(from->contention))
+		contention_add_gap(shared->image->contention);
+	member->gaps = contention_gaps(from->contention);
+	adopt_lock(shared, from, &adopted.lock);
+	adopted.stack = adopt_stack(shared, from, record->stack);
+	adopted.site = adopt_stack(shared, from, record->site);
+	contention_name_thread(shared->image->contention, tid,
+			       contention_thread(from->contention, tid).name);
+	order_add(shared->order, kind, tid, &adopted);
+	if (shared->image->journal)
+		journal_share(from, tid, shared, shared->image);
+	shared_locks_advance(shared, now);
+}
+
+void shared_locks_add_abandoned(SharedLocks *shared, const Image *from, const ThreadName *thread,
+				const struct record *hold)
+{
+	struct record adopted = *hold;
+
+	adopted.lock.module = MODULE_ID_NONE;
+	adopted.stack = adopt_stack(shared, from, hold->stack);
+	adopted.site = adopt_stack(shared, from, hold->site);
+	contention_add_abandoned(shared->image->contention, thread, &adopted);
+}
+
+Tally *shared_locks_tally(SharedLocks *shared, const Image *from, struct lock_identity lock,
+			  uint32_t site)
+{
+	Ledgers *ledgers = contention_ledgers(shared->image->contention);
+
+	adopt_lock(shared, from, &lock);
+	site = adopt_stack(shared, from, site);
+	return ledger_tally(ledgers_find(ledgers, &lock, BORN_TAKEN, site), site);
+}
+
+static void copy_stack(SharedLocks *shared, const Image *from, const RawStack *stack, uint32_t id,
+		       uint32_t first_module)
+{
+	RawStack *copy = stack ? image_define_stack(shared->image, id, stack->depth) : NULL;
+
+	for (size_t i = 0; copy && i < stack->depth; i++) {
+		const Module *module = image_module(from, stack->frames[i].module);
+
+		copy->truncated = stack->truncated;
+		copy->frames[i].address = stack->frames[i].address;
+		if (!module)
+			continue;
+		copy->frames[i].module = first_module + stack->frames[i].module % MODULE_IDS_EACH;
+		if (!image_module(shared->image, copy->frames[i].module))
+			image_define_module(shared->image, copy->frames[i].module, module);
+	}
+}
+
+static void copy_stacks(void *image, void *pointer, void *shared)
+{
+	const struct member *member = pointer;
+	GHashTableIter iterator;
+	void *theirs;
+	void *ours;
+
+	g_hash_table_iter_init(&iterator, member->stack_ids);
+	while (g_hash_table_iter_next(&iterator, &theirs, &ours))
+		copy_stack(shared, image, image_stack(image, GPOINTER_TO_UINT(theirs)),
+			   GPOINTER_TO_UINT(ours), member->first_module);
+}
+
+void shared_locks_advance(SharedLocks *shared, uint64_t now)
+{
+	if (now <= shared->released + DELAY_NS + RELEASE_INTERVAL_NS)
+		return;
+	shared->released = now - DELAY_NS;
+	/* The journal names its moments as they pass. */
+	if (shared->image->journal)
+		g_hash_table_foreach(shared->members, copy_stacks, shared);
+	order_release(shared->order, shared->released);
+	journal_subject.release(shared->image, shared->released);
+}
+
+void shared_locks_end_image(SharedLocks *shared, const Image *from, uint64_t time)
+{
+	struct member *member = g_hash_table_lookup(shared->members, from);
+
+	if (!member)
+		return;
+	shared->latest = MAX(shared->latest, time);
+	copy_stacks((void *)from, member, shared);
+	g_hash_table_remove(shared->members, from);
+}
+
+void shared_locks_finish(SharedLocks *shared)
+{
+	order_release(shared->order, UINT64_MAX);
+	image_finish(shared->image, shared->latest);
+	order_free(shared->order);
+	image_free(shared->image);
+	g_hash_table_unref(shared->members);
+	g_hash_table_unref(shared->addresses);
+	g_free(shared);
+}

@@ -1,0 +1,82 @@
+#include "analysis/timeline/backlog.h"
+
+#define MOMENTS_MAX (1 << 19)
+
+struct entry {
+	Moment moment;
+	uint64_t number; /* Counts the moments as they are added. */
+};
+
+struct Backlog {
+	const Listener *listener;
+	GTree *entries; /* Kept in order, so that a release costs only what it tells. */
+	uint64_t added;
+	GHashTable *processes; /* By tid. */
+};
+
+static int compare_entries(const void *first, const void *second, G_GNUC_UNUSED void *data)
+{
+	const struct entry *a = first;
+	const struct entry *b = second;
+
+	if (moment_end_ns(&a->moment) != moment_end_ns(&b->moment))
+		return moment_end_ns(&a->moment) < moment_end_ns(&b->moment) ? -1 : 1;
+	if (!a->moment.lock != !b->moment.lock)
+		return a->moment.lock ? -1 : 1;
+	return (a->number > b->number) - (a->number < b->number);
+}
+
+Backlog *backlog_new(const Listener *listener)
+{
+	Backlog *backlog = g_new(Backlog, 1);
+
+	*backlog = (Backlog){ .listener = listener,
+			      .entries = g_tree_new_full(compare_entries, NULL, g_free, NULL),
+			      .processes = g_hash_table_new(NULL, NULL) };
+	return backlog;
+}
+
+void backlog_free(Backlog *backlog)
+{
+	g_tree_unref(backlog->entries);
+	g_hash_table_unref(backlog->processes);
+	g_free(backlog);
+}
+
+/* Returns false if no moment has ended by @last_ns. */
+static bool tell_first(Backlog *backlog, int64_t last_ns)
+{
+	GTreeNode *first = g_tree_node_first(backlog->entries);
+	const struct entry *entry = first ? g_tree_node_key(first) : NULL;
+
+	if (!entry || moment_end_ns(&entry->moment) > last_ns)
+		return false;
+	backlog->listener->hear(&entry->moment, backlog->listener->data);
+	g_tree_remove(backlog->entries, entry);
+	return true;
+}
+
+void backlog_add(Backlog *backlog, const Moment *moment)
+{
+	struct entry entry = { *moment, backlog->added++ };
+
+	g_tree_insert(backlog->entries, g_memdup2(&entry, sizeof entry), NULL);
+	if (g_tree_nnodes(backlog->entries) > MOMENTS_MAX)
+		tell_first(backlog, INT64_MAX);
+}
+
+void backlog_release(Backlog *backlog, int64_t last_ns)
+{
+	while (tell_first(backlog, last_ns))
+		continue;
+}
+
+void backlog_define_thread(Backlog *backlog, int32_t tid, const Process *process)
+{
+	g_hash_table_insert(backlog->processes, GINT_TO_POINTER(tid), (void *)process);
+}
+
+const Process *backlog_process(const Backlog *backlog, int32_t tid)
+{
+	return g_hash_table_lookup(backlog->processes, GINT_TO_POINTER(tid));
+}

@@ -1,0 +1,75 @@
+#include "analysis/timeline/name-cache.h"
+
+struct NameCache {
+	Image *image;
+	GHashTable *stacks;  /* By id. */
+	GHashTable *parties; /* By the ids of the unlock and the site. */
+	GHashTable *locks;   /* By ledger. */
+};
+
+static unsigned hash_ids(const void *ids)
+{
+	return (unsigned)(*(const uint64_t *)ids * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
+NameCache *name_cache_new(Image *image)
+{
+	NameCache *cache = g_new(NameCache, 1);
+
+	*cache = (NameCache){ image, g_hash_table_new(NULL, NULL),
+			      g_hash_table_new_full(hash_ids, g_int64_equal, g_free, NULL),
+			      g_hash_table_new_full(NULL, NULL, NULL, g_free) };
+	return cache;
+}
+
+void name_cache_free(NameCache *cache)
+{
+	g_hash_table_unref(cache->stacks);
+	g_hash_table_unref(cache->parties);
+	g_hash_table_unref(cache->locks);
+	g_free(cache);
+}
+
+/* After a loss, or in a snapshot, a definition may come only with the next epoch. */
+static bool is_settled(const NameCache *cache, uint32_t id)
+{
+	return id <= STACK_ID_LOST || image_stack(cache->image, id);
+}
+
+const Stack *name_cache_stack(NameCache *cache, uint32_t id)
+{
+	const Stack *stack = g_hash_table_lookup(cache->stacks, GUINT_TO_POINTER(id));
+
+	if (stack)
+		return stack;
+	stack = naming_stack(cache->image, id);
+	if (is_settled(cache, id))
+		g_hash_table_insert(cache->stacks, GUINT_TO_POINTER(id), (void *)stack);
+	return stack;
+}
+
+const Stack *name_cache_party(NameCache *cache, Party party)
+{
+	uint64_t ids = (uint64_t)party.stack << 32 | party.site;
+	const Stack *stack = g_hash_table_lookup(cache->parties, &ids);
+
+	if (stack)
+		return stack;
+	stack = lock_naming_party(cache->image, party);
+	if (is_settled(cache, party.stack) && is_settled(cache, party.site))
+		g_hash_table_insert(cache->parties, g_memdup2(&ids, sizeof ids), (void *)stack);
+	return stack;
+}
+
+const LockName *name_cache_lock(NameCache *cache, const Ledger *ledger)
+{
+	LockName *name = g_hash_table_lookup(cache->locks, ledger);
+
+	if (name && (name->born_at || ledger->origin.lock.module ||
+		     !image_stack(cache->image, ledger->origin.site)))
+		return name;
+	name = g_new(LockName, 1);
+	*name = lock_naming_name(cache->image, &ledger->origin);
+	g_hash_table_insert(cache->locks, (void *)ledger, name);
+	return name;
+}

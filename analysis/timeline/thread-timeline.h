@@ -1,0 +1,76 @@
+/*
+ * One thread's part of the journal. journal.c fills its queues and merges them with the others';
+ * each entry that comes up is then named, cut to the selection, and told to the listener.
+ */
+#pragma once
+
+#include "analysis/profile/merge-queue.h"
+#include "analysis/timeline/backlog.h"
+#include "analysis/timeline/name-cache.h"
+
+/* A wait that ends with the trace lies inside the calls that do. */
+enum {
+	QUEUE_LOCKS,
+	QUEUE_HEAP,
+	QUEUE_CALLS,
+	QUEUES
+};
+
+struct lock_entry {
+	uint64_t time;
+	Stretch stretch;
+};
+
+struct heap_entry {
+	uint64_t time;
+	uint64_t address;
+	uint64_t size;
+	uint64_t live_bytes;
+	uint32_t stack;
+	uint8_t kind;
+	bool sampled;
+};
+
+struct call_entry {
+	uint64_t time;
+	const Frame *frame;
+	bool is_exit;
+	bool unfinished;
+};
+
+struct thread {
+	struct Journal *journal;
+	ThreadName name;
+	bool selected;
+	Queue queues[QUEUES];
+	GArray *calls;       /* Those that are open, outermost first. */
+	unsigned calls_told; /* The others began outside the selection. */
+	uint64_t latest;
+};
+
+typedef struct Journal {
+	Image *image;
+	const Listener *listener;
+	NameCache *names;
+	GHashTable *threads; /* By tid: those with entries or open calls. */
+	struct thread *last_thread;
+	size_t entries;
+	uint64_t from; /* The selected time. */
+	uint64_t to;
+	struct SharedLocks *shared; /* If the image uses shared locks. */
+	Backlog *backlog; /* Theirs; or its own, if the image is the one that sweeps them. */
+} Journal;
+
+static inline int64_t journal_epoch_ns(const Journal *journal, uint64_t time)
+{
+	return (int64_t)((uint64_t)journal->image->origin_ns + time);
+}
+
+struct thread *telling_new(Journal *journal, int32_t tid);
+void telling_free(void *pointer);
+
+/* Tells of the calls that are open at @time, unless it has. */
+void telling_catch_up(struct thread *thread, uint64_t time);
+
+/* Closes the calls that are still open. */
+void telling_finish(struct thread *thread, uint64_t time);

@@ -1,0 +1,34 @@
+/*
+ * Thins the journal's moments by depth, duration and function. An entry is held back until its call
+ * is known to pass, or something inside it has, so a call with nothing in it comes as one piece.
+ */
+#pragma once
+
+#include "analysis/timeline/timeline.h"
+
+typedef struct Sieve Sieve;
+
+/* All zeroes passes everything. */
+typedef struct {
+	unsigned depth;           /* Of calls. What happens in deeper ones still passes. */
+	uint64_t min_duration_ns; /* Allocations and frees take no time. */
+	const char *function; /* Only its calls, which count as outermost, and what is in them. */
+} Mesh;
+
+/* @depth counts the calls around it that have passed. An exit that is @whole had no entry pass. */
+typedef void SieveReader(const Moment *moment, unsigned depth, bool whole, void *data);
+
+Sieve *sieve_new(const Mesh *mesh, SieveReader *read, void *data);
+void sieve_free(Sieve *sieve);
+
+void sieve_add(Sieve *sieve, const Moment *moment);
+
+/* What was left out so far. */
+typedef struct {
+	uint64_t deep_calls; /* Only for their depth. */
+	uint64_t short_calls;
+	uint64_t short_waits;
+	uint64_t short_holds;
+} SieveCounts;
+
+const SieveCounts *sieve_counts(const Sieve *sieve);

@@ -1,0 +1,83 @@
+/*
+ * The holds that threads and processes left behind when they ended. They explain a wait that ends
+ * with EOWNERDEAD, and one that never ends.
+ *
+ * The drain learns of an end some time after it, so these do not go through the sweep. They are
+ * kept as they are read, which is before the sweep reaches the time of the end.
+ */
+#include "analysis/waits/sweep.h"
+
+#define ABANDONED_KEPT 1024
+
+/* Each process has its own address for a shared lock, but they agree on its place in a page. */
+#define PAGE_SIZE_MIN 4096
+
+void contention_add_abandoned(Contention *contention, const ThreadName *thread,
+			      const struct record *hold)
+{
+	GArray *holds = contention->abandoned;
+
+	/* Every checkpoint repeats those of threads. */
+	for (unsigned i = 0; i < holds->len; i++) {
+		const struct deed *known = &g_array_index(holds, struct deed, i);
+
+		if (known->thread.tid == thread->tid &&
+		    known->record.lock.address == hold->lock.address)
+			return;
+	}
+	if (holds->len == ABANDONED_KEPT)
+		g_array_remove_range(holds, 0, ABANDONED_KEPT / 2);
+	g_array_append_vals(holds, &(struct deed){ *thread, *hold }, 1);
+}
+
+static bool explains(const struct deed *hold, const struct wait *wait, uint64_t time)
+{
+	uint64_t difference = hold->record.lock.address ^ wait->lock->address;
+
+	if (wait->record.lock.flags & LOCK_SHARED ? difference % PAGE_SIZE_MIN : difference)
+		return false;
+	if (sweep_has_first_holder(wait))
+		return hold->thread.tid == wait->record.holder;
+	return hold->record.since >= wait->record.time && hold->record.since <= time;
+}
+
+const struct deed *abandoned_find(const Contention *contention, const struct wait *wait,
+				  uint64_t time)
+{
+	const struct deed *latest = NULL;
+
+	for (unsigned i = 0; i < contention->abandoned->len; i++) {
+		const struct deed *hold = &g_array_index(contention->abandoned, struct deed, i);
+
+		if (explains(hold, wait, time) &&
+		    (!latest || hold->record.since >= latest->record.since))
+			latest = hold;
+	}
+	return latest;
+}
+
+void abandoned_hand_off(Contention *contention, const struct wait *wait, uint64_t time)
+{
+	const struct deed *found = abandoned_find(contention, wait, time);
+	struct deed hold = { 0 };
+
+	if (found)
+		hold = *found;
+	else if (sweep_has_first_holder(wait))
+		hold = (struct deed){ { .tid = wait->record.holder },
+				      { .site = wait->record.site } };
+
+	struct thread *holder = sweep_thread(contention, hold.thread.tid);
+	struct record handoff = {
+		.type = RECORD_HANDOFF,
+		.flags = RECORD_HOLDER_DIED,
+		.time = time,
+		.since = hold.record.since ? contention_clip(contention, hold.record.since) : 0,
+		.stack = hold.record.stack ?: hold.record.site,
+		.site = hold.record.site,
+	};
+
+	if (found)
+		holder->name = found->thread;
+	handoff_add(contention, wait->lock, holder, &handoff);
+}

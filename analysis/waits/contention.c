@@ -1,0 +1,412 @@
+#include <errno.h>
+#include <stdlib.h>
+
+#include "analysis/waits/lock-groups.h"
+#include "analysis/waits/sweep.h"
+#include "weft/clock.h"
+
+/* Threads and locks that have not been heard of for this many checkpoints are forgotten. */
+#define IDLE_MAX 4
+
+static void free_lock(void *pointer)
+{
+	struct lock *lock = pointer;
+
+	g_array_unref(lock->crowds);
+	g_array_unref(lock->pending);
+	g_ptr_array_unref(lock->newcomers);
+	if (lock->observed.holds)
+		g_array_unref(lock->observed.holds);
+	g_free(lock);
+}
+
+Contention *contention_new(void)
+{
+	Contention *contention = g_new(Contention, 1);
+
+	*contention = (Contention){
+		.ledgers = ledgers_new(),
+		.locks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_lock),
+		.threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.window = { 0, UINT64_MAX },
+		.holds = g_array_new(false, false, sizeof(struct deed)),
+		.next_holds = g_array_new(false, false, sizeof(struct deed)),
+		.abandoned = g_array_new(false, false, sizeof(struct deed)),
+	};
+	return contention;
+}
+
+void contention_free(Contention *contention)
+{
+	g_array_unref(contention->holds);
+	g_array_unref(contention->next_holds);
+	g_array_unref(contention->abandoned);
+	lock_groups_free(contention->groups);
+	g_hash_table_unref(contention->threads);
+	g_hash_table_unref(contention->locks);
+	ledgers_free(contention->ledgers);
+	g_free(contention);
+}
+
+Ledgers *contention_ledgers(const Contention *contention)
+{
+	return contention->ledgers;
+}
+
+void contention_select(Contention *contention, uint64_t from, uint64_t to, const char *thread)
+{
+	contention->window = (struct span){ from, MAX(from, to) };
+	contention->selected_thread = thread;
+}
+
+bool contention_selects_time(const Contention *contention, uint64_t time)
+{
+	return time >= contention->window.from && time <= contention->window.to;
+}
+
+bool contention_selects_thread(const Contention *contention, const ThreadName *thread)
+{
+	const char *wanted = contention->selected_thread;
+	char *end;
+
+	return !wanted || g_str_equal(wanted, thread->name) ||
+	       (strtol(wanted, &end, 10) == thread->tid && !*end);
+}
+
+void contention_observe(Contention *contention, StretchObserver *observer, void *data)
+{
+	contention->observer = observer;
+	contention->observer_data = data;
+}
+
+void contention_begin(Contention *contention, uint64_t time)
+{
+	contention->began = time;
+}
+
+/* Whatever lies outside the window shrinks to nothing, and the order of things stays. */
+uint64_t contention_clip(const Contention *contention, uint64_t time)
+{
+	return CLAMP(time, contention->window.from, contention->window.to);
+}
+
+static struct record clip_record(const Contention *contention, const struct record *record)
+{
+	struct record clipped = *record;
+
+	clipped.time = contention_clip(contention, record->time);
+	clipped.since = record->since ? contention_clip(contention, record->since) : 0;
+	return clipped;
+}
+
+struct thread *sweep_thread(Contention *contention, int32_t tid)
+{
+	struct thread *thread = g_hash_table_lookup(contention->threads, GINT_TO_POINTER(tid));
+
+	if (!thread) {
+		thread = g_new0(struct thread, 1);
+		thread->name.tid = tid;
+		g_hash_table_insert(contention->threads, GINT_TO_POINTER(tid), thread);
+	}
+	thread->idle = 0;
+	return thread;
+}
+
+void contention_name_thread(Contention *contention, int32_t tid, const char *name)
+{
+	g_strlcpy(sweep_thread(contention, tid)->name.name, name, THREAD_NAME_SIZE);
+}
+
+ThreadName contention_thread(const Contention *contention, int32_t tid)
+{
+	const struct thread *thread =
+		g_hash_table_lookup(contention->threads, GINT_TO_POINTER(tid));
+
+	return thread ? thread->name : (ThreadName){ .tid = tid };
+}
+
+static bool is_awaited(const struct lock *lock)
+{
+	return lock->crowds->len || lock->newcomers->len;
+}
+
+static struct lock *get_lock(Contention *contention, const struct record *wait)
+{
+	struct lock *lock = g_hash_table_lookup(contention->locks, &wait->lock.address);
+
+	if (!lock) {
+		lock = g_new0(struct lock, 1);
+		lock->address = wait->lock.address;
+		lock->crowds = g_array_new(false, false, sizeof(struct crowd));
+		lock->pending = g_array_new(false, false, sizeof(struct deed));
+		lock->newcomers = g_ptr_array_new();
+		g_hash_table_insert(contention->locks, &lock->address, lock);
+	}
+	/* Only when nobody waits can another lock have taken its place. */
+	if (!is_awaited(lock)) {
+		lock->ledger =
+			ledgers_find(contention->ledgers, &wait->lock, BORN_CONTENDED, wait->stack);
+		lock->longest = (struct culprit){ 0 };
+		g_array_set_size(lock->pending, 0);
+	}
+	lock->idle = 0;
+	return lock;
+}
+
+static void end_wait(Contention *contention, struct thread *thread, uint64_t time,
+		     enum outcome outcome)
+{
+	struct wait *wait = &thread->wait;
+	Ledger *ledger = wait->lock->ledger;
+	uint64_t ended = lock_kind_is_held(ledger->origin.lock.kind)
+				 ? handoff_settle(contention, thread, time, outcome)
+				 : wakeup_settle(contention, thread, time, outcome);
+	uint64_t duration = ended - wait->record.time;
+
+	if (duration && !wait->waiter->left_out) {
+		histogram_add(&ledger->durations, duration);
+		ledger->unfinished += outcome == OUTCOME_UNFINISHED;
+		ledger->timeouts += outcome == OUTCOME_TIMED_OUT;
+		wait->waiter->waits++;
+		wait->waiter->wait_ns += duration;
+		thread_set_add(&wait->waiter->threads, &thread->name);
+	}
+	if (contention->observer)
+		stretches_end_wait(contention, thread, ended, outcome);
+	thread->last_wait_ended = MAX(ended, time);
+	wait->lock = NULL;
+}
+
+static void begin_wait(Contention *contention, struct thread *thread, const struct record *record)
+{
+	/* The end of the last one is missing, or this one is a signal handler's. */
+	if (thread->wait.lock)
+		end_wait(contention, thread, thread->wait.confirmed, OUTCOME_UNFINISHED);
+
+	struct lock *lock = get_lock(contention, record);
+	bool left_out = record->flags & RECORD_LEFT_OUT ||
+			!contention_selects_thread(contention, &thread->name);
+
+	thread->wait = (struct wait){
+		.lock = lock,
+		.record = *record,
+		.waiter = ledger_waiter(lock->ledger, record->stack,
+					record->lock.flags & LOCK_READER, left_out),
+		.confirmed = record->time,
+		.gaps = record->status,
+		.is_new = true,
+		.cursor = record->time,
+	};
+	g_ptr_array_add(lock->newcomers, thread);
+	if (contention->observer)
+		stretches_begin_wait(&thread->wait);
+}
+
+/* For a wait whose own beginning is not in the trace. Returns false if it is old news. */
+static bool resume_wait(Contention *contention, struct thread *thread, const struct record *record)
+{
+	struct record wait = *record;
+
+	if (!record->since || (thread->last_wait_ended && record->since <= thread->last_wait_ended))
+		return false;
+	wait.time = MIN(record->time,
+			MAX(record->since, contention_clip(contention, contention->began)));
+	if (!wait.stack)
+		wait.stack = STACK_ID_LOST;
+	begin_wait(contention, thread, &wait);
+	return true;
+}
+
+/*
+ * @record is about a wait that began at its since. If that is after the open one began, the end of
+ * the one and the beginning of the other are both missing. Times that are converted twice differ a
+ * little, and more so when they are old.
+ */
+static void cut_if_superseded(Contention *contention, struct thread *thread,
+			      const struct record *record)
+{
+	uint64_t tolerance = NS_PER_MS + (record->time - MIN(record->since, record->time)) / 1000;
+
+	if (thread->wait.lock && record->since > thread->wait.record.time + tolerance)
+		end_wait(contention, thread, thread->wait.confirmed, OUTCOME_UNFINISHED);
+}
+
+static enum outcome outcome_of(int status)
+{
+	switch (status) {
+	case 0:
+	case EOWNERDEAD:
+		return OUTCOME_SERVED;
+	case ETIMEDOUT:
+		return OUTCOME_TIMED_OUT;
+	default:
+		return OUTCOME_BROKEN_OFF;
+	}
+}
+
+static void finish_wait(Contention *contention, struct thread *thread, const struct record *record)
+{
+	struct wait *wait = &thread->wait;
+	int status = record->status;
+
+	cut_if_superseded(contention, thread, record);
+	if (wait->lock ? wait->lock->address != record->lock.address
+		       : !resume_wait(contention, thread, record))
+		return;
+	/* A call that fails at once, as when a thread locks its own error-checking mutex. */
+	if ((status == EDEADLK || status == EINVAL || status == EPERM || status == EAGAIN) &&
+	    wait->is_new && wait->cursor == wait->record.time) {
+		g_ptr_array_remove(wait->lock->newcomers, thread);
+		if (contention->observer)
+			stretches_end_wait(contention, thread, wait->record.time, OUTCOME_SERVED);
+		wait->lock = NULL;
+		return;
+	}
+	if (record->stack && !lock_kind_is_held(wait->lock->ledger->origin.lock.kind))
+		wait->waiter = ledger_waiter(wait->lock->ledger, record->stack, false,
+					     wait->waiter->left_out);
+	handoff_catch_up(contention, wait);
+	if (status == EOWNERDEAD && wait->record.lock.kind == LOCK_MUTEX)
+		abandoned_hand_off(contention, wait, record->time);
+	end_wait(contention, thread, record->time, outcome_of(status));
+}
+
+static void add_handoff(Contention *contention, struct thread *releaser,
+			const struct record *record)
+{
+	struct lock *lock = g_hash_table_lookup(contention->locks, &record->lock.address);
+
+	if (!lock)
+		return;
+	if (!lock_kind_is_held(lock->ledger->origin.lock.kind)) {
+		wakeup_add(lock, releaser, record);
+		return;
+	}
+	lock->ledger->changes_hands |= record->holder != 0;
+	handoff_add(contention, lock,
+		    record->holder ? sweep_thread(contention, record->holder) : releaser, record);
+}
+
+void contention_add(Contention *contention, int32_t tid, const struct record *unclipped)
+{
+	struct record record = clip_record(contention, unclipped);
+	struct thread *thread = sweep_thread(contention, tid);
+
+	switch (record.type) {
+	case RECORD_WAIT:
+		begin_wait(contention, thread, &record);
+		break;
+	case RECORD_WAIT_END:
+		finish_wait(contention, thread, &record);
+		break;
+	case RECORD_STALL:
+		thread->stalls[thread->stall_count++ % INTERRUPTIONS_KEPT] =
+			(struct span){ record.since, record.time };
+		break;
+	default:
+		add_handoff(contention, thread, &record);
+	}
+}
+
+void contention_still_waiting(Contention *contention, int32_t tid, const struct record *unclipped)
+{
+	struct record record = clip_record(contention, unclipped);
+	struct thread *thread = sweep_thread(contention, tid);
+	struct wait *wait = &thread->wait;
+
+	cut_if_superseded(contention, thread, &record);
+	if ((wait->lock && wait->lock->address == record.lock.address) ||
+	    resume_wait(contention, thread, &record)) {
+		wait->confirmed = record.time;
+		wait->gaps = record.status;
+		handoff_catch_up(contention, wait);
+		wait->first_began = unclipped->since;
+	}
+}
+
+void contention_still_held(Contention *contention, int32_t tid, const struct record *record)
+{
+	struct deed hold = { sweep_thread(contention, tid)->name, clip_record(contention, record) };
+
+	g_array_append_val(contention->next_holds, hold);
+}
+
+static gboolean is_forgotten(void *address, void *pointer, void *unused)
+{
+	struct lock *lock = pointer;
+
+	(void)address;
+	(void)unused;
+	return !is_awaited(lock) && ++lock->idle > IDLE_MAX;
+}
+
+void contention_checkpoint_done(Contention *contention, uint64_t time, bool resumed)
+{
+	/*
+	 * A process that ends just as an epoch is due has two checkpoints with one time. All their
+	 * holds come before the end of the first, so the second would pass for one without holds.
+	 */
+	if (time == contention->last_checkpoint_unclipped)
+		return;
+	contention->last_checkpoint_unclipped = time;
+
+	/* A checkpoint can miss a wait that is just beginning, but two in a row cannot. */
+	uint64_t oldest_alive =
+		resumed ? contention_clip(contention, time) : contention->last_checkpoint;
+	GArray *holds = contention->next_holds;
+	/* A copy, because billing a holder may add it. */
+	g_autoptr(GList) threads = g_hash_table_get_values(contention->threads);
+
+	for (const GList *link = threads; link; link = link->next) {
+		struct thread *thread = link->data;
+
+		if (thread->wait.lock && thread->wait.confirmed < oldest_alive)
+			end_wait(contention, thread, thread->wait.confirmed, OUTCOME_UNFINISHED);
+		if (!thread->wait.lock && ++thread->idle > IDLE_MAX)
+			g_hash_table_remove(contention->threads, GINT_TO_POINTER(thread->name.tid));
+	}
+	g_hash_table_foreach_remove(contention->locks, is_forgotten, NULL);
+	contention->last_checkpoint = contention_clip(contention, time);
+	contention->next_holds = g_array_set_size(contention->holds, 0);
+	contention->holds = holds;
+}
+
+void contention_add_gap(Contention *contention)
+{
+	if (contention->gaps < INT16_MAX)
+		contention->gaps++;
+}
+
+int16_t contention_gaps(const Contention *contention)
+{
+	return contention->gaps;
+}
+
+void contention_cut_at_gaps(Contention *contention)
+{
+	g_autoptr(GList) threads = g_hash_table_get_values(contention->threads);
+
+	for (const GList *link = threads; link; link = link->next) {
+		struct thread *thread = link->data;
+
+		if (thread->wait.lock && thread->wait.gaps != contention->gaps)
+			end_wait(contention, thread, thread->wait.confirmed, OUTCOME_UNFINISHED);
+	}
+}
+
+void contention_finish(Contention *contention, uint64_t time)
+{
+	g_autoptr(GList) threads = g_hash_table_get_values(contention->threads);
+	const GPtrArray *ledgers = ledgers_all(contention->ledgers);
+
+	time = contention_clip(contention, time);
+	handoff_trace_open_chains(contention, time);
+	for (const GList *link = threads; link; link = link->next) {
+		struct thread *thread = link->data;
+
+		if (thread->wait.lock)
+			end_wait(contention, thread, time, OUTCOME_UNFINISHED);
+	}
+	for (unsigned i = 0; i < ledgers->len; i++)
+		ledger_give_up(ledgers->pdata[i]);
+}

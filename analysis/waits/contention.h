@@ -1,0 +1,91 @@
+/*
+ * Accounts for every wait, in one sweep over an image's records in the order of their times.
+ * sweep.h has the state, handoff.c how a wait for a lock is split among its holders, and wakeup.c
+ * who ends the other waits. stretches.c shows single waits and holds to an observer.
+ */
+#pragma once
+
+#include "analysis/waits/lock-index.h"
+
+/* In a wait's record: its process is not selected. */
+#define RECORD_LEFT_OUT (1 << 7)
+
+/* In a hand-off's: it is the trace that ended, and not the hold. */
+#define RECORD_UNFINISHED (1 << 6)
+
+/* In a hand-off's: no call made it, but the death of the holder of a robust mutex. */
+#define RECORD_HOLDER_DIED (1 << 5)
+
+typedef struct Contention Contention;
+
+/* One wait, or one hold that kept somebody waiting, cut to the selected time. */
+typedef struct {
+	uint64_t from;
+	uint64_t to;
+	const Ledger *ledger;
+	uint64_t address;
+	ThreadName thread;
+	Party party;
+	bool is_hold;
+	bool timed_out;
+	bool unfinished;
+	/* For a wait: the longest hold within it, or who ended it. */
+	ThreadName holder;
+	Party holder_party;
+	uint64_t released; /* 0 if that was not seen. */
+} Stretch;
+
+typedef void StretchObserver(const Stretch *stretch, void *data);
+
+Contention *contention_new(void);
+void contention_free(Contention *contention);
+
+/* Counts only the waiting between two times, and only by @thread, a tid or a name, if not NULL. */
+void contention_select(Contention *contention, uint64_t from, uint64_t to, const char *thread);
+bool contention_selects_time(const Contention *contention, uint64_t time);
+bool contention_selects_thread(const Contention *contention, const ThreadName *thread);
+
+/* The nearest time that is selected. */
+uint64_t contention_clip(const Contention *contention, uint64_t time);
+
+/* @observer is shown each stretch as it ends. Set it before the first record. */
+void contention_observe(Contention *contention, StretchObserver *observer, void *data);
+
+/* Where this piece of the trace begins. A wait that began earlier counts from there. */
+void contention_begin(Contention *contention, uint64_t time);
+
+void contention_name_thread(Contention *contention, int32_t tid, const char *name);
+ThreadName contention_thread(const Contention *contention, int32_t tid);
+
+/* Takes any record but padding. A stall has to come at its beginning, not at its end. */
+void contention_add(Contention *contention, int32_t tid, const struct record *record);
+
+/* From a checkpoint at @record's time: a wait that began at its since, or a hold and its site. */
+void contention_still_waiting(Contention *contention, int32_t tid, const struct record *record);
+void contention_still_held(Contention *contention, int32_t tid, const struct record *record);
+
+/* A hold whose thread or process has ended, as soon as that is read. */
+void contention_add_abandoned(Contention *contention, const ThreadName *thread,
+			      const struct record *hold);
+
+/*
+ * Says that events are missing here, in the order of reading. Except in the end of a wait, a
+ * record's status is what contention_gaps() returned when it was read. A wait that was open before
+ * a gap may have ended in it, so it goes on only if a checkpoint or its own end shows that it did
+ * not.
+ */
+void contention_add_gap(Contention *contention);
+int16_t contention_gaps(const Contention *contention);
+
+/* After a checkpoint: drops the waits that it no longer lists, whose ends the trace lacks. */
+void contention_checkpoint_done(Contention *contention, uint64_t time, bool resumed);
+
+/* Ends the waits that have not been heard of since a gap, where they last were. */
+void contention_cut_at_gaps(Contention *contention);
+
+/* Ends the waits that never did, at @time. */
+void contention_finish(Contention *contention, uint64_t time);
+
+Ledgers *contention_ledgers(const Contention *contention);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Contention, contention_free)

@@ -1,0 +1,460 @@
+/*
+ * Splits each wait for a lock among all the holders that overlapped it.
+ *
+ * A hold is known only when it ends, from its hand-off. So each wait has a cursor: everything
+ * before it is billed. A hand-off bills its own stretch to its holder, and the gap between the
+ * cursor and that stretch to waking up. A wait always begins while the lock is held, so a gap at
+ * its very start is different: somebody's hand-off is missing, and may still come late.
+ */
+#include "analysis/waits/sweep.h"
+
+/* Readers' hand-offs wait for those that overlap them; a starved writer sees any number. */
+#define READERS_MAX 64
+
+#define CHAIN_LENGTH_MAX 64
+
+static uint64_t stalled_within(const struct thread *thread, struct span span)
+{
+	uint64_t total = 0;
+
+	for (unsigned i = 0; i < MIN(thread->stall_count, INTERRUPTIONS_KEPT); i++)
+		total += span_overlap(span, thread->stalls[i]);
+	return MIN(total, span.to - span.from);
+}
+
+static void bill(struct lock *lock, PartyKind kind, Waiter *waiter, uint64_t ns)
+{
+	ledger_bill(lock->ledger, (Party){ .kind = kind }, NULL, waiter, ns);
+}
+
+/* Between the holds that we saw. If no other process could be told, its holds are there too. */
+static PartyKind gap_party(const struct lock *lock)
+{
+	const struct lock_identity *identity = &lock->ledger->origin.lock;
+
+	return identity->flags & LOCK_SHARED && !identity->life ? PARTY_UNKNOWN : PARTY_WAKE_UP;
+}
+
+/* The holder's waits for other locks, newest first, as long as they reach into @span. */
+static const struct culprit *detour_within(const struct thread *holder, unsigned age,
+					   struct span span)
+{
+	if (age > MIN(holder->detour_count, INTERRUPTIONS_KEPT))
+		return NULL;
+
+	const struct culprit *detour =
+		&holder->detours[(holder->detour_count - age) % INTERRUPTIONS_KEPT];
+
+	return detour->span.to > span.from ? detour : NULL;
+}
+
+static void bill_hold(struct lock *lock, const struct thread *holder, const struct record *handoff,
+		      struct crowd crowd, struct span span)
+{
+	uint64_t stalled = stalled_within(holder, span);
+	uint64_t rest = span.to - span.from - stalled;
+	const struct culprit *detour;
+
+	bill(lock, PARTY_WEFT, crowd.waiter, stalled * crowd.size);
+	if (handoff->stack == STACK_ID_NONE && !(handoff->flags & RECORD_HOLDER_DIED)) {
+		ledger_set_aside(lock->ledger, &holder->name, handoff->site, crowd.waiter,
+				 rest * crowd.size);
+		return;
+	}
+	for (unsigned age = 1; (detour = detour_within(holder, age, span)); age++) {
+		uint64_t ns = MIN(rest, span_overlap(span, detour->span));
+		Bill key = { sweep_party(handoff), detour->chain, crowd.waiter,
+			     .ns = ns * crowd.size };
+
+		ledger_bill_chain(lock->ledger, key, &holder->name, &detour->thread);
+		rest -= ns;
+	}
+	ledger_bill(lock->ledger, sweep_party(handoff), &holder->name, crowd.waiter,
+		    rest * crowd.size);
+}
+
+/* Keeps who was behind this stretch, for when a waiter turns out to hold a lock itself. */
+static void remember(struct lock *lock, const struct thread *holder, const struct record *handoff,
+		     struct span span)
+{
+	const struct culprit *detour;
+
+	lock->latest = (struct culprit){ span,
+					 { NULL, lock->ledger, sweep_party(handoff) },
+					 holder->name };
+	for (unsigned age = 1; (detour = detour_within(holder, age, span)); age++) {
+		if (span_overlap(span, detour->span) > (span.to - span.from) / 2)
+			lock->latest = (struct culprit){ span, detour->chain, detour->thread };
+	}
+	if (span.to - span.from > lock->longest.span.to - lock->longest.span.from)
+		lock->longest = lock->latest;
+}
+
+static void add_detour(struct thread *thread, struct span span, struct culprit culprit)
+{
+	culprit.span = span;
+	culprit.chain.lock = thread->wait.lock->ledger;
+	thread->detours[thread->detour_count++ % INTERRUPTIONS_KEPT] = culprit;
+}
+
+static void bill_own_gap(const struct thread *thread, struct span span)
+{
+	const struct wait *wait = &thread->wait;
+	uint64_t stalled = stalled_within(thread, span);
+
+	bill(wait->lock, PARTY_WEFT, wait->waiter, stalled);
+	bill(wait->lock, gap_party(wait->lock), wait->waiter, span.to - span.from - stalled);
+}
+
+static void set_aside_for_first_holder(Contention *contention, const struct thread *thread,
+				       struct span span)
+{
+	const struct wait *wait = &thread->wait;
+	ThreadName holder = contention_thread(contention, wait->record.holder);
+	/* A thread records its wait before it blocks, and the lock may be free by then. */
+	uint64_t stalled = stalled_within(thread, span);
+
+	bill(wait->lock, PARTY_WEFT, wait->waiter, stalled);
+	ledger_set_aside(wait->lock->ledger, &holder, wait->record.site, wait->waiter,
+			 span.to - span.from - stalled);
+}
+
+static void resize_crowd(struct lock *lock, Waiter *waiter, int change)
+{
+	unsigned i = 0;
+
+	while (i < lock->crowds->len &&
+	       g_array_index(lock->crowds, struct crowd, i).waiter != waiter)
+		i++;
+	if (i == lock->crowds->len)
+		g_array_append_vals(lock->crowds, &(struct crowd){ waiter, 0 }, 1);
+	if ((g_array_index(lock->crowds, struct crowd, i).size += change) == 0)
+		g_array_remove_index_fast(lock->crowds, i);
+}
+
+/* A wait that has not been heard of since a gap may have ended, so a crowd must not carry it on. */
+static void leave_crowds(Contention *contention, struct lock *lock, int16_t gaps)
+{
+	GHashTableIter iterator;
+	struct thread *thread;
+
+	lock->gaps = gaps;
+	g_hash_table_iter_init(&iterator, contention->threads);
+	while (lock->crowds->len && g_hash_table_iter_next(&iterator, NULL, (void **)&thread)) {
+		struct wait *wait = &thread->wait;
+
+		if (wait->lock != lock || wait->is_new || wait->gaps >= gaps)
+			continue;
+		resize_crowd(lock, wait->waiter, -1);
+		wait->is_new = wait->first_holder_billed = true;
+		wait->cursor = lock->cursor;
+		g_ptr_array_add(lock->newcomers, thread);
+	}
+}
+
+/* Returns true for such a wait, which keeps the hand-off in case it is heard of again. */
+static bool is_passed_over(struct wait *wait, const struct thread *holder,
+			   const struct record *handoff)
+{
+	if (wait->gaps >= handoff->status)
+		return false;
+	if (!wait->missed_until)
+		wait->missed = (struct deed){ holder->name, *handoff };
+	wait->missed_until = MAX(wait->missed_until, handoff->time);
+	return true;
+}
+
+void handoff_catch_up(Contention *contention, struct wait *wait)
+{
+	const struct record *handoff = &wait->missed.record;
+	uint64_t until = wait->missed_until;
+
+	wait->missed_until = 0;
+	if (!wait->is_new || until <= wait->cursor)
+		return;
+
+	struct span hold = { MAX(handoff->since, wait->cursor), MAX(handoff->time, wait->cursor) };
+
+	hold.from = MIN(hold.from, hold.to);
+	bill_hold(wait->lock, sweep_thread(contention, wait->missed.thread.tid), handoff,
+		  (struct crowd){ wait->waiter, 1 }, hold);
+	bill(wait->lock, PARTY_UNKNOWN, wait->waiter, until - wait->cursor - (hold.to - hold.from));
+	wait->cursor = until;
+	wait->first_holder_billed = true;
+}
+
+static void hand_off(Contention *contention, struct lock *lock, const struct thread *holder,
+		     const struct record *handoff)
+{
+	if (handoff->status > lock->gaps)
+		leave_crowds(contention, lock, handoff->status);
+
+	uint64_t released = MAX(handoff->time, lock->cursor);
+	uint64_t acquired = CLAMP(handoff->since, lock->cursor, released);
+	uint64_t earliest = lock->crowds->len ? acquired : released;
+
+	for (unsigned i = 0; i < lock->crowds->len; i++) {
+		struct crowd crowd = g_array_index(lock->crowds, struct crowd, i);
+
+		bill(lock, gap_party(lock), crowd.waiter, (acquired - lock->cursor) * crowd.size);
+		bill_hold(lock, holder, handoff, crowd, (struct span){ acquired, released });
+	}
+	lock->cursor = released;
+
+	/* Backwards, as those that this hold overlapped leave the list. */
+	for (unsigned i = lock->newcomers->len; i-- > 0;) {
+		struct thread *thread = lock->newcomers->pdata[i];
+		struct wait *wait = &thread->wait;
+
+		if (wait->cursor > released || is_passed_over(wait, holder, handoff))
+			continue;
+
+		struct span before = { wait->cursor,
+				       CLAMP(handoff->since, wait->cursor, released) };
+
+		/* The holder that the wait found had the lock before it could read the clock. */
+		if (wait->first_holder_billed)
+			bill_own_gap(thread, before);
+		else if (wait->record.holder == holder->name.tid)
+			before.to = before.from;
+		else if (before.to > before.from)
+			set_aside_for_first_holder(contention, thread, before);
+		bill_hold(lock, holder, handoff, (struct crowd){ wait->waiter, 1 },
+			  (struct span){ before.to, released });
+		earliest = MIN(earliest, before.to);
+		wait->is_new = false;
+		resize_crowd(lock, wait->waiter, 1);
+		g_ptr_array_remove_index_fast(lock->newcomers, i);
+	}
+	remember(lock, holder, handoff, (struct span){ earliest, released });
+}
+
+static void hand_off_late(Contention *contention, struct lock *lock, const struct thread *holder,
+			  const struct record *handoff)
+{
+	struct record hold = *handoff;
+
+	hold.since = handoff->time;
+	for (unsigned i = 0; i < lock->newcomers->len; i++) {
+		struct wait *wait = &((struct thread *)lock->newcomers->pdata[i])->wait;
+		struct span span = { wait->cursor, handoff->time };
+
+		if (wait->first_holder_billed || span.from > span.to ||
+		    (wait->record.holder && wait->record.holder != holder->name.tid) ||
+		    wait->gaps < handoff->status)
+			continue;
+		bill_hold(lock, holder, handoff, (struct crowd){ wait->waiter, 1 }, span);
+		remember(lock, holder, handoff, span);
+		wait->cursor = handoff->time;
+		wait->first_holder_billed = true;
+		hold.since = MIN(hold.since, span.from);
+	}
+	if (contention->observer && hold.since < hold.time)
+		stretches_end_hold(contention, lock, &holder->name, &hold);
+	ledger_claim(lock->ledger, &holder->name, sweep_party(handoff), true);
+}
+
+static int compare_times(const void *first, const void *second)
+{
+	uint64_t a = *(const uint64_t *)first;
+	uint64_t b = *(const uint64_t *)second;
+
+	return (a > b) - (a < b);
+}
+
+/* Every moment at which the readers or the waiters changed, in order. */
+static GArray *list_changes(const struct lock *lock)
+{
+	GArray *times = g_array_new(false, false, sizeof(uint64_t));
+	uint64_t start = lock->crowds->len ? lock->cursor : UINT64_MAX;
+
+	for (unsigned i = 0; i < lock->newcomers->len; i++) {
+		uint64_t cursor = ((const struct thread *)lock->newcomers->pdata[i])->wait.cursor;
+
+		g_array_append_val(times, cursor);
+		start = MIN(start, cursor);
+	}
+	for (unsigned i = 0; i < lock->pending->len; i++) {
+		const struct record *handoff = &g_array_index(lock->pending, struct deed, i).record;
+		uint64_t ends[] = { MAX(handoff->since, start), MAX(handoff->time, start) };
+
+		g_array_append_vals(times, ends, G_N_ELEMENTS(ends));
+	}
+	g_array_sort(times, compare_times);
+	return times;
+}
+
+/* Readers that held the lock together share the time equally: as if they had taken turns. */
+static void share_among_readers(Contention *contention, struct lock *lock)
+{
+	if (lock->pending->len == 0)
+		return;
+
+	g_autoptr(GArray) times = list_changes(lock);
+	const struct deed *readers = (const struct deed *)lock->pending->data;
+
+	for (unsigned i = 0; i + 1 < times->len; i++) {
+		struct span span = { g_array_index(times, uint64_t, i),
+				     g_array_index(times, uint64_t, i + 1) };
+		const struct deed *present[READERS_MAX];
+		unsigned count = 0;
+
+		for (unsigned j = 0; j < lock->pending->len && span.to > span.from; j++) {
+			if (readers[j].record.since <= span.from &&
+			    readers[j].record.time >= span.to)
+				present[count++] = &readers[j];
+		}
+		for (unsigned turn = 0; turn < count; turn++) {
+			struct record handoff = present[turn]->record;
+
+			handoff.since = span.from + (span.to - span.from) * turn / count;
+			handoff.time = span.from + (span.to - span.from) * (turn + 1) / count;
+			hand_off(contention, lock,
+				 sweep_thread(contention, present[turn]->thread.tid), &handoff);
+		}
+	}
+	g_array_set_size(lock->pending, 0);
+}
+
+void handoff_add(Contention *contention, struct lock *lock, struct thread *holder,
+		 const struct record *handoff)
+{
+	bool late = handoff->type == RECORD_LATE_HANDOFF;
+
+	if (contention->observer && !late)
+		stretches_end_hold(contention, lock, &holder->name, handoff);
+	if (handoff->lock.flags & LOCK_READER && !late) {
+		g_array_append_vals(lock->pending, &(struct deed){ holder->name, *handoff }, 1);
+		if (lock->pending->len == READERS_MAX)
+			share_among_readers(contention, lock);
+		return;
+	}
+	share_among_readers(contention, lock);
+	if (late) {
+		hand_off_late(contention, lock, holder, handoff);
+		return;
+	}
+	/* What this hold's earlier waiters left when they timed out. */
+	if (handoff->stack != STACK_ID_NONE)
+		ledger_claim(lock->ledger, &holder->name, sweep_party(handoff), false);
+	hand_off(contention, lock, holder, handoff);
+}
+
+/* Who had the lock when the wait broke off, going by the last checkpoint or the wait itself. */
+static bool find_last_holder(const Contention *contention, const struct wait *wait, uint64_t after,
+			     struct deed *hold)
+{
+	bool found = false;
+
+	/* An exited holder may have been relieved. Recursive holds are listed outermost first. */
+	for (unsigned i = contention->holds->len; i-- > 0;) {
+		const struct deed *listed = &g_array_index(contention->holds, struct deed, i);
+
+		if (!sweep_blocks(listed, wait) || listed->record.time < after ||
+		    (found && listed->record.lock.flags & LOCK_ABANDONED))
+			continue;
+		*hold = *listed;
+		found = true;
+	}
+	if (found || !sweep_has_first_holder(wait) || !wait->record.site)
+		return found;
+	*hold = (struct deed){ contention_thread(contention, wait->record.holder),
+			       { .site = wait->record.site } };
+	return true;
+}
+
+static uint64_t cursor_of(const struct wait *wait)
+{
+	return wait->is_new ? wait->cursor : wait->lock->cursor;
+}
+
+static void bill_last_holder(Contention *contention, const struct wait *wait, struct deed *hold,
+			     struct span span, enum outcome outcome)
+{
+	bool from_start = sweep_has_first_holder(wait);
+	uint64_t acquired = from_start ? span.from : CLAMP(hold->record.since, span.from, span.to);
+
+	bill(wait->lock, gap_party(wait->lock), wait->waiter, acquired - span.from);
+	/* Nothing more will be heard of a holder that outlasts the trace. */
+	hold->record.stack = outcome == OUTCOME_UNFINISHED ? hold->record.stack ?: hold->record.site
+							   : STACK_ID_NONE;
+	bill_hold(wait->lock, sweep_thread(contention, hold->thread.tid), &hold->record,
+		  (struct crowd){ wait->waiter, 1 }, (struct span){ acquired, span.to });
+}
+
+static struct culprit find_culprit(const struct lock *lock, struct span wait)
+{
+	uint64_t by_latest = span_overlap(lock->latest.span, wait);
+	uint64_t by_longest = span_overlap(lock->longest.span, wait);
+	Chain unknown = { .root_lock = lock->ledger, .root.kind = PARTY_UNKNOWN };
+
+	if (!by_latest && !by_longest)
+		return (struct culprit){ .chain = unknown };
+	return by_longest > by_latest ? lock->longest : lock->latest;
+}
+
+uint64_t handoff_settle(Contention *contention, struct thread *thread, uint64_t time,
+			enum outcome outcome)
+{
+	struct wait *wait = &thread->wait;
+	struct lock *lock = wait->lock;
+
+	share_among_readers(contention, lock);
+
+	struct span rest = { cursor_of(wait), MAX(cursor_of(wait), time) };
+	struct span whole = { wait->record.time, rest.to };
+
+	if (outcome != OUTCOME_SERVED &&
+	    find_last_holder(contention, wait, rest.from, &wait->waker))
+		bill_last_holder(contention, wait, &wait->waker, rest, outcome);
+	else if (sweep_has_first_holder(wait))
+		set_aside_for_first_holder(contention, thread, rest);
+	else if (outcome == OUTCOME_SERVED)
+		bill_own_gap(thread, rest);
+	else
+		bill(lock, PARTY_UNKNOWN, wait->waiter, rest.to - rest.from);
+
+	if (outcome != OUTCOME_UNFINISHED)
+		add_detour(thread, whole, find_culprit(lock, whole));
+	if (wait->is_new)
+		g_ptr_array_remove_fast(lock->newcomers, thread);
+	else
+		resize_crowd(lock, wait->waiter, -1);
+	return rest.to;
+}
+
+static const struct wait *lock_wait_of(const Contention *contention, int32_t tid)
+{
+	const struct thread *thread =
+		g_hash_table_lookup(contention->threads, GINT_TO_POINTER(tid));
+	const struct wait *wait = thread && thread->wait.lock ? &thread->wait : NULL;
+
+	return wait && lock_kind_is_held(wait->record.lock.kind) ? wait : NULL;
+}
+
+void handoff_trace_open_chains(Contention *contention, uint64_t time)
+{
+	GHashTableIter iterator;
+	struct thread *thread;
+
+	g_hash_table_iter_init(&iterator, contention->threads);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&thread)) {
+		const struct wait *wait = lock_wait_of(contention, thread->name.tid);
+		struct deed hold;
+
+		/* A chain that comes round again is a deadlock, and has no root. */
+		for (int length = 0; wait && length < CHAIN_LENGTH_MAX; length++) {
+			if (!find_last_holder(contention, wait, cursor_of(wait), &hold))
+				break;
+			hold.record.stack = hold.record.stack ?: hold.record.site;
+
+			Chain chain = { NULL, wait->lock->ledger, sweep_party(&hold.record) };
+
+			wait = lock_wait_of(contention, hold.thread.tid);
+			if (!wait)
+				add_detour(
+					thread, (struct span){ thread->wait.record.time, time },
+					(struct culprit){ .chain = chain, .thread = hold.thread });
+		}
+	}
+}

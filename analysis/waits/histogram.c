@@ -1,0 +1,85 @@
+#include "analysis/waits/histogram.h"
+
+/* Values share a bucket if they agree in this many leading bits. */
+#define SIGNIFICANT_BITS 8
+
+struct bucket {
+	uint64_t floor;
+	uint64_t max;
+	uint64_t count;
+};
+
+static uint64_t floor_of(uint64_t value)
+{
+	int dropped = MAX(0, 64 - __builtin_clzll(value | 1) - SIGNIFICANT_BITS);
+
+	return value >> dropped << dropped;
+}
+
+static struct bucket *find_bucket(GArray *buckets, uint64_t floor)
+{
+	unsigned low = 0;
+
+	for (unsigned high = buckets->len; low < high;) {
+		unsigned middle = (low + high) / 2;
+
+		if (g_array_index(buckets, struct bucket, middle).floor < floor)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low == buckets->len || g_array_index(buckets, struct bucket, low).floor != floor)
+		g_array_insert_vals(buckets, low, &(struct bucket){ .floor = floor }, 1);
+	return &g_array_index(buckets, struct bucket, low);
+}
+
+void histogram_count(Histogram *histogram, uint64_t value, uint64_t times)
+{
+	if (!histogram->buckets)
+		histogram->buckets = g_array_new(FALSE, FALSE, sizeof(struct bucket));
+
+	struct bucket *bucket = find_bucket(histogram->buckets, floor_of(value));
+
+	bucket->count += times;
+	bucket->max = MAX(bucket->max, value);
+	histogram->count += times;
+}
+
+void histogram_add(Histogram *histogram, uint64_t value)
+{
+	histogram_count(histogram, value, 1);
+	histogram->sum += value;
+	histogram->max = MAX(histogram->max, value);
+}
+
+void histogram_merge(Histogram *histogram, const Histogram *other)
+{
+	for (unsigned i = 0; other->buckets && i < other->buckets->len; i++) {
+		const struct bucket *bucket = &g_array_index(other->buckets, struct bucket, i);
+
+		histogram_count(histogram, bucket->max, bucket->count);
+	}
+	histogram->sum += other->sum;
+	histogram->max = MAX(histogram->max, other->max);
+}
+
+uint64_t histogram_percentile(const Histogram *histogram, unsigned percent)
+{
+	uint64_t seen = 0;
+
+	for (unsigned i = 0; histogram->buckets && i < histogram->buckets->len; i++) {
+		const struct bucket *bucket = &g_array_index(histogram->buckets, struct bucket, i);
+
+		seen += bucket->count;
+		if (seen * 100 >= histogram->count * percent)
+			return MIN(bucket->max, histogram->max);
+	}
+	return 0;
+}
+
+void histogram_clear(Histogram *histogram)
+{
+	if (histogram->buckets)
+		g_array_unref(histogram->buckets);
+	*histogram = (Histogram){ 0 };
+}

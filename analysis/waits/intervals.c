@@ -1,0 +1,161 @@
+/*
+ * Single waits and holds, for an observer. The accounts know only sums, and split a wait among all
+ * its holders; here a wait names the longest hold within it.
+ */
+#include "analysis/waits/sweep.h"
+
+/* Holds that keep getting shorter are rare: of n at random, about ln n are kept. */
+#define HOLDS_KEPT 64
+
+static struct span span_of(const Stretch *stretch)
+{
+	return (struct span){ stretch->from, stretch->to };
+}
+
+static Stretch *hold_at(const struct observed *observed, unsigned index)
+{
+	return &g_array_index(observed->holds, Stretch, index);
+}
+
+void stretches_begin_wait(const struct wait *wait)
+{
+	struct observed *observed = &wait->lock->observed;
+
+	if (wait->waiter->left_out)
+		return;
+	if (!observed->holds)
+		observed->holds = g_array_new(false, false, sizeof(Stretch));
+	if (observed->waiters++ == 0) {
+		observed->awaited_since = wait->record.time;
+		g_array_set_size(observed->holds, 0);
+	}
+	observed->awaited_since = MIN(observed->awaited_since, wait->record.time);
+}
+
+/* A hold that is longer than an earlier one covers more of every wait that is still open. */
+static void keep(struct observed *observed, const Stretch *hold)
+{
+	unsigned count = MIN(observed->holds->len, HOLDS_KEPT - 1);
+
+	for (; count; count--) {
+		const Stretch *last = hold_at(observed, count - 1);
+
+		if (last->to - last->from > hold->to - hold->from)
+			break;
+	}
+	g_array_append_vals(g_array_set_size(observed->holds, count), hold, 1);
+}
+
+static Stretch describe_hold(const struct lock *lock, const ThreadName *holder,
+			     const struct record *record, uint64_t time)
+{
+	const struct observed *observed = &lock->observed;
+	uint64_t acquired = record->since ? record->since : observed->awaited_since;
+
+	return (Stretch){
+		.from = MIN(MAX(acquired, observed->held_until), time),
+		.to = time,
+		.ledger = lock->ledger,
+		.address = lock->address,
+		.thread = *holder,
+		.party = sweep_party(record),
+		.is_hold = true,
+	};
+}
+
+static void show_hold(Contention *contention, struct observed *observed, const Stretch *hold)
+{
+	if (!hold->party.reader)
+		observed->held_until = MAX(observed->held_until, hold->to);
+	if (!observed->waiters || hold->to <= MAX(hold->from, observed->awaited_since))
+		return;
+	keep(observed, hold);
+	contention->observer(hold, contention->observer_data);
+}
+
+void stretches_end_hold(Contention *contention, struct lock *lock, const ThreadName *holder,
+			const struct record *handoff)
+{
+	Stretch hold = describe_hold(lock, holder, handoff, handoff->time);
+
+	hold.unfinished = handoff->flags & RECORD_UNFINISHED || hold.to == contention->window.to;
+	show_hold(contention, &lock->observed, &hold);
+}
+
+/* Returns how much of @wait the hold that it now names covers. */
+static uint64_t weigh(Stretch *wait, const Stretch *hold, uint64_t most)
+{
+	uint64_t covered = span_overlap(span_of(wait), span_of(hold));
+
+	if (covered <= most)
+		return most;
+	wait->holder = hold->thread;
+	wait->holder_party = hold->party;
+	wait->released = hold->unfinished ? 0 : hold->to;
+	return covered;
+}
+
+static void name_holder(Contention *contention, const struct wait *wait, Stretch *stretch)
+{
+	struct observed *observed = &wait->lock->observed;
+	uint64_t most = 0;
+
+	for (unsigned i = 0; i < observed->holds->len; i++)
+		most = weigh(stretch, hold_at(observed, i), most);
+	if (wait->waker.thread.tid) {
+		Stretch open = describe_hold(wait->lock, &wait->waker.thread, &wait->waker.record,
+					     stretch->to);
+
+		open.unfinished = true;
+		most = weigh(stretch, &open, most);
+		/* With nobody left waiting, its unlock will make no hand-off. */
+		if (observed->waiters == 1)
+			show_hold(contention, observed, &open);
+	}
+	if (!most && (wait->record.holder || wait->record.site)) {
+		stretch->holder = contention_thread(contention, wait->record.holder);
+		stretch->holder_party = (Party){ .site = wait->record.site };
+	}
+}
+
+static void name_waker(const struct wait *wait, Stretch *stretch, enum outcome outcome)
+{
+	bool served = outcome == OUTCOME_SERVED;
+
+	if (!served && wait->record.lock.kind != LOCK_JOIN)
+		return;
+	stretch->holder = wait->waker.thread;
+	stretch->holder_party = (Party){ .stack = wait->waker.record.stack };
+	if (served && stretch->holder.tid)
+		stretch->released = CLAMP(wait->waker.record.time, stretch->from, stretch->to);
+}
+
+void stretches_end_wait(Contention *contention, const struct thread *thread, uint64_t time,
+			enum outcome outcome)
+{
+	const struct wait *wait = &thread->wait;
+	struct lock *lock = wait->lock;
+	Stretch stretch = {
+		.from = wait->record.time,
+		.to = time,
+		.ledger = lock->ledger,
+		.address = lock->address,
+		.thread = thread->name,
+		.party = { .reader = wait->waiter->reader, .stack = wait->waiter->stack },
+		.timed_out = outcome == OUTCOME_TIMED_OUT,
+		.unfinished = outcome == OUTCOME_UNFINISHED || time == contention->window.to,
+	};
+
+	if (wait->waiter->left_out || !lock->observed.waiters)
+		return;
+	if (stretch.to > stretch.from) {
+		if (lock_kind_is_held(lock->ledger->origin.lock.kind))
+			name_holder(contention, wait, &stretch);
+		else
+			name_waker(wait, &stretch, outcome);
+		if (stretch.released == contention->window.to)
+			stretch.released = 0;
+		contention->observer(&stretch, contention->observer_data);
+	}
+	lock->observed.waiters--;
+}

@@ -1,0 +1,302 @@
+#include "analysis/waits/lock-groups.h"
+
+#include "analysis/profile/symbolize.h"
+#include "analysis/subjects/locks/lock-profile.h"
+#include "analysis/waits/sweep.h"
+
+#define PATH_FRAMES 4
+
+struct path {
+	enum lock_kind kind;
+	Born born;
+	size_t depth;
+	const Frame *frames[PATH_FRAMES];
+
+	GHashTable *members; /* Of LockGroup, by what tells each from the others. */
+	bool is_crowded;
+	struct path *joined; /* The one whose row it shares, or NULL. */
+	LockGroup *first;    /* The first of them to be named, which stands for a crowded path. */
+};
+
+struct LockGroups {
+	GHashTable *paths;
+	GHashTable *families; /* Arrays of paths, by their innermost frame. */
+	GHashTable *names;
+};
+
+static unsigned hash_path(const void *pointer)
+{
+	const struct path *path = pointer;
+	unsigned hash = 0;
+
+	for (size_t i = 0; i < path->depth; i++)
+		hash = hash * 31 + g_direct_hash(path->frames[i]);
+	return hash;
+}
+
+static size_t common_depth(const struct path *a, const struct path *b)
+{
+	size_t depth = 0;
+
+	while (a->kind == b->kind && a->born == b->born && depth < MIN(a->depth, b->depth) &&
+	       a->frames[depth] == b->frames[depth])
+		depth++;
+	return depth;
+}
+
+static gboolean paths_are_equal(const void *first, const void *second)
+{
+	const struct path *a = first;
+	const struct path *b = second;
+
+	return a->depth == b->depth && common_depth(a, b) == a->depth;
+}
+
+static void free_path(void *path)
+{
+	g_hash_table_unref(((struct path *)path)->members);
+	g_free(path);
+}
+
+static struct LockGroups *groups_of(Image *image)
+{
+	struct LockGroups **groups = &image->contention->groups;
+
+	if (!*groups) {
+		*groups = g_new(struct LockGroups, 1);
+		**groups = (struct LockGroups){
+			g_hash_table_new_full(hash_path, paths_are_equal, free_path, NULL),
+			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+			g_hash_table_new(NULL, NULL),
+		};
+	}
+	return *groups;
+}
+
+void lock_groups_free(struct LockGroups *groups)
+{
+	if (!groups)
+		return;
+	g_hash_table_unref(groups->names);
+	g_hash_table_unref(groups->families);
+	g_hash_table_unref(groups->paths);
+	g_free(groups);
+}
+
+/* Fills in the path's frames. Returns a hash of the call instructions that they stand for. */
+static size_t trace_path(Image *image, uint32_t id, struct path *path)
+{
+	const RawStack *raw = image_stack(image, id);
+	const Stack *stack = naming_stack(image, id);
+	size_t limit = path->kind == LOCK_JOIN ? 1 : PATH_FRAMES;
+	size_t first = stack_first_own(stack);
+	size_t calls = 0;
+	size_t hash = 0;
+
+	for (size_t i = 0; i < stack_own_depth(stack) && path->depth < limit; i++) {
+		if (i == first || (i > first && !stack->frames[i]->plumbing))
+			path->frames[path->depth++] = stack->frames[i];
+		if ((i == 0 || !stack->frames[i - 1]->place.inlined) && calls < raw->depth)
+			hash = hash * 0x9e3779b1 + raw->frames[calls++].address;
+	}
+	return hash;
+}
+
+static struct path *get_path(struct LockGroups *groups, const struct path *wanted)
+{
+	struct path *path = g_hash_table_lookup(groups->paths, wanted);
+	GPtrArray *family = g_hash_table_lookup(groups->families, wanted->frames[0]);
+
+	if (path)
+		return path;
+	path = g_memdup2(wanted, sizeof *wanted);
+	path->members = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_hash_table_add(groups->paths, path);
+	if (!family) {
+		family = g_ptr_array_new();
+		g_hash_table_insert(groups->families, (void *)path->frames[0], family);
+	}
+	g_ptr_array_add(family, path);
+	return path;
+}
+
+/* Returns the origin's path, and sets *@member to its own group, which may not be named yet. */
+static struct path *add_origin(Image *image, const LockOrigin *origin, LockGroup **member)
+{
+	struct path wanted = { .kind = origin->lock.kind, .born = origin->born };
+	size_t calls = trace_path(image, origin->site, &wanted);
+	struct path *path = get_path(groups_of(image), &wanted);
+	bool by_call = origin->born == BORN_INITIALIZED;
+	void *key = GSIZE_TO_POINTER(by_call ? calls : (size_t)origin->site << 8 | origin->number);
+
+	*member = g_hash_table_lookup(path->members, key);
+	if (!*member) {
+		*member = g_new0(LockGroup, 1);
+		g_hash_table_insert(path->members, key, *member);
+	}
+	path->is_crowded |= g_hash_table_size(path->members) >= LOCKS_APART_MAX ||
+			    origin->number == LOCKS_APART_MAX;
+	return path;
+}
+
+static struct path *leader_of(struct path *path)
+{
+	while (path->joined)
+		path = path->joined;
+	return path;
+}
+
+/*
+ * The locks of one class are first seen from many paths. When a lock of the crowded @path is used
+ * from another path to the same line, both lead to the same class. So do a path that waits and one
+ * that takes, since it is chance which of those the trace shows first.
+ */
+static void join_use(Image *image, struct path *path, Born seen, uint32_t stack)
+{
+	struct path wanted = { .kind = path->kind, .born = seen };
+
+	if (!image_stack(image, stack))
+		return;
+	trace_path(image, stack, &wanted);
+
+	struct path *other = g_hash_table_lookup(groups_of(image)->paths, &wanted);
+
+	if (other && (seen != path->born || common_depth(path, other)) &&
+	    leader_of(other) != leader_of(path))
+		leader_of(other)->joined = leader_of(path);
+}
+
+static void join_uses(Image *image, struct path *path, const Ledger *ledger)
+{
+	GHashTableIter iterator;
+	const Waiter *waiter;
+	void *site;
+
+	g_hash_table_iter_init(&iterator, ledger->waiters);
+	while (g_hash_table_iter_next(&iterator, (void **)&waiter, NULL))
+		join_use(image, path, BORN_CONTENDED, waiter->stack);
+	g_hash_table_iter_init(&iterator, ledger->tallies);
+	while (g_hash_table_iter_next(&iterator, &site, NULL))
+		join_use(image, path, BORN_TAKEN, GPOINTER_TO_UINT(site));
+}
+
+/* A site that is no wrapper is recorded with its callers only until the runtime has found that out.
+ */
+static void join_site(struct LockGroups *groups, struct path *path)
+{
+	struct path site = *path;
+
+	while (--site.depth && !path->joined) {
+		struct path *shorter = g_hash_table_lookup(groups->paths, &site);
+
+		if (shorter && leader_of(shorter)->is_crowded && leader_of(shorter) != path)
+			path->joined = shorter;
+	}
+}
+
+static bool has_path(const Image *image, const LockOrigin *origin)
+{
+	return !origin->lock.module && image_stack(image, origin->site);
+}
+
+void lock_groups_add_ledgers(Image *image)
+{
+	const GPtrArray *ledgers = ledgers_all(contention_ledgers(image->contention));
+	struct path **paths = g_new0(struct path *, ledgers->len);
+	LockGroup *member;
+
+	for (unsigned i = 0; i < ledgers->len; i++) {
+		const Ledger *ledger = ledgers->pdata[i];
+
+		if (has_path(image, &ledger->origin))
+			paths[i] = add_origin(image, &ledger->origin, &member);
+	}
+	for (unsigned i = 0; i < ledgers->len; i++) {
+		if (paths[i] && paths[i]->born != BORN_INITIALIZED && paths[i]->is_crowded)
+			join_uses(image, paths[i], ledgers->pdata[i]);
+	}
+	for (unsigned i = 0; i < ledgers->len; i++) {
+		if (paths[i] && paths[i]->born == BORN_TAKEN)
+			join_site(groups_of(image), paths[i]);
+	}
+	g_free(paths);
+}
+
+/* How many of its frames it takes to tell the path from the others that start at its line. */
+static size_t telling_depth(const struct LockGroups *groups, const struct path *path)
+{
+	const GPtrArray *family = g_hash_table_lookup(groups->families, path->frames[0]);
+	size_t depth = 1;
+
+	for (unsigned i = 0; i < family->len; i++) {
+		if (leader_of(family->pdata[i]) != path)
+			depth = MAX(depth, common_depth(path, family->pdata[i]) + 1);
+	}
+	return MIN(depth, path->depth);
+}
+
+static const char *keep(Image *image, const GString *text)
+{
+	g_autofree char *valid = g_utf8_make_valid(text->str, -1);
+
+	return g_string_chunk_insert_const(image->profile->texts, valid);
+}
+
+static LockGroup describe(Image *image, const struct path *path, size_t depth)
+{
+	g_autoptr(GString) text = g_string_new(lock_kind_name(path->kind));
+	bool awaited = path->born == BORN_CONTENDED && !lock_kind_is_held(path->kind);
+	GPtrArray frames = { (void **)path->frames, depth };
+	LockGroup group = { .place = stacks_intern(image->profile->stacks, &frames, false) };
+
+	if (path->kind != LOCK_JOIN)
+		g_string_append_printf(text, " %s",
+				       awaited ? "first awaited" : born_name(path->born));
+	for (size_t i = 0; i < depth; i++) {
+		frame_append_place(path->frames[i], g_string_append(text, i ? " < " : " in "));
+		if (i == 0)
+			group.family = keep(image, text);
+	}
+	group.name = keep(image, text);
+	return group;
+}
+
+static void give_name(Image *image, const struct path *path, LockGroup *group)
+{
+	struct LockGroups *groups = groups_of(image);
+
+	*group = describe(image, path, telling_depth(groups, path));
+
+	const char *plain = group->name;
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (unsigned number = 2; !g_hash_table_add(groups->names, (void *)group->name); number++) {
+		g_string_printf(text, "%s #%u", plain, number);
+		group->name = keep(image, text);
+	}
+}
+
+bool lock_groups_find(Image *image, const LockOrigin *origin, LockGroup *group)
+{
+	if (!image_stack(image, origin->site))
+		return false;
+	/* A lock that has no ledger is told from others by its address. */
+	if (origin->born != BORN_INITIALIZED && !origin->number) {
+		struct path path = { .kind = origin->lock.kind, .born = origin->born };
+
+		trace_path(image, origin->site, &path);
+		*group = describe(image, &path, 1);
+		return true;
+	}
+
+	LockGroup *member;
+	struct path *path = leader_of(add_origin(image, origin, &member));
+
+	if (path->is_crowded && path->first)
+		member = path->first;
+	if (!member->name)
+		give_name(image, path, member);
+	path->first = path->first ?: member;
+	*group = *member;
+	return true;
+}

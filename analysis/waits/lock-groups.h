@@ -1,0 +1,36 @@
+/*
+ * Decides which of the locks that lie in no variable share a row, and what that row is called.
+ *
+ * Such a lock is known by a stack: the one that initialized it, or else the one that first waited
+ * for it or took it. The innermost frame may be a helper that serves all of the program's locks,
+ * so it is the first few of the program's own frames that count. Those are called a path here.
+ *
+ * Even one path may lead to unrelated locks, such as two members that a constructor initializes on
+ * one line, or two locks that one thread routine is given. So each call instruction has its own
+ * row, and so has each lock that no call initialized. But a path with LOCKS_APART_MAX of those or
+ * more is taken to be a loop over an array, or code that runs on the objects of one class, and has
+ * one row.
+ */
+#pragma once
+
+#include "analysis/profile/image.h"
+
+struct LockGroups; /* All the groups of one image. */
+
+/* Its texts are interned in the profile. */
+typedef struct {
+	const char *name;   /* No other group of the image has it. */
+	const char *family; /* The same without callers or a number. */
+	const Stack *place; /* The frames that are in the name. */
+} LockGroup;
+
+/*
+ * Returns false if the origin's stack is not known. A group keeps the name that it is first given,
+ * which is as short as the locks that are known by then allow.
+ */
+bool lock_groups_find(Image *image, const LockOrigin *origin, LockGroup *group);
+
+/* Makes the locks of all the image's ledgers known. To be called before those are named. */
+void lock_groups_add_ledgers(Image *image);
+
+void lock_groups_free(struct LockGroups *groups);

@@ -1,0 +1,167 @@
+#include "analysis/waits/lock-index.h"
+
+/* Beyond this, the locks whose address has gone to another are forgotten. */
+#define FORMER_TENANTS_MAX (1 << 18)
+
+/* One lock, for as long as it lives at its address. */
+struct tenant {
+	uint64_t address;
+	uint32_t life;
+	uint32_t birth;
+	Ledger *ledger;
+};
+
+struct Ledgers {
+	GHashTable *tenants; /* The latest at each address. */
+	GHashTable *former_tenants;
+	GHashTable *groups; /* Ledger by origin. */
+	GPtrArray *all;
+};
+
+static uint64_t group_of(const LockOrigin *origin)
+{
+	if (origin->lock.module)
+		return origin->lock.address;
+	return (uint64_t)origin->site << 16 | origin->number << 8 | origin->born;
+}
+
+static unsigned hash_origin(const void *origin)
+{
+	return g_int64_hash(&(uint64_t){ group_of(origin) });
+}
+
+static gboolean origins_are_equal(const void *first, const void *second)
+{
+	const LockOrigin *a = first;
+	const LockOrigin *b = second;
+
+	return a->lock.module == b->lock.module && a->lock.kind == b->lock.kind &&
+	       group_of(a) == group_of(b);
+}
+
+static unsigned hash_tenant(const void *tenant)
+{
+	return g_int64_hash(tenant) * 31 + ((const struct tenant *)tenant)->life;
+}
+
+static gboolean tenants_are_equal(const void *first, const void *second)
+{
+	const struct tenant *a = first;
+	const struct tenant *b = second;
+
+	return a->address == b->address && a->life == b->life;
+}
+
+Ledgers *ledgers_new(void)
+{
+	Ledgers *ledgers = g_new(Ledgers, 1);
+
+	ledgers->tenants = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	ledgers->former_tenants =
+		g_hash_table_new_full(hash_tenant, tenants_are_equal, g_free, NULL);
+	ledgers->groups = g_hash_table_new(hash_origin, origins_are_equal);
+	ledgers->all = g_ptr_array_new_with_free_func((GDestroyNotify)ledger_free);
+	return ledgers;
+}
+
+void ledgers_free(Ledgers *ledgers)
+{
+	g_hash_table_unref(ledgers->tenants);
+	g_hash_table_unref(ledgers->former_tenants);
+	g_hash_table_unref(ledgers->groups);
+	g_ptr_array_unref(ledgers->all);
+	g_free(ledgers);
+}
+
+/* A life, a birth or a module of 0 is not known, and says nothing. */
+static bool is_same_lock(const struct tenant *tenant, const struct lock_identity *lock)
+{
+	const struct lock_identity *known = tenant ? &tenant->ledger->origin.lock : NULL;
+
+	if (!known || known->kind != lock->kind ||
+	    (lock->module && known->module && lock->module != known->module))
+		return false;
+	/* Each process has its own id for a shared lock's birth. */
+	if (!lock->life || lock->flags & LOCK_SHARED)
+		return true;
+	return lock->life == tenant->life && (!lock->birth || lock->birth == tenant->birth);
+}
+
+/* Counts arrive before the waits of their time, so an older life may come up again. */
+Ledger *ledgers_look_up(const Ledgers *ledgers, const struct lock_identity *lock)
+{
+	struct tenant wanted = { .address = lock->address, .life = lock->life };
+	const struct tenant *tenant = g_hash_table_lookup(ledgers->tenants, &wanted);
+
+	if (!is_same_lock(tenant, lock))
+		tenant = g_hash_table_lookup(ledgers->former_tenants, &wanted);
+	return is_same_lock(tenant, lock) ? tenant->ledger : NULL;
+}
+
+LockOrigin ledgers_origin(const Ledgers *ledgers, const struct lock_identity *lock, Born seen,
+			  uint32_t site)
+{
+	const Ledger *ledger = ledgers_look_up(ledgers, lock);
+	LockOrigin origin = { *lock, seen, site, 0 };
+
+	if (ledger) {
+		origin = ledger->origin;
+		origin.lock = *lock;
+	} else if (lock->birth) {
+		origin.born = BORN_INITIALIZED;
+		origin.site = lock->birth;
+	}
+	return origin;
+}
+
+/* Gives the lock the first number that its site has not used, or else the last. */
+static void choose_number(const Ledgers *ledgers, LockOrigin *origin)
+{
+	bool is_single = origin->lock.address && origin->lock.kind != LOCK_JOIN;
+
+	origin->number = is_single ? 1 : LOCKS_APART_MAX;
+	while (origin->number < LOCKS_APART_MAX && g_hash_table_contains(ledgers->groups, origin))
+		origin->number++;
+}
+
+static void move_in(Ledgers *ledgers, const struct lock_identity *lock, Ledger *ledger)
+{
+	struct tenant tenant = { lock->address, lock->life, lock->birth, ledger };
+	void *former;
+
+	if (g_hash_table_size(ledgers->former_tenants) >= FORMER_TENANTS_MAX)
+		g_hash_table_remove_all(ledgers->former_tenants);
+	if (g_hash_table_steal_extended(ledgers->tenants, &tenant, &former, NULL))
+		g_hash_table_add(ledgers->former_tenants, former);
+	g_hash_table_add(ledgers->tenants, g_memdup2(&tenant, sizeof tenant));
+	ledger->count++;
+}
+
+Ledger *ledgers_find(Ledgers *ledgers, const struct lock_identity *lock, Born seen, uint32_t site)
+{
+	Ledger *ledger = ledgers_look_up(ledgers, lock);
+
+	if (ledger)
+		return ledger;
+
+	LockOrigin origin = ledgers_origin(ledgers, lock, seen, site);
+
+	if (!lock->module && !lock->birth)
+		choose_number(ledgers, &origin);
+	ledger = g_hash_table_lookup(ledgers->groups, &origin);
+	if (!ledger) {
+		ledger = ledger_new(&origin);
+		g_hash_table_insert(ledgers->groups, &ledger->origin, ledger);
+		g_ptr_array_add(ledgers->all, ledger);
+	}
+	if (lock->address)
+		move_in(ledgers, lock, ledger);
+	else
+		ledger->has_uncounted = true;
+	return ledger;
+}
+
+const GPtrArray *ledgers_all(const Ledgers *ledgers)
+{
+	return ledgers->all;
+}

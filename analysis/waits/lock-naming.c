@@ -1,0 +1,160 @@
+#include "analysis/waits/lock-naming.h"
+
+#include <inttypes.h>
+
+#include "analysis/waits/lock-groups.h"
+
+static bool is_release(const char *function)
+{
+	static const char *const releases[] = {
+		"pthread_mutex_unlock",   "pthread_rwlock_unlock",
+		"pthread_spin_unlock",    "mtx_unlock",
+		"pthread_cond_wait",      "pthread_cond_timedwait",
+		"pthread_cond_clockwait", "cnd_wait",
+		"cnd_timedwait",          NULL,
+	};
+
+	return g_strv_contains(releases, function);
+}
+
+/* Whether the function that took the lock made the unlock itself, as a tail call with no frame. */
+static bool left_by_tail_call(Location taken, Location innermost)
+{
+	const char *callee = binary_imported_callee(innermost.binary, innermost.address + 1);
+	uint64_t target = binary_call_target(innermost.binary, innermost.address + 1);
+
+	if (callee && is_release(callee))
+		return false;
+	if (target && innermost.binary == taken.binary &&
+	    binary_same_function(taken.binary, target, taken.address))
+		return true;
+	return binary_tail_calls(taken.binary, taken.address, is_release);
+}
+
+/*
+ * Only the unlock is unwound, but the place to show is where the lock was taken. Returns the first
+ * frame of @unlock that is a caller of that place, or -1 if there is no telling.
+ */
+static ssize_t find_callers(const Image *image, Location taken, const RawStack *unlock)
+{
+	Location innermost = image_locate(image, unlock->frames[0]);
+
+	if (!taken.binary)
+		return -1;
+	for (size_t i = 0; i < unlock->depth; i++) {
+		Location frame = image_locate(image, unlock->frames[i]);
+
+		if (frame.binary == taken.binary &&
+		    binary_same_function(frame.binary, frame.address, taken.address))
+			return i + 1;
+	}
+	return innermost.binary && left_by_tail_call(taken, innermost) ? 0 : -1;
+}
+
+const Stack *lock_naming_party(Image *image, Party party)
+{
+	static const char *const labels[] = {
+		[PARTY_THREAD] = "[thread exit]", [PARTY_WAKE_UP] = "[wake-up]",
+		[PARTY_WEFT] = LABEL_WEFT,        [PARTY_UNKNOWN] = LABEL_UNKNOWN,
+		[PARTY_TIME_OUT] = "[time-out]",
+	};
+	const RawStack *site = image_stack(image, party.site);
+	const RawStack *unlock = image_stack(image, party.stack);
+
+	if (party.kind != PARTY_THREAD || (!party.site && !party.stack))
+		return stacks_label(image->profile->stacks, labels[party.kind]);
+	if (party.release == RELEASE_BY_OTHER_THREAD)
+		return site ? naming_stack(image, party.site)
+			    : stacks_label(image->profile->stacks, LABEL_UNKNOWN);
+	if (!site || !unlock || site == unlock)
+		return naming_stack(image, site ? party.site : party.stack);
+
+	ssize_t callers = find_callers(image, image_locate(image, site->frames[0]), unlock);
+
+	if (callers < 0)
+		return naming_stack(image, party.stack);
+
+	g_autoptr(GPtrArray) frames = g_ptr_array_new();
+
+	naming_expand(image, site, 0, frames);
+	naming_expand(image, unlock, callers, frames);
+	return stacks_intern(image->profile->stacks, frames, unlock->truncated);
+}
+
+static const char *keep(Image *image, char *text)
+{
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+
+	g_free(text);
+	return g_string_chunk_insert_const(image->profile->texts, valid);
+}
+
+static char *add_offset(const char *name, uint64_t offset)
+{
+	return offset ? g_strdup_printf("%s+0x%" PRIx64, name, offset) : g_strdup(name);
+}
+
+static LockName name_variable(Image *image, Location location)
+{
+	LockName name = { .is_tracers = naming_is_tracer(location) };
+	DataPlace place;
+
+	if (!binary_data_at(location.binary, location.address, &place)) {
+		g_autofree char *file = g_path_get_basename(binary_path(location.binary));
+
+		name.name = name.group = name.family =
+			keep(image, add_offset(file, location.address));
+		return name;
+	}
+	name.name = keep(image, add_offset(place.name, place.offset));
+	name.group = name.family = keep(image, add_offset(place.pattern, place.offset));
+	name.file = place.file;
+	name.line = place.line;
+	return name;
+}
+
+const Stack *lock_naming_site(Image *image, uint32_t id)
+{
+	const Stack *stack = naming_stack(image, id);
+	size_t last = stack_first_own(stack);
+
+	while (last + 1 < stack->depth && stack->frames[last]->place.inlined)
+		last++;
+	return stacks_intern(image->profile->stacks,
+			     &(GPtrArray){ (void **)stack->frames, last + 1 }, false);
+}
+
+LockName lock_naming_name(Image *image, const LockOrigin *origin)
+{
+	Location location =
+		image_locate(image, (RawFrame){ origin->lock.address, origin->lock.module });
+
+	if (location.binary)
+		return name_variable(image, location);
+
+	LockGroup group = { 0 };
+
+	if (!lock_groups_find(image, origin, &group))
+		group.name = group.family =
+			keep(image,
+			     g_strdup_printf("%s at 0x%" PRIx64, lock_kind_name(origin->lock.kind),
+					     origin->lock.address & ADDRESS_MASK));
+	return (LockName){ group.name, group.name, group.family, .born_at = group.place,
+			   .born_stack = group.place ? naming_stack(image, origin->site) : NULL };
+}
+
+LockUse lock_naming_use(Image *image, const LockOrigin *origin, uint32_t stack)
+{
+	LockName name = lock_naming_name(image, origin);
+
+	return (LockUse){
+		.lock = name.name,
+		.family = name.family,
+		.address = origin->lock.address & ADDRESS_MASK,
+		.in_variable = !name.born_at,
+		.kind = origin->lock.kind,
+		.reader = origin->lock.flags & LOCK_READER,
+		.stack = stack ? naming_stack(image, stack)
+			       : stacks_label(image->profile->stacks, LABEL_UNKNOWN),
+	};
+}

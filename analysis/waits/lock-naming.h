@@ -1,0 +1,26 @@
+/* Names an image's locks and their holders, once all its definitions have been read. */
+#pragma once
+
+#include "analysis/profile/symbolize.h"
+#include "analysis/subjects/locks/lock-profile.h"
+
+/* Its texts are interned in the profile. */
+typedef struct {
+	const char *name;
+	const char *group;  /* The same for all the locks that share a row. */
+	const char *family; /* See lock-groups.h. For a variable, it is the group. */
+	const char *file;
+	unsigned line;
+	const Stack *born_at;    /* NULL for a lock in a variable. */
+	const Stack *born_stack; /* The whole stack, of which the name shows only a part. */
+	bool is_tracers;         /* LTTng's own, which the stock helper records too. */
+} LockName;
+
+LockName lock_naming_name(Image *image, const LockOrigin *origin);
+LockUse lock_naming_use(Image *image, const LockOrigin *origin, uint32_t stack);
+
+/* A holder's stack, from the line that took the lock if its callers can be told. */
+const Stack *lock_naming_party(Image *image, Party party);
+
+/* A site without the callers of the first function that is the program's own. */
+const Stack *lock_naming_site(Image *image, uint32_t id);

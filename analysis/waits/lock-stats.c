@@ -1,0 +1,195 @@
+#include "analysis/waits/lock-stats.h"
+
+#include <string.h>
+
+struct unclaimed {
+	ThreadName holder;
+	uint32_t site;
+	Waiter *waiter;
+	uint64_t ns;
+};
+
+/* Holders that never speak again, such as threads that exited, must not pile up. */
+#define UNCLAIMED_HOLDERS_MAX 4096
+
+static unsigned hash_bill(const void *pointer)
+{
+	const Bill *bill = pointer;
+
+	return ((bill->party.stack * 31 + bill->party.site) * 31 + bill->party.kind) * 31 +
+	       bill->waiter->stack;
+}
+
+static gboolean bills_are_equal(const void *first, const void *second)
+{
+	const Bill *a = first;
+	const Bill *b = second;
+
+	return a->waiter == b->waiter && memcmp(&a->party, &b->party, sizeof a->party) == 0 &&
+	       a->chain.lock == b->chain.lock && a->chain.root_lock == b->chain.root_lock &&
+	       memcmp(&a->chain.root, &b->chain.root, sizeof a->party) == 0;
+}
+
+static gboolean waiters_are_equal(const void *first, const void *second)
+{
+	const Waiter *a = first;
+	const Waiter *b = second;
+
+	return a->stack == b->stack && a->reader == b->reader && a->left_out == b->left_out;
+}
+
+static void free_bill(void *pointer)
+{
+	Bill *bill = pointer;
+
+	thread_set_clear(&bill->holders);
+	thread_set_clear(&bill->roots);
+	g_free(bill);
+}
+
+static void free_waiter(void *waiter)
+{
+	thread_set_clear(&((Waiter *)waiter)->threads);
+	g_free(waiter);
+}
+
+static void free_tally(void *tally)
+{
+	histogram_clear(&((Tally *)tally)->holds);
+	g_free(tally);
+}
+
+Ledger *ledger_new(const LockOrigin *origin)
+{
+	Ledger *ledger = g_new(Ledger, 1);
+
+	*ledger = (Ledger){
+		.origin = *origin,
+		.waiters = g_hash_table_new_full(g_int_hash, waiters_are_equal, free_waiter, NULL),
+		.bills = g_hash_table_new_full(hash_bill, bills_are_equal, free_bill, NULL),
+		.tallies = g_hash_table_new_full(NULL, NULL, NULL, free_tally),
+		.unclaimed = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+	};
+	return ledger;
+}
+
+void ledger_free(Ledger *ledger)
+{
+	g_hash_table_unref(ledger->unclaimed);
+	g_hash_table_unref(ledger->tallies);
+	g_hash_table_unref(ledger->bills);
+	g_hash_table_unref(ledger->waiters);
+	histogram_clear(&ledger->durations);
+	g_free(ledger);
+}
+
+Waiter *ledger_waiter(Ledger *ledger, uint32_t stack, bool reader, bool left_out)
+{
+	Waiter key = { .stack = stack, .reader = reader, .left_out = left_out };
+	Waiter *waiter = g_hash_table_lookup(ledger->waiters, &key);
+
+	if (!waiter) {
+		waiter = g_memdup2(&key, sizeof key);
+		g_hash_table_add(ledger->waiters, waiter);
+	}
+	return waiter;
+}
+
+Tally *ledger_tally(Ledger *ledger, uint32_t site)
+{
+	Tally *tally = g_hash_table_lookup(ledger->tallies, GUINT_TO_POINTER(site));
+
+	if (!tally) {
+		tally = g_new0(Tally, 1);
+		g_hash_table_insert(ledger->tallies, GUINT_TO_POINTER(site), tally);
+	}
+	return tally;
+}
+
+void ledger_bill_chain(Ledger *ledger, Bill key, const ThreadName *holder, const ThreadName *root)
+{
+	if (!key.ns || key.waiter->left_out)
+		return;
+
+	Bill *bill = g_hash_table_lookup(ledger->bills, &key);
+
+	if (bill) {
+		bill->ns += key.ns;
+	} else {
+		bill = g_memdup2(&key, sizeof key);
+		g_hash_table_add(ledger->bills, bill);
+	}
+	if (holder)
+		thread_set_add(&bill->holders, holder);
+	if (root)
+		thread_set_add(&bill->roots, root);
+}
+
+void ledger_bill(Ledger *ledger, Party party, const ThreadName *holder, Waiter *waiter, uint64_t ns)
+{
+	if (ns)
+		ledger_bill_chain(ledger, (Bill){ .party = party, .waiter = waiter, .ns = ns },
+				  holder, NULL);
+}
+
+void ledger_set_aside(Ledger *ledger, const ThreadName *holder, uint32_t site, Waiter *waiter,
+		      uint64_t ns)
+{
+	GArray *list = g_hash_table_lookup(ledger->unclaimed, GINT_TO_POINTER(holder->tid));
+
+	if (!list) {
+		if (g_hash_table_size(ledger->unclaimed) >= UNCLAIMED_HOLDERS_MAX)
+			ledger_give_up(ledger);
+		list = g_array_new(false, false, sizeof(struct unclaimed));
+		g_hash_table_insert(ledger->unclaimed, GINT_TO_POINTER(holder->tid), list);
+	}
+	for (unsigned i = 0; i < list->len; i++) {
+		struct unclaimed *entry = &g_array_index(list, struct unclaimed, i);
+
+		if (entry->site == site && entry->waiter == waiter) {
+			entry->ns += ns;
+			return;
+		}
+	}
+	g_array_append_vals(list, &(struct unclaimed){ *holder, site, waiter, ns }, 1);
+}
+
+static void bill_site(Ledger *ledger, const struct unclaimed *entry)
+{
+	Party party = { .kind = entry->site ? PARTY_THREAD : PARTY_UNKNOWN, .site = entry->site };
+
+	ledger_bill(ledger, party, &entry->holder, entry->waiter, entry->ns);
+}
+
+static void settle(Ledger *ledger, int32_t tid, const ThreadName *holder, Party party, bool late)
+{
+	GArray *list = g_hash_table_lookup(ledger->unclaimed, GINT_TO_POINTER(tid));
+
+	for (unsigned i = 0; list && i < list->len; i++) {
+		const struct unclaimed *entry = &g_array_index(list, struct unclaimed, i);
+
+		if (holder && (entry->site ? entry->site == party.site : late))
+			ledger_bill(ledger, party, holder, entry->waiter, entry->ns);
+		else
+			bill_site(ledger, entry);
+	}
+	if (list)
+		g_hash_table_remove(ledger->unclaimed, GINT_TO_POINTER(tid));
+}
+
+void ledger_claim(Ledger *ledger, const ThreadName *holder, Party party, bool late)
+{
+	if (g_hash_table_size(ledger->unclaimed) == 0)
+		return;
+	settle(ledger, holder->tid, holder, party, late);
+	if (late)
+		settle(ledger, 0, holder, party, late);
+}
+
+void ledger_give_up(Ledger *ledger)
+{
+	g_autoptr(GList) tids = g_hash_table_get_keys(ledger->unclaimed);
+
+	for (const GList *tid = tids; tid; tid = tid->next)
+		settle(ledger, GPOINTER_TO_INT(tid->data), NULL, (Party){ 0 }, false);
+}

@@ -1,0 +1,132 @@
+/*
+ * The accounts of one lock, or of all that were born at one site: how long each stack waited, and
+ * whom that time is billed to. Stacks are still the recorded ids here. Every nanosecond of every
+ * wait ends up in exactly one bill.
+ */
+#pragma once
+
+#include "analysis/profile/thread-set.h"
+#include "analysis/waits/histogram.h"
+#include "weft/record.h"
+
+typedef struct Ledger Ledger;
+
+typedef enum {
+	PARTY_THREAD,
+	PARTY_WAKE_UP, /* The lock was free, and the waiter not yet running. */
+	PARTY_WEFT,
+	PARTY_UNKNOWN,
+	PARTY_TIME_OUT,
+} PartyKind;
+
+/* How a hold ended. */
+typedef enum {
+	RELEASE_BY_HOLDER,
+	RELEASE_BY_OTHER_THREAD,
+	RELEASE_BY_DEATH, /* Of the holder of a robust mutex. */
+} Release;
+
+typedef struct {
+	uint16_t kind;
+	uint8_t reader;
+	uint8_t release;
+	uint32_t stack; /* Of the unlock; may be STACK_ID_NONE, as may the site. */
+	uint32_t site;  /* Where the lock was taken. */
+} Party;
+
+/* Why a holder could not get on. All zeroes if it was not waiting. */
+typedef struct {
+	const Ledger *lock;
+	const Ledger *root_lock;
+	Party root;
+} Chain;
+
+typedef struct {
+	uint32_t stack;
+	bool reader;
+	bool left_out; /* By the reader's selection: it is followed, and not billed. */
+	uint64_t waits;
+	uint64_t wait_ns;
+	ThreadSet threads;
+} Waiter;
+
+typedef struct {
+	Party party;
+	Chain chain;
+	Waiter *waiter;
+	uint64_t ns;
+	ThreadSet holders;
+	ThreadSet roots;
+} Bill;
+
+/* All zeroes is empty. */
+typedef struct {
+	uint64_t failed_tries;
+	uint64_t acquisitions;
+	Histogram holds;
+} Tally;
+
+typedef enum {
+	BORN_UNKNOWN,
+	BORN_INITIALIZED,
+	BORN_CONTENDED,
+	BORN_TAKEN
+} Born;
+
+/* See lock-groups.h. */
+#define LOCKS_APART_MAX 8
+
+/* Enough to name a lock. */
+typedef struct {
+	struct lock_identity lock;
+	Born born;
+	uint32_t site;
+	/*
+	 * For a lock that no call initialized and that has a ledger: its place among those of its
+	 * site, from 1. The last, LOCKS_APART_MAX, stands for all the rest.
+	 */
+	unsigned number;
+} LockOrigin;
+
+struct Ledger {
+	LockOrigin origin; /* Of its first lock. */
+	uint64_t count;
+	bool has_uncounted; /* It also stands for locks that the process counted together. */
+	bool changes_hands; /* One thread has released what another took. */
+	uint64_t unfinished;
+	uint64_t timeouts;
+	Histogram durations;
+	GHashTable *waiters; /* A set of Waiter. */
+	GHashTable *bills;   /* A set of Bill. */
+	GHashTable *tallies; /* By site. */
+	GHashTable *unclaimed;
+};
+
+Ledger *ledger_new(const LockOrigin *origin);
+void ledger_free(Ledger *ledger);
+
+Waiter *ledger_waiter(Ledger *ledger, uint32_t stack, bool reader, bool left_out);
+Tally *ledger_tally(Ledger *ledger, uint32_t site);
+
+/* @holder may be NULL. */
+void ledger_bill(Ledger *ledger, Party party, const ThreadName *holder, Waiter *waiter,
+		 uint64_t ns);
+
+/* Bills @key's party and waiter, for time in which the holder was itself waiting for @root. */
+void ledger_bill_chain(Ledger *ledger, Bill key, const ThreadName *holder, const ThreadName *root);
+
+/*
+ * Sets time aside for a holder whose stack may still come, in a late hand-off. Its tid is 0 if
+ * not even the thread is known.
+ */
+void ledger_set_aside(Ledger *ledger, const ThreadName *holder, uint32_t site, Waiter *waiter,
+		      uint64_t ns);
+
+/*
+ * Bills to @party what was set aside for @holder at the same site. A @late hand-off also takes
+ * what has no site or no holder. Whatever else that thread had set aside is given up.
+ */
+void ledger_claim(Ledger *ledger, const ThreadName *holder, Party party, bool late);
+
+/* No more stacks are coming: what is set aside goes to its site alone, or to nobody. */
+void ledger_give_up(Ledger *ledger);

@@ -1,0 +1,125 @@
+#include "analysis/waits/reorder-buffer.h"
+
+/* A trace whose watermarks were not enabled, or were lost, must not be held whole. */
+#define STEPS_MAX (1 << 22)
+
+struct step {
+	uint64_t time;
+	StepKind kind;
+	int32_t tid;
+	struct record record;
+	uint64_t number; /* Steps that are otherwise equal stay in the order in which they came. */
+};
+
+struct Order {
+	Contention *contention;
+	GArray *steps; /* A binary heap, since a watermark may release few of many. */
+	uint64_t added;
+	uint64_t watermark;
+	uint64_t late;
+};
+
+Order *order_new(Contention *contention)
+{
+	Order *order = g_new0(Order, 1);
+
+	order->contention = contention;
+	order->steps = g_array_new(false, false, sizeof(struct step));
+	return order;
+}
+
+void order_free(Order *order)
+{
+	g_array_unref(order->steps);
+	g_free(order);
+}
+
+static bool goes_before(const struct step *a, const struct step *b)
+{
+	if (a->time != b->time)
+		return a->time < b->time;
+	return a->kind != b->kind ? a->kind < b->kind : a->number < b->number;
+}
+
+static void push(GArray *heap, const struct step *step)
+{
+	unsigned at = heap->len;
+	struct step *steps = (struct step *)g_array_append_vals(heap, step, 1)->data;
+
+	for (; at && goes_before(step, &steps[(at - 1) / 2]); at = (at - 1) / 2)
+		steps[at] = steps[(at - 1) / 2];
+	steps[at] = *step;
+}
+
+static void remove_first(GArray *heap)
+{
+	struct step *steps = (struct step *)heap->data;
+	unsigned count = heap->len - 1;
+	unsigned at = 0;
+
+	for (unsigned child; (child = 2 * at + 1) < count; at = child) {
+		child += child + 1 < count && goes_before(&steps[child + 1], &steps[child]);
+		if (!goes_before(&steps[child], &steps[count]))
+			break;
+		steps[at] = steps[child];
+	}
+	steps[at] = steps[count];
+	g_array_set_size(heap, count);
+}
+
+static void take(Contention *contention, const struct step *step)
+{
+	if (step->kind == STEP_STILL_WAITING)
+		contention_still_waiting(contention, step->tid, &step->record);
+	else if (step->kind == STEP_STILL_HELD)
+		contention_still_held(contention, step->tid, &step->record);
+	else if (step->kind == STEP_CHECKPOINT_DONE)
+		contention_checkpoint_done(contention, step->time, step->record.status);
+	else
+		contention_add(contention, step->tid, &step->record);
+}
+
+static void release_through(Order *order, uint64_t last)
+{
+	while (order->steps->len && g_array_index(order->steps, struct step, 0).time <= last) {
+		take(order->contention, &g_array_index(order->steps, struct step, 0));
+		remove_first(order->steps);
+	}
+}
+
+void order_release(Order *order, uint64_t watermark)
+{
+	if (watermark <= order->watermark)
+		return;
+	order->watermark = watermark;
+	release_through(order, watermark == UINT64_MAX ? watermark : watermark - 1);
+}
+
+void order_add(Order *order, StepKind kind, int32_t tid, const struct record *record)
+{
+	struct step step = { kind == STEP_STALL ? record->since : record->time, kind, tid, *record,
+			     order->added++ };
+
+	if (kind == STEP_WAIT || kind == STEP_HANDOFF || kind == STEP_STILL_WAITING)
+		step.record.status = contention_gaps(order->contention);
+	order->late += step.time < order->watermark;
+	push(order->steps, &step);
+	if (order->steps->len >= STEPS_MAX)
+		release_through(order, UINT64_MAX);
+}
+
+StepKind order_kind_of(const struct record *record)
+{
+	static const StepKind kinds[] = {
+		[RECORD_WAIT] = STEP_WAIT,       [RECORD_WAIT_END] = STEP_WAIT_END,
+		[RECORD_HANDOFF] = STEP_HANDOFF, [RECORD_LATE_HANDOFF] = STEP_HANDOFF,
+		[RECORD_STALL] = STEP_STALL,
+	};
+
+	return kinds[record->type];
+}
+
+uint64_t order_late_records(const Order *order)
+{
+	return order->late;
+}

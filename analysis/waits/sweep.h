@@ -1,0 +1,186 @@
+/* The state of the sweep in contention.h, which its own files share. */
+#pragma once
+
+#include "analysis/waits/contention.h"
+
+/* A hold seldom spans more of its thread's stalls, or of its waits for other locks, than this. */
+#define INTERRUPTIONS_KEPT 8
+
+struct span {
+	uint64_t from;
+	uint64_t to;
+};
+
+static inline uint64_t span_overlap(struct span a, struct span b)
+{
+	uint64_t from = MAX(a.from, b.from);
+	uint64_t to = MIN(a.to, b.to);
+
+	return to > from ? to - from : 0;
+}
+
+/* Who was at the bottom of a stretch of waiting. */
+struct culprit {
+	struct span span;
+	Chain chain;
+	ThreadName thread;
+};
+
+/*
+ * The waits with one stack that have seen a hand-off. They share the lock's cursor, so that a
+ * hand-off costs the same for a thousand waiting threads as for one.
+ */
+struct crowd {
+	Waiter *waiter;
+	uint64_t size;
+};
+
+/* Something that a thread did to a lock, or a checkpoint's word that it holds it. */
+struct deed {
+	ThreadName thread;
+	struct record record;
+};
+
+/* What a lock's single waits and holds are made from. Kept only for an observer. */
+struct observed {
+	unsigned waiters; /* Those that are selected. */
+	uint64_t awaited_since;
+	uint64_t held_until; /* By the last holder that had it alone. */
+	GArray *holds;       /* Stretches, each shorter than the one before. */
+};
+
+/* A lock that is being waited for, or lately was. */
+struct lock {
+	uint64_t address;
+	Ledger *ledger;
+	unsigned idle; /* Checkpoints without a wait. */
+	int16_t gaps;  /* Before its latest hand-off. */
+	uint64_t cursor;
+	GArray *crowds;
+	GPtrArray *newcomers; /* Threads whose waits have seen no hand-off yet. */
+	GArray *pending;      /* Deeds: readers' hand-offs, or posts and signals. */
+	struct culprit latest;
+	struct culprit longest;
+	struct observed observed;
+};
+
+struct wait {
+	uint64_t first_began; /* As a checkpoint says, not cut to the trace or window; or 0. */
+	struct lock *lock;    /* NULL if the thread is not waiting. */
+	struct record record;
+	Waiter *waiter;
+	uint64_t confirmed;
+	int16_t gaps; /* How many the trace had by then. */
+
+	/* Only while it is a newcomer. */
+	bool is_new;
+	bool first_holder_billed;
+	uint64_t cursor;
+	/* The hand-offs since a gap in which it may have ended: the first, and the last one's time.
+	 */
+	struct deed missed;
+	uint64_t missed_until;
+
+	/* If its thread has a tid: who ended the wait, or had the lock when it broke off. */
+	struct deed waker;
+};
+
+struct thread {
+	ThreadName name;
+	struct wait wait;
+	uint64_t last_wait_ended;
+	unsigned idle;
+	struct span stalls[INTERRUPTIONS_KEPT];
+	unsigned stall_count;
+	struct culprit detours[INTERRUPTIONS_KEPT];
+	unsigned detour_count;
+};
+
+struct Contention {
+	Ledgers *ledgers;
+	GHashTable *locks;   /* By address. */
+	GHashTable *threads; /* By tid. */
+	struct span window;
+	const char *selected_thread;
+	uint64_t began;
+	uint64_t last_checkpoint;
+	uint64_t last_checkpoint_unclipped;
+	GArray *holds; /* Deeds: what the last checkpoint found. */
+	GArray *next_holds;
+	GArray *abandoned; /* Deeds; see abandoned.c. */
+	int16_t gaps;
+	struct LockGroups *groups; /* NULL until a lock is named. */
+	StretchObserver *observer; /* May be NULL. */
+	void *observer_data;
+};
+
+enum outcome {
+	OUTCOME_SERVED,
+	OUTCOME_TIMED_OUT,
+	OUTCOME_BROKEN_OFF,
+	OUTCOME_UNFINISHED
+};
+
+struct thread *sweep_thread(Contention *contention, int32_t tid);
+
+static inline Party sweep_party(const struct record *record)
+{
+	Release release = record->holder ? RELEASE_BY_OTHER_THREAD : RELEASE_BY_HOLDER;
+
+	return (Party){ PARTY_THREAD, !!(record->lock.flags & LOCK_READER),
+			record->flags & RECORD_HOLDER_DIED ? RELEASE_BY_DEATH : release,
+			record->stack, record->site };
+}
+
+/* Whether the lock is still with the holder that the wait found. */
+static inline bool sweep_has_first_holder(const struct wait *wait)
+{
+	return wait->is_new && !wait->first_holder_billed;
+}
+
+/* Whether a hold that the last checkpoint found stands in the way of a wait. */
+static inline bool sweep_blocks(const struct deed *hold, const struct wait *wait)
+{
+	const struct lock_identity *held = &hold->record.lock;
+	const struct lock_identity *wanted = &wait->record.lock;
+
+	return held->address == wait->lock->address &&
+	       !(held->flags & wanted->flags & LOCK_READER) &&
+	       (!held->life || !wanted->life || held->life == wanted->life);
+}
+
+/* abandoned.c */
+
+/* The hold that has kept @wait waiting until @time, if its holder has ended; else NULL. */
+const struct deed *abandoned_find(const Contention *contention, const struct wait *wait,
+				  uint64_t time);
+
+/* @wait is ending with EOWNERDEAD: makes the hand-off that the dead holder could not. */
+void abandoned_hand_off(Contention *contention, const struct wait *wait, uint64_t time);
+
+/* handoff.c. Settling bills the rest of a wait, and returns when it is taken to have ended. */
+
+void handoff_add(Contention *contention, struct lock *lock, struct thread *holder,
+		 const struct record *handoff);
+uint64_t handoff_settle(Contention *contention, struct thread *thread, uint64_t time,
+			enum outcome outcome);
+
+/* The wait has turned out to last beyond a gap: bills the hand-offs that passed it over. */
+void handoff_catch_up(Contention *contention, struct wait *wait);
+
+/* Before the waits that are open at @time are settled: finds who is at the bottom of each. */
+void handoff_trace_open_chains(Contention *contention, uint64_t time);
+
+/* wakeup.c */
+
+void wakeup_add(struct lock *lock, const struct thread *waker, const struct record *record);
+uint64_t wakeup_settle(Contention *contention, struct thread *thread, uint64_t time,
+		       enum outcome outcome);
+
+/* stretches.c. Only if there is an observer. A wait ends after it has been settled. */
+
+void stretches_begin_wait(const struct wait *wait);
+void stretches_end_wait(Contention *contention, const struct thread *thread, uint64_t time,
+			enum outcome outcome);
+void stretches_end_hold(Contention *contention, struct lock *lock, const ThreadName *holder,
+			const struct record *handoff);

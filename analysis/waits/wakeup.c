@@ -1,0 +1,109 @@
+/*
+ * Bills a wait for a semaphore, a condition, a barrier or a thread to whoever ended it. What comes
+ * after that moment is waking up, which for a condition includes retaking its mutex.
+ *
+ * Nothing says which waiter a post or a signal reached, so they are paired by their times.
+ */
+#include "analysis/waits/sweep.h"
+
+static struct wait *wait_at(const struct lock *lock, unsigned index)
+{
+	return &((struct thread *)lock->newcomers->pdata[index])->wait;
+}
+
+static void wake_everybody(struct lock *lock, const struct deed *waker)
+{
+	for (unsigned i = 0; i < lock->newcomers->len; i++) {
+		if (!wait_at(lock, i)->waker.thread.tid)
+			wait_at(lock, i)->waker = *waker;
+	}
+}
+
+void wakeup_add(struct lock *lock, const struct thread *waker, const struct record *record)
+{
+	struct deed deed = { waker->name, *record };
+
+	if (record->type != RECORD_HANDOFF || lock->newcomers->len == 0)
+		return;
+	if (record->lock.flags & LOCK_BROADCAST) {
+		wake_everybody(lock, &deed);
+		return;
+	}
+	/* Others took a semaphore's older posts; a condition's newer signals do nothing. */
+	if (lock->pending->len >= lock->newcomers->len) {
+		if (record->lock.kind == LOCK_CONDITION)
+			return;
+		g_array_remove_index(lock->pending, 0);
+	}
+	g_array_append_val(lock->pending, deed);
+}
+
+static void take_pending(struct lock *lock, struct wait *wait)
+{
+	int chosen = -1;
+
+	for (unsigned i = 0; i < lock->pending->len; i++) {
+		const struct record *record = &g_array_index(lock->pending, struct deed, i).record;
+
+		if (record->time >= wait->record.time &&
+		    (chosen < 0 || wait->record.lock.kind == LOCK_SEMAPHORE))
+			chosen = i;
+	}
+	if (chosen < 0)
+		return;
+
+	const struct deed *deed = &g_array_index(lock->pending, struct deed, chosen);
+
+	if (!wait->waker.thread.tid || deed->record.time < wait->waker.record.time) {
+		wait->waker = *deed;
+		g_array_remove_index(lock->pending, chosen);
+	}
+}
+
+/* The list is in the order of arrival. */
+static void open_barrier(struct lock *lock)
+{
+	const struct thread *last = lock->newcomers->pdata[lock->newcomers->len - 1];
+
+	wake_everybody(lock, &(struct deed){ last->name, last->wait.record });
+}
+
+uint64_t wakeup_settle(Contention *contention, struct thread *thread, uint64_t time,
+		       enum outcome outcome)
+{
+	struct wait *wait = &thread->wait;
+	struct lock *lock = wait->lock;
+	uint64_t began = wait->record.time;
+	bool served = outcome == OUTCOME_SERVED;
+
+	time = MAX(time, began);
+	if (wait->record.lock.kind == LOCK_JOIN)
+		wait->waker = (struct deed){ contention_thread(contention, wait->record.holder),
+					     { .time = time } };
+	else if (served && wait->record.lock.kind == LOCK_BARRIER && !wait->waker.thread.tid)
+		open_barrier(lock);
+	else if (served)
+		take_pending(lock, wait);
+	g_ptr_array_remove(lock->newcomers, thread);
+
+	const struct deed *waker = &wait->waker;
+
+	/* The last to come to a barrier did not wait. */
+	if (wait->record.lock.kind == LOCK_BARRIER && waker->thread.tid == thread->name.tid)
+		return began;
+	if (!served || !waker->thread.tid) {
+		Party party = { .kind = outcome == OUTCOME_TIMED_OUT ? PARTY_TIME_OUT
+								     : PARTY_UNKNOWN };
+
+		ledger_bill(lock->ledger, party, NULL, wait->waiter, time - began);
+		return time;
+	}
+
+	uint64_t woken = CLAMP(waker->record.time, began, time);
+
+	ledger_bill(lock->ledger, (Party){ .stack = waker->record.stack }, &waker->thread,
+		    wait->waiter, woken - began);
+	ledger_bill(lock->ledger, (Party){ .kind = PARTY_WAKE_UP }, NULL, wait->waiter,
+		    time - woken);
+	return time;
+}

@@ -1,0 +1,156 @@
+#include "analysis/writer/json-writer.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+void put(json_object *object, const char *key, json_object *value)
+{
+	json_object_object_add(object, key, value);
+}
+
+void put_number(json_object *object, const char *key, uint64_t value)
+{
+	put(object, key, json_object_new_uint64(value));
+}
+
+void put_known(json_object *object, const char *key, int64_t value)
+{
+	put(object, key, value ? json_object_new_int64(value) : NULL);
+}
+
+void put_text(json_object *object, const char *key, const char *text)
+{
+	put(object, key, text ? json_object_new_string(text) : NULL);
+}
+
+void put_address(json_object *object, const char *key, uint64_t address)
+{
+	g_autofree char *text = g_strdup_printf("0x%" PRIx64, address);
+
+	put_text(object, key, text);
+}
+
+void put_first(json_object *object, const char *key, const GPtrArray *items, unsigned top,
+	       Converter *convert)
+{
+	json_object *list = json_object_new_array();
+
+	for (unsigned i = 0; i < items->len && (!top || i < top); i++)
+		json_object_array_add(list, convert(items->pdata[i]));
+	put(object, key, list);
+}
+
+void put_list(json_object *object, const char *key, const GPtrArray *items, Converter *convert)
+{
+	put_first(object, key, items, 0, convert);
+}
+
+void put_flag(json_object *object, const char *key, bool value)
+{
+	put(object, key, json_object_new_boolean(value));
+}
+
+void put_process(json_object *object, const Process *process)
+{
+	put_text(object, "host", process->host);
+	put_known(object, "pid", process->pid);
+}
+
+json_object *convert_text(const void *text)
+{
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+
+	return json_object_new_string(valid);
+}
+
+json_object *convert_thread(const ThreadName *thread)
+{
+	json_object *object = json_object_new_object();
+	g_autofree char *name = g_utf8_make_valid(thread->name, -1);
+
+	if (thread->host)
+		put_text(object, "host", thread->host);
+	put_number(object, "tid", thread->tid);
+	put_text(object, "name", *name ? name : NULL);
+	return object;
+}
+
+static json_object *describe_frame(const Frame *frame)
+{
+	json_object *object = json_object_new_object();
+	g_autoptr(GString) label = g_string_new(NULL);
+
+	frame_append_whole_place(frame, label);
+	put_text(object, "label", label->str);
+	put_text(object, "function", frame->place.function);
+	put_text(object, "signature", frame->place.signature);
+	put_text(object, "file", frame->place.file);
+	put_known(object, "line", frame->place.line);
+	put_flag(object, "inlined", frame->place.inlined);
+	put_flag(object, "plumbing", frame->plumbing);
+	put_text(object, "module", frame->module);
+	if (frame->address)
+		put_address(object, "address", frame->address);
+	else
+		put(object, "address", NULL);
+	return object;
+}
+
+/* Deep stacks repeat their frames millions of times over, so each is converted once and shared. */
+static GHashTable *converted_frames;
+
+static void release(void *object)
+{
+	json_object_put(object);
+}
+
+json_object *convert_frame(const Frame *frame)
+{
+	if (!converted_frames)
+		converted_frames = g_hash_table_new_full(NULL, NULL, NULL, release);
+
+	json_object *object = g_hash_table_lookup(converted_frames, frame);
+
+	if (!object) {
+		object = describe_frame(frame);
+		g_hash_table_insert(converted_frames, (void *)frame, object);
+	}
+	return json_object_get(object);
+}
+
+json_object *convert_frames(const Stack *stack)
+{
+	json_object *list = json_object_new_array_ext(stack->depth);
+
+	for (size_t i = 0; i < stack->depth; i++)
+		json_object_array_add(list, convert_frame(stack->frames[i]));
+	return list;
+}
+
+void put_stack(json_object *object, const Stack *stack)
+{
+	put(object, "stack", convert_frames(stack));
+	put_flag(object, "stack_truncated", stack->truncated);
+}
+
+void put_place(json_object *object, const Stack *stack, const ThreadSet *set)
+{
+	json_object *threads = json_object_new_array();
+
+	for (unsigned i = 0; i < set->count; i++)
+		json_object_array_add(threads, convert_thread(&set->threads[i]));
+	put_stack(object, stack);
+	put(object, "threads", threads);
+	put_flag(object, "threads_truncated", set->overflowed);
+}
+
+void json_print(json_object *root, FILE *stream)
+{
+	int layout = isatty(fileno(stream)) ? JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED : 0;
+
+	fputs(json_object_to_json_string_ext(root, layout | JSON_C_TO_STRING_NOSLASHESCAPE),
+	      stream);
+	fputc('\n', stream);
+	json_object_put(root);
+	g_clear_pointer(&converted_frames, g_hash_table_unref);
+}

@@ -1,0 +1,292 @@
+#include "analysis/writer/text-writer.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analysis/trace/folder.h"
+#include "analysis/writer/plain-text.h"
+
+#define STACK_COLUMN 19
+#define FRAMES_SHOWN 16
+#define FIELD_GAP "   "
+#define LAST_WIDTH_MIN 12
+#define PERCENT_MAX 999
+
+/* Longer than any sentence of weft's, so that only a huge name is cut and not wrapped. */
+#define PHRASE_WIDTH_MAX 400
+
+static void write_text(const Pen *pen, Ink ink, const char *plain)
+{
+	static const char *const codes[] = {
+		[INK_BOLD] = "1", [INK_DIM] = "2", [INK_ALARM] = "1;31"
+	};
+
+	if (pen->style->colour && ink != INK_PLAIN)
+		fprintf(pen->stream, "\033[%sm%s\033[0m", codes[ink], plain);
+	else
+		fputs(plain, pen->stream);
+}
+
+G_GNUC_PRINTF(3, 0)
+static void write_formatted(const Pen *pen, Ink ink, const char *format, va_list arguments)
+{
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
+	g_autofree char *plain = plain_text(text);
+
+	write_text(pen, ink, plain);
+}
+
+void pen_print(const Pen *pen, Ink ink, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	write_formatted(pen, ink, format, arguments);
+	va_end(arguments);
+}
+
+void pen_end_line(const Pen *pen)
+{
+	fputc('\n', pen->stream);
+}
+
+void pen_more(const Pen *pen, int indent, unsigned total, unsigned listed)
+{
+	if (total <= listed)
+		return;
+	pen_print(pen, INK_DIM, "%*sand %u more (--top shows them)", indent, "", total - listed);
+	pen_end_line(pen);
+}
+
+void pen_more_details(const Pen *pen, unsigned total, unsigned listed)
+{
+	g_autofree char *text = g_strdup_printf("and %u more", total - listed);
+
+	if (total > listed)
+		pen_stack(pen, "", "", NULL, text);
+}
+
+void pen_more_shares(const Pen *pen, unsigned count, uint64_t part, uint64_t whole)
+{
+	g_autofree char *share = pen_share(part, whole);
+
+	pen_print(pen, INK_PLAIN, "  %4s  %u more", share, count);
+	pen_end_line(pen);
+}
+
+/* A line that is being filled, and that goes on under @indent when it is full. */
+struct flow {
+	const Pen *pen;
+	long indent;
+	long column;
+	bool is_empty;
+};
+
+/* Breaks the line between pieces, and shortens a piece that no line has room for. */
+static void flow_piece(struct flow *flow, const char *gap, Ink ink, const char *piece)
+{
+	const Pen *pen = flow->pen;
+	g_autofree char *whole = plain_text(piece);
+	g_autofree char *plain = plain_fit(whole, pen->style->width - flow->indent);
+	long width = plain_width(plain);
+
+	if (!flow->is_empty && flow->column + (long)strlen(gap) + width > pen->style->width)
+		flow->column = fprintf(pen->stream, "\n%*s", (int)flow->indent, "") - 1;
+	else if (!flow->is_empty)
+		flow->column += fprintf(pen->stream, "%s", gap);
+	write_text(pen, ink, plain);
+	flow->column += width;
+	flow->is_empty = false;
+}
+
+/* In one piece if a line has room for it, and else word by word. */
+static void flow_phrase(struct flow *flow, Ink ink, const char *phrase)
+{
+	g_autofree char *plain = plain_text(phrase);
+	long room = flow->pen->style->width - flow->indent;
+	g_autofree char *bounded = plain_fit(plain, PHRASE_WIDTH_MAX);
+	g_auto(GStrv) words = g_strsplit(bounded, " ", plain_width(plain) <= room ? 1 : -1);
+
+	for (size_t i = 0; words[i]; i++)
+		flow_piece(flow, i ? " " : FIELD_GAP, ink, words[i]);
+}
+
+void pen_fields(const Pen *pen, Ink first, Ink others, const char *text)
+{
+	g_auto(GStrv) fields = g_strsplit(text, FIELD_GAP, -1);
+	struct flow flow = { pen, PEN_RANK_WIDTH, .is_empty = true };
+
+	for (size_t i = 0; fields[i]; i++)
+		flow_phrase(&flow, i ? others : first, fields[i]);
+	pen_end_line(pen);
+}
+
+void pen_heading(const Pen *pen, Ink ink, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
+	g_autofree char *plain = plain_text(text);
+
+	va_end(arguments);
+	pen_end_line(pen);
+	if (plain_width(plain) > pen->style->width) {
+		pen_fields(pen, ink, ink, plain);
+		return;
+	}
+	write_text(pen, ink, plain);
+	pen_end_line(pen);
+}
+
+void pen_hint(const Pen *pen, const char *hint)
+{
+	struct flow flow = { pen, PEN_RANK_WIDTH, PEN_RANK_WIDTH, .is_empty = true };
+
+	fprintf(pen->stream, "%*s", PEN_RANK_WIDTH, "");
+	flow_phrase(&flow, INK_DIM, hint);
+	pen_end_line(pen);
+}
+
+void pen_last(const Pen *pen, Ink ink, long column, const char *text)
+{
+	g_autofree char *whole = plain_text(text);
+	g_autofree char *plain = plain_fit(whole, MAX(pen->style->width - column, LAST_WIDTH_MIN));
+
+	write_text(pen, ink, plain);
+	pen_end_line(pen);
+}
+
+static void flow_frames(struct flow *flow, const Stack *stack)
+{
+	bool all = flow->pen->style->all_frames;
+	size_t first = all ? 0 : stack_first_own(stack);
+	size_t depth = all ? stack->depth : stack_own_depth(stack);
+	bool fold = !all && !stack->frames[first]->plumbing;
+	bool skipped = false;
+	size_t shown = 0;
+	size_t i = first;
+
+	for (; i < depth && (all || shown < FRAMES_SHOWN); i++) {
+		if (fold && stack->frames[i]->plumbing) {
+			skipped = true;
+			continue;
+		}
+
+		g_autoptr(GString) piece = g_string_new(skipped ? "< ... < " : shown ? "< " : "");
+
+		frame_append_place(stack->frames[i], piece);
+		flow_piece(flow, " ", shown++ ? INK_PLAIN : INK_BOLD, piece->str);
+		skipped = false;
+	}
+	if (i < depth || stack->truncated)
+		flow_piece(flow, " ", INK_PLAIN, "< ...");
+}
+
+void pen_stack(const Pen *pen, const char *share, const char *role, const Stack *stack,
+	       const char *remark)
+{
+	struct flow flow = { pen, STACK_COLUMN, STACK_COLUMN, .is_empty = true };
+
+	fprintf(pen->stream, "  %4s  %-*s ", share, PEN_ROLE_WIDTH, role);
+	if (stack)
+		flow_frames(&flow, stack);
+	if (remark)
+		flow_phrase(&flow, stack ? INK_DIM : INK_PLAIN, remark);
+	pen_end_line(pen);
+}
+
+char *pen_duration(uint64_t ns)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	double value = (double)ns;
+	size_t unit = 0;
+
+	for (; value >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
+		value /= 1000;
+
+	int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+
+	return g_strdup_printf("%.*f %s", decimals, value, units[unit]);
+}
+
+static char *group_digits(uint64_t count)
+{
+	GString *text = g_string_new(NULL);
+
+	g_string_printf(text, "%" G_GUINT64_FORMAT, count);
+	for (gssize at = (gssize)text->len - 3; at > 0; at -= 3)
+		g_string_insert_c(text, at, ',');
+	return g_string_free(text, false);
+}
+
+char *pen_amount(uint64_t value, Unit unit)
+{
+	if (unit == UNIT_BYTES)
+		return folder_format_size(value);
+	return unit == UNIT_NS ? pen_duration(value) : group_digits(value);
+}
+
+char *pen_figure(uint64_t value, Unit unit, bool is_estimate)
+{
+	g_autofree char *amount = pen_amount(value, unit);
+
+	return g_strconcat(is_estimate ? PEN_ESTIMATE : "", amount, NULL);
+}
+
+char *pen_figure_within(uint64_t value, Unit unit, bool is_estimate, size_t width)
+{
+	g_autofree char *figure = pen_figure(value, unit, is_estimate);
+	double number = unit == UNIT_NS ? (double)value / 1e9 : (double)value;
+	const char *prefix = " kMGTPE";
+
+	if (strlen(figure) <= width)
+		return g_steal_pointer(&figure);
+	if (unit == UNIT_BYTES) {
+		/* "~1023 bytes" and "~1023.9 MiB" are only one character too long. */
+		g_auto(GStrv) words = g_strsplit(figure, " ", -1);
+
+		return g_strjoinv("", words);
+	}
+	for (; number >= 999.5; prefix++)
+		number /= 1000;
+	return g_strdup_printf("%s%.3g%c%s", is_estimate ? PEN_ESTIMATE : "", number, *prefix,
+			       unit == UNIT_NS ? " s" : "");
+}
+
+char *pen_margin(uint64_t value, uint64_t margin, Unit unit)
+{
+	double percent = ceil(100.0 * (double)margin / (double)MAX(value, 1));
+	g_autofree char *amount = pen_amount(margin, unit);
+
+	if (!value || percent > PERCENT_MAX)
+		return g_strconcat("+-", amount, NULL);
+	return g_strdup_printf("+-%.0f%%", percent);
+}
+
+char *pen_estimate(uint64_t value, uint64_t margin, Unit unit)
+{
+	g_autofree char *figure = pen_figure(value, unit, margin);
+	g_autofree char *text = margin ? pen_margin(value, margin, unit) : NULL;
+
+	return g_strjoin(" ", figure, text, NULL);
+}
+
+char *pen_share(uint64_t part, uint64_t whole)
+{
+	return g_strdup_printf("%.0f%%", whole ? 100.0 * (double)part / (double)whole : 0);
+}
+
+void pen_threads(const ThreadSet *set, GString *text)
+{
+	if (set->count > 1) {
+		g_string_append_printf(text, "%s%u threads", set->overflowed ? "over " : "",
+				       set->count);
+	} else if (set->count == 1) {
+		g_autofree char *name = g_utf8_make_valid(set->threads[0].name, -1);
+
+		g_string_append_printf(text, "thread %d%s%s", set->threads[0].tid, *name ? " " : "",
+				       name);
+	}
+}
