@@ -97,7 +97,7 @@ static bool fail_for_no_cost(const Profile *profile, const struct request *reque
 
 static void print(const Listing *listing, const struct request *request)
 {
-	TextStyle style = console_style();
+	TextOptions style = console_style();
 
 	if (request->json)
 		listing_print_json(listing, stdout);

@@ -204,23 +204,24 @@ static Summary *load_baseline(const Request *request, const Profile *profile, GE
 		       : NULL;
 }
 
-static int evaluate_limits(const Request *request, const GArray *limits, const Evidence *evidence)
+static int evaluate_limits(const Request *request, const GArray *limits, const CheckInput *evidence)
 {
 	static const int statuses[] = { [OUTCOME_PASS] = 0,
 					[OUTCOME_UNKNOWN] = EXIT_INCONCLUSIVE,
 					[OUTCOME_BREACH] = EXIT_BREACH };
-	g_autoptr(GPtrArray) rulings = g_ptr_array_new_with_free_func((GDestroyNotify)ruling_free);
-	TextStyle style = console_style();
+	g_autoptr(GPtrArray) rulings =
+		g_ptr_array_new_with_free_func((GDestroyNotify)check_result_free);
+	TextOptions style = console_style();
 
 	style.top = request->top;
 	style.all_frames = request->all_frames;
 	for (unsigned i = 0; i < limits->len; i++)
-		g_ptr_array_add(rulings, ruling_new(evidence, &g_array_index(limits, Limit, i)));
+		g_ptr_array_add(rulings, check_limit(evidence, &g_array_index(limits, Limit, i)));
 	if (request->json)
-		rulings_print_json(rulings, evidence, request->top, stdout);
+		check_print_json(rulings, evidence, request->top, stdout);
 	else
-		rulings_print(rulings, evidence, &style, stdout);
-	return statuses[rulings_outcome(rulings)];
+		check_print(rulings, evidence, &style, stdout);
+	return statuses[check_outcome(rulings)];
 }
 
 static int check(const Request *request, const GArray *limits, GError **error)
@@ -251,8 +252,8 @@ static int check(const Request *request, const GArray *limits, GError **error)
 	if (profile->selection.to_ns > profile_duration_ns(profile))
 		command_say("the trace ends before --to, so only the time up to its end is judged");
 	return evaluate_limits(request, limits,
-			       &(Evidence){ profile, unfiltered ? unfiltered : profile, scope,
-					    baseline, doubts, parts });
+			       &(CheckInput){ profile, unfiltered ? unfiltered : profile, scope,
+					      baseline, doubts, parts });
 }
 
 int command_check(char **argv, GError **error)

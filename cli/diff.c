@@ -83,7 +83,7 @@ static bool print(const Summary *before, const Summary *after, const struct requ
 
 	g_autoptr(Difference) difference =
 		difference_new(before, after, request->gauge, request->inclusive);
-	TextStyle style = console_style();
+	TextOptions style = console_style();
 
 	style.top = request->top;
 	if (request->json)

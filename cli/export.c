@@ -27,7 +27,7 @@ static const struct command_choices choices[] = { { "format", formats }, { NULL,
 struct job {
 	Format format;
 	Input *input;
-	Mesh limits;
+	TimelineLimits limits;
 	const Profile *profile;
 	Metric metrics[METRICS];
 	size_t metric_count;

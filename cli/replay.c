@@ -63,7 +63,7 @@ int command_replay(char **argv, GError **error)
 		G_OPTION_ENTRY_NULL,
 	};
 	g_auto(GStrv) operands = options_parse(argv, &help, options, error);
-	Mesh limits = { .function = function };
+	TimelineLimits limits = { .function = function };
 
 	if (!operands || !input_reject_operands(operands, error) ||
 	    !timeline_options_parse(&timeline_options, &limits, error))
@@ -74,7 +74,7 @@ int command_replay(char **argv, GError **error)
 
 	bool shows_heap = !no_heap && !limits.min_duration_ns;
 	unsigned kinds = MOMENT_BIT(MOMENT_WAIT) | (no_calls ? 0 : CALLS) | (shows_heap ? HEAP : 0);
-	TextStyle style = console_style();
+	TextOptions style = console_style();
 	g_autoptr(Replay) replay = replay_new(kinds, &limits, &style, stdout);
 
 	input.listener = replay_listener(replay);

@@ -120,7 +120,7 @@ int command_report(char **argv, GError **error)
 	input.listener = lanes ? &lanes->listener : NULL;
 
 	g_autoptr(Profile) profile = input_load(&input, error);
-	TextStyle style = console_style();
+	TextOptions style = console_style();
 
 	style.report = brief ? REPORT_DEADLOCKS_ONLY : report;
 	style.top = top;

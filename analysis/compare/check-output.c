@@ -21,42 +21,42 @@ static Unit unit_of(const Limit *limit)
 	return limit_is_on_gauge(limit) ? gauge_info(limit->gauge)->unit : UNIT_COUNT;
 }
 
-static void print_amount(const Pen *pen, const Ruling *ruling, const char *before, uint64_t value,
-			 bool is_estimate)
+static void print_amount(const TextWriter *out, const CheckResult *ruling, const char *before,
+			 uint64_t value, bool is_estimate)
 {
-	g_autofree char *amount = pen_figure(value, unit_of(&ruling->limit), is_estimate);
+	g_autofree char *amount = format_figure(value, unit_of(&ruling->limit), is_estimate);
 
-	pen_print(pen, INK_PLAIN, "%s%s", before, amount);
+	text_print(out, STYLE_PLAIN, "%s%s", before, amount);
 }
 
-static void print_figures(const Pen *pen, const Ruling *ruling)
+static void print_figures(const TextWriter *out, const CheckResult *ruling)
 {
 	g_autofree char *margin =
-		pen_margin(ruling->value, ruling->margin, unit_of(&ruling->limit));
+		format_margin(ruling->value, ruling->margin, unit_of(&ruling->limit));
 
 	if (!ruling->measured) {
-		pen_print(pen, INK_PLAIN, ": unknown");
+		text_print(out, STYLE_PLAIN, ": unknown");
 		return;
 	}
-	print_amount(pen, ruling, ": ", ruling->value, ruling->is_estimate);
+	print_amount(out, ruling, ": ", ruling->value, ruling->is_estimate);
 	if (ruling->margin)
-		pen_print(pen, INK_PLAIN, " %s", margin);
+		text_print(out, STYLE_PLAIN, " %s", margin);
 	if (!ruling->has_allowed)
 		return;
-	print_amount(pen, ruling, ", limit ", ruling->allowed, ruling->baseline_is_estimate);
+	print_amount(out, ruling, ", limit ", ruling->allowed, ruling->baseline_is_estimate);
 	if (!limit_is_on_growth(&ruling->limit))
 		return;
-	print_amount(pen, ruling, " (baseline ", ruling->baseline, ruling->baseline_is_estimate);
+	print_amount(out, ruling, " (baseline ", ruling->baseline, ruling->baseline_is_estimate);
 	if (ruling->limit.kind == LIMIT_GROWTH)
-		print_amount(pen, ruling, " + ", ruling->limit.amount, false);
+		print_amount(out, ruling, " + ", ruling->limit.amount, false);
 	else
-		pen_print(pen, INK_PLAIN, " + %g%%", ruling->limit.percent);
-	pen_print(pen, INK_PLAIN, ")");
+		text_print(out, STYLE_PLAIN, " + %g%%", ruling->limit.percent);
+	text_print(out, STYLE_PLAIN, ")");
 }
 
-static void print_offenders(const Pen *pen, const Ruling *ruling)
+static void print_offenders(const TextWriter *out, const CheckResult *ruling)
 {
-	unsigned most = pen_top(pen, STACKS_SHOWN);
+	unsigned most = text_row_limit(out, STACKS_SHOWN);
 	/* Stacks that keep within the limit have nothing to do with a doubt. */
 	bool only_doubtful = ruling->outcome == OUTCOME_UNKNOWN &&
 			     (!ruling->has_allowed || ruling->value <= ruling->allowed);
@@ -69,59 +69,60 @@ static void print_offenders(const Pen *pen, const Ruling *ruling)
 			continue;
 
 		g_autofree char *amount =
-			pen_figure_within(offender->value, unit_of(&ruling->limit),
-					  ruling->is_estimate, PEN_ROLE_WIDTH);
+			format_figure_within(offender->value, unit_of(&ruling->limit),
+					     ruling->is_estimate, TEXT_ROLE_WIDTH);
 		g_autofree char *role = g_strdup_printf("%9s", amount);
-		g_autofree char *before = pen_figure(offender->baseline, unit_of(&ruling->limit),
-						     ruling->baseline_is_estimate);
+		g_autofree char *before = format_figure(offender->baseline, unit_of(&ruling->limit),
+							ruling->baseline_is_estimate);
 		g_autofree char *remark = g_strdup_printf("(baseline %s)", before);
 
-		pen_stack(pen, offender->certain ? "" : "?", role, offender->stack,
-			  limit_is_on_growth(&ruling->limit) ? remark : NULL);
+		text_stack(out, offender->certain ? "" : "?", role, offender->stack,
+			   limit_is_on_growth(&ruling->limit) ? remark : NULL);
 	}
-	pen_more(pen, OUTCOME_WIDTH, count, most);
+	text_more_rows(out, OUTCOME_WIDTH, count, most);
 }
 
-static void print_name(const Pen *pen, const char *before, const char *name)
+static void print_name(const TextWriter *out, const char *before, const char *name)
 {
 	g_autofree char *brief = short_name(name);
 	g_autofree char *plain = plain_text(brief);
-	g_autofree char *fitted = plain_fit(plain, pen->style->width / 2);
+	g_autofree char *fitted = plain_fit(plain, out->style->width / 2);
 
-	pen_print(pen, INK_PLAIN, " %s %s", before, fitted);
+	text_print(out, STYLE_PLAIN, " %s %s", before, fitted);
 }
 
-static void print_ruling(const Pen *pen, const Ruling *ruling, const Evidence *evidence)
+static void print_ruling(const TextWriter *out, const CheckResult *ruling,
+			 const CheckInput *evidence)
 {
 	static const char *const words[] = { [OUTCOME_PASS] = "pass",
 					     [OUTCOME_UNKNOWN] = "CANNOT TELL",
 					     [OUTCOME_BREACH] = "BREACH" };
 	const char *thread = evidence->profile->selection.thread;
 
-	pen_print(pen, ruling->outcome == OUTCOME_PASS ? INK_PLAIN : INK_ALARM, "%-*s",
-		  OUTCOME_WIDTH, words[ruling->outcome]);
-	pen_print(pen, INK_BOLD, "%s", name_of(&ruling->limit));
+	text_print(out, ruling->outcome == OUTCOME_PASS ? STYLE_PLAIN : STYLE_ALARM, "%-*s",
+		   OUTCOME_WIDTH, words[ruling->outcome]);
+	text_print(out, STYLE_BOLD, "%s", name_of(&ruling->limit));
 	if (evidence->scope && limit_is_on_gauge(&ruling->limit))
-		print_name(pen, "under", scope_function(evidence->scope));
+		print_name(out, "under", scope_function(evidence->scope));
 	if (thread && limit_is_on_gauge(&ruling->limit))
-		print_name(pen, "in thread", thread);
+		print_name(out, "in thread", thread);
 	if (!limit_is_on_gauge(&ruling->limit) &&
 	    (evidence->scope || evidence->whole != evidence->profile))
-		pen_print(pen, INK_PLAIN, " anywhere in the trace");
-	print_figures(pen, ruling);
-	pen_end_line(pen);
+		text_print(out, STYLE_PLAIN, " anywhere in the trace");
+	print_figures(out, ruling);
+	text_end_line(out);
 	for (unsigned i = 0; i < ruling->reasons->len; i++) {
-		pen_print(pen, INK_PLAIN, "%*s%s", OUTCOME_WIDTH, "",
-			  (const char *)ruling->reasons->pdata[i]);
-		pen_end_line(pen);
+		text_print(out, STYLE_PLAIN, "%*s%s", OUTCOME_WIDTH, "",
+			   (const char *)ruling->reasons->pdata[i]);
+		text_end_line(out);
 	}
-	print_offenders(pen, ruling);
+	print_offenders(out, ruling);
 }
 
 static bool is_breached(const GPtrArray *rulings, LimitKind kind)
 {
 	for (unsigned i = 0; i < rulings->len; i++) {
-		const Ruling *ruling = rulings->pdata[i];
+		const CheckResult *ruling = rulings->pdata[i];
 
 		if (ruling->limit.kind == kind && ruling->outcome == OUTCOME_BREACH)
 			return true;
@@ -129,17 +130,17 @@ static bool is_breached(const GPtrArray *rulings, LimitKind kind)
 	return false;
 }
 
-void rulings_print(const GPtrArray *rulings, const Evidence *evidence, const TextStyle *style,
-		   FILE *stream)
+void check_print(const GPtrArray *rulings, const CheckInput *evidence, const TextOptions *style,
+		 FILE *stream)
 {
-	Pen pen = { stream, style };
+	TextWriter out = { stream, style };
 
 	for (unsigned i = 0; i < rulings->len; i++)
-		print_ruling(&pen, rulings->pdata[i], evidence);
+		print_ruling(&out, rulings->pdata[i], evidence);
 	if (is_breached(rulings, LIMIT_DEADLOCKS))
-		text_print_deadlocks(&pen, evidence->whole);
+		text_print_deadlocks(&out, evidence->whole);
 	if (is_breached(rulings, LIMIT_INVERSIONS))
-		text_print_inversions(&pen, evidence->whole);
+		text_print_inversions(&out, evidence->whole);
 }
 
 static void put_outcome(json_object *object, Outcome outcome)
@@ -168,7 +169,7 @@ static json_object *convert_offender(const void *item)
 	return object;
 }
 
-static json_object *convert_ruling(const Ruling *ruling, unsigned top)
+static json_object *convert_ruling(const CheckResult *ruling, unsigned top)
 {
 	const Limit *limit = &ruling->limit;
 	json_object *object = json_object_new_object();
@@ -188,8 +189,8 @@ static json_object *convert_ruling(const Ruling *ruling, unsigned top)
 	return object;
 }
 
-void rulings_print_json(const GPtrArray *rulings, const Evidence *evidence, unsigned top,
-			FILE *stream)
+void check_print_json(const GPtrArray *rulings, const CheckInput *evidence, unsigned top,
+		      FILE *stream)
 {
 	g_autoptr(GPtrArray) none = g_ptr_array_new();
 	const Profile *whole = evidence->whole;
@@ -200,7 +201,7 @@ void rulings_print_json(const GPtrArray *rulings, const Evidence *evidence, unsi
 	for (unsigned i = 0; i < rulings->len; i++)
 		json_object_array_add(limits, convert_ruling(rulings->pdata[i], top));
 	put_number(root, "version", JSON_VERSION);
-	put_outcome(root, rulings_outcome(rulings));
+	put_outcome(root, check_outcome(rulings));
 	put(root, "under", evidence->scope ? convert_text(scope_function(evidence->scope)) : NULL);
 	put(root, "thread", thread ? convert_text(thread) : NULL);
 	put(root, "limits", limits);

@@ -14,14 +14,14 @@ typedef struct {
 } Range;
 
 struct measuring {
-	const Evidence *evidence;
-	Ruling *ruling;
+	const CheckInput *evidence;
+	CheckResult *ruling;
 	Estimate by_sight[SIGHTS];
 	GHashTable *offenders; /* By stack. */
 };
 
 G_GNUC_PRINTF(2, 3)
-static void add_reason(Ruling *ruling, const char *format, ...)
+static void add_reason(CheckResult *ruling, const char *format, ...)
 {
 	va_list arguments;
 
@@ -89,7 +89,7 @@ static bool has_no_bound(const Sampling *sampling)
 	return sampling->interval;
 }
 
-static void explain_doubt(Ruling *ruling, const struct measuring *measuring)
+static void explain_doubt(CheckResult *ruling, const struct measuring *measuring)
 {
 	const Scope *scope = measuring->evidence->scope;
 
@@ -100,7 +100,7 @@ static void explain_doubt(Ruling *ruling, const struct measuring *measuring)
 	}
 }
 
-static void list_gaps(Ruling *ruling, const Evidence *evidence, const Sampling *sampling)
+static void list_gaps(CheckResult *ruling, const CheckInput *evidence, const Sampling *sampling)
 {
 	Gauge gauge = ruling->limit.gauge;
 	const MetricInfo *info = gauge_info(gauge);
@@ -126,7 +126,7 @@ static void list_gaps(Ruling *ruling, const Evidence *evidence, const Sampling *
 }
 
 /* The stacks show one moment of one process, which is all that a function's share is known for. */
-static void doubt_share_of_peak(Ruling *ruling, const HeapProfile *heap, Range *range)
+static void doubt_share_of_peak(CheckResult *ruling, const HeapProfile *heap, Range *range)
 {
 	if (estimate_error(heap->totals[HEAP_PEAK_BYTES]))
 		range->low = 0;
@@ -143,7 +143,7 @@ static void doubt_share_of_peak(Ruling *ruling, const HeapProfile *heap, Range *
 }
 
 /* Adds the reasons for which the range is wider than a point. */
-static Range measure(Ruling *ruling, const Evidence *evidence, const Sampling *sampling)
+static Range measure(CheckResult *ruling, const CheckInput *evidence, const Sampling *sampling)
 {
 	g_autoptr(GHashTable) offenders = g_hash_table_new(NULL, NULL);
 	struct measuring measuring = { evidence, ruling, .offenders = offenders };
@@ -190,7 +190,7 @@ static bool line_has(const char *line, const char *function)
 	return false;
 }
 
-static Range measure_baseline(Ruling *ruling, const Evidence *evidence)
+static Range measure_baseline(CheckResult *ruling, const CheckInput *evidence)
 {
 	const Summary *baseline = evidence->baseline;
 	const GaugeSummary *part = &baseline->gauges[ruling->limit.gauge];
@@ -229,14 +229,14 @@ static uint64_t grow(const Limit *limit, uint64_t base)
  * A sum of many samples is near the truth, and a few say nothing. The margin of a whole peak allows
  * for what no sample caught, but a function may have had any share of it.
  */
-static bool is_bounded_by_samples(const Ruling *ruling, const Evidence *evidence, Range base)
+static bool is_bounded_by_samples(const CheckResult *ruling, const CheckInput *evidence, Range base)
 {
 	if (ruling->limit.gauge == METRIC_PEAK_BYTES)
 		return !evidence->scope && base.low > 0;
 	return base.low > 1;
 }
 
-static Range allow_growth(Ruling *ruling, const Evidence *evidence, const Sampling *sampling)
+static Range allow_growth(CheckResult *ruling, const CheckInput *evidence, const Sampling *sampling)
 {
 	const GaugeSummary *part = &evidence->baseline->gauges[ruling->limit.gauge];
 	const MetricInfo *info = gauge_info(ruling->limit.gauge);
@@ -270,12 +270,12 @@ static Range allow_growth(Ruling *ruling, const Evidence *evidence, const Sampli
 	return allowed;
 }
 
-static bool has_gaps_in_baseline(const Limit *limit, const Evidence *evidence)
+static bool has_gaps_in_baseline(const Limit *limit, const CheckInput *evidence)
 {
 	return limit_is_on_growth(limit) && evidence->baseline->gauges[limit->gauge].gaps->len;
 }
 
-static Outcome rule_on_gauge(Ruling *ruling, const Evidence *evidence)
+static Outcome rule_on_gauge(CheckResult *ruling, const CheckInput *evidence)
 {
 	const Limit *limit = &ruling->limit;
 	const MetricInfo *info = gauge_info(limit->gauge);
@@ -327,7 +327,7 @@ static bool has_looked(const Profile *profile, LimitKind kind)
 }
 
 /* Deadlocks are found within a process, and a lock that is shared may close a cycle outside it. */
-static void doubt_shared_locks(Ruling *ruling, const Profile *profile)
+static void doubt_shared_locks(CheckResult *ruling, const Profile *profile)
 {
 	for (unsigned i = 0; i < profile->locks->len; i++) {
 		const LockRow *lock = profile->locks->pdata[i];
@@ -340,7 +340,7 @@ static void doubt_shared_locks(Ruling *ruling, const Profile *profile)
 	}
 }
 
-static Outcome rule_on_findings(Ruling *ruling, const Evidence *evidence)
+static Outcome rule_on_findings(CheckResult *ruling, const CheckInput *evidence)
 {
 	LimitKind kind = ruling->limit.kind;
 	bool looked = has_looked(evidence->whole, kind);
@@ -365,9 +365,9 @@ static Outcome rule_on_findings(Ruling *ruling, const Evidence *evidence)
 	return ruling->reasons->len ? OUTCOME_UNKNOWN : OUTCOME_PASS;
 }
 
-Ruling *ruling_new(const Evidence *evidence, const Limit *limit)
+CheckResult *check_limit(const CheckInput *evidence, const Limit *limit)
 {
-	Ruling *ruling = g_new0(Ruling, 1);
+	CheckResult *ruling = g_new0(CheckResult, 1);
 
 	ruling->limit = *limit;
 	ruling->reasons = g_ptr_array_new_with_free_func(g_free);
@@ -388,18 +388,18 @@ Ruling *ruling_new(const Evidence *evidence, const Limit *limit)
 	return ruling;
 }
 
-void ruling_free(Ruling *ruling)
+void check_result_free(CheckResult *ruling)
 {
 	g_ptr_array_unref(ruling->reasons);
 	g_ptr_array_unref(ruling->offenders);
 	g_free(ruling);
 }
 
-Outcome rulings_outcome(const GPtrArray *rulings)
+Outcome check_outcome(const GPtrArray *rulings)
 {
 	Outcome outcome = OUTCOME_PASS;
 
 	for (unsigned i = 0; i < rulings->len; i++)
-		outcome = MAX(outcome, ((const Ruling *)rulings->pdata[i])->outcome);
+		outcome = MAX(outcome, ((const CheckResult *)rulings->pdata[i])->outcome);
 	return outcome;
 }

@@ -50,7 +50,7 @@ typedef struct {
 	bool baseline_is_estimate;
 	GPtrArray *reasons;   /* Why there is no telling, or a remark on a pass. */
 	GPtrArray *offenders; /* The certain and the largest first. None if it passes. */
-} Ruling;
+} CheckResult;
 
 typedef struct {
 	const Profile *profile;
@@ -59,7 +59,7 @@ typedef struct {
 	const Summary *baseline;
 	const GPtrArray *doubts; /* Reasons for which no metric can pass. */
 	const GPtrArray *parts;  /* A profile for each folder, if there are several. */
-} Evidence;
+} CheckInput;
 
 static inline bool limit_is_on_gauge(const Limit *limit)
 {
@@ -71,14 +71,14 @@ static inline bool limit_is_on_growth(const Limit *limit)
 	return limit->kind == LIMIT_GROWTH || limit->kind == LIMIT_GROWTH_PERCENT;
 }
 
-Ruling *ruling_new(const Evidence *evidence, const Limit *limit);
-void ruling_free(Ruling *ruling);
+CheckResult *check_limit(const CheckInput *evidence, const Limit *limit);
+void check_result_free(CheckResult *ruling);
 
-Outcome rulings_outcome(const GPtrArray *rulings);
+Outcome check_outcome(const GPtrArray *rulings);
 
 /* rulings-output.c */
 
-void rulings_print(const GPtrArray *rulings, const Evidence *evidence, const TextStyle *style,
-		   FILE *stream);
-void rulings_print_json(const GPtrArray *rulings, const Evidence *evidence, unsigned top,
-			FILE *stream);
+void check_print(const GPtrArray *rulings, const CheckInput *evidence, const TextOptions *style,
+		 FILE *stream);
+void check_print_json(const GPtrArray *rulings, const CheckInput *evidence, unsigned top,
+		      FILE *stream);

@@ -49,8 +49,8 @@ static char *spell_side(const Difference *difference, Gauge gauge, const Change 
 
 	if (!is_known(difference, gauge, side))
 		return g_strdup(coverage == COVERAGE_NONE ? "-" : "unknown");
-	return pen_figure(change->sides[side].value, gauge_info(gauge)->unit,
-			  coverage == COVERAGE_SAMPLED);
+	return format_figure(change->sides[side].value, gauge_info(gauge)->unit,
+			     coverage == COVERAGE_SAMPLED);
 }
 
 static char *spell_change(const Difference *difference, Gauge gauge, const Change *change)
@@ -58,9 +58,9 @@ static char *spell_change(const Difference *difference, Gauge gauge, const Chang
 	bool is_estimate = coverage_of(difference, gauge, BEFORE) == COVERAGE_SAMPLED ||
 			   coverage_of(difference, gauge, AFTER) == COVERAGE_SAMPLED;
 	bool rose = change->sides[AFTER].value > change->sides[BEFORE].value;
-	g_autofree char *size = pen_amount(change_size(change), gauge_info(gauge)->unit);
+	g_autofree char *size = format_amount(change_size(change), gauge_info(gauge)->unit);
 
-	return g_strconcat(is_estimate ? PEN_ESTIMATE : "", rose ? "+" : "-", size, NULL);
+	return g_strconcat(is_estimate ? TEXT_ESTIMATE : "", rose ? "+" : "-", size, NULL);
 }
 
 static char *spell_percent(const Change *change)
@@ -84,7 +84,7 @@ static char *name_row(const ChangeRow *row, bool is_lock)
 }
 
 /* @waits may be NULL. */
-static void add_row(PenTable *table, const Difference *difference, Gauge gauge, const char *name,
+static void add_row(TextTable *table, const Difference *difference, Gauge gauge, const char *name,
 		    const Change *change, const Change *waits)
 {
 	bool differs = change_size(change) && is_known(difference, gauge, BEFORE) &&
@@ -102,24 +102,24 @@ static void add_row(PenTable *table, const Difference *difference, Gauge gauge, 
 		[COLUMN_VERDICT] = g_strdup(verdicts[change->kind]),
 	};
 
-	pen_table_add(table, cells, COLUMNS);
+	text_table_add(table, cells, COLUMNS);
 }
 
-static PenTable *new_table(const Pen *pen, const char *title, bool of_locks)
+static TextTable *new_table(const TextWriter *out, const char *title, bool of_locks)
 {
 	const char *const headings[COLUMNS] = {
 		title, "before", "after", "change", "%", of_locks ? "waits" : NULL, "verdict",
 	};
 
-	return pen_table_new(pen, headings, COLUMNS);
+	return text_table_new(out, headings, COLUMNS);
 }
 
-static void print_rows(const Pen *pen, const Difference *difference, Gauge gauge,
+static void print_rows(const TextWriter *out, const Difference *difference, Gauge gauge,
 		       const GPtrArray *rows, const char *title)
 {
-	unsigned most = pen_top(pen, ROWS_SHOWN);
+	unsigned most = text_row_limit(out, ROWS_SHOWN);
 	bool of_locks = rows == difference->locks;
-	PenTable *table = NULL;
+	TextTable *table = NULL;
 	unsigned count = 0;
 
 	for (unsigned i = 0; i < rows->len; i++) {
@@ -132,30 +132,30 @@ static void print_rows(const Pen *pen, const Difference *difference, Gauge gauge
 
 		g_autofree char *name = name_row(row, of_locks);
 
-		table = table ? table : new_table(pen, title, of_locks);
+		table = table ? table : new_table(out, title, of_locks);
 		add_row(table, difference, gauge, name, change, of_locks ? &row->inclusive : NULL);
 	}
 	if (table)
-		pen_table_print(table);
-	pen_more(pen, 0, count, most);
+		text_table_print(table);
+	text_more_rows(out, 0, count, most);
 }
 
-static void print_side(const Pen *pen, const char *label, const Summary *summary)
+static void print_side(const TextWriter *out, const char *label, const Summary *summary)
 {
-	long room = (pen->style->width - SIDE_WIDTH) / 2;
-	g_autofree char *duration = pen_duration(summary->duration_ns);
+	long room = (out->style->width - SIDE_WIDTH) / 2;
+	g_autofree char *duration = format_duration(summary->duration_ns);
 	g_autofree char *whole_path = plain_text(summary->path);
 	g_autofree char *whole_command = plain_text(summary->command);
 	g_autofree char *path = plain_fit(whole_path, room);
 	g_autofree char *command = plain_fit(whole_command, 2 * room - plain_width(path));
 
-	pen_print(pen, INK_BOLD, "%-8s", label);
-	pen_print(pen, INK_PLAIN, "%s   %s   %s", path, command, duration);
-	pen_end_line(pen);
+	text_print(out, STYLE_BOLD, "%-8s", label);
+	text_print(out, STYLE_PLAIN, "%s   %s   %s", path, command, duration);
+	text_end_line(out);
 }
 
 /* As in "worse: lock-wait, cpu   better: alloc-count". */
-static void print_conclusion(const Pen *pen, const Difference *difference)
+static void print_conclusion(const TextWriter *out, const Difference *difference)
 {
 	static const ChangeKind kinds[] = { CHANGE_WORSE, CHANGE_BETTER, CHANGE_INCOMPARABLE };
 	g_autoptr(GString) text = g_string_new(NULL);
@@ -178,19 +178,19 @@ static void print_conclusion(const Pen *pen, const Difference *difference)
 	}
 	if (!difference->gauges->len)
 		g_string_assign(text, "nothing to compare: neither side has a metric");
-	pen_heading(pen, INK_BOLD, "%s", text->len ? text->str : "no change");
+	text_heading(out, STYLE_BOLD, "%s", text->len ? text->str : "no change");
 }
 
-void difference_print(const Difference *difference, const TextStyle *style, FILE *stream)
+void difference_print(const Difference *difference, const TextOptions *style, FILE *stream)
 {
 	const GPtrArray *gauges = difference->gauges;
-	Pen pen = { stream, style };
+	TextWriter out = { stream, style };
 
-	print_side(&pen, "before", difference->sides[BEFORE]);
-	print_side(&pen, "after", difference->sides[AFTER]);
-	print_conclusion(&pen, difference);
+	print_side(&out, "before", difference->sides[BEFORE]);
+	print_side(&out, "after", difference->sides[AFTER]);
+	print_conclusion(&out, difference);
 
-	PenTable *totals = new_table(&pen, "TOTALS", false);
+	TextTable *totals = new_table(&out, "TOTALS", false);
 
 	for (unsigned i = 0; i < gauges->len; i++) {
 		const GaugeDifference *part = gauges->pdata[i];
@@ -198,21 +198,21 @@ void difference_print(const Difference *difference, const TextStyle *style, FILE
 		add_row(totals, difference, part->gauge, gauge_info(part->gauge)->name,
 			&part->total, NULL);
 	}
-	pen_table_print(totals);
-	print_rows(&pen, difference, METRIC_LOCK_WAIT, difference->locks, "LOCKS");
+	text_table_print(totals);
+	print_rows(&out, difference, METRIC_LOCK_WAIT, difference->locks, "LOCKS");
 	for (unsigned i = 0; i < gauges->len; i++) {
 		const GaugeDifference *part = gauges->pdata[i];
 		g_autofree char *title = g_ascii_strup(gauge_info(part->gauge)->name, -1);
 
 		/* The counts of waits would repeat the rows of the times. */
 		if (part->gauge < METRICS || gauges->len == 1)
-			print_rows(&pen, difference, part->gauge, part->functions, title);
+			print_rows(&out, difference, part->gauge, part->functions, title);
 	}
 	if (difference->notes->len)
-		pen_heading(&pen, INK_BOLD, "NOTES");
+		text_heading(&out, STYLE_BOLD, "NOTES");
 	for (unsigned i = 0; i < difference->notes->len; i++) {
-		pen_print(&pen, INK_PLAIN, "-  %s", (const char *)difference->notes->pdata[i]);
-		pen_end_line(&pen);
+		text_print(&out, STYLE_PLAIN, "-  %s", (const char *)difference->notes->pdata[i]);
+		text_end_line(&out);
 	}
 }
 

@@ -80,7 +80,7 @@ static inline ChangeKind change_worst(ChangeKind a, ChangeKind b)
 
 /* difference-output.c */
 
-void difference_print(const Difference *difference, const TextStyle *style, FILE *stream);
+void difference_print(const Difference *difference, const TextOptions *style, FILE *stream);
 void difference_print_json(const Difference *difference, unsigned top, FILE *stream);
 
 /* "outer;...;inner BEFORE AFTER", from which flamegraph.pl draws a differential graph. */

@@ -23,10 +23,10 @@ typedef struct {
 	bool colour;
 	long width;
 	const struct CallsView *calls;
-} TextStyle;
+} TextOptions;
 
 /* For a person: the largest locks, each with its largest holders and their waiters. */
-void export_text(const Profile *profile, const TextStyle *style, FILE *stream);
+void export_text(const Profile *profile, const TextOptions *style, FILE *stream);
 
 /* For a script: everything, or the @top rows of each kind. docs/json.md describes it. */
 void export_json(const Profile *profile, unsigned top, FILE *stream);

@@ -43,8 +43,8 @@ struct thread {
 struct Perfetto {
 	Listener listener;
 	bool has_calls;
-	Mesh mesh;
-	Sieve *sieve;
+	TimelineLimits mesh;
+	TimelineFilter *filter;
 	Packets *packets;
 	uint64_t heap_interval_ns;
 	GHashTable *processes;
@@ -316,19 +316,19 @@ static void hear(const Moment *moment, void *data)
 	if (moment->kind == MOMENT_ALLOCATION || moment->kind == MOMENT_FREE)
 		follow_heap(perfetto, moment);
 	else
-		sieve_add(perfetto->sieve, moment);
+		timeline_filter_add(perfetto->filter, moment);
 }
 
-Perfetto *perfetto_new(const Mesh *mesh, FILE *stream)
+Perfetto *perfetto_new(const TimelineLimits *mesh, FILE *stream)
 {
 	Perfetto *perfetto = g_new(Perfetto, 1);
-	Mesh limited = *mesh;
+	TimelineLimits limited = *mesh;
 
 	limited.depth = mesh->depth ? MIN(mesh->depth, PERFETTO_DEPTH_MAX) : PERFETTO_DEPTH_MAX;
 	*perfetto = (Perfetto){
 		.listener = { ~0U, hear, perfetto, &perfetto->has_calls },
 		.mesh = *mesh,
-		.sieve = sieve_new(&limited, put_moment, perfetto),
+		.filter = timeline_filter_new(&limited, put_moment, perfetto),
 		.packets = packets_new(stream),
 		.heap_interval_ns = MAX(mesh->min_duration_ns, HEAP_INTERVAL_MIN_NS),
 		.processes = g_hash_table_new_full(NULL, NULL, NULL, free_process),
@@ -350,7 +350,7 @@ void perfetto_free(Perfetto *perfetto)
 	g_hash_table_unref(perfetto->threads);
 	g_hash_table_unref(perfetto->processes);
 	packets_free(perfetto->packets);
-	sieve_free(perfetto->sieve);
+	timeline_filter_free(perfetto->filter);
 	g_free(perfetto);
 }
 
@@ -362,8 +362,8 @@ const Listener *perfetto_listener(const Perfetto *perfetto)
 static void list_window(GPtrArray *omissions, const Profile *profile)
 {
 	const Selection *selection = &profile->selection;
-	g_autofree char *from = pen_duration(selection->from_ns);
-	g_autofree char *to = pen_duration(selection->to_ns);
+	g_autofree char *from = format_duration(selection->from_ns);
+	g_autofree char *to = format_duration(selection->to_ns);
 
 	if (selection->from_ns)
 		g_ptr_array_add(
@@ -389,24 +389,25 @@ static void list_window(GPtrArray *omissions, const Profile *profile)
 
 static void list_sieved(GPtrArray *omissions, const Perfetto *perfetto)
 {
-	const SieveCounts *counts = sieve_counts(perfetto->sieve);
-	const Mesh *mesh = &perfetto->mesh;
-	g_autofree char *least = pen_duration(mesh->min_duration_ns);
+	const TimelineFilterCounts *counts = timeline_filter_counts(perfetto->filter);
+	const TimelineLimits *mesh = &perfetto->mesh;
+	g_autofree char *least = format_duration(mesh->min_duration_ns);
 
 	if (mesh->min_duration_ns)
 		g_ptr_array_add(
 			omissions,
 			g_strdup_printf("--min-duration left out what took less than %s: %" PRIu64
 					" call%s, %" PRIu64 " wait%s and %" PRIu64 " hold%s",
-					least, counts->short_calls, pen_plural(counts->short_calls),
-					counts->short_waits, pen_plural(counts->short_waits),
-					counts->short_holds, pen_plural(counts->short_holds)));
+					least, counts->short_calls,
+					format_plural(counts->short_calls), counts->short_waits,
+					format_plural(counts->short_waits), counts->short_holds,
+					format_plural(counts->short_holds)));
 	if (mesh->depth && mesh->depth <= PERFETTO_DEPTH_MAX)
 		g_ptr_array_add(omissions,
 				g_strdup_printf("--depth left out %" PRIu64
 						" call%s below level %u",
-						counts->deep_calls, pen_plural(counts->deep_calls),
-						mesh->depth));
+						counts->deep_calls,
+						format_plural(counts->deep_calls), mesh->depth));
 	else if (counts->deep_calls)
 		g_ptr_array_add(omissions,
 				g_strdup_printf("%" PRIu64

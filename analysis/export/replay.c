@@ -38,8 +38,8 @@ struct section {
 struct Replay {
 	Listener listener;
 	ReplaySummary summary;
-	Pen pen;
-	Sieve *sieve;
+	TextWriter out;
+	TimelineFilter *filter;
 	GHashTable *sections;
 	GPtrArray *order;      /* The same, as they appeared. */
 	GHashTable *functions; /* Plain texts, by frame. */
@@ -90,24 +90,24 @@ static void append_thread(GString *text, const ThreadName *thread)
 
 static void write_section(const Replay *replay, const struct section *section, bool first)
 {
-	const Pen *pen = &replay->pen;
+	const TextWriter *out = &replay->out;
 	const Process *process = section->key.process;
 	g_autofree char *whole = process_program(process);
 	g_autofree char *plain = plain_text(whole);
-	g_autofree char *program = plain_fit(plain, pen->style->width / 4);
+	g_autofree char *program = plain_fit(plain, out->style->width / 4);
 	g_autoptr(GString) heading = g_string_new(NULL);
 
 	append_thread(heading, &section->name);
 	if (!first)
-		pen_end_line(pen);
-	pen_print(pen, INK_BOLD, "%*s%*s  %s", TIME_WIDTH, "time", DURATION_WIDTH, "duration",
-		  heading->str);
+		text_end_line(out);
+	text_print(out, STYLE_BOLD, "%*s%*s  %s", TIME_WIDTH, "time", DURATION_WIDTH, "duration",
+		   heading->str);
 	if (process->pid)
-		pen_print(pen, INK_PLAIN, ", process %d %s", process->pid, program);
+		text_print(out, STYLE_PLAIN, ", process %d %s", process->pid, program);
 	if (replay->spans_hosts)
-		pen_print(pen, INK_PLAIN, ", on %s", process->host);
-	pen_end_line(pen);
-	fwrite(section->lines->str, 1, section->lines->len, pen->stream);
+		text_print(out, STYLE_PLAIN, ", on %s", process->host);
+	text_end_line(out);
+	fwrite(section->lines->str, 1, section->lines->len, out->stream);
 }
 
 static bool may_write(const Replay *replay)
@@ -132,7 +132,7 @@ static const char *remember(const Replay *replay, GHashTable *table, const void 
 {
 	g_autofree char *whole = plain_text(text->str);
 	char *plain =
-		plain_fit(whole, MAX(replay->pen.style->width - COLUMNS_WIDTH, NAME_WIDTH_MIN));
+		plain_fit(whole, MAX(replay->out.style->width - COLUMNS_WIDTH, NAME_WIDTH_MIN));
 
 	g_string_free(text, true);
 	g_hash_table_insert(table, (void *)key, plain);
@@ -178,7 +178,7 @@ static const char *name_duration(Replay *replay, uint64_t ns)
 	struct duration *known = &replay->durations[ns % DURATIONS_KEPT];
 
 	if (!known->text[0] || known->ns != ns) {
-		g_autofree char *text = pen_duration(ns);
+		g_autofree char *text = format_duration(ns);
 
 		known->ns = ns;
 		snprintf(known->text, sizeof known->text, "%*s", DURATION_WIDTH, text);
@@ -251,7 +251,7 @@ static void append_block(Replay *replay, GString *line, const Moment *moment)
 {
 	g_string_append_printf(line, "%s %" PRIu64 " byte%s at 0x%" PRIx64,
 			       moment->kind == MOMENT_FREE ? "- free" : "+ allocate", moment->size,
-			       pen_plural(moment->size), moment->address);
+			       format_plural(moment->size), moment->address);
 	if (moment->stack)
 		g_string_append_printf(line, " %s %s", moment->kind == MOMENT_FREE ? "from" : "in",
 				       name_place(replay, moment->stack));
@@ -279,18 +279,19 @@ static void add_line(const Moment *moment, unsigned depth, bool whole, void *dat
 
 static void hear(const Moment *moment, void *replay)
 {
-	sieve_add(((Replay *)replay)->sieve, moment);
+	timeline_filter_add(((Replay *)replay)->filter, moment);
 }
 
-Replay *replay_new(unsigned kinds, const Mesh *mesh, const TextStyle *style, FILE *stream)
+Replay *replay_new(unsigned kinds, const TimelineLimits *mesh, const TextOptions *style,
+		   FILE *stream)
 {
 	Replay *replay = g_new(Replay, 1);
 
 	*replay = (Replay){
 		.listener = { kinds & ~MOMENT_BIT(MOMENT_HOLD), hear, replay,
 			      &replay->summary.has_calls },
-		.pen = { stream, style },
-		.sieve = sieve_new(mesh, add_line, replay),
+		.out = { stream, style },
+		.filter = timeline_filter_new(mesh, add_line, replay),
 		.sections = thread_table_new(free_section),
 		.order = g_ptr_array_new(),
 		.functions = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -307,7 +308,7 @@ void replay_free(Replay *replay)
 	g_hash_table_unref(replay->functions);
 	g_ptr_array_unref(replay->order);
 	g_hash_table_unref(replay->sections);
-	sieve_free(replay->sieve);
+	timeline_filter_free(replay->filter);
 	g_free(replay);
 }
 

@@ -16,7 +16,8 @@ typedef struct {
 } ReplaySummary;
 
 /* @kinds has a MOMENT_BIT for each that is to be shown. */
-Replay *replay_new(unsigned kinds, const Mesh *mesh, const TextStyle *style, FILE *stream);
+Replay *replay_new(unsigned kinds, const TimelineLimits *mesh, const TextOptions *style,
+		   FILE *stream);
 void replay_free(Replay *replay);
 
 /* For the selection with which the profile is loaded. */

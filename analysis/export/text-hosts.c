@@ -13,7 +13,7 @@ typedef struct {
 	HostTotals totals;
 } HostRow;
 
-static bool is_shown(const Pen *pen, const Profile *profile, Metric metric)
+static bool is_shown(const TextWriter *out, const Profile *profile, Metric metric)
 {
 	static const Report reports[METRICS] = {
 		[METRIC_LOCK_WAIT] = REPORT_LOCKS,  [METRIC_ALLOC_COUNT] = REPORT_HEAP,
@@ -21,7 +21,7 @@ static bool is_shown(const Pen *pen, const Profile *profile, Metric metric)
 		[METRIC_LIVE_BYTES] = REPORT_HEAP,  [METRIC_CALL_TIME] = REPORT_CALLS,
 		[METRIC_CALL_COUNT] = REPORT_CALLS, [METRIC_CPU] = REPORT_CPU,
 	};
-	Report report = pen->style->report;
+	Report report = out->style->report;
 
 	/* The blame's total is the waiting's. */
 	return metric != METRIC_LOCK_BLAME && profile->coverage[metric] != COVERAGE_NONE &&
@@ -36,34 +36,35 @@ static int compare_rows(const void *first, const void *second, void *metric)
 	return (a < b) - (a > b);
 }
 
-static void add_row(PenTable *table, const Profile *profile, const HostRow *row)
+static void add_row(TextTable *table, const Profile *profile, const HostRow *row)
 {
 	char *cells[FIXED_COLUMNS + METRICS] = { g_strdup(row->host->name),
-						 pen_amount(row->totals.processes, UNIT_COUNT),
-						 pen_duration(row->totals.duration_ns) };
+						 format_amount(row->totals.processes, UNIT_COUNT),
+						 format_duration(row->totals.duration_ns) };
 
 	for (Metric metric = 0; metric < METRICS; metric++) {
 		cells[FIXED_COLUMNS + metric] =
 			host_total_is_unknown(&row->totals, metric)
 				? g_strdup("unknown")
-				: pen_figure(row->totals.metrics[metric], metric_info(metric)->unit,
-					     profile->coverage[metric] == COVERAGE_SAMPLED);
+				: format_figure(row->totals.metrics[metric],
+						metric_info(metric)->unit,
+						profile->coverage[metric] == COVERAGE_SAMPLED);
 	}
-	pen_table_add(table, cells, G_N_ELEMENTS(cells));
+	text_table_add(table, cells, G_N_ELEMENTS(cells));
 }
 
-void text_print_hosts(const Pen *pen, const Profile *profile)
+void text_print_hosts(const TextWriter *out, const Profile *profile)
 {
 	if (profile->hosts->len < 2)
 		return;
 
 	const char *headings[FIXED_COLUMNS + METRICS] = { "HOSTS", "processes", "traced" };
-	unsigned listed = pen_top(pen, HOSTS_LISTED);
+	unsigned listed = text_row_limit(out, HOSTS_LISTED);
 	g_autoptr(GArray) rows = g_array_new(false, false, sizeof(HostRow));
 	Metric first = 0;
 
 	for (Metric metric = METRICS; metric-- > 0;) {
-		if (is_shown(pen, profile, metric)) {
+		if (is_shown(out, profile, metric)) {
 			headings[FIXED_COLUMNS + metric] = metric_info(metric)->name;
 			first = metric;
 		}
@@ -76,30 +77,31 @@ void text_print_hosts(const Pen *pen, const Profile *profile)
 	}
 	g_array_sort_with_data(rows, compare_rows, &first);
 
-	PenTable *table = pen_table_new(pen, headings, G_N_ELEMENTS(headings));
+	TextTable *table = text_table_new(out, headings, G_N_ELEMENTS(headings));
 
 	for (unsigned i = 0; i < MIN(rows->len, listed); i++)
 		add_row(table, profile, &g_array_index(rows, HostRow, i));
-	pen_table_print(table);
-	pen_more(pen, PEN_RANK_WIDTH, rows->len, listed);
+	text_table_print(table);
+	text_more_rows(out, TEXT_RANK_WIDTH, rows->len, listed);
 }
 
-void text_print_lock_hosts(const Pen *pen, const Profile *profile, const LockRow *row)
+void text_print_lock_hosts(const TextWriter *out, const Profile *profile, const LockRow *row)
 {
-	unsigned shown = MAX(pen->style->top, PARTS_SHOWN);
+	unsigned shown = MAX(out->style->top, PARTS_SHOWN);
 
 	if (profile->hosts->len < 2 || !row->wait_ns)
 		return;
 	for (unsigned i = 0; i < MIN(row->parts->len, shown); i++) {
 		const LockPart *part = row->parts->pdata[i];
-		g_autofree char *waited = pen_duration(part->wait_ns);
-		g_autofree char *longest = pen_duration(part->longest_ns);
+		g_autofree char *waited = format_duration(part->wait_ns);
+		g_autofree char *longest = format_duration(part->longest_ns);
 		g_autofree char *text = g_strdup_printf(
 			"%s   %.0f%%   (%s in %" PRIu64 " wait%s, longest %s, pid %d)",
 			part->process->host, 100.0 * (double)part->wait_ns / (double)row->wait_ns,
-			waited, part->waits, pen_plural(part->waits), longest, part->process->pid);
+			waited, part->waits, format_plural(part->waits), longest,
+			part->process->pid);
 
-		pen_stack(pen, "", "on host", NULL, text);
+		text_stack(out, "", "on host", NULL, text);
 	}
-	pen_more_details(pen, row->parts->len, shown);
+	text_more_details(out, row->parts->len, shown);
 }

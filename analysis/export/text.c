@@ -9,10 +9,10 @@
 #define COMMAND_WIDTH 48
 #define COMMAND_WIDTH_MIN 16
 
-static void print_summary(const Pen *pen, const Profile *profile)
+static void print_summary(const TextWriter *out, const Profile *profile)
 {
 	const char *command = ((const Process *)profile->processes->pdata[0])->command;
-	g_autofree char *duration = pen_duration(profile_duration_ns(profile));
+	g_autofree char *duration = format_duration(profile_duration_ns(profile));
 	g_autofree char *size = folder_format_size(profile->trace_bytes);
 	g_autoptr(GString) facts = g_string_new(NULL);
 	unsigned processes = profile_processes(profile);
@@ -29,21 +29,21 @@ static void print_summary(const Pen *pen, const Profile *profile)
 		g_string_append_printf(facts, "   %u processes", processes);
 	if (threads)
 		g_string_append_printf(facts, "   %" PRIu64 " thread%s", threads,
-				       pen_plural(threads));
+				       format_plural(threads));
 	g_string_append_printf(facts, "   trace %s   ", size);
 
-	long room = pen->style->width - (long)(facts->len + strlen(state));
+	long room = out->style->width - (long)(facts->len + strlen(state));
 	g_autofree char *plain = plain_text(*command ? command : "(unnamed)");
 	g_autofree char *shown = plain_fit(plain, CLAMP(room, COMMAND_WIDTH_MIN, COMMAND_WIDTH));
 
-	pen_print(pen, INK_BOLD, "%s", shown);
-	pen_print(pen, INK_PLAIN, "%s", facts->str);
-	pen_print(pen, is_complete ? INK_PLAIN : INK_ALARM, "%s", state);
-	pen_end_line(pen);
+	text_print(out, STYLE_BOLD, "%s", shown);
+	text_print(out, STYLE_PLAIN, "%s", facts->str);
+	text_print(out, is_complete ? STYLE_PLAIN : STYLE_ALARM, "%s", state);
+	text_end_line(out);
 }
 
 /* Each note is one line, however long, so that a script can search for a phrase. */
-static void print_notes(const Pen *pen, const Profile *profile, bool blind_spots)
+static void print_notes(const TextWriter *out, const Profile *profile, bool blind_spots)
 {
 	bool has_heading = false;
 
@@ -53,47 +53,48 @@ static void print_notes(const Pen *pen, const Profile *profile, bool blind_spots
 		if ((note->hides != 0) != blind_spots)
 			continue;
 		if (!has_heading)
-			pen_heading(pen, blind_spots ? INK_ALARM : INK_BOLD,
-				    blind_spots ? "NOT COVERED" : "NOTES");
+			text_heading(out, blind_spots ? STYLE_ALARM : STYLE_BOLD,
+				     blind_spots ? "NOT COVERED" : "NOTES");
 		has_heading = true;
-		pen_print(pen, INK_PLAIN, "-  %s", note->message);
-		pen_end_line(pen);
+		text_print(out, STYLE_PLAIN, "-  %s", note->message);
+		text_end_line(out);
 	}
 }
 
-static bool shows(const TextStyle *style, Report report)
+static bool shows(const TextOptions *style, Report report)
 {
 	return style->report == report || style->report == REPORT_OVERVIEW;
 }
 
-void export_text(const Profile *profile, const TextStyle *style, FILE *stream)
+void export_text(const Profile *profile, const TextOptions *style, FILE *stream)
 {
-	Pen pen = { stream, style };
+	TextWriter out = { stream, style };
 
 	if (style->report == REPORT_DEADLOCKS_ONLY) {
-		text_print_deadlocks(&pen, profile);
+		text_print_deadlocks(&out, profile);
 		return;
 	}
-	print_summary(&pen, profile);
-	print_notes(&pen, profile, true);
+	print_summary(&out, profile);
+	print_notes(&out, profile, true);
 	if (style->report != REPORT_DEADLOCKS)
-		text_print_hosts(&pen, profile);
-	text_print_deadlocks(&pen, profile);
+		text_print_hosts(&out, profile);
+	text_print_deadlocks(&out, profile);
 	if (style->report == REPORT_DEADLOCKS && !profile->deadlocks->len)
-		pen_heading(&pen, INK_PLAIN, "DEADLOCKS   none when the trace ended");
+		text_heading(&out, STYLE_PLAIN, "DEADLOCKS   none when the trace ended");
 	if (shows(style, REPORT_LOCKS)) {
-		text_print_locks(&pen, profile);
-		text_print_waits(&pen, profile);
+		text_print_locks(&out, profile);
+		text_print_waits(&out, profile);
 	}
 	if (shows(style, REPORT_LOCKS) || shows(style, REPORT_DEADLOCKS))
-		text_print_inversions(&pen, profile);
+		text_print_inversions(&out, profile);
 	if (style->report == REPORT_DEADLOCKS && !profile->has_all_locks)
-		pen_heading(&pen, INK_PLAIN, "LOCK ORDER   not checked: record with --locks=all");
+		text_heading(&out, STYLE_PLAIN,
+			     "LOCK ORDER   not checked: record with --locks=all");
 	if (shows(style, REPORT_HEAP))
-		text_print_heap(&pen, profile);
+		text_print_heap(&out, profile);
 	if (shows(style, REPORT_CALLS))
-		text_print_calls(&pen, profile);
+		text_print_calls(&out, profile);
 	if (shows(style, REPORT_CPU))
-		text_print_cpu(&pen, profile);
-	print_notes(&pen, profile, false);
+		text_print_cpu(&out, profile);
+	print_notes(&out, profile, false);
 }

@@ -174,8 +174,8 @@ static json_object *convert_boxes(Page *page, Tree *tree, const MetricInfo *info
 		page_append(list, box->parent->position, frame, box->total, box->self);
 	}
 
-	g_autofree char *kept = pen_amount(drawn, UNIT_COUNT);
-	g_autofree char *others = pen_amount(tree->boxes->len - drawn, UNIT_COUNT);
+	g_autofree char *kept = format_amount(drawn, UNIT_COUNT);
+	g_autofree char *others = format_amount(tree->boxes->len - drawn, UNIT_COUNT);
 
 	if (drawn < tree->boxes->len)
 		page_say_merged(page, "flame",

@@ -112,7 +112,7 @@ static json_object *convert_lanes(Page *page, const Lanes *lanes)
 /* The page, unlike a terminal, is sure to have the right letter. */
 static char *duration_text(uint64_t ns)
 {
-	g_autofree char *plain = pen_duration(ns);
+	g_autofree char *plain = format_duration(ns);
 	GString *text = g_string_new(plain);
 
 	g_string_replace(text, "us", "µs", 1);
@@ -132,8 +132,8 @@ static void say_merged(Page *page, const Lanes *lanes, SpanKind kind)
 	if (!count)
 		return;
 
-	g_autofree char *drawn = pen_amount(kept->len, UNIT_COUNT);
-	g_autofree char *others = pen_amount(count, UNIT_COUNT);
+	g_autofree char *drawn = format_amount(kept->len, UNIT_COUNT);
+	g_autofree char *others = format_amount(count, UNIT_COUNT);
 	g_autofree char *shortest = duration_text(g_array_index(kept, Span, 0).duration_ns);
 	g_autofree char *width = duration_text(UINT64_C(1) << lanes->bin_shift);
 

@@ -247,7 +247,7 @@ void classic_reader_add(ClassicReader *reader, const Event *event)
 	if (for_subject)
 		for_subject(source->image, event);
 	if (source->events % EVENTS_PER_RELEASE == 0)
-		tell_subjects(release, source->image, event->timestamp);
+		subjects_call(release, source->image, event->timestamp);
 }
 
 void classic_reader_skip(ClassicReader *reader)
@@ -257,7 +257,7 @@ void classic_reader_skip(ClassicReader *reader)
 
 		classic_locks_forget(source->locks);
 		/* LTTng reports a loss ahead of its packet, so when it ended is unknown. */
-		tell_subjects(lose, source->image, UINT64_MAX);
+		subjects_call(lose, source->image, UINT64_MAX);
 	}
 }
 
@@ -309,7 +309,7 @@ void classic_reader_finish(ClassicReader *reader, bool is_lossy)
 
 		classic_locks_finish(source->locks, source->latest);
 		if (is_lossy)
-			tell_subjects(lose, image, UINT64_MAX);
+			subjects_call(lose, image, UINT64_MAX);
 		if (source->events && !profile_knows_better(reader->profile, image->process)) {
 			image->process->threads = g_hash_table_size(source->tids);
 			image_finish(image, source->latest);

@@ -219,7 +219,7 @@ Profile *profile_load(const char *const *named, const Selection *selection,
 						       loading.gaps.discarded_uncounted ||
 						       loading.gaps.damage);
 	g_ptr_array_sort(profile->processes, compare_processes);
-	tell_subjects(finish, profile);
+	subjects_call(finish, profile);
 	loading.gaps.recording_failed = failed_command != NULL;
 	gaps_describe(&loading.gaps, profile);
 	if (failed_command && !folders[1] && !profile->processes->len) {

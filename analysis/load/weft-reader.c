@@ -29,19 +29,19 @@ static void finish_stream(WeftReader *reader, struct stream *stream)
 	/* A process that is running answers the renewal before a cut with an epoch. */
 	bool is_running = gaps->cut_on_purpose && stream->latest >= gaps->renewed;
 
-	order_release(stream->order, UINT64_MAX);
+	reorder_buffer_release(stream->order, UINT64_MAX);
 	reader->profile->has_lock_events |= stream->locks_on || !stream->locks_off;
 	if (stream->locks_off && !stream->image->left_out)
 		examples_add(&reader->without_locks, describe(stream));
 	if (stream->executing_since)
 		stream->image->end = END_EXECUTED;
 	if (is_cut_short)
-		tell_subjects(lose, stream->image, UINT64_MAX);
+		subjects_call(lose, stream->image, UINT64_MAX);
 	image_finish(stream->image, end);
 	if (shared)
 		shared_locks_end_image(shared, stream->image, end);
 	process->ended_ns = stream->image->origin_ns + stream->latest;
-	gaps->late += order_late_records(stream->order);
+	gaps->late += reorder_buffer_late_records(stream->order);
 	process->ended_early = !stream->epoch || (!stream->has_watermark && !stream->ended &&
 						  !stream->executing_since && !is_running);
 	gaps->has_epoch |= stream->epoch != 0;
@@ -59,7 +59,7 @@ static void finish_stream(WeftReader *reader, struct stream *stream)
 
 	blind_spots_finish_image(reader->blind_spots, stream->image, stream->executable, name);
 
-	order_free(stream->order);
+	reorder_buffer_free(stream->order);
 	image_free(stream->image);
 	g_free(stream);
 }
@@ -67,7 +67,7 @@ static void finish_stream(WeftReader *reader, struct stream *stream)
 /* The drain emits what it has read, so all that is missing is older than this event. */
 static void lose(const struct reading *reading)
 {
-	tell_subjects(lose, reading->stream->image, reading->event->timestamp);
+	subjects_call(lose, reading->stream->image, reading->event->timestamp);
 }
 
 void reading_reject(const struct reading *reading)
@@ -103,7 +103,7 @@ static void on_epoch(const struct reading *reading)
 	if (!stream->epoch && event_number(reading->event, "renewed"))
 		stream->starts_mid_epoch = false;
 	stream->epoch = MAX(1, event_number(reading->event, "number"));
-	order_add(stream->order, STEP_CHECKPOINT_DONE, 0, &step);
+	reorder_buffer_add(stream->order, STEP_CHECKPOINT_DONE, 0, &step);
 }
 
 /*
@@ -134,8 +134,8 @@ static void on_watermark(const struct reading *reading)
 	count_unnumbered(reading);
 	reading->stream->has_watermark = true;
 	process->threads = MAX(process->threads, event_number(reading->event, "threads"));
-	order_release(reading->stream->order, reading->time);
-	tell_subjects(release, reading->stream->image, reading->time);
+	reorder_buffer_release(reading->stream->order, reading->time);
+	subjects_call(release, reading->stream->image, reading->time);
 }
 
 static void on_process(const struct reading *reading)
@@ -315,7 +315,7 @@ static struct stream *get_stream(WeftReader *reader, const Event *event, uint64_
 	stream->key = key;
 	stream->image = image_new(reader->profile, event->host, event_number(event, "pid"),
 				  event->origin_ns);
-	stream->order = order_new(stream->image->contention);
+	stream->order = reorder_buffer_new(stream->image->contention);
 	stream->began = UINT64_MAX;
 	stream_cover(stream, time);
 	g_hash_table_add(reader->streams, stream);

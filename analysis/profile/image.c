@@ -59,7 +59,7 @@ static void apply_selection(Image *image)
 	contention_select(image->contention, selection->from_ns ? zero + selection->from_ns : 0,
 			  selection->to_ns ? zero + selection->to_ns : UINT64_MAX,
 			  selection->thread);
-	journal_begin(image);
+	timeline_begin(image);
 }
 
 Image *image_new_beside(const Image *other)
@@ -85,7 +85,7 @@ void image_begin(Image *image, uint64_t time)
 
 void image_free(Image *image)
 {
-	tell_subjects(free_image, image);
+	subjects_call(free_image, image);
 	if (image->orders)
 		g_hash_table_unref(image->orders);
 	g_hash_table_unref(image->sites);
@@ -99,7 +99,7 @@ void image_finish(Image *image, uint64_t time)
 {
 	if (image->left_out)
 		return;
-	tell_subjects(finish_image, image, time);
+	subjects_call(finish_image, image, time);
 }
 
 Module *image_define_module(Image *image, uint32_t id, const Module *module)

@@ -52,7 +52,7 @@ typedef struct {
 	struct Heap *heap;
 	struct Calls *calls;
 	struct Cpu *cpu;
-	struct Journal *journal;
+	struct Timeline *timeline;
 	int64_t origin_ns;
 	enum end_reason end; /* END_DETACHED unless the trace says otherwise. */
 	bool left_out;

@@ -38,7 +38,7 @@ Profile *profile_new(void)
 
 void profile_free(Profile *profile)
 {
-	tell_subjects(free, profile);
+	subjects_call(free, profile);
 	g_ptr_array_unref(profile->notes);
 	g_ptr_array_unref(profile->locks);
 	g_ptr_array_unref(profile->waits);

@@ -17,7 +17,7 @@ struct image_key {
 struct stream {
 	struct image_key key;
 	Image *image;
-	Order *order;
+	ReorderBuffer *order;
 	enum way_in way;
 	uint64_t began;
 	uint64_t latest;

@@ -41,12 +41,12 @@ typedef struct {
 	void (*free)(Profile *profile);
 } Subject;
 
-extern const Subject lock_subject, heap_subject, calls_subject, cpu_subject, journal_subject;
+extern const Subject lock_subject, heap_subject, calls_subject, cpu_subject, timeline_subject;
 
 /* The journal comes last, when the others have added to it. */
 static const Subject *const subjects[] = { &lock_subject, &heap_subject, &calls_subject,
-					   &cpu_subject, &journal_subject };
+					   &cpu_subject, &timeline_subject };
 
-#define tell_subjects(step, ...)                                              \
+#define subjects_call(step, ...)                                              \
 	for (size_t subject = 0; subject < G_N_ELEMENTS(subjects); subject++) \
 	subjects[subject]->step ? subjects[subject]->step(__VA_ARGS__) : (void)0

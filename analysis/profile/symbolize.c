@@ -1,6 +1,6 @@
 #include "analysis/profile/symbolize.h"
 
-bool naming_is_tracer(Location location)
+bool location_is_tracer(Location location)
 {
 	if (!location.binary)
 		return false;
@@ -11,7 +11,7 @@ bool naming_is_tracer(Location location)
 }
 
 /* A wrapper is in the stack of whatever it calls, such as the destructors that dlclose runs. */
-void naming_expand(Image *image, const RawStack *raw, size_t first, GPtrArray *frames)
+void symbolize_frames(Image *image, const RawStack *raw, size_t first, GPtrArray *frames)
 {
 	Location caller =
 		first < raw->depth ? image_locate(image, raw->frames[first]) : (Location){ 0 };
@@ -21,14 +21,14 @@ void naming_expand(Image *image, const RawStack *raw, size_t first, GPtrArray *f
 
 		caller = i + 1 < raw->depth ? image_locate(image, raw->frames[i + 1])
 					    : (Location){ 0 };
-		if (frames->len == 0 || !naming_is_tracer(location))
+		if (frames->len == 0 || !location_is_tracer(location))
 			stacks_expand_called(image->profile->stacks, location.binary,
 					     location.address, caller.binary, caller.address,
 					     frames);
 	}
 }
 
-const Stack *naming_stack(Image *image, uint32_t id)
+const Stack *symbolize_stack(Image *image, uint32_t id)
 {
 	const RawStack *raw = image_stack(image, id);
 
@@ -37,6 +37,6 @@ const Stack *naming_stack(Image *image, uint32_t id)
 
 	g_autoptr(GPtrArray) frames = g_ptr_array_new();
 
-	naming_expand(image, raw, 0, frames);
+	symbolize_frames(image, raw, 0, frames);
 	return stacks_intern(image->profile->stacks, frames, raw->truncated);
 }

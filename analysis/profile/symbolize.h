@@ -3,10 +3,10 @@
 
 #include "analysis/profile/image.h"
 
-const Stack *naming_stack(Image *image, uint32_t id);
+const Stack *symbolize_stack(Image *image, uint32_t id);
 
 /* Appends to @frames those of @raw from the index @first outwards, without the tracer's. */
-void naming_expand(Image *image, const RawStack *raw, size_t first, GPtrArray *frames);
+void symbolize_frames(Image *image, const RawStack *raw, size_t first, GPtrArray *frames);
 
 /* Whether it lies in one of weft's or LTTng's own libraries. */
-bool naming_is_tracer(Location location);
+bool location_is_tracer(Location location);

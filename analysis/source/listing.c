@@ -31,7 +31,7 @@ static char *amount(const Listing *listing, uint64_t value)
 {
 	Unit unit = metric_info(listing->costs->metric)->unit;
 
-	return value ? pen_figure_within(value, unit, is_estimate(listing), AMOUNT_WIDTH)
+	return value ? format_figure_within(value, unit, is_estimate(listing), AMOUNT_WIDTH)
 		     : g_strdup("");
 }
 
@@ -42,31 +42,31 @@ static char *share(const Listing *listing, uint64_t value)
 	return g_strdup_printf("%.1f%%", percent(listing, value));
 }
 
-static void print_metric(const Pen *pen, const Listing *listing)
+static void print_metric(const TextWriter *out, const Listing *listing)
 {
 	const MetricInfo *info = metric_info(listing->costs->metric);
 	g_autofree char *total =
-		pen_figure(listing->costs->total, info->unit, is_estimate(listing));
+		format_figure(listing->costs->total, info->unit, is_estimate(listing));
 
-	pen_print(pen, INK_BOLD, "%s", info->name);
-	pen_print(pen, INK_PLAIN, "   %s%s in all%s", is_part(listing) ? "at least " : "", total,
-		  is_estimate(listing) ? ", estimated from samples" : "");
-	pen_end_line(pen);
+	text_print(out, STYLE_BOLD, "%s", info->name);
+	text_print(out, STYLE_PLAIN, "   %s%s in all%s", is_part(listing) ? "at least " : "", total,
+		   is_estimate(listing) ? ", estimated from samples" : "");
+	text_end_line(out);
 }
 
-static void print_files(const Pen *pen, const Listing *listing)
+static void print_files(const TextWriter *out, const Listing *listing)
 {
 	static const char *const headings[] = { "FILE", "inclusive", "share" };
-	PenTable *table = pen_table_new(pen, headings, G_N_ELEMENTS(headings));
+	TextTable *table = text_table_new(out, headings, G_N_ELEMENTS(headings));
 
 	for (unsigned i = 0; i < listing->costs->files->len; i++) {
 		const FileCosts *file = listing->costs->files->pdata[i];
 		char *cells[] = { g_strdup(file->path), amount(listing, file->total),
 				  share(listing, file->total) };
 
-		pen_table_add(table, cells, G_N_ELEMENTS(cells));
+		text_table_add(table, cells, G_N_ELEMENTS(cells));
 	}
-	pen_table_print(table);
+	text_table_print(table);
 }
 
 static int compare_self(const void *first, const void *second)
@@ -77,7 +77,7 @@ static int compare_self(const void *first, const void *second)
 	return (a->self < b->self) - (a->self > b->self);
 }
 
-static void print_file(const Pen *pen, const Listing *listing)
+static void print_file(const TextWriter *out, const Listing *listing)
 {
 	g_autoptr(GPtrArray) lines = g_ptr_array_new();
 	g_autofree char *total = amount(listing, listing->file->total);
@@ -96,12 +96,12 @@ static void print_file(const Pen *pen, const Listing *listing)
 			label = ", ";
 		}
 	}
-	pen_fields(pen, INK_BOLD, INK_PLAIN, title->str);
-	pen_heading(pen, INK_BOLD, "%6s %11s %11s %6s", "share", "inclusive", "self", "line");
+	text_fields(out, STYLE_BOLD, STYLE_PLAIN, title->str);
+	text_heading(out, STYLE_BOLD, "%6s %11s %11s %6s", "share", "inclusive", "self", "line");
 }
 
 /* @cost may be NULL. */
-static void print_line(const Pen *pen, const Listing *listing, const LineCost *cost,
+static void print_line(const TextWriter *out, const Listing *listing, const LineCost *cost,
 		       unsigned number, const char *text)
 {
 	g_autofree char *part = cost ? share(listing, cost->inclusive) : g_strdup("");
@@ -109,10 +109,10 @@ static void print_line(const Pen *pen, const Listing *listing, const LineCost *c
 	g_autofree char *self = amount(listing, cost ? cost->self : 0);
 	bool hot = cost && percent(listing, cost->self) >= HOT_PERCENT;
 
-	pen_print(pen, hot ? INK_ALARM : INK_PLAIN, "%6s %11s %11s", part, inclusive, self);
-	pen_print(pen, INK_DIM, " %6u", number);
-	pen_print(pen, hot ? INK_BOLD : INK_PLAIN, "%s%s", *text ? "  " : "", text);
-	pen_end_line(pen);
+	text_print(out, hot ? STYLE_ALARM : STYLE_PLAIN, "%6s %11s %11s", part, inclusive, self);
+	text_print(out, STYLE_DIM, " %6u", number);
+	text_print(out, hot ? STYLE_BOLD : STYLE_PLAIN, "%s%s", *text ? "  " : "", text);
+	text_end_line(out);
 }
 
 static const char *text_of(const Listing *listing, unsigned number)
@@ -123,7 +123,8 @@ static const char *text_of(const Listing *listing, unsigned number)
 }
 
 /* The lines between two that have a cost. Either may be 0, for that end of the file. */
-static void print_between(const Pen *pen, const Listing *listing, unsigned above, unsigned below)
+static void print_between(const TextWriter *out, const Listing *listing, unsigned above,
+			  unsigned below)
 {
 	unsigned context = (unsigned)listing->context;
 	bool skipping = false;
@@ -133,17 +134,17 @@ static void print_between(const Pen *pen, const Listing *listing, unsigned above
 			     (below && below - number <= context);
 
 		if (shown) {
-			print_line(pen, listing, NULL, number, text_of(listing, number));
+			print_line(out, listing, NULL, number, text_of(listing, number));
 		} else if (!skipping && above && below) {
-			pen_print(pen, INK_DIM, "%37s", "...");
-			pen_end_line(pen);
+			text_print(out, STYLE_DIM, "%37s", "...");
+			text_end_line(out);
 		}
 		skipping = !shown;
 	}
 }
 
 /* For a line whose text is not at hand. */
-static char *describe_line(const Pen *pen, const LineCost *cost)
+static char *describe_line(const TextWriter *out, const LineCost *cost)
 {
 	if (!cost->line)
 		return g_strdup("(code to which the compiler gave no line)");
@@ -152,36 +153,36 @@ static char *describe_line(const Pen *pen, const LineCost *cost)
 	g_autofree char *function = plain_text(name);
 	g_autofree char *text = g_strdup_printf("(in %s)", function);
 
-	return plain_fit(text, MAX(pen->style->width - TEXT_COLUMN, TEXT_COLUMN));
+	return plain_fit(text, MAX(out->style->width - TEXT_COLUMN, TEXT_COLUMN));
 }
 
-static void print_lines(const Pen *pen, const Listing *listing)
+static void print_lines(const TextWriter *out, const Listing *listing)
 {
 	unsigned above = 0;
 
 	for (unsigned i = 0; i < listing->file->lines->len; i++) {
 		const LineCost *cost = listing->file->lines->pdata[i];
 		const char *text = text_of(listing, cost->line);
-		g_autofree char *instead = describe_line(pen, cost);
+		g_autofree char *instead = describe_line(out, cost);
 
 		if (cost->line)
-			print_between(pen, listing, above, cost->line);
-		print_line(pen, listing, cost, cost->line, text ? text : instead);
+			print_between(out, listing, above, cost->line);
+		print_line(out, listing, cost, cost->line, text ? text : instead);
 		above = cost->line;
 	}
-	print_between(pen, listing, above, 0);
+	print_between(out, listing, above, 0);
 }
 
-void listing_print(const Listing *listing, const TextStyle *style, FILE *stream)
+void listing_print(const Listing *listing, const TextOptions *style, FILE *stream)
 {
-	Pen pen = { stream, style };
+	TextWriter out = { stream, style };
 
-	print_metric(&pen, listing);
+	print_metric(&out, listing);
 	if (listing->file) {
-		print_file(&pen, listing);
-		print_lines(&pen, listing);
+		print_file(&out, listing);
+		print_lines(&out, listing);
 	} else {
-		print_files(&pen, listing);
+		print_files(&out, listing);
 	}
 }
 

@@ -12,5 +12,5 @@ typedef struct {
 	int context;            /* The lines shown around each cost; negative for all. */
 } Listing;
 
-void listing_print(const Listing *listing, const TextStyle *style, FILE *stream);
+void listing_print(const Listing *listing, const TextOptions *style, FILE *stream);
 void listing_print_json(const Listing *listing, FILE *stream);

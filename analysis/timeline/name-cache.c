@@ -42,7 +42,7 @@ const Stack *name_cache_stack(NameCache *cache, uint32_t id)
 
 	if (stack)
 		return stack;
-	stack = naming_stack(cache->image, id);
+	stack = symbolize_stack(cache->image, id);
 	if (is_settled(cache, id))
 		g_hash_table_insert(cache->stacks, GUINT_TO_POINTER(id), (void *)stack);
 	return stack;
@@ -61,15 +61,15 @@ const Stack *name_cache_party(NameCache *cache, Party party)
 	return stack;
 }
 
-const LockName *name_cache_lock(NameCache *cache, const Ledger *ledger)
+const LockName *name_cache_lock(NameCache *cache, const LockStats *stats)
 {
-	LockName *name = g_hash_table_lookup(cache->locks, ledger);
+	LockName *name = g_hash_table_lookup(cache->locks, stats);
 
-	if (name && (name->born_at || ledger->origin.lock.module ||
-		     !image_stack(cache->image, ledger->origin.site)))
+	if (name && (name->born_at || stats->origin.lock.module ||
+		     !image_stack(cache->image, stats->origin.site)))
 		return name;
 	name = g_new(LockName, 1);
-	*name = lock_naming_name(cache->image, &ledger->origin);
-	g_hash_table_insert(cache->locks, (void *)ledger, name);
+	*name = lock_naming_name(cache->image, &stats->origin);
+	g_hash_table_insert(cache->locks, (void *)stats, name);
 	return name;
 }

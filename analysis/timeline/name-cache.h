@@ -10,4 +10,4 @@ void name_cache_free(NameCache *cache);
 
 const Stack *name_cache_stack(NameCache *cache, uint32_t id);
 const Stack *name_cache_party(NameCache *cache, Party party);
-const LockName *name_cache_lock(NameCache *cache, const Ledger *ledger);
+const LockName *name_cache_lock(NameCache *cache, const LockStats *stats);

@@ -5,67 +5,67 @@ struct open_call {
 	const Frame *frame;
 };
 
-static void tell(const Journal *journal, Moment *moment)
+static void tell(const Timeline *timeline, Moment *moment)
 {
-	moment->zero_ns = journal->image->profile->began_ns;
-	if (!(journal->listener->kinds & MOMENT_BIT(moment->kind)))
+	moment->zero_ns = timeline->image->profile->began_ns;
+	if (!(timeline->listener->kinds & MOMENT_BIT(moment->kind)))
 		return;
-	if (journal->backlog)
-		backlog_add(journal->backlog, moment);
+	if (timeline->backlog)
+		backlog_add(timeline->backlog, moment);
 	else
-		journal->listener->hear(moment, journal->listener->data);
+		timeline->listener->hear(moment, timeline->listener->data);
 }
 
 static Moment describe(const struct thread *thread, MomentKind kind, uint64_t time)
 {
 	return (Moment){ .kind = kind,
-			 .process = thread->journal->image->process,
+			 .process = thread->timeline->image->process,
 			 .thread = thread->name,
-			 .time_ns = journal_epoch_ns(thread->journal, time) };
+			 .time_ns = timeline_epoch_ns(thread->timeline, time) };
 }
 
-void telling_catch_up(struct thread *thread, uint64_t time)
+void thread_timeline_catch_up(struct thread *thread, uint64_t time)
 {
-	const Journal *journal = thread->journal;
+	const Timeline *timeline = thread->timeline;
 
-	if (!thread->selected || time < journal->from)
+	if (!thread->selected || time < timeline->from)
 		return;
 	for (; thread->calls_told < thread->calls->len; thread->calls_told++) {
 		struct open_call *call =
 			&g_array_index(thread->calls, struct open_call, thread->calls_told);
 
-		if (call->time > journal->to)
+		if (call->time > timeline->to)
 			return;
-		call->time = MAX(call->time, journal->from);
+		call->time = MAX(call->time, timeline->from);
 
 		Moment moment = describe(thread, MOMENT_ENTER, call->time);
 
 		moment.frame = call->frame;
-		tell(journal, &moment);
+		tell(timeline, &moment);
 	}
 }
 
 static void close_call(struct thread *thread, uint64_t time, bool unfinished)
 {
-	const Journal *journal = thread->journal;
+	const Timeline *timeline = thread->timeline;
 	unsigned index = thread->calls->len - 1;
 	const struct open_call *call = &g_array_index(thread->calls, struct open_call, index);
 
-	telling_catch_up(thread, time);
+	thread_timeline_catch_up(thread, time);
 	if (index < thread->calls_told) {
-		uint64_t end = MAX(MIN(time, journal->to), call->time);
+		uint64_t end = MAX(MIN(time, timeline->to), call->time);
 		Moment moment = describe(thread, MOMENT_EXIT, end);
 
 		moment.frame = call->frame;
 		moment.duration_ns = end - call->time;
-		moment.unfinished = unfinished || time > journal->to;
-		tell(journal, &moment);
+		moment.unfinished = unfinished || time > timeline->to;
+		tell(timeline, &moment);
 		thread->calls_told = index;
 	}
 	g_array_set_size(thread->calls, index);
 }
 
-void telling_finish(struct thread *thread, uint64_t time)
+void thread_timeline_finish(struct thread *thread, uint64_t time)
 {
 	while (thread->calls->len)
 		close_call(thread, MAX(time, thread->latest), true);
@@ -84,7 +84,7 @@ static void read_call(void *owner, const void *pointer)
 		return;
 	}
 	g_array_append_val(thread->calls, call);
-	telling_catch_up(thread, call.time);
+	thread_timeline_catch_up(thread, call.time);
 }
 
 static void read_heap(void *owner, const void *pointer)
@@ -95,65 +95,67 @@ static void read_heap(void *owner, const void *pointer)
 
 	if (!thread->selected)
 		return;
-	telling_catch_up(thread, entry->time);
+	thread_timeline_catch_up(thread, entry->time);
 	if (entry->kind == MOMENT_ALLOCATION || entry->stack)
-		moment.stack = name_cache_stack(thread->journal->names, entry->stack);
+		moment.stack = name_cache_stack(thread->timeline->names, entry->stack);
 	moment.address = entry->address;
 	moment.size = entry->size;
 	moment.live_bytes = entry->live_bytes;
 	moment.sampled = entry->sampled;
-	tell(thread->journal, &moment);
+	tell(thread->timeline, &moment);
 }
 
-static const Process *process_of(const Journal *journal, int32_t tid)
+static const Process *process_of(const Timeline *timeline, int32_t tid)
 {
-	const Process *process = journal->backlog && !journal->shared
-					 ? backlog_process(journal->backlog, tid)
+	const Process *process = timeline->backlog && !timeline->shared
+					 ? backlog_process(timeline->backlog, tid)
 					 : NULL;
 
-	return process ? process : journal->image->process;
+	return process ? process : timeline->image->process;
 }
 
 /* The sweep has applied the selection. */
 static void read_lock(void *owner, const void *entry)
 {
-	const Stretch *stretch = &((const struct lock_entry *)entry)->stretch;
+	const Interval *interval = &((const struct lock_entry *)entry)->interval;
 	struct thread *thread = owner;
-	Journal *journal = thread->journal;
-	const LockName *name = name_cache_lock(journal->names, stretch->ledger);
+	Timeline *timeline = thread->timeline;
+	const LockName *name = name_cache_lock(timeline->names, interval->stats);
 
 	if (name->is_tracers)
 		return;
 
 	Moment moment = {
-		.kind = stretch->is_hold ? MOMENT_HOLD : MOMENT_WAIT,
-		.process = process_of(journal, stretch->thread.tid),
-		.thread = stretch->thread,
-		.time_ns = journal_epoch_ns(journal, stretch->from),
-		.duration_ns = stretch->to - stretch->from,
-		.stack = stretch->is_hold ? name_cache_party(journal->names, stretch->party)
-					  : name_cache_stack(journal->names, stretch->party.stack),
-		.address = stretch->address & ADDRESS_MASK,
+		.kind = interval->is_hold ? MOMENT_HOLD : MOMENT_WAIT,
+		.process = process_of(timeline, interval->thread.tid),
+		.thread = interval->thread,
+		.time_ns = timeline_epoch_ns(timeline, interval->from),
+		.duration_ns = interval->to - interval->from,
+		.stack = interval->is_hold
+				 ? name_cache_party(timeline->names, interval->party)
+				 : name_cache_stack(timeline->names, interval->party.stack),
+		.address = interval->address & ADDRESS_MASK,
 		.lock = name->name,
 		.lock_group = name->group,
-		.lock_kind = stretch->ledger->origin.lock.kind,
-		.holder = stretch->holder,
-		.holder_process = process_of(journal, stretch->holder.tid),
-		.released_ns = stretch->released ? journal_epoch_ns(journal, stretch->released) : 0,
-		.reader = stretch->party.reader,
-		.timed_out = stretch->timed_out,
-		.unfinished = stretch->unfinished,
+		.lock_kind = interval->stats->origin.lock.kind,
+		.holder = interval->holder,
+		.holder_process = process_of(timeline, interval->holder.tid),
+		.released_ns =
+			interval->released ? timeline_epoch_ns(timeline, interval->released) : 0,
+		.reader = interval->party.reader,
+		.timed_out = interval->timed_out,
+		.unfinished = interval->unfinished,
 	};
 
 	/* With neither id it would be named as a thread's exit, which only a join waits for. */
-	if (stretch->holder_party.stack || stretch->holder_party.site ||
-	    (stretch->holder.tid && moment.lock_kind == LOCK_JOIN))
-		moment.holder_stack = name_cache_party(journal->names, stretch->holder_party);
-	telling_catch_up(thread, stretch->to);
-	tell(journal, &moment);
+	if (interval->holder_party.stack || interval->holder_party.site ||
+	    (interval->holder.tid && moment.lock_kind == LOCK_JOIN))
+		moment.holder_stack = name_cache_party(timeline->names, interval->holder_party);
+	thread_timeline_catch_up(thread, interval->to);
+	tell(timeline, &moment);
 }
 
-void telling_free(void *pointer)
+void thread_timeline_free(void *pointer)
 {
 	struct thread *thread = pointer;
 
@@ -163,12 +165,12 @@ void telling_free(void *pointer)
 	g_free(thread);
 }
 
-struct thread *telling_new(Journal *journal, int32_t tid)
+struct thread *thread_timeline_new(Timeline *timeline, int32_t tid)
 {
 	struct thread *thread = g_new(struct thread, 1);
 
 	*thread = (struct thread){
-		.journal = journal,
+		.timeline = timeline,
 		.name.tid = tid,
 		.calls = g_array_new(false, false, sizeof(struct open_call)),
 	};

@@ -18,7 +18,7 @@ enum {
 
 struct lock_entry {
 	uint64_t time;
-	Stretch stretch;
+	Interval interval;
 };
 
 struct heap_entry {
@@ -39,7 +39,7 @@ struct call_entry {
 };
 
 struct thread {
-	struct Journal *journal;
+	struct Timeline *timeline;
 	ThreadName name;
 	bool selected;
 	Queue queues[QUEUES];
@@ -48,7 +48,7 @@ struct thread {
 	uint64_t latest;
 };
 
-typedef struct Journal {
+typedef struct Timeline {
 	Image *image;
 	const Listener *listener;
 	NameCache *names;
@@ -59,18 +59,18 @@ typedef struct Journal {
 	uint64_t to;
 	struct SharedLocks *shared; /* If the image uses shared locks. */
 	Backlog *backlog; /* Theirs; or its own, if the image is the one that sweeps them. */
-} Journal;
+} Timeline;
 
-static inline int64_t journal_epoch_ns(const Journal *journal, uint64_t time)
+static inline int64_t timeline_epoch_ns(const Timeline *timeline, uint64_t time)
 {
-	return (int64_t)((uint64_t)journal->image->origin_ns + time);
+	return (int64_t)((uint64_t)timeline->image->origin_ns + time);
 }
 
-struct thread *telling_new(Journal *journal, int32_t tid);
-void telling_free(void *pointer);
+struct thread *thread_timeline_new(Timeline *timeline, int32_t tid);
+void thread_timeline_free(void *pointer);
 
 /* Tells of the calls that are open at @time, unless it has. */
-void telling_catch_up(struct thread *thread, uint64_t time);
+void thread_timeline_catch_up(struct thread *thread, uint64_t time);
 
 /* Closes the calls that are still open. */
-void telling_finish(struct thread *thread, uint64_t time);
+void thread_timeline_finish(struct thread *thread, uint64_t time);

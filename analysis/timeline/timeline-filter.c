@@ -14,13 +14,13 @@ struct thread {
 	uint64_t too_deep; /* The open ones beyond them. */
 };
 
-struct Sieve {
-	Mesh mesh;
-	SieveReader *read;
+struct TimelineFilter {
+	TimelineLimits mesh;
+	TimelineFilterReader *read;
 	void *data;
 	GHashTable *threads; /* Those with open calls, and the latest. */
 	struct thread *latest;
-	SieveCounts counts;
+	TimelineFilterCounts counts;
 };
 
 static void free_thread(void *thread)
@@ -29,43 +29,44 @@ static void free_thread(void *thread)
 	g_free(thread);
 }
 
-Sieve *sieve_new(const Mesh *mesh, SieveReader *read, void *data)
+TimelineFilter *timeline_filter_new(const TimelineLimits *mesh, TimelineFilterReader *read,
+				    void *data)
 {
-	Sieve *sieve = g_new(Sieve, 1);
+	TimelineFilter *filter = g_new(TimelineFilter, 1);
 
-	*sieve = (Sieve){
+	*filter = (TimelineFilter){
 		.mesh = *mesh, .read = read, .data = data, .threads = thread_table_new(free_thread)
 	};
-	return sieve;
+	return filter;
 }
 
-void sieve_free(Sieve *sieve)
+void timeline_filter_free(TimelineFilter *filter)
 {
-	g_hash_table_unref(sieve->threads);
-	g_free(sieve);
+	g_hash_table_unref(filter->threads);
+	g_free(filter);
 }
 
-static struct thread *get_thread(Sieve *sieve, const Moment *moment)
+static struct thread *get_thread(TimelineFilter *filter, const Moment *moment)
 {
 	ThreadKey key = { moment->process, moment->thread.tid };
-	struct thread *previous = sieve->latest;
+	struct thread *previous = filter->latest;
 
 	if (previous && thread_keys_are_equal(previous, &key))
 		return previous;
 	if (previous && previous->calls->len == 0)
-		g_hash_table_remove(sieve->threads, previous);
-	sieve->latest = g_hash_table_lookup(sieve->threads, &key);
-	if (!sieve->latest) {
-		sieve->latest = g_new0(struct thread, 1);
-		sieve->latest->key = key;
-		sieve->latest->calls = g_array_new(false, false, sizeof(struct open_call));
-		g_hash_table_add(sieve->threads, sieve->latest);
+		g_hash_table_remove(filter->threads, previous);
+	filter->latest = g_hash_table_lookup(filter->threads, &key);
+	if (!filter->latest) {
+		filter->latest = g_new0(struct thread, 1);
+		filter->latest->key = key;
+		filter->latest->calls = g_array_new(false, false, sizeof(struct open_call));
+		g_hash_table_add(filter->threads, filter->latest);
 	}
-	return sieve->latest;
+	return filter->latest;
 }
 
 /* Passes the open calls, which are at least as long as the moment inside them, and then that. */
-static void pass(Sieve *sieve, struct thread *thread, const Moment *moment, bool whole)
+static void pass(TimelineFilter *filter, struct thread *thread, const Moment *moment, bool whole)
 {
 	for (; thread->passed < thread->calls->len; thread->passed++) {
 		const struct open_call *call =
@@ -77,9 +78,9 @@ static void pass(Sieve *sieve, struct thread *thread, const Moment *moment, bool
 				 .zero_ns = moment->zero_ns,
 				 .frame = call->frame };
 
-		sieve->read(&entry, thread->passed, false, sieve->data);
+		filter->read(&entry, thread->passed, false, filter->data);
 	}
-	sieve->read(moment, thread->passed, whole, sieve->data);
+	filter->read(moment, thread->passed, whole, filter->data);
 }
 
 static bool is_named(const Frame *frame, const char *name)
@@ -88,7 +89,7 @@ static bool is_named(const Frame *frame, const char *name)
 	       g_strcmp0(frame->place.signature, name) == 0;
 }
 
-static void enter(const Mesh *mesh, struct thread *thread, const Moment *moment)
+static void enter(const TimelineLimits *mesh, struct thread *thread, const Moment *moment)
 {
 	if (mesh->depth && thread->calls->len == mesh->depth)
 		thread->too_deep++;
@@ -97,50 +98,50 @@ static void enter(const Mesh *mesh, struct thread *thread, const Moment *moment)
 				    &(struct open_call){ moment->time_ns, moment->frame }, 1);
 }
 
-static void leave(Sieve *sieve, struct thread *thread, const Moment *moment)
+static void leave(TimelineFilter *filter, struct thread *thread, const Moment *moment)
 {
-	bool is_long = moment->duration_ns >= sieve->mesh.min_duration_ns;
+	bool is_long = moment->duration_ns >= filter->mesh.min_duration_ns;
 	unsigned count = thread->calls->len;
 
 	if (thread->too_deep) {
 		thread->too_deep--;
-		sieve->counts.deep_calls += is_long;
-		sieve->counts.short_calls += !is_long;
+		filter->counts.deep_calls += is_long;
+		filter->counts.short_calls += !is_long;
 	} else if (count) {
 		bool whole = thread->passed < count;
 
 		g_array_set_size(thread->calls, count - 1);
 		thread->passed = MIN(thread->passed, count - 1);
 		if (is_long || !whole)
-			pass(sieve, thread, moment, whole);
+			pass(filter, thread, moment, whole);
 		else
-			sieve->counts.short_calls++;
+			filter->counts.short_calls++;
 	}
 }
 
-static void count_short(SieveCounts *counts, const Moment *moment)
+static void count_short(TimelineFilterCounts *counts, const Moment *moment)
 {
 	counts->short_waits += moment->kind == MOMENT_WAIT;
 	counts->short_holds += moment->kind == MOMENT_HOLD;
 }
 
-void sieve_add(Sieve *sieve, const Moment *moment)
+void timeline_filter_add(TimelineFilter *filter, const Moment *moment)
 {
-	struct thread *thread = get_thread(sieve, moment);
+	struct thread *thread = get_thread(filter, moment);
 
 	if (moment->kind == MOMENT_ENTER)
-		enter(&sieve->mesh, thread, moment);
+		enter(&filter->mesh, thread, moment);
 	else if (moment->kind == MOMENT_EXIT)
-		leave(sieve, thread, moment);
-	else if (moment->duration_ns < sieve->mesh.min_duration_ns)
-		count_short(&sieve->counts, moment);
+		leave(filter, thread, moment);
+	else if (moment->duration_ns < filter->mesh.min_duration_ns)
+		count_short(&filter->counts, moment);
 	else if (moment->kind == MOMENT_HOLD)
-		sieve->read(moment, 0, false, sieve->data);
-	else if (!sieve->mesh.function || thread->calls->len)
-		pass(sieve, thread, moment, false);
+		filter->read(moment, 0, false, filter->data);
+	else if (!filter->mesh.function || thread->calls->len)
+		pass(filter, thread, moment, false);
 }
 
-const SieveCounts *sieve_counts(const Sieve *sieve)
+const TimelineFilterCounts *timeline_filter_counts(const TimelineFilter *filter)
 {
-	return &sieve->counts;
+	return &filter->counts;
 }

@@ -6,22 +6,23 @@
 
 #include "analysis/timeline/timeline.h"
 
-typedef struct Sieve Sieve;
+typedef struct TimelineFilter TimelineFilter;
 
 /* All zeroes passes everything. */
 typedef struct {
 	unsigned depth;           /* Of calls. What happens in deeper ones still passes. */
 	uint64_t min_duration_ns; /* Allocations and frees take no time. */
 	const char *function; /* Only its calls, which count as outermost, and what is in them. */
-} Mesh;
+} TimelineLimits;
 
 /* @depth counts the calls around it that have passed. An exit that is @whole had no entry pass. */
-typedef void SieveReader(const Moment *moment, unsigned depth, bool whole, void *data);
+typedef void TimelineFilterReader(const Moment *moment, unsigned depth, bool whole, void *data);
 
-Sieve *sieve_new(const Mesh *mesh, SieveReader *read, void *data);
-void sieve_free(Sieve *sieve);
+TimelineFilter *timeline_filter_new(const TimelineLimits *mesh, TimelineFilterReader *read,
+				    void *data);
+void timeline_filter_free(TimelineFilter *filter);
 
-void sieve_add(Sieve *sieve, const Moment *moment);
+void timeline_filter_add(TimelineFilter *filter, const Moment *moment);
 
 /* What was left out so far. */
 typedef struct {
@@ -29,6 +30,6 @@ typedef struct {
 	uint64_t short_calls;
 	uint64_t short_waits;
 	uint64_t short_holds;
-} SieveCounts;
+} TimelineFilterCounts;
 
-const SieveCounts *sieve_counts(const Sieve *sieve);
+const TimelineFilterCounts *timeline_filter_counts(const TimelineFilter *filter);

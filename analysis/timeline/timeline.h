@@ -83,7 +83,7 @@ struct Listener {
 	bool *has_calls; /* If not NULL, set once the trace has an entry, selected or not. */
 };
 
-static inline bool journal_wants(const Image *image, MomentKind kind)
+static inline bool timeline_wants(const Image *image, MomentKind kind)
 {
 	const Listener *listener = image->profile->selection.listener;
 
@@ -95,13 +95,13 @@ static inline bool journal_wants(const Image *image, MomentKind kind)
  * the selection of time and threads, so it needs the entries from before that time too. An exit
  * closes its thread's innermost call, and needs no function; one with no entry is passed over.
  */
-void journal_add(Image *image, const RawMoment *moment);
+void timeline_add(Image *image, const RawMoment *moment);
 
 /* Before the image's first record, and when its selection changes. Adds its waits and holds. */
-void journal_begin(Image *image);
+void timeline_begin(Image *image);
 
 /*
  * Thread @tid of @image uses a lock that is swept late, with the others in @shared, in the image
  * @beside. From now on @image's moments are held back for that sweep.
  */
-void journal_share(Image *image, int32_t tid, struct SharedLocks *shared, Image *beside);
+void timeline_share(Image *image, int32_t tid, struct SharedLocks *shared, Image *beside);

@@ -19,7 +19,7 @@ void contention_add_abandoned(Contention *contention, const ThreadName *thread,
 
 	/* Every checkpoint repeats those of threads. */
 	for (unsigned i = 0; i < holds->len; i++) {
-		const struct deed *known = &g_array_index(holds, struct deed, i);
+		const struct thread_record *known = &g_array_index(holds, struct thread_record, i);
 
 		if (known->thread.tid == thread->tid &&
 		    known->record.lock.address == hold->lock.address)
@@ -27,10 +27,10 @@ void contention_add_abandoned(Contention *contention, const ThreadName *thread,
 	}
 	if (holds->len == ABANDONED_KEPT)
 		g_array_remove_range(holds, 0, ABANDONED_KEPT / 2);
-	g_array_append_vals(holds, &(struct deed){ *thread, *hold }, 1);
+	g_array_append_vals(holds, &(struct thread_record){ *thread, *hold }, 1);
 }
 
-static bool explains(const struct deed *hold, const struct wait *wait, uint64_t time)
+static bool explains(const struct thread_record *hold, const struct wait *wait, uint64_t time)
 {
 	uint64_t difference = hold->record.lock.address ^ wait->lock->address;
 
@@ -41,13 +41,14 @@ static bool explains(const struct deed *hold, const struct wait *wait, uint64_t 
 	return hold->record.since >= wait->record.time && hold->record.since <= time;
 }
 
-const struct deed *abandoned_find(const Contention *contention, const struct wait *wait,
-				  uint64_t time)
+const struct thread_record *abandoned_find(const Contention *contention, const struct wait *wait,
+					   uint64_t time)
 {
-	const struct deed *latest = NULL;
+	const struct thread_record *latest = NULL;
 
 	for (unsigned i = 0; i < contention->abandoned->len; i++) {
-		const struct deed *hold = &g_array_index(contention->abandoned, struct deed, i);
+		const struct thread_record *hold =
+			&g_array_index(contention->abandoned, struct thread_record, i);
 
 		if (explains(hold, wait, time) &&
 		    (!latest || hold->record.since >= latest->record.since))
@@ -58,14 +59,14 @@ const struct deed *abandoned_find(const Contention *contention, const struct wai
 
 void abandoned_hand_off(Contention *contention, const struct wait *wait, uint64_t time)
 {
-	const struct deed *found = abandoned_find(contention, wait, time);
-	struct deed hold = { 0 };
+	const struct thread_record *found = abandoned_find(contention, wait, time);
+	struct thread_record hold = { 0 };
 
 	if (found)
 		hold = *found;
 	else if (sweep_has_first_holder(wait))
-		hold = (struct deed){ { .tid = wait->record.holder },
-				      { .site = wait->record.site } };
+		hold = (struct thread_record){ { .tid = wait->record.holder },
+					       { .site = wait->record.site } };
 
 	struct thread *holder = sweep_thread(contention, hold.thread.tid);
 	struct record handoff = {

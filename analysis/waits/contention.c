@@ -25,13 +25,13 @@ Contention *contention_new(void)
 	Contention *contention = g_new(Contention, 1);
 
 	*contention = (Contention){
-		.ledgers = ledgers_new(),
+		.ledgers = lock_index_new(),
 		.locks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_lock),
 		.threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.window = { 0, UINT64_MAX },
-		.holds = g_array_new(false, false, sizeof(struct deed)),
-		.next_holds = g_array_new(false, false, sizeof(struct deed)),
-		.abandoned = g_array_new(false, false, sizeof(struct deed)),
+		.holds = g_array_new(false, false, sizeof(struct thread_record)),
+		.next_holds = g_array_new(false, false, sizeof(struct thread_record)),
+		.abandoned = g_array_new(false, false, sizeof(struct thread_record)),
 	};
 	return contention;
 }
@@ -44,11 +44,11 @@ void contention_free(Contention *contention)
 	lock_groups_free(contention->groups);
 	g_hash_table_unref(contention->threads);
 	g_hash_table_unref(contention->locks);
-	ledgers_free(contention->ledgers);
+	lock_index_free(contention->ledgers);
 	g_free(contention);
 }
 
-Ledgers *contention_ledgers(const Contention *contention)
+LockIndex *contention_lock_index(const Contention *contention)
 {
 	return contention->ledgers;
 }
@@ -73,7 +73,7 @@ bool contention_selects_thread(const Contention *contention, const ThreadName *t
 	       (strtol(wanted, &end, 10) == thread->tid && !*end);
 }
 
-void contention_observe(Contention *contention, StretchObserver *observer, void *data)
+void contention_observe(Contention *contention, IntervalObserver *observer, void *data)
 {
 	contention->observer = observer;
 	contention->observer_data = data;
@@ -138,14 +138,14 @@ static struct lock *get_lock(Contention *contention, const struct record *wait)
 		lock = g_new0(struct lock, 1);
 		lock->address = wait->lock.address;
 		lock->crowds = g_array_new(false, false, sizeof(struct crowd));
-		lock->pending = g_array_new(false, false, sizeof(struct deed));
+		lock->pending = g_array_new(false, false, sizeof(struct thread_record));
 		lock->newcomers = g_ptr_array_new();
 		g_hash_table_insert(contention->locks, &lock->address, lock);
 	}
 	/* Only when nobody waits can another lock have taken its place. */
 	if (!is_awaited(lock)) {
-		lock->ledger =
-			ledgers_find(contention->ledgers, &wait->lock, BORN_CONTENDED, wait->stack);
+		lock->stats = lock_index_find(contention->ledgers, &wait->lock, BORN_CONTENDED,
+					      wait->stack);
 		lock->longest = (struct culprit){ 0 };
 		g_array_set_size(lock->pending, 0);
 	}
@@ -157,22 +157,22 @@ static void end_wait(Contention *contention, struct thread *thread, uint64_t tim
 		     enum outcome outcome)
 {
 	struct wait *wait = &thread->wait;
-	Ledger *ledger = wait->lock->ledger;
-	uint64_t ended = lock_kind_is_held(ledger->origin.lock.kind)
+	LockStats *stats = wait->lock->stats;
+	uint64_t ended = lock_kind_is_held(stats->origin.lock.kind)
 				 ? handoff_settle(contention, thread, time, outcome)
 				 : wakeup_settle(contention, thread, time, outcome);
 	uint64_t duration = ended - wait->record.time;
 
 	if (duration && !wait->waiter->left_out) {
-		histogram_add(&ledger->durations, duration);
-		ledger->unfinished += outcome == OUTCOME_UNFINISHED;
-		ledger->timeouts += outcome == OUTCOME_TIMED_OUT;
+		histogram_add(&stats->durations, duration);
+		stats->unfinished += outcome == OUTCOME_UNFINISHED;
+		stats->timeouts += outcome == OUTCOME_TIMED_OUT;
 		wait->waiter->waits++;
 		wait->waiter->wait_ns += duration;
 		thread_set_add(&wait->waiter->threads, &thread->name);
 	}
 	if (contention->observer)
-		stretches_end_wait(contention, thread, ended, outcome);
+		intervals_end_wait(contention, thread, ended, outcome);
 	thread->last_wait_ended = MAX(ended, time);
 	wait->lock = NULL;
 }
@@ -190,8 +190,8 @@ static void begin_wait(Contention *contention, struct thread *thread, const stru
 	thread->wait = (struct wait){
 		.lock = lock,
 		.record = *record,
-		.waiter = ledger_waiter(lock->ledger, record->stack,
-					record->lock.flags & LOCK_READER, left_out),
+		.waiter = lock_stats_waiter(lock->stats, record->stack,
+					    record->lock.flags & LOCK_READER, left_out),
 		.confirmed = record->time,
 		.gaps = record->status,
 		.is_new = true,
@@ -199,7 +199,7 @@ static void begin_wait(Contention *contention, struct thread *thread, const stru
 	};
 	g_ptr_array_add(lock->newcomers, thread);
 	if (contention->observer)
-		stretches_begin_wait(&thread->wait);
+		intervals_begin_wait(&thread->wait);
 }
 
 /* For a wait whose own beginning is not in the trace. Returns false if it is old news. */
@@ -258,13 +258,13 @@ static void finish_wait(Contention *contention, struct thread *thread, const str
 	    wait->is_new && wait->cursor == wait->record.time) {
 		g_ptr_array_remove(wait->lock->newcomers, thread);
 		if (contention->observer)
-			stretches_end_wait(contention, thread, wait->record.time, OUTCOME_SERVED);
+			intervals_end_wait(contention, thread, wait->record.time, OUTCOME_SERVED);
 		wait->lock = NULL;
 		return;
 	}
-	if (record->stack && !lock_kind_is_held(wait->lock->ledger->origin.lock.kind))
-		wait->waiter = ledger_waiter(wait->lock->ledger, record->stack, false,
-					     wait->waiter->left_out);
+	if (record->stack && !lock_kind_is_held(wait->lock->stats->origin.lock.kind))
+		wait->waiter = lock_stats_waiter(wait->lock->stats, record->stack, false,
+						 wait->waiter->left_out);
 	handoff_catch_up(contention, wait);
 	if (status == EOWNERDEAD && wait->record.lock.kind == LOCK_MUTEX)
 		abandoned_hand_off(contention, wait, record->time);
@@ -278,11 +278,11 @@ static void add_handoff(Contention *contention, struct thread *releaser,
 
 	if (!lock)
 		return;
-	if (!lock_kind_is_held(lock->ledger->origin.lock.kind)) {
+	if (!lock_kind_is_held(lock->stats->origin.lock.kind)) {
 		wakeup_add(lock, releaser, record);
 		return;
 	}
-	lock->ledger->changes_hands |= record->holder != 0;
+	lock->stats->changes_hands |= record->holder != 0;
 	handoff_add(contention, lock,
 		    record->holder ? sweep_thread(contention, record->holder) : releaser, record);
 }
@@ -326,7 +326,8 @@ void contention_still_waiting(Contention *contention, int32_t tid, const struct 
 
 void contention_still_held(Contention *contention, int32_t tid, const struct record *record)
 {
-	struct deed hold = { sweep_thread(contention, tid)->name, clip_record(contention, record) };
+	struct thread_record hold = { sweep_thread(contention, tid)->name,
+				      clip_record(contention, record) };
 
 	g_array_append_val(contention->next_holds, hold);
 }
@@ -397,7 +398,7 @@ void contention_cut_at_gaps(Contention *contention)
 void contention_finish(Contention *contention, uint64_t time)
 {
 	g_autoptr(GList) threads = g_hash_table_get_values(contention->threads);
-	const GPtrArray *ledgers = ledgers_all(contention->ledgers);
+	const GPtrArray *ledgers = lock_index_all(contention->ledgers);
 
 	time = contention_clip(contention, time);
 	handoff_trace_open_chains(contention, time);
@@ -408,5 +409,5 @@ void contention_finish(Contention *contention, uint64_t time)
 			end_wait(contention, thread, time, OUTCOME_UNFINISHED);
 	}
 	for (unsigned i = 0; i < ledgers->len; i++)
-		ledger_give_up(ledgers->pdata[i]);
+		lock_stats_flush(ledgers->pdata[i]);
 }

@@ -22,7 +22,7 @@ typedef struct Contention Contention;
 typedef struct {
 	uint64_t from;
 	uint64_t to;
-	const Ledger *ledger;
+	const LockStats *stats;
 	uint64_t address;
 	ThreadName thread;
 	Party party;
@@ -33,9 +33,9 @@ typedef struct {
 	ThreadName holder;
 	Party holder_party;
 	uint64_t released; /* 0 if that was not seen. */
-} Stretch;
+} Interval;
 
-typedef void StretchObserver(const Stretch *stretch, void *data);
+typedef void IntervalObserver(const Interval *interval, void *data);
 
 Contention *contention_new(void);
 void contention_free(Contention *contention);
@@ -49,7 +49,7 @@ bool contention_selects_thread(const Contention *contention, const ThreadName *t
 uint64_t contention_clip(const Contention *contention, uint64_t time);
 
 /* @observer is shown each stretch as it ends. Set it before the first record. */
-void contention_observe(Contention *contention, StretchObserver *observer, void *data);
+void contention_observe(Contention *contention, IntervalObserver *observer, void *data);
 
 /* Where this piece of the trace begins. A wait that began earlier counts from there. */
 void contention_begin(Contention *contention, uint64_t time);
@@ -86,6 +86,6 @@ void contention_cut_at_gaps(Contention *contention);
 /* Ends the waits that never did, at @time. */
 void contention_finish(Contention *contention, uint64_t time);
 
-Ledgers *contention_ledgers(const Contention *contention);
+LockIndex *contention_lock_index(const Contention *contention);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Contention, contention_free)

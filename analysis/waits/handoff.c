@@ -24,13 +24,13 @@ static uint64_t stalled_within(const struct thread *thread, struct span span)
 
 static void bill(struct lock *lock, PartyKind kind, Waiter *waiter, uint64_t ns)
 {
-	ledger_bill(lock->ledger, (Party){ .kind = kind }, NULL, waiter, ns);
+	lock_stats_blame(lock->stats, (Party){ .kind = kind }, NULL, waiter, ns);
 }
 
 /* Between the holds that we saw. If no other process could be told, its holds are there too. */
 static PartyKind gap_party(const struct lock *lock)
 {
-	const struct lock_identity *identity = &lock->ledger->origin.lock;
+	const struct lock_identity *identity = &lock->stats->origin.lock;
 
 	return identity->flags & LOCK_SHARED && !identity->life ? PARTY_UNKNOWN : PARTY_WAKE_UP;
 }
@@ -57,20 +57,20 @@ static void bill_hold(struct lock *lock, const struct thread *holder, const stru
 
 	bill(lock, PARTY_WEFT, crowd.waiter, stalled * crowd.size);
 	if (handoff->stack == STACK_ID_NONE && !(handoff->flags & RECORD_HOLDER_DIED)) {
-		ledger_set_aside(lock->ledger, &holder->name, handoff->site, crowd.waiter,
+		lock_stats_defer(lock->stats, &holder->name, handoff->site, crowd.waiter,
 				 rest * crowd.size);
 		return;
 	}
 	for (unsigned age = 1; (detour = detour_within(holder, age, span)); age++) {
 		uint64_t ns = MIN(rest, span_overlap(span, detour->span));
-		Bill key = { sweep_party(handoff), detour->chain, crowd.waiter,
-			     .ns = ns * crowd.size };
+		Blame key = { sweep_party(handoff), detour->chain, crowd.waiter,
+			      .ns = ns * crowd.size };
 
-		ledger_bill_chain(lock->ledger, key, &holder->name, &detour->thread);
+		lock_stats_blame_chain(lock->stats, key, &holder->name, &detour->thread);
 		rest -= ns;
 	}
-	ledger_bill(lock->ledger, sweep_party(handoff), &holder->name, crowd.waiter,
-		    rest * crowd.size);
+	lock_stats_blame(lock->stats, sweep_party(handoff), &holder->name, crowd.waiter,
+			 rest * crowd.size);
 }
 
 /* Keeps who was behind this stretch, for when a waiter turns out to hold a lock itself. */
@@ -79,9 +79,8 @@ static void remember(struct lock *lock, const struct thread *holder, const struc
 {
 	const struct culprit *detour;
 
-	lock->latest = (struct culprit){ span,
-					 { NULL, lock->ledger, sweep_party(handoff) },
-					 holder->name };
+	lock->latest =
+		(struct culprit){ span, { NULL, lock->stats, sweep_party(handoff) }, holder->name };
 	for (unsigned age = 1; (detour = detour_within(holder, age, span)); age++) {
 		if (span_overlap(span, detour->span) > (span.to - span.from) / 2)
 			lock->latest = (struct culprit){ span, detour->chain, detour->thread };
@@ -93,7 +92,7 @@ static void remember(struct lock *lock, const struct thread *holder, const struc
 static void add_detour(struct thread *thread, struct span span, struct culprit culprit)
 {
 	culprit.span = span;
-	culprit.chain.lock = thread->wait.lock->ledger;
+	culprit.chain.lock = thread->wait.lock->stats;
 	thread->detours[thread->detour_count++ % INTERRUPTIONS_KEPT] = culprit;
 }
 
@@ -115,7 +114,7 @@ static void set_aside_for_first_holder(Contention *contention, const struct thre
 	uint64_t stalled = stalled_within(thread, span);
 
 	bill(wait->lock, PARTY_WEFT, wait->waiter, stalled);
-	ledger_set_aside(wait->lock->ledger, &holder, wait->record.site, wait->waiter,
+	lock_stats_defer(wait->lock->stats, &holder, wait->record.site, wait->waiter,
 			 span.to - span.from - stalled);
 }
 
@@ -159,7 +158,7 @@ static bool is_passed_over(struct wait *wait, const struct thread *holder,
 	if (wait->gaps >= handoff->status)
 		return false;
 	if (!wait->missed_until)
-		wait->missed = (struct deed){ holder->name, *handoff };
+		wait->missed = (struct thread_record){ holder->name, *handoff };
 	wait->missed_until = MAX(wait->missed_until, handoff->time);
 	return true;
 }
@@ -250,8 +249,8 @@ static void hand_off_late(Contention *contention, struct lock *lock, const struc
 		hold.since = MIN(hold.since, span.from);
 	}
 	if (contention->observer && hold.since < hold.time)
-		stretches_end_hold(contention, lock, &holder->name, &hold);
-	ledger_claim(lock->ledger, &holder->name, sweep_party(handoff), true);
+		intervals_end_hold(contention, lock, &holder->name, &hold);
+	lock_stats_resolve(lock->stats, &holder->name, sweep_party(handoff), true);
 }
 
 static int compare_times(const void *first, const void *second)
@@ -275,7 +274,8 @@ static GArray *list_changes(const struct lock *lock)
 		start = MIN(start, cursor);
 	}
 	for (unsigned i = 0; i < lock->pending->len; i++) {
-		const struct record *handoff = &g_array_index(lock->pending, struct deed, i).record;
+		const struct record *handoff =
+			&g_array_index(lock->pending, struct thread_record, i).record;
 		uint64_t ends[] = { MAX(handoff->since, start), MAX(handoff->time, start) };
 
 		g_array_append_vals(times, ends, G_N_ELEMENTS(ends));
@@ -291,12 +291,12 @@ static void share_among_readers(Contention *contention, struct lock *lock)
 		return;
 
 	g_autoptr(GArray) times = list_changes(lock);
-	const struct deed *readers = (const struct deed *)lock->pending->data;
+	const struct thread_record *readers = (const struct thread_record *)lock->pending->data;
 
 	for (unsigned i = 0; i + 1 < times->len; i++) {
 		struct span span = { g_array_index(times, uint64_t, i),
 				     g_array_index(times, uint64_t, i + 1) };
-		const struct deed *present[READERS_MAX];
+		const struct thread_record *present[READERS_MAX];
 		unsigned count = 0;
 
 		for (unsigned j = 0; j < lock->pending->len && span.to > span.from; j++) {
@@ -322,9 +322,10 @@ void handoff_add(Contention *contention, struct lock *lock, struct thread *holde
 	bool late = handoff->type == RECORD_LATE_HANDOFF;
 
 	if (contention->observer && !late)
-		stretches_end_hold(contention, lock, &holder->name, handoff);
+		intervals_end_hold(contention, lock, &holder->name, handoff);
 	if (handoff->lock.flags & LOCK_READER && !late) {
-		g_array_append_vals(lock->pending, &(struct deed){ holder->name, *handoff }, 1);
+		g_array_append_vals(lock->pending,
+				    &(struct thread_record){ holder->name, *handoff }, 1);
 		if (lock->pending->len == READERS_MAX)
 			share_among_readers(contention, lock);
 		return;
@@ -336,19 +337,20 @@ void handoff_add(Contention *contention, struct lock *lock, struct thread *holde
 	}
 	/* What this hold's earlier waiters left when they timed out. */
 	if (handoff->stack != STACK_ID_NONE)
-		ledger_claim(lock->ledger, &holder->name, sweep_party(handoff), false);
+		lock_stats_resolve(lock->stats, &holder->name, sweep_party(handoff), false);
 	hand_off(contention, lock, holder, handoff);
 }
 
 /* Who had the lock when the wait broke off, going by the last checkpoint or the wait itself. */
 static bool find_last_holder(const Contention *contention, const struct wait *wait, uint64_t after,
-			     struct deed *hold)
+			     struct thread_record *hold)
 {
 	bool found = false;
 
 	/* An exited holder may have been relieved. Recursive holds are listed outermost first. */
 	for (unsigned i = contention->holds->len; i-- > 0;) {
-		const struct deed *listed = &g_array_index(contention->holds, struct deed, i);
+		const struct thread_record *listed =
+			&g_array_index(contention->holds, struct thread_record, i);
 
 		if (!sweep_blocks(listed, wait) || listed->record.time < after ||
 		    (found && listed->record.lock.flags & LOCK_ABANDONED))
@@ -358,8 +360,8 @@ static bool find_last_holder(const Contention *contention, const struct wait *wa
 	}
 	if (found || !sweep_has_first_holder(wait) || !wait->record.site)
 		return found;
-	*hold = (struct deed){ contention_thread(contention, wait->record.holder),
-			       { .site = wait->record.site } };
+	*hold = (struct thread_record){ contention_thread(contention, wait->record.holder),
+					{ .site = wait->record.site } };
 	return true;
 }
 
@@ -368,8 +370,8 @@ static uint64_t cursor_of(const struct wait *wait)
 	return wait->is_new ? wait->cursor : wait->lock->cursor;
 }
 
-static void bill_last_holder(Contention *contention, const struct wait *wait, struct deed *hold,
-			     struct span span, enum outcome outcome)
+static void bill_last_holder(Contention *contention, const struct wait *wait,
+			     struct thread_record *hold, struct span span, enum outcome outcome)
 {
 	bool from_start = sweep_has_first_holder(wait);
 	uint64_t acquired = from_start ? span.from : CLAMP(hold->record.since, span.from, span.to);
@@ -386,7 +388,7 @@ static struct culprit find_culprit(const struct lock *lock, struct span wait)
 {
 	uint64_t by_latest = span_overlap(lock->latest.span, wait);
 	uint64_t by_longest = span_overlap(lock->longest.span, wait);
-	Chain unknown = { .root_lock = lock->ledger, .root.kind = PARTY_UNKNOWN };
+	Chain unknown = { .root_lock = lock->stats, .root.kind = PARTY_UNKNOWN };
 
 	if (!by_latest && !by_longest)
 		return (struct culprit){ .chain = unknown };
@@ -440,7 +442,7 @@ void handoff_trace_open_chains(Contention *contention, uint64_t time)
 	g_hash_table_iter_init(&iterator, contention->threads);
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&thread)) {
 		const struct wait *wait = lock_wait_of(contention, thread->name.tid);
-		struct deed hold;
+		struct thread_record hold;
 
 		/* A chain that comes round again is a deadlock, and has no root. */
 		for (int length = 0; wait && length < CHAIN_LENGTH_MAX; length++) {
@@ -448,7 +450,7 @@ void handoff_trace_open_chains(Contention *contention, uint64_t time)
 				break;
 			hold.record.stack = hold.record.stack ?: hold.record.site;
 
-			Chain chain = { NULL, wait->lock->ledger, sweep_party(&hold.record) };
+			Chain chain = { NULL, wait->lock->stats, sweep_party(&hold.record) };
 
 			wait = lock_wait_of(contention, hold.thread.tid);
 			if (!wait)

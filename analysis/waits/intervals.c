@@ -7,24 +7,24 @@
 /* Holds that keep getting shorter are rare: of n at random, about ln n are kept. */
 #define HOLDS_KEPT 64
 
-static struct span span_of(const Stretch *stretch)
+static struct span span_of(const Interval *interval)
 {
-	return (struct span){ stretch->from, stretch->to };
+	return (struct span){ interval->from, interval->to };
 }
 
-static Stretch *hold_at(const struct observed *observed, unsigned index)
+static Interval *hold_at(const struct observed *observed, unsigned index)
 {
-	return &g_array_index(observed->holds, Stretch, index);
+	return &g_array_index(observed->holds, Interval, index);
 }
 
-void stretches_begin_wait(const struct wait *wait)
+void intervals_begin_wait(const struct wait *wait)
 {
 	struct observed *observed = &wait->lock->observed;
 
 	if (wait->waiter->left_out)
 		return;
 	if (!observed->holds)
-		observed->holds = g_array_new(false, false, sizeof(Stretch));
+		observed->holds = g_array_new(false, false, sizeof(Interval));
 	if (observed->waiters++ == 0) {
 		observed->awaited_since = wait->record.time;
 		g_array_set_size(observed->holds, 0);
@@ -33,12 +33,12 @@ void stretches_begin_wait(const struct wait *wait)
 }
 
 /* A hold that is longer than an earlier one covers more of every wait that is still open. */
-static void keep(struct observed *observed, const Stretch *hold)
+static void keep(struct observed *observed, const Interval *hold)
 {
 	unsigned count = MIN(observed->holds->len, HOLDS_KEPT - 1);
 
 	for (; count; count--) {
-		const Stretch *last = hold_at(observed, count - 1);
+		const Interval *last = hold_at(observed, count - 1);
 
 		if (last->to - last->from > hold->to - hold->from)
 			break;
@@ -46,16 +46,16 @@ static void keep(struct observed *observed, const Stretch *hold)
 	g_array_append_vals(g_array_set_size(observed->holds, count), hold, 1);
 }
 
-static Stretch describe_hold(const struct lock *lock, const ThreadName *holder,
-			     const struct record *record, uint64_t time)
+static Interval describe_hold(const struct lock *lock, const ThreadName *holder,
+			      const struct record *record, uint64_t time)
 {
 	const struct observed *observed = &lock->observed;
 	uint64_t acquired = record->since ? record->since : observed->awaited_since;
 
-	return (Stretch){
+	return (Interval){
 		.from = MIN(MAX(acquired, observed->held_until), time),
 		.to = time,
-		.ledger = lock->ledger,
+		.stats = lock->stats,
 		.address = lock->address,
 		.thread = *holder,
 		.party = sweep_party(record),
@@ -63,7 +63,7 @@ static Stretch describe_hold(const struct lock *lock, const ThreadName *holder,
 	};
 }
 
-static void show_hold(Contention *contention, struct observed *observed, const Stretch *hold)
+static void show_hold(Contention *contention, struct observed *observed, const Interval *hold)
 {
 	if (!hold->party.reader)
 		observed->held_until = MAX(observed->held_until, hold->to);
@@ -73,17 +73,17 @@ static void show_hold(Contention *contention, struct observed *observed, const S
 	contention->observer(hold, contention->observer_data);
 }
 
-void stretches_end_hold(Contention *contention, struct lock *lock, const ThreadName *holder,
+void intervals_end_hold(Contention *contention, struct lock *lock, const ThreadName *holder,
 			const struct record *handoff)
 {
-	Stretch hold = describe_hold(lock, holder, handoff, handoff->time);
+	Interval hold = describe_hold(lock, holder, handoff, handoff->time);
 
 	hold.unfinished = handoff->flags & RECORD_UNFINISHED || hold.to == contention->window.to;
 	show_hold(contention, &lock->observed, &hold);
 }
 
 /* Returns how much of @wait the hold that it now names covers. */
-static uint64_t weigh(Stretch *wait, const Stretch *hold, uint64_t most)
+static uint64_t weigh(Interval *wait, const Interval *hold, uint64_t most)
 {
 	uint64_t covered = span_overlap(span_of(wait), span_of(hold));
 
@@ -95,50 +95,50 @@ static uint64_t weigh(Stretch *wait, const Stretch *hold, uint64_t most)
 	return covered;
 }
 
-static void name_holder(Contention *contention, const struct wait *wait, Stretch *stretch)
+static void name_holder(Contention *contention, const struct wait *wait, Interval *interval)
 {
 	struct observed *observed = &wait->lock->observed;
 	uint64_t most = 0;
 
 	for (unsigned i = 0; i < observed->holds->len; i++)
-		most = weigh(stretch, hold_at(observed, i), most);
+		most = weigh(interval, hold_at(observed, i), most);
 	if (wait->waker.thread.tid) {
-		Stretch open = describe_hold(wait->lock, &wait->waker.thread, &wait->waker.record,
-					     stretch->to);
+		Interval open = describe_hold(wait->lock, &wait->waker.thread, &wait->waker.record,
+					      interval->to);
 
 		open.unfinished = true;
-		most = weigh(stretch, &open, most);
+		most = weigh(interval, &open, most);
 		/* With nobody left waiting, its unlock will make no hand-off. */
 		if (observed->waiters == 1)
 			show_hold(contention, observed, &open);
 	}
 	if (!most && (wait->record.holder || wait->record.site)) {
-		stretch->holder = contention_thread(contention, wait->record.holder);
-		stretch->holder_party = (Party){ .site = wait->record.site };
+		interval->holder = contention_thread(contention, wait->record.holder);
+		interval->holder_party = (Party){ .site = wait->record.site };
 	}
 }
 
-static void name_waker(const struct wait *wait, Stretch *stretch, enum outcome outcome)
+static void name_waker(const struct wait *wait, Interval *interval, enum outcome outcome)
 {
 	bool served = outcome == OUTCOME_SERVED;
 
 	if (!served && wait->record.lock.kind != LOCK_JOIN)
 		return;
-	stretch->holder = wait->waker.thread;
-	stretch->holder_party = (Party){ .stack = wait->waker.record.stack };
-	if (served && stretch->holder.tid)
-		stretch->released = CLAMP(wait->waker.record.time, stretch->from, stretch->to);
+	interval->holder = wait->waker.thread;
+	interval->holder_party = (Party){ .stack = wait->waker.record.stack };
+	if (served && interval->holder.tid)
+		interval->released = CLAMP(wait->waker.record.time, interval->from, interval->to);
 }
 
-void stretches_end_wait(Contention *contention, const struct thread *thread, uint64_t time,
+void intervals_end_wait(Contention *contention, const struct thread *thread, uint64_t time,
 			enum outcome outcome)
 {
 	const struct wait *wait = &thread->wait;
 	struct lock *lock = wait->lock;
-	Stretch stretch = {
+	Interval interval = {
 		.from = wait->record.time,
 		.to = time,
-		.ledger = lock->ledger,
+		.stats = lock->stats,
 		.address = lock->address,
 		.thread = thread->name,
 		.party = { .reader = wait->waiter->reader, .stack = wait->waiter->stack },
@@ -148,14 +148,14 @@ void stretches_end_wait(Contention *contention, const struct thread *thread, uin
 
 	if (wait->waiter->left_out || !lock->observed.waiters)
 		return;
-	if (stretch.to > stretch.from) {
-		if (lock_kind_is_held(lock->ledger->origin.lock.kind))
-			name_holder(contention, wait, &stretch);
+	if (interval.to > interval.from) {
+		if (lock_kind_is_held(lock->stats->origin.lock.kind))
+			name_holder(contention, wait, &interval);
 		else
-			name_waker(wait, &stretch, outcome);
-		if (stretch.released == contention->window.to)
-			stretch.released = 0;
-		contention->observer(&stretch, contention->observer_data);
+			name_waker(wait, &interval, outcome);
+		if (interval.released == contention->window.to)
+			interval.released = 0;
+		contention->observer(&interval, contention->observer_data);
 	}
 	lock->observed.waiters--;
 }

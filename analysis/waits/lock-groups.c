@@ -87,7 +87,7 @@ void lock_groups_free(struct LockGroups *groups)
 static size_t trace_path(Image *image, uint32_t id, struct path *path)
 {
 	const RawStack *raw = image_stack(image, id);
-	const Stack *stack = naming_stack(image, id);
+	const Stack *stack = symbolize_stack(image, id);
 	size_t limit = path->kind == LOCK_JOIN ? 1 : PATH_FRAMES;
 	size_t first = stack_first_own(stack);
 	size_t calls = 0;
@@ -166,16 +166,16 @@ static void join_use(Image *image, struct path *path, Born seen, uint32_t stack)
 		leader_of(other)->joined = leader_of(path);
 }
 
-static void join_uses(Image *image, struct path *path, const Ledger *ledger)
+static void join_uses(Image *image, struct path *path, const LockStats *stats)
 {
 	GHashTableIter iterator;
 	const Waiter *waiter;
 	void *site;
 
-	g_hash_table_iter_init(&iterator, ledger->waiters);
+	g_hash_table_iter_init(&iterator, stats->waiters);
 	while (g_hash_table_iter_next(&iterator, (void **)&waiter, NULL))
 		join_use(image, path, BORN_CONTENDED, waiter->stack);
-	g_hash_table_iter_init(&iterator, ledger->tallies);
+	g_hash_table_iter_init(&iterator, stats->tallies);
 	while (g_hash_table_iter_next(&iterator, &site, NULL))
 		join_use(image, path, BORN_TAKEN, GPOINTER_TO_UINT(site));
 }
@@ -199,17 +199,17 @@ static bool has_path(const Image *image, const LockOrigin *origin)
 	return !origin->lock.module && image_stack(image, origin->site);
 }
 
-void lock_groups_add_ledgers(Image *image)
+void lock_groups_add_all(Image *image)
 {
-	const GPtrArray *ledgers = ledgers_all(contention_ledgers(image->contention));
+	const GPtrArray *ledgers = lock_index_all(contention_lock_index(image->contention));
 	struct path **paths = g_new0(struct path *, ledgers->len);
 	LockGroup *member;
 
 	for (unsigned i = 0; i < ledgers->len; i++) {
-		const Ledger *ledger = ledgers->pdata[i];
+		const LockStats *stats = ledgers->pdata[i];
 
-		if (has_path(image, &ledger->origin))
-			paths[i] = add_origin(image, &ledger->origin, &member);
+		if (has_path(image, &stats->origin))
+			paths[i] = add_origin(image, &stats->origin, &member);
 	}
 	for (unsigned i = 0; i < ledgers->len; i++) {
 		if (paths[i] && paths[i]->born != BORN_INITIALIZED && paths[i]->is_crowded)

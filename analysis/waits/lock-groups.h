@@ -31,6 +31,6 @@ typedef struct {
 bool lock_groups_find(Image *image, const LockOrigin *origin, LockGroup *group);
 
 /* Makes the locks of all the image's ledgers known. To be called before those are named. */
-void lock_groups_add_ledgers(Image *image);
+void lock_groups_add_all(Image *image);
 
 void lock_groups_free(struct LockGroups *groups);

@@ -8,10 +8,10 @@ struct tenant {
 	uint64_t address;
 	uint32_t life;
 	uint32_t birth;
-	Ledger *ledger;
+	LockStats *stats;
 };
 
-struct Ledgers {
+struct LockIndex {
 	GHashTable *tenants; /* The latest at each address. */
 	GHashTable *former_tenants;
 	GHashTable *groups; /* Ledger by origin. */
@@ -52,19 +52,19 @@ static gboolean tenants_are_equal(const void *first, const void *second)
 	return a->address == b->address && a->life == b->life;
 }
 
-Ledgers *ledgers_new(void)
+LockIndex *lock_index_new(void)
 {
-	Ledgers *ledgers = g_new(Ledgers, 1);
+	LockIndex *ledgers = g_new(LockIndex, 1);
 
 	ledgers->tenants = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 	ledgers->former_tenants =
 		g_hash_table_new_full(hash_tenant, tenants_are_equal, g_free, NULL);
 	ledgers->groups = g_hash_table_new(hash_origin, origins_are_equal);
-	ledgers->all = g_ptr_array_new_with_free_func((GDestroyNotify)ledger_free);
+	ledgers->all = g_ptr_array_new_with_free_func((GDestroyNotify)lock_stats_free);
 	return ledgers;
 }
 
-void ledgers_free(Ledgers *ledgers)
+void lock_index_free(LockIndex *ledgers)
 {
 	g_hash_table_unref(ledgers->tenants);
 	g_hash_table_unref(ledgers->former_tenants);
@@ -76,7 +76,7 @@ void ledgers_free(Ledgers *ledgers)
 /* A life, a birth or a module of 0 is not known, and says nothing. */
 static bool is_same_lock(const struct tenant *tenant, const struct lock_identity *lock)
 {
-	const struct lock_identity *known = tenant ? &tenant->ledger->origin.lock : NULL;
+	const struct lock_identity *known = tenant ? &tenant->stats->origin.lock : NULL;
 
 	if (!known || known->kind != lock->kind ||
 	    (lock->module && known->module && lock->module != known->module))
@@ -88,24 +88,24 @@ static bool is_same_lock(const struct tenant *tenant, const struct lock_identity
 }
 
 /* Counts arrive before the waits of their time, so an older life may come up again. */
-Ledger *ledgers_look_up(const Ledgers *ledgers, const struct lock_identity *lock)
+LockStats *lock_index_look_up(const LockIndex *ledgers, const struct lock_identity *lock)
 {
 	struct tenant wanted = { .address = lock->address, .life = lock->life };
 	const struct tenant *tenant = g_hash_table_lookup(ledgers->tenants, &wanted);
 
 	if (!is_same_lock(tenant, lock))
 		tenant = g_hash_table_lookup(ledgers->former_tenants, &wanted);
-	return is_same_lock(tenant, lock) ? tenant->ledger : NULL;
+	return is_same_lock(tenant, lock) ? tenant->stats : NULL;
 }
 
-LockOrigin ledgers_origin(const Ledgers *ledgers, const struct lock_identity *lock, Born seen,
-			  uint32_t site)
+LockOrigin lock_index_origin(const LockIndex *ledgers, const struct lock_identity *lock, Born seen,
+			     uint32_t site)
 {
-	const Ledger *ledger = ledgers_look_up(ledgers, lock);
+	const LockStats *stats = lock_index_look_up(ledgers, lock);
 	LockOrigin origin = { *lock, seen, site, 0 };
 
-	if (ledger) {
-		origin = ledger->origin;
+	if (stats) {
+		origin = stats->origin;
 		origin.lock = *lock;
 	} else if (lock->birth) {
 		origin.born = BORN_INITIALIZED;
@@ -115,7 +115,7 @@ LockOrigin ledgers_origin(const Ledgers *ledgers, const struct lock_identity *lo
 }
 
 /* Gives the lock the first number that its site has not used, or else the last. */
-static void choose_number(const Ledgers *ledgers, LockOrigin *origin)
+static void choose_number(const LockIndex *ledgers, LockOrigin *origin)
 {
 	bool is_single = origin->lock.address && origin->lock.kind != LOCK_JOIN;
 
@@ -124,9 +124,9 @@ static void choose_number(const Ledgers *ledgers, LockOrigin *origin)
 		origin->number++;
 }
 
-static void move_in(Ledgers *ledgers, const struct lock_identity *lock, Ledger *ledger)
+static void move_in(LockIndex *ledgers, const struct lock_identity *lock, LockStats *stats)
 {
-	struct tenant tenant = { lock->address, lock->life, lock->birth, ledger };
+	struct tenant tenant = { lock->address, lock->life, lock->birth, stats };
 	void *former;
 
 	if (g_hash_table_size(ledgers->former_tenants) >= FORMER_TENANTS_MAX)
@@ -134,34 +134,35 @@ static void move_in(Ledgers *ledgers, const struct lock_identity *lock, Ledger *
 	if (g_hash_table_steal_extended(ledgers->tenants, &tenant, &former, NULL))
 		g_hash_table_add(ledgers->former_tenants, former);
 	g_hash_table_add(ledgers->tenants, g_memdup2(&tenant, sizeof tenant));
-	ledger->count++;
+	stats->count++;
 }
 
-Ledger *ledgers_find(Ledgers *ledgers, const struct lock_identity *lock, Born seen, uint32_t site)
+LockStats *lock_index_find(LockIndex *ledgers, const struct lock_identity *lock, Born seen,
+			   uint32_t site)
 {
-	Ledger *ledger = ledgers_look_up(ledgers, lock);
+	LockStats *stats = lock_index_look_up(ledgers, lock);
 
-	if (ledger)
-		return ledger;
+	if (stats)
+		return stats;
 
-	LockOrigin origin = ledgers_origin(ledgers, lock, seen, site);
+	LockOrigin origin = lock_index_origin(ledgers, lock, seen, site);
 
 	if (!lock->module && !lock->birth)
 		choose_number(ledgers, &origin);
-	ledger = g_hash_table_lookup(ledgers->groups, &origin);
-	if (!ledger) {
-		ledger = ledger_new(&origin);
-		g_hash_table_insert(ledgers->groups, &ledger->origin, ledger);
-		g_ptr_array_add(ledgers->all, ledger);
+	stats = g_hash_table_lookup(ledgers->groups, &origin);
+	if (!stats) {
+		stats = lock_stats_new(&origin);
+		g_hash_table_insert(ledgers->groups, &stats->origin, stats);
+		g_ptr_array_add(ledgers->all, stats);
 	}
 	if (lock->address)
-		move_in(ledgers, lock, ledger);
+		move_in(ledgers, lock, stats);
 	else
-		ledger->has_uncounted = true;
-	return ledger;
+		stats->has_uncounted = true;
+	return stats;
 }
 
-const GPtrArray *ledgers_all(const Ledgers *ledgers)
+const GPtrArray *lock_index_all(const LockIndex *ledgers)
 {
 	return ledgers->all;
 }

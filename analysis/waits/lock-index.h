@@ -8,20 +8,21 @@
 
 #include "analysis/waits/lock-stats.h"
 
-typedef struct Ledgers Ledgers;
+typedef struct LockIndex LockIndex;
 
-Ledgers *ledgers_new(void);
-void ledgers_free(Ledgers *ledgers);
+LockIndex *lock_index_new(void);
+void lock_index_free(LockIndex *ledgers);
 
 /* @seen and @site say how the lock came to be noticed now, in case it is new. */
-Ledger *ledgers_find(Ledgers *ledgers, const struct lock_identity *lock, Born seen, uint32_t site);
+LockStats *lock_index_find(LockIndex *ledgers, const struct lock_identity *lock, Born seen,
+			   uint32_t site);
 
 /* NULL if the lock has not been seen. */
-Ledger *ledgers_look_up(const Ledgers *ledgers, const struct lock_identity *lock);
+LockStats *lock_index_look_up(const LockIndex *ledgers, const struct lock_identity *lock);
 
 /* The same choice of name, for a lock that need not have accounts. */
-LockOrigin ledgers_origin(const Ledgers *ledgers, const struct lock_identity *lock, Born seen,
-			  uint32_t site);
+LockOrigin lock_index_origin(const LockIndex *ledgers, const struct lock_identity *lock, Born seen,
+			     uint32_t site);
 
 /* In the order in which they were opened. */
-const GPtrArray *ledgers_all(const Ledgers *ledgers);
+const GPtrArray *lock_index_all(const LockIndex *ledgers);

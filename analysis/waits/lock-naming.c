@@ -64,20 +64,20 @@ const Stack *lock_naming_party(Image *image, Party party)
 	if (party.kind != PARTY_THREAD || (!party.site && !party.stack))
 		return stacks_label(image->profile->stacks, labels[party.kind]);
 	if (party.release == RELEASE_BY_OTHER_THREAD)
-		return site ? naming_stack(image, party.site)
+		return site ? symbolize_stack(image, party.site)
 			    : stacks_label(image->profile->stacks, LABEL_UNKNOWN);
 	if (!site || !unlock || site == unlock)
-		return naming_stack(image, site ? party.site : party.stack);
+		return symbolize_stack(image, site ? party.site : party.stack);
 
 	ssize_t callers = find_callers(image, image_locate(image, site->frames[0]), unlock);
 
 	if (callers < 0)
-		return naming_stack(image, party.stack);
+		return symbolize_stack(image, party.stack);
 
 	g_autoptr(GPtrArray) frames = g_ptr_array_new();
 
-	naming_expand(image, site, 0, frames);
-	naming_expand(image, unlock, callers, frames);
+	symbolize_frames(image, site, 0, frames);
+	symbolize_frames(image, unlock, callers, frames);
 	return stacks_intern(image->profile->stacks, frames, unlock->truncated);
 }
 
@@ -96,7 +96,7 @@ static char *add_offset(const char *name, uint64_t offset)
 
 static LockName name_variable(Image *image, Location location)
 {
-	LockName name = { .is_tracers = naming_is_tracer(location) };
+	LockName name = { .is_tracers = location_is_tracer(location) };
 	DataPlace place;
 
 	if (!binary_data_at(location.binary, location.address, &place)) {
@@ -115,7 +115,7 @@ static LockName name_variable(Image *image, Location location)
 
 const Stack *lock_naming_site(Image *image, uint32_t id)
 {
-	const Stack *stack = naming_stack(image, id);
+	const Stack *stack = symbolize_stack(image, id);
 	size_t last = stack_first_own(stack);
 
 	while (last + 1 < stack->depth && stack->frames[last]->place.inlined)
@@ -140,7 +140,8 @@ LockName lock_naming_name(Image *image, const LockOrigin *origin)
 			     g_strdup_printf("%s at 0x%" PRIx64, lock_kind_name(origin->lock.kind),
 					     origin->lock.address & ADDRESS_MASK));
 	return (LockName){ group.name, group.name, group.family, .born_at = group.place,
-			   .born_stack = group.place ? naming_stack(image, origin->site) : NULL };
+			   .born_stack =
+				   group.place ? symbolize_stack(image, origin->site) : NULL };
 }
 
 LockUse lock_naming_use(Image *image, const LockOrigin *origin, uint32_t stack)
@@ -154,7 +155,7 @@ LockUse lock_naming_use(Image *image, const LockOrigin *origin, uint32_t stack)
 		.in_variable = !name.born_at,
 		.kind = origin->lock.kind,
 		.reader = origin->lock.flags & LOCK_READER,
-		.stack = stack ? naming_stack(image, stack)
+		.stack = stack ? symbolize_stack(image, stack)
 			       : stacks_label(image->profile->stacks, LABEL_UNKNOWN),
 	};
 }

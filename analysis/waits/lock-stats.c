@@ -14,7 +14,7 @@ struct unclaimed {
 
 static unsigned hash_bill(const void *pointer)
 {
-	const Bill *bill = pointer;
+	const Blame *bill = pointer;
 
 	return ((bill->party.stack * 31 + bill->party.site) * 31 + bill->party.kind) * 31 +
 	       bill->waiter->stack;
@@ -22,8 +22,8 @@ static unsigned hash_bill(const void *pointer)
 
 static gboolean bills_are_equal(const void *first, const void *second)
 {
-	const Bill *a = first;
-	const Bill *b = second;
+	const Blame *a = first;
+	const Blame *b = second;
 
 	return a->waiter == b->waiter && memcmp(&a->party, &b->party, sizeof a->party) == 0 &&
 	       a->chain.lock == b->chain.lock && a->chain.root_lock == b->chain.root_lock &&
@@ -40,7 +40,7 @@ static gboolean waiters_are_equal(const void *first, const void *second)
 
 static void free_bill(void *pointer)
 {
-	Bill *bill = pointer;
+	Blame *bill = pointer;
 
 	thread_set_clear(&bill->holders);
 	thread_set_clear(&bill->roots);
@@ -59,65 +59,66 @@ static void free_tally(void *tally)
 	g_free(tally);
 }
 
-Ledger *ledger_new(const LockOrigin *origin)
+LockStats *lock_stats_new(const LockOrigin *origin)
 {
-	Ledger *ledger = g_new(Ledger, 1);
+	LockStats *stats = g_new(LockStats, 1);
 
-	*ledger = (Ledger){
+	*stats = (LockStats){
 		.origin = *origin,
 		.waiters = g_hash_table_new_full(g_int_hash, waiters_are_equal, free_waiter, NULL),
 		.bills = g_hash_table_new_full(hash_bill, bills_are_equal, free_bill, NULL),
 		.tallies = g_hash_table_new_full(NULL, NULL, NULL, free_tally),
 		.unclaimed = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
 	};
-	return ledger;
+	return stats;
 }
 
-void ledger_free(Ledger *ledger)
+void lock_stats_free(LockStats *stats)
 {
-	g_hash_table_unref(ledger->unclaimed);
-	g_hash_table_unref(ledger->tallies);
-	g_hash_table_unref(ledger->bills);
-	g_hash_table_unref(ledger->waiters);
-	histogram_clear(&ledger->durations);
-	g_free(ledger);
+	g_hash_table_unref(stats->unclaimed);
+	g_hash_table_unref(stats->tallies);
+	g_hash_table_unref(stats->bills);
+	g_hash_table_unref(stats->waiters);
+	histogram_clear(&stats->durations);
+	g_free(stats);
 }
 
-Waiter *ledger_waiter(Ledger *ledger, uint32_t stack, bool reader, bool left_out)
+Waiter *lock_stats_waiter(LockStats *stats, uint32_t stack, bool reader, bool left_out)
 {
 	Waiter key = { .stack = stack, .reader = reader, .left_out = left_out };
-	Waiter *waiter = g_hash_table_lookup(ledger->waiters, &key);
+	Waiter *waiter = g_hash_table_lookup(stats->waiters, &key);
 
 	if (!waiter) {
 		waiter = g_memdup2(&key, sizeof key);
-		g_hash_table_add(ledger->waiters, waiter);
+		g_hash_table_add(stats->waiters, waiter);
 	}
 	return waiter;
 }
 
-Tally *ledger_tally(Ledger *ledger, uint32_t site)
+Tally *lock_stats_tally(LockStats *stats, uint32_t site)
 {
-	Tally *tally = g_hash_table_lookup(ledger->tallies, GUINT_TO_POINTER(site));
+	Tally *tally = g_hash_table_lookup(stats->tallies, GUINT_TO_POINTER(site));
 
 	if (!tally) {
 		tally = g_new0(Tally, 1);
-		g_hash_table_insert(ledger->tallies, GUINT_TO_POINTER(site), tally);
+		g_hash_table_insert(stats->tallies, GUINT_TO_POINTER(site), tally);
 	}
 	return tally;
 }
 
-void ledger_bill_chain(Ledger *ledger, Bill key, const ThreadName *holder, const ThreadName *root)
+void lock_stats_blame_chain(LockStats *stats, Blame key, const ThreadName *holder,
+			    const ThreadName *root)
 {
 	if (!key.ns || key.waiter->left_out)
 		return;
 
-	Bill *bill = g_hash_table_lookup(ledger->bills, &key);
+	Blame *bill = g_hash_table_lookup(stats->bills, &key);
 
 	if (bill) {
 		bill->ns += key.ns;
 	} else {
 		bill = g_memdup2(&key, sizeof key);
-		g_hash_table_add(ledger->bills, bill);
+		g_hash_table_add(stats->bills, bill);
 	}
 	if (holder)
 		thread_set_add(&bill->holders, holder);
@@ -125,23 +126,24 @@ void ledger_bill_chain(Ledger *ledger, Bill key, const ThreadName *holder, const
 		thread_set_add(&bill->roots, root);
 }
 
-void ledger_bill(Ledger *ledger, Party party, const ThreadName *holder, Waiter *waiter, uint64_t ns)
-{
-	if (ns)
-		ledger_bill_chain(ledger, (Bill){ .party = party, .waiter = waiter, .ns = ns },
-				  holder, NULL);
-}
-
-void ledger_set_aside(Ledger *ledger, const ThreadName *holder, uint32_t site, Waiter *waiter,
+void lock_stats_blame(LockStats *stats, Party party, const ThreadName *holder, Waiter *waiter,
 		      uint64_t ns)
 {
-	GArray *list = g_hash_table_lookup(ledger->unclaimed, GINT_TO_POINTER(holder->tid));
+	if (ns)
+		lock_stats_blame_chain(stats, (Blame){ .party = party, .waiter = waiter, .ns = ns },
+				       holder, NULL);
+}
+
+void lock_stats_defer(LockStats *stats, const ThreadName *holder, uint32_t site, Waiter *waiter,
+		      uint64_t ns)
+{
+	GArray *list = g_hash_table_lookup(stats->unclaimed, GINT_TO_POINTER(holder->tid));
 
 	if (!list) {
-		if (g_hash_table_size(ledger->unclaimed) >= UNCLAIMED_HOLDERS_MAX)
-			ledger_give_up(ledger);
+		if (g_hash_table_size(stats->unclaimed) >= UNCLAIMED_HOLDERS_MAX)
+			lock_stats_flush(stats);
 		list = g_array_new(false, false, sizeof(struct unclaimed));
-		g_hash_table_insert(ledger->unclaimed, GINT_TO_POINTER(holder->tid), list);
+		g_hash_table_insert(stats->unclaimed, GINT_TO_POINTER(holder->tid), list);
 	}
 	for (unsigned i = 0; i < list->len; i++) {
 		struct unclaimed *entry = &g_array_index(list, struct unclaimed, i);
@@ -154,42 +156,42 @@ void ledger_set_aside(Ledger *ledger, const ThreadName *holder, uint32_t site, W
 	g_array_append_vals(list, &(struct unclaimed){ *holder, site, waiter, ns }, 1);
 }
 
-static void bill_site(Ledger *ledger, const struct unclaimed *entry)
+static void bill_site(LockStats *stats, const struct unclaimed *entry)
 {
 	Party party = { .kind = entry->site ? PARTY_THREAD : PARTY_UNKNOWN, .site = entry->site };
 
-	ledger_bill(ledger, party, &entry->holder, entry->waiter, entry->ns);
+	lock_stats_blame(stats, party, &entry->holder, entry->waiter, entry->ns);
 }
 
-static void settle(Ledger *ledger, int32_t tid, const ThreadName *holder, Party party, bool late)
+static void settle(LockStats *stats, int32_t tid, const ThreadName *holder, Party party, bool late)
 {
-	GArray *list = g_hash_table_lookup(ledger->unclaimed, GINT_TO_POINTER(tid));
+	GArray *list = g_hash_table_lookup(stats->unclaimed, GINT_TO_POINTER(tid));
 
 	for (unsigned i = 0; list && i < list->len; i++) {
 		const struct unclaimed *entry = &g_array_index(list, struct unclaimed, i);
 
 		if (holder && (entry->site ? entry->site == party.site : late))
-			ledger_bill(ledger, party, holder, entry->waiter, entry->ns);
+			lock_stats_blame(stats, party, holder, entry->waiter, entry->ns);
 		else
-			bill_site(ledger, entry);
+			bill_site(stats, entry);
 	}
 	if (list)
-		g_hash_table_remove(ledger->unclaimed, GINT_TO_POINTER(tid));
+		g_hash_table_remove(stats->unclaimed, GINT_TO_POINTER(tid));
 }
 
-void ledger_claim(Ledger *ledger, const ThreadName *holder, Party party, bool late)
+void lock_stats_resolve(LockStats *stats, const ThreadName *holder, Party party, bool late)
 {
-	if (g_hash_table_size(ledger->unclaimed) == 0)
+	if (g_hash_table_size(stats->unclaimed) == 0)
 		return;
-	settle(ledger, holder->tid, holder, party, late);
+	settle(stats, holder->tid, holder, party, late);
 	if (late)
-		settle(ledger, 0, holder, party, late);
+		settle(stats, 0, holder, party, late);
 }
 
-void ledger_give_up(Ledger *ledger)
+void lock_stats_flush(LockStats *stats)
 {
-	g_autoptr(GList) tids = g_hash_table_get_keys(ledger->unclaimed);
+	g_autoptr(GList) tids = g_hash_table_get_keys(stats->unclaimed);
 
 	for (const GList *tid = tids; tid; tid = tid->next)
-		settle(ledger, GPOINTER_TO_INT(tid->data), NULL, (Party){ 0 }, false);
+		settle(stats, GPOINTER_TO_INT(tid->data), NULL, (Party){ 0 }, false);
 }

@@ -9,7 +9,7 @@
 #include "analysis/waits/histogram.h"
 #include "weft/record.h"
 
-typedef struct Ledger Ledger;
+typedef struct LockStats LockStats;
 
 typedef enum {
 	PARTY_THREAD,
@@ -36,8 +36,8 @@ typedef struct {
 
 /* Why a holder could not get on. All zeroes if it was not waiting. */
 typedef struct {
-	const Ledger *lock;
-	const Ledger *root_lock;
+	const LockStats *lock;
+	const LockStats *root_lock;
 	Party root;
 } Chain;
 
@@ -57,7 +57,7 @@ typedef struct {
 	uint64_t ns;
 	ThreadSet holders;
 	ThreadSet roots;
-} Bill;
+} Blame;
 
 /* All zeroes is empty. */
 typedef struct {
@@ -88,7 +88,7 @@ typedef struct {
 	unsigned number;
 } LockOrigin;
 
-struct Ledger {
+struct LockStats {
 	LockOrigin origin; /* Of its first lock. */
 	uint64_t count;
 	bool has_uncounted; /* It also stands for locks that the process counted together. */
@@ -102,31 +102,32 @@ struct Ledger {
 	GHashTable *unclaimed;
 };
 
-Ledger *ledger_new(const LockOrigin *origin);
-void ledger_free(Ledger *ledger);
+LockStats *lock_stats_new(const LockOrigin *origin);
+void lock_stats_free(LockStats *stats);
 
-Waiter *ledger_waiter(Ledger *ledger, uint32_t stack, bool reader, bool left_out);
-Tally *ledger_tally(Ledger *ledger, uint32_t site);
+Waiter *lock_stats_waiter(LockStats *stats, uint32_t stack, bool reader, bool left_out);
+Tally *lock_stats_tally(LockStats *stats, uint32_t site);
 
 /* @holder may be NULL. */
-void ledger_bill(Ledger *ledger, Party party, const ThreadName *holder, Waiter *waiter,
-		 uint64_t ns);
+void lock_stats_blame(LockStats *stats, Party party, const ThreadName *holder, Waiter *waiter,
+		      uint64_t ns);
 
 /* Bills @key's party and waiter, for time in which the holder was itself waiting for @root. */
-void ledger_bill_chain(Ledger *ledger, Bill key, const ThreadName *holder, const ThreadName *root);
+void lock_stats_blame_chain(LockStats *stats, Blame key, const ThreadName *holder,
+			    const ThreadName *root);
 
 /*
  * Sets time aside for a holder whose stack may still come, in a late hand-off. Its tid is 0 if
  * not even the thread is known.
  */
-void ledger_set_aside(Ledger *ledger, const ThreadName *holder, uint32_t site, Waiter *waiter,
+void lock_stats_defer(LockStats *stats, const ThreadName *holder, uint32_t site, Waiter *waiter,
 		      uint64_t ns);
 
 /*
  * Bills to @party what was set aside for @holder at the same site. A @late hand-off also takes
  * what has no site or no holder. Whatever else that thread had set aside is given up.
  */
-void ledger_claim(Ledger *ledger, const ThreadName *holder, Party party, bool late);
+void lock_stats_resolve(LockStats *stats, const ThreadName *holder, Party party, bool late);
 
 /* No more stacks are coming: what is set aside goes to its site alone, or to nobody. */
-void ledger_give_up(Ledger *ledger);
+void lock_stats_flush(LockStats *stats);

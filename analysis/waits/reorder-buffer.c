@@ -11,7 +11,7 @@ struct step {
 	uint64_t number; /* Steps that are otherwise equal stay in the order in which they came. */
 };
 
-struct Order {
+struct ReorderBuffer {
 	Contention *contention;
 	GArray *steps; /* A binary heap, since a watermark may release few of many. */
 	uint64_t added;
@@ -19,16 +19,16 @@ struct Order {
 	uint64_t late;
 };
 
-Order *order_new(Contention *contention)
+ReorderBuffer *reorder_buffer_new(Contention *contention)
 {
-	Order *order = g_new0(Order, 1);
+	ReorderBuffer *order = g_new0(ReorderBuffer, 1);
 
 	order->contention = contention;
 	order->steps = g_array_new(false, false, sizeof(struct step));
 	return order;
 }
 
-void order_free(Order *order)
+void reorder_buffer_free(ReorderBuffer *order)
 {
 	g_array_unref(order->steps);
 	g_free(order);
@@ -79,7 +79,7 @@ static void take(Contention *contention, const struct step *step)
 		contention_add(contention, step->tid, &step->record);
 }
 
-static void release_through(Order *order, uint64_t last)
+static void release_through(ReorderBuffer *order, uint64_t last)
 {
 	while (order->steps->len && g_array_index(order->steps, struct step, 0).time <= last) {
 		take(order->contention, &g_array_index(order->steps, struct step, 0));
@@ -87,7 +87,7 @@ static void release_through(Order *order, uint64_t last)
 	}
 }
 
-void order_release(Order *order, uint64_t watermark)
+void reorder_buffer_release(ReorderBuffer *order, uint64_t watermark)
 {
 	if (watermark <= order->watermark)
 		return;
@@ -95,7 +95,8 @@ void order_release(Order *order, uint64_t watermark)
 	release_through(order, watermark == UINT64_MAX ? watermark : watermark - 1);
 }
 
-void order_add(Order *order, StepKind kind, int32_t tid, const struct record *record)
+void reorder_buffer_add(ReorderBuffer *order, StepKind kind, int32_t tid,
+			const struct record *record)
 {
 	struct step step = { kind == STEP_STALL ? record->since : record->time, kind, tid, *record,
 			     order->added++ };
@@ -108,7 +109,7 @@ void order_add(Order *order, StepKind kind, int32_t tid, const struct record *re
 		release_through(order, UINT64_MAX);
 }
 
-StepKind order_kind_of(const struct record *record)
+StepKind step_kind_of(const struct record *record)
 {
 	static const StepKind kinds[] = {
 		[RECORD_WAIT] = STEP_WAIT,       [RECORD_WAIT_END] = STEP_WAIT_END,
@@ -119,7 +120,7 @@ StepKind order_kind_of(const struct record *record)
 	return kinds[record->type];
 }
 
-uint64_t order_late_records(const Order *order)
+uint64_t reorder_buffer_late_records(const ReorderBuffer *order)
 {
 	return order->late;
 }

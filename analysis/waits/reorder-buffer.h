@@ -17,18 +17,19 @@ typedef enum {
 	STEP_CHECKPOINT_DONE, /* The record's status says whether the recording had paused. */
 } StepKind;
 
-typedef struct Order Order;
+typedef struct ReorderBuffer ReorderBuffer;
 
-Order *order_new(Contention *contention);
-void order_free(Order *order);
+ReorderBuffer *reorder_buffer_new(Contention *contention);
+void reorder_buffer_free(ReorderBuffer *order);
 
 /* A record from before the watermark goes through with the next batch, and is counted. */
-void order_add(Order *order, StepKind kind, int32_t tid, const struct record *record);
+void reorder_buffer_add(ReorderBuffer *order, StepKind kind, int32_t tid,
+			const struct record *record);
 
 /* For a record as it was in the ring. */
-StepKind order_kind_of(const struct record *record);
+StepKind step_kind_of(const struct record *record);
 
 /* Passes on everything earlier than @watermark. */
-void order_release(Order *order, uint64_t watermark);
+void reorder_buffer_release(ReorderBuffer *order, uint64_t watermark);
 
-uint64_t order_late_records(const Order *order);
+uint64_t reorder_buffer_late_records(const ReorderBuffer *order);

@@ -36,7 +36,7 @@ struct crowd {
 };
 
 /* Something that a thread did to a lock, or a checkpoint's word that it holds it. */
-struct deed {
+struct thread_record {
 	ThreadName thread;
 	struct record record;
 };
@@ -52,7 +52,7 @@ struct observed {
 /* A lock that is being waited for, or lately was. */
 struct lock {
 	uint64_t address;
-	Ledger *ledger;
+	LockStats *stats;
 	unsigned idle; /* Checkpoints without a wait. */
 	int16_t gaps;  /* Before its latest hand-off. */
 	uint64_t cursor;
@@ -78,11 +78,11 @@ struct wait {
 	uint64_t cursor;
 	/* The hand-offs since a gap in which it may have ended: the first, and the last one's time.
 	 */
-	struct deed missed;
+	struct thread_record missed;
 	uint64_t missed_until;
 
 	/* If its thread has a tid: who ended the wait, or had the lock when it broke off. */
-	struct deed waker;
+	struct thread_record waker;
 };
 
 struct thread {
@@ -97,7 +97,7 @@ struct thread {
 };
 
 struct Contention {
-	Ledgers *ledgers;
+	LockIndex *ledgers;
 	GHashTable *locks;   /* By address. */
 	GHashTable *threads; /* By tid. */
 	struct span window;
@@ -109,8 +109,8 @@ struct Contention {
 	GArray *next_holds;
 	GArray *abandoned; /* Deeds; see abandoned.c. */
 	int16_t gaps;
-	struct LockGroups *groups; /* NULL until a lock is named. */
-	StretchObserver *observer; /* May be NULL. */
+	struct LockGroups *groups;  /* NULL until a lock is named. */
+	IntervalObserver *observer; /* May be NULL. */
 	void *observer_data;
 };
 
@@ -139,7 +139,7 @@ static inline bool sweep_has_first_holder(const struct wait *wait)
 }
 
 /* Whether a hold that the last checkpoint found stands in the way of a wait. */
-static inline bool sweep_blocks(const struct deed *hold, const struct wait *wait)
+static inline bool sweep_blocks(const struct thread_record *hold, const struct wait *wait)
 {
 	const struct lock_identity *held = &hold->record.lock;
 	const struct lock_identity *wanted = &wait->record.lock;
@@ -152,8 +152,8 @@ static inline bool sweep_blocks(const struct deed *hold, const struct wait *wait
 /* abandoned.c */
 
 /* The hold that has kept @wait waiting until @time, if its holder has ended; else NULL. */
-const struct deed *abandoned_find(const Contention *contention, const struct wait *wait,
-				  uint64_t time);
+const struct thread_record *abandoned_find(const Contention *contention, const struct wait *wait,
+					   uint64_t time);
 
 /* @wait is ending with EOWNERDEAD: makes the hand-off that the dead holder could not. */
 void abandoned_hand_off(Contention *contention, const struct wait *wait, uint64_t time);
@@ -179,8 +179,8 @@ uint64_t wakeup_settle(Contention *contention, struct thread *thread, uint64_t t
 
 /* stretches.c. Only if there is an observer. A wait ends after it has been settled. */
 
-void stretches_begin_wait(const struct wait *wait);
-void stretches_end_wait(Contention *contention, const struct thread *thread, uint64_t time,
+void intervals_begin_wait(const struct wait *wait);
+void intervals_end_wait(Contention *contention, const struct thread *thread, uint64_t time,
 			enum outcome outcome);
-void stretches_end_hold(Contention *contention, struct lock *lock, const ThreadName *holder,
+void intervals_end_hold(Contention *contention, struct lock *lock, const ThreadName *holder,
 			const struct record *handoff);

@@ -11,7 +11,7 @@ static struct wait *wait_at(const struct lock *lock, unsigned index)
 	return &((struct thread *)lock->newcomers->pdata[index])->wait;
 }
 
-static void wake_everybody(struct lock *lock, const struct deed *waker)
+static void wake_everybody(struct lock *lock, const struct thread_record *waker)
 {
 	for (unsigned i = 0; i < lock->newcomers->len; i++) {
 		if (!wait_at(lock, i)->waker.thread.tid)
@@ -21,12 +21,12 @@ static void wake_everybody(struct lock *lock, const struct deed *waker)
 
 void wakeup_add(struct lock *lock, const struct thread *waker, const struct record *record)
 {
-	struct deed deed = { waker->name, *record };
+	struct thread_record thread_record = { waker->name, *record };
 
 	if (record->type != RECORD_HANDOFF || lock->newcomers->len == 0)
 		return;
 	if (record->lock.flags & LOCK_BROADCAST) {
-		wake_everybody(lock, &deed);
+		wake_everybody(lock, &thread_record);
 		return;
 	}
 	/* Others took a semaphore's older posts; a condition's newer signals do nothing. */
@@ -35,7 +35,7 @@ void wakeup_add(struct lock *lock, const struct thread *waker, const struct reco
 			return;
 		g_array_remove_index(lock->pending, 0);
 	}
-	g_array_append_val(lock->pending, deed);
+	g_array_append_val(lock->pending, thread_record);
 }
 
 static void take_pending(struct lock *lock, struct wait *wait)
@@ -43,7 +43,8 @@ static void take_pending(struct lock *lock, struct wait *wait)
 	int chosen = -1;
 
 	for (unsigned i = 0; i < lock->pending->len; i++) {
-		const struct record *record = &g_array_index(lock->pending, struct deed, i).record;
+		const struct record *record =
+			&g_array_index(lock->pending, struct thread_record, i).record;
 
 		if (record->time >= wait->record.time &&
 		    (chosen < 0 || wait->record.lock.kind == LOCK_SEMAPHORE))
@@ -52,10 +53,11 @@ static void take_pending(struct lock *lock, struct wait *wait)
 	if (chosen < 0)
 		return;
 
-	const struct deed *deed = &g_array_index(lock->pending, struct deed, chosen);
+	const struct thread_record *thread_record =
+		&g_array_index(lock->pending, struct thread_record, chosen);
 
-	if (!wait->waker.thread.tid || deed->record.time < wait->waker.record.time) {
-		wait->waker = *deed;
+	if (!wait->waker.thread.tid || thread_record->record.time < wait->waker.record.time) {
+		wait->waker = *thread_record;
 		g_array_remove_index(lock->pending, chosen);
 	}
 }
@@ -65,7 +67,7 @@ static void open_barrier(struct lock *lock)
 {
 	const struct thread *last = lock->newcomers->pdata[lock->newcomers->len - 1];
 
-	wake_everybody(lock, &(struct deed){ last->name, last->wait.record });
+	wake_everybody(lock, &(struct thread_record){ last->name, last->wait.record });
 }
 
 uint64_t wakeup_settle(Contention *contention, struct thread *thread, uint64_t time,
@@ -78,15 +80,16 @@ uint64_t wakeup_settle(Contention *contention, struct thread *thread, uint64_t t
 
 	time = MAX(time, began);
 	if (wait->record.lock.kind == LOCK_JOIN)
-		wait->waker = (struct deed){ contention_thread(contention, wait->record.holder),
-					     { .time = time } };
+		wait->waker =
+			(struct thread_record){ contention_thread(contention, wait->record.holder),
+						{ .time = time } };
 	else if (served && wait->record.lock.kind == LOCK_BARRIER && !wait->waker.thread.tid)
 		open_barrier(lock);
 	else if (served)
 		take_pending(lock, wait);
 	g_ptr_array_remove(lock->newcomers, thread);
 
-	const struct deed *waker = &wait->waker;
+	const struct thread_record *waker = &wait->waker;
 
 	/* The last to come to a barrier did not wait. */
 	if (wait->record.lock.kind == LOCK_BARRIER && waker->thread.tid == thread->name.tid)
@@ -95,15 +98,15 @@ uint64_t wakeup_settle(Contention *contention, struct thread *thread, uint64_t t
 		Party party = { .kind = outcome == OUTCOME_TIMED_OUT ? PARTY_TIME_OUT
 								     : PARTY_UNKNOWN };
 
-		ledger_bill(lock->ledger, party, NULL, wait->waiter, time - began);
+		lock_stats_blame(lock->stats, party, NULL, wait->waiter, time - began);
 		return time;
 	}
 
 	uint64_t woken = CLAMP(waker->record.time, began, time);
 
-	ledger_bill(lock->ledger, (Party){ .stack = waker->record.stack }, &waker->thread,
-		    wait->waiter, woken - began);
-	ledger_bill(lock->ledger, (Party){ .kind = PARTY_WAKE_UP }, NULL, wait->waiter,
-		    time - woken);
+	lock_stats_blame(lock->stats, (Party){ .stack = waker->record.stack }, &waker->thread,
+			 wait->waiter, woken - began);
+	lock_stats_blame(lock->stats, (Party){ .kind = PARTY_WAKE_UP }, NULL, wait->waiter,
+			 time - woken);
 	return time;
 }

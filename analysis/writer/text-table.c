@@ -23,8 +23,8 @@ struct column {
 	bool has_names;
 };
 
-struct PenTable {
-	const Pen *pen;
+struct TextTable {
+	const TextWriter *out;
 	size_t count;
 	long gap;
 	struct column columns[];
@@ -41,11 +41,11 @@ static void add_cell(struct column *column, char *text)
 	g_ptr_array_add(column->cells, text);
 }
 
-PenTable *pen_table_new(const Pen *pen, const char *const *headings, size_t count)
+TextTable *text_table_new(const TextWriter *out, const char *const *headings, size_t count)
 {
-	PenTable *table = g_malloc0(sizeof *table + count * sizeof *table->columns);
+	TextTable *table = g_malloc0(sizeof *table + count * sizeof *table->columns);
 
-	table->pen = pen;
+	table->out = out;
 	table->count = count;
 	table->gap = GAP_WIDE;
 	table->columns[0].has_names = true;
@@ -58,7 +58,7 @@ PenTable *pen_table_new(const Pen *pen, const char *const *headings, size_t coun
 	return table;
 }
 
-void pen_table_add(PenTable *table, char **cells, size_t count)
+void text_table_add(TextTable *table, char **cells, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		if (table->columns[i].cells)
@@ -68,14 +68,14 @@ void pen_table_add(PenTable *table, char **cells, size_t count)
 }
 
 /* What a column adds to the line, after the first. */
-static long room_for(const PenTable *table, size_t index)
+static long room_for(const TextTable *table, size_t index)
 {
 	const struct column *column = &table->columns[index];
 
 	return column->cells ? table->gap + column->width : 0;
 }
 
-static long measure(const PenTable *table)
+static long measure(const TextTable *table)
 {
 	long width = table->columns[0].width;
 
@@ -85,14 +85,14 @@ static long measure(const PenTable *table)
 }
 
 /* The column of names that is furthest above its least width, or NULL if none is. */
-static struct column *find_widest(PenTable *table)
+static struct column *find_widest(TextTable *table)
 {
 	struct column *widest = NULL;
 	long most = 0;
 
 	for (size_t i = 0; i < table->count; i++) {
 		struct column *column = &table->columns[i];
-		long least = i ? NAME_WIDTH_MIN : MAX(NAME_WIDTH_MIN, table->pen->style->width / 3);
+		long least = i ? NAME_WIDTH_MIN : MAX(NAME_WIDTH_MIN, table->out->style->width / 3);
 
 		if (column->has_names && column->width - least > most) {
 			most = column->width - least;
@@ -102,9 +102,9 @@ static struct column *find_widest(PenTable *table)
 	return widest;
 }
 
-static void fit(PenTable *table)
+static void fit(TextTable *table)
 {
-	long width = table->pen->style->width;
+	long width = table->out->style->width;
 	struct column *widest;
 
 	for (size_t i = 0; i < table->count; i++)
@@ -115,15 +115,15 @@ static void fit(PenTable *table)
 		widest->width--;
 }
 
-static void print_row(const PenTable *table, unsigned row, size_t from, size_t to)
+static void print_row(const TextTable *table, unsigned row, size_t from, size_t to)
 {
 	const char *name = table->columns[0].cells->pdata[row];
 	bool has_own_line = plain_width(name) > table->columns[0].width;
-	Ink ink = row ? INK_PLAIN : INK_BOLD;
+	TextStyle ink = row ? STYLE_PLAIN : STYLE_BOLD;
 	g_autoptr(GString) line = g_string_new(NULL);
 
 	if (has_own_line)
-		pen_last(table->pen, ink, 0, name);
+		text_finish_line(table->out, ink, 0, name);
 	for (size_t i = 0; i < to; i = i ? i + 1 : from) {
 		const struct column *column = &table->columns[i];
 
@@ -139,26 +139,26 @@ static void print_row(const PenTable *table, unsigned row, size_t from, size_t t
 		else
 			g_string_append_printf(line, "%s%*s", text, padding, "");
 	}
-	pen_print(table->pen, ink, "%s", g_strchomp(line->str));
-	pen_end_line(table->pen);
+	text_print(table->out, ink, "%s", g_strchomp(line->str));
+	text_end_line(table->out);
 }
 
 /* Prints the first column and as many as fit from @from on. Returns the next one. */
-static size_t print_part(const PenTable *table, size_t from)
+static size_t print_part(const TextTable *table, size_t from)
 {
 	long width = table->columns[0].width;
 	size_t to = from;
 
 	while (to < table->count && (width == table->columns[0].width || !room_for(table, to) ||
-				     width + room_for(table, to) <= table->pen->style->width))
+				     width + room_for(table, to) <= table->out->style->width))
 		width += room_for(table, to++);
-	pen_end_line(table->pen);
+	text_end_line(table->out);
 	for (unsigned row = 0; row < table->columns[0].cells->len; row++)
 		print_row(table, row, from, to);
 	return to;
 }
 
-void pen_table_print(PenTable *table)
+void text_table_print(TextTable *table)
 {
 	fit(table);
 	for (size_t next = print_part(table, 1); next < table->count;)

@@ -15,95 +15,96 @@
 /* Longer than any sentence of weft's, so that only a huge name is cut and not wrapped. */
 #define PHRASE_WIDTH_MAX 400
 
-static void write_text(const Pen *pen, Ink ink, const char *plain)
+static void write_text(const TextWriter *out, TextStyle ink, const char *plain)
 {
 	static const char *const codes[] = {
-		[INK_BOLD] = "1", [INK_DIM] = "2", [INK_ALARM] = "1;31"
+		[STYLE_BOLD] = "1", [STYLE_DIM] = "2", [STYLE_ALARM] = "1;31"
 	};
 
-	if (pen->style->colour && ink != INK_PLAIN)
-		fprintf(pen->stream, "\033[%sm%s\033[0m", codes[ink], plain);
+	if (out->style->colour && ink != STYLE_PLAIN)
+		fprintf(out->stream, "\033[%sm%s\033[0m", codes[ink], plain);
 	else
-		fputs(plain, pen->stream);
+		fputs(plain, out->stream);
 }
 
 G_GNUC_PRINTF(3, 0)
-static void write_formatted(const Pen *pen, Ink ink, const char *format, va_list arguments)
+static void write_formatted(const TextWriter *out, TextStyle ink, const char *format,
+			    va_list arguments)
 {
 	g_autofree char *text = g_strdup_vprintf(format, arguments);
 	g_autofree char *plain = plain_text(text);
 
-	write_text(pen, ink, plain);
+	write_text(out, ink, plain);
 }
 
-void pen_print(const Pen *pen, Ink ink, const char *format, ...)
+void text_print(const TextWriter *out, TextStyle ink, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	write_formatted(pen, ink, format, arguments);
+	write_formatted(out, ink, format, arguments);
 	va_end(arguments);
 }
 
-void pen_end_line(const Pen *pen)
+void text_end_line(const TextWriter *out)
 {
-	fputc('\n', pen->stream);
+	fputc('\n', out->stream);
 }
 
-void pen_more(const Pen *pen, int indent, unsigned total, unsigned listed)
+void text_more_rows(const TextWriter *out, int indent, unsigned total, unsigned listed)
 {
 	if (total <= listed)
 		return;
-	pen_print(pen, INK_DIM, "%*sand %u more (--top shows them)", indent, "", total - listed);
-	pen_end_line(pen);
+	text_print(out, STYLE_DIM, "%*sand %u more (--top shows them)", indent, "", total - listed);
+	text_end_line(out);
 }
 
-void pen_more_details(const Pen *pen, unsigned total, unsigned listed)
+void text_more_details(const TextWriter *out, unsigned total, unsigned listed)
 {
 	g_autofree char *text = g_strdup_printf("and %u more", total - listed);
 
 	if (total > listed)
-		pen_stack(pen, "", "", NULL, text);
+		text_stack(out, "", "", NULL, text);
 }
 
-void pen_more_shares(const Pen *pen, unsigned count, uint64_t part, uint64_t whole)
+void text_more_shares(const TextWriter *out, unsigned count, uint64_t part, uint64_t whole)
 {
-	g_autofree char *share = pen_share(part, whole);
+	g_autofree char *share = format_percent(part, whole);
 
-	pen_print(pen, INK_PLAIN, "  %4s  %u more", share, count);
-	pen_end_line(pen);
+	text_print(out, STYLE_PLAIN, "  %4s  %u more", share, count);
+	text_end_line(out);
 }
 
 /* A line that is being filled, and that goes on under @indent when it is full. */
 struct flow {
-	const Pen *pen;
+	const TextWriter *out;
 	long indent;
 	long column;
 	bool is_empty;
 };
 
 /* Breaks the line between pieces, and shortens a piece that no line has room for. */
-static void flow_piece(struct flow *flow, const char *gap, Ink ink, const char *piece)
+static void flow_piece(struct flow *flow, const char *gap, TextStyle ink, const char *piece)
 {
-	const Pen *pen = flow->pen;
+	const TextWriter *out = flow->out;
 	g_autofree char *whole = plain_text(piece);
-	g_autofree char *plain = plain_fit(whole, pen->style->width - flow->indent);
+	g_autofree char *plain = plain_fit(whole, out->style->width - flow->indent);
 	long width = plain_width(plain);
 
-	if (!flow->is_empty && flow->column + (long)strlen(gap) + width > pen->style->width)
-		flow->column = fprintf(pen->stream, "\n%*s", (int)flow->indent, "") - 1;
+	if (!flow->is_empty && flow->column + (long)strlen(gap) + width > out->style->width)
+		flow->column = fprintf(out->stream, "\n%*s", (int)flow->indent, "") - 1;
 	else if (!flow->is_empty)
-		flow->column += fprintf(pen->stream, "%s", gap);
-	write_text(pen, ink, plain);
+		flow->column += fprintf(out->stream, "%s", gap);
+	write_text(out, ink, plain);
 	flow->column += width;
 	flow->is_empty = false;
 }
 
 /* In one piece if a line has room for it, and else word by word. */
-static void flow_phrase(struct flow *flow, Ink ink, const char *phrase)
+static void flow_phrase(struct flow *flow, TextStyle ink, const char *phrase)
 {
 	g_autofree char *plain = plain_text(phrase);
-	long room = flow->pen->style->width - flow->indent;
+	long room = flow->out->style->width - flow->indent;
 	g_autofree char *bounded = plain_fit(plain, PHRASE_WIDTH_MAX);
 	g_auto(GStrv) words = g_strsplit(bounded, " ", plain_width(plain) <= room ? 1 : -1);
 
@@ -111,17 +112,17 @@ static void flow_phrase(struct flow *flow, Ink ink, const char *phrase)
 		flow_piece(flow, i ? " " : FIELD_GAP, ink, words[i]);
 }
 
-void pen_fields(const Pen *pen, Ink first, Ink others, const char *text)
+void text_fields(const TextWriter *out, TextStyle first, TextStyle others, const char *text)
 {
 	g_auto(GStrv) fields = g_strsplit(text, FIELD_GAP, -1);
-	struct flow flow = { pen, PEN_RANK_WIDTH, .is_empty = true };
+	struct flow flow = { out, TEXT_RANK_WIDTH, .is_empty = true };
 
 	for (size_t i = 0; fields[i]; i++)
 		flow_phrase(&flow, i ? others : first, fields[i]);
-	pen_end_line(pen);
+	text_end_line(out);
 }
 
-void pen_heading(const Pen *pen, Ink ink, const char *format, ...)
+void text_heading(const TextWriter *out, TextStyle ink, const char *format, ...)
 {
 	va_list arguments;
 
@@ -131,36 +132,36 @@ void pen_heading(const Pen *pen, Ink ink, const char *format, ...)
 	g_autofree char *plain = plain_text(text);
 
 	va_end(arguments);
-	pen_end_line(pen);
-	if (plain_width(plain) > pen->style->width) {
-		pen_fields(pen, ink, ink, plain);
+	text_end_line(out);
+	if (plain_width(plain) > out->style->width) {
+		text_fields(out, ink, ink, plain);
 		return;
 	}
-	write_text(pen, ink, plain);
-	pen_end_line(pen);
+	write_text(out, ink, plain);
+	text_end_line(out);
 }
 
-void pen_hint(const Pen *pen, const char *hint)
+void text_hint(const TextWriter *out, const char *hint)
 {
-	struct flow flow = { pen, PEN_RANK_WIDTH, PEN_RANK_WIDTH, .is_empty = true };
+	struct flow flow = { out, TEXT_RANK_WIDTH, TEXT_RANK_WIDTH, .is_empty = true };
 
-	fprintf(pen->stream, "%*s", PEN_RANK_WIDTH, "");
-	flow_phrase(&flow, INK_DIM, hint);
-	pen_end_line(pen);
+	fprintf(out->stream, "%*s", TEXT_RANK_WIDTH, "");
+	flow_phrase(&flow, STYLE_DIM, hint);
+	text_end_line(out);
 }
 
-void pen_last(const Pen *pen, Ink ink, long column, const char *text)
+void text_finish_line(const TextWriter *out, TextStyle ink, long column, const char *text)
 {
 	g_autofree char *whole = plain_text(text);
-	g_autofree char *plain = plain_fit(whole, MAX(pen->style->width - column, LAST_WIDTH_MIN));
+	g_autofree char *plain = plain_fit(whole, MAX(out->style->width - column, LAST_WIDTH_MIN));
 
-	write_text(pen, ink, plain);
-	pen_end_line(pen);
+	write_text(out, ink, plain);
+	text_end_line(out);
 }
 
 static void flow_frames(struct flow *flow, const Stack *stack)
 {
-	bool all = flow->pen->style->all_frames;
+	bool all = flow->out->style->all_frames;
 	size_t first = all ? 0 : stack_first_own(stack);
 	size_t depth = all ? stack->depth : stack_own_depth(stack);
 	bool fold = !all && !stack->frames[first]->plumbing;
@@ -177,27 +178,27 @@ static void flow_frames(struct flow *flow, const Stack *stack)
 		g_autoptr(GString) piece = g_string_new(skipped ? "< ... < " : shown ? "< " : "");
 
 		frame_append_place(stack->frames[i], piece);
-		flow_piece(flow, " ", shown++ ? INK_PLAIN : INK_BOLD, piece->str);
+		flow_piece(flow, " ", shown++ ? STYLE_PLAIN : STYLE_BOLD, piece->str);
 		skipped = false;
 	}
 	if (i < depth || stack->truncated)
-		flow_piece(flow, " ", INK_PLAIN, "< ...");
+		flow_piece(flow, " ", STYLE_PLAIN, "< ...");
 }
 
-void pen_stack(const Pen *pen, const char *share, const char *role, const Stack *stack,
-	       const char *remark)
+void text_stack(const TextWriter *out, const char *share, const char *role, const Stack *stack,
+		const char *remark)
 {
-	struct flow flow = { pen, STACK_COLUMN, STACK_COLUMN, .is_empty = true };
+	struct flow flow = { out, STACK_COLUMN, STACK_COLUMN, .is_empty = true };
 
-	fprintf(pen->stream, "  %4s  %-*s ", share, PEN_ROLE_WIDTH, role);
+	fprintf(out->stream, "  %4s  %-*s ", share, TEXT_ROLE_WIDTH, role);
 	if (stack)
 		flow_frames(&flow, stack);
 	if (remark)
-		flow_phrase(&flow, stack ? INK_DIM : INK_PLAIN, remark);
-	pen_end_line(pen);
+		flow_phrase(&flow, stack ? STYLE_DIM : STYLE_PLAIN, remark);
+	text_end_line(out);
 }
 
-char *pen_duration(uint64_t ns)
+char *format_duration(uint64_t ns)
 {
 	static const char *const units[] = { "ns", "us", "ms", "s" };
 	double value = (double)ns;
@@ -221,23 +222,23 @@ static char *group_digits(uint64_t count)
 	return g_string_free(text, false);
 }
 
-char *pen_amount(uint64_t value, Unit unit)
+char *format_amount(uint64_t value, Unit unit)
 {
 	if (unit == UNIT_BYTES)
 		return folder_format_size(value);
-	return unit == UNIT_NS ? pen_duration(value) : group_digits(value);
+	return unit == UNIT_NS ? format_duration(value) : group_digits(value);
 }
 
-char *pen_figure(uint64_t value, Unit unit, bool is_estimate)
+char *format_figure(uint64_t value, Unit unit, bool is_estimate)
 {
-	g_autofree char *amount = pen_amount(value, unit);
+	g_autofree char *amount = format_amount(value, unit);
 
-	return g_strconcat(is_estimate ? PEN_ESTIMATE : "", amount, NULL);
+	return g_strconcat(is_estimate ? TEXT_ESTIMATE : "", amount, NULL);
 }
 
-char *pen_figure_within(uint64_t value, Unit unit, bool is_estimate, size_t width)
+char *format_figure_within(uint64_t value, Unit unit, bool is_estimate, size_t width)
 {
-	g_autofree char *figure = pen_figure(value, unit, is_estimate);
+	g_autofree char *figure = format_figure(value, unit, is_estimate);
 	double number = unit == UNIT_NS ? (double)value / 1e9 : (double)value;
 	const char *prefix = " kMGTPE";
 
@@ -251,34 +252,34 @@ char *pen_figure_within(uint64_t value, Unit unit, bool is_estimate, size_t widt
 	}
 	for (; number >= 999.5; prefix++)
 		number /= 1000;
-	return g_strdup_printf("%s%.3g%c%s", is_estimate ? PEN_ESTIMATE : "", number, *prefix,
+	return g_strdup_printf("%s%.3g%c%s", is_estimate ? TEXT_ESTIMATE : "", number, *prefix,
 			       unit == UNIT_NS ? " s" : "");
 }
 
-char *pen_margin(uint64_t value, uint64_t margin, Unit unit)
+char *format_margin(uint64_t value, uint64_t margin, Unit unit)
 {
 	double percent = ceil(100.0 * (double)margin / (double)MAX(value, 1));
-	g_autofree char *amount = pen_amount(margin, unit);
+	g_autofree char *amount = format_amount(margin, unit);
 
 	if (!value || percent > PERCENT_MAX)
 		return g_strconcat("+-", amount, NULL);
 	return g_strdup_printf("+-%.0f%%", percent);
 }
 
-char *pen_estimate(uint64_t value, uint64_t margin, Unit unit)
+char *format_estimate(uint64_t value, uint64_t margin, Unit unit)
 {
-	g_autofree char *figure = pen_figure(value, unit, margin);
-	g_autofree char *text = margin ? pen_margin(value, margin, unit) : NULL;
+	g_autofree char *figure = format_figure(value, unit, margin);
+	g_autofree char *text = margin ? format_margin(value, margin, unit) : NULL;
 
 	return g_strjoin(" ", figure, text, NULL);
 }
 
-char *pen_share(uint64_t part, uint64_t whole)
+char *format_percent(uint64_t part, uint64_t whole)
 {
 	return g_strdup_printf("%.0f%%", whole ? 100.0 * (double)part / (double)whole : 0);
 }
 
-void pen_threads(const ThreadSet *set, GString *text)
+void format_threads(const ThreadSet *set, GString *text)
 {
 	if (set->count > 1) {
 		g_string_append_printf(text, "%s%u threads", set->overflowed ? "over " : "",

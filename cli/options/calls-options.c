@@ -80,7 +80,7 @@ const char *calls_options_layout_flag(void)
 			    : NULL;
 }
 
-bool calls_options_apply(Profile *profile, TextStyle *style, GError **error)
+bool calls_options_apply(Profile *profile, TextOptions *style, GError **error)
 {
 	int chosen = order ? options_choose("sort key", order, calls_options_sort_keys, error)
 			   : CALLS_BY_SELF;

@@ -214,9 +214,9 @@ char *console_quote(const char *word)
 	return word[0] && !word[strspn(word, plain)] ? g_strdup(word) : g_shell_quote(word);
 }
 
-TextStyle console_style(void)
+TextOptions console_style(void)
 {
-	TextStyle style = { .is_terminal = isatty(STDOUT_FILENO), .width = WIDTH_DEFAULT };
+	TextOptions style = { .is_terminal = isatty(STDOUT_FILENO), .width = WIDTH_DEFAULT };
 	const char *no_colour = g_getenv("NO_COLOR");
 	struct winsize size;
 

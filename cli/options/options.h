@@ -85,7 +85,7 @@ int options_choose(const char *what, const char *value, const char *const *choic
 char *console_quote(const char *word);
 
 /* The width and the colours that suit standard output. */
-TextStyle console_style(void);
+TextOptions console_style(void);
 
 /* Has @write fill the file, or standard output if @path is NULL or "-". */
 bool console_write_output(const char *path, bool (*write)(FILE *stream, void *data, GError **error),

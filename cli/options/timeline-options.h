@@ -17,7 +17,7 @@ typedef struct {
 	  "Only what took at least this long, such as 10us", "TIME" }
 /* clang-format on */
 
-static inline bool timeline_options_parse(const TimelineOptions *options, Mesh *limits,
+static inline bool timeline_options_parse(const TimelineOptions *options, TimelineLimits *limits,
 					  GError **error)
 {
 	guint64 depth = 0;

@@ -64,7 +64,7 @@ static void request_frame(struct loop *loop)
 	if (!is_open(loop) || loop->frame_requested || loop->view.is_paused)
 		return;
 
-	TextStyle style = console_style();
+	TextOptions style = console_style();
 
 	style.top = LOCKS_EXPLAINED;
 	loop->view.colour = style.colour;

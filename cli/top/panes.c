@@ -30,45 +30,46 @@ static char *rate_of(const Window *window, uint64_t value, Unit unit, bool estim
 	double rate = (double)value * NS_PER_S / (double)window->span_ns;
 
 	if (unit == UNIT_COUNT && rate < 9.95)
-		return g_strdup_printf("%s%.1f", estimated ? PEN_ESTIMATE : "", rate);
-	return pen_figure_within((uint64_t)MIN(rate + 0.5, 0x1p63), unit, estimated, CELL_WIDTH);
+		return g_strdup_printf("%s%.1f", estimated ? TEXT_ESTIMATE : "", rate);
+	return format_figure_within((uint64_t)MIN(rate + 0.5, 0x1p63), unit, estimated, CELL_WIDTH);
 }
 
-static void print_line(const Pen *pen, Ink ink, const char *text)
+static void print_line(const TextWriter *out, TextStyle ink, const char *text)
 {
-	pen_print(pen, ink, "%s", text);
-	pen_end_line(pen);
+	text_print(out, ink, "%s", text);
+	text_end_line(out);
 }
 
 /* Takes the cells. */
-static void print_cells(const Pen *pen, char *first, char *second)
+static void print_cells(const TextWriter *out, char *first, char *second)
 {
-	pen_print(pen, INK_PLAIN, "%12s %12s  ", first, second);
+	text_print(out, STYLE_PLAIN, "%12s %12s  ", first, second);
 	g_free(first);
 	g_free(second);
 }
 
-static void print_heading(const Pen *pen, const char *first, const char *second, const char *title)
+static void print_heading(const TextWriter *out, const char *first, const char *second,
+			  const char *title)
 {
-	pen_print(pen, INK_BOLD, "%12s %12s  %s", first, second, title);
+	text_print(out, STYLE_BOLD, "%12s %12s  %s", first, second, title);
 }
 
-static void print_absent(const Pen *pen, const char *title, const char *reason)
+static void print_absent(const TextWriter *out, const char *title, const char *reason)
 {
-	print_heading(pen, "", "", title);
-	pen_print(pen, INK_PLAIN, "   %s", reason);
-	pen_end_line(pen);
+	print_heading(out, "", "", title);
+	text_print(out, STYLE_PLAIN, "   %s", reason);
+	text_end_line(out);
 }
 
-static void print_function(const Pen *pen, const char *function)
+static void print_function(const TextWriter *out, const char *function)
 {
 	g_autofree char *name = short_name(function);
 
-	pen_last(pen, INK_PLAIN, NAME_COLUMN, name);
+	text_finish_line(out, STYLE_PLAIN, NAME_COLUMN, name);
 }
 
 /* From @column on. The outer frames that do not fit are left out. */
-static void print_stack(const Pen *pen, const Stack *stack, long column)
+static void print_stack(const TextWriter *out, const Stack *stack, long column)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	size_t first = stack_first_own(stack);
@@ -82,12 +83,12 @@ static void print_stack(const Pen *pen, const Stack *stack, long column)
 
 		g_string_append(text, shown++ ? " < " : "");
 		frame_append_place(stack->frames[i], text);
-		if (fitting && column + plain_width(text->str) > pen->style->width) {
+		if (fitting && column + plain_width(text->str) > out->style->width) {
 			g_string_truncate(text, fitting);
 			break;
 		}
 	}
-	pen_last(pen, INK_PLAIN, column, text->str);
+	text_finish_line(out, STYLE_PLAIN, column, text->str);
 }
 
 /* It stands for them all, as a shell does for the commands that it runs. */
@@ -105,39 +106,39 @@ static const Process *find_longest_lived(const GPtrArray *processes)
 	return longest;
 }
 
-static void print_summary(const Pen *pen, const Window *window)
+static void print_summary(const TextWriter *out, const Window *window)
 {
 	g_autoptr(GDateTime) now = g_date_time_new_now_local();
 	g_autofree char *time = g_date_time_format(now, "%T");
 	const Profile *profile = window->profile;
 
-	pen_print(pen, INK_PLAIN, "%s   ", time);
+	text_print(out, STYLE_PLAIN, "%s   ", time);
 	if (!profile) {
-		print_line(pen, INK_ALARM, "no events: the processes are stopped, or not traced");
+		print_line(out, STYLE_ALARM, "no events: the processes are stopped, or not traced");
 		return;
 	}
 
 	const Process *first = find_longest_lived(profile->processes);
 	g_autofree char *command = g_utf8_substring(
 		first->command, 0, MIN(COMMAND_WIDTH, g_utf8_strlen(first->command, -1)));
-	g_autofree char *span = pen_duration(window->span_ns);
+	g_autofree char *span = format_duration(window->span_ns);
 
-	pen_print(pen, INK_BOLD, "%s%s", command,
-		  g_str_equal(command, first->command) ? "" : "...");
-	pen_print(pen, INK_PLAIN, "   pid %d", first->pid);
+	text_print(out, STYLE_BOLD, "%s%s", command,
+		   g_str_equal(command, first->command) ? "" : "...");
+	text_print(out, STYLE_PLAIN, "   pid %d", first->pid);
 	if (profile->processes->len > 1)
-		pen_print(pen, INK_PLAIN, " and %u more", profile->processes->len - 1);
-	pen_print(pen, INK_PLAIN, "   the last %s", span);
-	pen_end_line(pen);
+		text_print(out, STYLE_PLAIN, " and %u more", profile->processes->len - 1);
+	text_print(out, STYLE_PLAIN, "   the last %s", span);
+	text_end_line(out);
 }
 
-static void print_deadlocks(const Pen *pen, const Window *window)
+static void print_deadlocks(const TextWriter *out, const Window *window)
 {
-	text_print_deadlocks(pen, window->profile);
+	text_print_deadlocks(out, window->profile);
 }
 
 /* The first is always shown, and so is the first thread, since that is where to look. */
-static void print_holders(const Pen *pen, const LockRow *lock)
+static void print_holders(const TextWriter *out, const LockRow *lock)
 {
 	unsigned threads = 0;
 
@@ -149,31 +150,32 @@ static void print_holders(const Pen *pen, const LockRow *lock)
 		if (i > 0 && (!is_thread || (threads && share < 100 * HOLDER_SHARE_MIN)))
 			continue;
 		threads += is_thread;
-		pen_print(pen, INK_PLAIN, "%27s%4.0f%% %s", "", share, is_thread ? "held by " : "");
-		print_stack(pen, holder->stack,
+		text_print(out, STYLE_PLAIN, "%27s%4.0f%% %s", "", share,
+			   is_thread ? "held by " : "");
+		print_stack(out, holder->stack,
 			    NAME_COLUMN + (long)strlen(is_thread ? "100%  held by " : "100%  "));
 	}
 }
 
-static void print_lock(const Pen *pen, const Window *window, const LockRow *lock)
+static void print_lock(const TextWriter *out, const Window *window, const LockRow *lock)
 {
-	g_autofree char *longest = pen_duration(lock->longest_ns);
+	g_autofree char *longest = format_duration(lock->longest_ns);
 	g_autofree char *plain = plain_text(lock->name);
-	g_autofree char *name = plain_fit(plain, pen->style->width / 2);
+	g_autofree char *name = plain_fit(plain, out->style->width / 2);
 
-	print_cells(pen, rate_of(window, lock->wait_ns, UNIT_NS, false),
+	print_cells(out, rate_of(window, lock->wait_ns, UNIT_NS, false),
 		    rate_of(window, lock->waits, UNIT_COUNT, false));
-	pen_print(pen, INK_BOLD, "%s", name);
-	pen_print(pen, INK_DIM, "   %s", lock_kind_name(lock->kind));
+	text_print(out, STYLE_BOLD, "%s", name);
+	text_print(out, STYLE_DIM, "   %s", lock_kind_name(lock->kind));
 	if (lock->count > 1)
-		pen_print(pen, INK_DIM, ", %" PRIu64 " of them", lock->count);
+		text_print(out, STYLE_DIM, ", %" PRIu64 " of them", lock->count);
 	if (window->profile->processes->len > 1)
-		pen_print(pen, INK_DIM, ", pid %d", lock->process->pid);
-	pen_print(pen, INK_DIM, ", longest wait %s", longest);
+		text_print(out, STYLE_DIM, ", pid %d", lock->process->pid);
+	text_print(out, STYLE_DIM, ", longest wait %s", longest);
 	if (lock->unfinished)
-		pen_print(pen, INK_PLAIN, "   %" PRIu64 " waiting now", lock->unfinished);
-	pen_end_line(pen);
-	print_holders(pen, lock);
+		text_print(out, STYLE_PLAIN, "   %" PRIu64 " waiting now", lock->unfinished);
+	text_end_line(out);
+	print_holders(out, lock);
 }
 
 static bool has_waits(const GPtrArray *locks, unsigned index)
@@ -181,36 +183,36 @@ static bool has_waits(const GPtrArray *locks, unsigned index)
 	return index < locks->len && ((const LockRow *)locks->pdata[index])->waits;
 }
 
-static void print_locks(const Pen *pen, const Window *window)
+static void print_locks(const TextWriter *out, const Window *window)
 {
 	const Profile *profile = window->profile;
 
 	if (!has_waits(profile->locks, 0)) {
-		print_absent(pen, "LOCKS",
+		print_absent(out, "LOCKS",
 			     profile->has_lock_events ? "no contention" : "not recorded");
 		return;
 	}
-	print_heading(pen, "waited/s", "waits/s", "LOCKS");
-	pen_end_line(pen);
+	print_heading(out, "waited/s", "waits/s", "LOCKS");
+	text_end_line(out);
 	for (unsigned i = 0; i < ROWS_MAX && has_waits(profile->locks, i); i++)
-		print_lock(pen, window, profile->locks->pdata[i]);
+		print_lock(out, window, profile->locks->pdata[i]);
 }
 
-static void print_allocations(const Pen *pen, const Window *window, const Estimate *figures)
+static void print_allocations(const TextWriter *out, const Window *window, const Estimate *figures)
 {
 	Estimate bytes = figures[HEAP_BYTES];
 	Estimate count = figures[HEAP_COUNT];
 
-	print_cells(pen, rate_of(window, bytes.value, UNIT_BYTES, bytes.variance > 0),
+	print_cells(out, rate_of(window, bytes.value, UNIT_BYTES, bytes.variance > 0),
 		    rate_of(window, count.value, UNIT_COUNT, count.variance > 0));
 }
 
-static void print_heap(const Pen *pen, const Window *window)
+static void print_heap(const TextWriter *out, const Window *window)
 {
 	const HeapProfile *heap = window->profile->heap;
 
 	if (!heap || !heap->totals[HEAP_COUNT].value) {
-		print_absent(pen, "HEAP",
+		print_absent(out, "HEAP",
 			     !heap            ? "not recorded"
 			     : heap->interval ? "no allocation was sampled"
 					      : "no allocations");
@@ -219,47 +221,47 @@ static void print_heap(const Pen *pen, const Window *window)
 
 	g_autoptr(GPtrArray) rows = heap_rank(heap, HEAP_COUNT);
 
-	print_heading(pen, "bytes/s", "allocs/s", "HEAP");
-	pen_end_line(pen);
+	print_heading(out, "bytes/s", "allocs/s", "HEAP");
+	text_end_line(out);
 	if (rows->len > 1) {
-		print_allocations(pen, window, heap->totals);
-		print_line(pen, INK_DIM, "in all");
+		print_allocations(out, window, heap->totals);
+		print_line(out, STYLE_DIM, "in all");
 	}
 	for (unsigned i = 0; i < MIN(rows->len, ROWS_MAX); i++) {
 		const HeapRow *row = rows->pdata[i];
 
-		print_allocations(pen, window, row->figures);
-		print_stack(pen, row->stack, NAME_COLUMN);
+		print_allocations(out, window, row->figures);
+		print_stack(out, row->stack, NAME_COLUMN);
 	}
 }
 
 static char *load_of(const Window *window, uint64_t ns)
 {
-	return g_strdup_printf(PEN_ESTIMATE "%.1f%%", share_of(ns, window->span_ns));
+	return g_strdup_printf(TEXT_ESTIMATE "%.1f%%", share_of(ns, window->span_ns));
 }
 
-static void print_cpu(const Pen *pen, const Window *window)
+static void print_cpu(const TextWriter *out, const Window *window)
 {
 	const CpuProfile *cpu = window->profile->cpu;
 
 	if (!cpu && window->profile->coverage[METRIC_CALL_COUNT])
 		return;
 	if (!cpu || !cpu->samples) {
-		print_absent(pen, "CPU", cpu ? "no samples" : "not sampled; that takes --cpu");
+		print_absent(out, "CPU", cpu ? "no samples" : "not sampled; that takes --cpu");
 		return;
 	}
-	print_heading(pen, "self", "inclusive", "CPU");
-	pen_print(pen, INK_PLAIN, "   " PEN_ESTIMATE "%.0f%% of one CPU in all",
-		  share_of(cpu->cpu_ns, window->span_ns));
-	pen_end_line(pen);
+	print_heading(out, "self", "inclusive", "CPU");
+	text_print(out, STYLE_PLAIN, "   " TEXT_ESTIMATE "%.0f%% of one CPU in all",
+		   share_of(cpu->cpu_ns, window->span_ns));
+	text_end_line(out);
 	for (unsigned i = 0; i < MIN(cpu->by_self->len, ROWS_MAX); i++) {
 		const CpuFunction *function = cpu->by_self->pdata[i];
 
 		if (!function->self_ns)
 			break;
-		print_cells(pen, load_of(window, function->self_ns),
+		print_cells(out, load_of(window, function->self_ns),
 			    load_of(window, function->inclusive_ns));
-		print_function(pen, function->name);
+		print_function(out, function->name);
 	}
 }
 
@@ -300,7 +302,7 @@ static void add_to_array(G_GNUC_UNUSED void *name, void *function, void *array)
 	g_ptr_array_add(array, function);
 }
 
-static void print_calls(const Pen *pen, const Window *window)
+static void print_calls(const TextWriter *out, const Window *window)
 {
 	const Profile *profile = window->profile;
 
@@ -316,38 +318,38 @@ static void print_calls(const Pen *pen, const Window *window)
 	g_hash_table_foreach(by_name, add_to_array, functions);
 	sort_by_size(functions, struct function, calls);
 	sort_by_size(functions, struct function, self_ns);
-	print_heading(pen, "self time/s", "calls/s", "CALLS");
-	pen_end_line(pen);
+	print_heading(out, "self time/s", "calls/s", "CALLS");
+	text_end_line(out);
 	for (unsigned i = 0; i < MIN(functions->len, ROWS_MAX); i++) {
 		const struct function *function = functions->pdata[i];
 
-		print_cells(pen,
+		print_cells(out,
 			    rate_of(window, function->self_ns, UNIT_NS,
 				    profile->coverage[METRIC_CALL_TIME] == COVERAGE_SAMPLED),
 			    rate_of(window, function->calls, UNIT_COUNT, false));
-		print_function(pen, function->name);
+		print_function(out, function->name);
 	}
 }
 
-static void print_losses(const Pen *pen, const Window *window)
+static void print_losses(const TextWriter *out, const Window *window)
 {
 	for (unsigned i = 0; i < window->profile->notes->len; i++) {
 		const Note *note = window->profile->notes->pdata[i];
 
 		if (!note_is_gap(note))
 			continue;
-		pen_print(pen, INK_ALARM, "INCOMPLETE  ");
-		print_line(pen, INK_PLAIN, note->message);
+		text_print(out, STYLE_ALARM, "INCOMPLETE  ");
+		print_line(out, STYLE_PLAIN, note->message);
 	}
 }
 
-static void print_explained(const Pen *pen, const Window *window)
+static void print_explained(const TextWriter *out, const Window *window)
 {
-	text_print_locks(pen, window->profile);
-	text_print_waits(pen, window->profile);
+	text_print_locks(out, window->profile);
+	text_print_waits(out, window->profile);
 }
 
-static void print_notes(const Pen *pen, const Window *window)
+static void print_notes(const TextWriter *out, const Window *window)
 {
 	/* These are true of any window. */
 	static const char *const obvious[] = { "began-late", "still-running", "unfinished-waits",
@@ -357,13 +359,13 @@ static void print_notes(const Pen *pen, const Window *window)
 		const Note *note = window->profile->notes->pdata[i];
 
 		if (!g_strv_contains(obvious, note->code))
-			pen_stack(pen, "-", note->is_loss ? "lost" : "", NULL, note->message);
+			text_stack(out, "-", note->is_loss ? "lost" : "", NULL, note->message);
 	}
 }
 
-char *panes_format(const Window *window, const TextStyle *style)
+char *panes_format(const Window *window, const TextOptions *style)
 {
-	static void (*const printers[PANES])(const Pen *pen, const Window *window) = {
+	static void (*const printers[PANES])(const TextWriter *out, const Window *window) = {
 		[PANE_SUMMARY] = print_summary, [PANE_DEADLOCKS] = print_deadlocks,
 		[PANE_LOCKS] = print_locks,     [PANE_HEAP] = print_heap,
 		[PANE_CPU] = print_cpu,         [PANE_CALLS] = print_calls,
@@ -372,13 +374,13 @@ char *panes_format(const Window *window, const TextStyle *style)
 	};
 	char *text = NULL;
 	size_t size;
-	Pen pen = { open_memstream(&text, &size), style };
+	TextWriter out = { open_memstream(&text, &size), style };
 
 	for (Pane pane = 0; pane < PANES; pane++) {
-		fputs(pane ? PANE_SEPARATOR : "", pen.stream);
+		fputs(pane ? PANE_SEPARATOR : "", out.stream);
 		if (window->profile || pane == PANE_SUMMARY)
-			printers[pane](&pen, window);
+			printers[pane](&out, window);
 	}
-	fclose(pen.stream);
+	fclose(out.stream);
 	return text;
 }

@@ -23,4 +23,4 @@ typedef enum {
 #define PANE_SEPARATOR "\f"
 
 /* Returns all of them, in order, between separators. */
-char *panes_format(const Window *window, const TextStyle *style);
+char *panes_format(const Window *window, const TextOptions *style);

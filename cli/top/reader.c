@@ -20,7 +20,7 @@
 #define BINARIES_MAX 512
 
 struct request {
-	TextStyle style;
+	TextOptions style;
 	uint64_t min_span_ns;
 	WindowSnapshot snapshot;
 };
@@ -143,7 +143,7 @@ static char *request_panes(Reader *reader, const struct request *request, GError
 	return NULL;
 }
 
-char *reader_read(Reader *reader, const TextStyle *style, uint64_t min_span_ns, GError **error)
+char *reader_read(Reader *reader, const TextOptions *style, uint64_t min_span_ns, GError **error)
 {
 	struct request request = { .style = *style, .min_span_ns = min_span_ns };
 	g_autofree char *parent = g_path_get_dirname(reader->scratch);

@@ -25,6 +25,6 @@ typedef struct {
  * Takes a snapshot and returns its panes, starting the process if necessary. Returns "" if the
  * events cover less than @min_span_ns, and NULL on failure.
  */
-char *reader_read(Reader *reader, const TextStyle *style, uint64_t min_span_ns, GError **error);
+char *reader_read(Reader *reader, const TextOptions *style, uint64_t min_span_ns, GError **error);
 
 void reader_stop(Reader *reader);

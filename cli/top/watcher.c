@@ -43,7 +43,7 @@ struct state {
 	Reader reader;
 	uint64_t session_start_ns; /* When the session started, or 0 if there is none. */
 	bool frame_requested;
-	TextStyle style;
+	TextOptions style;
 };
 
 /* Accepts requests for frames meanwhile. Returns false once it is time to exit. */
@@ -246,7 +246,7 @@ bool watcher_start(Watcher *watcher, WatchTarget *watch, GError **error)
 	return true;
 }
 
-void watcher_request_frame(const Watcher *watcher, const TextStyle *style)
+void watcher_request_frame(const Watcher *watcher, const TextOptions *style)
 {
 	send(watcher->channel, style, sizeof *style, MSG_NOSIGNAL | MSG_DONTWAIT);
 }

@@ -38,7 +38,7 @@ typedef struct {
 bool watcher_start(Watcher *watcher, WatchTarget *watch, GError **error);
 
 /* Asks for one frame, which the watcher sends at its next refresh. */
-void watcher_request_frame(const Watcher *watcher, const TextStyle *style);
+void watcher_request_frame(const Watcher *watcher, const TextOptions *style);
 
 /* Waits for the next event. *@text must be NULL at first, and the caller frees it. */
 WatcherEvent watcher_receive(const Watcher *watcher, char **text);

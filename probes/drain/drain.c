@@ -42,7 +42,7 @@ static const struct drain_subject *const subjects[SUBJECTS] = {
 	[SUBJECT_CPU] = &cpu_drain,
 };
 
-#define tell_subjects(step, ...)                                          \
+#define subjects_call(step, ...)                                          \
 	do {                                                              \
 		for (size_t subject = 0; subject < SUBJECTS; subject++) { \
 			if (subjects[subject]->step)                      \
@@ -173,7 +173,7 @@ static void drain_thread(struct drain *drain, int index, struct pass *pass)
 		definitions_emit_thread(drain, index);
 	pass->fullest_ring = MAX(pass->fullest_ring, reader.head - reader.tail);
 	read_ring(drain, index, &reader);
-	tell_subjects(end_thread, drain, index, state == THREAD_EXITED);
+	subjects_call(end_thread, drain, index, state == THREAD_EXITED);
 	thread->tail = reader.tail;
 	drain->damaged = reader.damaged || state > THREAD_EXITED;
 
@@ -249,7 +249,7 @@ static void begin_epoch(struct drain *drain, uint64_t time, bool stopped)
 	if (!drain->damaged) {
 		checkpoint_emit(drain, time, stopped);
 		bypasses_emit(drain, true);
-		tell_subjects(begin_epoch, drain);
+		subjects_call(begin_epoch, drain);
 	}
 	/* However large the checkpoint, it must not by itself call for the next. */
 	drain->bytes_in_epoch = 0;
@@ -310,7 +310,7 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than, bool la
 			return pass;
 		}
 	}
-	tell_subjects(end_pass, drain, last);
+	subjects_call(end_pass, drain, last);
 	bypasses_emit(drain, false);
 	drain_launches(drain);
 	drain_losses(drain);

@@ -70,7 +70,7 @@ static void step(struct simulation *world, bool winding_down)
 	}
 }
 
-static void drain(struct simulation *world, Order *order)
+static void drain(struct simulation *world, ReorderBuffer *order)
 {
 	int first = seeded_below(world->random, THREADS);
 
@@ -81,18 +81,18 @@ static void drain(struct simulation *world, Order *order)
 		for (unsigned j = 0; j < ring->len; j++) {
 			const struct record *record = &g_array_index(ring, struct record, j);
 
-			order_add(order, order_kind_of(record), thread + 1, record);
+			reorder_buffer_add(order, step_kind_of(record), thread + 1, record);
 		}
 		g_array_set_size(ring, 0);
 	}
-	order_release(order, world->now - seeded_below(world->random, 5000));
+	reorder_buffer_release(order, world->now - seeded_below(world->random, 5000));
 }
 
-static uint64_t billed(const Ledger *ledger, Party party, uint32_t stack)
+static uint64_t billed(const LockStats *stats, Party party, uint32_t stack)
 {
-	Bill key = { .party = party,
-		     .waiter = g_hash_table_lookup(ledger->waiters, &(Waiter){ .stack = stack }) };
-	const Bill *bill = key.waiter ? g_hash_table_lookup(ledger->bills, &key) : NULL;
+	Blame key = { .party = party,
+		      .waiter = g_hash_table_lookup(stats->waiters, &(Waiter){ .stack = stack }) };
+	const Blame *bill = key.waiter ? g_hash_table_lookup(stats->bills, &key) : NULL;
 
 	return bill ? bill->ns : 0;
 }
@@ -100,7 +100,7 @@ static uint64_t billed(const Ledger *ledger, Party party, uint32_t stack)
 static const GPtrArray *finish(Contention *contention, uint64_t time)
 {
 	contention_finish(contention, time);
-	return ledgers_all(contention_ledgers(contention));
+	return lock_index_all(contention_lock_index(contention));
 }
 
 static Party holder(int thread)
@@ -113,7 +113,7 @@ static void test_random_schedule(void)
 	g_autoptr(GRand) random = seeded_new();
 	g_autoptr(Contention) contention = contention_new();
 	struct simulation world = { .random = random, .now = 10000, .holder = -1 };
-	Order *order = order_new(contention);
+	ReorderBuffer *order = reorder_buffer_new(contention);
 
 	for (int i = 0; i < THREADS; i++)
 		world.rings[i] = g_array_new(false, false, sizeof(struct record));
@@ -123,22 +123,21 @@ static void test_random_schedule(void)
 			drain(&world, order);
 	}
 	drain(&world, order);
-	order_release(order, UINT64_MAX);
+	reorder_buffer_release(order, UINT64_MAX);
 
 	const GPtrArray *ledgers = finish(contention, world.now);
-	const Ledger *ledger = ledgers->pdata[0];
+	const LockStats *stats = ledgers->pdata[0];
 
-	g_assert_cmpuint(order_late_records(order), ==, 0);
-	g_assert_cmpuint(ledger->durations.count, ==, world.waits);
+	g_assert_cmpuint(reorder_buffer_late_records(order), ==, 0);
+	g_assert_cmpuint(stats->durations.count, ==, world.waits);
 	for (int i = 0; i < THREADS; i++) {
 		for (int j = 0; j < THREADS; j++)
-			g_assert_cmpuint(billed(ledger, holder(j), STACK(i)), ==,
-					 world.blame[j][i]);
-		g_assert_cmpuint(billed(ledger, (Party){ .kind = PARTY_WAKE_UP }, STACK(i)), ==,
+			g_assert_cmpuint(billed(stats, holder(j), STACK(i)), ==, world.blame[j][i]);
+		g_assert_cmpuint(billed(stats, (Party){ .kind = PARTY_WAKE_UP }, STACK(i)), ==,
 				 world.blame[THREADS][i]);
 		g_array_unref(world.rings[i]);
 	}
-	order_free(order);
+	reorder_buffer_free(order);
 }
 
 struct scene {
@@ -146,7 +145,7 @@ struct scene {
 	struct record record;
 };
 
-static const Ledger *play(Contention *contention, const struct scene *scenes, size_t count)
+static const LockStats *play(Contention *contention, const struct scene *scenes, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		struct record record = scenes[i].record;
@@ -172,11 +171,11 @@ static void test_late_handoff(void)
 		{ 1, { .type = RECORD_LATE_HANDOFF, .time = 900 } },
 	};
 	g_autoptr(Contention) contention = contention_new();
-	const Ledger *ledger = play(contention, scenes, G_N_ELEMENTS(scenes));
+	const LockStats *stats = play(contention, scenes, G_N_ELEMENTS(scenes));
 
-	g_assert_cmpuint(billed(ledger, holder(1), STACK(0)), ==, 400);
-	g_assert_cmpuint(billed(ledger, holder(2), STACK(0)), ==, 100);
-	g_assert_cmpuint(billed(ledger, (Party){ .kind = PARTY_WAKE_UP }, STACK(0)), ==, 50);
+	g_assert_cmpuint(billed(stats, holder(1), STACK(0)), ==, 400);
+	g_assert_cmpuint(billed(stats, holder(2), STACK(0)), ==, 100);
+	g_assert_cmpuint(billed(stats, (Party){ .kind = PARTY_WAKE_UP }, STACK(0)), ==, 50);
 }
 
 static void test_unseen_holder(void)
@@ -187,9 +186,9 @@ static void test_unseen_holder(void)
 		{ 1, { .type = RECORD_LATE_HANDOFF, .time = 900 } },
 	};
 	g_autoptr(Contention) contention = contention_new();
-	const Ledger *ledger = play(contention, scenes, G_N_ELEMENTS(scenes));
+	const LockStats *stats = play(contention, scenes, G_N_ELEMENTS(scenes));
 
-	g_assert_cmpuint(billed(ledger, (Party){ .kind = PARTY_UNKNOWN }, STACK(0)), ==, 550);
+	g_assert_cmpuint(billed(stats, (Party){ .kind = PARTY_UNKNOWN }, STACK(0)), ==, 550);
 }
 
 /* Two readers overlap for 200 of the writer's 500. */
@@ -206,13 +205,13 @@ static void test_readers_share(void)
 		{ 0, { .type = RECORD_WAIT_END, .time = 600 } },
 	};
 	g_autoptr(Contention) contention = contention_new();
-	const Ledger *ledger = play(contention, scenes, G_N_ELEMENTS(scenes));
+	const LockStats *stats = play(contention, scenes, G_N_ELEMENTS(scenes));
 
-	g_assert_cmpuint(billed(ledger,
+	g_assert_cmpuint(billed(stats,
 				(Party){ .reader = true, .stack = STACK(1), .site = STACK(1) },
 				STACK(0)),
 			 ==, 200);
-	g_assert_cmpuint(billed(ledger,
+	g_assert_cmpuint(billed(stats,
 				(Party){ .reader = true, .stack = STACK(2), .site = STACK(2) },
 				STACK(0)),
 			 ==, 300);
@@ -228,11 +227,11 @@ static void test_stalls_are_wefts(void)
 		{ 0, { .type = RECORD_WAIT_END, .time = 650 } },
 	};
 	g_autoptr(Contention) contention = contention_new();
-	const Ledger *ledger = play(contention, scenes, G_N_ELEMENTS(scenes));
+	const LockStats *stats = play(contention, scenes, G_N_ELEMENTS(scenes));
 
-	g_assert_cmpuint(billed(ledger, holder(1), STACK(0)), ==, 200);
-	g_assert_cmpuint(billed(ledger, (Party){ .kind = PARTY_WEFT }, STACK(0)), ==, 320);
-	g_assert_cmpuint(billed(ledger, (Party){ .kind = PARTY_WAKE_UP }, STACK(0)), ==, 30);
+	g_assert_cmpuint(billed(stats, holder(1), STACK(0)), ==, 200);
+	g_assert_cmpuint(billed(stats, (Party){ .kind = PARTY_WEFT }, STACK(0)), ==, 320);
+	g_assert_cmpuint(billed(stats, (Party){ .kind = PARTY_WAKE_UP }, STACK(0)), ==, 30);
 }
 
 static void test_wait_whose_end_was_lost(void)
@@ -250,22 +249,23 @@ static void test_wait_whose_end_was_lost(void)
 
 	const GPtrArray *ledgers = finish(contention, 10000);
 
-	g_assert_cmpuint(((const Ledger *)ledgers->pdata[0])->durations.sum, ==, 900);
+	g_assert_cmpuint(((const LockStats *)ledgers->pdata[0])->durations.sum, ==, 900);
 }
 
 /* The process ended just as an epoch was due. */
 static void test_checkpoints_at_one_time(void)
 {
 	g_autoptr(Contention) contention = contention_new();
-	Order *order = order_new(contention);
+	ReorderBuffer *order = reorder_buffer_new(contention);
 	struct record hold = { .time = 1000, .lock = { .address = 8, .kind = LOCK_RWLOCK } };
 
 	for (int i = 0; i < 2; i++) {
-		order_add(order, STEP_CHECKPOINT_DONE, 0, &(struct record){ .time = 1000 });
-		order_add(order, STEP_STILL_HELD, 1, &hold);
+		reorder_buffer_add(order, STEP_CHECKPOINT_DONE, 0,
+				   &(struct record){ .time = 1000 });
+		reorder_buffer_add(order, STEP_STILL_HELD, 1, &hold);
 	}
-	order_release(order, UINT64_MAX);
-	order_free(order);
+	reorder_buffer_release(order, UINT64_MAX);
+	reorder_buffer_free(order);
 
 	g_assert_cmpuint(contention->holds->len, >, 0);
 }
@@ -275,7 +275,7 @@ static void test_nonsense_balances(void)
 {
 	g_autoptr(GRand) random = seeded_new();
 	g_autoptr(Contention) contention = contention_new();
-	Order *order = order_new(contention);
+	ReorderBuffer *order = reorder_buffer_new(contention);
 
 	for (uint64_t now = 1000; now < 2000000; now += 10) {
 		static const int statuses[] = { 0, 0, ETIMEDOUT, EDEADLK };
@@ -292,24 +292,24 @@ static void test_nonsense_balances(void)
 		record.site = seeded_below(random, 4);
 		record.holder = seeded_below(random, THREADS);
 		record.status = statuses[seeded_below(random, G_N_ELEMENTS(statuses))];
-		order_add(order, kind, seeded_below(random, THREADS), &record);
-		order_release(order, now - 100);
+		reorder_buffer_add(order, kind, seeded_below(random, THREADS), &record);
+		reorder_buffer_release(order, now - 100);
 	}
-	order_release(order, UINT64_MAX);
-	g_assert_cmpuint(order_late_records(order), >, 0);
-	order_free(order);
+	reorder_buffer_release(order, UINT64_MAX);
+	g_assert_cmpuint(reorder_buffer_late_records(order), >, 0);
+	reorder_buffer_free(order);
 
 	const GPtrArray *ledgers = finish(contention, 0);
 
 	g_assert_cmpuint(ledgers->len, ==, 3);
 	for (unsigned i = 0; i < ledgers->len; i++) {
-		const Ledger *ledger = ledgers->pdata[i];
-		g_autoptr(GList) bills = g_hash_table_get_keys(ledger->bills);
+		const LockStats *stats = ledgers->pdata[i];
+		g_autoptr(GList) bills = g_hash_table_get_keys(stats->bills);
 		uint64_t total = 0;
 
 		for (const GList *bill = bills; bill; bill = bill->next)
-			total += ((const Bill *)bill->data)->ns;
-		g_assert_cmpuint(total, ==, ledger->durations.sum);
+			total += ((const Blame *)bill->data)->ns;
+		g_assert_cmpuint(total, ==, stats->durations.sum);
 	}
 }
 
@@ -344,7 +344,8 @@ static void test_percentile(void)
 
 #define MS UINT64_C(1000000)
 
-static void add_at(Order *order, int thread, enum record_type type, uint64_t since, uint64_t time)
+static void add_at(ReorderBuffer *order, int thread, enum record_type type, uint64_t since,
+		   uint64_t time)
 {
 	struct record record = { .type = type,
 				 .time = time,
@@ -353,13 +354,14 @@ static void add_at(Order *order, int thread, enum record_type type, uint64_t sin
 				 .site = STACK(thread),
 				 .lock.address = LOCK };
 
-	order_add(order, order_kind_of(&record), thread + 1, &record);
+	reorder_buffer_add(order, step_kind_of(&record), thread + 1, &record);
 }
 
 /* Thread 0 begins to wait at 10 ms. After a gap, thread 1 hands over at 500 ms. */
-static const Ledger *wait_over_gap(Contention *contention, bool in_crowd, uint64_t ended_wait_began)
+static const LockStats *wait_over_gap(Contention *contention, bool in_crowd,
+				      uint64_t ended_wait_began)
 {
-	Order *order = order_new(contention);
+	ReorderBuffer *order = reorder_buffer_new(contention);
 
 	add_at(order, 0, RECORD_WAIT, 0, 10 * MS);
 	if (in_crowd)
@@ -368,8 +370,8 @@ static const Ledger *wait_over_gap(Contention *contention, bool in_crowd, uint64
 	add_at(order, 1, RECORD_HANDOFF, 0, 500 * MS);
 	if (ended_wait_began)
 		add_at(order, 0, RECORD_WAIT_END, ended_wait_began, 501 * MS);
-	order_release(order, UINT64_MAX);
-	order_free(order);
+	reorder_buffer_release(order, UINT64_MAX);
+	reorder_buffer_free(order);
 	contention_cut_at_gaps(contention);
 	return finish(contention, 900 * MS)->pdata[0];
 }
@@ -380,12 +382,12 @@ static void test_wait_over_gap(void)
 		g_autoptr(Contention) same = contention_new();
 		g_autoptr(Contention) later = contention_new();
 		g_autoptr(Contention) silent = contention_new();
-		const Ledger *ledger = wait_over_gap(same, in_crowd, 10 * MS);
+		const LockStats *stats = wait_over_gap(same, in_crowd, 10 * MS);
 		uint64_t before_gap = in_crowd ? 10 * MS : 0;
 
-		g_assert_cmpuint(ledger->durations.count, ==, 1);
-		g_assert_cmpuint(ledger->durations.sum, ==, 491 * MS);
-		g_assert_cmpuint(billed(ledger, holder(1), STACK(0)), ==, 490 * MS);
+		g_assert_cmpuint(stats->durations.count, ==, 1);
+		g_assert_cmpuint(stats->durations.sum, ==, 491 * MS);
+		g_assert_cmpuint(billed(stats, holder(1), STACK(0)), ==, 490 * MS);
 		g_assert_cmpuint(wait_over_gap(later, in_crowd, 400 * MS)->durations.sum, ==,
 				 before_gap + 101 * MS);
 		g_assert_cmpuint(wait_over_gap(silent, in_crowd, 0)->durations.sum, ==, before_gap);

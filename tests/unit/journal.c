@@ -35,8 +35,8 @@ struct world {
 	Profile *profile;
 	Image *image;
 	Listener listener;
-	Mesh mesh;
-	Sieve *sieve;
+	TimelineLimits mesh;
+	TimelineFilter *filter;
 	uint64_t now;
 	uint64_t from;
 	uint64_t to;
@@ -163,7 +163,7 @@ static void drain(struct world *world)
 		GArray *ring = world->actors[tid].ring;
 
 		for (unsigned i = 0; i < ring->len; i++)
-			journal_add(world->image, &g_array_index(ring, RawMoment, i));
+			timeline_add(world->image, &g_array_index(ring, RawMoment, i));
 		g_array_set_size(ring, 0);
 	}
 }
@@ -177,7 +177,7 @@ static void hear(const Moment *moment, void *data)
 		g_assert_cmpint(moment_end_ns(moment), >=, world->latest_heard);
 		world->latest_heard = moment_end_ns(moment);
 	}
-	sieve_add(world->sieve, moment);
+	timeline_filter_add(world->filter, moment);
 }
 
 static void note(const Moment *moment, unsigned depth, bool whole, void *data)
@@ -210,7 +210,7 @@ static void begin(struct world *world, bool whole)
 	world->listener = (Listener){ .kinds = ~0U, .hear = hear, .data = world };
 	world->mesh.depth = whole ? G_MAXUINT : 1 + seeded_below(world->random, 6);
 	world->mesh.min_duration_ns = whole ? 0 : seeded_below(world->random, 1 << 27);
-	world->sieve = sieve_new(&world->mesh, note, world);
+	world->filter = timeline_filter_new(&world->mesh, note, world);
 	selection->listener = &world->listener;
 	selection->from_ns =
 		whole ? 0 : (uint64_t)(1 + seeded_below(world->random, STEPS / 2)) << 23;
@@ -246,7 +246,7 @@ static void end(struct world *world)
 	}
 	image_finish(world->image, world->now);
 	image_free(world->image);
-	sieve_free(world->sieve);
+	timeline_filter_free(world->filter);
 }
 
 static void test_every_moment_is_told(void)
@@ -267,8 +267,8 @@ static void test_every_moment_is_told(void)
 			if (i % STEPS_PER_PASS)
 				continue;
 			drain(&world);
-			journal_subject.release(world.image,
-						world.now - seeded_below(random, 1 << 20));
+			timeline_subject.release(world.image,
+						 world.now - seeded_below(random, 1 << 20));
 			/* Nothing is kept for longer than a pass. */
 			g_assert_cmpuint(heard->len + STEPS_PER_PASS, >=, expected->len);
 		}

@@ -23,11 +23,11 @@ static char *random_figure(GRand *random)
 {
 	uint64_t value = seeded_number(random);
 
-	return pen_figure(value, seeded_below(random, UNIT_COUNT + 1), value % 2);
+	return format_figure(value, seeded_below(random, UNIT_COUNT + 1), value % 2);
 }
 
 /* Returns the figures that it printed. */
-static GPtrArray *print_table(const Pen *pen, GRand *random)
+static GPtrArray *print_table(const TextWriter *out, GRand *random)
 {
 	GPtrArray *figures = g_ptr_array_new_with_free_func(g_free);
 	size_t count = 2 + seeded_below(random, COLUMNS_MAX - 1);
@@ -37,7 +37,7 @@ static GPtrArray *print_table(const Pen *pen, GRand *random)
 	for (size_t i = 0; i < count; i++)
 		headings[i] = i > 1 && !seeded_below(random, 5) ? NULL : "heading";
 
-	PenTable *table = pen_table_new(pen, headings, count);
+	TextTable *table = text_table_new(out, headings, count);
 
 	for (int row = 0; row < ROWS; row++) {
 		char *cells[COLUMNS_MAX];
@@ -49,9 +49,9 @@ static GPtrArray *print_table(const Pen *pen, GRand *random)
 			if (!is_name && headings[i])
 				g_ptr_array_add(figures, g_strdup(cells[i]));
 		}
-		pen_table_add(table, cells, count);
+		text_table_add(table, cells, count);
 	}
-	pen_table_print(table);
+	text_table_print(table);
 	return figures;
 }
 
@@ -60,13 +60,13 @@ static void test_tables(void)
 	g_autoptr(GRand) random = seeded_new();
 
 	for (int round = 0; round < 1000; round++) {
-		TextStyle style = { .width = 50 + seeded_below(random, 100) };
+		TextOptions style = { .width = 50 + seeded_below(random, 100) };
 		g_autofree char *text = NULL;
 		size_t size;
-		Pen pen = { open_memstream(&text, &size), &style };
-		g_autoptr(GPtrArray) figures = print_table(&pen, random);
+		TextWriter out = { open_memstream(&text, &size), &style };
+		g_autoptr(GPtrArray) figures = print_table(&out, random);
 
-		fclose(pen.stream);
+		fclose(out.stream);
 
 		g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 		long heading_width = 0;
@@ -90,23 +90,23 @@ static void test_lines(void)
 	g_autoptr(GRand) random = seeded_new();
 
 	for (int round = 0; round < 1000; round++) {
-		TextStyle style = { .width = 40 + seeded_below(random, 100) };
+		TextOptions style = { .width = 40 + seeded_below(random, 100) };
 		g_autofree char *name = random_name(random);
 		uint64_t value = seeded_number(random);
-		g_autofree char *role = pen_figure_within(
-			value, seeded_below(random, UNIT_COUNT + 1), true, PEN_ROLE_WIDTH);
+		g_autofree char *role = format_figure_within(
+			value, seeded_below(random, UNIT_COUNT + 1), true, TEXT_ROLE_WIDTH);
 		g_autofree char *text = NULL;
 		size_t size;
-		Pen pen = { open_memstream(&text, &size), &style };
+		TextWriter out = { open_memstream(&text, &size), &style };
 
-		pen_heading(&pen, INK_BOLD, "TITLE %s   and   %s", name, name);
-		pen_stack(&pen, "100%", role, NULL, name);
-		pen_hint(&pen, name);
-		fclose(pen.stream);
+		text_heading(&out, STYLE_BOLD, "TITLE %s   and   %s", name, name);
+		text_stack(&out, "100%", role, NULL, name);
+		text_hint(&out, name);
+		fclose(out.stream);
 
 		g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
 
-		g_assert_cmpuint(strlen(role), <=, PEN_ROLE_WIDTH);
+		g_assert_cmpuint(strlen(role), <=, TEXT_ROLE_WIDTH);
 		for (size_t i = 0; lines[i]; i++)
 			g_assert_cmpint(plain_width(lines[i]), <=, style.width);
 	}

@@ -33,11 +33,12 @@ static Profile *new_profile(unsigned hides, bool has_pause)
 static Outcome rule(const Profile *profile, const Profile *baseline, Limit limit)
 {
 	g_autoptr(Summary) summary = summary_of(baseline, "baseline");
-	Ruling *ruling = ruling_new(&(Evidence){ profile, profile, .baseline = summary }, &limit);
+	CheckResult *ruling =
+		check_limit(&(CheckInput){ profile, profile, .baseline = summary }, &limit);
 	Outcome outcome = ruling->outcome;
 
 	g_assert_true((outcome == OUTCOME_UNKNOWN) == (ruling->reasons->len > 0));
-	ruling_free(ruling);
+	check_result_free(ruling);
 	return outcome;
 }
 

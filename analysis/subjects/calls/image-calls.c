@@ -22,8 +22,8 @@ Calls *image_calls(Image *image)
 			.notes = g_array_new(false, true, sizeof(PathNotes)),
 			.threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
 			.sites = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-			.has_listener = journal_wants(image, MOMENT_ENTER) ||
-					journal_wants(image, MOMENT_EXIT),
+			.has_listener = timeline_wants(image, MOMENT_ENTER) ||
+					timeline_wants(image, MOMENT_EXIT),
 		};
 		image_calls_path(image->calls, CALL_PATH_NONE);
 	}
@@ -92,7 +92,7 @@ static void tell(Calls *calls, const ThreadCalls *thread, MomentKind kind, uint3
 			     .frame = site->function,
 			     .unfinished = unfinished };
 
-	journal_add(calls->image, &moment);
+	timeline_add(calls->image, &moment);
 }
 
 static RawCost *push(Calls *calls, ThreadCalls *thread, uint32_t path, uint64_t depth)

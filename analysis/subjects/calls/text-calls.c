@@ -13,7 +13,7 @@
 #define INDENT_SHARE 5
 
 typedef struct {
-	const Pen *pen;
+	const TextWriter *out;
 	const CallsView *view;
 	const CallTree *tree;
 	bool is_sampled;
@@ -25,7 +25,7 @@ static char *time_of(Page *page, CallTime time)
 	bool is_rough = call_time_is_mostly_overhead(time);
 
 	page->has_marks |= is_rough;
-	return pen_figure(time.ns, UNIT_NS, is_rough || page->is_sampled);
+	return format_figure(time.ns, UNIT_NS, is_rough || page->is_sampled);
 }
 
 static char *name_of(const CallFunction *function, const char *before, const char *after)
@@ -54,7 +54,7 @@ static unsigned rows_wanted(const Page *page, unsigned usual)
 {
 	bool alone = page->view->only_flat || page->view->only_tree;
 
-	return pen_top(page->pen, alone ? ROWS_LISTED_ALONE : usual);
+	return text_row_limit(page->out, alone ? ROWS_LISTED_ALONE : usual);
 }
 
 static void print_flat(Page *page, unsigned listed)
@@ -65,7 +65,7 @@ static void print_flat(Page *page, unsigned listed)
 	const char *headings[] = {
 		titles[page->view->order], "in", "calls", "self", "%", "inclusive", "%"
 	};
-	PenTable *table = pen_table_new(page->pen, headings, G_N_ELEMENTS(headings));
+	TextTable *table = text_table_new(page->out, headings, G_N_ELEMENTS(headings));
 	const CallTree *tree = page->tree;
 
 	for (unsigned i = 0; i < MIN(tree->rows->len, listed); i++) {
@@ -74,22 +74,22 @@ static void print_flat(Page *page, unsigned listed)
 		char *cells[] = {
 			name_of(row->function, rank, row->is_recursive ? " (recursive)" : ""),
 			line_of(row->function->frame),
-			pen_amount(row->calls, UNIT_COUNT),
+			format_amount(row->calls, UNIT_COUNT),
 			time_of(page, row->self),
-			pen_share(row->self.ns, tree->total.ns),
+			format_percent(row->self.ns, tree->total.ns),
 			time_of(page, row->total),
-			pen_share(row->total.ns, tree->total.ns),
+			format_percent(row->total.ns, tree->total.ns),
 		};
 
-		pen_table_add(table, cells, G_N_ELEMENTS(cells));
+		text_table_add(table, cells, G_N_ELEMENTS(cells));
 	}
-	pen_table_print(table);
-	pen_more(page->pen, PEN_RANK_WIDTH, tree->rows->len, listed);
+	text_table_print(table);
+	text_more_rows(page->out, TEXT_RANK_WIDTH, tree->rows->len, listed);
 }
 
-static char *indent_for(const Pen *pen, unsigned depth)
+static char *indent_for(const TextWriter *out, unsigned depth)
 {
-	int most = (int)pen->style->width / INDENT_SHARE / 2;
+	int most = (int)out->style->width / INDENT_SHARE / 2;
 
 	if (depth <= (unsigned)most)
 		return g_strnfill(2 * (gsize)(depth - 1), ' ');
@@ -100,25 +100,25 @@ static void print_tree(Page *page, unsigned listed)
 {
 	static const char *const headings[] = { "TREE",      "called at", "calls",
 						"inclusive", "%",         "self" };
-	PenTable *table = pen_table_new(page->pen, headings, G_N_ELEMENTS(headings));
+	TextTable *table = text_table_new(page->out, headings, G_N_ELEMENTS(headings));
 	g_autoptr(GPtrArray) nodes = call_tree_largest(page->tree, listed);
 
 	for (unsigned i = 0; i < nodes->len; i++) {
 		const CallNode *node = nodes->pdata[i];
-		g_autofree char *indent = indent_for(page->pen, node->depth);
+		g_autofree char *indent = indent_for(page->out, node->depth);
 		char *cells[] = {
 			name_of(node->call.function, indent, remark_on(&node->call)),
 			line_of(node->call.site),
-			pen_amount(node->calls, UNIT_COUNT),
+			format_amount(node->calls, UNIT_COUNT),
 			time_of(page, node->total),
-			pen_share(node->total.ns, page->tree->total.ns),
+			format_percent(node->total.ns, page->tree->total.ns),
 			time_of(page, node->self),
 		};
 
-		pen_table_add(table, cells, G_N_ELEMENTS(cells));
+		text_table_add(table, cells, G_N_ELEMENTS(cells));
 	}
-	pen_table_print(table);
-	pen_more(page->pen, PEN_RANK_WIDTH, page->tree->nodes->len, listed);
+	text_table_print(table);
+	text_more_rows(page->out, TEXT_RANK_WIDTH, page->tree->nodes->len, listed);
 }
 
 static void print_pairs(Page *page, const CallRow *row, bool of_callers)
@@ -129,11 +129,11 @@ static void print_pairs(Page *page, const CallRow *row, bool of_callers)
 	unsigned listed = rows_wanted(page, ROWS_LISTED_ALONE);
 
 	if (!pairs->len) {
-		pen_heading(page->pen, INK_PLAIN, "%s   none that were recorded", headings[0]);
+		text_heading(page->out, STYLE_PLAIN, "%s   none that were recorded", headings[0]);
 		return;
 	}
 
-	PenTable *table = pen_table_new(page->pen, headings, G_N_ELEMENTS(headings));
+	TextTable *table = text_table_new(page->out, headings, G_N_ELEMENTS(headings));
 
 	for (unsigned i = 0; i < MIN(pairs->len, listed); i++) {
 		const CallPair *pair = pairs->pdata[i];
@@ -144,28 +144,28 @@ static void print_pairs(Page *page, const CallRow *row, bool of_callers)
 				name_of(of_callers ? pair->caller : pair->callee, "",
 					remark_on(&line->call)),
 				line_of(line->call.site),
-				pen_amount(line->calls, UNIT_COUNT),
+				format_amount(line->calls, UNIT_COUNT),
 				time_of(page, line->total),
-				pen_share(line->total.ns, row->total.ns),
+				format_percent(line->total.ns, row->total.ns),
 			};
 
-			pen_table_add(table, cells, G_N_ELEMENTS(cells));
+			text_table_add(table, cells, G_N_ELEMENTS(cells));
 		}
 	}
-	pen_table_print(table);
-	pen_more(page->pen, PEN_RANK_WIDTH, pairs->len, listed);
+	text_table_print(table);
+	text_more_rows(page->out, TEXT_RANK_WIDTH, pairs->len, listed);
 }
 
 static void print_function(Page *page, const CallRow *row)
 {
 	g_autofree char *name = short_name(row->function->label);
 	g_autofree char *line = line_of(row->function->frame);
-	g_autofree char *calls = pen_amount(row->calls, UNIT_COUNT);
+	g_autofree char *calls = format_amount(row->calls, UNIT_COUNT);
 	g_autofree char *total = time_of(page, row->total);
 	g_autofree char *self = time_of(page, row->self);
 
-	pen_heading(page->pen, INK_BOLD, "%s   %s   %s call%s   inclusive %s   self %s", name, line,
-		    calls, pen_plural(row->calls), total, self);
+	text_heading(page->out, STYLE_BOLD, "%s   %s   %s call%s   inclusive %s   self %s", name,
+		     line, calls, format_plural(row->calls), total, self);
 	print_pairs(page, row, true);
 	print_pairs(page, row, false);
 }
@@ -192,11 +192,11 @@ static void print_thread(Page *page, const Profile *profile, const CallThread *t
 	g_autofree char *name = g_utf8_make_valid(thread->thread.name, -1);
 	g_autofree char *process = g_strdup_printf(" of process %s", thread->process->label);
 	g_autofree char *total = time_of(page, tree->total);
-	g_autofree char *count = pen_amount(tree->calls, UNIT_COUNT);
+	g_autofree char *count = format_amount(tree->calls, UNIT_COUNT);
 
-	pen_heading(page->pen, INK_BOLD, "THREAD %d%s%s%s   %s   %s call%s", thread->thread.tid,
-		    *name ? " " : "", name, profile->processes->len > 1 ? process : "", total,
-		    count, pen_plural(tree->calls));
+	text_heading(page->out, STYLE_BOLD, "THREAD %d%s%s%s   %s   %s call%s", thread->thread.tid,
+		     *name ? " " : "", name, profile->processes->len > 1 ? process : "", total,
+		     count, format_plural(tree->calls));
 	page->tree = tree;
 	print_views(page);
 	page->tree = profile->calls->tree;
@@ -217,21 +217,21 @@ static unsigned count_threads(const CallsProfile *calls)
 static void print_threads(Page *page, const Profile *profile)
 {
 	unsigned count = count_threads(profile->calls);
-	unsigned listed = MAX(page->pen->style->top, THREADS_LISTED);
+	unsigned listed = MAX(page->out->style->top, THREADS_LISTED);
 
 	for (unsigned i = 0; i < MIN(count, listed); i++)
 		print_thread(page, profile, profile->calls->threads->pdata[i]);
 	if (count > listed)
-		pen_heading(page->pen, INK_DIM,
-			    "and %u more threads (--top or --thread shows them)", count - listed);
+		text_heading(page->out, STYLE_DIM,
+			     "and %u more threads (--top or --thread shows them)", count - listed);
 }
 
 static void print_summary(Page *page, const CallsProfile *calls)
 {
 	const CallTree *tree = calls->tree;
 	g_autofree char *total = time_of(page, tree->total);
-	g_autofree char *count = pen_amount(tree->calls, UNIT_COUNT);
-	g_autofree char *overhead = pen_duration(tree->total.overhead_ns);
+	g_autofree char *count = format_amount(tree->calls, UNIT_COUNT);
+	g_autofree char *overhead = format_duration(tree->total.overhead_ns);
 	g_autoptr(GString) rest = g_string_new(NULL);
 	unsigned threads = count_threads(calls);
 
@@ -239,27 +239,28 @@ static void print_summary(Page *page, const CallsProfile *calls)
 		g_string_append_printf(rest, " in %u threads", threads);
 	if (tree->total.overhead_ns)
 		g_string_append_printf(rest, "   %s of hooks taken out", overhead);
-	pen_heading(page->pen, INK_BOLD, "CALLS   %s %s   %s call%s of %u function%s%s", total,
-		    page->is_sampled ? "of CPU time" : "elapsed", count, pen_plural(tree->calls),
-		    tree->rows->len, pen_plural(tree->rows->len), rest->str);
+	text_heading(page->out, STYLE_BOLD, "CALLS   %s %s   %s call%s of %u function%s%s", total,
+		     page->is_sampled ? "of CPU time" : "elapsed", count,
+		     format_plural(tree->calls), tree->rows->len, format_plural(tree->rows->len),
+		     rest->str);
 }
 
-void text_print_calls(const Pen *pen, const Profile *profile)
+void text_print_calls(const TextWriter *out, const Profile *profile)
 {
 	const CallsProfile *calls = profile->calls;
-	bool brief = pen->style->report == REPORT_OVERVIEW;
+	bool brief = out->style->report == REPORT_OVERVIEW;
 
 	if (!calls && !brief)
-		pen_heading(pen, INK_PLAIN, "CALLS   not recorded: %s",
-			    metric_info(METRIC_CALL_TIME)->how_to_record);
+		text_heading(out, STYLE_PLAIN, "CALLS   not recorded: %s",
+			     metric_info(METRIC_CALL_TIME)->how_to_record);
 	if (!calls)
 		return;
 
-	Page page = { pen, &calls->view, calls->tree,
+	Page page = { out, &calls->view, calls->tree,
 		      .is_sampled = calls->sources[CALLS_FROM_TICK] };
 
 	if (!calls->tree->nodes->len) {
-		pen_heading(pen, INK_PLAIN, "CALLS   none in this part of the trace");
+		text_heading(out, STYLE_PLAIN, "CALLS   none in this part of the trace");
 		return;
 	}
 	print_summary(&page, calls);
@@ -270,8 +271,8 @@ void text_print_calls(const Pen *pen, const Profile *profile)
 	else
 		print_views(&page);
 	if (page.has_marks)
-		pen_hint(pen, PEN_ESTIMATE
-			 " rough: the hooks took longer than the code that they timed");
+		text_hint(out, TEXT_ESTIMATE
+			  " rough: the hooks took longer than the code that they timed");
 	if (brief)
-		pen_hint(pen, "'weft report calls' has the tree");
+		text_hint(out, "'weft report calls' has the tree");
 }

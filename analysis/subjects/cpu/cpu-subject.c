@@ -130,7 +130,7 @@ static const Stack *name_place(Image *image, const struct place *place)
 {
 	Stacks *stacks = image->profile->stacks;
 	g_autoptr(GPtrArray) frames = g_ptr_array_new();
-	const Stack *callers = place->callers ? naming_stack(image, place->callers) : NULL;
+	const Stack *callers = place->callers ? symbolize_stack(image, place->callers) : NULL;
 	Location location = image_locate(image, place->frame);
 	const RawStack *raw = image_stack(image, place->callers);
 	Location caller = raw ? image_locate(image, raw->frames[0]) : (Location){ 0 };
@@ -206,7 +206,7 @@ static void note_obstacle(Profile *profile, enum cpu_obstacle obstacle)
 						     *thread->name ? " " : "", thread->name));
 	}
 
-	const char *plural = pen_plural(threads.count);
+	const char *plural = format_plural(threads.count);
 	g_autofree char *list = examples_take(&threads);
 
 	if (list)
@@ -219,8 +219,8 @@ static void note_gap(Profile *profile)
 {
 	const CpuProfile *cpu = profile->cpu;
 	uint64_t gap_ns = cpu->clock_ns - MIN(cpu->clock_ns, cpu->cpu_ns);
-	g_autofree char *gap = pen_duration(gap_ns);
-	g_autofree char *clock = pen_duration(cpu->clock_ns);
+	g_autofree char *gap = format_duration(gap_ns);
+	g_autofree char *clock = format_duration(cpu->clock_ns);
 
 	if (gap_ns > cpu->clock_ns / 10 + GAP_PERIODS_MIN * cpu->period_ns)
 		profile_note(

@@ -15,31 +15,31 @@
 
 static char *time_of(uint64_t sampled_ns)
 {
-	return pen_figure(sampled_ns, UNIT_NS, true);
+	return format_figure(sampled_ns, UNIT_NS, true);
 }
 
-static void print_summary(const Pen *pen, const CpuProfile *cpu)
+static void print_summary(const TextWriter *out, const CpuProfile *cpu)
 {
 	g_autofree char *total = time_of(cpu->cpu_ns);
-	g_autofree char *samples = pen_amount(cpu->samples, UNIT_COUNT);
-	g_autofree char *period = pen_duration(cpu->period_ns);
+	g_autofree char *samples = format_amount(cpu->samples, UNIT_COUNT);
+	g_autofree char *period = format_duration(cpu->period_ns);
 
 	if (cpu->samples)
-		pen_heading(pen, INK_BOLD, "CPU   %s   %s sample%s, one due every %s", total,
-			    samples, pen_plural(cpu->samples), period);
+		text_heading(out, STYLE_BOLD, "CPU   %s   %s sample%s, one due every %s", total,
+			     samples, format_plural(cpu->samples), period);
 	else
-		pen_heading(pen, INK_PLAIN, "CPU   no samples: one is due every %s of CPU time",
-			    period);
+		text_heading(out, STYLE_PLAIN, "CPU   no samples: one is due every %s of CPU time",
+			     period);
 }
 
-static char *abbreviate(const Pen *pen, const char *name)
+static char *abbreviate(const TextWriter *out, const char *name)
 {
-	return pen->style->all_frames ? g_strdup(name) : short_name(name);
+	return out->style->all_frames ? g_strdup(name) : short_name(name);
 }
 
-static char *title_of(const Pen *pen, const CpuFunction *function, unsigned rank)
+static char *title_of(const TextWriter *out, const CpuFunction *function, unsigned rank)
 {
-	g_autofree char *name = abbreviate(pen, function->name);
+	g_autofree char *name = abbreviate(out, function->name);
 
 	return g_strdup_printf("%-2u %s%s", rank, name, function->inlined ? " (inlined)" : "");
 }
@@ -52,35 +52,35 @@ static char *home_of(const CpuFunction *function)
 	return path && frame->place.function ? g_path_get_basename(path) : g_strdup("");
 }
 
-static void print_functions(const Pen *pen, const CpuProfile *cpu, const char *title,
+static void print_functions(const TextWriter *out, const CpuProfile *cpu, const char *title,
 			    const GPtrArray *rows, unsigned count, unsigned listed)
 {
 	const char *headings[] = { title, "in", "self", "%", "inclusive", "%" };
-	PenTable *table = pen_table_new(pen, headings, G_N_ELEMENTS(headings));
+	TextTable *table = text_table_new(out, headings, G_N_ELEMENTS(headings));
 
 	for (unsigned i = 0; i < MIN(count, listed); i++) {
 		const CpuFunction *function = rows->pdata[i];
 		char *cells[] = {
-			title_of(pen, function, i + 1),
+			title_of(out, function, i + 1),
 			home_of(function),
 			function->self_ns ? time_of(function->self_ns) : g_strdup("-"),
-			pen_share(function->self_ns, cpu->cpu_ns),
+			format_percent(function->self_ns, cpu->cpu_ns),
 			time_of(function->inclusive_ns),
-			pen_share(function->inclusive_ns, cpu->cpu_ns),
+			format_percent(function->inclusive_ns, cpu->cpu_ns),
 		};
 
-		pen_table_add(table, cells, G_N_ELEMENTS(cells));
+		text_table_add(table, cells, G_N_ELEMENTS(cells));
 	}
-	pen_table_print(table);
-	pen_more(pen, PEN_RANK_WIDTH, count, listed);
+	text_table_print(table);
+	text_more_rows(out, TEXT_RANK_WIDTH, count, listed);
 }
 
-static void print_threads(const Pen *pen, const Profile *profile, unsigned listed)
+static void print_threads(const TextWriter *out, const Profile *profile, unsigned listed)
 {
 	const CpuProfile *cpu = profile->cpu;
 	const char *headings[] = { "THREADS", profile->processes->len > 1 ? "pid" : NULL, "tid",
 				   "time", "%" };
-	PenTable *table = pen_table_new(pen, headings, G_N_ELEMENTS(headings));
+	TextTable *table = text_table_new(out, headings, G_N_ELEMENTS(headings));
 
 	for (unsigned i = 0; i < MIN(cpu->threads->len, listed); i++) {
 		const CpuThread *row = cpu->threads->pdata[i];
@@ -91,13 +91,13 @@ static void print_threads(const Pen *pen, const Profile *profile, unsigned liste
 			g_strdup(row->process->label),
 			g_strdup_printf("%d", row->thread.tid),
 			time_of(row->cpu_ns),
-			pen_share(row->cpu_ns, cpu->cpu_ns),
+			format_percent(row->cpu_ns, cpu->cpu_ns),
 		};
 
-		pen_table_add(table, cells, G_N_ELEMENTS(cells));
+		text_table_add(table, cells, G_N_ELEMENTS(cells));
 	}
-	pen_table_print(table);
-	pen_more(pen, PEN_RANK_WIDTH, cpu->threads->len, listed);
+	text_table_print(table);
+	text_more_rows(out, TEXT_RANK_WIDTH, cpu->threads->len, listed);
 }
 
 /* Without lines, each instruction of the innermost function would be a backtrace of its own. */
@@ -139,10 +139,10 @@ static GPtrArray *merge_backtraces(const CpuFunction *function)
 }
 
 /* Here the libraries' frames are the point, so only those that start a thread are left out. */
-static void print_frames(const Pen *pen, const char *share, const CpuFunction *function,
+static void print_frames(const TextWriter *out, const char *share, const CpuFunction *function,
 			 const Stack *stack, const char *remark)
 {
-	TextStyle style = *pen->style;
+	TextOptions style = *out->style;
 	size_t depth = style.all_frames ? stack->depth : stack_own_depth(stack);
 	size_t count = style.all_frames ? depth : MIN(depth, FRAMES_SHOWN);
 	Stack *shown = g_malloc(sizeof *shown + count * sizeof *shown->frames);
@@ -158,41 +158,41 @@ static void print_frames(const Pen *pen, const char *share, const CpuFunction *f
 		shown->frames[i] = &frames[i];
 		if (!frames[i].place.function)
 			continue;
-		g_ptr_array_add(names, abbreviate(pen, frames[i].place.function));
+		g_ptr_array_add(names, abbreviate(out, frames[i].place.function));
 		frames[i].place.function = names->pdata[names->len - 1];
 	}
 	style.all_frames = true;
-	pen_stack(&(Pen){ pen->stream, &style }, share, "ran in", shown, remark);
+	text_stack(&(TextWriter){ out->stream, &style }, share, "ran in", shown, remark);
 	g_free(frames);
 	g_free(shown);
 }
 
-static void print_backtrace(const Pen *pen, const CpuFunction *function, const CpuStack *row)
+static void print_backtrace(const TextWriter *out, const CpuFunction *function, const CpuStack *row)
 {
-	g_autofree char *share = pen_share(row->cpu_ns, function->self_ns);
+	g_autofree char *share = format_percent(row->cpu_ns, function->self_ns);
 	g_autofree char *duration = time_of(row->cpu_ns);
 	g_autoptr(GString) remark = g_string_new(NULL);
 
 	g_string_printf(remark, "(%s%s", duration, row->threads.count ? ", " : "");
-	pen_threads(&row->threads, remark);
-	print_frames(pen, share, function, row->stack, g_string_append_c(remark, ')')->str);
+	format_threads(&row->threads, remark);
+	print_frames(out, share, function, row->stack, g_string_append_c(remark, ')')->str);
 }
 
-static void explain(const Pen *pen, const CpuFunction *function, unsigned rank)
+static void explain(const TextWriter *out, const CpuFunction *function, unsigned rank)
 {
 	g_autoptr(GPtrArray) backtraces = merge_backtraces(function);
-	g_autofree char *title = title_of(pen, function, rank);
+	g_autofree char *title = title_of(out, function, rank);
 	g_autofree char *self = time_of(function->self_ns);
-	unsigned shown = MIN(backtraces->len, pen_top(pen, BACKTRACES_SHOWN));
+	unsigned shown = MIN(backtraces->len, text_row_limit(out, BACKTRACES_SHOWN));
 	uint64_t rest_ns = function->self_ns;
 
-	pen_heading(pen, INK_BOLD, "%s   %s", title, self);
+	text_heading(out, STYLE_BOLD, "%s   %s", title, self);
 	for (unsigned i = 0; i < shown; i++) {
-		print_backtrace(pen, function, backtraces->pdata[i]);
+		print_backtrace(out, function, backtraces->pdata[i]);
 		rest_ns -= ((const CpuStack *)backtraces->pdata[i])->cpu_ns;
 	}
 	if (shown < backtraces->len)
-		pen_more_shares(pen, backtraces->len - shown, rest_ns, function->self_ns);
+		text_more_shares(out, backtraces->len - shown, rest_ns, function->self_ns);
 }
 
 static unsigned count_innermost(const CpuProfile *cpu)
@@ -205,31 +205,31 @@ static unsigned count_innermost(const CpuProfile *cpu)
 	return count;
 }
 
-void text_print_cpu(const Pen *pen, const Profile *profile)
+void text_print_cpu(const TextWriter *out, const Profile *profile)
 {
 	const CpuProfile *cpu = profile->cpu;
-	bool brief = pen->style->report == REPORT_OVERVIEW;
-	unsigned listed = pen_top(pen, brief ? FUNCTIONS_IN_OVERVIEW : FUNCTIONS_LISTED);
+	bool brief = out->style->report == REPORT_OVERVIEW;
+	unsigned listed = text_row_limit(out, brief ? FUNCTIONS_IN_OVERVIEW : FUNCTIONS_LISTED);
 
 	if (!cpu && !brief)
-		pen_heading(pen, INK_PLAIN, "CPU   not recorded: record with --cpu");
+		text_heading(out, STYLE_PLAIN, "CPU   not recorded: record with --cpu");
 	if (!cpu)
 		return;
-	print_summary(pen, cpu);
+	print_summary(out, cpu);
 	if (!cpu->samples)
 		return;
 
 	unsigned innermost = count_innermost(cpu);
 
-	print_functions(pen, cpu, "BY SELF TIME", cpu->by_self, innermost, listed);
+	print_functions(out, cpu, "BY SELF TIME", cpu->by_self, innermost, listed);
 	if (brief) {
-		pen_hint(pen, "'weft report cpu' has the backtraces");
+		text_hint(out, "'weft report cpu' has the backtraces");
 		return;
 	}
-	print_functions(pen, cpu, "BY INCLUSIVE TIME", cpu->by_inclusive, cpu->by_inclusive->len,
+	print_functions(out, cpu, "BY INCLUSIVE TIME", cpu->by_inclusive, cpu->by_inclusive->len,
 			listed);
 	if (cpu->threads->len > 1)
-		print_threads(pen, profile, pen_top(pen, THREADS_LISTED));
-	for (unsigned i = 0; i < MIN(innermost, pen_top(pen, FUNCTIONS_EXPLAINED)); i++)
-		explain(pen, cpu->by_self->pdata[i], i + 1);
+		print_threads(out, profile, text_row_limit(out, THREADS_LISTED));
+	for (unsigned i = 0; i < MIN(innermost, text_row_limit(out, FUNCTIONS_EXPLAINED)); i++)
+		explain(out, cpu->by_self->pdata[i], i + 1);
 }

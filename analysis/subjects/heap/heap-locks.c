@@ -49,17 +49,17 @@ static void merge_and_rank(HeapUnderLock *under)
 	sort_by_size(under->shares, HeapShare, count.value);
 }
 
-static const Ledger *ledger_of(Image *image, const HeapHold *hold)
+static const LockStats *stats_of(Image *image, const HeapHold *hold)
 {
-	return ledgers_find(contention_ledgers(image->contention), &hold->lock, BORN_TAKEN,
-			    hold->site);
+	return lock_index_find(contention_lock_index(image->contention), &hold->lock, BORN_TAKEN,
+			       hold->site);
 }
 
 static void add_hold(Image *image, const HeapHold *hold)
 {
-	const Ledger *ledger = ledger_of(image, hold);
-	LockName name = lock_naming_name(image, &ledger->origin);
-	bool has_row = ledger->durations.count || g_hash_table_size(ledger->tallies);
+	const LockStats *stats = stats_of(image, hold);
+	LockName name = lock_naming_name(image, &stats->origin);
+	bool has_row = stats->durations.count || g_hash_table_size(stats->tallies);
 	struct under_hold *under = g_new(struct under_hold, 1);
 	GHashTableIter iterator;
 	const HeapShareSums *sums;
@@ -70,15 +70,15 @@ static void add_hold(Image *image, const HeapHold *hold)
 			 .shares = g_ptr_array_new_with_free_func(g_free) },
 		.name = name.name,
 		.is_named_for_sure =
-			has_row || !name.born_at || ledger->origin.born == BORN_INITIALIZED,
+			has_row || !name.born_at || stats->origin.born == BORN_INITIALIZED,
 		.born_at = name.born_at,
 		.may_be_shared = hold->lock.flags & LOCK_SHARED,
-		.site = naming_stack(image, hold->site),
+		.site = symbolize_stack(image, hold->site),
 	};
 	g_hash_table_iter_init(&iterator, hold->shares);
 	while (g_hash_table_iter_next(&iterator, &id, (void **)&sums))
 		add_share(&under->all,
-			  &(HeapShare){ naming_stack(image, GPOINTER_TO_UINT(id)),
+			  &(HeapShare){ symbolize_stack(image, GPOINTER_TO_UINT(id)),
 					sum_estimate(sums->count), sum_estimate(sums->bytes) });
 	g_ptr_array_add(image->profile->heap->under_holds, under);
 }
@@ -100,8 +100,8 @@ void heap_locks_add(Heap *heap)
 
 	/* All must be known before any is named. */
 	for (const GList *link = holds; link; link = link->next)
-		ledger_of(heap->image, link->data);
-	lock_groups_add_ledgers(heap->image);
+		stats_of(heap->image, link->data);
+	lock_groups_add_all(heap->image);
 	for (const GList *link = holds; link; link = link->next) {
 		const HeapHold *hold = link->data;
 

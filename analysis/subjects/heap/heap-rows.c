@@ -61,7 +61,7 @@ static void set_apart(Sum *figures, HeapFigure from)
 static void add_account(HeapProfile *profile, HeapProcess *process, Image *image,
 			HeapAccount *account, bool has_peak)
 {
-	HeapRow *row = get_row(profile, naming_stack(image, account->stack));
+	HeapRow *row = get_row(profile, symbolize_stack(image, account->stack));
 
 	if (stack_is_runtimes(row->stack)) {
 		set_apart(account->figures, HEAP_LIVE_COUNT);

@@ -147,15 +147,16 @@ static void change_live(Heap *heap, const HeapStep *step, const HeapBlock *block
 	begin_curve(heap);
 	curve_set(&heap->curve, step->time, sum_estimate((Sum){ heap->recorded_bytes, 0 }).value);
 	heap->curve.unseen = heap->peak.sampled ? heap->live.value - heap->recorded_bytes : 0;
-	if (journal_wants(heap->image, kind))
-		journal_add(heap->image, &(RawMoment){ .kind = kind,
-						       .tid = step->tid,
-						       .time = step->time,
-						       .stack = block->account->stack,
-						       .address = step->address,
-						       .size = block->size,
-						       .live_bytes = sum_estimate(heap->live).value,
-						       .sampled = heap->peak.sampled });
+	if (timeline_wants(heap->image, kind))
+		timeline_add(heap->image,
+			     &(RawMoment){ .kind = kind,
+					   .tid = step->tid,
+					   .time = step->time,
+					   .stack = block->account->stack,
+					   .address = step->address,
+					   .size = block->size,
+					   .live_bytes = sum_estimate(heap->live).value,
+					   .sampled = heap->peak.sampled });
 }
 
 static void keep_block(Heap *heap, const HeapStep *step, HeapBlock block)

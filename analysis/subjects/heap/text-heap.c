@@ -15,8 +15,8 @@
 static char *amount_of(Estimate estimate, Unit unit, bool sampled)
 {
 	if (!estimate.value || !estimate_error(estimate))
-		return pen_figure(estimate.value, unit, sampled);
-	return pen_estimate(estimate.value, estimate_error(estimate), unit);
+		return format_figure(estimate.value, unit, sampled);
+	return format_estimate(estimate.value, estimate_error(estimate), unit);
 }
 
 /* "200 blocks, 800 KiB". */
@@ -25,7 +25,7 @@ static char *blocks_of(Estimate count, Estimate bytes, bool sampled)
 	g_autofree char *blocks = amount_of(count, UNIT_COUNT, sampled);
 	g_autofree char *size = amount_of(bytes, UNIT_BYTES, sampled);
 
-	return g_strdup_printf("%s block%s, %s", blocks, pen_plural(count.value), size);
+	return g_strdup_printf("%s block%s, %s", blocks, format_plural(count.value), size);
 }
 
 static char *live_of(Estimate live, bool sampled, bool has_gap)
@@ -40,55 +40,57 @@ static char *peak_of(const HeapProfile *heap)
 	if (!heap_peak_is_lopsided(heap))
 		return amount_of(peak, UNIT_BYTES, estimate_error(peak));
 
-	g_autofree char *value = pen_figure(peak.value, UNIT_BYTES, true);
-	g_autofree char *low = pen_amount(heap->peak_low, UNIT_BYTES);
-	g_autofree char *high = pen_amount(heap->peak_high, UNIT_BYTES);
+	g_autofree char *value = format_figure(peak.value, UNIT_BYTES, true);
+	g_autofree char *low = format_amount(heap->peak_low, UNIT_BYTES);
+	g_autofree char *high = format_amount(heap->peak_high, UNIT_BYTES);
 
 	return g_strdup_printf("%s (%s to %s)", value, low, high);
 }
 
-static unsigned rows_shown(const Pen *pen)
+static unsigned rows_shown(const TextWriter *out)
 {
-	return pen_top(pen, pen->style->report == REPORT_HEAP ? ROWS_SHOWN : ROWS_IN_OVERVIEW);
+	return text_row_limit(out,
+			      out->style->report == REPORT_HEAP ? ROWS_SHOWN : ROWS_IN_OVERVIEW);
 }
 
-static void print_rest(const Pen *pen, unsigned total)
+static void print_rest(const TextWriter *out, unsigned total)
 {
-	if (pen->style->report == REPORT_HEAP)
-		pen_more(pen, AMOUNT_COLUMN, total, rows_shown(pen));
+	if (out->style->report == REPORT_HEAP)
+		text_more_rows(out, AMOUNT_COLUMN, total, rows_shown(out));
 }
 
-static void print_aside(const Pen *pen, const HeapProfile *heap, HeapFigure count, const char *what)
+static void print_aside(const TextWriter *out, const HeapProfile *heap, HeapFigure count,
+			const char *what)
 {
 	g_autofree char *blocks =
 		blocks_of(heap->totals[count], heap->totals[count + 1], heap->interval);
 	g_autofree char *text = g_strdup_printf("not counted as live: %s, %s", blocks, what);
 
 	if (heap->totals[count].value)
-		pen_hint(pen, text);
+		text_hint(out, text);
 }
 
-static void print_totals(const Pen *pen, const HeapProfile *heap)
+static void print_totals(const TextWriter *out, const HeapProfile *heap)
 {
 	const HeapProcess *highest = heap->processes->pdata[0];
 	g_autofree char *count = amount_of(heap->totals[HEAP_COUNT], UNIT_COUNT, heap->interval);
 	g_autofree char *bytes = amount_of(heap->totals[HEAP_BYTES], UNIT_BYTES, heap->interval);
 	g_autofree char *peak = peak_of(heap);
-	g_autofree char *when = pen_duration(heap->peak_ns);
+	g_autofree char *when = format_duration(heap->peak_ns);
 	g_autofree char *live =
 		live_of(heap->totals[HEAP_LIVE_BYTES], heap->interval, heap->has_gap);
 	g_autoptr(GString) line = g_string_new(NULL);
 
 	g_string_printf(line, "HEAP   %s allocation%s of %s   peak %s at %s", count,
-			pen_plural(heap->totals[HEAP_COUNT].value), bytes, peak, when);
+			format_plural(heap->totals[HEAP_COUNT].value), bytes, peak, when);
 	if (heap->processes->len > 1)
 		g_string_append_printf(line, " in process %s", highest->process->label);
 	g_string_append_printf(line, "   live at %s %s", heap->exited ? "exit" : "the end", live);
-	pen_end_line(pen);
-	pen_fields(pen, INK_BOLD, INK_PLAIN, line->str);
-	if (pen->style->report == REPORT_HEAP)
-		print_aside(pen, heap, HEAP_RUNTIME_COUNT, "which the C and C++ runtimes keep");
-	print_aside(pen, heap, HEAP_DOUBTFUL_COUNT, "whose frees may have been lost");
+	text_end_line(out);
+	text_fields(out, STYLE_BOLD, STYLE_PLAIN, line->str);
+	if (out->style->report == REPORT_HEAP)
+		print_aside(out, heap, HEAP_RUNTIME_COUNT, "which the C and C++ runtimes keep");
+	print_aside(out, heap, HEAP_DOUBTFUL_COUNT, "whose frees may have been lost");
 }
 
 static uint64_t highest_in_column(const GArray *curve, size_t column, size_t columns)
@@ -101,17 +103,17 @@ static uint64_t highest_in_column(const GArray *curve, size_t column, size_t col
 	return highest;
 }
 
-static void print_curve(const Pen *pen, const HeapProfile *heap)
+static void print_curve(const TextWriter *out, const HeapProfile *heap)
 {
-	int columns = (int)MIN(pen->style->width, 100) - CHART_MARGIN - 1;
+	int columns = (int)MIN(out->style->width, 100) - CHART_MARGIN - 1;
 	uint64_t top = highest_in_column(heap->curve, 0, 1);
 	g_autofree char *label =
-		pen_figure(top, UNIT_BYTES, estimate_error(heap->totals[HEAP_PEAK_BYTES]));
-	g_autofree char *from = pen_duration(heap->curve_from_ns);
+		format_figure(top, UNIT_BYTES, estimate_error(heap->totals[HEAP_PEAK_BYTES]));
+	g_autofree char *from = format_duration(heap->curve_from_ns);
 	g_autofree char *to =
-		pen_duration(heap->curve_from_ns + heap->curve->len * heap->curve_step_ns);
+		format_duration(heap->curve_from_ns + heap->curve->len * heap->curve_step_ns);
 
-	pen_heading(pen, INK_BOLD, "OVER TIME");
+	text_heading(out, STYLE_BOLD, "OVER TIME");
 	for (int row = CHART_ROWS - 1; row >= 0; row--) {
 		g_autoptr(GString) line = g_string_new(NULL);
 
@@ -122,16 +124,16 @@ static void print_curve(const Pen *pen, const HeapProfile *heap)
 
 			g_string_append_c(line, fill > 0.5 ? '#' : fill > 0 ? '.' : ' ');
 		}
-		pen_print(pen, INK_PLAIN, "%*s |%s", CHART_MARGIN - 2,
-			  row == CHART_ROWS - 1 ? label
-			  : row                 ? ""
-						: "0",
-			  g_strchomp(line->str));
-		pen_end_line(pen);
+		text_print(out, STYLE_PLAIN, "%*s |%s", CHART_MARGIN - 2,
+			   row == CHART_ROWS - 1 ? label
+			   : row                 ? ""
+						 : "0",
+			   g_strchomp(line->str));
+		text_end_line(out);
 	}
-	pen_print(pen, INK_PLAIN, "%*s%-*s%s", CHART_MARGIN, "", columns - (int)strlen(to), from,
-		  to);
-	pen_end_line(pen);
+	text_print(out, STYLE_PLAIN, "%*s%-*s%s", CHART_MARGIN, "", columns - (int)strlen(to), from,
+		   to);
+	text_end_line(out);
 }
 
 /* What the figure beside the stack leaves unsaid. */
@@ -141,7 +143,7 @@ static char *remark_on(const HeapProfile *heap, const HeapRow *row, HeapFigure f
 	g_autofree char *blocks =
 		blocks_of(row->figures[count], row->figures[count + 1], heap->interval);
 	uint64_t error = estimate_error(row->figures[figure]);
-	g_autofree char *margin = pen_margin(row->figures[figure].value, error, unit);
+	g_autofree char *margin = format_margin(row->figures[figure].value, error, unit);
 
 	if (figure != HEAP_PEAK_BYTES && figure != HEAP_TEMPORARY_COUNT)
 		return g_strdup_printf("(%s)", blocks);
@@ -150,7 +152,7 @@ static char *remark_on(const HeapProfile *heap, const HeapRow *row, HeapFigure f
 	return g_strdup_printf("(%s, of %s in all)", margin, blocks);
 }
 
-static void print_ranking(const Pen *pen, const HeapProfile *heap, HeapFigure figure,
+static void print_ranking(const TextWriter *out, const HeapProfile *heap, HeapFigure figure,
 			  const char *title)
 {
 	g_autoptr(GPtrArray) rows = heap_rank(heap, figure);
@@ -158,62 +160,63 @@ static void print_ranking(const Pen *pen, const HeapProfile *heap, HeapFigure fi
 		figure == HEAP_COUNT || figure == HEAP_TEMPORARY_COUNT ? UNIT_COUNT : UNIT_BYTES;
 
 	if (rows->len)
-		pen_heading(pen, INK_BOLD, "%s", title);
-	for (unsigned i = 0; i < MIN(rows->len, rows_shown(pen)); i++) {
+		text_heading(out, STYLE_BOLD, "%s", title);
+	for (unsigned i = 0; i < MIN(rows->len, rows_shown(out)); i++) {
 		const HeapRow *row = rows->pdata[i];
 		g_autofree char *share =
-			pen_share(row->figures[figure].value, heap->totals[figure].value);
-		g_autofree char *marked = pen_figure_within(
+			format_percent(row->figures[figure].value, heap->totals[figure].value);
+		g_autofree char *marked = format_figure_within(
 			row->figures[figure].value, unit,
 			figure == HEAP_PEAK_BYTES ? estimate_error(heap->totals[figure])
 						  : heap->interval,
-			PEN_ROLE_WIDTH);
+			TEXT_ROLE_WIDTH);
 		g_autofree char *remark = remark_on(heap, row, figure, unit);
 
-		pen_stack(pen, share, marked, row->stack, remark);
+		text_stack(out, share, marked, row->stack, remark);
 	}
-	print_rest(pen, rows->len);
+	print_rest(out, rows->len);
 }
 
-static void print_shares(const Pen *pen, const HeapUnderLock *under, const char *role,
+static void print_shares(const TextWriter *out, const HeapUnderLock *under, const char *role,
 			 bool with_percent)
 {
 	for (unsigned i = 0; i < MIN(under->shares->len, SHARES_SHOWN); i++) {
 		const HeapShare *share = under->shares->pdata[i];
-		g_autofree char *percent = pen_share(share->count.value, under->count.value);
+		g_autofree char *percent = format_percent(share->count.value, under->count.value);
 		g_autofree char *blocks = blocks_of(share->count, share->bytes, false);
 		g_autofree char *remark = g_strdup_printf("(%s)", blocks);
 
-		pen_stack(pen, with_percent ? percent : "", role, share->stack, remark);
+		text_stack(out, with_percent ? percent : "", role, share->stack, remark);
 	}
 }
 
-void text_print_allocated(const Pen *pen, const HeapUnderLock *under)
+void text_print_allocated(const TextWriter *out, const HeapUnderLock *under)
 {
 	g_autofree char *blocks = blocks_of(under->count, under->bytes, false);
 	g_autofree char *text = g_strconcat("while held: ", blocks, NULL);
 
-	pen_stack(pen, "", "allocated", NULL, text);
-	print_shares(pen, under, "  in", false);
+	text_stack(out, "", "allocated", NULL, text);
+	print_shares(out, under, "  in", false);
 }
 
-static void print_locks(const Pen *pen, const HeapProfile *heap)
+static void print_locks(const TextWriter *out, const HeapProfile *heap)
 {
-	for (unsigned i = 0; i < MIN(heap->locks->len, rows_shown(pen)); i++) {
+	for (unsigned i = 0; i < MIN(heap->locks->len, rows_shown(out)); i++) {
 		const HeapUnderLock *under = heap->locks->pdata[i];
 		g_autofree char *blocks = blocks_of(under->count, under->bytes, false);
 
-		pen_heading(pen, INK_BOLD, "ALLOCATED WHILE HOLDING %s   %s", under->lock, blocks);
-		print_shares(pen, under, "in", true);
+		text_heading(out, STYLE_BOLD, "ALLOCATED WHILE HOLDING %s   %s", under->lock,
+			     blocks);
+		print_shares(out, under, "in", true);
 	}
-	print_rest(pen, heap->locks->len);
+	print_rest(out, heap->locks->len);
 }
 
-static void print_sizes(const Pen *pen, const HeapProfile *heap)
+static void print_sizes(const TextWriter *out, const HeapProfile *heap)
 {
-	int bar_width = (int)MIN(BAR_WIDTH, pen->style->width - SIZES_WIDTH);
+	int bar_width = (int)MIN(BAR_WIDTH, out->style->width - SIZES_WIDTH);
 	const char *headings[] = { "SIZES", "blocks", "bytes", bar_width > 0 ? "" : NULL };
-	PenTable *table = pen_table_new(pen, headings, G_N_ELEMENTS(headings));
+	TextTable *table = text_table_new(out, headings, G_N_ELEMENTS(headings));
 	uint64_t most = 1;
 
 	for (size_t i = 0; i < HEAP_SIZE_CLASSES; i++)
@@ -222,7 +225,7 @@ static void print_sizes(const Pen *pen, const HeapProfile *heap)
 		if (!heap->sizes[i].count.value)
 			continue;
 
-		g_autofree char *size = pen_amount(UINT64_C(1) << i, UNIT_BYTES);
+		g_autofree char *size = format_amount(UINT64_C(1) << i, UNIT_BYTES);
 		g_autofree char *bar = g_strnfill((size_t)ceil((double)heap->sizes[i].count.value /
 							       (double)most * MAX(bar_width, 0)),
 						  '#');
@@ -231,17 +234,17 @@ static void print_sizes(const Pen *pen, const HeapProfile *heap)
 				  amount_of(heap->sizes[i].bytes, UNIT_BYTES, heap->interval),
 				  g_strdup_printf("%-*s", bar_width, bar) };
 
-		pen_table_add(table, cells, G_N_ELEMENTS(cells));
+		text_table_add(table, cells, G_N_ELEMENTS(cells));
 	}
-	pen_table_print(table);
+	text_table_print(table);
 }
 
-static void print_processes(const Pen *pen, const HeapProfile *heap)
+static void print_processes(const TextWriter *out, const HeapProfile *heap)
 {
 	static const char *const headings[] = { "PROCESSES", "pid", "allocations", "peak", "live" };
-	PenTable *table = pen_table_new(pen, headings, G_N_ELEMENTS(headings));
+	TextTable *table = text_table_new(out, headings, G_N_ELEMENTS(headings));
 
-	for (unsigned i = 0; i < MIN(heap->processes->len, rows_shown(pen)); i++) {
+	for (unsigned i = 0; i < MIN(heap->processes->len, rows_shown(out)); i++) {
 		const HeapProcess *process = heap->processes->pdata[i];
 		char *cells[] = {
 			process_program(process->process), g_strdup(process->process->label),
@@ -251,44 +254,44 @@ static void print_processes(const Pen *pen, const HeapProfile *heap)
 				process->has_gap)
 		};
 
-		pen_table_add(table, cells, G_N_ELEMENTS(cells));
+		text_table_add(table, cells, G_N_ELEMENTS(cells));
 	}
-	pen_table_print(table);
-	print_rest(pen, heap->processes->len);
+	text_table_print(table);
+	print_rest(out, heap->processes->len);
 }
 
-void text_print_heap(const Pen *pen, const Profile *profile)
+void text_print_heap(const TextWriter *out, const Profile *profile)
 {
 	const HeapProfile *heap = profile->heap;
-	bool whole = pen->style->report == REPORT_HEAP;
+	bool whole = out->style->report == REPORT_HEAP;
 
 	if (!heap || !heap->rows->len) {
 		if (heap || whole)
-			pen_heading(pen, INK_PLAIN, "HEAP   %s",
-				    !heap            ? "not recorded"
-				    : heap->interval ? "no allocation was sampled"
-						     : "no allocation");
+			text_heading(out, STYLE_PLAIN, "HEAP   %s",
+				     !heap            ? "not recorded"
+				     : heap->interval ? "no allocation was sampled"
+						      : "no allocation");
 		return;
 	}
-	print_totals(pen, heap);
+	print_totals(out, heap);
 	if (!whole) {
-		print_ranking(pen, heap, HEAP_PEAK_BYTES,
+		print_ranking(out, heap, HEAP_PEAK_BYTES,
 			      "LIVE AT THE PEAK   ('weft report heap' has more)");
 		return;
 	}
 	if (heap->processes->len > 1)
-		print_processes(pen, heap);
+		print_processes(out, heap);
 	if (heap->totals[HEAP_PEAK_BYTES].value)
-		print_curve(pen, heap);
-	print_ranking(pen, heap, HEAP_COUNT, "MOST ALLOCATIONS");
-	print_ranking(pen, heap, HEAP_BYTES, "MOST BYTES");
-	print_ranking(pen, heap, HEAP_PEAK_BYTES, "LIVE AT THE PEAK");
-	print_ranking(pen, heap, HEAP_LIVE_BYTES,
+		print_curve(out, heap);
+	print_ranking(out, heap, HEAP_COUNT, "MOST ALLOCATIONS");
+	print_ranking(out, heap, HEAP_BYTES, "MOST BYTES");
+	print_ranking(out, heap, HEAP_PEAK_BYTES, "LIVE AT THE PEAK");
+	print_ranking(out, heap, HEAP_LIVE_BYTES,
 		      heap->has_gap  ? "LIVE AT THE END, OF THE BLOCKS FROM AFTER THE LOSS"
 		      : heap->exited ? "LIVE AT EXIT"
 				     : "LIVE AT THE END OF THE TRACE");
-	print_ranking(pen, heap, HEAP_TEMPORARY_COUNT,
+	print_ranking(out, heap, HEAP_TEMPORARY_COUNT,
 		      "SHORT-LIVED   freed before their thread allocated again");
-	print_locks(pen, heap);
-	print_sizes(pen, heap);
+	print_locks(out, heap);
+	print_sizes(out, heap);
 }

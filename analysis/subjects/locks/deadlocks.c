@@ -34,10 +34,11 @@ static struct thread *find_stuck(const struct search *search, int32_t tid)
 	return thread && is_stuck(search, thread) ? thread : NULL;
 }
 
-static void add_hold(struct search *search, const struct deed *hold)
+static void add_hold(struct search *search, const struct thread_record *hold)
 {
 	for (unsigned i = 0; i < search->holds->len; i++) {
-		const struct deed *known = &g_array_index(search->holds, struct deed, i);
+		const struct thread_record *known =
+			&g_array_index(search->holds, struct thread_record, i);
 
 		if (known->thread.tid == hold->thread.tid &&
 		    known->record.lock.address == hold->record.lock.address)
@@ -50,9 +51,9 @@ static void add_hold(struct search *search, const struct deed *hold)
  */
 static void add_absent_holder(struct search *search, const struct wait *wait)
 {
-	const struct deed *ended = abandoned_find(search->contention, wait, search->time);
-	struct deed hold = { { .tid = wait->record.holder },
-			     { .site = wait->record.site, .lock = wait->record.lock } };
+	const struct thread_record *ended = abandoned_find(search->contention, wait, search->time);
+	struct thread_record hold = { { .tid = wait->record.holder },
+				      { .site = wait->record.site, .lock = wait->record.lock } };
 
 	/* If both were killed at once, the waiter was not left waiting. */
 	if (ended && wait->confirmed > ended->record.time + UNCONFIRMED_AGE_MIN_NS) {
@@ -78,7 +79,7 @@ static void collect_holds(struct search *search)
 	const GArray *listed = search->contention->holds;
 
 	for (unsigned i = 0; i < listed->len; i++) {
-		const struct deed *hold = &g_array_index(listed, struct deed, i);
+		const struct thread_record *hold = &g_array_index(listed, struct thread_record, i);
 		const struct thread *thread = find_stuck(search, hold->thread.tid);
 
 		if (hold->record.lock.flags & LOCK_ABANDONED ||
@@ -95,7 +96,7 @@ static void collect_holds(struct search *search)
 		if (hold.lock.kind == LOCK_JOIN)
 			continue;
 		if (owner && sweep_has_first_holder(wait))
-			add_hold(search, &(struct deed){ owner->name, hold });
+			add_hold(search, &(struct thread_record){ owner->name, hold });
 		else
 			add_absent_holder(search, wait);
 	}
@@ -104,7 +105,8 @@ static void collect_holds(struct search *search)
 static LockUse describe(const struct search *search, const struct record *record, Born seen,
 			uint32_t stack)
 {
-	LockOrigin origin = ledgers_origin(search->contention->ledgers, &record->lock, seen, stack);
+	LockOrigin origin =
+		lock_index_origin(search->contention->ledgers, &record->lock, seen, stack);
 
 	return lock_naming_use(search->image, &origin, stack);
 }
@@ -133,7 +135,8 @@ static void add_member(const struct search *search, Deadlock *deadlock, const Th
 		member->wait_ns = search->time - MIN(search->time, began);
 	}
 	for (unsigned i = 0; i < search->holds->len; i++) {
-		const struct deed *hold = &g_array_index(search->holds, struct deed, i);
+		const struct thread_record *hold =
+			&g_array_index(search->holds, struct thread_record, i);
 
 		if (hold->thread.tid != name->tid)
 			continue;
@@ -166,13 +169,13 @@ static void add_deadlock(const struct search *search, DeadlockKind kind, ThreadN
 }
 
 /* A dead thread's entry stays, even if somebody recovered or unlocked the mutex after it. */
-static bool is_still_abandoned(const struct search *search, const struct deed *hold,
+static bool is_still_abandoned(const struct search *search, const struct thread_record *hold,
 			       const struct wait *wait)
 {
 	const GArray *listed = search->contention->holds;
 
 	for (unsigned i = 0; i < listed->len; i++) {
-		const struct deed *other = &g_array_index(listed, struct deed, i);
+		const struct thread_record *other = &g_array_index(listed, struct thread_record, i);
 
 		if (sweep_blocks(other, wait) && !(other->record.lock.flags & LOCK_ABANDONED))
 			return false;
@@ -194,7 +197,7 @@ static void add_edges(const struct search *search, Graph *graph, struct thread *
 		return;
 	}
 	for (unsigned i = 0; i < search->holds->len; i++) {
-		struct deed *hold = &g_array_index(search->holds, struct deed, i);
+		struct thread_record *hold = &g_array_index(search->holds, struct thread_record, i);
 
 		if (!sweep_blocks(hold, wait))
 			continue;
@@ -203,7 +206,7 @@ static void add_edges(const struct search *search, Graph *graph, struct thread *
 		unsigned flags = hold->record.lock.flags;
 
 		/* A lock that serves as a semaphore is not waiting for the thread that took it. */
-		if (wait->lock->ledger->changes_hands &&
+		if (wait->lock->stats->changes_hands &&
 		    (flags & LOCK_ABANDONED || hold->thread.tid == thread->name.tid))
 			continue;
 		if (!(flags & LOCK_ABANDONED))
@@ -234,7 +237,7 @@ static int compare_threads(const void *first, const void *second)
 void deadlocks_find(Image *image, uint64_t time)
 {
 	g_autoptr(GPtrArray) stuck = g_ptr_array_new();
-	g_autoptr(GArray) holds = g_array_new(false, false, sizeof(struct deed));
+	g_autoptr(GArray) holds = g_array_new(false, false, sizeof(struct thread_record));
 	g_autoptr(GHashTable) abandoned = g_hash_table_new(NULL, NULL);
 	g_autoptr(Graph) graph = graph_new();
 	struct span window = image->contention->window;

@@ -79,8 +79,8 @@ static Verdict judge(const GPtrArray *cycle)
 
 static LockUse describe(Image *image, const struct lock_identity *lock, uint32_t stack)
 {
-	LockOrigin origin =
-		ledgers_origin(contention_ledgers(image->contention), lock, BORN_TAKEN, stack);
+	LockOrigin origin = lock_index_origin(contention_lock_index(image->contention), lock,
+					      BORN_TAKEN, stack);
 
 	return lock_naming_use(image, &origin, stack);
 }

@@ -34,7 +34,7 @@ static void add_step(const struct reading *reading, StepKind kind, struct record
 		shared_locks_add(get_shared(reading), stream->image, kind, reading->tid, record,
 				 reading->event->timestamp);
 	else
-		order_add(stream->order, kind, reading->tid, record);
+		reorder_buffer_add(stream->order, kind, reading->tid, record);
 }
 
 static void add_record(const struct reading *reading, struct record *record)
@@ -43,7 +43,7 @@ static void add_record(const struct reading *reading, struct record *record)
 
 	stream->starts_mid_epoch |= !stream->epoch && stream->sequence;
 	stream_cover(stream, record->time);
-	add_step(reading, order_kind_of(record), record);
+	add_step(reading, step_kind_of(record), record);
 }
 
 static struct record read_record(const struct reading *reading, enum record_type type)
@@ -153,10 +153,11 @@ static void on_tally(const struct reading *reading)
 	    !contention_selects_time(image->contention, reading->time))
 		return;
 
-	Ledgers *ledgers = contention_ledgers(image->contention);
-	Tally *tally = lock_is_shared(&lock)
-			       ? shared_locks_tally(get_shared(reading), image, lock, site)
-			       : ledger_tally(ledgers_find(ledgers, &lock, BORN_TAKEN, site), site);
+	LockIndex *ledgers = contention_lock_index(image->contention);
+	Tally *tally =
+		lock_is_shared(&lock)
+			? shared_locks_tally(get_shared(reading), image, lock, site)
+			: lock_stats_tally(lock_index_find(ledgers, &lock, BORN_TAKEN, site), site);
 	size_t buckets = event_numbers(event, "durations", durations, TALLY_BUCKETS_MAX);
 
 	event_numbers(event, "counts", counts, TALLY_BUCKETS_MAX);

@@ -79,7 +79,7 @@ static gboolean holders_are_equal(const void *first, const void *second)
 
 static WaiterRow *get_waiter(struct draft *draft, Image *image, const Waiter *waiter)
 {
-	WaiterRow wanted = { .stack = naming_stack(image, waiter->stack),
+	WaiterRow wanted = { .stack = symbolize_stack(image, waiter->stack),
 			     .reader = waiter->reader };
 	WaiterRow *row = g_hash_table_lookup(draft->waiters, &wanted);
 
@@ -98,10 +98,10 @@ static HolderRow *get_holder(struct draft *draft, Image *image, Party party)
 		.reader = party.reader,
 		.stack = lock_naming_party(image, party),
 		.acquired_at =
-			image_stack(image, party.site) ? naming_stack(image, party.site) : NULL,
+			image_stack(image, party.site) ? symbolize_stack(image, party.site) : NULL,
 		.release = party.release,
 		.released_at = party.release == RELEASE_BY_OTHER_THREAD && party.stack
-				       ? naming_stack(image, party.stack)
+				       ? symbolize_stack(image, party.stack)
 				       : NULL,
 	};
 	HolderRow *row = g_hash_table_lookup(draft->holders, &wanted);
@@ -129,12 +129,12 @@ static void pair(HolderRow *holder, const WaiterRow *waiter, uint64_t ns)
 	g_ptr_array_add(holder->pairings, g_memdup2(&(Pairing){ waiter, ns }, sizeof(Pairing)));
 }
 
-static const char *name_of(Image *image, const Ledger *ledger)
+static const char *name_of(Image *image, const LockStats *stats)
 {
-	return lock_naming_name(image, &ledger->origin).name;
+	return lock_naming_name(image, &stats->origin).name;
 }
 
-static void add_chain(HolderRow *holder, Image *image, const Bill *bill)
+static void add_chain(HolderRow *holder, Image *image, const Blame *bill)
 {
 	ChainRow wanted = { .lock = name_of(image, bill->chain.lock),
 			    .root_lock = name_of(image, bill->chain.root_lock),
@@ -156,14 +156,14 @@ static void add_chain(HolderRow *holder, Image *image, const Bill *bill)
 	thread_set_merge_from(&chain->threads, &bill->roots, image->process->host);
 }
 
-static void add_waiting(struct draft *draft, Image *image, const Ledger *ledger)
+static void add_waiting(struct draft *draft, Image *image, const LockStats *stats)
 {
 	g_autoptr(GHashTable) rows = g_hash_table_new(NULL, NULL);
 	GHashTableIter iterator;
 	Waiter *waiter;
-	const Bill *bill;
+	const Blame *bill;
 
-	g_hash_table_iter_init(&iterator, ledger->waiters);
+	g_hash_table_iter_init(&iterator, stats->waiters);
 	while (g_hash_table_iter_next(&iterator, (void **)&waiter, NULL)) {
 		if (!waiter->waits)
 			continue;
@@ -175,7 +175,7 @@ static void add_waiting(struct draft *draft, Image *image, const Ledger *ledger)
 		thread_set_merge_from(&row->threads, &waiter->threads, image->process->host);
 		g_hash_table_insert(rows, waiter, row);
 	}
-	g_hash_table_iter_init(&iterator, ledger->bills);
+	g_hash_table_iter_init(&iterator, stats->bills);
 	while (g_hash_table_iter_next(&iterator, (void **)&bill, NULL)) {
 		const WaiterRow *row = g_hash_table_lookup(rows, bill->waiter);
 
@@ -199,13 +199,13 @@ static void merge_tally(Tally *tally, const Tally *other)
 	histogram_merge(&tally->holds, &other->holds);
 }
 
-static void add_tallies(struct draft *draft, Image *image, const Ledger *ledger)
+static void add_tallies(struct draft *draft, Image *image, const LockStats *stats)
 {
 	GHashTableIter iterator;
 	const Tally *tally;
 	void *id;
 
-	g_hash_table_iter_init(&iterator, ledger->tallies);
+	g_hash_table_iter_init(&iterator, stats->tallies);
 	while (g_hash_table_iter_next(&iterator, &id, (void **)&tally)) {
 		const Stack *stack = lock_naming_site(image, GPOINTER_TO_UINT(id));
 		SiteRow *site = g_hash_table_lookup(draft->sites, stack);
@@ -392,33 +392,33 @@ void lock_rows_add(Image *image)
 {
 	g_autoptr(GHashTable) shares =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finish_share);
-	const GPtrArray *ledgers = ledgers_all(contention_ledgers(image->contention));
+	const GPtrArray *ledgers = lock_index_all(contention_lock_index(image->contention));
 	Profile *profile = image->profile;
 
 	if (!profile->lock_drafts)
 		profile->lock_drafts =
 			g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finish_namesakes);
 	for (unsigned i = 0; i < ledgers->len; i++) {
-		const Ledger *ledger = ledgers->pdata[i];
+		const LockStats *stats = ledgers->pdata[i];
 
-		if (!ledger->durations.count && g_hash_table_size(ledger->tallies) == 0)
+		if (!stats->durations.count && g_hash_table_size(stats->tallies) == 0)
 			continue;
 
-		LockName name = lock_naming_name(image, &ledger->origin);
+		LockName name = lock_naming_name(image, &stats->origin);
 
 		if (name.is_tracers)
 			continue;
 
-		struct share *share = get_share(shares, image, &ledger->origin, &name);
+		struct share *share = get_share(shares, image, &stats->origin, &name);
 		struct draft *draft = share->draft;
 
-		share->part->count += ledger->count;
-		draft->row->count_is_minimum |= ledger->has_uncounted;
-		histogram_merge(&share->durations, &ledger->durations);
-		draft->row->unfinished += ledger->unfinished;
-		draft->row->timeouts += ledger->timeouts;
-		add_waiting(draft, image, ledger);
-		add_tallies(draft, image, ledger);
+		share->part->count += stats->count;
+		draft->row->count_is_minimum |= stats->has_uncounted;
+		histogram_merge(&share->durations, &stats->durations);
+		draft->row->unfinished += stats->unfinished;
+		draft->row->timeouts += stats->timeouts;
+		add_waiting(draft, image, stats);
+		add_tallies(draft, image, stats);
 	}
 }
 

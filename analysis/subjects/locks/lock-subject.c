@@ -16,7 +16,7 @@ static void lose(Image *image, uint64_t time)
 static void finish_image(Image *image, uint64_t time)
 {
 	contention_cut_at_gaps(image->contention);
-	lock_groups_add_ledgers(image);
+	lock_groups_add_all(image);
 	deadlocks_find(image, time);
 	inversions_find(image);
 	contention_finish(image->contention, time);

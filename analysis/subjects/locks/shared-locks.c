@@ -20,7 +20,7 @@ struct member {
 
 struct SharedLocks {
 	Image *image;
-	Order *order;
+	ReorderBuffer *order;
 	uint64_t released;
 	uint64_t latest;
 	uint32_t last_id;
@@ -40,7 +40,7 @@ SharedLocks *shared_locks_new(const Image *first)
 	SharedLocks *shared = g_new0(SharedLocks, 1);
 
 	shared->image = image_new_beside(first);
-	shared->order = order_new(shared->image->contention);
+	shared->order = reorder_buffer_new(shared->image->contention);
 	shared->last_id = STACK_ID_LOST;
 	shared->members = g_hash_table_new_full(NULL, NULL, NULL, free_member);
 	shared->addresses = g_hash_table_new(NULL, NULL);
@@ -104,9 +104,9 @@ void shared_locks_add(SharedLocks *shared, Image *from, StepKind kind, int32_t t
 	adopted.site = adopt_stack(shared, from, record->site);
 	contention_name_thread(shared->image->contention, tid,
 			       contention_thread(from->contention, tid).name);
-	order_add(shared->order, kind, tid, &adopted);
-	if (shared->image->journal)
-		journal_share(from, tid, shared, shared->image);
+	reorder_buffer_add(shared->order, kind, tid, &adopted);
+	if (shared->image->timeline)
+		timeline_share(from, tid, shared, shared->image);
 	shared_locks_advance(shared, now);
 }
 
@@ -124,11 +124,11 @@ void shared_locks_add_abandoned(SharedLocks *shared, const Image *from, const Th
 Tally *shared_locks_tally(SharedLocks *shared, const Image *from, struct lock_identity lock,
 			  uint32_t site)
 {
-	Ledgers *ledgers = contention_ledgers(shared->image->contention);
+	LockIndex *ledgers = contention_lock_index(shared->image->contention);
 
 	adopt_lock(shared, from, &lock);
 	site = adopt_stack(shared, from, site);
-	return ledger_tally(ledgers_find(ledgers, &lock, BORN_TAKEN, site), site);
+	return lock_stats_tally(lock_index_find(ledgers, &lock, BORN_TAKEN, site), site);
 }
 
 static void copy_stack(SharedLocks *shared, const Image *from, const RawStack *stack, uint32_t id,
@@ -168,10 +168,10 @@ void shared_locks_advance(SharedLocks *shared, uint64_t now)
 		return;
 	shared->released = now - DELAY_NS;
 	/* The journal names its moments as they pass. */
-	if (shared->image->journal)
+	if (shared->image->timeline)
 		g_hash_table_foreach(shared->members, copy_stacks, shared);
-	order_release(shared->order, shared->released);
-	journal_subject.release(shared->image, shared->released);
+	reorder_buffer_release(shared->order, shared->released);
+	timeline_subject.release(shared->image, shared->released);
 }
 
 void shared_locks_end_image(SharedLocks *shared, const Image *from, uint64_t time)
@@ -187,9 +187,9 @@ void shared_locks_end_image(SharedLocks *shared, const Image *from, uint64_t tim
 
 void shared_locks_finish(SharedLocks *shared)
 {
-	order_release(shared->order, UINT64_MAX);
+	reorder_buffer_release(shared->order, UINT64_MAX);
 	image_finish(shared->image, shared->latest);
-	order_free(shared->order);
+	reorder_buffer_free(shared->order);
 	image_free(shared->image);
 	g_hash_table_unref(shared->members);
 	g_hash_table_unref(shared->addresses);

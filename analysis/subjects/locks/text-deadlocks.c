@@ -6,19 +6,20 @@
 #define FINDINGS_SHOWN 10
 #define HOLDS_SHOWN 16
 
-static unsigned shown_of(const Pen *pen, const GPtrArray *findings)
+static unsigned shown_of(const TextWriter *out, const GPtrArray *findings)
 {
-	return MIN(findings->len, pen_top(pen, FINDINGS_SHOWN));
+	return MIN(findings->len, text_row_limit(out, FINDINGS_SHOWN));
 }
 
-static void print_rest(const Pen *pen, const GPtrArray *findings)
+static void print_rest(const TextWriter *out, const GPtrArray *findings)
 {
-	if (findings->len > shown_of(pen, findings))
-		pen_end_line(pen);
-	pen_more(pen, PEN_RANK_WIDTH, findings->len, shown_of(pen, findings));
+	if (findings->len > shown_of(out, findings))
+		text_end_line(out);
+	text_more_rows(out, TEXT_RANK_WIDTH, findings->len, shown_of(out, findings));
 }
 
-static void print_use(const Pen *pen, const char *verb, const LockUse *use, const char *remark)
+static void print_use(const TextWriter *out, const char *verb, const LockUse *use,
+		      const char *remark)
 {
 	g_autoptr(GString) text = g_string_new(use->lock);
 
@@ -28,33 +29,33 @@ static void print_use(const Pen *pen, const char *verb, const LockUse *use, cons
 		g_string_append_printf(text, ", at 0x%" PRIx64, use->address);
 	if (use->kind == LOCK_RWLOCK)
 		g_string_append(text, use->reader ? ", to read" : ", to write");
-	pen_stack(pen, "", verb, NULL, text->str);
-	pen_stack(pen, "", "  in", use->stack, remark);
+	text_stack(out, "", verb, NULL, text->str);
+	text_stack(out, "", "  in", use->stack, remark);
 }
 
-static void print_stuck(const Pen *pen, const StuckThread *stuck, DeadlockKind kind)
+static void print_stuck(const TextWriter *out, const StuckThread *stuck, DeadlockKind kind)
 {
 	g_autoptr(GString) name = g_string_new(NULL);
-	g_autofree char *duration = pen_duration(stuck->wait_ns);
+	g_autofree char *duration = format_duration(stuck->wait_ns);
 	g_autofree char *remark = g_strdup_printf("(for %s)", duration);
 	const char *fate = kind == DEADLOCK_FORKED ? " (of the parent, at the fork)" : " (exited)";
 
 	if (stuck->thread.tid)
-		pen_threads(&(ThreadSet){ (ThreadName *)&stuck->thread, 1, false }, name);
+		format_threads(&(ThreadSet){ (ThreadName *)&stuck->thread, 1, false }, name);
 	else
 		g_string_assign(name, "an unknown thread");
-	pen_print(pen, INK_BOLD, "   %s%s", name->str, stuck->exited ? fate : "");
-	pen_end_line(pen);
+	text_print(out, STYLE_BOLD, "   %s%s", name->str, stuck->exited ? fate : "");
+	text_end_line(out);
 	for (unsigned i = stuck->holds->len - MIN(stuck->holds->len, HOLDS_SHOWN);
 	     i < stuck->holds->len; i++)
-		print_use(pen, "holds", &g_array_index(stuck->holds, LockUse, i), NULL);
+		print_use(out, "holds", &g_array_index(stuck->holds, LockUse, i), NULL);
 	if (!stuck->exited)
-		print_use(pen, "wants", &stuck->wants, remark);
+		print_use(out, "wants", &stuck->wants, remark);
 }
 
-void text_print_deadlocks(const Pen *pen, const Profile *profile)
+void text_print_deadlocks(const TextWriter *out, const Profile *profile)
 {
-	for (unsigned i = 0; i < shown_of(pen, profile->deadlocks); i++) {
+	for (unsigned i = 0; i < shown_of(out, profile->deadlocks); i++) {
 		const Deadlock *deadlock = profile->deadlocks->pdata[i];
 		g_autofree char *cycle =
 			g_strdup_printf("a cycle of %u threads", deadlock->threads->len);
@@ -66,15 +67,15 @@ void text_print_deadlocks(const Pen *pen, const Profile *profile)
 				"a lock was held by another thread when the process was forked",
 		};
 
-		pen_heading(pen, INK_ALARM, "DEADLOCK in process %s: %s", deadlock->process->label,
-			    kinds[deadlock->kind]);
+		text_heading(out, STYLE_ALARM, "DEADLOCK in process %s: %s",
+			     deadlock->process->label, kinds[deadlock->kind]);
 		for (unsigned j = 0; j < deadlock->threads->len; j++)
-			print_stuck(pen, deadlock->threads->pdata[j], deadlock->kind);
+			print_stuck(out, deadlock->threads->pdata[j], deadlock->kind);
 	}
-	print_rest(pen, profile->deadlocks);
+	print_rest(out, profile->deadlocks);
 }
 
-static void print_inversion(const Pen *pen, const Inversion *inversion)
+static void print_inversion(const TextWriter *out, const Inversion *inversion)
 {
 	static const char *const verdicts[] = {
 		[VERDICT_POSSIBLE] = "could deadlock, although it did not",
@@ -85,10 +86,10 @@ static void print_inversion(const Pen *pen, const Inversion *inversion)
 	};
 	const GArray *orders = inversion->orders;
 
-	pen_heading(pen, inversion->verdict == VERDICT_POSSIBLE ? INK_ALARM : INK_BOLD,
-		    "LOCK ORDER INVERSION in process %s: %s%s", inversion->process->label,
-		    verdicts[inversion->verdict],
-		    inversion->outer_lock ? inversion->outer_lock : "");
+	text_heading(out, inversion->verdict == VERDICT_POSSIBLE ? STYLE_ALARM : STYLE_BOLD,
+		     "LOCK ORDER INVERSION in process %s: %s%s", inversion->process->label,
+		     verdicts[inversion->verdict],
+		     inversion->outer_lock ? inversion->outer_lock : "");
 	for (unsigned i = 0; i < orders->len; i++) {
 		const LockOrder *order = &g_array_index(orders, LockOrder, i);
 
@@ -96,20 +97,20 @@ static void print_inversion(const Pen *pen, const Inversion *inversion)
 		if (i > 0 && i + 1 < orders->len && order->taken.stack == order[-1].taken.stack)
 			continue;
 		if (order->tid)
-			pen_print(pen, INK_BOLD, "   thread %d", order->tid);
+			text_print(out, STYLE_BOLD, "   thread %d", order->tid);
 		else
-			pen_print(pen, INK_BOLD, "   several threads");
-		pen_end_line(pen);
-		print_use(pen, "held", &order->held, NULL);
-		print_use(pen, order->tried ? "and tried" : "and took", &order->taken, NULL);
+			text_print(out, STYLE_BOLD, "   several threads");
+		text_end_line(out);
+		print_use(out, "held", &order->held, NULL);
+		print_use(out, order->tried ? "and tried" : "and took", &order->taken, NULL);
 	}
 }
 
-void text_print_inversions(const Pen *pen, const Profile *profile)
+void text_print_inversions(const TextWriter *out, const Profile *profile)
 {
 	if (profile->has_all_locks && profile->inversions->len == 0)
-		pen_heading(pen, INK_PLAIN, "LOCK ORDER   no inversion");
-	for (unsigned i = 0; i < shown_of(pen, profile->inversions); i++)
-		print_inversion(pen, profile->inversions->pdata[i]);
-	print_rest(pen, profile->inversions);
+		text_heading(out, STYLE_PLAIN, "LOCK ORDER   no inversion");
+	for (unsigned i = 0; i < shown_of(out, profile->inversions); i++)
+		print_inversion(out, profile->inversions->pdata[i]);
+	print_rest(out, profile->inversions);
 }

@@ -25,7 +25,7 @@ static char *title_of(const LockRow *row, unsigned rank)
 	return g_strdup_printf("%-2u %s%s", rank, row->name, many ? count : "");
 }
 
-static void print_table(const Pen *pen, const Profile *profile, const char *title,
+static void print_table(const TextWriter *out, const Profile *profile, const char *title,
 			const GPtrArray *rows, unsigned listed)
 {
 	bool holds = profile->has_all_locks && rows == profile->locks;
@@ -40,7 +40,7 @@ static void print_table(const Pen *pen, const Profile *profile, const char *titl
 				   "longest",
 				   holds ? "taken" : NULL,
 				   holds ? "held" : NULL };
-	PenTable *table = pen_table_new(pen, headings, G_N_ELEMENTS(headings));
+	TextTable *table = text_table_new(out, headings, G_N_ELEMENTS(headings));
 
 	for (unsigned i = 0; i < MIN(rows->len, listed); i++) {
 		const LockRow *row = rows->pdata[i];
@@ -49,33 +49,33 @@ static void print_table(const Pen *pen, const Profile *profile, const char *titl
 			g_strconcat(row->shared ? "shared " : "", lock_kind_name(row->kind), NULL),
 			row->parts->len > 1 ? g_strdup_printf("%u hosts", row->parts->len)
 					    : g_strdup(row->process->label),
-			pen_duration(row->wait_ns),
+			format_duration(row->wait_ns),
 			count_text(row->waits),
-			pen_duration(row->p99_ns),
-			pen_duration(row->longest_ns),
+			format_duration(row->p99_ns),
+			format_duration(row->longest_ns),
 			count_text(row->tally.acquisitions),
-			pen_duration(row->tally.holds.sum),
+			format_duration(row->tally.holds.sum),
 		};
 
-		pen_table_add(table, cells, G_N_ELEMENTS(cells));
+		text_table_add(table, cells, G_N_ELEMENTS(cells));
 	}
-	pen_table_print(table);
-	pen_more(pen, PEN_RANK_WIDTH, rows->len, listed);
+	text_table_print(table);
+	text_more_rows(out, TEXT_RANK_WIDTH, rows->len, listed);
 }
 
 /* As in "(caused 1.2 ms, 3 threads)". */
 static char *remark_on(const char *verb, uint64_t ns, bool reader, const ThreadSet *threads)
 {
-	g_autofree char *duration = pen_duration(ns);
+	g_autofree char *duration = format_duration(ns);
 	GString *remark = g_string_new(NULL);
 
 	g_string_printf(remark, "(%s%s%s%s", verb, duration, reader ? ", to read" : "",
 			threads->count ? ", " : "");
-	pen_threads(threads, remark);
+	format_threads(threads, remark);
 	return g_string_free(g_string_append_c(remark, ')'), false);
 }
 
-static void print_waiters(const Pen *pen, const HolderRow *holder)
+static void print_waiters(const TextWriter *out, const HolderRow *holder)
 {
 	for (unsigned i = 0; i < MIN(holder->pairings->len, DETAILS_SHOWN); i++) {
 		const Pairing *pairing = holder->pairings->pdata[i];
@@ -83,12 +83,12 @@ static void print_waiters(const Pen *pen, const HolderRow *holder)
 		g_autofree char *remark =
 			remark_on("", pairing->wait_ns, waiter->reader, &waiter->threads);
 
-		pen_stack(pen, "", "waited in", waiter->stack, remark);
+		text_stack(out, "", "waited in", waiter->stack, remark);
 	}
-	pen_more_details(pen, holder->pairings->len, DETAILS_SHOWN);
+	text_more_details(out, holder->pairings->len, DETAILS_SHOWN);
 }
 
-static void print_chains(const Pen *pen, const HolderRow *holder)
+static void print_chains(const TextWriter *out, const HolderRow *holder)
 {
 	for (unsigned i = 0; i < MIN(holder->chains->len, DETAILS_SHOWN); i++) {
 		const ChainRow *chain = holder->chains->pdata[i];
@@ -103,12 +103,13 @@ static void print_chains(const Pen *pen, const HolderRow *holder)
 
 		if (fraction < SHARE_SHOWN_MIN)
 			return;
-		pen_stack(pen, "", "blocked", NULL, text);
-		pen_stack(pen, "", "root", chain->root, remark);
+		text_stack(out, "", "blocked", NULL, text);
+		text_stack(out, "", "root", chain->root, remark);
 	}
 }
 
-static void print_holder(const Pen *pen, const LockRow *row, const HolderRow *holder, bool leads)
+static void print_holder(const TextWriter *out, const LockRow *row, const HolderRow *holder,
+			 bool leads)
 {
 	bool held = lock_kind_is_held(row->kind);
 	const Stack *site = holder_row_site(holder);
@@ -122,28 +123,28 @@ static void print_holder(const Pen *pen, const LockRow *row, const HolderRow *ho
 			held ? "the holder was not seen" : "nobody was seen to end the wait",
 		[PARTY_TIME_OUT] = "nobody came before the deadline",
 	};
-	g_autofree char *share = pen_share(holder->blame_ns, row->wait_ns);
+	g_autofree char *share = format_percent(holder->blame_ns, row->wait_ns);
 	g_autofree char *remark = remark_on(held ? "caused " : "", holder->blame_ns, holder->reader,
 					    &holder->threads);
 
 	if (holder->kind == PARTY_THREAD)
-		pen_stack(pen, share, held ? "held by" : "ended by", holder->stack, remark);
+		text_stack(out, share, held ? "held by" : "ended by", holder->stack, remark);
 	else
-		pen_stack(pen, share, "", holder->stack, meanings[holder->kind]);
+		text_stack(out, share, "", holder->stack, meanings[holder->kind]);
 	if (site && site->frames[0] != holder->stack->frames[0])
-		pen_stack(pen, "", "locked in", site, NULL);
+		text_stack(out, "", "locked in", site, NULL);
 	if (holder->release == RELEASE_BY_OTHER_THREAD)
-		pen_stack(pen, "", "released", holder->released_at, "(by another thread)");
+		text_stack(out, "", "released", holder->released_at, "(by another thread)");
 	else if (holder->release == RELEASE_BY_DEATH)
-		pen_stack(pen, "", "released", NULL, "when the holder died, with EOWNERDEAD");
+		text_stack(out, "", "released", NULL, "when the holder died, with EOWNERDEAD");
 	if (holder->allocated)
-		text_print_allocated(pen, holder->allocated);
-	print_chains(pen, holder);
+		text_print_allocated(out, holder->allocated);
+	print_chains(out, holder);
 	if (leads || (holder->kind != PARTY_WAKE_UP && holder->kind != PARTY_WEFT))
-		print_waiters(pen, holder);
+		print_waiters(out, holder);
 }
 
-static void print_holders(const Pen *pen, const LockRow *row)
+static void print_holders(const TextWriter *out, const LockRow *row)
 {
 	uint64_t least = (uint64_t)((double)row->wait_ns * SHARE_SHOWN_MIN);
 	uint64_t rest = row->wait_ns;
@@ -154,26 +155,26 @@ static void print_holders(const Pen *pen, const LockRow *row)
 
 		if (shown > 0 && holder->blame_ns < least)
 			break;
-		print_holder(pen, row, holder, shown == 0);
+		print_holder(out, row, holder, shown == 0);
 		rest -= holder->blame_ns;
 	}
 	if (rest > least)
-		pen_more_shares(pen, row->holders->len - shown, rest, row->wait_ns);
+		text_more_shares(out, row->holders->len - shown, rest, row->wait_ns);
 }
 
-static void print_sites(const Pen *pen, const LockRow *row)
+static void print_sites(const TextWriter *out, const LockRow *row)
 {
 	for (unsigned i = 0; i < MIN(row->sites->len, HOLDERS_SHOWN); i++) {
 		const SiteRow *site = row->sites->pdata[i];
 		const Tally *tally = &site->tally;
-		g_autofree char *total = pen_duration(tally->holds.sum);
-		g_autofree char *p99 = pen_duration(histogram_percentile(&tally->holds, 99));
-		g_autofree char *longest = pen_duration(tally->holds.max);
+		g_autofree char *total = format_duration(tally->holds.sum);
+		g_autofree char *p99 = format_duration(histogram_percentile(&tally->holds, 99));
+		g_autofree char *longest = format_duration(tally->holds.max);
 		g_autoptr(GString) remark = g_string_new("(");
 
 		if (tally->acquisitions)
 			g_string_append_printf(remark, "%" PRIu64 " time%s", tally->acquisitions,
-					       pen_plural(tally->acquisitions));
+					       format_plural(tally->acquisitions));
 		if (tally->holds.count)
 			g_string_append_printf(remark, ", held %s", total);
 		if (tally->holds.count > 1)
@@ -182,10 +183,10 @@ static void print_sites(const Pen *pen, const LockRow *row)
 			g_string_append_printf(remark, "%s%" PRIu64 " failed",
 					       tally->acquisitions ? "; " : "",
 					       tally->failed_tries);
-		pen_stack(pen, "", tally->acquisitions ? "taken in" : "tried in", site->stack,
-			  g_string_append_c(remark, ')')->str);
+		text_stack(out, "", tally->acquisitions ? "taken in" : "tried in", site->stack,
+			   g_string_append_c(remark, ')')->str);
 	}
-	pen_more_details(pen, row->sites->len, HOLDERS_SHOWN);
+	text_more_details(out, row->sites->len, HOLDERS_SHOWN);
 }
 
 static void append_count(GString *text, uint64_t count, const char *one, const char *many)
@@ -194,7 +195,8 @@ static void append_count(GString *text, uint64_t count, const char *one, const c
 		g_string_append_printf(text, "   %" PRIu64 " %s", count, count == 1 ? one : many);
 }
 
-static void explain(const Pen *pen, const Profile *profile, const LockRow *row, unsigned rank)
+static void explain(const TextWriter *out, const Profile *profile, const LockRow *row,
+		    unsigned rank)
 {
 	g_autofree char *name = title_of(row, rank);
 	g_autofree char *file = row->file ? g_path_get_basename(row->file) : NULL;
@@ -208,41 +210,41 @@ static void explain(const Pen *pen, const Profile *profile, const LockRow *row, 
 	append_count(title, row->unfinished, "unfinished wait", "unfinished waits");
 	append_count(title, row->timeouts, "time-out", "time-outs");
 	append_count(title, row->tally.failed_tries, "failed try", "failed tries");
-	pen_heading(pen, INK_BOLD, "%s", title->str);
-	print_holders(pen, row);
-	print_sites(pen, row);
-	text_print_lock_hosts(pen, profile, row);
+	text_heading(out, STYLE_BOLD, "%s", title->str);
+	print_holders(out, row);
+	print_sites(out, row);
+	text_print_lock_hosts(out, profile, row);
 }
 
-static void print_section(const Pen *pen, const Profile *profile, const char *title,
+static void print_section(const TextWriter *out, const Profile *profile, const char *title,
 			  const GPtrArray *rows, unsigned listed, unsigned explained)
 {
 	/* Rows with nothing but failed tries would make a table of zeroes. */
 	if (((const LockRow *)rows->pdata[0])->waits || profile->has_all_locks)
-		print_table(pen, profile, title, rows, pen_top(pen, listed));
-	for (unsigned i = 0; i < MIN(rows->len, pen_top(pen, explained)); i++)
-		explain(pen, profile, rows->pdata[i], i + 1);
+		print_table(out, profile, title, rows, text_row_limit(out, listed));
+	for (unsigned i = 0; i < MIN(rows->len, text_row_limit(out, explained)); i++)
+		explain(out, profile, rows->pdata[i], i + 1);
 }
 
-void text_print_locks(const Pen *pen, const Profile *profile)
+void text_print_locks(const TextWriter *out, const Profile *profile)
 {
 	const GPtrArray *locks = profile->locks;
 
 	if (!profile->has_lock_events)
-		pen_heading(pen, INK_PLAIN, "LOCKS   not recorded");
+		text_heading(out, STYLE_PLAIN, "LOCKS   not recorded");
 	else if (locks->len == 0 || ((const LockRow *)locks->pdata[0])->waits == 0)
-		pen_heading(pen, INK_PLAIN,
-			    "LOCKS   no contention: the trace has no wait for a lock");
+		text_heading(out, STYLE_PLAIN,
+			     "LOCKS   no contention: the trace has no wait for a lock");
 	if (locks->len)
-		print_section(pen, profile, "LOCKS", locks, LOCKS_LISTED, LOCKS_EXPLAINED);
+		print_section(out, profile, "LOCKS", locks, LOCKS_LISTED, LOCKS_EXPLAINED);
 }
 
-void text_print_waits(const Pen *pen, const Profile *profile)
+void text_print_waits(const TextWriter *out, const Profile *profile)
 {
 	/* Beside contention, idleness is only listed. */
 	bool contended = profile->locks->len && ((const LockRow *)profile->locks->pdata[0])->waits;
 
 	if (profile->waits->len)
-		print_section(pen, profile, "OTHER WAITS", profile->waits, WAITS_LISTED,
+		print_section(out, profile, "OTHER WAITS", profile->waits, WAITS_LISTED,
 			      contended ? 0 : WAITS_EXPLAINED);
 }
