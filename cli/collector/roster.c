@@ -48,7 +48,7 @@ struct process {
 
 struct Roster {
 	int poller;
-	struct timeline timeline;
+	struct tick_converter tick_converter;
 	GHashTable *processes; /* By pid. */
 	GPtrArray *ended;      /* Images that still need their last pass. */
 	GArray *announced;     /* Pids. */
@@ -87,7 +87,7 @@ Roster *roster_new(int poller, enum clock_source clock, const Plan *plan, Stalls
 	roster->plan = plan;
 	roster->stalls = stalls;
 	roster->untraced = untraced_new();
-	timeline_init(&roster->timeline, clock);
+	tick_converter_init(&roster->tick_converter, clock);
 	roster->processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	roster->ended = g_ptr_array_new();
 	roster->announced = g_array_new(false, false, sizeof(pid_t));
@@ -100,7 +100,7 @@ static void end_image(struct image *image, enum end_reason reason)
 	if (!image)
 		return;
 	image->reason = reason;
-	image->ended = clock_ticks(image->roster->timeline.source);
+	image->ended = clock_ticks(image->roster->tick_converter.source);
 	image->linger_until = g_get_monotonic_time() + CHILD_LIMIT_US;
 	g_ptr_array_add(image->roster->ended, image);
 }
@@ -191,8 +191,8 @@ static struct image *create_image(Roster *roster, const struct newcomer *newcome
 	if (!newcomer->arena)
 		return NULL;
 
-	struct drain *drain =
-		drain_create(newcomer->arena, &newcomer->identity, WAY_RECORD, &roster->timeline);
+	struct drain *drain = drain_create(newcomer->arena, &newcomer->identity, WAY_RECORD,
+					   &roster->tick_converter);
 
 	if (!drain) {
 		CMM_STORE_SHARED(newcomer->arena->detached, 1);

@@ -149,8 +149,8 @@ static void take_place(struct drain *drain, int index, struct call_position plac
 		       uint64_t overhead_ticks)
 {
 	struct drained_thread *thread = &drain->threads[index];
-	uint64_t time = timeline_ns(drain->timeline, thread->calls.ticks);
-	uint64_t overhead_ns = timeline_duration_ns(drain->timeline, overhead_ticks);
+	uint64_t time = tick_converter_ns(drain->tick_converter, thread->calls.ticks);
+	uint64_t overhead_ns = tick_converter_duration_ns(drain->tick_converter, overhead_ticks);
 
 	while (place.depth < thread->calls.position.depth + thread->calls.held &&
 	       drop_if_short(drain, index, time))
@@ -182,11 +182,11 @@ static size_t put_run(struct drain *drain, struct drained_thread_calls *thread,
 		      const uint64_t *words, size_t count)
 {
 	struct block *block = &drain->calls.steps;
-	const struct timeline *timeline = drain->timeline;
-	bool is_ns = timeline->source == CLOCK_SOURCE_MONOTONIC;
-	const struct anchor from = is_ns ? (struct anchor){ 0 } : timeline->from;
-	const uint64_t length = is_ns ? INT64_MAX : timeline->length_ticks;
-	const double ns_per_tick = timeline->ns_per_tick;
+	const struct tick_converter *tick_converter = drain->tick_converter;
+	bool is_ns = tick_converter->source == CLOCK_SOURCE_MONOTONIC;
+	const struct anchor from = is_ns ? (struct anchor){ 0 } : tick_converter->from;
+	const uint64_t length = is_ns ? INT64_MAX : tick_converter->length_ticks;
+	const double ns_per_tick = tick_converter->ns_per_tick;
 	const uint8_t *limit = (uint8_t *)block->words + BLOCK_SIZE_MAX - CALL_STEP_SIZE_MAX;
 	uint8_t *out = block_end(block);
 	struct call_position position = thread->position;
@@ -235,7 +235,8 @@ size_t call_steps_take(struct drain *drain, int index, const uint64_t *words, si
 		uint8_t type = word;
 
 		if (caa_likely(type == CALL_ENTER || type == CALL_EXIT)) {
-			uint64_t time = timeline_ns(drain->timeline, thread->calls.ticks += number);
+			uint64_t time = tick_converter_ns(drain->tick_converter,
+							  thread->calls.ticks += number);
 
 			taken++;
 			if (drain->calls.shortest_ns) {

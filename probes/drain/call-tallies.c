@@ -57,7 +57,7 @@ static uint64_t unbilled_ticks(const struct taking *taking, const struct call_ta
 		return 0;
 	cmm_smp_rmb();
 
-	uint64_t since = timeline_ns(drain->timeline, CMM_LOAD_SHARED(thread->since));
+	uint64_t since = tick_converter_ns(drain->tick_converter, CMM_LOAD_SHARED(thread->since));
 
 	return since < drain->now ? (uint64_t)((double)(drain->now - since) / taking->ns_per_tick)
 				  : 0;
@@ -88,7 +88,7 @@ static void take_tally(struct taking *taking, const struct call_tally *shared,
 	calls_drain_define(taking->drain, tally.path % CALL_PATHS);
 	calls_drain_define(taking->drain, tally.from % CALL_PATHS);
 	if (!tally.ticked)
-		time = timeline_duration_ns(taking->drain->timeline, time);
+		time = tick_converter_duration_ns(taking->drain->tick_converter, time);
 
 	uint8_t *start = block_end(block);
 	uint8_t *end = block_put_number(start, tally.path % CALL_PATHS);
@@ -113,7 +113,7 @@ void call_tallies_take(struct drain *drain, int index)
 {
 	uint32_t number = CMM_LOAD_SHARED(drain->arena->threads[index].calls.first_chunk);
 	uint64_t bytes_before = drain->bytes_in_epoch;
-	uint64_t many_ns = timeline_duration_ns(drain->timeline, MANY_TICKS);
+	uint64_t many_ns = tick_converter_duration_ns(drain->tick_converter, MANY_TICKS);
 	struct taking taking = { drain, index, (double)MAX(many_ns, 1) / MANY_TICKS, false };
 	const struct call_chunk *chunk;
 

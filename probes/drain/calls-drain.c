@@ -18,8 +18,8 @@ void calls_drain_read_mode(struct drain *drain)
 
 	/* Pairs with the barrier in the runtime's announce(). */
 	cmm_smp_rmb();
-	calls->hook_ps =
-		timeline_duration_ns(drain->timeline, CMM_LOAD_SHARED(shared->thousand_hooks));
+	calls->hook_ps = tick_converter_duration_ns(drain->tick_converter,
+						    CMM_LOAD_SHARED(shared->thousand_hooks));
 	if (mode == calls->mode && calls->mode_emitted_in == drain->epoch)
 		return;
 

@@ -23,7 +23,7 @@ static void emit_wait(struct drain *drain, int index, uint64_t time, bool stoppe
 
 	if (!checkpoint_read_wait(&drain->arena->threads[index], stopped, &wait))
 		return;
-	wait.time = timeline_ns(drain->timeline, wait.time);
+	wait.time = tick_converter_ns(drain->tick_converter, wait.time);
 	if (wait.time > time)
 		return;
 	definitions_emit_thread(drain, index);
@@ -58,7 +58,7 @@ static void emit_holds(struct drain *drain, int index, uint64_t time, bool aband
 		uint64_t call = has_stack ? 0 : hold.site - 1;
 		struct record record = {
 			.since = hold.since > HOLD_NEEDS_CARE
-					 ? timeline_ns(drain->timeline, hold.since)
+					 ? tick_converter_ns(drain->tick_converter, hold.since)
 					 : 0,
 			.site = stack_of(&hold),
 			.lock = { hold.lock, definitions_find_module(drain, hold.lock),

@@ -15,7 +15,7 @@ static void pass_on(struct drain *drain, int index, const struct cpu_sample *sam
 	definitions_emit_thread(drain, index);
 	definitions_emit_module(drain, sample->module);
 	definitions_need_stack(drain, sample->callers);
-	drain_emit(drain, cpu_sample, timeline_ns(drain->timeline, sample->time),
+	drain_emit(drain, cpu_sample, tick_converter_ns(drain->tick_converter, sample->time),
 		   drain->threads[index].tid, sample, sample->periods * drain->cpu.period_ns);
 }
 

@@ -22,7 +22,7 @@ static bool has_waited_long(struct drain *drain, int index)
 
 	return wait.lock.address && !(wait.lock.flags & LOCK_TIMED) &&
 	       (lock_kind_is_held(wait.lock.kind) || wait.lock.kind == LOCK_JOIN) &&
-	       timeline_ns(drain->timeline, wait.time) + STUCK_NS < drain->now;
+	       tick_converter_ns(drain->tick_converter, wait.time) + STUCK_NS < drain->now;
 }
 
 static bool keeps_waiting(const struct arena_thread *other, const struct record *wait)

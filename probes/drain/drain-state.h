@@ -28,7 +28,7 @@ struct drained_thread {
 
 struct drain {
 	struct arena *arena;
-	struct timeline *timeline;
+	struct tick_converter *tick_converter;
 	struct image_identity identity;
 	enum way_in way;
 	uint64_t image;
@@ -116,7 +116,7 @@ static inline void drain_measure_wait(struct drain *drain, const struct lock_ide
 				      uint64_t began_ticks, uint64_t ended_ticks)
 {
 	if (!drain->wait_limit_ns || !lock_kind_is_held(lock->kind) || ended_ticks <= began_ticks ||
-	    timeline_duration_ns(drain->timeline, ended_ticks - began_ticks) <=
+	    tick_converter_duration_ns(drain->tick_converter, ended_ticks - began_ticks) <=
 		    drain->wait_limit_ns)
 		return;
 	if (drain->watch_wait)

@@ -51,7 +51,7 @@ static const struct drain_subject *const subjects[SUBJECTS] = {
 	} while (0)
 
 struct drain *drain_create(struct arena *arena, const struct image_identity *identity,
-			   enum way_in way, struct timeline *timeline)
+			   enum way_in way, struct tick_converter *tick_converter)
 {
 	struct drain *drain = mmap(NULL, sizeof *drain, PROT_READ | PROT_WRITE,
 				   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -59,13 +59,13 @@ struct drain *drain_create(struct arena *arena, const struct image_identity *ide
 	if (drain == MAP_FAILED)
 		return NULL;
 	drain->arena = arena;
-	drain->timeline = timeline;
+	drain->tick_converter = tick_converter;
 	drain->identity = *identity;
 	drain->identity.command[COMMAND_SIZE - 1] = '\0';
 	drain->way = way;
 	drain->joined = way == WAY_DROPIN && !emit_is_enabled();
 	drain->image = emit_image_id(identity->pid, identity->started);
-	drain->started = timeline_ns(timeline, identity->started);
+	drain->started = tick_converter_ns(tick_converter, identity->started);
 	drain->now = drain->started;
 	return drain;
 }
@@ -197,7 +197,7 @@ static void drain_thread(struct drain *drain, int index, struct pass *pass)
 	pass->somebody_waits |= CMM_LOAD_SHARED(slot->wait.lock.address) != 0;
 	if (drain->wait_limit_ns && checkpoint_read_wait(slot, false, &wait))
 		drain_measure_wait(drain, &wait.lock, wait.time,
-				   clock_ticks(drain->timeline->source));
+				   clock_ticks(drain->tick_converter->source));
 }
 
 static void drain_launches(struct drain *drain)
@@ -217,7 +217,8 @@ static void drain_launches(struct drain *drain)
 		launch.path[sizeof launch.path - 1] = '\0';
 		if (drain->watch)
 			drain->watch(&launch, drain->watch_data);
-		drain_emit(drain, launch, timeline_ns(drain->timeline, launch.time), 0, &launch);
+		drain_emit(drain, launch, tick_converter_ns(drain->tick_converter, launch.time), 0,
+			   &launch);
 	}
 }
 
@@ -281,7 +282,7 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than, bool la
 	/* Pairs with the barrier in process_begin_image(). */
 	cmm_smp_rmb();
 	drain->previous_pass = drain->now;
-	drain->now = MIN(timeline_now(drain->timeline), no_later_than);
+	drain->now = MIN(tick_converter_now(drain->tick_converter), no_later_than);
 
 	struct pass pass = { .watermark = drain->now };
 
@@ -345,7 +346,7 @@ void drain_flush(struct drain *drain)
 
 void drain_finish(struct drain *drain, enum end_reason reason, uint64_t ticks)
 {
-	flush_at(drain, MAX(timeline_ns(drain->timeline, ticks), drain->watermark));
+	flush_at(drain, MAX(tick_converter_ns(drain->tick_converter, ticks), drain->watermark));
 	if (reason != END_DETACHED)
 		checkpoint_emit_image_end(drain);
 	drain_emit(drain, end, drain->now, 0, reason);

@@ -15,7 +15,7 @@ static void pack(struct drain *drain, int index, struct heap_entry *entry)
 	const struct drained_thread_heap *thread = &drain->threads[index].heap;
 	struct drain_heap *heap = &drain->heap;
 
-	entry->time = timeline_ns(drain->timeline, entry->time);
+	entry->time = tick_converter_ns(drain->tick_converter, entry->time);
 	if (heap->block.size + 2 * HEAP_BLOCK_ENTRY_SIZE_MAX > BLOCK_SIZE_MAX)
 		flush(drain, index);
 	if (heap->block.size == 0) {

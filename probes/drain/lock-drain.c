@@ -31,8 +31,9 @@ static void pass_on(struct drain *drain, int32_t tid, struct record *record)
 	if (record->type == RECORD_WAIT_END)
 		drain_measure_wait(drain, &record->lock, record->since, record->time);
 	if (record->since)
-		record->since = timeline_ns(drain->timeline, MIN(record->since, record->time));
-	record->time = timeline_ns(drain->timeline, record->time);
+		record->since =
+			tick_converter_ns(drain->tick_converter, MIN(record->since, record->time));
+	record->time = tick_converter_ns(drain->tick_converter, record->time);
 
 	if (record->type == RECORD_STALL)
 		drain_emit(drain, stall, record->time, tid, record->since);

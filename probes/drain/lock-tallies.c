@@ -28,15 +28,16 @@ static void emit_tally(struct drain *drain, struct arena_tally *tally)
 	delta->site = tally->site;
 	delta->failed_tries = uatomic_xchg(&tally->failed_tries, 0);
 	delta->acquisitions = take_growth(&tally->acquisitions);
-	delta->held_ns = timeline_duration_ns(drain->timeline, take_growth(&tally->held_ticks));
-	delta->longest_ns =
-		timeline_duration_ns(drain->timeline, uatomic_xchg(&tally->longest_ticks, 0));
+	delta->held_ns =
+		tick_converter_duration_ns(drain->tick_converter, take_growth(&tally->held_ticks));
+	delta->longest_ns = tick_converter_duration_ns(drain->tick_converter,
+						       uatomic_xchg(&tally->longest_ticks, 0));
 	delta->buckets = 0;
 	for (size_t i = 0; i < TALLY_BUCKETS; i++) {
 		if (!uatomic_read(&tally->holds[i]))
 			continue;
 		delta->durations[delta->buckets] =
-			timeline_duration_ns(drain->timeline, tally_bucket_middle(i));
+			tick_converter_duration_ns(drain->tick_converter, tally_bucket_middle(i));
 		delta->counts[delta->buckets++] = uatomic_xchg(&tally->holds[i], 0);
 	}
 	definitions_need_lock(drain, &delta->lock);

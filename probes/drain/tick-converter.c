@@ -21,78 +21,82 @@ static struct anchor read_clocks(enum clock_source source)
 	return best;
 }
 
-static struct anchor anchor_at(const struct timeline *timeline, uint64_t number)
+static struct anchor anchor_at(const struct tick_converter *tick_converter, uint64_t number)
 {
-	return timeline->anchors[number % TIMELINE_ANCHORS];
+	return tick_converter->anchors[number % TICK_CONVERTER_ANCHORS];
 }
 
-static struct anchor newest(const struct timeline *timeline)
+static struct anchor newest(const struct tick_converter *tick_converter)
 {
-	return anchor_at(timeline, timeline->count - 1);
+	return anchor_at(tick_converter, tick_converter->count - 1);
 }
 
-void timeline_add(struct timeline *timeline, struct anchor anchor)
+void tick_converter_add_anchor(struct tick_converter *tick_converter, struct anchor anchor)
 {
-	if (timeline->count == 0)
-		timeline->first = anchor;
-	else if (anchor.ticks <= newest(timeline).ticks || anchor.ns <= newest(timeline).ns)
+	if (tick_converter->count == 0)
+		tick_converter->first = anchor;
+	else if (anchor.ticks <= newest(tick_converter).ticks ||
+		 anchor.ns <= newest(tick_converter).ns)
 		return;
-	timeline->anchors[timeline->count++ % TIMELINE_ANCHORS] = anchor;
+	tick_converter->anchors[tick_converter->count++ % TICK_CONVERTER_ANCHORS] = anchor;
 }
 
-uint64_t timeline_now(struct timeline *timeline)
+uint64_t tick_converter_now(struct tick_converter *tick_converter)
 {
-	if (timeline->source == CLOCK_SOURCE_MONOTONIC)
+	if (tick_converter->source == CLOCK_SOURCE_MONOTONIC)
 		return clock_monotonic_ns();
 
-	struct anchor now = read_clocks(timeline->source);
+	struct anchor now = read_clocks(tick_converter->source);
 
 	/* The counter starts again after some machines have slept. */
-	if (timeline->count && now.ticks < newest(timeline).ticks &&
-	    now.ns > newest(timeline).ns + NS_PER_MS)
-		*timeline = (struct timeline){ .source = timeline->source };
-	timeline_add(timeline, now);
-	return newest(timeline).ns;
+	if (tick_converter->count && now.ticks < newest(tick_converter).ticks &&
+	    now.ns > newest(tick_converter).ns + NS_PER_MS)
+		*tick_converter = (struct tick_converter){ .source = tick_converter->source };
+	tick_converter_add_anchor(tick_converter, now);
+	return newest(tick_converter).ns;
 }
 
-void timeline_init(struct timeline *timeline, enum clock_source source)
+void tick_converter_init(struct tick_converter *tick_converter, enum clock_source source)
 {
-	*timeline = (struct timeline){ .source = source };
-	timeline_now(timeline);
+	*tick_converter = (struct tick_converter){ .source = source };
+	tick_converter_now(tick_converter);
 }
 
-uint64_t timeline_duration_ns(const struct timeline *timeline, uint64_t ticks)
+uint64_t tick_converter_duration_ns(const struct tick_converter *tick_converter, uint64_t ticks)
 {
-	if (timeline->count < 2)
+	if (tick_converter->count < 2)
 		return ticks;
 
-	double rate = (double)(newest(timeline).ns - timeline->first.ns) /
-		      (double)(newest(timeline).ticks - timeline->first.ticks);
+	double rate = (double)(newest(tick_converter).ns - tick_converter->first.ns) /
+		      (double)(newest(tick_converter).ticks - tick_converter->first.ticks);
 
 	return (uint64_t)((double)(ticks % (1ULL << 56)) * rate);
 }
 
-uint64_t timeline_seek(struct timeline *timeline, uint64_t ticks)
+uint64_t tick_converter_seek(struct tick_converter *tick_converter, uint64_t ticks)
 {
-	if (ticks >= newest(timeline).ticks)
-		timeline_now(timeline);
-	if (ticks >= newest(timeline).ticks)
-		return newest(timeline).ns;
-	if (ticks < timeline->first.ticks)
-		return timeline->first.ns;
+	if (ticks >= newest(tick_converter).ticks)
+		tick_converter_now(tick_converter);
+	if (ticks >= newest(tick_converter).ticks)
+		return newest(tick_converter).ns;
+	if (ticks < tick_converter->first.ticks)
+		return tick_converter->first.ns;
 
-	uint64_t oldest =
-		timeline->count > TIMELINE_ANCHORS ? timeline->count - TIMELINE_ANCHORS : 0;
-	uint64_t number = timeline->count - 1;
+	uint64_t oldest = tick_converter->count > TICK_CONVERTER_ANCHORS
+				  ? tick_converter->count - TICK_CONVERTER_ANCHORS
+				  : 0;
+	uint64_t number = tick_converter->count - 1;
 
-	while (number > oldest && anchor_at(timeline, number - 1).ticks > ticks)
+	while (number > oldest && anchor_at(tick_converter, number - 1).ticks > ticks)
 		number--;
 
-	struct anchor to = anchor_at(timeline, number);
-	struct anchor from = number > oldest ? anchor_at(timeline, number - 1) : timeline->first;
+	struct anchor to = anchor_at(tick_converter, number);
+	struct anchor from =
+		number > oldest ? anchor_at(tick_converter, number - 1) : tick_converter->first;
 
-	timeline->from = from;
-	timeline->length_ticks = to.ticks - from.ticks;
-	timeline->ns_per_tick = (double)(to.ns - from.ns) / (double)timeline->length_ticks;
-	return timeline_ns(timeline, ticks);
+	tick_converter->from = from;
+	tick_converter->length_ticks = to.ticks - from.ticks;
+	tick_converter->ns_per_tick =
+		(double)(to.ns - from.ns) / (double)tick_converter->length_ticks;
+	return tick_converter_ns(tick_converter, ticks);
 }

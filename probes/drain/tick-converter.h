@@ -12,17 +12,17 @@
 
 #include "weft/clock.h"
 
-#define TIMELINE_ANCHORS 256
+#define TICK_CONVERTER_ANCHORS 256
 
 struct anchor {
 	uint64_t ticks;
 	uint64_t ns;
 };
 
-struct timeline {
+struct tick_converter {
 	enum clock_source source;
 	struct anchor first; /* Kept for ticks that are older than all the others. */
-	struct anchor anchors[TIMELINE_ANCHORS];
+	struct anchor anchors[TICK_CONVERTER_ANCHORS];
 	uint64_t count;
 
 	/* The stretch that the last conversion fell in; the next one mostly does too. */
@@ -31,26 +31,28 @@ struct timeline {
 	double ns_per_tick;
 };
 
-void timeline_init(struct timeline *timeline, enum clock_source source);
+void tick_converter_init(struct tick_converter *tick_converter, enum clock_source source);
 
 /* Sets an anchor, and returns its nanoseconds. */
-uint64_t timeline_now(struct timeline *timeline);
+uint64_t tick_converter_now(struct tick_converter *tick_converter);
 
 /* Ignores an anchor that does not advance both clocks. */
-void timeline_add(struct timeline *timeline, struct anchor anchor);
+void tick_converter_add_anchor(struct tick_converter *tick_converter, struct anchor anchor);
 
 /* For durations, by the average rate so far. */
-uint64_t timeline_duration_ns(const struct timeline *timeline, uint64_t ticks);
+uint64_t tick_converter_duration_ns(const struct tick_converter *tick_converter, uint64_t ticks);
 
-uint64_t timeline_seek(struct timeline *timeline, uint64_t ticks);
+uint64_t tick_converter_seek(struct tick_converter *tick_converter, uint64_t ticks);
 
 /* Ticks from before the first anchor, or from the future, give the nearest known time. */
-static inline uint64_t timeline_ns(struct timeline *timeline, uint64_t ticks)
+static inline uint64_t tick_converter_ns(struct tick_converter *tick_converter, uint64_t ticks)
 {
-	uint64_t offset = ticks - timeline->from.ticks;
+	uint64_t offset = ticks - tick_converter->from.ticks;
 
-	if (caa_likely(offset < timeline->length_ticks))
-		return timeline->from.ns +
-		       (int64_t)((double)(int64_t)offset * timeline->ns_per_tick);
-	return timeline->source == CLOCK_SOURCE_MONOTONIC ? ticks : timeline_seek(timeline, ticks);
+	if (caa_likely(offset < tick_converter->length_ticks))
+		return tick_converter->from.ns +
+		       (int64_t)((double)(int64_t)offset * tick_converter->ns_per_tick);
+	return tick_converter->source == CLOCK_SOURCE_MONOTONIC
+		       ? ticks
+		       : tick_converter_seek(tick_converter, ticks);
 }

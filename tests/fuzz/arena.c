@@ -135,14 +135,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const struct image_identity identity = { .pid = 1, .started = NS_PER_S };
 	struct arena *arena = clear_arena();
-	struct timeline timeline;
+	struct tick_converter tick_converter;
 	struct step step;
 
 	now_ns = identity.started;
-	timeline_init(&timeline, CLOCK_SOURCE_MONOTONIC);
+	tick_converter_init(&tick_converter, CLOCK_SOURCE_MONOTONIC);
 	begin_image(arena);
 
-	struct drain *drain = drain_create(arena, &identity, WAY_RECORD, &timeline);
+	struct drain *drain = drain_create(arena, &identity, WAY_RECORD, &tick_converter);
 
 	for (; size >= sizeof step; data += sizeof step, size -= sizeof step) {
 		memcpy(&step, data, sizeof step);

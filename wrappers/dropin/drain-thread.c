@@ -21,7 +21,7 @@
 #define FLUSH_STEP_NS (100 * NS_PER_US)
 
 static struct drain *drain;
-static struct timeline timeline;
+static struct tick_converter tick_converter;
 static uint32_t drain_is_taken;
 static uint32_t session_starts;
 static unsigned probes_at_last_start;
@@ -97,9 +97,10 @@ bool drainer_start(void)
 	sigset_t before;
 	pthread_t thread;
 
-	timeline_init(&timeline, weft_runtime.clock);
+	tick_converter_init(&tick_converter, weft_runtime.clock);
 	drain_destroy(drain); /* A child's copy of its parent's. */
-	drain = drain_create(weft_runtime.arena, &weft_runtime.identity, WAY_DROPIN, &timeline);
+	drain = drain_create(weft_runtime.arena, &weft_runtime.identity, WAY_DROPIN,
+			     &tick_converter);
 	drain_is_taken = 0;
 	if (!drain)
 		return false;
