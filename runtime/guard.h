@@ -68,7 +68,7 @@ static inline void guard_set_busy(struct arena_thread *slot)
 
 static inline void guard_clear_busy(struct arena_thread *slot)
 {
-	/* Pairs with the barrier in drain_thread(). */
+	/* Pairs with the barrier in drain_slot(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(slot->busy, slot->busy + 1);
 }

@@ -59,7 +59,7 @@ static void fill(uint32_t number, const void *pointer)
 		if (other->lock != held->lock && is_gate(other))
 			order->gates[gates++] = other->lock;
 	}
-	/* Pairs with the barrier in tallies_emit(). */
+	/* Pairs with the barrier in lock_tallies_emit(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(order->ready, 1);
 }
@@ -91,7 +91,7 @@ static void weaken(struct arena_order *order, const struct key *key)
 		if (order->gates[i] && !holds_gate(key->slot, order->gates[i]))
 			order->gates[i] = 0;
 	}
-	/* Pairs with the exchange in tallies_emit(). */
+	/* Pairs with the exchange in lock_tallies_emit(). */
 	cmm_smp_wmb();
 	if (!CMM_LOAD_SHARED(order->used))
 		CMM_STORE_SHARED(order->used, 1);

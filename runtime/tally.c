@@ -43,7 +43,7 @@ static void fill(uint32_t number, const void *pointer)
 	tally->lock = *key->lock;
 	if (key->lock->address)
 		lock_table_describe(&tally->lock);
-	/* Pairs with the barrier in tallies_emit(). */
+	/* Pairs with the barrier in lock_tallies_emit(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(tally->ready, 1);
 }

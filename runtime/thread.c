@@ -23,7 +23,7 @@ static pthread_key_t exit_key;
 
 static void give_back(struct arena_thread *slot)
 {
-	/* Pairs with the barrier in drain_thread(). */
+	/* Pairs with the barrier in drain_slot(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(slot->state, THREAD_EXITED);
 }
@@ -150,7 +150,7 @@ struct arena_thread *thread_claim_slot(void)
 	int32_t tid = thread_id();
 
 	slot->tid = weft_thread.tid = tid;
-	/* Pairs with the barrier in drain_thread(). */
+	/* Pairs with the barrier in drain_slot(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(slot->state, THREAD_LIVE);
 	CMM_STORE_SHARED(weft_process.slot_by_tid[(uint32_t)tid % ARENA_THREADS], index);

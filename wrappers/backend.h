@@ -21,41 +21,41 @@
 			weft_classic_##event(__VA_ARGS__); \
 	} while (0)
 
-#define way_lock_state() classic_state(lock_wait)
+#define backend_lock_state() classic_state(lock_wait)
 /* With both on, as by enabling weft:*, the cheaper mode wins. */
-#define way_counts_all_locks() (!classic_state(locks_contended) && classic_state(locks_all))
-#define way_heap_mode()                                                       \
+#define backend_counts_all_locks() (!classic_state(locks_contended) && classic_state(locks_all))
+#define backend_heap_mode()                                                   \
 	heap_mode_among(classic_state(heap_auto), classic_state(heap_sample), \
 			classic_state(heap_exact))
-#define way_passes_allocation(size)                              \
+#define backend_skips_allocation(size)                           \
 	(classic_state(heap_auto) | classic_state(heap_sample)   \
 		 ? heap_sampler_passes(&weft_heap.sampler, size) \
 		 : !classic_state(heap_exact))
-#define way_hides_caller(caller) dropin_is_lttng(caller)
-#define way_before_exec() weft_dropin_pause()
-#define way_after_failed_exec() weft_dropin_resume()
-#define way_before_sandbox() weft_fatal_before_sandbox()
-#define way_after_sandbox() weft_dropin_stay_out_of_execs()
+#define backend_ignores_caller(caller) dropin_is_lttng(caller)
+#define backend_before_exec() weft_dropin_pause()
+#define backend_after_failed_exec() weft_dropin_resume()
+#define backend_before_sandbox() weft_fatal_before_sandbox()
+#define backend_after_sandbox() weft_dropin_stay_out_of_execs()
 
 #else
 
 #define classic_state(event) 0
 #define classic_emit(event, ...) ((void)0)
 
-#define way_lock_state() weft_runtime.settings.locks
-#define way_counts_all_locks() (weft_runtime.settings.locks == LOCKS_ALL)
-#define way_heap_mode() ((enum heap_mode)weft_runtime.settings.heap)
-#define way_passes_allocation(size) heap_sampler_passes(&weft_heap.sampler, size)
-#define way_hides_caller(caller) ((void)(caller), false)
-#define way_before_exec() false
-#define way_after_failed_exec() ((void)0)
-#define way_before_sandbox() ((void)0)
-#define way_after_sandbox() ((void)0)
+#define backend_lock_state() weft_runtime.settings.locks
+#define backend_counts_all_locks() (weft_runtime.settings.locks == LOCKS_ALL)
+#define backend_heap_mode() ((enum heap_mode)weft_runtime.settings.heap)
+#define backend_skips_allocation(size) heap_sampler_passes(&weft_heap.sampler, size)
+#define backend_ignores_caller(caller) ((void)(caller), false)
+#define backend_before_exec() false
+#define backend_after_failed_exec() ((void)0)
+#define backend_before_sandbox() ((void)0)
+#define backend_after_sandbox() ((void)0)
 
 #endif
 
 #define classic_is_on(event) caa_unlikely(classic_state(event))
-#define way_traces_locks() (way_lock_state() != 0)
+#define backend_traces_locks() (backend_lock_state() != 0)
 
 /* A hold that began in a session has to leave the list even if that session has stopped. */
-#define way_is_idle() (!way_traces_locks() && !thread_holds_locks())
+#define backend_locks_are_idle() (!backend_traces_locks() && !thread_holds_locks())

@@ -20,7 +20,7 @@
 static bool before_exec(const char *path)
 {
 	weft_launch_note(LAUNCH_EXEC, process_now(), getpid(), getppid(), path, 0);
-	return way_before_exec();
+	return backend_before_exec();
 }
 
 static int after_failed_exec(bool paused)
@@ -29,7 +29,7 @@ static int after_failed_exec(bool paused)
 
 	weft_launch_note(LAUNCH_EXEC_FAILED, process_now(), getpid(), getppid(), NULL, error);
 	if (paused)
-		way_after_failed_exec();
+		backend_after_failed_exec();
 	errno = error;
 	return -1;
 }

@@ -12,7 +12,7 @@
 #define OPTIONAL(function) __attribute__((weak, visibility("hidden"))) __typeof__(function) function
 
 OPTIONAL(handover_start);
-OPTIONAL(mutex_allow_inline);
+OPTIONAL(mutex_check_assumptions);
 OPTIONAL(operators_resolve);
 OPTIONAL(hook_init);
 
@@ -23,8 +23,8 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 	real_resolve();
 	if (operators_resolve)
 		operators_resolve();
-	if (mutex_allow_inline)
-		mutex_allow_inline();
+	if (mutex_check_assumptions)
+		mutex_check_assumptions();
 	if (hook_init)
 		hook_init();
 	weft_bypass_start();

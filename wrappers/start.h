@@ -5,7 +5,7 @@
 #pragma once
 
 /* Decides whether mutexes may be taken and released inline. */
-void mutex_allow_inline(void);
+void mutex_check_assumptions(void);
 
 /* Finds C++'s operators. It must run before anything can be loaded with dlopen. */
 void operators_resolve(void);

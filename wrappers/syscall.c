@@ -31,7 +31,7 @@ static long enter_sandbox(long number, long a, long b, long c, long d, long e)
 	CMM_STORE_SHARED(weft_runtime.sandboxed, true);
 	if (!before) {
 		weft_cpu_timer_before_sandbox();
-		way_before_sandbox();
+		backend_before_sandbox();
 	}
 
 	long result = REAL(syscall)(number, a, b, c, d, e);
@@ -42,7 +42,7 @@ static long enter_sandbox(long number, long a, long b, long c, long d, long e)
 	if (result < 0)
 		CMM_STORE_SHARED(weft_runtime.sandboxed, before);
 	else
-		way_after_sandbox();
+		backend_after_sandbox();
 	return result;
 }
 

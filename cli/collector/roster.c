@@ -285,13 +285,13 @@ static void finish_ended(Roster *roster, bool linger)
 		/* A snapshot has an image only from an epoch, and its last may be overwritten. */
 		if (plan->flight_bytes ||
 		    (plan->disk_bytes && plan->rotate_bytes < SMALL_CHUNK_SIZE))
-			drain_renew(image->drain);
+			drain_request_epoch(image->drain);
 		before_pass(image);
 		note_user_and_binaries(image, true);
 		drain_finish(image->drain, image->reason, image->ended);
 		CMM_STORE_SHARED(image->arena->detached, 1);
 		after_pass(image);
-		roster->has_lost |= drain_has_lost(image->drain);
+		roster->has_lost |= drain_has_losses(image->drain);
 		traced_remove(image->traced);
 		drain_destroy(image->drain);
 		munmap(image->arena, sizeof(struct arena));
@@ -330,14 +330,14 @@ bool roster_finds_deadlock(Roster *roster)
 	bool found = false;
 
 	for_each_image(image, roster)
-		found |= drain_finds_deadlock(image->drain);
+		found |= drain_detect_deadlock(image->drain);
 	return found;
 }
 
 void roster_renew(Roster *roster)
 {
 	for_each_image(image, roster)
-		drain_renew(image->drain);
+		drain_request_epoch(image->drain);
 }
 
 uint64_t roster_bytes_emitted(const Roster *roster)

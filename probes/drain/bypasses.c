@@ -27,7 +27,7 @@ void bypasses_emit(struct drain *drain, bool repeat)
 		cmm_barrier();
 		bypass.function[sizeof bypass.function - 1] = '\0';
 		drain->bypasses[i] = state;
-		definitions_emit_module(drain, bypass.module);
+		definitions_ensure_module(drain, bypass.module);
 		drain_emit(drain, bypass, drain->now, 0, i + 1, &bypass);
 	}
 }

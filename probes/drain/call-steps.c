@@ -221,7 +221,7 @@ static size_t put_run(struct drain *drain, struct drained_thread_calls *thread,
 	return taken;
 }
 
-size_t call_steps_take(struct drain *drain, int index, const uint64_t *words, size_t count)
+size_t call_steps_read(struct drain *drain, int index, const uint64_t *words, size_t count)
 {
 	struct drained_thread *thread = &drain->threads[index];
 	size_t taken = 0;
@@ -279,7 +279,7 @@ void call_steps_flush(struct drain *drain, int index, bool last)
 		uint64_t time = thread->calls.held ? held[0].time : thread->quiet_since;
 
 		calls_drain_read_mode(drain);
-		definitions_emit_thread(drain, index);
+		definitions_ensure_thread(drain, index);
 		put_step(drain, thread, time,
 			 (struct call_step){ STEP_JUMP, 0, position->path, position->depth });
 	}

@@ -35,7 +35,7 @@ static void flush(const struct taking *taking)
 
 	if (!calls->tallies.size)
 		return;
-	definitions_emit_thread(drain, taking->index);
+	definitions_ensure_thread(drain, taking->index);
 	calls_drain_flush_paths(drain);
 	calls->tallies.time = drain->now;
 	drain_emit_block(drain, call_tallies, &calls->tallies, drain->threads[taking->index].tid,
@@ -109,7 +109,7 @@ static void take_chunk(struct taking *taking, const struct call_chunk *chunk)
 		take_tally(taking, &chunk->tallies[i], &taken[i]);
 }
 
-void call_tallies_take(struct drain *drain, int index)
+void call_tallies_emit(struct drain *drain, int index)
 {
 	uint32_t number = CMM_LOAD_SHARED(drain->arena->threads[index].calls.first_chunk);
 	uint64_t bytes_before = drain->bytes_in_epoch;

@@ -53,7 +53,7 @@ void calls_drain_define(struct drain *drain, uint32_t path)
 		uint32_t site = CMM_LOAD_SHARED(paths[path].site);
 		uint32_t parent = call_path_parent(paths, path);
 
-		definitions_need_stack(drain, site);
+		definitions_ensure_stack(drain, site);
 		if (calls->paths.size + PATH_SIZE_MAX > BLOCK_SIZE_MAX)
 			calls_drain_flush_paths(drain);
 
@@ -88,7 +88,7 @@ static void end_thread(struct drain *drain, int index, bool exited)
 	call_steps_flush(drain, index, exited);
 	if (exited) {
 		calls_drain_read_mode(drain);
-		call_tallies_take(drain, index);
+		call_tallies_emit(drain, index);
 		call_tallies_release(drain, index);
 		emit_losses(drain, index, true);
 	}
@@ -107,7 +107,7 @@ static void end_pass(struct drain *drain, bool last)
 				continue;
 			if (last)
 				call_steps_flush(drain, index, true);
-			call_tallies_take(drain, index);
+			call_tallies_emit(drain, index);
 			emit_losses(drain, index, last);
 		}
 	}
@@ -124,4 +124,4 @@ static void begin_epoch(struct drain *drain)
 	calls->highest_path_defined = 0;
 }
 
-const struct drain_subject calls_drain = { call_steps_take, end_thread, end_pass, begin_epoch };
+const struct drain_subject calls_drain = { call_steps_read, end_thread, end_pass, begin_epoch };

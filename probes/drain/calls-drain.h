@@ -70,12 +70,12 @@ static inline bool calls_drain_has_defined(const struct drain_calls *calls, uint
 
 /* call-steps.c: the trace mode. */
 
-size_t call_steps_take(struct drain *drain, int index, const uint64_t *words, size_t count);
+size_t call_steps_read(struct drain *drain, int index, const uint64_t *words, size_t count);
 
 /* If it is the @last time for this thread, nothing is held back. */
 void call_steps_flush(struct drain *drain, int index, bool last);
 
 /* call-tallies.c: the profile and tick modes. */
 
-void call_tallies_take(struct drain *drain, int index);
+void call_tallies_emit(struct drain *drain, int index);
 void call_tallies_release(struct drain *drain, int index);

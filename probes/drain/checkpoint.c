@@ -26,8 +26,8 @@ static void emit_wait(struct drain *drain, int index, uint64_t time, bool stoppe
 	wait.time = tick_converter_ns(drain->tick_converter, wait.time);
 	if (wait.time > time)
 		return;
-	definitions_emit_thread(drain, index);
-	definitions_emit_for(drain, &wait);
+	definitions_ensure_thread(drain, index);
+	definitions_ensure_record(drain, &wait);
 	drain_emit(drain, lock_waiting, time, drain->threads[index].tid, &wait);
 }
 
@@ -69,8 +69,8 @@ static void emit_holds(struct drain *drain, int index, uint64_t time, bool aband
 		};
 		uint32_t call_module = definitions_find_module(drain, call);
 
-		definitions_emit_thread(drain, index);
-		definitions_emit_for(drain, &record);
+		definitions_ensure_thread(drain, index);
+		definitions_ensure_record(drain, &record);
 		drain_emit(drain, lock_held, time, thread->tid, &record, call, call_module);
 	}
 }
@@ -90,7 +90,7 @@ void checkpoint_emit(struct drain *drain, uint64_t time, bool stopped)
 	}
 }
 
-bool checkpoint_finds_holds(const struct arena_thread *slot)
+bool checkpoint_has_holds(const struct arena_thread *slot)
 {
 	uint32_t count = CMM_LOAD_SHARED(slot->hold_count);
 

@@ -12,9 +12,9 @@
 
 static void pass_on(struct drain *drain, int index, const struct cpu_sample *sample)
 {
-	definitions_emit_thread(drain, index);
-	definitions_emit_module(drain, sample->module);
-	definitions_need_stack(drain, sample->callers);
+	definitions_ensure_thread(drain, index);
+	definitions_ensure_module(drain, sample->module);
+	definitions_ensure_stack(drain, sample->callers);
 	drain_emit(drain, cpu_sample, tick_converter_ns(drain->tick_converter, sample->time),
 		   drain->threads[index].tid, sample, sample->periods * drain->cpu.period_ns);
 }
@@ -53,7 +53,7 @@ static void end_thread(struct drain *drain, int index, bool exited)
 		take_samples(drain, index);
 	if (obstacle && obstacle < CPU_OBSTACLES && thread->cpu.obstacle_told_in != drain->epoch) {
 		thread->cpu.obstacle_told_in = drain->epoch;
-		definitions_emit_thread(drain, index);
+		definitions_ensure_thread(drain, index);
 		drain_emit(drain, cpu_unsampled, drain->now, thread->tid, obstacle);
 	}
 }

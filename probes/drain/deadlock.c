@@ -101,7 +101,7 @@ static bool is_awaited(struct drain *drain, int index, uint64_t *steps)
 	return false;
 }
 
-bool drain_finds_deadlock(struct drain *drain)
+bool drain_detect_deadlock(struct drain *drain)
 {
 	uint64_t steps = 0;
 

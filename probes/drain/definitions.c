@@ -4,7 +4,7 @@
 #include "probes/drain/drain-state.h"
 #include "probes/weft.h"
 
-void definitions_forget(struct drain *drain, bool repeat)
+void definitions_begin_epoch(struct drain *drain, bool repeat)
 {
 	size_t words = BITMAP_WORDS(drain->highest_stack_defined + 1);
 
@@ -41,7 +41,7 @@ static const char *read_path(struct drain *drain, const struct arena_module *mod
 	return drain->path;
 }
 
-void definitions_emit_module(struct drain *drain, uint32_t id)
+void definitions_ensure_module(struct drain *drain, uint32_t id)
 {
 	struct arena_module module;
 
@@ -77,7 +77,7 @@ uint32_t definitions_find_module(struct drain *drain, uint64_t address)
 
 		if (read_module(drain, id, &module) && address >= module.start &&
 		    address < module.end) {
-			definitions_emit_module(drain, id);
+			definitions_ensure_module(drain, id);
 			return id;
 		}
 	}
@@ -100,12 +100,12 @@ void definitions_emit_stack(struct drain *drain, uint32_t id)
 	memcpy(drain->addresses, stack->frames, depth * sizeof *drain->addresses);
 	memcpy(drain->modules, &stack->frames[depth], depth * sizeof *drain->modules);
 	for (size_t i = 0; i < depth; i++)
-		definitions_emit_module(drain, drain->modules[i]);
+		definitions_ensure_module(drain, drain->modules[i]);
 	drain_emit(drain, stack, drain->now, 0, id, stack->truncated, depth, drain->addresses,
 		   drain->modules);
 }
 
-void definitions_emit_thread(struct drain *drain, int index)
+void definitions_ensure_thread(struct drain *drain, int index)
 {
 	struct drained_thread *thread = &drain->threads[index];
 	char name[THREAD_NAME_SIZE] = "";

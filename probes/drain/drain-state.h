@@ -112,8 +112,8 @@ static inline struct origin drain_mode_origin(const struct drain *drain)
 #define drain_emit_mode(drain, event, ...) emit_from(drain_mode_origin(drain), event, ##__VA_ARGS__)
 
 /* A wait is known by the ticks at which it began, since their conversion is not repeatable. */
-static inline void drain_measure_wait(struct drain *drain, const struct lock_identity *lock,
-				      uint64_t began_ticks, uint64_t ended_ticks)
+static inline void drain_check_long_wait(struct drain *drain, const struct lock_identity *lock,
+					 uint64_t began_ticks, uint64_t ended_ticks)
 {
 	if (!drain->wait_limit_ns || !lock_kind_is_held(lock->kind) || ended_ticks <= began_ticks ||
 	    tick_converter_duration_ns(drain->tick_converter, ended_ticks - began_ticks) <=
@@ -156,10 +156,10 @@ extern const struct drain_subject lock_drain, heap_drain, calls_drain, cpu_drain
 /* definitions.c: each emits its subject unless this epoch has, and ignores an id that is wrong. */
 
 /* For a new epoch. It can @repeat all the stacks of the last. */
-void definitions_forget(struct drain *drain, bool repeat);
-void definitions_emit_module(struct drain *drain, uint32_t id);
+void definitions_begin_epoch(struct drain *drain, bool repeat);
+void definitions_ensure_module(struct drain *drain, uint32_t id);
 void definitions_emit_stack(struct drain *drain, uint32_t id);
-void definitions_emit_thread(struct drain *drain, int index);
+void definitions_ensure_thread(struct drain *drain, int index);
 
 /* Also emits the module that it finds. */
 uint32_t definitions_find_module(struct drain *drain, uint64_t address);
@@ -170,29 +170,29 @@ static inline bool definitions_have_stack(const struct drain *drain, uint32_t id
 	       drain->stacks_defined[id / 64] >> id % 64 & 1;
 }
 
-static inline void definitions_need_stack(struct drain *drain, uint32_t id)
+static inline void definitions_ensure_stack(struct drain *drain, uint32_t id)
 {
 	if (!definitions_have_stack(drain, id))
 		definitions_emit_stack(drain, id);
 }
 
-static inline void definitions_need_lock(struct drain *drain, const struct lock_identity *lock)
+static inline void definitions_ensure_lock(struct drain *drain, const struct lock_identity *lock)
 {
-	definitions_need_stack(drain, lock->birth);
+	definitions_ensure_stack(drain, lock->birth);
 	if (lock->module)
-		definitions_emit_module(drain, lock->module);
+		definitions_ensure_module(drain, lock->module);
 }
 
-static inline void definitions_emit_for(struct drain *drain, const struct record *record)
+static inline void definitions_ensure_record(struct drain *drain, const struct record *record)
 {
-	definitions_need_stack(drain, record->stack);
-	definitions_need_stack(drain, record->site);
-	definitions_need_lock(drain, &record->lock);
+	definitions_ensure_stack(drain, record->stack);
+	definitions_ensure_stack(drain, record->site);
+	definitions_ensure_lock(drain, &record->lock);
 }
 
 /* tallies.c: takes the counts, and emits the lock orders that have been used since. */
 
-void tallies_emit(struct drain *drain);
+void lock_tallies_emit(struct drain *drain);
 
 /* bypasses.c: emits those that are new or have changed, or with @repeat all of them. */
 
@@ -207,7 +207,7 @@ bool checkpoint_read_wait(const struct arena_thread *slot, bool stopped, struct 
 void checkpoint_emit(struct drain *drain, uint64_t time, bool stopped);
 
 /* Whether the thread holds any lock that no other thread has released. */
-bool checkpoint_finds_holds(const struct arena_thread *slot);
+bool checkpoint_has_holds(const struct arena_thread *slot);
 
 /* Emit the holds that a thread leaves behind, and those of shared locks that a process does. */
 void checkpoint_emit_thread_end(struct drain *drain, int index);

@@ -96,7 +96,7 @@ uint64_t drain_bytes_emitted(const struct drain *drain)
 	return drain->bytes_emitted;
 }
 
-bool drain_has_lost(const struct drain *drain)
+bool drain_has_losses(const struct drain *drain)
 {
 	for (enum loss_cause cause = 0; cause < LOSS_CAUSES; cause++) {
 		if (drain->lost[cause])
@@ -105,7 +105,7 @@ bool drain_has_lost(const struct drain *drain)
 	return drain->damaged;
 }
 
-void drain_renew(struct drain *drain)
+void drain_request_epoch(struct drain *drain)
 {
 	drain->renew = true;
 }
@@ -140,7 +140,7 @@ static void release_slot(struct drain *drain, int index)
 static void retire_thread(struct drain *drain, int index, struct ring_reader *reader)
 {
 	ring_reader_close(reader);
-	if (checkpoint_finds_holds(&drain->arena->threads[index]) &&
+	if (checkpoint_has_holds(&drain->arena->threads[index]) &&
 	    drain->abandoned_slots < ABANDONED_SLOTS_MAX) {
 		drain->abandoned_slots++;
 		drain->threads[index].abandoned = true;
@@ -149,7 +149,7 @@ static void retire_thread(struct drain *drain, int index, struct ring_reader *re
 	}
 }
 
-static void drain_thread(struct drain *drain, int index, struct pass *pass)
+static void drain_slot(struct drain *drain, int index, struct pass *pass)
 {
 	struct arena_thread *slot = &drain->arena->threads[index];
 	struct drained_thread *thread = &drain->threads[index];
@@ -157,7 +157,7 @@ static void drain_thread(struct drain *drain, int index, struct pass *pass)
 	uint32_t busy = CMM_LOAD_SHARED(slot->busy);
 
 	/* Another thread may unlock what this one left locked. */
-	if (thread->abandoned && !checkpoint_finds_holds(slot)) {
+	if (thread->abandoned && !checkpoint_has_holds(slot)) {
 		release_slot(drain, index);
 		return;
 	}
@@ -170,7 +170,7 @@ static void drain_thread(struct drain *drain, int index, struct pass *pass)
 	struct ring_reader reader = ring_reader_begin(drain->arena, &slot->ring, thread->tail);
 
 	if (reader.head != reader.tail)
-		definitions_emit_thread(drain, index);
+		definitions_ensure_thread(drain, index);
 	pass->fullest_ring = MAX(pass->fullest_ring, reader.head - reader.tail);
 	read_ring(drain, index, &reader);
 	subjects_call(end_thread, drain, index, state == THREAD_EXITED);
@@ -196,8 +196,8 @@ static void drain_thread(struct drain *drain, int index, struct pass *pass)
 
 	pass->somebody_waits |= CMM_LOAD_SHARED(slot->wait.lock.address) != 0;
 	if (drain->wait_limit_ns && checkpoint_read_wait(slot, false, &wait))
-		drain_measure_wait(drain, &wait.lock, wait.time,
-				   clock_ticks(drain->tick_converter->source));
+		drain_check_long_wait(drain, &wait.lock, wait.time,
+				      clock_ticks(drain->tick_converter->source));
 }
 
 static void drain_launches(struct drain *drain)
@@ -242,9 +242,9 @@ static void begin_epoch(struct drain *drain, uint64_t time, bool stopped)
 	CMM_STORE_SHARED(drain->arena->epoch, ++drain->epoch);
 	drain->epoch_began = drain->now;
 	drain_emit(drain, epoch, time, 0, drain->epoch, drain->paused && drain->epoch > 1, renewed);
-	definitions_forget(drain, renewed);
+	definitions_begin_epoch(drain, renewed);
 	drain->renew = drain->paused = false;
-	definitions_emit_module(drain, executable);
+	definitions_ensure_module(drain, executable);
 	drain_emit(drain, process, time, 0, &drain->identity, drain->started, executable,
 		   drain->way, drain->joined);
 	if (!drain->damaged) {
@@ -305,7 +305,7 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than, bool la
 		begin_epoch(drain, drain->now, false);
 
 	bitmap_for_each(index, arena->threads_used, ARENA_THREADS) {
-		drain_thread(drain, index, &pass);
+		drain_slot(drain, index, &pass);
 		if (drain->damaged) {
 			abandon(drain);
 			return pass;

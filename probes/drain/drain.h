@@ -53,10 +53,10 @@ void drain_watch_long_waits(struct drain *drain, uint64_t limit_ns,
 uint64_t drain_bytes_emitted(const struct drain *drain);
 
 /* Whether it has emitted a weft:loss event. */
-bool drain_has_lost(const struct drain *drain);
+bool drain_has_losses(const struct drain *drain);
 
 /* A session has started, or is being cut: the next pass begins an epoch, and holds nothing back. */
-void drain_renew(struct drain *drain);
+void drain_request_epoch(struct drain *drain);
 
 /* No session was listening for a while, though the drain may not have seen it. */
 void drain_note_gap(struct drain *drain);
@@ -65,7 +65,7 @@ void drain_note_gap(struct drain *drain);
  * Whether threads seem to be deadlocked, and long enough for the trace on disk to show it. True
  * once for each such set of threads. The analysis has the last word.
  */
-bool drain_finds_deadlock(struct drain *drain);
+bool drain_detect_deadlock(struct drain *drain);
 
 /* A pass that leaves the trace whole if it turns out to be the last. */
 void drain_flush(struct drain *drain);

@@ -26,10 +26,10 @@ static void pack(struct drain *drain, int index, struct heap_entry *entry)
 
 	uint8_t *out = block_end(&heap->block);
 
-	definitions_need_stack(drain, entry->stack);
+	definitions_ensure_stack(drain, entry->stack);
 	if (entry->flags & HEAP_UNDER_LOCK && !heap->block_has_lock) {
-		definitions_need_lock(drain, &thread->lock);
-		definitions_need_stack(drain, thread->site);
+		definitions_ensure_lock(drain, &thread->lock);
+		definitions_ensure_stack(drain, thread->site);
 		out = heap_block_put_lock(out, &thread->lock, thread->site);
 		heap->block_has_lock = true;
 	}
@@ -65,7 +65,7 @@ static void end_thread(struct drain *drain, int index, bool exited)
 	flush(drain, index);
 }
 
-/* In the drop-in it must agree with way_heap_mode(). */
+/* In the drop-in it must agree with backend_heap_mode(). */
 static enum heap_mode current_mode(const struct drain *drain)
 {
 	enum heap_mode mode = CMM_LOAD_SHARED(drain->arena->heap.mode);

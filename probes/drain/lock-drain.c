@@ -23,13 +23,13 @@ static void pack(struct drain *drain, int32_t tid, const struct record *record)
 
 static void pass_on(struct drain *drain, int32_t tid, struct record *record)
 {
-	definitions_emit_for(drain, record);
+	definitions_ensure_record(drain, record);
 	if (record->flags & RECORD_EMITTED) {
 		drain->unnumbered++;
 		return;
 	}
 	if (record->type == RECORD_WAIT_END)
-		drain_measure_wait(drain, &record->lock, record->since, record->time);
+		drain_check_long_wait(drain, &record->lock, record->since, record->time);
 	if (record->since)
 		record->since =
 			tick_converter_ns(drain->tick_converter, MIN(record->since, record->time));
@@ -81,7 +81,7 @@ static void end_thread(struct drain *drain, int index, bool exited)
 static void end_pass(struct drain *drain, bool last)
 {
 	if (last || drain->now >= drain->tallies_taken + TALLY_INTERVAL_NS)
-		tallies_emit(drain);
+		lock_tallies_emit(drain);
 }
 
 const struct drain_subject lock_drain = { take, end_thread, end_pass, NULL };

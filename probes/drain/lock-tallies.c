@@ -40,8 +40,8 @@ static void emit_tally(struct drain *drain, struct arena_tally *tally)
 			tick_converter_duration_ns(drain->tick_converter, tally_bucket_middle(i));
 		delta->counts[delta->buckets++] = uatomic_xchg(&tally->holds[i], 0);
 	}
-	definitions_need_lock(drain, &delta->lock);
-	definitions_need_stack(drain, delta->site);
+	definitions_ensure_lock(drain, &delta->lock);
+	definitions_ensure_stack(drain, delta->site);
 	drain_emit(drain, lock_tally, drain->now, 0, delta);
 }
 
@@ -58,10 +58,10 @@ static void emit_order(struct drain *drain, struct arena_order *shared)
 	for (size_t i = 0; i < ORDER_GATES; i++)
 		gate_modules[i] =
 			order.gates[i] ? definitions_find_module(drain, order.gates[i]) : 0;
-	definitions_need_lock(drain, &order.held);
-	definitions_need_lock(drain, &order.taken);
-	definitions_need_stack(drain, order.held_site);
-	definitions_need_stack(drain, order.stack);
+	definitions_ensure_lock(drain, &order.held);
+	definitions_ensure_lock(drain, &order.taken);
+	definitions_ensure_stack(drain, order.held_site);
+	definitions_ensure_stack(drain, order.stack);
 	drain_emit(drain, lock_order, drain->now, order.tid, &order, gate_modules);
 }
 
@@ -82,7 +82,7 @@ static void emit_mode(struct drain *drain)
 		drain_emit_mode(drain, locks_contended);
 }
 
-void tallies_emit(struct drain *drain)
+void lock_tallies_emit(struct drain *drain)
 {
 	struct arena *arena = drain->arena;
 	uint32_t tallies = CMM_LOAD_SHARED(arena->tallies_used);

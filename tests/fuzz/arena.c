@@ -151,7 +151,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		} else if (step.kind % STEPS == STEP_PASS) {
 			now_ns += step.place * (100 * NS_PER_US);
 			drain_pass(drain);
-			drain_finds_deadlock(drain);
+			drain_detect_deadlock(drain);
 		} else {
 			append(arena, &arena->threads[step.kind % THREADS].ring, step.value);
 		}

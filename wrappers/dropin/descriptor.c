@@ -251,8 +251,8 @@ static void disconnect(void)
 /* Sessions resume one by one. The last has started when all descriptors and probes are back. */
 static bool have_resumed(uint32_t starts, int descriptors, unsigned probes)
 {
-	return drainer_session_starts() != starts && drainer_probes_at_last_start() >= probes &&
-	       count_listed() >= descriptors;
+	return drain_thread_session_starts() != starts &&
+	       drain_thread_probes_at_last_start() >= probes && count_listed() >= descriptors;
 }
 
 bool weft_descriptor_must_hurry(void)
@@ -272,7 +272,7 @@ bool weft_descriptor_vacate(int descriptor)
 
 	uint64_t deadline = clock_monotonic_ns() + VACATE_LIMIT_NS;
 	int saved_errno = errno;
-	uint32_t starts = drainer_session_starts();
+	uint32_t starts = drain_thread_session_starts();
 	int descriptors = count_listed();
 	unsigned probes = count_probes();
 
@@ -288,7 +288,7 @@ bool weft_descriptor_vacate(int descriptor)
 		process_sleep(&out_of_room, false, VACATE_STEP_NS);
 	/* What other threads did in the meantime is lost in any case. */
 	if (probes)
-		drainer_note_gap();
+		drain_thread_note_gap();
 	uatomic_dec(&vacating_threads);
 	errno = saved_errno;
 	return !is_listed(descriptor);

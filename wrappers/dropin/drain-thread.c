@@ -36,19 +36,19 @@ static void on_state_dump(void *data, void *session)
 	syscall(SYS_futex, &session_starts, FUTEX_WAKE_PRIVATE, 1);
 }
 
-void drainer_init(void)
+void drain_thread_init(void)
 {
 	lttng_ust_tracepoint_provider_register("lttng_ust_statedump", "start",
 					       (void (*)(void))on_state_dump, NULL,
 					       "struct lttng_ust_session *, session");
 }
 
-uint32_t drainer_session_starts(void)
+uint32_t drain_thread_session_starts(void)
 {
 	return uatomic_read(&session_starts);
 }
 
-unsigned drainer_probes_at_last_start(void)
+unsigned drain_thread_probes_at_last_start(void)
 {
 	return CMM_LOAD_SHARED(probes_at_last_start);
 }
@@ -58,7 +58,7 @@ static bool take_drain(void)
 	return uatomic_cmpxchg(&drain_is_taken, 0, 1) == 0;
 }
 
-void drainer_release(void)
+void drain_thread_unlock(void)
 {
 	uatomic_xchg(&drain_is_taken, 0);
 }
@@ -76,10 +76,10 @@ static void *run(void *unused)
 
 		if (take_drain()) {
 			if (starts != starts_seen)
-				drain_renew(drain);
+				drain_request_epoch(drain);
 			starts_seen = starts;
 			interval = drain_pass(drain);
-			drainer_release();
+			drain_thread_unlock();
 		}
 		if (emit_is_enabled())
 			fatal_catch();
@@ -91,7 +91,7 @@ static void *run(void *unused)
 	return NULL;
 }
 
-bool drainer_start(void)
+bool drain_thread_start(void)
 {
 	sigset_t all;
 	sigset_t before;
@@ -117,7 +117,7 @@ bool drainer_start(void)
 	return pthread_detach(thread) == 0;
 }
 
-bool drainer_hold(void)
+bool drain_thread_lock(void)
 {
 	uint64_t deadline = clock_monotonic_ns() + FLUSH_LIMIT_NS;
 
@@ -129,17 +129,17 @@ bool drainer_hold(void)
 	return true;
 }
 
-void drainer_note_gap(void)
+void drain_thread_note_gap(void)
 {
-	if (!drainer_hold())
+	if (!drain_thread_lock())
 		return;
 	drain_note_gap(drain);
-	drainer_release();
+	drain_thread_unlock();
 }
 
-bool drainer_flush(bool exiting)
+bool drain_thread_lock_and_flush(bool exiting)
 {
-	if (!drainer_hold())
+	if (!drain_thread_lock())
 		return false;
 	if (exiting)
 		drain_finish(drain, END_EXITED, process_now());

@@ -10,7 +10,7 @@
 #include "probes/emit.h"
 #include "runtime/guard.h"
 
-/* Outlasts guard_wait_for_all() and drainer_flush() together. */
+/* Outlasts guard_wait_for_all() and drain_thread_lock_and_flush() together. */
 #define STOP_LIMIT_NS (3 * NS_PER_S)
 #define STOP_STEP_NS NS_PER_MS
 
@@ -21,7 +21,7 @@
  */
 #define EVENT_STACK_BYTES 2272
 
-static bool drainer_is_held;
+static bool holds_drain_lock;
 static bool has_tried_exec;
 static pthread_t stopping_thread;
 
@@ -58,7 +58,7 @@ void dropin_begin_image(void)
 	background_begin_image();
 	if (emit_is_enabled())
 		fatal_catch();
-	if (!drainer_start())
+	if (!drain_thread_start())
 		CMM_STORE_SHARED(weft_process.state, PROCESS_UNTRACED);
 }
 
@@ -103,7 +103,7 @@ static bool stop_events(enum process_state state)
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	guard_wait_for_all();
-	drainer_is_held = drainer_flush(state == PROCESS_UNTRACED);
+	holds_drain_lock = drain_thread_lock_and_flush(state == PROCESS_UNTRACED);
 	CMM_STORE_SHARED(weft_process.state, state);
 	pthread_setcancelstate(cancel_state, NULL);
 	guard_unmute(guard);
@@ -121,19 +121,19 @@ void weft_dropin_resume(void)
 {
 	uatomic_add(&weft_runtime.arena->lost[LOSS_DURING_EXEC],
 		    uatomic_xchg(&weft_process.dropped_during_exec, 0));
-	if (drainer_is_held)
-		drainer_release();
+	if (holds_drain_lock)
+		drain_thread_unlock();
 	CMM_STORE_SHARED(stopping_thread, 0);
 	CMM_STORE_SHARED(weft_process.state, PROCESS_TRACED);
 }
 
 /* The state stays PROCESS_EXECUTING, so no other thread can exit before the signal strikes. */
-void dropin_stop_for_death(void)
+void dropin_stop_for_fatal_signal(void)
 {
 	if (!dropin_owns_process() || !claim_stop())
 		return;
 	guard_wait_for_all();
-	drainer_hold();
+	drain_thread_lock();
 }
 
 void weft_dropin_finish(void)
@@ -219,7 +219,7 @@ __attribute__((constructor)) static void start(int argc, char **argv)
 	weft_runtime.settings = lttng_loaded_helpers();
 	if (lttng_init() && fork_init() && process_init(argc, argv, CLOCK_SOURCE_MONOTONIC) &&
 	    (weft_runtime.arena = create_arena())) {
-		drainer_init();
+		drain_thread_init();
 		dropin_begin_image();
 		at_quick_exit(weft_dropin_finish);
 	}

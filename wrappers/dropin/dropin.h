@@ -22,7 +22,7 @@ WEFT_SHARED void weft_dropin_resume(void);
 WEFT_SHARED void weft_dropin_finish(void);
 
 /* Before a signal kills the process: waits until no event is half-written, and lets none begin. */
-void dropin_stop_for_death(void);
+void dropin_stop_for_fatal_signal(void);
 
 /* If the stack is about to overflow, makes that happen before an event and not in its middle. */
 void dropin_check_stack(void);
@@ -160,36 +160,36 @@ void signal_take_deferred(sigset_t *mask);
 /* fatal.c: letting no signal kill the process in the middle of an event. */
 
 enum fatal_state {
-	FATAL_UNTOUCHED,
+	FATAL_NOT_CAUGHT,
 	FATAL_CHANGING,
 	FATAL_CAUGHT,
-	FATAL_LEFT_ALONE,
+	FATAL_SKIPPED,
 };
 
 extern __attribute__((visibility("hidden"))) uint32_t fatal_state;
 
-void fatal_catch_slowly(void);
+void fatal_catch_slow(void);
 void fatal_restore_defaults(void);
 
 /* Puts our handler in the place of each default action that kills, unless that has been done. */
 static inline void fatal_catch(void)
 {
-	if (caa_unlikely(CMM_LOAD_SHARED(fatal_state) == FATAL_UNTOUCHED))
-		fatal_catch_slowly();
+	if (caa_unlikely(CMM_LOAD_SHARED(fatal_state) == FATAL_NOT_CAUGHT))
+		fatal_catch_slow();
 }
 
 /* A child starts with the default actions, since no session may ever record it. */
 static inline void fatal_begin_child(void)
 {
 	fatal_restore_defaults();
-	fatal_state = FATAL_UNTOUCHED;
+	fatal_state = FATAL_NOT_CAUGHT;
 }
 
 /* After a signal's action may have become the default. */
 void fatal_catch_again(int number);
 
 /* If the action is our handler, replaces it by what the program is to see. */
-void fatal_hide(int number, struct sigaction *action);
+void fatal_hide_handler(int number, struct sigaction *action);
 
 /* Whether our handler would take this signal, and the calling thread does not block it. */
 WEFT_SHARED bool weft_fatal_is_caught(int number);
@@ -215,21 +215,21 @@ void background_exit_if_alone(void);
 
 /* drainer.c: the thread that drains the arena. */
 
-void drainer_init(void);
-bool drainer_start(void);
+void drain_thread_init(void);
+bool drain_thread_start(void);
 
 /* Changes when a session starts or resumes. */
-uint32_t drainer_session_starts(void);
+uint32_t drain_thread_session_starts(void);
 
 /* What classic_count_probes() returned at that moment. */
-unsigned drainer_probes_at_last_start(void);
+unsigned drain_thread_probes_at_last_start(void);
 
 /* Makes the trace say that the sessions were away for a while. */
-void drainer_note_gap(void);
+void drain_thread_note_gap(void);
 
-/* Keeps the drainer out until drainer_release(). Fails if it does not stop within a second. */
-bool drainer_hold(void);
+/* Keeps the drainer out until drain_thread_unlock(). Fails if it does not stop within a second. */
+bool drain_thread_lock(void);
 
 /* The same, and then drains one last time on the calling thread. */
-bool drainer_flush(bool exiting);
-void drainer_release(void);
+bool drain_thread_lock_and_flush(bool exiting);
+void drain_thread_unlock(void);

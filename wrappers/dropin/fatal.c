@@ -45,7 +45,7 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context)
 
 	if (signal_defer_fatal(number, info, interrupted))
 		return;
-	dropin_stop_for_death();
+	dropin_stop_for_fatal_signal();
 	__sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
 	if (!signal_send_again(number, info))
 		raise(number);
@@ -81,9 +81,9 @@ static void catch_if_default(int number)
 	replace(number, current, ours);
 }
 
-void fatal_catch_slowly(void)
+void fatal_catch_slow(void)
 {
-	if (uatomic_cmpxchg(&fatal_state, FATAL_UNTOUCHED, FATAL_CHANGING) != FATAL_UNTOUCHED)
+	if (uatomic_cmpxchg(&fatal_state, FATAL_NOT_CAUGHT, FATAL_CHANGING) != FATAL_NOT_CAUGHT)
 		return;
 
 	int saved_errno = errno;
@@ -92,7 +92,7 @@ void fatal_catch_slowly(void)
 
 	for (int number = 1; may_catch && number < NSIG; number++)
 		catch_if_default(number);
-	uatomic_set(&fatal_state, may_catch ? FATAL_CAUGHT : FATAL_LEFT_ALONE);
+	uatomic_set(&fatal_state, may_catch ? FATAL_CAUGHT : FATAL_SKIPPED);
 	errno = saved_errno;
 }
 
@@ -107,7 +107,7 @@ void fatal_catch_again(int number)
 	errno = saved_errno;
 }
 
-void fatal_hide(int number, struct sigaction *action)
+void fatal_hide_handler(int number, struct sigaction *action)
 {
 	if (action->sa_sigaction == on_fatal_signal)
 		*action = defaults[number];
@@ -148,7 +148,7 @@ void weft_fatal_before_sandbox(void)
 	uint64_t deadline = clock_monotonic_ns() + CHANGE_LIMIT_NS;
 	bool owns_process = getpid() == weft_runtime.identity.pid;
 
-	/* Pairs with the exchange in fatal_catch_slowly(). */
+	/* Pairs with the exchange in fatal_catch_slow(). */
 	cmm_smp_mb();
 	while (owns_process && uatomic_read(&fatal_state) == FATAL_CHANGING &&
 	       clock_monotonic_ns() < deadline)
@@ -156,5 +156,5 @@ void weft_fatal_before_sandbox(void)
 	fatal_restore_defaults();
 	/* If the filter is refused after all, the next event catches them again. */
 	if (owns_process)
-		uatomic_set(&fatal_state, FATAL_UNTOUCHED);
+		uatomic_set(&fatal_state, FATAL_NOT_CAUGHT);
 }

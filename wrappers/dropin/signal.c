@@ -199,7 +199,7 @@ int weft_signal_set_action(int number, const struct sigaction *action, struct si
 		old->sa_flags = (old->sa_flags & ~SA_SIGINFO) | (before.flags & SA_SIGINFO);
 	}
 	if (result == 0 && old)
-		fatal_hide(number, old);
+		fatal_hide_handler(number, old);
 	if (result == 0 && action && action->sa_handler == SIG_DFL)
 		fatal_catch_again(number);
 	return result;
@@ -213,7 +213,7 @@ sighandler_t weft_signal_adopt(int number, sighandler_t old)
 		return old;
 	if (action.sa_sigaction == on_signal)
 		action.sa_sigaction = handlers[number].function;
-	fatal_hide(number, &action);
+	fatal_hide_handler(number, &action);
 	old = action.sa_handler;
 	if (sigaction(number, NULL, &action) == 0 && needs_cover(&action))
 		sigaction(number, &action, NULL);

@@ -52,7 +52,7 @@ static size_t count_symbols(const uint32_t *hash)
 	return last + 1;
 }
 
-void withdraw_exports(bool (*is_unwanted)(const char *name))
+void exports_withdraw(bool (*is_unwanted)(const char *name))
 {
 	ElfW(Sym) *symbols = find_table(DT_SYMTAB);
 	const char *names = find_table(DT_STRTAB);

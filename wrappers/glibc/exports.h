@@ -4,4 +4,4 @@
 #include <stdbool.h>
 
 /* What is already bound to them stays so. Nothing happens if the table cannot be written. */
-void withdraw_exports(bool (*is_unwanted)(const char *name));
+void exports_withdraw(bool (*is_unwanted)(const char *name));

@@ -36,9 +36,10 @@ static bool agrees_with_glibc(int kind)
 	pthread_mutex_t theirs = { .__data.__kind = kind };
 	pthread_mutex_t ours = { .__data.__kind = kind };
 
-	return REAL(pthread_mutex_trylock)(&theirs) == 0 && mutex_take(&ours, thread_id()) &&
-	       are_alike(&ours, &theirs) && REAL(pthread_mutex_unlock)(&theirs) == 0 &&
-	       mutex_give(&ours, thread_id()) && are_alike(&ours, &theirs);
+	return REAL(pthread_mutex_trylock)(&theirs) == 0 &&
+	       mutex_trylock_inline(&ours, thread_id()) && are_alike(&ours, &theirs) &&
+	       REAL(pthread_mutex_unlock)(&theirs) == 0 &&
+	       mutex_unlock_inline(&ours, thread_id()) && are_alike(&ours, &theirs);
 }
 
 /* glibc must clear the stamp in a new mutex, and otherwise neither change it nor mind it. */
@@ -54,7 +55,7 @@ static bool leaves_stamp_alone(int kind)
 	       REAL(pthread_mutex_init)(&mutex, NULL) == 0 && *stamp == 0;
 }
 
-void mutex_allow_inline(void)
+void mutex_check_assumptions(void)
 {
 	rwlock_check_assumptions();
 	if (!function_is_in_glibc(REAL(pthread_mutex_lock)) ||

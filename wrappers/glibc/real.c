@@ -48,7 +48,7 @@ static bool are_in_one_object(const void *first, const void *second)
  * A look-up that succeeds frees the last error. dlerror() would call realloc(), which crashes a
  * program that has replaced only malloc() and free().
  */
-void real_forget_error(void)
+void real_clear_dlerror(void)
 {
 	(void)!dlsym(RTLD_DEFAULT, "dlsym");
 }
@@ -61,7 +61,7 @@ static void *find(const char *name)
 
 	/* A library that is linked after libc finds nothing, and its wrappers are never called. */
 	if (!current)
-		real_forget_error();
+		real_clear_dlerror();
 
 	/*
 	 * Before glibc 2.36, dlsym() finds the oldest version. dlvsym() passes over an interposer

@@ -49,7 +49,7 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 
 /* clang-format off */
 #ifdef WEFT_DROPIN
-#define REAL_WAY_CALLS(X) \
+#define REAL_BACKEND_CALLS(X) \
 	X(pthread_cancel) X(dl_iterate_phdr) \
 	X(fork) X(clone) X(forkpty) X(daemon) X(_exit) \
 	X(signal) X(sigset) X(kill) X(killpg) X(sigqueue) \
@@ -58,7 +58,7 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 	X(lttng_ust_add_fd_to_tracker) X(lttng_ust_delete_fd_from_tracker) \
 	X(lttng_ust_lock_fd_tracker) X(lttng_ust_unlock_fd_tracker)
 #else
-#define REAL_WAY_CALLS(X) X(mlockall) X(thrd_create) X(timer_create)
+#define REAL_BACKEND_CALLS(X) X(mlockall) X(thrd_create) X(timer_create)
 #endif
 
 /* Programs look for these at run time, so they are wrapped only where glibc has them. */
@@ -73,7 +73,7 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 	X(malloc) X(free) X(calloc) X(realloc) X(reallocarray) X(memalign) X(posix_memalign) \
 	X(aligned_alloc) X(valloc) X(pvalloc) \
 	X(__cyg_profile_func_enter) X(__cyg_profile_func_exit) \
-	REAL_WAY_CALLS(X) \
+	REAL_BACKEND_CALLS(X) \
 	X(pthread_mutex_lock) X(pthread_mutex_trylock) X(pthread_mutex_unlock) \
 	X(pthread_mutex_timedlock) X(pthread_mutex_clocklock) \
 	X(pthread_mutex_init) X(pthread_mutex_destroy) X(mtx_init) X(mtx_destroy) \
@@ -109,6 +109,6 @@ extern __attribute__((visibility("hidden"))) struct real_calls real;
 __attribute__((cold)) void real_resolve(void);
 
 /* After a look-up has failed, so that the program finds no dlerror() pending. */
-void real_forget_error(void);
+void real_clear_dlerror(void);
 
 #define REAL(name) (caa_likely(real.name) ? real.name : (real_resolve(), real.name))

@@ -20,7 +20,7 @@ struct allocation {
 
 static inline struct allocation allocation_begin_at(size_t size, uintptr_t cfa, uintptr_t caller)
 {
-	enum heap_mode mode = way_heap_mode();
+	enum heap_mode mode = backend_heap_mode();
 	bool nested = caa_unlikely(weft_heap.outer_cfa) && weft_heap_is_nested(cfa);
 
 	if (!nested) {
@@ -46,7 +46,7 @@ static inline bool allocation_end(const struct allocation *allocation, const voi
 		return false;
 	cmm_barrier();
 	weft_heap.outer_cfa = 0;
-	if (block && allocation->choice != HEAP_PASSED_OVER && !way_hides_caller(caller))
+	if (block && allocation->choice != HEAP_PASSED_OVER && !backend_ignores_caller(caller))
 		weft_heap_allocated(allocation->mode, allocation->choice, block, allocation->size,
 				    caller);
 	return true;
@@ -54,17 +54,17 @@ static inline bool allocation_end(const struct allocation *allocation, const voi
 
 static inline bool release_is_wanted(const void *block)
 {
-	return way_heap_mode() == HEAP_EXACT || heap_set_has(block);
+	return backend_heap_mode() == HEAP_EXACT || heap_set_has(block);
 }
 
 /* Returns whether the block is recorded as freed. release_end() follows the real call. */
 static inline bool release_begin(const void *block, uintptr_t caller)
 {
 	bool recorded = block && block != weft_heap.releasing && release_is_wanted(block) &&
-			!way_hides_caller(caller);
+			!backend_ignores_caller(caller);
 
 	if (recorded)
-		weft_heap_freeing(way_heap_mode(), block);
+		weft_heap_freeing(backend_heap_mode(), block);
 	weft_heap.releasing = block;
 	return recorded;
 }

@@ -8,10 +8,10 @@
 #include "runtime/bypass.h"
 #include "wrappers/heap/allocation.h"
 
-#define passes(event, size) (!classic_is_on(event) && way_passes_allocation(size))
+#define passes(event, size) (!classic_is_on(event) && backend_skips_allocation(size))
 
 /* The rarer calls are often built on others, so they cannot be sampled on the way past. */
-#define is_ignored(event) (!classic_is_on(event) && way_heap_mode() == HEAP_OFF)
+#define is_ignored(event) (!classic_is_on(event) && backend_heap_mode() == HEAP_OFF)
 
 /* dlopen allocates before it binds any symbol, even if it is called before our constructors. */
 static void *malloc_at_first(size_t size);

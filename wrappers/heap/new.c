@@ -74,8 +74,8 @@ void operators_resolve(void)
 		all_found = all_found && operators[i].next;
 	}
 	if (!all_found) {
-		real_forget_error();
-		withdraw_exports(is_missing);
+		real_clear_dlerror();
+		exports_withdraw(is_missing);
 	}
 	guard_unmute(guard);
 	errno = saved_errno;
@@ -97,7 +97,7 @@ static void *new_slowly(const struct cxx_operator *form, size_t size, uintptr_t 
 	operators_resolve();
 	if (!form->next)
 		return new_unaided(form->name, size, second);
-	if (!form->is_allocators || way_heap_mode() == HEAP_OFF)
+	if (!form->is_allocators || backend_heap_mode() == HEAP_OFF)
 		return form->next(size, second, third);
 
 	struct allocation allocation = allocation_begin(size);

@@ -72,7 +72,7 @@ WEFT_EXPORT int cnd_broadcast(cnd_t *condition)
 WEFT_EXPORT int thrd_join(thrd_t thread, int *result)
 {
 	void *outcome = NULL;
-	int error = meeting_join(thread, &outcome, NULL, CALLER());
+	int error = join_thread(thread, &outcome, NULL, CALLER());
 
 	if (result)
 		*result = (int)(uintptr_t)outcome;

@@ -57,9 +57,9 @@ int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex,
 		idle_begin(&idle, NULL, 0, caller);
 		before_wait(mutex, &release);
 		result = idle.status = block(condition, mutex, deadline);
-		retaken = lock_hold_time(&mutex_type, mutex);
+		retaken = lock_hold_start_time(&mutex_type, mutex);
 	}
-	if (!way_traces_locks() || result == EPERM)
+	if (!backend_traces_locks() || result == EPERM)
 		return result;
 	after_wait(mutex, &release, caller);
 	if (result != ENOTRECOVERABLE)

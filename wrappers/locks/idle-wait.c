@@ -6,7 +6,8 @@ bool idle_begin(struct idle *idle, bool (*try)(void *), int32_t thread, uintptr_
 {
 	struct guard guard;
 
-	if (!way_traces_locks() || way_hides_caller(caller) || !guard_enter_with_slot(&guard))
+	if (!backend_traces_locks() || backend_ignores_caller(caller) ||
+	    !guard_enter_with_slot(&guard))
 		return true;
 	weft_wait_announce(guard.slot, &idle->wait, caller, !idle->unwind_from);
 	idle->began = !try || !try((void *)idle->wait.lock.address);

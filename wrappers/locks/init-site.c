@@ -22,7 +22,7 @@ static void forget_holds(const void *lock)
 /* Every call here returns 0 on success. */
 static int born(int result, const volatile void *lock, enum lock_kind kind, uintptr_t caller)
 {
-	if (result != 0 || !way_traces_locks())
+	if (result != 0 || !backend_traces_locks())
 		return result;
 	if (lock_kind_is_held(kind))
 		forget_holds((const void *)lock);

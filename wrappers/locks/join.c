@@ -16,8 +16,7 @@ WEFT_EXPORT int pthread_barrier_wait(pthread_barrier_t *barrier)
 	return result;
 }
 
-int meeting_join(pthread_t thread, void **outcome, const struct deadline *deadline,
-		 uintptr_t caller)
+int join_thread(pthread_t thread, void **outcome, const struct deadline *deadline, uintptr_t caller)
 {
 	IDLE(idle, thread, LOCK_JOIN, deadline ? LOCK_TIMED : 0);
 
@@ -36,16 +35,16 @@ int meeting_join(pthread_t thread, void **outcome, const struct deadline *deadli
 
 WEFT_EXPORT int pthread_join(pthread_t thread, void **outcome)
 {
-	return meeting_join(thread, outcome, NULL, CALLER());
+	return join_thread(thread, outcome, NULL, CALLER());
 }
 
 WEFT_EXPORT int pthread_timedjoin_np(pthread_t thread, void **outcome, const struct timespec *time)
 {
-	return meeting_join(thread, outcome, &(struct deadline){ CLOCK_REALTIME, time }, CALLER());
+	return join_thread(thread, outcome, &(struct deadline){ CLOCK_REALTIME, time }, CALLER());
 }
 
 WEFT_EXPORT int pthread_clockjoin_np(pthread_t thread, void **outcome, clockid_t clock,
 				     const struct timespec *time)
 {
-	return meeting_join(thread, outcome, &(struct deadline){ clock, time }, CALLER());
+	return join_thread(thread, outcome, &(struct deadline){ clock, time }, CALLER());
 }

@@ -26,7 +26,7 @@ static unsigned flags_of(const struct lock_type *type, const void *lock)
 	return type->flags | (may_be_shared(type, lock) ? LOCK_SHARED : 0);
 }
 
-uint64_t lock_hold_time(const struct lock_type *type, const void *lock)
+uint64_t lock_hold_start_time(const struct lock_type *type, const void *lock)
 {
 	/* Other processes' waiters are not in our table. */
 	bool needed = waiters_present(waiters_look(lock), lock) || may_be_shared(type, lock);
@@ -45,7 +45,7 @@ void lock_begin_hold(const struct lock_type *type, void *lock, unsigned flags, u
 				   .life = stamp ? CMM_LOAD_SHARED(*stamp) : 0,
 				   .kind = type->kind,
 				   .flags = flags | flags_of(type, lock) };
-	bool counted = way_counts_all_locks() && !way_hides_caller(caller);
+	bool counted = backend_counts_all_locks() && !backend_ignores_caller(caller);
 	bool pass_through = site_is_pass_through(caller);
 	struct guard guard;
 
@@ -72,7 +72,7 @@ static NOINLINE void end_unlisted_hold(const struct lock_type *type, void *lock,
 {
 	release->hold = (struct arena_hold){ (uintptr_t)lock, .kind = type->kind,
 					     .flags = flags_of(type, lock) };
-	if (!way_traces_locks())
+	if (!backend_traces_locks())
 		return;
 
 	unsigned holders = type->open_holds ? type->open_holds(lock) : 0;
@@ -124,9 +124,9 @@ static int contend(const struct lock_type *type, void *lock, const struct deadli
 	struct guard guard;
 	int result;
 
-	if (way_hides_caller(caller) || !guard_enter_with_slot(&guard)) {
+	if (backend_ignores_caller(caller) || !guard_enter_with_slot(&guard)) {
 		result = type->block(lock, deadline);
-		*since = lock_hold_time(type, lock);
+		*since = lock_hold_start_time(type, lock);
 		return result;
 	}
 	weft_wait_announce(guard.slot, &wait, caller, true);
@@ -150,11 +150,11 @@ static int contend(const struct lock_type *type, void *lock, const struct deadli
 INLINE_CALLS int lock_acquire(const struct lock_type *type, void *lock,
 			      const struct deadline *deadline, uintptr_t caller)
 {
-	if (!way_traces_locks())
+	if (!backend_traces_locks())
 		return type->block(lock, deadline);
 
 	/* Before the lock is ours, so that reading the clock keeps nobody waiting. */
-	uint64_t since = lock_hold_time(type, lock);
+	uint64_t since = lock_hold_start_time(type, lock);
 	int result = type->try(lock);
 
 	if (result == EBUSY)
@@ -167,16 +167,17 @@ INLINE_CALLS int lock_acquire(const struct lock_type *type, void *lock,
 
 int lock_try(const struct lock_type *type, void *lock, int (*try)(void *), uintptr_t caller)
 {
-	if (!way_traces_locks())
+	if (!backend_traces_locks())
 		return try(lock);
 
-	uint64_t since = lock_hold_time(type, lock);
+	uint64_t since = lock_hold_start_time(type, lock);
 	int result = try(lock);
 	struct guard guard;
 
 	if (was_taken(result)) {
 		lock_begin_hold(type, lock, LOCK_TRIED, since, caller, OUTER_WORD(caller));
-	} else if (result == EBUSY && !way_hides_caller(caller) && guard_enter_with_slot(&guard)) {
+	} else if (result == EBUSY && !backend_ignores_caller(caller) &&
+		   guard_enter_with_slot(&guard)) {
 		struct lock_identity identity = { (uintptr_t)lock, .kind = type->kind,
 						  .flags = flags_of(type, lock) };
 
@@ -210,7 +211,7 @@ INLINE_CALLS int lock_release(const struct lock_type *type, void *lock, uintptr_
 	lock_end_hold(type, lock, &release);
 	if (release.hold.flags & HOLD_OUTER_IS_STACK && release.hold.tally)
 		weft_lock_site_learn(&release.hold, caller);
-	if (!way_traces_locks() || (type->stays_locked && type->stays_locked(lock)))
+	if (!backend_traces_locks() || (type->stays_locked && type->stays_locked(lock)))
 		return type->unlock(lock);
 	if (!lock_is_awaited(type, &release) || !guard_enter_with_slot(&guard)) {
 		result = type->unlock(lock);

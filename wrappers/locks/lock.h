@@ -54,7 +54,7 @@ void lock_begin_hold(const struct lock_type *type, void *lock, unsigned flags, u
 void lock_end_hold(const struct lock_type *type, void *lock, struct release *release);
 
 /* The time, if a hold that begins now needs one. */
-uint64_t lock_hold_time(const struct lock_type *type, const void *lock);
+uint64_t lock_hold_start_time(const struct lock_type *type, const void *lock);
 
 /* Whether the hold that @release ends is keeping anybody waiting. */
 bool lock_is_awaited(const struct lock_type *type, const struct release *release);

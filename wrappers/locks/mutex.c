@@ -16,7 +16,7 @@ static int try_as_asked(void *mutex)
 /* Looking at the lock word first spares a fought-over mutex an atomic operation that would fail. */
 static bool can_inline(const pthread_mutex_t *mutex, int word)
 {
-	return thread_has_slot() && mutex_is_ordinary(mutex) &&
+	return thread_has_slot() && mutex_allows_inline(mutex) &&
 	       CMM_LOAD_SHARED(mutex->__data.__lock) == word;
 }
 
@@ -24,7 +24,7 @@ static int try_first(void *mutex)
 {
 	static const struct timespec long_ago;
 
-	if (can_inline(mutex, 0) && mutex_take(mutex, weft_thread.tid))
+	if (can_inline(mutex, 0) && mutex_trylock_inline(mutex, weft_thread.tid))
 		return 0;
 	if (!mutex_is_robust(mutex))
 		return try_as_asked(mutex);
@@ -44,7 +44,7 @@ static int block(void *mutex, const struct deadline *deadline)
 
 static int unlock(void *mutex)
 {
-	if (can_inline(mutex, 1) && mutex_give(mutex, weft_thread.tid))
+	if (can_inline(mutex, 1) && mutex_unlock_inline(mutex, weft_thread.tid))
 		return 0;
 	return REAL(pthread_mutex_unlock)(mutex);
 }
@@ -56,7 +56,7 @@ const struct lock_type mutex_type = {
 	.unlock = unlock,
 	.owner = mutex_owner,
 	.stays_locked = mutex_is_nested,
-	.open_holds = mutex_open_holds,
+	.open_holds = mutex_releasable_holds,
 	.may_be_shared = mutex_may_be_shared,
 	.has_waiters = mutex_has_waiters,
 };
@@ -97,12 +97,13 @@ WEFT_EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
 	int classic = classic_state(lock_req) | classic_state(lock_acq);
 
-	if (caa_likely(!(classic | way_lock_state())))
+	if (caa_likely(!(classic | backend_lock_state())))
 		return next_lock(mutex);
 	if (caa_unlikely(classic) || caa_unlikely(!thread_has_slot()) ||
-	    caa_unlikely(way_counts_all_locks()) || caa_unlikely(!mutex_is_ordinary(mutex)) ||
+	    caa_unlikely(backend_counts_all_locks()) || caa_unlikely(!mutex_allows_inline(mutex)) ||
 	    caa_unlikely(waiters_possible(waiters_look(mutex))) ||
-	    caa_unlikely(site_is_pass_through(CALLER())) || !mutex_take(mutex, weft_thread.tid))
+	    caa_unlikely(site_is_pass_through(CALLER())) ||
+	    !mutex_trylock_inline(mutex, weft_thread.tid))
 		return acquire_slowly(mutex, CALLER());
 	holds_push(weft_thread.slot,
 		   (struct arena_hold){ (uintptr_t)mutex,
@@ -143,7 +144,8 @@ WEFT_EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
 
 static NOINLINE int release_slowly(pthread_mutex_t *mutex, uintptr_t caller)
 {
-	int result = way_is_idle() ? unlock(mutex) : lock_release(&mutex_type, mutex, caller);
+	int result =
+		backend_locks_are_idle() ? unlock(mutex) : lock_release(&mutex_type, mutex, caller);
 
 	classic_emit(unlock, mutex, result, caller);
 	return result;
@@ -162,7 +164,7 @@ WEFT_EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
 	int classic = classic_state(unlock);
 
-	if (caa_likely(!(classic | way_lock_state())) && caa_likely(!thread_holds_locks()))
+	if (caa_likely(!(classic | backend_lock_state())) && caa_likely(!thread_holds_locks()))
 		return next_unlock(mutex);
 	if (caa_unlikely(classic) || caa_unlikely(!thread_has_slot()))
 		return release_slowly(mutex, CALLER());
@@ -173,8 +175,8 @@ WEFT_EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
 
 	/* A hold has a time if it is counted, shared or waited for. */
 	if (caa_unlikely(hold->lock != (uintptr_t)mutex) || caa_unlikely(hold->since) ||
-	    caa_unlikely(waiters_possible(look)) || caa_unlikely(!mutex_is_ordinary(mutex)) ||
-	    !mutex_give(mutex, weft_thread.tid))
+	    caa_unlikely(waiters_possible(look)) || caa_unlikely(!mutex_allows_inline(mutex)) ||
+	    !mutex_unlock_inline(mutex, weft_thread.tid))
 		return release_slowly(mutex, CALLER());
 	if (caa_unlikely(waiters_look_again(mutex) != look))
 		return hand_off_late(mutex, look, CALLER());

@@ -13,5 +13,5 @@ int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex,
 		   const struct deadline *deadline, uintptr_t caller);
 int condition_wake(pthread_cond_t *condition, bool everybody, uintptr_t caller);
 
-int meeting_join(pthread_t thread, void **outcome, const struct deadline *deadline,
-		 uintptr_t caller);
+int join_thread(pthread_t thread, void **outcome, const struct deadline *deadline,
+		uintptr_t caller);

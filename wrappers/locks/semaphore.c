@@ -38,7 +38,7 @@ static int take(sem_t *semaphore, const struct deadline *deadline, uintptr_t cal
 
 WEFT_EXPORT int sem_wait(sem_t *semaphore)
 {
-	if (!way_traces_locks())
+	if (!backend_traces_locks())
 		return REAL(sem_wait)(semaphore);
 	/* A cancellation point even if it does not block. */
 	pthread_testcancel();
@@ -49,7 +49,7 @@ WEFT_EXPORT int sem_timedwait(sem_t *semaphore, const struct timespec *time)
 {
 	struct deadline deadline = { CLOCK_REALTIME, time };
 
-	if (!way_traces_locks() || !deadline_is_valid(&deadline))
+	if (!backend_traces_locks() || !deadline_is_valid(&deadline))
 		return REAL(sem_timedwait)(semaphore, time);
 	pthread_testcancel();
 	return take(semaphore, &deadline, CALLER());
@@ -60,7 +60,7 @@ WEFT_EXPORT int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct ti
 {
 	struct deadline deadline = { clock, time };
 
-	if (!way_traces_locks() || !deadline_is_valid(&deadline))
+	if (!backend_traces_locks() || !deadline_is_valid(&deadline))
 		return REAL(sem_clockwait)(semaphore, clock, time);
 	return take(semaphore, &deadline, CALLER());
 }
@@ -71,7 +71,7 @@ WEFT_EXPORT int sem_trywait(sem_t *semaphore)
 	int result = REAL(sem_trywait)(semaphore);
 	struct guard guard;
 
-	if (result != 0 && way_traces_locks() && guard_enter_with_slot(&guard)) {
+	if (result != 0 && backend_traces_locks() && guard_enter_with_slot(&guard)) {
 		weft_tally_failed_try(guard.slot, identity, CALLER());
 		guard_leave(&guard);
 	}
