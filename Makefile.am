@@ -25,7 +25,7 @@ EXTRA_DIST = .ci .clang-format .clang-tidy .gitignore CHANGELOG.md LICENSE READM
 BUILT_SOURCES =
 CLEANFILES =
 
-include runtime/unwind/build.am
+include unwind/build.am
 include probes/build.am
 include wrappers/build.am
 include install.am

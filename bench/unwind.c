@@ -13,7 +13,7 @@
 #include <unwind.h>
 
 #include "bench/stacks.h"
-#include "runtime/unwind/unwind.h"
+#include "unwind/unwind.h"
 
 enum {
 	ROUNDS = 15,

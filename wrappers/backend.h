@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "runtime/thread.h"
+#include "runtime/core/thread.h"
 
 #ifdef WEFT_DROPIN
 

@@ -2,8 +2,8 @@
  * `weft record` only: what the CPU timers have to know of threads and signal handlers. Without
  * --cpu or the calls' tick mode, each of these is a jump to the real function.
  */
-#include "runtime/cpu-signal.h"
-#include "runtime/cpu-timer.h"
+#include "runtime/cpu/cpu-signal.h"
+#include "runtime/cpu/cpu-timer.h"
 #include "wrappers/glibc/real.h"
 
 union thread_routine {

@@ -3,7 +3,7 @@
  * expires. dlopen is never wrapped: it would take the wrapper for its caller, and lose the real
  * one's RUNPATH.
  */
-#include "runtime/module-table.h"
+#include "runtime/core/module-table.h"
 #include "wrappers/glibc/real.h"
 
 WEFT_EXPORT int dlclose(void *handle)

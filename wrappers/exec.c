@@ -12,7 +12,7 @@
 #include <sys/pidfd.h>
 #endif
 
-#include "runtime/launch.h"
+#include "runtime/core/launch.h"
 #include "wrappers/backend.h"
 #include "wrappers/glibc/real.h"
 

@@ -1,8 +1,8 @@
 /*
- * Learns of each library that is loaded, although dlopen is never wrapped, so that runtime/bypass.c
- * can examine it.
+ * Learns of each library that is loaded, although dlopen is never wrapped, so that
+ * runtime/bypass/bypass.c can examine it.
  */
-#include "runtime/bypass.h"
+#include "runtime/bypass/bypass.h"
 #include "wrappers/glibc/real.h"
 
 /*

@@ -1,7 +1,7 @@
 /*
  * Drop-in only: functions of libc that behave differently when liblttng-ust is the caller.
  */
-#include "runtime/guard.h"
+#include "runtime/core/guard.h"
 #include "wrappers/backend.h"
 #include "wrappers/glibc/real.h"
 

@@ -9,7 +9,7 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
-#include "runtime/process.h"
+#include "runtime/core/process.h"
 #include "wrappers/glibc/real.h"
 
 /* The linker defines these round this library's zeroed data, which is mostly tables. */

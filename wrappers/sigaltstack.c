@@ -1,5 +1,5 @@
 /* A thread with a CPU timer has an alternate signal stack, which is not the program's to see. */
-#include "runtime/cpu-timer.h"
+#include "runtime/cpu/cpu-timer.h"
 #include "wrappers/glibc/real.h"
 
 WEFT_EXPORT int sigaltstack(const stack_t *stack, stack_t *old)

@@ -4,8 +4,8 @@
  */
 #include "wrappers/start.h"
 
-#include "runtime/bypass.h"
-#include "runtime/handover.h"
+#include "runtime/bypass/bypass.h"
+#include "runtime/start/handover.h"
 #include "wrappers/glibc/real.h"
 
 /* A library of the drop-in has only one group of wrappers. The others' functions are NULL there. */

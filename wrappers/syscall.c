@@ -11,7 +11,7 @@
 #include <linux/seccomp.h>
 #include <sys/syscall.h>
 
-#include "runtime/cpu-timer.h"
+#include "runtime/cpu/cpu-timer.h"
 #include "wrappers/backend.h"
 #include "wrappers/glibc/real.h"
 

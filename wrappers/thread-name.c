@@ -1,6 +1,6 @@
 /* A thread reads its name once in an epoch, and one that is named may not live that long. */
-#include "runtime/guard.h"
-#include "runtime/ring.h"
+#include "runtime/core/guard.h"
+#include "runtime/core/ring.h"
 #include "wrappers/glibc/real.h"
 
 static void announce(int32_t tid, const char *name)

@@ -61,7 +61,7 @@ struct ring {
 struct arena_hold {
 	uintptr_t lock; /* 0 if the entry is unused. */
 	uint64_t site;
-	uint64_t outer; /* Who called the function at @site; see runtime/lock-site.h. */
+	uint64_t outer; /* Who called the function at @site; see runtime/locks/lock-site.h. */
 	uint64_t since; /* 0 if the clock was not read. */
 	union {
 		struct {

@@ -51,5 +51,6 @@ struct arena_heap {
 	uint32_t sampling;     /* Set before the first allocation is passed over. */
 	uint32_t missed_frees; /* Of recorded blocks, while no session wanted them. */
 	alignas(64) uint32_t recorded_exactly;
-	alignas(64) uint32_t set[HEAP_SET_BUCKETS][HEAP_SET_WAYS]; /* See runtime/heap-set.h. */
+	alignas(64)
+		uint32_t set[HEAP_SET_BUCKETS][HEAP_SET_WAYS]; /* See runtime/heap/heap-set.h. */
 };

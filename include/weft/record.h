@@ -55,7 +55,7 @@ enum record_flag {
 	RECORD_EMITTED = 1 << 1,  /* The thread has sent it to the tracepoint itself. */
 };
 
-/* Beside the lock's flags in a hold, and never in a trace; see runtime/lock-site.h. */
+/* Beside the lock's flags in a hold, and never in a trace; see runtime/locks/lock-site.h. */
 #define HOLD_OUTER_IS_STACK (1 << 7)
 
 /* Which lock, and how it is used. */

@@ -1,5 +1,5 @@
 /* The search that stands in for _dl_find_object() with glibc 2.34, checked against dladdr1(). */
-#include "runtime/find-object.h"
+#include "unwind/find-object.h"
 
 #include <stdatomic.h>
 

@@ -1,6 +1,6 @@
 /* The peak of a sampled heap, for heaps of several shapes whose true peak is known. */
 #include "analysis/subjects/heap/heap.h"
-#include "runtime/heap-sampler.h"
+#include "runtime/heap/heap-sampler.h"
 #include "tests/unit/seeded.h"
 
 #define ROUNDS 300

@@ -1,7 +1,7 @@
 /* Properties of the heap's codec, sampler, set, curve and accounts. */
 #include "analysis/subjects/heap/heap.h"
 
-#include "runtime/heap.h"
+#include "runtime/heap/heap.h"
 #include "tests/unit/seeded.h"
 #include "weft/heap-block.h"
 

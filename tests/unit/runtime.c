@@ -4,11 +4,11 @@
 #include <sys/mman.h>
 
 #include "probes/drain/ring-reader.h"
-#include "runtime/guard.h"
-#include "runtime/holds.h"
-#include "runtime/ring.h"
-#include "runtime/stack-table.h"
-#include "runtime/waiters.h"
+#include "runtime/core/guard.h"
+#include "runtime/core/ring.h"
+#include "runtime/core/stack-table.h"
+#include "runtime/locks/holds.h"
+#include "runtime/locks/waiters.h"
 #include "tests/unit/seeded.h"
 #include "weft/handover.h"
 

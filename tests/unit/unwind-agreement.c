@@ -10,11 +10,11 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "runtime/find-object.h"
-#include "runtime/unwind/rule_cache.h"
-#include "runtime/unwind/unwind.h"
 #include "tests/unit/unwind-chain.h"
 #include "tests/unit/unwind-step.h"
+#include "unwind/find-object.h"
+#include "unwind/rule-cache.h"
+#include "unwind/unwind.h"
 
 enum {
 	THREADS = 4,

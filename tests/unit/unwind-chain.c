@@ -7,8 +7,8 @@
 #include <ucontext.h>
 #include <unwind.h>
 
-#include "runtime/unwind/machine.h"
-#include "runtime/unwind/unwind.h"
+#include "unwind/machine.h"
+#include "unwind/unwind.h"
 
 #ifdef __x86_64__
 #include "tests/unit/unwind-x86_64.h"

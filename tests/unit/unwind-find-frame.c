@@ -7,10 +7,10 @@
 #include <setjmp.h>
 #include <signal.h>
 
-#include "runtime/unwind/machine.h"
-#include "runtime/unwind/unwind.h"
 #include "tests/unit/unwind-chain.h"
 #include "tests/unit/unwind-step.h"
+#include "unwind/machine.h"
+#include "unwind/unwind.h"
 
 #define STACK_BYTES (1 << 20)
 #define MARK_FRAME() (mark = (struct mark){ (uintptr_t)__builtin_dwarf_cfa(), RETURN_ADDRESS() })

@@ -10,9 +10,9 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "runtime/unwind/rule_cache.h"
-#include "runtime/unwind/unwind.h"
 #include "tests/unit/unwind-chain.h"
+#include "unwind/rule-cache.h"
+#include "unwind/unwind.h"
 
 #ifdef __OPTIMIZE__
 #define STACK_BUDGET_BYTES (MACHINE_HAS_LINK_REGISTER ? 2048 : 1400)

@@ -8,7 +8,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "runtime/unwind/machine.h"
+#include "unwind/machine.h"
 
 static void (*volatile on_step)(void);
 

@@ -9,8 +9,8 @@
 
 #include <string.h>
 
-#include "runtime/calls.h"
-#include "runtime/find-object.h"
+#include "runtime/calls/calls.h"
+#include "unwind/find-object.h"
 #include "wrappers/backend.h"
 #include "wrappers/glibc/real.h"
 #include "wrappers/start.h"

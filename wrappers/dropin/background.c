@@ -8,7 +8,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
-#include "runtime/thread.h"
+#include "runtime/core/thread.h"
 #include "wrappers/dropin/dropin.h"
 
 /* NULL if this glibc does not show its count. */

@@ -1,6 +1,6 @@
 #include "wrappers/dropin/classic.h"
 
-#include "runtime/guard.h"
+#include "runtime/core/guard.h"
 #include "wrappers/dropin/dropin.h"
 
 #define LTTNG_UST_TRACEPOINT_DEFINE

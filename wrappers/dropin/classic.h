@@ -8,7 +8,7 @@
 #include <lttng/tracepoint-types.h>
 #include <pthread.h>
 
-#include "runtime/process.h"
+#include "runtime/core/process.h"
 
 /* clang-format off */
 #define CLASSIC_TRACEPOINTS(X) \

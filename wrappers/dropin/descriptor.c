@@ -13,7 +13,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include "runtime/guard.h"
+#include "runtime/core/guard.h"
 #include "wrappers/dropin/classic.h"
 #include "wrappers/dropin/dropin.h"
 

@@ -10,7 +10,7 @@
 #include "probes/drain/drain.h"
 #include "probes/emit.h"
 #include "probes/weft.h"
-#include "runtime/guard.h"
+#include "runtime/core/guard.h"
 #include "wrappers/dropin/classic.h"
 #include "wrappers/dropin/dropin.h"
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "probes/emit.h"
-#include "runtime/guard.h"
+#include "runtime/core/guard.h"
 
 /* Outlasts guard_wait_for_all() and drain_thread_lock_and_flush() together. */
 #define STOP_LIMIT_NS (3 * NS_PER_S)

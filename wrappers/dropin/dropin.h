@@ -10,7 +10,7 @@
 #include <sched.h>
 #include <signal.h>
 
-#include "runtime/process.h"
+#include "runtime/core/process.h"
 
 /* dropin.c: the start and the end of a process image. */
 

@@ -8,7 +8,7 @@
  */
 #include <unistd.h>
 
-#include "runtime/guard.h"
+#include "runtime/core/guard.h"
 #include "wrappers/dropin/dropin.h"
 
 #define CHANGE_LIMIT_NS NS_PER_S

@@ -8,9 +8,9 @@
 #include <signal.h>
 
 #include "probes/emit.h"
-#include "runtime/guard.h"
-#include "runtime/launch.h"
-#include "runtime/module-table.h"
+#include "runtime/core/guard.h"
+#include "runtime/core/launch.h"
+#include "runtime/core/module-table.h"
 #include "wrappers/dropin/dropin.h"
 
 static __thread __attribute__((tls_model("initial-exec"))) struct {

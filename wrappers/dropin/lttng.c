@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtime/find-object.h"
-#include "runtime/guard.h"
+#include "runtime/core/guard.h"
+#include "unwind/find-object.h"
 #include "wrappers/dropin/dropin.h"
 
 #define LTTNG_SONAME "liblttng-ust.so.1"

@@ -14,8 +14,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "runtime/cpu-signal.h"
-#include "runtime/guard.h"
+#include "runtime/core/guard.h"
+#include "runtime/cpu/cpu-signal.h"
 #include "wrappers/dropin/dropin.h"
 
 #define SIGNAL_BIT(number) (1ULL << ((number)-1))

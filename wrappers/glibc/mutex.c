@@ -8,8 +8,8 @@
 #include <gnu/lib-names.h>
 #include <string.h>
 
-#include "runtime/find-object.h"
-#include "runtime/thread.h"
+#include "runtime/core/thread.h"
+#include "unwind/find-object.h"
 #include "wrappers/glibc/real.h"
 #include "wrappers/glibc/rwlock.h"
 #include "wrappers/start.h"

@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <urcu/uatomic.h>
 
-#include "runtime/lock-stamp.h"
+#include "runtime/locks/lock-stamp.h"
 
 #define GLIBC_MUTEX_TYPE_MASK 3
 #define GLIBC_MUTEX_PRIO_INHERIT 32

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdbool.h>
 
-#include "runtime/find-object.h"
+#include "unwind/find-object.h"
 
 struct real_calls real;
 

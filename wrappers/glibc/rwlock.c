@@ -1,6 +1,6 @@
 #include "wrappers/glibc/rwlock.h"
 
-#include "runtime/thread.h"
+#include "runtime/core/thread.h"
 #include "wrappers/glibc/mutex.h"
 #include "wrappers/glibc/real.h"
 

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "runtime/heap.h"
+#include "runtime/heap/heap.h"
 #include "wrappers/backend.h"
 #include "wrappers/glibc/real.h"
 #include "wrappers/start.h"

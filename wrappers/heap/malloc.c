@@ -5,7 +5,7 @@
  * Readers of classic traces know six events, so the aligned allocations that have none of their
  * own are reported as memalign.
  */
-#include "runtime/bypass.h"
+#include "runtime/bypass/bypass.h"
 #include "wrappers/heap/allocation.h"
 
 #define passes(event, size) (!classic_is_on(event) && backend_skips_allocation(size))

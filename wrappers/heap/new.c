@@ -8,8 +8,8 @@
 #include <stdalign.h>
 #include <string.h>
 
-#include "runtime/find-object.h"
-#include "runtime/guard.h"
+#include "runtime/core/guard.h"
+#include "unwind/find-object.h"
 #include "wrappers/glibc/exports.h"
 #include "wrappers/heap/allocation.h"
 

@@ -2,9 +2,9 @@
  * Where each lock is born and when it is destroyed, which is how one on the heap gets a name, and
  * how the next at its address is told from it.
  */
-#include "runtime/holds.h"
-#include "runtime/lock-fork.h"
-#include "runtime/lock-table.h"
+#include "runtime/locks/holds.h"
+#include "runtime/locks/lock-fork.h"
+#include "runtime/locks/lock-table.h"
 #include "wrappers/backend.h"
 #include "wrappers/glibc/real.h"
 

@@ -1,9 +1,9 @@
 #include "wrappers/locks/lock.h"
 
-#include "runtime/lock-fork.h"
-#include "runtime/lock-stamp.h"
-#include "runtime/lock-table.h"
-#include "runtime/tally.h"
+#include "runtime/locks/lock-fork.h"
+#include "runtime/locks/lock-stamp.h"
+#include "runtime/locks/lock-table.h"
+#include "runtime/locks/tally.h"
 #include "wrappers/backend.h"
 #include "wrappers/glibc/real.h"
 

@@ -6,11 +6,11 @@
 
 #include <string.h>
 
-#include "runtime/contention.h"
-#include "runtime/guard.h"
-#include "runtime/holds.h"
-#include "runtime/lock-site.h"
-#include "runtime/waiters.h"
+#include "runtime/core/guard.h"
+#include "runtime/locks/contention.h"
+#include "runtime/locks/holds.h"
+#include "runtime/locks/lock-site.h"
+#include "runtime/locks/waiters.h"
 
 struct deadline {
 	clockid_t clock;
@@ -47,7 +47,7 @@ int lock_hand_off_late(const struct release *release, uintptr_t caller);
 
 /*
  * For a condition wait: the calling thread has just taken the lock, or is about to release it.
- * @outer is as in runtime/lock-site.h, or 0.
+ * @outer is as in runtime/locks/lock-site.h, or 0.
  */
 void lock_begin_hold(const struct lock_type *type, void *lock, unsigned flags, uint64_t since,
 		     uintptr_t caller, uint64_t outer);

@@ -1,5 +1,5 @@
 /* The semaphore wrappers. These calls report through errno, which a successful one leaves alone. */
-#include "runtime/tally.h"
+#include "runtime/locks/tally.h"
 #include "wrappers/backend.h"
 #include "wrappers/glibc/real.h"
 #include "wrappers/locks/idle-wait.h"

@@ -1,0 +1,38 @@
+/*
+ * Reads the dynamic symbols and relocations of a loaded object from memory. Unlike dlsym(), this
+ * takes no lock, does not allocate, and leaves dlerror() alone. The object must stay loaded.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "unwind/find-object.h"
+
+struct relocations {
+	const ElfW(Rela) * first;
+	size_t count;
+};
+
+struct dynamic_symbols {
+	uintptr_t bias;
+	const ElfW(Sym) * symbols;
+	const char *names;
+	const uint32_t *gnu_hash; /* NULL if it has only the older kind of table. */
+	/* The symbols below this index are not in that table. Nearly all imports are among them. */
+	uint32_t unhashed;
+	struct relocations relocations[2]; /* Those for data, and those for the PLT. */
+};
+
+/* Fails if the object has no symbols. */
+bool dynamic_symbols_init(struct dynamic_symbols *table, const struct link_map *map);
+
+uint32_t dynamic_symbols_hash(const char *name);
+
+/* Returns the index of a symbol in the GNU hash table, or 0. */
+uint32_t dynamic_symbols_find(const struct dynamic_symbols *table, const char *name, uint32_t hash);
+
+/*
+ * Returns the word in which the dynamic linker stores the symbol's address, or NULL if the object
+ * never asks for it. With lazy binding, that of a function leads into the PLT until the first call.
+ */
+const uintptr_t *dynamic_symbols_slot(const struct dynamic_symbols *table, uint32_t index);

@@ -1,0 +1,199 @@
+/* A thread's table of the calls that it has made, and their paths and tallies in the arena. */
+#include "runtime/calls/call-thread.h"
+#include "runtime/core/append-table.h"
+#include "runtime/core/stack-table.h"
+
+#define FIRST_BUCKETS 256
+#define BUCKETS_PER_LINK 4
+
+static bool path_matches(uint32_t number, const void *key)
+{
+	const struct call_path *wanted = key;
+	const struct call_path *path = &weft_runtime.arena->calls.paths[number % CALL_PATHS];
+
+	return path->site == wanted->site && path->parent == wanted->parent;
+}
+
+static void path_fill(uint32_t number, const void *key)
+{
+	const struct call_path *wanted = key;
+	struct call_path *paths = weft_runtime.arena->calls.paths;
+
+	paths[number] = call_path_make(paths, wanted->parent, wanted->function, wanted->site);
+}
+
+/* Returns CALL_PATH_NONE if there is no room. */
+static uint32_t find_path(const struct call_link *link)
+{
+	struct arena_calls *calls = &weft_runtime.arena->calls;
+	const uintptr_t frames[CALL_SITE_DEPTH] = {
+		[CALL_SITE_FUNCTION] = link->function,
+		[CALL_SITE_HOOK] = link->return_address - 1,
+		[CALL_SITE_CALLER] = link->call_site - 1,
+	};
+	struct call_path wanted = {
+		.function = link->function,
+		.site = stack_table_intern(frames, CALL_SITE_DEPTH),
+		.parent = call_path_fold(calls->paths, link->context, link->function),
+	};
+	struct append_table table = { calls->path_index, &calls->paths_used, CALL_PATHS - 1,
+				      CALL_PATHS - 1,    path_matches,       path_fill };
+
+	if (wanted.site == STACK_ID_LOST)
+		return CALL_PATH_NONE;
+	return append_table_find(table, (uint64_t)wanted.parent << 40 | wanted.site, &wanted) %
+	       CALL_PATHS;
+}
+
+static struct call_chunk *claim_chunk(struct arena_thread *slot)
+{
+	struct arena *arena = weft_runtime.arena;
+	int index = bitmap_claim(arena->calls.chunks_used, CALL_CHUNKS);
+
+	if (index < 0)
+		return NULL;
+
+	struct call_chunk *chunk = &arena->calls.chunks[index];
+
+	chunk->owner = slot - arena->threads;
+	chunk->next = slot->calls.first_chunk;
+	/* Pairs with the barrier in the drain's owned_chunk(). */
+	cmm_smp_wmb();
+	CMM_STORE_SHARED(slot->calls.first_chunk, index + 1);
+	return chunk;
+}
+
+static struct call_tally *claim_tally(struct call_thread *thread, uint32_t from, uint32_t path)
+{
+	if (thread->mode == CALLS_TRACE)
+		return &thread->slot->calls.outside;
+	if (!thread->chunk || thread->chunk->used >= CHUNK_TALLIES)
+		thread->chunk = claim_chunk(thread->slot);
+	if (!thread->chunk)
+		return NULL;
+
+	uint16_t used = CMM_LOAD_SHARED(thread->chunk->used) % CHUNK_TALLIES;
+	struct call_tally *tally = &thread->chunk->tallies[used];
+
+	*tally = (struct call_tally){ from, thread->mode == CALLS_TICK, path, 0, 0 };
+	/* Pairs with the barrier in the drain's take_chunk(). */
+	cmm_smp_wmb();
+	CMM_STORE_SHARED(thread->chunk->used, used + 1);
+	return tally;
+}
+
+static void look_up(struct call_thread *thread, struct call_link *link)
+{
+	struct arena_thread_calls *shared = &thread->slot->calls;
+
+	if (link->context & CALL_HIDDEN) {
+		/* Beyond the limit of depth, or else inside a call that there was no room for. */
+		link->path = link->context;
+		link->tally = link->context == CALL_HIDDEN ? &shared->lost : &shared->outside;
+		return;
+	}
+
+	uint32_t path = find_path(link);
+
+	if (link->tally && link->path == path)
+		return;
+
+	struct call_tally *tally = path ? claim_tally(thread, link->context, path) : NULL;
+
+	link->path = tally ? path : CALL_HIDDEN;
+	link->tally = tally ? tally : &shared->lost;
+}
+
+static void insert(struct call_thread *thread, struct call_link *link)
+{
+	struct call_hook hook = { link->function, link->call_site, 0, link->return_address };
+
+	*call_bucket(thread, link->context, hook) = link;
+}
+
+static size_t count_buckets(const struct call_thread *thread)
+{
+	return thread->buckets ? (size_t)thread->bucket_mask + 1 : 0;
+}
+
+static bool resize(struct call_thread *thread, size_t count)
+{
+	struct call_link **old = thread->buckets;
+	size_t old_count = count_buckets(thread);
+	struct call_link **buckets = call_thread_allocate(thread, count * sizeof(void *));
+
+	if (!buckets)
+		return false;
+	thread->buckets = buckets;
+	thread->bucket_mask = count - 1;
+	for (size_t i = 0; i < old_count; i++) {
+		if (old[i])
+			insert(thread, old[i]);
+	}
+	return true;
+}
+
+bool call_links_init(struct call_thread *thread)
+{
+	thread->latest = thread->base_link.successor = &thread->base_link;
+	return resize(thread, FIRST_BUCKETS);
+}
+
+static struct call_link *add(struct call_thread *thread, struct call_hook hook)
+{
+	/* For lack of memory the table may not have grown, and a search ends at an empty bucket. */
+	bool has_room = thread->links < count_buckets(thread) / 2;
+	struct call_link *link = has_room ? call_thread_allocate(thread, sizeof *link) : NULL;
+
+	if (!link)
+		return NULL;
+	link->function = hook.function;
+	link->call_site = hook.call_site;
+	link->return_address = hook.return_address;
+	link->context = call_frame_context(thread->top);
+	link->successor = link;
+	insert(thread, link);
+	if (++thread->links > count_buckets(thread) / BUCKETS_PER_LINK)
+		resize(thread, 2 * count_buckets(thread));
+	return link;
+}
+
+struct call_link *call_links_get(struct call_thread *thread, struct call_hook hook)
+{
+	struct call_link *link = call_link_find(thread, call_frame_context(thread->top), hook);
+
+	if (!link)
+		link = add(thread, hook);
+	if (link && !link->span)
+		look_up(thread, link);
+	return link;
+}
+
+void call_link_confirm(struct call_link *link, const struct call_frame *top, struct call_hook hook)
+{
+	uintptr_t gap = top->sp - hook.sp;
+
+	if (link->span && gap - link->gap < UINT32_MAX) {
+		if (gap - link->gap >= link->span)
+			link->span = gap - link->gap + 1;
+		return;
+	}
+
+	bool is_near = link->span && link->gap - gap < UINT32_MAX - link->span;
+
+	link->span = is_near ? link->gap - gap + link->span : 1;
+	link->gap = gap;
+}
+
+void call_links_doubt(struct call_thread *thread, bool forget_tallies)
+{
+	for (size_t i = 0; i < count_buckets(thread); i++) {
+		struct call_link *link = thread->buckets[i];
+
+		if (!link)
+			continue;
+		link->span = 0;
+		if (forget_tallies)
+			link->tally = NULL;
+	}
+}

@@ -1,0 +1,289 @@
+/*
+ * Keeps a thread's frames true to the machine's. No exit hook runs for the functions that longjmp
+ * or clang's exceptions skip, and none at all when a coroutine is switched.
+ *
+ * Comparing stack pointers is not enough: a call with a large frame lies below a skipped one with a
+ * small frame, and so seems to come from it. So when a hook is not where it was last time, the
+ * unwinder looks outwards for the first machine frame that is one of ours. If that is on the
+ * current stack, all inside it were skipped. If it is on a parked one, that has been resumed. If
+ * there is none, this is a new stack.
+ */
+#include <sys/param.h>
+
+#include "runtime/calls/call-thread.h"
+#include "unwind/fde.h"
+#include "unwind/unwind.h"
+
+#define FRAMES_AT_ONCE 16
+#define PARKED_BUCKETS 1024
+#define MACHINE_FRAMES_MAX 1024
+
+/* What is less far apart is taken to be on one stack. */
+#define NEAR 4096
+
+struct machine_frame {
+	uintptr_t sp; /* 0 for one that has just left by a tail call. */
+	uintptr_t cfa;
+	uintptr_t return_address;
+};
+
+struct search {
+	struct call_thread *thread;
+	struct call_hook hook;
+	bool is_exit;
+	unsigned seen; /* Machine frames, from the one that called the hook. */
+	uint32_t frame_size;
+	uintptr_t end;
+	struct call_frame *found;
+	struct call_stack **parked; /* What points to its stack, if that is not the current one. */
+};
+
+static uint32_t cut_at(uint32_t depth)
+{
+	uint64_t limit = weft_runtime.settings.calls_depth;
+
+	return limit && depth >= limit ? CALL_HIDDEN : 0;
+}
+
+bool call_stacks_grow(struct call_thread *thread)
+{
+	struct call_frame *outer = thread->top;
+
+	if (outer->inner)
+		return true;
+
+	/* More as the stack gets deeper, so that deep recursion seldom comes here. */
+	size_t count = FRAMES_AT_ONCE + outer->depth / 2;
+	struct call_frame *frames = call_thread_allocate(thread, count * sizeof *frames);
+
+	for (size_t i = 0; frames && i < count; outer = &frames[i++]) {
+		frames[i].outer = outer;
+		frames[i].depth = outer->depth + 1;
+		frames[i].cut = cut_at(frames[i].depth);
+		outer->inner = &frames[i];
+	}
+	return frames != NULL;
+}
+
+static void spare(struct call_thread *thread, struct call_stack *stack)
+{
+	stack->next = thread->spare_stacks;
+	thread->spare_stacks = stack;
+}
+
+static struct call_stack *new_stack(struct call_thread *thread)
+{
+	struct call_stack *stack = thread->spare_stacks;
+
+	if (stack)
+		thread->spare_stacks = stack->next;
+	else
+		stack = call_thread_allocate(thread, sizeof *stack);
+	if (stack) {
+		stack->base.link = &thread->base_link;
+		stack->top = &stack->base;
+	}
+	return stack;
+}
+
+bool call_stacks_init(struct call_thread *thread)
+{
+	thread->stack = new_stack(thread);
+	thread->top = thread->stack ? thread->stack->top : NULL;
+	return thread->stack != NULL;
+}
+
+static struct call_stack *unpark(struct call_stack **place)
+{
+	struct call_stack *stack = *place;
+
+	*place = stack->next;
+	return stack;
+}
+
+void call_stacks_drop_parked(struct call_thread *thread)
+{
+	for (size_t i = 0; thread->parked && i < PARKED_BUCKETS; i++) {
+		while (thread->parked[i])
+			spare(thread, unpark(&thread->parked[i]));
+	}
+}
+
+static struct call_stack **parked_near(const struct call_thread *thread, uintptr_t sp)
+{
+	return &thread->parked[(sp / NEAR * 0x9e3779b97f4a7c15 >> 40) % PARKED_BUCKETS];
+}
+
+static bool park(struct call_thread *thread, struct call_stack *stack)
+{
+	if (!thread->parked)
+		thread->parked = call_thread_allocate(thread, PARKED_BUCKETS * sizeof(void *));
+	if (!thread->parked)
+		return false;
+
+	struct call_stack **place = parked_near(thread, stack->top->sp);
+
+	/* One that began at the same address will never be resumed. */
+	while (*place) {
+		if ((*place)->base.inner->sp == stack->base.inner->sp)
+			spare(thread, unpark(place));
+		else
+			place = &(*place)->next;
+	}
+	stack->next = NULL;
+	*place = stack;
+	return true;
+}
+
+static void switch_to(struct call_thread *thread, struct call_stack *stack)
+{
+	thread->stack->top = thread->top;
+	if (!thread->top->depth || !park(thread, thread->stack))
+		spare(thread, thread->stack);
+	thread->stack = stack;
+	thread->top = stack->top;
+}
+
+/* A function and those inlined into it share a machine frame, and its return address. */
+static bool lies_in(const struct call_frame *frame, const struct machine_frame *machine)
+{
+	if (!frame->depth || frame->link->call_site != machine->return_address)
+		return false;
+	if (!machine->sp)
+		return frame->sp + frame->link->frame_size == machine->cfa;
+	return frame->sp >= machine->sp && frame->sp < machine->cfa;
+}
+
+static bool is_tail_call(struct call_hook hook)
+{
+	return hook.return_address == hook.call_site;
+}
+
+static bool is_inlined(struct call_hook hook)
+{
+	struct fde fde;
+	bool lasting;
+
+	return !fde_find(hook.return_address - 1, &fde, &lasting) || fde.start != hook.function;
+}
+
+/*
+ * An enter hook's own machine frame already has frames of ours. Either it is for an inlined call,
+ * or they were skipped, and a new call from the same place has taken their room.
+ */
+static struct call_frame *find_host(struct call_frame *innermost,
+				    const struct machine_frame *machine, struct call_hook hook)
+{
+	struct call_frame *host = innermost;
+	uintptr_t outermost = 0;
+
+	for (struct call_frame *frame = innermost; lies_in(frame, machine); frame = frame->outer) {
+		if (frame->link->return_address == hook.return_address)
+			host = frame->outer;
+		outermost = frame->link->function;
+	}
+	if (!lies_in(host, machine))
+		return NULL;
+	return outermost == hook.function || is_inlined(hook) ? host : NULL;
+}
+
+/* An exit hook's own machine frame: returns the frame that is left running. */
+static struct call_frame *find_survivor(struct call_frame *innermost,
+					const struct machine_frame *machine, struct call_hook hook)
+{
+	for (struct call_frame *frame = innermost; lies_in(frame, machine); frame = frame->outer) {
+		if (frame->link->function == hook.function)
+			return frame->outer;
+	}
+	return innermost;
+}
+
+static bool search_stack(struct search *search, struct call_frame *frame,
+			 const struct machine_frame *machine)
+{
+	while (frame->depth && frame->sp < machine->cfa && !lies_in(frame, machine))
+		frame = frame->outer;
+	if (!lies_in(frame, machine))
+		return false;
+	if (search->seen == 1)
+		frame = (search->is_exit ? find_survivor : find_host)(frame, machine, search->hook);
+	search->found = frame;
+	return frame != NULL;
+}
+
+static bool search_parked(struct search *search, const struct machine_frame *machine)
+{
+	uintptr_t first = (machine->sp ? machine->sp : machine->cfa - NEAR) / NEAR;
+	uintptr_t last = MIN(machine->cfa / NEAR, first + PARKED_BUCKETS);
+
+	for (uintptr_t page = first; page <= last; page++) {
+		struct call_stack **place = parked_near(search->thread, page * NEAR);
+
+		for (; *place; place = &(*place)->next) {
+			if ((*place)->top->sp / NEAR == page &&
+			    search_stack(search, (*place)->top, machine)) {
+				search->parked = place;
+				return true;
+			}
+		}
+	}
+	return false;
+}
+
+static bool visit(uintptr_t sp, uintptr_t cfa, uintptr_t return_address, void *data)
+{
+	struct search *search = data;
+	const struct call_thread *thread = search->thread;
+	struct machine_frame machine = { sp, cfa, return_address };
+
+	if (!search->seen) {
+		/* Weft's own frames come first, the hook's last. */
+		if (cfa == search->hook.sp && is_tail_call(search->hook))
+			machine.sp = 0;
+		else if (sp != search->hook.sp)
+			return cfa <= search->hook.sp;
+		/* If not, another library's hook has called ours. */
+		if (return_address != search->hook.call_site)
+			return false;
+		search->frame_size = cfa - search->hook.sp;
+	}
+	search->seen++;
+	search->end = cfa;
+	if (search_stack(search, thread->top, &machine) ||
+	    (thread->parked && search_parked(search, &machine)))
+		return false;
+	return search->seen < MACHINE_FRAMES_MAX && (thread->top->depth || thread->parked);
+}
+
+/* All that can be done for code without unwind data. */
+static void settle_by_address(struct call_thread *thread, struct call_hook hook, bool is_exit)
+{
+	struct call_frame *top = thread->top;
+
+	while (top->depth && top->sp < hook.sp &&
+	       !(is_exit && top->link->function == hook.function))
+		top = top->outer;
+	thread->top = is_exit && top->link->function == hook.function ? top->outer : top;
+}
+
+uint32_t call_stacks_settle(struct call_thread *thread, struct call_hook hook, bool is_exit)
+{
+	struct search search = { .thread = thread, .hook = hook, .is_exit = is_exit };
+	bool is_whole = unwind_visit(visit, &search);
+
+	if (search.found) {
+		if (search.parked)
+			switch_to(thread, unpark(search.parked));
+		thread->top = search.found;
+	} else if (search.seen <= is_tail_call(hook)) {
+		settle_by_address(thread, hook, is_exit);
+	} else if (thread->top->depth && search.seen < MACHINE_FRAMES_MAX &&
+		   (is_whole || thread->top->sp - search.end >= NEAR)) {
+		/* The exception is a walk that generated code has stopped just short of the top. */
+		struct call_stack *stack = new_stack(thread);
+
+		if (stack)
+			switch_to(thread, stack);
+	}
+	return search.frame_size;
+}

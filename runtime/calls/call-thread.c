@@ -1,0 +1,136 @@
+/* The memory of a thread's calls, and what becomes of it on a fork, an unload or a new mode. */
+#include "runtime/calls/call-thread.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "runtime/core/module-table.h"
+
+#define FIRST_POOL_SIZE ((size_t)256 << 10)
+#define POOL_SIZE_MAX ((size_t)8 << 20)
+
+static struct call_frame no_frame = { .link = &call_thread_none.base_link };
+static struct call_thread *by_slot[ARENA_THREADS];
+
+struct call_thread call_thread_none = { .top = &no_frame };
+
+__thread struct call_threads weft_calls = { &call_thread_none, &call_thread_none };
+
+static struct call_pool *map_pool(size_t size)
+{
+	if (weft_runtime.sandboxed)
+		return NULL;
+
+	struct call_pool *pool =
+		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (pool == MAP_FAILED)
+		return NULL;
+	pool->size = size;
+	return pool;
+}
+
+void *call_thread_allocate(struct call_thread *thread, size_t size)
+{
+	size = roundup(size, CACHE_LINE);
+	while (thread->pool_used + size > thread->pool->size) {
+		struct call_pool *pool = thread->pool;
+
+		if (!pool->next)
+			pool->next = map_pool(
+				MAX(size + CACHE_LINE, MIN(2 * pool->size, POOL_SIZE_MAX)));
+		if (!pool->next)
+			return NULL;
+		thread->pool = pool->next;
+		thread->pool_used = CACHE_LINE;
+	}
+
+	char *memory = (char *)thread->pool + thread->pool_used;
+
+	thread->pool_used += size;
+	return memset(memory, 0, size);
+}
+
+static void take_slot(struct call_thread *thread, struct arena_thread *slot)
+{
+	thread->slot = slot;
+	thread->image = weft_process.image;
+	thread->chunk = NULL;
+	thread->base_link.tally = &slot->calls.outside;
+	by_slot[slot - weft_runtime.arena->threads] = thread;
+}
+
+/* Keeps the pools, and nothing in them. */
+static bool start_over(struct call_thread *thread, struct arena_thread *slot)
+{
+	memset(&thread->stamp, 0,
+	       offsetof(struct call_thread, deferred) - offsetof(struct call_thread, stamp));
+	thread->is_changing = true;
+	thread->pool = &thread->first_pool;
+	thread->pool_used = sizeof *thread + DEFERRED_HOOKS_MAX * sizeof *thread->deferred;
+	take_slot(thread, slot);
+	return call_links_init(thread) && call_stacks_init(thread);
+}
+
+/* What another image left in the table may still belong to the thread that forked. */
+static struct call_thread *adopt(const struct arena_thread *slot)
+{
+	struct call_thread *thread = by_slot[slot - weft_runtime.arena->threads];
+
+	if (thread && thread->image == weft_process.image)
+		return thread;
+	return (struct call_thread *)map_pool(FIRST_POOL_SIZE);
+}
+
+/* Gives the running functions their paths in a new arena, or their tallies for a new mode. */
+static void relink(struct call_thread *thread)
+{
+	const struct call_frame *top = thread->top;
+
+	call_stacks_drop_parked(thread);
+	call_links_doubt(thread, true);
+	for (thread->top = &thread->stack->base; thread->top != top;) {
+		struct call_frame *frame = thread->top->inner;
+		const struct call_link *old = frame->link;
+		struct call_link *link = call_links_get(
+			thread, (struct call_hook){ old->function, old->call_site, frame->sp,
+						    old->return_address });
+
+		if (!link)
+			return;
+		link->frame_size = old->frame_size;
+		frame->link = link;
+		thread->top = frame;
+	}
+}
+
+struct call_thread *call_thread_prepare(struct arena_thread *slot, enum calls_mode mode)
+{
+	bool is_new = weft_calls.own == &call_thread_none;
+	struct call_thread *thread = is_new ? adopt(slot) : weft_calls.own;
+
+	if (!thread || ((is_new || thread->is_changing) && !start_over(thread, slot)))
+		return NULL;
+	thread->is_changing = true;
+	cmm_barrier();
+	weft_calls.own = thread;
+
+	uint32_t unloads = CMM_LOAD_SHARED(weft_module_unloads_done);
+	bool has_forked = thread->image != weft_process.image;
+
+	if (has_forked)
+		take_slot(thread, slot);
+	if (has_forked || thread->mode != mode) {
+		thread->mode = mode;
+		/* While nothing is recorded, any of the functions may return. */
+		if (mode == CALLS_OFF)
+			thread->top = &thread->stack->base;
+		relink(thread);
+		slot->calls.since = has_forked ? weft_runtime.image_began : process_now();
+	} else if (thread->unloads != unloads) {
+		call_links_doubt(thread, false);
+	}
+	thread->unloads = unloads;
+	return thread;
+}

@@ -1,0 +1,202 @@
+/*
+ * What one thread knows of its calls: the instrumented functions that are running, and a table of
+ * the calls that it has made before. It lies in private memory, which a forked child inherits and a
+ * later thread in the same slot uses again.
+ *
+ * What changes it needs the guard, but for the pushes and pops of the tick mode.
+ */
+#pragma once
+
+#include "runtime/core/thread.h"
+
+/* In a link's path or context: not recorded, so its time is its caller's. */
+#define CALL_HIDDEN (1U << 31)
+
+#define DEFERRED_HOOKS_MAX 1024
+
+/* One call of a hook. */
+struct call_hook {
+	uintptr_t function;
+	uintptr_t call_site;
+	uintptr_t sp; /* The caller's, which is the hook's CFA. */
+	uintptr_t return_address;
+};
+
+/*
+ * A call that has been made before, in one context. The unwinder has checked that the caller was
+ * really running when the two stack pointers were from @gap to below @gap + @span apart.
+ */
+struct call_link {
+	alignas(CACHE_LINE) uintptr_t function;
+	uintptr_t call_site;
+	uintptr_t return_address;
+	uint32_t context;
+	uint32_t path;
+	uintptr_t gap;
+	uint32_t span;       /* 0 also means that @path and @tally have to be looked up. */
+	uint32_t frame_size; /* From the stack pointer to the CFA, or 0 if that is unknown. */
+	struct call_tally *tally;
+	struct call_link *successor; /* The call that came next, the last time. Never NULL. */
+};
+
+/* Frames are linked once and for all, so that a call allocates nothing. */
+struct call_frame {
+	uintptr_t sp;
+	struct call_link *link;
+	struct call_frame *outer;
+	struct call_frame *inner;
+	uint32_t cut; /* CALL_HIDDEN from the limit of depth on. */
+	uint32_t depth;
+};
+
+/* The frames on one machine stack. Coroutines have one each. */
+struct call_stack {
+	struct call_frame base; /* Stands for no function. */
+	struct call_frame *top; /* While it is parked. */
+	struct call_stack *next;
+};
+
+struct deferred_hook {
+	struct call_hook hook;
+	uint64_t time;
+	bool is_exit;
+};
+
+struct call_pool {
+	struct call_pool *next;
+	size_t size;
+};
+
+struct call_thread {
+	struct call_pool first_pool;
+	uint64_t stamp; /* From calls_stamp(): what the links are good for. */
+	struct call_frame *top;
+	struct call_link *latest; /* The last call that the fast path took. */
+	struct call_link **buckets;
+	uint32_t bucket_mask;
+	uint32_t deferred_count;
+	struct arena_thread *slot;
+
+	enum calls_mode mode;
+	uint32_t image;
+	uint32_t unloads;
+	bool is_changing; /* Still set after a signal handler has jumped out of the slow path. */
+	uint32_t links;
+	struct call_pool *pool;
+	size_t pool_used;
+	struct call_chunk *chunk;
+	struct call_stack *stack;
+	struct call_stack *spare_stacks;
+	struct call_stack **parked; /* By the page of their top frames; NULL until there is one. */
+	struct call_link base_link;
+	struct deferred_hook deferred[]; /* DEFERRED_HOOKS_MAX of them. */
+};
+
+/* Neither is ever NULL: call_thread_none is in no mode, has no frames, and is never written to. */
+struct call_threads {
+	struct call_thread *own;
+	struct call_thread *fast; /* The same, while the fast path may use it. */
+};
+
+extern WEFT_SHARED __thread struct call_threads weft_calls
+	__attribute__((tls_model("initial-exec")));
+
+extern struct call_thread call_thread_none;
+
+/* That of the calls which the frame's function makes. */
+static inline uint32_t call_frame_context(const struct call_frame *frame)
+{
+	return frame->link->path | frame->cut;
+}
+
+static inline bool call_link_is(const struct call_link *link, uint32_t context,
+				struct call_hook hook)
+{
+	return caa_likely(link->return_address == hook.return_address) &&
+	       caa_likely(link->call_site == hook.call_site) &&
+	       caa_likely(link->context == context) && caa_likely(link->function == hook.function);
+}
+
+/* Returns the bucket that has the link, or else the empty one where it belongs. */
+static inline struct call_link **call_bucket(const struct call_thread *thread, uint32_t context,
+					     struct call_hook hook)
+{
+	/* In this order, since a signal handler may make the table grow in between. */
+	uint32_t mask = CMM_LOAD_SHARED(thread->bucket_mask);
+	struct call_link **buckets = CMM_LOAD_SHARED(thread->buckets);
+	uint32_t at =
+		(hook.return_address + 2 * hook.call_site + context) * 0x9e3779b97f4a7c15 >> 32;
+
+	while (caa_likely(buckets[at & mask]) &&
+	       caa_unlikely(!call_link_is(buckets[at & mask], context, hook)))
+		at++;
+	return &buckets[at & mask];
+}
+
+static inline struct call_link *call_link_find(const struct call_thread *thread, uint32_t context,
+					       struct call_hook hook)
+{
+	return *call_bucket(thread, context, hook);
+}
+
+/* Whether the top frame is known to be the one that has made this call. */
+static inline bool call_link_fits(const struct call_link *link, const struct call_frame *top,
+				  struct call_hook hook)
+{
+	return link && top->sp - hook.sp - link->gap < link->span;
+}
+
+/* Whether it is the top frame that returns. The compiler may have made the hook a tail call. */
+static inline bool call_frame_returns(const struct call_frame *top, struct call_hook hook)
+{
+	const struct call_link *link = top->link;
+
+	if (caa_unlikely(link->function != hook.function))
+		return false;
+	if (hook.return_address == hook.call_site)
+		return hook.sp == top->sp + link->frame_size;
+	return hook.sp == top->sp;
+}
+
+static inline struct call_frame *call_frame_visible(struct call_frame *frame)
+{
+	while (frame->link->path & CALL_HIDDEN)
+		frame = frame->outer;
+	return frame;
+}
+
+/* call-thread.c */
+
+/* Brings the thread up to date with the process and the mode. Returns NULL for lack of memory. */
+struct call_thread *call_thread_prepare(struct arena_thread *slot, enum calls_mode mode);
+
+/* Returns zeroes, aligned to a cache line, or NULL. */
+void *call_thread_allocate(struct call_thread *thread, size_t size);
+
+/* call-links.c */
+
+bool call_links_init(struct call_thread *thread);
+
+/* The link for a call by the top frame, with its path and tally; NULL for lack of memory. */
+struct call_link *call_links_get(struct call_thread *thread, struct call_hook hook);
+
+/* Notes that the top frame has been seen to make this call. */
+void call_link_confirm(struct call_link *link, const struct call_frame *top, struct call_hook hook);
+
+/* Has every link looked up again before its next use. */
+void call_links_doubt(struct call_thread *thread, bool forget_tallies);
+
+/* call-stacks.c */
+
+bool call_stacks_init(struct call_thread *thread);
+
+/* Makes sure that there is a frame inside the top one. */
+bool call_stacks_grow(struct call_thread *thread);
+
+void call_stacks_drop_parked(struct call_thread *thread);
+
+/*
+ * Makes the innermost function that is really running the top frame, whatever longjmp, an exception
+ * or a switch of stacks has done. Returns the size of the frame that called the hook, or 0.
+ */
+uint32_t call_stacks_settle(struct call_thread *thread, struct call_hook hook, bool is_exit);

@@ -1,0 +1,362 @@
+/* What a hook does when its fast path will not serve. Its own time is given to no function. */
+#include "runtime/calls/calls.h"
+
+#include <dlfcn.h>
+#include <sys/param.h>
+
+#include "runtime/calls/call-cost.h"
+#include "runtime/cpu/cpu-timer.h"
+#include "unwind/find-object.h"
+#include "unwind/unwind.h"
+
+/* How far alloca may have moved the stack pointer for an exit to be believed without unwinding. */
+#define ALLOCA_MAX 4096
+
+/* pthread_setspecific() allocates for any later key. */
+#define KEYS_WITHOUT_ALLOCATION 32
+
+#define HOOK_LIBRARIES 2
+
+static struct {
+	uintptr_t start;
+	uintptr_t end;
+} hook_code[HOOK_LIBRARIES];
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static struct call_link *visible_link(const struct call_thread *thread)
+{
+	return call_frame_visible(thread->top)->link;
+}
+
+static void close_fast_path(void)
+{
+	CMM_STORE_SHARED(weft_calls.fast, &call_thread_none);
+	cmm_barrier();
+}
+
+/* An exiting thread is about to give its slot back, and this memory with it. */
+static void open_fast_path(struct call_thread *thread)
+{
+	thread->stamp = calls_stamp(thread->mode, thread->image, thread->unloads);
+	cmm_barrier();
+	CMM_STORE_SHARED(weft_calls.fast, thread);
+	if (CMM_LOAD_SHARED(thread->deferred_count) || weft_thread.exit_rounds || !has_exit_key)
+		close_fast_path();
+}
+
+static void bill_until(struct call_thread *thread, uint64_t time)
+{
+	struct arena_thread_calls *shared = &thread->slot->calls;
+
+	if (thread->mode == CALLS_PROFILE)
+		calls_bill(shared, visible_link(thread)->tally, &shared->outside,
+			   MAX(time, shared->since));
+}
+
+/*
+ * Says where the thread is from now on, and leaves room for one entry more. The time since @began
+ * was weft's; without @is_live, no time has passed. Fails if the ring is full.
+ */
+static bool resume(struct call_thread *thread, uint64_t began, bool is_live)
+{
+	struct arena_thread *slot = thread->slot;
+	const struct call_frame *frame = call_frame_visible(thread->top);
+	uint64_t *entry = NULL;
+
+	if (thread->mode == CALLS_TRACE) {
+		entry = ring_reserve(&slot->ring, (CALL_PLACE_WORDS + 1) * sizeof *entry);
+		if (!entry)
+			return false;
+	}
+
+	uint64_t now = is_live ? process_now() : MAX(began, slot->calls.since);
+
+	CMM_STORE_SHARED(slot->calls.since, now);
+	cmm_smp_wmb(); /* As in calls_bill(). */
+	CMM_STORE_SHARED(slot->calls.current,
+			 thread->mode == CALLS_PROFILE ? (uintptr_t)frame->link->tally : 0);
+	if (entry) {
+		entry[0] = call_entry(CALL_PLACE, frame->link->path, frame->depth);
+		entry[1] = now;
+		entry[2] = is_live && now > began ? now - began : 0;
+		ring_commit(&slot->ring, CALL_PLACE_WORDS * sizeof *entry);
+	}
+	return true;
+}
+
+/* Only a hook that is live is still on the stack, for the unwinder to check. */
+static struct call_link *find_link(struct call_thread *thread, struct call_hook hook, bool is_live)
+{
+	struct call_link *link = call_link_find(thread, call_frame_context(thread->top), hook);
+
+	if (call_link_fits(link, thread->top, hook))
+		return link;
+	if (!is_live)
+		return call_links_get(thread, hook);
+
+	uint32_t frame_size = call_stacks_settle(thread, hook, false);
+
+	link = call_links_get(thread, hook);
+	if (link) {
+		link->frame_size = frame_size;
+		call_link_confirm(link, thread->top, hook);
+	}
+	return link;
+}
+
+static bool enter(struct call_thread *thread, struct call_hook hook, uint64_t began, bool is_live)
+{
+	struct call_link *link = find_link(thread, hook, is_live);
+	struct arena_thread *slot = thread->slot;
+
+	if (!link || !call_stacks_grow(thread)) {
+		slot->calls.lost.calls++;
+		return resume(thread, began, is_live);
+	}
+	link->tally->calls++;
+	if (thread->mode != CALLS_TRACE || link->path & CALL_HIDDEN) {
+		calls_push(thread, thread->top->inner, link, hook.sp);
+		return resume(thread, began, is_live);
+	}
+
+	bool is_written = resume(thread, began, is_live) &&
+			  calls_write(slot, CALL_ENTER, link->path, slot->calls.since);
+
+	calls_push(thread, thread->top->inner, link, hook.sp);
+	return is_written;
+}
+
+static bool leave(struct call_thread *thread, struct call_hook hook, uint64_t began, bool is_live)
+{
+	struct call_frame *top = thread->top;
+	struct arena_thread *slot = thread->slot;
+
+	if (!call_frame_returns(top, hook) && (top->link->function != hook.function ||
+					       (is_live && top->sp - hook.sp >= ALLOCA_MAX))) {
+		if (is_live)
+			call_stacks_settle(thread, hook, true);
+		return resume(thread, began, is_live);
+	}
+	if (thread->mode != CALLS_TRACE || top->link->path & CALL_HIDDEN) {
+		thread->top = top->outer;
+		return resume(thread, began, is_live);
+	}
+
+	bool is_written = resume(thread, began, is_live) &&
+			  calls_write(slot, CALL_EXIT, top->outer->link->path, slot->calls.since);
+
+	thread->top = top->outer;
+	return is_written;
+}
+
+/* Returns false if the drain has not been told where the thread is. */
+static bool apply(struct call_thread *thread, const struct deferred_hook *event, bool is_live)
+{
+	bill_until(thread, event->time);
+	return (event->is_exit ? leave : enter)(thread, event->hook, event->time, is_live);
+}
+
+/* A signal handler that interrupts weft leaves its hooks for the next one outside to record. */
+static void defer(struct deferred_hook *event)
+{
+	struct call_thread *thread = weft_calls.own;
+
+	if (thread_has_slot() && thread->image == weft_process.image &&
+	    CMM_LOAD_SHARED(thread->deferred_count) < DEFERRED_HOOKS_MAX) {
+		uint32_t count = uatomic_add_return(&thread->deferred_count, 1);
+
+		event->time = process_now();
+		thread->deferred[(count - 1) % DEFERRED_HOOKS_MAX] = *event;
+		CMM_STORE_SHARED(thread->slot->calls.deferred, count);
+		close_fast_path();
+	} else if (!event->is_exit) {
+		process_count_loss(LOSS_SIGNAL_HANDLER);
+	}
+}
+
+static void catch_up(struct call_thread *thread)
+{
+	uint32_t done = 0;
+	uint32_t count;
+
+	while ((count = uatomic_cmpxchg(&thread->deferred_count, done, 0)) != done) {
+		for (; done < count; done++) {
+			struct deferred_hook *event = &thread->deferred[done % DEFERRED_HOOKS_MAX];
+
+			/* One handler may have jumped out of another before that had filled it. */
+			if (event->hook.function)
+				apply(thread, event, false);
+			event->hook.function = 0;
+		}
+	}
+	CMM_STORE_SHARED(thread->slot->calls.deferred, 0);
+}
+
+static void announce(enum calls_mode mode)
+{
+	struct arena_calls *calls = &weft_runtime.arena->calls;
+
+	if (has_exit_key)
+		pthread_setspecific(exit_key, &exit_key);
+	calls->depth_limit = weft_runtime.settings.calls_depth;
+	calls->shortest_ns = weft_runtime.settings.calls_min_ns;
+	calls->chunks_address = (uintptr_t)calls->chunks;
+
+	/* It is 0 while another thread measures it. */
+	uint64_t cost = mode == CALLS_TICK ? 0 : call_cost_of_thousand_hooks();
+
+	if (cost)
+		calls->thousand_hooks = cost;
+	cmm_smp_wmb();
+	CMM_STORE_SHARED(calls->mode, mode);
+}
+
+/* Where a thread has ended, or its mode has, the drain must not go on counting time. */
+static void close_all(struct call_thread *thread)
+{
+	uint64_t now = process_now();
+
+	bill_until(thread, now);
+	thread->top = &thread->stack->base;
+	resume(thread, now, true);
+}
+
+static bool is_ready(const struct call_thread *thread)
+{
+	return thread_has_slot() && thread->image == weft_process.image && !thread->is_changing;
+}
+
+static void record(struct arena_thread *slot, enum calls_mode mode, struct deferred_hook *event)
+{
+	struct call_thread *thread = weft_calls.own;
+	bool is_new = !is_ready(thread) || thread->mode != mode;
+
+	close_fast_path();
+	event->time = process_now();
+	if (is_new && is_ready(thread) && thread->mode == CALLS_TRACE) {
+		struct call_frame *top = thread->top;
+
+		close_all(thread);
+		thread->top = top;
+	}
+	if (mode == CALLS_TICK)
+		cpu_timer_ensure();
+	else if (thread->mode == CALLS_TICK && !cpu_timer_is_wanted())
+		weft_cpu_timer_stop();
+	if (is_new && mode != CALLS_OFF)
+		announce(mode);
+	thread = call_thread_prepare(slot, mode);
+	if (!thread) {
+		slot->calls.lost.calls += !event->is_exit;
+		return;
+	}
+	thread_refresh_name(slot);
+	if (mode == CALLS_OFF) {
+		thread->deferred_count = slot->calls.deferred = 0;
+		resume(thread, event->time, true);
+		thread->is_changing = false;
+		return;
+	}
+	if (thread->deferred_count)
+		catch_up(thread);
+
+	bool is_recorded = apply(thread, event, true);
+
+	thread->is_changing = false;
+	if (is_recorded)
+		open_fast_path(thread);
+}
+
+void weft_calls_slowly(uintptr_t function, uintptr_t call_site, uintptr_t sp,
+		       uintptr_t return_address, enum calls_mode mode, bool is_exit)
+{
+	struct deferred_hook event = { { function, call_site, sp, return_address }, 0, is_exit };
+	struct guard guard;
+
+	if (CMM_LOAD_SHARED(weft_process.state) == PROCESS_UNTRACED || guard_is_muted())
+		return;
+	if (weft_thread.guard_cfa && weft_thread.guard_cfa != sp) {
+		enum unwind_reach reach =
+			unwind_find_frame(weft_thread.guard_cfa, weft_thread.guard_return);
+
+		if (reach == UNWIND_INTERRUPTED && mode != CALLS_OFF)
+			defer(&event);
+		if (reach != UNWIND_GONE)
+			return;
+	}
+	if (guard_enter_at(&guard, sp, return_address) && guard_require_slot(&guard)) {
+		record(guard.slot, mode, &event);
+		guard_leave(&guard);
+	}
+}
+
+/* Returns false if the thread has nothing that could be closed. */
+static bool close_thread(struct call_thread *thread)
+{
+	struct guard guard;
+
+	if (!guard_enter(&guard))
+		return false;
+
+	bool was_ready = is_ready(thread);
+
+	if (was_ready) {
+		thread->is_changing = true;
+		thread_read_name(thread->slot);
+		catch_up(thread);
+		close_all(thread);
+		thread->is_changing = false;
+	} else if (guard.slot) {
+		CMM_STORE_SHARED(guard.slot->calls.current, 0);
+	}
+	guard_leave(&guard);
+	return was_ready;
+}
+
+/* pthread_exit and cancellation run no exit hooks, and no later hook will catch up. */
+static void end_thread(void *unused)
+{
+	struct call_thread *thread = weft_calls.own;
+
+	(void)unused;
+	close_fast_path();
+	while (close_thread(thread) && CMM_LOAD_SHARED(thread->deferred_count))
+		;
+}
+
+/* The guard does not cover a hook's first and last instructions. */
+static bool is_in_hook(uintptr_t address)
+{
+	for (size_t i = 0; i < HOOK_LIBRARIES; i++) {
+		if (address >= hook_code[i].start && address < hook_code[i].end)
+			return true;
+	}
+	return weft_thread.guard_cfa != 0;
+}
+
+static void on_tick(uint64_t elapsed_ns, uintptr_t interrupted_at)
+{
+	struct call_thread *thread = weft_calls.own;
+
+	if (thread->mode == CALLS_TICK && is_ready(thread) && !is_in_hook(interrupted_at))
+		visible_link(thread)->tally->time += elapsed_ns;
+}
+
+void weft_calls_init(uintptr_t address)
+{
+	static size_t libraries;
+	struct dl_find_object object;
+
+	if (libraries == 0) {
+		has_exit_key = pthread_key_create(&exit_key, end_thread) == 0 &&
+			       exit_key < KEYS_WITHOUT_ALLOCATION;
+		weft_cpu_timer_on_tick = on_tick;
+	}
+	if (libraries < HOOK_LIBRARIES && find_object((void *)address, &object) == 0) {
+		hook_code[libraries].start = (uintptr_t)object.dlfo_map_start;
+		hook_code[libraries].end = (uintptr_t)object.dlfo_map_end;
+	}
+	libraries++;
+}

@@ -1,0 +1,221 @@
+/*
+ * Records the calls of functions that were built with -finstrument-functions.
+ *
+ * The common case is inline: a call that this thread has made before, in the same context and the
+ * same distance up the stack, or the return of the top frame. All else is one cold function. Time
+ * is only ever given to the innermost function; the analysis adds it up.
+ */
+#pragma once
+
+#include "runtime/calls/call-thread.h"
+#include "runtime/core/guard.h"
+#include "runtime/core/module-table.h"
+#include "runtime/core/ring.h"
+
+#define CALLS_INLINE static inline __attribute__((always_inline))
+
+WEFT_SHARED __attribute__((cold)) void weft_calls_slowly(uintptr_t function, uintptr_t call_site,
+							 uintptr_t sp, uintptr_t return_address,
+							 enum calls_mode mode, bool is_exit);
+
+/* From the constructor of each library with hooks, in which @address lies. */
+WEFT_SHARED void weft_calls_init(uintptr_t address);
+
+/* Changes with the mode, on a fork and on an unload. Never 0. */
+CALLS_INLINE uint64_t calls_stamp(enum calls_mode mode, uint32_t image, uint32_t unloads)
+{
+	return (uint64_t)(image + unloads) * 4 + mode;
+}
+
+CALLS_INLINE void calls_push(struct call_thread *thread, struct call_frame *frame,
+			     struct call_link *link, uintptr_t sp)
+{
+	/* A signal handler may jump away at any point. */
+	CMM_STORE_SHARED(frame->sp, sp);
+	CMM_STORE_SHARED(frame->link, link);
+	CMM_STORE_SHARED(thread->top, frame);
+}
+
+/* The drain reads these three in the opposite order, so it never counts a stretch twice. */
+CALLS_INLINE void calls_bill(struct arena_thread_calls *shared, struct call_tally *from,
+			     const struct call_tally *to, uint64_t now)
+{
+	uint64_t elapsed = now - shared->since;
+
+	CMM_STORE_SHARED(shared->since, now);
+	cmm_smp_wmb();
+	CMM_STORE_SHARED(shared->current, (uintptr_t)to);
+	cmm_smp_wmb();
+	CMM_STORE_SHARED(from->time, from->time + elapsed);
+}
+
+/* Fails if the entry needs a new segment, or does not fit a word. */
+CALLS_INLINE bool calls_write(struct arena_thread *slot, enum call_entry_type type, uint32_t path,
+			      uint64_t now)
+{
+	struct ring *ring = &slot->ring;
+	uint64_t elapsed = now - slot->calls.since;
+
+	if (caa_unlikely(elapsed > CALL_NUMBER_MAX || !ring_has_room(ring, sizeof(uint64_t))))
+		return false;
+	*(uint64_t *)ring_at(weft_runtime.arena, ring, ring->head) =
+		call_entry(type, path, elapsed);
+	slot->calls.since = now;
+	ring_commit(ring, sizeof(uint64_t));
+	return true;
+}
+
+/* Records that the thread moves from one link to another. If this fails, nothing has changed. */
+CALLS_INLINE bool calls_step(struct call_thread *thread, enum calls_mode mode,
+			     enum clock_source clock, enum call_entry_type type,
+			     const struct call_link *from, const struct call_link *to)
+{
+	struct arena_thread *slot = thread->slot;
+
+	if (mode == CALLS_TRACE)
+		guard_set_busy(slot);
+
+	uint64_t now = clock_ticks(clock);
+	/* A signal handler that has run by now comes first. */
+	bool done = !CMM_LOAD_SHARED(thread->deferred_count);
+
+	if (mode == CALLS_TRACE) {
+		done = caa_likely(done) && calls_write(slot, type, to->path, now);
+		guard_clear_busy(slot);
+	} else if (caa_likely(done)) {
+		calls_bill(&slot->calls, from->tally, to->tally, now);
+	}
+	return done;
+}
+
+/* @link is the hook's own, or NULL. */
+CALLS_INLINE bool calls_try_link(struct call_thread *thread, enum calls_mode mode,
+				 enum clock_source clock, struct call_hook hook,
+				 struct call_frame *top, struct call_link *link)
+{
+	struct call_frame *frame = top->inner;
+
+	if (caa_unlikely(!call_link_fits(link, top, hook) || !frame))
+		return false;
+	if (mode != CALLS_TICK && caa_likely(!(link->path & CALL_HIDDEN)) &&
+	    caa_unlikely(!calls_step(thread, mode, clock, CALL_ENTER, top->link, link)))
+		return false;
+	thread->latest = link;
+	__builtin_prefetch(link->successor);
+	link->tally->calls++;
+	calls_push(thread, frame, link, hook.sp);
+	if (mode == CALLS_TICK) {
+		/* Again, in case a signal handler used the frame just before it was pushed. */
+		CMM_STORE_SHARED(frame->sp, hook.sp);
+		CMM_STORE_SHARED(frame->link, link);
+	}
+	return true;
+}
+
+CALLS_INLINE bool calls_try_enter(struct call_thread *thread, enum calls_mode mode,
+				  enum clock_source clock, struct call_hook hook)
+{
+	struct call_frame *top = thread->top;
+	uint32_t context = call_frame_context(top);
+	struct call_link *link = thread->latest->successor;
+
+	/* Programs repeat themselves, and a right guess spares the table's cache misses. */
+	if (caa_unlikely(!call_link_is(link, context, hook))) {
+		link = call_link_find(thread, context, hook);
+		if (caa_likely(link))
+			thread->latest->successor = link;
+	}
+	return calls_try_link(thread, mode, clock, hook, top, link);
+}
+
+CALLS_INLINE bool calls_try_exit(struct call_thread *thread, enum calls_mode mode,
+				 enum clock_source clock, struct call_hook hook)
+{
+	struct call_frame *top = thread->top;
+
+	if (caa_unlikely(!call_frame_returns(top, hook)))
+		return false;
+	if (mode != CALLS_TICK && caa_likely(!(top->link->path & CALL_HIDDEN)) &&
+	    caa_unlikely(!calls_step(thread, mode, clock, CALL_EXIT, top->link, top->outer->link)))
+		return false;
+	CMM_STORE_SHARED(thread->top, top->outer);
+	return true;
+}
+
+CALLS_INLINE bool calls_are_current(const struct call_thread *thread, enum calls_mode mode)
+{
+	return caa_likely(thread->stamp ==
+			  calls_stamp(mode, weft_process.image, weft_module_unloads_done));
+}
+
+/* The fast path of the modes that read the clock. It takes the guard, and leaves errno alone. */
+CALLS_INLINE bool calls_try(struct call_thread *thread, enum calls_mode mode,
+			    enum clock_source clock, bool is_exit, struct call_hook hook,
+			    struct thread_local_state *local)
+{
+	bool done = false;
+
+	if (caa_unlikely(local->guard_cfa))
+		return false;
+	/* As in guard_mark(). */
+	CMM_STORE_SHARED(local->guard_return, hook.return_address);
+	CMM_STORE_SHARED(local->guard_cfa, hook.sp);
+	CMM_STORE_SHARED(local->guard_return, hook.return_address);
+	cmm_barrier();
+	if (calls_are_current(thread, mode))
+		done = is_exit ? calls_try_exit(thread, mode, clock, hook)
+			       : calls_try_enter(thread, mode, clock, hook);
+	cmm_barrier();
+	CMM_STORE_SHARED(local->guard_cfa, 0);
+	return done;
+}
+
+/*
+ * The tick mode takes no guard: a signal handler may come between any two of its instructions. Its
+ * exits touch nothing but the thread's own frames, which stay good whatever becomes of the arena.
+ */
+CALLS_INLINE bool calls_try_tick(struct call_thread *thread, bool is_exit, struct call_hook hook)
+{
+#ifndef WEFT_DROPIN
+	if (is_exit)
+		return calls_try_exit(thread, CALLS_TICK, CLOCK_SOURCE_CYCLES, hook);
+#endif
+	return calls_are_current(thread, CALLS_TICK) &&
+	       (is_exit ? calls_try_exit(thread, CALLS_TICK, CLOCK_SOURCE_CYCLES, hook)
+			: calls_try_enter(thread, CALLS_TICK, CLOCK_SOURCE_CYCLES, hook));
+}
+
+/* Its commonest entry, which needs so few registers that the hook has to save none. */
+CALLS_INLINE bool calls_try_guessed_tick(struct call_hook hook)
+{
+	struct call_thread *thread = weft_calls.fast;
+
+	if (!calls_are_current(thread, CALLS_TICK))
+		return false;
+
+	struct call_frame *top = thread->top;
+	struct call_link *link = thread->latest->successor;
+
+	return call_link_is(link, call_frame_context(top), hook) &&
+	       calls_try_link(thread, CALLS_TICK, CLOCK_SOURCE_CYCLES, hook, top, link);
+}
+
+/* With constants for all but the hook, this is a few dozen instructions. */
+CALLS_INLINE void calls_record(enum calls_mode mode, enum clock_source clock, bool is_exit,
+			       struct call_hook hook)
+{
+	struct call_thread *thread = weft_calls.fast;
+	bool done = mode == CALLS_TICK
+			    ? calls_try_tick(thread, is_exit, hook)
+			    : calls_try(thread, mode, clock, is_exit, hook, &weft_thread);
+
+	if (caa_unlikely(!done)) {
+		weft_calls_slowly(hook.function, hook.call_site, hook.sp, hook.return_address, mode,
+				  is_exit);
+		return;
+	}
+#ifdef WEFT_DROPIN
+	if (mode != CALLS_TICK && caa_unlikely(CMM_LOAD_SHARED(weft_thread.deferred_signals)))
+		weft_guard_unblock_signals();
+#endif
+}

@@ -1,0 +1,13 @@
+/* What a loaded object's own headers say about the file that it came from. Signal-safe. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "unwind/find-object.h"
+
+/* Returns the size of the build id, or 0 if there is none that fits. */
+size_t module_file_build_id(const struct dl_find_object *object, uint8_t *id, size_t capacity);
+
+/* Asks the kernel for the absolute path. Returns its length, or 0; it is not terminated. */
+size_t module_file_resolve(const struct dl_find_object *object, char *path, size_t capacity);

@@ -1,0 +1,197 @@
+#include "runtime/core/module-table.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "runtime/bypass/bypass.h"
+#include "runtime/core/module-file.h"
+#include "runtime/core/stack-table.h"
+#include "unwind/find-object.h"
+#include "unwind/unwind.h"
+
+static char executable_path[PATH_MAX];
+static uint32_t unloads_running;
+uint32_t weft_module_unloads_done;
+
+/* The dynamic linker's list starts with the executable, even if ld.so was run as a command. */
+static bool find_executable(struct dl_find_object *object)
+{
+	return find_object(_r_debug.r_map->l_ld, object) == 0;
+}
+
+void module_table_init(void)
+{
+	struct dl_find_object object;
+
+	if (find_executable(&object) &&
+	    module_file_resolve(&object, executable_path, sizeof executable_path - 1))
+		return;
+
+	const char *name = (const char *)getauxval(AT_EXECFN);
+
+	if (name)
+		memcpy(executable_path, name, strnlen(name, sizeof executable_path - 1));
+}
+
+uint32_t module_table_unloads(void)
+{
+	bool running = CMM_LOAD_SHARED(unloads_running);
+
+	/* Pairs with the barrier in weft_module_unload_end(). */
+	cmm_smp_rmb();
+	return CMM_LOAD_SHARED(weft_module_unloads_done) * 2 + running;
+}
+
+void weft_module_unload_begin(void)
+{
+	bypass_before_unload();
+	uatomic_add_return(&unloads_running, 1);
+	unwind_unload_begin();
+}
+
+void weft_module_unload_end(void)
+{
+	unwind_unload_end();
+	uatomic_add_return(&weft_module_unloads_done, 1);
+	/* Zero already in a child that forked inside dlclose. */
+	if (uatomic_read(&unloads_running))
+		uatomic_dec(&unloads_running);
+}
+
+void module_table_after_fork(void)
+{
+	if (unloads_running) {
+		unloads_running = 0;
+		weft_module_unloads_done++;
+	}
+	unwind_after_fork();
+}
+
+static uint64_t hash_name(const char *name)
+{
+	uint64_t hash = 0;
+
+	for (; *name; name++)
+		hash = (hash + (uint8_t)*name) * 0x9e3779b97f4a7c15 + (hash >> 32);
+	return hash;
+}
+
+static void describe(struct arena_module *module, const struct dl_find_object *object)
+{
+	*module = (struct arena_module){
+		.start = (uintptr_t)object->dlfo_map_start,
+		.bias = object->dlfo_link_map->l_addr,
+		.name_hash = hash_name(object->dlfo_link_map->l_name),
+	};
+	module->build_id_size = module_file_build_id(object, module->build_id, BUILD_ID_SIZE_MAX);
+}
+
+uint64_t module_table_hash_file(const struct dl_find_object *object)
+{
+	struct arena_module module;
+	uint64_t build_id;
+
+	describe(&module, object);
+	memcpy(&build_id, module.build_id, sizeof build_id);
+	return module.name_hash ^ build_id;
+}
+
+static bool is_still_loaded(const struct arena_module *module, const struct dl_find_object *object)
+{
+	struct arena_module loaded;
+
+	describe(&loaded, object);
+	return loaded.name_hash == module->name_hash &&
+	       memcmp(loaded.build_id, module->build_id, BUILD_ID_SIZE_MAX) == 0;
+}
+
+static bool store_path(struct arena_module *module, const struct dl_find_object *object)
+{
+	const char *name = object->dlfo_link_map->l_name;
+
+	if (object->dlfo_link_map == _r_debug.r_map)
+		name = executable_path;
+
+	/* A relative name means nothing once the program has changed its directory. */
+	bool resolve = name[0] != '/' && !weft_runtime.sandboxed;
+	size_t size = strnlen(name, PATH_MAX - 1);
+	uint32_t first = stack_table_claim_words((resolve ? PATH_MAX : size) / 8 + 1);
+
+	if (!first)
+		return false;
+
+	char *path = (char *)&weft_runtime.arena->words[first];
+
+	module->path = first;
+	module->path_size = resolve ? module_file_resolve(object, path, PATH_MAX - 1) : 0;
+	if (!module->path_size) {
+		memcpy(path, name, size);
+		module->path_size = size;
+	}
+	return true;
+}
+
+static uint32_t add(const struct dl_find_object *object, uint32_t unloads)
+{
+	struct arena *arena = weft_runtime.arena;
+	uint32_t id = ARENA_MODULES + 1;
+
+	if (uatomic_read(&arena->modules_used) < ARENA_MODULES)
+		id = uatomic_add_return(&arena->modules_used, 1);
+	if (id - 1 >= ARENA_MODULES)
+		return MODULE_ID_NONE;
+
+	struct arena_module *module = &arena->modules[id - 1];
+
+	describe(module, object);
+	module->verified = unloads;
+	if (!store_path(module, object))
+		return MODULE_ID_NONE;
+	/* Pairs with the barriers in module_table_find() and definitions_read_module(). */
+	cmm_smp_wmb();
+	CMM_STORE_SHARED(module->end, (uintptr_t)object->dlfo_map_end);
+	return id;
+}
+
+uint32_t module_table_find(uintptr_t address)
+{
+	struct arena *arena = weft_runtime.arena;
+	uint32_t unloads = module_table_unloads();
+	struct dl_find_object object;
+
+	if (find_object((void *)address, &object) != 0)
+		return MODULE_ID_NONE;
+
+	uint32_t used = uatomic_read(&arena->modules_used);
+
+	for (uint32_t i = 0; i < used && i < ARENA_MODULES; i++) {
+		struct arena_module *module = &arena->modules[i];
+
+		if (CMM_LOAD_SHARED(module->end) != (uintptr_t)object.dlfo_map_end)
+			continue;
+		cmm_smp_rmb();
+		if (module->start != (uintptr_t)object.dlfo_map_start)
+			continue;
+		if (unloads % 2 == 0 && CMM_LOAD_SHARED(module->verified) == unloads)
+			return i + 1;
+		if (is_still_loaded(module, &object)) {
+			CMM_STORE_SHARED(module->verified, unloads);
+			return i + 1;
+		}
+	}
+
+	uint32_t id = add(&object, unloads);
+
+	if (id == MODULE_ID_NONE)
+		process_count_loss(LOSS_MODULE_TABLE);
+	return id;
+}
+
+uint32_t module_table_executable(void)
+{
+	return module_table_find((uintptr_t)_r_debug.r_map->l_ld);
+}

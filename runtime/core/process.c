@@ -1,0 +1,77 @@
+#include "runtime/core/process.h"
+
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "runtime/bypass/bypass-table.h"
+#include "runtime/core/module-table.h"
+#include "runtime/core/stack-table.h"
+#include "runtime/core/thread.h"
+#include "runtime/cpu/cpu-timer.h"
+#include "runtime/heap/heap.h"
+
+struct process weft_process;
+struct runtime weft_runtime;
+
+static void keep_command(int argc, char **argv)
+{
+	char *command = weft_runtime.identity.command;
+	size_t used = 0;
+
+	for (int i = 0; i < argc && used < COMMAND_SIZE - 1; i++) {
+		if (i > 0)
+			command[used++] = ' ';
+		size_t length = strnlen(argv[i], COMMAND_SIZE - 1 - used);
+
+		memcpy(command + used, argv[i], length);
+		used += length;
+	}
+}
+
+bool process_init(int argc, char **argv, enum clock_source clock)
+{
+	weft_runtime.clock = clock;
+	keep_command(argc, argv);
+	module_table_init();
+	/* Whole pages of .bss are anonymous memory, which is what this advice needs. */
+	return madvise(&weft_process, sizeof weft_process, MADV_WIPEONFORK) == 0 && thread_init();
+}
+
+void process_identify(void)
+{
+	struct image_identity *identity = &weft_runtime.identity;
+
+	/* A daemon's parent may be gone already, and getppid() would not name it. */
+	identity->parent = identity->pid ? identity->pid : getppid();
+	identity->pid = getpid();
+	identity->started = process_now();
+}
+
+void process_begin_image(void)
+{
+	struct arena *arena = weft_runtime.arena;
+
+	weft_runtime.image_began = process_now();
+	stack_table_begin_image();
+	heap_begin_image();
+	cpu_timer_begin_image();
+	arena->locks_off = weft_runtime.settings.locks == LOCKS_OFF;
+	arena->executable = module_table_executable();
+	bypass_table_begin_image();
+	/* Pairs with the barrier in drain_pass(). */
+	cmm_smp_wmb();
+	CMM_STORE_SHARED(arena->magic, ARENA_MAGIC);
+	CMM_STORE_SHARED(weft_process.image, ++weft_runtime.images);
+	CMM_STORE_SHARED(weft_process.state, PROCESS_TRACED);
+}
+
+/* A futex, because no sandbox that lets a thread wait for a mutex forbids it. */
+void process_sleep(uint32_t *word, uint32_t value, uint64_t ns)
+{
+	struct timespec limit = { .tv_sec = ns / NS_PER_S, .tv_nsec = ns % NS_PER_S };
+
+	syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, &limit, NULL, 0);
+}

@@ -1,0 +1,86 @@
+#include "runtime/core/ring.h"
+
+#define WAIT_LIMIT_NS NS_PER_S
+#define WAIT_STEP_NS (200 * NS_PER_US)
+
+static void pad_segment(struct ring *ring)
+{
+	uint64_t head = ring->head;
+
+	if (head % SEGMENT_SIZE == 0)
+		return;
+	*(uint8_t *)ring_at(weft_runtime.arena, ring, head) = RECORD_PADDING;
+	/* Pairs with the barrier in ring_reader_begin(). */
+	cmm_smp_wmb();
+	CMM_STORE_SHARED(ring->head, head - head % SEGMENT_SIZE + SEGMENT_SIZE);
+}
+
+/* The drain has read these lines last, and each would hold up the first store to it. */
+static void prefetch_segment(const char *segment)
+{
+	for (size_t at = 0; at < SEGMENT_SIZE; at += CACHE_LINE) {
+#ifdef __x86_64__
+		__asm__ volatile("prefetchw %0" : : "m"(segment[at]));
+#else
+		__builtin_prefetch(&segment[at], 1);
+#endif
+	}
+}
+
+static bool claim_segment(struct ring *ring)
+{
+	uint64_t number = ring->head / SEGMENT_SIZE;
+
+	if (number - CMM_LOAD_SHARED(ring->tail) / SEGMENT_SIZE >= RING_SEGMENTS)
+		return false;
+
+	int segment = bitmap_claim(weft_runtime.arena->segments_used, ARENA_SEGMENTS);
+
+	if (segment < 0)
+		return false;
+	ring->segments[number % RING_SEGMENTS] = segment;
+	prefetch_segment(ring_at(weft_runtime.arena, ring, ring->head));
+	return true;
+}
+
+/*
+ * Once a wait has been in vain, nobody waits again until the drain is seen to move: a dead
+ * collector costs the program one second, not one for each record. A collector that ends in good
+ * order says so, and costs nothing.
+ */
+static bool wait_for_segment(struct ring *ring)
+{
+	uint32_t *passes = &weft_runtime.arena->passes;
+	uint64_t deadline = clock_monotonic_ns() + WAIT_LIMIT_NS;
+
+	do {
+		uint32_t seen = CMM_LOAD_SHARED(*passes);
+
+		if (CMM_LOAD_SHARED(weft_runtime.arena->detached) ||
+		    CMM_LOAD_SHARED(weft_process.gave_up_at_pass) == seen + 1ULL)
+			return false;
+		process_sleep(passes, seen, WAIT_STEP_NS);
+		if (claim_segment(ring))
+			return true;
+	} while (clock_monotonic_ns() < deadline);
+	CMM_STORE_SHARED(weft_process.gave_up_at_pass, CMM_LOAD_SHARED(*passes) + 1ULL);
+	return false;
+}
+
+bool weft_ring_make_room(struct ring *ring)
+{
+	pad_segment(ring);
+	if (claim_segment(ring))
+		return true;
+
+	struct record stall = { .type = RECORD_STALL, .since = process_now() };
+
+	if (!wait_for_segment(ring)) {
+		process_count_loss(LOSS_RING_FULL);
+		return false;
+	}
+	stall.time = process_now();
+	memcpy(ring_at(weft_runtime.arena, ring, ring->head), &stall, sizeof stall);
+	ring_commit(ring, sizeof stall);
+	return true;
+}

@@ -1,0 +1,51 @@
+/*
+ * The writing end of a thread's ring. A record is written first and published afterwards, so a
+ * thread that dies at any point leaves only whole records behind.
+ */
+#pragma once
+
+#include <string.h>
+
+#include "runtime/core/process.h"
+
+#define RING_ENTRY_SIZE_MAX (SEGMENT_SIZE / 2)
+
+/*
+ * Makes room at the head, waiting up to a second for the drain. Returns false, and counts the
+ * loss, if there is none. Time spent waiting is recorded as a stall.
+ */
+WEFT_SHARED bool weft_ring_make_room(struct ring *ring);
+
+/* At a segment's start there is no segment yet, and every segment ends in padding. */
+static inline bool ring_has_room(const struct ring *ring, size_t size)
+{
+	return (ring->head - 1) % SEGMENT_SIZE + 1 + size < SEGMENT_SIZE;
+}
+
+/*
+ * Returns where to write an entry of @size bytes, at most RING_ENTRY_SIZE_MAX, or NULL if it is
+ * lost. Guard held, until ring_commit().
+ */
+static inline void *ring_reserve(struct ring *ring, size_t size)
+{
+	if (caa_unlikely(!ring_has_room(ring, size)) && !weft_ring_make_room(ring))
+		return NULL;
+	return ring_at(weft_runtime.arena, ring, ring->head);
+}
+
+static inline void ring_commit(struct ring *ring, size_t size)
+{
+	/* Pairs with the barrier in ring_reader_begin(). */
+	cmm_smp_wmb();
+	CMM_STORE_SHARED(ring->head, ring->head + size);
+}
+
+static inline void ring_write(struct ring *ring, const struct record *record)
+{
+	void *entry = ring_reserve(ring, sizeof *record);
+
+	if (caa_likely(entry)) {
+		memcpy(entry, record, sizeof *record);
+		ring_commit(ring, sizeof *record);
+	}
+}

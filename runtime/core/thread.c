@@ -1,0 +1,190 @@
+#include "runtime/core/thread.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include "runtime/core/guard.h"
+#include "runtime/cpu/cpu-timer.h"
+#include "runtime/locks/holds.h"
+#include "runtime/locks/lock-fork.h"
+#include "runtime/locks/lock-site.h"
+
+/* Never a process's image, not even the 0 of one that is not traced. */
+#define NO_IMAGE UINT32_MAX
+
+#define THREADS_PER_SWEEP 512
+
+__thread struct thread_local_state weft_thread = { .image = NO_IMAGE };
+
+static pthread_key_t exit_key;
+
+static void give_back(struct arena_thread *slot)
+{
+	/* Pairs with the barrier in drain_slot(). */
+	cmm_smp_wmb();
+	CMM_STORE_SHARED(slot->state, THREAD_EXITED);
+}
+
+/* One thread at a time, so that a dead thread's slot cannot change hands while we look at it. */
+static bool begin_reaping(void)
+{
+	return !weft_runtime.sandboxed && uatomic_cmpxchg(&weft_process.reaping, 0, 1) == 0;
+}
+
+static void end_reaping(void)
+{
+	uatomic_xchg(&weft_process.reaping, 0);
+}
+
+/* Returns false if the slot's thread is still there. */
+static bool reap(struct arena_thread *slot)
+{
+	int32_t tid = CMM_LOAD_SHARED(slot->tid);
+
+	if (tgkill(weft_runtime.identity.pid, tid, 0) == 0)
+		return false;
+	if (errno == ESRCH && CMM_LOAD_SHARED(slot->state) == THREAD_LIVE &&
+	    CMM_LOAD_SHARED(slot->tid) == tid)
+		give_back(slot);
+	return true;
+}
+
+/*
+ * A thread still locks after its last destructor: glibc frees memory then, and the allocator may
+ * use mutexes. So it leaves its slot for a later thread to give back, if there is room to say so.
+ */
+static bool linger(struct arena_thread *own)
+{
+	bool reaping = begin_reaping();
+	bool listed = false;
+
+	for (size_t i = 0; i < LINGERING_THREADS; i++) {
+		struct arena_thread **entry = &weft_process.lingering[i];
+		struct arena_thread *slot = CMM_LOAD_SHARED(*entry);
+
+		if (slot && reaping && reap(slot))
+			CMM_STORE_SHARED(*entry, NULL);
+		if (!listed && !CMM_LOAD_SHARED(*entry))
+			listed = uatomic_cmpxchg(entry, NULL, own) == NULL;
+	}
+	if (reaping)
+		end_reaping();
+	return listed;
+}
+
+/* A thread whose first call comes that late runs no destructor of ours at all. */
+static void sweep(struct arena *arena)
+{
+	if (!begin_reaping())
+		return;
+	bitmap_for_each(index, arena->threads_used, ARENA_THREADS)
+		reap(&arena->threads[index]);
+	end_reaping();
+}
+
+/* The thread may never have waited, and a deadlock on what it leaves locked will name it. */
+static void describe_abandoned_holds(void)
+{
+	struct guard guard;
+
+	thread_read_name(weft_thread.slot);
+	if (guard_enter_with_slot(&guard)) {
+		lock_site_complete_holds(guard.slot);
+		guard_leave(&guard);
+	}
+}
+
+static void release_slot(void *unused)
+{
+	(void)unused;
+	if (++weft_thread.exit_rounds < THREAD_EXIT_ROUNDS) {
+		pthread_setspecific(exit_key, &weft_thread);
+		return;
+	}
+	cpu_timer_end_thread();
+	if (weft_thread.cellar)
+		munmap(weft_thread.cellar, CELLAR_SIZE);
+	weft_thread.cellar = NULL;
+	if (!thread_has_slot())
+		return;
+
+	int saved_errno = errno;
+
+	holds_trim(weft_thread.slot);
+	if (weft_thread.slot->hold_count)
+		describe_abandoned_holds();
+
+	/* Asynchronous cancellation can leave it busy for good, and abandoned locks are news. */
+	bool stays = !weft_runtime.sandboxed && weft_thread.slot->busy % 2 == 0 &&
+		     !weft_thread.slot->hold_count && linger(weft_thread.slot);
+
+	errno = saved_errno;
+	if (stays)
+		return;
+	weft_thread.image = NO_IMAGE;
+	give_back(weft_thread.slot);
+}
+
+/* So early a key is among the first 32, for which pthread_setspecific() does not allocate. */
+bool thread_init(void)
+{
+	return pthread_key_create(&exit_key, release_slot) == 0 && lock_fork_init();
+}
+
+struct arena_thread *thread_claim_slot(void)
+{
+	struct arena *arena = weft_runtime.arena;
+
+	if (weft_thread.exit_rounds >= THREAD_EXIT_ROUNDS)
+		return NULL;
+
+	int index = bitmap_claim(arena->threads_used, ARENA_THREADS);
+
+	if (index < 0)
+		return NULL;
+
+	struct arena_thread *slot = &arena->threads[index];
+	int32_t tid = thread_id();
+
+	slot->tid = weft_thread.tid = tid;
+	/* Pairs with the barrier in drain_slot(). */
+	cmm_smp_wmb();
+	CMM_STORE_SHARED(slot->state, THREAD_LIVE);
+	CMM_STORE_SHARED(weft_process.slot_by_tid[(uint32_t)tid % ARENA_THREADS], index);
+	if (uatomic_add_return(&arena->threads_started, 1) % THREADS_PER_SWEEP == 0)
+		sweep(arena);
+	pthread_setspecific(exit_key, &weft_thread);
+
+	weft_thread.slot = slot;
+	cmm_barrier(); /* A signal handler trusts the slot as soon as the image matches. */
+	weft_thread.image = weft_process.image;
+	if (weft_runtime.settings.cpu_hz)
+		cpu_timer_ensure();
+	return slot;
+}
+
+const struct arena_thread *thread_find_slot(int32_t tid)
+{
+	uint16_t index = CMM_LOAD_SHARED(weft_process.slot_by_tid[(uint32_t)tid % ARENA_THREADS]);
+	const struct arena_thread *slot = &weft_runtime.arena->threads[index];
+
+	return tid && CMM_LOAD_SHARED(slot->tid) == tid ? slot : NULL;
+}
+
+void thread_read_name(struct arena_thread *slot)
+{
+	slot->named_epoch = CMM_LOAD_SHARED(weft_runtime.arena->epoch) + 1;
+	if (!weft_runtime.sandboxed)
+		prctl(PR_GET_NAME, slot->name);
+}
+
+void weft_thread_forget_name(int32_t tid)
+{
+	const struct arena_thread *slot = weft_process.image ? thread_find_slot(tid) : NULL;
+
+	if (slot)
+		CMM_STORE_SHARED(((struct arena_thread *)slot)->named_epoch, 0);
+}

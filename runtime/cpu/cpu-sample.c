@@ -1,0 +1,93 @@
+#include "runtime/cpu/cpu-sample.h"
+
+#include <dlfcn.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "runtime/core/module-table.h"
+#include "runtime/core/stack-table.h"
+#include "runtime/core/thread.h"
+#include "unwind/find-object.h"
+#include "unwind/unwind.h"
+
+static uintptr_t own_code;
+static uintptr_t own_code_size;
+
+void cpu_sample_begin_image(uint64_t period_ns)
+{
+	struct arena_cpu *cpu = &weft_runtime.arena->cpu;
+	struct dl_find_object object;
+	struct timespec used;
+	struct stat namespace;
+
+	if (find_object((void *)cpu_sample_begin_image, &object) == 0) {
+		own_code = (uintptr_t)object.dlfo_map_start;
+		own_code_size = (uintptr_t)object.dlfo_map_end - own_code;
+	}
+	if (clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used) == 0 &&
+	    stat(CPU_PID_NAMESPACE, &namespace) == 0) {
+		cpu->used_before_ns = used.tv_sec * NS_PER_S + used.tv_nsec;
+		cpu->pid_namespace = namespace.st_ino;
+	}
+	cpu->period_ns = period_ns;
+}
+
+static bool is_own(uintptr_t address)
+{
+	return address - own_code < own_code_size;
+}
+
+/*
+ * Under the guard, whatever weft has called is its work too. Returns the index of the frame that
+ * is billed for it, or @depth if the thread was working for the program.
+ */
+static size_t find_own_work(const uintptr_t *frames, size_t depth)
+{
+	for (size_t i = 0; i < depth && (i == 0 || weft_thread.guard_cfa); i++) {
+		if (is_own(frames[i]))
+			return i;
+	}
+	return depth;
+}
+
+/* Leaves out the wrappers, so that the stack reads as it would untraced. */
+static uint32_t intern_callers(uintptr_t *frames, size_t first, size_t depth, bool is_cut)
+{
+	size_t kept = 0;
+
+	for (size_t i = first; i < depth; i++) {
+		if (!is_own(frames[i]))
+			frames[kept++] = frames[i];
+	}
+	return kept ? stack_table_intern_part(frames, kept, is_cut) : STACK_ID_NONE;
+}
+
+void cpu_sample_take(uintptr_t pc, uint64_t periods, uintptr_t *frames)
+{
+	struct arena_thread_cpu *cpu = &weft_thread.slot->cpu;
+	uint32_t head = cpu->head;
+
+	if (head - CMM_LOAD_SHARED(cpu->tail) >= CPU_QUEUE_SIZE) {
+		process_count_loss(LOSS_CPU_SAMPLE);
+		return;
+	}
+
+	bool is_cut;
+	size_t depth = unwind_stack_or_part(pc + 1, frames, CPU_SAMPLE_FRAMES, &is_cut);
+	size_t own = find_own_work(frames, depth);
+	bool is_programs = own == depth;
+
+	thread_read_name(weft_thread.slot);
+	/* Pairs with the barrier before the drain moves the tail. */
+	cmm_smp_mb();
+	cpu->queue[head % CPU_QUEUE_SIZE] = (struct cpu_sample){
+		.time = process_now(),
+		.address = is_programs ? pc : 0,
+		.callers = intern_callers(frames, is_programs ? 1 : own, depth, is_cut),
+		.module = is_programs ? module_table_find(pc) : MODULE_ID_NONE,
+		.periods = MIN(periods, UINT16_MAX),
+	};
+	/* Pairs with the barrier after the drain reads the head. */
+	cmm_smp_wmb();
+	CMM_STORE_SHARED(cpu->head, head + 1);
+}

@@ -1,0 +1,252 @@
+#include "runtime/cpu/cpu-timer.h"
+
+#include <sys/param.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "runtime/core/guard.h"
+#include "runtime/cpu/cpu-sample.h"
+#include "runtime/cpu/cpu-signal.h"
+
+#define SETTLE_LIMIT_NS NS_PER_S
+#define SETTLE_STEP_NS (100 * NS_PER_US)
+
+void (*weft_cpu_timer_on_tick)(uint64_t elapsed_ns, uintptr_t pc);
+
+static uint64_t scheduler_tick_ns;
+
+/* No shorter than the scheduler's tick: the samples would be no more, only heavier. */
+static uint64_t period_ns(void)
+{
+	uint64_t hz = weft_runtime.settings.cpu_hz;
+	struct timespec tick;
+
+	if (!CMM_LOAD_SHARED(scheduler_tick_ns) && clock_getres(CLOCK_MONOTONIC_COARSE, &tick) == 0)
+		CMM_STORE_SHARED(scheduler_tick_ns, tick.tv_nsec);
+	return MAX(scheduler_tick_ns, hz ? NS_PER_S / hz : NS_PER_MS);
+}
+
+/*
+ * An expiry is noticed up to a tick late. With that, the first sample falls anywhere in the first
+ * period, so that threads which end sooner get their share on average.
+ */
+static uint64_t first_expiry_ns(void)
+{
+	uint64_t period = period_ns();
+	uint64_t random = process_now() * 0x9e3779b97f4a7c15 >> 32;
+
+	return 1 + random % (period - scheduler_tick_ns + 1);
+}
+
+static struct timespec to_timespec(uint64_t ns)
+{
+	return (struct timespec){ .tv_sec = ns / NS_PER_S, .tv_nsec = ns % NS_PER_S };
+}
+
+/* A @delay_ns of 0 halts it. Returns how long it had left to run, or 0. */
+static uint64_t set_timer(uint32_t timer, uint64_t delay_ns)
+{
+	struct itimerspec setting = { to_timespec(period_ns()), to_timespec(delay_ns) };
+	struct itimerspec old = { 0 };
+
+	syscall(SYS_timer_settime, timer - 1, 0, &setting, &old);
+	return old.it_value.tv_sec * NS_PER_S + old.it_value.tv_nsec;
+}
+
+static uint32_t *own_timer(void)
+{
+	return &weft_process.timers[weft_thread.slot - weft_runtime.arena->threads];
+}
+
+static bool has_timer(void)
+{
+	return thread_has_slot() && weft_thread.timer_image == weft_thread.image && *own_timer();
+}
+
+/* Returns false in a sandbox. Otherwise none begins until end_system_calls(). */
+static bool begin_system_calls(void)
+{
+	/* A full barrier. Pairs with the one in weft_cpu_timer_before_sandbox(). */
+	uatomic_add_return(&weft_process.timer_users, 1);
+	if (!CMM_LOAD_SHARED(weft_runtime.sandboxed))
+		return true;
+	uatomic_dec(&weft_process.timer_users);
+	return false;
+}
+
+static void end_system_calls(void)
+{
+	uatomic_sub_return(&weft_process.timer_users, 1);
+}
+
+static void on_expiry(const siginfo_t *info, const ucontext_t *context)
+{
+	void (*on_tick)(uint64_t, uintptr_t) = CMM_LOAD_SHARED(weft_cpu_timer_on_tick);
+	uint64_t periods = 1 + (uint64_t)info->si_overrun;
+	uintptr_t pc = machine_interrupted_pc(context);
+
+	if (!has_timer() || CMM_LOAD_SHARED(weft_process.state) != PROCESS_TRACED)
+		return;
+	if (weft_runtime.settings.cpu_hz && cpu_signal_has_room(context))
+		cpu_sample_take(pc, periods, cpu_signal_frames());
+	else if (weft_runtime.settings.cpu_hz)
+		process_count_loss(LOSS_CPU_SAMPLE);
+	if (on_tick)
+		on_tick(periods * period_ns(), pc);
+}
+
+static enum cpu_obstacle run_timer(uint64_t delay_ns)
+{
+	enum cpu_obstacle obstacle = cpu_signal_prepare_stack();
+
+	if (!obstacle)
+		set_timer(*own_timer(), delay_ns ? delay_ns : first_expiry_ns());
+	return obstacle;
+}
+
+static enum cpu_obstacle create_timer(void)
+{
+	/* Not the slot's tid, which glibc has wrong after a fork that it did not make. */
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
+				  .sigev_signo = CPU_SIGNAL,
+				  ._sigev_un._tid = gettid() };
+	int id;
+
+	if (!cpu_signal_take(on_expiry) ||
+	    syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &id) != 0)
+		return CPU_NO_TIMER;
+	CMM_STORE_SHARED(*own_timer(), id + 1);
+	return run_timer(0);
+}
+
+static void note_obstacle(enum cpu_obstacle obstacle)
+{
+	if (!obstacle)
+		return;
+	thread_refresh_name(weft_thread.slot);
+	CMM_STORE_SHARED(weft_thread.slot->cpu.obstacle, obstacle);
+}
+
+void weft_cpu_timer_start(void)
+{
+	int saved_errno = errno;
+
+	/* In one step, since a signal handler may come here too. */
+	if (!thread_has_slot() || weft_thread.exit_rounds >= THREAD_EXIT_ROUNDS ||
+	    uatomic_xchg(&weft_thread.timer_image, weft_thread.image) == weft_thread.image)
+		return;
+	if (begin_system_calls()) {
+		note_obstacle(create_timer());
+		end_system_calls();
+	} else {
+		note_obstacle(CPU_SANDBOX);
+	}
+	errno = saved_errno;
+}
+
+void weft_cpu_timer_stop(void)
+{
+	int saved_errno = errno;
+	uint32_t timer = has_timer() ? uatomic_xchg(own_timer(), 0) : 0;
+
+	if (timer && begin_system_calls()) {
+		syscall(SYS_timer_delete, timer - 1);
+		end_system_calls();
+	}
+	weft_thread.timer_image = 0;
+	errno = saved_errno;
+}
+
+void cpu_timer_end_thread(void)
+{
+	int saved_errno = errno;
+
+	weft_cpu_timer_stop();
+	if (weft_thread.signal_stack && begin_system_calls()) {
+		cpu_signal_release_stack();
+		end_system_calls();
+	}
+	errno = saved_errno;
+}
+
+void cpu_timer_enlist(void)
+{
+	struct guard guard;
+
+	if (!weft_runtime.settings.cpu_hz || weft_thread.guard_cfa ||
+	    !guard_enter_with_slot(&guard))
+		return;
+	guard_leave(&guard);
+}
+
+void cpu_timer_begin_image(void)
+{
+	if (weft_runtime.settings.cpu_hz)
+		cpu_sample_begin_image(period_ns());
+}
+
+void cpu_timer_retake_signal(void)
+{
+	int saved_errno = errno;
+
+	if (weft_process.image && begin_system_calls()) {
+		cpu_signal_take(on_expiry);
+		end_system_calls();
+	}
+	errno = saved_errno;
+}
+
+int weft_cpu_timer_switch_stack(const stack_t *stack, stack_t *old,
+				__typeof__(sigaltstack) *real_sigaltstack)
+{
+	int saved_errno = errno;
+	bool halted = stack && has_timer() && begin_system_calls();
+	uint64_t left_ns = halted ? set_timer(*own_timer(), 0) : 0;
+	int result = real_sigaltstack(stack, old);
+
+	if (result == 0)
+		cpu_signal_hide_stack(old);
+	else
+		saved_errno = errno;
+	if (halted) {
+		note_obstacle(run_timer(left_ns));
+		end_system_calls();
+	}
+	errno = saved_errno;
+	return result;
+}
+
+void weft_cpu_timer_before_sandbox(void)
+{
+	uint64_t deadline = clock_monotonic_ns() + SETTLE_LIMIT_NS;
+	uint32_t users;
+
+	/* Pairs with the barrier in begin_system_calls(). */
+	cmm_smp_mb();
+	while ((users = CMM_LOAD_SHARED(weft_process.timer_users)) &&
+	       clock_monotonic_ns() < deadline)
+		process_sleep(&weft_process.timer_users, users, SETTLE_STEP_NS);
+
+	for (size_t i = 0; i < ARENA_THREADS; i++) {
+		uint32_t timer = CMM_LOAD_SHARED(weft_process.timers[i]);
+
+		if (timer)
+			set_timer(timer, 0);
+	}
+}
+
+void weft_cpu_timer_after_sandbox(bool entered)
+{
+	int saved_errno = errno;
+
+	for (size_t i = 0; i < ARENA_THREADS; i++) {
+		uint32_t timer = CMM_LOAD_SHARED(weft_process.timers[i]);
+		uint32_t *obstacle = &weft_runtime.arena->threads[i].cpu.obstacle;
+
+		if (timer && entered)
+			CMM_STORE_SHARED(*obstacle, CPU_SANDBOX);
+		else if (timer && !CMM_LOAD_SHARED(*obstacle))
+			set_timer(timer, first_expiry_ns());
+	}
+	errno = saved_errno;
+}

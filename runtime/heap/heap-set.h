@@ -1,0 +1,69 @@
+/*
+ * The recorded blocks that are still live, so that a free can tell whether its allocation was
+ * sampled. Most frees learn from one byte that it was not.
+ *
+ * The hash is one-to-one on addresses. Part of it picks a bucket and the rest is the entry, so an
+ * address takes four bytes and is never mistaken for another. Nobody takes a lock: only the thread
+ * that owns a block adds or removes it.
+ */
+#pragma once
+
+#include "runtime/core/process.h"
+
+/* How many entries each bucket has. Not in the arena, which would take a load to find. */
+extern WEFT_SHARED uint8_t weft_heap_set_counts[HEAP_SET_BUCKETS];
+
+#define HEAP_SET_UNUSED_BITS 17 /* Of an address, at the top. */
+
+static inline uint64_t heap_set_hash(const void *block)
+{
+	/* By multiplying alone, blocks of some sizes would pile up in a few buckets. */
+	uintptr_t mixed = (uintptr_t)block ^ (uintptr_t)block >> 15;
+
+	return mixed * ((0x9e3779b97f4a7c15 >> HEAP_SET_UNUSED_BITS | 1) << HEAP_SET_UNUSED_BITS);
+}
+
+static inline size_t heap_set_bucket(const void *block)
+{
+	return heap_set_hash(block) >> (64 - HEAP_SET_BUCKET_BITS);
+}
+
+/* Never 0. */
+static inline uint32_t heap_set_entry(const void *block)
+{
+	return (uint32_t)(heap_set_hash(block) >> HEAP_SET_UNUSED_BITS) | 1U << 31;
+}
+
+static inline bool heap_set_has(const void *block)
+{
+	size_t bucket = heap_set_bucket(block);
+	uint32_t entry = heap_set_entry(block);
+	uint32_t found = 0;
+
+	if (caa_likely(!CMM_LOAD_SHARED(weft_heap_set_counts[bucket])))
+		return false;
+	/* With no early exit, this is a few vector comparisons. */
+	for (size_t way = 0; way < HEAP_SET_WAYS; way++)
+		found |= weft_runtime.arena->heap.set[bucket][way] == entry;
+	return found;
+}
+
+/* Changes one entry of the block's bucket. Fails if none was @from. */
+static inline bool heap_set_replace(const void *block, uint32_t from, uint32_t to)
+{
+	size_t bucket = heap_set_bucket(block);
+	uint32_t *entries = weft_runtime.arena->heap.set[bucket];
+
+	for (size_t way = 0; way < HEAP_SET_WAYS; way++) {
+		if (uatomic_read(&entries[way]) == from &&
+		    uatomic_cmpxchg(&entries[way], from, to) == from) {
+			uatomic_add(&weft_heap_set_counts[bucket], to ? 1 : -1);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Guard held, for both. Adding fails if the bucket is full. */
+#define heap_set_add(block) heap_set_replace(block, 0, heap_set_entry(block))
+#define heap_set_remove(block) heap_set_replace(block, heap_set_entry(block), 0)

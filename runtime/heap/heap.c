@@ -1,0 +1,228 @@
+#include "runtime/heap/heap.h"
+
+#include <sys/mman.h>
+
+#include "runtime/core/guard.h"
+#include "runtime/core/ring.h"
+#include "runtime/core/stack-table.h"
+#include "runtime/locks/holds.h"
+#include "runtime/locks/lock-table.h"
+#include "unwind/unwind.h"
+
+__thread struct heap_thread weft_heap;
+alignas(PAGE_SIZE_MAX) uint8_t weft_heap_set_counts[HEAP_SET_BUCKETS];
+
+/* A thread claims to be the only one that records after every so many entries. */
+#define ENTRIES_PER_CLAIM 1024
+
+/* The thread that has made such a claim, until another records. */
+static struct {
+	alignas(CACHE_LINE) const struct heap_thread *thread;
+} alone;
+
+/* Every sanitizer that has an allocator defines it. */
+__attribute__((weak, visibility("default"))) size_t
+__sanitizer_get_allocated_size(const volatile void *block);
+
+void heap_begin_image(void)
+{
+	/* A sanitizer goes by the allocator's caller, which would be a wrapper that records. */
+	if (__sanitizer_get_allocated_size)
+		weft_runtime.settings.heap = HEAP_OFF;
+	weft_runtime.arena->heap.mode = weft_runtime.settings.heap;
+	weft_runtime.arena->heap.interval = weft_runtime.settings.heap_interval;
+	weft_heap.sampler = (struct heap_sampler){ 0 };
+	/* A child starts with an empty set, as its arena is new. */
+	if (!weft_runtime.images)
+		madvise(weft_heap_set_counts, sizeof weft_heap_set_counts, MADV_WIPEONFORK);
+}
+
+/* A child that has not found out about its fork yet must leave its parent's arena alone. */
+static bool is_in_exact_phase(void)
+{
+	if (!CMM_LOAD_SHARED(weft_process.image))
+		return CMM_LOAD_SHARED(weft_process.state) == PROCESS_NEW;
+
+	struct arena_heap *heap = &weft_runtime.arena->heap;
+
+	return !CMM_LOAD_SHARED(heap->sampling) &&
+	       (guard_is_muted() ||
+		uatomic_add_return(&heap->recorded_exactly, 1) <= HEAP_AUTO_EXACT);
+}
+
+enum heap_choice weft_heap_choose(enum heap_mode mode, size_t size)
+{
+	struct heap_sampler *sampler = &weft_heap.sampler;
+	uint64_t mean = weft_runtime.settings.heap_interval;
+
+	/* Even reading the clock may allocate, in a program that is only starting. */
+	if (CMM_LOAD_SHARED(weft_process.state) == PROCESS_UNTRACED && !weft_runtime.images)
+		return HEAP_PASSED_OVER;
+	if (mode == HEAP_OFF) {
+		/* Unseeded, so that a session which starts later has a distance drawn. */
+		*sampler = (struct heap_sampler){ .distance = weft_runtime.settings.heap
+								      ? 0
+								      : UINT64_MAX };
+		return HEAP_PASSED_OVER;
+	}
+	if (!sampler->random) {
+		if (mode == HEAP_AUTO && is_in_exact_phase())
+			return HEAP_CHOSEN_EXACTLY;
+		/* A thread that samples goes on with it in any later session. */
+		if (CMM_LOAD_SHARED(weft_process.image))
+			CMM_STORE_SHARED(weft_runtime.arena->heap.sampling, true);
+		sampler->random = (process_now() << 20 ^ (uintptr_t)sampler) | 1;
+		heap_sampler_draw(sampler, mean);
+	}
+	if (heap_sampler_passes(sampler, size))
+		return HEAP_PASSED_OVER;
+	heap_sampler_draw(sampler, mean);
+	return HEAP_CHOSEN_AS_SAMPLE;
+}
+
+/*
+ * A time that was read too early could put a free before the allocation of its block by another
+ * thread. A thread that records alone need not pay for a reading that is in order.
+ */
+static inline uint64_t entry_time(void)
+{
+	uint64_t now;
+
+	if (CMM_LOAD_SHARED(alone.thread) == &weft_heap) {
+		now = process_now();
+		cmm_barrier();
+		if (caa_likely(CMM_LOAD_SHARED(alone.thread) == &weft_heap))
+			return now;
+	}
+	now = clock_ticks_in_order(weft_runtime.clock);
+	if (++weft_heap.entries % ENTRIES_PER_CLAIM == 0) {
+		(void)uatomic_xchg(&alone.thread, &weft_heap);
+		/* The next reading must not run ahead of the claim, while others cannot see it. */
+		clock_fence(weft_runtime.clock);
+	} else if (CMM_LOAD_SHARED(alone.thread)) {
+		CMM_STORE_SHARED(alone.thread, NULL);
+	}
+	return now;
+}
+
+static inline bool write_entry(struct arena_thread *slot, struct heap_entry entry)
+{
+	uint64_t *words = ring_reserve(&slot->ring, sizeof entry);
+
+	if (!words)
+		return false;
+	/* By words, so that the entry need not pass through the stack. */
+	words[0] = (SUBJECT_FIRST_TYPE(SUBJECT_HEAP) + entry.type) | entry.flags << 8 |
+		   (uint64_t)entry.stack << 32;
+	words[1] = entry.time;
+	words[2] = entry.address;
+	words[3] = entry.size;
+	ring_commit(&slot->ring, sizeof entry);
+	return true;
+}
+
+static __attribute__((noinline)) bool name_lock(struct arena_thread *slot,
+						const struct arena_hold *hold)
+{
+	struct heap_entry entry = {
+		.type = HEAP_LOCK,
+		.stack = stack_table_site(hold->site),
+		.lock = lock_table_describe_hold(slot, hold),
+	};
+
+	if (!write_entry(slot, entry))
+		return false;
+	slot->heap = (struct arena_thread_heap){ hold->lock, hold->site };
+	weft_heap.named_life = hold->life;
+	return true;
+}
+
+/* Whether the thread holds a lock, and the ring has named the innermost. */
+static inline bool is_under_lock(struct arena_thread *slot)
+{
+	if (!slot->hold_count)
+		return false;
+	holds_trim(slot);
+
+	struct arena_hold *hold = holds_latest(slot);
+
+	if (!slot->hold_count || !hold_is_live(hold))
+		return false;
+	if (!hold->life)
+		lock_table_find_hold_life(slot, hold);
+	return (hold->lock == slot->heap.lock && hold->site == slot->heap.site &&
+		hold->life == weft_heap.named_life) ||
+	       name_lock(slot, hold);
+}
+
+/* Unless every free is recorded, one is only if its block is in the set. */
+static inline bool will_see_free(enum heap_mode mode, const void *block)
+{
+	if (mode == HEAP_EXACT || heap_set_add(block))
+		return true;
+	process_count_loss(LOSS_SAMPLE_TABLE);
+	return false;
+}
+
+void weft_heap_allocated(enum heap_mode mode, enum heap_choice choice, const void *block,
+			 size_t size, uintptr_t caller)
+{
+	struct guard guard;
+
+	if (!guard_enter_with_slot(&guard))
+		return;
+	if (will_see_free(mode, block)) {
+		uint32_t stack = stack_table_capture(guard.slot, caller);
+		uint8_t flags = (choice == HEAP_CHOSEN_AS_SAMPLE ? HEAP_SAMPLED : 0) |
+				(is_under_lock(guard.slot) ? HEAP_UNDER_LOCK : 0);
+
+		thread_refresh_name(guard.slot);
+		write_entry(guard.slot, (struct heap_entry){
+						HEAP_ALLOCATION, flags, stack, .time = entry_time(),
+						.address = (uintptr_t)block, .size = size });
+		weft_heap.latest = block;
+		weft_heap.latest_distance = weft_heap.sampler.distance;
+	}
+	guard_leave(&guard);
+}
+
+void weft_heap_freeing(enum heap_mode mode, const void *block)
+{
+	bool temporary = block == weft_heap.latest &&
+			 weft_heap.sampler.distance == weft_heap.latest_distance;
+	struct guard guard;
+
+	if (!guard_enter_with_slot(&guard))
+		return;
+	if (mode != HEAP_EXACT)
+		heap_set_remove(block);
+	if (temporary)
+		weft_heap.latest = NULL;
+	if (mode == HEAP_OFF)
+		uatomic_inc(&weft_runtime.arena->heap.missed_frees);
+	else
+		write_entry(guard.slot,
+			    (struct heap_entry){ HEAP_FREE, temporary ? HEAP_TEMPORARY : 0,
+						 .time = entry_time(),
+						 .address = (uintptr_t)block });
+	guard_leave(&guard);
+}
+
+void weft_heap_restore(enum heap_mode mode, const void *block)
+{
+	struct guard guard;
+
+	if (mode == HEAP_OFF || !guard_enter_with_slot(&guard))
+		return;
+	if (will_see_free(mode, block))
+		write_entry(guard.slot, (struct heap_entry){ HEAP_RESTORE, .time = entry_time(),
+							     .address = (uintptr_t)block });
+	guard_leave(&guard);
+}
+
+/* An exception or a jump leaves the mark behind, and a signal handler's calls are its own. */
+bool weft_heap_is_nested(uintptr_t cfa)
+{
+	return cfa != weft_heap.outer_cfa &&
+	       unwind_find_frame(weft_heap.outer_cfa, weft_heap.outer_return) == UNWIND_CALLED;
+}

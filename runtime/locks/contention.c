@@ -1,0 +1,166 @@
+#include "runtime/locks/contention.h"
+
+#include "runtime/core/ring.h"
+#include "runtime/core/stack-table.h"
+#include "runtime/core/thread.h"
+#include "runtime/locks/holds.h"
+#include "runtime/locks/lock-fork.h"
+#include "runtime/locks/lock-site.h"
+#include "runtime/locks/lock-table.h"
+#include "runtime/locks/waiters.h"
+
+/* A thread's waits beyond this many in a window, which is 10 to 35 ms, are a burst. */
+#define BURST_WAITS 32
+#define BURST_WINDOW_TICKS (clock_rough_hz(weft_runtime.clock) / 32)
+
+/* Only the drop-in emits at once, and its ticks are nanoseconds. */
+#define STALL_MIN_TICKS (20 * NS_PER_US)
+
+static bool is_in_burst(struct arena_thread *slot, uint64_t now)
+{
+	if (now - slot->recent_waits_since > BURST_WINDOW_TICKS) {
+		slot->recent_waits_since = now;
+		slot->recent_waits = 0;
+	}
+	return ++slot->recent_waits > BURST_WAITS;
+}
+
+/* The ring gets the record either way: the drain has to define what it refers to. */
+static void publish(struct arena_thread *slot, struct record *record)
+{
+	if (weft_runtime.emit_at_once && !(record->flags & RECORD_IN_BURST)) {
+		struct record stall = { .type = RECORD_STALL, .since = process_now() };
+
+		weft_runtime.emit_at_once(record, slot->tid);
+		record->flags |= RECORD_EMITTED;
+		stall.time = process_now();
+		if (stall.time - stall.since >= STALL_MIN_TICKS)
+			ring_write(&slot->ring, &stall);
+	}
+	ring_write(&slot->ring, record);
+}
+
+void weft_wait_announce(struct arena_thread *slot, struct record *wait, uintptr_t caller,
+			bool unwind)
+{
+	thread_refresh_name(slot);
+	wait->type = RECORD_WAIT;
+	lock_table_find_life(slot, &wait->lock);
+	lock_table_describe(&wait->lock);
+	/* If this wait is part of a deadlock, the report will show where each hold began. */
+	lock_site_complete_holds(slot);
+	wait->stack = unwind ? stack_table_capture(slot, caller) : stack_table_site(caller);
+	waiters_arrive((const void *)wait->lock.address);
+	wait->time = process_now();
+}
+
+void weft_wait_begin(struct arena_thread *slot, struct record *wait, int32_t holder)
+{
+	wait->holder = holder;
+	if (is_in_burst(slot, wait->time))
+		wait->flags = RECORD_IN_BURST;
+
+	const struct arena_thread *other = thread_find_slot(holder);
+
+	/* If the holder outlasts the wait, this is the only word of it. */
+	if (other && (!wait->flags || wait->lock.flags & LOCK_TIMED))
+		wait->site = stack_table_site(holds_find_site(other, wait->lock.address));
+	if (!other && lock_kind_is_held(wait->lock.kind))
+		lock_fork_explain_wait(slot, wait);
+	slot->wait = *wait;
+	publish(slot, wait);
+}
+
+uint64_t weft_wait_end(struct arena_thread *slot, const struct record *wait, int status,
+		       uintptr_t caller)
+{
+	struct record end = {
+		.type = RECORD_WAIT_END,
+		.flags = wait->flags & RECORD_IN_BURST,
+		.time = process_now(),
+		.since = wait->time,
+		.lock = wait->lock,
+		.status = status,
+	};
+
+	/* A signal handler forked during the wait, which belongs to the parent. */
+	if (wait->time < weft_runtime.image_began)
+		return end.time;
+	/* Repeated, for a piece of the trace that has only this end of the wait. */
+	end.stack = caller ? stack_table_capture(slot, caller) : wait->stack;
+	slot->wait.lock.address = 0;
+	publish(slot, &end);
+	return end.time;
+}
+
+uint64_t weft_site_with_callers(struct arena_thread *slot, uintptr_t caller)
+{
+	return SITE_IS_STACK | stack_table_capture(slot, caller);
+}
+
+static struct record describe(struct arena_thread *slot, const struct release *release,
+			      uintptr_t caller)
+{
+	const struct arena_hold *hold = &release->hold;
+	struct record handoff = {
+		.type = RECORD_HANDOFF,
+		.holder = release->taker,
+		.time = release->time,
+		.since = hold->since,
+		.lock = { hold->lock, .kind = hold->kind,
+			  .flags = hold->flags & ~(LOCK_TRIED | HOLD_OUTER_IS_STACK) },
+		.site = stack_table_site(hold->site),
+	};
+
+	thread_refresh_name(slot);
+	if (release->taker && hold->site)
+		handoff.site = lock_site_stack(hold);
+	if (hold->site & SITE_IS_STACK && !release->taker)
+		handoff.stack = handoff.site;
+	else if (caller)
+		handoff.stack = stack_table_capture(slot, caller);
+	if (hold->flags & LOCK_SHARED)
+		lock_table_find_life(slot, &handoff.lock);
+	return handoff;
+}
+
+static void write_late(struct arena_thread *slot, struct record *handoff, uint64_t time)
+{
+	handoff->type = RECORD_LATE_HANDOFF;
+	handoff->time = time;
+	handoff->since = 0;
+	ring_write(&slot->ring, handoff);
+}
+
+void weft_handoff(struct arena_thread *slot, const struct release *release, uintptr_t caller)
+{
+	const void *lock = (const void *)release->hold.lock;
+	uint64_t late =
+		waiters_arrived(release->look, waiters_look_again(lock)) ? process_now() : 0;
+
+	if (!release->time && !late)
+		return;
+
+	struct record handoff = describe(slot, release, caller);
+
+	if (release->time)
+		ring_write(&slot->ring, &handoff);
+	if (late)
+		write_late(slot, &handoff, late);
+}
+
+void weft_handoff_before_wait(struct arena_thread *slot, const struct release *release)
+{
+	struct record handoff = describe(slot, release, 0);
+
+	ring_write(&slot->ring, &handoff);
+}
+
+void weft_handoff_after_wait(struct arena_thread *slot, const struct release *release,
+			     uintptr_t caller)
+{
+	uint64_t now = process_now();
+	struct record handoff = describe(slot, release, caller);
+
+	write_late(slot, &handoff, now);
+}

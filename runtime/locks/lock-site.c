@@ -1,0 +1,130 @@
+#include "runtime/locks/lock-site.h"
+
+#include <sys/param.h>
+
+#include "runtime/core/stack-table.h"
+#include "runtime/locks/holds.h"
+#include "unwind/rule-cache.h"
+#include "unwind/unwind.h"
+
+#define WRAPPER_FRAMES 4
+
+#define KNOWN_SITES 4096
+#define SITE_IS_WRAPPER (1ULL << 62)
+
+/* A cache of the sites whose first hold has ended. */
+static uint64_t known_sites[KNOWN_SITES];
+
+static uint64_t *known_site(uint64_t site)
+{
+	return &known_sites[(site * 0x9e3779b97f4a7c15 >> 32) % KNOWN_SITES];
+}
+
+static uint32_t find_rule(uintptr_t site)
+{
+	bool uses_cache = rule_cache_is_usable();
+	uint32_t rule = uses_cache ? rule_cache_find(site) : 0;
+	bool lasting;
+
+	if (rule)
+		return rule;
+	rule = rule_derive(site - 1, &lasting);
+	if (lasting && uses_cache)
+		rule_cache_add(site, rule);
+	return rule;
+}
+
+bool lock_site_has_frame_pointer(uintptr_t site)
+{
+	uint32_t rule = find_rule(site);
+
+	/* With a link register, gcc describes a frame by the stack pointer even if it has both. */
+	return rule_is_from_fp(rule) || (MACHINE_HAS_LINK_REGISTER && rule_saves_fp(rule));
+}
+
+/* Whether the function that began @hold has its return address one word above its stack pointer. */
+static bool returns_through_outer_word(const struct arena_hold *hold)
+{
+	uint32_t rule = find_rule(hold->site);
+	bool fp_equals_sp = hold->outer & 1;
+
+	return (rule_kind(rule) == RULE_FROM_SP || (rule_is_from_fp(rule) && fp_equals_sp)) &&
+	       rule_return_place(rule, rule_offset_bytes(rule)) == MACHINE_WORD;
+}
+
+static size_t copy_stack(uint32_t id, uintptr_t *frames)
+{
+	if (id <= STACK_ID_LOST || id > ARENA_WORDS - arena_stack_words(LOCK_SITE_FRAMES))
+		return 0;
+
+	const struct arena_stack *stack = (const void *)&weft_runtime.arena->words[id];
+	size_t depth = MIN(CMM_LOAD_SHARED(stack->depth), LOCK_SITE_FRAMES);
+
+	for (size_t i = 0; i < depth; i++)
+		frames[i] = stack->frames[i];
+	return depth;
+}
+
+size_t lock_site_frames(const struct arena_hold *hold, uintptr_t frames[LOCK_SITE_FRAMES])
+{
+	if (hold->site & SITE_IS_STACK)
+		return copy_stack((uint32_t)hold->site, frames);
+	if (hold->flags & HOLD_OUTER_IS_STACK)
+		return copy_stack((uint32_t)hold->outer, frames);
+	frames[0] = hold->site - 1;
+	frames[1] = machine_code_address(hold->outer >> 1) - 1;
+	return hold->outer && returns_through_outer_word(hold) ? 2 : 1;
+}
+
+uint32_t lock_site_stack(const struct arena_hold *hold)
+{
+	uintptr_t frames[LOCK_SITE_FRAMES];
+
+	if (hold->site & SITE_IS_STACK)
+		return (uint32_t)hold->site;
+	if (hold->flags & HOLD_OUTER_IS_STACK)
+		return (uint32_t)hold->outer;
+	return stack_table_intern(frames, lock_site_frames(hold, frames));
+}
+
+void lock_site_complete_holds(struct arena_thread *slot)
+{
+	for (uint32_t age = MIN(slot->hold_count, ARENA_HOLDS); age; age--) {
+		struct arena_hold *hold = holds_at(slot, age);
+
+		if (!hold_is_live(hold))
+			continue;
+		hold->outer = lock_site_stack(hold);
+		/* The drain may be reading the hold. */
+		cmm_smp_wmb();
+		hold->flags |= HOLD_OUTER_IS_STACK;
+	}
+}
+
+uint64_t lock_site_for_counting(uint64_t site)
+{
+	uintptr_t frames[WRAPPER_FRAMES];
+
+	if (caa_likely(CMM_LOAD_SHARED(*known_site(site)) == site) || site & SITE_IS_STACK)
+		return site;
+	return SITE_IS_STACK |
+	       stack_table_intern(frames, unwind_stack(site, frames, WRAPPER_FRAMES));
+}
+
+void weft_lock_site_learn(const struct arena_hold *hold, uintptr_t caller)
+{
+	uint64_t *known = known_site(hold->site);
+	uintptr_t taken[LOCK_SITE_FRAMES];
+	uintptr_t released[LOCK_SITE_FRAMES];
+
+	if (hold->site & SITE_IS_STACK ||
+	    (CMM_LOAD_SHARED(*known) & ~SITE_IS_WRAPPER) == hold->site)
+		return;
+
+	/* A function that has not returned yet still has its caller on the stack. */
+	bool has_returned = lock_site_frames(hold, taken) > 1;
+
+	for (size_t i = unwind_stack(caller, released, LOCK_SITE_FRAMES); i-- && has_returned;)
+		has_returned = released[i] != taken[1];
+	CMM_STORE_SHARED(*known, hold->site | (has_returned ? SITE_IS_WRAPPER : 0));
+}

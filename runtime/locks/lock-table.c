@@ -1,0 +1,260 @@
+#include "runtime/locks/lock-table.h"
+
+#include <linux/futex.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "runtime/core/module-table.h"
+#include "runtime/core/stack-table.h"
+#include "runtime/locks/holds.h"
+#include "runtime/locks/lock-site.h"
+#include "runtime/locks/lock-stamp.h"
+#include "runtime/locks/mapping.h"
+#include "runtime/locks/waiters.h"
+#include "unwind/unwind.h"
+
+#define SETS 8192
+#define WAYS 4
+
+/* Each set counts from a number of its own, as a lock that realloc moves takes its stamp along. */
+#define LIVES_BETWEEN_SETS (1 << 14)
+
+/* Enough to get past two or three wrappers, to the code that owns the lock and its callers. */
+#define BIRTH_FRAMES 6
+
+/* Without optimization, std::make_shared or a container puts about ten more frames in between. */
+#define DEEP_BIRTH_FRAMES 20
+
+#define SHARING_UNKNOWN 0
+
+struct entry {
+	uintptr_t address;
+	uint32_t life;
+	uint32_t sharing;    /* As mapping_identify() gives it. */
+	uint8_t birth_depth; /* 0 once it is destroyed, and the entry may go to another. */
+	bool stamped;        /* The life has been written into a lock, and belongs to no other. */
+};
+
+static struct entry table[SETS][WAYS];
+
+/* Addresses and not stack ids, which would mean nothing in a forked child's arena. */
+static uintptr_t births[SETS * WAYS][BIRTH_FRAMES];
+
+/* The longer stacks are kept apart, so that a program which has none never touches this memory. */
+static uintptr_t deep_births[SETS * WAYS][DEEP_BIRTH_FRAMES];
+
+bool weft_lock_stamp_allowed[LOCK_KINDS];
+
+static size_t set_number(uintptr_t address)
+{
+	return (address * 0x9e3779b97f4a7c15 >> 32) % SETS;
+}
+
+static uintptr_t *birth_of(const struct entry *entry, size_t depth)
+{
+	size_t index = ((uintptr_t)entry - (uintptr_t)table) / sizeof *entry;
+
+	return depth > BIRTH_FRAMES ? deep_births[index] : births[index];
+}
+
+static struct entry *find(uintptr_t address)
+{
+	struct entry *set = table[set_number(address)];
+
+	for (size_t way = 0; way < WAYS; way++) {
+		if (CMM_LOAD_SHARED(set[way].address) == address)
+			return &set[way];
+	}
+	return NULL;
+}
+
+/* The life is above all that the set has had, so an address never gets the same one twice. */
+static void begin_life(struct entry *entry, uintptr_t address)
+{
+	size_t number = set_number(address);
+	uint32_t latest = number * LIVES_BETWEEN_SETS;
+
+	for (size_t way = 0; way < WAYS; way++)
+		latest = MAX(latest, CMM_LOAD_SHARED(table[number][way].life));
+	entry->birth_depth = 0;
+	entry->sharing = SHARING_UNKNOWN;
+	entry->life = latest + 1;
+	CMM_STORE_SHARED(entry->stamped, false);
+}
+
+/* Returns NULL if another thread takes the place first. */
+static struct entry *add(uintptr_t address)
+{
+	struct entry *set = table[set_number(address)];
+	struct entry *entry = &set[address / 64 % WAYS];
+
+	for (size_t way = 0; way < WAYS && entry->address; way++) {
+		if (!set[way].address || (!set[way].birth_depth && !set[way].sharing))
+			entry = &set[way];
+	}
+
+	uintptr_t evicted = CMM_LOAD_SHARED(entry->address);
+
+	if (uatomic_cmpxchg(&entry->address, evicted, address) != evicted)
+		return NULL;
+	begin_life(entry, address);
+	return entry;
+}
+
+static struct entry *find_or_add(uintptr_t address)
+{
+	return find(address) ?: add(address);
+}
+
+/* Goes further if the usual number of frames ends in code that may be unoptimized. */
+static void record_birth(struct entry *entry, uintptr_t caller)
+{
+	uintptr_t *frames = birth_of(entry, BIRTH_FRAMES);
+	size_t depth = unwind_stack(caller, frames, BIRTH_FRAMES);
+
+	/* If the stack turns out to be no deeper, the frames above are the ones that are used. */
+	if (depth == BIRTH_FRAMES && lock_site_has_frame_pointer(frames[depth - 1] + 1))
+		depth = unwind_stack(caller, birth_of(entry, DEEP_BIRTH_FRAMES), DEEP_BIRTH_FRAMES);
+	entry->birth_depth = depth;
+}
+
+void weft_lock_born(const void *lock, enum lock_kind kind, uintptr_t caller)
+{
+	uintptr_t address = (uintptr_t)lock;
+	uint32_t *stamp = lock_stamp_find(address, kind);
+	struct entry *entry = find_or_add(address);
+
+	if (!entry)
+		return;
+	begin_life(entry, address);
+	record_birth(entry, caller);
+	if (stamp) {
+		*stamp = entry->life;
+		entry->stamped = true;
+	}
+}
+
+void weft_lock_destroyed(const void *lock)
+{
+	/* A static initializer may make the next one, unseen. That matters if this one was seen. */
+	bool seen = waiters_look(lock) || weft_runtime.settings.locks == LOCKS_ALL;
+	struct entry *entry = seen ? find_or_add((uintptr_t)lock) : find((uintptr_t)lock);
+
+	if (entry)
+		begin_life(entry, (uintptr_t)lock);
+}
+
+/* Several threads may meet the lock at once. They all get the life that the first one writes. */
+static __attribute__((noinline)) uint32_t write_stamp(uintptr_t address, uint32_t *stamp)
+{
+	struct entry *entry = find_or_add(address) ?: find_or_add(address);
+	bool life_is_taken = entry && CMM_LOAD_SHARED(entry->stamped);
+
+	/* Pairs with the exchange below: who sees that the life is taken also sees the stamp. */
+	cmm_smp_rmb();
+	if (!entry || CMM_LOAD_SHARED(*stamp))
+		return CMM_LOAD_SHARED(*stamp);
+	if (life_is_taken)
+		begin_life(entry, address);
+
+	uint32_t life = CMM_LOAD_SHARED(entry->life);
+
+	life = uatomic_cmpxchg(stamp, 0, life) ?: life;
+	entry->life = life;
+	CMM_STORE_SHARED(entry->stamped, true);
+	return life;
+}
+
+uint32_t weft_lock_life(uintptr_t address, enum lock_kind kind)
+{
+	uint32_t *stamp = lock_stamp_find(address, kind);
+
+	if (stamp)
+		return CMM_LOAD_SHARED(*stamp) ?: write_stamp(address, stamp);
+
+	const struct entry *entry = find(address);
+
+	return entry ? entry->life : 0;
+}
+
+void lock_table_find_life(struct arena_thread *slot, struct lock_identity *lock)
+{
+	if (!(lock->flags & LOCK_SHARED)) {
+		lock->life = weft_lock_life(lock->address, lock->kind);
+		return;
+	}
+
+	struct entry *entry = find_or_add(lock->address);
+
+	lock->life = 0;
+	if (!entry)
+		return;
+	if (entry->sharing == SHARING_UNKNOWN && !weft_runtime.sandboxed)
+		entry->sharing = mapping_identify(lock->address, slot->frames, sizeof slot->frames);
+	if (entry->sharing == MAPPING_PRIVATE) {
+		lock->flags &= ~LOCK_SHARED;
+		lock->life = entry->life;
+	} else {
+		lock->life = entry->sharing;
+	}
+}
+
+uint32_t lock_table_birth(const struct lock_identity *lock)
+{
+	const struct entry *entry = find(lock->address);
+	size_t depth = entry ? CMM_LOAD_SHARED(entry->birth_depth) : 0;
+
+	if (!depth || (entry->life != lock->life && !(lock->flags & LOCK_SHARED)))
+		return STACK_ID_NONE;
+	return stack_table_intern(birth_of(entry, depth), depth);
+}
+
+void lock_table_describe(struct lock_identity *lock)
+{
+	lock->module = module_table_find(lock->address);
+	lock->birth = lock->module ? STACK_ID_NONE : lock_table_birth(lock);
+}
+
+/* The kernel makes the comparison, and does not fault if the memory has gone. It wakes nobody. */
+static bool still_has_stamp(const struct arena_hold *hold, uint32_t life)
+{
+	uint32_t *stamp = lock_stamp_place(hold->lock, hold->kind);
+
+	return weft_runtime.sandboxed ||
+	       syscall(SYS_futex, stamp, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, stamp, life) == 0;
+}
+
+void lock_table_find_hold_life(struct arena_thread *slot, struct arena_hold *hold)
+{
+	struct lock_identity lock = hold_identity(hold);
+
+	if (hold->flags & LOCK_SHARED || !weft_lock_stamp_allowed[hold->kind]) {
+		lock_table_find_life(slot, &lock);
+		hold->life = lock.life;
+		return;
+	}
+
+	struct entry *entry = find_or_add(hold->lock);
+
+	if (!entry)
+		return;
+	/* The lock had no stamp when it was taken. Either a waiter has come since, or it is new. */
+	if (CMM_LOAD_SHARED(entry->stamped) && !still_has_stamp(hold, entry->life))
+		begin_life(entry, hold->lock);
+	hold->life = entry->life;
+	/* The unlock will write the stamp. */
+	if (!hold->since)
+		hold->since = HOLD_NEEDS_CARE;
+}
+
+struct lock_identity lock_table_describe_hold(struct arena_thread *slot,
+					      const struct arena_hold *hold)
+{
+	struct lock_identity lock = hold_identity(hold);
+
+	if (lock.flags & LOCK_SHARED)
+		lock_table_find_life(slot, &lock);
+	lock_table_describe(&lock);
+	return lock;
+}

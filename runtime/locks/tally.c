@@ -1,0 +1,127 @@
+#include "runtime/locks/tally.h"
+
+#include <sys/mman.h>
+
+#include "runtime/core/append-table.h"
+#include "runtime/core/module-table.h"
+#include "runtime/core/stack-table.h"
+#include "runtime/locks/holds.h"
+#include "runtime/locks/lock-order.h"
+#include "runtime/locks/lock-site.h"
+#include "runtime/locks/lock-table.h"
+
+/* Beyond this, a program's many heap locks are counted by birth and site, not one by one. */
+#define SINGLE_LOCKS_MAX (ARENA_TALLIES / 4 * 3)
+
+struct key {
+	const struct lock_identity *lock;
+	uint64_t site;
+};
+
+static struct arena_tally *tally_at(uint32_t number)
+{
+	return &weft_runtime.arena->tallies[(number - 1) % ARENA_TALLIES];
+}
+
+static bool matches(uint32_t number, const void *pointer)
+{
+	const struct arena_tally *tally = tally_at(number);
+	const struct key *key = pointer;
+
+	return tally->lock.address == key->lock->address && tally->lock.life == key->lock->life &&
+	       tally->raw_site == key->site &&
+	       (key->lock->address || tally->lock.birth == key->lock->birth);
+}
+
+static void fill(uint32_t number, const void *pointer)
+{
+	struct arena_tally *tally = tally_at(number);
+	const struct key *key = pointer;
+
+	tally->raw_site = key->site;
+	tally->site = stack_table_site(key->site);
+	tally->lock = *key->lock;
+	if (key->lock->address)
+		lock_table_describe(&tally->lock);
+	/* Pairs with the barrier in lock_tallies_emit(). */
+	cmm_smp_wmb();
+	CMM_STORE_SHARED(tally->ready, 1);
+}
+
+static inline uint32_t look_up(const struct key *key, uint32_t limit)
+{
+	struct append_table table = { weft_process.tally_index,
+				      &weft_runtime.arena->tallies_used,
+				      limit,
+				      ARENA_TALLIES,
+				      matches,
+				      fill };
+
+	return append_table_find(
+		table, (key->lock->address + key->lock->life + key->lock->birth) * 31 + key->site,
+		key);
+}
+
+/* Sets the lock's life. Returns 0, and counts the loss, if there is no room. */
+static uint32_t find(struct arena_thread *slot, struct lock_identity *lock, uint64_t site)
+{
+	lock_table_find_life(slot, lock);
+
+	struct key key = { lock, site };
+	uint32_t number = look_up(&key, SINGLE_LOCKS_MAX);
+
+	if (caa_likely(number))
+		return number;
+
+	struct lock_identity many = { .birth = lock_table_birth(lock), .kind = lock->kind };
+
+	if (!module_table_find(lock->address))
+		key.lock = &many;
+	number = look_up(&key, ARENA_TALLIES);
+	if (!number)
+		process_count_loss(LOSS_TALLY_TABLE);
+	return number;
+}
+
+void weft_tally_failed_try(struct arena_thread *slot, struct lock_identity lock, uint64_t site)
+{
+	uint32_t number = find(slot, &lock, lock_site_for_counting(site));
+
+	if (number)
+		uatomic_inc(&tally_at(number)->failed_tries);
+}
+
+static void dig_cellar(void)
+{
+	void *cellar = mmap(NULL, CELLAR_SIZE, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	weft_thread.cellar = cellar == MAP_FAILED ? NULL : cellar;
+}
+
+INLINE_CALLS void weft_tally_acquisition(struct arena_thread *slot, struct arena_hold *hold,
+					 uintptr_t caller)
+{
+	struct lock_identity lock = { .address = hold->lock,
+				      .kind = hold->kind,
+				      .flags = hold->flags };
+	uint64_t site = lock_site_for_counting(hold->site);
+
+	if (caa_unlikely(!weft_runtime.arena->all_locks))
+		weft_runtime.arena->all_locks = true;
+	hold->tally = find(slot, &lock, site);
+	hold->life = lock.life;
+	if (site != hold->site) {
+		hold->outer = (uint32_t)site;
+		hold->flags |= HOLD_OUTER_IS_STACK;
+	}
+	if (hold->tally) {
+		struct arena_tally *tally = tally_at(hold->tally);
+
+		tally_add(tally, hold, &tally->acquisitions, 1);
+	}
+	if (slot->hold_count)
+		lock_order_note(slot, &lock, caller);
+	if (slot->hold_count >= ARENA_HOLDS && !weft_thread.cellar && !weft_runtime.sandboxed)
+		dig_cellar();
+}

@@ -1,0 +1,38 @@
+/*
+ * Call frame information describes a table with a row for each instruction. A row says how to
+ * compute the canonical frame address (CFA), which is the caller's stack pointer before the call,
+ * and where the caller's registers are. This module runs an FDE's instructions to build one row.
+ */
+#pragma once
+
+#include "unwind/bytes.h"
+#include "unwind/machine.h"
+
+/* How to recover one of the caller's registers. */
+enum cfi_how {
+	CFI_UNCHANGED,
+	CFI_UNDEFINED,
+	CFI_AT_OFFSET,     /* It is saved at CFA + operand. */
+	CFI_IS_OFFSET,     /* It equals CFA + operand. */
+	CFI_IN_REGISTER,   /* The operand is the number of the register that holds it. */
+	CFI_AT_EXPRESSION, /* It is saved at the address that cfi_expression(operand) computes. */
+	CFI_IS_EXPRESSION, /* It equals what cfi_expression(operand) computes. */
+};
+
+/* Packed tightly: rows live on stacks that may be very small. */
+struct cfi_row {
+	const uint8_t *expression_base;
+	int32_t cfa_offset;
+	int32_t cfa_expression;
+	int32_t operand[MACHINE_REGISTERS];
+	uint8_t how[MACHINE_REGISTERS];
+	uint8_t cfa_register; /* MACHINE_REGISTERS if there is none that we follow. */
+	uint8_t return_column;
+	bool cfa_is_expression;
+	bool is_signal_frame;
+};
+
+/* Fails if @address has no unwind data, or none that makes sense. @lasting is as for fde_find. */
+bool cfi_find_row(uintptr_t address, struct cfi_row *row, bool *lasting);
+
+struct bytes cfi_expression(const struct cfi_row *row, int32_t operand);

@@ -1,0 +1,102 @@
+#include "unwind/rule-cache.h"
+
+#include <urcu/uatomic.h>
+
+#define PLACES 4
+#define KEY_BITS (MACHINE_ADDRESS_BITS - MACHINE_CODE_ALIGNMENT_BITS)
+#define TAG_BITS (KEY_BITS - RULE_CACHE_INDEX_BITS)
+
+_Static_assert((uint64_t)PLACES << TAG_BITS <= (uint64_t)1 << (64 - RULE_BITS),
+	       "an entry fits in a word");
+
+uint64_t rule_cache_entries[RULE_CACHE_ENTRIES];
+struct rule_cache_state rule_cache_state;
+
+static unsigned evictions;
+
+static bool fits(uint64_t key)
+{
+	return key >> KEY_BITS == 0;
+}
+
+static uint64_t label(uint64_t key, unsigned place)
+{
+	return (uint64_t)place << TAG_BITS | key >> RULE_CACHE_INDEX_BITS;
+}
+
+/* The stride depends on the tag alone, so that index and label together identify the key. */
+static uint64_t *entry_at(uint64_t key, unsigned place)
+{
+	uint64_t stride = (label(key, 0) * 0x9e3779b97f4a7c15) >> 40 | 1;
+
+	return &rule_cache_entries[(key + place * stride) % RULE_CACHE_ENTRIES];
+}
+
+uint32_t rule_cache_find(uintptr_t return_address)
+{
+	uint64_t key = rule_cache_key(return_address);
+
+	if (!fits(key))
+		return 0;
+	for (unsigned place = 0; place < PLACES; place++) {
+		uint64_t entry = CMM_LOAD_SHARED(*entry_at(key, place));
+
+		if (entry >> RULE_BITS == label(key, place))
+			return entry & ((1U << RULE_BITS) - 1);
+	}
+	return 0;
+}
+
+void rule_cache_add(uintptr_t return_address, uint32_t rule)
+{
+	uint64_t key = rule_cache_key(return_address);
+	unsigned place = 0;
+
+	if (!fits(key))
+		return;
+	while (place < PLACES && CMM_LOAD_SHARED(*entry_at(key, place)))
+		place++;
+	/* Varying the victim keeps two busy addresses from evicting each other for ever. */
+	if (place == PLACES)
+		place = uatomic_add_return(&evictions, 1) * 0x9e3779b9U >> 30;
+	uatomic_set(entry_at(key, place), label(key, place) << RULE_BITS | rule);
+}
+
+/*
+ * A rule is only added while its code is on the adding thread's stack, hence before that code is
+ * unmapped, and entries never move. So no stale rule can slip in behind this sweep.
+ */
+static void clear(void)
+{
+	for (size_t i = 0; i < RULE_CACHE_ENTRIES; i++) {
+		/* Pages that were never written stay shared. */
+		if (CMM_LOAD_SHARED(rule_cache_entries[i]))
+			uatomic_set(&rule_cache_entries[i], 0);
+	}
+	(void)uatomic_add_return(&rule_cache_state.generation, 1);
+}
+
+void rule_cache_suspend(void)
+{
+	/* A full barrier. The loader's lock passes it on to whoever loads the next library. */
+	(void)uatomic_add_return(&rule_cache_state.suspensions, 1);
+}
+
+void rule_cache_resume(void)
+{
+	unsigned long count;
+
+	clear();
+	/* It is 0 already in the child of a destructor that forked. */
+	do
+		count = uatomic_read(&rule_cache_state.suspensions);
+	while (count && uatomic_cmpxchg(&rule_cache_state.suspensions, count, count - 1) != count);
+}
+
+void rule_cache_resume_all(void)
+{
+	if (!uatomic_read(&rule_cache_state.suspensions))
+		return;
+	clear();
+	uatomic_set(&rule_cache_state.suspensions, 0);
+}

@@ -1,0 +1,78 @@
+#include "unwind/stack-bounds.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+/* A thread's stack that is deeper than this is read with the same care as a coroutine's. */
+#define OWN_BYTES_MAX ((uintptr_t)8 << 20)
+
+__thread struct own_stack extent_own_stack = { .low = UINTPTR_MAX };
+
+static const bool *sandboxed;
+
+void extent_watch_sandbox(const bool *flag)
+{
+	sandboxed = flag;
+}
+
+static bool may_ask_kernel(void)
+{
+	return !sandboxed || !__atomic_load_n(sandboxed, __ATOMIC_RELAXED);
+}
+
+/*
+ * A wait on a futex reads the word first, and fails if it cannot. It is the call that a seccomp
+ * filter is least likely to forbid. With a value that is not there, it returns at once.
+ */
+static bool is_page_readable(uintptr_t page)
+{
+	static const struct timespec no_time;
+	const uintptr_t unlikely_value = 0x7e57ab1e;
+
+	return machine_system_call(SYS_futex, page, FUTEX_WAIT_PRIVATE, unlikely_value,
+				   (uintptr_t)&no_time) != -EFAULT;
+}
+
+bool extent_check(uintptr_t address, uintptr_t *checked_page)
+{
+	uintptr_t last = extent_page_of(address + MACHINE_WORD - 1);
+
+	for (uintptr_t page = extent_page_of(address); page <= last; page += EXTENT_PAGE_BYTES) {
+		if (!page || (page != *checked_page && may_ask_kernel() && !is_page_readable(page)))
+			return false;
+		*checked_page = page;
+	}
+	return true;
+}
+
+static bool is_first_thread(void)
+{
+	return machine_system_call(SYS_gettid, 0, 0, 0, 0) ==
+	       machine_system_call(SYS_getpid, 0, 0, 0, 0);
+}
+
+bool extent_extend_own(uintptr_t sp)
+{
+	struct own_stack *own = &extent_own_stack;
+	uintptr_t descriptor = machine_thread_descriptor();
+	uintptr_t known = own->low < descriptor ? own->low : extent_page_of(descriptor);
+
+	if (descriptor - sp > OWN_BYTES_MAX || sp < own->floor || !may_ask_kernel())
+		return false;
+	/* The first thread's descriptor lies among the libraries, and not at the top of a stack. */
+	if (own->low == UINTPTR_MAX && is_first_thread()) {
+		own->floor = UINTPTR_MAX;
+		return false;
+	}
+	/* A guard page lies between a thread's stack and whatever is below it. */
+	for (uintptr_t page = extent_page_of(sp); page < known; page += EXTENT_PAGE_BYTES) {
+		if (!is_page_readable(page)) {
+			own->floor = page + EXTENT_PAGE_BYTES;
+			return false;
+		}
+	}
+	own->low = extent_page_of(sp);
+	return true;
+}

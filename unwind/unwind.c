@@ -1,0 +1,362 @@
+/*
+ * A stack that cannot be replayed is walked, at one of three speeds. Nearly every step finds a
+ * plain rule in the first place of the cache, and is inline. The others look further, derive the
+ * rule or apply one of the rarer kinds. The slowest need registers that the walk has not followed:
+ * a second, complete context then catches up from wherever it was last needed, takes that one step
+ * and hands back.
+ */
+#include "unwind/unwind.h"
+
+#include "unwind/context.h"
+#include "unwind/cursor.h"
+#include "unwind/fde.h"
+#include "unwind/rule-cache.h"
+#include "unwind/stack-cache.h"
+
+enum {
+	MAX_OWN_FRAMES = 16,
+	MAX_SEARCHED_FRAMES = 4096,
+};
+
+enum step {
+	STEP_CALLER,
+	STEP_INTERRUPTED, /* Crossed a signal frame, perhaps to another stack. */
+	STEP_OUTERMOST,
+	STEP_NO_DATA,
+	STEP_LOST,
+};
+
+/* What only the slower steps use. The cursor is kept apart, so that it can stay in registers. */
+struct walk {
+	struct cursor cursor;
+	uintptr_t ceiling;
+	uintptr_t interrupted_pc;
+	uintptr_t link;         /* The link register there. */
+	uintptr_t checked_page; /* Of a foreign stack. */
+	bool is_foreign;
+	bool uses_cache;
+	bool has_context;
+	struct context context;
+};
+
+static ALWAYS_INLINE void walk_init(struct walk *walk, uintptr_t sp)
+{
+	walk->ceiling = extent_ceiling(sp);
+	walk->is_foreign = extent_is_foreign(sp);
+	walk->checked_page = 0;
+	walk->interrupted_pc = 0;
+	walk->uses_cache = rule_cache_is_usable();
+	walk->has_context = false;
+}
+
+/* A ceiling that no frame passes turns the inline step off, at no cost to it. */
+static ALWAYS_INLINE uintptr_t walk_inline_ceiling(const struct walk *walk)
+{
+	return walk->uses_cache && !walk->is_foreign ? walk->ceiling : 0;
+}
+
+static enum step apply_plain(struct walk *walk, uint32_t rule)
+{
+	uintptr_t cfa = cursor_cfa(&walk->cursor, rule);
+
+	if (walk->is_foreign && (!extent_check(rule_fp_place(rule, cfa), &walk->checked_page) ||
+				 !extent_check(rule_return_place(rule, cfa), &walk->checked_page)))
+		return STEP_LOST;
+	return cursor_step(&walk->cursor, rule, walk->ceiling) ? STEP_CALLER : STEP_LOST;
+}
+
+static enum step apply_realigned(struct walk *walk, uint32_t rule)
+{
+	struct cursor *cursor = &walk->cursor;
+	struct extent stack = extent_of_stack(cursor->sp, walk->ceiling);
+	uintptr_t cfa;
+
+	if (!extent_load(&stack, cursor->fp - rule_slot(rule) * MACHINE_WORD, &cfa) ||
+	    cfa <= cursor->sp || !extent_load(&stack, cfa - MACHINE_WORD, &cursor->pc) ||
+	    !extent_load(&stack, cursor->fp, &cursor->fp))
+		return STEP_LOST;
+	cursor->sp = cfa;
+	return STEP_CALLER;
+}
+
+/* Only a frame that a signal has interrupted can have its return address in the link register. */
+static enum step apply_leaf(struct walk *walk, uint32_t rule)
+{
+	struct cursor *cursor = &walk->cursor;
+	uintptr_t cfa = cursor->sp + rule_slot(rule) * MACHINE_WORD;
+
+	if (cursor->pc != walk->interrupted_pc || !walk->interrupted_pc || cfa > walk->ceiling)
+		return STEP_LOST;
+	cursor->pc = machine_code_address(walk->link);
+	cursor->sp = cfa;
+	walk->interrupted_pc = 0;
+	return STEP_CALLER;
+}
+
+static enum step apply_signal(struct walk *walk)
+{
+	struct cursor *cursor = &walk->cursor;
+	struct extent stack = extent_of_stack(cursor->sp, walk->ceiling);
+	uintptr_t saved = cursor->sp;
+
+	if (!extent_load(&stack, saved + MACHINE_SIGNAL_PC, &cursor->pc) ||
+	    !extent_load(&stack, saved + MACHINE_SIGNAL_RETURN, &walk->link) ||
+	    !extent_load(&stack, saved + MACHINE_SIGNAL_SP, &cursor->sp) ||
+	    !extent_load(&stack, saved + MACHINE_SIGNAL_FP, &cursor->fp))
+		return STEP_LOST;
+	cursor->pc++;
+	walk->ceiling = extent_ceiling(cursor->sp);
+	return STEP_INTERRUPTED;
+}
+
+static uintptr_t cursor_pc_of(const struct context *context)
+{
+	return context->registers[MACHINE_PC] + context->interrupted;
+}
+
+static enum step apply_general(struct walk *walk)
+{
+	struct context *context = &walk->context;
+	struct cursor *cursor = &walk->cursor;
+
+	if (!walk->has_context) {
+		context_capture(context);
+		walk->has_context = true;
+	}
+	for (bool caught_up = false; !caught_up;) {
+		caught_up = context->registers[MACHINE_SP] == cursor->sp &&
+			    cursor_pc_of(context) == cursor->pc;
+		if (!context_step(context))
+			return STEP_LOST;
+	}
+	/* That is what a register becomes when it cannot be recovered. */
+	if (!cursor_pc_of(context))
+		return STEP_LOST;
+	cursor->pc = cursor_pc_of(context);
+	cursor->sp = context->registers[MACHINE_SP];
+	cursor->fp = context->registers[MACHINE_FP];
+	walk->link = context->registers[MACHINE_RETURN];
+	walk->ceiling = context->ceiling;
+	return context->interrupted ? STEP_INTERRUPTED : STEP_CALLER;
+}
+
+static uint32_t find_rule(const struct walk *walk)
+{
+	uintptr_t pc = walk->cursor.pc;
+	uint32_t rule = walk->uses_cache ? rule_cache_find(pc) : 0;
+	bool lasting;
+
+	if (rule)
+		return rule;
+	rule = rule_derive(pc - 1, &lasting);
+	/* Signals land anywhere, and in time would crowd the return addresses out. */
+	if (lasting && walk->uses_cache && pc != walk->interrupted_pc)
+		rule_cache_add(pc, rule);
+	return rule;
+}
+
+static __attribute__((noinline)) enum step step_slowly(struct walk *walk)
+{
+	uint32_t rule = find_rule(walk);
+	enum step result = STEP_LOST;
+
+	switch (rule_kind(rule)) {
+	case RULE_FROM_FP:
+	case RULE_FROM_SP:
+		return apply_plain(walk, rule);
+	case RULE_REALIGNED:
+		return apply_realigned(walk, rule);
+	case RULE_LEAF:
+		return apply_leaf(walk, rule);
+	case RULE_SIGNAL:
+		result = apply_signal(walk);
+		break;
+	case RULE_GENERAL:
+		result = apply_general(walk);
+		break;
+	case RULE_OUTERMOST:
+		return STEP_OUTERMOST;
+	case RULE_NO_DATA:
+		return STEP_NO_DATA;
+	}
+	if (result != STEP_LOST)
+		walk->is_foreign = extent_is_foreign(walk->cursor.sp);
+	if (result == STEP_INTERRUPTED)
+		walk->interrupted_pc = walk->cursor.pc;
+	return result;
+}
+
+static ALWAYS_INLINE enum step step(struct walk *walk, struct cursor *cursor, uintptr_t *ceiling)
+{
+	uint32_t rule;
+
+	if (caa_likely(rule_cache_peek(cursor->pc, &rule))) {
+		if (caa_likely(cursor_step(cursor, rule, *ceiling)))
+			return STEP_CALLER;
+		if (rule_kind(rule) == RULE_OUTERMOST && *ceiling)
+			return STEP_OUTERMOST;
+	}
+	walk->cursor = *cursor;
+
+	enum step result = step_slowly(walk);
+
+	*cursor = walk->cursor;
+	*ceiling = walk_inline_ceiling(walk);
+	return result;
+}
+
+static ALWAYS_INLINE bool has_moved(enum step step)
+{
+	return step == STEP_CALLER || step == STEP_INTERRUPTED;
+}
+
+static ALWAYS_INLINE size_t walk_stack(struct origin origin, uintptr_t return_address,
+				       uintptr_t *frames, size_t capacity, bool *is_cut)
+{
+	struct cursor cursor = cursor_from_origin(origin);
+	struct walk walk;
+
+	walk_init(&walk, cursor.sp);
+
+	uintptr_t ceiling = walk_inline_ceiling(&walk);
+	size_t depth = 1;
+	enum step result = STEP_CALLER;
+
+	frames[0] = return_address - 1;
+	*is_cut = true;
+	for (unsigned own = 0; cursor.pc != return_address; own++) {
+		if (own == MAX_OWN_FRAMES || !has_moved(step(&walk, &cursor, &ceiling)))
+			return 1;
+	}
+	while (depth < capacity) {
+		result = step(&walk, &cursor, &ceiling);
+		/* Some coroutines mark their first frame with a return address of 0. */
+		if (!has_moved(result) || !cursor.pc)
+			break;
+		frames[depth++] = cursor.pc - 1;
+	}
+	/*
+	 * glibc lacks unwind data only where a stack starts: in the loader's entry point, and just
+	 * before the function that a context of makecontext() returns to.
+	 */
+	*is_cut =
+		result == STEP_LOST || (result == STEP_NO_DATA && !fde_is_in_glibc(cursor.pc - 1));
+	return depth;
+}
+
+__attribute__((noinline)) size_t unwind_stack(uintptr_t return_address, uintptr_t *frames,
+					      size_t capacity)
+{
+	bool is_cut;
+
+	return walk_stack(OWN_ORIGIN(), return_address, frames, capacity, &is_cut);
+}
+
+__attribute__((noinline)) size_t unwind_stack_or_part(uintptr_t return_address, uintptr_t *frames,
+						      size_t capacity, bool *is_cut)
+{
+	return walk_stack(OWN_ORIGIN(), return_address, frames, capacity, is_cut);
+}
+
+__attribute__((noinline)) uint32_t unwind_name_stack(uintptr_t return_address, uintptr_t *frames,
+						     size_t capacity, unwind_namer *namer,
+						     uint32_t era)
+{
+	struct origin origin = OWN_ORIGIN();
+	uint32_t name = replay_play(origin.record, return_address, era);
+
+	if (name)
+		return name;
+
+	bool is_cut;
+	size_t depth = walk_stack(origin, return_address, frames, capacity, &is_cut);
+
+	name = namer(frames, depth, is_cut);
+	/* Such a walk may have strayed beyond its stack, into memory that can be unmapped later. */
+	if (!is_cut || !extent_is_foreign(origin.cfa))
+		replay_note_miss(origin, return_address, era, depth, name);
+	return name;
+}
+
+__attribute__((noinline)) enum unwind_reach unwind_find_frame(uintptr_t cfa,
+							      uintptr_t return_address)
+{
+	struct cursor cursor = cursor_from_origin(OWN_ORIGIN());
+	struct walk walk;
+
+	walk_init(&walk, cursor.sp);
+
+	uintptr_t ceiling = walk_inline_ceiling(&walk);
+	enum unwind_reach if_found = UNWIND_CALLED;
+
+	for (unsigned count = 0; count < MAX_SEARCHED_FRAMES; count++) {
+		struct cursor callee = cursor;
+
+		switch (step(&walk, &cursor, &ceiling)) {
+		case STEP_CALLER:
+			/* First, because the frame of a leaf may have no size. */
+			if (cfa == cursor.sp && cursor.pc == return_address)
+				return if_found;
+			/*
+			 * Only an address within a frame is known to be on the same stack. That the
+			 * walk is above @cfa says nothing: it may be on an alternate signal stack.
+			 */
+			if (cfa <= callee.sp || cfa > cursor.sp)
+				break;
+			/* In a frame that it realigns, gcc reports the frame record's end. */
+			if (cursor.pc == return_address && cfa == callee.fp + MACHINE_FRAME_RECORD)
+				return if_found;
+			return UNWIND_GONE;
+		case STEP_INTERRUPTED:
+			if_found = UNWIND_INTERRUPTED;
+			break;
+		case STEP_OUTERMOST:
+			return UNWIND_GONE;
+		case STEP_NO_DATA:
+		case STEP_LOST:
+			return UNWIND_INTERRUPTED;
+		}
+	}
+	return UNWIND_INTERRUPTED;
+}
+
+__attribute__((noinline)) bool unwind_visit(unwind_visitor *visit, void *data)
+{
+	struct cursor cursor = cursor_from_origin(OWN_ORIGIN());
+	struct walk walk;
+
+	walk_init(&walk, cursor.sp);
+
+	uintptr_t ceiling = walk_inline_ceiling(&walk);
+
+	while (cursor.pc) {
+		uintptr_t sp = cursor.sp;
+		enum step result = step(&walk, &cursor, &ceiling);
+
+		if (!has_moved(result))
+			return result == STEP_OUTERMOST;
+		if (result == STEP_CALLER && !visit(sp, cursor.sp, cursor.pc, data))
+			break;
+	}
+	return false;
+}
+
+void unwind_watch_sandbox(const bool *flag)
+{
+	extent_watch_sandbox(flag);
+}
+
+void unwind_unload_begin(void)
+{
+	rule_cache_suspend();
+}
+
+void unwind_unload_end(void)
+{
+	rule_cache_resume();
+}
+
+void unwind_after_fork(void)
+{
+	rule_cache_resume_all();
+}
