@@ -26,6 +26,7 @@ BUILT_SOURCES =
 CLEANFILES =
 
 include unwind/build.am
+include runtime/build.am
 include probes/build.am
 include wrappers/build.am
 include install.am

@@ -1,0 +1,13 @@
+/*
+ * Puts the runtime together, for the drop-in and for `weft record` alike. runtime/core/ knows no
+ * subject, so this module gives it the hooks through which it reaches them.
+ */
+#pragma once
+
+#include "runtime/core/process.h"
+
+/*
+ * Prepares the process for tracing. The caller then sets weft_runtime.arena and calls
+ * process_begin_image(). Call it once. Returns false if the process cannot be traced.
+ */
+bool runtime_init(int argc, char **argv, enum clock_source clock);
