@@ -151,7 +151,7 @@ static bool has_its_name(const Scope *scope, Binary *binary, uint64_t address, b
 		const Name *name = &g_array_index(names, Name, i);
 
 		if (function_name_matches(scope->function, name->plain, name->signature) ||
-		    (or_host && g_hash_table_contains(scope->facts.hosts, name->plain)))
+		    (or_host && g_hash_table_contains(scope->facts.containers, name->plain)))
 			return true;
 	}
 	return false;
@@ -273,7 +273,7 @@ static bool may_hide_it(const Scope *scope, const Frame *frame)
 static bool may_be_folded_with_it(const Scope *scope, const Frame *frame)
 {
 	if (frame->place.folding == FOLDING_NAMED)
-		return g_hash_table_contains(scope->facts.hosts, frame->place.function);
+		return g_hash_table_contains(scope->facts.containers, frame->place.function);
 	return frame->place.folding == FOLDING_UNRESOLVED &&
 	       has_its_name(scope, frame->binary, frame->address, true);
 }

@@ -21,7 +21,7 @@ static bool binary_load(Binary *binary)
 	if (!binary_open(binary))
 		return false;
 	if (!binary->files.symbols) {
-		debug_files_init(&binary->files, binary->elf, binary->found_at, binary->store);
+		debug_files_init(&binary->files, binary->elf, binary->found_at, binary->locator);
 		binary->debug_info = debug_info_new(
 			binary->files.dwarf, elf_file_code_start(binary->elf), binary->strings);
 	}

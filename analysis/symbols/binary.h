@@ -13,7 +13,7 @@
 struct Binary {
 	Symbols *symbols;
 	GStringChunk *strings; /* This and the store are those of @symbols. */
-	Store *store;
+	Locator *locator;
 	const char *path; /* The bytes to open, which need not be UTF-8. */
 	const char *build_id;
 
@@ -25,7 +25,7 @@ struct Binary {
 	DebugFiles files;
 	DebugInfo *debug_info;
 	Imports *imports;
-	Folded *folded;
+	Icf *icf;
 	Dwarf_CFI *unwind_data;
 	GHashTable *answers;  /* Address -> Answer */
 	GHashTable *wrappers; /* A function -> whether it is a lock wrapper */

@@ -31,14 +31,14 @@ void function_facts_init(FunctionFacts *facts)
 {
 	*facts = (FunctionFacts){
 		.tail_callees = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-		.hosts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.containers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 	};
 }
 
 void function_facts_deinit(FunctionFacts *facts)
 {
 	g_hash_table_unref(facts->tail_callees);
-	g_hash_table_unref(facts->hosts);
+	g_hash_table_unref(facts->containers);
 }
 
 /* Also drops ABI tags, such as "[abi:cxx11]". */
@@ -124,7 +124,7 @@ static void note_host(const struct search *search, Dwarf_Die *function)
 	const char *name = die_names_function(search->names, function).plain;
 
 	if (name)
-		g_hash_table_add(search->facts->hosts, g_strdup(name));
+		g_hash_table_add(search->facts->containers, g_strdup(name));
 }
 
 /* Whether its debug information says that it lists every tail call that the function makes. */

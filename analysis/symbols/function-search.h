@@ -16,7 +16,7 @@ typedef enum {
 typedef struct {
 	GHashTable *tail_callees; /* The names that it may reach by such jumps alone. */
 	bool jumps_anywhere;      /* One of them goes through a pointer. */
-	GHashTable *hosts;        /* The names of the functions, as compiled, that have its code. */
+	GHashTable *containers;   /* The names of the functions, as compiled, that have its code. */
 } FunctionFacts;
 
 void function_facts_init(FunctionFacts *facts);

@@ -24,7 +24,7 @@ typedef struct {
 	GArray *twins; /* Those that are functions of their own. NULL until it is asked for. */
 } Group;
 
-struct Folded {
+struct Icf {
 	GHashTable *groups;      /* The first ElfSymbol -> Group */
 	GHashTable *definitions; /* A bare name -> GArray of DebugDefinition. NULL until needed. */
 	GHashTable *callees;     /* The address of a call -> the Name that it was meant for */
@@ -40,28 +40,28 @@ static void group_free(void *data)
 	g_free(group);
 }
 
-static Folded *folded_of(Binary *binary)
+static Icf *icf_of(Binary *binary)
 {
-	if (binary->folded)
-		return binary->folded;
-	binary->folded = g_new(Folded, 1);
-	*binary->folded = (Folded){
+	if (binary->icf)
+		return binary->icf;
+	binary->icf = g_new(Icf, 1);
+	*binary->icf = (Icf){
 		.groups = g_hash_table_new_full(NULL, NULL, NULL, group_free),
 		.callees = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.answers = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
 	};
-	return binary->folded;
+	return binary->icf;
 }
 
-void folded_free(Folded *folded)
+void icf_free(Icf *icf)
 {
-	if (!folded)
+	if (!icf)
 		return;
-	g_hash_table_unref(folded->answers);
-	g_hash_table_unref(folded->callees);
-	g_clear_pointer(&folded->definitions, g_hash_table_unref);
-	g_hash_table_unref(folded->groups);
-	g_free(folded);
+	g_hash_table_unref(icf->answers);
+	g_hash_table_unref(icf->callees);
+	g_clear_pointer(&icf->definitions, g_hash_table_unref);
+	g_hash_table_unref(icf->groups);
+	g_free(icf);
 }
 
 static const ElfSymbol *symbol_at(Binary *binary, uint64_t address)
@@ -74,7 +74,7 @@ static const ElfSymbol *symbol_at(Binary *binary, uint64_t address)
 /* @first may be NULL. */
 static Group *group_of(Binary *binary, const ElfSymbol *first)
 {
-	Group *group = g_hash_table_lookup(folded_of(binary)->groups, first);
+	Group *group = g_hash_table_lookup(icf_of(binary)->groups, first);
 
 	if (group)
 		return group;
@@ -85,7 +85,7 @@ static Group *group_of(Binary *binary, const ElfSymbol *first)
 
 		g_array_append_val(group->names, name);
 	}
-	g_hash_table_insert(binary->folded->groups, (void *)first, group);
+	g_hash_table_insert(binary->icf->groups, (void *)first, group);
 	return group;
 }
 
@@ -120,21 +120,21 @@ static bool has_other_code(Binary *binary, Dwarf_Die *die, uint64_t address)
 /* gold leaves each function its addresses. lld and gcc leave them only to the one that is kept. */
 static DebugDefinition find_definition(Binary *binary, Name name, uint64_t address)
 {
-	Folded *folded = binary->folded;
+	Icf *icf = binary->icf;
 	DebugDefinition best = { 0 };
 	int best_score = -1;
 
 	if (!binary->debug_info)
 		return best;
-	if (!folded->definitions) {
-		folded->definitions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-							    (GDestroyNotify)g_array_unref);
+	if (!icf->definitions) {
+		icf->definitions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+							 (GDestroyNotify)g_array_unref);
 		debug_info_visit_definitions(binary->debug_info, index_definition,
-					     folded->definitions);
+					     icf->definitions);
 	}
 
 	g_autofree char *bare = name_bare(name.plain);
-	const GArray *namesakes = g_hash_table_lookup(folded->definitions, bare);
+	const GArray *namesakes = g_hash_table_lookup(icf->definitions, bare);
 
 	for (unsigned i = 0; namesakes && i < namesakes->len; i++) {
 		DebugDefinition *definition = &g_array_index(namesakes, DebugDefinition, i);
@@ -249,7 +249,7 @@ static Name find_callee(Binary *binary, uint64_t address)
 
 static unsigned choose(const GArray *twins, Binary *caller, uint64_t address)
 {
-	GHashTable *callees = folded_of(caller)->callees;
+	GHashTable *callees = icf_of(caller)->callees;
 	Name *callee = g_hash_table_lookup(callees, GSIZE_TO_POINTER(address));
 	unsigned choice = NO_CHOICE, namesakes = 0;
 
@@ -334,7 +334,7 @@ const CodePlace *icf_code_at(Binary *binary, uint64_t address, Binary *caller,
 
 	unsigned choice = caller ? choose(twins, caller, caller_address) : NO_CHOICE;
 	void *key = GSIZE_TO_POINTER(address ^ (uint64_t)choice << CHOICE_SHIFT);
-	GArray *places = g_hash_table_lookup(binary->folded->answers, key);
+	GArray *places = g_hash_table_lookup(binary->icf->answers, key);
 
 	if (!places) {
 		places = g_array_new(false, false, sizeof(CodePlace));
@@ -344,7 +344,7 @@ const CodePlace *icf_code_at(Binary *binary, uint64_t address, Binary *caller,
 			describe_twin(binary, address, &g_array_index(twins, Twin, choice), places);
 		g_array_index(places, CodePlace, places->len - 1).offset =
 			address - symbol_at(binary, address)->start;
-		g_hash_table_insert(binary->folded->answers, key, places);
+		g_hash_table_insert(binary->icf->answers, key, places);
 	}
 	*count = places->len;
 	return &g_array_index(places, CodePlace, 0);

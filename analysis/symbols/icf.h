@@ -11,9 +11,9 @@
 #include "analysis/symbols/names/name.h"
 #include "analysis/symbols/symbols.h"
 
-typedef struct Folded Folded;
+typedef struct Icf Icf;
 
-void folded_free(Folded *folded);
+void icf_free(Icf *icf);
 
 /*
  * As binary_code_at(), for a function that was called by the instruction at @caller_address in

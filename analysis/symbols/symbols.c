@@ -10,7 +10,7 @@ struct Symbols {
 	GStringChunk *strings;
 	GHashTable *binaries;
 	GHashTable *builds; /* By id. */
-	Store *store;
+	Locator *locator;
 };
 
 typedef struct {
@@ -41,7 +41,7 @@ static void binary_free(void *data)
 	g_hash_table_unref(binary->wrappers);
 	g_hash_table_unref(binary->answers);
 	dwarf_cfi_end(binary->unwind_data);
-	folded_free(binary->folded);
+	icf_free(binary->icf);
 	imports_free(binary->imports);
 	debug_info_free(binary->debug_info);
 	debug_files_deinit(&binary->files);
@@ -65,7 +65,7 @@ Symbols *symbols_new(void)
 	symbols->strings = g_string_chunk_new(65536);
 	symbols->binaries = g_hash_table_new_full(binary_hash, binary_equal, binary_free, NULL);
 	symbols->builds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, build_free);
-	symbols->store = store_new();
+	symbols->locator = locator_new();
 	return symbols;
 }
 
@@ -75,7 +75,7 @@ void symbols_free(Symbols *symbols)
 		return;
 	g_hash_table_unref(symbols->binaries);
 	g_hash_table_unref(symbols->builds);
-	store_free(symbols->store);
+	locator_free(symbols->locator);
 	g_string_chunk_free(symbols->strings);
 	g_free(symbols);
 }
@@ -92,7 +92,7 @@ Binary *symbols_binary(Symbols *symbols, const char *path, const char *build_id)
 	*binary = (Binary){
 		.symbols = symbols,
 		.strings = symbols->strings,
-		.store = symbols->store,
+		.locator = symbols->locator,
 		.path = g_string_chunk_insert_const(symbols->strings, path),
 		.build_id = g_string_chunk_insert_const(symbols->strings, build_id),
 		.answers = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
@@ -109,7 +109,7 @@ GList *symbols_binaries(Symbols *symbols)
 
 void symbols_add_folder(Symbols *symbols, const char *folder)
 {
-	store_add_folder(symbols->store, folder);
+	locator_add_folder(symbols->locator, folder);
 }
 
 void symbols_add_path(Symbols *symbols, const char *path, const char *build_id)
@@ -177,22 +177,23 @@ static bool try_debug_file_beside(Binary *binary)
 /* A debug file alone has every name. The code only helps to see through tail calls. */
 static bool search(Binary *binary)
 {
-	Store *store = binary->store;
+	Locator *locator = binary->locator;
 	const char *id = binary->build_id;
 
 	if (!id[0])
-		return try_found(binary, store_find_mirrored(store, binary->path)) ||
+		return try_found(binary, locator_find_mirrored(locator, binary->path)) ||
 		       try_path(binary, binary->path);
 	if (try_recorded_paths(binary))
 		return true;
 	/* The kernel's own library is no file anywhere. */
 	if (g_str_has_prefix(binary->path, "linux-vdso"))
 		return false;
-	return try_found(binary, store_find(store, id, STORE_CODE)) ||
-	       try_found(binary, store_download(id, STORE_CODE)) || try_debug_file_beside(binary) ||
-	       try_found(binary, store_find(store, id, STORE_DWARF)) ||
-	       try_found(binary, store_download(id, STORE_DWARF)) ||
-	       try_found(binary, store_find(store, id, STORE_SYMBOLS));
+	return try_found(binary, locator_find(locator, id, NEED_CODE)) ||
+	       try_found(binary, locator_download(id, NEED_CODE)) ||
+	       try_debug_file_beside(binary) ||
+	       try_found(binary, locator_find(locator, id, NEED_DWARF)) ||
+	       try_found(binary, locator_download(id, NEED_DWARF)) ||
+	       try_found(binary, locator_find(locator, id, NEED_SYMBOLS));
 }
 
 bool binary_open(Binary *binary)
@@ -226,7 +227,7 @@ Binary *symbols_binary_on(Symbols *symbols, const char *host, const char *path,
 		return build->first;
 	/* If it is too late to name the first host's addresses, this one's can still have names. */
 	if (binary || host == build->first_host ||
-	    (!binary_open(build->first) && store_accepts(path, build_id, STORE_CODE)))
+	    (!binary_open(build->first) && locator_accepts(path, build_id, NEED_CODE)))
 		return symbols_binary(symbols, path, build_id);
 	g_hash_table_add(build->aliases, g_strdup(path));
 	return build->first;

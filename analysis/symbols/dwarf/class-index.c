@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-struct Definitions {
+struct ClassIndex {
 	UnitSource *next_unit;
 	void *data;
 	GQueue imported;      /* Dwarf_Die of each unit that dwz split off, until it is read. */
@@ -12,9 +12,9 @@ struct Definitions {
 	GStringChunk *strings;
 };
 
-Definitions *definitions_new(UnitSource *next_unit, void *data)
+ClassIndex *class_index_new(UnitSource *next_unit, void *data)
 {
-	Definitions *definitions = g_new0(Definitions, 1);
+	ClassIndex *definitions = g_new0(ClassIndex, 1);
 
 	definitions->next_unit = next_unit;
 	definitions->data = data;
@@ -25,7 +25,7 @@ Definitions *definitions_new(UnitSource *next_unit, void *data)
 	return definitions;
 }
 
-void definitions_free(Definitions *definitions)
+void class_index_free(ClassIndex *definitions)
 {
 	g_queue_clear_full(&definitions->imported, g_free);
 	g_hash_table_unref(definitions->read);
@@ -37,7 +37,7 @@ void definitions_free(Definitions *definitions)
 
 static bool index_class(Dwarf_Die *die, Dwarf_Die *parent, void *data)
 {
-	Definitions *definitions = data;
+	ClassIndex *definitions = data;
 	int tag = dwarf_tag(die);
 	Dwarf_Die other = *die;
 
@@ -66,13 +66,13 @@ static bool index_class(Dwarf_Die *die, Dwarf_Die *parent, void *data)
 	return true;
 }
 
-static void read_unit(Definitions *definitions, Dwarf_Die *unit)
+static void read_unit(ClassIndex *definitions, Dwarf_Die *unit)
 {
 	if (g_hash_table_add(definitions->read, unit->addr))
 		die_walk(unit, index_class, definitions);
 }
 
-bool definitions_find(Definitions *definitions, Dwarf_Die *type)
+bool class_index_find_definition(ClassIndex *definitions, Dwarf_Die *type)
 {
 	Dwarf_Die unit, *found;
 

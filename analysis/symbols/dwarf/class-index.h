@@ -8,13 +8,13 @@
 
 #include "analysis/symbols/dwarf/die.h"
 
-typedef struct Definitions Definitions;
+typedef struct ClassIndex ClassIndex;
 
 /* Gives the next unit to search, or returns false. Called only when a search needs more. */
 typedef bool UnitSource(Dwarf_Die *unit, void *data);
 
-Definitions *definitions_new(UnitSource *next_unit, void *data);
-void definitions_free(Definitions *definitions);
+ClassIndex *class_index_new(UnitSource *next_unit, void *data);
+void class_index_free(ClassIndex *definitions);
 
 /* Replaces the declaration @type by its definition, if there is one. */
-bool definitions_find(Definitions *definitions, Dwarf_Die *type);
+bool class_index_find_definition(ClassIndex *definitions, Dwarf_Die *type);

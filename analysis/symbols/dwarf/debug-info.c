@@ -29,7 +29,7 @@ struct DebugInfo {
 
 	GHashTable *variables; /* Address -> Variable, for the first @units_searched units. */
 	unsigned units_searched;
-	Definitions *definitions;
+	ClassIndex *definitions;
 	unsigned units_offered; /* To @definitions. */
 	Layouts *layouts;
 };
@@ -92,7 +92,7 @@ DebugInfo *debug_info_new(Dwarf *dwarf, uint64_t code_start, GStringChunk *strin
 	info->skeletons = g_hash_table_new(NULL, NULL);
 	info->units_by_address = range_map_new();
 	info->variables = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
-	info->definitions = definitions_new(next_unit, info);
+	info->definitions = class_index_new(next_unit, info);
 	info->layouts = layouts_new(info->definitions);
 
 	while (dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0) {
@@ -110,7 +110,7 @@ void debug_info_free(DebugInfo *info)
 	if (!info)
 		return;
 	layouts_free(info->layouts);
-	definitions_free(info->definitions);
+	class_index_free(info->definitions);
 	g_hash_table_unref(info->variables);
 	g_hash_table_unref(info->skeletons);
 	range_map_free(info->units_by_address);

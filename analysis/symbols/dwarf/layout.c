@@ -1,7 +1,7 @@
 #include "analysis/symbols/dwarf/layout.h"
 
 struct Layouts {
-	Definitions *definitions;
+	ClassIndex *definitions;
 	GHashTable *known; /* Address of a type's DIE -> Layout */
 	GPtrArray *owned;
 	unsigned depth;
@@ -38,7 +38,7 @@ static void layout_free(void *data)
 	g_free(layout);
 }
 
-Layouts *layouts_new(Definitions *definitions)
+Layouts *layouts_new(ClassIndex *definitions)
 {
 	Layouts *layouts = g_new0(Layouts, 1);
 
@@ -99,7 +99,7 @@ static const Layout *read_record(Layouts *layouts, Dwarf_Die type)
 	if (dwarf_hasattr(&type, DW_AT_signature))
 		return follow(layouts, &type, DW_AT_signature);
 	if (!dwarf_hasattr(&type, DW_AT_byte_size) &&
-	    !definitions_find(layouts->definitions, &type))
+	    !class_index_find_definition(layouts->definitions, &type))
 		return &unknown;
 
 	Layout *record = layout_new(layouts, LAYOUT_RECORD, die_number(&type, DW_AT_byte_size));

@@ -38,7 +38,7 @@ struct Layout {
 };
 
 /* @definitions must outlast the result, which owns every Layout. */
-Layouts *layouts_new(Definitions *definitions);
+Layouts *layouts_new(ClassIndex *definitions);
 void layouts_free(Layouts *layouts);
 
 /* Never NULL. */

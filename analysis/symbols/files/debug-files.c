@@ -12,7 +12,7 @@
 
 typedef struct {
 	Elf *elf;
-	Store *store;
+	Locator *locator;
 	bool has_searched;
 	char *found_path;
 	int found_fd; /* What was handed to libdwfl, or -1. */
@@ -71,10 +71,10 @@ static int find_elf(Dwfl_Module *module G_GNUC_UNUSED, void **data, const char *
 	return -1;
 }
 
-static int open_from_store(Search *search, const char *build_id, StoreNeed need)
+static int open_located(Search *search, const char *build_id, LocatorNeed need)
 {
 	g_free(search->found_path);
-	search->found_path = store_find(search->store, build_id, need);
+	search->found_path = locator_find(search->locator, build_id, need);
 
 	const char *path = search->found_path;
 
@@ -109,7 +109,7 @@ static int find_debug_file(Dwfl_Module *module, void **data, const char *name, D
 	search->has_searched = true;
 
 	g_autofree char *build_id = elf_file_build_id(search->elf);
-	int fd = open_from_store(search, build_id, STORE_DWARF);
+	int fd = open_located(search, build_id, NEED_DWARF);
 
 	if (fd < 0 && path && !search_may_block(path, link)) {
 		g_clear_pointer(&search->found_path, g_free);
@@ -117,7 +117,7 @@ static int find_debug_file(Dwfl_Module *module, void **data, const char *name, D
 						  found_path);
 	}
 	if (fd < 0)
-		fd = open_from_store(search, build_id, STORE_SYMBOLS);
+		fd = open_located(search, build_id, NEED_SYMBOLS);
 	if (fd >= 0 && accept_file(search, fd, build_id))
 		return fd;
 	if (fd >= 0)
@@ -157,7 +157,7 @@ static void close_dwarf(Dwarf *dwarf)
 }
 
 /* @link is as dwz was given it, often relative to the file at @path. */
-static char *find_shared(Store *store, const char *path, const char *link, const char *build_id)
+static char *find_shared(Locator *locator, const char *path, const char *link, const char *build_id)
 {
 	g_autofree char *real_path = realpath(path, NULL);
 	g_autofree char *folder = g_path_get_dirname(real_path ? real_path : path);
@@ -170,17 +170,17 @@ static char *find_shared(Store *store, const char *path, const char *link, const
 		g_autofree char *guess =
 			g_build_filename(guesses[i][0], guesses[i][1], guesses[i][2], NULL);
 
-		if (store_accepts(guess, build_id, STORE_DWARF))
+		if (locator_accepts(guess, build_id, NEED_DWARF))
 			return g_steal_pointer(&guess);
 	}
 
-	char *found = store_find(store, build_id, STORE_DWARF);
+	char *found = locator_find(locator, build_id, NEED_DWARF);
 
-	return found ? found : store_download(build_id, STORE_DWARF);
+	return found ? found : locator_download(build_id, NEED_DWARF);
 }
 
 /* Returns false if @dwarf needs a shared file that cannot be had. */
-static bool keep_shared(DebugFiles *files, Dwarf *dwarf, const char *path, Store *store)
+static bool keep_shared(DebugFiles *files, Dwarf *dwarf, const char *path, Locator *locator)
 {
 	const char *link;
 	const void *bytes;
@@ -190,7 +190,7 @@ static bool keep_shared(DebugFiles *files, Dwarf *dwarf, const char *path, Store
 		return size == 0;
 
 	g_autofree char *build_id = elf_file_format_id(bytes, size);
-	g_autofree char *found = find_shared(store, path, link, build_id);
+	g_autofree char *found = find_shared(locator, path, link, build_id);
 	g_autoptr(Elf) elf = found ? elf_file_open_any(found) : NULL;
 
 	files->shared = open_dwarf(elf);
@@ -242,27 +242,27 @@ static void keep_dwarf(DebugFiles *files, Dwfl_Module *module, const char *path,
 	if (!has_units(files->dwarf))
 		files->paths.unreadable = explain_unreadable(elf);
 	if (!has_units(files->dwarf) ||
-	    !keep_shared(files, files->dwarf, own_path, search->store)) {
+	    !keep_shared(files, files->dwarf, own_path, search->locator)) {
 		g_clear_pointer(&files->dwarf, close_dwarf);
 		return;
 	}
 	if (files->shared)
 		dwarf_setalt(files->dwarf, files->shared);
 
-	SplitUnits split = split_units_link(files->dwarf, path, own_path, search->store);
+	SplitUnits split = split_units_link(files->dwarf, path, own_path, search->locator);
 
 	files->paths.split = split.paths;
 	files->paths.missing += split.missing;
 	files->packages = split.packages;
 }
 
-void debug_files_init(DebugFiles *files, Elf *elf, const char *path, Store *store)
+void debug_files_init(DebugFiles *files, Elf *elf, const char *path, Locator *locator)
 {
 	static const Dwfl_Callbacks callbacks = {
 		.find_elf = find_elf,
 		.find_debuginfo = find_debug_file,
 	};
-	Search search = { .elf = elf, .store = store, .found_fd = -1 };
+	Search search = { .elf = elf, .locator = locator, .found_fd = -1 };
 	Dwfl *session = dwfl_begin(&callbacks);
 	uint64_t start = elf_file_first_address(elf);
 

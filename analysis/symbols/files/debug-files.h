@@ -18,5 +18,5 @@ typedef struct {
 	DebugPaths paths;
 } DebugFiles;
 
-void debug_files_init(DebugFiles *files, Elf *elf, const char *path, Store *store);
+void debug_files_init(DebugFiles *files, Elf *elf, const char *path, Locator *locator);
 void debug_files_deinit(DebugFiles *files);

@@ -13,33 +13,33 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FTS, fts_close)
 
-struct Store {
+struct Locator {
 	GPtrArray *folders;
 	unsigned folders_read;
 	GHashTable *paths; /* A build id, or the key of a split unit -> the files that carry it. */
 };
 
-Store *store_new(void)
+Locator *locator_new(void)
 {
-	Store *store = g_new0(Store, 1);
+	Locator *locator = g_new0(Locator, 1);
 
-	store->folders = g_ptr_array_new_with_free_func(g_free);
-	store->paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-					     (GDestroyNotify)g_ptr_array_unref);
-	return store;
+	locator->folders = g_ptr_array_new_with_free_func(g_free);
+	locator->paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+					       (GDestroyNotify)g_ptr_array_unref);
+	return locator;
 }
 
-void store_free(Store *store)
+void locator_free(Locator *locator)
 {
-	g_ptr_array_unref(store->folders);
-	g_hash_table_unref(store->paths);
-	g_free(store);
+	g_ptr_array_unref(locator->folders);
+	g_hash_table_unref(locator->paths);
+	g_free(locator);
 }
 
-void store_add_folder(Store *store, const char *folder)
+void locator_add_folder(Locator *locator, const char *folder)
 {
-	if (!g_ptr_array_find_with_equal_func(store->folders, folder, g_str_equal, NULL))
-		g_ptr_array_add(store->folders, g_strdup(folder));
+	if (!g_ptr_array_find_with_equal_func(locator->folders, folder, g_str_equal, NULL))
+		g_ptr_array_add(locator->folders, g_strdup(folder));
 }
 
 /* A separate debug file keeps the headers of the sections whose bytes it lacks. */
@@ -50,7 +50,7 @@ static unsigned survey(Elf *elf)
 	size_t names;
 
 	if (elf_getshdrstrndx(elf, &names) != 0 || !elf_nextscn(elf, NULL))
-		return STORE_CODE;
+		return NEED_CODE;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
 			continue;
@@ -58,18 +58,18 @@ static unsigned survey(Elf *elf)
 		const char *name = elf_strptr(elf, names, header.sh_name);
 
 		if (header.sh_flags & SHF_EXECINSTR)
-			found |= STORE_CODE;
+			found |= NEED_CODE;
 		if (header.sh_type == SHT_SYMTAB)
-			found |= STORE_SYMBOLS;
+			found |= NEED_SYMBOLS;
 		/* What dwz finds in common may be nothing but strings. */
 		if (name &&
 		    (g_str_has_suffix(name, "debug_info") || g_str_has_suffix(name, "debug_str")))
-			found |= STORE_DWARF;
+			found |= NEED_DWARF;
 	}
 	return found;
 }
 
-bool store_accepts(const char *path, const char *build_id, StoreNeed need)
+bool locator_accepts(const char *path, const char *build_id, LocatorNeed need)
 {
 	g_autoptr(Elf) elf = elf_file_open_any(path);
 
@@ -81,20 +81,20 @@ static char *split_key(uint64_t unit_id)
 	return g_strdup_printf("unit %" PRIx64, unit_id);
 }
 
-static void add_path(Store *store, char *key, const char *path)
+static void add_path(Locator *locator, char *key, const char *path)
 {
-	GPtrArray *paths = g_hash_table_lookup(store->paths, key);
+	GPtrArray *paths = g_hash_table_lookup(locator->paths, key);
 
 	if (paths) {
 		g_free(key);
 	} else {
 		paths = g_ptr_array_new_with_free_func(g_free);
-		g_hash_table_insert(store->paths, key, paths);
+		g_hash_table_insert(locator->paths, key, paths);
 	}
 	g_ptr_array_add(paths, g_strdup(path));
 }
 
-static void index_file(Store *store, const char *path)
+static void index_file(Locator *locator, const char *path)
 {
 	g_autoptr(Elf) elf = elf_file_open_any(path);
 	g_autoptr(SplitFile) split = elf ? split_file_open(path) : NULL;
@@ -102,35 +102,35 @@ static void index_file(Store *store, const char *path)
 	const uint64_t *id;
 
 	if (elf && !split)
-		add_path(store, elf_file_build_id(elf), path);
+		add_path(locator, elf_file_build_id(elf), path);
 	if (!split)
 		return;
 	g_hash_table_iter_init(&iterator, split_file_units(split));
 	while (g_hash_table_iter_next(&iterator, (void **)&id, NULL))
-		add_path(store, split_key(*id), path);
+		add_path(locator, split_key(*id), path);
 }
 
 /* A sysroot may have /proc mounted in it, and has links that lead out of it. */
-static void index_folder(Store *store, char *folder)
+static void index_folder(Locator *locator, char *folder)
 {
 	g_autoptr(FTS) tree = fts_open((char *[]){ folder, NULL },
 				       FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_XDEV, NULL);
 
 	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
 		if (entry->fts_info == FTS_F || entry->fts_info == FTS_SL)
-			index_file(store, entry->fts_path);
+			index_file(locator, entry->fts_path);
 	}
 }
 
-static const GPtrArray *look_up(Store *store, const char *key)
+static const GPtrArray *look_up(Locator *locator, const char *key)
 {
-	while (store->folders_read < store->folders->len)
-		index_folder(store, store->folders->pdata[store->folders_read++]);
-	return g_hash_table_lookup(store->paths, key);
+	while (locator->folders_read < locator->folders->len)
+		index_folder(locator, locator->folders->pdata[locator->folders_read++]);
+	return g_hash_table_lookup(locator->paths, key);
 }
 
 /* Those of gdb, of a sysroot, of a flat cache, and of debuginfod's. */
-static char *guess_in(const char *folder, const char *build_id, StoreNeed need)
+static char *guess_in(const char *folder, const char *build_id, LocatorNeed need)
 {
 	static const char *const trees[] = { ".build-id", SYSTEM_DEBUG_FOLDER "/.build-id", "." };
 	static const char *const cached[] = { "", "/executable", "/debuginfo" };
@@ -138,54 +138,54 @@ static char *guess_in(const char *folder, const char *build_id, StoreNeed need)
 	for (size_t i = 0; i < G_N_ELEMENTS(trees); i++) {
 		g_autofree char *in_tree =
 			g_strdup_printf("%s/%s/%.2s/%s%s", folder, trees[i], build_id, build_id + 2,
-					need == STORE_CODE ? "" : ".debug");
+					need == NEED_CODE ? "" : ".debug");
 		g_autofree char *in_cache = g_strconcat(folder, "/", build_id, cached[i], NULL);
 
-		if (store_accepts(in_tree, build_id, need))
+		if (locator_accepts(in_tree, build_id, need))
 			return g_steal_pointer(&in_tree);
-		if (store_accepts(in_cache, build_id, need))
+		if (locator_accepts(in_cache, build_id, need))
 			return g_steal_pointer(&in_cache);
 	}
 	return NULL;
 }
 
-char *store_find(Store *store, const char *build_id, StoreNeed need)
+char *locator_find(Locator *locator, const char *build_id, LocatorNeed need)
 {
 	char *path = NULL;
 
 	if (strlen(build_id) <= 2)
 		return NULL;
-	for (unsigned i = 0; !path && i < store->folders->len; i++)
-		path = guess_in(store->folders->pdata[i], build_id, need);
+	for (unsigned i = 0; !path && i < locator->folders->len; i++)
+		path = guess_in(locator->folders->pdata[i], build_id, need);
 	if (!path)
 		path = guess_in(SYSTEM_DEBUG_FOLDER, build_id, need);
 
-	const GPtrArray *paths = path ? NULL : look_up(store, build_id);
+	const GPtrArray *paths = path ? NULL : look_up(locator, build_id);
 
 	for (unsigned i = 0; !path && paths && i < paths->len; i++) {
-		if (store_accepts(paths->pdata[i], build_id, need))
+		if (locator_accepts(paths->pdata[i], build_id, need))
 			path = g_strdup(paths->pdata[i]);
 	}
 	return path;
 }
 
-char *store_find_split(Store *store, uint64_t unit_id)
+char *locator_find_split(Locator *locator, uint64_t unit_id)
 {
 	g_autofree char *key = split_key(unit_id);
-	const GPtrArray *paths = unit_id ? look_up(store, key) : NULL;
+	const GPtrArray *paths = unit_id ? look_up(locator, key) : NULL;
 
 	return paths ? g_strdup(paths->pdata[0]) : NULL;
 }
 
-char *store_find_mirrored(Store *store, const char *path)
+char *locator_find_mirrored(Locator *locator, const char *path)
 {
 	if (path[0] != '/')
 		return NULL;
 
 	g_autofree char *plain = g_canonicalize_filename(path, "/");
 
-	for (unsigned i = 0; i < store->folders->len; i++) {
-		g_autofree char *copy = g_build_filename(store->folders->pdata[i], plain, NULL);
+	for (unsigned i = 0; i < locator->folders->len; i++) {
+		g_autofree char *copy = g_build_filename(locator->folders->pdata[i], plain, NULL);
 
 		if (g_file_test(copy, G_FILE_TEST_IS_REGULAR))
 			return g_steal_pointer(&copy);
@@ -194,7 +194,7 @@ char *store_find_mirrored(Store *store, const char *path)
 }
 
 /* libdebuginfod brings libcurl and TLS with it, so it is loaded only for those who use it. */
-char *store_download(const char *build_id, StoreNeed need)
+char *locator_download(const char *build_id, LocatorNeed need)
 {
 	const char *servers = g_getenv("DEBUGINFOD_URLS");
 	void *library =
@@ -206,8 +206,8 @@ char *store_download(const char *build_id, StoreNeed need)
 	void *(*begin)(void) = dlsym(library, "debuginfod_begin");
 	void (*end)(void *) = dlsym(library, "debuginfod_end");
 	int (*find)(void *, const char *, int, char **) =
-		dlsym(library, need == STORE_CODE ? "debuginfod_find_executable"
-						  : "debuginfod_find_debuginfo");
+		dlsym(library, need == NEED_CODE ? "debuginfod_find_executable"
+						 : "debuginfod_find_debuginfo");
 	void *client = begin && end && find ? begin() : NULL;
 	g_autofree char *path = NULL;
 
@@ -221,5 +221,5 @@ char *store_download(const char *build_id, StoreNeed need)
 	if (fd < 0)
 		return NULL;
 	close(fd);
-	return store_accepts(path, build_id, need) ? g_steal_pointer(&path) : NULL;
+	return locator_accepts(path, build_id, need) ? g_steal_pointer(&path) : NULL;
 }

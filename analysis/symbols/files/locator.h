@@ -9,29 +9,29 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef struct Store Store;
+typedef struct Locator Locator;
 
 typedef enum {
-	STORE_CODE = 1,
-	STORE_DWARF = 2,
-	STORE_SYMBOLS = 4, /* More than the exported ones. */
-} StoreNeed;
+	NEED_CODE = 1,
+	NEED_DWARF = 2,
+	NEED_SYMBOLS = 4, /* More than the exported ones. */
+} LocatorNeed;
 
-Store *store_new(void);
-void store_free(Store *store);
+Locator *locator_new(void);
+void locator_free(Locator *locator);
 
 /* Its layout is of no matter. It is read through only if a guess at a name has failed. */
-void store_add_folder(Store *store, const char *folder);
+void locator_add_folder(Locator *locator, const char *folder);
 
 /* Each of these returns a path, or NULL. A @build_id is in lower-case hex. */
-char *store_find(Store *store, const char *build_id, StoreNeed need);
-char *store_download(const char *build_id, StoreNeed need);
+char *locator_find(Locator *locator, const char *build_id, LocatorNeed need);
+char *locator_download(const char *build_id, LocatorNeed need);
 
 /* The file that has a split unit, in the user's folders. */
-char *store_find_split(Store *store, uint64_t unit_id);
+char *locator_find_split(Locator *locator, uint64_t unit_id);
 
 /* For a file without a build id: @path within a folder that mirrors a root. */
-char *store_find_mirrored(Store *store, const char *path);
+char *locator_find_mirrored(Locator *locator, const char *path);
 
 /* Whether @path would do as an answer. */
-bool store_accepts(const char *path, const char *build_id, StoreNeed need);
+bool locator_accepts(const char *path, const char *build_id, LocatorNeed need);

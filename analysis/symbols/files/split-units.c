@@ -11,7 +11,7 @@ typedef struct {
 	Dwarf *dwarf;
 	const char *binary_path;
 	const char *debug_path;
-	Store *store;
+	Locator *locator;
 	SplitUnits found;
 } Linker;
 
@@ -108,7 +108,7 @@ static SplitFile *find_file(const Linker *linker, Dwarf_Die *unit, uint64_t id)
 		file = open_with_unit(g_build_filename(folder, name_of(unit), NULL), id);
 	if (!file)
 		file = open_with_unit(g_build_filename(folder, base, NULL), id);
-	return file ? file : open_with_unit(store_find_split(linker->store, id), id);
+	return file ? file : open_with_unit(locator_find_split(linker->locator, id), id);
 }
 
 static bool link_from(const Linker *linker, Dwarf_Die *unit, const SplitFile *file, uint64_t id)
@@ -156,13 +156,13 @@ static bool link_unit(Linker *linker, Dwarf_Die *unit)
 }
 
 SplitUnits split_units_link(Dwarf *dwarf, const char *binary_path, const char *debug_path,
-			    Store *store)
+			    Locator *locator)
 {
 	Linker linker = {
 		dwarf,
 		binary_path,
 		debug_path,
-		store,
+		locator,
 		{ .paths = g_ptr_array_new_with_free_func(g_free),
 		  .packages = g_ptr_array_new_with_free_func((GDestroyNotify)split_file_free) },
 	};

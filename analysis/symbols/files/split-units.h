@@ -16,7 +16,7 @@ typedef struct {
  * @debug_path, which is the file of @dwarf, or in a package that is named after either path.
  */
 SplitUnits split_units_link(Dwarf *dwarf, const char *binary_path, const char *debug_path,
-			    Store *store);
+			    Locator *locator);
 
 /* Where the build left the file of @unit, which libdw would open. NULL if it is not split. */
 char *split_units_built_path(Dwarf_Die *unit);
