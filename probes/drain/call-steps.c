@@ -24,7 +24,7 @@ static void flush_block(struct drain *drain, struct drained_thread *thread)
 	calls_drain_flush_paths(drain);
 	drain_emit_block(drain, call_block, &calls->steps, thread->tid, calls->steps_begin.path,
 			 calls->steps_begin.depth, calls->hook_ps);
-	thread->calls.placed_in = drain->epoch;
+	thread->calls.position_epoch = drain->epoch;
 }
 
 static void begin_block(struct drain *drain, struct drained_thread *thread, uint64_t time)
@@ -73,31 +73,31 @@ static inline __attribute__((always_inline)) void put_call(struct drain *drain,
 
 static void put_overhead(struct drain *drain, struct drained_thread *thread, uint64_t ns)
 {
-	ns += thread->calls.left_out * 2 * drain->calls.hook_ps / PS_PER_NS;
-	thread->calls.left_out = 0;
+	ns += thread->calls.dropped_calls * 2 * drain->calls.hook_ps / PS_PER_NS;
+	thread->calls.dropped_calls = 0;
 	if (ns && thread->calls.position.depth)
 		put_step(drain, thread, thread->calls.time,
 			 (struct call_step){ .kind = STEP_OVERHEAD, .ns = ns });
 }
 
 /* Passes on the oldest @count of the entries that are held. */
-static void let_go(struct drain *drain, int index, uint32_t count)
+static void put_pending(struct drain *drain, int index, uint32_t count)
 {
 	struct drained_thread *thread = &drain->threads[index];
-	struct held_call *held = drain->calls.held[index];
+	struct pending_call *held = drain->calls.held[index];
 
 	if (!count)
 		return;
 	for (uint32_t i = 0; i < count; i++) {
 		put_overhead(drain, thread, 0);
 		put_call(drain, thread, held[i].time, false, held[i].path);
-		thread->calls.left_out = held[i].left_out;
+		thread->calls.dropped_calls = held[i].dropped_calls;
 	}
 	thread->calls.held -= count;
 	memmove(held, held + count, thread->calls.held * sizeof *held);
 }
 
-static bool is_short(const struct drain *drain, const struct held_call *call, uint64_t time)
+static bool is_short(const struct drain *drain, const struct pending_call *call, uint64_t time)
 {
 	return time < call->time || time - call->time < drain->calls.shortest_ns;
 }
@@ -106,17 +106,17 @@ static bool is_short(const struct drain *drain, const struct held_call *call, ui
 static bool drop_if_short(struct drain *drain, int index, uint64_t time)
 {
 	struct drained_thread_calls *thread = &drain->threads[index].calls;
-	struct held_call *held = drain->calls.held[index];
+	struct pending_call *held = drain->calls.held[index];
 
 	if (!thread->held || !is_short(drain, &held[thread->held - 1], time))
 		return false;
 
-	uint32_t calls = held[--thread->held].left_out + 1;
+	uint32_t calls = held[--thread->held].dropped_calls + 1;
 
 	if (thread->held)
-		held[thread->held - 1].left_out += calls;
+		held[thread->held - 1].dropped_calls += calls;
 	else
-		thread->left_out += calls;
+		thread->dropped_calls += calls;
 	return true;
 }
 
@@ -125,12 +125,12 @@ static void filter_call(struct drain *drain, int index, uint64_t time, bool is_e
 	struct drained_thread *thread = &drain->threads[index];
 
 	if (!is_exit) {
-		if (thread->calls.held == HELD_CALLS_MAX)
-			let_go(drain, index, HELD_CALLS_MAX / 2);
+		if (thread->calls.held == PENDING_CALLS_MAX)
+			put_pending(drain, index, PENDING_CALLS_MAX / 2);
 		drain->calls.held[index][thread->calls.held++] =
-			(struct held_call){ time, path, 0 };
+			(struct pending_call){ time, path, 0 };
 	} else if (!drop_if_short(drain, index, time)) {
-		let_go(drain, index, thread->calls.held);
+		put_pending(drain, index, thread->calls.held);
 		put_overhead(drain, thread, 0);
 		put_call(drain, thread, time, true, path);
 	}
@@ -145,8 +145,8 @@ static bool is_at(const struct drain *drain, int index, struct call_position pla
 	return place.path == path && place.depth == thread->position.depth + thread->held;
 }
 
-static void take_place(struct drain *drain, int index, struct call_position place,
-		       uint64_t overhead_ticks)
+static void move_to_position(struct drain *drain, int index, struct call_position place,
+			     uint64_t overhead_ticks)
 {
 	struct drained_thread *thread = &drain->threads[index];
 	uint64_t time = tick_converter_ns(drain->tick_converter, thread->calls.ticks);
@@ -160,14 +160,14 @@ static void take_place(struct drain *drain, int index, struct call_position plac
 		uint64_t calls = overhead_ns * PS_PER_NS / 2 / MAX(drain->calls.hook_ps, 1);
 
 		if (thread->calls.held)
-			drain->calls.held[index][thread->calls.held - 1].left_out += calls;
+			drain->calls.held[index][thread->calls.held - 1].dropped_calls += calls;
 		else if (drain->calls.shortest_ns)
-			thread->calls.left_out += calls;
+			thread->calls.dropped_calls += calls;
 		else
 			put_overhead(drain, thread, overhead_ns);
 		return;
 	}
-	let_go(drain, index, thread->calls.held);
+	put_pending(drain, index, thread->calls.held);
 	put_overhead(drain, thread, overhead_ns);
 	put_step(drain, thread, time, (struct call_step){ STEP_JUMP, 0, place.path, place.depth });
 	thread->calls.position = place;
@@ -178,8 +178,8 @@ static void take_place(struct drain *drain, int index, struct call_position plac
  * took. Bytes may alias anything, so only copies stay in registers; this is most of the drain's
  * time.
  */
-static size_t put_run(struct drain *drain, struct drained_thread_calls *thread,
-		      const uint64_t *words, size_t count)
+static size_t put_calls_fast(struct drain *drain, struct drained_thread_calls *thread,
+			     const uint64_t *words, size_t count)
 {
 	struct block *block = &drain->calls.steps;
 	const struct tick_converter *tick_converter = drain->tick_converter;
@@ -243,13 +243,13 @@ size_t call_steps_read(struct drain *drain, int index, const uint64_t *words, si
 				filter_call(drain, index, time, type == CALL_EXIT, path);
 			} else {
 				put_call(drain, thread, time, type == CALL_EXIT, path);
-				taken += put_run(drain, &thread->calls, words + taken,
-						 count - taken);
+				taken += put_calls_fast(drain, &thread->calls, words + taken,
+							count - taken);
 			}
 		} else if (type == CALL_PLACE && count - taken >= CALL_PLACE_WORDS) {
 			thread->calls.ticks = CMM_LOAD_SHARED(words[taken + 1]);
-			take_place(drain, index, (struct call_position){ path, number },
-				   CMM_LOAD_SHARED(words[taken + 2]));
+			move_to_position(drain, index, (struct call_position){ path, number },
+					 CMM_LOAD_SHARED(words[taken + 2]));
 			taken += CALL_PLACE_WORDS;
 		} else {
 			break;
@@ -261,22 +261,22 @@ size_t call_steps_read(struct drain *drain, int index, const uint64_t *words, si
 void call_steps_flush(struct drain *drain, int index, bool last)
 {
 	struct drained_thread *thread = &drain->threads[index];
-	const struct held_call *held = drain->calls.held[index];
+	const struct pending_call *held = drain->calls.held[index];
 	const struct call_position *position = &thread->calls.position;
 	uint32_t old = 0;
 
 	/* The exit may be on its way if the thread was busy when this pass began, or is now. */
 	while (old < thread->calls.held &&
-	       !is_short(drain, &held[old], last ? drain->now : thread->quiet_since))
+	       !is_short(drain, &held[old], last ? drain->now : thread->published_until))
 		old++;
-	let_go(drain, index, old);
-	thread->withheld_since = thread->calls.held && !last ? held[0].time : 0;
+	put_pending(drain, index, old);
+	thread->pending_since = thread->calls.held && !last ? held[0].time : 0;
 	if (last)
 		put_overhead(drain, thread, 0);
 	/* A thread that stays in one function has to be in every epoch too. */
-	if (position->depth && thread->calls.placed_in != drain->epoch &&
+	if (position->depth && thread->calls.position_epoch != drain->epoch &&
 	    !drain->calls.steps.size) {
-		uint64_t time = thread->calls.held ? held[0].time : thread->quiet_since;
+		uint64_t time = thread->calls.held ? held[0].time : thread->published_until;
 
 		calls_drain_read_mode(drain);
 		definitions_ensure_thread(drain, index);

@@ -7,9 +7,9 @@
 #define TALLY_SIZE_MAX 30
 
 /* Long enough to give the rate of ticks to twelve digits. */
-#define MANY_TICKS (1ULL << 40)
+#define RATE_TICKS (1ULL << 40)
 
-struct taking {
+struct tally_pass {
 	struct drain *drain;
 	int index;
 	double ns_per_tick;
@@ -28,27 +28,29 @@ static struct call_chunk *owned_chunk(struct drain *drain, int index, uint32_t n
 	return CMM_LOAD_SHARED(chunk->owner) == index ? chunk : NULL;
 }
 
-static void flush(const struct taking *taking)
+static void flush(const struct tally_pass *tally_pass)
 {
-	struct drain *drain = taking->drain;
+	struct drain *drain = tally_pass->drain;
 	struct drain_calls *calls = &drain->calls;
 
 	if (!calls->tallies.size)
 		return;
-	definitions_ensure_thread(drain, taking->index);
+	definitions_ensure_thread(drain, tally_pass->index);
 	calls_drain_flush_paths(drain);
 	calls->tallies.time = drain->now;
-	drain_emit_block(drain, call_tallies, &calls->tallies, drain->threads[taking->index].tid,
-			 MAX(calls->tallies_taken, drain->started), taking->sampled,
-			 taking->sampled ? 0 : calls->hook_ps);
+	drain_emit_block(drain, call_tallies, &calls->tallies,
+			 drain->threads[tally_pass->index].tid,
+			 MAX(calls->tallies_emitted_at, drain->started), tally_pass->sampled,
+			 tally_pass->sampled ? 0 : calls->hook_ps);
 }
 
 /* A function that blocks, or never returns, has time that no hook has given it yet. */
-static uint64_t unbilled_ticks(const struct taking *taking, const struct call_tally *tally)
+static uint64_t unattributed_ticks(const struct tally_pass *tally_pass,
+				   const struct call_tally *tally)
 {
-	struct drain *drain = taking->drain;
+	struct drain *drain = tally_pass->drain;
 	const struct arena_calls *shared = &drain->arena->calls;
-	const struct arena_thread_calls *thread = &drain->arena->threads[taking->index].calls;
+	const struct arena_thread_calls *thread = &drain->arena->threads[tally_pass->index].calls;
 	uintptr_t offset = (const char *)tally - (const char *)shared->chunks;
 
 	/* These pair with the barriers in calls_bill(). */
@@ -59,18 +61,19 @@ static uint64_t unbilled_ticks(const struct taking *taking, const struct call_ta
 
 	uint64_t since = tick_converter_ns(drain->tick_converter, CMM_LOAD_SHARED(thread->since));
 
-	return since < drain->now ? (uint64_t)((double)(drain->now - since) / taking->ns_per_tick)
-				  : 0;
+	return since < drain->now
+		       ? (uint64_t)((double)(drain->now - since) / tally_pass->ns_per_tick)
+		       : 0;
 }
 
-static void take_tally(struct taking *taking, const struct call_tally *shared,
-		       struct taken_tally *taken)
+static void pack_tally(struct tally_pass *tally_pass, const struct call_tally *shared,
+		       struct emitted_tally *taken)
 {
-	struct block *block = &taking->drain->calls.tallies;
+	struct block *block = &tally_pass->drain->calls.tallies;
 	uint64_t calls = CMM_LOAD_SHARED(shared->calls) - taken->calls;
 	uint64_t time = CMM_LOAD_SHARED(shared->time);
 
-	time += unbilled_ticks(taking, shared) - taken->time;
+	time += unattributed_ticks(tally_pass, shared) - taken->time;
 	/* Having counted a stretch early, the drain may be ahead for a while. */
 	if ((int64_t)time < 0)
 		time = 0;
@@ -82,13 +85,13 @@ static void take_tally(struct taking *taking, const struct call_tally *shared,
 	struct call_tally tally = *shared;
 
 	cmm_barrier();
-	if (tally.ticked != taking->sampled || block->size + TALLY_SIZE_MAX > BLOCK_SIZE_MAX)
-		flush(taking);
-	taking->sampled = tally.ticked;
-	calls_drain_define(taking->drain, tally.path % CALL_PATHS);
-	calls_drain_define(taking->drain, tally.from % CALL_PATHS);
+	if (tally.ticked != tally_pass->sampled || block->size + TALLY_SIZE_MAX > BLOCK_SIZE_MAX)
+		flush(tally_pass);
+	tally_pass->sampled = tally.ticked;
+	calls_drain_define(tally_pass->drain, tally.path % CALL_PATHS);
+	calls_drain_define(tally_pass->drain, tally.from % CALL_PATHS);
 	if (!tally.ticked)
-		time = tick_converter_duration_ns(taking->drain->tick_converter, time);
+		time = tick_converter_duration_ns(tally_pass->drain->tick_converter, time);
 
 	uint8_t *start = block_end(block);
 	uint8_t *end = block_put_number(start, tally.path % CALL_PATHS);
@@ -97,31 +100,32 @@ static void take_tally(struct taking *taking, const struct call_tally *shared,
 	block->size += block_put_number(block_put_number(end, calls), time) - start;
 }
 
-static void take_chunk(struct taking *taking, const struct call_chunk *chunk)
+static void pack_chunk(struct tally_pass *tally_pass, const struct call_chunk *chunk)
 {
-	struct drain *drain = taking->drain;
-	struct taken_tally *taken = drain->calls.taken[chunk - drain->arena->calls.chunks];
+	struct drain *drain = tally_pass->drain;
+	struct emitted_tally *taken = drain->calls.taken[chunk - drain->arena->calls.chunks];
 	size_t used = CMM_LOAD_SHARED(chunk->used);
 
 	/* Pairs with the barrier in the runtime's claim_tally(). */
 	cmm_smp_rmb();
 	for (size_t i = 0; i < MIN(used, CHUNK_TALLIES); i++)
-		take_tally(taking, &chunk->tallies[i], &taken[i]);
+		pack_tally(tally_pass, &chunk->tallies[i], &taken[i]);
 }
 
 void call_tallies_emit(struct drain *drain, int index)
 {
 	uint32_t number = CMM_LOAD_SHARED(drain->arena->threads[index].calls.first_chunk);
 	uint64_t bytes_before = drain->bytes_in_epoch;
-	uint64_t many_ns = tick_converter_duration_ns(drain->tick_converter, MANY_TICKS);
-	struct taking taking = { drain, index, (double)MAX(many_ns, 1) / MANY_TICKS, false };
+	uint64_t rate_ns = tick_converter_duration_ns(drain->tick_converter, RATE_TICKS);
+	struct tally_pass tally_pass = { drain, index, (double)MAX(rate_ns, 1) / RATE_TICKS,
+					 false };
 	const struct call_chunk *chunk;
 
 	for (size_t i = 0; i < CALL_CHUNKS && (chunk = owned_chunk(drain, index, number)); i++) {
-		take_chunk(&taking, chunk);
+		pack_chunk(&tally_pass, chunk);
 		number = CMM_LOAD_SHARED(chunk->next);
 	}
-	flush(&taking);
+	flush(&tally_pass);
 	/* A new epoch would only make the next round larger. */
 	drain->bytes_in_epoch = bytes_before;
 }

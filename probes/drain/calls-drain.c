@@ -20,13 +20,13 @@ void calls_drain_read_mode(struct drain *drain)
 	cmm_smp_rmb();
 	calls->hook_ps = tick_converter_duration_ns(drain->tick_converter,
 						    CMM_LOAD_SHARED(shared->thousand_hooks));
-	if (mode == calls->mode && calls->mode_emitted_in == drain->epoch)
+	if (mode == calls->mode && calls->mode_epoch == drain->epoch)
 		return;
 
 	uint32_t depth = CMM_LOAD_SHARED(shared->depth_limit);
 
 	calls->mode = mode;
-	calls->mode_emitted_in = drain->epoch;
+	calls->mode_epoch = drain->epoch;
 	calls->shortest_ns = CMM_LOAD_SHARED(shared->shortest_ns);
 	if (mode == CALLS_PROFILE)
 		drain_emit_mode(drain, calls_profile, depth, calls->shortest_ns);
@@ -38,7 +38,7 @@ void calls_drain_read_mode(struct drain *drain)
 
 void calls_drain_flush_paths(struct drain *drain)
 {
-	drain->bytes_of_stacks += drain->calls.paths.size;
+	drain->definition_bytes += drain->calls.paths.size;
 	drain->calls.paths.time = drain->now;
 	drain_emit_block(drain, call_paths, &drain->calls.paths, 0);
 }
@@ -98,7 +98,8 @@ static void end_pass(struct drain *drain, bool last)
 {
 	struct drain_calls *calls = &drain->calls;
 
-	if (!last && drain->now < calls->tallies_taken + TALLY_INTERVAL_NS(drain) && !drain->paused)
+	if (!last && drain->now < calls->tallies_emitted_at + TALLY_INTERVAL_NS(drain) &&
+	    !drain->paused)
 		return;
 	if (CMM_LOAD_SHARED(drain->arena->calls.mode)) {
 		calls_drain_read_mode(drain);
@@ -111,7 +112,7 @@ static void end_pass(struct drain *drain, bool last)
 			emit_losses(drain, index, last);
 		}
 	}
-	calls->tallies_taken = drain->now;
+	calls->tallies_emitted_at = drain->now;
 }
 
 static void begin_epoch(struct drain *drain)

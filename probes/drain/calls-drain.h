@@ -4,7 +4,7 @@
 #include "weft/arena.h"
 #include "weft/block.h"
 
-#define HELD_CALLS_MAX 256
+#define PENDING_CALLS_MAX 256
 
 struct drain;
 
@@ -14,34 +14,34 @@ struct call_position {
 };
 
 /* An entry that is held back until its call has lasted long enough to be wanted. */
-struct held_call {
+struct pending_call {
 	uint64_t time;
 	uint32_t path;
-	uint32_t left_out; /* Calls inside it. */
+	uint32_t dropped_calls; /* Calls inside it. */
 };
 
 struct drained_thread_calls {
 	uint64_t ticks; /* Of the last entry in the ring. */
 	uint64_t time;  /* Of the last step that was passed on. */
 	struct call_position position;
-	uint32_t placed_in; /* The last epoch that has the position. */
+	uint32_t position_epoch; /* The last epoch that has the position. */
 	uint32_t held;
-	uint64_t left_out; /* Calls since the last step. */
+	uint64_t dropped_calls; /* Calls since the last step. */
 	uint64_t lost;
 };
 
 /* How much of a tally has been passed on. */
-struct taken_tally {
+struct emitted_tally {
 	uint64_t calls;
 	uint64_t time;
 };
 
 struct drain_calls {
 	uint32_t mode;
-	uint32_t mode_emitted_in;
+	uint32_t mode_epoch;
 	uint32_t hook_ps;
 	uint64_t shortest_ns;
-	uint64_t tallies_taken;
+	uint64_t tallies_emitted_at;
 
 	struct block steps;
 	struct call_position steps_begin;
@@ -50,8 +50,8 @@ struct drain_calls {
 
 	uint32_t highest_path_defined;
 	uint64_t paths_defined[BITMAP_WORDS(CALL_PATHS)];
-	struct taken_tally taken[CALL_CHUNKS][CHUNK_TALLIES];
-	struct held_call held[ARENA_THREADS][HELD_CALLS_MAX];
+	struct emitted_tally taken[CALL_CHUNKS][CHUNK_TALLIES];
+	struct pending_call held[ARENA_THREADS][PENDING_CALLS_MAX];
 };
 
 /* calls-drain.c */

@@ -19,7 +19,7 @@ static void pass_on(struct drain *drain, int index, const struct cpu_sample *sam
 		   drain->threads[index].tid, sample, sample->periods * drain->cpu.period_ns);
 }
 
-static void take_samples(struct drain *drain, int index)
+static void read_samples(struct drain *drain, int index)
 {
 	struct arena_thread_cpu *shared = &drain->arena->threads[index].cpu;
 	uint32_t *tail = &drain->threads[index].cpu.tail;
@@ -50,9 +50,9 @@ static void end_thread(struct drain *drain, int index, bool exited)
 
 	(void)exited;
 	if (drain->cpu.period_ns)
-		take_samples(drain, index);
-	if (obstacle && obstacle < CPU_OBSTACLES && thread->cpu.obstacle_told_in != drain->epoch) {
-		thread->cpu.obstacle_told_in = drain->epoch;
+		read_samples(drain, index);
+	if (obstacle && obstacle < CPU_OBSTACLES && thread->cpu.obstacle_epoch != drain->epoch) {
+		thread->cpu.obstacle_epoch = drain->epoch;
 		definitions_ensure_thread(drain, index);
 		drain_emit(drain, cpu_unsampled, drain->now, thread->tid, obstacle);
 	}
@@ -62,9 +62,10 @@ static void emit_clock(struct drain *drain)
 {
 	struct drain_cpu *cpu = &drain->cpu;
 
-	drain_emit(drain, cpu_clock, drain->now, 0, cpu->period_ns, cpu->clock_ns - cpu->told_ns);
-	cpu->told_ns = cpu->clock_ns;
-	cpu->told_at = drain->now;
+	drain_emit(drain, cpu_clock, drain->now, 0, cpu->period_ns,
+		   cpu->clock_ns - cpu->emitted_ns);
+	cpu->emitted_ns = cpu->clock_ns;
+	cpu->emitted_at = drain->now;
 }
 
 /* The clock goes with the process, so it is read on every pass: any may be the last chance. */
@@ -75,8 +76,8 @@ static void end_pass(struct drain *drain, bool last)
 
 	if (cpu->has_clock && clock_gettime(cpu->clock, &used) == 0)
 		cpu->clock_ns = MAX(cpu->clock_ns, used.tv_sec * NS_PER_S + used.tv_nsec);
-	if (cpu->clock_ns != cpu->told_ns &&
-	    (last || drain->now >= cpu->told_at + CLOCK_INTERVAL_NS))
+	if (cpu->clock_ns != cpu->emitted_ns &&
+	    (last || drain->now >= cpu->emitted_at + CLOCK_INTERVAL_NS))
 		emit_clock(drain);
 }
 
@@ -86,7 +87,7 @@ static void find_clock(struct drain *drain)
 	struct drain_cpu *cpu = &drain->cpu;
 	struct stat namespace;
 
-	cpu->clock_ns = cpu->told_ns = CMM_LOAD_SHARED(shared->used_before_ns);
+	cpu->clock_ns = cpu->emitted_ns = CMM_LOAD_SHARED(shared->used_before_ns);
 	cpu->has_clock = stat(CPU_PID_NAMESPACE, &namespace) == 0 &&
 			 namespace.st_ino == CMM_LOAD_SHARED(shared->pid_namespace) &&
 			 clock_getcpuclockid(drain->identity.pid, &cpu->clock) == 0;

@@ -8,14 +8,14 @@
 
 struct drained_thread_cpu {
 	uint32_t tail;
-	uint32_t obstacle_told_in; /* An epoch. */
+	uint32_t obstacle_epoch; /* An epoch. */
 };
 
 struct drain_cpu {
 	uint64_t period_ns; /* 0 unless stacks are sampled. */
 	bool has_clock;
-	clockid_t clock;   /* The process's CPU clock. */
-	uint64_t clock_ns; /* Its last reading. */
-	uint64_t told_ns;  /* The reading up to which the trace has it. */
-	uint64_t told_at;
+	clockid_t clock;     /* The process's CPU clock. */
+	uint64_t clock_ns;   /* Its last reading. */
+	uint64_t emitted_ns; /* The reading up to which the trace has it. */
+	uint64_t emitted_at;
 };

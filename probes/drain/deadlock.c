@@ -25,7 +25,7 @@ static bool has_waited_long(struct drain *drain, int index)
 	       tick_converter_ns(drain->tick_converter, wait.time) + STUCK_NS < drain->now;
 }
 
-static bool keeps_waiting(const struct arena_thread *other, const struct record *wait)
+static bool blocks_wait(const struct arena_thread *other, const struct record *wait)
 {
 	uint32_t count = CMM_LOAD_SHARED(other->hold_count);
 
@@ -51,7 +51,7 @@ static bool waits_for_itself(const struct drain *drain, int index)
 }
 
 /* Whether the holder went with a fork, or exited and has no slot. */
-static bool holder_has_gone(struct drain *drain, int index, uint64_t *steps)
+static bool holder_is_gone(struct drain *drain, int index, uint64_t *steps)
 {
 	const struct arena_thread *slots = drain->arena->threads;
 	struct record wait = slots[index].wait;
@@ -59,25 +59,25 @@ static bool holder_has_gone(struct drain *drain, int index, uint64_t *steps)
 	if (!(wait.lock.flags & (LOCK_INHERITED | LOCK_ABANDONED)))
 		return false;
 	bitmap_for_each(other, drain->arena->threads_used, ARENA_THREADS) {
-		if (++*steps > STEPS_MAX || keeps_waiting(&slots[other], &wait))
+		if (++*steps > STEPS_MAX || blocks_wait(&slots[other], &wait))
 			return false;
 	}
 	return true;
 }
 
-static bool waits_for_the_stuck(struct drain *drain, int index, uint64_t *steps)
+static bool waits_for_stuck_thread(struct drain *drain, int index, uint64_t *steps)
 {
 	const struct arena_thread *slots = drain->arena->threads;
 	struct record wait = slots[index].wait;
 
 	for_each_stuck(other, drain) {
-		if (++*steps > STEPS_MAX || keeps_waiting(&slots[other], &wait))
+		if (++*steps > STEPS_MAX || blocks_wait(&slots[other], &wait))
 			return true;
 	}
-	return waits_for_itself(drain, index) || holder_has_gone(drain, index, steps);
+	return waits_for_itself(drain, index) || holder_is_gone(drain, index, steps);
 }
 
-static uint64_t sign(struct drain *drain)
+static uint64_t wait_signature(struct drain *drain)
 {
 	uint64_t signature = 0;
 
@@ -95,7 +95,7 @@ static bool is_awaited(struct drain *drain, int index, uint64_t *steps)
 	for_each_stuck(other, drain) {
 		struct record wait = slots[other].wait;
 
-		if (++*steps > STEPS_MAX || keeps_waiting(&slots[index], &wait))
+		if (++*steps > STEPS_MAX || blocks_wait(&slots[index], &wait))
 			return true;
 	}
 	return false;
@@ -111,19 +111,19 @@ bool drain_detect_deadlock(struct drain *drain)
 		drain->threads[index].stuck =
 			drain->threads[index].abandoned || has_waited_long(drain, index);
 
-	uint64_t waiting = sign(drain);
+	uint64_t waiting = wait_signature(drain);
 
 	if (waiting == drain->waiting_signature)
 		return false;
 	drain->waiting_signature = waiting;
-	for (bool struck = true; struck;) {
-		struck = false;
+	for (bool changed = true; changed;) {
+		changed = false;
 		for_each_stuck(index, drain) {
 			struct drained_thread *thread = &drain->threads[index];
 
-			if (!thread->abandoned && !waits_for_the_stuck(drain, index, &steps)) {
+			if (!thread->abandoned && !waits_for_stuck_thread(drain, index, &steps)) {
 				thread->stuck = false;
-				struck = true;
+				changed = true;
 			}
 		}
 	}
@@ -137,12 +137,12 @@ bool drain_detect_deadlock(struct drain *drain)
 
 		if (is_awaited(drain, index, &steps) || waits_for_itself(drain, index))
 			signature = signature * 31 + drain->threads[index].tid;
-		if (holder_has_gone(drain, index, &steps))
+		if (holder_is_gone(drain, index, &steps))
 			unheld_locks |= 1ULL << (wanted * 0x9e3779b97f4a7c15 >> 58);
 	}
 	signature += unheld_locks;
-	if (signature == drain->stuck_signature)
+	if (signature == drain->deadlock_signature)
 		return false;
-	drain->stuck_signature = signature;
+	drain->deadlock_signature = signature;
 	return signature != 0;
 }

@@ -9,7 +9,7 @@ void definitions_begin_epoch(struct drain *drain, bool repeat)
 	size_t words = BITMAP_WORDS(drain->highest_stack_defined + 1);
 
 	memset(drain->modules_defined, 0, sizeof drain->modules_defined);
-	drain->bytes_of_stacks = 0;
+	drain->definition_bytes = 0;
 	if (repeat && !drain->damaged) {
 		bitmap_for_each(id, drain->stacks_defined, words * 64)
 			definitions_emit_stack(drain, id);
@@ -95,7 +95,7 @@ void definitions_emit_stack(struct drain *drain, uint32_t id)
 	if (id > drain->highest_stack_defined)
 		drain->highest_stack_defined = id;
 
-	drain->bytes_of_stacks += arena_stack_words(depth) * 8;
+	drain->definition_bytes += arena_stack_words(depth) * 8;
 	drain->bytes_emitted += arena_stack_words(depth) * 8;
 	memcpy(drain->addresses, stack->frames, depth * sizeof *drain->addresses);
 	memcpy(drain->modules, &stack->frames[depth], depth * sizeof *drain->modules);
@@ -111,9 +111,9 @@ void definitions_ensure_thread(struct drain *drain, int index)
 	char name[THREAD_NAME_SIZE] = "";
 
 	memcpy(name, drain->arena->threads[index].name, sizeof name - 1);
-	if (thread->defined_in == drain->epoch && memcmp(name, thread->name, sizeof name) == 0)
+	if (thread->defined_epoch == drain->epoch && memcmp(name, thread->name, sizeof name) == 0)
 		return;
-	thread->defined_in = drain->epoch;
+	thread->defined_epoch = drain->epoch;
 	memcpy(thread->name, name, sizeof name);
 	drain_emit(drain, thread, drain->now, thread->tid, thread->name);
 }

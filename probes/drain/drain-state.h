@@ -13,11 +13,11 @@
 
 struct drained_thread {
 	uint64_t tail;
-	uint64_t quiet_since;    /* It has published everything earlier. */
-	uint64_t withheld_since; /* The time of a record that a subject has read and kept, or 0. */
+	uint64_t published_until; /* It has published everything earlier. */
+	uint64_t pending_since;   /* The time of a record that a subject has read and kept, or 0. */
 	uint32_t busy;
-	uint32_t defined_in; /* An epoch. */
-	bool abandoned;      /* It exited with locks held, and keeps its slot to say so. */
+	uint32_t defined_epoch; /* An epoch. */
+	bool abandoned;         /* It exited with locks held, and keeps its slot to say so. */
 	bool stuck;
 	int32_t tid;
 	char name[THREAD_NAME_SIZE];
@@ -33,22 +33,22 @@ struct drain {
 	enum way_in way;
 	uint64_t image;
 	uint64_t started;
-	void (*watch)(const struct arena_launch *launch, void *data);
-	void *watch_data;
-	void (*watch_wait)(const struct long_wait *wait, void *data);
-	void *watch_wait_data;
+	void (*on_launch)(const struct arena_launch *launch, void *data);
+	void *on_launch_data;
+	void (*on_long_wait)(const struct long_wait *wait, void *data);
+	void *on_long_wait_data;
 
 	uint64_t now; /* The start of this pass. */
 	uint64_t previous_pass;
 	uint64_t epoch_began;
 	uint64_t watermark;
-	uint64_t tallies_taken;
-	uint64_t bytes_emitted;   /* Roughly. */
-	uint64_t bytes_in_epoch;  /* Those that count towards its end. */
-	uint64_t bytes_of_stacks; /* What it takes to define this epoch's. */
+	uint64_t tallies_emitted_at;
+	uint64_t bytes_emitted;    /* Roughly. */
+	uint64_t bytes_in_epoch;   /* Those that count towards its end. */
+	uint64_t definition_bytes; /* What it takes to define this epoch's. */
 	uint64_t wait_limit_ns;
 	uint64_t waiting_signature;
-	uint64_t stuck_signature;
+	uint64_t deadlock_signature;
 	uint64_t unnumbered; /* Events that threads have emitted themselves. */
 	unsigned abandoned_slots;
 	uint32_t mode_emitted;
@@ -56,7 +56,7 @@ struct drain {
 	uint32_t sequence;
 	uint32_t sequence_at_watermark;
 	bool joined; /* No session was listening when the image began. */
-	bool renew;
+	bool epoch_requested;
 	bool paused; /* No session was listening since the last epoch began. */
 	bool damaged;
 	uint64_t lost[LOSS_CAUSES];
@@ -119,9 +119,9 @@ static inline void drain_check_long_wait(struct drain *drain, const struct lock_
 	    tick_converter_duration_ns(drain->tick_converter, ended_ticks - began_ticks) <=
 		    drain->wait_limit_ns)
 		return;
-	if (drain->watch_wait)
-		drain->watch_wait(&(struct long_wait){ lock, began_ticks, ended_ticks },
-				  drain->watch_wait_data);
+	if (drain->on_long_wait)
+		drain->on_long_wait(&(struct long_wait){ lock, began_ticks, ended_ticks },
+				    drain->on_long_wait_data);
 }
 
 /* Emits a block, if it has anything, as an event whose last arguments are its words and size. */
@@ -143,7 +143,7 @@ struct drain_subject {
 	 * Passes on the entries of this subject that start @words, and returns how many words they
 	 * took, or 0 if they are damaged. The program can still write there.
 	 */
-	size_t (*take)(struct drain *drain, int index, const uint64_t *words, size_t count);
+	size_t (*read_entries)(struct drain *drain, int index, const uint64_t *words, size_t count);
 	/* The thread's ring is empty for this pass. If it has @exited, its slot is cleared next. */
 	void (*end_thread)(struct drain *drain, int index, bool exited);
 	/* After all threads. The @last pass must leave nothing behind. */

@@ -32,7 +32,7 @@
 struct pass {
 	uint64_t watermark;
 	uint64_t fullest_ring;
-	bool somebody_waits;
+	bool has_waiters;
 };
 
 static const struct drain_subject *const subjects[SUBJECTS] = {
@@ -77,18 +77,19 @@ void drain_destroy(struct drain *drain)
 }
 
 void drain_watch_launches(struct drain *drain,
-			  void (*watch)(const struct arena_launch *launch, void *data), void *data)
+			  void (*on_launch)(const struct arena_launch *launch, void *data),
+			  void *data)
 {
-	drain->watch = watch;
-	drain->watch_data = data;
+	drain->on_launch = on_launch;
+	drain->on_launch_data = data;
 }
 
 void drain_watch_long_waits(struct drain *drain, uint64_t limit_ns,
-			    void (*watch)(const struct long_wait *wait, void *data), void *data)
+			    void (*on_launch)(const struct long_wait *wait, void *data), void *data)
 {
 	drain->wait_limit_ns = limit_ns;
-	drain->watch_wait = watch;
-	drain->watch_wait_data = data;
+	drain->on_long_wait = on_launch;
+	drain->on_long_wait_data = data;
 }
 
 uint64_t drain_bytes_emitted(const struct drain *drain)
@@ -107,12 +108,12 @@ bool drain_has_losses(const struct drain *drain)
 
 void drain_request_epoch(struct drain *drain)
 {
-	drain->renew = true;
+	drain->epoch_requested = true;
 }
 
 void drain_note_gap(struct drain *drain)
 {
-	drain->renew = drain->paused = true;
+	drain->epoch_requested = drain->paused = true;
 }
 
 static void read_ring(struct drain *drain, int index, struct ring_reader *reader)
@@ -122,10 +123,11 @@ static void read_ring(struct drain *drain, int index, struct ring_reader *reader
 
 	while ((words = ring_reader_peek(reader, &count))) {
 		unsigned subject = entry_subject(CMM_LOAD_SHARED(*words));
-		bool known = subject < SUBJECTS && subjects[subject]->take;
+		bool known = subject < SUBJECTS && subjects[subject]->read_entries;
 
 		ring_reader_skip(reader,
-				 known ? subjects[subject]->take(drain, index, words, count) : 0);
+				 known ? subjects[subject]->read_entries(drain, index, words, count)
+				       : 0);
 	}
 }
 
@@ -183,18 +185,18 @@ static void drain_slot(struct drain *drain, int index, struct pass *pass)
 	}
 	/* A section that the last pass did not see began after that pass did. */
 	if (busy % 2 == 0)
-		thread->quiet_since = drain->now;
+		thread->published_until = drain->now;
 	else if (busy != thread->busy)
-		thread->quiet_since = drain->previous_pass;
+		thread->published_until = drain->previous_pass;
 	thread->busy = busy;
-	if (drain->now - thread->quiet_since < WATERMARK_DELAY_MAX_NS)
-		pass->watermark = MIN(pass->watermark, thread->quiet_since);
-	if (thread->withheld_since)
-		pass->watermark = MIN(pass->watermark, thread->withheld_since);
+	if (drain->now - thread->published_until < WATERMARK_DELAY_MAX_NS)
+		pass->watermark = MIN(pass->watermark, thread->published_until);
+	if (thread->pending_since)
+		pass->watermark = MIN(pass->watermark, thread->pending_since);
 
 	struct record wait;
 
-	pass->somebody_waits |= CMM_LOAD_SHARED(slot->wait.lock.address) != 0;
+	pass->has_waiters |= CMM_LOAD_SHARED(slot->wait.lock.address) != 0;
 	if (drain->wait_limit_ns && checkpoint_read_wait(slot, false, &wait))
 		drain_check_long_wait(drain, &wait.lock, wait.time,
 				      clock_ticks(drain->tick_converter->source));
@@ -215,8 +217,8 @@ static void drain_launches(struct drain *drain)
 		CMM_STORE_SHARED(arena->launches[index].ready, 0);
 		bitmap_release(arena->launches_used, index);
 		launch.path[sizeof launch.path - 1] = '\0';
-		if (drain->watch)
-			drain->watch(&launch, drain->watch_data);
+		if (drain->on_launch)
+			drain->on_launch(&launch, drain->on_launch_data);
 		drain_emit(drain, launch, tick_converter_ns(drain->tick_converter, launch.time), 0,
 			   &launch);
 	}
@@ -237,13 +239,14 @@ static void begin_epoch(struct drain *drain, uint64_t time, bool stopped)
 {
 	uint32_t executable = drain->damaged ? 0 : CMM_LOAD_SHARED(drain->arena->executable);
 	/* A session that has just joined may have seen a few events of the last epoch. */
-	bool renewed = drain->way == WAY_DROPIN && drain->renew && !drain->paused && drain->epoch;
+	bool renewed = drain->way == WAY_DROPIN && drain->epoch_requested && !drain->paused &&
+		       drain->epoch;
 
 	CMM_STORE_SHARED(drain->arena->epoch, ++drain->epoch);
 	drain->epoch_began = drain->now;
 	drain_emit(drain, epoch, time, 0, drain->epoch, drain->paused && drain->epoch > 1, renewed);
 	definitions_begin_epoch(drain, renewed);
-	drain->renew = drain->paused = false;
+	drain->epoch_requested = drain->paused = false;
 	definitions_ensure_module(drain, executable);
 	drain_emit(drain, process, time, 0, &drain->identity, drain->started, executable,
 		   drain->way, drain->joined);
@@ -266,7 +269,7 @@ static void emit_watermark(struct drain *drain, uint64_t time)
 }
 
 /* Nothing more is read from the arena. Its threads soon find their rings full, and give up. */
-static void abandon(struct drain *drain)
+static void mark_damaged(struct drain *drain)
 {
 	drain->damaged = true;
 	if (!drain->epoch)
@@ -291,23 +294,24 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than, bool la
 	    (magic == (drain->way == WAY_RECORD ? ARENA_STARTING : 0) && !drain->epoch))
 		return pass;
 	if (magic != ARENA_MAGIC) {
-		abandon(drain);
+		mark_damaged(drain);
 		return pass;
 	}
 
 	/* The trace may be about to be cut, so the counts do not wait for their turn. */
-	last |= drain->renew && !drain->paused && drain->epoch;
+	last |= drain->epoch_requested && !drain->paused && drain->epoch;
 	if (!emit_is_enabled())
-		drain->renew = drain->paused = true;
-	else if (!drain->epoch || drain->renew || drain->now >= drain->epoch_began + EPOCH_NS ||
+		drain->epoch_requested = drain->paused = true;
+	else if (!drain->epoch || drain->epoch_requested ||
+		 drain->now >= drain->epoch_began + EPOCH_NS ||
 		 drain->bytes_in_epoch >=
-			 MAX(EPOCH_BYTES, EPOCH_BYTES_PER_STACK_BYTE * drain->bytes_of_stacks))
+			 MAX(EPOCH_BYTES, EPOCH_BYTES_PER_STACK_BYTE * drain->definition_bytes))
 		begin_epoch(drain, drain->now, false);
 
 	bitmap_for_each(index, arena->threads_used, ARENA_THREADS) {
 		drain_slot(drain, index, &pass);
 		if (drain->damaged) {
-			abandon(drain);
+			mark_damaged(drain);
 			return pass;
 		}
 	}
@@ -324,7 +328,7 @@ uint64_t drain_pass(struct drain *drain)
 	struct pass pass = run_pass(drain, UINT64_MAX, false);
 
 	if (drain->sequence != drain->sequence_at_watermark ||
-	    (pass.somebody_waits && drain->now >= drain->watermark + WATERMARK_WAITING_NS))
+	    (pass.has_waiters && drain->now >= drain->watermark + WATERMARK_WAITING_NS))
 		emit_watermark(drain, pass.watermark - WATERMARK_MARGIN_NS);
 	return pass.fullest_ring > BUSY_RING_SIZE ? NS_PER_MS : DRAIN_INTERVAL_NS;
 }
@@ -334,7 +338,7 @@ static void flush_at(struct drain *drain, uint64_t time)
 	struct pass pass = run_pass(drain, time, true);
 
 	/* The last word on the waits that never ended, and on who kept them waiting. */
-	if (pass.somebody_waits || !drain->epoch)
+	if (pass.has_waiters || !drain->epoch)
 		begin_epoch(drain, drain->now, true);
 	emit_watermark(drain, drain->now);
 }

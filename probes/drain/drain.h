@@ -27,7 +27,8 @@ void drain_destroy(struct drain *drain);
 
 /* Shows each launch to @watch, just before its event. */
 void drain_watch_launches(struct drain *drain,
-			  void (*watch)(const struct arena_launch *launch, void *data), void *data);
+			  void (*on_launch)(const struct arena_launch *launch, void *data),
+			  void *data);
 
 /* Shows each module that the image has named to @visit. */
 void drain_visit_modules(struct drain *drain,
@@ -47,7 +48,8 @@ struct long_wait {
 
 /* Shows each wait of over @limit_ns to @watch: in every pass while it lasts, and when it ends. */
 void drain_watch_long_waits(struct drain *drain, uint64_t limit_ns,
-			    void (*watch)(const struct long_wait *wait, void *data), void *data);
+			    void (*on_launch)(const struct long_wait *wait, void *data),
+			    void *data);
 
 /* Roughly how many bytes of events it has emitted. */
 uint64_t drain_bytes_emitted(const struct drain *drain);

@@ -36,7 +36,7 @@ static void pack(struct drain *drain, int index, struct heap_entry *entry)
 	heap->block.size = heap_block_put(&heap->state, out, entry) - (uint8_t *)heap->block.words;
 }
 
-static size_t take(struct drain *drain, int index, const uint64_t *words, size_t count)
+static size_t read_entries(struct drain *drain, int index, const uint64_t *words, size_t count)
 {
 	size_t taken = 0;
 
@@ -106,6 +106,6 @@ static void end_pass(struct drain *drain, bool last)
 	heap->epoch = drain->epoch;
 }
 
-const struct drain_subject heap_drain = { .take = take,
+const struct drain_subject heap_drain = { .read_entries = read_entries,
 					  .end_thread = end_thread,
 					  .end_pass = end_pass };

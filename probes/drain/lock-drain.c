@@ -45,7 +45,7 @@ static void pass_on(struct drain *drain, int32_t tid, struct record *record)
 		drain_emit(drain, lock_wait_end, record->time, tid, record);
 }
 
-static size_t take_naming(struct drain *drain, const uint64_t *words, size_t count)
+static size_t read_thread_name(struct drain *drain, const uint64_t *words, size_t count)
 {
 	struct naming naming;
 
@@ -58,10 +58,10 @@ static size_t take_naming(struct drain *drain, const uint64_t *words, size_t cou
 	return sizeof naming / 8;
 }
 
-static size_t take(struct drain *drain, int index, const uint64_t *words, size_t count)
+static size_t read_entries(struct drain *drain, int index, const uint64_t *words, size_t count)
 {
 	if ((uint8_t)CMM_LOAD_SHARED(*words) == RECORD_NAMING)
-		return take_naming(drain, words, count);
+		return read_thread_name(drain, words, count);
 
 	struct record record;
 	size_t taken = ring_reader_copy(words, count, &record);
@@ -80,8 +80,8 @@ static void end_thread(struct drain *drain, int index, bool exited)
 
 static void end_pass(struct drain *drain, bool last)
 {
-	if (last || drain->now >= drain->tallies_taken + TALLY_INTERVAL_NS)
+	if (last || drain->now >= drain->tallies_emitted_at + TALLY_INTERVAL_NS)
 		lock_tallies_emit(drain);
 }
 
-const struct drain_subject lock_drain = { take, end_thread, end_pass, NULL };
+const struct drain_subject lock_drain = { read_entries, end_thread, end_pass, NULL };

@@ -9,7 +9,7 @@ static bool has_grown(const struct tally_sum *sum)
 	return uatomic_read(&sum->total) != sum->taken;
 }
 
-static uint64_t take_growth(struct tally_sum *sum)
+static uint64_t consume_growth(struct tally_sum *sum)
 {
 	uint64_t before = sum->taken;
 
@@ -27,9 +27,9 @@ static void emit_tally(struct drain *drain, struct arena_tally *tally)
 	delta->lock = tally->lock;
 	delta->site = tally->site;
 	delta->failed_tries = uatomic_xchg(&tally->failed_tries, 0);
-	delta->acquisitions = take_growth(&tally->acquisitions);
-	delta->held_ns =
-		tick_converter_duration_ns(drain->tick_converter, take_growth(&tally->held_ticks));
+	delta->acquisitions = consume_growth(&tally->acquisitions);
+	delta->held_ns = tick_converter_duration_ns(drain->tick_converter,
+						    consume_growth(&tally->held_ticks));
 	delta->longest_ns = tick_converter_duration_ns(drain->tick_converter,
 						       uatomic_xchg(&tally->longest_ticks, 0));
 	delta->buckets = 0;
@@ -89,7 +89,7 @@ void lock_tallies_emit(struct drain *drain)
 	uint32_t orders = CMM_LOAD_SHARED(arena->orders_used);
 	uint64_t bytes_before = drain->bytes_in_epoch;
 
-	drain->tallies_taken = drain->now;
+	drain->tallies_emitted_at = drain->now;
 	emit_mode(drain);
 	for (uint32_t i = 0; i < MIN(tallies, ARENA_TALLIES); i++) {
 		bool ready = CMM_LOAD_SHARED(arena->tallies[i].ready);
