@@ -145,8 +145,8 @@ static int spawn(__typeof__(posix_spawn) *real_spawn, pid_t *pid, const char *pa
 		 char *const argv[], char *const environment[])
 {
 	uint64_t time = process_now();
-	pid_t unwanted;
-	pid_t *child = pid ? pid : &unwanted;
+	pid_t unused_pid;
+	pid_t *child = pid ? pid : &unused_pid;
 	int result = real_spawn(child, path, actions, attributes, argv, environment);
 
 	if (result == 0)

@@ -21,8 +21,8 @@ WEFT_EXPORT char *getenv(const char *name)
  * malloc comes from libc and would pass for the program's, while liblttng-ust's call to free is
  * hidden. The guard hides the allocation too.
  */
-static NOINLINE int format_unseen(char **text, bool is_checked, int flag, const char *format,
-				  va_list arguments)
+static NOINLINE int format_guarded(char **text, bool is_checked, int flag, const char *format,
+				   va_list arguments)
 {
 	struct guard guard;
 	bool is_guarded = guard_enter(&guard);
@@ -41,13 +41,13 @@ WEFT_EXPORT int vasprintf_wrapper(char **text, const char *format,
 int vasprintf_wrapper(char **text, const char *format, va_list arguments)
 {
 	if (dropin_is_lttng(CALLER()))
-		return format_unseen(text, false, 0, format, arguments);
+		return format_guarded(text, false, 0, format, arguments);
 	return REAL(vasprintf)(text, format, arguments);
 }
 
 WEFT_EXPORT int __vasprintf_chk(char **text, int flag, const char *format, va_list arguments)
 {
 	if (dropin_is_lttng(CALLER()))
-		return format_unseen(text, true, flag, format, arguments);
+		return format_guarded(text, true, flag, format, arguments);
 	return REAL(__vasprintf_chk)(text, flag, format, arguments);
 }

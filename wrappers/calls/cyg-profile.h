@@ -27,7 +27,7 @@ static hook_function *next_hooks[2];
 #ifdef WEFT_DROPIN
 
 #define HOOK_CLOCK CLOCK_SOURCE_MONOTONIC
-#define HOOK_CLOCK_IS_CERTAIN true
+#define HOOK_CLOCK_IS_FIXED true
 
 CALLS_INLINE enum calls_mode hook_mode(void)
 {
@@ -46,12 +46,12 @@ CALLS_INLINE enum calls_mode hook_mode(void)
 #else
 
 #define HOOK_CLOCK CLOCK_SOURCE_CYCLES
-#define HOOK_CLOCK_IS_CERTAIN false
+#define HOOK_CLOCK_IS_FIXED false
 #define hook_mode() ((enum calls_mode)weft_runtime.settings.calls)
 #define hook_must_stop() false
 
 /* The mode, once it is known that there is no next hook and that the clock is the usual one. */
-static enum calls_mode shortcut;
+static enum calls_mode fast_mode;
 
 #endif
 
@@ -71,7 +71,7 @@ HOOK_VARIANT(exit_trace, CALLS_TRACE, HOOK_CLOCK, true)
 HOOK_VARIANT(enter_any, hook_mode(), weft_runtime.clock, false)
 HOOK_VARIANT(exit_any, hook_mode(), weft_runtime.clock, true)
 
-CALLS_INLINE void hook_record_in(enum calls_mode mode, bool is_exit, struct call_hook hook)
+CALLS_INLINE void hook_record_mode(enum calls_mode mode, bool is_exit, struct call_hook hook)
 {
 	if (caa_likely(mode == CALLS_TICK)) {
 		if (is_exit)
@@ -96,16 +96,16 @@ CALLS_INLINE void hook_record(bool is_exit, struct call_hook hook)
 	if (mode == CALLS_OFF)
 		weft_calls_slowly(hook.function, hook.call_site, hook.sp, hook.return_address, mode,
 				  is_exit);
-	else if (HOOK_CLOCK_IS_CERTAIN)
-		hook_record_in(mode, is_exit, hook);
+	else if (HOOK_CLOCK_IS_FIXED)
+		hook_record_mode(mode, is_exit, hook);
 	else
 		(is_exit ? exit_any : enter_any)(hook.function, hook.call_site, hook.sp,
 						 hook.return_address);
 }
 
 /* For when there is more to do than to record: a classic event, if @emit is not NULL. */
-static NOINLINE void hook_in_company(void *function, void *call_site, uintptr_t sp,
-				     uintptr_t return_address, bool is_exit, hook_function *emit)
+static NOINLINE void hook_run_slow(void *function, void *call_site, uintptr_t sp,
+				   uintptr_t return_address, bool is_exit, hook_function *emit)
 {
 	if (emit)
 		emit(function, call_site);
@@ -119,8 +119,8 @@ CALLS_INLINE void hook_run(bool is_exit, struct call_hook hook, bool is_classic,
 			   hook_function *emit)
 {
 #ifndef WEFT_DROPIN
-	if (caa_likely(shortcut == CALLS_TICK) || shortcut) {
-		hook_record_in(shortcut, is_exit, hook);
+	if (caa_likely(fast_mode == CALLS_TICK) || fast_mode) {
+		hook_record_mode(fast_mode, is_exit, hook);
 		return;
 	}
 #endif
@@ -129,11 +129,11 @@ CALLS_INLINE void hook_run(bool is_exit, struct call_hook hook, bool is_classic,
 	else if (!next_hooks[is_exit] && hook_mode() == CALLS_OFF && !hook_must_stop())
 		emit((void *)hook.function, (void *)hook.call_site);
 	else
-		hook_in_company((void *)hook.function, (void *)hook.call_site, hook.sp,
-				hook.return_address, is_exit, is_classic ? emit : NULL);
+		hook_run_slow((void *)hook.function, (void *)hook.call_site, hook.sp,
+			      hook.return_address, is_exit, is_classic ? emit : NULL);
 }
 
-static hook_function *unless_libcs(hook_function *next)
+static hook_function *null_if_in_libc(hook_function *next)
 {
 	struct dl_find_object object;
 
@@ -145,8 +145,8 @@ static hook_function *unless_libcs(hook_function *next)
 
 void hook_init(void)
 {
-	next_hooks[false] = unless_libcs(REAL(__cyg_profile_func_enter));
-	next_hooks[true] = unless_libcs(REAL(__cyg_profile_func_exit));
+	next_hooks[false] = null_if_in_libc(REAL(__cyg_profile_func_enter));
+	next_hooks[true] = null_if_in_libc(REAL(__cyg_profile_func_exit));
 	weft_calls_init((uintptr_t)hook_init);
 #ifdef WEFT_DROPIN
 	/* Of two libraries, the one that is called first starts last. */
@@ -154,6 +154,6 @@ void hook_init(void)
 #else
 	if (!next_hooks[false] && !next_hooks[true] &&
 	    (weft_runtime.clock == HOOK_CLOCK || hook_mode() == CALLS_TICK))
-		shortcut = hook_mode();
+		fast_mode = hook_mode();
 #endif
 }

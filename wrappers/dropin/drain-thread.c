@@ -22,7 +22,7 @@
 
 static struct drain *drain;
 static struct tick_converter tick_converter;
-static uint32_t drain_is_taken;
+static uint32_t drain_lock;
 static uint32_t session_starts;
 static unsigned probes_at_last_start;
 
@@ -53,14 +53,14 @@ unsigned drain_thread_probes_at_last_start(void)
 	return CMM_LOAD_SHARED(probes_at_last_start);
 }
 
-static bool take_drain(void)
+static bool try_lock(void)
 {
-	return uatomic_cmpxchg(&drain_is_taken, 0, 1) == 0;
+	return uatomic_cmpxchg(&drain_lock, 0, 1) == 0;
 }
 
 void drain_thread_unlock(void)
 {
-	uatomic_xchg(&drain_is_taken, 0);
+	uatomic_xchg(&drain_lock, 0);
 }
 
 static void *run(void *unused)
@@ -74,7 +74,7 @@ static void *run(void *unused)
 		uint32_t starts = uatomic_read(&session_starts);
 		uint64_t interval = DRAIN_INTERVAL_NS;
 
-		if (take_drain()) {
+		if (try_lock()) {
 			if (starts != starts_seen)
 				drain_request_epoch(drain);
 			starts_seen = starts;
@@ -101,7 +101,7 @@ bool drain_thread_start(void)
 	drain_destroy(drain); /* A child's copy of its parent's. */
 	drain = drain_create(weft_runtime.arena, &weft_runtime.identity, WAY_DROPIN,
 			     &tick_converter);
-	drain_is_taken = 0;
+	drain_lock = 0;
 	if (!drain)
 		return false;
 
@@ -121,10 +121,10 @@ bool drain_thread_lock(void)
 {
 	uint64_t deadline = clock_monotonic_ns() + FLUSH_LIMIT_NS;
 
-	while (!take_drain()) {
+	while (!try_lock()) {
 		if (clock_monotonic_ns() > deadline)
 			return false;
-		process_sleep(&drain_is_taken, 1, FLUSH_STEP_NS);
+		process_sleep(&drain_lock, 1, FLUSH_STEP_NS);
 	}
 	return true;
 }

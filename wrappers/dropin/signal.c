@@ -38,7 +38,7 @@ static bool was_sent_by_this_process(const siginfo_t *info)
 	return info->si_code <= 0 && info->si_code != SI_TIMER && info->si_pid == getpid();
 }
 
-static bool can_wait(int number, const siginfo_t *info)
+static bool can_defer(int number, const siginfo_t *info)
 {
 	if (weft_thread.deferred_signals & GUARD_INTERRUPTED || weft_runtime.sandboxed)
 		return false;
@@ -47,7 +47,7 @@ static bool can_wait(int number, const siginfo_t *info)
 }
 
 /* Sent again, a queued value would fall behind those that were sent after it. */
-static bool must_keep_its_turn(int number, const siginfo_t *info)
+static bool must_stay_in_order(int number, const siginfo_t *info)
 {
 	return number >= SIGRTMIN && info->si_code == SI_QUEUE;
 }
@@ -80,7 +80,7 @@ bool signal_send_again(int number, siginfo_t *info)
 
 static __attribute__((noinline)) bool defer(int number, siginfo_t *info, ucontext_t *context)
 {
-	if (!can_wait(number, info) || !signal_send_again(number, info))
+	if (!can_defer(number, info) || !signal_send_again(number, info))
 		return false;
 	sigaddset(&context->uc_sigmask, number);
 	uatomic_or(&weft_thread.deferred_signals, SIGNAL_BIT(number));
@@ -133,7 +133,7 @@ static bool may_run_now(int number, siginfo_t *info, ucontext_t *context)
 		return true;
 	}
 	/* The program's own fork handlers run while a child starts, and may raise a signal. */
-	if (!must_keep_its_turn(number, info) && !(guard_is_muted() && is_exiting()) &&
+	if (!must_stay_in_order(number, info) && !(guard_is_muted() && is_exiting()) &&
 	    !(is_starting && was_sent_by_this_process(info)) && defer(number, info, context)) {
 		undo_reset(number);
 		return false;
@@ -168,7 +168,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
 }
 
 /* A vfork child has handlers of its own, and its parent's table. */
-static bool needs_cover(const struct sigaction *action)
+static bool needs_wrapping(const struct sigaction *action)
 {
 	return action && action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN &&
 	       (!weft_process.image || dropin_owns_process());
@@ -181,15 +181,15 @@ int weft_signal_set_action(int number, const struct sigaction *action, struct si
 		return real_sigaction(number, action, old);
 
 	struct handler before = handlers[number];
-	struct sigaction covered;
+	struct sigaction wrapped;
 
-	if (needs_cover(action)) {
-		covered = *action;
-		covered.sa_sigaction = on_signal;
-		covered.sa_flags |= SA_SIGINFO;
+	if (needs_wrapping(action)) {
+		wrapped = *action;
+		wrapped.sa_sigaction = on_signal;
+		wrapped.sa_flags |= SA_SIGINFO;
 		before.function = uatomic_xchg(&handlers[number].function, action->sa_sigaction);
 		handlers[number].flags = action->sa_flags;
-		action = &covered;
+		action = &wrapped;
 	}
 
 	int result = cpu_signal_set_action(number, action, old, real_sigaction);
@@ -215,7 +215,7 @@ sighandler_t weft_signal_adopt(int number, sighandler_t old)
 		action.sa_sigaction = handlers[number].function;
 	fatal_hide_handler(number, &action);
 	old = action.sa_handler;
-	if (sigaction(number, NULL, &action) == 0 && needs_cover(&action))
+	if (sigaction(number, NULL, &action) == 0 && needs_wrapping(&action))
 		sigaction(number, &action, NULL);
 	else
 		fatal_catch_again(number);

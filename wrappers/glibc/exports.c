@@ -27,7 +27,7 @@ static void *find_table(ElfW(Sxword) tag)
 }
 
 /* The symbols lie in the first segment, which some linkers also put the code in. */
-static int first_segments_protection(void)
+static int first_segment_protection(void)
 {
 	const ElfW(Phdr) *segment =
 		(const void *)((const char *)&__ehdr_start + __ehdr_start.e_phoff);
@@ -64,7 +64,7 @@ void exports_withdraw(bool (*is_unwanted)(const char *name))
 	size_t count = count_symbols(hash);
 	char *page = (char *)((uintptr_t)symbols & -(uintptr_t)getpagesize());
 	size_t size = (char *)&symbols[count] - page;
-	int protection = first_segments_protection();
+	int protection = first_segment_protection();
 
 	if (mprotect(page, size, protection | PROT_WRITE) != 0)
 		return;

@@ -26,7 +26,7 @@ bool function_is_in_glibc(void *function)
 	       strcmp(basename(object.dlfo_link_map->l_name), LIBC_SO) == 0;
 }
 
-static bool are_alike(const pthread_mutex_t *first, const pthread_mutex_t *second)
+static bool have_same_bytes(const pthread_mutex_t *first, const pthread_mutex_t *second)
 {
 	return memcmp(first->__size, second->__size, sizeof first->__size) == 0;
 }
@@ -37,13 +37,13 @@ static bool agrees_with_glibc(int kind)
 	pthread_mutex_t ours = { .__data.__kind = kind };
 
 	return REAL(pthread_mutex_trylock)(&theirs) == 0 &&
-	       mutex_trylock_inline(&ours, thread_id()) && are_alike(&ours, &theirs) &&
+	       mutex_trylock_inline(&ours, thread_id()) && have_same_bytes(&ours, &theirs) &&
 	       REAL(pthread_mutex_unlock)(&theirs) == 0 &&
-	       mutex_unlock_inline(&ours, thread_id()) && are_alike(&ours, &theirs);
+	       mutex_unlock_inline(&ours, thread_id()) && have_same_bytes(&ours, &theirs);
 }
 
 /* glibc must clear the stamp in a new mutex, and otherwise neither change it nor mind it. */
-static bool leaves_stamp_alone(int kind)
+static bool preserves_stamp(int kind)
 {
 	pthread_mutex_t mutex = { .__data.__kind = kind };
 	uint32_t *stamp = lock_stamp_place((uintptr_t)&mutex, LOCK_MUTEX);
@@ -63,7 +63,7 @@ void mutex_check_assumptions(void)
 	    !function_is_in_glibc(REAL(pthread_mutex_unlock)))
 		return;
 	for (int kind = 0; kind < ORDINARY_KINDS; kind++) {
-		if (!leaves_stamp_alone(kind))
+		if (!preserves_stamp(kind))
 			return;
 	}
 	CMM_STORE_SHARED(weft_lock_stamp_allowed[LOCK_MUTEX], true);

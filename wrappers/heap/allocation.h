@@ -52,15 +52,15 @@ static inline bool allocation_end(const struct allocation *allocation, const voi
 	return true;
 }
 
-static inline bool release_is_wanted(const void *block)
+static inline bool deallocation_is_wanted(const void *block)
 {
 	return backend_heap_mode() == HEAP_EXACT || heap_set_has(block);
 }
 
-/* Returns whether the block is recorded as freed. release_end() follows the real call. */
-static inline bool release_begin(const void *block, uintptr_t caller)
+/* Returns whether the block is recorded as freed. deallocation_end() follows the real call. */
+static inline bool deallocation_begin(const void *block, uintptr_t caller)
 {
-	bool recorded = block && block != weft_heap.releasing && release_is_wanted(block) &&
+	bool recorded = block && block != weft_heap.releasing && deallocation_is_wanted(block) &&
 			!backend_ignores_caller(caller);
 
 	if (recorded)
@@ -69,7 +69,7 @@ static inline bool release_begin(const void *block, uintptr_t caller)
 	return recorded;
 }
 
-static inline void release_end(void)
+static inline void deallocation_end(void)
 {
 	weft_heap.releasing = NULL;
 }

@@ -8,16 +8,16 @@
 #include "runtime/bypass/bypass.h"
 #include "wrappers/heap/allocation.h"
 
-#define passes(event, size) (!classic_is_on(event) && backend_skips_allocation(size))
+#define can_skip(event, size) (!classic_is_on(event) && backend_skips_allocation(size))
 
 /* The rarer calls are often built on others, so they cannot be sampled on the way past. */
-#define is_ignored(event) (!classic_is_on(event) && backend_heap_mode() == HEAP_OFF)
+#define is_untraced(event) (!classic_is_on(event) && backend_heap_mode() == HEAP_OFF)
 
 /* dlopen allocates before it binds any symbol, even if it is called before our constructors. */
-static void *malloc_at_first(size_t size);
-static void *(*next_malloc)(size_t) = malloc_at_first;
+static void *malloc_first_call(size_t size);
+static void *(*next_malloc)(size_t) = malloc_first_call;
 
-static void *malloc_at_first(size_t size)
+static void *malloc_first_call(size_t size)
 {
 	next_malloc = REAL(malloc);
 	operators_resolve();
@@ -25,7 +25,7 @@ static void *malloc_at_first(size_t size)
 	return next_malloc(size);
 }
 
-static NOINLINE void *malloc_slowly(size_t size, uintptr_t caller)
+static NOINLINE void *malloc_slow(size_t size, uintptr_t caller)
 {
 	struct allocation allocation = allocation_begin(size);
 	void *block = next_malloc(size);
@@ -37,29 +37,29 @@ static NOINLINE void *malloc_slowly(size_t size, uintptr_t caller)
 
 WEFT_EXPORT void *malloc(size_t size)
 {
-	return passes(malloc, size) ? next_malloc(size) : malloc_slowly(size, CALLER());
+	return can_skip(malloc, size) ? next_malloc(size) : malloc_slow(size, CALLER());
 }
 
-static NOINLINE void free_slowly(void *block, uintptr_t caller)
+static NOINLINE void free_slow(void *block, uintptr_t caller)
 {
 	/* First, so that no allocation of the same address can overtake it. */
 	if (!block || block != weft_heap.releasing)
 		classic_emit(free, block, caller);
-	release_begin(block, caller);
+	deallocation_begin(block, caller);
 	REAL(free)(block);
-	release_end();
+	deallocation_end();
 }
 
 WEFT_EXPORT void free(void *block)
 {
-	if (classic_is_on(free) || release_is_wanted(block) || caa_unlikely(!real.free))
-		free_slowly(block, CALLER());
+	if (classic_is_on(free) || deallocation_is_wanted(block) || caa_unlikely(!real.free))
+		free_slow(block, CALLER());
 	else
 		real.free(block);
 }
 
 /* The free() that the dynamic linker finds first: the program's own if it has one, else ours. */
-static void (*volatile first_free)(void *block) = free;
+static void (*volatile global_free)(void *block) = free;
 
 /*
  * C23 defines these two as free() with a hint. An allocator that has its own, as jemalloc does,
@@ -68,18 +68,18 @@ static void (*volatile first_free)(void *block) = free;
 WEFT_EXPORT void free_sized(void *block, size_t size)
 {
 	(void)size;
-	first_free(block);
+	global_free(block);
 }
 
 WEFT_EXPORT void free_aligned_sized(void *block, size_t alignment, size_t size)
 {
 	(void)alignment;
 	(void)size;
-	first_free(block);
+	global_free(block);
 }
 
 /* A product that overflows makes the call fail, and then nothing is recorded. */
-static NOINLINE void *calloc_slowly(size_t count, size_t size, uintptr_t caller)
+static NOINLINE void *calloc_slow(size_t count, size_t size, uintptr_t caller)
 {
 	struct allocation allocation = allocation_begin(count * size);
 	void *block = REAL(calloc)(count, size);
@@ -91,8 +91,8 @@ static NOINLINE void *calloc_slowly(size_t count, size_t size, uintptr_t caller)
 
 WEFT_EXPORT void *calloc(size_t count, size_t size)
 {
-	return passes(calloc, count * size) ? REAL(calloc)(count, size)
-					    : calloc_slowly(count, size, CALLER());
+	return can_skip(calloc, count * size) ? REAL(calloc)(count, size)
+					      : calloc_slow(count, size, CALLER());
 }
 
 static void *call_realloc(void *old, size_t count, size_t size)
@@ -110,10 +110,10 @@ static NOINLINE void *reallocate(void *(*call)(void *, size_t, size_t), void *ol
 		return call(old, count, size);
 
 	struct allocation allocation = allocation_begin(total);
-	bool freed = !allocation.nested && release_begin(old, caller);
+	bool freed = !allocation.nested && deallocation_begin(old, caller);
 	void *block = call(old, count, size);
 
-	release_end();
+	deallocation_end();
 	/* For no bytes, NULL means that the block was freed. */
 	if (freed && !block && total)
 		weft_heap_restore(allocation.mode, old);
@@ -124,7 +124,7 @@ static NOINLINE void *reallocate(void *(*call)(void *, size_t, size_t), void *ol
 
 WEFT_EXPORT void *realloc(void *old, size_t size)
 {
-	if (!release_is_wanted(old) && passes(realloc, size))
+	if (!deallocation_is_wanted(old) && can_skip(realloc, size))
 		return REAL(realloc)(old, size);
 	return reallocate(call_realloc, old, 1, size, CALLER());
 }
@@ -136,7 +136,7 @@ WEFT_EXPORT void *reallocarray(void *old, size_t count, size_t size)
 
 WEFT_EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
 {
-	if (is_ignored(posix_memalign))
+	if (is_untraced(posix_memalign))
 		return REAL(posix_memalign)(block, alignment, size);
 
 	struct allocation allocation = allocation_begin(size);
@@ -150,7 +150,7 @@ WEFT_EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
 static void *allocate_aligned(void *(*call)(size_t, size_t), size_t alignment, size_t size,
 			      uintptr_t caller)
 {
-	if (is_ignored(memalign))
+	if (is_untraced(memalign))
 		return call(alignment, size);
 
 	struct allocation allocation = allocation_begin(size);
@@ -173,7 +173,7 @@ WEFT_EXPORT void *aligned_alloc(size_t alignment, size_t size)
 
 static void *allocate_pages(void *(*call)(size_t), size_t size, uintptr_t caller)
 {
-	if (is_ignored(memalign))
+	if (is_untraced(memalign))
 		return call(size);
 
 	struct allocation allocation = allocation_begin(size);

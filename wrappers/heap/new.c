@@ -18,8 +18,8 @@
 #define NEW_FORMS(X, name) \
 	X(name) X(name##RKSt9nothrow_t) X(name##St11align_val_t) X(name##St11align_val_tRKSt9nothrow_t)
 #define DELETE_FORMS(X, name) NEW_FORMS(X, name) X(name##m) X(name##mSt11align_val_t)
-#define NEWS(X) NEW_FORMS(X, _Znwm) NEW_FORMS(X, _Znam)
-#define DELETES(X) DELETE_FORMS(X, _ZdlPv) DELETE_FORMS(X, _ZdaPv)
+#define NEW_OPERATORS(X) NEW_FORMS(X, _Znwm) NEW_FORMS(X, _Znam)
+#define DELETE_OPERATORS(X) DELETE_FORMS(X, _ZdlPv) DELETE_FORMS(X, _ZdaPv)
 /* clang-format on */
 
 typedef void *operator_function(uintptr_t first, uintptr_t second, uintptr_t third);
@@ -27,16 +27,17 @@ typedef void *operator_function(uintptr_t first, uintptr_t second, uintptr_t thi
 struct cxx_operator {
 	const char *name;
 	operator_function *next;
-	bool is_allocators; /* It is defined beside malloc, and need not call it. */
+	bool in_allocator; /* It is defined beside malloc, and need not call it. */
 };
 
 #define OPERATOR_INDEX(name) INDEX##name,
 enum {
-	NEWS(OPERATOR_INDEX) DELETES(OPERATOR_INDEX) OPERATORS
+	NEW_OPERATORS(OPERATOR_INDEX) DELETE_OPERATORS(OPERATOR_INDEX) OPERATORS
 };
 
 #define OPERATOR_ENTRY(symbol) { .name = #symbol },
-static struct cxx_operator operators[OPERATORS] = { NEWS(OPERATOR_ENTRY) DELETES(OPERATOR_ENTRY) };
+static struct cxx_operator operators[OPERATORS] = { NEW_OPERATORS(OPERATOR_ENTRY)
+							    DELETE_OPERATORS(OPERATOR_ENTRY) };
 
 static const void *module_of(void *function)
 {
@@ -70,7 +71,7 @@ void operators_resolve(void)
 	/* A look-up that fails is slow, and with no plain new there are no others. */
 	for (size_t i = 0; i < OPERATORS && (i == 0 || operators[0].next); i++) {
 		operators[i].next = dlsym(RTLD_NEXT, operators[i].name);
-		operators[i].is_allocators = module_of(operators[i].next) == allocator;
+		operators[i].in_allocator = module_of(operators[i].next) == allocator;
 		all_found = all_found && operators[i].next;
 	}
 	if (!all_found) {
@@ -82,7 +83,7 @@ void operators_resolve(void)
 }
 
 /* For a caller that was bound before the withdrawal. Without a C++ library, nothing can throw. */
-static void *new_unaided(const char *name, size_t size, size_t alignment)
+static void *new_fallback(const char *name, size_t size, size_t alignment)
 {
 	void *block = memalign(strstr(name, "align") ? alignment : alignof(max_align_t), size);
 
@@ -91,13 +92,13 @@ static void *new_unaided(const char *name, size_t size, size_t alignment)
 	return block;
 }
 
-static void *new_slowly(const struct cxx_operator *form, size_t size, uintptr_t second,
-			uintptr_t third, uintptr_t caller)
+static void *new_slow(const struct cxx_operator *form, size_t size, uintptr_t second,
+		      uintptr_t third, uintptr_t caller)
 {
 	operators_resolve();
 	if (!form->next)
-		return new_unaided(form->name, size, second);
-	if (!form->is_allocators || backend_heap_mode() == HEAP_OFF)
+		return new_fallback(form->name, size, second);
+	if (!form->in_allocator || backend_heap_mode() == HEAP_OFF)
 		return form->next(size, second, third);
 
 	struct allocation allocation = allocation_begin(size);
@@ -107,35 +108,35 @@ static void *new_slowly(const struct cxx_operator *form, size_t size, uintptr_t 
 	return block;
 }
 
-static void delete_slowly(const struct cxx_operator *form, void *block, uintptr_t second,
-			  uintptr_t third, uintptr_t caller)
+static void delete_slow(const struct cxx_operator *form, void *block, uintptr_t second,
+			uintptr_t third, uintptr_t caller)
 {
 	operators_resolve();
 	if (!form->next) {
 		free(block);
-	} else if (!form->is_allocators || !release_is_wanted(block)) {
+	} else if (!form->in_allocator || !deallocation_is_wanted(block)) {
 		form->next((uintptr_t)block, second, third);
 	} else {
-		release_begin(block, caller);
+		deallocation_begin(block, caller);
 		form->next((uintptr_t)block, second, third);
-		release_end();
+		deallocation_end();
 	}
 }
 
 static inline bool calls_malloc(const struct cxx_operator *form)
 {
-	return caa_likely(form->next && !form->is_allocators);
+	return caa_likely(form->next && !form->in_allocator);
 }
 
-#define DEFINE_NEW(name)                                                                     \
-	WEFT_EXPORT void *name(size_t size, uintptr_t second, uintptr_t third)               \
-	{                                                                                    \
-		const struct cxx_operator *form = &operators[INDEX##name];                   \
-                                                                                             \
-		return calls_malloc(form) ? form->next(size, second, third)                  \
-					  : new_slowly(form, size, second, third, CALLER()); \
+#define DEFINE_NEW(name)                                                                   \
+	WEFT_EXPORT void *name(size_t size, uintptr_t second, uintptr_t third)             \
+	{                                                                                  \
+		const struct cxx_operator *form = &operators[INDEX##name];                 \
+                                                                                           \
+		return calls_malloc(form) ? form->next(size, second, third)                \
+					  : new_slow(form, size, second, third, CALLER()); \
 	}
-NEWS(DEFINE_NEW)
+NEW_OPERATORS(DEFINE_NEW)
 
 #define DEFINE_DELETE(name)                                                   \
 	WEFT_EXPORT void name(void *block, uintptr_t second, uintptr_t third) \
@@ -145,6 +146,6 @@ NEWS(DEFINE_NEW)
 		if (calls_malloc(form))                                       \
 			form->next((uintptr_t)block, second, third);          \
 		else                                                          \
-			delete_slowly(form, block, second, third, CALLER());  \
+			delete_slow(form, block, second, third, CALLER());    \
 	}
-DELETES(DEFINE_DELETE)
+DELETE_OPERATORS(DEFINE_DELETE)

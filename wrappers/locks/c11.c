@@ -7,7 +7,7 @@
 #include "wrappers/glibc/real.h"
 #include "wrappers/locks/primitives.h"
 
-static int translate(int error)
+static int to_thrd_status(int error)
 {
 	switch (error) {
 	case 0:
@@ -25,48 +25,48 @@ static int translate(int error)
 
 WEFT_EXPORT int mtx_lock(mtx_t *mutex)
 {
-	return translate(lock_acquire(&mutex_type, mutex, NULL, CALLER()));
+	return to_thrd_status(lock_acquire(&mutex_type, mutex, NULL, CALLER()));
 }
 
 WEFT_EXPORT int mtx_timedlock(mtx_t *mutex, const struct timespec *time)
 {
 	struct deadline deadline = { CLOCK_REALTIME, time };
 
-	return translate(lock_acquire(&mutex_type, mutex, &deadline, CALLER()));
+	return to_thrd_status(lock_acquire(&mutex_type, mutex, &deadline, CALLER()));
 }
 
 WEFT_EXPORT int mtx_trylock(mtx_t *mutex)
 {
-	return translate(mutex_try((pthread_mutex_t *)mutex, CALLER()));
+	return to_thrd_status(mutex_try((pthread_mutex_t *)mutex, CALLER()));
 }
 
 WEFT_EXPORT int mtx_unlock(mtx_t *mutex)
 {
-	return translate(lock_release(&mutex_type, mutex, CALLER()));
+	return to_thrd_status(lock_release(&mutex_type, mutex, CALLER()));
 }
 
 WEFT_EXPORT int cnd_wait(cnd_t *condition, mtx_t *mutex)
 {
-	return translate(condition_wait((pthread_cond_t *)condition, (pthread_mutex_t *)mutex, NULL,
-					CALLER()));
+	return to_thrd_status(condition_wait((pthread_cond_t *)condition, (pthread_mutex_t *)mutex,
+					     NULL, CALLER()));
 }
 
 WEFT_EXPORT int cnd_timedwait(cnd_t *condition, mtx_t *mutex, const struct timespec *time)
 {
 	struct deadline deadline = { CONDITION_CLOCK, time };
 
-	return translate(condition_wait((pthread_cond_t *)condition, (pthread_mutex_t *)mutex,
-					&deadline, CALLER()));
+	return to_thrd_status(condition_wait((pthread_cond_t *)condition, (pthread_mutex_t *)mutex,
+					     &deadline, CALLER()));
 }
 
 WEFT_EXPORT int cnd_signal(cnd_t *condition)
 {
-	return translate(condition_wake((pthread_cond_t *)condition, false, CALLER()));
+	return to_thrd_status(condition_wake((pthread_cond_t *)condition, false, CALLER()));
 }
 
 WEFT_EXPORT int cnd_broadcast(cnd_t *condition)
 {
-	return translate(condition_wake((pthread_cond_t *)condition, true, CALLER()));
+	return to_thrd_status(condition_wake((pthread_cond_t *)condition, true, CALLER()));
 }
 
 WEFT_EXPORT int thrd_join(thrd_t thread, int *result)
@@ -76,5 +76,5 @@ WEFT_EXPORT int thrd_join(thrd_t thread, int *result)
 
 	if (result)
 		*result = (int)(uintptr_t)outcome;
-	return translate(error);
+	return to_thrd_status(error);
 }

@@ -50,13 +50,13 @@ int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex,
 	int result;
 
 	{
-		IDLE(idle, condition, LOCK_CONDITION, deadline ? LOCK_TIMED : 0);
+		IDLE_WAIT(idle_wait, condition, LOCK_CONDITION, deadline ? LOCK_TIMED : 0);
 
 		/* The mutex is about to be released, and its waiters must not pay for an unwind. */
-		idle.unwind_from = caller;
-		idle_begin(&idle, NULL, 0, caller);
+		idle_wait.unwind_from = caller;
+		idle_wait_begin(&idle_wait, NULL, 0, caller);
 		before_wait(mutex, &release);
-		result = idle.status = block(condition, mutex, deadline);
+		result = idle_wait.status = block(condition, mutex, deadline);
 		retaken = lock_hold_start_time(&mutex_type, mutex);
 	}
 	if (!backend_traces_locks() || result == EPERM)
@@ -97,10 +97,10 @@ static int wake_all(void *condition)
 	return REAL(pthread_cond_broadcast)(condition);
 }
 
-int condition_wake(pthread_cond_t *condition, bool everybody, uintptr_t caller)
+int condition_wake(pthread_cond_t *condition, bool broadcast, uintptr_t caller)
 {
-	return idle_wake(condition, LOCK_CONDITION, everybody ? LOCK_BROADCAST : 0,
-			 everybody ? wake_all : wake_one, caller);
+	return idle_wait_wake(condition, LOCK_CONDITION, broadcast ? LOCK_BROADCAST : 0,
+			      broadcast ? wake_all : wake_one, caller);
 }
 
 WEFT_EXPORT int pthread_cond_signal(pthread_cond_t *condition)

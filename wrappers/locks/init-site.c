@@ -9,7 +9,7 @@
 #include "wrappers/glibc/real.h"
 
 /* A lock that is made anew is free, as a pthread_atfork handler often wants it. */
-static void forget_holds(const void *lock)
+static void remove_holds(const void *lock)
 {
 	struct arena_hold hold;
 
@@ -20,18 +20,18 @@ static void forget_holds(const void *lock)
 }
 
 /* Every call here returns 0 on success. */
-static int born(int result, const volatile void *lock, enum lock_kind kind, uintptr_t caller)
+static int after_init(int result, const volatile void *lock, enum lock_kind kind, uintptr_t caller)
 {
 	if (result != 0 || !backend_traces_locks())
 		return result;
 	if (lock_kind_is_held(kind))
-		forget_holds((const void *)lock);
+		remove_holds((const void *)lock);
 	weft_lock_born((const void *)lock, kind, caller);
 	return result;
 }
 
 /* Also between sessions, or the next lock here would inherit this one's name. */
-static int destroyed(int result, const volatile void *lock)
+static int after_destroy(int result, const volatile void *lock)
 {
 	if (result == 0)
 		weft_lock_destroyed((const void *)lock);
@@ -40,84 +40,85 @@ static int destroyed(int result, const volatile void *lock)
 
 WEFT_EXPORT int pthread_mutex_init(pthread_mutex_t *lock, const pthread_mutexattr_t *attributes)
 {
-	return born(REAL(pthread_mutex_init)(lock, attributes), lock, LOCK_MUTEX, CALLER());
+	return after_init(REAL(pthread_mutex_init)(lock, attributes), lock, LOCK_MUTEX, CALLER());
 }
 
 WEFT_EXPORT int pthread_mutex_destroy(pthread_mutex_t *lock)
 {
-	return destroyed(REAL(pthread_mutex_destroy)(lock), lock);
+	return after_destroy(REAL(pthread_mutex_destroy)(lock), lock);
 }
 
 WEFT_EXPORT int pthread_rwlock_init(pthread_rwlock_t *lock, const pthread_rwlockattr_t *attributes)
 {
-	return born(REAL(pthread_rwlock_init)(lock, attributes), lock, LOCK_RWLOCK, CALLER());
+	return after_init(REAL(pthread_rwlock_init)(lock, attributes), lock, LOCK_RWLOCK, CALLER());
 }
 
 WEFT_EXPORT int pthread_rwlock_destroy(pthread_rwlock_t *lock)
 {
-	return destroyed(REAL(pthread_rwlock_destroy)(lock), lock);
+	return after_destroy(REAL(pthread_rwlock_destroy)(lock), lock);
 }
 
 WEFT_EXPORT int pthread_spin_init(pthread_spinlock_t *lock, int shared)
 {
-	return born(REAL(pthread_spin_init)(lock, shared), lock, LOCK_SPINLOCK, CALLER());
+	return after_init(REAL(pthread_spin_init)(lock, shared), lock, LOCK_SPINLOCK, CALLER());
 }
 
 WEFT_EXPORT int pthread_spin_destroy(pthread_spinlock_t *lock)
 {
-	return destroyed(REAL(pthread_spin_destroy)(lock), lock);
+	return after_destroy(REAL(pthread_spin_destroy)(lock), lock);
 }
 
 WEFT_EXPORT int pthread_cond_init(pthread_cond_t *lock, const pthread_condattr_t *attributes)
 {
-	return born(REAL(pthread_cond_init)(lock, attributes), lock, LOCK_CONDITION, CALLER());
+	return after_init(REAL(pthread_cond_init)(lock, attributes), lock, LOCK_CONDITION,
+			  CALLER());
 }
 
 WEFT_EXPORT int pthread_cond_destroy(pthread_cond_t *lock)
 {
-	return destroyed(REAL(pthread_cond_destroy)(lock), lock);
+	return after_destroy(REAL(pthread_cond_destroy)(lock), lock);
 }
 
 WEFT_EXPORT int pthread_barrier_init(pthread_barrier_t *lock,
 				     const pthread_barrierattr_t *attributes, unsigned count)
 {
-	return born(REAL(pthread_barrier_init)(lock, attributes, count), lock, LOCK_BARRIER,
-		    CALLER());
+	return after_init(REAL(pthread_barrier_init)(lock, attributes, count), lock, LOCK_BARRIER,
+			  CALLER());
 }
 
 WEFT_EXPORT int pthread_barrier_destroy(pthread_barrier_t *lock)
 {
-	return destroyed(REAL(pthread_barrier_destroy)(lock), lock);
+	return after_destroy(REAL(pthread_barrier_destroy)(lock), lock);
 }
 
 WEFT_EXPORT int sem_init(sem_t *lock, int shared, unsigned value)
 {
-	return born(REAL(sem_init)(lock, shared, value), lock, LOCK_SEMAPHORE, CALLER());
+	return after_init(REAL(sem_init)(lock, shared, value), lock, LOCK_SEMAPHORE, CALLER());
 }
 
 WEFT_EXPORT int sem_destroy(sem_t *lock)
 {
-	return destroyed(REAL(sem_destroy)(lock), lock);
+	return after_destroy(REAL(sem_destroy)(lock), lock);
 }
 
 WEFT_EXPORT int mtx_init(mtx_t *lock, int type)
 {
-	return born(REAL(mtx_init)(lock, type), lock, LOCK_MUTEX, CALLER());
+	return after_init(REAL(mtx_init)(lock, type), lock, LOCK_MUTEX, CALLER());
 }
 
 WEFT_EXPORT void mtx_destroy(mtx_t *lock)
 {
 	REAL(mtx_destroy)(lock);
-	destroyed(0, lock);
+	after_destroy(0, lock);
 }
 
 WEFT_EXPORT int cnd_init(cnd_t *lock)
 {
-	return born(REAL(cnd_init)(lock), lock, LOCK_CONDITION, CALLER());
+	return after_init(REAL(cnd_init)(lock), lock, LOCK_CONDITION, CALLER());
 }
 
 WEFT_EXPORT void cnd_destroy(cnd_t *lock)
 {
 	REAL(cnd_destroy)(lock);
-	destroyed(0, lock);
+	after_destroy(0, lock);
 }

@@ -75,7 +75,7 @@ static NOINLINE void end_unlisted_hold(const struct lock_type *type, void *lock,
 	if (!backend_traces_locks())
 		return;
 
-	unsigned holders = type->open_holds ? type->open_holds(lock) : 0;
+	unsigned holders = type->releasable_holds ? type->releasable_holds(lock) : 0;
 	int32_t owner = type->owner ? type->owner(lock) : 0;
 	int32_t self = thread_id();
 	int32_t taker = 0;

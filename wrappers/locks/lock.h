@@ -27,7 +27,7 @@ struct lock_type {
 	int (*owner)(const void *lock);
 	bool (*stays_locked)(const void *lock); /* After the owner's next unlock. */
 	/* How many holds there are that an unlock by a thread other than their own could end. */
-	unsigned (*open_holds)(const void *lock);
+	unsigned (*releasable_holds)(const void *lock);
 	bool (*may_be_shared)(const void *lock);
 	/* By the lock's own marks, which other processes' waiters make too. */
 	bool (*has_waiters)(const void *lock);

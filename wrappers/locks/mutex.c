@@ -8,7 +8,7 @@
 #include "wrappers/glibc/mutex.h"
 #include "wrappers/glibc/real.h"
 
-static int try_as_asked(void *mutex)
+static int real_trylock(void *mutex)
 {
 	return REAL(pthread_mutex_trylock)(mutex);
 }
@@ -20,17 +20,17 @@ static bool can_inline(const pthread_mutex_t *mutex, int word)
 	       CMM_LOAD_SHARED(mutex->__data.__lock) == word;
 }
 
-static int try_first(void *mutex)
+static int try_before_blocking(void *mutex)
 {
-	static const struct timespec long_ago;
+	static const struct timespec expired;
 
 	if (can_inline(mutex, 0) && mutex_trylock_inline(mutex, weft_thread.tid))
 		return 0;
 	if (!mutex_is_robust(mutex))
-		return try_as_asked(mutex);
+		return real_trylock(mutex);
 
 	/* glibc's trylock leaves an unrecoverable mutex locked, and the next caller would hang. */
-	int result = REAL(pthread_mutex_timedlock)(mutex, &long_ago);
+	int result = REAL(pthread_mutex_timedlock)(mutex, &expired);
 
 	return result == ETIMEDOUT ? EBUSY : result;
 }
@@ -51,36 +51,36 @@ static int unlock(void *mutex)
 
 const struct lock_type mutex_type = {
 	.kind = LOCK_MUTEX,
-	.try = try_first,
+	.try = try_before_blocking,
 	.block = block,
 	.unlock = unlock,
 	.owner = mutex_owner,
 	.stays_locked = mutex_is_nested,
-	.open_holds = mutex_releasable_holds,
+	.releasable_holds = mutex_releasable_holds,
 	.may_be_shared = mutex_may_be_shared,
 	.has_waiters = mutex_has_waiters,
 };
 
-static int lock_at_first(pthread_mutex_t *mutex);
-static int unlock_at_first(pthread_mutex_t *mutex);
+static int lock_first_call(pthread_mutex_t *mutex);
+static int unlock_first_call(pthread_mutex_t *mutex);
 
 /* For the idle drop-in, which has no time even to ask whether they have been looked up. */
-static int (*next_lock)(pthread_mutex_t *) = lock_at_first;
-static int (*next_unlock)(pthread_mutex_t *) = unlock_at_first;
+static int (*next_lock)(pthread_mutex_t *) = lock_first_call;
+static int (*next_unlock)(pthread_mutex_t *) = unlock_first_call;
 
-static int lock_at_first(pthread_mutex_t *mutex)
+static int lock_first_call(pthread_mutex_t *mutex)
 {
 	next_lock = REAL(pthread_mutex_lock);
 	return next_lock(mutex);
 }
 
-static int unlock_at_first(pthread_mutex_t *mutex)
+static int unlock_first_call(pthread_mutex_t *mutex)
 {
 	next_unlock = REAL(pthread_mutex_unlock);
 	return next_unlock(mutex);
 }
 
-static NOINLINE int acquire_slowly(pthread_mutex_t *mutex, uintptr_t caller)
+static NOINLINE int acquire_slow(pthread_mutex_t *mutex, uintptr_t caller)
 {
 	classic_emit(lock_req, mutex, caller);
 	/* As a tail call, so that the hold learns who called a wrapper. */
@@ -104,7 +104,7 @@ WEFT_EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
 	    caa_unlikely(waiters_possible(waiters_look(mutex))) ||
 	    caa_unlikely(site_is_pass_through(CALLER())) ||
 	    !mutex_trylock_inline(mutex, weft_thread.tid))
-		return acquire_slowly(mutex, CALLER());
+		return acquire_slow(mutex, CALLER());
 	holds_push(weft_thread.slot,
 		   (struct arena_hold){ (uintptr_t)mutex,
 					CALLER(),
@@ -131,7 +131,7 @@ WEFT_EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
 
 int mutex_try(pthread_mutex_t *mutex, uintptr_t caller)
 {
-	return lock_try(&mutex_type, mutex, try_as_asked, caller);
+	return lock_try(&mutex_type, mutex, real_trylock, caller);
 }
 
 WEFT_EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
@@ -142,7 +142,7 @@ WEFT_EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
 	return result;
 }
 
-static NOINLINE int release_slowly(pthread_mutex_t *mutex, uintptr_t caller)
+static NOINLINE int release_slow(pthread_mutex_t *mutex, uintptr_t caller)
 {
 	int result =
 		backend_locks_are_idle() ? unlock(mutex) : lock_release(&mutex_type, mutex, caller);
@@ -167,7 +167,7 @@ WEFT_EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
 	if (caa_likely(!(classic | backend_lock_state())) && caa_likely(!thread_holds_locks()))
 		return next_unlock(mutex);
 	if (caa_unlikely(classic) || caa_unlikely(!thread_has_slot()))
-		return release_slowly(mutex, CALLER());
+		return release_slow(mutex, CALLER());
 
 	struct arena_thread *slot = weft_thread.slot;
 	struct arena_hold *hold = holds_latest(slot);
@@ -177,7 +177,7 @@ WEFT_EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
 	if (caa_unlikely(hold->lock != (uintptr_t)mutex) || caa_unlikely(hold->since) ||
 	    caa_unlikely(waiters_possible(look)) || caa_unlikely(!mutex_allows_inline(mutex)) ||
 	    !mutex_unlock_inline(mutex, weft_thread.tid))
-		return release_slowly(mutex, CALLER());
+		return release_slow(mutex, CALLER());
 	if (caa_unlikely(waiters_look_again(mutex) != look))
 		return hand_off_late(mutex, look, CALLER());
 	holds_pop(slot, hold);

@@ -11,7 +11,7 @@ int mutex_try(pthread_mutex_t *mutex, uintptr_t caller);
 #define CONDITION_CLOCK INT32_MIN
 int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex,
 		   const struct deadline *deadline, uintptr_t caller);
-int condition_wake(pthread_cond_t *condition, bool everybody, uintptr_t caller);
+int condition_wake(pthread_cond_t *condition, bool broadcast, uintptr_t caller);
 
 int join_thread(pthread_t thread, void **outcome, const struct deadline *deadline,
 		uintptr_t caller);

@@ -39,10 +39,11 @@ static int unlock(void *lock)
 	.kind = LOCK_RWLOCK, .unlock = unlock, .owner = rwlock_writer, \
 	.may_be_shared = rwlock_is_shared, .has_waiters = rwlock_has_waiters
 
-static const struct lock_type reading = { RWLOCK_TYPE, .flags = LOCK_READER, .try = try_to_read,
-					  .block = block_to_read, .open_holds = rwlock_readers };
-static const struct lock_type writing = { RWLOCK_TYPE, .try = try_to_write,
-					  .block = block_to_write };
+static const struct lock_type read_type = { RWLOCK_TYPE, .flags = LOCK_READER, .try = try_to_read,
+					    .block = block_to_read,
+					    .releasable_holds = rwlock_readers };
+static const struct lock_type write_type = { RWLOCK_TYPE, .try = try_to_write,
+					     .block = block_to_write };
 
 static int acquire_until(const struct lock_type *type, void *lock, struct deadline deadline,
 			 uintptr_t caller)
@@ -54,47 +55,48 @@ static int acquire_until(const struct lock_type *type, void *lock, struct deadli
 
 WEFT_EXPORT int pthread_rwlock_rdlock(pthread_rwlock_t *lock)
 {
-	return lock_acquire(&reading, lock, NULL, CALLER());
+	return lock_acquire(&read_type, lock, NULL, CALLER());
 }
 
 WEFT_EXPORT int pthread_rwlock_wrlock(pthread_rwlock_t *lock)
 {
-	return lock_acquire(&writing, lock, NULL, CALLER());
+	return lock_acquire(&write_type, lock, NULL, CALLER());
 }
 
 WEFT_EXPORT int pthread_rwlock_tryrdlock(pthread_rwlock_t *lock)
 {
-	return lock_try(&reading, lock, try_to_read, CALLER());
+	return lock_try(&read_type, lock, try_to_read, CALLER());
 }
 
 WEFT_EXPORT int pthread_rwlock_trywrlock(pthread_rwlock_t *lock)
 {
-	return lock_try(&writing, lock, try_to_write, CALLER());
+	return lock_try(&write_type, lock, try_to_write, CALLER());
 }
 
 WEFT_EXPORT int pthread_rwlock_timedrdlock(pthread_rwlock_t *lock, const struct timespec *time)
 {
-	return acquire_until(&reading, lock, (struct deadline){ CLOCK_REALTIME, time }, CALLER());
+	return acquire_until(&read_type, lock, (struct deadline){ CLOCK_REALTIME, time }, CALLER());
 }
 
 WEFT_EXPORT int pthread_rwlock_timedwrlock(pthread_rwlock_t *lock, const struct timespec *time)
 {
-	return acquire_until(&writing, lock, (struct deadline){ CLOCK_REALTIME, time }, CALLER());
+	return acquire_until(&write_type, lock, (struct deadline){ CLOCK_REALTIME, time },
+			     CALLER());
 }
 
 WEFT_EXPORT int pthread_rwlock_clockrdlock(pthread_rwlock_t *lock, clockid_t clock,
 					   const struct timespec *time)
 {
-	return acquire_until(&reading, lock, (struct deadline){ clock, time }, CALLER());
+	return acquire_until(&read_type, lock, (struct deadline){ clock, time }, CALLER());
 }
 
 WEFT_EXPORT int pthread_rwlock_clockwrlock(pthread_rwlock_t *lock, clockid_t clock,
 					   const struct timespec *time)
 {
-	return acquire_until(&writing, lock, (struct deadline){ clock, time }, CALLER());
+	return acquire_until(&write_type, lock, (struct deadline){ clock, time }, CALLER());
 }
 
 WEFT_EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *lock)
 {
-	return lock_release(rwlock_writer(lock) ? &writing : &reading, lock, CALLER());
+	return lock_release(rwlock_writer(lock) ? &write_type : &read_type, lock, CALLER());
 }

@@ -25,14 +25,14 @@ static int take(sem_t *semaphore, const struct deadline *deadline, uintptr_t cal
 	if (try(semaphore))
 		return 0;
 
-	IDLE(idle, semaphore, LOCK_SEMAPHORE, deadline ? LOCK_TIMED : 0);
+	IDLE_WAIT(idle_wait, semaphore, LOCK_SEMAPHORE, deadline ? LOCK_TIMED : 0);
 
-	if (!idle_begin(&idle, try, 0, caller))
+	if (!idle_wait_begin(&idle_wait, try, 0, caller))
 		return 0;
 
 	int result = block(semaphore, deadline);
 
-	idle.status = result == 0 ? 0 : errno;
+	idle_wait.status = result == 0 ? 0 : errno;
 	return result;
 }
 
@@ -85,5 +85,5 @@ static int post(void *semaphore)
 
 WEFT_EXPORT int sem_post(sem_t *semaphore)
 {
-	return idle_wake(semaphore, LOCK_SEMAPHORE, 0, post, CALLER());
+	return idle_wait_wake(semaphore, LOCK_SEMAPHORE, 0, post, CALLER());
 }

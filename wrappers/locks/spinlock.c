@@ -19,7 +19,7 @@ static int unlock(void *lock)
 }
 
 /* Any thread may unlock it. */
-static unsigned open_holds(const void *lock)
+static unsigned releasable_holds(const void *lock)
 {
 	(void)lock;
 	return 1;
@@ -30,7 +30,7 @@ static const struct lock_type type = {
 	.try = try,
 	.block = spin,
 	.unlock = unlock,
-	.open_holds = open_holds,
+	.releasable_holds = releasable_holds,
 };
 
 WEFT_EXPORT int pthread_spin_lock(pthread_spinlock_t *lock)
