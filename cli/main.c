@@ -6,8 +6,8 @@
 
 #include "cli/options/input-path.h"
 #include "cli/options/options.h"
-#include "cli/root/unprivileged.h"
 #include "config.h"
+#include "privileges/drop-root.h"
 
 #define EXIT_USAGE 2
 

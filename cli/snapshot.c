@@ -1,6 +1,6 @@
 /* weft snapshot: asks a running flight recorder to write out its buffers. */
 #include "cli/options/options.h"
-#include "cli/record/control.h"
+#include "session/control.h"
 
 static const struct command_help help = {
 	.summary =

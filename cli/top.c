@@ -6,10 +6,10 @@
 #include "cli/options/options.h"
 #include "cli/options/quantity.h"
 #include "cli/record/arguments.h"
-#include "cli/record/daemon.h"
 #include "cli/record/destination.h"
 #include "cli/record/settings.h"
 #include "cli/top/loop.h"
+#include "session/daemon.h"
 #include "weft/clock.h"
 
 #define INTERVAL_NS_MIN (100 * NS_PER_MS)

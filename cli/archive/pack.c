@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "cli/archive/layout.h"
-#include "cli/root/output-file.h"
+#include "privileges/output-file.h"
 
 #define BLOCK_SIZE 65536
 

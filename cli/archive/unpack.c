@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "cli/archive/layout.h"
-#include "cli/scratch.h"
+#include "os/temp-folder.h"
 
 #define BLOCK_SIZE 65536
 #define TAR_MAGIC_OFFSET 257

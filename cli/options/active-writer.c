@@ -13,7 +13,7 @@
 #include "analysis/trace/marker.h"
 #include "analysis/trace/piece.h"
 #include "cli/options/options.h"
-#include "cli/record/daemon.h"
+#include "session/daemon.h"
 
 /* The state of several traces is the greatest of their states. */
 enum files_state {

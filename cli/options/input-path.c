@@ -6,9 +6,9 @@
 
 #include "cli/archive/layout.h"
 #include "cli/archive/unpack.h"
-#include "cli/root/lending.h"
-#include "cli/root/output-file.h"
-#include "cli/root/unprivileged.h"
+#include "privileges/drop-root.h"
+#include "privileges/output-file.h"
+#include "privileges/read-access.h"
 
 struct entry {
 	InputPath input;

@@ -12,7 +12,7 @@
 #include "cli/archive/unpack.h"
 #include "cli/options/input-path.h"
 #include "cli/options/quantity.h"
-#include "cli/root/unprivileged.h"
+#include "privileges/drop-root.h"
 #include "weft/clock.h"
 
 #define PROGRESS_DELAY_NS (500 * NS_PER_MS)

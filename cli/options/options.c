@@ -8,7 +8,7 @@
 
 #include "cli/options/quantity.h"
 #include "cli/options/trial-parse.h"
-#include "cli/root/output-file.h"
+#include "privileges/output-file.h"
 
 #define WIDTH_DEFAULT 100
 #define WIDTH_MIN 40

@@ -7,7 +7,7 @@
 #include <signal.h>
 
 #include "analysis/error.h"
-#include "cli/record/witness.h"
+#include "cli/record/signal-probe.h"
 
 struct child {
 	pid_t pid;

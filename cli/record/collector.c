@@ -8,10 +8,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/collector/protocol.h"
 #include "cli/options/installation.h"
 #include "cli/options/options.h"
-#include "cli/record/session.h"
+#include "session/protocol.h"
+#include "session/session.h"
 
 /* The collector takes at most three steps between two messages, and then checks the trace. */
 #define SILENCE_LIMIT_S (4 * DAEMON_STEP_LIMIT_S)

@@ -1,8 +1,8 @@
-/* The collector as `weft record` sees it. See cli/collector/protocol.h. */
+/* The collector as `weft record` sees it. See session/protocol.h. */
 #pragma once
 
 #include "cli/record/child.h"
-#include "cli/record/plan.h"
+#include "session/plan.h"
 
 typedef struct Collector Collector;
 

@@ -5,7 +5,7 @@
 #include "analysis/trace/folder.h"
 #include "cli/options/options.h"
 #include "cli/options/quantity.h"
-#include "cli/record/channel.h"
+#include "session/channel.h"
 #include "weft/clock.h"
 
 /* Less cannot hold a whole epoch beside the one that is being overwritten. */

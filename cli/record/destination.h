@@ -1,7 +1,7 @@
 /* The flags that say where the events go, and for how long they are kept. */
 #pragma once
 
-#include "cli/record/plan.h"
+#include "session/plan.h"
 
 /* Ends with an empty entry. What the parser finds goes to destination_plan(). */
 extern const GOptionEntry destination_options[];

@@ -2,9 +2,9 @@
 
 #include <lttng/lttng.h>
 
-#include "cli/record/attach.h"
-#include "cli/record/daemon.h"
-#include "cli/record/tree.h"
+#include "cli/record/targets.h"
+#include "os/file-tree.h"
+#include "session/daemon.h"
 
 /* The events that select modes. The first only shows that a session records weft's events. */
 static const char *const switches[] = { "weft:epoch", LOCK_SWITCHES, HEAP_SWITCHES, CALL_SWITCHES };

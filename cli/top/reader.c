@@ -8,12 +8,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/cleaner.h"
-#include "cli/record/tree.h"
-#include "cli/root/safe-path.h"
-#include "cli/root/unprivileged.h"
 #include "cli/top/message.h"
 #include "cli/top/panes.h"
+#include "os/cleanup-process.h"
+#include "os/file-tree.h"
+#include "privileges/drop-root.h"
+#include "privileges/safe-path.h"
 
 /* The process is replaced when it reaches either limit. */
 #define FRAMES_MAX 1000

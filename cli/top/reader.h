@@ -8,8 +8,8 @@
 #pragma once
 
 #include "analysis/export/export.h"
-#include "cli/record/plan.h"
-#include "cli/root/users.h"
+#include "privileges/users.h"
+#include "session/plan.h"
 
 typedef struct {
 	const Plan *plan;

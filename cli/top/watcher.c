@@ -9,14 +9,14 @@
 #include <unistd.h>
 
 #include "cli/options/options.h"
-#include "cli/record/channel.h"
 #include "cli/record/child.h"
-#include "cli/record/control.h"
-#include "cli/record/session.h"
-#include "cli/record/tree.h"
 #include "cli/top/message.h"
 #include "cli/top/modes.h"
 #include "cli/top/reader.h"
+#include "os/file-tree.h"
+#include "session/channel.h"
+#include "session/control.h"
+#include "session/session.h"
 #include "weft/clock.h"
 
 /* The range of sizes for each CPU's buffer. */

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "analysis/export/export.h"
-#include "cli/record/attach.h"
+#include "cli/record/targets.h"
 
 /* What to watch, and how often. */
 typedef struct {

@@ -7,8 +7,8 @@
 #include "analysis/trace/folder.h"
 #include "analysis/trace/packet.h"
 #include "analysis/trace/trace.h"
-#include "cli/record/session.h"
-#include "cli/record/tree.h"
+#include "os/file-tree.h"
+#include "session/session.h"
 #include "weft/clock.h"
 
 /* A process's events are usable from its first epoch on, and each begins one this often. */

@@ -6,7 +6,7 @@
 
 #include "analysis/profile/profile.h"
 #include "analysis/trace/piece.h"
-#include "cli/record/plan.h"
+#include "session/plan.h"
 
 typedef struct {
 	Profile *profile; /* NULL if no process had begun an epoch. */

@@ -1,0 +1,177 @@
+#include "cli/record/target-children.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "analysis/profile/examples.h"
+#include "os/descendants.h"
+#include "os/exit-signal.h"
+#include "os/proc.h"
+#include "session/daemon.h"
+#include "session/limits.h"
+#include "session/tracker.h"
+
+struct child {
+	pid_t pid;
+	char own_pid[sizeof "2147483647"];
+};
+
+struct Children {
+	Descendants *descendants;
+	GArray *members; /* Of struct child. */
+	GArray *sources; /* Of struct pollfd: a pidfd for each member. */
+	Examples left_out;
+};
+
+static void leave_out(Children *children, pid_t pid, const char *reason)
+{
+	g_autofree char *name = proc_read(pid, "comm");
+
+	examples_add(&children->left_out,
+		     g_strdup_printf("%s (pid %d) %s", name ? g_strchomp(name) : "a process", pid,
+				     reason));
+}
+
+/* Returns NULL if the process has gone already. */
+static struct child *add(Children *children, Plan *plan, pid_t pid)
+{
+	struct pollfd source = { .fd = (int)syscall(SYS_pidfd_open, pid, 0), .events = POLLIN };
+	struct child child = { .pid = pid };
+	unsigned count = g_strv_length(plan->pids);
+
+	/* Without a descriptor it is still recorded, though its end goes unnoticed. */
+	if (source.fd < 0 && errno == ESRCH)
+		return NULL;
+	g_snprintf(child.own_pid, sizeof child.own_pid, "%d", proc_own_pid(pid));
+	g_array_append_val(children->members, child);
+	g_array_append_val(children->sources, source);
+	plan->pids = g_renew(char *, plan->pids, count + 2);
+	plan->pids[count] = g_strdup(child.own_pid);
+	plan->pids[count + 1] = NULL;
+	return &g_array_index(children->members, struct child, children->members->len - 1);
+}
+
+static void forget(Children *children, Plan *plan, unsigned index)
+{
+	const struct child *child = &g_array_index(children->members, struct child, index);
+	char **last = plan->pids + g_strv_length(plan->pids) - 1;
+	char **entry = last;
+
+	while (!g_str_equal(*entry, child->own_pid))
+		entry--;
+	g_free(*entry);
+	*entry = *last;
+	*last = NULL;
+	close(g_array_index(children->sources, struct pollfd, index).fd);
+	g_array_remove_index_fast(children->members, index);
+	g_array_remove_index_fast(children->sources, index);
+}
+
+Children *children_find(const GArray *parents, Plan *plan)
+{
+	Children *children = g_new0(Children, 1);
+
+	/* A server may have thousands of workers, and each takes a descriptor. */
+	limits_lift();
+	children->descendants = descendants_new(parents);
+	children->members = g_array_new(false, false, sizeof(struct child));
+	children->sources = g_array_new(false, false, sizeof(struct pollfd));
+
+	g_autoptr(GArray) found = descendants_find_new(children->descendants);
+
+	for (unsigned i = 0; i < found->len; i++)
+		add(children, plan, g_array_index(found, pid_t, i));
+	return children;
+}
+
+bool children_drop(Children *children, Plan *plan, pid_t own_pid, bool give_up)
+{
+	g_autofree char *wanted = g_strdup_printf("%d", own_pid);
+
+	for (unsigned i = 0; i < children->members->len; i++) {
+		const struct child *child = &g_array_index(children->members, struct child, i);
+
+		if (!g_str_equal(child->own_pid, wanted))
+			continue;
+
+		Preload preload = proc_preload(child->pid);
+
+		if (poll(&g_array_index(children->sources, struct pollfd, i), 1, 0) <= 0) {
+			if (preload == PRELOAD_DROPIN && !give_up)
+				return false;
+			leave_out(children, child->pid,
+				  preload == PRELOAD_DROPIN
+					  ? "has not reached LTTng's session daemon"
+				  : preload == PRELOAD_UNKNOWN ? "belongs to another user"
+							       : "was started without the drop-in");
+		}
+		forget(children, plan, i);
+		return true;
+	}
+	return false;
+}
+
+static void tell_tracker(DaemonStep *step, const Plan *plan, const struct child *child)
+{
+	char *pids[] = { (char *)child->own_pid, NULL };
+	Plan one = { .session = plan->session, .pids = pids };
+
+	daemon_ask(step, &one);
+}
+
+int children_follow(Children *children, Plan *plan)
+{
+	int crash = 0;
+
+	poll((struct pollfd *)children->sources->data, children->sources->len, 0);
+	for (unsigned i = children->members->len; i-- > 0;) {
+		const struct pollfd *source = &g_array_index(children->sources, struct pollfd, i);
+		const struct child *child = &g_array_index(children->members, struct child, i);
+
+		if (!source->revents)
+			continue;
+
+		int fatal = death_signal(child->pid, source->fd);
+
+		crash = death_is_crash(fatal) ? fatal : crash;
+		/* Its pid may go to a stranger next. */
+		tell_tracker(tracker_remove, plan, child);
+		forget(children, plan, i);
+	}
+
+	g_autoptr(GArray) found = descendants_find_new(children->descendants);
+
+	for (unsigned i = 0; i < found->len; i++) {
+		const struct child *child = add(children, plan, g_array_index(found, pid_t, i));
+
+		if (child)
+			tell_tracker(tracker_add, plan, child);
+	}
+	return crash;
+}
+
+void children_list(const Children *children, GArray *pids)
+{
+	for (unsigned i = 0; i < children->members->len; i++)
+		g_array_append_val(pids, g_array_index(children->members, struct child, i).pid);
+}
+
+bool children_check(Children *children, GError **error)
+{
+	g_autofree char *list = examples_take(&children->left_out);
+
+	return !list || fail(error, "some children cannot be recorded: %s", list);
+}
+
+void children_free(Children *children)
+{
+	for (unsigned i = 0; i < children->sources->len; i++)
+		close(g_array_index(children->sources, struct pollfd, i).fd);
+	g_free(examples_take(&children->left_out));
+	descendants_free(children->descendants);
+	g_array_unref(children->members);
+	g_array_unref(children->sources);
+	g_free(children);
+}

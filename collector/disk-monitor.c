@@ -1,0 +1,240 @@
+#include "collector/disk-monitor.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "analysis/trace/folder.h"
+#include "analysis/trace/marker.h"
+#include "analysis/trace/piece.h"
+#include "collector/problems.h"
+#include "collector/stream-files.h"
+#include "session/channel.h"
+#include "weft/clock.h"
+
+#define CHECK_INTERVAL_NS (20 * NS_PER_MS)
+
+/* What is left for other programs: this much, or this part of a small disk. */
+#define MARGIN_MAX (64 << 20)
+#define MARGIN_PARTS 16
+
+/* LTTng's buffers hold no more, and it writes what they hold every second. */
+#define UNWRITTEN_MAX (64 << 20)
+
+#define RESERVE_MAX (4 << 20)
+
+/* With nothing written for this many seconds, in each of which events were emitted. */
+#define SILENT_SECONDS_MAX 5
+
+struct Disk {
+	const Plan *plan;
+	char *marker;
+	struct stat marker_status;
+	uint64_t margin;
+
+	/* A file with no name, whose room is freed for the end of the trace if another program
+	 * fills the disk. */
+	int reserve;
+
+	uint64_t next_check;
+	uint64_t last_pass;
+	uint64_t emitted;
+	uint64_t emitted_after; /* The latest event is later than this time. */
+
+	uint64_t next_second;
+	uint64_t emitted_by_second[2]; /* At the start of this second, and of the one before. */
+	uint64_t written;
+	unsigned silent_seconds;
+};
+
+/* UINT64_MAX if the file system does not say. */
+static uint64_t measure(const Plan *plan, uint64_t *total)
+{
+	struct statvfs system;
+
+	if (statvfs(plan->folder, &system) != 0 || !system.f_blocks)
+		return UINT64_MAX;
+	if (total)
+		*total = (uint64_t)system.f_blocks * system.f_frsize;
+	return (uint64_t)(geteuid() ? system.f_bavail : system.f_bfree) * system.f_frsize;
+}
+
+static int make_reserve(const Plan *plan, uint64_t size)
+{
+	int file = open(plan->folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+
+	if (file >= 0)
+		fallocate(file, 0, 0, (off_t)size);
+	return file;
+}
+
+static void release_reserve(Disk *disk)
+{
+	if (disk->reserve >= 0)
+		close(disk->reserve);
+	disk->reserve = -1;
+}
+
+Disk *disk_new(const Plan *plan, GError **error)
+{
+	uint64_t total = UINT64_MAX;
+	uint64_t free_bytes = measure(plan, &total);
+
+	if (free_bytes < 2 * plan_empty_trace_size()) {
+		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
+			    "the disk is full; make room on it, or choose another with -o");
+		return NULL;
+	}
+
+	Disk *disk = g_new0(Disk, 1);
+
+	disk->plan = plan;
+	disk->marker = g_build_filename(plan->folder, MARKER_NAME, NULL);
+	stat(disk->marker, &disk->marker_status);
+	disk->margin = MIN(MARGIN_MAX, total / MARGIN_PARTS);
+	disk->reserve = -1;
+	/* Each start of a flight recorder may add to the snapshots, so its margin never shrinks. */
+	if (plan->flight_bytes)
+		return disk;
+	disk->margin = MAX(MIN(disk->margin, free_bytes / 4), plan_empty_trace_size());
+	disk->reserve = make_reserve(plan, MIN(RESERVE_MAX, disk->margin / 2));
+	return disk;
+}
+
+static void note_removal(void)
+{
+	trouble_add(
+		TROUBLE_FOLDER,
+		"the output folder was moved, or it or its files were removed, so the recording has ended; record again, and use --max-size to save space");
+}
+
+bool disk_has_folder(const Disk *disk)
+{
+	struct stat status;
+
+	if (stat(disk->marker, &status) == 0
+		    ? status.st_ino == disk->marker_status.st_ino
+		    : errno != ENOENT && errno != ENOTDIR && errno != ESTALE)
+		return true;
+	note_removal();
+	return false;
+}
+
+/* Whoever empties the folder with a wildcard leaves the hidden files. */
+static bool check_contents(const Plan *plan)
+{
+	g_autoptr(GDir) folder = g_dir_open(plan->folder, 0, NULL);
+
+	for (const char *name; folder && (name = g_dir_read_name(folder));) {
+		if (*name != '.')
+			return true;
+	}
+	if (folder)
+		note_removal();
+	return !folder;
+}
+
+/* Returns false if the trace has shrunk. */
+static bool check_growth(Disk *disk)
+{
+	g_autofree char *streams = g_build_filename(disk->plan->folder, "ust", NULL);
+	g_autofree char *chunks = g_build_filename(disk->plan->folder, PIECE_CHUNKS, NULL);
+	g_autofree char *closing = g_build_filename(disk->plan->folder, PIECE_CLOSING, NULL);
+	uint64_t written = folder_size(streams);
+
+	/* A rotation, whether ours or the user's, moves the streams. */
+	if (g_file_test(closing, G_FILE_TEST_EXISTS) || g_file_test(chunks, G_FILE_TEST_EXISTS))
+		return true;
+	if (written < disk->written) {
+		note_removal();
+		return false;
+	}
+	if (written > disk->written)
+		disk->silent_seconds = 0;
+	else if (disk->emitted > disk->emitted_by_second[0] &&
+		 ++disk->silent_seconds == SILENT_SECONDS_MAX)
+		trouble_say(
+			"nothing has reached the disk for %d s: LTTng's consumer daemon is stuck, is gone or cannot write",
+			SILENT_SECONDS_MAX);
+	disk->written = written;
+	return true;
+}
+
+/* With room for the last pass, and for the error in the drain's count. */
+static uint64_t estimate_unwritten(const Disk *disk)
+{
+	/* A drop-in does not say how much it emits. */
+	if (disk->plan->pids)
+		return disk->margin;
+	return MIN((disk->emitted - disk->emitted_by_second[1]) * 3 / 2, UNWRITTEN_MAX);
+}
+
+static bool check_room(Disk *disk)
+{
+	uint64_t free_bytes = measure(disk->plan, NULL);
+
+	if (free_bytes >= disk->margin + estimate_unwritten(disk))
+		return true;
+
+	g_autofree char *size = folder_format_size(free_bytes);
+
+	release_reserve(disk);
+	trouble_add(
+		TROUBLE_DISK,
+		"the disk was nearly full (%s free), so the recording has ended, and the rest of the run is missing; make room, choose another disk with -o, or set a %s--max-size",
+		size, disk->plan->disk_bytes ? "smaller " : "");
+	return false;
+}
+
+bool disk_check(Disk *disk, uint64_t emitted)
+{
+	const Plan *plan = disk->plan;
+	uint64_t now = clock_monotonic_ns();
+	bool is_burst = emitted - disk->emitted > disk->margin / 16;
+
+	if (emitted > disk->emitted)
+		disk->emitted_after = disk->last_pass;
+	disk->emitted = emitted;
+	disk->last_pass = now;
+	if (now < disk->next_check && !is_burst)
+		return true;
+	disk->next_check = now + CHECK_INTERVAL_NS;
+	if (!disk_has_folder(disk))
+		return false;
+	if (plan->flight_bytes)
+		return true;
+	if (now >= disk->next_second) {
+		if (!check_contents(plan) || !check_growth(disk))
+			return false;
+		disk->next_second = now + NS_PER_S;
+		disk->emitted_by_second[1] = disk->emitted_by_second[0];
+		disk->emitted_by_second[0] = emitted;
+	}
+	return check_room(disk);
+}
+
+bool disk_has_room(const Disk *disk, uint64_t bytes, GError **error)
+{
+	uint64_t free_bytes = measure(disk->plan, NULL);
+	g_autofree char *size = folder_format_size(free_bytes);
+
+	return free_bytes >= disk->margin + bytes ||
+	       fail(error, "the disk is nearly full (%s free); make room, or set a %s--max-size",
+		    size, disk->plan->disk_bytes ? "smaller " : "");
+}
+
+void disk_verify(const Disk *disk)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (!disk_has_folder(disk) || disk->plan->flight_bytes ||
+	    streams_verify(disk->plan->folder, disk->emitted_after, &error))
+		return;
+	/* Those say why, and this would only guess. */
+	if (!trouble_has(TROUBLE_DAEMON) && !trouble_has(TROUBLE_SESSION))
+		trouble_add(
+			TROUBLE_FILES,
+			"the trace is damaged: %s; check the disk's space, its quota, and lttng-sessiond's 'ulimit -f'",
+			error->message);
+}

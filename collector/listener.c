@@ -1,0 +1,239 @@
+#include "collector/listener.h"
+
+#include <errno.h>
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "collector/poller.h"
+#include "os/pidfd.h"
+
+#define NAME_PREFIX "weft-"
+
+/* Anybody can connect. Beyond this many that have said nothing, the oldest are dropped. */
+#define CALLERS_MAX 256
+
+/* So they are if fewer descriptors than this are left. */
+#define SPARE_DESCRIPTORS 8
+
+#define ACCEPTS_MAX 16
+
+/* Under `ulimit -v`, the collector keeps this much address space for a drain and its own needs. */
+#define SPARE_ADDRESS_SPACE (128 << 20)
+
+struct Listener {
+	int socket;
+	int poller;
+	char *secret;
+	char *handover;
+	GQueue callers;
+	bool closed;
+};
+
+static char *random_hex(size_t length)
+{
+	GString *text = g_string_new(NULL);
+	uint8_t bytes[HANDOVER_SECRET_LENGTH / 2];
+
+	if (getentropy(bytes, sizeof bytes) != 0)
+		g_error("no random numbers: %s", g_strerror(errno));
+	for (size_t i = 0; i < length / 2; i++)
+		g_string_append_printf(text, "%02x", bytes[i]);
+	return g_string_free(text, false);
+}
+
+static unsigned long count_seccomp_filters(void)
+{
+	g_autofree char *status = NULL;
+
+	g_file_get_contents("/proc/self/status", &status, NULL, NULL);
+	return status ? handover_count_filters(status) : 0;
+}
+
+Listener *listener_new(int poller, enum clock_source clock, GError **error)
+{
+	g_autoptr(Listener) listener = g_new0(Listener, 1);
+	g_autofree char *suffix = random_hex(HANDOVER_NAME_LENGTH - strlen(NAME_PREFIX));
+	g_autofree char *name = g_strconcat(NAME_PREFIX, suffix, NULL);
+	struct sockaddr_un address;
+	socklen_t size = handover_address(&address, name);
+
+	listener->poller = poller;
+	listener->secret = random_hex(HANDOVER_SECRET_LENGTH);
+	listener->handover = g_strdup_printf("%s:%s:%u:%u:%lu", name, listener->secret, geteuid(),
+					     clock, count_seccomp_filters());
+	listener->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (listener->socket < 0 ||
+	    bind(listener->socket, (struct sockaddr *)&address, size) != 0 ||
+	    listen(listener->socket, SOMAXCONN) != 0) {
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see g_autoptr. */
+		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
+			    "cannot open the collector's socket: %s", g_strerror(errno));
+		return NULL;
+	}
+	poller_watch(poller, listener->socket, TAG_LISTENER);
+	return g_steal_pointer(&listener);
+}
+
+static void hang_up(void *caller)
+{
+	close(GPOINTER_TO_INT(caller));
+}
+
+void listener_free(Listener *listener)
+{
+	g_queue_clear_full(&listener->callers, hang_up);
+	close(listener->socket);
+	g_free(listener->secret);
+	g_free(listener->handover);
+	g_free(listener);
+}
+
+const char *listener_handover(const Listener *listener)
+{
+	return listener->handover;
+}
+
+static bool knows_secret(const Listener *listener, const struct greeting *greeting)
+{
+	unsigned difference = 0;
+
+	/* Takes the same time however much of it is right. */
+	for (size_t i = 0; i < HANDOVER_SECRET_LENGTH; i++)
+		difference |= greeting->secret[i] ^ listener->secret[i];
+	return difference == 0 && greeting->magic == ARENA_MAGIC;
+}
+
+/* A file that could shrink, or fail to supply a page, would crash whoever reads it. */
+static bool is_arena(int memory)
+{
+	int seals = fcntl(memory, F_GET_SEALS);
+	struct statfs system;
+	struct stat file;
+
+	return seals >= 0 && (seals & HANDOVER_SEALS) == HANDOVER_SEALS &&
+	       fstat(memory, &file) == 0 && file.st_size == sizeof(struct arena) &&
+	       fstatfs(memory, &system) == 0 && system.f_type == TMPFS_MAGIC;
+}
+
+static struct arena *map_arena(int memory)
+{
+	void *spare =
+		mmap(NULL, SPARE_ADDRESS_SPACE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *arena = MAP_FAILED;
+
+	if (spare != MAP_FAILED) {
+		arena = mmap(NULL, sizeof(struct arena), PROT_READ | PROT_WRITE, MAP_SHARED, memory,
+			     0);
+		munmap(spare, SPARE_ADDRESS_SPACE);
+	}
+	if (arena != MAP_FAILED)
+		return arena;
+	/* The process need not wait for a drain that it will never have. */
+	(void)!pwrite(memory, &(uint32_t){ 1 }, sizeof(uint32_t), offsetof(struct arena, detached));
+	return NULL;
+}
+
+enum hearing {
+	HEARD_NOTHING_YET,
+	HEARD_STRANGER,
+	HEARD_NEWCOMER,
+};
+
+static enum hearing hear(const Listener *listener, int caller, struct newcomer *newcomer)
+{
+	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+	struct greeting greeting;
+	struct iovec content = { &greeting, sizeof greeting };
+	struct msghdr message = {
+		.msg_iov = &content,
+		.msg_iovlen = 1,
+		.msg_control = control,
+		.msg_controllen = CMSG_LEN(sizeof(int)), /* The kernel closes any others. */
+	};
+	ssize_t size = recvmsg(caller, &message, MSG_CMSG_CLOEXEC);
+	struct cmsghdr *rights = size < 0 ? NULL : CMSG_FIRSTHDR(&message);
+	struct ucred peer;
+	socklen_t peer_size = sizeof peer;
+	int memory = -1;
+
+	if (size < 0 && errno == EAGAIN)
+		return HEARD_NOTHING_YET;
+	if (rights && rights->cmsg_type == SCM_RIGHTS &&
+	    rights->cmsg_len == CMSG_LEN(sizeof memory))
+		memcpy(&memory, CMSG_DATA(rights), sizeof memory);
+
+	/* The kernel drops a descriptor that we have no number left for. */
+	bool is_ours = size == sizeof greeting && knows_secret(listener, &greeting) &&
+		       (memory < 0 ? message.msg_flags & MSG_CTRUNC : is_arena(memory)) &&
+		       getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) == 0;
+
+	if (is_ours)
+		*newcomer = (struct newcomer){ peer.pid, memory < 0 ? NULL : map_arena(memory),
+					       greeting.identity, peer };
+	if (memory >= 0)
+		close(memory);
+	return is_ours ? HEARD_NEWCOMER : HEARD_STRANGER;
+}
+
+/* What it has said can still be heard. If it speaks later, it learns that nobody listens. */
+static void stop_listening_to(void *caller, void *unused)
+{
+	(void)unused;
+	shutdown(GPOINTER_TO_INT(caller), SHUT_RD);
+}
+
+static bool accept_caller(Listener *listener)
+{
+	GQueue *callers = &listener->callers;
+	int caller = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+
+	if (caller < 0)
+		return false;
+	if (callers->length &&
+	    (callers->length >= CALLERS_MAX || !pidfd_leaves_room(caller, SPARE_DESCRIPTORS)))
+		stop_listening_to(callers->head->data, NULL);
+	if (listener->closed)
+		stop_listening_to(GINT_TO_POINTER(caller), NULL);
+	poller_watch(listener->poller, caller, TAG_LISTENER);
+	g_queue_push_tail(callers, GINT_TO_POINTER(caller));
+	return true;
+}
+
+static bool hear_callers(Listener *listener, struct newcomer *newcomer)
+{
+	for (GList *link = listener->callers.head, *next; link; link = next) {
+		enum hearing hearing = hear(listener, GPOINTER_TO_INT(link->data), newcomer);
+
+		next = link->next;
+		if (hearing == HEARD_NOTHING_YET)
+			continue;
+		hang_up(link->data);
+		g_queue_delete_link(&listener->callers, link);
+		if (hearing == HEARD_NEWCOMER)
+			return true;
+	}
+	return false;
+}
+
+bool listener_next(Listener *listener, struct newcomer *newcomer)
+{
+	/* Bounded, so that strangers cannot keep the collector from its other work. */
+	for (unsigned i = 0; i < ACCEPTS_MAX || listener->closed; i++) {
+		if (hear_callers(listener, newcomer))
+			return true;
+		if (!accept_caller(listener))
+			break;
+	}
+	return false;
+}
+
+void listener_close(Listener *listener)
+{
+	listener->closed = true;
+	shutdown(listener->socket, SHUT_RD);
+	g_queue_foreach(&listener->callers, stop_listening_to, NULL);
+}

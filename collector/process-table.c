@@ -1,0 +1,454 @@
+#include "collector/process-table.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "collector/poller.h"
+#include "collector/problems.h"
+#include "collector/untraced.h"
+#include "os/exit-signal.h"
+#include "os/pidfd.h"
+#include "os/proc.h"
+#include "session/process-monitor.h"
+
+/* How long an image that has ended waits for a child that it announced. Forks can fail. */
+#define CHILD_LIMIT_US G_USEC_PER_SEC
+
+/* How often to look at the processes that there was no descriptor for. */
+#define LOOK_INTERVAL_NS (20 * NS_PER_MS)
+
+/* With chunks this small, what is left of the last may be less than an epoch. */
+#define SMALL_CHUNK_SIZE (1 << 20)
+
+#define MISSED_CURE \
+	"the collector has no room for more at once, so raise 'ulimit -v' or 'ulimit -n'"
+
+struct image {
+	Roster *roster;
+	struct arena *arena;
+	struct drain *drain;
+	TracedProcess *traced;
+	uint32_t modules_noted;
+	pid_t pid; /* 0 if the process numbers pids differently than we do. */
+	pid_t parent;
+	unsigned number;
+	uint64_t bytes_emitted;
+
+	enum end_reason reason;
+	uint64_t ended;
+	gint64 linger_until;
+};
+
+struct process {
+	int pidfd;           /* -1 if there was none to spare. */
+	struct image *image; /* NULL for one that was announced and has not been heard from. */
+	bool missed;         /* There was no room for its image. */
+	bool untraced;       /* It has gone on to a program that has not been heard from. */
+};
+
+struct Roster {
+	int poller;
+	struct tick_converter tick_converter;
+	GHashTable *processes; /* By pid. */
+	GPtrArray *ended;      /* Images that still need their last pass. */
+	GArray *announced;     /* Pids. */
+	Traced *traced;
+	unsigned images_seen;
+	const Plan *plan;
+	Stalls *stalls;
+	Untraced *untraced;
+	uint64_t next_look;
+	uint64_t bytes_emitted;
+	unsigned missed;
+	unsigned missed_in_trace; /* Those that a loss event stands for. */
+	bool has_lost;
+	int fatal_signal;
+};
+
+static struct image *next_image(GHashTableIter *iterator)
+{
+	for (struct process *process; g_hash_table_iter_next(iterator, NULL, (void **)&process);) {
+		if (process->image)
+			return process->image;
+	}
+	return NULL;
+}
+
+#define for_each_image(name, roster)                           \
+	GHashTableIter name##s;                                \
+	g_hash_table_iter_init(&name##s, (roster)->processes); \
+	for (struct image * name; (name = next_image(&name##s));)
+
+Roster *roster_new(int poller, enum clock_source clock, const Plan *plan, Stalls *stalls)
+{
+	Roster *roster = g_new0(Roster, 1);
+
+	roster->poller = poller;
+	roster->plan = plan;
+	roster->stalls = stalls;
+	roster->untraced = untraced_new();
+	tick_converter_init(&roster->tick_converter, clock);
+	roster->processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	roster->ended = g_ptr_array_new();
+	roster->announced = g_array_new(false, false, sizeof(pid_t));
+	roster->traced = traced_new(plan->folder);
+	return roster;
+}
+
+static void end_image(struct image *image, enum end_reason reason)
+{
+	if (!image)
+		return;
+	image->reason = reason;
+	image->ended = clock_ticks(image->roster->tick_converter.source);
+	image->linger_until = g_get_monotonic_time() + CHILD_LIMIT_US;
+	g_ptr_array_add(image->roster->ended, image);
+}
+
+/* Returns NULL if the process has ended already. */
+static struct process *watch_process(Roster *roster, pid_t pid)
+{
+	struct process *process = g_hash_table_lookup(roster->processes, GINT_TO_POINTER(pid));
+
+	if (process)
+		return process;
+
+	int pidfd = pidfd_open_if_room(pid);
+
+	if (pidfd < 0 && pidfd_has_ended(-1, pid))
+		return NULL;
+	process = g_new0(struct process, 1);
+	process->pidfd = pidfd;
+	g_hash_table_insert(roster->processes, GINT_TO_POINTER(pid), process);
+	if (pidfd >= 0)
+		poller_watch(roster->poller, pidfd, pid);
+	return process;
+}
+
+void roster_check(Roster *roster, pid_t pid)
+{
+	struct process *process = g_hash_table_lookup(roster->processes, GINT_TO_POINTER(pid));
+
+	if (!process || !pidfd_has_ended(process->pidfd, pid))
+		return;
+	end_image(process->image, END_EXITED);
+	/* `weft record` itself says how its child ended. */
+	if (process->image && process->image->parent != getppid() &&
+	    !death_is_crash(roster->fatal_signal))
+		roster->fatal_signal = death_signal(pid, process->pidfd);
+	if (process->pidfd >= 0)
+		close(process->pidfd);
+	g_hash_table_remove(roster->processes, GINT_TO_POINTER(pid));
+}
+
+static void check_those_without_pidfd(Roster *roster)
+{
+	g_autoptr(GList) pids = g_hash_table_get_keys(roster->processes);
+
+	for (const GList *pid = pids; pid; pid = pid->next) {
+		const struct process *process = g_hash_table_lookup(roster->processes, pid->data);
+
+		if (process->pidfd < 0)
+			roster_check(roster, GPOINTER_TO_INT(pid->data));
+	}
+}
+
+static void note_long_wait(const struct long_wait *wait, void *data)
+{
+	const struct image *image = data;
+
+	stalls_note_wait(image->roster->stalls, image->number, wait);
+}
+
+/* A child of vfork or posix_spawn is not heard from until its program has been loaded. */
+static void note_launch(const struct arena_launch *launch, void *data)
+{
+	struct image *image = data;
+
+	untraced_note_launch(image->roster->untraced, launch,
+			     image->pid &&
+				     (launch->pid == image->pid || launch->parent == image->pid));
+	if (image->pid && launch->parent == image->pid &&
+	    (launch->kind == LAUNCH_EXEC || launch->kind == LAUNCH_SPAWN))
+		g_array_append_val(image->roster->announced, launch->pid);
+}
+
+static void note_untraced(pid_t pid, bool certain, void *data)
+{
+	Roster *roster = data;
+	struct process *process = g_hash_table_lookup(roster->processes, GINT_TO_POINTER(pid));
+
+	if (!process)
+		return;
+	process->untraced = true;
+	if (certain)
+		end_image(g_steal_pointer(&process->image), END_EXECUTED);
+}
+
+/* Returns NULL if there is no room for it. */
+static struct image *create_image(Roster *roster, const struct newcomer *newcomer)
+{
+	if (!newcomer->arena)
+		return NULL;
+
+	struct drain *drain = drain_create(newcomer->arena, &newcomer->identity, WAY_RECORD,
+					   &roster->tick_converter);
+
+	if (!drain) {
+		CMM_STORE_SHARED(newcomer->arena->detached, 1);
+		munmap(newcomer->arena, sizeof(struct arena));
+		return NULL;
+	}
+
+	struct image *image = g_new(struct image, 1);
+
+	*image = (struct image){
+		.roster = roster,
+		.arena = newcomer->arena,
+		.drain = drain,
+		.traced = traced_add(roster->traced, &newcomer->peer),
+		.pid = newcomer->identity.pid == newcomer->pid ? newcomer->pid : 0,
+		.parent = newcomer->identity.parent,
+		.number = ++roster->images_seen,
+	};
+	drain_watch_launches(drain, note_launch, image);
+	drain_watch_long_waits(drain, roster->plan->wait_limit_ns, note_long_wait, image);
+	return image;
+}
+
+void roster_admit(Roster *roster, const struct newcomer *newcomer)
+{
+	struct image *image = create_image(roster, newcomer);
+
+	untraced_note_newcomer(roster->untraced, newcomer);
+	if (!image && roster->missed++ == 0)
+		trouble_say("process %d is not recorded, and more may follow: " MISSED_CURE,
+			    newcomer->pid);
+
+	/* The pid may have belonged to another process a moment ago. */
+	roster_check(roster, newcomer->pid);
+
+	struct process *process = watch_process(roster, newcomer->pid);
+
+	if (!process) {
+		end_image(image, END_EXITED);
+		return;
+	}
+	end_image(process->image, END_EXECUTED);
+	*process = (struct process){ process->pidfd, image, .missed = !image };
+}
+
+/* A process that has no image cannot have an event, so another one says it. */
+static void before_pass(const struct image *image)
+{
+	Roster *roster = image->roster;
+
+	if (roster->missed_in_trace < roster->missed &&
+	    CMM_LOAD_SHARED(image->arena->magic) == ARENA_MAGIC) {
+		uatomic_add(&image->arena->lost[LOSS_PROCESS_MISSED],
+			    roster->missed - roster->missed_in_trace);
+		roster->missed_in_trace = roster->missed;
+	}
+}
+
+static void after_pass(struct image *image)
+{
+	Roster *roster = image->roster;
+	uint64_t emitted = drain_bytes_emitted(image->drain);
+
+	roster->bytes_emitted += emitted - image->bytes_emitted;
+	image->bytes_emitted = emitted;
+}
+
+static void note_user_and_binaries(struct image *image, bool last)
+{
+	uint32_t modules = CMM_LOAD_SHARED(image->arena->modules_used);
+
+	traced_check(image->traced);
+	if (last || modules != image->modules_noted)
+		drain_visit_modules(image->drain, traced_note_module, image->traced);
+	image->modules_noted = modules;
+}
+
+static void finish_ended(Roster *roster, bool linger)
+{
+	const Plan *plan = roster->plan;
+
+	for (unsigned i = 0; i < roster->ended->len;) {
+		struct image *image = roster->ended->pdata[i];
+
+		if (linger && CMM_LOAD_SHARED(image->arena->forks_unsettled) &&
+		    g_get_monotonic_time() < image->linger_until) {
+			i++;
+			continue;
+		}
+		/* A snapshot has an image only from an epoch, and its last may be overwritten. */
+		if (plan->flight_bytes ||
+		    (plan->disk_bytes && plan->rotate_bytes < SMALL_CHUNK_SIZE))
+			drain_request_epoch(image->drain);
+		before_pass(image);
+		note_user_and_binaries(image, true);
+		drain_finish(image->drain, image->reason, image->ended);
+		CMM_STORE_SHARED(image->arena->detached, 1);
+		after_pass(image);
+		roster->has_lost |= drain_has_losses(image->drain);
+		traced_remove(image->traced);
+		drain_destroy(image->drain);
+		munmap(image->arena, sizeof(struct arena));
+		g_free(g_ptr_array_steal_index(roster->ended, i));
+	}
+}
+
+uint64_t roster_drain(Roster *roster)
+{
+	uint64_t interval = DRAIN_INTERVAL_NS;
+	uint64_t now = clock_monotonic_ns();
+
+	if (now >= roster->next_look) {
+		roster->next_look = now + LOOK_INTERVAL_NS;
+		check_those_without_pidfd(roster);
+	}
+	for_each_image(image, roster) {
+		before_pass(image);
+		note_user_and_binaries(image, false);
+
+		uint64_t wanted = drain_pass(image->drain);
+
+		interval = MIN(interval, wanted);
+		after_pass(image);
+	}
+	finish_ended(roster, true);
+	for (unsigned i = 0; i < roster->announced->len; i++)
+		watch_process(roster, g_array_index(roster->announced, pid_t, i));
+	g_array_set_size(roster->announced, 0);
+	untraced_check(roster->untraced, false, note_untraced, roster);
+	return interval;
+}
+
+bool roster_finds_deadlock(Roster *roster)
+{
+	bool found = false;
+
+	for_each_image(image, roster)
+		found |= drain_detect_deadlock(image->drain);
+	return found;
+}
+
+void roster_renew(Roster *roster)
+{
+	for_each_image(image, roster)
+		drain_request_epoch(image->drain);
+}
+
+uint64_t roster_bytes_emitted(const Roster *roster)
+{
+	return roster->bytes_emitted;
+}
+
+void roster_signal(const Roster *roster, int number)
+{
+	GHashTableIter iterator;
+	struct process *process;
+	void *key;
+	g_autoptr(GList) eldest = NULL;
+
+	/* All are chosen first, since a process that dies of it leaves its children without a
+	 * parent. */
+	g_hash_table_iter_init(&iterator, roster->processes);
+	while (g_hash_table_iter_next(&iterator, &key, NULL)) {
+		pid_t parent = proc_parent(GPOINTER_TO_INT(key));
+
+		if (!g_hash_table_contains(roster->processes, GINT_TO_POINTER(parent)))
+			eldest = g_list_prepend(eldest, key);
+	}
+	for (const GList *pid = eldest; pid; pid = pid->next) {
+		process = g_hash_table_lookup(roster->processes, pid->data);
+		pidfd_signal(process->pidfd, GPOINTER_TO_INT(pid->data), number);
+	}
+}
+
+int roster_take_fatal_signal(Roster *roster)
+{
+	int number = roster->fatal_signal;
+
+	roster->fatal_signal = 0;
+	return number;
+}
+
+bool roster_has_image(const Roster *roster)
+{
+	GHashTableIter iterator;
+	struct process *process;
+
+	g_hash_table_iter_init(&iterator, roster->processes);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&process)) {
+		if (process->image && !process->untraced)
+			return true;
+	}
+	return false;
+}
+
+static char *describe_gaps(const Roster *roster, bool running, unsigned missed)
+{
+	char *text = untraced_describe(roster->untraced, running);
+	g_autofree char *more = g_strdup_printf("%u %s not recorded: " MISSED_CURE, missed,
+						missed == 1 ? "process is" : "processes are");
+
+	trouble_append(&text, missed ? more : NULL);
+	return text;
+}
+
+char *roster_describe_unrecorded(const Roster *roster)
+{
+	GHashTableIter iterator;
+	struct process *process;
+	unsigned missed = 0;
+
+	g_hash_table_iter_init(&iterator, roster->processes);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&process))
+		missed += process->missed;
+	return describe_gaps(roster, true, missed);
+}
+
+unsigned roster_running(const Roster *roster)
+{
+	return g_hash_table_size(roster->processes) + roster->ended->len;
+}
+
+unsigned roster_images_seen(const Roster *roster)
+{
+	return roster->images_seen;
+}
+
+char *roster_finish(Roster *roster)
+{
+	struct process *process;
+	GHashTableIter iterator;
+	void *pid;
+
+	g_hash_table_iter_init(&iterator, roster->processes);
+	while (g_hash_table_iter_next(&iterator, &pid, (void **)&process)) {
+		bool ended = pidfd_has_ended(process->pidfd, GPOINTER_TO_INT(pid));
+
+		end_image(process->image, ended ? END_EXITED : END_DETACHED);
+		if (process->pidfd >= 0)
+			close(process->pidfd);
+	}
+	finish_ended(roster, false);
+	untraced_check(roster->untraced, true, NULL, NULL);
+
+	char *gaps = describe_gaps(roster, false, roster->missed);
+
+	if (roster->missed_in_trace < roster->missed)
+		trouble_add(TROUBLE_MISSED, "%s", gaps);
+	if (roster->has_lost && !roster->missed)
+		trouble_append(&gaps,
+			       "some records were dropped, and the report's notes say which");
+	untraced_free(roster->untraced);
+	traced_free(roster->traced);
+	g_hash_table_unref(roster->processes);
+	g_ptr_array_unref(roster->ended);
+	g_array_unref(roster->announced);
+	g_free(roster);
+	return gaps;
+}

@@ -1,0 +1,89 @@
+#include "collector/stalls.h"
+
+#include <glib.h>
+
+/* A wait that joins a stall is long one limit after the stall's end at the latest. Add this. */
+#define MEMORY_NS (10 * NS_PER_S)
+
+/* The latest stall of one lock. */
+struct stall {
+	uint64_t lock;  /* First, since it is what g_int64_hash() reads. */
+	unsigned image; /* 0 for a lock that is shared between processes. */
+	uint64_t until_ticks;
+	uint64_t noted_ns;
+	bool went_on;
+	bool in_snapshot;
+};
+
+struct Stalls {
+	GHashTable *latest;
+	uint64_t limit_ns;
+};
+
+static gboolean have_same_lock(const void *first, const void *second)
+{
+	const struct stall *a = first;
+	const struct stall *b = second;
+
+	return a->lock == b->lock && a->image == b->image;
+}
+
+Stalls *stalls_new(uint64_t limit_ns)
+{
+	Stalls *stalls = g_new(Stalls, 1);
+
+	*stalls = (Stalls){ g_hash_table_new_full(g_int64_hash, have_same_lock, g_free, NULL),
+			    limit_ns };
+	return stalls;
+}
+
+void stalls_free(Stalls *stalls)
+{
+	g_hash_table_unref(stalls->latest);
+	g_free(stalls);
+}
+
+void stalls_note_wait(Stalls *stalls, unsigned image, const struct long_wait *wait)
+{
+	struct stall key = wait->lock->flags & LOCK_SHARED
+				   ? (struct stall){ .lock = wait->lock->life }
+				   : (struct stall){ .lock = wait->lock->address, .image = image };
+	struct stall *stall = g_hash_table_lookup(stalls->latest, &key);
+
+	if (!stall) {
+		stall = g_memdup2(&key, sizeof key);
+		g_hash_table_add(stalls->latest, stall);
+	}
+	if (wait->began > stall->until_ticks)
+		stall->in_snapshot = false;
+	stall->until_ticks = MAX(stall->until_ticks, wait->until);
+	stall->noted_ns = clock_monotonic_ns();
+	stall->went_on = true;
+}
+
+bool stalls_want_snapshot(Stalls *stalls)
+{
+	uint64_t now = clock_monotonic_ns();
+	GHashTableIter iterator;
+	struct stall *stall;
+	bool wanted = false;
+
+	g_hash_table_iter_init(&iterator, stalls->latest);
+	while (g_hash_table_iter_next(&iterator, (void **)&stall, NULL)) {
+		wanted |= stall->went_on && !stall->in_snapshot;
+		stall->went_on = false;
+		if (now - stall->noted_ns > stalls->limit_ns + MEMORY_NS)
+			g_hash_table_iter_remove(&iterator);
+	}
+	return wanted;
+}
+
+void stalls_note_snapshot(Stalls *stalls)
+{
+	GHashTableIter iterator;
+	struct stall *stall;
+
+	g_hash_table_iter_init(&iterator, stalls->latest);
+	while (g_hash_table_iter_next(&iterator, (void **)&stall, NULL))
+		stall->in_snapshot = true;
+}

@@ -1,0 +1,225 @@
+#include "collector/stream-files.h"
+
+#include <fcntl.h>
+#include <fts.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "analysis/trace/packet.h"
+
+#define PAGE 4096
+#define VERIFY_LIMIT_US (3 * G_USEC_PER_SEC)
+#define METADATA "metadata"
+
+/* Without the first event, which an empty packet need not have. */
+#define HEADER_SIZE offsetof(struct packet, cpu_and_first_event)
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FTS, fts_close)
+
+/* Some packets that follow each other in one file. */
+struct span {
+	uint64_t offset;
+	uint64_t size;
+	unsigned count;
+	uint64_t stream;
+	uint64_t ended;
+	bool is_last; /* Nothing follows them in the file. */
+};
+
+static FTS *walk(const char *path)
+{
+	return fts_open((char *[]){ (char *)path, NULL },
+			FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+}
+
+static uint64_t in_pages(uint64_t size)
+{
+	return (size + PAGE - 1) / PAGE * PAGE;
+}
+
+uint64_t streams_disk_usage(const char *path)
+{
+	g_autoptr(FTS) tree = walk(path);
+	uint64_t size = 0;
+
+	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
+		if (entry->fts_info == FTS_F || entry->fts_info == FTS_D)
+			size += in_pages(entry->fts_statp->st_size);
+	}
+	return size;
+}
+
+static bool is_stream(const FTSENT *entry)
+{
+	return entry->fts_info == FTS_F && g_str_has_prefix(entry->fts_name, "weft_") &&
+	       !g_str_has_suffix(entry->fts_name, ".idx");
+}
+
+static bool is_metadata(const FTSENT *entry)
+{
+	return entry->fts_info == FTS_F && g_str_equal(entry->fts_name, METADATA);
+}
+
+static int open_file(const char *path)
+{
+	return open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+}
+
+/* The packets that end after @since and no later than @until, as far as they are whole. */
+static struct span find_span(const FTSENT *entry, uint64_t since, uint64_t until, gint64 limit_us)
+{
+	int file = open_file(entry->fts_path);
+	uint64_t size = entry->fts_statp->st_size;
+	struct span span = { 0 };
+	struct packet packet;
+	uint64_t at = 0;
+
+	while (at < size && g_get_monotonic_time() < limit_us &&
+	       pread(file, &packet, HEADER_SIZE, (off_t)at) == HEADER_SIZE &&
+	       packet.magic == PACKET_MAGIC && packet.packet_bits / 8 >= HEADER_SIZE &&
+	       packet.packet_bits / 8 <= size - at && packet.ended <= until) {
+		at += packet.packet_bits / 8;
+		if (packet.ended <= since)
+			span.offset = at;
+		else
+			span.count++;
+		span.stream = packet.stream;
+		span.ended = packet.ended;
+	}
+	span.size = at - span.offset;
+	span.is_last = at == size;
+	if (file >= 0)
+		close(file);
+	return span;
+}
+
+bool streams_verify(const char *folder, uint64_t until, GError **error)
+{
+	gint64 limit_us = g_get_monotonic_time() + VERIFY_LIMIT_US;
+	g_autoptr(FTS) tree = walk(folder);
+	bool has_metadata = false;
+	uint64_t ended = 0;
+
+	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
+		has_metadata |= is_metadata(entry) && entry->fts_statp->st_size > 0;
+		if (!is_stream(entry))
+			continue;
+
+		struct span span = find_span(entry, 0, UINT64_MAX, limit_us);
+
+		if (g_get_monotonic_time() >= limit_us)
+			return true;
+		if (!span.is_last)
+			return fail(error, "LTTng could not write all of it");
+		ended = MAX(ended, span.ended);
+	}
+	if (!has_metadata || !ended)
+		return fail(error, "nothing that can be read reached the disk");
+	return ended >= until || fail(error, "its end did not reach the disk");
+}
+
+struct stream_file {
+	char *path;
+	struct span span;
+};
+
+static void clear_stream_file(void *file)
+{
+	g_free(((struct stream_file *)file)->path);
+}
+
+static int compare_ends(const void *first, const void *second)
+{
+	uint64_t a = ((const struct stream_file *)first)->span.ended;
+	uint64_t b = ((const struct stream_file *)second)->span.ended;
+
+	return (a > b) - (a < b);
+}
+
+static void remove_with_index(const char *path)
+{
+	g_autofree char *folder = g_path_get_dirname(path);
+	g_autofree char *index = g_strconcat(folder, "/index", strrchr(path, '/'), ".idx", NULL);
+
+	unlink(path);
+	unlink(index);
+}
+
+uint64_t streams_trim(const char *folder, uint64_t bytes)
+{
+	g_autoptr(GArray) list = g_array_new(false, false, sizeof(struct stream_file));
+	g_autoptr(FTS) tree = walk(folder);
+	uint64_t freed = 0;
+	uint64_t since = 0;
+
+	g_array_set_clear_func(list, clear_stream_file);
+	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
+		if (!is_stream(entry))
+			continue;
+
+		struct span span = find_span(entry, 0, UINT64_MAX, G_MAXINT64);
+
+		if (span.count)
+			g_array_append_vals(
+				list, &(struct stream_file){ g_strdup(entry->fts_path), span }, 1);
+	}
+	g_array_sort(list, compare_ends);
+
+	const struct stream_file *files = (const struct stream_file *)list->data;
+
+	for (unsigned i = 0; i < list->len && freed < bytes; i++) {
+		unsigned next = i + 1;
+
+		while (next < list->len && files[next].span.stream != files[i].span.stream)
+			next++;
+		/* LTTng may still be writing to it. */
+		if (next == list->len)
+			continue;
+		remove_with_index(files[i].path);
+		freed += in_pages(files[i].span.size) + PAGE;
+		since = files[i].span.ended + 1;
+	}
+	return since;
+}
+
+static bool copy_span(const char *from, const char *to, struct span span)
+{
+	g_autofree char *folder = g_path_get_dirname(to);
+	int source = g_mkdir_with_parents(folder, 0700) == 0 ? open_file(from) : -1;
+	int target = source < 0 ? -1 : open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	off_t at = (off_t)span.offset;
+	off_t end = (off_t)(span.offset + span.size);
+
+	while (target >= 0 && at < end && sendfile(target, source, &at, end - at) > 0)
+		;
+	if (source >= 0)
+		close(source);
+	return target >= 0 && close(target) == 0 && at == end;
+}
+
+bool streams_extract(const char *from, const char *to, uint64_t since, uint64_t until,
+		     unsigned *count)
+{
+	g_autoptr(FTS) tree = walk(from);
+
+	*count = 0;
+	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
+		if (!is_stream(entry) && !is_metadata(entry))
+			continue;
+
+		g_autofree char *target = g_strconcat(to, entry->fts_path + strlen(from), NULL);
+		struct span span = is_stream(entry)
+					   ? find_span(entry, since, until, G_MAXINT64)
+					   : (struct span){ .size = entry->fts_statp->st_size };
+
+		if (span.size && !copy_span(entry->fts_path, target, span))
+			return false;
+		if (span.is_last)
+			remove_with_index(entry->fts_path);
+		else if (is_stream(entry) && until == UINT64_MAX)
+			return false;
+		*count += span.count;
+	}
+	return tree != NULL;
+}

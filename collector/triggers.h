@@ -1,0 +1,27 @@
+/*
+ * What the collector does about a deadlock, a crash or a long wait: it tells the user of the first,
+ * and has a flight recorder write a snapshot of each.
+ */
+#pragma once
+
+#include "collector/piece-writer.h"
+
+typedef struct {
+	const Plan *plan;
+	const char *weft; /* The command. */
+	Roster *roster;
+	Keeper *keeper;
+	Stalls *stalls;
+
+	uint64_t next_search;
+	uint64_t next_crash_snapshot;
+	uint64_t wait_snapshots_spent; /* The time by which those so far would all have been due. */
+	bool skipped_wait;
+	bool crashed;
+} Alarms;
+
+/* For a process that the roster does not speak for. @number is the signal that ended it, or 0. */
+void alarms_note_death(Alarms *alarms, int number);
+
+/* To be called after each pass, and a @last time. */
+void alarms_check(Alarms *alarms, bool last);

@@ -1,0 +1,102 @@
+#include "os/descendants.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "os/proc.h"
+
+struct Descendants {
+	GHashTable *family;    /* The ancestors, and their descendants. */
+	GHashTable *strangers; /* All other processes, so that none is looked at twice. */
+	long last_pid;
+	bool was_busy;
+};
+
+Descendants *descendants_new(const GArray *ancestors)
+{
+	Descendants *descendants = g_new0(Descendants, 1);
+
+	descendants->family = g_hash_table_new(NULL, NULL);
+	descendants->strangers = g_hash_table_new(NULL, NULL);
+	for (unsigned i = 0; i < ancestors->len; i++)
+		g_hash_table_add(descendants->family,
+				 GINT_TO_POINTER(g_array_index(ancestors, pid_t, i)));
+	g_hash_table_add(descendants->strangers, GINT_TO_POINTER(getpid()));
+	return descendants;
+}
+
+/*
+ * /proc/loadavg ends with the pid that was given out last, which saves most searches. A process
+ * gets its pid a moment before /proc lists it, so each change is worth two searches.
+ */
+static bool may_have_new(Descendants *descendants)
+{
+	g_autofree char *load = NULL;
+	long last_pid = g_file_get_contents("/proc/loadavg", &load, NULL, NULL) && strchr(load, ' ')
+				? strtol(strrchr(load, ' '), NULL, 10)
+				: 0;
+	bool was_busy = descendants->was_busy;
+
+	descendants->was_busy = !last_pid || last_pid != descendants->last_pid;
+	descendants->last_pid = last_pid;
+	return was_busy || descendants->was_busy;
+}
+
+static GHashTable *list_processes(void)
+{
+	g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
+	GHashTable *pids = g_hash_table_new(NULL, NULL);
+
+	for (const char *name; proc && (name = g_dir_read_name(proc));) {
+		if (g_ascii_isdigit(*name))
+			g_hash_table_add(pids, GINT_TO_POINTER(strtol(name, NULL, 10)));
+	}
+	return pids;
+}
+
+static gboolean has_ended(void *pid, void *value G_GNUC_UNUSED, void *running)
+{
+	return !g_hash_table_contains(running, pid);
+}
+
+/* Adds a descendant to @found when it is first seen, after its parent. */
+static bool is_family(Descendants *descendants, pid_t pid, GArray *found)
+{
+	if (g_hash_table_contains(descendants->family, GINT_TO_POINTER(pid)))
+		return true;
+	if (!pid || !g_hash_table_add(descendants->strangers, GINT_TO_POINTER(pid)) ||
+	    !is_family(descendants, proc_parent(pid), found))
+		return false;
+	g_hash_table_remove(descendants->strangers, GINT_TO_POINTER(pid));
+	g_hash_table_add(descendants->family, GINT_TO_POINTER(pid));
+	g_array_append_val(found, pid);
+	return true;
+}
+
+GArray *descendants_find_new(Descendants *descendants)
+{
+	GArray *found = g_array_new(false, false, sizeof(pid_t));
+
+	if (!may_have_new(descendants))
+		return found;
+
+	g_autoptr(GHashTable) running = list_processes();
+	GHashTableIter each;
+	void *pid;
+
+	g_hash_table_iter_init(&each, running);
+	while (g_hash_table_iter_next(&each, &pid, NULL))
+		is_family(descendants, GPOINTER_TO_INT(pid), found);
+	/* Their pids will be given out again. */
+	g_hash_table_foreach_remove(descendants->family, has_ended, running);
+	g_hash_table_foreach_remove(descendants->strangers, has_ended, running);
+	return found;
+}
+
+void descendants_free(Descendants *descendants)
+{
+	g_hash_table_unref(descendants->family);
+	g_hash_table_unref(descendants->strangers);
+	g_free(descendants);
+}

@@ -1,0 +1,43 @@
+#include "os/proc.h"
+
+#include <glib.h>
+#include <stdlib.h>
+
+char *proc_read(pid_t pid, const char *name)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+	g_autofree char *text = NULL;
+
+	return g_file_get_contents(path, &text, NULL, NULL) ? g_strdup(text) : NULL;
+}
+
+Preload proc_preload(pid_t pid)
+{
+	g_autofree char *maps = proc_read(pid, "maps");
+
+	if (!maps)
+		return PRELOAD_UNKNOWN;
+	if (strstr(maps, "/libweft-dropin.so"))
+		return PRELOAD_DROPIN;
+	return strstr(maps, "/libweft-record.so") ? PRELOAD_RECORD : PRELOAD_NONE;
+}
+
+/* The last number on the line of the process's status that starts with @key, or else @otherwise. */
+static pid_t read_status(pid_t pid, const char *key, pid_t otherwise)
+{
+	g_autofree char *status = proc_read(pid, "status");
+	const char *start = status ? strstr(status, key) : NULL;
+	g_autofree char *line = start ? g_strndup(start, 1 + strcspn(start + 1, "\n")) : NULL;
+
+	return line ? (pid_t)strtol(strrchr(line, '\t'), NULL, 10) : otherwise;
+}
+
+pid_t proc_own_pid(pid_t pid)
+{
+	return read_status(pid, "\nNSpid:\t", pid);
+}
+
+pid_t proc_parent(pid_t pid)
+{
+	return read_status(pid, "\nPPid:\t", 0);
+}

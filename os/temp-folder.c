@@ -1,0 +1,40 @@
+#include "os/temp-folder.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "os/cleanup-process.h"
+#include "os/file-tree.h"
+
+/* GLib would not notice that root, on becoming another user, has changed the variable. */
+const char *scratch_place(void)
+{
+	const char *place = g_getenv("TMPDIR");
+
+	return place && *place ? place : "/tmp";
+}
+
+static void remove_at_end(void *folder)
+{
+	while (cleaner_await_request())
+		continue;
+	tree_remove(folder);
+}
+
+char *scratch_make(const char *prefix, GError **error)
+{
+	g_autofree char *outer = g_strdup_printf("%s/%s.XXXXXX", scratch_place(), prefix);
+	bool made = g_mkdtemp(outer);
+	g_autofree char *inner = g_build_filename(outer, "files", NULL);
+
+	if (!made || mkdir(inner, 0700) != 0)
+		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
+			    "cannot write to %s: %s; TMPDIR chooses another place", scratch_place(),
+			    g_strerror(errno));
+	else if (cleaner_start(remove_at_end, outer, -1, error) >= 0)
+		return g_canonicalize_filename(inner, NULL);
+	if (made)
+		tree_remove(outer);
+	return NULL;
+}

@@ -1,0 +1,39 @@
+#include "privileges/cache-folder.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "analysis/symbols/files/binary-cache.h"
+#include "privileges/safe-path.h"
+
+/* Anybody may read it who is handed a descriptor, but only root can get there by its path. */
+static int open_for_lending(const char *path)
+{
+	g_autofree char *parent_path = g_path_get_dirname(path);
+	g_autofree char *name = g_path_get_basename(path);
+	bool created;
+	int parent = safe_path_open_folder(parent_path, &created, NULL);
+
+	if (parent < 0)
+		return -1;
+
+	bool is_new = mkdirat(parent, name, 0755) == 0;
+	int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	/* The umask must not keep the other users out. */
+	if (is_new)
+		fchmod(folder, 0755);
+	close(parent);
+	return folder;
+}
+
+int cache_open(uid_t user, bool create)
+{
+	g_autofree char *path = binary_cache_folder(user);
+	bool created;
+
+	if (!path || (!create && !g_file_test(path, G_FILE_TEST_IS_DIR)))
+		return -1;
+	return user == geteuid() ? safe_path_open_folder(path, &created, NULL)
+				 : open_for_lending(path);
+}

@@ -1,0 +1,67 @@
+#include "privileges/drop-root.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "os/temp-folder.h"
+#include "privileges/cache-folder.h"
+#include "privileges/safe-path.h"
+
+static bool has_begun;
+
+static void add_cache(GPtrArray *folders, uid_t user)
+{
+	int cache = cache_open(user, false);
+
+	if (cache >= 0)
+		g_ptr_array_add(folders, safe_path_of(cache));
+}
+
+/* The environment is root's, and may name folders that the reader cannot write to. */
+static bool adapt_environment(GError **error)
+{
+	const char *servers = g_getenv("DEBUGINFOD_URLS");
+
+	if (access(scratch_place(), W_OK | X_OK) != 0)
+		g_unsetenv("TMPDIR");
+	if (!servers || !*servers)
+		return true;
+
+	g_autofree char *downloads = scratch_make("weft-debuginfod", error);
+
+	return downloads && g_setenv("DEBUGINFOD_CACHE_PATH", downloads, true);
+}
+
+bool unprivileged_begin(const Credentials *reader, const Users *users, GPtrArray *symbol_folders,
+			GError **error)
+{
+	bool stays = !credentials_are_roots() || reader->uid == 0;
+
+	if (stays)
+		add_cache(symbol_folders, geteuid());
+	for (unsigned i = 0; i < users->len; i++)
+		add_cache(symbol_folders, g_array_index(users, Credentials, i).uid);
+	if (stays)
+		return true;
+
+	g_autofree char *name = credentials_name(reader->uid);
+
+	has_begun = credentials_become(reader);
+	if (!has_begun)
+		return fail(error,
+			    "root reads this trace as %s, but cannot become that user: %s; if you "
+			    "trust the trace, set WEFT_USER=root",
+			    name, g_strerror(errno));
+	return adapt_environment(error);
+}
+
+char *unprivileged_explain(void)
+{
+	g_autofree char *name = has_begun ? credentials_name(geteuid()) : NULL;
+
+	if (!name)
+		return NULL;
+	return g_strdup_printf(
+		"root reads this trace as %s; if you trust it, set WEFT_USER=root",
+		geteuid() == CREDENTIALS_UNUSED_ID ? "no user at all, since it has several" : name);
+}

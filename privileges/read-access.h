@@ -1,0 +1,19 @@
+/*
+ * Lets a process go on reading what root has opened, after it has given up root.
+ *
+ * A path through /proc/self/fd passes over the folders above a file, but not over the file's own
+ * permissions. So what the reader does not own is first copied, and made readable, inside a
+ * temporary folder that only root can enter.
+ */
+#pragma once
+
+#include "privileges/safe-path.h"
+
+/* Returns a path to the very same file, good for the rest of this process's life. */
+char *lend_as_is(int file);
+
+/* The same for a private folder of root's, in which everything is first made readable. */
+char *lend_scratch(const char *folder, GError **error);
+
+/* Returns a path by which @reader can read a file, or the traces in a folder. */
+char *lend_to(uid_t reader, const SafePath *source, GError **error);

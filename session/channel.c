@@ -1,0 +1,216 @@
+#include "session/channel.h"
+
+#include <lttng/lttng.h>
+#include <stdlib.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "probes/emit.h"
+
+#define CHANNEL "weft"
+
+/* A writer that finds the buffers full sleeps 100 ms, so their size limits the throughput. */
+#define BUFFERS_SIZE (64 << 20)
+#define SUBBUFFERS 8
+#define SUBBUFFER_SIZE_MIN (64 << 10)
+
+/* Each snapshot closes a sub-buffer, however little it holds. */
+#define FLIGHT_SUBBUFFERS 32
+
+/* What is on disk if LTTng's daemons are killed is at most this old. */
+#define FLUSH_INTERVAL_US G_USEC_PER_SEC
+
+typedef struct lttng_handle Handle;
+typedef struct lttng_channel Channel;
+typedef struct lttng_event Switch;
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Handle, lttng_destroy_handle)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Channel, lttng_channel_destroy)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Switch, lttng_event_destroy)
+
+static struct lttng_domain domain = { .type = LTTNG_DOMAIN_UST, .buf_type = LTTNG_BUFFER_PER_UID };
+
+long channel_cpus(void)
+{
+	return sysconf(_SC_NPROCESSORS_CONF);
+}
+
+uint64_t channel_free_memory(void)
+{
+	struct statvfs shared;
+
+	return statvfs("/dev/shm", &shared) == 0 ? (uint64_t)shared.f_bavail * shared.f_frsize
+						 : UINT64_MAX;
+}
+
+uint64_t channel_fair_size(void)
+{
+	uint64_t quarter = channel_free_memory() / 4;
+
+	return MIN(BUFFERS_SIZE, quarter) / channel_cpus();
+}
+
+static uint64_t buffer_size(const Plan *plan)
+{
+	if (plan->flight_bytes)
+		return 1ULL << g_bit_storage(plan->flight_bytes - 1);
+
+	uint64_t share = channel_fair_size();
+
+	return 1ULL << g_bit_nth_msf(MAX(share, SUBBUFFERS * SUBBUFFER_SIZE_MIN), -1);
+}
+
+/* A chunk grows on the disk by whole sub-buffers, so those have to be small beside it. */
+static uint64_t subbuffer_count(const Plan *plan, uint64_t size)
+{
+	uint64_t count = plan->flight_bytes ? FLIGHT_SUBBUFFERS : SUBBUFFERS;
+
+	while (plan->rotate_bytes && size / count > MAX(plan->rotate_bytes / 8, SUBBUFFER_SIZE_MIN))
+		count *= 2;
+	return count;
+}
+
+/* A quick timer lets a brief recording end sooner. One that runs for days need not pay for it. */
+unsigned channel_metadata_interval_us(const Plan *plan)
+{
+	if (plan->flight_bytes)
+		return 0;
+	return plan_rotates(plan) ? G_USEC_PER_SEC / 4 : G_USEC_PER_SEC / 20;
+}
+
+static int configure_metadata(Handle *handle, const Plan *plan)
+{
+	g_autoptr(Channel) channel = lttng_channel_create(&domain);
+
+	if (!channel)
+		return -LTTNG_ERR_NOMEM;
+	g_strlcpy(channel->name, "metadata", sizeof channel->name);
+	channel->attr.subbuf_size = sysconf(_SC_PAGESIZE);
+	channel->attr.num_subbuf = 2;
+	channel->attr.switch_timer_interval = channel_metadata_interval_us(plan);
+	return lttng_enable_channel(handle, channel);
+}
+
+static int add_channel(Handle *handle, const Plan *plan)
+{
+	g_autoptr(Channel) channel = lttng_channel_create(&domain);
+	uint64_t size = buffer_size(plan);
+
+	if (!channel)
+		return -LTTNG_ERR_NOMEM;
+	g_strlcpy(channel->name, CHANNEL, sizeof channel->name);
+	channel->enabled = 1;
+	channel->attr.num_subbuf = subbuffer_count(plan, size);
+	channel->attr.subbuf_size = size / channel->attr.num_subbuf;
+	channel->attr.overwrite = plan->flight_bytes != 0;
+	/* In files of this size, the start of a chunk can be removed while its end is written. */
+	if (plan->disk_bytes && !plan->flight_bytes)
+		channel->attr.tracefile_size =
+			MAX(channel->attr.subbuf_size, plan->rotate_bytes / 8);
+	if (!plan->flight_bytes) {
+		channel->attr.switch_timer_interval = FLUSH_INTERVAL_US;
+		lttng_channel_set_blocking_timeout(channel, EMIT_BLOCKING_LIMIT_NS / NS_PER_US);
+	}
+	return lttng_enable_channel(handle, channel);
+}
+
+static int enable(Handle *handle, const char *name, const char *channel)
+{
+	g_autoptr(Switch) event = lttng_event_create();
+
+	if (!event)
+		return -LTTNG_ERR_NOMEM;
+	g_strlcpy(event->name, name, sizeof event->name);
+	event->type = LTTNG_EVENT_TRACEPOINT;
+	event->loglevel_type = LTTNG_EVENT_LOGLEVEL_ALL;
+	event->loglevel = -1;
+
+	int result = lttng_enable_event(handle, event, channel);
+
+	return result == -LTTNG_ERR_UST_EVENT_ENABLED ? 0 : result;
+}
+
+/* By name, since LTTng 2.13.9's daemon crashes when anybody lists a rule that has exclusions. */
+static int enable_events(Handle *handle, const Plan *plan)
+{
+	if (!plan->excluded || !*plan->excluded)
+		return enable(handle, "weft:*", CHANNEL);
+
+	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autofree Switch *events = NULL;
+	int count = lttng_list_tracepoints(handle, &events);
+	int result = MIN(count, 0);
+
+	for (int i = 0; result >= 0 && i < count; i++) {
+		char *name = events[i].name;
+
+		if (g_str_has_prefix(name, "weft:") &&
+		    !g_strv_contains((const char *const *)plan->excluded, name) &&
+		    g_hash_table_add(names, name))
+			result = enable(handle, name, CHANNEL);
+	}
+	return result;
+}
+
+int channel_create(const Plan *plan)
+{
+	g_autoptr(Handle) handle = lttng_create_handle(plan->session, &domain);
+	int result = handle ? add_channel(handle, plan) : -LTTNG_ERR_NOMEM;
+
+	return result < 0 ? result : enable_events(handle, plan);
+}
+
+/*
+ * Starting a session declares its events, and stopping it writes the declarations out. The channel
+ * is disabled meanwhile, so that the recording does not begin with a gap.
+ */
+static int write_metadata_now(Handle *handle, const Plan *plan)
+{
+	int result = lttng_disable_channel(handle, CHANNEL);
+
+	if (result >= 0)
+		result = lttng_start_tracing(plan->session);
+	if (result >= 0)
+		result = lttng_stop_tracing_no_wait(plan->session);
+	return result < 0 ? result : add_channel(handle, plan);
+}
+
+int channel_start(const Plan *plan)
+{
+	g_autoptr(Handle) handle = lttng_create_handle(plan->session, &domain);
+	int result = !handle              ? -LTTNG_ERR_NOMEM
+		     : plan->flight_bytes ? 0
+					  : configure_metadata(handle, plan);
+
+	/* From 2.16 on, LTTng does not let anybody set the metadata's timer. */
+	if (result == -LTTNG_ERR_INVALID_CHANNEL_NAME)
+		result = write_metadata_now(handle, plan);
+	return result < 0 ? result : lttng_start_tracing(plan->session);
+}
+
+int channel_join(const Plan *plan)
+{
+	g_autoptr(Handle) handle = lttng_create_handle(plan->session, &domain);
+	g_autofree Channel *channels = NULL;
+	int count = handle ? lttng_list_channels(handle, &channels) : 0;
+	const char *chosen = NULL;
+
+	/* Enabling would fail too, but does not always say why. */
+	if (count == -LTTNG_ERR_SESS_NOT_FOUND)
+		return count;
+	for (int i = count; i-- > 0;) {
+		if (channels[i].enabled)
+			chosen = channels[i].name;
+	}
+	/* With no name, LTTng makes its default channel, which suits a session of any kind. */
+	return handle ? enable(handle, "weft:*", chosen) : -LTTNG_ERR_NOMEM;
+}
+
+/* This asks the consumer for the channel's counters. */
+int channel_check(const Plan *plan)
+{
+	g_autoptr(Handle) handle = lttng_create_handle(plan->session, &domain);
+	g_autofree Channel *channels = NULL;
+
+	return lttng_list_channels(handle, &channels) < 0 ? -LTTNG_ERR_NO_USTCONSUMERD : 0;
+}

@@ -1,0 +1,74 @@
+#include "session/control.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "session/daemon.h"
+
+#define BACKLOG 16
+
+/* A socket's path has to be short, so the folder goes by a descriptor. */
+static int open_socket(const char *folder, int flags, __typeof__(bind) *attach)
+{
+	int place = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int channel = place < 0 ? -1 : socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, 0);
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+
+	g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" CONTROL_NAME,
+		   place);
+	if (channel >= 0 && (fchmod(channel, 0600) != 0 ||
+			     attach(channel, (struct sockaddr *)&address, sizeof address) != 0)) {
+		close(channel);
+		channel = -1;
+	}
+	if (place >= 0)
+		close(place);
+	return channel;
+}
+
+int control_listen(const char *folder)
+{
+	control_close(-1, folder);
+
+	int listener = open_socket(folder, SOCK_NONBLOCK, bind);
+
+	if (listener >= 0)
+		listen(listener, BACKLOG);
+	return listener;
+}
+
+void control_close(int listener, const char *folder)
+{
+	g_autofree char *path = g_build_filename(folder, CONTROL_NAME, NULL);
+
+	unlink(path);
+	if (listener >= 0)
+		close(listener);
+}
+
+char *control_ask(const char *folder, enum message_kind question, GError **error)
+{
+	struct timeval limit = { .tv_sec = 2 * DAEMON_SNAPSHOT_LIMIT_S };
+	int channel = open_socket(folder, 0, connect);
+
+	if (channel < 0) {
+		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
+			    "%s %s; name the folder of a running 'weft record' with -i",
+			    errno == EACCES ? "you may not enter" : "nothing is recording to",
+			    folder);
+		return NULL;
+	}
+	setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+	message_send(channel, question, "");
+
+	struct message answer = message_receive(channel);
+
+	close(channel);
+	if (answer.kind == MESSAGE_DONE)
+		return g_strdup(answer.text);
+	g_set_error(error, WEFT_ERROR, ERROR_FAILED, "%s",
+		    answer.kind ? answer.text : "the recording did not answer");
+	return NULL;
+}

@@ -1,0 +1,398 @@
+#include "session/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "analysis/trace/marker.h"
+#include "analysis/trace/piece.h"
+#include "cli/options/options.h"
+#include "os/file-tree.h"
+#include "privileges/safe-path.h"
+#include "privileges/users.h"
+
+/* In FOLDER.old: the trace that was there, until the new recording is known to have begun. */
+#define REPLACED ".weft-replaced"
+
+/* A reader holds the lock for an instant, to learn whether anybody is recording. */
+#define LOCK_ATTEMPTS 5
+#define LOCK_PAUSE_US 20000
+
+/* A folder that is opened once. All that is done in it goes through the descriptor. */
+struct folder {
+	int descriptor;
+	char *pinned; /* A path that leads through the descriptor. */
+	char *name;   /* Its own path, for messages and for LTTng. */
+};
+
+struct Output {
+	struct folder trace;
+	struct folder old;
+	char *replaced_path;
+	char *command;
+	int marker;
+	bool created;
+	bool rotated;
+	bool set_aside;
+	unsigned kept_snapshots;    /* Of crashes, that stay in the trace's folder. */
+	unsigned removed_snapshots; /* Of crashes, that go with the trace before the last. */
+};
+
+enum contents {
+	CONTENTS_EMPTY,
+	CONTENTS_TRACE,
+	CONTENTS_FOREIGN
+};
+
+/* What a recording leaves. LTTng has the hidden folders only during a rotation. */
+static bool is_part(const char *name)
+{
+	static const char *const parts[] = {
+		"ust", PIECE_CHUNKS, PIECE_SNAPSHOTS, ".tmp_old_chunk", ".tmp_new_chunk", NULL
+	};
+
+	if (g_str_equal(name, MARKER_NAME) || g_str_equal(name, REPLACED))
+		return false;
+	/* After a rotation, LTTng writes to a folder that is named after the time and a number. */
+	return g_strv_contains(parts, name) || g_str_has_prefix(name, ".weft-") ||
+	       g_regex_match_simple("^[0-9]{8}T[0-9]{6}[-+][0-9]{4}-[0-9]+$", name, 0, 0);
+}
+
+static GPtrArray *list_parts(const char *path)
+{
+	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+
+	for (const char *name; folder && (name = g_dir_read_name(folder));) {
+		if (is_part(name))
+			g_ptr_array_add(names, g_strdup(name));
+	}
+	return names;
+}
+
+static bool has_only_pieces(const char *folder, const char *kind)
+{
+	g_autofree char *path = g_build_filename(folder, kind, NULL);
+	g_autoptr(GDir) pieces = g_dir_open(path, 0, NULL);
+
+	for (const char *name; pieces && (name = g_dir_read_name(pieces));) {
+		if (!piece_has_name(name) && !g_str_equal(name, PIECE_DRAFT))
+			return false;
+	}
+	return true;
+}
+
+static enum contents inspect(const char *path)
+{
+	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+	bool marked = false;
+	bool empty = true;
+
+	if (!folder)
+		return CONTENTS_FOREIGN;
+	for (const char *name; (name = g_dir_read_name(folder)); empty = false) {
+		if (g_str_equal(name, MARKER_NAME))
+			marked = true;
+		else if (!is_part(name) && !g_str_equal(name, REPLACED))
+			return CONTENTS_FOREIGN;
+	}
+	if (!has_only_pieces(path, PIECE_SNAPSHOTS) || !has_only_pieces(path, PIECE_CHUNKS))
+		return CONTENTS_FOREIGN;
+	if (empty)
+		return CONTENTS_EMPTY;
+	return marked ? CONTENTS_TRACE : CONTENTS_FOREIGN;
+}
+
+static bool remove_parts(const char *folder)
+{
+	g_autoptr(GPtrArray) parts = list_parts(folder);
+
+	for (unsigned i = 0; i < parts->len; i++) {
+		g_autofree char *path = g_build_filename(folder, parts->pdata[i], NULL);
+
+		if (!tree_remove(path))
+			return false;
+	}
+	return true;
+}
+
+static bool refuse_unwritable(const char *path, const char *reason, GError **error)
+{
+	return fail(error, "cannot write to %s: %s; choose another folder with -o", path, reason);
+}
+
+/* Returns the descriptor that holds the lock, or -1. */
+static int lock_marker(const struct folder *folder, GError **error)
+{
+	int marker = openat(folder->descriptor, MARKER_NAME,
+			    O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+
+	for (int attempt = 0; marker >= 0 && attempt < LOCK_ATTEMPTS; attempt++) {
+		if (attempt)
+			g_usleep(LOCK_PAUSE_US);
+		if (flock(marker, LOCK_EX | LOCK_NB) == 0)
+			return marker;
+	}
+	if (errno == EWOULDBLOCK)
+		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
+			    "another recording is writing to %s; choose another folder with -o",
+			    folder->name);
+	else
+		refuse_unwritable(folder->name, g_strerror(errno), error);
+	if (marker >= 0)
+		close(marker);
+	return -1;
+}
+
+static bool refuse_foreign(const char *path, GError **error)
+{
+	return fail(error,
+		    "%s is in the way, and is not just a trace that weft recorded; "
+		    "move it, or choose another folder with -o",
+		    path);
+}
+
+/* The folder itself stays: it may be the user's own, or somebody's working directory. */
+static bool move_trace(const char *from, const char *to)
+{
+	g_autofree char *marker = g_build_filename(from, MARKER_NAME, NULL);
+	g_autofree char *copy = g_build_filename(to, MARKER_NAME, NULL);
+	g_autoptr(GPtrArray) parts = list_parts(from);
+	g_autofree char *text = NULL;
+	size_t size;
+
+	if (!g_file_get_contents(marker, &text, &size, NULL) ||
+	    !g_file_set_contents_full(copy, text, size, G_FILE_SET_CONTENTS_NONE, 0600, NULL))
+		return false;
+	for (unsigned i = 0; i < parts->len; i++) {
+		g_autofree char *source = g_build_filename(from, parts->pdata[i], NULL);
+		g_autofree char *target = g_build_filename(to, parts->pdata[i], NULL);
+
+		if (rename(source, target) != 0 && errno != ENOENT)
+			return false;
+	}
+	return true;
+}
+
+/* The snapshots of a failure that a restart follows: a crash, or a deadlock. */
+static GPtrArray *list_crashes(const struct folder *folder)
+{
+	GPtrArray *snapshots = piece_list(folder->pinned, PIECE_SNAPSHOTS);
+
+	for (unsigned i = snapshots->len; i-- > 0;) {
+		if (!strstr(snapshots->pdata[i], "-crash-") &&
+		    !strstr(snapshots->pdata[i], "-deadlock-"))
+			g_ptr_array_remove_index(snapshots, i);
+	}
+	return snapshots;
+}
+
+/* Returns how many were moved. */
+static unsigned move_crashes(const struct folder *from, const struct folder *to)
+{
+	g_autoptr(GPtrArray) crashes = list_crashes(from);
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < crashes->len; i++) {
+		const char *source = crashes->pdata[i];
+		g_autofree char *target =
+			g_strconcat(to->pinned, source + strlen(from->pinned), NULL);
+
+		count += rename(source, target) == 0;
+	}
+	return count;
+}
+
+/* They keep the paths that were printed when they were written, and the list of their users. */
+static void keep_crashes(Output *output)
+{
+	g_autoptr(Users) users = users_new();
+
+	output->kept_snapshots = move_crashes(&output->old, &output->trace);
+	if (output->kept_snapshots)
+		users_read(users, output->old.pinned);
+	for (unsigned i = 0; i < users->len; i++)
+		users_write(output->trace.pinned, &g_array_index(users, Credentials, i));
+}
+
+/* On a full disk it goes at once. */
+static bool clear_old(Output *output)
+{
+	g_autoptr(GPtrArray) crashes = list_crashes(&output->old);
+
+	output->removed_snapshots = crashes->len;
+	output->set_aside = tree_remove(output->replaced_path) &&
+			    mkdir(output->replaced_path, 0700) == 0 &&
+			    move_trace(output->old.pinned, output->replaced_path);
+	return output->set_aside || remove_parts(output->old.pinned);
+}
+
+/* Makes the folder if there is none. */
+static bool open_folder(struct folder *folder, const char *path, const char *name, bool *created,
+			GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+
+	folder->descriptor = safe_path_open_folder(path, created, &cause);
+	if (folder->descriptor < 0 && errno == ENOTDIR && g_file_test(path, G_FILE_TEST_EXISTS))
+		return refuse_foreign(name, error);
+	if (folder->descriptor < 0)
+		return refuse_unwritable(name, cause->message, error);
+	folder->pinned = safe_path_of(folder->descriptor);
+	folder->name = g_file_read_link(folder->pinned, error);
+	return folder->name;
+}
+
+static void close_folder(struct folder *folder)
+{
+	if (folder->descriptor >= 0)
+		close(folder->descriptor);
+	g_free(folder->pinned);
+	g_free(folder->name);
+}
+
+/* The path of the entry beside @folder that has its name and @suffix. */
+static char *path_beside(const struct folder *folder, const char *suffix)
+{
+	return g_strconcat(folder->pinned, "/..", strrchr(folder->name, '/'), suffix, NULL);
+}
+
+static bool rotate(Output *output, GError **error)
+{
+	g_autofree char *path = path_beside(&output->trace, ".old");
+	g_autofree char *name = g_strconcat(output->trace.name, ".old", NULL);
+	struct folder *old = &output->old;
+	bool is_new;
+
+	if (g_file_test(path, G_FILE_TEST_IS_SYMLINK))
+		return refuse_foreign(name, error);
+	if (!open_folder(old, path, name, &is_new, error))
+		return false;
+	if (!is_new && inspect(old->pinned) != CONTENTS_TRACE)
+		return refuse_foreign(name, error);
+	output->replaced_path = g_build_filename(old->pinned, REPLACED, NULL);
+
+	/* It may be the folder that somebody is recording to. */
+	int marker = is_new ? -1 : lock_marker(old, error);
+
+	if (!is_new && marker < 0)
+		return false;
+	output->rotated =
+		(is_new || clear_old(output)) && move_trace(output->trace.pinned, old->pinned);
+	if (!output->rotated)
+		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
+			    "cannot move the last trace to %s: %s; remove it, or choose another "
+			    "folder with -o",
+			    name, g_strerror(errno));
+	if (marker >= 0)
+		close(marker);
+	return output->rotated;
+}
+
+/* LTTng would open its part to the group, and the folder around it may be open to everyone. */
+static bool begin_trace(const Output *output, const Plan *plan)
+{
+	const struct folder *trace = &output->trace;
+
+	return marker_write(output->marker, output->command, MARKER_UNFINISHED) &&
+	       mkdirat(trace->descriptor, plan->flight_bytes ? PIECE_SNAPSHOTS : "ust", 0700) ==
+		       0 &&
+	       (!plan_rotates(plan) || mkdirat(trace->descriptor, PIECE_CHUNKS, 0700) == 0) &&
+	       (!plan->pids || piece_write(trace->pinned, PIECE_WHOLE)) &&
+	       (!credentials_are_roots() || users_reserve(trace->pinned));
+}
+
+Output *output_create(const char *name, char **command, const Plan *plan, GError **error)
+{
+	g_autoptr(Output) output = g_new0(Output, 1);
+
+	output->marker = output->trace.descriptor = output->old.descriptor = -1;
+	output->command = g_strjoinv(" ", command);
+	if (!open_folder(&output->trace, name, name, &output->created, error))
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see g_autoptr. */
+		return NULL;
+
+	enum contents contents = inspect(output->trace.pinned);
+
+	if (contents == CONTENTS_FOREIGN) {
+		refuse_foreign(output->trace.name, error);
+		return NULL;
+	}
+	output->marker = lock_marker(&output->trace, error);
+	if (output->marker < 0 || (contents == CONTENTS_TRACE && !rotate(output, error)))
+		return NULL;
+	if (!begin_trace(output, plan)) {
+		refuse_unwritable(output->trace.name, g_strerror(errno), error);
+		output_abandon(output);
+		return NULL;
+	}
+	if (output->rotated && plan->flight_bytes)
+		keep_crashes(output);
+	return g_steal_pointer(&output);
+}
+
+void output_commit(const Output *output)
+{
+	if (output->rotated)
+		tree_remove(output->replaced_path);
+	if (output->removed_snapshots)
+		command_say("removed the trace in %s, which had %u %s of a crash or a deadlock",
+			    output->old.name, output->removed_snapshots,
+			    output->removed_snapshots == 1 ? "snapshot" : "snapshots");
+	if (output->kept_snapshots)
+		command_say("%s/" PIECE_SNAPSHOTS " keeps %u earlier %s of a crash or a deadlock",
+			    output->trace.name, output->kept_snapshots,
+			    output->kept_snapshots == 1 ? "snapshot" : "snapshots");
+}
+
+void output_finish(const Output *output, GError **trouble)
+{
+	marker_write(output->marker, output->command, *trouble ? (*trouble)->message : "");
+}
+
+void output_abandon(Output *output)
+{
+	if (output->kept_snapshots &&
+	    move_crashes(&output->trace, &output->old) < output->kept_snapshots)
+		return;
+	remove_parts(output->trace.pinned);
+	if (output->rotated && !move_trace(output->old.pinned, output->trace.pinned))
+		return;
+	if (output->set_aside) {
+		if (move_trace(output->replaced_path, output->old.pinned))
+			tree_remove(output->replaced_path);
+		return;
+	}
+
+	const struct folder *emptied = output->rotated ? &output->old : &output->trace;
+	g_autofree char *path = path_beside(emptied, "");
+
+	unlinkat(emptied->descriptor, MARKER_NAME, 0);
+	if (output->rotated || output->created)
+		rmdir(path);
+}
+
+void output_free(Output *output)
+{
+	if (output->marker >= 0)
+		close(output->marker);
+	close_folder(&output->trace);
+	close_folder(&output->old);
+	g_free(output->replaced_path);
+	g_free(output->command);
+	g_free(output);
+}
+
+const char *output_path(const Output *output)
+{
+	return output->trace.name;
+}
+
+const char *output_pinned_path(const Output *output)
+{
+	return output->trace.pinned;
+}

@@ -1,0 +1,53 @@
+#include "session/plan.h"
+
+#include "session/channel.h"
+
+#define PLAN_FORMAT "(sbm^aymsm^asm^asttttt)"
+#define PLAN_TYPE "(sbmaymsmasmasttttt)"
+
+#define TRACE_OVERHEAD (64 << 10)
+#define STREAM_OVERHEAD (8 << 10)
+
+uint64_t plan_empty_trace_size(void)
+{
+	return TRACE_OVERHEAD + channel_cpus() * STREAM_OVERHEAD;
+}
+
+uint64_t plan_snapshot_size(uint64_t flight_bytes)
+{
+	return (channel_cpus() << g_bit_storage(flight_bytes - 1)) + plan_empty_trace_size();
+}
+
+char *plan_format(const Plan *plan)
+{
+	g_autoptr(GVariant) value = g_variant_ref_sink(
+		g_variant_new(PLAN_FORMAT, plan->session, plan->is_users, plan->folder, plan->url,
+			      plan->pids, plan->excluded, plan->flight_bytes, plan->wait_limit_ns,
+			      plan->rotate_bytes, plan->rotate_ns, plan->disk_bytes));
+
+	return g_variant_print(value, false);
+}
+
+bool plan_parse(const char *text, Plan *plan)
+{
+	g_autoptr(GVariant) value =
+		g_variant_parse(G_VARIANT_TYPE(PLAN_TYPE), text, NULL, NULL, NULL);
+	gboolean is_users;
+
+	if (!value)
+		return false;
+	g_variant_get(value, PLAN_FORMAT, &plan->session, &is_users, &plan->folder, &plan->url,
+		      &plan->pids, &plan->excluded, &plan->flight_bytes, &plan->wait_limit_ns,
+		      &plan->rotate_bytes, &plan->rotate_ns, &plan->disk_bytes);
+	plan->is_users = is_users;
+	return true;
+}
+
+void plan_clear(Plan *plan)
+{
+	g_free(plan->session);
+	g_free(plan->folder);
+	g_free(plan->url);
+	g_strfreev(plan->pids);
+	g_strfreev(plan->excluded);
+}
