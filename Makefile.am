@@ -35,6 +35,10 @@ include tests/build.am
 include bench/build.am
 if CLI
 include analysis/build.am
+include os/build.am
+include privileges/build.am
+include session/build.am
+include collector/build.am
 include cli/build.am
 include tests/fuzz/build.am
 else

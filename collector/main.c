@@ -375,6 +375,8 @@ int main(int argc, char **argv)
 		return 2;
 	}
 
+	notice_redirect(COLLECTOR_NOTICES);
+
 	struct collector collector = { &plan,
 				       { .plan = &plan, .weft = argv[2] },
 				       epoll_create1(EPOLL_CLOEXEC),

@@ -1,24 +1,8 @@
 #include "collector/problems.h"
 
-#include <stdio.h>
-
-#include "session/protocol.h"
-
 static GMutex lock;
 static char *texts[TROUBLES];
 static bool quiet;
-
-void trouble_say(const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-
-	g_autofree char *text = g_strdup_vprintf(format, arguments);
-
-	va_end(arguments);
-	dprintf(COLLECTOR_NOTICES, "weft: %s\n", text);
-}
 
 void trouble_add(enum trouble kind, const char *format, ...)
 {

@@ -7,6 +7,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "os/notice.h"
+
 /* Causes come before their effects, and the last line lists them in this order. */
 enum trouble {
 	TROUBLE_FOLDER,
@@ -21,9 +23,6 @@ enum trouble {
 	TROUBLE_MISSED,
 	TROUBLES
 };
-
-/* Prints a line on the user's standard error. */
-G_GNUC_PRINTF(1, 2) void trouble_say(const char *format, ...);
 
 /* The text says what happened, what is missing for it, and the cure. */
 G_GNUC_PRINTF(2, 3) void trouble_add(enum trouble kind, const char *format, ...);

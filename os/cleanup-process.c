@@ -6,6 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "os/fork.h"
+
 struct cleaner {
 	pid_t pid;
 	int channel;
@@ -20,28 +22,16 @@ static void await_cleaner(G_GNUC_UNUSED int status, void *pointer)
 	g_free(cleaner);
 }
 
-void cleaner_close_all_but(int kept, int last_standard)
-{
-	for (int descriptor = last_standard + 1; descriptor < kept; descriptor++)
-		close(descriptor);
-	closefrom(MAX(kept, last_standard) + 1);
-}
-
 int cleaner_start(void (*serve)(void *data), void *data, int kept, GError **error)
 {
-	int ends[2] = { -1, -1 };
-	pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+	int channel;
+	pid_t pid = fork_with_socket(&channel, error);
 
-	if (pid < 0) {
-		g_set_error(error, WEFT_ERROR, ERROR_FAILED, "cannot start a process: %s",
-			    g_strerror(errno));
-		close(ends[0]);
-		close(ends[1]);
+	if (pid < 0)
 		return -1;
-	}
 	if (pid == 0) {
 		setsid();
-		dup2(ends[1], STDIN_FILENO);
+		dup2(channel, STDIN_FILENO);
 		cleaner_close_all_but(kept, STDIN_FILENO);
 		serve(data);
 		_exit(0);
@@ -49,10 +39,9 @@ int cleaner_start(void (*serve)(void *data), void *data, int kept, GError **erro
 
 	struct cleaner *cleaner = g_new(struct cleaner, 1);
 
-	*cleaner = (struct cleaner){ pid, ends[0] };
-	close(ends[1]);
+	*cleaner = (struct cleaner){ pid, channel };
 	on_exit(await_cleaner, cleaner);
-	return ends[0];
+	return channel;
 }
 
 bool cleaner_await_request(void)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/error.h"
+#include "os/fork.h"
 
 /*
  * Runs @serve in the child, where the only descriptors are a socket as standard input, and @kept
@@ -15,6 +15,3 @@ int cleaner_start(void (*serve)(void *data), void *data, int kept, GError **erro
 
 /* For @serve. Returns true for each byte that is sent, and false at the end. */
 bool cleaner_await_request(void);
-
-/* For any child: closes the descriptors above @last_standard, other than @kept. */
-void cleaner_close_all_but(int kept, int last_standard);

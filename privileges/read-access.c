@@ -7,7 +7,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "cli/archive/layout.h"
 #include "os/file-tree.h"
 #include "os/temp-folder.h"
 
@@ -102,7 +101,8 @@ static bool copy_folder(int from, uid_t owner, const char *path, bool is_wanted,
 	g_autofree char *pinned = safe_path_of(from);
 	g_autoptr(GDir) entries = depth <= DEPTH_MAX ? g_dir_open(pinned, 0, NULL) : NULL;
 
-	is_wanted = is_wanted || has_entry(from, "metadata") || has_entry(from, LAYOUT_MARKER);
+	is_wanted =
+		is_wanted || has_entry(from, "metadata") || has_entry(from, ARCHIVE_MARKER_NAME);
 	for (const char *name; entries && (name = g_dir_read_name(entries));) {
 		g_autofree char *copy = g_build_filename(path, name, NULL);
 

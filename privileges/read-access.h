@@ -9,6 +9,9 @@
 
 #include "privileges/safe-path.h"
 
+/* The file that marks a folder as an unpacked archive. */
+#define ARCHIVE_MARKER_NAME ".weft-archive"
+
 /* Returns a path to the very same file, good for the rest of this process's life. */
 char *lend_as_is(int file);
 

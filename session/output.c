@@ -10,8 +10,8 @@
 
 #include "analysis/trace/marker.h"
 #include "analysis/trace/piece.h"
-#include "cli/options/options.h"
 #include "os/file-tree.h"
+#include "os/notice.h"
 #include "privileges/safe-path.h"
 #include "privileges/users.h"
 

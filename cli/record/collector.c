@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "cli/options/installation.h"
-#include "cli/options/options.h"
+#include "os/notice.h"
 #include "session/protocol.h"
 #include "session/session.h"
 
