@@ -108,7 +108,7 @@ static void answer_snapshot(const char *name, const char *trouble, void *client)
 {
 	g_autofree char *text = name ? g_strjoin("\n", name, trouble, NULL) : g_strdup(trouble);
 
-	message_send(GPOINTER_TO_INT(client), name ? MESSAGE_DONE : MESSAGE_FAILED, text);
+	protocol_send(GPOINTER_TO_INT(client), name ? MESSAGE_DONE : MESSAGE_FAILED, text);
 	close(GPOINTER_TO_INT(client));
 }
 
@@ -147,7 +147,7 @@ static void answer(const struct collector *collector)
 	setsockopt(client, SOL_SOCKET, SO_RCVTIMEO,
 		   &(struct timeval){ .tv_usec = QUESTION_LIMIT_US }, sizeof(struct timeval));
 
-	char question = message_receive(client).kind;
+	char question = protocol_receive(client).kind;
 	g_autofree char *sources =
 		plan->pids ? g_strjoinv(" ", plan->pids) : g_strdup_printf("%d", getpid());
 
@@ -156,16 +156,16 @@ static void answer(const struct collector *collector)
 		return;
 	}
 	if (question == MESSAGE_SOURCES)
-		message_send(client, MESSAGE_DONE, sources);
+		protocol_send(client, MESSAGE_DONE, sources);
 	else
-		message_send(client, MESSAGE_FAILED,
-			     "that recording keeps everything; snapshots need --flight-recorder");
+		protocol_send(client, MESSAGE_FAILED,
+			      "that recording keeps everything; snapshots need --flight-recorder");
 	close(client);
 }
 
 static void obey(struct collector *collector)
 {
-	struct message message = message_receive(CHANNEL);
+	struct message message = protocol_receive(CHANNEL);
 	int signal = (int)strtol(message.text, NULL, 10);
 
 	if (message.kind == MESSAGE_PROGRAM_ENDED) {
@@ -261,7 +261,7 @@ static bool is_done(struct collector *collector)
 	if (running && clock_monotonic_ns() >= collector->next_notice) {
 		g_autofree char *count = g_strdup_printf("%u", running);
 
-		message_send(CHANNEL, MESSAGE_WAITING, count);
+		protocol_send(CHANNEL, MESSAGE_WAITING, count);
 		collector->next_notice = clock_monotonic_ns() + NS_PER_S;
 	}
 	return collector->detach || !running;
@@ -360,8 +360,8 @@ static bool say_last_word(const struct collector *collector)
 	if (trouble || (plan_rotates(plan) && plan->disk_bytes))
 		trouble_append(&trouble, collector->gaps);
 	if (collector->gaps && !trouble)
-		message_send(CHANNEL, MESSAGE_GAPS, collector->gaps);
-	message_send(CHANNEL, trouble ? MESSAGE_FAILED : MESSAGE_DONE, trouble ? trouble : count);
+		protocol_send(CHANNEL, MESSAGE_GAPS, collector->gaps);
+	protocol_send(CHANNEL, trouble ? MESSAGE_FAILED : MESSAGE_DONE, trouble ? trouble : count);
 	return !trouble;
 }
 
@@ -385,13 +385,13 @@ int main(int argc, char **argv)
 	bool succeeded = safe_path_pin_folder(&plan.folder, &error) && start(&collector, &error);
 
 	if (succeeded) {
-		message_send(CHANNEL, MESSAGE_READY, listener_handover(collector.listener));
+		protocol_send(CHANNEL, MESSAGE_READY, listener_handover(collector.listener));
 		collect(&collector);
 		finish(&collector);
 		succeeded = say_last_word(&collector);
 	} else {
 		session_end(&plan, NULL);
-		message_send(CHANNEL, MESSAGE_FAILED, error->message);
+		protocol_send(CHANNEL, MESSAGE_FAILED, error->message);
 	}
 	/* liblttng-ust's destructors take locks that a stuck daemon can keep from them. */
 	_exit(succeeded ? 0 : 1);

@@ -61,9 +61,9 @@ char *control_ask(const char *folder, enum message_kind question, GError **error
 		return NULL;
 	}
 	setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
-	message_send(channel, question, "");
+	protocol_send(channel, question, "");
 
-	struct message answer = message_receive(channel);
+	struct message answer = protocol_receive(channel);
 
 	close(channel);
 	if (answer.kind == MESSAGE_DONE)

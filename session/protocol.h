@@ -40,7 +40,7 @@ struct message {
 	char text[1024];
 };
 
-static inline void message_send(int channel, enum message_kind kind, const char *text)
+static inline void protocol_send(int channel, enum message_kind kind, const char *text)
 {
 	struct message message = { .kind = kind };
 
@@ -48,7 +48,7 @@ static inline void message_send(int channel, enum message_kind kind, const char 
 	send(channel, &message, sizeof message, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-static inline struct message message_receive(int channel)
+static inline struct message protocol_receive(int channel)
 {
 	struct message message;
 	ssize_t size = recv(channel, &message, sizeof message, 0);

@@ -77,7 +77,7 @@ static bool listen_to(Collector *collector, int signals, struct message *message
 	if (!sources[0].revents)
 		return true;
 
-	*message = message_receive(collector->channel);
+	*message = protocol_receive(collector->channel);
 	collector->cleaned_up = message->kind == MESSAGE_DONE || message->kind == MESSAGE_FAILED;
 	if (message->kind == MESSAGE_FAILED)
 		return fail(error, "%s", message->text);
@@ -113,7 +113,7 @@ static void send_signal(const Collector *collector, enum message_kind kind, int 
 {
 	g_autofree char *text = g_strdup_printf("%d", number);
 
-	message_send(collector->channel, kind, text);
+	protocol_send(collector->channel, kind, text);
 }
 
 void collector_note_death(const Collector *collector, int fatal_signal)
@@ -140,7 +140,7 @@ bool collector_finish(Collector *collector, int fatal_signal, struct child *chil
 		if (message.kind == MESSAGE_GAPS) {
 			outcome->gaps = g_strdup(message.text);
 		} else if (!child || number == CHILD_STOP_WAITING) {
-			message_send(collector->channel, MESSAGE_DETACH, "");
+			protocol_send(collector->channel, MESSAGE_DETACH, "");
 			child = NULL;
 		} else if (number) {
 			send_signal(collector, MESSAGE_SIGNAL, number);
