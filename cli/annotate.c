@@ -70,7 +70,7 @@ static void say_plainly(const char *message)
 {
 	g_autofree char *plain = plain_text(message);
 
-	command_say("%s", plain);
+	notice_print("%s", plain);
 }
 
 static bool fail_for_no_cost(const Profile *profile, const struct request *request, GError **error)
@@ -127,7 +127,7 @@ static bool print_source(Listing *listing, const char *path, const struct reques
 		return fail(error, "%s; rebuild and record again, or show it anyway with --force",
 			    trouble);
 	if (trouble)
-		command_say("%s", trouble);
+		notice_print("%s", trouble);
 	return true;
 }
 

@@ -131,17 +131,17 @@ static bool write_archive(const char *path, const GPtrArray *traces, Symbols *sy
 	if (!written)
 		return false;
 	if (missing)
-		command_say(
+		notice_print(
 			"left out, as gone or rebuilt: %s; --symbols names a folder that has them",
 			missing);
 	if (incomplete)
-		command_say("left out, as not found: .dwo files or dwz's shared file of %s",
-			    incomplete);
+		notice_print("left out, as not found: .dwo files or dwz's shared file of %s",
+			     incomplete);
 	if (!g_str_equal(path, "-"))
-		command_say("wrote %s (%s)%s; anywhere, run: weft report -i %s", path, size,
-			    missing || incomplete ? ", which lacks those files and so their names"
-						  : "",
-			    quoted);
+		notice_print("wrote %s (%s)%s; anywhere, run: weft report -i %s", path, size,
+			     missing || incomplete ? ", which lacks those files and so their names"
+						   : "",
+			     quoted);
 	return true;
 }
 

@@ -250,7 +250,8 @@ static int check(const Request *request, const GArray *limits, GError **error)
 	if (*error || !check_filters_match(input, profile, doubts, error))
 		return 0;
 	if (profile->selection.to_ns > profile_duration_ns(profile))
-		command_say("the trace ends before --to, so only the time up to its end is judged");
+		notice_print(
+			"the trace ends before --to, so only the time up to its end is judged");
 	return evaluate_limits(request, limits,
 			       &(CheckInput){ profile, unfiltered ? unfiltered : profile, scope,
 					      baseline, doubts, parts });

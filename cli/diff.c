@@ -65,8 +65,8 @@ static bool save(const char *path, char **operands, const Input *filters, GError
 		summary && summary->nameless ? plain_text(summary->nameless) : NULL;
 
 	if (nameless)
-		command_say("%s is gone or was rebuilt, so the summary is good only for totals",
-			    nameless);
+		notice_print("%s is gone or was rebuilt, so the summary is good only for totals",
+			     nameless);
 	return summary && console_write_output(path, write_summary, summary, error);
 }
 
@@ -95,11 +95,11 @@ static bool print(const Summary *before, const Summary *after, const struct requ
 	if (request->folded &&
 	    (before->gauges[request->gauge].sampling.coverage == COVERAGE_SAMPLED ||
 	     after->gauges[request->gauge].sampling.coverage == COVERAGE_SAMPLED))
-		command_say("%s is estimated from samples", gauge_info(request->gauge)->name);
+		notice_print("%s is estimated from samples", gauge_info(request->gauge)->name);
 	for (unsigned i = 0; request->folded && i < difference->notes->len; i++) {
 		g_autofree char *plain = plain_text(difference->notes->pdata[i]);
 
-		command_say("%s", plain);
+		notice_print("%s", plain);
 	}
 	return true;
 }

@@ -112,7 +112,7 @@ static void export_stacks(struct job *job, const char *metric_name, const char *
 	input_warn_if_empty(profile);
 	/* The folded format cannot mark a value as an estimate. */
 	if (job->format == FORMAT_FOLDED && profile->coverage[chosen] == COVERAGE_SAMPLED)
-		command_say("%s is estimated from samples", metric_info(chosen)->name);
+		notice_print("%s is estimated from samples", metric_info(chosen)->name);
 	console_write_output(path, write_stacks, job, error);
 }
 
@@ -120,19 +120,19 @@ static void print_warnings(const Profile *profile, const PerfettoSummary *summar
 {
 	input_warn_of_losses(profile);
 	if (!summary->has_calls && profile->coverage[METRIC_CALL_COUNT] != COVERAGE_NONE)
-		command_say("the timeline has no calls, since only their totals were recorded; "
-			    "record with --calls=trace");
+		notice_print("the timeline has no calls, since only their totals were recorded; "
+			     "record with --calls=trace");
 	else if (!summary->events)
-		command_say("the timeline is empty: no call, wait or allocation matches");
+		notice_print("the timeline is empty: no call, wait or allocation matches");
 	for (unsigned i = 0; i < summary->omissions->len; i++) {
 		g_autofree char *plain = plain_text(summary->omissions->pdata[i]);
 
-		command_say("%s", plain);
+		notice_print("%s", plain);
 	}
 	if (summary->events > PERFETTO_EVENTS_MANY)
-		command_say("%" PRIu64 " events may be too many for a browser; choose fewer with "
-			    "--min-duration, --from and --to",
-			    summary->events);
+		notice_print("%" PRIu64 " events may be too many for a browser; choose fewer with "
+			     "--min-duration, --from and --to",
+			     summary->events);
 }
 
 /* The timeline is written while the trace is read, so a bad trace can leave a partial file. */

@@ -86,10 +86,9 @@ static char *guess_meaning(const char *word)
 static void say_error(const GError *error)
 {
 	g_autofree char *message = input_path_restore_names(error->message);
-	g_autofree char *reason =
-		strstr(message, g_strerror(EACCES)) ? unprivileged_explain() : NULL;
+	g_autofree char *reason = strstr(message, g_strerror(EACCES)) ? drop_root_explain() : NULL;
 
-	command_say("%s%s%s", message, reason ? "; " : "", reason ? reason : "");
+	notice_print("%s%s%s", message, reason ? "; " : "", reason ? reason : "");
 }
 
 static int run(char **argv)
@@ -99,7 +98,7 @@ static int run(char **argv)
 	if (!command) {
 		g_autofree char *guess = guess_meaning(argv[0]);
 
-		command_say("unknown command '%s'%s (see 'weft --help')", argv[0], guess);
+		notice_print("unknown command '%s'%s (see 'weft --help')", argv[0], guess);
 		return EXIT_USAGE;
 	}
 
@@ -112,7 +111,7 @@ static int run(char **argv)
 	if (!error)
 		return status;
 	if (g_error_matches(error, WEFT_ERROR, ERROR_USAGE)) {
-		command_say("%s (see 'weft %s --help')", error->message, command->name);
+		notice_print("%s (see 'weft %s --help')", error->message, command->name);
 		return EXIT_USAGE;
 	}
 	say_error(error);

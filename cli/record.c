@@ -93,15 +93,15 @@ static void print_result(struct recording *recording)
 	if (recording->output) {
 		g_autofree char *result = describe_result(recording, gaps);
 
-		command_say("%s", result);
+		notice_print("%s", result);
 	} else if (gaps) {
-		command_say("the trace is incomplete: %s", gaps);
+		notice_print("the trace is incomplete: %s", gaps);
 	} else if (plan->url) {
-		command_say(
+		notice_print(
 			"sent the trace to %s, as %s/%s; there, run 'weft report -i' on the relay's folder",
 			plan->url, g_get_host_name(), plan->session);
 	} else {
-		command_say(
+		notice_print(
 			"recorded into the session '%s'; once that has stopped, run 'weft report -i' on its folder",
 			plan->session);
 	}
@@ -139,7 +139,7 @@ static void finish_early(struct recording *recording)
 {
 	finish(recording, 0, NULL);
 	if (recording->outcome.died)
-		command_say("%s", recording->trouble->message);
+		notice_print("%s", recording->trouble->message);
 	if (recording->output)
 		output_finish(recording->output, &recording->trouble);
 }
@@ -163,7 +163,7 @@ static bool run(struct recording *recording, struct child *child, char **command
 		return false;
 	if (recording->output)
 		output_commit(recording->output);
-	if (child_wait(child, collector_watch(recording->collector))) {
+	if (child_wait(child, collector_descriptor(recording->collector))) {
 		int fatal_signal = WIFSIGNALED(child->status) ? WTERMSIG(child->status) : 0;
 
 		/* If Ctrl-C killed the program, do not wait for its descendants too. */
@@ -185,7 +185,7 @@ struct attachment {
 	Targets *targets;
 	Plan *plan;
 	Collector *collector;
-	Traced *traced;
+	ProcessMonitor *traced;
 };
 
 static bool follow_children(void *data)
@@ -194,12 +194,12 @@ static bool follow_children(void *data)
 	int fatal_signal = targets_follow(attachment->targets, attachment->plan);
 	g_autoptr(GArray) pids = targets_list(attachment->targets);
 
-	traced_poll(attachment->traced, pids);
+	process_monitor_poll(attachment->traced, pids);
 	if (fatal_signal)
-		collector_note_death(attachment->collector, fatal_signal);
+		collector_note_target_killed(attachment->collector, fatal_signal);
 	/* Go on until the collector sends something, which means that it ended the recording. */
-	return poll(&(struct pollfd){ collector_watch(attachment->collector), POLLIN, 0 }, 1, 0) <=
-	       0;
+	return poll(&(struct pollfd){ collector_descriptor(attachment->collector), POLLIN, 0 }, 1,
+		    0) <= 0;
 }
 
 static bool attach(struct recording *recording, char **pids, const char *duration, GError **error)
@@ -214,27 +214,29 @@ static bool attach(struct recording *recording, char **pids, const char *duratio
 	g_autoptr(Targets) targets =
 		targets_find(pids, recording->settings, &recording->plan, error);
 	g_autoptr(GError) left_out = NULL;
-	sigset_t interrupts = child_interrupts();
+	sigset_t interrupts = child_interrupt_signals();
 
-	if (!targets || !daemon_ensure(error) || !targets_await(targets, &recording->plan, error) ||
+	if (!targets || !daemon_ensure(error) ||
+	    !targets_await_registration(targets, &recording->plan, error) ||
 	    !start(recording, pids, error))
 		return false;
 	sigprocmask(SIG_BLOCK, &interrupts, NULL);
 	if (recording->output)
 		output_commit(recording->output);
-	command_say("recording%s%s; Ctrl-C ends it, and leaves the process running",
-		    duration ? " for " : "", duration ? duration : "");
-	if (!targets_check(targets, &left_out))
-		command_say("%s", left_out->message);
+	notice_print("recording%s%s; Ctrl-C ends it, and leaves the process running",
+		     duration ? " for " : "", duration ? duration : "");
+	if (!targets_check_left_out(targets, &left_out))
+		notice_print("%s", left_out->message);
 
 	struct attachment attachment = {
 		targets, &recording->plan, recording->collector,
-		traced_new(recording->output ? output_pinned_path(recording->output) : NULL)
+		process_monitor_new(recording->output ? output_pinned_path(recording->output)
+						      : NULL)
 	};
 	int fatal_signal = targets_watch(targets, duration_ns, follow_children, &attachment);
 
 	finish(recording, fatal_signal, NULL);
-	traced_free(attachment.traced);
+	process_monitor_free(attachment.traced);
 	if (!recording->trouble)
 		recording->trouble = g_steal_pointer(&left_out);
 	print_result(recording);
@@ -297,7 +299,7 @@ int command_record(char **argv, GError **error)
 	g_clear_error(&recording.trouble);
 	g_free(recording.outcome.gaps);
 	if (!ran && recording.output)
-		output_abandon(recording.output);
+		output_roll_back(recording.output);
 	g_clear_pointer(&recording.output, output_free);
 	plan_clear(&recording.plan);
 	daemon_release();

@@ -33,14 +33,14 @@ static void print_warnings(const Profile *profile, const ReplaySummary *summary,
 {
 	input_warn_of_losses(profile);
 	if (summary->lines_dropped)
-		command_say("%" PRIu64
-			    " lines from before the first call were left out; --no-calls "
-			    "shows them",
-			    summary->lines_dropped);
+		notice_print("%" PRIu64
+			     " lines from before the first call were left out; --no-calls "
+			     "shows them",
+			     summary->lines_dropped);
 	if (!summary->lines)
-		command_say("nothing in the trace matches");
+		notice_print("nothing in the trace matches");
 	else if (shows_heap && profile->coverage[METRIC_ALLOC_COUNT] == COVERAGE_SAMPLED)
-		command_say(
+		notice_print(
 			"only the sampled allocations are shown; 'weft record --heap=exact', or the drop-in's event weft:heap_exact, records all");
 }
 

@@ -24,7 +24,7 @@ int command_snapshot(char **argv, GError **error)
 	if (!operands || !options_reject_operands(operands, error))
 		return 0;
 
-	g_autofree char *answer = control_ask(folder, MESSAGE_SNAPSHOT, error);
+	g_autofree char *answer = control_request(folder, MESSAGE_SNAPSHOT, error);
 
 	if (!answer)
 		return 0;
@@ -34,6 +34,6 @@ int command_snapshot(char **argv, GError **error)
 
 	puts(path);
 	if (lines[0] && lines[1])
-		command_say("the snapshot is incomplete: %s", lines[1]);
+		notice_print("the snapshot is incomplete: %s", lines[1]);
 	return 0;
 }

@@ -174,13 +174,14 @@ static int watch_processes(WatchTarget *watch, const struct settings *settings, 
 
 	watch->plan.session = "";
 	watch->targets = targets;
-	if (!targets || !daemon_ensure(error) || !targets_await(targets, &watch->plan, error))
+	if (!targets || !daemon_ensure(error) ||
+	    !targets_await_registration(targets, &watch->plan, error))
 		return 0;
 
 	g_autoptr(GError) left_out = NULL;
 
-	if (!targets_check(targets, &left_out))
-		command_say("%s", left_out->message);
+	if (!targets_check_left_out(targets, &left_out))
+		notice_print("%s", left_out->message);
 
 	int status = loop_run(watch, NULL, given.iterations, error);
 

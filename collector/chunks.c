@@ -122,7 +122,7 @@ static bool add_chunk(Chunks *chunks, const char *folder, const struct cut *end)
 	    g_rename(folder, path) != 0)
 		return false;
 
-	struct chunk chunk = { .size = streams_disk_usage(path) };
+	struct chunk chunk = { .size = stream_files_disk_usage(path) };
 
 	chunk.path = g_steal_pointer(&path);
 	g_queue_push_tail(&chunks->finished, g_memdup2(&chunk, sizeof chunk));
@@ -138,9 +138,9 @@ static bool add_part(Chunks *chunks, const char *source, uint64_t since, const s
 		g_build_filename(chunks->plan->folder, PIECE_CHUNKS, PIECE_DRAFT, NULL);
 	unsigned packets;
 
-	return streams_extract(source, draft, since, end->rotated ? UINT64_MAX : end->time,
-			       &packets) &&
-	       (packets ? add_chunk(chunks, draft, end) : tree_remove(draft));
+	return stream_files_extract(source, draft, since, end->rotated ? UINT64_MAX : end->time,
+				    &packets) &&
+	       (packets ? add_chunk(chunks, draft, end) : file_tree_remove(draft));
 }
 
 /*
@@ -155,7 +155,7 @@ static uint64_t measure_unfinished(Chunks *chunks)
 	chunks->open_size = 0;
 	for (const char *name; folder && (name = g_dir_read_name(folder));) {
 		g_autofree char *path = g_build_filename(chunks->plan->folder, name, NULL);
-		uint64_t size = g_str_equal(name, PIECE_CHUNKS) ? 0 : streams_disk_usage(path);
+		uint64_t size = g_str_equal(name, PIECE_CHUNKS) ? 0 : stream_files_disk_usage(path);
 
 		total += size;
 		if (!g_str_equal(name, PIECE_CLOSING))
@@ -170,7 +170,7 @@ static void remove_oldest(Chunks *chunks, uint64_t others, uint64_t limit, unsig
 	while (chunks->finished_size + others > limit && chunks->finished.length > newest) {
 		struct chunk *oldest = g_queue_pop_head(&chunks->finished);
 
-		tree_remove(oldest->path);
+		file_tree_remove(oldest->path);
 		chunks->finished_size -= oldest->size;
 		chunk_free(oldest);
 	}
@@ -183,7 +183,7 @@ static void make_room_for_part(Chunks *chunks, const char *source)
 
 	if (plan->disk_bytes)
 		remove_oldest(chunks,
-			      measure_unfinished(chunks) + streams_disk_usage(source) +
+			      measure_unfinished(chunks) + stream_files_disk_usage(source) +
 				      plan->rotate_bytes,
 			      plan->disk_bytes, 0);
 }
@@ -215,11 +215,11 @@ static void adopt(Chunks *chunks, const char *source)
 	}
 	chunks->rotations_pending--;
 	if (!added)
-		trouble_add(
-			TROUBLE_PIECE,
+		problems_add(
+			PROBLEM_PIECE,
 			"a chunk could not be finished, so the trace may have holes; check the disk");
 	else if (!kept)
-		tree_remove(source);
+		file_tree_remove(source);
 }
 
 static void adopt_arrivals(Chunks *chunks)
@@ -253,7 +253,7 @@ static void prune(Chunks *chunks, uint64_t unfinished, uint64_t limit, unsigned 
 
 	const struct chunk *left = g_queue_peek_head(&chunks->finished);
 	uint64_t since =
-		streams_trim(chunks->plan->folder, chunks->finished_size + unfinished - limit);
+		stream_files_trim(chunks->plan->folder, chunks->finished_size + unfinished - limit);
 
 	if (since <= chunks->whole_since)
 		return;
@@ -263,7 +263,7 @@ static void prune(Chunks *chunks, uint64_t unfinished, uint64_t limit, unsigned 
 		begin_piece_at(left->path, since);
 }
 
-void chunks_tend(Chunks *chunks)
+void chunks_update(Chunks *chunks)
 {
 	uint64_t limit = chunks->plan->disk_bytes;
 	uint64_t now = clock_monotonic_ns();

@@ -26,7 +26,7 @@ void chunks_note_cut(Chunks *chunks, uint64_t time, bool rotated, uint64_t renew
 uint64_t chunks_open_size(const Chunks *chunks, uint64_t emitted);
 
 /* To be called often. */
-void chunks_tend(Chunks *chunks);
+void chunks_update(Chunks *chunks);
 
 /* Once the session has ended. Frees @chunks. */
 void chunks_finish(Chunks *chunks, uint64_t renewed);

@@ -27,7 +27,7 @@
 /* With nothing written for this many seconds, in each of which events were emitted. */
 #define SILENT_SECONDS_MAX 5
 
-struct Disk {
+struct DiskMonitor {
 	const Plan *plan;
 	char *marker;
 	struct stat marker_status;
@@ -69,14 +69,14 @@ static int make_reserve(const Plan *plan, uint64_t size)
 	return file;
 }
 
-static void release_reserve(Disk *disk)
+static void release_reserve(DiskMonitor *disk)
 {
 	if (disk->reserve >= 0)
 		close(disk->reserve);
 	disk->reserve = -1;
 }
 
-Disk *disk_new(const Plan *plan, GError **error)
+DiskMonitor *disk_monitor_new(const Plan *plan, GError **error)
 {
 	uint64_t total = UINT64_MAX;
 	uint64_t free_bytes = measure(plan, &total);
@@ -87,7 +87,7 @@ Disk *disk_new(const Plan *plan, GError **error)
 		return NULL;
 	}
 
-	Disk *disk = g_new0(Disk, 1);
+	DiskMonitor *disk = g_new0(DiskMonitor, 1);
 
 	disk->plan = plan;
 	disk->marker = g_build_filename(plan->folder, MARKER_NAME, NULL);
@@ -104,12 +104,12 @@ Disk *disk_new(const Plan *plan, GError **error)
 
 static void note_removal(void)
 {
-	trouble_add(
-		TROUBLE_FOLDER,
+	problems_add(
+		PROBLEM_FOLDER,
 		"the output folder was moved, or it or its files were removed, so the recording has ended; record again, and use --max-size to save space");
 }
 
-bool disk_has_folder(const Disk *disk)
+bool disk_monitor_has_folder(const DiskMonitor *disk)
 {
 	struct stat status;
 
@@ -136,7 +136,7 @@ static bool check_contents(const Plan *plan)
 }
 
 /* Returns false if the trace has shrunk. */
-static bool check_growth(Disk *disk)
+static bool check_growth(DiskMonitor *disk)
 {
 	g_autofree char *streams = g_build_filename(disk->plan->folder, "ust", NULL);
 	g_autofree char *chunks = g_build_filename(disk->plan->folder, PIECE_CHUNKS, NULL);
@@ -154,7 +154,7 @@ static bool check_growth(Disk *disk)
 		disk->silent_seconds = 0;
 	else if (disk->emitted > disk->emitted_by_second[0] &&
 		 ++disk->silent_seconds == SILENT_SECONDS_MAX)
-		trouble_say(
+		notice_print(
 			"nothing has reached the disk for %d s: LTTng's consumer daemon is stuck, is gone or cannot write",
 			SILENT_SECONDS_MAX);
 	disk->written = written;
@@ -162,7 +162,7 @@ static bool check_growth(Disk *disk)
 }
 
 /* With room for the last pass, and for the error in the drain's count. */
-static uint64_t estimate_unwritten(const Disk *disk)
+static uint64_t estimate_unwritten(const DiskMonitor *disk)
 {
 	/* A drop-in does not say how much it emits. */
 	if (disk->plan->pids)
@@ -170,7 +170,7 @@ static uint64_t estimate_unwritten(const Disk *disk)
 	return MIN((disk->emitted - disk->emitted_by_second[1]) * 3 / 2, UNWRITTEN_MAX);
 }
 
-static bool check_room(Disk *disk)
+static bool check_room(DiskMonitor *disk)
 {
 	uint64_t free_bytes = measure(disk->plan, NULL);
 
@@ -180,14 +180,14 @@ static bool check_room(Disk *disk)
 	g_autofree char *size = folder_format_size(free_bytes);
 
 	release_reserve(disk);
-	trouble_add(
-		TROUBLE_DISK,
+	problems_add(
+		PROBLEM_DISK,
 		"the disk was nearly full (%s free), so the recording has ended, and the rest of the run is missing; make room, choose another disk with -o, or set a %s--max-size",
 		size, disk->plan->disk_bytes ? "smaller " : "");
 	return false;
 }
 
-bool disk_check(Disk *disk, uint64_t emitted)
+bool disk_monitor_check(DiskMonitor *disk, uint64_t emitted)
 {
 	const Plan *plan = disk->plan;
 	uint64_t now = clock_monotonic_ns();
@@ -200,7 +200,7 @@ bool disk_check(Disk *disk, uint64_t emitted)
 	if (now < disk->next_check && !is_burst)
 		return true;
 	disk->next_check = now + CHECK_INTERVAL_NS;
-	if (!disk_has_folder(disk))
+	if (!disk_monitor_has_folder(disk))
 		return false;
 	if (plan->flight_bytes)
 		return true;
@@ -214,7 +214,7 @@ bool disk_check(Disk *disk, uint64_t emitted)
 	return check_room(disk);
 }
 
-bool disk_has_room(const Disk *disk, uint64_t bytes, GError **error)
+bool disk_monitor_has_room(const DiskMonitor *disk, uint64_t bytes, GError **error)
 {
 	uint64_t free_bytes = measure(disk->plan, NULL);
 	g_autofree char *size = folder_format_size(free_bytes);
@@ -224,17 +224,17 @@ bool disk_has_room(const Disk *disk, uint64_t bytes, GError **error)
 		    size, disk->plan->disk_bytes ? "smaller " : "");
 }
 
-void disk_verify(const Disk *disk)
+void disk_monitor_verify(const DiskMonitor *disk)
 {
 	g_autoptr(GError) error = NULL;
 
-	if (!disk_has_folder(disk) || disk->plan->flight_bytes ||
-	    streams_verify(disk->plan->folder, disk->emitted_after, &error))
+	if (!disk_monitor_has_folder(disk) || disk->plan->flight_bytes ||
+	    stream_files_verify(disk->plan->folder, disk->emitted_after, &error))
 		return;
 	/* Those say why, and this would only guess. */
-	if (!trouble_has(TROUBLE_DAEMON) && !trouble_has(TROUBLE_SESSION))
-		trouble_add(
-			TROUBLE_FILES,
+	if (!problems_contain(PROBLEM_DAEMON) && !problems_contain(PROBLEM_SESSION))
+		problems_add(
+			PROBLEM_FILES,
 			"the trace is damaged: %s; check the disk's space, its quota, and lttng-sessiond's 'ulimit -f'",
 			error->message);
 }

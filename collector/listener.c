@@ -143,7 +143,7 @@ enum hearing {
 	HEARD_NEWCOMER,
 };
 
-static enum hearing hear(const Listener *listener, int caller, struct newcomer *newcomer)
+static enum hearing hear(const Listener *listener, int caller, struct new_image *new_image)
 {
 	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 	struct greeting greeting;
@@ -172,8 +172,8 @@ static enum hearing hear(const Listener *listener, int caller, struct newcomer *
 		       getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) == 0;
 
 	if (is_ours)
-		*newcomer = (struct newcomer){ peer.pid, memory < 0 ? NULL : map_arena(memory),
-					       greeting.identity, peer };
+		*new_image = (struct new_image){ peer.pid, memory < 0 ? NULL : map_arena(memory),
+						 greeting.identity, peer };
 	if (memory >= 0)
 		close(memory);
 	return is_ours ? HEARD_NEWCOMER : HEARD_STRANGER;
@@ -203,10 +203,10 @@ static bool accept_caller(Listener *listener)
 	return true;
 }
 
-static bool hear_callers(Listener *listener, struct newcomer *newcomer)
+static bool hear_callers(Listener *listener, struct new_image *new_image)
 {
 	for (GList *link = listener->callers.head, *next; link; link = next) {
-		enum hearing hearing = hear(listener, GPOINTER_TO_INT(link->data), newcomer);
+		enum hearing hearing = hear(listener, GPOINTER_TO_INT(link->data), new_image);
 
 		next = link->next;
 		if (hearing == HEARD_NOTHING_YET)
@@ -219,11 +219,11 @@ static bool hear_callers(Listener *listener, struct newcomer *newcomer)
 	return false;
 }
 
-bool listener_next(Listener *listener, struct newcomer *newcomer)
+bool listener_next(Listener *listener, struct new_image *new_image)
 {
 	/* Bounded, so that strangers cannot keep the collector from its other work. */
 	for (unsigned i = 0; i < ACCEPTS_MAX || listener->closed; i++) {
-		if (hear_callers(listener, newcomer))
+		if (hear_callers(listener, new_image))
 			return true;
 		if (!accept_caller(listener))
 			break;

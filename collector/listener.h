@@ -7,7 +7,7 @@
 
 typedef struct Listener Listener;
 
-struct newcomer {
+struct new_image {
 	pid_t pid; /* As the kernel gives it, in the collector's namespace. */
 	struct arena
 		*arena; /* Mapped, and safe to touch anywhere. NULL if we had no room for it. */
@@ -23,7 +23,7 @@ void listener_free(Listener *listener);
 const char *listener_handover(const Listener *listener);
 
 /* Never blocks. The images of one process come in the order in which they ran. */
-bool listener_next(Listener *listener, struct newcomer *newcomer);
+bool listener_next(Listener *listener, struct new_image *new_image);
 
 /* Turns away any further process. Those that have greeted already still come from listener_next().
  */

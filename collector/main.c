@@ -35,14 +35,14 @@
 
 struct collector {
 	const Plan *plan;
-	Alarms alarms;
+	Triggers alarms;
 	int poller;
 	int control;
 	int relay;
-	Disk *disk;
+	DiskMonitor *disk;
 	Listener *listener;
-	Roster *roster;
-	Keeper *keeper;
+	ProcessTable *roster;
+	PieceWriter *keeper;
 	bool program_ended;
 	bool detach;
 	uint64_t next_notice;
@@ -88,10 +88,10 @@ static bool check_kernel(GError **error)
 /* Returns at once, unless the daemon was still starting when liblttng-ust first looked for it. */
 static bool wait_until_enabled(const Plan *plan, GError **error)
 {
-	uint64_t limit = clock_monotonic_ns() + DAEMON_REGISTRATION_LIMIT_S * NS_PER_S;
+	uint64_t limit = clock_monotonic_ns() + DAEMON_REGISTRATION_TIMEOUT_S * NS_PER_S;
 
 	while (!plan->pids && !emit_is_enabled()) {
-		if (clock_monotonic_ns() > limit && plan->is_users)
+		if (clock_monotonic_ns() > limit && plan->is_user_session)
 			return fail(
 				error,
 				"the session '%s' does not take the collector's events; does it track only some processes?",
@@ -116,17 +116,17 @@ static void answer_snapshot(const char *name, const char *trouble, void *client)
 static void finish_request(const char *name, const char *trouble, void *client)
 {
 	if (!name)
-		trouble_add(TROUBLE_PIECE, "%s", trouble);
+		problems_add(PROBLEM_PIECE, "%s", trouble);
 	answer_snapshot(name, trouble, client);
 }
 
 static void request_snapshot(const struct collector *collector, int client)
 {
-	g_autofree char *unrecorded = roster_describe_unrecorded(collector->roster);
+	g_autofree char *unrecorded = process_table_describe_unrecorded(collector->roster);
 
-	if (!unrecorded || roster_has_image(collector->roster)) {
-		keeper_snapshot(collector->keeper, "request", finish_request,
-				GINT_TO_POINTER(client));
+	if (!unrecorded || process_table_has_image(collector->roster)) {
+		piece_writer_snapshot(collector->keeper, "request", finish_request,
+				      GINT_TO_POINTER(client));
 		return;
 	}
 
@@ -155,7 +155,7 @@ static void answer(const struct collector *collector)
 		request_snapshot(collector, client);
 		return;
 	}
-	if (question == MESSAGE_SOURCES)
+	if (question == MESSAGE_LIST_PIDS)
 		protocol_send(client, MESSAGE_DONE, sources);
 	else
 		protocol_send(client, MESSAGE_FAILED,
@@ -171,11 +171,11 @@ static void obey(struct collector *collector)
 	if (message.kind == MESSAGE_PROGRAM_ENDED) {
 		collector->program_ended = true;
 		collector->next_notice = clock_monotonic_ns() + FIRST_NOTICE_NS;
-		alarms_note_death(&collector->alarms, signal);
-	} else if (message.kind == MESSAGE_DEATH) {
-		alarms_note_death(&collector->alarms, signal);
+		triggers_note_exit(&collector->alarms, signal);
+	} else if (message.kind == MESSAGE_TARGET_KILLED) {
+		triggers_note_exit(&collector->alarms, signal);
 	} else if (message.kind == MESSAGE_SIGNAL) {
-		roster_signal(collector->roster, signal);
+		process_table_signal(collector->roster, signal);
 	} else {
 		collector->detach = true;
 	}
@@ -192,8 +192,8 @@ static void check_relay(struct collector *collector)
 	close(collector->relay);
 	if (!relay_is_gone(collector->plan))
 		return;
-	trouble_add(
-		TROUBLE_RELAY,
+	problems_add(
+		PROBLEM_RELAY,
 		"the relay at %s has gone, so the recording has ended, and the rest of the run is missing; start lttng-relayd, and record again",
 		collector->plan->url);
 	collector->detach = true;
@@ -204,22 +204,22 @@ static void handle(struct collector *collector, uint32_t tag)
 	if (tag == TAG_CHANNEL) {
 		obey(collector);
 	} else if (tag == TAG_SIGNAL) {
-		trouble_add(TROUBLE_TOLD_TO_END,
-			    "the collector was told to end, so the rest of the run is missing");
+		problems_add(PROBLEM_TERMINATED,
+			     "the collector was told to end, so the rest of the run is missing");
 		collector->detach = true;
 	} else if (tag == TAG_CONTROL) {
 		answer(collector);
 	} else if (tag == TAG_RELAY) {
 		check_relay(collector);
 	} else if (tag != TAG_LISTENER) {
-		roster_check(collector->roster, tag);
+		process_table_check_exit(collector->roster, tag);
 	}
 }
 
 static void note_lost_session(void)
 {
-	trouble_add(
-		TROUBLE_SESSION,
+	problems_add(
+		PROBLEM_SESSION,
 		"LTTng's session ended before the program did, or was stopped, so what followed is missing; check lttng-sessiond, and record again");
 }
 
@@ -228,8 +228,8 @@ static void check_session(const Plan *plan)
 	if (!plan->pids && !emit_is_enabled())
 		note_lost_session();
 	if (emit_has_skipped())
-		trouble_add(
-			TROUBLE_CONSUMER,
+		problems_add(
+			PROBLEM_CONSUMER,
 			"LTTng's consumer daemon was stuck, and events were dropped; check it and the %s",
 			plan->url ? "relay" : "disk");
 }
@@ -237,16 +237,16 @@ static void check_session(const Plan *plan)
 static void check_disk(struct collector *collector)
 {
 	if (collector->disk &&
-	    !disk_check(collector->disk, roster_bytes_emitted(collector->roster)))
+	    !disk_monitor_check(collector->disk, process_table_bytes_emitted(collector->roster)))
 		collector->detach = true;
 }
 
-static void admit_newcomers(struct collector *collector)
+static void accept_new_images(struct collector *collector)
 {
-	struct newcomer newcomer;
+	struct new_image new_image;
 
-	while (listener_next(collector->listener, &newcomer))
-		roster_admit(collector->roster, &newcomer);
+	while (listener_next(collector->listener, &new_image))
+		process_table_add_image(collector->roster, &new_image);
 }
 
 static bool is_done(struct collector *collector)
@@ -254,9 +254,9 @@ static bool is_done(struct collector *collector)
 	if (!collector->program_ended)
 		return collector->detach;
 	/* A child greets before it lets its parent's image go. */
-	admit_newcomers(collector);
+	accept_new_images(collector);
 
-	unsigned running = roster_running(collector->roster);
+	unsigned running = process_table_count_running(collector->roster);
 
 	if (running && clock_monotonic_ns() >= collector->next_notice) {
 		g_autofree char *count = g_strdup_printf("%u", running);
@@ -277,20 +277,20 @@ static void collect(struct collector *collector)
 		int timeout_ms = next_pass > now ? (next_pass - now - 1) / NS_PER_MS + 1 : 0;
 		int count = epoll_wait(collector->poller, events, EVENTS_MAX, timeout_ms);
 
-		admit_newcomers(collector);
+		accept_new_images(collector);
 		for (int i = 0; i < count; i++)
 			handle(collector, events[i].data.u32);
 		now = clock_monotonic_ns();
 		if (now >= next_pass)
-			next_pass = now + (keeper_delays_drain(collector->keeper)
+			next_pass = now + (piece_writer_delays_drain(collector->keeper)
 						   ? NS_PER_MS
-						   : roster_drain(collector->roster));
+						   : process_table_drain(collector->roster));
 		check_session(collector->plan);
 		check_disk(collector);
 		if (collector->detach)
 			break;
-		alarms_check(&collector->alarms, false);
-		keeper_tend(collector->keeper);
+		triggers_check(&collector->alarms, false);
+		piece_writer_update(collector->keeper);
 	}
 }
 
@@ -299,23 +299,24 @@ static bool start(struct collector *collector, GError **error)
 	const Plan *plan = collector->plan;
 	enum clock_source clock = choose_clock();
 
-	limits_lift();
+	limits_raise();
 	poller_watch(collector->poller, CHANNEL, TAG_CHANNEL);
 	watch_signals(collector->poller);
 	collector->listener = listener_new(collector->poller, clock, error);
 	if (!collector->listener || !check_kernel(error))
 		return false;
-	collector->disk = plan->folder ? disk_new(plan, error) : NULL;
+	collector->disk = plan->folder ? disk_monitor_new(plan, error) : NULL;
 	if ((plan->folder && !collector->disk) || !session_start(plan, error) ||
 	    !wait_until_enabled(plan, error))
 		return false;
 
-	Alarms *alarms = &collector->alarms;
+	Triggers *alarms = &collector->alarms;
 
 	alarms->stalls = stalls_new(plan->wait_limit_ns);
 	collector->roster = alarms->roster =
-		roster_new(collector->poller, clock, plan, alarms->stalls);
-	collector->keeper = alarms->keeper = keeper_new(plan, collector->roster, collector->disk);
+		process_table_new(collector->poller, clock, plan, alarms->stalls);
+	collector->keeper = alarms->keeper =
+		piece_writer_new(plan, collector->roster, collector->disk);
 	collector->control = plan->folder ? control_listen(plan->folder) : -1;
 	poller_watch(collector->poller, collector->control, TAG_CONTROL);
 	watch_relay(collector);
@@ -328,24 +329,24 @@ static void finish(struct collector *collector)
 	g_autoptr(GError) error = NULL;
 
 	if (collector->program_ended)
-		trouble_stop_saying();
+		problems_stop_printing();
 	listener_close(collector->listener);
-	admit_newcomers(collector);
-	alarms_check(&collector->alarms, true);
+	accept_new_images(collector);
+	triggers_check(&collector->alarms, true);
 	/* The folder of that name may be another recording's by now. */
-	if (plan->folder && disk_has_folder(collector->disk))
+	if (plan->folder && disk_monitor_has_folder(collector->disk))
 		control_close(collector->control, plan->folder);
-	collector->images = roster_images_seen(collector->roster);
-	collector->gaps = roster_finish(collector->roster);
-	if (!keeper_stop(collector->keeper))
+	collector->images = process_table_images_seen(collector->roster);
+	collector->gaps = process_table_finish(collector->roster);
+	if (!piece_writer_stop(collector->keeper))
 		note_lost_session();
 	check_session(plan);
 	/* A relay that has gone is the cause of whatever else went wrong. */
 	if (!session_end(plan, &error))
-		trouble_add(plan->url ? TROUBLE_RELAY : TROUBLE_DAEMON, "%s", error->message);
+		problems_add(plan->url ? PROBLEM_RELAY : PROBLEM_DAEMON, "%s", error->message);
 	if (collector->disk)
-		disk_verify(collector->disk);
-	keeper_free(collector->keeper);
+		disk_monitor_verify(collector->disk);
+	piece_writer_free(collector->keeper);
 	stalls_free(collector->alarms.stalls);
 }
 
@@ -353,12 +354,12 @@ static void finish(struct collector *collector)
 static bool say_last_word(const struct collector *collector)
 {
 	const Plan *plan = collector->plan;
-	g_autofree char *trouble = trouble_describe();
+	g_autofree char *trouble = problems_describe();
 	g_autofree char *count = g_strdup_printf("%u", collector->images);
 
 	/* Where the oldest events are removed, those that tell of a gap may have been. */
 	if (trouble || (plan_rotates(plan) && plan->disk_bytes))
-		trouble_append(&trouble, collector->gaps);
+		problems_append_text(&trouble, collector->gaps);
 	if (collector->gaps && !trouble)
 		protocol_send(CHANNEL, MESSAGE_GAPS, collector->gaps);
 	protocol_send(CHANNEL, trouble ? MESSAGE_FAILED : MESSAGE_DONE, trouble ? trouble : count);
@@ -375,7 +376,7 @@ int main(int argc, char **argv)
 		return 2;
 	}
 
-	notice_redirect(COLLECTOR_NOTICES);
+	notice_redirect(COLLECTOR_NOTICE_FD);
 
 	struct collector collector = { &plan,
 				       { .plan = &plan, .weft = argv[2] },

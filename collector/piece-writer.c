@@ -15,10 +15,10 @@
 /* A cut keeps the drain from its work, so the next waits this many times as long as it took. */
 #define CUT_PAUSE_FACTOR 4
 
-struct Keeper {
+struct PieceWriter {
 	const Plan *plan;
-	Roster *roster;
-	const Disk *disk;
+	ProcessTable *roster;
+	const DiskMonitor *disk;
 	uint64_t renewed; /* As in a Piece. */
 	uint64_t emitted_at_cut;
 
@@ -49,32 +49,32 @@ static void make_room(const Plan *plan, uint64_t size)
 	g_autoptr(GPtrArray) snapshots = piece_list(plan->folder, PIECE_SNAPSHOTS);
 
 	for (unsigned i = snapshots->len; plan->disk_bytes && i-- > 0;) {
-		size += streams_disk_usage(snapshots->pdata[i]);
+		size += stream_files_disk_usage(snapshots->pdata[i]);
 		if (size > plan->disk_bytes)
-			tree_remove(snapshots->pdata[i]);
+			file_tree_remove(snapshots->pdata[i]);
 	}
 }
 
 /* It gets its name when it is whole, so that no reader meets half of one. */
-static bool write_folder(const Keeper *keeper, struct snapshot *snapshot, const char *draft,
+static bool write_folder(const PieceWriter *keeper, struct snapshot *snapshot, const char *draft,
 			 GError **error)
 {
 	const Plan *plan = keeper->plan;
 	g_autofree char *path = g_build_filename(plan->folder, snapshot->name, NULL);
 
 	make_room(plan, snapshot->size_max);
-	if (!disk_has_room(keeper->disk, snapshot->size_max, error) ||
+	if (!disk_monitor_has_room(keeper->disk, snapshot->size_max, error) ||
 	    !session_snapshot(plan, draft, error) ||
-	    !streams_verify(draft, snapshot->has_epoch ? snapshot->began : 0, error))
+	    !stream_files_verify(draft, snapshot->has_epoch ? snapshot->began : 0, error))
 		return false;
 	snapshot->piece.since = piece_complete_since(draft);
 	if (snapshot->piece.since > snapshot->began)
-		trouble_append(
+		problems_append_text(
 			&snapshot->trouble,
 			"the moment that called for the snapshot was overwritten before LTTng had copied it; give --flight-recorder a larger size");
 	if (snapshot->piece.since >= snapshot->piece.until)
 		snapshot->piece.until = UINT64_MAX;
-	make_room(plan, streams_disk_usage(draft));
+	make_room(plan, stream_files_disk_usage(draft));
 	return (piece_write(draft, snapshot->piece) &&
 		piece_write_trouble(draft, snapshot->trouble) && g_rename(draft, path) == 0) ||
 	       fail(error, "%s", g_strerror(errno));
@@ -90,7 +90,7 @@ static void refuse(const char *reason, SnapshotWritten *written, void *data)
 static void write_snapshot(void *job, void *data)
 {
 	struct snapshot *snapshot = job;
-	Keeper *keeper = data;
+	PieceWriter *keeper = data;
 	g_autofree char *draft =
 		g_build_filename(keeper->plan->folder, PIECE_SNAPSHOTS, PIECE_DRAFT, NULL);
 	g_autoptr(GError) error = NULL;
@@ -100,7 +100,7 @@ static void write_snapshot(void *job, void *data)
 	if (written) {
 		snapshot->written(snapshot->name, snapshot->trouble, snapshot->data);
 	} else {
-		tree_remove(draft);
+		file_tree_remove(draft);
 		refuse(error->message, snapshot->written, snapshot->data);
 	}
 	g_free(snapshot->name);
@@ -108,11 +108,11 @@ static void write_snapshot(void *job, void *data)
 	g_free(snapshot);
 }
 
-Keeper *keeper_new(const Plan *plan, Roster *roster, const Disk *disk)
+PieceWriter *piece_writer_new(const Plan *plan, ProcessTable *roster, const DiskMonitor *disk)
 {
-	Keeper *keeper = g_new(Keeper, 1);
+	PieceWriter *keeper = g_new(PieceWriter, 1);
 
-	*keeper = (Keeper){
+	*keeper = (PieceWriter){
 		.plan = plan,
 		.roster = roster,
 		.disk = disk,
@@ -129,34 +129,35 @@ Keeper *keeper_new(const Plan *plan, Roster *roster, const Disk *disk)
 }
 
 /* Returns false if the session does not run. */
-static bool renew(Keeper *keeper)
+static bool renew(PieceWriter *keeper)
 {
 	if (keeper->plan->pids) {
 		keeper->renewed = clock_monotonic_ns();
-		return session_renew(keeper->plan);
+		return session_begin_epoch(keeper->plan);
 	}
-	roster_renew(keeper->roster);
-	roster_drain(keeper->roster);
+	process_table_begin_epoch(keeper->roster);
+	process_table_drain(keeper->roster);
 	return emit_is_enabled();
 }
 
 /* Until the buffers have filled, a snapshot is far smaller than they are. */
-static uint64_t estimate_snapshot_size(const Keeper *keeper)
+static uint64_t estimate_snapshot_size(const PieceWriter *keeper)
 {
 	uint64_t most = plan_snapshot_size(keeper->plan->flight_bytes);
-	uint64_t emitted = roster_bytes_emitted(keeper->roster);
+	uint64_t emitted = process_table_bytes_emitted(keeper->roster);
 
 	return keeper->plan->pids ? most : MIN(most, 2 * (emitted + plan_empty_trace_size()));
 }
 
-void keeper_snapshot(Keeper *keeper, const char *reason, SnapshotWritten *written, void *data)
+void piece_writer_snapshot(PieceWriter *keeper, const char *reason, SnapshotWritten *written,
+			   void *data)
 {
 	g_autoptr(GDateTime) now = g_date_time_new_now_local();
 	g_autofree char *time = g_date_time_format(now, "%Y%m%dT%H%M%S");
 	uint64_t began = clock_monotonic_ns();
 
 	if (!g_atomic_int_get(&keeper->snapshots_pending))
-		keeper->emitted_at_cut = roster_bytes_emitted(keeper->roster);
+		keeper->emitted_at_cut = process_table_bytes_emitted(keeper->roster);
 	if (!renew(keeper)) {
 		refuse("LTTng's session is not running, so it holds nothing recent", written, data);
 		return;
@@ -168,9 +169,9 @@ void keeper_snapshot(Keeper *keeper, const char *reason, SnapshotWritten *writte
 		.name = g_strdup_printf(PIECE_SNAPSHOTS "/%s-%s-%" G_GUINT64_FORMAT, time, reason,
 					++keeper->snapshots),
 		.piece = { .until = clock_monotonic_ns(), .renewed = keeper->renewed },
-		.has_epoch = roster_has_image(keeper->roster),
+		.has_epoch = process_table_has_image(keeper->roster),
 		.size_max = estimate_snapshot_size(keeper),
-		.trouble = roster_describe_unrecorded(keeper->roster),
+		.trouble = process_table_describe_unrecorded(keeper->roster),
 		.written = written,
 		.data = data,
 	};
@@ -181,10 +182,10 @@ void keeper_snapshot(Keeper *keeper, const char *reason, SnapshotWritten *writte
 	g_thread_pool_push(keeper->writer, snapshot, NULL);
 }
 
-bool keeper_delays_drain(Keeper *keeper)
+bool piece_writer_delays_drain(PieceWriter *keeper)
 {
 	if (!g_atomic_int_get(&keeper->snapshots_pending) ||
-	    roster_bytes_emitted(keeper->roster) - keeper->emitted_at_cut <
+	    process_table_bytes_emitted(keeper->roster) - keeper->emitted_at_cut <
 		    keeper->plan->flight_bytes / 2)
 		return false;
 
@@ -195,13 +196,13 @@ bool keeper_delays_drain(Keeper *keeper)
 	return now < keeper->delay_until;
 }
 
-static bool is_cut_due(Keeper *keeper, uint64_t now)
+static bool is_cut_due(PieceWriter *keeper, uint64_t now)
 {
 	const Plan *plan = keeper->plan;
-	uint64_t emitted = roster_bytes_emitted(keeper->roster) - keeper->emitted_at_cut;
+	uint64_t emitted = process_table_bytes_emitted(keeper->roster) - keeper->emitted_at_cut;
 
 	/* With no process, the next chunk would be empty, and give no report. */
-	if (now < keeper->next_cut || (!plan->pids && !roster_has_image(keeper->roster)))
+	if (now < keeper->next_cut || (!plan->pids && !process_table_has_image(keeper->roster)))
 		return false;
 	return (plan->rotate_ns && now >= keeper->chunk_began + plan->rotate_ns) ||
 	       (plan->rotate_bytes &&
@@ -212,32 +213,32 @@ static bool is_cut_due(Keeper *keeper, uint64_t now)
  * After a rotation, LTTng refuses the next for half a second. Then it is only made to end its
  * packets, and the chunk is divided there later. A drop-in would lose events during that.
  */
-static bool cut(Keeper *keeper)
+static bool cut(PieceWriter *keeper)
 {
 	const Plan *plan = keeper->plan;
 	enum rotation rotation = session_rotate(plan);
 	uint64_t time = clock_monotonic_ns();
 
 	if (rotation == ROTATION_FAILED)
-		trouble_add(
-			TROUBLE_PIECE,
+		problems_add(
+			PROBLEM_PIECE,
 			"LTTng could not begin a new chunk, so the trace may have holes; check the output folder and LTTng's daemons");
 	if (rotation != ROTATION_DONE &&
 	    (rotation == ROTATION_FAILED || plan->pids || !session_end_packets(plan, &time)))
 		return false;
 
-	g_autofree char *unrecorded = roster_describe_unrecorded(keeper->roster);
+	g_autofree char *unrecorded = process_table_describe_unrecorded(keeper->roster);
 
 	chunks_note_cut(keeper->chunks, time, rotation == ROTATION_DONE, keeper->renewed,
 			unrecorded);
 	return true;
 }
 
-void keeper_tend(Keeper *keeper)
+void piece_writer_update(PieceWriter *keeper)
 {
 	if (!keeper->chunks)
 		return;
-	chunks_tend(keeper->chunks);
+	chunks_update(keeper->chunks);
 
 	uint64_t began = clock_monotonic_ns();
 
@@ -246,7 +247,7 @@ void keeper_tend(Keeper *keeper)
 	if (renew(keeper) && cut(keeper)) {
 		keeper->chunk_began = began;
 		renew(keeper);
-		keeper->emitted_at_cut = roster_bytes_emitted(keeper->roster);
+		keeper->emitted_at_cut = process_table_bytes_emitted(keeper->roster);
 	}
 
 	uint64_t now = clock_monotonic_ns();
@@ -257,7 +258,7 @@ void keeper_tend(Keeper *keeper)
 		keeper->next_cut += 100 * NS_PER_MS;
 }
 
-bool keeper_stop(Keeper *keeper)
+bool piece_writer_stop(PieceWriter *keeper)
 {
 	const Plan *plan = keeper->plan;
 	Piece piece = PIECE_WHOLE;
@@ -274,9 +275,9 @@ bool keeper_stop(Keeper *keeper)
 	return true;
 }
 
-void keeper_free(Keeper *keeper)
+void piece_writer_free(PieceWriter *keeper)
 {
-	if (keeper->chunks && !trouble_has(TROUBLE_FOLDER))
+	if (keeper->chunks && !problems_contain(PROBLEM_FOLDER))
 		chunks_finish(keeper->chunks, keeper->renewed);
 	g_free(keeper);
 }

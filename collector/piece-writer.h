@@ -9,10 +9,10 @@
 #include "collector/disk-monitor.h"
 #include "collector/process-table.h"
 
-typedef struct Keeper Keeper;
+typedef struct PieceWriter PieceWriter;
 
 /* @disk is NULL if the recording has no folder. */
-Keeper *keeper_new(const Plan *plan, Roster *roster, const Disk *disk);
+PieceWriter *piece_writer_new(const Plan *plan, ProcessTable *roster, const DiskMonitor *disk);
 
 /*
  * May be called on another thread. @name is the snapshot's folder within the recording's, and
@@ -21,19 +21,20 @@ Keeper *keeper_new(const Plan *plan, Roster *roster, const Disk *disk);
 typedef void SnapshotWritten(const char *name, const char *trouble, void *data);
 
 /* Returns before it is written, so that draining goes on. @reason is one word. */
-void keeper_snapshot(Keeper *keeper, const char *reason, SnapshotWritten *written, void *data);
+void piece_writer_snapshot(PieceWriter *keeper, const char *reason, SnapshotWritten *written,
+			   void *data);
 
 /* True, for a moment, if another pass might overwrite what a snapshot is about to copy. */
-bool keeper_delays_drain(Keeper *keeper);
+bool piece_writer_delays_drain(PieceWriter *keeper);
 
 /* To be called after each pass. Rotates when that is due. */
-void keeper_tend(Keeper *keeper);
+void piece_writer_update(PieceWriter *keeper);
 
 /*
  * Waits for the snapshots, and has drop-in processes pass on their counts. The roster may be gone
  * already. Fails if a drop-in's session no longer runs.
  */
-bool keeper_stop(Keeper *keeper);
+bool piece_writer_stop(PieceWriter *keeper);
 
 /* Once the session has ended. */
-void keeper_free(Keeper *keeper);
+void piece_writer_free(PieceWriter *keeper);

@@ -11,29 +11,29 @@
 
 /* Causes come before their effects, and the last line lists them in this order. */
 enum trouble {
-	TROUBLE_FOLDER,
-	TROUBLE_DISK,
-	TROUBLE_RELAY,
-	TROUBLE_TOLD_TO_END,
-	TROUBLE_SESSION,
-	TROUBLE_CONSUMER,
-	TROUBLE_DAEMON,
-	TROUBLE_PIECE,
-	TROUBLE_FILES,
-	TROUBLE_MISSED,
-	TROUBLES
+	PROBLEM_FOLDER,
+	PROBLEM_DISK,
+	PROBLEM_RELAY,
+	PROBLEM_TERMINATED,
+	PROBLEM_SESSION,
+	PROBLEM_CONSUMER,
+	PROBLEM_DAEMON,
+	PROBLEM_PIECE,
+	PROBLEM_FILES,
+	PROBLEM_MISSED,
+	PROBLEM_COUNT
 };
 
 /* The text says what happened, what is missing for it, and the cure. */
-G_GNUC_PRINTF(2, 3) void trouble_add(enum trouble kind, const char *format, ...);
+G_GNUC_PRINTF(2, 3) void problems_add(enum trouble kind, const char *format, ...);
 
-bool trouble_has(enum trouble kind);
+bool problems_contain(enum trouble kind);
 
-/* The last line is about to follow, so trouble_add() need not print any more. */
-void trouble_stop_saying(void);
+/* The last line is about to follow, so problems_add() need not print any more. */
+void problems_stop_printing(void);
 
 /* NULL if there has been none. */
-char *trouble_describe(void);
+char *problems_describe(void);
 
 /* Adds @more to the list in *@text. Either may be NULL. */
-void trouble_append(char **text, const char *more);
+void problems_append_text(char **text, const char *more);

@@ -24,10 +24,10 @@
 	"the collector has no room for more at once, so raise 'ulimit -v' or 'ulimit -n'"
 
 struct image {
-	Roster *roster;
+	ProcessTable *roster;
 	struct arena *arena;
 	struct drain *drain;
-	TracedProcess *traced;
+	MonitoredProcess *traced;
 	uint32_t modules_noted;
 	pid_t pid; /* 0 if the process numbers pids differently than we do. */
 	pid_t parent;
@@ -46,13 +46,13 @@ struct process {
 	bool untraced;       /* It has gone on to a program that has not been heard from. */
 };
 
-struct Roster {
+struct ProcessTable {
 	int poller;
 	struct tick_converter tick_converter;
 	GHashTable *processes; /* By pid. */
 	GPtrArray *ended;      /* Images that still need their last pass. */
 	GArray *announced;     /* Pids. */
-	Traced *traced;
+	ProcessMonitor *traced;
 	unsigned images_seen;
 	const Plan *plan;
 	Stalls *stalls;
@@ -79,9 +79,10 @@ static struct image *next_image(GHashTableIter *iterator)
 	g_hash_table_iter_init(&name##s, (roster)->processes); \
 	for (struct image * name; (name = next_image(&name##s));)
 
-Roster *roster_new(int poller, enum clock_source clock, const Plan *plan, Stalls *stalls)
+ProcessTable *process_table_new(int poller, enum clock_source clock, const Plan *plan,
+				Stalls *stalls)
 {
-	Roster *roster = g_new0(Roster, 1);
+	ProcessTable *roster = g_new0(ProcessTable, 1);
 
 	roster->poller = poller;
 	roster->plan = plan;
@@ -91,7 +92,7 @@ Roster *roster_new(int poller, enum clock_source clock, const Plan *plan, Stalls
 	roster->processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	roster->ended = g_ptr_array_new();
 	roster->announced = g_array_new(false, false, sizeof(pid_t));
-	roster->traced = traced_new(plan->folder);
+	roster->traced = process_monitor_new(plan->folder);
 	return roster;
 }
 
@@ -106,7 +107,7 @@ static void end_image(struct image *image, enum end_reason reason)
 }
 
 /* Returns NULL if the process has ended already. */
-static struct process *watch_process(Roster *roster, pid_t pid)
+static struct process *watch_process(ProcessTable *roster, pid_t pid)
 {
 	struct process *process = g_hash_table_lookup(roster->processes, GINT_TO_POINTER(pid));
 
@@ -125,7 +126,7 @@ static struct process *watch_process(Roster *roster, pid_t pid)
 	return process;
 }
 
-void roster_check(Roster *roster, pid_t pid)
+void process_table_check_exit(ProcessTable *roster, pid_t pid)
 {
 	struct process *process = g_hash_table_lookup(roster->processes, GINT_TO_POINTER(pid));
 
@@ -134,14 +135,14 @@ void roster_check(Roster *roster, pid_t pid)
 	end_image(process->image, END_EXITED);
 	/* `weft record` itself says how its child ended. */
 	if (process->image && process->image->parent != getppid() &&
-	    !death_is_crash(roster->fatal_signal))
-		roster->fatal_signal = death_signal(pid, process->pidfd);
+	    !exit_signal_is_crash(roster->fatal_signal))
+		roster->fatal_signal = exit_signal_of(pid, process->pidfd);
 	if (process->pidfd >= 0)
 		close(process->pidfd);
 	g_hash_table_remove(roster->processes, GINT_TO_POINTER(pid));
 }
 
-static void check_those_without_pidfd(Roster *roster)
+static void check_those_without_pidfd(ProcessTable *roster)
 {
 	g_autoptr(GList) pids = g_hash_table_get_keys(roster->processes);
 
@@ -149,7 +150,7 @@ static void check_those_without_pidfd(Roster *roster)
 		const struct process *process = g_hash_table_lookup(roster->processes, pid->data);
 
 		if (process->pidfd < 0)
-			roster_check(roster, GPOINTER_TO_INT(pid->data));
+			process_table_check_exit(roster, GPOINTER_TO_INT(pid->data));
 	}
 }
 
@@ -175,7 +176,7 @@ static void note_launch(const struct arena_launch *launch, void *data)
 
 static void note_untraced(pid_t pid, bool certain, void *data)
 {
-	Roster *roster = data;
+	ProcessTable *roster = data;
 	struct process *process = g_hash_table_lookup(roster->processes, GINT_TO_POINTER(pid));
 
 	if (!process)
@@ -186,17 +187,17 @@ static void note_untraced(pid_t pid, bool certain, void *data)
 }
 
 /* Returns NULL if there is no room for it. */
-static struct image *create_image(Roster *roster, const struct newcomer *newcomer)
+static struct image *create_image(ProcessTable *roster, const struct new_image *new_image)
 {
-	if (!newcomer->arena)
+	if (!new_image->arena)
 		return NULL;
 
-	struct drain *drain = drain_create(newcomer->arena, &newcomer->identity, WAY_RECORD,
+	struct drain *drain = drain_create(new_image->arena, &new_image->identity, WAY_RECORD,
 					   &roster->tick_converter);
 
 	if (!drain) {
-		CMM_STORE_SHARED(newcomer->arena->detached, 1);
-		munmap(newcomer->arena, sizeof(struct arena));
+		CMM_STORE_SHARED(new_image->arena->detached, 1);
+		munmap(new_image->arena, sizeof(struct arena));
 		return NULL;
 	}
 
@@ -204,11 +205,11 @@ static struct image *create_image(Roster *roster, const struct newcomer *newcome
 
 	*image = (struct image){
 		.roster = roster,
-		.arena = newcomer->arena,
+		.arena = new_image->arena,
 		.drain = drain,
-		.traced = traced_add(roster->traced, &newcomer->peer),
-		.pid = newcomer->identity.pid == newcomer->pid ? newcomer->pid : 0,
-		.parent = newcomer->identity.parent,
+		.traced = process_monitor_add(roster->traced, &new_image->peer),
+		.pid = new_image->identity.pid == new_image->pid ? new_image->pid : 0,
+		.parent = new_image->identity.parent,
 		.number = ++roster->images_seen,
 	};
 	drain_watch_launches(drain, note_launch, image);
@@ -216,19 +217,19 @@ static struct image *create_image(Roster *roster, const struct newcomer *newcome
 	return image;
 }
 
-void roster_admit(Roster *roster, const struct newcomer *newcomer)
+void process_table_add_image(ProcessTable *roster, const struct new_image *new_image)
 {
-	struct image *image = create_image(roster, newcomer);
+	struct image *image = create_image(roster, new_image);
 
-	untraced_note_newcomer(roster->untraced, newcomer);
+	untraced_note_new_image(roster->untraced, new_image);
 	if (!image && roster->missed++ == 0)
-		trouble_say("process %d is not recorded, and more may follow: " MISSED_CURE,
-			    newcomer->pid);
+		notice_print("process %d is not recorded, and more may follow: " MISSED_CURE,
+			     new_image->pid);
 
 	/* The pid may have belonged to another process a moment ago. */
-	roster_check(roster, newcomer->pid);
+	process_table_check_exit(roster, new_image->pid);
 
-	struct process *process = watch_process(roster, newcomer->pid);
+	struct process *process = watch_process(roster, new_image->pid);
 
 	if (!process) {
 		end_image(image, END_EXITED);
@@ -241,7 +242,7 @@ void roster_admit(Roster *roster, const struct newcomer *newcomer)
 /* A process that has no image cannot have an event, so another one says it. */
 static void before_pass(const struct image *image)
 {
-	Roster *roster = image->roster;
+	ProcessTable *roster = image->roster;
 
 	if (roster->missed_in_trace < roster->missed &&
 	    CMM_LOAD_SHARED(image->arena->magic) == ARENA_MAGIC) {
@@ -253,7 +254,7 @@ static void before_pass(const struct image *image)
 
 static void after_pass(struct image *image)
 {
-	Roster *roster = image->roster;
+	ProcessTable *roster = image->roster;
 	uint64_t emitted = drain_bytes_emitted(image->drain);
 
 	roster->bytes_emitted += emitted - image->bytes_emitted;
@@ -264,13 +265,13 @@ static void note_user_and_binaries(struct image *image, bool last)
 {
 	uint32_t modules = CMM_LOAD_SHARED(image->arena->modules_used);
 
-	traced_check(image->traced);
+	process_monitor_check(image->traced);
 	if (last || modules != image->modules_noted)
-		drain_visit_modules(image->drain, traced_note_module, image->traced);
+		drain_visit_modules(image->drain, process_monitor_note_module, image->traced);
 	image->modules_noted = modules;
 }
 
-static void finish_ended(Roster *roster, bool linger)
+static void finish_ended(ProcessTable *roster, bool linger)
 {
 	const Plan *plan = roster->plan;
 
@@ -292,14 +293,14 @@ static void finish_ended(Roster *roster, bool linger)
 		CMM_STORE_SHARED(image->arena->detached, 1);
 		after_pass(image);
 		roster->has_lost |= drain_has_losses(image->drain);
-		traced_remove(image->traced);
+		process_monitor_remove(image->traced);
 		drain_destroy(image->drain);
 		munmap(image->arena, sizeof(struct arena));
 		g_free(g_ptr_array_steal_index(roster->ended, i));
 	}
 }
 
-uint64_t roster_drain(Roster *roster)
+uint64_t process_table_drain(ProcessTable *roster)
 {
 	uint64_t interval = DRAIN_INTERVAL_NS;
 	uint64_t now = clock_monotonic_ns();
@@ -325,7 +326,7 @@ uint64_t roster_drain(Roster *roster)
 	return interval;
 }
 
-bool roster_finds_deadlock(Roster *roster)
+bool process_table_finds_deadlock(ProcessTable *roster)
 {
 	bool found = false;
 
@@ -334,18 +335,18 @@ bool roster_finds_deadlock(Roster *roster)
 	return found;
 }
 
-void roster_renew(Roster *roster)
+void process_table_begin_epoch(ProcessTable *roster)
 {
 	for_each_image(image, roster)
 		drain_request_epoch(image->drain);
 }
 
-uint64_t roster_bytes_emitted(const Roster *roster)
+uint64_t process_table_bytes_emitted(const ProcessTable *roster)
 {
 	return roster->bytes_emitted;
 }
 
-void roster_signal(const Roster *roster, int number)
+void process_table_signal(const ProcessTable *roster, int number)
 {
 	GHashTableIter iterator;
 	struct process *process;
@@ -367,7 +368,7 @@ void roster_signal(const Roster *roster, int number)
 	}
 }
 
-int roster_take_fatal_signal(Roster *roster)
+int process_table_take_fatal_signal(ProcessTable *roster)
 {
 	int number = roster->fatal_signal;
 
@@ -375,7 +376,7 @@ int roster_take_fatal_signal(Roster *roster)
 	return number;
 }
 
-bool roster_has_image(const Roster *roster)
+bool process_table_has_image(const ProcessTable *roster)
 {
 	GHashTableIter iterator;
 	struct process *process;
@@ -388,17 +389,17 @@ bool roster_has_image(const Roster *roster)
 	return false;
 }
 
-static char *describe_gaps(const Roster *roster, bool running, unsigned missed)
+static char *describe_gaps(const ProcessTable *roster, bool running, unsigned missed)
 {
 	char *text = untraced_describe(roster->untraced, running);
 	g_autofree char *more = g_strdup_printf("%u %s not recorded: " MISSED_CURE, missed,
 						missed == 1 ? "process is" : "processes are");
 
-	trouble_append(&text, missed ? more : NULL);
+	problems_append_text(&text, missed ? more : NULL);
 	return text;
 }
 
-char *roster_describe_unrecorded(const Roster *roster)
+char *process_table_describe_unrecorded(const ProcessTable *roster)
 {
 	GHashTableIter iterator;
 	struct process *process;
@@ -410,17 +411,17 @@ char *roster_describe_unrecorded(const Roster *roster)
 	return describe_gaps(roster, true, missed);
 }
 
-unsigned roster_running(const Roster *roster)
+unsigned process_table_count_running(const ProcessTable *roster)
 {
 	return g_hash_table_size(roster->processes) + roster->ended->len;
 }
 
-unsigned roster_images_seen(const Roster *roster)
+unsigned process_table_images_seen(const ProcessTable *roster)
 {
 	return roster->images_seen;
 }
 
-char *roster_finish(Roster *roster)
+char *process_table_finish(ProcessTable *roster)
 {
 	struct process *process;
 	GHashTableIter iterator;
@@ -440,12 +441,12 @@ char *roster_finish(Roster *roster)
 	char *gaps = describe_gaps(roster, false, roster->missed);
 
 	if (roster->missed_in_trace < roster->missed)
-		trouble_add(TROUBLE_MISSED, "%s", gaps);
+		problems_add(PROBLEM_MISSED, "%s", gaps);
 	if (roster->has_lost && !roster->missed)
-		trouble_append(&gaps,
-			       "some records were dropped, and the report's notes say which");
+		problems_append_text(&gaps,
+				     "some records were dropped, and the report's notes say which");
 	untraced_free(roster->untraced);
-	traced_free(roster->traced);
+	process_monitor_free(roster->traced);
 	g_hash_table_unref(roster->processes);
 	g_ptr_array_unref(roster->ended);
 	g_array_unref(roster->announced);

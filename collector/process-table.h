@@ -10,45 +10,46 @@
 #include "collector/stalls.h"
 #include "session/plan.h"
 
-typedef struct Roster Roster;
+typedef struct ProcessTable ProcessTable;
 
 /* Each process's end makes @poller, an epoll descriptor, ready with its pid as the tag. */
-Roster *roster_new(int poller, enum clock_source clock, const Plan *plan, Stalls *stalls);
+ProcessTable *process_table_new(int poller, enum clock_source clock, const Plan *plan,
+				Stalls *stalls);
 
-void roster_admit(Roster *roster, const struct newcomer *newcomer);
+void process_table_add_image(ProcessTable *roster, const struct new_image *new_image);
 
 /* Finishes the process with this pid, if it has ended. */
-void roster_check(Roster *roster, pid_t pid);
+void process_table_check_exit(ProcessTable *roster, pid_t pid);
 
 /* Returns how many nanoseconds may pass until the next call. */
-uint64_t roster_drain(Roster *roster);
+uint64_t process_table_drain(ProcessTable *roster);
 
 /* Whether some process has a deadlock that it had not at the last call. */
-bool roster_finds_deadlock(Roster *roster);
+bool process_table_finds_deadlock(ProcessTable *roster);
 
 /* Has every image begin an epoch at its next pass. */
-void roster_renew(Roster *roster);
+void process_table_begin_epoch(ProcessTable *roster);
 
 /* As drain_bytes_emitted(), for all images so far. */
-uint64_t roster_bytes_emitted(const Roster *roster);
+uint64_t process_table_bytes_emitted(const ProcessTable *roster);
 
 /* Sends a signal to each process whose parent is not among them. */
-void roster_signal(const Roster *roster, int number);
+void process_table_signal(const ProcessTable *roster, int number);
 
 /* The signal that has ended a descendant since the last call, or 0. Some go unnoticed. */
-int roster_take_fatal_signal(Roster *roster);
+int process_table_take_fatal_signal(ProcessTable *roster);
 
 /* Whether any running process is recorded, and so would emit something if it were renewed. */
-bool roster_has_image(const Roster *roster);
+bool process_table_has_image(const ProcessTable *roster);
 
 /* Names the running processes that are not recorded, with the cure. NULL if there are none. */
-char *roster_describe_unrecorded(const Roster *roster);
+char *process_table_describe_unrecorded(const ProcessTable *roster);
 
-unsigned roster_running(const Roster *roster);
-unsigned roster_images_seen(const Roster *roster);
+unsigned process_table_count_running(const ProcessTable *roster);
+unsigned process_table_images_seen(const ProcessTable *roster);
 
 /*
  * Finishes every image, also of processes that run on, and frees the roster. Returns what the trace
  * says that it lacks, or NULL.
  */
-char *roster_finish(Roster *roster);
+char *process_table_finish(ProcessTable *roster);

@@ -38,7 +38,7 @@ static uint64_t in_pages(uint64_t size)
 	return (size + PAGE - 1) / PAGE * PAGE;
 }
 
-uint64_t streams_disk_usage(const char *path)
+uint64_t stream_files_disk_usage(const char *path)
 {
 	g_autoptr(FTS) tree = walk(path);
 	uint64_t size = 0;
@@ -94,7 +94,7 @@ static struct span find_span(const FTSENT *entry, uint64_t since, uint64_t until
 	return span;
 }
 
-bool streams_verify(const char *folder, uint64_t until, GError **error)
+bool stream_files_verify(const char *folder, uint64_t until, GError **error)
 {
 	gint64 limit_us = g_get_monotonic_time() + VERIFY_LIMIT_US;
 	g_autoptr(FTS) tree = walk(folder);
@@ -146,7 +146,7 @@ static void remove_with_index(const char *path)
 	unlink(index);
 }
 
-uint64_t streams_trim(const char *folder, uint64_t bytes)
+uint64_t stream_files_trim(const char *folder, uint64_t bytes)
 {
 	g_autoptr(GArray) list = g_array_new(false, false, sizeof(struct stream_file));
 	g_autoptr(FTS) tree = walk(folder);
@@ -198,8 +198,8 @@ static bool copy_span(const char *from, const char *to, struct span span)
 	return target >= 0 && close(target) == 0 && at == end;
 }
 
-bool streams_extract(const char *from, const char *to, uint64_t since, uint64_t until,
-		     unsigned *count)
+bool stream_files_extract(const char *from, const char *to, uint64_t since, uint64_t until,
+			  unsigned *count)
 {
 	g_autoptr(FTS) tree = walk(from);
 

@@ -17,32 +17,32 @@
 #define WAIT_INTERVAL_S 5
 
 /* Naming the threads takes libdw and a while, so `weft report` does it, from the trace so far. */
-static void show_deadlocks(const Alarms *alarms, const char *folder)
+static void show_deadlocks(const Triggers *alarms, const char *folder)
 {
 	const char *argv[] = { alarms->weft, "report", "deadlocks", "--brief", "-i", folder, NULL };
 
 	g_spawn_async_with_pipes_and_fds(NULL, argv, NULL, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL,
-					 -1, COLLECTOR_NOTICES, -1, NULL, NULL, 0, NULL, NULL, NULL,
-					 NULL, NULL);
+					 -1, COLLECTOR_NOTICE_FD, -1, NULL, NULL, 0, NULL, NULL,
+					 NULL, NULL, NULL);
 }
 
 static void announce(const char *name, const char *trouble, void *data)
 {
-	const Alarms *alarms = data;
+	const Triggers *alarms = data;
 	g_autofree char *folder = realpath(alarms->plan->folder, NULL);
 
 	if (name && folder)
-		trouble_say("wrote the snapshot %s/%s%s%s", folder, name, trouble ? ", but " : "",
-			    trouble ? trouble : "");
-	else if (!name && trouble_has(TROUBLE_PIECE))
-		trouble_say("%s", trouble);
+		notice_print("wrote the snapshot %s/%s%s%s", folder, name, trouble ? ", but " : "",
+			     trouble ? trouble : "");
+	else if (!name && problems_contain(PROBLEM_PIECE))
+		notice_print("%s", trouble);
 	else if (!name)
-		trouble_add(TROUBLE_PIECE, "%s", trouble);
+		problems_add(PROBLEM_PIECE, "%s", trouble);
 }
 
 static void announce_deadlock(const char *name, const char *trouble, void *data)
 {
-	const Alarms *alarms = data;
+	const Triggers *alarms = data;
 	g_autofree char *folder = name ? g_build_filename(alarms->plan->folder, name, NULL) : NULL;
 
 	announce(name, trouble, data);
@@ -50,27 +50,27 @@ static void announce_deadlock(const char *name, const char *trouble, void *data)
 		show_deadlocks(alarms, folder);
 }
 
-static void take_snapshot(Alarms *alarms, const char *reason, SnapshotWritten *written)
+static void take_snapshot(Triggers *alarms, const char *reason, SnapshotWritten *written)
 {
-	keeper_snapshot(alarms->keeper, reason, written, alarms);
+	piece_writer_snapshot(alarms->keeper, reason, written, alarms);
 	stalls_note_snapshot(alarms->stalls);
 }
 
-static void look_for_deadlock(Alarms *alarms)
+static void look_for_deadlock(Triggers *alarms)
 {
-	if (!roster_finds_deadlock(alarms->roster))
+	if (!process_table_finds_deadlock(alarms->roster))
 		return;
 	if (alarms->plan->flight_bytes)
 		take_snapshot(alarms, "deadlock", announce_deadlock);
 	else if (alarms->plan->folder)
 		show_deadlocks(alarms, alarms->plan->folder);
 	else
-		trouble_say(
+		notice_print(
 			"threads are deadlocked; 'weft report deadlocks' on the trace names them");
 }
 
 /* A snapshot that came later might no longer hold the wait, so it is now or never. */
-static void look_for_stall(Alarms *alarms, uint64_t now)
+static void look_for_stall(Triggers *alarms, uint64_t now)
 {
 	uint64_t spent = MAX(alarms->wait_snapshots_spent, now) + WAIT_INTERVAL_S * NS_PER_S;
 
@@ -81,18 +81,18 @@ static void look_for_stall(Alarms *alarms, uint64_t now)
 		take_snapshot(alarms, "wait", announce);
 	} else if (!alarms->skipped_wait) {
 		alarms->skipped_wait = true;
-		trouble_say(
+		notice_print(
 			"long waits are so frequent that only one in %d s gets a snapshot; raise --snapshot-on-wait",
 			WAIT_INTERVAL_S);
 	}
 }
 
-void alarms_note_death(Alarms *alarms, int number)
+void triggers_note_exit(Triggers *alarms, int number)
 {
-	alarms->crashed |= death_is_crash(number);
+	alarms->crashed |= exit_signal_is_crash(number);
 }
 
-void alarms_check(Alarms *alarms, bool last)
+void triggers_check(Triggers *alarms, bool last)
 {
 	uint64_t now = clock_monotonic_ns();
 
@@ -100,7 +100,7 @@ void alarms_check(Alarms *alarms, bool last)
 		alarms->next_search = now + SEARCH_INTERVAL_NS;
 		look_for_deadlock(alarms);
 	}
-	alarms->crashed |= death_is_crash(roster_take_fatal_signal(alarms->roster));
+	alarms->crashed |= exit_signal_is_crash(process_table_take_fatal_signal(alarms->roster));
 	if (!alarms->plan->flight_bytes)
 		return;
 	if (alarms->crashed && (last || now >= alarms->next_crash_snapshot)) {

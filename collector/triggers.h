@@ -9,8 +9,8 @@
 typedef struct {
 	const Plan *plan;
 	const char *weft; /* The command. */
-	Roster *roster;
-	Keeper *keeper;
+	ProcessTable *roster;
+	PieceWriter *keeper;
 	Stalls *stalls;
 
 	uint64_t next_search;
@@ -18,10 +18,10 @@ typedef struct {
 	uint64_t wait_snapshots_spent; /* The time by which those so far would all have been due. */
 	bool skipped_wait;
 	bool crashed;
-} Alarms;
+} Triggers;
 
 /* For a process that the roster does not speak for. @number is the signal that ended it, or 0. */
-void alarms_note_death(Alarms *alarms, int number);
+void triggers_note_exit(Triggers *alarms, int number);
 
 /* To be called after each pass, and a @last time. */
-void alarms_check(Alarms *alarms, bool last);
+void triggers_check(Triggers *alarms, bool last);

@@ -144,11 +144,11 @@ void untraced_note_launch(Untraced *untraced, const struct arena_launch *note, b
 			g_strerror(note->error));
 }
 
-void untraced_note_newcomer(Untraced *untraced, const struct newcomer *newcomer)
+void untraced_note_new_image(Untraced *untraced, const struct new_image *new_image)
 {
-	const struct image_identity *identity = &newcomer->identity;
+	const struct image_identity *identity = &new_image->identity;
 
-	answer(untraced, newcomer->pid, identity->started);
+	answer(untraced, new_image->pid, identity->started);
 	answer(untraced, identity->pid, identity->started);
 	answer(untraced, -(uint32_t)identity->parent, identity->started);
 }
@@ -214,7 +214,7 @@ static void tell(Untraced *untraced, const struct launch *launch)
 
 	g_autofree char *text = describe(launch, 0);
 
-	trouble_say("%s", text);
+	notice_print("%s", text);
 }
 
 /* Returns whether the launch can be forgotten. */

@@ -16,7 +16,7 @@ void untraced_free(Untraced *untraced);
 
 /* With @same_pids, the process that made the launch numbers pids as we do. */
 void untraced_note_launch(Untraced *untraced, const struct arena_launch *launch, bool same_pids);
-void untraced_note_newcomer(Untraced *untraced, const struct newcomer *newcomer);
+void untraced_note_new_image(Untraced *untraced, const struct new_image *new_image);
 
 /* With @certain, the process has been seen to have no arena any more. */
 typedef void UntracedFound(pid_t pid, bool certain, void *data);

@@ -22,7 +22,7 @@ static void await_cleaner(G_GNUC_UNUSED int status, void *pointer)
 	g_free(cleaner);
 }
 
-int cleaner_start(void (*serve)(void *data), void *data, int kept, GError **error)
+int cleanup_process_start(void (*serve)(void *data), void *data, int kept, GError **error)
 {
 	int channel;
 	pid_t pid = fork_with_socket(&channel, error);
@@ -32,7 +32,7 @@ int cleaner_start(void (*serve)(void *data), void *data, int kept, GError **erro
 	if (pid == 0) {
 		setsid();
 		dup2(channel, STDIN_FILENO);
-		cleaner_close_all_but(kept, STDIN_FILENO);
+		fork_close_inherited(kept, STDIN_FILENO);
 		serve(data);
 		_exit(0);
 	}
@@ -44,7 +44,7 @@ int cleaner_start(void (*serve)(void *data), void *data, int kept, GError **erro
 	return channel;
 }
 
-bool cleaner_await_request(void)
+bool cleanup_process_await_request(void)
 {
 	char request;
 

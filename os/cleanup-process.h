@@ -11,7 +11,7 @@
  * unless that is -1. The socket ends when this process does, and an ordinary exit waits for @serve
  * to return. The result is this end of the socket, or -1.
  */
-int cleaner_start(void (*serve)(void *data), void *data, int kept, GError **error);
+int cleanup_process_start(void (*serve)(void *data), void *data, int kept, GError **error);
 
 /* For @serve. Returns true for each byte that is sent, and false at the end. */
-bool cleaner_await_request(void);
+bool cleanup_process_await_request(void);

@@ -36,7 +36,7 @@ static int status_of_zombie(pid_t pid)
 		       : 0;
 }
 
-int death_signal(pid_t pid, int pidfd)
+int exit_signal_of(pid_t pid, int pidfd)
 {
 	struct process_info info = { .mask = PROCESS_INFO_EXIT };
 	int status = status_of_zombie(pid);

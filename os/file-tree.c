@@ -14,7 +14,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 	return remove(path);
 }
 
-bool tree_remove(const char *path)
+bool file_tree_remove(const char *path)
 {
 	return nftw(path, remove_entry, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) == 0 ||
 	       errno == ENOENT;
@@ -27,7 +27,7 @@ static int make_readable(const char *path, const struct stat *status, int type, 
 	return type == FTW_SL ? 0 : chmod(path, type == FTW_D ? 0755 : 0644);
 }
 
-bool tree_make_readable(const char *path)
+bool file_tree_make_readable(const char *path)
 {
 	return nftw(path, make_readable, OPEN_FOLDERS_MAX, FTW_PHYS | FTW_MOUNT) == 0;
 }

@@ -3,7 +3,7 @@
 #include <stdbool.h>
 
 /* Removes a folder and all in it, following no link or mount. One that is not there is no error. */
-bool tree_remove(const char *path);
+bool file_tree_remove(const char *path);
 
 /* Lets everybody read a folder and all in it. Only the folders above it then keep it private. */
-bool tree_make_readable(const char *path);
+bool file_tree_make_readable(const char *path);

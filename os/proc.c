@@ -32,7 +32,7 @@ static pid_t read_status(pid_t pid, const char *key, pid_t otherwise)
 	return line ? (pid_t)strtol(strrchr(line, '\t'), NULL, 10) : otherwise;
 }
 
-pid_t proc_own_pid(pid_t pid)
+pid_t proc_namespace_pid(pid_t pid)
 {
 	return read_status(pid, "\nNSpid:\t", pid);
 }

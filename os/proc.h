@@ -17,7 +17,7 @@ char *proc_read(pid_t pid, const char *name);
 Preload proc_preload(pid_t pid);
 
 /* Its pid in its own namespace, which is what LTTng tracks. */
-pid_t proc_own_pid(pid_t pid);
+pid_t proc_namespace_pid(pid_t pid);
 
 /* 0 if it has none, or has ended. */
 pid_t proc_parent(pid_t pid);

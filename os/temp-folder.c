@@ -8,7 +8,7 @@
 #include "os/file-tree.h"
 
 /* GLib would not notice that root, on becoming another user, has changed the variable. */
-const char *scratch_place(void)
+const char *temp_folder_parent(void)
 {
 	const char *place = g_getenv("TMPDIR");
 
@@ -17,24 +17,24 @@ const char *scratch_place(void)
 
 static void remove_at_end(void *folder)
 {
-	while (cleaner_await_request())
+	while (cleanup_process_await_request())
 		continue;
-	tree_remove(folder);
+	file_tree_remove(folder);
 }
 
-char *scratch_make(const char *prefix, GError **error)
+char *temp_folder_make(const char *prefix, GError **error)
 {
-	g_autofree char *outer = g_strdup_printf("%s/%s.XXXXXX", scratch_place(), prefix);
+	g_autofree char *outer = g_strdup_printf("%s/%s.XXXXXX", temp_folder_parent(), prefix);
 	bool made = g_mkdtemp(outer);
 	g_autofree char *inner = g_build_filename(outer, "files", NULL);
 
 	if (!made || mkdir(inner, 0700) != 0)
 		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
-			    "cannot write to %s: %s; TMPDIR chooses another place", scratch_place(),
-			    g_strerror(errno));
-	else if (cleaner_start(remove_at_end, outer, -1, error) >= 0)
+			    "cannot write to %s: %s; TMPDIR chooses another place",
+			    temp_folder_parent(), g_strerror(errno));
+	else if (cleanup_process_start(remove_at_end, outer, -1, error) >= 0)
 		return g_canonicalize_filename(inner, NULL);
 	if (made)
-		tree_remove(outer);
+		file_tree_remove(outer);
 	return NULL;
 }

@@ -4,7 +4,7 @@
 #include "analysis/error.h"
 
 /* The folder that they are made in. */
-const char *scratch_place(void);
+const char *temp_folder_parent(void);
 
 /* Returns the path of a new, empty folder, inside one that only this user can enter. */
-char *scratch_make(const char *prefix, GError **error);
+char *temp_folder_make(const char *prefix, GError **error);

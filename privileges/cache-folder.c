@@ -27,7 +27,7 @@ static int open_for_lending(const char *path)
 	return folder;
 }
 
-int cache_open(uid_t user, bool create)
+int cache_folder_open(uid_t user, bool create)
 {
 	g_autofree char *path = binary_cache_folder(user);
 	bool created;

@@ -5,4 +5,4 @@
 #include <sys/types.h>
 
 /* Returns a descriptor for the folder with @user's binaries, or -1 if there is none to trust. */
-int cache_open(uid_t user, bool create);
+int cache_folder_open(uid_t user, bool create);

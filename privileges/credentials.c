@@ -39,7 +39,7 @@ static bool is_only_user(void)
 	       strchr(map, '\n') == strrchr(map, '\n');
 }
 
-bool credentials_are_roots(void)
+bool credentials_are_root(void)
 {
 	return geteuid() == 0 && !is_only_user();
 }

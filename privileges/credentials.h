@@ -19,7 +19,7 @@ typedef struct {
 } Credentials;
 
 /* Whether this process is root's. The only user of a namespace has nobody to distrust. */
-bool credentials_are_roots(void);
+bool credentials_are_root(void);
 
 /* Returns false if the process has gone. It is root's only if all of its user ids are. */
 bool credentials_of_process(pid_t pid, Credentials *credentials);

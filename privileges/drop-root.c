@@ -11,7 +11,7 @@ static bool has_begun;
 
 static void add_cache(GPtrArray *folders, uid_t user)
 {
-	int cache = cache_open(user, false);
+	int cache = cache_folder_open(user, false);
 
 	if (cache >= 0)
 		g_ptr_array_add(folders, safe_path_of(cache));
@@ -22,20 +22,20 @@ static bool adapt_environment(GError **error)
 {
 	const char *servers = g_getenv("DEBUGINFOD_URLS");
 
-	if (access(scratch_place(), W_OK | X_OK) != 0)
+	if (access(temp_folder_parent(), W_OK | X_OK) != 0)
 		g_unsetenv("TMPDIR");
 	if (!servers || !*servers)
 		return true;
 
-	g_autofree char *downloads = scratch_make("weft-debuginfod", error);
+	g_autofree char *downloads = temp_folder_make("weft-debuginfod", error);
 
 	return downloads && g_setenv("DEBUGINFOD_CACHE_PATH", downloads, true);
 }
 
-bool unprivileged_begin(const Credentials *reader, const Users *users, GPtrArray *symbol_folders,
-			GError **error)
+bool drop_root(const Credentials *reader, const Users *users, GPtrArray *symbol_folders,
+	       GError **error)
 {
-	bool stays = !credentials_are_roots() || reader->uid == 0;
+	bool stays = !credentials_are_root() || reader->uid == 0;
 
 	if (stays)
 		add_cache(symbol_folders, geteuid());
@@ -55,7 +55,7 @@ bool unprivileged_begin(const Credentials *reader, const Users *users, GPtrArray
 	return adapt_environment(error);
 }
 
-char *unprivileged_explain(void)
+char *drop_root_explain(void)
 {
 	g_autofree char *name = has_begun ? credentials_name(geteuid()) : NULL;
 

@@ -8,8 +8,8 @@
  * cache's folders for the processes of @users, and adds paths that lead to them to @symbol_folders.
  * For a process that is not root's, it only does the latter.
  */
-bool unprivileged_begin(const Credentials *reader, const Users *users, GPtrArray *symbol_folders,
-			GError **error);
+bool drop_root(const Credentials *reader, const Users *users, GPtrArray *symbol_folders,
+	       GError **error);
 
 /* If root has been given up: a sentence to add to a message about a file that cannot be read. */
-char *unprivileged_explain(void);
+char *drop_root_explain(void);

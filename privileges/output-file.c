@@ -23,7 +23,7 @@ static void rename_on_request(void *pointer)
 	int folder = draft->target->parent;
 	int cause = ECANCELED;
 
-	if (cleaner_await_request()) {
+	if (cleanup_process_await_request()) {
 		cause = renameat(folder, draft->name, folder, draft->target->name) == 0 ? 0 : errno;
 		send(STDIN_FILENO, &cause, sizeof cause, MSG_NOSIGNAL);
 	}
@@ -45,8 +45,8 @@ static bool open_draft(const SafePath *target, GError **error)
 		      replaces_own ? target->status.st_mode & 0666 : 0666);
 	if (file < 0)
 		return fail_with_errno(error);
-	renamer = cleaner_start(rename_on_request, &(struct draft){ target, name }, target->parent,
-				error);
+	renamer = cleanup_process_start(rename_on_request, &(struct draft){ target, name },
+					target->parent, error);
 	if (renamer < 0)
 		unlinkat(target->parent, name, 0);
 	return renamer >= 0;

@@ -16,14 +16,14 @@
 /* Reading a file that a user has swapped for a pipe must not block. */
 #define READ_FLAGS (O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY)
 
-char *lend_as_is(int file)
+char *read_access_by_descriptor(int file)
 {
 	return safe_path_of(fcntl(file, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
 }
 
-char *lend_scratch(const char *folder, GError **error)
+char *read_access_to_temp_folder(const char *folder, GError **error)
 {
-	int descriptor = tree_make_readable(folder) ? open(folder, O_PATH | O_CLOEXEC) : -1;
+	int descriptor = file_tree_make_readable(folder) ? open(folder, O_PATH | O_CLOEXEC) : -1;
 
 	if (descriptor >= 0)
 		return safe_path_of(descriptor);
@@ -124,14 +124,14 @@ static bool copy_single_file(const SafePath *source, const char *path)
 	return copied;
 }
 
-char *lend_to(uid_t reader, const SafePath *source, GError **error)
+char *read_access_grant(uid_t reader, const SafePath *source, GError **error)
 {
 	mode_t mode = source->status.st_mode;
 
 	if (source->status.st_uid == reader || !(S_ISDIR(mode) || S_ISREG(mode) || S_ISFIFO(mode)))
-		return lend_as_is(source->file);
+		return read_access_by_descriptor(source->file);
 
-	g_autofree char *folder = scratch_make("weft-copy", error);
+	g_autofree char *folder = temp_folder_make("weft-copy", error);
 	bool is_folder = S_ISDIR(mode);
 
 	if (!folder)
@@ -143,13 +143,13 @@ char *lend_to(uid_t reader, const SafePath *source, GError **error)
 		      : !copy_single_file(source, file)) {
 		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
 			    "root reads it as another user, and cannot copy it to %s for that: %s",
-			    scratch_place(),
+			    temp_folder_parent(),
 			    errno == EPERM ? "a user's folder in it has somebody else's file"
 					   : g_strerror(errno));
 		return NULL;
 	}
 
-	g_autofree char *lent = lend_scratch(folder, error);
+	g_autofree char *lent = read_access_to_temp_folder(folder, error);
 
 	return lent && !is_folder ? g_build_filename(lent, "file", NULL) : g_steal_pointer(&lent);
 }

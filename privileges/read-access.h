@@ -13,10 +13,10 @@
 #define ARCHIVE_MARKER_NAME ".weft-archive"
 
 /* Returns a path to the very same file, good for the rest of this process's life. */
-char *lend_as_is(int file);
+char *read_access_by_descriptor(int file);
 
 /* The same for a private folder of root's, in which everything is first made readable. */
-char *lend_scratch(const char *folder, GError **error);
+char *read_access_to_temp_folder(const char *folder, GError **error);
 
 /* Returns a path by which @reader can read a file, or the traces in a folder. */
-char *lend_to(uid_t reader, const SafePath *source, GError **error);
+char *read_access_grant(uid_t reader, const SafePath *source, GError **error);

@@ -69,7 +69,7 @@ static bool follow_link(struct walk *walk, SafePath *at)
 		return fail_with_errno(walk, ELOOP);
 	if (!go_through_link(walk, at))
 		return false;
-	if (owner == 0 || !credentials_are_roots() ||
+	if (owner == 0 || !credentials_are_root() ||
 	    (at->file >= 0 ? at->status.st_uid == owner
 			   : fstat(at->parent, &parent) == 0 && parent.st_uid == owner))
 		return true;
@@ -159,7 +159,7 @@ bool safe_path_can_be_swapped(int folder)
 
 static bool check_not_open_to_others(const struct stat *folder, GError **error)
 {
-	if (!credentials_are_roots() || !safe_path_is_open_to_others(folder))
+	if (!credentials_are_root() || !safe_path_is_open_to_others(folder))
 		return true;
 
 	g_autofree char *owner = credentials_name(folder->st_uid);
@@ -203,7 +203,7 @@ char *safe_path_of(int descriptor)
 
 bool safe_path_pin_folder(char **path, GError **error)
 {
-	if (!*path || !credentials_are_roots())
+	if (!*path || !credentials_are_root())
 		return true;
 
 	bool created;

@@ -30,7 +30,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Switch, lttng_event_destroy)
 
 static struct lttng_domain domain = { .type = LTTNG_DOMAIN_UST, .buf_type = LTTNG_BUFFER_PER_UID };
 
-long channel_cpus(void)
+long channel_cpu_count(void)
 {
 	return sysconf(_SC_NPROCESSORS_CONF);
 }
@@ -43,11 +43,11 @@ uint64_t channel_free_memory(void)
 						 : UINT64_MAX;
 }
 
-uint64_t channel_fair_size(void)
+uint64_t channel_buffer_budget(void)
 {
 	uint64_t quarter = channel_free_memory() / 4;
 
-	return MIN(BUFFERS_SIZE, quarter) / channel_cpus();
+	return MIN(BUFFERS_SIZE, quarter) / channel_cpu_count();
 }
 
 static uint64_t buffer_size(const Plan *plan)
@@ -55,7 +55,7 @@ static uint64_t buffer_size(const Plan *plan)
 	if (plan->flight_bytes)
 		return 1ULL << g_bit_storage(plan->flight_bytes - 1);
 
-	uint64_t share = channel_fair_size();
+	uint64_t share = channel_buffer_budget();
 
 	return 1ULL << g_bit_nth_msf(MAX(share, SUBBUFFERS * SUBBUFFER_SIZE_MIN), -1);
 }

@@ -4,13 +4,13 @@
 #include "session/daemon.h"
 
 /* Each of this many CPUs has its own buffer, in /dev/shm, which is small in a container. */
-long channel_cpus(void);
+long channel_cpu_count(void);
 
 /* In /dev/shm; UINT64_MAX if that is not known. */
 uint64_t channel_free_memory(void);
 
 /* A size for each CPU's buffer that leaves room for other sessions. */
-uint64_t channel_fair_size(void);
+uint64_t channel_buffer_budget(void);
 
 /*
  * Without a timer, the metadata is written only at the end, and no event can be read until then.

@@ -48,9 +48,9 @@ void control_close(int listener, const char *folder)
 		close(listener);
 }
 
-char *control_ask(const char *folder, enum message_kind question, GError **error)
+char *control_request(const char *folder, enum message_kind question, GError **error)
 {
-	struct timeval limit = { .tv_sec = 2 * DAEMON_SNAPSHOT_LIMIT_S };
+	struct timeval limit = { .tv_sec = 2 * DAEMON_SNAPSHOT_TIMEOUT_S };
 	int channel = open_socket(folder, 0, connect);
 
 	if (channel < 0) {

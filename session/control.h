@@ -14,4 +14,4 @@ int control_listen(const char *folder);
 void control_close(int listener, const char *folder);
 
 /* Returns the answer's text. */
-char *control_ask(const char *folder, enum message_kind question, GError **error);
+char *control_request(const char *folder, enum message_kind question, GError **error);

@@ -24,7 +24,7 @@ static int limited_daemon = -1;
 
 struct request {
 	Plan plan;
-	DaemonStep *step;
+	DaemonCall *step;
 	int result;
 	GAsyncQueue *answers;
 };
@@ -38,7 +38,7 @@ static void *serve(void *data)
 	return NULL;
 }
 
-int daemon_ask_within(int limit_s, DaemonStep *step, const Plan *plan)
+int daemon_call_within(int limit_s, DaemonCall *step, const Plan *plan)
 {
 	/*
 	 * liblttng-ctl has one socket for the whole process. A request that is stuck gives up its
@@ -68,11 +68,11 @@ int daemon_ask_within(int limit_s, DaemonStep *step, const Plan *plan)
 	return result;
 }
 
-const char *daemon_explain(int result)
+const char *daemon_strerror(int result)
 {
 	if (result == -LTTNG_ERR_NR)
 		return "LTTng's daemons did not answer within " G_STRINGIFY(
-			DAEMON_STEP_LIMIT_S) " s";
+			DAEMON_CALL_TIMEOUT_S) " s";
 	if (result == -LTTNG_ERR_NO_USTCONSUMERD)
 		return "LTTng's consumer daemon is gone; restart lttng-sessiond";
 	return lttng_strerror(result);
@@ -133,9 +133,9 @@ void daemon_release(void)
 
 	if (limited_daemon < 0)
 		return;
-	if (daemon_ask(count_sessions, &(Plan){ .session = "" }) <= 0) {
+	if (daemon_call(count_sessions, &(Plan){ .session = "" }) <= 0) {
 		syscall(SYS_pidfd_send_signal, limited_daemon, SIGTERM, NULL, 0);
-		poll(&end, 1, DAEMON_STEP_LIMIT_S * 1000);
+		poll(&end, 1, DAEMON_CALL_TIMEOUT_S * 1000);
 	}
 	close(limited_daemon);
 	limited_daemon = -1;
@@ -143,7 +143,7 @@ void daemon_release(void)
 
 static void lift_limits(void *unused G_GNUC_UNUSED)
 {
-	limits_lift();
+	limits_raise();
 }
 
 static void kill_with_descendants(pid_t pid)
@@ -240,10 +240,10 @@ static bool start_daemon(GError **error)
 
 bool daemon_ensure(GError **error)
 {
-	int found = daemon_ask(find_daemon, &(Plan){ .session = "" });
+	int found = daemon_call(find_daemon, &(Plan){ .session = "" });
 
 	if (found == -LTTNG_ERR_NR)
-		return fail(error, "%s", daemon_explain(found));
+		return fail(error, "%s", daemon_strerror(found));
 	return found == 1 || start_daemon(error);
 }
 
@@ -263,7 +263,7 @@ static bool has_application_socket(const char *paths)
  * From LTTng 2.14 on, two variables move the daemon's socket for applications, and a third is the
  * only place where an application then looks. Earlier versions know none of them.
  */
-GStrv daemon_direct_to(GStrv environment)
+GStrv daemon_set_app_path(GStrv environment)
 {
 	const char *given = g_getenv("LTTNG_UST_APP_PATH");
 	const char *moved = g_getenv("LTTNG_UST_CTL_PATH") ?: g_getenv("LTTNG_RUNDIR");

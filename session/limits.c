@@ -60,10 +60,10 @@ bool limits_check(GError **error)
 	const struct limit *files = &limits[DESCRIPTORS];
 	const struct limit *space = &limits[ADDRESS_SPACE];
 	const struct limit *size = &limits[FILE_SIZE];
-	uint64_t buffers = channel_fair_size() * channel_cpus();
+	uint64_t buffers = channel_buffer_budget() * channel_cpu_count();
 
 	/* The collector lifts its soft limits. The program, which sizes its own arena, does not. */
-	return require(files, current(files).rlim_max, COLLECTOR_DESCRIPTORS + channel_cpus(),
+	return require(files, current(files).rlim_max, COLLECTOR_DESCRIPTORS + channel_cpu_count(),
 		       error) &&
 	       require(space, current(space).rlim_max,
 		       COLLECTOR_SIZE + buffers + sizeof(struct arena), error) &&
@@ -99,7 +99,7 @@ void limits_explain(GError **error)
 		g_prefix_error(error, "the limits '%s' are most likely too low: ", tight);
 }
 
-void limits_lift(void)
+void limits_raise(void)
 {
 	for (const struct limit *limit = limits; limit < limits + G_N_ELEMENTS(limits); limit++) {
 		rlim_t hard = current(limit).rlim_max;

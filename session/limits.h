@@ -16,4 +16,4 @@ char *limits_describe_tight(void);
 void limits_explain(GError **error);
 
 /* Raises the limits of this process as far as it may. It is safe between fork and exec. */
-void limits_lift(void);
+void limits_raise(void);

@@ -114,7 +114,7 @@ static bool remove_parts(const char *folder)
 	for (unsigned i = 0; i < parts->len; i++) {
 		g_autofree char *path = g_build_filename(folder, parts->pdata[i], NULL);
 
-		if (!tree_remove(path))
+		if (!file_tree_remove(path))
 			return false;
 	}
 	return true;
@@ -225,7 +225,7 @@ static bool clear_old(Output *output)
 	g_autoptr(GPtrArray) crashes = list_crashes(&output->old);
 
 	output->removed_snapshots = crashes->len;
-	output->set_aside = tree_remove(output->replaced_path) &&
+	output->set_aside = file_tree_remove(output->replaced_path) &&
 			    mkdir(output->replaced_path, 0700) == 0 &&
 			    move_trace(output->old.pinned, output->replaced_path);
 	return output->set_aside || remove_parts(output->old.pinned);
@@ -303,7 +303,7 @@ static bool begin_trace(const Output *output, const Plan *plan)
 		       0 &&
 	       (!plan_rotates(plan) || mkdirat(trace->descriptor, PIECE_CHUNKS, 0700) == 0) &&
 	       (!plan->pids || piece_write(trace->pinned, PIECE_WHOLE)) &&
-	       (!credentials_are_roots() || users_reserve(trace->pinned));
+	       (!credentials_are_root() || users_reserve(trace->pinned));
 }
 
 Output *output_create(const char *name, char **command, const Plan *plan, GError **error)
@@ -327,7 +327,7 @@ Output *output_create(const char *name, char **command, const Plan *plan, GError
 		return NULL;
 	if (!begin_trace(output, plan)) {
 		refuse_unwritable(output->trace.name, g_strerror(errno), error);
-		output_abandon(output);
+		output_roll_back(output);
 		return NULL;
 	}
 	if (output->rotated && plan->flight_bytes)
@@ -338,15 +338,15 @@ Output *output_create(const char *name, char **command, const Plan *plan, GError
 void output_commit(const Output *output)
 {
 	if (output->rotated)
-		tree_remove(output->replaced_path);
+		file_tree_remove(output->replaced_path);
 	if (output->removed_snapshots)
-		command_say("removed the trace in %s, which had %u %s of a crash or a deadlock",
-			    output->old.name, output->removed_snapshots,
-			    output->removed_snapshots == 1 ? "snapshot" : "snapshots");
+		notice_print("removed the trace in %s, which had %u %s of a crash or a deadlock",
+			     output->old.name, output->removed_snapshots,
+			     output->removed_snapshots == 1 ? "snapshot" : "snapshots");
 	if (output->kept_snapshots)
-		command_say("%s/" PIECE_SNAPSHOTS " keeps %u earlier %s of a crash or a deadlock",
-			    output->trace.name, output->kept_snapshots,
-			    output->kept_snapshots == 1 ? "snapshot" : "snapshots");
+		notice_print("%s/" PIECE_SNAPSHOTS " keeps %u earlier %s of a crash or a deadlock",
+			     output->trace.name, output->kept_snapshots,
+			     output->kept_snapshots == 1 ? "snapshot" : "snapshots");
 }
 
 void output_finish(const Output *output, GError **trouble)
@@ -354,7 +354,7 @@ void output_finish(const Output *output, GError **trouble)
 	marker_write(output->marker, output->command, *trouble ? (*trouble)->message : "");
 }
 
-void output_abandon(Output *output)
+void output_roll_back(Output *output)
 {
 	if (output->kept_snapshots &&
 	    move_crashes(&output->trace, &output->old) < output->kept_snapshots)
@@ -364,7 +364,7 @@ void output_abandon(Output *output)
 		return;
 	if (output->set_aside) {
 		if (move_trace(output->replaced_path, output->old.pinned))
-			tree_remove(output->replaced_path);
+			file_tree_remove(output->replaced_path);
 		return;
 	}
 

@@ -19,7 +19,7 @@ void output_commit(const Output *output);
 void output_finish(const Output *output, GError **trouble);
 
 /* For a recording that never began: puts the previous traces back. */
-void output_abandon(Output *output);
+void output_roll_back(Output *output);
 
 void output_free(Output *output);
 

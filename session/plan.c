@@ -10,20 +10,20 @@
 
 uint64_t plan_empty_trace_size(void)
 {
-	return TRACE_OVERHEAD + channel_cpus() * STREAM_OVERHEAD;
+	return TRACE_OVERHEAD + channel_cpu_count() * STREAM_OVERHEAD;
 }
 
 uint64_t plan_snapshot_size(uint64_t flight_bytes)
 {
-	return (channel_cpus() << g_bit_storage(flight_bytes - 1)) + plan_empty_trace_size();
+	return (channel_cpu_count() << g_bit_storage(flight_bytes - 1)) + plan_empty_trace_size();
 }
 
 char *plan_format(const Plan *plan)
 {
-	g_autoptr(GVariant) value = g_variant_ref_sink(
-		g_variant_new(PLAN_FORMAT, plan->session, plan->is_users, plan->folder, plan->url,
-			      plan->pids, plan->excluded, plan->flight_bytes, plan->wait_limit_ns,
-			      plan->rotate_bytes, plan->rotate_ns, plan->disk_bytes));
+	g_autoptr(GVariant) value = g_variant_ref_sink(g_variant_new(
+		PLAN_FORMAT, plan->session, plan->is_user_session, plan->folder, plan->url,
+		plan->pids, plan->excluded, plan->flight_bytes, plan->wait_limit_ns,
+		plan->rotate_bytes, plan->rotate_ns, plan->disk_bytes));
 
 	return g_variant_print(value, false);
 }
@@ -32,14 +32,15 @@ bool plan_parse(const char *text, Plan *plan)
 {
 	g_autoptr(GVariant) value =
 		g_variant_parse(G_VARIANT_TYPE(PLAN_TYPE), text, NULL, NULL, NULL);
-	gboolean is_users;
+	gboolean is_user_session;
 
 	if (!value)
 		return false;
-	g_variant_get(value, PLAN_FORMAT, &plan->session, &is_users, &plan->folder, &plan->url,
-		      &plan->pids, &plan->excluded, &plan->flight_bytes, &plan->wait_limit_ns,
-		      &plan->rotate_bytes, &plan->rotate_ns, &plan->disk_bytes);
-	plan->is_users = is_users;
+	g_variant_get(value, PLAN_FORMAT, &plan->session, &is_user_session, &plan->folder,
+		      &plan->url, &plan->pids, &plan->excluded, &plan->flight_bytes,
+		      &plan->wait_limit_ns, &plan->rotate_bytes, &plan->rotate_ns,
+		      &plan->disk_bytes);
+	plan->is_user_session = is_user_session;
 	return true;
 }
 

@@ -8,7 +8,7 @@
 /* Members that are not wanted are NULL or 0. */
 typedef struct {
 	char *session;
-	bool is_users; /* The user made the session, and keeps it. */
+	bool is_user_session; /* The user made the session, and keeps it. */
 	char *folder;
 	char *url;
 	char **pids; /* Drop-in processes to trace, as they know themselves; else the collector. */

@@ -22,8 +22,8 @@
 #define DELETED " (deleted)"
 #define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
 
-struct TracedProcess {
-	Traced *traced;
+struct MonitoredProcess {
+	ProcessMonitor *traced;
 	pid_t pid;
 	Credentials user;
 	gint64 next_scan_us;
@@ -42,12 +42,12 @@ struct budget {
 	int64_t bytes;
 };
 
-struct Traced {
+struct ProcessMonitor {
 	char *folder;
 	bool is_root;
 	Users *users;
 	GHashTable *named;  /* The modules that have had a job, by user and build id. */
-	GHashTable *polled; /* Of TracedProcess, by pid. */
+	GHashTable *polled; /* Of MonitoredProcess, by pid. */
 	GAsyncQueue *jobs;
 	GThread *thread;
 
@@ -97,8 +97,8 @@ static bool spend(struct budget *budget, off_t size)
 /* A trace with another user in it is read without root, and still needs root's programs. */
 static void share(const char *build_id, uid_t user)
 {
-	int own = cache_open(geteuid(), false);
-	int other = cache_open(user, true);
+	int own = cache_folder_open(geteuid(), false);
+	int other = cache_folder_open(user, true);
 	g_autofree char *own_path = safe_path_of(own);
 	g_autofree char *other_path = safe_path_of(other);
 
@@ -110,9 +110,10 @@ static void share(const char *build_id, uid_t user)
 		close(other);
 }
 
-static void add_to_cache(Traced *traced, const Credentials *user, const char *build_id, int file)
+static void add_to_cache(ProcessMonitor *traced, const Credentials *user, const char *build_id,
+			 int file)
 {
-	int cache = cache_open(user->uid, true);
+	int cache = cache_folder_open(user->uid, true);
 	g_autofree char *folder = safe_path_of(cache);
 
 	if (cache < 0)
@@ -127,7 +128,7 @@ static void add_to_cache(Traced *traced, const Credentials *user, const char *bu
 }
 
 /* Closes @file, which may be -1. The build id that counts is the one that the file has. */
-static void keep(Traced *traced, const struct job *job, int file, const char *path,
+static void keep(ProcessMonitor *traced, const struct job *job, int file, const char *path,
 		 struct budget *budget)
 {
 	struct stat status;
@@ -181,7 +182,7 @@ static int open_as_ourselves(const char *link)
 }
 
 /* Since the job was made, the process may have given up root and run another user's program. */
-static void keep_mapped(Traced *traced, const struct job *job, int file, const char *path,
+static void keep_mapped(ProcessMonitor *traced, const struct job *job, int file, const char *path,
 			struct budget *budget)
 {
 	Credentials now;
@@ -196,7 +197,7 @@ static void keep_mapped(Traced *traced, const struct job *job, int file, const c
 }
 
 /* Only root may open a mapping. Others go by the path, unless that has another file by now. */
-static void keep_mapping(Traced *traced, const struct job *job, const char *line,
+static void keep_mapping(ProcessMonitor *traced, const struct job *job, const char *line,
 			 struct budget *budget)
 {
 	unsigned long start, end;
@@ -218,7 +219,7 @@ static void keep_mapping(Traced *traced, const struct job *job, const char *line
 	keep_mapped(traced, job, file, path, budget);
 }
 
-static void keep_mappings(Traced *traced, const struct job *job)
+static void keep_mappings(ProcessMonitor *traced, const struct job *job)
 {
 	g_autofree char *program = g_strdup_printf("/proc/%d/exe", job->pid);
 	g_autofree char *program_path = g_file_read_link(program, NULL);
@@ -234,7 +235,7 @@ static void keep_mappings(Traced *traced, const struct job *job)
 		keep_mapping(traced, job, line, &traced->mapped_budget);
 }
 
-static void do_job(Traced *traced, const struct job *job)
+static void do_job(ProcessMonitor *traced, const struct job *job)
 {
 	if (traced->is_root && users_add(traced->others, &job->user)) {
 		for (unsigned i = 0; i < traced->own_ids->len; i++)
@@ -264,7 +265,7 @@ static void do_job(Traced *traced, const struct job *job)
 
 static void *work(void *pointer)
 {
-	Traced *traced = pointer;
+	ProcessMonitor *traced = pointer;
 
 	for (bool goes_on = true; goes_on;) {
 		struct job *job = g_async_queue_pop(traced->jobs);
@@ -284,14 +285,14 @@ static GHashTable *new_set(void)
 	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
-Traced *traced_new(const char *folder)
+ProcessMonitor *process_monitor_new(const char *folder)
 {
 	g_autofree char *cache = binary_cache_folder(geteuid());
-	Traced *traced = g_new(Traced, 1);
+	ProcessMonitor *traced = g_new(ProcessMonitor, 1);
 
-	*traced = (Traced){
+	*traced = (ProcessMonitor){
 		.folder = g_strdup(folder),
-		.is_root = credentials_are_roots(),
+		.is_root = credentials_are_root(),
 		.users = users_new(),
 		.named = new_set(),
 		.polled = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -309,7 +310,7 @@ Traced *traced_new(const char *folder)
 	return traced;
 }
 
-void traced_free(Traced *traced)
+void process_monitor_free(ProcessMonitor *traced)
 {
 	if (traced->thread) {
 		g_async_queue_push(traced->jobs, g_new0(struct job, 1));
@@ -327,7 +328,7 @@ void traced_free(Traced *traced)
 	g_free(traced);
 }
 
-static void add_job(const TracedProcess *process, const char *path, const char *build_id)
+static void add_job(const MonitoredProcess *process, const char *path, const char *build_id)
 {
 	if (!process->traced->thread)
 		return;
@@ -338,7 +339,7 @@ static void add_job(const TracedProcess *process, const char *path, const char *
 	g_async_queue_push(process->traced->jobs, job);
 }
 
-static void scan(TracedProcess *process)
+static void scan(MonitoredProcess *process)
 {
 	process->scan_interval_us =
 		CLAMP(2 * process->scan_interval_us, FIRST_SCAN_INTERVAL_US, LAST_SCAN_INTERVAL_US);
@@ -346,9 +347,9 @@ static void scan(TracedProcess *process)
 	add_job(process, NULL, NULL);
 }
 
-static void set_user(TracedProcess *process, const Credentials *user)
+static void set_user(MonitoredProcess *process, const Credentials *user)
 {
-	Traced *traced = process->traced;
+	ProcessMonitor *traced = process->traced;
 
 	process->user = *user;
 	if (traced->is_root && users_add(traced->users, user) && traced->folder)
@@ -356,12 +357,12 @@ static void set_user(TracedProcess *process, const Credentials *user)
 	scan(process);
 }
 
-TracedProcess *traced_add(Traced *traced, const struct ucred *peer)
+MonitoredProcess *process_monitor_add(ProcessMonitor *traced, const struct ucred *peer)
 {
-	TracedProcess *process = g_new(TracedProcess, 1);
+	MonitoredProcess *process = g_new(MonitoredProcess, 1);
 	Credentials user = { .uid = geteuid() };
 
-	*process = (TracedProcess){ .traced = traced, .pid = peer->pid };
+	*process = (MonitoredProcess){ .traced = traced, .pid = peer->pid };
 	if (traced->is_root && peer->uid != 0 &&
 	    (!credentials_of_process(peer->pid, &user) || user.uid != peer->uid))
 		user = (Credentials){ .uid = peer->uid, .gid = peer->gid };
@@ -369,13 +370,13 @@ TracedProcess *traced_add(Traced *traced, const struct ucred *peer)
 	return process;
 }
 
-void traced_remove(TracedProcess *process)
+void process_monitor_remove(MonitoredProcess *process)
 {
 	g_free(process);
 }
 
 /* A process's folder in /proc belongs to its effective user. */
-static void check_user(TracedProcess *process)
+static void check_user(MonitoredProcess *process)
 {
 	char path[32];
 	struct stat status;
@@ -391,16 +392,16 @@ static void check_user(TracedProcess *process)
 	set_user(process, &user);
 }
 
-void traced_check(TracedProcess *process)
+void process_monitor_check(MonitoredProcess *process)
 {
 	check_user(process);
 	if (g_get_monotonic_time() >= process->next_scan_us)
 		scan(process);
 }
 
-void traced_note_module(const struct arena_module *module, const char *path, void *pointer)
+void process_monitor_note_module(const struct arena_module *module, const char *path, void *pointer)
 {
-	TracedProcess *process = pointer;
+	MonitoredProcess *process = pointer;
 	g_autoptr(GString) id = g_string_new(NULL);
 
 	for (size_t i = 0; i < module->build_id_size; i++)
@@ -417,21 +418,22 @@ void traced_note_module(const struct arena_module *module, const char *path, voi
 	add_job(process, path, id->str);
 }
 
-void traced_poll(Traced *traced, const GArray *pids)
+void process_monitor_poll(ProcessMonitor *traced, const GArray *pids)
 {
 	GHashTable *running = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 
 	for (unsigned i = 0; i < pids->len; i++) {
 		pid_t pid = g_array_index(pids, pid_t, i);
 		void *key = GINT_TO_POINTER(pid);
-		TracedProcess *process = g_hash_table_lookup(traced->polled, key);
+		MonitoredProcess *process = g_hash_table_lookup(traced->polled, key);
 		Credentials user;
 
 		if (process) {
 			g_hash_table_steal(traced->polled, key);
-			traced_check(process);
+			process_monitor_check(process);
 		} else if (credentials_of_process(pid, &user)) {
-			process = traced_add(traced, &(struct ucred){ pid, user.uid, user.gid });
+			process = process_monitor_add(traced,
+						      &(struct ucred){ pid, user.uid, user.gid });
 		} else {
 			continue;
 		}

@@ -12,27 +12,28 @@
 
 #include "weft/arena.h"
 
-typedef struct Traced Traced;
-typedef struct TracedProcess TracedProcess;
+typedef struct ProcessMonitor ProcessMonitor;
+typedef struct MonitoredProcess MonitoredProcess;
 
 /* @folder is the recording's, or NULL. The caller has blocked the signals that it waits for. */
-Traced *traced_new(const char *folder);
+ProcessMonitor *process_monitor_new(const char *folder);
 
 /* Waits until all binaries are copied. */
-void traced_free(Traced *traced);
+void process_monitor_free(ProcessMonitor *traced);
 
 /* For a process that has just begun a program. @peer is what the kernel said of it then. */
-TracedProcess *traced_add(Traced *traced, const struct ucred *peer);
-void traced_remove(TracedProcess *process);
+MonitoredProcess *process_monitor_add(ProcessMonitor *traced, const struct ucred *peer);
+void process_monitor_remove(MonitoredProcess *process);
 
 /*
  * Notices if the process has given up root, and now and then looks for new libraries. It is cheap
  * enough to call every few milliseconds.
  */
-void traced_check(TracedProcess *process);
+void process_monitor_check(MonitoredProcess *process);
 
-/* For drain_visit_modules(), with a TracedProcess. */
-void traced_note_module(const struct arena_module *module, const char *path, void *process);
+/* For drain_visit_modules(), with a MonitoredProcess. */
+void process_monitor_note_module(const struct arena_module *module, const char *path,
+				 void *process);
 
 /* Adds, checks and removes processes that have no arena. @pids has the pid_t of each. */
-void traced_poll(Traced *traced, const GArray *pids);
+void process_monitor_poll(ProcessMonitor *traced, const GArray *pids);

@@ -12,7 +12,7 @@
 #include <sys/socket.h>
 
 /* The user's standard error, in the collector. Its own is closed to LTTng's chatter. */
-#define COLLECTOR_NOTICES 3
+#define COLLECTOR_NOTICE_FD 3
 
 enum message_kind {
 	/* From the collector. */
@@ -26,13 +26,13 @@ enum message_kind {
 	/* To the collector. */
 	MESSAGE_PROGRAM_ENDED = 'e', /* With the signal, if any. Finish after its descendants. */
 	MESSAGE_SIGNAL =
-		'k',         /* With a signal for the processes that the program has left behind. */
-	MESSAGE_DEATH = 'c', /* With the signal that has ended a drop-in process. */
-	MESSAGE_DETACH = 'x', /* Finish now. */
+		'k', /* With a signal for the processes that the program has left behind. */
+	MESSAGE_TARGET_KILLED = 'c', /* With the signal that has ended a drop-in process. */
+	MESSAGE_DETACH = 'x',        /* Finish now. */
 
 	/* Questions through control.h. Each gets MESSAGE_DONE or MESSAGE_FAILED. */
-	MESSAGE_SNAPSHOT = 's', /* Answered with its folder; a second line says what it lacks. */
-	MESSAGE_SOURCES = 'p',  /* Answered with the pids that emit its events, between spaces. */
+	MESSAGE_SNAPSHOT = 's',  /* Answered with its folder; a second line says what it lacks. */
+	MESSAGE_LIST_PIDS = 'p', /* Answered with the pids that emit its events, between spaces. */
 };
 
 struct message {

@@ -57,7 +57,7 @@ static int join(const Plan *plan)
 
 static bool join_users(const Plan *plan, GError **error)
 {
-	int result = daemon_ask(join, plan);
+	int result = daemon_call(join, plan);
 
 	found_running = result < 0;
 	if (result == -LTTNG_ERR_SESS_NOT_FOUND)
@@ -67,15 +67,15 @@ static bool join_users(const Plan *plan, GError **error)
 	return result >= 0 || result == -LTTNG_ERR_TRACE_ALREADY_STARTED ||
 	       fail(error,
 		    "cannot add weft's events to the session '%s': %s; enable 'weft:*' there yourself, before it starts",
-		    plan->session, daemon_explain(result));
+		    plan->session, daemon_strerror(result));
 }
 
 bool session_start(const Plan *plan, GError **error)
 {
-	if (plan->is_users)
+	if (plan->is_user_session)
 		return join_users(plan, error);
 
-	int result = daemon_ask(start, plan);
+	int result = daemon_call(start, plan);
 
 	metadata_due_us = g_get_monotonic_time() + channel_metadata_interval_us(plan);
 	if (result == -LTTNG_ERR_URL_EXIST)
@@ -85,15 +85,15 @@ bool session_start(const Plan *plan, GError **error)
 			plan->url);
 	if (result < 0 && plan->url)
 		return fail(error, "cannot stream to %s: %s; is lttng-relayd running there?",
-			    plan->url, daemon_explain(result));
+			    plan->url, daemon_strerror(result));
 	return result >= 0 ||
-	       fail(error, "cannot start an LTTng session: %s", daemon_explain(result));
+	       fail(error, "cannot start an LTTng session: %s", daemon_strerror(result));
 }
 
 /* liblttng-ctl's own waiting sleeps 200 ms at a time. */
 static int stop(const Plan *plan)
 {
-	gint64 limit = g_get_monotonic_time() + (DAEMON_STEP_LIMIT_S - 0.5) * G_USEC_PER_SEC;
+	gint64 limit = g_get_monotonic_time() + (DAEMON_CALL_TIMEOUT_S - 0.5) * G_USEC_PER_SEC;
 	int result = lttng_stop_tracing_no_wait(plan->session);
 
 	if (result < 0 && result != -LTTNG_ERR_TRACE_ALREADY_STOPPED)
@@ -103,7 +103,7 @@ static int stop(const Plan *plan)
 			return -LTTNG_ERR_NR;
 		g_usleep(DAEMON_POLL_US);
 	}
-	return result == 0 && !plan->is_users ? channel_check(plan) : result;
+	return result == 0 && !plan->is_user_session ? channel_check(plan) : result;
 }
 
 /*
@@ -128,7 +128,7 @@ static int destroy(const Plan *plan)
 
 bool session_end(const Plan *plan, GError **error)
 {
-	if (plan->is_users && found_running)
+	if (plan->is_user_session && found_running)
 		return true;
 
 	gint64 early_us = metadata_due_us - g_get_monotonic_time();
@@ -136,12 +136,12 @@ bool session_end(const Plan *plan, GError **error)
 	if (early_us > 0)
 		g_usleep(early_us);
 
-	int stopped = daemon_ask(stop, plan);
+	int stopped = daemon_call(stop, plan);
 
 	if (stopped == -LTTNG_ERR_SESS_NOT_FOUND)
 		return true;
 
-	int destroyed = plan->is_users ? 0 : daemon_ask(destroy, plan);
+	int destroyed = plan->is_user_session ? 0 : daemon_call(destroy, plan);
 
 	if (destroyed == -LTTNG_ERR_NR && plan->url)
 		return fail(error,
@@ -149,11 +149,11 @@ bool session_end(const Plan *plan, GError **error)
 			    plan->url, plan->session);
 	if (destroyed == -LTTNG_ERR_NR)
 		return fail(error, "%s; once they do, run: lttng destroy %s",
-			    daemon_explain(destroyed), plan->session);
+			    daemon_strerror(destroyed), plan->session);
 	if (plan->url && (destroyed < 0 || stopped < 0))
 		return fail(error, "the relay at %s has gone, or did not take all of it (%s)",
-			    plan->url, daemon_explain(stopped < 0 ? stopped : destroyed));
-	return stopped >= 0 || fail(error, "%s", daemon_explain(stopped));
+			    plan->url, daemon_strerror(stopped < 0 ? stopped : destroyed));
+	return stopped >= 0 || fail(error, "%s", daemon_strerror(stopped));
 }
 
 static int renew(const Plan *plan)
@@ -161,9 +161,9 @@ static int renew(const Plan *plan)
 	return lttng_regenerate_statedump(plan->session);
 }
 
-bool session_renew(const Plan *plan)
+bool session_begin_epoch(const Plan *plan)
 {
-	if (daemon_ask(renew, plan) < 0)
+	if (daemon_call(renew, plan) < 0)
 		return false;
 	g_usleep(RENEWAL_US);
 	return true;
@@ -180,7 +180,7 @@ static int rotate(const Plan *plan)
 
 enum rotation session_rotate(const Plan *plan)
 {
-	int result = daemon_ask(rotate, plan);
+	int result = daemon_call(rotate, plan);
 
 	if (result == -LTTNG_ERR_ROTATION_PENDING || result == -LTTNG_ERR_NR)
 		return ROTATION_REFUSED;
@@ -199,11 +199,11 @@ static int resume_tracing(const Plan *plan)
 
 bool session_end_packets(const Plan *plan, uint64_t *time)
 {
-	int paused = daemon_ask(pause_tracing, plan);
+	int paused = daemon_call(pause_tracing, plan);
 
 	*time = clock_monotonic_ns();
 	/* A daemon that has not answered yet will still stop the session. */
-	return (paused >= 0 || paused == -LTTNG_ERR_NR) && daemon_ask(resume_tracing, plan) >= 0 &&
+	return (paused >= 0 || paused == -LTTNG_ERR_NR) && daemon_call(resume_tracing, plan) >= 0 &&
 	       paused >= 0;
 }
 
@@ -222,9 +222,9 @@ static int snapshot(const Plan *plan)
 bool session_snapshot(const Plan *plan, const char *folder, GError **error)
 {
 	int result =
-		daemon_ask_within(DAEMON_SNAPSHOT_LIMIT_S, snapshot,
-				  &(Plan){ .session = plan->session, .folder = (char *)folder });
+		daemon_call_within(DAEMON_SNAPSHOT_TIMEOUT_S, snapshot,
+				   &(Plan){ .session = plan->session, .folder = (char *)folder });
 
 	return result >= 0 ||
-	       fail(error, "LTTng cannot copy its buffers: %s", daemon_explain(result));
+	       fail(error, "LTTng cannot copy its buffers: %s", daemon_strerror(result));
 }

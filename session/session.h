@@ -16,7 +16,7 @@ bool session_end(const Plan *plan, GError **error);
  * Has each drop-in process pass on its counts and begin an epoch, and gives them time to. Fails if
  * the session no longer runs.
  */
-bool session_renew(const Plan *plan);
+bool session_begin_epoch(const Plan *plan);
 
 enum rotation {
 	ROTATION_DONE,

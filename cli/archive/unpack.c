@@ -50,8 +50,8 @@ static bool fail_as_damaged(Reader *reader, GError **error)
 
 static bool fail_to_write(int cause, GError **error)
 {
-	return fail(error, "cannot write to %s: %s; TMPDIR chooses another place", scratch_place(),
-		    g_strerror(cause));
+	return fail(error, "cannot write to %s: %s; TMPDIR chooses another place",
+		    temp_folder_parent(), g_strerror(cause));
 }
 
 static bool has_room(const char *root, int64_t size)
@@ -136,7 +136,7 @@ static bool write_all(const char *path, const char *root, GError **error)
 
 char *unpack(const char *path, GError **error)
 {
-	g_autofree char *root = scratch_make("weft-unpacked", error);
+	g_autofree char *root = temp_folder_make("weft-unpacked", error);
 
 	return root && write_all(path, root, error) ? g_steal_pointer(&root) : NULL;
 }

@@ -120,8 +120,8 @@ static ActiveWriter ask_lttng(const char *folder, const char *name)
 {
 	enum files_state state = inspect_traces(folder);
 	g_autofree char *real_path = state == FILES_CLOSED ? NULL : realpath(folder, NULL);
-	int sessions = real_path ? daemon_ask(find_sessions,
-					      (&(Plan){ .session = "", .folder = real_path }))
+	int sessions = real_path ? daemon_call(find_sessions,
+					       (&(Plan){ .session = "", .folder = real_path }))
 				 : 0;
 
 	if (sessions > 0 && active_session[0]) {

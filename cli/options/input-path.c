@@ -73,7 +73,7 @@ static bool add_entry(const char *given, GError **error)
 	g_ptr_array_add(entries, entry);
 	input->name = g_strndup(given, length);
 	input->subfolder = *subfolder ? g_strdup(subfolder) : NULL;
-	if (credentials_are_roots() && !open_existing(&entry->opened, input->name, error))
+	if (credentials_are_root() && !open_existing(&entry->opened, input->name, error))
 		return false;
 	input->path =
 		entry->opened.file >= 0 ? safe_path_of(entry->opened.file) : g_strdup(input->name);
@@ -104,11 +104,12 @@ static bool grant_access(struct entry *entry, uid_t reader, GError **error)
 	g_autofree char *old_path = g_steal_pointer(&input->path);
 
 	if (entry->is_unpacked)
-		input->path = reader ? lend_scratch(old_path, error) : g_steal_pointer(&old_path);
+		input->path = reader ? read_access_to_temp_folder(old_path, error)
+				     : g_steal_pointer(&old_path);
 	else if (reader)
-		input->path = lend_to(reader, &entry->opened, error);
+		input->path = read_access_grant(reader, &entry->opened, error);
 	else
-		input->path = lend_as_is(entry->opened.file);
+		input->path = read_access_by_descriptor(entry->opened.file);
 	safe_path_clear(&entry->opened);
 	if (!input->path)
 		g_prefix_error(error, "cannot read %s: ", input->name);
@@ -121,7 +122,8 @@ static bool add_symbols(const char *folder, bool open_as_root, GError **error)
 
 	if (open_as_root && !open_existing(&opened, folder, error))
 		return false;
-	g_ptr_array_add(symbol_folders, open_as_root ? lend_as_is(opened.file) : g_strdup(folder));
+	g_ptr_array_add(symbol_folders,
+			open_as_root ? read_access_by_descriptor(opened.file) : g_strdup(folder));
 	return true;
 }
 
@@ -150,7 +152,7 @@ static bool become_reader(const Credentials *reader, const Users *users, const c
 		if (!add_symbols(symbols[i], reader->uid != 0, error))
 			return false;
 	}
-	if (!unprivileged_begin(reader, users, symbol_folders, error))
+	if (!drop_root(reader, users, symbol_folders, error))
 		return false;
 	for (unsigned i = 0; symbols && symbols[i]; i++) {
 		if (access(symbol_folders->pdata[first + i], R_OK) != 0)
@@ -172,7 +174,7 @@ bool input_path_open_all(const char *const *traces, const char *const *symbols, 
 	}
 
 	unsigned first = entries->len;
-	bool is_root = credentials_are_roots();
+	bool is_root = credentials_are_root();
 
 	for (; *traces; traces++) {
 		if (!input_path_find(*traces) && !add_entry(*traces, error))

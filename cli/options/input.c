@@ -221,7 +221,7 @@ static void complete_notes(const Input *input, Profile *profile)
 		if (g_str_equal(note->code, "snapshot"))
 			addition = describe_snapshots(input, original);
 		else if (g_str_equal(note->code, "binary-missing"))
-			addition = unprivileged_explain();
+			addition = drop_root_explain();
 
 		g_autofree char *joined = g_strjoin("; ", restored, addition, NULL);
 
@@ -274,7 +274,7 @@ void input_warn_of_losses(const Profile *profile)
 		g_autofree char *message = plain_text(note->message);
 
 		if (note_is_gap(note))
-			command_say("%s", message);
+			notice_print("%s", message);
 	}
 }
 
@@ -284,7 +284,7 @@ void input_warn_of_active_writers(const Input *input)
 		const ActiveWriter *writer = &input_path_find(*name)->writer;
 
 		if (writer->is_certain)
-			command_say("%s", writer->advice);
+			notice_print("%s", writer->advice);
 	}
 }
 
@@ -304,9 +304,9 @@ void input_warn_if_empty(const Profile *profile)
 	/* Flush the report first, so that the warning comes last and is seen. */
 	fflush(stdout);
 	if (selection->from_ns && selection->from_ns >= profile_duration_ns(profile))
-		command_say("the trace ends before --from");
+		notice_print("the trace ends before --from");
 	else if (selection->thread && !has_findings(profile))
-		command_say(
+		notice_print(
 			"nothing that was recorded matches --thread=%s; check the id or the name",
 			selection->thread);
 }

@@ -246,7 +246,7 @@ bool console_write_output(const char *path, bool (*write)(FILE *, void *, GError
 	return fail(error, "cannot write %s: %s", path, g_strerror(errno));
 }
 
-void command_say(const char *format, ...)
+void notice_print(const char *format, ...)
 {
 	va_list arguments;
 

@@ -92,4 +92,4 @@ bool console_write_output(const char *path, bool (*write)(FILE *stream, void *da
 			  void *data, GError **error);
 
 /* One of weft's own messages, on standard error. */
-void command_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void notice_print(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -22,7 +22,7 @@ void child_init(struct child *child)
 	}
 }
 
-sigset_t child_interrupts(void)
+sigset_t child_interrupt_signals(void)
 {
 	struct sigaction hang_up;
 	sigset_t set;
@@ -56,7 +56,7 @@ bool child_start(struct child *child, const char *path, char **argv, char **envi
 
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &before);
-	witness_start(&child->witness);
+	signal_probe_start(&child->signal_probe);
 	child->signals = signalfd(-1, &all, SFD_CLOEXEC);
 	if (child->signals < 0 || pipe2(verdict, O_CLOEXEC) != 0 || (child->pid = fork()) < 0)
 		return fail(error, "cannot start %s: %s", path, g_strerror(errno));
@@ -106,7 +106,7 @@ static bool should_forward(struct child *child, const struct signalfd_siginfo *s
 	if (number == SIGCHLD)
 		return false;
 
-	bool to_group = witness_saw(&child->witness, number);
+	bool to_group = signal_probe_received(&child->signal_probe, number);
 
 	if (sender == child->pid || sender == getpid() || is_superseded(number))
 		return false;
@@ -129,7 +129,7 @@ static void take_default_action(int number)
 bool child_wait(struct child *child, int watched)
 {
 	struct pollfd sources[] = { { child->signals, POLLIN, 0 }, { watched, POLLIN, 0 } };
-	sigset_t ending = child_interrupts();
+	sigset_t ending = child_interrupt_signals();
 	struct signalfd_siginfo signal;
 
 	for (;;) {
@@ -163,7 +163,7 @@ bool child_wait(struct child *child, int watched)
 
 int child_take_signal(struct child *child)
 {
-	sigset_t ending = child_interrupts();
+	sigset_t ending = child_interrupt_signals();
 	struct signalfd_siginfo signal;
 
 	if (read(child->signals, &signal, sizeof signal) != sizeof signal)
@@ -176,7 +176,7 @@ int child_take_signal(struct child *child)
 		return 0;
 
 	/* A daemon has left the terminal and the group so as not to get what is sent to those. */
-	bool is_for_program = !witness_saw(&child->witness, number) &&
+	bool is_for_program = !signal_probe_received(&child->signal_probe, number) &&
 			      signal.ssi_code != SI_KERNEL && sender != getpid() &&
 			      sender != child->pid;
 
@@ -187,7 +187,7 @@ int child_take_signal(struct child *child)
 
 void child_finish(struct child *child)
 {
-	witness_stop(&child->witness);
+	signal_probe_stop(&child->signal_probe);
 }
 
 int child_pass_on_status(const struct child *child)

@@ -17,14 +17,14 @@ struct child {
 	bool ignored_children;
 	bool stopped;
 	int suspending; /* The signal by which the shell wants the job to stop, or 0. */
-	struct witness witness;
+	struct signal_probe signal_probe;
 };
 
 /* Comes before weft opens any file or starts any process. */
 void child_init(struct child *child);
 
 /* The signals by which somebody asks weft to end. */
-sigset_t child_interrupts(void);
+sigset_t child_interrupt_signals(void);
 
 bool child_start(struct child *child, const char *path, char **argv, char **environment,
 		 GError **error);

@@ -14,7 +14,7 @@
 #include "session/session.h"
 
 /* The collector takes at most three steps between two messages, and then checks the trace. */
-#define SILENCE_LIMIT_S (4 * DAEMON_STEP_LIMIT_S)
+#define SILENCE_LIMIT_S (4 * DAEMON_CALL_TIMEOUT_S)
 
 struct Collector {
 	GPid pid;
@@ -46,7 +46,7 @@ static bool spawn(Collector *collector, GError **error)
 		return fail(error, "cannot make a socket: %s", g_strerror(errno));
 	collector->channel = ends[0];
 
-	environment = daemon_direct_to(g_environ_unsetenv(environment, "LD_PRELOAD"));
+	environment = daemon_set_app_path(g_environ_unsetenv(environment, "LD_PRELOAD"));
 	environment = g_environ_unsetenv(environment, "LTTNG_UST_REGISTER_TIMEOUT");
 	environment = g_environ_setenv(environment, "LTTNG_UST_ALLOW_BLOCKING", "1", true);
 
@@ -56,7 +56,7 @@ static bool spawn(Collector *collector, GError **error)
 	bool spawned = g_spawn_async_with_pipes_and_fds(
 		NULL, argv, (const char *const *)environment,
 		G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL,
-		leave_terminal, NULL, ends[1], -1, -1, &notices, (int[]){ COLLECTOR_NOTICES }, 1,
+		leave_terminal, NULL, ends[1], -1, -1, &notices, (int[]){ COLLECTOR_NOTICE_FD }, 1,
 		&collector->pid, NULL, NULL, NULL, error);
 
 	close(notices);
@@ -69,7 +69,7 @@ static bool listen_to(Collector *collector, int signals, struct message *message
 {
 	struct pollfd sources[] = { { collector->channel, POLLIN, 0 }, { signals, POLLIN, 0 } };
 	int limit_s =
-		SILENCE_LIMIT_S + (collector->plan->flight_bytes ? DAEMON_SNAPSHOT_LIMIT_S : 0);
+		SILENCE_LIMIT_S + (collector->plan->flight_bytes ? DAEMON_SNAPSHOT_TIMEOUT_S : 0);
 
 	message->kind = 0;
 	if (TEMP_FAILURE_RETRY(poll(sources, G_N_ELEMENTS(sources), limit_s * 1000)) <= 0)
@@ -104,7 +104,7 @@ const char *collector_handover(const Collector *collector)
 	return collector->handover;
 }
 
-int collector_watch(const Collector *collector)
+int collector_descriptor(const Collector *collector)
 {
 	return collector->channel;
 }
@@ -116,9 +116,9 @@ static void send_signal(const Collector *collector, enum message_kind kind, int 
 	protocol_send(collector->channel, kind, text);
 }
 
-void collector_note_death(const Collector *collector, int fatal_signal)
+void collector_note_target_killed(const Collector *collector, int fatal_signal)
 {
-	send_signal(collector, MESSAGE_DEATH, fatal_signal);
+	send_signal(collector, MESSAGE_TARGET_KILLED, fatal_signal);
 }
 
 bool collector_finish(Collector *collector, int fatal_signal, struct child *child,
@@ -145,9 +145,9 @@ bool collector_finish(Collector *collector, int fatal_signal, struct child *chil
 		} else if (number) {
 			send_signal(collector, MESSAGE_SIGNAL, number);
 		} else if (message.kind == MESSAGE_WAITING && !announced) {
-			command_say("the program has ended; waiting for %s more of its processes "
-				    "(Ctrl-C ends the recording, and leaves them running)",
-				    message.text);
+			notice_print("the program has ended; waiting for %s more of its processes "
+				     "(Ctrl-C ends the recording, and leaves them running)",
+				     message.text);
 			announced = true;
 		}
 	}
@@ -164,7 +164,7 @@ void collector_free(Collector *collector)
 			kill(collector->pid, SIGKILL);
 		waitpid(collector->pid, NULL, 0);
 		if (!collector->cleaned_up && !session_end(collector->plan, &error))
-			command_say("%s", error->message);
+			notice_print("%s", error->message);
 	}
 	if (collector->channel >= 0)
 		close(collector->channel);

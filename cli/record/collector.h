@@ -13,10 +13,10 @@ Collector *collector_start(const Plan *plan, GError **error);
 const char *collector_handover(const Collector *collector);
 
 /* A descriptor that becomes readable if the collector ends the recording by itself, or dies. */
-int collector_watch(const Collector *collector);
+int collector_descriptor(const Collector *collector);
 
 /* A drop-in process has died of the signal, and the recording goes on. */
-void collector_note_death(const Collector *collector, int fatal_signal);
+void collector_note_target_killed(const Collector *collector, int fatal_signal);
 
 /* What a collector has to say about a recording that it has finished. */
 struct outcome {

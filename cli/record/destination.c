@@ -66,7 +66,7 @@ static bool check_combination(GError **error)
 static bool check_flight_fits(uint64_t bytes, GError **error)
 {
 	uint64_t free_bytes = channel_free_memory();
-	long cpus = channel_cpus();
+	long cpus = channel_cpu_count();
 
 	if (bytes <= free_bytes / cpus)
 		return true;
@@ -91,13 +91,13 @@ static bool fit_flight_to_disk(Plan *plan, GError **error)
 			error, ERROR_USAGE,
 			"a snapshot can take 2MiB for each of %ld CPUs, so --flight-recorder needs a --max-size of at least %" G_GUINT64_FORMAT
 			"MiB",
-			channel_cpus(), (plan_snapshot_size(FLIGHT_BYTES_MIN) >> 20) + 1);
+			channel_cpu_count(), (plan_snapshot_size(FLIGHT_BYTES_MIN) >> 20) + 1);
 	while (plan_snapshot_size(plan->flight_bytes) > plan->disk_bytes)
 		plan->flight_bytes = 1ULL << (g_bit_storage(plan->flight_bytes - 1) - 1);
 	if (plan->flight_bytes != wanted)
-		command_say("the flight recorder keeps only %" G_GUINT64_FORMAT
-			    " MiB for each CPU, so that a snapshot fits in --max-size",
-			    plan->flight_bytes >> 20);
+		notice_print("the flight recorder keeps only %" G_GUINT64_FORMAT
+			     " MiB for each CPU, so that a snapshot fits in --max-size",
+			     plan->flight_bytes >> 20);
 	return true;
 }
 
@@ -119,7 +119,7 @@ static bool check_sizes(Plan *plan, GError **error)
 			error, ERROR_USAGE,
 			"with %ld CPUs, even an empty trace needs a --max-size of %" G_GUINT64_FORMAT
 			"KiB",
-			channel_cpus(), plan_empty_trace_size() >> 10);
+			channel_cpu_count(), plan_empty_trace_size() >> 10);
 	return check_flight_fits(plan->flight_bytes, error) && fit_flight_to_disk(plan, error);
 }
 
@@ -136,7 +136,7 @@ bool destination_plan(Plan *plan, const char **folder, GError **error)
 		return false;
 	if (plan->disk_bytes && !plan->flight_bytes && !plan->rotate_bytes)
 		plan->rotate_bytes = MAX(plan->disk_bytes / CHUNKS_PER_DISK, ROTATE_BYTES_MIN);
-	plan->is_users = given.session != NULL;
+	plan->is_user_session = given.session != NULL;
 	plan->session = given.session ? g_strdup(given.session)
 				      : g_strdup_printf("weft-%d-%08x", getpid(), g_random_int());
 	plan->url = given.url

@@ -32,38 +32,38 @@ static _Noreturn void answer_questions(int channel)
 	_exit(0);
 }
 
-void witness_start(struct witness *witness)
+void signal_probe_start(struct signal_probe *signal_probe)
 {
 	struct timeval limit = { .tv_sec = ANSWER_LIMIT_S };
 	int ends[2];
 
-	*witness = (struct witness){ .channel = -1 };
+	*signal_probe = (struct signal_probe){ .channel = -1 };
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
 		return;
 	setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
-	*witness = (struct witness){ fork(), ends[0] };
-	if (witness->pid == 0)
+	*signal_probe = (struct signal_probe){ fork(), ends[0] };
+	if (signal_probe->pid == 0)
 		answer_questions(ends[1]);
 	close(ends[1]);
 }
 
-void witness_stop(struct witness *witness)
+void signal_probe_stop(struct signal_probe *signal_probe)
 {
-	if (witness->pid > 0) {
-		kill(witness->pid, SIGKILL);
-		waitpid(witness->pid, NULL, 0);
+	if (signal_probe->pid > 0) {
+		kill(signal_probe->pid, SIGKILL);
+		waitpid(signal_probe->pid, NULL, 0);
 	}
-	if (witness->channel >= 0)
-		close(witness->channel);
-	*witness = (struct witness){ .channel = -1 };
+	if (signal_probe->channel >= 0)
+		close(signal_probe->channel);
+	*signal_probe = (struct signal_probe){ .channel = -1 };
 }
 
-bool witness_saw(struct witness *witness, int number)
+bool signal_probe_received(struct signal_probe *signal_probe, int number)
 {
 	bool seen = false;
 
-	if (send(witness->channel, &number, sizeof number, MSG_NOSIGNAL) < 0 ||
-	    TEMP_FAILURE_RETRY(recv(witness->channel, &seen, sizeof seen, 0)) <= 0)
-		witness_stop(witness);
+	if (send(signal_probe->channel, &number, sizeof number, MSG_NOSIGNAL) < 0 ||
+	    TEMP_FAILURE_RETRY(recv(signal_probe->channel, &seen, sizeof seen, 0)) <= 0)
+		signal_probe_stop(signal_probe);
 	return seen;
 }

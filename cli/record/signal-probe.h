@@ -8,14 +8,14 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-struct witness {
+struct signal_probe {
 	pid_t pid; /* Not positive if there is none: then it has seen nothing. */
 	int channel;
 };
 
 /* All signals must be blocked. */
-void witness_start(struct witness *witness);
-void witness_stop(struct witness *witness);
+void signal_probe_start(struct signal_probe *signal_probe);
+void signal_probe_stop(struct signal_probe *signal_probe);
 
 /* To be asked once for each signal that weft receives. */
-bool witness_saw(struct witness *witness, int number);
+bool signal_probe_received(struct signal_probe *signal_probe, int number);

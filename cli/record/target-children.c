@@ -18,14 +18,14 @@ struct child {
 	char own_pid[sizeof "2147483647"];
 };
 
-struct Children {
+struct TargetChildren {
 	Descendants *descendants;
 	GArray *members; /* Of struct child. */
 	GArray *sources; /* Of struct pollfd: a pidfd for each member. */
 	Examples left_out;
 };
 
-static void leave_out(Children *children, pid_t pid, const char *reason)
+static void leave_out(TargetChildren *children, pid_t pid, const char *reason)
 {
 	g_autofree char *name = proc_read(pid, "comm");
 
@@ -35,7 +35,7 @@ static void leave_out(Children *children, pid_t pid, const char *reason)
 }
 
 /* Returns NULL if the process has gone already. */
-static struct child *add(Children *children, Plan *plan, pid_t pid)
+static struct child *add(TargetChildren *children, Plan *plan, pid_t pid)
 {
 	struct pollfd source = { .fd = (int)syscall(SYS_pidfd_open, pid, 0), .events = POLLIN };
 	struct child child = { .pid = pid };
@@ -44,7 +44,7 @@ static struct child *add(Children *children, Plan *plan, pid_t pid)
 	/* Without a descriptor it is still recorded, though its end goes unnoticed. */
 	if (source.fd < 0 && errno == ESRCH)
 		return NULL;
-	g_snprintf(child.own_pid, sizeof child.own_pid, "%d", proc_own_pid(pid));
+	g_snprintf(child.own_pid, sizeof child.own_pid, "%d", proc_namespace_pid(pid));
 	g_array_append_val(children->members, child);
 	g_array_append_val(children->sources, source);
 	plan->pids = g_renew(char *, plan->pids, count + 2);
@@ -53,7 +53,7 @@ static struct child *add(Children *children, Plan *plan, pid_t pid)
 	return &g_array_index(children->members, struct child, children->members->len - 1);
 }
 
-static void forget(Children *children, Plan *plan, unsigned index)
+static void forget(TargetChildren *children, Plan *plan, unsigned index)
 {
 	const struct child *child = &g_array_index(children->members, struct child, index);
 	char **last = plan->pids + g_strv_length(plan->pids) - 1;
@@ -69,12 +69,12 @@ static void forget(Children *children, Plan *plan, unsigned index)
 	g_array_remove_index_fast(children->sources, index);
 }
 
-Children *children_find(const GArray *parents, Plan *plan)
+TargetChildren *target_children_find(const GArray *parents, Plan *plan)
 {
-	Children *children = g_new0(Children, 1);
+	TargetChildren *children = g_new0(TargetChildren, 1);
 
 	/* A server may have thousands of workers, and each takes a descriptor. */
-	limits_lift();
+	limits_raise();
 	children->descendants = descendants_new(parents);
 	children->members = g_array_new(false, false, sizeof(struct child));
 	children->sources = g_array_new(false, false, sizeof(struct pollfd));
@@ -86,7 +86,7 @@ Children *children_find(const GArray *parents, Plan *plan)
 	return children;
 }
 
-bool children_drop(Children *children, Plan *plan, pid_t own_pid, bool give_up)
+bool target_children_drop(TargetChildren *children, Plan *plan, pid_t own_pid, bool give_up)
 {
 	g_autofree char *wanted = g_strdup_printf("%d", own_pid);
 
@@ -113,15 +113,15 @@ bool children_drop(Children *children, Plan *plan, pid_t own_pid, bool give_up)
 	return false;
 }
 
-static void tell_tracker(DaemonStep *step, const Plan *plan, const struct child *child)
+static void tell_tracker(DaemonCall *step, const Plan *plan, const struct child *child)
 {
 	char *pids[] = { (char *)child->own_pid, NULL };
 	Plan one = { .session = plan->session, .pids = pids };
 
-	daemon_ask(step, &one);
+	daemon_call(step, &one);
 }
 
-int children_follow(Children *children, Plan *plan)
+int target_children_follow(TargetChildren *children, Plan *plan)
 {
 	int crash = 0;
 
@@ -133,9 +133,9 @@ int children_follow(Children *children, Plan *plan)
 		if (!source->revents)
 			continue;
 
-		int fatal = death_signal(child->pid, source->fd);
+		int fatal = exit_signal_of(child->pid, source->fd);
 
-		crash = death_is_crash(fatal) ? fatal : crash;
+		crash = exit_signal_is_crash(fatal) ? fatal : crash;
 		/* Its pid may go to a stranger next. */
 		tell_tracker(tracker_remove, plan, child);
 		forget(children, plan, i);
@@ -152,20 +152,20 @@ int children_follow(Children *children, Plan *plan)
 	return crash;
 }
 
-void children_list(const Children *children, GArray *pids)
+void target_children_list(const TargetChildren *children, GArray *pids)
 {
 	for (unsigned i = 0; i < children->members->len; i++)
 		g_array_append_val(pids, g_array_index(children->members, struct child, i).pid);
 }
 
-bool children_check(Children *children, GError **error)
+bool target_children_check(TargetChildren *children, GError **error)
 {
 	g_autofree char *list = examples_take(&children->left_out);
 
 	return !list || fail(error, "some children cannot be recorded: %s", list);
 }
 
-void children_free(Children *children)
+void target_children_free(TargetChildren *children)
 {
 	for (unsigned i = 0; i < children->sources->len; i++)
 		close(g_array_index(children->sources, struct pollfd, i).fd);

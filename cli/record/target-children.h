@@ -9,27 +9,27 @@
 
 #include "session/plan.h"
 
-typedef struct Children Children;
+typedef struct TargetChildren TargetChildren;
 
 /* Finds those that the @parents, an array of pid_t, have now, and adds them to the plan's pids. */
-Children *children_find(const GArray *parents, Plan *plan);
+TargetChildren *target_children_find(const GArray *parents, Plan *plan);
 
 /*
  * For one of the plan's pids that the session daemon does not know. If that is a child which has
  * ended, or if @give_up is set, takes it out of the plan and returns true.
  */
-bool children_drop(Children *children, Plan *plan, pid_t own_pid, bool give_up);
+bool target_children_drop(TargetChildren *children, Plan *plan, pid_t own_pid, bool give_up);
 
 /*
  * Brings the plan and its session up to date. Returns the signal that one of them has crashed
  * with since the last call, or 0.
  */
-int children_follow(Children *children, Plan *plan);
+int target_children_follow(TargetChildren *children, Plan *plan);
 
 /* Adds their pids to an array of pid_t. */
-void children_list(const Children *children, GArray *pids);
+void target_children_list(const TargetChildren *children, GArray *pids);
 
 /* Fails, and names them, if some that were running at the start cannot be recorded. */
-bool children_check(Children *children, GError **error);
+bool target_children_check(TargetChildren *children, GError **error);
 
-void children_free(Children *children);
+void target_children_free(TargetChildren *children);

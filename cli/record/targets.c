@@ -24,7 +24,7 @@
 struct Targets {
 	GArray *pids;
 	GArray *sources; /* Of struct pollfd: a pidfd for each. */
-	Children *children;
+	TargetChildren *children;
 };
 
 static bool check_prepared(pid_t pid, GError **error)
@@ -69,7 +69,7 @@ static bool add_target(Targets *targets, const char *word, GStrvBuilder *own_pid
 	g_array_append_val(targets->pids, pid);
 	g_array_append_val(targets->sources, source);
 
-	g_autofree char *own = g_strdup_printf("%d", proc_own_pid(pid));
+	g_autofree char *own = g_strdup_printf("%d", proc_namespace_pid(pid));
 
 	g_strv_builder_add(own_pids, own);
 	return check_prepared(pid, error);
@@ -91,13 +91,13 @@ static bool choose_events(const struct settings *settings, Plan *plan, GError **
 		return fail_as(
 			error, ERROR_USAGE,
 			"--cpu, --depth, --min-duration, a sample size and --snapshot-on-wait need weft to start the program, and cannot go with -p");
-	if (plan->is_users)
+	if (plan->is_user_session)
 		return fail_as(
 			error, ERROR_USAGE,
 			"-p cannot go with --session; enable 'weft:*' in that session instead");
-	exclude_modes(excluded, (const char *[]){ LOCK_SWITCHES, NULL }, settings->locks);
-	exclude_modes(excluded, (const char *[]){ HEAP_SWITCHES, NULL }, settings->heap);
-	exclude_modes(excluded, (const char *[]){ CALL_SWITCHES, NULL }, settings->calls);
+	exclude_modes(excluded, (const char *[]){ LOCK_MODE_EVENTS, NULL }, settings->locks);
+	exclude_modes(excluded, (const char *[]){ HEAP_MODE_EVENTS, NULL }, settings->heap);
+	exclude_modes(excluded, (const char *[]){ CALL_MODE_EVENTS, NULL }, settings->calls);
 	plan->excluded = g_strv_builder_end(excluded);
 	return true;
 }
@@ -120,7 +120,7 @@ Targets *targets_find(char **lists, const struct settings *settings, Plan *plan,
 	found = found &&
 		(targets->pids->len || fail_as(error, ERROR_USAGE, "-p was given no process id"));
 	if (found)
-		targets->children = children_find(targets->pids, plan);
+		targets->children = target_children_find(targets->pids, plan);
 	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see g_autoptr. */
 	return found ? g_steal_pointer(&targets) : NULL;
 }
@@ -147,15 +147,15 @@ static int find_stranger(const Plan *plan)
 	return MIN(count, 0);
 }
 
-bool targets_await(Targets *targets, Plan *plan, GError **error)
+bool targets_await_registration(Targets *targets, Plan *plan, GError **error)
 {
-	gint64 limit = g_get_monotonic_time() + DAEMON_REGISTRATION_LIMIT_S * G_USEC_PER_SEC;
+	gint64 limit = g_get_monotonic_time() + DAEMON_REGISTRATION_TIMEOUT_S * G_USEC_PER_SEC;
 	int result;
 
-	while ((result = daemon_ask(find_stranger, plan)) > 0) {
+	while ((result = daemon_call(find_stranger, plan)) > 0) {
 		bool is_late = g_get_monotonic_time() >= limit;
 
-		if (children_drop(targets->children, plan, result, is_late))
+		if (target_children_drop(targets->children, plan, result, is_late))
 			continue;
 		if (is_late)
 			break;
@@ -167,24 +167,24 @@ bool targets_await(Targets *targets, Plan *plan, GError **error)
 			"process %d has not reached LTTng's session daemon; it looks for root's, and for its user's under the LTTNG_HOME or HOME that it started with, unless LTTNG_UST_APP_PATH names another place",
 			result);
 	return result == 0 ||
-	       fail(error, "cannot list LTTng's applications: %s", daemon_explain(result));
+	       fail(error, "cannot list LTTng's applications: %s", daemon_strerror(result));
 }
 
-bool targets_check(Targets *targets, GError **error)
+bool targets_check_left_out(Targets *targets, GError **error)
 {
-	return children_check(targets->children, error);
+	return target_children_check(targets->children, error);
 }
 
 int targets_follow(Targets *targets, Plan *plan)
 {
-	return children_follow(targets->children, plan);
+	return target_children_follow(targets->children, plan);
 }
 
 GArray *targets_list(const Targets *targets)
 {
 	GArray *pids = g_array_copy(targets->pids);
 
-	children_list(targets->children, pids);
+	target_children_list(targets->children, pids);
 	return pids;
 }
 
@@ -192,7 +192,7 @@ int targets_watch(const Targets *targets, uint64_t duration_ns, TargetsTick *tic
 {
 	g_autoptr(GArray) copy = g_array_copy(targets->sources);
 	uint64_t deadline = duration_ns ? clock_monotonic_ns() + duration_ns : UINT64_MAX;
-	sigset_t interrupts = child_interrupts();
+	sigset_t interrupts = child_interrupt_signals();
 	struct pollfd signals = { .fd = signalfd(-1, &interrupts, SFD_CLOEXEC), .events = POLLIN };
 	unsigned count = copy->len;
 	struct pollfd *sources = (struct pollfd *)g_array_append_val(copy, signals)->data;
@@ -209,9 +209,9 @@ int targets_watch(const Targets *targets, uint64_t duration_ns, TargetsTick *tic
 		for (unsigned i = 0; i < count; i++) {
 			if (!sources[i].revents)
 				continue;
-			if (!death_is_crash(fatal))
-				fatal = death_signal(g_array_index(targets->pids, pid_t, i),
-						     sources[i].fd);
+			if (!exit_signal_is_crash(fatal))
+				fatal = exit_signal_of(g_array_index(targets->pids, pid_t, i),
+						       sources[i].fd);
 			sources[i] = (struct pollfd){ .fd = -1 };
 			running--;
 		}
@@ -224,7 +224,7 @@ void targets_free(Targets *targets)
 {
 	for (unsigned i = 0; i < targets->sources->len; i++)
 		close(g_array_index(targets->sources, struct pollfd, i).fd);
-	g_clear_pointer(&targets->children, children_free);
+	g_clear_pointer(&targets->children, target_children_free);
 	g_array_unref(targets->sources);
 	g_array_unref(targets->pids);
 	g_free(targets);

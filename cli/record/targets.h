@@ -5,9 +5,9 @@
 #include "weft/settings.h"
 
 /* The events that choose a drop-in's modes. Of those that are enabled, the first wins. */
-#define LOCK_SWITCHES "weft:locks_contended", "weft:locks_all", "weft:lock_wait"
-#define HEAP_SWITCHES "weft:heap_auto", "weft:heap_sample", "weft:heap_exact"
-#define CALL_SWITCHES "weft:calls_profile", "weft:calls_tick", "weft:calls_trace"
+#define LOCK_MODE_EVENTS "weft:locks_contended", "weft:locks_all", "weft:lock_wait"
+#define HEAP_MODE_EVENTS "weft:heap_auto", "weft:heap_sample", "weft:heap_exact"
+#define CALL_MODE_EVENTS "weft:calls_profile", "weft:calls_tick", "weft:calls_trace"
 
 typedef struct Targets Targets;
 
@@ -22,10 +22,10 @@ Targets *targets_find(char **lists, const struct settings *settings, Plan *plan,
  * Fails unless the named processes reach our session daemon, which must be running. Descendants
  * that do not are taken out of the plan.
  */
-bool targets_await(Targets *targets, Plan *plan, GError **error);
+bool targets_await_registration(Targets *targets, Plan *plan, GError **error);
 
 /* Fails, and names them, if that happened to any. It does so once. */
-bool targets_check(Targets *targets, GError **error);
+bool targets_check_left_out(Targets *targets, GError **error);
 
 /*
  * Adds new descendants to the plan and its session. Returns the signal that one of them has crashed

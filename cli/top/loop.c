@@ -100,11 +100,11 @@ static void on_watcher_event(struct loop *loop)
 		close_view(loop);
 
 	if (event == WATCHER_FAILED && loop->has_program)
-		command_say("%s; the program goes on without the view", text);
+		notice_print("%s; the program goes on without the view", text);
 	else if (event == WATCHER_FAILED)
 		g_set_error(&loop->error, WEFT_ERROR, ERROR_FAILED, "%s", text);
 	else if (event == WATCHER_ENDED && !loop->has_program)
-		command_say("there is nothing left to watch");
+		notice_print("there is nothing left to watch");
 	redraw(loop);
 }
 
@@ -143,7 +143,7 @@ static void suspend(struct loop *loop)
 static void on_signal(struct loop *loop)
 {
 	struct child *recorder = &loop->recorder;
-	sigset_t interrupts = child_interrupts();
+	sigset_t interrupts = child_interrupt_signals();
 	struct signalfd_siginfo signal;
 
 	if (read(recorder->signals, &signal, sizeof signal) != sizeof signal)
@@ -159,7 +159,7 @@ static void on_signal(struct loop *loop)
 		return;
 	}
 	/* A signal that was sent to the whole process group has reached the program already. */
-	if (recorder->pid && !witness_saw(&recorder->witness, number) &&
+	if (recorder->pid && !signal_probe_received(&recorder->signal_probe, number) &&
 	    (pid_t)signal.ssi_pid != getpid())
 		kill(recorder->pid, number);
 	if (sigismember(&interrupts, number)) {
@@ -198,7 +198,7 @@ static bool start_recorder(struct loop *loop, char **arguments, const sigset_t *
 
 	if (!choose_streams(loop, streams, error))
 		return false;
-	witness_start(&loop->recorder.witness);
+	signal_probe_start(&loop->recorder.signal_probe);
 
 	pid_t pid = fork();
 
@@ -213,7 +213,7 @@ static bool start_recorder(struct loop *loop, char **arguments, const sigset_t *
 			signal(SIGCHLD, SIG_IGN);
 		sigprocmask(SIG_SETMASK, mask, NULL);
 		execv(self ? self : "/proc/self/exe", arguments);
-		command_say("cannot run 'weft record': %s", g_strerror(errno));
+		notice_print("cannot run 'weft record': %s", g_strerror(errno));
 		_exit(EXIT_FAILURE);
 	}
 	loop->recorder.pid = pid;
@@ -245,7 +245,7 @@ static void poll_once(struct loop *loop)
 		on_signal(loop);
 	if (sources[1].revents && !output_capture_pump(&loop->capture)) {
 		close_view(loop);
-		command_say(
+		notice_print(
 			"no room is left in %s for the program's output, so it goes on without the view",
 			g_get_tmp_dir());
 	}
@@ -276,7 +276,7 @@ int loop_run(WatchTarget *watch, char **record, unsigned frames, GError **error)
 	sigset_t original_mask;
 
 	child_init(&loop.recorder);
-	loop.recorder.witness.channel = -1;
+	loop.recorder.signal_probe.channel = -1;
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &original_mask);
 	if (!watcher_start(&loop.watcher, watch, error))
@@ -288,7 +288,7 @@ int loop_run(WatchTarget *watch, char **record, unsigned frames, GError **error)
 	while (is_open(&loop) || loop.recorder.pid)
 		poll_once(&loop);
 	output_capture_close(&loop.capture);
-	witness_stop(&loop.recorder.witness);
+	signal_probe_stop(&loop.recorder.signal_probe);
 	view_clear(&loop.view);
 	if (!loop.error)
 		return pass_on_status(&loop);

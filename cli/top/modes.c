@@ -7,7 +7,8 @@
 #include "session/daemon.h"
 
 /* The events that select modes. The first only shows that a session records weft's events. */
-static const char *const switches[] = { "weft:epoch", LOCK_SWITCHES, HEAP_SWITCHES, CALL_SWITCHES };
+static const char *const switches[] = { "weft:epoch", LOCK_MODE_EVENTS, HEAP_MODE_EVENTS,
+					CALL_MODE_EVENTS };
 
 typedef struct lttng_save_session_attr SaveAttributes;
 typedef struct lttng_process_attr_tracker_handle Tracker;
@@ -110,7 +111,7 @@ static int enabled_in_session(const char *session, const char *scratch)
 	    lttng_save_session_attr_set_output_url(attributes, scratch) == 0 &&
 	    lttng_save_session(attributes) == 0 && g_file_get_contents(path, &text, NULL, NULL))
 		g_markup_parse_context_parse(context, text, -1, NULL);
-	tree_remove(scratch);
+	file_tree_remove(scratch);
 	return state.enabled;
 }
 
@@ -132,7 +133,7 @@ static int enabled_by_others(const Plan *plan)
 GStrv modes_disabled_events(char **pids, const char *scratch)
 {
 	Plan plan = { .session = "", .pids = pids, .folder = (char *)scratch };
-	int enabled = daemon_ask(enabled_by_others, &plan);
+	int enabled = daemon_call(enabled_by_others, &plan);
 
 	if (enabled < 0 || !(enabled & 1))
 		return NULL;

@@ -150,8 +150,8 @@ void output_capture_pass_through(OutputCapture *capture)
 	terminal_write(STDOUT_FILENO, tail->str, tail->len);
 	terminal_write(STDOUT_FILENO, capture->pending, capture->pending_size);
 	if (tail->len < capture->size)
-		command_say("that was the end of the program's output so far; all %s are in %s",
-			    size, path);
+		notice_print("that was the end of the program's output so far; all %s are in %s",
+			     size, path);
 	else
 		unlink(path);
 	close(capture->file);

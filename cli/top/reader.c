@@ -46,12 +46,12 @@ static char *prepare_process(const Reader *reader, Symbols *symbols, GError **er
 	g_autoptr(GPtrArray) caches = g_ptr_array_new_with_free_func(g_free);
 	Credentials user = { 0 };
 
-	cleaner_close_all_but(reader->channel, STDERR_FILENO);
+	fork_close_inherited(reader->channel, STDERR_FILENO);
 
 	g_autofree char *pinned = safe_path_of(open(parent, O_PATH | O_CLOEXEC));
 
-	if ((credentials_are_roots() && !users_choose_reader(reader->users, &user, error)) ||
-	    !unprivileged_begin(&user, reader->users, caches, error))
+	if ((credentials_are_root() && !users_choose_reader(reader->users, &user, error)) ||
+	    !drop_root(&user, reader->users, caches, error))
 		return NULL;
 	for (unsigned i = 0; i < caches->len; i++)
 		symbols_add_folder(symbols, caches->pdata[i]);
@@ -114,12 +114,12 @@ static bool share_snapshot(Reader *reader, GError **error)
 {
 	g_autofree char *parent = g_path_get_dirname(reader->scratch);
 
-	if (!credentials_are_roots())
+	if (!credentials_are_root())
 		return true;
 	users_find(reader->users, reader->scratch);
 	if (reader->users->len != reader->users_known)
 		reader_stop(reader);
-	return tree_make_readable(parent) ||
+	return file_tree_make_readable(parent) ||
 	       fail(error, "cannot write to %s: %s", parent, g_strerror(errno));
 }
 
@@ -154,7 +154,7 @@ char *reader_read(Reader *reader, const TextOptions *style, uint64_t min_span_ns
 				 error) &&
 	    share_snapshot(reader, error))
 		panes = request_panes(reader, &request, error);
-	tree_remove(reader->scratch);
+	file_tree_remove(reader->scratch);
 	return panes;
 }
 

@@ -67,11 +67,11 @@ static bool wait_until(struct state *state, uint64_t deadline)
 /* LTTng's buffer sizes must be powers of two. */
 static bool choose_buffer_size(Plan *plan, GError **error)
 {
-	uint64_t size = channel_fair_size();
+	uint64_t size = channel_buffer_budget();
 
 	plan->flight_bytes =
 		1ULL << g_bit_nth_msf(CLAMP(size, BUFFER_SIZE_MIN, BUFFER_SIZE_MAX), -1);
-	return plan->flight_bytes * channel_cpus() < channel_free_memory() ||
+	return plan->flight_bytes * channel_cpu_count() < channel_free_memory() ||
 	       fail(error, "/dev/shm has no room for 1 MiB of buffers for each CPU");
 }
 
@@ -97,7 +97,7 @@ static bool update_session(struct state *state, GError **error)
 /* A different answer means that the recording has ended, or that another has replaced it. */
 static bool is_recording(const struct state *state)
 {
-	g_autofree char *sources = control_ask(state->watch->folder, MESSAGE_SOURCES, NULL);
+	g_autofree char *sources = control_request(state->watch->folder, MESSAGE_LIST_PIDS, NULL);
 
 	return g_strcmp0(sources, state->sources) == 0;
 }
@@ -125,7 +125,7 @@ static bool send_frame(struct state *state, GError **error)
 	bool is_new = clock_monotonic_ns() < state->session_start_ns + NEW_SESSION_NS;
 	uint64_t min_span_ns = is_new ? MIN(watch->span_ns / 2, FIRST_SPAN_NS) : 0;
 
-	if (credentials_are_roots())
+	if (credentials_are_root())
 		collect_users(watch, state->reader.users);
 
 	g_autofree char *panes = reader_read(&state->reader, &state->style, min_span_ns, error);
@@ -141,8 +141,8 @@ static bool find_sources(struct state *state, GError **error)
 {
 	WatchTarget *watch = state->watch;
 
-	while (!(state->sources = control_ask(watch->folder, MESSAGE_SOURCES,
-					      watch->is_starting ? NULL : error))) {
+	while (!(state->sources = control_request(watch->folder, MESSAGE_LIST_PIDS,
+						  watch->is_starting ? NULL : error))) {
 		if (!watch->is_starting ||
 		    !wait_until(state, clock_monotonic_ns() + STARTING_POLL_NS))
 			return false;
@@ -191,7 +191,7 @@ static void refresh_until_end(struct state *state, GError **error)
 
 static _Noreturn void run(WatchTarget *watch, int channel, const char *folder)
 {
-	sigset_t interrupts = child_interrupts();
+	sigset_t interrupts = child_interrupt_signals();
 	struct state state = {
 		.watch = watch,
 		.channel = channel,
@@ -221,7 +221,7 @@ static _Noreturn void run(WatchTarget *watch, int channel, const char *folder)
 
 	bool ended = !state.session_start_ns || session_end(&watch->plan, NULL);
 
-	tree_remove(folder);
+	file_tree_remove(folder);
 	_exit(!ended);
 }
 
@@ -238,7 +238,7 @@ bool watcher_start(Watcher *watcher, WatchTarget *watch, GError **error)
 		(Watcher){ .plan = &watch->plan, .folder = g_canonicalize_filename(folder, NULL) };
 	watcher->pid = letter_fork(&watcher->channel, error);
 	if (watcher->pid < 0) {
-		tree_remove(folder);
+		file_tree_remove(folder);
 		return false;
 	}
 	if (watcher->pid == 0)
@@ -278,8 +278,8 @@ void watcher_stop(Watcher *watcher)
 	close(end.fd);
 	waitpid(watcher->pid, &status, 0);
 	if (status != 0 && !session_end(watcher->plan, &error))
-		command_say("%s", error->message);
-	tree_remove(watcher->folder);
+		notice_print("%s", error->message);
+	file_tree_remove(watcher->folder);
 	g_free(watcher->folder);
 	*watcher = (Watcher){ .channel = -1 };
 }

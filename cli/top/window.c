@@ -44,7 +44,7 @@ static bool trim(const char *folder, uint64_t time)
 		g_autofree char *index = g_build_filename(traces->pdata[i], "index", NULL);
 		g_autoptr(GDir) streams = g_dir_open(traces->pdata[i], 0, NULL);
 
-		tree_remove(index);
+		file_tree_remove(index);
 		for (const char *name; streams && (name = g_dir_read_name(streams));) {
 			g_autofree char *path = g_build_filename(traces->pdata[i], name, NULL);
 
