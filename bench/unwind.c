@@ -47,7 +47,7 @@ static uint32_t name_by_depth(const uintptr_t *stack, size_t count, bool is_cut)
 
 static NOINLINE size_t recognize_weft(uintptr_t return_address)
 {
-	size_t count = unwind_name_stack(return_address, frames, CAPACITY, name_by_depth, 1);
+	size_t count = unwind_intern_stack(return_address, frames, CAPACITY, name_by_depth, 1);
 
 	__asm__ volatile("");
 	return count;

@@ -192,7 +192,7 @@ static struct image *create_image(ProcessTable *roster, const struct new_image *
 	if (!new_image->arena)
 		return NULL;
 
-	struct drain *drain = drain_create(new_image->arena, &new_image->identity, WAY_RECORD,
+	struct drain *drain = drain_create(new_image->arena, &new_image->identity, BACKEND_RECORD,
 					   &roster->tick_converter);
 
 	if (!drain) {
@@ -278,7 +278,7 @@ static void finish_ended(ProcessTable *roster, bool linger)
 	for (unsigned i = 0; i < roster->ended->len;) {
 		struct image *image = roster->ended->pdata[i];
 
-		if (linger && CMM_LOAD_SHARED(image->arena->forks_unsettled) &&
+		if (linger && CMM_LOAD_SHARED(image->arena->forks_pending) &&
 		    g_get_monotonic_time() < image->linger_until) {
 			i++;
 			continue;

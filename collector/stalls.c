@@ -46,7 +46,7 @@ void stalls_free(Stalls *stalls)
 void stalls_note_wait(Stalls *stalls, unsigned image, const struct long_wait *wait)
 {
 	struct stall key = wait->lock->flags & LOCK_SHARED
-				   ? (struct stall){ .lock = wait->lock->life }
+				   ? (struct stall){ .lock = wait->lock->generation }
 				   : (struct stall){ .lock = wait->lock->address, .image = image };
 	struct stall *stall = g_hash_table_lookup(stalls->latest, &key);
 

@@ -32,8 +32,8 @@
 	lttng_ust_field_enum(weft, lock_kind, uint8_t, name##_kind, (identity)->kind) \
 	lttng_ust_field_integer_hex(uint8_t, name##_flags, (identity)->flags) \
 	lttng_ust_field_integer(uint32_t, name##_module, (identity)->module) \
-	lttng_ust_field_integer(uint32_t, name##_birth, (identity)->birth) \
-	lttng_ust_field_integer(uint32_t, name##_life, (identity)->life)
+	lttng_ust_field_integer(uint32_t, name##_birth, (identity)->init_site) \
+	lttng_ust_field_integer(uint32_t, name##_life, (identity)->generation)
 
 #undef PACKED_FIELDS
 #define PACKED_FIELDS \
@@ -48,8 +48,8 @@
 	lttng_ust_field_integer(uint32_t, holder_site, record->site)
 
 LTTNG_UST_TRACEPOINT_ENUM(weft, way_in, LTTNG_UST_TP_ENUM_VALUES(
-	lttng_ust_field_enum_value("record", WAY_RECORD)
-	lttng_ust_field_enum_value("drop-in", WAY_DROPIN)))
+	lttng_ust_field_enum_value("record", BACKEND_RECORD)
+	lttng_ust_field_enum_value("drop-in", BACKEND_DROPIN)))
 
 LTTNG_UST_TRACEPOINT_ENUM(weft, lock_kind, LTTNG_UST_TP_ENUM_VALUES(
 	lttng_ust_field_enum_value("mutex", LOCK_MUTEX)
@@ -108,7 +108,7 @@ LTTNG_UST_TRACEPOINT_EVENT(weft, watermark,
 
 LTTNG_UST_TRACEPOINT_EVENT(weft, process,
 	LTTNG_UST_TP_ARGS(const struct origin *, origin, const struct image_identity *, identity,
-		uint64_t, started, uint32_t, executable, enum way_in, way, bool, joined),
+		uint64_t, started, uint32_t, executable, enum backend, way, bool, joined),
 	LTTNG_UST_TP_FIELDS(
 		ORIGIN_FIELDS
 		lttng_ust_field_integer(int32_t, parent, identity->parent)

@@ -9,7 +9,7 @@
  * Only stacks that consist of plain frames are recorded.
  *
  * @record is the frame record of the function that starts the walk; the other parameters are as for
- * unwind_name_stack.
+ * unwind_intern_stack.
  */
 #pragma once
 

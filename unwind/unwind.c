@@ -252,15 +252,15 @@ __attribute__((noinline)) size_t unwind_stack(uintptr_t return_address, uintptr_
 	return walk_stack(OWN_ORIGIN(), return_address, frames, capacity, &is_cut);
 }
 
-__attribute__((noinline)) size_t unwind_stack_or_part(uintptr_t return_address, uintptr_t *frames,
+__attribute__((noinline)) size_t unwind_stack_checked(uintptr_t return_address, uintptr_t *frames,
 						      size_t capacity, bool *is_cut)
 {
 	return walk_stack(OWN_ORIGIN(), return_address, frames, capacity, is_cut);
 }
 
-__attribute__((noinline)) uint32_t unwind_name_stack(uintptr_t return_address, uintptr_t *frames,
-						     size_t capacity, unwind_namer *namer,
-						     uint32_t era)
+__attribute__((noinline)) uint32_t unwind_intern_stack(uintptr_t return_address, uintptr_t *frames,
+						       size_t capacity, unwind_interner *namer,
+						       uint32_t era)
 {
 	struct origin origin = OWN_ORIGIN();
 	uint32_t name = replay_play(origin.record, return_address, era);

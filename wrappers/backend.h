@@ -24,12 +24,12 @@
 #define backend_lock_state() classic_state(lock_wait)
 /* With both on, as by enabling weft:*, the cheaper mode wins. */
 #define backend_counts_all_locks() (!classic_state(locks_contended) && classic_state(locks_all))
-#define backend_heap_mode()                                                   \
-	heap_mode_among(classic_state(heap_auto), classic_state(heap_sample), \
-			classic_state(heap_exact))
-#define backend_skips_allocation(size)                           \
-	(classic_state(heap_auto) | classic_state(heap_sample)   \
-		 ? heap_sampler_passes(&weft_heap.sampler, size) \
+#define backend_heap_mode()                                                    \
+	heap_mode_select(classic_state(heap_auto), classic_state(heap_sample), \
+			 classic_state(heap_exact))
+#define backend_skips_allocation(size)                          \
+	(classic_state(heap_auto) | classic_state(heap_sample)  \
+		 ? heap_sampler_skips(&weft_heap.sampler, size) \
 		 : !classic_state(heap_exact))
 #define backend_ignores_caller(caller) dropin_is_lttng(caller)
 #define backend_before_exec() weft_dropin_pause()
@@ -45,7 +45,7 @@
 #define backend_lock_state() weft_runtime.settings.locks
 #define backend_counts_all_locks() (weft_runtime.settings.locks == LOCKS_ALL)
 #define backend_heap_mode() ((enum heap_mode)weft_runtime.settings.heap)
-#define backend_skips_allocation(size) heap_sampler_passes(&weft_heap.sampler, size)
+#define backend_skips_allocation(size) heap_sampler_skips(&weft_heap.sampler, size)
 #define backend_ignores_caller(caller) ((void)(caller), false)
 #define backend_before_exec() false
 #define backend_after_failed_exec() ((void)0)

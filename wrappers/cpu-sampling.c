@@ -39,7 +39,7 @@ static struct thread_start begin_thread(struct thread_start *start)
 	struct thread_start copy = *start;
 
 	release_start(start);
-	cpu_timer_enlist();
+	cpu_timer_register_thread();
 	return copy;
 }
 

@@ -68,7 +68,7 @@ WEFT_EXPORT ssize_t recvmsg(int socket, struct msghdr *message, int flags)
 	static __thread __attribute__((tls_model("initial-exec"))) bool has_turn;
 	char byte;
 
-	if (LTTNG_UST_MINOR_VERSION < 14 || !weft_thread.is_lttngs)
+	if (LTTNG_UST_MINOR_VERSION < 14 || !weft_thread.is_lttng_thread)
 		return REAL(recvmsg)(socket, message, flags);
 	if (has_turn)
 		weft_descriptor_end_opening();

@@ -72,7 +72,7 @@ static long fork_sampled(long number, long flags, long c, long d, long e)
 	long child = REAL(syscall)(number, flags, 0, c, d, e);
 
 	if (child == 0)
-		cpu_timer_enlist();
+		cpu_timer_register_thread();
 	return child;
 }
 #endif
@@ -116,7 +116,8 @@ long syscall_wrapper(long number, long a, long b, long c, long d, long e, long f
 		return fork_untraced(number, 0, 0, 0, 0);
 #endif
 	case SYS_futex:
-		if ((int)b == FUTEX_WAIT && weft_thread.is_lttngs && weft_descriptor_must_hurry()) {
+		if ((int)b == FUTEX_WAIT && weft_thread.is_lttng_thread &&
+		    weft_descriptor_must_hurry()) {
 			errno = EAGAIN;
 			return -1;
 		}

@@ -5,7 +5,7 @@
 
 static void announce(int32_t tid, const char *name)
 {
-	struct naming naming = { .type = RECORD_NAMING, .tid = tid };
+	struct naming naming = { .type = RECORD_THREAD_NAME, .tid = tid };
 	struct guard guard;
 
 	if (!guard_enter(&guard))

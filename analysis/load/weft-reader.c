@@ -24,7 +24,7 @@ static void finish_stream(WeftReader *reader, struct stream *stream)
 	SharedLocks *shared = g_hash_table_lookup(reader->shared, process->host);
 	/* An exec into a program that is not traced ends the image long before the process. */
 	uint64_t end = stream->executing_since ? stream->executing_since : stream->latest;
-	bool is_cut_short = stream->way == WAY_RECORD && stream->described && !stream->ended &&
+	bool is_cut_short = stream->way == BACKEND_RECORD && stream->described && !stream->ended &&
 			    !gaps->cut_on_purpose;
 	/* A process that is running answers the renewal before a cut with an epoch. */
 	bool is_running = gaps->cut_on_purpose && stream->latest >= gaps->renewed;
@@ -150,7 +150,7 @@ static void on_process(const struct reading *reading)
 	stream->described = true;
 	stream->way = event_number(event, "way");
 	stream->executable = event_number(event, "executable");
-	if (stream->way == WAY_RECORD && stream->epoch == 1)
+	if (stream->way == BACKEND_RECORD && stream->epoch == 1)
 		stream_cover(stream, started);
 	process->parent = event_number(event, "parent");
 	g_free(process->command);

@@ -18,7 +18,7 @@ struct stream {
 	struct image_key key;
 	Image *image;
 	ReorderBuffer *order;
-	enum way_in way;
+	enum backend way;
 	uint64_t began;
 	uint64_t latest;
 	uint64_t executing_since; /* If it has called exec, and not said that it failed. */

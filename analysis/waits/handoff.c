@@ -32,7 +32,8 @@ static PartyKind gap_party(const struct lock *lock)
 {
 	const struct lock_identity *identity = &lock->stats->origin.lock;
 
-	return identity->flags & LOCK_SHARED && !identity->life ? PARTY_UNKNOWN : PARTY_WAKE_UP;
+	return identity->flags & LOCK_SHARED && !identity->generation ? PARTY_UNKNOWN
+								      : PARTY_WAKE_UP;
 }
 
 /* The holder's waits for other locks, newest first, as long as they reach into @span. */

@@ -6,8 +6,8 @@
 /* One lock, for as long as it lives at its address. */
 struct tenant {
 	uint64_t address;
-	uint32_t life;
-	uint32_t birth;
+	uint32_t generation;
+	uint32_t init_site;
 	LockStats *stats;
 };
 
@@ -41,7 +41,7 @@ static gboolean origins_are_equal(const void *first, const void *second)
 
 static unsigned hash_tenant(const void *tenant)
 {
-	return g_int64_hash(tenant) * 31 + ((const struct tenant *)tenant)->life;
+	return g_int64_hash(tenant) * 31 + ((const struct tenant *)tenant)->generation;
 }
 
 static gboolean tenants_are_equal(const void *first, const void *second)
@@ -49,7 +49,7 @@ static gboolean tenants_are_equal(const void *first, const void *second)
 	const struct tenant *a = first;
 	const struct tenant *b = second;
 
-	return a->address == b->address && a->life == b->life;
+	return a->address == b->address && a->generation == b->generation;
 }
 
 LockIndex *lock_index_new(void)
@@ -82,15 +82,16 @@ static bool is_same_lock(const struct tenant *tenant, const struct lock_identity
 	    (lock->module && known->module && lock->module != known->module))
 		return false;
 	/* Each process has its own id for a shared lock's birth. */
-	if (!lock->life || lock->flags & LOCK_SHARED)
+	if (!lock->generation || lock->flags & LOCK_SHARED)
 		return true;
-	return lock->life == tenant->life && (!lock->birth || lock->birth == tenant->birth);
+	return lock->generation == tenant->generation &&
+	       (!lock->init_site || lock->init_site == tenant->init_site);
 }
 
 /* Counts arrive before the waits of their time, so an older life may come up again. */
 LockStats *lock_index_look_up(const LockIndex *ledgers, const struct lock_identity *lock)
 {
-	struct tenant wanted = { .address = lock->address, .life = lock->life };
+	struct tenant wanted = { .address = lock->address, .generation = lock->generation };
 	const struct tenant *tenant = g_hash_table_lookup(ledgers->tenants, &wanted);
 
 	if (!is_same_lock(tenant, lock))
@@ -107,9 +108,9 @@ LockOrigin lock_index_origin(const LockIndex *ledgers, const struct lock_identit
 	if (stats) {
 		origin = stats->origin;
 		origin.lock = *lock;
-	} else if (lock->birth) {
+	} else if (lock->init_site) {
 		origin.born = BORN_INITIALIZED;
-		origin.site = lock->birth;
+		origin.site = lock->init_site;
 	}
 	return origin;
 }
@@ -126,7 +127,7 @@ static void choose_number(const LockIndex *ledgers, LockOrigin *origin)
 
 static void move_in(LockIndex *ledgers, const struct lock_identity *lock, LockStats *stats)
 {
-	struct tenant tenant = { lock->address, lock->life, lock->birth, stats };
+	struct tenant tenant = { lock->address, lock->generation, lock->init_site, stats };
 	void *former;
 
 	if (g_hash_table_size(ledgers->former_tenants) >= FORMER_TENANTS_MAX)
@@ -147,7 +148,7 @@ LockStats *lock_index_find(LockIndex *ledgers, const struct lock_identity *lock,
 
 	LockOrigin origin = lock_index_origin(ledgers, lock, seen, site);
 
-	if (!lock->module && !lock->birth)
+	if (!lock->module && !lock->init_site)
 		choose_number(ledgers, &origin);
 	stats = g_hash_table_lookup(ledgers->groups, &origin);
 	if (!stats) {

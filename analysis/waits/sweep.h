@@ -146,7 +146,7 @@ static inline bool sweep_blocks(const struct thread_record *hold, const struct w
 
 	return held->address == wait->lock->address &&
 	       !(held->flags & wanted->flags & LOCK_READER) &&
-	       (!held->life || !wanted->life || held->life == wanted->life);
+	       (!held->generation || !wanted->generation || held->generation == wanted->generation);
 }
 
 /* abandoned.c */

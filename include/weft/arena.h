@@ -56,7 +56,7 @@ struct ring {
 #define HOLD_RELEASED 1
 
 /* As a hold's time: the clock was not read, but the unlock has to take the slow path. */
-#define HOLD_NEEDS_CARE 1
+#define HOLD_SLOW_UNLOCK 1
 
 struct arena_hold {
 	uintptr_t lock; /* 0 if the entry is unused. */
@@ -65,8 +65,8 @@ struct arena_hold {
 	uint64_t since; /* 0 if the clock was not read. */
 	union {
 		struct {
-			uint32_t life;  /* 0 if it is not known. */
-			uint16_t tally; /* Its index plus one, if all locks are recorded. */
+			uint32_t generation; /* 0 if it is not known. */
+			uint16_t tally;      /* Its index plus one, if all locks are recorded. */
 			uint8_t kind;
 			uint8_t flags;
 		};
@@ -186,7 +186,7 @@ struct arena {
 	uint32_t all_locks; /* Set once an uncontended acquisition has been counted. */
 	uint32_t locks_off;
 	uint32_t threads_started;
-	uint32_t forks_unsettled; /* Children that have not reached the collector yet. */
+	uint32_t forks_pending; /* Children that have not reached the collector yet. */
 	uint64_t lost[LOSS_CAUSES];
 
 	/* Written by the drain. */

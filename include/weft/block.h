@@ -77,8 +77,8 @@ static inline uint8_t *block_put(struct block_state *state, uint8_t *out,
 		(uint16_t)record->status,
 		(uint32_t)record->lock.flags << 16 | record->lock.kind,
 		record->lock.module,
-		record->lock.birth,
-		record->lock.life,
+		record->lock.init_site,
+		record->lock.generation,
 	};
 	uint64_t *previous = state->fields[record->type];
 	unsigned changed = 0;
@@ -132,8 +132,8 @@ static inline bool block_get(struct block_state *state, const uint8_t **in, cons
 			  .kind = (uint16_t)fields[5],
 			  .flags = (uint16_t)(fields[5] >> 16),
 			  .module = (uint32_t)fields[6],
-			  .birth = (uint32_t)fields[7],
-			  .life = (uint32_t)fields[8] },
+			  .init_site = (uint32_t)fields[7],
+			  .generation = (uint32_t)fields[8] },
 	};
 	return true;
 }

@@ -65,7 +65,7 @@ struct arena_calls {
 	uint32_t mode; /* The latest that a hook has used. */
 	uint32_t depth_limit;
 	uint64_t shortest_ns;
-	uint64_t thousand_hooks; /* Take this many ticks. */
+	uint64_t ticks_per_1000_hooks; /* Take this many ticks. */
 	uintptr_t chunks_address;
 	uint32_t paths_used;
 	uint64_t chunks_used[BITMAP_WORDS(CALL_CHUNKS)];
@@ -83,10 +83,10 @@ enum call_entry_type {
 	CALL_ENTER = SUBJECT_FIRST_TYPE(SUBJECT_CALLS),
 	CALL_EXIT,
 	/* The number is the depth. Then come the time, and how much of it so far was weft's. */
-	CALL_PLACE,
+	CALL_POSITION,
 };
 
-#define CALL_PLACE_WORDS 3
+#define CALL_POSITION_WORDS 3
 #define CALL_NUMBER_SHIFT (8 + CALL_PATH_BITS)
 #define CALL_NUMBER_MAX (UINT64_MAX >> CALL_NUMBER_SHIFT)
 

@@ -15,9 +15,9 @@
 
 #define THREAD_NAME_SIZE 16
 
-enum way_in {
-	WAY_RECORD = 0,
-	WAY_DROPIN = 1,
+enum backend {
+	BACKEND_RECORD = 0,
+	BACKEND_DROPIN = 1,
 };
 
 enum lock_kind {

@@ -27,8 +27,8 @@ static inline uint8_t *heap_block_put_lock(uint8_t *out, const struct lock_ident
 					   uint32_t site)
 {
 	const uint64_t fields[] = {
-		HEAP_LOCK,    lock->address, (uint32_t)lock->flags << 16 | lock->kind,
-		lock->module, lock->birth,   lock->life,
+		HEAP_LOCK,    lock->address,   (uint32_t)lock->flags << 16 | lock->kind,
+		lock->module, lock->init_site, lock->generation,
 		site
 	};
 
@@ -76,8 +76,8 @@ static inline bool heap_block_get_lock(const uint8_t **in, const uint8_t *end,
 			  .kind = (uint16_t)fields[1],
 			  .flags = (uint16_t)(fields[1] >> 16),
 			  .module = (uint32_t)fields[2],
-			  .birth = (uint32_t)fields[3],
-			  .life = (uint32_t)fields[4] },
+			  .init_site = (uint32_t)fields[3],
+			  .generation = (uint32_t)fields[4] },
 		.stack = (uint32_t)fields[5],
 	};
 	return true;

@@ -39,8 +39,8 @@ enum record_type {
 	RECORD_LATE_HANDOFF = 3,
 
 	RECORD_STALL,
-	RECORD_PADDING, /* The rest of the segment is unused. */
-	RECORD_NAMING,  /* A struct naming. */
+	RECORD_PADDING,     /* The rest of the segment is unused. */
+	RECORD_THREAD_NAME, /* A struct naming. */
 };
 
 /* Puts a thread that was given a name in the trace, even if it goes on to record nothing. */
@@ -62,9 +62,9 @@ enum record_flag {
 struct lock_identity {
 	uint64_t address;
 	uint32_t module;
-	uint32_t birth; /* The site that initialized it. */
+	uint32_t init_site; /* The site that initialized it. */
 	/* Tells apart the locks at one address; for a shared one, names it in every process. */
-	uint32_t life;
+	uint32_t generation;
 	uint16_t kind;
 	uint16_t flags;
 };

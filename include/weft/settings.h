@@ -18,7 +18,7 @@ enum heap_mode {
 };
 
 /* Of the modes that sessions have enabled, the first wins, so that weft:* gives the default. */
-static inline enum heap_mode heap_mode_among(bool automatic, bool sample, bool exact)
+static inline enum heap_mode heap_mode_select(bool automatic, bool sample, bool exact)
 {
 	return automatic ? HEAP_AUTO : sample ? HEAP_SAMPLE : exact ? HEAP_EXACT : HEAP_OFF;
 }

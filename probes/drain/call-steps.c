@@ -246,11 +246,11 @@ size_t call_steps_read(struct drain *drain, int index, const uint64_t *words, si
 				taken += put_calls_fast(drain, &thread->calls, words + taken,
 							count - taken);
 			}
-		} else if (type == CALL_PLACE && count - taken >= CALL_PLACE_WORDS) {
+		} else if (type == CALL_POSITION && count - taken >= CALL_POSITION_WORDS) {
 			thread->calls.ticks = CMM_LOAD_SHARED(words[taken + 1]);
 			move_to_position(drain, index, (struct call_position){ path, number },
 					 CMM_LOAD_SHARED(words[taken + 2]));
-			taken += CALL_PLACE_WORDS;
+			taken += CALL_POSITION_WORDS;
 		} else {
 			break;
 		}

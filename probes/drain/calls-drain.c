@@ -8,7 +8,7 @@
 #define PATH_SIZE_MAX 15
 
 /* The drop-in loses what it has not passed on when a session stops. */
-#define TALLY_INTERVAL_NS(drain) (((drain)->way == WAY_DROPIN ? 20 : 100) * NS_PER_MS)
+#define TALLY_INTERVAL_NS(drain) (((drain)->way == BACKEND_DROPIN ? 20 : 100) * NS_PER_MS)
 
 void calls_drain_read_mode(struct drain *drain)
 {
@@ -19,7 +19,7 @@ void calls_drain_read_mode(struct drain *drain)
 	/* Pairs with the barrier in the runtime's announce(). */
 	cmm_smp_rmb();
 	calls->hook_ps = tick_converter_duration_ns(drain->tick_converter,
-						    CMM_LOAD_SHARED(shared->thousand_hooks));
+						    CMM_LOAD_SHARED(shared->ticks_per_1000_hooks));
 	if (mode == calls->mode && calls->mode_epoch == drain->epoch)
 		return;
 

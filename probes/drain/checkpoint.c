@@ -57,13 +57,13 @@ static void emit_holds(struct drain *drain, int index, uint64_t time, bool aband
 		bool has_stack = hold.site & SITE_IS_STACK;
 		uint64_t call = has_stack ? 0 : hold.site - 1;
 		struct record record = {
-			.since = hold.since > HOLD_NEEDS_CARE
+			.since = hold.since > HOLD_SLOW_UNLOCK
 					 ? tick_converter_ns(drain->tick_converter, hold.since)
 					 : 0,
 			.site = stack_of(&hold),
 			.lock = { hold.lock, definitions_find_module(drain, hold.lock),
 				  .kind = hold.kind,
-				  .life = hold.flags & LOCK_SHARED ? 0 : hold.life,
+				  .generation = hold.flags & LOCK_SHARED ? 0 : hold.generation,
 				  .flags = (hold.flags & ~HOLD_OUTER_IS_STACK) |
 					   (abandoned ? LOCK_ABANDONED : 0) },
 		};

@@ -30,7 +30,7 @@ struct drain {
 	struct arena *arena;
 	struct tick_converter *tick_converter;
 	struct image_identity identity;
-	enum way_in way;
+	enum backend way;
 	uint64_t image;
 	uint64_t started;
 	void (*on_launch)(const struct arena_launch *launch, void *data);
@@ -178,7 +178,7 @@ static inline void definitions_ensure_stack(struct drain *drain, uint32_t id)
 
 static inline void definitions_ensure_lock(struct drain *drain, const struct lock_identity *lock)
 {
-	definitions_ensure_stack(drain, lock->birth);
+	definitions_ensure_stack(drain, lock->init_site);
 	if (lock->module)
 		definitions_ensure_module(drain, lock->module);
 }

@@ -51,7 +51,7 @@ static const struct drain_subject *const subjects[SUBJECTS] = {
 	} while (0)
 
 struct drain *drain_create(struct arena *arena, const struct image_identity *identity,
-			   enum way_in way, struct tick_converter *tick_converter)
+			   enum backend way, struct tick_converter *tick_converter)
 {
 	struct drain *drain = mmap(NULL, sizeof *drain, PROT_READ | PROT_WRITE,
 				   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -63,7 +63,7 @@ struct drain *drain_create(struct arena *arena, const struct image_identity *ide
 	drain->identity = *identity;
 	drain->identity.command[COMMAND_SIZE - 1] = '\0';
 	drain->way = way;
-	drain->joined = way == WAY_DROPIN && !emit_is_enabled();
+	drain->joined = way == BACKEND_DROPIN && !emit_is_enabled();
 	drain->image = emit_image_id(identity->pid, identity->started);
 	drain->started = tick_converter_ns(tick_converter, identity->started);
 	drain->now = drain->started;
@@ -239,7 +239,7 @@ static void begin_epoch(struct drain *drain, uint64_t time, bool stopped)
 {
 	uint32_t executable = drain->damaged ? 0 : CMM_LOAD_SHARED(drain->arena->executable);
 	/* A session that has just joined may have seen a few events of the last epoch. */
-	bool renewed = drain->way == WAY_DROPIN && drain->epoch_requested && !drain->paused &&
+	bool renewed = drain->way == BACKEND_DROPIN && drain->epoch_requested && !drain->paused &&
 		       drain->epoch;
 
 	CMM_STORE_SHARED(drain->arena->epoch, ++drain->epoch);
@@ -291,7 +291,7 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than, bool la
 
 	/* The arena reaches the collector a moment before the process starts to use it. */
 	if (drain->damaged ||
-	    (magic == (drain->way == WAY_RECORD ? ARENA_STARTING : 0) && !drain->epoch))
+	    (magic == (drain->way == BACKEND_RECORD ? ARENA_STARTING : 0) && !drain->epoch))
 		return pass;
 	if (magic != ARENA_MAGIC) {
 		mark_damaged(drain);

@@ -60,7 +60,7 @@ static size_t read_thread_name(struct drain *drain, const uint64_t *words, size_
 
 static size_t read_entries(struct drain *drain, int index, const uint64_t *words, size_t count)
 {
-	if ((uint8_t)CMM_LOAD_SHARED(*words) == RECORD_NAMING)
+	if ((uint8_t)CMM_LOAD_SHARED(*words) == RECORD_THREAD_NAME)
 		return read_thread_name(drain, words, count);
 
 	struct record record;

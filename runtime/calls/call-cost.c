@@ -63,7 +63,7 @@ static uint64_t time_round(void)
 	return process_now() - began;
 }
 
-uint64_t call_cost_of_thousand_hooks(void)
+uint64_t call_cost_of_1000_hooks(void)
 {
 	static uint32_t measured_in;
 	static uint64_t cost;

@@ -4,4 +4,4 @@
 #include <stdint.h>
 
 /* In ticks. The first call measures it, in some tens of microseconds. Guard held. */
-uint64_t call_cost_of_thousand_hooks(void);
+uint64_t call_cost_of_1000_hooks(void);

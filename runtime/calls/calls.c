@@ -66,7 +66,7 @@ static bool resume(struct call_thread *thread, uint64_t began, bool is_live)
 	uint64_t *entry = NULL;
 
 	if (thread->mode == CALLS_TRACE) {
-		entry = ring_reserve(&slot->ring, (CALL_PLACE_WORDS + 1) * sizeof *entry);
+		entry = ring_reserve(&slot->ring, (CALL_POSITION_WORDS + 1) * sizeof *entry);
 		if (!entry)
 			return false;
 	}
@@ -78,10 +78,10 @@ static bool resume(struct call_thread *thread, uint64_t began, bool is_live)
 	CMM_STORE_SHARED(slot->calls.current,
 			 thread->mode == CALLS_PROFILE ? (uintptr_t)frame->link->tally : 0);
 	if (entry) {
-		entry[0] = call_entry(CALL_PLACE, frame->link->path, frame->depth);
+		entry[0] = call_entry(CALL_POSITION, frame->link->path, frame->depth);
 		entry[1] = now;
 		entry[2] = is_live && now > began ? now - began : 0;
-		ring_commit(&slot->ring, CALL_PLACE_WORDS * sizeof *entry);
+		ring_commit(&slot->ring, CALL_POSITION_WORDS * sizeof *entry);
 	}
 	return true;
 }
@@ -205,10 +205,10 @@ static void announce(enum calls_mode mode)
 	calls->chunks_address = (uintptr_t)calls->chunks;
 
 	/* It is 0 while another thread measures it. */
-	uint64_t cost = mode == CALLS_TICK ? 0 : call_cost_of_thousand_hooks();
+	uint64_t cost = mode == CALLS_TICK ? 0 : call_cost_of_1000_hooks();
 
 	if (cost)
-		calls->thousand_hooks = cost;
+		calls->ticks_per_1000_hooks = cost;
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(calls->mode, mode);
 }

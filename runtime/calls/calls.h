@@ -186,7 +186,7 @@ CALLS_INLINE bool calls_try_tick(struct call_thread *thread, bool is_exit, struc
 }
 
 /* Its commonest entry, which needs so few registers that the hook has to save none. */
-CALLS_INLINE bool calls_try_guessed_tick(struct call_hook hook)
+CALLS_INLINE bool calls_try_predicted_tick(struct call_hook hook)
 {
 	struct call_thread *thread = weft_calls.fast;
 

@@ -140,18 +140,18 @@ static uint32_t find_or_add(const uintptr_t *frames, size_t depth, bool is_cut)
 
 uint32_t stack_table_intern(const uintptr_t *frames, size_t depth)
 {
-	return stack_table_intern_part(frames, depth, false);
+	return stack_table_intern_truncated(frames, depth, false);
 }
 
-uint32_t stack_table_intern_part(const uintptr_t *frames, size_t depth, bool is_cut)
+uint32_t stack_table_intern_truncated(const uintptr_t *frames, size_t depth, bool is_cut)
 {
 	return find_or_add(frames, depth, is_cut) ?: STACK_ID_LOST;
 }
 
 uint32_t stack_table_capture(struct arena_thread *slot, uintptr_t caller)
 {
-	return unwind_name_stack(caller, slot->frames, CAA_ARRAY_SIZE(slot->frames), find_or_add,
-				 weft_process.image)
+	return unwind_intern_stack(caller, slot->frames, CAA_ARRAY_SIZE(slot->frames), find_or_add,
+				   weft_process.image)
 		       ?: STACK_ID_LOST;
 }
 

@@ -105,9 +105,9 @@ static void release_slot(void *unused)
 		return;
 	}
 	cpu_timer_end_thread();
-	if (weft_thread.cellar)
-		munmap(weft_thread.cellar, CELLAR_SIZE);
-	weft_thread.cellar = NULL;
+	if (weft_thread.hold_overflow)
+		munmap(weft_thread.hold_overflow, HOLD_OVERFLOW_BYTES);
+	weft_thread.hold_overflow = NULL;
 	if (!thread_has_slot())
 		return;
 

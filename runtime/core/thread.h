@@ -9,8 +9,8 @@
 
 #include "runtime/core/process.h"
 
-#define CELLAR_HOLDS (1 << 16)
-#define CELLAR_SIZE (CELLAR_HOLDS * sizeof(struct arena_hold))
+#define HOLD_OVERFLOW_CAPACITY (1 << 16)
+#define HOLD_OVERFLOW_BYTES (HOLD_OVERFLOW_CAPACITY * sizeof(struct arena_hold))
 
 /*
  * The program's own destructors, which often lock, run in the first round. A thread that first
@@ -23,14 +23,14 @@ struct thread_local_state {
 	uint32_t image; /* Equals weft_process.image while @slot is valid. */
 	int32_t tid;    /* Set with @slot. */
 	uint8_t exit_rounds;
-	bool is_lttngs;        /* liblttng-ust started this thread. */
+	bool is_lttng_thread;  /* liblttng-ust started this thread. */
 	bool was_rcu_reader;   /* It has run a tracepoint; see dropin/signal.c. */
 	uint8_t closing_depth; /* See dropin/descriptor.c. */
 	uint32_t timer_image;  /* Equals @image once it has tried to start a CPU timer. */
 	struct signal_stack *signal_stack; /* See cpu-signal.c. */
 	int *errno_address;
 	struct arena_thread *slot;
-	struct arena_hold *cellar; /* For the holds that the slot has no room for. */
+	struct arena_hold *hold_overflow; /* For the holds that the slot has no room for. */
 	/* The recursion guard: the frame that holds it. See guard.h. */
 	uintptr_t guard_cfa;
 	uintptr_t guard_return;

@@ -59,7 +59,7 @@ static uint32_t intern_callers(uintptr_t *frames, size_t first, size_t depth, bo
 		if (!is_own(frames[i]))
 			frames[kept++] = frames[i];
 	}
-	return kept ? stack_table_intern_part(frames, kept, is_cut) : STACK_ID_NONE;
+	return kept ? stack_table_intern_truncated(frames, kept, is_cut) : STACK_ID_NONE;
 }
 
 void cpu_sample_take(uintptr_t pc, uint64_t periods, uintptr_t *frames)
@@ -73,7 +73,7 @@ void cpu_sample_take(uintptr_t pc, uint64_t periods, uintptr_t *frames)
 	}
 
 	bool is_cut;
-	size_t depth = unwind_stack_or_part(pc + 1, frames, CPU_SAMPLE_FRAMES, &is_cut);
+	size_t depth = unwind_stack_checked(pc + 1, frames, CPU_SAMPLE_FRAMES, &is_cut);
 	size_t own = find_own_work(frames, depth);
 	bool is_programs = own == depth;
 

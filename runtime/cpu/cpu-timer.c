@@ -169,7 +169,7 @@ void cpu_timer_end_thread(void)
 	errno = saved_errno;
 }
 
-void cpu_timer_enlist(void)
+void cpu_timer_register_thread(void)
 {
 	struct guard guard;
 

@@ -42,7 +42,7 @@ static inline bool cpu_timer_is_wanted(void)
 void cpu_timer_begin_image(void);
 
 /* With --cpu: gives the calling thread a slot, and with it a timer. Guard not held. */
-void cpu_timer_enlist(void);
+void cpu_timer_register_thread(void);
 
 /* After a call in which glibc may have started a thread by itself. */
 void cpu_timer_retake_signal(void);

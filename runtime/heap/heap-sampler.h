@@ -17,7 +17,7 @@ struct heap_sampler {
 };
 
 /* If not, the caller draws a new distance. */
-static inline bool heap_sampler_passes(struct heap_sampler *sampler, size_t size)
+static inline bool heap_sampler_skips(struct heap_sampler *sampler, size_t size)
 {
 	if (caa_unlikely(size >= sampler->distance))
 		return false;

@@ -57,13 +57,13 @@ enum heap_choice weft_heap_choose(enum heap_mode mode, size_t size)
 
 	/* Even reading the clock may allocate, in a program that is only starting. */
 	if (CMM_LOAD_SHARED(weft_process.state) == PROCESS_UNTRACED && !weft_runtime.images)
-		return HEAP_PASSED_OVER;
+		return HEAP_SKIPPED;
 	if (mode == HEAP_OFF) {
 		/* Unseeded, so that a session which starts later has a distance drawn. */
 		*sampler = (struct heap_sampler){ .distance = weft_runtime.settings.heap
 								      ? 0
 								      : UINT64_MAX };
-		return HEAP_PASSED_OVER;
+		return HEAP_SKIPPED;
 	}
 	if (!sampler->random) {
 		if (mode == HEAP_AUTO && is_in_exact_phase())
@@ -74,8 +74,8 @@ enum heap_choice weft_heap_choose(enum heap_mode mode, size_t size)
 		sampler->random = (process_now() << 20 ^ (uintptr_t)sampler) | 1;
 		heap_sampler_draw(sampler, mean);
 	}
-	if (heap_sampler_passes(sampler, size))
-		return HEAP_PASSED_OVER;
+	if (heap_sampler_skips(sampler, size))
+		return HEAP_SKIPPED;
 	heap_sampler_draw(sampler, mean);
 	return HEAP_CHOSEN_AS_SAMPLE;
 }
@@ -133,7 +133,7 @@ static __attribute__((noinline)) bool name_lock(struct arena_thread *slot,
 	if (!write_entry(slot, entry))
 		return false;
 	slot->heap = (struct arena_thread_heap){ hold->lock, hold->site };
-	weft_heap.named_life = hold->life;
+	weft_heap.named_life = hold->generation;
 	return true;
 }
 
@@ -148,10 +148,10 @@ static inline bool is_under_lock(struct arena_thread *slot)
 
 	if (!slot->hold_count || !hold_is_live(hold))
 		return false;
-	if (!hold->life)
-		lock_table_find_hold_life(slot, hold);
+	if (!hold->generation)
+		lock_table_find_hold_generation(slot, hold);
 	return (hold->lock == slot->heap.lock && hold->site == slot->heap.site &&
-		hold->life == weft_heap.named_life) ||
+		hold->generation == weft_heap.named_life) ||
 	       name_lock(slot, hold);
 }
 

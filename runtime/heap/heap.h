@@ -28,7 +28,7 @@ struct heap_thread {
 extern WEFT_SHARED __thread struct heap_thread weft_heap __attribute__((tls_model("initial-exec")));
 
 enum heap_choice {
-	HEAP_PASSED_OVER,
+	HEAP_SKIPPED,
 	HEAP_CHOSEN_EXACTLY,
 	HEAP_CHOSEN_AS_SAMPLE
 };

@@ -45,7 +45,7 @@ void weft_wait_announce(struct arena_thread *slot, struct record *wait, uintptr_
 {
 	thread_refresh_name(slot);
 	wait->type = RECORD_WAIT;
-	lock_table_find_life(slot, &wait->lock);
+	lock_table_find_generation(slot, &wait->lock);
 	lock_table_describe(&wait->lock);
 	/* If this wait is part of a deadlock, the report will show where each hold began. */
 	lock_site_complete_holds(slot);
@@ -104,7 +104,7 @@ static struct record describe(struct arena_thread *slot, const struct release *r
 	const struct arena_hold *hold = &release->hold;
 	struct record handoff = {
 		.type = RECORD_HANDOFF,
-		.holder = release->taker,
+		.holder = release->acquirer,
 		.time = release->time,
 		.since = hold->since,
 		.lock = { hold->lock, .kind = hold->kind,
@@ -113,14 +113,14 @@ static struct record describe(struct arena_thread *slot, const struct release *r
 	};
 
 	thread_refresh_name(slot);
-	if (release->taker && hold->site)
+	if (release->acquirer && hold->site)
 		handoff.site = lock_site_stack(hold);
-	if (hold->site & SITE_IS_STACK && !release->taker)
+	if (hold->site & SITE_IS_STACK && !release->acquirer)
 		handoff.stack = handoff.site;
 	else if (caller)
 		handoff.stack = stack_table_capture(slot, caller);
 	if (hold->flags & LOCK_SHARED)
-		lock_table_find_life(slot, &handoff.lock);
+		lock_table_find_generation(slot, &handoff.lock);
 	return handoff;
 }
 
@@ -136,7 +136,7 @@ void weft_handoff(struct arena_thread *slot, const struct release *release, uint
 {
 	const void *lock = (const void *)release->hold.lock;
 	uint64_t late =
-		waiters_arrived(release->look, waiters_look_again(lock)) ? process_now() : 0;
+		waiters_arrived(release->look, waiters_read_after_unlock(lock)) ? process_now() : 0;
 
 	if (!release->time && !late)
 		return;

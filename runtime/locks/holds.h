@@ -11,7 +11,8 @@
 
 static inline struct lock_identity hold_identity(const struct arena_hold *hold)
 {
-	return (struct lock_identity){ hold->lock, .life = hold->life, .kind = hold->kind,
+	return (struct lock_identity){ hold->lock, .generation = hold->generation,
+				       .kind = hold->kind,
 				       .flags = hold->flags & ~HOLD_OUTER_IS_STACK };
 }
 
@@ -29,7 +30,9 @@ static inline struct arena_hold *holds_at(struct arena_thread *slot, uint32_t ag
 		return NULL;
 	if (age <= ARENA_HOLDS)
 		return &slot->holds[index % ARENA_HOLDS];
-	return weft_thread.cellar && index < CELLAR_HOLDS ? &weft_thread.cellar[index] : NULL;
+	return weft_thread.hold_overflow && index < HOLD_OVERFLOW_CAPACITY
+		       ? &weft_thread.hold_overflow[index]
+		       : NULL;
 }
 
 static inline void holds_push(struct arena_thread *slot, struct arena_hold hold)
@@ -50,8 +53,8 @@ static inline void holds_make_room(struct arena_thread *slot)
 {
 	uint32_t oldest = slot->hold_count - ARENA_HOLDS;
 
-	if (weft_thread.cellar && oldest < CELLAR_HOLDS)
-		weft_thread.cellar[oldest] = slot->holds[oldest % ARENA_HOLDS];
+	if (weft_thread.hold_overflow && oldest < HOLD_OVERFLOW_CAPACITY)
+		weft_thread.hold_overflow[oldest] = slot->holds[oldest % ARENA_HOLDS];
 }
 
 static inline void holds_pop(struct arena_thread *slot, struct arena_hold *latest)

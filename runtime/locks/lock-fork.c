@@ -139,7 +139,7 @@ static bool is_private(struct arena_thread *slot, struct lock_identity lock)
 {
 	if (lock.kind == LOCK_SPINLOCK) {
 		lock.flags |= LOCK_SHARED;
-		lock_table_find_life(slot, &lock);
+		lock_table_find_generation(slot, &lock);
 	}
 	return !(lock.flags & LOCK_SHARED);
 }

@@ -28,8 +28,10 @@ static bool matches(uint32_t number, const void *pointer)
 	const struct arena_order *order = order_at(number);
 	const struct key *key = pointer;
 
-	return order->held.address == key->held->lock && order->held.life == key->held->life &&
-	       order->taken.address == key->taken->address && order->taken.life == key->taken->life;
+	return order->held.address == key->held->lock &&
+	       order->held.generation == key->held->generation &&
+	       order->taken.address == key->taken->address &&
+	       order->taken.generation == key->taken->generation;
 }
 
 /* A lock that lets only one thread in at a time, and so keeps two orders from meeting. */
@@ -115,9 +117,10 @@ void lock_order_note(struct arena_thread *slot, const struct lock_identity *lock
 		if (!hold_is_live(key.held))
 			continue;
 
-		uint32_t number = append_table_find(
-			table, (key.held->lock + key.held->life) * 31 + lock->address + lock->life,
-			&key);
+		uint32_t number = append_table_find(table,
+						    (key.held->lock + key.held->generation) * 31 +
+							    lock->address + lock->generation,
+						    &key);
 
 		if (number)
 			weaken(order_at(number), &key);

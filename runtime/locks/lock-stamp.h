@@ -22,7 +22,7 @@
 extern WEFT_SHARED bool weft_lock_stamp_allowed[LOCK_KINDS];
 
 /* Where the stamp of a lock of this kind would be. This does not touch the lock. */
-static inline uint32_t *lock_stamp_place(uintptr_t address, enum lock_kind kind)
+static inline uint32_t *lock_stamp_address(uintptr_t address, enum lock_kind kind)
 {
 	if (kind == LOCK_MUTEX)
 		return (uint32_t *)&((pthread_mutex_t *)address)->__data.__list;
@@ -40,11 +40,11 @@ static inline uint32_t *lock_stamp_find(uintptr_t address, enum lock_kind kind)
 				      (GLIBC_MUTEX_ROBUST | GLIBC_MUTEX_SHARED))
 				  : !((const pthread_rwlock_t *)address)->__data.__shared;
 
-	return is_private ? lock_stamp_place(address, kind) : NULL;
+	return is_private ? lock_stamp_address(address, kind) : NULL;
 }
 
 /* For an ordinary mutex, on the uncontended path. */
 static inline uint32_t lock_stamp_of_mutex(const pthread_mutex_t *mutex)
 {
-	return CMM_LOAD_SHARED(*lock_stamp_place((uintptr_t)mutex, LOCK_MUTEX));
+	return CMM_LOAD_SHARED(*lock_stamp_address((uintptr_t)mutex, LOCK_MUTEX));
 }

@@ -30,7 +30,7 @@
 
 struct entry {
 	uintptr_t address;
-	uint32_t life;
+	uint32_t generation;
 	uint32_t sharing;    /* As mapping_identify() gives it. */
 	uint8_t birth_depth; /* 0 once it is destroyed, and the entry may go to another. */
 	bool stamped;        /* The life has been written into a lock, and belongs to no other. */
@@ -76,10 +76,10 @@ static void begin_life(struct entry *entry, uintptr_t address)
 	uint32_t latest = number * LIVES_BETWEEN_SETS;
 
 	for (size_t way = 0; way < WAYS; way++)
-		latest = MAX(latest, CMM_LOAD_SHARED(table[number][way].life));
+		latest = MAX(latest, CMM_LOAD_SHARED(table[number][way].generation));
 	entry->birth_depth = 0;
 	entry->sharing = SHARING_UNKNOWN;
-	entry->life = latest + 1;
+	entry->generation = latest + 1;
 	CMM_STORE_SHARED(entry->stamped, false);
 }
 
@@ -130,7 +130,7 @@ void weft_lock_born(const void *lock, enum lock_kind kind, uintptr_t caller)
 	begin_life(entry, address);
 	record_birth(entry, caller);
 	if (stamp) {
-		*stamp = entry->life;
+		*stamp = entry->generation;
 		entry->stamped = true;
 	}
 }
@@ -138,7 +138,7 @@ void weft_lock_born(const void *lock, enum lock_kind kind, uintptr_t caller)
 void weft_lock_destroyed(const void *lock)
 {
 	/* A static initializer may make the next one, unseen. That matters if this one was seen. */
-	bool seen = waiters_look(lock) || weft_runtime.settings.locks == LOCKS_ALL;
+	bool seen = waiters_read(lock) || weft_runtime.settings.locks == LOCKS_ALL;
 	struct entry *entry = seen ? find_or_add((uintptr_t)lock) : find((uintptr_t)lock);
 
 	if (entry)
@@ -158,12 +158,12 @@ static __attribute__((noinline)) uint32_t write_stamp(uintptr_t address, uint32_
 	if (life_is_taken)
 		begin_life(entry, address);
 
-	uint32_t life = CMM_LOAD_SHARED(entry->life);
+	uint32_t generation = CMM_LOAD_SHARED(entry->generation);
 
-	life = uatomic_cmpxchg(stamp, 0, life) ?: life;
-	entry->life = life;
+	generation = uatomic_cmpxchg(stamp, 0, generation) ?: generation;
+	entry->generation = generation;
 	CMM_STORE_SHARED(entry->stamped, true);
-	return life;
+	return generation;
 }
 
 uint32_t weft_lock_life(uintptr_t address, enum lock_kind kind)
@@ -175,37 +175,37 @@ uint32_t weft_lock_life(uintptr_t address, enum lock_kind kind)
 
 	const struct entry *entry = find(address);
 
-	return entry ? entry->life : 0;
+	return entry ? entry->generation : 0;
 }
 
-void lock_table_find_life(struct arena_thread *slot, struct lock_identity *lock)
+void lock_table_find_generation(struct arena_thread *slot, struct lock_identity *lock)
 {
 	if (!(lock->flags & LOCK_SHARED)) {
-		lock->life = weft_lock_life(lock->address, lock->kind);
+		lock->generation = weft_lock_life(lock->address, lock->kind);
 		return;
 	}
 
 	struct entry *entry = find_or_add(lock->address);
 
-	lock->life = 0;
+	lock->generation = 0;
 	if (!entry)
 		return;
 	if (entry->sharing == SHARING_UNKNOWN && !weft_runtime.sandboxed)
 		entry->sharing = mapping_identify(lock->address, slot->frames, sizeof slot->frames);
 	if (entry->sharing == MAPPING_PRIVATE) {
 		lock->flags &= ~LOCK_SHARED;
-		lock->life = entry->life;
+		lock->generation = entry->generation;
 	} else {
-		lock->life = entry->sharing;
+		lock->generation = entry->sharing;
 	}
 }
 
-uint32_t lock_table_birth(const struct lock_identity *lock)
+uint32_t lock_table_init_site(const struct lock_identity *lock)
 {
 	const struct entry *entry = find(lock->address);
 	size_t depth = entry ? CMM_LOAD_SHARED(entry->birth_depth) : 0;
 
-	if (!depth || (entry->life != lock->life && !(lock->flags & LOCK_SHARED)))
+	if (!depth || (entry->generation != lock->generation && !(lock->flags & LOCK_SHARED)))
 		return STACK_ID_NONE;
 	return stack_table_intern(birth_of(entry, depth), depth);
 }
@@ -213,25 +213,25 @@ uint32_t lock_table_birth(const struct lock_identity *lock)
 void lock_table_describe(struct lock_identity *lock)
 {
 	lock->module = module_table_find(lock->address);
-	lock->birth = lock->module ? STACK_ID_NONE : lock_table_birth(lock);
+	lock->init_site = lock->module ? STACK_ID_NONE : lock_table_init_site(lock);
 }
 
 /* The kernel makes the comparison, and does not fault if the memory has gone. It wakes nobody. */
-static bool still_has_stamp(const struct arena_hold *hold, uint32_t life)
+static bool still_has_stamp(const struct arena_hold *hold, uint32_t generation)
 {
-	uint32_t *stamp = lock_stamp_place(hold->lock, hold->kind);
+	uint32_t *stamp = lock_stamp_address(hold->lock, hold->kind);
 
 	return weft_runtime.sandboxed ||
-	       syscall(SYS_futex, stamp, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, stamp, life) == 0;
+	       syscall(SYS_futex, stamp, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, stamp, generation) == 0;
 }
 
-void lock_table_find_hold_life(struct arena_thread *slot, struct arena_hold *hold)
+void lock_table_find_hold_generation(struct arena_thread *slot, struct arena_hold *hold)
 {
 	struct lock_identity lock = hold_identity(hold);
 
 	if (hold->flags & LOCK_SHARED || !weft_lock_stamp_allowed[hold->kind]) {
-		lock_table_find_life(slot, &lock);
-		hold->life = lock.life;
+		lock_table_find_generation(slot, &lock);
+		hold->generation = lock.generation;
 		return;
 	}
 
@@ -240,12 +240,12 @@ void lock_table_find_hold_life(struct arena_thread *slot, struct arena_hold *hol
 	if (!entry)
 		return;
 	/* The lock had no stamp when it was taken. Either a waiter has come since, or it is new. */
-	if (CMM_LOAD_SHARED(entry->stamped) && !still_has_stamp(hold, entry->life))
+	if (CMM_LOAD_SHARED(entry->stamped) && !still_has_stamp(hold, entry->generation))
 		begin_life(entry, hold->lock);
-	hold->life = entry->life;
+	hold->generation = entry->generation;
 	/* The unlock will write the stamp. */
 	if (!hold->since)
-		hold->since = HOLD_NEEDS_CARE;
+		hold->since = HOLD_SLOW_UNLOCK;
 }
 
 struct lock_identity lock_table_describe_hold(struct arena_thread *slot,
@@ -254,7 +254,7 @@ struct lock_identity lock_table_describe_hold(struct arena_thread *slot,
 	struct lock_identity lock = hold_identity(hold);
 
 	if (lock.flags & LOCK_SHARED)
-		lock_table_find_life(slot, &lock);
+		lock_table_find_generation(slot, &lock);
 	lock_table_describe(&lock);
 	return lock;
 }

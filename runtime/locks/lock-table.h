@@ -25,19 +25,19 @@ WEFT_SHARED uint32_t weft_lock_life(uintptr_t address, enum lock_kind kind);
  * Sets the life, and clears LOCK_SHARED for a lock that turns out to lie in private memory. Unless
  * the lock has that flag, the program must be making a call on it.
  */
-void lock_table_find_life(struct arena_thread *slot, struct lock_identity *lock);
+void lock_table_find_generation(struct arena_thread *slot, struct lock_identity *lock);
 
 /* Sets the module and the birth of a lock whose life is known. This does not touch the lock. */
 void lock_table_describe(struct lock_identity *lock);
 
 /* The stack that initialized a lock whose life is known, or STACK_ID_NONE. */
-uint32_t lock_table_birth(const struct lock_identity *lock);
+uint32_t lock_table_init_site(const struct lock_identity *lock);
 
 /*
  * Sets the life of a hold that has none. This does not touch the lock either, because a program
  * may free a lock without unlocking it.
  */
-void lock_table_find_hold_life(struct arena_thread *slot, struct arena_hold *hold);
+void lock_table_find_hold_generation(struct arena_thread *slot, struct arena_hold *hold);
 
 /* All that is known of the lock of a hold that has its life. */
 struct lock_identity lock_table_describe_hold(struct arena_thread *slot,

@@ -28,9 +28,9 @@ static bool matches(uint32_t number, const void *pointer)
 	const struct arena_tally *tally = tally_at(number);
 	const struct key *key = pointer;
 
-	return tally->lock.address == key->lock->address && tally->lock.life == key->lock->life &&
-	       tally->raw_site == key->site &&
-	       (key->lock->address || tally->lock.birth == key->lock->birth);
+	return tally->lock.address == key->lock->address &&
+	       tally->lock.generation == key->lock->generation && tally->raw_site == key->site &&
+	       (key->lock->address || tally->lock.init_site == key->lock->init_site);
 }
 
 static void fill(uint32_t number, const void *pointer)
@@ -58,14 +58,16 @@ static inline uint32_t look_up(const struct key *key, uint32_t limit)
 				      fill };
 
 	return append_table_find(
-		table, (key->lock->address + key->lock->life + key->lock->birth) * 31 + key->site,
+		table,
+		(key->lock->address + key->lock->generation + key->lock->init_site) * 31 +
+			key->site,
 		key);
 }
 
 /* Sets the lock's life. Returns 0, and counts the loss, if there is no room. */
 static uint32_t find(struct arena_thread *slot, struct lock_identity *lock, uint64_t site)
 {
-	lock_table_find_life(slot, lock);
+	lock_table_find_generation(slot, lock);
 
 	struct key key = { lock, site };
 	uint32_t number = look_up(&key, SINGLE_LOCKS_MAX);
@@ -73,7 +75,7 @@ static uint32_t find(struct arena_thread *slot, struct lock_identity *lock, uint
 	if (caa_likely(number))
 		return number;
 
-	struct lock_identity many = { .birth = lock_table_birth(lock), .kind = lock->kind };
+	struct lock_identity many = { .init_site = lock_table_init_site(lock), .kind = lock->kind };
 
 	if (!module_table_find(lock->address))
 		key.lock = &many;
@@ -93,10 +95,10 @@ void weft_tally_failed_try(struct arena_thread *slot, struct lock_identity lock,
 
 static void dig_cellar(void)
 {
-	void *cellar = mmap(NULL, CELLAR_SIZE, PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	void *hold_overflow = mmap(NULL, HOLD_OVERFLOW_BYTES, PROT_READ | PROT_WRITE,
+				   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
-	weft_thread.cellar = cellar == MAP_FAILED ? NULL : cellar;
+	weft_thread.hold_overflow = hold_overflow == MAP_FAILED ? NULL : hold_overflow;
 }
 
 INLINE_CALLS void weft_tally_acquisition(struct arena_thread *slot, struct arena_hold *hold,
@@ -110,7 +112,7 @@ INLINE_CALLS void weft_tally_acquisition(struct arena_thread *slot, struct arena
 	if (caa_unlikely(!weft_runtime.arena->all_locks))
 		weft_runtime.arena->all_locks = true;
 	hold->tally = find(slot, &lock, site);
-	hold->life = lock.life;
+	hold->generation = lock.generation;
 	if (site != hold->site) {
 		hold->outer = (uint32_t)site;
 		hold->flags |= HOLD_OUTER_IS_STACK;
@@ -122,6 +124,7 @@ INLINE_CALLS void weft_tally_acquisition(struct arena_thread *slot, struct arena
 	}
 	if (slot->hold_count)
 		lock_order_note(slot, &lock, caller);
-	if (slot->hold_count >= ARENA_HOLDS && !weft_thread.cellar && !weft_runtime.sandboxed)
+	if (slot->hold_count >= ARENA_HOLDS && !weft_thread.hold_overflow &&
+	    !weft_runtime.sandboxed)
 		dig_cellar();
 }

@@ -28,7 +28,7 @@ static inline uint64_t *waiters_bucket(const void *lock)
 	return &buckets[hash / (UINT32_MAX / WAITER_BUCKETS + 1)];
 }
 
-static inline uint64_t waiters_look(const void *lock)
+static inline uint64_t waiters_read(const void *lock)
 {
 	return CMM_LOAD_SHARED(*waiters_bucket(lock));
 }
@@ -37,7 +37,7 @@ static inline uint64_t waiters_look(const void *lock)
  * The holder's second look. An unlock may be no more than a release, which a plain load could
  * overtake. Pairs with the barrier in waiters_arrive().
  */
-static inline uint64_t waiters_look_again(const void *lock)
+static inline uint64_t waiters_read_after_unlock(const void *lock)
 {
 	return __atomic_load_n(waiters_bucket(lock), __ATOMIC_SEQ_CST);
 }
@@ -66,7 +66,7 @@ static inline bool waiters_arrived(uint64_t before, uint64_t after)
 	return (before ^ after) >> WAITERS_ARRIVAL_SHIFT;
 }
 
-/* A full barrier. Pairs with the holder's unlock and waiters_look_again(). */
+/* A full barrier. Pairs with the holder's unlock and waiters_read_after_unlock(). */
 static inline void waiters_arrive(const void *lock)
 {
 	uint64_t *bucket = waiters_bucket(lock);
@@ -88,6 +88,6 @@ static inline void waiters_arrive(const void *lock)
 static inline void waiters_leave(const void *lock)
 {
 	/* Nobody is counted in a child that was forked during the wait. */
-	if (waiters_possible(waiters_look(lock)))
+	if (waiters_possible(waiters_read(lock)))
 		uatomic_dec(waiters_bucket(lock));
 }

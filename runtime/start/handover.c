@@ -227,7 +227,7 @@ static void attach_child(bool announced)
 		weft_launch_note(LAUNCH_UNTRACED_FORK, process_now(), thread_id(), parent, NULL,
 				 errno);
 	if (announced)
-		uatomic_dec(&inherited->forks_unsettled);
+		uatomic_dec(&inherited->forks_pending);
 	if (announced && weft_thread.guard_cfa)
 		postpone(arena);
 	else if (arena)
@@ -250,7 +250,7 @@ static void attach_unannounced_child(void)
 void handover_announce_child(void)
 {
 	if (weft_runtime.attach_child)
-		uatomic_inc(&weft_runtime.arena->forks_unsettled);
+		uatomic_inc(&weft_runtime.arena->forks_pending);
 }
 
 void handover_start_child(void)
@@ -261,7 +261,7 @@ void handover_start_child(void)
 	if (weft_runtime.attach_child &&
 	    uatomic_cmpxchg(&weft_process.state, PROCESS_NEW, PROCESS_UNTRACED) == PROCESS_NEW) {
 		attach_child(true);
-		cpu_timer_enlist();
+		cpu_timer_register_thread();
 	}
 	errno = saved_errno;
 }
@@ -282,7 +282,7 @@ void handover_start(int argc, char **argv, char **environment)
 		process_begin_image();
 		weft_runtime.attach_child = attach_unannounced_child;
 		pthread_atfork(handover_announce_child, NULL, handover_start_child);
-		cpu_timer_enlist();
+		cpu_timer_register_thread();
 	}
 	errno = saved_errno;
 }

@@ -142,7 +142,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	tick_converter_init(&tick_converter, CLOCK_SOURCE_MONOTONIC);
 	begin_image(arena);
 
-	struct drain *drain = drain_create(arena, &identity, WAY_RECORD, &tick_converter);
+	struct drain *drain = drain_create(arena, &identity, BACKEND_RECORD, &tick_converter);
 
 	for (; size >= sizeof step; data += sizeof step, size -= sizeof step) {
 		memcpy(&step, data, sizeof step);

@@ -18,8 +18,8 @@ static struct record vary(GRand *random, struct record record)
 	record.site = seeded_below(random, 3);
 	record.holder = (int32_t)seeded_number(random);
 	record.status = (int16_t)(seeded_below(random, 3) - 1);
-	record.lock.birth = seeded_number(random);
-	record.lock.life = seeded_number(random);
+	record.lock.init_site = seeded_number(random);
+	record.lock.generation = seeded_number(random);
 	record.lock.flags = seeded_number(random);
 	record.lock.kind = seeded_number(random);
 	record.lock.module = seeded_number(random);

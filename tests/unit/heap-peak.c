@@ -42,7 +42,7 @@ static void allocate(struct program *program, unsigned slot, uint32_t size)
 	program->exact_left -= exact;
 	program->live += program->blocks[slot].size = size;
 	program->peak = MAX(program->peak, program->live);
-	if (!exact && heap_sampler_passes(&program->sampler, size))
+	if (!exact && heap_sampler_skips(&program->sampler, size))
 		return;
 	if (!exact)
 		heap_sampler_draw(&program->sampler, INTERVAL);

@@ -132,7 +132,7 @@ static void test_estimates(void)
 			size_t size = 50 + seeded_below(random, 1U << seeded_below(random, 17));
 
 			known[HEAP_BYTES] += (double)size;
-			if (heap_sampler_passes(&sampler, size))
+			if (heap_sampler_skips(&sampler, size))
 				continue;
 			heap_sampler_draw(&sampler, INTERVAL);
 			heap_add(heap, &(HeapStep){ .time = i,

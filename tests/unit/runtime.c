@@ -261,7 +261,7 @@ static void test_holds_in_a_cellar(void)
 	struct arena_thread *slot = new_slot();
 	uintptr_t locks[1000];
 
-	weft_thread.cellar = g_malloc0(CELLAR_SIZE);
+	weft_thread.hold_overflow = g_malloc0(HOLD_OVERFLOW_BYTES);
 	for (size_t i = 0; i < G_N_ELEMENTS(locks); i++) {
 		holds_make_room(slot);
 		holds_push(slot, (struct arena_hold){ .lock = locks[i] = i + 1, .site = i + 1 });
@@ -273,7 +273,7 @@ static void test_holds_in_a_cellar(void)
 		*chosen = locks[left - 1];
 	}
 	g_assert_cmpuint(slot->hold_count, ==, 0);
-	g_clear_pointer(&weft_thread.cellar, g_free);
+	g_clear_pointer(&weft_thread.hold_overflow, g_free);
 	free(slot);
 }
 
@@ -299,17 +299,17 @@ static void test_waiters_sharing_a_bucket(void)
 	while (waiters_bucket(second) != waiters_bucket(first))
 		second += 8;
 
-	uint64_t before = waiters_look(first);
+	uint64_t before = waiters_read(first);
 
 	waiters_arrive(first);
-	g_assert_true(waiters_present(waiters_look(first), first));
-	g_assert_false(waiters_present(waiters_look(second), second));
+	g_assert_true(waiters_present(waiters_read(first), first));
+	g_assert_false(waiters_present(waiters_read(second), second));
 	waiters_arrive(second);
 	waiters_leave(first);
-	g_assert_true(waiters_present(waiters_look(second), second));
+	g_assert_true(waiters_present(waiters_read(second), second));
 	waiters_leave(second);
-	g_assert_false(waiters_possible(waiters_look(first)));
-	g_assert_true(waiters_arrived(before, waiters_look(first)));
+	g_assert_false(waiters_possible(waiters_read(first)));
+	g_assert_true(waiters_arrived(before, waiters_read(first)));
 }
 
 static sigjmp_buf way_out;

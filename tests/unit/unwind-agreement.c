@@ -141,8 +141,8 @@ static NOINLINE uint32_t count_namings(uint32_t era)
 	uint32_t before = names_given;
 
 	for (volatile int i = 0; i < 100; i++) {
-		uint32_t name = unwind_name_stack(RETURN_ADDRESS(), frames, CHAIN_MAX_FRAMES,
-						  give_new_name, era);
+		uint32_t name = unwind_intern_stack(RETURN_ADDRESS(), frames, CHAIN_MAX_FRAMES,
+						    give_new_name, era);
 
 		g_assert_cmpuint(name, ==, names_given);
 	}

@@ -280,7 +280,7 @@ NOINLINE size_t assert_same_as_libgcc(size_t capacity)
 	g_assert_cmpuint(depth, ==, MIN(reference.depth, capacity));
 	g_assert_cmphex(frames[capacity], ==, 0);
 	g_assert_cmphex(
-		unwind_name_stack(RETURN_ADDRESS(), frames, capacity, hash_frames, capacity), ==,
+		unwind_intern_stack(RETURN_ADDRESS(), frames, capacity, hash_frames, capacity), ==,
 		hash_frames(reference.frames, depth, false));
 	return depth;
 }

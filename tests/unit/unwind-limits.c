@@ -97,7 +97,7 @@ static struct {
 static NOINLINE void look(void)
 {
 	seen.return_address = RETURN_ADDRESS();
-	seen.depth = unwind_stack_or_part(RETURN_ADDRESS(), seen.frames, G_N_ELEMENTS(seen.frames),
+	seen.depth = unwind_stack_checked(RETURN_ADDRESS(), seen.frames, G_N_ELEMENTS(seen.frames),
 					  &seen.is_cut);
 	seen.reach = unwind_find_frame(8, 8);
 }

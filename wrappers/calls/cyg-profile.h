@@ -76,7 +76,7 @@ CALLS_INLINE void hook_record_mode(enum calls_mode mode, bool is_exit, struct ca
 	if (caa_likely(mode == CALLS_TICK)) {
 		if (is_exit)
 			calls_record(CALLS_TICK, HOOK_CLOCK, true, hook);
-		else if (caa_unlikely(!calls_try_guessed_tick(hook)))
+		else if (caa_unlikely(!calls_try_predicted_tick(hook)))
 			enter_tick(hook.function, hook.call_site, hook.sp, hook.return_address);
 	} else if (mode == CALLS_PROFILE) {
 		(is_exit ? exit_profile : enter_profile)(hook.function, hook.call_site, hook.sp,

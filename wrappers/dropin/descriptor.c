@@ -140,7 +140,7 @@ static void withdraw(uint32_t *count)
 
 void weft_descriptor_begin_closing(void)
 {
-	if (weft_thread.is_lttngs || weft_thread.closing_depth++)
+	if (weft_thread.is_lttng_thread || weft_thread.closing_depth++)
 		return;
 	for (bool patient = true;; patient = await_zero(&weft_process.opening_threads)) {
 		uatomic_add_return(&weft_process.closing_threads, 1);
@@ -152,13 +152,13 @@ void weft_descriptor_begin_closing(void)
 
 void weft_descriptor_end_closing(void)
 {
-	if (!weft_thread.is_lttngs && --weft_thread.closing_depth == 0)
+	if (!weft_thread.is_lttng_thread && --weft_thread.closing_depth == 0)
 		withdraw(&weft_process.closing_threads);
 }
 
 void weft_descriptor_begin_opening(void)
 {
-	if (!weft_thread.is_lttngs)
+	if (!weft_thread.is_lttng_thread)
 		return;
 	uatomic_add_return(&weft_process.opening_threads, 1);
 	if (!await_zero(&weft_process.closing_threads))
@@ -167,7 +167,7 @@ void weft_descriptor_begin_opening(void)
 
 void weft_descriptor_end_opening(void)
 {
-	if (weft_thread.is_lttngs)
+	if (weft_thread.is_lttng_thread)
 		withdraw(&weft_process.opening_threads);
 }
 
@@ -257,7 +257,7 @@ static bool have_resumed(uint32_t starts, int descriptors, unsigned probes)
 
 bool weft_descriptor_must_hurry(void)
 {
-	return weft_thread.is_lttngs && uatomic_read(&vacating_threads);
+	return weft_thread.is_lttng_thread && uatomic_read(&vacating_threads);
 }
 
 /*

@@ -99,7 +99,7 @@ bool drain_thread_start(void)
 
 	tick_converter_init(&tick_converter, weft_runtime.clock);
 	drain_destroy(drain); /* A child's copy of its parent's. */
-	drain = drain_create(weft_runtime.arena, &weft_runtime.identity, WAY_DROPIN,
+	drain = drain_create(weft_runtime.arena, &weft_runtime.identity, BACKEND_DROPIN,
 			     &tick_converter);
 	drain_lock = 0;
 	if (!drain)

@@ -27,7 +27,7 @@ static void *run_muted(void *start_pointer)
 	struct thread_start start = *(struct thread_start *)start_pointer;
 
 	guard_mute();
-	weft_thread.is_lttngs = true;
+	weft_thread.is_lttng_thread = true;
 	free(start_pointer);
 	start.routine(start.argument);
 	background_never_return();

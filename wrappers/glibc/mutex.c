@@ -46,7 +46,7 @@ static bool agrees_with_glibc(int kind)
 static bool preserves_stamp(int kind)
 {
 	pthread_mutex_t mutex = { .__data.__kind = kind };
-	uint32_t *stamp = lock_stamp_place((uintptr_t)&mutex, LOCK_MUTEX);
+	uint32_t *stamp = lock_stamp_address((uintptr_t)&mutex, LOCK_MUTEX);
 
 	*stamp = UINT32_MAX;
 	return REAL(pthread_mutex_lock)(&mutex) == 0 && *stamp == UINT32_MAX &&

@@ -82,7 +82,7 @@ static bool has_expected_states(pthread_rwlock_t *lock)
 void rwlock_check_assumptions(void)
 {
 	pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
-	uint32_t *stamp = lock_stamp_place((uintptr_t)&lock, LOCK_RWLOCK);
+	uint32_t *stamp = lock_stamp_address((uintptr_t)&lock, LOCK_RWLOCK);
 
 	/* Another library that sees the calls, such as a sanitizer, may not be ready for them yet.
 	 */

@@ -31,7 +31,7 @@ static inline struct allocation allocation_begin_at(size_t size, uintptr_t cfa, 
 		weft_heap_choose(mode, size);
 	}
 	cmm_barrier();
-	return (struct allocation){ mode, nested ? HEAP_PASSED_OVER : heap_choose(mode, size), size,
+	return (struct allocation){ mode, nested ? HEAP_SKIPPED : heap_choose(mode, size), size,
 				    nested };
 }
 
@@ -46,7 +46,7 @@ static inline bool allocation_end(const struct allocation *allocation, const voi
 		return false;
 	cmm_barrier();
 	weft_heap.outer_cfa = 0;
-	if (block && allocation->choice != HEAP_PASSED_OVER && !backend_ignores_caller(caller))
+	if (block && allocation->choice != HEAP_SKIPPED && !backend_ignores_caller(caller))
 		weft_heap_allocated(allocation->mode, allocation->choice, block, allocation->size,
 				    caller);
 	return true;

@@ -29,7 +29,7 @@ static unsigned flags_of(const struct lock_type *type, const void *lock)
 uint64_t lock_hold_start_time(const struct lock_type *type, const void *lock)
 {
 	/* Other processes' waiters are not in our table. */
-	bool needed = waiters_present(waiters_look(lock), lock) || may_be_shared(type, lock);
+	bool needed = waiters_present(waiters_read(lock), lock) || may_be_shared(type, lock);
 
 	return needed ? process_now() : 0;
 }
@@ -42,7 +42,7 @@ void lock_begin_hold(const struct lock_type *type, void *lock, unsigned flags, u
 				   caller,
 				   outer,
 				   since,
-				   .life = stamp ? CMM_LOAD_SHARED(*stamp) : 0,
+				   .generation = stamp ? CMM_LOAD_SHARED(*stamp) : 0,
 				   .kind = type->kind,
 				   .flags = flags | flags_of(type, lock) };
 	bool counted = backend_counts_all_locks() && !backend_ignores_caller(caller);
@@ -78,29 +78,29 @@ static NOINLINE void end_unlisted_hold(const struct lock_type *type, void *lock,
 	unsigned holders = type->releasable_holds ? type->releasable_holds(lock) : 0;
 	int32_t owner = type->owner ? type->owner(lock) : 0;
 	int32_t self = thread_id();
-	int32_t taker = 0;
+	int32_t acquirer = 0;
 
 	if (!holders || owner == self)
 		return;
 	if (CMM_LOAD_SHARED(weft_process.image))
-		taker = weft_holds_take_over(lock, owner, holders, &release->hold);
-	if (!taker)
-		taker = weft_lock_fork_remove(lock, &release->hold.site) ?: owner;
-	release->taker = taker == self ? 0 : taker;
+		acquirer = weft_holds_take_over(lock, owner, holders, &release->hold);
+	if (!acquirer)
+		acquirer = weft_lock_fork_remove(lock, &release->hold.site) ?: owner;
+	release->acquirer = acquirer == self ? 0 : acquirer;
 }
 
 void lock_end_hold(const struct lock_type *type, void *lock, struct release *release)
 {
-	release->taker = 0;
+	release->acquirer = 0;
 	if (!thread_has_slot() || !holds_remove(weft_thread.slot, lock, &release->hold))
 		end_unlisted_hold(type, lock, release);
-	if (caa_unlikely(release->hold.since == HOLD_NEEDS_CARE)) {
+	if (caa_unlikely(release->hold.since == HOLD_SLOW_UNLOCK)) {
 		release->hold.since = 0;
 		weft_lock_life((uintptr_t)lock, type->kind);
 	}
 	if (release->hold.tally)
 		tally_release(&release->hold, process_now());
-	release->look = waiters_look(lock);
+	release->look = waiters_read(lock);
 	release->time = 0;
 }
 
@@ -194,7 +194,8 @@ int lock_hand_off_late(const struct release *release, uintptr_t caller)
 {
 	struct guard guard;
 
-	if (waiters_arrived(release->look, waiters_look_again((const void *)release->hold.lock)) &&
+	if (waiters_arrived(release->look,
+			    waiters_read_after_unlock((const void *)release->hold.lock)) &&
 	    guard_enter_with_slot(&guard)) {
 		weft_handoff(guard.slot, release, caller);
 		guard_leave(&guard);

@@ -101,7 +101,7 @@ WEFT_EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
 		return next_lock(mutex);
 	if (caa_unlikely(classic) || caa_unlikely(!thread_has_slot()) ||
 	    caa_unlikely(backend_counts_all_locks()) || caa_unlikely(!mutex_allows_inline(mutex)) ||
-	    caa_unlikely(waiters_possible(waiters_look(mutex))) ||
+	    caa_unlikely(waiters_possible(waiters_read(mutex))) ||
 	    caa_unlikely(site_is_pass_through(CALLER())) ||
 	    !mutex_trylock_inline(mutex, weft_thread.tid))
 		return acquire_slow(mutex, CALLER());
@@ -171,14 +171,14 @@ WEFT_EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
 
 	struct arena_thread *slot = weft_thread.slot;
 	struct arena_hold *hold = holds_latest(slot);
-	uint64_t look = waiters_look(mutex);
+	uint64_t look = waiters_read(mutex);
 
 	/* A hold has a time if it is counted, shared or waited for. */
 	if (caa_unlikely(hold->lock != (uintptr_t)mutex) || caa_unlikely(hold->since) ||
 	    caa_unlikely(waiters_possible(look)) || caa_unlikely(!mutex_allows_inline(mutex)) ||
 	    !mutex_unlock_inline(mutex, weft_thread.tid))
 		return release_slow(mutex, CALLER());
-	if (caa_unlikely(waiters_look_again(mutex) != look))
+	if (caa_unlikely(waiters_read_after_unlock(mutex) != look))
 		return hand_off_late(mutex, look, CALLER());
 	holds_pop(slot, hold);
 	return 0;

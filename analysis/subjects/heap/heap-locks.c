@@ -91,7 +91,7 @@ static int compare_holds(const void *first, const void *second)
 
 	if (a->address != b->address)
 		return a->address < b->address ? -1 : 1;
-	return (a->life > b->life) - (a->life < b->life);
+	return (a->generation > b->generation) - (a->generation < b->generation);
 }
 
 void heap_locks_add(Heap *heap)

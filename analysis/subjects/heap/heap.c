@@ -19,8 +19,8 @@ static uint64_t group_of(const HeapHold *hold)
 {
 	if (hold->lock.module)
 		return hold->lock.address;
-	return hold->lock.birth
-		       ?: hold->lock.address ^ hold->lock.life * UINT64_C(0x9e3779b97f4a7c15);
+	return hold->lock.init_site
+		       ?: hold->lock.address ^ hold->lock.generation * UINT64_C(0x9e3779b97f4a7c15);
 }
 
 static unsigned hash_hold(const void *hold)
@@ -99,7 +99,7 @@ HeapHold *heap_hold(Heap *heap, const struct lock_identity *lock, uint32_t site)
 	HeapHold wanted = { *lock, site, NULL };
 	HeapHold *hold = g_hash_table_lookup(heap->holds, &wanted);
 
-	if (!hold && !lock->module && !lock->birth &&
+	if (!hold && !lock->module && !lock->init_site &&
 	    g_hash_table_size(heap->holds) >= SINGLE_HOLDS_MAX) {
 		wanted.lock = (struct lock_identity){ .kind = lock->kind };
 		hold = g_hash_table_lookup(heap->holds, &wanted);

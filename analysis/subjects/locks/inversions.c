@@ -5,7 +5,7 @@
 
 static uint64_t node_of(const struct lock_identity *lock)
 {
-	return lock->address ^ lock->life * UINT64_C(0x9e3779b97f4a7c15);
+	return lock->address ^ lock->generation * UINT64_C(0x9e3779b97f4a7c15);
 }
 
 static unsigned hash_order(const void *pointer)

@@ -5,12 +5,12 @@
 /* More buckets than any recording has. */
 #define TALLY_BUCKETS_MAX 1024
 
-#define read_lock(event, name)                                                  \
-	((struct lock_identity){ .address = event_number(event, name),          \
-				 .module = event_number(event, name "_module"), \
-				 .birth = event_number(event, name "_birth"),   \
-				 .life = event_number(event, name "_life"),     \
-				 .kind = event_number(event, name "_kind"),     \
+#define read_lock(event, name)                                                    \
+	((struct lock_identity){ .address = event_number(event, name),            \
+				 .module = event_number(event, name "_module"),   \
+				 .init_site = event_number(event, name "_birth"), \
+				 .generation = event_number(event, name "_life"), \
+				 .kind = event_number(event, name "_kind"),       \
 				 .flags = event_number(event, name "_flags") })
 
 static SharedLocks *get_shared(const struct reading *reading)

@@ -325,11 +325,11 @@ static void finish_namesakes(void *pointer)
 static char *identify(Image *image, const LockOrigin *origin, const LockName *name)
 {
 	const struct lock_identity *lock = &origin->lock;
-	const Frame *birth = name->born_at ? name->born_at->frames[0] : NULL;
+	const Frame *init_site = name->born_at ? name->born_at->frames[0] : NULL;
 	const Binary *binary =
-		birth ? birth->binary
-		      : image_locate(image, (RawFrame){ lock->address, lock->module }).binary;
-	const char *file = birth ? birth->place.file : name->file;
+		init_site ? init_site->binary
+			  : image_locate(image, (RawFrame){ lock->address, lock->module }).binary;
+	const char *file = init_site ? init_site->place.file : name->file;
 	const void *scope = binary ? (const void *)binary : image->process->host;
 
 	return g_strdup_printf("%d %d %s %s:%u %p", lock->kind, !!(lock->flags & LOCK_SHARED),

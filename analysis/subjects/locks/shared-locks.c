@@ -76,18 +76,18 @@ static uint32_t adopt_stack(SharedLocks *shared, const Image *from, uint32_t id)
 /* Two processes may have different locks at one address, so the life goes into its unused bits. */
 static void adopt_lock(SharedLocks *shared, const Image *from, struct lock_identity *lock)
 {
-	void *life = GUINT_TO_POINTER(lock->life);
+	void *generation = GUINT_TO_POINTER(lock->generation);
 
-	if (!g_hash_table_contains(shared->addresses, life)) {
+	if (!g_hash_table_contains(shared->addresses, generation)) {
 		uint64_t number = g_hash_table_size(shared->addresses);
 
 		g_hash_table_insert(
-			shared->addresses, life,
+			shared->addresses, generation,
 			GSIZE_TO_POINTER((lock->address & ADDRESS_MASK) | number << 48));
 	}
-	lock->address = GPOINTER_TO_SIZE(g_hash_table_lookup(shared->addresses, life));
+	lock->address = GPOINTER_TO_SIZE(g_hash_table_lookup(shared->addresses, generation));
 	lock->module = MODULE_ID_NONE;
-	lock->birth = adopt_stack(shared, from, lock->birth);
+	lock->init_site = adopt_stack(shared, from, lock->init_site);
 }
 
 void shared_locks_add(SharedLocks *shared, Image *from, StepKind kind, int32_t tid,

@@ -11,7 +11,7 @@ typedef struct SharedLocks SharedLocks;
 
 static inline bool lock_is_shared(const struct lock_identity *lock)
 {
-	return lock->flags & LOCK_SHARED && lock->life;
+	return lock->flags & LOCK_SHARED && lock->generation;
 }
 
 /* Its rows will carry @first's process. */
