@@ -5,18 +5,18 @@
 
 static void announce(int32_t tid, const char *name)
 {
-	struct naming naming = { .type = RECORD_THREAD_NAME, .tid = tid };
+	struct name_entry name_entry = { .type = RECORD_THREAD_NAME, .tid = tid };
 	struct guard guard;
 
 	if (!guard_enter(&guard))
 		return;
 
-	void *entry = guard.slot ? ring_reserve(&guard.slot->ring, sizeof naming) : NULL;
+	void *entry = guard.slot ? ring_reserve(&guard.slot->ring, sizeof name_entry) : NULL;
 
 	if (entry) {
-		memcpy(naming.name, name, strnlen(name, sizeof naming.name - 1));
-		memcpy(entry, &naming, sizeof naming);
-		ring_commit(&guard.slot->ring, sizeof naming);
+		memcpy(name_entry.name, name, strnlen(name, sizeof name_entry.name - 1));
+		memcpy(entry, &name_entry, sizeof name_entry);
+		ring_commit(&guard.slot->ring, sizeof name_entry);
 	}
 	guard_leave(&guard);
 }

@@ -44,7 +44,7 @@ enum record_type {
 };
 
 /* Puts a thread that was given a name in the trace, even if it goes on to record nothing. */
-struct naming {
+struct name_entry {
 	uint8_t type;
 	int32_t tid;
 	char name[THREAD_NAME_SIZE];

@@ -47,15 +47,15 @@ static void pass_on(struct drain *drain, int32_t tid, struct record *record)
 
 static size_t read_thread_name(struct drain *drain, const uint64_t *words, size_t count)
 {
-	struct naming naming;
+	struct name_entry name_entry;
 
-	if (count * 8 < sizeof naming)
+	if (count * 8 < sizeof name_entry)
 		return 0;
-	memcpy(&naming, words, sizeof naming);
+	memcpy(&name_entry, words, sizeof name_entry);
 	cmm_barrier(); /* As in ring_reader_copy(). */
-	naming.name[sizeof naming.name - 1] = '\0';
-	drain_emit(drain, thread, drain->now, naming.tid, naming.name);
-	return sizeof naming / 8;
+	name_entry.name[sizeof name_entry.name - 1] = '\0';
+	drain_emit(drain, thread, drain->now, name_entry.tid, name_entry.name);
+	return sizeof name_entry / 8;
 }
 
 static size_t read_entries(struct drain *drain, int index, const uint64_t *words, size_t count)

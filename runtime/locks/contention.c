@@ -135,8 +135,9 @@ static void write_late(struct arena_thread *slot, struct record *handoff, uint64
 void weft_handoff(struct arena_thread *slot, const struct release *release, uintptr_t caller)
 {
 	const void *lock = (const void *)release->hold.lock;
-	uint64_t late =
-		waiters_arrived(release->look, waiters_read_after_unlock(lock)) ? process_now() : 0;
+	uint64_t late = waiters_arrived(release->waiters_before, waiters_read_after_unlock(lock))
+				? process_now()
+				: 0;
 
 	if (!release->time && !late)
 		return;

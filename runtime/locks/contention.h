@@ -33,8 +33,8 @@ WEFT_SHARED uint64_t weft_site_with_callers(struct arena_thread *slot, uintptr_t
 struct release {
 	struct arena_hold hold;
 	int32_t acquirer; /* The thread that took the lock, if that is another one; else 0. */
-	uint64_t look;    /* At the waiters, before the unlock. */
-	uint64_t time;    /* 0 if nobody was waiting then. */
+	uint64_t waiters_before; /* At the waiters, before the unlock. */
+	uint64_t time;           /* 0 if nobody was waiting then. */
 };
 
 /* After an unlock: records the hand-off if anybody waited, however late they came. */

@@ -43,9 +43,9 @@ static inline uint64_t waiters_read_after_unlock(const void *lock)
 }
 
 /* False means that nobody waits for any lock of the bucket. */
-static inline bool waiters_possible(uint64_t look)
+static inline bool waiters_possible(uint64_t waiters_before)
 {
-	return look & WAITERS_COUNT_MASK;
+	return waiters_before & WAITERS_COUNT_MASK;
 }
 
 static inline uint64_t waiters_tag(const void *lock)
@@ -54,11 +54,12 @@ static inline uint64_t waiters_tag(const void *lock)
 }
 
 /* Spares a busy lock the hand-offs of another that merely shares its bucket. */
-static inline bool waiters_present(uint64_t look, const void *lock)
+static inline bool waiters_present(uint64_t waiters_before, const void *lock)
 {
-	uint64_t tag = look & WAITERS_TAG_MASK;
+	uint64_t tag = waiters_before & WAITERS_TAG_MASK;
 
-	return waiters_possible(look) && (tag == waiters_tag(lock) || tag == WAITERS_TAG_MIXED);
+	return waiters_possible(waiters_before) &&
+	       (tag == waiters_tag(lock) || tag == WAITERS_TAG_MIXED);
 }
 
 static inline bool waiters_arrived(uint64_t before, uint64_t after)

@@ -26,7 +26,8 @@ static void after_wait(pthread_mutex_t *mutex, const struct release *release, ui
 {
 	struct guard guard;
 
-	if ((release->time || waiters_arrived(release->look, waiters_read_after_unlock(mutex))) &&
+	if ((release->time ||
+	     waiters_arrived(release->waiters_before, waiters_read_after_unlock(mutex))) &&
 	    guard_enter_with_slot(&guard)) {
 		weft_handoff_after_wait(guard.slot, release, caller);
 		guard_leave(&guard);

@@ -35,10 +35,10 @@ int idle_wait_wake(void *object, enum lock_kind kind, unsigned flags, int (*wake
 		   uintptr_t caller)
 {
 	struct release release = { .hold = { (uintptr_t)object, .kind = kind, .flags = flags },
-				   .look = waiters_read(object) };
+				   .waiters_before = waiters_read(object) };
 	struct guard guard;
 
-	if (!waiters_present(release.look, object) || !guard_enter_with_slot(&guard))
+	if (!waiters_present(release.waiters_before, object) || !guard_enter_with_slot(&guard))
 		return wake(object);
 	release.time = process_now();
 

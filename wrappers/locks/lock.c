@@ -100,7 +100,7 @@ void lock_end_hold(const struct lock_type *type, void *lock, struct release *rel
 	}
 	if (release->hold.tally)
 		tally_release(&release->hold, process_now());
-	release->look = waiters_read(lock);
+	release->waiters_before = waiters_read(lock);
 	release->time = 0;
 }
 
@@ -110,7 +110,7 @@ bool lock_is_awaited(const struct lock_type *type, const struct release *release
 
 	if (type->stays_locked && type->stays_locked(lock))
 		return false;
-	return waiters_present(release->look, lock) ||
+	return waiters_present(release->waiters_before, lock) ||
 	       (release->hold.flags & LOCK_SHARED && type->has_waiters(lock));
 }
 
@@ -194,7 +194,7 @@ int lock_hand_off_late(const struct release *release, uintptr_t caller)
 {
 	struct guard guard;
 
-	if (waiters_arrived(release->look,
+	if (waiters_arrived(release->waiters_before,
 			    waiters_read_after_unlock((const void *)release->hold.lock)) &&
 	    guard_enter_with_slot(&guard)) {
 		weft_handoff(guard.slot, release, caller);

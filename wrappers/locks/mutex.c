@@ -152,9 +152,10 @@ static NOINLINE int release_slow(pthread_mutex_t *mutex, uintptr_t caller)
 }
 
 /* The hold is still in the list. */
-static NOINLINE int hand_off_late(pthread_mutex_t *mutex, uint64_t look, uintptr_t caller)
+static NOINLINE int hand_off_late(pthread_mutex_t *mutex, uint64_t waiters_before, uintptr_t caller)
 {
-	struct release release = { .hold.lock = (uintptr_t)mutex, .look = look };
+	struct release release = { .hold.lock = (uintptr_t)mutex,
+				   .waiters_before = waiters_before };
 
 	holds_remove(weft_thread.slot, mutex, &release.hold);
 	return lock_hand_off_late(&release, caller);
@@ -171,15 +172,16 @@ WEFT_EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
 
 	struct arena_thread *slot = weft_thread.slot;
 	struct arena_hold *hold = holds_latest(slot);
-	uint64_t look = waiters_read(mutex);
+	uint64_t waiters_before = waiters_read(mutex);
 
 	/* A hold has a time if it is counted, shared or waited for. */
 	if (caa_unlikely(hold->lock != (uintptr_t)mutex) || caa_unlikely(hold->since) ||
-	    caa_unlikely(waiters_possible(look)) || caa_unlikely(!mutex_allows_inline(mutex)) ||
+	    caa_unlikely(waiters_possible(waiters_before)) ||
+	    caa_unlikely(!mutex_allows_inline(mutex)) ||
 	    !mutex_unlock_inline(mutex, weft_thread.tid))
 		return release_slow(mutex, CALLER());
-	if (caa_unlikely(waiters_read_after_unlock(mutex) != look))
-		return hand_off_late(mutex, look, CALLER());
+	if (caa_unlikely(waiters_read_after_unlock(mutex) != waiters_before))
+		return hand_off_late(mutex, waiters_before, CALLER());
 	holds_pop(slot, hold);
 	return 0;
 }
