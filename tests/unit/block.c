@@ -54,7 +54,7 @@ static void test_round_trip(void)
 	}
 }
 
-/* Worked out from docs/trace-format.md. Traces that exist depend on it. */
+/* These bytes were worked out from docs/formats.md. Existing traces depend on them. */
 static void test_known_bytes(void)
 {
 	static const uint8_t expected[] = { 0x1e, 0x00, 0x65, 0x80, 0x20, 0x07,

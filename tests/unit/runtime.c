@@ -9,6 +9,7 @@
 #include "runtime/core/stack-table.h"
 #include "runtime/locks/holds.h"
 #include "runtime/locks/waiters.h"
+#include "runtime/start/init.h"
 #include "tests/unit/seeded.h"
 #include "weft/handover.h"
 
@@ -393,7 +394,7 @@ static void test_handover_counts_filters(void)
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
-	g_assert_true(process_init(argc, argv, CLOCK_SOURCE_MONOTONIC));
+	g_assert_true(runtime_init(argc, argv, CLOCK_SOURCE_MONOTONIC));
 	g_test_add_func("/ring/keeps-order", test_ring_keeps_order);
 	g_test_add_func("/ring/counts-what-it-drops", test_ring_counts_what_it_drops);
 	g_test_add_func("/ring/reader-survives-nonsense", test_ring_reader_survives_nonsense);
