@@ -10,9 +10,8 @@
 #define PROBES_WEFT_H
 
 #include <lttng/tracepoint.h>
+#include <stdbool.h>
 
-#include "probes/drain/calls-drain.h"
-#include "probes/drain/cpu-drain.h"
 #include "probes/origin.h"
 #include "probes/tally-delta.h"
 #include "weft/arena.h"

@@ -6,12 +6,15 @@
 
 #include "runtime/bypass/bypass.h"
 #include "runtime/start/handover.h"
+#include "wrappers/glibc/mutex.h"
 #include "wrappers/glibc/real.h"
+#include "wrappers/glibc/rwlock.h"
 
 /* A library of the drop-in has only one group of wrappers. The others' functions are NULL there. */
 #define OPTIONAL(function) __attribute__((weak, visibility("hidden"))) __typeof__(function) function
 
 OPTIONAL(handover_start);
+OPTIONAL(rwlock_check_assumptions);
 OPTIONAL(mutex_check_assumptions);
 OPTIONAL(operators_resolve);
 OPTIONAL(hook_init);
@@ -23,6 +26,8 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 	real_resolve();
 	if (operators_resolve)
 		operators_resolve();
+	if (rwlock_check_assumptions)
+		rwlock_check_assumptions();
 	if (mutex_check_assumptions)
 		mutex_check_assumptions();
 	if (hook_init)

@@ -4,9 +4,6 @@
  */
 #pragma once
 
-/* Decides whether mutexes may be taken and released inline. */
-void mutex_check_assumptions(void);
-
 /* Finds C++'s operators. It must run before anything can be loaded with dlopen. */
 void operators_resolve(void);
 

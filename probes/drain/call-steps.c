@@ -84,17 +84,17 @@ static void put_overhead(struct drain *drain, struct drained_thread *thread, uin
 static void put_pending(struct drain *drain, int index, uint32_t count)
 {
 	struct drained_thread *thread = &drain->threads[index];
-	struct pending_call *held = drain->calls.held[index];
+	struct pending_call *pending = drain->calls.pending[index];
 
 	if (!count)
 		return;
 	for (uint32_t i = 0; i < count; i++) {
 		put_overhead(drain, thread, 0);
-		put_call(drain, thread, held[i].time, false, held[i].path);
-		thread->calls.dropped_calls = held[i].dropped_calls;
+		put_call(drain, thread, pending[i].time, false, pending[i].path);
+		thread->calls.dropped_calls = pending[i].dropped_calls;
 	}
-	thread->calls.held -= count;
-	memmove(held, held + count, thread->calls.held * sizeof *held);
+	thread->calls.pending -= count;
+	memmove(pending, pending + count, thread->calls.pending * sizeof *pending);
 }
 
 static bool is_short(const struct drain *drain, const struct pending_call *call, uint64_t time)
@@ -106,15 +106,15 @@ static bool is_short(const struct drain *drain, const struct pending_call *call,
 static bool drop_if_short(struct drain *drain, int index, uint64_t time)
 {
 	struct drained_thread_calls *thread = &drain->threads[index].calls;
-	struct pending_call *held = drain->calls.held[index];
+	struct pending_call *pending = drain->calls.pending[index];
 
-	if (!thread->held || !is_short(drain, &held[thread->held - 1], time))
+	if (!thread->pending || !is_short(drain, &pending[thread->pending - 1], time))
 		return false;
 
-	uint32_t calls = held[--thread->held].dropped_calls + 1;
+	uint32_t calls = pending[--thread->pending].dropped_calls + 1;
 
-	if (thread->held)
-		held[thread->held - 1].dropped_calls += calls;
+	if (thread->pending)
+		pending[thread->pending - 1].dropped_calls += calls;
 	else
 		thread->dropped_calls += calls;
 	return true;
@@ -125,52 +125,54 @@ static void filter_call(struct drain *drain, int index, uint64_t time, bool is_e
 	struct drained_thread *thread = &drain->threads[index];
 
 	if (!is_exit) {
-		if (thread->calls.held == PENDING_CALLS_MAX)
+		if (thread->calls.pending == PENDING_CALLS_MAX)
 			put_pending(drain, index, PENDING_CALLS_MAX / 2);
-		drain->calls.held[index][thread->calls.held++] =
+		drain->calls.pending[index][thread->calls.pending++] =
 			(struct pending_call){ time, path, 0 };
 	} else if (!drop_if_short(drain, index, time)) {
-		put_pending(drain, index, thread->calls.held);
+		put_pending(drain, index, thread->calls.pending);
 		put_overhead(drain, thread, 0);
 		put_call(drain, thread, time, true, path);
 	}
 }
 
-static bool is_at(const struct drain *drain, int index, struct call_position place)
+static bool is_at(const struct drain *drain, int index, struct call_position target)
 {
 	const struct drained_thread_calls *thread = &drain->threads[index].calls;
-	uint32_t path = thread->held ? drain->calls.held[index][thread->held - 1].path
-				     : thread->position.path;
+	uint32_t path = thread->pending ? drain->calls.pending[index][thread->pending - 1].path
+					: thread->position.path;
 
-	return place.path == path && place.depth == thread->position.depth + thread->held;
+	return target.path == path && target.depth == thread->position.depth + thread->pending;
 }
 
-static void move_to_position(struct drain *drain, int index, struct call_position place,
+static void move_to_position(struct drain *drain, int index, struct call_position target,
 			     uint64_t overhead_ticks)
 {
 	struct drained_thread *thread = &drain->threads[index];
 	uint64_t time = tick_converter_ns(drain->tick_converter, thread->calls.ticks);
 	uint64_t overhead_ns = tick_converter_duration_ns(drain->tick_converter, overhead_ticks);
 
-	while (place.depth < thread->calls.position.depth + thread->calls.held &&
+	while (target.depth < thread->calls.position.depth + thread->calls.pending &&
 	       drop_if_short(drain, index, time))
 		;
-	if (is_at(drain, index, place)) {
+	if (is_at(drain, index, target)) {
 		/* With a minimum duration, it is counted as so many calls that were left out. */
 		uint64_t calls = overhead_ns * PS_PER_NS / 2 / MAX(drain->calls.hook_ps, 1);
 
-		if (thread->calls.held)
-			drain->calls.held[index][thread->calls.held - 1].dropped_calls += calls;
+		if (thread->calls.pending)
+			drain->calls.pending[index][thread->calls.pending - 1].dropped_calls +=
+				calls;
 		else if (drain->calls.shortest_ns)
 			thread->calls.dropped_calls += calls;
 		else
 			put_overhead(drain, thread, overhead_ns);
 		return;
 	}
-	put_pending(drain, index, thread->calls.held);
+	put_pending(drain, index, thread->calls.pending);
 	put_overhead(drain, thread, overhead_ns);
-	put_step(drain, thread, time, (struct call_step){ STEP_JUMP, 0, place.path, place.depth });
-	thread->calls.position = place;
+	put_step(drain, thread, time,
+		 (struct call_step){ STEP_JUMP, 0, target.path, target.depth });
+	thread->calls.position = target;
 }
 
 /*
@@ -182,11 +184,11 @@ static size_t put_calls_fast(struct drain *drain, struct drained_thread_calls *t
 			     const uint64_t *words, size_t count)
 {
 	struct block *block = &drain->calls.steps;
-	const struct tick_converter *tick_converter = drain->tick_converter;
-	bool is_ns = tick_converter->source == CLOCK_SOURCE_MONOTONIC;
-	const struct anchor from = is_ns ? (struct anchor){ 0 } : tick_converter->from;
-	const uint64_t length = is_ns ? INT64_MAX : tick_converter->length_ticks;
-	const double ns_per_tick = tick_converter->ns_per_tick;
+	const struct tick_converter *converter = drain->tick_converter;
+	bool is_ns = converter->source == CLOCK_SOURCE_MONOTONIC;
+	const struct anchor from = is_ns ? (struct anchor){ 0 } : converter->from;
+	const uint64_t length = is_ns ? INT64_MAX : converter->length_ticks;
+	const double ns_per_tick = converter->ns_per_tick;
 	const uint8_t *limit = (uint8_t *)block->words + BLOCK_SIZE_MAX - CALL_STEP_SIZE_MAX;
 	uint8_t *out = block_end(block);
 	struct call_position position = thread->position;
@@ -261,22 +263,22 @@ size_t call_steps_read(struct drain *drain, int index, const uint64_t *words, si
 void call_steps_flush(struct drain *drain, int index, bool last)
 {
 	struct drained_thread *thread = &drain->threads[index];
-	const struct pending_call *held = drain->calls.held[index];
+	const struct pending_call *pending = drain->calls.pending[index];
 	const struct call_position *position = &thread->calls.position;
 	uint32_t old = 0;
 
 	/* The exit may be on its way if the thread was busy when this pass began, or is now. */
-	while (old < thread->calls.held &&
-	       !is_short(drain, &held[old], last ? drain->now : thread->published_until))
+	while (old < thread->calls.pending &&
+	       !is_short(drain, &pending[old], last ? drain->now : thread->published_until))
 		old++;
 	put_pending(drain, index, old);
-	thread->pending_since = thread->calls.held && !last ? held[0].time : 0;
+	thread->pending_since = thread->calls.pending && !last ? pending[0].time : 0;
 	if (last)
 		put_overhead(drain, thread, 0);
 	/* A thread that stays in one function has to be in every epoch too. */
 	if (position->depth && thread->calls.position_epoch != drain->epoch &&
 	    !drain->calls.steps.size) {
-		uint64_t time = thread->calls.held ? held[0].time : thread->published_until;
+		uint64_t time = thread->calls.pending ? pending[0].time : thread->published_until;
 
 		calls_drain_read_mode(drain);
 		definitions_ensure_thread(drain, index);

@@ -28,29 +28,27 @@ static struct call_chunk *owned_chunk(struct drain *drain, int index, uint32_t n
 	return CMM_LOAD_SHARED(chunk->owner) == index ? chunk : NULL;
 }
 
-static void flush(const struct tally_pass *tally_pass)
+static void flush(const struct tally_pass *pass)
 {
-	struct drain *drain = tally_pass->drain;
+	struct drain *drain = pass->drain;
 	struct drain_calls *calls = &drain->calls;
 
 	if (!calls->tallies.size)
 		return;
-	definitions_ensure_thread(drain, tally_pass->index);
+	definitions_ensure_thread(drain, pass->index);
 	calls_drain_flush_paths(drain);
 	calls->tallies.time = drain->now;
-	drain_emit_block(drain, call_tallies, &calls->tallies,
-			 drain->threads[tally_pass->index].tid,
-			 MAX(calls->tallies_emitted_at, drain->started), tally_pass->sampled,
-			 tally_pass->sampled ? 0 : calls->hook_ps);
+	drain_emit_block(drain, call_tallies, &calls->tallies, drain->threads[pass->index].tid,
+			 MAX(calls->tallies_emitted_at, drain->started), pass->sampled,
+			 pass->sampled ? 0 : calls->hook_ps);
 }
 
 /* A function that blocks, or never returns, has time that no hook has given it yet. */
-static uint64_t unattributed_ticks(const struct tally_pass *tally_pass,
-				   const struct call_tally *tally)
+static uint64_t unattributed_ticks(const struct tally_pass *pass, const struct call_tally *tally)
 {
-	struct drain *drain = tally_pass->drain;
+	struct drain *drain = pass->drain;
 	const struct arena_calls *shared = &drain->arena->calls;
-	const struct arena_thread_calls *thread = &drain->arena->threads[tally_pass->index].calls;
+	const struct arena_thread_calls *thread = &drain->arena->threads[pass->index].calls;
 	uintptr_t offset = (const char *)tally - (const char *)shared->chunks;
 
 	/* These pair with the barriers in calls_bill(). */
@@ -61,37 +59,36 @@ static uint64_t unattributed_ticks(const struct tally_pass *tally_pass,
 
 	uint64_t since = tick_converter_ns(drain->tick_converter, CMM_LOAD_SHARED(thread->since));
 
-	return since < drain->now
-		       ? (uint64_t)((double)(drain->now - since) / tally_pass->ns_per_tick)
-		       : 0;
+	return since < drain->now ? (uint64_t)((double)(drain->now - since) / pass->ns_per_tick)
+				  : 0;
 }
 
-static void pack_tally(struct tally_pass *tally_pass, const struct call_tally *shared,
-		       struct emitted_tally *taken)
+static void pack_tally(struct tally_pass *pass, const struct call_tally *shared,
+		       struct emitted_tally *emitted)
 {
-	struct block *block = &tally_pass->drain->calls.tallies;
-	uint64_t calls = CMM_LOAD_SHARED(shared->calls) - taken->calls;
+	struct block *block = &pass->drain->calls.tallies;
+	uint64_t calls = CMM_LOAD_SHARED(shared->calls) - emitted->calls;
 	uint64_t time = CMM_LOAD_SHARED(shared->time);
 
-	time += unattributed_ticks(tally_pass, shared) - taken->time;
+	time += unattributed_ticks(pass, shared) - emitted->time;
 	/* Having counted a stretch early, the drain may be ahead for a while. */
 	if ((int64_t)time < 0)
 		time = 0;
 	if (!calls && !time)
 		return;
-	taken->calls += calls;
-	taken->time += time;
+	emitted->calls += calls;
+	emitted->time += time;
 
 	struct call_tally tally = *shared;
 
 	cmm_barrier();
-	if (tally.ticked != tally_pass->sampled || block->size + TALLY_SIZE_MAX > BLOCK_SIZE_MAX)
-		flush(tally_pass);
-	tally_pass->sampled = tally.ticked;
-	calls_drain_define(tally_pass->drain, tally.path % CALL_PATHS);
-	calls_drain_define(tally_pass->drain, tally.from % CALL_PATHS);
+	if (tally.ticked != pass->sampled || block->size + TALLY_SIZE_MAX > BLOCK_SIZE_MAX)
+		flush(pass);
+	pass->sampled = tally.ticked;
+	calls_drain_define(pass->drain, tally.path % CALL_PATHS);
+	calls_drain_define(pass->drain, tally.from % CALL_PATHS);
 	if (!tally.ticked)
-		time = tick_converter_duration_ns(tally_pass->drain->tick_converter, time);
+		time = tick_converter_duration_ns(pass->drain->tick_converter, time);
 
 	uint8_t *start = block_end(block);
 	uint8_t *end = block_put_number(start, tally.path % CALL_PATHS);
@@ -100,16 +97,16 @@ static void pack_tally(struct tally_pass *tally_pass, const struct call_tally *s
 	block->size += block_put_number(block_put_number(end, calls), time) - start;
 }
 
-static void pack_chunk(struct tally_pass *tally_pass, const struct call_chunk *chunk)
+static void pack_chunk(struct tally_pass *pass, const struct call_chunk *chunk)
 {
-	struct drain *drain = tally_pass->drain;
-	struct emitted_tally *taken = drain->calls.taken[chunk - drain->arena->calls.chunks];
+	struct drain *drain = pass->drain;
+	struct emitted_tally *emitted = drain->calls.emitted[chunk - drain->arena->calls.chunks];
 	size_t used = CMM_LOAD_SHARED(chunk->used);
 
 	/* Pairs with the barrier in the runtime's claim_tally(). */
 	cmm_smp_rmb();
 	for (size_t i = 0; i < MIN(used, CHUNK_TALLIES); i++)
-		pack_tally(tally_pass, &chunk->tallies[i], &taken[i]);
+		pack_tally(pass, &chunk->tallies[i], &emitted[i]);
 }
 
 void call_tallies_emit(struct drain *drain, int index)
@@ -117,15 +114,14 @@ void call_tallies_emit(struct drain *drain, int index)
 	uint32_t number = CMM_LOAD_SHARED(drain->arena->threads[index].calls.first_chunk);
 	uint64_t bytes_before = drain->bytes_in_epoch;
 	uint64_t rate_ns = tick_converter_duration_ns(drain->tick_converter, RATE_TICKS);
-	struct tally_pass tally_pass = { drain, index, (double)MAX(rate_ns, 1) / RATE_TICKS,
-					 false };
+	struct tally_pass pass = { drain, index, (double)MAX(rate_ns, 1) / RATE_TICKS, false };
 	const struct call_chunk *chunk;
 
 	for (size_t i = 0; i < CALL_CHUNKS && (chunk = owned_chunk(drain, index, number)); i++) {
-		pack_chunk(&tally_pass, chunk);
+		pack_chunk(&pass, chunk);
 		number = CMM_LOAD_SHARED(chunk->next);
 	}
-	flush(&tally_pass);
+	flush(&pass);
 	/* A new epoch would only make the next round larger. */
 	drain->bytes_in_epoch = bytes_before;
 }
@@ -141,7 +137,7 @@ void call_tallies_release(struct drain *drain, int index)
 
 		number = uatomic_xchg(&chunk->next, 0);
 		chunk->used = 0;
-		memset(drain->calls.taken[released], 0, sizeof drain->calls.taken[released]);
+		memset(drain->calls.emitted[released], 0, sizeof drain->calls.emitted[released]);
 		bitmap_release(drain->arena->calls.chunks_used, released);
 	}
 }

@@ -25,7 +25,7 @@ struct drained_thread_calls {
 	uint64_t time;  /* Of the last step that was passed on. */
 	struct call_position position;
 	uint32_t position_epoch; /* The last epoch that has the position. */
-	uint32_t held;
+	uint32_t pending;
 	uint64_t dropped_calls; /* Calls since the last step. */
 	uint64_t lost;
 };
@@ -50,8 +50,8 @@ struct drain_calls {
 
 	uint32_t highest_path_defined;
 	uint64_t paths_defined[BITMAP_WORDS(CALL_PATHS)];
-	struct emitted_tally taken[CALL_CHUNKS][CHUNK_TALLIES];
-	struct pending_call held[ARENA_THREADS][PENDING_CALLS_MAX];
+	struct emitted_tally emitted[CALL_CHUNKS][CHUNK_TALLIES];
+	struct pending_call pending[ARENA_THREADS][PENDING_CALLS_MAX];
 };
 
 /* calls-drain.c */

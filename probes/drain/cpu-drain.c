@@ -10,7 +10,7 @@
 
 #define CLOCK_INTERVAL_NS (250 * NS_PER_MS)
 
-static void pass_on(struct drain *drain, int index, const struct cpu_sample *sample)
+static void emit_sample(struct drain *drain, int index, const struct cpu_sample *sample)
 {
 	definitions_ensure_thread(drain, index);
 	definitions_ensure_module(drain, sample->module);
@@ -37,7 +37,7 @@ static void read_samples(struct drain *drain, int index)
 		struct cpu_sample sample = shared->queue[*tail % CPU_QUEUE_SIZE];
 
 		cmm_barrier(); /* Or the compiler might read the queue again, not the copy. */
-		pass_on(drain, index, &sample);
+		emit_sample(drain, index, &sample);
 	}
 	cmm_smp_mb();
 	CMM_STORE_SHARED(shared->tail, head);

@@ -21,7 +21,7 @@ static void pack(struct drain *drain, int32_t tid, const struct record *record)
 		block_put(&drain->lock_block_state, block_end(block), record) - block_end(block);
 }
 
-static void pass_on(struct drain *drain, int32_t tid, struct record *record)
+static void emit_record(struct drain *drain, int32_t tid, struct record *record)
 {
 	definitions_ensure_record(drain, record);
 	if (record->flags & RECORD_EMITTED) {
@@ -67,7 +67,7 @@ static size_t read_entries(struct drain *drain, int index, const uint64_t *words
 	size_t taken = ring_reader_copy(words, count, &record);
 
 	if (taken)
-		pass_on(drain, drain->threads[index].tid, &record);
+		emit_record(drain, drain->threads[index].tid, &record);
 	return taken;
 }
 

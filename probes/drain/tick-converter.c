@@ -21,82 +21,79 @@ static struct anchor read_clocks(enum clock_source source)
 	return best;
 }
 
-static struct anchor anchor_at(const struct tick_converter *tick_converter, uint64_t number)
+static struct anchor anchor_at(const struct tick_converter *converter, uint64_t number)
 {
-	return tick_converter->anchors[number % TICK_CONVERTER_ANCHORS];
+	return converter->anchors[number % TICK_CONVERTER_ANCHORS];
 }
 
-static struct anchor newest(const struct tick_converter *tick_converter)
+static struct anchor newest(const struct tick_converter *converter)
 {
-	return anchor_at(tick_converter, tick_converter->count - 1);
+	return anchor_at(converter, converter->count - 1);
 }
 
-void tick_converter_add_anchor(struct tick_converter *tick_converter, struct anchor anchor)
+void tick_converter_add_anchor(struct tick_converter *converter, struct anchor anchor)
 {
-	if (tick_converter->count == 0)
-		tick_converter->first = anchor;
-	else if (anchor.ticks <= newest(tick_converter).ticks ||
-		 anchor.ns <= newest(tick_converter).ns)
+	if (converter->count == 0)
+		converter->first = anchor;
+	else if (anchor.ticks <= newest(converter).ticks || anchor.ns <= newest(converter).ns)
 		return;
-	tick_converter->anchors[tick_converter->count++ % TICK_CONVERTER_ANCHORS] = anchor;
+	converter->anchors[converter->count++ % TICK_CONVERTER_ANCHORS] = anchor;
 }
 
-uint64_t tick_converter_now(struct tick_converter *tick_converter)
+uint64_t tick_converter_now(struct tick_converter *converter)
 {
-	if (tick_converter->source == CLOCK_SOURCE_MONOTONIC)
+	if (converter->source == CLOCK_SOURCE_MONOTONIC)
 		return clock_monotonic_ns();
 
-	struct anchor now = read_clocks(tick_converter->source);
+	struct anchor now = read_clocks(converter->source);
 
 	/* The counter starts again after some machines have slept. */
-	if (tick_converter->count && now.ticks < newest(tick_converter).ticks &&
-	    now.ns > newest(tick_converter).ns + NS_PER_MS)
-		*tick_converter = (struct tick_converter){ .source = tick_converter->source };
-	tick_converter_add_anchor(tick_converter, now);
-	return newest(tick_converter).ns;
+	if (converter->count && now.ticks < newest(converter).ticks &&
+	    now.ns > newest(converter).ns + NS_PER_MS)
+		*converter = (struct tick_converter){ .source = converter->source };
+	tick_converter_add_anchor(converter, now);
+	return newest(converter).ns;
 }
 
-void tick_converter_init(struct tick_converter *tick_converter, enum clock_source source)
+void tick_converter_init(struct tick_converter *converter, enum clock_source source)
 {
-	*tick_converter = (struct tick_converter){ .source = source };
-	tick_converter_now(tick_converter);
+	*converter = (struct tick_converter){ .source = source };
+	tick_converter_now(converter);
 }
 
-uint64_t tick_converter_duration_ns(const struct tick_converter *tick_converter, uint64_t ticks)
+uint64_t tick_converter_duration_ns(const struct tick_converter *converter, uint64_t ticks)
 {
-	if (tick_converter->count < 2)
+	if (converter->count < 2)
 		return ticks;
 
-	double rate = (double)(newest(tick_converter).ns - tick_converter->first.ns) /
-		      (double)(newest(tick_converter).ticks - tick_converter->first.ticks);
+	double rate = (double)(newest(converter).ns - converter->first.ns) /
+		      (double)(newest(converter).ticks - converter->first.ticks);
 
 	return (uint64_t)((double)(ticks % (1ULL << 56)) * rate);
 }
 
-uint64_t tick_converter_seek(struct tick_converter *tick_converter, uint64_t ticks)
+uint64_t tick_converter_seek(struct tick_converter *converter, uint64_t ticks)
 {
-	if (ticks >= newest(tick_converter).ticks)
-		tick_converter_now(tick_converter);
-	if (ticks >= newest(tick_converter).ticks)
-		return newest(tick_converter).ns;
-	if (ticks < tick_converter->first.ticks)
-		return tick_converter->first.ns;
+	if (ticks >= newest(converter).ticks)
+		tick_converter_now(converter);
+	if (ticks >= newest(converter).ticks)
+		return newest(converter).ns;
+	if (ticks < converter->first.ticks)
+		return converter->first.ns;
 
-	uint64_t oldest = tick_converter->count > TICK_CONVERTER_ANCHORS
-				  ? tick_converter->count - TICK_CONVERTER_ANCHORS
+	uint64_t oldest = converter->count > TICK_CONVERTER_ANCHORS
+				  ? converter->count - TICK_CONVERTER_ANCHORS
 				  : 0;
-	uint64_t number = tick_converter->count - 1;
+	uint64_t number = converter->count - 1;
 
-	while (number > oldest && anchor_at(tick_converter, number - 1).ticks > ticks)
+	while (number > oldest && anchor_at(converter, number - 1).ticks > ticks)
 		number--;
 
-	struct anchor to = anchor_at(tick_converter, number);
-	struct anchor from =
-		number > oldest ? anchor_at(tick_converter, number - 1) : tick_converter->first;
+	struct anchor to = anchor_at(converter, number);
+	struct anchor from = number > oldest ? anchor_at(converter, number - 1) : converter->first;
 
-	tick_converter->from = from;
-	tick_converter->length_ticks = to.ticks - from.ticks;
-	tick_converter->ns_per_tick =
-		(double)(to.ns - from.ns) / (double)tick_converter->length_ticks;
-	return tick_converter_ns(tick_converter, ticks);
+	converter->from = from;
+	converter->length_ticks = to.ticks - from.ticks;
+	converter->ns_per_tick = (double)(to.ns - from.ns) / (double)converter->length_ticks;
+	return tick_converter_ns(converter, ticks);
 }

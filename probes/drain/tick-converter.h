@@ -31,28 +31,27 @@ struct tick_converter {
 	double ns_per_tick;
 };
 
-void tick_converter_init(struct tick_converter *tick_converter, enum clock_source source);
+void tick_converter_init(struct tick_converter *converter, enum clock_source source);
 
 /* Sets an anchor, and returns its nanoseconds. */
-uint64_t tick_converter_now(struct tick_converter *tick_converter);
+uint64_t tick_converter_now(struct tick_converter *converter);
 
 /* Ignores an anchor that does not advance both clocks. */
-void tick_converter_add_anchor(struct tick_converter *tick_converter, struct anchor anchor);
+void tick_converter_add_anchor(struct tick_converter *converter, struct anchor anchor);
 
 /* For durations, by the average rate so far. */
-uint64_t tick_converter_duration_ns(const struct tick_converter *tick_converter, uint64_t ticks);
+uint64_t tick_converter_duration_ns(const struct tick_converter *converter, uint64_t ticks);
 
-uint64_t tick_converter_seek(struct tick_converter *tick_converter, uint64_t ticks);
+uint64_t tick_converter_seek(struct tick_converter *converter, uint64_t ticks);
 
 /* Ticks from before the first anchor, or from the future, give the nearest known time. */
-static inline uint64_t tick_converter_ns(struct tick_converter *tick_converter, uint64_t ticks)
+static inline uint64_t tick_converter_ns(struct tick_converter *converter, uint64_t ticks)
 {
-	uint64_t offset = ticks - tick_converter->from.ticks;
+	uint64_t offset = ticks - converter->from.ticks;
 
-	if (caa_likely(offset < tick_converter->length_ticks))
-		return tick_converter->from.ns +
-		       (int64_t)((double)(int64_t)offset * tick_converter->ns_per_tick);
-	return tick_converter->source == CLOCK_SOURCE_MONOTONIC
-		       ? ticks
-		       : tick_converter_seek(tick_converter, ticks);
+	if (caa_likely(offset < converter->length_ticks))
+		return converter->from.ns +
+		       (int64_t)((double)(int64_t)offset * converter->ns_per_tick);
+	return converter->source == CLOCK_SOURCE_MONOTONIC ? ticks
+							   : tick_converter_seek(converter, ticks);
 }

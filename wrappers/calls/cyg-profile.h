@@ -10,8 +10,8 @@
 #include <string.h>
 
 #include "runtime/calls/calls.h"
-#include "unwind/find-object.h"
 #include "wrappers/backend.h"
+#include "wrappers/glibc/library.h"
 #include "wrappers/glibc/real.h"
 #include "wrappers/start.h"
 
@@ -135,10 +135,7 @@ CALLS_INLINE void hook_run(bool is_exit, struct call_hook hook, bool is_classic,
 
 static hook_function *null_if_in_libc(hook_function *next)
 {
-	struct dl_find_object object;
-
-	if (next && find_object((void *)next, &object) == 0 &&
-	    strncmp(basename(object.dlfo_link_map->l_name), "libc.so", strlen("libc.so")) == 0)
+	if (next && strncmp(library_name_of((void *)next), "libc.so", strlen("libc.so")) == 0)
 		return NULL;
 	return next;
 }

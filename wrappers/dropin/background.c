@@ -5,11 +5,11 @@
  * exit(0). So the background threads are taken out of that count. The program's last thread then
  * runs the exit handlers itself, with its own stack and signal mask, just as it would untraced.
  */
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include "runtime/core/thread.h"
 #include "wrappers/dropin/dropin.h"
+#include "wrappers/glibc/thread-count.h"
 
 /* NULL if this glibc does not show its count. */
 static unsigned *thread_count;
@@ -20,23 +20,13 @@ static int raw_exit_status;
 
 static pthread_t first_thread;
 
-/* glibc exports the count for debuggers, and beside it a description that begins with its width. */
-static unsigned *find_thread_count(void)
-{
-	const uint32_t *bits = dlsym(RTLD_DEFAULT, "_thread_db___nptl_nthreads");
-
-	if (!bits || *bits != 8 * sizeof *thread_count)
-		return NULL;
-	return dlsym(RTLD_DEFAULT, "__nptl_nthreads");
-}
-
 void weft_background_thread_started(void)
 {
 	/* The first call comes before main(), where it cannot erase the program's dlerror(). */
 	static bool has_looked;
 
 	if (!has_looked)
-		thread_count = find_thread_count();
+		thread_count = thread_count_find();
 	has_looked = true;
 	/* The count must include both the new thread and this one. */
 	if (thread_count && uatomic_read(thread_count) >= 2)

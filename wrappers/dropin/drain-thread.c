@@ -21,7 +21,7 @@
 #define FLUSH_STEP_NS (100 * NS_PER_US)
 
 static struct drain *drain;
-static struct tick_converter tick_converter;
+static struct tick_converter converter;
 static uint32_t drain_lock;
 static uint32_t session_starts;
 static unsigned probes_at_last_start;
@@ -93,20 +93,18 @@ static void *run(void *unused)
 
 bool drain_thread_start(void)
 {
-	sigset_t all;
 	sigset_t before;
 	pthread_t thread;
 
-	tick_converter_init(&tick_converter, weft_runtime.clock);
+	tick_converter_init(&converter, weft_runtime.clock);
 	drain_destroy(drain); /* A child's copy of its parent's. */
 	drain = drain_create(weft_runtime.arena, &weft_runtime.identity, BACKEND_DROPIN,
-			     &tick_converter);
+			     &converter);
 	drain_lock = 0;
 	if (!drain)
 		return false;
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
+	signal_block_all(&before);
 
 	int error = pthread_create(&thread, NULL, run, NULL);
 

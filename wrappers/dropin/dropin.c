@@ -9,6 +9,7 @@
 
 #include "probes/emit.h"
 #include "runtime/core/guard.h"
+#include "runtime/start/init.h"
 
 /* Outlasts guard_wait_for_all() and drain_thread_lock_and_flush() together. */
 #define STOP_LIMIT_NS (3 * NS_PER_S)
@@ -217,7 +218,7 @@ __attribute__((constructor)) static void start(int argc, char **argv)
 	weft_process.state = PROCESS_UNTRACED;
 	weft_runtime.emit_at_once = emit_at_once;
 	weft_runtime.settings = lttng_loaded_helpers();
-	if (lttng_init() && fork_init() && process_init(argc, argv, CLOCK_SOURCE_MONOTONIC) &&
+	if (lttng_init() && fork_init() && runtime_init(argc, argv, CLOCK_SOURCE_MONOTONIC) &&
 	    (weft_runtime.arena = create_arena())) {
 		drain_thread_init();
 		dropin_begin_image();

@@ -148,6 +148,9 @@ WEFT_SHARED int weft_signal_set_action(int number, const struct sigaction *actio
 /* After libc has installed a handler and returned @old. Returns what the program is to see. */
 WEFT_SHARED sighandler_t weft_signal_adopt(int number, sighandler_t old);
 
+/* Blocks every signal in this thread, and stores the old mask in @before. */
+void signal_block_all(sigset_t *before);
+
 /* Blocks a signal in this thread and sends it again, with the same information. */
 bool signal_send_again(int number, siginfo_t *info);
 

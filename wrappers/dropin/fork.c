@@ -42,18 +42,6 @@ static struct {
 static uint32_t module_list_users;
 static bool module_list_is_stuck;
 
-/*
- * liblttng-ust blocks signals too, but it would unblock them while the thread is still muted, and
- * their handlers would not be recorded.
- */
-static void block_signals(sigset_t *before)
-{
-	sigset_t all;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, before);
-}
-
 void weft_fork_begin(void)
 {
 	forking.depth++;
@@ -71,7 +59,11 @@ void weft_fork_prepare(void)
 	sigset_t all;
 	int cancel_state;
 
-	block_signals(&signals);
+	/*
+	 * liblttng-ust blocks signals too, but it would unblock them while the thread is still
+	 * muted, and their handlers would not be recorded.
+	 */
+	signal_block_all(&signals);
 
 	uintptr_t guard = guard_mute();
 
@@ -129,7 +121,7 @@ static void restart(void)
 	sigset_t all;
 	int cancel_state = saved.cancel_state;
 
-	block_signals(&signals);
+	signal_block_all(&signals);
 
 	uintptr_t guard = guard_mute();
 

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "runtime/core/guard.h"
-#include "unwind/find-object.h"
 #include "wrappers/dropin/dropin.h"
+#include "wrappers/glibc/library.h"
 
 #define LTTNG_SONAME "liblttng-ust.so.1"
 
@@ -36,10 +36,7 @@ static void *run_muted(void *start_pointer)
 /* By name, because liblttng-ust starts before our constructor has run. */
 static bool is_in_liblttng_ust(void *address)
 {
-	struct dl_find_object object;
-
-	return find_object(address, &object) == 0 &&
-	       strcmp(basename(object.dlfo_link_map->l_name), LTTNG_SONAME) == 0;
+	return strcmp(library_name_of(address), LTTNG_SONAME) == 0;
 }
 
 bool weft_lttng_mute_own_thread(void *(**routine)(void *), void **argument)
@@ -144,7 +141,7 @@ struct settings lttng_loaded_helpers(void)
 bool lttng_init(void)
 {
 	/* A function from each of liblttng-ust's libraries. */
-	static const char *const samples[LTTNG_LIBRARIES] = {
+	static const char *const functions[LTTNG_LIBRARIES] = {
 		"lttng_ust_probe_register",
 		"lttng_ust_safe_close_fd",
 		"lttng_ust_tracepoint_module_register",
@@ -153,7 +150,7 @@ bool lttng_init(void)
 	weft_lttng_has_started = true;
 	lttng_library = dlopen(LTTNG_SONAME, RTLD_NOW | RTLD_NOLOAD);
 	for (size_t i = 0; i < LTTNG_LIBRARIES; i++) {
-		void *function = lttng_function(samples[i]);
+		void *function = lttng_function(functions[i]);
 		struct dl_find_object object;
 
 		if (!function)

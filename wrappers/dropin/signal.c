@@ -63,6 +63,14 @@ static __attribute__((noinline)) void undo_reset(int number)
 	}
 }
 
+void signal_block_all(sigset_t *before)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, before);
+}
+
 bool signal_send_again(int number, siginfo_t *info)
 {
 	sigset_t one;

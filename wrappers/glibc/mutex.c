@@ -5,26 +5,15 @@
  */
 #include "wrappers/glibc/mutex.h"
 
-#include <gnu/lib-names.h>
 #include <string.h>
 
 #include "runtime/core/thread.h"
-#include "unwind/find-object.h"
+#include "wrappers/glibc/library.h"
 #include "wrappers/glibc/real.h"
-#include "wrappers/glibc/rwlock.h"
-#include "wrappers/start.h"
 
 #define ORDINARY_KINDS (GLIBC_MUTEX_TYPE_MASK + 1)
 
 unsigned mutex_inline_kinds;
-
-bool function_is_in_glibc(void *function)
-{
-	struct dl_find_object object;
-
-	return find_object(function, &object) == 0 &&
-	       strcmp(basename(object.dlfo_link_map->l_name), LIBC_SO) == 0;
-}
 
 static bool have_same_bytes(const pthread_mutex_t *first, const pthread_mutex_t *second)
 {
@@ -57,10 +46,9 @@ static bool preserves_stamp(int kind)
 
 void mutex_check_assumptions(void)
 {
-	rwlock_check_assumptions();
-	if (!function_is_in_glibc(REAL(pthread_mutex_lock)) ||
-	    !function_is_in_glibc(REAL(pthread_mutex_trylock)) ||
-	    !function_is_in_glibc(REAL(pthread_mutex_unlock)))
+	if (!library_is_glibc(REAL(pthread_mutex_lock)) ||
+	    !library_is_glibc(REAL(pthread_mutex_trylock)) ||
+	    !library_is_glibc(REAL(pthread_mutex_unlock)))
 		return;
 	for (int kind = 0; kind < ORDINARY_KINDS; kind++) {
 		if (!preserves_stamp(kind))

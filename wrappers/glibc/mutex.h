@@ -104,8 +104,8 @@ static inline bool mutex_unlock_inline(pthread_mutex_t *mutex, int tid)
 	return false;
 }
 
-/* If it is not, some other library sees the calls, and may keep anything in a lock. */
-bool function_is_in_glibc(void *function);
+/* Called once. */
+void mutex_check_assumptions(void);
 
 /* Kinds below this may use them: none, until glibc-mutex.c has compared them with glibc's own. */
 extern __attribute__((visibility("hidden"))) unsigned mutex_inline_kinds;

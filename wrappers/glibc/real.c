@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdbool.h>
 
-#include "unwind/find-object.h"
+#include "wrappers/glibc/library.h"
 
 struct real_calls real;
 
@@ -35,15 +35,6 @@ static const char *current_version(const char *name)
 	return NULL;
 }
 
-static bool are_in_one_object(const void *first, const void *second)
-{
-	struct dl_find_object a;
-	struct dl_find_object b;
-
-	return find_object(first, &a) == 0 && find_object(second, &b) == 0 &&
-	       a.dlfo_link_map == b.dlfo_link_map;
-}
-
 /*
  * A look-up that succeeds frees the last error. dlerror() would call realloc(), which crashes a
  * program that has replaced only malloc() and free().
@@ -67,7 +58,9 @@ static void *find(const char *name)
 	 * Before glibc 2.36, dlsym() finds the oldest version. dlvsym() passes over an interposer
 	 * that has no versions, so it may only choose within the library that dlsym() found.
 	 */
-	return current == function || are_in_one_object(current, function) ? current : function;
+	const struct link_map *library = current != function ? library_of(current) : NULL;
+
+	return library && library == library_of(function) ? current : function;
 }
 
 void real_resolve(void)

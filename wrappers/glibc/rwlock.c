@@ -1,7 +1,8 @@
 #include "wrappers/glibc/rwlock.h"
 
 #include "runtime/core/thread.h"
-#include "wrappers/glibc/mutex.h"
+#include "runtime/locks/lock-stamp.h"
+#include "wrappers/glibc/library.h"
 #include "wrappers/glibc/real.h"
 
 /* In glibc's __readers: who has the lock, whether a writer wants it, and the count of readers. */
@@ -86,8 +87,8 @@ void rwlock_check_assumptions(void)
 
 	/* Another library that sees the calls, such as a sanitizer, may not be ready for them yet.
 	 */
-	if (!function_is_in_glibc(REAL(pthread_rwlock_trywrlock)) ||
-	    !function_is_in_glibc(REAL(pthread_rwlock_unlock)))
+	if (!library_is_glibc(REAL(pthread_rwlock_trywrlock)) ||
+	    !library_is_glibc(REAL(pthread_rwlock_unlock)))
 		return;
 	*stamp = UINT32_MAX;
 	state_is_understood = has_expected_states(&lock);

@@ -9,8 +9,8 @@
 #include <string.h>
 
 #include "runtime/core/guard.h"
-#include "unwind/find-object.h"
 #include "wrappers/glibc/exports.h"
+#include "wrappers/glibc/library.h"
 #include "wrappers/heap/allocation.h"
 
 /* The mangled names. Each comes for objects and for arrays, and takes at most three words. */
@@ -39,13 +39,6 @@ enum {
 static struct cxx_operator operators[OPERATORS] = { NEW_OPERATORS(OPERATOR_ENTRY)
 							    DELETE_OPERATORS(OPERATOR_ENTRY) };
 
-static const void *module_of(void *function)
-{
-	struct dl_find_object object;
-
-	return find_object(function, &object) == 0 ? object.dlfo_link_map : NULL;
-}
-
 static bool is_missing(const char *name)
 {
 	for (size_t i = 0; name[0] == '_' && name[1] == 'Z' && i < OPERATORS; i++) {
@@ -65,13 +58,13 @@ void operators_resolve(void)
 
 	int saved_errno = errno;
 	uintptr_t guard = guard_mute();
-	const void *allocator = module_of(REAL(malloc));
+	const struct link_map *allocator = library_of(REAL(malloc));
 	bool all_found = true;
 
 	/* A look-up that fails is slow, and with no plain new there are no others. */
 	for (size_t i = 0; i < OPERATORS && (i == 0 || operators[0].next); i++) {
 		operators[i].next = dlsym(RTLD_NEXT, operators[i].name);
-		operators[i].in_allocator = module_of(operators[i].next) == allocator;
+		operators[i].in_allocator = library_of(operators[i].next) == allocator;
 		all_found = all_found && operators[i].next;
 	}
 	if (!all_found) {

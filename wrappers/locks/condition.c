@@ -51,13 +51,13 @@ int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex,
 	int result;
 
 	{
-		IDLE_WAIT(idle_wait, condition, LOCK_CONDITION, deadline ? LOCK_TIMED : 0);
+		IDLE_WAIT(idle, condition, LOCK_CONDITION, deadline ? LOCK_TIMED : 0);
 
 		/* The mutex is about to be released, and its waiters must not pay for an unwind. */
-		idle_wait.unwind_from = caller;
-		idle_wait_begin(&idle_wait, NULL, 0, caller);
+		idle.unwind_from = caller;
+		idle_wait_begin(&idle, NULL, 0, caller);
 		before_wait(mutex, &release);
-		result = idle_wait.status = block(condition, mutex, deadline);
+		result = idle.status = block(condition, mutex, deadline);
 		retaken = lock_hold_start_time(&mutex_type, mutex);
 	}
 	if (!backend_traces_locks() || result == EPERM)

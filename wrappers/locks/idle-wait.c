@@ -2,33 +2,31 @@
 
 #include "wrappers/backend.h"
 
-bool idle_wait_begin(struct idle_wait *idle_wait, bool (*try)(void *), int32_t thread,
-		     uintptr_t caller)
+bool idle_wait_begin(struct idle_wait *idle, bool (*try)(void *), int32_t thread, uintptr_t caller)
 {
 	struct guard guard;
 
 	if (!backend_traces_locks() || backend_ignores_caller(caller) ||
 	    !guard_enter_with_slot(&guard))
 		return true;
-	weft_wait_announce(guard.slot, &idle_wait->wait, caller, !idle_wait->unwind_from);
-	idle_wait->began = !try || !try((void *)idle_wait->wait.lock.address);
-	if (idle_wait->began)
-		weft_wait_begin(guard.slot, &idle_wait->wait, thread);
+	weft_wait_announce(guard.slot, &idle->wait, caller, !idle->unwind_from);
+	idle->began = !try || !try((void *)idle->wait.lock.address);
+	if (idle->began)
+		weft_wait_begin(guard.slot, &idle->wait, thread);
 	guard_leave(&guard);
-	return idle_wait->began;
+	return idle->began;
 }
 
-void idle_wait_end(struct idle_wait *idle_wait)
+void idle_wait_end(struct idle_wait *idle)
 {
 	struct guard guard;
 
-	if (idle_wait->began && guard_enter_with_slot(&guard)) {
-		weft_wait_end(guard.slot, &idle_wait->wait, idle_wait->status,
-			      idle_wait->unwind_from);
+	if (idle->began && guard_enter_with_slot(&guard)) {
+		weft_wait_end(guard.slot, &idle->wait, idle->status, idle->unwind_from);
 		guard_leave(&guard);
 	}
-	if (idle_wait->wait.time)
-		waiters_leave((const void *)idle_wait->wait.lock.address);
+	if (idle->wait.time)
+		waiters_leave((const void *)idle->wait.lock.address);
 }
 
 int idle_wait_wake(void *object, enum lock_kind kind, unsigned flags, int (*wake)(void *),

@@ -23,10 +23,9 @@ struct idle_wait {
  * Records that the thread is about to block, on @thread if that is not 0. If @try, given the
  * object, succeeds once the wait has been announced, returns false: there is no need to.
  */
-bool idle_wait_begin(struct idle_wait *idle_wait, bool (*try)(void *), int32_t thread,
-		     uintptr_t caller);
+bool idle_wait_begin(struct idle_wait *idle, bool (*try)(void *), int32_t thread, uintptr_t caller);
 
-void idle_wait_end(struct idle_wait *idle_wait);
+void idle_wait_end(struct idle_wait *idle);
 
 /* Calls @wake on the object, and records it if anybody waits. Safe in a signal handler. */
 int idle_wait_wake(void *object, enum lock_kind kind, unsigned flags, int (*wake)(void *),

@@ -25,14 +25,14 @@ static int take(sem_t *semaphore, const struct deadline *deadline, uintptr_t cal
 	if (try(semaphore))
 		return 0;
 
-	IDLE_WAIT(idle_wait, semaphore, LOCK_SEMAPHORE, deadline ? LOCK_TIMED : 0);
+	IDLE_WAIT(idle, semaphore, LOCK_SEMAPHORE, deadline ? LOCK_TIMED : 0);
 
-	if (!idle_wait_begin(&idle_wait, try, 0, caller))
+	if (!idle_wait_begin(&idle, try, 0, caller))
 		return 0;
 
 	int result = block(semaphore, deadline);
 
-	idle_wait.status = result == 0 ? 0 : errno;
+	idle.status = result == 0 ? 0 : errno;
 	return result;
 }
 

@@ -1,0 +1,18 @@
+/*
+ * The barrier wrapper. It records no hand-off: the last thread to arrive ends the others' waits,
+ * and the analysis can see which one that was.
+ */
+#include "wrappers/glibc/real.h"
+#include "wrappers/locks/idle-wait.h"
+
+WEFT_EXPORT int pthread_barrier_wait(pthread_barrier_t *barrier)
+{
+	IDLE_WAIT(idle, barrier, LOCK_BARRIER, 0);
+
+	idle_wait_begin(&idle, NULL, 0, CALLER());
+
+	int result = REAL(pthread_barrier_wait)(barrier);
+
+	idle.status = 0;
+	return result;
+}
