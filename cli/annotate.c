@@ -2,7 +2,10 @@
 #include "analysis/source/listing.h"
 #include "analysis/source/source-path.h"
 #include "analysis/writer/plain-text.h"
+#include "cli/commands.h"
+#include "cli/options/console.h"
 #include "cli/options/input.h"
+#include "os/notice.h"
 
 static const struct command_help help = {
 	.operands = "[SOURCE-FILE]",
@@ -66,13 +69,6 @@ static GPtrArray *list_paths(const GPtrArray *all)
 	return paths;
 }
 
-static void say_plainly(const char *message)
-{
-	g_autofree char *plain = plain_text(message);
-
-	notice_print("%s", plain);
-}
-
 static bool fail_for_no_cost(const Profile *profile, const struct request *request, GError **error)
 {
 	static const char *const causes[] = { "no-debug-info", "binary-missing", "binary-changed",
@@ -83,7 +79,7 @@ static bool fail_for_no_cost(const Profile *profile, const struct request *reque
 		const Note *note = profile->notes->pdata[i];
 
 		if (g_strv_contains(causes, note->code))
-			say_plainly(note->message);
+			console_warn_untrusted(note->message);
 	}
 	if (!request->file_name)
 		return fail(error, "the trace has no %s on any source line", what);
@@ -180,9 +176,9 @@ int command_annotate(char **argv, GError **error)
 	    !source_path_check_maps(maps, error))
 		return 0;
 	if (operands[0] && g_file_test(operands[0], G_FILE_TEST_IS_DIR))
-		return fail_as(error, ERROR_USAGE,
-			       "%s is a folder, not a source file; a trace is named with -i",
-			       operands[0]);
+		return fail_usage(error,
+				  "%s is a folder, not a source file; a trace is named with -i",
+				  operands[0]);
 	if (request.context < -1)
 		return fail_usage(error, "--context takes a number of lines");
 	if (!operands[0] && (request.context >= 0 || request.force || maps))

@@ -10,7 +10,10 @@
 #include "analysis/writer/plain-text.h"
 #include "cli/archive/layout.h"
 #include "cli/archive/pack.h"
+#include "cli/commands.h"
+#include "cli/options/console.h"
 #include "cli/options/input.h"
+#include "os/notice.h"
 
 #define DEFAULT_ARCHIVE "weft.tar.zst"
 
@@ -178,7 +181,7 @@ int command_archive(char **argv, GError **error)
 	if (!operands || !input_reject_operands(operands, error))
 		return 0;
 	if (g_strcmp0(output, "-") == 0 && isatty(STDOUT_FILENO))
-		return fail_as(error, ERROR_USAGE, "an archive is not for a terminal; redirect it");
+		return fail_usage(error, "an archive is not for a terminal; redirect it");
 
 	const char *path = output ? output : DEFAULT_ARCHIVE;
 

@@ -3,8 +3,11 @@
 
 #include "analysis/compare/check.h"
 #include "analysis/compare/thread-census.h"
+#include "cli/commands.h"
 #include "cli/options/baseline.h"
+#include "cli/options/console.h"
 #include "cli/options/quantity.h"
+#include "os/notice.h"
 
 #define EXIT_BREACH 1
 
@@ -63,8 +66,8 @@ static bool parse_count(const char *name, const char *text, uint64_t *count, GEr
 	double factor = g_str_equal(rest, "k") ? 1e3 : g_str_equal(rest, "M") ? 1e6 : !*rest;
 
 	if (rest == digits->str || factor == 0 || !(number >= 0 && number * factor < 1e18))
-		return fail_as(error, ERROR_USAGE, "%s takes a number such as 500 or 10k, not '%s'",
-			       name, text);
+		return fail_usage(error, "%s takes a number such as 500 or 10k, not '%s'", name,
+				  text);
 	*count = (uint64_t)(number * factor + (factor > 1 ? 0.5 : 0));
 	return true;
 }
@@ -77,8 +80,8 @@ static bool parse_amount(const MetricInfo *info, const char *text, uint64_t *amo
 		return quantity_parse_size(info->name, text, amount, error);
 	/* Require a unit. Nanoseconds copied from the JSON would otherwise be read as seconds. */
 	if (*text && !g_ascii_isalpha(text[strlen(text) - 1]) && g_ascii_strtod(text, NULL) > 0)
-		return fail_as(error, ERROR_USAGE,
-			       "%s takes a time such as 1.5s or 200ms, not '%s'", info->name, text);
+		return fail_usage(error, "%s takes a time such as 1.5s or 200ms, not '%s'",
+				  info->name, text);
 	return quantity_parse_time(info->name, text, amount, error);
 }
 
@@ -87,9 +90,9 @@ static bool parse_limit(const char *text, Limit *limit, GError **error)
 	g_auto(GStrv) sides = g_strsplit(text, "=", 2);
 
 	if (g_strv_length(sides) != 2)
-		return fail_as(error, ERROR_USAGE,
-			       "a limit is METRIC=AMOUNT, such as peak-bytes=64MiB, not '%s'",
-			       text);
+		return fail_usage(error,
+				  "a limit is METRIC=AMOUNT, such as peak-bytes=64MiB, not '%s'",
+				  text);
 
 	int gauge = options_choose("metric", g_strstrip(sides[0]), gauge_names(), error);
 	const char *amount = g_strstrip(sides[1]);
@@ -101,13 +104,12 @@ static bool parse_limit(const char *text, Limit *limit, GError **error)
 	if (!g_str_has_suffix(amount, "%"))
 		return parse_amount(gauge_info(gauge), amount, &limit->amount, error);
 	if (limit->kind != LIMIT_GROWTH)
-		return fail_as(error, ERROR_USAGE,
-			       "a percentage needs --max-growth and --baseline");
+		return fail_usage(error, "a percentage needs --max-growth and --baseline");
 	limit->kind = LIMIT_GROWTH_PERCENT;
 	limit->percent = g_ascii_strtod(amount, &rest);
 	return (rest != amount && g_str_equal(rest, "%") && isfinite(limit->percent) &&
 		limit->percent >= 0) ||
-	       fail_as(error, ERROR_USAGE, "'%s' is no percentage of growth, such as 10%%", amount);
+	       fail_usage(error, "'%s' is no percentage of growth, such as 10%%", amount);
 }
 
 static bool add_limits(GArray *limits, LimitKind kind, char **texts, GError **error)
@@ -136,7 +138,7 @@ static bool parse_limits(const Request *request, GArray *limits, GError **error)
 		return false;
 	add_zero_limit(limits, request->no_deadlock, LIMIT_DEADLOCKS, 0);
 	add_zero_limit(limits, request->no_inversion, LIMIT_INVERSIONS, 0);
-	return limits->len || fail_as(error, ERROR_USAGE, "no limit given");
+	return limits->len || fail_usage(error, "no limit given");
 }
 
 static bool check_request(const Request *request, GError **error)
@@ -156,7 +158,7 @@ static bool check_request(const Request *request, GError **error)
 		problem = "--library goes with --under";
 	else if (request->top < 0)
 		problem = "--top takes a number of stacks";
-	return !problem || fail_as(error, ERROR_USAGE, "%s", problem);
+	return !problem || fail_usage(error, "%s", problem);
 }
 
 /* Loads each of several traces alone. Merged, one that has a metric hides that another lacks it. */

@@ -1,8 +1,11 @@
 /* weft diff: shows what got better or worse between two traces. */
 #include "analysis/compare/difference.h"
 #include "analysis/writer/plain-text.h"
+#include "cli/commands.h"
 #include "cli/options/baseline.h"
+#include "cli/options/console.h"
 #include "cli/options/quantity.h"
+#include "os/notice.h"
 
 static const struct command_help help = {
 	.operands = "[BEFORE [AFTER]]",
@@ -51,7 +54,7 @@ static bool check_summary_filters(const Summary *summary, const Input *filters, 
 static bool save(const char *path, char **operands, const Input *filters, GError **error)
 {
 	if (operands[0] && operands[1])
-		return fail_as(error, ERROR_USAGE, "--save takes one trace");
+		return fail_usage(error, "--save takes one trace");
 
 	const char *trace = operands[0] ? operands[0] : DEFAULT_TRACE;
 	g_autoptr(Summary) summary = baseline_open(trace, NULL, filters, path, error)
@@ -96,11 +99,8 @@ static bool print(const Summary *before, const Summary *after, const struct requ
 	    (before->gauges[request->gauge].sampling.coverage == COVERAGE_SAMPLED ||
 	     after->gauges[request->gauge].sampling.coverage == COVERAGE_SAMPLED))
 		notice_print("%s is estimated from samples", gauge_info(request->gauge)->name);
-	for (unsigned i = 0; request->folded && i < difference->notes->len; i++) {
-		g_autofree char *plain = plain_text(difference->notes->pdata[i]);
-
-		notice_print("%s", plain);
-	}
+	for (unsigned i = 0; request->folded && i < difference->notes->len; i++)
+		console_warn_untrusted(difference->notes->pdata[i]);
 	return true;
 }
 
@@ -120,9 +120,9 @@ static bool compare(char **operands, const struct request *request, GError **err
 	if (operands[0] && operands[1] && !options_reject_operands(operands + 2, error))
 		return false;
 	if (operands[0] && !operands[1] && is_default_trace(first))
-		return fail_as(error, ERROR_USAGE,
-			       "one trace alone is BEFORE, so %s would be compared with itself",
-			       first);
+		return fail_usage(error,
+				  "one trace alone is BEFORE, so %s would be compared with itself",
+				  first);
 	if (!operands[0] && !g_file_test(first, G_FILE_TEST_EXISTS))
 		return fail(error, "there is no %s here; record twice, or name BEFORE and AFTER",
 			    first);
@@ -173,10 +173,9 @@ int command_diff(char **argv, GError **error)
 	if (!operands)
 		return 0;
 	if (request.top < 0)
-		return fail_as(error, ERROR_USAGE, "--top takes a number of rows, not %d",
-			       request.top);
+		return fail_usage(error, "--top takes a number of rows, not %d", request.top);
 	if (request.json + request.folded + (path != NULL) > 1)
-		return fail_as(error, ERROR_USAGE, "choose one of --json, --folded and --save");
+		return fail_usage(error, "choose one of --json, --folded and --save");
 	if (path && (metric || request.inclusive || request.top))
 		return fail_usage(
 			error,

@@ -1,8 +1,9 @@
 /* weft env: prints a shell line that makes LTTng's helper names resolve to weft's libraries. */
 #include <stdio.h>
 
+#include "cli/commands.h"
+#include "cli/options/console.h"
 #include "cli/options/installation.h"
-#include "cli/options/options.h"
 
 static const struct command_help help = {
 	.summary = "Print the shell line after which LD_PRELOAD=liblttng-ust-pthread-wrapper.so,\n"

@@ -5,9 +5,11 @@
 
 #include "analysis/export/perfetto.h"
 #include "analysis/export/pprof.h"
-#include "analysis/writer/plain-text.h"
+#include "cli/commands.h"
+#include "cli/options/console.h"
 #include "cli/options/input.h"
 #include "cli/options/timeline-options.h"
+#include "os/notice.h"
 
 /* Perfetto keeps a trace in a browser tab's memory. */
 #define PERFETTO_EVENTS_MANY 10000000
@@ -61,15 +63,14 @@ static bool check_options(Format format, const char *metric, const TimelineOptio
 			  const char *path, GError **error)
 {
 	if (format == FORMAT_PERFETTO && metric)
-		return fail_as(error, ERROR_USAGE,
-			       "--metric is for folded and pprof, not for a timeline");
+		return fail_usage(error, "--metric is for folded and pprof, not for a timeline");
 	if (format != FORMAT_PERFETTO && (timeline->depth || timeline->min_duration))
-		return fail_as(error, ERROR_USAGE, "%s is for --format=perfetto",
-			       timeline->depth ? "--depth" : "--min-duration");
+		return fail_usage(error, "%s is for --format=perfetto",
+				  timeline->depth ? "--depth" : "--min-duration");
 	if (format != FORMAT_FOLDED && (!path || g_str_equal(path, "-")) && isatty(STDOUT_FILENO))
-		return fail_as(error, ERROR_USAGE,
-			       "%s is a binary format, not for a terminal; name a file with -o",
-			       formats[format]);
+		return fail_usage(error,
+				  "%s is a binary format, not for a terminal; name a file with -o",
+				  formats[format]);
 	return true;
 }
 
@@ -124,11 +125,8 @@ static void print_warnings(const Profile *profile, const PerfettoSummary *summar
 			     "record with --calls=trace");
 	else if (!summary->events)
 		notice_print("the timeline is empty: no call, wait or allocation matches");
-	for (unsigned i = 0; i < summary->omissions->len; i++) {
-		g_autofree char *plain = plain_text(summary->omissions->pdata[i]);
-
-		notice_print("%s", plain);
-	}
+	for (unsigned i = 0; i < summary->omissions->len; i++)
+		console_warn_untrusted(summary->omissions->pdata[i]);
 	if (summary->events > PERFETTO_EVENTS_MANY)
 		notice_print("%" PRIu64 " events may be too many for a browser; choose fewer with "
 			     "--min-duration, --from and --to",

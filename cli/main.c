@@ -1,17 +1,20 @@
-/* The front door: it runs a command, or tells a person or a shell what there is to run. */
+/* weft's entry point. It finds the command, runs it, and prints its error if it fails. */
 #include <errno.h>
 #include <locale.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/commands.h"
+#include "cli/options/completion.h"
+#include "cli/options/console.h"
 #include "cli/options/input-path.h"
-#include "cli/options/options.h"
 #include "config.h"
+#include "os/notice.h"
 #include "privileges/drop-root.h"
 
 #define EXIT_USAGE 2
 
-/* As in env(1), these stay clear of the statuses that a recorded program is likely to use. */
+/* As in env(1), these avoid the statuses that a recorded program is likely to use. */
 #define EXIT_RECORD_FAILED 125
 #define EXIT_CANNOT_EXECUTE 126
 #define EXIT_NO_PROGRAM 127
@@ -19,7 +22,7 @@
 static const struct command {
 	const char *name;
 	int (*run)(char **argv, GError **error);
-	int failure;
+	int failure_status;
 	const char *summary;
 } commands[] = {
 	{ "record", command_record, EXIT_RECORD_FAILED, "run a program and record a trace of it" },
@@ -65,7 +68,7 @@ static const struct command *find_command(const char *name)
 	return NULL;
 }
 
-static char *guess_meaning(const char *word)
+static char *suggest_for_unknown_command(const char *word)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
 		if (options_is_near_miss(word, commands[i].name))
@@ -83,7 +86,7 @@ static char *guess_meaning(const char *word)
 		       : g_strdup("");
 }
 
-static void say_error(const GError *error)
+static void print_error(const GError *error)
 {
 	g_autofree char *message = input_path_restore_names(error->message);
 	g_autofree char *reason = strstr(message, g_strerror(EACCES)) ? drop_root_explain() : NULL;
@@ -96,9 +99,9 @@ static int run(char **argv)
 	const struct command *command = find_command(argv[0]);
 
 	if (!command) {
-		g_autofree char *guess = guess_meaning(argv[0]);
+		g_autofree char *suggestion = suggest_for_unknown_command(argv[0]);
 
-		notice_print("unknown command '%s'%s (see 'weft --help')", argv[0], guess);
+		notice_print("unknown command '%s'%s (see 'weft --help')", argv[0], suggestion);
 		return EXIT_USAGE;
 	}
 
@@ -114,24 +117,13 @@ static int run(char **argv)
 		notice_print("%s (see 'weft %s --help')", error->message, command->name);
 		return EXIT_USAGE;
 	}
-	say_error(error);
+	print_error(error);
 	if (g_error_matches(error, WEFT_ERROR, ERROR_NO_PROGRAM))
 		return EXIT_NO_PROGRAM;
 	if (g_error_matches(error, WEFT_ERROR, ERROR_CANNOT_EXECUTE))
 		return EXIT_CANNOT_EXECUTE;
-	return command->failure;
+	return command->failure_status;
 }
-
-/*
- * `weft --complete WORD...` serves the scripts in completion/. The last word is the one being
- * typed. The first line of the answer says what belongs there, after any "--option=":
- *
- *     words           one of the lines that follow, each a word and maybe a tab and its meaning
- *     files [A|B]     a folder or a file, with one of these extensions if there are any
- *     folders, pids
- *     program N       a part of the command that begins at the Nth word
- */
-#define ARCHIVE_EXTENSIONS "tar|zst|gz|tgz|xz"
 
 static void offer_commands(void)
 {
@@ -140,116 +132,7 @@ static void offer_commands(void)
 		printf("%s\t%s\n", commands[i].name, commands[i].summary);
 }
 
-static void offer_options(const GOptionEntry *options)
-{
-	puts("words");
-	for (; options->long_name; options++)
-		printf("--%s%s\t%s\n", options->long_name,
-		       options->arg_description && !options_value_is_optional(options) ? "=" : "",
-		       options->description);
-}
-
-static void offer_words(const char *const *words, const char *suffix)
-{
-	puts("words");
-	for (; *words; words++)
-		printf("%s%s\n", *words, suffix);
-}
-
-static bool offer_choices(const struct command_help *help, const char *name)
-{
-	for (const struct command_choices *each = help->choices; each && each->name; each++) {
-		if (g_str_equal(each->name, name)) {
-			offer_words(each->values, "");
-			return true;
-		}
-	}
-	return false;
-}
-
-/* What the help calls a value says what kind it is. */
-static void offer_values(const struct command_help *help, const GOptionEntry *option)
-{
-	const char *kind = option->arg_description;
-
-	if (!kind || offer_choices(help, option->long_name))
-		return;
-	if (g_str_has_prefix(kind, "METRIC"))
-		offer_words(help->metrics(), strchr(kind, '=') ? "=" : "");
-	else if (option->short_name == 'i' && option->arg == G_OPTION_ARG_FILENAME_ARRAY)
-		puts("files " ARCHIVE_EXTENSIONS);
-	else if (g_str_equal(kind, "PATH"))
-		puts("files " ARCHIVE_EXTENSIONS "|json");
-	else if (g_str_equal(kind, "FILE"))
-		puts("files");
-	else if (g_str_equal(kind, "DIR"))
-		puts("folders");
-	else if (g_str_equal(kind, "PID,..."))
-		puts("pids");
-}
-
-static const GOptionEntry *find_option(const GOptionEntry *options, const char *word)
-{
-	g_autofree char *flag = g_strndup(word, strcspn(word, "="));
-
-	for (; options->long_name; options++) {
-		if (g_str_has_prefix(flag, "--")
-			    ? g_str_equal(flag + 2, options->long_name)
-			    : g_str_equal(flag, ((char[]){ '-', options->short_name, 0 })))
-			return options;
-	}
-	return NULL;
-}
-
-static void offer_operand(const struct command_help *help, const GOptionEntry *options,
-			  unsigned earlier)
-{
-	if (help->operands && strstr(help->operands, "BEFORE") && earlier < 2)
-		puts("files " ARCHIVE_EXTENSIONS "|json");
-	else if (help->operands && strstr(help->operands, "FILE") && !earlier)
-		puts("files");
-	else if (earlier || !offer_choices(help, ""))
-		offer_options(options);
-}
-
-static void complete_arguments(char **argv, const struct command_help *help,
-			       const GOptionEntry *options)
-{
-	const GOptionEntry *option = NULL;
-	bool wants_value = false;
-	bool options_ended = false;
-	unsigned operands = 0;
-	char **word;
-
-	for (word = argv + 1; word[1]; word++) {
-		if (wants_value) {
-			wants_value = false;
-		} else if (options_ended || **word != '-') {
-			if (help->stop_at_operand)
-				break;
-			operands++;
-		} else {
-			options_ended = g_str_equal(*word, "--");
-			option = find_option(options, *word);
-			wants_value = option && option->arg_description && !strchr(*word, '=') &&
-				      !options_value_is_optional(option);
-		}
-	}
-
-	bool is_option = **word == '-' && !options_ended;
-
-	if (!wants_value)
-		option = is_option && strchr(*word, '=') ? find_option(options, *word) : NULL;
-	if (option)
-		offer_values(help, option);
-	else if (is_option)
-		offer_options(options);
-	else if (help->stop_at_operand)
-		printf("program %td\n", word - argv + 1);
-	else
-		offer_operand(help, options, operands);
-}
-
+/* Handles `weft --complete WORD...`. cli/options/completion.h describes the answers. */
 static int complete(char **words)
 {
 	if (!words[0] || !words[1]) {
@@ -260,7 +143,7 @@ static int complete(char **words)
 	} else if (g_str_equal(words[0], "help") && !words[2]) {
 		offer_commands();
 	} else if (find_command(words[0])) {
-		options_completion_hook = complete_arguments;
+		options_completion_hook = completion_print;
 		return run(words);
 	}
 	return 0;
@@ -273,7 +156,7 @@ static bool asks_for_help(const char *word)
 
 int main(int argc, char **argv)
 {
-	/* Not LC_NUMERIC: scripts read the numbers. */
+	/* LC_NUMERIC stays "C", because scripts parse the numbers. */
 	setlocale(LC_CTYPE, "");
 	if (argc < 2) {
 		print_usage(stderr);

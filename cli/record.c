@@ -4,8 +4,9 @@
 
 #include "analysis/trace/folder.h"
 #include "analysis/trace/piece.h"
+#include "cli/commands.h"
+#include "cli/options/console.h"
 #include "cli/options/installation.h"
-#include "cli/options/options.h"
 #include "cli/options/quantity.h"
 #include "cli/record/arguments.h"
 #include "cli/record/child.h"
@@ -14,6 +15,7 @@
 #include "cli/record/program.h"
 #include "cli/record/settings.h"
 #include "cli/record/targets.h"
+#include "os/notice.h"
 #include "session/daemon.h"
 #include "session/limits.h"
 #include "session/output.h"
@@ -209,7 +211,7 @@ static bool attach(struct recording *recording, char **pids, const char *duratio
 	if (!quantity_parse_time("--duration", duration, &duration_ns, error))
 		return false;
 	if (duration && !duration_ns)
-		return fail_as(error, ERROR_USAGE, "--duration needs a time of more than 0");
+		return fail_usage(error, "--duration needs a time of more than 0");
 
 	g_autoptr(Targets) targets =
 		targets_find(pids, recording->settings, &recording->plan, error);
@@ -247,12 +249,13 @@ static bool check_target(char **command, char **pids, const char *duration, GErr
 {
 	if (pids)
 		return !command[0] ||
-		       fail_as(error, ERROR_USAGE,
+		       fail_usage(
+			       error,
 			       "-p cannot go with a program to run, '%s'; put several pids in quotes",
 			       command[0]);
 	if (duration)
-		return fail_as(
-			error, ERROR_USAGE,
+		return fail_usage(
+			error,
 			"--duration needs -p; to end a program after a time, record 'timeout %s PROGRAM'",
 			duration);
 	return command[0] ? options_check_program_name(command[0], error)

@@ -3,8 +3,11 @@
 
 #include <inttypes.h>
 
+#include "cli/commands.h"
+#include "cli/options/console.h"
 #include "cli/options/input.h"
 #include "cli/options/timeline-options.h"
+#include "os/notice.h"
 
 #define CALLS (MOMENT_BIT(MOMENT_ENTER) | MOMENT_BIT(MOMENT_EXIT))
 #define HEAP (MOMENT_BIT(MOMENT_ALLOCATION) | MOMENT_BIT(MOMENT_FREE))
@@ -69,8 +72,8 @@ int command_replay(char **argv, GError **error)
 	    !timeline_options_parse(&timeline_options, &limits, error))
 		return 0;
 	if (no_calls && (function || limits.depth))
-		return fail_as(error, ERROR_USAGE, "--no-calls leaves nothing for %s to choose",
-			       function ? "--function" : "--depth");
+		return fail_usage(error, "--no-calls leaves nothing for %s to choose",
+				  function ? "--function" : "--depth");
 
 	bool shows_heap = !no_heap && !limits.min_duration_ns;
 	unsigned kinds = MOMENT_BIT(MOMENT_WAIT) | (no_calls ? 0 : CALLS) | (shows_heap ? HEAP : 0);

@@ -3,7 +3,9 @@
 #include "analysis/html/html.h"
 #include "analysis/source/source-path.h"
 #include "analysis/subjects/cpu/cpu-profile.h"
+#include "cli/commands.h"
 #include "cli/options/calls-options.h"
+#include "cli/options/console.h"
 #include "cli/options/input.h"
 
 const char *const command_report_subjects[] = {
@@ -56,15 +58,14 @@ static int choose_report(char **operands, GError **error)
 static bool check_page(const char *path, bool json, char **source_maps, GError **error)
 {
 	if (!path)
-		return !source_maps || fail_as(error, ERROR_USAGE, "--source-map goes with --html");
+		return !source_maps || fail_usage(error, "--source-map goes with --html");
 	if (json)
-		return fail_as(error, ERROR_USAGE, "choose one of --html and --json");
+		return fail_usage(error, "choose one of --html and --json");
 	if (calls_options_layout_flag())
-		return fail_as(error, ERROR_USAGE,
-			       "%s is not for --html: the page has controls of its own",
-			       calls_options_layout_flag());
+		return fail_usage(error, "%s is not for --html: the page has controls of its own",
+				  calls_options_layout_flag());
 	if (!path[0] || (path[0] == '-' && path[1]))
-		return fail_as(error, ERROR_USAGE, "--html takes a file name, not '%s'", path);
+		return fail_usage(error, "--html takes a file name, not '%s'", path);
 	return source_path_check_maps(source_maps, error);
 }
 
@@ -106,7 +107,7 @@ int command_report(char **argv, GError **error)
 	if (report < 0)
 		return 0;
 	if (top < 0)
-		return fail_as(error, ERROR_USAGE, "--top takes a number of rows, not %d", top);
+		return fail_usage(error, "--top takes a number of rows, not %d", top);
 	if (brief && report != REPORT_DEADLOCKS)
 		return fail_usage(error, "--brief is for 'weft report deadlocks'");
 	if (brief && (json || page))

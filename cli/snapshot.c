@@ -1,5 +1,8 @@
 /* weft snapshot: asks a running flight recorder to write out its buffers. */
-#include "cli/options/options.h"
+#include <stdio.h>
+
+#include "cli/commands.h"
+#include "os/notice.h"
 #include "session/control.h"
 
 static const struct command_help help = {

@@ -3,12 +3,13 @@
  * processes that have the drop-in. The view runs as three processes: see loop.h, watcher.h and
  * reader.h in cli/top.
  */
-#include "cli/options/options.h"
+#include "cli/commands.h"
 #include "cli/options/quantity.h"
 #include "cli/record/arguments.h"
 #include "cli/record/destination.h"
 #include "cli/record/settings.h"
 #include "cli/top/loop.h"
+#include "os/notice.h"
 #include "session/daemon.h"
 #include "weft/clock.h"
 
@@ -50,21 +51,11 @@ static const GOptionEntry options[] = {
 	G_OPTION_ENTRY_NULL,
 };
 
-static const GOptionEntry *find_entry(const GOptionEntry *entries, const char *flag)
-{
-	for (; entries->long_name; entries++) {
-		if (flag[1] == '-' ? g_str_equal(flag + 2, entries->long_name)
-				   : flag[1] == entries->short_name)
-			return entries;
-	}
-	return NULL;
-}
-
 /* Adds the flag to the command line of `weft record`. A setting is also parsed here, for -p. */
 static gboolean forward_flag(const char *flag, const char *value, void *data, GError **error)
 {
-	const GOptionEntry *setting = find_entry(settings_options, flag);
-	const char *name = (setting ? setting : find_entry(destination_options, flag))->long_name;
+	const GOptionEntry *setting = options_find(settings_options, flag);
+	const char *name = (setting ? setting : options_find(destination_options, flag))->long_name;
 	g_autofree char *word = g_strconcat("--", name, "=", value, NULL);
 
 	g_strv_builder_add(given.record_argv, word);
@@ -144,8 +135,7 @@ static bool check_target(char **command, const struct settings *settings, GError
 	if (given.no_cpu && settings->cpu_hz)
 		return fail_usage(error, "--no-cpu cannot go with --cpu");
 	if (!command[0] && given.only_for_program)
-		return fail_as(error, ERROR_USAGE, "%s needs a program to run",
-			       given.only_for_program);
+		return fail_usage(error, "%s needs a program to run", given.only_for_program);
 	if (!command[0] && !given.pids && given.has_settings)
 		return fail_usage(
 			error,

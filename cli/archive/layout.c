@@ -2,7 +2,7 @@
 
 bool layout_read(const char *folder, GPtrArray *traces, GPtrArray *symbols)
 {
-	g_autofree char *marker = g_build_filename(folder, LAYOUT_MARKER, NULL);
+	g_autofree char *marker = g_build_filename(folder, ARCHIVE_MARKER_NAME, NULL);
 	unsigned count = 0;
 
 	if (!g_file_test(marker, G_FILE_TEST_EXISTS))

@@ -1,16 +1,15 @@
 /*
  * The layout of an archive, which is the same when it is unpacked:
  *
+ *   weft-archive/.weft-archive   an empty marker file, ARCHIVE_MARKER_NAME
  *   weft-archive/traces/1/...    a copy of each trace folder that was given
  *   weft-archive/symbols/...     binaries and debug files, laid out as --symbols expects
  */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "privileges/read-access.h"
 
 #define LAYOUT_ROOT "weft-archive"
-#define LAYOUT_MARKER ".weft-archive"
 #define LAYOUT_TRACES "traces"
 #define LAYOUT_SYMBOLS "symbols"
 

@@ -158,7 +158,7 @@ bool pack_finish(Pack *pack, GError **error)
 {
 	struct stat marker = { .st_mode = S_IFREG, .st_mtim = { pack->status.st_mtim.tv_sec, 0 } };
 
-	if (!write_header(pack, LAYOUT_MARKER, &marker, error) ||
+	if (!write_header(pack, ARCHIVE_MARKER_NAME, &marker, error) ||
 	    !check_status(pack, archive_write_close(pack->writer), error))
 		return false;
 	pack->size = archive_filter_bytes(pack->writer, -1);

@@ -128,7 +128,7 @@ static bool write_all(const char *path, const char *root, GError **error)
 	}
 
 	/* The marker is packed last, so an archive without it was cut short. */
-	g_autofree char *marker = g_build_filename(root, LAYOUT_MARKER, NULL);
+	g_autofree char *marker = g_build_filename(root, ARCHIVE_MARKER_NAME, NULL);
 
 	return (status == ARCHIVE_EOF && g_file_test(marker, G_FILE_TEST_EXISTS)) ||
 	       fail_as_damaged(reader, error);

@@ -12,7 +12,7 @@
 #include "analysis/trace/folder.h"
 #include "analysis/trace/marker.h"
 #include "analysis/trace/piece.h"
-#include "cli/options/options.h"
+#include "cli/options/console.h"
 #include "session/daemon.h"
 
 /* The state of several traces is the greatest of their states. */

@@ -49,7 +49,7 @@ static bool check_name(const CallTree *calls, const char *option, const char *pa
 		       GError **error)
 {
 	if (!g_utf8_validate(pattern, -1, NULL))
-		return fail_as(error, ERROR_USAGE, "%s takes a name in UTF-8", option);
+		return fail_usage(error, "%s takes a name in UTF-8", option);
 	return has_function(calls, pattern) ||
 	       fail(error,
 		    "%s: no function '%s' was called; give the whole name, or use * as in '*%s*'",
@@ -65,7 +65,7 @@ static bool check_filters(const CallTree *calls, GError **error)
 	}
 	for (char **pattern = view.exclude; pattern && *pattern; pattern++) {
 		if (!g_utf8_validate(*pattern, -1, NULL))
-			return fail_as(error, ERROR_USAGE, "--exclude takes a name in UTF-8");
+			return fail_usage(error, "--exclude takes a name in UTF-8");
 	}
 	return true;
 }
@@ -89,19 +89,18 @@ bool calls_options_apply(Profile *profile, TextOptions *style, GError **error)
 	if (chosen < 0)
 		return false;
 	if (depth < 0)
-		return fail_as(error, ERROR_USAGE, "--depth takes a number of calls, not %d",
-			       depth);
+		return fail_usage(error, "--depth takes a number of calls, not %d", depth);
 	if (order && !flat && (tree || function))
-		return fail_as(
-			error, ERROR_USAGE,
+		return fail_usage(
+			error,
 			"--sort orders the list of functions, which %s leaves out; add --flat",
 			tree ? "--tree" : "--function");
 	if (!flat && !tree && !per_thread && !depth && !function && !order && !view.include &&
 	    !view.exclude)
 		return true;
 	if (style->report != REPORT_CALLS && style->report != REPORT_OVERVIEW)
-		return fail_as(
-			error, ERROR_USAGE,
+		return fail_usage(
+			error,
 			"--flat, --tree, --function, --per-thread, --sort, --depth, --include "
 			"and --exclude are for 'weft report calls'");
 	style->report = REPORT_CALLS;

@@ -23,7 +23,7 @@ static GPtrArray *symbol_folders;
 
 static bool is_archive(const char *path)
 {
-	g_autofree char *marker = g_build_filename(path, LAYOUT_MARKER, NULL);
+	g_autofree char *marker = g_build_filename(path, ARCHIVE_MARKER_NAME, NULL);
 
 	return g_file_test(marker, G_FILE_TEST_EXISTS) || unpack_is_archive(path);
 }

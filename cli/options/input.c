@@ -10,8 +10,10 @@
 #include "analysis/writer/plain-text.h"
 #include "cli/archive/layout.h"
 #include "cli/archive/unpack.h"
+#include "cli/options/console.h"
 #include "cli/options/input-path.h"
 #include "cli/options/quantity.h"
+#include "os/notice.h"
 #include "privileges/drop-root.h"
 #include "weft/clock.h"
 
@@ -40,7 +42,7 @@ static bool parse_selection(const Input *input, Selection *selection, GError **e
 	    !quantity_parse_time("--to", input->to, &selection->to_ns, error))
 		return false;
 	return !input->to || selection->to_ns > selection->from_ns ||
-	       fail_as(error, ERROR_USAGE, "--to must be later than --from");
+	       fail_usage(error, "--to must be later than --from");
 }
 
 bool input_is_trace(const char *path)
@@ -59,7 +61,7 @@ bool input_reject_operands(char **operands, GError **error)
 
 	g_autofree char *quoted = console_quote(operands[0]);
 
-	return fail_as(error, ERROR_USAGE, "to read a trace, put -i before it: -i %s", quoted);
+	return fail_usage(error, "to read a trace, put -i before it: -i %s", quoted);
 }
 
 static const char *const *trace_names(const Input *input)
@@ -271,10 +273,9 @@ void input_warn_of_losses(const Profile *profile)
 {
 	for (unsigned i = 0; i < profile->notes->len; i++) {
 		const Note *note = profile->notes->pdata[i];
-		g_autofree char *message = plain_text(note->message);
 
 		if (note_is_gap(note))
-			notice_print("%s", message);
+			console_warn_untrusted(note->message);
 	}
 }
 

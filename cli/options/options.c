@@ -1,17 +1,10 @@
 #include "cli/options/options.h"
 
-#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "cli/options/quantity.h"
-#include "cli/options/trial-parse.h"
-#include "privileges/output-file.h"
-
-#define WIDTH_DEFAULT 100
-#define WIDTH_MIN 40
 
 #define HELP_WIDTH 80
 #define HELP_MARGIN 28
@@ -25,13 +18,26 @@ struct syntax {
 	const GOptionEntry *options;
 };
 
+const GOptionEntry *options_find(const GOptionEntry *options, const char *word)
+{
+	g_autofree char *flag = g_strndup(word, strcspn(word, "="));
+
+	for (; options->long_name; options++) {
+		if (g_str_has_prefix(flag, "--")
+			    ? g_str_equal(flag + 2, options->long_name)
+			    : g_str_equal(flag, ((char[]){ '-', options->short_name, 0 })))
+			return options;
+	}
+	return NULL;
+}
+
 bool options_value_is_optional(const GOptionEntry *option)
 {
 	return option->flags & G_OPTION_FLAG_OPTIONAL_ARG ||
 	       (option->arg_description && option->arg_description[0] == '[');
 }
 
-static char *spell_option(const GOptionEntry *option)
+static char *format_option(const GOptionEntry *option)
 {
 	const char *value = option->arg_description;
 	GString *text = g_string_new("  ");
@@ -50,7 +56,7 @@ static char *spell_option(const GOptionEntry *option)
 /* GLib's own help neither wraps its lines nor shows that a value is optional. */
 static void print_option(const GOptionEntry *option)
 {
-	g_autofree char *spelling = spell_option(option);
+	g_autofree char *spelling = format_option(option);
 	g_auto(GStrv) words = g_strsplit(option->description, " ", -1);
 	int column = printf("%-*s", HELP_MARGIN - 1, spelling);
 
@@ -112,7 +118,8 @@ bool options_is_near_miss(const char *typed, const char *name)
 		(typed[0] == name[1] && typed[1] == name[0] && g_str_equal(typed + 2, name + 2)));
 }
 
-static void explain_refusal(const GError *cause, const GOptionEntry *options, GError **error)
+/* Turns GLib's error into a usage error, with a suggestion if an option seems misspelled. */
+static void explain_parse_error(const GError *cause, const GOptionEntry *options, GError **error)
 {
 	const char *flag = strchr(cause->message, '-');
 	g_autoptr(GString) text = g_string_new(cause->message);
@@ -120,15 +127,15 @@ static void explain_refusal(const GError *cause, const GOptionEntry *options, GE
 	if (flag && g_error_matches(cause, G_OPTION_ERROR, G_OPTION_ERROR_UNKNOWN_OPTION)) {
 		const char *name = flag + strspn(flag, "-");
 		g_autofree char *typed = g_strndup(name, strcspn(name, "="));
-		const char *meant = NULL;
+		const char *suggestion = NULL;
 
 		for (; options->long_name; options++) {
 			if (g_str_equal(typed, options->long_name) ||
-			    (!meant && options_is_near_miss(typed, options->long_name)))
-				meant = options->long_name;
+			    (!suggestion && options_is_near_miss(typed, options->long_name)))
+				suggestion = options->long_name;
 		}
-		if (meant)
-			g_string_append_printf(text, "; did you mean --%s?", meant);
+		if (suggestion)
+			g_string_append_printf(text, "; did you mean --%s?", suggestion);
 	}
 	text->str[0] = g_ascii_tolower(text->str[0]);
 	g_set_error_literal(error, WEFT_ERROR, ERROR_USAGE, text->str);
@@ -144,9 +151,104 @@ bool options_check_program_name(const char *name, GError **error)
 	if (name[0] == '-' && !strchr(name, '/'))
 		return fail_usage(error, "weft's options go before --, and the program after it");
 	return !g_ascii_isdigit(name[0]) || !quantity_parse_size("", name, &number, NULL) ||
-	       fail_as(error, ERROR_USAGE,
+	       fail_usage(
+		       error,
 		       "%s is no program; a process id needs -p, and an optional value needs =, as in --cpu=100",
 		       name);
+}
+
+/* Removes the options from *@words. Their callbacks get @data. */
+static bool run_glib_parser(GStrv *words, const GOptionEntry *options, bool stop_at_operand,
+			    void *data, GError **error)
+{
+	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+
+	g_option_context_set_main_group(context, g_option_group_new("", "", "", data, NULL));
+	g_option_context_add_main_entries(context, options, NULL);
+	g_option_context_set_help_enabled(context, false);
+	g_option_context_set_strict_posix(context, stop_at_operand);
+	return g_option_context_parse_strv(context, words, error);
+}
+
+/* The state of a trial parse, in which every option goes to on_option() and no variable is set. */
+struct trial {
+	const GOptionEntry *options;
+	GHashTable *values; /* The value that each option was given, keyed by its entry. */
+	GError *error;
+};
+
+static bool holds_several(const GOptionEntry *option)
+{
+	return option->arg == G_OPTION_ARG_STRING_ARRAY ||
+	       option->arg == G_OPTION_ARG_FILENAME_ARRAY;
+}
+
+/* A command initializes a number to 0 or -1 to mean "not given", so that value is refused. */
+static bool check_number(const GOptionEntry *option, const char *value, GError **error)
+{
+	int absent = *(const int *)option->arg_data;
+	char *rest;
+	long number = strtol(value, &rest, 0);
+
+	return absent > 0 || rest == value || *rest || number != absent ||
+	       fail_usage(error, "--%s takes a number from %d up, not %s", option->long_name,
+			  absent + 1, value);
+}
+
+static gboolean on_option(const char *flag, const char *value, void *data,
+			  G_GNUC_UNUSED GError **error)
+{
+	struct trial *trial = data;
+	const GOptionEntry *option = options_find(trial->options, flag);
+	const char *earlier = g_hash_table_lookup(trial->values, option);
+
+	if (!value || holds_several(option) || trial->error)
+		return true;
+	if (earlier && !g_str_equal(earlier, value))
+		g_set_error(&trial->error, WEFT_ERROR, ERROR_USAGE,
+			    "--%s takes one value, but was given both '%s' and '%s'",
+			    option->long_name, earlier, value);
+	else if (option->arg == G_OPTION_ARG_INT)
+		check_number(option, value, &trial->error);
+	g_hash_table_insert(trial->values, (void *)option, g_strdup(value));
+	return true;
+}
+
+static GOptionEntry *copy_for_trial(const GOptionEntry *options)
+{
+	GArray *copies = g_array_new(true, true, sizeof *options);
+
+	for (; options->long_name; options++) {
+		GOptionEntry copy = *options;
+
+		/* As a file name, the value reaches the callback unconverted in any locale. */
+		copy.flags |= copy.arg == G_OPTION_ARG_NONE ? G_OPTION_FLAG_NO_ARG
+							    : G_OPTION_FLAG_FILENAME;
+		copy.flags &= ~G_OPTION_FLAG_REVERSE;
+		copy.arg = G_OPTION_ARG_CALLBACK;
+		copy.arg_data = on_option;
+		g_array_append_val(copies, copy);
+	}
+	return (GOptionEntry *)g_array_free(copies, false);
+}
+
+/*
+ * Refuses what GLib's parser would accept and then lose: the first of two values for an option that
+ * holds only one, and a number that cannot be told from leaving the option out. It must run before
+ * the real parse changes the variables, and leaves all other errors for that parse to report.
+ */
+static bool check_for_lost_values(char **argv, const GOptionEntry *options, bool stop_at_operand,
+				  GError **error)
+{
+	g_autoptr(GHashTable) values = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autofree GOptionEntry *copies = copy_for_trial(options);
+	g_auto(GStrv) words = g_strdupv(argv);
+	struct trial trial = { options, values, NULL };
+
+	run_glib_parser(&words, copies, stop_at_operand, &trial, NULL);
+	if (trial.error)
+		g_propagate_error(error, trial.error);
+	return !trial.error;
 }
 
 GStrv options_parse(char **argv, const struct command_help *help, const GOptionEntry *options,
@@ -158,20 +260,15 @@ GStrv options_parse(char **argv, const struct command_help *help, const GOptionE
 		options_completion_hook(argv, help, all);
 		exit(EXIT_SUCCESS);
 	}
-	if (!trial_parse_check(argv, all, help->stop_at_operand, error))
+	if (!check_for_lost_values(argv, all, help->stop_at_operand, error))
 		return NULL;
 
 	struct syntax syntax = { argv[0], help, all };
-	g_autoptr(GOptionContext) context = g_option_context_new(NULL);
 	g_auto(GStrv) words = g_strdupv(argv);
 	g_autoptr(GError) cause = NULL;
 
-	g_option_context_set_main_group(context, g_option_group_new("", "", "", &syntax, NULL));
-	g_option_context_add_main_entries(context, all, NULL);
-	g_option_context_set_help_enabled(context, false);
-	g_option_context_set_strict_posix(context, help->stop_at_operand);
-	if (!g_option_context_parse_strv(context, &words, &cause)) {
-		explain_refusal(cause, all, error);
+	if (!run_glib_parser(&words, all, help->stop_at_operand, &syntax, &cause)) {
+		explain_parse_error(cause, all, error);
 		return NULL;
 	}
 
@@ -179,14 +276,9 @@ GStrv options_parse(char **argv, const struct command_help *help, const GOptionE
 	return g_strdupv(words + (g_strcmp0(words[1], "--") == 0 ? 2 : 1));
 }
 
-bool fail_usage(GError **error, const char *text)
-{
-	return fail_as(error, ERROR_USAGE, "%s", text);
-}
-
 bool options_reject_operands(char **operands, GError **error)
 {
-	return !operands[0] || fail_as(error, ERROR_USAGE, "unexpected argument '%s'", operands[0]);
+	return !operands[0] || fail_usage(error, "unexpected argument '%s'", operands[0]);
 }
 
 int options_choose(const char *what, const char *value, const char *const *choices, GError **error)
@@ -205,55 +297,4 @@ int options_choose(const char *what, const char *value, const char *const *choic
 		g_set_error(error, WEFT_ERROR, ERROR_USAGE, "no %s given; choose from: %s", what,
 			    list);
 	return -1;
-}
-
-char *console_quote(const char *word)
-{
-	const char *plain = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+,-./:=@_";
-
-	return word[0] && !word[strspn(word, plain)] ? g_strdup(word) : g_shell_quote(word);
-}
-
-TextOptions console_style(void)
-{
-	TextOptions style = { .is_terminal = isatty(STDOUT_FILENO), .width = WIDTH_DEFAULT };
-	const char *no_colour = g_getenv("NO_COLOR");
-	struct winsize size;
-
-	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col)
-		style.width = MAX(size.ws_col, WIDTH_MIN);
-	style.colour = style.is_terminal && !(no_colour && *no_colour) &&
-		       g_strcmp0(g_getenv("TERM"), "dumb") != 0;
-	return style;
-}
-
-bool console_write_output(const char *path, bool (*write)(FILE *, void *, GError **), void *data,
-			  GError **error)
-{
-	if (!path || g_str_equal(path, "-"))
-		return write(stdout, data, error);
-
-	FILE *stream = output_file_is_open() ? fdopen(output_file_take(), "w") : fopen(path, "we");
-
-	if (stream) {
-		bool written = write(stream, data, error);
-		bool failed = ferror(stream);
-
-		if ((fclose(stream) == 0 && !failed && (!written || output_file_finish())) ||
-		    !written)
-			return written;
-	}
-	return fail(error, "cannot write %s: %s", path, g_strerror(errno));
-}
-
-void notice_print(const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-
-	g_autofree char *text = g_strdup_vprintf(format, arguments);
-
-	va_end(arguments);
-	fprintf(stderr, "weft: %s\n", text);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/timeline/timeline-filter.h"
+#include "cli/options/options.h"
 #include "cli/options/quantity.h"
 
 typedef struct {
@@ -24,8 +25,8 @@ static inline bool timeline_options_parse(const TimelineOptions *options, Timeli
 
 	if (options->depth &&
 	    !g_ascii_string_to_unsigned(options->depth, 10, 1, G_MAXUINT, &depth, NULL))
-		return fail_as(error, ERROR_USAGE,
-			       "--depth takes a number of levels from 1, not '%s'", options->depth);
+		return fail_usage(error, "--depth takes a number of levels from 1, not '%s'",
+				  options->depth);
 	limits->depth = depth;
 	return quantity_parse_time("--min-duration", options->min_duration,
 				   &limits->min_duration_ns, error);

@@ -7,10 +7,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/options/options.h"
+#include "cli/options/console.h"
 #include "cli/record/child.h"
 #include "cli/top/terminal.h"
 #include "cli/top/view.h"
+#include "os/notice.h"
 
 /* How many locks the "locks" page explains in full. */
 #define LOCKS_EXPLAINED 50

@@ -4,12 +4,8 @@
  */
 #pragma once
 
-#include <sys/types.h>
-
-#include "analysis/error.h"
-
-/* As fork(), and gives each of the two processes its end of a stream between them. */
-pid_t letter_fork(int *channel, GError **error);
+#include <stdbool.h>
+#include <stddef.h>
 
 /* Ignores errors. The caller learns that the other side is gone when it next receives. */
 void top_message_send(int channel, unsigned kind, const char *text);

@@ -8,8 +8,8 @@
 
 #include "analysis/trace/folder.h"
 #include "analysis/writer/plain-text.h"
-#include "cli/options/options.h"
 #include "cli/top/terminal.h"
+#include "os/notice.h"
 
 #define VIEW_TAIL_BYTES (64 << 10)
 

@@ -10,8 +10,8 @@
 
 #include "cli/top/message.h"
 #include "cli/top/panes.h"
-#include "os/cleanup-process.h"
 #include "os/file-tree.h"
+#include "os/fork.h"
 #include "privileges/drop-root.h"
 #include "privileges/safe-path.h"
 
@@ -95,7 +95,7 @@ static _Noreturn void serve(const Reader *reader)
 
 static bool start_process(Reader *reader, GError **error)
 {
-	pid_t pid = letter_fork(&reader->channel, error);
+	pid_t pid = fork_with_socket(&reader->channel, error);
 
 	if (pid < 0)
 		return false;

@@ -8,12 +8,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/options/options.h"
 #include "cli/record/child.h"
 #include "cli/top/message.h"
 #include "cli/top/modes.h"
 #include "cli/top/reader.h"
 #include "os/file-tree.h"
+#include "os/fork.h"
+#include "os/notice.h"
 #include "session/channel.h"
 #include "session/control.h"
 #include "session/session.h"
@@ -236,7 +237,7 @@ bool watcher_start(Watcher *watcher, WatchTarget *watch, GError **error)
 	/* LTTng takes only an absolute path, without "..". */
 	*watcher =
 		(Watcher){ .plan = &watch->plan, .folder = g_canonicalize_filename(folder, NULL) };
-	watcher->pid = letter_fork(&watcher->channel, error);
+	watcher->pid = fork_with_socket(&watcher->channel, error);
 	if (watcher->pid < 0) {
 		file_tree_remove(folder);
 		return false;
