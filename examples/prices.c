@@ -1,5 +1,5 @@
 /*
- * A server whose requests stall now and then. docs/tutorial.md finds out why, and mends it.
+ * A server whose requests stall now and then. docs/tutorial.md finds out why, and fixes it.
  *
  * Three threads quote prices from a table, and the main thread saves that table from time to time.
  */

@@ -1,21 +1,21 @@
 *-i*, *--input*=_DIR_
 	Read every trace under this folder, or in this archive. May be repeated. The default is
-	_weft.trace_. One snapshot in an archive is _ARCHIVE_/snapshots/_NAME_.
+	_weft.trace_. To read one snapshot in an archive, give _ARCHIVE_/snapshots/_NAME_.
 
 *--symbols*=_DIR_
 	Also look for binaries and debug files under this folder, whatever their names and layout.
 	May be repeated.
 
 *--host*=_NAME_
-	Only this host.
+	Read only this host.
 
 *-p*, *--pid*=_PID_
-	Only this process. Without *--host*, it matches on every host.
+	Read only this process. Without *--host*, the id matches on every host.
 
 *--thread*=_THREAD_
-	Only what the threads with this id or name did, and whoever kept them waiting. Lock counts
-	and hold times, which are not kept by thread, are left out.
+	Read only the threads with this id or name, and the holders that kept them waiting. Lock
+	counts and hold times are left out, because they are not recorded by thread.
 
 *--from*=_TIME_, *--to*=_TIME_
-	Only this window, counted from the trace's start. A wait or a call that reaches out of it is
-	cut to it. Lock counts are cut to the nearest 250 ms.
+	Read only this time window, measured from the start of the trace. Only the part of a wait or
+	call that lies inside the window counts. For lock counts, the window is accurate to 250 ms.

@@ -17,27 +17,26 @@ _SOURCE-FILE_ is one of these:
 
 - Any path to the file that was compiled, also through a symbolic link.
 - A file with the same base name and the same lines.
-- The end of a compiled path, such as _parser.c_ or _src/parser.c_. If several end so, they are
-  listed.
+- The end of a compiled path, such as _parser.c_ or _src/parser.c_. If several files match, weft lists them.
 
-A file that differs from a compiled one of the same name is never taken for it without a map.
+A file with the same name but different contents is used only if *--source-map* points to it.
 
 # OPTIONS
 
 ## What is shown
 
 *--metric*=_METRIC_
-	What to count; see *weft*(1). The default is the first of these that has a cost in the file:
-	*cpu*, *call-time*, *lock-wait*, *lock-blame*, *alloc-bytes*, *alloc-count*, *peak-bytes*,
-	*live-bytes*, *call-count*.
+	Show this metric; see *weft*(1). The default is the first of these that has a cost in the
+	file: *cpu*, *call-time*, *lock-wait*, *lock-blame*, *alloc-bytes*, *alloc-count*,
+	*peak-bytes*, *live-bytes*, *call-count*.
 
 *--context*=_N_
 	Show only the lines with a cost, and _N_ around each. The default is the whole file.
 
 *--source-map*=_OLD_=_NEW_
 	The sources that were built under the folder _OLD_ are now under _NEW_, as after a build in
-	a container. Of several maps, the one with the longest _OLD_ applies. An _OLD_ of "." maps
-	the relative paths that *-fdebug-prefix-map=$PWD=.* leaves.
+	a container. If several maps match, the one with the longest _OLD_ applies. An _OLD_ of "."
+	maps the relative paths that *-fdebug-prefix-map=$PWD=.* leaves.
 
 *--force*
 	Show the text even if it has changed since the build.
@@ -72,4 +71,4 @@ weft annotate --source-map=/build/app=. src/parser.c
 
 *weft*(1) for values and the environment, *weft-report*(1)
 
-In weft's _docs_ folder: _annotate.md_.
+In weft's _docs_ folder: _views.md_ and _formats.md_.

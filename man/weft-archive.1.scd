@@ -14,11 +14,14 @@ Packs traces with every binary that they name, libc included, and with those bin
 dwz files and .dwo files. The result can be read on another machine, or after a rebuild: every
 command that reads traces takes it in place of a folder.
 
-The files are looked for as for a report, which includes the cache of binaries. Those that cannot be
-found are listed on standard error, and the rest are packed. Sources are not packed.
+weft looks for the files in the same places as for a report, including the cache of binaries. It
+lists any that it cannot find on standard error, and packs the rest. Sources are not packed.
 
 An archive of a flight recorder's folder has all of its snapshots, and a report reads the latest and
-lists the others. To choose one, or a chunk, go on with its path after the archive's name.
+lists the others. To choose one snapshot or chunk, append its path to the archive's name.
+
+To read an archive, a command unpacks it under *TMPDIR*, and removes the files when it ends. To
+unpack a large archive only once, run *tar -xf* and give the folder to *-i*.
 
 An archive holds your program's code, and the paths and command lines in the trace.
 
@@ -39,6 +42,19 @@ An archive holds your program's code, and the paths and command lines in the tra
 
 0 for success, also if some binaries were left out; 1 for an error; and 2 for wrong usage.
 
+# FILES
+
+An archive contains these folders:
+
+_weft-archive/traces/N_
+	The trace of each *-i*, unchanged, numbered from 1.
+
+_weft-archive/symbols/.build-id_
+	Binaries and debug files, in gdb's layout.
+
+_weft-archive/symbols/split_
+	Split DWARF.
+
 # EXAMPLES
 
 Fetch a trace from a server, and read it here:
@@ -58,4 +74,4 @@ weft report -i web1.tar.zst/snapshots/20260101T120000-crash-1
 
 *weft*(1) for the environment and the cache of binaries, *weft-report*(1)
 
-In weft's _docs_ folder: _symbols.md_.
+In weft's _docs_ folder: _report.md_.

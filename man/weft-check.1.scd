@@ -2,7 +2,7 @@ weft-check(1)
 
 # NAME
 
-weft-check - hold a trace to limits, as in CI
+weft-check - check a trace against limits, as in CI
 
 # SYNOPSIS
 
@@ -10,16 +10,16 @@ weft-check - hold a trace to limits, as in CI
 
 # DESCRIPTION
 
-Says in its exit status whether a trace kept every limit, and prints the stacks that breached one. A
-limit passes only if the trace proves it: one that lost events, or has only samples, may leave no
-telling.
+Checks whether a trace stays within every limit, and prints the stacks that breach one. A limit
+passes only if the trace proves it. If the trace lost events or has only samples, weft may be unable
+to tell.
 
 # OPTIONS
 
 ## Limits
 
 *--max*=_METRIC_=_AMOUNT_
-	Allow this much, and no more. May be repeated. *weft*(1) lists the metrics. _AMOUNT_ is a
+	Allow at most this much. May be repeated. *weft*(1) lists the metrics. _AMOUNT_ is a
 	time with its unit (*20ms*), a size (*64MiB*), or a number (*500*, *10k*, *2M*, *120,315*).
 
 *--max-growth*=_METRIC_=_AMOUNT_
@@ -29,7 +29,7 @@ telling.
 *--baseline*=_PATH_
 	For *--max-growth*: a trace's folder, an archive, or a summary from *weft diff --save*.
 	*--under* and the filters apply to both sides, and a summary must have been saved with the
-	same filters. *--pid*, and a function's parameters, cannot go with it.
+	same filters. This cannot be used with *--pid*, or with parameters in the function's name.
 
 *--no-alloc*
 	The same as *--max alloc-count=0*.
@@ -49,14 +49,15 @@ The last two look at whole processes, so only *--host* and *--pid* narrow them.
 ## What counts
 
 *--under*=_FUNCTION_
-	Only the stacks that pass through this function, inlined or not. A C++ or Rust name may
-	leave out its outer scopes and template arguments, and then stands for all that match:
-	*step*, *Loop::step*, *app::Loop<long>::step*. With parameters, it picks one overload.
+	Count only the stacks that pass through this function, inlined or not. A C++ or Rust name
+	may leave out its outer scopes and template arguments, and then stands for all that match:
+	*step*, *Loop::step*, *app::Loop<long>::step*. With parameters, it picks one overload. If no
+	binary has the function, weft suggests similar names and exits with 2.
 
 *--library*=_FILE_
 	With *--under*: the function is in this library. A trace names only the libraries that some
-	stack passed through, so weft cannot otherwise tell a function that kept its limit from a
-	wrong name. May be repeated.
+	stack passed through, so without this option weft cannot distinguish a function that had no
+	cost from a misspelled name. May be repeated.
 
 ; reading options
 
@@ -74,14 +75,14 @@ The last two look at whole processes, so only *--host* and *--pid* narrow them.
 # EXIT STATUS
 
 *0*
-	The trace proves that every limit was kept.
+	The trace proves that every limit was met.
 
 *1*
-	It proves that one was breached, whatever it says of the others.
+	The trace proves that at least one limit was breached.
 
 *2*
-	There is no telling, or an error, or wrong usage. The output gives the reason, and the flag
-	to record or build with.
+	weft cannot tell, or there was an error or wrong usage. The output gives the reason, and any
+	flag that the recording or the build needs.
 
 # EXAMPLES
 
@@ -108,4 +109,4 @@ weft check --baseline=main.json --max-growth alloc-count=5%
 
 *weft*(1) for values and the environment, *weft-diff*(1), *weft-record*(1)
 
-In weft's _docs_ folder: _check.md_.
+In weft's _docs_ folder: _compare.md_ and _formats.md_.

@@ -18,18 +18,18 @@ _BEFORE_ defaults to _weft.trace.old_, and _AFTER_ and _TRACE_ to _weft.trace_. 
 compares the last two recordings.
 
 A figure is called better or worse only if it moved by more than its noise, and by enough to matter
-beside the length of the run. If none did, the output says "no change".
+for a run of that length. If none did, the output says "no change".
 
 # OPTIONS
 
 ## What is shown
 
 *--metric*=_METRIC_
-	Compare only this; see *weft*(1). The default is all that either side has.
+	Compare only this metric; see *weft*(1). The default is all that either side has.
 
 *--inclusive*
-	Bill each function for all the functions that it calls. By default it bears its own cost,
-	and that of libc and the C++ library under it.
+	Include the cost of everything that a function calls. By default a function has only its own
+	cost, and that of its calls into libc and the C++ library.
 
 *--top*=_N_
 	Show _N_ rows of each kind. By default the text has 5, and the JSON all.
@@ -41,12 +41,12 @@ beside the length of the run. If none did, the output says "no change".
 	Write the stacks of *--metric* for a differential flame graph.
 
 *--save*=_FILE_
-	Compare nothing, but write a summary of one trace, to standard output if _FILE_ is *-*. It
-	stands in for the trace on any machine, here and in *weft check --baseline*, and needs no
-	binaries.
+	Write a summary of one trace instead of comparing, to standard output if _FILE_ is *-*. The
+	summary has the locks and each metric's stacks by function name. It can replace the trace on
+	any machine, here and in *weft check --baseline*, and needs no binaries.
 
-The last three exclude each other, and *--save* takes none of the first three. *--folded* takes no
-*--inclusive* or *--top*.
+Give at most one of *--json*, *--folded* and *--save*. *--folded* and *--save* cannot be used with
+*--inclusive* or *--top*, and *--save* cannot be used with *--metric*.
 
 ## What is read
 
@@ -83,4 +83,4 @@ weft diff --folded --metric=cpu | flamegraph.pl >change.svg
 
 *weft*(1) for values, the environment and the cache of binaries, *weft-check*(1)
 
-In weft's _docs_ folder: _diff.md_.
+In weft's _docs_ folder: _compare.md_ and _formats.md_.

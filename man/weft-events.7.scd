@@ -10,33 +10,44 @@ weft-events - the LTTng events that weft emits, and their fields
 those, and the classic events of LTTng-UST's helpers.
 
 This is format 1. Later formats only add events, fields and enumeration values, so a reader should
-find fields by name and pass over what it does not know.
+find fields by name and skip what it does not know.
 
-Each field is followed by its type. u8 to u64 and s32 are unsigned and signed integers of so many
+These terms are used below:
+
+- An _image_ is a process from its start or an exec until its end or the next exec.
+- A _module_ is an executable or a library.
+- The _drain_ turns a process's records into events. It runs in the collector of *weft record*, or
+  on a background thread of the drop-in.
+- A _site_ is the id of the stack of a call that took or initialized a lock. It usually has one
+  frame.
+
+Each field is followed by its type. u8 to u64 and s32 are unsigned and signed integers of that many
 bits, and [] is an array. LTTng puts a length before each array whose size varies. Times are in
 nanoseconds.
 
 # COMMON FIELDS
 
 Most events of the *weft* provider are written by the drain, some time after they happened. Their
-CTF timestamps and contexts describe the drain. Only these fields, with which all begin, describe
-the program.
+CTF timestamps and contexts describe the drain. Only the following fields, which begin every event,
+describe the program.
 
 *weft:\**
 	_time_ (u64)
-		On the monotonic clock, as CTF's timestamps are before their offset.
+		When it happened, on the monotonic clock. CTF's timestamps use the same clock, plus
+		an offset.
 
 	_pid_, _tid_ (s32)
-		As the process sees them. _tid_ is 0 for what concerns the whole process.
+		The ids as the process sees them. _tid_ is 0 if the event concerns the whole
+		process.
 
 	_image_ (u64)
 		Identifies the process image on its host. An exec keeps the pid and starts a new
 		image.
 
 	_sequence_ (u32)
-		Counts an image's events from 1, skipping 0 when it wraps. A gap is a loss. It is 0
-		for an event that its thread emitted directly, and for a mode's, which a session may
-		leave off.
+		Counts an image's events from 1, skipping 0 when it wraps. A gap means that events
+		were lost. It is 0 in an event that its thread emitted directly, and in a mode's
+		event, which a session may disable.
 
 A lock, or anything else that is waited for, is six fields with a common prefix. Below, they are
 written as one, of the type "lock".
@@ -49,29 +60,30 @@ written as one, of the type "lock".
 		0 mutex, 1 rwlock, 2 spinlock, 3 semaphore, 4 condition, 5 barrier, 6 join.
 
 	_PREFIX_flags_ (u8)
-		1 as a reader, 2 shared between processes, 4 a wait with a deadline, 8 taken by a
-		try or with a deadline, 16 a broadcast, 32 its holder has exited, 64 its
-		holder may be a thread that was left behind when this process was forked.
+		A sum of these bits: 1 as a reader, 2 shared between processes, 4 a wait with a
+		deadline, 8 taken by a try or with a deadline, 16 a broadcast, 32 its holder has
+		exited, 64 its holder may be a thread that was left behind when this process was
+		forked.
 
 	_PREFIX_module_ (u32)
 		The module that it lies in.
 
 	_PREFIX_birth_ (u32)
-		The innermost frames of the stack that initialized it.
+		The id of the stack that initialized it, cut to its innermost frames.
 
 	_PREFIX_life_ (u32)
-		Differs from that of an earlier lock at the address. For a shared lock, it is the
-		same in every process. 0 if unknown.
-
-A site is the id of the stack of a call that took or initialized a lock. It mostly has one frame.
+		A generation number, which differs from that of any earlier lock at the address. For
+		a shared lock, it is the same in every process. 0 if unknown.
 
 # ORDER AND EPOCHS
 
 *weft:epoch*
-	An epoch begins. It repeats every definition that it uses, and opens with a checkpoint.
+	An epoch begins. An epoch is a span of the trace that can be read on its own, because it
+	repeats every definition that it uses. It opens with a checkpoint, which lists the locks
+	that are held and waited for.
 
 	_format_ (u32)
-		1.
+		The version of the format, which is 1.
 
 	_number_ (u32)
 		Counts the image's epochs.
@@ -83,14 +95,14 @@ A site is the id of the stack of a call that took or initialized a lock. It most
 		1 if a session may just have joined. The last epoch's stacks then follow.
 
 *weft:watermark*
-	Nothing earlier than _time_ follows for this image.
+	No later event of this image has a time before this _time_.
 
 	_threads_ (u32)
-		How many have recorded something so far.
+		How many threads have recorded something so far.
 
 	_unnumbered_ (u64)
-		How many *weft:lock_wait* and *weft:lock_wait_end* events the image has emitted so far
-		with a _sequence_ of 0. A trace that has fewer has lost some.
+		How many *weft:lock_wait* and *weft:lock_wait_end* events the image has emitted so
+		far with a _sequence_ of 0. A trace that has fewer has lost some.
 
 *weft:end*
 	The image's last event.
@@ -109,22 +121,25 @@ A site is the id of the stack of a call that took or initialized a lock. It most
 		memory for it.
 
 	_count_ (u64)
-		How many.
+		How many were dropped.
 
 *weft:bypass*
-	Calls may go round the wrappers. It is emitted when it is found, when it changes, and in each
-	epoch. For the causes 1, 2, 3 and 8, a report reads the module's file to see whether any do.
+	weft has found that calls may bypass its wrappers. The event is emitted at that moment, when
+	the finding changes, and in each epoch. For causes 1, 2, 3 and 8, a report reads the
+	module's file to see whether any calls really do.
 
 	_id_ (u32)
-		Numbers the image's findings. The latest event with a number holds.
+		Numbers the image's findings. An event replaces any earlier one with the same
+		number.
 
 	_cause_ (enum)
 		1 earlier: the module defines the function and is searched before weft. 2 own: it is
-		not, and yet callers are bound to its definition. 3 next: weft forwards to its
-		definition, which its own code may call directly. 4 scope: it finds libc before weft.
-		5 namespace: it imports dlmopen, or, with no function, was loaded by it. 6 direct: it
-		imports a function that weft does not wrap. 7 unwrapped: the drop-in's library for the
-		function is not loaded. 8 unexported: it may have an allocator that it does not export.
+		searched later, but callers are still bound to its definition. 3 next: weft forwards
+		to its definition, which its own code may call directly. 4 scope: it finds libc
+		before weft. 5 namespace: it imports dlmopen, or, with no function, was loaded by
+		it. 6 direct: it imports a function that weft does not wrap. 7 unwrapped: the
+		drop-in's library for the function is not loaded. 8 unexported: it may have an
+		allocator that it does not export.
 
 	_group_ (enum)
 		0 malloc, 1 new, 2 locks, 3 hooks, 4 all.
@@ -164,7 +179,7 @@ use.
 
 *weft:thread*
 	_name_ (string)
-		The name of the thread _tid_.
+		The name of the thread with this _tid_.
 
 *weft:module*
 	An executable or a library.
@@ -176,7 +191,7 @@ use.
 		Where it is mapped.
 
 	_bias_ (u64)
-		An address less this is one in the file.
+		Subtract this from an address to get the address in the file.
 
 	_path_ (string)
 		The file.
@@ -198,7 +213,7 @@ use.
 		The module of each address.
 
 *weft:launch*
-	Code is started that may not be traced. One with no later image was not.
+	A process or program is started. If no image follows for it, it was not traced.
 
 	_kind_ (enum)
 		0 exec: _child_ is about to. 1 exec failed. 2 spawn. 3 untraced fork. 4 shell: one
@@ -225,7 +240,7 @@ use.
 		What it waits for.
 
 	_stack_ (u32)
-		Where.
+		Where it waits.
 
 	_holder_ (s32)
 		The tid of the owner, or of the thread to be joined. 0 if unknown.
@@ -234,13 +249,13 @@ use.
 		Where the owner took the lock. 0 if unknown.
 
 *weft:lock_wait_end*
-	The call has ended.
+	The wait has ended.
 
 	_lock_ (lock)
 		What it waited for.
 
 	_stack_ (u32)
-		The wait's. A condition wait has all of it only here.
+		Where it waited. For a condition wait, only this event has the whole stack.
 
 	_since_ (u64)
 		When the wait began.
@@ -259,10 +274,10 @@ use.
 		The packed entries.
 
 *weft:stall*
-	weft held the thread up until _time_.
+	weft delayed the thread until _time_.
 
 	_since_ (u64)
-		From when.
+		When the delay began.
 
 *weft:lock_waiting*
 	Checkpoint: the thread is waiting.
@@ -278,23 +293,24 @@ use.
 	it left locked, and the end of a process for each such shared or robust lock.
 
 	_lock_ (lock)
-		Which.
+		The lock that it holds.
 
 	_site_ (u32)
-		Where it was taken, if that has an id. Beside a _site_address_, it is that call with
-		those of its callers that are known.
+		Where it was taken, if that place has an id. If _site_address_ is also set, this
+		stack is that call and any known callers.
 
 	_site_address_ (u64), _site_module_ (u32)
-		Where it was taken, otherwise.
+		Where it was taken, if that place has no id.
 
 	_since_ (u64)
-		When. 0 if unknown.
+		When it was taken. 0 if unknown.
 
 *weft:lock_tally*
 	Counts since the last such event, at most every 250 ms.
 
 	_lock_ (lock), _site_ (u32)
-		What is counted. Address 0 stands for many locks.
+		The lock and site that are counted. Address 0 stands for many locks that are counted
+		together.
 
 	_failed_tries_, _acquisitions_ (u64)
 		Try-locks that found it taken, and calls that took it.
@@ -303,11 +319,12 @@ use.
 		The time of all the holds, and of the longest.
 
 	_durations_ (u64[]), _counts_ (u32[])
-		A histogram: so many holds lasted about so long.
+		A histogram. Each count is the number of holds that lasted about the matching
+		duration.
 
 *weft:lock_order*
-	This order was used since the last such event. _tid_ is 0 if several threads have used it.
-	The flags and the gates are true of every use so far.
+	A thread has taken one lock while holding another, since the last such event. _tid_ is 0 if
+	several threads have used this order. The flags and the gates apply to every use so far.
 
 	_held_ (lock), _held_site_ (u32)
 		The first lock, and where it was taken.
@@ -316,7 +333,8 @@ use.
 		The second, and where it was taken.
 
 	_gates_ (u64[]), _gate_modules_ (u32[])
-		The addresses and modules of three other locks that were held, or 0.
+		The addresses and modules of up to three other locks that were held at the time.
+		Unused entries are 0.
 
 # THE HEAP
 
@@ -324,7 +342,7 @@ use.
 	The mode, once in each epoch.
 
 	_interval_ (u64)
-		The mean bytes between samples, or 0 while no allocation has been passed over.
+		The mean bytes between samples, or 0 as long as every allocation has been recorded.
 
 	_resumed_ (u8)
 		1 if the mode has changed or been off, so that frees may be missing.
@@ -347,7 +365,7 @@ them.
 	The mode, once in each epoch from the first hook on.
 
 	_depth_limit_ (u32), _min_duration_ (u64)
-		The recording's filters. One that is 0 is off.
+		The recording's filters. 0 means no filter.
 
 *weft:call_paths*
 	Defines paths.
@@ -359,10 +377,10 @@ them.
 	One thread's counts and times by path, until _time_.
 
 	_since_ (u64)
-		From when.
+		When the counting began.
 
 	_sampled_ (u8)
-		1 if the times are CPU time, and 0 if they are elapsed.
+		1 if the times are CPU time, and 0 if they are elapsed time.
 
 	_hook_ps_ (u32)
 		The cost of one hook in picoseconds, which the times still include.
@@ -374,7 +392,7 @@ them.
 	One thread's entries and exits.
 
 	_path_, _depth_ (u32)
-		Where the thread is at _time_.
+		The thread's path and call depth at _time_.
 
 	_hook_ps_, _size_ (u32), _words_ (u64[])
 		As in *weft:call_tallies*.
@@ -392,21 +410,21 @@ them.
 		The CPU time that the sample stands for.
 
 *weft:cpu_clock*
-	In each epoch, and four times a second while the process runs.
+	Emitted in each epoch, and four times a second while the process runs.
 
 	_period_ (u64)
 		The CPU time from one sample to the next.
 
 	_used_ (u64)
-		What the process has used since the last such event, or 0 if its clock cannot be
-		read.
+		The CPU time that the process has used since the last such event, or 0 if its clock
+		cannot be read.
 
 *weft:cpu_unsampled*
 	The thread has been without its CPU timer. Repeated in each epoch.
 
 	_obstacle_ (enum)
-		1 sandbox, a seccomp filter; 2 small stack, an alternate one; 3 no timer, as the
-		kernel refused.
+		1 sandbox: the program has a seccomp filter. 2 small stack: the thread's alternate
+		signal stack is too small. 3 no timer: the kernel refused one.
 
 # CLASSIC EVENTS
 
@@ -471,7 +489,7 @@ Their log level is DEBUG_FUNCTION. That of all other events is DEBUG_LINE.
 
 *lttng_ust_cyg_profile:func_entry*, *lttng_ust_cyg_profile:func_exit*
 	_addr_, _call_site_ (u64)
-		The function's address, and the one that it returns to.
+		The function's address, and its return address.
 
 *lttng_ust_cyg_profile_fast:func_entry*
 	_addr_ (u64)
@@ -492,5 +510,5 @@ babeltrace2 weft.trace | grep weft:lock_wait
 
 *weft*(1), *weft-wrappers*(7), *babeltrace2*(1)
 
-In weft's _docs_ folder, _trace-format.md_ gives the order of events and the encoding of the packed
+In weft's _docs_ folder, _formats.md_ gives the order of events and the encoding of the packed
 entries.

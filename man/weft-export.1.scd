@@ -10,7 +10,8 @@ weft-export - write a trace for Perfetto, pprof or a flame graph
 
 # DESCRIPTION
 
-Writes a trace in another viewer's format. Whatever the trace has lost is said on standard error.
+Writes a trace in another viewer's format. If the trace is incomplete, weft says so on standard
+error.
 
 # OPTIONS
 
@@ -31,7 +32,7 @@ Writes a trace in another viewer's format. Whatever the trace has lost is said o
 	The last two are binary, and are refused on a terminal.
 
 *--metric*=_METRIC_
-	What to count; see *weft*(1). The default is *lock-wait* for *folded*, and all that the
+	Export this metric; see *weft*(1). The default is *lock-wait* for *folded*, and all that the
 	trace has for *pprof*.
 
 *--all-frames*
@@ -39,11 +40,11 @@ Writes a trace in another viewer's format. Whatever the trace has lost is said o
 	inner end of each stack. Without it, a stack ends in the program's own function.
 
 *--depth*=_N_
-	For *perfetto*: only this many levels of calls. The default, and the most, is 250, as
-	Perfetto cannot nest over 255 slices.
+	For *perfetto*: export only this many levels of calls, and count the rest. The default and
+	maximum is 250, because Perfetto cannot nest more than 255 slices.
 
 *--min-duration*=_TIME_
-	For *perfetto*: only the calls, waits and holds that took at least this long.
+	For *perfetto*: export only the calls, waits and holds that took at least this long.
 
 *-o*, *--output*=_FILE_
 	Write to this file. The default, or *-*, is standard output.
@@ -82,4 +83,4 @@ weft export --format=perfetto --min-duration=10us -o weft.pftrace
 
 *weft*(1) for values and the environment, *weft-report*(1)
 
-In weft's _docs_ folder: _export.md_.
+In weft's _docs_ folder: _views.md_.

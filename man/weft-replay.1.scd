@@ -10,8 +10,8 @@ weft-replay - print each thread's calls, waits and allocations
 
 # DESCRIPTION
 
-Prints what each thread did: its calls with their durations, and its waits and allocations in place
-among them.
+Prints what each thread did: its calls with their durations, and its waits and allocations, in the
+order that they happened.
 
 The calls need a program that was built with *-finstrument-functions* and recorded with
 *--calls=trace*, or a trace of the classic function events.
@@ -21,21 +21,21 @@ The calls need a program that was built with *-finstrument-functions* and record
 ## What is shown
 
 *--function*=_NAME_
-	Only the calls of this function, and what happens in them. A C++ signature chooses one
+	Show only the calls of this function, and what happens in them. A C++ signature chooses one
 	overload.
 
 *--depth*=_N_
-	Only this many levels of calls, counted from *--function* if that is given. The waits and
-	allocations of deeper calls appear in the deepest that is shown.
+	Show only this many levels of calls, counted from *--function* if that is given. The waits
+	and allocations of deeper calls appear in the deepest call that is shown.
 
 *--min-duration*=_TIME_
-	Only the calls and waits that took at least this long, and no allocations.
+	Show only the calls and waits that took at least this long, and no allocations.
 
 *--no-calls*
-	Only waits, allocations and frees. This works for any trace.
+	Show only waits, allocations and frees. This works for any trace.
 
 *--no-heap*
-	No allocations or frees.
+	Leave out allocations and frees.
 
 ## What is read
 
@@ -66,4 +66,4 @@ weft replay --function=handle_request --min-duration=1ms
 
 *weft*(1) for values and the environment, *weft-record*(1), *weft-export*(1)
 
-In weft's _docs_ folder: _replay.md_.
+In weft's _docs_ folder: _views.md_.

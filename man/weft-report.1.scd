@@ -14,8 +14,8 @@ Reads a trace from *weft record*, from the drop-in or from LTTng's own helpers. 
 shows the locks and the main findings of the rest.
 
 *locks*
-	Ranks locks by the time that threads waited for them, and shows who held each while who
-	waited.
+	Ranks locks by the time that threads waited for them, and shows the holders and waiters of
+	each.
 
 *deadlocks*
 	Shows the threads that were stuck when the trace ended. After *weft record --locks=all*, it
@@ -42,12 +42,13 @@ The first line says whether anything was lost, and notes at the end say what is 
 
 *--top*=_N_
 	Show _N_ rows of each kind. By default the text has a screenful of each section, and the
-	JSON has everything. In a page, it limits the locks, other waits, deadlocks and inversions.
+	JSON has everything. With *--html*, it limits the locks, other waits, deadlocks and
+	inversions.
 
 *--all-frames*
-	Also show the frames of libc and of the C++ and Rust libraries. With *cpu*, it keeps long
-	template arguments, frames beyond the 24th, and those that start a thread. A page then
-	includes those libraries' source.
+	Also show the frames of libc and of the C++ and Rust libraries. With *cpu*, also keep long
+	template arguments, frames beyond the 24th, and the frames that start a thread. With
+	*--html*, also include those libraries' source.
 
 *--brief*
 	With *deadlocks*: print the stuck threads and nothing else.
@@ -56,38 +57,38 @@ The first line says whether anything was lost, and notes at the end say what is 
 	Write one JSON object, with every subject.
 
 *--html*=_FILE_
-	Write one page that a browser opens offline, to standard output if _FILE_ is *-*. The
-	subject is the view that it opens on. The page contains source code.
+	Write a self-contained web page, to standard output if _FILE_ is *-*. The subject chooses
+	the view that opens first. The page contains source code.
 
 *--source-map*=_OLD_=_NEW_
 	With *--html*: as for *weft-annotate*(1).
 
 ## Calls
 
-Each of these implies the subject *calls*. A _NAME_ is matched whole, with or without its
-parameters, and may have \* and ?. Overloads are separate functions. A page takes only *--depth*,
-*--include* and *--exclude*.
+Each of these implies the subject *calls*. A _NAME_ must match the whole function name, with or
+without its parameters, and may contain the wildcards \* and ?. Overloads are separate functions,
+and are shown with their parameters. *--html* accepts only *--depth*, *--include* and *--exclude*.
 
 *--flat*, *--tree*
-	Only the list of functions, or only the tree.
+	Show only the list of functions, or only the tree.
 
 *--function*=_NAME_
-	This function's callers and callees, line by line.
+	Show this function's callers and callees, line by line.
 
 *--per-thread*
-	Each thread on its own.
+	Show each thread separately.
 
 *--sort*=_KEY_
 	Order the list by *self* time, which is the default, by *inclusive* time or by *calls*.
 
 *--depth*=_N_
-	Deeper calls count as part of their callers.
+	Count calls below this depth as part of their callers.
 
 *--include*=_NAME_
-	Only this function and what it calls. May be repeated.
+	Show only this function and what it calls. May be repeated.
 
 *--exclude*=_NAME_
-	This function, and what it calls, count as part of its callers. May be repeated.
+	Count this function, and what it calls, as part of its callers. May be repeated.
 
 # EXIT STATUS
 
@@ -123,4 +124,4 @@ weft report --json | jq -r '.locks[0].holders[0].stack[0].label'
 
 *weft*(1) for values and the environment, *weft-record*(1), *weft-annotate*(1), *weft-export*(1)
 
-In weft's _docs_ folder: _report.md_, _heap.md_, _calls.md_, _cpu.md_, _html.md_ and _json.md_.
+In weft's _docs_ folder: _report.md_, _views.md_ and _formats.md_.

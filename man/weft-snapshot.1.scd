@@ -2,7 +2,7 @@ weft-snapshot(1)
 
 # NAME
 
-weft-snapshot - have a flight recorder write the recent past
+weft-snapshot - make a flight recorder write its recent events to disk
 
 # SYNOPSIS
 
@@ -10,12 +10,12 @@ weft-snapshot - have a flight recorder write the recent past
 
 # DESCRIPTION
 
-Has a running *weft record --flight-recorder* write a snapshot, and prints the snapshot's folder.
-The recording goes on.
+Asks a running *weft record --flight-recorder* to write a snapshot, and prints the snapshot's
+folder. The recording continues.
 
-It fails if the snapshot would hold nothing recent, because LTTng's session has been stopped or no
-recorded process is left, and if the disk is nearly full. If some of the program's running processes
-are not recorded, it says so on standard error.
+The command fails if the disk is nearly full, if LTTng's session has been stopped, or if no recorded
+process is left. If some of the program's running processes are not recorded, it says so on standard
+error.
 
 Given the recording's folder, *weft report* and the other commands read the latest snapshot.
 
@@ -44,4 +44,4 @@ weft report -i "$(weft snapshot -i server.trace)"
 
 *weft*(1), *weft-record*(1)
 
-In weft's _docs_ folder: _production.md_.
+In weft's _docs_ folder: _record.md_.

@@ -15,12 +15,19 @@ weft-top - watch a program's locks, heap and functions as it runs
 Shows the hottest locks with their holders, allocation rates, the busiest functions and any
 deadlock, for the last few seconds.
 
-It watches a program that it runs under *weft record*, a recording in progress, or running processes
-that have the drop-in. A program's trace is written as usual, so *weft report* has the whole run
-afterwards.
+It can run a program under *weft record*, watch a recording in progress, or watch running processes
+that have the drop-in. When it runs a program, the trace is written as usual, so *weft report* has
+the whole run afterwards.
 
 If standard output is not a terminal, or *TERM* is *dumb*, the first page is printed at each
-refresh, with up to 16 lines on each subject.
+refresh, with up to 16 lines on each subject. The program's standard output then goes to standard
+error, and its other streams are unchanged.
+
+On a terminal, the program reads from _/dev/null_ unless its input is a pipe or a file. Its output,
+and its errors unless they are redirected, are saved in a file in *TMPDIR*, shown on page 6, and
+printed when the view closes. Beyond 256 KiB, weft prints only the end, and names and keeps the
+file. If that disk fills, the view closes and the program continues. If the program needs the
+terminal, run *weft record* in one terminal and *weft top* in another.
 
 # OPTIONS
 
@@ -38,8 +45,8 @@ refresh, with up to 16 lines on each subject.
 	Refresh this often: 1 s by default, and at least 100 ms.
 
 *--window*=_TIME_
-	How much of the past the figures cover: from 100 ms to 15 intervals. The default is 3 s, or
-	the nearest to that between 1 and 15 intervals.
+	Show the figures for this much recent time, from 100 ms to 15 intervals. The default is 3 s,
+	adjusted to lie between 1 and 15 intervals.
 
 *-n*, *--iterations*=_N_
 	Quit after _N_ refreshes, as *q* does.
@@ -58,10 +65,10 @@ These are as for *weft-record*(1).
 	For a program.
 
 *--flight-recorder*[=_SIZE_], *--snapshot-on-wait*=_TIME_
-	For a program: keep only the recent past.
+	For a program: keep only recent events.
 
 *--rotate-size*=_SIZE_, *--rotate-time*=_TIME_, *--max-size*=_SIZE_
-	For a program: bound the trace of a long run.
+	For a program: limit the size of the trace.
 
 # KEYS
 
@@ -69,13 +76,13 @@ These are as for *weft-record*(1).
 	Quits. A program that *weft top* started gets SIGTERM; anything else keeps running.
 
 *p*, *Space*
-	Pauses the screen, and not the program.
+	Pauses the screen. The program keeps running.
 
 *1* to *6*, *Tab*, *Shift-Tab*
 	Chooses a page: all, locks with their waiters, heap, functions, notes, the program's output.
 
 *Arrows*, *h*, *j*, *k*, *l*, *Page Up*, *Page Down*
-	Moves.
+	Scrolls.
 
 *Home*, *End*, *g*, *G*
 	Goes to the top or the bottom.
@@ -85,8 +92,8 @@ These are as for *weft-record*(1).
 
 # EXIT STATUS
 
-With a program, that of *weft-record*(1), or 0 if the program died of the SIGTERM that quitting
-sent. Otherwise 0 for success, 1 for an error, and 2 for wrong usage.
+With a program, the status is as for *weft-record*(1), or 0 if the program died of the SIGTERM that
+quitting sent. Otherwise it is 0 for success, 1 for an error, and 2 for wrong usage.
 
 Signals are passed on to the program. SIGINT, SIGTERM, SIGHUP and SIGQUIT also close the view.
 
@@ -98,7 +105,7 @@ Run a server and watch it, with at most 1 GiB of trace:
 weft top --max-size=1G -- ./server --port 8080
 ```
 
-Keep one look at a running service:
+Save one view of a running service to a file:
 
 ```
 weft top -p "$(pidof server)" -n 1 >now.txt
@@ -108,4 +115,4 @@ weft top -p "$(pidof server)" -n 1 >now.txt
 
 *weft*(1) for values and the environment, *weft-record*(1)
 
-In weft's _docs_ folder: _top.md_.
+In weft's _docs_ folder: _views.md_.

@@ -13,12 +13,12 @@ weft-wrappers - drop-in replacements for LTTng-UST's pthread, libc and function 
 
 # DESCRIPTION
 
-These four libraries, the drop-in, have the file names, sonames and events of LTTng-UST's helpers.
-They add the events of the *weft* provider, which have stacks and holders, and cost far less.
-*weft-events*(7) lists both kinds.
+These four libraries are called the drop-in. They have the file names, sonames and events of
+LTTng-UST's helpers; weft calls those events classic. They add the events of the *weft* provider,
+which have stacks and holders, and cost far less. *weft-events*(7) lists both kinds.
 
 A distribution's liblttng-ust owns those file names, so weft's are in a folder of their own. Preload
-them by their whole paths, or put the folder first in *LD_LIBRARY_PATH*, as *weft-env*(1) does. Any
+them by their full paths, or put the folder first in *LD_LIBRARY_PATH*, as *weft-env*(1) does. Any
 subset works, in any order. Another allocator must come after them.
 
 An LTTng session decides what is recorded, and may start or stop while the program runs. *weft
@@ -36,30 +36,30 @@ warns of it.
 	for every kind of wait.
 
 *liblttng-ust-libc-wrapper.so*
-	Wraps malloc, calloc, realloc, reallocarray, memalign, posix_memalign, aligned_alloc, valloc,
-	pvalloc, free, free_sized and free_aligned_sized, and C++'s new and delete. It emits *lttng_ust_libc:\**, and weft's events
-	for the heap.
+	Wraps malloc, calloc, realloc, reallocarray, memalign, posix_memalign, aligned_alloc,
+	valloc, pvalloc, free, free_sized and free_aligned_sized, and C++'s new and delete. It emits
+	*lttng_ust_libc:\**, and weft's events for the heap.
 
 *liblttng-ust-cyg-profile.so*
 	Defines the hooks that code built with *-finstrument-functions* calls. It emits
 	*lttng_ust_cyg_profile:\**, and weft's events for calls.
 
 *liblttng-ust-cyg-profile-fast.so*
-	The same, with *lttng_ust_cyg_profile_fast:\**. If both are loaded, both emit their classic
-	events, and weft's count each call once.
+	The same, with *lttng_ust_cyg_profile_fast:\**. If both libraries are loaded, both emit
+	their classic events, but weft's own events count each call once.
 
-Each also wraps fork, exec, close, sigaction and their kin, to keep liblttng-ust and the program out
-of each other's way. And each defines *\_\_gmon_start\_\_* and *\_\_cxa_finalize*, by which weft
-learns of libraries whose calls go round the wrappers. The report names those; see _blind-spots.md_.
+Each also wraps fork, exec, close, sigaction and related calls, so that liblttng-ust and the program
+do not disturb each other. Each defines *\_\_gmon_start\_\_* and *\_\_cxa_finalize* as well, to
+detect libraries whose calls bypass the wrappers. The report names those libraries; see _limits.md_.
 
 # MODES
 
 Enabling *weft:\** records what *weft record* does by default. The report needs all of those events,
-apart from the modes.
+except the ones that choose modes.
 
-Each mode of *weft-record*(1) has an event of its own. If several modes of a subject are enabled, in
-one session or in several, the first in its list wins. So choose a mode by excluding those before
-it.
+Each mode of *weft-record*(1) has an event of its own. If several events in one of the lists below
+are enabled, in one session or in several, the first wins. To choose a later mode, exclude the
+events before it.
 
 *Locks*
 	*weft:locks_contended*, *weft:locks_all*. Without *weft:lock_wait*, locks are not recorded.
@@ -90,12 +90,12 @@ all of whose variables in *lttng-ust*(3) apply.
 	Decides whether a bare name in *LD_PRELOAD* is weft's library or LTTng's.
 
 *LTTNG_HOME*, *HOME*
-	The first that is set when the process starts says where its user's session daemon is. It
-	also registers with root's.
+	The first that is set when the process starts locates its user's session daemon. The process
+	also registers with root's daemon.
 
 *LTTNG_UST_ALLOW_BLOCKING*
-	If set, a channel that has a blocking timeout makes writers wait for room, and not discard
-	events.
+	If set, a channel that has a blocking timeout makes writers wait for room instead of
+	discarding events.
 
 *LTTNG_UST_REGISTER_TIMEOUT*
 	How many milliseconds a process waits for the session daemon before main: 3,000 by default.
@@ -141,5 +141,4 @@ lttng add-context -u -t vpid -t vtid -t ip
 
 *weft*(1), *weft-env*(1), *weft-events*(7), *lttng-ust*(3), *lttng-enable-event*(1)
 
-In weft's _docs_ folder: _migrating.md_ for the differences from LTTng's helpers, and _drop-in.md_
-for the limits.
+In weft's _docs_ folder: _drop-in.md_, for the differences from LTTng's helpers and the limits.

@@ -12,15 +12,16 @@ weft - trace a program's locks, heap and calls, and report on them
 
 # DESCRIPTION
 
-weft tells who waited for a lock and who held it, who allocated, and where the time went, by
-function and source line. The program needs no change and no rebuild, and names and lines come from
-its debug information (*-g*). The trace is ordinary CTF, written by LTTng.
+weft is a profiler for C and C++ programs. It shows who waited for a lock and who held it, who
+allocated memory, and where the time went, by function and source line. The program needs no change
+and no rebuild. Names and lines come from its debug information (*-g*). The trace is ordinary CTF,
+written by LTTng.
 
 There are two ways to record. *weft record* runs a program and sets everything up. The drop-in,
 described in *weft-wrappers*(7), replaces LTTng-UST's helper libraries in a session of your own.
 
-Results go to standard output, and weft's own messages to standard error. On a terminal, the output
-follows its width and has colour, and a long read shows its progress.
+Results go to standard output, and weft's own messages to standard error. On a terminal, weft fits
+its output to the width, uses colour, and shows its progress through a long trace.
 
 # COMMANDS
 
@@ -40,7 +41,7 @@ follows its width and has colour, and a long read shows its progress.
 	Show what got better or worse between two traces.
 
 *weft-check*(1)
-	Hold a trace to limits, as in CI.
+	Check a trace against limits, as in CI.
 
 *weft-export*(1)
 	Write a trace for Perfetto, pprof or a flame graph.
@@ -49,7 +50,7 @@ follows its width and has colour, and a long read shows its progress.
 	Watch a program's locks, heap and functions as it runs.
 
 *weft-snapshot*(1)
-	Have a flight recorder write the recent past.
+	Make a flight recorder write its recent events to disk.
 
 *weft-archive*(1)
 	Pack a trace with the binaries that it needs.
@@ -67,7 +68,7 @@ follows its width and has colour, and a long read shows its progress.
 
 # VALUES
 
-A value follows its option after *=* or as the next word. One that may be left out needs the *=*.
+A value follows its option after *=* or as the next word. An optional value needs the *=*.
 Unless an option may be repeated, giving it two different values is an error.
 
 In every output, *~* before a figure marks an estimate.
@@ -82,24 +83,25 @@ _SIZE_
 
 # METRICS
 
-A metric is a cost by stack. Its values add up to its total in *weft report*.
+A metric assigns a cost to each stack. These costs add up to the total that *weft report* shows.
 
 *lock-wait*
 	Nanoseconds waited for mutexes, rwlocks and spinlocks, by the waiter's stack.
 
 *lock-blame*
-	The same time, by the holder's stack. [wake-up], [weft] and [unknown] are stacks of one
-	frame.
+	The same time, by the holder's stack. Time without a holder goes to the one-frame
+	stacks [wake-up], [weft] and [unknown].
 
 *alloc-count*, *alloc-bytes*
-	Allocations, and the bytes that they asked for. Like the next two, they are estimates if
-	the heap was sampled, which *weft record --heap=exact* rules out.
+	The number of allocations, and the bytes that they requested. These and the next two are
+	estimates if the heap was sampled. Use *weft record --heap=exact* for exact values.
 
 *peak-bytes*, *live-bytes*
 	The bytes that were live at the heap's peak, and at exit.
 
 *call-time*, *call-count*
-	Nanoseconds in functions that were built with *-finstrument-functions*, and their calls.
+	Nanoseconds in functions that were built with *-finstrument-functions*, and the number of
+	calls.
 
 *cpu*
 	Nanoseconds of CPU time, estimated from the samples of *weft record --cpu*.
@@ -107,10 +109,10 @@ A metric is a cost by stack. Its values add up to its total in *weft report*.
 *weft diff* and *weft check* have two more:
 
 *lock-wait-count*
-	Waits for mutexes, rwlocks and spinlocks. Taking a free lock is no wait.
+	The number of waits for mutexes, rwlocks and spinlocks. Taking a free lock does not count.
 
 *other-wait-count*
-	Waits for conditions, semaphores, barriers and joins.
+	The number of waits for condition variables, semaphores, barriers and joins.
 
 # EXIT STATUS
 
@@ -120,9 +122,10 @@ have statuses of their own.
 # ENVIRONMENT
 
 *DEBUGINFOD_URLS*
-	Servers to ask for the binaries and debug files that are not on this machine. Reading a
-	trace uses the network only if this is set and libdebuginfod is installed. That library's
-	other settings apply, such as *DEBUGINFOD_TIMEOUT*, *DEBUGINFOD_CACHE_PATH* and
+	Servers to ask for the binaries and debug files that are not on this machine. weft sends
+	their build ids, and checks the id of each file that it receives. Reading a trace uses the
+	network only if this is set and libdebuginfod (Debian's libdebuginfod1) is installed. That
+	library's other settings apply, such as *DEBUGINFOD_TIMEOUT*, *DEBUGINFOD_CACHE_PATH* and
 	*DEBUGINFOD_PROGRESS*.
 
 *NO_COLOR*
@@ -132,18 +135,17 @@ have statuses of their own.
 	If *dumb*, there is no colour, and *weft top* prints plain text.
 
 *TMPDIR*
-	Where archives are unpacked, damaged traces are mended, root copies a trace that it reads as
-	another user, and *weft top* keeps its files. The
-	default is _/tmp_.
+	The folder for temporary files: unpacked archives, repaired copies of damaged traces, traces
+	that root reads as another user, and the files of *weft top*. The default is _/tmp_.
 
 *WEFT_CACHE*
-	The cache of binaries is _binaries_ in this folder. If it is empty, there is no cache. The
-	default is _weft_ in *XDG_CACHE_HOME*, or else _~/.cache/weft_.
+	The folder that holds the cache of binaries, in a subfolder _binaries_. An empty value turns
+	the cache off. The default is _weft_ in *XDG_CACHE_HOME*, or else _~/.cache/weft_.
 
 *WEFT_USER*
 	When root reads a trace of another user's processes, it does so as that user. This variable
 	names another user or id to read as, such as *root* for a trace that is trusted. See
-	_root.md_ in weft's _docs_ folder.
+	_record.md_ in weft's _docs_ folder.
 
 *weft-record*(1) has the variables that choose LTTng's daemon.
 
@@ -153,8 +155,9 @@ _weft.trace_, _weft.trace.old_
 	In the current folder: the last recording, and the one before it.
 
 _~/.cache/weft/binaries_
-	Recorded programs and libraries, kept so that a trace has their names after a rebuild. Root
-	keeps other users' beside it, in _users_. It may be deleted at any time.
+	Copies of recorded programs and libraries, so that a trace keeps its function names after a
+	rebuild. Root keeps other users' binaries in _users_, beside this folder. You can delete
+	both at any time.
 
 _/usr/lib/debug_
 	Searched for separate debug files.
@@ -163,7 +166,7 @@ _@pkglibdir@_
 	The libraries that are loaded into a traced program.
 
 _@pkglibexecdir@/weft-collector_
-	Started by *weft record*, to pass the program's records on to LTTng.
+	The process that *weft record* starts to pass the program's records on to LTTng.
 
 # EXAMPLES
 
