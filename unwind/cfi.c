@@ -307,16 +307,16 @@ static bool describe_trampoline(uintptr_t address, struct cfi_row *row)
 }
 #endif
 
-bool cfi_find_row(uintptr_t address, struct cfi_row *row, bool *lasting)
+bool cfi_find_row(uintptr_t address, struct cfi_row *row, bool *cacheable)
 {
 	struct program program;
 
 #ifdef __aarch64__
-	*lasting = true;
+	*cacheable = true;
 	if (describe_trampoline(address, row))
 		return true;
 #endif
-	if (!fde_find(address, &program.fde, lasting))
+	if (!fde_find(address, &program.fde, cacheable))
 		return false;
 	program.location = program.fde.start;
 	program.target = address;

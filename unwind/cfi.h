@@ -32,7 +32,7 @@ struct cfi_row {
 	bool is_signal_frame;
 };
 
-/* Fails if @address has no unwind data, or none that makes sense. @lasting is as for fde_find. */
-bool cfi_find_row(uintptr_t address, struct cfi_row *row, bool *lasting);
+/* Fails if @address has no unwind data, or none that makes sense. @cacheable is as for fde_find. */
+bool cfi_find_row(uintptr_t address, struct cfi_row *row, bool *cacheable);
 
 struct bytes cfi_expression(const struct cfi_row *row, int32_t operand);

@@ -4,7 +4,7 @@
 #include "unwind/expression.h"
 
 /* Other steps go up the stack, so limiting these is enough to end every walk. */
-#define MAX_ODD_STEPS 256
+#define MAX_IRREGULAR_STEPS 256
 
 static bool evaluate(const struct cfi_row *row, int32_t expression,
 		     const struct expression_inputs *inputs, const uintptr_t *cfa,
@@ -38,7 +38,7 @@ static uintptr_t recover(const struct cfi_row *row, unsigned column,
 	case CFI_UNDEFINED:
 		break;
 	case CFI_AT_OFFSET:
-		extent_load(&inputs->readable, cfa + operand, &value);
+		stack_bounds_load(&inputs->readable, cfa + operand, &value);
 		break;
 	case CFI_IS_OFFSET:
 		return cfa + operand;
@@ -46,7 +46,7 @@ static uintptr_t recover(const struct cfi_row *row, unsigned column,
 		return (uint32_t)operand < MACHINE_REGISTERS ? inputs->registers[operand] : 0;
 	case CFI_AT_EXPRESSION:
 		if (evaluate(row, operand, inputs, &cfa, &address))
-			extent_load(&inputs->readable, address, &value);
+			stack_bounds_load(&inputs->readable, address, &value);
 		break;
 	case CFI_IS_EXPRESSION:
 		evaluate(row, operand, inputs, &cfa, &value);
@@ -60,7 +60,7 @@ static __attribute__((noinline)) bool apply(struct context *context, const struc
 {
 	uintptr_t sp = context->registers[MACHINE_SP];
 	uintptr_t callee[MACHINE_REGISTERS];
-	struct expression_inputs inputs = { callee, extent_of_stack(sp, context->ceiling) };
+	struct expression_inputs inputs = { callee, stack_bounds_range(sp, context->ceiling) };
 
 	__builtin_memcpy(callee, context->registers, sizeof(callee));
 
@@ -75,11 +75,11 @@ static __attribute__((noinline)) bool apply(struct context *context, const struc
 	if (!cfa || (row->how[row->return_column] == CFI_UNCHANGED &&
 		     !(MACHINE_HAS_LINK_REGISTER && may_be_in_register)))
 		return false;
-	if (is_moved_link && ++context->odd_steps > MAX_ODD_STEPS)
+	if (is_moved_link && ++context->irregular_steps > MAX_IRREGULAR_STEPS)
 		return false;
 	if (jumping)
 		inputs.readable =
-			(struct extent){ cfa, cfa + sizeof(ucontext_t), .is_foreign = true };
+			(struct address_range){ cfa, cfa + sizeof(ucontext_t), .is_foreign = true };
 	for (unsigned column = 0; column < MACHINE_REGISTERS; column++)
 		context->registers[column] = recover(row, column, &inputs, cfa);
 	context->registers[MACHINE_PC] =
@@ -91,17 +91,17 @@ static __attribute__((noinline)) bool apply(struct context *context, const struc
 	context->interrupted = row->is_signal_frame;
 	if (!jumping && !row->is_signal_frame)
 		return caller_sp >= lowest_sp && caller_sp <= context->ceiling;
-	context->ceiling = extent_ceiling(caller_sp);
-	return caller_sp && ++context->odd_steps <= MAX_ODD_STEPS;
+	context->ceiling = stack_bounds_ceiling(caller_sp);
+	return caller_sp && ++context->irregular_steps <= MAX_IRREGULAR_STEPS;
 }
 
 bool context_step(struct context *context)
 {
 	uintptr_t address = context->registers[MACHINE_PC] - !context->interrupted;
 	struct cfi_row row;
-	bool lasting;
+	bool cacheable;
 
 	if (!context->ceiling)
-		context->ceiling = extent_ceiling(context->registers[MACHINE_SP]);
-	return cfi_find_row(address, &row, &lasting) && apply(context, &row);
+		context->ceiling = stack_bounds_ceiling(context->registers[MACHINE_SP]);
+	return cfi_find_row(address, &row, &cacheable) && apply(context, &row);
 }

@@ -13,8 +13,8 @@
 struct context {
 	uintptr_t registers[MACHINE_REGISTERS];
 	uintptr_t ceiling;
-	uint32_t odd_steps; /* Those that need not have gone up the stack. */
-	bool interrupted;   /* The program counter is exact, not a return address. */
+	uint32_t irregular_steps; /* Those that need not have gone up the stack. */
+	bool interrupted;         /* The program counter is exact, not a return address. */
 };
 
 /* Describes the calling function, and is of use only until that returns or is stepped out of. */

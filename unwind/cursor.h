@@ -43,9 +43,9 @@ struct origin {
 static ALWAYS_INLINE struct cursor cursor_from_origin(struct origin origin)
 {
 	return (struct cursor){
-		.pc = machine_code_address(extent_peek(origin.record + MACHINE_WORD)),
+		.pc = machine_code_address(stack_bounds_peek(origin.record + MACHINE_WORD)),
 		.sp = origin.cfa,
-		.fp = extent_peek(origin.record),
+		.fp = stack_bounds_peek(origin.record),
 	};
 }
 
@@ -63,14 +63,14 @@ static ALWAYS_INLINE bool cursor_step(struct cursor *cursor, uint32_t rule, uint
 		return false;
 	/* There is no red zone to vouch for a slot that is far from the CFA. */
 	if (MACHINE_HAS_LINK_REGISTER &&
-	    caa_unlikely(rule_fp_place(rule, cfa) - cursor->sp >= cfa - cursor->sp))
+	    caa_unlikely(rule_fp_location(rule, cfa) - cursor->sp >= cfa - cursor->sp))
 		return false;
 
-	uintptr_t saved_fp = extent_peek(rule_fp_place(rule, cfa));
+	uintptr_t saved_fp = stack_bounds_peek(rule_fp_location(rule, cfa));
 
 	/* Or the compiler would load it only when it is needed, behind a branch. */
 	__asm__("" : "+r"(saved_fp));
-	cursor->pc = machine_code_address(extent_peek(rule_return_place(rule, cfa)));
+	cursor->pc = machine_code_address(stack_bounds_peek(rule_return_location(rule, cfa)));
 	cursor->sp = cfa;
 	cursor->fp = rule_saves_fp(rule) ? saved_fp : cursor->fp;
 	return true;

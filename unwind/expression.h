@@ -10,7 +10,7 @@
 
 struct expression_inputs {
 	const uintptr_t *registers; /* MACHINE_REGISTERS of them. */
-	struct extent readable;
+	struct address_range readable;
 };
 
 /*

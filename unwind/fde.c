@@ -244,13 +244,13 @@ bool fde_is_in_glibc(uintptr_t address)
 		path_has(object.dlfo_link_map, "/ld-linux"));
 }
 
-bool fde_find(uintptr_t address, struct fde *fde, bool *lasting)
+bool fde_find(uintptr_t address, struct fde *fde, bool *cacheable)
 {
 	struct dl_find_object object;
 
-	*lasting = false;
+	*cacheable = false;
 	if (find_object((void *)address, &object) != 0)
 		return false;
-	*lasting = object.dlfo_link_map && !path_has(object.dlfo_link_map, "/gconv/");
+	*cacheable = object.dlfo_link_map && !path_has(object.dlfo_link_map, "/gconv/");
 	return object.dlfo_eh_frame && search_object(object.dlfo_eh_frame, address, fde);
 }

@@ -22,10 +22,10 @@ struct fde {
 };
 
 /*
- * Whether or not there is an entry, @lasting tells if the answer holds until the next dlclose. It
+ * Whether or not there is an entry, @cacheable tells if the answer holds until the next dlclose. It
  * does not outside any object, nor in iconv's modules, which glibc unloads on its own.
  */
-bool fde_find(uintptr_t address, struct fde *fde, bool *lasting);
+bool fde_find(uintptr_t address, struct fde *fde, bool *cacheable);
 
 /* Reads an address in one of the DW_EH_PE encodings that need no base but their own position. */
 uintptr_t fde_read_address(struct bytes *bytes, uint8_t encoding);

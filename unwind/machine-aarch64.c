@@ -28,9 +28,9 @@ static bool is_vdso(const struct dl_find_object *object)
 static bool may_be_trampoline(uintptr_t address, const struct dl_find_object *object)
 {
 	struct fde fde;
-	bool lasting;
+	bool cacheable;
 
-	return is_vdso(object) || (fde_find(address, &fde, &lasting) && fde.is_signal_frame);
+	return is_vdso(object) || (fde_find(address, &fde, &cacheable) && fde.is_signal_frame);
 }
 
 /*

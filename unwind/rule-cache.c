@@ -2,11 +2,11 @@
 
 #include <urcu/uatomic.h>
 
-#define PLACES 4
+#define WAYS 4
 #define KEY_BITS (MACHINE_ADDRESS_BITS - MACHINE_CODE_ALIGNMENT_BITS)
 #define TAG_BITS (KEY_BITS - RULE_CACHE_INDEX_BITS)
 
-_Static_assert((uint64_t)PLACES << TAG_BITS <= (uint64_t)1 << (64 - RULE_BITS),
+_Static_assert((uint64_t)WAYS << TAG_BITS <= (uint64_t)1 << (64 - RULE_BITS),
 	       "an entry fits in a word");
 
 uint64_t rule_cache_entries[RULE_CACHE_ENTRIES];
@@ -19,17 +19,17 @@ static bool fits(uint64_t key)
 	return key >> KEY_BITS == 0;
 }
 
-static uint64_t label(uint64_t key, unsigned place)
+static uint64_t label(uint64_t key, unsigned way)
 {
-	return (uint64_t)place << TAG_BITS | key >> RULE_CACHE_INDEX_BITS;
+	return (uint64_t)way << TAG_BITS | key >> RULE_CACHE_INDEX_BITS;
 }
 
 /* The stride depends on the tag alone, so that index and label together identify the key. */
-static uint64_t *entry_at(uint64_t key, unsigned place)
+static uint64_t *entry_at(uint64_t key, unsigned way)
 {
 	uint64_t stride = (label(key, 0) * 0x9e3779b97f4a7c15) >> 40 | 1;
 
-	return &rule_cache_entries[(key + place * stride) % RULE_CACHE_ENTRIES];
+	return &rule_cache_entries[(key + way * stride) % RULE_CACHE_ENTRIES];
 }
 
 uint32_t rule_cache_find(uintptr_t return_address)
@@ -38,10 +38,10 @@ uint32_t rule_cache_find(uintptr_t return_address)
 
 	if (!fits(key))
 		return 0;
-	for (unsigned place = 0; place < PLACES; place++) {
-		uint64_t entry = CMM_LOAD_SHARED(*entry_at(key, place));
+	for (unsigned way = 0; way < WAYS; way++) {
+		uint64_t entry = CMM_LOAD_SHARED(*entry_at(key, way));
 
-		if (entry >> RULE_BITS == label(key, place))
+		if (entry >> RULE_BITS == label(key, way))
 			return entry & ((1U << RULE_BITS) - 1);
 	}
 	return 0;
@@ -50,16 +50,16 @@ uint32_t rule_cache_find(uintptr_t return_address)
 void rule_cache_add(uintptr_t return_address, uint32_t rule)
 {
 	uint64_t key = rule_cache_key(return_address);
-	unsigned place = 0;
+	unsigned way = 0;
 
 	if (!fits(key))
 		return;
-	while (place < PLACES && CMM_LOAD_SHARED(*entry_at(key, place)))
-		place++;
+	while (way < WAYS && CMM_LOAD_SHARED(*entry_at(key, way)))
+		way++;
 	/* Varying the victim keeps two busy addresses from evicting each other for ever. */
-	if (place == PLACES)
-		place = uatomic_add_return(&evictions, 1) * 0x9e3779b9U >> 30;
-	uatomic_set(entry_at(key, place), label(key, place) << RULE_BITS | rule);
+	if (way == WAYS)
+		way = uatomic_add_return(&evictions, 1) * 0x9e3779b9U >> 30;
+	uatomic_set(entry_at(key, way), label(key, way) << RULE_BITS | rule);
 }
 
 /*

@@ -45,8 +45,8 @@ enum rule_kind {
 	RULE_LEAF = 14,
 };
 
-/* Never 0. @lasting is as for fde_find. */
-uint32_t rule_derive(uintptr_t address, bool *lasting);
+/* Never 0. @cacheable is as for fde_find. */
+uint32_t rule_derive(uintptr_t address, bool *cacheable);
 
 static inline uintptr_t rule_offset_bytes(uint32_t rule)
 {
@@ -78,7 +78,7 @@ static inline bool rule_saves_fp(uint32_t rule)
 }
 
 /* Where the return address is saved. */
-static inline uintptr_t rule_return_place(uint32_t rule, uintptr_t cfa)
+static inline uintptr_t rule_return_location(uint32_t rule, uintptr_t cfa)
 {
 	if (!MACHINE_HAS_LINK_REGISTER)
 		return cfa - MACHINE_WORD;
@@ -89,9 +89,9 @@ static inline uintptr_t rule_return_place(uint32_t rule, uintptr_t cfa)
 }
 
 /* Where the caller's frame pointer is, or else the return address: a load needs no branch. */
-static inline uintptr_t rule_fp_place(uint32_t rule, uintptr_t cfa)
+static inline uintptr_t rule_fp_location(uint32_t rule, uintptr_t cfa)
 {
 	if (!MACHINE_HAS_LINK_REGISTER)
 		return cfa - rule_slot(rule) * MACHINE_WORD;
-	return rule_return_place(rule, cfa) - (rule_saves_fp(rule) ? MACHINE_WORD : 0);
+	return rule_return_location(rule, cfa) - (rule_saves_fp(rule) ? MACHINE_WORD : 0);
 }

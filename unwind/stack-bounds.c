@@ -8,11 +8,11 @@
 /* A thread's stack that is deeper than this is read with the same care as a coroutine's. */
 #define OWN_BYTES_MAX ((uintptr_t)8 << 20)
 
-__thread struct own_stack extent_own_stack = { .low = UINTPTR_MAX };
+__thread struct own_stack stack_bounds_own = { .low = UINTPTR_MAX };
 
 static const bool *sandboxed;
 
-void extent_watch_sandbox(const bool *flag)
+void stack_bounds_watch_sandbox(const bool *flag)
 {
 	sandboxed = flag;
 }
@@ -35,11 +35,11 @@ static bool is_page_readable(uintptr_t page)
 				   (uintptr_t)&no_time) != -EFAULT;
 }
 
-bool extent_check(uintptr_t address, uintptr_t *checked_page)
+bool stack_bounds_check(uintptr_t address, uintptr_t *checked_page)
 {
-	uintptr_t last = extent_page_of(address + MACHINE_WORD - 1);
+	uintptr_t last = page_of(address + MACHINE_WORD - 1);
 
-	for (uintptr_t page = extent_page_of(address); page <= last; page += EXTENT_PAGE_BYTES) {
+	for (uintptr_t page = page_of(address); page <= last; page += STACK_PAGE_BYTES) {
 		if (!page || (page != *checked_page && may_ask_kernel() && !is_page_readable(page)))
 			return false;
 		*checked_page = page;
@@ -47,32 +47,32 @@ bool extent_check(uintptr_t address, uintptr_t *checked_page)
 	return true;
 }
 
-static bool is_first_thread(void)
+static bool is_main_thread(void)
 {
 	return machine_system_call(SYS_gettid, 0, 0, 0, 0) ==
 	       machine_system_call(SYS_getpid, 0, 0, 0, 0);
 }
 
-bool extent_extend_own(uintptr_t sp)
+bool stack_bounds_extend_own(uintptr_t sp)
 {
-	struct own_stack *own = &extent_own_stack;
+	struct own_stack *own = &stack_bounds_own;
 	uintptr_t descriptor = machine_thread_descriptor();
-	uintptr_t known = own->low < descriptor ? own->low : extent_page_of(descriptor);
+	uintptr_t known = own->low < descriptor ? own->low : page_of(descriptor);
 
 	if (descriptor - sp > OWN_BYTES_MAX || sp < own->floor || !may_ask_kernel())
 		return false;
 	/* The first thread's descriptor lies among the libraries, and not at the top of a stack. */
-	if (own->low == UINTPTR_MAX && is_first_thread()) {
+	if (own->low == UINTPTR_MAX && is_main_thread()) {
 		own->floor = UINTPTR_MAX;
 		return false;
 	}
 	/* A guard page lies between a thread's stack and whatever is below it. */
-	for (uintptr_t page = extent_page_of(sp); page < known; page += EXTENT_PAGE_BYTES) {
+	for (uintptr_t page = page_of(sp); page < known; page += STACK_PAGE_BYTES) {
 		if (!is_page_readable(page)) {
-			own->floor = page + EXTENT_PAGE_BYTES;
+			own->floor = page + STACK_PAGE_BYTES;
 			return false;
 		}
 	}
-	own->low = extent_page_of(sp);
+	own->low = page_of(sp);
 	return true;
 }

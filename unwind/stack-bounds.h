@@ -13,18 +13,18 @@
 
 #include "unwind/machine.h"
 
-#define EXTENT_MAX_BYTES ((uintptr_t)1 << 30)
+#define STACK_BYTES_MAX ((uintptr_t)1 << 30)
 
 /* No machine has smaller pages. */
-#define EXTENT_PAGE_BYTES ((uintptr_t)4096)
+#define STACK_PAGE_BYTES ((uintptr_t)4096)
 
 /* The kernel maps nothing else within twice this distance below the first thread's stack. */
-#define EXTENT_FIRST_STACK_BYTES ((uintptr_t)64 << 20)
+#define MAIN_STACK_BYTES ((uintptr_t)64 << 20)
 
 /* The dynamic loader's note of the first thread's initial stack pointer. */
 extern void *__libc_stack_end __attribute__((visibility("default")));
 
-struct extent {
+struct address_range {
 	uintptr_t low;
 	uintptr_t high;
 	bool is_foreign;
@@ -36,48 +36,49 @@ struct own_stack {
 	uintptr_t floor; /* The page below this is not. */
 };
 
-extern __thread struct own_stack extent_own_stack __attribute__((tls_model("initial-exec")));
+extern __thread struct own_stack stack_bounds_own __attribute__((tls_model("initial-exec")));
 
 /* While *@flag is true no system call is made, and a foreign stack is read unchecked. */
-void extent_watch_sandbox(const bool *flag);
+void stack_bounds_watch_sandbox(const bool *flag);
 
 /* Whether the word at @address can be read. @checked_page, at first 0, saves asking again. */
-bool extent_check(uintptr_t address, uintptr_t *checked_page);
+bool stack_bounds_check(uintptr_t address, uintptr_t *checked_page);
 
 /* Finds out whether the thread's own stack reaches down to @sp, and remembers it. */
-bool extent_extend_own(uintptr_t sp);
+bool stack_bounds_extend_own(uintptr_t sp);
 
-static inline uintptr_t extent_page_of(uintptr_t address)
+static inline uintptr_t page_of(uintptr_t address)
 {
-	return address & -EXTENT_PAGE_BYTES;
+	return address & -STACK_PAGE_BYTES;
 }
 
-static inline bool extent_is_foreign(uintptr_t sp)
+static inline bool stack_bounds_is_foreign(uintptr_t sp)
 {
-	return (uintptr_t)__libc_stack_end - sp > EXTENT_FIRST_STACK_BYTES &&
-	       (sp < extent_own_stack.low || sp >= machine_thread_descriptor()) &&
-	       !extent_extend_own(sp);
+	return (uintptr_t)__libc_stack_end - sp > MAIN_STACK_BYTES &&
+	       (sp < stack_bounds_own.low || sp >= machine_thread_descriptor()) &&
+	       !stack_bounds_extend_own(sp);
 }
 
 /* No frame of the stack that @sp points into has its CFA above this address. */
-static inline uintptr_t extent_ceiling(uintptr_t sp)
+static inline uintptr_t stack_bounds_ceiling(uintptr_t sp)
 {
 	uintptr_t to_descriptor = machine_thread_descriptor() - sp;
-	uintptr_t to_first_frame = (uintptr_t)__libc_stack_end - sp;
+	uintptr_t to_main_top = (uintptr_t)__libc_stack_end - sp;
 	/* A landmark that lies below @sp wraps round to a huge distance. */
-	uintptr_t room = to_descriptor < to_first_frame ? to_descriptor : to_first_frame;
+	uintptr_t room = to_descriptor < to_main_top ? to_descriptor : to_main_top;
 
-	return sp + (room < EXTENT_MAX_BYTES ? room : EXTENT_MAX_BYTES);
+	return sp + (room < STACK_BYTES_MAX ? room : STACK_BYTES_MAX);
 }
 
 /* An epilogue's unwind data may still name the slots that it has popped, hence the red zone. */
-static inline struct extent extent_of_stack(uintptr_t sp, uintptr_t ceiling)
+static inline struct address_range stack_bounds_range(uintptr_t sp, uintptr_t ceiling)
 {
-	return (struct extent){ sp - MACHINE_RED_ZONE, ceiling, extent_is_foreign(sp) };
+	return (struct address_range){ sp - MACHINE_RED_ZONE, ceiling,
+				       stack_bounds_is_foreign(sp) };
 }
 
 /* For an address that is known to be readable. The slot may have any type and alignment. */
-static inline uintptr_t extent_peek(uintptr_t address)
+static inline uintptr_t stack_bounds_peek(uintptr_t address)
 {
 	typedef uintptr_t any_word __attribute__((may_alias, aligned(1)));
 
@@ -85,14 +86,15 @@ static inline uintptr_t extent_peek(uintptr_t address)
 }
 
 /* Leaves @word alone if @address is out of bounds. */
-static inline bool extent_load(const struct extent *extent, uintptr_t address, uintptr_t *word)
+static inline bool stack_bounds_load(const struct address_range *address_range, uintptr_t address,
+				     uintptr_t *word)
 {
 	uintptr_t checked_page = 0;
 
-	if (!address || address < extent->low || address >= extent->high ||
-	    extent->high - address < MACHINE_WORD ||
-	    (extent->is_foreign && !extent_check(address, &checked_page)))
+	if (!address || address < address_range->low || address >= address_range->high ||
+	    address_range->high - address < MACHINE_WORD ||
+	    (address_range->is_foreign && !stack_bounds_check(address, &checked_page)))
 		return false;
-	*word = extent_peek(address);
+	*word = stack_bounds_peek(address);
 	return true;
 }

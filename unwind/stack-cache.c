@@ -10,10 +10,10 @@
 #include "unwind/rule-cache.h"
 
 enum {
-	RECORDING_BITS = 8,
+	ENTRY_BITS = 8,
 	MAX_CHECKS = 124,
 	/* Recording takes longer than walking, and stacks that never repeat must not pay for it. */
-	MISSES_PER_RECORDING = 61,
+	MISSES_PER_ENTRY = 61,
 	COUNTER_BITS = 6,
 };
 
@@ -22,18 +22,18 @@ struct check {
 	uintptr_t address;
 };
 
-struct recording {
+struct entry {
 	unsigned long sequence;
 	unsigned long generation;
 	uintptr_t record; /* 0 if there is no recording. */
 	uintptr_t return_address;
-	uint32_t era;
-	uint32_t name;
+	uint32_t cache_key;
+	uint32_t id;
 	uint32_t check_count;
 	struct check checks[MAX_CHECKS];
 } __attribute__((aligned(CAA_CACHE_LINE_SIZE)));
 
-static struct recording recordings[1 << RECORDING_BITS];
+static struct entry entries[1 << ENTRY_BITS];
 
 /* Spread by thread, so that counting bounces no cache line. A lost update does no harm. */
 static struct {
@@ -46,56 +46,55 @@ static size_t hash(uint64_t key, unsigned bits)
 }
 
 /* The position on the stack tells threads apart, and most paths that lead to the same call. */
-static struct recording *recording_for(uintptr_t record, uintptr_t return_address)
+static struct entry *entry_for(uintptr_t record, uintptr_t return_address)
 {
-	return &recordings[hash(record ^ return_address << 12, RECORDING_BITS)];
+	return &entries[hash(record ^ return_address << 12, ENTRY_BITS)];
 }
 
-/* Pairs with the barriers in record_stack. True if all that was read so far belongs together. */
-static ALWAYS_INLINE bool is_unchanged(const struct recording *recording, unsigned long sequence)
+/* Pairs with the barriers in add_entry. True if all that was read so far belongs together. */
+static ALWAYS_INLINE bool is_unchanged(const struct entry *entry, unsigned long sequence)
 {
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	return CMM_LOAD_SHARED(recording->sequence) == sequence;
+	return CMM_LOAD_SHARED(entry->sequence) == sequence;
 }
 
-uint32_t replay_play(uintptr_t record, uintptr_t return_address, uint32_t era)
+uint32_t stack_cache_find(uintptr_t record, uintptr_t return_address, uint32_t cache_key)
 {
-	const struct recording *recording = recording_for(record, return_address);
-	unsigned long sequence = __atomic_load_n(&recording->sequence, __ATOMIC_ACQUIRE);
+	const struct entry *entry = entry_for(record, return_address);
+	unsigned long sequence = __atomic_load_n(&entry->sequence, __ATOMIC_ACQUIRE);
 
-	if (sequence % 2 || recording->record != record ||
-	    recording->return_address != return_address || recording->era != era ||
-	    !rule_cache_is_usable() || recording->generation != rule_cache_generation())
+	if (sequence % 2 || entry->record != record || entry->return_address != return_address ||
+	    entry->cache_key != cache_key || !rule_cache_is_usable() ||
+	    entry->generation != rule_cache_generation())
 		return 0;
 
-	uint32_t name = recording->name;
-	const struct check *next = recording->checks, *end = next + recording->check_count;
+	uint32_t id = entry->id;
+	const struct check *next = entry->checks, *end = next + entry->check_count;
 
 	do {
 		struct check check = *next;
 
 		/* Before each use, since half of another recording could point anywhere. */
-		if (caa_unlikely(!is_unchanged(recording, sequence) ||
-				 extent_peek(check.address) != check.word))
+		if (caa_unlikely(!is_unchanged(entry, sequence) ||
+				 stack_bounds_peek(check.address) != check.word))
 			return 0;
 	} while (++next < end);
-	return name;
+	return id;
 }
 
-static bool add_check(struct recording *recording, uintptr_t address)
+static bool add_check(struct entry *entry, uintptr_t address)
 {
-	if (recording->check_count == MAX_CHECKS)
+	if (entry->check_count == MAX_CHECKS)
 		return false;
-	recording->checks[recording->check_count++] =
-		(struct check){ extent_peek(address), address };
+	entry->checks[entry->check_count++] = (struct check){ stack_bounds_peek(address), address };
 	return true;
 }
 
 /* Walks once more, and fails at any frame whose rule is not both cached and plain. */
-static bool fill(struct recording *recording, struct origin origin, size_t walked_depth)
+static bool fill(struct entry *entry, struct origin origin, size_t walked_depth)
 {
 	struct cursor cursor = cursor_from_origin(origin);
-	uintptr_t ceiling = extent_ceiling(cursor.sp);
+	uintptr_t ceiling = stack_bounds_ceiling(cursor.sp);
 	/* Most code keeps data in that register, so it is checked only if a frame relies on it. */
 	bool fp_is_checked = false;
 	uintptr_t fp_source = origin.record;
@@ -103,9 +102,9 @@ static bool fill(struct recording *recording, struct origin origin, size_t walke
 	size_t depth = 0;
 
 	for (;;) {
-		if (!add_check(recording, pc_source))
+		if (!add_check(entry, pc_source))
 			return false;
-		if (depth || cursor.pc == recording->return_address)
+		if (depth || cursor.pc == entry->return_address)
 			depth++;
 
 		uint32_t rule = rule_cache_find(cursor.pc);
@@ -116,49 +115,49 @@ static bool fill(struct recording *recording, struct origin origin, size_t walke
 		if (depth == walked_depth)
 			return false;
 		if (rule_is_from_fp(rule) && !fp_is_checked) {
-			if (!add_check(recording, fp_source))
+			if (!add_check(entry, fp_source))
 				return false;
 			fp_is_checked = true;
 		}
 		if (!cursor_step(&cursor, rule, ceiling))
 			return false;
-		pc_source = rule_return_place(rule, cursor.sp);
+		pc_source = rule_return_location(rule, cursor.sp);
 		if (rule_saves_fp(rule)) {
-			fp_source = rule_fp_place(rule, cursor.sp);
+			fp_source = rule_fp_location(rule, cursor.sp);
 			fp_is_checked = false;
 		}
 	}
 }
 
-static __attribute__((noinline)) void record_stack(struct origin origin, uintptr_t return_address,
-						   uint32_t era, size_t depth, uint32_t name)
+static __attribute__((noinline)) void add_entry(struct origin origin, uintptr_t return_address,
+						uint32_t cache_key, size_t depth, uint32_t id)
 {
-	struct recording *recording = recording_for(origin.record, return_address);
-	unsigned long sequence = uatomic_read(&recording->sequence);
+	struct entry *entry = entry_for(origin.record, return_address);
+	unsigned long sequence = uatomic_read(&entry->sequence);
 
 	/* The cmpxchg is a full barrier. */
 	if (sequence % 2 || !rule_cache_is_usable() ||
-	    uatomic_cmpxchg(&recording->sequence, sequence, sequence + 1) != sequence)
+	    uatomic_cmpxchg(&entry->sequence, sequence, sequence + 1) != sequence)
 		return;
-	recording->generation = rule_cache_generation();
-	recording->record = origin.record;
-	recording->return_address = return_address;
-	recording->era = era;
-	recording->name = name;
-	recording->check_count = 0;
-	if (!fill(recording, origin, depth))
-		recording->record = 0;
-	__atomic_store_n(&recording->sequence, sequence + 2, __ATOMIC_RELEASE);
+	entry->generation = rule_cache_generation();
+	entry->record = origin.record;
+	entry->return_address = return_address;
+	entry->cache_key = cache_key;
+	entry->id = id;
+	entry->check_count = 0;
+	if (!fill(entry, origin, depth))
+		entry->record = 0;
+	__atomic_store_n(&entry->sequence, sequence + 2, __ATOMIC_RELEASE);
 }
 
-void replay_note_miss(struct origin origin, uintptr_t return_address, uint32_t era, size_t depth,
-		      uint32_t name)
+void stack_cache_note_miss(struct origin origin, uintptr_t return_address, uint32_t cache_key,
+			   size_t depth, uint32_t id)
 {
 	unsigned *counter = &counters[hash(machine_thread_descriptor(), COUNTER_BITS)].misses;
 	unsigned misses = uatomic_read(counter) + 1;
 
-	uatomic_set(counter, misses < MISSES_PER_RECORDING ? misses : 0);
+	uatomic_set(counter, misses < MISSES_PER_ENTRY ? misses : 0);
 	/* A depth of 1 may mean that the walk gave up before it reached @return_address. */
-	if (misses >= MISSES_PER_RECORDING && depth > 1 && depth <= MAX_CHECKS)
-		record_stack(origin, return_address, era, depth, name);
+	if (misses >= MISSES_PER_ENTRY && depth > 1 && depth <= MAX_CHECKS)
+		add_entry(origin, return_address, cache_key, depth, id);
 }

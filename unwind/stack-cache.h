@@ -19,8 +19,8 @@
 #include "unwind/cursor.h"
 
 /* Returns 0 if no recording matches. */
-uint32_t replay_play(uintptr_t record, uintptr_t return_address, uint32_t era);
+uint32_t stack_cache_find(uintptr_t record, uintptr_t return_address, uint32_t cache_key);
 
 /* To be called after the walk that found @depth frames instead. Now and then it records them. */
-void replay_note_miss(struct origin origin, uintptr_t return_address, uint32_t era, size_t depth,
-		      uint32_t name);
+void stack_cache_note_miss(struct origin origin, uintptr_t return_address, uint32_t cache_key,
+			   size_t depth, uint32_t id);

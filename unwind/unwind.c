@@ -41,8 +41,8 @@ struct walk {
 
 static ALWAYS_INLINE void walk_init(struct walk *walk, uintptr_t sp)
 {
-	walk->ceiling = extent_ceiling(sp);
-	walk->is_foreign = extent_is_foreign(sp);
+	walk->ceiling = stack_bounds_ceiling(sp);
+	walk->is_foreign = stack_bounds_is_foreign(sp);
 	walk->checked_page = 0;
 	walk->interrupted_pc = 0;
 	walk->uses_cache = rule_cache_is_usable();
@@ -59,8 +59,9 @@ static enum step apply_plain(struct walk *walk, uint32_t rule)
 {
 	uintptr_t cfa = cursor_cfa(&walk->cursor, rule);
 
-	if (walk->is_foreign && (!extent_check(rule_fp_place(rule, cfa), &walk->checked_page) ||
-				 !extent_check(rule_return_place(rule, cfa), &walk->checked_page)))
+	if (walk->is_foreign &&
+	    (!stack_bounds_check(rule_fp_location(rule, cfa), &walk->checked_page) ||
+	     !stack_bounds_check(rule_return_location(rule, cfa), &walk->checked_page)))
 		return STEP_LOST;
 	return cursor_step(&walk->cursor, rule, walk->ceiling) ? STEP_CALLER : STEP_LOST;
 }
@@ -68,12 +69,12 @@ static enum step apply_plain(struct walk *walk, uint32_t rule)
 static enum step apply_realigned(struct walk *walk, uint32_t rule)
 {
 	struct cursor *cursor = &walk->cursor;
-	struct extent stack = extent_of_stack(cursor->sp, walk->ceiling);
+	struct address_range stack = stack_bounds_range(cursor->sp, walk->ceiling);
 	uintptr_t cfa;
 
-	if (!extent_load(&stack, cursor->fp - rule_slot(rule) * MACHINE_WORD, &cfa) ||
-	    cfa <= cursor->sp || !extent_load(&stack, cfa - MACHINE_WORD, &cursor->pc) ||
-	    !extent_load(&stack, cursor->fp, &cursor->fp))
+	if (!stack_bounds_load(&stack, cursor->fp - rule_slot(rule) * MACHINE_WORD, &cfa) ||
+	    cfa <= cursor->sp || !stack_bounds_load(&stack, cfa - MACHINE_WORD, &cursor->pc) ||
+	    !stack_bounds_load(&stack, cursor->fp, &cursor->fp))
 		return STEP_LOST;
 	cursor->sp = cfa;
 	return STEP_CALLER;
@@ -96,16 +97,16 @@ static enum step apply_leaf(struct walk *walk, uint32_t rule)
 static enum step apply_signal(struct walk *walk)
 {
 	struct cursor *cursor = &walk->cursor;
-	struct extent stack = extent_of_stack(cursor->sp, walk->ceiling);
+	struct address_range stack = stack_bounds_range(cursor->sp, walk->ceiling);
 	uintptr_t saved = cursor->sp;
 
-	if (!extent_load(&stack, saved + MACHINE_SIGNAL_PC, &cursor->pc) ||
-	    !extent_load(&stack, saved + MACHINE_SIGNAL_RETURN, &walk->link) ||
-	    !extent_load(&stack, saved + MACHINE_SIGNAL_SP, &cursor->sp) ||
-	    !extent_load(&stack, saved + MACHINE_SIGNAL_FP, &cursor->fp))
+	if (!stack_bounds_load(&stack, saved + MACHINE_SIGNAL_PC, &cursor->pc) ||
+	    !stack_bounds_load(&stack, saved + MACHINE_SIGNAL_RETURN, &walk->link) ||
+	    !stack_bounds_load(&stack, saved + MACHINE_SIGNAL_SP, &cursor->sp) ||
+	    !stack_bounds_load(&stack, saved + MACHINE_SIGNAL_FP, &cursor->fp))
 		return STEP_LOST;
 	cursor->pc++;
-	walk->ceiling = extent_ceiling(cursor->sp);
+	walk->ceiling = stack_bounds_ceiling(cursor->sp);
 	return STEP_INTERRUPTED;
 }
 
@@ -144,13 +145,13 @@ static uint32_t find_rule(const struct walk *walk)
 {
 	uintptr_t pc = walk->cursor.pc;
 	uint32_t rule = walk->uses_cache ? rule_cache_find(pc) : 0;
-	bool lasting;
+	bool cacheable;
 
 	if (rule)
 		return rule;
-	rule = rule_derive(pc - 1, &lasting);
+	rule = rule_derive(pc - 1, &cacheable);
 	/* Signals land anywhere, and in time would crowd the return addresses out. */
-	if (lasting && walk->uses_cache && pc != walk->interrupted_pc)
+	if (cacheable && walk->uses_cache && pc != walk->interrupted_pc)
 		rule_cache_add(pc, rule);
 	return rule;
 }
@@ -180,7 +181,7 @@ static __attribute__((noinline)) enum step step_slowly(struct walk *walk)
 		return STEP_NO_DATA;
 	}
 	if (result != STEP_LOST)
-		walk->is_foreign = extent_is_foreign(walk->cursor.sp);
+		walk->is_foreign = stack_bounds_is_foreign(walk->cursor.sp);
 	if (result == STEP_INTERRUPTED)
 		walk->interrupted_pc = walk->cursor.pc;
 	return result;
@@ -211,7 +212,7 @@ static ALWAYS_INLINE bool has_moved(enum step step)
 }
 
 static ALWAYS_INLINE size_t walk_stack(struct origin origin, uintptr_t return_address,
-				       uintptr_t *frames, size_t capacity, bool *is_cut)
+				       uintptr_t *frames, size_t capacity, bool *is_truncated)
 {
 	struct cursor cursor = cursor_from_origin(origin);
 	struct walk walk;
@@ -223,7 +224,7 @@ static ALWAYS_INLINE size_t walk_stack(struct origin origin, uintptr_t return_ad
 	enum step result = STEP_CALLER;
 
 	frames[0] = return_address - 1;
-	*is_cut = true;
+	*is_truncated = true;
 	for (unsigned own = 0; cursor.pc != return_address; own++) {
 		if (own == MAX_OWN_FRAMES || !has_moved(step(&walk, &cursor, &ceiling)))
 			return 1;
@@ -239,7 +240,7 @@ static ALWAYS_INLINE size_t walk_stack(struct origin origin, uintptr_t return_ad
 	 * glibc lacks unwind data only where a stack starts: in the loader's entry point, and just
 	 * before the function that a context of makecontext() returns to.
 	 */
-	*is_cut =
+	*is_truncated =
 		result == STEP_LOST || (result == STEP_NO_DATA && !fde_is_in_glibc(cursor.pc - 1));
 	return depth;
 }
@@ -247,35 +248,35 @@ static ALWAYS_INLINE size_t walk_stack(struct origin origin, uintptr_t return_ad
 __attribute__((noinline)) size_t unwind_stack(uintptr_t return_address, uintptr_t *frames,
 					      size_t capacity)
 {
-	bool is_cut;
+	bool is_truncated;
 
-	return walk_stack(OWN_ORIGIN(), return_address, frames, capacity, &is_cut);
+	return walk_stack(OWN_ORIGIN(), return_address, frames, capacity, &is_truncated);
 }
 
 __attribute__((noinline)) size_t unwind_stack_checked(uintptr_t return_address, uintptr_t *frames,
-						      size_t capacity, bool *is_cut)
+						      size_t capacity, bool *is_truncated)
 {
-	return walk_stack(OWN_ORIGIN(), return_address, frames, capacity, is_cut);
+	return walk_stack(OWN_ORIGIN(), return_address, frames, capacity, is_truncated);
 }
 
 __attribute__((noinline)) uint32_t unwind_intern_stack(uintptr_t return_address, uintptr_t *frames,
-						       size_t capacity, unwind_interner *namer,
-						       uint32_t era)
+						       size_t capacity, unwind_interner *interner,
+						       uint32_t cache_key)
 {
 	struct origin origin = OWN_ORIGIN();
-	uint32_t name = replay_play(origin.record, return_address, era);
+	uint32_t id = stack_cache_find(origin.record, return_address, cache_key);
 
-	if (name)
-		return name;
+	if (id)
+		return id;
 
-	bool is_cut;
-	size_t depth = walk_stack(origin, return_address, frames, capacity, &is_cut);
+	bool is_truncated;
+	size_t depth = walk_stack(origin, return_address, frames, capacity, &is_truncated);
 
-	name = namer(frames, depth, is_cut);
+	id = interner(frames, depth, is_truncated);
 	/* Such a walk may have strayed beyond its stack, into memory that can be unmapped later. */
-	if (!is_cut || !extent_is_foreign(origin.cfa))
-		replay_note_miss(origin, return_address, era, depth, name);
-	return name;
+	if (!is_truncated || !stack_bounds_is_foreign(origin.cfa))
+		stack_cache_note_miss(origin, return_address, cache_key, depth, id);
+	return id;
 }
 
 __attribute__((noinline)) enum unwind_reach unwind_find_frame(uintptr_t cfa,
@@ -343,7 +344,7 @@ __attribute__((noinline)) bool unwind_visit(unwind_visitor *visit, void *data)
 
 void unwind_watch_sandbox(const bool *flag)
 {
-	extent_watch_sandbox(flag);
+	stack_bounds_watch_sandbox(flag);
 }
 
 void unwind_unload_begin(void)

@@ -39,17 +39,17 @@ size_t unwind_stack(uintptr_t return_address, uintptr_t *frames, size_t capacity
 
 /* The same, and says whether the walk ended for want of unwind data, before the stack did. */
 size_t unwind_stack_checked(uintptr_t return_address, uintptr_t *frames, size_t capacity,
-			    bool *is_cut);
+			    bool *is_truncated);
 
-typedef uint32_t unwind_interner(const uintptr_t *frames, size_t depth, bool is_cut);
+typedef uint32_t unwind_interner(const uintptr_t *frames, size_t depth, bool is_truncated);
 
 /*
- * Returns what @namer makes of that stack. One that keeps coming back is recognized, without a walk
- * or a call of @namer, until a library is unloaded or @era differs. So all calls in one era must
- * have the same @namer and @capacity. A name of 0 is asked for again.
+ * Returns what @interner makes of that stack. One that keeps coming back is recognized, without a
+ * walk or a call of @interner, until a library is unloaded or @cache_key differs. So all calls in
+ * one era must have the same @interner and @capacity. A name of 0 is asked for again.
  */
 uint32_t unwind_intern_stack(uintptr_t return_address, uintptr_t *frames, size_t capacity,
-			     unwind_interner *namer, uint32_t era);
+			     unwind_interner *interner, uint32_t cache_key);
 
 enum unwind_reach {
 	UNWIND_CALLED,      /* The frame called us, through ordinary calls. */

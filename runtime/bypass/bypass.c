@@ -191,7 +191,7 @@ static bool may_hide_allocator(const struct linkage *linkage)
 	       (uintptr_t)object.dlfo_map_end - (uintptr_t)map->l_ld >= POOL_SIZE_MIN;
 }
 
-static void examine_foreign(const struct linkage *linkage, bool is_initial)
+static void examine_object(const struct linkage *linkage, bool is_initial)
 {
 	bool is_executable = linkage->map == _r_debug.r_map;
 	bool own_scope = !is_executable && has_own_scope(linkage);
@@ -213,7 +213,7 @@ static void examine_foreign(const struct linkage *linkage, bool is_initial)
 		bypass_table_add(linkage->map, BYPASS_UNEXPORTED, BYPASS_GROUPS, "", false);
 }
 
-static void note_place_in_order(const struct linkage *linkage)
+static void note_search_order(const struct linkage *linkage)
 {
 	unsigned groups = 0;
 
@@ -240,10 +240,10 @@ static void examine(const struct link_map *map, bool is_initial)
 		if (map == _r_debug.r_map)
 			bypass_table_add(map, BYPASS_EARLIER, BYPASS_GROUPS, "", true);
 	} else if (!is_weft(&linkage)) {
-		examine_foreign(&linkage, is_initial);
+		examine_object(&linkage, is_initial);
 	}
 	if (is_initial)
-		note_place_in_order(&linkage);
+		note_search_order(&linkage);
 }
 
 /* Since glibc 2.35, a list of these has one for each namespace that there has ever been. */
@@ -270,13 +270,13 @@ static bool has_had_namespaces(void)
 	return CMM_LOAD_SHARED(first_namespace()->debug.r_version) >= 2;
 }
 
-/* With @is_still, no other thread can load or unload anything meanwhile. */
-static void examine_namespaces(bool is_still)
+/* With @is_list_stable, no other thread can load or unload anything meanwhile. */
+static void examine_namespaces(bool is_list_stable)
 {
 	if (initial.has_namespaces || !has_had_namespaces())
 		return;
 	bypass_table_add(NULL, BYPASS_NAMESPACE, BYPASS_GROUPS, "", false);
-	for (const struct namespace *other = first_namespace()->next; is_still && other;
+	for (const struct namespace *other = first_namespace()->next; is_list_stable && other;
 	     other = other->next) {
 		if (other->debug.r_map)
 			bypass_table_add(other->debug.r_map, BYPASS_NAMESPACE, BYPASS_GROUPS, "",

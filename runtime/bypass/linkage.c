@@ -68,24 +68,24 @@ static uint32_t hashes[SYMBOLS];
 static symbol_set sets[ROLES][BYPASS_GROUPS + 1];
 
 /* A bit for each beginning that a name has. Most imports are turned away by it. */
-static uint64_t beginnings[16];
+static uint64_t prefix_filter[16];
 
-static unsigned beginning_of(const char *name)
+static unsigned prefix_hash(const char *name)
 {
 	unsigned sum = 0;
 
 	for (size_t i = 0; i < 4 && name[i]; i++)
 		sum = sum * 37 + (uint8_t)name[i];
-	return sum % (64 * CAA_ARRAY_SIZE(beginnings));
+	return sum % (64 * CAA_ARRAY_SIZE(prefix_filter));
 }
 
 void linkage_prepare(void)
 {
 	for (size_t i = 0; i < SYMBOLS; i++) {
-		unsigned beginning = beginning_of(symbols[i].name);
+		unsigned prefix = prefix_hash(symbols[i].name);
 
 		hashes[i] = dynamic_symbols_hash(symbols[i].name);
-		beginnings[beginning / 64] |= 1ULL << beginning % 64;
+		prefix_filter[prefix / 64] |= 1ULL << prefix % 64;
 		sets[symbols[i].role][symbols[i].group] |= 1ULL << i;
 		sets[symbols[i].role][BYPASS_GROUPS] |= 1ULL << i;
 	}
@@ -109,9 +109,9 @@ static void add_symbol(struct linkage *linkage, size_t which, uint32_t index)
 static void add_unhashed(struct linkage *linkage, uint32_t index)
 {
 	const char *name = linkage->table.names + linkage->table.symbols[index].st_name;
-	unsigned beginning = beginning_of(name);
+	unsigned prefix = prefix_hash(name);
 
-	if (!(beginnings[beginning / 64] >> beginning % 64 & 1))
+	if (!(prefix_filter[prefix / 64] >> prefix % 64 & 1))
 		return;
 
 	uint32_t hash = dynamic_symbols_hash(name);

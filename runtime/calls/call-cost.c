@@ -10,7 +10,7 @@
 static struct {
 	struct arena_thread slot;
 	struct thread_local_state local;
-	struct call_link link;
+	struct call_edge edge;
 	struct call_frame frames[2];
 } dummy;
 static struct call_thread dummy_thread;
@@ -39,14 +39,14 @@ static void leave(void)
 
 static void set_up(void)
 {
-	dummy.link = (struct call_link){ hook.function, hook.call_site, hook.return_address,
+	dummy.edge = (struct call_edge){ hook.function, hook.call_site, hook.return_address,
 					 .span = 1, .tally = &dummy.slot.calls.outside };
-	dummy.frames[0] = (struct call_frame){ .link = &dummy.link, .inner = &dummy.frames[1] };
+	dummy.frames[0] = (struct call_frame){ .edge = &dummy.edge, .inner = &dummy.frames[1] };
 	dummy.frames[1] = (struct call_frame){ .outer = &dummy.frames[0] };
-	dummy_thread.stamp =
-		calls_stamp(CALLS_PROFILE, weft_process.image, weft_module_unloads_done);
+	dummy_thread.version =
+		calls_version(CALLS_PROFILE, weft_process.image, weft_module_unloads_done);
 	dummy_thread.top = &dummy.frames[0];
-	dummy_thread.latest = dummy.link.successor = &dummy.link;
+	dummy_thread.latest = dummy.edge.successor = &dummy.edge;
 	dummy_thread.slot = &dummy.slot;
 }
 

@@ -4,7 +4,7 @@
 #include "runtime/core/stack-table.h"
 
 #define FIRST_BUCKETS 256
-#define BUCKETS_PER_LINK 4
+#define BUCKETS_PER_EDGE 4
 
 static bool path_matches(uint32_t number, const void *key)
 {
@@ -23,18 +23,18 @@ static void path_fill(uint32_t number, const void *key)
 }
 
 /* Returns CALL_PATH_NONE if there is no room. */
-static uint32_t find_path(const struct call_link *link)
+static uint32_t find_path(const struct call_edge *edge)
 {
 	struct arena_calls *calls = &weft_runtime.arena->calls;
 	const uintptr_t frames[CALL_SITE_DEPTH] = {
-		[CALL_SITE_FUNCTION] = link->function,
-		[CALL_SITE_HOOK] = link->return_address - 1,
-		[CALL_SITE_CALLER] = link->call_site - 1,
+		[CALL_SITE_FUNCTION] = edge->function,
+		[CALL_SITE_HOOK] = edge->return_address - 1,
+		[CALL_SITE_CALLER] = edge->call_site - 1,
 	};
 	struct call_path wanted = {
-		.function = link->function,
+		.function = edge->function,
 		.site = stack_table_intern(frames, CALL_SITE_DEPTH),
-		.parent = call_path_fold(calls->paths, link->context, link->function),
+		.parent = call_path_fold(calls->paths, edge->context, edge->function),
 	};
 	struct append_table table = { calls->path_index, &calls->paths_used, CALL_PATHS - 1,
 				      CALL_PATHS - 1,    path_matches,       path_fill };
@@ -82,33 +82,33 @@ static struct call_tally *claim_tally(struct call_thread *thread, uint32_t from,
 	return tally;
 }
 
-static void look_up(struct call_thread *thread, struct call_link *link)
+static void look_up(struct call_thread *thread, struct call_edge *edge)
 {
 	struct arena_thread_calls *shared = &thread->slot->calls;
 
-	if (link->context & CALL_HIDDEN) {
+	if (edge->context & CALL_HIDDEN) {
 		/* Beyond the limit of depth, or else inside a call that there was no room for. */
-		link->path = link->context;
-		link->tally = link->context == CALL_HIDDEN ? &shared->lost : &shared->outside;
+		edge->path = edge->context;
+		edge->tally = edge->context == CALL_HIDDEN ? &shared->lost : &shared->outside;
 		return;
 	}
 
-	uint32_t path = find_path(link);
+	uint32_t path = find_path(edge);
 
-	if (link->tally && link->path == path)
+	if (edge->tally && edge->path == path)
 		return;
 
-	struct call_tally *tally = path ? claim_tally(thread, link->context, path) : NULL;
+	struct call_tally *tally = path ? claim_tally(thread, edge->context, path) : NULL;
 
-	link->path = tally ? path : CALL_HIDDEN;
-	link->tally = tally ? tally : &shared->lost;
+	edge->path = tally ? path : CALL_HIDDEN;
+	edge->tally = tally ? tally : &shared->lost;
 }
 
-static void insert(struct call_thread *thread, struct call_link *link)
+static void insert(struct call_thread *thread, struct call_edge *edge)
 {
-	struct call_hook hook = { link->function, link->call_site, 0, link->return_address };
+	struct call_hook hook = { edge->function, edge->call_site, 0, edge->return_address };
 
-	*call_bucket(thread, link->context, hook) = link;
+	*call_bucket(thread, edge->context, hook) = edge;
 }
 
 static size_t count_buckets(const struct call_thread *thread)
@@ -118,9 +118,9 @@ static size_t count_buckets(const struct call_thread *thread)
 
 static bool resize(struct call_thread *thread, size_t count)
 {
-	struct call_link **old = thread->buckets;
+	struct call_edge **old = thread->buckets;
 	size_t old_count = count_buckets(thread);
-	struct call_link **buckets = call_thread_allocate(thread, count * sizeof(void *));
+	struct call_edge **buckets = call_thread_allocate(thread, count * sizeof(void *));
 
 	if (!buckets)
 		return false;
@@ -133,67 +133,67 @@ static bool resize(struct call_thread *thread, size_t count)
 	return true;
 }
 
-bool call_links_init(struct call_thread *thread)
+bool call_edges_init(struct call_thread *thread)
 {
-	thread->latest = thread->base_link.successor = &thread->base_link;
+	thread->latest = thread->base_edge.successor = &thread->base_edge;
 	return resize(thread, FIRST_BUCKETS);
 }
 
-static struct call_link *add(struct call_thread *thread, struct call_hook hook)
+static struct call_edge *add(struct call_thread *thread, struct call_hook hook)
 {
 	/* For lack of memory the table may not have grown, and a search ends at an empty bucket. */
-	bool has_room = thread->links < count_buckets(thread) / 2;
-	struct call_link *link = has_room ? call_thread_allocate(thread, sizeof *link) : NULL;
+	bool has_room = thread->edge_count < count_buckets(thread) / 2;
+	struct call_edge *edge = has_room ? call_thread_allocate(thread, sizeof *edge) : NULL;
 
-	if (!link)
+	if (!edge)
 		return NULL;
-	link->function = hook.function;
-	link->call_site = hook.call_site;
-	link->return_address = hook.return_address;
-	link->context = call_frame_context(thread->top);
-	link->successor = link;
-	insert(thread, link);
-	if (++thread->links > count_buckets(thread) / BUCKETS_PER_LINK)
+	edge->function = hook.function;
+	edge->call_site = hook.call_site;
+	edge->return_address = hook.return_address;
+	edge->context = call_frame_context(thread->top);
+	edge->successor = edge;
+	insert(thread, edge);
+	if (++thread->edge_count > count_buckets(thread) / BUCKETS_PER_EDGE)
 		resize(thread, 2 * count_buckets(thread));
-	return link;
+	return edge;
 }
 
-struct call_link *call_links_get(struct call_thread *thread, struct call_hook hook)
+struct call_edge *call_edges_get(struct call_thread *thread, struct call_hook hook)
 {
-	struct call_link *link = call_link_find(thread, call_frame_context(thread->top), hook);
+	struct call_edge *edge = call_edge_find(thread, call_frame_context(thread->top), hook);
 
-	if (!link)
-		link = add(thread, hook);
-	if (link && !link->span)
-		look_up(thread, link);
-	return link;
+	if (!edge)
+		edge = add(thread, hook);
+	if (edge && !edge->span)
+		look_up(thread, edge);
+	return edge;
 }
 
-void call_link_confirm(struct call_link *link, const struct call_frame *top, struct call_hook hook)
+void call_edge_confirm(struct call_edge *edge, const struct call_frame *top, struct call_hook hook)
 {
 	uintptr_t gap = top->sp - hook.sp;
 
-	if (link->span && gap - link->gap < UINT32_MAX) {
-		if (gap - link->gap >= link->span)
-			link->span = gap - link->gap + 1;
+	if (edge->span && gap - edge->gap < UINT32_MAX) {
+		if (gap - edge->gap >= edge->span)
+			edge->span = gap - edge->gap + 1;
 		return;
 	}
 
-	bool is_near = link->span && link->gap - gap < UINT32_MAX - link->span;
+	bool is_near = edge->span && edge->gap - gap < UINT32_MAX - edge->span;
 
-	link->span = is_near ? link->gap - gap + link->span : 1;
-	link->gap = gap;
+	edge->span = is_near ? edge->gap - gap + edge->span : 1;
+	edge->gap = gap;
 }
 
-void call_links_doubt(struct call_thread *thread, bool forget_tallies)
+void call_edges_invalidate(struct call_thread *thread, bool forget_tallies)
 {
 	for (size_t i = 0; i < count_buckets(thread); i++) {
-		struct call_link *link = thread->buckets[i];
+		struct call_edge *edge = thread->buckets[i];
 
-		if (!link)
+		if (!edge)
 			continue;
-		link->span = 0;
+		edge->span = 0;
 		if (forget_tallies)
-			link->tally = NULL;
+			edge->tally = NULL;
 	}
 }

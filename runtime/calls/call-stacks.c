@@ -19,7 +19,7 @@
 #define MACHINE_FRAMES_MAX 1024
 
 /* What is less far apart is taken to be on one stack. */
-#define NEAR 4096
+#define NEAR_BYTES 4096
 
 struct machine_frame {
 	uintptr_t sp; /* 0 for one that has just left by a tail call. */
@@ -38,7 +38,7 @@ struct search {
 	struct call_stack **parked; /* What points to its stack, if that is not the current one. */
 };
 
-static uint32_t cut_at(uint32_t depth)
+static uint32_t hidden_at(uint32_t depth)
 {
 	uint64_t limit = weft_runtime.settings.calls_depth;
 
@@ -59,28 +59,28 @@ bool call_stacks_grow(struct call_thread *thread)
 	for (size_t i = 0; frames && i < count; outer = &frames[i++]) {
 		frames[i].outer = outer;
 		frames[i].depth = outer->depth + 1;
-		frames[i].cut = cut_at(frames[i].depth);
+		frames[i].hidden = hidden_at(frames[i].depth);
 		outer->inner = &frames[i];
 	}
 	return frames != NULL;
 }
 
-static void spare(struct call_thread *thread, struct call_stack *stack)
+static void free_stack(struct call_thread *thread, struct call_stack *stack)
 {
-	stack->next = thread->spare_stacks;
-	thread->spare_stacks = stack;
+	stack->next = thread->free_stacks;
+	thread->free_stacks = stack;
 }
 
 static struct call_stack *new_stack(struct call_thread *thread)
 {
-	struct call_stack *stack = thread->spare_stacks;
+	struct call_stack *stack = thread->free_stacks;
 
 	if (stack)
-		thread->spare_stacks = stack->next;
+		thread->free_stacks = stack->next;
 	else
 		stack = call_thread_allocate(thread, sizeof *stack);
 	if (stack) {
-		stack->base.link = &thread->base_link;
+		stack->base.edge = &thread->base_edge;
 		stack->top = &stack->base;
 	}
 	return stack;
@@ -105,13 +105,13 @@ void call_stacks_drop_parked(struct call_thread *thread)
 {
 	for (size_t i = 0; thread->parked && i < PARKED_BUCKETS; i++) {
 		while (thread->parked[i])
-			spare(thread, unpark(&thread->parked[i]));
+			free_stack(thread, unpark(&thread->parked[i]));
 	}
 }
 
 static struct call_stack **parked_near(const struct call_thread *thread, uintptr_t sp)
 {
-	return &thread->parked[(sp / NEAR * 0x9e3779b97f4a7c15 >> 40) % PARKED_BUCKETS];
+	return &thread->parked[(sp / NEAR_BYTES * 0x9e3779b97f4a7c15 >> 40) % PARKED_BUCKETS];
 }
 
 static bool park(struct call_thread *thread, struct call_stack *stack)
@@ -126,7 +126,7 @@ static bool park(struct call_thread *thread, struct call_stack *stack)
 	/* One that began at the same address will never be resumed. */
 	while (*place) {
 		if ((*place)->base.inner->sp == stack->base.inner->sp)
-			spare(thread, unpark(place));
+			free_stack(thread, unpark(place));
 		else
 			place = &(*place)->next;
 	}
@@ -139,18 +139,18 @@ static void switch_to(struct call_thread *thread, struct call_stack *stack)
 {
 	thread->stack->top = thread->top;
 	if (!thread->top->depth || !park(thread, thread->stack))
-		spare(thread, thread->stack);
+		free_stack(thread, thread->stack);
 	thread->stack = stack;
 	thread->top = stack->top;
 }
 
 /* A function and those inlined into it share a machine frame, and its return address. */
-static bool lies_in(const struct call_frame *frame, const struct machine_frame *machine)
+static bool is_in_frame(const struct call_frame *frame, const struct machine_frame *machine)
 {
-	if (!frame->depth || frame->link->call_site != machine->return_address)
+	if (!frame->depth || frame->edge->call_site != machine->return_address)
 		return false;
 	if (!machine->sp)
-		return frame->sp + frame->link->frame_size == machine->cfa;
+		return frame->sp + frame->edge->frame_size == machine->cfa;
 	return frame->sp >= machine->sp && frame->sp < machine->cfa;
 }
 
@@ -162,37 +162,41 @@ static bool is_tail_call(struct call_hook hook)
 static bool is_inlined(struct call_hook hook)
 {
 	struct fde fde;
-	bool lasting;
+	bool cacheable;
 
-	return !fde_find(hook.return_address - 1, &fde, &lasting) || fde.start != hook.function;
+	return !fde_find(hook.return_address - 1, &fde, &cacheable) || fde.start != hook.function;
 }
 
 /*
  * An enter hook's own machine frame already has frames of ours. Either it is for an inlined call,
  * or they were skipped, and a new call from the same place has taken their room.
  */
-static struct call_frame *find_host(struct call_frame *innermost,
-				    const struct machine_frame *machine, struct call_hook hook)
+static struct call_frame *find_inline_caller(struct call_frame *innermost,
+					     const struct machine_frame *machine,
+					     struct call_hook hook)
 {
-	struct call_frame *host = innermost;
+	struct call_frame *caller = innermost;
 	uintptr_t outermost = 0;
 
-	for (struct call_frame *frame = innermost; lies_in(frame, machine); frame = frame->outer) {
-		if (frame->link->return_address == hook.return_address)
-			host = frame->outer;
-		outermost = frame->link->function;
+	for (struct call_frame *frame = innermost; is_in_frame(frame, machine);
+	     frame = frame->outer) {
+		if (frame->edge->return_address == hook.return_address)
+			caller = frame->outer;
+		outermost = frame->edge->function;
 	}
-	if (!lies_in(host, machine))
+	if (!is_in_frame(caller, machine))
 		return NULL;
-	return outermost == hook.function || is_inlined(hook) ? host : NULL;
+	return outermost == hook.function || is_inlined(hook) ? caller : NULL;
 }
 
 /* An exit hook's own machine frame: returns the frame that is left running. */
-static struct call_frame *find_survivor(struct call_frame *innermost,
-					const struct machine_frame *machine, struct call_hook hook)
+static struct call_frame *find_top_after_exit(struct call_frame *innermost,
+					      const struct machine_frame *machine,
+					      struct call_hook hook)
 {
-	for (struct call_frame *frame = innermost; lies_in(frame, machine); frame = frame->outer) {
-		if (frame->link->function == hook.function)
+	for (struct call_frame *frame = innermost; is_in_frame(frame, machine);
+	     frame = frame->outer) {
+		if (frame->edge->function == hook.function)
 			return frame->outer;
 	}
 	return innermost;
@@ -201,26 +205,27 @@ static struct call_frame *find_survivor(struct call_frame *innermost,
 static bool search_stack(struct search *search, struct call_frame *frame,
 			 const struct machine_frame *machine)
 {
-	while (frame->depth && frame->sp < machine->cfa && !lies_in(frame, machine))
+	while (frame->depth && frame->sp < machine->cfa && !is_in_frame(frame, machine))
 		frame = frame->outer;
-	if (!lies_in(frame, machine))
+	if (!is_in_frame(frame, machine))
 		return false;
 	if (search->seen == 1)
-		frame = (search->is_exit ? find_survivor : find_host)(frame, machine, search->hook);
+		frame = (search->is_exit ? find_top_after_exit : find_inline_caller)(frame, machine,
+										     search->hook);
 	search->found = frame;
 	return frame != NULL;
 }
 
 static bool search_parked(struct search *search, const struct machine_frame *machine)
 {
-	uintptr_t first = (machine->sp ? machine->sp : machine->cfa - NEAR) / NEAR;
-	uintptr_t last = MIN(machine->cfa / NEAR, first + PARKED_BUCKETS);
+	uintptr_t first = (machine->sp ? machine->sp : machine->cfa - NEAR_BYTES) / NEAR_BYTES;
+	uintptr_t last = MIN(machine->cfa / NEAR_BYTES, first + PARKED_BUCKETS);
 
 	for (uintptr_t page = first; page <= last; page++) {
-		struct call_stack **place = parked_near(search->thread, page * NEAR);
+		struct call_stack **place = parked_near(search->thread, page * NEAR_BYTES);
 
 		for (; *place; place = &(*place)->next) {
-			if ((*place)->top->sp / NEAR == page &&
+			if ((*place)->top->sp / NEAR_BYTES == page &&
 			    search_stack(search, (*place)->top, machine)) {
 				search->parked = place;
 				return true;
@@ -256,29 +261,29 @@ static bool visit(uintptr_t sp, uintptr_t cfa, uintptr_t return_address, void *d
 }
 
 /* All that can be done for code without unwind data. */
-static void settle_by_address(struct call_thread *thread, struct call_hook hook, bool is_exit)
+static void sync_by_address(struct call_thread *thread, struct call_hook hook, bool is_exit)
 {
 	struct call_frame *top = thread->top;
 
 	while (top->depth && top->sp < hook.sp &&
-	       !(is_exit && top->link->function == hook.function))
+	       !(is_exit && top->edge->function == hook.function))
 		top = top->outer;
-	thread->top = is_exit && top->link->function == hook.function ? top->outer : top;
+	thread->top = is_exit && top->edge->function == hook.function ? top->outer : top;
 }
 
-uint32_t call_stacks_settle(struct call_thread *thread, struct call_hook hook, bool is_exit)
+uint32_t call_stacks_sync(struct call_thread *thread, struct call_hook hook, bool is_exit)
 {
 	struct search search = { .thread = thread, .hook = hook, .is_exit = is_exit };
-	bool is_whole = unwind_visit(visit, &search);
+	bool reached_outermost = unwind_visit(visit, &search);
 
 	if (search.found) {
 		if (search.parked)
 			switch_to(thread, unpark(search.parked));
 		thread->top = search.found;
 	} else if (search.seen <= is_tail_call(hook)) {
-		settle_by_address(thread, hook, is_exit);
+		sync_by_address(thread, hook, is_exit);
 	} else if (thread->top->depth && search.seen < MACHINE_FRAMES_MAX &&
-		   (is_whole || thread->top->sp - search.end >= NEAR)) {
+		   (reached_outermost || thread->top->sp - search.end >= NEAR_BYTES)) {
 		/* The exception is a walk that generated code has stopped just short of the top. */
 		struct call_stack *stack = new_stack(thread);
 

@@ -10,7 +10,7 @@
 #define FIRST_POOL_SIZE ((size_t)256 << 10)
 #define POOL_SIZE_MAX ((size_t)8 << 20)
 
-static struct call_frame no_frame = { .link = &call_thread_none.base_link };
+static struct call_frame no_frame = { .edge = &call_thread_none.base_edge };
 static struct call_thread *by_slot[ARENA_THREADS];
 
 struct call_thread call_thread_none = { .top = &no_frame };
@@ -57,24 +57,24 @@ static void take_slot(struct call_thread *thread, struct arena_thread *slot)
 	thread->slot = slot;
 	thread->image = weft_process.image;
 	thread->chunk = NULL;
-	thread->base_link.tally = &slot->calls.outside;
+	thread->base_edge.tally = &slot->calls.outside;
 	by_slot[slot - weft_runtime.arena->threads] = thread;
 }
 
 /* Keeps the pools, and nothing in them. */
-static bool start_over(struct call_thread *thread, struct arena_thread *slot)
+static bool reset(struct call_thread *thread, struct arena_thread *slot)
 {
-	memset(&thread->stamp, 0,
-	       offsetof(struct call_thread, deferred) - offsetof(struct call_thread, stamp));
+	memset(&thread->version, 0,
+	       offsetof(struct call_thread, deferred) - offsetof(struct call_thread, version));
 	thread->is_changing = true;
 	thread->pool = &thread->first_pool;
 	thread->pool_used = sizeof *thread + DEFERRED_HOOKS_MAX * sizeof *thread->deferred;
 	take_slot(thread, slot);
-	return call_links_init(thread) && call_stacks_init(thread);
+	return call_edges_init(thread) && call_stacks_init(thread);
 }
 
 /* What another image left in the table may still belong to the thread that forked. */
-static struct call_thread *adopt(const struct arena_thread *slot)
+static struct call_thread *reuse_or_map(const struct arena_thread *slot)
 {
 	struct call_thread *thread = by_slot[slot - weft_runtime.arena->threads];
 
@@ -84,23 +84,23 @@ static struct call_thread *adopt(const struct arena_thread *slot)
 }
 
 /* Gives the running functions their paths in a new arena, or their tallies for a new mode. */
-static void relink(struct call_thread *thread)
+static void rebuild_edges(struct call_thread *thread)
 {
 	const struct call_frame *top = thread->top;
 
 	call_stacks_drop_parked(thread);
-	call_links_doubt(thread, true);
+	call_edges_invalidate(thread, true);
 	for (thread->top = &thread->stack->base; thread->top != top;) {
 		struct call_frame *frame = thread->top->inner;
-		const struct call_link *old = frame->link;
-		struct call_link *link = call_links_get(
+		const struct call_edge *old = frame->edge;
+		struct call_edge *edge = call_edges_get(
 			thread, (struct call_hook){ old->function, old->call_site, frame->sp,
 						    old->return_address });
 
-		if (!link)
+		if (!edge)
 			return;
-		link->frame_size = old->frame_size;
-		frame->link = link;
+		edge->frame_size = old->frame_size;
+		frame->edge = edge;
 		thread->top = frame;
 	}
 }
@@ -108,9 +108,9 @@ static void relink(struct call_thread *thread)
 struct call_thread *call_thread_prepare(struct arena_thread *slot, enum calls_mode mode)
 {
 	bool is_new = weft_calls.own == &call_thread_none;
-	struct call_thread *thread = is_new ? adopt(slot) : weft_calls.own;
+	struct call_thread *thread = is_new ? reuse_or_map(slot) : weft_calls.own;
 
-	if (!thread || ((is_new || thread->is_changing) && !start_over(thread, slot)))
+	if (!thread || ((is_new || thread->is_changing) && !reset(thread, slot)))
 		return NULL;
 	thread->is_changing = true;
 	cmm_barrier();
@@ -126,10 +126,10 @@ struct call_thread *call_thread_prepare(struct arena_thread *slot, enum calls_mo
 		/* While nothing is recorded, any of the functions may return. */
 		if (mode == CALLS_OFF)
 			thread->top = &thread->stack->base;
-		relink(thread);
+		rebuild_edges(thread);
 		slot->calls.since = has_forked ? weft_runtime.image_began : process_now();
 	} else if (thread->unloads != unloads) {
-		call_links_doubt(thread, false);
+		call_edges_invalidate(thread, false);
 	}
 	thread->unloads = unloads;
 	return thread;

@@ -26,7 +26,7 @@ struct call_hook {
  * A call that has been made before, in one context. The unwinder has checked that the caller was
  * really running when the two stack pointers were from @gap to below @gap + @span apart.
  */
-struct call_link {
+struct call_edge {
 	alignas(CACHE_LINE) uintptr_t function;
 	uintptr_t call_site;
 	uintptr_t return_address;
@@ -36,16 +36,16 @@ struct call_link {
 	uint32_t span;       /* 0 also means that @path and @tally have to be looked up. */
 	uint32_t frame_size; /* From the stack pointer to the CFA, or 0 if that is unknown. */
 	struct call_tally *tally;
-	struct call_link *successor; /* The call that came next, the last time. Never NULL. */
+	struct call_edge *successor; /* The call that came next, the last time. Never NULL. */
 };
 
 /* Frames are linked once and for all, so that a call allocates nothing. */
 struct call_frame {
 	uintptr_t sp;
-	struct call_link *link;
+	struct call_edge *edge;
 	struct call_frame *outer;
 	struct call_frame *inner;
-	uint32_t cut; /* CALL_HIDDEN from the limit of depth on. */
+	uint32_t hidden; /* CALL_HIDDEN from the limit of depth on. */
 	uint32_t depth;
 };
 
@@ -69,10 +69,10 @@ struct call_pool {
 
 struct call_thread {
 	struct call_pool first_pool;
-	uint64_t stamp; /* From calls_stamp(): what the links are good for. */
+	uint64_t version; /* From calls_version(): what the links are good for. */
 	struct call_frame *top;
-	struct call_link *latest; /* The last call that the fast path took. */
-	struct call_link **buckets;
+	struct call_edge *latest; /* The last call that the fast path took. */
+	struct call_edge **buckets;
 	uint32_t bucket_mask;
 	uint32_t deferred_count;
 	struct arena_thread *slot;
@@ -81,14 +81,14 @@ struct call_thread {
 	uint32_t image;
 	uint32_t unloads;
 	bool is_changing; /* Still set after a signal handler has jumped out of the slow path. */
-	uint32_t links;
+	uint32_t edge_count;
 	struct call_pool *pool;
 	size_t pool_used;
 	struct call_chunk *chunk;
 	struct call_stack *stack;
-	struct call_stack *spare_stacks;
+	struct call_stack *free_stacks;
 	struct call_stack **parked; /* By the page of their top frames; NULL until there is one. */
-	struct call_link base_link;
+	struct call_edge base_edge;
 	struct deferred_hook deferred[]; /* DEFERRED_HOOKS_MAX of them. */
 };
 
@@ -106,61 +106,61 @@ extern struct call_thread call_thread_none;
 /* That of the calls which the frame's function makes. */
 static inline uint32_t call_frame_context(const struct call_frame *frame)
 {
-	return frame->link->path | frame->cut;
+	return frame->edge->path | frame->hidden;
 }
 
-static inline bool call_link_is(const struct call_link *link, uint32_t context,
-				struct call_hook hook)
+static inline bool call_edge_matches(const struct call_edge *edge, uint32_t context,
+				     struct call_hook hook)
 {
-	return caa_likely(link->return_address == hook.return_address) &&
-	       caa_likely(link->call_site == hook.call_site) &&
-	       caa_likely(link->context == context) && caa_likely(link->function == hook.function);
+	return caa_likely(edge->return_address == hook.return_address) &&
+	       caa_likely(edge->call_site == hook.call_site) &&
+	       caa_likely(edge->context == context) && caa_likely(edge->function == hook.function);
 }
 
 /* Returns the bucket that has the link, or else the empty one where it belongs. */
-static inline struct call_link **call_bucket(const struct call_thread *thread, uint32_t context,
+static inline struct call_edge **call_bucket(const struct call_thread *thread, uint32_t context,
 					     struct call_hook hook)
 {
 	/* In this order, since a signal handler may make the table grow in between. */
 	uint32_t mask = CMM_LOAD_SHARED(thread->bucket_mask);
-	struct call_link **buckets = CMM_LOAD_SHARED(thread->buckets);
+	struct call_edge **buckets = CMM_LOAD_SHARED(thread->buckets);
 	uint32_t at =
 		(hook.return_address + 2 * hook.call_site + context) * 0x9e3779b97f4a7c15 >> 32;
 
 	while (caa_likely(buckets[at & mask]) &&
-	       caa_unlikely(!call_link_is(buckets[at & mask], context, hook)))
+	       caa_unlikely(!call_edge_matches(buckets[at & mask], context, hook)))
 		at++;
 	return &buckets[at & mask];
 }
 
-static inline struct call_link *call_link_find(const struct call_thread *thread, uint32_t context,
+static inline struct call_edge *call_edge_find(const struct call_thread *thread, uint32_t context,
 					       struct call_hook hook)
 {
 	return *call_bucket(thread, context, hook);
 }
 
 /* Whether the top frame is known to be the one that has made this call. */
-static inline bool call_link_fits(const struct call_link *link, const struct call_frame *top,
+static inline bool call_edge_fits(const struct call_edge *edge, const struct call_frame *top,
 				  struct call_hook hook)
 {
-	return link && top->sp - hook.sp - link->gap < link->span;
+	return edge && top->sp - hook.sp - edge->gap < edge->span;
 }
 
 /* Whether it is the top frame that returns. The compiler may have made the hook a tail call. */
 static inline bool call_frame_returns(const struct call_frame *top, struct call_hook hook)
 {
-	const struct call_link *link = top->link;
+	const struct call_edge *edge = top->edge;
 
-	if (caa_unlikely(link->function != hook.function))
+	if (caa_unlikely(edge->function != hook.function))
 		return false;
 	if (hook.return_address == hook.call_site)
-		return hook.sp == top->sp + link->frame_size;
+		return hook.sp == top->sp + edge->frame_size;
 	return hook.sp == top->sp;
 }
 
 static inline struct call_frame *call_frame_visible(struct call_frame *frame)
 {
-	while (frame->link->path & CALL_HIDDEN)
+	while (frame->edge->path & CALL_HIDDEN)
 		frame = frame->outer;
 	return frame;
 }
@@ -175,16 +175,16 @@ void *call_thread_allocate(struct call_thread *thread, size_t size);
 
 /* call-links.c */
 
-bool call_links_init(struct call_thread *thread);
+bool call_edges_init(struct call_thread *thread);
 
 /* The link for a call by the top frame, with its path and tally; NULL for lack of memory. */
-struct call_link *call_links_get(struct call_thread *thread, struct call_hook hook);
+struct call_edge *call_edges_get(struct call_thread *thread, struct call_hook hook);
 
 /* Notes that the top frame has been seen to make this call. */
-void call_link_confirm(struct call_link *link, const struct call_frame *top, struct call_hook hook);
+void call_edge_confirm(struct call_edge *edge, const struct call_frame *top, struct call_hook hook);
 
 /* Has every link looked up again before its next use. */
-void call_links_doubt(struct call_thread *thread, bool forget_tallies);
+void call_edges_invalidate(struct call_thread *thread, bool forget_tallies);
 
 /* call-stacks.c */
 
@@ -199,4 +199,4 @@ void call_stacks_drop_parked(struct call_thread *thread);
  * Makes the innermost function that is really running the top frame, whatever longjmp, an exception
  * or a switch of stacks has done. Returns the size of the frame that called the hook, or 0.
  */
-uint32_t call_stacks_settle(struct call_thread *thread, struct call_hook hook, bool is_exit);
+uint32_t call_stacks_sync(struct call_thread *thread, struct call_hook hook, bool is_exit);

@@ -25,41 +25,41 @@ static struct {
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
-static struct call_link *visible_link(const struct call_thread *thread)
+static struct call_edge *visible_edge(const struct call_thread *thread)
 {
-	return call_frame_visible(thread->top)->link;
+	return call_frame_visible(thread->top)->edge;
 }
 
-static void close_fast_path(void)
+static void disable_fast_path(void)
 {
 	CMM_STORE_SHARED(weft_calls.fast, &call_thread_none);
 	cmm_barrier();
 }
 
 /* An exiting thread is about to give its slot back, and this memory with it. */
-static void open_fast_path(struct call_thread *thread)
+static void enable_fast_path(struct call_thread *thread)
 {
-	thread->stamp = calls_stamp(thread->mode, thread->image, thread->unloads);
+	thread->version = calls_version(thread->mode, thread->image, thread->unloads);
 	cmm_barrier();
 	CMM_STORE_SHARED(weft_calls.fast, thread);
 	if (CMM_LOAD_SHARED(thread->deferred_count) || weft_thread.exit_rounds || !has_exit_key)
-		close_fast_path();
+		disable_fast_path();
 }
 
-static void bill_until(struct call_thread *thread, uint64_t time)
+static void add_time_until(struct call_thread *thread, uint64_t time)
 {
 	struct arena_thread_calls *shared = &thread->slot->calls;
 
 	if (thread->mode == CALLS_PROFILE)
-		calls_bill(shared, visible_link(thread)->tally, &shared->outside,
-			   MAX(time, shared->since));
+		calls_add_time(shared, visible_edge(thread)->tally, &shared->outside,
+			       MAX(time, shared->since));
 }
 
 /*
  * Says where the thread is from now on, and leaves room for one entry more. The time since @began
  * was weft's; without @is_live, no time has passed. Fails if the ring is full.
  */
-static bool resume(struct call_thread *thread, uint64_t began, bool is_live)
+static bool set_position(struct call_thread *thread, uint64_t began, bool is_live)
 {
 	struct arena_thread *slot = thread->slot;
 	const struct call_frame *frame = call_frame_visible(thread->top);
@@ -74,11 +74,11 @@ static bool resume(struct call_thread *thread, uint64_t began, bool is_live)
 	uint64_t now = is_live ? process_now() : MAX(began, slot->calls.since);
 
 	CMM_STORE_SHARED(slot->calls.since, now);
-	cmm_smp_wmb(); /* As in calls_bill(). */
+	cmm_smp_wmb(); /* As in calls_add_time(). */
 	CMM_STORE_SHARED(slot->calls.current,
-			 thread->mode == CALLS_PROFILE ? (uintptr_t)frame->link->tally : 0);
+			 thread->mode == CALLS_PROFILE ? (uintptr_t)frame->edge->tally : 0);
 	if (entry) {
-		entry[0] = call_entry(CALL_POSITION, frame->link->path, frame->depth);
+		entry[0] = call_entry(CALL_POSITION, frame->edge->path, frame->depth);
 		entry[1] = now;
 		entry[2] = is_live && now > began ? now - began : 0;
 		ring_commit(&slot->ring, CALL_POSITION_WORDS * sizeof *entry);
@@ -87,44 +87,44 @@ static bool resume(struct call_thread *thread, uint64_t began, bool is_live)
 }
 
 /* Only a hook that is live is still on the stack, for the unwinder to check. */
-static struct call_link *find_link(struct call_thread *thread, struct call_hook hook, bool is_live)
+static struct call_edge *find_edge(struct call_thread *thread, struct call_hook hook, bool is_live)
 {
-	struct call_link *link = call_link_find(thread, call_frame_context(thread->top), hook);
+	struct call_edge *edge = call_edge_find(thread, call_frame_context(thread->top), hook);
 
-	if (call_link_fits(link, thread->top, hook))
-		return link;
+	if (call_edge_fits(edge, thread->top, hook))
+		return edge;
 	if (!is_live)
-		return call_links_get(thread, hook);
+		return call_edges_get(thread, hook);
 
-	uint32_t frame_size = call_stacks_settle(thread, hook, false);
+	uint32_t frame_size = call_stacks_sync(thread, hook, false);
 
-	link = call_links_get(thread, hook);
-	if (link) {
-		link->frame_size = frame_size;
-		call_link_confirm(link, thread->top, hook);
+	edge = call_edges_get(thread, hook);
+	if (edge) {
+		edge->frame_size = frame_size;
+		call_edge_confirm(edge, thread->top, hook);
 	}
-	return link;
+	return edge;
 }
 
 static bool enter(struct call_thread *thread, struct call_hook hook, uint64_t began, bool is_live)
 {
-	struct call_link *link = find_link(thread, hook, is_live);
+	struct call_edge *edge = find_edge(thread, hook, is_live);
 	struct arena_thread *slot = thread->slot;
 
-	if (!link || !call_stacks_grow(thread)) {
+	if (!edge || !call_stacks_grow(thread)) {
 		slot->calls.lost.calls++;
-		return resume(thread, began, is_live);
+		return set_position(thread, began, is_live);
 	}
-	link->tally->calls++;
-	if (thread->mode != CALLS_TRACE || link->path & CALL_HIDDEN) {
-		calls_push(thread, thread->top->inner, link, hook.sp);
-		return resume(thread, began, is_live);
+	edge->tally->calls++;
+	if (thread->mode != CALLS_TRACE || edge->path & CALL_HIDDEN) {
+		calls_push(thread, thread->top->inner, edge, hook.sp);
+		return set_position(thread, began, is_live);
 	}
 
-	bool is_written = resume(thread, began, is_live) &&
-			  calls_write(slot, CALL_ENTER, link->path, slot->calls.since);
+	bool is_written = set_position(thread, began, is_live) &&
+			  calls_write(slot, CALL_ENTER, edge->path, slot->calls.since);
 
-	calls_push(thread, thread->top->inner, link, hook.sp);
+	calls_push(thread, thread->top->inner, edge, hook.sp);
 	return is_written;
 }
 
@@ -133,19 +133,19 @@ static bool leave(struct call_thread *thread, struct call_hook hook, uint64_t be
 	struct call_frame *top = thread->top;
 	struct arena_thread *slot = thread->slot;
 
-	if (!call_frame_returns(top, hook) && (top->link->function != hook.function ||
+	if (!call_frame_returns(top, hook) && (top->edge->function != hook.function ||
 					       (is_live && top->sp - hook.sp >= ALLOCA_MAX))) {
 		if (is_live)
-			call_stacks_settle(thread, hook, true);
-		return resume(thread, began, is_live);
+			call_stacks_sync(thread, hook, true);
+		return set_position(thread, began, is_live);
 	}
-	if (thread->mode != CALLS_TRACE || top->link->path & CALL_HIDDEN) {
+	if (thread->mode != CALLS_TRACE || top->edge->path & CALL_HIDDEN) {
 		thread->top = top->outer;
-		return resume(thread, began, is_live);
+		return set_position(thread, began, is_live);
 	}
 
-	bool is_written = resume(thread, began, is_live) &&
-			  calls_write(slot, CALL_EXIT, top->outer->link->path, slot->calls.since);
+	bool is_written = set_position(thread, began, is_live) &&
+			  calls_write(slot, CALL_EXIT, top->outer->edge->path, slot->calls.since);
 
 	thread->top = top->outer;
 	return is_written;
@@ -154,7 +154,7 @@ static bool leave(struct call_thread *thread, struct call_hook hook, uint64_t be
 /* Returns false if the drain has not been told where the thread is. */
 static bool apply(struct call_thread *thread, const struct deferred_hook *event, bool is_live)
 {
-	bill_until(thread, event->time);
+	add_time_until(thread, event->time);
 	return (event->is_exit ? leave : enter)(thread, event->hook, event->time, is_live);
 }
 
@@ -170,13 +170,13 @@ static void defer(struct deferred_hook *event)
 		event->time = process_now();
 		thread->deferred[(count - 1) % DEFERRED_HOOKS_MAX] = *event;
 		CMM_STORE_SHARED(thread->slot->calls.deferred, count);
-		close_fast_path();
+		disable_fast_path();
 	} else if (!event->is_exit) {
 		process_count_loss(LOSS_SIGNAL_HANDLER);
 	}
 }
 
-static void catch_up(struct call_thread *thread)
+static void record_deferred(struct call_thread *thread)
 {
 	uint32_t done = 0;
 	uint32_t count;
@@ -194,7 +194,7 @@ static void catch_up(struct call_thread *thread)
 	CMM_STORE_SHARED(thread->slot->calls.deferred, 0);
 }
 
-static void announce(enum calls_mode mode)
+static void publish_mode(enum calls_mode mode)
 {
 	struct arena_calls *calls = &weft_runtime.arena->calls;
 
@@ -214,13 +214,13 @@ static void announce(enum calls_mode mode)
 }
 
 /* Where a thread has ended, or its mode has, the drain must not go on counting time. */
-static void close_all(struct call_thread *thread)
+static void end_all_calls(struct call_thread *thread)
 {
 	uint64_t now = process_now();
 
-	bill_until(thread, now);
+	add_time_until(thread, now);
 	thread->top = &thread->stack->base;
-	resume(thread, now, true);
+	set_position(thread, now, true);
 }
 
 static bool is_ready(const struct call_thread *thread)
@@ -233,12 +233,12 @@ static void record(struct arena_thread *slot, enum calls_mode mode, struct defer
 	struct call_thread *thread = weft_calls.own;
 	bool is_new = !is_ready(thread) || thread->mode != mode;
 
-	close_fast_path();
+	disable_fast_path();
 	event->time = process_now();
 	if (is_new && is_ready(thread) && thread->mode == CALLS_TRACE) {
 		struct call_frame *top = thread->top;
 
-		close_all(thread);
+		end_all_calls(thread);
 		thread->top = top;
 	}
 	if (mode == CALLS_TICK)
@@ -246,7 +246,7 @@ static void record(struct arena_thread *slot, enum calls_mode mode, struct defer
 	else if (thread->mode == CALLS_TICK && !cpu_timer_is_wanted())
 		weft_cpu_timer_stop();
 	if (is_new && mode != CALLS_OFF)
-		announce(mode);
+		publish_mode(mode);
 	thread = call_thread_prepare(slot, mode);
 	if (!thread) {
 		slot->calls.lost.calls += !event->is_exit;
@@ -255,18 +255,18 @@ static void record(struct arena_thread *slot, enum calls_mode mode, struct defer
 	thread_refresh_name(slot);
 	if (mode == CALLS_OFF) {
 		thread->deferred_count = slot->calls.deferred = 0;
-		resume(thread, event->time, true);
+		set_position(thread, event->time, true);
 		thread->is_changing = false;
 		return;
 	}
 	if (thread->deferred_count)
-		catch_up(thread);
+		record_deferred(thread);
 
 	bool is_recorded = apply(thread, event, true);
 
 	thread->is_changing = false;
 	if (is_recorded)
-		open_fast_path(thread);
+		enable_fast_path(thread);
 }
 
 void weft_calls_slowly(uintptr_t function, uintptr_t call_site, uintptr_t sp,
@@ -293,7 +293,7 @@ void weft_calls_slowly(uintptr_t function, uintptr_t call_site, uintptr_t sp,
 }
 
 /* Returns false if the thread has nothing that could be closed. */
-static bool close_thread(struct call_thread *thread)
+static bool flush_thread(struct call_thread *thread)
 {
 	struct guard guard;
 
@@ -305,8 +305,8 @@ static bool close_thread(struct call_thread *thread)
 	if (was_ready) {
 		thread->is_changing = true;
 		thread_read_name(thread->slot);
-		catch_up(thread);
-		close_all(thread);
+		record_deferred(thread);
+		end_all_calls(thread);
 		thread->is_changing = false;
 	} else if (guard.slot) {
 		CMM_STORE_SHARED(guard.slot->calls.current, 0);
@@ -321,8 +321,8 @@ static void end_thread(void *unused)
 	struct call_thread *thread = weft_calls.own;
 
 	(void)unused;
-	close_fast_path();
-	while (close_thread(thread) && CMM_LOAD_SHARED(thread->deferred_count))
+	disable_fast_path();
+	while (flush_thread(thread) && CMM_LOAD_SHARED(thread->deferred_count))
 		;
 }
 
@@ -341,7 +341,7 @@ static void on_tick(uint64_t elapsed_ns, uintptr_t interrupted_at)
 	struct call_thread *thread = weft_calls.own;
 
 	if (thread->mode == CALLS_TICK && is_ready(thread) && !is_in_hook(interrupted_at))
-		visible_link(thread)->tally->time += elapsed_ns;
+		visible_edge(thread)->tally->time += elapsed_ns;
 }
 
 void weft_calls_init(uintptr_t address)

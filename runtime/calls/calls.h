@@ -22,23 +22,23 @@ WEFT_SHARED __attribute__((cold)) void weft_calls_slowly(uintptr_t function, uin
 WEFT_SHARED void weft_calls_init(uintptr_t address);
 
 /* Changes with the mode, on a fork and on an unload. Never 0. */
-CALLS_INLINE uint64_t calls_stamp(enum calls_mode mode, uint32_t image, uint32_t unloads)
+CALLS_INLINE uint64_t calls_version(enum calls_mode mode, uint32_t image, uint32_t unloads)
 {
 	return (uint64_t)(image + unloads) * 4 + mode;
 }
 
 CALLS_INLINE void calls_push(struct call_thread *thread, struct call_frame *frame,
-			     struct call_link *link, uintptr_t sp)
+			     struct call_edge *edge, uintptr_t sp)
 {
 	/* A signal handler may jump away at any point. */
 	CMM_STORE_SHARED(frame->sp, sp);
-	CMM_STORE_SHARED(frame->link, link);
+	CMM_STORE_SHARED(frame->edge, edge);
 	CMM_STORE_SHARED(thread->top, frame);
 }
 
 /* The drain reads these three in the opposite order, so it never counts a stretch twice. */
-CALLS_INLINE void calls_bill(struct arena_thread_calls *shared, struct call_tally *from,
-			     const struct call_tally *to, uint64_t now)
+CALLS_INLINE void calls_add_time(struct arena_thread_calls *shared, struct call_tally *from,
+				 const struct call_tally *to, uint64_t now)
 {
 	uint64_t elapsed = now - shared->since;
 
@@ -68,7 +68,7 @@ CALLS_INLINE bool calls_write(struct arena_thread *slot, enum call_entry_type ty
 /* Records that the thread moves from one link to another. If this fails, nothing has changed. */
 CALLS_INLINE bool calls_step(struct call_thread *thread, enum calls_mode mode,
 			     enum clock_source clock, enum call_entry_type type,
-			     const struct call_link *from, const struct call_link *to)
+			     const struct call_edge *from, const struct call_edge *to)
 {
 	struct arena_thread *slot = thread->slot;
 
@@ -83,31 +83,31 @@ CALLS_INLINE bool calls_step(struct call_thread *thread, enum calls_mode mode,
 		done = caa_likely(done) && calls_write(slot, type, to->path, now);
 		guard_clear_busy(slot);
 	} else if (caa_likely(done)) {
-		calls_bill(&slot->calls, from->tally, to->tally, now);
+		calls_add_time(&slot->calls, from->tally, to->tally, now);
 	}
 	return done;
 }
 
-/* @link is the hook's own, or NULL. */
-CALLS_INLINE bool calls_try_link(struct call_thread *thread, enum calls_mode mode,
+/* @edge is the hook's own, or NULL. */
+CALLS_INLINE bool calls_try_edge(struct call_thread *thread, enum calls_mode mode,
 				 enum clock_source clock, struct call_hook hook,
-				 struct call_frame *top, struct call_link *link)
+				 struct call_frame *top, struct call_edge *edge)
 {
 	struct call_frame *frame = top->inner;
 
-	if (caa_unlikely(!call_link_fits(link, top, hook) || !frame))
+	if (caa_unlikely(!call_edge_fits(edge, top, hook) || !frame))
 		return false;
-	if (mode != CALLS_TICK && caa_likely(!(link->path & CALL_HIDDEN)) &&
-	    caa_unlikely(!calls_step(thread, mode, clock, CALL_ENTER, top->link, link)))
+	if (mode != CALLS_TICK && caa_likely(!(edge->path & CALL_HIDDEN)) &&
+	    caa_unlikely(!calls_step(thread, mode, clock, CALL_ENTER, top->edge, edge)))
 		return false;
-	thread->latest = link;
-	__builtin_prefetch(link->successor);
-	link->tally->calls++;
-	calls_push(thread, frame, link, hook.sp);
+	thread->latest = edge;
+	__builtin_prefetch(edge->successor);
+	edge->tally->calls++;
+	calls_push(thread, frame, edge, hook.sp);
 	if (mode == CALLS_TICK) {
 		/* Again, in case a signal handler used the frame just before it was pushed. */
 		CMM_STORE_SHARED(frame->sp, hook.sp);
-		CMM_STORE_SHARED(frame->link, link);
+		CMM_STORE_SHARED(frame->edge, edge);
 	}
 	return true;
 }
@@ -117,15 +117,15 @@ CALLS_INLINE bool calls_try_enter(struct call_thread *thread, enum calls_mode mo
 {
 	struct call_frame *top = thread->top;
 	uint32_t context = call_frame_context(top);
-	struct call_link *link = thread->latest->successor;
+	struct call_edge *edge = thread->latest->successor;
 
 	/* Programs repeat themselves, and a right guess spares the table's cache misses. */
-	if (caa_unlikely(!call_link_is(link, context, hook))) {
-		link = call_link_find(thread, context, hook);
-		if (caa_likely(link))
-			thread->latest->successor = link;
+	if (caa_unlikely(!call_edge_matches(edge, context, hook))) {
+		edge = call_edge_find(thread, context, hook);
+		if (caa_likely(edge))
+			thread->latest->successor = edge;
 	}
-	return calls_try_link(thread, mode, clock, hook, top, link);
+	return calls_try_edge(thread, mode, clock, hook, top, edge);
 }
 
 CALLS_INLINE bool calls_try_exit(struct call_thread *thread, enum calls_mode mode,
@@ -135,8 +135,8 @@ CALLS_INLINE bool calls_try_exit(struct call_thread *thread, enum calls_mode mod
 
 	if (caa_unlikely(!call_frame_returns(top, hook)))
 		return false;
-	if (mode != CALLS_TICK && caa_likely(!(top->link->path & CALL_HIDDEN)) &&
-	    caa_unlikely(!calls_step(thread, mode, clock, CALL_EXIT, top->link, top->outer->link)))
+	if (mode != CALLS_TICK && caa_likely(!(top->edge->path & CALL_HIDDEN)) &&
+	    caa_unlikely(!calls_step(thread, mode, clock, CALL_EXIT, top->edge, top->outer->edge)))
 		return false;
 	CMM_STORE_SHARED(thread->top, top->outer);
 	return true;
@@ -144,8 +144,8 @@ CALLS_INLINE bool calls_try_exit(struct call_thread *thread, enum calls_mode mod
 
 CALLS_INLINE bool calls_are_current(const struct call_thread *thread, enum calls_mode mode)
 {
-	return caa_likely(thread->stamp ==
-			  calls_stamp(mode, weft_process.image, weft_module_unloads_done));
+	return caa_likely(thread->version ==
+			  calls_version(mode, weft_process.image, weft_module_unloads_done));
 }
 
 /* The fast path of the modes that read the clock. It takes the guard, and leaves errno alone. */
@@ -194,10 +194,10 @@ CALLS_INLINE bool calls_try_predicted_tick(struct call_hook hook)
 		return false;
 
 	struct call_frame *top = thread->top;
-	struct call_link *link = thread->latest->successor;
+	struct call_edge *edge = thread->latest->successor;
 
-	return call_link_is(link, call_frame_context(top), hook) &&
-	       calls_try_link(thread, CALLS_TICK, CLOCK_SOURCE_CYCLES, hook, top, link);
+	return call_edge_matches(edge, call_frame_context(top), hook) &&
+	       calls_try_edge(thread, CALLS_TICK, CLOCK_SOURCE_CYCLES, hook, top, edge);
 }
 
 /* With constants for all but the hook, this is a few dozen instructions. */

@@ -16,7 +16,7 @@
 struct process weft_process;
 struct runtime weft_runtime;
 
-static void keep_command(int argc, char **argv)
+static void save_command(int argc, char **argv)
 {
 	char *command = weft_runtime.identity.command;
 	size_t used = 0;
@@ -34,7 +34,7 @@ static void keep_command(int argc, char **argv)
 bool process_init(int argc, char **argv, enum clock_source clock)
 {
 	weft_runtime.clock = clock;
-	keep_command(argc, argv);
+	save_command(argc, argv);
 	module_table_init();
 	/* Whole pages of .bss are anonymous memory, which is what this advice needs. */
 	return madvise(&weft_process, sizeof weft_process, MADV_WIPEONFORK) == 0 && thread_init();

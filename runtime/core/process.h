@@ -28,7 +28,7 @@
 #define PAGE_SIZE_MAX 65536
 #endif
 
-#define LINGERING_THREADS 32
+#define EXITING_THREADS_MAX 32
 #define WAITER_BUCKETS 4096
 #define STACK_INDEX_SIZE (1 << 17)
 
@@ -51,7 +51,7 @@ struct process {
 	uint64_t gave_up_at_pass; /* Plus one; see ring.c. */
 	alignas(CACHE_LINE) uint64_t waiters[WAITER_BUCKETS];
 	uint32_t reaping; /* For both, see thread.c. */
-	struct arena_thread *lingering[LINGERING_THREADS];
+	struct arena_thread *exiting_threads[EXITING_THREADS_MAX];
 	uint16_t slot_by_tid[ARENA_THREADS]; /* A hint: tids collide. */
 	uint32_t timer_users;                /* For both, see cpu-timer.c. */
 	uint32_t timers[ARENA_THREADS];      /* By slot: the kernel's id plus one, or 0. */

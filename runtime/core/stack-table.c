@@ -106,9 +106,9 @@ static uint32_t *index_slot(uint32_t hash, uint32_t probe)
 }
 
 /* Returns 0 if the table is full. */
-static uint32_t find_or_add(const uintptr_t *frames, size_t depth, bool is_cut)
+static uint32_t find_or_add(const uintptr_t *frames, size_t depth, bool is_truncated)
 {
-	bool truncated = is_cut || depth > STACK_DEPTH_MAX;
+	bool truncated = is_truncated || depth > STACK_DEPTH_MAX;
 	uint32_t added = 0;
 
 	if (depth > STACK_DEPTH_MAX)
@@ -143,9 +143,9 @@ uint32_t stack_table_intern(const uintptr_t *frames, size_t depth)
 	return stack_table_intern_truncated(frames, depth, false);
 }
 
-uint32_t stack_table_intern_truncated(const uintptr_t *frames, size_t depth, bool is_cut)
+uint32_t stack_table_intern_truncated(const uintptr_t *frames, size_t depth, bool is_truncated)
 {
-	return find_or_add(frames, depth, is_cut) ?: STACK_ID_LOST;
+	return find_or_add(frames, depth, is_truncated) ?: STACK_ID_LOST;
 }
 
 uint32_t stack_table_capture(struct arena_thread *slot, uintptr_t caller)

@@ -17,8 +17,8 @@ void stack_table_begin_image(void);
  */
 uint32_t stack_table_intern(const uintptr_t *frames, size_t depth);
 
-/* The same, but a shallower stack is marked as truncated too if @is_cut. */
-uint32_t stack_table_intern_truncated(const uintptr_t *frames, size_t depth, bool is_cut);
+/* The same, but a shallower stack is marked as truncated too if @is_truncated. */
+uint32_t stack_table_intern_truncated(const uintptr_t *frames, size_t depth, bool is_truncated);
 
 /* The current stack, from the frame that @caller returns to. */
 uint32_t stack_table_capture(struct arena_thread *slot, uintptr_t caller);

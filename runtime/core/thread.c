@@ -15,13 +15,13 @@
 /* Never a process's image, not even the 0 of one that is not traced. */
 #define NO_IMAGE UINT32_MAX
 
-#define THREADS_PER_SWEEP 512
+#define THREADS_PER_REAP 512
 
 __thread struct thread_local_state weft_thread = { .image = NO_IMAGE };
 
 static pthread_key_t exit_key;
 
-static void give_back(struct arena_thread *slot)
+static void mark_exited(struct arena_thread *slot)
 {
 	/* Pairs with the barrier in drain_slot(). */
 	cmm_smp_wmb();
@@ -48,7 +48,7 @@ static bool reap(struct arena_thread *slot)
 		return false;
 	if (errno == ESRCH && CMM_LOAD_SHARED(slot->state) == THREAD_LIVE &&
 	    CMM_LOAD_SHARED(slot->tid) == tid)
-		give_back(slot);
+		mark_exited(slot);
 	return true;
 }
 
@@ -56,13 +56,13 @@ static bool reap(struct arena_thread *slot)
  * A thread still locks after its last destructor: glibc frees memory then, and the allocator may
  * use mutexes. So it leaves its slot for a later thread to give back, if there is room to say so.
  */
-static bool linger(struct arena_thread *own)
+static bool release_later(struct arena_thread *own)
 {
 	bool reaping = begin_reaping();
 	bool listed = false;
 
-	for (size_t i = 0; i < LINGERING_THREADS; i++) {
-		struct arena_thread **entry = &weft_process.lingering[i];
+	for (size_t i = 0; i < EXITING_THREADS_MAX; i++) {
+		struct arena_thread **entry = &weft_process.exiting_threads[i];
 		struct arena_thread *slot = CMM_LOAD_SHARED(*entry);
 
 		if (slot && reaping && reap(slot))
@@ -76,7 +76,7 @@ static bool linger(struct arena_thread *own)
 }
 
 /* A thread whose first call comes that late runs no destructor of ours at all. */
-static void sweep(struct arena *arena)
+static void reap_all(struct arena *arena)
 {
 	if (!begin_reaping())
 		return;
@@ -97,7 +97,7 @@ static void describe_abandoned_holds(void)
 	}
 }
 
-static void release_slot(void *unused)
+static void end_thread(void *unused)
 {
 	(void)unused;
 	if (++weft_thread.exit_rounds < THREAD_EXIT_ROUNDS) {
@@ -118,20 +118,20 @@ static void release_slot(void *unused)
 		describe_abandoned_holds();
 
 	/* Asynchronous cancellation can leave it busy for good, and abandoned locks are news. */
-	bool stays = !weft_runtime.sandboxed && weft_thread.slot->busy % 2 == 0 &&
-		     !weft_thread.slot->hold_count && linger(weft_thread.slot);
+	bool keeps_slot = !weft_runtime.sandboxed && weft_thread.slot->busy % 2 == 0 &&
+			  !weft_thread.slot->hold_count && release_later(weft_thread.slot);
 
 	errno = saved_errno;
-	if (stays)
+	if (keeps_slot)
 		return;
 	weft_thread.image = NO_IMAGE;
-	give_back(weft_thread.slot);
+	mark_exited(weft_thread.slot);
 }
 
 /* So early a key is among the first 32, for which pthread_setspecific() does not allocate. */
 bool thread_init(void)
 {
-	return pthread_key_create(&exit_key, release_slot) == 0 && lock_fork_init();
+	return pthread_key_create(&exit_key, end_thread) == 0 && lock_fork_init();
 }
 
 struct arena_thread *thread_claim_slot(void)
@@ -154,8 +154,8 @@ struct arena_thread *thread_claim_slot(void)
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(slot->state, THREAD_LIVE);
 	CMM_STORE_SHARED(weft_process.slot_by_tid[(uint32_t)tid % ARENA_THREADS], index);
-	if (uatomic_add_return(&arena->threads_started, 1) % THREADS_PER_SWEEP == 0)
-		sweep(arena);
+	if (uatomic_add_return(&arena->threads_started, 1) % THREADS_PER_REAP == 0)
+		reap_all(arena);
 	pthread_setspecific(exit_key, &weft_thread);
 
 	weft_thread.slot = slot;

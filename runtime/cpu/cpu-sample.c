@@ -51,7 +51,7 @@ static size_t find_own_work(const uintptr_t *frames, size_t depth)
 }
 
 /* Leaves out the wrappers, so that the stack reads as it would untraced. */
-static uint32_t intern_callers(uintptr_t *frames, size_t first, size_t depth, bool is_cut)
+static uint32_t intern_callers(uintptr_t *frames, size_t first, size_t depth, bool is_truncated)
 {
 	size_t kept = 0;
 
@@ -59,7 +59,7 @@ static uint32_t intern_callers(uintptr_t *frames, size_t first, size_t depth, bo
 		if (!is_own(frames[i]))
 			frames[kept++] = frames[i];
 	}
-	return kept ? stack_table_intern_truncated(frames, kept, is_cut) : STACK_ID_NONE;
+	return kept ? stack_table_intern_truncated(frames, kept, is_truncated) : STACK_ID_NONE;
 }
 
 void cpu_sample_take(uintptr_t pc, uint64_t periods, uintptr_t *frames)
@@ -72,19 +72,19 @@ void cpu_sample_take(uintptr_t pc, uint64_t periods, uintptr_t *frames)
 		return;
 	}
 
-	bool is_cut;
-	size_t depth = unwind_stack_checked(pc + 1, frames, CPU_SAMPLE_FRAMES, &is_cut);
+	bool is_truncated;
+	size_t depth = unwind_stack_checked(pc + 1, frames, CPU_SAMPLE_FRAMES, &is_truncated);
 	size_t own = find_own_work(frames, depth);
-	bool is_programs = own == depth;
+	bool is_program_code = own == depth;
 
 	thread_read_name(weft_thread.slot);
 	/* Pairs with the barrier before the drain moves the tail. */
 	cmm_smp_mb();
 	cpu->queue[head % CPU_QUEUE_SIZE] = (struct cpu_sample){
 		.time = process_now(),
-		.address = is_programs ? pc : 0,
-		.callers = intern_callers(frames, is_programs ? 1 : own, depth, is_cut),
-		.module = is_programs ? module_table_find(pc) : MODULE_ID_NONE,
+		.address = is_program_code ? pc : 0,
+		.callers = intern_callers(frames, is_program_code ? 1 : own, depth, is_truncated),
+		.module = is_program_code ? module_table_find(pc) : MODULE_ID_NONE,
 		.periods = MIN(periods, UINT16_MAX),
 	};
 	/* Pairs with the barrier after the drain reads the head. */

@@ -22,7 +22,7 @@
 #define HANDLER_FRAMES_SIZE 4096
 #endif
 
-#define ROOMY_STACK_SIZE (64 << 10)
+#define LARGE_STACK_SIZE (64 << 10)
 
 /* glibc's sigaction() refuses this signal, so the kernel is asked directly. */
 struct kernel_action {
@@ -40,7 +40,7 @@ struct signal_stack {
 
 static void (*on_timer)(const siginfo_t *info, const ucontext_t *context);
 static void (*glibc_handler)(int, siginfo_t *, void *);
-static bool shielding;
+static bool masks_on_small_stacks;
 
 #ifdef __x86_64__
 
@@ -138,11 +138,11 @@ bool cpu_signal_take(void (*handler)(const siginfo_t *info, const ucontext_t *co
 	return set_action(CPU_SIGNAL, &ours, NULL);
 }
 
-static void start_shielding(void)
+static void mask_on_small_stacks(void)
 {
-	if (CMM_LOAD_SHARED(shielding))
+	if (CMM_LOAD_SHARED(masks_on_small_stacks))
 		return;
-	CMM_STORE_SHARED(shielding, true);
+	CMM_STORE_SHARED(masks_on_small_stacks, true);
 	for (int number = 1; number < NSIG; number++) {
 		struct kernel_action action;
 
@@ -157,14 +157,14 @@ static void start_shielding(void)
 int cpu_signal_set_action(int number, const struct sigaction *action, struct sigaction *old,
 			  __typeof__(sigaction) *real_sigaction)
 {
-	struct sigaction shielded;
+	struct sigaction masked;
 
-	if (!CMM_LOAD_SHARED(shielding))
+	if (!CMM_LOAD_SHARED(masks_on_small_stacks))
 		return real_sigaction(number, action, old);
 	if (action && action->sa_flags & SA_ONSTACK) {
-		shielded = *action;
-		shielded.sa_mask.__val[0] |= CPU_SIGNAL_BIT; /* sigaddset() would refuse. */
-		action = &shielded;
+		masked = *action;
+		masked.sa_mask.__val[0] |= CPU_SIGNAL_BIT; /* sigaddset() would refuse. */
+		action = &masked;
 	}
 
 	int result = real_sigaction(number, action, old);
@@ -212,8 +212,8 @@ enum cpu_obstacle cpu_signal_prepare_stack(void)
 	}
 	if (stack.ss_size < KERNEL_FRAME_SIZE + HANDLER_FRAMES_SIZE)
 		return CPU_SMALL_STACK;
-	if (stack.ss_size < ROOMY_STACK_SIZE)
-		start_shielding();
+	if (stack.ss_size < LARGE_STACK_SIZE)
+		mask_on_small_stacks();
 	return CPU_NO_OBSTACLE;
 }
 

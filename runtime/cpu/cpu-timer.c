@@ -8,8 +8,8 @@
 #include "runtime/cpu/cpu-sample.h"
 #include "runtime/cpu/cpu-signal.h"
 
-#define SETTLE_LIMIT_NS NS_PER_S
-#define SETTLE_STEP_NS (100 * NS_PER_US)
+#define WAIT_LIMIT_NS NS_PER_S
+#define WAIT_STEP_NS (100 * NS_PER_US)
 
 void (*weft_cpu_timer_on_tick)(uint64_t elapsed_ns, uintptr_t pc);
 
@@ -218,14 +218,14 @@ int weft_cpu_timer_switch_stack(const stack_t *stack, stack_t *old,
 
 void weft_cpu_timer_before_sandbox(void)
 {
-	uint64_t deadline = clock_monotonic_ns() + SETTLE_LIMIT_NS;
+	uint64_t deadline = clock_monotonic_ns() + WAIT_LIMIT_NS;
 	uint32_t users;
 
 	/* Pairs with the barrier in begin_system_calls(). */
 	cmm_smp_mb();
 	while ((users = CMM_LOAD_SHARED(weft_process.timer_users)) &&
 	       clock_monotonic_ns() < deadline)
-		process_sleep(&weft_process.timer_users, users, SETTLE_STEP_NS);
+		process_sleep(&weft_process.timer_users, users, WAIT_STEP_NS);
 
 	for (size_t i = 0; i < ARENA_THREADS; i++) {
 		uint32_t timer = CMM_LOAD_SHARED(weft_process.timers[i]);

@@ -18,7 +18,7 @@ alignas(PAGE_SIZE_MAX) uint8_t weft_heap_set_counts[HEAP_SET_BUCKETS];
 /* The thread that has made such a claim, until another records. */
 static struct {
 	alignas(CACHE_LINE) const struct heap_thread *thread;
-} alone;
+} sole_writer;
 
 /* Every sanitizer that has an allocator defines it. */
 __attribute__((weak, visibility("default"))) size_t
@@ -88,19 +88,19 @@ static inline uint64_t entry_time(void)
 {
 	uint64_t now;
 
-	if (CMM_LOAD_SHARED(alone.thread) == &weft_heap) {
+	if (CMM_LOAD_SHARED(sole_writer.thread) == &weft_heap) {
 		now = process_now();
 		cmm_barrier();
-		if (caa_likely(CMM_LOAD_SHARED(alone.thread) == &weft_heap))
+		if (caa_likely(CMM_LOAD_SHARED(sole_writer.thread) == &weft_heap))
 			return now;
 	}
 	now = clock_ticks_in_order(weft_runtime.clock);
 	if (++weft_heap.entries % ENTRIES_PER_CLAIM == 0) {
-		(void)uatomic_xchg(&alone.thread, &weft_heap);
+		(void)uatomic_xchg(&sole_writer.thread, &weft_heap);
 		/* The next reading must not run ahead of the claim, while others cannot see it. */
 		clock_fence(weft_runtime.clock);
-	} else if (CMM_LOAD_SHARED(alone.thread)) {
-		CMM_STORE_SHARED(alone.thread, NULL);
+	} else if (CMM_LOAD_SHARED(sole_writer.thread)) {
+		CMM_STORE_SHARED(sole_writer.thread, NULL);
 	}
 	return now;
 }
@@ -121,8 +121,8 @@ static inline bool write_entry(struct arena_thread *slot, struct heap_entry entr
 	return true;
 }
 
-static __attribute__((noinline)) bool name_lock(struct arena_thread *slot,
-						const struct arena_hold *hold)
+static __attribute__((noinline)) bool write_lock_entry(struct arena_thread *slot,
+						       const struct arena_hold *hold)
 {
 	struct heap_entry entry = {
 		.type = HEAP_LOCK,
@@ -133,7 +133,7 @@ static __attribute__((noinline)) bool name_lock(struct arena_thread *slot,
 	if (!write_entry(slot, entry))
 		return false;
 	slot->heap = (struct arena_thread_heap){ hold->lock, hold->site };
-	weft_heap.named_life = hold->generation;
+	weft_heap.lock_generation = hold->generation;
 	return true;
 }
 
@@ -151,12 +151,12 @@ static inline bool is_under_lock(struct arena_thread *slot)
 	if (!hold->generation)
 		lock_table_find_hold_generation(slot, hold);
 	return (hold->lock == slot->heap.lock && hold->site == slot->heap.site &&
-		hold->generation == weft_heap.named_life) ||
-	       name_lock(slot, hold);
+		hold->generation == weft_heap.lock_generation) ||
+	       write_lock_entry(slot, hold);
 }
 
 /* Unless every free is recorded, one is only if its block is in the set. */
-static inline bool will_see_free(enum heap_mode mode, const void *block)
+static inline bool track_block(enum heap_mode mode, const void *block)
 {
 	if (mode == HEAP_EXACT || heap_set_add(block))
 		return true;
@@ -171,7 +171,7 @@ void weft_heap_allocated(enum heap_mode mode, enum heap_choice choice, const voi
 
 	if (!guard_enter_with_slot(&guard))
 		return;
-	if (will_see_free(mode, block)) {
+	if (track_block(mode, block)) {
 		uint32_t stack = stack_table_capture(guard.slot, caller);
 		uint8_t flags = (choice == HEAP_CHOSEN_AS_SAMPLE ? HEAP_SAMPLED : 0) |
 				(is_under_lock(guard.slot) ? HEAP_UNDER_LOCK : 0);
@@ -214,7 +214,7 @@ void weft_heap_restore(enum heap_mode mode, const void *block)
 
 	if (mode == HEAP_OFF || !guard_enter_with_slot(&guard))
 		return;
-	if (will_see_free(mode, block))
+	if (track_block(mode, block))
 		write_entry(guard.slot, (struct heap_entry){ HEAP_RESTORE, .time = entry_time(),
 							     .address = (uintptr_t)block });
 	guard_leave(&guard);

@@ -21,8 +21,8 @@ struct heap_thread {
 	uintptr_t outer_cfa;
 	uintptr_t outer_return;
 	const void *releasing;
-	uint32_t entries;    /* That had to be timed in order. */
-	uint32_t named_life; /* Of the lock that the thread's last HEAP_LOCK named. */
+	uint32_t entries;         /* That had to be timed in order. */
+	uint32_t lock_generation; /* Of the lock that the thread's last HEAP_LOCK named. */
 };
 
 extern WEFT_SHARED __thread struct heap_thread weft_heap __attribute__((tls_model("initial-exec")));

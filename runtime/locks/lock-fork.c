@@ -128,7 +128,7 @@ static struct listed_hold *find(uintptr_t lock, int32_t tid)
 	return NULL;
 }
 
-static bool has_gone(int32_t tid)
+static bool has_exited(int32_t tid)
 {
 	return !weft_runtime.sandboxed && tgkill(weft_runtime.identity.pid, tid, 0) != 0 &&
 	       errno == ESRCH;
@@ -151,7 +151,7 @@ void lock_fork_explain_wait(struct arena_thread *slot, struct record *wait)
 
 	if (!(wait->holder || hold || inherited.had_other_threads) || !is_private(slot, wait->lock))
 		return;
-	if (wait->holder && !hold && !is_survivor(wait->holder) && !has_gone(wait->holder))
+	if (wait->holder && !hold && !is_survivor(wait->holder) && !has_exited(wait->holder))
 		return;
 	/* A handler may have overwritten the lock with an initializer, which nothing shows. */
 	if (hold && (wait->holder || !holds_are_listed(wait->lock.address))) {

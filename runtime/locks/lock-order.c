@@ -76,7 +76,7 @@ static bool holds_gate(struct arena_thread *slot, uintptr_t gate)
 }
 
 /* Takes back whatever made the order look harmless, if this time says otherwise. */
-static void weaken(struct arena_order *order, const struct key *key)
+static void update(struct arena_order *order, const struct key *key)
 {
 	uint16_t harmless = LOCK_TRIED | LOCK_READER;
 
@@ -123,7 +123,7 @@ void lock_order_note(struct arena_thread *slot, const struct lock_identity *lock
 						    &key);
 
 		if (number)
-			weaken(order_at(number), &key);
+			update(order_at(number), &key);
 		else
 			process_count_loss(LOSS_ORDER_TABLE);
 	}

@@ -24,12 +24,12 @@ static uint32_t find_rule(uintptr_t site)
 {
 	bool uses_cache = rule_cache_is_usable();
 	uint32_t rule = uses_cache ? rule_cache_find(site) : 0;
-	bool lasting;
+	bool cacheable;
 
 	if (rule)
 		return rule;
-	rule = rule_derive(site - 1, &lasting);
-	if (lasting && uses_cache)
+	rule = rule_derive(site - 1, &cacheable);
+	if (cacheable && uses_cache)
 		rule_cache_add(site, rule);
 	return rule;
 }
@@ -49,7 +49,7 @@ static bool returns_through_outer_word(const struct arena_hold *hold)
 	bool fp_equals_sp = hold->outer & 1;
 
 	return (rule_kind(rule) == RULE_FROM_SP || (rule_is_from_fp(rule) && fp_equals_sp)) &&
-	       rule_return_place(rule, rule_offset_bytes(rule)) == MACHINE_WORD;
+	       rule_return_location(rule, rule_offset_bytes(rule)) == MACHINE_WORD;
 }
 
 static size_t copy_stack(uint32_t id, uintptr_t *frames)

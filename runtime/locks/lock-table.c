@@ -18,31 +18,31 @@
 #define WAYS 4
 
 /* Each set counts from a number of its own, as a lock that realloc moves takes its stamp along. */
-#define LIVES_BETWEEN_SETS (1 << 14)
+#define GENERATIONS_PER_SET (1 << 14)
 
 /* Enough to get past two or three wrappers, to the code that owns the lock and its callers. */
-#define BIRTH_FRAMES 6
+#define INIT_FRAMES 6
 
 /* Without optimization, std::make_shared or a container puts about ten more frames in between. */
-#define DEEP_BIRTH_FRAMES 20
+#define DEEP_INIT_FRAMES 20
 
-#define SHARING_UNKNOWN 0
+#define MAPPING_UNKNOWN 0
 
 struct entry {
 	uintptr_t address;
 	uint32_t generation;
-	uint32_t sharing;    /* As mapping_identify() gives it. */
-	uint8_t birth_depth; /* 0 once it is destroyed, and the entry may go to another. */
+	uint32_t mapping_id; /* As mapping_identify() gives it. */
+	uint8_t init_depth;  /* 0 once it is destroyed, and the entry may go to another. */
 	bool stamped;        /* The life has been written into a lock, and belongs to no other. */
 };
 
 static struct entry table[SETS][WAYS];
 
 /* Addresses and not stack ids, which would mean nothing in a forked child's arena. */
-static uintptr_t births[SETS * WAYS][BIRTH_FRAMES];
+static uintptr_t init_sites[SETS * WAYS][INIT_FRAMES];
 
 /* The longer stacks are kept apart, so that a program which has none never touches this memory. */
-static uintptr_t deep_births[SETS * WAYS][DEEP_BIRTH_FRAMES];
+static uintptr_t deep_init_sites[SETS * WAYS][DEEP_INIT_FRAMES];
 
 bool weft_lock_stamp_allowed[LOCK_KINDS];
 
@@ -51,11 +51,11 @@ static size_t set_number(uintptr_t address)
 	return (address * 0x9e3779b97f4a7c15 >> 32) % SETS;
 }
 
-static uintptr_t *birth_of(const struct entry *entry, size_t depth)
+static uintptr_t *init_frames(const struct entry *entry, size_t depth)
 {
 	size_t index = ((uintptr_t)entry - (uintptr_t)table) / sizeof *entry;
 
-	return depth > BIRTH_FRAMES ? deep_births[index] : births[index];
+	return depth > INIT_FRAMES ? deep_init_sites[index] : init_sites[index];
 }
 
 static struct entry *find(uintptr_t address)
@@ -70,15 +70,15 @@ static struct entry *find(uintptr_t address)
 }
 
 /* The life is above all that the set has had, so an address never gets the same one twice. */
-static void begin_life(struct entry *entry, uintptr_t address)
+static void begin_generation(struct entry *entry, uintptr_t address)
 {
 	size_t number = set_number(address);
-	uint32_t latest = number * LIVES_BETWEEN_SETS;
+	uint32_t latest = number * GENERATIONS_PER_SET;
 
 	for (size_t way = 0; way < WAYS; way++)
 		latest = MAX(latest, CMM_LOAD_SHARED(table[number][way].generation));
-	entry->birth_depth = 0;
-	entry->sharing = SHARING_UNKNOWN;
+	entry->init_depth = 0;
+	entry->mapping_id = MAPPING_UNKNOWN;
 	entry->generation = latest + 1;
 	CMM_STORE_SHARED(entry->stamped, false);
 }
@@ -90,7 +90,7 @@ static struct entry *add(uintptr_t address)
 	struct entry *entry = &set[address / 64 % WAYS];
 
 	for (size_t way = 0; way < WAYS && entry->address; way++) {
-		if (!set[way].address || (!set[way].birth_depth && !set[way].sharing))
+		if (!set[way].address || (!set[way].init_depth && !set[way].mapping_id))
 			entry = &set[way];
 	}
 
@@ -98,7 +98,7 @@ static struct entry *add(uintptr_t address)
 
 	if (uatomic_cmpxchg(&entry->address, evicted, address) != evicted)
 		return NULL;
-	begin_life(entry, address);
+	begin_generation(entry, address);
 	return entry;
 }
 
@@ -108,15 +108,16 @@ static struct entry *find_or_add(uintptr_t address)
 }
 
 /* Goes further if the usual number of frames ends in code that may be unoptimized. */
-static void record_birth(struct entry *entry, uintptr_t caller)
+static void record_init_site(struct entry *entry, uintptr_t caller)
 {
-	uintptr_t *frames = birth_of(entry, BIRTH_FRAMES);
-	size_t depth = unwind_stack(caller, frames, BIRTH_FRAMES);
+	uintptr_t *frames = init_frames(entry, INIT_FRAMES);
+	size_t depth = unwind_stack(caller, frames, INIT_FRAMES);
 
 	/* If the stack turns out to be no deeper, the frames above are the ones that are used. */
-	if (depth == BIRTH_FRAMES && lock_site_has_frame_pointer(frames[depth - 1] + 1))
-		depth = unwind_stack(caller, birth_of(entry, DEEP_BIRTH_FRAMES), DEEP_BIRTH_FRAMES);
-	entry->birth_depth = depth;
+	if (depth == INIT_FRAMES && lock_site_has_frame_pointer(frames[depth - 1] + 1))
+		depth = unwind_stack(caller, init_frames(entry, DEEP_INIT_FRAMES),
+				     DEEP_INIT_FRAMES);
+	entry->init_depth = depth;
 }
 
 void weft_lock_born(const void *lock, enum lock_kind kind, uintptr_t caller)
@@ -127,8 +128,8 @@ void weft_lock_born(const void *lock, enum lock_kind kind, uintptr_t caller)
 
 	if (!entry)
 		return;
-	begin_life(entry, address);
-	record_birth(entry, caller);
+	begin_generation(entry, address);
+	record_init_site(entry, caller);
 	if (stamp) {
 		*stamp = entry->generation;
 		entry->stamped = true;
@@ -142,21 +143,21 @@ void weft_lock_destroyed(const void *lock)
 	struct entry *entry = seen ? find_or_add((uintptr_t)lock) : find((uintptr_t)lock);
 
 	if (entry)
-		begin_life(entry, (uintptr_t)lock);
+		begin_generation(entry, (uintptr_t)lock);
 }
 
 /* Several threads may meet the lock at once. They all get the life that the first one writes. */
 static __attribute__((noinline)) uint32_t write_stamp(uintptr_t address, uint32_t *stamp)
 {
 	struct entry *entry = find_or_add(address) ?: find_or_add(address);
-	bool life_is_taken = entry && CMM_LOAD_SHARED(entry->stamped);
+	bool generation_is_taken = entry && CMM_LOAD_SHARED(entry->stamped);
 
 	/* Pairs with the exchange below: who sees that the life is taken also sees the stamp. */
 	cmm_smp_rmb();
 	if (!entry || CMM_LOAD_SHARED(*stamp))
 		return CMM_LOAD_SHARED(*stamp);
-	if (life_is_taken)
-		begin_life(entry, address);
+	if (generation_is_taken)
+		begin_generation(entry, address);
 
 	uint32_t generation = CMM_LOAD_SHARED(entry->generation);
 
@@ -190,24 +191,25 @@ void lock_table_find_generation(struct arena_thread *slot, struct lock_identity 
 	lock->generation = 0;
 	if (!entry)
 		return;
-	if (entry->sharing == SHARING_UNKNOWN && !weft_runtime.sandboxed)
-		entry->sharing = mapping_identify(lock->address, slot->frames, sizeof slot->frames);
-	if (entry->sharing == MAPPING_PRIVATE) {
+	if (entry->mapping_id == MAPPING_UNKNOWN && !weft_runtime.sandboxed)
+		entry->mapping_id =
+			mapping_identify(lock->address, slot->frames, sizeof slot->frames);
+	if (entry->mapping_id == MAPPING_PRIVATE) {
 		lock->flags &= ~LOCK_SHARED;
 		lock->generation = entry->generation;
 	} else {
-		lock->generation = entry->sharing;
+		lock->generation = entry->mapping_id;
 	}
 }
 
 uint32_t lock_table_init_site(const struct lock_identity *lock)
 {
 	const struct entry *entry = find(lock->address);
-	size_t depth = entry ? CMM_LOAD_SHARED(entry->birth_depth) : 0;
+	size_t depth = entry ? CMM_LOAD_SHARED(entry->init_depth) : 0;
 
 	if (!depth || (entry->generation != lock->generation && !(lock->flags & LOCK_SHARED)))
 		return STACK_ID_NONE;
-	return stack_table_intern(birth_of(entry, depth), depth);
+	return stack_table_intern(init_frames(entry, depth), depth);
 }
 
 void lock_table_describe(struct lock_identity *lock)
@@ -241,7 +243,7 @@ void lock_table_find_hold_generation(struct arena_thread *slot, struct arena_hol
 		return;
 	/* The lock had no stamp when it was taken. Either a waiter has come since, or it is new. */
 	if (CMM_LOAD_SHARED(entry->stamped) && !still_has_stamp(hold, entry->generation))
-		begin_life(entry, hold->lock);
+		begin_generation(entry, hold->lock);
 	hold->generation = entry->generation;
 	/* The unlock will write the stamp. */
 	if (!hold->since)

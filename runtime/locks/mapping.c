@@ -24,7 +24,7 @@ struct line {
 };
 
 /* Returns true at the end of the line. */
-static bool take(struct line *line, char character)
+static bool parse_character(struct line *line, char character)
 {
 	if (character == '\n')
 		return true;
@@ -64,7 +64,7 @@ uint32_t mapping_identify(uintptr_t address, void *scratch, size_t scratch_size)
 		return 0;
 	while (!identity && (size = syscall(SYS_read, maps, scratch, scratch_size)) > 0) {
 		for (long i = 0; i < size && !identity; i++) {
-			if (!take(&line, ((const char *)scratch)[i]))
+			if (!parse_character(&line, ((const char *)scratch)[i]))
 				continue;
 			if (address >= line.numbers[START] && address < line.numbers[END])
 				identity = identify(&line, address);

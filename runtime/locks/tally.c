@@ -75,10 +75,11 @@ static uint32_t find(struct arena_thread *slot, struct lock_identity *lock, uint
 	if (caa_likely(number))
 		return number;
 
-	struct lock_identity many = { .init_site = lock_table_init_site(lock), .kind = lock->kind };
+	struct lock_identity merged = { .init_site = lock_table_init_site(lock),
+					.kind = lock->kind };
 
 	if (!module_table_find(lock->address))
-		key.lock = &many;
+		key.lock = &merged;
 	number = look_up(&key, ARENA_TALLIES);
 	if (!number)
 		process_count_loss(LOSS_TALLY_TABLE);
@@ -93,7 +94,7 @@ void weft_tally_failed_try(struct arena_thread *slot, struct lock_identity lock,
 		uatomic_inc(&tally_at(number)->failed_tries);
 }
 
-static void dig_cellar(void)
+static void map_hold_overflow(void)
 {
 	void *hold_overflow = mmap(NULL, HOLD_OVERFLOW_BYTES, PROT_READ | PROT_WRITE,
 				   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -126,5 +127,5 @@ INLINE_CALLS void weft_tally_acquisition(struct arena_thread *slot, struct arena
 		lock_order_note(slot, &lock, caller);
 	if (slot->hold_count >= ARENA_HOLDS && !weft_thread.hold_overflow &&
 	    !weft_runtime.sandboxed)
-		dig_cellar();
+		map_hold_overflow();
 }

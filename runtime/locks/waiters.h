@@ -43,9 +43,9 @@ static inline uint64_t waiters_read_after_unlock(const void *lock)
 }
 
 /* False means that nobody waits for any lock of the bucket. */
-static inline bool waiters_possible(uint64_t waiters_before)
+static inline bool waiters_possible(uint64_t state)
 {
-	return waiters_before & WAITERS_COUNT_MASK;
+	return state & WAITERS_COUNT_MASK;
 }
 
 static inline uint64_t waiters_tag(const void *lock)
@@ -54,12 +54,11 @@ static inline uint64_t waiters_tag(const void *lock)
 }
 
 /* Spares a busy lock the hand-offs of another that merely shares its bucket. */
-static inline bool waiters_present(uint64_t waiters_before, const void *lock)
+static inline bool waiters_present(uint64_t state, const void *lock)
 {
-	uint64_t tag = waiters_before & WAITERS_TAG_MASK;
+	uint64_t tag = state & WAITERS_TAG_MASK;
 
-	return waiters_possible(waiters_before) &&
-	       (tag == waiters_tag(lock) || tag == WAITERS_TAG_MIXED);
+	return waiters_possible(state) && (tag == waiters_tag(lock) || tag == WAITERS_TAG_MIXED);
 }
 
 static inline bool waiters_arrived(uint64_t before, uint64_t after)
