@@ -100,7 +100,7 @@ struct program {
 	struct fde fde;
 	struct bytes *code;
 	uintptr_t location;
-	uintptr_t target;
+	uintptr_t address; /* The one whose row is wanted. */
 	/* What the CIE set, for DW_CFA_restore. */
 	int32_t initial_operand[MACHINE_REGISTERS];
 	uint8_t initial_how[MACHINE_REGISTERS];
@@ -135,7 +135,7 @@ static uint64_t read_operand(struct program *program, enum format format)
 		bytes_skip(code, bytes_uleb128(code));
 		return distance;
 	case ADDRESS:
-		program->location = fde_read_address(code, fde->address_encoding);
+		program->location = fde_read_address(code, fde->address_encoding, fde->to_target);
 		break;
 	case DELTA_1:
 	case DELTA_2:
@@ -152,7 +152,7 @@ static bool decode(struct program *program, struct instruction *instruction)
 {
 	struct bytes *code = program->code;
 
-	if (!bytes_left(code) || program->location > program->target)
+	if (!bytes_left(code) || program->location > program->address)
 		return false;
 
 	uint8_t opcode = *code->next++;
@@ -292,9 +292,10 @@ static bool run(struct program *program, struct bytes *code, struct cfi_row *row
 }
 
 #ifdef __aarch64__
-static bool describe_trampoline(uintptr_t address, struct cfi_row *row)
+static bool describe_trampoline(const struct unwind_target *target, uintptr_t address,
+				struct cfi_row *row)
 {
-	if (!machine_is_trampoline(address))
+	if (!target->is_trampoline(target, address))
 		return false;
 	*row = (struct cfi_row){ .cfa_register = MACHINE_SP,
 				 .return_column = MACHINE_PC,
@@ -307,19 +308,20 @@ static bool describe_trampoline(uintptr_t address, struct cfi_row *row)
 }
 #endif
 
-bool cfi_find_row(uintptr_t address, struct cfi_row *row, bool *cacheable)
+bool cfi_find_row(const struct unwind_target *target, uintptr_t address, struct cfi_row *row,
+		  bool *cacheable)
 {
 	struct program program;
 
 #ifdef __aarch64__
 	*cacheable = true;
-	if (describe_trampoline(address, row))
+	if (describe_trampoline(target, address, row))
 		return true;
 #endif
-	if (!fde_find(address, &program.fde, cacheable))
+	if (!fde_find(target, address, &program.fde, cacheable))
 		return false;
 	program.location = program.fde.start;
-	program.target = address;
+	program.address = address;
 	*row = (struct cfi_row){
 		.expression_base = program.fde.instructions.end,
 		.cfa_register = MACHINE_REGISTERS,

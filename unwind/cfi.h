@@ -6,7 +6,7 @@
 #pragma once
 
 #include "unwind/bytes.h"
-#include "unwind/machine.h"
+#include "unwind/target.h"
 
 /* How to recover one of the caller's registers. */
 enum cfi_how {
@@ -33,6 +33,7 @@ struct cfi_row {
 };
 
 /* Fails if @address has no unwind data, or none that makes sense. @cacheable is as for fde_find. */
-bool cfi_find_row(uintptr_t address, struct cfi_row *row, bool *cacheable);
+bool cfi_find_row(const struct unwind_target *target, uintptr_t address, struct cfi_row *row,
+		  bool *cacheable);
 
 struct bytes cfi_expression(const struct cfi_row *row, int32_t operand);

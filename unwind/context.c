@@ -38,7 +38,7 @@ static uintptr_t recover(const struct cfi_row *row, unsigned column,
 	case CFI_UNDEFINED:
 		break;
 	case CFI_AT_OFFSET:
-		stack_bounds_load(&inputs->readable, cfa + operand, &value);
+		target_read_word(inputs->target, &inputs->readable, cfa + operand, &value);
 		break;
 	case CFI_IS_OFFSET:
 		return cfa + operand;
@@ -46,7 +46,7 @@ static uintptr_t recover(const struct cfi_row *row, unsigned column,
 		return (uint32_t)operand < MACHINE_REGISTERS ? inputs->registers[operand] : 0;
 	case CFI_AT_EXPRESSION:
 		if (evaluate(row, operand, inputs, &cfa, &address))
-			stack_bounds_load(&inputs->readable, address, &value);
+			target_read_word(inputs->target, &inputs->readable, address, &value);
 		break;
 	case CFI_IS_EXPRESSION:
 		evaluate(row, operand, inputs, &cfa, &value);
@@ -56,12 +56,16 @@ static uintptr_t recover(const struct cfi_row *row, unsigned column,
 }
 
 /* Out of line, so that its copy of the registers is not on the stack while the row is built. */
-static __attribute__((noinline)) bool apply(struct context *context, const struct cfi_row *row)
+static __attribute__((noinline)) bool
+apply(struct context *context, const struct unwind_target *target, const struct cfi_row *row)
 {
 	uintptr_t sp = context->registers[MACHINE_SP];
 	uintptr_t callee[MACHINE_REGISTERS];
-	struct expression_inputs inputs = { callee, stack_bounds_range(sp, context->ceiling) };
+	struct expression_inputs inputs = { target, callee, target->find_stack(target, sp) };
 
+	if (!context->ceiling)
+		context->ceiling = inputs.readable.high;
+	inputs.readable.high = context->ceiling;
 	__builtin_memcpy(callee, context->registers, sizeof(callee));
 
 	uintptr_t cfa = compute_cfa(row, &inputs);
@@ -91,17 +95,15 @@ static __attribute__((noinline)) bool apply(struct context *context, const struc
 	context->interrupted = row->is_signal_frame;
 	if (!jumping && !row->is_signal_frame)
 		return caller_sp >= lowest_sp && caller_sp <= context->ceiling;
-	context->ceiling = stack_bounds_ceiling(caller_sp);
+	context->ceiling = target->find_stack(target, caller_sp).high;
 	return caller_sp && ++context->irregular_steps <= MAX_IRREGULAR_STEPS;
 }
 
-bool context_step(struct context *context)
+bool context_step(struct context *context, const struct unwind_target *target)
 {
 	uintptr_t address = context->registers[MACHINE_PC] - !context->interrupted;
 	struct cfi_row row;
 	bool cacheable;
 
-	if (!context->ceiling)
-		context->ceiling = stack_bounds_ceiling(context->registers[MACHINE_SP]);
-	return cfi_find_row(address, &row, &cacheable) && apply(context, &row);
+	return cfi_find_row(target, address, &row, &cacheable) && apply(context, target, &row);
 }

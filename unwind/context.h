@@ -4,10 +4,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "unwind/machine.h"
+#include "unwind/target.h"
 
 /* The registers of one frame. Those that cannot be recovered are 0, which no check lets through. */
 struct context {
@@ -25,4 +22,4 @@ static inline __attribute__((always_inline)) void context_capture(struct context
 }
 
 /* Moves to the caller. Repeated steps always come to fail, and @context is of no use afterwards. */
-bool context_step(struct context *context);
+bool context_step(struct context *context, const struct unwind_target *target);

@@ -116,7 +116,7 @@ static uintptr_t load(struct evaluation *state, unsigned size)
 	uintptr_t word;
 
 	if (!size || size > MACHINE_WORD ||
-	    !stack_bounds_load(&state->inputs->readable, pop(state), &word))
+	    !target_read_word(state->inputs->target, &state->inputs->readable, pop(state), &word))
 		return fail(state);
 	return word & UINTPTR_MAX >> (WORD_BITS - 8 * size);
 }

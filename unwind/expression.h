@@ -6,9 +6,10 @@
 #pragma once
 
 #include "unwind/bytes.h"
-#include "unwind/stack-bounds.h"
+#include "unwind/target.h"
 
 struct expression_inputs {
+	const struct unwind_target *target;
 	const uintptr_t *registers; /* MACHINE_REGISTERS of them. */
 	struct address_range readable;
 };

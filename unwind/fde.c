@@ -1,12 +1,6 @@
 /* The layouts are those of the Linux Standard Base, "Exception Frames". */
 #include "unwind/fde.h"
 
-#include <dlfcn.h>
-#include <link.h>
-
-#include "unwind/find-object.h"
-#include "unwind/machine.h"
-
 enum {
 	DW_EH_PE_absptr = 0x00,
 	DW_EH_PE_uleb128 = 0x01,
@@ -57,9 +51,9 @@ static uint64_t read_number(struct bytes *bytes, uint8_t encoding)
 	}
 }
 
-uintptr_t fde_read_address(struct bytes *bytes, uint8_t encoding)
+uintptr_t fde_read_address(struct bytes *bytes, uint8_t encoding, uintptr_t to_target)
 {
-	uintptr_t position = (uintptr_t)bytes->next;
+	uintptr_t position = (uintptr_t)bytes->next + to_target;
 	uintptr_t number = read_number(bytes, encoding);
 
 	switch (encoding & ~FORMAT_MASK) {
@@ -176,7 +170,7 @@ static bool parse_fde(const uint8_t *entry, uintptr_t address, struct fde *fde)
 
 	if (!back_to_cie || !parse_cie(position - back_to_cie, fde))
 		return false;
-	fde->start = fde_read_address(bytes, fde->address_encoding);
+	fde->start = fde_read_address(bytes, fde->address_encoding, fde->to_target);
 	if (address - fde->start >= read_number(bytes, fde->address_encoding))
 		return false;
 	if (fde->has_augmentation_data)
@@ -197,7 +191,7 @@ static bool scan_section(const uint8_t *entry, uintptr_t address, struct fde *fd
 	}
 }
 
-static bool search_object(const uint8_t *header, uintptr_t address, struct fde *fde)
+static bool search_module(const uint8_t *header, uintptr_t address, struct fde *fde)
 {
 	uint8_t version = header[0], section_encoding = header[1];
 	uint8_t count_encoding = header[2], table_encoding = header[3];
@@ -206,51 +200,31 @@ static bool search_object(const uint8_t *header, uintptr_t address, struct fde *
 	if (version != 1)
 		return false;
 
-	const uint8_t *section = (const uint8_t *)fde_read_address(&bytes, section_encoding);
+	uintptr_t section = fde_read_address(&bytes, section_encoding, fde->to_target);
 
 	if (!section || bytes.failed)
 		return false;
 	/* GNU ld leaves the table out if a single input has unwind data that it cannot parse. */
 	if (count_encoding == DW_EH_PE_omit ||
 	    table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
-		return scan_section(section, address, fde);
+		return scan_section((const uint8_t *)(section - fde->to_target), address, fde);
 
 	size_t count = read_number(&bytes, count_encoding);
-	const uint8_t *entry = search_table(header, (const void *)bytes.next, count, address);
+	const uint8_t *entry =
+		search_table(header, (const void *)bytes.next, count, address - fde->to_target);
 
 	return entry && parse_fde(entry, address, fde);
 }
 
-/* By hand, because some of glibc's strstr variants keep large tables on the stack. */
-static bool path_has(const struct link_map *object, const char *part)
+bool fde_find(const struct unwind_target *target, uintptr_t address, struct fde *fde,
+	      bool *cacheable)
 {
-	for (const char *path = object ? object->l_name : NULL; path && *path; path++) {
-		size_t same = 0;
-
-		while (part[same] && path[same] == part[same])
-			same++;
-		if (!part[same])
-			return true;
-	}
-	return false;
-}
-
-bool fde_is_in_glibc(uintptr_t address)
-{
-	struct dl_find_object object;
-
-	return find_object((void *)address, &object) == 0 &&
-	       (path_has(object.dlfo_link_map, "/libc.so") ||
-		path_has(object.dlfo_link_map, "/ld-linux"));
-}
-
-bool fde_find(uintptr_t address, struct fde *fde, bool *cacheable)
-{
-	struct dl_find_object object;
+	struct unwind_module module;
 
 	*cacheable = false;
-	if (find_object((void *)address, &object) != 0)
+	if (!target->find_module(target, address, &module))
 		return false;
-	*cacheable = object.dlfo_link_map && !path_has(object.dlfo_link_map, "/gconv/");
-	return object.dlfo_eh_frame && search_object(object.dlfo_eh_frame, address, fde);
+	*cacheable = module.is_cacheable;
+	fde->to_target = module.to_target;
+	return module.eh_frame_hdr && search_module(module.eh_frame_hdr, address, fde);
 }

@@ -8,11 +8,13 @@
 #pragma once
 
 #include "unwind/bytes.h"
+#include "unwind/target.h"
 
 struct fde {
 	struct bytes initial_instructions; /* The CIE's. */
 	struct bytes instructions;
-	uintptr_t start; /* The first address covered. */
+	uintptr_t to_target; /* As in struct unwind_module. */
+	uintptr_t start;     /* The first address covered. */
 	uint32_t code_factor;
 	int32_t data_factor;
 	uint8_t address_encoding;
@@ -25,10 +27,8 @@ struct fde {
  * Whether or not there is an entry, @cacheable tells if the answer holds until the next dlclose. It
  * does not outside any object, nor in iconv's modules, which glibc unloads on its own.
  */
-bool fde_find(uintptr_t address, struct fde *fde, bool *cacheable);
+bool fde_find(const struct unwind_target *target, uintptr_t address, struct fde *fde,
+	      bool *cacheable);
 
 /* Reads an address in one of the DW_EH_PE encodings that need no base but their own position. */
-uintptr_t fde_read_address(struct bytes *bytes, uint8_t encoding);
-
-/* Whether @address lies in libc or in the dynamic loader. */
-bool fde_is_in_glibc(uintptr_t address);
+uintptr_t fde_read_address(struct bytes *bytes, uint8_t encoding, uintptr_t to_target);

@@ -2,12 +2,12 @@
 
 #ifdef __aarch64__
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <sys/auxv.h>
 
 #include "unwind/fde.h"
 #include "unwind/find-object.h"
+#include "unwind/self.h"
 
 #define MOV_X8_RT_SIGRETURN 0xd2801168
 #define SVC_0 0xd4000001
@@ -30,7 +30,8 @@ static bool may_be_trampoline(uintptr_t address, const struct dl_find_object *ob
 	struct fde fde;
 	bool cacheable;
 
-	return is_vdso(object) || (fde_find(address, &fde, &cacheable) && fde.is_signal_frame);
+	return is_vdso(object) ||
+	       (fde_find(&self_target, address, &fde, &cacheable) && fde.is_signal_frame);
 }
 
 /*

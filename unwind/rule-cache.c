@@ -2,6 +2,8 @@
 
 #include <urcu/uatomic.h>
 
+#include "weft/hash.h"
+
 #define WAYS 4
 #define KEY_BITS (MACHINE_ADDRESS_BITS - MACHINE_CODE_ALIGNMENT_BITS)
 #define TAG_BITS (KEY_BITS - RULE_CACHE_INDEX_BITS)
@@ -27,7 +29,7 @@ static uint64_t label(uint64_t key, unsigned way)
 /* The stride depends on the tag alone, so that index and label together identify the key. */
 static uint64_t *entry_at(uint64_t key, unsigned way)
 {
-	uint64_t stride = (label(key, 0) * 0x9e3779b97f4a7c15) >> 40 | 1;
+	uint64_t stride = (label(key, 0) * HASH_MULTIPLIER) >> 40 | 1;
 
 	return &rule_cache_entries[(key + way * stride) % RULE_CACHE_ENTRIES];
 }

@@ -151,11 +151,11 @@ static uint32_t call_rule(const struct cfi_row *row)
 
 #endif
 
-uint32_t rule_derive(uintptr_t address, bool *cacheable)
+uint32_t rule_derive(const struct unwind_target *target, uintptr_t address, bool *cacheable)
 {
 	struct cfi_row row;
 
-	if (!cfi_find_row(address, &row, cacheable))
+	if (!cfi_find_row(target, address, &row, cacheable))
 		return pack(RULE_NO_DATA, 0, 0);
 	if (row.how[row.return_column] == CFI_UNDEFINED)
 		return pack(RULE_OUTERMOST, 0, 0);

@@ -22,7 +22,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "unwind/machine.h"
+#include "unwind/target.h"
 
 #define RULE_BITS 30
 
@@ -46,7 +46,7 @@ enum rule_kind {
 };
 
 /* Never 0. @cacheable is as for fde_find. */
-uint32_t rule_derive(uintptr_t address, bool *cacheable);
+uint32_t rule_derive(const struct unwind_target *target, uintptr_t address, bool *cacheable);
 
 static inline uintptr_t rule_offset_bytes(uint32_t rule)
 {

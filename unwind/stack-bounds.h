@@ -8,10 +8,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "unwind/machine.h"
+#include "unwind/target.h"
 
 #define STACK_BYTES_MAX ((uintptr_t)1 << 30)
 
@@ -23,12 +20,6 @@
 
 /* The dynamic loader's note of the first thread's initial stack pointer. */
 extern void *__libc_stack_end __attribute__((visibility("default")));
-
-struct address_range {
-	uintptr_t low;
-	uintptr_t high;
-	bool is_foreign;
-};
 
 /* What is known of the stack of a thread other than the first. It ends at the descriptor. */
 struct own_stack {
@@ -86,14 +77,13 @@ static inline uintptr_t stack_bounds_peek(uintptr_t address)
 }
 
 /* Leaves @word alone if @address is out of bounds. */
-static inline bool stack_bounds_load(const struct address_range *address_range, uintptr_t address,
+static inline bool stack_bounds_load(const struct address_range *range, uintptr_t address,
 				     uintptr_t *word)
 {
 	uintptr_t checked_page = 0;
 
-	if (!address || address < address_range->low || address >= address_range->high ||
-	    address_range->high - address < MACHINE_WORD ||
-	    (address_range->is_foreign && !stack_bounds_check(address, &checked_page)))
+	if (!address_range_has_word(range, address) ||
+	    (range->is_foreign && !stack_bounds_check(address, &checked_page)))
 		return false;
 	*word = stack_bounds_peek(address);
 	return true;

@@ -8,6 +8,7 @@
 #include <urcu/uatomic.h>
 
 #include "unwind/rule-cache.h"
+#include "weft/hash.h"
 
 enum {
 	ENTRY_BITS = 8,
@@ -42,7 +43,7 @@ static struct {
 
 static size_t hash(uint64_t key, unsigned bits)
 {
-	return key * 0x9e3779b97f4a7c15 >> (64 - bits);
+	return key * HASH_MULTIPLIER >> (64 - bits);
 }
 
 /* The position on the stack tells threads apart, and most paths that lead to the same call. */

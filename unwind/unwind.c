@@ -11,6 +11,7 @@
 #include "unwind/cursor.h"
 #include "unwind/fde.h"
 #include "unwind/rule-cache.h"
+#include "unwind/self.h"
 #include "unwind/stack-cache.h"
 
 enum {
@@ -127,7 +128,7 @@ static enum step apply_general(struct walk *walk)
 	for (bool caught_up = false; !caught_up;) {
 		caught_up = context->registers[MACHINE_SP] == cursor->sp &&
 			    cursor_pc_of(context) == cursor->pc;
-		if (!context_step(context))
+		if (!context_step(context, &self_target))
 			return STEP_LOST;
 	}
 	/* That is what a register becomes when it cannot be recovered. */
@@ -141,24 +142,24 @@ static enum step apply_general(struct walk *walk)
 	return context->interrupted ? STEP_INTERRUPTED : STEP_CALLER;
 }
 
-static uint32_t find_rule(const struct walk *walk)
+static ALWAYS_INLINE uint32_t find_rule(uintptr_t pc, bool uses_cache, bool may_add)
 {
-	uintptr_t pc = walk->cursor.pc;
-	uint32_t rule = walk->uses_cache ? rule_cache_find(pc) : 0;
+	uint32_t rule = uses_cache ? rule_cache_find(pc) : 0;
 	bool cacheable;
 
 	if (rule)
 		return rule;
-	rule = rule_derive(pc - 1, &cacheable);
-	/* Signals land anywhere, and in time would crowd the return addresses out. */
-	if (cacheable && walk->uses_cache && pc != walk->interrupted_pc)
+	rule = rule_derive(&self_target, pc - 1, &cacheable);
+	if (cacheable && uses_cache && may_add)
 		rule_cache_add(pc, rule);
 	return rule;
 }
 
 static __attribute__((noinline)) enum step step_slowly(struct walk *walk)
 {
-	uint32_t rule = find_rule(walk);
+	uintptr_t pc = walk->cursor.pc;
+	/* A signal can arrive at any address, and those would fill the cache in time. */
+	uint32_t rule = find_rule(pc, walk->uses_cache, pc != walk->interrupted_pc);
 	enum step result = STEP_LOST;
 
 	switch (rule_kind(rule)) {
@@ -241,7 +242,7 @@ static ALWAYS_INLINE size_t walk_stack(struct origin origin, uintptr_t return_ad
 	 * before the function that a context of makecontext() returns to.
 	 */
 	*is_truncated =
-		result == STEP_LOST || (result == STEP_NO_DATA && !fde_is_in_glibc(cursor.pc - 1));
+		result == STEP_LOST || (result == STEP_NO_DATA && !self_is_in_glibc(cursor.pc - 1));
 	return depth;
 }
 
@@ -340,6 +341,19 @@ __attribute__((noinline)) bool unwind_visit(unwind_visitor *visit, void *data)
 			break;
 	}
 	return false;
+}
+
+uint32_t unwind_find_rule(uintptr_t return_address)
+{
+	return find_rule(return_address, rule_cache_is_usable(), true);
+}
+
+uintptr_t unwind_find_function(uintptr_t address)
+{
+	struct fde fde;
+	bool cacheable;
+
+	return fde_find(&self_target, address, &fde, &cacheable) ? fde.start : 0;
 }
 
 void unwind_watch_sandbox(const bool *flag)

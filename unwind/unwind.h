@@ -70,6 +70,12 @@ typedef bool unwind_visitor(uintptr_t sp, uintptr_t cfa, uintptr_t return_addres
 /* Shows the caller's frame and those outside it. Returns true if it got to the thread's first. */
 bool unwind_visit(unwind_visitor *visit, void *data);
 
+/* Returns the rule (see rule.h) for the frame that @return_address lies in. */
+uint32_t unwind_find_rule(uintptr_t return_address);
+
+/* Returns where the function that contains @address starts, or 0 if it has no unwind data. */
+uintptr_t unwind_find_function(uintptr_t address);
+
 /* No system call is made while *@flag is true. */
 void unwind_watch_sandbox(const bool *flag);
 

@@ -1,6 +1,7 @@
 /* Hands out the entries of a fixed table, lowest first so that few pages are ever touched. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <urcu/uatomic.h>
@@ -30,6 +31,17 @@ static inline void bitmap_release(uint64_t *words, size_t index)
 	/* Finishes with the entry first. Pairs with the exchange in bitmap_claim(). */
 	cmm_smp_mb__before_uatomic_and();
 	uatomic_and(&words[index / 64], ~(1ULL << index % 64));
+}
+
+static inline bool bitmap_test(const uint64_t *words, size_t index)
+{
+	return words[index / 64] >> index % 64 & 1;
+}
+
+/* This is not atomic, so it is only for a bitmap that one thread has to itself. */
+static inline void bitmap_set(uint64_t *words, size_t index)
+{
+	words[index / 64] |= 1ULL << index % 64;
 }
 
 /* Returns the first taken entry at or after @from, or -1. */

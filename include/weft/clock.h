@@ -66,12 +66,22 @@ static inline void clock_fence(enum clock_source source)
 
 #endif
 
+static inline uint64_t timespec_to_ns(struct timespec time)
+{
+	return time.tv_sec * NS_PER_S + time.tv_nsec;
+}
+
+static inline struct timespec timespec_from_ns(uint64_t ns)
+{
+	return (struct timespec){ .tv_sec = ns / NS_PER_S, .tv_nsec = ns % NS_PER_S };
+}
+
 static inline uint64_t clock_monotonic_ns(void)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
+	return timespec_to_ns(now);
 }
 
 static inline uint64_t clock_ticks(enum clock_source source)

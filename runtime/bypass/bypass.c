@@ -293,7 +293,7 @@ static void examine_new_objects(const struct link_map *starting)
 	size_t index = 0;
 
 	for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next, index++) {
-		size_t hash = ((uintptr_t)map ^ map->l_addr) * 0x9e3779b97f4a7c15 >> 32;
+		size_t hash = ((uintptr_t)map ^ map->l_addr) * HASH_MULTIPLIER >> 32;
 		const struct link_map **entry = &examined[hash % CAA_ARRAY_SIZE(examined)];
 
 		if (map != starting && (index < initial.count || *entry == map))

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <urcu/compiler.h>
 
+#include "weft/bitmap.h"
+
 #define SYMBOL(role, group, name) { #name, ROLE_##role, BYPASS_##group },
 #define REPLACEABLE(group, name) SYMBOL(REPLACEABLE, group, name)
 
@@ -82,10 +84,8 @@ static unsigned prefix_hash(const char *name)
 void linkage_prepare(void)
 {
 	for (size_t i = 0; i < SYMBOLS; i++) {
-		unsigned prefix = prefix_hash(symbols[i].name);
-
 		hashes[i] = dynamic_symbols_hash(symbols[i].name);
-		prefix_filter[prefix / 64] |= 1ULL << prefix % 64;
+		bitmap_set(prefix_filter, prefix_hash(symbols[i].name));
 		sets[symbols[i].role][symbols[i].group] |= 1ULL << i;
 		sets[symbols[i].role][BYPASS_GROUPS] |= 1ULL << i;
 	}
@@ -109,9 +109,8 @@ static void add_symbol(struct linkage *linkage, size_t which, uint32_t index)
 static void add_unhashed(struct linkage *linkage, uint32_t index)
 {
 	const char *name = linkage->table.names + linkage->table.symbols[index].st_name;
-	unsigned prefix = prefix_hash(name);
 
-	if (!(prefix_filter[prefix / 64] >> prefix % 64 & 1))
+	if (!bitmap_test(prefix_filter, prefix_hash(name)))
 		return;
 
 	uint32_t hash = dynamic_symbols_hash(name);

@@ -11,7 +11,6 @@
 #include <sys/param.h>
 
 #include "runtime/calls/call-thread.h"
-#include "unwind/fde.h"
 #include "unwind/unwind.h"
 
 #define FRAMES_AT_ONCE 16
@@ -111,7 +110,7 @@ void call_stacks_drop_parked(struct call_thread *thread)
 
 static struct call_stack **parked_near(const struct call_thread *thread, uintptr_t sp)
 {
-	return &thread->parked[(sp / NEAR_BYTES * 0x9e3779b97f4a7c15 >> 40) % PARKED_BUCKETS];
+	return &thread->parked[(sp / NEAR_BYTES * HASH_MULTIPLIER >> 40) % PARKED_BUCKETS];
 }
 
 static bool park(struct call_thread *thread, struct call_stack *stack)
@@ -161,10 +160,7 @@ static bool is_tail_call(struct call_hook hook)
 
 static bool is_inlined(struct call_hook hook)
 {
-	struct fde fde;
-	bool cacheable;
-
-	return !fde_find(hook.return_address - 1, &fde, &cacheable) || fde.start != hook.function;
+	return unwind_find_function(hook.return_address - 1) != hook.function;
 }
 
 /*

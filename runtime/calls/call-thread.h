@@ -124,8 +124,7 @@ static inline struct call_edge **call_bucket(const struct call_thread *thread, u
 	/* In this order, since a signal handler may make the table grow in between. */
 	uint32_t mask = CMM_LOAD_SHARED(thread->bucket_mask);
 	struct call_edge **buckets = CMM_LOAD_SHARED(thread->buckets);
-	uint32_t at =
-		(hook.return_address + 2 * hook.call_site + context) * 0x9e3779b97f4a7c15 >> 32;
+	uint32_t at = (hook.return_address + 2 * hook.call_site + context) * HASH_MULTIPLIER >> 32;
 
 	while (caa_likely(buckets[at & mask]) &&
 	       caa_unlikely(!call_edge_matches(buckets[at & mask], context, hook)))

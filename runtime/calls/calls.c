@@ -1,7 +1,6 @@
 /* What a hook does when its fast path will not serve. Its own time is given to no function. */
 #include "runtime/calls/calls.h"
 
-#include <dlfcn.h>
 #include <sys/param.h>
 
 #include "runtime/calls/call-cost.h"

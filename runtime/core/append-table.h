@@ -23,7 +23,7 @@ append_table_find(struct append_table table, uint64_t hash, const void *key)
 {
 	uint32_t added = 0;
 
-	hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15 >> 32;
+	hash = (hash ^ hash >> 32) * HASH_MULTIPLIER >> 32;
 	for (uint32_t probe = 0; probe < APPEND_PROBES_MAX; probe++) {
 		uint32_t *slot = &table.index[(hash + probe) % (2 * table.capacity)];
 		uint32_t number = CMM_LOAD_SHARED(*slot);

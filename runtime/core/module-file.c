@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #define PAGE_SIZE_MIN 4096
@@ -41,11 +42,6 @@ static bool is_loaded(struct segments segments, const ElfW(Phdr) * part)
 	return false;
 }
 
-static size_t round_up(size_t size, size_t alignment)
-{
-	return (size + alignment - 1) / alignment * alignment;
-}
-
 static size_t search_notes(const char *notes, const ElfW(Phdr) * segment, uint8_t *id,
 			   size_t capacity)
 {
@@ -53,7 +49,7 @@ static size_t search_notes(const char *notes, const ElfW(Phdr) * segment, uint8_
 
 	for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment->p_filesz;) {
 		const ElfW(Nhdr) *note = (const void *)(notes + at);
-		size_t content = round_up(at + sizeof *note + note->n_namesz, alignment);
+		size_t content = roundup(at + sizeof *note + note->n_namesz, alignment);
 
 		if (content + note->n_descsz > segment->p_filesz)
 			break;
@@ -63,7 +59,7 @@ static size_t search_notes(const char *notes, const ElfW(Phdr) * segment, uint8_
 			memcpy(id, notes + content, note->n_descsz);
 			return note->n_descsz;
 		}
-		at = round_up(content + note->n_descsz, alignment);
+		at = roundup(content + note->n_descsz, alignment);
 	}
 	return 0;
 }
@@ -107,7 +103,7 @@ size_t module_file_resolve(const struct dl_find_object *object, char *path, size
 			continue;
 		end = put_hex(end, start / page * page);
 		*end++ = '-';
-		put_hex(end, round_up(start + load->p_filesz, page));
+		put_hex(end, roundup(start + load->p_filesz, page));
 
 		ssize_t length = readlink(link, path, capacity);
 

@@ -1,6 +1,5 @@
 #include "runtime/core/module-table.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
 #include <string.h>
@@ -76,7 +75,7 @@ static uint64_t hash_name(const char *name)
 	uint64_t hash = 0;
 
 	for (; *name; name++)
-		hash = (hash + (uint8_t)*name) * 0x9e3779b97f4a7c15 + (hash >> 32);
+		hash = (hash + (uint8_t)*name) * HASH_MULTIPLIER + (hash >> 32);
 	return hash;
 }
 

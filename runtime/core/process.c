@@ -71,7 +71,7 @@ void process_begin_image(void)
 /* A futex, because no sandbox that lets a thread wait for a mutex forbids it. */
 void process_sleep(uint32_t *word, uint32_t value, uint64_t ns)
 {
-	struct timespec limit = { .tv_sec = ns / NS_PER_S, .tv_nsec = ns % NS_PER_S };
+	struct timespec limit = timespec_from_ns(ns);
 
 	syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, &limit, NULL, 0);
 }

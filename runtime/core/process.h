@@ -10,9 +10,9 @@
 #include <stdint.h>
 #include <urcu/compiler.h>
 
-#include "unwind/machine.h"
 #include "weft/arena.h"
 #include "weft/clock.h"
+#include "weft/hash.h"
 #include "weft/settings.h"
 
 /* The drop-in's libraries share a runtime in an object of its own; `weft record` has one file. */

@@ -8,8 +8,6 @@
 
 #include "runtime/core/process.h"
 
-#define RING_ENTRY_SIZE_MAX (SEGMENT_SIZE / 2)
-
 /*
  * Makes room at the head, waiting up to a second for the drain. Returns false, and counts the
  * loss, if there is none. Time spent waiting is recorded as a stall.
@@ -23,7 +21,7 @@ static inline bool ring_has_room(const struct ring *ring, size_t size)
 }
 
 /*
- * Returns where to write an entry of @size bytes, at most RING_ENTRY_SIZE_MAX, or NULL if it is
+ * Returns where to write an entry of @size bytes, at most half a segment, or NULL if it is
  * lost. Guard held, until ring_commit().
  */
 static inline void *ring_reserve(struct ring *ring, size_t size)

@@ -34,8 +34,8 @@ static uint32_t hash_frames(const uintptr_t *frames, size_t depth)
 
 	/* The multiplications do not depend on each other, so they overlap. */
 	for (size_t i = 0; i < depth; i++)
-		hash = (hash << 7 | hash >> 57) + frames[i] * 0x9e3779b97f4a7c15;
-	return (hash ^ hash >> 32) * 0x9e3779b97f4a7c15 >> 32;
+		hash = (hash << 7 | hash >> 57) + frames[i] * HASH_MULTIPLIER;
+	return (hash ^ hash >> 32) * HASH_MULTIPLIER >> 32;
 }
 
 static struct arena_stack *stack_at(uint32_t id)

@@ -1,6 +1,5 @@
 #include "runtime/cpu/cpu-sample.h"
 
-#include <dlfcn.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 
@@ -26,7 +25,7 @@ void cpu_sample_begin_image(uint64_t period_ns)
 	}
 	if (clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used) == 0 &&
 	    stat(CPU_PID_NAMESPACE, &namespace) == 0) {
-		cpu->used_before_ns = used.tv_sec * NS_PER_S + used.tv_nsec;
+		cpu->used_before_ns = timespec_to_ns(used);
 		cpu->pid_namespace = namespace.st_ino;
 	}
 	cpu->period_ns = period_ns;

@@ -7,6 +7,7 @@
 #include "runtime/core/guard.h"
 #include "runtime/cpu/cpu-sample.h"
 #include "runtime/cpu/cpu-signal.h"
+#include "unwind/machine.h"
 
 #define WAIT_LIMIT_NS NS_PER_S
 #define WAIT_STEP_NS (100 * NS_PER_US)
@@ -33,24 +34,19 @@ static uint64_t period_ns(void)
 static uint64_t first_expiry_ns(void)
 {
 	uint64_t period = period_ns();
-	uint64_t random = process_now() * 0x9e3779b97f4a7c15 >> 32;
+	uint64_t random = process_now() * HASH_MULTIPLIER >> 32;
 
 	return 1 + random % (period - scheduler_tick_ns + 1);
-}
-
-static struct timespec to_timespec(uint64_t ns)
-{
-	return (struct timespec){ .tv_sec = ns / NS_PER_S, .tv_nsec = ns % NS_PER_S };
 }
 
 /* A @delay_ns of 0 halts it. Returns how long it had left to run, or 0. */
 static uint64_t set_timer(uint32_t timer, uint64_t delay_ns)
 {
-	struct itimerspec setting = { to_timespec(period_ns()), to_timespec(delay_ns) };
+	struct itimerspec setting = { timespec_from_ns(period_ns()), timespec_from_ns(delay_ns) };
 	struct itimerspec old = { 0 };
 
 	syscall(SYS_timer_settime, timer - 1, 0, &setting, &old);
-	return old.it_value.tv_sec * NS_PER_S + old.it_value.tv_nsec;
+	return timespec_to_ns(old.it_value);
 }
 
 static uint32_t *own_timer(void)

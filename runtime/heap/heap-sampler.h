@@ -10,6 +10,8 @@
 #include <stdint.h>
 #include <urcu/compiler.h>
 
+#include "weft/hash.h"
+
 /* All zeroes lets nothing pass. */
 struct heap_sampler {
 	uint64_t distance;
@@ -40,7 +42,7 @@ static inline double heap_sampler_log(uint64_t number)
 
 static inline void heap_sampler_draw(struct heap_sampler *sampler, uint64_t mean)
 {
-	uint64_t bits = sampler->random += 0x9e3779b97f4a7c15;
+	uint64_t bits = sampler->random += HASH_MULTIPLIER;
 
 	/* SplitMix64. */
 	bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;

@@ -20,7 +20,7 @@ static inline uint64_t heap_set_hash(const void *block)
 	/* By multiplying alone, blocks of some sizes would pile up in a few buckets. */
 	uintptr_t mixed = (uintptr_t)block ^ (uintptr_t)block >> 15;
 
-	return mixed * ((0x9e3779b97f4a7c15 >> HEAP_SET_UNUSED_BITS | 1) << HEAP_SET_UNUSED_BITS);
+	return mixed * ((HASH_MULTIPLIER >> HEAP_SET_UNUSED_BITS | 1) << HEAP_SET_UNUSED_BITS);
 }
 
 static inline size_t heap_set_bucket(const void *block)

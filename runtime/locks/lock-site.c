@@ -4,7 +4,7 @@
 
 #include "runtime/core/stack-table.h"
 #include "runtime/locks/holds.h"
-#include "unwind/rule-cache.h"
+#include "unwind/rule.h"
 #include "unwind/unwind.h"
 
 #define WRAPPER_FRAMES 4
@@ -17,26 +17,12 @@ static uint64_t known_sites[KNOWN_SITES];
 
 static uint64_t *known_site(uint64_t site)
 {
-	return &known_sites[(site * 0x9e3779b97f4a7c15 >> 32) % KNOWN_SITES];
-}
-
-static uint32_t find_rule(uintptr_t site)
-{
-	bool uses_cache = rule_cache_is_usable();
-	uint32_t rule = uses_cache ? rule_cache_find(site) : 0;
-	bool cacheable;
-
-	if (rule)
-		return rule;
-	rule = rule_derive(site - 1, &cacheable);
-	if (cacheable && uses_cache)
-		rule_cache_add(site, rule);
-	return rule;
+	return &known_sites[(site * HASH_MULTIPLIER >> 32) % KNOWN_SITES];
 }
 
 bool lock_site_has_frame_pointer(uintptr_t site)
 {
-	uint32_t rule = find_rule(site);
+	uint32_t rule = unwind_find_rule(site);
 
 	/* With a link register, gcc describes a frame by the stack pointer even if it has both. */
 	return rule_is_from_fp(rule) || (MACHINE_HAS_LINK_REGISTER && rule_saves_fp(rule));
@@ -45,7 +31,7 @@ bool lock_site_has_frame_pointer(uintptr_t site)
 /* Whether the function that began @hold has its return address one word above its stack pointer. */
 static bool returns_through_outer_word(const struct arena_hold *hold)
 {
-	uint32_t rule = find_rule(hold->site);
+	uint32_t rule = unwind_find_rule(hold->site);
 	bool fp_equals_sp = hold->outer & 1;
 
 	return (rule_kind(rule) == RULE_FROM_SP || (rule_is_from_fp(rule) && fp_equals_sp)) &&

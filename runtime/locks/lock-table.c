@@ -48,7 +48,7 @@ bool weft_lock_stamp_allowed[LOCK_KINDS];
 
 static size_t set_number(uintptr_t address)
 {
-	return (address * 0x9e3779b97f4a7c15 >> 32) % SETS;
+	return (address * HASH_MULTIPLIER >> 32) % SETS;
 }
 
 static uintptr_t *init_frames(const struct entry *entry, size_t depth)

@@ -5,6 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "weft/hash.h"
+
 /* The columns of /proc/PID/maps: "start-end perms offset major:minor inode path". */
 enum column {
 	START,
@@ -49,7 +51,7 @@ static uint32_t identify(struct line *line, uintptr_t address)
 		return MAPPING_PRIVATE;
 	line->numbers[OFFSET] += address - line->numbers[START];
 	for (enum column column = OFFSET; column <= INODE; column++)
-		hash = ((hash ^ hash >> 32) + line->numbers[column]) * 0x9e3779b97f4a7c15;
+		hash = ((hash ^ hash >> 32) + line->numbers[column]) * HASH_MULTIPLIER;
 	return (uint32_t)(hash >> 32) | 1U << 31;
 }
 

@@ -50,7 +50,7 @@ static inline bool waiters_possible(uint64_t state)
 
 static inline uint64_t waiters_tag(const void *lock)
 {
-	return (uintptr_t)lock * 0x9e3779b97f4a7c15 >> 48 << WAITERS_TAG_SHIFT;
+	return (uintptr_t)lock * HASH_MULTIPLIER >> 48 << WAITERS_TAG_SHIFT;
 }
 
 /* Spares a busy lock the hand-offs of another that merely shares its bucket. */
