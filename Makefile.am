@@ -25,6 +25,7 @@ EXTRA_DIST = .ci .clang-format .clang-tidy .gitignore CHANGELOG.md LICENSE READM
 BUILT_SOURCES =
 CLEANFILES =
 
+include include/build.am
 include unwind/build.am
 include runtime/build.am
 include probes/build.am
