@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "analysis/symbols/source-checksums.h"
+#include "analysis/symbols/dwarf/line-table.h"
 #include "analysis/writer/plain-text.h"
 
 #define SOURCE_MIB_MAX 64
@@ -154,7 +154,7 @@ static void judge(SourceText *text, const GString *bytes, const FileCosts *file)
 	const LineCost *last = file->lines->pdata[file->lines->len - 1];
 	const char *binary = binary_found_at(frame->binary);
 	g_autoptr(GPtrArray) checksums =
-		source_checksums(frame->binary, frame->address, file->path);
+		line_table_checksums(binary_dwarf(frame->binary), frame->address, file->path);
 
 	text->state = SOURCE_LIKELY;
 	if (checksums->len && has_checksum(bytes, checksums)) {

@@ -10,13 +10,7 @@
 
 #define SCANNED_BYTES_MAX 16384
 
-typedef struct {
-	uint64_t address;
-	size_t count;
-	CodePlace places[];
-} Answer;
-
-static bool binary_load(Binary *binary)
+bool binary_load(Binary *binary)
 {
 	if (!binary_open(binary))
 		return false;
@@ -24,6 +18,8 @@ static bool binary_load(Binary *binary)
 		debug_files_init(&binary->files, binary->elf, binary->found_at, binary->locator);
 		binary->debug_info = debug_info_new(
 			binary->files.dwarf, elf_file_code_start(binary->elf), binary->strings);
+		if (binary->debug_info)
+			binary->variables = variables_new(binary->debug_info, binary->strings);
 	}
 	return true;
 }
@@ -108,39 +104,20 @@ static bool is_fuller_name(Binary *binary, const ElfSymbol *symbol, const CodePl
 static void apply_symbol(Binary *binary, uint64_t address, CodePlace *place)
 {
 	const ElfSymbol *symbol = symbol_table_function_at(binary->files.symbols, address);
-	const ElfSymbol *namesake = !place->function || is_fuller_name(binary, symbol, place)
-					    ? symbol
-					    : public_alias(binary, address, place->function);
+	const ElfSymbol *better = !place->function || is_fuller_name(binary, symbol, place)
+					  ? symbol
+					  : public_alias(binary, address, place->function);
 
 	place->has_aliases = symbol && symbol->next_alias;
 	if (symbol && !place->file)
 		place->offset = address - symbol->start;
-	if (namesake) {
-		Name name = name_from_symbol(binary->strings, namesake->name);
+	if (better) {
+		Name name = name_from_symbol(binary->strings, better->name);
 
 		place->function = name.plain;
 		place->signature = name.signature;
 		place->is_rust = name.is_rust;
 	}
-}
-
-static Answer *resolve(Binary *binary, uint64_t address)
-{
-	g_autoptr(GArray) places = g_array_new(false, true, sizeof(CodePlace));
-
-	if (binary->debug_info)
-		debug_info_code_at(binary->debug_info, address, places);
-	if (places->len == 0)
-		g_array_set_size(places, 1);
-	apply_symbol(binary, address, &g_array_index(places, CodePlace, places->len - 1));
-
-	size_t size = places->len * sizeof(CodePlace);
-	Answer *answer = g_malloc(sizeof(Answer) + size);
-
-	answer->address = address;
-	answer->count = places->len;
-	memcpy(answer->places, places->data, size);
-	return answer;
 }
 
 const CodePlace *binary_code_at(Binary *binary, uint64_t address, size_t *count)
@@ -152,13 +129,19 @@ const CodePlace *binary_code_at(Binary *binary, uint64_t address, size_t *count)
 		return &unknown;
 	}
 
-	Answer *answer = g_hash_table_lookup(binary->answers, &address);
-	if (!answer) {
-		answer = resolve(binary, address);
-		g_hash_table_insert(binary->answers, &answer->address, answer);
+	GArray *places = g_hash_table_lookup(binary->places, GSIZE_TO_POINTER(address));
+
+	if (!places) {
+		places = g_array_new(false, true, sizeof(CodePlace));
+		if (binary->debug_info)
+			debug_info_code_at(binary->debug_info, address, places);
+		if (places->len == 0)
+			g_array_set_size(places, 1);
+		apply_symbol(binary, address, &g_array_index(places, CodePlace, places->len - 1));
+		g_hash_table_insert(binary->places, GSIZE_TO_POINTER(address), places);
 	}
-	*count = answer->count;
-	return answer->places;
+	*count = places->len;
+	return &g_array_index(places, CodePlace, 0);
 }
 
 bool binary_data_at(Binary *binary, uint64_t address, DataPlace *place)
@@ -171,9 +154,9 @@ bool binary_data_at(Binary *binary, uint64_t address, DataPlace *place)
 		return false;
 
 	*place = (DataPlace){ 0 };
-	const Layout *layout = NULL;
-	if (binary->debug_info)
-		layout = debug_info_variable_at(binary->debug_info, symbol->start, place);
+
+	const Layout *layout =
+		binary->variables ? variables_find(binary->variables, symbol->start, place) : NULL;
 
 	/* The symbol is the better name, but for C's static locals: clang's is FUNCTION.NAME. */
 	if (!place->name || name_is_mangled(symbol->name) || !strchr(symbol->name, '.'))

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/symbols/dwarf/debug-info.h"
+#include "analysis/symbols/dwarf/variables.h"
 #include "analysis/symbols/elf/imports.h"
 #include "analysis/symbols/files/debug-files.h"
 #include "analysis/symbols/icf.h"
@@ -23,16 +23,20 @@ struct Binary {
 	Elf *elf; /* NULL if missing or changed. */
 
 	DebugFiles files;
-	DebugInfo *debug_info;
+	DebugInfo *debug_info; /* NULL if there is no DWARF, and so is @variables. */
+	Variables *variables;
 	Imports *imports;
 	Icf *icf;
 	Dwarf_CFI *unwind_data;
-	GHashTable *answers;  /* Address -> Answer */
-	GHashTable *wrappers; /* A function -> whether it is a lock wrapper */
+	GHashTable *places;     /* Address -> Answer */
+	GHashTable *is_wrapper; /* A function -> whether it is a lock wrapper */
 };
 
 /* Returns whether a file of the recorded build was found. */
 bool binary_open(Binary *binary);
+
+/* Does the same, and then also reads the symbol table and the DWARF. */
+bool binary_load(Binary *binary);
 
 /* Reads the machine code when first asked. NULL if there is no file. */
 Imports *binary_imports(Binary *binary);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "analysis/symbols/binary.h"
-#include "analysis/symbols/dwarf/die-names.h"
 
 /* Stands for the target of a jump through a pointer. */
 #define ANYWHERE "*"
@@ -12,7 +11,6 @@ struct search {
 	Binary *binary;
 	const char *typed;
 	FunctionFacts *facts;
-	DieNames *names;
 	GHashTable *jumps; /* A function's name -> those that it jumps to. */
 	GPtrArray *reached;
 	GPtrArray *pending; /* The symbols of the functions whose code is to be scanned. */
@@ -20,7 +18,7 @@ struct search {
 };
 
 /* Where a walk is: in which function as compiled, and whether in the wanted one's code. */
-struct place {
+struct position {
 	struct search *search;
 	Dwarf_Die *function;
 	bool is_wanted;
@@ -42,7 +40,7 @@ void function_facts_deinit(FunctionFacts *facts)
 }
 
 /* Also drops ABI tags, such as "[abi:cxx11]". */
-static char *without_arguments(const char *name)
+static char *without_template_arguments(const char *name)
 {
 	GString *bare = g_string_new(NULL);
 	unsigned depth = 0;
@@ -77,7 +75,7 @@ bool function_name_matches(const char *typed, const char *function, const char *
 		return true;
 
 	g_autofree char *bare =
-		function && strpbrk(function, "<[") ? without_arguments(function) : NULL;
+		function && strpbrk(function, "<[") ? without_template_arguments(function) : NULL;
 
 	return ends_in(bare, typed);
 }
@@ -90,19 +88,20 @@ static bool is_wanted(const struct search *search, Dwarf_Die *function)
 	if (!own || !memmem(search->typed, strlen(search->typed), own, strcspn(own, "<")))
 		return false;
 
-	Name name = die_names_function(search->names, function);
+	Name name = debug_info_name(search->binary->debug_info, function);
 
 	return function_name_matches(search->typed, name.plain, name.signature);
 }
 
-static void note_jump(const struct place *place, Dwarf_Die *callee)
+static void add_jump(const struct position *position, Dwarf_Die *callee)
 {
-	struct search *search = place->search;
-	const char *from = die_names_function(search->names, place->function).plain;
-	const char *name = callee ? die_names_function(search->names, callee).plain : NULL;
+	struct search *search = position->search;
+	DebugInfo *info = search->binary->debug_info;
+	const char *from = debug_info_name(info, position->function).plain;
+	const char *name = callee ? debug_info_name(info, callee).plain : NULL;
 	char *to = (char *)(name ? name : ANYWHERE);
 
-	if (place->is_wanted)
+	if (position->is_wanted)
 		g_ptr_array_add(search->reached, to);
 	if (!from)
 		return;
@@ -111,17 +110,17 @@ static void note_jump(const struct place *place, Dwarf_Die *callee)
 	g_ptr_array_add(g_hash_table_lookup(search->jumps, from), to);
 }
 
-static void note_call(const struct place *place, Dwarf_Die *call)
+static void add_if_tail_call(const struct position *position, Dwarf_Die *call)
 {
 	Dwarf_Die callee;
 
 	if (dwarf_hasattr(call, DW_AT_call_tail_call) || dwarf_hasattr(call, DW_AT_GNU_tail_call))
-		note_jump(place, die_callee(call, &callee) ? &callee : NULL);
+		add_jump(position, die_callee(call, &callee) ? &callee : NULL);
 }
 
-static void note_host(const struct search *search, Dwarf_Die *function)
+static void add_container(const struct search *search, Dwarf_Die *function)
 {
-	const char *name = die_names_function(search->names, function).plain;
+	const char *name = debug_info_name(search->binary->debug_info, function).plain;
 
 	if (name)
 		g_hash_table_add(search->facts->containers, g_strdup(name));
@@ -132,8 +131,7 @@ static bool describes_jumps(Binary *binary, const ElfSymbol *symbol)
 {
 	static const unsigned flags[] = { DW_AT_call_all_calls, DW_AT_call_all_tail_calls,
 					  DW_AT_GNU_all_call_sites, DW_AT_GNU_all_tail_call_sites };
-	Dwarf_Die *die =
-		binary->debug_info ? debug_info_die_at(binary->debug_info, symbol->start, 0) : NULL;
+	Dwarf_Die *die = debug_info_die_at(binary->debug_info, symbol->start, 0);
 
 	/* At a folded address it may be another function's. */
 	for (size_t i = 0; die && !symbol->next_alias && i < G_N_ELEMENTS(flags); i++) {
@@ -183,39 +181,40 @@ static void scan_inlined(const struct search *search, Dwarf_Die *die)
 	Dwarf_Addr base, start, end;
 
 	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
-		const ElfSymbol *host =
+		const ElfSymbol *container =
 			symbol_table_function_at(search->binary->files.symbols, start);
 
-		if (host)
-			scan_jumps(search, host, start, MIN(end, host->end));
+		if (container)
+			scan_jumps(search, container, start, MIN(end, container->end));
 	}
 }
 
 static bool visit(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *data)
 {
-	const struct place *place = data;
+	const struct position *position = data;
 	int tag = dwarf_tag(die);
 
-	if (die_is_call_site(die) && place->function)
-		note_call(place, die);
+	if (die_is_call_site(die) && position->function)
+		add_if_tail_call(position, die);
 	if ((tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine) ||
 	    !(dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges)))
 		return die_holds_definitions(die) || tag == DW_TAG_try_block ||
 		       tag == DW_TAG_catch_block;
 
 	bool is_inlined = tag == DW_TAG_inlined_subroutine;
-	struct place inner = {
-		.search = place->search,
-		.function = is_inlined ? place->function : die,
-		.is_wanted = (is_inlined && place->is_wanted) || is_wanted(place->search, die),
-		.depth = place->depth + 1,
+	struct position inner = {
+		.search = position->search,
+		.function = is_inlined ? position->function : die,
+		.is_wanted =
+			(is_inlined && position->is_wanted) || is_wanted(position->search, die),
+		.depth = position->depth + 1,
 	};
 
-	place->search->found |= inner.is_wanted;
-	if (inner.is_wanted && !place->is_wanted && inner.function)
-		note_host(place->search, inner.function);
-	if (inner.is_wanted && !place->is_wanted && is_inlined)
-		scan_inlined(place->search, die);
+	position->search->found |= inner.is_wanted;
+	if (inner.is_wanted && !position->is_wanted && inner.function)
+		add_container(position->search, inner.function);
+	if (inner.is_wanted && !position->is_wanted && is_inlined)
+		scan_inlined(position->search, die);
 	if (inner.depth < DIE_MAX_DEPTH)
 		die_walk(die, visit, &inner);
 	return false;
@@ -288,13 +287,11 @@ static bool is_indexed(Binary *binary, Dwarf_Die *unit)
 FunctionPresence function_search(Binary *binary, const char *typed, FunctionFacts *facts)
 {
 	Dwarf *dwarf = binary_dwarf(binary);
-	g_autoptr(GStringChunk) strings = g_string_chunk_new(4096);
 	g_autoptr(GHashTable) jumps = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
 							    (GDestroyNotify)g_ptr_array_unref);
 	g_autoptr(GPtrArray) reached = g_ptr_array_new();
 	g_autoptr(GPtrArray) pending = g_ptr_array_new();
-	struct search search = { binary, typed,   facts,   die_names_new(strings),
-				 jumps,  reached, pending, false };
+	struct search search = { binary, typed, facts, jumps, reached, pending, false };
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 	uint8_t type;
@@ -308,30 +305,29 @@ FunctionPresence function_search(Binary *binary, const char *typed, FunctionFact
 		    dwarf_cu_info(unit, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 &&
 		    split.addr)
 			die = split;
-		die_walk(&die, visit, &(struct place){ .search = &search });
+		die_walk(&die, visit, &(struct position){ .search = &search });
 	}
 
-	bool has_symbol = binary_state(binary) <= BINARY_SYMBOLS_ONLY && search_symbols(&search);
+	bool has_symbol = binary_load(binary) && search_symbols(&search);
 
 	follow_jumps(&search);
-	die_names_free(search.names);
 	return search.found ? FUNCTION_DESCRIBED
 	       : has_symbol ? FUNCTION_SYMBOL_ONLY
 			    : FUNCTION_ABSENT;
 }
 
-static void offer_definition(const DebugDefinition *definition, void *near)
+static void suggest_if_inline(const DebugDefinition *definition, void *suggestions)
 {
 	Dwarf_Die die = definition->die;
 	const char *name = dwarf_diename(&die);
 
 	if (name && dwarf_hasattr(&die, DW_AT_inline))
-		suggestions_consider(near, name);
+		suggestions_consider(suggestions, name);
 }
 
-void function_search_suggest(Binary *binary, Suggestions *near)
+void function_search_suggest(Binary *binary, Suggestions *suggestions)
 {
-	if (binary_state(binary) > BINARY_SYMBOLS_ONLY)
+	if (!binary_load(binary))
 		return;
 
 	const GPtrArray *functions = symbol_table_functions(binary->files.symbols);
@@ -339,8 +335,9 @@ void function_search_suggest(Binary *binary, Suggestions *near)
 	for (unsigned i = 0; i < functions->len; i++) {
 		const ElfSymbol *symbol = functions->pdata[i];
 
-		suggestions_consider(near, name_from_symbol(binary->strings, symbol->name).plain);
+		suggestions_consider(suggestions,
+				     name_from_symbol(binary->strings, symbol->name).plain);
 	}
 	if (binary->debug_info)
-		debug_info_visit_definitions(binary->debug_info, offer_definition, near);
+		debug_info_visit_definitions(binary->debug_info, suggest_if_inline, suggestions);
 }

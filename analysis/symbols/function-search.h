@@ -32,4 +32,4 @@ bool function_name_matches(const char *typed, const char *function, const char *
 FunctionPresence function_search(Binary *binary, const char *typed, FunctionFacts *facts);
 
 /* Offers every function of the binary to @near. */
-void function_search_suggest(Binary *binary, Suggestions *near);
+void function_search_suggest(Binary *binary, Suggestions *suggestions);

@@ -16,26 +16,26 @@
 typedef struct {
 	Name name;
 	DebugDefinition definition; /* Its unit is NULL if there is none. */
-} Twin;
+} Candidate;
 
 /* The symbols at one address. */
 typedef struct {
 	GArray *names;
-	GArray *twins; /* Those that are functions of their own. NULL until it is asked for. */
+	GArray *candidates; /* Those that are functions of their own. NULL until it is asked for. */
 } Group;
 
 struct Icf {
 	GHashTable *groups;      /* The first ElfSymbol -> Group */
 	GHashTable *definitions; /* A bare name -> GArray of DebugDefinition. NULL until needed. */
 	GHashTable *callees;     /* The address of a call -> the Name that it was meant for */
-	GHashTable *answers;     /* An address and a choice -> GArray of CodePlace */
+	GHashTable *places;      /* An address and a choice -> GArray of CodePlace */
 };
 
 static void group_free(void *data)
 {
 	Group *group = data;
 
-	g_clear_pointer(&group->twins, g_array_unref);
+	g_clear_pointer(&group->candidates, g_array_unref);
 	g_array_unref(group->names);
 	g_free(group);
 }
@@ -48,7 +48,7 @@ static Icf *icf_of(Binary *binary)
 	*binary->icf = (Icf){
 		.groups = g_hash_table_new_full(NULL, NULL, NULL, group_free),
 		.callees = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-		.answers = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+		.places = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
 	};
 	return binary->icf;
 }
@@ -57,7 +57,7 @@ void icf_free(Icf *icf)
 {
 	if (!icf)
 		return;
-	g_hash_table_unref(icf->answers);
+	g_hash_table_unref(icf->places);
 	g_hash_table_unref(icf->callees);
 	g_clear_pointer(&icf->definitions, g_hash_table_unref);
 	g_hash_table_unref(icf->groups);
@@ -66,9 +66,8 @@ void icf_free(Icf *icf)
 
 static const ElfSymbol *symbol_at(Binary *binary, uint64_t address)
 {
-	return binary_state(binary) <= BINARY_SYMBOLS_ONLY
-		       ? symbol_table_function_at(binary->files.symbols, address)
-		       : NULL;
+	return binary_load(binary) ? symbol_table_function_at(binary->files.symbols, address)
+				   : NULL;
 }
 
 /* @first may be NULL. */
@@ -99,14 +98,14 @@ static void index_definition(const DebugDefinition *definition, void *definition
 	Dwarf_Die die = definition->die;
 	const char *name = dwarf_diename(&die);
 	g_autofree char *bare = name ? name_bare(name) : NULL;
-	GArray *namesakes = bare ? g_hash_table_lookup(definitions, bare) : NULL;
+	GArray *matches = bare ? g_hash_table_lookup(definitions, bare) : NULL;
 
-	if (bare && !namesakes) {
-		namesakes = g_array_new(false, false, sizeof(DebugDefinition));
-		g_hash_table_insert(definitions, g_steal_pointer(&bare), namesakes);
+	if (bare && !matches) {
+		matches = g_array_new(false, false, sizeof(DebugDefinition));
+		g_hash_table_insert(definitions, g_steal_pointer(&bare), matches);
 	}
-	if (namesakes)
-		g_array_append_val(namesakes, *definition);
+	if (matches)
+		g_array_append_val(matches, *definition);
 }
 
 static bool has_other_code(Binary *binary, Dwarf_Die *die, uint64_t address)
@@ -134,10 +133,10 @@ static DebugDefinition find_definition(Binary *binary, Name name, uint64_t addre
 	}
 
 	g_autofree char *bare = name_bare(name.plain);
-	const GArray *namesakes = g_hash_table_lookup(icf->definitions, bare);
+	const GArray *matches = g_hash_table_lookup(icf->definitions, bare);
 
-	for (unsigned i = 0; namesakes && i < namesakes->len; i++) {
-		DebugDefinition *definition = &g_array_index(namesakes, DebugDefinition, i);
+	for (unsigned i = 0; matches && i < matches->len; i++) {
+		DebugDefinition *definition = &g_array_index(matches, DebugDefinition, i);
 		Name own = debug_info_name(binary->debug_info, &definition->die);
 		int score = (own.signature == name.signature) * 2 +
 			    (dwarf_haspc(&definition->die, address) > 0);
@@ -161,17 +160,17 @@ static bool look_like_aliases(const char *first, const char *second)
 }
 
 /* An alias is a second name that the source gives to one function. It has no definition. */
-static bool is_own_function(const Group *group, const ElfSymbol *symbol, const Twin *twin,
-			    bool is_described)
+static bool is_distinct_function(const Group *group, const ElfSymbol *symbol,
+				 const Candidate *candidate, bool is_described)
 {
-	bool is_certain = twin->definition.unit || name_is_mangled(symbol->name);
+	bool is_certain = candidate->definition.unit || name_is_mangled(symbol->name);
 
-	for (unsigned i = 0; i < group->twins->len; i++) {
-		Name other = g_array_index(group->twins, Twin, i).name;
+	for (unsigned i = 0; i < group->candidates->len; i++) {
+		Name other = g_array_index(group->candidates, Candidate, i).name;
 
 		/* A C++ constructor has several symbols. */
-		if (other.signature == twin->name.signature ||
-		    (!is_certain && look_like_aliases(other.plain, twin->name.plain)))
+		if (other.signature == candidate->name.signature ||
+		    (!is_certain && look_like_aliases(other.plain, candidate->name.plain)))
 			return false;
 	}
 	return is_certain || (!is_described && !symbol->weak);
@@ -188,29 +187,28 @@ static bool has_several_functions(const Group *group)
 }
 
 /* Returns NULL unless functions were folded at @address. */
-static const GArray *twins_at(Binary *binary, uint64_t address)
+static const GArray *candidates_at(Binary *binary, uint64_t address)
 {
 	const ElfSymbol *symbol = symbol_at(binary, address);
 	Group *group = symbol && symbol->next_alias ? group_of(binary, symbol) : NULL;
 
 	if (!group || !has_several_functions(group))
 		return NULL;
-	if (!group->twins) {
-		Dwarf_Die *kept = binary->debug_info
-					  ? debug_info_die_at(binary->debug_info, address, 0)
-					  : NULL;
+	if (!group->candidates) {
+		Dwarf_Die *kept = debug_info_die_at(binary->debug_info, address, 0);
 		bool is_described = kept && die_unit_has_types(kept);
 
-		group->twins = g_array_new(false, false, sizeof(Twin));
+		group->candidates = g_array_new(false, false, sizeof(Candidate));
 		for (unsigned i = 0; symbol; symbol = symbol->next_alias, i++) {
-			Twin twin = { .name = g_array_index(group->names, Name, i) };
+			Candidate candidate = { .name = g_array_index(group->names, Name, i) };
 
-			twin.definition = find_definition(binary, twin.name, symbol->start);
-			if (is_own_function(group, symbol, &twin, is_described))
-				g_array_append_val(group->twins, twin);
+			candidate.definition =
+				find_definition(binary, candidate.name, symbol->start);
+			if (is_distinct_function(group, symbol, &candidate, is_described))
+				g_array_append_val(group->candidates, candidate);
 		}
 	}
-	return group->twins->len > 1 ? group->twins : NULL;
+	return group->candidates->len > 1 ? group->candidates : NULL;
 }
 
 typedef struct {
@@ -231,12 +229,11 @@ static bool find_call(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *dat
 static Name find_callee(Binary *binary, uint64_t address)
 {
 	/* In a caller that was folded too, the call stands for several. */
-	if (!symbol_at(binary, address) || twins_at(binary, address))
+	if (!symbol_at(binary, address) || candidates_at(binary, address))
 		return (Name){ 0 };
 
 	const char *import = binary_imported_callee(binary, address + 1);
-	Dwarf_Die *function =
-		binary->debug_info ? debug_info_die_at(binary->debug_info, address, 0) : NULL;
+	Dwarf_Die *function = debug_info_die_at(binary->debug_info, address, 0);
 	CallSearch search = { .return_address = address + 1 };
 
 	if (import)
@@ -247,27 +244,27 @@ static Name find_callee(Binary *binary, uint64_t address)
 				  : (Name){ 0 };
 }
 
-static unsigned choose(const GArray *twins, Binary *caller, uint64_t address)
+static unsigned choose_candidate(const GArray *candidates, Binary *caller, uint64_t address)
 {
 	GHashTable *callees = icf_of(caller)->callees;
 	Name *callee = g_hash_table_lookup(callees, GSIZE_TO_POINTER(address));
-	unsigned choice = NO_CHOICE, namesakes = 0;
+	unsigned choice = NO_CHOICE, matches = 0;
 
 	if (!callee) {
 		callee = g_new(Name, 1);
 		*callee = find_callee(caller, address);
 		g_hash_table_insert(callees, GSIZE_TO_POINTER(address), callee);
 	}
-	for (unsigned i = 0; i < MIN(twins->len, NO_CHOICE); i++) {
-		Name name = g_array_index(twins, Twin, i).name;
+	for (unsigned i = 0; i < MIN(candidates->len, NO_CHOICE); i++) {
+		Name name = g_array_index(candidates, Candidate, i).name;
 
 		if (name.signature == callee->signature)
 			return i;
 		/* The debug information and the demangler may spell a type differently. */
-		if (name.plain == callee->plain && namesakes++ == 0)
+		if (name.plain == callee->plain && matches++ == 0)
 			choice = i;
 	}
-	return namesakes == 1 ? choice : NO_CHOICE;
+	return matches == 1 ? choice : NO_CHOICE;
 }
 
 static CodePlace place_of(Name name)
@@ -277,14 +274,15 @@ static CodePlace place_of(Name name)
 			    .is_rust = name.is_rust };
 }
 
-static void describe_twin(Binary *binary, uint64_t address, const Twin *twin, GArray *places)
+static void describe_chosen(Binary *binary, uint64_t address, const Candidate *candidate,
+			    GArray *places)
 {
-	CodePlace place = place_of(twin->name);
+	CodePlace place = place_of(candidate->name);
 	bool is_exact = false;
 
-	if (twin->definition.unit)
-		is_exact =
-			debug_info_code_in(binary->debug_info, &twin->definition, address, places);
+	if (candidate->definition.unit)
+		is_exact = debug_info_code_in(binary->debug_info, &candidate->definition, address,
+					      places);
 	if (places->len == 0)
 		g_array_append_val(places, place);
 
@@ -298,17 +296,18 @@ static void describe_twin(Binary *binary, uint64_t address, const Twin *twin, GA
 }
 
 /* Only the program's own names are of interest, if there are any. */
-static void describe_all(Binary *binary, const GArray *twins, GArray *places)
+static void describe_all(Binary *binary, const GArray *candidates, GArray *places)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	g_autoptr(GString) text = g_string_new(NULL);
-	CodePlace place = place_of(g_array_index(twins, Twin, 0).name);
+	CodePlace place = place_of(g_array_index(candidates, Candidate, 0).name);
 
-	for (unsigned i = 0; i < twins->len; i++) {
-		CodePlace twin = place_of(g_array_index(twins, Twin, i).name);
+	for (unsigned i = 0; i < candidates->len; i++) {
+		CodePlace candidate = place_of(g_array_index(candidates, Candidate, i).name);
 
-		if (!standard_library_has(&twin) && !g_ptr_array_find(names, twin.function, NULL))
-			g_ptr_array_add(names, (char *)twin.function);
+		if (!standard_library_has(&candidate) &&
+		    !g_ptr_array_find(names, candidate.function, NULL))
+			g_ptr_array_add(names, (char *)candidate.function);
 	}
 	for (unsigned i = 0; i < MIN(names->len, NAMES_JOINED_MAX); i++)
 		g_string_append_printf(text, "%s%s", i ? " or " : "", (char *)names->pdata[i]);
@@ -327,24 +326,25 @@ static void describe_all(Binary *binary, const GArray *twins, GArray *places)
 const CodePlace *icf_code_at(Binary *binary, uint64_t address, Binary *caller,
 			     uint64_t caller_address, size_t *count)
 {
-	const GArray *twins = twins_at(binary, address);
+	const GArray *candidates = candidates_at(binary, address);
 
-	if (!twins)
+	if (!candidates)
 		return binary_code_at(binary, address, count);
 
-	unsigned choice = caller ? choose(twins, caller, caller_address) : NO_CHOICE;
+	unsigned choice = caller ? choose_candidate(candidates, caller, caller_address) : NO_CHOICE;
 	void *key = GSIZE_TO_POINTER(address ^ (uint64_t)choice << CHOICE_SHIFT);
-	GArray *places = g_hash_table_lookup(binary->icf->answers, key);
+	GArray *places = g_hash_table_lookup(binary->icf->places, key);
 
 	if (!places) {
 		places = g_array_new(false, false, sizeof(CodePlace));
 		if (choice == NO_CHOICE)
-			describe_all(binary, twins, places);
+			describe_all(binary, candidates, places);
 		else
-			describe_twin(binary, address, &g_array_index(twins, Twin, choice), places);
+			describe_chosen(binary, address,
+					&g_array_index(candidates, Candidate, choice), places);
 		g_array_index(places, CodePlace, places->len - 1).offset =
 			address - symbol_at(binary, address)->start;
-		g_hash_table_insert(binary->icf->answers, key, places);
+		g_hash_table_insert(binary->icf->places, key, places);
 	}
 	*count = places->len;
 	return &g_array_index(places, CodePlace, 0);

@@ -252,17 +252,16 @@ bool lock_wrappers_has(Binary *binary, uint64_t address, size_t level)
 	    !binary_imports(binary))
 		return false;
 
-	Dwarf_Die *die =
-		binary->debug_info ? debug_info_die_at(binary->debug_info, address, level) : NULL;
+	Dwarf_Die *die = debug_info_die_at(binary->debug_info, address, level);
 	const ElfSymbol *symbol = symbol_table_function_at(binary->files.symbols, address);
 	void *key = die ? die->addr : (void *)symbol;
 	void *answer;
 
 	if (!key)
 		return false;
-	if (!g_hash_table_lookup_extended(binary->wrappers, key, NULL, &answer)) {
+	if (!g_hash_table_lookup_extended(binary->is_wrapper, key, NULL, &answer)) {
 		answer = GINT_TO_POINTER(is_wrapper(binary, place->function, die, symbol));
-		g_hash_table_insert(binary->wrappers, key, answer);
+		g_hash_table_insert(binary->is_wrapper, key, answer);
 	}
 	return answer;
 }

@@ -38,11 +38,12 @@ static void binary_free(void *data)
 {
 	Binary *binary = data;
 
-	g_hash_table_unref(binary->wrappers);
-	g_hash_table_unref(binary->answers);
+	g_hash_table_unref(binary->is_wrapper);
+	g_hash_table_unref(binary->places);
 	dwarf_cfi_end(binary->unwind_data);
 	icf_free(binary->icf);
 	imports_free(binary->imports);
+	g_clear_pointer(&binary->variables, variables_free);
 	debug_info_free(binary->debug_info);
 	debug_files_deinit(&binary->files);
 	elf_end(binary->elf);
@@ -95,8 +96,8 @@ Binary *symbols_binary(Symbols *symbols, const char *path, const char *build_id)
 		.locator = symbols->locator,
 		.path = g_string_chunk_insert_const(symbols->strings, path),
 		.build_id = g_string_chunk_insert_const(symbols->strings, build_id),
-		.answers = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free),
-		.wrappers = g_hash_table_new(NULL, NULL),
+		.places = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+		.is_wrapper = g_hash_table_new(NULL, NULL),
 	};
 	g_hash_table_add(symbols->binaries, binary);
 	return binary;
@@ -148,7 +149,7 @@ static bool try_path(Binary *binary, const char *path)
 	return true;
 }
 
-static bool try_found(Binary *binary, char *path)
+static bool try_and_free_path(Binary *binary, char *path)
 {
 	g_autofree char *owned = path;
 
@@ -170,37 +171,37 @@ static bool try_debug_file_beside(Binary *binary)
 	g_autofree char *folder = g_path_get_dirname(binary->path);
 	g_autofree char *base = g_path_get_basename(binary->path);
 
-	return try_found(binary, g_strconcat(binary->path, ".debug", NULL)) ||
-	       try_found(binary, g_strconcat(folder, "/.debug/", base, ".debug", NULL));
+	return try_and_free_path(binary, g_strconcat(binary->path, ".debug", NULL)) ||
+	       try_and_free_path(binary, g_strconcat(folder, "/.debug/", base, ".debug", NULL));
 }
 
 /* A debug file alone has every name. The code only helps to see through tail calls. */
-static bool search(Binary *binary)
+static bool find_file(Binary *binary)
 {
 	Locator *locator = binary->locator;
 	const char *id = binary->build_id;
 
 	if (!id[0])
-		return try_found(binary, locator_find_mirrored(locator, binary->path)) ||
+		return try_and_free_path(binary, locator_find_mirrored(locator, binary->path)) ||
 		       try_path(binary, binary->path);
 	if (try_recorded_paths(binary))
 		return true;
 	/* The kernel's own library is no file anywhere. */
 	if (g_str_has_prefix(binary->path, "linux-vdso"))
 		return false;
-	return try_found(binary, locator_find(locator, id, NEED_CODE)) ||
-	       try_found(binary, locator_download(id, NEED_CODE)) ||
+	return try_and_free_path(binary, locator_find(locator, id, NEED_CODE)) ||
+	       try_and_free_path(binary, locator_download(id, NEED_CODE)) ||
 	       try_debug_file_beside(binary) ||
-	       try_found(binary, locator_find(locator, id, NEED_DWARF)) ||
-	       try_found(binary, locator_download(id, NEED_DWARF)) ||
-	       try_found(binary, locator_find(locator, id, NEED_SYMBOLS));
+	       try_and_free_path(binary, locator_find(locator, id, NEED_DWARF)) ||
+	       try_and_free_path(binary, locator_download(id, NEED_DWARF)) ||
+	       try_and_free_path(binary, locator_find(locator, id, NEED_SYMBOLS));
 }
 
 bool binary_open(Binary *binary)
 {
 	if (!binary->opened) {
 		binary->opened = true;
-		search(binary);
+		find_file(binary);
 	}
 	return binary->elf != NULL;
 }

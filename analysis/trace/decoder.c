@@ -47,7 +47,7 @@ struct Decoder {
 
 	pid_t child;
 	bool has_ended;
-	const char *excess; /* The resource for which the child was killed. */
+	const char *exceeded; /* The resource for which the child was killed. */
 };
 
 static void wake_other_side(const Decoder *decoder)
@@ -97,7 +97,7 @@ void decoder_begin_step(Decoder *decoder, unsigned size)
 
 static void prepare_child(Decoder *decoder)
 {
-	int nothing = open("/dev/null", O_WRONLY);
+	int null_device = open("/dev/null", O_WRONLY);
 	struct rlimit files;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -105,7 +105,7 @@ static void prepare_child(Decoder *decoder)
 	/* A crash on a damaged trace is expected. It should print nothing, and leave no core file.
 	 */
 	if (decoder->channel != STDERR_FILENO)
-		dup2(nothing, STDERR_FILENO);
+		dup2(null_device, STDERR_FILENO);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
 	/* libbabeltrace2 keeps a descriptor for each stream. */
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
@@ -181,10 +181,10 @@ static void enforce_limits(Decoder *decoder, struct usage *before)
 	if (!now.steps || now.steps != before->steps)
 		*before = now;
 	if (now.heap_bytes > before->heap_bytes + (size * DECODER_STEP_MIB_MAX << 20))
-		decoder->excess = "memory";
+		decoder->exceeded = "memory";
 	else if (now.cpu_ns > before->cpu_ns + size * DECODER_STEP_SECONDS_MAX * NS_PER_S)
-		decoder->excess = "time";
-	if (decoder->excess)
+		decoder->exceeded = "time";
+	if (decoder->exceeded)
 		kill(decoder->child, SIGKILL);
 }
 
@@ -222,15 +222,15 @@ bool decoder_read(Decoder *decoder, void *bytes, size_t size)
 	return true;
 }
 
-static char *describe_breakdown(const Decoder *decoder, int status)
+static char *describe_failure(const Decoder *decoder, int status)
 {
 	const char *signal_name = WIFSIGNALED(status) ? sigabbrev_np(WTERMSIG(status)) : NULL;
 
 	if (!decoder->has_ended || decoder->shared->finished)
 		return NULL;
-	if (decoder->excess)
+	if (decoder->exceeded)
 		return g_strdup_printf("libbabeltrace2 took more %s than any sound trace needs",
-				       decoder->excess);
+				       decoder->exceeded);
 	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
 		return g_strdup("the process that ran libbabeltrace2 was killed, perhaps for lack "
 				"of memory");
@@ -246,10 +246,10 @@ char *decoder_finish(Decoder *decoder)
 		kill(decoder->child, SIGKILL);
 	TEMP_FAILURE_RETRY(waitpid(decoder->child, &status, 0));
 
-	char *breakdown = describe_breakdown(decoder, status);
+	char *failure = describe_failure(decoder, status);
 
 	close(decoder->channel);
 	munmap(decoder->shared, sizeof *decoder->shared);
 	g_free(decoder);
-	return breakdown;
+	return failure;
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/trace/boot-id.h"
+#include "config.h"
 
 /* LTTng's counter has been seen to run backwards, which reads as 2^63 events. */
 #define DISCARDED_PLAUSIBLE_MAX (1ULL << 40)
@@ -17,8 +17,7 @@ struct field {
 	uint64_t index;
 };
 
-struct class
-{
+struct encoded_class {
 	uint32_t number;
 	bool has_clock;
 	int64_t cpu_index; /* In the packet's context, or -1. */
@@ -27,34 +26,32 @@ struct class
 
 /* A child decodes one set of traces and then exits, so none of this is ever freed. */
 static GHashTable *classes; /* By their bt_event_class. */
-static struct {
-	char *bytes;
-	size_t size;
-	size_t capacity;
-} body;
+static GString *body;       /* Of the message that is being built. */
 
 /* Adds @size bytes to the body, and zeroes up to the next word. Returns where they begin. */
 static void *extend_body(size_t size)
 {
-	size_t start = body.size;
+	size_t start = body->len;
 
-	body.size += (size + 7) & ~(size_t)7;
-	if (body.size > body.capacity) {
-		body.capacity = 2 * body.size;
-		body.bytes = g_realloc(body.bytes, body.capacity);
-	}
+	g_string_set_size(body, start + ((size + 7) & ~(size_t)7));
 	if (size % 8)
-		memset(body.bytes + body.size - 8, 0, 8);
-	return body.bytes + start;
+		memset(body->str + body->len - 8, 0, 8);
+	return body->str + start;
 }
 
 static void send_body(Decoder *decoder, enum trace_message_kind kind)
 {
-	struct message_header header = { kind, MIN(body.size, UINT32_MAX) };
+	struct message_header header = { kind, MIN(body->len, UINT32_MAX) };
 
 	decoder_write(decoder, &header, sizeof header);
-	decoder_write(decoder, body.bytes, body.size);
-	body.size = 0;
+	decoder_write(decoder, body->str, body->len);
+	g_string_truncate(body, 0);
+}
+
+void encoder_init(void)
+{
+	classes = g_hash_table_new(NULL, NULL);
+	body = g_string_new(NULL);
 }
 
 void encoder_put_text(Decoder *decoder, enum trace_message_kind kind, const char *text)
@@ -74,23 +71,23 @@ static bool is_ours(const bt_event_class *class)
 	       !g_str_has_prefix(name, "lttng_ust_trace");
 }
 
-static bool is(const bt_field_class *class, bt_field_class_type type)
+static bool has_type(const bt_field_class *class, bt_field_class_type type)
 {
 	return bt_field_class_type_is(bt_field_class_get_type(class), type);
 }
 
 static struct field describe_field(const bt_field_class *class)
 {
-	bool is_array = is(class, BT_FIELD_CLASS_TYPE_ARRAY);
+	bool is_array = has_type(class, BT_FIELD_CLASS_TYPE_ARRAY);
 	const bt_field_class *number =
 		is_array ? bt_field_class_array_borrow_element_field_class_const(class) : class;
 
-	if (is(number, BT_FIELD_CLASS_TYPE_INTEGER))
+	if (has_type(number, BT_FIELD_CLASS_TYPE_INTEGER))
 		return (struct field){ is_array ? FIELD_NUMBERS : FIELD_NUMBER,
-				       .is_signed =
-					       is(number, BT_FIELD_CLASS_TYPE_SIGNED_INTEGER) };
-	return (struct field){ .type = is(class, BT_FIELD_CLASS_TYPE_STRING) ? FIELD_STRING
-									     : FIELD_OTHER };
+				       .is_signed = has_type(number,
+							     BT_FIELD_CLASS_TYPE_SIGNED_INTEGER) };
+	return (struct field){ .type = has_type(class, BT_FIELD_CLASS_TYPE_STRING) ? FIELD_STRING
+										   : FIELD_OTHER };
 }
 
 static void add_string(GString *strings, const char *text)
@@ -98,7 +95,7 @@ static void add_string(GString *strings, const char *text)
 	g_string_append_len(strings, text, (gssize)strlen(text) + 1);
 }
 
-static void add_fields(struct class *class, unsigned scope, const bt_field_class *structure,
+static void add_fields(struct encoded_class *class, unsigned scope, const bt_field_class *structure,
 		       GString *strings)
 {
 	uint64_t count = structure ? bt_field_class_structure_get_member_count(structure) : 0;
@@ -128,8 +125,8 @@ static int64_t find_cpu_field(const bt_stream_class *stream)
 			bt_field_class_structure_borrow_member_by_index_const(context, i);
 
 		if (g_str_equal(bt_field_class_structure_member_get_name(member), "cpu_id") &&
-		    is(bt_field_class_structure_member_borrow_field_class_const(member),
-		       BT_FIELD_CLASS_TYPE_UNSIGNED_INTEGER))
+		    has_type(bt_field_class_structure_member_borrow_field_class_const(member),
+			     BT_FIELD_CLASS_TYPE_UNSIGNED_INTEGER))
 			return (int64_t)i;
 	}
 	return -1;
@@ -143,7 +140,25 @@ static const char *host_name(const bt_trace *trace)
 	return host && bt_value_is_string(host) ? bt_value_string_get(host) : "";
 }
 
-static struct class *put_class(Decoder *decoder, const bt_event *event)
+/* LTTng uses the boot id as its clock's UUID. Which call reads it depends on MIP_VERSION. */
+static char *read_boot_id(const bt_clock_class *clock)
+{
+#ifdef HAVE_BT_CLOCK_CLASS_GET_UID
+	const char *uid = bt_clock_class_get_uid(clock);
+
+	return g_strdup(uid && g_uuid_string_is_valid(uid) ? uid : "");
+#else
+	bt_uuid uuid = bt_clock_class_get_uuid(clock);
+	GString *text = g_string_new(NULL);
+
+	for (size_t i = 0; uuid && i < 16; i++)
+		g_string_append_printf(text, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "",
+				       uuid[i]);
+	return g_string_free(text, false);
+#endif
+}
+
+static struct encoded_class *put_class(Decoder *decoder, const bt_event *event)
 {
 	const bt_event_class *raw = bt_event_borrow_class_const(event);
 	const bt_stream *stream = bt_event_borrow_stream_const(event);
@@ -151,12 +166,12 @@ static struct class *put_class(Decoder *decoder, const bt_event *event)
 	const bt_clock_class *clock =
 		bt_stream_class_borrow_default_clock_class_const(stream_class);
 	const char *name = bt_event_class_get_name(raw);
-	g_autofree char *boot_id = clock ? boot_id_read(stream) : g_strdup("");
+	g_autofree char *boot_id = clock ? read_boot_id(clock) : g_strdup("");
 	g_autoptr(GString) strings = g_string_new(NULL);
-	struct class *class = g_new(struct class, 1);
+	struct encoded_class *class = g_new(struct encoded_class, 1);
 	int64_t origin_ns = 0;
 
-	*class = (struct class){
+	*class = (struct encoded_class){
 		.number = g_hash_table_size(classes),
 		.has_clock =
 			clock && bt_clock_class_cycles_to_ns_from_origin(clock, 0, &origin_ns) == 0,
@@ -193,7 +208,7 @@ static uint64_t read_number(const bt_field *field, bool is_signed)
 static union field_value add_text(const bt_field *field)
 {
 	uint64_t length = bt_field_string_get_length(field);
-	union field_value value = { .offset = body.size, .size = length + 1 };
+	union field_value value = { .offset = body->len, .size = length + 1 };
 	char *text = extend_body(length + 1);
 
 	/* For an empty string, babeltrace 2.0 returns what the field held in an earlier event. */
@@ -206,7 +221,7 @@ static union field_value add_text(const bt_field *field)
 static union field_value add_numbers(const bt_field *array, bool is_signed)
 {
 	uint64_t count = bt_field_array_get_length(array);
-	union field_value value = { .offset = body.size, .size = count * sizeof(uint64_t) };
+	union field_value value = { .offset = body->len, .size = count * sizeof(uint64_t) };
 	uint64_t *numbers = extend_body(count * sizeof(uint64_t));
 
 	for (uint64_t i = 0; i < count; i++)
@@ -250,10 +265,7 @@ static void put_event(Decoder *decoder, const bt_message *message)
 	const bt_field *scopes[SCOPES] = { bt_event_borrow_payload_field_const(event),
 					   bt_event_borrow_common_context_field_const(event) };
 
-	if (!classes)
-		classes = g_hash_table_new(NULL, NULL);
-
-	const struct class *class =
+	const struct encoded_class *class =
 		g_hash_table_lookup(classes, bt_event_borrow_class_const(event));
 
 	if (!class)
@@ -272,7 +284,7 @@ static void put_event(Decoder *decoder, const bt_message *message)
 		union field_value value = add_value(field, scopes[field->scope]);
 
 		/* The body may have moved. */
-		((struct message_event *)body.bytes)->values[i] = value;
+		((struct message_event *)body->str)->values[i] = value;
 	}
 	send_body(decoder, TRACE_MESSAGE_EVENT);
 }

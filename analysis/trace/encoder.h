@@ -6,6 +6,9 @@
 #include "analysis/trace/decoder.h"
 #include "analysis/trace/message.h"
 
+/* Call this once, before the other functions. */
+void encoder_init(void);
+
 /* Takes the reference. */
 void encoder_put(Decoder *decoder, const bt_message *message);
 

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "analysis/trace/boot-id.h"
 #include "analysis/trace/event-class.h"
 
 struct field {

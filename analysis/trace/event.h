@@ -33,3 +33,12 @@ char *event_hex(const Event *event, const char *field);
 
 /* The CPU whose buffer it went to. */
 uint64_t event_cpu(const Event *event);
+
+/*
+ * Returns the host's boot id, as in /proc/sys/kernel/random/boot_id, or "" if the trace has none.
+ * It tells apart two machines of one name. The caller frees it.
+ */
+char *event_boot_id(const Event *event);
+
+/* Returns a cheap key that all events of one class share. They have the same host and boot id. */
+const void *event_class_key(const Event *event);

@@ -2,6 +2,7 @@
 
 #include "analysis/error.h"
 #include "analysis/trace/encoder.h"
+#include "analysis/trace/folder.h"
 #include "analysis/trace/mapped-pages.h"
 #include "analysis/trace/metadata.h"
 #include "config.h"
@@ -22,14 +23,16 @@
 typedef const bt_plugin Plugin;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plugin, bt_plugin_put_ref)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(bt_graph, bt_graph_put_ref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(bt_value, bt_value_put_ref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(bt_query_executor, bt_query_executor_put_ref)
 
-struct sink {
+struct run {
 	Decoder *decoder;
 	const GPtrArray *traces;
+	unsigned setup_size; /* For decoder_begin_step(), while traces are opened or closed */
 	int64_t released_at_us;
+	GError *error; /* Why nothing could be read */
+	char *damage;  /* Why a part could not be read */
 };
 
 /* The innermost cause of libbabeltrace2's last error, which it then forgets. */
@@ -63,7 +66,7 @@ static bool fail_with_cause(GError **error, const char *what)
 static bt_graph_simple_sink_component_consume_func_status consume(bt_message_iterator *iterator,
 								  void *data)
 {
-	struct sink *sink = data;
+	struct run *run = data;
 	bt_message_array_const messages;
 	uint64_t count;
 
@@ -75,13 +78,13 @@ static bt_graph_simple_sink_component_consume_func_status consume(bt_message_ite
 	default:
 		return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_ERROR;
 	}
-	if (g_get_monotonic_time() > sink->released_at_us + RELEASE_INTERVAL_US) {
-		pages_release(sink->traces);
-		sink->released_at_us = g_get_monotonic_time();
+	if (g_get_monotonic_time() > run->released_at_us + RELEASE_INTERVAL_US) {
+		mapped_pages_release(run->traces);
+		run->released_at_us = g_get_monotonic_time();
 	}
-	decoder_begin_step(sink->decoder, 1);
+	decoder_begin_step(run->decoder, 1);
 	for (uint64_t i = 0; i < count; i++)
-		encoder_put(sink->decoder, messages[i]);
+		encoder_put(run->decoder, messages[i]);
 	return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_OK;
 }
 
@@ -91,28 +94,28 @@ static bt_graph_simple_sink_component_consume_func_status consume(bt_message_ite
  */
 static char *find_group(const bt_component_class_source *ctf, const char *folder)
 {
-	g_autoptr(bt_value) question = bt_value_map_create();
-	const bt_value *answer = NULL;
+	g_autoptr(bt_value) parameters = bt_value_map_create();
+	const bt_value *result = NULL;
 	const bt_value *group = NULL;
 
 	/* babeltrace 2.1 would abort. */
 	if (metadata_is_empty(folder))
 		return NULL;
-	bt_value_map_insert_string_entry(question, "type", "directory");
-	bt_value_map_insert_string_entry(question, "input", folder);
+	bt_value_map_insert_string_entry(parameters, "type", "directory");
+	bt_value_map_insert_string_entry(parameters, "input", folder);
 
 	g_autoptr(bt_query_executor) query =
 		bt_query_executor_create(bt_component_class_source_as_component_class_const(ctf),
-					 "babeltrace.support-info", question);
+					 "babeltrace.support-info", parameters);
 
-	if (bt_query_executor_query(query, &answer) != 0)
+	if (bt_query_executor_query(query, &result) != 0)
 		return NULL;
-	if (bt_value_is_map(answer))
-		group = bt_value_map_borrow_entry_value_const(answer, "group");
+	if (bt_value_is_map(result))
+		group = bt_value_map_borrow_entry_value_const(result, "group");
 
 	char *name = g_strdup(group ? bt_value_string_get(group) : folder);
 
-	bt_value_put_ref(answer);
+	bt_value_put_ref(result);
 	return name;
 }
 
@@ -154,9 +157,9 @@ static bool add_source(bt_graph *graph, const bt_component_class_source *ctf, co
 }
 
 static bool add_sources(bt_graph *graph, const bt_component_class_source *ctf,
-			const bt_component_filter *muxer, Decoder *decoder, Sources *sources)
+			const bt_component_filter *muxer, struct run *run)
 {
-	const GPtrArray *traces = sources->traces;
+	const GPtrArray *traces = run->traces;
 	g_autoptr(GHashTable) groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 							     (GDestroyNotify)bt_value_put_ref);
 	GHashTableIter iterator;
@@ -166,13 +169,12 @@ static bool add_sources(bt_graph *graph, const bt_component_class_source *ctf,
 	for (unsigned i = 0; i < traces->len; i++) {
 		g_autofree char *group = find_group(ctf, traces->pdata[i]);
 
-		decoder_begin_step(decoder, sources->setup_size);
+		decoder_begin_step(run->decoder, run->setup_size);
 		if (!group) {
 			bt_current_thread_clear_error();
-			g_free(sources->damage);
-			sources->damage =
-				g_strdup_printf("%s/metadata is empty, cut short or not CTF",
-						(char *)traces->pdata[i]);
+			g_free(run->damage);
+			run->damage = g_strdup_printf("%s/metadata is empty, cut short or not CTF",
+						      (char *)traces->pdata[i]);
 			continue;
 		}
 		inputs = g_hash_table_lookup(groups, group);
@@ -183,11 +185,11 @@ static bool add_sources(bt_graph *graph, const bt_component_class_source *ctf,
 		bt_value_array_append_string_element(inputs, traces->pdata[i]);
 	}
 	if (g_hash_table_size(groups) == 0)
-		return fail(&sources->error, "cannot read the trace: %s", sources->damage);
+		return fail(&run->error, "cannot read the trace: %s", run->damage);
 	g_hash_table_iter_init(&iterator, groups);
 	while (g_hash_table_iter_next(&iterator, (void **)&name, (void **)&inputs)) {
-		decoder_begin_step(decoder, sources->setup_size);
-		if (!add_source(graph, ctf, name, inputs, muxer, &sources->error))
+		decoder_begin_step(run->decoder, run->setup_size);
+		if (!add_source(graph, ctf, name, inputs, muxer, &run->error))
 			return false;
 	}
 	return true;
@@ -202,42 +204,60 @@ static Plugin *load_plugin(const char *name)
 	return plugin;
 }
 
-static bool build_graph(bt_graph *graph, struct sink *sink, Sources *sources)
+static bool build_graph(bt_graph *graph, struct run *run)
 {
-	GError **error = &sources->error;
+	GError **error = &run->error;
 	g_autoptr(Plugin) ctf = load_plugin("ctf");
 	g_autoptr(Plugin) utils = load_plugin("utils");
 	const bt_component_filter *muxer;
-	const bt_component_sink *end;
+	const bt_component_sink *sink;
 
 	if (!ctf || !utils)
 		return fail(error, "libbabeltrace2's ctf and utils plugins are not installed");
 	if (bt_graph_add_filter_component(
 		    graph, bt_plugin_borrow_filter_component_class_by_name_const(utils, "muxer"),
 		    "muxer", NULL, BT_LOGGING_LEVEL_NONE, &muxer) != 0 ||
-	    bt_graph_add_simple_sink_component(graph, "weft", NULL, consume, NULL, sink, &end) !=
+	    bt_graph_add_simple_sink_component(graph, "weft", NULL, consume, NULL, run, &sink) !=
 		    0 ||
 	    bt_graph_connect_ports(
 		    graph, bt_component_filter_borrow_output_port_by_index_const(muxer, 0),
-		    bt_component_sink_borrow_input_port_by_index_const(end, 0), NULL) != 0)
+		    bt_component_sink_borrow_input_port_by_index_const(sink, 0), NULL) != 0)
 		return fail_with_cause(error, "any trace");
 	return add_sources(graph, bt_plugin_borrow_source_component_class_by_name_const(ctf, "fs"),
-			   muxer, sink->decoder, sources);
+			   muxer, run);
 }
 
-void sources_decode(Decoder *decoder, void *pointer)
+/* The work of opening traces grows with their number, their metadata and their packets. */
+static unsigned estimate_setup_size(const GPtrArray *traces)
 {
-	Sources *sources = pointer;
-	struct sink sink = { decoder, sources->traces, 0 };
+	uint64_t size = 1 + traces->len / 8;
 
-	decoder_begin_step(decoder, sources->setup_size);
+	for (unsigned i = 0; i < traces->len; i++) {
+		g_autofree char *metadata = g_build_filename(traces->pdata[i], "metadata", NULL);
+
+		size += (folder_size(metadata) >> 20) + (folder_size(traces->pdata[i]) >> 30);
+	}
+	return size;
+}
+
+void graph_run(Decoder *decoder, void *traces)
+{
+	struct run run = { decoder, traces, .setup_size = estimate_setup_size(traces) };
+
+	encoder_init();
+	decoder_begin_step(decoder, run.setup_size);
 	bt_logging_set_global_level(BT_LOGGING_LEVEL_NONE);
 
-	g_autoptr(bt_graph) graph = bt_graph_create(MIP_VERSION);
+	bt_graph *graph = bt_graph_create(MIP_VERSION);
 
-	if (build_graph(graph, &sink, sources) && bt_graph_run(graph) != BT_GRAPH_RUN_STATUS_OK) {
-		g_free(sources->damage);
-		sources->damage = take_cause();
+	if (build_graph(graph, &run) && bt_graph_run(graph) != BT_GRAPH_RUN_STATUS_OK) {
+		g_free(run.damage);
+		run.damage = take_cause();
 	}
-	decoder_begin_step(decoder, sources->setup_size);
+	decoder_begin_step(decoder, run.setup_size);
+	bt_graph_put_ref(graph);
+	if (run.error)
+		encoder_put_text(decoder, TRACE_MESSAGE_ERROR, run.error->message);
+	else if (run.damage)
+		encoder_put_text(decoder, TRACE_MESSAGE_DAMAGE, run.damage);
 }

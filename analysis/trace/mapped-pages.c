@@ -30,7 +30,7 @@ static void release_mapping(const char *line, GHashTable *folders)
 		madvise(start, end - start, MADV_DONTNEED);
 }
 
-void pages_release(const GPtrArray *traces)
+void mapped_pages_release(const GPtrArray *traces)
 {
 	/* A decoder's child reads one set of traces. */
 	static GHashTable *folders;

@@ -10,4 +10,4 @@
  * Lets go of the mapped pages of the files in the folders @traces; any that is needed again comes
  * back from the page cache. Only for the process that runs libbabeltrace2.
  */
-void pages_release(const GPtrArray *traces);
+void mapped_pages_release(const GPtrArray *traces);

@@ -10,7 +10,7 @@
 #include "config.h"
 
 /* Up to 2.13, LTTng wraps the metadata's text in packets that begin with this number. */
-#define PACKET_MAGIC 0x75d11d57
+#define METADATA_PACKET_MAGIC 0x75d11d57
 
 /* CTF 2's metadata is a sequence of JSON objects, each of which follows this character. */
 #define RECORD_SEPARATOR '\x1e'
@@ -45,15 +45,15 @@ static bool read_head(const char *path, struct head *head)
 	return head->size >= 0;
 }
 
-static bool mentions(const struct head *head, const char *text)
+static bool contains(const struct head *head, const char *text)
 {
 	return memmem(head->text, head->size, text, strlen(text)) != NULL;
 }
 
 static bool is_ctf_2(const struct head *head)
 {
-	return (head->text[0] == RECORD_SEPARATOR || head->magic == PACKET_MAGIC) &&
-	       mentions(head, "\"preamble\"");
+	return (head->text[0] == RECORD_SEPARATOR || head->magic == METADATA_PACKET_MAGIC) &&
+	       contains(head, "\"preamble\"");
 }
 
 /* The environment precedes these declarations, so metadata that was cut short earlier lacks them.
@@ -61,8 +61,8 @@ static bool is_ctf_2(const struct head *head)
 static bool has_whole_environment(const struct head *head)
 {
 	if (is_ctf_2(head))
-		return mentions(head, "\"clock-class\"") || mentions(head, "\"data-stream-class\"");
-	return mentions(head, "/* CTF 1.") && mentions(head, "stream {");
+		return contains(head, "\"clock-class\"") || contains(head, "\"data-stream-class\"");
+	return contains(head, "/* CTF 1.") && contains(head, "stream {");
 }
 
 bool metadata_check(const char *trace, bool *foreign, GError **error)
@@ -72,8 +72,8 @@ bool metadata_check(const char *trace, bool *foreign, GError **error)
 
 	if (!read_head(path, &head))
 		return fail(error, "cannot read %s: %s", path, g_strerror(errno));
-	*foreign = has_whole_environment(&head) && !mentions(&head, "lttng-ust") &&
-		   !mentions(&head, "\"ust\"");
+	*foreign = has_whole_environment(&head) && !contains(&head, "lttng-ust") &&
+		   !contains(&head, "\"ust\"");
 	if (*foreign)
 		return true;
 	if (is_ctf_2(&head) && !READS_CTF_2)
@@ -94,7 +94,7 @@ bool metadata_is_empty(const char *trace)
 }
 
 /* The members of struct packet, by the names that LTTng gives them in either version of CTF. */
-static bool declares_lttngs_packet(const struct head *head)
+static bool declares_lttng_packet(const struct head *head)
 {
 	static const char *const names[] = {
 		"magic",         "stream_id",    "stream_instance_id", "timestamp_begin",
@@ -114,5 +114,5 @@ bool metadata_is_from_lttng(const char *trace)
 	struct head head;
 
 	return read_head(path, &head) &&
-	       (head.magic == PACKET_MAGIC || declares_lttngs_packet(&head));
+	       (head.magic == METADATA_PACKET_MAGIC || declares_lttng_packet(&head));
 }

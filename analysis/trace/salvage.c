@@ -39,28 +39,28 @@ static bool find_cut(int file, struct cut *cut)
 }
 
 /* A packet can hold megabytes, so the last one is declared shorter instead of being dropped. */
-static bool copy_mended(int file, struct cut *cut, const char *path)
+static bool copy_repaired(int file, struct cut *cut, const char *path)
 {
-	int copy = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	int output = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	off_t size = cut->offset + cut->rest;
 	off_t copied = 0;
 
-	if (copy < 0)
+	if (output < 0)
 		return false;
-	while (copied < size && sendfile(copy, file, &copied, size - copied) > 0)
+	while (copied < size && sendfile(output, file, &copied, size - copied) > 0)
 		continue;
 	cut->packet.packet_bits = (uint64_t)cut->rest * 8;
 	cut->packet.content_bits = MIN(cut->packet.content_bits, cut->packet.packet_bits);
 
-	bool done = copied == size &&
-		    (!cut->rest || pwrite(copy, &cut->packet, sizeof cut->packet, cut->offset) > 0);
+	bool done = copied == size && (!cut->rest || pwrite(output, &cut->packet,
+							    sizeof cut->packet, cut->offset) > 0);
 
-	close(copy);
+	close(output);
 	return done;
 }
 
 /* With no @stand_in, only counts. Returns how many streams were cut, or -1 if a copy failed. */
-static int mend_streams(const char *trace, const char *stand_in)
+static int repair_streams(const char *trace, const char *copy)
 {
 	g_autoptr(GDir) folder = g_dir_open(trace, 0, NULL);
 	bool done = true;
@@ -68,7 +68,7 @@ static int mend_streams(const char *trace, const char *stand_in)
 
 	for (const char *name; done && folder && (name = g_dir_read_name(folder));) {
 		g_autofree char *from = g_build_filename(trace, name, NULL);
-		g_autofree char *to = stand_in ? g_build_filename(stand_in, name, NULL) : NULL;
+		g_autofree char *to = copy ? g_build_filename(copy, name, NULL) : NULL;
 		struct cut cut;
 
 		/* This leaves out the folder of indexes, which describe the files as they were. */
@@ -81,7 +81,7 @@ static int mend_streams(const char *trace, const char *stand_in)
 
 		count += is_cut;
 		if (to)
-			done = is_cut ? copy_mended(file, &cut, to) : symlink(from, to) == 0;
+			done = is_cut ? copy_repaired(file, &cut, to) : symlink(from, to) == 0;
 		if (file >= 0)
 			close(file);
 	}
@@ -93,29 +93,29 @@ char *salvage_create(const char *trace)
 	/* The temporary folder may well be on the disk that filled up. */
 	const char *places[] = { g_get_tmp_dir(), "/dev/shm" };
 
-	if (!metadata_is_from_lttng(trace) || mend_streams(trace, NULL) == 0)
+	if (!metadata_is_from_lttng(trace) || repair_streams(trace, NULL) == 0)
 		return NULL;
 	for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-		g_autofree char *stand_in = g_build_filename(places[i], "weft-XXXXXX", NULL);
+		g_autofree char *copy = g_build_filename(places[i], "weft-XXXXXX", NULL);
 
-		if (!g_mkdtemp(stand_in))
+		if (!g_mkdtemp(copy))
 			continue;
-		if (mend_streams(trace, stand_in) > 0)
-			return g_steal_pointer(&stand_in);
-		salvage_destroy(g_steal_pointer(&stand_in));
+		if (repair_streams(trace, copy) > 0)
+			return g_steal_pointer(&copy);
+		salvage_destroy(g_steal_pointer(&copy));
 	}
 	return NULL;
 }
 
-void salvage_destroy(char *stand_in)
+void salvage_destroy(char *copy)
 {
-	g_autoptr(GDir) folder = g_dir_open(stand_in, 0, NULL);
+	g_autoptr(GDir) folder = g_dir_open(copy, 0, NULL);
 
 	for (const char *name; folder && (name = g_dir_read_name(folder));) {
-		g_autofree char *path = g_build_filename(stand_in, name, NULL);
+		g_autofree char *path = g_build_filename(copy, name, NULL);
 
 		unlink(path);
 	}
-	rmdir(stand_in);
-	g_free(stand_in);
+	rmdir(copy);
+	g_free(copy);
 }

@@ -11,4 +11,4 @@
 char *salvage_create(const char *trace);
 
 /* Removes the stand-in, and frees its name. */
-void salvage_destroy(char *stand_in);
+void salvage_destroy(char *copy);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "analysis/trace/encoder.h"
 #include "analysis/trace/event-class.h"
 #include "analysis/trace/folder.h"
 #include "analysis/trace/graph.h"
@@ -13,7 +12,7 @@
 /* Metadata can declare events of no size, of which a stream has no end. */
 #define SIMULTANEOUS_EVENTS_MAX (1 << 20)
 
-struct reading {
+struct reader {
 	const TraceSink *sink;
 	GPtrArray *classes; /* Of EventClass, by number. */
 	uint64_t timestamp;
@@ -22,77 +21,83 @@ struct reading {
 	GError *error;
 };
 
-/* Only a child whose memory libbabeltrace2 has overwritten sends such a message. */
-static bool refuse_message(struct reading *reading)
+static void report_damage(const TraceSink *sink, const char *reason)
 {
-	g_free(reading->damage);
-	reading->damage = g_strdup("libbabeltrace2 made nonsense of it");
+	if (sink->damaged)
+		sink->damaged(sink->data, reason);
+}
+
+/* Only a child whose memory libbabeltrace2 has overwritten sends such a message. */
+static bool refuse_message(struct reader *reader)
+{
+	g_free(reader->damage);
+	reader->damage = g_strdup("libbabeltrace2 made nonsense of it");
 	return false;
 }
 
-static bool deliver_event(struct reading *reading, const struct message_event *body, size_t size)
+static bool deliver_event(struct reader *reader, const struct message_event *body, size_t size)
 {
 	const Event *event =
-		size >= sizeof *body && body->class < reading->classes->len
-			? event_class_read(reading->classes->pdata[body->class], body, size)
+		size >= sizeof *body && body->class < reader->classes->len
+			? event_class_read(reader->classes->pdata[body->class], body, size)
 			: NULL;
 
 	if (!event)
-		return refuse_message(reading);
-	reading->simultaneous =
-		event->timestamp == reading->timestamp ? reading->simultaneous + 1 : 0;
-	reading->timestamp = event->timestamp;
-	if (reading->simultaneous > SIMULTANEOUS_EVENTS_MAX)
+		return refuse_message(reader);
+	reader->simultaneous = event->timestamp == reader->timestamp ? reader->simultaneous + 1 : 0;
+	reader->timestamp = event->timestamp;
+	if (reader->simultaneous > SIMULTANEOUS_EVENTS_MAX)
 		return fail(
-			&reading->error,
+			&reader->error,
 			"cannot read the trace: it is damaged, with over a million events at one instant");
-	return !event->name || reading->sink->event(reading->sink->data, event, &reading->error);
+	return !event->name || reader->sink->event(reader->sink->data, event, &reader->error);
 }
 
-static bool add_class(struct reading *reading, const struct message_class *body, size_t size)
+static bool add_class(struct reader *reader, const struct message_class *body, size_t size)
 {
 	EventClass *class = event_class_new(body, size);
 
 	if (!class)
-		return refuse_message(reading);
-	g_ptr_array_add(reading->classes, class);
+		return refuse_message(reader);
+	g_ptr_array_add(reader->classes, class);
 	return true;
 }
 
-static bool deliver(struct reading *reading, struct message_header header, const void *body)
+static bool deliver(struct reader *reader, struct message_header header, const void *body)
 {
 	switch (header.kind) {
 	case TRACE_MESSAGE_EVENT:
-		return deliver_event(reading, body, header.size);
+		return deliver_event(reader, body, header.size);
 	case TRACE_MESSAGE_CLASS:
-		return add_class(reading, body, header.size);
+		return add_class(reader, body, header.size);
 	case TRACE_MESSAGE_DISCARDED:
-		reading->sink->discarded(reading->sink->data, *(const uint64_t *)body);
+		if (reader->sink->discarded)
+			reader->sink->discarded(reader->sink->data, *(const uint64_t *)body);
 		return true;
 	case TRACE_MESSAGE_DAMAGE:
-		reading->damage = g_strndup(body, header.size);
+		reader->damage = g_strndup(body, header.size);
 		return false;
 	case TRACE_MESSAGE_ERROR:
-		return fail(&reading->error, "%.*s", (int)header.size, (const char *)body);
+		return fail(&reader->error, "%.*s", (int)header.size, (const char *)body);
 	default:
-		return refuse_message(reading);
+		return refuse_message(reader);
 	}
 }
 
-static void deliver_all(struct reading *reading, Decoder *decoder)
+static void deliver_all(struct reader *reader, Decoder *decoder)
 {
 	g_autoptr(GByteArray) body = g_byte_array_new();
 	struct message_header header;
 
 	while (decoder_read(decoder, &header, sizeof header)) {
 		if (header.size < sizeof(uint64_t) || header.size > MESSAGE_SIZE_MAX) {
-			refuse_message(reading);
+			refuse_message(reader);
 			return;
 		}
 		if (header.size > body->len)
 			g_byte_array_set_size(body, header.size);
 		if (!decoder_read(decoder, body->data, header.size) ||
-		    !deliver(reading, header, body->data))
+		    !deliver(reader, header, body->data))
 			return;
 	}
 }
@@ -130,67 +135,42 @@ static bool drop_foreign_traces(GPtrArray *traces, GError **error)
 /* Returns the stand-ins that it has put in the place of traces. */
 static GPtrArray *salvage_traces(GPtrArray *traces, const TraceSink *sink)
 {
-	GPtrArray *stand_ins = g_ptr_array_new_with_free_func((GDestroyNotify)salvage_destroy);
+	GPtrArray *copies = g_ptr_array_new_with_free_func((GDestroyNotify)salvage_destroy);
 
 	for (unsigned i = 0; i < traces->len; i++) {
-		char *stand_in = salvage_create(traces->pdata[i]);
+		char *copy = salvage_create(traces->pdata[i]);
 
-		if (!stand_in)
+		if (!copy)
 			continue;
-		sink->damaged(
-			sink->data,
+		report_damage(
+			sink,
 			"a stream ends in the middle of a packet, or has one that makes no sense");
-		g_ptr_array_add(stand_ins, stand_in);
+		g_ptr_array_add(copies, copy);
 		g_free(traces->pdata[i]);
-		traces->pdata[i] = g_strdup(stand_in);
+		traces->pdata[i] = g_strdup(copy);
 	}
-	return stand_ins;
-}
-
-/* The work of opening traces grows with their number, their metadata and their packets. */
-static unsigned size_setup(const GPtrArray *traces)
-{
-	uint64_t size = 1 + traces->len / 8;
-
-	for (unsigned i = 0; i < traces->len; i++) {
-		g_autofree char *metadata = g_build_filename(traces->pdata[i], "metadata", NULL);
-
-		size += (folder_size(metadata) >> 20) + (folder_size(traces->pdata[i]) >> 30);
-	}
-	return size;
-}
-
-/* Runs in the child. */
-static void decode(Decoder *decoder, void *traces)
-{
-	Sources sources = { .traces = traces, .setup_size = size_setup(traces) };
-
-	sources_decode(decoder, &sources);
-	if (sources.error)
-		encoder_put_text(decoder, TRACE_MESSAGE_ERROR, sources.error->message);
-	else if (sources.damage)
-		encoder_put_text(decoder, TRACE_MESSAGE_DAMAGE, sources.damage);
+	return copies;
 }
 
 static bool read_traces(GPtrArray *traces, const TraceSink *sink, GError **error)
 {
 	g_autoptr(GPtrArray) classes =
 		g_ptr_array_new_with_free_func((GDestroyNotify)event_class_free);
-	struct reading reading = { .sink = sink, .classes = classes };
-	Decoder *decoder = decoder_start(decode, traces, error);
+	struct reader reader = { .sink = sink, .classes = classes };
+	Decoder *decoder = decoder_start(graph_run, traces, error);
 
 	if (!decoder)
 		return false;
-	deliver_all(&reading, decoder);
+	deliver_all(&reader, decoder);
 
-	g_autofree char *breakdown = decoder_finish(decoder);
-	g_autofree char *damage = reading.damage;
+	g_autofree char *failure = decoder_finish(decoder);
+	g_autofree char *damage = reader.damage;
 
-	if (reading.error)
-		g_propagate_error(error, reading.error);
-	else if (breakdown || damage)
-		sink->damaged(sink->data, breakdown ? breakdown : damage);
-	return !reading.error;
+	if (reader.error)
+		g_propagate_error(error, reader.error);
+	else if (failure || damage)
+		report_damage(sink, failure ? failure : damage);
+	return !reader.error;
 }
 
 bool trace_read(const char *const *folders, const TraceSink *sink, GError **error)
@@ -209,7 +189,7 @@ bool trace_read(const char *const *folders, const TraceSink *sink, GError **erro
 			"%s has only the kernel's or other tracers' events, and none from LTTng-UST",
 			folders[0]);
 
-	G_GNUC_UNUSED g_autoptr(GPtrArray) stand_ins = salvage_traces(traces, sink);
+	G_GNUC_UNUSED g_autoptr(GPtrArray) copies = salvage_traces(traces, sink);
 
 	return read_traces(traces, sink, error);
 }

@@ -1,48 +1,45 @@
 #include "analysis/symbols/dwarf/class-index.h"
 
-#include <glib.h>
-
 struct ClassIndex {
-	UnitSource *next_unit;
-	void *data;
-	GQueue imported;      /* Dwarf_Die of each unit that dwz split off, until it is read. */
-	GHashTable *read;     /* The addresses of units' DIEs. */
-	GHashTable *names;    /* Address of a namespace's or class's DIE -> qualified name */
-	GHashTable *complete; /* Qualified name, by identity -> Dwarf_Die */
+	DebugInfo *info;
+	unsigned units_taken;   /* The position for debug_info_next_unit() */
+	GQueue imported;        /* Dwarf_Die of each unit that dwz split off, until it is read. */
+	GHashTable *units_read; /* The addresses of units' DIEs. */
+	GHashTable *names;      /* Address of a namespace's or class's DIE -> qualified name */
+	GHashTable *complete;   /* Qualified name, by identity -> Dwarf_Die */
 	GStringChunk *strings;
 };
 
-ClassIndex *class_index_new(UnitSource *next_unit, void *data)
+ClassIndex *class_index_new(DebugInfo *info)
 {
-	ClassIndex *definitions = g_new0(ClassIndex, 1);
+	ClassIndex *index = g_new0(ClassIndex, 1);
 
-	definitions->next_unit = next_unit;
-	definitions->data = data;
-	definitions->read = g_hash_table_new(NULL, NULL);
-	definitions->names = g_hash_table_new(NULL, NULL);
-	definitions->complete = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	definitions->strings = g_string_chunk_new(4096);
-	return definitions;
+	index->info = info;
+	index->units_read = g_hash_table_new(NULL, NULL);
+	index->names = g_hash_table_new(NULL, NULL);
+	index->complete = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	index->strings = g_string_chunk_new(4096);
+	return index;
 }
 
-void class_index_free(ClassIndex *definitions)
+void class_index_free(ClassIndex *index)
 {
-	g_queue_clear_full(&definitions->imported, g_free);
-	g_hash_table_unref(definitions->read);
-	g_hash_table_unref(definitions->names);
-	g_hash_table_unref(definitions->complete);
-	g_string_chunk_free(definitions->strings);
-	g_free(definitions);
+	g_queue_clear_full(&index->imported, g_free);
+	g_hash_table_unref(index->units_read);
+	g_hash_table_unref(index->names);
+	g_hash_table_unref(index->complete);
+	g_string_chunk_free(index->strings);
+	g_free(index);
 }
 
 static bool index_class(Dwarf_Die *die, Dwarf_Die *parent, void *data)
 {
-	ClassIndex *definitions = data;
+	ClassIndex *index = data;
 	int tag = dwarf_tag(die);
 	Dwarf_Die other = *die;
 
 	if (tag == DW_TAG_imported_unit && die_reference(die, DW_AT_import, &other))
-		g_queue_push_tail(&definitions->imported, g_memdup2(&other, sizeof(other)));
+		g_queue_push_tail(&index->imported, g_memdup2(&other, sizeof(other)));
 	if (tag != DW_TAG_namespace && tag != DW_TAG_class_type && tag != DW_TAG_structure_type &&
 	    tag != DW_TAG_union_type)
 		return false;
@@ -55,40 +52,39 @@ static bool index_class(Dwarf_Die *die, Dwarf_Die *parent, void *data)
 	if (!own)
 		return false;
 
-	const char *scope = g_hash_table_lookup(definitions->names, parent->addr);
+	const char *scope = g_hash_table_lookup(index->names, parent->addr);
 	g_autofree char *joined = g_strconcat(scope ? scope : "", "::", own, NULL);
-	char *name = g_string_chunk_insert_const(definitions->strings, joined);
+	char *name = g_string_chunk_insert_const(index->strings, joined);
 
-	g_hash_table_insert(definitions->names, die->addr, name);
-	if (dwarf_hasattr(&other, DW_AT_byte_size) &&
-	    !g_hash_table_contains(definitions->complete, name))
-		g_hash_table_insert(definitions->complete, name, g_memdup2(&other, sizeof(other)));
+	g_hash_table_insert(index->names, die->addr, name);
+	if (dwarf_hasattr(&other, DW_AT_byte_size) && !g_hash_table_contains(index->complete, name))
+		g_hash_table_insert(index->complete, name, g_memdup2(&other, sizeof(other)));
 	return true;
 }
 
-static void read_unit(ClassIndex *definitions, Dwarf_Die *unit)
+static void read_unit(ClassIndex *index, Dwarf_Die *unit)
 {
-	if (g_hash_table_add(definitions->read, unit->addr))
-		die_walk(unit, index_class, definitions);
+	if (g_hash_table_add(index->units_read, unit->addr))
+		die_walk(unit, index_class, index);
 }
 
-bool class_index_find_definition(ClassIndex *definitions, Dwarf_Die *type)
+bool class_index_find_definition(ClassIndex *index, Dwarf_Die *type)
 {
 	Dwarf_Die unit, *found;
 
 	if (dwarf_diecu(type, &unit, NULL, NULL))
-		read_unit(definitions, &unit);
+		read_unit(index, &unit);
 
-	const char *name = g_hash_table_lookup(definitions->names, type->addr);
+	const char *name = g_hash_table_lookup(index->names, type->addr);
 	if (!name)
 		return false;
 
-	while (!(found = g_hash_table_lookup(definitions->complete, name))) {
-		g_autofree Dwarf_Die *imported = g_queue_pop_head(&definitions->imported);
+	while (!(found = g_hash_table_lookup(index->complete, name))) {
+		g_autofree Dwarf_Die *imported = g_queue_pop_head(&index->imported);
 
-		if (!imported && !definitions->next_unit(&unit, definitions->data))
+		if (!imported && !debug_info_next_unit(index->info, &index->units_taken, &unit))
 			return false;
-		read_unit(definitions, imported ? imported : &unit);
+		read_unit(index, imported ? imported : &unit);
 	}
 	*type = *found;
 	return true;

@@ -6,15 +6,13 @@
  */
 #pragma once
 
-#include "analysis/symbols/dwarf/die.h"
+#include "analysis/symbols/dwarf/debug-info.h"
 
 typedef struct ClassIndex ClassIndex;
 
-/* Gives the next unit to search, or returns false. Called only when a search needs more. */
-typedef bool UnitSource(Dwarf_Die *unit, void *data);
-
-ClassIndex *class_index_new(UnitSource *next_unit, void *data);
-void class_index_free(ClassIndex *definitions);
+/* @info must outlast the result. Its units are read only as far as a search needs. */
+ClassIndex *class_index_new(DebugInfo *info);
+void class_index_free(ClassIndex *index);
 
 /* Replaces the declaration @type by its definition, if there is one. */
-bool class_index_find_definition(ClassIndex *definitions, Dwarf_Die *type);
+bool class_index_find_definition(ClassIndex *index, Dwarf_Die *type);

@@ -4,7 +4,6 @@
 #include "analysis/symbols/dwarf/line-table.h"
 #include "analysis/symbols/elf/elf-file.h"
 #include "analysis/symbols/elf/range-map.h"
-#include "analysis/symbols/files/split-units.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,18 +25,7 @@ struct DebugInfo {
 	GPtrArray *inner_scopes;
 	RangeMap *units_by_address;
 	GHashTable *skeletons; /* A split Dwarf_CU -> the Scope of its skeleton */
-
-	GHashTable *variables; /* Address -> Variable, for the first @units_searched units. */
-	unsigned units_searched;
-	ClassIndex *definitions;
-	unsigned units_offered; /* To @definitions. */
-	Layouts *layouts;
 };
-
-typedef struct {
-	uint64_t address;
-	Dwarf_Die die;
-} Variable;
 
 typedef struct {
 	DebugInfo *info;
@@ -69,12 +57,10 @@ static void add_scope(DebugInfo *info, GPtrArray *owner, RangeMap *map, Dwarf_Di
 /* libdw opens the .dwo file of a -gsplit-dwarf unit by itself, and would wait on a FIFO. */
 static bool split_file_may_block(Dwarf_Die *unit)
 {
-	g_autofree char *path = split_units_built_path(unit);
+	g_autofree char *path = die_split_path(unit);
 
 	return path && elf_file_is_special(path);
 }
-
-static bool next_unit(Dwarf_Die *tree, void *data);
 
 DebugInfo *debug_info_new(Dwarf *dwarf, uint64_t code_start, GStringChunk *strings)
 {
@@ -91,9 +77,6 @@ DebugInfo *debug_info_new(Dwarf *dwarf, uint64_t code_start, GStringChunk *strin
 	info->inner_scopes = g_ptr_array_new_with_free_func(scope_free);
 	info->skeletons = g_hash_table_new(NULL, NULL);
 	info->units_by_address = range_map_new();
-	info->variables = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
-	info->definitions = class_index_new(next_unit, info);
-	info->layouts = layouts_new(info->definitions);
 
 	while (dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0) {
 		if ((type == DW_UT_compile || type == DW_UT_partial || type == DW_UT_skeleton) &&
@@ -109,9 +92,6 @@ void debug_info_free(DebugInfo *info)
 {
 	if (!info)
 		return;
-	layouts_free(info->layouts);
-	class_index_free(info->definitions);
-	g_hash_table_unref(info->variables);
 	g_hash_table_unref(info->skeletons);
 	range_map_free(info->units_by_address);
 	g_ptr_array_unref(info->inner_scopes);
@@ -142,13 +122,11 @@ static void walk_unit(DebugInfo *info, Scope *unit, DieVisitor *visit, void *dat
 	die_walk(&tree, visit, data);
 }
 
-static bool next_unit(Dwarf_Die *tree, void *data)
+bool debug_info_next_unit(DebugInfo *info, unsigned *position, Dwarf_Die *unit)
 {
-	DebugInfo *info = data;
-
-	if (info->units_offered == info->units->len)
+	if (*position == info->units->len)
 		return false;
-	*tree = unit_tree(info, info->units->pdata[info->units_offered++]);
+	*unit = unit_tree(info, info->units->pdata[(*position)++]);
 	return true;
 }
 
@@ -221,7 +199,7 @@ static const char *source_path(DebugInfo *info, Dwarf_Die *unit, const char *nam
 }
 
 /* dwarf_decl_file() rejects file number zero, which DWARF 5 made valid and clang uses. */
-static const char *file_attribute(DebugInfo *info, Dwarf_Die *die, unsigned attribute)
+const char *debug_info_file(DebugInfo *info, Dwarf_Die *die, unsigned attribute)
 {
 	Dwarf_Attribute value;
 	Dwarf_Word number;
@@ -290,8 +268,8 @@ static size_t find_chain(DebugInfo *info, Scope *function, uint64_t address, Sco
 	return depth;
 }
 
-static void describe(DebugInfo *info, Scope *unit, Scope *function, uint64_t address,
-		     GArray *places)
+static void append_places(DebugInfo *info, Scope *unit, Scope *function, uint64_t address,
+			  GArray *places)
 {
 	Scope *chain[DIE_MAX_DEPTH];
 	size_t depth = find_chain(info, function, address, chain);
@@ -311,7 +289,7 @@ static void describe(DebugInfo *info, Scope *unit, Scope *function, uint64_t add
 		place.inlined = depth > 0;
 		g_array_append_val(places, place);
 
-		place.file = file_attribute(info, die, DW_AT_call_file);
+		place.file = debug_info_file(info, die, DW_AT_call_file);
 		place.line = place.file ? die_number(die, DW_AT_call_line) : 0;
 	}
 }
@@ -321,7 +299,7 @@ void debug_info_code_at(DebugInfo *info, uint64_t address, GArray *places)
 	Scope *unit = range_map_find(info->units_by_address, address);
 
 	if (unit)
-		describe(info, unit, function_in(info, unit, address), address, places);
+		append_places(info, unit, function_in(info, unit, address), address, places);
 }
 
 bool debug_info_code_in(DebugInfo *info, const DebugDefinition *function, uint64_t address,
@@ -330,14 +308,14 @@ bool debug_info_code_in(DebugInfo *info, const DebugDefinition *function, uint64
 	Scope scope = { .die = function->die };
 
 	if (dwarf_haspc(&scope.die, address) > 0) {
-		describe(info, function->unit, &scope, address, places);
+		append_places(info, function->unit, &scope, address, places);
 		range_map_free(scope.children);
 		return true;
 	}
 
 	Scope *unit = function->unit;
 	CodePlace place = line_at(info, unit, &scope.die, address);
-	const char *file = file_attribute(info, &scope.die, DW_AT_decl_file);
+	const char *file = debug_info_file(info, &scope.die, DW_AT_decl_file);
 	unsigned first_line = die_number(&scope.die, DW_AT_decl_line);
 
 	/* lld keeps each function's lines, and gcc does not. An inlined call's are of no use. */
@@ -383,7 +361,7 @@ Name debug_info_name(DebugInfo *info, Dwarf_Die *function)
 
 Dwarf_Die *debug_info_die_at(DebugInfo *info, uint64_t address, size_t level)
 {
-	Scope *unit = range_map_find(info->units_by_address, address);
+	Scope *unit = info ? range_map_find(info->units_by_address, address) : NULL;
 	Scope *chain[DIE_MAX_DEPTH];
 	size_t depth =
 		unit ? find_chain(info, function_in(info, unit, address), address, chain) : 0;
@@ -402,61 +380,4 @@ bool debug_info_function_at(DebugInfo *info, uint64_t address, DebugFunction *fu
 		return false;
 	*function = (DebugFunction){ scope, start, die_flag(&scope->die, DW_AT_external) };
 	return true;
-}
-
-static bool fixed_address(Dwarf_Die *variable, Dwarf_Addr *address)
-{
-	Dwarf_Attribute location, entry;
-	Dwarf_Block block;
-	Dwarf_Op *operations;
-	size_t count;
-
-	/* libdw keeps each expression that it parses, so rule out the automatic variables first. */
-	if (!dwarf_attr(variable, DW_AT_location, &location) ||
-	    dwarf_formblock(&location, &block) != 0 || block.length == 0 ||
-	    (block.data[0] != DW_OP_addr && block.data[0] != DW_OP_addrx &&
-	     block.data[0] != DW_OP_GNU_addr_index) ||
-	    dwarf_getlocation(&location, &operations, &count) != 0 || count != 1)
-		return false;
-
-	*address = operations->number;
-	return operations->atom == DW_OP_addr ||
-	       (dwarf_getlocation_attr(&location, operations, &entry) == 0 &&
-		dwarf_formaddr(&entry, address) == 0);
-}
-
-static bool index_variable(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *variables)
-{
-	Variable found = { .die = *die };
-
-	if (dwarf_tag(die) == DW_TAG_variable && fixed_address(die, &found.address) &&
-	    !g_hash_table_contains(variables, &found.address)) {
-		Variable *variable = g_memdup2(&found, sizeof(found));
-
-		g_hash_table_insert(variables, &variable->address, variable);
-	}
-	return die_holds_definitions(die);
-}
-
-const Layout *debug_info_variable_at(DebugInfo *info, uint64_t address, DataPlace *place)
-{
-	Variable *variable;
-
-	/* Nothing says which unit defines a variable, so read on until it turns up. */
-	while (!(variable = g_hash_table_lookup(info->variables, &address))) {
-		if (info->units_searched == info->units->len)
-			return NULL;
-		walk_unit(info, info->units->pdata[info->units_searched++], index_variable,
-			  info->variables);
-	}
-
-	const char *name = dwarf_diename(&variable->die);
-	const char *file = file_attribute(info, &variable->die, DW_AT_decl_file);
-
-	*place = (DataPlace){
-		.name = name ? name_intern(info->strings, name) : NULL,
-		.file = file,
-		.line = file ? die_number(&variable->die, DW_AT_decl_line) : 0,
-	};
-	return layout_of_variable(info->layouts, &variable->die);
 }

@@ -8,11 +8,9 @@
  */
 #pragma once
 
-#include "analysis/symbols/dwarf/layout.h"
+#include "analysis/symbols/dwarf/die.h"
 #include "analysis/symbols/names/name.h"
-#include "analysis/symbols/symbols.h"
-
-#include <elfutils/libdw.h>
+#include "analysis/symbols/names/place.h"
 
 typedef struct DebugInfo DebugInfo;
 
@@ -56,7 +54,10 @@ Name debug_info_name(DebugInfo *info, Dwarf_Die *function);
 bool debug_info_function_at(DebugInfo *info, uint64_t address, DebugFunction *function);
 
 /*
- * Gives the unqualified name, file and line of the variable that starts at @address, and returns
- * its layout. NULL if there is no such variable.
+ * Sets @unit to the root of unit number *@position, and advances the position. For split DWARF
+ * that is the root in the .dwo file. Returns false after the last unit.
  */
-const Layout *debug_info_variable_at(DebugInfo *info, uint64_t address, DataPlace *place);
+bool debug_info_next_unit(DebugInfo *info, unsigned *position, Dwarf_Die *unit);
+
+/* Returns the path that an attribute such as DW_AT_decl_file names, or NULL. */
+const char *debug_info_file(DebugInfo *info, Dwarf_Die *die, unsigned attribute);

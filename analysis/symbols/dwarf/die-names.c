@@ -1,21 +1,16 @@
 #include "analysis/symbols/dwarf/die-names.h"
 
-#include <stdlib.h>
-
 /* How many DIEs one name may draw on, since corrupt types and scopes can form cycles. */
 #define MAX_STEPS 512
 
 struct DieNames {
 	GStringChunk *strings;
 	GHashTable *functions; /* Dwarf_Die.addr -> Name */
-	GHashTable *families;  /* Dwarf_CU -> GArray of Kinship, in the order of the file */
-};
 
-/* DIEs do not point to their parents, and libdw searches the whole unit each time it is asked. */
-typedef struct {
-	char *child;
-	char *parent;
-} Kinship;
+	/* DIEs do not point to their parents, and libdw searches the whole unit for each one. */
+	GHashTable *parents;       /* Dwarf_Die.addr -> the parent's Dwarf_Die.addr */
+	GHashTable *indexed_units; /* The set of each Dwarf_CU that @parents covers */
+};
 
 typedef struct {
 	DieNames *names;
@@ -32,54 +27,40 @@ DieNames *die_names_new(GStringChunk *strings)
 
 	names->strings = strings;
 	names->functions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	names->families = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	names->parents = g_hash_table_new(NULL, NULL);
+	names->indexed_units = g_hash_table_new(NULL, NULL);
 	return names;
 }
 
 void die_names_free(DieNames *names)
 {
-	g_hash_table_unref(names->families);
+	g_hash_table_unref(names->indexed_units);
+	g_hash_table_unref(names->parents);
 	g_hash_table_unref(names->functions);
 	g_free(names);
 }
 
-static bool note_kinship(Dwarf_Die *die, Dwarf_Die *parent, void *family)
+static bool index_parent(Dwarf_Die *die, Dwarf_Die *parent, void *parents)
 {
-	Kinship kinship = { die->addr, parent->addr };
 	bool holds_definitions = die_holds_definitions(die);
 
 	if (die_holds_definitions(parent) &&
 	    (holds_definitions || dwarf_tag(die) == DW_TAG_typedef))
-		g_array_append_val((GArray *)family, kinship);
+		g_hash_table_insert(parents, die->addr, parent->addr);
 	return holds_definitions;
-}
-
-static int compare_child(const void *child, const void *element)
-{
-	const Kinship *kinship = element;
-
-	return ((const char *)child > kinship->child) - ((const char *)child < kinship->child);
 }
 
 /* Returns false at the top level of a unit. */
 static bool find_parent(DieNames *names, Dwarf_Die *die, Dwarf_Die *parent)
 {
-	GArray *family = g_hash_table_lookup(names->families, die->cu);
+	Dwarf_Die unit;
 
-	if (!family) {
-		Dwarf_Die unit;
+	if (g_hash_table_add(names->indexed_units, die->cu) && dwarf_diecu(die, &unit, NULL, NULL))
+		die_walk(&unit, index_parent, names->parents);
 
-		family = g_array_new(false, false, sizeof(Kinship));
-		g_hash_table_insert(names->families, die->cu, family);
-		if (dwarf_diecu(die, &unit, NULL, NULL))
-			die_walk(&unit, note_kinship, family);
-	}
-	if (family->len == 0)
-		return false;
+	void *found = g_hash_table_lookup(names->parents, die->addr);
 
-	const Kinship *kinship =
-		bsearch(die->addr, family->data, family->len, sizeof(Kinship), compare_child);
-	return kinship && dwarf_die_addr_die(dwarf_cu_getdwarf(die->cu), kinship->parent, parent);
+	return found && dwarf_die_addr_die(dwarf_cu_getdwarf(die->cu), found, parent);
 }
 
 static const char *mangled_name(Dwarf_Die *die)
@@ -93,7 +74,7 @@ static const char *mangled_name(Dwarf_Die *die)
 	return symbol && name_is_mangled(symbol) ? symbol : NULL;
 }
 
-static bool note_call_operator(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *found)
+static bool find_call_operator(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *found)
 {
 	const char *name = dwarf_diename(die);
 
@@ -110,7 +91,7 @@ static void write_unnamed(Writer *writer, Dwarf_Die *die)
 		g_string_append(writer->text, "(anonymous namespace)");
 		return;
 	}
-	die_walk(die, note_call_operator, &is_lambda);
+	die_walk(die, find_call_operator, &is_lambda);
 	g_string_append(writer->text, is_lambda ? "{lambda" : "{unnamed type");
 
 	/* DWARF lacks the number that the mangler gives to each. */
@@ -247,14 +228,6 @@ static bool is_const_method(Dwarf_Die *function)
 	return die_reference(&die, DW_AT_type, &die) && dwarf_tag(&die) == DW_TAG_const_type;
 }
 
-/* Returns 0 for the units that dwz makes, which have none. */
-static Dwarf_Word language_of(Dwarf_Die *die)
-{
-	Dwarf_Die unit;
-
-	return dwarf_diecu(die, &unit, NULL, NULL) ? die_number(&unit, DW_AT_language) : 0;
-}
-
 static bool is_cxx(Dwarf_Word language)
 {
 	return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
@@ -272,10 +245,10 @@ static Name make_name(DieNames *names, Dwarf_Die *function)
 		return (Name){ 0 };
 
 	Dwarf_Die declaration = die_declaration(function), scope;
-	Dwarf_Word language = language_of(&declaration);
+	Dwarf_Word language = die_language(&declaration);
 
 	/* C, and in C++ main and what is extern "C". */
-	if (!is_cxx(language ? language : language_of(function)) ||
+	if (!is_cxx(language ? language : die_language(function)) ||
 	    (die_flag(function, DW_AT_external) && !find_parent(names, &declaration, &scope)))
 		return name_from_symbol(names->strings, bare);
 

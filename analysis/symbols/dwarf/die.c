@@ -106,6 +106,28 @@ bool die_unit_has_types(Dwarf_Die *die)
 	return false;
 }
 
+Dwarf_Word die_language(Dwarf_Die *die)
+{
+	Dwarf_Die unit;
+
+	return dwarf_diecu(die, &unit, NULL, NULL) ? die_number(&unit, DW_AT_language) : 0;
+}
+
+const char *die_split_name(Dwarf_Die *unit)
+{
+	const char *name = die_string(unit, DW_AT_dwo_name);
+
+	return name ? name : die_string(unit, DW_AT_GNU_dwo_name);
+}
+
+char *die_split_path(Dwarf_Die *unit)
+{
+	const char *name = die_split_name(unit);
+	const char *folder = die_string(unit, DW_AT_comp_dir);
+
+	return name ? g_build_filename(folder && name[0] != '/' ? folder : "", name, NULL) : NULL;
+}
+
 bool die_is_call_site(Dwarf_Die *die)
 {
 	return dwarf_tag(die) == DW_TAG_call_site || dwarf_tag(die) == DW_TAG_GNU_call_site;

@@ -8,6 +8,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <glib.h>
 #include <stdbool.h>
 
 #define DIE_MAX_DEPTH 256
@@ -32,6 +33,15 @@ Dwarf_Die die_declaration(Dwarf_Die *die);
 
 /* False for a unit that was built with -g1 or with line tables only. */
 bool die_unit_has_types(Dwarf_Die *die);
+
+/* Returns the DW_LANG_* of the unit of @die, or 0. The units that dwz makes have none. */
+Dwarf_Word die_language(Dwarf_Die *die);
+
+/* Returns the name of the .dwo file of a skeleton unit, or NULL for any other unit. */
+const char *die_split_name(Dwarf_Die *unit);
+
+/* Returns the path at which the build left that file, or NULL. The caller frees it. */
+char *die_split_path(Dwarf_Die *unit);
 
 /* DWARF 5 and the GNU extension before it describe a call with different tags and attributes. */
 bool die_is_call_site(Dwarf_Die *die);

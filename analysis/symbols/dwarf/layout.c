@@ -1,7 +1,9 @@
 #include "analysis/symbols/dwarf/layout.h"
 
+#include "analysis/symbols/dwarf/class-index.h"
+
 struct Layouts {
-	ClassIndex *definitions;
+	ClassIndex *classes;
 	GHashTable *known; /* Address of a type's DIE -> Layout */
 	GPtrArray *owned;
 	unsigned depth;
@@ -27,7 +29,7 @@ static const char *const lock_types[] = {
 	NULL,
 };
 
-static const Layout *follow(Layouts *layouts, Dwarf_Die *die, unsigned attribute);
+static const Layout *layout_of_reference(Layouts *layouts, Dwarf_Die *die, unsigned attribute);
 
 static void layout_free(void *data)
 {
@@ -38,11 +40,11 @@ static void layout_free(void *data)
 	g_free(layout);
 }
 
-Layouts *layouts_new(ClassIndex *definitions)
+Layouts *layouts_new(DebugInfo *info)
 {
 	Layouts *layouts = g_new0(Layouts, 1);
 
-	layouts->definitions = definitions;
+	layouts->classes = class_index_new(info);
 	layouts->known = g_hash_table_new(NULL, NULL);
 	layouts->owned = g_ptr_array_new_with_free_func(layout_free);
 	return layouts;
@@ -50,6 +52,7 @@ Layouts *layouts_new(ClassIndex *definitions)
 
 void layouts_free(Layouts *layouts)
 {
+	class_index_free(layouts->classes);
 	g_hash_table_unref(layouts->known);
 	g_ptr_array_unref(layouts->owned);
 	g_free(layouts);
@@ -88,7 +91,8 @@ static bool read_member(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *d
 
 	const char *name = dwarf_diename(die);
 	bool shown = name && name[0] && !is_reserved(name) && !die_flag(die, DW_AT_artificial);
-	Member member = { shown ? name : NULL, start, follow(reader->layouts, die, DW_AT_type) };
+	Member member = { shown ? name : NULL, start,
+			  layout_of_reference(reader->layouts, die, DW_AT_type) };
 
 	g_array_append_val(reader->members, member);
 	return false;
@@ -97,9 +101,9 @@ static bool read_member(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *d
 static const Layout *read_record(Layouts *layouts, Dwarf_Die type)
 {
 	if (dwarf_hasattr(&type, DW_AT_signature))
-		return follow(layouts, &type, DW_AT_signature);
+		return layout_of_reference(layouts, &type, DW_AT_signature);
 	if (!dwarf_hasattr(&type, DW_AT_byte_size) &&
-	    !class_index_find_definition(layouts->definitions, &type))
+	    !class_index_find_definition(layouts->classes, &type))
 		return &unknown;
 
 	Layout *record = layout_new(layouts, LAYOUT_RECORD, die_number(&type, DW_AT_byte_size));
@@ -142,7 +146,7 @@ static const Layout *array_of(Layouts *layouts, const Layout *element, uint64_t 
 static const Layout *read_array(Layouts *layouts, Dwarf_Die *type)
 {
 	g_autoptr(GArray) counts = g_array_new(false, false, sizeof(uint64_t));
-	const Layout *layout = follow(layouts, type, DW_AT_type);
+	const Layout *layout = layout_of_reference(layouts, type, DW_AT_type);
 
 	die_walk(type, read_dimension, counts);
 	for (unsigned i = counts->len; i-- > 0;)
@@ -160,7 +164,7 @@ static const Layout *read_type(Layouts *layouts, Dwarf_Die *type)
 	case DW_TAG_volatile_type:
 	case DW_TAG_restrict_type:
 	case DW_TAG_atomic_type:
-		return follow(layouts, type, DW_AT_type);
+		return layout_of_reference(layouts, type, DW_AT_type);
 	case DW_TAG_structure_type:
 	case DW_TAG_class_type:
 	case DW_TAG_union_type:
@@ -175,7 +179,7 @@ static const Layout *read_type(Layouts *layouts, Dwarf_Die *type)
 }
 
 /* Returns the layout of the type that @attribute of @die refers to. */
-static const Layout *follow(Layouts *layouts, Dwarf_Die *die, unsigned attribute)
+static const Layout *layout_of_reference(Layouts *layouts, Dwarf_Die *die, unsigned attribute)
 {
 	Dwarf_Die type;
 
@@ -201,10 +205,8 @@ static const Layout *follow(Layouts *layouts, Dwarf_Die *die, unsigned attribute
 
 const Layout *layout_of_variable(Layouts *layouts, Dwarf_Die *variable)
 {
-	Dwarf_Die unit;
-
 	/* Rust's locks are plain structs, whose insides could not be told from the program's. */
-	if (dwarf_diecu(variable, &unit, NULL, NULL) && dwarf_srclang(&unit) == DW_LANG_Rust)
+	if (die_language(variable) == DW_LANG_Rust)
 		return &unknown;
-	return follow(layouts, variable, DW_AT_type);
+	return layout_of_reference(layouts, variable, DW_AT_type);
 }

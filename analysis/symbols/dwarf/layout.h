@@ -6,10 +6,7 @@
  */
 #pragma once
 
-#include "analysis/symbols/dwarf/class-index.h"
-
-#include <glib.h>
-#include <stdint.h>
+#include "analysis/symbols/dwarf/debug-info.h"
 
 #define LAYOUT_UNKNOWN_SIZE UINT64_MAX
 
@@ -37,8 +34,8 @@ struct Layout {
 	GArray *members;       /* Of a record. */
 };
 
-/* @definitions must outlast the result, which owns every Layout. */
-Layouts *layouts_new(ClassIndex *definitions);
+/* @info must outlast the result, which owns every Layout. */
+Layouts *layouts_new(DebugInfo *info);
 void layouts_free(Layouts *layouts);
 
 /* Never NULL. */

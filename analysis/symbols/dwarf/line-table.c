@@ -5,12 +5,16 @@
 #include "analysis/symbols/elf/elf-file.h"
 #include "analysis/symbols/elf/range-map.h"
 
+#include <string.h>
+
+#define MD5_SIZE 16
+
 typedef struct Sequence {
 	uint64_t start;
 	uint64_t end;
 	unsigned first_row;
 	unsigned rows;
-	struct Sequence *twin; /* Another with the same start. */
+	struct Sequence *next_folded; /* Another with the same start. */
 } Sequence;
 
 struct LineTable {
@@ -24,6 +28,8 @@ typedef struct {
 	LineTable *table;
 	uint64_t code_start;
 	struct cursor code;
+	struct cursor tables; /* The header's lists of folders and files */
+	unsigned version;
 	uint8_t instruction_size;
 	int8_t line_base;
 	uint8_t line_range;
@@ -35,13 +41,20 @@ typedef struct {
 
 static const LineRow initial_row = { .file = 1, .line = 1 };
 
-static bool read_header(Decoder *decoder)
+static bool read_header(Decoder *decoder, Dwarf_Die *unit)
 {
+	Elf_Data *section =
+		elf_file_debug_section(dwarf_getelf(dwarf_cu_getdwarf(unit->cu)), ".debug_line");
 	struct cursor *code = &decoder->code;
 
+	if (!section || !dwarf_hasattr(unit, DW_AT_stmt_list))
+		return false;
+	code->at = section->d_buf;
+	code->end = code->at + section->d_size;
+	cursor_take(code, die_number(unit, DW_AT_stmt_list));
 	cursor_enter_unit(code);
 
-	uint64_t version = cursor_fixed(code, 2);
+	unsigned version = decoder->version = cursor_fixed(code, 2);
 
 	/* The sizes of an address and of a segment selector. */
 	cursor_take(code, version >= 5 ? 2 : 0);
@@ -57,6 +70,7 @@ static bool read_header(Decoder *decoder)
 	decoder->line_range = cursor_byte(&header);
 	decoder->opcode_base = cursor_byte(&header);
 	decoder->operand_counts = cursor_take(&header, decoder->opcode_base - 1);
+	decoder->tables = header;
 	return version >= 2 && version <= 5 && decoder->line_range && decoder->operand_counts;
 }
 
@@ -143,7 +157,7 @@ static void index_sequences(LineTable *table)
 		Sequence *previous = g_hash_table_lookup(by_start, &sequence->start);
 
 		if (previous && previous->end == sequence->end)
-			previous->twin = sequence;
+			previous->next_folded = sequence;
 		else
 			range_map_add(table->by_address, sequence->start, sequence->end, sequence);
 		g_hash_table_insert(by_start, &sequence->start, sequence);
@@ -153,20 +167,12 @@ static void index_sequences(LineTable *table)
 LineTable *line_table_new(Dwarf_Die *unit, uint64_t code_start)
 {
 	LineTable *table = g_new(LineTable, 1);
-	Elf_Data *section =
-		elf_file_debug_section(dwarf_getelf(dwarf_cu_getdwarf(unit->cu)), ".debug_line");
 	Decoder decoder = { .table = table, .code_start = code_start, .row = initial_row };
 
 	table->rows = g_array_new(false, false, sizeof(LineRow));
 	table->sequences = g_array_new(false, false, sizeof(Sequence));
 	table->by_address = range_map_new();
-	if (!section || !dwarf_hasattr(unit, DW_AT_stmt_list))
-		return table;
-
-	decoder.code.at = section->d_buf;
-	decoder.code.end = decoder.code.at + section->d_size;
-	cursor_take(&decoder.code, die_number(unit, DW_AT_stmt_list));
-	if (!read_header(&decoder))
+	if (!read_header(&decoder, unit))
 		return table;
 	while (decoder.code.at && decoder.code.at < decoder.code.end)
 		run(&decoder, cursor_byte(&decoder.code));
@@ -201,10 +207,11 @@ const LineRow *line_table_find(LineTable *table, uint64_t address, unsigned func
 
 	if (!best)
 		return NULL;
-	for (const Sequence *twin = best->twin; twin && function_line; twin = twin->twin) {
-		if (distance_from(table, twin, function_line) <
+	for (const Sequence *next_folded = best->next_folded; next_folded && function_line;
+	     next_folded = next_folded->next_folded) {
+		if (distance_from(table, next_folded, function_line) <
 		    distance_from(table, best, function_line))
-			best = twin;
+			best = next_folded;
 	}
 
 	const LineRow *rows = rows_of(table, best);
@@ -226,5 +233,97 @@ bool line_table_is_shared_at(LineTable *table, uint64_t address)
 {
 	const Sequence *sequence = range_map_find(table->by_address, address);
 
-	return sequence && sequence->twin;
+	return sequence && sequence->next_folded;
+}
+
+static void skip_value(struct cursor *cursor, uint64_t form)
+{
+	switch (form) {
+	case DW_FORM_string:
+		while (cursor_byte(cursor))
+			continue;
+		break;
+	case DW_FORM_line_strp:
+	case DW_FORM_strp:
+		cursor_take(cursor, cursor->offset_size);
+		break;
+	case DW_FORM_udata:
+		cursor_number(cursor);
+		break;
+	case DW_FORM_data1:
+		cursor_take(cursor, 1);
+		break;
+	case DW_FORM_data2:
+		cursor_take(cursor, 2);
+		break;
+	case DW_FORM_data16:
+		cursor_take(cursor, MD5_SIZE);
+		break;
+	default:
+		cursor->at = NULL;
+	}
+}
+
+/* A table of folders or of files: its columns, and then its rows. Adds a sum for each row. */
+static void read_entry_table(struct cursor *cursor, GPtrArray *sums)
+{
+	unsigned columns = cursor_byte(cursor);
+	const struct cursor formats = *cursor;
+
+	for (unsigned i = 0; i < 2 * columns; i++)
+		cursor_number(cursor);
+	for (uint64_t rows = cursor_number(cursor); rows && columns && cursor->at; rows--) {
+		struct cursor format = formats;
+		const uint8_t *sum = NULL;
+
+		for (unsigned i = 0; i < columns; i++) {
+			uint64_t content = cursor_number(&format);
+			uint64_t form = cursor_number(&format);
+
+			if (content == DW_LNCT_MD5 && form == DW_FORM_data16)
+				sum = cursor_take(cursor, MD5_SIZE);
+			else
+				skip_value(cursor, form);
+		}
+		g_ptr_array_add(sums, (void *)sum);
+	}
+}
+
+static bool find_unit(Dwarf *dwarf, uint64_t address, Dwarf_Die *die)
+{
+	for (Dwarf_CU *unit = NULL; !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, die, NULL);) {
+		if (die->addr && dwarf_haspc(die, address) > 0)
+			return true;
+	}
+	return false;
+}
+
+GPtrArray *line_table_checksums(Dwarf *dwarf, uint64_t address, const char *path)
+{
+	static const uint8_t no_sum[MD5_SIZE];
+	GPtrArray *found = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) sums = g_ptr_array_new();
+	g_autofree char *wanted = g_path_get_basename(path);
+	Decoder decoder = { 0 };
+	Dwarf_Files *files;
+	Dwarf_Die unit;
+
+	if (!dwarf || !find_unit(dwarf, address, &unit) ||
+	    dwarf_getsrcfiles(&unit, &files, NULL) != 0 || !read_header(&decoder, &unit) ||
+	    decoder.version != 5)
+		return found;
+
+	/* The table of folders comes before the table of files. */
+	read_entry_table(&decoder.tables, sums);
+	g_ptr_array_set_size(sums, 0);
+	read_entry_table(&decoder.tables, sums);
+	for (unsigned i = 0; i < sums->len; i++) {
+		const char *name = dwarf_filesrc(files, i, NULL, NULL);
+		g_autofree char *base = name ? g_path_get_basename(name) : NULL;
+		const uint8_t *sum = sums->pdata[i];
+
+		if (sum && memcmp(sum, no_sum, MD5_SIZE) != 0 && g_strcmp0(base, wanted) == 0)
+			g_ptr_array_add(found, elf_file_format_id(sum, MD5_SIZE));
+	}
+	return found;
 }

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <elfutils/libdw.h>
+#include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -30,3 +31,10 @@ const LineRow *line_table_find(LineTable *table, uint64_t address, unsigned func
 
 /* Whether several sequences cover @address. */
 bool line_table_is_shared_at(LineTable *table, uint64_t address);
+
+/*
+ * Returns the MD5 sums, in hex, of the source files that have the base name of @path, in the unit
+ * that covers @address. clang writes them in DWARF 5, and libdw skips them. The array is empty if
+ * the compiler wrote none, or if @dwarf is NULL.
+ */
+GPtrArray *line_table_checksums(Dwarf *dwarf, uint64_t address, const char *path);

@@ -1,7 +1,5 @@
 #include "analysis/symbols/dwarf/member-path.h"
 
-#include "analysis/symbols/names/name.h"
-
 #include <inttypes.h>
 
 #define MAX_STEPS 32
@@ -40,7 +38,7 @@ typedef struct {
 
 static void descend(Search *search, const Layout *layout, uint64_t offset);
 
-static void offer(Search *search, Fit fit)
+static void keep_if_best(Search *search, Fit fit)
 {
 	if (fit > search->best.fit) {
 		search->best = search->current;
@@ -98,13 +96,13 @@ static void descend(Search *search, const Layout *layout, uint64_t offset)
 	search->depth++;
 	switch (layout->kind) {
 	case LAYOUT_OPAQUE:
-		offer(search, layout->size == LAYOUT_UNKNOWN_SIZE ? FIT_GUESS : FIT_INSIDE);
+		keep_if_best(search, layout->size == LAYOUT_UNKNOWN_SIZE ? FIT_GUESS : FIT_INSIDE);
 		break;
 	case LAYOUT_SCALAR:
-		offer(search, offset ? FIT_INSIDE : FIT_SCALAR);
+		keep_if_best(search, offset ? FIT_INSIDE : FIT_SCALAR);
 		break;
 	case LAYOUT_LOCK:
-		offer(search, offset ? FIT_INSIDE : FIT_LOCK);
+		keep_if_best(search, offset ? FIT_INSIDE : FIT_LOCK);
 		break;
 	case LAYOUT_ARRAY:
 		take_step(search, (Step){ .index = offset / layout->element->size },
@@ -112,7 +110,7 @@ static void descend(Search *search, const Layout *layout, uint64_t offset)
 		break;
 	case LAYOUT_RECORD:
 		descend_members(search, layout->members, offset);
-		offer(search, FIT_PADDING);
+		keep_if_best(search, FIT_PADDING);
 		break;
 	}
 	search->depth--;

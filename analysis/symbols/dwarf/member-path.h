@@ -4,7 +4,6 @@
 #pragma once
 
 #include "analysis/symbols/dwarf/layout.h"
-#include "analysis/symbols/symbols.h"
 
 /*
  * @place holds the name of a variable with this @layout, and an offset in it. Extends the name as

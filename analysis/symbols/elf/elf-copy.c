@@ -17,18 +17,18 @@
 #define ALIGNMENT 8
 
 struct ElfCopy {
-	Elf *model;
+	Elf *source;
 	int fd; /* -1 once anything has failed. */
 	uint64_t size;
 	GArray *headers;
 	GString *names;
 };
 
-ElfCopy *elf_copy_new(Elf *model)
+ElfCopy *elf_copy_new(Elf *source)
 {
 	ElfCopy *copy = g_new(ElfCopy, 1);
 
-	*copy = (ElfCopy){ .model = model,
+	*copy = (ElfCopy){ .source = source,
 			   .fd = memfd_create("weft-debug-info", MFD_CLOEXEC),
 			   .size = sizeof(Elf64_Ehdr),
 			   .headers = g_array_new(false, true, sizeof(Elf64_Shdr)),
@@ -37,7 +37,7 @@ ElfCopy *elf_copy_new(Elf *model)
 	return copy;
 }
 
-static void give_up(ElfCopy *copy)
+static void mark_failed(ElfCopy *copy)
 {
 	if (copy->fd >= 0)
 		close(copy->fd);
@@ -50,13 +50,13 @@ static void write_at(ElfCopy *copy, uint64_t offset, const char *bytes, size_t s
 
 	/* The limit holds for files in memory too, and the kernel enforces it with a signal. */
 	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + size > limit.rlim_cur)
-		give_up(copy);
+		mark_failed(copy);
 	for (size_t done = 0; bytes && done < size && copy->fd >= 0;) {
 		ssize_t written =
 			pwrite(copy->fd, bytes + done, size - done, (off_t)(offset + done));
 
 		if (written <= 0)
-			give_up(copy);
+			mark_failed(copy);
 		else
 			done += written;
 	}
@@ -114,13 +114,13 @@ static void add_from_zstd(ElfCopy *copy, const char *name, const Elf_Data *data,
 				     data->d_size - sizeof(Elf64_Chdr)) == size)
 		elf_copy_add(copy, name, bytes, size);
 	else
-		give_up(copy);
+		mark_failed(copy);
 }
 
 void elf_copy_add_sections(ElfCopy *copy, bool (*is_wanted)(const char *name))
 {
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(copy->model, section));) {
-		const char *name = elf_file_section_name(copy->model, section);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(copy->source, section));) {
+		const char *name = elf_file_section_name(copy->source, section);
 		Elf64_Chdr compression;
 		GElf_Shdr header;
 
@@ -140,12 +140,12 @@ void elf_copy_add_sections(ElfCopy *copy, bool (*is_wanted)(const char *name))
 
 int elf_copy_finish(ElfCopy *copy)
 {
-	const Elf64_Ehdr *model = elf64_getehdr(copy->model);
-	Elf64_Ehdr header = model ? *model : (Elf64_Ehdr){ 0 };
+	const Elf64_Ehdr *source = elf64_getehdr(copy->source);
+	Elf64_Ehdr header = source ? *source : (Elf64_Ehdr){ 0 };
 	Elf64_Shdr *names = add_header(copy, ".shstrtab", SHT_STRTAB);
 
-	if (!model || copy->headers->len >= SHN_LORESERVE)
-		give_up(copy);
+	if (!source || copy->headers->len >= SHN_LORESERVE)
+		mark_failed(copy);
 	names->sh_offset = append(copy, copy->names->str, copy->names->len);
 	names->sh_size = copy->names->len;
 	header.e_phoff = header.e_phnum = 0;
@@ -160,19 +160,6 @@ int elf_copy_finish(ElfCopy *copy)
 	g_string_free(copy->names, true);
 	g_free(copy);
 	return fd;
-}
-
-Elf *elf_copy_open(ElfCopy *copy)
-{
-	int fd = elf_copy_finish(copy);
-
-	if (fd < 0)
-		return NULL;
-
-	Elf *elf = elf_file_read(fd);
-
-	close(fd);
-	return elf;
 }
 
 bool elf_copy_has_zstd(Elf *elf)
@@ -194,10 +181,10 @@ static bool is_for_libdw(const char *name)
 Elf *elf_copy_without_zstd(Elf *elf)
 {
 	if (!elf || !elf_copy_has_zstd(elf))
-		return elf ? elf_file_keep(elf) : NULL;
+		return elf ? elf_file_ref(elf) : NULL;
 
 	ElfCopy *copy = elf_copy_new(elf);
 
 	elf_copy_add_sections(copy, is_for_libdw);
-	return elf_copy_open(copy);
+	return elf_file_take_fd(elf_copy_finish(copy));
 }

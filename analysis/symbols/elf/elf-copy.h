@@ -12,7 +12,7 @@
 typedef struct ElfCopy ElfCopy;
 
 /* The copy will be of the type and machine of @model. */
-ElfCopy *elf_copy_new(Elf *model);
+ElfCopy *elf_copy_new(Elf *source);
 
 /* With NULL for @bytes, the section is a hole, which takes no memory. */
 void elf_copy_add(ElfCopy *copy, const char *name, const void *bytes, size_t size);
@@ -22,9 +22,6 @@ void elf_copy_add_sections(ElfCopy *copy, bool (*is_wanted)(const char *name));
 
 /* Frees @copy. Returns a descriptor of the file, or -1 if any step has failed. */
 int elf_copy_finish(ElfCopy *copy);
-
-/* The same, but returns the file opened, or NULL. */
-Elf *elf_copy_open(ElfCopy *copy);
 
 bool elf_copy_has_zstd(Elf *elf);
 

@@ -14,7 +14,7 @@ bool elf_file_is_special(const char *path)
 	return stat(path, &status) == 0 && (!S_ISREG(status.st_mode) || status.st_size == 0);
 }
 
-Elf *elf_file_keep(Elf *elf)
+Elf *elf_file_ref(Elf *elf)
 {
 	/* Reads the file in, should it not be mapped. */
 	if (!elf_rawfile(elf, NULL))
@@ -23,7 +23,7 @@ Elf *elf_file_keep(Elf *elf)
 	return elf_begin(-1, ELF_C_READ_MMAP_PRIVATE, elf);
 }
 
-Elf *elf_file_read(int fd)
+static Elf *map_file(int fd)
 {
 	char magic[SELFMAG];
 
@@ -34,22 +34,26 @@ Elf *elf_file_read(int fd)
 
 	g_autoptr(Elf) elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
 
-	return elf_kind(elf) == ELF_K_ELF ? elf_file_keep(elf) : NULL;
+	return elf_kind(elf) == ELF_K_ELF ? elf_file_ref(elf) : NULL;
+}
+
+Elf *elf_file_take_fd(int fd)
+{
+	if (fd < 0)
+		return NULL;
+
+	Elf *elf = map_file(fd);
+
+	close(fd);
+	return elf;
 }
 
 Elf *elf_file_open_any(const char *path)
 {
 	if (elf_file_is_special(path))
 		return NULL;
-
 	/* The flags matter if the file is replaced after the check. */
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	if (fd < 0)
-		return NULL;
-
-	Elf *elf = elf_file_read(fd);
-	close(fd);
-	return elf;
+	return elf_file_take_fd(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
 }
 
 Elf *elf_file_open(const char *path)
@@ -152,7 +156,7 @@ Elf_Data *elf_file_debug_section(Elf *elf, const char *name)
 	return elf_file_section_data(elf_file_section(elf, name));
 }
 
-void elf_file_substitute(Elf *elf, const char *name, void *bytes)
+void elf_file_replace_section(Elf *elf, const char *name, void *bytes)
 {
 	Elf_Scn *section = elf_file_section(elf, name);
 	/* libelf describes the same bytes twice, and versions of libdw read one or the other. */

@@ -18,10 +18,10 @@ Elf *elf_file_open(const char *path);
 Elf *elf_file_open_any(const char *path);
 
 /* The same for an open file. The caller may close @fd at once. */
-Elf *elf_file_read(int fd);
+Elf *elf_file_take_fd(int fd);
 
 /* Returns a reference to @elf that outlasts its owner and its descriptor. */
-Elf *elf_file_keep(Elf *elf);
+Elf *elf_file_ref(Elf *elf);
 
 /* Whether opening or reading @path could block or disturb a device. False if nothing is there. */
 bool elf_file_is_special(const char *path);
@@ -47,7 +47,7 @@ Elf_Data *elf_file_section_data(Elf_Scn *section);
 Elf_Data *elf_file_debug_section(Elf *elf, const char *name);
 
 /* Makes libdw read @bytes, of the same size or more, in place of that section's own. */
-void elf_file_substitute(Elf *elf, const char *name, void *bytes);
+void elf_file_replace_section(Elf *elf, const char *name, void *bytes);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dwarf, dwarf_end)

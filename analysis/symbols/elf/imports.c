@@ -1,8 +1,8 @@
 #include "analysis/symbols/elf/imports.h"
 
+#include "analysis/symbols/elf/elf-file.h"
 #include "analysis/symbols/elf/range-map.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 /* x86-64. Each of these four is followed by a 32-bit distance from the end of the instruction. */
@@ -267,7 +267,7 @@ static void add_code(Imports *imports, Elf_Scn *section, const GElf_Shdr *header
 	range_map_add(imports->code, header->sh_addr, end, section);
 
 	/* Only its section tells a stub from a -fno-plt function that is one tail call. */
-	if (name && g_str_has_prefix(name, ".plt"))
+	if (g_str_has_prefix(name, ".plt"))
 		range_map_add(imports->stubs, header->sh_addr, end, section);
 }
 
@@ -275,10 +275,9 @@ Imports *imports_new(Elf *elf)
 {
 	Imports *imports = g_new(Imports, 1);
 	GElf_Ehdr file_header;
-	size_t names;
 
 	*imports = (Imports){ NULL, range_map_new(), range_map_new(), range_map_new() };
-	if (!gelf_getehdr(elf, &file_header) || elf_getshdrstrndx(elf, &names) != 0)
+	if (!gelf_getehdr(elf, &file_header))
 		return imports;
 	for (size_t i = 0; i < G_N_ELEMENTS(machines); i++) {
 		if (machines[i].number == file_header.e_machine)
@@ -295,7 +294,7 @@ Imports *imports_new(Elf *elf)
 		if (header.sh_type == SHT_RELA)
 			add_slots(imports, elf, section, &header);
 		else if (header.sh_type == SHT_PROGBITS && (header.sh_flags & SHF_EXECINSTR))
-			add_code(imports, section, &header, elf_strptr(elf, names, header.sh_name));
+			add_code(imports, section, &header, elf_file_section_name(elf, section));
 	}
 	return imports;
 }

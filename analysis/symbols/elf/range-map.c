@@ -48,18 +48,18 @@ static int compare_outer_first(const void *left, const void *right)
 }
 
 /* Gives the addresses from @start to @end to the ranges stacked in @open, the top one first. */
-static void share_out(GPtrArray *open, uint64_t start, uint64_t end, GArray *pieces)
+static void assign_to_open(GPtrArray *open, uint64_t start, uint64_t end, GArray *result)
 {
 	while (open->len > 0 && start < end) {
-		Range piece = *(Range *)open->pdata[open->len - 1];
+		Range part = *(Range *)open->pdata[open->len - 1];
 
-		if (piece.end <= start) {
+		if (part.end <= start) {
 			g_ptr_array_set_size(open, open->len - 1);
 			continue;
 		}
-		piece.start = start;
-		piece.end = start = MIN(piece.end, end);
-		g_array_append_val(pieces, piece);
+		part.start = start;
+		part.end = start = MIN(part.end, end);
+		g_array_append_val(result, part);
 	}
 }
 
@@ -80,12 +80,12 @@ static void make_disjoint(RangeMap *map)
 		if (previous && compare_outer_first(previous, range) == 0)
 			continue;
 		if (previous)
-			share_out(open, previous->start, range->start, map->ranges);
+			assign_to_open(open, previous->start, range->start, map->ranges);
 		g_ptr_array_add(open, range);
 		previous = range;
 	}
 	if (previous)
-		share_out(open, previous->start, UINT64_MAX, map->ranges);
+		assign_to_open(open, previous->start, UINT64_MAX, map->ranges);
 }
 
 static int compare_address(const void *key, const void *element)

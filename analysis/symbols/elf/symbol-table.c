@@ -6,7 +6,7 @@
 
 typedef struct {
 	ElfSymbol symbol;
-	unsigned source; /* Counts the STT_FILE entries before it. */
+	unsigned file_number; /* Counts the STT_FILE entries before it. */
 	bool is_function;
 	bool obsolete; /* A version kept for old programs only, such as cfree. */
 } Entry;
@@ -23,7 +23,7 @@ struct SymbolTable {
 static void read_entries(SymbolTable *table, Dwfl_Module *module)
 {
 	int count = dwfl_module_getsymtab(module);
-	unsigned source = 0;
+	unsigned file_number = 0;
 
 	for (int i = 1; i < count; i++) {
 		GElf_Sym raw;
@@ -37,7 +37,7 @@ static void read_entries(SymbolTable *table, Dwfl_Module *module)
 		bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
 		size_t length = strcspn(name, "@");
 
-		source += type == STT_FILE;
+		file_number += type == STT_FILE;
 		if ((!is_function && type != STT_OBJECT) || length == 0 ||
 		    raw.st_shndx == SHN_UNDEF || raw.st_shndx == SHN_ABS)
 			continue;
@@ -49,7 +49,7 @@ static void read_entries(SymbolTable *table, Dwfl_Module *module)
 			.symbol.owner = raw.st_value,
 			.symbol.global = GELF_ST_BIND(raw.st_info) != STB_LOCAL,
 			.symbol.weak = GELF_ST_BIND(raw.st_info) == STB_WEAK,
-			.source = source,
+			.file_number = file_number,
 			.is_function = is_function,
 			.obsolete = name[length] == '@' && name[length + 1] != '@',
 		};
@@ -67,23 +67,23 @@ static char *cold_part_owner(const char *name)
 	return g_strndup(name, suffix - name);
 }
 
-static unsigned hash_in_source(const void *key)
+static unsigned hash_name_and_file(const void *key)
 {
 	const Entry *entry = key;
 
-	return g_str_hash(entry->symbol.name) + entry->source;
+	return g_str_hash(entry->symbol.name) + entry->file_number;
 }
 
-static gboolean equal_in_source(const void *left, const void *right)
+static gboolean equal_name_and_file(const void *left, const void *right)
 {
 	const Entry *a = left, *b = right;
 
-	return a->source == b->source && g_str_equal(a->symbol.name, b->symbol.name);
+	return a->file_number == b->file_number && g_str_equal(a->symbol.name, b->symbol.name);
 }
 
 static void index_names(SymbolTable *table)
 {
-	g_autoptr(GHashTable) statics = g_hash_table_new(hash_in_source, equal_in_source);
+	g_autoptr(GHashTable) statics = g_hash_table_new(hash_name_and_file, equal_name_and_file);
 
 	for (unsigned i = 0; i < table->entries->len; i++) {
 		Entry *entry = &g_array_index(table->entries, Entry, i);
@@ -103,7 +103,7 @@ static void index_names(SymbolTable *table)
 			continue;
 
 		/* Several source files may each have a static function of this name. */
-		Entry key = { .symbol.name = name, .source = part->source };
+		Entry key = { .symbol.name = name, .file_number = part->file_number };
 		const Entry *owner = g_hash_table_lookup(statics, &key);
 
 		if (!owner)

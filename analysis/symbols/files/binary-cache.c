@@ -18,7 +18,7 @@
 /* The trace may be on the same disk, and matters more. */
 #define FREE_BYTES_MIN (INT64_C(256) << 20)
 
-struct spare {
+struct cached_file {
 	char *path;
 	struct stat status;
 };
@@ -107,21 +107,21 @@ static bool copy_times(int file, const struct stat *original)
  * Returns whether the cache has the file already, and if so marks it as used. Stripping a binary
  * leaves its build id, so a larger copy is the better one. Earlier releases made hard links.
  */
-static bool renew(const char *path, const char *build_id, const struct stat *original)
+static bool touch_if_cached(const char *path, const char *build_id, const struct stat *original)
 {
-	int spare = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+	int cached = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
 	struct stat kept;
 
-	if (spare < 0)
+	if (cached < 0)
 		return false;
 
-	bool is_good = fstat(spare, &kept) == 0 && kept.st_size >= original->st_size &&
+	bool is_good = fstat(cached, &kept) == 0 && kept.st_size >= original->st_size &&
 		       (kept.st_dev != original->st_dev || kept.st_ino != original->st_ino) &&
-		       has_id(spare, build_id);
+		       has_id(cached, build_id);
 
 	if (is_good)
-		copy_times(spare, original);
-	close(spare);
+		copy_times(cached, original);
+	close(cached);
 	return is_good;
 }
 
@@ -155,31 +155,31 @@ static bool is_unchanged(int file, const struct stat *before)
 }
 
 /* The folders above a copy keep it private, so that root can lend it to an unprivileged reader. */
-static bool copy(int file, const struct stat *status, const char *build_id, const char *path)
+static bool write_copy(int file, const struct stat *status, const char *build_id, const char *path)
 {
-	int spare = open(path, O_RDWR | O_CLOEXEC | O_CREAT | O_EXCL, 0600);
+	int cached = open(path, O_RDWR | O_CLOEXEC | O_CREAT | O_EXCL, 0600);
 
-	if (spare < 0)
+	if (cached < 0)
 		return false;
 
-	bool copied = copy_bytes(file, spare, status->st_size) && is_unchanged(file, status) &&
-		      has_id(spare, build_id) && copy_times(spare, status) &&
-		      fchmod(spare, 0644) == 0;
+	bool copied = copy_bytes(file, cached, status->st_size) && is_unchanged(file, status) &&
+		      has_id(cached, build_id) && copy_times(cached, status) &&
+		      fchmod(cached, 0644) == 0;
 
-	close(spare);
+	close(cached);
 	return copied;
 }
 
-static void clear_spare(void *spare)
+static void clear_entry(void *entry)
 {
-	g_free(((struct spare *)spare)->path);
+	g_free(((struct cached_file *)entry)->path);
 }
 
 /* The ctime is renewed each time that a binary is recorded. */
 static int compare_newest_first(const void *first, const void *second)
 {
-	struct timespec a = ((const struct spare *)first)->status.st_ctim;
-	struct timespec b = ((const struct spare *)second)->status.st_ctim;
+	struct timespec a = ((const struct cached_file *)first)->status.st_ctim;
+	struct timespec b = ((const struct cached_file *)second)->status.st_ctim;
 
 	if (a.tv_sec != b.tv_sec)
 		return a.tv_sec < b.tv_sec ? 1 : -1;
@@ -188,50 +188,50 @@ static int compare_newest_first(const void *first, const void *second)
 
 static void prune(const char *folder)
 {
-	g_autoptr(GArray) spares = g_array_new(false, false, sizeof(struct spare));
+	g_autoptr(GArray) files = g_array_new(false, false, sizeof(struct cached_file));
 	g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
 	int64_t bytes = 0;
 
-	g_array_set_clear_func(spares, clear_spare);
+	g_array_set_clear_func(files, clear_entry);
 	for (const char *name; entries && (name = g_dir_read_name(entries));) {
-		struct spare spare = { .path = g_build_filename(folder, name, NULL) };
+		struct cached_file file = { .path = g_build_filename(folder, name, NULL) };
 
 		if (g_regex_match_simple("^[0-9a-f]{16,}(\\.[0-9]+)?$", name, 0, 0) &&
-		    lstat(spare.path, &spare.status) == 0)
-			g_array_append_val(spares, spare);
+		    lstat(file.path, &file.status) == 0)
+			g_array_append_val(files, file);
 		else
-			clear_spare(&spare);
+			clear_entry(&file);
 	}
-	g_array_sort(spares, compare_newest_first);
-	for (unsigned i = 0; i < spares->len; i++) {
-		const struct spare *spare = &g_array_index(spares, struct spare, i);
+	g_array_sort(files, compare_newest_first);
+	for (unsigned i = 0; i < files->len; i++) {
+		const struct cached_file *file = &g_array_index(files, struct cached_file, i);
 
-		bytes += spare->status.st_size;
+		bytes += file->status.st_size;
 		if (i >= BINARY_CACHE_FILES_MAX || bytes > BINARY_CACHE_BYTES_MAX)
-			unlink(spare->path);
+			unlink(file->path);
 	}
 }
 
 void binary_cache_add(const char *folder, const char *build_id, int file)
 {
-	g_autofree char *spare = g_build_filename(folder, build_id, NULL);
-	g_autofree char *draft = g_strdup_printf("%s.%d", spare, getpid());
+	g_autofree char *cached = g_build_filename(folder, build_id, NULL);
+	g_autofree char *temporary = g_strdup_printf("%s.%d", cached, getpid());
 	struct stat status;
 
-	if (fstat(file, &status) != 0 || renew(spare, build_id, &status))
+	if (fstat(file, &status) != 0 || touch_if_cached(cached, build_id, &status))
 		return;
-	unlink(draft);
-	if (copy(file, &status, build_id, draft) && rename(draft, spare) == 0)
+	unlink(temporary);
+	if (write_copy(file, &status, build_id, temporary) && rename(temporary, cached) == 0)
 		prune(folder);
 	else
-		unlink(draft);
+		unlink(temporary);
 }
 
 void binary_cache_share(const char *folder, const char *other_folder, const char *build_id)
 {
-	g_autofree char *spare = g_build_filename(folder, build_id, NULL);
+	g_autofree char *cached = g_build_filename(folder, build_id, NULL);
 	g_autofree char *other = g_build_filename(other_folder, build_id, NULL);
 
-	if (link(spare, other) == 0)
+	if (link(cached, other) == 0)
 		prune(other_folder);
 }

@@ -66,7 +66,7 @@ static int find_elf(Dwfl_Module *module G_GNUC_UNUSED, void **data, const char *
 	const Search *search = *data;
 
 	/* The file whose build id was checked, not what the path may name by now. */
-	*elf = elf_file_keep(search->elf);
+	*elf = elf_file_ref(search->elf);
 	*found_path = *elf ? strdup(path) : NULL;
 	return -1;
 }
@@ -127,7 +127,7 @@ static int find_debug_file(Dwfl_Module *module, void **data, const char *name, D
 }
 
 /* dwfl_end() leaves the debug file's descriptor open if, and only if, its Elf lives on. */
-static void close_leftover(const Search *search)
+static void close_found_fd(const Search *search)
 {
 	struct stat status;
 
@@ -180,7 +180,7 @@ static char *find_shared(Locator *locator, const char *path, const char *link, c
 }
 
 /* Returns false if @dwarf needs a shared file that cannot be had. */
-static bool keep_shared(DebugFiles *files, Dwarf *dwarf, const char *path, Locator *locator)
+static bool load_shared(DebugFiles *files, Dwarf *dwarf, const char *path, Locator *locator)
 {
 	const char *link;
 	const void *bytes;
@@ -228,21 +228,21 @@ static bool has_units(Dwarf *dwarf)
 	       die.addr;
 }
 
-static void keep_dwarf(DebugFiles *files, Dwfl_Module *module, const char *path, Search *search)
+static void load_dwarf(DebugFiles *files, Dwfl_Module *module, const char *path, Search *search)
 {
 	Dwarf_Addr bias;
 	Dwarf *found = dwfl_module_getdwarf(module, &bias);
 	const char *own_path = search->found_path ? search->found_path : path;
 	/* libdwfl may have given up on a file because of zstd. */
-	g_autoptr(Elf) elf = found                ? elf_file_keep(dwarf_getelf(found))
+	g_autoptr(Elf) elf = found                ? elf_file_ref(dwarf_getelf(found))
 			     : search->found_path ? elf_file_open_any(own_path)
-						  : elf_file_keep(search->elf);
+						  : elf_file_ref(search->elf);
 
 	files->dwarf = open_dwarf(elf);
 	if (!has_units(files->dwarf))
 		files->paths.unreadable = explain_unreadable(elf);
 	if (!has_units(files->dwarf) ||
-	    !keep_shared(files, files->dwarf, own_path, search->locator)) {
+	    !load_shared(files, files->dwarf, own_path, search->locator)) {
 		g_clear_pointer(&files->dwarf, close_dwarf);
 		return;
 	}
@@ -276,13 +276,13 @@ void debug_files_init(DebugFiles *files, Elf *elf, const char *path, Locator *lo
 		dwfl_module_info(module, &data, NULL, NULL, NULL, NULL, NULL, NULL);
 		*data = &search;
 		dwfl_report_end(session, NULL, NULL);
-		keep_dwarf(files, module, path, &search);
+		load_dwarf(files, module, path, &search);
 	}
 	files->symbols = symbol_table_new(module);
 	files->paths.linked = g_strdup(dwelf_elf_gnu_debuglink(elf, &(GElf_Word){ 0 }));
 	files->paths.separate = search.found_path;
 	dwfl_end(session);
-	close_leftover(&search);
+	close_found_fd(&search);
 }
 
 void debug_files_deinit(DebugFiles *files)

@@ -7,8 +7,8 @@
 #pragma once
 
 #include "analysis/symbols/elf/symbol-table.h"
+#include "analysis/symbols/files/debug-paths.h"
 #include "analysis/symbols/files/locator.h"
-#include "analysis/symbols/symbols.h"
 
 typedef struct {
 	SymbolTable *symbols; /* Perhaps empty, never NULL. */

@@ -43,27 +43,25 @@ void locator_add_folder(Locator *locator, const char *folder)
 }
 
 /* A separate debug file keeps the headers of the sections whose bytes it lacks. */
-static unsigned survey(Elf *elf)
+static unsigned needs_met_by(Elf *elf)
 {
 	unsigned found = 0;
 	GElf_Shdr header;
-	size_t names;
 
-	if (elf_getshdrstrndx(elf, &names) != 0 || !elf_nextscn(elf, NULL))
+	if (!elf_nextscn(elf, NULL))
 		return NEED_CODE;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
 			continue;
 
-		const char *name = elf_strptr(elf, names, header.sh_name);
+		const char *name = elf_file_section_name(elf, section);
 
 		if (header.sh_flags & SHF_EXECINSTR)
 			found |= NEED_CODE;
 		if (header.sh_type == SHT_SYMTAB)
 			found |= NEED_SYMBOLS;
 		/* What dwz finds in common may be nothing but strings. */
-		if (name &&
-		    (g_str_has_suffix(name, "debug_info") || g_str_has_suffix(name, "debug_str")))
+		if (g_str_has_suffix(name, "debug_info") || g_str_has_suffix(name, "debug_str"))
 			found |= NEED_DWARF;
 	}
 	return found;
@@ -73,7 +71,7 @@ bool locator_accepts(const char *path, const char *build_id, LocatorNeed need)
 {
 	g_autoptr(Elf) elf = elf_file_open_any(path);
 
-	return elf && elf_file_has_build_id(elf, build_id) && (survey(elf) & need);
+	return elf && elf_file_has_build_id(elf, build_id) && (needs_met_by(elf) & need);
 }
 
 static char *split_key(uint64_t unit_id)
@@ -105,7 +103,7 @@ static void index_file(Locator *locator, const char *path)
 		add_path(locator, elf_file_build_id(elf), path);
 	if (!split)
 		return;
-	g_hash_table_iter_init(&iterator, split_file_units(split));
+	g_hash_table_iter_init(&iterator, split->units);
 	while (g_hash_table_iter_next(&iterator, (void **)&id, NULL))
 		add_path(locator, split_key(*id), path);
 }
@@ -130,7 +128,7 @@ static const GPtrArray *look_up(Locator *locator, const char *key)
 }
 
 /* Those of gdb, of a sysroot, of a flat cache, and of debuginfod's. */
-static char *guess_in(const char *folder, const char *build_id, LocatorNeed need)
+static char *try_usual_names(const char *folder, const char *build_id, LocatorNeed need)
 {
 	static const char *const trees[] = { ".build-id", SYSTEM_DEBUG_FOLDER "/.build-id", "." };
 	static const char *const cached[] = { "", "/executable", "/debuginfo" };
@@ -156,9 +154,9 @@ char *locator_find(Locator *locator, const char *build_id, LocatorNeed need)
 	if (strlen(build_id) <= 2)
 		return NULL;
 	for (unsigned i = 0; !path && i < locator->folders->len; i++)
-		path = guess_in(locator->folders->pdata[i], build_id, need);
+		path = try_usual_names(locator->folders->pdata[i], build_id, need);
 	if (!path)
-		path = guess_in(SYSTEM_DEBUG_FOLDER, build_id, need);
+		path = try_usual_names(SYSTEM_DEBUG_FOLDER, build_id, need);
 
 	const GPtrArray *paths = path ? NULL : look_up(locator, build_id);
 

@@ -1,27 +1,10 @@
 #include "analysis/symbols/files/split-file.h"
 
-#include "analysis/symbols/elf/cursor.h"
 #include "analysis/symbols/elf/elf-copy.h"
 
 #include <dwarf.h>
 
 #define STRINGS ".debug_str.dwo"
-
-/* A package's index is a table. Its rows are units, and its columns are sections. */
-typedef struct {
-	unsigned version;
-	uint64_t columns;
-	uint64_t rows;
-	struct cursor table; /* The kinds of the sections, then the offsets, then the sizes. */
-} Index;
-
-struct SplitFile {
-	char *path;
-	Elf *elf;
-	bool is_plain;
-	GHashTable *units; /* From an id to its row in the index, counted from 1. */
-	Index index;       /* All zeroes unless it is a package. */
-};
 
 static bool is_split_section(const char *name)
 {
@@ -37,7 +20,7 @@ static void read_index(SplitFile *file, const Elf_Data *section)
 {
 	const uint8_t *bytes = section->d_buf;
 	struct cursor ids = { .at = bytes, .end = bytes + section->d_size };
-	Index *index = &file->index;
+	PackageIndex *index = &file->index;
 
 	index->version = cursor_fixed(&ids, 4);
 	index->columns = cursor_fixed(&ids, 4);
@@ -75,12 +58,12 @@ static void read_units(SplitFile *file)
 	}
 }
 
-static ElfCopy *copy_split_sections(Elf *elf)
+static int copy_split_sections(Elf *elf)
 {
 	ElfCopy *copy = elf_copy_new(elf);
 
 	elf_copy_add_sections(copy, is_split_section);
-	return copy;
+	return elf_copy_finish(copy);
 }
 
 SplitFile *split_file_open(const char *path)
@@ -91,7 +74,7 @@ SplitFile *split_file_open(const char *path)
 		return NULL;
 
 	bool is_plain = !elf_file_section(elf, ".debug_info") && !elf_copy_has_zstd(elf);
-	Elf *readable = is_plain ? elf_file_keep(elf) : elf_copy_open(copy_split_sections(elf));
+	Elf *readable = is_plain ? elf_file_ref(elf) : elf_file_take_fd(copy_split_sections(elf));
 
 	if (!readable)
 		return NULL;
@@ -120,11 +103,6 @@ void split_file_free(SplitFile *file)
 	g_free(file);
 }
 
-const char *split_file_path(const SplitFile *file)
-{
-	return file->path;
-}
-
 bool split_file_is_package(const SplitFile *file)
 {
 	return file->index.columns > 0;
@@ -135,18 +113,8 @@ bool split_file_has(const SplitFile *file, uint64_t unit_id)
 	return g_hash_table_contains(file->units, &unit_id);
 }
 
-GHashTable *split_file_units(const SplitFile *file)
-{
-	return file->units;
-}
-
-bool split_file_is_plain(const SplitFile *file)
-{
-	return file->is_plain;
-}
-
 /* Row 0 has the kinds. The offsets follow, and then the sizes. */
-static uint64_t cell_at(const Index *index, uint64_t row, uint64_t column)
+static uint64_t cell_at(const PackageIndex *index, uint64_t row, uint64_t column)
 {
 	struct cursor cell = index->table;
 
@@ -155,7 +123,7 @@ static uint64_t cell_at(const Index *index, uint64_t row, uint64_t column)
 }
 
 /* Returns NULL for those that are not needed: locations and macros. */
-static const char *section_of_kind(const Index *index, uint64_t kind)
+static const char *section_of_kind(const PackageIndex *index, uint64_t kind)
 {
 	switch (kind) {
 	case DW_SECT_INFO:
@@ -177,9 +145,9 @@ static const char *section_of_kind(const Index *index, uint64_t kind)
 int split_file_extract(const SplitFile *file, uint64_t unit_id)
 {
 	if (!split_file_is_package(file))
-		return elf_copy_finish(copy_split_sections(file->elf));
+		return copy_split_sections(file->elf);
 
-	const Index *index = &file->index;
+	const PackageIndex *index = &file->index;
 	uint64_t row = GPOINTER_TO_SIZE(g_hash_table_lookup(file->units, &unit_id));
 	const Elf_Data *strings = elf_file_debug_section(file->elf, STRINGS);
 	ElfCopy *copy = elf_copy_new(file->elf);
@@ -198,7 +166,7 @@ int split_file_extract(const SplitFile *file, uint64_t unit_id)
 	return elf_copy_finish(copy);
 }
 
-void split_file_lend_strings(const SplitFile *file, Dwarf *extract)
+void split_file_share_strings(const SplitFile *file, Dwarf *extract)
 {
 	const Elf_Data *strings = elf_file_debug_section(file->elf, STRINGS);
 	Elf_Data *hole = elf_file_debug_section(dwarf_getelf(extract), STRINGS);
@@ -206,5 +174,5 @@ void split_file_lend_strings(const SplitFile *file, Dwarf *extract)
 	/* libdw has checked that the last string ends, but in the hole. */
 	if (split_file_is_package(file) && strings && hole && hole->d_size == strings->d_size &&
 	    ((char *)strings->d_buf)[strings->d_size - 1] == '\0')
-		elf_file_substitute(dwarf_getelf(extract), STRINGS, strings->d_buf);
+		elf_file_replace_section(dwarf_getelf(extract), STRINGS, strings->d_buf);
 }

@@ -4,23 +4,31 @@
  */
 #pragma once
 
+#include "analysis/symbols/elf/cursor.h"
 #include "analysis/symbols/elf/elf-file.h"
 
-typedef struct SplitFile SplitFile;
+/* A package's index is a table with a row for each unit and a column for each section. */
+typedef struct {
+	unsigned version;
+	uint64_t columns;
+	uint64_t rows;
+	struct cursor table; /* The kinds of the sections, then the offsets, then the sizes */
+} PackageIndex;
+
+typedef struct {
+	char *path;
+	Elf *elf;
+	bool is_plain;      /* libdw can read the file as it is. */
+	GHashTable *units;  /* Pointer to a unit's id -> its row in @index, counted from 1 */
+	PackageIndex index; /* All zeroes unless the file is a package */
+} SplitFile;
 
 /* Returns NULL unless @path is such a file. */
 SplitFile *split_file_open(const char *path);
 void split_file_free(SplitFile *file);
 
-const char *split_file_path(const SplitFile *file);
 bool split_file_is_package(const SplitFile *file);
 bool split_file_has(const SplitFile *file, uint64_t unit_id);
-
-/* Its keys point to the ids of its units. */
-GHashTable *split_file_units(const SplitFile *file);
-
-/* Whether libdw can read it as it is. */
-bool split_file_is_plain(const SplitFile *file);
 
 /* Returns the descriptor of a plain .dwo file in memory that has this unit, or -1. */
 int split_file_extract(const SplitFile *file, uint64_t unit_id);
@@ -29,6 +37,6 @@ int split_file_extract(const SplitFile *file, uint64_t unit_id);
  * A package's units share their strings, which are too large to copy for each. So an extract has a
  * hole in their place, and this fills it once libdw has opened it. @file must outlast @extract.
  */
-void split_file_lend_strings(const SplitFile *file, Dwarf *extract);
+void split_file_share_strings(const SplitFile *file, Dwarf *extract);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SplitFile, split_file_free)

@@ -1,9 +1,8 @@
 #include "analysis/symbols/files/split-units.h"
 
+#include "analysis/symbols/dwarf/die.h"
 #include "analysis/symbols/files/split-file.h"
 
-#include <dwarf.h>
-#include <gelf.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -13,39 +12,17 @@ typedef struct {
 	const char *debug_path;
 	Locator *locator;
 	SplitUnits found;
-} Linker;
-
-static const char *text_of(Dwarf_Die *unit, unsigned attribute)
-{
-	Dwarf_Attribute value;
-
-	return dwarf_formstring(dwarf_attr(unit, attribute, &value));
-}
-
-static const char *name_of(Dwarf_Die *unit)
-{
-	const char *name = text_of(unit, DW_AT_dwo_name);
-
-	return name ? name : text_of(unit, DW_AT_GNU_dwo_name);
-}
-
-char *split_units_built_path(Dwarf_Die *unit)
-{
-	const char *name = name_of(unit);
-	const char *folder = text_of(unit, DW_AT_comp_dir);
-
-	return name ? g_build_filename(folder && name[0] != '/' ? folder : "", name, NULL) : NULL;
-}
+} Search;
 
 /* Returns the name of the section that holds this string. */
-static const char *find_strings(Elf *elf, const char *member)
+static const char *find_strings(Elf *elf, const char *string)
 {
 	static const char *const names[] = { ".debug_str", ".debug_line_str" };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
 		Elf_Data *data = elf_file_debug_section(elf, names[i]);
 
-		if (data && (uintptr_t)member - (uintptr_t)data->d_buf < data->d_size)
+		if (data && (uintptr_t)string - (uintptr_t)data->d_buf < data->d_size)
 			return names[i];
 	}
 	return NULL;
@@ -67,13 +44,13 @@ static Dwarf *redirect(Dwarf *dwarf, Dwarf_CU *unit, const char *name, const cha
 	const Elf_Data *strings = elf_file_debug_section(elf, section);
 	g_autofree char *absolute = g_canonicalize_filename(path, NULL);
 	size_t size = strlen(absolute) + 1;
-	g_autofree char *stand_in = g_malloc0(strings->d_size + size);
+	g_autofree char *replacement = g_malloc0(strings->d_size + size);
 	char *original = strings->d_buf;
 
-	memcpy(stand_in + (name - original), absolute, size);
-	elf_file_substitute(elf, section, stand_in);
+	memcpy(replacement + (name - original), absolute, size);
+	elf_file_replace_section(elf, section, replacement);
 	dwarf_cu_info(unit, NULL, NULL, NULL, &split, NULL, NULL, NULL);
-	elf_file_substitute(elf, section, original);
+	elf_file_replace_section(elf, section, original);
 	return split.addr ? dwarf_cu_getdwarf(split.cu) : NULL;
 }
 
@@ -93,31 +70,31 @@ static char *package_of(const char *path)
 	return g_strdup_printf("%.*s.dwp", (int)length, path);
 }
 
-static SplitFile *find_file(const Linker *linker, Dwarf_Die *unit, uint64_t id)
+static SplitFile *find_file(const Search *search, Dwarf_Die *unit, uint64_t id)
 {
-	g_autofree char *built = split_units_built_path(unit);
-	g_autofree char *folder = g_path_get_dirname(linker->debug_path);
-	g_autofree char *base = g_path_get_basename(name_of(unit));
+	g_autofree char *built = die_split_path(unit);
+	g_autofree char *folder = g_path_get_dirname(search->debug_path);
+	g_autofree char *base = g_path_get_basename(die_split_name(unit));
 	SplitFile *file = built[0] == '/' ? open_with_unit(g_steal_pointer(&built), id) : NULL;
 
 	if (!file)
-		file = open_with_unit(package_of(linker->binary_path), id);
+		file = open_with_unit(package_of(search->binary_path), id);
 	if (!file)
-		file = open_with_unit(package_of(linker->debug_path), id);
+		file = open_with_unit(package_of(search->debug_path), id);
 	if (!file)
-		file = open_with_unit(g_build_filename(folder, name_of(unit), NULL), id);
+		file = open_with_unit(g_build_filename(folder, die_split_name(unit), NULL), id);
 	if (!file)
 		file = open_with_unit(g_build_filename(folder, base, NULL), id);
-	return file ? file : open_with_unit(locator_find_split(linker->locator, id), id);
+	return file ? file : open_with_unit(locator_find_split(search->locator, id), id);
 }
 
-static bool link_from(const Linker *linker, Dwarf_Die *unit, const SplitFile *file, uint64_t id)
+static bool link_from(const Search *search, Dwarf_Die *unit, const SplitFile *file, uint64_t id)
 {
-	g_autofree char *built = split_units_built_path(unit);
+	g_autofree char *built = die_split_path(unit);
 
-	if (split_file_is_plain(file))
-		return (built[0] == '/' && g_str_equal(built, split_file_path(file))) ||
-		       redirect(linker->dwarf, unit->cu, name_of(unit), split_file_path(file));
+	if (file->is_plain)
+		return (built[0] == '/' && g_str_equal(built, file->path)) ||
+		       redirect(search->dwarf, unit->cu, die_split_name(unit), file->path);
 
 	int fd = split_file_extract(file, id);
 
@@ -125,31 +102,32 @@ static bool link_from(const Linker *linker, Dwarf_Die *unit, const SplitFile *fi
 		return false;
 
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
-	Dwarf *extract = redirect(linker->dwarf, unit->cu, name_of(unit), path);
+	Dwarf *extract = redirect(search->dwarf, unit->cu, die_split_name(unit), path);
 
 	close(fd);
 	if (extract)
-		split_file_lend_strings(file, extract);
+		split_file_share_strings(file, extract);
 	return extract != NULL;
 }
 
-static bool link_unit(Linker *linker, Dwarf_Die *unit)
+static bool link_unit(Search *search, Dwarf_Die *unit)
 {
-	GPtrArray *packages = linker->found.packages;
+	GPtrArray *packages = search->found.packages;
 	uint64_t id;
 
-	if (!name_of(unit) || dwarf_cu_info(unit->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL) != 0)
+	if (!die_split_name(unit) ||
+	    dwarf_cu_info(unit->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL) != 0)
 		return false;
 	for (unsigned i = 0; i < packages->len; i++) {
 		if (split_file_has(packages->pdata[i], id))
-			return link_from(linker, unit, packages->pdata[i], id);
+			return link_from(search, unit, packages->pdata[i], id);
 	}
 
-	g_autoptr(SplitFile) file = find_file(linker, unit, id);
+	g_autoptr(SplitFile) file = find_file(search, unit, id);
 
-	if (!file || !link_from(linker, unit, file, id))
+	if (!file || !link_from(search, unit, file, id))
 		return false;
-	g_ptr_array_add(linker->found.paths, g_strdup(split_file_path(file)));
+	g_ptr_array_add(search->found.paths, g_strdup(file->path));
 	if (split_file_is_package(file))
 		g_ptr_array_add(packages, g_steal_pointer(&file));
 	return true;
@@ -158,7 +136,7 @@ static bool link_unit(Linker *linker, Dwarf_Die *unit)
 SplitUnits split_units_link(Dwarf *dwarf, const char *binary_path, const char *debug_path,
 			    Locator *locator)
 {
-	Linker linker = {
+	Search search = {
 		dwarf,
 		binary_path,
 		debug_path,
@@ -171,8 +149,8 @@ SplitUnits split_units_link(Dwarf *dwarf, const char *binary_path, const char *d
 	uint8_t type;
 
 	while (dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0) {
-		if (type == DW_UT_skeleton && die.addr && !link_unit(&linker, &die))
-			linker.found.missing++;
+		if (type == DW_UT_skeleton && die.addr && !link_unit(&search, &die))
+			search.found.missing++;
 	}
-	return linker.found;
+	return search.found;
 }

@@ -17,6 +17,3 @@ typedef struct {
  */
 SplitUnits split_units_link(Dwarf *dwarf, const char *binary_path, const char *debug_path,
 			    Locator *locator);
-
-/* Where the build left the file of @unit, which libdw would open. NULL if it is not split. */
-char *split_units_built_path(Dwarf_Die *unit);

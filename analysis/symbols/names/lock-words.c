@@ -75,11 +75,11 @@ bool lock_words_name_a_lock(const char *type)
 	return count > 0 && is_among(nouns, words->pdata[count - 1]);
 }
 
-static LockWords read_words(const char *name, bool is_method, bool of_lock)
+static LockWords classify_words(const char *name, bool is_method, bool of_lock)
 {
 	g_autoptr(GPtrArray) words = split_words(name);
 	LockWords found = { .of_lock = of_lock };
-	unsigned others = 0, noun_count = 0;
+	unsigned other_weight = 0, noun_count = 0;
 
 	for (unsigned i = 0; i < words->len; i++) {
 		const char *word = words->pdata[i];
@@ -89,15 +89,16 @@ static LockWords read_words(const char *name, bool is_method, bool of_lock)
 		noun_count += is_among(nouns, word) || (actions && g_str_has_suffix(word, "lock"));
 		/* The first word may be a project's prefix, as in uv_mutex_lock. */
 		if (!actions && !is_among(nouns, word) && !is_among(fillers, word))
-			others += i == 0 && words->len > 2 ? 1 : 2;
+			other_weight += i == 0 && words->len > 2 ? 1 : 2;
 	}
 	/* Without a lock in sight, init() or create() is any function. */
-	if (!of_lock && (!noun_count || others > 1))
+	if (!of_lock && (!noun_count || other_weight > 1))
 		found.actions &= ~LOCK_ACTION_CREATE;
 	/* Nor does a plain function's verb say much: post() may be anything. */
 	if (!is_method && !noun_count)
 		found.actions = 0;
-	found.is_clear = found.actions && (of_lock || noun_count) && others <= (noun_count > 0);
+	found.is_clear =
+		found.actions && (of_lock || noun_count) && other_weight <= (noun_count > 0);
 	return found;
 }
 
@@ -115,5 +116,5 @@ LockWords lock_words_of_function(const char *function)
 		return (LockWords){ LOCK_ACTION_CREATE | TAKE_OR_WAIT, true, true };
 	if (of_lock && bare[0] == '~')
 		return (LockWords){ RELEASE_OR_WAKE, true, true };
-	return read_words(bare, scope, of_lock);
+	return classify_words(bare, scope, of_lock);
 }

@@ -23,8 +23,8 @@
 #define SUFFIXES "(?<=.)(\\.(\\d+|cold|constprop|isra|part|lto_priv|localalias|llvm|__uniq))+$"
 
 /* ABI tags, and the parameters of the function around a lambda, local class or static local. */
-#define CLUTTER           \
-	"\\[abi:\\w+\\]|" \
+#define TAGS_AND_SCOPE_PARAMETERS \
+	"\\[abi:\\w+\\]|"         \
 	"(?!\\(anonymous namespace\\))(\\((?:[^()]++|(?1))*+\\))(?: const| volatile| &&?)*(?=::)"
 
 typedef int Demangler(const char *symbol, int options, demangle_callbackref emit, void *data);
@@ -67,11 +67,12 @@ static char *remove_suffixes(const char *symbol)
 	return remove_matches(&regex, SUFFIXES, symbol);
 }
 
-static char *remove_clutter(const char *name)
+static char *remove_tags_and_parameters(const char *name)
 {
 	static GRegex *regex;
 
-	return strpbrk(name, "([") ? remove_matches(&regex, CLUTTER, name) : g_strdup(name);
+	return strpbrk(name, "([") ? remove_matches(&regex, TAGS_AND_SCOPE_PARAMETERS, name)
+				   : g_strdup(name);
 }
 
 static void emit(const char *piece, size_t length, void *data)
@@ -113,7 +114,7 @@ static bool demangle_cxx(GStringChunk *strings, const char *symbol, Name *name)
 	if (!demangle(cplus_demangle_v3_callback, bare, options, text))
 		return false;
 
-	g_autofree char *plain = remove_clutter(text->str);
+	g_autofree char *plain = remove_tags_and_parameters(text->str);
 	name->plain = name->signature = name_intern(strings, plain);
 	if (demangle(cplus_demangle_v3_callback, bare, options | DMGL_PARAMS | DMGL_RET_DROP, text))
 		name->signature = name_intern(strings, text->str);

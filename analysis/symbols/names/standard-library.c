@@ -1,5 +1,6 @@
 #include "analysis/symbols/names/standard-library.h"
 
+#include <glib.h>
 #include <string.h>
 
 static bool starts_with_any(const char *text, const char *const *prefixes)
@@ -43,7 +44,7 @@ static bool is_in_cxx_library(const CodePlace *place)
 }
 
 /* @path starts a type or a trait. One without a crate is built in, or is a type parameter. */
-static bool is_rusts_own(const char *path)
+static bool is_rust_library_path(const char *path)
 {
 	static const char *const crates[] = {
 		"std::",       "core::",         "alloc::",          "hashbrown::",
@@ -54,7 +55,7 @@ static bool is_rusts_own(const char *path)
 
 	path += strspn(path, "<&*[(");
 	if (starts_with_any(path, qualifiers))
-		return is_rusts_own(strchr(path, ' ') + 1);
+		return is_rust_library_path(strchr(path, ' ') + 1);
 	return starts_with_any(path, crates) || path[strcspn(path, ":<>,; ")] != ':';
 }
 
@@ -88,7 +89,7 @@ static bool is_in_rust_library(const CodePlace *place)
 	const char *trait = trait_of(name);
 
 	/* A program may implement its own trait for the library's type, and the other way round. */
-	return is_rusts_own(name) && (!trait || is_rusts_own(trait));
+	return is_rust_library_path(name) && (!trait || is_rust_library_path(trait));
 }
 
 bool standard_library_has(const CodePlace *place)

@@ -5,6 +5,6 @@
  */
 #pragma once
 
-#include "analysis/symbols/symbols.h"
+#include "analysis/symbols/names/place.h"
 
 bool standard_library_has(const CodePlace *place);

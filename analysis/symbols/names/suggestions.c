@@ -16,20 +16,20 @@ struct Suggestions {
 
 Suggestions *suggestions_new(const char *typed)
 {
-	Suggestions *near = g_new(Suggestions, 1);
+	Suggestions *suggestions = g_new(Suggestions, 1);
 	g_autofree char *plain = g_strndup(typed, strcspn(typed, "("));
 
-	near->typed = name_bare(plain);
-	near->distance = 1 + strlen(near->typed) / 5;
-	near->names = g_ptr_array_new_with_free_func(g_free);
-	return near;
+	suggestions->typed = name_bare(plain);
+	suggestions->distance = 1 + strlen(suggestions->typed) / 5;
+	suggestions->names = g_ptr_array_new_with_free_func(g_free);
+	return suggestions;
 }
 
-void suggestions_free(Suggestions *near)
+void suggestions_free(Suggestions *suggestions)
 {
-	g_ptr_array_unref(near->names);
-	g_free(near->typed);
-	g_free(near);
+	g_ptr_array_unref(suggestions->names);
+	g_free(suggestions->typed);
+	g_free(suggestions);
 }
 
 /* Counts the letters to insert, delete, replace or swap with their neighbour. Case is ignored. */
@@ -58,36 +58,36 @@ static unsigned edit_distance(const char *a, size_t a_length, const char *b, siz
 	return rows[a_length % 3][b_length];
 }
 
-void suggestions_consider(Suggestions *near, const char *function)
+void suggestions_consider(Suggestions *suggestions, const char *function)
 {
 	g_autofree char *bare = name_bare(function);
-	size_t length = strlen(bare), typed_length = strlen(near->typed);
+	size_t length = strlen(bare), typed_length = strlen(suggestions->typed);
 
 	if (MAX(length, typed_length) > LENGTH_MAX ||
-	    MAX(length, typed_length) - MIN(length, typed_length) > near->distance)
+	    MAX(length, typed_length) - MIN(length, typed_length) > suggestions->distance)
 		return;
 
-	unsigned distance = edit_distance(near->typed, typed_length, bare, length);
+	unsigned distance = edit_distance(suggestions->typed, typed_length, bare, length);
 	g_autofree char *name = short_name(function);
 
-	if (distance > near->distance)
+	if (distance > suggestions->distance)
 		return;
-	if (distance < near->distance)
-		g_ptr_array_set_size(near->names, 0);
-	near->distance = distance;
-	if (near->names->len < LISTED_MAX &&
-	    !g_ptr_array_find_with_equal_func(near->names, name, g_str_equal, NULL))
-		g_ptr_array_add(near->names, g_steal_pointer(&name));
+	if (distance < suggestions->distance)
+		g_ptr_array_set_size(suggestions->names, 0);
+	suggestions->distance = distance;
+	if (suggestions->names->len < LISTED_MAX &&
+	    !g_ptr_array_find_with_equal_func(suggestions->names, name, g_str_equal, NULL))
+		g_ptr_array_add(suggestions->names, g_steal_pointer(&name));
 }
 
-char *suggestions_format(Suggestions *near)
+char *suggestions_format(Suggestions *suggestions)
 {
 	GString *text = g_string_new(NULL);
-	unsigned count = near->names->len;
+	unsigned count = suggestions->names->len;
 
 	for (unsigned i = 0; i < count; i++) {
 		g_string_append(text, i == 0 ? "" : i + 1 < count ? ", " : " or ");
-		g_string_append(text, near->names->pdata[i]);
+		g_string_append(text, suggestions->names->pdata[i]);
 	}
 	return g_string_free(text, count == 0);
 }
