@@ -1,14 +1,11 @@
 #include "analysis/trace/folder.h"
 
-#include <fts.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FTS, fts_close)
-
-static FTS *walk(const char *path)
+FolderWalk *folder_walk(const char *path)
 {
 	return fts_open((char *[]){ (char *)path, NULL },
 			FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
@@ -28,7 +25,7 @@ static bool has_folder(const GPtrArray *folders, const char *path)
 
 void folder_find_traces(const char *path, GPtrArray *found)
 {
-	g_autoptr(FTS) tree = walk(path);
+	g_autoptr(FolderWalk) tree = folder_walk(path);
 	bool is_first = found->len == 0;
 	/* A folder that is reached through a descriptor may be out of reach by its own path. */
 	bool is_pinned = g_str_has_prefix(path, "/proc/");
@@ -47,7 +44,7 @@ void folder_find_traces(const char *path, GPtrArray *found)
 
 uint64_t folder_size(const char *path)
 {
-	g_autoptr(FTS) tree = walk(path);
+	g_autoptr(FolderWalk) tree = folder_walk(path);
 	uint64_t size = 0;
 
 	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {

@@ -1,8 +1,16 @@
 /* A trace as files. */
 #pragma once
 
+#include <fts.h>
 #include <glib.h>
 #include <stdint.h>
+
+typedef FTS FolderWalk;
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FolderWalk, fts_close)
+
+/* Starts a walk for fts_read() that follows no link below @path. Returns NULL on failure. */
+FolderWalk *folder_walk(const char *path);
 
 /*
  * Adds to @found each folder under @path that holds a CTF trace. LTTng writes one for each host,
