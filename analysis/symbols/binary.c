@@ -1,4 +1,4 @@
-/* Joins what DWARF and the symbol table say about an address, and remembers the answer. */
+/* Combines what DWARF and the symbol table say about an address, and caches the result. */
 #include "analysis/symbols/binary.h"
 
 #include "analysis/symbols/dwarf/member-path.h"
@@ -62,7 +62,10 @@ uint64_t binary_first_address(Binary *binary)
 	return binary_open(binary) ? elf_file_first_address(binary->elf) : 0;
 }
 
-/* DWARF knows malloc as __libc_malloc: a library's public names are often aliases. */
+/*
+ * Returns a symbol that names the function better than DWARF's @name does, or NULL. A library's
+ * public names are often aliases: DWARF knows malloc as __libc_malloc.
+ */
 static const ElfSymbol *public_alias(Binary *binary, uint64_t address, const char *name)
 {
 	DebugFunction function;
@@ -89,7 +92,9 @@ bool code_place_may_be_bare(const CodePlace *place)
 	return !parameters[0] || g_str_equal(parameters, "()");
 }
 
-/* With line tables only, a C++ function has its bare name, without scopes or parameters. */
+/*
+ * With line tables only, DWARF gives a C++ function no scopes or parameters, but its symbol does.
+ */
 static bool is_fuller_name(Binary *binary, const ElfSymbol *symbol, const CodePlace *place)
 {
 	if (!symbol || !name_is_mangled(symbol->name) || !code_place_may_be_bare(place))
@@ -100,7 +105,7 @@ static bool is_fuller_name(Binary *binary, const ElfSymbol *symbol, const CodePl
 	return strstr(name_from_symbol(binary->strings, symbol->name).plain, bare) != NULL;
 }
 
-/* Adds what the symbol table knows to the outermost place, the only one that it can describe. */
+/* Adds what the symbol table knows to the outermost place. Inlined functions have no symbols. */
 static void apply_symbol(Binary *binary, uint64_t address, CodePlace *place)
 {
 	const ElfSymbol *symbol = symbol_table_function_at(binary->files.symbols, address);
@@ -158,7 +163,7 @@ bool binary_data_at(Binary *binary, uint64_t address, DataPlace *place)
 	const Layout *layout =
 		binary->variables ? variables_find(binary->variables, symbol->start, place) : NULL;
 
-	/* The symbol is the better name, but for C's static locals: clang's is FUNCTION.NAME. */
+	/* Prefer the symbol's name, except for a static local in C: clang's is FUNCTION.NAME. */
 	if (!place->name || name_is_mangled(symbol->name) || !strchr(symbol->name, '.'))
 		place->name = name_from_symbol(binary->strings, symbol->name).plain;
 	place->pattern = place->name;
@@ -215,7 +220,10 @@ bool binary_lacks_unwind_data(Binary *binary, uint64_t address)
 
 	if (!binary_load(binary) || !imports_has_code_at(binary_imports(binary), address))
 		return false;
-	/* The start-up files' functions have no size, and one runs a library's destructors. */
+	/*
+	 * The start-up files' functions have no size, so no symbol covers them. In a stripped file,
+	 * the one that runs a library's destructors is recognized by its call.
+	 */
 	if (!symbol_table_function_at(binary->files.symbols, address) &&
 	    (!binary_is_stripped(binary) ||
 	     g_strcmp0(binary_imported_callee(binary, address + 1), "__cxa_finalize") == 0))
@@ -249,7 +257,9 @@ bool binary_tail_calls(Binary *binary, uint64_t address, bool (*is_wanted)(const
 	SymbolTable *table = binary->files.symbols;
 	const ElfSymbol *function = symbol_table_function_at(table, address);
 
-	/* Other bytes are most unlikely to read as a jump to exactly such a stub. */
+	/*
+	 * Try every byte. Other bytes are very unlikely to look like a jump to exactly that stub.
+	 */
 	for (uint64_t at = function ? function->start : 0;
 	     function && symbol_table_function_at(table, at) == function &&
 	     at - function->start < SCANNED_BYTES_MAX;

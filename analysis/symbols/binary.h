@@ -1,7 +1,9 @@
 /*
- * What is kept of one executable or library. It is read in two steps, each when first needed: the
- * file itself, which symbols.c finds cheaply, and then its debug information, which binary.c may
- * have to fetch and decompress.
+ * Defines the state of one executable or library, for the modules that answer queries about it.
+ *
+ * A binary is read in two steps, each when it is first needed. binary_open() in symbols.c finds the
+ * file, which is usually cheap. binary_load() reads the debug information, which may have to be
+ * downloaded and decompressed.
  */
 #pragma once
 
@@ -12,9 +14,9 @@
 
 struct Binary {
 	Symbols *symbols;
-	GStringChunk *strings; /* This and the store are those of @symbols. */
+	GStringChunk *strings; /* This and @locator belong to @symbols. */
 	Locator *locator;
-	const char *path; /* The bytes to open, which need not be UTF-8. */
+	const char *path; /* As recorded. It need not be UTF-8. */
 	const char *build_id;
 
 	bool opened;
@@ -28,8 +30,8 @@ struct Binary {
 	Imports *imports;
 	Icf *icf;
 	Dwarf_CFI *unwind_data;
-	GHashTable *places;     /* Address -> Answer */
-	GHashTable *is_wrapper; /* A function -> whether it is a lock wrapper */
+	GHashTable *places;     /* Address -> GArray of CodePlace */
+	GHashTable *is_wrapper; /* A function's DIE or ElfSymbol -> whether it is a lock wrapper */
 };
 
 /* Returns whether a file of the recorded build was found. */
@@ -38,5 +40,5 @@ bool binary_open(Binary *binary);
 /* Does the same, and then also reads the symbol table and the DWARF. */
 bool binary_load(Binary *binary);
 
-/* Reads the machine code when first asked. NULL if there is no file. */
+/* Indexes the imports on first use. Returns NULL if the file was not found. */
 Imports *binary_imports(Binary *binary);

@@ -4,7 +4,7 @@
 
 #include "analysis/symbols/binary.h"
 
-/* Stands for the target of a jump through a pointer. */
+/* This name stands for the target of a jump through a pointer. */
 #define ANYWHERE "*"
 
 struct search {
@@ -17,7 +17,7 @@ struct search {
 	bool found;
 };
 
-/* Where a walk is: in which function as compiled, and whether in the wanted one's code. */
+/* Tracks which compiled function a walk is in, and whether it is inside the wanted function. */
 struct position {
 	struct search *search;
 	Dwarf_Die *function;
@@ -39,7 +39,7 @@ void function_facts_deinit(FunctionFacts *facts)
 	g_hash_table_unref(facts->containers);
 }
 
-/* Also drops ABI tags, such as "[abi:cxx11]". */
+/* This also drops ABI tags, such as "[abi:cxx11]". */
 static char *without_template_arguments(const char *name)
 {
 	GString *bare = g_string_new(NULL);
@@ -80,7 +80,7 @@ bool function_name_matches(const char *typed, const char *function, const char *
 	return ends_in(bare, typed);
 }
 
-/* The plain attribute rules out most functions, and is far cheaper than the whole name. */
+/* DW_AT_name rules out most functions, and is far cheaper to get than the qualified name. */
 static bool is_wanted(const struct search *search, Dwarf_Die *function)
 {
 	const char *own = die_string(function, DW_AT_name);
@@ -126,14 +126,14 @@ static void add_container(const struct search *search, Dwarf_Die *function)
 		g_hash_table_add(search->facts->containers, g_strdup(name));
 }
 
-/* Whether its debug information says that it lists every tail call that the function makes. */
+/* Returns whether the function's debug information claims to list all of its tail calls. */
 static bool describes_jumps(Binary *binary, const ElfSymbol *symbol)
 {
 	static const unsigned flags[] = { DW_AT_call_all_calls, DW_AT_call_all_tail_calls,
 					  DW_AT_GNU_all_call_sites, DW_AT_GNU_all_tail_call_sites };
 	Dwarf_Die *die = debug_info_die_at(binary->debug_info, symbol->start, 0);
 
-	/* At a folded address it may be another function's. */
+	/* At a folded address the DIE may belong to another function. */
 	for (size_t i = 0; die && !symbol->next_alias && i < G_N_ELEMENTS(flags); i++) {
 		if (dwarf_hasattr(die, flags[i]))
 			return die_unit_has_types(die);
@@ -142,9 +142,10 @@ static bool describes_jumps(Binary *binary, const ElfSymbol *symbol)
 }
 
 /*
- * Notes where a part of a function's code jumps to. Any byte may start an instruction. This is
- * needed even if the jumps are said to be described, for clang leaves out those to functions such
- * as malloc. But only the description tells a jump through a pointer from a switch statement.
+ * Collects the targets of the jumps in a part of a function, trying every byte as an instruction.
+ * This is needed even if DWARF claims to list the tail calls, because clang leaves out those to
+ * functions such as malloc. But only DWARF can tell a tail call through a pointer from a switch
+ * statement, so indirect jumps count only where it has no list.
  */
 static void scan_jumps(const struct search *search, const ElfSymbol *function, uint64_t start,
 		       uint64_t end)
@@ -220,8 +221,10 @@ static bool visit(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *data)
 	return false;
 }
 
-/* The symbol table has what DWARF lacks: aliases, folded functions, and the code of undescribed
- * jumps. */
+/*
+ * Searches the symbol table, which has the aliases and folded functions that DWARF lacks, and scans
+ * the code of each match and of what it jumps to. Returns whether any function was scanned.
+ */
 static bool search_symbols(const struct search *search)
 {
 	Binary *binary = search->binary;
@@ -234,7 +237,7 @@ static bool search_symbols(const struct search *search)
 	for (unsigned i = 0; i < functions->len; i++) {
 		const ElfSymbol *symbol = functions->pdata[i];
 
-		/* A mangled name has the bare one in it, unless that is an operator's. */
+		/* A mangled name contains the bare name, except for an operator. */
 		if (!strstr(symbol->name, bare + (bare[0] == '~')) &&
 		    !g_str_has_prefix(bare, "operator"))
 			continue;
@@ -271,7 +274,7 @@ static void follow_jumps(const struct search *search)
 	}
 }
 
-/* A split unit is left out of the index if opening its file could block. */
+/* debug-info.c leaves out a split unit whose file could block, so that unit has no lines. */
 static bool is_indexed(Binary *binary, Dwarf_Die *unit)
 {
 	Dwarf_Addr base, start, end;

@@ -1,6 +1,9 @@
 /*
- * Finds a function in a binary by the name that a person types, and tells how it could be missing
- * from a stack that it caused: a function that ends in a jump to another leaves no frame.
+ * Finds a function in a binary by the name that a user typed.
+ *
+ * The search also finds out how the function could be missing from a stack although it made the
+ * call. It leaves no frame if it ends in a jump to another function (a tail call), and has none of
+ * its own where it is inlined.
  */
 #pragma once
 
@@ -10,26 +13,26 @@
 typedef enum {
 	FUNCTION_ABSENT,
 	FUNCTION_SYMBOL_ONLY,
-	FUNCTION_DESCRIBED, /* The debug information has code of it, inlined or not. */
+	FUNCTION_DESCRIBED, /* The debug information describes its code, inlined or not. */
 } FunctionPresence;
 
 typedef struct {
-	GHashTable *tail_callees; /* The names that it may reach by such jumps alone. */
-	bool jumps_anywhere;      /* One of them goes through a pointer. */
-	GHashTable *containers;   /* The names of the functions, as compiled, that have its code. */
+	GHashTable *tail_callees; /* The set of names that it may reach by tail calls alone. */
+	bool jumps_anywhere;      /* One of those tail calls goes through a pointer. */
+	GHashTable *containers; /* The set of names of the compiled functions that have its code. */
 } FunctionFacts;
 
 void function_facts_init(FunctionFacts *facts);
 void function_facts_deinit(FunctionFacts *facts);
 
 /*
- * Whether @typed is the function's name or signature, perhaps without its outer scopes or its
- * template arguments. Either of those may be NULL.
+ * Returns whether @typed is @function or @signature, either of which may be NULL. @typed may leave
+ * out outer scopes and template arguments.
  */
 bool function_name_matches(const char *typed, const char *function, const char *signature);
 
-/* Adds to @facts. */
+/* Adds what it finds to @facts, which can so cover several binaries. */
 FunctionPresence function_search(Binary *binary, const char *typed, FunctionFacts *facts);
 
-/* Offers every function of the binary to @near. */
+/* Lets @suggestions consider every function of the binary. */
 void function_search_suggest(Binary *binary, Suggestions *suggestions);

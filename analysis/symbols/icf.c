@@ -9,19 +9,19 @@
 
 #define NAMES_JOINED_MAX 3
 
-/* An address leaves these bits free, for the index of a function in its group. */
+/* A key of @places has the index of the chosen candidate in the unused top bits of the address. */
 #define CHOICE_SHIFT 48
 #define NO_CHOICE 0xffffU
 
 typedef struct {
 	Name name;
-	DebugDefinition definition; /* Its unit is NULL if there is none. */
+	DebugDefinition definition; /* Its unit is NULL if DWARF has no definition. */
 } Candidate;
 
-/* The symbols at one address. */
+/* A group is the symbols at one address. */
 typedef struct {
 	GArray *names;
-	GArray *candidates; /* Those that are functions of their own. NULL until it is asked for. */
+	GArray *candidates; /* The distinct functions, without aliases. NULL until needed. */
 } Group;
 
 struct Icf {
@@ -116,7 +116,11 @@ static bool has_other_code(Binary *binary, Dwarf_Die *die, uint64_t address)
 	       dwarf_haspc(die, address) <= 0;
 }
 
-/* gold leaves each function its addresses. lld and gcc leave them only to the one that is kept. */
+/*
+ * Finds the definition of the function called @name. gold leaves each folded function its
+ * addresses, but lld and gcc leave them only to the one that is kept. So a definition without
+ * addresses can match too.
+ */
 static DebugDefinition find_definition(Binary *binary, Name name, uint64_t address)
 {
 	Icf *icf = binary->icf;
@@ -150,7 +154,7 @@ static DebugDefinition find_definition(Binary *binary, Name name, uint64_t addre
 	return best;
 }
 
-/* As malloc and __libc_malloc do. */
+/* Returns true for names such as malloc and __libc_malloc. */
 static bool look_like_aliases(const char *first, const char *second)
 {
 	first += strspn(first, "_");
@@ -159,7 +163,10 @@ static bool look_like_aliases(const char *first, const char *second)
 	       g_str_has_suffix(second, first);
 }
 
-/* An alias is a second name that the source gives to one function. It has no definition. */
+/*
+ * Returns false for an alias, which is only a second name for a function and has no definition.
+ * @is_described says whether the debug information is full enough to have every definition.
+ */
 static bool is_distinct_function(const Group *group, const ElfSymbol *symbol,
 				 const Candidate *candidate, bool is_described)
 {
@@ -225,10 +232,10 @@ static bool find_call(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *dat
 	return !search->callee.addr;
 }
 
-/* The function that the call at @address was meant for. Its strings are NULL if unknown. */
+/* Returns the function that the call at @address was meant for. Its strings are NULL if unknown. */
 static Name find_callee(Binary *binary, uint64_t address)
 {
-	/* In a caller that was folded too, the call stands for several. */
+	/* If the caller was folded too, the call stands for several calls. */
 	if (!symbol_at(binary, address) || candidates_at(binary, address))
 		return (Name){ 0 };
 
@@ -295,7 +302,7 @@ static void describe_chosen(Binary *binary, uint64_t address, const Candidate *c
 	outermost->folding = is_exact ? FOLDING_RESOLVED : FOLDING_NAMED;
 }
 
-/* Only the program's own names are of interest, if there are any. */
+/* Appends one place that lists the candidates. It leaves out the standard library's, if it can. */
 static void describe_all(Binary *binary, const GArray *candidates, GArray *places)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();

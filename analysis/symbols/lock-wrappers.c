@@ -13,21 +13,21 @@
 /* A function of this size that calls nothing is an accessor, and does no work of its own. */
 #define ACCESSOR_BYTES_MAX 48
 
-/* For one question, with all the functions that are called. */
+/* This limits the scan of one function together with all that it calls. */
 #define SCANNED_BYTES_MAX 4096
 
-/* Without optimization: a guard, a lock class, std::mutex::lock, __gthread_mutex_lock. */
+/* Unoptimized calls nest deeply: a guard, a lock class, std::mutex::lock, __gthread_mutex_lock. */
 #define CALL_DEPTH_MAX 6
 
 #define TYPE_DEPTH_MAX 8
 
-/* What some code does, with all that it calls. */
+/* Sums up what some code does, including the functions that it calls. */
 typedef struct {
 	unsigned actions;
 	bool does_more; /* It calls something that is about neither locks nor errors. */
 	bool may_fail;  /* It can end the program, or throw. */
 	bool calls;
-	uint64_t bytes; /* Its own. */
+	uint64_t bytes; /* The size of the code, without its callees. */
 } Effects;
 
 typedef struct {
@@ -67,7 +67,9 @@ static unsigned action_of_import(Binary *binary, const char *symbol)
 			return known[i].action;
 	}
 
-	/* A wrapper in another library is known by its name alone. */
+	/*
+	 * A wrapper in another library has only its name to go by. Take the first action that fits.
+	 */
 	LockWords words = lock_words_of_function(name_from_symbol(binary->strings, symbol).plain);
 
 	if (!words.is_clear || !(words.of_lock || strchr(symbol, '_')))
@@ -111,14 +113,14 @@ static void add_callee(Effects *effects, Scan *scan, const ElfSymbol *function)
 	}
 	effects->actions |= callee.actions;
 	effects->may_fail |= callee.may_fail;
-	/* A function that reports an error may do anything on its way out. */
+	/* A callee that only reports a fatal error may do anything before it fails. */
 	if (callee.actions || !callee.may_fail)
 		effects->does_more |=
 			callee.does_more ||
 			callee.bytes > (callee.calls ? THIN_BYTES_MAX : ACCESSOR_BYTES_MAX);
 }
 
-/* Any byte may start an instruction. Others are most unlikely to lead exactly to a function. */
+/* Tries every byte as an instruction. A false match is very unlikely to hit a function's start. */
 static void scan_range(Scan *scan, uint64_t start, uint64_t end, Effects *effects)
 {
 	Binary *binary = scan->binary;
@@ -135,7 +137,7 @@ static void scan_range(Scan *scan, uint64_t start, uint64_t end, Effects *effect
 		const ElfSymbol *callee =
 			import || !target ? NULL
 					  : symbol_table_function_at(binary->files.symbols, target);
-		/* A function's cold part is of no interest: it reports errors. */
+		/* A jump to a cold part is not followed, because such a part reports errors. */
 		bool is_call = callee && callee->start == target && callee->owner == target &&
 			       (target < start || target >= end);
 
@@ -178,7 +180,7 @@ static bool count_member(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *
 	return false;
 }
 
-/* Whether the type of @die is a lock, points to one, or is a structure of nothing but one. */
+/* Returns whether the type of @die is a lock, a pointer to one, or a struct of only a lock. */
 static bool has_lock_type(Dwarf_Die *die)
 {
 	Dwarf_Die type = *die;
@@ -238,7 +240,10 @@ static bool is_wrapper(Binary *binary, const char *name, Dwarf_Die *die, const E
 		return effects.actions;
 	if (words.actions & effects.actions)
 		return words.is_clear ? does_one_thing : is_thin;
-	/* The constructor of anything that has a lock creates one, and gives the lock its name. */
+	/*
+	 * Any object with a lock creates it in its constructor. That is no wrapper: it is the frame
+	 * that names the lock.
+	 */
 	return is_thin && effects.actions != LOCK_ACTION_CREATE && may_be_given_a_lock(die);
 }
 

@@ -9,15 +9,15 @@
 struct Symbols {
 	GStringChunk *strings;
 	GHashTable *binaries;
-	GHashTable *builds; /* By id. */
+	GHashTable *builds; /* Build id -> Build */
 	Locator *locator;
 };
 
 typedef struct {
-	GPtrArray *paths; /* Interned. */
+	GPtrArray *paths; /* Every path at which the build was seen, interned. */
 	Binary *first;
 	const char *first_host;
-	GHashTable *aliases; /* Other hosts' paths for @first. */
+	GHashTable *aliases; /* The set of other hosts' paths that stand for @first. */
 } Build;
 
 static unsigned binary_hash(const void *key)
@@ -175,7 +175,10 @@ static bool try_debug_file_beside(Binary *binary)
 	       try_and_free_path(binary, g_strconcat(folder, "/.debug/", base, ".debug", NULL));
 }
 
-/* A debug file alone has every name. The code only helps to see through tail calls. */
+/*
+ * Prefers a file with code, but a debug file is enough: it has every name, and the code is needed
+ * only to follow calls and jumps.
+ */
 static bool find_file(Binary *binary)
 {
 	Locator *locator = binary->locator;
@@ -186,7 +189,7 @@ static bool find_file(Binary *binary)
 		       try_path(binary, binary->path);
 	if (try_recorded_paths(binary))
 		return true;
-	/* The kernel's own library is no file anywhere. */
+	/* The vDSO is not a file, so do not search for it. */
 	if (g_str_has_prefix(binary->path, "linux-vdso"))
 		return false;
 	return try_and_free_path(binary, locator_find(locator, id, NEED_CODE)) ||
@@ -226,7 +229,10 @@ Binary *symbols_binary_on(Symbols *symbols, const char *host, const char *path,
 	}
 	if (g_hash_table_contains(build->aliases, path))
 		return build->first;
-	/* If it is too late to name the first host's addresses, this one's can still have names. */
+	/*
+	 * If the first host's file was not found but this host's is there, use a separate Binary,
+	 * so that at least this host's addresses get names.
+	 */
 	if (binary || host == build->first_host ||
 	    (!binary_open(build->first) && locator_accepts(path, build_id, NEED_CODE)))
 		return symbols_binary(symbols, path, build_id);

@@ -1,4 +1,4 @@
-/* What tells apart two machines of one name: LTTng makes the boot id its clock's UUID. */
+/* This header only includes event.h, which declares event_boot_id(). */
 #pragma once
 
 #include "analysis/trace/event.h"

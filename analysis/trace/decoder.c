@@ -16,7 +16,10 @@
 
 #include "weft/clock.h"
 
-/* The child sends a byte for each block that it has filled, and gets one back when it is read. */
+/*
+ * The ring is passed back and forth in blocks. The child sends a byte over the socket for each
+ * block that it has filled, and the parent sends one back for each that it has read.
+ */
 #define BLOCK_SIZE ((size_t)128 << 10)
 #define RING_SIZE (4 * BLOCK_SIZE)
 
@@ -42,7 +45,7 @@ struct usage {
 struct Decoder {
 	struct shared *shared;
 	int channel;
-	uint64_t position; /* In the stream. */
+	uint64_t position; /* The number of bytes written or read so far. */
 	uint64_t limit;    /* The position at which this side has to wait for the other. */
 
 	pid_t child;
@@ -102,8 +105,7 @@ static void prepare_child(Decoder *decoder)
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	prctl(PR_SET_NAME, "weft-decoder");
-	/* A crash on a damaged trace is expected. It should print nothing, and leave no core file.
-	 */
+	/* A crash on a damaged trace is expected, so it must leave no output and no core file. */
 	if (decoder->channel != STDERR_FILENO)
 		dup2(null_device, STDERR_FILENO);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
@@ -145,7 +147,7 @@ Decoder *decoder_start(void (*decode)(Decoder *decoder, void *data), void *data,
 	_exit(0);
 }
 
-/* Without the pages of files, since the trace itself is mapped. */
+/* Returns the child's resident bytes without those of files, because the trace itself is mapped. */
 static int64_t measure_heap(pid_t child)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/statm", child);
@@ -170,7 +172,7 @@ static uint64_t measure_time(pid_t child)
 	return used.tv_sec * NS_PER_S + used.tv_nsec;
 }
 
-/* @before is from the first check that found the child at this step. */
+/* Kills the child if its step uses too much. @before is its usage when that step was first seen. */
 static void enforce_limits(Decoder *decoder, struct usage *before)
 {
 	struct usage now = { .cpu_ns = measure_time(decoder->child),
@@ -201,6 +203,7 @@ static bool await_bytes(Decoder *decoder)
 	if (take_block(decoder))
 		return true;
 
+	/* The child has gone, and may have left a block that is only partly filled. */
 	uint64_t written = decoder->shared->written;
 
 	decoder->has_ended = true;

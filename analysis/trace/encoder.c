@@ -4,15 +4,15 @@
 
 #include "config.h"
 
-/* LTTng's counter has been seen to run backwards, which reads as 2^63 events. */
+/* LTTng's count of discarded events can run backwards, which reads as some 2^63 events. */
 #define DISCARDED_PLAUSIBLE_MAX (1ULL << 40)
 
-/* The parts of an event that have fields: its payload, and then its contexts. */
+/* An event has fields in two scopes: its payload, and then its contexts. */
 #define SCOPES 2
 
 struct field {
 	enum field_type type;
-	bool is_signed; /* The number, or the elements of the array. */
+	bool is_signed; /* This applies to the number, or to the elements of the array. */
 	unsigned scope;
 	uint64_t index;
 };
@@ -20,15 +20,15 @@ struct field {
 struct encoded_class {
 	uint32_t number;
 	bool has_clock;
-	int64_t cpu_index; /* In the packet's context, or -1. */
+	int64_t cpu_index; /* The index of cpu_id in the packet's context, or -1. */
 	GArray *fields;
 };
 
 /* A child decodes one set of traces and then exits, so none of this is ever freed. */
-static GHashTable *classes; /* By their bt_event_class. */
-static GString *body;       /* Of the message that is being built. */
+static GHashTable *classes; /* bt_event_class -> struct encoded_class */
+static GString *body;       /* The body of the message that is being built. */
 
-/* Adds @size bytes to the body, and zeroes up to the next word. Returns where they begin. */
+/* Adds @size bytes to the body, padded with zeroes to a multiple of 8. Returns where they begin. */
 static void *extend_body(size_t size)
 {
 	size_t start = body->len;
@@ -62,7 +62,7 @@ void encoder_put_text(Decoder *decoder, enum trace_message_kind kind, const char
 	send_body(decoder, kind);
 }
 
-/* The fields of other applications' events are never asked for. */
+/* Only weft's and LTTng-UST's own events have fields that the analysis reads. */
 static bool is_ours(const bt_event_class *class)
 {
 	const char *name = bt_event_class_get_name(class);
@@ -140,7 +140,7 @@ static const char *host_name(const bt_trace *trace)
 	return host && bt_value_is_string(host) ? bt_value_string_get(host) : "";
 }
 
-/* LTTng uses the boot id as its clock's UUID. Which call reads it depends on MIP_VERSION. */
+/* LTTng uses the boot id as its clock's UUID. The call depends on MIP_VERSION in graph.c. */
 static char *read_boot_id(const bt_clock_class *clock)
 {
 #ifdef HAVE_BT_CLOCK_CLASS_GET_UID
@@ -181,7 +181,7 @@ static struct encoded_class *put_class(Decoder *decoder, const bt_event *event)
 	bt_current_thread_clear_error();
 	g_hash_table_insert(classes, (void *)raw, class);
 
-	/* Without a clock it is nobody's event that we know, and keeps no name. */
+	/* An event without a clock cannot be ours. It gets no name, so the parent skips it. */
 	add_string(strings, class->has_clock && name ? name : "");
 	add_string(strings, host_name(bt_stream_borrow_trace_const(stream)));
 	add_string(strings, boot_id);
@@ -283,13 +283,13 @@ static void put_event(Decoder *decoder, const bt_message *message)
 		const struct field *field = &g_array_index(class->fields, struct field, i);
 		union field_value value = add_value(field, scopes[field->scope]);
 
-		/* The body may have moved. */
+		/* add_value() may have moved the body. */
 		((struct message_event *)body->str)->values[i] = value;
 	}
 	send_body(decoder, TRACE_MESSAGE_EVENT);
 }
 
-/* What a channel of other applications' events has dropped is no loss of ours. */
+/* Discards are reported only for a channel that has some of our events. */
 static void put_discarded(Decoder *decoder, const bt_stream *stream, uint64_t count)
 {
 	const bt_stream_class *class = bt_stream_borrow_class_const(stream);

@@ -1,4 +1,4 @@
-/* In the decoder's child: turns libbabeltrace2's messages into those of message.h. */
+/* Turns libbabeltrace2's messages into those of message.h. It runs only in the decoder's child. */
 #pragma once
 
 #include <babeltrace2/babeltrace.h>
@@ -9,8 +9,8 @@
 /* Call this once, before the other functions. */
 void encoder_init(void);
 
-/* Takes the reference. */
+/* Sends @message if the parent needs it, and releases the caller's reference to it. */
 void encoder_put(Decoder *decoder, const bt_message *message);
 
-/* For the kinds of message that are a string. */
+/* Sends a message whose body is a string. */
 void encoder_put_text(Decoder *decoder, enum trace_message_kind kind, const char *text);

@@ -1,4 +1,6 @@
-/* Apart from event.c, because it needs no libbabeltrace2 and so serves the fuzzer too. */
+/*
+ * Defines event_hex(). It is not in event.c, because the fuzzer replaces that file and needs this.
+ */
 #include "analysis/trace/event.h"
 
 #define HEX_BYTES_MAX 64

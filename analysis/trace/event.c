@@ -15,7 +15,7 @@ struct EventClass {
 	const char *boot_id;
 	GArray *fields;
 
-	/* Of the event that was read last. */
+	/* These describe the event of this class that was read last. */
 	const struct message_event *body;
 	size_t size;
 };
@@ -73,7 +73,7 @@ const Event *event_class_read(EventClass *class, const struct message_event *bod
 	return &class->event;
 }
 
-/* Returns its index, or -1. */
+/* Returns the index of the field, or -1. */
 static int find(const EventClass *class, const char *name)
 {
 	for (unsigned i = 0; i < class->fields->len; i++) {
@@ -85,7 +85,7 @@ static int find(const EventClass *class, const char *name)
 	return -1;
 }
 
-/* All zeroes if the field is absent or of another type. */
+/* Returns all zeroes if the field is absent or of another type. */
 static union field_value find_value(const EventClass *class, const char *name, enum field_type type)
 {
 	int index = find(class, name);
@@ -95,7 +95,7 @@ static union field_value find_value(const EventClass *class, const char *name, e
 	return class->body->values[index];
 }
 
-/* Returns the size of a string or an array. */
+/* Points @bytes at a string or an array and returns its size, or returns 0. */
 static size_t find_bytes(const EventClass *class, const char *name, enum field_type type,
 			 const char **bytes)
 {

@@ -1,7 +1,9 @@
 /*
- * One event of a trace, valid until the next. Fields are found by name, in the payload and then in
- * the contexts: events of one name can have several layouts. The trace is untrusted, so a field
- * that is absent or of another type reads as zero or empty.
+ * Gives access to one event of a trace, which is valid until the next event is read.
+ *
+ * Fields are found by name, first in the payload and then in the contexts, because events of one
+ * name can have several layouts. The trace is untrusted, so a field that is absent or of another
+ * type reads as zero or empty.
  */
 #pragma once
 
@@ -10,11 +12,11 @@
 #include <stdint.h>
 
 typedef struct {
-	const void *raw; /* Where the functions below find the fields. */
+	const void *raw; /* Private to the functions below. */
 	GQuark name;
 	const char *host;   /* Interned. */
 	uint64_t timestamp; /* On the host's monotonic clock, as weft's own times are. */
-	int64_t origin_ns;  /* From the Unix epoch to that clock's zero. */
+	int64_t origin_ns;  /* The time from the Unix epoch to that clock's zero. */
 } Event;
 
 bool event_has(const Event *event, const char *field);
@@ -22,16 +24,16 @@ bool event_has(const Event *event, const char *field);
 /* A signed field is sign-extended. */
 uint64_t event_number(const Event *event, const char *field);
 
-/* The bytes as recorded, in no particular encoding. */
+/* Returns the bytes as they were recorded, which need not be UTF-8. */
 const char *event_string(const Event *event, const char *field);
 
 /* Copies up to @capacity elements of an array of numbers, and returns how many. */
 size_t event_numbers(const Event *event, const char *field, uint64_t *values, size_t capacity);
 
-/* An array of bytes, in lower-case hex. */
+/* Returns an array of bytes in lower-case hex. The caller frees it. */
 char *event_hex(const Event *event, const char *field);
 
-/* The CPU whose buffer it went to. */
+/* Returns the number of the CPU whose buffer received the event. */
 uint64_t event_cpu(const Event *event);
 
 /*

@@ -27,7 +27,7 @@ void folder_find_traces(const char *path, GPtrArray *found)
 {
 	g_autoptr(FolderWalk) tree = folder_walk(path);
 	bool is_first = found->len == 0;
-	/* A folder that is reached through a descriptor may be out of reach by its own path. */
+	/* Keep a /proc/self/fd path, since we may lack permission to walk the real one. */
 	bool is_pinned = g_str_has_prefix(path, "/proc/");
 
 	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {

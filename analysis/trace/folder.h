@@ -1,4 +1,4 @@
-/* A trace as files. */
+/* Finds the traces below a folder, and measures their size on the disk. */
 #pragma once
 
 #include <fts.h>
@@ -13,12 +13,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FolderWalk, fts_close)
 FolderWalk *folder_walk(const char *path);
 
 /*
- * Adds to @found each folder under @path that holds a CTF trace. LTTng writes one for each host,
- * user, word size and rotation.
+ * Adds to @found each folder under @path that holds a CTF trace, unless it is there already. LTTng
+ * writes one such folder for each host, user, word size and rotation.
  */
 void folder_find_traces(const char *path, GPtrArray *found);
 
 uint64_t folder_size(const char *path);
 
-/* As in "90 KiB". */
+/* Returns text such as "90 KiB". The caller frees it. */
 char *folder_format_size(uint64_t bytes);

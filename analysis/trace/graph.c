@@ -8,8 +8,8 @@
 #include "config.h"
 
 /*
- * The version of libbabeltrace2's message interchange protocol. Version 1 came with babeltrace 2.1,
- * and only it can carry everything that CTF 2 describes.
+ * This is the version of libbabeltrace2's message interchange protocol. Version 1 came with
+ * babeltrace 2.1, and CTF 2 needs it.
  */
 #ifdef HAVE_BT_CLOCK_CLASS_GET_UID
 #define MIP_VERSION 1
@@ -17,7 +17,7 @@
 #define MIP_VERSION 0
 #endif
 
-/* It decodes a megabyte or two in this time. */
+/* Mapped pages are released this often. libbabeltrace2 decodes a megabyte or two in that time. */
 #define RELEASE_INTERVAL_US 10000
 
 typedef const bt_plugin Plugin;
@@ -29,13 +29,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(bt_query_executor, bt_query_executor_put_ref)
 struct run {
 	Decoder *decoder;
 	const GPtrArray *traces;
-	unsigned setup_size; /* For decoder_begin_step(), while traces are opened or closed */
+	unsigned setup_size; /* For decoder_begin_step(), while traces are opened or closed. */
 	int64_t released_at_us;
-	GError *error; /* Why nothing could be read */
-	char *damage;  /* Why a part could not be read */
+	GError *error; /* Why nothing could be read. */
+	char *damage;  /* Why a part could not be read. */
 };
 
-/* The innermost cause of libbabeltrace2's last error, which it then forgets. */
+/* Returns the innermost cause of libbabeltrace2's last error, and clears that error. */
 static char *take_cause(void)
 {
 	const bt_error *error = bt_current_thread_take_error();
@@ -47,7 +47,7 @@ static char *take_cause(void)
 	if (error)
 		bt_error_release(error);
 
-	/* What follows the sentence is the addresses and sizes of its own objects. */
+	/* Cut off the details after the sentence: the addresses and sizes of internal objects. */
 	char *details = cause ? strchr(cause, '=') : NULL;
 
 	details = details ? g_strrstr_len(cause, details - cause, ": ") : NULL;
@@ -89,8 +89,8 @@ static bt_graph_simple_sink_component_consume_func_status consume(bt_message_ite
 }
 
 /*
- * Rotated chunks and snapshots of one trace share a group, and have to be read as one. Returns NULL
- * if the metadata makes no sense.
+ * Returns the name of the folder's group, or NULL if its metadata is invalid. The rotated chunks
+ * and snapshots of one trace share a group, and must be read by one source.
  */
 static char *find_group(const bt_component_class_source *ctf, const char *folder)
 {
@@ -98,7 +98,7 @@ static char *find_group(const bt_component_class_source *ctf, const char *folder
 	const bt_value *result = NULL;
 	const bt_value *group = NULL;
 
-	/* babeltrace 2.1 would abort. */
+	/* babeltrace 2.1 aborts on empty metadata. */
 	if (metadata_is_empty(folder))
 		return NULL;
 	bt_value_map_insert_string_entry(parameters, "type", "directory");
@@ -119,7 +119,7 @@ static char *find_group(const bt_component_class_source *ctf, const char *folder
 	return name;
 }
 
-/* Names the trace itself, also if @folder is a stand-in with a link to its metadata. */
+/* The error names the original trace, even if @folder is a repaired copy from salvage.c. */
 static bool fail_as_damaged(GError **error, const char *folder)
 {
 	g_autofree char *link = g_build_filename(folder, "metadata", NULL);

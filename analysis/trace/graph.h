@@ -1,4 +1,7 @@
-/* libbabeltrace2's graph: a source for each trace, merged by time and sent to the reader. */
+/*
+ * Builds and runs libbabeltrace2's graph. It has a source for each trace, a muxer that merges them
+ * by time, and a sink that passes each message to the encoder.
+ */
 #pragma once
 
 #include "analysis/trace/decoder.h"

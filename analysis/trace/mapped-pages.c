@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* The path by which the kernel names a folder, even if we may not walk it. */
+/* Returns the folder's path as /proc/self/maps shows it, even if we may not walk that path. */
 static char *find_real_path(const char *folder)
 {
 	int descriptor = open(folder, O_PATH | O_CLOEXEC);
@@ -32,7 +32,7 @@ static void release_mapping(const char *line, GHashTable *folders)
 
 void mapped_pages_release(const GPtrArray *traces)
 {
-	/* A decoder's child reads one set of traces. */
+	/* The set can be built once, because a child reads only one set of traces. */
 	static GHashTable *folders;
 	g_autofree char *text = NULL;
 	char *rest;

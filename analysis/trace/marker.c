@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <unistd.h>
 
-/* The trouble, the command, and then blanks: three lines that are always this long together. */
+/* The file has three lines: the trouble, the command, and blanks that pad it to this size. */
 #define MARKER_SIZE 2048
 #define LINE_FORMAT "%.1000s"
 

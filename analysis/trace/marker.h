@@ -1,19 +1,25 @@
 /*
- * The file by which `weft record` knows its own folders. It also says what went wrong with the
- * recording, which a trace that LTTng failed to write cannot say for itself.
+ * The marker is a hidden file by which `weft record` recognizes its own folders. It also says what
+ * went wrong with the recording, because a trace that LTTng failed to write cannot say so itself.
  */
 #pragma once
 
 #include <stdbool.h>
 
-/* babeltrace2 passes over hidden files. */
+/* babeltrace2 ignores hidden files. */
 #define MARKER_NAME ".weft-recording"
 
-/* The trouble that it has until the recording ends. */
+/* A marker has this as its trouble until the recording ends. */
 #define MARKER_UNFINISHED "weft record is still running, or was killed"
 
-/* @trouble is "" for none. Only the first call needs room on the disk. Sets errno if it fails. */
+/*
+ * Writes to the descriptor @marker. @trouble is "" if there was none. Only the first call needs
+ * room on the disk. Sets errno on failure.
+ */
 bool marker_write(int marker, const char *command, const char *trouble);
 
-/* Returns NULL, and leaves *@command alone, unless @folder's recording had trouble. */
+/*
+ * Returns what went wrong with the recording in @folder, and replaces *@command by the recorded
+ * command. If nothing went wrong, returns NULL and leaves *@command alone.
+ */
 char *marker_read_trouble(const char *folder, char **command);

@@ -1,20 +1,20 @@
 /*
- * What the decoder's child sends to the reader. A message is a header and then a body, whose
- * size is a multiple of eight bytes.
+ * Defines the messages that the decoder's child sends to the parent. A message is a header and then
+ * a body, whose size is a multiple of eight bytes.
  */
 #pragma once
 
 #include <stdint.h>
 
-/* Far more than an event that LTTng can write. */
+/* This is far more than any event that LTTng can write. */
 #define MESSAGE_SIZE_MAX (256U << 20)
 
 enum trace_message_kind {
-	TRACE_MESSAGE_CLASS,     /* A struct message_class. They are numbered from 0. */
+	TRACE_MESSAGE_CLASS,     /* A struct message_class. Classes are numbered from 0. */
 	TRACE_MESSAGE_EVENT,     /* A struct message_event. */
 	TRACE_MESSAGE_DISCARDED, /* The number of events that LTTng dropped, or 0 if unknown. */
 	TRACE_MESSAGE_DAMAGE,    /* A string: why a part of the trace cannot be read. */
-	TRACE_MESSAGE_ERROR,     /* A string: why nothing can. */
+	TRACE_MESSAGE_ERROR,     /* A string: why nothing can be read. */
 };
 
 struct message_header {
@@ -30,15 +30,15 @@ enum field_type {
 };
 
 /*
- * What the events of a class have in common. The strings are the event's name, the host's name,
- * the boot id, and then each field's type and name, as in "nvpid". An empty one ends the fields.
+ * Describes a class of events. The strings are the event's name, the host's name, the boot id, and
+ * then each field's type and name, as in "nvpid". An empty string ends the fields.
  */
 struct message_class {
 	int64_t origin_ns;
 	char strings[];
 };
 
-/* A string is its bytes and a NUL, and an array has 64 bits for each number. */
+/* A number is stored in place. A string (with its NUL) or an array (of 64-bit numbers) is not. */
 union field_value {
 	uint64_t number;
 	struct {

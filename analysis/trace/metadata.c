@@ -21,7 +21,10 @@
 #define READS_CTF_2 false
 #endif
 
-/* The environment and the layout of packets come first, and take some 10 KiB in CTF 2. */
+/*
+ * Holds the start of the metadata. The environment and the layout of packets come first, and take
+ * some 10 KiB in CTF 2.
+ */
 struct head {
 	union {
 		char text[32768];
@@ -56,8 +59,7 @@ static bool is_ctf_2(const struct head *head)
 	       contains(head, "\"preamble\"");
 }
 
-/* The environment precedes these declarations, so metadata that was cut short earlier lacks them.
- */
+/* These declarations follow the environment, so they show that it was not cut short. */
 static bool has_whole_environment(const struct head *head)
 {
 	if (is_ctf_2(head))
@@ -93,7 +95,7 @@ bool metadata_is_empty(const char *trace)
 	return stat(path, &status) == 0 && status.st_size == 0;
 }
 
-/* The members of struct packet, by the names that LTTng gives them in either version of CTF. */
+/* Looks for the members of struct packet, in order, by the names that LTTng gives them. */
 static bool declares_lttng_packet(const struct head *head)
 {
 	static const char *const names[] = {

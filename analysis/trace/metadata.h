@@ -1,19 +1,21 @@
-/* What can be told of a trace from a glance at its metadata, before libbabeltrace2 parses it. */
+/* Checks the start of a trace's metadata, before libbabeltrace2 parses it. */
 #pragma once
 
 #include "analysis/error.h"
 
-/* libbabeltrace2 takes some 60 times as much memory. LTTng writes 1 KiB for each kind of event. */
+/*
+ * libbabeltrace2 needs some 60 times the metadata's size. LTTng writes 1 KiB for each event class.
+ */
 #define METADATA_MIB_MAX 32
 
 /*
- * Fails if it is unreadable, too large, or in a version of CTF that this build cannot read. Sets
- * *@foreign unless LTTng-UST may have written it.
+ * Fails if the metadata is unreadable, too large, or in a version of CTF that this build cannot
+ * read. Sets *@foreign if the trace is certainly not from LTTng-UST.
  */
 bool metadata_check(const char *trace, bool *foreign, GError **error);
 
-/* It is empty until LTTng first writes it, which may be only when the session stops. */
+/* The metadata is empty until LTTng first writes it, which may be only when the session stops. */
 bool metadata_is_empty(const char *trace);
 
-/* Whether the files are as LTTng wrote them, and not as another tool has converted them. */
+/* Returns whether the streams have LTTng's own packet layout, which a converted trace may lack. */
 bool metadata_is_from_lttng(const char *trace);

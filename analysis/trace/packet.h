@@ -1,10 +1,10 @@
+/* Defines the header with which LTTng begins each packet of events in a stream. */
 #pragma once
 
 #include <stdint.h>
 
 #define PACKET_MAGIC 0xc1fc1fc1
 
-/* How LTTng begins each packet of events. */
 struct packet {
 	uint32_t magic;
 	uint8_t uuid[16];

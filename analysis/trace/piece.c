@@ -51,7 +51,7 @@ bool piece_write_trouble(const char *folder, const char *trouble)
 	return written;
 }
 
-/* 0 for a stream that still has its first packet, and for a file that is no stream. */
+/* Returns when the oldest packet of a wrapped stream began. Returns 0 for any other file. */
 static uint64_t overwritten_until(const char *path)
 {
 	int file = open(path, O_RDONLY | O_CLOEXEC);
@@ -87,7 +87,9 @@ uint64_t piece_complete_since(const char *folder)
 	return since;
 }
 
-/* Both kinds end in a number that counts up. The times before it are local, and can go back. */
+/*
+ * A name ends in a rising number. The times in it are local and can go back, so they cannot sort.
+ */
 static uint64_t number_of(const char *path)
 {
 	return g_ascii_strtoull(strrchr(path, '-') + 1, NULL, 10);
@@ -103,7 +105,7 @@ static int compare_numbers(const void *first, const void *second)
 
 bool piece_has_name(const char *name)
 {
-	/* A time, then a second one or the snapshot's reason, and the number. */
+	/* A name has a time, then a second time or the snapshot's reason, and then the number. */
 	return g_pattern_match_simple("????????T??????*-*-*", name) &&
 	       strspn(name, G_CSET_DIGITS) == 8 &&
 	       g_ascii_string_to_unsigned(strrchr(name, '-') + 1, 10, 0, UINT64_MAX, NULL, NULL);

@@ -1,7 +1,10 @@
 /*
- * A piece is a trace that weft cut out of a longer life on purpose: a snapshot, a rotated chunk, or
- * the time for which it attached to a process. A hidden file in its folder says so. That its
- * processes have no start or end there is then no loss, and each counts from its first epoch.
+ * A piece is a part of a longer run that weft recorded on purpose: a snapshot, a rotated chunk, or
+ * the time for which it attached to a process.
+ *
+ * A hidden file in its folder marks a trace as a piece. The analysis then does not count it as a
+ * loss that a process has no start or end in the trace, and counts each process from its first
+ * epoch.
  */
 #pragma once
 
@@ -11,15 +14,16 @@
 
 #define PIECE_NAME ".weft-piece"
 #define PIECE_SNAPSHOTS "snapshots"
-#define PIECE_DRAFT ".draft" /* Among those: the one being written. */
+#define PIECE_DRAFT ".draft" /* In PIECE_SNAPSHOTS: the snapshot that is being written. */
 #define PIECE_CHUNKS "archives"
-#define PIECE_CLOSING ".tmp_old_chunk" /* Where LTTng keeps a chunk before it moves it there. */
+/* LTTng keeps a chunk here before it moves it to PIECE_CHUNKS. */
+#define PIECE_CLOSING ".tmp_old_chunk"
 
-/* Events with timestamps outside these are left out. */
+/* Events with timestamps outside @since and @until are left out. */
 typedef struct {
 	uint64_t since;
 	uint64_t until;
-	/* When drop-in processes were last asked for an epoch before its end, or 0. */
+	/* When drop-in processes were last asked to begin an epoch before the piece ended, or 0. */
 	uint64_t renewed;
 } Piece;
 
@@ -28,17 +32,20 @@ typedef struct {
 bool piece_write(const char *folder, Piece piece);
 bool piece_read(const char *folder, Piece *piece);
 
-/* Leaves word for the report of what the piece lacks, unless @trouble is NULL. */
+/* Writes @trouble to the piece's marker, for the report to show. Does nothing if it is NULL. */
 bool piece_write_trouble(const char *folder, const char *trouble);
 
-/* The snapshot in @folder holds all events from the time that this returns. */
+/* Returns the time from which the snapshot in @folder holds all events. */
 uint64_t piece_complete_since(const char *folder);
 
-/* Whether weft or LTTng gave a snapshot or a chunk this name. Anything else there is the user's. */
+/* Returns whether @name has the form of a snapshot's or a chunk's. Other files are the user's. */
 bool piece_has_name(const char *name);
 
-/* The paths of a recording's finished snapshots or chunks, the oldest first. */
+/*
+ * Returns the paths of a recording's finished pieces, the oldest first. @kind is PIECE_SNAPSHOTS or
+ * PIECE_CHUNKS.
+ */
 GPtrArray *piece_list(const char *recording, const char *kind);
 
-/* The number of the newest of those, or 0. */
+/* Returns the number of the newest piece of that kind, or 0. */
 uint64_t piece_last_number(const char *recording, const char *kind);

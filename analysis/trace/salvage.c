@@ -10,14 +10,14 @@
 #include "analysis/trace/metadata.h"
 #include "analysis/trace/packet.h"
 
-/* Where a stream stops making sense. */
+/* Describes where the valid part of a stream ends. */
 struct cut {
 	off_t offset;         /* The end of the last whole packet. */
-	off_t rest;           /* How much there is of the next one, or 0 if too little to use. */
-	struct packet packet; /* Its header. */
+	off_t rest;           /* The bytes that exist of the next packet, or 0 if it is unusable. */
+	struct packet packet; /* The header of that packet. */
 };
 
-/* Returns false for a file that is whole. One that is no stream at all is cut at its start. */
+/* Returns false if the file is whole. A file that is not a stream is cut at its start. */
 static bool find_cut(int file, struct cut *cut)
 {
 	struct packet *packet = &cut->packet;
@@ -59,7 +59,7 @@ static bool copy_repaired(int file, struct cut *cut, const char *path)
 	return done;
 }
 
-/* With no @stand_in, only counts. Returns how many streams were cut, or -1 if a copy failed. */
+/* Returns the number of cut streams, or -1 if copying failed. If @copy is NULL, it only counts. */
 static int repair_streams(const char *trace, const char *copy)
 {
 	g_autoptr(GDir) folder = g_dir_open(trace, 0, NULL);
@@ -71,7 +71,7 @@ static int repair_streams(const char *trace, const char *copy)
 		g_autofree char *to = copy ? g_build_filename(copy, name, NULL) : NULL;
 		struct cut cut;
 
-		/* This leaves out the folder of indexes, which describe the files as they were. */
+		/* This skips the index folder, which describes the streams before their repair. */
 		if (!g_file_test(from, G_FILE_TEST_IS_REGULAR))
 			continue;
 

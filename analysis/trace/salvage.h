@@ -1,14 +1,16 @@
 /*
+ * Makes a trace with a truncated stream readable.
+ *
  * A full disk or a killed consumer leaves a stream that ends in the middle of a packet, and
- * libbabeltrace2 then refuses the whole trace. This makes a temporary stand-in that it accepts:
- * links to the files that are whole, and mended copies of the others.
+ * libbabeltrace2 then refuses the whole trace. This module makes a temporary copy that it accepts.
+ * The copy has links to the files that are whole, and repaired versions of the others.
  */
 #pragma once
 
 #include <glib.h>
 
-/* Returns the stand-in's folder, or NULL if @trace needs none or there is no room for one. */
+/* Returns the copy's folder, or NULL if @trace needs no repair or there is no room for a copy. */
 char *salvage_create(const char *trace);
 
-/* Removes the stand-in, and frees its name. */
+/* Removes the copy, and frees its name. */
 void salvage_destroy(char *copy);

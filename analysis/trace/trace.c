@@ -9,7 +9,7 @@
 #include "analysis/trace/metadata.h"
 #include "analysis/trace/salvage.h"
 
-/* Metadata can declare events of no size, of which a stream has no end. */
+/* Corrupt metadata can declare events of size zero, and a stream of those never ends. */
 #define SIMULTANEOUS_EVENTS_MAX (1 << 20)
 
 struct reader {
@@ -27,7 +27,7 @@ static void report_damage(const TraceSink *sink, const char *reason)
 		sink->damaged(sink->data, reason);
 }
 
-/* Only a child whose memory libbabeltrace2 has overwritten sends such a message. */
+/* A child sends a malformed message only if libbabeltrace2 has overwritten its memory. */
 static bool refuse_message(struct reader *reader)
 {
 	g_free(reader->damage);
@@ -132,7 +132,7 @@ static bool drop_foreign_traces(GPtrArray *traces, GError **error)
 	return true;
 }
 
-/* Returns the stand-ins that it has put in the place of traces. */
+/* Replaces each truncated trace by a repaired copy. Freeing the result removes the copies. */
 static GPtrArray *salvage_traces(GPtrArray *traces, const TraceSink *sink)
 {
 	GPtrArray *copies = g_ptr_array_new_with_free_func((GDestroyNotify)salvage_destroy);

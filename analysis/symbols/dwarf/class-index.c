@@ -2,11 +2,12 @@
 
 struct ClassIndex {
 	DebugInfo *info;
-	unsigned units_taken;   /* The position for debug_info_next_unit() */
-	GQueue imported;        /* Dwarf_Die of each unit that dwz split off, until it is read. */
-	GHashTable *units_read; /* The addresses of units' DIEs. */
+	unsigned units_taken; /* The position for debug_info_next_unit(). */
+	GQueue imported; /* The Dwarf_Die of each imported unit (from dwz) that is still unread. */
+	GHashTable *units_read; /* The set of the Dwarf_Die.addr of each unit that has been read. */
 	GHashTable *names;      /* Address of a namespace's or class's DIE -> qualified name */
-	GHashTable *complete;   /* Qualified name, by identity -> Dwarf_Die */
+	/* Qualified name, compared as a pointer -> the definition's Dwarf_Die */
+	GHashTable *complete;
 	GStringChunk *strings;
 };
 
@@ -44,10 +45,10 @@ static bool index_class(Dwarf_Die *die, Dwarf_Die *parent, void *data)
 	    tag != DW_TAG_union_type)
 		return false;
 
-	/* A stub stands for a class in a type unit. */
+	/* If the class is a stub, follow it into its type unit. */
 	die_reference(die, DW_AT_signature, &other);
 
-	/* What lies in an anonymous namespace is not the same thing in another unit. */
+	/* Skip unnamed scopes: the same name in another unit's would be another class. */
 	const char *own = dwarf_diename(&other);
 	if (!own)
 		return false;

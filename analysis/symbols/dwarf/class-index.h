@@ -14,5 +14,5 @@ typedef struct ClassIndex ClassIndex;
 ClassIndex *class_index_new(DebugInfo *info);
 void class_index_free(ClassIndex *index);
 
-/* Replaces the declaration @type by its definition, if there is one. */
+/* Replaces the declaration @type by its definition. Returns false if there is none. */
 bool class_index_find_definition(ClassIndex *index, Dwarf_Die *type);

@@ -8,18 +8,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A unit, a function or an inlined call. */
+/* A scope is a unit, a function or an inlined call. */
 typedef struct {
 	Dwarf_Die die;
 	RangeMap *children; /* NULL until an address falls in this scope. */
-	LineTable *lines;   /* Of a unit, once one of its lines is asked for. */
+	LineTable *lines;   /* Only in a unit, and NULL until a line is looked up. */
 } Scope;
 
 struct DebugInfo {
 	GStringChunk *strings;
-	uint64_t code_start; /* The linker moves the code that it discards below this. */
+	uint64_t code_start; /* The linker moves discarded code below this address. */
 	DieNames *names;
-	GHashTable *paths; /* libdw's string -> ours */
+	GHashTable *paths; /* A file name from libdw, as a pointer -> the complete path */
 
 	GPtrArray *units;
 	GPtrArray *inner_scopes;
@@ -54,7 +54,7 @@ static void add_scope(DebugInfo *info, GPtrArray *owner, RangeMap *map, Dwarf_Di
 	}
 }
 
-/* libdw opens the .dwo file of a -gsplit-dwarf unit by itself, and would wait on a FIFO. */
+/* libdw opens the .dwo file of a split unit by itself, and would block on a FIFO. */
 static bool split_file_may_block(Dwarf_Die *unit)
 {
 	g_autofree char *path = die_split_path(unit);
@@ -101,7 +101,10 @@ void debug_info_free(DebugInfo *info)
 	g_free(info);
 }
 
-/* The tree of a split unit is in its .dwo file; the ranges and lines stay in the skeleton. */
+/*
+ * Returns the root of a unit's DIEs. For a split unit it is in the .dwo file, while the ranges and
+ * the lines stay in the skeleton.
+ */
 static Dwarf_Die unit_tree(DebugInfo *info, Scope *unit)
 {
 	Dwarf_Die split;
@@ -170,7 +173,7 @@ static Scope *inlined_call_in(DebugInfo *info, Scope *caller, uint64_t address)
 
 static char *complete_path(const char *folder, const char *name)
 {
-	/* libdw has already put the unit's folder before some names, even a relative folder. */
+	/* libdw has already prefixed some names with the unit's folder, even a relative one. */
 	bool complete = !folder || name[0] == '/' ||
 			(g_str_has_prefix(name, folder) && name[strlen(folder)] == '/');
 	g_autofree char *path = g_build_filename(complete ? "" : folder, name, NULL);
@@ -212,7 +215,7 @@ const char *debug_info_file(DebugInfo *info, Dwarf_Die *die, unsigned attribute)
 	    (number == 0 && version < 5))
 		return NULL;
 
-	/* A split unit numbers its files as its skeleton does. The table beside it is for types. */
+	/* A split unit uses its skeleton's file numbers. The .dwo file's table is for types. */
 	const Scope *skeleton = g_hash_table_lookup(info->skeletons, value.cu);
 
 	if (skeleton)
@@ -223,8 +226,8 @@ const char *debug_info_file(DebugInfo *info, Dwarf_Die *die, unsigned attribute)
 }
 
 /*
- * gcc splits a function to inline its first part, and may then inline the rest back in. That
- * reads as a call from the function to itself, made where it is declared.
+ * gcc may split a function to inline its first part, and then inline the rest back in. DWARF shows
+ * that as a call from the function to itself, made at the place of its declaration.
  */
 static bool is_rejoined_part(Scope *call, Scope *caller)
 {
@@ -235,7 +238,7 @@ static bool is_rejoined_part(Scope *call, Scope *caller)
 	       die_declaration(die).addr == die_declaration(&caller->die).addr;
 }
 
-/* @function is NULL if none is known to be there. */
+/* Returns a place with only the file and the line set. @function is NULL if it is unknown. */
 static CodePlace line_at(DebugInfo *info, Scope *unit, Dwarf_Die *function, uint64_t address)
 {
 	CodePlace place = { 0 };
@@ -318,7 +321,11 @@ bool debug_info_code_in(DebugInfo *info, const DebugDefinition *function, uint64
 	const char *file = debug_info_file(info, &scope.die, DW_AT_decl_file);
 	unsigned first_line = die_number(&scope.die, DW_AT_decl_line);
 
-	/* lld keeps each function's lines, and gcc does not. An inlined call's are of no use. */
+	/*
+	 * The line is this function's only if the table has a sequence for each folded function, as
+	 * with lld but not with gcc, and if it is not in an inlined call. Otherwise use the
+	 * function's first line.
+	 */
 	if (!line_table_is_shared_at(unit->lines, address) &&
 	    range_map_find(info->units_by_address, address) == unit)
 		place.file = NULL;

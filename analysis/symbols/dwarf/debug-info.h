@@ -1,10 +1,10 @@
 /*
- * Answers from DWARF what code or variable lies at an address.
+ * Finds in DWARF the function, the inlined calls and the source line at an address.
  *
- * Code is a tree of scopes: units hold functions, which hold inlined calls, which hold more of
- * them. A scope's children are indexed when an address first falls in it, so the cost follows the
- * code that a profile touches. libdw's own look-up would need .debug_aranges, which clang omits,
- * and would scan the unit for each address.
+ * Code is a tree of scopes: units hold functions, which hold inlined calls, which hold more inlined
+ * calls. A scope's children are indexed when an address first falls in it, so the cost grows only
+ * with the code that a profile touches. libdw's own look-up needs .debug_aranges, which clang
+ * omits, and scans the unit for each address.
  */
 #pragma once
 
@@ -14,14 +14,14 @@
 
 typedef struct DebugInfo DebugInfo;
 
-/* A function as compiled, with all of its parts. */
+/* Describes a compiled function. All of its parts, such as a cold one, have the same @identity. */
 typedef struct {
 	const void *identity;
 	uint64_t entry;
 	bool external;
 } DebugFunction;
 
-/* A function that the source defines, whether or not any code is ascribed to it. */
+/* Identifies a function that the source defines, even if DWARF gives it no code. */
 typedef struct {
 	void *unit;
 	Dwarf_Die die;
@@ -31,20 +31,23 @@ typedef struct {
 DebugInfo *debug_info_new(Dwarf *dwarf, uint64_t code_start, GStringChunk *strings);
 void debug_info_free(DebugInfo *info);
 
-/* Appends what is known to @places, an array of CodePlace, innermost first. */
+/* Appends a CodePlace to @places for each function at @address, innermost first. */
 void debug_info_code_at(DebugInfo *info, uint64_t address, GArray *places);
 
-/* The function there if @level is 0, the call inlined into it if 1, and so on. May be NULL. */
+/*
+ * Returns the compiled function at @address if @level is 0, the call inlined into it if @level is
+ * 1, and so on. Returns NULL if there is none, or if @info is NULL.
+ */
 Dwarf_Die *debug_info_die_at(DebugInfo *info, uint64_t address, size_t level);
 
 /*
- * As debug_info_code_at(), where @function shares its code with others. Returns false if only
- * another one's inlined calls are described; there is then one place.
+ * Works like debug_info_code_at() for a @function that shares its code with others. If DWARF gives
+ * the code only to another of them, this appends a single place and returns false.
  */
 bool debug_info_code_in(DebugInfo *info, const DebugDefinition *function, uint64_t address,
 			GArray *places);
 
-/* Reads every unit. */
+/* Visits each function that is defined. This is slow, because it reads every unit. */
 void debug_info_visit_definitions(DebugInfo *info,
 				  void (*visit)(const DebugDefinition *function, void *data),
 				  void *data);

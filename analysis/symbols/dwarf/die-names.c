@@ -1,6 +1,6 @@
 #include "analysis/symbols/dwarf/die-names.h"
 
-/* How many DIEs one name may draw on, since corrupt types and scopes can form cycles. */
+/* One name may use at most this many DIEs, because corrupt types and scopes can form cycles. */
 #define MAX_STEPS 512
 
 struct DieNames {
@@ -9,7 +9,7 @@ struct DieNames {
 
 	/* DIEs do not point to their parents, and libdw searches the whole unit for each one. */
 	GHashTable *parents;       /* Dwarf_Die.addr -> the parent's Dwarf_Die.addr */
-	GHashTable *indexed_units; /* The set of each Dwarf_CU that @parents covers */
+	GHashTable *indexed_units; /* The set of each Dwarf_CU that @parents covers. */
 };
 
 typedef struct {
@@ -70,7 +70,7 @@ static const char *mangled_name(Dwarf_Die *die)
 	if (!symbol)
 		symbol = die_string(die, DW_AT_MIPS_linkage_name);
 
-	/* Any other is an assembler label, such as glibc's __GI_ names. */
+	/* A linkage name that is not mangled is an assembler label, like glibc's __GI_ names. */
 	return symbol && name_is_mangled(symbol) ? symbol : NULL;
 }
 
@@ -94,7 +94,7 @@ static void write_unnamed(Writer *writer, Dwarf_Die *die)
 	die_walk(die, find_call_operator, &is_lambda);
 	g_string_append(writer->text, is_lambda ? "{lambda" : "{unnamed type");
 
-	/* DWARF lacks the number that the mangler gives to each. */
+	/* DWARF lacks the number that the mangler gives to an unnamed type, so use its line. */
 	Dwarf_Word line = die_number(die, DW_AT_decl_line);
 	if (line)
 		g_string_append_printf(writer->text, "@%u", (unsigned)line);
@@ -125,7 +125,7 @@ static void write_qualified(Writer *writer, Dwarf_Die *die)
 		return;
 	}
 
-	/* With -fdebug-types-section, a class is a stub that points into a unit of its own. */
+	/* With -fdebug-types-section, a class is a stub that points to its own type unit. */
 	Dwarf_Die whole;
 	Dwarf_Die declaration =
 		die_declaration(die_reference(die, DW_AT_signature, &whole) ? &whole : die);
@@ -152,7 +152,7 @@ static bool write_parameter(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, voi
 	if (writer->text->str[writer->text->len - 1] != '(')
 		g_string_append(writer->text, ", ");
 
-	/* A parameter's own const is no part of the function's type. */
+	/* A parameter's top-level const is not part of the function's type. */
 	Dwarf_Die type;
 	if (tag == DW_TAG_unspecified_parameters)
 		g_string_append(writer->text, "...");
@@ -170,7 +170,7 @@ static void write_parameters(Writer *writer, Dwarf_Die *function)
 	g_string_append_c(writer->text, ')');
 }
 
-/* Returns NULL unless @tag is that of a type made from another. */
+/* Returns what a derived type adds to the name of its base type, or NULL for any other @tag. */
 static const char *type_suffix(int tag)
 {
 	switch (tag) {
@@ -247,7 +247,7 @@ static Name make_name(DieNames *names, Dwarf_Die *function)
 	Dwarf_Die declaration = die_declaration(function), scope;
 	Dwarf_Word language = die_language(&declaration);
 
-	/* C, and in C++ main and what is extern "C". */
+	/* The bare name is right outside C++, and for main and extern "C" functions. */
 	if (!is_cxx(language ? language : die_language(function)) ||
 	    (die_flag(function, DW_AT_external) && !find_parent(names, &declaration, &scope)))
 		return name_from_symbol(names->strings, bare);
@@ -269,7 +269,7 @@ Name die_names_function(DieNames *names, Dwarf_Die *function)
 {
 	Dwarf_Die origin;
 
-	/* A function inlined in a thousand places is demangled once. */
+	/* Cache by the origin, so that all inlined copies of a function are demangled once. */
 	if (dwarf_tag(function) != DW_TAG_inlined_subroutine ||
 	    !die_reference(function, DW_AT_abstract_origin, &origin))
 		origin = *function;

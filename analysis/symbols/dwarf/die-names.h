@@ -1,10 +1,11 @@
 /*
  * Names the function that a DIE describes.
  *
- * The linkage name says it all, but gcc gives none to a C++ function that other files cannot see:
- * one that is static, in an anonymous namespace, in a lambda, or a template applied to one. Such
- * a name is put together from the scopes around the declaration, in the demangler's style. The
- * ELF symbol would not do: an inlined copy has none, and every copy must have the same name.
+ * The linkage name is demangled if there is one. But gcc gives none to a C++ function that other
+ * files cannot see: one that is static, in an anonymous namespace or in a lambda, or a template
+ * that is applied to such a thing. Its name is built from the scopes around its declaration, in the
+ * demangler's style. The ELF symbol cannot be used, because an inlined copy has none and every copy
+ * must get the same name.
  */
 #pragma once
 

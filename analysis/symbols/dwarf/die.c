@@ -1,6 +1,6 @@
 #include "analysis/symbols/dwarf/die.h"
 
-/* Real chains have up to four links: clone, abstract copy, LTO's original, declaration. */
+/* A real chain has up to four DIEs: a clone, an abstract copy, LTO's original and a declaration. */
 #define MAX_LINKS 16
 
 static void walk(Dwarf_Die *parent, DieVisitor *visit, void *data, unsigned depth, void **last)
@@ -10,7 +10,7 @@ static void walk(Dwarf_Die *parent, DieVisitor *visit, void *data, unsigned dept
 	if (depth == DIE_MAX_DEPTH || dwarf_child(parent, &die) != 0)
 		return;
 	do {
-		/* Corrupt sibling links could lead over the same DIEs once for each level. */
+		/* Never go backwards: corrupt sibling links could repeat DIEs at every level. */
 		if ((char *)die.addr <= (char *)*last)
 			return;
 		*last = die.addr;

@@ -1,8 +1,9 @@
 /*
  * Reads DWARF's tree of debugging information entries (DIEs).
  *
- * An attribute is also looked for in the abstract origin and in the declaration, which may lie in
- * another unit or file. A corrupt tree may nest or loop without end, so every descent is bounded.
+ * An attribute is also looked for in a DIE's abstract origin and in its declaration, which may lie
+ * in another unit or file. A corrupt tree may nest or loop without end, so every descent is
+ * bounded.
  */
 #pragma once
 
@@ -16,10 +17,10 @@
 /* Returns whether to visit the children of @die too. */
 typedef bool DieVisitor(Dwarf_Die *die, Dwarf_Die *parent, void *data);
 
-/* Visits what lies below @root, in the order of the file. */
+/* Visits the DIEs below @root, in the order of the file. */
 void die_walk(Dwarf_Die *root, DieVisitor *visit, void *data);
 
-/* Whether the definition of a function, type or static variable can lie below @die. */
+/* Returns whether a function, a type or a static variable can be defined below @die. */
 bool die_holds_definitions(Dwarf_Die *die);
 
 /* These return NULL, 0 or false if there is no such attribute. @target may be @die. */
@@ -28,10 +29,10 @@ Dwarf_Word die_number(Dwarf_Die *die, unsigned attribute);
 bool die_flag(Dwarf_Die *die, unsigned attribute);
 bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
 
-/* The DIE that stands where the source declared @die. All copies of a function share it. */
+/* Returns the DIE of the source's declaration of @die. All copies of a function share it. */
 Dwarf_Die die_declaration(Dwarf_Die *die);
 
-/* False for a unit that was built with -g1 or with line tables only. */
+/* Returns false if the unit of @die was built with -g1 or with line tables only. */
 bool die_unit_has_types(Dwarf_Die *die);
 
 /* Returns the DW_LANG_* of the unit of @die, or 0. The units that dwz makes have none. */
@@ -43,7 +44,7 @@ const char *die_split_name(Dwarf_Die *unit);
 /* Returns the path at which the build left that file, or NULL. The caller frees it. */
 char *die_split_path(Dwarf_Die *unit);
 
-/* DWARF 5 and the GNU extension before it describe a call with different tags and attributes. */
+/* These accept both DWARF 5's description of a call and the GNU extension that came before it. */
 bool die_is_call_site(Dwarf_Die *die);
 Dwarf_Addr die_return_address(Dwarf_Die *call);
 bool die_callee(Dwarf_Die *call, Dwarf_Die *callee);

@@ -16,7 +16,9 @@ typedef struct {
 
 static const Layout unknown = { .kind = LAYOUT_OPAQUE, .size = LAYOUT_UNKNOWN_SIZE };
 
-/* The C++ classes need no entry: each holds one of these, under a reserved name. */
+/*
+ * The C++ classes need no entry, because each holds one of these in a member with a reserved name.
+ */
 static const char *const lock_types[] = {
 	"pthread_mutex_t",
 	"pthread_rwlock_t",
@@ -84,7 +86,7 @@ static bool read_member(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *d
 	    die_flag(die, DW_AT_declaration) || dwarf_hasattr(die, DW_AT_bit_size))
 		return false;
 
-	/* A virtual base has an expression here, which needs the running program's vtable. */
+	/* A virtual base's offset is an expression that needs the running program's vtable. */
 	if (dwarf_attr(die, DW_AT_data_member_location, &location) &&
 	    dwarf_formudata(&location, &start) != 0)
 		return false;
@@ -205,7 +207,7 @@ static const Layout *layout_of_reference(Layouts *layouts, Dwarf_Die *die, unsig
 
 const Layout *layout_of_variable(Layouts *layouts, Dwarf_Die *variable)
 {
-	/* Rust's locks are plain structs, whose insides could not be told from the program's. */
+	/* Rust's locks are plain structs, so a path would not know where to stop. */
 	if (die_language(variable) == DW_LANG_Rust)
 		return &unknown;
 	return layout_of_reference(layouts, variable, DW_AT_type);

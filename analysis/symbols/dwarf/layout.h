@@ -1,8 +1,8 @@
 /*
- * Reduces a DWARF type to what lies where in it. Each type is read once.
+ * Reduces a DWARF type to its layout: which members and elements lie at which offsets.
  *
- * Typedefs and qualifiers are gone, an array has one dimension, and no layout contains itself.
- * What cannot be read is LAYOUT_OPAQUE.
+ * Each type is read once. Typedefs and qualifiers are dropped, an array has one dimension, and no
+ * layout contains itself. A type that cannot be read is LAYOUT_OPAQUE.
  */
 #pragma once
 
@@ -14,7 +14,7 @@ typedef struct Layouts Layouts;
 typedef struct Layout Layout;
 
 typedef enum {
-	LAYOUT_OPAQUE, /* Also a buffer of bytes, which may hold anything. */
+	LAYOUT_OPAQUE, /* An unreadable type, or an array of bytes, which may hold anything. */
 	LAYOUT_SCALAR,
 	LAYOUT_LOCK,
 	LAYOUT_ARRAY,
@@ -22,7 +22,7 @@ typedef enum {
 } LayoutKind;
 
 typedef struct {
-	const char *name; /* NULL if anonymous, a base class, or the standard library's own. */
+	const char *name; /* NULL for a base class, or if the name is absent or reserved. */
 	uint64_t start;
 	const Layout *layout;
 } Member;
@@ -30,13 +30,13 @@ typedef struct {
 struct Layout {
 	LayoutKind kind;
 	uint64_t size;
-	const Layout *element; /* Of an array. Its size is known, and is not zero. */
-	GArray *members;       /* Of a record. */
+	const Layout *element; /* Only in an array. Its size is known, and is not zero. */
+	GArray *members;       /* Only in a record: an array of Member. */
 };
 
 /* @info must outlast the result, which owns every Layout. */
 Layouts *layouts_new(DebugInfo *info);
 void layouts_free(Layouts *layouts);
 
-/* Never NULL. */
+/* Never returns NULL. */
 const Layout *layout_of_variable(Layouts *layouts, Dwarf_Die *variable);

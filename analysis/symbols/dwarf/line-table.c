@@ -14,7 +14,7 @@ typedef struct Sequence {
 	uint64_t end;
 	unsigned first_row;
 	unsigned rows;
-	struct Sequence *next_folded; /* Another with the same start. */
+	struct Sequence *next_folded; /* The next sequence with the same start and end. */
 } Sequence;
 
 struct LineTable {
@@ -23,12 +23,12 @@ struct LineTable {
 	RangeMap *by_address;
 };
 
-/* DWARF's state machine, without the registers that are of no use here. */
+/* This is DWARF's line number state machine, without the registers that weft does not need. */
 typedef struct {
 	LineTable *table;
 	uint64_t code_start;
 	struct cursor code;
-	struct cursor tables; /* The header's lists of folders and files */
+	struct cursor tables; /* The header's lists of folders and files. */
 	unsigned version;
 	uint8_t instruction_size;
 	int8_t line_base;
@@ -56,7 +56,7 @@ static bool read_header(Decoder *decoder, Dwarf_Die *unit)
 
 	unsigned version = decoder->version = cursor_fixed(code, 2);
 
-	/* The sizes of an address and of a segment selector. */
+	/* Skip the sizes of an address and of a segment selector. */
 	cursor_take(code, version >= 5 ? 2 : 0);
 
 	uint64_t length = cursor_fixed(code, code->offset_size);
@@ -64,7 +64,7 @@ static bool read_header(Decoder *decoder, Dwarf_Die *unit)
 
 	cursor_take(code, length);
 	decoder->instruction_size = cursor_byte(&header);
-	/* The operations in an instruction, and the default of is_stmt. */
+	/* Skip the number of operations in an instruction, and the default of is_stmt. */
 	cursor_take(&header, version >= 4 ? 2 : 1);
 	decoder->line_base = (int8_t)cursor_byte(&header);
 	decoder->line_range = cursor_byte(&header);
@@ -195,7 +195,10 @@ static const LineRow *rows_of(const LineTable *table, const Sequence *sequence)
 	return &g_array_index(table->rows, LineRow, sequence->first_row);
 }
 
-/* A function's code starts on the line of its name or a little below it, never above. */
+/*
+ * A function's code starts on the line of its name or a little after it. For a sequence that starts
+ * before @line, the difference wraps round and is huge.
+ */
 static unsigned distance_from(const LineTable *table, const Sequence *sequence, unsigned line)
 {
 	return rows_of(table, sequence)->line - line;
@@ -217,7 +220,7 @@ const LineRow *line_table_find(LineTable *table, uint64_t address, unsigned func
 	const LineRow *rows = rows_of(table, best);
 	unsigned low = 0, high = best->rows;
 
-	/* The last row that is not above the address. */
+	/* Find the last row whose address is not greater than @address. */
 	while (high - low > 1) {
 		unsigned middle = low + (high - low) / 2;
 
@@ -264,7 +267,10 @@ static void skip_value(struct cursor *cursor, uint64_t form)
 	}
 }
 
-/* A table of folders or of files: its columns, and then its rows. Adds a sum for each row. */
+/*
+ * Reads a table of folders or of files, which has the formats of its columns and then its rows.
+ * Adds each row's MD5 sum, or NULL, to @sums.
+ */
 static void read_entry_table(struct cursor *cursor, GPtrArray *sums)
 {
 	unsigned columns = cursor_byte(cursor);

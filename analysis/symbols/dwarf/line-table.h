@@ -1,10 +1,11 @@
 /*
- * Finds the source line of an address in a unit's line table.
+ * Finds the source line of an address in a unit's line table, and the checksums of its source
+ * files.
  *
- * A table is a list of sequences, each for one stretch of code. Sequences can overlap: the linker
- * moves those of the code that it discards to address zero, and lays those of functions that it
- * folds on top of each other. libdw sorts the rows of all sequences into one list, after which they
- * cannot be told apart. So the table is decoded here, and only the files' names come from libdw.
+ * A table is a list of sequences, each for one contiguous range of code. Sequences can overlap: the
+ * linker moves those of discarded code to address zero, and gives those of folded functions the
+ * same addresses. libdw sorts the rows of all sequences into one list, after which they cannot be
+ * told apart. So this module decodes the table itself, and takes only the files' names from libdw.
  */
 #pragma once
 
@@ -21,15 +22,19 @@ typedef struct {
 	unsigned line;
 } LineRow;
 
-/* Never fails. Sequences that start below @code_start are of discarded code, and are left out. */
+/*
+ * Never fails. Sequences that start below @code_start belong to discarded code, and are left out.
+ */
 LineTable *line_table_new(Dwarf_Die *unit, uint64_t code_start);
 void line_table_free(LineTable *table);
 
-/* NULL if there is none. Among folded functions, takes the one that starts nearest @function_line.
+/*
+ * Returns the row for @address, or NULL. If folded functions share the address, the row is from the
+ * sequence whose first line is the closest at or after @function_line.
  */
 const LineRow *line_table_find(LineTable *table, uint64_t address, unsigned function_line);
 
-/* Whether several sequences cover @address. */
+/* Returns whether several folded functions have a sequence at @address. */
 bool line_table_is_shared_at(LineTable *table, uint64_t address);
 
 /*

@@ -4,14 +4,16 @@
 
 #define MAX_STEPS 32
 
-/* Unions of unions offer exponentially many ways down. */
+/* This bounds the search, because nested unions have exponentially many paths. */
 #define MAX_WORK 100000
 
-/* How well a path explains the address, worst first. It decides among members that overlap. */
+/*
+ * Says how well a path explains the address, worst first. Among overlapping members the best wins.
+ */
 typedef enum {
 	FIT_NONE,
 	FIT_PADDING,
-	FIT_GUESS, /* In something whose end is unknown. */
+	FIT_GUESS, /* The address may be in an object of unknown size. */
 	FIT_INSIDE,
 	FIT_SCALAR,
 	FIT_LOCK,
@@ -25,7 +27,7 @@ typedef struct {
 typedef struct {
 	Step steps[MAX_STEPS];
 	unsigned length;
-	uint64_t offset; /* Within what the steps name. */
+	uint64_t offset; /* The offset in the object that the steps name. */
 	Fit fit;
 } Path;
 

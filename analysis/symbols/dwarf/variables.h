@@ -1,3 +1,6 @@
+/*
+ * Finds a global or static variable in DWARF by its address. Units are read only as far as needed.
+ */
 #pragma once
 
 #include "analysis/symbols/dwarf/layout.h"

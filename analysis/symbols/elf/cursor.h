@@ -1,16 +1,17 @@
-/* Reads the numbers in a debug section, little-endian, and never beyond its end. */
+/* Reads little-endian numbers from a debug section, and never reads beyond the section's end. */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
-/* Once @at is NULL the data has proved to be corrupt, and everything reads as zero. */
+/* A read past @end sets @at to NULL. From then on every number reads as zero. */
 struct cursor {
 	const uint8_t *at;
 	const uint8_t *end;
 	size_t offset_size;
 };
 
+/* Advances by @size bytes and returns where they begin, or NULL if there are not that many. */
 static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size)
 {
 	const uint8_t *start = cursor->at;
@@ -34,7 +35,7 @@ static inline uint8_t cursor_byte(struct cursor *cursor)
 	return cursor_fixed(cursor, 1);
 }
 
-/* An unsigned LEB128 number. */
+/* Reads an unsigned LEB128 number. */
 static inline uint64_t cursor_number(struct cursor *cursor)
 {
 	uint64_t number = 0;
@@ -47,7 +48,7 @@ static inline uint64_t cursor_number(struct cursor *cursor)
 	return number;
 }
 
-/* A signed one, in two's complement. */
+/* Reads a signed LEB128 number, and returns it in two's complement. */
 static inline uint64_t cursor_signed_number(struct cursor *cursor)
 {
 	const uint8_t *start = cursor->at;
@@ -57,7 +58,7 @@ static inline uint64_t cursor_signed_number(struct cursor *cursor)
 	return bits && bits < 64 && number >> (bits - 1) ? number | UINT64_MAX << bits : number;
 }
 
-/* Reads the length that starts a unit, learns the size of its offsets, and ends where it ends. */
+/* Reads the length that starts a unit, sets @offset_size, and limits the cursor to the unit. */
 static inline void cursor_enter_unit(struct cursor *cursor)
 {
 	uint64_t length = cursor_fixed(cursor, 4);

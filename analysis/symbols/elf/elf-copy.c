@@ -10,7 +10,7 @@
 #define ELFCOMPRESS_ZSTD 2
 #endif
 
-/* A corrupt header may claim any size. This is about the most that zlib achieves. */
+/* A corrupt header may claim any size. This ratio is about the best that zlib achieves. */
 #define COMPRESSION_RATIO_MAX 1024
 #define ALWAYS_PLAUSIBLE_BYTES (64 << 20)
 
@@ -48,7 +48,7 @@ static void write_at(ElfCopy *copy, uint64_t offset, const char *bytes, size_t s
 {
 	struct rlimit limit;
 
-	/* The limit holds for files in memory too, and the kernel enforces it with a signal. */
+	/* The limit applies to a memfd too, and the kernel enforces it with SIGXFSZ. */
 	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + size > limit.rlim_cur)
 		mark_failed(copy);
 	for (size_t done = 0; bytes && done < size && copy->fd >= 0;) {
@@ -88,7 +88,10 @@ void elf_copy_add(ElfCopy *copy, const char *name, const void *bytes, size_t siz
 	header->sh_size = size;
 }
 
-/* Reads the header itself, since an older libelf refuses a kind that it does not know. */
+/*
+ * Returns NULL unless @section is compressed with zstd. The header is read by hand, because an
+ * older libelf refuses a kind of compression that it does not know.
+ */
 static Elf_Data *zstd_data(Elf_Scn *section, Elf64_Chdr *compression)
 {
 	GElf_Shdr header;
@@ -124,7 +127,7 @@ void elf_copy_add_sections(ElfCopy *copy, bool (*is_wanted)(const char *name))
 		Elf64_Chdr compression;
 		GElf_Shdr header;
 
-		/* In an object file, each type unit has a section in a group of its own. */
+		/* Skip the type units of an object file, which each have a section in a group. */
 		if (!is_wanted(name) || !gelf_getshdr(section, &header) ||
 		    (header.sh_flags & SHF_GROUP))
 			continue;

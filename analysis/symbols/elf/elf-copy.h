@@ -1,9 +1,9 @@
 /*
  * Makes an ELF file in memory from some sections of another, for libdw to read.
  *
- * Before elfutils 0.189 libdw cannot read sections that are compressed with zstd, and before 0.191
- * not a .dwp package. No version reads split DWARF from an object file that also has the skeleton.
- * All of them read a plain copy, so weft does the same with every version.
+ * Before elfutils 0.189, libdw cannot read sections that are compressed with zstd. Before 0.191 it
+ * cannot read a .dwp package. No version reads split DWARF from an object file that also holds the
+ * skeleton. Every version can read a plain copy, so weft always makes one in those cases.
  */
 #pragma once
 
@@ -11,13 +11,13 @@
 
 typedef struct ElfCopy ElfCopy;
 
-/* The copy will be of the type and machine of @model. */
+/* The copy gets the type and the machine of @source. */
 ElfCopy *elf_copy_new(Elf *source);
 
-/* With NULL for @bytes, the section is a hole, which takes no memory. */
+/* If @bytes is NULL, the section is a hole in the file, which takes no memory. */
 void elf_copy_add(ElfCopy *copy, const char *name, const void *bytes, size_t size);
 
-/* Adds the sections of the model that @is_wanted accepts, decompressed. */
+/* Decompresses and adds each section of the source that @is_wanted accepts. */
 void elf_copy_add_sections(ElfCopy *copy, bool (*is_wanted)(const char *name));
 
 /* Frees @copy. Returns a descriptor of the file, or -1 if any step has failed. */
@@ -25,5 +25,8 @@ int elf_copy_finish(ElfCopy *copy);
 
 bool elf_copy_has_zstd(Elf *elf);
 
-/* Returns a reference to @elf, or to a copy of its debug sections if it has zstd. May be NULL. */
+/*
+ * Returns a new reference to @elf or, if it uses zstd, a plain copy of its debug sections. Returns
+ * NULL if @elf is NULL or the copy fails.
+ */
 Elf *elf_copy_without_zstd(Elf *elf);

@@ -10,13 +10,13 @@ bool elf_file_is_special(const char *path)
 {
 	struct stat status;
 
-	/* Files of /proc that block, such as kmsg, pass for regular but have no size. */
+	/* Files in /proc that block, such as kmsg, look regular but have no size. */
 	return stat(path, &status) == 0 && (!S_ISREG(status.st_mode) || status.st_size == 0);
 }
 
 Elf *elf_file_ref(Elf *elf)
 {
-	/* Reads the file in, should it not be mapped. */
+	/* This reads the file into memory if it is not mapped. */
 	if (!elf_rawfile(elf, NULL))
 		return NULL;
 	elf_cntl(elf, ELF_C_FDDONE);
@@ -27,7 +27,7 @@ static Elf *map_file(int fd)
 {
 	char magic[SELFMAG];
 
-	/* libelf would read the whole of a file that it cannot map, whatever it holds. */
+	/* libelf reads the whole of a file that it cannot map, so check first that it is ELF. */
 	if (pread(fd, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
 		return NULL;
 	elf_version(EV_CURRENT);
@@ -130,7 +130,7 @@ Elf_Scn *elf_file_section(Elf *elf, const char *name)
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		const char *own = elf_file_section_name(elf, section);
 
-		/* The older way of compressing turns .debug_info into .zdebug_info. */
+		/* GNU's older compression renames .debug_info to .zdebug_info. */
 		if (g_str_equal(own, name) ||
 		    (g_str_has_prefix(own, ".z") && g_str_equal(own + 2, name + 1)))
 			return section;
@@ -159,7 +159,7 @@ Elf_Data *elf_file_debug_section(Elf *elf, const char *name)
 void elf_file_replace_section(Elf *elf, const char *name, void *bytes)
 {
 	Elf_Scn *section = elf_file_section(elf, name);
-	/* libelf describes the same bytes twice, and versions of libdw read one or the other. */
+	/* libelf has two views of the bytes, and which one libdw reads depends on its version. */
 	Elf_Data *views[] = { elf_getdata(section, NULL), elf_rawdata(section, NULL) };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(views); i++) {

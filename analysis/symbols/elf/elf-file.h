@@ -1,7 +1,8 @@
 /*
- * Opens an executable or library whose path came from a trace, and so may name anything.
+ * Opens ELF files and finds their sections. A path comes from a trace, so it may name anything.
  *
- * An Elf from here is mapped or in memory and holds no descriptor, so any number can be open.
+ * An Elf from this module is mapped or in memory and holds no descriptor, so any number can be
+ * open.
  */
 #pragma once
 
@@ -14,39 +15,44 @@
 /* Returns NULL unless @path is a regular file that holds an executable or a shared object. */
 Elf *elf_file_open(const char *path);
 
-/* The same for any ELF file, such as dwz's shared one or a .dwo. */
+/*
+ * Opens an ELF file of any type, such as a .dwo file or dwz's shared file. Returns NULL on failure.
+ */
 Elf *elf_file_open_any(const char *path);
 
-/* The same for an open file. The caller may close @fd at once. */
+/* Does the same for an open file, and closes @fd. Returns NULL if @fd is -1. */
 Elf *elf_file_take_fd(int fd);
 
-/* Returns a reference to @elf that outlasts its owner and its descriptor. */
+/* Returns a new reference to @elf that stays valid after its descriptor is closed, or NULL. */
 Elf *elf_file_ref(Elf *elf);
 
-/* Whether opening or reading @path could block or disturb a device. False if nothing is there. */
+/*
+ * Returns whether opening or reading @path could block or disturb a device. False if it is absent.
+ */
 bool elf_file_is_special(const char *path);
 
-/* In lower-case hex; empty if it has none. */
+/* Build ids are in lower-case hex, and empty if the file has none. The caller frees them. */
 char *elf_file_build_id(Elf *elf);
 char *elf_file_format_id(const void *bytes, ssize_t size);
 bool elf_file_has_build_id(Elf *elf, const char *build_id);
 
+/* Returns the address of the first loadable segment, or 0. */
 uint64_t elf_file_first_address(Elf *elf);
 
-/* The lowest address of any code, and never 0. */
+/* Returns the lowest address of any code. The result is never 0. */
 uint64_t elf_file_code_start(Elf *elf);
 
-/* Empty if it has none, or if its bytes are in another file. */
+/* Returns "" if the section has no name, or if this file lacks its bytes (SHT_NOBITS). */
 const char *elf_file_section_name(Elf *elf, Elf_Scn *section);
 
-/* The first of that name, or NULL. */
+/* Returns the first section of that name, or NULL. */
 Elf_Scn *elf_file_section(Elf *elf, const char *name);
 
-/* These decompress what libelf can, and return NULL unless there are some bytes. */
+/* These decompress the section if libelf can. They return NULL if it is absent or empty. */
 Elf_Data *elf_file_section_data(Elf_Scn *section);
 Elf_Data *elf_file_debug_section(Elf *elf, const char *name);
 
-/* Makes libdw read @bytes, of the same size or more, in place of that section's own. */
+/* Makes libdw read @bytes in place of the section's own. @bytes must be at least as long. */
 void elf_file_replace_section(Elf *elf, const char *name, void *bytes);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)

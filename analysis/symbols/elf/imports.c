@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* x86-64. Each of these four is followed by a 32-bit distance from the end of the instruction. */
+/* On x86-64, a 32-bit distance from the end of the instruction follows each of these opcodes. */
 #define CALL_DIRECT "\xe8"
 #define JUMP_DIRECT "\xe9"
 #define CALL_THROUGH_SLOT "\xff\x15"
@@ -15,7 +15,7 @@
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
 #define BND_PREFIX "\xf2"
 
-/* aarch64. An instruction is one of these if it has the second number under the first, a mask. */
+/* On aarch64, an instruction is described by a mask and the value of the bits under that mask. */
 #define A64_BL 0xfc000000, 0x94000000
 #define A64_B 0xfc000000, 0x14000000
 #define A64_BLR 0xfffffc1f, 0xd63f0000
@@ -26,10 +26,10 @@
 
 #define A64_SIZE 4
 
-/* How far a compiler is expected to move the load of a slot away from its use. */
+/* The load of a slot is looked for this many instructions before its use. */
 #define A64_LOOK_BACK 8
 
-/* Where a call or a jump leads: through a slot, or to an address. 0 for what does not apply. */
+/* A call or a jump goes through a GOT slot or straight to a target. The other member is 0. */
 struct branch {
 	uint64_t slot;
 	uint64_t target;
@@ -37,7 +37,7 @@ struct branch {
 
 struct machine {
 	unsigned number;
-	unsigned jump_slot; /* The two types of relocation. */
+	unsigned jump_slot; /* This and @global_data are the relocation types that fill the GOT. */
 	unsigned global_data;
 	struct branch (*call_before)(RangeMap *code, uint64_t return_address);
 	struct branch (*call_at)(RangeMap *code, uint64_t address);
@@ -48,10 +48,10 @@ struct machine {
 };
 
 struct Imports {
-	const struct machine *machine; /* NULL for any other. */
-	RangeMap *code;                /* Of Elf_Scn. */
+	const struct machine *machine; /* NULL if the machine is not supported. */
+	RangeMap *code;                /* Address -> Elf_Scn */
 	RangeMap *stubs;               /* The part of @code that is a PLT. */
-	RangeMap *slots;               /* Of names. */
+	RangeMap *slots;               /* Address of a GOT slot -> the import's name */
 };
 
 static const void *bytes_at(RangeMap *sections, uint64_t address, size_t size)
@@ -81,7 +81,7 @@ static bool skip(RangeMap *sections, uint64_t *address, const char *opcode)
 	return true;
 }
 
-/* Returns the address in the operand of the instruction at @address; 0 unless it is @opcode. */
+/* Returns the address that the instruction at @address names, or 0 if it is not @opcode. */
 static uint64_t operand(RangeMap *sections, uint64_t address, const char *opcode)
 {
 	int32_t distance;
@@ -119,7 +119,7 @@ static struct branch x86_jump_at(RangeMap *code, uint64_t address)
 				operand(code, address, JUMP_DIRECT) };
 }
 
-/* A tail call may also be a short jump, or a conditional one: 0x0f, and then 0x80 to 0x8f. */
+/* A tail call may also be a short jump, or a conditional one (0x0f and then 0x80 to 0x8f). */
 static struct branch x86_any_jump_at(RangeMap *code, uint64_t address)
 {
 	const uint8_t *bytes = bytes_at(code, address, 2);
@@ -131,7 +131,10 @@ static struct branch x86_any_jump_at(RangeMap *code, uint64_t address)
 	return x86_jump_at(code, address);
 }
 
-/* That is 0xff, and then 4 in the middle bits. Many a distance ends in 0xff 0xff, and is none. */
+/*
+ * An indirect jump is 0xff and then a ModRM byte with 4 in its middle bits. A 0xff that follows
+ * another is ignored, because many negative distances end in those two bytes.
+ */
 static bool x86_is_indirect_jump(RangeMap *code, uint64_t address)
 {
 	const uint8_t *bytes = bytes_at(code, address - 1, 3);
@@ -146,7 +149,7 @@ static uint64_t x86_slot_of_stub(RangeMap *stubs, uint64_t stub)
 	return operand(stubs, stub, JUMP_THROUGH_SLOT);
 }
 
-/* Returns 0 unless the instruction at @address is of that kind. */
+/* Returns the instruction at @address, or 0 if its bits under @mask are not @kind. */
 static uint32_t a64_read(RangeMap *sections, uint64_t address, uint32_t mask, uint32_t kind)
 {
 	const void *bytes = address % A64_SIZE ? NULL : bytes_at(sections, address, A64_SIZE);
@@ -158,7 +161,10 @@ static uint32_t a64_read(RangeMap *sections, uint64_t address, uint32_t mask, ui
 	return (word & mask) == kind ? word : 0;
 }
 
-/* Moves @address back to an instruction of that kind which sets the register that @user reads. */
+/*
+ * Searches backwards for an instruction of @kind that sets the register which the instruction @user
+ * reads. Returns it and moves @address to it, or returns 0.
+ */
 static uint32_t a64_find_source(RangeMap *sections, uint64_t *address, uint32_t user, uint32_t mask,
 				uint32_t kind)
 {
@@ -178,7 +184,7 @@ static int64_t signed_bits(uint64_t value, unsigned bits)
 	return (int64_t)(value << (64 - bits)) >> (64 - bits);
 }
 
-/* The slot that the ldr at @address reads, from the page that an adrp has found. */
+/* Returns the slot that the ldr at @address reads, or 0 if no adrp before it gives the page. */
 static uint64_t a64_slot(RangeMap *sections, uint64_t address, uint32_t ldr)
 {
 	uint32_t adrp = a64_find_source(sections, &address, ldr, A64_ADRP);
@@ -187,7 +193,7 @@ static uint64_t a64_slot(RangeMap *sections, uint64_t address, uint32_t ldr)
 	return adrp ? (address / 4096 + pages) * 4096 + (uint64_t)(ldr >> 10) % 4096 * 8 : 0;
 }
 
-/* One of @direct and @indirect is the instruction at @address, if either is. */
+/* @direct and @indirect are the instruction at @address if it is of that form, and otherwise 0. */
 static struct branch a64_branch(RangeMap *code, uint64_t address, uint32_t direct,
 				uint32_t indirect)
 {
@@ -250,7 +256,9 @@ static void add_slots(Imports *imports, Elf *elf, Elf_Scn *section, const GElf_S
 	for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
 		uint64_t type = GELF_R_TYPE(relocation.r_info);
 
-		/* Other types fill the program's own pointers, which it may change. */
+		/*
+		 * Other types of relocation fill the program's own pointers, which it may change.
+		 */
 		if ((type != imports->machine->jump_slot &&
 		     type != imports->machine->global_data) ||
 		    !gelf_getsym(symbols, GELF_R_SYM(relocation.r_info), &symbol))
@@ -266,7 +274,7 @@ static void add_code(Imports *imports, Elf_Scn *section, const GElf_Shdr *header
 
 	range_map_add(imports->code, header->sh_addr, end, section);
 
-	/* Only its section tells a stub from a -fno-plt function that is one tail call. */
+	/* Only the section's name tells a stub from a -fno-plt function that is one tail call. */
 	if (g_str_has_prefix(name, ".plt"))
 		range_map_add(imports->stubs, header->sh_addr, end, section);
 }

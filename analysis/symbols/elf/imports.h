@@ -1,8 +1,9 @@
 /*
- * Tells which imported function a call instruction reaches, on x86-64 or aarch64.
+ * Finds the imported function that a call or a jump reaches, on x86-64 or aarch64.
  *
- * Such a call goes through a slot of the GOT, directly or by way of a stub in the PLT, and the
- * dynamic relocation of that slot names the function.
+ * Such an instruction goes through a slot of the GOT, directly or by way of a stub in the PLT, and
+ * the dynamic relocation of that slot names the function. Only the bytes of calls and jumps are
+ * matched, so a caller may try every address without knowing where instructions begin.
  */
 #pragma once
 
@@ -12,26 +13,27 @@
 
 typedef struct Imports Imports;
 
-/* @elf must outlast the result, and owns the names. */
+/* @elf must outlast the result. The names that are returned point into it. */
 Imports *imports_new(Elf *elf);
 void imports_free(Imports *imports);
 
-/* Whether the file has code at @address, other than a stub in the PLT. */
+/* Returns whether the file has code at @address. The stubs in the PLT do not count. */
 bool imports_has_code_at(Imports *imports, uint64_t address);
 
+/* Returns the import that the call ending at @return_address reaches, or NULL. */
 const char *imports_callee(Imports *imports, uint64_t return_address);
 
-/* The address that a direct call reaches, imported or not; 0 for any other. */
+/* Returns the target of the direct call that ends at @return_address, or 0 if there is none. */
 uint64_t imports_call_target(Imports *imports, uint64_t return_address);
 
 /*
- * The import that a call or a jump at @address reaches, or NULL. Sets @target to the address that
- * the instruction names, or to 0.
+ * Returns the import that a call or a jump at @address reaches, or NULL. Sets @target to the
+ * address that the instruction names, or to 0.
  */
 const char *imports_branch_at(Imports *imports, uint64_t address, uint64_t *target);
 
-/* The same for a jump alone, which may also be a short or a conditional one. */
+/* Does the same for jumps only. On x86-64 that includes short and conditional jumps. */
 const char *imports_jump_at(Imports *imports, uint64_t address, uint64_t *target);
 
-/* Whether the instruction at @address may be a jump through a register or a pointer. */
+/* Returns whether the instruction at @address may be a jump through a register or a pointer. */
 bool imports_may_jump_anywhere(Imports *imports, uint64_t address);

@@ -47,7 +47,10 @@ static int compare_outer_first(const void *left, const void *right)
 	return (a->end < b->end) - (a->end > b->end);
 }
 
-/* Gives the addresses from @start to @end to the ranges stacked in @open, the top one first. */
+/*
+ * @open is a stack of the ranges that have begun. Gives each address from @start to @end to the
+ * topmost range that covers it, and appends the parts to @result.
+ */
 static void assign_to_open(GPtrArray *open, uint64_t start, uint64_t end, GArray *result)
 {
 	while (open->len > 0 && start < end) {

@@ -1,8 +1,8 @@
 /*
- * Finds what covers an address, by binary search.
+ * Maps ranges of addresses to values, and finds the value for an address by binary search.
  *
- * Ranges may overlap, as symbols and compilation units do. The one that starts last wins, then
- * the shortest, then the one added first. All ranges are added before the first look-up.
+ * Ranges may overlap, as symbols and compilation units do. The one that starts last wins, then the
+ * shortest, then the one added first. All ranges must be added before the first look-up.
  */
 #pragma once
 

@@ -6,9 +6,9 @@
 
 typedef struct {
 	ElfSymbol symbol;
-	unsigned file_number; /* Counts the STT_FILE entries before it. */
+	unsigned file_number; /* The number of STT_FILE entries before this one. */
 	bool is_function;
-	bool obsolete; /* A version kept for old programs only, such as cfree. */
+	bool obsolete; /* It is a version that is kept only for old programs, as cfree is. */
 } Entry;
 
 struct SymbolTable {
@@ -90,7 +90,7 @@ static void index_names(SymbolTable *table)
 
 		if (!entry->is_function)
 			continue;
-		/* Globals come last in a symbol table, so they displace statics of their name. */
+		/* Globals come last in a symbol table, so they replace statics of the same name. */
 		g_hash_table_insert(table->functions_by_name, (char *)entry->symbol.name, entry);
 		if (!entry->symbol.global)
 			g_hash_table_add(statics, entry);

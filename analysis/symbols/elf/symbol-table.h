@@ -1,8 +1,8 @@
 /*
- * The functions and variables of an ELF symbol table, indexed by address and by name.
+ * Indexes the functions and variables of an ELF symbol table by address and by name.
  *
- * A symbol covers only the bytes that its size claims. In a stripped file the nearest export
- * before an address is usually some other function, and no name is better than a wrong one.
+ * A symbol covers only the bytes that its size claims. In a stripped file the nearest export before
+ * an address is usually some other function, and it is better to give no name than a wrong one.
  */
 #pragma once
 
@@ -17,10 +17,10 @@ typedef struct ElfSymbol {
 	const char *name; /* As the linker saw it, without a version. */
 	uint64_t start;
 	uint64_t end;
-	uint64_t owner; /* The start of the function that a cold part was cut from; else @start. */
+	uint64_t owner; /* For a ".cold" part, the start of its function. Otherwise @start. */
 	bool global;
 	bool weak;
-	const struct ElfSymbol *next_alias; /* Another function with the same start. */
+	const struct ElfSymbol *next_alias; /* The next function with the same start and end. */
 } ElfSymbol;
 
 /* Copies what it needs, so the table outlasts @module. A NULL module gives an empty table. */
@@ -31,7 +31,7 @@ void symbol_table_free(SymbolTable *table);
 const ElfSymbol *symbol_table_function_at(SymbolTable *table, uint64_t address);
 const ElfSymbol *symbol_table_variable_at(SymbolTable *table, uint64_t address);
 
-/* Every function that has any code, as an array of ElfSymbol pointers. */
+/* Returns an array of pointers to the ElfSymbol of each function whose size is not zero. */
 const GPtrArray *symbol_table_functions(SymbolTable *table);
 
 bool symbol_table_has_function(SymbolTable *table, const char *name);

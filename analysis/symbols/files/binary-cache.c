@@ -15,7 +15,7 @@
 #define ID_SIZE_MAX 64
 #define NOTES_MAX 64
 
-/* The trace may be on the same disk, and matters more. */
+/* A copy must leave room on the disk for the trace: this much, or 16 times its size if less. */
 #define FREE_BYTES_MIN (INT64_C(256) << 20)
 
 struct cached_file {
@@ -70,7 +70,7 @@ static char *find_id_in_notes(int file, const ElfW(Phdr) * segment)
 	return NULL;
 }
 
-/* Root does this for other users' files, so it takes a few reads of fixed size, and not libelf. */
+/* Root runs this on other users' files, so it uses a few reads of fixed size instead of libelf. */
 char *binary_cache_read_build_id(int file)
 {
 	ElfW(Ehdr) header;
@@ -97,15 +97,17 @@ static bool has_id(int file, const char *build_id)
 	return g_strcmp0(actual, build_id) == 0;
 }
 
-/* A binary's time says whether its sources have changed since. */
+/*
+ * A copy keeps the binary's mtime, which shows whether a source file has changed since the build.
+ */
 static bool copy_times(int file, const struct stat *original)
 {
 	return futimens(file, (struct timespec[]){ original->st_atim, original->st_mtim }) == 0;
 }
 
 /*
- * Returns whether the cache has the file already, and if so marks it as used. Stripping a binary
- * leaves its build id, so a larger copy is the better one. Earlier releases made hard links.
+ * Returns whether the cache already has a good copy, and if so marks it as used. A smaller copy is
+ * not good, because stripping a binary keeps its build id. Nor is a hard link to the original.
  */
 static bool touch_if_cached(const char *path, const char *build_id, const struct stat *original)
 {
@@ -154,7 +156,10 @@ static bool is_unchanged(int file, const struct stat *before)
 	       memcmp(&now.st_mtim, &before->st_mtim, sizeof now.st_mtim) == 0;
 }
 
-/* The folders above a copy keep it private, so that root can lend it to an unprivileged reader. */
+/*
+ * The copy is readable by all, so that root can pass it to an unprivileged reader. The folders
+ * above it keep it private.
+ */
 static bool write_copy(int file, const struct stat *status, const char *build_id, const char *path)
 {
 	int cached = open(path, O_RDWR | O_CLOEXEC | O_CREAT | O_EXCL, 0600);
@@ -175,7 +180,7 @@ static void clear_entry(void *entry)
 	g_free(((struct cached_file *)entry)->path);
 }
 
-/* The ctime is renewed each time that a binary is recorded. */
+/* The ctime of a copy is updated each time that its binary is recorded. */
 static int compare_newest_first(const void *first, const void *second)
 {
 	struct timespec a = ((const struct cached_file *)first)->status.st_ctim;

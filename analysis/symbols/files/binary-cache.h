@@ -1,9 +1,9 @@
 /*
- * The cache of binaries: a folder with copies of those that were recorded lately, each under its
- * build id, so that a trace keeps its names after a rebuild has replaced its program.
+ * The binary cache is a folder with copies of the binaries that were recorded recently, each named
+ * by its build id. It lets a trace keep its symbols after a rebuild has replaced the program.
  *
- * A hard link would cost less than a copy, but `cp new app` rewrites a file in place. Whoever reads
- * a copy checks its build id, and failing to keep one is never an error.
+ * A hard link would cost less than a copy, but `cp new app` rewrites a file in place. Readers check
+ * the build id of a copy, and a failure to cache a binary is never an error.
  */
 #pragma once
 
@@ -16,16 +16,17 @@
 #define BINARY_CACHE_BYTES_MAX (INT64_C(1) << 30)
 
 /*
- * Where the binaries of @user's processes go, or NULL if none are to be kept. Root has a folder for
- * each other user, who can then neither plant a file for root nor ask for somebody else's.
+ * Returns the folder for the binaries of @user's processes, or NULL if the cache is turned off.
+ * Root has a separate folder for each other user, so that a user can neither plant a file for root
+ * nor read another user's binaries.
  */
 char *binary_cache_folder(uid_t user);
 
-/* The build id of an open file, in hex; NULL if it has none that is long enough to be unique. */
+/* Returns the build id of an open file in hex, or NULL if it has none long enough to be unique. */
 char *binary_cache_read_build_id(int file);
 
-/* Copies @file into @folder, unless it is there already or is not of that build any more. */
+/* Copies @file into @folder, unless it is there already or its build id has changed. */
 void binary_cache_add(const char *folder, const char *build_id, int file);
 
-/* Gives @other_folder the copy that @folder has. */
+/* Makes a hard link in @other_folder to the copy in @folder. */
 void binary_cache_share(const char *folder, const char *other_folder, const char *build_id);

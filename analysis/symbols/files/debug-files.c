@@ -15,7 +15,7 @@ typedef struct {
 	Locator *locator;
 	bool has_searched;
 	char *found_path;
-	int found_fd; /* What was handed to libdwfl, or -1. */
+	int found_fd; /* The descriptor that was given to libdwfl, or -1. */
 	struct stat found_status;
 } Search;
 
@@ -46,15 +46,15 @@ static bool is_special_beside(const char *path, const char *link)
 }
 
 /*
- * elfutils opens whatever has the name that it looks for, and would wait for ever on a FIFO.
- * Folders of the system are trusted; those near @path, and the name in @link, are not.
+ * elfutils opens any file that has the name that it looks for, and would block for ever on a FIFO.
+ * The system's folders are trusted. The folders near @path and the name in @link are not.
  */
 static bool search_may_block(const char *path, const char *link)
 {
 	g_autofree char *real_path = realpath(path, NULL);
 	g_autofree char *rooted = link ? g_build_filename("/", link, NULL) : NULL;
 
-	/* From a folder of the system, ".." leads to the root at worst. */
+	/* A link with ".." can climb from a system folder, at worst to the root. */
 	if (link && strchr(link, '/') && elf_file_is_special(rooted))
 		return true;
 	return is_special_beside(path, link) || (real_path && is_special_beside(real_path, link));
@@ -65,7 +65,7 @@ static int find_elf(Dwfl_Module *module G_GNUC_UNUSED, void **data, const char *
 {
 	const Search *search = *data;
 
-	/* The file whose build id was checked, not what the path may name by now. */
+	/* Use the file whose build id was checked. The path may name another one by now. */
 	*elf = elf_file_ref(search->elf);
 	*found_path = *elf ? strdup(path) : NULL;
 	return -1;
@@ -81,7 +81,7 @@ static int open_located(Search *search, const char *build_id, LocatorNeed need)
 	return path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
 }
 
-/* libdwfl takes a server's word for what it sends, and does not say where that went. */
+/* libdwfl neither checks the build id of a download nor gives its path, so this does both. */
 static bool accept_file(Search *search, int fd, const char *build_id)
 {
 	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
@@ -102,7 +102,7 @@ static int find_debug_file(Dwfl_Module *module, void **data, const char *name, D
 	Search *search = *data;
 	GElf_Word own_crc;
 
-	/* Another link than the binary's own is to dwz's shared file, which is looked for later. */
+	/* Any link but the binary's own is to dwz's shared file, which load_shared() finds. */
 	if (search->has_searched ||
 	    g_strcmp0(link, dwelf_elf_gnu_debuglink(search->elf, &own_crc)) != 0)
 		return -1;
@@ -126,7 +126,10 @@ static int find_debug_file(Dwfl_Module *module, void **data, const char *name, D
 	return -1;
 }
 
-/* dwfl_end() leaves the debug file's descriptor open if, and only if, its Elf lives on. */
+/*
+ * dwfl_end() leaves the debug file's descriptor open only if its Elf is still referenced. The inode
+ * shows whether the number still stands for that file.
+ */
 static void close_found_fd(const Search *search)
 {
 	struct stat status;
@@ -137,7 +140,7 @@ static void close_found_fd(const Search *search)
 		close(search->found_fd);
 }
 
-/* It shares the mapping of @elf, and the sections that were already decompressed. May be NULL. */
+/* Returns NULL on failure. The result shares the mapping of @elf, and its decompressed sections. */
 static Dwarf *open_dwarf(Elf *elf)
 {
 	Elf *kept = elf_copy_without_zstd(elf);
@@ -156,7 +159,7 @@ static void close_dwarf(Dwarf *dwarf)
 	elf_end(elf);
 }
 
-/* @link is as dwz was given it, often relative to the file at @path. */
+/* @link is the path that dwz was given, which is often relative to the file at @path. */
 static char *find_shared(Locator *locator, const char *path, const char *link, const char *build_id)
 {
 	g_autofree char *real_path = realpath(path, NULL);
@@ -179,7 +182,7 @@ static char *find_shared(Locator *locator, const char *path, const char *link, c
 	return found ? found : locator_download(build_id, NEED_DWARF);
 }
 
-/* Returns false if @dwarf needs a shared file that cannot be had. */
+/* Returns false if @dwarf needs a shared file that cannot be found or used. */
 static bool load_shared(DebugFiles *files, Dwarf *dwarf, const char *path, Locator *locator)
 {
 	const char *link;
@@ -194,7 +197,7 @@ static bool load_shared(DebugFiles *files, Dwarf *dwarf, const char *path, Locat
 	g_autoptr(Elf) elf = found ? elf_file_open_any(found) : NULL;
 
 	files->shared = open_dwarf(elf);
-	/* libdw would follow a further link by itself, to any file of that name. */
+	/* Refuse a file with a link of its own, which libdw would follow without our checks. */
 	if (!files->shared || dwelf_dwarf_gnu_debugaltlink(files->shared, &link, &bytes) != 0) {
 		g_clear_pointer(&files->shared, close_dwarf);
 		files->paths.missing++;
@@ -204,7 +207,7 @@ static bool load_shared(DebugFiles *files, Dwarf *dwarf, const char *path, Locat
 	return true;
 }
 
-/* Returns NULL if there is simply no DWARF in it. */
+/* Returns NULL if @elf has no DWARF at all. */
 static char *explain_unreadable(Elf *elf)
 {
 	Elf_Scn *section = elf ? elf_file_section(elf, ".debug_info") : NULL;
@@ -233,7 +236,7 @@ static void load_dwarf(DebugFiles *files, Dwfl_Module *module, const char *path,
 	Dwarf_Addr bias;
 	Dwarf *found = dwfl_module_getdwarf(module, &bias);
 	const char *own_path = search->found_path ? search->found_path : path;
-	/* libdwfl may have given up on a file because of zstd. */
+	/* If libdwfl found no DWARF, zstd may be the reason, so open the file here. */
 	g_autoptr(Elf) elf = found                ? elf_file_ref(dwarf_getelf(found))
 			     : search->found_path ? elf_file_open_any(own_path)
 						  : elf_file_ref(search->elf);

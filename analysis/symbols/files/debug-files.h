@@ -1,8 +1,10 @@
 /*
- * Gathers a binary's symbol table and DWARF, from the file itself or from the files it points to.
+ * Loads a binary's symbol table and DWARF, from the binary itself or from the files that it refers
+ * to.
  *
- * What the store lacks, libdwfl looks for (.gnu_debuglink, debuginfod), but it keeps a descriptor
- * on all that it finds. So its session ends at once and only the mappings are kept.
+ * If the locator does not find a separate debug file, libdwfl looks for it through .gnu_debuglink
+ * and debuginfod. libdwfl keeps a descriptor for each file that it finds, so its session is ended
+ * at once and only the mappings are kept.
  */
 #pragma once
 
@@ -11,10 +13,10 @@
 #include "analysis/symbols/files/locator.h"
 
 typedef struct {
-	SymbolTable *symbols; /* Perhaps empty, never NULL. */
+	SymbolTable *symbols; /* It may be empty, but is never NULL. */
 	Dwarf *dwarf;         /* NULL if there is none. */
-	Dwarf *shared;        /* What dwz moved out of @dwarf, if anything. */
-	GPtrArray *packages;  /* What the split units of @dwarf borrow from, if anything. */
+	Dwarf *shared;        /* The DWARF that dwz moved out of @dwarf, or NULL. */
+	GPtrArray *packages;  /* The .dwp packages whose strings the split units use, or NULL. */
 	DebugPaths paths;
 } DebugFiles;
 

@@ -1,12 +1,15 @@
+/*
+ * Lists the files besides a binary from which its names come. A pointer is NULL if there is none.
+ */
 #pragma once
 
 #include <glib.h>
 
 typedef struct {
-	char *separate;
-	char *shared;     /* dwz's. */
+	char *separate;   /* The separate debug file. */
+	char *shared;     /* The file to which dwz moved shared DWARF. */
 	GPtrArray *split; /* The .dwo files, object files and .dwp packages. */
-	unsigned missing; /* Of those two kinds: referred to, and not found. */
-	char *linked;     /* The name that .gnu_debuglink gives, whether or not it was found. */
-	char *unreadable; /* Why there is no DWARF, although a file has sections of it. */
+	unsigned missing; /* The number of shared files and split units that were not found. */
+	char *linked;     /* The name in .gnu_debuglink, even if that file was not found. */
+	char *unreadable; /* Why the DWARF sections that exist could not be read. */
 } DebugPaths;

@@ -42,7 +42,7 @@ void locator_add_folder(Locator *locator, const char *folder)
 		g_ptr_array_add(locator->folders, g_strdup(folder));
 }
 
-/* A separate debug file keeps the headers of the sections whose bytes it lacks. */
+/* Returns LocatorNeed bits. A debug file keeps the headers of the sections whose bytes it lacks. */
 static unsigned needs_met_by(Elf *elf)
 {
 	unsigned found = 0;
@@ -60,7 +60,7 @@ static unsigned needs_met_by(Elf *elf)
 			found |= NEED_CODE;
 		if (header.sh_type == SHT_SYMTAB)
 			found |= NEED_SYMBOLS;
-		/* What dwz finds in common may be nothing but strings. */
+		/* dwz's shared file may hold nothing but strings. */
 		if (g_str_has_suffix(name, "debug_info") || g_str_has_suffix(name, "debug_str"))
 			found |= NEED_DWARF;
 	}
@@ -108,7 +108,10 @@ static void index_file(Locator *locator, const char *path)
 		add_path(locator, split_key(*id), path);
 }
 
-/* A sysroot may have /proc mounted in it, and has links that lead out of it. */
+/*
+ * The walk stays on one file system and enters no link: a sysroot may have /proc mounted in it, and
+ * has links that lead out of it.
+ */
 static void index_folder(Locator *locator, char *folder)
 {
 	g_autoptr(FTS) tree = fts_open((char *[]){ folder, NULL },
@@ -127,7 +130,7 @@ static const GPtrArray *look_up(Locator *locator, const char *key)
 	return g_hash_table_lookup(locator->paths, key);
 }
 
-/* Those of gdb, of a sysroot, of a flat cache, and of debuginfod's. */
+/* Tries the names that gdb, a sysroot, the binary cache and debuginfod's cache would use. */
 static char *try_usual_names(const char *folder, const char *build_id, LocatorNeed need)
 {
 	static const char *const trees[] = { ".build-id", SYSTEM_DEBUG_FOLDER "/.build-id", "." };
@@ -191,7 +194,7 @@ char *locator_find_mirrored(Locator *locator, const char *path)
 	return NULL;
 }
 
-/* libdebuginfod brings libcurl and TLS with it, so it is loaded only for those who use it. */
+/* libdebuginfod pulls in libcurl and TLS, so it is loaded only if a server is configured. */
 char *locator_download(const char *build_id, LocatorNeed need)
 {
 	const char *servers = g_getenv("DEBUGINFOD_URLS");

@@ -34,7 +34,7 @@ static void read_index(SplitFile *file, const Elf_Data *section)
 	struct cursor rows = index->table;
 
 	cursor_take(&index->table, slots * 4);
-	/* There are only eight kinds of section. */
+	/* There are only eight kinds of section, so an index with more columns is corrupt. */
 	for (uint64_t i = 0; i < slots && index->table.at && index->columns <= 8; i++) {
 		uint64_t id = cursor_fixed(&ids, 8);
 		uint64_t row = cursor_fixed(&rows, 4);
@@ -113,7 +113,7 @@ bool split_file_has(const SplitFile *file, uint64_t unit_id)
 	return g_hash_table_contains(file->units, &unit_id);
 }
 
-/* Row 0 has the kinds. The offsets follow, and then the sizes. */
+/* Row 0 has the kinds of the sections. The rows of offsets follow, and then the rows of sizes. */
 static uint64_t cell_at(const PackageIndex *index, uint64_t row, uint64_t column)
 {
 	struct cursor cell = index->table;
@@ -122,7 +122,7 @@ static uint64_t cell_at(const PackageIndex *index, uint64_t row, uint64_t column
 	return cursor_fixed(&cell, 4);
 }
 
-/* Returns NULL for those that are not needed: locations and macros. */
+/* Returns NULL for the sections that weft does not need, such as locations and macros. */
 static const char *section_of_kind(const PackageIndex *index, uint64_t kind)
 {
 	switch (kind) {
@@ -171,7 +171,7 @@ void split_file_share_strings(const SplitFile *file, Dwarf *extract)
 	const Elf_Data *strings = elf_file_debug_section(file->elf, STRINGS);
 	Elf_Data *hole = elf_file_debug_section(dwarf_getelf(extract), STRINGS);
 
-	/* libdw has checked that the last string ends, but in the hole. */
+	/* libdw checked only the hole for a final NUL, so check the real strings here. */
 	if (split_file_is_package(file) && strings && hole && hole->d_size == strings->d_size &&
 	    ((char *)strings->d_buf)[strings->d_size - 1] == '\0')
 		elf_file_replace_section(dwarf_getelf(extract), STRINGS, strings->d_buf);

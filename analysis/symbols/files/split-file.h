@@ -1,6 +1,6 @@
 /*
- * A file of split DWARF: a .dwo file, an object file of -gsplit-dwarf=single, or a .dwp package,
- * which holds the units of a whole program.
+ * Reads a file of split DWARF: a .dwo file, an object file from -gsplit-dwarf=single, or a .dwp
+ * package, which holds the units of a whole program.
  */
 #pragma once
 
@@ -12,7 +12,7 @@ typedef struct {
 	unsigned version;
 	uint64_t columns;
 	uint64_t rows;
-	struct cursor table; /* The kinds of the sections, then the offsets, then the sizes */
+	struct cursor table; /* The kinds of the sections, then the offsets, then the sizes. */
 } PackageIndex;
 
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
 	Elf *elf;
 	bool is_plain;      /* libdw can read the file as it is. */
 	GHashTable *units;  /* Pointer to a unit's id -> its row in @index, counted from 1 */
-	PackageIndex index; /* All zeroes unless the file is a package */
+	PackageIndex index; /* All zeroes unless the file is a package. */
 } SplitFile;
 
 /* Returns NULL unless @path is such a file. */
@@ -30,12 +30,13 @@ void split_file_free(SplitFile *file);
 bool split_file_is_package(const SplitFile *file);
 bool split_file_has(const SplitFile *file, uint64_t unit_id);
 
-/* Returns the descriptor of a plain .dwo file in memory that has this unit, or -1. */
+/* Makes a plain .dwo file in memory that has this unit. Returns its descriptor, or -1. */
 int split_file_extract(const SplitFile *file, uint64_t unit_id);
 
 /*
- * A package's units share their strings, which are too large to copy for each. So an extract has a
- * hole in their place, and this fills it once libdw has opened it. @file must outlast @extract.
+ * The units of a package share one string section, which is too large to copy for each unit. So an
+ * extracted file has a hole in its place. Call this after libdw has opened that file, to point it
+ * at the package's strings. @file must outlast @extract.
  */
 void split_file_share_strings(const SplitFile *file, Dwarf *extract);
 

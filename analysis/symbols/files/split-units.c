@@ -29,8 +29,9 @@ static const char *find_strings(Elf *elf, const char *string)
 }
 
 /*
- * libdw cannot be told where a unit's file is: it opens the name that the unit gives, once, and
- * checks the id. So for that moment it is shown a string section that has @path in place of @name.
+ * libdw cannot be told where a unit's file is. It opens the name that the unit gives, once, and
+ * checks the id. So during that one call the string section is replaced by one that has @path at
+ * the offset of @name. Returns the Dwarf that libdw opened, or NULL.
  */
 static Dwarf *redirect(Dwarf *dwarf, Dwarf_CU *unit, const char *name, const char *path)
 {

@@ -1,4 +1,4 @@
-/* The split DWARF of a program that was built with -gsplit-dwarf, wherever it is now. */
+/* Finds the split DWARF of a program that was built with -gsplit-dwarf, even if the files moved. */
 #pragma once
 
 #include "analysis/symbols/files/locator.h"
@@ -6,14 +6,15 @@
 #include <elfutils/libdw.h>
 
 typedef struct {
-	GPtrArray *paths;    /* Of the files that were found. */
-	GPtrArray *packages; /* The .dwp files among them, which must outlast the Dwarf. */
-	unsigned missing;    /* The units that are in none. */
+	GPtrArray *paths;    /* The paths of the files that were found. */
+	GPtrArray *packages; /* The SplitFile of each .dwp package. They must outlast the Dwarf. */
+	unsigned missing;    /* The number of units that were not found. */
 } SplitUnits;
 
 /*
- * Has libdw read each unit's file. It may be where the build left it, in @store, beside
- * @debug_path, which is the file of @dwarf, or in a package that is named after either path.
+ * Finds the file of each split unit and makes libdw read it. The file may be where the build left
+ * it, in a package that is named after either path, beside @debug_path (the file of @dwarf), or in
+ * the folders of @locator.
  */
 SplitUnits split_units_link(Dwarf *dwarf, const char *binary_path, const char *debug_path,
 			    Locator *locator);

@@ -23,11 +23,12 @@ static const struct {
 static const char nouns[] = " mutex mtx lock rwlock spinlock latch critical cond condvar condition "
 			    "cv sem semaphore barrier guard locker ";
 
-/* These qualify a verb or a noun, and bring in no other subject. */
+/* These words only qualify a verb or a noun, so they do not make a name less clear. */
 static const char fillers[] = " try timed timeout for until read reader write writer rw shared "
 			      "exclusive recursive spin scoped section var variable all one slow "
 			      "internal impl do base thread pthread posix t ";
 
+/* Each word in @words has a space on both sides. */
 static bool is_among(const char *words, const char *word)
 {
 	g_autofree char *key = g_strconcat(" ", word, " ", NULL);
@@ -87,14 +88,14 @@ static LockWords classify_words(const char *name, bool is_method, bool of_lock)
 
 		found.actions |= actions;
 		noun_count += is_among(nouns, word) || (actions && g_str_has_suffix(word, "lock"));
-		/* The first word may be a project's prefix, as in uv_mutex_lock. */
+		/* The first word counts less: it may be a prefix, as in uv_mutex_lock. */
 		if (!actions && !is_among(nouns, word) && !is_among(fillers, word))
 			other_weight += i == 0 && words->len > 2 ? 1 : 2;
 	}
-	/* Without a lock in sight, init() or create() is any function. */
+	/* A name like init() or create() counts only if it clearly refers to a lock. */
 	if (!of_lock && (!noun_count || other_weight > 1))
 		found.actions &= ~LOCK_ACTION_CREATE;
-	/* Nor does a plain function's verb say much: post() may be anything. */
+	/* Outside a class a verb alone says too little: post() may be anything. */
 	if (!is_method && !noun_count)
 		found.actions = 0;
 	found.is_clear =
@@ -112,6 +113,7 @@ LockWords lock_words_of_function(const char *function)
 	g_autofree char *bare = name_bare(function);
 	bool of_lock = scope && lock_words_name_a_lock(scope);
 
+	/* A constructor creates a lock or, in a guard, takes it. A destructor releases it. */
 	if (of_lock && g_str_equal(bare, scope))
 		return (LockWords){ LOCK_ACTION_CREATE | TAKE_OR_WAIT, true, true };
 	if (of_lock && bare[0] == '~')

@@ -11,18 +11,21 @@
 #endif
 
 /*
- * The demangler's own limit refuses symbols of over 1,024 bytes, which templates do reach. It
- * needs stack in proportion to the length, so there has to be some limit.
+ * The demangler's own limit refuses symbols of over 1,024 bytes, which templates do reach, so it is
+ * turned off. But the demangler needs stack in proportion to the length, so some limit must stay.
  */
 #define MAX_MANGLED_LENGTH 8192
 
 /* Back-references let a short symbol stand for an exponentially long name. */
 #define MAX_DEMANGLED_LENGTH 65536
 
-/* Only known suffixes go: in Go, and in clang's static locals, a dot is part of the name. */
+/* Only known suffixes are removed. In Go and in clang's static locals, a dot is part of a name. */
 #define SUFFIXES "(?<=.)(\\.(\\d+|cold|constprop|isra|part|lto_priv|localalias|llvm|__uniq))+$"
 
-/* ABI tags, and the parameters of the function around a lambda, local class or static local. */
+/*
+ * Matches ABI tags, and the parameters of a function that is the scope of a lambda, a local class
+ * or a static local.
+ */
 #define TAGS_AND_SCOPE_PARAMETERS \
 	"\\[abi:\\w+\\]|"         \
 	"(?!\\(anonymous namespace\\))(\\((?:[^()]++|(?1))*+\\))(?: const| volatile| &&?)*(?=::)"
@@ -48,7 +51,7 @@ bool name_is_mangled(const char *symbol)
 	return g_str_has_prefix(symbol, "_Z") || g_str_has_prefix(symbol, "_R");
 }
 
-/* Compiles @pattern into @regex on first use. */
+/* Returns @text without the matches of @pattern, which is compiled into @regex on first use. */
 static char *remove_matches(GRegex **regex, const char *pattern, const char *text)
 {
 	if (g_once_init_enter(regex))
@@ -79,7 +82,9 @@ static void emit(const char *piece, size_t length, void *data)
 {
 	Output *output = data;
 
-	/* The demanglers offer no other way to stop, and keep their state on the stack. */
+	/*
+	 * The demanglers cannot be stopped otherwise. Their state is on the stack, so none leaks.
+	 */
 	if (output->text->len + length > MAX_DEMANGLED_LENGTH)
 		longjmp(output->too_long, 1);
 	g_string_append_len(output->text, piece, length);
@@ -126,7 +131,7 @@ Name name_from_symbol(GStringChunk *strings, const char *symbol)
 	g_autofree char *bare = remove_suffixes(symbol);
 	Name name = { 0 };
 
-	/* Rust goes first: its legacy symbols are also valid C++, with the hash left in. */
+	/* Try Rust first. Its legacy symbols are also valid C++, which would keep the hash. */
 	if (name_is_mangled(bare) && strlen(bare) <= MAX_MANGLED_LENGTH &&
 	    (demangle_rust(strings, bare, &name) || demangle_cxx(strings, bare, &name)))
 		return name;

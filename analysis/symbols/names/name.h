@@ -1,7 +1,8 @@
 /*
- * Turns the linker's names back into the programmer's.
+ * Turns the linker's symbol names back into the names in the source, and takes those apart.
  *
- * Results are interned in a GStringChunk as valid UTF-8, whatever bytes the file held.
+ * Results are interned in a GStringChunk as valid UTF-8, whatever bytes the file held. So equal
+ * names from one chunk are equal pointers.
  */
 #pragma once
 
@@ -14,18 +15,23 @@ typedef struct {
 	bool is_rust;
 } Name;
 
+/* Returns the copy of @text in @strings, with invalid UTF-8 replaced. */
 const char *name_intern(GStringChunk *strings, const char *text);
 
-/* Whether @symbol follows the mangling of C++ or Rust. */
+/* Returns whether @symbol has the prefix of a mangled C++ or Rust name. */
 bool name_is_mangled(const char *symbol);
 
-/* Drops the compiler's suffixes and demangles. What does not demangle is kept as it is. */
+/* Drops suffixes such as ".cold", and demangles. A name that does not demangle is kept. */
 Name name_from_symbol(GStringChunk *strings, const char *symbol);
 
-/* What follows the last "::" outside template arguments. @scope, if not NULL, gets the part before.
+/*
+ * Returns what follows the last "::" outside template arguments. If @scope is not NULL, it is
+ * pointed at the part before that one, or set to NULL if there is none.
  */
 const char *name_last_part(const char *name, const char **scope);
 
-/* That without its own template arguments: "get" for "Cache<int>::get<long>". The caller frees it.
+/*
+ * Returns the last part without its template arguments: "get" for "Cache<int>::get<long>". The
+ * caller frees it.
  */
 char *name_bare(const char *name);

@@ -1,34 +1,35 @@
+/* Describes what lies at an address in a binary: a function and its source line, or a variable. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Whether a function shares its code with others; see folded.h. */
+/* Says whether a function shares its code with others. icf.h explains how that happens. */
 typedef enum {
 	FOLDING_NONE,
-	FOLDING_RESOLVED,   /* It does, and which one ran is known. */
-	FOLDING_NAMED,      /* The same, but what was inlined into that one is not. */
-	FOLDING_UNRESOLVED, /* It may be any of them. */
+	FOLDING_RESOLVED,   /* The code is shared, and the function that ran is known. */
+	FOLDING_NAMED,      /* The function is known, but the calls inlined into it are not. */
+	FOLDING_UNRESOLVED, /* Any of the functions may have run. */
 } Folding;
 
-/* One function at an address. Several share an address where calls were inlined. */
+/* Describes one function at an address. An address has several where calls were inlined. */
 typedef struct {
 	const char *function;  /* Demangled and qualified, without parameters; NULL if unknown. */
-	const char *signature; /* The same with its parameters, which tell overloads apart. */
-	uint64_t offset;       /* From the start of the symbol; set when there is no file. */
+	const char *signature; /* The name with its parameters, which tell overloads apart. */
+	uint64_t offset;       /* From the start of the symbol. It is set when @file is NULL. */
 	const char *file;      /* Absolute where the debug information allows; NULL if unknown. */
 	unsigned line;
-	bool inlined;     /* Into the next place. */
-	bool is_rust;     /* By the mangling of its name. */
-	bool has_aliases; /* Other symbols start where it does. */
+	bool inlined;     /* The function was inlined into that of the next place. */
+	bool is_rust;     /* Its name has Rust's mangling. */
+	bool has_aliases; /* Other symbols start at the same address as the function's. */
 	Folding folding;
 } CodePlace;
 
-/* What lies at an address in a variable, down to the lock that starts there. */
+/* Describes an address inside a variable, down to the lock that starts there. */
 typedef struct {
 	const char *name;    /* Demangled, with members and indices: "stripes[3].lock". */
-	const char *pattern; /* The same for any element: "stripes[*].lock". */
-	uint64_t offset;     /* Of the address within what is named; 0 if DWARF has the type. */
+	const char *pattern; /* The name without its indices: "stripes[*].lock". */
+	uint64_t offset;     /* The address's offset in what @name names. */
 	const char *file;    /* Where the variable is defined; NULL if unknown. */
 	unsigned line;
 } DataPlace;

@@ -18,7 +18,10 @@ static bool follows_operator(const char *name, const char *at)
 	       g_str_has_prefix(at - strlen("operator"), "operator");
 }
 
-/* Rust's "<T as Trait>::f" has its subject between the brackets, and operator< opens nothing. */
+/*
+ * Not every '<' opens template arguments. Rust's "<T as Trait>::f" and "<impl T>" have the type's
+ * name between the brackets, and operator< opens nothing.
+ */
 static bool opens_arguments(const char *name, const char *at)
 {
 	return *at == '<' && at > name && at[-1] != '<' && !follows_operator(name, at) &&

@@ -2,8 +2,8 @@
 #pragma once
 
 /*
- * Turns long template arguments into "<...>", as in "Builder<...>::build". What follows them
- * tells functions apart, so it is kept. If the name is still too long, its middle is cut out.
- * The caller frees the result.
+ * Replaces long template arguments by "<...>", as in "Builder<...>::build". The text after them is
+ * kept, because it tells functions apart. If the name is still too long, its middle is cut out. The
+ * caller frees the result.
  */
 char *short_name(const char *name);

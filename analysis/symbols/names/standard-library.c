@@ -37,13 +37,14 @@ static bool is_in_cxx_library(const CodePlace *place)
 	    g_strcmp0(place->function, "execute_native_thread_routine") == 0)
 		return true;
 	/*
-	 * With line tables only, an inlined function has no more than its bare name. The file of
-	 * any other function may be that of something inlined into it that left no other trace.
+	 * With line tables only, an inlined function has just its bare name, so its file must
+	 * decide. The file of any other function proves nothing, because the line may belong to an
+	 * inlined call that the debug information does not list.
 	 */
 	return place->inlined && contains_any(place->file, headers);
 }
 
-/* @path starts a type or a trait. One without a crate is built in, or is a type parameter. */
+/* @path starts with a type or a trait. One without a crate is built in, or is a type parameter. */
 static bool is_rust_library_path(const char *path)
 {
 	static const char *const crates[] = {
@@ -74,7 +75,7 @@ static const char *trait_of(const char *name)
 
 static bool is_in_rust_library(const CodePlace *place)
 {
-	/* Where rustup and the distributions say that they built it, and its dependencies. */
+	/* rustup and the distributions build the library and its dependencies in these folders. */
 	static const char *const roots[] = { "/rustc/", "/rust/deps/", "/usr/src/rustc-", NULL };
 	static const char *const shims[] = { "__rust_", "__rdl_", "__rg_", NULL };
 	const char *name = place->function;

@@ -1,7 +1,7 @@
 /*
  * Recognizes the code of the C++ and Rust standard libraries, and the inline functions in the
- * headers of libc and of the compiler. Much of that is compiled into the program itself, so the
- * binary that it lies in says nothing. Its name does, or else its source file.
+ * headers of libc and of the compiler. Much of that code is compiled into the program itself, so
+ * its binary does not identify it. The function's name or its source file does.
  */
 #pragma once
 

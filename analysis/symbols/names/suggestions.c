@@ -9,8 +9,8 @@
 #define LENGTH_MAX 128
 
 struct Suggestions {
-	char *typed;       /* Its last part. */
-	unsigned distance; /* Of those in @names, or else the most that would do. */
+	char *typed;       /* Without scopes, template arguments or parameters. */
+	unsigned distance; /* The edit distance of @names, or the limit while there are none. */
 	GPtrArray *names;
 };
 
@@ -32,7 +32,10 @@ void suggestions_free(Suggestions *suggestions)
 	g_free(suggestions);
 }
 
-/* Counts the letters to insert, delete, replace or swap with their neighbour. Case is ignored. */
+/*
+ * Counts the insertions, deletions, replacements and swaps of neighbours that turn @a into @b. A
+ * change of case costs nothing.
+ */
 static unsigned edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
 {
 	unsigned rows[3][LENGTH_MAX + 1] = { 0 };

@@ -1,4 +1,6 @@
-/* Collects the names that someone who typed a wrong one may have meant. */
+/*
+ * Collects the function names that are closest to a mistyped one, so that an error can offer them.
+ */
 #pragma once
 
 #include <glib.h>
@@ -8,10 +10,10 @@ typedef struct Suggestions Suggestions;
 Suggestions *suggestions_new(const char *typed);
 void suggestions_free(Suggestions *suggestions);
 
-/* @function may be qualified. It is kept if its last part is close to that of the typed name. */
+/* Keeps @function if its unqualified name is among the closest to the typed one. */
 void suggestions_consider(Suggestions *suggestions, const char *function);
 
-/* The nearest few, as in "a, b or c". NULL if there are none. */
+/* Returns up to three names, as in "a, b or c", or NULL if none is close. The caller frees it. */
 char *suggestions_format(Suggestions *suggestions);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Suggestions, suggestions_free)
