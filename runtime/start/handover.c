@@ -21,6 +21,10 @@
 /* How long a process waits to be heard if the collector has stopped, once its queue is full. */
 #define CONNECT_LIMIT_US 100000
 
+/* A process tries for about a second to greet a collector that has fallen behind. */
+#define GREETING_TRIES 200
+#define GREETING_RETRY_NS (5 * NS_PER_MS)
+
 /* Copied, because programs overwrite their environment to set a title. */
 static struct {
 	char name[HANDOVER_NAME_LENGTH];
@@ -130,6 +134,34 @@ static int connect_to_collector(void)
 	return channel;
 }
 
+/*
+ * A burst of forks can make this fail in two ways that pass. The kernel refuses a descriptor while
+ * the user has more in transit than RLIMIT_NOFILE (ETOOMANYREFS). And a collector that is short of
+ * descriptors drops a connection whose process has not had the CPU to send anything yet (EPIPE).
+ */
+static bool send_to_collector(const struct msghdr *message)
+{
+	int channel = connect_to_collector();
+
+	for (int tries = 1; channel >= 0; tries++) {
+		if (sendmsg(channel, message, MSG_NOSIGNAL) >= 0) {
+			close(channel);
+			return true;
+		}
+		if (tries == GREETING_TRIES || (errno != ETOOMANYREFS && errno != EPIPE)) {
+			close_and_fail(channel);
+			break;
+		}
+		if (errno == EPIPE) {
+			close(channel);
+			channel = connect_to_collector();
+		} else {
+			process_sleep(&(uint32_t){ 0 }, 0, GREETING_RETRY_NS);
+		}
+	}
+	return false;
+}
+
 static bool greet(int memory)
 {
 	/* Not on the stack: the thread that forks may have little of it. */
@@ -143,22 +175,14 @@ static bool greet(int memory)
 		.msg_controllen = sizeof control,
 	};
 	struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
-	int channel = connect_to_collector();
 
-	if (channel < 0)
-		return false;
 	memcpy(greeting.secret, recording.secret, sizeof greeting.secret);
 	greeting.identity = weft_runtime.identity;
 	rights->cmsg_len = CMSG_LEN(sizeof memory);
 	rights->cmsg_level = SOL_SOCKET;
 	rights->cmsg_type = SCM_RIGHTS;
 	memcpy(CMSG_DATA(rights), &memory, sizeof memory);
-	if (sendmsg(channel, &message, MSG_NOSIGNAL) < 0) {
-		close_and_fail(channel);
-		return false;
-	}
-	close(channel);
-	return true;
+	return send_to_collector(&message);
 }
 
 /* Returns a new arena that the collector has been sent, or NULL and errno. */

@@ -34,6 +34,28 @@ record_workers() {
 	done
 }
 
+assert_crowd_recorded() {
+	assert_recorder_exits 0
+	assert_report '.complete and (.processes | length) == 101'
+}
+
+@test "a worker is recorded though the collector has hung up on it for want of descriptors" {
+	build_recorded crowd
+	as_recorder bash -c 'ulimit -n 64 && exec weft record "$0" slow' "$PROGRAMS/record/crowd"
+
+	assert_crowd_recorded
+}
+
+@test "a worker is recorded though the kernel has too many descriptors in transit" {
+	build_recorded crowd
+	start_recording "$PROGRAMS/record/crowd" unread
+	wait_until test -e ready
+	collector_pid >pid
+	mv pid collector
+
+	assert_crowd_recorded
+}
+
 @test "workers that a hard limit leaves no room for are counted, and no check passes" {
 	record_workers -v 2000000
 	wait_until grep -q "is not recorded.*raise 'ulimit -v'" said
