@@ -3,7 +3,6 @@
  * would for any unused number, and putting a file in one's place makes liblttng-ust move.
  */
 #include <errno.h>
-#include <lttng/ust-version.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -13,6 +12,9 @@
 
 /* A vfork child's number stays on its parent's list, so the tries need an end. */
 #define REPLACE_TRIES 3
+
+/* The socket from which this thread of liblttng-ust's has just received descriptors, or -1. */
+static __thread __attribute__((tls_model("initial-exec"))) int receiving_socket = -1;
 
 /*
  * When liblttng-ust has no memory to map a buffer, it closes the buffer's descriptor but leaves it
@@ -40,8 +42,17 @@ WEFT_EXPORT int lttng_ust_add_fd_to_tracker(int descriptor)
 {
 	int moved = weft_descriptor_move(descriptor, REAL(close));
 
-	if (moved < 0)
+	if (moved < 0 && receiving_socket < 0)
 		return -EMFILE;
+	/*
+	 * liblttng-ust mishandles the refusal of a descriptor that it has received: 2.13 leaves a
+	 * closed one on its list, and 2.16 releases its lock twice and aborts later. When it loses
+	 * the connection instead, it closes everything in good order.
+	 */
+	if (moved < 0) {
+		moved = descriptor;
+		shutdown(receiving_socket, SHUT_RDWR);
+	}
 	unlist_if_stale(moved);
 	return REAL(lttng_ust_add_fd_to_tracker)(moved);
 }
@@ -59,31 +70,36 @@ WEFT_EXPORT void lttng_ust_unlock_fd_tracker(void)
 	weft_descriptor_end_opening();
 }
 
+static void end_receiving(void)
+{
+	if (receiving_socket >= 0)
+		weft_descriptor_end_opening();
+	receiving_socket = -1;
+}
+
 /*
- * Newer versions receive descriptors first, and take that lock only afterwards. So the program is
- * kept from closing from when such a message is there until the thread asks for the next one.
+ * Version 2.16 receives descriptors first, and takes that lock only afterwards. So the program is
+ * kept from closing descriptors from the arrival of such a message until the thread asks for the
+ * next one, or closes the socket.
  */
 WEFT_EXPORT ssize_t recvmsg(int socket, struct msghdr *message, int flags)
 {
-	static __thread __attribute__((tls_model("initial-exec"))) bool has_turn;
 	char byte;
 
-	if (LTTNG_UST_MINOR_VERSION < 14 || !weft_thread.is_lttng_thread)
+	if (!weft_thread.is_lttng_thread)
 		return REAL(recvmsg)(socket, message, flags);
-	if (has_turn)
-		weft_descriptor_end_opening();
-	has_turn = false;
+	end_receiving();
 	if (!message->msg_controllen)
 		return REAL(recvmsg)(socket, message, flags);
 	if (recv(socket, &byte, 1, MSG_PEEK | (flags & MSG_DONTWAIT)) < 0)
 		return -1;
 	weft_descriptor_begin_opening();
+	receiving_socket = socket;
 
 	ssize_t size = REAL(recvmsg)(socket, message, flags);
 
-	has_turn = size > 0 && message->msg_controllen;
-	if (!has_turn)
-		weft_descriptor_end_opening();
+	if (size <= 0 || !message->msg_controllen)
+		end_receiving();
 	return size;
 }
 
@@ -95,6 +111,8 @@ static int fail(int error)
 
 WEFT_EXPORT int close(int descriptor)
 {
+	if (descriptor == receiving_socket)
+		end_receiving();
 	weft_descriptor_begin_closing();
 
 	int result = weft_descriptor_is_lttngs(descriptor) ? fail(EBADF) : REAL(close)(descriptor);

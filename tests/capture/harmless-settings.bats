@@ -66,6 +66,23 @@ stress() {
 	assert_allocations
 }
 
+# The room for liblttng-ust's descriptors halves each time that the program reaches them. A channel
+# has two for each CPU and one more, so each size of session runs out at a different one.
+@test "the drop-in may run out of room for descriptors at any point of a session's set-up" {
+	choose gcc fd_replace_range
+	ulimit -n 1024
+
+	for room in 16 32 64 128; do
+		create_session lttng_ust_libc:memalign
+		for channel in $(seq $((room / (2 * $(nproc --all) + 1)))); do
+			lttng enable-channel -u -s "$SESSION" --subbuf-size=4k "extra$channel" >/dev/null
+		done
+		lttng start "$SESSION" >/dev/null
+		with_three_descriptors each_passes_preloaded "$(preloading "$ALL_HELPERS")"
+		end_session
+	done
+}
+
 @test "sessions start and end while the program closes and replaces descriptors" {
 	choose gcc fd_churn
 	in_background with_three_descriptors with_dropin "$ALL_HELPERS" "${CHOSEN[0]}" >output

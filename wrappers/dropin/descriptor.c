@@ -99,17 +99,18 @@ int weft_descriptor_move(int descriptor, int (*real_close)(int))
 
 	int saved_errno = errno;
 
-	placed = descriptor = out_of_room ? -1 : find_place(descriptor, real_close);
+	placed = out_of_room ? -1 : find_place(descriptor, real_close);
 	errno = saved_errno;
-	if (descriptor < 0) {
+	if (placed < 0)
 		CMM_STORE_SHARED(out_of_room, true);
-		return -1;
-	}
+	else
+		descriptor = placed;
+	/* The caller may go on to list a descriptor that could not be moved. */
 	if (descriptor < lowest)
 		CMM_STORE_SHARED(lowest, descriptor);
 	if (descriptor > highest)
 		CMM_STORE_SHARED(highest, descriptor);
-	return descriptor;
+	return placed;
 }
 
 /*
@@ -255,6 +256,14 @@ static bool have_resumed(uint32_t starts, int descriptors, unsigned probes)
 	       drain_thread_probes_at_last_start() >= probes && count_listed() >= descriptors;
 }
 
+static void await_unlisted(int descriptor)
+{
+	uint64_t deadline = clock_monotonic_ns() + VACATE_LIMIT_NS;
+
+	while (is_listed(descriptor) && clock_monotonic_ns() < deadline)
+		process_sleep(&vacating_threads, uatomic_read(&vacating_threads), VACATE_STEP_NS);
+}
+
 bool weft_descriptor_must_hurry(void)
 {
 	return weft_thread.is_lttng_thread && uatomic_read(&vacating_threads);
@@ -270,7 +279,6 @@ bool weft_descriptor_vacate(int descriptor)
 	if (!weft_descriptor_is_lttngs(descriptor) || !dropin_owns_process())
 		return true;
 
-	uint64_t deadline = clock_monotonic_ns() + VACATE_LIMIT_NS;
 	int saved_errno = errno;
 	uint32_t starts = drain_thread_session_starts();
 	int descriptors = count_listed();
@@ -279,13 +287,17 @@ bool weft_descriptor_vacate(int descriptor)
 	CMM_STORE_SHARED(wanted, descriptor);
 	uatomic_inc(&vacating_threads);
 	disconnect();
-	while (is_listed(descriptor) && clock_monotonic_ns() < deadline)
-		process_sleep(&vacating_threads, uatomic_read(&vacating_threads), VACATE_STEP_NS);
-	/* Or what the program does next would be lost. */
-	deadline = clock_monotonic_ns() + RESUME_LIMIT_NS;
+	await_unlisted(descriptor);
+
+	/* The sessions have to resume first, or what the program does next would be lost. */
+	uint64_t deadline = clock_monotonic_ns() + RESUME_LIMIT_NS;
+
 	while (probes && !have_resumed(starts, descriptors, probes) &&
 	       !uatomic_read(&out_of_room) && clock_monotonic_ns() < deadline)
 		process_sleep(&out_of_room, false, VACATE_STEP_NS);
+	/* If there was no room, a descriptor that could not be moved may have the number again. */
+	if (uatomic_read(&out_of_room))
+		await_unlisted(descriptor);
 	/* What other threads did in the meantime is lost in any case. */
 	if (probes)
 		drain_thread_note_gap();
