@@ -1,7 +1,10 @@
 /*
- * The wrappers are compiled twice: into the drop-in, where liblttng-ust shares the process and its
- * sessions decide what is recorded, and into the library that `weft record` preloads. This is
- * everything in which the two differ.
+ * The wrappers are compiled once for each backend. In the drop-in, liblttng-ust shares the process,
+ * and its sessions decide what is recorded. In the library that `weft record` preloads, the
+ * settings are fixed at start-up and there are no classic events. The macros here hide that
+ * difference.
+ *
+ * Most are macros so that, in the drop-in, testing a mode is one load of a tracepoint's state.
  */
 #pragma once
 
@@ -22,15 +25,17 @@
 	} while (0)
 
 #define backend_lock_state() classic_state(lock_wait)
-/* With both on, as by enabling weft:*, the cheaper mode wins. */
+/* If both modes are enabled, as they are by weft:*, the cheaper one wins. */
 #define backend_counts_all_locks() (!classic_state(locks_contended) && classic_state(locks_all))
 #define backend_heap_mode()                                                    \
 	heap_mode_select(classic_state(heap_auto), classic_state(heap_sample), \
 			 classic_state(heap_exact))
+/* Whether an allocation can go unrecorded. When sampling, this also counts its bytes. */
 #define backend_skips_allocation(size)                          \
 	(classic_state(heap_auto) | classic_state(heap_sample)  \
 		 ? heap_sampler_skips(&weft_heap.sampler, size) \
 		 : !classic_state(heap_exact))
+/* liblttng-ust's own locking and allocating is not the program's. */
 #define backend_ignores_caller(caller) dropin_is_lttng(caller)
 #define backend_before_exec() weft_dropin_pause()
 #define backend_after_failed_exec() weft_dropin_resume()
@@ -57,5 +62,5 @@
 #define classic_is_on(event) caa_unlikely(classic_state(event))
 #define backend_traces_locks() (backend_lock_state() != 0)
 
-/* A hold that began in a session has to leave the list even if that session has stopped. */
+/* A hold that began during a session must leave the thread's list even after the session stops. */
 #define backend_locks_are_idle() (!backend_traces_locks() && !thread_holds_locks())

@@ -1,6 +1,7 @@
 /*
- * `weft record` only: what the CPU timers have to know of threads and signal handlers. Without
- * --cpu or the calls' tick mode, each of these is a jump to the real function.
+ * Only `weft record` has these wrappers. They give each new thread a CPU timer, and tell the timers
+ * about the program's signal handlers. Without --cpu or --calls=tick, each is a jump to the real
+ * function.
  */
 #include "runtime/cpu/cpu-signal.h"
 #include "runtime/cpu/cpu-timer.h"
@@ -16,7 +17,7 @@ struct thread_start {
 	void *argument;
 };
 
-/* Not from malloc: a thread that frees gets a heap of its own, which it may never have needed. */
+/* These are not allocated: free() would give the new thread a heap that it may never need. */
 static struct thread_start starts[ARENA_THREADS];
 
 static struct thread_start *claim_start(union thread_routine routine, void *argument)
@@ -43,7 +44,7 @@ static struct thread_start begin_thread(struct thread_start *start)
 	return copy;
 }
 
-/* These two end in a jump, and leave no frame under the program's. */
+/* These two end in a tail call, so they leave no frame under the program's start routine. */
 static void *run_posix(void *start_pointer)
 {
 	struct thread_start start = begin_thread(start_pointer);
@@ -58,7 +59,7 @@ static int run_c11(void *start_pointer)
 	return start.routine.c11(start.argument);
 }
 
-/* Both calls return 0 on success. */
+/* @result is 0 on success. glibc may take the timers' signal when it starts a thread. */
 static int after_creating(int result, struct thread_start *start)
 {
 	if (result != 0 && start)

@@ -1,7 +1,7 @@
 /*
- * After dlclose another library may come to the same addresses, so what was learnt about them
- * expires. dlopen is never wrapped: it would take the wrapper for its caller, and lose the real
- * one's RUNPATH.
+ * After dlclose(), another library may be loaded at the same addresses, so what the runtime knows
+ * about them expires. dlopen() is never wrapped: it would take the wrapper for its caller, and so
+ * ignore the RUNPATH of the real caller.
  */
 #include "runtime/core/module-table.h"
 #include "wrappers/glibc/real.h"

@@ -1,9 +1,9 @@
 /*
- * The ways to start another program. Each leaves a note, so that a report can name a program that
- * was not traced, and lets the drop-in finish its events before the image goes.
+ * Wraps the calls that start another program. Each records a launch, so that a report can name a
+ * program that was not traced. Before an exec, the drop-in also finishes its events.
  *
- * glibc's variants call each other directly, so every one needs a wrapper. They may run in a vfork
- * child, whose memory is its parent's.
+ * glibc's variants call each other directly, so every one needs a wrapper. The wrappers may run in
+ * a vfork child, which shares its parent's memory.
  */
 #include <alloca.h>
 #include <errno.h>
@@ -181,7 +181,9 @@ static int spawn_with_pidfd(__typeof__(pidfd_spawn) *real_spawn, int *pidfd, con
 	if (result != 0)
 		return result;
 
-	/* pidfd_getpid() reads /proc. Without the pid, the child counts as one of system()'s does.
+	/*
+	 * pidfd_getpid() reads /proc, which a sandbox may forbid. A child whose pid is unknown is
+	 * recorded like the shell of system().
 	 */
 	int saved_errno = errno;
 	pid_t child = pidfd && !weft_runtime.sandboxed ? pidfd_getpid(*pidfd) : -1;
@@ -212,7 +214,7 @@ WEFT_EXPORT int pidfd_spawnp(int *pidfd, const char *file,
 }
 #endif
 
-/* These two spawn their shell inside glibc. */
+/* system() and popen() spawn their shell inside glibc, where no wrapper sees it. */
 WEFT_EXPORT int system(const char *command)
 {
 	weft_launch_note(LAUNCH_SHELL, process_now(), 0, getpid(), command, 0);

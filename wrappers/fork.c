@@ -1,6 +1,7 @@
 /*
- * `weft record` only. _Fork() runs no handlers, and is the fork that a signal handler may call: its
- * child would go on with an interrupted record in its parent's arena.
+ * Only `weft record` has this wrapper. _Fork() runs no pthread_atfork handlers, and a signal
+ * handler may call it. Without the wrapper, the child could continue an interrupted record in its
+ * parent's arena.
  */
 #include "runtime/start/handover.h"
 #include "wrappers/glibc/real.h"

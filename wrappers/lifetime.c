@@ -1,6 +1,7 @@
 /*
- * Drop-in only. liblttng-ust has threads, locks and half-written events in the process, so it has
- * to be told when threads start, when they are cancelled, and when the process forks or exits.
+ * Only the drop-in has these wrappers. liblttng-ust keeps threads, locks and half-written events in
+ * the process. So the drop-in has to know when threads start or are cancelled, and when the process
+ * forks or exits.
  */
 #include "wrappers/backend.h"
 #include "wrappers/glibc/real.h"
@@ -88,8 +89,8 @@ WEFT_EXPORT int daemon(int keep_directory, int keep_streams)
 }
 
 /*
- * liblttng-ust-fork.so calls these three. Running liblttng-ust's own twice around one fork would
- * deadlock, so its calls join ours.
+ * liblttng-ust-fork.so calls these three. Running liblttng-ust's own versions twice around one fork
+ * would deadlock, so these calls nest within the drop-in's handling of the fork.
  */
 WEFT_EXPORT void lttng_ust_before_fork(sigset_t *unused)
 {

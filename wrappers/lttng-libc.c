@@ -1,6 +1,4 @@
-/*
- * Drop-in only: functions of libc that behave differently when liblttng-ust is the caller.
- */
+/* Only the drop-in has these wrappers. They behave differently when liblttng-ust calls them. */
 #include "runtime/core/guard.h"
 #include "wrappers/backend.h"
 #include "wrappers/glibc/real.h"
@@ -34,7 +32,7 @@ static NOINLINE int format_guarded(char **text, bool is_checked, int flag, const
 	return length;
 }
 
-/* Under another name, because _FORTIFY_SOURCE defines this one inline. */
+/* Its name in C differs, because _FORTIFY_SOURCE defines vasprintf() inline. */
 WEFT_EXPORT int vasprintf_wrapper(char **text, const char *format,
 				  va_list arguments) __asm__("vasprintf");
 

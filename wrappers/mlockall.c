@@ -1,7 +1,7 @@
 /*
- * `weft record` only. The kernel refuses mlockall() if the whole address space exceeds the limit
- * on locked memory, and the arena alone exceeds the usual one. If the program would have fitted
- * without that and weft's other tables, its mappings are locked one by one.
+ * Only `weft record` has this wrapper. The kernel refuses mlockall() if the whole address space
+ * exceeds the limit on locked memory, and the arena alone exceeds the usual limit. If the program
+ * would fit without the arena and weft's other tables, the wrapper locks its mappings one by one.
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -12,7 +12,7 @@
 #include "runtime/core/process.h"
 #include "wrappers/glibc/real.h"
 
-/* The linker defines these round this library's zeroed data, which is mostly tables. */
+/* The linker puts these around this library's zeroed data, which is mostly tables. */
 extern char __bss_start[] __attribute__((visibility("hidden")));
 extern char _end[] __attribute__((visibility("hidden")));
 
@@ -20,7 +20,7 @@ static size_t visit_range(uintptr_t start, uintptr_t end, int flags)
 {
 	if (start >= end)
 		return 0;
-	/* Like mlockall(), this passes over what cannot be brought into memory. */
+	/* Like mlockall(), this ignores ranges that cannot be brought into memory. */
 	if (flags & MCL_CURRENT)
 		mlock2((void *)start, end - start, flags & MCL_ONFAULT ? MLOCK_ONFAULT : 0);
 	return end - start;

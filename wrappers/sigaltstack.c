@@ -1,4 +1,4 @@
-/* A thread with a CPU timer has an alternate signal stack, which is not the program's to see. */
+/* A thread with a CPU timer has an alternate signal stack. This hides it from the program. */
 #include "runtime/cpu/cpu-timer.h"
 #include "wrappers/glibc/real.h"
 

@@ -1,7 +1,7 @@
 /*
- * Drop-in only: the ways to install a signal handler, and to send a signal. dropin/signal.c and
- * dropin/fatal.c say why they matter. glibc's variants call its own sigaction and kill directly, so
- * every one needs a wrapper.
+ * Only the drop-in has these wrappers, for the calls that install a signal handler or send a
+ * signal. dropin/signal.c and dropin/fatal.c explain why they are needed. glibc's variants call its
+ * own sigaction() and kill() directly, so every one needs a wrapper.
  */
 #include <errno.h>
 #include <unistd.h>
@@ -14,7 +14,10 @@ WEFT_EXPORT int sigaction(int number, const struct sigaction *action, struct sig
 	return weft_signal_set_action(number, action, old, REAL(sigaction));
 }
 
-/* Only glibc knows what siginterrupt() has asked for, so it goes first. */
+/*
+ * Only glibc knows what siginterrupt() has asked for. So glibc installs the handler, and then the
+ * drop-in wraps it.
+ */
 WEFT_EXPORT sighandler_t signal(int number, sighandler_t handler)
 {
 	return weft_signal_adopt(number, REAL(signal)(number, handler));
@@ -37,7 +40,10 @@ WEFT_EXPORT sighandler_t sigset(int number, sighandler_t handler)
 	return weft_signal_adopt(number, REAL(sigset)(number, handler));
 }
 
-/* What signal() means in strict ISO C. Its handler runs once, so adopting it would be a race. */
+/*
+ * This is signal() in strict ISO C. Its handler runs only once, so wrapping it after glibc has
+ * installed it would be a race.
+ */
 WEFT_EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
 {
 	struct sigaction action = { .sa_handler = handler, .sa_flags = SA_RESETHAND | SA_NODEFER };
@@ -62,8 +68,8 @@ static bool kills_sender(pid_t pid, int number)
 }
 
 /*
- * A call that kills its own process never returns. Our handler may get the signal on another
- * thread, so the sender takes it too.
+ * Untraced, a call that kills its own process never returns. The drop-in's handler may get the
+ * signal on another thread, so the sender raises it too.
  */
 static int finish_sending(int result, bool is_fatal, int number)
 {

@@ -1,6 +1,6 @@
 /*
- * The only constructor of each library of wrappers. With several, their order would be the linker's
- * choice, and link-time optimization would merge them into one that passes on no arguments.
+ * The only constructor in each library of wrappers. If there were several, the linker would choose
+ * their order, and link-time optimization would merge them into one that passes on no arguments.
  */
 #include "wrappers/start.h"
 
@@ -10,7 +10,7 @@
 #include "wrappers/glibc/real.h"
 #include "wrappers/glibc/rwlock.h"
 
-/* A library of the drop-in has only one group of wrappers. The others' functions are NULL there. */
+/* Each drop-in library has the wrappers of one subject. The others' functions are NULL there. */
 #define OPTIONAL(function) __attribute__((weak, visibility("hidden"))) __typeof__(function) function
 
 OPTIONAL(handover_start);

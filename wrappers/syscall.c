@@ -1,9 +1,9 @@
 /*
- * syscall() and prctl(): how a program sandboxes itself, and how it reaches calls that an older
- * libc had no function for.
+ * Wraps syscall() and prctl(). Programs use them to enter a sandbox, and to make system calls that
+ * an older libc had no function for.
  *
- * A seccomp filter may kill the process for any system call that the program does not make
- * itself. Once there is one, weft makes none that it can do without.
+ * A seccomp filter may kill the process for any system call that the program does not make itself.
+ * Once a filter is installed, weft makes no system call that it can do without.
  */
 #include <errno.h>
 #include <limits.h>
@@ -16,8 +16,9 @@
 #include "wrappers/glibc/real.h"
 
 /*
- * Declared with every argument that the kernel takes, instead of "...", so that the forwarding is
- * a jump: a call that returns on another stack must find no frame of ours.
+ * These are declared with every argument that the kernel takes, instead of "...", so that
+ * forwarding is a tail call. A system call that returns on another stack must find no frame of
+ * ours.
  */
 WEFT_EXPORT long syscall_wrapper(long number, long a, long b, long c, long d, long e,
 				 long f) __asm__("syscall");
@@ -27,7 +28,7 @@ static long enter_sandbox(long number, long a, long b, long c, long d, long e)
 {
 	bool before = weft_runtime.sandboxed;
 
-	/* First, because the filter may apply to the other threads at once. */
+	/* The flag is set first, because the filter may apply to the other threads at once. */
 	CMM_STORE_SHARED(weft_runtime.sandboxed, true);
 	if (!before) {
 		weft_cpu_timer_before_sandbox();
@@ -54,7 +55,7 @@ static long fork_untraced(long number, long flags, long c, long d, long e)
 	return weft_fork_end_untraced(REAL(syscall)(number, flags, 0, c, d, e), time);
 }
 
-/* Not through close(): allocators use this to stay clear of cancellation and of interposers. */
+/* This avoids close(). Allocators use the raw call to avoid cancellation and interposers. */
 static long close_directly(int descriptor)
 {
 	weft_descriptor_begin_closing();
@@ -66,7 +67,10 @@ static long close_directly(int descriptor)
 	return result;
 }
 #else
-/* The child would be noticed at its first lock or allocation, and it may never get to one. */
+/*
+ * Starts the child's timer now. The runtime would notice the child only at its first lock or
+ * allocation, which may never come.
+ */
 static long fork_sampled(long number, long flags, long c, long d, long e)
 {
 	long child = REAL(syscall)(number, flags, 0, c, d, e);
@@ -125,7 +129,7 @@ long syscall_wrapper(long number, long a, long b, long c, long d, long e, long f
 	case SYS_close:
 		return close_directly(a);
 	case SYS_close_range:
-		/* From 2.14 on, the close_range() of liblttng-ust-fd.so refuses a higher end. */
+		/* Since LTTng 2.14, liblttng-ust-fd.so refuses a range that ends above INT_MAX. */
 		return close_range(a, (int)a >= 0 && (int)b < 0 ? INT_MAX : b, c);
 	case SYS_dup3:
 		return dup3(a, b, c);

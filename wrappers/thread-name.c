@@ -1,4 +1,7 @@
-/* A thread reads its name once in an epoch, and one that is named may not live that long. */
+/*
+ * Records a thread's name as soon as it is set. A thread reads its own name only once in each
+ * epoch, and it may exit before the next one.
+ */
 #include "runtime/core/guard.h"
 #include "runtime/core/ring.h"
 #include "wrappers/glibc/real.h"

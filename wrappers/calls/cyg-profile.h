@@ -1,9 +1,9 @@
 /*
- * The body of the hooks of -finstrument-functions, for each library that defines them. They pass
- * the call on, so that the drop-in's two libraries work together in either order, and so does a
- * library with hooks of its own.
+ * The body of the hooks of -finstrument-functions. One source file in each library that defines the
+ * hooks includes it. The hooks pass each call on to the next library's. So the drop-in's two
+ * libraries work together in either order, and so does a library with hooks of its own.
  *
- * Everything here ends in a jump: a hook that saved registers would cost as much again.
+ * Every path here ends in a tail call. A hook that had to save registers would cost twice as much.
  */
 #pragma once
 
@@ -21,7 +21,7 @@ typedef void hook_function(void *function, void *call_site);
 	((struct call_hook){ (uintptr_t)(function), (uintptr_t)(call_site), \
 			     (uintptr_t)__builtin_dwarf_cfa(), CALLER() })
 
-/* For the entry and the exit. NULL in place of libc's, which do nothing. */
+/* The next library's hooks, indexed by is_exit. NULL stands for libc's, which do nothing. */
 static hook_function *next_hooks[2];
 
 #ifdef WEFT_DROPIN
@@ -40,7 +40,7 @@ CALLS_INLINE enum calls_mode hook_mode(void)
 	return classic_state(calls_trace) ? CALLS_TRACE : CALLS_OFF;
 }
 
-/* The first hook after a session has stopped. */
+/* True in a thread's first hook after the session has stopped. */
 #define hook_must_stop() (weft_calls.own->mode != CALLS_OFF && weft_calls_recorder == next_hooks)
 
 #else
@@ -50,7 +50,10 @@ CALLS_INLINE enum calls_mode hook_mode(void)
 #define hook_mode() ((enum calls_mode)weft_runtime.settings.calls)
 #define hook_must_stop() false
 
-/* The mode, once it is known that there is no next hook and that the clock is the usual one. */
+/*
+ * Holds the mode if there is no next hook and the mode needs no clock other than HOOK_CLOCK.
+ * Otherwise it is CALLS_OFF, and the hooks take the general path.
+ */
 static enum calls_mode fast_mode;
 
 #endif
@@ -103,7 +106,7 @@ CALLS_INLINE void hook_record(bool is_exit, struct call_hook hook)
 						 hook.return_address);
 }
 
-/* For when there is more to do than to record: a classic event, if @emit is not NULL. */
+/* Emits a classic event unless @emit is NULL, records the call, and calls the next hook. */
 static NOINLINE void hook_run_slow(void *function, void *call_site, uintptr_t sp,
 				   uintptr_t return_address, bool is_exit, hook_function *emit)
 {
@@ -146,7 +149,7 @@ void hook_init(void)
 	next_hooks[true] = null_if_in_libc(REAL(__cyg_profile_func_exit));
 	weft_calls_init((uintptr_t)hook_init);
 #ifdef WEFT_DROPIN
-	/* Of two libraries, the one that is called first starts last. */
+	/* If both libraries are loaded, the one whose hooks are called first starts last. */
 	weft_calls_recorder = next_hooks;
 #else
 	if (!next_hooks[false] && !next_hooks[true] &&

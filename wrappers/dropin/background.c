@@ -1,9 +1,11 @@
 /*
- * A process ends when its last thread does, and the threads of weft and liblttng-ust never end.
+ * Lets the process end when only background threads are left. A process ends when its last thread
+ * does, and the threads of weft and liblttng-ust never end.
  *
  * glibc counts the threads, whoever started them, and the one that brings the count to zero calls
- * exit(0). So the background threads are taken out of that count. The program's last thread then
- * runs the exit handlers itself, with its own stack and signal mask, just as it would untraced.
+ * exit(0). So this file takes the background threads out of that count. The program's last thread
+ * then runs the exit handlers itself, with its own stack and signal mask, just as it would
+ * untraced.
  */
 #include <unistd.h>
 
@@ -11,10 +13,10 @@
 #include "wrappers/dropin/dropin.h"
 #include "wrappers/glibc/thread-count.h"
 
-/* NULL if this glibc does not show its count. */
+/* This is NULL if glibc does not export its count. */
 static unsigned *thread_count;
 
-/* The threads that ended by the exit system call, which glibc goes on counting. */
+/* Counts the threads that ended by the exit system call. glibc still has them in its count. */
 static unsigned raw_exits;
 static int raw_exit_status;
 
@@ -47,7 +49,7 @@ void background_begin_image(void)
 
 void weft_background_before_raw_exit(int status)
 {
-	/* The call comes through each of the libraries in turn. */
+	/* One exit passes through the wrapper of each loaded drop-in library in turn. */
 	static __thread __attribute__((tls_model("initial-exec"))) bool is_counted;
 
 	/* A vfork child, or a thread that glibc did not start, is not in the count. */
@@ -56,8 +58,10 @@ void weft_background_before_raw_exit(int status)
 		return;
 	is_counted = true;
 	if (uatomic_read(&raw_exits) + 1 == uatomic_read(thread_count)) {
-		/* A sandbox may allow this thread no other call, and then the drain ends the
-		 * process. */
+		/*
+		 * A sandbox may allow this thread no other system call. In that case the drain
+		 * thread ends the process.
+		 */
 		if (!weft_runtime.sandboxed)
 			_exit(status);
 		CMM_STORE_SHARED(raw_exit_status, status);
@@ -69,7 +73,7 @@ void background_exit_if_alone(void)
 {
 	unsigned exits = uatomic_read(&raw_exits);
 
-	/* Untraced, no exit handlers would run either. */
+	/* Skip the exit handlers, which would not run in the untraced program either. */
 	if (exits && exits == uatomic_read(thread_count) && thread_id_of(first_thread) == 0)
 		_exit(CMM_LOAD_SHARED(raw_exit_status));
 }

@@ -1,7 +1,7 @@
 /*
- * The classic events, as the thin libraries reach them: a tracepoint to test, and a function that
- * emits the event under the guard. The tracepoints' own names stay hidden, so that they never
- * merge with those of LTTng's helpers.
+ * Gives the four drop-in libraries access to the classic events. Each event has a tracepoint to
+ * test, and a function that emits it under the guard. The tracepoints are exported under aliases.
+ * Their own names stay hidden, so that they never merge with those of LTTng's helpers.
  */
 #pragma once
 
@@ -26,7 +26,7 @@
 	X(func_exit, lttng_ust_cyg_profile, func_exit) \
 	X(fast_func_entry, lttng_ust_cyg_profile_fast, func_entry) \
 	X(fast_func_exit, lttng_ust_cyg_profile_fast, func_exit) \
-	/* Not classic: the switches for the modes. */ \
+	/* These are not classic events. Enabling one turns a mode on. */ \
 	X(lock_wait, weft, lock_wait) \
 	X(locks_contended, weft, locks_contended) \
 	X(locks_all, weft, locks_all) \
@@ -43,8 +43,10 @@
 CLASSIC_TRACEPOINTS(CLASSIC_DECLARE)
 #undef CLASSIC_DECLARE
 
-/* Each session attaches one probe to each of these tracepoints that it records. Guard held or
- * muted. */
+/*
+ * Counts the probes on these tracepoints. A session attaches one to each event that it records. The
+ * caller must hold the guard or be muted.
+ */
 unsigned classic_count_probes(void);
 
 WEFT_SHARED void weft_classic_lock_req(pthread_mutex_t *mutex, uintptr_t caller);
@@ -61,7 +63,7 @@ WEFT_SHARED void weft_classic_memalign(size_t alignment, size_t size, void *bloc
 WEFT_SHARED void weft_classic_posix_memalign(void *block, size_t alignment, size_t size, int result,
 					     uintptr_t caller);
 
-/* Stands for the one library whose hooks record weft's own events, so that a call counts once. */
+/* Identifies the one library whose hooks record weft's own events, so that a call counts once. */
 extern WEFT_SHARED const void *weft_calls_recorder;
 
 WEFT_SHARED void weft_classic_func_entry(void *function, void *call_site);

@@ -1,6 +1,6 @@
 /*
- * The drop-in's background thread. It learns of a stop too late to flush, so it drains often:
- * what a stop or SIGKILL loses is the last DRAIN_INTERVAL_NS.
+ * The background thread that drains the drop-in's arena. It cannot learn of a session's stop in
+ * time to flush, so it drains often. A stop or a SIGKILL loses only the last DRAIN_INTERVAL_NS.
  */
 #include <linux/futex.h>
 #include <signal.h>
@@ -14,7 +14,10 @@
 #include "wrappers/dropin/classic.h"
 #include "wrappers/dropin/dropin.h"
 
-/* A session's start wakes the thread. Enabling an event in a running one does not. */
+/*
+ * How often the idle thread polls. A session's start wakes it, but enabling an event in a running
+ * session does not.
+ */
 #define IDLE_INTERVAL_NS (250 * NS_PER_MS)
 
 #define FLUSH_LIMIT_NS NS_PER_S
@@ -97,7 +100,7 @@ bool drain_thread_start(void)
 	pthread_t thread;
 
 	tick_converter_init(&converter, weft_runtime.clock);
-	drain_destroy(drain); /* A child's copy of its parent's. */
+	drain_destroy(drain); /* A forked child has a copy of its parent's. */
 	drain = drain_create(weft_runtime.arena, &weft_runtime.identity, BACKEND_DROPIN,
 			     &converter);
 	drain_lock = 0;

@@ -1,3 +1,4 @@
+/* Starts the drop-in, and ends each process image without leaving an event half-written. */
 #include "wrappers/dropin/dropin.h"
 
 #include <dlfcn.h>
@@ -11,14 +12,14 @@
 #include "runtime/core/guard.h"
 #include "runtime/start/init.h"
 
-/* Outlasts guard_wait_for_all() and drain_thread_lock_and_flush() together. */
+/* This is longer than guard_wait_for_all() and drain_thread_lock_and_flush() can take together. */
 #define STOP_LIMIT_NS (3 * NS_PER_S)
 #define STOP_STEP_NS NS_PER_MS
 
 /*
- * What liblttng-ust takes to filter and write an event. It must not be rounded up: LTTng 2.16's
- * thread-local data leaves so little of the smallest stack that reading further would kill a thread
- * whose events fit. Any guard page is larger.
+ * The stack space that liblttng-ust needs to filter and write an event. Do not round it up. LTTng
+ * 2.16's thread-local data leaves so little of the smallest stack that reading further would kill a
+ * thread whose events fit. Every guard page is larger than this, so the read cannot skip one.
  */
 #define EVENT_STACK_BYTES 2272
 
@@ -67,11 +68,17 @@ bool dropin_owns_process(void)
 {
 	if (!weft_process.image)
 		return false;
-	/* A sandbox may forbid even getpid(), but not one in which a vfork child has work. */
+	/*
+	 * A sandbox may forbid even getpid(). But a sandbox in which the program calls exec, as a
+	 * vfork child does, is taken to allow it.
+	 */
 	return (weft_runtime.sandboxed && !has_tried_exec) || getpid() == weft_runtime.identity.pid;
 }
 
-/* A thread that exits while another is flushing would kill it in the middle of an event. */
+/*
+ * Lets only one thread stop the events, and makes the others wait for it. A thread that exited the
+ * process while another was flushing would kill it in the middle of an event.
+ */
 static bool claim_stop(void)
 {
 	uint64_t deadline = clock_monotonic_ns() + STOP_LIMIT_NS;
@@ -89,7 +96,10 @@ static bool claim_stop(void)
 	return true;
 }
 
-/* A process that dies between reserving an event and committing it wedges LTTng's stream. */
+/*
+ * Waits for the events that are being written, and flushes the arena. A process that dies between
+ * reserving an event and committing it blocks LTTng's stream for good.
+ */
 static bool stop_events(enum process_state state)
 {
 	int saved_errno = errno;
@@ -128,7 +138,7 @@ void weft_dropin_resume(void)
 	CMM_STORE_SHARED(weft_process.state, PROCESS_TRACED);
 }
 
-/* The state stays PROCESS_EXECUTING, so no other thread can exit before the signal strikes. */
+/* The state stays PROCESS_EXECUTING, so no other thread can exit before the signal arrives. */
 void dropin_stop_for_fatal_signal(void)
 {
 	if (!dropin_owns_process() || !claim_stop())
@@ -143,9 +153,10 @@ void weft_dropin_finish(void)
 }
 
 /*
- * The next program inherits the filter, and liblttng-ust would open sockets and start threads in
- * it before any code of ours could object. system() and popen() pass no wrapper, so the helpers
- * leave LD_PRELOAD now. The string itself may be read-only.
+ * The next program inherits the seccomp filter, and liblttng-ust would open sockets and start
+ * threads in it before any code of ours could prevent that. The execs of system() and popen() pass
+ * no wrapper, so the drop-in's libraries are removed from LD_PRELOAD right away. The variable is
+ * copied, because the original may be read-only.
  */
 void weft_dropin_stay_out_of_execs(void)
 {
@@ -172,9 +183,10 @@ void weft_dropin_stay_out_of_execs(void)
 bool weft_dropin_allow_cancel(uintptr_t caller)
 {
 	/*
-	 * At exit it cancels its threads, without waiting for them. A child that it was never told
-	 * of has none. And glibc would first load libgcc_s, which aborts the program in a new root
-	 * or with no descriptor to spare, and hangs a child that inherited the loader's lock.
+	 * At exit, liblttng-ust cancels its threads without waiting for them, and that is skipped.
+	 * In a child that it was never told of, those threads do not exist. And glibc would first
+	 * load libgcc_s, which aborts the program after chroot() or with no descriptor to spare,
+	 * and hangs a child that inherited the loader's lock.
 	 */
 	if (dropin_is_lttng(caller))
 		return false;
@@ -197,7 +209,9 @@ static struct arena *create_arena(void)
 
 	if (arena == MAP_FAILED)
 		return NULL;
-	/* So a child starts with an empty one. Huge pages would make a sparse arena dense. */
+	/*
+	 * A forked child starts with an empty arena. Huge pages would make unused parts resident.
+	 */
 	madvise(arena, sizeof(struct arena), MADV_WIPEONFORK);
 	madvise(arena, sizeof(struct arena), MADV_DONTDUMP);
 	madvise(arena, sizeof(struct arena), MADV_NOHUGEPAGE);

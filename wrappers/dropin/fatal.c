@@ -2,9 +2,9 @@
  * A signal that kills the process stops every thread where it is, which may be in the middle of an
  * event. LTTng then loses the rest of that stream, and `lttng destroy` hangs.
  *
- * So once a session records the process, a handler of ours stands in for each default action that
- * would kill it. The handler waits for the events that are being written, puts the default action
- * back and sends the signal again. The program is told that the action is still the default.
+ * So once a session records the process, our handler replaces each default action that would kill
+ * it. The handler waits for the events that are being written, restores the default action and
+ * sends the signal again. The program is told that the action is still the default.
  */
 #include <unistd.h>
 
@@ -14,12 +14,12 @@
 #define CHANGE_LIMIT_NS NS_PER_S
 #define CHANGE_STEP_NS (100 * NS_PER_US)
 
-/* glibc's other name for sigaction, which passes no wrapper. */
+/* This is glibc's other name for sigaction(). No wrapper sees calls to it. */
 int __sigaction(int number, const struct sigaction *action, struct sigaction *old);
 
 uint32_t fatal_state;
 
-/* What the program set, with its mask and flags, for each signal that has our handler. */
+/* The default action that our handler replaced for each signal, with its mask and flags. */
 static struct sigaction defaults[NSIG];
 
 static bool kills_by_default(int number)
@@ -49,12 +49,14 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context)
 	__sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
 	if (!signal_send_again(number, info))
 		raise(number);
-	/* It strikes as this handler returns, so a core dump shows the program's own registers. */
+	/*
+	 * The signal arrives as this handler returns, so a core dump has the program's registers.
+	 */
 	sigfillset(&interrupted->uc_sigmask);
 	sigdelset(&interrupted->uc_sigmask, number);
 }
 
-/* Another thread may set an action at any moment, and its choice is the one that must stay. */
+/* Replaces @expected by @action. If another thread has set an action meanwhile, restores that. */
 static void replace(int number, struct sigaction expected, struct sigaction action)
 {
 	struct sigaction found;
@@ -68,7 +70,7 @@ static void replace(int number, struct sigaction expected, struct sigaction acti
 
 static void catch_if_default(int number)
 {
-	/* A stack that has overflowed has no room for a handler. */
+	/* SA_ONSTACK is needed because a stack that has overflowed has no room for a handler. */
 	struct sigaction ours = { .sa_sigaction = on_fatal_signal,
 				  .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART };
 	struct sigaction current;
@@ -154,7 +156,7 @@ void weft_fatal_before_sandbox(void)
 	       clock_monotonic_ns() < deadline)
 		process_sleep(&fatal_state, FATAL_CHANGING, CHANGE_STEP_NS);
 	fatal_restore_defaults();
-	/* If the filter is refused after all, the next event catches them again. */
+	/* If the filter is refused after all, the next event installs the handlers again. */
 	if (owns_process)
 		uatomic_set(&fatal_state, FATAL_NOT_CAUGHT);
 }

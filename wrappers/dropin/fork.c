@@ -1,9 +1,10 @@
 /*
- * liblttng-ust must hold its locks across a fork, and start over in the child.
+ * liblttng-ust must hold its locks across a fork, and restart in the child.
  *
- * It takes them in a pthread_atfork handler, inside the program's own handlers, which may have to
- * wait for threads that are emitting events. It starts over only when the outermost wrapper
- * returns, outside those handlers: it allocates, and they may still hold the allocator's lock.
+ * It takes the locks in a pthread_atfork handler that runs inside the program's own handlers,
+ * because those may have to wait for threads that are emitting events. It restarts only when the
+ * outermost wrapper returns, after all of those handlers. Restarting allocates, and until then they
+ * may still hold the allocator's lock.
  */
 #include <signal.h>
 
@@ -32,7 +33,7 @@ static struct {
 	void (*unlock_descriptors)(void);
 } hooks;
 
-/* Belongs to whichever thread holds liblttng-ust's locks. */
+/* The state to restore after the fork. It belongs to the thread that has liblttng-ust's locks. */
 static struct {
 	sigset_t signals;
 	uintptr_t guard;
@@ -73,7 +74,7 @@ void weft_fork_prepare(void)
 	saved.signals = signals;
 	saved.guard = guard;
 	forking.locked = true;
-	/* Starting over takes sockets and threads, which a sandbox may punish. */
+	/* Restarting opens sockets and starts threads, which a sandbox may forbid. */
 	forking.child_goes_untraced = weft_runtime.sandboxed;
 	errno = saved_errno;
 }
@@ -97,11 +98,16 @@ static void unlock(bool in_child)
 	forking.must_restart = in_child && !forking.child_goes_untraced;
 	if (forking.must_restart) {
 		module_list_is_stuck = module_list_is_stuck || module_list_users > 0;
-		/* Under this lock, what the program's handlers close passes for liblttng-ust's
-		 * doing. */
+		/*
+		 * While this lock is held, a close() in the program's fork handlers would be taken
+		 * for one of liblttng-ust's own.
+		 */
 		hooks.unlock_descriptors();
 	} else {
-		/* Even an untraced child needs the locks free, and no stale reader, to exit. */
+		/*
+		 * Even an untraced child can exit only with these locks free and no stale RCU
+		 * reader.
+		 */
 		hooks.in_parent(&all);
 		if (in_child) {
 			hooks.lock_readers();
@@ -172,7 +178,9 @@ long weft_fork_end_traced(long child, uint64_t time)
 	if (weft_runtime.sandboxed)
 		return weft_fork_end_untraced(child, time);
 	weft_fork_end();
-	/* A session may take only some processes, and the report names the children that it lacks.
+	/*
+	 * A session may track only some processes, and the report names the children that it
+	 * missed.
 	 */
 	if (child > 0 && !forking.depth && !guard_is_muted() && emit_is_enabled())
 		weft_launch_note(LAUNCH_FORK, time, child, weft_runtime.identity.pid, "", 0);
@@ -193,7 +201,9 @@ uint64_t weft_fork_begin_untraced(void)
 long weft_fork_end_untraced(long child, uint64_t time)
 {
 	weft_fork_end();
-	/* Like a program that was spawned, the child is reported missing unless it shows up. */
+	/*
+	 * Like a spawned program, the child is reported as missing unless it appears in the trace.
+	 */
 	if (child > 0 && !forking.depth && !guard_is_muted())
 		weft_launch_note(LAUNCH_SPAWN, time, child, weft_runtime.identity.pid,
 				 "a forked child", 0);
@@ -201,8 +211,8 @@ long weft_fork_end_untraced(long child, uint64_t time)
 }
 
 /*
- * glibc does not reset this function's lock in a child. If another thread had it at the fork,
- * liblttng-ust's state dump would wait for ever, holding locks that exit() needs.
+ * glibc does not reset the lock of dl_iterate_phdr() in a child. If another thread had it at the
+ * fork, liblttng-ust's state dump would wait for ever, holding locks that exit() needs.
  */
 bool weft_fork_enter_module_list(void)
 {

@@ -1,3 +1,7 @@
+/*
+ * Finds liblttng-ust and the drop-in's libraries in the process, so that liblttng-ust's own threads
+ * and calls can be told from the program's.
+ */
 #include <dlfcn.h>
 #include <link.h>
 #include <stdio.h>
@@ -33,7 +37,7 @@ static void *run_muted(void *start_pointer)
 	background_never_return();
 }
 
-/* By name, because liblttng-ust starts before our constructor has run. */
+/* This goes by the library's name, because liblttng-ust starts before our constructor has run. */
 static bool is_in_liblttng_ust(void *address)
 {
 	return strcmp(library_name_of(address), LTTNG_SONAME) == 0;
@@ -105,7 +109,7 @@ static bool needs_weft(const struct link_map *library)
 	return false;
 }
 
-/* Both would register the same providers, and every event would then reach both. */
+/* LTTng's helper registers the same providers as weft, and every event then reaches both. */
 static void warn_of_stock_helper(void)
 {
 	for (const struct link_map *library = _r_debug.r_map; library; library = library->l_next) {
@@ -140,7 +144,7 @@ struct settings lttng_loaded_helpers(void)
 
 bool lttng_init(void)
 {
-	/* A function from each of liblttng-ust's libraries. */
+	/* These are one function from each of liblttng-ust's libraries. */
 	static const char *const functions[LTTNG_LIBRARIES] = {
 		"lttng_ust_probe_register",
 		"lttng_ust_safe_close_fd",

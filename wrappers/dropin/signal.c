@@ -1,14 +1,14 @@
 /*
  * A signal handler that interrupts a tracepoint may never return: it may exit, exec or jump. The
- * event would stay half-written, which wedges LTTng's stream for every process, and the thread
- * would stay a reader of liblttng-ust's RCU, which hangs exit().
+ * event would stay half-written, which blocks LTTng's stream for every process. The thread would
+ * also stay a reader of liblttng-ust's RCU, which hangs exit().
  *
- * So the program's handlers run behind one of ours. If that finds the guard held, it blocks the
- * signal and sends it again, and guard_leave() unblocks it. The kernel then delivers it afresh,
- * with the stack, mask and flags that the program asked for.
+ * So on_signal() runs in front of each of the program's handlers. If it finds the guard held, it
+ * defers the signal: it blocks it and sends it again, and guard_leave() unblocks it. The kernel
+ * then delivers it afresh, with the stack, mask and flags that the program asked for.
  *
- * A signal also waits while its handler could not be recorded: while the thread is muted, and in a
- * forked child that has not started over yet. If it cannot wait, it is counted as a loss.
+ * A signal is also deferred while its handler could not be recorded: while the thread is muted, and
+ * in a forked child that has not restarted yet. If it cannot be deferred, it is counted as a loss.
  */
 #include <lttng/urcu/static/urcu-ust.h>
 #include <sys/syscall.h>
@@ -26,7 +26,7 @@
 
 struct handler {
 	void (*function)(int, siginfo_t *, void *);
-	int flags; /* As the program gave them. */
+	int flags; /* The flags that the program asked for. */
 };
 
 static struct handler handlers[NSIG];
@@ -42,16 +42,17 @@ static bool can_defer(int number, const siginfo_t *info)
 {
 	if (weft_thread.deferred_signals & GUARD_INTERRUPTED || weft_runtime.sandboxed)
 		return false;
-	/* The same signals can come from kill(), and then they are like any other. */
+	/* A real fault cannot be deferred, but the same signal can be if kill() sent it. */
 	return !(SIGNAL_BIT(number) & FAULTS) || info->si_code == SI_USER;
 }
 
-/* Sent again, a queued value would fall behind those that were sent after it. */
+/* If a queued signal were sent again, it would arrive after those that were sent later. */
 static bool must_stay_in_order(int number, const siginfo_t *info)
 {
 	return number >= SIGRTMIN && info->si_code == SI_QUEUE;
 }
 
+/* With SA_RESETHAND the kernel has removed the handler, which the deferred signal still needs. */
 static __attribute__((noinline)) void undo_reset(int number)
 {
 	struct sigaction action;
@@ -76,7 +77,7 @@ bool signal_send_again(int number, siginfo_t *info)
 	sigset_t one;
 	sigset_t before;
 
-	/* Under SA_NODEFER it is not blocked yet. */
+	/* With SA_NODEFER, the signal is not blocked yet. */
 	sigemptyset(&one);
 	sigaddset(&one, number);
 	pthread_sigmask(SIG_BLOCK, &one, &before);
@@ -131,7 +132,10 @@ static bool may_run_now(int number, siginfo_t *info, ucontext_t *context)
 	bool is_starting = fork_child_is_starting();
 
 	if (!weft_thread.guard_cfa && !is_starting) {
-		/* The guard was left a moment ago. Unblocking here would end with this handler. */
+		/*
+		 * The guard was left a moment ago. Unblock the deferred signals in the saved mask,
+		 * because a change to the current mask would end with this handler.
+		 */
 		if (weft_thread.deferred_signals)
 			signal_take_deferred(&context->uc_sigmask);
 		if (is_exiting()) {
@@ -168,14 +172,14 @@ static __attribute__((noinline)) bool prepare_handler(int number, siginfo_t *inf
 	return may_run;
 }
 
-/* Ends in a jump, so that the program's handler finds no frame of ours. */
+/* This ends in a tail call, so that the program's handler finds no frame of ours. */
 static void on_signal(int number, siginfo_t *info, void *context)
 {
 	if (prepare_handler(number, info, context))
 		CMM_LOAD_SHARED(handlers[number].function)(number, info, context);
 }
 
-/* A vfork child has handlers of its own, and its parent's table. */
+/* A vfork child has its own signal actions, but must not change its parent's table of handlers. */
 static bool needs_wrapping(const struct sigaction *action)
 {
 	return action && action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN &&

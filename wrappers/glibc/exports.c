@@ -1,4 +1,4 @@
-/* The dynamic linker passes over a local symbol, so it is enough to change the binding. */
+/* The dynamic linker skips local symbols, so it is enough to change a symbol's binding. */
 #include "wrappers/glibc/exports.h"
 
 #include <link.h>
@@ -37,7 +37,7 @@ static int first_segment_protection(void)
 	return PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0);
 }
 
-/* Of the GNU hash table's symbols, the last has the low bit set in its word of the chain. */
+/* In a GNU hash table, the last symbol of each chain has the low bit of its word set. */
 static size_t count_symbols(const uint32_t *hash)
 {
 	uint32_t bucket_count = hash[0];

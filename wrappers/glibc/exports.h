@@ -1,7 +1,7 @@
-/* Takes symbols out of this library's exports, as if it had never had them. */
+/* Withdraws symbols from this library's exports at run time, as if it had never had them. */
 #pragma once
 
 #include <stdbool.h>
 
-/* What is already bound to them stays so. Nothing happens if the table cannot be written. */
+/* Callers that are already bound to them stay bound. Does nothing if the table is not writable. */
 void exports_withdraw(bool (*is_unwanted)(const char *name));

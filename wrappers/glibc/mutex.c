@@ -1,7 +1,7 @@
 /*
- * Decides whether mutexes may be stamped, and taken and released inline. Any other library that
- * wraps them, such as a sanitizer, has to see every call; and a glibc that does things differently,
- * say with lock elision, has to do them itself.
+ * Checks at start-up that the inline functions leave the same bytes as glibc does. A glibc that
+ * works differently, say with lock elision, has to do the locking itself. And any other library
+ * that wraps mutexes, such as a sanitizer, has to see every call.
  */
 #include "wrappers/glibc/mutex.h"
 
@@ -31,7 +31,7 @@ static bool agrees_with_glibc(int kind)
 	       mutex_unlock_inline(&ours, thread_id()) && have_same_bytes(&ours, &theirs);
 }
 
-/* glibc must clear the stamp in a new mutex, and otherwise neither change it nor mind it. */
+/* glibc must clear the stamp when it initializes a mutex, and must otherwise ignore it. */
 static bool preserves_stamp(int kind)
 {
 	pthread_mutex_t mutex = { .__data.__kind = kind };

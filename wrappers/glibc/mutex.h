@@ -1,6 +1,8 @@
 /*
- * What glibc keeps inside a pthread_mutex_t. Static initializers and mutexes in shared files have
- * made these fields part of its ABI. They are never touched after an unlock.
+ * Reads and changes the fields of glibc's pthread_mutex_t. Static initializers and mutexes in
+ * shared files have made these fields part of glibc's ABI.
+ *
+ * A mutex is never touched after it has been unlocked, because another thread may free it at once.
  */
 #pragma once
 
@@ -15,7 +17,8 @@
 #define GLIBC_MUTEX_PRIO_INHERIT 32
 #define GLIBC_MUTEX_PRIO_PROTECT 64
 #define GLIBC_MUTEX_NO_ELISION 512
-#define GLIBC_MUTEX_WAITERS 2 /* In the lock word of the other kinds. */
+/* A bit of the lock word, except in robust and priority-inheriting mutexes. */
+#define GLIBC_MUTEX_WAITERS 2
 #define GLIBC_TID_MAX (1 << 22)
 
 static inline bool mutex_is_robust(const pthread_mutex_t *mutex)
@@ -39,7 +42,7 @@ static inline bool mutex_has_waiters(const void *pointer)
 	return word & GLIBC_MUTEX_WAITERS;
 }
 
-/* 0 for the few instructions in which the mutex changes hands. */
+/* Returns the owner's tid, or 0 during the few instructions in which the mutex changes owner. */
 static inline int mutex_owner(const void *mutex)
 {
 	int owner = CMM_LOAD_SHARED(((const pthread_mutex_t *)mutex)->__data.__owner);
@@ -58,7 +61,7 @@ static inline bool mutex_is_nested(const void *mutex)
 	return mutex_is_recursive(mutex) && ((const pthread_mutex_t *)mutex)->__data.__count > 1;
 }
 
-/* 1 if the mutex is locked, and is of a kind that glibc lets any thread unlock. */
+/* Returns 1 if the mutex is locked and glibc lets any thread unlock it. Otherwise returns 0. */
 static inline unsigned mutex_releasable_holds(const void *pointer)
 {
 	const pthread_mutex_t *mutex = pointer;
@@ -70,13 +73,16 @@ static inline unsigned mutex_releasable_holds(const void *pointer)
 	       CMM_LOAD_SHARED(mutex->__data.__lock);
 }
 
-/* A full barrier. Unlike with liburcu's, the compiler can branch on the instruction's own flag. */
+/*
+ * This is a full barrier. It avoids liburcu's version so that the compiler can branch on the flag
+ * that the instruction sets.
+ */
 static inline bool mutex_compare_and_swap(pthread_mutex_t *mutex, int from, int to)
 {
 	return __sync_bool_compare_and_swap(&mutex->__data.__lock, from, to);
 }
 
-/* What glibc's trylock does to a free mutex of an ordinary kind. Changes nothing if it fails. */
+/* Does what glibc's trylock does to a free, ordinary mutex. Changes nothing if it fails. */
 static inline bool mutex_trylock_inline(pthread_mutex_t *mutex, int tid)
 {
 	if (caa_unlikely(!mutex_compare_and_swap(mutex, 0, 1)))
@@ -88,7 +94,10 @@ static inline bool mutex_trylock_inline(pthread_mutex_t *mutex, int tid)
 	return true;
 }
 
-/* What its unlock does for the owner, if that frees the mutex and nobody needs waking. Likewise. */
+/*
+ * Does what glibc's unlock does, provided that @tid owns the mutex, the unlock frees it, and no
+ * waiter needs waking. Otherwise it fails, and leaves the mutex as it was.
+ */
 static inline bool mutex_unlock_inline(pthread_mutex_t *mutex, int tid)
 {
 	if (caa_unlikely(mutex->__data.__count > 1) || caa_unlikely(mutex->__data.__owner != tid))
@@ -104,13 +113,13 @@ static inline bool mutex_unlock_inline(pthread_mutex_t *mutex, int tid)
 	return false;
 }
 
-/* Called once. */
+/* Decides whether mutexes may be stamped, and locked and unlocked inline. Called at start-up. */
 void mutex_check_assumptions(void);
 
-/* Kinds below this may use them: none, until glibc-mutex.c has compared them with glibc's own. */
+/* Kinds below this value may be locked inline. It is 0 until the checks at start-up have passed. */
 extern __attribute__((visibility("hidden"))) unsigned mutex_inline_kinds;
 
-/* They save calls that cost half as much as a bare lock and unlock. */
+/* The inline functions save calls into glibc that cost half as much as a bare lock and unlock. */
 static inline bool mutex_allows_inline(const pthread_mutex_t *mutex)
 {
 	return (unsigned)(mutex->__data.__kind & ~GLIBC_MUTEX_NO_ELISION) < mutex_inline_kinds;

@@ -8,7 +8,7 @@
 struct real_calls real;
 
 #ifdef __x86_64__
-/* Not strncmp(): AddressSanitizer calls a wrapper before its own string functions work. */
+/* This avoids strncmp(): AddressSanitizer calls a wrapper before its string functions work. */
 static bool begins_with(const char *name, const char *prefix)
 {
 	while (*prefix && *name == *prefix) {
@@ -19,7 +19,10 @@ static bool begins_with(const char *name, const char *prefix)
 }
 #endif
 
-/* For a function of which glibc also keeps an older version that behaves differently. Else NULL. */
+/*
+ * Returns the symbol version to ask for, if glibc also keeps an older version of the function that
+ * behaves differently. Otherwise returns NULL.
+ */
 static const char *current_version(const char *name)
 {
 #ifdef __x86_64__
@@ -55,8 +58,9 @@ static void *find(const char *name)
 		real_clear_dlerror();
 
 	/*
-	 * Before glibc 2.36, dlsym() finds the oldest version. dlvsym() passes over an interposer
-	 * that has no versions, so it may only choose within the library that dlsym() found.
+	 * Before glibc 2.36, dlsym() finds the oldest version. But dlvsym() skips an interposer
+	 * that has no versions, so its result counts only if it is in the library that dlsym()
+	 * found.
 	 */
 	const struct link_map *library = current != function ? library_of(current) : NULL;
 

@@ -1,9 +1,9 @@
 /*
- * The functions that the wrappers stand in front of. Each library has its own table, because
- * what dlsym(RTLD_NEXT) finds depends on who asks.
+ * The real functions, to which the wrappers forward. Each library has its own table, because what
+ * dlsym(RTLD_NEXT) finds depends on the library that calls it.
  *
- * They are all looked up at once, by the constructor or by the first wrapper to run before it: a
- * later dlsym would erase the program's pending dlerror.
+ * The functions are all looked up at once, by the constructor or by the first wrapper that runs
+ * before it. A later dlsym() would erase an error that the program has yet to read with dlerror().
  */
 #pragma once
 
@@ -68,7 +68,7 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 #define REAL_PIDFD_CALLS(X)
 #endif
 
-/* The allocator comes first: dlsym allocates when, and only when, a look-up fails. */
+/* The allocator comes first, because dlsym() allocates if (and only if) a look-up fails. */
 #define REAL_CALLS(X) \
 	X(malloc) X(free) X(calloc) X(realloc) X(reallocarray) X(memalign) X(posix_memalign) \
 	X(aligned_alloc) X(valloc) X(pvalloc) \
@@ -108,7 +108,7 @@ extern __attribute__((visibility("hidden"))) struct real_calls real;
 
 __attribute__((cold)) void real_resolve(void);
 
-/* After a look-up has failed, so that the program finds no dlerror() pending. */
+/* Call this after a look-up has failed, so that the program finds no error in dlerror(). */
 void real_clear_dlerror(void);
 
 #define REAL(name) (caa_likely(real.name) ? real.name : (real_resolve(), real.name))

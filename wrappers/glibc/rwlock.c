@@ -5,11 +5,11 @@
 #include "wrappers/glibc/library.h"
 #include "wrappers/glibc/real.h"
 
-/* In glibc's __readers: who has the lock, whether a writer wants it, and the count of readers. */
+/* __readers says whether a writer has the lock or wants it, and counts the readers. */
 #define GLIBC_WRITE_PHASE 1
 #define GLIBC_WRITER_PRESENT 2
 #define GLIBC_READER_SHIFT 3
-/* In its futex words. */
+/* This bit of a futex word says that a thread may be asleep on it. */
 #define GLIBC_FUTEX_USED 2
 
 #define ONE_READER (1 << GLIBC_READER_SHIFT)
@@ -59,8 +59,7 @@ bool rwlock_has_waiters(const void *lock)
 	return !state_is_understood || shows_waiters(lock);
 }
 
-/* A waiter leaves its marks only while it sleeps, so one thread can try only the holders' states.
- */
+/* A waiter's bits are set only while it sleeps, so one thread can check only the holders' bits. */
 static bool has_expected_states(pthread_rwlock_t *lock)
 {
 	bool as_writer = REAL(pthread_rwlock_trywrlock)(lock) == 0 &&
@@ -85,8 +84,7 @@ void rwlock_check_assumptions(void)
 	pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
 	uint32_t *stamp = lock_stamp_address((uintptr_t)&lock, LOCK_RWLOCK);
 
-	/* Another library that sees the calls, such as a sanitizer, may not be ready for them yet.
-	 */
+	/* Another library that wraps these calls, such as a sanitizer, may not be ready yet. */
 	if (!library_is_glibc(REAL(pthread_rwlock_trywrlock)) ||
 	    !library_is_glibc(REAL(pthread_rwlock_unlock)))
 		return;

@@ -1,23 +1,23 @@
 /*
- * What glibc keeps inside a pthread_rwlock_t. The fields are part of its ABI, but the meaning of
- * their bits is not. So glibc-rwlock.c tries them at start-up, and if they have changed, each
- * function here gives an answer that is merely less informative.
+ * Reads the fields of glibc's pthread_rwlock_t. The fields are part of glibc's ABI, but the meaning
+ * of their bits is not, so it is checked at start-up. If it has changed, each function here gives
+ * an answer that is safe but less informative.
  */
 #pragma once
 
 #include <pthread.h>
 #include <stdbool.h>
 
-/* Called once, when the library is loaded. */
+/* Makes that check, and decides whether rwlocks may be stamped. Called at start-up. */
 void rwlock_check_assumptions(void);
 
-/* The thread that has the lock for writing, or 0. */
+/* Returns the tid of the thread that has the lock for writing, or 0. */
 int rwlock_writer(const void *lock);
 
-/* How many holds for reading it has, or 0. */
+/* Returns the number of holds for reading, or 0 if it is unknown. */
 unsigned rwlock_readers(const void *lock);
 
 bool rwlock_is_shared(const void *lock);
 
-/* It may say so when nobody waits, which costs a hand-off that was not needed. */
+/* May return true when nobody waits. That only costs a hand-off that was not needed. */
 bool rwlock_has_waiters(const void *lock);

@@ -1,8 +1,9 @@
 /*
- * What surrounds a call to the allocator that may have to be recorded.
+ * Brackets a call to the allocator that may have to be recorded.
  *
- * An allocator may build one of its functions on another, and the inner call is not an allocation
- * of the program's. So the outer wrapper marks its frame, and the block that it is releasing.
+ * An allocator may build one of its functions on another, and then the inner call reaches a wrapper
+ * too. That nested call must not be recorded. So the outer wrapper notes its own frame, and the
+ * block that it is freeing, in thread-local state.
  */
 #pragma once
 
@@ -27,7 +28,10 @@ static inline struct allocation allocation_begin_at(size_t size, uintptr_t cfa, 
 		weft_heap.outer_return = caller;
 		weft_heap.outer_cfa = cfa;
 	} else if (weft_heap.sampler.random) {
-		/* A distance that has run out must be drawn again, or it would skew the next. */
+		/*
+		 * If the distance to the next sample has run out, draw a new one. Otherwise the
+		 * next allocation would be sampled in this one's place.
+		 */
 		weft_heap_choose(mode, size);
 	}
 	cmm_barrier();
@@ -35,10 +39,10 @@ static inline struct allocation allocation_begin_at(size_t size, uintptr_t cfa, 
 				    nested };
 }
 
-/* The calling function must also be the one to end it. */
+/* The function that calls this must also call allocation_end(). */
 #define allocation_begin(size) allocation_begin_at(size, (uintptr_t)__builtin_dwarf_cfa(), CALLER())
 
-/* @block is NULL if the call failed. Returns whether the call was the program's own. */
+/* @block is NULL if the call failed. Returns false if the call was a nested one. */
 static inline bool allocation_end(const struct allocation *allocation, const void *block,
 				  uintptr_t caller)
 {
@@ -57,7 +61,7 @@ static inline bool deallocation_is_wanted(const void *block)
 	return backend_heap_mode() == HEAP_EXACT || heap_set_has(block);
 }
 
-/* Returns whether the block is recorded as freed. deallocation_end() follows the real call. */
+/* Returns whether the block is recorded as freed. Call deallocation_end() after the real call. */
 static inline bool deallocation_begin(const void *block, uintptr_t caller)
 {
 	bool recorded = block && block != weft_heap.releasing && deallocation_is_wanted(block) &&

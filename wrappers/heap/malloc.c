@@ -1,19 +1,25 @@
 /*
- * The allocator wrappers. They forward to the next allocator, which need not be glibc's. For the
- * common calls, one that is not recorded is a test and a jump.
+ * The allocator wrappers. They forward to the next allocator, which need not be glibc's. When one
+ * of the common calls is not recorded, its wrapper is just a test and a jump.
  *
- * Readers of classic traces know six events, so the aligned allocations that have none of their
- * own are reported as memalign.
+ * Readers of classic traces know only six events. An aligned allocation that has no event of its
+ * own is reported as memalign.
  */
 #include "runtime/bypass/bypass.h"
 #include "wrappers/heap/allocation.h"
 
 #define can_skip(event, size) (!classic_is_on(event) && backend_skips_allocation(size))
 
-/* The rarer calls are often built on others, so they cannot be sampled on the way past. */
+/*
+ * An allocator often builds the rarer calls on the common ones. So the rarer ones go through
+ * allocation_begin() whenever the heap is traced, or their bytes would be counted twice.
+ */
 #define is_untraced(event) (!classic_is_on(event) && backend_heap_mode() == HEAP_OFF)
 
-/* dlopen allocates before it binds any symbol, even if it is called before our constructors. */
+/*
+ * The first malloc() also looks up C++'s operators. dlopen() allocates before it binds any symbol,
+ * so this is early enough even if dlopen() is called before our constructor.
+ */
 static void *malloc_first_call(size_t size);
 static void *(*next_malloc)(size_t) = malloc_first_call;
 
@@ -42,7 +48,7 @@ WEFT_EXPORT void *malloc(size_t size)
 
 static NOINLINE void free_slow(void *block, uintptr_t caller)
 {
-	/* First, so that no allocation of the same address can overtake it. */
+	/* Record the free first, so that it precedes any new allocation of the same address. */
 	if (!block || block != weft_heap.releasing)
 		classic_emit(free, block, caller);
 	deallocation_begin(block, caller);
@@ -62,8 +68,9 @@ WEFT_EXPORT void free(void *block)
 static void (*volatile global_free)(void *block) = free;
 
 /*
- * C23 defines these two as free() with a hint. An allocator that has its own, as jemalloc does,
- * need not call free() from them, and one that lacks them still has a free() to forward to.
+ * C23 defines these two as free() with a hint, and the wrappers treat them so. An allocator that
+ * has its own versions, as jemalloc does, need not call free() from them, and then the free would
+ * be missed. An allocator that lacks them still has a free().
  */
 WEFT_EXPORT void free_sized(void *block, size_t size)
 {
@@ -100,7 +107,7 @@ static void *call_realloc(void *old, size_t count, size_t size)
 	return REAL(realloc)(old, count * size);
 }
 
-/* Counts as a free and an allocation, even if the block stays where it is. */
+/* A reallocation is recorded as a free and an allocation, even if the block does not move. */
 static NOINLINE void *reallocate(void *(*call)(void *, size_t, size_t), void *old, size_t count,
 				 size_t size, uintptr_t caller)
 {
@@ -114,7 +121,7 @@ static NOINLINE void *reallocate(void *(*call)(void *, size_t, size_t), void *ol
 	void *block = call(old, count, size);
 
 	deallocation_end();
-	/* For no bytes, NULL means that the block was freed. */
+	/* If the call failed, the old block is still live. But for size 0, NULL means freed. */
 	if (freed && !block && total)
 		weft_heap_restore(allocation.mode, old);
 	if (allocation_end(&allocation, block, caller))

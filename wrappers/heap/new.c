@@ -1,9 +1,10 @@
 /*
- * C++'s operators new and delete. The C++ library's own call malloc and free, and are left to those
- * wrappers. jemalloc and tcmalloc define the operators themselves, and only these see such calls.
+ * Wraps C++'s operators new and delete. The C++ library's operators call malloc() and free(), whose
+ * wrappers record them. But jemalloc and tcmalloc define the operators themselves, and only the
+ * wrappers here see those calls.
  *
- * A program with no operators at its start may load a plugin later, which brings the C++ library or
- * has operators of its own. It must get those, so ours are withdrawn.
+ * A program that starts with no operators may later load a plugin, which brings the C++ library or
+ * has operators of its own. The plugin must get those, so in such a program ours are withdrawn.
  */
 #include <stdalign.h>
 #include <string.h>
@@ -13,7 +14,10 @@
 #include "wrappers/glibc/library.h"
 #include "wrappers/heap/allocation.h"
 
-/* The mangled names. Each comes for objects and for arrays, and takes at most three words. */
+/*
+ * These are the mangled names. Each operator has a form for objects and one for arrays, and takes
+ * at most three words of arguments.
+ */
 /* clang-format off */
 #define NEW_FORMS(X, name) \
 	X(name) X(name##RKSt9nothrow_t) X(name##St11align_val_t) X(name##St11align_val_tRKSt9nothrow_t)
@@ -27,7 +31,7 @@ typedef void *operator_function(uintptr_t first, uintptr_t second, uintptr_t thi
 struct cxx_operator {
 	const char *name;
 	operator_function *next;
-	bool in_allocator; /* It is defined beside malloc, and need not call it. */
+	bool in_allocator; /* It is in the same library as malloc(), and need not call it. */
 };
 
 #define OPERATOR_INDEX(name) INDEX##name,
@@ -61,7 +65,7 @@ void operators_resolve(void)
 	const struct link_map *allocator = library_of(REAL(malloc));
 	bool all_found = true;
 
-	/* A look-up that fails is slow, and with no plain new there are no others. */
+	/* A failed look-up is slow, and if there is no plain new, there are no other forms. */
 	for (size_t i = 0; i < OPERATORS && (i == 0 || operators[0].next); i++) {
 		operators[i].next = dlsym(RTLD_NEXT, operators[i].name);
 		operators[i].in_allocator = library_of(operators[i].next) == allocator;
@@ -75,7 +79,10 @@ void operators_resolve(void)
 	errno = saved_errno;
 }
 
-/* For a caller that was bound before the withdrawal. Without a C++ library, nothing can throw. */
+/*
+ * Serves a caller that was bound to our operator before it was withdrawn. There is no C++ library
+ * to throw an exception, so a failure aborts.
+ */
 static void *new_fallback(const char *name, size_t size, size_t alignment)
 {
 	void *block = memalign(strstr(name, "align") ? alignment : alignof(max_align_t), size);

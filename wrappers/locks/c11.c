@@ -1,6 +1,7 @@
 /*
- * <threads.h>. glibc builds it on its pthread code without going through the exported symbols, so
- * it is built again here, on the wrappers. It has no classic events.
+ * Wraps <threads.h>. glibc builds it on its pthread code without going through the exported
+ * symbols, so this file builds it again on top of the pthread wrappers. These calls have no classic
+ * events.
  */
 #include <threads.h>
 

@@ -1,9 +1,10 @@
 /*
- * A condition wait releases its mutex and takes it again inside glibc, out of the mutex wrappers'
- * sight. So it ends one hold here and begins another. The time in between is idleness.
+ * The condition variable wrappers. A condition wait releases its mutex and takes it again inside
+ * glibc, where the mutex wrappers cannot see it. So the wrapper here ends one hold and begins
+ * another. The time in between is an idle wait, not contention.
  *
- * A cancelled thread's clean-up handler unlocks a mutex that was taken unseen, which is allowed
- * for.
+ * If the thread is cancelled, glibc takes the mutex again but no hold begins. lock_end_hold()
+ * allows for that when the thread's clean-up handler unlocks it.
  */
 #include "wrappers/backend.h"
 #include "wrappers/glibc/real.h"
@@ -53,7 +54,7 @@ int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex,
 	{
 		IDLE_WAIT(idle, condition, LOCK_CONDITION, deadline ? LOCK_TIMED : 0);
 
-		/* The mutex is about to be released, and its waiters must not pay for an unwind. */
+		/* Unwind after the wait, so that it does not delay the mutex's waiters. */
 		idle.unwind_from = caller;
 		idle_wait_begin(&idle, NULL, 0, caller);
 		before_wait(mutex, &release);

@@ -1,6 +1,6 @@
 /*
- * Where each lock is born and when it is destroyed, which is how one on the heap gets a name, and
- * how the next at its address is told from it.
+ * Wraps the calls that initialize and destroy locks. The init site gives a name to a lock on the
+ * heap. Knowing when a lock is destroyed tells it from the next one at the same address.
  */
 #include "runtime/locks/holds.h"
 #include "runtime/locks/lock-fork.h"
@@ -8,7 +8,7 @@
 #include "wrappers/backend.h"
 #include "wrappers/glibc/real.h"
 
-/* A lock that is made anew is free, as a pthread_atfork handler often wants it. */
+/* Initializing a lock again frees it. pthread_atfork handlers often do that in the child. */
 static void remove_holds(const void *lock)
 {
 	struct arena_hold hold;
@@ -19,7 +19,7 @@ static void remove_holds(const void *lock)
 		holds_remove(weft_thread.slot, lock, &hold);
 }
 
-/* Every call here returns 0 on success. */
+/* @result is the real call's, and is 0 on success. */
 static int after_init(int result, const volatile void *lock, enum lock_kind kind, uintptr_t caller)
 {
 	if (result != 0 || !backend_traces_locks())
@@ -30,7 +30,9 @@ static int after_init(int result, const volatile void *lock, enum lock_kind kind
 	return result;
 }
 
-/* Also between sessions, or the next lock here would inherit this one's name. */
+/*
+ * This runs even between sessions, or the next lock at the address would inherit this one's name.
+ */
 static int after_destroy(int result, const volatile void *lock)
 {
 	if (result == 0)

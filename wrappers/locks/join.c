@@ -1,4 +1,4 @@
-/* Waiting for other threads: at a barrier, or for one to end. */
+/* The wrappers of the calls that wait for a thread to end. */
 #include "wrappers/glibc/real.h"
 #include "wrappers/locks/idle-wait.h"
 #include "wrappers/locks/primitives.h"
@@ -7,7 +7,7 @@ int join_thread(pthread_t thread, void **outcome, const struct deadline *deadlin
 {
 	IDLE_WAIT(idle, thread, LOCK_JOIN, deadline ? LOCK_TIMED : 0);
 
-	/* glibc answers a null thread with an error, where others would crash. */
+	/* A join returns an error for a null thread, but looking up its tid would crash. */
 	int32_t tid = thread ? thread_id_of(thread) : 0;
 
 	if (tid > 0)

@@ -7,8 +7,7 @@
 #include "wrappers/backend.h"
 #include "wrappers/glibc/real.h"
 
-/* The word is in its usual place only if the exported function has jumped here, leaving no frame.
- */
+/* The word is in its usual place only if the exported wrapper came here by a tail call. */
 #define OUTER_WORD(caller) (CALLER() == (caller) ? LOCK_SITE_OUTER_WORD() : 0)
 
 static bool was_taken(int result)
@@ -28,7 +27,7 @@ static unsigned flags_of(const struct lock_type *type, const void *lock)
 
 uint64_t lock_hold_start_time(const struct lock_type *type, const void *lock)
 {
-	/* Other processes' waiters are not in our table. */
+	/* Waiters in other processes are not in this process's table of waiters. */
 	bool needed = waiters_present(waiters_read(lock), lock) || may_be_shared(type, lock);
 
 	return needed ? process_now() : 0;
@@ -49,7 +48,7 @@ void lock_begin_hold(const struct lock_type *type, void *lock, unsigned flags, u
 	bool pass_through = site_is_pass_through(caller);
 	struct guard guard;
 
-	/* Entering the guard is also what gets a thread its slot. */
+	/* A thread gets its slot when it first enters the guard. */
 	if ((counted || pass_through || !thread_has_slot()) && guard_enter(&guard)) {
 		if (guard.slot && pass_through)
 			hold.site = weft_site_with_callers(guard.slot, caller);
@@ -66,7 +65,10 @@ void lock_begin_hold(const struct lock_type *type, void *lock, unsigned flags, u
 	}
 }
 
-/* The hold is not in this thread's list. It is another's, from before a fork, or began unseen. */
+/*
+ * Ends a hold that is not in this thread's list. It belongs to another thread, or dates from before
+ * a fork, or began where no wrapper saw it.
+ */
 static NOINLINE void end_unlisted_hold(const struct lock_type *type, void *lock,
 				       struct release *release)
 {
@@ -114,7 +116,7 @@ bool lock_is_awaited(const struct lock_type *type, const struct release *release
 	       (release->hold.flags & LOCK_SHARED && type->has_waiters(lock));
 }
 
-/* The first try has failed. Sets *@since to when the lock was taken. */
+/* Waits for a lock after the first try has failed. Sets *@since to the time when it was taken. */
 static int contend(const struct lock_type *type, void *lock, const struct deadline *deadline,
 		   uintptr_t caller, uint64_t *since)
 {
@@ -153,7 +155,7 @@ INLINE_CALLS int lock_acquire(const struct lock_type *type, void *lock,
 	if (!backend_traces_locks())
 		return type->block(lock, deadline);
 
-	/* Before the lock is ours, so that reading the clock keeps nobody waiting. */
+	/* Read the clock before taking the lock, so that doing so keeps nobody waiting. */
 	uint64_t since = lock_hold_start_time(type, lock);
 	int result = type->try(lock);
 

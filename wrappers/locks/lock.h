@@ -1,6 +1,10 @@
 /*
- * How any lock that has a holder is taken, tried and released. Each kind describes itself in a
- * lock_type; the uncontended mutex alone has a shorter way, in mutex.c.
+ * Takes, tries and releases any lock that has a holder, and records its holds, waits and hand-offs.
+ * Each kind of lock describes itself in a lock_type. Only the uncontended mutex has a shorter path,
+ * in mutex.c.
+ *
+ * Everywhere in this folder, @caller is the return address of the program's call, and a NULL
+ * @deadline means that the call waits for ever.
  */
 #pragma once
 
@@ -17,43 +21,47 @@ struct deadline {
 	const struct timespec *time;
 };
 
-/* The functions after the first three may be NULL. */
+/* The operations of one kind of lock. All but @try, @block and @unlock may be NULL. */
 struct lock_type {
 	enum lock_kind kind;
 	unsigned flags;
-	int (*try)(void *lock); /* As a blocking call would begin: EBUSY if it would block. */
+	/* Acts like the blocking call, but returns EBUSY instead of blocking. */
+	int (*try)(void *lock);
 	int (*block)(void *lock, const struct deadline *deadline);
 	int (*unlock)(void *lock);
 	int (*owner)(const void *lock);
-	bool (*stays_locked)(const void *lock); /* After the owner's next unlock. */
-	/* How many holds there are that an unlock by a thread other than their own could end. */
+	/* Whether the lock stays locked after its owner's next unlock. */
+	bool (*stays_locked)(const void *lock);
+	/* Counts the holds that a thread other than their holder could end with an unlock. */
 	unsigned (*releasable_holds)(const void *lock);
 	bool (*may_be_shared)(const void *lock);
-	/* By the lock's own marks, which other processes' waiters make too. */
+	/* Looks at the lock's own bits, which waiters in other processes set too. */
 	bool (*has_waiters)(const void *lock);
 };
 
-/* @deadline is NULL for a call that waits for ever. */
 int lock_acquire(const struct lock_type *type, void *lock, const struct deadline *deadline,
 		 uintptr_t caller);
 
-/* @try is the program's own call. */
+/* @try is the real function of the call that the program made. */
 int lock_try(const struct lock_type *type, void *lock, int (*try)(void *), uintptr_t caller);
 
 int lock_release(const struct lock_type *type, void *lock, uintptr_t caller);
 
-/* Somebody may have begun to wait during an unlock that had seen nobody. Returns 0. */
+/*
+ * Call this after an unlock that saw no waiter beforehand. It records a late hand-off if one has
+ * arrived in the meantime. Returns 0, so that it can be a tail call.
+ */
 int lock_hand_off_late(const struct release *release, uintptr_t caller);
 
 /*
- * For a condition wait: the calling thread has just taken the lock, or is about to release it.
- * @outer is as in runtime/locks/lock-site.h, or 0.
+ * Add a hold to the thread's list just after it has taken the lock, and remove it just before the
+ * unlock. @outer is the value of LOCK_SITE_OUTER_WORD(), or 0.
  */
 void lock_begin_hold(const struct lock_type *type, void *lock, unsigned flags, uint64_t since,
 		     uintptr_t caller, uint64_t outer);
 void lock_end_hold(const struct lock_type *type, void *lock, struct release *release);
 
-/* The time, if a hold that begins now needs one. */
+/* Returns the time if a hold that begins now may keep somebody waiting. Otherwise returns 0. */
 uint64_t lock_hold_start_time(const struct lock_type *type, const void *lock);
 
 /* Whether the hold that @release ends is keeping anybody waiting. */
@@ -64,7 +72,7 @@ static inline bool clock_is_supported(clockid_t clock)
 	return clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC;
 }
 
-/* glibc refuses any other for an rwlock or a semaphore, even one that is free. */
+/* glibc refuses an invalid deadline for an rwlock or a semaphore, even one that is free. */
 static inline bool deadline_is_valid(const struct deadline *deadline)
 {
 	return clock_is_supported(deadline->clock) && deadline->time->tv_nsec >= 0 &&
@@ -72,8 +80,9 @@ static inline bool deadline_is_valid(const struct deadline *deadline)
 }
 
 /*
- * Whether the call was made by unoptimized code that only passes its own parameter on, as
- * std::mutex's insides do. Such a site says nothing without its callers.
+ * Whether the call comes from unoptimized code that only passes its own parameter on, as the inner
+ * functions of std::mutex do. Such a site is useless without its callers. The test looks at the
+ * instructions just before the call.
  */
 static inline bool site_is_pass_through(uintptr_t caller)
 {

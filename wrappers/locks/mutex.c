@@ -1,6 +1,7 @@
 /*
- * The mutex wrappers. Lock and unlock are the uncontended case and nothing more; every other case
- * leaves through a call at their end, so that the common one saves few registers.
+ * The mutex wrappers. pthread_mutex_lock() and pthread_mutex_unlock() handle only the uncontended
+ * case themselves. Every other case leaves through a tail call, so that the common one has few
+ * registers to save.
  */
 #include "wrappers/locks/primitives.h"
 
@@ -13,7 +14,7 @@ static int real_trylock(void *mutex)
 	return REAL(pthread_mutex_trylock)(mutex);
 }
 
-/* Looking at the lock word first spares a fought-over mutex an atomic operation that would fail. */
+/* Reading the lock word first spares a contended mutex an atomic operation that would fail. */
 static bool can_inline(const pthread_mutex_t *mutex, int word)
 {
 	return thread_has_slot() && mutex_allows_inline(mutex) &&
@@ -64,7 +65,10 @@ const struct lock_type mutex_type = {
 static int lock_first_call(pthread_mutex_t *mutex);
 static int unlock_first_call(pthread_mutex_t *mutex);
 
-/* For the idle drop-in, which has no time even to ask whether they have been looked up. */
+/*
+ * While no session records, the drop-in jumps through these. Unlike REAL(), they need no test for
+ * NULL, because they start as stubs that do the look-up.
+ */
 static int (*next_lock)(pthread_mutex_t *) = lock_first_call;
 static int (*next_unlock)(pthread_mutex_t *) = unlock_first_call;
 
@@ -83,7 +87,7 @@ static int unlock_first_call(pthread_mutex_t *mutex)
 static NOINLINE int acquire_slow(pthread_mutex_t *mutex, uintptr_t caller)
 {
 	classic_emit(lock_req, mutex, caller);
-	/* As a tail call, so that the hold learns who called a wrapper. */
+	/* This must be a tail call, or lock_acquire() could not read the caller's outer word. */
 	if (!classic_is_on(lock_acq))
 		return lock_acquire(&mutex_type, mutex, NULL, caller);
 
@@ -123,7 +127,7 @@ WEFT_EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct tim
 WEFT_EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
 					const struct timespec *time)
 {
-	/* That is an error even if the mutex is free. */
+	/* An unsupported clock is an error even if the mutex is free. */
 	if (!clock_is_supported(clock))
 		return REAL(pthread_mutex_clocklock)(mutex, clock, time);
 	return lock_acquire(&mutex_type, mutex, &(struct deadline){ clock, time }, CALLER());
@@ -151,7 +155,7 @@ static NOINLINE int release_slow(pthread_mutex_t *mutex, uintptr_t caller)
 	return result;
 }
 
-/* The hold is still in the list. */
+/* A waiter has arrived during an inline unlock. The hold is still in the thread's list. */
 static NOINLINE int hand_off_late(pthread_mutex_t *mutex, uint64_t waiters_before, uintptr_t caller)
 {
 	struct release release = { .hold.lock = (uintptr_t)mutex,
@@ -174,7 +178,7 @@ WEFT_EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
 	struct arena_hold *hold = holds_latest(slot);
 	uint64_t waiters_before = waiters_read(mutex);
 
-	/* A hold has a time if it is counted, shared or waited for. */
+	/* A hold has a time if it is counted, shared or waited for. Those take the slow path. */
 	if (caa_unlikely(hold->lock != (uintptr_t)mutex) || caa_unlikely(hold->since) ||
 	    caa_unlikely(waiters_possible(waiters_before)) ||
 	    caa_unlikely(!mutex_allows_inline(mutex)) ||

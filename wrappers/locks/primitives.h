@@ -1,4 +1,7 @@
-/* What C11's wrappers share with the pthread ones. In glibc, its types are the same. */
+/*
+ * The parts of the pthread wrappers that other wrappers build on, above all those of C11. In glibc,
+ * C11's types have the same layout as the pthread ones.
+ */
 #pragma once
 
 #include "wrappers/locks/lock.h"
@@ -7,7 +10,7 @@ extern __attribute__((visibility("hidden"))) const struct lock_type mutex_type;
 
 int mutex_try(pthread_mutex_t *mutex, uintptr_t caller);
 
-/* @deadline is NULL for none, and has the clock CONDITION_CLOCK for the condition's own. */
+/* As the clock of a deadline, this stands for the clock that the condition was created with. */
 #define CONDITION_CLOCK INT32_MIN
 int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex,
 		   const struct deadline *deadline, uintptr_t caller);

@@ -1,4 +1,4 @@
-/* The semaphore wrappers. These calls report through errno, which a successful one leaves alone. */
+/* The semaphore wrappers. These calls report errors in errno, and must keep it on success. */
 #include "runtime/locks/tally.h"
 #include "wrappers/backend.h"
 #include "wrappers/glibc/real.h"
@@ -40,7 +40,7 @@ WEFT_EXPORT int sem_wait(sem_t *semaphore)
 {
 	if (!backend_traces_locks())
 		return REAL(sem_wait)(semaphore);
-	/* A cancellation point even if it does not block. */
+	/* sem_wait() is a cancellation point even if it does not block. */
 	pthread_testcancel();
 	return take(semaphore, NULL, CALLER());
 }

@@ -1,4 +1,4 @@
-/* The spinlock wrappers. A spinlock does not say who has it, or whether it is shared. */
+/* The spinlock wrappers. A spinlock does not show who holds it, or whether processes share it. */
 #include "wrappers/glibc/real.h"
 #include "wrappers/locks/lock.h"
 
