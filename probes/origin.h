@@ -1,12 +1,15 @@
+/*
+ * The fields that begin every weft:* event. LTTng's own timestamp and contexts describe the drain,
+ * so only these say when, and in which thread, something happened in the program.
+ */
 #pragma once
 
 #include <stdint.h>
 
-/* The fields that begin every weft:* event. After the drain, only these say when and where. */
 struct origin {
 	uint64_t time;
 	uint64_t image;
 	int32_t pid;
-	int32_t tid;       /* 0 for what concerns the whole process. */
-	uint32_t sequence; /* Counts the drain's events from 1; 0 in a thread's own. */
+	int32_t tid;       /* 0 if the event concerns the whole process. */
+	uint32_t sequence; /* Numbers the drain's events from 1. It is 0 in unnumbered ones. */
 };

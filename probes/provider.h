@@ -1,13 +1,14 @@
 /*
- * The settings that every provider here shares. Each has a source file of its own, because
- * LTTNG_UST_TP_IP_PARAM applies to all events created while it is set.
+ * The settings that all of the providers share. Each provider has a source file of its own, because
+ * LTTNG_UST_TP_IP_PARAM applies to every event that is created while it is set.
  *
- * The classic providers repeat the names, fields, types, log levels and even the argument names
- * of LTTng-UST 2.13's helpers: readers depend on the former, and liblttng-ust compares the latter.
+ * The classic providers copy the event names, fields, types and log levels of LTTng-UST 2.13's
+ * helpers, because readers depend on them. They also copy the argument names, because liblttng-ust
+ * compares those.
  */
 #pragma once
 
-/* Otherwise ours and those of LTTng's helpers would merge in a process that has both. */
+/* Without these, our tracepoints would merge with those of LTTng's helpers if both are loaded. */
 #define LTTNG_UST_TRACEPOINT_HIDDEN_DEFINITION
 #define LTTNG_UST_TRACEPOINT_PROVIDER_HIDDEN_DEFINITION
 

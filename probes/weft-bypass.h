@@ -1,4 +1,4 @@
-/* A part of weft.h, and read as often as that is. */
+/* The event for calls that bypass the wrappers. weft.h includes this each time that it is read. */
 
 /* clang-format off */
 LTTNG_UST_TRACEPOINT_ENUM(weft, bypass_cause, LTTNG_UST_TP_ENUM_VALUES(

@@ -1,4 +1,4 @@
-/* A part of weft.h, and read as often as that is. */
+/* The events for function calls. weft.h includes this each time that it is read. */
 
 /* clang-format off */
 #undef CALLS_MODE_EVENT

@@ -1,4 +1,4 @@
-/* A part of weft.h, and read as often as that is. */
+/* The events for CPU samples. weft.h includes this each time that it is read. */
 
 /* clang-format off */
 LTTNG_UST_TRACEPOINT_ENUM(weft, cpu_obstacle, LTTNG_UST_TP_ENUM_VALUES(

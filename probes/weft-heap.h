@@ -1,4 +1,4 @@
-/* A part of weft.h, and read as often as that is. */
+/* The events for the heap. weft.h includes this each time that it is read. */
 
 /* clang-format off */
 LTTNG_UST_TRACEPOINT_EVENT_CLASS(weft, heap_mode,

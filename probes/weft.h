@@ -1,4 +1,7 @@
-/* weft's own events. docs/trace-format.md describes them; a field is never changed or removed. */
+/*
+ * The weft provider. docs/formats.md describes its events. Old traces must stay readable, so a
+ * field is never changed or removed. The bare names in these macros are part of the trace format.
+ */
 #include "probes/provider.h"
 
 #undef LTTNG_UST_TRACEPOINT_PROVIDER

@@ -1,10 +1,8 @@
 /*
- * The wrappers are compiled once for each backend. In the drop-in, liblttng-ust shares the process,
- * and its sessions decide what is recorded. In the library that `weft record` preloads, the
- * settings are fixed at start-up and there are no classic events. The macros here hide that
- * difference.
- *
- * Most are macros so that, in the drop-in, testing a mode is one load of a tracepoint's state.
+ * The wrappers are compiled once for each backend, and these macros hide the difference. In the
+ * drop-in, liblttng-ust shares the process, and its sessions decide what is recorded. In the
+ * library that `weft record` preloads, the settings are fixed at start-up and there are no classic
+ * events.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Passes on what the process has found that may go round the wrappers. */
+/* Emits the bypasses that the process has found: ways in which calls may miss the wrappers. */
 #include "probes/drain/drain-state.h"
 #include "probes/weft.h"
 

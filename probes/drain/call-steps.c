@@ -1,9 +1,9 @@
 /*
- * Packs the entries and exits of the trace mode into blocks.
+ * Packs the function entries and exits of --calls=trace into blocks.
  *
- * With a minimum duration, an entry is held back until its call is old enough, and dropped with its
- * exit if that comes first. The hooks could do that more cheaply, but a call that never returns
- * would then be missing.
+ * With a minimum duration, an entry stays pending until its call has lasted that long. If the exit
+ * comes first, both are dropped. The hooks could do that more cheaply, but a call that never
+ * returns would then be missing.
  */
 #include <sys/param.h>
 
@@ -56,7 +56,7 @@ static void put_step(struct drain *drain, struct drained_thread *thread, uint64_
 	block->size += call_step_put(start, step) - start;
 }
 
-/* @path is the thread's afterwards. */
+/* @path is the one that the thread is on after this entry or exit. */
 static inline __attribute__((always_inline)) void put_call(struct drain *drain,
 							   struct drained_thread *thread,
 							   uint64_t time, bool is_exit,
@@ -71,6 +71,7 @@ static inline __attribute__((always_inline)) void put_call(struct drain *drain,
 	*position = (struct call_position){ path, position->depth + (is_exit ? -1 : 1) };
 }
 
+/* Adds a step for @ns of weft's overhead, plus the cost of the hooks of the dropped calls. */
 static void put_overhead(struct drain *drain, struct drained_thread *thread, uint64_t ns)
 {
 	ns += thread->calls.dropped_calls * 2 * drain->calls.hook_ps / PS_PER_NS;
@@ -80,7 +81,7 @@ static void put_overhead(struct drain *drain, struct drained_thread *thread, uin
 			 (struct call_step){ .kind = STEP_OVERHEAD, .ns = ns });
 }
 
-/* Passes on the oldest @count of the entries that are held. */
+/* Adds the oldest @count pending entries to the block. */
 static void put_pending(struct drain *drain, int index, uint32_t count)
 {
 	struct drained_thread *thread = &drain->threads[index];
@@ -102,7 +103,7 @@ static bool is_short(const struct drain *drain, const struct pending_call *call,
 	return time < call->time || time - call->time < drain->calls.shortest_ns;
 }
 
-/* Drops the innermost held entry if its call, ending at @time, was too short. */
+/* Drops the innermost pending entry if its call, ending at @time, was too short. */
 static bool drop_if_short(struct drain *drain, int index, uint64_t time)
 {
 	struct drained_thread_calls *thread = &drain->threads[index].calls;
@@ -145,6 +146,7 @@ static bool is_at(const struct drain *drain, int index, struct call_position tar
 	return target.path == path && target.depth == thread->position.depth + thread->pending;
 }
 
+/* Handles a ring entry that gives the thread's position outright. Adds a jump if that differs. */
 static void move_to_position(struct drain *drain, int index, struct call_position target,
 			     uint64_t overhead_ticks)
 {
@@ -156,7 +158,9 @@ static void move_to_position(struct drain *drain, int index, struct call_positio
 	       drop_if_short(drain, index, time))
 		;
 	if (is_at(drain, index, target)) {
-		/* With a minimum duration, it is counted as so many calls that were left out. */
+		/*
+		 * With a minimum duration, the overhead is converted to a number of dropped calls.
+		 */
 		uint64_t calls = overhead_ns * PS_PER_NS / 2 / MAX(drain->calls.hook_ps, 1);
 
 		if (thread->calls.pending)
@@ -176,9 +180,9 @@ static void move_to_position(struct drain *drain, int index, struct call_positio
 }
 
 /*
- * Does what put_call() would, for as long as the entries need nothing more. Returns how many it
- * took. Bytes may alias anything, so only copies stay in registers; this is most of the drain's
- * time.
+ * Does what put_call() would, for as long as the entries need nothing more. Returns how many it has
+ * read. The drain spends most of its time here. It works on local copies, because a store of a byte
+ * may alias anything, and so would keep the originals out of registers.
  */
 static size_t put_calls_fast(struct drain *drain, struct drained_thread_calls *thread,
 			     const uint64_t *words, size_t count)
@@ -267,7 +271,7 @@ void call_steps_flush(struct drain *drain, int index, bool last)
 	const struct call_position *position = &thread->calls.position;
 	uint32_t old = 0;
 
-	/* The exit may be on its way if the thread was busy when this pass began, or is now. */
+	/* The exit may still be unpublished if the thread was busy at any time in this pass. */
 	while (old < thread->calls.pending &&
 	       !is_short(drain, &pending[old], last ? drain->now : thread->published_until))
 		old++;
@@ -275,7 +279,7 @@ void call_steps_flush(struct drain *drain, int index, bool last)
 	thread->pending_since = thread->calls.pending && !last ? pending[0].time : 0;
 	if (last)
 		put_overhead(drain, thread, 0);
-	/* A thread that stays in one function has to be in every epoch too. */
+	/* Every epoch must give the thread's position, even if it stays in one function. */
 	if (position->depth && thread->calls.position_epoch != drain->epoch &&
 	    !drain->calls.steps.size) {
 		uint64_t time = thread->calls.pending ? pending[0].time : thread->published_until;

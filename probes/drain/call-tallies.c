@@ -1,4 +1,7 @@
-/* What each thread has counted on its paths, passed on as differences so that any piece adds up. */
+/*
+ * Emits the tallies of --calls=profile and --calls=tick. Each event has only the growth since the
+ * last one, so the events of any piece of a trace can be added up.
+ */
 #include <sys/param.h>
 
 #include "probes/drain/drain-state.h"
@@ -6,14 +9,14 @@
 
 #define TALLY_SIZE_MAX 30
 
-/* Long enough to give the rate of ticks to twelve digits. */
+/* Converting this many ticks gives their rate to twelve digits. */
 #define RATE_TICKS (1ULL << 40)
 
 struct tally_pass {
 	struct drain *drain;
 	int index;
 	double ns_per_tick;
-	bool sampled; /* What the block holds so far. */
+	bool sampled; /* Whether the times in the current block are sampled. */
 };
 
 static struct call_chunk *owned_chunk(struct drain *drain, int index, uint32_t number)
@@ -43,7 +46,10 @@ static void flush(const struct tally_pass *pass)
 			 pass->sampled ? 0 : calls->hook_ps);
 }
 
-/* A function that blocks, or never returns, has time that no hook has given it yet. */
+/*
+ * Returns the ticks since the thread's last hook if they belong to @tally. No hook has added that
+ * time yet for a function that blocks or never returns.
+ */
 static uint64_t unattributed_ticks(const struct tally_pass *pass, const struct call_tally *tally)
 {
 	struct drain *drain = pass->drain;
@@ -71,7 +77,7 @@ static void pack_tally(struct tally_pass *pass, const struct call_tally *shared,
 	uint64_t time = CMM_LOAD_SHARED(shared->time);
 
 	time += unattributed_ticks(pass, shared) - emitted->time;
-	/* Having counted a stretch early, the drain may be ahead for a while. */
+	/* The drain adds unattributed time early, so it may be ahead of the thread for a while. */
 	if ((int64_t)time < 0)
 		time = 0;
 	if (!calls && !time)
@@ -122,7 +128,7 @@ void call_tallies_emit(struct drain *drain, int index)
 		number = CMM_LOAD_SHARED(chunk->next);
 	}
 	flush(&pass);
-	/* A new epoch would only make the next round larger. */
+	/* Tallies do not count towards ending the epoch, which would only repeat definitions. */
 	drain->bytes_in_epoch = bytes_before;
 }
 

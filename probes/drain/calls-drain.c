@@ -1,4 +1,4 @@
-/* Passes on the calls: their mode and paths here, and what happened on them in two other files. */
+/* Emits the call mode and paths. call-steps.c and call-tallies.c emit what happened on them. */
 #include <sys/param.h>
 
 #include "probes/drain/drain-state.h"
@@ -7,7 +7,7 @@
 
 #define PATH_SIZE_MAX 15
 
-/* The drop-in loses what it has not passed on when a session stops. */
+/* The drop-in emits more often, because it loses what is left when a session stops. */
 #define TALLY_INTERVAL_NS(drain) (((drain)->way == BACKEND_DROPIN ? 20 : 100) * NS_PER_MS)
 
 void calls_drain_read_mode(struct drain *drain)

@@ -1,4 +1,4 @@
-/* What the drain keeps about calls, and what its files on that subject share. */
+/* The drain's state for function calls, and the functions that its three files on calls share. */
 #pragma once
 
 #include "weft/arena.h"
@@ -13,24 +13,24 @@ struct call_position {
 	uint32_t depth;
 };
 
-/* An entry that is held back until its call has lasted long enough to be wanted. */
+/* A function entry that is not emitted until its call has lasted for the minimum duration. */
 struct pending_call {
 	uint64_t time;
 	uint32_t path;
-	uint32_t dropped_calls; /* Calls inside it. */
+	uint32_t dropped_calls; /* How many calls inside this one were dropped. */
 };
 
 struct drained_thread_calls {
-	uint64_t ticks; /* Of the last entry in the ring. */
-	uint64_t time;  /* Of the last step that was passed on. */
+	uint64_t ticks; /* The time of the last entry that was read from the ring. */
+	uint64_t time;  /* The time of the last step that was added to a block. */
 	struct call_position position;
-	uint32_t position_epoch; /* The last epoch that has the position. */
+	uint32_t position_epoch; /* The last epoch in which the position was emitted. */
 	uint32_t pending;
-	uint64_t dropped_calls; /* Calls since the last step. */
+	uint64_t dropped_calls; /* How many calls were dropped since the last step. */
 	uint64_t lost;
 };
 
-/* How much of a tally has been passed on. */
+/* How much of a tally has been emitted. */
 struct emitted_tally {
 	uint64_t calls;
 	uint64_t time;
@@ -56,10 +56,10 @@ struct drain_calls {
 
 /* calls-drain.c */
 
-/* Reads what the process has said of its mode, and emits that once in each epoch. */
+/* Reads the process's call mode, and emits it when it changes and once in each epoch. */
 void calls_drain_read_mode(struct drain *drain);
 
-/* Defines a path and those outside it. They go out with calls_drain_flush_paths(). */
+/* Defines a path and its ancestors. calls_drain_flush_paths() emits the definitions. */
 void calls_drain_define(struct drain *drain, uint32_t path);
 void calls_drain_flush_paths(struct drain *drain);
 
@@ -72,7 +72,7 @@ static inline bool calls_drain_has_defined(const struct drain_calls *calls, uint
 
 size_t call_steps_read(struct drain *drain, int index, const uint64_t *words, size_t count);
 
-/* If it is the @last time for this thread, nothing is held back. */
+/* Emits the thread's block. If @last is set, no more flushes follow for this thread. */
 void call_steps_flush(struct drain *drain, int index, bool last);
 
 /* call-tallies.c: the profile and tick modes. */

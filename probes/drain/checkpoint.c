@@ -1,6 +1,7 @@
 /*
- * Who holds and who waits at the start of an epoch, however long ago that began. The threads are
- * not stopped for it, so a lock that changes hands at that moment may be missing.
+ * Emits checkpoints. A checkpoint lists the holds and waits that are open at the start of an epoch,
+ * however long ago they began. The threads are not stopped for it, so a lock that changes owner at
+ * that moment may be missing.
  */
 #include "probes/drain/drain-state.h"
 #include "probes/weft.h"
@@ -31,7 +32,7 @@ static void emit_wait(struct drain *drain, int index, uint64_t time, bool stoppe
 	drain_emit(drain, lock_waiting, time, drain->threads[index].tid, &wait);
 }
 
-/* Where the hold began, with whichever callers are known. */
+/* Returns the id of the stack at which the hold began, if it has one. */
 static uint32_t stack_of(const struct arena_hold *hold)
 {
 	if (hold->site & SITE_IS_STACK)
@@ -39,7 +40,7 @@ static uint32_t stack_of(const struct arena_hold *hold)
 	return hold->flags & HOLD_OUTER_IS_STACK ? (uint32_t)hold->outer : STACK_ID_NONE;
 }
 
-/* Only those that have all of @flags. */
+/* Emits those of the thread's holds that have all of @flags. */
 static void emit_holds(struct drain *drain, int index, uint64_t time, bool abandoned,
 		       unsigned flags)
 {

@@ -36,7 +36,8 @@ static void read_samples(struct drain *drain, int index)
 	for (; *tail != head; ++*tail) {
 		struct cpu_sample sample = shared->queue[*tail % CPU_QUEUE_SIZE];
 
-		cmm_barrier(); /* Or the compiler might read the queue again, not the copy. */
+		/* Otherwise the compiler might read the queue again, not the copy. */
+		cmm_barrier();
 		emit_sample(drain, index, &sample);
 	}
 	cmm_smp_mb();
@@ -68,7 +69,7 @@ static void emit_clock(struct drain *drain)
 	cpu->emitted_at = drain->now;
 }
 
-/* The clock goes with the process, so it is read on every pass: any may be the last chance. */
+/* The clock disappears with the process. Any pass may be the last chance, so each one reads it. */
 static void end_pass(struct drain *drain, bool last)
 {
 	struct drain_cpu *cpu = &drain->cpu;

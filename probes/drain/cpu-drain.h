@@ -1,4 +1,4 @@
-/* What the drain remembers of CPU samples. */
+/* The drain's state for CPU samples. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,7 +8,7 @@
 
 struct drained_thread_cpu {
 	uint32_t tail;
-	uint32_t obstacle_epoch; /* An epoch. */
+	uint32_t obstacle_epoch; /* The last epoch in which the obstacle was emitted. */
 };
 
 struct drain_cpu {
@@ -16,6 +16,6 @@ struct drain_cpu {
 	bool has_clock;
 	clockid_t clock;     /* The process's CPU clock. */
 	uint64_t clock_ns;   /* Its last reading. */
-	uint64_t emitted_ns; /* The reading up to which the trace has it. */
+	uint64_t emitted_ns; /* The reading up to which the CPU time has been emitted. */
 	uint64_t emitted_at;
 };

@@ -1,15 +1,16 @@
 /*
- * Notices a deadlock while the program hangs. Of the threads that have waited long, it strikes out
- * each that waits for nobody who is left; whoever remains is in a cycle or behind one.
+ * Notices a deadlock while the program hangs. It starts by marking every thread that has waited
+ * long as stuck. It then keeps unmarking each one that waits for no stuck thread. Those that remain
+ * are in a cycle, or wait for a thread that is.
  */
 #include <sys/param.h>
 
 #include "probes/drain/drain-state.h"
 
-/* By then a checkpoint has listed the wait, and LTTng has written it out. */
+/* After this long, a checkpoint has listed the wait, and LTTng has written it out. */
 #define STUCK_NS (2200 * NS_PER_MS)
 
-/* The search is cubic at worst, and the arena may be lying. */
+/* The search is bounded, because it is cubic at worst and the arena cannot be trusted. */
 #define STEPS_MAX (1 << 22)
 
 #define for_each_stuck(index, drain)                                        \
@@ -42,7 +43,7 @@ static bool blocks_wait(const struct arena_thread *other, const struct record *w
 	return false;
 }
 
-/* No list has what a thread took before it forked, but its wait names it as the holder. */
+/* A lock taken before a fork is in no list of holds, but the wait still names its holder. */
 static bool waits_for_itself(const struct drain *drain, int index)
 {
 	const struct record *wait = &drain->arena->threads[index].wait;
@@ -50,7 +51,7 @@ static bool waits_for_itself(const struct drain *drain, int index)
 	return wait->lock.address && wait->holder == drain->threads[index].tid;
 }
 
-/* Whether the holder went with a fork, or exited and has no slot. */
+/* Whether the holder was left behind by a fork, or has exited and has no slot. */
 static bool holder_is_gone(struct drain *drain, int index, uint64_t *steps)
 {
 	const struct arena_thread *slots = drain->arena->threads;
@@ -128,9 +129,12 @@ bool drain_detect_deadlock(struct drain *drain)
 		}
 	}
 
-	/* Threads that pile up behind a known deadlock hold nothing that the others want. */
+	/*
+	 * The signature has only the threads that somebody waits for. So it does not change when
+	 * more threads queue up behind a known deadlock.
+	 */
 	uint64_t signature = 0;
-	uint64_t unheld_locks = 0; /* One bit for each, however many threads wait for it. */
+	uint64_t unheld_locks = 0; /* One bit for each lock, however many threads wait for it. */
 
 	for_each_stuck(index, drain) {
 		uint64_t wanted = drain->arena->threads[index].wait.lock.address;

@@ -1,4 +1,4 @@
-/* The events that give meaning to the numbers in other events: modules, stacks and threads. */
+/* Emits definitions: the events that say which module, stack or thread an id stands for. */
 #include <string.h>
 
 #include "probes/drain/drain-state.h"
@@ -71,7 +71,7 @@ uint32_t definitions_find_module(struct drain *drain, uint64_t address)
 {
 	uint32_t used = CMM_LOAD_SHARED(drain->arena->modules_used);
 
-	/* Newest first: it may have taken the place of one that was unloaded. */
+	/* Search from the newest, which may have taken the place of one that was unloaded. */
 	for (uint32_t id = used < ARENA_MODULES ? used : ARENA_MODULES; id > 0; id--) {
 		struct arena_module module;
 

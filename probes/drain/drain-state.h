@@ -1,4 +1,7 @@
-/* What the drain's own files share. Nothing here is within the traced program's reach. */
+/*
+ * The drain's state, and the functions that its files share. The state is kept outside the arena,
+ * so under `weft record` the traced program cannot change it.
+ */
 #pragma once
 
 #include "probes/drain/calls-drain.h"
@@ -13,11 +16,11 @@
 
 struct drained_thread {
 	uint64_t tail;
-	uint64_t published_until; /* It has published everything earlier. */
-	uint64_t pending_since;   /* The time of a record that a subject has read and kept, or 0. */
+	uint64_t published_until; /* The thread has published every record before this time. */
+	uint64_t pending_since;   /* The time of a record that was read but is pending, or 0. */
 	uint32_t busy;
-	uint32_t defined_epoch; /* An epoch. */
-	bool abandoned;         /* It exited with locks held, and keeps its slot to say so. */
+	uint32_t defined_epoch; /* The last epoch in which the thread was defined. */
+	bool abandoned;         /* It exited with locks held. Its slot is kept to list them. */
 	bool stuck;
 	int32_t tid;
 	char name[THREAD_NAME_SIZE];
@@ -43,9 +46,9 @@ struct drain {
 	uint64_t epoch_began;
 	uint64_t watermark;
 	uint64_t tallies_emitted_at;
-	uint64_t bytes_emitted;    /* Roughly. */
-	uint64_t bytes_in_epoch;   /* Those that count towards its end. */
-	uint64_t definition_bytes; /* What it takes to define this epoch's. */
+	uint64_t bytes_emitted;    /* An estimate, as are the next two. */
+	uint64_t bytes_in_epoch;   /* The bytes that count towards ending the epoch. */
+	uint64_t definition_bytes; /* The size of this epoch's stacks and call paths. */
 	uint64_t wait_limit_ns;
 	uint64_t waiting_signature;
 	uint64_t deadlock_signature;
@@ -61,7 +64,7 @@ struct drain {
 	bool damaged;
 	uint64_t lost[LOSS_CAUSES];
 
-	uint8_t bypasses[ARENA_BYPASSES]; /* What was last emitted of each. */
+	uint8_t bypasses[ARENA_BYPASSES]; /* The state in which each was last emitted. */
 
 	struct block lock_block;
 	struct block_state lock_block_state;
@@ -91,7 +94,7 @@ static inline struct origin drain_origin(struct drain *drain, uint64_t time, int
 	return (struct origin){ time, drain->image, drain->identity.pid, tid, drain->sequence };
 }
 
-/* A session may leave a mode's event off, so that one takes no number. */
+/* A mode event takes no sequence number, because a session may have it disabled. */
 static inline struct origin drain_mode_origin(const struct drain *drain)
 {
 	return (struct origin){ drain->now, drain->image, drain->identity.pid, 0, 0 };
@@ -111,7 +114,10 @@ static inline struct origin drain_mode_origin(const struct drain *drain)
 	emit_from(drain_origin(drain, time, tid), event, ##__VA_ARGS__)
 #define drain_emit_mode(drain, event, ...) emit_from(drain_mode_origin(drain), event, ##__VA_ARGS__)
 
-/* A wait is known by the ticks at which it began, since their conversion is not repeatable. */
+/*
+ * Reports a wait for a lock to the callback if it is over the limit. The wait is identified by the
+ * ticks at which it began, because converting them twice may give different nanoseconds.
+ */
 static inline void drain_check_long_wait(struct drain *drain, const struct lock_identity *lock,
 					 uint64_t began_ticks, uint64_t ended_ticks)
 {
@@ -124,7 +130,7 @@ static inline void drain_check_long_wait(struct drain *drain, const struct lock_
 				    drain->on_long_wait_data);
 }
 
-/* Emits a block, if it has anything, as an event whose last arguments are its words and size. */
+/* Emits a block unless it is empty. The event's last arguments are the block's words and size. */
 #define drain_emit_block(drain, event, block, tid, ...)                                     \
 	do {                                                                                \
 		if (!(block)->size)                                                         \
@@ -140,28 +146,31 @@ static inline void drain_check_long_wait(struct drain *drain, const struct lock_
 /* How one subject is drained. Any member may be NULL. @index is that of a thread's slot. */
 struct drain_subject {
 	/*
-	 * Passes on the entries of this subject that start @words, and returns how many words they
-	 * took, or 0 if they are damaged. The program can still write there.
+	 * Reads this subject's entries at the start of @words. Returns how many words they take, or
+	 * 0 if they are damaged. The program can still write to @words.
 	 */
 	size_t (*read_entries)(struct drain *drain, int index, const uint64_t *words, size_t count);
-	/* The thread's ring is empty for this pass. If it has @exited, its slot is cleared next. */
+	/* Called after a thread's ring is read. If it has @exited, its slot is cleared next. */
 	void (*end_thread)(struct drain *drain, int index, bool exited);
-	/* After all threads. The @last pass must leave nothing behind. */
+	/* Called after all threads. The @last pass must emit everything that is pending. */
 	void (*end_pass)(struct drain *drain, bool last);
 	void (*begin_epoch)(struct drain *drain);
 };
 
 extern const struct drain_subject lock_drain, heap_drain, calls_drain, cpu_drain;
 
-/* definitions.c: each emits its subject unless this epoch has, and ignores an id that is wrong. */
+/*
+ * definitions.c. Each "ensure" function emits a definition unless this epoch already has it, and
+ * ignores an id that is not valid.
+ */
 
-/* For a new epoch. It can @repeat all the stacks of the last. */
+/* Forgets what has been defined. With @repeat, it emits all of the last epoch's stacks again. */
 void definitions_begin_epoch(struct drain *drain, bool repeat);
 void definitions_ensure_module(struct drain *drain, uint32_t id);
 void definitions_emit_stack(struct drain *drain, uint32_t id);
 void definitions_ensure_thread(struct drain *drain, int index);
 
-/* Also emits the module that it finds. */
+/* Returns the id of the module at @address, and makes sure that it is defined. */
 uint32_t definitions_find_module(struct drain *drain, uint64_t address);
 
 static inline bool definitions_have_stack(const struct drain *drain, uint32_t id)
@@ -190,25 +199,25 @@ static inline void definitions_ensure_record(struct drain *drain, const struct r
 	definitions_ensure_lock(drain, &record->lock);
 }
 
-/* tallies.c: takes the counts, and emits the lock orders that have been used since. */
+/* lock-tallies.c: emits the growth of the tallies, and the lock orders used since the last call. */
 
 void lock_tallies_emit(struct drain *drain);
 
-/* bypasses.c: emits those that are new or have changed, or with @repeat all of them. */
+/* bypasses.c: emits the bypasses that are new or have changed, or with @repeat all of them. */
 
 void bypasses_emit(struct drain *drain, bool repeat);
 
 /* checkpoint.c */
 
-/* Fails if the thread is not waiting, or is just changing that. */
+/* Copies the thread's wait. Fails if it is not waiting, or is just beginning or ending a wait. */
 bool checkpoint_read_wait(const struct arena_thread *slot, bool stopped, struct record *wait);
 
-/* With @stopped, the threads are known to be standing still, wherever they were. */
+/* @stopped says that the threads are standing still, so even a busy thread's wait is read. */
 void checkpoint_emit(struct drain *drain, uint64_t time, bool stopped);
 
 /* Whether the thread holds any lock that no other thread has released. */
 bool checkpoint_has_holds(const struct arena_thread *slot);
 
-/* Emit the holds that a thread leaves behind, and those of shared locks that a process does. */
+/* These emit the holds that a thread leaves behind, and the shared holds that a process leaves. */
 void checkpoint_emit_thread_end(struct drain *drain, int index);
 void checkpoint_emit_image_end(struct drain *drain);

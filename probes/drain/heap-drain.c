@@ -1,4 +1,6 @@
-/* Packs a ring's allocations and frees into blocks, and says in which mode they were recorded. */
+/*
+ * Packs a ring's allocations and frees into blocks, and emits the mode that they were recorded in.
+ */
 #include "probes/drain/drain-state.h"
 #include "probes/weft.h"
 
@@ -44,7 +46,7 @@ static size_t read_entries(struct drain *drain, int index, const uint64_t *words
 		struct heap_entry entry;
 
 		memcpy(&entry, &words[taken], sizeof entry);
-		cmm_barrier(); /* Or the compiler might read the ring again, not the copy. */
+		cmm_barrier(); /* Otherwise the compiler might read the ring again, not the copy. */
 		entry.type -= SUBJECT_FIRST_TYPE(SUBJECT_HEAP);
 		if (entry.type > HEAP_LOCK)
 			break;
@@ -65,7 +67,7 @@ static void end_thread(struct drain *drain, int index, bool exited)
 	flush(drain, index);
 }
 
-/* In the drop-in it must agree with backend_heap_mode(). */
+/* In the drop-in, this must agree with backend_heap_mode(). */
 static enum heap_mode current_mode(const struct drain *drain)
 {
 	enum heap_mode mode = CMM_LOAD_SHARED(drain->arena->heap.mode);
@@ -85,7 +87,7 @@ static void end_pass(struct drain *drain, bool last)
 	bool sampling =
 		mode == HEAP_SAMPLE || (mode == HEAP_AUTO && CMM_LOAD_SHARED(shared->sampling));
 	uint64_t interval = sampling ? CMM_LOAD_SHARED(shared->interval) : 0;
-	/* A pause may be over before the drain has seen it. */
+	/* A pause in recording may be too short for the drain to see, but missed frees show it. */
 	uint32_t missed_frees = CMM_LOAD_SHARED(shared->missed_frees);
 	bool resumed = heap->was_on && (mode != heap->mode || missed_frees != heap->missed_frees);
 

@@ -1,10 +1,10 @@
-/* What the drain keeps about the heap. */
+/* The drain's state for the heap. */
 #pragma once
 
 #include "weft/heap-block.h"
 #include "weft/settings.h"
 
-/* The thread's last HEAP_LOCK, which each block that needs it repeats. */
+/* The thread's last HEAP_LOCK entry. Each block that needs it repeats it. */
 struct drained_thread_heap {
 	struct lock_identity lock;
 	uint32_t site;
@@ -16,7 +16,7 @@ struct drain_heap {
 	bool block_has_lock;
 	bool was_on;
 	uint32_t missed_frees;
-	enum heap_mode mode; /* These three as the last pass left them. */
+	enum heap_mode mode; /* This and the next two are the values of the last pass. */
 	uint32_t epoch;
 	uint64_t interval;
 };

@@ -1,4 +1,7 @@
-/* Turns a ring's lock records into events: waits by name, and what is frequent in blocks. */
+/*
+ * Turns a ring's lock records into events. A wait gets an event of its own. Hand-offs, and waits
+ * that come in bursts, are too frequent for that and are packed into blocks.
+ */
 #include <sys/param.h>
 
 #include "probes/drain/drain-state.h"

@@ -1,4 +1,7 @@
-/* What the process has counted for itself, passed on as differences so that any piece adds up. */
+/*
+ * Emits the lock tallies and lock orders that the process keeps. Each tally event has only the
+ * growth since the last one, so the events of any piece of a trace can be added up.
+ */
 #include <sys/param.h>
 
 #include "probes/drain/drain-state.h"
@@ -65,7 +68,7 @@ static void emit_order(struct drain *drain, struct arena_order *shared)
 	drain_emit(drain, lock_order, drain->now, order.tid, &order, gate_modules);
 }
 
-/* The mode's own event, once in each epoch. A session may have left out the other's. */
+/* Emits the lock mode once in each epoch. A session may have enabled only one mode's event. */
 static void emit_mode(struct drain *drain)
 {
 	uint32_t mode = drain->epoch * 2 + !!CMM_LOAD_SHARED(drain->arena->all_locks);
@@ -106,6 +109,6 @@ void lock_tallies_emit(struct drain *drain)
 		if (ready)
 			emit_order(drain, &arena->orders[i]);
 	}
-	/* A new epoch would only make the next round larger. */
+	/* Tallies do not count towards ending the epoch, which would only repeat definitions. */
 	drain->bytes_in_epoch = bytes_before;
 }

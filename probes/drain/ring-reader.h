@@ -1,6 +1,6 @@
 /*
- * The reading end of a thread's ring. It believes nothing that it reads there: its own position
- * is kept outside the arena, and each record is copied out before it is looked at.
+ * The reading end of a thread's ring. It trusts nothing that it reads there: it keeps its own
+ * position outside the arena, and copies each record out before looking at it.
  */
 #pragma once
 
@@ -17,7 +17,7 @@ struct ring_reader {
 	bool damaged;
 };
 
-/* Will read from @tail up to what has been published by now. */
+/* Returns a reader for what the thread has published so far, starting at @tail. */
 static inline struct ring_reader ring_reader_begin(struct arena *arena, struct ring *ring,
 						   uint64_t tail)
 {
@@ -29,14 +29,14 @@ static inline struct ring_reader ring_reader_begin(struct arena *arena, struct r
 	return (struct ring_reader){ arena, ring, tail, damaged ? tail : head, damaged };
 }
 
-/* Gives back the segment that the tail is in. */
+/* Releases the segment that the tail is in, and moves the tail to the next one. */
 static inline void ring_reader_leave_segment(struct ring_reader *reader)
 {
 	uint64_t number = reader->tail / SEGMENT_SIZE;
 	size_t segment =
 		CMM_LOAD_SHARED(reader->ring->segments[number % RING_SEGMENTS]) % ARENA_SEGMENTS;
 
-	/* One that nobody claimed could be read over and over, without end. */
+	/* A segment that nobody has claimed could be read over and over, without end. */
 	if (bitmap_next(reader->arena->segments_used, segment + 1, segment) != (int)segment)
 		reader->damaged = true;
 	bitmap_release(reader->arena->segments_used, segment);
@@ -45,8 +45,8 @@ static inline void ring_reader_leave_segment(struct ring_reader *reader)
 }
 
 /*
- * Returns the published words from the next entry to the end of its segment, and sets *@count. NULL
- * at the end, and for a ring that turns out to be damaged.
+ * Returns the published words from the next entry to the end of its segment, and sets *@count.
+ * Returns NULL when all have been read, or if the ring turns out to be damaged.
  */
 static inline const uint64_t *ring_reader_peek(struct ring_reader *reader, size_t *count)
 {
@@ -69,24 +69,24 @@ static inline const uint64_t *ring_reader_peek(struct ring_reader *reader, size_
 	return NULL;
 }
 
-/* Moves past @count of those words. None means that they made no sense. */
+/* Moves past @count of those words. A count of 0 marks the ring as damaged. */
 static inline void ring_reader_skip(struct ring_reader *reader, size_t count)
 {
 	reader->tail += count * 8;
 	reader->damaged = count == 0;
 }
 
-/* Copies out the lock record that starts @words. Returns its words, or 0 if it is none. */
+/* Copies the lock record at @words. Returns its size in words, or 0 if it is not a lock record. */
 static inline size_t ring_reader_copy(const uint64_t *words, size_t count, struct record *record)
 {
 	if (count * 8 < sizeof *record)
 		return 0;
 	memcpy(record, words, sizeof *record);
-	cmm_barrier(); /* Or the compiler might read the ring again, not the copy. */
+	cmm_barrier(); /* Otherwise the compiler might read the ring again, not the copy. */
 	return record->type <= RECORD_STALL ? sizeof *record / 8 : 0;
 }
 
-/* For the ring of a thread that has exited, once it is empty. */
+/* Releases the last segment of an exited thread's ring, once all of it has been read. */
 static inline void ring_reader_close(struct ring_reader *reader)
 {
 	if (reader->tail % SEGMENT_SIZE)

@@ -21,11 +21,11 @@ struct anchor {
 
 struct tick_converter {
 	enum clock_source source;
-	struct anchor first; /* Kept for ticks that are older than all the others. */
+	struct anchor first; /* It is kept for ticks that are older than all of @anchors. */
 	struct anchor anchors[TICK_CONVERTER_ANCHORS];
 	uint64_t count;
 
-	/* The stretch that the last conversion fell in; the next one mostly does too. */
+	/* The interval that the last conversion fell in. The next one usually falls there too. */
 	struct anchor from;
 	uint64_t length_ticks;
 	double ns_per_tick;
@@ -33,15 +33,16 @@ struct tick_converter {
 
 void tick_converter_init(struct tick_converter *converter, enum clock_source source);
 
-/* Sets an anchor, and returns its nanoseconds. */
+/* Reads both clocks and adds them as an anchor. Returns the time in nanoseconds. */
 uint64_t tick_converter_now(struct tick_converter *converter);
 
 /* Ignores an anchor that does not advance both clocks. */
 void tick_converter_add_anchor(struct tick_converter *converter, struct anchor anchor);
 
-/* For durations, by the average rate so far. */
+/* Converts a duration, using the average rate since the first anchor. */
 uint64_t tick_converter_duration_ns(const struct tick_converter *converter, uint64_t ticks);
 
+/* The slow path of tick_converter_ns(). It finds the interval that @ticks falls in. */
 uint64_t tick_converter_seek(struct tick_converter *converter, uint64_t ticks);
 
 /* Ticks from before the first anchor, or from the future, give the nearest known time. */

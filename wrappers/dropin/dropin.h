@@ -22,9 +22,7 @@ WEFT_SHARED void weft_dropin_resume(void);
 /* Ends the trace of this process, leaving no event half-written. */
 WEFT_SHARED void weft_dropin_finish(void);
 
-/*
- * Call it before a signal kills the process. It waits for unfinished events, and blocks new ones.
- */
+/* Before a signal kills the process, this waits for unfinished events and blocks new ones. */
 void dropin_stop_for_fatal_signal(void);
 
 /* If the stack is about to overflow, makes that happen before an event and not in its middle. */
@@ -114,7 +112,7 @@ WEFT_SHARED bool weft_fork_enter_module_list(void);
 WEFT_SHARED void weft_fork_leave_module_list(void);
 
 /*
- * Returns true in a forked child until liblttng-ust has restarted. Nothing is recorded till then.
+ * Whether this is a forked child in which liblttng-ust has not restarted, so nothing is recorded.
  */
 bool fork_child_is_starting(void);
 void fork_count_missed_handler(void);

@@ -29,8 +29,7 @@ static inline struct allocation allocation_begin_at(size_t size, uintptr_t cfa, 
 		weft_heap.outer_cfa = cfa;
 	} else if (weft_heap.sampler.random) {
 		/*
-		 * If the distance to the next sample has run out, draw a new one. Otherwise the
-		 * next allocation would be sampled in this one's place.
+		 * If the distance to the next sample has run out, draw a new one to avoid a bias.
 		 */
 		weft_heap_choose(mode, size);
 	}
