@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/trace/boot-id.h"
 #include "analysis/trace/trace.h"
 
 #define ORIGIN_NS 1700000000000000000
@@ -89,12 +88,15 @@ static bool play_line(const char *line, const TraceSink *sink, GError **error)
 	};
 
 	event.host = g_intern_string(event_has(&event, "elsewhere") ? "elsewhere" : "here");
-	if (g_str_equal(name, "discarded"))
-		sink->discarded(sink->data, (uint32_t)event.timestamp);
-	else if (g_str_equal(name, "damaged"))
-		sink->damaged(sink->data, "as the script says");
-	else
+	if (g_str_equal(name, "discarded")) {
+		if (sink->discarded)
+			sink->discarded(sink->data, (uint32_t)event.timestamp);
+	} else if (g_str_equal(name, "damaged")) {
+		if (sink->damaged)
+			sink->damaged(sink->data, "as the script says");
+	} else {
 		return sink->event(sink->data, &event, error);
+	}
 	return true;
 }
 
