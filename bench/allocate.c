@@ -10,7 +10,7 @@
 
 #define THREADS_MAX 8
 
-/* Two start a thread, and then come repeat() and leaf(). */
+/* Four frames are not links: the two that start a thread, repeat() and leaf(). */
 #define LINKS (DEPTH - 4)
 
 static long stacks;
@@ -20,7 +20,7 @@ static long pairs_per_leaf;
 static NOINLINE void leaf(void)
 {
 	for (long i = 0; i < pairs_per_leaf; i++) {
-		/* Volatile, or the compiler removes the pair. */
+		/* This is volatile, or the compiler removes the pair. */
 		void *volatile block = malloc(64);
 
 		free(block);

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from commands import Failure, output, workload
 from compare import Comparison, Figures, Row, Variant, figure, ratio
-from ways import BARE, TRACE, Way, dropin, measure, tracing, whole_report
+from tracers import BARE, TRACE, Tracer, dropin, measure, tracing, whole_report
 
 LOOP_CALLS = 5_000_000
 
-Counts = dict[str, int]  # Of calls, by function.
+Counts = dict[str, int]  # The number of calls, by function.
 
-UFTRACE = Way(("uftrace", "record", "--no-libcall", "--no-event", "-d", TRACE))
+UFTRACE = Tracer(("uftrace", "record", "--no-libcall", "--no-event", "-d", TRACE))
 MODES = "profile", "tick", "trace"
 
 # About 5 M calls inside the interpreter, and the same each time: sort() would pick random pivots.
@@ -30,16 +30,16 @@ JSON.parse(JSON.stringify(table)).key7.square + fibonacci(19) + words.join("").l
 """
 
 
-def record(mode: str) -> Way:
-    """Only the calls, as uftrace has only those."""
-    return Way(("weft", "record", f"--calls={mode}", "--heap=off", "-o", TRACE, "--"),
+def record(mode: str) -> Tracer:
+    """Records only the calls, because uftrace has only those."""
+    return Tracer(("weft", "record", f"--calls={mode}", "--heap=off", "-o", TRACE, "--"),
                has_report=True)
 
 
-def loop(way: Way) -> Variant:
+def loop(tracer: Tracer) -> Variant:
     def run() -> Figures:
-        each_ns, result = measure(way, workload("call-loop"), str(LOOP_CALLS))
-        if way.has_report and (result.report["calls"] or {"calls": 0})["calls"] < LOOP_CALLS:
+        each_ns, result = measure(tracer, workload("call-loop"), str(LOOP_CALLS))
+        if tracer.has_report and (result.report["calls"] or {"calls": 0})["calls"] < LOOP_CALLS:
             raise Failure("the trace lacks calls")
         return {"ns": each_ns}
 

@@ -24,8 +24,8 @@ def workload(name: str) -> str:
 @contextmanager
 def background(*command: str) -> Iterator[subprocess.Popen[str]]:
     """The command has a process group of its own, so that giving up on it ends its children too."""
-    with tempfile.TemporaryFile("w+", errors="replace") as complaints, subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=complaints,
+    with tempfile.TemporaryFile("w+", errors="replace") as errors, subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors,
         text=True, process_group=0,
     ) as process:
         try:
@@ -38,9 +38,9 @@ def background(*command: str) -> Iterator[subprocess.Popen[str]]:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
             elif process.returncode:
-                complaints.seek(0)
+                errors.seek(0)
                 raise Failure(f"{' '.join(command)}: status {process.returncode}: "
-                              f"{complaints.read().strip()}")
+                              f"{errors.read().strip()}")
 
 
 def output(*command: str) -> str:
@@ -54,8 +54,8 @@ def seconds(*command: str) -> float:
     return time.monotonic() - began
 
 
-def comes_true(condition: Callable[[], bool], patience_s: float = 10) -> bool:
-    deadline = time.monotonic() + patience_s
+def comes_true(condition: Callable[[], bool], timeout_s: float = 10) -> bool:
+    deadline = time.monotonic() + timeout_s
     while not condition():
         if time.monotonic() > deadline:
             return False

@@ -17,7 +17,7 @@ RISK = 0.05
 ANSWER_REPEATS = 3
 
 
-class Spoiled(Exception):
+class IncompleteTrace(Exception):
     """A run does not count, because its trace is not whole."""
 
 
@@ -95,19 +95,19 @@ def repeat(comparison: Comparison, budget_s: float) -> tuple[list[Round], Counte
     """Returns the rounds, of which there is at least one, and why runs were left out of them."""
     deadline = time.monotonic() + budget_s
     rounds: list[Round] = []
-    spoiled: Counter[str] = Counter()
+    left_out: Counter[str] = Counter()
     while not rounds or time.monotonic() < deadline:
         wanted = {name for row in comparison.rows if row.is_open(rounds) for name in row.variants}
         if not wanted:
             break
         rounds.append({})
-        # In a fixed order, one variant would always run in the wake of the same other.
+        # In a fixed order, one variant would always run after the same other one.
         for name in random.sample(sorted(wanted), len(wanted)):
             try:
                 rounds[-1][name] = comparison.variants[name]()
-            except Spoiled as reason:
-                spoiled[f"{name}: {reason}"] += 1
-    return rounds, spoiled
+            except IncompleteTrace as reason:
+                left_out[f"{name}: {reason}"] += 1
+    return rounds, left_out
 
 
 def show(number: float) -> str:
@@ -124,12 +124,12 @@ def print_row(row: Row, values: list[float]) -> None:
 
 def compare(comparison: Comparison, budget_s: float) -> list[str]:
     """Returns the verdict on each target."""
-    rounds, spoiled = repeat(comparison, budget_s)
+    rounds, left_out = repeat(comparison, budget_s)
     for name in comparison.variants:
         if runs := [each[name] for each in rounds if name in each]:
             figures = (f"{show(median(run[unit] for run in runs))} {unit}" for unit in runs[0])
             print(f"    {name:<20} {'; '.join(figures)}")
-    for reason, count in spoiled.items():
+    for reason, count in left_out.items():
         print(f"    left out {count} of {reason}")
     for row in comparison.rows:
         print_row(row, row.values(rounds))

@@ -9,10 +9,10 @@ from pathlib import Path
 from commands import Failure, background, comes_true, output, workload
 from compare import Comparison, Figures, Row, Variant, figure, ratio
 from overheads import scaling
-from ways import BARE, Json, Way, dropin, measure, record_with, tracing
+from tracers import BARE, Json, Tracer, dropin, measure, record_with, tracing
 
 EXACT = record_with("--heap=exact")
-HEAPTRACK = Way(("heaptrack", "-o", "heaptrack-data"))
+HEAPTRACK = Tracer(("heaptrack", "-o", "heaptrack-data"))
 
 RECORDED_PAIRS = 1_000_000
 QUIET_PAIRS = 20_000_000
@@ -21,9 +21,9 @@ SQLITE_SCRIPT = ("CREATE TABLE t(a, b); WITH RECURSIVE n(i) AS (SELECT 1 UNION A
                  "CREATE INDEX x ON t(b)")
 
 
-def allocate(way: Way, threads: int, stacks: int, pairs: int) -> Variant:
+def allocate(tracer: Tracer, threads: int, stacks: int, pairs: int) -> Variant:
     command = workload("allocate"), str(threads), str(stacks), str(pairs)
-    return lambda: {"ns": measure(way, *command)[0]}
+    return lambda: {"ns": measure(tracer, *command)[0]}
 
 
 def exact(threads: int, stacks: int, at_most: float) -> Comparison:
@@ -53,17 +53,17 @@ def heap_stacks() -> Comparison:
 
 def heap_sample() -> Comparison:
     """malloc and free, sampled"""
-    ways = {"bare": BARE, "--heap=sample": record_with("--heap=sample"),
+    tracers = {"bare": BARE, "--heap=sample": record_with("--heap=sample"),
             "--heap=auto": record_with(), "drop-in idle": dropin("libc-wrapper"),
             "drop-in weft:*": dropin("libc-wrapper", "weft:*")}
     return Comparison(
-        {name: allocate(way, 1, 1, QUIET_PAIRS) for name, way in ways.items()},
-        [ratio(name, "bare", "ns", at_most=1.6) for name in ways if name != "bare"],
+        {name: allocate(tracer, 1, 1, QUIET_PAIRS) for name, tracer in tracers.items()},
+        [ratio(name, "bare", "ns", at_most=1.6) for name in tracers if name != "bare"],
     )
 
 
 def heaptrack_totals() -> Figures:
-    """Of the last run. Its histogram has a line for each size, with a count."""
+    """Reads the totals of the last run. Its histogram has a line for each size, with a count."""
     data = next(Path().glob("heaptrack-data.*"))
     text = output("heaptrack_print", "-p0", "-a0", "-T0", "-H", "sizes", str(data))
     sizes = [tuple(map(int, line.split())) for line in Path("sizes").read_text().splitlines()]
@@ -75,9 +75,9 @@ def heaptrack_totals() -> Figures:
             "peak bytes": float(peak[1]) * 1000 ** "BKMG".index(peak[2])}
 
 
-def totals(way: Way, report: Json) -> Figures:
-    if way is not EXACT:
-        return heaptrack_totals() if way is HEAPTRACK else {}
+def totals(tracer: Tracer, report: Json) -> Figures:
+    if tracer is not EXACT:
+        return heaptrack_totals() if tracer is HEAPTRACK else {}
     heap = report["heap"]
     return {"allocations": heap["allocations"], "bytes": heap["bytes"],
             "peak bytes": heap["peak_bytes"]}
@@ -88,9 +88,9 @@ def agreement() -> list[Row]:
             for unit in ("allocations", "bytes", "peak bytes")]
 
 
-def serve_redis(way: Way) -> Figures:
+def serve_redis(tracer: Tracer) -> Figures:
     socket = Path("redis.socket").absolute()
-    with tracing(way) as run, background(
+    with tracing(tracer) as run, background(
         *run.prefix, "redis-server", "--port", "0", "--unixsocket", str(socket), "--save", "",
         "--logfile", "redis.log",
     ):
@@ -101,11 +101,11 @@ def serve_redis(way: Way) -> Figures:
                "-P", "32", "-c", "8", "-t", "set,lpush")
         figures = {"ms": 1000 * (time.monotonic() - began)}
         subprocess.run(["redis-cli", "-s", str(socket), "shutdown", "nosave"], check=False)
-    if way is EXACT:
+    if tracer is EXACT:
         heap = run.report["heap"]
         frees = heap["allocations"] - heap["live_blocks"] - heap["runtime_blocks"]
         figures["bytes of trace for each"] = 1000 * run.trace_kb / (heap["allocations"] + frees)
-    return figures | totals(way, run.report)
+    return figures | totals(tracer, run.report)
 
 
 def redis() -> Comparison:
@@ -113,9 +113,9 @@ def redis() -> Comparison:
     def added(ours_ms: float, theirs_ms: float, bare_ms: float) -> float:
         return (ours_ms - bare_ms) / (theirs_ms - bare_ms)
 
-    ways = {"bare": BARE, "heaptrack": HEAPTRACK, "--heap=exact": EXACT}
+    tracers = {"bare": BARE, "heaptrack": HEAPTRACK, "--heap=exact": EXACT}
     return Comparison(
-        {name: partial(serve_redis, way) for name, way in ways.items()},
+        {name: partial(serve_redis, tracer) for name, tracer in tracers.items()},
         [Row("added time, --heap=exact / heaptrack", "ms", ("--heap=exact", "heaptrack", "bare"),
              added, at_most=0.5),
          figure("--heap=exact", "bytes of trace for each", at_most=12), *agreement()],
@@ -124,10 +124,10 @@ def redis() -> Comparison:
 
 def heap_sqlite() -> Comparison:
     """The sqlite3 shell fills and indexes a table"""
-    def fill(way: Way) -> Figures:
-        with tracing(way) as run:
+    def fill(tracer: Tracer) -> Figures:
+        with tracing(tracer) as run:
             output(*run.prefix, "sqlite3", ":memory:", SQLITE_SCRIPT)
-        return totals(way, run.report)
+        return totals(tracer, run.report)
 
     return Comparison({"heaptrack": partial(fill, HEAPTRACK), "--heap=exact": partial(fill, EXACT)},
                       agreement())

@@ -23,7 +23,7 @@ static void repeat_mutex(long count)
 static void repeat_malloc(long count)
 {
 	while (count--) {
-		/* Volatile, or the compiler removes the pair. */
+		/* This is volatile, or the compiler removes the pair. */
 		void *volatile block = malloc(64);
 
 		free(block);

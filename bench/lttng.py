@@ -11,7 +11,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from commands import TIME_LIMIT_S, Failure, comes_true, output
-from compare import Spoiled
+from compare import IncompleteTrace
 
 session_numbers = itertools.count()
 
@@ -39,7 +39,7 @@ def stop_daemon(home: str) -> None:
 
 @contextmanager
 def private_home() -> Iterator[None]:
-    """A home with no daemon in it. One that is started there ends with it."""
+    """Switches to a home with no daemon. A daemon that is started there is stopped afterwards."""
     outer = os.environ.get("LTTNG_HOME", "")
     # The path is short, because it holds sockets.
     with tempfile.TemporaryDirectory(prefix="weft-home.", dir="/tmp") as home:
@@ -61,7 +61,7 @@ def start_daemon() -> None:
 
 @contextmanager
 def session(events: str, trace: Path) -> Iterator[None]:
-    """Its channel blocks, because a writer that discards events would look faster than it is."""
+    """Runs a session whose channel blocks, as a writer that discards events would look faster."""
     name = f"bench-{next(session_numbers)}"
     output("lttng", "create", name, f"--output={trace}")
     try:
@@ -73,6 +73,6 @@ def session(events: str, trace: Path) -> Iterator[None]:
         output("lttng", "stop", name)
         listing = ElementTree.fromstring(output("lttng", "--mi=xml", "list", name))
         if listing.findtext(".//{*}discarded_events") != "0":
-            raise Spoiled("LTTng discarded events")
+            raise IncompleteTrace("LTTng discarded events")
     finally:
         output("lttng", "destroy", "--no-wait", name)

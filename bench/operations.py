@@ -2,21 +2,21 @@
 
 from commands import Failure, output, workload
 from compare import Comparison, Figures, Variant, ratio
-from ways import (BARE, DROPIN, GPROFNG, PTHREAD, RECORD, RECORD_ALL, STOCK, Way, dropin, measure,
+from tracers import (BARE, DROPIN, GPROFNG, PTHREAD, RECORD, RECORD_ALL, STOCK, Tracer, dropin, measure,
                   stock)
 
 # Few enough that the events fit in a session's buffers, so the disk plays no part.
 EVENT_LOOPS = 200_000
 QUIET_LOOPS = 10_000_000
-FIGHT_ACQUISITIONS = 1_000_000
+CONTENDED_ACQUISITIONS = 1_000_000
 
 
-def loop(way: Way, operation: str, count: int) -> Variant:
+def loop(tracer: Tracer, operation: str, count: int) -> Variant:
     def run() -> Figures:
-        each_ns, result = measure(way, workload("loop"), operation, str(count))
+        each_ns, result = measure(tracer, workload("loop"), operation, str(count))
         # A helper that failed to load, or to reach the daemon, discards nothing either.
-        if way.events.startswith("lttng_ust") and result.trace_kb * 1000 < count:
-            raise Failure(f"the trace of {way.events} has next to no events")
+        if tracer.events.startswith("lttng_ust") and result.trace_kb * 1000 < count:
+            raise Failure(f"the trace of {tracer.events} has next to no events")
         return {"ns": each_ns}
 
     return run
@@ -52,14 +52,14 @@ def uncontended() -> Comparison:
 
 
 def contended() -> Comparison:
-    """Two threads fight over one mutex, with 100 ns of work inside it"""
-    command = workload("fight"), output(workload("fight")).strip(), str(FIGHT_ACQUISITIONS)
+    """Two threads contend for one mutex, with 100 ns of work inside it"""
+    command = workload("contend"), output(workload("contend")).strip(), str(CONTENDED_ACQUISITIONS)
 
-    def fight(way: Way) -> Variant:
-        return lambda: {"locks/us": measure(way, *command)[0]}
+    def contend(tracer: Tracer) -> Variant:
+        return lambda: {"locks/us": measure(tracer, *command)[0]}
 
     return Comparison(
-        {"bare": fight(BARE), "weft record": fight(RECORD), "drop-in weft:*": fight(DROPIN)},
+        {"bare": contend(BARE), "weft record": contend(RECORD), "drop-in weft:*": contend(DROPIN)},
         [ratio("weft record", "bare", "locks/us", at_least=0.7),
          ratio("drop-in weft:*", "bare", "locks/us", at_least=0.7)],
     )

@@ -8,7 +8,7 @@ import lttng
 from commands import output, seconds, workload
 from compare import Comparison, Figures, Row, figure, ratio
 from operations import loop
-from ways import BARE, RECORD, size_kb, tracing, whole_report
+from tracers import BARE, RECORD, size_kb, tracing, whole_report
 
 FORKS = 200
 SHORT_TRACE_WAITS = 20_000

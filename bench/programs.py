@@ -12,7 +12,7 @@ from pathlib import Path
 
 from commands import Failure, background, comes_true, output, workload
 from compare import Comparison, Figures, figure, ratio
-from ways import BARE, RECORD, STOCK, Json, Way, measure, tracing
+from tracers import BARE, RECORD, STOCK, Json, Tracer, measure, tracing
 
 # Each makes about as many lock acquisitions as its benchmark's title says.
 MEMCACHED_BATCHES = 420
@@ -26,7 +26,7 @@ STOCK_ONCE = "stock (one run)"
 
 @contextmanager
 def memcached_server(prefix: list[str]) -> Iterator[tuple[str, str]]:
-    """Gives its port and its pid."""
+    """Runs memcached, and yields its port and its pid."""
     # Given port -1, memcached takes a free one, and writes it to a file once it listens.
     port_file, pid_file = Path("memcached.port"), Path("memcached.pid")
     port_file.unlink(missing_ok=True)
@@ -45,8 +45,8 @@ def memcached_server(prefix: list[str]) -> Iterator[tuple[str, str]]:
             socket.create_connection(("127.0.0.1", int(port))).close()
 
 
-def serve_memcached(way: Way) -> Figures:
-    with tracing(way) as run, memcached_server(run.prefix) as (port, pid):
+def serve_memcached(tracer: Tracer) -> Figures:
+    with tracing(tracer) as run, memcached_server(run.prefix) as (port, pid):
         cpu_ms = float(output(workload("memcached-client"), port, pid, str(MEMCACHED_BATCHES)))
     return {"ms of CPU": cpu_ms, "kB of trace": run.trace_kb}
 
@@ -72,7 +72,7 @@ def blame_percent(lock: Json, kind: str) -> float:
 
 
 def stacks(lock: Json, side: str) -> list[list[Json]]:
-    """Those of the "holders" or the "waiters". [wake-up] and [unknown] have none."""
+    """Returns the stacks of the "holders" or the "waiters". [wake-up] and [unknown] have none."""
     return [row["stack"] for row in lock[side] if row.get("kind", "thread") == "thread"]
 
 
@@ -82,10 +82,10 @@ def contended_locks(report: Json) -> list[Json]:
     return list(report["locks"])
 
 
-def query_in_threads(way: Way) -> Figures:
-    took_ms, run = measure(way, sys.executable, workload("sqlite_threads.py"))
+def query_in_threads(tracer: Tracer) -> Figures:
+    took_ms, run = measure(tracer, sys.executable, workload("sqlite_threads.py"))
     figures = {"ms": took_ms, "kB of trace": run.trace_kb}
-    if way.has_report:
+    if tracer.has_report:
         first = contended_locks(run.report)[0]
         # libsqlite3 is stripped, so its mutex has no name to go by.
         inside = [bool(stack) and lies_in(stack[0], "libsqlite3")

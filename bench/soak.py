@@ -8,7 +8,7 @@ from statistics import median
 from commands import output, workload
 from compare import Comparison, Figures, figure
 from programs import MEMCACHED_BATCHES, memcached_server
-from ways import whole_report
+from tracers import whole_report
 
 SOAK_S = 600
 WARM_UP_S = 60

@@ -72,17 +72,17 @@ static NOINLINE size_t walk_libgcc(uintptr_t return_address)
 
 /* Keeps a walk from overlapping with the code around it. */
 #ifdef __x86_64__
-#define SETTLE() __builtin_ia32_lfence()
+#define FENCE() __builtin_ia32_lfence()
 #else
-#define SETTLE() __asm__ volatile("dsb ishld; isb" ::: "memory")
+#define FENCE() __asm__ volatile("dsb ishld; isb" ::: "memory")
 #endif
 
 /* Stands for a wrapper such as malloc. */
 static NOINLINE void leaf(void)
 {
-	SETTLE();
+	FENCE();
 	depth = walker((uintptr_t)__builtin_return_address(0));
-	SETTLE();
+	FENCE();
 }
 
 static double now_ns(void)

@@ -10,7 +10,7 @@ setup_file() {
 	build stopwatch -finstrument-functions -rdynamic
 }
 
-# Of the stopwatch that wrote ./printed. Sets $READINGS.
+# The recorded time lies between the two that stopwatch.c wrote to ./printed. Sets $READINGS.
 assert_timed() {
 	local inside outside recorded
 

@@ -8,7 +8,7 @@ load ../helpers/base
 load ../helpers/harmless
 
 # They fail under qemu without weft too.
-BEYOND_QEMU=(
+FAIL_UNDER_QEMU=(
 	exit_in_handler fork_vfork spawn tight_limits # It crashes on an exec of a read-only string.
 	exec_failing exec_ways                        # It runs a loader in the program's place.
 	fork_threads                                  # It aborts if a threaded process's child starts one.
@@ -24,7 +24,7 @@ LEFT_OUT=(
 	killed_ways  # qemu prints a line of its own for a process that dumps core.
 	last_thread  # Its children come from a threaded process and start threads, as in fork_threads.
 	mutex_robust # qemu keeps no list of robust mutexes, so it hangs.
-	thread_swarm # Its 10,000 threads take qemu too long.
+	thread_many # Its 10,000 threads take qemu too long.
 )
 
 # In the drop-in every process is threaded, and every child starts a thread: see fork_threads above.
@@ -39,7 +39,7 @@ export ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0
 
 setup_file() {
 	start_daemon
-	build become
+	build pass-preload
 }
 
 # choose_all_but NAME...
@@ -47,13 +47,13 @@ choose_all_but() {
 	local names
 
 	mapfile -t names < <(cd "$SOURCES" && printf '%s\n' *.c *.cpp | sed 's/\..*//' |
-		grep -vxFf <(printf '%s\n' "${BEYOND_QEMU[@]}" "${LEFT_OUT[@]}" "$@"))
+		grep -vxFf <(printf '%s\n' "${FAIL_UNDER_QEMU[@]}" "${LEFT_OUT[@]}" "$@"))
 	choose gcc "${names[@]}"
 }
 
 assert_all_recorded() {
 	assert_equal "$(<skipped)" ''
-	# The host's reader, since the report of so many events takes qemu minutes.
+	# This uses the host's babeltrace2, because the report of so many events takes qemu minutes.
 	babeltrace2 weft.trace | cut -c -500 >events
 	grep ' weft:process: ' events >processes
 	for program in "${CHOSEN[@]}"; do
@@ -64,7 +64,7 @@ assert_all_recorded() {
 @test "record harms no program, while it samples them too" {
 	choose_all_but
 
-	with_three_descriptors weft record --cpu -- "$PROGRAMS/become" /bin/bash -c \
+	with_three_descriptors weft record --cpu -- "$PROGRAMS/pass-preload" /bin/bash -c \
 		"$(declare -p CHOSEN PROGRAMS && declare -f each_passes)"'
 		each_passes env LD_PRELOAD="$PASSED_PRELOAD" emulate'
 
@@ -83,12 +83,12 @@ assert_all_recorded() {
 	assert_all_recorded
 }
 
-@test "the programs that are beyond qemu fail without weft" {
-	choose gcc "${BEYOND_QEMU[@]}"
+@test "the programs that qemu cannot run fail without weft" {
+	choose gcc "${FAIL_UNDER_QEMU[@]}"
 
 	run -1 with_three_descriptors each_passes emulate
 
-	for name in "${BEYOND_QEMU[@]}"; do
+	for name in "${FAIL_UNDER_QEMU[@]}"; do
 		assert_line --regexp "^(gcc/$name exited with 1:|skipped gcc/$name:)"
 	done
 }

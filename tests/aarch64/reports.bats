@@ -20,7 +20,7 @@ setup_file() {
 }
 
 check_locks() {
-	stage "$1" primitives deadlines writing spinning c11
+	record_cases "$1" primitives deadlines writing spinning c11
 
 	expect '.locks | map(summary) | sort' '[
 		["c11_mutex", "mutex", 1, ["want_c11"], ["c11"], true],
@@ -31,10 +31,10 @@ check_locks() {
 }
 
 @test "each kind of lock has its waiter and holder" { check_locks by_record; }
-@test "so it has in the drop-in" { check_locks by_emulated_dropin; }
+@test "each kind of lock has its waiter and holder in the drop-in" { check_locks by_emulated_dropin; }
 
 @test "a semaphore, a condition and a barrier show who waited and who ended the wait" {
-	stage by_record waits post signal_one arrive_last
+	record_cases by_record waits post signal_one arrive_last
 
 	expect '.waits | map(select(.kind != "join") | summary) | sort' '[
 		["changed", "condition", 1, ["wait_change"], ["signal_one"], true],
@@ -42,18 +42,17 @@ check_locks() {
 		["tokens", "semaphore", 1, ["wait_token"], ["post"], true]]'
 }
 
-@test "each call's result and errno are as they are untraced, both ways" {
+@test "each call's result and errno are as they are untraced, with both backends" {
 	emulate "$PROGRAMS/results" >untraced
 
-	stage by_record results >traced
+	record_cases by_record results >traced
 	diff untraced traced
-	rm -r weft.trace
-	stage by_emulated_dropin results >traced
+	record_cases by_emulated_dropin results >traced
 	diff untraced traced
 }
 
 @test "an unoptimized std::mutex is held by its caller" {
-	stage by_record std-locks
+	record_cases by_record std-locks
 
 	expect 'lock("shop::till") | summary' '["shop::till", "mutex", 1, ["shop::pay"], ["shop::count_cash"], true]'
 	expect 'lock("shop::till") | [threads[].acquired_at[].function] | any(. == "shop::count_cash")' true
@@ -62,26 +61,26 @@ check_locks() {
 HOLDER='.locks[0] | threads[0].stack | map(.function) | .[:index("main") + 1]'
 
 @test "a holder keeps its frame after a tail call, and its stack goes on through a signal" {
-	stage by_record lock-cases in_handler
+	record_cases by_record lock-cases in_handler
 
 	expect "$HOLDER | [.[:3], .[-3:]]" '[["unlock_last", "tail_call", "on_signal"], ["in_handler", "play", "main"]]'
 }
 
-@test "so it does when calls go through the GOT, or through a PLT with landing pads" {
-	# It ignores them. Debian 12's start files have none, so the program would end at once.
+@test "a holder keeps its frame when calls go through the GOT, or through a PLT with landing pads" {
+	# This CPU ignores landing pads. Debian 12's start files have none, so the program would end at once.
 	export QEMU_CPU=cortex-a57
 
 	for flags in -fno-plt '-no-pie -Wl,-z,force-bti,-z,pac-plt'; do
 		# shellcheck disable=SC2086
 		PROGRAMS=$PWD build lock-cases $flags 2>warnings
-		PROGRAMS=$PWD stage by_record lock-cases tail_call
+		PROGRAMS=$PWD record_cases by_record lock-cases tail_call
 
 		expect "$HOLDER" '["unlock_last", "tail_call", "play", "main"]'
 	done
 }
 
 check_heap() {
-	stage "$1" heap threads
+	record_cases "$1" heap threads
 
 	# shellcheck disable=SC2016
 	expect '[("churn", "pile_up", "leak") as $name | [.heap.stacks[] | select(any(.stack[]; .function == $name))]
@@ -90,28 +89,25 @@ check_heap() {
 }
 
 @test "the heap of four threads is exact" { check_heap by_record; }
-@test "so it is in the drop-in" { check_heap by_emulated_dropin; }
+@test "the heap of four threads is exact in the drop-in" { check_heap by_emulated_dropin; }
 
-# assert_sizes FUNCTION SIZE...: of each block that was allocated under it.
+# assert_sizes FUNCTION SIZE...: the blocks that were allocated under it have these sizes.
 assert_sizes() {
 	expect "[.heap.stacks[] | select(any(.stack[]; .function == \"$1\"))
 		| range(.allocations) as \$each | .largest] | sort | join(\" \")" "\"${*:2}\""
 }
 
 @test "each function of the malloc family counts once" {
-	stage by_record heap family
+	record_cases by_record heap family
 
 	assert_sizes family {1001..1006} 1008 1009
 }
 
 @test "each form of new and delete counts once" {
-	stage by_record operators
+	record_cases by_record operators
 
 	assert_sizes every_form {1088..1792..64}
 }
-
-JUMPS=('main 1' 'main;jumps 1' 'main;jumps;skipped 200' 'main;jumps;skipped;jump 200'
-	'main;jumps;roomy 100' 'main;jumps;roomy;leaf 100')
 
 @test "calls are counted, and those that longjmp skips are closed" {
 	weft record --calls=trace -- "$PROGRAMS/calls" jumps
@@ -119,7 +115,7 @@ JUMPS=('main 1' 'main;jumps 1' 'main;jumps;skipped 200' 'main;jumps;skipped;jump
 	assert_counts "${JUMPS[@]}"
 }
 
-@test "so they are in the drop-in" {
+@test "calls are counted in the drop-in" {
 	by_emulated_dropin "$PROGRAMS/calls" jumps
 
 	assert_counts "${JUMPS[@]}"

@@ -4,7 +4,7 @@
 load ../helpers/base
 
 setup_file() {
-	FOLDER=$(eval "$(weft env)" && echo "${LD_LIBRARY_PATH%%:*}")
+	FOLDER=$(library_folder)
 	export FOLDER
 }
 

@@ -12,10 +12,10 @@ setup_file() {
 
 @test "a caller's time is measured, and not shared out by the number of its calls" {
 	for mode in profile tick trace; do
-		weft record --calls=$mode -- "$PROGRAMS/calls-gcc" lopsided
+		weft record --calls=$mode -- "$PROGRAMS/calls-gcc" uneven
 
-		assert_counts 'main 1' 'main;lopsided 1' 'main;lopsided;slow 1' 'main;lopsided;slow;f 1' \
-			'main;lopsided;fast 1' 'main;lopsided;fast;f 1000'
+		assert_counts 'main 1' 'main;uneven 1' 'main;uneven;slow 1' 'main;uneven;slow;f 1' \
+			'main;uneven;fast 1' 'main;uneven;fast;f 1000'
 		assert_equal "$(calls .mode)" $mode
 		assert_equal "$(calls '.functions | INDEX(.function) | .f.callers[0].function,
 			.f.callers[0].inclusive_ns > 0.95 * .slow.inclusive_ns' | xargs)" 'slow true'
@@ -57,26 +57,25 @@ check_recursion() {
 }
 
 @test "frames that longjmp skips are closed, even by a call with a larger frame" {
-	in_every_mode calls jumps assert_counts 'main 1' 'main;jumps 1' 'main;jumps;skipped 200' \
-		'main;jumps;skipped;jump 200' 'main;jumps;roomy 100' 'main;jumps;roomy;leaf 100'
+	in_every_mode calls jumps assert_counts "${JUMPS[@]}"
 }
 
 check_thrown() {
-	assert_counts 'main 1' 'main;skipped 20' 'main;skipped;raise_it 20' 'main;roomy 40' \
+	assert_counts 'main 1' 'main;skipped 20' 'main;skipped;raise_it 20' 'main;stack_user 40' \
 		'main;skipped_inline 20' 'main;skipped_inline;raise_it 20' 'main;nest 20' \
 		'main;nest;nest 100' 'main;nest;nest;raise_it 20'
-	assert_equal "$(calls --function=roomy '.functions | map("\(.signature) \(.calls)") | sort | join(", ")')" \
-		'roomy(double) 20, roomy(int) 20'
+	assert_equal "$(calls --function=stack_user '.functions | map("\(.signature) \(.calls)") | sort | join(", ")')" \
+		'stack_user(double) 20, stack_user(int) 20'
 }
 
-@test "so are those that an exception skips, and overloads stay apart" {
+@test "frames that an exception skips are closed, and overloads stay apart" {
 	in_every_mode calls-thrown '' check_thrown
 }
 
 @test "a signal handler is under the function that it interrupted, on any stack" {
 	in_every_mode calls signals assert_counts 'main 1' 'main;signals 1' 'main;signals;handler 20' \
-		'main;signals;handler;leaf 20' 'main;signals;handler;jump 10' 'main;signals;roomy 10' \
-		'main;signals;roomy;leaf 10'
+		'main;signals;handler;leaf 20' 'main;signals;handler;jump 10' 'main;signals;stack_user 10' \
+		'main;signals;stack_user;leaf 10'
 }
 
 check_storm() {
@@ -93,7 +92,7 @@ check_storm() {
 	in_every_mode calls coroutines assert_counts 'main 1' 'main;coroutines 1' \
 		'main;coroutines;resume 102' 'main;coroutines;busy 102' \
 		'produce 1' 'produce;yield 50' 'produce;leaf 50' \
-		'consume 1' 'consume;yield 50' 'consume;roomy 50' 'consume;roomy;leaf 50'
+		'consume 1' 'consume;yield 50' 'consume;stack_user 50' 'consume;stack_user;leaf 50'
 }
 
 check_threads() {
@@ -111,7 +110,7 @@ check_threads() {
 
 @test "a forked child goes on with its parent's stack, and counts only its own calls" {
 	in_every_mode calls forks assert_counts 'main 1' 'main;forks 1' 'main;forks;leaf 1' \
-		'main;forks;split 1' 'main;forks;roomy 1' 'main;forks;roomy;leaf 1'
+		'main;forks;split 1' 'main;forks;stack_user 1' 'main;forks;stack_user;leaf 1'
 }
 
 @test "a plugin at the address of an unloaded one has its own names" {

@@ -4,22 +4,19 @@
 load ../helpers/base
 load ../helpers/calls
 
-JUMPS=('main 1' 'main;jumps 1' 'main;jumps;skipped 200' 'main;jumps;skipped;jump 200'
-	'main;jumps;roomy 100' 'main;jumps;roomy;leaf 100')
-
 setup_file() {
 	start_daemon
 	build calls -finstrument-functions
 }
 
-# create_session_without EVENTS: all of weft's but these.
+# create_session_without EVENTS: enables all of weft's events but these.
 create_session_without() {
 	rm -rf weft.trace
 	create_session weft:epoch
 	lttng enable-event -u -s "$SESSION" -c main 'weft:*' --exclude "weft:epoch,$1" >/dev/null
 }
 
-# classic with_stock|with_dropin HELPERS CASE
+# classic with_stock|with_dropin HELPERS CASE: records the case with classic events only.
 classic() {
 	rm -rf weft.trace
 	start_session 'lttng_ust_cyg_profile*,lttng_ust_statedump:*' vpid vtid
@@ -34,10 +31,7 @@ reach() {
 
 @test "either library records calls, and both together count each once" {
 	for helpers in cyg-profile cyg-profile-fast 'cyg-profile cyg-profile-fast' 'cyg-profile-fast cyg-profile'; do
-		rm -rf weft.trace
-		start_session 'weft:*'
-		(with_dropin "$helpers" "$PROGRAMS/calls" jumps)
-		end_session
+		trace_dropin "$helpers" "$PROGRAMS/calls" jumps
 
 		assert_counts "${JUMPS[@]}"
 		assert_report '.complete and .calls.mode == "profile"'
@@ -48,7 +42,7 @@ reach() {
 	for pair in tick=weft:calls_profile trace=weft:calls_profile,weft:calls_tick; do
 		create_session_without "${pair#*=}"
 		lttng start "$SESSION" >/dev/null
-		(with_dropin cyg-profile "$PROGRAMS/calls" lopsided)
+		(with_dropin cyg-profile "$PROGRAMS/calls" uneven)
 		end_session
 
 		assert_equal "$(calls '.mode, .calls, .functions[0].function, .inclusive_ns > 0' | xargs)" \
@@ -67,7 +61,7 @@ reach() {
 		wait "$PID"
 		end_session
 
-		assert_counts 'leaf 1' 'roomy 2' 'roomy;leaf 2' 'pause_at 2' 'pause_at;leaf 2' 'busy 1'
+		assert_counts 'leaf 1' 'stack_user 2' 'stack_user;leaf 2' 'pause_at 2' 'pause_at;leaf 2' 'busy 1'
 	done
 }
 
@@ -85,22 +79,20 @@ reach() {
 	wait "$PID"
 	end_session
 
-	assert_equal "$(counts | grep -v ^main | xargs)" 'leaf 1 roomy 1 roomy;leaf 1'
+	assert_equal "$(counts | grep -v ^main | xargs)" 'leaf 1 stack_user 1 stack_user;leaf 1'
 	refute grep -q busy <(counts)
 }
 
 @test "a forked child has its parent's stack" {
-	start_session 'weft:*'
-	(with_dropin cyg-profile "$PROGRAMS/calls" forks)
-	end_session
+	trace_dropin cyg-profile "$PROGRAMS/calls" forks
 
 	assert_counts 'main 1' 'main;forks 1' 'main;forks;leaf 1' 'main;forks;split 1' \
-		'main;forks;roomy 1' 'main;forks;roomy;leaf 1'
+		'main;forks;stack_user 1' 'main;forks;stack_user;leaf 1'
 }
 
 @test "classic events give the same tree, from LTTng's helper too" {
-	for way in with_stock with_dropin; do
-		classic $way cyg-profile jumps
+	for preload in with_stock with_dropin; do
+		classic $preload cyg-profile jumps
 
 		assert_counts "${JUMPS[@]}"
 		assert_equal "$(calls .mode)" classic
@@ -108,7 +100,7 @@ reach() {
 	done
 }
 
-@test "so do the fast ones, alone or beside the others" {
+@test "the fast classic events give the same tree, alone or beside the others" {
 	for helpers in with_stock:cyg-profile-fast 'with_dropin:cyg-profile cyg-profile-fast'; do
 		classic "${helpers%:*}" "${helpers#*:}" inlined
 

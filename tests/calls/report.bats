@@ -14,7 +14,7 @@ use_jumps() {
 	ln -s "$BATS_FILE_TMPDIR/jumps" weft.trace
 }
 
-# The tree's functions and calls, by depth.
+# Prints the depth, function and calls of each row of the tree.
 outline() {
 	calls "$@" '.tree | map("\(.depth) \(.function) \(.calls)") | sort | join(", ")'
 }
@@ -40,7 +40,7 @@ outline() {
 @test "one function's callers and callees come with their lines" {
 	use_jumps
 
-	run -0 weft report calls --function=roomy
+	run -0 weft report calls --function=stack_user
 
 	# Its one caller has all of its time, which may be none once the hooks are taken out.
 	assert_line --regexp '^jumps +calls.c:[0-9]+ +100 .*( 100%|0 ns +0%)$'
@@ -54,10 +54,10 @@ outline() {
 
 	assert_equal "$(outline --depth=2)" '1 main 1, 2 jumps 1'
 	assert_equal "$(jq .calls.inclusive_ns report.json)" "$total"
-	assert_equal "$(outline --exclude='sk*' --exclude=leaf)" '1 main 1, 2 jumps 1, 3 roomy 100'
+	assert_equal "$(outline --exclude='sk*' --exclude=leaf)" '1 main 1, 2 jumps 1, 3 stack_user 100'
 	assert_equal "$(jq .calls.inclusive_ns report.json)" "$total"
-	assert_equal "$(outline --include=roomy --include=jump)" '1 jump 200, 1 roomy 100, 2 leaf 100'
-	assert_equal "$(outline --include=roomy --depth=1)" '1 roomy 100'
+	assert_equal "$(outline --include=stack_user --include=jump)" '1 jump 200, 1 stack_user 100, 2 leaf 100'
+	assert_equal "$(outline --include=stack_user --depth=1)" '1 stack_user 100'
 }
 
 @test "a name that matches nothing, or a wrong option, is an error" {
@@ -153,7 +153,7 @@ outline() {
 }
 
 @test "calls that the table of paths has no room for are counted" {
-	weft record -- "$PROGRAMS/calls" sprawl
+	weft record -- "$PROGRAMS/calls" many_paths
 
 	weft report calls --flat --json >report.json
 	assert_equal "$(jq '.calls.calls + (.notes[] | select(.code == "call-table-full" and .loss).message |

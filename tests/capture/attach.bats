@@ -9,7 +9,7 @@ start_service() {
 	wait_until test -e ready
 }
 
-# Older kernels tell how a process ended only until it is reaped, which sleep never does.
+# Older kernels report how a process ended only until it is reaped. Its parent, sleep, never reaps it.
 start_unreaped_service() {
 	# shellcheck disable=SC2016
 	in_background sh -c 'eval "$(weft env)"
@@ -24,7 +24,7 @@ attach() {
 	wait_until grep -q recording "$1.said"
 }
 
-# weft gives a process only a moment to pass on what it has.
+# When it detaches, weft waits only briefly for a process to drain its records.
 await_drained_round() {
 	local pid
 

@@ -6,21 +6,21 @@ load ../helpers/blind-spots
 
 @test "an allocator that is preloaded before weft is a blind spot, and one after it is not" {
 	compile work work.c
-	for way in $BOTH_WAYS; do
-		$way "${FIRST[@]}" libjemalloc.so.2 ./work
+	for backend in by_record by_dropin; do
+		$backend "${FIRST[@]}" libjemalloc.so.2 ./work
 		assert_blind interposed:heap 'malloc in libjemalloc.so.2 of .*work \(pid [0-9]+\).*LD_PRELOAD'
 		assert_heap_cannot_pass
 		run -0 weft check --no-lock-wait
 	done
-	recorded "${LAST[@]}" libjemalloc.so.2 ./work
+	by_record "${LAST[@]}" libjemalloc.so.2 ./work
 	assert_all_seen
 }
 
 @test "an earlier malloc that passes its calls on hides nothing, even once its file is gone" {
 	compile work work.c
-	for way in $BOTH_WAYS; do
+	for backend in by_record by_dropin; do
 		compile forward.so pool.c -DFORWARD
-		$way "${FIRST[@]}" "$PWD/forward.so" ./work
+		$backend "${FIRST[@]}" "$PWD/forward.so" ./work
 		rm -rf forward.so "$HOME/.cache/weft"
 		assert_all_seen
 	done
@@ -30,13 +30,13 @@ load ../helpers/blind-spots
 	compile work work.c
 	compile locks.so own-locks.c
 	compile counting.so ../counting-wrapper.c
-	for way in $BOTH_WAYS; do
-		$way "${FIRST[@]}" "$PWD/locks.so" ./work
+	for backend in by_record by_dropin; do
+		$backend "${FIRST[@]}" "$PWD/locks.so" ./work
 		assert_blind interposed:locks 'pthread_mutex_lock in locks.so'
 		run -2 weft check --no-lock-wait
 		run -2 weft check --no-deadlock
 	done
-	recorded "${FIRST[@]}" "$PWD/counting.so" ./work
+	by_record "${FIRST[@]}" "$PWD/counting.so" ./work
 	assert_blind ''
 }
 
@@ -46,7 +46,7 @@ load ../helpers/blind-spots
 	compile hidden operator-new.cpp -DREFILL -static-libstdc++ -Wl,--exclude-libs,ALL
 
 	# Each fails unless it has counted exactly its own 1,000 calls.
-	for command in 'recorded ./pool' 'preloaded ./pool' 'recorded ./refill' 'recorded ./hidden'; do
+	for command in 'by_record ./pool' 'by_dropin ./pool' 'by_record ./refill' 'by_record ./hidden'; do
 		$command
 		assert_blind own-allocator:heap "operator new in ${command##*/} of"
 		run -2 weft check --max alloc-count=999
@@ -55,7 +55,7 @@ load ../helpers/blind-spots
 
 @test "an exported operator new is a blind spot even once the executable is gone" {
 	compile pool operator-new.cpp -DPOOL
-	recorded ./pool
+	by_record ./pool
 	rm -rf pool "$HOME/.cache/weft"
 
 	assert_blind own-allocator:heap 'operator new in pool'
@@ -65,17 +65,17 @@ load ../helpers/blind-spots
 	for flags in '' -DCOUNT '-DCOUNT -O0' '-DCOUNT -fno-plt -no-pie' -static-libstdc++; do
 		# shellcheck disable=SC2086
 		compile program operator-new.cpp $flags
-		recorded ./program
+		by_record ./program
 		assert_all_seen
 	done
 	compile program operator-new.cpp -DCOUNT -s
-	recorded ./program
+	by_record ./program
 	assert_blind ''
 }
 
 @test "a breach that is seen in spite of a blind spot is still a breach" {
 	compile refill operator-new.cpp -DREFILL
-	recorded ./refill
+	by_record ./refill
 
 	assert_blind own-allocator:heap
 	run -1 weft check --no-alloc
@@ -85,16 +85,16 @@ load ../helpers/blind-spots
 	compile stripped work.c pool.c -s
 	compile hidden work.c pool.c -Wl,--version-script=<(echo '{ local: *; };')
 	for program in stripped hidden; do
-		recorded ./$program
+		by_record ./$program
 		assert_blind own-allocator:heap "malloc in $program of"
 	done
 }
 
 @test "a stripped executable with a copy of jemalloc under another name is a blind spot" {
-	# What is left of one after stripping is its messages.
+	# After stripping, only the messages of jemalloc are left to recognize it by.
 	echo 'const char message[] = "<jemalloc>: Error in munmap";' >message.i
 	compile program work.c message.i -s
-	recorded ./program
+	by_record ./program
 
 	assert_blind own-allocator:heap 'jemalloc in program of'
 }
@@ -103,22 +103,22 @@ load ../helpers/blind-spots
 	for variant in 'plain -O' 'plain -O -Cstrip=symbols' 'count -O' count; do
 		# shellcheck disable=SC2086
 		/usr/bin/rustc -Awarnings --cfg $variant "$SOURCES/allocator.rs"
-		recorded ./allocator
+		by_record ./allocator
 		assert_blind ''
 	done
 	/usr/bin/rustc -Awarnings --cfg pool -O "$SOURCES/allocator.rs"
 	for step in true strip; do
 		$step allocator
 		rm -rf "$HOME/.cache/weft"
-		recorded ./allocator
+		by_record ./allocator
 		assert_blind own-allocator:heap "Rust's global allocator in allocator of"
 	done
 }
 
 @test "an executable's own locks and hooks are blind spots" {
 	compile program work.c own-locks.c own-hooks.c -finstrument-functions
-	for way in $BOTH_WAYS; do
-		$way ./program
+	for backend in by_record by_dropin; do
+		$backend ./program
 		assert_blind 'own-functions:calls own-functions:locks' ' in program of'
 		run -2 weft check --max call-count=0
 	done
@@ -126,16 +126,16 @@ load ../helpers/blind-spots
 
 @test "a direct call of __libc_malloc is a blind spot" {
 	compile program work.c -DALLOCATE=__libc_malloc
-	for way in $BOTH_WAYS; do
-		$way ./program
+	for backend in by_record by_dropin; do
+		$backend ./program
 		assert_blind direct-calls:heap '__libc_malloc in program of'
 		assert_heap_cannot_pass
 	done
 }
 
-@test "so it is in an executable that exports nothing" {
+@test "a direct call of __libc_malloc is a blind spot in an executable that exports nothing" {
 	compile program work.c -DALLOCATE=__libc_malloc -no-pie -fuse-ld=bfd
-	recorded ./program
+	by_record ./program
 
 	assert_blind direct-calls:heap '__libc_malloc in program of'
 }
@@ -153,7 +153,7 @@ load ../helpers/blind-spots
 
 	compile program work.c -finstrument-functions
 	for loaded in "${!rules[@]}"; do
-		HELPERS=$loaded preloaded ./program
+		HELPERS=$loaded by_dropin ./program
 		assert_blind ''
 		for helper in "${!rules[@]}"; do
 			run "-$([[ $helper == "$loaded" ]] && echo 0 || echo 2)" weft check "${rules[$helper]}"
@@ -176,7 +176,7 @@ load ../helpers/blind-spots
 
 @test "ordinary programs have no blind spot" {
 	echo 'int main() { return 0; }' >empty.cpp
-	recorded sh -c '/usr/bin/python3 -c "import ctypes, json, sqlite3, ssl" &&
+	by_record sh -c '/usr/bin/python3 -c "import ctypes, json, sqlite3, ssl" &&
 		g++ -c empty.cpp && clang -c empty.cpp && perl -MPOSIX -e 1 && weft --version'
 
 	assert_blind ''
@@ -187,7 +187,7 @@ load ../helpers/blind-spots
 	./spawner || skip 'glibc has pidfd_spawn only from 2.39 on'
 	compile first work.c -static
 	cp first second
-	recorded ./spawner ./first ./second
+	by_record ./spawner ./first ./second
 
 	assert_report '.notes[] | select(.code == "not-traced").message | test("first") and test("second")'
 }

@@ -5,7 +5,8 @@ load ../helpers/heap
 load ../helpers/calls
 load ../helpers/harmless
 
-# assert_whole_trace SIZE COUNT: a half-written event would take whatever follows it in its stream.
+# assert_whole_trace SIZE COUNT: the trace has that many allocations of that size. A half-written
+# event would make the rest of its stream unreadable.
 assert_whole_trace() {
 	babeltrace2 weft.trace 2>warnings | grep -F "size = $1," >events
 	assert_equal "$(grep -c lttng_ust_libc:malloc events)" "$2"
@@ -69,26 +70,22 @@ assert_whole_trace() {
 	run -143 with_dropin "$ALL_HELPERS" timeout -s KILL 60 "$PROGRAMS/killed-in-sandbox"
 }
 
-# calls_of FUNCTION: in all processes.
+# calls_of FUNCTION: prints how often it was called, in all processes.
 calls_of() {
 	counts | awk -v name="$1" '$1 ~ "(^|;)" name "$" { sum += $2 } END { print sum + 0 }'
 }
 
 @test "a signal that arrives during a fork has its handler recorded, in the parent and the child" {
 	build signal-in-fork -finstrument-functions
-	start_session 'weft:*'
-	(with_dropin cyg-profile "$PROGRAMS/signal-in-fork")
-	end_session
+	trace_dropin cyg-profile "$PROGRAMS/signal-in-fork"
 
-	assert_equal "$(calls_of on_timer) $(calls_of on_greeting)" '20 20'
+	assert_equal "$(calls_of on_timer) $(calls_of on_parent_signal)" '20 20'
 	assert_report .complete
 }
 
 @test "a handler that must run before a child is traced is counted as lost" {
 	build signal-in-fork -finstrument-functions
-	start_session 'weft:*'
-	(with_dropin cyg-profile "$PROGRAMS/signal-in-fork" raise)
-	end_session
+	trace_dropin cyg-profile "$PROGRAMS/signal-in-fork" raise
 
 	assert_report '.notes | any(.code == "signal-handler" and (.message | endswith(": 20")))'
 }
@@ -112,9 +109,7 @@ calls_of() {
 
 @test "a worker reaches the daemon after its parent has overwritten the environment" {
 	build set-title
-	start_session 'weft:*'
-	(with_dropin libc-wrapper "$PROGRAMS/set-title")
-	end_session
+	trace_dropin libc-wrapper "$PROGRAMS/set-title"
 
 	assert_report '.complete and ([.heap.stacks[] | select(.largest == 70001)] | length == 1)'
 }

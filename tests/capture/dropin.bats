@@ -12,7 +12,7 @@ setup_file() {
 	build hold-lock
 }
 
-# The events whose ip lies in the program, in order. Addresses outside it differ from run to run,
+# Prints the events whose ip lies in the program, in order. Addresses outside it differ from run to run,
 # and the heap follows the program at a random distance. Newer lttng-ust gives ip in hexadecimal.
 own_events() {
 	babeltrace2 --no-delta weft.trace | perl -pe 's/\{ ip = \K0x\w+/hex $&/e' |
@@ -21,7 +21,7 @@ own_events() {
 			s/0x7[0-9A-F]{11}/LIBC/'
 }
 
-# The names, log levels, fields and types of the providers' events, in CTF's own words.
+# Prints the CTF metadata of the providers' events: their names, log levels, fields and types.
 event_classes() {
 	babeltrace2 -o ctf-metadata weft.trace/ust/uid/*/*/ | sed -n '/^event {/,/^};/p' |
 		grep -Ev '^\s(stream_)?id = ' | tr -d '\n\t' | sed 's/event {/\n/g' | grep -E "\"($1):" | sort
@@ -35,7 +35,8 @@ trace_with() {
 	end_session
 }
 
-# compare HELPERS PROVIDERS CLASSES EVENTS
+# compare HELPERS PROVIDERS CLASSES EVENTS: weft's helpers and LTTng's give the same event classes
+# and events, and there are that many of each.
 compare() {
 	use_ctf_1
 	trace_with with_stock "$1"
@@ -57,7 +58,7 @@ providers_seen() {
 		'lttng_ust_pthread|lttng_ust_libc|lttng_ust_cyg_profile' 12 29
 }
 
-@test "so are the fast function events" {
+@test "the fast function events are the stock helper's" {
 	compare cyg-profile-fast lttng_ust_cyg_profile_fast 2 8
 }
 

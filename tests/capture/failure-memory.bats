@@ -9,7 +9,7 @@ setup_file() {
 	build_recorded contend overflow scribble
 }
 
-# Nothing is taken out of the arena until the program has ended.
+# Stops the collector, so that nothing is drained until the program has ended.
 overflow_undrained() {
 	timeout 60 weft record sh -c 'kill -STOP "$(pgrep -x -P $PPID weft-collector)"; exec "$@"' \
 		sh "$PROGRAMS/record/overflow" "$1"
@@ -45,7 +45,7 @@ largest_stream() {
 @test "a full stack table loses stacks, and no waits" {
 	weft record "$PROGRAMS/record/overflow" stacks
 
-	# As text, since the JSON would list every one of the stacks.
+	# This reads the text report, because the JSON would list every one of the stacks.
 	run -0 weft report
 	assert_line --index 0 --partial incomplete
 	assert_line --regexp '^1 +the_lock +mutex .* 20000 '

@@ -35,8 +35,9 @@ fail_midway() {
 	assert_recorder_exits 7
 }
 
-# assert_admits TEXT: the summary and the report both give it, and the earlier waits are there.
-assert_admits() {
+# assert_incomplete TEXT: the last message and the report both have the text, and the
+# waits from before the failure are in the trace.
+assert_incomplete() {
 	assert_regex "$(<said)" "is incomplete: .*$1"
 	assert_missing recording-failed "$1"
 	has_waits_on_disk
@@ -45,15 +46,15 @@ assert_admits() {
 @test "the collector is killed" {
 	fail_midway KILL collector_pid
 
-	assert_admits 'the collector died'
+	assert_incomplete 'the collector died'
 	assert_missing cut-short "pid $TRACED"
 	has_no_session
 }
 
-@test "the collector is told to end" {
+@test "the collector gets SIGTERM" {
 	fail_midway TERM collector_pid
 
-	assert_admits 'the collector was told to end'
+	assert_incomplete 'the collector was told to end'
 	has_no_session
 }
 
@@ -89,7 +90,7 @@ assert_admits() {
 	kill -STOP "$(collector_pid)"
 
 	assert_recorder_exits 0
-	assert_admits 'the collector did not answer'
+	assert_incomplete 'the collector did not answer'
 	refute has_ended "$(<pid)"
 	has_no_session
 }
@@ -97,7 +98,7 @@ assert_admits() {
 @test "the session daemon is killed" {
 	fail_midway KILL daemon_pid
 
-	assert_admits 'LTTng'
+	assert_incomplete 'LTTng'
 	assert_missing cut-short "pid $TRACED"
 	weft record "$CONTEND" 3>&-
 	assert_waits 1
@@ -106,7 +107,7 @@ assert_admits() {
 @test "the session daemon is stopped" {
 	fail_midway STOP daemon_pid
 
-	assert_admits 'did not answer'
+	assert_incomplete 'did not answer'
 	kill -CONT "$VICTIM"
 	wait_until has_no_session
 }
@@ -126,7 +127,7 @@ assert_admits() {
 @test "the consumer is killed" {
 	fail_midway KILL consumer_pid
 
-	assert_admits 'consumer daemon is gone'
+	assert_incomplete 'consumer daemon is gone'
 	assert_missing cut-short "pid $TRACED"
 	has_no_session
 }
@@ -142,7 +143,7 @@ assert_admits() {
 @test "the consumer is stopped" {
 	fail_midway STOP consumer_pid
 
-	assert_admits 'did not answer'
+	assert_incomplete 'did not answer'
 	assert_missing cut-short "pid $TRACED"
 	kill -CONT "$VICTIM"
 	wait_until has_no_session
@@ -157,11 +158,11 @@ assert_admits() {
 			exit 7' 2>said || echo $? >status
 	}
 
-	# The buffers are sized to fit.
+	# weft sizes the buffers to fit /dev/shm, so a small one makes them overflow.
 	with_small_tmpfs /dev/shm "$((2 * $(nproc --all) + 4))m" flood
 
 	assert_equal "$(<status)" 7
-	assert_admits 'consumer daemon was stuck'
+	assert_incomplete 'consumer daemon was stuck'
 }
 
 @test "the user destroys the recording's session" {
@@ -173,5 +174,5 @@ assert_admits() {
 	touch go
 
 	assert_recorder_exits 7
-	assert_admits 'session ended before the program did'
+	assert_incomplete 'session ended before the program did'
 }

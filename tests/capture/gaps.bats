@@ -10,7 +10,7 @@ setup_file() {
 	build service
 }
 
-# record_filtered FILTER: one wait of at least 50 ms, in a session that filters weft's events.
+# record_filtered FILTER: records one wait of at least 50 ms, in a session that filters weft's events.
 record_filtered() {
 	SESSION=filtered-$$
 	lttng create "$SESSION" --output="$PWD/weft.trace" >/dev/null
@@ -55,9 +55,7 @@ assert_filter_is_blamed() {
 @test "a child that is killed before its first epoch gets one note, with its pid" {
 	# On another CPU, SIGKILL could strike the drain in the middle of an event.
 	on_one_cpu
-	start_session 'weft:*'
-	(with_dropin 'pthread-wrapper libc-wrapper' "$PROGRAMS/short-lived") >children
-	end_session
+	trace_dropin 'pthread-wrapper libc-wrapper' "$PROGRAMS/short-lived" >children
 
 	# A child that got as far as an epoch only lacks an end.
 	assert_report '[.notes[].code] - ["no-epoch", "no-end", "no-stack", "no-debug-info"] == []'
@@ -67,7 +65,7 @@ assert_filter_is_blamed() {
 	done <children
 }
 
-@test "a session that starts a moment after the process does not pass for one that saw it all" {
+@test "a session that starts a moment after the process is reported as having begun late" {
 	create_session 'weft:*'
 	in_background with_dropin 'pthread-wrapper libc-wrapper' "$PROGRAMS/service" earliest idle
 	until [[ -e ready ]]; do :; done

@@ -1,10 +1,10 @@
 #!/usr/bin/env bats
-# Each kind of thing that programs do and tracers break, in all the ways that there are to do it.
+# Programs that close descriptors, fork, exit and handle signals through every call that does so.
 
 load ../helpers/base
 load ../helpers/harmless
 
-# recorded NAME...: as gcc builds them plain, and as clang instruments them.
+# recorded NAME...: the programs pass under weft record, built by gcc and instrumented by clang.
 recorded() {
 	local variant
 
@@ -60,7 +60,7 @@ ENDS=(exec_ways exec_failing exit_ways exit_in_handler cancel_ways alloc_late)
 	preloaded "${ENDS[@]}"
 }
 
-CHURN=(jemalloc_fork on_tcmalloc dlclose_reload thread_swarm)
+CHURN=(jemalloc_fork on_tcmalloc dlclose_reload thread_many)
 
 @test "record survives other allocators, unloaded libraries and thousands of threads" {
 	recorded "${CHURN[@]}"
@@ -86,7 +86,7 @@ SIGNALS=(signal_stacks signal_jumps signal_actions)
 	each_passes_preloaded "$(preloading "$ALL_HELPERS")"
 	end_session
 
-	# A half-written event takes whatever follows it in its stream.
+	# A half-written event would make the rest of its stream unreadable.
 	babeltrace2 weft.trace 2>warnings | grep -E 'weft:end|size = 70001,' >events
 	assert_equal "$(grep -c 'size = 70001,' events)" 24
 	assert_equal "$(grep -c weft:end events)" 25

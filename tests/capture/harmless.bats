@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Small, legitimate programs that tracers tend to break, under both ways in and both compilers.
+# Small, legitimate programs that tracers tend to break, with both backends and both compilers.
 
 load ../helpers/base
 load ../helpers/harmless
@@ -27,7 +27,7 @@ recorded() {
 preloaded() {
 	choose "$1" "${EVERYWHERE[@]}"
 	pass_preloaded
-	# That one is made from .preinit_array, before liblttng-ust has started.
+	# That allocation is made from .preinit_array, before liblttng-ust has started.
 	assert_allocations alloc_early:70001
 }
 
@@ -36,7 +36,7 @@ preloaded() {
 @test "record harms no program built by clang" { recorded clang; }
 @test "record harms no program instrumented by clang" { recorded clang-instrumented --heap=exact; }
 
-# The tests above pass over it if it skips.
+# The tests above still pass if this program skips.
 @test "record lets a program enter a user namespace" {
 	need_namespaces
 	choose gcc unshare_user
@@ -53,13 +53,13 @@ preloaded() {
 
 @test "a program that skips only when it is traced fails these tests" {
 	# shellcheck disable=SC2016
-	printf '#!/bin/sh\n[ -z "$LD_PRELOAD" ] || exit 77\necho ok\n' >shy
-	chmod +x shy
+	printf '#!/bin/sh\n[ -z "$LD_PRELOAD" ] || exit 77\necho ok\n' >skipper
+	chmod +x skipper
 	# shellcheck disable=SC2034 # harmless.bash reads it.
-	CHOSEN=("$PWD/shy")
+	CHOSEN=("$PWD/skipper")
 
 	run -1 pass_recorded
-	assert_output --partial 'shy skips when traced, but exits with 0 untraced'
+	assert_output --partial 'skipper skips when traced, but exits with 0 untraced'
 	run -1 each_passes_preloaded "$(preloading pthread-wrapper)"
-	assert_output --partial 'shy skips when traced, but exits with 0 untraced'
+	assert_output --partial 'skipper skips when traced, but exits with 0 untraced'
 }

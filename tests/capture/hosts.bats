@@ -3,9 +3,9 @@
 
 load ../helpers/record
 
-# lay_out N STEP...: host N has its own copy of the program, and runs it as pid 5000. Without PIE,
+# prepare_host N STEP...: host N has its own copy of the program, and runs it as pid 5000. Without PIE,
 # its lock has the same address everywhere too.
-lay_out() {
+prepare_host() {
 	mkdir "$1"
 	cp "$CONTEND" "$1/server-$1"
 	printf '#!/bin/sh\necho 4999 >/proc/sys/kernel/ns_last_pid\n./server-%s %s\nexit $?\n' \
@@ -13,7 +13,7 @@ lay_out() {
 	chmod +x "$1/job"
 }
 
-fleet() {
+run_hosts() {
 	timeout 250 bash "$TESTS/helpers/run-hosts" "$@" 3>&-
 }
 
@@ -22,10 +22,10 @@ setup_file() {
 	mkdir -p "$PROGRAMS/record"
 	build record/contend -no-pie -finstrument-functions
 	cd "$BATS_FILE_TMPDIR" || return
-	lay_out 1 wait
-	lay_out 2 wait wait fork wait wait wait wait
-	lay_out 3 wait wait wait wait wait wait wait wait
-	RECORD_FLAGS='--heap=exact --cpu' fleet db web web
+	prepare_host 1 wait
+	prepare_host 2 wait wait fork wait wait wait wait
+	prepare_host 3 wait wait wait wait wait wait wait wait
+	RECORD_FLAGS='--heap=exact --cpu' run_hosts db web web
 }
 
 teardown_file() { :; }
@@ -35,7 +35,7 @@ setup() {
 	need_namespaces
 }
 
-use_fleet() {
+use_reprepare_hostput() {
 	ln -s "$BATS_FILE_TMPDIR/relay" weft.trace
 }
 
@@ -45,7 +45,7 @@ name_of() {
 }
 
 @test "one lock on three hosts is one row, and a forked worker's is another" {
-	use_fleet
+	use_reprepare_hostput
 	assert_equal "$(cat "$BATS_FILE_TMPDIR"/?/status | xargs)" '0 0 0'
 	assert_waits 15
 	assert_report '[.locks[] | select(.name == "the_lock").hosts | length] | sort == [1, 3]'
@@ -56,7 +56,7 @@ name_of() {
 }
 
 @test "holders and waiters merge, though the build lies at three paths" {
-	use_fleet
+	use_reprepare_hostput
 	assert_report '.locks[] | select(.hosts | length == 3)
 		| (.waiters | length == 1 and .[0].stack[0].function == "take_lock")
 		and ([.holders[] | select(.kind == "thread")] | length == 1
@@ -75,7 +75,7 @@ name_of() {
 }
 
 @test "equal pids stay apart, even under one hostname" {
-	use_fleet
+	use_reprepare_hostput
 	assert_report '[.hosts[].host] == ["db", "web", "web#2"]'
 	assert_report '[.processes[] | select(.pid == 5000).host] | sort == ["db", "web", "web#2"]'
 	assert_report 'any(.notes[]; .code == "same-hostname")'
@@ -88,7 +88,7 @@ name_of() {
 }
 
 @test "the replay names each thread's host" {
-	use_fleet
+	use_reprepare_hostput
 	run -0 weft replay --no-calls
 	for host in db web 'web#2'; do
 		assert_line --regexp "process 5000 .*, on $host\$"
@@ -96,7 +96,7 @@ name_of() {
 }
 
 @test "each host's totals are those of its own report" {
-	use_fleet
+	use_reprepare_hostput
 	for metric in lock-wait lock-blame alloc-count alloc-bytes peak-bytes live-bytes call-count call-time cpu; do
 		alone=$(weft export --format=folded --metric=$metric --host db | awk '{ sum += $NF } END { printf "%.0f", sum }')
 		echo "$metric $alone"
@@ -106,7 +106,7 @@ name_of() {
 }
 
 @test "the text has a table of hosts, and each lock's share of them" {
-	use_fleet
+	use_reprepare_hostput
 	run -0 weft report
 	assert_line --index 0 --partial '3 hosts'
 	assert_line --regexp '^HOSTS +processes +traced +lock-wait +alloc-count'
@@ -123,7 +123,7 @@ has_waits_of_all_hosts() {
 
 @test "a relay that is killed harms no program, and both sides say that the trace is incomplete" {
 	for host in 1 2 3; do
-		lay_out $host until=../go wait announce=finished exit=7
+		prepare_host $host until=../go wait announce=finished exit=7
 	done
 	ln -s relay weft.trace
 	in_background bash "$TESTS/helpers/run-hosts" a b c
@@ -146,9 +146,9 @@ has_waits_of_all_hosts() {
 }
 
 @test "without a relay, record says so and does not start the program" {
-	lay_out 1 announce=started
+	prepare_host 1 announce=started
 	touch kill-relay
-	fleet lonely
+	run_hosts db
 
 	assert_equal "$(<1/status)" 125
 	assert [ ! -e 1/started ]

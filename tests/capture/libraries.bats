@@ -5,13 +5,13 @@
 load ../helpers/base
 
 setup_file() {
-	FOLDER=$(eval "$(weft env)" && echo "${LD_LIBRARY_PATH%%:*}")
+	FOLDER=$(library_folder)
 	export FOLDER
 }
 
 teardown_file() { :; }
 
-# Without their versions, which depend on the processor.
+# Prints the symbols that a library exports, without their versions, which depend on the processor.
 exports_of() {
 	nm --dynamic --defined-only "$FOLDER/$1" | awk '$2 != "A" { sub(/@.*/, ""); print $3 }' | sort -u
 }
@@ -27,7 +27,7 @@ assert_exports() {
 	diff <(cd "$TESTS/exports" && sort "${lists[@]}") <(exports_of "$1")
 }
 
-# assert_needs_only FILE [PATTERN]: besides glibc and libgcc.
+# assert_needs_only FILE [PATTERN]: it needs glibc, libgcc and only libraries that match.
 assert_needs_only() {
 	local needed
 
@@ -43,7 +43,7 @@ assert_needs_only() {
 		./libweft-{dropin,record}.so)"
 }
 
-@test "each helper exports its own wrappers, and those that look after the process" {
+@test "each helper exports its own wrappers, and those for forks, exits and descriptors" {
 	assert_exports liblttng-ust-pthread-wrapper.so locks process dropin
 	assert_exports liblttng-ust-libc-wrapper.so heap process dropin
 	assert_exports liblttng-ust-cyg-profile.so calls process dropin
@@ -69,7 +69,7 @@ assert_needs_only() {
 	done
 }
 
-# crtbegin.o adds one to every library.
+# The array has two entries, because crtbegin.o adds one to every library.
 @test "each library of wrappers has one constructor" {
 	for library in "$FOLDER"/liblttng-ust-*.so "$FOLDER/libweft-record.so"; do
 		run -0 readelf --dynamic "$library"

@@ -25,11 +25,11 @@ STEPS=$PROGRAMS/steps
 
 	assert_equal "$(echo weft.trace/snapshots/*)" "${crashes[*]}"
 	for crash in "${crashes[@]}"; do
-		assert_maker make_blocks -i "$crash"
+		assert_allocator make_blocks -i "$crash"
 	done
 }
 
-@test "crash snapshots that go with weft.trace.old do not go in silence" {
+@test "crash snapshots that go with weft.trace.old are reported when they are removed" {
 	run -134 weft record --flight-recorder -- "$STEPS" crash
 	run -0 weft record -- "$STEPS"
 	refute_output --partial removed
@@ -72,7 +72,7 @@ STEPS=$PROGRAMS/steps
 	refute_output --regexp 'killed|not CTF|damaged'
 
 	lttng rotate "$SESSION"
-	assert_maker make_blocks -i weft.trace/archives/*
+	assert_allocator make_blocks -i weft.trace/archives/*
 	assert jq -e 'all(.notes[]; .code != "still-writing")' report.json
 
 	lttng stop "$SESSION"
@@ -93,6 +93,6 @@ STEPS=$PROGRAMS/steps
 
 	run -0 weft record -- "$STEPS" allocate
 
-	assert_maker make_blocks
+	assert_allocator make_blocks
 	assert_equal "$(ls -A weft.trace.old)" "$left"
 }

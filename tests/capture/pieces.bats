@@ -149,7 +149,7 @@ has_divided_chunk() {
 	kill -STOP "$RECORDER"
 	touch stop
 	wait_until has_ended "$(pgrep -x -P "$RECORDER" service)"
-	sleep 0.5 # In which nothing may happen.
+	sleep 0.5 # No chunk may be cut during this time.
 	kill -CONT "$RECORDER"
 	assert_recorder_exits 0
 

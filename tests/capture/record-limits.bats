@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# A resource limit that is in the way is named, and does not outlive the recording.
+# weft names a resource limit that prevents a recording, and leaves no daemon running under it.
 
 load ../helpers/record
 

@@ -10,7 +10,7 @@ setup_file() {
 	build record/contend -static -o "$PROGRAMS/static"
 }
 
-# assert_refused STATUS TEXT ARGUMENT...: in one line, and leaving nothing behind.
+# assert_refused STATUS TEXT ARGUMENT...: weft record fails with one line, and leaves no trace.
 assert_refused() {
 	run "-$1" timeout 60 "$(command -v weft)" record "${@:3}" 3>&-
 	assert_output --partial "$2"

@@ -6,12 +6,12 @@ load ../helpers/base
 setup_file() {
 	start_daemon
 	build budget
-	build complex-walk
+	build cpu-complex
 	cd "$BATS_FILE_TMPDIR" || return
 	LOOP_BLOCKS=3 DEPTH=20 weft record -o budget.trace -- "$PROGRAMS/budget" contended deep
 }
 
-# cost MARK KEY [OPTION...]: of that line of budget.c.
+# cost MARK KEY [OPTION...]: prints that figure for the marked line of budget.c.
 cost() {
 	weft annotate -i "$BATS_FILE_TMPDIR/budget.trace" --json "${@:3}" budget.c |
 		jq ".source.lines[] | select(.line == $(line_of budget.c "$1")).$2"
@@ -29,7 +29,7 @@ record_built() {
 	weft record -- ./program
 }
 
-@test "a line bears what it calls and inlines, and a recursion only once" {
+@test "a line's cost includes what it calls and inlines, and a recursion only once" {
 	assert_equal "$(cost allocates inclusive --metric=alloc-count)" 4
 	assert_equal "$(cost allocates self --metric=alloc-bytes)" 4000
 	assert_equal "$(cost logs inclusive --metric=alloc-count)" 3
@@ -39,12 +39,12 @@ record_built() {
 }
 
 @test "the standard library's time lands on the lines of the loop" {
-	weft record --cpu -- "$PROGRAMS/complex-walk"
+	weft record --cpu -- "$PROGRAMS/cpu-complex"
 
-	run -0 weft annotate --json complex-walk.cpp
+	run -0 weft annotate --json cpu-complex.cpp
 
-	assert_equal "$(jq --argjson first "$(line_of complex-walk.cpp loops)" \
-		--argjson last "$(line_of complex-walk.cpp measures)" \
+	assert_equal "$(jq --argjson first "$(line_of cpu-complex.cpp loop)" \
+		--argjson last "$(line_of cpu-complex.cpp measure)" \
 		'.metric == "cpu" and .sampled and
 		([.source.lines[] | select(.line >= $first and .line <= $last).inclusive] | add) > 0.9 * .total' \
 		<<<"$output")" true
@@ -91,7 +91,7 @@ record_built() {
 	run -1 weft annotate -i ../weft.trace té.c
 }
 
-@test "an ambiguous name lists the files, and a namesake is not taken for the source" {
+@test "an ambiguous name lists the files, and another file of that name is not taken for the source" {
 	mkdir a b c
 	echo 'void *malloc(unsigned long); int a(void) { return !malloc(1); }' >a/part.c
 	echo 'void *malloc(unsigned long); int a(void); int main(void) { return a() + !malloc(2); }' >b/part.c
@@ -140,7 +140,7 @@ record_built() {
 	assert_output --partial 'malloc(8)'
 }
 
-@test "without a checksum, times and line counts tell what they can" {
+@test "without a checksum, times and line counts reveal some changes" {
 	record_source gcc main.c
 	touch -d yesterday main.c
 	mkdir copy

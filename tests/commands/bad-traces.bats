@@ -27,7 +27,7 @@ assert_every_command_says() {
 	assert_line --regexp "^weft: .*$1"
 }
 
-# declare_trace FOLDER TRACER [DECLARATION...]: a trace of CTF's simplest kind, with 64 zero bytes.
+# declare_trace FOLDER TRACER [DECLARATION...]: writes a trace of CTF's simplest kind, with 64 zero bytes.
 declare_trace() {
 	rm -rf "$1" && mkdir -p "$1"
 	cat >"$1/metadata" <<-EOF
@@ -48,7 +48,7 @@ TIMED='stream {
 	event.header := struct { tick timestamp; };
 };'
 
-# overwrite FILE OFFSET BYTES, as printf's escapes.
+# overwrite FILE OFFSET BYTES: the bytes are given as printf's escapes.
 overwrite() {
 	printf '%b' "$3" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
 }
@@ -57,7 +57,7 @@ assert_figures_unchanged() {
 	assert_equal "$(report -S "$(<"$TESTS/traces/figures.jq")")" "$(cat "$TESTS/traces/format-1.json")"
 }
 
-# Whether the file is a whole number of Perfetto's packets, and has at least one.
+# Succeeds if the file is a whole number of Perfetto's packets, and has at least one.
 is_timeline() {
 	[[ -s $1 ]] && perl -0777 -ne 'while (length) {
 		s/^\x0a([\x80-\xff]*[\x00-\x7f])// or exit 1;
@@ -68,7 +68,7 @@ is_timeline() {
 	}' "$1"
 }
 
-# has_answered COMMAND: whether what it printed, in ./out and ./said, is an answer of its kind.
+# has_answered COMMAND: succeeds if what it printed, in ./out and ./said, is an answer of its kind.
 has_answered() {
 	! grep -qv '^weft: ' said || return
 	case $1 in
@@ -149,7 +149,7 @@ has_answered() {
 }
 
 @test "the events before one that crashes libbabeltrace2 still count" {
-	# The length of the last stack's addresses, which the library takes for negative.
+	# Overwrites the length of the last stack's addresses with one that the library takes for negative.
 	offset=$(perl -0777 -ne 'print $-[1] if /.*\x00([\x02-\x10]\0\0\0).{5}[\x55\x56\x7f]\0\0/s' \
 		weft.trace/$STORED/weft_1)
 	overwrite weft.trace/$STORED/weft_1 "${offset:?}" '\xf0\xff\xff\xff'
@@ -206,13 +206,13 @@ has_answered() {
 @test "another application's events, and what its channel drops, change nothing" {
 	rm -r weft.trace
 	build hold-lock
-	build chatter -llttng-ust
+	build other-application -llttng-ust
 	create_session 'weft:*'
 	lttng enable-channel -u -s "$SESSION" --subbuf-size=4k --num-subbuf=2 tiny
 	lttng enable-event -u -s "$SESSION" -c tiny 'lttng_ust_tracef:*'
 	lttng enable-event -u -s "$SESSION" -c main 'lttng_ust_tracef:*'
 	lttng start "$SESSION"
-	"$PROGRAMS/chatter"
+	"$PROGRAMS/other-application"
 	(with_dropin pthread-wrapper "$PROGRAMS/hold-lock")
 	end_session
 	babeltrace2 weft.trace >events 2>warnings

@@ -7,8 +7,8 @@ setup_file() {
 	start_daemon
 	mkdir -p "$PROGRAMS"
 	for build in old new; do
-		compile "$PROGRAMS/$build" "${build}_maker"
-		compile "$PROGRAMS/$build.so" "${build}_library_maker" -shared -fPIC
+		compile "$PROGRAMS/$build" "${build}_allocator"
+		compile "$PROGRAMS/$build.so" "${build}_library_allocator" -shared -fPIC
 	done
 }
 
@@ -29,20 +29,20 @@ assert_every_copy_has_its_id() {
 
 @test "every command has the names of weft.trace.old after a rebuild" {
 	weft record -- ./app allocate
-	compile app new_maker
+	compile app new_allocator
 	weft record -- ./app allocate
 
-	assert_maker new_maker
-	assert_maker old_maker -i weft.trace.old
+	assert_allocator new_allocator
+	assert_allocator old_allocator -i weft.trace.old
 	for command in "export --format=folded --metric=alloc-count" "replay --no-calls" \
-		"check --under=old_maker --no-alloc" "report --html=-"; do
+		"check --under=old_allocator --no-alloc" "report --html=-"; do
 		# shellcheck disable=SC2086 # Its words are to be split.
 		run weft $command -i weft.trace.old
-		assert_output --regexp 'old_maker.*(steps.c| 100)'
+		assert_output --regexp 'old_allocator.*(steps.c| 100)'
 	done
 	run -0 weft annotate -i weft.trace.old "$TESTS/programs/steps.c"
 	assert_line --regexp '800.* MiB.*malloc\(BLOCK_SIZE\)'
-	assert_equal "$(WEFT_CACHE='' maker -i weft.trace.old)" null:null
+	assert_equal "$(WEFT_CACHE='' allocator_of_blocks -i weft.trace.old)" null:null
 }
 
 @test "a program that is replaced while it is recorded keeps its names, also in an archive" {
@@ -53,12 +53,12 @@ assert_every_copy_has_its_id() {
 	touch go
 	assert_recorder_exits 0
 
-	assert_maker old_maker
+	assert_allocator old_allocator
 	assert_every_copy_has_its_id
 	run -0 weft archive
 	refute_output --partial 'left out'
 	rm -r cache weft.trace
-	assert_maker old_maker -i weft.tar.zst
+	assert_allocator old_allocator -i weft.tar.zst
 }
 
 @test "a library that is loaded late and replaced before its first use keeps its names" {
@@ -69,7 +69,7 @@ assert_every_copy_has_its_id() {
 	touch go
 	assert_recorder_exits 0
 
-	assert_maker old_library_maker
+	assert_allocator old_library_allocator
 	assert_every_copy_has_its_id
 }
 
@@ -78,7 +78,7 @@ assert_every_copy_has_its_id() {
 	cp new app
 	weft record -- ./app allocate
 
-	assert_maker old_maker -i weft.trace.old
+	assert_allocator old_allocator -i weft.trace.old
 	assert_every_copy_has_its_id
 }
 
@@ -98,7 +98,7 @@ assert_every_copy_has_its_id() {
 	strip app
 	weft record -- ./app allocate
 
-	assert_maker old_maker
+	assert_allocator old_allocator
 }
 
 @test "-p keeps a program that was replaced before the recording began" {
@@ -112,7 +112,7 @@ assert_every_copy_has_its_id() {
 	wait_until test -e finished
 	detach_from "$service"
 
-	assert_maker old_maker
+	assert_allocator old_allocator
 }
 
 @test "each snapshot in an archive can be chosen, and has its own build's names" {
@@ -123,11 +123,11 @@ assert_every_copy_has_its_id() {
 	weft archive -o 'all of é.tar'
 	rm -r cache weft.trace app
 
-	assert_maker new_maker -i 'all of é.tar'
+	assert_allocator new_allocator -i 'all of é.tar'
 	# shellcheck disable=SC2016
 	assert jq -e --arg older "${snapshots[0]##*/}" \
 		'any(.notes[]; .message | contains("snapshot all of é.tar/snapshots/") and contains($older))' report.json
-	assert_maker old_maker -i "all of é.tar/snapshots/${snapshots[0]##*/}"
+	assert_allocator old_allocator -i "all of é.tar/snapshots/${snapshots[0]##*/}"
 	run -1 weft report -i 'all of é.tar/snapshots/other'
 	assert_output --partial "it has ${snapshots[0]##*/}, ${snapshots[1]##*/}"
 }

@@ -8,7 +8,7 @@ setup_file() {
 	build two-blocks
 }
 
-# summary FILE METRIC RUN-MS VALUE: of a run in which one function has all of one metric.
+# summary FILE METRIC RUN-MS VALUE: writes the summary of a run in which one function has all of one metric.
 summary() {
 	jq -n --arg metric "$2" --argjson run "$3" --argjson value "$4" '
 		(if $metric | test("wait$|time|cpu") then $value * 1e6 | round else $value end) as $value
@@ -91,7 +91,7 @@ blamed() {
 
 @test "a function's share of the peak is not cleared by another process's higher peak" {
 	build budget
-	SETUP_BLOCKS=1 weft record -- sh -c "'$PROGRAMS/two-blocks' 32; '$PROGRAMS/budget' calm"
+	SETUP_BLOCKS=1 weft record -- sh -c "'$PROGRAMS/two-blocks' 32; '$PROGRAMS/budget' normal"
 
 	run -2 weft check --under=log_sample --max peak-bytes=0
 	assert_output --partial 'choose each process in turn with --pid'
@@ -143,7 +143,7 @@ lock_rows() {
 	assert_equal "$(lock_rows)" $'mutex initialized in create one 1 0\nmutex initialized in create other 0 1'
 }
 
-# queue FILE THREADS RUN-MS WAIT-MS LOCK-WAITS OTHER-WAITS PEAK-KIB [ALLOCATED-KIB]: a run's summary.
+# queue FILE THREADS RUN-MS WAIT-MS LOCK-WAITS OTHER-WAITS PEAK-KIB [ALLOCATED-KIB]: writes a summary.
 queue() {
 	jq -n '$ARGS.positional as [$threads, $run, $wait, $waits, $others, $peak, $allocated]
 		| ($wait * 1e6 | round) as $wait
@@ -174,11 +174,11 @@ queue_verdict() {
 	assert_equal "$(queue_verdict '5 95 21.7 11 909 1620' '5 149 102.2 1870 995 1965')" 'no change'
 }
 
-@test "a real change shows among threads, and one thread's peak is held closely" {
-	calm='5 100 10 200 2000 1500'
-	assert_equal "$(queue_verdict "$calm" '5 200 400 20000 2000 1500')" 'worse: lock-wait, lock-blame, lock-wait-count'
-	assert_equal "$(queue_verdict "$calm" '5 100 10 200 20000 1500')" 'worse: other-wait-count'
-	assert_equal "$(queue_verdict "$calm" '5 100 10 200 2000 7000')" 'worse: peak-bytes'
+@test "a real change shows among threads, and one thread's peak has a narrow margin" {
+	normal='5 100 10 200 2000 1500'
+	assert_equal "$(queue_verdict "$normal" '5 200 400 20000 2000 1500')" 'worse: lock-wait, lock-blame, lock-wait-count'
+	assert_equal "$(queue_verdict "$normal" '5 100 10 200 20000 1500')" 'worse: other-wait-count'
+	assert_equal "$(queue_verdict "$normal" '5 100 10 200 2000 7000')" 'worse: peak-bytes'
 	assert_equal "$(queue_verdict '5 100 1 2 0 0' '5 100 60 2 0 0')" 'worse: lock-wait, lock-blame'
 	assert_equal "$(queue_verdict '5 100 0 0 0 1000 1000' '5 100 0 0 0 1400 1400')" 'worse: alloc-bytes, peak-bytes'
 	assert_equal "$(queue_verdict '1 100 0 0 0 1000' '1 100 0 0 0 1100')" 'worse: peak-bytes'

@@ -7,42 +7,38 @@ setup_file() {
 	start_daemon
 	build budget
 	cd "$BATS_FILE_TMPDIR" || return
-	SETUP_BLOCKS=100 weft record -o calm -- "$PROGRAMS/budget" calm
-	SETUP_BLOCKS=100 LOOP_BLOCKS=20 weft record -o rough -- "$PROGRAMS/budget" contended calm
+	SETUP_BLOCKS=100 weft record -o normal -- "$PROGRAMS/budget" normal
+	SETUP_BLOCKS=100 LOOP_BLOCKS=20 weft record -o regressed -- "$PROGRAMS/budget" contended normal
 }
 
 setup() {
 	enter_test
-	ln -s "$BATS_FILE_TMPDIR"/{calm,rough} .
-}
-
-at() {
-	echo "budget.c:$(line_of budget.c "$1")"
+	ln -s "$BATS_FILE_TMPDIR"/{normal,regressed} .
 }
 
 @test "no allocation and no lock wait under a function is one command" {
-	run -0 weft check -i calm --under=control_loop --no-alloc --no-lock-wait
+	run -0 weft check -i normal --under=control_loop --no-alloc --no-lock-wait
 	assert_line --regexp '^pass +alloc-count under control_loop: 0, limit 0$'
 
-	run -1 weft check -i rough --under=control_loop --no-alloc --no-lock-wait
+	run -1 weft check -i regressed --under=control_loop --no-alloc --no-lock-wait
 	assert_line --regexp '^BREACH +alloc-count under control_loop: 40, limit 0$'
-	assert_line --regexp " 40  log_sample $(at allocates) < control_loop $(at logs)"
+	assert_line --regexp " 40  log_sample $(location_of budget.c allocates) < control_loop $(location_of budget.c logs)"
 	assert_line --regexp '^BREACH +lock-wait-count under control_loop: 1, limit 0$'
-	assert_line --regexp " 1  read_sensor $(at waits) < control_loop"
+	assert_line --regexp " 1  read_sensor $(location_of budget.c waits) < control_loop"
 }
 
 @test "a limit may be reached but not passed, in any unit" {
-	run -0 weft check -i rough --under=log_sample --max alloc-count=140 --max=alloc-bytes=137KiB \
+	run -0 weft check -i regressed --under=log_sample --max alloc-count=140 --max=alloc-bytes=137KiB \
 		--max alloc-count=1,000 --max alloc-count=1k --max live-bytes=0 --max lock-wait=0
-	run -1 weft check -i rough --under=log_sample --max alloc-count=139
-	run -1 weft check -i rough --under=log_sample --max alloc-bytes=139999
-	run -1 weft check -i rough --under=read_sensor --max lock-wait=29ms
-	run -1 weft check -i rough --under=contended --max lock-blame=29ms
-	run -0 weft check -i rough --max lock-wait=1h
+	run -1 weft check -i regressed --under=log_sample --max alloc-count=139
+	run -1 weft check -i regressed --under=log_sample --max alloc-bytes=139999
+	run -1 weft check -i regressed --under=read_sensor --max lock-wait=29ms
+	run -1 weft check -i regressed --under=contended --max lock-blame=29ms
+	run -0 weft check -i regressed --max lock-wait=1h
 }
 
 @test "the JSON has each limit with its stacks" {
-	run -1 weft check -i rough --json --under=control_loop --no-alloc --max cpu=1s --no-deadlock
+	run -1 weft check -i regressed --json --under=control_loop --no-alloc --max cpu=1s --no-deadlock
 
 	assert_equal "$(jq -c '[.version, .outcome, .under, (.limits[] | [.metric, .outcome, .value, .limit,
 		(.reasons | length), .stacks[0].stack[0].function])]' <<<"$output")" \
@@ -50,25 +46,25 @@ at() {
 }
 
 @test "a thread can be limited, but a filter that selects nothing proves nothing" {
-	run -1 weft check -i rough --thread=control --max alloc-count=39
-	run -0 weft check -i rough --thread=control --max alloc-count=40
-	run -0 weft check -i calm --thread=control --no-alloc --no-lock-wait
-	run -2 weft check -i rough --thread=contrl --no-alloc
+	run -1 weft check -i regressed --thread=control --max alloc-count=39
+	run -0 weft check -i regressed --thread=control --max alloc-count=40
+	run -0 weft check -i normal --thread=control --no-alloc --no-lock-wait
+	run -2 weft check -i regressed --thread=contrl --no-alloc
 	assert_output --partial "the trace has no thread 'contrl'"
-	run -2 weft check -i rough --under=contrl_loop --no-alloc
+	run -2 weft check -i regressed --under=contrl_loop --no-alloc
 	assert_output --partial 'no binary of the trace has a function contrl_loop'
-	run -2 weft check -i rough --from=1h --no-alloc
+	run -2 weft check -i regressed --from=1h --no-alloc
 }
 
 @test "what was not recorded, or only sampled, names the flag to record with" {
-	weft record --heap=off --locks=off -o nothing -- "$PROGRAMS/budget" calm
-	SETUP_BLOCKS=10000 weft record --heap=sample:64k -- "$PROGRAMS/budget" calm
+	weft record --heap=off --locks=off -o nothing -- "$PROGRAMS/budget" normal
+	SETUP_BLOCKS=10000 weft record --heap=sample:64k -- "$PROGRAMS/budget" normal
 
 	run -2 weft check -i nothing --no-alloc --no-lock-wait --no-deadlock --no-inversion --max call-count=1
 	for flag in --heap=exact --locks=contended --locks=all --calls=profile; do
 		assert_output --partial "record with $flag"
 	done
-	run -2 weft check -i calm -i nothing --under=control_loop --no-alloc
+	run -2 weft check -i normal -i nothing --under=control_loop --no-alloc
 	run -2 weft check --under=control_loop --no-alloc
 	assert_output --partial 'alloc-count was sampled, which proves no limit; record with --heap=exact'
 	run -1 weft check --under=log_sample --no-alloc
@@ -77,7 +73,7 @@ at() {
 @test "a lossy trace can prove a breach, and nothing else" {
 	# The program that env starts is not traced.
 	# shellcheck disable=SC2016
-	LOOP_BLOCKS=1 weft record -- sh -c '"$0" calm; env -i "$0" calm' "$PROGRAMS/budget"
+	LOOP_BLOCKS=1 weft record -- sh -c '"$0" normal; env -i "$0" normal' "$PROGRAMS/budget"
 
 	run -2 weft check --under=control_loop --no-lock-wait --no-deadlock
 	assert_output --partial 'not traced'
@@ -113,7 +109,7 @@ at() {
 	run -0 weft check --under=deep --max alloc-count=1
 }
 
-@test "a function that leaves by a tail call does not pass for innocent" {
+@test "a function that leaves by a tail call does not wrongly pass" {
 	for compiler in gcc clang; do
 		$compiler -O2 -g -pthread "$TESTS/programs/budget.c" -o budget
 		LOOP_BLOCKS=1 weft record -- ./budget jumping
@@ -121,21 +117,21 @@ at() {
 		LOOP_BLOCKS=1 weft record -- ./budget pointing
 		run -2 weft check --under=last_step --no-alloc
 		assert_output --partial -fno-optimize-sibling-calls
-		SETUP_BLOCKS=1 weft record -- ./budget calm jumping pointing
+		SETUP_BLOCKS=1 weft record -- ./budget normal jumping pointing
 		run -0 weft check --under=last_step --no-alloc
 	done
 }
 
-@test "a tail call is told from the other calls on its caller's line" {
+@test "a tail call is distinguished from the other calls on its caller's line" {
 	cat >line.c <<-'EOF'
 		#include <stdlib.h>
-		#define APART __attribute__((noinline))
+		#define NOINLINE __attribute__((noinline))
 		void *volatile kept;
-		APART void *beside(size_t n) { return malloc(n + 1); }
-		APART void *first(size_t n) { return malloc(n + 2); }
-		APART void *last(size_t n) { return malloc(n + 3); }
-		APART void *idle(size_t n) { return malloc(n + 4); }
-		APART void *other(size_t n) { kept = malloc(n); return kept; }
+		NOINLINE void *beside(size_t n) { return malloc(n + 1); }
+		NOINLINE void *first(size_t n) { return malloc(n + 2); }
+		NOINLINE void *last(size_t n) { return malloc(n + 3); }
+		NOINLINE void *idle(size_t n) { return malloc(n + 4); }
+		NOINLINE void *other(size_t n) { kept = malloc(n); return kept; }
 		int main(int count, char **words)
 		{
 			kept = other(count); kept = count > 5 ? idle(count) : malloc(count);
@@ -163,13 +159,13 @@ at() {
 @test "a tail call is found in inlined code, behind a short jump, and where clang omits it" {
 	cat >hidden.c <<-'EOF'
 		#include <stdlib.h>
-		#define APART __attribute__((noinline))
+		#define NOINLINE __attribute__((noinline))
 		void *volatile kept;
 		static inline void *inlined(size_t n) { return malloc(n + 1); }
-		APART void *host(size_t n) { return inlined(n * 3); }
-		static APART void *helper(size_t n) { return malloc(n + 2); }
-		APART void *hop(size_t n) { return helper(n * 5); }
-		APART void *pointed(size_t n) { return malloc(n + 3); }
+		NOINLINE void *host(size_t n) { return inlined(n * 3); }
+		static NOINLINE void *helper(size_t n) { return malloc(n + 2); }
+		NOINLINE void *hop(size_t n) { return helper(n * 5); }
+		NOINLINE void *pointed(size_t n) { return malloc(n + 3); }
 		void *(*volatile pointer)(size_t) = hop, *(*volatile second)(size_t) = pointed;
 		int main(int count, char **words)
 		{
@@ -195,9 +191,9 @@ at() {
 	run -0 weft check --max live-bytes=0
 }
 
-@test "without debug information or its binary, a trace cannot clear a function" {
+@test "without debug information or its binary, a trace cannot prove that a function keeps a limit" {
 	gcc -O2 -pthread "$TESTS/programs/budget.c" -o budget
-	SETUP_BLOCKS=1 weft record -- ./budget contended calm
+	SETUP_BLOCKS=1 weft record -- ./budget contended normal
 
 	run -2 weft check --under=control_loop --no-alloc
 	assert_output --partial 'build with -g'
@@ -233,20 +229,20 @@ at() {
 }
 
 @test "growth is measured from a trace or from a summary" {
-	weft diff --save=calm.json calm
+	weft diff --save=normal.json normal
 
-	for baseline in calm calm.json; do
-		run -0 weft check -i rough --baseline=$baseline --under=log_sample \
+	for baseline in normal normal.json; do
+		run -0 weft check -i regressed --baseline=$baseline --under=log_sample \
 			--max-growth alloc-count=40% --max-growth alloc-count=+40
-		run -1 weft check -i rough --baseline=$baseline --under=log_sample --max-growth alloc-count=39%
+		run -1 weft check -i regressed --baseline=$baseline --under=log_sample --max-growth alloc-count=39%
 		assert_line --regexp 'alloc-count under log_sample: 140, limit 139 \(baseline 100 \+ 39%\)$'
 		assert_line --regexp ' 40  log_sample .* < control_loop'
 		refute_line --regexp ' 100  log_sample'
 	done
-	run -2 weft check -i rough --baseline=calm.json --thread=control --max-growth alloc-count=1
+	run -2 weft check -i regressed --baseline=normal.json --thread=control --max-growth alloc-count=1
 	assert_output --partial 'the same filters'
-	jq '.metrics["alloc-count"].gaps = ["events were lost"]' calm.json >lossy.json
-	run -2 weft check -i calm --baseline=lossy.json --max-growth alloc-count=10%
+	jq '.metrics["alloc-count"].gaps = ["events were lost"]' normal.json >lossy.json
+	run -2 weft check -i normal --baseline=lossy.json --max-growth alloc-count=10%
 	assert_output --partial 'in the baseline, events were lost'
 }
 
@@ -276,11 +272,11 @@ at() {
 @test "a mistake is never a pass or a breach" {
 	for options in '' '--max alloc-count' '--max allocs=1' '--max alloc-count=-1' '--max alloc-count=' \
 		'--max alloc-count=nan' '--max lock-wait=5' '--max peak-bytes=5%' '--max-growth cpu=1%' \
-		'--baseline=calm --no-alloc' '--baseline=calm --max-growth cpu=x%' '--no-alloc calm' \
-		'--baseline=absent --max-growth cpu=1%' '--no-alloc --under=main --under=calm' \
+		'--baseline=normal --no-alloc' '--baseline=normal --max-growth cpu=x%' '--no-alloc normal' \
+		'--baseline=absent --max-growth cpu=1%' '--no-alloc --under=main --under=normal' \
 		'--no-alloc -i absent' '--no-alloc --pid=1'; do
 		# shellcheck disable=SC2086
-		run -2 weft check -i calm $options
+		run -2 weft check -i normal $options
 		assert_output --regexp '^weft: '
 	done
 }

@@ -19,10 +19,6 @@ teardown() {
 	terminal kill-server 2>/dev/null || true
 }
 
-terminal() {
-	SHELL=/bin/sh tmux -u -f /dev/null -S "$LTTNG_HOME/tmux-$BATS_TEST_NUMBER" "$@" 3>&-
-}
-
 # In both shells, Ctrl-T moves the line to the file "line".
 start_bash() {
 	cat >rc <<-'END'
@@ -54,7 +50,7 @@ start_shell() {
 
 is_ready() { terminal capture-pane -p | grep -q '^ready'; }
 
-# completes TYPED ADDED: the @ keeps zsh from taking back a slash or a space.
+# completes TYPED ADDED: Tab after TYPED adds ADDED. The @ keeps zsh from taking back a slash or a space.
 completes() {
 	rm -f line
 	terminal send-keys -l "$1"$'\t@\cT'
@@ -118,7 +114,7 @@ completes_programs() {
 	completes_programs
 }
 
-@test "so does zsh" {
+@test "zsh completes commands, subjects, options, values, traces and the traced command" {
 	start_zsh
 	completes_weft
 	completes_options

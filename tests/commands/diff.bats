@@ -17,10 +17,10 @@ setup_file() {
 	build budget
 	cd "$BATS_FILE_TMPDIR" || return
 	compile 0
-	EXTRA_HOLD_MS=600 WAITS=2 SETUP_BLOCKS=100 DEPTH=9 weft record -o before -- ./budget calm unnamed contended deep
+	EXTRA_HOLD_MS=600 WAITS=2 SETUP_BLOCKS=100 DEPTH=9 weft record -o before -- ./budget normal unnamed contended deep
 	weft diff --save=before.json before
 	compile 7 -O1
-	WAITS=100 SETUP_BLOCKS=30 DEPTH=9 weft record -o after -- ./budget calm unnamed deep
+	WAITS=100 SETUP_BLOCKS=30 DEPTH=9 weft record -o after -- ./budget normal unnamed deep
 }
 
 setup() {
@@ -28,7 +28,7 @@ setup() {
 	ln -s "$BATS_FILE_TMPDIR"/{before,before.json,after} .
 }
 
-# expect FILTER VALUE: of the JSON in $output.
+# expect FILTER VALUE: the filter gives this value for the JSON in $output.
 expect() {
 	assert_equal "$(jq -c "def figures: [.before, .after, .verdict];
 		def row(\$metric; \$name): .metrics[\$metric].functions[] | select(.name == \$name); $1" \
@@ -73,35 +73,35 @@ expect() {
 	assert_line --regexp '^lock-wait-count +3 +100 +\+97 +33x +worse$'
 	assert_line --regexp '^state_lock +[0-9.]+ m?s +0 ns +-[0-9.]+ m?s +gone +1 -> 0 +better$'
 	assert_line --regexp '^log_sample +101 +31 +-70 +-69\.3% +better$'
-	refute_line --regexp '^(calm|descend) +[0-9]+ +[0-9]+ '
+	refute_line --regexp '^(normal|descend) +[0-9]+ +[0-9]+ '
 	run -0 weft diff before.json after --metric=alloc-bytes --inclusive --top=20
-	assert_line --regexp '^calm .* better$'
+	assert_line --regexp '^normal .* better$'
 	refute_output --partial lock-wait
 }
 
 @test "flamegraph.pl draws the folded form as a differential graph" {
 	weft diff --folded --metric=alloc-count before.json after >folded
 
-	run -0 grep -c ';calm;log_sample 100 30$' folded
+	run -0 grep -c ';normal;log_sample 100 30$' folded
 	run -0 perl "$FLAMEGRAPH" folded
 	assert_line --regexp '<title>log_sample \(30 samples, [0-9.]+%; -[0-9.]+%\)</title>'
 	assert_output --partial 'fill="rgb(0,0,255)"'
 }
 
-@test "without the old binary only totals are compared, and the way out is named" {
+@test "without the old binary only totals are compared, and the remedy is named" {
 	WEFT_CACHE='' run -0 weft diff before after
 	assert_line --regexp '^lock-wait-count +3 +100 '
 	assert_output --partial "run 'weft diff --save=FILE' before rebuilding"
 	refute_output --partial log_sample
 
 	WEFT_CACHE='' run -1 weft diff --folded --metric=alloc-count before after
-	WEFT_CACHE='' run -2 weft check -i after --baseline=before --under=calm --max-growth alloc-count=0
-	run -0 weft check -i after --baseline=before --under=calm --max-growth alloc-count=0
+	WEFT_CACHE='' run -2 weft check -i after --baseline=before --under=normal --max-growth alloc-count=0
+	run -0 weft check -i after --baseline=before --under=normal --max-growth alloc-count=0
 }
 
 @test "samples are compared with their noise, and what one side lacks is not" {
-	SPIN_MS=100 SETUP_BLOCKS=10000 weft record --cpu --heap=sample:64k -- "$PROGRAMS/budget" busy calm
-	SPIN_MS=600 SETUP_BLOCKS=10000 weft record --cpu -- "$PROGRAMS/budget" busy calm
+	SPIN_MS=100 SETUP_BLOCKS=10000 weft record --cpu --heap=sample:64k -- "$PROGRAMS/budget" busy normal
+	SPIN_MS=600 SETUP_BLOCKS=10000 weft record --cpu -- "$PROGRAMS/budget" busy normal
 
 	run -0 weft diff --json
 	expect '[.metrics.cpu.total.verdict, row("cpu"; "spin").inclusive.verdict]' '["worse","worse"]'
@@ -131,7 +131,7 @@ expect() {
 }
 
 @test "a lossy side is never called better" {
-	weft record -- env -i "$PROGRAMS/budget" calm
+	weft record -- env -i "$PROGRAMS/budget" normal
 
 	run -0 weft diff --json before.json
 	expect '[.metrics[].total.verdict] | unique' '["incomparable"]'
@@ -167,9 +167,9 @@ expect() {
 	touch cache/binaries/{{1000000000000001..1000000000000070},notes}
 	compile 0
 
-	WEFT_CACHE=$PWD/cache weft record -- ./budget calm
+	WEFT_CACHE=$PWD/cache weft record -- ./budget normal
 
 	assert_equal "$(find cache/binaries -type f | wc -l)" 65
 	assert [ -e cache/binaries/notes ]
-	cmp budget "cache/binaries/$(readelf -n budget | sed -n 's/.*Build ID: //p')"
+	cmp budget "cache/binaries/$(build_id budget)"
 }

@@ -8,8 +8,8 @@ METRICS=(lock-wait lock-blame alloc-count alloc-bytes peak-bytes live-bytes call
 
 setup_file() {
 	start_daemon
-	build_story
-	weft record --cpu -o "$BATS_FILE_TMPDIR/all" -- "$PROGRAMS/story" compact spike compute
+	build_timeline
+	weft record --cpu -o "$BATS_FILE_TMPDIR/all" -- "$PROGRAMS/timeline" compact spike compute
 }
 
 setup() {
@@ -21,7 +21,7 @@ pprof() {
 	go tool pprof -symbolize=none "$@"
 }
 
-# reported METRIC: its total in report.json.
+# reported METRIC: prints its total in report.json.
 reported() {
 	local -A filters=(
 		[lock-wait]='[.locks[].wait_ns] | add'
@@ -61,8 +61,8 @@ reported() {
 	run -0 pprof -traces -lines all.pb.gz
 
 	assert_line "Type: lock-wait"
-	assert_line --regexp " look_up .*/$(place waits) \(inline\)\$"
-	assert_line --regexp "^ +serve .*/$(place inlines)\$"
+	assert_line --regexp " look_up .*/$(location_of timeline.c waits) \(inline\)\$"
+	assert_line --regexp "^ +serve .*/$(location_of timeline.c inlines)\$"
 	run -0 pprof -list='^compact$' -sample_index=lock-blame all.pb.gz
 	assert_line --regexp '^ +[0-9.]+m?s +[0-9.]+m?s .*/\* holds \*/$'
 	run -0 pprof -comments all.pb.gz

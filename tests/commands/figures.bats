@@ -14,7 +14,7 @@ setup() {
 	ln -s "$BATS_FILE_TMPDIR/sampled" .
 }
 
-@test "a sampled peak has a range that holds the truth, and check rules only outside it" {
+@test "a sampled peak has a range that holds the truth, and check decides only outside it" {
 	ln -s sampled weft.trace
 
 	assert_report '.heap | .peak_bytes_low <= 1048576 and .peak_bytes_high >= 1048576

@@ -35,7 +35,7 @@ on_terminal() {
 		tr -d '\r'
 }
 
-# The longest line among those that show stacks.
+# Prints the length of the longest line among those that show stacks.
 widest_stack() {
 	on_terminal "$1" 'NO_COLOR=1 weft report' | grep 'phases\.c:' | wc -L
 }
@@ -57,7 +57,7 @@ widest_stack() {
 }
 
 @test "--from and --to choose a window, in any unit" {
-	ms=$(fact LULL_MS)
+	ms=$(fact PAUSE_MS)
 	seconds=$(printf '%d.%03d' $((ms / 1000)) $((ms % 1000)))
 
 	expect_locks "early_lock" --to="${ms}ms"
@@ -68,8 +68,8 @@ widest_stack() {
 }
 
 @test "filters combine" {
-	expect_locks "late_lock" --pid="$(fact PARENT)" --from="$(fact LULL_MS)ms"
-	expect_locks "" --thread=late --to="$(fact LULL_MS)ms"
+	expect_locks "late_lock" --pid="$(fact PARENT)" --from="$(fact PAUSE_MS)ms"
+	expect_locks "" --thread=late --to="$(fact PAUSE_MS)ms"
 }
 
 @test "the text report takes the filters" {
@@ -88,9 +88,9 @@ folded_ns() {
 
 	expect 'lock("child_lock").wait_ns' "$(folded_ns --pid="$(fact CHILD)")"
 	expect 'lock("late_lock").wait_ns' "$(folded_ns --thread=late)"
-	expect 'lock("early_lock").wait_ns' "$(folded_ns --to="$(fact LULL_MS)ms")"
+	expect 'lock("early_lock").wait_ns' "$(folded_ns --to="$(fact PAUSE_MS)ms")"
 	expect 'lock("late_lock").wait_ns + lock("child_lock").wait_ns' \
-		"$(folded_ns --from="$(fact LULL_MS)ms")"
+		"$(folded_ns --from="$(fact PAUSE_MS)ms")"
 }
 
 @test "--top keeps the locks that were waited for most" {
@@ -125,7 +125,7 @@ folded_ns() {
 	assert_output --partial shop::pay
 }
 
-@test "the JSON keeps every frame, and marks the plumbing" {
+@test "the JSON keeps every frame, and marks the system frames" {
 	cd "$BATS_FILE_TMPDIR/std-locks"
 	read_report
 

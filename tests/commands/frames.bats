@@ -12,20 +12,16 @@ record() {
 	weft record --heap=exact -- ./program
 }
 
-# The number of allocations by the program's own innermost function.
+# Prints the number of allocations by the program's own innermost function.
 counts() {
 	report -c '[.heap.stacks[] | select(own.module // "" | endswith("/program"))] | group_by(own.function)
 		| map({ (.[0] | own.function): map(.allocations) | add }) | add'
 }
 
-assert_note() {
-	assert_report "any(.notes[]; .code == \"$1\" and (.message | test(\"$2\")))"
-}
-
 @test "Rust's library is folded in the heap and the CPU tables, with -g or without" {
 	local -A compilers=([/usr/bin/rustc]=1)
 
-	# rustup's keeps its library's sources under other paths than a distribution's.
+	# rustup's compiler keeps its library's sources under other paths than a distribution's.
 	! rustc --version &>/dev/null || compilers[$(command -v rustc)]=1
 	for rustc in "${!compilers[@]}"; do
 		for level in 0 2; do
@@ -82,8 +78,8 @@ assert_folded() {
 }
 
 @test "folded functions are told apart by their callers' debug information" {
-	for way in 'gcc -fno-ipa-icf -fuse-ld=lld' 'gcc -fno-ipa-icf -fuse-ld=gold' 'clang -fuse-ld=lld' 'clang -fuse-ld=gold'; do
-		read -r compiler flags <<<"$way"
+	for toolchain in 'gcc -fno-ipa-icf -fuse-ld=lld' 'gcc -fno-ipa-icf -fuse-ld=gold' 'clang -fuse-ld=lld' 'clang -fuse-ld=gold'; do
+		read -r compiler flags <<<"$toolchain"
 		# shellcheck disable=SC2086
 		record "$compiler" folded.c -g $flags "${ICF[@]}"
 
@@ -93,7 +89,7 @@ assert_folded() {
 		assert_report "[.heap.stacks[].stack[0] | select(.function == \"load_settings\").line] == [$(line_of frames/folded.c settings)]"
 		run -1 weft check --under=control_step --max alloc-count=999
 		run -0 weft check --under=load_settings --max alloc-count=1
-		run -0 weft check --under=stay_calm --no-alloc
+		run -0 weft check --under=never_allocate --no-alloc
 		for function in read_header read_sensor make_report summarize; do
 			run ! weft check --under=$function --no-alloc
 		done
@@ -123,7 +119,7 @@ assert_folded() {
 	done
 }
 
-@test "a stack that ends for want of unwind data is marked, and clears nobody" {
+@test "a stack that ends for want of unwind data is marked, and lets no check pass" {
 	record gcc ends.c -g -fno-asynchronous-unwind-tables -fno-unwind-tables
 
 	assert_report '[.heap.stacks[] | select(.stack[0].function == "make_block").stack_truncated] == [true]'
@@ -171,8 +167,8 @@ assert_folded() {
 	assert_output --partial 'did you mean control_step?'
 	run -2 weft check --under=read_sensr --no-deadlock
 	assert_output --partial 'did you mean read_sensor?'
-	run -0 weft check --under=stay_calm --no-alloc
-	assert_output --regexp 'stay_calm is in .*/program, but in no recorded stack'
+	run -0 weft check --under=never_allocate --no-alloc
+	assert_output --regexp 'never_allocate is in .*/program, but in no recorded stack'
 	run -0 weft check --under=load_settings --max alloc-count=1
 	refute_output --partial 'no recorded stack'
 }
@@ -197,7 +193,7 @@ assert_folded() {
 	refute_output --partial 'no recorded stack'
 }
 
-@test "a tail call that the debug information does not describe clears nobody" {
+@test "a tail call that the debug information does not describe lets no check pass" {
 	gcc -O2 -g1 -pthread "$TESTS/programs/budget.c" -o budget
 	LOOP_BLOCKS=1 weft record -- ./budget pointing
 

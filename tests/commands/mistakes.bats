@@ -103,7 +103,7 @@ advises() {
 	run -0 weft diff --from=1ms late.json late.json
 }
 
-@test "a filter that leaves nothing does not pass for a clean program" {
+@test "a filter that leaves nothing is reported, so that the program does not look clean" {
 	for command in report 'export --format=folded'; do
 		read -ra words <<<"$command"
 

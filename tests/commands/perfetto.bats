@@ -8,7 +8,7 @@ ENGINE=$TESTS/../perfetto
 
 setup_file() {
 	start_daemon
-	build_story
+	build_timeline
 }
 
 setup() {
@@ -21,15 +21,15 @@ timeline() {
 	weft export --format=perfetto -o timeline "$@"
 }
 
-# ask QUERY...: runs them in one engine, which must have had nothing to complain of.
-ask() {
+# query QUERY...: runs them in one engine, which must report no error and no open slice.
+query() {
 	run -0 node "$TESTS/helpers/perfetto-sql.js" "$ENGINE" timeline "
 		create view threads as select track.id as track_id, tid, thread.name as thread, pid
 			from thread_track track join thread using (utid) left join process using (upid);
 		create view placed as select * from slice left join threads using (track_id);
-		select 'complaint', name from stats where value and severity != 'info' union
-		select 'complaint: open slice', name from slice where dur < 0" "$@"
-	refute_output --partial complaint
+		select 'problem', name from stats where value and severity != 'info' union
+		select 'problem: open slice', name from slice where dur < 0" "$@"
+	refute_output --partial problem
 }
 
 WAITS="select 'waits', count(*), sum(dur) from slice where category = 'lock-wait'"
@@ -37,17 +37,17 @@ OTHER_WAITS="select 'other waits', count(*), total(dur) from slice where categor
 ARROWS="select 'arrow', a.thread, a.name, b.thread, b.name, a.pid = b.pid from flow
 	join placed a on a.id = slice_out join placed b on b.id = slice_in"
 
-# assert_waits_add_up [OPTION...]: after asking for $WAITS.
+# assert_waits_add_up [OPTION...]: the answer to $WAITS has the totals of the report.
 assert_waits_add_up() {
 	assert_line "$(weft report --json "$@" |
 		jq -r '"waits|\([.locks[].waits] | add)|\([.locks[].wait_ns] | add)"')"
 }
 
 @test "calls, waits, holds, the heap and an arrow are there, with the report's totals" {
-	tell_story compact spike
+	record_timeline compact spike
 	timeline
 
-	ask "$WAITS" "$ARROWS" \
+	query "$WAITS" "$ARROWS" \
 		"select thread, depth, category, name from placed where thread = 'reader'" \
 		"select 'calls', count(*) from slice where category = 'call'" \
 		"select track.name, slice.name, extract_arg(arg_set_id, 'debug.stack') from slice
@@ -60,12 +60,12 @@ assert_waits_add_up() {
 			on track.id = track_id"
 
 	assert_waits_add_up
-	assert_line "arrow|story|unlock cache_lock|reader|resume after cache_lock|1"
+	assert_line "arrow|timeline|unlock cache_lock|reader|resume after cache_lock|1"
 	assert_line "reader|2|call|look_up"
 	assert_line "reader|3|lock-wait|wait for cache_lock"
 	assert_line "calls|$(report '[.calls.functions[].calls] | add')"
-	assert_line --partial "holds of cache_lock|compact|compact $(place holds) < "
-	assert_line --partial "held by|compact $(place holds) < "
+	assert_line --partial "holds of cache_lock|compact|compact $(location_of timeline.c holds) < "
+	assert_line --partial "held by|compact $(location_of timeline.c holds) < "
 	assert_line "unlock ends the hold|1"
 	assert_line "heap|bytes|$(report .heap.peak_bytes)"
 }
@@ -78,7 +78,7 @@ assert_waits_add_up() {
 		"$0/waits" post broadcast arrive_last time_outs' "$PROGRAMS"
 	timeline
 
-	ask "$WAITS" "$OTHER_WAITS" \
+	query "$WAITS" "$OTHER_WAITS" \
 		"select distinct 'kind', extract_arg(arg_set_id, 'debug.kind') from slice" \
 		"select distinct 'timed out' from args where key = 'debug.timed_out'" \
 		"select distinct 'nested hold' from slice where category = 'hold' and depth"
@@ -93,24 +93,24 @@ assert_waits_add_up() {
 }
 
 @test "an arrow crosses from one process to another" {
-	tell_story share
+	record_timeline share
 	timeline
 
-	ask "$WAITS" "$ARROWS" "select parent.name, 'waits' from slice join slice parent
+	query "$WAITS" "$ARROWS" "select parent.name, 'waits' from slice join slice parent
 		on parent.id = slice.parent_id where slice.category = 'lock-wait'"
 
 	assert_waits_add_up
-	assert_line --regexp '^arrow\|story\|unlock mutex initialized in share .*\|0$'
+	assert_line --regexp '^arrow\|timeline\|unlock mutex initialized in share .*\|0$'
 	assert_line "look_up|waits"
 }
 
 @test "a window cuts the slices, and a minimum duration drops the short ones" {
-	tell_story compact race
+	record_timeline compact many_calls
 	began=$(weft replay --no-heap | awk '/wait for cache_lock/ { printf "%.0f", $1 * 1e6 }')
 	window=(--from="$((began + 5000))us" --to="$((began + 25000))us")
 
 	timeline "${window[@]}"
-	ask "$WAITS" "select 'span', end_ts - start_ts from trace_bounds" \
+	query "$WAITS" "select 'span', end_ts - start_ts from trace_bounds" \
 		"select name, dur from slice where category in ('call', 'hold')" \
 		"select 'arrows', count(*) from flow"
 	assert_waits_add_up "${window[@]}"
@@ -122,7 +122,7 @@ assert_waits_add_up() {
 	refute_output --partial prepare
 
 	timeline --min-duration=25ms
-	ask "$WAITS" "select 'short', count(*) from slice
+	query "$WAITS" "select 'short', count(*) from slice
 		where dur < 25e6 and category in ('call', 'wait', 'hold')" \
 		"select name from slice where name = 'look_up'"
 	assert_waits_add_up
@@ -131,20 +131,20 @@ assert_waits_add_up() {
 }
 
 @test "recursion beyond Perfetto's depth is cut, and that is said" {
-	tell_story recurse
+	record_timeline recurse
 
 	run -0 timeline
 
 	assert_output "weft: 99752 calls were left out: Perfetto cannot show more than 250 levels"
-	ask "select count(*), max(depth) from slice where category = 'call'"
+	query "select count(*), max(depth) from slice where category = 'call'"
 	assert_output "250|249"
 }
 
 @test "a killed program's wait and hold are there, and its thread's odd name stays text" {
-	run -137 tell_story misname die
+	run -137 record_timeline odd_name die
 	timeline
 
-	ask "$WAITS" "select category, 'unfinished' from slice
+	query "$WAITS" "select category, 'unfinished' from slice
 		where extract_arg(arg_set_id, 'debug.unfinished')" "select name from thread"
 
 	assert_waits_add_up
@@ -163,7 +163,7 @@ assert_waits_add_up() {
 		end_session
 		timeline
 
-		ask "$WAITS" "select distinct name from slice where category = 'lock-wait'"
+		query "$WAITS" "select distinct name from slice where category = 'lock-wait'"
 
 		assert_waits_add_up
 		assert_line "wait for the_lock"
@@ -171,7 +171,7 @@ assert_waits_add_up() {
 }
 
 @test "calls that were recorded as totals are said to be missing" {
-	weft record -- "$PROGRAMS/story" compact
+	weft record -- "$PROGRAMS/timeline" compact
 
 	run -0 timeline
 

@@ -6,45 +6,45 @@ load ../helpers/timeline
 
 setup_file() {
 	start_daemon
-	build_story
+	build_timeline
 }
 
-# outline [OPTION...]: the replay's lines without what differs from run to run.
+# outline [OPTION...]: prints the replay's lines without what differs from run to run.
 outline() {
 	weft replay "$@" >replayed || return
 	cut -c25- replayed | sed -E '/^(thread|$)/d; s/thread [0-9]+/thread N/; s/0x[0-9a-f]+/ADDRESS/'
 }
 
-# serving LOCK HOLDER: what serve() does.
-serving() {
+# expected_serve LOCK HOLDER: prints the outline that serve() must have.
+expected_serve() {
 	cat <<-EOF
 		serve {
 		  prepare
-		  + allocate 1234 bytes at ADDRESS in serve $(place allocates)
+		  + allocate 1234 bytes at ADDRESS in serve $(location_of timeline.c allocates)
 		  look_up {
-		    * wait for $1 in look_up $(place waits), held by thread N story in $2
+		    * wait for $1 in look_up $(location_of timeline.c waits), held by thread N timeline in $2
 		  } look_up
-		  - free 1234 bytes at ADDRESS from serve $(place allocates)
+		  - free 1234 bytes at ADDRESS from serve $(location_of timeline.c allocates)
 		  prepare
 		} serve
 	EOF
 }
 
 @test "waits and allocations stand in place among the calls" {
-	tell_story compact
+	record_timeline compact
 
 	run -0 outline --function=serve
 
-	assert_output "$(serving cache_lock "compact $(place holds)")"
+	assert_output "$(expected_serve cache_lock "compact $(location_of timeline.c holds)")"
 	run -0 weft replay --no-heap
-	assert_line --index 0 --regexp '^ +time +duration  thread [0-9]+ (story|reader), process [0-9]+ .*/story$'
+	assert_line --index 0 --regexp '^ +time +duration  thread [0-9]+ (timeline|reader), process [0-9]+ .*/timeline$'
 	assert_line --regexp '^ +[0-9]+\.[0-9]{6} {12}main \{$'
 	assert_line --regexp '^ +[0-9]+\.[0-9]{6} +[0-9.]+ m?s  \} main$'
 	assert_equal "$(grep -c 'time  duration' <<<"$output")" 2
 }
 
 @test "a wait's duration is the report's" {
-	tell_story compact
+	record_timeline compact
 
 	waited=$(weft replay | awk '/wait for cache_lock/ { print $2, $3 }')
 
@@ -56,37 +56,37 @@ serving() {
 	create_session 'lttng_ust_pthread:*,lttng_ust_statedump:*' vpid vtid ip
 	lttng enable-event -u -s "$SESSION" -c main 'weft:*' --exclude weft:calls_profile,weft:calls_tick
 	lttng start "$SESSION"
-	(with_dropin 'pthread-wrapper libc-wrapper cyg-profile' "$PROGRAMS/story" compact)
+	(with_dropin 'pthread-wrapper libc-wrapper cyg-profile' "$PROGRAMS/timeline" compact)
 	end_session
 
 	run -0 --separate-stderr outline --function=serve
 
-	assert_output "$(serving cache_lock "compact $(place holds)")"
+	assert_output "$(expected_serve cache_lock "compact $(location_of timeline.c holds)")"
 	assert_equal "$(weft replay | grep -c 'wait for cache_lock')" 1
 }
 
 @test "a classic trace of LTTng's own helpers replays too" {
 	start_session 'lttng_ust_pthread:*,lttng_ust_cyg_profile:*,lttng_ust_statedump:*' vpid vtid ip procname
-	(with_stock 'pthread-wrapper cyg-profile' "$PROGRAMS/story" compact)
+	(with_stock 'pthread-wrapper cyg-profile' "$PROGRAMS/timeline" compact)
 	end_session
 
 	run -0 --separate-stderr outline --function=serve
 
-	assert_output "$(serving cache_lock "compact $(place holds)" | grep -v ADDRESS)"
+	assert_output "$(expected_serve cache_lock "compact $(location_of timeline.c holds)" | grep -v ADDRESS)"
 }
 
 @test "a wait for another process stands in place, however long the trace goes on" {
 	for ending in spike linger; do
-		tell_story share "$ending"
+		record_timeline share "$ending"
 
 		run -0 outline --function=serve
 
-		assert_output "$(serving "mutex initialized in share $(place initializes)" "share $(place shares)")"
+		assert_output "$(expected_serve "mutex initialized in share $(location_of timeline.c initializes)" "share $(location_of timeline.c shares)")"
 	done
 }
 
 @test "the filters choose threads, depths, durations and kinds" {
-	tell_story compact
+	record_timeline compact
 
 	run -0 outline --thread=reader --depth=1 --no-heap
 	assert_output --regexp $'^reader \\{\n  \\* wait for cache_lock [^\n]*\n\\} reader$'
@@ -101,7 +101,7 @@ serving() {
 }
 
 @test "a window opens and closes the calls that reach out of it" {
-	tell_story compact
+	record_timeline compact
 	began=$(weft replay | awk '/wait for cache_lock/ { printf "%.0f", $1 * 1e6 }')
 
 	run -0 weft replay --thread=reader --from="$((began + 5000))us" --to="$((began + 25000))us"
@@ -113,7 +113,7 @@ serving() {
 }
 
 @test "a killed program's calls and wait are unfinished, and its thread's odd name stays text" {
-	run -137 tell_story misname die
+	run -137 record_timeline odd_name die
 
 	run -0 outline --no-heap
 
@@ -124,7 +124,7 @@ serving() {
 }
 
 @test "deep recursion makes short lines that state their depth" {
-	tell_story recurse
+	record_timeline recurse
 
 	weft replay --no-heap >replayed
 
@@ -134,7 +134,7 @@ serving() {
 }
 
 @test "a long trace comes in parts, with no call lost" {
-	tell_story race
+	record_timeline many_calls
 
 	weft replay >replayed
 
@@ -143,7 +143,7 @@ serving() {
 }
 
 @test "a trace with no timeline of calls says how to record one" {
-	weft record -- "$PROGRAMS/story" compact
+	weft record -- "$PROGRAMS/timeline" compact
 
 	run -1 weft replay
 	assert_output "weft: the trace has no timeline of calls, only their totals; record with --calls=trace, or show only the waits and allocations with --no-calls"

@@ -14,10 +14,6 @@ record_hold_lock() {
 	weft record -- ./hold-lock
 }
 
-at() {
-	echo "hold-lock.c:$(line_of hold-lock.c "$1")"
-}
-
 @test "the report pairs the holder with the waiter, inlined calls included" {
 	for compiler in gcc clang; do
 		CC=$compiler record_hold_lock
@@ -26,9 +22,9 @@ at() {
 
 		assert_line --index 0 --regexp '^\./hold-lock +[0-9.]+ m?s +2 threads +trace [0-9.]+ KiB +nothing lost$'
 		assert_line --regexp '^1 +the_lock +mutex +[0-9.]+ m?s +1 +[0-9.]+ m?s +[0-9.]+ m?s$'
-		assert_line "1  the_lock ($(at defined))"
-		assert_line --regexp "% +held by +keep_lock $(at holds) < main $(at calls)( |$)"
-		assert_line --regexp "waited in +want_lock $(at waits) < waiter $(at inlines)( |$)"
+		assert_line "1  the_lock ($(location_of hold-lock.c defined))"
+		assert_line --regexp "% +held by +keep_lock $(location_of hold-lock.c holds) < main $(location_of hold-lock.c calls)( |$)"
+		assert_line --regexp "waited in +want_lock $(location_of hold-lock.c waits) < waiter $(location_of hold-lock.c inlines)( |$)"
 		refute_output --partial NOTES
 	done
 }
@@ -83,7 +79,7 @@ at() {
 	label=$(report '.locks[0].waiters[0].stack[0].label')
 
 	assert_regex "$label" '^hold-lock\+0x[0-9a-f]+$'
-	assert_regex "$(addr2line -e "$PROGRAMS/hold-lock" "${label#*+}")" "$(at waits)"
+	assert_regex "$(addr2line -e "$PROGRAMS/hold-lock" "${label#*+}")" "$(location_of hold-lock.c waits)"
 }
 
 @test "a program that was rebuilt or removed gives no names rather than wrong ones" {
@@ -144,12 +140,12 @@ trace_classic() {
 }
 
 @test "classic events, stock or ours, name the holder's and the waiter's lines" {
-	for way in with_stock with_dropin; do
-		trace_classic "$way" 'lttng_ust*' vpid vtid ip
+	for preload in with_stock with_dropin; do
+		trace_classic "$preload" 'lttng_ust*' vpid vtid ip
 
 		assert_report '.locks | map([.name, .waits]) == [["the_lock", 3]] and .[0].wait_ns >= 150e6'
 		assert_equal "$(report 'holder | .stack[0].label + " / " + .waiters[0].stack[0].label')" \
-			"keep_lock $(at holds) / want_lock $(at waits)"
+			"keep_lock $(location_of hold-lock.c holds) / want_lock $(location_of hold-lock.c waits)"
 		assert_report '.notes | map(.code) == ["classic-events", "classic-locks"]'
 	done
 }

@@ -17,15 +17,11 @@ detach() {
 	strip bin/server
 }
 
-build_id() {
-	readelf -n "$1" | awk '/Build ID/ { print $3 }'
-}
-
 record() {
 	WEFT_CACHE='' weft record -- "$PWD/bin/server" 2>said
 }
 
-# holder [OPTION...]: the lock and its holder. The function is inlined, so only DWARF knows it.
+# holder [OPTION...]: prints the lock and its holder. The function is inlined, so only DWARF knows it.
 holder() {
 	weft report --json "$@" >report.json &&
 		jq -r '.locks[0] | [.name, (.holders[] | select(.kind == "thread").stack[0]

@@ -4,11 +4,11 @@
 load ../helpers/top
 
 @test "top shows a program's lock, holder, allocations and CPU, then its output and status" {
-	in_terminal "weft top -d 300ms -- $PROGRAMS/hustle"
+	in_terminal "weft top -d 300ms -- $PROGRAMS/top-workload"
 
 	await_screen 'hot_lock +mutex'
-	await_screen "held by hog_lock hustle.c:$(line_of hustle.c hogs) < main"
-	await_screen "iB .* churn hustle.c:$(line_of hustle.c churns) < main"
+	await_screen "held by hog_lock $(location_of top-workload.c hogs) < main"
+	await_screen "iB .* churn $(location_of top-workload.c churns) < main"
 	await_screen '% +crunch$'
 	refute shows 'said on'
 
@@ -26,13 +26,13 @@ load ../helpers/top
 }
 
 @test "top pauses, moves, follows the terminal's size, and ends the program on q" {
-	in_terminal "weft top -d 300ms --window 1s -- $PROGRAMS/hustle"
+	in_terminal "weft top -d 300ms --window 1s -- $PROGRAMS/top-workload"
 	await_screen 'held by hog_lock'
 
 	press p
 	await_screen '^PAUSED'
-	touch calm
-	# A second view tells when the first would have had news.
+	touch idle
+	# Once a second view shows no contention, the first would too if it were not paused.
 	weft top -d 300ms --window 1s | sed '/LOCKS.*no contention/q' >/dev/null
 	assert shows 'held by hog_lock'
 
@@ -55,19 +55,19 @@ load ../helpers/top
 
 @test "top shows a deadlock, and the names in it stay text" {
 	printf '\033[2J\033]2;pwn\a' >name
-	in_terminal "weft top -d 300ms --window 1s -- $PROGRAMS/hustle \"\$(cat name)\""
-	touch tangle
+	in_terminal "weft top -d 300ms --window 1s -- $PROGRAMS/top-workload \"\$(cat name)\""
+	touch deadlock
 
 	await_screen 'DEADLOCK in process [0-9]+: a cycle of 2 threads'
 	await_screen 'thread [0-9]+ \\x1b\[2J\\x1b\]2;pwn\\x07'
-	await_screen "dine hustle.c:$(line_of hustle.c starves)"
-	# Longer than the window.
+	await_screen "take_both $(location_of top-workload.c deadlocks)"
+	# The deadlock is still shown once it is older than the window.
 	await_screen '\(for ([2-9]\.|[0-9]{2}).* s\)'
 	refute [ "$(terminal display -p '#{pane_title}')" == pwn ]
 }
 
 @test "top gives the terminal back on Ctrl-Z and on a signal, and the recording goes on" {
-	in_background weft record -- "$PROGRAMS/hustle"
+	in_background weft record -- "$PROGRAMS/top-workload"
 	wait_until test -e ready
 	in_terminal 'weft top -d 300ms'
 	await_screen hot_lock
@@ -86,14 +86,14 @@ load ../helpers/top
 	refute has_ended "$PID"
 }
 
-@test "Ctrl-C reaches the program, whose output has its place again" {
-	cat >polite <<-'END'
+@test "Ctrl-C reaches the program, and its output returns to the terminal" {
+	cat >handles-int <<-'END'
 		trap 'echo interrupted; exit 3' INT
 		seq 100000
 		touch ready
 		while :; do sleep 0.1; done
 	END
-	in_terminal 'weft top -d 300ms -- sh polite'
+	in_terminal 'weft top -d 300ms -- sh handles-int'
 	wait_until test -e ready
 	await_screen '^q end program'
 	press 6

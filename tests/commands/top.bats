@@ -4,7 +4,7 @@
 load ../helpers/top
 
 start_dropin() {
-	in_background with_dropin 'pthread-wrapper libc-wrapper' "$PROGRAMS/hustle"
+	in_background with_dropin 'pthread-wrapper libc-wrapper' "$PROGRAMS/top-workload"
 	wait_until test -e ready
 }
 
@@ -14,7 +14,7 @@ has_printed() { grep -Eq -- "$1" frames; }
 	mkfifo input
 	exec 4<>input
 	in_background bash -c "exec weft top -d 300ms -o 'my trace' -- \
-		sh -c 'read -r line; echo \"read \$line\"; exec $PROGRAMS/hustle' <input >frames 2>said"
+		sh -c 'read -r line; echo \"read \$line\"; exec $PROGRAMS/top-workload' <input >frames 2>said"
 	echo this >&4
 	wait_until has_printed 'held by hog_lock'
 	touch stop
@@ -36,7 +36,7 @@ has_printed() { grep -Eq -- "$1" frames; }
 
 	in_background weft top -d 200ms --window 1s >frames
 
-	# Three threads wait all the time. The trace tells of the last moments a little late.
+	# Three threads wait all the time. The last moments reach the trace a little late.
 	wait_until has_printed '^ +(2\.[6-9].|3\.00) s .* stuck_lock .* 3 waiting now'
 	assert has_printed 'held by never_let_go'
 	refute has_printed 'passing_lock|^ +(3\.[1-9]|[4-9]\.).* stuck_lock'
@@ -45,7 +45,7 @@ has_printed() { grep -Eq -- "$1" frames; }
 }
 
 @test "top shows instrumented calls" {
-	gcc -O2 -g -pthread -finstrument-functions "$TESTS/programs/hustle.c" -o instrumented
+	gcc -O2 -g -pthread -finstrument-functions "$TESTS/programs/top-workload.c" -o instrumented
 
 	run -0 bash -c "weft top -d 300ms --no-cpu -- ./instrumented | sed '/  crunch\$/q'"
 
@@ -55,7 +55,7 @@ has_printed() { grep -Eq -- "$1" frames; }
 }
 
 @test "top ends with the recording that it watches, which lacks nothing" {
-	in_background weft record -- "$PROGRAMS/hustle"
+	in_background weft record -- "$PROGRAMS/top-workload"
 	wait_until test -e ready
 
 	local recorder=$PID
@@ -80,7 +80,7 @@ has_printed() { grep -Eq -- "$1" frames; }
 
 	in_background weft top -p "$PID" -d 300ms >frames
 	wait_until has_printed 'held by hog_lock'
-	wait_until has_printed 'churn hustle.c'
+	wait_until has_printed 'churn top-workload.c'
 	touch stop
 	wait "$PID"
 	assert_nothing_left
@@ -97,14 +97,14 @@ has_printed() { grep -Eq -- "$1" frames; }
 
 	wait_until test -S weft.trace/.weft-control
 	in_background weft top -p "$target" --heap=off -d 300ms >frames
-	wait_until has_printed 'churn hustle.c'
+	wait_until has_printed 'churn top-workload.c'
 	kill "$recorder"
 	wait "$recorder"
 
 	babeltrace2 weft.trace | grep -Eo 'weft:(locks|heap)_[a-z]+:' | sort -u >modes
 	assert grep -q locks_all modes
 	refute grep -Eq 'locks_contended|heap_auto|heap_sample' modes
-	# With the recording gone, it has its own modes.
+	# Once the recording has ended, top's own modes apply.
 	wait_until has_printed 'HEAP +not recorded'
 }
 
@@ -130,7 +130,7 @@ has_printed() { grep -Eq -- "$1" frames; }
 
 @test "top runs for more frames than it has descriptors" {
 	start_dropin
-	touch calm
+	touch idle
 
 	run -0 bash -c "ulimit -n 32 && weft top -p $PID -d 100ms --iterations 16"
 

@@ -16,10 +16,10 @@ sample() {
 	weft record "${@:2}" -- "$PROGRAMS/cpu-cases" "$1"
 }
 
-# The inclusive time of a function, in ms.
+# ms() gives the inclusive time of a function, in ms.
 MS='def ms(name): [.cpu.functions[] | select(.function == name).inclusive_ns] | add // 0 | . / 1e6;'
 
-# Each function used 200 ms. A sample also stands for the time since the one before it.
+# assert_spun FUNCTION...: each used about 200 ms. A sample also stands for the time since the one before it.
 assert_spun() {
 	local name
 
@@ -91,7 +91,7 @@ assert_spun() {
 	assert_report '.cpu.functions[0].stacks[0] | (.stack_truncated | not) and
 		([.stack[] | select(.function == "descend")] | length) == 21'
 
-	sample abyss
+	sample too_deep
 	assert_report '.cpu.functions[0] | .function == "spin_first" and .stacks[0].stack_truncated'
 }
 

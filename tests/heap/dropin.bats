@@ -9,7 +9,8 @@ setup_file() {
 	build operators -std=c++17
 }
 
-# start_mode MODE: of the modes that are on, auto wins, and then sample.
+# start_mode MODE: starts a session with that heap mode. If several are enabled, auto takes precedence
+# over sample, and sample over exact.
 start_mode() {
 	create_session weft:end
 	lttng enable-event -u -s "$SESSION" -c main 'weft:*' \
@@ -18,11 +19,9 @@ start_mode() {
 }
 
 @test "weft:* gives the heap of four threads, and none of LTTng's" {
-	start_session 'weft:*'
-	(with_dropin libc-wrapper "$HEAP" threads hello)
-	end_session
+	trace_dropin libc-wrapper "$HEAP" threads hello
 
-	assert_threads_scene
+	assert_threads_case
 	assert_report '.complete and .locks == null and (.heap | .exact and .live_bytes == 3996)'
 }
 
@@ -40,9 +39,7 @@ start_mode() {
 }
 
 @test "without the libc wrapper, the heap is not recorded" {
-	start_session 'weft:*'
-	(with_dropin pthread-wrapper "$HEAP" under_locks)
-	end_session
+	trace_dropin pthread-wrapper "$HEAP" under_locks
 
 	assert_report '.heap == null and .locks[0].waits == 2'
 }
@@ -58,9 +55,7 @@ start_mode() {
 }
 
 @test "with both wrappers, allocations are joined to their holders" {
-	start_session 'weft:*'
-	(with_dropin 'libc-wrapper pthread-wrapper' "$HEAP" under_locks)
-	end_session
+	trace_dropin 'libc-wrapper pthread-wrapper' "$HEAP" under_locks
 
 	# A holder also allocates each time it looks whether its waiter sleeps.
 	assert_report '[.locks[0].holders[].allocated.stacks[]? | select(any(.stack[]; .function == "fill"))
@@ -117,7 +112,7 @@ classic_heap() {
 	assert_equal "$(figures grow allocations peak_bytes live_bytes)" "15 16777216 0"
 	assert_report '.heap.live_bytes == 3996 + 111'
 	run -0 weft report heap
-	assert_line --regexp "leak heap.c:$(line_of heap.c leak) +\(12 blocks"
+	assert_line --regexp "leak $(location_of heap.c leak) +\(12 blocks"
 }
 
 @test "the drop-in's classic events give the heap by call site" {

@@ -22,7 +22,7 @@ record_exactly() {
 	for mode in exact auto; do
 		weft record --heap=$mode -- "$HEAP" threads
 
-		assert_threads_scene
+		assert_threads_case
 		assert_report '.heap | .exact and .exited and .live_bytes == 3996 and .unknown_frees == 0
 			and .errors == null and (.over_time.bytes | max) == .peak_bytes
 			and (.sizes | map(.allocations) | add) == .allocations
@@ -31,7 +31,7 @@ record_exactly() {
 	done
 	run -0 weft report heap
 	assert_line --regexp '^HEAP +40,4[0-9]+ allocations of 5.7 MiB +peak 3.8 MiB at .* live at exit 3.9 KiB$'
-	assert_line --regexp "100% +3.9 KiB +leak heap.c:$(line_of heap.c leak) < work"
+	assert_line --regexp "100% +3.9 KiB +leak $(location_of heap.c leak) < work"
 	assert_line --regexp '100% +40,000 +churn heap.c'
 	assert_line --regexp '^ +3.8 MiB \|.*#'
 	assert_line --regexp '^up to 16.0 KiB +400 '
@@ -151,7 +151,7 @@ record_exactly() {
 		"200 819200"$'\n'"30 15360"
 	run -0 weft report locks
 	assert_line --regexp 'allocated +while held: [0-9]+ blocks'
-	assert_line --regexp " in +fill heap.c:$(line_of heap.c fill) < update"
+	assert_line --regexp " in +fill $(location_of heap.c fill) < update"
 	run -0 weft report heap
 	assert_line --regexp '^ALLOCATED WHILE HOLDING outer_lock +7 blocks, 448 bytes'
 }
@@ -194,7 +194,7 @@ record_exactly() {
 }
 
 @test "samples that no longer fit their table are counted" {
-	weft record --heap=sample:1 -- "$HEAP" hoard
+	weft record --heap=sample:1 -- "$HEAP" keep_many
 
 	assert_missing sample-table-full
 	assert_report '(.notes[] | select(.code == "sample-table-full").message | split(": ")[-1] | tonumber)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# C23's ways to free a block.
+# C23's free_sized() and free_aligned_sized().
 
 load ../helpers/base
 load ../helpers/locks
@@ -9,7 +9,7 @@ load ../helpers/locks
 	mv "$PROGRAMS/sized-frees" libsized.so
 	build sized-frees "$PWD/libsized.so"
 
-	stage by_record sized-frees
+	record_cases by_record sized-frees
 
 	expect '.heap | [.allocations, .live_blocks]' '[2, 0]'
 }

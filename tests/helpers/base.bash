@@ -1,12 +1,14 @@
 # shellcheck shell=bash
-# Loaded by every bats file. A file gets its own session daemon and folder of programs, and each
-# test runs in an empty folder. A file that needs more calls these from its own hooks.
+# The helpers that all tests of an installation load.
+#
+# Each file gets its own session daemon and folder of programs, and each test runs in an empty
+# folder. A file that defines its own setup or teardown hook calls the functions of the default one.
 
 bats_require_minimum_version 1.8.0
 bats_load_library bats-support
 bats_load_library bats-assert
 
-# Limits are there to end a hang, and are far beyond what a busy machine needs.
+# Time limits only end a hang. They are far beyond what a busy machine needs.
 export BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-300}
 export LTTNG_UST_REGISTER_TIMEOUT=30000
 TESTS=$(dirname "$BATS_TEST_DIRNAME")
@@ -17,9 +19,9 @@ teardown_file() { stop_daemon; }
 setup() { enter_test; }
 teardown() { leave_test; }
 
-# Polls until the command succeeds. Fails after $PATIENCE seconds (60).
+# Polls until the command succeeds. Fails after $TIMEOUT_S seconds, which is 60 by default.
 wait_until() {
-	local deadline=$((SECONDS + ${PATIENCE:-60}))
+	local deadline=$((SECONDS + ${TIMEOUT_S:-60}))
 
 	until "$@"; do
 		((SECONDS < deadline)) || { echo "never came true: $*" >&2 && return 1; }
@@ -36,19 +38,19 @@ daemon_pid() {
 	cat "$LTTNG_HOME/.lttng/lttng-sessiond.pid"
 }
 
-# A new home, with no daemon in it. Short, because it holds sockets.
+# Switches to a new home that has no daemon. Its path is short, because it holds sockets.
 new_lttng_home() {
 	LTTNG_HOME=$(mktemp -d /tmp/weft-home.XXXXXX)
 	export LTTNG_HOME HOME=$LTTNG_HOME
 }
 
-# bats waits for whoever inherits its descriptor 3.
+# Descriptor 3 is closed here and elsewhere, because bats waits for every process that has it open.
 start_daemon() {
 	new_lttng_home
 	lttng-sessiond --daemonize --no-kernel 3>&-
 }
 
-# A daemon that is stuck ignores SIGTERM.
+# A daemon that is stuck ignores SIGTERM, and is then killed.
 stop_daemon() {
 	local pid consumers
 
@@ -56,7 +58,7 @@ stop_daemon() {
 		mapfile -t consumers < <(pgrep -P "$pid")
 		kill -CONT "$pid" "${consumers[@]}"
 		kill "$pid"
-		PATIENCE=5 wait_until has_ended "$pid" || kill -KILL "$pid" "${consumers[@]}"
+		TIMEOUT_S=5 wait_until has_ended "$pid" || kill -KILL "$pid" "${consumers[@]}"
 	fi
 	rm -rf "$LTTNG_HOME"
 }
@@ -67,31 +69,31 @@ enter_test() {
 	WATCHDOG=${BATS_killer_pid:-}
 }
 
-# The pid of a process that has ended may be that of another file's by now.
+# Kills the test's background processes. Start times are compared, because a pid may have been reused.
 leave_test() {
 	local pid
 
 	# After a failure bats 1.13 has lost its watchdog's pid, and would wait out the time limit.
 	[[ -v BATS_killer_pid ]] || BATS_killer_pid=${WATCHDOG:-}
 	for pid in "${!BACKGROUND[@]}"; do
-		[[ $(birth_of "$pid") != "${BACKGROUND[pid]}" ]] || kill -KILL "$pid" 2>/dev/null || true
+		[[ $(start_time_of "$pid") != "${BACKGROUND[pid]}" ]] || kill -KILL "$pid" 2>/dev/null || true
 	done
 	[[ -z ${SESSION:-} ]] || timeout 10 lttng destroy --no-wait "$SESSION" &>/dev/null || true
 }
 
-birth_of() {
+start_time_of() {
 	local status=
 
 	read -r status 2>/dev/null <"/proc/$1/stat" || true
 	cut -d' ' -f20 <<<"${status##*) }"
 }
 
-# kill_afterwards PID...: when the test ends.
+# kill_afterwards PID...: has these processes killed when the test ends.
 kill_afterwards() {
 	local pid
 
 	for pid in "$@"; do
-		BACKGROUND[pid]=$(birth_of "$pid")
+		BACKGROUND[pid]=$(start_time_of "$pid")
 	done
 }
 
@@ -102,7 +104,7 @@ in_background() {
 	kill_afterwards "$PID"
 }
 
-# assert_exits PID STATUS: of a command in the background.
+# assert_exits PID STATUS: waits for a background command, and checks its exit status.
 assert_exits() {
 	local status=0
 
@@ -130,12 +132,26 @@ build() {
 }
 
 # line_of FILE MARK: the line of tests/programs/FILE that ends in the comment /* MARK */.
-# Without one it prints a word, since an empty result would match any line.
+# If there is none it prints a word, because an empty result would match any line.
 line_of() {
 	grep -nF "/* $2 */" "$TESTS/programs/$1" | cut -d: -f1 | grep . || echo unmarked
 }
 
-# For a test that reads the metadata's text. LTTng 2.15 and later would write CTF 2, which is JSON.
+# location_of FILE MARK: the same line as reports show it, which is FILE:NUMBER.
+location_of() {
+	echo "$1:$(line_of "$1" "$2")"
+}
+
+build_id() {
+	readelf -n "$1" | awk '/Build ID/ { print $3 }'
+}
+
+# Prints the folder in which weft's libraries are installed.
+library_folder() {
+	(eval "$(weft env)" && echo "${LD_LIBRARY_PATH%%:*}")
+}
+
+# A test that parses the metadata calls this. LTTng 2.15 and later would write CTF 2, which is JSON.
 use_ctf_1() {
 	case $(lttng-sessiond --version) in
 	2.1[34].*) ;;
@@ -143,7 +159,7 @@ use_ctf_1() {
 	esac
 }
 
-# create_session EVENTS [CONTEXT...]: an ordinary session that will write to ./weft.trace.
+# create_session EVENTS [CONTEXT...]: creates an ordinary session that will write to ./weft.trace.
 create_session() {
 	SESSION=test-$$-$RANDOM
 	lttng create "$SESSION" --output="$PWD/weft.trace" ${SESSION_FORMAT:+"$SESSION_FORMAT"} >/dev/null
@@ -175,16 +191,39 @@ preloading() {
 	echo "${list[*]}"
 }
 
-# with_dropin NAMES COMMAND...: becomes the command, with weft's helpers preloaded as a user would.
-# So it belongs in a subshell: under `run`, `in_background` or parentheses.
+# with_dropin NAMES COMMAND...: executes the command with weft's helpers preloaded. It replaces the
+# shell, so it belongs in a subshell: under `run`, `in_background` or parentheses.
 with_dropin() {
 	eval "$(weft env)"
 	LD_PRELOAD=$(preloading "$1") exec "${@:2}"
 }
 
-# The same, with LTTng's own helpers.
+# with_stock NAMES COMMAND...: does the same with LTTng's own helpers.
 with_stock() {
 	LD_PRELOAD=$(preloading "$1") exec "${@:2}"
+}
+
+# trace_dropin NAMES COMMAND...: runs the command with those helpers, in a session that writes all of
+# weft's events to a new ./weft.trace.
+trace_dropin() {
+	local status=0
+
+	rm -rf weft.trace
+	start_session 'weft:*'
+	(with_dropin "$@") || status=$?
+	end_session
+	return "$status"
+}
+
+# These two record a command to a new ./weft.trace, one with each backend. A test that applies to both
+# takes the function's name as an argument.
+by_record() {
+	rm -rf weft.trace
+	weft record -- "$@"
+}
+
+by_dropin() {
+	trace_dropin "${HELPERS:-pthread-wrapper}" "$@"
 }
 
 drain_wakeups() {
@@ -201,10 +240,12 @@ await_drain() {
 	wait_until drain_has_woken "$1" "$(($(drain_wakeups "$1") + 2))"
 }
 
-# Words for filters on the JSON report. On a busy machine the wake-up can outweigh any holder, so
-# a test never takes the first of .holders for a thread.
+# Definitions for jq filters on the JSON report. On a busy machine the wake-up can get more blame than
+# any thread, so tests use `threads` or `holder` and not the first of .holders.
 # shellcheck disable=SC2016
 JQ_TERMS='
+	def none(rows; condition): any(rows; condition) | not;
+	def has_note($code): any(.notes[]; .code == $code);
 	def named($name): map(select(.name == $name)) | if length == 1 then .[0] else error("not one \($name)") end;
 	def lock($name): .locks | named($name);
 	def wait($name): .waits | named($name);
@@ -217,7 +258,7 @@ JQ_TERMS='
 	def summary: [.name, .kind, .waits, waited_in, held_by, blamed >= 30e6];
 '
 
-# report [JQ-OPTION...] FILTER: asks the JSON report of ./weft.trace.
+# report [JQ-OPTION...] FILTER: applies the filter to the JSON report of ./weft.trace.
 report() {
 	weft report --json >report.json && jq -r "${@:1:$#-1}" "$JQ_TERMS ${*: -1}" report.json
 }
@@ -225,6 +266,19 @@ report() {
 # assert_report [JQ-OPTION...] CONDITION
 assert_report() {
 	[[ $(report "$@") == true ]] || fail "$(echo "not true: ${*: -1}" && weft report)"
+}
+
+# assert_note CODE [REGEX]: the report has a note with this code, whose message matches.
+assert_note() {
+	# shellcheck disable=SC2016
+	assert_report --arg code "$1" --arg text "${2:-}" \
+		'any(.notes[]; .code == $code and (.message | test($text)))'
+}
+
+# assert_check_fails OPTION...: weft check finds a breach or cannot tell, and does not crash.
+assert_check_fails() {
+	run weft check "$@"
+	assert_regex "$status" '^[12]$'
 }
 
 # At most 5% of the first lock's waiting has no holder.
@@ -236,7 +290,12 @@ has_namespaces() {
 	unshare -Urm true
 }
 
-# Not for setup_file or a subshell, where bats cannot skip.
+# Do not call this in setup_file or in a subshell, where bats cannot skip.
 need_namespaces() {
 	has_namespaces || skip 'this user cannot make namespaces'
+}
+
+# terminal TMUX-COMMAND...: controls a tmux server that is the test's own.
+terminal() {
+	SHELL=/bin/sh tmux -u -f /dev/null -S "$LTTNG_HOME/tmux-$BATS_TEST_NUMBER" "$@" 3>&-
 }

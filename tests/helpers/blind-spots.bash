@@ -1,11 +1,12 @@
 # shellcheck shell=bash
-# For the tests of calls that go round the wrappers.
+# Helpers for the tests of blind spots, which are calls that bypass the wrappers.
 
 SOURCES=$TESTS/programs/blind
-# shellcheck disable=SC2034
-BOTH_WAYS='recorded preloaded'
+# shellcheck disable=SC2034 # by_dropin reads it.
+HELPERS='pthread-wrapper libc-wrapper cyg-profile'
 
-# compile OUTPUT SOURCE [SOURCE | FLAG]...: a library if OUTPUT ends in .so. C++ if the first source is.
+# compile OUTPUT SOURCE [SOURCE | FLAG]...: builds a library if OUTPUT ends in .so, and otherwise a
+# program. The first source decides between C and C++.
 compile() {
 	local compiler=${CC:-gcc} flags=(-DMAIN) word words=()
 
@@ -18,34 +19,21 @@ compile() {
 	$compiler -O2 -g -pthread "${flags[@]}" "${words[@]}" -o "$1"
 }
 
-recorded() {
-	rm -rf weft.trace
-	weft record -- "$@"
-}
-
-# With the helpers in $HELPERS, or one for each subject.
-preloaded() {
-	local status=0
-
-	rm -rf weft.trace
-	start_session 'weft:*'
-	(with_dropin "${HELPERS:-pthread-wrapper libc-wrapper cyg-profile}" "$@") || status=$?
-	end_session
-	return "$status"
-}
-
-# Commands that put LIBRARY before weft's or after them, as a start script would, and run the rest.
+# "${FIRST[@]}" LIBRARY COMMAND... runs the command with the library preloaded before weft's, as a
+# start script might. LAST puts it after them.
 # shellcheck disable=SC2016,SC2034
 FIRST=(sh -c 'LD_PRELOAD="$0 $LD_PRELOAD" exec "$@"')
 # shellcheck disable=SC2016,SC2034
 LAST=(sh -c 'LD_PRELOAD="$LD_PRELOAD $0" exec "$@"')
 
-# assert_blind 'CODE:SUBJECT,... ...' [TEXT]: all the blind spots, sorted, and what each must say.
+# assert_blind 'CODE:SUBJECT,... ...' [REGEX]: the report has exactly these blind spots, in sorted
+# order, and the message of each matches.
 assert_blind() {
 	local spots='[.notes[] | select(.not_covered | length > 0)]'
 
 	assert_equal "$(report "$spots"' | map("\(.code):\(.not_covered | join(","))") | sort | join(" ")')" "$1"
-	jq -e --arg text "${2:-}" "$spots"' | all(.message | test($text))' report.json >/dev/null ||
+	jq -e --arg text "${2:-}" "$spots"' | map(select(.message | test($text) | not)) == []' \
+		report.json >/dev/null ||
 		fail "not all say '$2': $(jq "$spots" report.json)"
 }
 

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the tests of a service under load share.
+# Helpers for the tests that record programs/record/busy.c, a service under load.
 
 load ../helpers/record
 
@@ -10,16 +10,8 @@ setup_file() {
 	build_recorded busy contend
 }
 
-# record_busy FLAG... -- SCENE...: sets $RECORDER. What weft says goes to ./said.
-record_busy() {
-	local flags=()
-
-	while [[ $1 != -- ]]; do
-		flags+=("$1")
-		shift
-	done
-	as_recorder weft record "${flags[@]}" -- "$BUSY" "${@:2}" 2>said
-}
+# record_busy FLAG... -- CASE...
+record_busy() { record_in_background "$BUSY" "$@"; }
 
 stop_busy() {
 	touch stop

@@ -1,5 +1,10 @@
 # shellcheck shell=bash
-# What the files on calls share.
+# Helpers for the tests of function calls.
+
+# The paths and counts of the case "jumps" in programs/calls.c.
+# shellcheck disable=SC2034
+JUMPS=('main 1' 'main;jumps 1' 'main;jumps;skipped 200' 'main;jumps;skipped;jump 200'
+	'main;jumps;stack_user 100' 'main;jumps;stack_user;leaf 100')
 
 # instrument NAME: builds $PROGRAMS/NAME-gcc and NAME-clang.
 instrument() {
@@ -7,12 +12,12 @@ instrument() {
 	CC=clang CXX=clang++ build "$1" -finstrument-functions && mv "$PROGRAMS/$1" "$PROGRAMS/$1-clang"
 }
 
-# calls [OPTION...] FILTER: asks the section on calls in ./weft.trace.
+# calls [OPTION...] FILTER: applies the filter to the calls in the JSON report of ./weft.trace.
 calls() {
-	weft report calls --json "${@:1:$#-1}" >report.json && jq -r ".calls | ${*: -1}" report.json
+	weft report calls --json "${@:1:$#-1}" >report.json && jq -r "$JQ_TERMS .calls | ${*: -1}" report.json
 }
 
-# The number of calls on each path, as "outer;inner COUNT", with no path that was not called.
+# Prints "outer;inner COUNT" for each path that was called.
 # shellcheck disable=SC2120
 counts() {
 	weft export --format=folded --metric=call-count "$@"

@@ -9,11 +9,19 @@
 SOURCES=$TESTS/programs/harmless
 ALL_HELPERS="pthread-wrapper libc-wrapper cyg-profile cyg-profile-fast"
 
+# tests/run counts each of these lines as a skip.
+teardown() {
+	local skipped=$BATS_TEST_TMPDIR/all-skipped
+
+	[[ ! -e $skipped ]] || sort -u "$skipped" | sed 's/.*/# skip & cannot run on this machine/' >&3
+	leave_test
+}
+
 header() {
 	sed -n "s|^// $2: ||p" "$SOURCES/$1".c*
 }
 
-# build_one VARIANT NAME: a variant is gcc or clang, with or without "-instrumented".
+# build_one VARIANT NAME: builds one program. A variant is gcc or clang, with or without "-instrumented".
 build_one() (
 	local source=("$SOURCES/$2".c*) compile=("${1%-*}") library flags
 
@@ -40,8 +48,8 @@ choose() {
 }
 
 # each_passes [COMMAND...]: runs each chosen program, through the command, and names any that fail.
-# Those that skip are listed in ./skipped. It can be the program of a recording, so that one
-# recording serves them all.
+# Those that skip are listed in ./skipped. weft record can run this function as its program, so that one
+# recording covers them all.
 each_passes() {
 	local program output status failed=0
 
@@ -60,7 +68,8 @@ each_passes() {
 	return "$failed"
 }
 
-# After each_passes, and untraced: a program that skips only when it is traced has been harmed.
+# Runs the programs that each_passes skipped again, untraced. One that skips only when it is traced
+# has been harmed.
 assert_skips_untraced() {
 	local program status
 
@@ -70,6 +79,7 @@ assert_skips_untraced() {
 		timeout -s KILL 60 "$program" &>/dev/null </dev/null || status=$?
 		((status == 77)) || fail "${program##*/} skips when traced, but exits with $status untraced" ||
 			return
+		echo "${program##*/}" >>"$BATS_TEST_TMPDIR/all-skipped"
 	done
 }
 
@@ -84,7 +94,7 @@ with_three_descriptors() (
 	"$@"
 )
 
-# pass_recorded [FLAG...]
+# pass_recorded [FLAG...]: the chosen programs pass under weft record.
 pass_recorded() {
 	rm -rf weft.trace
 	with_three_descriptors weft record "$@" -- \
@@ -92,8 +102,9 @@ pass_recorded() {
 		with_three_descriptors assert_skips_untraced
 }
 
-# pass_preloaded [LD_PRELOAD]: under a session that records everything, in ./weft.trace. A second
-# one keeps only large allocations, in ./large, because reading millions of events takes long.
+# pass_preloaded [LD_PRELOAD]: the chosen programs pass with the drop-in, in a session that records
+# everything to ./weft.trace. A second session writes only the large allocations to ./large, because
+# reading millions of events takes long.
 pass_preloaded() {
 	local large=large-$$-$RANDOM status=0
 
@@ -114,10 +125,10 @@ each_passes_preloaded() {
 	each_passes env LD_PRELOAD="$1" && assert_skips_untraced
 }
 
-# The "allocates" lines of the programs that ran hold, by ./large.txt, whose lines are
-# "NAME SIZE COUNT". Sizes given as NAME:SIZE are excused.
+# assert_large_blocks [NAME:SIZE...]: checks the "allocates" lines of the programs that ran against
+# ./large.txt, whose lines are "NAME SIZE COUNT". The sizes in the arguments are not checked.
 assert_large_blocks() {
-	local name size count found
+	local name size count found checked=0
 
 	for name in "${NAMES[@]}"; do
 		! grep -qx "$name" skipped || continue
@@ -128,17 +139,19 @@ assert_large_blocks() {
 				END { print sum + 0 }' large.txt)
 			((found >= count)) ||
 				fail "$name: $found of $count allocations of $size bytes" || return
+			checked=$((checked + 1))
 		done < <(header "$name" allocates | tr , '\n')
 	done
+	((checked > 0)) || fail 'none of the programs that ran has an "allocates" line'
 }
 
-# assert_allocations [NAME:SIZE...]: after pass_preloaded.
+# assert_allocations [NAME:SIZE...]: makes that check after pass_preloaded.
 assert_allocations() {
 	babeltrace2 large | sed -En 's/.*procname = "([^"]*)".* size = ([0-9]+),.*/\1 \2 1/p' >large.txt
 	assert_large_blocks "$@"
 }
 
-# The same after pass_recorded, where a stack may have blocks of one size only.
+# Makes that check after pass_recorded. It counts only stacks whose blocks all have one size.
 assert_recorded_allocations() {
 	# shellcheck disable=SC2016
 	report '.heap.stacks[] | select(.smallest == .largest and .largest > 70000) as $row
@@ -148,11 +161,7 @@ assert_recorded_allocations() {
 	assert_large_blocks
 }
 
-assert_note() {
-	assert_report "any(.notes[]; .code == \"$1\")"
-}
-
-# assert_losses [CODE]: the report admits to no loss but this one.
+# assert_losses [CODE]: the report has no loss but this one.
 assert_losses() {
-	assert_report "all(.notes[]; (.loss | not) or .code == \"$1\")"
+	assert_report "none(.notes[]; .loss and .code != \"$1\")"
 }

@@ -1,22 +1,15 @@
 # shellcheck shell=bash
-# For the programs built on programs/scene.h: the ways to record them, and a short way to state
-# what the JSON report must say.
+# Helpers for the tests of locks and waits. They record a test program once, and then check the saved
+# JSON report with `expect`.
 
-by_record() {
-	weft record -- "$@"
-}
-
+# These two are like by_record and by_dropin, but record uncontended locks too.
 by_record_all() {
+	rm -rf weft.trace
 	weft record --locks=all -- "$@"
 }
 
-by_dropin() {
-	start_session 'weft:*'
-	(with_dropin pthread-wrapper "$@")
-	end_session
-}
-
 by_dropin_all() {
+	rm -rf weft.trace
 	SESSION=test-$$-$RANDOM
 	lttng create "$SESSION" --output="$PWD/weft.trace" >/dev/null
 	lttng enable-event -u -s "$SESSION" 'weft:*' --exclude weft:locks_contended >/dev/null
@@ -25,21 +18,23 @@ by_dropin_all() {
 	end_session
 }
 
-# read_report [OPTION...]: makes the report that `expect` asks, and checks what always holds.
+# read_report [OPTION...]: saves the report for `expect`. It also checks that the blame of each row adds
+# up to its wait, as it always must.
 # shellcheck disable=SC2120
 read_report() {
 	weft report --json "$@" >report.json
 	expect '[.locks[], .waits[] | select((.holders | map(.blame_ns) | add // 0) != .wait_ns).name]' '[]'
 }
 
-# stage WAY PROGRAM [SCENE...]: records the program, which must lose nothing, and reads the report.
-stage() {
+# record_cases BACKEND PROGRAM [CASE...]: records the program with a function such as by_record, reads
+# the report, and checks that nothing was lost.
+record_cases() {
 	"$1" "$PROGRAMS/$2" "${@:3}"
 	read_report
 	expect '[.complete, (.notes[] | select(.loss))]' '[true]'
 }
 
-# expect FILTER VALUE: both are in jq's language.
+# expect FILTER VALUE: the filter gives this value for the saved report. Both are jq expressions.
 expect() {
 	local actual wanted
 

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the tests of `weft record` share, on top of base.bash.
+# Helpers for the tests of `weft record`.
 
 load ../helpers/base
 
@@ -20,9 +20,21 @@ as_recorder() {
 	RECORDER=$PID
 }
 
-# start_recording COMMAND...: sets $RECORDER. What weft says goes to ./said.
+# start_recording COMMAND...: records it in the background, with standard error in ./said.
 start_recording() {
 	as_recorder weft record -- "$@" 2>said
+}
+
+# record_in_background PROGRAM FLAG... -- ARGUMENT...: does the same, with flags for weft record.
+record_in_background() {
+	local program=$1 flags=()
+
+	shift
+	while [[ $1 != -- ]]; do
+		flags+=("$1")
+		shift
+	done
+	as_recorder weft record "${flags[@]}" -- "$program" "${@:2}" 2>said
 }
 
 # Starts a program that contends until ./go exists and then exits with 7. Sets $TRACED too.
@@ -54,19 +66,19 @@ has_waits_on_disk() {
 	[[ $(report '[.locks[]?.waits] | add > 0' 2>/dev/null) == true ]]
 }
 
-# assert_waits COUNT: that many in all, and nothing lost.
+# assert_waits COUNT: the_lock has that many waits in all, and nothing was lost.
 assert_waits() {
 	assert_report ".complete and ([.locks[] | select(.name == \"the_lock\").waits] | add) == $1"
 }
 
-# assert_missing CODE [TEXT]: the report admits a loss, in a note with this code and text.
+# assert_missing CODE [TEXT]: the report is incomplete, and has a note with this code and text.
 assert_missing() {
 	assert_report --arg code "$1" --arg text "${2:-}" \
 		"(.complete | not) and any(.notes[]; .code == \$code and (.message | contains(\$text)))"
 }
 
-# with_small_tmpfs FOLDER SIZE FUNCTION: runs it with a daemon that sees the same private mount.
-# The second namespace keeps that daemon from taking itself for root's.
+# with_small_tmpfs FOLDER SIZE FUNCTION: mounts a private tmpfs on the folder, and runs the function
+# with a daemon that sees that mount. The second user namespace keeps the daemon from acting as root's.
 with_small_tmpfs() {
 	need_namespaces
 	(

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the tests of long-running programs share.
+# Helpers for the tests that record programs/service.c, a long-running program.
 
 load ../helpers/record
 
@@ -10,16 +10,8 @@ setup_file() {
 	build service
 }
 
-# record_service FLAG... -- SCENE...: sets $RECORDER. What weft says goes to ./said.
-record_service() {
-	local flags=()
-
-	while [[ $1 != -- ]]; do
-		flags+=("$1")
-		shift
-	done
-	as_recorder weft record "${flags[@]}" -- "$SERVICE" "${@:2}" 2>said
-}
+# record_service FLAG... -- CASE...
+record_service() { record_in_background "$SERVICE" "$@"; }
 
 # Returns once the service has done a whole round since this call.
 await_round() {
@@ -34,7 +26,7 @@ stop_service() {
 	assert_recorder_exits 0
 }
 
-# assert_whole FOLDER...: nothing is lost, and the service's wait has its names.
+# assert_whole FOLDER...: nothing is lost, and the service's lock and holder are named.
 assert_whole() {
 	weft report --json "${@/#/--input=}" >report.json
 	jq -e '.complete and (.locks[0] | .name == "queue_lock"

@@ -1,27 +1,23 @@
 # shellcheck shell=bash
-# What the tests that run tests/programs/steps.c share.
+# Helpers for the tests that run programs/steps.c.
 
 load ../helpers/record
 
-# compile FILE FUNCTION [FLAG...]: builds it with that name for the function that allocates.
+# compile FILE FUNCTION [FLAG...]: builds the program, with that name for the function that allocates.
 compile() {
-	${CC:-gcc} -O2 -g -pthread "-DMAKER=$2" "${SOURCE_FILE:-$TESTS/programs/steps.c}" -o "$1" "${@:3}"
+	${CC:-gcc} -O2 -g -pthread "-DALLOCATOR=$2" "${SOURCE_FILE:-$TESTS/programs/steps.c}" -o "$1" "${@:3}"
 }
 
-build_id() {
-	readelf -n "$1" | awk '/Build ID/ { print $3 }'
-}
-
-# maker [OPTION...]: the function that made the 100 blocks, and its line.
-maker() {
+# allocator_of_blocks [OPTION...]: prints the function that allocated the 100 blocks, and its line.
+allocator_of_blocks() {
 	weft report --json "$@" >report.json &&
 		jq -r '[.heap.stacks[] | select(.bytes >= 100 * 8388608).stack[0]
 			| "\(.function):\(.line)"] | join(" ")' report.json
 }
 
-# assert_maker FUNCTION [OPTION...]
-assert_maker() {
-	assert_equal "$(maker "${@:2}")" "$1:$(line_of steps.c allocates)"
+# assert_allocator FUNCTION [OPTION...]
+assert_allocator() {
+	assert_equal "$(allocator_of_blocks "${@:2}")" "$1:$(line_of steps.c allocates)"
 }
 
 # is_cached FILE [FOLDER]
@@ -29,7 +25,7 @@ is_cached() {
 	cmp -s "$1" "$WEFT_CACHE/${2:-binaries}/$(build_id "$1")"
 }
 
-# attach_to PID [FLAG...]: sets $RECORDER.
+# attach_to PID [FLAG...]: starts weft record -p, waits until it records, and sets $RECORDER.
 attach_to() {
 	as_recorder weft record -p "$@" 2>said
 	wait_until grep -q 'weft: recording' said

@@ -1,16 +1,11 @@
 # shellcheck shell=bash
-# For the tests that record programs/story.c.
+# Helpers for the tests that record programs/timeline.c.
 
-build_story() {
-	build story -finstrument-functions -finstrument-functions-exclude-file-list=scene.h,script.h
+build_timeline() {
+	build timeline -finstrument-functions -finstrument-functions-exclude-file-list=scene.h,script.h
 }
 
-# tell_story SCENE...
-tell_story() {
-	weft record --calls=trace -- "$PROGRAMS/story" "$@"
-}
-
-# place MARK: as the outputs show that line.
-place() {
-	echo "story.c:$(line_of story.c "$1")"
+# record_timeline CASE...
+record_timeline() {
+	weft record --calls=trace -- "$PROGRAMS/timeline" "$@"
 }

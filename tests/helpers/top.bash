@@ -1,11 +1,11 @@
 # shellcheck shell=bash
-# For the tests of `weft top`: a terminal of their own, and the program that they watch.
+# Helpers for the tests of `weft top`, which watch programs/top-workload.c in a tmux terminal.
 
 load ../helpers/base
 
 setup_file() {
 	start_daemon
-	build hustle
+	build top-workload
 }
 
 setup() {
@@ -21,15 +21,11 @@ teardown() {
 	wait_until not is_watching
 }
 
-terminal() {
-	SHELL=/bin/sh tmux -f /dev/null -S "$LTTNG_HOME/tmux-$BATS_TEST_NUMBER" "$@" 3>&-
-}
-
 # Types the command into a shell with job control. The files "before" and "after" get the
 # terminal's modes; dash, unlike bash, does not repair them.
 in_terminal() {
 	terminal new-session -d -x 100 -y 30 -c "$PWD" 'exec dash -i'
-	# Typed any sooner, it would be echoed before the prompt, and its output would follow that.
+	# A command that is typed before the prompt appears is echoed first, and its output follows the prompt.
 	await_screen '^[$]$'
 	enter "stty -g >before; $1; echo status=\$?; stty -g >after"
 }
@@ -67,7 +63,7 @@ assert_nothing_left() {
 	assert_equal "$(ls -A "$TMPDIR")" ""
 }
 
-# The pid of `weft top` itself, which its session is named after.
+# Prints the pid of `weft top` itself, which is in its session's name.
 top_pid() {
 	lttng list | sed -n 's/.*weft-top-\([0-9]*\)-.*/\1/p' | head -n 1
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Who is blamed for the waiting: by both ways in, on one CPU and on all, and in a late session.
+# Who is blamed for the waiting: with both backends, on one CPU and on all, and in a late session.
 # shellcheck disable=SC2016 # The dollars in single quotes are for jq, or for another shell.
 
 load ../helpers/base
@@ -25,9 +25,9 @@ check_slow_holder() {
 	"$1" "$PROGRAMS/slow-holder"
 
 	assert_report '.complete and (.locks | length) == 1 and .locks[0].name == "table_lock"'
-	assert_equal "$(report 'holder.stack[0].label')" "hold_long slow-holder.c:$(line_of slow-holder.c slow)"
+	assert_equal "$(report 'holder.stack[0].label')" "hold_long $(location_of slow-holder.c slow)"
 	assert_equal "$(report 'holder.waiters[0].stack[0].label')" \
-		"hold_briefly slow-holder.c:$(line_of slow-holder.c quick)"
+		"hold_briefly $(location_of slow-holder.c quick)"
 	assert_report 'holder | (.waiters[0].threads | length) == 20 and .blame_ns >= 20 * 20 * 10e6'
 	assert_holders_known
 }
@@ -92,7 +92,7 @@ check_stuck() {
 		== {passing_lock: [10, 0], stuck_lock: [3, 3]}'
 	assert_equal "$(report '.locks[] | select(.name == "stuck_lock").holders
 		| map(.stack[0].label + " / " + .waiters[0].stack[0].label) | join(",")')" \
-		"never_let_go stuck.c:$(line_of stuck.c keeps) / wait_for_ever stuck.c:$(line_of stuck.c 'for ever')"
+		"never_let_go $(location_of stuck.c keeps) / wait_for_ever $(location_of stuck.c 'for ever')"
 }
 
 @test "SIGKILL under weft record leaves every wait, the unfinished ones too" {

@@ -36,8 +36,8 @@ record_hang() {
 	end_hanging
 }
 
-# expect_deadlock KIND THREADS: the only deadlock, as [thread, what it holds, what it wants]. A cycle
-# has no first thread, so it is turned to start at ann.
+# expect_deadlock KIND THREADS: there is one deadlock, whose threads are given as [name, locks held,
+# lock wanted]. A cycle has no first thread, so it is rotated to start at ann.
 # shellcheck disable=SC2016
 expect_deadlock() {
 	expect '.deadlocks | map([.kind, (.threads | (map(.name) | index("ann")) as $ann
@@ -62,7 +62,7 @@ expect_chain() {
 }
 
 @test "a holder that was itself waiting leads to the root holder" {
-	stage by_record tangles chain_of_two
+	record_cases by_record tangles chain_of_two
 
 	expect_chain a b b
 	expect '[(lock("a") | held_by), [lock("b") | threads[].chains[]]]' '[["nest"], []]'
@@ -71,14 +71,14 @@ expect_chain() {
 }
 
 @test "a chain of three locks is followed to its end" {
-	stage by_record tangles chain_of_three
+	record_cases by_record tangles chain_of_three
 
 	expect_chain a b c
 	expect_chain b c c
 }
 
 @test "a chain is followed in the drop-in" {
-	stage by_dropin tangles chain_of_three
+	record_cases by_dropin tangles chain_of_three
 
 	expect_chain a b c
 }
@@ -91,8 +91,8 @@ expect_chain() {
 	run -0 weft report deadlocks
 	assert_output --partial ann
 	assert_output --partial bob
-	assert_output --partial "nest tangles.c:$(line_of tangles.c holds)"
-	assert_output --partial "nest tangles.c:$(line_of tangles.c wants)"
+	assert_output --partial "nest $(location_of tangles.c holds)"
+	assert_output --partial "nest $(location_of tangles.c wants)"
 	refute_output --partial keep_busy
 }
 
@@ -185,7 +185,7 @@ has_archived_deadlock() {
 }
 
 has_printed_both_waits() {
-	(($(grep -c "nest tangles.c:$(line_of tangles.c wants)" errors) >= 2))
+	(($(grep -c "nest $(location_of tangles.c wants)" errors) >= 2))
 }
 
 @test "weft record prints the cycle while the program hangs, and leaves it running" {
@@ -197,7 +197,7 @@ has_printed_both_waits() {
 	assert_output --regexp '[Dd]eadlock|DEADLOCK'
 	assert_output --partial ann
 	assert_output --partial bob
-	assert_output --partial "nest tangles.c:$(line_of tangles.c holds)"
+	assert_output --partial "nest $(location_of tangles.c holds)"
 	end_hanging
 	check_ann_and_bob
 }

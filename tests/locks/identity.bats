@@ -6,58 +6,58 @@ load ../helpers/locks
 
 setup_file() {
 	start_daemon
-	build lives
+	build same-address
 	build wrapped-locks -s
 	mv "$PROGRAMS/wrapped-locks" "$PROGRAMS/stripped-locks"
 	build wrapped-locks
 }
 
-# The blocks of 4,321 bytes that were allocated under each lock, and under each row's holders.
+# These count the blocks of 4,321 bytes that were allocated under each lock, and under each row's holders.
 BLOCKS='def blocks: [.stacks[] | select(.bytes == .allocations * 4321).allocations] | add // 0;
 	def under_holders: [threads[].allocated | values | blocks] | add // 0;'
 
-check_two_lives() {
+check_two_generations() {
 	expect '[.locks[] | select(.waits > 0) | [.waits, .count]] | sort' '[[1, 1], [2, 1]]'
 	expect '[.locks[] | select(.waits > 0).address] | unique | length' 1
 	expect '.inversions // []' '[]'
 }
 
 @test "a lock in freed memory, a stack frame or a mapping is not the next at its address" {
-	for scene in freed on_stack mapped_anew; do
-		stage by_record_all lives "$scene"
-		check_two_lives
+	for name in freed on_stack mapped_anew; do
+		record_cases by_record_all same-address "$name"
+		check_two_generations
 		expect '[.locks[].count] | add' 4
 	done
 	run -0 weft check --no-inversion
 }
 
 @test "two locks at one address have their own rows and allocations in the default mode" {
-	stage by_record lives freed
+	record_cases by_record same-address freed
 
-	check_two_lives
+	check_two_generations
 	expect "$BLOCKS"' .locks | sort_by(.waits) | map(under_holders)' '[100, 20]'
 }
 
-@test "the drop-in tells them apart without its heap helper" {
-	stage by_dropin_all lives freed
+@test "the drop-in keeps two locks at one address apart without its heap helper" {
+	record_cases by_dropin_all same-address freed
 
-	check_two_lives
+	check_two_generations
 }
 
 @test "the same object in both orders is still an inversion" {
-	stage by_record_all lives one_object
+	record_cases by_record_all same-address one_object
 
 	expect '.inversions | map(.verdict)' '["possible"]'
 }
 
 @test "rwlocks that never coexisted make no inversion" {
-	stage by_record_all lives rwlocks
+	record_cases by_record_all same-address rwlocks
 
 	expect '[.inversions, ([.locks[].count] | add)]' '[[], 4]'
 }
 
 @test "a lock that is never destroyed does not pass its name on" {
-	stage by_record lives initialized_first
+	record_cases by_record same-address initialized_first
 
 	expect '.locks | sort_by(.waits) | map(.born)' '["initialized", "first contended"]'
 }
@@ -69,39 +69,39 @@ check_two_lives() {
 			struct { pthread_mutex_t ${name}_a, ${name}_b; } locks;
 		EOF
 	done
-	for way in by_record by_record_all; do
-		stage "$way" lives unloaded
-		check_two_lives
+	for backend in by_record by_record_all; do
+		record_cases "$backend" same-address unloaded
+		check_two_generations
 		expect '[.locks[] | select(.waits > 0)] | sort_by(.waits) | map(.name)' \
 			'["locks.account_a", "locks.channel_a"]'
 	done
 }
 
 # shellcheck disable=SC2016
-@test "a contended lock does not get the allocations of quiet ones at its address" {
-	stage by_record lives between_quiet_ones
+@test "a contended lock does not get the allocations of uncontended ones at its address" {
+	record_cases by_record same-address between_quiet_ones
 
 	expect "$BLOCKS"' [.locks[0].name as $row | .heap.locks[] | [.name == $row, blocks]] | sort' \
 		'[[false, 7], [false, 7], [true, 100]]'
 }
 
 @test "a lock that is unmapped while it is locked is not touched again" {
-	stage by_record_all lives unmapped_while_locked
-	stage by_record lives unmapped_while_locked
+	record_cases by_record_all same-address unmapped_while_locked
+	record_cases by_record same-address unmapped_while_locked
 
 	expect '.locks | map(.waits)' '[1]'
 }
 
 @test "many objects that one line uses make one row, with their true count" {
-	for way in by_record by_record_all; do
-		stage "$way" lives many_objects
+	for backend in by_record by_record_all; do
+		record_cases "$backend" same-address many_objects
 		expect "$BLOCKS"' .locks | map([.count, .count_is_minimum, .waits, under_holders])' \
 			'[[50, false, 50, 50]]'
 	done
 }
 
 @test "more locks than can be counted singly are at least so many" {
-	stage by_record_all lives beyond_the_table
+	record_cases by_record_all same-address beyond_the_table
 
 	expect '.locks | map([.holds.acquisitions, .count_is_minimum, .count > 6000])' '[[20000, true, true]]'
 	run -0 weft report locks
@@ -115,7 +115,7 @@ check_index_and_journal() {
 }
 
 @test "locks behind a wrapper class are named after their owners" {
-	stage by_record wrapped-locks class
+	record_cases by_record wrapped-locks class
 
 	check_index_and_journal
 	expect '.locks | sort_by(.waits) | map([.name, held_by[]] | map(match("[Ii]ndex|[Jj]ournal").string))' \
@@ -125,21 +125,21 @@ check_index_and_journal() {
 }
 
 @test "two levels of wrapper, two members and locks with no init call stay apart" {
-	for scene in levels members uninitialized; do
-		stage by_record wrapped-locks "$scene"
+	for name in levels members uninitialized; do
+		record_cases by_record wrapped-locks "$name"
 		check_index_and_journal
 	done
 }
 
-@test "they stay apart in a stripped program" {
-	for scene in class uninitialized; do
-		stage by_record stripped-locks "$scene"
+@test "locks behind a wrapper stay apart in a stripped program" {
+	for name in class uninitialized; do
+		record_cases by_record stripped-locks "$name"
 		check_index_and_journal
 	done
 }
 
 @test "acquisitions through a wrapper are counted by its callers" {
-	stage by_record_all wrapped-locks uninitialized
+	record_cases by_record_all wrapped-locks uninitialized
 
 	check_index_and_journal
 	expect '.locks | sort_by(.waits) | map(.sites | map([(own.function | sub("<.*"; "")), .holds.acquisitions]) | sort)' \
@@ -147,11 +147,11 @@ check_index_and_journal() {
 }
 
 @test "an inversion and a deadlock through a wrapper show its callers" {
-	stage by_record_all wrapped-locks inversion
+	record_cases by_record_all wrapped-locks inversion
 	expect '.inversions | map(.orders | map([({stack: .held_at} | own.function), own.function]) | sort)' \
 		'[[["go_left", "go_left"], ["go_right", "go_right"]]]'
 
-	stage by_record wrapped-locks deadlock
+	record_cases by_record wrapped-locks deadlock
 	expect '.deadlocks | map(.threads | map([.holds[0], .wants | own.function]) | sort)' \
 		'[[["go_left", "go_left"], ["go_right", "go_right"]]]'
 	run -0 weft report deadlocks
@@ -160,14 +160,14 @@ check_index_and_journal() {
 
 @test "a deadlock shows the callers of a wrapper that has a frame pointer" {
 	PROGRAMS=$PWD build wrapped-locks -fno-omit-frame-pointer
-	PROGRAMS=$PWD stage by_record wrapped-locks deadlock
+	PROGRAMS=$PWD record_cases by_record wrapped-locks deadlock
 
 	expect '.deadlocks | map(.threads | map(.holds[0] | own.function) | sort)' '[["go_left", "go_right"]]'
 }
 
 @test "locks that unoptimized library code constructs are named after their owners" {
 	build contained-locks -O0
-	stage by_record contained-locks
+	record_cases by_record contained-locks
 
 	expect '.locks | sort_by(.waits) | map([.waits, .count, (.name | match("open_[a-z]+").string)])' \
 		'[[1, 1, "open_index"], [2, 1, "open_journal"], [3, 1, "open_cache"], [4, 1, "open_stats"]]'

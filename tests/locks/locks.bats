@@ -14,7 +14,7 @@ record_case() {
 	assert_report '.complete and all(.locks[]; (.holders | map(.blame_ns) | add // 0) == .wait_ns)'
 }
 
-# The functions of the largest holder's stack, up to main.
+# Prints the functions of the largest holder's stack, up to main.
 holder_functions() {
 	report 'holder.stack | map(.function)
 		| .[:(index("main") // 0) + 1] | join(" ")'
@@ -36,9 +36,9 @@ holder_line() {
 
 	assert_equal "$(holder_functions)" "drop helpers play main"
 	assert_equal "$(report 'holder.acquired_at[0].label')" \
-		"grab lock-cases.c:$(line_of lock-cases.c grab)"
+		"grab $(location_of lock-cases.c grab)"
 	run -0 weft report
-	assert_line --regexp "locked in +grab lock-cases.c:$(line_of lock-cases.c grab)"
+	assert_line --regexp "locked in +grab $(location_of lock-cases.c grab)"
 }
 
 @test "a helper's tail call does not make its callers those of the function that took the lock" {
@@ -90,7 +90,7 @@ holder_line() {
 @test "a hold that ends in a condition wait that never returns still has its place" {
 	record_case endless_condition
 
-	assert_equal "$(holder_line)" "$(line_of lock-cases.c 'last words')"
+	assert_equal "$(holder_line)" "$(line_of lock-cases.c 'last hold')"
 	assert_report '.locks[0].holders | any(.kind == "thread" and .blame_ns >= 30e6)'
 }
 
@@ -120,7 +120,7 @@ holder_line() {
 	address=$(weft record -- "$PROGRAMS/lock-cases" places)
 
 	assert_equal "$(report -c '.locks | sort_by(-.waits) | map([.name, .waits])')" \
-		"[[\"mutex initialized in places lock-cases.c:$(line_of lock-cases.c born)\",3],[\"queue.lock\",2],[\"lock\",1]]"
+		"[[\"mutex initialized in places $(location_of lock-cases.c initializes)\",3],[\"queue.lock\",2],[\"lock\",1]]"
 	assert_report '.locks | . == sort_by(-.wait_ns)'
 	assert_equal "$(report '.locks | max_by(.waits).address')" "$address"
 	assert_report 'all(.locks[]; .longest_ns >= 100e6 and .p99_ns == .longest_ns and .wait_ns >= .waits * 100e6)'
@@ -144,10 +144,7 @@ holder_line() {
 
 	assert_report '.locks[0].waits == 2000'
 	assert_holders_known
-	rm -r weft.trace
-	start_session 'weft:*'
-	(with_dropin pthread-wrapper "$PROGRAMS/lock-cases" burst)
-	end_session
+	trace_dropin pthread-wrapper "$PROGRAMS/lock-cases" burst
 	assert_report '.complete and .locks[0].waits == 2000'
 }
 

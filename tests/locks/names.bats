@@ -9,12 +9,8 @@ setup_file() {
 	build names
 }
 
-site() {
-	echo "$1 names.c:$(line_of names.c "$2")"
-}
-
 @test "a lock in a variable is named down to its member" {
-	stage by_record names variables
+	record_cases by_record names variables
 
 	expect '.locks | map(.name) | sort' \
 		'["cache.lock", "plain", "queue.head", "queue.tail", "server.sessions.lock"]'
@@ -24,14 +20,14 @@ site() {
 }
 
 @test "one element of an array is named by its index" {
-	stage by_record names elements
+	record_cases by_record names elements
 
 	expect '.locks | map([.name, .count]) | sort' \
 		'[["grid[1][2]", 1], ["shards[2].lock", 1], ["stripes[3]", 1]]'
 }
 
 @test "the elements of an array make one row" {
-	stage by_record names arrays
+	record_cases by_record names arrays
 
 	expect '.locks | map([.name, .count, .waits]) | sort' \
 		'[["shards[*].lock", 4, 4], ["stripes[*]", 8, 8]]'
@@ -39,54 +35,54 @@ site() {
 
 @test "without debug information a lock is named by symbol and offset" {
 	strip --strip-debug -o "$PROGRAMS/bare-names" "$PROGRAMS/names"
-	WEFT_CACHE='' stage by_record bare-names variables
+	WEFT_CACHE='' record_cases by_record bare-names variables
 
 	expect '.locks | map(.name) | sort' '["cache+0x8", "plain", "queue", "queue+0x28", "server+0x10"]'
 }
 
 check_striped() {
-	stage "$1" names striped
+	record_cases "$1" names striped
 
 	expect '.locks | map([.name, .born, .born_at[0].function, .count, .waits, held_by])' \
-		"[[\"mutex initialized in $(site make_table 'makes table')\", \"initialized\", \"make_table\",
+		"[[\"mutex initialized in make_table $(location_of names.c 'makes table')\", \"initialized\", \"make_table\",
 		1024, 1024, [\"contend\"]]]"
 }
 
-@test "1,024 stripes born at one site make one row, named after it" {
+@test "1,024 stripes initialized at one site make one row, named after it" {
 	check_striped by_record
 }
 
-@test "stripes born at one site make one row in the drop-in" {
+@test "stripes initialized at one site make one row in the drop-in" {
 	check_striped by_dropin
 }
 
 @test "a lock that no call initialized is named by where it was first contended" {
-	stage by_record names never_initialized
+	record_cases by_record names never_initialized
 
 	expect '.locks | map([.born, .count, .waits, (.name | startswith("mutex first contended in "))])' \
 		'[["first contended", 1, 2, true]]'
 }
 
-check_reborn() {
-	stage "$1" names reborn
+check_reinitialized() {
+	record_cases "$1" names reinitialized
 
 	expect '.locks | sort_by(.waits) | map([.waits, .count, .born])' \
 		'[[1, 1, "initialized"], [2, 1, "initialized"], [3, 1, "first contended"]]'
 	expect '.locks | sort_by(.waits)[:2] | map(.born_at[0].label)' \
-		"[\"$(site make_table 'makes table')\", \"$(site reborn 'second life')\"]"
+		"[\"make_table $(location_of names.c 'makes table')\", \"reinitialized $(location_of names.c 'initializes again')\"]"
 	expect '.locks | map(.address) | unique | length' 1
 }
 
 @test "a destroyed lock and a new one at its address are different locks" {
-	check_reborn by_record
+	check_reinitialized by_record
 }
 
 @test "a destroyed lock and a new one are different locks in the drop-in" {
-	check_reborn by_dropin
+	check_reinitialized by_dropin
 }
 
 @test "locks that follow one another at one address and one site are counted in one row" {
-	stage by_record names short_lives
+	record_cases by_record names short_lived
 
-	expect '.locks | map([.born_at[0].function, .count, .waits])' '[["short_life", 50, 50]]'
+	expect '.locks | map([.born_at[0].function, .count, .waits])' '[["use_local_lock", 50, 50]]'
 }

@@ -9,7 +9,7 @@ setup_file() {
 	build orders
 }
 
-# expect_inversion VERDICT ORDERS: the only inversion, as sorted pairs of [held, taken].
+# expect_inversion VERDICT ORDERS: there is one inversion, whose orders are sorted pairs of [held, taken].
 expect_inversion() {
 	expect '.inversions | map([.verdict, (.orders | map([.held, .taken]) | sort)])' "[[\"$1\", $2]]"
 }
@@ -17,13 +17,13 @@ expect_inversion() {
 A_AND_B='[["a", "b"], ["b", "a"]]'
 
 @test "by default, locks that nobody waited for and their orders are not recorded" {
-	stage by_record orders counted inverted
+	record_cases by_record orders counted inverted
 
 	expect '[.locks, .inversions]' '[[], null]'
 }
 
 check_counted() {
-	stage "$1" orders counted
+	record_cases "$1" orders counted
 
 	expect '.locks | map([.name, .waits, .holds.acquisitions])' '[["a", 0, 2003]]'
 	expect '.locks[0].holds | [.hold_ns >= 90e6, .longest_ns >= 30e6, .p99_ns <= .longest_ns]' \
@@ -49,19 +49,19 @@ check_counted() {
 }
 
 @test "rwlocks, spinlocks and successful tries are counted" {
-	stage by_record_all orders other_kinds
+	record_cases by_record_all orders other_kinds
 
 	expect '.locks | map({(.name): .holds.acquisitions}) | add' '{left: 20, spinlock: 10, b: 10}'
 }
 
 @test "threads that read or take a lock at once lose no count" {
-	stage by_record_all orders crowded
+	record_cases by_record_all orders crowded
 
 	expect '.locks | map({(.name): .holds.acquisitions}) | add' '{left: 800000, a: 200000}'
 }
 
 @test "a forked child does not inherit its parent's counts" {
-	stage by_record_all orders forked
+	record_cases by_record_all orders forked
 
 	expect '.locks | map([.name, .holds.acquisitions]) | sort' '[["a", 5], ["a", 10]]'
 }
@@ -75,18 +75,17 @@ check_counted() {
 }
 
 @test "the trace does not grow with acquisitions" {
-	stage by_record_all orders counted
+	record_cases by_record_all orders counted
 	small=$(jq .trace_bytes report.json)
-	rm -r weft.trace
-	stage by_record_all orders millions
+	record_cases by_record_all orders millions
 
 	expect 'lock("a").holds.acquisitions' 2000000
-	# Less than a bit for each.
+	# The trace grows by less than a bit for each acquisition.
 	expect ".trace_bytes < $small + 250000" true
 }
 
 check_inverted() {
-	stage "$1" orders inverted
+	record_cases "$1" orders inverted
 
 	expect_inversion possible "$A_AND_B"
 	expect '.inversions[0].orders | sort_by(.held) | map([.held_at[0].line, .stack[0].line, .tried])' "[
@@ -99,8 +98,8 @@ check_inverted() {
 	check_inverted by_record_all
 
 	run -0 weft report deadlocks
-	assert_output --partial "forward orders.c:$(line_of orders.c 'b second')"
-	assert_output --partial "backward orders.c:$(line_of orders.c 'a second')"
+	assert_output --partial "forward $(location_of orders.c 'b second')"
+	assert_output --partial "backward $(location_of orders.c 'a second')"
 }
 
 @test "an inversion is reported in the drop-in" {
@@ -108,59 +107,59 @@ check_inverted() {
 }
 
 @test "an inversion may take three locks" {
-	stage by_record_all orders triangle
+	record_cases by_record_all orders triangle
 
 	expect_inversion possible '[["a", "b"], ["b", "c"], ["c", "a"]]'
 }
 
 @test "one order, or two orders with different locks at one address, is no inversion" {
-	stage by_record_all orders consistent reborn
+	record_cases by_record_all orders consistent reinitialized
 
 	expect '.inversions' '[]'
 }
 
 @test "an inversion by a try-lock is labelled" {
-	stage by_record_all orders tried
+	record_cases by_record_all orders tried
 
 	expect_inversion try-lock "$A_AND_B"
 	expect '.inversions[0].orders | map(select(.tried).taken)' '["a"]'
 }
 
 @test "an inversion under a common outer lock is labelled, with that lock" {
-	stage by_record_all orders gated
+	record_cases by_record_all orders gated
 
 	expect_inversion outer-lock "$A_AND_B"
 	expect '.inversions[0].outer_lock' '"gate"'
 }
 
 @test "an inversion within a single thread is labelled" {
-	stage by_record_all orders one_thread
+	record_cases by_record_all orders one_thread
 
 	expect_inversion single-thread "$A_AND_B"
 	expect '[.inversions[0].orders[].tid] - [.processes[0].pid]' '[]'
 }
 
 @test "an inversion among readers is labelled" {
-	stage by_record_all orders readers
+	record_cases by_record_all orders readers
 
 	expect_inversion readers '[["left", "right"], ["right", "left"]]'
 }
 
 @test "harmless uses of an order do not hide a later one that can deadlock" {
-	stage by_record_all orders gated tried inverted
+	record_cases by_record_all orders gated tried inverted
 
 	expect_inversion possible "$A_AND_B"
 }
 
 @test "an order that several threads used has no one thread" {
-	stage by_record_all orders one_thread consistent
+	record_cases by_record_all orders one_thread consistent
 
 	expect_inversion possible "$A_AND_B"
 	expect '.inversions[0].orders | sort_by(.held) | map(.tid | type)' '["null", "number"]'
 }
 
 @test "with 1,000 locks held at once, each hold is timed and an inversion still found" {
-	stage by_record_all orders thousand_held
+	record_cases by_record_all orders thousand_held
 
 	expect 'lock("many[*]") | [.count, .holds.acquisitions, .holds.hold_ns >= 1000 * 30e6]' \
 		'[1000, 1000, true]'

@@ -15,7 +15,7 @@ check_handed_over() {
 	expect '[.deadlocks, (.locks[0] | blamed >= 30e6)]' '[[], true]'
 }
 
-# expect_hang KIND: next_job waits for good, for what start_job took.
+# expect_hang KIND: next_job waits for ever for the lock that start_job took.
 expect_hang() {
 	expect '.deadlocks | map([.kind, (.threads | (first.wants | own.function), (last.holds[] | own.function))])' \
 		"[[\"$1\", \"next_job\", \"start_job\"]]"
@@ -27,7 +27,7 @@ expect_open_wait_and_no_deadlock() {
 
 @test "a lock that another thread releases is held by the one that took it" {
 	for kind in mutex reader spinlock; do
-		stage by_record orphans "$kind" handed_over
+		record_cases by_record orphans "$kind" handed_over
 		check_handed_over
 		expect 'holder.threads[0].tid == .locks[0].pid' true
 		expect '[.heap.locks[].stacks[] | select(own.function == "unrelated_work")]' '[]'
@@ -37,25 +37,24 @@ expect_open_wait_and_no_deadlock() {
 	assert_line --regexp 'released +finish_job.*by another thread'
 }
 
-@test "such a hold is timed when all locks are recorded" {
-	stage by_record_all orphans mutex handed_over
+@test "a hold that another thread ends is timed when all locks are recorded" {
+	record_cases by_record_all orphans mutex handed_over
 
 	check_handed_over
 	expect '.locks[0].sites[] | select(own.function == "start_job").holds.hold_ns >= 30e6' true
 }
 
-@test "the taker may have exited by then, also in the drop-in" {
-	stage by_record orphans mutex handed_over_after_exit
+@test "the thread that took a lock may exit before another releases it, also in the drop-in" {
+	record_cases by_record orphans mutex handed_over_after_exit
 	check_handed_over
 
-	rm -r weft.trace
-	stage by_dropin orphans mutex handed_over_after_exit
+	record_cases by_dropin orphans mutex handed_over_after_exit
 	check_handed_over
 }
 
 @test "the holder of a robust mutex is blamed when it dies, in a thread or in another process" {
-	for scene in thread_dies process_dies; do
-		stage by_record orphans mutex "$scene"
+	for name in thread_dies process_dies; do
+		record_cases by_record orphans mutex "$name"
 		expect '.locks | map(threads | map([own.function, .released_by, .blame_ns >= 30e6]))' \
 			'[[["start_job", "death", true]]]'
 		expect '.deadlocks' '[]'
@@ -64,13 +63,13 @@ expect_open_wait_and_no_deadlock() {
 
 @test "any kind of lock that a thread left locked is the cause of a hang" {
 	for kind in writer reader spinlock; do
-		stage by_record orphans "$kind" exited
+		record_cases by_record orphans "$kind" exited
 		expect_hang exited
 	done
 }
 
-@test "it is found after many other threads have left locks behind" {
-	stage by_record orphans mutex exited_after_many
+@test "the cause of a hang is found after many other threads have left locks behind" {
+	record_cases by_record orphans mutex exited_after_many
 
 	expect '.deadlocks | map([.kind, .threads[1].holds[0].lock])' '[["exited", "own_mutex"]]'
 }
@@ -79,8 +78,8 @@ has_shown_hang() {
 	grep -q start_job errors
 }
 
-# record_until_told KIND SCENE: lets the program hang until weft record has said why.
-record_until_told() {
+# record_until_reported KIND CASE: lets the program hang until weft record has said why.
+record_until_reported() {
 	GATED=1 in_background weft record -- "$PROGRAMS/orphans" "$@" 2>errors
 	wait_until has_shown_hang || { touch go && false; }
 	touch go
@@ -93,7 +92,7 @@ has_seen_hang() {
 		weft report --json -i weft.trace/archives | jq -e '.deadlocks != []' >/dev/null
 }
 
-# The same for the drop-in, until its trace shows the hang.
+# Does the same with the drop-in, until its trace shows the hang.
 trace_until_seen() {
 	start_session 'weft:*'
 	GATED=1 in_background with_dropin pthread-wrapper "$PROGRAMS/orphans" "$@"
@@ -112,7 +111,7 @@ trace_until_seen() {
 
 @test "any kind of lock that was held at a fork is the cause of the child's hang" {
 	for kind in mutex writer reader spinlock; do
-		stage by_record orphans "$kind" forked
+		record_cases by_record orphans "$kind" forked
 		expect_hang forked
 		expect '.locks[0] | held_by' '["start_job"]'
 	done
@@ -120,13 +119,13 @@ trace_until_seen() {
 	assert_output --partial 'when the process was forked'
 }
 
-@test "weft record tells of it while the child hangs, also after two forks" {
-	record_until_told mutex forked_twice
+@test "weft record reports a lock held at a fork while the child hangs, also after two forks" {
+	record_until_reported mutex forked_twice
 
 	expect_hang forked
 }
 
-@test "it is found in the drop-in" {
+@test "a lock held at a fork is found in the drop-in" {
 	for kind in mutex reader; do
 		rm -rf weft.trace go
 		trace_until_seen "$kind" forked
@@ -136,22 +135,21 @@ trace_until_seen() {
 
 @test "a lock that pthread_atfork handlers release or make anew is no cause of a hang" {
 	for kind in mutex reader spinlock; do
-		for scene in released_by_handlers remade_by_handler; do
-			stage by_record orphans "$kind" "$scene"
+		for name in released_by_handlers remade_by_handler; do
+			record_cases by_record orphans "$kind" "$name"
 			expect_open_wait_and_no_deadlock
 		done
 	done
-	rm -r weft.trace
-	stage by_dropin orphans reader released_by_handlers
+	record_cases by_dropin orphans reader released_by_handlers
 	expect_open_wait_and_no_deadlock
 }
 
 @test "the thread that forks keeps its locks in the child" {
 	for kind in mutex reader; do
-		stage by_record orphans "$kind" held_by_the_forker
+		record_cases by_record orphans "$kind" held_by_the_forker
 		expect_open_wait_and_no_deadlock
 	done
 
-	stage by_record orphans mutex retaken_by_the_forker
+	record_cases by_record orphans mutex retaken_by_the_forker
 	expect_hang self
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Contention for each kind of lock. A summary is a row's name, kind and number of waits, who waited,
-# who held it, and whether they are blamed for the 30 ms that every scene holds on.
+# who held it, and whether they are blamed for the 30 ms that every case holds it.
 
 load ../helpers/base
 load ../helpers/locks
@@ -13,7 +13,7 @@ setup_file() {
 }
 
 check_mutexes() {
-	stage "$1" primitives deadlines mutex_types
+	record_cases "$1" primitives deadlines mutex_types
 
 	expect '.locks | map(summary) | sort' '[
 		["checking", "mutex", 1, ["want_mutex"], ["hold_mutex"], true],
@@ -35,14 +35,14 @@ check_mutexes() {
 }
 
 @test "a robust mutex's owner is blamed until it dies, and that is no deadlock" {
-	stage by_record primitives owner_dies
+	record_cases by_record primitives owner_dies
 
 	expect '.locks | map(summary)' '[["mutex", "mutex", 1, ["want_orphan"], ["die_holding"], true]]'
 	expect '.deadlocks' '[]'
 }
 
 check_other_kinds() {
-	stage "$1" primitives writing spinning c11
+	record_cases "$1" primitives writing spinning c11
 
 	expect '.locks | map(summary) | sort' '[
 		["c11_mutex", "mutex", 1, ["want_c11"], ["c11"], true],
@@ -64,7 +64,7 @@ check_other_kinds() {
 }
 
 @test "two readers that overlap share the blame for a writer's wait" {
-	stage by_record primitives two_readers
+	record_cases by_record primitives two_readers
 
 	expect '.locks | map(summary)' \
 		'[["rwlock", "rwlock", 1, ["want_write"], ["read_too", "two_readers"], true]]'
@@ -73,13 +73,13 @@ check_other_kinds() {
 }
 
 @test "readers alone do not contend" {
-	stage by_record primitives only_readers
+	record_cases by_record primitives only_readers
 
 	expect '.locks' '[]'
 }
 
 @test "a waiting writer still keeps new readers out of an rwlock that prefers writers" {
-	stage by_record primitives writer_preferred
+	record_cases by_record primitives writer_preferred
 
 	expect 'lock("fair").waiters | map([own.function, .mode, .waits, .wait_ns >= 30e6]) | sort' \
 		'[["read_second", "read", 1, true], ["write_first", "exclusive", 1, true]]'
@@ -88,7 +88,7 @@ check_other_kinds() {
 }
 
 check_shared() {
-	stage "$1" primitives "$2"
+	record_cases "$1" primitives "$2"
 
 	expect '.locks | map(summary[1:] + [.shared]) | sort' '[
 		["mutex", 1, ["want_mutex"], ["hold_for_child"], true, true],
@@ -110,7 +110,7 @@ check_shared() {
 }
 
 check_tries() {
-	stage "$1" primitives tries
+	record_cases "$1" primitives tries
 
 	expect '.locks | map({(.name): [.failed_tries, .waits]}) | add' \
 		'{mutex: [1000, 0], rwlock: [11, 0], spinlock: [5, 0], c11_mutex: [3, 0]}'
@@ -127,7 +127,7 @@ check_tries() {
 }
 
 @test "time-outs are counted, and blamed on the thread that kept the lock" {
-	stage by_record primitives time_outs
+	record_cases by_record primitives time_outs
 
 	expect '.locks | map({(.name): [.waits, .timeouts, .failed_tries, .unfinished_waits]}) | add' \
 		'{mutex: [2, 2, 0, 0], rwlock: [4, 4, 0, 0], c11_mutex: [1, 1, 0, 0]}'
@@ -135,7 +135,7 @@ check_tries() {
 }
 
 @test "C++'s mutex, shared_mutex and condition_variable go by their own names" {
-	stage by_record std-locks
+	record_cases by_record std-locks
 
 	expect '.locks | map(summary) | sort' '[
 		["shop::prices", "rwlock", 1, ["shop::browse"], ["shop::reprice"], true],
@@ -146,7 +146,7 @@ check_tries() {
 
 check_results() {
 	"$PROGRAMS/results" >untraced
-	stage "$1" results >traced
+	record_cases "$1" results >traced
 
 	diff untraced traced
 	expect '[.deadlocks, ([.locks[], .waits[] | .unfinished_waits] | add // 0)]' '[[], 0]'

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Semaphores, conditions, barriers and joins: waits, apart from contention. A summary is a row's name,
-# kind and number of waits, who waited, who ended it, and whether it lasted the scene's 30 ms.
+# kind and number of waits, who waited, who ended it, and whether it lasted the case's 30 ms.
 
 load ../helpers/base
 load ../helpers/locks
@@ -11,7 +11,7 @@ setup_file() {
 }
 
 check_each_kind() {
-	stage "$1" waits post signal_one arrive_last
+	record_cases "$1" waits post signal_one arrive_last
 
 	expect '.waits | map(select(.kind != "join") | summary) | sort' '[
 		["changed", "condition", 1, ["wait_change"], ["signal_one"], true],
@@ -33,7 +33,7 @@ check_each_kind() {
 }
 
 check_join() {
-	stage "$1" waits wait_exit >tid
+	record_cases "$1" waits wait_exit >tid
 
 	expect '.waits | map([.kind, .waits, waited_in, blamed >= 30e6])' '[["join", 1, ["wait_exit"], true]]'
 	expect '[.waits[0] | threads[].threads[].tid]' "[$(<tid)]"
@@ -49,27 +49,27 @@ check_join() {
 }
 
 @test "a semaphore that has tokens makes no waits" {
-	stage by_record waits plenty
+	record_cases by_record waits plenty
 
 	expect '[.locks, .waits]' '[[], []]'
 }
 
 @test "a broadcast ends the wait of every sleeper" {
-	stage by_record waits broadcast
+	record_cases by_record waits broadcast
 
 	expect 'wait("changed") | summary[2:] + [blamed >= 120e6, (.waiters[0].threads | length)]' \
 		'[4, ["wait_change"], ["broadcast"], true, true, 4]'
 }
 
 @test "a C11 condition is a condition" {
-	stage by_record waits signal_c11
+	record_cases by_record waits signal_c11
 
 	expect 'wait("c11_changed") | summary[1:]' '["condition", 1, ["wait_c11"], ["signal_c11"], true]'
 	expect '.locks' '[]'
 }
 
 @test "an idle thread pool shows no contention and no deadlock" {
-	stage by_record waits idle_pool
+	record_cases by_record waits idle_pool
 
 	expect '[.locks, .deadlocks]' '[[], []]'
 	expect 'wait("changed") | [.waits, .unfinished_waits, .wait_ns >= 120e6]' '[4, 4, true]'
@@ -77,8 +77,8 @@ check_join() {
 	assert_output --partial "no contention"
 }
 
-@test "time-outs and failed tries are counted, and nobody is said to have ended them" {
-	stage by_record waits time_outs
+@test "time-outs and failed tries are counted, and no thread is blamed for them" {
+	record_cases by_record waits time_outs
 
 	expect '.waits | map({(.name): [.waits, .timeouts, .failed_tries, [.holders[].kind]]}) | add' \
 		'{tokens: [2, 2, 5, ["time-out"]], changed: [2, 2, 0, ["time-out"]]}'
@@ -86,20 +86,20 @@ check_join() {
 }
 
 @test "a signal interrupts sem_wait with EINTR, and that ends the wait" {
-	stage by_record waits interrupt
+	record_cases by_record waits interrupt
 
 	expect 'wait("tokens") | [.waits, .unfinished_waits, .timeouts, held_by, .wait_ns >= 30e6]' \
 		'[1, 0, 0, [], true]'
 }
 
 @test "a signal handler may post to the semaphore that its own thread waits for" {
-	stage by_record waits post_in_handler
+	record_cases by_record waits post_in_handler
 
 	expect 'wait("tokens") | [.waits, .unfinished_waits, .wait_ns >= 30e6]' '[1, 0, true]'
 }
 
 check_cancelled() {
-	stage "$1" waits cancel_each cancel_pending
+	record_cases "$1" waits cancel_each cancel_pending
 
 	expect '[.waits[] | [.kind] + (.waiters[] | select(own.function | startswith("wait_"))
 		| [own.function, .waits, .wait_ns >= 30e6])] | sort' '[

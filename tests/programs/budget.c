@@ -1,4 +1,4 @@
-/* Scenes for weft annotate, check and diff. Counts in the environment set how much each does. */
+/* Cases for weft annotate, check and diff. Counts in the environment set how much each does. */
 #define _GNU_SOURCE
 #include "scene.h"
 
@@ -43,7 +43,7 @@ static void *controller(void *unused)
 	return unused;
 }
 
-static void calm(void)
+static void normal(void)
 {
 	log_sample(count_of("SETUP_BLOCKS"));
 	join(start(controller, NULL));
@@ -131,8 +131,9 @@ static void busy(void)
 
 int main(int argc, char **argv)
 {
-	const struct scene scenes[] = { SCENE(calm), SCENE(contended), SCENE(unnamed), SCENE(deep),
-					SCENE(busy), SCENE(jumping),   SCENE(pointing) };
+	const struct scene scenes[] = { SCENE(normal),  SCENE(contended), SCENE(unnamed),
+					SCENE(deep),    SCENE(busy),      SCENE(jumping),
+					SCENE(pointing) };
 
 	(void)argc;
 	return play(scenes, LENGTH(scenes), argv);

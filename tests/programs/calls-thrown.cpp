@@ -20,7 +20,7 @@ static inline __attribute__((always_inline)) void skipped_inline()
 	raise_it();
 }
 
-FUNCTION void roomy(int)
+FUNCTION void stack_user(int)
 {
 	volatile char room[2000];
 
@@ -28,7 +28,7 @@ FUNCTION void roomy(int)
 	sink += room[one];
 }
 
-FUNCTION void roomy(double)
+FUNCTION void stack_user(double)
 {
 	sink += 1;
 }
@@ -53,12 +53,12 @@ int main() // NOLINT(bugprone-exception-escape): nest() catches what its last ca
 		try {
 			skipped();
 		} catch (int) {
-			roomy(one);
+			stack_user(one);
 		}
 		try {
 			skipped_inline();
 		} catch (int) {
-			roomy(one * 0.5);
+			stack_user(one * 0.5);
 		}
 		nest(5 * one);
 	}

@@ -4,7 +4,6 @@
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
-#include <err.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -16,11 +15,13 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#define FUNCTION static __attribute__((noinline))
-#define UNSEEN __attribute__((no_instrument_function))
-#define CHECK(condition) ((condition) ? (void)0 : errx(1, "line %d: %s", __LINE__, #condition))
+#include "burn.h"
+#include "script.h"
 
-/* Volatile, so that no loop is unrolled and no call is specialized. */
+#define FUNCTION static __attribute__((noinline))
+#define NOT_INSTRUMENTED __attribute__((no_instrument_function))
+
+/* These are volatile, so that no loop is unrolled and no call is specialized. */
 static volatile long one = 1;
 static volatile long sink;
 
@@ -59,7 +60,7 @@ FUNCTION void fast(void)
 		f(one);
 }
 
-FUNCTION void lopsided(void)
+FUNCTION void uneven(void)
 {
 	slow(); /* SLOW */
 	fast();
@@ -123,7 +124,7 @@ FUNCTION void skipped(void)
 }
 
 /* Its frame reaches below those that were skipped. */
-FUNCTION void roomy(void)
+FUNCTION void stack_user(void)
 {
 	volatile char room[2000];
 
@@ -138,7 +139,7 @@ FUNCTION void jumps(void)
 		if (!sigsetjmp(landing, 0))
 			skipped();
 		if (i % 2)
-			roomy();
+			stack_user();
 	}
 }
 
@@ -186,7 +187,7 @@ FUNCTION void signals(void)
 		raise(SIGUSR1);
 		if (!sigsetjmp(landing, 1))
 			raise(SIGUSR2);
-		roomy();
+		stack_user();
 	}
 }
 
@@ -209,7 +210,7 @@ FUNCTION void consume(void)
 {
 	for (long i = 0; i < 50 * one; i++) {
 		yield(1);
-		roomy();
+		stack_user();
 	}
 }
 
@@ -280,13 +281,13 @@ FUNCTION void forks(void)
 	pid_t child = split();
 
 	if (child == 0) {
-		roomy();
+		stack_user();
 		exit(0);
 	}
 	CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
-/* Each library comes to the address that the last one has left. */
+/* Each library is loaded at the address of the one before. */
 FUNCTION void plugins(void)
 {
 	for (char **path = arguments; *path; path++) {
@@ -317,7 +318,7 @@ LEVEL(level4, level5)
 LEVEL(level3, level4)
 LEVEL(level2, level3)
 LEVEL(level1, level2)
-LEVEL(sprawl, level1)
+LEVEL(many_paths, level1)
 
 FUNCTION void die(void)
 {
@@ -339,7 +340,7 @@ FUNCTION void brief(void)
 }
 
 /* Creates the file NAME.ready, and waits until there is NAME. */
-static UNSEEN void meet(const char *name)
+static NOT_INSTRUMENTED void synchronize(const char *name)
 {
 	char ready[32];
 
@@ -351,18 +352,18 @@ static UNSEEN void meet(const char *name)
 
 FUNCTION void pause_at(const char *name)
 {
-	meet(name);
+	synchronize(name);
 	leaf();
 }
 
 FUNCTION void stages(void)
 {
 	pause_at("first");
-	roomy();
+	stack_user();
 	pause_at("second");
 	busy();
 	pause_at("third");
-	roomy();
+	stack_user();
 }
 
 int main(int argc, char **argv)
@@ -375,9 +376,9 @@ int main(int argc, char **argv)
 	{                   \
 #name, name \
 	}
-		CASE(lopsided), CASE(recursion), CASE(jumps),      CASE(storm),   CASE(signals),
-		CASE(threads),  CASE(forks),     CASE(coroutines), CASE(plugins), CASE(killed),
-		CASE(stages),   CASE(brief),     CASE(sprawl),
+		CASE(uneven),  CASE(recursion), CASE(jumps),      CASE(storm),   CASE(signals),
+		CASE(threads), CASE(forks),     CASE(coroutines), CASE(plugins), CASE(killed),
+		CASE(stages),  CASE(brief),     CASE(many_paths),
 	};
 
 	CHECK(argc > 1);

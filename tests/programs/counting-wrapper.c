@@ -32,7 +32,7 @@ int pthread_mutex_unlock(pthread_mutex_t *mutex)
 	return count("pthread_mutex_unlock", mutex, &released);
 }
 
-__attribute__((destructor)) static void tell(void)
+__attribute__((destructor)) static void print_counts(void)
 {
 	printf("%d %d\n", taken, released);
 }

@@ -1,6 +1,5 @@
 /* Usage: cpu-cases CASE. Each function named spin_* uses 200 ms of CPU time. */
 #define _GNU_SOURCE
-#include <err.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
@@ -17,16 +16,14 @@
 #include <unistd.h>
 
 #include "burn.h"
-
-#define CHECK(cond) ((cond) ? (void)0 : errx(1, "line %d: %s", __LINE__, #cond))
-#define APART __attribute__((noinline))
+#include "script.h"
 
 /* The store keeps the compiler from making one function of them. */
-#define SPINNER(name)                \
-	static APART void name(void) \
-	{                            \
-		running = #name;     \
-		BURN(200)            \
+#define SPINNER(name)                   \
+	static NOINLINE void name(void) \
+	{                               \
+		running = #name;        \
+		BURN(200)               \
 	}
 
 static const char *volatile running;
@@ -118,7 +115,7 @@ static void children(void)
 	CHECK(wait(&status) > 0 && status == 0 && wait(&status) > 0 && status == 0);
 }
 
-static APART void descend(int depth)
+static NOINLINE void descend(int depth)
 {
 	if (depth > 0)
 		descend(depth - 1);
@@ -132,7 +129,7 @@ static void recursion(void)
 	descend(20);
 }
 
-static void abyss(void)
+static void too_deep(void)
 {
 	descend(1000);
 }
@@ -143,7 +140,7 @@ static void phases(void)
 	spin_second();
 }
 
-static APART void allocations(void)
+static NOINLINE void allocations(void)
 {
 	for (long until = burnt_us() + 300000; burnt_us() < until;) {
 		for (int i = 0; i < 1000; i++) {
@@ -161,7 +158,7 @@ static void on_signal(int number)
 	running = NULL;
 }
 
-static APART void handler(void)
+static NOINLINE void handler(void)
 {
 	signal(SIGUSR1, on_signal);
 	raise(SIGUSR1);
@@ -216,7 +213,7 @@ static void raw_mask(void)
 	BURN(1000)
 }
 
-static void *look_around(void *unused)
+static void *check_untouched(void *unused)
 {
 	struct {
 		void (*handler)(int);
@@ -241,8 +238,8 @@ static void untouched(void)
 	pthread_t thread;
 
 	free(strdup(program));
-	look_around(NULL);
-	CHECK(pthread_create(&thread, NULL, look_around, &thread) == 0);
+	check_untouched(NULL);
+	CHECK(pthread_create(&thread, NULL, check_untouched, &thread) == 0);
 	CHECK(pthread_join(thread, NULL) == 0);
 }
 
@@ -254,7 +251,7 @@ int main(int argc, char **argv)
 	} cases[] = {
 		{ "threads", threads },         { "notification", notification },
 		{ "children", children },       { "executed", spin_executed },
-		{ "recursion", recursion },     { "abyss", abyss },
+		{ "recursion", recursion },     { "too_deep", too_deep },
 		{ "phases", phases },           { "allocations", allocations },
 		{ "handler", handler },         { "sandbox", sandbox },
 		{ "small-stack", small_stack }, { "raw-mask", raw_mask },

@@ -11,8 +11,8 @@ int main()
 	double sum = 0;
 
 	while (std::clock() < CLOCKS_PER_SEC * 3 / 4) {
-		for (int i = 0; i < 100000; i++) {
-			std::complex<double> point(uniform(engine), uniform(engine)); /* draw */
+		for (int i = 0; i < 100000; i++) { /* loop */
+			std::complex<double> point(uniform(engine), uniform(engine));
 
 			sum += std::abs(point); /* measure */
 		}

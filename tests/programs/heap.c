@@ -1,4 +1,4 @@
-/* Scenes whose allocations are known by construction. Each kind has a function of its own. */
+/* Cases whose allocations are known by construction. Each kind has a function of its own. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <malloc.h>
@@ -94,7 +94,7 @@ static void threads(void)
 
 static void *_Atomic passed;
 
-/* Too large for glibc's thread caches, so that an address passes straight to another thread. */
+/* The blocks are too large for glibc's thread caches, so other threads reuse them at once. */
 static NOINLINE void *pass_around(void *unused)
 {
 	for (int i = 0; i < 20000; i++) {
@@ -157,7 +157,7 @@ static NOINLINE void copy_text(void)
 	keep(strdup(program_invocation_short_name));
 }
 
-/* So large that it has a mapping of its own, whose address no later block takes. */
+/* The block is large enough to have a mapping of its own, so no later block takes its address. */
 static NOINLINE void *in_parent(void)
 {
 	return keep(malloc(500000));
@@ -204,7 +204,7 @@ static void paused(void)
 	leak();
 }
 
-/* Far more than a ring holds, while the test keeps the collector stopped. */
+/* Allocates far more than a ring holds, while the test keeps the collector stopped. */
 static void flood(void)
 {
 	void *early = in_parent();
@@ -289,7 +289,7 @@ static NOINLINE void mix(void)
 	printf("%zu\n", total);
 }
 
-static NOINLINE void hoard(void)
+static NOINLINE void keep_many(void)
 {
 	for (int i = 0; i < 1200000; i++)
 		keep(malloc(24));
@@ -301,7 +301,7 @@ int main(int argc, char **argv)
 		SCENE(hello),    SCENE(family),      SCENE(whole_pages), SCENE(threads),
 		SCENE(reuse),    SCENE(reallocs),    SCENE(copy_text),   SCENE(forked),
 		SCENE(replaced), SCENE(late),        SCENE(paused),      SCENE(flood),
-		SCENE(plugins),  SCENE(under_locks), SCENE(mix),         SCENE(hoard),
+		SCENE(plugins),  SCENE(under_locks), SCENE(mix),         SCENE(keep_many),
 		SCENE(swap),
 	};
 

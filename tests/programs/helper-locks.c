@@ -1,5 +1,4 @@
-/* Two locks come from one helper. The arguments say for how many milliseconds each is waited for.
- */
+/* One helper creates two locks. The arguments are the milliseconds that each is waited for. */
 #include "script.h"
 
 static NOINLINE pthread_mutex_t *create(void)

@@ -1,4 +1,4 @@
-/* The ways to hold a lock. argv[1] names one; most make a single wait of at least 30 ms. */
+/* Each case holds a lock in a different manner. Most make a single wait of at least 30 ms. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -156,7 +156,7 @@ static void condition(void)
 static void *idle_for_ever(void *unused)
 {
 	(void)unused;
-	pthread_mutex_lock(&lock); /* last words */
+	pthread_mutex_lock(&lock); /* last hold */
 	signalled = 1;
 	await_waiter(&lock);
 	usleep(HOLD_MS * 1000);
@@ -219,9 +219,9 @@ static void places(void)
 	pthread_mutex_t *on_heap = malloc(sizeof(pthread_mutex_t));
 	pthread_mutex_t *locks[] = { &lock, &queue.lock, on_heap };
 
-	CHECK(pthread_mutex_init(on_heap, NULL) == 0); /* born */
+	CHECK(pthread_mutex_init(on_heap, NULL) == 0); /* initializes */
 	printf("%p\n", (void *)on_heap);
-	/* The later, the more waits and the longer. */
+	/* Each lock gets one more wait than the one before. */
 	for (int i = 0; i < 3; i++) {
 		for (int round = 0; round <= i; round++) {
 			pthread_mutex_lock(locks[i]);
@@ -271,7 +271,7 @@ static void hot(void)
 	pthread_t threads[4];
 	long counter = 0;
 
-	/* So that there is a wait even if the threads happen to run one after another. */
+	/* This makes one wait even if the threads happen to run one after another. */
 	pthread_mutex_lock(&lock);
 	for (int i = 0; i < 4; i++)
 		threads[i] = start(hammer, &counter);
@@ -282,7 +282,7 @@ static void hot(void)
 	CHECK(counter == 4 * 300000 * 50);
 }
 
-/* Exactly 2,000 waits by one thread, as fast as they can be made. */
+/* burst() makes one thread wait exactly 2,000 times, as fast as it can. */
 static atomic_int turn;
 
 static void *wait_often(void *unused)

@@ -1,4 +1,4 @@
-/* Locks in every kind of home. Each call of contend() makes one wait. */
+/* Locks in variables, arrays, the heap and the stack. Each call of contend() makes one wait. */
 #define _GNU_SOURCE
 #include "scene.h"
 
@@ -84,13 +84,13 @@ static void never_initialized(void)
 	free(shard);
 }
 
-static void reborn(void)
+static void reinitialized(void)
 {
 	struct shard *shard = make_table(1);
 
 	contend(&shard->lock);
 	CHECK(pthread_mutex_destroy(&shard->lock) == 0);
-	CHECK(pthread_mutex_init(&shard->lock, NULL) == 0); /* second life */
+	CHECK(pthread_mutex_init(&shard->lock, NULL) == 0); /* initializes again */
 	contend(&shard->lock);
 	contend(&shard->lock);
 	CHECK(pthread_mutex_destroy(&shard->lock) == 0);
@@ -100,7 +100,7 @@ static void reborn(void)
 	free(shard);
 }
 
-static NOINLINE void short_life(void)
+static NOINLINE void use_local_lock(void)
 {
 	pthread_mutex_t on_stack;
 
@@ -109,19 +109,19 @@ static NOINLINE void short_life(void)
 	CHECK(pthread_mutex_destroy(&on_stack) == 0);
 }
 
-static void short_lives(void)
+static void short_lived(void)
 {
 	/* A loop that is unrolled makes its call from several places, and each gets a row. */
 #pragma GCC unroll 1
 	for (int i = 0; i < 50; i++)
-		short_life();
+		use_local_lock();
 }
 
 int main(int argc, char **argv)
 {
 	const struct scene scenes[] = {
-		SCENE(variables),         SCENE(elements), SCENE(arrays),      SCENE(striped),
-		SCENE(never_initialized), SCENE(reborn),   SCENE(short_lives),
+		SCENE(variables),         SCENE(elements),      SCENE(arrays),      SCENE(striped),
+		SCENE(never_initialized), SCENE(reinitialized), SCENE(short_lived),
 	};
 
 	(void)argc;

@@ -180,7 +180,7 @@ static void triangle(void)
 	in_order(&c, &a);
 }
 
-static void reborn(void)
+static void reinitialized(void)
 {
 	pthread_mutex_t passing;
 
@@ -225,9 +225,9 @@ static void killed(void)
 int main(int argc, char **argv)
 {
 	const struct scene scenes[] = {
-		SCENE(counted),       SCENE(millions),   SCENE(other_kinds), SCENE(forked),
-		SCENE(inverted),      SCENE(consistent), SCENE(one_thread),  SCENE(tried),
-		SCENE(gated),         SCENE(triangle),   SCENE(reborn),      SCENE(readers),
+		SCENE(counted),       SCENE(millions),   SCENE(other_kinds),   SCENE(forked),
+		SCENE(inverted),      SCENE(consistent), SCENE(one_thread),    SCENE(tried),
+		SCENE(gated),         SCENE(triangle),   SCENE(reinitialized), SCENE(readers),
 		SCENE(thousand_held), SCENE(killed),     SCENE(crowded),
 	};
 

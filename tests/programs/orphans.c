@@ -1,7 +1,7 @@
 /*
  * Locks that the thread which took them does not release: another thread does, or the taker ends,
- * or a fork leaves it behind. The first argument is the kind of lock, and the second the scene. A
- * scene that hangs lasts until its process has been seen waiting, or if GATED is set, until "go"
+ * or a fork leaves it behind. The first argument is the kind of lock, and the second the case. A
+ * case that hangs lasts until its process has been seen waiting, or if GATED is set, until "go"
  * exists.
  */
 #define _GNU_SOURCE
@@ -32,7 +32,7 @@ static void make(void)
 	CHECK(pthread_spin_init(&spinlock, PTHREAD_PROCESS_PRIVATE) == 0);
 }
 
-/* Macros, so that the call is in the function that a test looks for. */
+/* These are macros, so that the call is in the function that a test looks for. */
 #define TAKE(as_reader)                                      \
 	(kind == MUTEX      ? pthread_mutex_lock(mutex)      \
 	 : kind == SPINLOCK ? pthread_spin_lock(&spinlock)   \
@@ -138,7 +138,7 @@ static void exited(void)
 	end_while_waiting();
 }
 
-/* More threads than keep their slots for what they leave locked. */
+/* More threads exit with a lock held than weft keeps slots for. */
 static void exited_after_many(void)
 {
 	static pthread_mutex_t others[100];
@@ -198,7 +198,7 @@ static void forked_twice(void)
 }
 
 /* The trace ends during a wait, but the holder is alive. */
-static void wait_for_the_living(void)
+static void wait_for_live_holder(void)
 {
 	start_job(NULL);
 	hang();
@@ -234,13 +234,13 @@ static void released_by_handlers(void)
 	CHECK(pthread_atfork(take_for_fork, release_after_fork,
 			     kind == WRITER ? make : release_after_fork) == 0);
 	start_bystander();
-	in_child(wait_for_the_living);
+	in_child(wait_for_live_holder);
 }
 
 static void remade_by_handler(void)
 {
 	CHECK(pthread_atfork(NULL, NULL, make) == 0);
-	fork_while_held(wait_for_the_living);
+	fork_while_held(wait_for_live_holder);
 }
 
 /* The thread that forks goes on holding the lock in the child. */

@@ -1,4 +1,4 @@
-/* Scenes for the HTML report. */
+/* Cases for the HTML report. */
 #define _GNU_SOURCE
 #include <semaphore.h>
 
@@ -104,7 +104,7 @@ static inline __attribute__((always_inline)) void branch(int depth)
 	right(depth - 1);
 }
 
-/* One allocation from each of 2^TREE_DEPTH stacks. */
+/* Makes one allocation from each of 2^TREE_DEPTH stacks. */
 static void tree(void)
 {
 	branch(TREE_DEPTH);
@@ -120,7 +120,7 @@ static void *time_out(void *semaphore)
 	return NULL;
 }
 
-/* More threads and more waits than the timeline shows one by one. */
+/* Makes more threads and more waits than the timeline shows one by one. */
 static void crowd(void)
 {
 	static sem_t never;

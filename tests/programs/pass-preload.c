@@ -1,4 +1,4 @@
-/* Executes its arguments, which learn of LD_PRELOAD from PASSED_PRELOAD if they do not get it. */
+/* Copies LD_PRELOAD to PASSED_PRELOAD, and executes its arguments. */
 #include <err.h>
 #include <stdlib.h>
 #include <unistd.h>

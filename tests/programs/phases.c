@@ -1,11 +1,11 @@
 /*
- * Three waits to choose among: the thread "early" for early_lock; then, after a lull, "late" for
+ * Three waits to choose among: the thread "early" for early_lock; then, after a pause, "late" for
  * late_lock and, in a child, "forked" for child_lock. Prints shell variables that tell them apart.
  */
 #define _GNU_SOURCE
 #include "scene.h"
 
-#define LULL_MS 1000
+#define PAUSE_MS 1000
 
 static pthread_mutex_t early_lock, late_lock, child_lock;
 static const char *waiter_name;
@@ -52,9 +52,9 @@ int main(void)
 	long start_ms = now_ms();
 
 	phase("early", &early_lock);
-	/* Near the lull's end, because the trace starts a little before main does. */
-	dprintf(STDOUT_FILENO, "LULL_MS=%ld\n", now_ms() - start_ms + LULL_MS * 9 / 10);
-	sleep_ms(LULL_MS);
+	/* This time is near the pause's end, because the trace starts a little before main does. */
+	dprintf(STDOUT_FILENO, "PAUSE_MS=%ld\n", now_ms() - start_ms + PAUSE_MS * 9 / 10);
+	sleep_ms(PAUSE_MS);
 	phase("late", &late_lock);
 
 	pid_t child = fork();

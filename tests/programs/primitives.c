@@ -1,4 +1,4 @@
-/* Contention for each kind of lock. A scene holds the lock, and a want_* thread waits for it. */
+/* Contention for each kind of lock. A case holds the lock, and a want_* thread waits for it. */
 #define _GNU_SOURCE
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -289,7 +289,7 @@ struct segment {
 	pthread_rwlock_t rwlock;
 };
 
-/* With -1, anonymous memory. */
+/* Maps anonymous memory if @file is -1. */
 static struct segment *map_segment(int file)
 {
 	void *segment = mmap(NULL, sizeof(struct segment), PROT_READ | PROT_WRITE,

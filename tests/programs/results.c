@@ -64,7 +64,8 @@ static void robust_mutex(int protocol)
 	join(start(lock_and_exit, &robust));
 	SHOW(pthread_mutex_lock(&robust));
 	SHOW(pthread_mutex_unlock(&robust));
-	/* It is now unrecoverable. Twice, to show that the first refusal left it unlocked. */
+	/* It is now unrecoverable. It is locked twice, to show that the first refusal left it
+	 * unlocked. */
 	SHOW(pthread_mutex_lock(&robust));
 	SHOW(pthread_mutex_timedlock(&robust, &past));
 }

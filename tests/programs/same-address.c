@@ -1,7 +1,7 @@
 /*
  * Locks that follow one another at one address. Like a std::mutex, none is initialized or destroyed
  * by a call. An account's two locks and a channel's are taken in opposite orders, by address. Each
- * scene makes one wait for the account's first lock, and two for the channel's.
+ * case makes one wait for the account's first lock, and two for the channel's.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -164,7 +164,7 @@ static void between_quiet_ones(void)
 	free(pair);
 }
 
-/* A hold that is never ended must not lead weft to the memory that has gone. */
+/* weft must not touch the unmapped memory of a lock that was never unlocked. */
 static void unmapped_while_locked(void)
 {
 	struct pair *pair = mmap(NULL, sizeof *pair, PROT_READ | PROT_WRITE,

@@ -9,7 +9,7 @@
 
 #define NOINLINE __attribute__((noinline))
 
-/* After a call, keeps the compiler from making it a tail call. */
+/* Placed after a call, this keeps the compiler from making it a tail call. */
 #define KEEP_FRAME() __asm__ volatile("")
 
 #define CHECK(condition) ((condition) ? (void)0 : errx(1, "line %d: %s", __LINE__, #condition))
@@ -41,7 +41,7 @@ static inline void *take_briefly(void *mutex)
 	return NULL;
 }
 
-/* For the holder of @mutex: starts a thread, and keeps it waiting for at least @ms. */
+/* Starts a thread, and keeps it waiting for at least @ms. The caller holds @mutex. */
 static inline pthread_t keep_waiting(pthread_mutex_t *mutex, int ms)
 {
 	pthread_t waiter = start(take_briefly, mutex);

@@ -1,5 +1,5 @@
 /*
- * Stands for a service: it runs the scenes that its arguments name, and the last may go on until
+ * Stands for a service: it runs the cases that its arguments name, and the last may go on until
  * the file "stop" exists.
  */
 #define _GNU_SOURCE
@@ -58,7 +58,7 @@ static NOINLINE void earliest(void)
 	free(sink = malloc(100));
 }
 
-/* Four million events, when the heap is recorded exactly. */
+/* Makes four million events, when the heap is recorded exactly. */
 static NOINLINE void flood(void)
 {
 	for (int i = 0; i < 2000000; i++)
@@ -114,7 +114,7 @@ static void await_go(void)
 	await_file("go");
 }
 
-/* Each is gone before anybody can have noticed it, or else is noticed late. */
+/* Each child ends before weft can attach to it, or else is attached to late. */
 static void brief_children(void)
 {
 	for (int i = 0; i < 5; i++) {

@@ -1,7 +1,7 @@
 /*
  * Forks 20 children. A timer is due during each fork, and each child is sent a signal as soon as it
- * exists. So on_timer and on_greeting each run 20 times. With an argument, the child's own fork
- * handler also raises a signal, which cannot wait until the child is traced.
+ * exists. So on_timer and on_parent_signal each run 20 times. With an argument, the child's own
+ * fork handler also raises a signal, which cannot wait until the child is traced.
  */
 #include <signal.h>
 #include <sys/time.h>
@@ -11,7 +11,7 @@
 
 #define CHILDREN 20
 
-static volatile sig_atomic_t timers, greetings, raised;
+static volatile sig_atomic_t timers, parent_signals, raised;
 
 static void on_timer(int number)
 {
@@ -19,10 +19,10 @@ static void on_timer(int number)
 	timers++;
 }
 
-static void on_greeting(int number)
+static void on_parent_signal(int number)
 {
 	(void)number;
-	greetings++;
+	parent_signals++;
 }
 
 static void on_raised(int number)
@@ -46,7 +46,8 @@ static void start_timer(void)
 int main(int argc, char **argv)
 {
 	(void)argv;
-	CHECK(signal(SIGALRM, on_timer) != SIG_ERR && signal(SIGUSR1, on_greeting) != SIG_ERR &&
+	CHECK(signal(SIGALRM, on_timer) != SIG_ERR &&
+	      signal(SIGUSR1, on_parent_signal) != SIG_ERR &&
 	      signal(SIGUSR2, on_raised) != SIG_ERR);
 	CHECK(pthread_atfork(start_timer, NULL, argc > 1 ? raise_at_once : NULL) == 0);
 	for (int i = 0; i < CHILDREN; i++) {
@@ -54,7 +55,7 @@ int main(int argc, char **argv)
 		int status;
 
 		if (child == 0) {
-			while (!greetings)
+			while (!parent_signals)
 				usleep(100);
 			_exit(0);
 		}

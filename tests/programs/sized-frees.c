@@ -1,6 +1,7 @@
 /*
- * With ALLOCATOR, a library whose sized frees do not call free(), like jemalloc's. With FORWARDER,
- * one whose do, like glibc's. Else their user, which with OWN_ALLOCATOR has a pool of its own.
+ * With ALLOCATOR, this is a library whose sized frees do not call free(), like jemalloc's. With
+ * FORWARDER they do call it, like glibc's. Otherwise it is a program that uses such a library, and
+ * OWN_ALLOCATOR gives that program a pool of its own.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>

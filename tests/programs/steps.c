@@ -5,7 +5,7 @@
  *     load=PATH     loads this same source, built as a library
  *     touch=FILE    makes the file
  *     until=FILE    waits until the file exists
- *     allocate      allocates 100 large blocks in MAKER, the library's if one is loaded
+ *     allocate      allocates 100 large blocks in ALLOCATOR, the library's if one is loaded
  *     deadlock      has two threads deadlock
  *     crash
  */
@@ -19,20 +19,20 @@
 #include <string.h>
 #include <unistd.h>
 
-#ifndef MAKER
-#define MAKER make_blocks
+#ifndef ALLOCATOR
+#define ALLOCATOR make_blocks
 #endif
 
 #define BLOCKS 100
 
-/* So that every one is sampled. */
+/* Blocks of this size are always sampled. */
 #define BLOCK_SIZE (8 << 20)
 
 static pthread_mutex_t first_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t second_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_barrier_t both_hold;
 
-static __attribute__((noinline)) void MAKER(void)
+static __attribute__((noinline)) void ALLOCATOR(void)
 {
 	for (int i = 0; i < BLOCKS; i++) {
 		void *volatile block = malloc(BLOCK_SIZE); /* allocates */
@@ -41,7 +41,7 @@ static __attribute__((noinline)) void MAKER(void)
 	}
 }
 
-void (*allocator)(void) = MAKER;
+void (*allocator)(void) = ALLOCATOR;
 
 static void check(int failed, const char *what)
 {

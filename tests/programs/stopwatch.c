@@ -9,17 +9,17 @@
 #include <unistd.h>
 
 #define FUNCTION static __attribute__((noinline))
-#define UNSEEN __attribute__((no_instrument_function))
+#define NOT_INSTRUMENTED __attribute__((no_instrument_function))
 
 static __thread volatile long readings;
 
-UNSEEN int clock_gettime(clockid_t clock, struct timespec *time)
+NOT_INSTRUMENTED int clock_gettime(clockid_t clock, struct timespec *time)
 {
 	readings++;
 	return (int)syscall(SYS_clock_gettime, clock, time);
 }
 
-static UNSEEN long now_ns(void)
+static NOT_INSTRUMENTED long now_ns(void)
 {
 	struct timespec now;
 

@@ -1,4 +1,4 @@
-/* Ten waits that end, then three that never do. Makes the file "stuck" when it is. */
+/* Ten waits that end, then three that never do. Makes the file "stuck" once all three wait. */
 #include "script.h"
 
 #define STUCK_THREADS 3
@@ -17,7 +17,7 @@ static NOINLINE void never_let_go(void)
 {
 	pthread_mutex_lock(&stuck_lock); /* keeps */
 	for (int i = 0; i < STUCK_THREADS; i++) {
-		/* Takes the mark off, to see the next waiter make it. Nobody will need waking. */
+		/* Clears the mark to see the next waiter set it. No thread is ever woken. */
 		__atomic_store_n(&stuck_lock.__data.__lock, 1, __ATOMIC_RELAXED);
 		start(wait_for_ever, NULL);
 		await_waiter(&stuck_lock);

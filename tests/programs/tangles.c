@@ -1,5 +1,5 @@
 /*
- * Threads that wait for threads that wait. The chains come undone. The other scenes hang, and
+ * Threads that wait for threads that wait. The cases named chain_* finish. The others hang, and
  * write their pid to the file "stuck" once they do.
  */
 #define _GNU_SOURCE
@@ -10,48 +10,48 @@
 static pthread_mutex_t a, b, c, spare, hot;
 static pthread_rwlock_t table = PTHREAD_RWLOCK_INITIALIZER;
 
-/* A thread that takes one lock and then, on its cue, another. */
-struct actor {
+/* A thread that takes one lock and then, once may_continue is set, another. */
+struct locker {
 	const char *name;
 	pthread_mutex_t *held, *wanted;
 	atomic_bool holding;
 	pthread_t thread;
 };
 
-static atomic_bool cue;
+static atomic_bool may_continue;
 
-static void await_cue(struct actor *actor)
+static void await_go(struct locker *locker)
 {
-	actor->holding = 1;
-	while (!cue)
+	locker->holding = 1;
+	while (!may_continue)
 		sleep_ms(1);
 }
 
-static void enter(void *(*role)(void *), struct actor *actor)
+static void start_locker(void *(*routine)(void *), struct locker *locker)
 {
-	actor->thread = start(role, actor);
-	while (!actor->holding)
+	locker->thread = start(routine, locker);
+	while (!locker->holding)
 		sleep_ms(1);
 }
 
 static void *nest(void *argument)
 {
-	struct actor *actor = argument;
+	struct locker *locker = argument;
 
-	name_thread(actor->name);
-	CHECK(pthread_mutex_lock(actor->held) == 0); /* holds */
-	await_cue(actor);
-	CHECK(pthread_mutex_lock(actor->wanted) == 0); /* wants */
-	CHECK(pthread_mutex_unlock(actor->wanted) == 0 && pthread_mutex_unlock(actor->held) == 0);
+	name_thread(locker->name);
+	CHECK(pthread_mutex_lock(locker->held) == 0); /* holds */
+	await_go(locker);
+	CHECK(pthread_mutex_lock(locker->wanted) == 0); /* wants */
+	CHECK(pthread_mutex_unlock(locker->wanted) == 0 && pthread_mutex_unlock(locker->held) == 0);
 	return NULL;
 }
 
-static void hold_root(struct actor *links, int count)
+static void hold_root(struct locker *links, int count)
 {
-	cue = 1;
+	may_continue = 1;
 	CHECK(pthread_mutex_lock(links[0].wanted) == 0);
 	for (int i = 0; i < count; i++) {
-		enter(nest, &links[i]);
+		start_locker(nest, &links[i]);
 		await_sleepers(links[i].wanted, 1);
 	}
 
@@ -65,12 +65,12 @@ static void hold_root(struct actor *links, int count)
 
 static void chain_of_two(void)
 {
-	hold_root(&(struct actor){ .name = "ann", .held = &a, .wanted = &b }, 1);
+	hold_root(&(struct locker){ .name = "ann", .held = &a, .wanted = &b }, 1);
 }
 
 static void chain_of_three(void)
 {
-	struct actor links[] = {
+	struct locker links[] = {
 		{ .name = "bob", .held = &b, .wanted = &c },
 		{ .name = "ann", .held = &a, .wanted = &b },
 	};
@@ -89,21 +89,21 @@ static void hang(void)
 		pause();
 }
 
-static struct actor ann = { .name = "ann", .held = &a, .wanted = &b };
-static struct actor bob = { .name = "bob", .held = &b, .wanted = &a };
+static struct locker ann = { .name = "ann", .held = &a, .wanted = &b };
+static struct locker bob = { .name = "bob", .held = &b, .wanted = &a };
 
-static void tangle_two(void)
+static void deadlock_two(void)
 {
-	enter(nest, &ann);
-	enter(nest, &bob);
-	cue = 1;
+	start_locker(nest, &ann);
+	start_locker(nest, &bob);
+	may_continue = 1;
 	await_sleepers(&a, 1);
 	await_sleepers(&b, 1);
 }
 
 static void two(void)
 {
-	tangle_two();
+	deadlock_two();
 	hang();
 }
 
@@ -124,7 +124,7 @@ static void busy(void)
 {
 	for (int i = 0; i < 3; i++)
 		start(keep_busy, NULL);
-	tangle_two();
+	deadlock_two();
 	for (long end = rounds + 200000; rounds < end;)
 		sleep_ms(1);
 	hang();
@@ -132,34 +132,34 @@ static void busy(void)
 
 static void bystander(void)
 {
-	tangle_two();
+	deadlock_two();
 	start(take_briefly, &a);
 	await_sleepers(&a, 2);
 	hang();
 }
 
-static void *nest_under_spare(void *actor)
+static void *nest_under_spare(void *locker)
 {
-	name_thread(((struct actor *)actor)->name);
+	name_thread(((struct locker *)locker)->name);
 	CHECK(pthread_mutex_lock(&spare) == 0);
-	return nest(actor);
+	return nest(locker);
 }
 
 static void three(void)
 {
-	static struct actor cat = { .name = "cat", .held = &c, .wanted = &a };
+	static struct locker cat = { .name = "cat", .held = &c, .wanted = &a };
 
 	bob.wanted = &c;
-	enter(nest_under_spare, &cat);
-	tangle_two();
+	start_locker(nest_under_spare, &cat);
+	deadlock_two();
 	await_sleepers(&c, 1);
 	hang();
 }
 
-static void hang_with_ann(void *(*role)(void *), const void *wanted, size_t size)
+static void hang_with_ann(void *(*routine)(void *), const void *wanted, size_t size)
 {
-	enter(role, &ann);
-	cue = 1;
+	start_locker(routine, &ann);
+	may_continue = 1;
 	await_sleepers_in(getpid(), wanted, size, 1);
 	hang();
 }
@@ -183,39 +183,39 @@ static void exited(void)
 	hang_with_ann(nest, &b, sizeof b);
 }
 
-static void *read_table(void *actor)
+static void *read_table(void *locker)
 {
 	name_thread("bob");
 	CHECK(pthread_rwlock_rdlock(&table) == 0);
-	await_cue(actor);
+	await_go(locker);
 	CHECK(pthread_mutex_lock(&a) == 0);
 	abort();
 }
 
-static void *write_table(void *actor)
+static void *write_table(void *locker)
 {
 	name_thread("ann");
 	CHECK(pthread_mutex_lock(&a) == 0);
-	await_cue(actor);
+	await_go(locker);
 	CHECK(pthread_rwlock_wrlock(&table) == 0);
 	abort();
 }
 
 static void reader_and_writer(void)
 {
-	enter(read_table, &bob);
-	enter(write_table, &ann);
-	cue = 1;
+	start_locker(read_table, &bob);
+	start_locker(write_table, &ann);
+	may_continue = 1;
 	await_sleepers(&a, 1);
 	await_sleepers(&table, 1);
 	hang();
 }
 
-static void *upgrade_table(void *actor)
+static void *upgrade_table(void *locker)
 {
 	name_thread("ann");
 	CHECK(pthread_rwlock_rdlock(&table) == 0);
-	await_cue(actor);
+	await_go(locker);
 	CHECK(pthread_rwlock_wrlock(&table) == 0);
 	abort();
 }
@@ -225,20 +225,20 @@ static void upgrade(void)
 	hang_with_ann(upgrade_table, &table, sizeof table);
 }
 
-static void *join_bob(void *actor)
+static void *join_bob(void *locker)
 {
 	name_thread("ann");
 	CHECK(pthread_mutex_lock(&a) == 0);
-	await_cue(actor);
+	await_go(locker);
 	CHECK(pthread_join(bob.thread, NULL) == 0);
 	abort();
 }
 
 static void joining(void)
 {
-	enter(nest, &bob);
-	enter(join_bob, &ann);
-	cue = 1;
+	start_locker(nest, &bob);
+	start_locker(join_bob, &ann);
+	may_continue = 1;
 	await_sleepers(&a, 1);
 	await_joiner(bob.thread);
 	hang();
@@ -248,11 +248,11 @@ static void joining(void)
 static void long_wait(void)
 {
 	CHECK(pthread_mutex_lock(&b) == 0);
-	enter(nest, &ann);
-	cue = 1;
+	start_locker(nest, &ann);
+	may_continue = 1;
 	start_blocked(take_briefly, &a);
 	await_sleepers(&b, 1);
-	sleep_ms(3000); /* Longer than `weft record` takes to announce a deadlock. */
+	sleep_ms(3000); /* `weft record` would announce a deadlock within this time. */
 	hang();
 }
 

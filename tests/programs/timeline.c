@@ -1,4 +1,4 @@
-/* Scenes whose every call, wait and allocation is known. Build it with the headers left bare. */
+/* Cases whose calls, waits and allocations are all known. Do not instrument the headers. */
 #define _GNU_SOURCE
 #include <signal.h>
 #include <sys/mman.h>
@@ -89,7 +89,7 @@ static void *run(void *unused)
 	return unused;
 }
 
-static void race(void)
+static void many_calls(void)
 {
 	pthread_t other = start(run, NULL);
 
@@ -135,16 +135,16 @@ static NOINLINE void die(void)
 	raise(SIGKILL);
 }
 
-static void misname(void)
+static void odd_name(void)
 {
 	name_thread("\033[2J\xff\n");
 }
 
 int main(int argc, char **argv)
 {
-	const struct scene scenes[] = { SCENE(compact), SCENE(spike), SCENE(compute),
-					SCENE(recurse), SCENE(race),  SCENE(share),
-					SCENE(linger),  SCENE(die),   SCENE(misname) };
+	const struct scene scenes[] = { SCENE(compact), SCENE(spike),      SCENE(compute),
+					SCENE(recurse), SCENE(many_calls), SCENE(share),
+					SCENE(linger),  SCENE(die),        SCENE(odd_name) };
 
 	(void)argc;
 	return play(scenes, LENGTH(scenes), argv);

@@ -1,7 +1,7 @@
 /*
- * Goes round until the file "stop" exists, and then exits with 7. In each round hog_lock() keeps a
- * thread waiting, churn() allocates and crunch() uses the CPU. The file "calm" ends all that, and
- * the file "tangle" starts a deadlock. Any argument is a name for the threads of that deadlock.
+ * Loops until the file "stop" exists, and then exits with 7. In each round hog_lock() keeps a
+ * thread waiting, churn() allocates and crunch() uses the CPU. The file "idle" ends all that, and
+ * the file "deadlock" starts a deadlock. Any argument is a name for the threads of that deadlock.
  */
 #include <sys/prctl.h>
 
@@ -9,9 +9,9 @@
 #include "script.h"
 
 static pthread_mutex_t hot_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_mutex_t forks[2] = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER };
+static pthread_mutex_t pair[2] = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER };
 static pthread_barrier_t both_hold;
-static const char *diner_name = "diner";
+static const char *thread_name = "deadlocked";
 
 static NOINLINE void hog_lock(void)
 {
@@ -37,12 +37,12 @@ static NOINLINE void crunch(void)
 	BURN(10);
 }
 
-static void *dine(void *first)
+static void *take_both(void *first)
 {
-	prctl(PR_SET_NAME, diner_name);
+	prctl(PR_SET_NAME, thread_name);
 	pthread_mutex_lock(first);
 	pthread_barrier_wait(&both_hold);
-	pthread_mutex_lock(&forks[first == &forks[0]]); /* starves */
+	pthread_mutex_lock(&pair[first == &pair[0]]); /* deadlocks */
 	abort();
 }
 
@@ -53,18 +53,18 @@ static int exists(const char *name)
 
 int main(int argc, char **argv)
 {
-	diner_name = argc > 1 ? argv[1] : diner_name;
+	thread_name = argc > 1 ? argv[1] : thread_name;
 	pthread_barrier_init(&both_hold, NULL, 2);
-	/* Never flushed: on a terminal it need not be. */
+	/* This is never flushed, because on a terminal it need not be. */
 	puts("said on stdout");
 	fputs("said on stderr\n", stderr);
 	touch("ready");
 	while (!exists("stop")) {
-		if (unlink("tangle") == 0) {
-			start(dine, &forks[0]);
-			start(dine, &forks[1]);
+		if (unlink("deadlock") == 0) {
+			start(take_both, &pair[0]);
+			start(take_both, &pair[1]);
 		}
-		if (exists("calm")) {
+		if (exists("idle")) {
 			usleep(10000);
 			continue;
 		}

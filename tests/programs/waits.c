@@ -1,4 +1,4 @@
-/* Waits that are not contention. A scene ends the wait of a wait_* thread. */
+/* Waits that are not contention. A case ends the wait of a wait_* thread. */
 #define _GNU_SOURCE
 #include <semaphore.h>
 #include <signal.h>

@@ -36,7 +36,7 @@ struct Mutex {
 	}
 };
 
-// Two levels, with names that give nothing away.
+// These add two levels of wrapper, whose names do not suggest a lock.
 struct Turnstile : Mutex {
 	int visitors;
 
@@ -193,19 +193,19 @@ static void cross(bool at_once)
 
 int main(int, char **argv)
 {
-	std::string scene = argv[1];
+	std::string name = argv[1];
 
-	if (scene == "class") {
+	if (name == "class") {
 		use_two_classes<Mutex>();
-	} else if (scene == "levels") {
+	} else if (name == "levels") {
 		use_two_classes<Gate>();
-	} else if (scene == "uninitialized") {
+	} else if (name == "uninitialized") {
 		use_two_classes<Latch>();
-	} else if (scene == "members") {
+	} else if (name == "members") {
 		Database database;
 
 		use(database.index, database.journal);
 	} else {
-		cross(scene == "deadlock");
+		cross(name == "deadlock");
 	}
 }

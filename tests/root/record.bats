@@ -86,7 +86,7 @@ ask() (
 	touch go
 	assert_recorder_exits 7
 	assert_report '[.processes[1:][].command] == ["./contend wait"]'
-	# In root's group, too: LTTng itself would let that read.
+	# This user is in root's group, which LTTng itself would allow to read the trace.
 	run setpriv --reuid=nobody --regid=0 --clear-groups find weft.trace -type f -readable
 	refute_line --regexp '^weft.trace/'
 }

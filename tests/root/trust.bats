@@ -40,7 +40,7 @@ teardown() {
 AS_ALICE=(setpriv "--reuid=$ALICE" "--regid=$ALICE" --clear-groups)
 AS_BOB=(setpriv "--reuid=$BOB" "--regid=$BOB" --clear-groups)
 
-# Builds her program as if from his source file, which has the secret on every line.
+# Builds Alice's program as if from Bob's source file, which has the secret on every line.
 build_with_his_source() {
 	cp "$TESTS/programs/steps.c" "$HIS/steps.c"
 	SOURCE_FILE=$HIS/steps.c compile "$HERS/app" make_blocks -gdwarf-4
@@ -49,7 +49,7 @@ build_with_his_source() {
 	chown $BOB "$HIS/steps.c"
 }
 
-# assert_source_is_withheld [OPTION...]: and that root would otherwise have shown it.
+# assert_source_is_withheld [OPTION...]: Bob's source is not shown, although it is with WEFT_USER=root.
 assert_source_is_withheld() {
 	run -1 weft annotate "$@" "$HIS/steps.c"
 	refute_output --partial "$SECRET"
@@ -63,8 +63,7 @@ assert_source_is_withheld() {
 
 # setpriv itself cannot run with the drop-in, as it expects to have one thread.
 dropin_setting() {
-	eval "$(weft env)"
-	echo "LD_PRELOAD=${LD_LIBRARY_PATH%%:*}/$(preloading libc-wrapper)"
+	echo "LD_PRELOAD=$(library_folder)/$(preloading libc-wrapper)"
 }
 
 # start_service COMMAND...: the command ends in her program and its first steps. Sets $SERVICE.
@@ -83,7 +82,7 @@ record_service() {
 	detach_from "$SERVICE"
 }
 
-# ids_of PID: its user ids, and its permitted capabilities.
+# ids_of PID: prints its user ids, and its permitted capabilities.
 ids_of() {
 	awk '/^Uid:/ { ids = $2 " " $3 " " $4 " " $5 } /^CapPrm:/ { print ids, $2 + 0 }' "/proc/$1/status"
 }
@@ -94,7 +93,7 @@ ids_of() {
 	weft record -- ./app allocate 3>&-
 	weft archive
 
-	WEFT_CACHE='' assert_maker make_blocks
+	WEFT_CACHE='' assert_allocator make_blocks
 	for input in weft.trace weft.tar.zst; do
 		run -0 weft annotate -i $input "$PWD/steps.c"
 		assert_output --partial 'malloc(BLOCK_SIZE)'
@@ -107,7 +106,7 @@ ids_of() {
 	record_service
 	rm "$HERS/app"
 
-	assert_maker make_blocks
+	assert_allocator make_blocks
 	weft report --html page.html
 	weft export --format=pprof -o profile
 	weft export --format=perfetto -o timeline
@@ -121,7 +120,7 @@ ids_of() {
 	run -2 weft check --baseline=<(cat saved.json) --max-growth=alloc-bytes=50%
 	assert_output --regexp 'CANNOT TELL +alloc-bytes: .*baseline .?800'
 	rm -r cache
-	assert_maker make_blocks -i weft.tar.zst
+	assert_allocator make_blocks -i weft.tar.zst
 
 	run -1 weft report --html page.html --pid=1
 	assert [ -s page.html ]
@@ -136,10 +135,10 @@ ids_of() {
 	touch "$HERS/go"
 	assert_recorder_exits 0
 
-	assert_maker make_blocks
+	assert_allocator make_blocks
 	export WEFT_CACHE=''
 	assert_report "any(.notes[]; .code == \"binary-missing\" and (.message | contains(\"as the user $ALICE\")))"
-	assert_maker make_blocks --symbols symbols
+	assert_allocator make_blocks --symbols symbols
 }
 
 @test "a source file of another account is not shown, for a program run as a user" {
@@ -151,7 +150,7 @@ ids_of() {
 	assert_source_is_withheld -i weft.tar.zst
 }
 
-@test "nor for a service that drops privileges, nor in one of its snapshots after a restart" {
+@test "another account's source is not shown for a service that drops privileges, nor in one of its snapshots after a restart" {
 	build_with_his_source
 	as_recorder weft record --flight-recorder -- "$HERS/app" drop=$ALICE allocate "until=$HERS/go" crash 2>said
 	wait_until test -s weft.trace/.weft-users
@@ -162,7 +161,7 @@ ids_of() {
 	assert_source_is_withheld -i weft.trace/snapshots/*
 }
 
-@test "nor with -p, for a service that had dropped privileges" {
+@test "another account's source is not shown with -p, for a service that had dropped privileges" {
 	build_with_his_source
 	start_service env "$(dropin_setting)" "$HERS/app" drop=$ALICE
 	record_service
@@ -170,7 +169,7 @@ ids_of() {
 	assert_source_is_withheld
 }
 
-@test "nor for a trace or an archive of the user's own, whatever it says about its users" {
+@test "another account's source is not shown for a user's own trace or archive, whatever it says about its users" {
 	build_with_his_source
 	weft record -o "$HERS/trace" -- "$HERS/app" allocate 3>&-
 	echo "$BOB $BOB" >"$HERS/trace/.weft-users"
@@ -184,11 +183,11 @@ ids_of() {
 
 @test "a trace of two users is read as neither, and has the names of both" {
 	build_with_his_source
-	compile "$HIS/app" his_maker
+	compile "$HIS/app" his_allocator
 	weft record -- sh -c "${AS_ALICE[*]} $HERS/app allocate && ${AS_BOB[*]} $HIS/app allocate" 3>&-
 
 	assert_source_is_withheld
-	assert_equal "$(maker | xargs -n 1 | cut -d: -f1 | sort | xargs)" 'his_maker make_blocks'
+	assert_equal "$(allocator_of_blocks | xargs -n 1 | cut -d: -f1 | sort | xargs)" 'his_allocator make_blocks'
 }
 
 @test "a module's path that leads to another account's binary gets it neither read nor copied" {
@@ -210,16 +209,16 @@ ids_of() {
 	refute_output --partial private_function
 	run -1 grep -rl private_function cache archive.tar report.json moments folded saved.json
 
-	WEFT_USER=root assert_maker private_function
+	WEFT_USER=root assert_allocator private_function
 }
 
 @test "a user can put nothing into the cache that root reads for its own programs" {
-	compile "$HERS/app" her_maker
+	compile "$HERS/app" her_allocator
 	weft record -- "${AS_ALICE[@]}" "$HERS/app" allocate 3>&-
 	assert is_cached "$HERS/app" users/$ALICE
 	refute is_cached "$HERS/app"
 
-	# As with a sudo that keeps HOME.
+	# A sudo that keeps HOME would use a cache like this one.
 	"${AS_ALICE[@]}" mkdir "$HERS/cache"
 	"${AS_ALICE[@]}" ln -s "$HIS" "$HERS/cache/binaries"
 	WEFT_CACHE=$HERS/cache weft record -- "$PROGRAMS/steps" allocate 3>&-
@@ -264,7 +263,7 @@ ids_of() {
 		assert_recorder_exits 134
 
 		assert_equal "$(find "$HIS" -mindepth 1)" "$HIS/snapshots"
-		assert_maker make_blocks -i "$HERS/moved"
+		assert_allocator make_blocks -i "$HERS/moved"
 	done
 }
 

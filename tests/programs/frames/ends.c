@@ -1,4 +1,4 @@
-/* Allocates at the foot of every kind of stack: the loader's, main's, a thread's, a coroutine's. */
+/* Allocates on every kind of stack: the loader's, main's, a thread's, a coroutine's. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <ucontext.h>

@@ -41,14 +41,14 @@ OUTLINED void poll_once(void)
 	read_sensor();
 }
 
-/* One function with two names is no fold. */
+/* One function with two names does not count as folded. */
 __attribute__((noinline)) void make_report(void)
 {
 	kept = malloc(16);
 }
 void summarize(void) __attribute__((alias("make_report")));
 
-__attribute__((noinline)) void stay_calm(void)
+__attribute__((noinline)) void never_allocate(void)
 {
 	kept = NULL;
 }
@@ -63,6 +63,6 @@ int main(void)
 		poll_once();
 	for (int i = 0; i < 5; i++)
 		summarize();
-	stay_calm();
+	never_allocate();
 	return 0;
 }

@@ -1,15 +1,7 @@
 // Calls the allocator with zero sizes, null pointers and sizes that cannot be met.
 // Results and errno must be glibc's, and a failed resize must leave the old block intact.
 // allocates: 70001 x 1
-#define _GNU_SOURCE
-#include <err.h>
-#include <errno.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#define CHECK(cond) ((cond) ? (void)0 : errx(1, "line %d: %s", __LINE__, #cond))
+#include "harmless.h"
 
 static volatile size_t huge = SIZE_MAX / 2;
 

@@ -20,7 +20,7 @@ static char *map_stack(size_t size)
 	return bottom = memory + page;
 }
 
-// Not instrumented, since the hooks need more.
+// This is not instrumented, since the hooks need more.
 static __attribute__((noinline, no_instrument_function)) void fill_stack(int unused)
 {
 	volatile char *filler = alloca((char *)__builtin_frame_address(0) - bottom - 1024);

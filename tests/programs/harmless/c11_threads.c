@@ -1,13 +1,9 @@
 // Uses only <threads.h>, which reaches glibc's thread code without the pthread symbols.
 // The counter, the once flag and the threads' results must all be right.
 // allocates: 70001 x 4
-#define _GNU_SOURCE
-#include <err.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <threads.h>
+#include "harmless.h"
 
-#define CHECK(cond) ((cond) ? (void)0 : errx(1, "line %d: %s", __LINE__, #cond))
+#include <threads.h>
 
 enum {
 	THREADS = 4,

@@ -1,12 +1,6 @@
 // A thread with a cancellation request pending allocates, locks and calls functions many times.
 // None of those is a cancellation point, so it must get as far as pthread_testcancel.
-#define _GNU_SOURCE
-#include <err.h>
-#include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-#define CHECK(cond) ((cond) ? (void)0 : errx(1, "line %d: %s", __LINE__, #cond))
+#include "harmless.h"
 
 enum {
 	ROUNDS = 40000

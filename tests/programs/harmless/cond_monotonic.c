@@ -1,14 +1,8 @@
 // Waits on a CLOCK_MONOTONIC condition variable, first until a timeout and then for a signal.
 // Forwarding to the GLIBC_2.2.5 pthread_cond symbols loses the clock; the wait must not end early.
-#define _GNU_SOURCE
-#include <err.h>
-#include <errno.h>
-#include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
+#include "harmless.h"
 
-#define CHECK(cond) ((cond) ? (void)0 : errx(1, "line %d: %s", __LINE__, #cond))
+#include <time.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t cond;

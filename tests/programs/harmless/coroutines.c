@@ -1,13 +1,9 @@
 // Interleaves three swapcontext coroutines that yield from different call depths.
 // Calls no longer nest on one stack, yet each must resume and return in the right place.
 // allocates: 70001 x 600
-#define _GNU_SOURCE
-#include <err.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <ucontext.h>
+#include "harmless.h"
 
-#define CHECK(cond) ((cond) ? (void)0 : errx(1, "line %d: %s", __LINE__, #cond))
+#include <ucontext.h>
 
 enum {
 	COROUTINES = 3,

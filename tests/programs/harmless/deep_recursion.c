@@ -1,13 +1,7 @@
 // Recurses 100,000 calls deep on a stack with ample room, and allocates at the bottom.
 // Every frame must return to its caller with the right sum.
 // allocates: 70001 x 1
-#define _GNU_SOURCE
-#include <err.h>
-#include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-#define CHECK(cond) ((cond) ? (void)0 : errx(1, "line %d: %s", __LINE__, #cond))
+#include "harmless.h"
 
 enum {
 	DEPTH = 100000

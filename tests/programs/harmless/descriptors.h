@@ -1,4 +1,4 @@
-// Finding descriptors, and noticing that somebody else writes to or closes the program's own.
+// Helpers that list descriptors, and that notice if a tracer writes to or closes the program's own.
 #pragma once
 
 #include "harmless.h"
@@ -9,7 +9,7 @@ enum {
 	DESCRIPTORS_MAX = 256
 };
 
-// Those above 2, whoever opened them.
+// Lists the descriptors above 2, whoever opened them, and returns their number.
 static inline int list_descriptors(int *list)
 {
 	DIR *folder = opendir("/proc/self/fd");

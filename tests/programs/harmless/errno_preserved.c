@@ -1,13 +1,6 @@
 // Sets errno before function calls, allocations and mutex operations, in two threads.
 // None of those calls fails, so errno must keep its value; it must also be 0 on entry to main.
-#define _GNU_SOURCE
-#include <err.h>
-#include <errno.h>
-#include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-#define CHECK(cond) ((cond) ? (void)0 : errx(1, "line %d: %s", __LINE__, #cond))
+#include "harmless.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 

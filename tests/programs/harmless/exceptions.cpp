@@ -1,17 +1,14 @@
 // Throws and rethrows through nested frames in two threads, and lets operator new fail.
 // Every destructor must run, the lock must be released, and each exception must be caught.
 #include <atomic>
-#include <err.h>
 #include <mutex>
 #include <stdexcept>
 #include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <string>
 #include <thread>
 
-#define CHECK(cond) ((cond) ? (void)0 : errx(1, "line %d: %s", __LINE__, #cond))
+#include "script.h"
 
 static std::mutex lock;
 static std::atomic<int> destroyed, caught;

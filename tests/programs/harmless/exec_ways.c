@@ -5,7 +5,7 @@
 
 int main(int argc, char **argv)
 {
-	int way = argc > 1 ? atoi(argv[1]) : 0;
+	int method = argc > 1 ? atoi(argv[1]) : 0;
 	char *self = argv[0];
 	char next[16];
 	char *arguments[] = { self, next, "two words", NULL };
@@ -13,30 +13,30 @@ int main(int argc, char **argv)
 	CHECK(argc == 1 || (argc == 3 && strcmp(argv[2], "two words") == 0));
 	CHECK(argc == 1 || getenv("PASSED_ON"));
 	CHECK(setenv("PASSED_ON", "", 1) == 0);
-	snprintf(next, sizeof next, "%d", way + 1);
+	snprintf(next, sizeof next, "%d", method + 1);
 	leave_mark(70001);
 	start_busy_threads();
-	if (way == 0)
+	if (method == 0)
 		execv(self, arguments);
-	else if (way == 1)
+	else if (method == 1)
 		execve(self, arguments, environ);
-	else if (way == 2)
+	else if (method == 2)
 		execvp(self, arguments);
-	else if (way == 3)
+	else if (method == 3)
 		execvpe(self, arguments, environ);
-	else if (way == 4)
+	else if (method == 4)
 		execl(self, self, next, "two words", NULL);
-	else if (way == 5)
+	else if (method == 5)
 		execlp(self, self, next, "two words", NULL);
-	else if (way == 6)
+	else if (method == 6)
 		execle(self, self, next, "two words", NULL, environ);
-	else if (way == 7)
+	else if (method == 7)
 		execveat(AT_FDCWD, self, arguments, environ, 0);
-	else if (way == 8)
+	else if (method == 8)
 		syscall(SYS_execve, self, arguments, environ);
-	else if (way == 9)
+	else if (method == 9)
 		fexecve(open(self, O_RDONLY | O_CLOEXEC), arguments, environ);
 	else
 		return puts("ok") < 0;
-	err(1, "way %d", way);
+	err(1, "method %d", method);
 }

@@ -3,36 +3,36 @@
 // allocates: 70001 x 6
 #include "descriptors.h"
 
-static void close_all(int way)
+static void close_all(int method)
 {
 	int list[DESCRIPTORS_MAX];
 	int count = list_descriptors(list);
 
-	if (way == 0)
+	if (method == 0)
 		closefrom(3);
-	if (way == 1)
+	if (method == 1)
 		CHECK(syscall(SYS_close_range, 3, ~0U, 0) == 0);
-	if (way == 2)
+	if (method == 2)
 		CHECK(close_range(3, ~0U, CLOSE_RANGE_UNSHARE) == 0);
 	for (int i = 0; i < count; i++) {
 		FILE *stream;
 
-		if (way == 3)
+		if (method == 3)
 			close(list[i]);
-		if (way == 4)
+		if (method == 4)
 			syscall(SYS_close, list[i]);
-		if (way == 5 && (stream = fdopen(list[i], "w")))
+		if (method == 5 && (stream = fdopen(list[i], "w")))
 			fclose(stream);
 	}
 }
 
-static void close_and_reopen(int way)
+static void close_and_reopen(int method)
 {
 	int files[32];
 
 	CHECK(dup2(0, 9) == 9);
-	close_all(way);
-	CHECK(way == 5 || fcntl(9, F_GETFD) < 0);
+	close_all(method);
+	CHECK(method == 5 || fcntl(9, F_GETFD) < 0);
 	close(9);
 	for (int i = 0; i < COUNT(files); i++)
 		CHECK((files[i] = memfd_create("data", 0)) == 3 + i);

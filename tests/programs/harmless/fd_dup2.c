@@ -1,16 +1,7 @@
 // Uses dup2 to put files of its own on fixed descriptors, from 3 upwards and from 1023 down.
 // Those files must stay open and empty however much the program then allocates and locks.
 // allocates: 70001 x 1
-#define _GNU_SOURCE
-#include <err.h>
-#include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#define CHECK(cond) ((cond) ? (void)0 : errx(1, "line %d: %s", __LINE__, #cond))
+#include "harmless.h"
 
 enum {
 	FILES = 64

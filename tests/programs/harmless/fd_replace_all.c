@@ -3,16 +3,16 @@
 // allocates: 70001 x 3
 #include "descriptors.h"
 
-static void replace_all(int way)
+static void replace_all(int method)
 {
 	int list[DESCRIPTORS_MAX];
 	int count = list_descriptors(list);
 	int file = memfd_create("data", 0);
 
 	for (int i = 0; i < count; i++) {
-		if (way == 0)
+		if (method == 0)
 			CHECK(dup2(file, list[i]) == list[i]);
-		else if (way == 1)
+		else if (method == 1)
 			CHECK(dup3(file, list[i], O_CLOEXEC) == list[i]);
 		else
 			CHECK(syscall(SYS_dup3, file, list[i], 0) == list[i]);

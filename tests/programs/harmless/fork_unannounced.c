@@ -17,14 +17,14 @@ static int child(void *unused)
 	exit(7);
 }
 
-static pid_t start(int way)
+static pid_t start(int method)
 {
 	static _Alignas(16) char stack[256 << 10];
 
-	if (way == 0)
+	if (method == 0)
 		return clone(child, stack + sizeof stack, SIGCHLD, NULL);
 
-	pid_t pid = way == 1 ? _Fork() : syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+	pid_t pid = method == 1 ? _Fork() : syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
 
 	return pid == 0 ? child(NULL) : pid;
 }
@@ -32,8 +32,8 @@ static pid_t start(int way)
 int main(void)
 {
 	wait_once();
-	for (int way = 0; way < 3; way++)
-		expect_exit(start(way), 7);
+	for (int method = 0; method < 3; method++)
+		expect_exit(start(method), 7);
 	leave_mark(70002);
 	puts("ok");
 }

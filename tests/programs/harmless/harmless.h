@@ -1,4 +1,5 @@
-// Ways to keep a tracer at work. An uncontended lock gives `weft record` next to none.
+// Helpers for the programs in this folder. Most give a tracer something to record, because an
+// uncontended lock makes `weft record` do next to nothing.
 #pragma once
 
 #define _GNU_SOURCE
@@ -33,7 +34,7 @@ static pthread_t busy_threads[BUSY_THREADS];
 static atomic_int busy_rounds;
 static atomic_bool busy_must_stop;
 
-// One wait for certain, with no second thread and no shared state: safe in a handler or a child.
+// Makes exactly one wait. It uses no second thread or shared state, so a handler may call it.
 static inline void wait_once(void)
 {
 	static const struct timespec long_ago;
@@ -44,7 +45,7 @@ static inline void wait_once(void)
 	CHECK(pthread_mutex_unlock(&lock) == 0);
 }
 
-// The size is what an "allocates" line looks for.
+// Makes a wait, and an allocation of the size that an "allocates" line looks for.
 static inline void leave_mark(size_t size)
 {
 	wait_once();
@@ -95,14 +96,14 @@ static inline void expect_exit(pid_t child, int code)
 		errx(1, "a child's status was %#x instead of exit code %d", status, code);
 }
 
-// Runs way(0) to way(count - 1), each in a child, which must exit with the code.
-static inline void in_children(void (*way)(int), int count, int code)
+// Runs run(0) to run(count - 1), each in a child, which must exit with the code.
+static inline void in_children(void (*run)(int), int count, int code)
 {
 	for (int i = 0; i < count; i++) {
 		pid_t child = fork();
 
 		if (child == 0) {
-			way(i);
+			run(i);
 			exit(0);
 		}
 		expect_exit(child, code);

@@ -6,7 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-enum way {
+enum method {
 	TERMINATED,
 	INTERRUPTED_IN_SIGSUSPEND,
 	QUEUED,
@@ -16,15 +16,15 @@ enum way {
 	KILLED_BY_OWN_THREAD,
 	RESET_BY_SIGNAL,
 	RESET_BY_FLAG,
-	WAYS
+	METHODS
 };
 
-static int signal_of(enum way way)
+static int signal_of(enum method method)
 {
-	int signals[WAYS] = { SIGTERM, SIGINT, SIGRTMIN, SIGABRT, SIGSEGV,
-			      SIGPIPE, SIGHUP, SIGUSR1,  SIGUSR2 };
+	int signals[METHODS] = { SIGTERM, SIGINT, SIGRTMIN, SIGABRT, SIGSEGV,
+				 SIGPIPE, SIGHUP, SIGUSR1,  SIGUSR2 };
 
-	return signals[way];
+	return signals[method];
 }
 
 static void raise_again(int number)
@@ -47,10 +47,10 @@ static void *kill_process(void *unused)
 	return unused;
 }
 
-static void die_by(enum way way, int ready)
+static void die_by(enum method method, int ready)
 {
 	volatile int *forbidden = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	int number = signal_of(way);
+	int number = signal_of(method);
 	struct sigaction action;
 	sigset_t mask;
 	int ends[2];
@@ -59,26 +59,26 @@ static void die_by(enum way way, int ready)
 	leave_mark(70001);
 	CHECK(sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_DFL);
 	CHECK(!(action.sa_flags & (SA_SIGINFO | SA_ONSTACK)));
-	if (way == RESET_BY_SIGNAL)
+	if (method == RESET_BY_SIGNAL)
 		CHECK(signal(number, reset_and_raise) == SIG_DFL);
-	if (way == RESET_BY_FLAG)
+	if (method == RESET_BY_FLAG)
 		handle(number, raise_again, SA_RESETHAND);
 	sigemptyset(&mask);
 	sigaddset(&mask, number);
-	if (way == INTERRUPTED_IN_SIGSUSPEND)
+	if (method == INTERRUPTED_IN_SIGSUSPEND)
 		CHECK(pthread_sigmask(SIG_BLOCK, &mask, NULL) == 0);
 	start_busy_threads();
 	CHECK(write(ready, "", 1) == 1);
-	if (way == INTERRUPTED_IN_SIGSUSPEND) {
+	if (method == INTERRUPTED_IN_SIGSUSPEND) {
 		sigemptyset(&mask);
 		sigsuspend(&mask);
-	} else if (way == ABORTED) {
+	} else if (method == ABORTED) {
 		abort();
-	} else if (way == FAULTED) {
+	} else if (method == FAULTED) {
 		*forbidden = 1;
-	} else if (way == BROKEN_PIPE) {
+	} else if (method == BROKEN_PIPE) {
 		CHECK(pipe(ends) == 0 && close(ends[0]) == 0 && write(ends[1], "", 1) < 0);
-	} else if (way == KILLED_BY_OWN_THREAD) {
+	} else if (method == KILLED_BY_OWN_THREAD) {
 		pthread_t killer;
 
 		CHECK(pthread_create(&killer, NULL, kill_process, NULL) == 0);
@@ -92,10 +92,10 @@ static void die_by(enum way way, int ready)
 int main(void)
 {
 	// A shell may have left some of them ignored.
-	for (enum way way = 0; way < WAYS; way++)
-		CHECK(signal(signal_of(way), SIG_DFL) != SIG_ERR);
-	for (int round = 0; round < 3 * WAYS; round++) {
-		enum way way = round % WAYS;
+	for (enum method method = 0; method < METHODS; method++)
+		CHECK(signal(signal_of(method), SIG_DFL) != SIG_ERR);
+	for (int round = 0; round < 3 * METHODS; round++) {
+		enum method method = round % METHODS;
 		int ends[2], status;
 		char byte;
 
@@ -104,15 +104,15 @@ int main(void)
 		pid_t child = fork();
 
 		if (child == 0)
-			die_by(way, ends[1]);
+			die_by(method, ends[1]);
 		CHECK(close(ends[1]) == 0 && read(ends[0], &byte, 1) == 1 && close(ends[0]) == 0);
-		if (way == QUEUED)
-			CHECK(sigqueue(child, signal_of(way), (union sigval){ 0 }) == 0);
-		else if (way < ABORTED || way > KILLED_BY_OWN_THREAD)
-			CHECK(kill(child, signal_of(way)) == 0);
+		if (method == QUEUED)
+			CHECK(sigqueue(child, signal_of(method), (union sigval){ 0 }) == 0);
+		else if (method < ABORTED || method > KILLED_BY_OWN_THREAD)
+			CHECK(kill(child, signal_of(method)) == 0);
 		CHECK(waitpid(child, &status, 0) == child);
-		if (!WIFSIGNALED(status) || WTERMSIG(status) != signal_of(way))
-			errx(1, "way %d ended with status %#x", way, status);
+		if (!WIFSIGNALED(status) || WTERMSIG(status) != signal_of(method))
+			errx(1, "method %d ended with status %#x", method, status);
 	}
 	puts("ok");
 }

@@ -9,12 +9,12 @@
 
 static pthread_t first_thread;
 static pthread_t last_thread;
-static FILE *farewell;
+static FILE *exit_output;
 
-static void say_farewell(void)
+static void check_last_thread(void)
 {
 	leave_mark(70001);
-	fputs(pthread_equal(pthread_self(), last_thread) ? "bye" : "wrong thread", farewell);
+	fputs(pthread_equal(pthread_self(), last_thread) ? "bye" : "wrong thread", exit_output);
 }
 
 static bool first_thread_has_ended(void)
@@ -58,10 +58,10 @@ static void *exit_raw(void *unused)
 }
 
 // Either this thread or glibc's helper may be the last, so the handler does not check which.
-static void say_bye(void)
+static void check_not_early(void)
 {
 	leave_mark(70001);
-	fputs(last_thread ? "bye" : "too early", farewell);
+	fputs(last_thread ? "bye" : "too early", exit_output);
 }
 
 static void on_written(union sigval unused)
@@ -83,7 +83,7 @@ static void write_in_background(void)
 	CHECK(aio_write(&request) == 0);
 }
 
-enum way {
+enum method {
 	RETURN,
 	PTHREAD_EXIT,
 	THRD_EXIT,
@@ -94,41 +94,41 @@ enum way {
 	RAW_EXIT,
 	RAW_EXIT_LATER,
 	RAW_EXIT_FIRST,
-	WAYS
+	METHODS
 };
 
 // Runs in the child's only thread. That thread ends when this returns.
-static void end_by(enum way way)
+static void end_by(enum method method)
 {
 	pthread_t thread;
 	thrd_t c11_thread;
 
 	first_thread = pthread_self();
-	last_thread = way <= CANCEL_SELF ? first_thread : 0;
-	CHECK(atexit(way == GLIBC_THREAD ? say_bye : say_farewell) == 0);
-	if (way == PTHREAD_EXIT)
+	last_thread = method <= CANCEL_SELF ? first_thread : 0;
+	CHECK(atexit(method == GLIBC_THREAD ? check_not_early : check_last_thread) == 0);
+	if (method == PTHREAD_EXIT)
 		pthread_exit(NULL);
-	if (way == THRD_EXIT)
+	if (method == THRD_EXIT)
 		thrd_exit(5);
-	if (way == CANCEL_SELF && pthread_cancel(first_thread) == 0)
+	if (method == CANCEL_SELF && pthread_cancel(first_thread) == 0)
 		pause();
-	if (way == CANCEL_LATER)
+	if (method == CANCEL_LATER)
 		CHECK(pthread_create(&thread, NULL, be_cancelled, NULL) == 0);
-	if (way == C11_THREAD)
+	if (method == C11_THREAD)
 		CHECK(thrd_create(&c11_thread, outlive_and_return, NULL) == thrd_success);
-	if (way == GLIBC_THREAD)
+	if (method == GLIBC_THREAD)
 		write_in_background();
-	if (way == RAW_EXIT)
+	if (method == RAW_EXIT)
 		syscall(SYS_exit, 7);
-	if (way == RAW_EXIT_LATER)
+	if (method == RAW_EXIT_LATER)
 		CHECK(pthread_create(&thread, NULL, exit_raw, NULL) == 0);
-	if (way == RAW_EXIT_FIRST && thrd_create(&c11_thread, outlive_and_return, NULL) == 0)
+	if (method == RAW_EXIT_FIRST && thrd_create(&c11_thread, outlive_and_return, NULL) == 0)
 		syscall(SYS_exit, 0);
 }
 
-static void *try_way(void *way_pointer)
+static void *try_method(void *method_pointer)
 {
-	enum way way = *(enum way *)way_pointer;
+	enum method method = *(enum method *)method_pointer;
 	char text[32] = "";
 	int ends[2];
 
@@ -137,24 +137,24 @@ static void *try_way(void *way_pointer)
 	pid_t child = fork();
 
 	if (child == 0) {
-		farewell = fdopen(ends[1], "w");
-		end_by(way);
+		exit_output = fdopen(ends[1], "w");
+		end_by(method);
 		return NULL;
 	}
 	close(ends[1]);
-	expect_exit(child, way == RAW_EXIT ? 7 : 0);
+	expect_exit(child, method == RAW_EXIT ? 7 : 0);
 	CHECK(read(ends[0], text, sizeof text - 1) >= 0 && close(ends[0]) == 0);
-	if (strcmp(text, way < RAW_EXIT ? "bye" : "") != 0)
-		errx(1, "way %d wrote '%s'", way, text);
+	if (strcmp(text, method < RAW_EXIT ? "bye" : "") != 0)
+		errx(1, "method %d wrote '%s'", method, text);
 	return NULL;
 }
 
 int main(void)
 {
-	for (enum way way = 0; way < WAYS; way++) {
+	for (enum method method = 0; method < METHODS; method++) {
 		pthread_t thread;
 
-		CHECK(pthread_create(&thread, NULL, try_way, &way) == 0);
+		CHECK(pthread_create(&thread, NULL, try_method, &method) == 0);
 		CHECK(pthread_join(thread, NULL) == 0);
 	}
 	puts("ok");

@@ -9,9 +9,9 @@ static void child(int unused)
 	leave_mark(70001);
 }
 
-static void lock_memory(int way)
+static void lock_memory(int method)
 {
-	CHECK(mlockall(MCL_CURRENT | MCL_FUTURE | (way ? MCL_ONFAULT : 0)) == 0);
+	CHECK(mlockall(MCL_CURRENT | MCL_FUTURE | (method ? MCL_ONFAULT : 0)) == 0);
 	leave_mark(70001);
 	in_children(child, 1, 0);
 	CHECK(munlockall() == 0);

@@ -1,16 +1,6 @@
 // Exercises recursive, error-checking, priority-inheritance and process-shared mutexes.
 // Each must return its documented codes and exclude other threads or processes.
-#define _GNU_SOURCE
-#include <err.h>
-#include <errno.h>
-#include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#define CHECK(cond) ((cond) ? (void)0 : errx(1, "line %d: %s", __LINE__, #cond))
+#include "harmless.h"
 
 enum {
 	ROUNDS = 2000

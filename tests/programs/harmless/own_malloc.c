@@ -1,16 +1,8 @@
 // Replaces the malloc family with a bump allocator guarded by a pthread mutex.
 // libc must use it too, and a lock wrapper that allocates must not re-enter it and deadlock.
-#define _GNU_SOURCE
-#include <err.h>
-#include <errno.h>
-#include <malloc.h>
-#include <pthread.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include "harmless.h"
 
-#define CHECK(cond) ((cond) ? (void)0 : errx(1, "line %d: %s", __LINE__, #cond))
+#include <malloc.h>
 
 enum {
 	ARENA_SIZE = 256 << 20,

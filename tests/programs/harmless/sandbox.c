@@ -8,14 +8,14 @@
 #include <stddef.h>
 #include <sys/prctl.h>
 
-static void child(int way)
+static void child(int method)
 {
 	wait_once();
-	if (way == 1)
+	if (method == 1)
 		err(1, "exec returned %d", execl("/bin/true", "true", NULL));
 }
 
-static void enter_sandbox(int way)
+static void enter_sandbox(int method)
 {
 	struct sock_filter rules[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -26,7 +26,7 @@ static void enter_sandbox(int way)
 	struct sock_fprog filter = { COUNT(rules), rules };
 
 	CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-	if (way == 0)
+	if (method == 0)
 		CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
 	else
 		CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC,
@@ -35,7 +35,7 @@ static void enter_sandbox(int way)
 	start_busy_threads();
 	in_children(child, 2, 0);
 	CHECK(system("exit 7") == 7 << 8);
-	if (way == 0)
+	if (method == 0)
 		_exit(0);
 	child(1);
 }

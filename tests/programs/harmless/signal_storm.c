@@ -1,15 +1,6 @@
 // A fast timer interrupts allocation, locking and function calls, in short-lived threads too.
 // The handler only calls a function that counts; the work must finish with the right total.
-#define _GNU_SOURCE
-#include <err.h>
-#include <pthread.h>
-#include <signal.h>
-#include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/time.h>
-
-#define CHECK(cond) ((cond) ? (void)0 : errx(1, "line %d: %s", __LINE__, #cond))
+#include "harmless.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int ticks;

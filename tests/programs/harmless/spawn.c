@@ -1,16 +1,9 @@
 // Starts children with vfork, posix_spawn, system and popen.
 // Exit statuses and output must arrive unchanged, and the parent must carry on unharmed.
 // allocates: 70001 x 1
-#define _GNU_SOURCE
-#include <err.h>
-#include <spawn.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include "harmless.h"
 
-#define CHECK(cond) ((cond) ? (void)0 : errx(1, "line %d: %s", __LINE__, #cond))
+#include <spawn.h>
 
 static int exit_code(pid_t pid)
 {

@@ -10,10 +10,10 @@ static void use_resources(void)
 	leave_mark(1 << 20);
 }
 
-static void child(int way)
+static void child(int method)
 {
 	use_resources();
-	if (way == 1)
+	if (method == 1)
 		err(1, "exec returned %d", execl("/proc/self/exe", "again", "again", NULL));
 }
 
@@ -26,14 +26,14 @@ static rlim_t address_space(void)
 	return pages * getpagesize();
 }
 
-static void live_within(int way)
+static void live_within(int method)
 {
-	if (way == 0)
+	if (method == 0)
 		set_limit(RLIMIT_FSIZE, 0);
-	else if (way == 1)
+	else if (method == 1)
 		set_limit(RLIMIT_AS, address_space() + (16 << 20));
 	else
-		set_limit(RLIMIT_NOFILE, way == 2 ? 64 : 4);
+		set_limit(RLIMIT_NOFILE, method == 2 ? 64 : 4);
 	use_resources();
 	in_children(child, 2, 0);
 }

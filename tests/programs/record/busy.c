@@ -1,5 +1,5 @@
 /*
- * Stands for a service under load. It runs the scenes that its arguments name, and those that go on
+ * Stands for a service under load. It runs the cases that its arguments name. Those that loop
  * end when the file "stop" exists.
  */
 #define _GNU_SOURCE
@@ -12,7 +12,7 @@
 #define WORKERS 100
 #define STALLS 6
 
-/* Longer than the tests' --snapshot-on-wait. */
+/* This is longer than the tests' --snapshot-on-wait. */
 #define LONG_MS 80
 
 static pthread_mutex_t locks[STALLS];
@@ -24,7 +24,7 @@ static NOINLINE void allocate(int count)
 		free(sink = malloc(64));
 }
 
-/* At most 1.2 MB of trace in a second, when the heap is recorded exactly. */
+/* Writes at most 1.2 MB of trace in a second, when the heap is recorded exactly. */
 static void steady(void)
 {
 	touch("ready");
@@ -34,7 +34,7 @@ static void steady(void)
 	}
 }
 
-/* As fast as it can. Makes the file "served" after each round. */
+/* Allocates as fast as it can, and makes the file "served" after each round. */
 static void flood(void)
 {
 	touch("ready");
@@ -115,7 +115,7 @@ static void stalls(void)
 	join(allocator);
 }
 
-/* All run at once, and each allocates 100 times. */
+/* The workers all run at once, and each allocates 100 times. */
 static void workers(void)
 {
 	int started[2];
@@ -165,7 +165,8 @@ static void note_signal(int number)
 		_exit(1);
 }
 
-/* A daemon and its worker, which both add the signals that they get to the file "signals". */
+/* Starts a daemon and its worker, which both add the signals that they get to the file "signals".
+ */
 static void daemonize(void)
 {
 	signal(SIGHUP, note_signal);

@@ -61,7 +61,7 @@ static void take_step(const char *step, char *value)
 	} else if (strcmp(step, "announce") == 0) {
 		announce(value);
 	} else if (strcmp(step, "until") == 0) {
-		/* Bounded, so that a test that fails leaves nothing behind. */
+		/* The loop is bounded, so that a test that fails leaves nothing behind. */
 		for (int i = 0; i < 20000 && access(value, F_OK) != 0; i++) {
 			wait_once();
 			usleep(5000);

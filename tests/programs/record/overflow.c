@@ -19,7 +19,7 @@ static pthread_barrier_t all_started;
 static volatile int turns[2];
 
 /* The lock is never free, and the deadline has passed. */
-static void wait_in_vain(void)
+static void time_out(void)
 {
 	pthread_mutex_timedlock(&the_lock, &(struct timespec){ .tv_sec = -1 });
 }
@@ -42,7 +42,7 @@ __attribute__((noinline)) static void turn_right(unsigned path, int depth)
 static void descend(unsigned path, int depth)
 {
 	if (depth == 0)
-		wait_in_vain();
+		time_out();
 	else if (path % 2)
 		turn_left(path / 2, depth - 1);
 	else
@@ -51,7 +51,7 @@ static void descend(unsigned path, int depth)
 
 static void *wait_and_stay(void *unused)
 {
-	wait_in_vain();
+	time_out();
 	pthread_barrier_wait(&all_started);
 	return unused;
 }
@@ -80,7 +80,7 @@ int main(int argc, char **argv)
 	pthread_mutex_lock(&the_lock);
 	if (strcmp(table, "ring") == 0) {
 		for (int i = 0; i < RING_WAITS; i++)
-			wait_in_vain();
+			time_out();
 	} else if (strcmp(table, "stacks") == 0) {
 		for (unsigned i = 0; i < STACKS; i++)
 			descend(i, STACK_DEPTH);

@@ -56,7 +56,7 @@ static void find_arena(void)
 }
 
 /* Wholly random values are the easiest to reject, so most of these are plausible. */
-static uint64_t spoil(uint64_t word)
+static uint64_t corrupt(uint64_t word)
 {
 	switch (next_random() % 5) {
 	case 0:
@@ -87,7 +87,7 @@ static void change_a_few_words(void)
 			       (words - 2);
 		if (resident & 1 && arena[word]) {
 			word += word ? next_random() % 2 : 1;
-			arena[word] = spoil(arena[word]);
+			arena[word] = corrupt(arena[word]);
 			changes++;
 		}
 	}
@@ -103,7 +103,7 @@ int main(int argc, char **argv)
 	find_arena();
 	for (int i = 0; i < THREADS; i++)
 		pthread_create(&thread, NULL, contend, NULL);
-	/* Some seeds strike before the collector has first looked. */
+	/* With some seeds, the damage comes before the collector first reads the arena. */
 	usleep(seed % 3 * 25000);
 
 	if (strcmp(argv[1], "sparse") == 0) {

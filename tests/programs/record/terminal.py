@@ -10,7 +10,7 @@ import select
 import signal
 import sys
 
-PATIENCE_S = 60
+TIMEOUT_S = 60
 
 
 def main():
@@ -35,7 +35,7 @@ def main():
             os.waitpid(shell, 0)
         else:
             while data not in unread:
-                if not select.select([terminal], [], [], PATIENCE_S)[0]:
+                if not select.select([terminal], [], [], TIMEOUT_S)[0]:
                     sys.exit(f"never saw {text!r} in {unread!r}")
                 shown = os.read(terminal, 4096)
                 sys.stdout.buffer.write(shown)

@@ -1,4 +1,4 @@
-"""The ways to run a workload: bare, under weft, or under a peer."""
+"""What a workload can run under: nothing, weft, or another tool."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from typing import Any
 
 import lttng
 from commands import output
-from compare import Spoiled
+from compare import IncompleteTrace
 
 Json = dict[str, Any]
 
@@ -20,7 +20,9 @@ PTHREAD = "pthread-wrapper"
 
 
 @dataclass(frozen=True)
-class Way:
+class Tracer:
+    """How to start a workload under one tool, in one mode."""
+
     prefix: tuple[str, ...] = ()  # Goes before the command. TRACE stands for the trace's folder.
     events: str = ""  # Enabled in an ordinary session, if there are any.
     has_report: bool = False
@@ -35,26 +37,26 @@ class Run:
     report: Json = field(default_factory=dict)
 
 
-def stock(helper: str, events: str = "") -> Way:
+def stock(helper: str, events: str = "") -> Tracer:
     preload = f"LD_PRELOAD=liblttng-ust-{helper}.so"
-    return Way(("env", "LTTNG_UST_ALLOW_BLOCKING=1", preload), events)
+    return Tracer(("env", "LTTNG_UST_ALLOW_BLOCKING=1", preload), events)
 
 
-def dropin(helper: str, events: str = "") -> Way:
+def dropin(helper: str, events: str = "") -> Tracer:
     shell = ("sh", "-ec", 'lines=$(weft env); eval "$lines"; exec "$@"', "sh")
-    return Way(shell + stock(helper).prefix, events, has_report=events == "weft:*")
+    return Tracer(shell + stock(helper).prefix, events, has_report=events == "weft:*")
 
 
-def record_with(*flags: str) -> Way:
-    return Way(("weft", "record", *flags, "-o", TRACE, "--"), has_report=True)
+def record_with(*flags: str) -> Tracer:
+    return Tracer(("weft", "record", *flags, "-o", TRACE, "--"), has_report=True)
 
 
-BARE = Way()
+BARE = Tracer()
 RECORD = record_with()
 RECORD_ALL = record_with("--locks=all")
 DROPIN = dropin(PTHREAD, "weft:*")
 STOCK = stock(PTHREAD, "lttng_ust_pthread:*")
-GPROFNG = Way(("gprofng", "collect", "app", "-s", "on", "-p", "off", "-O", TRACE + ".er"))
+GPROFNG = Tracer(("gprofng", "collect", "app", "-s", "on", "-p", "off", "-O", TRACE + ".er"))
 
 
 def size_kb(trace: Path) -> float:
@@ -64,25 +66,25 @@ def size_kb(trace: Path) -> float:
 def whole_report(text: str) -> Json:
     report: Json = json.loads(text)
     if not report["complete"]:
-        raise Spoiled("; ".join(note["message"] for note in report["notes"] if note["loss"]))
+        raise IncompleteTrace("; ".join(note["message"] for note in report["notes"] if note["loss"]))
     return report
 
 
 @contextmanager
-def tracing(way: Way) -> Iterator[Run]:
-    """Surrounds one run of a command. Raises Spoiled if its trace is not whole."""
+def tracing(tracer: Tracer) -> Iterator[Run]:
+    """Surrounds one run of a command. Raises IncompleteTrace if its trace is not whole."""
     with tempfile.TemporaryDirectory(dir=Path.cwd()) as folder:
         trace = Path(folder, "trace")
-        run = Run([word.replace(TRACE, str(trace)) for word in way.prefix])
-        with lttng.session(way.events, trace) if way.events else nullcontext():
+        run = Run([word.replace(TRACE, str(trace)) for word in tracer.prefix])
+        with lttng.session(tracer.events, trace) if tracer.events else nullcontext():
             yield run
         run.trace_kb = size_kb(trace)
-        if way.has_report:
+        if tracer.has_report:
             run.report = whole_report(output("weft", "report", "--json", "-i", str(trace)))
 
 
-def measure(way: Way, *command: str) -> tuple[float, Run]:
+def measure(tracer: Tracer, *command: str) -> tuple[float, Run]:
     """For a command that prints a number on a line of its own. A peer may print around it."""
-    with tracing(way) as run:
+    with tracing(tracer) as run:
         printed = output(*run.prefix, *command)
     return float(re.findall(r"^-?[\d.]+$", printed, re.MULTILINE)[-1]), run

@@ -1,6 +1,6 @@
 /*
- * Usage: fight STEPS COUNT. Two threads take one mutex COUNT times between them, and work for STEPS
- * inside it. Prints the acquisitions per microsecond.
+ * Usage: contend STEPS COUNT. Two threads take one mutex COUNT times between them, and work for
+ * STEPS inside it. Prints the acquisitions per microsecond.
  *
  * Without arguments, prints the steps that take 100 ns.
  */
@@ -50,7 +50,7 @@ static long calibrate(void)
 }
 
 /* The count is shared, so that neither thread is left to finish alone. */
-static void *fight(void *unused)
+static void *contend(void *unused)
 {
 	pthread_barrier_wait(&start);
 	for (bool more = true; more;) {
@@ -69,7 +69,7 @@ int main(int argc, char **argv)
 		return 0;
 	}
 	if (argc != 3)
-		errx(2, "usage: fight [STEPS COUNT]");
+		errx(2, "usage: contend [STEPS COUNT]");
 
 	long count = number_parse(argv[2]);
 
@@ -77,11 +77,11 @@ int main(int argc, char **argv)
 	left = count;
 	pthread_barrier_init(&start, NULL, 2);
 
-	pthread_t rival = thread_start(fight);
+	pthread_t other = thread_start(contend);
 	long long began_ns = clock_ns(CLOCK_MONOTONIC);
 
-	fight(NULL);
-	pthread_join(rival, NULL);
+	contend(NULL);
+	pthread_join(other, NULL);
 	printf("%f\n", 1000.0 * count / (clock_ns(CLOCK_MONOTONIC) - began_ns));
 	return 0;
 }
