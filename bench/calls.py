@@ -33,7 +33,7 @@ JSON.parse(JSON.stringify(table)).key7.square + fibonacci(19) + words.join("").l
 def record(mode: str) -> Tracer:
     """Records only the calls, because uftrace has only those."""
     return Tracer(("weft", "record", f"--calls={mode}", "--heap=off", "-o", TRACE, "--"),
-               has_report=True)
+                  has_report=True)
 
 
 def loop(tracer: Tracer) -> Variant:

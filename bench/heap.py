@@ -54,8 +54,8 @@ def heap_stacks() -> Comparison:
 def heap_sample() -> Comparison:
     """malloc and free, sampled"""
     tracers = {"bare": BARE, "--heap=sample": record_with("--heap=sample"),
-            "--heap=auto": record_with(), "drop-in idle": dropin("libc-wrapper"),
-            "drop-in weft:*": dropin("libc-wrapper", "weft:*")}
+               "--heap=auto": record_with(), "drop-in idle": dropin("libc-wrapper"),
+               "drop-in weft:*": dropin("libc-wrapper", "weft:*")}
     return Comparison(
         {name: allocate(tracer, 1, 1, QUIET_PAIRS) for name, tracer in tracers.items()},
         [ratio(name, "bare", "ns", at_most=1.6) for name in tracers if name != "bare"],

@@ -2,8 +2,8 @@
 
 from commands import Failure, output, workload
 from compare import Comparison, Figures, Variant, ratio
-from tracers import (BARE, DROPIN, GPROFNG, PTHREAD, RECORD, RECORD_ALL, STOCK, Tracer, dropin, measure,
-                  stock)
+from tracers import (BARE, DROPIN, GPROFNG, PTHREAD, RECORD, RECORD_ALL, STOCK, Tracer, dropin,
+                     measure, stock)
 
 # Few enough that the events fit in a session's buffers, so the disk plays no part.
 EVENT_LOOPS = 200_000

@@ -66,13 +66,14 @@ def size_kb(trace: Path) -> float:
 def whole_report(text: str) -> Json:
     report: Json = json.loads(text)
     if not report["complete"]:
-        raise IncompleteTrace("; ".join(note["message"] for note in report["notes"] if note["loss"]))
+        losses = (note["message"] for note in report["notes"] if note["loss"])
+        raise IncompleteTrace("; ".join(losses))
     return report
 
 
 @contextmanager
 def tracing(tracer: Tracer) -> Iterator[Run]:
-    """Surrounds one run of a command. Raises IncompleteTrace if its trace is not whole."""
+    """Surrounds one run of a command, and raises IncompleteTrace if the trace lacks anything."""
     with tempfile.TemporaryDirectory(dir=Path.cwd()) as folder:
         trace = Path(folder, "trace")
         run = Run([word.replace(TRACE, str(trace)) for word in tracer.prefix])

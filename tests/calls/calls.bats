@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The tree of calls stays right, whatever the program does to its stack.
+# shellcheck disable=SC2016 # The dollars in single quotes are for jq.
 
 load ../helpers/base
 load ../helpers/calls
@@ -12,13 +13,15 @@ setup_file() {
 
 @test "a caller's time is measured, and not shared out by the number of its calls" {
 	for mode in profile tick trace; do
-		weft record --calls=$mode -- "$PROGRAMS/calls-gcc" uneven
+		weft record --calls=$mode -- "$PROGRAMS/calls-gcc" uneven >used
 
 		assert_counts 'main 1' 'main;uneven 1' 'main;uneven;slow 1' 'main;uneven;slow;f 1' \
 			'main;uneven;fast 1' 'main;uneven;fast;f 1000'
 		assert_equal "$(calls .mode)" $mode
-		assert_equal "$(calls '.functions | INDEX(.function) | .f.callers[0].function,
-			.f.callers[0].inclusive_ns > 0.95 * .slow.inclusive_ns' | xargs)" 'slow true'
+		# Sharing f's time by calls would give slow a thousandth of the CPU time that it used.
+		assert_report --argjson used "$(<used)" '.duration_ns as $run | .calls.functions | INDEX(.function)
+			| .slow.inclusive_ns as $slow | .f.callers[0] | .function == "slow"
+			and .inclusive_ns > 0.95 * $slow and .inclusive_ns > 0.8 * $used and .inclusive_ns < 1.1 * $run'
 		assert_times_add_up
 	done
 }
@@ -100,8 +103,10 @@ check_threads() {
 		'work;quit 40'
 	assert_equal "$(counts --thread=third | xargs)" 'work 1 work;leaf 3 work;quit 1'
 	# The workers ran one after another, and had all ended before the last call began.
-	assert_equal "$(calls '.sampled or (.functions | INDEX(.function) |
-		.work.inclusive_ns <= .threads.self_ns + .threads.self_overhead_ns + .threads.inclusive_ns / 2)')" true
+	# A tick measures CPU time, of which that call used 100 ms and the workers next to none.
+	assert_equal "$(calls '.sampled as $is_cpu_time | .functions | INDEX(.function)
+		| .afterwards.inclusive_ns > 60e6 and .work.inclusive_ns <= if $is_cpu_time then .afterwards.inclusive_ns
+			else .threads.self_ns + .threads.self_overhead_ns + .threads.inclusive_ns / 2 end')" true
 }
 
 @test "a thread's calls end when it exits" {

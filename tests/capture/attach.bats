@@ -49,7 +49,7 @@ detach() {
 
 		assert_whole weft.trace
 		assert_report 'any(.heap.stacks[]; .stack[0].function == "hold_queue")'
-		assert_report 'any(.notes[]; .code == "still-running")'
+		assert_note still-running
 	done
 	has_no_session
 	refute has_ended "$TRACED"
@@ -90,7 +90,7 @@ detach() {
 	attach weft.trace
 	touch stop
 	assert_recorder_exits 0
-	assert_report '.complete and all(.notes[]; .code != "still-running")'
+	assert_report '.complete and (has_note("still-running") | not)'
 }
 
 @test "a process that is killed is not said to be running, nor its trace to be whole" {
@@ -102,7 +102,7 @@ detach() {
 	assert_recorder_exits 0
 
 	assert_missing no-end "pid $TRACED"
-	assert_report 'all(.notes[]; .code != "still-running")'
+	assert_report 'has_note("still-running") | not'
 }
 
 @test "the flags choose the modes, and only the named processes are recorded" {

@@ -26,7 +26,7 @@ assert_whole_trace() {
 	pass_preloaded
 
 	assert_allocations
-	assert_report 'all(.notes[]; .code != "no-end")'
+	assert_report 'has_note("no-end") | not'
 }
 
 @test "a stack that overflows leaves no event half-written" {
@@ -60,6 +60,7 @@ assert_whole_trace() {
 	# Signals 32 and 33 are glibc's own.
 	run -0 with_dropin "$ALL_HELPERS" sed -n 's/^SigCgt:\s*//p' /proc/self/status
 
+	assert_output --regexp '^[0-9a-f]{16}$'
 	assert_equal "$((0x$output & ~(3 << 31)))" 0
 }
 

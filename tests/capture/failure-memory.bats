@@ -115,6 +115,7 @@ largest_stream() {
 	for size in 4000 700 100 85 40 3; do
 		truncate -s "$size" "$stream"
 		run timeout 60 weft report
+		assert_regex "$status" '^[01]$'
 		assert_output --partial 'the trace is damaged'
 	done
 }

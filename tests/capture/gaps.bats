@@ -59,6 +59,7 @@ assert_filter_is_blamed() {
 
 	# A child that got as far as an epoch only lacks an end.
 	assert_report '[.notes[].code] - ["no-epoch", "no-end", "no-stack", "no-debug-info"] == []'
+	assert_equal "$(wc -l <children)" 8
 	while read -r child; do
 		# shellcheck disable=SC2016
 		assert_report --arg pid "pid $child\\b" '[.notes[].message | select(test($pid))] | length == 1'
@@ -75,6 +76,6 @@ assert_filter_is_blamed() {
 	assert_exits "$PID" 0
 	end_session
 
-	assert_report 'any(.notes[]; .code == "began-late")'
+	assert_note began-late
 	run -2 weft check --under=earliest --no-alloc
 }

@@ -23,7 +23,7 @@ preloaded() {
 		choose "$variant" "$@"
 		pass_preloaded
 		assert_allocations
-		assert_report 'all(.notes[]; .code != "thread-table-full")'
+		assert_report 'has_note("thread-table-full") | not'
 	done
 }
 

@@ -78,7 +78,7 @@ name_of() {
 	use_reprepare_hostput
 	assert_report '[.hosts[].host] == ["db", "web", "web#2"]'
 	assert_report '[.processes[] | select(.pid == 5000).host] | sort == ["db", "web", "web#2"]'
-	assert_report 'any(.notes[]; .code == "same-hostname")'
+	assert_note same-hostname
 	for pair in 1:1 2:6 3:8; do
 		run -0 weft report --json --host "$(name_of "${pair%:*}")"
 		assert_equal "$(jq -c '[(.hosts | length), ([.locks[].waits] | add)]' <<<"$output")" "[1,${pair#*:}]"

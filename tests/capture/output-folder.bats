@@ -56,7 +56,7 @@ STEPS=$PROGRAMS/steps
 
 	touch go
 	assert_recorder_exits 0
-	assert_report '.complete and all(.notes[]; .code != "still-writing")'
+	assert_report '.complete and (has_note("still-writing") | not)'
 }
 
 @test "a report on a session of one's own suggests stopping or rotating it, until it is stopped" {
@@ -73,10 +73,10 @@ STEPS=$PROGRAMS/steps
 
 	lttng rotate "$SESSION"
 	assert_allocator make_blocks -i weft.trace/archives/*
-	assert jq -e 'all(.notes[]; .code != "still-writing")' report.json
+	assert jq -e "$JQ_TERMS"' has_note("still-writing") | not' report.json
 
 	lttng stop "$SESSION"
-	assert_report '.complete and all(.notes[]; .code != "still-writing")'
+	assert_report '.complete and (has_note("still-writing") | not)'
 }
 
 @test "a trace whose session daemon was killed between two rotations moves to .old" {

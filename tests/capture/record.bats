@@ -119,6 +119,7 @@ without_daemon() {
 @test "if weft record is killed, the program runs on and the session is removed" {
 	start_contending
 	mapfile -t helpers < <(pgrep -P "$RECORDER" | grep -vx "$TRACED")
+	assert [ "${#helpers[@]}" -gt 0 ]
 
 	kill -KILL "$RECORDER"
 

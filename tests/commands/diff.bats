@@ -50,8 +50,11 @@ expect() {
 @test "a summary gives the same answer as its trace" {
 	weft diff --save=after.json after
 
-	assert_equal "$(weft diff --json before.json after.json | jq '.locks, .metrics')" \
-		"$(weft diff --json before.json after | jq '.locks, .metrics')"
+	weft diff --json before.json after.json | jq -e '.locks, .metrics' >from-summary
+	weft diff --json before.json after | jq -e '.locks, .metrics' >from-trace
+
+	grep -q log_sample from-trace
+	diff from-summary from-trace
 }
 
 @test "lambdas and code without names match although they have moved" {

@@ -91,7 +91,7 @@ assert_folded() {
 		run -0 weft check --under=load_settings --max alloc-count=1
 		run -0 weft check --under=never_allocate --no-alloc
 		for function in read_header read_sensor make_report summarize; do
-			run ! weft check --under=$function --no-alloc
+			assert_check_fails --under=$function --no-alloc
 		done
 	done
 }
@@ -103,7 +103,7 @@ assert_folded() {
 	assert_equal "$(counts | jq -c '[.control_step, .load_settings]')" '[1000,1]'
 	run -1 weft check --under=control_step --max alloc-count=999
 	for function in read_header read_sensor; do
-		run ! weft check --under=$function --no-alloc
+		assert_check_fails --under=$function --no-alloc
 	done
 }
 
@@ -134,7 +134,7 @@ assert_folded() {
 	record gcc ends.c -g -Wl,--no-as-needed "$PWD/libends.so"
 
 	assert_report '[.heap.stacks[] | select(.stack[0].function == "make_block")] | length == 4'
-	assert_report 'all(.heap.stacks[]; .stack_truncated | not) and all(.notes[]; .code != "no-unwind-data")'
+	assert_report 'all(.heap.stacks[]; .stack_truncated | not) and (has_note("no-unwind-data") | not)'
 }
 
 @test "-g is advised only to someone who did not use it" {
@@ -154,6 +154,7 @@ assert_folded() {
 
 		assert_note "$code" "/program.*$word"
 		run weft check --under=main --no-lock-wait
+		assert_output --regexp '^(pass|CANNOT TELL|weft:) '
 		refute_output --partial ' -g'
 		run -0 weft report
 		refute_output --partial ' -g'

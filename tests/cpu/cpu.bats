@@ -46,8 +46,8 @@ assert_spun() {
 	assert_report "$MS ms(\"main\") > 0.9 * .cpu.cpu_ns / 1e6"
 	# Any sample may fall in a library that has no debug information, and so may have aliases
 	# that look like folded functions.
-	assert_report '.complete and all(.notes[]; (.code == "no-debug-info" or .code == "folded-functions")
-		and (.message | contains("cpu-complex") | not))'
+	assert_report '.complete and none(.notes[]; (.code != "no-debug-info" and .code != "folded-functions")
+		or (.message | contains("cpu-complex")))'
 }
 
 @test "functions, stacks, threads and the folded export add up to the same time" {

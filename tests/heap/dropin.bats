@@ -80,7 +80,7 @@ start_mode() {
 	end_session
 
 	assert_report '.heap | .unknown_frees >= 1 and .allocations == 3 and .live_bytes == 999'
-	assert_report 'any(.notes[]; .code == "heap-unknown-frees")'
+	assert_note heap-unknown-frees
 }
 
 has_block_on_disk() {

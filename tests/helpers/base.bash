@@ -242,8 +242,12 @@ await_drain() {
 
 # Definitions for jq filters on the JSON report. On a busy machine the wake-up can get more blame than
 # any thread, so tests use `threads` or `holder` and not the first of .holders.
+#
+# Unlike jq's own, this all() is false for an empty list. Use none() where the list may be empty.
 # shellcheck disable=SC2016
 JQ_TERMS='
+	def all(rows; condition): [rows | condition] | length > 0 and (any(not) | not);
+	def all(condition): all(.[]; condition);
 	def none(rows; condition): any(rows; condition) | not;
 	def has_note($code): any(.notes[]; .code == $code);
 	def named($name): map(select(.name == $name)) | if length == 1 then .[0] else error("not one \($name)") end;

@@ -22,20 +22,22 @@ by_late_session() {
 }
 
 check_slow_holder() {
-	"$1" "$PROGRAMS/slow-holder"
+	record_cases "$1" slow-holder
 
-	assert_report '.complete and (.locks | length) == 1 and .locks[0].name == "table_lock"'
+	assert_report '(.locks | length) == 1 and .locks[0].name == "table_lock"'
 	assert_equal "$(report 'holder.stack[0].label')" "hold_long $(location_of slow-holder.c slow)"
 	assert_equal "$(report 'holder.waiters[0].stack[0].label')" \
 		"hold_briefly $(location_of slow-holder.c quick)"
 	assert_report 'holder | (.waiters[0].threads | length) == 20 and .blame_ns >= 20 * 20 * 10e6'
+	# At most 20 threads wait at any time.
+	assert_report '.duration_ns as $run | .locks[0] | blamed <= .wait_ns and .wait_ns <= 20 * $run'
 	assert_holders_known
 }
 
 check_two_holders() {
-	"$1" "$PROGRAMS/two-holders" >bounds
+	record_cases "$1" two-holders >bounds
 
-	assert_report '.complete and .locks[0].waits == 30'
+	assert_report '.locks[0].waits == 30'
 	assert_report --argjson bounds "$(<bounds)" '.locks[0] | threads
 		| map(.stack[1].function as $name | $bounds[$name] as [$least, $most]
 			| {($name): ($least <= .blame_ns and .blame_ns <= $most)})
@@ -122,7 +124,7 @@ has_archived() {
 	assert_report '.locks | map([.name, .unfinished_waits, threads[0].stack[0].function])
 		| map(select(.[0] == "stuck_lock")) == [["stuck_lock", 3, "never_let_go"]]'
 	assert_report '.locks[0].waiters[0].stack[0].function == "wait_for_ever"'
-	assert_report '.notes | any(.code == "no-end")'
+	assert_note no-end
 
 	mv first weft.trace/archives/first
 	check_stuck

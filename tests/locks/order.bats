@@ -136,7 +136,7 @@ check_inverted() {
 	record_cases by_record_all orders one_thread
 
 	expect_inversion single-thread "$A_AND_B"
-	expect '[.inversions[0].orders[].tid] - [.processes[0].pid]' '[]'
+	expect '([.inversions[0].orders[].tid] | unique) == [.processes[0].pid]' true
 }
 
 @test "an inversion among readers is labelled" {

@@ -30,6 +30,7 @@ expect_open_wait_and_no_deadlock() {
 		record_cases by_record orphans "$kind" handed_over
 		check_handed_over
 		expect 'holder.threads[0].tid == .locks[0].pid' true
+		expect '[.heap.stacks[] | select(own.function == "unrelated_work").allocations] | add' 1000
 		expect '[.heap.locks[].stacks[] | select(own.function == "unrelated_work")]' '[]'
 	done
 	run -0 weft report locks

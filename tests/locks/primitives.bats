@@ -93,8 +93,8 @@ check_shared() {
 	expect '.locks | map(summary[1:] + [.shared]) | sort' '[
 		["mutex", 1, ["want_mutex"], ["hold_for_child"], true, true],
 		["rwlock", 1, ["want_read"], ["hold_for_child"], true, true]]'
-	expect '[.locks[] | threads[].threads[].tid] - [.processes[0].pid]' '[]'
-	expect '[.locks[].waiters[].threads[].tid] - [.processes[1].pid]' '[]'
+	expect '([.locks[] | threads[].threads[].tid] | unique) == [.processes[0].pid]' true
+	expect '([.locks[].waiters[].threads[].tid] | unique) == [.processes[1].pid]' true
 }
 
 @test "a process-shared lock is one row, with its holder in another process" {

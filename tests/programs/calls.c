@@ -60,9 +60,13 @@ FUNCTION void fast(void)
 		f(one);
 }
 
+/* Prints the nanoseconds of CPU time that slow() used. */
 FUNCTION void uneven(void)
 {
-	slow(); /* SLOW */
+	long began_us = burnt_us();
+
+	slow();
+	printf("%ld\n", (burnt_us() - began_us) * 1000);
 	fast();
 }
 
@@ -251,10 +255,7 @@ FUNCTION void *work(void *count)
 	return NULL;
 }
 
-FUNCTION void afterwards(void)
-{
-	usleep(50000);
-}
+FUNCTION void afterwards(void){ BURN(100) }
 
 FUNCTION void threads(void)
 {
