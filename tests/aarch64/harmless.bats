@@ -12,7 +12,7 @@ FAIL_UNDER_QEMU=(
 	exit_in_handler fork_vfork spawn tight_limits # It crashes on an exec of a read-only string.
 	exec_failing exec_ways                        # It runs a loader in the program's place.
 	fork_threads                                  # It aborts if a threaded process's child starts one.
-	no_company unshare_user                       # It has a thread of its own.
+	no_extra_threads unshare_user                       # It has a thread of its own.
 	busy_signals                                  # It has no SIGRTMAX.
 	lock_memory                                   # It has too much memory to lock.
 	sandbox                                       # It refuses seccomp.

@@ -63,7 +63,7 @@ HOLDER='.locks[0] | threads[0].stack | map(.function) | .[:index("main") + 1]'
 @test "a holder keeps its frame after a tail call, and its stack goes on through a signal" {
 	record_cases by_record lock-cases in_handler
 
-	expect "$HOLDER | [.[:3], .[-3:]]" '[["unlock_last", "tail_call", "on_signal"], ["in_handler", "play", "main"]]'
+	expect "$HOLDER | [.[:3], .[-3:]]" '[["unlock_last", "tail_call", "on_signal"], ["in_handler", "run_cases", "main"]]'
 }
 
 @test "a holder keeps its frame when calls go through the GOT, or through a PLT with landing pads" {
@@ -75,7 +75,7 @@ HOLDER='.locks[0] | threads[0].stack | map(.function) | .[:index("main") + 1]'
 		PROGRAMS=$PWD build lock-cases $flags 2>warnings
 		PROGRAMS=$PWD record_cases by_record lock-cases tail_call
 
-		expect "$HOLDER" '["unlock_last", "tail_call", "play", "main"]'
+		expect "$HOLDER" '["unlock_last", "tail_call", "run_cases", "main"]'
 	done
 }
 

@@ -20,8 +20,8 @@ start_unreaped_service() {
 
 # attach FOLDER FLAG...: sets $RECORDER.
 attach() {
-	as_recorder weft record -o "$1" -p "$TRACED" "${@:2}" 2>"$1.said"
-	wait_until grep -q recording "$1.said"
+	as_recorder weft record -o "$1" -p "$TRACED" "${@:2}" 2>"$1.messages"
+	wait_until grep -q recording "$1.messages"
 }
 
 # When it detaches, weft waits only briefly for a process to drain its records.

@@ -30,7 +30,7 @@ fail_midway() {
 	kill "-$1" "$VICTIM"
 	[[ $1 == STOP ]] || wait_until has_ended "$VICTIM"
 	# The user is told while the program is still running.
-	[[ $1 == STOP ]] || wait_until test -s said
+	[[ $1 == STOP ]] || wait_until test -s messages
 	touch go
 	assert_recorder_exits 7
 }
@@ -38,7 +38,7 @@ fail_midway() {
 # assert_incomplete TEXT: the last message and the report both have the text, and the
 # waits from before the failure are in the trace.
 assert_incomplete() {
-	assert_regex "$(<said)" "is incomplete: .*$1"
+	assert_regex "$(<messages)" "is incomplete: .*$1"
 	assert_missing recording-failed "$1"
 	has_waits_on_disk
 }
@@ -83,7 +83,7 @@ assert_incomplete() {
 
 @test "the collector is stopped while record waits for a daemonized child" {
 	start_recording "$CONTEND" daemon announce=pid until=go
-	wait_until grep -q 'waiting for' said
+	wait_until grep -q 'waiting for' messages
 	wait_until has_waits_on_disk
 	kill_afterwards "$(<pid)"
 
@@ -155,7 +155,7 @@ assert_incomplete() {
 			kill -STOP "$consumer"
 			for i in 1 2 3; do "$PROGRAMS/record/overflow" ring; done
 			kill -CONT "$consumer"
-			exit 7' 2>said || echo $? >status
+			exit 7' 2>messages || echo $? >status
 	}
 
 	# weft sizes the buffers to fit /dev/shm, so a small one makes them overflow.
@@ -170,7 +170,7 @@ assert_incomplete() {
 	wait_until has_waits_on_disk
 
 	lttng destroy "$(sessions)"
-	wait_until grep -q 'session ended' said
+	wait_until grep -q 'session ended' messages
 	touch go
 
 	assert_recorder_exits 7

@@ -130,7 +130,7 @@ has_waits_of_all_hosts() {
 	wait_until has_waits_of_all_hosts
 	touch kill-relay
 	for host in 1 2 3; do
-		wait_until grep -q 'the relay at .* has gone' $host/said
+		wait_until grep -q 'the relay at .* has gone' $host/messages
 	done
 	touch go
 	wait_until has_ended "$PID"
@@ -138,7 +138,7 @@ has_waits_of_all_hosts() {
 	for host in 1 2 3; do
 		assert [ -e $host/finished ]
 		assert_equal "$(<$host/status)" 7
-		run tail -n 1 $host/said
+		run tail -n 1 $host/messages
 		assert_output --regexp 'incomplete: the relay .* start lttng-relayd'
 	done
 	assert_missing cut-short server-2
@@ -152,6 +152,6 @@ has_waits_of_all_hosts() {
 
 	assert_equal "$(<1/status)" 125
 	assert [ ! -e 1/started ]
-	run cat 1/said
+	run cat 1/messages
 	assert_output --regexp 'cannot stream to net://10.0.1.1: .*is lttng-relayd running'
 }

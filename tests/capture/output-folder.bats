@@ -80,7 +80,7 @@ STEPS=$PROGRAMS/steps
 }
 
 @test "a trace whose session daemon was killed between two rotations moves to .old" {
-	as_recorder weft record --rotate-time=200ms -- "$STEPS" allocate until=go 2>said
+	as_recorder weft record --rotate-time=200ms -- "$STEPS" allocate until=go 2>messages
 	has_chunks() { (($(find weft.trace/archives -name metadata 2>/dev/null | wc -l) >= 2)); }
 	wait_until has_chunks
 	daemon=$(daemon_pid)

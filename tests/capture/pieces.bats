@@ -36,7 +36,7 @@ has_snapshot() {
 @test "a snapshot shows an old deadlock with names and lines, after millions of later events" {
 	record_service --flight-recorder=2MiB --heap=exact -- deadlock earliest flood serve
 	await_round
-	wait_until grep -q DEADLOCK said
+	wait_until grep -q DEADLOCK messages
 
 	latest=$(weft snapshot)
 	stop_service

@@ -12,7 +12,7 @@ setup_file() {
 
 start_daemonizing() {
 	start_recording "$CONTEND" daemon announce=pid wait await=go wait
-	wait_until grep -q 'waiting for 1 more' said
+	wait_until grep -q 'waiting for 1 more' messages
 	wait_until test -e pid
 	TRACED=$(<pid)
 	kill_afterwards "$TRACED"
@@ -118,7 +118,7 @@ start_daemonizing() {
 
 @test "record waits for a background job that its shell left behind" {
 	start_recording sh -c '"$CONTEND" await=go wait & exit 3'
-	wait_until grep -q 'waiting for 1 more' said
+	wait_until grep -q 'waiting for 1 more' messages
 
 	touch go
 

@@ -44,10 +44,10 @@ assert_received() {
 @test "standard input and output pass through untouched" {
 	head -c 300000 /dev/urandom >bytes
 
-	weft record cat <bytes >copy 2>said
+	weft record cat <bytes >copy 2>messages
 
 	cmp bytes copy
-	assert_equal "$(wc -l <said)" 1
+	assert_equal "$(wc -l <messages)" 1
 }
 
 @test "a pipe ends when the program closes it" {

@@ -68,14 +68,14 @@ is_timeline() {
 	}' "$1"
 }
 
-# has_answered COMMAND: succeeds if what it printed, in ./out and ./said, is an answer of its kind.
+# has_answered COMMAND: succeeds if what it printed, in ./out and ./messages, is an answer of its kind.
 has_answered() {
-	! grep -qv '^weft: ' said || return
+	! grep -qv '^weft: ' messages || return
 	case $1 in
 	report) head -n 1 out | grep -qaE ' [0-9]+ process(es)? .* trace [0-9.]+ ' ;;
 	*json) jq -e '(.processes | length) > 0 and (.locks | type) == "array"' out >/dev/null ;;
 	export*) is_timeline timeline ;;
-	replay*) head -n 1 out | grep -qaE '^ +time +duration +thread ' || grep -q 'nothing in the trace matches' said ;;
+	replay*) head -n 1 out | grep -qaE '^ +time +duration +thread ' || grep -q 'nothing in the trace matches' messages ;;
 	esac
 }
 
@@ -177,13 +177,13 @@ has_answered() {
 		command=${commands[round / 4 % 4]} status=0
 		rm -f timeline
 		# shellcheck disable=SC2086 # Its words are to be split.
-		timeout -s KILL 60 weft $command >out 2>said || status=$?
+		timeout -s KILL 60 weft $command >out 2>messages || status=$?
 
 		if ((status == 0)); then
-			has_answered "$command" || fail "round $round: $(head out said)"
+			has_answered "$command" || fail "round $round: $(head out messages)"
 			answered[round / 4 % 4]=1
 		else
-			[[ $status:$(tail -n 1 said) == "1:weft: "* ]] || fail "round $round: $status: $(<said)"
+			[[ $status:$(tail -n 1 messages) == "1:weft: "* ]] || fail "round $round: $status: $(<messages)"
 		fi
 		cp "$TESTS/traces/format-1/$file" "weft.trace/$file"
 	done

@@ -259,8 +259,8 @@ setup() {
 }
 
 @test "a deadlock is a breach" {
-	build tangles
-	in_background weft record -- "$PROGRAMS/tangles" two
+	build wait-chains
+	in_background weft record -- "$PROGRAMS/wait-chains" two
 	wait_until test -s stuck
 	kill -KILL "$(<stuck)"
 	assert_exits "$PID" 137

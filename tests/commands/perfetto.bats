@@ -130,7 +130,7 @@ assert_waits_add_up() {
 	assert_line look_up
 }
 
-@test "recursion beyond Perfetto's depth is cut, and that is said" {
+@test "recursion beyond Perfetto's depth is cut, and that is reported" {
 	record_timeline recurse
 
 	run -0 timeline

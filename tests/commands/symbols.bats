@@ -18,7 +18,7 @@ detach() {
 }
 
 record() {
-	WEFT_CACHE='' weft record -- "$PWD/bin/server" 2>said
+	WEFT_CACHE='' weft record -- "$PWD/bin/server" 2>messages
 }
 
 # holder [OPTION...]: prints the lock and its holder. The function is inlined, so only DWARF knows it.
@@ -86,7 +86,7 @@ with_debuginfod() {
 	# shellcheck disable=SC2016
 	timeout 100 unshare -Urn --pid --fork --kill-child bash -ec '
 		ip link set lo up
-		debuginfod -F -d :memory: -p 8002 -c 1 served 2>server-said &
+		debuginfod -F -d :memory: -p 8002 -c 1 served 2>server-messages &
 		export DEBUGINFOD_URLS=http://127.0.0.1:8002 DEBUGINFOD_CACHE_PATH=$(mktemp -d "$PWD/cache.XXX")
 		for id in $0; do
 			until DEBUGINFOD_CACHE_PATH=$(mktemp -d "$PWD/probe.XXX") debuginfod-find debuginfo "$id" &>/dev/null; do

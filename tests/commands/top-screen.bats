@@ -10,17 +10,17 @@ load ../helpers/top
 	await_screen "held by hog_lock $(location_of top-workload.c hogs) < main"
 	await_screen "iB .* churn $(location_of top-workload.c churns) < main"
 	await_screen '% +crunch$'
-	refute shows 'said on'
+	refute shows 'printed on'
 
 	press 2
 	await_screen 'waited in +take_briefly'
 	press 6
-	await_screen '^said on stdout$'
+	await_screen '^printed on stdout$'
 	touch stop
 
 	assert_ends_with 7
-	assert shows '^said on stdout$'
-	assert shows '^said on stderr$'
+	assert shows '^printed on stdout$'
+	assert shows '^printed on stderr$'
 	assert_nothing_left
 	assert_report '.locks[0].name == "hot_lock"'
 }
@@ -49,7 +49,7 @@ load ../helpers/top
 
 	press q
 	assert_ends_with 0
-	assert shows '^said on stdout$'
+	assert shows '^printed on stdout$'
 	assert_nothing_left
 }
 

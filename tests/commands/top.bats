@@ -14,15 +14,15 @@ has_printed() { grep -Eq -- "$1" frames; }
 	mkfifo input
 	exec 4<>input
 	in_background bash -c "exec weft top -d 300ms -o 'my trace' -- \
-		sh -c 'read -r line; echo \"read \$line\"; exec $PROGRAMS/top-workload' <input >frames 2>said"
+		sh -c 'read -r line; echo \"read \$line\"; exec $PROGRAMS/top-workload' <input >frames 2>messages"
 	echo this >&4
 	wait_until has_printed 'held by hog_lock'
 	touch stop
 
 	assert_exits "$PID" 7
-	refute has_printed $'\033|said on'
-	assert grep -qx 'read this' said
-	assert grep -qx 'said on stdout' said
+	refute has_printed $'\033|printed on'
+	assert grep -qx 'read this' messages
+	assert grep -qx 'printed on stdout' messages
 	assert [ -d 'my trace/ust' ]
 	assert_nothing_left
 }
@@ -120,11 +120,11 @@ has_printed() { grep -Eq -- "$1" frames; }
 	wait_until rmdir tmp
 	mkdir tmp
 
-	in_background weft top -p "$target" 2>said
+	in_background weft top -p "$target" 2>messages
 	wait_until is_watching
 	kill -KILL "$(pgrep -P "$PID" -x weft-watcher)"
 	assert_exits "$PID" 1
-	assert grep -q died said
+	assert grep -q died messages
 	assert_nothing_left
 }
 

@@ -20,9 +20,9 @@ as_recorder() {
 	RECORDER=$PID
 }
 
-# start_recording COMMAND...: records it in the background, with standard error in ./said.
+# start_recording COMMAND...: records it in the background, with standard error in ./messages.
 start_recording() {
-	as_recorder weft record -- "$@" 2>said
+	as_recorder weft record -- "$@" 2>messages
 }
 
 # record_in_background PROGRAM FLAG... -- ARGUMENT...: does the same, with flags for weft record.
@@ -34,7 +34,7 @@ record_in_background() {
 		flags+=("$1")
 		shift
 	done
-	as_recorder weft record "${flags[@]}" -- "$program" "${@:2}" 2>said
+	as_recorder weft record "${flags[@]}" -- "$program" "${@:2}" 2>messages
 }
 
 # Starts a program that contends until ./go exists and then exits with 7. Sets $TRACED too.

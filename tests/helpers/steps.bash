@@ -27,8 +27,8 @@ is_cached() {
 
 # attach_to PID [FLAG...]: starts weft record -p, waits until it records, and sets $RECORDER.
 attach_to() {
-	as_recorder weft record -p "$@" 2>said
-	wait_until grep -q 'weft: recording' said
+	as_recorder weft record -p "$@" 2>messages
+	wait_until grep -q 'weft: recording' messages
 }
 
 # detach_from PID

@@ -2,7 +2,7 @@
 # Helpers for the tests that record programs/timeline.c.
 
 build_timeline() {
-	build timeline -finstrument-functions -finstrument-functions-exclude-file-list=scene.h,script.h
+	build timeline -finstrument-functions -finstrument-functions-exclude-file-list=cases.h,script.h
 }
 
 # record_timeline CASE...

@@ -6,7 +6,7 @@ load ../helpers/locks
 
 setup_file() {
 	start_daemon
-	build tangles
+	build wait-chains
 }
 
 # A hung program is not the shell's child, and would outlive a test that fails.
@@ -21,7 +21,7 @@ kill_stuck() {
 }
 
 start_hanging() {
-	in_background weft record "${@:2}" -- "$PROGRAMS/tangles" "$1" 2>errors
+	in_background weft record "${@:2}" -- "$PROGRAMS/wait-chains" "$1" 2>errors
 	wait_until test -e stuck
 }
 
@@ -48,7 +48,7 @@ check_ann_and_bob() {
 	expect_deadlock cycle '[["ann", ["a"], "b"], ["bob", ["b"], "a"]]'
 	expect '.deadlocks[0].threads | map([.exited, .holds[0].stack[0].line, .wants.stack[0].line,
 		.holds[0].mode, .wants.mode, .wants.kind, .wants.wait_ns >= 30e6]) | unique' \
-		"[[false, $(line_of tangles.c holds), $(line_of tangles.c wants),
+		"[[false, $(line_of wait-chains.c holds), $(line_of wait-chains.c wants),
 		\"exclusive\", \"exclusive\", \"mutex\", true]]"
 	expect '.deadlocks[0].pid' "$(<killed)"
 }
@@ -62,7 +62,7 @@ expect_chain() {
 }
 
 @test "a holder that was itself waiting leads to the root holder" {
-	record_cases by_record tangles chain_of_two
+	record_cases by_record wait-chains chain_of_two
 
 	expect_chain a b b
 	expect '[(lock("a") | held_by), [lock("b") | threads[].chains[]]]' '[["nest"], []]'
@@ -71,14 +71,14 @@ expect_chain() {
 }
 
 @test "a chain of three locks is followed to its end" {
-	record_cases by_record tangles chain_of_three
+	record_cases by_record wait-chains chain_of_three
 
 	expect_chain a b c
 	expect_chain b c c
 }
 
 @test "a chain is followed in the drop-in" {
-	record_cases by_dropin tangles chain_of_three
+	record_cases by_dropin wait-chains chain_of_three
 
 	expect_chain a b c
 }
@@ -91,8 +91,8 @@ expect_chain() {
 	run -0 weft report deadlocks
 	assert_output --partial ann
 	assert_output --partial bob
-	assert_output --partial "nest $(location_of tangles.c holds)"
-	assert_output --partial "nest $(location_of tangles.c wants)"
+	assert_output --partial "nest $(location_of wait-chains.c holds)"
+	assert_output --partial "nest $(location_of wait-chains.c wants)"
 	refute_output --partial keep_busy
 }
 
@@ -110,7 +110,7 @@ has_archived_deadlock() {
 
 @test "a deadlock is found in the drop-in, while the program hangs and after it is killed" {
 	start_session 'weft:*'
-	in_background with_dropin pthread-wrapper "$PROGRAMS/tangles" two
+	in_background with_dropin pthread-wrapper "$PROGRAMS/wait-chains" two
 	wait_until test -e stuck
 	wait_until has_archived_deadlock
 	kill_stuck
@@ -185,7 +185,7 @@ has_archived_deadlock() {
 }
 
 has_printed_both_waits() {
-	(($(grep -c "nest $(location_of tangles.c wants)" errors) >= 2))
+	(($(grep -c "nest $(location_of wait-chains.c wants)" errors) >= 2))
 }
 
 @test "weft record prints the cycle while the program hangs, and leaves it running" {
@@ -197,7 +197,7 @@ has_printed_both_waits() {
 	assert_output --regexp '[Dd]eadlock|DEADLOCK'
 	assert_output --partial ann
 	assert_output --partial bob
-	assert_output --partial "nest $(location_of tangles.c holds)"
+	assert_output --partial "nest $(location_of wait-chains.c holds)"
 	end_hanging
 	check_ann_and_bob
 }

@@ -27,14 +27,14 @@ holder_line() {
 @test "a holder whose unlock is a tail call keeps its own frame" {
 	record_case tail_call
 
-	assert_equal "$(holder_functions)" "unlock_last tail_call play main"
+	assert_equal "$(holder_functions)" "unlock_last tail_call run_cases main"
 	assert_equal "$(holder_line)" "$(line_of lock-cases.c 'tail call')"
 }
 
 @test "a lock behind helper functions shows their caller, and where it was taken" {
 	record_case helpers
 
-	assert_equal "$(holder_functions)" "drop helpers play main"
+	assert_equal "$(holder_functions)" "drop helpers run_cases main"
 	assert_equal "$(report 'holder.acquired_at[0].label')" \
 		"grab $(location_of lock-cases.c grab)"
 	run -0 weft report
@@ -44,14 +44,14 @@ holder_line() {
 @test "a helper's tail call does not make its callers those of the function that took the lock" {
 	record_case tail_called_helper
 
-	assert_equal "$(holder_functions)" "close_up tail_called_helper play main"
+	assert_equal "$(holder_functions)" "close_up tail_called_helper run_cases main"
 	assert_report 'holder.acquired_at[0].function == "grab"'
 }
 
 @test "a lock taken by trylock, and released out of order in a callee, shows where it was taken" {
 	record_case out_of_order
 
-	assert_equal "$(holder_functions)" "out_of_order play main"
+	assert_equal "$(holder_functions)" "out_of_order run_cases main"
 	assert_equal "$(holder_line)" "$(line_of lock-cases.c 'first of two')"
 }
 
@@ -106,7 +106,7 @@ holder_line() {
 @test "a stack goes on through a signal handler" {
 	record_case in_handler
 
-	assert_regex "$(holder_functions)" "^unlock_last tail_call on_signal .* in_handler play main$"
+	assert_regex "$(holder_functions)" "^unlock_last tail_call on_signal .* in_handler run_cases main$"
 }
 
 @test "equal addresses in forked processes are different locks" {

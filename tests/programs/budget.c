@@ -1,6 +1,6 @@
 /* Cases for weft annotate, check and diff. Counts in the environment set how much each does. */
 #define _GNU_SOURCE
-#include "scene.h"
+#include "cases.h"
 
 #define BLOCK_SIZE 1000
 
@@ -131,10 +131,9 @@ static void busy(void)
 
 int main(int argc, char **argv)
 {
-	const struct scene scenes[] = { SCENE(normal),  SCENE(contended), SCENE(unnamed),
-					SCENE(deep),    SCENE(busy),      SCENE(jumping),
-					SCENE(pointing) };
+	const struct test_case cases[] = { CASE(normal), CASE(contended), CASE(unnamed), CASE(deep),
+					   CASE(busy),   CASE(jumping),   CASE(pointing) };
 
 	(void)argc;
-	return play(scenes, LENGTH(scenes), argv);
+	return run_cases(cases, LENGTH(cases), argv);
 }

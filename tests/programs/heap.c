@@ -4,7 +4,7 @@
 #include <malloc.h>
 #include <stdatomic.h>
 
-#include "scene.h"
+#include "cases.h"
 
 #define THREADS 4
 
@@ -297,14 +297,13 @@ static NOINLINE void keep_many(void)
 
 int main(int argc, char **argv)
 {
-	const struct scene scenes[] = {
-		SCENE(hello),    SCENE(family),      SCENE(whole_pages), SCENE(threads),
-		SCENE(reuse),    SCENE(reallocs),    SCENE(copy_text),   SCENE(forked),
-		SCENE(replaced), SCENE(late),        SCENE(paused),      SCENE(flood),
-		SCENE(plugins),  SCENE(under_locks), SCENE(mix),         SCENE(keep_many),
-		SCENE(swap),
+	const struct test_case cases[] = {
+		CASE(hello),     CASE(family),    CASE(whole_pages), CASE(threads),     CASE(reuse),
+		CASE(reallocs),  CASE(copy_text), CASE(forked),      CASE(replaced),    CASE(late),
+		CASE(paused),    CASE(flood),     CASE(plugins),     CASE(under_locks), CASE(mix),
+		CASE(keep_many), CASE(swap),
 	};
 
 	(void)argc;
-	return play(scenes, LENGTH(scenes), argv);
+	return run_cases(cases, LENGTH(cases), argv);
 }

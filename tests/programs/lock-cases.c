@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#include "scene.h"
+#include "cases.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
@@ -314,15 +314,15 @@ static void burst(void)
 
 int main(int argc, char **argv)
 {
-	const struct scene scenes[] = {
-		SCENE(tail_call),    SCENE(helpers),    SCENE(tail_called_helper),
-		SCENE(out_of_order), SCENE(recursive),  SCENE(own_mutex),
-		SCENE(time_out),     SCENE(condition),  SCENE(endless_condition),
-		SCENE(deep),         SCENE(in_handler), SCENE(forked),
-		SCENE(places),       SCENE(plugins),    SCENE(odd_name),
-		SCENE(hot),          SCENE(burst),
+	const struct test_case cases[] = {
+		CASE(tail_call),    CASE(helpers),    CASE(tail_called_helper),
+		CASE(out_of_order), CASE(recursive),  CASE(own_mutex),
+		CASE(time_out),     CASE(condition),  CASE(endless_condition),
+		CASE(deep),         CASE(in_handler), CASE(forked),
+		CASE(places),       CASE(plugins),    CASE(odd_name),
+		CASE(hot),          CASE(burst),
 	};
 
 	(void)argc;
-	return play(scenes, LENGTH(scenes), argv);
+	return run_cases(cases, LENGTH(cases), argv);
 }

@@ -1,6 +1,6 @@
 /* Locks in variables, arrays, the heap and the stack. Each call of contend() makes one wait. */
 #define _GNU_SOURCE
-#include "scene.h"
+#include "cases.h"
 
 #define STRIPES 1024
 
@@ -119,11 +119,11 @@ static void short_lived(void)
 
 int main(int argc, char **argv)
 {
-	const struct scene scenes[] = {
-		SCENE(variables),         SCENE(elements),      SCENE(arrays),      SCENE(striped),
-		SCENE(never_initialized), SCENE(reinitialized), SCENE(short_lived),
+	const struct test_case cases[] = {
+		CASE(variables),         CASE(elements),      CASE(arrays),      CASE(striped),
+		CASE(never_initialized), CASE(reinitialized), CASE(short_lived),
 	};
 
 	(void)argc;
-	return play(scenes, LENGTH(scenes), argv);
+	return run_cases(cases, LENGTH(cases), argv);
 }

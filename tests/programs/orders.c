@@ -1,6 +1,6 @@
 /* Locks taken in known numbers and orders. Except in "crowded", no thread ever waits. */
 #define _GNU_SOURCE
-#include "scene.h"
+#include "cases.h"
 
 static pthread_mutex_t a, b, c, gate, many[1000];
 static pthread_rwlock_t left = PTHREAD_RWLOCK_INITIALIZER, right = PTHREAD_RWLOCK_INITIALIZER;
@@ -224,13 +224,13 @@ static void killed(void)
 
 int main(int argc, char **argv)
 {
-	const struct scene scenes[] = {
-		SCENE(counted),       SCENE(millions),   SCENE(other_kinds),   SCENE(forked),
-		SCENE(inverted),      SCENE(consistent), SCENE(one_thread),    SCENE(tried),
-		SCENE(gated),         SCENE(triangle),   SCENE(reinitialized), SCENE(readers),
-		SCENE(thousand_held), SCENE(killed),     SCENE(crowded),
+	const struct test_case cases[] = {
+		CASE(counted),       CASE(millions),   CASE(other_kinds),   CASE(forked),
+		CASE(inverted),      CASE(consistent), CASE(one_thread),    CASE(tried),
+		CASE(gated),         CASE(triangle),   CASE(reinitialized), CASE(readers),
+		CASE(thousand_held), CASE(killed),     CASE(crowded),
 	};
 
 	(void)argc;
-	return play(scenes, LENGTH(scenes), argv);
+	return run_cases(cases, LENGTH(cases), argv);
 }

@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <sys/mman.h>
 
-#include "scene.h"
+#include "cases.h"
 
 static enum {
 	MUTEX,
@@ -336,25 +336,25 @@ static void process_exited(void)
 int main(int argc, char **argv)
 {
 	static const char *const kinds[] = { "mutex", "writer", "reader", "spinlock" };
-	const struct scene scenes[] = {
-		SCENE(handed_over),
-		SCENE(handed_over_after_exit),
-		SCENE(exited),
-		SCENE(exited_after_many),
-		SCENE(forked),
-		SCENE(forked_twice),
-		SCENE(remade_by_handler),
-		SCENE(released_by_handlers),
-		SCENE(thread_dies),
-		SCENE(held_by_the_forker),
-		SCENE(retaken_by_the_forker),
-		SCENE(process_dies),
-		SCENE(process_exited),
+	const struct test_case cases[] = {
+		CASE(handed_over),
+		CASE(handed_over_after_exit),
+		CASE(exited),
+		CASE(exited_after_many),
+		CASE(forked),
+		CASE(forked_twice),
+		CASE(remade_by_handler),
+		CASE(released_by_handlers),
+		CASE(thread_dies),
+		CASE(held_by_the_forker),
+		CASE(retaken_by_the_forker),
+		CASE(process_dies),
+		CASE(process_exited),
 	};
 
 	CHECK(argc == 3 && sem_init(&taken, 0, 0) == 0 && sem_init(&may_go, 0, 0) == 0);
 	while (strcmp(argv[1], kinds[kind]) != 0)
 		CHECK(++kind < LENGTH(kinds));
 	make();
-	return play(scenes, LENGTH(scenes), argv + 1);
+	return run_cases(cases, LENGTH(cases), argv + 1);
 }

@@ -2,7 +2,7 @@
 #define _GNU_SOURCE
 #include <semaphore.h>
 
-#include "scene.h"
+#include "cases.h"
 
 #define TREE_DEPTH 14
 #define CROWD 520
@@ -70,7 +70,7 @@ static NOINLINE void burn(void)
 	}
 }
 
-static void story(void)
+static void overview(void)
 {
 	keep_zebra();
 	make_peak();
@@ -163,11 +163,11 @@ static NOINLINE void a_function_that_is_renamed_afterwards(void)
 
 int main(int argc, char **argv)
 {
-	const struct scene scenes[] = { SCENE(story),
-					SCENE(tree),
-					SCENE(crowd),
-					{ "odd_names", a_function_that_is_renamed_afterwards } };
+	const struct test_case cases[] = { CASE(overview),
+					   CASE(tree),
+					   CASE(crowd),
+					   { "odd_names", a_function_that_is_renamed_afterwards } };
 
 	(void)argc;
-	return play(scenes, LENGTH(scenes), argv);
+	return run_cases(cases, LENGTH(cases), argv);
 }

@@ -3,7 +3,7 @@
  * late_lock and, in a child, "forked" for child_lock. Prints shell variables that tell them apart.
  */
 #define _GNU_SOURCE
-#include "scene.h"
+#include "cases.h"
 
 #define PAUSE_MS 1000
 

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <threads.h>
 
-#include "scene.h"
+#include "cases.h"
 
 #define NEVER_MS 600000
 
@@ -343,22 +343,22 @@ static void shared_elsewhere(void)
 
 int main(int argc, char **argv)
 {
-	const struct scene scenes[] = {
-		SCENE(deadlines),
-		SCENE(mutex_types),
-		SCENE(owner_dies),
-		SCENE(writing),
-		SCENE(two_readers),
-		SCENE(only_readers),
-		SCENE(writer_preferred),
-		SCENE(spinning),
-		SCENE(c11),
-		SCENE(tries),
-		SCENE(time_outs),
-		SCENE(shared),
-		SCENE(shared_elsewhere),
+	const struct test_case cases[] = {
+		CASE(deadlines),
+		CASE(mutex_types),
+		CASE(owner_dies),
+		CASE(writing),
+		CASE(two_readers),
+		CASE(only_readers),
+		CASE(writer_preferred),
+		CASE(spinning),
+		CASE(c11),
+		CASE(tries),
+		CASE(time_outs),
+		CASE(shared),
+		CASE(shared_elsewhere),
 	};
 
 	(void)argc;
-	return play(scenes, LENGTH(scenes), argv);
+	return run_cases(cases, LENGTH(cases), argv);
 }

@@ -4,7 +4,7 @@
 #include <semaphore.h>
 #include <threads.h>
 
-#include "scene.h"
+#include "cases.h"
 
 /* No call here sets errno to EDOM, so it shows when errno was left alone. */
 #define SHOW(call)                                            \

@@ -7,7 +7,7 @@
 #include <dlfcn.h>
 #include <sys/mman.h>
 
-#include "scene.h"
+#include "cases.h"
 
 struct pair {
 	pthread_mutex_t first, second;
@@ -227,13 +227,13 @@ static void beyond_the_table(void)
 
 int main(int argc, char **argv)
 {
-	const struct scene scenes[] = {
-		SCENE(freed),        SCENE(on_stack),          SCENE(mapped_anew),
-		SCENE(unloaded),     SCENE(initialized_first), SCENE(between_quiet_ones),
-		SCENE(rwlocks),      SCENE(one_object),        SCENE(unmapped_while_locked),
-		SCENE(many_objects), SCENE(beyond_the_table),
+	const struct test_case cases[] = {
+		CASE(freed),        CASE(on_stack),          CASE(mapped_anew),
+		CASE(unloaded),     CASE(initialized_first), CASE(between_quiet_ones),
+		CASE(rwlocks),      CASE(one_object),        CASE(unmapped_while_locked),
+		CASE(many_objects), CASE(beyond_the_table),
 	};
 
 	(void)argc;
-	return play(scenes, LENGTH(scenes), argv);
+	return run_cases(cases, LENGTH(cases), argv);
 }

@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "scene.h"
+#include "cases.h"
 
 static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t first_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -141,23 +141,23 @@ static void await_stop(void)
 
 int main(int argc, char **argv)
 {
-	const struct scene scenes[] = {
-		SCENE(serve),
-		SCENE(deadlock),
-		SCENE(earliest),
-		SCENE(flood),
-		SCENE(brief_wait),
-		SCENE(long_wait),
-		SCENE(idle),
-		SCENE(crash),
-		SCENE(child_crashes),
-		SCENE(workers),
-		SCENE(await_go),
-		SCENE(brief_children),
-		SCENE(child_without_dropin),
-		SCENE(await_stop),
+	const struct test_case cases[] = {
+		CASE(serve),
+		CASE(deadlock),
+		CASE(earliest),
+		CASE(flood),
+		CASE(brief_wait),
+		CASE(long_wait),
+		CASE(idle),
+		CASE(crash),
+		CASE(child_crashes),
+		CASE(workers),
+		CASE(await_go),
+		CASE(brief_children),
+		CASE(child_without_dropin),
+		CASE(await_stop),
 	};
 
 	(void)argc;
-	return play(scenes, LENGTH(scenes), argv);
+	return run_cases(cases, LENGTH(cases), argv);
 }

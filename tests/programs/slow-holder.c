@@ -2,7 +2,7 @@
 #define _GNU_SOURCE
 #include <stdatomic.h>
 
-#include "scene.h"
+#include "cases.h"
 
 #define QUICK_THREADS 20
 #define ROUNDS 20

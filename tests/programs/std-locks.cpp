@@ -3,7 +3,7 @@
 #include <mutex>
 #include <shared_mutex>
 
-#include "scene.h"
+#include "cases.h"
 
 namespace shop
 {

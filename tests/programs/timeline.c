@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 
-#include "scene.h"
+#include "cases.h"
 
 #define DEPTH 100000
 #define STEPS 100000
@@ -142,10 +142,10 @@ static void odd_name(void)
 
 int main(int argc, char **argv)
 {
-	const struct scene scenes[] = { SCENE(compact), SCENE(spike),      SCENE(compute),
-					SCENE(recurse), SCENE(many_calls), SCENE(share),
-					SCENE(linger),  SCENE(die),        SCENE(odd_name) };
+	const struct test_case cases[] = { CASE(compact), CASE(spike),      CASE(compute),
+					   CASE(recurse), CASE(many_calls), CASE(share),
+					   CASE(linger),  CASE(die),        CASE(odd_name) };
 
 	(void)argc;
-	return play(scenes, LENGTH(scenes), argv);
+	return run_cases(cases, LENGTH(cases), argv);
 }

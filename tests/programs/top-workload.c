@@ -56,8 +56,8 @@ int main(int argc, char **argv)
 	thread_name = argc > 1 ? argv[1] : thread_name;
 	pthread_barrier_init(&both_hold, NULL, 2);
 	/* This is never flushed, because on a terminal it need not be. */
-	puts("said on stdout");
-	fputs("said on stderr\n", stderr);
+	puts("printed on stdout");
+	fputs("printed on stderr\n", stderr);
 	touch("ready");
 	while (!exists("stop")) {
 		if (unlink("deadlock") == 0) {

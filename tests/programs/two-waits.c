@@ -1,6 +1,6 @@
 /* One thread waits twice for one lock. Files say when each wait has begun, and when it may end. */
 #define _GNU_SOURCE
-#include "scene.h"
+#include "cases.h"
 
 static pthread_mutex_t gate;
 static _Atomic int rounds_begun, rounds_ended;

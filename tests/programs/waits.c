@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <threads.h>
 
-#include "scene.h"
+#include "cases.h"
 
 #define WORKERS 4
 
@@ -253,15 +253,14 @@ static void cancel_pending(void)
 
 int main(int argc, char **argv)
 {
-	const struct scene scenes[] = {
-		SCENE(post),           SCENE(plenty),          SCENE(signal_one),
-		SCENE(broadcast),      SCENE(idle_pool),       SCENE(signal_c11),
-		SCENE(arrive_last),    SCENE(wait_exit),       SCENE(time_outs),
-		SCENE(interrupt),      SCENE(post_in_handler), SCENE(cancel_each),
-		SCENE(cancel_pending),
+	const struct test_case cases[] = {
+		CASE(post),           CASE(plenty),     CASE(signal_one),      CASE(broadcast),
+		CASE(idle_pool),      CASE(signal_c11), CASE(arrive_last),     CASE(wait_exit),
+		CASE(time_outs),      CASE(interrupt),  CASE(post_in_handler), CASE(cancel_each),
+		CASE(cancel_pending),
 	};
 
 	(void)argc;
 	CHECK(sem_init(&tokens, 0, 0) == 0);
-	return play(scenes, LENGTH(scenes), argv);
+	return run_cases(cases, LENGTH(cases), argv);
 }

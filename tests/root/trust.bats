@@ -152,7 +152,7 @@ ids_of() {
 
 @test "another account's source is not shown for a service that drops privileges, nor in one of its snapshots after a restart" {
 	build_with_his_source
-	as_recorder weft record --flight-recorder -- "$HERS/app" drop=$ALICE allocate "until=$HERS/go" crash 2>said
+	as_recorder weft record --flight-recorder -- "$HERS/app" drop=$ALICE allocate "until=$HERS/go" crash 2>messages
 	wait_until test -s weft.trace/.weft-users
 	touch "$HERS/go"
 	assert_recorder_exits 134
@@ -252,7 +252,7 @@ ids_of() {
 		rm -rf "$HERS"/{ready,go,moved,trace}
 		mkdir -p "$HIS/snapshots"
 		as_recorder weft record -o "$HERS/trace" $mode -- "$HERS/app" "touch=$HERS/ready" \
-			"until=$HERS/go" allocate crash 2>said
+			"until=$HERS/go" allocate crash 2>messages
 		wait_until test -e "$HERS/ready"
 		"${AS_ALICE[@]}" mv "$HERS/trace" "$HERS/moved"
 		"${AS_ALICE[@]}" ln -s "$HIS" "$HERS/trace"
@@ -345,10 +345,10 @@ assert_parsed_without_root() {
 	"${AS_ALICE[@]}" ln -sf "$HIS/app" "$HERS/app"
 	touch "$HERS/go"
 
-	wait_until grep -q first_lock said
+	wait_until grep -q first_lock messages
 	kill "$program"
 	assert_recorder_exits 143
-	run -1 grep private_function said
+	run -1 grep private_function messages
 	WEFT_USER=root run -0 weft report deadlocks
 	assert_output --partial private_function
 }

@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
-#include "../scene.h"
+#include "../cases.h"
 
 #define WORKERS 100
 
@@ -81,8 +81,8 @@ static void unread(void)
 
 int main(int argc, char **argv)
 {
-	const struct scene scenes[] = { SCENE(slow), SCENE(unread) };
+	const struct test_case cases[] = { CASE(slow), CASE(unread) };
 
 	(void)argc;
-	return play(scenes, LENGTH(scenes), argv);
+	return run_cases(cases, LENGTH(cases), argv);
 }

@@ -1,6 +1,7 @@
 /*
- * For programs that stage one of several scenes, with any kind of lock. The kernel is asked who
- * sleeps on what, so a scene depends neither on timing nor on the layout of glibc's types.
+ * Helpers for programs that run the cases that their arguments name. The kernel is asked who sleeps
+ * on what, with any kind of lock, so a case depends neither on timing nor on the layout of glibc's
+ * types.
  */
 #pragma once
 
@@ -44,7 +45,7 @@ static inline void name_thread(const char *name)
 #define KERNELS_SYS_FUTEX SYS_futex
 #endif
 
-/* The futex that a thread sleeps on, or 0. @path is its "syscall" file in /proc. */
+/* Returns the futex that a thread sleeps on, or 0. @path is its "syscall" file in /proc. */
 static inline uintptr_t futex_of(const char *path)
 {
 	FILE *file = fopen(path, "r");
@@ -103,24 +104,24 @@ static inline void reap(pid_t child)
 	CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
-struct scene {
+struct test_case {
 	const char *name;
-	void (*play)(void);
+	void (*run)(void);
 };
 
-#define SCENE(function) ((struct scene){ #function, function })
+#define CASE(function) ((struct test_case){ #function, function })
 
-/* Plays the scenes that the arguments name. */
-static inline int play(const struct scene *scenes, size_t count, char **argv)
+/* Runs the cases that the arguments name. */
+static inline int run_cases(const struct test_case *cases, size_t count, char **argv)
 {
 	while (*++argv) {
 		size_t i = 0;
 
-		while (i < count && strcmp(*argv, scenes[i].name) != 0)
+		while (i < count && strcmp(*argv, cases[i].name) != 0)
 			i++;
 		if (i == count)
-			errx(2, "no such scene: %s", *argv);
-		scenes[i].play();
+			errx(2, "no such case: %s", *argv);
+		cases[i].run();
 	}
 	return 0;
 }

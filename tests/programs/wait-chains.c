@@ -5,7 +5,7 @@
 #define _GNU_SOURCE
 #include <stdatomic.h>
 
-#include "scene.h"
+#include "cases.h"
 
 static pthread_mutex_t a, b, c, spare, hot;
 static pthread_rwlock_t table = PTHREAD_RWLOCK_INITIALIZER;
@@ -258,12 +258,12 @@ static void long_wait(void)
 
 int main(int argc, char **argv)
 {
-	const struct scene scenes[] = {
-		SCENE(chain_of_two),      SCENE(chain_of_three), SCENE(two),     SCENE(busy),
-		SCENE(bystander),         SCENE(three),          SCENE(self),    SCENE(exited),
-		SCENE(reader_and_writer), SCENE(upgrade),        SCENE(joining), SCENE(long_wait),
+	const struct test_case cases[] = {
+		CASE(chain_of_two),      CASE(chain_of_three), CASE(two),     CASE(busy),
+		CASE(bystander),         CASE(three),          CASE(self),    CASE(exited),
+		CASE(reader_and_writer), CASE(upgrade),        CASE(joining), CASE(long_wait),
 	};
 
 	(void)argc;
-	return play(scenes, LENGTH(scenes), argv);
+	return run_cases(cases, LENGTH(cases), argv);
 }
