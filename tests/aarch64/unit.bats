@@ -15,6 +15,7 @@ passes() {
 @test "the unwinder agrees with libgcc on a Cortex-A57" { QEMU_CPU=cortex-a57 passes unwind-agreement; }
 @test "the unwinder finds a frame" { passes unwind-find-frame; }
 @test "the unwinder survives missing and wrong data" { passes unwind-limits; }
+@test "the unwinder reads through the memory and modules that it is given" { passes unwind-target; }
 @test "rings, tables and the guard work" { passes runtime; }
 @test "calls are encoded and folded" { passes calls; }
 @test "blocks are packed as on any machine" { passes block; }
