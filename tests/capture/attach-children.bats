@@ -3,15 +3,15 @@
 
 load ../helpers/service
 
-# start_master SCENE...
+# start_master CASE...
 start_master() {
 	in_background with_dropin 'pthread-wrapper libc-wrapper' "$SERVICE" "$@"
 	TRACED=$PID
 }
 
 attach() {
-	as_recorder weft record -p "$TRACED" "$@" 2>said
-	wait_until grep -q 'Ctrl-C' said
+	as_recorder weft record -p "$TRACED" "$@" 2>messages
+	wait_until grep -q 'Ctrl-C' messages
 }
 
 is_tracked() {

@@ -37,7 +37,7 @@ assert_stacks_whole() {
 
 	assert is_within 1024
 	assert [ "$(kibibytes weft.trace)" -ge 256 ]
-	assert_regex "$(<said)" '^weft: wrote weft.trace'
+	assert_regex "$(<messages)" '^weft: wrote weft.trace'
 	assert_stacks_whole
 	weft record true
 	assert [ -d weft.trace.old/archives ]
@@ -81,7 +81,7 @@ assert_stacks_whole() {
 	done
 	stop_busy
 
-	assert_regex "$(<said)" 'keeps only 2 MiB for each CPU'
+	assert_regex "$(<messages)" 'keeps only 2 MiB for each CPU'
 	assert [ ! -e "$(echo weft.trace/snapshots/*-request-1)" ]
 	assert_stacks_whole
 }
@@ -107,8 +107,8 @@ on_small_disk() {
 
 @test "a recording with no limit ends whole before the disk is full, and the program runs on" {
 	fill() {
-		weft record -o small/trace --heap=exact "$BUSY" steady 2>said &
-		wait_until grep -q 'nearly full' said
+		weft record -o small/trace --heap=exact "$BUSY" steady 2>messages &
+		wait_until grep -q 'nearly full' messages
 		wait_until sh -c 'weft report -i small/trace 2>&1 | grep -q "nearly full"'
 		weft report -i small/trace >early 2>&1
 		kill -0 $!
@@ -121,7 +121,7 @@ on_small_disk() {
 	on_small_disk fill
 
 	assert [ "$(<left)" -ge 256 -a "$(kibibytes weft.trace)" -ge 2048 ]
-	assert_regex "$(tail -n 1 said)" 'is incomplete: the disk was nearly full.*--max-size'
+	assert_regex "$(tail -n 1 messages)" 'is incomplete: the disk was nearly full.*--max-size'
 	assert_missing recording-failed 'the disk was nearly full'
 	run -1 grep 'still being written' early
 	assert_report '[.notes[] | select(.loss).code] == ["recording-failed"]
@@ -130,10 +130,10 @@ on_small_disk() {
 
 @test "a disk that another program fills for a moment is told of at once, and in the last line" {
 	fill() {
-		weft record -o small/trace "$CONTEND" until=stop 2>said &
+		weft record -o small/trace "$CONTEND" until=stop 2>messages &
 		wait_until sh -c 'weft report -i small/trace 2>&1 | grep -q the_lock'
 		cat /dev/zero >small/filler 2>/dev/null || true
-		wait_until grep -q 'nearly full' said
+		wait_until grep -q 'nearly full' messages
 		rm small/filler
 		touch stop
 		wait $!
@@ -142,14 +142,14 @@ on_small_disk() {
 
 	on_small_disk fill
 
-	assert_regex "$(tail -n 1 said)" 'is incomplete: the disk was nearly full.*make room'
+	assert_regex "$(tail -n 1 messages)" 'is incomplete: the disk was nearly full.*make room'
 	assert_missing recording-failed 'the disk was nearly full'
 	has_waits_on_disk
 }
 
 @test "on a full disk a snapshot fails, and a recording does not begin" {
 	fill() {
-		weft record -o small/trace --flight-recorder "$BUSY" idle 2>said &
+		weft record -o small/trace --flight-recorder "$BUSY" idle 2>messages &
 		wait_until test -e ready
 		cat /dev/zero >small/filler 2>/dev/null || true
 		weft snapshot -i small/trace 2>failed || echo $? >status
@@ -166,7 +166,7 @@ on_small_disk() {
 
 	assert_equal "$(<status)" 1
 	assert_regex "$(<failed)" 'no snapshot was written: the disk is nearly full'
-	assert_regex "$(tail -n 1 said)" 'no snapshot was written: the disk is nearly full'
+	assert_regex "$(tail -n 1 messages)" 'no snapshot was written: the disk is nearly full'
 	assert_regex "$(<refused)" 'No space left on device.*the disk is full'
 	assert [ ! -e ran ]
 }

@@ -20,7 +20,7 @@ stress() {
 }
 
 @test "a recorded process has no extra thread or descriptor, and no part of LTTng" {
-	choose gcc no_company
+	choose gcc no_extra_threads
 	pass_recorded
 	assert_report '.complete and (.locks | length) == 2'
 }
@@ -167,7 +167,7 @@ stress() {
 
 	choose gcc on_jemalloc
 	pass_preloaded
-	assert_report 'all(.notes[]; .code != "own-allocator")'
+	assert_report 'has_note("own-allocator") | not'
 }
 
 @test "stress-ng verifies its malloc, mutex, pthread and fork stressors under record" {

@@ -6,8 +6,8 @@ load ../helpers/busy
 
 # assert_last_line REGEX
 assert_last_line() {
-	assert_regex "$(tail -n 1 said)" "$1"
-	refute_regex "$(<said)" 'wrote weft.trace'
+	assert_regex "$(tail -n 1 messages)" "$1"
+	refute_regex "$(<messages)" 'wrote weft.trace'
 }
 
 has_arenas() {
@@ -16,7 +16,7 @@ has_arenas() {
 
 # record_workers ULIMIT-OPTION...
 record_workers() {
-	as_recorder bash -c 'ulimit "$@" && exec weft record --heap=exact "$BUSY" workers' - "$@" 2>said
+	as_recorder bash -c 'ulimit "$@" && exec weft record --heap=exact "$BUSY" workers' - "$@" 2>messages
 	wait_until test -e ready
 }
 
@@ -58,7 +58,7 @@ assert_crowd_recorded() {
 
 @test "workers that a hard limit leaves no room for are counted, and no check passes" {
 	record_workers -v 2000000
-	wait_until grep -q "is not recorded.*raise 'ulimit -v'" said
+	wait_until grep -q "is not recorded.*raise 'ulimit -v'" messages
 	touch go
 	assert_recorder_exits 0
 
@@ -90,7 +90,7 @@ assert_crowd_recorded() {
 		wait_until has_waits_on_disk
 
 		$change
-		wait_until grep -q 'the output folder was moved, or it or its files were removed' said
+		wait_until grep -q 'the output folder was moved, or it or its files were removed' messages
 		touch stop
 
 		assert_recorder_exits 7
@@ -115,7 +115,7 @@ has_more_waits() {
 	wait_until has_more_waits $((before + 150))
 	stop_busy
 
-	assert_regex "$(<said)" '^weft: wrote weft.trace'
+	assert_regex "$(<messages)" '^weft: wrote weft.trace'
 }
 
 @test "a trace with a torn packet is not said to be written" {
@@ -132,14 +132,14 @@ has_more_waits() {
 @test "an upgrade that drops the preload is told of, and no snapshot hides it" {
 	cure="without LD_PRELOAD or WEFT_RECORDING.*'env LD_PRELOAD; env WEFT_RECORDING;'"
 	record_busy --flight-recorder -- upgrade
-	wait_until grep -q "/proc/self/exe (pid [0-9]*) is not recorded: .*$cure" said
+	wait_until grep -q "/proc/self/exe (pid [0-9]*) is not recorded: .*$cure" messages
 
 	run -0 weft snapshot
 	assert_line --regexp "the snapshot is incomplete: .*$cure"
 	assert_missing recording-failed 'is not recorded'
 
 	touch quit
-	wait_until grep -q 'waiting for 1 more' said
+	wait_until grep -q 'waiting for 1 more' messages
 	run -1 weft snapshot
 	assert_output --regexp "no recorded process is running.*$cure"
 	stop_busy
@@ -149,19 +149,19 @@ has_more_waits() {
 @test "every way of starting a program without the preload is in the last line" {
 	build record/contend -static -o "$PROGRAMS/static"
 	for step in exec spawn system; do
-		weft record "$CONTEND" "$step=$PROGRAMS/static" 2>said
+		weft record "$CONTEND" "$step=$PROGRAMS/static" 2>messages
 		assert_last_line "is incomplete: $PROGRAMS/static .* is not recorded: .*static"
 	done
-	weft record sh -c 'for i in 1 2 3; do env -u WEFT_RECORDING true; done' 2>said
+	weft record sh -c 'for i in 1 2 3; do env -u WEFT_RECORDING true; done' 2>messages
 	assert_last_line 'true .* is not recorded, nor are 2 more: .*WEFT_RECORDING'
 }
 
 @test "programs that are recorded, or are not found, raise no alarm" {
 	weft record sh -c 'for i in $(seq 50); do env true; ./absent; done 2>/dev/null
-		"$CONTEND" spawn=/bin/true system=true fork exec=/bin/true' 2>said
+		"$CONTEND" spawn=/bin/true system=true fork exec=/bin/true' 2>messages
 
-	assert_equal "$(wc -l <said)" 1
-	assert_regex "$(<said)" '^weft: wrote weft.trace'
+	assert_equal "$(wc -l <messages)" 1
+	assert_regex "$(<messages)" '^weft: wrote weft.trace'
 }
 
 @test "a snapshot fails once the session has been stopped" {
@@ -181,8 +181,8 @@ has_signals() {
 }
 
 @test "signals reach a program that has daemonized, and not its worker" {
-	as_recorder setsid weft record "$BUSY" daemonize idle 2>said
-	wait_until grep -q 'waiting for' said
+	as_recorder setsid weft record "$BUSY" daemonize idle 2>messages
+	wait_until grep -q 'waiting for' messages
 	wait_until has_arenas 2
 
 	kill -WINCH -- "-$RECORDER"
@@ -197,8 +197,8 @@ has_signals() {
 }
 
 @test "a hang-up of the whole job ends the recording, and does not reach a daemon" {
-	as_recorder setsid weft record "$BUSY" daemonize idle 2>said
-	wait_until grep -q 'waiting for' said
+	as_recorder setsid weft record "$BUSY" daemonize idle 2>messages
+	wait_until grep -q 'waiting for' messages
 
 	kill -HUP -- "-$RECORDER"
 

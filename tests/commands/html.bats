@@ -7,9 +7,9 @@ setup_file() {
 	start_daemon
 	build page -fno-builtin
 	cd "$BATS_FILE_TMPDIR" || return
-	weft record --locks=all --heap=exact --cpu -- "$PROGRAMS/page" story
-	weft report --html story.html
-	export STORY=$PWD/story.html STORY_TRACE=$PWD/weft.trace
+	weft record --locks=all --heap=exact --cpu -- "$PROGRAMS/page" overview
+	weft report --html overview.html
+	export OVERVIEW=$PWD/overview.html OVERVIEW_TRACE=$PWD/weft.trace
 }
 
 # visit FILE STEP...: see browser/visit.js. Any error in the page, or any request, fails it.
@@ -24,7 +24,7 @@ data_of() {
 }
 
 @test "the page opens on the findings: the lock and its holder, the heap, the hottest function" {
-	visit "$STORY" text:.headline text:.figure 'text:.ranking .name' text:.remarks\ li text:#summary
+	visit "$OVERVIEW" text:.headline text:.figure 'text:.ranking .name' text:.remarks\ li text:#summary
 
 	assert_line --regexp '^Threads waited .* for zebra, .*% of it while keep_zebra held it\.$'
 	assert_line --regexp '^8\.[0-9] MiB at the peak$'
@@ -37,9 +37,9 @@ data_of() {
 }
 
 @test "a deadlock and an inversion come before all else" {
-	build tangles
+	build wait-chains
 	build orders
-	in_background weft record -o hung -- "$PROGRAMS/tangles" two
+	in_background weft record -o hung -- "$PROGRAMS/wait-chains" two
 	wait_until test -s stuck
 	kill -KILL "$(<stuck)"
 	assert_exits "$PID" 137
@@ -50,19 +50,19 @@ data_of() {
 
 	assert_line --index 0 --regexp '^Deadlock in process [0-9]+: a cycle of 2 threads$'
 	assert_line --index 1 --regexp '^Lock order inversion in process [0-9]+: could deadlock'
-	assert_line --regexp "^ann .* Holds a .*tangles.c:$(line_of tangles.c holds) .*Wants b, for "
+	assert_line --regexp "^ann .* Holds a .*wait-chains.c:$(line_of wait-chains.c holds) .*Wants b, for "
 	assert_line --regexp "Held b backward orders.c:$(line_of orders.c 'b first') .*and took a "
 }
 
 @test "the locks sort by any column, and the chosen one shows its holder and its waiter" {
 	local names='text:table[aria-label=Locks] td:first-child'
 
-	visit "$STORY" key:2 "$names" 'text:#lock .role' \
+	visit "$OVERVIEW" key:2 "$names" 'text:#lock .role' \
 		'click:th:nth-child(5) button' "$names" key:Enter "$names" \
 		'key:/' type:aard "$names" 'click:tbody tr' 'text:#lock h2'
 
 	assert_equal "${lines[*]:0:2}" 'zebra aardvark'
-	assert_line --regexp '^Held by .* keeper \(thread [0-9]+\) keep_zebra page.c:.* story '
+	assert_line --regexp '^Held by .* keeper \(thread [0-9]+\) keep_zebra page.c:.* overview '
 	assert_line --regexp "^Waited in .* visitor .* want_zebra page.c:$(line_of page.c wants)"
 	assert_equal "${lines[*]: -6}" 'aardvark zebra zebra aardvark aardvark aardvark'
 }
@@ -72,12 +72,12 @@ data_of() {
 
 	# Of the longest wait, in pixels: the lanes go by thread id, and have 1025 for the whole trace.
 	# shellcheck disable=SC2016
-	middle=$(data_of "$STORY" '.durationNs as $whole | .timeline
+	middle=$(data_of "$OVERVIEW" '.durationNs as $whole | .timeline
 		| (.lanes | sort_by(.tid) | map(.name) | index("visitor")) as $lane | .scenes as $scenes
 		| [range(0; .spans | length; 3) as $i | .spans[$i:$i + 3] | select($scenes[11 * .[0] + 1] == 0)]
 		| max_by(.[2]) | "\(150 + 1025 * (.[1] + .[2] / 2) / $whole),\(34 + 40 * $lane)"')
 
-	visit "$STORY#timeline/1" 'text:#span h2, #span .cause' \
+	visit "$OVERVIEW#timeline/1" 'text:#span h2, #span .cause' \
 		key:Escape "click:canvas@$middle" 'text:#span h2, #span .cause' \
 		key:h 'text:#span h2, #span .effect' 'key:n' 'text:#span h2'
 
@@ -93,7 +93,7 @@ data_of() {
 @test "a flame graph zooms and searches, by mouse and by keyboard" {
 	local width='print:[...document.querySelectorAll(".flame div")].find((box) => box.innerText == "leak")?.style.width ?? "hidden"'
 
-	visit "$STORY#flame/alloc-bytes" 'text:.chooser a' key:/ type:leak text:#found "$width" \
+	visit "$OVERVIEW#flame/alloc-bytes" 'text:.chooser a' key:/ type:leak text:#found "$width" \
 		'key:Enter Enter' text:#box "$width" key:Escape "$width" \
 		'key:ArrowDown ArrowDown ArrowDown ArrowDown' text:#box \
 		click:.found "$width"
@@ -110,7 +110,7 @@ data_of() {
 
 @test "an instrumented program's calls are among the findings, and have their flame graphs" {
 	gcc -O1 -g -pthread -finstrument-functions "$TESTS/programs/page.c" -o page
-	weft record --calls=profile --heap=off -- ./page story
+	weft record --calls=profile --heap=off -- ./page overview
 	weft report calls --html page.html
 
 	visit page.html 'text:.chooser [aria-current]' click:#choose-call-count key:/ type:keep_aardvark \
@@ -125,11 +125,11 @@ data_of() {
 }
 
 @test "every metric's flame graph and functions add up to its export" {
-	for metric in $(data_of "$STORY" '.metrics[] | select(.recorded).name'); do
-		total=$(weft export -i "$STORY_TRACE" --format=folded --metric="$metric" |
+	for metric in $(data_of "$OVERVIEW" '.metrics[] | select(.recorded).name'); do
+		total=$(weft export -i "$OVERVIEW_TRACE" --format=folded --metric="$metric" |
 			awk '{ sum += $NF } END { printf "%.0f", sum }')
 
-		run -0 data_of "$STORY" ".metrics[] | select(.name == \"$metric\") | [.total,
+		run -0 data_of "$OVERVIEW" ".metrics[] | select(.name == \"$metric\") | [.total,
 			([.boxes | .[range(3; length; 4)]] | add), ([.functions.rows[].self] | add)]"
 		assert_output "[$total,$total,$total]"
 	done
@@ -137,7 +137,7 @@ data_of() {
 }
 
 @test "a link leads from the heap to the line in the source, and Back returns" {
-	visit "$STORY" key:5 text:#reading key:End text:#reading \
+	visit "$OVERVIEW" key:5 text:#reading key:End text:#reading \
 		'click:.pairs .card:nth-child(2) .place a' text:.chosen \
 		'print:new Promise((done) => (onhashchange = () => done(location.hash), history.back()))'
 
@@ -150,7 +150,7 @@ data_of() {
 @test "the page follows the system's theme, and a key overrides it" {
 	local ground='print:getComputedStyle(document.documentElement).colorScheme'
 
-	visit "$STORY" "$ground" scheme:dark "$ground" key:t "$ground" size:360x700 \
+	visit "$OVERVIEW" "$ground" scheme:dark "$ground" key:t "$ground" size:360x700 \
 		'print:document.documentElement.scrollWidth <= innerWidth'
 
 	assert_equal "${lines[*]}" 'light dark light true'
@@ -161,7 +161,7 @@ data_of() {
 	local tags='print:document.querySelectorAll("img, script").length'
 
 	mkdir "$folder"
-	cp "$TESTS"/programs/{scene,script}.h "$folder"
+	cp "$TESTS"/programs/{cases,script}.h "$folder"
 	cp "$TESTS/programs/page.c" "$folder/<!--.c"
 	gcc -O1 -g -pthread "$folder/<!--.c" -o plain
 	LC_ALL=C sed "s|a_function_that_is_renamed_afterwards|$function|g" plain >'<i>'
@@ -261,9 +261,9 @@ data_of() {
 }
 
 @test "--html refuses what it cannot do" {
-	run -1 weft report -i "$STORY_TRACE" --html missing/page.html
+	run -1 weft report -i "$OVERVIEW_TRACE" --html missing/page.html
 	assert_output 'weft: cannot write missing/page.html: No such file or directory'
-	run -1 weft report -i "$STORY_TRACE" --html /dev/full
+	run -1 weft report -i "$OVERVIEW_TRACE" --html /dev/full
 	assert_output --partial 'No space left on device'
 	run -2 weft report --html page.html --json
 	assert_output --partial 'choose one of --html and --json'

@@ -7,7 +7,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "../scene.h"
+#include "../cases.h"
 
 #define WORKERS 100
 #define STALLS 6
@@ -177,11 +177,11 @@ static void daemonize(void)
 
 int main(int argc, char **argv)
 {
-	const struct scene scenes[] = {
-		SCENE(steady),  SCENE(flood),   SCENE(idle),      SCENE(stalls),
-		SCENE(workers), SCENE(upgrade), SCENE(daemonize), SCENE(count_sleeps),
+	const struct test_case cases[] = {
+		CASE(steady),  CASE(flood),   CASE(idle),      CASE(stalls),
+		CASE(workers), CASE(upgrade), CASE(daemonize), CASE(count_sleeps),
 	};
 
 	(void)argc;
-	return play(scenes, LENGTH(scenes), argv);
+	return run_cases(cases, LENGTH(cases), argv);
 }
