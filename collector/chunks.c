@@ -9,10 +9,10 @@
 
 #define TEND_INTERVAL_NS (20 * NS_PER_MS)
 
-/* The packet that LTTng is filling is at least this large, and is not on the disk yet. */
+/* The packet that LTTng is filling is not on the disk yet. It has at least this size. */
 #define PACKET_SIZE_MIN (64 << 10)
 
-/* This part of the allowance is kept free, for what is written between two looks. */
+/* One in this many parts of --max-size is kept free for what is written between two checks. */
 #define HEADROOM_PARTS 8
 
 struct cut {
@@ -24,23 +24,24 @@ struct cut {
 
 struct chunk {
 	char *path;
+	uint64_t began;
 	uint64_t size;
 };
 
 struct Chunks {
 	const Plan *plan;
-	uint64_t next_look;
+	uint64_t next_check;
 
-	GQueue cuts; /* In the chunks that LTTng has not moved yet. */
+	GQueue cuts; /* The cuts in the chunks that LTTng has not moved yet. */
 	unsigned rotations_pending;
 	uint64_t open_size;
 	uint64_t whole_since; /* Some files from before this time have been removed. */
 
-	GQueue finished;
+	GQueue finished; /* Of struct chunk, the oldest first. */
 	uint64_t finished_size;
 	uint64_t finished_until;
 	unsigned count;
-	bool divided; /* LTTng's numbers are no longer ours. */
+	bool divided; /* A chunk has been divided, so our numbers differ from LTTng's. */
 };
 
 Chunks *chunks_new(const Plan *plan)
@@ -83,14 +84,13 @@ uint64_t chunks_open_size(const Chunks *chunks, uint64_t emitted)
 	const struct cut *last = chunks->cuts.tail ? chunks->cuts.tail->data : NULL;
 	uint64_t size = emitted + MIN(plan_empty_trace_size(), chunks->plan->rotate_bytes / 4);
 
-	/* The disk knows better than the drain, unless the files have several chunks in them. */
+	/* The files' size is more exact than the drain's count, unless they hold several chunks. */
 	if (last && !last->rotated)
 		return size;
 	return CLAMP(size, chunks->open_size, chunks->open_size + PACKET_SIZE_MIN);
 }
 
-/* As LTTng writes it, and with milliseconds, so that our names are never those of its next chunks.
- */
+/* LTTng's format plus milliseconds, so that our names cannot collide with its later ones. */
 static char *format_time(uint64_t time)
 {
 	gint64 real_us = g_get_real_time() - (gint64)((clock_monotonic_ns() - time) / NS_PER_US);
@@ -113,16 +113,17 @@ static char *name_chunk(const Chunks *chunks, const struct cut *end)
 /* Makes the trace in @folder, which goes up to @end, the newest finished chunk. */
 static bool add_chunk(Chunks *chunks, const char *folder, const struct cut *end)
 {
-	Piece piece = { .until = UINT64_MAX, .renewed = end->renewed };
+	Piece piece = { .since = chunks->whole_since,
+			.until = UINT64_MAX,
+			.renewed = end->renewed };
 	g_autofree char *path = chunks->divided ? name_chunk(chunks, end) : g_strdup(folder);
 
-	if (chunks->whole_since > chunks->finished_until)
-		piece.since = chunks->whole_since;
 	if (!piece_write(folder, piece) || !piece_write_trouble(folder, end->trouble) ||
 	    g_rename(folder, path) != 0)
 		return false;
 
-	struct chunk chunk = { .size = stream_files_disk_usage(path) };
+	struct chunk chunk = { .began = chunks->finished_until,
+			       .size = stream_files_disk_usage(path) };
 
 	chunk.path = g_steal_pointer(&path);
 	g_queue_push_tail(&chunks->finished, g_memdup2(&chunk, sizeof chunk));
@@ -130,8 +131,7 @@ static bool add_chunk(Chunks *chunks, const char *folder, const struct cut *end)
 	return true;
 }
 
-/* Copies the packets of @source that end after @since, and up to @end, into a chunk of their own.
- */
+/* Moves the packets of @source that end between @since and @end to a chunk of their own. */
 static bool add_part(Chunks *chunks, const char *source, uint64_t since, const struct cut *end)
 {
 	g_autofree char *draft =
@@ -144,13 +144,14 @@ static bool add_part(Chunks *chunks, const char *source, uint64_t since, const s
 }
 
 /*
- * Returns the size of all that is not in "archives". LTTng writes its first chunk to "ust", and
- * each later one to a folder that is named after its time.
+ * Updates open_size, and returns the size of everything outside "archives", plus that of @source
+ * unless it is NULL. LTTng writes its first chunk to "ust", and each later one to a folder that is
+ * named after its time.
  */
-static uint64_t measure_unfinished(Chunks *chunks)
+static uint64_t measure_unfinished(Chunks *chunks, const char *source)
 {
 	g_autoptr(GDir) folder = g_dir_open(chunks->plan->folder, 0, NULL);
-	uint64_t total = 0;
+	uint64_t total = source ? stream_files_disk_usage(source) : 0;
 
 	chunks->open_size = 0;
 	for (const char *name; folder && (name = g_dir_read_name(folder));) {
@@ -164,31 +165,86 @@ static uint64_t measure_unfinished(Chunks *chunks)
 	return total;
 }
 
-/* Removes finished chunks, but for the @newest few, until the rest and @others fit in @limit. */
-static void remove_oldest(Chunks *chunks, uint64_t others, uint64_t limit, unsigned newest)
+static void remove_oldest(Chunks *chunks)
 {
-	while (chunks->finished_size + others > limit && chunks->finished.length > newest) {
-		struct chunk *oldest = g_queue_pop_head(&chunks->finished);
+	struct chunk *oldest = g_queue_pop_head(&chunks->finished);
 
-		file_tree_remove(oldest->path);
-		chunks->finished_size -= oldest->size;
-		chunk_free(oldest);
+	file_tree_remove(oldest->path);
+	chunks->finished_size -= oldest->size;
+	chunk_free(oldest);
+}
+
+static void set_piece_start(const char *folder, uint64_t since)
+{
+	Piece piece = PIECE_WHOLE;
+
+	piece_read(folder, &piece);
+	piece.since = MAX(piece.since, since);
+	piece_write(folder, piece);
+}
+
+/*
+ * Frees @bytes by removing the oldest files. Every chunk is marked with the time from which the
+ * trace is whole, because a reader of several chunks goes by the earliest mark.
+ */
+static void trim(Chunks *chunks, uint64_t bytes)
+{
+	uint64_t since = stream_files_trim(chunks->plan->folder, bytes);
+
+	if (!since)
+		return;
+	chunks->whole_since = MAX(chunks->whole_since, since);
+	set_piece_start(chunks->plan->folder, chunks->whole_since);
+	chunks->finished_size = 0;
+	for (const GList *link = chunks->finished.head; link; link = link->next) {
+		struct chunk *chunk = link->data;
+
+		set_piece_start(chunk->path, chunks->whole_since);
+		chunk->size = stream_files_disk_usage(chunk->path);
+		chunks->finished_size += chunk->size;
 	}
 }
 
-/* Each part has its own metadata, and its packets are in both places for a moment. */
-static void make_room_for_part(Chunks *chunks, const char *source)
+/*
+ * Whether to remove the oldest finished chunk whole, given the size of the @unfinished data. One
+ * that has been trimmed goes as soon as it can be spared, since it may give no report by itself.
+ */
+static bool is_oldest_expendable(const Chunks *chunks, uint64_t unfinished, uint64_t limit)
 {
-	const Plan *plan = chunks->plan;
+	const struct chunk *oldest = chunks->finished.head->data;
+	uint64_t total = chunks->finished_size + unfinished;
 
-	if (plan->disk_bytes)
-		remove_oldest(chunks,
-			      measure_unfinished(chunks) + stream_files_disk_usage(source) +
-				      plan->rotate_bytes,
-			      plan->disk_bytes, 0);
+	return (total > limit || oldest->began < chunks->whole_since) &&
+	       total - oldest->size + MAX(limit / 2, plan_empty_trace_size()) >= limit;
 }
 
-/* Takes over a chunk that LTTng has moved. */
+/*
+ * Makes the trace fit in @limit, but keeps at least @keep finished chunks. @source is the chunk of
+ * LTTng's that is being divided, or NULL.
+ */
+static void prune(Chunks *chunks, const char *source, uint64_t limit, unsigned keep)
+{
+	uint64_t unfinished = measure_unfinished(chunks, source);
+
+	while (chunks->finished.length > keep && is_oldest_expendable(chunks, unfinished, limit))
+		remove_oldest(chunks);
+	if (chunks->finished_size + unfinished <= limit)
+		return;
+	trim(chunks, chunks->finished_size + unfinished - limit);
+
+	/* Trimming may not be enough, because it leaves the newest file of each stream. */
+	unfinished = measure_unfinished(chunks, source);
+	while (chunks->finished.length > keep && chunks->finished_size + unfinished > limit)
+		remove_oldest(chunks);
+}
+
+/* The limit while more data is still to come. */
+static uint64_t running_limit(const Plan *plan)
+{
+	return plan->disk_bytes - plan->disk_bytes / HEADROOM_PARTS;
+}
+
+/* Turns @source, a chunk that LTTng has moved, into one finished chunk for each cut in it. */
 static void adopt(Chunks *chunks, const char *source)
 {
 	bool in_parts = !((const struct cut *)chunks->cuts.head->data)->rotated;
@@ -199,13 +255,12 @@ static void adopt(Chunks *chunks, const char *source)
 	chunks->divided |= in_parts;
 	for (bool done = false; !done;) {
 		struct cut *end = g_queue_pop_head(&chunks->cuts);
-		/* What is left of a part that was trimmed is of use only if nothing follows it. */
-		bool is_wanted =
-			chunks->whole_since <= (end->rotated ? end->time : chunks->finished_until);
 
-		if (is_wanted && in_parts)
-			make_room_for_part(chunks, source);
-		if (is_wanted && added)
+		/* Each part adds its own metadata, and each file is there twice while it is copied.
+		 */
+		if (in_parts && chunks->plan->disk_bytes)
+			prune(chunks, source, running_limit(chunks->plan), 0);
+		if (added && chunks->whole_since <= end->time)
 			added = in_parts ? add_part(chunks, source, since, end)
 					 : (kept = add_chunk(chunks, source, end));
 		chunks->count++;
@@ -235,58 +290,28 @@ static void adopt_arrivals(Chunks *chunks)
 	}
 }
 
-static void begin_piece_at(const char *folder, uint64_t since)
-{
-	Piece piece = PIECE_WHOLE;
-
-	piece_read(folder, &piece);
-	piece.since = MAX(piece.since, since);
-	piece_write(folder, piece);
-}
-
-/* As remove_oldest(), and if that is not enough, single files go too. */
-static void prune(Chunks *chunks, uint64_t unfinished, uint64_t limit, unsigned newest)
-{
-	remove_oldest(chunks, unfinished, limit, newest);
-	if (chunks->finished_size + unfinished <= limit)
-		return;
-
-	const struct chunk *left = g_queue_peek_head(&chunks->finished);
-	uint64_t since =
-		stream_files_trim(chunks->plan->folder, chunks->finished_size + unfinished - limit);
-
-	if (since <= chunks->whole_since)
-		return;
-	chunks->whole_since = since;
-	begin_piece_at(chunks->plan->folder, since);
-	if (left)
-		begin_piece_at(left->path, since);
-}
-
 void chunks_update(Chunks *chunks)
 {
-	uint64_t limit = chunks->plan->disk_bytes;
 	uint64_t now = clock_monotonic_ns();
 
-	if (now < chunks->next_look)
+	if (now < chunks->next_check)
 		return;
-	chunks->next_look = now + TEND_INTERVAL_NS;
+	chunks->next_check = now + TEND_INTERVAL_NS;
 	if (chunks->rotations_pending)
 		adopt_arrivals(chunks);
-
-	uint64_t unfinished = measure_unfinished(chunks);
-
-	if (limit)
-		prune(chunks, unfinished, limit - limit / HEADROOM_PARTS, 0);
+	if (chunks->plan->disk_bytes)
+		prune(chunks, NULL, running_limit(chunks->plan), 0);
+	else
+		measure_unfinished(chunks, NULL);
 }
 
 void chunks_finish(Chunks *chunks, uint64_t renewed)
 {
-	/* LTTng rotates once more at the end, if it has before. */
+	/* If LTTng has ever rotated the session, it does so once more at the end. */
 	chunks_note_cut(chunks, clock_monotonic_ns(), true, renewed, NULL);
 	adopt_arrivals(chunks);
 	if (chunks->plan->disk_bytes)
-		prune(chunks, measure_unfinished(chunks), chunks->plan->disk_bytes, 1);
+		prune(chunks, NULL, chunks->plan->disk_bytes, 1);
 	g_queue_clear_full(&chunks->cuts, cut_free);
 	g_queue_clear_full(&chunks->finished, chunk_free);
 	g_free(chunks);

@@ -1,10 +1,11 @@
 /*
- * A rotated recording's chunks on the disk. LTTng moves each of its own to the folder "archives"
- * some time after the rotation. If the keeper has made more cuts than LTTng would rotate at, the
- * chunk is then divided at those.
+ * The chunks of a rotated recording on the disk. LTTng moves each of its own chunks to the folder
+ * "archives" some time after the rotation. If weft has made more cuts than LTTng accepted as
+ * rotations, that chunk is then divided at the other cuts.
  *
- * Within --max-size, the oldest events always go first: finished chunks, and then the first files
- * of the one that is being written.
+ * To stay within --max-size, the oldest events are always removed first. A finished chunk is
+ * removed whole if the newer data fills half of the limit. Otherwise it is trimmed, which means
+ * that only its oldest files are removed. The chunk that is being written can be trimmed too.
  */
 #pragma once
 
@@ -16,17 +17,17 @@ typedef struct Chunks Chunks;
 Chunks *chunks_new(const Plan *plan);
 
 /*
- * No packet spans @time, and LTTng has @rotated there or not. The chunk that ends there gets
- * @renewed for its Piece, and @trouble, which may be NULL.
+ * Notes a cut at @time, which no packet spans. @rotated tells whether LTTng has rotated there. The
+ * chunk that ends at the cut gets @renewed for its Piece, and @trouble, which may be NULL.
  */
 void chunks_note_cut(Chunks *chunks, uint64_t time, bool rotated, uint64_t renewed,
 		     const char *trouble);
 
-/* About how large the chunk since the last cut is, given the bytes @emitted since then. */
+/* Estimates the size of the chunk since the last cut, given the bytes @emitted since then. */
 uint64_t chunks_open_size(const Chunks *chunks, uint64_t emitted);
 
-/* To be called often. */
+/* Finishes the chunks that LTTng has moved, and enforces --max-size. Call it often. */
 void chunks_update(Chunks *chunks);
 
-/* Once the session has ended. Frees @chunks. */
+/* Does the same for the last time, after the session has ended, and frees @chunks. */
 void chunks_finish(Chunks *chunks, uint64_t renewed);

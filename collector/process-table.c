@@ -20,6 +20,9 @@
 /* With chunks this small, what is left of the last may be less than an epoch. */
 #define SMALL_CHUNK_SIZE (1 << 20)
 
+/* What --max-size keeps can be read only from its first epoch on, so it has to hold several. */
+#define EPOCHS_PER_DISK 8
+
 #define MISSED_CURE \
 	"the collector has no room for more at once, so raise 'ulimit -v' or 'ulimit -n'"
 
@@ -214,6 +217,8 @@ static struct image *create_image(ProcessTable *roster, const struct new_image *
 	};
 	drain_watch_launches(drain, note_launch, image);
 	drain_watch_long_waits(drain, roster->plan->wait_limit_ns, note_long_wait, image);
+	if (roster->plan->disk_bytes)
+		drain_limit_epochs(drain, roster->plan->disk_bytes / EPOCHS_PER_DISK);
 	return image;
 }
 

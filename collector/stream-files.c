@@ -137,13 +137,16 @@ static int compare_ends(const void *first, const void *second)
 	return (a > b) - (a < b);
 }
 
-static void remove_with_index(const char *path)
+/* Returns the disk space that this frees. */
+static uint64_t remove_with_index(const char *path)
 {
 	g_autofree char *folder = g_path_get_dirname(path);
 	g_autofree char *index = g_strconcat(folder, "/index", strrchr(path, '/'), ".idx", NULL);
+	uint64_t size = stream_files_disk_usage(path) + stream_files_disk_usage(index);
 
 	unlink(path);
 	unlink(index);
+	return size;
 }
 
 uint64_t stream_files_trim(const char *folder, uint64_t bytes)
@@ -176,8 +179,7 @@ uint64_t stream_files_trim(const char *folder, uint64_t bytes)
 		/* LTTng may still be writing to it. */
 		if (next == list->len)
 			continue;
-		remove_with_index(files[i].path);
-		freed += in_pages(files[i].span.size) + PAGE;
+		freed += remove_with_index(files[i].path);
 		since = files[i].span.ended + 1;
 	}
 	return since;

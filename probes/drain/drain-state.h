@@ -49,6 +49,7 @@ struct drain {
 	uint64_t bytes_emitted;    /* An estimate, as are the next two. */
 	uint64_t bytes_in_epoch;   /* The bytes that count towards ending the epoch. */
 	uint64_t definition_bytes; /* The size of this epoch's stacks and call paths. */
+	uint64_t epoch_bytes;      /* The size at which an epoch ends early. */
 	uint64_t wait_limit_ns;
 	uint64_t waiting_signature;
 	uint64_t deadlock_signature;

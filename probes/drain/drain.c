@@ -63,6 +63,7 @@ struct drain *drain_create(struct arena *arena, const struct image_identity *ide
 	drain->identity = *identity;
 	drain->identity.command[COMMAND_SIZE - 1] = '\0';
 	drain->way = way;
+	drain->epoch_bytes = EPOCH_BYTES;
 	drain->joined = way == BACKEND_DROPIN && !emit_is_enabled();
 	drain->image = emit_image_id(identity->pid, identity->started);
 	drain->started = tick_converter_ns(tick_converter, identity->started);
@@ -90,6 +91,11 @@ void drain_watch_long_waits(struct drain *drain, uint64_t limit_ns,
 	drain->wait_limit_ns = limit_ns;
 	drain->on_long_wait = on_launch;
 	drain->on_long_wait_data = data;
+}
+
+void drain_limit_epochs(struct drain *drain, uint64_t bytes)
+{
+	drain->epoch_bytes = MIN(bytes, EPOCH_BYTES);
 }
 
 uint64_t drain_bytes_emitted(const struct drain *drain)
@@ -304,8 +310,8 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than, bool la
 		drain->epoch_requested = drain->paused = true;
 	else if (!drain->epoch || drain->epoch_requested ||
 		 drain->now >= drain->epoch_began + EPOCH_NS ||
-		 drain->bytes_in_epoch >=
-			 MAX(EPOCH_BYTES, EPOCH_BYTES_PER_STACK_BYTE * drain->definition_bytes))
+		 drain->bytes_in_epoch >= MAX(drain->epoch_bytes,
+					      EPOCH_BYTES_PER_STACK_BYTE * drain->definition_bytes))
 		begin_epoch(drain, drain->now, false);
 
 	bitmap_for_each(index, arena->threads_used, ARENA_THREADS) {

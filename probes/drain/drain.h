@@ -51,6 +51,9 @@ void drain_watch_long_waits(struct drain *drain, uint64_t limit_ns,
 			    void (*on_launch)(const struct long_wait *wait, void *data),
 			    void *data);
 
+/* Ends each epoch after about @bytes of events, if it would otherwise be larger. */
+void drain_limit_epochs(struct drain *drain, uint64_t bytes);
+
 /* Roughly how many bytes of events it has emitted. */
 uint64_t drain_bytes_emitted(const struct drain *drain);
 

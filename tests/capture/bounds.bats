@@ -69,6 +69,22 @@ assert_stacks_whole() {
 	assert_stacks_whole
 }
 
+@test "--max-size keeps the newest events that fit, however large the last chunks are" {
+	for rounds in {5..14}; do
+		rm -f stop
+		record_busy --heap=exact --max-size=1MiB -- flood
+		for _ in $(seq "$rounds"); do
+			rm -f served
+			wait_until test -e served
+		done
+		stop_busy
+
+		assert is_within 1024
+		assert [ "$(kibibytes weft.trace)" -ge 448 ]
+		assert_report '.complete and .heap.allocations >= 5000'
+	done
+}
+
 @test "a flight recorder shrinks to fit --max-size, and its snapshots stay within it" {
 	limit=$((2048 * $(nproc --all) + 1024))
 	record_busy --flight-recorder --heap=exact --max-size=${limit}KiB -- flood
