@@ -44,7 +44,7 @@ static void put_step(struct drain *drain, struct drained_thread *thread, uint64_
 
 	if (caa_unlikely(block->size - 1 >= BLOCK_SIZE_MAX - CALL_STEP_SIZE_MAX))
 		begin_block(drain, thread, time);
-	if (caa_unlikely(step.path && !calls_drain_has_defined(&drain->calls, step.path)))
+	if (caa_unlikely(step.path && !bitmap_test(drain->calls.paths_defined, step.path)))
 		calls_drain_define(drain, step.path);
 	if (step.kind != STEP_OVERHEAD) {
 		step.ns = time > thread->calls.time ? time - thread->calls.time : 0;
@@ -207,7 +207,7 @@ static size_t put_calls_fast(struct drain *drain, struct drained_thread_calls *t
 		uint64_t next = offset + (word >> CALL_NUMBER_SHIFT);
 
 		if (kind > STEP_EXIT || next >= length ||
-		    !calls_drain_has_defined(&drain->calls, path))
+		    !bitmap_test(drain->calls.paths_defined, path))
 			break;
 
 		uint64_t ns =

@@ -49,7 +49,7 @@ void calls_drain_define(struct drain *drain, uint32_t path)
 	struct drain_calls *calls = &drain->calls;
 
 	calls->highest_path_defined = MAX(calls->highest_path_defined, path);
-	while (path && !calls_drain_has_defined(calls, path)) {
+	while (path && !bitmap_test(calls->paths_defined, path)) {
 		uint32_t site = CMM_LOAD_SHARED(paths[path].site);
 		uint32_t parent = call_path_parent(paths, path);
 
@@ -62,7 +62,7 @@ void calls_drain_define(struct drain *drain, uint32_t path)
 
 		end = block_put_number(block_put_number(end, path - parent), site);
 		calls->paths.size += end - start;
-		calls->paths_defined[path / 64] |= 1ULL << path % 64;
+		bitmap_set(calls->paths_defined, path);
 		path = parent;
 	}
 }

@@ -63,11 +63,6 @@ void calls_drain_read_mode(struct drain *drain);
 void calls_drain_define(struct drain *drain, uint32_t path);
 void calls_drain_flush_paths(struct drain *drain);
 
-static inline bool calls_drain_has_defined(const struct drain_calls *calls, uint32_t path)
-{
-	return calls->paths_defined[path / 64] >> path % 64 & 1;
-}
-
 /* call-steps.c: the trace mode. */
 
 size_t call_steps_read(struct drain *drain, int index, const uint64_t *words, size_t count);

@@ -76,7 +76,7 @@ static void end_pass(struct drain *drain, bool last)
 	struct timespec used;
 
 	if (cpu->has_clock && clock_gettime(cpu->clock, &used) == 0)
-		cpu->clock_ns = MAX(cpu->clock_ns, used.tv_sec * NS_PER_S + used.tv_nsec);
+		cpu->clock_ns = MAX(cpu->clock_ns, timespec_to_ns(used));
 	if (cpu->clock_ns != cpu->emitted_ns &&
 	    (last || drain->now >= cpu->emitted_at + CLOCK_INTERVAL_NS))
 		emit_clock(drain);

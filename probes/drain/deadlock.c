@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "probes/drain/drain-state.h"
+#include "weft/hash.h"
 
 /* After this long, a checkpoint has listed the wait, and LTTng has written it out. */
 #define STUCK_NS (2200 * NS_PER_MS)
@@ -142,7 +143,7 @@ bool drain_detect_deadlock(struct drain *drain)
 		if (is_awaited(drain, index, &steps) || waits_for_itself(drain, index))
 			signature = signature * 31 + drain->threads[index].tid;
 		if (holder_is_gone(drain, index, &steps))
-			unheld_locks |= 1ULL << (wanted * 0x9e3779b97f4a7c15 >> 58);
+			unheld_locks |= 1ULL << (wanted * HASH_MULTIPLIER >> 58);
 	}
 	signature += unheld_locks;
 	if (signature == drain->deadlock_signature)

@@ -45,10 +45,10 @@ void definitions_ensure_module(struct drain *drain, uint32_t id)
 {
 	struct arena_module module;
 
-	if (id - 1 >= ARENA_MODULES || drain->modules_defined[id / 64] >> id % 64 & 1 ||
+	if (id - 1 >= ARENA_MODULES || bitmap_test(drain->modules_defined, id) ||
 	    !read_module(drain, id, &module))
 		return;
-	drain->modules_defined[id / 64] |= 1ULL << id % 64;
+	bitmap_set(drain->modules_defined, id);
 	drain_emit(drain, module, drain->now, 0, id, &module, read_path(drain, &module));
 }
 
@@ -91,7 +91,7 @@ void definitions_emit_stack(struct drain *drain, uint32_t id)
 
 	if (depth == 0 || depth > STACK_DEPTH_MAX || id + arena_stack_words(depth) > ARENA_WORDS)
 		return;
-	drain->stacks_defined[id / 64] |= 1ULL << id % 64;
+	bitmap_set(drain->stacks_defined, id);
 	if (id > drain->highest_stack_defined)
 		drain->highest_stack_defined = id;
 

@@ -176,8 +176,7 @@ uint32_t definitions_find_module(struct drain *drain, uint64_t address);
 
 static inline bool definitions_have_stack(const struct drain *drain, uint32_t id)
 {
-	return id <= STACK_ID_LOST || id >= ARENA_WORDS ||
-	       drain->stacks_defined[id / 64] >> id % 64 & 1;
+	return id <= STACK_ID_LOST || id >= ARENA_WORDS || bitmap_test(drain->stacks_defined, id);
 }
 
 static inline void definitions_ensure_stack(struct drain *drain, uint32_t id)
