@@ -8,7 +8,7 @@
 #define PATH_SIZE_MAX 15
 
 /* The drop-in emits more often, because it loses what is left when a session stops. */
-#define TALLY_INTERVAL_NS(drain) (((drain)->way == BACKEND_DROPIN ? 20 : 100) * NS_PER_MS)
+#define TALLY_INTERVAL_NS(drain) (((drain)->backend == BACKEND_DROPIN ? 20 : 100) * NS_PER_MS)
 
 void calls_drain_read_mode(struct drain *drain)
 {

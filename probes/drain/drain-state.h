@@ -33,7 +33,7 @@ struct drain {
 	struct arena *arena;
 	struct tick_converter *tick_converter;
 	struct image_identity identity;
-	enum backend way;
+	enum backend backend;
 	uint64_t image;
 	uint64_t started;
 	void (*on_launch)(const struct arena_launch *launch, void *data);
@@ -55,7 +55,7 @@ struct drain {
 	uint64_t deadlock_signature;
 	uint64_t unnumbered; /* Events that threads have emitted themselves. */
 	unsigned abandoned_slots;
-	uint32_t mode_emitted;
+	uint32_t lock_mode_emitted;
 	uint32_t epoch;
 	uint32_t sequence;
 	uint32_t sequence_at_watermark;

@@ -51,7 +51,7 @@ static const struct drain_subject *const subjects[SUBJECTS] = {
 	} while (0)
 
 struct drain *drain_create(struct arena *arena, const struct image_identity *identity,
-			   enum backend way, struct tick_converter *tick_converter)
+			   enum backend backend, struct tick_converter *tick_converter)
 {
 	struct drain *drain = mmap(NULL, sizeof *drain, PROT_READ | PROT_WRITE,
 				   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -62,9 +62,9 @@ struct drain *drain_create(struct arena *arena, const struct image_identity *ide
 	drain->tick_converter = tick_converter;
 	drain->identity = *identity;
 	drain->identity.command[COMMAND_SIZE - 1] = '\0';
-	drain->way = way;
+	drain->backend = backend;
 	drain->epoch_bytes = EPOCH_BYTES;
-	drain->joined = way == BACKEND_DROPIN && !emit_is_enabled();
+	drain->joined = backend == BACKEND_DROPIN && !emit_is_enabled();
 	drain->image = emit_image_id(identity->pid, identity->started);
 	drain->started = tick_converter_ns(tick_converter, identity->started);
 	drain->now = drain->started;
@@ -245,8 +245,8 @@ static void begin_epoch(struct drain *drain, uint64_t time, bool stopped)
 {
 	uint32_t executable = drain->damaged ? 0 : CMM_LOAD_SHARED(drain->arena->executable);
 	/* A session that has just joined may have seen a few events of the last epoch. */
-	bool renewed = drain->way == BACKEND_DROPIN && drain->epoch_requested && !drain->paused &&
-		       drain->epoch;
+	bool renewed = drain->backend == BACKEND_DROPIN && drain->epoch_requested &&
+		       !drain->paused && drain->epoch;
 
 	CMM_STORE_SHARED(drain->arena->epoch, ++drain->epoch);
 	drain->epoch_began = drain->now;
@@ -255,7 +255,7 @@ static void begin_epoch(struct drain *drain, uint64_t time, bool stopped)
 	drain->epoch_requested = drain->paused = false;
 	definitions_ensure_module(drain, executable);
 	drain_emit(drain, process, time, 0, &drain->identity, drain->started, executable,
-		   drain->way, drain->joined);
+		   drain->backend, drain->joined);
 	if (!drain->damaged) {
 		checkpoint_emit(drain, time, stopped);
 		bypasses_emit(drain, true);
@@ -297,7 +297,7 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than, bool la
 
 	/* The arena reaches the collector a moment before the process starts to use it. */
 	if (drain->damaged ||
-	    (magic == (drain->way == BACKEND_RECORD ? ARENA_STARTING : 0) && !drain->epoch))
+	    (magic == (drain->backend == BACKEND_RECORD ? ARENA_STARTING : 0) && !drain->epoch))
 		return pass;
 	if (magic != ARENA_MAGIC) {
 		mark_damaged(drain);

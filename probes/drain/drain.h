@@ -22,7 +22,7 @@ struct drain;
 
 /* Returns NULL if there is no memory. The identity is copied; the timeline may be shared. */
 struct drain *drain_create(struct arena *arena, const struct image_identity *identity,
-			   enum backend way, struct tick_converter *tick_converter);
+			   enum backend backend, struct tick_converter *tick_converter);
 void drain_destroy(struct drain *drain);
 
 /* Shows each launch to @watch, just before its event. */

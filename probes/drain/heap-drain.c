@@ -72,7 +72,7 @@ static enum heap_mode current_mode(const struct drain *drain)
 {
 	enum heap_mode mode = CMM_LOAD_SHARED(drain->arena->heap.mode);
 
-	if (drain->way == BACKEND_RECORD || mode == HEAP_OFF)
+	if (drain->backend == BACKEND_RECORD || mode == HEAP_OFF)
 		return mode;
 	return heap_mode_select(lttng_ust_tracepoint_enabled(weft, heap_auto),
 				lttng_ust_tracepoint_enabled(weft, heap_sample),

@@ -73,9 +73,9 @@ static void emit_mode(struct drain *drain)
 {
 	uint32_t mode = drain->epoch * 2 + !!CMM_LOAD_SHARED(drain->arena->all_locks);
 
-	if (drain->mode_emitted == mode)
+	if (drain->lock_mode_emitted == mode)
 		return;
-	drain->mode_emitted = mode;
+	drain->lock_mode_emitted = mode;
 	if (CMM_LOAD_SHARED(drain->arena->locks_off) ||
 	    !lttng_ust_tracepoint_enabled(weft, lock_wait))
 		drain_emit_mode(drain, locks_off);
