@@ -19,4 +19,4 @@ passes() {
 @test "rings, tables and the guard work" { passes runtime; }
 @test "calls are encoded and folded" { passes calls; }
 @test "blocks are packed as on any machine" { passes block; }
-@test "the counter's ticks become nanoseconds" { passes timeline; }
+@test "the counter's ticks become nanoseconds" { passes tick-converter; }

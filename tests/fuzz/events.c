@@ -56,7 +56,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		g_strconcat("weft ", commands[choice % G_N_ELEMENTS(commands)], NULL);
 	g_auto(GStrv) argv = g_strsplit(command, " ", -1);
 
-	script_play(lines + 1);
+	script_set(lines + 1);
 	weft_main(g_strv_length(argv), argv);
 	return 0;
 }
@@ -87,7 +87,7 @@ static void change_line(GString *text, GRand *random)
 		g_string_insert(text, start_of_line(text, below(random, text->len)), line);
 }
 
-/* What the same field has in some other event, which makes threads, locks and blocks meet. */
+/* Returns this field's value in another event, so that events share threads, locks and blocks. */
 static uint64_t borrow_number(const GString *text, size_t at, GRand *random)
 {
 	size_t start = at;
@@ -141,7 +141,7 @@ static void change_command(GString *text, GRand *random)
 	g_string_prepend(text, number);
 }
 
-/* libFuzzer's own changes mostly spoil a field's name, and get no further. */
+/* libFuzzer's own changes mostly break a field's name, and get no further. */
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(seed);

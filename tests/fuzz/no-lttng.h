@@ -1,4 +1,4 @@
-/* Goes before each of the drain's files: every event is enabled, and time is the fuzzer's. */
+/* This is included before the drain's files. It enables every event, and replaces the clock. */
 #pragma once
 
 #include <lttng/tracepoint.h>

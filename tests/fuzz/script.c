@@ -9,7 +9,7 @@
 
 static char *const *script;
 
-void script_play(char *const *lines)
+void script_set(char *const *lines)
 {
 	script = lines;
 }
@@ -75,7 +75,7 @@ char *event_boot_id(const Event *event)
 	return g_strdup(event->host);
 }
 
-static bool play_line(const char *line, const TraceSink *sink, GError **error)
+static bool read_line(const char *line, const TraceSink *sink, GError **error)
 {
 	g_autofree char *name = g_strndup(line, strcspn(line, " "));
 	G_GNUC_UNUSED g_autoptr(GPtrArray) own_strings = strings =
@@ -108,7 +108,7 @@ bool trace_read(const char *const *folders, const TraceSink *sink, GError **erro
 	if (real_path && g_str_has_suffix(real_path, ".old"))
 		count /= 2;
 	for (unsigned i = 0; i < count; i++) {
-		if (!play_line(script[i], sink, error))
+		if (!read_line(script[i], sink, error))
 			return false;
 	}
 	return true;

@@ -9,5 +9,5 @@
  */
 #pragma once
 
-/* Makes these @lines, NULL-terminated, what trace_read() reads. */
-void script_play(char *const *lines);
+/* Makes trace_read() read these @lines, which end in NULL. */
+void script_set(char *const *lines);

@@ -1,3 +1,4 @@
+/* Records survive being packed into blocks, and a block that is cut short is refused. */
 #include "weft/block.h"
 
 #include <string.h>

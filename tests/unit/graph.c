@@ -1,3 +1,4 @@
+/* The search for cycles among lock orders, checked against a transitive closure. */
 #include "analysis/subjects/locks/graph.h"
 
 #include <stdbool.h>
@@ -29,7 +30,7 @@ static bool has_cycle(struct edge edges[NODES][NODES])
 	return found;
 }
 
-/* Each cycle is one, none shares an edge, and none is left. */
+/* Each result is a real cycle, no two share an edge, and no cycle remains in the graph. */
 static void test_takes_every_cycle(void)
 {
 	g_autoptr(GRand) random = seeded_new();

@@ -64,7 +64,7 @@ static void test_agrees_with_objdump(void)
 
 static void test_aarch64(void)
 {
-	/* As llvm-mc assembles the comments. */
+	/* The words are what llvm-mc assembles from the comments. */
 	static const struct {
 		uint32_t word;
 		Flow flow;

@@ -58,7 +58,7 @@ static void *write_records(void *ring)
 	return NULL;
 }
 
-/* The reader dawdles, so that the rings wrap around and fill up. */
+/* The reader is slow, so that the rings wrap around and fill up. */
 static void test_ring_keeps_order(void)
 {
 	g_autoptr(GRand) random = seeded_new();
@@ -116,7 +116,7 @@ static void test_ring_counts_what_it_drops(void)
 	g_assert_cmpuint(kept + arena->lost[LOSS_RING_FULL], ==, RECORDS_EACH);
 }
 
-static void test_ring_reader_survives_nonsense(void)
+static void test_ring_reader_survives_corruption(void)
 {
 	g_autoptr(GRand) random = seeded_new();
 	unsigned damaged = 0;
@@ -144,7 +144,7 @@ static void test_ring_reader_survives_nonsense(void)
 	g_assert_cmpuint(damaged, >, 1500);
 }
 
-/* Stack number @n, which shares most of its frames with the others. */
+/* Makes stack number @n, which shares most of its frames with the others. */
 static size_t make_stack(uint32_t n, uintptr_t *frames)
 {
 	size_t depth = 1 + n % 20;
@@ -256,7 +256,7 @@ static void test_holds_forget_the_oldest(void)
 	free(slot);
 }
 
-static void test_holds_in_a_cellar(void)
+static void test_holds_overflow(void)
 {
 	g_autoptr(GRand) random = seeded_new();
 	struct arena_thread *slot = new_slot();
@@ -313,7 +313,7 @@ static void test_waiters_sharing_a_bucket(void)
 	g_assert_true(waiters_arrived(before, waiters_read(first)));
 }
 
-static sigjmp_buf way_out;
+static sigjmp_buf jump_target;
 static volatile bool entered;
 
 static __attribute__((noinline)) void try_guard(int unused)
@@ -329,7 +329,7 @@ static __attribute__((noinline)) void try_guard(int unused)
 static void jump_out(int unused)
 {
 	(void)unused;
-	siglongjmp(way_out, 1);
+	siglongjmp(jump_target, 1);
 }
 
 static __attribute__((noinline)) void under_guard(void (*handler)(int))
@@ -371,7 +371,7 @@ static __attribute__((noinline)) void try_guard_deeper(void)
 static void test_guard_left_by_siglongjmp(void)
 {
 	begin_image();
-	if (!sigsetjmp(way_out, 1))
+	if (!sigsetjmp(jump_target, 1))
 		under_guard(jump_out);
 	g_assert_cmpuint(weft_thread.guard_cfa, !=, 0);
 	try_guard_deeper();
@@ -385,7 +385,7 @@ static void test_handover_counts_filters(void)
 			 3);
 	g_assert_cmpuint(handover_count_filters("Pid:\t1\nSeccomp:\t0\nSeccomp_filters:\t0\n"), ==,
 			 0);
-	/* As Linux before 5.9 has it. */
+	/* Linux before 5.9 has no line for the filters. */
 	g_assert_cmpuint(handover_count_filters("Pid:\t1\nSeccomp:\t2\nCpus_allowed:\t3\n"), >, 0);
 	g_assert_cmpuint(handover_count_filters("Pid:\t1\nSeccomp:\t0\nCpus_allowed:\t3\n"), ==, 0);
 	g_assert_cmpuint(handover_count_filters("Pid:\t1\n"), ==, 0);
@@ -397,12 +397,12 @@ int main(int argc, char **argv)
 	g_assert_true(runtime_init(argc, argv, CLOCK_SOURCE_MONOTONIC));
 	g_test_add_func("/ring/keeps-order", test_ring_keeps_order);
 	g_test_add_func("/ring/counts-what-it-drops", test_ring_counts_what_it_drops);
-	g_test_add_func("/ring/reader-survives-nonsense", test_ring_reader_survives_nonsense);
+	g_test_add_func("/ring/reader-survives-corruption", test_ring_reader_survives_corruption);
 	g_test_add_func("/stacks/have-one-id-each", test_stacks_have_one_id_each);
 	g_test_add_func("/stacks/table-fills-up", test_stack_table_fills_up);
 	g_test_add_func("/holds/match-a-list", test_holds_match_a_list);
 	g_test_add_func("/holds/forget-the-oldest", test_holds_forget_the_oldest);
-	g_test_add_func("/holds/in-a-cellar", test_holds_in_a_cellar);
+	g_test_add_func("/holds/overflow", test_holds_overflow);
 	g_test_add_func("/tally/buckets", test_tally_buckets);
 	g_test_add_func("/waiters/sharing-a-bucket", test_waiters_sharing_a_bucket);
 	g_test_add_func("/guard/counts-only-signal-handlers",

@@ -16,7 +16,7 @@ static inline uint32_t seeded_below(GRand *random, uint32_t limit)
 	return g_rand_int(random) % limit;
 }
 
-/* Of every magnitude alike. */
+/* Returns a number whose magnitudes are all equally likely. */
 static inline uint64_t seeded_number(GRand *random)
 {
 	uint64_t bits = (uint64_t)g_rand_int(random) << 32;

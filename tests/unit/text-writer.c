@@ -115,7 +115,7 @@ static void test_lines(void)
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
-	g_test_add_func("/pen/tables-fit-and-keep-their-figures", test_tables);
-	g_test_add_func("/pen/lines-fit", test_lines);
+	g_test_add_func("/text-writer/tables-fit-and-keep-their-figures", test_tables);
+	g_test_add_func("/text-writer/lines-fit", test_lines);
 	return g_test_run();
 }

@@ -1,4 +1,4 @@
-/* Links in assembly, because no compiler can be made to emit them. For unwind-chain.c alone. */
+/* Links that no compiler can be made to emit, written in assembly for unwind-chain.c. */
 #pragma once
 
 #include <sys/auxv.h>
@@ -64,7 +64,7 @@ LINK(link_no_record,
 	POP_PAIR(x30, x19) SHRINK(4096)
 	"ret");
 
-/* clang's shape. */
+/* clang lays out its frames like this. */
 LINK(link_record_on_top,
 	PUSH_PAIR(x29, x30)
 	"mov x29, sp; .cfi_def_cfa_register x29\n"

@@ -124,38 +124,38 @@ static void *compare_repeated_chains(void *random)
 	return NULL;
 }
 
-static uint32_t names_given;
+static uint32_t ids_given;
 
-static uint32_t give_new_name(const uintptr_t *frames, size_t depth, bool is_cut)
+static uint32_t give_new_id(const uintptr_t *frames, size_t depth, bool is_cut)
 {
 	(void)is_cut;
 	(void)frames;
 	(void)depth;
-	return ++names_given;
+	return ++ids_given;
 }
 
-/* Returns how many of 100 equal stacks had to be named. */
-static NOINLINE uint32_t count_namings(uint32_t era)
+/* Returns how many of 100 equal stacks needed a new id. */
+static NOINLINE uint32_t count_new_ids(uint32_t era)
 {
 	uintptr_t frames[CHAIN_MAX_FRAMES];
-	uint32_t before = names_given;
+	uint32_t before = ids_given;
 
 	for (volatile int i = 0; i < 100; i++) {
-		uint32_t name = unwind_intern_stack(RETURN_ADDRESS(), frames, CHAIN_MAX_FRAMES,
-						    give_new_name, era);
+		uint32_t id = unwind_intern_stack(RETURN_ADDRESS(), frames, CHAIN_MAX_FRAMES,
+						  give_new_id, era);
 
-		g_assert_cmpuint(name, ==, names_given);
+		g_assert_cmpuint(id, ==, ids_given);
 	}
-	return names_given - before;
+	return ids_given - before;
 }
 
 static void test_replay(void)
 {
-	/* No other test has such an era. */
+	/* No other test uses this era. */
 	uint32_t era = CHAIN_MAX_FRAMES + 1;
 	uint32_t counts[5];
 
-	/* One call site, so that the stack is the same each time. */
+	/* There is one call site, so that the stack is the same each time. */
 	for (volatile size_t round = 0; round < G_N_ELEMENTS(counts); round++) {
 		if (round == 2)
 			era++;
@@ -163,7 +163,7 @@ static void test_replay(void)
 			unwind_unload_begin();
 		if (round == 4)
 			unwind_unload_end();
-		counts[round] = count_namings(era);
+		counts[round] = count_new_ids(era);
 	}
 	g_assert_cmpuint(counts[1], ==, 0);
 	g_assert_cmpuint(counts[2], >, 0);
@@ -188,7 +188,7 @@ static void *compare_from_timer(void *random)
 	event._sigev_un._tid = gettid();
 	chain_set_alternate_stack(stack, ALTERNATE_STACK_BYTES);
 	g_assert_no_errno(timer_create(CLOCK_MONOTONIC, &event, &timer));
-	/* One shot at a time: on a slow machine a periodic timer would starve the loop. */
+	/* The timer is not periodic, because on a slow machine that would starve the loop. */
 	for (int shot = 0, rounds = chain_rounds(2000); shot < rounds; shot++) {
 		struct itimerspec delay = { .it_value.tv_nsec =
 						    g_rand_int_range(random, 10000, 100000) };
@@ -252,7 +252,7 @@ static void test_on_threads(const void *function)
 		g_thread_join(threads[i]);
 }
 
-/* Goes through one library, closes it behind the unwinder's back and goes through the other. */
+/* Walks through one library, closes it with only these notices, and walks through the other. */
 static void replace_library(const char *first, const char *second, void (*before)(void),
 			    void (*after)(void))
 {
@@ -331,7 +331,7 @@ static void walk_step(void)
 {
 	uintptr_t frames[CHAIN_MAX_FRAMES];
 
-	/* The handler, the trampoline and the interrupted function. */
+	/* It finds at least the handler, the trampoline and the interrupted function. */
 	g_assert_cmpuint(unwind_stack(RETURN_ADDRESS(), frames, CHAIN_MAX_FRAMES), >=, 3);
 	interruptions++;
 }
@@ -415,7 +415,7 @@ int main(int argc, char **argv)
 
 	g_autofree char *folder = g_canonicalize_filename(g_test_get_dir(G_TEST_BUILT), NULL);
 
-	/* Where libtool leaves them. */
+	/* libtool leaves the libraries in this folder. */
 	fixtures = g_canonicalize_filename("../fixtures/.libs", folder);
 	narrow_plugin = g_build_filename(fixtures, "unwind-narrow.so", NULL);
 	wide_plugin = g_build_filename(fixtures, "unwind-wide.so", NULL);

@@ -160,7 +160,7 @@ void link_coroutine(struct chain *chain)
 	ucontext_t coroutine, caller;
 	stack_t alternate;
 
-	/* The kernel would take the alternate stack for free, and overwrite its frames. */
+	/* The kernel would think that the alternate stack is unused, and overwrite its frames. */
 	sigaltstack(NULL, &alternate);
 	if (alternate.ss_flags & SS_ONSTACK) {
 		chain_continue(chain);

@@ -1,5 +1,6 @@
 /*
- * Builds stacks to order for the unwinder's tests, and compares walks of them with libgcc's.
+ * Builds stacks of chosen frames for the unwinder's tests, and compares walks of them with
+ * libgcc's.
  *
  * A chain is a list of links. Each link is a function with one kind of frame, which calls
  * chain_continue; the leaf runs when all of them are on the stack.
@@ -44,12 +45,12 @@ void link_signal_on_alternate_stack(struct chain *chain);
 void link_realigned(struct chain *chain);
 /* glibc's unwind data is wrong for a few instructions of swapcontext. */
 void link_coroutine(struct chain *chain);
-/* On aarch64 it is wrong for all of longjmp, and makes libgcc fault. */
+/* On aarch64 the data is wrong for all of longjmp, and makes libgcc fault. */
 void link_noreturn(struct chain *chain);
 /* At most one of these fits on a stack. */
 void link_huge(struct chain *chain);
 
-/* How often to repeat something: less often if TEST_EMULATED is set. */
+/* Returns how often to repeat something, which is less often if TEST_EMULATED is set. */
 int chain_rounds(int native);
 
 /* Installs the handlers behind the signal links. */

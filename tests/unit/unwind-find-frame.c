@@ -164,7 +164,8 @@ static void test_gone(void)
 			UNWIND_GONE);
 	g_assert_cmpint(REACH(link_landing, link_realigned, link_marked, link_jump, link_signal),
 			==, UNWIND_GONE);
-	/* Passing its place settles it, even if the walk could not have reached the end. */
+	/* A walk that passes the frame's address decides, even if the walk could not have reached
+	 * the end. */
 	g_assert_cmpint(REACH(link_without_data, link_landing, link_realigned, link_marked,
 			      link_jump, link_deep),
 			==, UNWIND_GONE);

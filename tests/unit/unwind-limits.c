@@ -94,7 +94,7 @@ static struct {
 	enum unwind_reach reach;
 } seen;
 
-static NOINLINE void look(void)
+static NOINLINE void take_walk(void)
 {
 	seen.return_address = RETURN_ADDRESS();
 	seen.depth = unwind_stack_checked(RETURN_ADDRESS(), seen.frames, G_N_ELEMENTS(seen.frames),
@@ -106,7 +106,7 @@ static void assert_stops_in(bad_frame *frame, uintptr_t value)
 {
 	/* The second walk finds the rule in the cache. */
 	for (int round = 0; round < 2; round++) {
-		frame(value, look);
+		frame(value, take_walk);
 		g_assert_cmpuint(seen.depth, ==, 1);
 		g_assert_true(seen.is_cut);
 		g_assert_cmphex(seen.frames[0], ==, seen.return_address - 1);
@@ -143,7 +143,7 @@ static void *clobber_frame_pointer(void *unused)
 			assert_stops_in(frames[i], values[j]);
 		/* One that points into the stack may add false frames, but cannot fault. */
 		for (uintptr_t value = here - 4096; value < here + 32768; value += 4) {
-			frames[i](value, look);
+			frames[i](value, take_walk);
 			g_assert_cmphex(seen.frames[0], ==, seen.return_address - 1);
 		}
 	}
@@ -158,7 +158,7 @@ static void test_clobbered_frame_pointer(void)
 
 #define FOREIGN_BYTES ((size_t)256 << 10)
 
-/* Its lower half is a stack. The upper half cannot be read. */
+/* The lower half of this memory is a stack. The upper half cannot be read. */
 static char *foreign;
 
 static void point_beyond_the_stack(void)
@@ -166,7 +166,7 @@ static void point_beyond_the_stack(void)
 	static bad_frame *const frames[] = { with_fp, with_fp_far_below, with_fp_realigned,
 					     with_fp_in_expression };
 
-	look();
+	take_walk();
 	g_assert_false(seen.is_cut);
 	g_assert_cmpuint(seen.depth, >, 1);
 	for (size_t i = 0; i < G_N_ELEMENTS(frames); i++) {
@@ -175,7 +175,7 @@ static void point_beyond_the_stack(void)
 		assert_stops_in(frames[i], top + FOREIGN_BYTES / 2);
 		/* A word may also lie half in the last page that can be read. */
 		for (uintptr_t value = top - 64; value < top + 64; value += 4)
-			frames[i](value, look);
+			frames[i](value, take_walk);
 	}
 }
 
@@ -190,7 +190,7 @@ static void *use_foreign_stacks(void *unused)
 	struct sigaction action = { .sa_handler = on_alternate_stack, .sa_flags = SA_ONSTACK };
 	ucontext_t home, coroutine;
 
-	look();
+	take_walk();
 	g_assert_false(seen.is_cut);
 
 	/* A new mapping lies just below the thread's own stack, where it could pass for that. */
@@ -222,7 +222,7 @@ static void test_foreign_stacks(void)
 
 static void test_endless_signal_frames(void)
 {
-	with_endless_signal_frames(0, look);
+	with_endless_signal_frames(0, take_walk);
 	g_assert_cmpuint(seen.depth, <, G_N_ELEMENTS(seen.frames));
 	g_assert_cmpint(seen.reach, ==, UNWIND_INTERRUPTED);
 }
@@ -237,10 +237,10 @@ __asm__(".pushsection .text; .cfi_startproc; .cfi_signal_frame\n"
 	".globl old_trampoline; old_trampoline: mov x8, 139; svc 0; .cfi_endproc; .popsection");
 /* clang-format on */
 
-static void look_from_handler(int number)
+static void walk_from_handler(int number)
 {
 	(void)number;
-	look();
+	take_walk();
 	KEEP_FRAME();
 }
 
@@ -251,12 +251,11 @@ static void test_trampoline_with_data(void)
 	size_t depths[2];
 
 	for (volatile int is_old = 0; is_old < 2; is_old++) {
-		unsigned long action[] = { (uintptr_t)look_from_handler, is_old * has_restorer,
+		unsigned long action[] = { (uintptr_t)walk_from_handler, is_old * has_restorer,
 					   (uintptr_t)old_trampoline, 0 };
 
 		g_assert_no_errno(syscall(SYS_rt_sigaction, SIGURG, action, NULL, 8));
 		raise(SIGURG);
-		stack.ss_flags = SS_DISABLE;
 		memcpy(frames[is_old], seen.frames, sizeof(seen.frames));
 		depths[is_old] = seen.depth;
 	}
@@ -328,7 +327,7 @@ static void *churn_cache(void *seed)
 	size_t hits = 0;
 
 	for (int i = 0, rounds = chain_rounds(1000000); i < rounds; i++) {
-		/* Eight times what fits, at addresses where there is no code. */
+		/* There are eight times more addresses than fit, and no code at any. */
 		uintptr_t address = (uintptr_t)g_rand_int_range(random, 2 * RULE_CACHE_ENTRIES,
 								10 * RULE_CACHE_ENTRIES)
 				    << MACHINE_CODE_ALIGNMENT_BITS;

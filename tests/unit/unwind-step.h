@@ -1,4 +1,4 @@
-/* Interrupts the calling thread after every instruction. The process must have no other. */
+/* Interrupts the calling thread after every instruction. It must be the only thread. */
 #pragma once
 
 /* @at_each runs in a handler of SIGTRAP, the first time before this returns. */

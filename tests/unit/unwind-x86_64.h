@@ -1,4 +1,4 @@
-/* Links in assembly, because no compiler can be made to emit them. For unwind-chain.c alone. */
+/* Links that no compiler can be made to emit, written in assembly for unwind-chain.c. */
 #pragma once
 
 #include "tests/unit/unwind-chain.h"
@@ -19,7 +19,7 @@ ASM_FUNCTION_WITH_CFI(link_huge,
 	"add $600008, %rsp; .cfi_adjust_cfa_offset -600008\n"
 	"ret");
 
-/* The shape of the dynamic loader's lazy resolver. */
+/* The dynamic loader's lazy resolver has a frame like this. */
 #define CFA_IN(reg)						\
 	ASM_PUSH(reg)						\
 	"mov %rsp, %" #reg "; .cfi_def_cfa_register " #reg "\n"	\
@@ -91,7 +91,7 @@ ASM_FUNCTION_WITH_CFI(link_computed,
 	"pop %rax; .cfi_def_cfa rsp, 8; .cfi_offset rip, -8\n"
 	"ret");
 
-/* What gcc makes of link_realigned, so that a build with clang meets it too. */
+/* This is what gcc makes of link_realigned, so that a build with clang meets it too. */
 ASM_FUNCTION_WITH_CFI(link_realigned_by_hand,
 	"lea 8(%rsp), %r10; .cfi_def_cfa r10, 0\n"
 	"and $-64, %rsp; push -8(%r10); push %rbp\n"

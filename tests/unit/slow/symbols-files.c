@@ -103,7 +103,7 @@ static void test_debug_link(void)
 	fixture_shell(fixture, "mkdir .debug; mv sample.dbg .debug");
 	assert_code(fixture, "chain", CHAIN);
 
-	/* The same code under another build id. */
+	/* This debug file has the same code under another build id. */
 	fixture_shell(fixture, "mv sample kept; gcc -g -O2" SOURCES
 			       "mv sample .debug/sample.dbg; mv kept sample");
 	g_assert_cmpint(binary_state(fixture->binary), ==, BINARY_SYMBOLS_ONLY);

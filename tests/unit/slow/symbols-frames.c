@@ -1,5 +1,4 @@
-/* Checks which functions are folded away as a library's or as lock wrappers, and how names are cut.
- */
+/* Checks which functions count as a library's or as lock wrappers, and how names are shortened. */
 #include "analysis/symbols/lock-wrappers.h"
 #include "analysis/symbols/names/short-name.h"
 #include "analysis/symbols/names/standard-library.h"
