@@ -10,22 +10,22 @@
 /* A busy epoch ends sooner, so that a snapshot of LTTng's default buffers holds a whole one. */
 #define EPOCH_BYTES (512 << 10)
 
-/* But not before it is this many times as large as its stacks, which the next one repeats. */
+/* But it must be this many times as large as its definitions, which the next epoch repeats. */
 #define EPOCH_BYTES_PER_STACK_BYTE 8
 
-/* Slots that threads which exited with locks held may keep. */
+/* At most this many slots are kept for threads that exited with locks held. */
 #define ABANDONED_SLOTS_MAX 64
 
 /* A ring that held this much is drained again sooner, well before it can fill. */
 #define BUSY_RING_SIZE (RING_SEGMENTS * SEGMENT_SIZE / 32)
 
-/* Covers a thread's clock reading that the CPU moved ahead of its busy mark. */
+/* The CPU may read a thread's clock slightly before its busy mark is stored. This covers that. */
 #define WATERMARK_MARGIN_NS (100 * NS_PER_US)
 
-/* A thread that is stopped in the middle of a record holds the watermark back this long. */
+/* A thread that is stopped in the middle of a record delays the watermark by at most this long. */
 #define WATERMARK_DELAY_MAX_NS (2 * NS_PER_S)
 
-/* How often a process that only waits shows that it is still there. */
+/* A process that only waits emits a watermark this often, to show that it is still there. */
 #define WATERMARK_WAITING_NS (100 * NS_PER_MS)
 
 /* What one pass found. */
@@ -86,10 +86,11 @@ void drain_watch_launches(struct drain *drain,
 }
 
 void drain_watch_long_waits(struct drain *drain, uint64_t limit_ns,
-			    void (*on_launch)(const struct long_wait *wait, void *data), void *data)
+			    void (*on_long_wait)(const struct long_wait *wait, void *data),
+			    void *data)
 {
 	drain->wait_limit_ns = limit_ns;
-	drain->on_long_wait = on_launch;
+	drain->on_long_wait = on_long_wait;
 	drain->on_long_wait_data = data;
 }
 
@@ -189,7 +190,7 @@ static void drain_slot(struct drain *drain, int index, struct pass *pass)
 		retire_thread(drain, index, &reader);
 		return;
 	}
-	/* A section that the last pass did not see began after that pass did. */
+	/* A guarded section that the previous pass did not see began after that pass did. */
 	if (busy % 2 == 0)
 		thread->published_until = drain->now;
 	else if (busy != thread->busy)
@@ -261,7 +262,7 @@ static void begin_epoch(struct drain *drain, uint64_t time, bool stopped)
 		bypasses_emit(drain, true);
 		subjects_call(begin_epoch, drain);
 	}
-	/* However large the checkpoint, it must not by itself call for the next. */
+	/* However large the checkpoint is, it must not by itself end the epoch. */
 	drain->bytes_in_epoch = 0;
 }
 
@@ -274,7 +275,7 @@ static void emit_watermark(struct drain *drain, uint64_t time)
 	drain->sequence_at_watermark = drain->sequence;
 }
 
-/* Nothing more is read from the arena. Its threads soon find their rings full, and give up. */
+/* Nothing more is read from the arena. The threads soon find their rings full, and give up. */
 static void mark_damaged(struct drain *drain)
 {
 	drain->damaged = true;
@@ -304,7 +305,7 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than, bool la
 		return pass;
 	}
 
-	/* The trace may be about to be cut, so the counts do not wait for their turn. */
+	/* The trace may be about to be cut, so emit the tallies now and not when they are due. */
 	last |= drain->epoch_requested && !drain->paused && drain->epoch;
 	if (!emit_is_enabled())
 		drain->epoch_requested = drain->paused = true;
@@ -343,7 +344,7 @@ static void flush_at(struct drain *drain, uint64_t time)
 {
 	struct pass pass = run_pass(drain, time, true);
 
-	/* The last word on the waits that never ended, and on who kept them waiting. */
+	/* A last checkpoint lists the waits that never ended, and who kept them waiting. */
 	if (pass.has_waiters || !drain->epoch)
 		begin_epoch(drain, drain->now, true);
 	emit_watermark(drain, drain->now);

@@ -1,13 +1,14 @@
 /*
- * Turns what one process image has written to its arena into weft:* events. It runs in the
- * collector or on the drop-in's thread, allocates nothing, and treats the arena as hostile.
+ * The drain turns what one process image has written to its arena into weft:* events. It runs in
+ * the collector or on the drop-in's thread. It never calls malloc(), and trusts nothing in the
+ * arena.
  *
- * The drain cannot see a session rotate or take a snapshot, so it cuts time into epochs. Each
- * repeats the definitions that it uses and has a checkpoint of who holds and who waits: any piece
- * of a trace stands alone from its first epoch on.
+ * The drain cannot see a session rotate or take a snapshot, so it divides time into epochs. Each
+ * epoch repeats the definitions that it uses, and begins with a checkpoint of who holds and who
+ * waits. So any piece of a trace can be read alone, from its first epoch on.
  *
  * Rings are drained one after another, so events are not in the order of their times. A watermark
- * promises that nothing earlier follows, which lets a reader sort them in bounded memory.
+ * promises that no earlier event follows, which lets a reader sort them in bounded memory.
  */
 #pragma once
 
@@ -20,60 +21,66 @@
 
 struct drain;
 
-/* Returns NULL if there is no memory. The identity is copied; the timeline may be shared. */
+/* Returns NULL if there is no memory. It copies @identity. Drains may share @tick_converter. */
 struct drain *drain_create(struct arena *arena, const struct image_identity *identity,
 			   enum backend backend, struct tick_converter *tick_converter);
 void drain_destroy(struct drain *drain);
 
-/* Shows each launch to @watch, just before its event. */
+/* Sets a function to be called for each launch, just before its event is emitted. */
 void drain_watch_launches(struct drain *drain,
 			  void (*on_launch)(const struct arena_launch *launch, void *data),
 			  void *data);
 
-/* Shows each module that the image has named to @visit. */
+/* Calls @visit for each module in the image's table. */
 void drain_visit_modules(struct drain *drain,
 			 void (*visit)(const struct arena_module *module, const char *path,
 				       void *data),
 			 void *data);
 
-/* Empties every ring. Returns how many nanoseconds may pass until the next call. */
+/* Makes one pass, which empties every ring. Returns the nanoseconds to wait until the next one. */
 uint64_t drain_pass(struct drain *drain);
 
 /* A wait for a lock that has passed a limit. Its times are in ticks. */
 struct long_wait {
 	const struct lock_identity *lock;
 	uint64_t began;
-	uint64_t until; /* Its end, or the present if it goes on. */
+	uint64_t until; /* Its end, or the current time if it has not ended. */
 };
 
-/* Shows each wait of over @limit_ns to @watch: in every pass while it lasts, and when it ends. */
+/*
+ * Sets a function to be called for each wait of over @limit_ns: in every pass while the wait lasts,
+ * and once more when it ends.
+ */
 void drain_watch_long_waits(struct drain *drain, uint64_t limit_ns,
-			    void (*on_launch)(const struct long_wait *wait, void *data),
+			    void (*on_long_wait)(const struct long_wait *wait, void *data),
 			    void *data);
 
 /* Ends each epoch after about @bytes of events, if it would otherwise be larger. */
 void drain_limit_epochs(struct drain *drain, uint64_t bytes);
 
-/* Roughly how many bytes of events it has emitted. */
+/* Returns roughly how many bytes of events the drain has emitted. */
 uint64_t drain_bytes_emitted(const struct drain *drain);
 
-/* Whether it has emitted a weft:loss event. */
+/* Whether the arena has counted a loss, or was found to be damaged. */
 bool drain_has_losses(const struct drain *drain);
 
-/* A session has started, or is being cut: the next pass begins an epoch, and holds nothing back. */
+/*
+ * Makes the next pass begin an epoch and emit everything that is pending. Call it when a session
+ * has started, or is about to be cut into pieces.
+ */
 void drain_request_epoch(struct drain *drain);
 
-/* No session was listening for a while, though the drain may not have seen it. */
+/* Tells the drain that no session was listening for a while, which it may not have noticed. */
 void drain_note_gap(struct drain *drain);
 
 /*
- * Whether threads seem to be deadlocked, and long enough for the trace on disk to show it. True
- * once for each such set of threads. The analysis has the last word.
+ * Whether threads seem to have been deadlocked for long enough that the trace on disk shows it.
+ * Returns true only once for each such set of threads. It is the analysis that confirms a deadlock.
  */
 bool drain_detect_deadlock(struct drain *drain);
 
-/* A pass that leaves the trace whole if it turns out to be the last. */
+/* Makes a pass that leaves the trace complete, in case it turns out to be the last. */
 void drain_flush(struct drain *drain);
 
-/* The last pass, for an image that ended at @ticks. */
+/* Makes the last pass, for an image that ended at @ticks. */
 void drain_finish(struct drain *drain, enum end_reason reason, uint64_t ticks);
