@@ -71,7 +71,7 @@ static bool is_reserved(int descriptor)
 	return taken >= 0 && descriptor >= taken && descriptor - taken < RANGE_RESERVE;
 }
 
-static int find_place(int descriptor, int (*real_close)(int))
+static int move_to_high_range(int descriptor, int (*real_close)(int))
 {
 	for (int start = range_start(); start >= RANGE_RESERVE; start /= 2) {
 		if (descriptor >= start && !is_reserved(descriptor))
@@ -92,25 +92,25 @@ static int find_place(int descriptor, int (*real_close)(int))
 int weft_descriptor_move(int descriptor, int (*real_close)(int))
 {
 	/* Each of the four libraries asks in turn, and only the first may refuse. */
-	static int placed = -1;
+	static int last_moved = -1;
 
-	if (descriptor == placed && descriptor != CMM_LOAD_SHARED(wanted))
+	if (descriptor == last_moved && descriptor != CMM_LOAD_SHARED(wanted))
 		return descriptor;
 
 	int saved_errno = errno;
 
-	placed = out_of_room ? -1 : find_place(descriptor, real_close);
+	last_moved = out_of_room ? -1 : move_to_high_range(descriptor, real_close);
 	errno = saved_errno;
-	if (placed < 0)
+	if (last_moved < 0)
 		CMM_STORE_SHARED(out_of_room, true);
 	else
-		descriptor = placed;
+		descriptor = last_moved;
 	/* The caller may go on to list a descriptor that could not be moved. */
 	if (descriptor < lowest)
 		CMM_STORE_SHARED(lowest, descriptor);
 	if (descriptor > highest)
 		CMM_STORE_SHARED(highest, descriptor);
-	return placed;
+	return last_moved;
 }
 
 /*
@@ -131,7 +131,7 @@ static bool await_zero(uint32_t *count)
 }
 
 /* The count is zero already if the other side has given up on us, or after a fork. */
-static void withdraw(uint32_t *count)
+static void decrement_unless_zero(uint32_t *count)
 {
 	uint32_t seen;
 
@@ -143,18 +143,18 @@ void weft_descriptor_begin_closing(void)
 {
 	if (weft_thread.is_lttng_thread || weft_thread.closing_depth++)
 		return;
-	for (bool patient = true;; patient = await_zero(&weft_process.opening_threads)) {
+	for (bool may_wait = true;; may_wait = await_zero(&weft_process.opening_threads)) {
 		uatomic_add_return(&weft_process.closing_threads, 1);
-		if (!patient || !uatomic_read(&weft_process.opening_threads))
+		if (!may_wait || !uatomic_read(&weft_process.opening_threads))
 			return;
-		withdraw(&weft_process.closing_threads);
+		decrement_unless_zero(&weft_process.closing_threads);
 	}
 }
 
 void weft_descriptor_end_closing(void)
 {
 	if (!weft_thread.is_lttng_thread && --weft_thread.closing_depth == 0)
-		withdraw(&weft_process.closing_threads);
+		decrement_unless_zero(&weft_process.closing_threads);
 }
 
 void weft_descriptor_begin_opening(void)
@@ -169,7 +169,7 @@ void weft_descriptor_begin_opening(void)
 void weft_descriptor_end_opening(void)
 {
 	if (weft_thread.is_lttng_thread)
-		withdraw(&weft_process.opening_threads);
+		decrement_unless_zero(&weft_process.opening_threads);
 }
 
 static int leave_open(int descriptor)
