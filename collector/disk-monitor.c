@@ -15,16 +15,18 @@
 
 #define CHECK_INTERVAL_NS (20 * NS_PER_MS)
 
-/* What is left for other programs: this much, or this part of a small disk. */
+/*
+ * The margin is left free for other programs. On a small disk it is a fraction of the disk's size.
+ */
 #define MARGIN_MAX (64 << 20)
 #define MARGIN_PARTS 16
 
-/* LTTng's buffers hold no more, and it writes what they hold every second. */
+/* LTTng's buffers hold at most this much, and it writes them out every second. */
 #define UNWRITTEN_MAX (64 << 20)
 
 #define RESERVE_MAX (4 << 20)
 
-/* With nothing written for this many seconds, in each of which events were emitted. */
+/* The user is warned when events are emitted, but none is written, for this many seconds. */
 #define SILENT_SECONDS_MAX 5
 
 struct DiskMonitor {
@@ -33,23 +35,25 @@ struct DiskMonitor {
 	struct stat marker_status;
 	uint64_t margin;
 
-	/* A file with no name, whose room is freed for the end of the trace if another program
-	 * fills the disk. */
+	/*
+	 * An unnamed file that holds some disk space. If another program fills the disk, this is
+	 * closed to make room for the end of the trace.
+	 */
 	int reserve;
 
 	uint64_t next_check;
 	uint64_t last_pass;
 	uint64_t emitted;
-	uint64_t emitted_after; /* The latest event is later than this time. */
+	uint64_t emitted_after; /* The newest event was emitted after this time. */
 
 	uint64_t next_second;
-	uint64_t emitted_by_second[2]; /* At the start of this second, and of the one before. */
+	uint64_t emitted_by_second[2]; /* The count when this second began, and a second earlier. */
 	uint64_t written;
 	unsigned silent_seconds;
 };
 
-/* UINT64_MAX if the file system does not say. */
-static uint64_t measure(const Plan *plan, uint64_t *total)
+/* Returns the free bytes, or UINT64_MAX if the file system does not say. */
+static uint64_t measure_free_space(const Plan *plan, uint64_t *total)
 {
 	struct statvfs system;
 
@@ -79,7 +83,7 @@ static void release_reserve(DiskMonitor *disk)
 DiskMonitor *disk_monitor_new(const Plan *plan, GError **error)
 {
 	uint64_t total = UINT64_MAX;
-	uint64_t free_bytes = measure(plan, &total);
+	uint64_t free_bytes = measure_free_space(plan, &total);
 
 	if (free_bytes < 2 * plan_empty_trace_size()) {
 		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
@@ -94,7 +98,10 @@ DiskMonitor *disk_monitor_new(const Plan *plan, GError **error)
 	stat(disk->marker, &disk->marker_status);
 	disk->margin = MIN(MARGIN_MAX, total / MARGIN_PARTS);
 	disk->reserve = -1;
-	/* Each start of a flight recorder may add to the snapshots, so its margin never shrinks. */
+	/*
+	 * A flight recorder's margin does not shrink with the free space. If it did, each restart
+	 * could add snapshots until the disk was full.
+	 */
 	if (plan->flight_bytes)
 		return disk;
 	disk->margin = MAX(MIN(disk->margin, free_bytes / 4), plan_empty_trace_size());
@@ -102,7 +109,7 @@ DiskMonitor *disk_monitor_new(const Plan *plan, GError **error)
 	return disk;
 }
 
-static void note_removal(void)
+static void report_removal(void)
 {
 	problems_add(
 		PROBLEM_FOLDER,
@@ -117,11 +124,11 @@ bool disk_monitor_has_folder(const DiskMonitor *disk)
 		    ? status.st_ino == disk->marker_status.st_ino
 		    : errno != ENOENT && errno != ENOTDIR && errno != ESTALE)
 		return true;
-	note_removal();
+	report_removal();
 	return false;
 }
 
-/* Whoever empties the folder with a wildcard leaves the hidden files. */
+/* Somebody who empties the folder with a wildcard leaves the marker, as it is a hidden file. */
 static bool check_contents(const Plan *plan)
 {
 	g_autoptr(GDir) folder = g_dir_open(plan->folder, 0, NULL);
@@ -131,7 +138,7 @@ static bool check_contents(const Plan *plan)
 			return true;
 	}
 	if (folder)
-		note_removal();
+		report_removal();
 	return !folder;
 }
 
@@ -147,7 +154,7 @@ static bool check_growth(DiskMonitor *disk)
 	if (g_file_test(closing, G_FILE_TEST_EXISTS) || g_file_test(chunks, G_FILE_TEST_EXISTS))
 		return true;
 	if (written < disk->written) {
-		note_removal();
+		report_removal();
 		return false;
 	}
 	if (written > disk->written)
@@ -161,7 +168,7 @@ static bool check_growth(DiskMonitor *disk)
 	return true;
 }
 
-/* With room for the last pass, and for the error in the drain's count. */
+/* The estimate is generous, to allow for the last pass and for errors in the drain's count. */
 static uint64_t estimate_unwritten(const DiskMonitor *disk)
 {
 	/* A drop-in does not say how much it emits. */
@@ -172,7 +179,7 @@ static uint64_t estimate_unwritten(const DiskMonitor *disk)
 
 static bool check_room(DiskMonitor *disk)
 {
-	uint64_t free_bytes = measure(disk->plan, NULL);
+	uint64_t free_bytes = measure_free_space(disk->plan, NULL);
 
 	if (free_bytes >= disk->margin + estimate_unwritten(disk))
 		return true;
@@ -216,7 +223,7 @@ bool disk_monitor_check(DiskMonitor *disk, uint64_t emitted)
 
 bool disk_monitor_has_room(const DiskMonitor *disk, uint64_t bytes, GError **error)
 {
-	uint64_t free_bytes = measure(disk->plan, NULL);
+	uint64_t free_bytes = measure_free_space(disk->plan, NULL);
 	g_autofree char *size = folder_format_size(free_bytes);
 
 	return free_bytes >= disk->margin + bytes ||
@@ -231,7 +238,7 @@ void disk_monitor_verify(const DiskMonitor *disk)
 	if (!disk_monitor_has_folder(disk) || disk->plan->flight_bytes ||
 	    stream_files_verify(disk->plan->folder, disk->emitted_after, &error))
 		return;
-	/* Those say why, and this would only guess. */
+	/* Either of those problems gives the real cause, and this message would only guess. */
 	if (!problems_contain(PROBLEM_DAEMON) && !problems_contain(PROBLEM_SESSION))
 		problems_add(
 			PROBLEM_FILES,

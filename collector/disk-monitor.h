@@ -1,7 +1,7 @@
 /*
- * Watches the output folder and the disk that it is on. A stream that LTTng has once failed to
- * write is lost for good, so a recording ends while there is still room for all that it has
- * emitted.
+ * Watches the output folder and the disk that it is on. Once LTTng has failed to write a stream,
+ * the stream is lost for good. So a recording is ended while there is still room for all that it
+ * has emitted.
  */
 #pragma once
 
@@ -9,20 +9,20 @@
 
 typedef struct DiskMonitor DiskMonitor;
 
-/* Fails if there is no room even for an empty trace. It lasts as long as the collector. */
+/* Fails if there is no room even for an empty trace. The monitor is never freed. */
 DiskMonitor *disk_monitor_new(const Plan *plan, GError **error);
 
 /*
- * To be called after each pass, with the bytes emitted so far. Returns false, having added the
- * trouble, if the recording has to end.
+ * Call this after each pass, with the bytes emitted so far. If the recording has to end, it reports
+ * the reason through problems_add() and returns false.
  */
 bool disk_monitor_check(DiskMonitor *disk, uint64_t emitted);
 
-/* Adds the trouble if the folder is no longer the one that the recording began in. */
+/* Reports a problem and returns false if the folder has been removed, moved or replaced. */
 bool disk_monitor_has_folder(const DiskMonitor *disk);
 
 /* Fails if writing @bytes would leave the disk nearly full. Any thread may call it. */
 bool disk_monitor_has_room(const DiskMonitor *disk, uint64_t bytes, GError **error);
 
-/* Once the session has ended: adds the trouble if LTTng has not written all that was emitted. */
+/* Call this after the session has ended. It reports a problem if LTTng did not write everything. */
 void disk_monitor_verify(const DiskMonitor *disk);

@@ -1,20 +1,24 @@
 /*
- * weft-collector PLAN WEFT: the process of `weft record` that holds liblttng-ust, so that
- * the traced program need not. It owns the session, and drains every arena into it.
- * For processes that have the drop-in, and so drain themselves, it only looks after the session.
+ * weft-collector PLAN WEFT
+ *
+ * `weft record` starts this process to hold liblttng-ust, so that the traced program need not. It
+ * owns the LTTng session, and drains every arena into it. Processes that have the drop-in drain
+ * themselves, and for them it only looks after the session.
+ *
+ * PLAN comes from plan_format(), and WEFT is the path of the weft command.
  */
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "collector/poller.h"
 #include "collector/problems.h"
 #include "collector/relay.h"
 #include "collector/triggers.h"
+#include "os/pidfd.h"
 #include "privileges/safe-path.h"
 #include "probes/emit.h"
 #include "session/control.h"
@@ -27,27 +31,27 @@
 #define CHANNEL STDIN_FILENO
 #define EVENTS_MAX 64
 
-/* Background jobs of a script get this long to end before the user is told of them. */
+/* A script's background jobs get this long to end before the user is told about them. */
 #define FIRST_NOTICE_NS (500 * NS_PER_MS)
 
-/* For a question to follow its connection. */
-#define QUESTION_LIMIT_US 500000
+/* How long a client may take to send its request after it has connected. */
+#define REQUEST_TIMEOUT_US 500000
 
 struct collector {
 	const Plan *plan;
-	Triggers alarms;
+	Triggers triggers;
 	int poller;
 	int control;
 	int relay;
 	DiskMonitor *disk;
 	Listener *listener;
-	ProcessTable *roster;
-	PieceWriter *keeper;
+	ProcessTable *processes;
+	PieceWriter *piece_writer;
 	bool program_ended;
 	bool detach;
 	uint64_t next_notice;
 	unsigned images;
-	char *gaps; /* What the trace itself says that it lacks. */
+	char *gaps; /* The gaps that the trace itself reports, or NULL. */
 };
 
 static enum clock_source choose_clock(void)
@@ -60,7 +64,7 @@ static enum clock_source choose_clock(void)
 							    : CLOCK_SOURCE_MONOTONIC;
 }
 
-/* Being told to end is a reason to finish the trace and remove the session first. */
+/* On these signals, the collector finishes the trace and removes the session before it exits. */
 static void watch_signals(int poller)
 {
 	sigset_t signals;
@@ -76,7 +80,7 @@ static void watch_signals(int poller)
 
 static bool check_kernel(GError **error)
 {
-	int pidfd = syscall(SYS_pidfd_open, getpid(), 0);
+	int pidfd = pidfd_of(getpid());
 
 	if (pidfd < 0)
 		return fail(error, "pidfd_open failed: %s; weft record needs Linux 5.3 or later",
@@ -85,18 +89,20 @@ static bool check_kernel(GError **error)
 	return true;
 }
 
-/* Returns at once, unless the daemon was still starting when liblttng-ust first looked for it. */
+/*
+ * This returns at once, unless the daemon was still starting when liblttng-ust first looked for it.
+ */
 static bool wait_until_enabled(const Plan *plan, GError **error)
 {
-	uint64_t limit = clock_monotonic_ns() + DAEMON_REGISTRATION_TIMEOUT_S * NS_PER_S;
+	uint64_t deadline = clock_monotonic_ns() + DAEMON_REGISTRATION_TIMEOUT_S * NS_PER_S;
 
 	while (!plan->pids && !emit_is_enabled()) {
-		if (clock_monotonic_ns() > limit && plan->is_user_session)
+		if (clock_monotonic_ns() > deadline && plan->is_user_session)
 			return fail(
 				error,
 				"the session '%s' does not take the collector's events; does it track only some processes?",
 				plan->session);
-		if (clock_monotonic_ns() > limit)
+		if (clock_monotonic_ns() > deadline)
 			return fail(error, "LTTng's daemon did not give the collector its buffers; "
 					   "is /dev/shm full?");
 		g_usleep(1000);
@@ -104,28 +110,28 @@ static bool wait_until_enabled(const Plan *plan, GError **error)
 	return true;
 }
 
-static void answer_snapshot(const char *name, const char *trouble, void *client)
+static void reply_to_snapshot(const char *name, const char *problem, void *client)
 {
-	g_autofree char *text = name ? g_strjoin("\n", name, trouble, NULL) : g_strdup(trouble);
+	g_autofree char *text = name ? g_strjoin("\n", name, problem, NULL) : g_strdup(problem);
 
 	protocol_send(GPOINTER_TO_INT(client), name ? MESSAGE_DONE : MESSAGE_FAILED, text);
 	close(GPOINTER_TO_INT(client));
 }
 
-/* The last line of the recording tells of a snapshot that failed, as it does for an alarm's. */
-static void finish_request(const char *name, const char *trouble, void *client)
+/* A requested snapshot that failed is also reported in the last line, like a triggered one. */
+static void finish_snapshot_request(const char *name, const char *problem, void *client)
 {
 	if (!name)
-		problems_add(PROBLEM_PIECE, "%s", trouble);
-	answer_snapshot(name, trouble, client);
+		problems_add(PROBLEM_PIECE, "%s", problem);
+	reply_to_snapshot(name, problem, client);
 }
 
 static void request_snapshot(const struct collector *collector, int client)
 {
-	g_autofree char *unrecorded = process_table_describe_unrecorded(collector->roster);
+	g_autofree char *unrecorded = process_table_describe_unrecorded(collector->processes);
 
-	if (!unrecorded || process_table_has_image(collector->roster)) {
-		piece_writer_snapshot(collector->keeper, "request", finish_request,
+	if (!unrecorded || process_table_has_image(collector->processes)) {
+		piece_writer_snapshot(collector->piece_writer, "request", finish_snapshot_request,
 				      GINT_TO_POINTER(client));
 		return;
 	}
@@ -134,10 +140,10 @@ static void request_snapshot(const struct collector *collector, int client)
 		"no recorded process is running, so a snapshot would hold nothing recent; ",
 		unrecorded, NULL);
 
-	answer_snapshot(NULL, refusal, GINT_TO_POINTER(client));
+	reply_to_snapshot(NULL, refusal, GINT_TO_POINTER(client));
 }
 
-static void answer(const struct collector *collector)
+static void handle_request(const struct collector *collector)
 {
 	const Plan *plan = collector->plan;
 	int client = accept4(collector->control, NULL, NULL, SOCK_CLOEXEC);
@@ -145,25 +151,25 @@ static void answer(const struct collector *collector)
 	if (client < 0)
 		return;
 	setsockopt(client, SOL_SOCKET, SO_RCVTIMEO,
-		   &(struct timeval){ .tv_usec = QUESTION_LIMIT_US }, sizeof(struct timeval));
+		   &(struct timeval){ .tv_usec = REQUEST_TIMEOUT_US }, sizeof(struct timeval));
 
-	char question = protocol_receive(client).kind;
-	g_autofree char *sources =
+	char request = protocol_receive(client).kind;
+	g_autofree char *pids =
 		plan->pids ? g_strjoinv(" ", plan->pids) : g_strdup_printf("%d", getpid());
 
-	if (question == MESSAGE_SNAPSHOT && plan->flight_bytes) {
+	if (request == MESSAGE_SNAPSHOT && plan->flight_bytes) {
 		request_snapshot(collector, client);
 		return;
 	}
-	if (question == MESSAGE_LIST_PIDS)
-		protocol_send(client, MESSAGE_DONE, sources);
+	if (request == MESSAGE_LIST_PIDS)
+		protocol_send(client, MESSAGE_DONE, pids);
 	else
 		protocol_send(client, MESSAGE_FAILED,
 			      "that recording keeps everything; snapshots need --flight-recorder");
 	close(client);
 }
 
-static void obey(struct collector *collector)
+static void handle_message(struct collector *collector)
 {
 	struct message message = protocol_receive(CHANNEL);
 	int signal = (int)strtol(message.text, NULL, 10);
@@ -171,11 +177,11 @@ static void obey(struct collector *collector)
 	if (message.kind == MESSAGE_PROGRAM_ENDED) {
 		collector->program_ended = true;
 		collector->next_notice = clock_monotonic_ns() + FIRST_NOTICE_NS;
-		triggers_note_exit(&collector->alarms, signal);
+		triggers_note_exit(&collector->triggers, signal);
 	} else if (message.kind == MESSAGE_TARGET_KILLED) {
-		triggers_note_exit(&collector->alarms, signal);
+		triggers_note_exit(&collector->triggers, signal);
 	} else if (message.kind == MESSAGE_SIGNAL) {
-		process_table_signal(collector->roster, signal);
+		process_table_signal(collector->processes, signal);
 	} else {
 		collector->detach = true;
 	}
@@ -199,24 +205,24 @@ static void check_relay(struct collector *collector)
 	collector->detach = true;
 }
 
-static void handle(struct collector *collector, uint32_t tag)
+static void handle_event(struct collector *collector, uint32_t tag)
 {
 	if (tag == TAG_CHANNEL) {
-		obey(collector);
+		handle_message(collector);
 	} else if (tag == TAG_SIGNAL) {
 		problems_add(PROBLEM_TERMINATED,
 			     "the collector was told to end, so the rest of the run is missing");
 		collector->detach = true;
 	} else if (tag == TAG_CONTROL) {
-		answer(collector);
+		handle_request(collector);
 	} else if (tag == TAG_RELAY) {
 		check_relay(collector);
 	} else if (tag != TAG_LISTENER) {
-		process_table_check_exit(collector->roster, tag);
+		process_table_check_exit(collector->processes, tag);
 	}
 }
 
-static void note_lost_session(void)
+static void report_lost_session(void)
 {
 	problems_add(
 		PROBLEM_SESSION,
@@ -226,7 +232,7 @@ static void note_lost_session(void)
 static void check_session(const Plan *plan)
 {
 	if (!plan->pids && !emit_is_enabled())
-		note_lost_session();
+		report_lost_session();
 	if (emit_has_skipped())
 		problems_add(
 			PROBLEM_CONSUMER,
@@ -237,7 +243,7 @@ static void check_session(const Plan *plan)
 static void check_disk(struct collector *collector)
 {
 	if (collector->disk &&
-	    !disk_monitor_check(collector->disk, process_table_bytes_emitted(collector->roster)))
+	    !disk_monitor_check(collector->disk, process_table_bytes_emitted(collector->processes)))
 		collector->detach = true;
 }
 
@@ -246,17 +252,19 @@ static void accept_new_images(struct collector *collector)
 	struct new_image new_image;
 
 	while (listener_next(collector->listener, &new_image))
-		process_table_add_image(collector->roster, &new_image);
+		process_table_add_image(collector->processes, &new_image);
 }
 
 static bool is_done(struct collector *collector)
 {
 	if (!collector->program_ended)
 		return collector->detach;
-	/* A child greets before it lets its parent's image go. */
+	/*
+	 * A child connects before it lets its parent's image finish, so no process is overlooked.
+	 */
 	accept_new_images(collector);
 
-	unsigned running = process_table_count_running(collector->roster);
+	unsigned running = process_table_count_running(collector->processes);
 
 	if (running && clock_monotonic_ns() >= collector->next_notice) {
 		g_autofree char *count = g_strdup_printf("%u", running);
@@ -279,18 +287,18 @@ static void collect(struct collector *collector)
 
 		accept_new_images(collector);
 		for (int i = 0; i < count; i++)
-			handle(collector, events[i].data.u32);
+			handle_event(collector, events[i].data.u32);
 		now = clock_monotonic_ns();
 		if (now >= next_pass)
-			next_pass = now + (piece_writer_delays_drain(collector->keeper)
+			next_pass = now + (piece_writer_delays_drain(collector->piece_writer)
 						   ? NS_PER_MS
-						   : process_table_drain(collector->roster));
+						   : process_table_drain(collector->processes));
 		check_session(collector->plan);
 		check_disk(collector);
 		if (collector->detach)
 			break;
-		triggers_check(&collector->alarms, false);
-		piece_writer_update(collector->keeper);
+		triggers_check(&collector->triggers, false);
+		piece_writer_update(collector->piece_writer);
 	}
 }
 
@@ -310,13 +318,13 @@ static bool start(struct collector *collector, GError **error)
 	    !wait_until_enabled(plan, error))
 		return false;
 
-	Triggers *alarms = &collector->alarms;
+	Triggers *triggers = &collector->triggers;
 
-	alarms->stalls = stalls_new(plan->wait_limit_ns);
-	collector->roster = alarms->roster =
-		process_table_new(collector->poller, clock, plan, alarms->stalls);
-	collector->keeper = alarms->keeper =
-		piece_writer_new(plan, collector->roster, collector->disk);
+	triggers->stalls = stalls_new(plan->wait_limit_ns);
+	collector->processes = triggers->processes =
+		process_table_new(collector->poller, clock, plan, triggers->stalls);
+	collector->piece_writer = triggers->piece_writer =
+		piece_writer_new(plan, collector->processes, collector->disk);
 	collector->control = plan->folder ? control_listen(plan->folder) : -1;
 	poller_watch(collector->poller, collector->control, TAG_CONTROL);
 	watch_relay(collector);
@@ -332,38 +340,41 @@ static void finish(struct collector *collector)
 		problems_stop_printing();
 	listener_close(collector->listener);
 	accept_new_images(collector);
-	triggers_check(&collector->alarms, true);
-	/* The folder of that name may be another recording's by now. */
+	triggers_check(&collector->triggers, true);
+	/* By now, a folder of that name may belong to another recording. */
 	if (plan->folder && disk_monitor_has_folder(collector->disk))
 		control_close(collector->control, plan->folder);
-	collector->images = process_table_images_seen(collector->roster);
-	collector->gaps = process_table_finish(collector->roster);
-	if (!piece_writer_stop(collector->keeper))
-		note_lost_session();
+	collector->images = process_table_images_seen(collector->processes);
+	collector->gaps = process_table_finish(collector->processes);
+	if (!piece_writer_stop(collector->piece_writer))
+		report_lost_session();
 	check_session(plan);
 	/* A relay that has gone is the cause of whatever else went wrong. */
 	if (!session_end(plan, &error))
 		problems_add(plan->url ? PROBLEM_RELAY : PROBLEM_DAEMON, "%s", error->message);
 	if (collector->disk)
 		disk_monitor_verify(collector->disk);
-	piece_writer_free(collector->keeper);
-	stalls_free(collector->alarms.stalls);
+	piece_writer_free(collector->piece_writer);
+	stalls_free(collector->triggers.stalls);
 }
 
 /* Returns whether all went well. */
-static bool say_last_word(const struct collector *collector)
+static bool send_result(const struct collector *collector)
 {
 	const Plan *plan = collector->plan;
-	g_autofree char *trouble = problems_describe();
+	g_autofree char *problem = problems_describe();
 	g_autofree char *count = g_strdup_printf("%u", collector->images);
 
-	/* Where the oldest events are removed, those that tell of a gap may have been. */
-	if (trouble || (plan_rotates(plan) && plan->disk_bytes))
-		problems_append_text(&trouble, collector->gaps);
-	if (collector->gaps && !trouble)
+	/*
+	 * With --max-size, the events that report a gap may have been removed, so the gap counts as
+	 * a problem.
+	 */
+	if (problem || (plan_rotates(plan) && plan->disk_bytes))
+		problems_append_text(&problem, collector->gaps);
+	if (collector->gaps && !problem)
 		protocol_send(CHANNEL, MESSAGE_GAPS, collector->gaps);
-	protocol_send(CHANNEL, trouble ? MESSAGE_FAILED : MESSAGE_DONE, trouble ? trouble : count);
-	return !trouble;
+	protocol_send(CHANNEL, problem ? MESSAGE_FAILED : MESSAGE_DONE, problem ? problem : count);
+	return !problem;
 }
 
 int main(int argc, char **argv)
@@ -389,11 +400,11 @@ int main(int argc, char **argv)
 		protocol_send(CHANNEL, MESSAGE_READY, listener_handover(collector.listener));
 		collect(&collector);
 		finish(&collector);
-		succeeded = say_last_word(&collector);
+		succeeded = send_result(&collector);
 	} else {
 		session_end(&plan, NULL);
 		protocol_send(CHANNEL, MESSAGE_FAILED, error->message);
 	}
-	/* liblttng-ust's destructors take locks that a stuck daemon can keep from them. */
+	/* Skip liblttng-ust's destructors, which could wait for ever for a daemon that is stuck. */
 	_exit(succeeded ? 0 : 1);
 }

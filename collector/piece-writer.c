@@ -9,20 +9,20 @@
 #include "probes/emit.h"
 #include "session/session.h"
 
-/* Well below the second after which a thread gives up waiting for room in its ring. */
+/* This is well below the one second after which a thread gives up waiting for room in its ring. */
 #define DRAIN_DELAY_MAX_NS (250 * NS_PER_MS)
 
-/* A cut keeps the drain from its work, so the next waits this many times as long as it took. */
+/* Nothing is drained during a cut, so the next cut waits this many times as long as one took. */
 #define CUT_PAUSE_FACTOR 4
 
 struct PieceWriter {
 	const Plan *plan;
-	ProcessTable *roster;
+	ProcessTable *processes;
 	const DiskMonitor *disk;
-	uint64_t renewed; /* As in a Piece. */
+	uint64_t renewed; /* The time for Piece.renewed. */
 	uint64_t emitted_at_cut;
 
-	GThreadPool *writer;
+	GThreadPool *snapshot_thread;
 	uint64_t snapshots;
 	int snapshots_pending;
 	uint64_t delay_until;
@@ -34,11 +34,11 @@ struct PieceWriter {
 
 struct snapshot {
 	char *name;
-	uint64_t began; /* The cut's epochs are later than this. */
-	bool has_epoch; /* The cut is known to have emitted one. */
+	uint64_t began; /* The epochs that were begun for this snapshot are later than this. */
+	bool has_epoch; /* At least one image is known to have begun an epoch. */
 	Piece piece;
 	uint64_t size_max;
-	char *trouble;
+	char *problem;
 	SnapshotWritten *written;
 	void *data;
 };
@@ -55,32 +55,32 @@ static void make_room(const Plan *plan, uint64_t size)
 	}
 }
 
-/* It gets its name when it is whole, so that no reader meets half of one. */
-static bool write_folder(const PieceWriter *keeper, struct snapshot *snapshot, const char *draft,
+/* The draft gets its final name once it is complete, so that no reader sees half a snapshot. */
+static bool write_folder(const PieceWriter *writer, struct snapshot *snapshot, const char *draft,
 			 GError **error)
 {
-	const Plan *plan = keeper->plan;
+	const Plan *plan = writer->plan;
 	g_autofree char *path = g_build_filename(plan->folder, snapshot->name, NULL);
 
 	make_room(plan, snapshot->size_max);
-	if (!disk_monitor_has_room(keeper->disk, snapshot->size_max, error) ||
+	if (!disk_monitor_has_room(writer->disk, snapshot->size_max, error) ||
 	    !session_snapshot(plan, draft, error) ||
 	    !stream_files_verify(draft, snapshot->has_epoch ? snapshot->began : 0, error))
 		return false;
 	snapshot->piece.since = piece_complete_since(draft);
 	if (snapshot->piece.since > snapshot->began)
 		problems_append_text(
-			&snapshot->trouble,
+			&snapshot->problem,
 			"the moment that called for the snapshot was overwritten before LTTng had copied it; give --flight-recorder a larger size");
 	if (snapshot->piece.since >= snapshot->piece.until)
 		snapshot->piece.until = UINT64_MAX;
 	make_room(plan, stream_files_disk_usage(draft));
 	return (piece_write(draft, snapshot->piece) &&
-		piece_write_trouble(draft, snapshot->trouble) && g_rename(draft, path) == 0) ||
+		piece_write_trouble(draft, snapshot->problem) && g_rename(draft, path) == 0) ||
 	       fail(error, "%s", g_strerror(errno));
 }
 
-static void refuse(const char *reason, SnapshotWritten *written, void *data)
+static void report_failure(const char *reason, SnapshotWritten *written, void *data)
 {
 	g_autofree char *text = g_strconcat("no snapshot was written: ", reason, NULL);
 
@@ -90,34 +90,34 @@ static void refuse(const char *reason, SnapshotWritten *written, void *data)
 static void write_snapshot(void *job, void *data)
 {
 	struct snapshot *snapshot = job;
-	PieceWriter *keeper = data;
+	PieceWriter *writer = data;
 	g_autofree char *draft =
-		g_build_filename(keeper->plan->folder, PIECE_SNAPSHOTS, PIECE_DRAFT, NULL);
+		g_build_filename(writer->plan->folder, PIECE_SNAPSHOTS, PIECE_DRAFT, NULL);
 	g_autoptr(GError) error = NULL;
-	bool written = write_folder(keeper, snapshot, draft, &error);
+	bool written = write_folder(writer, snapshot, draft, &error);
 
-	g_atomic_int_add(&keeper->snapshots_pending, -1);
+	g_atomic_int_add(&writer->snapshots_pending, -1);
 	if (written) {
-		snapshot->written(snapshot->name, snapshot->trouble, snapshot->data);
+		snapshot->written(snapshot->name, snapshot->problem, snapshot->data);
 	} else {
 		file_tree_remove(draft);
-		refuse(error->message, snapshot->written, snapshot->data);
+		report_failure(error->message, snapshot->written, snapshot->data);
 	}
 	g_free(snapshot->name);
-	g_free(snapshot->trouble);
+	g_free(snapshot->problem);
 	g_free(snapshot);
 }
 
-PieceWriter *piece_writer_new(const Plan *plan, ProcessTable *roster, const DiskMonitor *disk)
+PieceWriter *piece_writer_new(const Plan *plan, ProcessTable *processes, const DiskMonitor *disk)
 {
-	PieceWriter *keeper = g_new(PieceWriter, 1);
+	PieceWriter *writer = g_new(PieceWriter, 1);
 
-	*keeper = (PieceWriter){
+	*writer = (PieceWriter){
 		.plan = plan,
-		.roster = roster,
+		.processes = processes,
 		.disk = disk,
-		.writer = g_thread_pool_new(write_snapshot, keeper, 1, false, NULL),
-		/* Those of earlier runs may still be there. */
+		.snapshot_thread = g_thread_pool_new(write_snapshot, writer, 1, false, NULL),
+		/* The snapshots of earlier runs may still be there. */
 		.snapshots =
 			plan->flight_bytes ? piece_last_number(plan->folder, PIECE_SNAPSHOTS) : 0,
 		.chunks = plan_rotates(plan) ? chunks_new(plan) : NULL,
@@ -125,41 +125,43 @@ PieceWriter *piece_writer_new(const Plan *plan, ProcessTable *roster, const Disk
 	};
 	if (plan->flight_bytes)
 		make_room(plan, 0);
-	return keeper;
+	return writer;
 }
 
-/* Returns false if the session does not run. */
-static bool renew(PieceWriter *keeper)
+/* Makes every image begin an epoch. Returns false if the session is not running. */
+static bool begin_epoch(PieceWriter *writer)
 {
-	if (keeper->plan->pids) {
-		keeper->renewed = clock_monotonic_ns();
-		return session_begin_epoch(keeper->plan);
+	if (writer->plan->pids) {
+		writer->renewed = clock_monotonic_ns();
+		return session_begin_epoch(writer->plan);
 	}
-	process_table_begin_epoch(keeper->roster);
-	process_table_drain(keeper->roster);
+	process_table_begin_epoch(writer->processes);
+	process_table_drain(writer->processes);
 	return emit_is_enabled();
 }
 
 /* Until the buffers have filled, a snapshot is far smaller than they are. */
-static uint64_t estimate_snapshot_size(const PieceWriter *keeper)
+static uint64_t estimate_snapshot_size(const PieceWriter *writer)
 {
-	uint64_t most = plan_snapshot_size(keeper->plan->flight_bytes);
-	uint64_t emitted = process_table_bytes_emitted(keeper->roster);
+	uint64_t max_size = plan_snapshot_size(writer->plan->flight_bytes);
+	uint64_t emitted = process_table_bytes_emitted(writer->processes);
 
-	return keeper->plan->pids ? most : MIN(most, 2 * (emitted + plan_empty_trace_size()));
+	return writer->plan->pids ? max_size
+				  : MIN(max_size, 2 * (emitted + plan_empty_trace_size()));
 }
 
-void piece_writer_snapshot(PieceWriter *keeper, const char *reason, SnapshotWritten *written,
+void piece_writer_snapshot(PieceWriter *writer, const char *reason, SnapshotWritten *written,
 			   void *data)
 {
 	g_autoptr(GDateTime) now = g_date_time_new_now_local();
 	g_autofree char *time = g_date_time_format(now, "%Y%m%dT%H%M%S");
 	uint64_t began = clock_monotonic_ns();
 
-	if (!g_atomic_int_get(&keeper->snapshots_pending))
-		keeper->emitted_at_cut = process_table_bytes_emitted(keeper->roster);
-	if (!renew(keeper)) {
-		refuse("LTTng's session is not running, so it holds nothing recent", written, data);
+	if (!g_atomic_int_get(&writer->snapshots_pending))
+		writer->emitted_at_cut = process_table_bytes_emitted(writer->processes);
+	if (!begin_epoch(writer)) {
+		report_failure("LTTng's session is not running, so it holds nothing recent",
+			       written, data);
 		return;
 	}
 
@@ -167,55 +169,56 @@ void piece_writer_snapshot(PieceWriter *keeper, const char *reason, SnapshotWrit
 
 	*snapshot = (struct snapshot){
 		.name = g_strdup_printf(PIECE_SNAPSHOTS "/%s-%s-%" G_GUINT64_FORMAT, time, reason,
-					++keeper->snapshots),
-		.piece = { .until = clock_monotonic_ns(), .renewed = keeper->renewed },
-		.has_epoch = process_table_has_image(keeper->roster),
-		.size_max = estimate_snapshot_size(keeper),
-		.trouble = process_table_describe_unrecorded(keeper->roster),
+					++writer->snapshots),
+		.piece = { .until = clock_monotonic_ns(), .renewed = writer->renewed },
+		.has_epoch = process_table_has_image(writer->processes),
+		.size_max = estimate_snapshot_size(writer),
+		.problem = process_table_describe_unrecorded(writer->processes),
 		.written = written,
 		.data = data,
 	};
 	/* A drop-in goes on beginning epochs by itself, and any of them will do. */
-	snapshot->began = keeper->plan->pids ? snapshot->piece.until : began;
-	keeper->delay_until = 0;
-	g_atomic_int_inc(&keeper->snapshots_pending);
-	g_thread_pool_push(keeper->writer, snapshot, NULL);
+	snapshot->began = writer->plan->pids ? snapshot->piece.until : began;
+	writer->delay_until = 0;
+	g_atomic_int_inc(&writer->snapshots_pending);
+	g_thread_pool_push(writer->snapshot_thread, snapshot, NULL);
 }
 
-bool piece_writer_delays_drain(PieceWriter *keeper)
+bool piece_writer_delays_drain(PieceWriter *writer)
 {
-	if (!g_atomic_int_get(&keeper->snapshots_pending) ||
-	    process_table_bytes_emitted(keeper->roster) - keeper->emitted_at_cut <
-		    keeper->plan->flight_bytes / 2)
+	if (!g_atomic_int_get(&writer->snapshots_pending) ||
+	    process_table_bytes_emitted(writer->processes) - writer->emitted_at_cut <
+		    writer->plan->flight_bytes / 2)
 		return false;
 
 	uint64_t now = clock_monotonic_ns();
 
-	if (!keeper->delay_until)
-		keeper->delay_until = now + DRAIN_DELAY_MAX_NS;
-	return now < keeper->delay_until;
+	if (!writer->delay_until)
+		writer->delay_until = now + DRAIN_DELAY_MAX_NS;
+	return now < writer->delay_until;
 }
 
-static bool is_cut_due(PieceWriter *keeper, uint64_t now)
+static bool is_cut_due(PieceWriter *writer, uint64_t now)
 {
-	const Plan *plan = keeper->plan;
-	uint64_t emitted = process_table_bytes_emitted(keeper->roster) - keeper->emitted_at_cut;
+	const Plan *plan = writer->plan;
+	uint64_t emitted = process_table_bytes_emitted(writer->processes) - writer->emitted_at_cut;
 
-	/* With no process, the next chunk would be empty, and give no report. */
-	if (now < keeper->next_cut || (!plan->pids && !process_table_has_image(keeper->roster)))
+	/* With no recorded process running, the next chunk would be empty and give no report. */
+	if (now < writer->next_cut || (!plan->pids && !process_table_has_image(writer->processes)))
 		return false;
-	return (plan->rotate_ns && now >= keeper->chunk_began + plan->rotate_ns) ||
+	return (plan->rotate_ns && now >= writer->chunk_began + plan->rotate_ns) ||
 	       (plan->rotate_bytes &&
-		chunks_open_size(keeper->chunks, emitted) >= plan->rotate_bytes);
+		chunks_open_size(writer->chunks, emitted) >= plan->rotate_bytes);
 }
 
 /*
- * After a rotation, LTTng refuses the next for half a second. Then it is only made to end its
- * packets, and the chunk is divided there later. A drop-in would lose events during that.
+ * After a rotation, LTTng refuses the next one for half a second. In that case this only ends the
+ * packets, and chunks.c divides the chunk there later. That stops the session for a moment, so it
+ * is not done for a drop-in, which would lose events.
  */
-static bool cut(PieceWriter *keeper)
+static bool cut(PieceWriter *writer)
 {
-	const Plan *plan = keeper->plan;
+	const Plan *plan = writer->plan;
 	enum rotation rotation = session_rotate(plan);
 	uint64_t time = clock_monotonic_ns();
 
@@ -227,57 +230,57 @@ static bool cut(PieceWriter *keeper)
 	    (rotation == ROTATION_FAILED || plan->pids || !session_end_packets(plan, &time)))
 		return false;
 
-	g_autofree char *unrecorded = process_table_describe_unrecorded(keeper->roster);
+	g_autofree char *unrecorded = process_table_describe_unrecorded(writer->processes);
 
-	chunks_note_cut(keeper->chunks, time, rotation == ROTATION_DONE, keeper->renewed,
+	chunks_note_cut(writer->chunks, time, rotation == ROTATION_DONE, writer->renewed,
 			unrecorded);
 	return true;
 }
 
-void piece_writer_update(PieceWriter *keeper)
+void piece_writer_update(PieceWriter *writer)
 {
-	if (!keeper->chunks)
+	if (!writer->chunks)
 		return;
-	chunks_update(keeper->chunks);
+	chunks_update(writer->chunks);
 
 	uint64_t began = clock_monotonic_ns();
 
-	if (!is_cut_due(keeper, began))
+	if (!is_cut_due(writer, began))
 		return;
-	if (renew(keeper) && cut(keeper)) {
-		keeper->chunk_began = began;
-		renew(keeper);
-		keeper->emitted_at_cut = process_table_bytes_emitted(keeper->roster);
+	if (begin_epoch(writer) && cut(writer)) {
+		writer->chunk_began = began;
+		begin_epoch(writer);
+		writer->emitted_at_cut = process_table_bytes_emitted(writer->processes);
 	}
 
 	uint64_t now = clock_monotonic_ns();
 
-	/* A drop-in drains itself, and most of the time went in waiting for it. */
-	keeper->next_cut = now + (keeper->plan->pids ? 0 : CUT_PAUSE_FACTOR * (now - began));
-	if (keeper->chunk_began != began)
-		keeper->next_cut += 100 * NS_PER_MS;
+	/* A drop-in drains itself, and most of the time was spent waiting for it. */
+	writer->next_cut = now + (writer->plan->pids ? 0 : CUT_PAUSE_FACTOR * (now - began));
+	if (writer->chunk_began != began)
+		writer->next_cut += 100 * NS_PER_MS;
 }
 
-bool piece_writer_stop(PieceWriter *keeper)
+bool piece_writer_stop(PieceWriter *writer)
 {
-	const Plan *plan = keeper->plan;
+	const Plan *plan = writer->plan;
 	Piece piece = PIECE_WHOLE;
 
-	g_thread_pool_free(keeper->writer, false, true);
+	g_thread_pool_free(writer->snapshot_thread, false, true);
 	if (!plan->pids)
 		return true;
-	if (!renew(keeper))
+	if (!begin_epoch(writer))
 		return false;
 	if (plan->folder && piece_read(plan->folder, &piece)) {
-		piece.renewed = keeper->renewed;
+		piece.renewed = writer->renewed;
 		piece_write(plan->folder, piece);
 	}
 	return true;
 }
 
-void piece_writer_free(PieceWriter *keeper)
+void piece_writer_free(PieceWriter *writer)
 {
-	if (keeper->chunks && !problems_contain(PROBLEM_FOLDER))
-		chunks_finish(keeper->chunks, keeper->renewed);
-	g_free(keeper);
+	if (writer->chunks && !problems_contain(PROBLEM_FOLDER))
+		chunks_finish(writer->chunks, writer->renewed);
+	g_free(writer);
 }

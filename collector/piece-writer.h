@@ -1,8 +1,9 @@
 /*
  * Cuts a recording into pieces: a flight recorder's snapshots, or rotated chunks. It keeps them
- * within the disk's allowance, by removing the oldest.
+ * within --max-size by removing the oldest.
  *
- * Before a cut, every image passes on its counts and lists who holds and who waits.
+ * Before each cut, every image begins an epoch. It thereby emits its counts, and a checkpoint of
+ * who holds and who waits.
  */
 #pragma once
 
@@ -12,29 +13,32 @@
 typedef struct PieceWriter PieceWriter;
 
 /* @disk is NULL if the recording has no folder. */
-PieceWriter *piece_writer_new(const Plan *plan, ProcessTable *roster, const DiskMonitor *disk);
+PieceWriter *piece_writer_new(const Plan *plan, ProcessTable *processes, const DiskMonitor *disk);
 
 /*
- * May be called on another thread. @name is the snapshot's folder within the recording's, and
- * @trouble is NULL or what it lacks. Without a name, @trouble says why there is no snapshot.
+ * This may be called on another thread. @name is the snapshot's folder within the recording's, and
+ * @problem says what the snapshot lacks, or is NULL. If @name is NULL, @problem says why there is
+ * no snapshot.
  */
-typedef void SnapshotWritten(const char *name, const char *trouble, void *data);
+typedef void SnapshotWritten(const char *name, const char *problem, void *data);
 
-/* Returns before it is written, so that draining goes on. @reason is one word. */
-void piece_writer_snapshot(PieceWriter *keeper, const char *reason, SnapshotWritten *written,
+/* Returns before the snapshot is written, so that draining goes on. @reason is one word. */
+void piece_writer_snapshot(PieceWriter *writer, const char *reason, SnapshotWritten *written,
 			   void *data);
 
-/* True, for a moment, if another pass might overwrite what a snapshot is about to copy. */
-bool piece_writer_delays_drain(PieceWriter *keeper);
+/*
+ * Returns true, for a limited time, while another pass might overwrite a pending snapshot's events.
+ */
+bool piece_writer_delays_drain(PieceWriter *writer);
 
-/* To be called after each pass. Rotates when that is due. */
-void piece_writer_update(PieceWriter *keeper);
+/* Call this after each pass. It rotates the trace when that is due. */
+void piece_writer_update(PieceWriter *writer);
 
 /*
- * Waits for the snapshots, and has drop-in processes pass on their counts. The roster may be gone
- * already. Fails if a drop-in's session no longer runs.
+ * Waits for the pending snapshots, and makes drop-in processes emit their counts. The process table
+ * may have been freed already. Fails if a drop-in's session is not running.
  */
-bool piece_writer_stop(PieceWriter *keeper);
+bool piece_writer_stop(PieceWriter *writer);
 
-/* Once the session has ended. */
-void piece_writer_free(PieceWriter *keeper);
+/* Call this after the session has ended. It also finishes the last chunk. */
+void piece_writer_free(PieceWriter *writer);

@@ -1,4 +1,4 @@
-/* The collector waits for everything in one epoll descriptor, and tells what is ready by a tag. */
+/* The collector waits for everything in one epoll descriptor. A tag says which source is ready. */
 #pragma once
 
 #include <stdint.h>

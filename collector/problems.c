@@ -4,7 +4,7 @@ static GMutex lock;
 static char *texts[PROBLEM_COUNT];
 static bool quiet;
 
-void problems_add(enum trouble kind, const char *format, ...)
+void problems_add(enum problem kind, const char *format, ...)
 {
 	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
 	va_list arguments;
@@ -18,7 +18,7 @@ void problems_add(enum trouble kind, const char *format, ...)
 		notice_print("%s", texts[kind]);
 }
 
-bool problems_contain(enum trouble kind)
+bool problems_contain(enum problem kind)
 {
 	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
 
@@ -37,10 +37,10 @@ char *problems_describe(void)
 	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
 	char *all = NULL;
 
-	/* Whatever fails once the trace has nowhere to go is not worth telling. */
+	/* Once the trace has nowhere to go, other problems are only consequences of that. */
 	if (texts[PROBLEM_FOLDER] || texts[PROBLEM_RELAY])
 		return g_strdup(texts[texts[PROBLEM_FOLDER] ? PROBLEM_FOLDER : PROBLEM_RELAY]);
-	for (enum trouble kind = 0; kind < PROBLEM_COUNT; kind++)
+	for (enum problem kind = 0; kind < PROBLEM_COUNT; kind++)
 		problems_append_text(&all, texts[kind]);
 	return all;
 }

@@ -1,6 +1,7 @@
 /*
- * What has gone wrong with the recording. The user is told of each kind of trouble once, when it
- * happens, and of all of them again in the last line of `weft record`. Any thread may call these.
+ * Collects what has gone wrong with the recording. The first problem of each kind is printed when
+ * it happens, and all of them appear again in the last line of `weft record`. Any thread may call
+ * these functions.
  */
 #pragma once
 
@@ -10,7 +11,7 @@
 #include "os/notice.h"
 
 /* Causes come before their effects, and the last line lists them in this order. */
-enum trouble {
+enum problem {
 	PROBLEM_FOLDER,
 	PROBLEM_DISK,
 	PROBLEM_RELAY,
@@ -24,16 +25,16 @@ enum trouble {
 	PROBLEM_COUNT
 };
 
-/* The text says what happened, what is missing for it, and the cure. */
-G_GNUC_PRINTF(2, 3) void problems_add(enum trouble kind, const char *format, ...);
+/* The text should say what happened, what the trace lacks because of it, and what to do. */
+G_GNUC_PRINTF(2, 3) void problems_add(enum problem kind, const char *format, ...);
 
-bool problems_contain(enum trouble kind);
+bool problems_contain(enum problem kind);
 
-/* The last line is about to follow, so problems_add() need not print any more. */
+/* Keeps problems_add() from printing, because the last line is about to follow. */
 void problems_stop_printing(void);
 
-/* NULL if there has been none. */
+/* Returns the text for the last line, or NULL if there has been no problem. */
 char *problems_describe(void);
 
-/* Adds @more to the list in *@text. Either may be NULL. */
+/* Appends @more to the list of problems in *@text. Either string may be NULL. */
 void problems_append_text(char **text, const char *more);

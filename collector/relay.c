@@ -10,7 +10,7 @@
 
 #define CONTROL_PORT "5342"
 
-/* A host that has vanished is noticed after this many probes, which are this far apart. */
+/* A host that has vanished is noticed after this many keep-alive probes, at this interval. */
 #define PROBES 5
 #define PROBE_INTERVAL_S 3
 
@@ -21,7 +21,7 @@ static void set_option(int connection, int level, int name, int value)
 
 int relay_connect(const Plan *plan)
 {
-	/* The protocol, the host with or without brackets, and the first port. */
+	/* This captures the protocol, the host without any brackets, and the first port. */
 	g_auto(GStrv) parts =
 		g_regex_split_simple("^(\\w+)://(?|\\[(.*?)\\]|([^:/]+)):?(\\d*)", plan->url, 0, 0);
 	struct addrinfo wanted = { .ai_socktype = SOCK_STREAM };
@@ -48,7 +48,7 @@ int relay_connect(const Plan *plan)
 	return connection;
 }
 
-/* A rotation needs the relay's answer, and does a relay that is still there no harm. */
+/* A rotation succeeds only if the relay answers, and it is harmless if the relay is still there. */
 bool relay_is_gone(const Plan *plan)
 {
 	return session_rotate(plan) != ROTATION_DONE;

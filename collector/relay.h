@@ -1,13 +1,13 @@
 /*
- * Notices that the relay has gone. LTTng tells nobody until the session is destroyed, so the
+ * Notices when lttng-relayd has gone. LTTng reports that only when the session is destroyed, so the
  * collector keeps an idle connection of its own to the relay's control port.
  */
 #pragma once
 
 #include "session/plan.h"
 
-/* Returns the connection, which becomes readable when it breaks, or -1. Waits for no answer. */
+/* Starts to connect, and returns the socket or -1. The socket becomes readable if it breaks. */
 int relay_connect(const Plan *plan);
 
-/* For when the connection has broken, which a firewall may also cause. Asks LTTng. */
+/* Asks LTTng. Call this when the connection has broken, because a firewall can also cause that. */
 bool relay_is_gone(const Plan *plan);

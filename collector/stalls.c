@@ -2,16 +2,19 @@
 
 #include <glib.h>
 
-/* A wait that joins a stall is long one limit after the stall's end at the latest. Add this. */
-#define MEMORY_NS (10 * NS_PER_S)
+/*
+ * A wait that belongs to a stall becomes long at most one limit after the stall's end. A stall is
+ * forgotten after that time plus this slack.
+ */
+#define EXPIRY_SLACK_NS (10 * NS_PER_S)
 
 /* The latest stall of one lock. */
 struct stall {
-	uint64_t lock;  /* First, since it is what g_int64_hash() reads. */
+	uint64_t lock;  /* This comes first, because g_int64_hash() reads it. */
 	unsigned image; /* 0 for a lock that is shared between processes. */
 	uint64_t until_ticks;
 	uint64_t noted_ns;
-	bool went_on;
+	bool continued;
 	bool in_snapshot;
 };
 
@@ -58,7 +61,7 @@ void stalls_note_wait(Stalls *stalls, unsigned image, const struct long_wait *wa
 		stall->in_snapshot = false;
 	stall->until_ticks = MAX(stall->until_ticks, wait->until);
 	stall->noted_ns = clock_monotonic_ns();
-	stall->went_on = true;
+	stall->continued = true;
 }
 
 bool stalls_want_snapshot(Stalls *stalls)
@@ -70,9 +73,9 @@ bool stalls_want_snapshot(Stalls *stalls)
 
 	g_hash_table_iter_init(&iterator, stalls->latest);
 	while (g_hash_table_iter_next(&iterator, (void **)&stall, NULL)) {
-		wanted |= stall->went_on && !stall->in_snapshot;
-		stall->went_on = false;
-		if (now - stall->noted_ns > stalls->limit_ns + MEMORY_NS)
+		wanted |= stall->continued && !stall->in_snapshot;
+		stall->continued = false;
+		if (now - stall->noted_ns > stalls->limit_ns + EXPIRY_SLACK_NS)
 			g_hash_table_iter_remove(&iterator);
 	}
 	return wanted;

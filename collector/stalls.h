@@ -12,11 +12,11 @@ typedef struct Stalls Stalls;
 Stalls *stalls_new(uint64_t limit_ns);
 void stalls_free(Stalls *stalls);
 
-/* @image tells apart the processes, and is not 0. */
+/* @image is the number of the image that waited, and is not 0. */
 void stalls_note_wait(Stalls *stalls, unsigned image, const struct long_wait *wait);
 
-/* Whether a stall that is in no snapshot yet has gone on since the last call. */
+/* Returns whether a stall that is in no snapshot yet has begun or continued since the last call. */
 bool stalls_want_snapshot(Stalls *stalls);
 
-/* A snapshot has just been cut, and holds all the stalls so far. */
+/* Notes that a snapshot has just been taken, which covers all the stalls so far. */
 void stalls_note_snapshot(Stalls *stalls);

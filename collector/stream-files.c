@@ -1,23 +1,21 @@
 #include "collector/stream-files.h"
 
 #include <fcntl.h>
-#include <fts.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/trace/folder.h"
 #include "analysis/trace/packet.h"
 
 #define PAGE 4096
-#define VERIFY_LIMIT_US (3 * G_USEC_PER_SEC)
+#define VERIFY_TIMEOUT_US (3 * G_USEC_PER_SEC)
 #define METADATA "metadata"
 
-/* Without the first event, which an empty packet need not have. */
+/* This leaves out the first event, which an empty packet need not have. */
 #define HEADER_SIZE offsetof(struct packet, cpu_and_first_event)
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FTS, fts_close)
-
-/* Some packets that follow each other in one file. */
+/* A run of consecutive packets in one file. */
 struct span {
 	uint64_t offset;
 	uint64_t size;
@@ -27,12 +25,6 @@ struct span {
 	bool is_last; /* Nothing follows them in the file. */
 };
 
-static FTS *walk(const char *path)
-{
-	return fts_open((char *[]){ (char *)path, NULL },
-			FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
-}
-
 static uint64_t in_pages(uint64_t size)
 {
 	return (size + PAGE - 1) / PAGE * PAGE;
@@ -40,7 +32,7 @@ static uint64_t in_pages(uint64_t size)
 
 uint64_t stream_files_disk_usage(const char *path)
 {
-	g_autoptr(FTS) tree = walk(path);
+	g_autoptr(FolderWalk) tree = folder_walk(path);
 	uint64_t size = 0;
 
 	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
@@ -66,8 +58,9 @@ static int open_file(const char *path)
 	return open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 }
 
-/* The packets that end after @since and no later than @until, as far as they are whole. */
-static struct span find_span(const FTSENT *entry, uint64_t since, uint64_t until, gint64 limit_us)
+/* Finds the complete packets that end after @since and no later than @until. */
+static struct span find_span(const FTSENT *entry, uint64_t since, uint64_t until,
+			     gint64 deadline_us)
 {
 	int file = open_file(entry->fts_path);
 	uint64_t size = entry->fts_statp->st_size;
@@ -75,7 +68,7 @@ static struct span find_span(const FTSENT *entry, uint64_t since, uint64_t until
 	struct packet packet;
 	uint64_t at = 0;
 
-	while (at < size && g_get_monotonic_time() < limit_us &&
+	while (at < size && g_get_monotonic_time() < deadline_us &&
 	       pread(file, &packet, HEADER_SIZE, (off_t)at) == HEADER_SIZE &&
 	       packet.magic == PACKET_MAGIC && packet.packet_bits / 8 >= HEADER_SIZE &&
 	       packet.packet_bits / 8 <= size - at && packet.ended <= until) {
@@ -96,8 +89,8 @@ static struct span find_span(const FTSENT *entry, uint64_t since, uint64_t until
 
 bool stream_files_verify(const char *folder, uint64_t until, GError **error)
 {
-	gint64 limit_us = g_get_monotonic_time() + VERIFY_LIMIT_US;
-	g_autoptr(FTS) tree = walk(folder);
+	gint64 deadline_us = g_get_monotonic_time() + VERIFY_TIMEOUT_US;
+	g_autoptr(FolderWalk) tree = folder_walk(folder);
 	bool has_metadata = false;
 	uint64_t ended = 0;
 
@@ -106,9 +99,9 @@ bool stream_files_verify(const char *folder, uint64_t until, GError **error)
 		if (!is_stream(entry))
 			continue;
 
-		struct span span = find_span(entry, 0, UINT64_MAX, limit_us);
+		struct span span = find_span(entry, 0, UINT64_MAX, deadline_us);
 
-		if (g_get_monotonic_time() >= limit_us)
+		if (g_get_monotonic_time() >= deadline_us)
 			return true;
 		if (!span.is_last)
 			return fail(error, "LTTng could not write all of it");
@@ -152,7 +145,7 @@ static uint64_t remove_with_index(const char *path)
 uint64_t stream_files_trim(const char *folder, uint64_t bytes)
 {
 	g_autoptr(GArray) list = g_array_new(false, false, sizeof(struct stream_file));
-	g_autoptr(FTS) tree = walk(folder);
+	g_autoptr(FolderWalk) tree = folder_walk(folder);
 	uint64_t freed = 0;
 	uint64_t since = 0;
 
@@ -176,7 +169,7 @@ uint64_t stream_files_trim(const char *folder, uint64_t bytes)
 
 		while (next < list->len && files[next].span.stream != files[i].span.stream)
 			next++;
-		/* LTTng may still be writing to it. */
+		/* This is its stream's newest file, which LTTng may still be writing. */
 		if (next == list->len)
 			continue;
 		freed += remove_with_index(files[i].path);
@@ -203,7 +196,7 @@ static bool copy_span(const char *from, const char *to, struct span span)
 bool stream_files_extract(const char *from, const char *to, uint64_t since, uint64_t until,
 			  unsigned *count)
 {
-	g_autoptr(FTS) tree = walk(from);
+	g_autoptr(FolderWalk) tree = folder_walk(from);
 
 	*count = 0;
 	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {

@@ -1,6 +1,6 @@
 /*
- * What the collector does about a deadlock, a crash or a long wait: it tells the user of the first,
- * and has a flight recorder write a snapshot of each.
+ * Decides what the collector does about a deadlock, a crash or a long wait. It reports a deadlock
+ * to the user, and makes a flight recorder write a snapshot for each of the three.
  */
 #pragma once
 
@@ -8,20 +8,21 @@
 
 typedef struct {
 	const Plan *plan;
-	const char *weft; /* The command. */
-	ProcessTable *roster;
-	PieceWriter *keeper;
+	const char *weft; /* The path of the weft command. */
+	ProcessTable *processes;
+	PieceWriter *piece_writer;
 	Stalls *stalls;
 
-	uint64_t next_search;
+	uint64_t next_deadlock_check;
 	uint64_t next_crash_snapshot;
-	uint64_t wait_snapshots_spent; /* The time by which those so far would all have been due. */
+	/* Each snapshot of a wait moves this time forward, which limits their rate. */
+	uint64_t wait_budget_used_until;
 	bool skipped_wait;
 	bool crashed;
 } Triggers;
 
-/* For a process that the roster does not speak for. @number is the signal that ended it, or 0. */
-void triggers_note_exit(Triggers *alarms, int number);
+/* Notes the end of a process that `weft record` watches. @number is its fatal signal, or 0. */
+void triggers_note_exit(Triggers *triggers, int number);
 
-/* To be called after each pass, and a @last time. */
-void triggers_check(Triggers *alarms, bool last);
+/* Call this after each pass, and once more with @last set when the recording ends. */
+void triggers_check(Triggers *triggers, bool last);

@@ -6,43 +6,47 @@
 
 #define CHECK_INTERVAL_NS (100 * NS_PER_MS)
 
-/* By then every note that a process left before it ended has been read. */
-#define ENDED_LIMIT_NS (2 * NS_PER_S)
+/* After this time, the drain has read every note that a process left before it ended. */
+#define ENDED_TIMEOUT_NS (2 * NS_PER_S)
 
 /* A large program on a slow disk can take this long to be loaded. */
-#define LOADING_LIMIT_NS (10 * NS_PER_S)
+#define LOADING_TIMEOUT_NS (10 * NS_PER_S)
 
-/* A build may start thousands, and the first few say it all. */
+/* A build may start thousands of untraced programs, so only the first few are printed. */
 #define NOTICES_MAX 3
 
-#define CURE_ENVIRONMENT                                                      \
+#define ADVICE_ENVIRONMENT                                                    \
 	"it was started without LD_PRELOAD or " HANDOVER_VARIABLE             \
 	", so have its parent pass them on (in nginx.conf: 'env LD_PRELOAD; " \
 	"env " HANDOVER_VARIABLE ";')"
-#define CURE_UNKNOWN                                                                           \
+#define ADVICE_UNKNOWN                                                                         \
 	"a program needs LD_PRELOAD and " HANDOVER_VARIABLE " in its environment, and cannot " \
 	"be static, setuid, sandboxed, or in a new root or network namespace"
 
-/* The latest launch under one pid, and the latest answer. */
+/* The latest launch under one pid, and the latest confirmation. */
 struct launch {
-	pid_t pid; /* 0 if we cannot look at the process. */
+	pid_t pid; /* 0 if the pid is unknown, or is in another namespace. */
 	uint64_t launched_ticks;
-	uint64_t answered_ticks;
+	uint64_t confirmed_ticks;
 	uint64_t noted_ns;
 	char *name;
-	char *cure;
-	bool is_fork; /* Its note has said all that there is to know. */
+	char *advice;
+	bool is_fork; /* The child has reported its own failure, so there is nothing to examine. */
 	bool suspected;
 	bool found;
 };
 
 struct Untraced {
 	GHashTable *
-		launches; /* By pid. That of a shell command is not known: by minus its parent's. */
-	GHashTable *told; /* Cures and names, without pids. */
+		/*
+		 * The key is the pid. A shell command's pid is not known, so its key is its
+		 * parent's pid, negated.
+		 */
+		launches;
+	GHashTable *printed; /* The advice and the program's name of each notice so far. */
 	uint64_t next_check;
 
-	/* Of those that were found and are no longer among the launches. */
+	/* The untraced programs that have been removed from the launches. */
 	unsigned ended;
 	struct launch first_ended;
 };
@@ -52,7 +56,7 @@ static void launch_free(void *data)
 	struct launch *launch = data;
 
 	g_free(launch->name);
-	g_free(launch->cure);
+	g_free(launch->advice);
 	g_free(launch);
 }
 
@@ -61,16 +65,16 @@ Untraced *untraced_new(void)
 	Untraced *untraced = g_new0(Untraced, 1);
 
 	untraced->launches = g_hash_table_new_full(NULL, NULL, NULL, launch_free);
-	untraced->told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	untraced->printed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	return untraced;
 }
 
 void untraced_free(Untraced *untraced)
 {
 	g_hash_table_unref(untraced->launches);
-	g_hash_table_unref(untraced->told);
+	g_hash_table_unref(untraced->printed);
 	g_free(untraced->first_ended.name);
-	g_free(untraced->first_ended.cure);
+	g_free(untraced->first_ended.advice);
 	g_free(untraced);
 }
 
@@ -86,20 +90,20 @@ static struct launch *get_launch(Untraced *untraced, uint32_t key)
 	return launch;
 }
 
-static bool is_answered(const struct launch *launch)
+static bool is_confirmed(const struct launch *launch)
 {
-	return launch->answered_ticks >= launch->launched_ticks;
+	return launch->confirmed_ticks >= launch->launched_ticks;
 }
 
-static void answer(Untraced *untraced, uint32_t key, uint64_t ticks)
+static void confirm(Untraced *untraced, uint32_t key, uint64_t ticks)
 {
 	struct launch *launch = get_launch(untraced, key);
 
-	launch->answered_ticks = MAX(launch->answered_ticks, ticks);
-	launch->found &= !is_answered(launch);
+	launch->confirmed_ticks = MAX(launch->confirmed_ticks, ticks);
+	launch->found &= !is_confirmed(launch);
 }
 
-/* The path is the program's own text, and is on its way to a terminal. */
+/* The path comes from the program and goes to a terminal, so control characters are replaced. */
 static char *name_program(const struct arena_launch *note)
 {
 	g_autofree char *path = g_utf8_make_valid(note->path, -1);
@@ -122,7 +126,7 @@ void untraced_note_launch(Untraced *untraced, const struct arena_launch *note, b
 	bool is_shell = note->kind == LAUNCH_SHELL;
 
 	if (note->kind == LAUNCH_EXEC_FAILED) {
-		answer(untraced, note->pid, note->time);
+		confirm(untraced, note->pid, note->time);
 		return;
 	}
 
@@ -136,10 +140,10 @@ void untraced_note_launch(Untraced *untraced, const struct arena_launch *note, b
 	launch->suspected = false;
 	g_free(launch->name);
 	launch->name = name_program(note);
-	g_clear_pointer(&launch->cure, g_free);
+	g_clear_pointer(&launch->advice, g_free);
 	launch->is_fork = note->kind == LAUNCH_UNTRACED_FORK;
 	if (launch->is_fork)
-		launch->cure = g_strdup_printf(
+		launch->advice = g_strdup_printf(
 			"it could not hand weft's tables to the collector (%s), so check its limits and its sandbox",
 			g_strerror(note->error));
 }
@@ -148,9 +152,9 @@ void untraced_note_new_image(Untraced *untraced, const struct new_image *new_ima
 {
 	const struct image_identity *identity = &new_image->identity;
 
-	answer(untraced, new_image->pid, identity->started);
-	answer(untraced, identity->pid, identity->started);
-	answer(untraced, -(uint32_t)identity->parent, identity->started);
+	confirm(untraced, new_image->pid, identity->started);
+	confirm(untraced, identity->pid, identity->started);
+	confirm(untraced, -(uint32_t)identity->parent, identity->started);
 }
 
 static bool has_lost_variables(pid_t pid)
@@ -158,24 +162,24 @@ static bool has_lost_variables(pid_t pid)
 	g_autofree char *path = g_strdup_printf("/proc/%d/environ", pid);
 	g_autofree char *environment = NULL;
 	size_t size;
-	bool preloads = false;
-	bool hands_over = false;
+	bool has_preload = false;
+	bool has_handover = false;
 
 	if (!g_file_get_contents(path, &environment, &size, NULL))
 		return false;
 	for (size_t at = 0; at < size; at += strlen(environment + at) + 1) {
 		const char *variable = environment + at;
 
-		preloads |= g_str_has_prefix(variable, "LD_PRELOAD=") &&
-			    strstr(variable, "libweft-record");
-		hands_over |= g_str_has_prefix(variable, HANDOVER_VARIABLE "=");
+		has_preload |= g_str_has_prefix(variable, "LD_PRELOAD=") &&
+			       strstr(variable, "libweft-record");
+		has_handover |= g_str_has_prefix(variable, HANDOVER_VARIABLE "=");
 	}
-	return !preloads || !hands_over;
+	return !has_preload || !has_handover;
 }
 
 /*
- * Sets the cure once there is reason to think that no answer will come. Returns whether the process
- * is seen to have no arena.
+ * Sets the launch's advice once it is likely that no confirmation will come. Returns whether the
+ * process is seen to have no arena.
  */
 static bool examine(struct launch *launch, uint64_t age_ns, bool last)
 {
@@ -183,15 +187,15 @@ static bool examine(struct launch *launch, uint64_t age_ns, bool last)
 	g_autofree char *maps = launch->pid && !ended ? proc_read(launch->pid, "maps") : NULL;
 	bool visible = maps && *maps;
 
-	/* What was seen last time may have been the middle of the exec. */
-	g_clear_pointer(&launch->cure, g_free);
-	/* It has not left the old image yet, or its greeting is on the way. */
+	/* The previous check may have seen the middle of the exec. */
+	g_clear_pointer(&launch->advice, g_free);
+	/* With an arena, it has not left the old image yet, or it is about to connect. */
 	if (visible && strstr(maps, "memfd:weft-arena") && !last)
 		return false;
 	if (visible && has_lost_variables(launch->pid))
-		launch->cure = g_strdup(CURE_ENVIRONMENT);
-	else if (last || age_ns > (ended ? ENDED_LIMIT_NS : LOADING_LIMIT_NS))
-		launch->cure = g_strdup(CURE_UNKNOWN);
+		launch->advice = g_strdup(ADVICE_ENVIRONMENT);
+	else if (last || age_ns > (ended ? ENDED_TIMEOUT_NS : LOADING_TIMEOUT_NS))
+		launch->advice = g_strdup(ADVICE_UNKNOWN);
 	return visible;
 }
 
@@ -203,13 +207,14 @@ static char *describe(const struct launch *launch, unsigned others)
 		others ? g_strdup_printf(", nor %s %u more", others > 1 ? "are" : "is", others)
 		       : g_strdup("");
 
-	return g_strdup_printf("%s%s is not recorded%s: %s", launch->name, pid, more, launch->cure);
+	return g_strdup_printf("%s%s is not recorded%s: %s", launch->name, pid, more,
+			       launch->advice);
 }
 
-static void tell(Untraced *untraced, const struct launch *launch)
+static void print_notice(Untraced *untraced, const struct launch *launch)
 {
-	if (g_hash_table_size(untraced->told) == NOTICES_MAX ||
-	    !g_hash_table_add(untraced->told, g_strconcat(launch->cure, launch->name, NULL)))
+	if (g_hash_table_size(untraced->printed) == NOTICES_MAX ||
+	    !g_hash_table_add(untraced->printed, g_strconcat(launch->advice, launch->name, NULL)))
 		return;
 
 	g_autofree char *text = describe(launch, 0);
@@ -220,13 +225,13 @@ static void tell(Untraced *untraced, const struct launch *launch)
 /* Returns whether the launch can be forgotten. */
 static bool retire(Untraced *untraced, struct launch *launch, uint64_t age_ns)
 {
-	if (is_answered(launch))
-		return age_ns > LOADING_LIMIT_NS;
-	if (launch->pid ? !pidfd_has_ended(-1, launch->pid) : age_ns < 2 * LOADING_LIMIT_NS)
+	if (is_confirmed(launch))
+		return age_ns > LOADING_TIMEOUT_NS;
+	if (launch->pid ? !pidfd_has_ended(-1, launch->pid) : age_ns < 2 * LOADING_TIMEOUT_NS)
 		return false;
 	if (untraced->ended++ == 0) {
 		untraced->first_ended = *launch;
-		launch->name = launch->cure = NULL;
+		launch->name = launch->advice = NULL;
 	}
 	return true;
 }
@@ -244,7 +249,7 @@ void untraced_check(Untraced *untraced, bool last, UntracedFound *found, void *d
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&launch)) {
 		uint64_t age_ns = now - launch->noted_ns;
 
-		if (is_answered(launch) || launch->found) {
+		if (is_confirmed(launch) || launch->found) {
 			if (retire(untraced, launch, age_ns))
 				g_hash_table_iter_remove(&iterator);
 			continue;
@@ -254,20 +259,22 @@ void untraced_check(Untraced *untraced, bool last, UntracedFound *found, void *d
 
 		bool certain = !launch->is_fork && examine(launch, age_ns, last);
 
-		/* An answer may have been waiting while we looked, so it gets one more interval. */
-		launch->found = last || (launch->suspected && launch->cure);
-		launch->suspected = launch->cure != NULL;
+		/*
+		 * A confirmation may be queued already, so it takes two checks in a row to be sure.
+		 */
+		launch->found = last || (launch->suspected && launch->advice);
+		launch->suspected = launch->advice != NULL;
 		if (!launch->found || last)
 			continue;
-		tell(untraced, launch);
+		print_notice(untraced, launch);
 		if (launch->pid)
 			found(launch->pid, certain, data);
 	}
 }
 
-char *untraced_describe(const Untraced *untraced, bool running)
+char *untraced_describe(const Untraced *untraced, bool only_running)
 {
-	unsigned count = running ? 0 : untraced->ended;
+	unsigned count = only_running ? 0 : untraced->ended;
 	const struct launch *first = count ? &untraced->first_ended : NULL;
 	GHashTableIter iterator;
 	struct launch *launch;

@@ -8,18 +8,18 @@
 
 #include "os/fork.h"
 
-struct cleaner {
+struct cleanup {
 	pid_t pid;
 	int channel;
 };
 
-static void await_cleaner(G_GNUC_UNUSED int status, void *pointer)
+static void await_cleanup(G_GNUC_UNUSED int status, void *pointer)
 {
-	struct cleaner *cleaner = pointer;
+	struct cleanup *cleanup = pointer;
 
-	shutdown(cleaner->channel, SHUT_WR);
-	waitpid(cleaner->pid, NULL, 0);
-	g_free(cleaner);
+	shutdown(cleanup->channel, SHUT_WR);
+	waitpid(cleanup->pid, NULL, 0);
+	g_free(cleanup);
 }
 
 int cleanup_process_start(void (*serve)(void *data), void *data, int kept, GError **error)
@@ -37,10 +37,10 @@ int cleanup_process_start(void (*serve)(void *data), void *data, int kept, GErro
 		_exit(0);
 	}
 
-	struct cleaner *cleaner = g_new(struct cleaner, 1);
+	struct cleanup *cleanup = g_new(struct cleanup, 1);
 
-	*cleaner = (struct cleaner){ pid, channel };
-	on_exit(await_cleaner, cleaner);
+	*cleanup = (struct cleanup){ pid, channel };
+	on_exit(await_cleanup, cleanup);
 	return channel;
 }
 

@@ -7,10 +7,10 @@
 #include "os/proc.h"
 
 struct Descendants {
-	GHashTable *family;    /* The ancestors, and their descendants. */
-	GHashTable *strangers; /* All other processes, so that none is looked at twice. */
+	GHashTable *family;    /* The pids of the ancestors and of their descendants. */
+	GHashTable *unrelated; /* All other pids, so that no process is examined twice. */
 	long last_pid;
-	bool was_busy;
+	bool pid_changed;
 };
 
 Descendants *descendants_new(const GArray *ancestors)
@@ -18,17 +18,17 @@ Descendants *descendants_new(const GArray *ancestors)
 	Descendants *descendants = g_new0(Descendants, 1);
 
 	descendants->family = g_hash_table_new(NULL, NULL);
-	descendants->strangers = g_hash_table_new(NULL, NULL);
+	descendants->unrelated = g_hash_table_new(NULL, NULL);
 	for (unsigned i = 0; i < ancestors->len; i++)
 		g_hash_table_add(descendants->family,
 				 GINT_TO_POINTER(g_array_index(ancestors, pid_t, i)));
-	g_hash_table_add(descendants->strangers, GINT_TO_POINTER(getpid()));
+	g_hash_table_add(descendants->unrelated, GINT_TO_POINTER(getpid()));
 	return descendants;
 }
 
 /*
- * /proc/loadavg ends with the pid that was given out last, which saves most searches. A process
- * gets its pid a moment before /proc lists it, so each change is worth two searches.
+ * /proc/loadavg ends with the pid that the kernel gave out last. If that is unchanged, no scan is
+ * needed. A process gets its pid a moment before /proc lists it, so each change causes two scans.
  */
 static bool may_have_new(Descendants *descendants)
 {
@@ -36,11 +36,11 @@ static bool may_have_new(Descendants *descendants)
 	long last_pid = g_file_get_contents("/proc/loadavg", &load, NULL, NULL) && strchr(load, ' ')
 				? strtol(strrchr(load, ' '), NULL, 10)
 				: 0;
-	bool was_busy = descendants->was_busy;
+	bool pid_changed = descendants->pid_changed;
 
-	descendants->was_busy = !last_pid || last_pid != descendants->last_pid;
+	descendants->pid_changed = !last_pid || last_pid != descendants->last_pid;
 	descendants->last_pid = last_pid;
-	return was_busy || descendants->was_busy;
+	return pid_changed || descendants->pid_changed;
 }
 
 static GHashTable *list_processes(void)
@@ -60,15 +60,15 @@ static gboolean has_ended(void *pid, void *value G_GNUC_UNUSED, void *running)
 	return !g_hash_table_contains(running, pid);
 }
 
-/* Adds a descendant to @found when it is first seen, after its parent. */
+/* Adds a descendant to @found when it is first seen. A parent is added before its children. */
 static bool is_family(Descendants *descendants, pid_t pid, GArray *found)
 {
 	if (g_hash_table_contains(descendants->family, GINT_TO_POINTER(pid)))
 		return true;
-	if (!pid || !g_hash_table_add(descendants->strangers, GINT_TO_POINTER(pid)) ||
+	if (!pid || !g_hash_table_add(descendants->unrelated, GINT_TO_POINTER(pid)) ||
 	    !is_family(descendants, proc_parent(pid), found))
 		return false;
-	g_hash_table_remove(descendants->strangers, GINT_TO_POINTER(pid));
+	g_hash_table_remove(descendants->unrelated, GINT_TO_POINTER(pid));
 	g_hash_table_add(descendants->family, GINT_TO_POINTER(pid));
 	g_array_append_val(found, pid);
 	return true;
@@ -88,15 +88,15 @@ GArray *descendants_find_new(Descendants *descendants)
 	g_hash_table_iter_init(&each, running);
 	while (g_hash_table_iter_next(&each, &pid, NULL))
 		is_family(descendants, GPOINTER_TO_INT(pid), found);
-	/* Their pids will be given out again. */
+	/* Forget the processes that have ended, because the kernel will reuse their pids. */
 	g_hash_table_foreach_remove(descendants->family, has_ended, running);
-	g_hash_table_foreach_remove(descendants->strangers, has_ended, running);
+	g_hash_table_foreach_remove(descendants->unrelated, has_ended, running);
 	return found;
 }
 
 void descendants_free(Descendants *descendants)
 {
 	g_hash_table_unref(descendants->family);
-	g_hash_table_unref(descendants->strangers);
+	g_hash_table_unref(descendants->unrelated);
 	g_free(descendants);
 }

@@ -1,4 +1,4 @@
-/* Finds the descendants of running processes, by looking through /proc again and again. */
+/* Finds the descendants of running processes, by scanning /proc repeatedly. */
 #pragma once
 
 #include <glib.h>
@@ -9,8 +9,8 @@ typedef struct Descendants Descendants;
 Descendants *descendants_new(const GArray *ancestors);
 
 /*
- * Returns the pids of those that have appeared since the last call, which at first are all of
- * them. The calling process and its own descendants are left out.
+ * Returns the pids of the descendants that have appeared since the last call. The first call
+ * returns all of them. The calling process and its own descendants are left out.
  */
 GArray *descendants_find_new(Descendants *descendants);
 

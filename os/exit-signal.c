@@ -6,7 +6,9 @@
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 
-/* The kernel's struct pidfd_info, which older headers lack. */
+#include "os/proc.h"
+
+/* A copy of the kernel's struct pidfd_info, which older headers lack. */
 struct process_info {
 	uint64_t mask;
 	uint64_t cgroup;
@@ -17,16 +19,15 @@ struct process_info {
 #define PROCESS_GET_INFO _IOWR(0xff, 11, struct process_info)
 #define PROCESS_INFO_EXIT (1 << 3)
 
-/* In /proc/PID/stat, counted from the state, which follows the name. */
+/* The index of exit_code in /proc/PID/stat, counted from the state, which follows the name. */
 #define STATUS_FIELD 49
 
-/* X is a zombie that is just being reaped, of which the pidfd may not know yet. */
+/* The state X means that the zombie is being reaped. The pidfd may not have its status yet. */
 static int status_of_zombie(pid_t pid)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
-	g_autofree char *text = NULL;
+	g_autofree char *text = proc_read(pid, "stat");
 
-	if (!g_file_get_contents(path, &text, NULL, NULL) || !strrchr(text, ')'))
+	if (!text || !strrchr(text, ')'))
 		return 0;
 
 	g_auto(GStrv) fields = g_strsplit(strrchr(text, ')') + 2, " ", -1);

@@ -2,15 +2,14 @@
 
 #include <errno.h>
 #include <ftw.h>
+#include <glib.h>
 #include <stdio.h>
 
 #define OPEN_FOLDERS_MAX 16
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,
+			int type G_GNUC_UNUSED, struct FTW *place G_GNUC_UNUSED)
 {
-	(void)status;
-	(void)type;
-	(void)place;
 	return remove(path);
 }
 
@@ -20,10 +19,9 @@ bool file_tree_remove(const char *path)
 	       errno == ENOENT;
 }
 
-static int make_readable(const char *path, const struct stat *status, int type, struct FTW *place)
+static int make_readable(const char *path, const struct stat *status G_GNUC_UNUSED, int type,
+			 struct FTW *place G_GNUC_UNUSED)
 {
-	(void)status;
-	(void)place;
 	return type == FTW_SL ? 0 : chmod(path, type == FTW_D ? 0755 : 0644);
 }
 

@@ -1,9 +1,10 @@
+/* Operations on a folder and everything in it. They follow no symbolic link and cross no mount. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Removes a folder and all in it, following no link or mount. One that is not there is no error. */
+/* Succeeds also if @path does not exist. */
 bool file_tree_remove(const char *path);
 
-/* Lets everybody read a folder and all in it. Only the folders above it then keep it private. */
+/* Lets everybody read the tree. After that, only the folders above it keep it private. */
 bool file_tree_make_readable(const char *path);

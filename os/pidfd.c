@@ -7,8 +7,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* For new processes' greetings, for LTTng and for the trace's folder. */
+/* The collector keeps this many for connections from new processes, for LTTng and for the trace. */
 #define SPARE_DESCRIPTORS 32
+
+int pidfd_of(pid_t pid)
+{
+	return (int)syscall(SYS_pidfd_open, pid, 0);
+}
 
 bool pidfd_leaves_room(int descriptor, int count)
 {
@@ -20,7 +25,7 @@ bool pidfd_leaves_room(int descriptor, int count)
 
 int pidfd_open_if_room(pid_t pid)
 {
-	int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+	int pidfd = pidfd_of(pid);
 
 	if (pidfd < 0 || pidfd_leaves_room(pidfd, SPARE_DESCRIPTORS))
 		return pidfd;
@@ -37,8 +42,8 @@ bool pidfd_has_ended(int pidfd, pid_t pid)
 {
 	if (pidfd >= 0)
 		return is_ready(pidfd);
-	pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
-	/* The last two mean that the number is no longer that of a process. */
+	pidfd = pidfd_of(pid);
+	/* EINVAL and ENOENT mean that the number does not belong to a process any more. */
 	if (pidfd < 0)
 		return errno == ESRCH || errno == EINVAL || errno == ENOENT;
 

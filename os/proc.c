@@ -6,9 +6,10 @@
 char *proc_read(pid_t pid, const char *name)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
-	g_autofree char *text = NULL;
+	char *text = NULL;
 
-	return g_file_get_contents(path, &text, NULL, NULL) ? g_strdup(text) : NULL;
+	g_file_get_contents(path, &text, NULL, NULL);
+	return text;
 }
 
 Preload proc_preload(pid_t pid)
@@ -22,14 +23,14 @@ Preload proc_preload(pid_t pid)
 	return strstr(maps, "/libweft-record.so") ? PRELOAD_RECORD : PRELOAD_NONE;
 }
 
-/* The last number on the line of the process's status that starts with @key, or else @otherwise. */
-static pid_t read_status(pid_t pid, const char *key, pid_t otherwise)
+/* Returns the last number on the line of /proc/@pid/status that starts with @key, or @fallback. */
+static pid_t read_status(pid_t pid, const char *key, pid_t fallback)
 {
 	g_autofree char *status = proc_read(pid, "status");
 	const char *start = status ? strstr(status, key) : NULL;
 	g_autofree char *line = start ? g_strndup(start, 1 + strcspn(start + 1, "\n")) : NULL;
 
-	return line ? (pid_t)strtol(strrchr(line, '\t'), NULL, 10) : otherwise;
+	return line ? (pid_t)strtol(strrchr(line, '\t'), NULL, 10) : fallback;
 }
 
 pid_t proc_namespace_pid(pid_t pid)

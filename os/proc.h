@@ -1,4 +1,4 @@
-/* What /proc says about a running process that is to be recorded. */
+/* Reads what /proc says about a running process. */
 #pragma once
 
 #include <sys/types.h>
@@ -11,13 +11,13 @@ typedef enum {
 	PRELOAD_RECORD,
 } Preload;
 
-/* The text of /proc/@pid/@name, or NULL. */
+/* Returns the text of /proc/@pid/@name, or NULL. */
 char *proc_read(pid_t pid, const char *name);
 
 Preload proc_preload(pid_t pid);
 
-/* Its pid in its own namespace, which is what LTTng tracks. */
+/* Returns the process's pid in its own namespace, which is the pid that LTTng tracks. */
 pid_t proc_namespace_pid(pid_t pid);
 
-/* 0 if it has none, or has ended. */
+/* Returns 0 if the process has no parent, or has ended. */
 pid_t proc_parent(pid_t pid);

@@ -7,15 +7,15 @@
 #include "os/cleanup-process.h"
 #include "os/file-tree.h"
 
-/* GLib would not notice that root, on becoming another user, has changed the variable. */
+/* g_get_tmp_dir() caches its answer, and drop_root() may unset TMPDIR later. */
 const char *temp_folder_parent(void)
 {
-	const char *place = g_getenv("TMPDIR");
+	const char *parent = g_getenv("TMPDIR");
 
-	return place && *place ? place : "/tmp";
+	return parent && *parent ? parent : "/tmp";
 }
 
-static void remove_at_end(void *folder)
+static void remove_at_exit(void *folder)
 {
 	while (cleanup_process_await_request())
 		continue;
@@ -32,7 +32,7 @@ char *temp_folder_make(const char *prefix, GError **error)
 		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
 			    "cannot write to %s: %s; TMPDIR chooses another place",
 			    temp_folder_parent(), g_strerror(errno));
-	else if (cleanup_process_start(remove_at_end, outer, -1, error) >= 0)
+	else if (cleanup_process_start(remove_at_exit, outer, -1, error) >= 0)
 		return g_canonicalize_filename(inner, NULL);
 	if (made)
 		file_tree_remove(outer);

@@ -1,9 +1,11 @@
-/* Private temporary folders, which go away with this process however that ends. */
+/*
+ * Makes private temporary folders, which are removed when this process ends, even if it is killed.
+ */
 #pragma once
 
 #include "analysis/error.h"
 
-/* The folder that they are made in. */
+/* Returns the folder that they are made in: TMPDIR, or else /tmp. */
 const char *temp_folder_parent(void);
 
 /* Returns the path of a new, empty folder, inside one that only this user can enter. */

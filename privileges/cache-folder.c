@@ -6,8 +6,11 @@
 #include "analysis/symbols/files/binary-cache.h"
 #include "privileges/safe-path.h"
 
-/* Anybody may read it who is handed a descriptor, but only root can get there by its path. */
-static int open_for_lending(const char *path)
+/*
+ * Any user who is handed a descriptor for this folder can read it. Only root can reach it by its
+ * path, because its parent is private.
+ */
+static int open_for_other_user(const char *path)
 {
 	g_autofree char *parent_path = g_path_get_dirname(path);
 	g_autofree char *name = g_path_get_basename(path);
@@ -35,5 +38,5 @@ int cache_folder_open(uid_t user, bool create)
 	if (!path || (!create && !g_file_test(path, G_FILE_TEST_IS_DIR)))
 		return -1;
 	return user == geteuid() ? safe_path_open_folder(path, &created, NULL)
-				 : open_for_lending(path);
+				 : open_for_other_user(path);
 }

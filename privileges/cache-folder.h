@@ -1,4 +1,7 @@
-/* Opens the folders of the cache of binaries. Under sudo, HOME may be another user's. */
+/*
+ * Opens the folders of the binary cache. Under sudo, HOME may belong to another user, so root
+ * checks a folder before it trusts it.
+ */
 #pragma once
 
 #include <stdbool.h>

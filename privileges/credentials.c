@@ -13,6 +13,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "os/proc.h"
+
 /* Reads the numbers on the line of @text that begins with @label. Returns how many. */
 static int read_ids(const char *text, const char *label, id_t *ids, int capacity)
 {
@@ -46,13 +48,12 @@ bool credentials_are_root(void)
 
 bool credentials_of_process(pid_t pid, Credentials *credentials)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
-	g_autofree char *status = NULL;
-	id_t uids[2]; /* The real one, and the effective one. */
+	g_autofree char *status = proc_read(pid, "status");
+	id_t uids[2]; /* The real id, and then the effective one. */
 	id_t gids[2];
 
-	if (!g_file_get_contents(path, &status, NULL, NULL) ||
-	    read_ids(status, "\nUid:", uids, 2) != 2 || read_ids(status, "\nGid:", gids, 2) != 2)
+	if (!status || read_ids(status, "\nUid:", uids, 2) != 2 ||
+	    read_ids(status, "\nGid:", gids, 2) != 2)
 		return false;
 
 	int which = uids[1] != 0;
@@ -86,7 +87,10 @@ char *credentials_name(uid_t uid)
 		       : g_strdup_printf("the user %u", uid);
 }
 
-/* glibc's setgroups() would change every thread. The other two calls never report a failure. */
+/*
+ * glibc's setgroups() would change every thread, so this makes the system call itself. setfsuid()
+ * and setfsgid() never report a failure, so each is called again to read back the id.
+ */
 static bool set_file_ids(uid_t uid, gid_t gid, int group_count, const gid_t *groups)
 {
 	bool has_groups = syscall(SYS_setgroups, group_count, groups) == 0;
@@ -114,7 +118,10 @@ int credentials_open(const Credentials *credentials, int folder, const char *pat
 	return file;
 }
 
-/* Without this, the process could still type into root's shell. Ctrl-C reaches it as before. */
+/*
+ * A process can push input into its controlling terminal, and so could type into root's shell.
+ * Ctrl-C still reaches the process after it has left the terminal.
+ */
 static void leave_terminal(void)
 {
 	int terminal = getsid(0) == getpid() ? -1 : open("/dev/tty", O_RDONLY | O_CLOEXEC);

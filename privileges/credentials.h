@@ -1,11 +1,11 @@
-/* A user's ids, and how root takes them on. */
+/* A user's ids and groups. Root can take them on to open one file, or for good. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "analysis/error.h"
 
-/* Further groups are left out, which can only take rights away. */
+/* Groups beyond this number are left out, which can only take rights away. */
 #define CREDENTIALS_GROUPS_MAX 128
 
 /* Debian and systemd give this id to no account and no group. */
@@ -18,19 +18,27 @@ typedef struct {
 	gid_t groups[CREDENTIALS_GROUPS_MAX];
 } Credentials;
 
-/* Whether this process is root's. The only user of a namespace has nobody to distrust. */
+/*
+ * Returns whether this process runs as root and has other users to distrust. That is false in a
+ * user namespace that maps only one user.
+ */
 bool credentials_are_root(void);
 
-/* Returns false if the process has gone. It is root's only if all of its user ids are. */
+/*
+ * Returns false if the process has gone. It counts as root only if both its real and its effective
+ * user are root.
+ */
 bool credentials_of_process(pid_t pid, Credentials *credentials);
 
-/* With the groups of the user's account, if there is one. */
+/* The result has the groups of the user's account, if there is such an account. */
 Credentials credentials_of_user(uid_t uid);
 
-/* As in "the user www-data" or "the user 1234". */
+/* Returns a phrase such as "the user www-data" or "the user 1234". */
 char *credentials_name(uid_t uid);
 
-/* Opens a file as openat() would for that user. It changes only the calling thread, and briefly. */
+/*
+ * Opens a file as openat() would for that user. Only the calling thread changes ids, and briefly.
+ */
 int credentials_open(const Credentials *credentials, int folder, const char *path, int flags);
 
 /* Gives up root for good. Sets errno if it fails. */

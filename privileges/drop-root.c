@@ -7,7 +7,7 @@
 #include "privileges/cache-folder.h"
 #include "privileges/safe-path.h"
 
-static bool has_begun;
+static bool has_dropped;
 
 static void add_cache(GPtrArray *folders, uid_t user)
 {
@@ -35,19 +35,19 @@ static bool adapt_environment(GError **error)
 bool drop_root(const Credentials *reader, const Users *users, GPtrArray *symbol_folders,
 	       GError **error)
 {
-	bool stays = !credentials_are_root() || reader->uid == 0;
+	bool keeps_user = !credentials_are_root() || reader->uid == 0;
 
-	if (stays)
+	if (keeps_user)
 		add_cache(symbol_folders, geteuid());
 	for (unsigned i = 0; i < users->len; i++)
 		add_cache(symbol_folders, g_array_index(users, Credentials, i).uid);
-	if (stays)
+	if (keeps_user)
 		return true;
 
 	g_autofree char *name = credentials_name(reader->uid);
 
-	has_begun = credentials_become(reader);
-	if (!has_begun)
+	has_dropped = credentials_become(reader);
+	if (!has_dropped)
 		return fail(error,
 			    "root reads this trace as %s, but cannot become that user: %s; if you "
 			    "trust the trace, set WEFT_USER=root",
@@ -57,7 +57,7 @@ bool drop_root(const Credentials *reader, const Users *users, GPtrArray *symbol_
 
 char *drop_root_explain(void)
 {
-	g_autofree char *name = has_begun ? credentials_name(geteuid()) : NULL;
+	g_autofree char *name = has_dropped ? credentials_name(geteuid()) : NULL;
 
 	if (!name)
 		return NULL;

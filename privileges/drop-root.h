@@ -1,15 +1,16 @@
-/* Turns a process of root's into one that reads traces as another user. */
+/* Gives up root before a trace is parsed, so that the rest of the command runs as another user. */
 #pragma once
 
 #include "privileges/users.h"
 
 /*
- * Gives up root for @reader's credentials, unless those are root's. Before that it opens the
- * cache's folders for the processes of @users, and adds paths that lead to them to @symbol_folders.
- * For a process that is not root's, it only does the latter.
+ * Takes on @reader's credentials for good, unless @reader is root or this process is not.
+ *
+ * In every case, it first opens the binary cache's folders for @users, and adds paths to them to
+ * @symbol_folders. A process that keeps its credentials gets its own cache folder as well.
  */
 bool drop_root(const Credentials *reader, const Users *users, GPtrArray *symbol_folders,
 	       GError **error);
 
-/* If root has been given up: a sentence to add to a message about a file that cannot be read. */
+/* Returns advice to add to a message about an unreadable file, or NULL if root was not given up. */
 char *drop_root_explain(void);

@@ -15,7 +15,7 @@ struct draft {
 };
 
 static int file = -1;
-static int renamer = -1; /* The socket to the child. */
+static int renamer = -1; /* The socket to the child that renames the draft. */
 
 static void rename_on_request(void *pointer)
 {
@@ -52,7 +52,7 @@ static bool open_draft(const SafePath *target, GError **error)
 	return renamer >= 0;
 }
 
-/* A device, a pipe, or a file that this process was started with. */
+/* This is for a device, a pipe, a mounted file, or a descriptor that this process inherited. */
 static bool open_directly(const SafePath *target, GError **error)
 {
 	g_autofree char *pinned = safe_path_of(target->file);
@@ -63,7 +63,7 @@ static bool open_directly(const SafePath *target, GError **error)
 	return file >= 0 || fail_with_errno(error);
 }
 
-/* A file that is mounted on its own, as into a container, cannot be replaced. */
+/* A file that is a mount point, as is common in containers, cannot be replaced by renaming. */
 static bool is_mounted(const SafePath *target)
 {
 	struct statx status;

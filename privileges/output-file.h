@@ -1,9 +1,9 @@
 /*
- * The file that a reading command writes, when root runs it. It is opened before root is given up.
+ * The output file of a reading command that root runs. It is opened before root is given up.
  *
- * The command writes a new file beside the one that was named, and a child that stays root renames
- * that once it is whole. So root never writes into a file that another user has put there, and a
- * command that fails leaves things as they were.
+ * The command writes a draft beside the file that was named, and a child that stays root renames
+ * the draft once it is complete. So root never writes into a file that another user has put there,
+ * and a command that fails leaves the old file as it was.
  */
 #pragma once
 
@@ -15,5 +15,5 @@ bool output_file_is_open(void);
 /* Returns the descriptor, which the caller then owns. */
 int output_file_take(void);
 
-/* Gives the file its name, if one was opened. Sets errno if it fails. */
+/* Renames the draft, if there is one. Sets errno if it fails. */
 bool output_file_finish(void);

@@ -32,7 +32,7 @@ char *read_access_to_temp_folder(const char *folder, GError **error)
 	return NULL;
 }
 
-/* A file that is being recorded to is copied as far as it went at first. */
+/* A file that is still growing is copied up to the size that it had in @status. */
 static bool copy_bytes(int from, int to, const struct stat *status)
 {
 	static char block[BUFFER_SIZE];
@@ -42,14 +42,17 @@ static bool copy_bytes(int from, int to, const struct stat *status)
 	if (ioctl(to, FICLONE, from) == 0)
 		return true;
 	for (; left && (size = read(from, block, MIN(left, BUFFER_SIZE))) > 0; left -= size) {
-		errno = ENOSPC; /* What a short write means. */
+		errno = ENOSPC; /* A short write sets no errno, and means a full disk. */
 		if (write(to, block, size) != size)
 			return false;
 	}
 	return size >= 0;
 }
 
-/* These functions set errno if they fail. A binary's time says whether its sources have changed. */
+/*
+ * This and the functions below set errno if they fail. The copy keeps the file's times, because a
+ * binary's time shows whether its sources have changed since it was built.
+ */
 static bool copy_file(int from, const struct stat *status, const char *path)
 {
 	int to = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -63,7 +66,10 @@ static bool copy_file(int from, const struct stat *status, const char *path)
 
 static bool copy_folder(int from, uid_t owner, const char *path, bool is_wanted, unsigned depth);
 
-/* In a user's folder, a file of somebody else's may be a hard link that the user has made. */
+/*
+ * Refuses a file of somebody else's in a user's folder, because it may be a hard link that the user
+ * has made to a file that they cannot read.
+ */
 static bool copy_entry(int parent, uid_t owner, const char *name, const char *path, bool is_wanted,
 		       unsigned depth)
 {
@@ -95,7 +101,7 @@ static bool has_entry(int folder, const char *name)
 	return faccessat(folder, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-/* Copies the traces, an archive's files, and weft's own notes, but nothing else of root's. */
+/* Copies traces, an archive's files and weft's own hidden files, but no other file of root's. */
 static bool copy_folder(int from, uid_t owner, const char *path, bool is_wanted, unsigned depth)
 {
 	g_autofree char *pinned = safe_path_of(from);
@@ -149,7 +155,8 @@ char *read_access_grant(uid_t reader, const SafePath *source, GError **error)
 		return NULL;
 	}
 
-	g_autofree char *lent = read_access_to_temp_folder(folder, error);
+	g_autofree char *readable = read_access_to_temp_folder(folder, error);
 
-	return lent && !is_folder ? g_build_filename(lent, "file", NULL) : g_steal_pointer(&lent);
+	return readable && !is_folder ? g_build_filename(readable, "file", NULL)
+				      : g_steal_pointer(&readable);
 }

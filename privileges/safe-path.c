@@ -9,7 +9,7 @@
 
 #include "privileges/credentials.h"
 
-#define LINKS_MAX 40 /* As in the kernel. */
+#define LINKS_MAX 40 /* The kernel has the same limit. */
 
 struct walk {
 	unsigned links;
@@ -38,7 +38,9 @@ void safe_path_clear(SafePath *resolved)
 
 static bool walk_path(struct walk *walk, SafePath *at, const char *path, bool make_parents);
 
-/* The links of /proc lead to open files, and their text is only a description. */
+/*
+ * A link in /proc leads to an open file and its text only describes that, so the kernel follows it.
+ */
 static bool go_through_link(struct walk *walk, SafePath *at)
 {
 	char target[PATH_MAX] = "";
@@ -107,7 +109,7 @@ static bool take_step(struct walk *walk, SafePath *at, const char *name, bool ma
 	return !S_ISLNK(at->status.st_mode) || follow_link(walk, at);
 }
 
-/* Moves @at along @path. A relative path starts at its file, or else in the current folder. */
+/* Moves @at along @path. A relative path starts at @at's file, or else in the current folder. */
 static bool walk_path(struct walk *walk, SafePath *at, const char *path, bool make_parents)
 {
 	g_auto(GStrv) steps = g_regex_split_simple("/+", path, 0, 0);
@@ -133,22 +135,23 @@ bool safe_path_resolve(SafePath *resolved, const char *path, bool make_parents, 
 	return walk_path(&(struct walk){ .error = error }, resolved, path, make_parents);
 }
 
-bool safe_path_is_open_to_others(const struct stat *folder)
+/* Returns whether a user other than root can add to the folder, or rename what is in it. */
+static bool is_open_to_others(const struct stat *folder)
 {
 	return folder->st_uid != 0 || folder->st_mode & S_IWOTH ||
 	       (folder->st_mode & S_IWGRP && folder->st_gid != 0);
 }
 
-bool safe_path_can_be_swapped(int folder)
+/* Returns whether such a user could put something else in the place of @folder. */
+static bool can_be_swapped(int folder)
 {
-	g_autoptr(GString) way_up = g_string_new("..");
+	g_autoptr(GString) ancestor = g_string_new("..");
 	struct stat below = { 0 };
 	struct stat above;
 
-	for (; fstatat(folder, way_up->str, &above, 0) == 0; g_string_append(way_up, "/..")) {
+	for (; fstatat(folder, ancestor->str, &above, 0) == 0; g_string_append(ancestor, "/..")) {
 		/* In a sticky folder such as /tmp, others cannot rename what is root's. */
-		if (above.st_uid != 0 ||
-		    (safe_path_is_open_to_others(&above) && !(above.st_mode & S_ISVTX)))
+		if (above.st_uid != 0 || (is_open_to_others(&above) && !(above.st_mode & S_ISVTX)))
 			return true;
 		if (above.st_dev == below.st_dev && above.st_ino == below.st_ino)
 			return false;
@@ -159,7 +162,7 @@ bool safe_path_can_be_swapped(int folder)
 
 static bool check_not_open_to_others(const struct stat *folder, GError **error)
 {
-	if (!credentials_are_root() || !safe_path_is_open_to_others(folder))
+	if (!credentials_are_root() || !is_open_to_others(folder))
 		return true;
 
 	g_autofree char *owner = credentials_name(folder->st_uid);
@@ -214,7 +217,7 @@ bool safe_path_pin_folder(char **path, GError **error)
 		return false;
 	}
 
-	/* This is our pid as /proc numbers it, which getpid() need not be. */
+	/* This is our pid in the namespace of /proc, which may differ from getpid(). */
 	g_autofree char *self = g_file_read_link("/proc/self", NULL);
 	g_autofree char *pinned = safe_path_of(folder);
 	g_autofree char *real_path = g_file_read_link(pinned, error);
@@ -222,7 +225,7 @@ bool safe_path_pin_folder(char **path, GError **error)
 	if (!real_path)
 		return false;
 	g_free(*path);
-	if (safe_path_can_be_swapped(folder)) {
+	if (can_be_swapped(folder)) {
 		*path = g_strdup_printf("/proc/%s/fd/%d", self, folder);
 	} else {
 		*path = g_steal_pointer(&real_path);

@@ -1,9 +1,9 @@
 /*
- * Resolves a path that root was given, in folders that other users may be able to change.
+ * Resolves a path that root was given, through folders that other users may be able to change.
  *
- * The path is walked once, a step at a time, and the result is descriptors. A symbolic link that
- * belongs to another user is followed only if it leads to something of that user's, who then gains
- * nothing by it. For callers other than root, every link is followed.
+ * The path is walked once, a step at a time, and the result is a pair of descriptors. A symbolic
+ * link that belongs to another user is followed only if it leads to something that this user owns,
+ * so the user gains nothing by it. For callers other than root, every link is followed.
  */
 #pragma once
 
@@ -14,9 +14,9 @@
 /* Both descriptors are opened with O_PATH. */
 typedef struct {
 	int file;           /* -1 if nothing has that name yet. */
-	struct stat status; /* Of that file. */
+	struct stat status; /* The status of that file. */
 	int parent;         /* -1 if the path ends in a link of /proc, as /dev/stdout does. */
-	char *name;         /* In the parent. */
+	char *name;         /* The file's name in its parent. */
 } SafePath;
 
 #define SAFE_PATH_NONE                   \
@@ -24,29 +24,23 @@ typedef struct {
 		.file = -1, .parent = -1 \
 	}
 
-/* If this fails, errno is set too, and the message is the reason alone. */
+/* On failure it also sets errno. The error's message has only the reason, and not the path. */
 bool safe_path_resolve(SafePath *resolved, const char *path, bool make_parents, GError **error);
 void safe_path_clear(SafePath *resolved);
 
-/* Whether a user other than root can add to the folder, or rename what is in it. */
-bool safe_path_is_open_to_others(const struct stat *folder);
-
-/* Whether such a user could put something else in the place of @folder, a descriptor. */
-bool safe_path_can_be_swapped(int folder);
-
 /*
- * Makes the folder if there is none, and returns a descriptor for it, or -1. Root gets only a
- * folder that is not open to others.
+ * Makes the folder if it does not exist, and returns a descriptor for it, or -1. For root, it fails
+ * if another user owns the folder or can write to it.
  */
 int safe_path_open_folder(const char *path, bool *created, GError **error);
 
-/* A path that leads to the descriptor's file for as long as it is open, in this process. */
+/* Returns a path that leads to @descriptor's file in this process, while @descriptor is open. */
 char *safe_path_of(int descriptor);
 
 /*
- * LTTng's daemon takes a folder by its path, and opens that anew for each chunk and snapshot. If
- * another user could swap the folder at *@path, this replaces the path with one that leads through
- * a descriptor of this process.
+ * LTTng's daemon is given a folder by its path, and opens that path again for each chunk and
+ * snapshot. If another user could swap the folder at *@path, this replaces the path with one that
+ * leads through a descriptor of this process.
  */
 bool safe_path_pin_folder(char **path, GError **error);
 

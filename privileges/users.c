@@ -1,16 +1,15 @@
 #include "privileges/users.h"
 
 #include <fcntl.h>
-#include <fts.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/trace/folder.h"
+
 #define RESERVED_SIZE 4096
 #define PART_DEPTH_MAX 7
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FTS, fts_close)
 
 Users *users_new(void)
 {
@@ -57,13 +56,13 @@ bool users_reserve(const char *folder)
 
 	if (list < 0)
 		return false;
-	/* Not every file system can, and the list then grows as any file does. */
+	/* If the file system cannot do this, the list just grows as any file does. */
 	fallocate(list, FALLOC_FL_KEEP_SIZE, 0, RESERVED_SIZE);
 	close(list);
 	return true;
 }
 
-/* A line has the user's id, the group's, and those of the further groups. */
+/* Each line has the user's id, the group's id, and the ids of the supplementary groups. */
 bool users_write(const char *folder, const Credentials *credentials)
 {
 	g_autoptr(GString) line = g_string_new(NULL);
@@ -153,13 +152,12 @@ static void read_lists_above(Users *users, const char *path)
 
 void users_find(Users *users, const char *path)
 {
-	g_autoptr(FTS) tree = fts_open((char *[]){ (char *)path, NULL },
-				       FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+	g_autoptr(FolderWalk) tree = folder_walk(path);
 
 	for (FTSENT *entry; tree && (entry = fts_read(tree));) {
 		if (entry->fts_info == FTS_NS || entry->fts_info == FTS_ERR)
 			continue;
-		/* What a user's own files say about other users does not count. */
+		/* A user's own files cannot be trusted to name other users. */
 		if (entry->fts_statp->st_uid != 0) {
 			add_account(users, entry->fts_statp->st_uid);
 			fts_set(tree, entry, FTS_SKIP);

@@ -1,10 +1,10 @@
 /*
- * The users other than root who had a hand in a trace: those whose processes it records, and those
- * who own its files. They chose the paths in it, so root reads it with their credentials.
+ * Finds the users other than root who could influence a trace: those whose processes it records,
+ * and those who own its files. They chose the paths in it, so root reads it with their credentials.
  *
- * The events cannot be asked, as those users may have written them. The answer comes from the
- * files' owners, from the folders that LTTng names after each user, and from a list that
- * `weft record` keeps when root runs it.
+ * The events cannot be trusted to name them, because those users may have written the events. The
+ * answer comes from the files' owners, from the folders that LTTng names after each user, and from
+ * a list that `weft record` writes when root runs it.
  */
 #pragma once
 
@@ -12,28 +12,29 @@
 
 #define USERS_NAME ".weft-users"
 
-typedef GArray Users; /* Of Credentials, with one for each user. */
+typedef GArray Users; /* An array of Credentials, with one for each user. */
 
 Users *users_new(void);
 
 /* Returns whether the user is a new one. Root is never added. */
 bool users_add(Users *users, const Credentials *credentials);
 
-/* Adds one to the list in a recording's folder. Sets errno if it fails. */
+/* Appends a user to the list in a recording's folder. Sets errno if it fails. */
 bool users_write(const char *folder, const Credentials *credentials);
 
-/* Makes room in that list, so that it can still grow once the disk is full. */
+/* Reserves disk space for that list, so that it can still grow once the disk is full. */
 bool users_reserve(const char *folder);
 
-/* Adds those of the list in @folder, if root has written one there. */
+/* Adds the users from the list in @folder, if root has written one there. */
 void users_read(Users *users, const char *folder);
 
-/* Adds those of the traces at or below @path. */
+/* Adds the users of the traces at or below @path. */
 void users_find(Users *users, const char *path);
 
 /*
- * Sets the credentials to read with: root's if there is no user, the user's if there is one, and
- * nobody's if there are several. WEFT_USER overrides that, and it fails if that names no user.
+ * Chooses the credentials to read with: root's if there is no user, the user's if there is one, and
+ * those of CREDENTIALS_UNUSED_ID if there are several. WEFT_USER overrides the choice. Fails if
+ * that variable names no user.
  */
 bool users_choose_reader(const Users *users, Credentials *reader, GError **error);
 

@@ -9,24 +9,24 @@
 
 #define CHANNEL "weft"
 
-/* A writer that finds the buffers full sleeps 100 ms, so their size limits the throughput. */
+/* A writer that finds the buffers full sleeps for 100 ms, so their size limits the throughput. */
 #define BUFFERS_SIZE (64 << 20)
 #define SUBBUFFERS 8
 #define SUBBUFFER_SIZE_MIN (64 << 10)
 
-/* Each snapshot closes a sub-buffer, however little it holds. */
+/* Each snapshot closes a sub-buffer however little it holds, so a flight recorder needs many. */
 #define FLIGHT_SUBBUFFERS 32
 
-/* What is on disk if LTTng's daemons are killed is at most this old. */
+/* If LTTng's daemons are killed, the events of at most this long are lost. */
 #define FLUSH_INTERVAL_US G_USEC_PER_SEC
 
 typedef struct lttng_handle Handle;
 typedef struct lttng_channel Channel;
-typedef struct lttng_event Switch;
+typedef struct lttng_event Event;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Handle, lttng_destroy_handle)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Channel, lttng_channel_destroy)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Switch, lttng_event_destroy)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Event, lttng_event_destroy)
 
 static struct lttng_domain domain = { .type = LTTNG_DOMAIN_UST, .buf_type = LTTNG_BUFFER_PER_UID };
 
@@ -60,7 +60,7 @@ static uint64_t buffer_size(const Plan *plan)
 	return 1ULL << g_bit_nth_msf(MAX(share, SUBBUFFERS * SUBBUFFER_SIZE_MIN), -1);
 }
 
-/* A chunk grows on the disk by whole sub-buffers, so those have to be small beside it. */
+/* A chunk grows on the disk by whole sub-buffers, so those must be much smaller than a chunk. */
 static uint64_t subbuffer_count(const Plan *plan, uint64_t size)
 {
 	uint64_t count = plan->flight_bytes ? FLIGHT_SUBBUFFERS : SUBBUFFERS;
@@ -70,7 +70,10 @@ static uint64_t subbuffer_count(const Plan *plan, uint64_t size)
 	return count;
 }
 
-/* A quick timer lets a brief recording end sooner. One that runs for days need not pay for it. */
+/*
+ * A short interval lets a brief recording end sooner. A rotated one may run for days, and gains
+ * nothing from the extra wake-ups.
+ */
 unsigned channel_metadata_interval_us(const Plan *plan)
 {
 	if (plan->flight_bytes)
@@ -103,7 +106,7 @@ static int add_channel(Handle *handle, const Plan *plan)
 	channel->attr.num_subbuf = subbuffer_count(plan, size);
 	channel->attr.subbuf_size = size / channel->attr.num_subbuf;
 	channel->attr.overwrite = plan->flight_bytes != 0;
-	/* In files of this size, the start of a chunk can be removed while its end is written. */
+	/* With several files for each chunk, its start can be removed while its end is written. */
 	if (plan->disk_bytes && !plan->flight_bytes)
 		channel->attr.tracefile_size =
 			MAX(channel->attr.subbuf_size, plan->rotate_bytes / 8);
@@ -116,7 +119,7 @@ static int add_channel(Handle *handle, const Plan *plan)
 
 static int enable(Handle *handle, const char *name, const char *channel)
 {
-	g_autoptr(Switch) event = lttng_event_create();
+	g_autoptr(Event) event = lttng_event_create();
 
 	if (!event)
 		return -LTTNG_ERR_NOMEM;
@@ -130,14 +133,17 @@ static int enable(Handle *handle, const char *name, const char *channel)
 	return result == -LTTNG_ERR_UST_EVENT_ENABLED ? 0 : result;
 }
 
-/* By name, since LTTng 2.13.9's daemon crashes when anybody lists a rule that has exclusions. */
+/*
+ * To exclude some events, this enables all the others by name. A rule with exclusions would crash
+ * LTTng 2.13.9's daemon when anybody lists it.
+ */
 static int enable_events(Handle *handle, const Plan *plan)
 {
 	if (!plan->excluded || !*plan->excluded)
 		return enable(handle, "weft:*", CHANNEL);
 
 	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autofree Switch *events = NULL;
+	g_autofree Event *events = NULL;
 	int count = lttng_list_tracepoints(handle, &events);
 	int result = MIN(count, 0);
 
@@ -182,7 +188,7 @@ int channel_start(const Plan *plan)
 		     : plan->flight_bytes ? 0
 					  : configure_metadata(handle, plan);
 
-	/* From 2.16 on, LTTng does not let anybody set the metadata's timer. */
+	/* From 2.16 on, LTTng does not let a client set the metadata's timer. */
 	if (result == -LTTNG_ERR_INVALID_CHANNEL_NAME)
 		result = write_metadata_now(handle, plan);
 	return result < 0 ? result : lttng_start_tracing(plan->session);
@@ -195,7 +201,7 @@ int channel_join(const Plan *plan)
 	int count = handle ? lttng_list_channels(handle, &channels) : 0;
 	const char *chosen = NULL;
 
-	/* Enabling would fail too, but does not always say why. */
+	/* Enabling the events would fail too, but does not always give the reason. */
 	if (count == -LTTNG_ERR_SESS_NOT_FOUND)
 		return count;
 	for (int i = count; i-- > 0;) {
@@ -206,7 +212,7 @@ int channel_join(const Plan *plan)
 	return handle ? enable(handle, "weft:*", chosen) : -LTTNG_ERR_NOMEM;
 }
 
-/* This asks the consumer for the channel's counters. */
+/* Listing the channels makes the session daemon ask the consumer for their counters. */
 int channel_check(const Plan *plan)
 {
 	g_autoptr(Handle) handle = lttng_create_handle(plan->session, &domain);

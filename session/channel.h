@@ -1,32 +1,38 @@
-/* The channel that weft's events go through, and their switches. */
+/* Sets up the LTTng channel that carries weft's events, and enables the events in it. */
 #pragma once
 
 #include "session/daemon.h"
 
-/* Each of this many CPUs has its own buffer, in /dev/shm, which is small in a container. */
+/*
+ * Each of this many CPUs has its own buffer. They are in /dev/shm, which is small in a container.
+ */
 long channel_cpu_count(void);
 
-/* In /dev/shm; UINT64_MAX if that is not known. */
+/* Returns the bytes that are free in /dev/shm, or UINT64_MAX if that is not known. */
 uint64_t channel_free_memory(void);
 
-/* A size for each CPU's buffer that leaves room for other sessions. */
+/* Returns a size for each CPU's buffer that leaves room for other sessions. */
 uint64_t channel_buffer_budget(void);
 
 /*
- * Without a timer, the metadata is written only at the end, and no event can be read until then.
- * 0 for a flight recorder, whose snapshots bring their own.
+ * Returns how often LTTng writes out the metadata. Without that timer it would do so only at the
+ * end, and no event could be read until then. The result is 0 for a flight recorder, because each
+ * snapshot comes with its own metadata.
  */
 unsigned channel_metadata_interval_us(const Plan *plan);
 
-/* The rest are DaemonSteps. */
+/* The functions below are to be run through daemon_call(). */
 
 int channel_create(const Plan *plan);
 
-/* Starts the session of channel_create(), so that its trace can be read before it ends. */
+/* Starts the session after channel_create(), in such a way that its trace is readable at once. */
 int channel_start(const Plan *plan);
 
-/* In a session of the user's, which cannot get a new channel once it has been started. */
+/*
+ * Enables weft's events in a session that the user made. It uses a channel that is there already,
+ * because a session cannot get a new one once it has been started.
+ */
 int channel_join(const Plan *plan);
 
-/* Fails if the consumer daemon is gone, which stopping a session does not. */
+/* Fails if the consumer daemon is gone. Stopping a session would not reveal that. */
 int channel_check(const Plan *plan);

@@ -9,22 +9,26 @@
 
 #define BACKLOG 16
 
-/* A socket's path has to be short, so the folder goes by a descriptor. */
+/*
+ * A socket's path must be short, so this reaches the folder through a descriptor. @attach is bind()
+ * or connect().
+ */
 static int open_socket(const char *folder, int flags, __typeof__(bind) *attach)
 {
-	int place = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	int channel = place < 0 ? -1 : socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, 0);
+	int directory = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int channel =
+		directory < 0 ? -1 : socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, 0);
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 
 	g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" CONTROL_NAME,
-		   place);
+		   directory);
 	if (channel >= 0 && (fchmod(channel, 0600) != 0 ||
 			     attach(channel, (struct sockaddr *)&address, sizeof address) != 0)) {
 		close(channel);
 		channel = -1;
 	}
-	if (place >= 0)
-		close(place);
+	if (directory >= 0)
+		close(directory);
 	return channel;
 }
 
@@ -48,9 +52,9 @@ void control_close(int listener, const char *folder)
 		close(listener);
 }
 
-char *control_request(const char *folder, enum message_kind question, GError **error)
+char *control_request(const char *folder, enum message_kind request, GError **error)
 {
-	struct timeval limit = { .tv_sec = 2 * DAEMON_SNAPSHOT_TIMEOUT_S };
+	struct timeval timeout = { .tv_sec = 2 * DAEMON_SNAPSHOT_TIMEOUT_S };
 	int channel = open_socket(folder, 0, connect);
 
 	if (channel < 0) {
@@ -60,15 +64,15 @@ char *control_request(const char *folder, enum message_kind question, GError **e
 			    folder);
 		return NULL;
 	}
-	setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
-	protocol_send(channel, question, "");
+	setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+	protocol_send(channel, request, "");
 
-	struct message answer = protocol_receive(channel);
+	struct message reply = protocol_receive(channel);
 
 	close(channel);
-	if (answer.kind == MESSAGE_DONE)
-		return g_strdup(answer.text);
+	if (reply.kind == MESSAGE_DONE)
+		return g_strdup(reply.text);
 	g_set_error(error, WEFT_ERROR, ERROR_FAILED, "%s",
-		    answer.kind ? answer.text : "the recording did not answer");
+		    reply.kind ? reply.text : "the recording did not answer");
 	return NULL;
 }

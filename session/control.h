@@ -1,6 +1,6 @@
 /*
- * How other commands reach a recording in progress: through a socket in its folder, which only the
- * owner can enter. A connection carries one question and one answer, as messages of protocol.h.
+ * Lets other commands reach a running recording, through a socket in its folder that only the owner
+ * may connect to. A connection carries one request and one reply, as messages of protocol.h.
  */
 #pragma once
 
@@ -13,5 +13,5 @@
 int control_listen(const char *folder);
 void control_close(int listener, const char *folder);
 
-/* Returns the answer's text. */
-char *control_request(const char *folder, enum message_kind question, GError **error);
+/* Sends a request to the recording in @folder. Returns the text of the reply, or NULL. */
+char *control_request(const char *folder, enum message_kind request, GError **error);

@@ -1,68 +1,69 @@
 #include "session/daemon.h"
+#include "os/pidfd.h"
 
 #include <errno.h>
 #include <lttng/lttng.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "os/descendants.h"
 #include "session/limits.h"
 
-/* For a daemon that somebody else is starting. */
-#define RIVAL_LIMIT_US (10 * G_USEC_PER_SEC)
+/* How long to wait for a daemon that somebody else is starting. */
+#define OTHER_START_TIMEOUT_US (10 * G_USEC_PER_SEC)
 
-#define START_LIMIT_US (15 * G_USEC_PER_SEC)
+#define START_TIMEOUT_US (15 * G_USEC_PER_SEC)
 
 #define PID_FILE "lttng-sessiond.pid"
 
-/* A pidfd, if weft has started a daemon under tight limits. */
+/* A pidfd for the daemon, if weft has started it under tight limits. */
 static int limited_daemon = -1;
 
 struct request {
 	Plan plan;
-	DaemonCall *step;
+	DaemonCall *call;
 	int result;
-	GAsyncQueue *answers;
+	GAsyncQueue *results;
 };
 
-static void *serve(void *data)
+static void *run_request(void *data)
 {
 	struct request *request = data;
 
-	request->result = request->step(&request->plan);
-	g_async_queue_push(request->answers, request);
+	request->result = request->call(&request->plan);
+	g_async_queue_push(request->results, request);
 	return NULL;
 }
 
-int daemon_call_within(int limit_s, DaemonCall *step, const Plan *plan)
+int daemon_call_within(int timeout_s, DaemonCall *call, const Plan *plan)
 {
 	/*
-	 * liblttng-ctl has one socket for the whole process. A request that is stuck gives up its
-	 * turn, so that the next still reaches the daemon's queue.
+	 * liblttng-ctl has one socket for the whole process, so calls must not overlap. A call that
+	 * times out releases the mutex anyway, so that the next one still reaches the daemon's
+	 * queue.
 	 */
-	static GMutex turn;
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&turn);
+	static GMutex one_at_a_time;
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&one_at_a_time);
 	struct request *request = g_new0(struct request, 1);
 	g_autofree char *text = plan_format(plan);
 
 	plan_parse(text, &request->plan);
-	request->step = step;
-	request->answers = g_async_queue_new();
+	request->call = call;
+	request->results = g_async_queue_new();
 
-	g_autoptr(GThread) thread = g_thread_new("weft-session", serve, request);
+	g_autoptr(GThread) thread = g_thread_new("weft-session", run_request, request);
 
-	/* The request is left to a thread that is stuck with it. */
-	if (!g_async_queue_timeout_pop(request->answers, (guint64)limit_s * G_USEC_PER_SEC))
+	/* On a timeout the request is not freed, because the stuck thread still uses it. */
+	if (!g_async_queue_timeout_pop(request->results, (guint64)timeout_s * G_USEC_PER_SEC))
 		return -LTTNG_ERR_NR;
 	g_thread_join(g_steal_pointer(&thread));
 
 	int result = request->result;
 
-	g_async_queue_unref(request->answers);
+	g_async_queue_unref(request->results);
 	plan_clear(&request->plan);
 	g_free(request);
 	return result;
@@ -78,15 +79,14 @@ const char *daemon_strerror(int result)
 	return lttng_strerror(result);
 }
 
-static int find_daemon(const Plan *plan)
+static int find_daemon(const Plan *plan G_GNUC_UNUSED)
 {
-	(void)plan;
 	return lttng_session_daemon_alive();
 }
 
-static bool await_daemon(gint64 limit_us)
+static bool await_daemon(gint64 timeout_us)
 {
-	gint64 deadline = g_get_monotonic_time() + limit_us;
+	gint64 deadline = g_get_monotonic_time() + timeout_us;
 
 	while (lttng_session_daemon_alive() != 1) {
 		if (g_get_monotonic_time() >= deadline)
@@ -96,7 +96,7 @@ static bool await_daemon(gint64 limit_us)
 	return true;
 }
 
-/* The file in which the daemon that liblttng-ctl would reach keeps its pid. */
+/* Returns the path of the pid file of the daemon that liblttng-ctl would reach. */
 static char *find_pid_file(void)
 {
 	const char *home = g_getenv("LTTNG_HOME");
@@ -116,7 +116,7 @@ static int count_sessions(const Plan *plan G_GNUC_UNUSED)
 	return lttng_list_sessions(&sessions);
 }
 
-/* Notes the daemon that has just been started, if it is stuck with limits that are too tight. */
+/* Remembers the daemon that has just been started, if its hard limits are too tight. */
 static void remember_if_limited(void)
 {
 	g_autofree char *tight = limits_describe_tight();
@@ -124,7 +124,7 @@ static void remember_if_limited(void)
 	g_autofree char *pid = NULL;
 
 	if (tight && g_file_get_contents(path, &pid, NULL, NULL))
-		limited_daemon = (int)syscall(SYS_pidfd_open, strtol(pid, NULL, 10), 0);
+		limited_daemon = pidfd_of((pid_t)strtol(pid, NULL, 10));
 }
 
 void daemon_release(void)
@@ -134,14 +134,14 @@ void daemon_release(void)
 	if (limited_daemon < 0)
 		return;
 	if (daemon_call(count_sessions, &(Plan){ .session = "" }) <= 0) {
-		syscall(SYS_pidfd_send_signal, limited_daemon, SIGTERM, NULL, 0);
+		pidfd_signal(limited_daemon, 0, SIGTERM);
 		poll(&end, 1, DAEMON_CALL_TIMEOUT_S * 1000);
 	}
 	close(limited_daemon);
 	limited_daemon = -1;
 }
 
-static void lift_limits(void *unused G_GNUC_UNUSED)
+static void raise_limits(void *unused G_GNUC_UNUSED)
 {
 	limits_raise();
 }
@@ -159,19 +159,19 @@ static void kill_with_descendants(pid_t pid)
 }
 
 /*
- * Returns what the command wrote to standard error. It ends once the daemon that it forks is ready,
- * but a daemon that fails half-way may hang instead.
+ * Runs lttng-sessiond, and returns what it wrote to standard error. The command exits once the
+ * daemon that it forks is ready, but a daemon that fails half-way may hang instead.
  */
 static char *run_daemon(char **argv, char **environment, GError **error)
 {
-	gint64 deadline = g_get_monotonic_time() + START_LIMIT_US;
-	struct pollfd said = { .events = POLLIN };
+	gint64 deadline = g_get_monotonic_time() + START_TIMEOUT_US;
+	struct pollfd errors = { .events = POLLIN };
 	char part[1024];
 	GPid pid;
 
 	if (!g_spawn_async_with_pipes(NULL, argv, environment,
 				      G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_DO_NOT_REAP_CHILD,
-				      lift_limits, NULL, &pid, NULL, NULL, &said.fd, error))
+				      raise_limits, NULL, &pid, NULL, NULL, &errors.fd, error))
 		return NULL;
 
 	GString *text = g_string_new(NULL);
@@ -179,15 +179,15 @@ static char *run_daemon(char **argv, char **environment, GError **error)
 	for (ssize_t size = 1; size > 0;) {
 		int left_ms = (int)MAX((deadline - g_get_monotonic_time()) / 1000, 0);
 
-		if (TEMP_FAILURE_RETRY(poll(&said, 1, left_ms)) <= 0) {
+		if (TEMP_FAILURE_RETRY(poll(&errors, 1, left_ms)) <= 0) {
 			kill_with_descendants(pid);
 			g_string_append(text, " it hung, and was killed");
 			break;
 		}
-		size = read(said.fd, part, sizeof part);
+		size = read(errors.fd, part, sizeof part);
 		g_string_append_len(text, part, MAX(size, 0));
 	}
-	close(said.fd);
+	close(errors.fd);
 	waitpid(pid, NULL, 0);
 	return g_string_free(text, false);
 }
@@ -212,25 +212,25 @@ static bool start_daemon(GError **error)
 	environment = g_environ_unsetenv(environment, "LD_PRELOAD");
 	environment = g_environ_unsetenv(environment, "LTTNG_UST_ALLOW_BLOCKING");
 
-	g_autofree char *complaint = run_daemon(argv, environment, error);
+	g_autofree char *messages = run_daemon(argv, environment, error);
 
-	if (!complaint)
+	if (!messages)
 		return false;
 
-	/* Ours gives way if somebody else's is starting at the same moment. */
-	bool gave_way = strstr(complaint, "already running");
+	/* Our daemon exits if somebody else's is starting at the same moment. */
+	bool lost_race = strstr(messages, "already running");
 
-	if (await_daemon(gave_way ? RIVAL_LIMIT_US : 0)) {
-		if (!gave_way)
+	if (await_daemon(lost_race ? OTHER_START_TIMEOUT_US : 0)) {
+		if (!lost_race)
 			remember_if_limited();
 		return true;
 	}
-	g_strdelimit(g_strstrip(complaint), "\n", ' ');
+	g_strdelimit(g_strstrip(messages), "\n", ' ');
 
 	g_autofree char *tight = limits_describe_tight();
 
 	g_set_error(error, WEFT_ERROR, ERROR_FAILED, "%s did not start%s%s%s", path,
-		    *complaint ? ": " : "", complaint,
+		    *messages ? ": " : "", messages,
 		    tight ? ""
 			  : "; it needs LTTNG_HOME, or else HOME, to be a writable folder with a "
 			    "path of at most 77 bytes");
@@ -260,8 +260,9 @@ static bool has_application_socket(const char *paths)
 }
 
 /*
- * From LTTng 2.14 on, two variables move the daemon's socket for applications, and a third is the
- * only place where an application then looks. Earlier versions know none of them.
+ * From LTTng 2.14 on, LTTNG_UST_CTL_PATH and LTTNG_RUNDIR move the daemon's socket for
+ * applications, and an application that has LTTNG_UST_APP_PATH looks only there. Earlier versions
+ * know none of these variables.
  */
 GStrv daemon_set_app_path(GStrv environment)
 {

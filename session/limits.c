@@ -6,10 +6,10 @@
 #include "session/channel.h"
 #include "weft/arena.h"
 
-/* The collector's code, libraries and thread stacks. */
+/* The address space for the collector's code, libraries and thread stacks. */
 #define COLLECTOR_SIZE (64 << 20)
 
-/* What the collector opens besides a descriptor for each CPU's buffer. */
+/* The collector opens this many descriptors, and one more for each CPU's buffer. */
 #define COLLECTOR_DESCRIPTORS 18
 
 /* A session daemon opens at least this many as it starts. */
@@ -18,7 +18,7 @@
 struct limit {
 	int resource;
 	char flag;
-	unsigned unit; /* In which ulimit counts it. */
+	unsigned unit; /* The unit that ulimit counts it in. */
 	const char *what;
 	rlim_t usual; /* A hard limit below this is tight. */
 };
@@ -62,7 +62,10 @@ bool limits_check(GError **error)
 	const struct limit *size = &limits[FILE_SIZE];
 	uint64_t buffers = channel_buffer_budget() * channel_cpu_count();
 
-	/* The collector lifts its soft limits. The program, which sizes its own arena, does not. */
+	/*
+	 * The collector raises its soft limits, so only the hard ones matter for it. The program
+	 * does not, and the limit on file size applies to the arena that it creates.
+	 */
 	return require(files, current(files).rlim_max, COLLECTOR_DESCRIPTORS + channel_cpu_count(),
 		       error) &&
 	       require(space, current(space).rlim_max,

@@ -1,4 +1,4 @@
-/* The resource limits that `ulimit` sets, as far as they can keep weft or LTTng from working. */
+/* Checks and raises the resource limits (ulimit) that can keep weft or LTTng from working. */
 #pragma once
 
 #include "analysis/error.h"
@@ -6,13 +6,15 @@
 /* Fails, and names the limit, if one of them rules out recording a program that weft starts. */
 bool limits_check(GError **error);
 
-/* The same for starting a session daemon. */
+/* Does the same for starting a session daemon. */
 bool limits_check_for_daemon(GError **error);
 
-/* As in "ulimit -n 64, ulimit -v 400000": the hard limits that are unusually low. Else NULL. */
+/*
+ * Lists the hard limits that are unusually low, as in "ulimit -n 64, ulimit -v 400000", or is NULL.
+ */
 char *limits_describe_tight(void);
 
-/* Adds those to an error whose cause they may be. */
+/* Adds that list to an error that the limits may have caused. */
 void limits_explain(GError **error);
 
 /* Raises the limits of this process as far as it may. It is safe between fork and exec. */

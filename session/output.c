@@ -15,18 +15,20 @@
 #include "privileges/safe-path.h"
 #include "privileges/users.h"
 
-/* In FOLDER.old: the trace that was there, until the new recording is known to have begun. */
+/* This folder in FOLDER.old keeps the trace that was there, until the new recording has begun. */
 #define REPLACED ".weft-replaced"
 
-/* A reader holds the lock for an instant, to learn whether anybody is recording. */
+/*
+ * The lock is retried, because a reader takes it for an instant to learn if anybody is recording.
+ */
 #define LOCK_ATTEMPTS 5
-#define LOCK_PAUSE_US 20000
+#define LOCK_RETRY_US 20000
 
-/* A folder that is opened once. All that is done in it goes through the descriptor. */
+/* A folder is opened once, and everything in it is then reached through the descriptor. */
 struct folder {
 	int descriptor;
 	char *pinned; /* A path that leads through the descriptor. */
-	char *name;   /* Its own path, for messages and for LTTng. */
+	char *name;   /* Its real path, for messages and for LTTng. */
 };
 
 struct Output {
@@ -36,10 +38,10 @@ struct Output {
 	char *command;
 	int marker;
 	bool created;
-	bool rotated;
+	bool moved_to_old;
 	bool set_aside;
-	unsigned kept_snapshots;    /* Of crashes, that stay in the trace's folder. */
-	unsigned removed_snapshots; /* Of crashes, that go with the trace before the last. */
+	unsigned kept_snapshots;    /* Snapshots of crashes that stay in the trace's folder. */
+	unsigned removed_snapshots; /* Snapshots of crashes that were in FOLDER.old. */
 };
 
 enum contents {
@@ -48,7 +50,10 @@ enum contents {
 	CONTENTS_FOREIGN
 };
 
-/* What a recording leaves. LTTng has the hidden folders only during a rotation. */
+/*
+ * Returns whether a recording makes a file of this name, other than the marker and REPLACED. The
+ * two ".tmp" folders are LTTng's, and exist only during a rotation.
+ */
 static bool is_part(const char *name)
 {
 	static const char *const parts[] = {
@@ -133,7 +138,7 @@ static int lock_marker(const struct folder *folder, GError **error)
 
 	for (int attempt = 0; marker >= 0 && attempt < LOCK_ATTEMPTS; attempt++) {
 		if (attempt)
-			g_usleep(LOCK_PAUSE_US);
+			g_usleep(LOCK_RETRY_US);
 		if (flock(marker, LOCK_EX | LOCK_NB) == 0)
 			return marker;
 	}
@@ -156,7 +161,7 @@ static bool refuse_foreign(const char *path, GError **error)
 		    path);
 }
 
-/* The folder itself stays: it may be the user's own, or somebody's working directory. */
+/* Moves only the contents. The folder may be the user's own, or somebody's working directory. */
 static bool move_trace(const char *from, const char *to)
 {
 	g_autofree char *marker = g_build_filename(from, MARKER_NAME, NULL);
@@ -178,7 +183,7 @@ static bool move_trace(const char *from, const char *to)
 	return true;
 }
 
-/* The snapshots of a failure that a restart follows: a crash, or a deadlock. */
+/* Lists the snapshots of crashes and deadlocks. The program is often restarted after those. */
 static GPtrArray *list_crashes(const struct folder *folder)
 {
 	GPtrArray *snapshots = piece_list(folder->pinned, PIECE_SNAPSHOTS);
@@ -207,7 +212,10 @@ static unsigned move_crashes(const struct folder *from, const struct folder *to)
 	return count;
 }
 
-/* They keep the paths that were printed when they were written, and the list of their users. */
+/*
+ * Moves the snapshots of crashes back from FOLDER.old, so that the paths that weft printed for them
+ * stay valid. The list of their users comes with them.
+ */
 static void keep_crashes(Output *output)
 {
 	g_autoptr(Users) users = users_new();
@@ -219,7 +227,7 @@ static void keep_crashes(Output *output)
 		users_write(output->trace.pinned, &g_array_index(users, Credentials, i));
 }
 
-/* On a full disk it goes at once. */
+/* Sets aside the trace in FOLDER.old. If that fails, as on a full disk, it removes the trace. */
 static bool clear_old(Output *output)
 {
 	g_autoptr(GPtrArray) crashes = list_crashes(&output->old);
@@ -255,13 +263,13 @@ static void close_folder(struct folder *folder)
 	g_free(folder->name);
 }
 
-/* The path of the entry beside @folder that has its name and @suffix. */
+/* Returns the path of @folder, reached through its parent, with @suffix added to its name. */
 static char *path_beside(const struct folder *folder, const char *suffix)
 {
 	return g_strconcat(folder->pinned, "/..", strrchr(folder->name, '/'), suffix, NULL);
 }
 
-static bool rotate(Output *output, GError **error)
+static bool move_to_old(Output *output, GError **error)
 {
 	g_autofree char *path = path_beside(&output->trace, ".old");
 	g_autofree char *name = g_strconcat(output->trace.name, ".old", NULL);
@@ -276,24 +284,27 @@ static bool rotate(Output *output, GError **error)
 		return refuse_foreign(name, error);
 	output->replaced_path = g_build_filename(old->pinned, REPLACED, NULL);
 
-	/* It may be the folder that somebody is recording to. */
+	/* Somebody may be recording to FOLDER.old itself. */
 	int marker = is_new ? -1 : lock_marker(old, error);
 
 	if (!is_new && marker < 0)
 		return false;
-	output->rotated =
+	output->moved_to_old =
 		(is_new || clear_old(output)) && move_trace(output->trace.pinned, old->pinned);
-	if (!output->rotated)
+	if (!output->moved_to_old)
 		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
 			    "cannot move the last trace to %s: %s; remove it, or choose another "
 			    "folder with -o",
 			    name, g_strerror(errno));
 	if (marker >= 0)
 		close(marker);
-	return output->rotated;
+	return output->moved_to_old;
 }
 
-/* LTTng would open its part to the group, and the folder around it may be open to everyone. */
+/*
+ * This makes LTTng's subfolders first, to keep them private. LTTng would let the group in, and the
+ * folder around them may be open to everyone.
+ */
 static bool begin_trace(const Output *output, const Plan *plan)
 {
 	const struct folder *trace = &output->trace;
@@ -323,21 +334,21 @@ Output *output_create(const char *name, char **command, const Plan *plan, GError
 		return NULL;
 	}
 	output->marker = lock_marker(&output->trace, error);
-	if (output->marker < 0 || (contents == CONTENTS_TRACE && !rotate(output, error)))
+	if (output->marker < 0 || (contents == CONTENTS_TRACE && !move_to_old(output, error)))
 		return NULL;
 	if (!begin_trace(output, plan)) {
 		refuse_unwritable(output->trace.name, g_strerror(errno), error);
 		output_roll_back(output);
 		return NULL;
 	}
-	if (output->rotated && plan->flight_bytes)
+	if (output->moved_to_old && plan->flight_bytes)
 		keep_crashes(output);
 	return g_steal_pointer(&output);
 }
 
 void output_commit(const Output *output)
 {
-	if (output->rotated)
+	if (output->moved_to_old)
 		file_tree_remove(output->replaced_path);
 	if (output->removed_snapshots)
 		notice_print("removed the trace in %s, which had %u %s of a crash or a deadlock",
@@ -349,9 +360,9 @@ void output_commit(const Output *output)
 			     output->kept_snapshots == 1 ? "snapshot" : "snapshots");
 }
 
-void output_finish(const Output *output, GError **trouble)
+void output_finish(const Output *output, GError **problem)
 {
-	marker_write(output->marker, output->command, *trouble ? (*trouble)->message : "");
+	marker_write(output->marker, output->command, *problem ? (*problem)->message : "");
 }
 
 void output_roll_back(Output *output)
@@ -360,7 +371,7 @@ void output_roll_back(Output *output)
 	    move_crashes(&output->trace, &output->old) < output->kept_snapshots)
 		return;
 	remove_parts(output->trace.pinned);
-	if (output->rotated && !move_trace(output->old.pinned, output->trace.pinned))
+	if (output->moved_to_old && !move_trace(output->old.pinned, output->trace.pinned))
 		return;
 	if (output->set_aside) {
 		if (move_trace(output->replaced_path, output->old.pinned))
@@ -368,11 +379,11 @@ void output_roll_back(Output *output)
 		return;
 	}
 
-	const struct folder *emptied = output->rotated ? &output->old : &output->trace;
+	const struct folder *emptied = output->moved_to_old ? &output->old : &output->trace;
 	g_autofree char *path = path_beside(emptied, "");
 
 	unlinkat(emptied->descriptor, MARKER_NAME, 0);
-	if (output->rotated || output->created)
+	if (output->moved_to_old || output->created)
 		rmdir(path);
 }
 

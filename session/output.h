@@ -1,7 +1,9 @@
 /*
- * The folder that a trace goes to. The trace before it becomes FOLDER.old, and the one before
- * that is removed; a marker file and the folder's contents must both show that weft made it.
- * A flight recorder leaves the snapshots of earlier crashes where they are.
+ * Prepares the folder that a trace goes to.
+ *
+ * The previous trace becomes FOLDER.old, and the one before that is removed. A folder is moved or
+ * emptied only if both a marker file and its contents show that weft made it. A flight recorder
+ * leaves the snapshots of earlier crashes in FOLDER.
  */
 #pragma once
 
@@ -12,21 +14,21 @@ typedef struct Output Output;
 /* Makes room for a trace that only its owner can read, and locks it against other recordings. */
 Output *output_create(const char *name, char **command, const Plan *plan, GError **error);
 
-/* The recording has begun, so the trace before the last is removed. */
+/* Call this once the recording has begun. It removes the trace that was in FOLDER.old. */
 void output_commit(const Output *output);
 
-/* Leaves word for the report of how the recording ended. */
-void output_finish(const Output *output, GError **trouble);
+/* Writes into the marker file, for the report, whether the recording ended with a problem. */
+void output_finish(const Output *output, GError **problem);
 
-/* For a recording that never began: puts the previous traces back. */
+/* Puts the previous traces back, after a recording has failed to begin. */
 void output_roll_back(Output *output);
 
 void output_free(Output *output);
 
-/* Absolute, and without "..", as LTTng requires. */
+/* The path is absolute and has no "..", as LTTng requires. */
 const char *output_path(const Output *output);
 
-/* A path that no other user can lead elsewhere, for this process to write through. */
+/* Returns a path for this process to write through, which no other user can redirect. */
 const char *output_pinned_path(const Output *output);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Output, output_free)

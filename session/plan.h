@@ -1,20 +1,28 @@
-/* Where a recording's events go and how long they are kept: all that the collector is told. */
+/*
+ * A plan says where a recording's events go and how long they are kept. `weft record` passes it to
+ * the collector as text, on the command line.
+ */
 #pragma once
 
 #include <stdint.h>
 
 #include "analysis/error.h"
 
-/* Members that are not wanted are NULL or 0. */
+/* A member that does not apply is NULL or 0. */
 typedef struct {
 	char *session;
 	bool is_user_session; /* The user made the session, and keeps it. */
 	char *folder;
 	char *url;
-	char **pids; /* Drop-in processes to trace, as they know themselves; else the collector. */
-	char **excluded; /* Events of weft's to leave off. */
+	/*
+	 * The drop-in processes to trace, each by its pid in its own namespace. If this is NULL,
+	 * the session takes its events from the collector.
+	 */
+	char **pids;
+	char **excluded; /* The names of weft's events that stay disabled. */
 
-	uint64_t flight_bytes; /* For each CPU. */
+	uint64_t flight_bytes; /* The flight recorder's buffer for each CPU. */
+	/* The next four are --snapshot-on-wait, --rotate-size, --rotate-time and --max-size. */
 	uint64_t wait_limit_ns;
 	uint64_t rotate_bytes;
 	uint64_t rotate_ns;
@@ -26,11 +34,10 @@ static inline bool plan_rotates(const Plan *plan)
 	return plan->rotate_bytes || plan->rotate_ns;
 }
 
-/* What a trace takes on the disk beside its events: folders, metadata, and each CPU's last packet.
- */
+/* Returns the disk space for a trace's folders, its metadata and each CPU's last packet. */
 uint64_t plan_empty_trace_size(void);
 
-/* The most that a snapshot takes on the disk. */
+/* Returns the most disk space that one snapshot can take. */
 uint64_t plan_snapshot_size(uint64_t flight_bytes);
 
 char *plan_format(const Plan *plan);

@@ -1,9 +1,7 @@
 /*
- * Keeps what a later reading needs to know about the recorded processes, and the trace cannot tell:
- * their binaries, which go to the cache, and for root the users that they run as.
- *
- * Binaries are copied on a thread of their own, as soon as they are seen. Each is taken from the
- * process's own mapping, or else opened by its path with that process's credentials.
+ * Keeps two things about the recorded processes that a reader needs and the trace cannot provide.
+ * Their binaries go to the binary cache, through binary-saver.h. When root records, the users that
+ * they run as go to a list in the recording's folder, through privileges/users.h.
  */
 #pragma once
 
@@ -15,25 +13,24 @@
 typedef struct ProcessMonitor ProcessMonitor;
 typedef struct MonitoredProcess MonitoredProcess;
 
-/* @folder is the recording's, or NULL. The caller has blocked the signals that it waits for. */
+/* @folder is the recording's, or NULL. This starts a thread, so block your signals first. */
 ProcessMonitor *process_monitor_new(const char *folder);
 
 /* Waits until all binaries are copied. */
-void process_monitor_free(ProcessMonitor *traced);
+void process_monitor_free(ProcessMonitor *monitor);
 
-/* For a process that has just begun a program. @peer is what the kernel said of it then. */
-MonitoredProcess *process_monitor_add(ProcessMonitor *traced, const struct ucred *peer);
+/* Adds a process that has just begun a program. @peer has its ids at that moment. */
+MonitoredProcess *process_monitor_add(ProcessMonitor *monitor, const struct ucred *peer);
 void process_monitor_remove(MonitoredProcess *process);
 
 /*
- * Notices if the process has given up root, and now and then looks for new libraries. It is cheap
- * enough to call every few milliseconds.
+ * Notices if the process has given up root, and from time to time looks for new libraries. It is
+ * cheap enough to call every few milliseconds.
  */
 void process_monitor_check(MonitoredProcess *process);
 
-/* For drain_visit_modules(), with a MonitoredProcess. */
-void process_monitor_note_module(const struct arena_module *module, const char *path,
-				 void *process);
+/* A callback for drain_visit_modules(). @data is a MonitoredProcess. */
+void process_monitor_note_module(const struct arena_module *module, const char *path, void *data);
 
-/* Adds, checks and removes processes that have no arena. @pids has the pid_t of each. */
-void process_monitor_poll(ProcessMonitor *traced, const GArray *pids);
+/* Adds, checks and removes drop-in processes so as to match @pids, an array of pid_t. */
+void process_monitor_poll(ProcessMonitor *monitor, const GArray *pids);

@@ -1,8 +1,9 @@
 /*
- * What `weft record` and its collector say to each other, over a packet socket that is the
- * collector's standard input. A message is one of these letters, and then text.
+ * The messages between `weft record` and its collector. They go over a packet socket, which is the
+ * collector's standard input. Each message is a letter for its kind, followed by text.
  *
- * Either removes the session if the other dies. The end of the socket means MESSAGE_DETACH.
+ * If either process dies, the other removes the session. The collector takes the end of the socket
+ * for MESSAGE_DETACH.
  */
 #pragma once
 
@@ -11,28 +12,29 @@
 #include <string.h>
 #include <sys/socket.h>
 
-/* The user's standard error, in the collector. Its own is closed to LTTng's chatter. */
+/*
+ * The collector has the user's standard error as this descriptor. Its own standard error is
+ * /dev/null, so that the user does not see LTTng's messages.
+ */
 #define COLLECTOR_NOTICE_FD 3
 
 enum message_kind {
-	/* From the collector. */
-	MESSAGE_READY = 'r',   /* With the value of HANDOVER_VARIABLE. */
-	MESSAGE_WAITING = 'w', /* With the number of processes left; repeated every second. */
-	MESSAGE_DONE = 'd',    /* With the number of images recorded. */
-	MESSAGE_FAILED = 'f',  /* With the reason. */
-	MESSAGE_GAPS =
-		'g', /* Just before MESSAGE_DONE, with what the trace itself says that it lacks. */
+	/* The collector sends these. Each comment says what the text is. */
+	MESSAGE_READY = 'r',   /* The value of HANDOVER_VARIABLE. */
+	MESSAGE_WAITING = 'w', /* The number of processes left. It is sent every second. */
+	MESSAGE_DONE = 'd',    /* The number of images recorded. */
+	MESSAGE_FAILED = 'f',  /* The reason. */
+	MESSAGE_GAPS = 'g',    /* The gaps that the trace reports. MESSAGE_DONE follows. */
 
-	/* To the collector. */
-	MESSAGE_PROGRAM_ENDED = 'e', /* With the signal, if any. Finish after its descendants. */
-	MESSAGE_SIGNAL =
-		'k', /* With a signal for the processes that the program has left behind. */
-	MESSAGE_TARGET_KILLED = 'c', /* With the signal that has ended a drop-in process. */
+	/* `weft record` sends these. The text of the first three is a signal's number. */
+	MESSAGE_PROGRAM_ENDED = 'e', /* Finish after the descendants. The signal may be 0. */
+	MESSAGE_SIGNAL = 'k',        /* Pass the signal on to the processes that are left. */
+	MESSAGE_TARGET_KILLED = 'c', /* The signal has killed a drop-in process. */
 	MESSAGE_DETACH = 'x',        /* Finish now. */
 
-	/* Questions through control.h. Each gets MESSAGE_DONE or MESSAGE_FAILED. */
-	MESSAGE_SNAPSHOT = 's',  /* Answered with its folder; a second line says what it lacks. */
-	MESSAGE_LIST_PIDS = 'p', /* Answered with the pids that emit its events, between spaces. */
+	/* These requests come through control.h. The reply is MESSAGE_DONE or MESSAGE_FAILED. */
+	MESSAGE_SNAPSHOT = 's',  /* The reply has the folder, and on a second line its gaps. */
+	MESSAGE_LIST_PIDS = 'p', /* The reply has the pids that emit events, between spaces. */
 };
 
 struct message {
@@ -53,7 +55,7 @@ static inline struct message protocol_receive(int channel)
 	struct message message;
 	ssize_t size = recv(channel, &message, sizeof message, 0);
 
-	/* That the other side left something unread is reported ahead of its last words. */
+	/* If the other side closed with messages unread, that error comes before its last ones. */
 	if (size < 0 && errno == ECONNRESET)
 		size = recv(channel, &message, sizeof message, 0);
 	if (size != sizeof message)

@@ -9,16 +9,19 @@
 #include "session/tracker.h"
 #include "weft/clock.h"
 
-/* A drop-in's drain wakes at once. This allows for a machine that is busy. */
-#define RENEWAL_US 100000
+/* How long a drop-in gets to begin an epoch. It wakes at once, but the machine may be busy. */
+#define EPOCH_DELAY_US 100000
 
-/* Whether the user's session was running already. */
-static bool found_running = true;
+/* This is false only if this process has started a session that the user made. */
+static bool was_running = true;
 
-/* By then the timer has fetched the metadata. If stopping has to, LTTng sleeps for 200 ms. */
+/*
+ * By this time, LTTng's timer has fetched the metadata. A session is not stopped earlier, because
+ * LTTng would then fetch the metadata itself and sleep for 200 ms.
+ */
 static gint64 metadata_due_us;
 
-static struct lttng_session_descriptor *describe(const Plan *plan)
+static struct lttng_session_descriptor *create_descriptor(const Plan *plan)
 {
 	if (plan->url)
 		return lttng_session_descriptor_network_create(plan->session, plan->url, NULL);
@@ -29,7 +32,7 @@ static struct lttng_session_descriptor *describe(const Plan *plan)
 
 static int start(const Plan *plan)
 {
-	struct lttng_session_descriptor *descriptor = describe(plan);
+	struct lttng_session_descriptor *descriptor = create_descriptor(plan);
 
 	if (!descriptor)
 		return plan->url ? -LTTNG_ERR_URL_EXIST : -LTTNG_ERR_INVALID;
@@ -55,11 +58,11 @@ static int join(const Plan *plan)
 	return result < 0 ? result : lttng_start_tracing(plan->session);
 }
 
-static bool join_users(const Plan *plan, GError **error)
+static bool join_user_session(const Plan *plan, GError **error)
 {
 	int result = daemon_call(join, plan);
 
-	found_running = result < 0;
+	was_running = result < 0;
 	if (result == -LTTNG_ERR_SESS_NOT_FOUND)
 		return fail(error,
 			    "there is no LTTng session named '%s'; make it with 'lttng create'",
@@ -73,7 +76,7 @@ static bool join_users(const Plan *plan, GError **error)
 bool session_start(const Plan *plan, GError **error)
 {
 	if (plan->is_user_session)
-		return join_users(plan, error);
+		return join_user_session(plan, error);
 
 	int result = daemon_call(start, plan);
 
@@ -90,16 +93,16 @@ bool session_start(const Plan *plan, GError **error)
 	       fail(error, "cannot start an LTTng session: %s", daemon_strerror(result));
 }
 
-/* liblttng-ctl's own waiting sleeps 200 ms at a time. */
+/* This polls for the pending data itself, because liblttng-ctl would sleep 200 ms at a time. */
 static int stop(const Plan *plan)
 {
-	gint64 limit = g_get_monotonic_time() + (DAEMON_CALL_TIMEOUT_S - 0.5) * G_USEC_PER_SEC;
+	gint64 deadline = g_get_monotonic_time() + (DAEMON_CALL_TIMEOUT_S - 0.5) * G_USEC_PER_SEC;
 	int result = lttng_stop_tracing_no_wait(plan->session);
 
 	if (result < 0 && result != -LTTNG_ERR_TRACE_ALREADY_STOPPED)
 		return result;
 	while ((result = lttng_data_pending(plan->session)) > 0) {
-		if (g_get_monotonic_time() > limit)
+		if (g_get_monotonic_time() > deadline)
 			return -LTTNG_ERR_NR;
 		g_usleep(DAEMON_POLL_US);
 	}
@@ -107,8 +110,9 @@ static int stop(const Plan *plan)
 }
 
 /*
- * The last chunk of a rotated session is moved when it is destroyed, and a reader must not meet
- * that. And only a failure to close that chunk reveals that a relay has gone.
+ * This waits for the destruction in two cases. LTTng moves the last chunk of a rotated session
+ * then, and a reader must not run into that. And with a relay, only a failure to close that chunk
+ * reveals that the relay has gone.
  */
 static int destroy(const Plan *plan)
 {
@@ -128,7 +132,7 @@ static int destroy(const Plan *plan)
 
 bool session_end(const Plan *plan, GError **error)
 {
-	if (plan->is_user_session && found_running)
+	if (plan->is_user_session && was_running)
 		return true;
 
 	gint64 early_us = metadata_due_us - g_get_monotonic_time();
@@ -156,16 +160,16 @@ bool session_end(const Plan *plan, GError **error)
 	return stopped >= 0 || fail(error, "%s", daemon_strerror(stopped));
 }
 
-static int renew(const Plan *plan)
+static int regenerate_statedump(const Plan *plan)
 {
 	return lttng_regenerate_statedump(plan->session);
 }
 
 bool session_begin_epoch(const Plan *plan)
 {
-	if (daemon_call(renew, plan) < 0)
+	if (daemon_call(regenerate_statedump, plan) < 0)
 		return false;
-	g_usleep(RENEWAL_US);
+	g_usleep(EPOCH_DELAY_US);
 	return true;
 }
 

@@ -1,26 +1,32 @@
-/* The LTTng session of a recording. It never becomes the user's current one. */
+/*
+ * Starts, cuts and ends the LTTng session of a recording. The session never becomes the current one
+ * of the user's lttng command.
+ */
 #pragma once
 
 #include "session/daemon.h"
 
-/* Makes and starts it. One of the user's only gets weft's events, and is started if it was not. */
+/*
+ * Creates and starts the session. If the user made it, this only enables weft's events in it, and
+ * starts it if it is not running.
+ */
 bool session_start(const Plan *plan, GError **error);
 
 /*
- * Waits until all that was emitted has been written, and destroys it. It is no error if there is
- * none. One of the user's is left as session_start() found it, if this process called that.
+ * Waits until every event has been written, and destroys the session. It succeeds if there is no
+ * session. A session that the user made is only stopped, and only if this process started it.
  */
 bool session_end(const Plan *plan, GError **error);
 
 /*
- * Has each drop-in process pass on its counts and begin an epoch, and gives them time to. Fails if
- * the session no longer runs.
+ * Makes each drop-in process emit its counts and begin an epoch, and waits a moment for that. Fails
+ * if the session is not running.
  */
 bool session_begin_epoch(const Plan *plan);
 
 enum rotation {
 	ROTATION_DONE,
-	ROTATION_REFUSED, /* The last one is too recent, or the daemon is busy. */
+	ROTATION_REFUSED, /* The previous rotation is too recent, or the daemon is busy. */
 	ROTATION_FAILED,
 };
 
@@ -28,8 +34,8 @@ enum rotation {
 enum rotation session_rotate(const Plan *plan);
 
 /*
- * Ends each stream's packet, by stopping the session for a moment in which nobody may emit. Sets
- * *@time to that moment.
+ * Ends each stream's packet, by stopping the session for a moment. Nobody may emit events during
+ * this call. Sets *@time to a time at which the session was stopped.
  */
 bool session_end_packets(const Plan *plan, uint64_t *time);
 

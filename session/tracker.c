@@ -28,7 +28,7 @@ int tracker_add(const Plan *plan)
 	g_autoptr(Tracker) tracker = NULL;
 	int result = find(plan, &tracker);
 
-	/* Under `weft record`, every process speaks through the collector. */
+	/* When weft has started the program, the collector emits the events of every process. */
 	if (result == 0 && !plan->pids)
 		return add(tracker, getpid());
 	for (char **pid = plan->pids; result == 0 && *pid; pid++)

@@ -1,11 +1,14 @@
-/* LTTng's list of the processes from which a session takes events. These are DaemonSteps. */
+/*
+ * Edits LTTng's list of the processes that a session takes events from. Run these functions through
+ * daemon_call().
+ */
 #pragma once
 
 #include "session/plan.h"
 
-/* Limits the session to the plan's pids. If it has none, to the calling process. */
+/* Limits the session to the plan's pids, or to the calling process if the plan has none. */
 int tracker_start(const Plan *plan);
 
-/* Each applies to the plan's pids. */
+/* These add or remove all of the plan's pids. */
 int tracker_add(const Plan *plan);
 int tracker_remove(const Plan *plan);

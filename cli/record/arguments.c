@@ -3,7 +3,11 @@
 #include "cli/record/destination.h"
 #include "cli/record/settings.h"
 
-/* GLib would take the word after a bare flag for its value. */
+/*
+ * GLib would take the word after a bare --cpu or --flight-recorder for its value, so those get
+ * their defaults spelled out. The operands come from @argv, because the program may have such flags
+ * too.
+ */
 GStrv arguments_parse(char **argv, const struct command_help *help, const GOptionEntry *options,
 		      GError **error)
 {

@@ -1,7 +1,8 @@
+/* Parses the command line of `weft record` and `weft top`, which ends with a program to run. */
 #pragma once
 
 #include "cli/options/options.h"
 
-/* As options_parse(), for a command with the flags of `weft record` and a program to run. */
+/* Works like options_parse(), and returns the program and its arguments exactly as given. */
 GStrv arguments_parse(char **argv, const struct command_help *help, const GOptionEntry *options,
 		      GError **error);

@@ -13,21 +13,20 @@
 #include "session/protocol.h"
 #include "session/session.h"
 
-/* The collector takes at most three steps between two messages, and then checks the trace. */
-#define SILENCE_LIMIT_S (4 * DAEMON_CALL_TIMEOUT_S)
+/* Between two messages, the collector makes at most three daemon calls, and checks the trace. */
+#define MESSAGE_TIMEOUT_S (4 * DAEMON_CALL_TIMEOUT_S)
 
 struct Collector {
 	GPid pid;
 	int channel;
 	const Plan *plan;
 	char *handover;
-	bool cleaned_up; /* It has said its last word, so it has dealt with the session. */
+	bool finished; /* It has sent its result, so it has dealt with the session. */
 };
 
-/* Out of the terminal's process group, Ctrl-C and Ctrl-Z do not reach it. */
-static void leave_terminal(void *unused)
+/* Outside the terminal's process group, the collector does not get Ctrl-C and Ctrl-Z. */
+static void leave_terminal(void *unused G_GNUC_UNUSED)
 {
-	(void)unused;
 	setsid();
 }
 
@@ -50,7 +49,10 @@ static bool spawn(Collector *collector, GError **error)
 	environment = g_environ_unsetenv(environment, "LTTNG_UST_REGISTER_TIMEOUT");
 	environment = g_environ_setenv(environment, "LTTNG_UST_ALLOW_BLOCKING", "1", true);
 
-	/* A copy, as GLib replaces the original first. Ours may stand in for a closed one. */
+	/*
+	 * Pass a copy of standard error, because GLib replaces the original first. If ours is
+	 * close-on-exec, it is only child_init()'s stand-in for a closed one.
+	 */
 	int notices = fcntl(STDERR_FILENO, F_GETFD) == 0 ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3)
 							 : open("/dev/null", O_WRONLY | O_CLOEXEC);
 	bool spawned = g_spawn_async_with_pipes_and_fds(
@@ -64,21 +66,22 @@ static bool spawn(Collector *collector, GError **error)
 	return spawned;
 }
 
-/* Leaves the kind 0 if @signals, a descriptor, became readable first. */
-static bool listen_to(Collector *collector, int signals, struct message *message, GError **error)
+/* If the descriptor @signals becomes readable first, this succeeds with a message of kind 0. */
+static bool await_message(Collector *collector, int signals, struct message *message,
+			  GError **error)
 {
 	struct pollfd sources[] = { { collector->channel, POLLIN, 0 }, { signals, POLLIN, 0 } };
-	int limit_s =
-		SILENCE_LIMIT_S + (collector->plan->flight_bytes ? DAEMON_SNAPSHOT_TIMEOUT_S : 0);
+	int timeout_s =
+		MESSAGE_TIMEOUT_S + (collector->plan->flight_bytes ? DAEMON_SNAPSHOT_TIMEOUT_S : 0);
 
 	message->kind = 0;
-	if (TEMP_FAILURE_RETRY(poll(sources, G_N_ELEMENTS(sources), limit_s * 1000)) <= 0)
-		return fail(error, "the collector did not answer within %d s", limit_s);
+	if (TEMP_FAILURE_RETRY(poll(sources, G_N_ELEMENTS(sources), timeout_s * 1000)) <= 0)
+		return fail(error, "the collector did not answer within %d s", timeout_s);
 	if (!sources[0].revents)
 		return true;
 
 	*message = protocol_receive(collector->channel);
-	collector->cleaned_up = message->kind == MESSAGE_DONE || message->kind == MESSAGE_FAILED;
+	collector->finished = message->kind == MESSAGE_DONE || message->kind == MESSAGE_FAILED;
 	if (message->kind == MESSAGE_FAILED)
 		return fail(error, "%s", message->text);
 	return message->kind ||
@@ -92,7 +95,7 @@ Collector *collector_start(const Plan *plan, GError **error)
 
 	collector->channel = -1;
 	collector->plan = plan;
-	if (!spawn(collector, error) || !listen_to(collector, -1, &message, error))
+	if (!spawn(collector, error) || !await_message(collector, -1, &message, error))
 		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see g_autoptr. */
 		return NULL;
 	collector->handover = g_strdup(message.text);
@@ -127,10 +130,12 @@ bool collector_finish(Collector *collector, int fatal_signal, struct child *chil
 	struct message message;
 	bool announced = false;
 
-	/* If it was stopped, the arenas still hold all that fitted in them. */
+	/*
+	 * If somebody has stopped the collector, it can still drain whatever fitted in the arenas.
+	 */
 	kill(collector->pid, SIGCONT);
 	send_signal(collector, MESSAGE_PROGRAM_ENDED, fatal_signal);
-	while (listen_to(collector, child ? child->signals : -1, &message, error)) {
+	while (await_message(collector, child ? child->signals : -1, &message, error)) {
 		int number = child && !message.kind ? child_take_signal(child) : 0;
 
 		if (message.kind == MESSAGE_DONE) {
@@ -151,7 +156,7 @@ bool collector_finish(Collector *collector, int fatal_signal, struct child *chil
 			announced = true;
 		}
 	}
-	outcome->died = !collector->cleaned_up;
+	outcome->died = !collector->finished;
 	return false;
 }
 
@@ -160,10 +165,10 @@ void collector_free(Collector *collector)
 	g_autoptr(GError) error = NULL;
 
 	if (collector->pid) {
-		if (!collector->cleaned_up)
+		if (!collector->finished)
 			kill(collector->pid, SIGKILL);
 		waitpid(collector->pid, NULL, 0);
-		if (!collector->cleaned_up && !session_end(collector->plan, &error))
+		if (!collector->finished && !session_end(collector->plan, &error))
 			notice_print("%s", error->message);
 	}
 	if (collector->channel >= 0)

@@ -5,15 +5,16 @@
 #include "analysis/trace/folder.h"
 #include "cli/options/options.h"
 #include "cli/options/quantity.h"
+#include "os/notice.h"
 #include "session/channel.h"
 #include "weft/clock.h"
 
-/* Less cannot hold a whole epoch beside the one that is being overwritten. */
+/* A smaller buffer cannot hold a whole epoch beside the one that is being overwritten. */
 #define FLIGHT_BYTES_MIN (2 << 20)
 #define ROTATE_BYTES_MIN (64 << 10)
 #define ROTATE_NS_MIN (100 * NS_PER_MS)
 
-/* With a cap and no chunk size, it has room for this many chunks. */
+/* With --max-size but no --rotate-size, the limit is divided into this many chunks. */
 #define CHUNKS_PER_DISK 8
 
 static struct {
@@ -79,7 +80,7 @@ static bool check_flight_fits(uint64_t bytes, GError **error)
 		given.flight, cpus, free_size);
 }
 
-/* A snapshot is as large as the buffers, so those have to be small enough. */
+/* A snapshot is as large as the buffers, so they shrink until one fits in --max-size. */
 static bool fit_flight_to_disk(Plan *plan, GError **error)
 {
 	uint64_t wanted = plan->flight_bytes;
@@ -87,8 +88,8 @@ static bool fit_flight_to_disk(Plan *plan, GError **error)
 	if (!wanted || !plan->disk_bytes)
 		return true;
 	if (plan_snapshot_size(FLIGHT_BYTES_MIN) > plan->disk_bytes)
-		return fail_as(
-			error, ERROR_USAGE,
+		return fail_usage(
+			error,
 			"a snapshot can take 2MiB for each of %ld CPUs, so --flight-recorder needs a --max-size of at least %" G_GUINT64_FORMAT
 			"MiB",
 			channel_cpu_count(), (plan_snapshot_size(FLIGHT_BYTES_MIN) >> 20) + 1);
@@ -115,8 +116,8 @@ static bool check_sizes(Plan *plan, GError **error)
 		return fail_usage(error,
 				  "--max-size needs room for two chunks, and at least 128KiB");
 	if (given.disk && !given.flight && plan->disk_bytes < plan_empty_trace_size())
-		return fail_as(
-			error, ERROR_USAGE,
+		return fail_usage(
+			error,
 			"with %ld CPUs, even an empty trace needs a --max-size of %" G_GUINT64_FORMAT
 			"KiB",
 			channel_cpu_count(), plan_empty_trace_size() >> 10);

@@ -1,12 +1,15 @@
-/* The flags that say where the events go, and for how long they are kept. */
+/* The options that say where a recording's events go, and how long they are kept. */
 #pragma once
 
 #include "session/plan.h"
 
-/* Ends with an empty entry. What the parser finds goes to destination_plan(). */
+/* This ends with an empty entry. The parsed values are kept for destination_plan(). */
 extern const GOptionEntry destination_options[];
 
 #define FLIGHT_SIZE_DEFAULT "8MiB"
 
-/* Fills in all but the folder and the processes. *@folder is its name, or NULL if there is none. */
+/*
+ * Fills in the plan, except for its folder and its processes. Sets *@folder to the folder's name as
+ * it was given, or to NULL if the recording has none.
+ */
 bool destination_plan(Plan *plan, const char **folder, GError **error);

@@ -81,7 +81,9 @@ static bool check_elf(const char *path, Elf *elf, GError **error)
 		    path);
 }
 
-/* Sets *@interpreter for a script. A file that cannot be read may still run, and passes. */
+/*
+ * Sets *@interpreter for a script. An unreadable file passes, because it may still be executable.
+ */
 static bool check_contents(const char *path, const struct stat *file, char **interpreter,
 			   GError **error)
 {
@@ -161,10 +163,10 @@ GStrv program_environment(const char *libraries, const char *handover)
 	GStrv environment = g_environ_setenv(g_get_environ(), HANDOVER_VARIABLE, handover, true);
 	g_autofree char *library = g_build_filename(libraries, LIBRARY, NULL);
 
-	/* AddressSanitizer refuses to start after another library, unless told not to mind. */
+	/* Without this, AddressSanitizer refuses to start when another library is loaded first. */
 	environment = prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
 
-	/* LD_PRELOAD is split at spaces, and LD_LIBRARY_PATH is not. */
+	/* LD_PRELOAD is split at spaces, so a folder with a space goes in LD_LIBRARY_PATH. */
 	if (!strchr(library, ' '))
 		return prepend(environment, "LD_PRELOAD", library);
 	return prepend(prepend(environment, "LD_LIBRARY_PATH", libraries), "LD_PRELOAD", LIBRARY);

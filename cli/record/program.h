@@ -1,4 +1,6 @@
-/* The program to be recorded: finding it, and refusing early one that weft could not enter. */
+/*
+ * Finds the program to record, rejects it if weft cannot be preloaded, and builds its environment.
+ */
 #pragma once
 
 #include "analysis/error.h"
@@ -6,5 +8,5 @@
 /* Searches as a shell would. Returns the path, or NULL. */
 char *program_find(const char *name, GError **error);
 
-/* The current environment, with what makes a program record itself to @handover. */
+/* Returns the current environment, plus the preload and @handover as HANDOVER_VARIABLE. */
 GStrv program_environment(const char *libraries, const char *handover);

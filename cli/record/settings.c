@@ -1,6 +1,5 @@
 #include "cli/record/settings.h"
 
-#include "cli/options/options.h"
 #include "cli/options/quantity.h"
 
 #define CPU_HZ_MAX 10000
@@ -13,7 +12,18 @@ static struct settings chosen = {
 	.calls = CALLS_PROFILE,
 };
 
-/* @modes lists them from 1, and then "off", which is 0. */
+/* Each list has the modes in the order of their numbers from 1, and then "off", which is 0. */
+static const char *const lock_modes[] = { "contended", "all", "off", NULL };
+static const char *const heap_modes[] = { "auto", "sample", "exact", "off", NULL };
+static const char *const call_modes[] = { "profile", "tick", "trace", "off", NULL };
+
+const struct command_choices settings_choices[] = {
+	{ "locks", lock_modes },
+	{ "heap", heap_modes },
+	{ "calls", call_modes },
+	{ NULL, NULL },
+};
+
 static bool choose(const char *what, const char *text, const char *const *modes, uint64_t *mode,
 		   GError **error)
 {
@@ -23,13 +33,12 @@ static bool choose(const char *what, const char *text, const char *const *modes,
 	return position >= 0;
 }
 
-static bool parse_number(const char *option, const char *text, uint64_t most, uint64_t *number,
+static bool parse_number(const char *option, const char *text, uint64_t max, uint64_t *number,
 			 GError **error)
 {
-	return g_ascii_string_to_unsigned(text, 10, 1, most, number, NULL) ||
-	       fail_as(error, ERROR_USAGE,
-		       "%s takes a number from 1 to %" G_GUINT64_FORMAT ", not '%s'", option, most,
-		       text);
+	return g_ascii_string_to_unsigned(text, 10, 1, max, number, NULL) ||
+	       fail_usage(error, "%s takes a number from 1 to %" G_GUINT64_FORMAT ", not '%s'",
+			  option, max, text);
 }
 
 #define PARSER(name)                                                             \
@@ -38,32 +47,28 @@ static bool parse_number(const char *option, const char *text, uint64_t most, ui
 
 PARSER(parse_locks)
 {
-	static const char *const modes[] = { "contended", "all", "off", NULL };
-
-	return choose("lock mode", text, modes, &chosen.locks, error);
+	return choose("lock mode", text, lock_modes, &chosen.locks, error);
 }
 
 PARSER(parse_heap)
 {
-	static const char *const modes[] = { "auto", "sample", "exact", "off", NULL };
 	static const char sized[] = "sample:";
 
 	if (!g_str_has_prefix(text, sized))
-		return choose("heap mode", text, modes, &chosen.heap, error);
+		return choose("heap mode", text, heap_modes, &chosen.heap, error);
 	chosen.heap = HEAP_SAMPLE;
 	if (!quantity_parse_size("--heap=sample:", text + strlen(sized), &chosen.heap_interval,
 				 error))
 		return false;
 	return (chosen.heap_interval > 0 && chosen.heap_interval <= HEAP_INTERVAL_MAX) ||
-	       fail_as(error, ERROR_USAGE,
+	       fail_usage(
+		       error,
 		       "--heap=sample: takes a size from 1 byte to 1 TiB; for every allocation, use --heap=exact");
 }
 
 PARSER(parse_calls)
 {
-	static const char *const modes[] = { "profile", "tick", "trace", "off", NULL };
-
-	return choose("call mode", text, modes, &chosen.calls, error);
+	return choose("call mode", text, call_modes, &chosen.calls, error);
 }
 
 PARSER(parse_depth)

@@ -1,15 +1,19 @@
-/* The flags that say what to record. */
+/* The options that say what to record. */
 #pragma once
 
-#include "analysis/error.h"
+#include "cli/options/options.h"
 #include "weft/settings.h"
 
 #define CPU_HZ_DEFAULT 250
 
-/* Ends with an empty entry. What the parser finds goes to settings_chosen(). */
+/* This ends with an empty entry. The parsed values are kept for settings_chosen(). */
 extern const GOptionEntry settings_options[];
 
+/* The values of --locks, --heap and --calls, for the shells' completion. */
+extern const struct command_choices settings_choices[];
+
+/* Returns NULL if the options contradict each other. */
 const struct settings *settings_chosen(GError **error);
 
-/* The end of HANDOVER_VARIABLE's value. */
+/* Returns the settings as text, which forms the end of HANDOVER_VARIABLE's value. */
 char *settings_format(const struct settings *settings);

@@ -7,14 +7,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* It can be stopped while weft is not. */
-#define ANSWER_LIMIT_S 2
+/* Somebody may stop the probe while weft goes on running. */
+#define REPLY_TIMEOUT_S 2
 
-static _Noreturn void answer_questions(int channel)
+static _Noreturn void run_probe(int channel)
 {
 	int number;
 
-	/* Whoever signals every process named weft does not mean the group. */
+	/*
+	 * With another name, `pkill weft` misses the probe and is not taken for a group's signal.
+	 */
 	prctl(PR_SET_NAME, "group-witness");
 	dup2(channel, STDIN_FILENO);
 	closefrom(STDIN_FILENO + 1);
@@ -24,46 +26,46 @@ static _Noreturn void answer_questions(int channel)
 		sigemptyset(&only);
 		sigaddset(&only, number);
 
-		/* The kernel signals a group's youngest members first, so it is here by now. */
-		bool seen = sigtimedwait(&only, NULL, &(struct timespec){ 0 }) == number;
+		/* The kernel signals a group's newest members first, so ours has arrived by now. */
+		bool received = sigtimedwait(&only, NULL, &(struct timespec){ 0 }) == number;
 
-		send(STDIN_FILENO, &seen, sizeof seen, MSG_NOSIGNAL);
+		send(STDIN_FILENO, &received, sizeof received, MSG_NOSIGNAL);
 	}
 	_exit(0);
 }
 
-void signal_probe_start(struct signal_probe *signal_probe)
+void signal_probe_start(struct signal_probe *probe)
 {
-	struct timeval limit = { .tv_sec = ANSWER_LIMIT_S };
+	struct timeval timeout = { .tv_sec = REPLY_TIMEOUT_S };
 	int ends[2];
 
-	*signal_probe = (struct signal_probe){ .channel = -1 };
+	*probe = (struct signal_probe){ .channel = -1 };
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
 		return;
-	setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
-	*signal_probe = (struct signal_probe){ fork(), ends[0] };
-	if (signal_probe->pid == 0)
-		answer_questions(ends[1]);
+	setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+	*probe = (struct signal_probe){ fork(), ends[0] };
+	if (probe->pid == 0)
+		run_probe(ends[1]);
 	close(ends[1]);
 }
 
-void signal_probe_stop(struct signal_probe *signal_probe)
+void signal_probe_stop(struct signal_probe *probe)
 {
-	if (signal_probe->pid > 0) {
-		kill(signal_probe->pid, SIGKILL);
-		waitpid(signal_probe->pid, NULL, 0);
+	if (probe->pid > 0) {
+		kill(probe->pid, SIGKILL);
+		waitpid(probe->pid, NULL, 0);
 	}
-	if (signal_probe->channel >= 0)
-		close(signal_probe->channel);
-	*signal_probe = (struct signal_probe){ .channel = -1 };
+	if (probe->channel >= 0)
+		close(probe->channel);
+	*probe = (struct signal_probe){ .channel = -1 };
 }
 
-bool signal_probe_received(struct signal_probe *signal_probe, int number)
+bool signal_probe_received(struct signal_probe *probe, int number)
 {
-	bool seen = false;
+	bool received = false;
 
-	if (send(signal_probe->channel, &number, sizeof number, MSG_NOSIGNAL) < 0 ||
-	    TEMP_FAILURE_RETRY(recv(signal_probe->channel, &seen, sizeof seen, 0)) <= 0)
-		signal_probe_stop(signal_probe);
-	return seen;
+	if (send(probe->channel, &number, sizeof number, MSG_NOSIGNAL) < 0 ||
+	    TEMP_FAILURE_RETRY(recv(probe->channel, &received, sizeof received, 0)) <= 0)
+		signal_probe_stop(probe);
+	return received;
 }

@@ -1,7 +1,7 @@
 /*
- * Keeps the descendants of the processes that -p names in the session. LTTng takes processes by
+ * Keeps the descendants of the processes that -p names in the session. LTTng selects processes by
  * pid and does not follow a fork, so each new one is added as soon as it is noticed. Its parent
- * records that it was started, which lets the report say what was missed of it.
+ * records the fork, which lets the report say how much of the child was missed.
  */
 #pragma once
 
@@ -11,25 +11,28 @@
 
 typedef struct TargetChildren TargetChildren;
 
-/* Finds those that the @parents, an array of pid_t, have now, and adds them to the plan's pids. */
+/*
+ * Finds the current descendants of @parents, an array of pid_t, and adds them to the plan's pids.
+ */
 TargetChildren *target_children_find(const GArray *parents, Plan *plan);
 
 /*
- * For one of the plan's pids that the session daemon does not know. If that is a child which has
- * ended, or if @give_up is set, takes it out of the plan and returns true.
+ * Call this for a pid of the plan that the session daemon does not know. If it is a descendant that
+ * has ended or has no drop-in, this removes it from the plan and returns true. With @give_up, it
+ * removes any descendant.
  */
-bool target_children_drop(TargetChildren *children, Plan *plan, pid_t own_pid, bool give_up);
+bool target_children_drop(TargetChildren *children, Plan *plan, pid_t namespace_pid, bool give_up);
 
 /*
- * Brings the plan and its session up to date. Returns the signal that one of them has crashed
- * with since the last call, or 0.
+ * Brings the plan and its session up to date. Returns the signal that a descendant has crashed with
+ * since the last call, or 0.
  */
 int target_children_follow(TargetChildren *children, Plan *plan);
 
-/* Adds their pids to an array of pid_t. */
+/* Appends the descendants' pids to an array of pid_t. */
 void target_children_list(const TargetChildren *children, GArray *pids);
 
-/* Fails, and names them, if some that were running at the start cannot be recorded. */
+/* Fails, and names them, if some descendants that were running at the start cannot be recorded. */
 bool target_children_check(TargetChildren *children, GError **error);
 
 void target_children_free(TargetChildren *children);

@@ -5,13 +5,14 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/signalfd.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "cli/options/installation.h"
+#include "cli/options/options.h"
 #include "cli/record/child.h"
 #include "cli/record/target-children.h"
 #include "os/exit-signal.h"
+#include "os/pidfd.h"
 #include "os/proc.h"
 #include "session/daemon.h"
 #include "weft/clock.h"
@@ -23,11 +24,11 @@
 
 struct Targets {
 	GArray *pids;
-	GArray *sources; /* Of struct pollfd: a pidfd for each. */
+	GArray *sources; /* An array of struct pollfd, with a pidfd for each target. */
 	TargetChildren *children;
 };
 
-static bool check_prepared(pid_t pid, GError **error)
+static bool check_has_dropin(pid_t pid, GError **error)
 {
 	Preload preload = proc_preload(pid);
 
@@ -53,15 +54,16 @@ static bool check_prepared(pid_t pid, GError **error)
 		    pid, libraries, libraries);
 }
 
-static bool add_target(Targets *targets, const char *word, GStrvBuilder *own_pids, GError **error)
+static bool add_target(Targets *targets, const char *word, GStrvBuilder *namespace_pids,
+		       GError **error)
 {
 	guint64 number;
 
 	if (!g_ascii_string_to_unsigned(word, 10, 1, INT32_MAX, &number, NULL))
-		return fail_as(error, ERROR_USAGE, "-p takes process ids, not '%s'", word);
+		return fail_usage(error, "-p takes process ids, not '%s'", word);
 
 	pid_t pid = (pid_t)number;
-	struct pollfd source = { .fd = (int)syscall(SYS_pidfd_open, pid, 0), .events = POLLIN };
+	struct pollfd source = { .fd = pidfd_of(pid), .events = POLLIN };
 
 	if (source.fd < 0)
 		return fail(error, "there is no process %d%s", pid,
@@ -69,13 +71,13 @@ static bool add_target(Targets *targets, const char *word, GStrvBuilder *own_pid
 	g_array_append_val(targets->pids, pid);
 	g_array_append_val(targets->sources, source);
 
-	g_autofree char *own = g_strdup_printf("%d", proc_namespace_pid(pid));
+	g_autofree char *namespace_pid = g_strdup_printf("%d", proc_namespace_pid(pid));
 
-	g_strv_builder_add(own_pids, own);
-	return check_prepared(pid, error);
+	g_strv_builder_add(namespace_pids, namespace_pid);
+	return check_has_dropin(pid, error);
 }
 
-/* All that would win over the wanted mode have to be off. */
+/* Excludes the events that come before the wanted mode's. The mode 0, off, excludes them all. */
 static void exclude_modes(GStrvBuilder *excluded, const char *const *events, uint64_t mode)
 {
 	for (uint64_t i = 0; events[i] && i + 1 != mode; i++)
@@ -88,12 +90,12 @@ static bool choose_events(const struct settings *settings, Plan *plan, GError **
 
 	if (settings->cpu_hz || settings->calls_depth || settings->calls_min_ns ||
 	    settings->heap_interval != HEAP_INTERVAL_DEFAULT || plan->wait_limit_ns)
-		return fail_as(
-			error, ERROR_USAGE,
+		return fail_usage(
+			error,
 			"--cpu, --depth, --min-duration, a sample size and --snapshot-on-wait need weft to start the program, and cannot go with -p");
 	if (plan->is_user_session)
-		return fail_as(
-			error, ERROR_USAGE,
+		return fail_usage(
+			error,
 			"-p cannot go with --session; enable 'weft:*' in that session instead");
 	exclude_modes(excluded, (const char *[]){ LOCK_MODE_EVENTS, NULL }, settings->locks);
 	exclude_modes(excluded, (const char *[]){ HEAP_MODE_EVENTS, NULL }, settings->heap);
@@ -105,7 +107,7 @@ static bool choose_events(const struct settings *settings, Plan *plan, GError **
 Targets *targets_find(char **lists, const struct settings *settings, Plan *plan, GError **error)
 {
 	g_autoptr(Targets) targets = g_new(Targets, 1);
-	g_autoptr(GStrvBuilder) own_pids = g_strv_builder_new();
+	g_autoptr(GStrvBuilder) namespace_pids = g_strv_builder_new();
 	g_autofree char *joined = g_strjoinv(",", lists);
 	g_auto(GStrv) words = g_strsplit_set(joined, ", \t\n", -1);
 
@@ -115,18 +117,17 @@ Targets *targets_find(char **lists, const struct settings *settings, Plan *plan,
 	bool found = choose_events(settings, plan, error);
 
 	for (char **word = words; found && *word; word++)
-		found = !**word || add_target(targets, *word, own_pids, error);
-	plan->pids = g_strv_builder_end(own_pids);
-	found = found &&
-		(targets->pids->len || fail_as(error, ERROR_USAGE, "-p was given no process id"));
+		found = !**word || add_target(targets, *word, namespace_pids, error);
+	plan->pids = g_strv_builder_end(namespace_pids);
+	found = found && (targets->pids->len || fail_usage(error, "-p was given no process id"));
 	if (found)
 		targets->children = target_children_find(targets->pids, plan);
 	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see g_autoptr. */
 	return found ? g_steal_pointer(&targets) : NULL;
 }
 
-/* Returns the first pid that the daemon does not know with weft's events, or 0. */
-static int find_stranger(const Plan *plan)
+/* Returns the first pid that has not registered weft's events with the daemon, or 0 if all have. */
+static int find_unregistered(const Plan *plan)
 {
 	struct lttng_handle *handle =
 		lttng_create_handle(NULL, &(struct lttng_domain){ .type = LTTNG_DOMAIN_UST });
@@ -149,11 +150,11 @@ static int find_stranger(const Plan *plan)
 
 bool targets_await_registration(Targets *targets, Plan *plan, GError **error)
 {
-	gint64 limit = g_get_monotonic_time() + DAEMON_REGISTRATION_TIMEOUT_S * G_USEC_PER_SEC;
+	gint64 deadline = g_get_monotonic_time() + DAEMON_REGISTRATION_TIMEOUT_S * G_USEC_PER_SEC;
 	int result;
 
-	while ((result = daemon_call(find_stranger, plan)) > 0) {
-		bool is_late = g_get_monotonic_time() >= limit;
+	while ((result = daemon_call(find_unregistered, plan)) > 0) {
+		bool is_late = g_get_monotonic_time() >= deadline;
 
 		if (target_children_drop(targets->children, plan, result, is_late))
 			continue;

@@ -1,10 +1,13 @@
-/* Recording processes that are running already. They have the drop-in, so a session is enough. */
+/*
+ * The targets are the running processes that -p names. They have the drop-in and drain themselves,
+ * so recording them takes only an LTTng session that selects them and their descendants.
+ */
 #pragma once
 
 #include "session/plan.h"
 #include "weft/settings.h"
 
-/* The events that choose a drop-in's modes. Of those that are enabled, the first wins. */
+/* These events select a drop-in's modes. In each list, the first that is enabled wins. */
 #define LOCK_MODE_EVENTS "weft:locks_contended", "weft:locks_all", "weft:lock_wait"
 #define HEAP_MODE_EVENTS "weft:heap_auto", "weft:heap_sample", "weft:heap_exact"
 #define CALL_MODE_EVENTS "weft:calls_profile", "weft:calls_tick", "weft:calls_trace"
@@ -12,19 +15,19 @@
 typedef struct Targets Targets;
 
 /*
- * Each of @lists has pids between commas or spaces. Sets the plan's processes, which are those
- * and their descendants, and the events that select the modes. Fails, and says how to prepare it,
- * for a process that has no drop-in.
+ * Each of @lists has pids, separated by commas or spaces. This adds them and their descendants to
+ * the plan, and excludes the events of unwanted modes. If a process has no drop-in, it fails and
+ * says how to prepare the process.
  */
 Targets *targets_find(char **lists, const struct settings *settings, Plan *plan, GError **error);
 
 /*
- * Fails unless the named processes reach our session daemon, which must be running. Descendants
- * that do not are taken out of the plan.
+ * Waits for the targets to register with the session daemon, which must be running, and fails if
+ * one does not. A descendant that does not register is only left out of the plan.
  */
 bool targets_await_registration(Targets *targets, Plan *plan, GError **error);
 
-/* Fails, and names them, if that happened to any. It does so once. */
+/* Fails, and names them, if any descendants were left out. It reports each only once. */
 bool targets_check_left_out(Targets *targets, GError **error);
 
 /*
@@ -33,16 +36,17 @@ bool targets_check_left_out(Targets *targets, GError **error);
  */
 int targets_follow(Targets *targets, Plan *plan);
 
-/* The pids of the named processes and of their descendants, as pid_t. */
+/* Returns the pids of the targets and of their descendants, as an array of pid_t. */
 GArray *targets_list(const Targets *targets);
 
 /* Returns whether to go on watching. */
 typedef bool TargetsTick(void *data);
 
 /*
- * Returns after @duration_ns if that is not 0, on an interrupt, or when the named processes have
- * ended. The result is the signal that one of them died of, or 0. Meanwhile it calls @tick, if that
- * is not NULL, as often as descendants should be followed.
+ * Waits until all targets have ended, weft is interrupted, or @duration_ns has passed unless that
+ * is 0. Returns the signal that killed a target, or 0.
+ *
+ * Meanwhile it calls @tick, unless that is NULL, as often as descendants should be looked for.
  */
 int targets_watch(const Targets *targets, uint64_t duration_ns, TargetsTick *tick, void *data);
 
