@@ -15,7 +15,7 @@ void child_init(struct child *child)
 	/*
 	 * If SIGCHLD stayed ignored, the kernel would reap our children and discard their statuses.
 	 */
-	*child = (struct child){ .ignored_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN };
+	*child = (struct child){ .ignores_sigchld = signal(SIGCHLD, SIG_DFL) == SIG_IGN };
 
 	/*
 	 * Fill each closed standard stream, so that none of weft's files gets its number. These
@@ -67,7 +67,7 @@ bool child_start(struct child *child, const char *path, char **argv, char **envi
 		return fail(error, "cannot start %s: %s", path, g_strerror(errno));
 
 	if (child->pid == 0) {
-		if (child->ignored_children)
+		if (child->ignores_sigchld)
 			signal(SIGCHLD, SIG_IGN);
 		sigprocmask(SIG_SETMASK, &before, NULL);
 		execvpe(path, argv, environment);

@@ -14,7 +14,7 @@ struct child {
 	int status;       /* The status from waitpid(). */
 	bool interrupted; /* weft has received one of child_interrupt_signals(). */
 	int signals;      /* A signalfd for the signals that weft receives. */
-	bool ignored_children;
+	bool ignores_sigchld;
 	bool stopped;
 	int stop_signal; /* The job-control signal that should stop the job, or 0. */
 	struct signal_probe signal_probe;

@@ -210,7 +210,7 @@ static bool start_recorder(struct loop *loop, char **arguments, const sigset_t *
 
 		for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
 			dup2(streams[stream], stream);
-		if (loop->recorder.ignored_children)
+		if (loop->recorder.ignores_sigchld)
 			signal(SIGCHLD, SIG_IGN);
 		sigprocmask(SIG_SETMASK, mask, NULL);
 		execv(self ? self : "/proc/self/exe", arguments);
