@@ -24,6 +24,3 @@ int command_env(char **argv, GError **error);
 
 /* The operands of `weft report`, NULL-terminated. */
 extern const char *const command_report_subjects[];
-
-/* The values of the modes of `weft record`, which `weft top` accepts too. */
-extern const struct command_choices command_record_choices[];

@@ -22,13 +22,6 @@
 #include "session/process-monitor.h"
 #include "weft/clock.h"
 
-const struct command_choices command_record_choices[] = {
-	{ "locks", (const char *const[]){ "contended", "all", "off", NULL } },
-	{ "heap", (const char *const[]){ "auto", "sample", "exact", "off", NULL } },
-	{ "calls", (const char *const[]){ "profile", "tick", "trace", "off", NULL } },
-	{ NULL, NULL },
-};
-
 static const struct command_help help = {
 	.operands = "[--] PROGRAM [ARG...]",
 	.summary =
@@ -42,7 +35,7 @@ static const struct command_help help = {
 	.stop_at_operand = true,
 	.more_options = settings_options,
 	.last_options = destination_options,
-	.choices = command_record_choices,
+	.choices = settings_choices,
 };
 
 struct recording {

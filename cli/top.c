@@ -102,7 +102,7 @@ static GStrv parse(char **argv, GError **error)
 		.stop_at_operand = true,
 		.more_options = settings,
 		.last_options = destinations,
-		.choices = command_record_choices,
+		.choices = settings_choices,
 	};
 
 	return arguments_parse(argv, &help, options, error);

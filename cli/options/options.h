@@ -7,7 +7,6 @@
 #pragma once
 
 #include "analysis/error.h"
-#include "os/notice.h"
 
 /* GLib defines this only from 2.70 on, and warns about its use when we target 2.68. */
 #undef G_OPTION_ENTRY_NULL

@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,6 +14,7 @@
 #include "os/file-tree.h"
 #include "os/fork.h"
 #include "os/notice.h"
+#include "os/pidfd.h"
 #include "session/channel.h"
 #include "session/control.h"
 #include "session/session.h"
@@ -271,7 +271,7 @@ void watcher_stop(Watcher *watcher)
 	if (watcher->pid <= 0)
 		return;
 
-	struct pollfd end = { (int)syscall(SYS_pidfd_open, watcher->pid, 0), POLLIN, 0 };
+	struct pollfd end = { pidfd_of(watcher->pid), POLLIN, 0 };
 
 	close(watcher->channel);
 	if (poll(&end, 1, STOP_LIMIT_MS) <= 0)
