@@ -13,10 +13,10 @@
 
 #define NAME_PREFIX "weft-"
 
-/* Anybody can connect. Beyond this many that have said nothing, the oldest are dropped. */
-#define CALLERS_MAX 256
+/* Anybody can connect. Beyond this many connections without a greeting, the oldest is dropped. */
+#define CLIENTS_MAX 256
 
-/* So they are if fewer descriptors than this are left. */
+/* The oldest is also dropped when fewer descriptors than this are left. */
 #define SPARE_DESCRIPTORS 8
 
 #define ACCEPTS_MAX 16
@@ -29,7 +29,7 @@ struct Listener {
 	int poller;
 	char *secret;
 	char *handover;
-	GQueue callers;
+	GQueue clients; /* Sockets whose greeting has not been read, the oldest first. */
 	bool closed;
 };
 
@@ -78,14 +78,14 @@ Listener *listener_new(int poller, enum clock_source clock, GError **error)
 	return g_steal_pointer(&listener);
 }
 
-static void hang_up(void *caller)
+static void close_client(void *client)
 {
-	close(GPOINTER_TO_INT(caller));
+	close(GPOINTER_TO_INT(client));
 }
 
 void listener_free(Listener *listener)
 {
-	g_queue_clear_full(&listener->callers, hang_up);
+	g_queue_clear_full(&listener->clients, close_client);
 	close(listener->socket);
 	g_free(listener->secret);
 	g_free(listener->handover);
@@ -97,11 +97,11 @@ const char *listener_handover(const Listener *listener)
 	return listener->handover;
 }
 
-static bool knows_secret(const Listener *listener, const struct greeting *greeting)
+static bool has_secret(const Listener *listener, const struct greeting *greeting)
 {
 	unsigned difference = 0;
 
-	/* Takes the same time however much of it is right. */
+	/* The comparison takes the same time however much of the secret is right. */
 	for (size_t i = 0; i < HANDOVER_SECRET_LENGTH; i++)
 		difference |= greeting->secret[i] ^ listener->secret[i];
 	return difference == 0 && greeting->magic == ARENA_MAGIC;
@@ -132,18 +132,19 @@ static struct arena *map_arena(int memory)
 	}
 	if (arena != MAP_FAILED)
 		return arena;
-	/* The process need not wait for a drain that it will never have. */
+	/* Mark the arena as detached, so that the process does not wait for a drain. */
 	(void)!pwrite(memory, &(uint32_t){ 1 }, sizeof(uint32_t), offsetof(struct arena, detached));
 	return NULL;
 }
 
-enum hearing {
-	HEARD_NOTHING_YET,
-	HEARD_STRANGER,
-	HEARD_NEWCOMER,
+enum greeting_status {
+	GREETING_PENDING,
+	GREETING_REJECTED,
+	GREETING_ACCEPTED,
 };
 
-static enum hearing hear(const Listener *listener, int caller, struct new_image *new_image)
+static enum greeting_status receive_greeting(const Listener *listener, int client,
+					     struct new_image *new_image)
 {
 	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 	struct greeting greeting;
@@ -154,66 +155,70 @@ static enum hearing hear(const Listener *listener, int caller, struct new_image 
 		.msg_control = control,
 		.msg_controllen = CMSG_LEN(sizeof(int)), /* The kernel closes any others. */
 	};
-	ssize_t size = recvmsg(caller, &message, MSG_CMSG_CLOEXEC);
+	ssize_t size = recvmsg(client, &message, MSG_CMSG_CLOEXEC);
 	struct cmsghdr *rights = size < 0 ? NULL : CMSG_FIRSTHDR(&message);
 	struct ucred peer;
 	socklen_t peer_size = sizeof peer;
 	int memory = -1;
 
 	if (size < 0 && errno == EAGAIN)
-		return HEARD_NOTHING_YET;
+		return GREETING_PENDING;
 	if (rights && rights->cmsg_type == SCM_RIGHTS &&
 	    rights->cmsg_len == CMSG_LEN(sizeof memory))
 		memcpy(&memory, CMSG_DATA(rights), sizeof memory);
 
-	/* The kernel drops a descriptor that we have no number left for. */
-	bool is_ours = size == sizeof greeting && knows_secret(listener, &greeting) &&
-		       (memory < 0 ? message.msg_flags & MSG_CTRUNC : is_arena(memory)) &&
-		       getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) == 0;
+	/* MSG_CTRUNC means that the kernel dropped the descriptor, since we had no number free. */
+	bool is_valid = size == sizeof greeting && has_secret(listener, &greeting) &&
+			(memory < 0 ? message.msg_flags & MSG_CTRUNC : is_arena(memory)) &&
+			getsockopt(client, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) == 0;
 
-	if (is_ours)
+	if (is_valid)
 		*new_image = (struct new_image){ peer.pid, memory < 0 ? NULL : map_arena(memory),
 						 greeting.identity, peer };
 	if (memory >= 0)
 		close(memory);
-	return is_ours ? HEARD_NEWCOMER : HEARD_STRANGER;
+	return is_valid ? GREETING_ACCEPTED : GREETING_REJECTED;
 }
 
-/* What it has said can still be heard. If it speaks later, it learns that nobody listens. */
-static void stop_listening_to(void *caller, void *unused)
+/*
+ * A greeting that was sent already can still be read. A later one fails with EPIPE, and the process
+ * then tries to connect again.
+ */
+static void shut_down_client(void *client, void *unused)
 {
 	(void)unused;
-	shutdown(GPOINTER_TO_INT(caller), SHUT_RD);
+	shutdown(GPOINTER_TO_INT(client), SHUT_RD);
 }
 
-static bool accept_caller(Listener *listener)
+static bool accept_client(Listener *listener)
 {
-	GQueue *callers = &listener->callers;
-	int caller = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	GQueue *clients = &listener->clients;
+	int client = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
-	if (caller < 0)
+	if (client < 0)
 		return false;
-	if (callers->length &&
-	    (callers->length >= CALLERS_MAX || !pidfd_leaves_room(caller, SPARE_DESCRIPTORS)))
-		stop_listening_to(callers->head->data, NULL);
+	if (clients->length &&
+	    (clients->length >= CLIENTS_MAX || !pidfd_leaves_room(client, SPARE_DESCRIPTORS)))
+		shut_down_client(clients->head->data, NULL);
 	if (listener->closed)
-		stop_listening_to(GINT_TO_POINTER(caller), NULL);
-	poller_watch(listener->poller, caller, TAG_LISTENER);
-	g_queue_push_tail(callers, GINT_TO_POINTER(caller));
+		shut_down_client(GINT_TO_POINTER(client), NULL);
+	poller_watch(listener->poller, client, TAG_LISTENER);
+	g_queue_push_tail(clients, GINT_TO_POINTER(client));
 	return true;
 }
 
-static bool hear_callers(Listener *listener, struct new_image *new_image)
+static bool receive_next_greeting(Listener *listener, struct new_image *new_image)
 {
-	for (GList *link = listener->callers.head, *next; link; link = next) {
-		enum hearing hearing = hear(listener, GPOINTER_TO_INT(link->data), new_image);
+	for (GList *link = listener->clients.head, *next; link; link = next) {
+		enum greeting_status status =
+			receive_greeting(listener, GPOINTER_TO_INT(link->data), new_image);
 
 		next = link->next;
-		if (hearing == HEARD_NOTHING_YET)
+		if (status == GREETING_PENDING)
 			continue;
-		hang_up(link->data);
-		g_queue_delete_link(&listener->callers, link);
-		if (hearing == HEARD_NEWCOMER)
+		close_client(link->data);
+		g_queue_delete_link(&listener->clients, link);
+		if (status == GREETING_ACCEPTED)
 			return true;
 	}
 	return false;
@@ -221,11 +226,11 @@ static bool hear_callers(Listener *listener, struct new_image *new_image)
 
 bool listener_next(Listener *listener, struct new_image *new_image)
 {
-	/* Bounded, so that strangers cannot keep the collector from its other work. */
+	/* The bound keeps a flood of connections from holding up the collector's other work. */
 	for (unsigned i = 0; i < ACCEPTS_MAX || listener->closed; i++) {
-		if (hear_callers(listener, new_image))
+		if (receive_next_greeting(listener, new_image))
 			return true;
-		if (!accept_caller(listener))
+		if (!accept_client(listener))
 			break;
 	}
 	return false;
@@ -235,5 +240,5 @@ void listener_close(Listener *listener)
 {
 	listener->closed = true;
 	shutdown(listener->socket, SHUT_RD);
-	g_queue_foreach(&listener->callers, stop_listening_to, NULL);
+	g_queue_foreach(&listener->clients, shut_down_client, NULL);
 }

@@ -1,4 +1,7 @@
-/* The collector's end of weft/handover.h: lets in the recording's processes, and nobody else. */
+/*
+ * The collector's end of weft/handover.h. It receives the arenas of the recording's processes, and
+ * rejects any connection that lacks the secret.
+ */
 #pragma once
 
 #include "analysis/error.h"
@@ -9,8 +12,8 @@ typedef struct Listener Listener;
 
 struct new_image {
 	pid_t pid; /* As the kernel gives it, in the collector's namespace. */
-	struct arena
-		*arena; /* Mapped, and safe to touch anywhere. NULL if we had no room for it. */
+	/* It is mapped, and safe to access at any offset. NULL if there was no room for it. */
+	struct arena *arena;
 	struct image_identity identity;
 	struct ucred peer;
 };
@@ -19,14 +22,16 @@ struct new_image {
 Listener *listener_new(int poller, enum clock_source clock, GError **error);
 void listener_free(Listener *listener);
 
-/* The value for HANDOVER_VARIABLE. */
+/* Returns the value for HANDOVER_VARIABLE. */
 const char *listener_handover(const Listener *listener);
 
-/* Never blocks. The images of one process come in the order in which they ran. */
+/*
+ * Gets the next image that has been handed over, or returns false. It never blocks. The images of
+ * one process come in the order in which they ran.
+ */
 bool listener_next(Listener *listener, struct new_image *new_image);
 
-/* Turns away any further process. Those that have greeted already still come from listener_next().
- */
+/* Rejects further greetings. listener_next() still returns those that were sent already. */
 void listener_close(Listener *listener);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listener, listener_free)

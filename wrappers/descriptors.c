@@ -1,6 +1,7 @@
 /*
- * Drop-in only. To the program, liblttng-ust's descriptors are not there: closing one fails as it
- * would for any unused number, and putting a file in one's place makes liblttng-ust move.
+ * The drop-in's wrappers that hide liblttng-ust's descriptors from the program. Closing one fails
+ * as it would for any unused number, and dup2() onto one first makes liblttng-ust give it up.
+ * dropin/descriptor.c has the state that the four preloaded libraries share.
  */
 #include <errno.h>
 #include <sys/resource.h>
@@ -10,7 +11,7 @@
 #include "wrappers/backend.h"
 #include "wrappers/glibc/real.h"
 
-/* A vfork child's number stays on its parent's list, so the tries need an end. */
+/* In a vfork child a number stays on the parent's list, so the retries need a limit. */
 #define REPLACE_TRIES 3
 
 /* The socket from which this thread of liblttng-ust's has just received descriptors, or -1. */
@@ -18,9 +19,9 @@ static __thread __attribute__((tls_model("initial-exec"))) int receiving_socket 
 
 /*
  * When liblttng-ust has no memory to map a buffer, it closes the buffer's descriptor but leaves it
- * on its list, and would abort once that number is used again. The list can only be asked by a
- * thread that does not hold its lock. Meanwhile the program could close the new descriptor, so
- * this is risked only where memory is limited.
+ * on its list, and would abort once that number is used again. Only a thread that does not hold
+ * liblttng-ust's lock can query the list. While the lock is released the program could close the
+ * new descriptor, so that risk is taken only under RLIMIT_AS.
  */
 static void unlist_if_stale(int descriptor)
 {
@@ -57,7 +58,7 @@ WEFT_EXPORT int lttng_ust_add_fd_to_tracker(int descriptor)
 	return REAL(lttng_ust_add_fd_to_tracker)(moved);
 }
 
-/* It holds this lock from before it makes a descriptor until it has passed it through there. */
+/* liblttng-ust holds this lock while it opens a descriptor and adds it to its list. */
 WEFT_EXPORT void lttng_ust_lock_fd_tracker(void)
 {
 	weft_descriptor_begin_opening();
@@ -78,9 +79,9 @@ static void end_receiving(void)
 }
 
 /*
- * Version 2.16 receives descriptors first, and takes that lock only afterwards. So the program is
- * kept from closing descriptors from the arrival of such a message until the thread asks for the
- * next one, or closes the socket.
+ * liblttng-ust 2.16 receives descriptors first, and takes its lock only afterwards. So the program
+ * is kept from closing descriptors from the arrival of such a message until the thread asks for the
+ * next message or closes the socket.
  */
 WEFT_EXPORT ssize_t recvmsg(int socket, struct msghdr *message, int flags)
 {
@@ -130,7 +131,10 @@ WEFT_EXPORT FILE *fdopen(int descriptor, const char *mode)
 	return NULL;
 }
 
-/* Closes the range up to liblttng-ust's last descriptor in it, and moves *@first past that. */
+/*
+ * Closes the program's descriptors below liblttng-ust's last one in the range, and moves *@first
+ * past that one.
+ */
 static int close_between(unsigned *first, unsigned last, int flags)
 {
 	for (int kept; (kept = weft_descriptor_next(*first, last)) >= 0; *first = kept + 1) {
@@ -174,7 +178,7 @@ static int replace(int source, int target, int flags, bool as_dup2)
 {
 	if (weft_descriptor_is_lttngs(source))
 		return fail(EBADF);
-	/* Until our turn comes, liblttng-ust may still take the number for a new descriptor. */
+	/* Until weft_descriptor_begin_closing() returns, liblttng-ust may take the number again. */
 	for (int tries = 1;; tries++) {
 		if (!weft_descriptor_vacate(target))
 			return fail(EBUSY);
@@ -200,7 +204,7 @@ WEFT_EXPORT int dup3(int source, int target, int flags)
 	return replace(source, target, flags, false);
 }
 
-/* Before it connects again, liblttng-ust waits on a futex for its daemon, and then sleeps 5 s. */
+/* liblttng-ust sleeps 5 s before it connects again, which a dup2() must not wait for. */
 WEFT_EXPORT unsigned sleep(unsigned seconds)
 {
 	return weft_descriptor_must_hurry() ? 0 : REAL(sleep)(seconds);

@@ -1,9 +1,10 @@
 /*
- * liblttng-ust would take the lowest free descriptors, where programs expect their own. They are
- * moved to a high range as they are made, and only numbers in that range cost the program
- * anything: for those, liblttng-ust's own list of its descriptors is asked.
+ * Keeps liblttng-ust's descriptors out of the program's way. liblttng-ust would take the lowest
+ * free numbers, where programs expect their own, so each of its descriptors is moved to a high
+ * range as it is made. Only for a number in that range does a wrapper have to query liblttng-ust's
+ * list of its descriptors.
  *
- * All of this can run before our constructor, from liblttng-ust's.
+ * All of this can run before our constructor, because liblttng-ust's constructor calls it.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -17,14 +18,20 @@
 #include "wrappers/dropin/classic.h"
 #include "wrappers/dropin/dropin.h"
 
-/* The kernel's table, which every fork copies, reaches as far as the highest number. */
+/*
+ * The range starts below this, because every fork copies the kernel's descriptor table up to the
+ * highest number in use.
+ */
 #define RANGE_LIMIT 4096
 
-/* This many numbers stay the program's: the first ones, and those from the last that it wanted. */
+/*
+ * This many numbers are reserved for the program from 0 on, and as many from the last number that
+ * it asked for.
+ */
 #define RANGE_RESERVE 16
 
-#define TURN_LIMIT_NS (100 * NS_PER_MS)
-#define TURN_STEP_NS (50 * NS_PER_US)
+#define EXCLUSION_LIMIT_NS (100 * NS_PER_MS)
+#define EXCLUSION_STEP_NS (50 * NS_PER_US)
 
 #define VACATE_LIMIT_NS (2 * NS_PER_S)
 #define RESUME_LIMIT_NS (3 * NS_PER_S) /* As long as liblttng-ust waits when a program starts. */
@@ -33,42 +40,45 @@
 /* liblttng-ust has two sockets for each of at most three session daemons. */
 #define SOCKETS_MAX 16
 
-/* In liblttng-ust-common, for liblttng-ust-fd.so. Calls @close unless the descriptor is listed. */
+/* liblttng-ust-common exports these. The first calls @close unless the descriptor is listed. */
 int lttng_ust_safe_close_fd(int descriptor, int (*close)(int));
 void lttng_ust_lock_fd_tracker(void);
 void lttng_ust_unlock_fd_tracker(void);
 
-/* Every number that was ever handed out lies in here. Written under liblttng-ust's lock. */
+/* The range of all numbers that liblttng-ust has had. It is written under liblttng-ust's lock. */
 static int lowest = INT_MAX;
 static int highest = -1;
 
-/* The last number that the program wanted for itself. */
-static int wanted = -1;
+/* The last of liblttng-ust's numbers that the program asked for with dup2(), or -1. */
+static int last_requested = -1;
 static uint32_t vacating_threads;
 
-/* For good: liblttng-ust would start over for ever, and leak a descriptor each time. */
+/*
+ * Once set, this stays set. Otherwise liblttng-ust would reconnect for ever, and leak a descriptor
+ * each time.
+ */
 static uint32_t out_of_room;
 
 static int range_start(void)
 {
 	struct rlimit limit = { .rlim_cur = RANGE_LIMIT };
-	int taken = CMM_LOAD_SHARED(wanted);
+	int requested = CMM_LOAD_SHARED(last_requested);
 
 	getrlimit(RLIMIT_NOFILE, &limit);
 
 	int end = limit.rlim_cur < INT_MAX / 2 ? (int)limit.rlim_cur : INT_MAX / 2;
 
-	if (taken < 0)
+	if (requested < 0)
 		return MIN(end, RANGE_LIMIT) / 4 * 3;
-	/* The program is probably working its way along the numbers: get well clear of it. */
-	return taken + MIN(taken, (end - taken) / 2);
+	/* The program is probably going through the numbers in order, so leave it a wide gap. */
+	return requested + MIN(requested, (end - requested) / 2);
 }
 
 static bool is_reserved(int descriptor)
 {
-	int taken = CMM_LOAD_SHARED(wanted);
+	int requested = CMM_LOAD_SHARED(last_requested);
 
-	return taken >= 0 && descriptor >= taken && descriptor - taken < RANGE_RESERVE;
+	return requested >= 0 && descriptor >= requested && descriptor - requested < RANGE_RESERVE;
 }
 
 static int move_to_high_range(int descriptor, int (*real_close)(int))
@@ -91,10 +101,10 @@ static int move_to_high_range(int descriptor, int (*real_close)(int))
 
 int weft_descriptor_move(int descriptor, int (*real_close)(int))
 {
-	/* Each of the four libraries asks in turn, and only the first may refuse. */
+	/* Each of the four libraries calls this in turn, and a descriptor is moved only once. */
 	static int last_moved = -1;
 
-	if (descriptor == last_moved && descriptor != CMM_LOAD_SHARED(wanted))
+	if (descriptor == last_moved && descriptor != CMM_LOAD_SHARED(last_requested))
 		return descriptor;
 
 	int saved_errno = errno;
@@ -114,23 +124,24 @@ int weft_descriptor_move(int descriptor, int (*real_close)(int))
 }
 
 /*
- * A new descriptor is low for a moment, and a program that closes numbers blindly would take it.
- * So the two sides take turns: each announces itself and then looks for the other, and the program
- * is the one to step back. A lock would not do, because close() may block or be cancelled.
+ * A new descriptor has a low number for a moment, and a program that closes numbers blindly would
+ * close it. So liblttng-ust's opening and the program's closing exclude each other: each side
+ * increments its own counter and then reads the other's, and on a conflict the program backs off.
+ * Each wait is bounded. A lock would not do, because close() may block or be cancelled.
  */
 static bool await_zero(uint32_t *count)
 {
-	uint64_t deadline = clock_monotonic_ns() + TURN_LIMIT_NS;
+	uint64_t deadline = clock_monotonic_ns() + EXCLUSION_LIMIT_NS;
 	int saved_errno = errno;
 	uint32_t seen;
 
 	while ((seen = uatomic_read(count)) && clock_monotonic_ns() < deadline)
-		process_sleep(count, seen, TURN_STEP_NS);
+		process_sleep(count, seen, EXCLUSION_STEP_NS);
 	errno = saved_errno;
 	return !seen;
 }
 
-/* The count is zero already if the other side has given up on us, or after a fork. */
+/* The count is zero already if the other side's wait has timed out, or after a fork. */
 static void decrement_unless_zero(uint32_t *count)
 {
 	uint32_t seen;
@@ -230,8 +241,8 @@ static bool is_socket(int descriptor)
 
 /*
  * liblttng-ust connects again as soon as one socket is shut down. If one of its new sockets were
- * shut down as well, the sessions might never resume. So the sockets are listed first, and its lock
- * keeps it from making new ones meanwhile.
+ * shut down as well, the sessions might never resume. So the sockets are collected first, and
+ * liblttng-ust's lock keeps it from opening new ones while they are shut down.
  */
 static void disconnect(void)
 {
@@ -270,8 +281,8 @@ bool weft_descriptor_must_hurry(void)
 }
 
 /*
- * liblttng-ust cannot be told of a new number. But when it loses its session daemon, it closes
- * everything and connects again, and the sessions then resume.
+ * There is no way to change the number of a descriptor that liblttng-ust uses. But when it loses
+ * its session daemon, it closes everything and connects again, and the sessions then resume.
  */
 bool weft_descriptor_vacate(int descriptor)
 {
@@ -284,7 +295,7 @@ bool weft_descriptor_vacate(int descriptor)
 	int descriptors = count_listed();
 	unsigned probes = count_probes();
 
-	CMM_STORE_SHARED(wanted, descriptor);
+	CMM_STORE_SHARED(last_requested, descriptor);
 	uatomic_inc(&vacating_threads);
 	disconnect();
 	await_unlisted(descriptor);
@@ -298,7 +309,7 @@ bool weft_descriptor_vacate(int descriptor)
 	/* If there was no room, a descriptor that could not be moved may have the number again. */
 	if (uatomic_read(&out_of_room))
 		await_unlisted(descriptor);
-	/* What other threads did in the meantime is lost in any case. */
+	/* The events of other threads in the meantime are lost, and the trace has to say so. */
 	if (probes)
 		drain_thread_note_gap();
 	uatomic_dec(&vacating_threads);
