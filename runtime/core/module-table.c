@@ -6,7 +6,6 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "runtime/bypass/bypass.h"
 #include "runtime/core/module-file.h"
 #include "runtime/core/stack-table.h"
 #include "unwind/find-object.h"
@@ -47,7 +46,8 @@ uint32_t module_table_unloads(void)
 
 void weft_module_unload_begin(void)
 {
-	bypass_before_unload();
+	if (weft_runtime.hooks)
+		weft_runtime.hooks->before_unload();
 	uatomic_add_return(&unloads_running, 1);
 	unwind_unload_begin();
 }

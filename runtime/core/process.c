@@ -6,12 +6,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "runtime/bypass/bypass-table.h"
 #include "runtime/core/module-table.h"
 #include "runtime/core/stack-table.h"
 #include "runtime/core/thread.h"
-#include "runtime/cpu/cpu-timer.h"
-#include "runtime/heap/heap.h"
 
 struct process weft_process;
 struct runtime weft_runtime;
@@ -31,8 +28,9 @@ static void save_command(int argc, char **argv)
 	}
 }
 
-bool process_init(int argc, char **argv, enum clock_source clock)
+bool process_init(int argc, char **argv, enum clock_source clock, const struct process_hooks *hooks)
 {
+	weft_runtime.hooks = hooks;
 	weft_runtime.clock = clock;
 	save_command(argc, argv);
 	module_table_init();
@@ -56,11 +54,8 @@ void process_begin_image(void)
 
 	weft_runtime.image_began = process_now();
 	stack_table_begin_image();
-	heap_begin_image();
-	cpu_timer_begin_image();
-	arena->locks_off = weft_runtime.settings.locks == LOCKS_OFF;
 	arena->executable = module_table_executable();
-	bypass_table_begin_image();
+	weft_runtime.hooks->begin_image();
 	/* Pairs with the barrier in drain_pass(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(arena->magic, ARENA_MAGIC);

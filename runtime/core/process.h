@@ -61,6 +61,14 @@ struct process {
 	uint32_t order_index[2 * ARENA_ORDERS];
 };
 
+/* How the core reaches the subjects, which it does not know. See runtime/start/init.c. */
+struct process_hooks {
+	void (*begin_image)(void);   /* The arena is new, and the drain does not read it yet. */
+	void (*begin_thread)(void);  /* The calling thread has just got its slot. */
+	void (*end_thread)(void);    /* The calling thread is exiting. It may have no slot. */
+	void (*before_unload)(void); /* The program has called dlclose(). */
+};
+
 /* Inherited on fork. */
 struct runtime {
 	struct arena *arena;
@@ -77,13 +85,16 @@ struct runtime {
 	/* The way in supplies these; either may be NULL. */
 	void (*attach_child)(void);
 	void (*emit_at_once)(const struct record *record, int32_t tid);
+
+	const struct process_hooks *hooks; /* NULL until process_init(). */
 };
 
 extern WEFT_SHARED struct process weft_process;
 extern WEFT_SHARED struct runtime weft_runtime;
 
 /* Called once, from the constructor. Returns false if the kernel cannot protect a child. */
-bool process_init(int argc, char **argv, enum clock_source clock);
+bool process_init(int argc, char **argv, enum clock_source clock,
+		  const struct process_hooks *hooks);
 
 /* Gives the process a new identity: at start-up and in a forked child, with no other thread. */
 void process_identify(void);

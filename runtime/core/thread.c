@@ -3,14 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
-
-#include "runtime/core/guard.h"
-#include "runtime/cpu/cpu-timer.h"
-#include "runtime/locks/holds.h"
-#include "runtime/locks/lock-fork.h"
-#include "runtime/locks/lock-site.h"
 
 /* Never a process's image, not even the 0 of one that is not traced. */
 #define NO_IMAGE UINT32_MAX
@@ -85,16 +78,13 @@ static void reap_all(struct arena *arena)
 	end_reaping();
 }
 
-/* The thread may never have waited, and a deadlock on what it leaves locked will name it. */
-static void describe_abandoned_holds(void)
+/*
+ * A slot is given back at once if asynchronous cancellation has left it busy, or if it still lists
+ * holds: the drain has to report those as abandoned.
+ */
+static bool may_keep_slot(const struct arena_thread *slot)
 {
-	struct guard guard;
-
-	thread_read_name(weft_thread.slot);
-	if (guard_enter_with_slot(&guard)) {
-		lock_site_complete_holds(guard.slot);
-		guard_leave(&guard);
-	}
+	return !weft_runtime.sandboxed && slot->busy % 2 == 0 && !slot->hold_count;
 }
 
 static void end_thread(void *unused)
@@ -104,34 +94,22 @@ static void end_thread(void *unused)
 		pthread_setspecific(exit_key, &weft_thread);
 		return;
 	}
-	cpu_timer_end_thread();
-	if (weft_thread.hold_overflow)
-		munmap(weft_thread.hold_overflow, HOLD_OVERFLOW_BYTES);
-	weft_thread.hold_overflow = NULL;
-	if (!thread_has_slot())
-		return;
 
 	int saved_errno = errno;
 
-	holds_trim(weft_thread.slot);
-	if (weft_thread.slot->hold_count)
-		describe_abandoned_holds();
-
-	/* Asynchronous cancellation can leave it busy for good, and abandoned locks are news. */
-	bool keeps_slot = !weft_runtime.sandboxed && weft_thread.slot->busy % 2 == 0 &&
-			  !weft_thread.slot->hold_count && release_later(weft_thread.slot);
-
+	weft_runtime.hooks->end_thread();
+	if (thread_has_slot() &&
+	    !(may_keep_slot(weft_thread.slot) && release_later(weft_thread.slot))) {
+		weft_thread.image = NO_IMAGE;
+		mark_exited(weft_thread.slot);
+	}
 	errno = saved_errno;
-	if (keeps_slot)
-		return;
-	weft_thread.image = NO_IMAGE;
-	mark_exited(weft_thread.slot);
 }
 
 /* So early a key is among the first 32, for which pthread_setspecific() does not allocate. */
 bool thread_init(void)
 {
-	return pthread_key_create(&exit_key, end_thread) == 0 && lock_fork_init();
+	return pthread_key_create(&exit_key, end_thread) == 0;
 }
 
 struct arena_thread *thread_claim_slot(void)
@@ -161,8 +139,7 @@ struct arena_thread *thread_claim_slot(void)
 	weft_thread.slot = slot;
 	cmm_barrier(); /* A signal handler trusts the slot as soon as the image matches. */
 	weft_thread.image = weft_process.image;
-	if (weft_runtime.settings.cpu_hz)
-		cpu_timer_ensure();
+	weft_runtime.hooks->begin_thread();
 	return slot;
 }
 

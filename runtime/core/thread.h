@@ -9,9 +9,6 @@
 
 #include "runtime/core/process.h"
 
-#define HOLD_OVERFLOW_CAPACITY (1 << 16)
-#define HOLD_OVERFLOW_BYTES (HOLD_OVERFLOW_CAPACITY * sizeof(struct arena_hold))
-
 /*
  * The program's own destructors, which often lock, run in the first round. A thread that first
  * locks in one of those still gets its two rounds out of the four that there are.

@@ -1,7 +1,11 @@
 /* The rare cases in which a thread searches the lists of all the others. */
 #include "runtime/locks/holds.h"
 
+#include <sys/mman.h>
 #include <sys/param.h>
+
+#include "runtime/core/guard.h"
+#include "runtime/locks/lock-site.h"
 
 static struct arena_hold *find_in(struct arena_thread *slot, uintptr_t lock)
 {
@@ -63,4 +67,33 @@ int32_t weft_holds_take_over(const void *lock, int32_t owner, unsigned holders,
 			return take_over(first, (uintptr_t)lock, found) ? first->tid : 0;
 	}
 	return 0;
+}
+
+void holds_map_overflow(void)
+{
+	void *memory = mmap(NULL, HOLD_OVERFLOW_BYTES, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	weft_thread.hold_overflow = memory == MAP_FAILED ? NULL : memory;
+}
+
+void holds_end_thread(void)
+{
+	struct guard guard;
+
+	if (weft_thread.hold_overflow)
+		munmap(weft_thread.hold_overflow, HOLD_OVERFLOW_BYTES);
+	weft_thread.hold_overflow = NULL;
+	if (!thread_has_slot())
+		return;
+	holds_trim(weft_thread.slot);
+	if (!weft_thread.slot->hold_count)
+		return;
+
+	/* A deadlock on these locks will name the thread, which may have recorded nothing yet. */
+	thread_read_name(weft_thread.slot);
+	if (guard_enter_with_slot(&guard)) {
+		lock_site_complete_holds(guard.slot);
+		guard_leave(&guard);
+	}
 }

@@ -9,6 +9,9 @@
 
 #include "runtime/core/thread.h"
 
+#define HOLD_OVERFLOW_CAPACITY (1 << 16)
+#define HOLD_OVERFLOW_BYTES (HOLD_OVERFLOW_CAPACITY * sizeof(struct arena_hold))
+
 static inline struct lock_identity hold_identity(const struct arena_hold *hold)
 {
 	return (struct lock_identity){ hold->lock, .generation = hold->generation,
@@ -112,6 +115,12 @@ static inline void holds_trim(struct arena_thread *slot)
  */
 WEFT_SHARED int32_t weft_holds_take_over(const void *lock, int32_t owner, unsigned holders,
 					 struct arena_hold *found);
+
+/* Gives the calling thread its overflow array, if memory allows. Guard held. */
+void holds_map_overflow(void);
+
+/* Frees the overflow array of an exiting thread, and completes the holds that it abandons. */
+void holds_end_thread(void);
 
 /* Whether any thread lists a hold of @lock. This looks at them all. */
 bool holds_are_listed(uintptr_t lock);

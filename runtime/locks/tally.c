@@ -1,7 +1,5 @@
 #include "runtime/locks/tally.h"
 
-#include <sys/mman.h>
-
 #include "runtime/core/append-table.h"
 #include "runtime/core/module-table.h"
 #include "runtime/core/stack-table.h"
@@ -94,14 +92,6 @@ void weft_tally_failed_try(struct arena_thread *slot, struct lock_identity lock,
 		uatomic_inc(&tally_at(number)->failed_tries);
 }
 
-static void map_hold_overflow(void)
-{
-	void *hold_overflow = mmap(NULL, HOLD_OVERFLOW_BYTES, PROT_READ | PROT_WRITE,
-				   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-
-	weft_thread.hold_overflow = hold_overflow == MAP_FAILED ? NULL : hold_overflow;
-}
-
 INLINE_CALLS void weft_tally_acquisition(struct arena_thread *slot, struct arena_hold *hold,
 					 uintptr_t caller)
 {
@@ -127,5 +117,5 @@ INLINE_CALLS void weft_tally_acquisition(struct arena_thread *slot, struct arena
 		lock_order_note(slot, &lock, caller);
 	if (slot->hold_count >= ARENA_HOLDS && !weft_thread.hold_overflow &&
 	    !weft_runtime.sandboxed)
-		map_hold_overflow();
+		holds_map_overflow();
 }

@@ -1,6 +1,40 @@
 #include "runtime/start/init.h"
 
+#include "runtime/bypass/bypass-table.h"
+#include "runtime/bypass/bypass.h"
+#include "runtime/cpu/cpu-timer.h"
+#include "runtime/heap/heap.h"
+#include "runtime/locks/holds.h"
+#include "runtime/locks/lock-fork.h"
+
+static void begin_image(void)
+{
+	weft_runtime.arena->locks_off = weft_runtime.settings.locks == LOCKS_OFF;
+	heap_begin_image();
+	cpu_timer_begin_image();
+	bypass_table_begin_image();
+}
+
+static void begin_thread(void)
+{
+	if (weft_runtime.settings.cpu_hz)
+		cpu_timer_ensure();
+}
+
+static void end_thread(void)
+{
+	cpu_timer_end_thread();
+	holds_end_thread();
+}
+
 bool runtime_init(int argc, char **argv, enum clock_source clock)
 {
-	return process_init(argc, argv, clock);
+	static const struct process_hooks hooks = {
+		.begin_image = begin_image,
+		.begin_thread = begin_thread,
+		.end_thread = end_thread,
+		.before_unload = bypass_before_unload,
+	};
+
+	return process_init(argc, argv, clock, &hooks) && lock_fork_init();
 }
