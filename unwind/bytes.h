@@ -1,8 +1,8 @@
 /*
  * Reads DWARF's number formats from a range of memory.
  *
- * A read past the end yields zero and marks the range as failed, so that a parser checks once, when
- * it is done.
+ * A read past the end returns zero and marks the range as failed, so a parser needs to check only
+ * once, at its end.
  */
 #pragma once
 
@@ -42,7 +42,7 @@ static inline bool bytes_skip(struct bytes *bytes, uint64_t size)
 	return true;
 }
 
-/* A little-endian number of 1 to 8 bytes. */
+/* Reads a little-endian number of 1 to 8 bytes. */
 static inline uint64_t bytes_unsigned(struct bytes *bytes, unsigned size)
 {
 	const uint8_t *start = bytes->next;

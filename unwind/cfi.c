@@ -1,4 +1,4 @@
-/* The instructions are those of DWARF 5, section 6.4.2, two of GNU's and two of Arm's. */
+/* This interprets the instructions of DWARF 5, section 6.4.2, and two each from GNU and Arm. */
 #include "unwind/cfi.h"
 
 #include "unwind/fde.h"
@@ -39,7 +39,7 @@ enum {
 	INLINE_OPERAND_MASK = 0x3f,
 };
 
-/* The formats of operands, and what each becomes once it is decoded. */
+/* The ways in which an instruction's operand is encoded. */
 enum format {
 	UNKNOWN_OPCODE,
 	NONE,
@@ -47,7 +47,7 @@ enum format {
 	FACTORED, /* These three are multiplied by the data factor. */
 	FACTORED_SIGNED,
 	FACTORED_NEGATED,
-	EXPRESSION, /* Its distance from the row's expression_base. */
+	EXPRESSION, /* It is decoded to its distance from the row's expression_base. */
 	ADDRESS,    /* These four move the location. */
 	DELTA_1,
 	DELTA_2,
@@ -82,7 +82,7 @@ static const struct {
 	[DW_CFA_val_offset_sf] = { FACTORED_SIGNED, true },
 	[DW_CFA_val_expression] = { EXPRESSION, true },
 #ifdef __aarch64__
-	/* They tell whether the return address is signed. It is stripped either way. */
+	/* These say whether the return address is signed. It is stripped in any case. */
 	[DW_CFA_AARCH64_negate_ra_state_with_pc] = { NONE, false },
 	[DW_CFA_AARCH64_negate_ra_state] = { NONE, false },
 #endif
@@ -92,7 +92,7 @@ static const struct {
 
 struct instruction {
 	uint8_t opcode;
-	uint8_t column; /* MACHINE_REGISTERS stands for every register that we do not follow. */
+	uint8_t column; /* MACHINE_REGISTERS stands for any register that is not tracked. */
 	int32_t operand;
 };
 
@@ -101,7 +101,7 @@ struct program {
 	struct bytes *code;
 	uintptr_t location;
 	uintptr_t address; /* The one whose row is wanted. */
-	/* What the CIE set, for DW_CFA_restore. */
+	/* The row as the CIE's instructions left it, for DW_CFA_restore. */
 	int32_t initial_operand[MACHINE_REGISTERS];
 	uint8_t initial_how[MACHINE_REGISTERS];
 };
@@ -147,7 +147,10 @@ static uint64_t read_operand(struct program *program, enum format format)
 	return 0;
 }
 
-/* Returns false once the target's row is complete. Instructions that only move end here. */
+/*
+ * Decodes the next instruction, and moves the location if it says so. Returns false on an error,
+ * and once the wanted row is complete.
+ */
 static bool decode(struct program *program, struct instruction *instruction)
 {
 	struct bytes *code = program->code;
@@ -185,9 +188,10 @@ static bool decode(struct program *program, struct instruction *instruction)
 }
 
 /*
- * Whatever happens between remember_state and its restore_state is undone, so it can be passed
- * over; and if the target comes first, nothing needed remembering. Looking ahead thus replaces a
- * stack of rows, at any depth of nesting.
+ * DW_CFA_restore_state undoes everything since its DW_CFA_remember_state, so the instructions
+ * between the two can be skipped. If the wanted row ends between them, nothing has to be
+ * remembered. Looking ahead in this way needs no stack of rows, however deeply the pairs are
+ * nested.
  */
 static void skip_to_restore_state(struct program *program)
 {
@@ -269,7 +273,7 @@ static void execute(struct program *program, const struct instruction *instructi
 	case DW_CFA_remember_state:
 		skip_to_restore_state(program);
 		break;
-	case DW_CFA_restore_state: /* Those that have a partner were skipped. */
+	case DW_CFA_restore_state: /* Every one that has a remember_state was skipped. */
 		bytes_fail(program->code);
 		break;
 	default:
@@ -334,7 +338,10 @@ bool cfi_find_row(const struct unwind_target *target, uintptr_t address, struct 
 
 struct bytes cfi_expression(const struct cfi_row *row, int32_t operand)
 {
-	/* Decoding has checked the size, and no CIE or FDE that was used extends past the base. */
+	/*
+	 * decode() has checked the size. The base is the end of the FDE, and the CIE comes before
+	 * that.
+	 */
 	struct bytes block = { .next = row->expression_base + operand,
 			       .end = row->expression_base };
 	uint64_t size = bytes_uleb128(&block);

@@ -3,7 +3,7 @@
 #include "unwind/cfi.h"
 #include "unwind/expression.h"
 
-/* Other steps go up the stack, so limiting these is enough to end every walk. */
+/* Every other step moves up the stack, so a limit on the irregular ones ends every walk. */
 #define MAX_IRREGULAR_STEPS 256
 
 static bool evaluate(const struct cfi_row *row, int32_t expression,
@@ -26,6 +26,7 @@ static uintptr_t compute_cfa(const struct cfi_row *row, const struct expression_
 	return cfa;
 }
 
+/* Returns the caller's value of a register, or 0 if it cannot be recovered. */
 static uintptr_t recover(const struct cfi_row *row, unsigned column,
 			 const struct expression_inputs *inputs, uintptr_t cfa)
 {
@@ -55,7 +56,7 @@ static uintptr_t recover(const struct cfi_row *row, unsigned column,
 	return value;
 }
 
-/* Out of line, so that its copy of the registers is not on the stack while the row is built. */
+/* This is not inlined, so that its copy of the registers takes no stack while the row is built. */
 static __attribute__((noinline)) bool
 apply(struct context *context, const struct unwind_target *target, const struct cfi_row *row)
 {
@@ -69,10 +70,10 @@ apply(struct context *context, const struct unwind_target *target, const struct 
 	__builtin_memcpy(callee, context->registers, sizeof(callee));
 
 	uintptr_t cfa = compute_cfa(row, &inputs);
-	/* Half-way through longjmp or setcontext, the CFA is the buffer that is being loaded. */
+	/* In the middle of longjmp() or setcontext(), the CFA points to the buffer being loaded. */
 	bool jumping = context->interrupted && !row->is_signal_frame &&
 		       row->how[MACHINE_SP] != CFI_UNCHANGED;
-	/* A call overwrites the link register, so one that made a call must have moved it. */
+	/* A call overwrites the link register, so a function may have moved it to another one. */
 	bool is_moved_link = row->return_column < MACHINE_RETURN;
 	bool may_be_in_register = context->interrupted || is_moved_link;
 

@@ -1,25 +1,31 @@
 /*
- * The general way to unwind: it follows every register and reads the unwind data afresh for each
- * frame. It is slow, and serves the rare frames that no compact rule can describe.
+ * The general way to unwind, for any target (see target.h). It tracks every register, and
+ * interprets the unwind data again for each frame. That is slow, so a walk of the calling thread
+ * uses it only for the rare frames that no compact rule can describe.
  */
 #pragma once
 
 #include "unwind/target.h"
 
-/* The registers of one frame. Those that cannot be recovered are 0, which no check lets through. */
+/*
+ * The registers of one frame. A register that cannot be recovered is 0, and a step that relies on
+ * it fails. To start a walk, set the registers and @interrupted, and zero the rest.
+ */
 struct context {
 	uintptr_t registers[MACHINE_REGISTERS];
-	uintptr_t ceiling;
-	uint32_t irregular_steps; /* Those that need not have gone up the stack. */
-	bool interrupted;         /* The program counter is exact, not a return address. */
+	uintptr_t ceiling;        /* The top of the current stack, or 0 before the first step. */
+	uint32_t irregular_steps; /* Counts the steps that may not have moved up the stack. */
+	bool interrupted;         /* The program counter is exact, and not a return address. */
 };
 
-/* Describes the calling function, and is of use only until that returns or is stepped out of. */
+/* Captures the calling function's registers. They are valid only until that function returns. */
 static inline __attribute__((always_inline)) void context_capture(struct context *context)
 {
 	__builtin_memset(context, 0, sizeof(*context));
 	machine_capture(context->registers);
 }
 
-/* Moves to the caller. Repeated steps always come to fail, and @context is of no use afterwards. */
+/*
+ * Moves to the caller's frame. Every walk ends with a step that fails and leaves @context invalid.
+ */
 bool context_step(struct context *context, const struct unwind_target *target);

@@ -1,6 +1,6 @@
 /*
- * A position in a walk: the three registers that compact rules follow, and the step that a plain
- * rule describes. This is the hot loop's body.
+ * A cursor is a position in a walk of the calling thread's stack. It has only the three registers
+ * that compact rules track. cursor_step() is the body of the unwinder's hot loop.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 #include "unwind/rule.h"
 #include "unwind/stack-bounds.h"
 
-/* Without optimization, inlining would only pile up every copy's variables on the stack. */
+/* Without optimization, each inlined copy would add its own variables to the stack frame. */
 #ifdef __OPTIMIZE__
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #else
@@ -30,8 +30,8 @@ struct origin {
 };
 
 /*
- * Asking for its frame's address gives a function a frame record, whatever the compiler flags. With
- * a link register, that may lie anywhere in the frame.
+ * __builtin_frame_address() makes the compiler give the function a frame record, whatever the
+ * flags. On a machine with a link register, the record may lie anywhere in the frame.
  */
 #define OWN_FRAME_RECORD() ((uintptr_t)__builtin_frame_address(0))
 #define OWN_ORIGIN()                                                                   \
@@ -39,7 +39,7 @@ struct origin {
 			  MACHINE_HAS_LINK_REGISTER ? (uintptr_t)__builtin_dwarf_cfa() \
 						    : OWN_FRAME_RECORD() + MACHINE_FRAME_RECORD })
 
-/* The position of that function's caller. */
+/* Returns the position of the caller of the function that @origin describes. */
 static ALWAYS_INLINE struct cursor cursor_from_origin(struct origin origin)
 {
 	return (struct cursor){
@@ -54,21 +54,27 @@ static ALWAYS_INLINE uintptr_t cursor_cfa(const struct cursor *cursor, uint32_t 
 	return (rule_is_from_fp(rule) ? cursor->fp : cursor->sp) + rule_offset_bytes(rule);
 }
 
-/* Frames of all shapes alternate without a pattern, so this selects instead of branching. */
+/*
+ * Applies a plain rule. Returns false, and leaves the cursor alone, if the frame would be out of
+ * bounds. The kinds of frame alternate unpredictably, so this uses conditional moves and not
+ * branches.
+ */
 static ALWAYS_INLINE bool cursor_step(struct cursor *cursor, uint32_t rule, uintptr_t ceiling)
 {
 	uintptr_t cfa = cursor_cfa(cursor, rule);
 
 	if (caa_unlikely(cfa <= cursor->sp || cfa > ceiling))
 		return false;
-	/* There is no red zone to vouch for a slot that is far from the CFA. */
+	/*
+	 * Here the saved registers can be far from the CFA, so their address needs its own check.
+	 */
 	if (MACHINE_HAS_LINK_REGISTER &&
 	    caa_unlikely(rule_fp_location(rule, cfa) - cursor->sp >= cfa - cursor->sp))
 		return false;
 
 	uintptr_t saved_fp = stack_bounds_peek(rule_fp_location(rule, cfa));
 
-	/* Or the compiler would load it only when it is needed, behind a branch. */
+	/* This keeps the compiler from putting the load behind a branch. */
 	__asm__("" : "+r"(saved_fp));
 	cursor->pc = machine_code_address(stack_bounds_peek(rule_return_location(rule, cfa)));
 	cursor->sp = cfa;

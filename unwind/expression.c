@@ -1,4 +1,4 @@
-/* The operations are those of DWARF 5, section 2.5.1, that section 6.4.2 allows in unwind data. */
+/* This has the operations of DWARF 5, section 2.5.1, that section 6.4.2 allows in unwind data. */
 #include "unwind/expression.h"
 
 enum {
@@ -52,7 +52,7 @@ enum {
 	WORD_BITS = 8 * MACHINE_WORD,
 };
 
-/* Every error marks the code as failed, which also ends it. */
+/* An error marks @code as failed, which also ends the evaluation. */
 struct evaluation {
 	struct bytes *code;
 	const uint8_t *start;
@@ -190,7 +190,7 @@ static uintptr_t combine(struct evaluation *state, uint8_t opcode)
 	}
 }
 
-/* For the operations that end by pushing one value. */
+/* Runs an operation that pushes one value, and returns that value. */
 static uintptr_t compute(struct evaluation *state, uint8_t opcode)
 {
 	struct bytes *code = state->code;

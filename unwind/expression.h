@@ -1,7 +1,7 @@
 /*
- * Evaluates the DWARF expressions that unwind data uses where a register and an offset will not do:
- * in PLT stubs, signal trampolines, over-aligned frames, those with SVE vectors and
- * hand-written assembly.
+ * Evaluates DWARF expressions. Unwind data uses them where a register plus an offset is not enough:
+ * in PLT stubs, signal trampolines, over-aligned frames, frames with SVE vectors and hand-written
+ * assembly. The length of an SVE vector is always the calling thread's, whatever the target.
  */
 #pragma once
 
@@ -15,11 +15,14 @@ struct expression_inputs {
 };
 
 /*
- * @initial, unless it is NULL, is pushed first. Fails, and leaves @result alone, if the expression
- * is malformed, runs for too long or reads what it may not.
+ * Pushes *@initial first, unless @initial is NULL. Returns false, and leaves @result alone, if the
+ * expression is malformed, runs for too long or reads outside the readable range.
  */
 bool expression_evaluate(struct bytes *code, const struct expression_inputs *inputs,
 			 const uintptr_t *initial, uintptr_t *result);
 
-/* Tells if @code is just "register @base + @offset", followed by a load if @dereferenced. */
+/*
+ * Returns whether @code is exactly "register @base + *@offset", followed by a load if
+ * @dereferenced.
+ */
 bool expression_is_offset(struct bytes *code, unsigned base, bool dereferenced, int64_t *offset);

@@ -1,4 +1,4 @@
-/* The layouts are those of the Linux Standard Base, "Exception Frames". */
+/* The Linux Standard Base describes these layouts, under "Exception Frames". */
 #include "unwind/fde.h"
 
 enum {
@@ -19,7 +19,7 @@ enum {
 	LONGEST_NUMBER = 10,
 };
 
-/* Both offsets count from the start of .eh_frame_hdr. */
+/* An entry of the search table. Both offsets count from the start of .eh_frame_hdr. */
 struct table_entry {
 	int32_t code;
 	int32_t fde;
@@ -67,7 +67,7 @@ uintptr_t fde_read_address(struct bytes *bytes, uint8_t encoding, uintptr_t to_t
 	}
 }
 
-/* Returns the last entry that starts at or before @address, which may also end before it. */
+/* Returns the last FDE that starts at or before @address. That FDE may also end before it. */
 static const uint8_t *search_table(const uint8_t *header, const struct table_entry *first,
 				   size_t count, uintptr_t address)
 {
@@ -84,7 +84,10 @@ static const uint8_t *search_table(const uint8_t *header, const struct table_ent
 	return header + first->fde;
 }
 
-/* The contents of a CIE or an FDE. No linker puts those with a 64-bit length in its table. */
+/*
+ * Returns the contents of a CIE or an FDE. One with a 64-bit length counts as empty, because no
+ * linker puts those in its table.
+ */
 static struct bytes open_entry(const uint8_t *entry)
 {
 	struct bytes bytes = bytes_at(entry, 4);
@@ -122,7 +125,8 @@ static bool parse_augmentation(const char *letters, struct bytes *cie, struct fd
 		case 'L':
 			bytes_skip(&data, 1);
 			break;
-		default: /* The size is there so that a reader can pass over newer letters. */
+		/* The data has a size so that a reader can skip letters that it does not know. */
+		default:
 			return !data.failed;
 		}
 	}

@@ -1,9 +1,9 @@
 /*
- * Finds the frame description entry (FDE) that covers an address, in the .eh_frame of the loaded
- * objects, and decodes its header and that of its common information entry (CIE).
+ * Finds the frame description entry (FDE) that covers an address, in the .eh_frame section of its
+ * module. It decodes the header of the FDE, and that of its common information entry (CIE).
  *
- * The search starts from an object's .eh_frame_hdr. Code that lacks one, or whose entries were
- * handed to libgcc's __register_frame, counts as having no unwind data.
+ * The search starts from the module's .eh_frame_hdr. Code that has none, or whose entries were only
+ * passed to libgcc's __register_frame(), counts as having no unwind data.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 #include "unwind/target.h"
 
 struct fde {
-	struct bytes initial_instructions; /* The CIE's. */
+	struct bytes initial_instructions; /* They come from the CIE. */
 	struct bytes instructions;
 	uintptr_t to_target; /* As in struct unwind_module. */
 	uintptr_t start;     /* The first address covered. */
@@ -24,11 +24,11 @@ struct fde {
 };
 
 /*
- * Whether or not there is an entry, @cacheable tells if the answer holds until the next dlclose. It
- * does not outside any object, nor in iconv's modules, which glibc unloads on its own.
+ * Returns false if no FDE covers @address. In either case, *@cacheable says whether the answer
+ * holds until the caller next learns of an unload. It is false for an address outside every module.
  */
 bool fde_find(const struct unwind_target *target, uintptr_t address, struct fde *fde,
 	      bool *cacheable);
 
-/* Reads an address in one of the DW_EH_PE encodings that need no base but their own position. */
+/* Reads one of the target's addresses. Only absolute and PC-relative encodings are supported. */
 uintptr_t fde_read_address(struct bytes *bytes, uint8_t encoding, uintptr_t to_target);

@@ -1,9 +1,11 @@
 /*
- * Finds the executable or library that an address lies in. It takes no lock and does not allocate,
- * so it is safe in a signal handler and in a forked child, where dl_iterate_phdr() may hang.
+ * Finds the executable or library of the calling process that contains an address. It takes no lock
+ * and does not allocate, so it is safe in a signal handler and in a forked child, where
+ * dl_iterate_phdr() may hang.
  *
- * glibc has _dl_find_object() for this since 2.35. With glibc 2.34, the dynamic linker's list of
- * objects is searched instead, which finds nothing that dlmopen() loaded into another namespace.
+ * glibc 2.35 and later have _dl_find_object() for this. With glibc 2.34, this searches the dynamic
+ * linker's list of objects instead, and so misses whatever dlmopen() has loaded into another
+ * namespace.
  */
 #pragma once
 
@@ -14,7 +16,9 @@
 #include <stdint.h>
 
 #ifndef DLFO_EH_SEGMENT_TYPE
-/* The layout of later releases, because the program may run on one. */
+/*
+ * This copies the layout of glibc 2.35, because the program may run on that release or a later one.
+ */
 struct dl_find_object {
 	unsigned long long dlfo_flags;
 	void *dlfo_map_start;
@@ -37,13 +41,13 @@ extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
 
 #define LINK_MAP_READ(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
 
-/* Where two groups of private fields lie in a link map, in words. Both are 0 if unknown. */
+/* The offsets, in words, of two groups of private fields in a link map. Both are 0 if unknown. */
 struct link_map_layout {
 	_Alignas(uint32_t) uint16_t headers; /* l_phdr, l_entry and l_phnum. */
 	uint16_t range;                      /* l_map_start and l_map_end. */
 };
 
-/* Looks for values that are known in the link map of the object that this code is part of. */
+/* Finds the offsets by searching weft's own link map for the values that those fields must have. */
 static inline struct link_map_layout link_map_learn_layout(void)
 {
 	const struct link_map *own = _r_debug.r_map;
@@ -87,9 +91,9 @@ static inline void *link_map_eh_frame(const struct link_map *map, struct link_ma
 }
 
 /*
- * Another thread may unload a library meanwhile. The dynamic linker unlinks a map before it frees
- * it, so what was read from a map is used only if the map is still linked afterwards. Returns false
- * if one was not, and otherwise leaves dlfo_link_map NULL if no object has the address.
+ * Another thread may unload a library during the search. The dynamic linker unlinks a map before it
+ * frees it, so values read from a map are used only if the map is still linked afterwards. Returns
+ * false if one was not. Otherwise, dlfo_link_map is NULL if no object contains the address.
  */
 static inline bool link_map_search(const void *address, struct link_map_layout layout,
 				   struct dl_find_object *object)
@@ -132,7 +136,10 @@ static inline __attribute__((cold)) int find_object_in_list(const void *address,
 	return -1;
 }
 
-/* As _dl_find_object(): returns 0 and fills in @object, or -1 if no object has the address. */
+/*
+ * Like _dl_find_object(), this returns 0 and fills in @object, or -1 if no object contains
+ * @address.
+ */
 static inline int find_object(const void *address, struct dl_find_object *object)
 {
 	return _dl_find_object ? _dl_find_object((void *)address, object)

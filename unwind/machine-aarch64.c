@@ -1,3 +1,4 @@
+/* The functions of machine-aarch64.h that are too large to be inline. */
 #include "unwind/machine.h"
 
 #ifdef __aarch64__
@@ -12,7 +13,9 @@
 #define MOV_X8_RT_SIGRETURN 0xd2801168
 #define SVC_0 0xd4000001
 
-/* The length of an SVE vector in words, by which frames that hold vectors give their size. */
+/*
+ * This register has the length of an SVE vector in words. Frames that hold vectors are sized by it.
+ */
 #define DWARF_VG 46
 
 static bool is_vdso(const struct dl_find_object *object)
@@ -24,7 +27,9 @@ static bool is_vdso(const struct dl_find_object *object)
 	return (uintptr_t)object->dlfo_map_start == vdso;
 }
 
-/* Other addresses are not read, because there are holes between an object's segments. */
+/*
+ * Code at any other address is not read, because there can be holes between an object's segments.
+ */
 static bool may_be_trampoline(uintptr_t address, const struct dl_find_object *object)
 {
 	struct fde fde;
@@ -35,8 +40,8 @@ static bool may_be_trampoline(uintptr_t address, const struct dl_find_object *ob
 }
 
 /*
- * The kernel's trampoline has had no unwind data since Linux 5.8, and before that it had some that
- * skips the interrupted function. So it is known by its two instructions.
+ * Since Linux 5.8 the kernel's trampoline has no unwind data, and its earlier data skipped the
+ * interrupted function. So the trampoline is recognized by its two instructions.
  */
 bool machine_is_trampoline(uintptr_t address)
 {

@@ -1,4 +1,4 @@
-/* See machine.h. */
+/* The aarch64 version of the definitions that machine.h describes. */
 #pragma once
 
 #include <signal.h>
@@ -28,11 +28,11 @@ enum {
 #define MACHINE_SIGNAL_RETURN MACHINE_SIGNAL_SLOT(MACHINE_RETURN)
 
 #ifdef __clang__
-/* clang's gives the frame pointer on this architecture. */
+/* On this architecture, clang's __builtin_dwarf_cfa() gives the frame pointer and not the CFA. */
 #define __builtin_dwarf_cfa() __builtin_sponentry()
 #endif
 
-/* Using x30 keeps this behind the prologue, where the return address is on the stack. */
+/* Clobbering x30 makes the compiler put this after the prologue, which saves the return address. */
 static inline __attribute__((always_inline)) void machine_capture(uintptr_t *registers)
 {
 	__asm__ volatile("stp x19, x20, [%0, 19*8]\n\t"
@@ -51,8 +51,9 @@ static inline __attribute__((always_inline)) void machine_capture(uintptr_t *reg
 }
 
 /*
- * Which bits hold a signature depends on the kernel, so the processor has to remove it. One that
- * cannot sign ignores the instruction, and an address that is not signed stays as it is.
+ * The bits that hold a signature depend on the kernel, so the processor has to remove it. A
+ * processor without pointer authentication ignores the instruction, and an unsigned address stays
+ * as it is.
  */
 static inline uintptr_t machine_code_address(uintptr_t saved)
 {
@@ -67,7 +68,10 @@ static inline uintptr_t machine_interrupted_pc(const ucontext_t *context)
 	return context->uc_mcontext.pc;
 }
 
-/* Whether @address is in a signal trampoline, or just before it as a return address less one is. */
+/*
+ * Returns whether @address is in a signal trampoline of the calling process. The byte before the
+ * trampoline counts too, because walks look up a return address minus one.
+ */
 bool machine_is_trampoline(uintptr_t address);
 
 bool machine_other_register(uint64_t number, uintptr_t *value);
@@ -77,7 +81,6 @@ static inline uintptr_t machine_thread_descriptor(void)
 	return (uintptr_t)__builtin_thread_pointer();
 }
 
-/* Not through libc, whose syscall() sets errno and may be weft's own wrapper. */
 static inline long machine_system_call(long number, uintptr_t a, uintptr_t b, uintptr_t c,
 				       uintptr_t d)
 {

@@ -1,4 +1,4 @@
-/* See machine.h. */
+/* The x86-64 version of the definitions that machine.h describes. */
 #pragma once
 
 #define MACHINE_HAS_LINK_REGISTER 0
@@ -63,7 +63,6 @@ static inline uintptr_t machine_thread_descriptor(void)
 	return descriptor;
 }
 
-/* Not through libc, whose syscall() sets errno and may be weft's own wrapper. */
 static inline long machine_system_call(long number, uintptr_t a, uintptr_t b, uintptr_t c,
 				       uintptr_t d)
 {

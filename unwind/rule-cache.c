@@ -21,12 +21,13 @@ static bool fits(uint64_t key)
 	return key >> KEY_BITS == 0;
 }
 
+/* Returns the bits of an entry that lie above its rule. */
 static uint64_t label(uint64_t key, unsigned way)
 {
 	return (uint64_t)way << TAG_BITS | key >> RULE_CACHE_INDEX_BITS;
 }
 
-/* The stride depends on the tag alone, so that index and label together identify the key. */
+/* The stride depends only on the tag, so an entry's index and label together identify its key. */
 static uint64_t *entry_at(uint64_t key, unsigned way)
 {
 	uint64_t stride = (label(key, 0) * HASH_MULTIPLIER) >> 40 | 1;
@@ -58,20 +59,21 @@ void rule_cache_add(uintptr_t return_address, uint32_t rule)
 		return;
 	while (way < WAYS && CMM_LOAD_SHARED(*entry_at(key, way)))
 		way++;
-	/* Varying the victim keeps two busy addresses from evicting each other for ever. */
+	/* The victim varies, so that two busy addresses cannot keep evicting each other. */
 	if (way == WAYS)
 		way = uatomic_add_return(&evictions, 1) * 0x9e3779b9U >> 30;
 	uatomic_set(entry_at(key, way), label(key, way) << RULE_BITS | rule);
 }
 
 /*
- * A rule is only added while its code is on the adding thread's stack, hence before that code is
- * unmapped, and entries never move. So no stale rule can slip in behind this sweep.
+ * A thread adds a rule only while that code is on its stack, and so before the code is unmapped.
+ * Entries never move. So no stale rule can appear in a part of the table that has already been
+ * cleared.
  */
 static void clear(void)
 {
 	for (size_t i = 0; i < RULE_CACHE_ENTRIES; i++) {
-		/* Pages that were never written stay shared. */
+		/* Reading first avoids allocating the pages that were never written. */
 		if (CMM_LOAD_SHARED(rule_cache_entries[i]))
 			uatomic_set(&rule_cache_entries[i], 0);
 	}
@@ -80,7 +82,10 @@ static void clear(void)
 
 void rule_cache_suspend(void)
 {
-	/* A full barrier. The loader's lock passes it on to whoever loads the next library. */
+	/*
+	 * This is a full barrier. The dynamic linker's lock then makes the change visible to any
+	 * thread that loads a library later.
+	 */
 	(void)uatomic_add_return(&rule_cache_state.suspensions, 1);
 }
 
@@ -89,7 +94,7 @@ void rule_cache_resume(void)
 	unsigned long count;
 
 	clear();
-	/* It is 0 already in the child of a destructor that forked. */
+	/* The count is already 0 in a child that a library's destructor has forked. */
 	do
 		count = uatomic_read(&rule_cache_state.suspensions);
 	while (count && uatomic_cmpxchg(&rule_cache_state.suspensions, count, count - 1) != count);

@@ -1,18 +1,18 @@
 /*
- * Remembers the rule of each return address, for the whole process.
+ * Caches the rule of each return address, for all threads of the calling process.
  *
- * An entry is one word, which holds the rule and all of the address that its place in the table
- * does not imply. Whatever a reader loads is therefore a complete and true statement, no matter
- * which thread, signal or fork came between, and neither side needs a lock or a barrier.
+ * An entry is a single word. It holds the rule, and every bit of the address that the entry's index
+ * does not imply. So whatever a reader loads is complete and correct, whichever thread, signal or
+ * fork has intervened, and neither readers nor writers need a lock or a barrier.
  *
- *	bits 0-29	rule
- *	then		the address without its low RULE_CACHE_INDEX_BITS
- *	then two bits	which of the address's four places this is
+ *	bits 0-29	the rule
+ *	next bits	the address, without its low RULE_CACHE_INDEX_BITS
+ *	next two bits	which of the address's four possible entries (its ways) this is
  *
- * The low bits that are 0 in every return address do not count as part of it.
+ * The low bits that are 0 in every return address do not count as part of the address.
  *
- * The first place is simply the low bits of the address: hashing would lengthen the chain of
- * dependent loads that sets the speed of a walk.
+ * The index of the first way is simply the low bits of the address. A hash would lengthen the chain
+ * of dependent loads that limits the speed of a walk.
  */
 #pragma once
 
@@ -35,32 +35,36 @@ extern struct rule_cache_state {
 	__attribute__((visibility("hidden")));
 
 /*
- * To be asked once, before a walk. An unload that begins later cannot concern code that is already
- * on the walker's stack.
+ * Returns false while a library is being unloaded. It is enough to ask once before a walk, because
+ * an unload that begins later cannot affect code that is already on the walker's stack.
  */
 static inline bool rule_cache_is_usable(void)
 {
 	bool usable = CMM_LOAD_SHARED(rule_cache_state.suspensions) == 0;
 
-	/* Pairs with the cmpxchg in rule_cache_resume: who sees no suspension sees the clearing. */
+	/*
+	 * Pairs with the cmpxchg in rule_cache_resume(), so that the cleared entries are seen too.
+	 */
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	return usable;
 }
 
-/* What came from the cache holds while this stays the same. Ask rule_cache_is_usable first. */
+/* Rules from the cache stay valid while this is unchanged. Call rule_cache_is_usable() first. */
 static inline unsigned long rule_cache_generation(void)
 {
 	return CMM_LOAD_SHARED(rule_cache_state.generation);
 }
 
-/* A rotation, so that an address which is not aligned has a key that is too large for any entry. */
+/*
+ * This rotates rather than shifts, so that an unaligned address gets a key that matches no entry.
+ */
 static inline uint64_t rule_cache_key(uintptr_t return_address)
 {
 	return return_address >> MACHINE_CODE_ALIGNMENT_BITS |
 	       return_address << (-MACHINE_CODE_ALIGNMENT_BITS & 63);
 }
 
-/* Tries the first place only. The bits of @rule above RULE_BITS are noise. */
+/* Looks in the first way only. The bits of *@rule above RULE_BITS are meaningless. */
 static inline bool rule_cache_peek(uintptr_t return_address, uint32_t *rule)
 {
 	uint64_t key = rule_cache_key(return_address);
@@ -70,13 +74,13 @@ static inline bool rule_cache_peek(uintptr_t return_address, uint32_t *rule)
 	return entry >> RULE_BITS == key >> RULE_CACHE_INDEX_BITS;
 }
 
-/* Returns 0 if there is none. */
+/* Returns 0 if the address has no rule in the cache. */
 uint32_t rule_cache_find(uintptr_t return_address);
 
-/* Evicts another rule if it must. */
+/* Evicts another rule if all the address's ways are in use. */
 void rule_cache_add(uintptr_t return_address, uint32_t rule);
 
-/* Suspensions nest and overlap. Each resumption empties the cache. */
+/* Suspensions may nest and overlap. Each rule_cache_resume() empties the cache. */
 void rule_cache_suspend(void);
 void rule_cache_resume(void);
 

@@ -8,7 +8,7 @@ static uint32_t pack(enum rule_kind kind, uint32_t slot, uint32_t offset)
 	return (uint32_t)kind << 24 | slot << 16 | offset;
 }
 
-/* Returns 0 unless @size is a whole number of words, at most @max. */
+/* Converts @size to words. Returns 0 unless it is a whole number of them, from 1 to @max. */
 static uint32_t in_words(int64_t size, uint32_t max)
 {
 	if (size <= 0 || size % MACHINE_WORD || size / MACHINE_WORD > max)
@@ -16,7 +16,7 @@ static uint32_t in_words(int64_t size, uint32_t max)
 	return size / MACHINE_WORD;
 }
 
-/* Every function that makes a rule returns 0 if the row has another shape. */
+/* Each of the following functions returns 0 if the row does not fit its kind of rule. */
 
 static uint32_t pack_plain(const struct cfi_row *row, uint8_t slot)
 {
@@ -31,7 +31,7 @@ static uint32_t pack_plain(const struct cfi_row *row, uint8_t slot)
 
 #if MACHINE_HAS_LINK_REGISTER
 
-/* Only the row that cfi.c makes for a trampoline has that column. */
+/* Only the row that cfi.c makes for a trampoline has MACHINE_PC as its return column. */
 static uint32_t signal_rule(const struct cfi_row *row)
 {
 	return row->return_column == MACHINE_PC ? pack(RULE_SIGNAL, 0, 0) : 0;
@@ -125,7 +125,9 @@ static uint32_t plain_rule(const struct cfi_row *row)
 	uint32_t slot = RULE_FP_UNCHANGED;
 
 	if (row->how[MACHINE_FP] == CFI_AT_OFFSET) {
-		/* So near that it is readable whenever the CFA has passed its checks. */
+		/*
+		 * A slot this close to a valid CFA is at worst in the red zone, so it is readable.
+		 */
 		slot = in_words(-(int64_t)row->operand[MACHINE_FP],
 				MACHINE_RED_ZONE / MACHINE_WORD);
 		if (!slot || slot == RULE_FP_UNCHANGED)

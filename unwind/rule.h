@@ -1,21 +1,23 @@
 /*
- * A rule is a row of unwind data cut down to what nearly every frame needs: how to get the caller's
- * program counter, stack pointer and frame pointer from its own. It is a number of RULE_BITS bits,
- * so that it shares one word of the cache with its address.
+ * A rule is a row of unwind data, reduced to what nearly every frame needs: how to get the caller's
+ * program counter, stack pointer (SP) and frame pointer (FP). It is a number of RULE_BITS bits, so
+ * that it fits in one word of the cache together with its address.
  *
  *	bits 0-15	offset, in words
  *	bits 16-23	slot, in words
  *	bits 24-27	kind
  *	bit 28		RULE_SAVES_FP
  *
- * In a plain rule, the CFA is a base register plus the offset. Where a call pushes its return
- * address, that is just below the CFA, and the caller's frame pointer is at CFA - slot. With a link
- * register, the slot is signed and locates the return address: from the base, since gcc saves it
- * at the bottom of a frame, or if negative from the CFA, since clang saves it at the top. The
- * caller's frame pointer is then just below it, if RULE_SAVES_FP.
+ * In a plain rule, the CFA is a base register plus the offset. The slot has one of two meanings:
+ * - Without a link register, the return address is just below the CFA, and the caller's FP is saved
+ *   at CFA - slot.
+ * - With a link register, the slot is signed and locates the return address. It counts up from the
+ *   base register (gcc saves the address at the bottom of a frame) or, if it is negative, down from
+ *   the CFA (clang saves it at the top). If RULE_SAVES_FP is set, the caller's FP is just below the
+ *   return address.
  *
- * Only the two plain kinds have an offset. Applying any other rule as if it were plain thus yields
- * a frame of no size, which a walk rejects anyway: its hot loop need not test the kind.
+ * Only the two plain kinds have an offset. So applying any other rule as if it were plain gives a
+ * frame of size 0, which a walk rejects anyway. That saves the hot loop a test of the kind.
  */
 #pragma once
 
@@ -28,24 +30,27 @@
 
 #define RULE_SAVES_FP (1U << 28)
 
-/* Without a link register: the return address's own slot. */
+/* Without a link register, this slot (that of the return address) means that FP is not saved. */
 #define RULE_FP_UNCHANGED 1
 
 enum rule_kind {
 	/* The plain kinds. */
 	RULE_FROM_FP = 1,
 	RULE_FROM_SP = 2,
-	/* gcc's over-aligned frames: the CFA is saved at FP - slot, the caller's FP at FP. */
+	/* In gcc's over-aligned frames, the CFA is saved at FP - slot and the caller's FP at FP. */
 	RULE_REALIGNED = 4,
 	RULE_SIGNAL = 6,     /* The kernel's signal frame. */
-	RULE_GENERAL = 8,    /* Needs context_step. */
-	RULE_OUTERMOST = 10, /* Declares that it has no caller. */
+	RULE_GENERAL = 8,    /* The frame needs context_step(). */
+	RULE_OUTERMOST = 10, /* The unwind data says that there is no caller. */
 	RULE_NO_DATA = 12,
 	/* The return address is in the link register, and the CFA is SP + slot. */
 	RULE_LEAF = 14,
 };
 
-/* Never 0. @cacheable is as for fde_find. */
+/*
+ * Returns the rule for the instruction at @address, which is never 0. See fde_find() for
+ * @cacheable.
+ */
 uint32_t rule_derive(const struct unwind_target *target, uintptr_t address, bool *cacheable);
 
 static inline uintptr_t rule_offset_bytes(uint32_t rule)
@@ -63,13 +68,13 @@ static inline enum rule_kind rule_kind(uint32_t rule)
 	return rule >> 24 & 0xf;
 }
 
-/* No other kind is odd. */
+/* RULE_FROM_FP is the only odd kind, so one bit is enough to test. */
 static inline bool rule_is_from_fp(uint32_t rule)
 {
 	return rule & RULE_FROM_FP << 24;
 }
 
-/* The rest is for plain rules. */
+/* The remaining functions are only for plain rules. */
 
 static inline bool rule_saves_fp(uint32_t rule)
 {
@@ -77,7 +82,6 @@ static inline bool rule_saves_fp(uint32_t rule)
 					 : rule_slot(rule) != RULE_FP_UNCHANGED;
 }
 
-/* Where the return address is saved. */
 static inline uintptr_t rule_return_location(uint32_t rule, uintptr_t cfa)
 {
 	if (!MACHINE_HAS_LINK_REGISTER)
@@ -88,7 +92,10 @@ static inline uintptr_t rule_return_location(uint32_t rule, uintptr_t cfa)
 	return cfa - (slot < 0 ? 0 : rule_offset_bytes(rule)) + slot * MACHINE_WORD;
 }
 
-/* Where the caller's frame pointer is, or else the return address: a load needs no branch. */
+/*
+ * Returns where the caller's frame pointer is saved. If it is not saved, this returns where the
+ * return address is, so that the result can always be loaded without a branch.
+ */
 static inline uintptr_t rule_fp_location(uint32_t rule, uintptr_t cfa)
 {
 	if (!MACHINE_HAS_LINK_REGISTER)

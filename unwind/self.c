@@ -3,7 +3,7 @@
 #include "unwind/find-object.h"
 #include "unwind/stack-bounds.h"
 
-/* By hand, because some of glibc's strstr variants keep large tables on the stack. */
+/* This avoids strstr(), because some of glibc's versions of it keep large tables on the stack. */
 static bool path_has(const struct link_map *object, const char *part)
 {
 	for (const char *path = object ? object->l_name : NULL; path && *path; path++) {

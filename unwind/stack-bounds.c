@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-/* A thread's stack that is deeper than this is read with the same care as a coroutine's. */
+/* Any part of a thread's stack that is deeper than this is treated as foreign. */
 #define OWN_BYTES_MAX ((uintptr_t)8 << 20)
 
 __thread struct own_stack stack_bounds_own = { .low = UINTPTR_MAX };
@@ -23,8 +23,8 @@ static bool may_ask_kernel(void)
 }
 
 /*
- * A wait on a futex reads the word first, and fails if it cannot. It is the call that a seccomp
- * filter is least likely to forbid. With a value that is not there, it returns at once.
+ * A futex wait reads its word first, and fails with EFAULT if it cannot. It returns at once if the
+ * word has another value. Of all system calls, a seccomp filter is least likely to forbid this one.
  */
 static bool is_page_readable(uintptr_t page)
 {
@@ -61,7 +61,9 @@ bool stack_bounds_extend_own(uintptr_t sp)
 
 	if (descriptor - sp > OWN_BYTES_MAX || sp < own->floor || !may_ask_kernel())
 		return false;
-	/* The first thread's descriptor lies among the libraries, and not at the top of a stack. */
+	/*
+	 * The main thread's descriptor lies among the libraries, and not at the top of its stack.
+	 */
 	if (own->low == UINTPTR_MAX && is_main_thread()) {
 		own->floor = UINTPTR_MAX;
 		return false;

@@ -1,7 +1,7 @@
 /*
- * Each recording is guarded by a sequence number, which is odd while it is being written. Nobody
- * waits for it: a reader walks instead, and a second writer gives up. A writer that never comes
- * back, because of a fork or a longjmp, costs one place in the table.
+ * Each entry has a sequence number, which is odd while the entry is being written. Nobody waits for
+ * a writer: a reader walks the stack instead, and a second writer gives up. A writer that never
+ * finishes, because of a fork or a longjmp, only makes that one entry unusable.
  */
 #include "unwind/stack-cache.h"
 
@@ -13,11 +13,15 @@
 enum {
 	ENTRY_BITS = 8,
 	MAX_CHECKS = 124,
-	/* Recording takes longer than walking, and stacks that never repeat must not pay for it. */
+	/*
+	 * Filling an entry costs more than a walk, so it is rare, for the sake of stacks that never
+	 * repeat.
+	 */
 	MISSES_PER_ENTRY = 61,
 	COUNTER_BITS = 6,
 };
 
+/* A word that the walk read from the stack. */
 struct check {
 	uintptr_t word;
 	uintptr_t address;
@@ -26,7 +30,7 @@ struct check {
 struct entry {
 	unsigned long sequence;
 	unsigned long generation;
-	uintptr_t record; /* 0 if there is no recording. */
+	uintptr_t record; /* 0 if the entry is empty. */
 	uintptr_t return_address;
 	uint32_t cache_key;
 	uint32_t id;
@@ -36,7 +40,7 @@ struct entry {
 
 static struct entry entries[1 << ENTRY_BITS];
 
-/* Spread by thread, so that counting bounces no cache line. A lost update does no harm. */
+/* Threads use different counters, so that they share no cache line. A lost update is harmless. */
 static struct {
 	unsigned misses;
 } __attribute__((aligned(CAA_CACHE_LINE_SIZE))) counters[1 << COUNTER_BITS];
@@ -46,13 +50,13 @@ static size_t hash(uint64_t key, unsigned bits)
 	return key * HASH_MULTIPLIER >> (64 - bits);
 }
 
-/* The position on the stack tells threads apart, and most paths that lead to the same call. */
+/* The position on the stack distinguishes threads, and most of the paths that lead to one call. */
 static struct entry *entry_for(uintptr_t record, uintptr_t return_address)
 {
 	return &entries[hash(record ^ return_address << 12, ENTRY_BITS)];
 }
 
-/* Pairs with the barriers in add_entry. True if all that was read so far belongs together. */
+/* Returns whether nobody has written the entry so far. Pairs with the barriers in add_entry(). */
 static ALWAYS_INLINE bool is_unchanged(const struct entry *entry, unsigned long sequence)
 {
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
@@ -75,7 +79,7 @@ uint32_t stack_cache_find(uintptr_t record, uintptr_t return_address, uint32_t c
 	do {
 		struct check check = *next;
 
-		/* Before each use, since half of another recording could point anywhere. */
+		/* Check before every load, because a half-written entry could point anywhere. */
 		if (caa_unlikely(!is_unchanged(entry, sequence) ||
 				 stack_bounds_peek(check.address) != check.word))
 			return 0;
@@ -91,12 +95,14 @@ static bool add_check(struct entry *entry, uintptr_t address)
 	return true;
 }
 
-/* Walks once more, and fails at any frame whose rule is not both cached and plain. */
+/* Walks the stack again and lists the words read. Fails unless every rule is cached and plain. */
 static bool fill(struct entry *entry, struct origin origin, size_t walked_depth)
 {
 	struct cursor cursor = cursor_from_origin(origin);
 	uintptr_t ceiling = stack_bounds_ceiling(cursor.sp);
-	/* Most code keeps data in that register, so it is checked only if a frame relies on it. */
+	/*
+	 * Most code keeps data in the FP register, so its value is checked only if a frame uses it.
+	 */
 	bool fp_is_checked = false;
 	uintptr_t fp_source = origin.record;
 	uintptr_t pc_source = origin.record + MACHINE_WORD;

@@ -1,9 +1,9 @@
 /*
- * A stack that cannot be replayed is walked, at one of three speeds. Nearly every step finds a
- * plain rule in the first place of the cache, and is inline. The others look further, derive the
- * rule or apply one of the rarer kinds. The slowest need registers that the walk has not followed:
- * a second, complete context then catches up from wherever it was last needed, takes that one step
- * and hands back.
+ * A stack that is not in the stack cache is walked, and each step has one of three speeds:
+ * - Nearly every step finds a plain rule in the first way of the rule cache. That case is inline.
+ * - Other steps search the remaining ways, derive the rule, or apply one of the rarer kinds.
+ * - The slowest steps need registers that the cursor does not track. A full context then catches up
+ *   with the cursor, takes that one step, and passes its position back.
  */
 #include "unwind/unwind.h"
 
@@ -21,19 +21,19 @@ enum {
 
 enum step {
 	STEP_CALLER,
-	STEP_INTERRUPTED, /* Crossed a signal frame, perhaps to another stack. */
+	STEP_INTERRUPTED, /* The step crossed a signal frame, perhaps to another stack. */
 	STEP_OUTERMOST,
 	STEP_NO_DATA,
 	STEP_LOST,
 };
 
-/* What only the slower steps use. The cursor is kept apart, so that it can stay in registers. */
+/* The state of the slower steps. The hot loop has its own copy of the cursor, in registers. */
 struct walk {
 	struct cursor cursor;
 	uintptr_t ceiling;
 	uintptr_t interrupted_pc;
-	uintptr_t link;         /* The link register there. */
-	uintptr_t checked_page; /* Of a foreign stack. */
+	uintptr_t link;         /* The link register at @interrupted_pc. */
+	uintptr_t checked_page; /* See stack_bounds_check(). */
 	bool is_foreign;
 	bool uses_cache;
 	bool has_context;
@@ -50,7 +50,7 @@ static ALWAYS_INLINE void walk_init(struct walk *walk, uintptr_t sp)
 	walk->has_context = false;
 }
 
-/* A ceiling that no frame passes turns the inline step off, at no cost to it. */
+/* A ceiling of 0 makes every inline step fail, which turns that step off without an extra test. */
 static ALWAYS_INLINE uintptr_t walk_inline_ceiling(const struct walk *walk)
 {
 	return walk->uses_cache && !walk->is_foreign ? walk->ceiling : 0;
@@ -131,7 +131,7 @@ static enum step apply_general(struct walk *walk)
 		if (!context_step(context, &self_target))
 			return STEP_LOST;
 	}
-	/* That is what a register becomes when it cannot be recovered. */
+	/* A register that could not be recovered is 0. */
 	if (!cursor_pc_of(context))
 		return STEP_LOST;
 	cursor->pc = cursor_pc_of(context);
@@ -238,8 +238,8 @@ static ALWAYS_INLINE size_t walk_stack(struct origin origin, uintptr_t return_ad
 		frames[depth++] = cursor.pc - 1;
 	}
 	/*
-	 * glibc lacks unwind data only where a stack starts: in the loader's entry point, and just
-	 * before the function that a context of makecontext() returns to.
+	 * glibc lacks unwind data only at the start of a stack: in the dynamic linker's entry
+	 * point, and just before the function that a context from makecontext() returns to.
 	 */
 	*is_truncated =
 		result == STEP_LOST || (result == STEP_NO_DATA && !self_is_in_glibc(cursor.pc - 1));
@@ -274,7 +274,7 @@ __attribute__((noinline)) uint32_t unwind_intern_stack(uintptr_t return_address,
 	size_t depth = walk_stack(origin, return_address, frames, capacity, &is_truncated);
 
 	id = interner(frames, depth, is_truncated);
-	/* Such a walk may have strayed beyond its stack, into memory that can be unmapped later. */
+	/* A truncated walk of a foreign stack may have read other memory, which can be unmapped. */
 	if (!is_truncated || !stack_bounds_is_foreign(origin.cfa))
 		stack_cache_note_miss(origin, return_address, cache_key, depth, id);
 	return id;
@@ -296,16 +296,19 @@ __attribute__((noinline)) enum unwind_reach unwind_find_frame(uintptr_t cfa,
 
 		switch (step(&walk, &cursor, &ceiling)) {
 		case STEP_CALLER:
-			/* First, because the frame of a leaf may have no size. */
+			/* This test comes first because the frame of a leaf may have size 0. */
 			if (cfa == cursor.sp && cursor.pc == return_address)
 				return if_found;
 			/*
-			 * Only an address within a frame is known to be on the same stack. That the
-			 * walk is above @cfa says nothing: it may be on an alternate signal stack.
+			 * @cfa is known to be on this stack only if it lies within a frame. A walk
+			 * that is above @cfa proves nothing, because it may be on an alternate
+			 * signal stack.
 			 */
 			if (cfa <= callee.sp || cfa > cursor.sp)
 				break;
-			/* In a frame that it realigns, gcc reports the frame record's end. */
+			/*
+			 * In a realigned frame, gcc gives the end of the frame record as the CFA.
+			 */
 			if (cursor.pc == return_address && cfa == callee.fp + MACHINE_FRAME_RECORD)
 				return if_found;
 			return UNWIND_GONE;

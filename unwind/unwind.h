@@ -1,24 +1,26 @@
 /*
- * Walks the calling thread's stack with the program's own .eh_frame, so that it needs no frame
- * pointers. The rule for each return address is worked out once and cached until a library is
- * unloaded; a frame then costs a look-up and a load.
+ * Walks the calling thread's stack. It uses the program's own .eh_frame sections, so it needs no
+ * frame pointers. The rule for each return address is derived once and cached until a library is
+ * unloaded. After that, a frame costs one look-up and one load. To unwind another process, see
+ * target.h.
  *
- * Everything here may be called from a signal handler, also one that interrupted the unwinder.
- * Nothing allocates, locks or changes errno. System calls are made only to learn which pages of a
- * stack can be read; see extent.h. An optimized build takes about 1 KiB of stack at worst, and one
- * at -O0 nearly 2; on aarch64, 1 KiB more.
+ * Every function here may be called from a signal handler, even one that has interrupted the
+ * unwinder. None allocates, locks or changes errno. System calls are made only to learn which pages
+ * of a stack are readable (see stack-bounds.h). A walk takes at most about 1.2 KiB of stack in an
+ * optimized build, and nearly 2 KiB at -O0. On aarch64 it takes up to 1 KiB more.
  *
  * Limits:
- * - A walk ends with the first frame that has no unwind data in a loaded object. That includes
- *   generated code, even if it was registered with libgcc, a home-made signal trampoline and, on
- *   aarch64, a PLT stub that a signal has interrupted.
+ * - A walk ends at the first frame that has no unwind data in a loaded object. That includes
+ *   generated code (even if it was registered with libgcc), a program's own signal trampoline and,
+ *   on aarch64, a PLT stub that a signal has interrupted.
  * - Only a signal frame may lead to another stack. A function that switches stacks and links them
- *   through its frame pointer looks like a clobbered frame, and may end the walk.
- * - In a sandbox, wrong unwind data can cause a fault on a coroutine's or an alternate signal
- * stack.
- * - Rules go stale if a library is unloaded outside the brackets below, as by a dlclose that was
- *   bound with RTLD_DEEPBIND. glibc unloads iconv's modules that way, so nothing is cached for code
- *   in a folder named gconv; modules that GCONV_PATH finds elsewhere are not recognized.
+ *   through its frame pointer looks like a damaged frame, and may end the walk.
+ * - In a sandbox, wrong unwind data can cause a fault on a coroutine's stack or an alternate signal
+ *   stack.
+ * - Cached rules become stale if a library is unloaded without unwind_unload_begin(), for example
+ *   by a dlclose() that was bound with RTLD_DEEPBIND. glibc unloads iconv's modules in that way, so
+ *   nothing is cached for code in a folder named gconv. Modules that GCONV_PATH finds elsewhere are
+ *   not recognized.
  */
 #pragma once
 
@@ -27,47 +29,53 @@
 #include <stdint.h>
 
 /*
- * Fills @frames with the stack from the frame that @return_address lies in, outwards, and returns
- * its depth: at least 1, at most @capacity. The frames inside that one are weft's own; if
- * there are more than 16, the result is that one frame alone. @capacity must not be 0, and entries
- * beyond the depth may be overwritten.
+ * Fills @frames with the stack, from the frame that @return_address lies in outwards, and returns
+ * its depth. The depth is between 1 and @capacity, which must not be 0. Entries beyond the depth
+ * may be overwritten. The frames inside the first one are weft's own and are skipped. If there are
+ * more than 16 of those, the result is the first frame alone.
  *
- * Each address lies inside the instruction that its frame is executing: a return address less
- * one, or the very address at which a signal interrupted.
+ * Each address lies inside the instruction that its frame is executing. It is a return address
+ * minus one, or the exact address at which a signal interrupted.
  */
 size_t unwind_stack(uintptr_t return_address, uintptr_t *frames, size_t capacity);
 
-/* The same, and says whether the walk ended for want of unwind data, before the stack did. */
+/* Like unwind_stack(), and reports whether missing or wrong unwind data ended the walk early. */
 size_t unwind_stack_checked(uintptr_t return_address, uintptr_t *frames, size_t capacity,
 			    bool *is_truncated);
 
 typedef uint32_t unwind_interner(const uintptr_t *frames, size_t depth, bool is_truncated);
 
 /*
- * Returns what @interner makes of that stack. One that keeps coming back is recognized, without a
- * walk or a call of @interner, until a library is unloaded or @cache_key differs. So all calls in
- * one era must have the same @interner and @capacity. A name of 0 is asked for again.
+ * Walks the stack as unwind_stack() does, and returns the id that @interner gives it. A stack that
+ * keeps recurring gets its id from a cache, with no walk and no call of @interner, until a library
+ * is unloaded or @cache_key changes. So all calls with one @cache_key must have the same @interner
+ * and @capacity. An id of 0 counts as not cached.
  */
 uint32_t unwind_intern_stack(uintptr_t return_address, uintptr_t *frames, size_t capacity,
 			     unwind_interner *interner, uint32_t cache_key);
 
 enum unwind_reach {
-	UNWIND_CALLED,      /* The frame called us, through ordinary calls. */
+	UNWIND_CALLED,      /* The frame is a caller, with only ordinary calls in between. */
 	UNWIND_INTERRUPTED, /* A signal frame lies in between, or the walk could not tell. */
 	UNWIND_GONE,        /* The frame is no longer on the stack. */
 };
 
 /*
- * Looks among the callers for the frame in which __builtin_dwarf_cfa() gave @cfa and
- * __builtin_return_address(0) gave @return_address. A later call from the same place at the same
- * depth has the same two values, and passes for that frame.
+ * Searches the callers for the frame in which __builtin_dwarf_cfa() gave @cfa and
+ * __builtin_return_address(0) gave @return_address. A later call from the same place and at the
+ * same depth has the same two values, and is mistaken for that frame.
  */
 enum unwind_reach unwind_find_frame(uintptr_t cfa, uintptr_t return_address);
 
-/* Told of a frame that takes up the addresses from @sp to below @cfa. Returns false to stop. */
+/*
+ * Called for a frame that occupies the addresses from @sp to just below @cfa. Returns false to
+ * stop.
+ */
 typedef bool unwind_visitor(uintptr_t sp, uintptr_t cfa, uintptr_t return_address, void *data);
 
-/* Shows the caller's frame and those outside it. Returns true if it got to the thread's first. */
+/*
+ * Visits the caller's frame and those outside it. Returns true if it reached the outermost frame.
+ */
 bool unwind_visit(unwind_visitor *visit, void *data);
 
 /* Returns the rule (see rule.h) for the frame that @return_address lies in. */
@@ -79,9 +87,9 @@ uintptr_t unwind_find_function(uintptr_t address);
 /* No system call is made while *@flag is true. */
 void unwind_watch_sandbox(const bool *flag);
 
-/* Bracket dlclose. In between, and for that library afterwards, no cached rule is trusted. */
+/* Call these around dlclose(). The caches are not used in between, and are empty afterwards. */
 void unwind_unload_begin(void);
 void unwind_unload_end(void);
 
-/* Forgets the unloads that other threads had begun when the process forked. */
+/* In a forked child, ends the unloads that the parent's threads had begun. */
 void unwind_after_fork(void);

@@ -1,10 +1,12 @@
 /*
- * The memory through which one process image talks to its drain. Under `weft record` it is shared
- * with the collector, and so outlives a crash; in the drop-in it is private.
+ * The arena is the memory through which one process image passes its records to the drain. Under
+ * `weft record` it is shared with the collector, so it survives a crash. In the drop-in it is
+ * private.
  *
- * All zeroes is an empty arena, and a page costs nothing until it is touched. It holds indices,
- * never pointers, and both sides bound every index that they read: the program can scribble here.
- * The layout is private to one build; ARENA_MAGIC changes with it.
+ * An arena that is all zeroes is empty, and a page costs nothing until it is touched. Its parts
+ * refer to each other by index and never by pointer. The program can overwrite any of it, so both
+ * sides check every index that they read. The layout is private to one build of weft, and
+ * ARENA_MAGIC has to change with it.
  */
 #pragma once
 
@@ -20,11 +22,11 @@
 
 #define ARENA_MAGIC 0x3130616e65726177ULL
 
-/* In its place from the hand-over until the arena is in use, so that zeroes there are damage. */
+/* The magic has this value from the hand-over until the arena is in use, so that 0 means damage. */
 #define ARENA_STARTING 1
 
 #define ARENA_THREADS 4096
-#define ARENA_HOLDS 64 /* Per thread. The oldest are forgotten. */
+#define ARENA_HOLDS 64 /* For each thread. See runtime/locks/holds.h. */
 #define ARENA_MODULES 1024
 #define ARENA_LAUNCHES 256
 #define ARENA_TALLIES 8192
@@ -39,38 +41,41 @@
 #define CACHE_LINE 64
 
 /*
- * One thread's queue of records. It borrows segments from a pool, so that a busy thread has
- * megabytes of room while thousands of quiet ones have next to none. The thread claims a segment
- * when @head enters it, and the drain releases it when @tail leaves it.
+ * One thread's queue of records. It borrows segments from a shared pool, so that a busy thread can
+ * have megabytes while thousands of quiet threads take almost nothing. The thread claims a segment
+ * when @head enters it, and the drain releases the segment when @tail leaves it.
  */
 struct ring {
-	uint64_t head; /* Bytes ever written. */
+	uint64_t head; /* The number of bytes written so far. */
 	uint16_t segments[RING_SEGMENTS];
-	alignas(CACHE_LINE) uint64_t tail; /* Bytes ever read. */
+	alignas(CACHE_LINE) uint64_t tail; /* The number of bytes read so far. */
 };
 
-/* Marks a site that is a stack's id, and not the return address of a call. */
+/* A site is normally a return address. With this bit, its low half is a stack id instead. */
 #define SITE_IS_STACK (1ULL << 63)
 
-/* As a hold's lock: another thread has unlocked it, and the entry is waiting to be removed. */
+/*
+ * A value of arena_hold.lock: another thread has unlocked it, and the entry is yet to be removed.
+ */
 #define HOLD_RELEASED 1
 
-/* As a hold's time: the clock was not read, but the unlock has to take the slow path. */
+/* A value of arena_hold.since: the clock was not read, but the unlock must take the slow path. */
 #define HOLD_SLOW_UNLOCK 1
 
+/* A lock that a thread holds. */
 struct arena_hold {
 	uintptr_t lock; /* 0 if the entry is unused. */
-	uint64_t site;
-	uint64_t outer; /* Who called the function at @site; see runtime/locks/lock-site.h. */
-	uint64_t since; /* 0 if the clock was not read. */
+	uint64_t site;  /* Where the lock was taken. */
+	uint64_t outer; /* The caller of the function at @site; see runtime/locks/lock-site.h. */
+	uint64_t since; /* When it was taken, or 0 if the clock was not read. */
 	union {
 		struct {
 			uint32_t generation; /* 0 if it is not known. */
-			uint16_t tally;      /* Its index plus one, if all locks are recorded. */
+			uint16_t tally;      /* The index of its tally plus one, or 0. */
 			uint8_t kind;
 			uint8_t flags;
 		};
-		uint64_t details;
+		uint64_t details; /* Lets the four be copied with one store. */
 	};
 };
 
@@ -85,49 +90,58 @@ enum thread_state {
 	THREAD_EXITED, /* The drain empties the ring, then clears and releases the slot. */
 };
 
+/* A thread's part of the arena, which is called its slot. */
 struct arena_thread {
-	uint32_t hold_count; /* Wraps around @holds. */
+	uint32_t hold_count; /* It can exceed ARENA_HOLDS: @holds is used as a ring. */
 	struct arena_hold holds[ARENA_HOLDS];
 
 	alignas(CACHE_LINE) uint32_t state;
 	int32_t tid;
 	char name[THREAD_NAME_SIZE];
-	/* Odd while the thread may hold a time that it has not published, or changes @wait. */
+	/*
+	 * This is odd while the thread may have read a time that is not in its ring yet, and while
+	 * it changes @wait.
+	 */
 	uint32_t busy;
-	struct record wait; /* The current one, if it has a lock. */
+	struct record wait; /* The wait in progress. Its lock's address is 0 if there is none. */
 	struct ring ring;
 	struct arena_thread_heap heap;
 	struct arena_thread_calls calls;
 	struct arena_thread_cpu cpu;
 
-	/* The thread's own, kept here rather than in TLS or on a stack that may be small. */
-	alignas(CACHE_LINE) uint32_t named_epoch;
+	/* Only the thread uses the rest. It is here to spare TLS, and stacks that may be small. */
+	alignas(CACHE_LINE) uint32_t named_epoch; /* The epoch in which @name was read, plus one. */
 	uint32_t recent_waits;
 	uint64_t recent_waits_since;
 	uintptr_t frames[STACK_DEPTH_MAX + 1];
 };
 
-/* Lies in the arena's words; a stack's id is the index of its first word. */
+/* A call stack, stored in arena.words. Its id is the index of its first word. */
 struct arena_stack {
-	uint32_t verified; /* The count of unloads at which its modules were last checked. */
+	/* What module_table_unloads() gave when its modules were last checked. */
+	uint32_t verified;
 	uint16_t depth;
 	uint16_t truncated;
-	uint64_t frames[]; /* Followed by as many 16-bit module ids. */
+	uint64_t frames[]; /* A 16-bit module id for each frame follows them. */
 };
 
+/* An executable or a library. */
 struct arena_module {
-	uint64_t end; /* Written last: 0 until the entry is whole. */
+	uint64_t end; /* This is written last, so it is 0 until the entry is complete. */
 	uint64_t start;
 	uint64_t bias;
 	uint64_t name_hash;
 	uint32_t verified;
-	uint32_t path; /* The index of its first word. */
+	uint32_t path; /* An index into arena.words. */
 	uint16_t path_size;
 	uint16_t build_id_size;
 	uint8_t build_id[BUILD_ID_SIZE_MAX];
 };
 
-/* Not a record, because a vfork child or an untraced one has no ring. */
+/*
+ * An exec, a spawn or a fork. It is not in a ring, because a vfork child or an untraced one has
+ * none.
+ */
 struct arena_launch {
 	uint32_t ready;
 	uint32_t kind;
@@ -138,21 +152,28 @@ struct arena_launch {
 	char path[228];
 };
 
-/* Eight buckets for each power of two, up to two minutes of cycles. */
+/* The histogram of hold times has eight buckets for each power of two, up to about two minutes. */
 #define TALLY_BUCKETS 288
 
-/* The drain never writes the total, so the lock's one holder can add to it without an atomic. */
+/*
+ * A running total, of which the drain has reported @taken. The drain never writes @total, so the
+ * only holder of a lock can add to it without an atomic instruction.
+ */
 struct tally_sum {
 	uint64_t total;
 	uint64_t taken;
 };
 
-/* What has been done to one lock at one site since the drain last took the counts. */
+/* Counts the uses of one lock at one site. The drain reports what is new since it last looked. */
 struct arena_tally {
 	uint32_t ready;
 	uint32_t site;
 	uint64_t raw_site;
-	struct lock_identity lock; /* Address 0 stands for all that there was no room for. */
+	/*
+	 * With address 0, it stands for the locks from one init site that got no tally of their
+	 * own.
+	 */
+	struct lock_identity lock;
 	struct tally_sum acquisitions;
 	struct tally_sum held_ticks;
 	uint64_t failed_tries;
@@ -162,15 +183,18 @@ struct arena_tally {
 
 #define ORDER_GATES 3
 
-/* That one lock has been taken while another was held. Its facts only ever get weaker. */
+/*
+ * Records that one lock was taken while another was held. The members that can make such an order
+ * harmless (the flags, @tid and @gates) are cleared as soon as one occurrence contradicts them.
+ */
 struct arena_order {
 	uint32_t ready;
-	uint32_t used; /* Since the drain last looked. */
+	uint32_t used; /* Set if the order has occurred since the drain last looked. */
 	struct lock_identity held;
-	struct lock_identity taken; /* Its flags: only if it was so every time. */
+	struct lock_identity taken; /* It has a flag only if every occurrence had it. */
 	uint32_t held_site;
 	uint32_t stack;
-	int32_t tid;                 /* 0 once a second thread has done it. */
+	int32_t tid;                 /* 0 once a second thread has used this order. */
 	uint64_t gates[ORDER_GATES]; /* Other locks that were held every time, or 0. */
 };
 
@@ -207,11 +231,15 @@ struct arena {
 	struct arena_calls calls;
 	struct arena_cpu cpu;
 	struct arena_thread threads[ARENA_THREADS];
-	uint64_t words[ARENA_WORDS]; /* Stacks and paths: appended, never removed. */
+	/* Stacks and file paths. They are appended and never removed. */
+	uint64_t words[ARENA_WORDS];
 	alignas(4096) char segments[ARENA_SEGMENTS][SEGMENT_SIZE];
 };
 
-/* Who an arena belongs to. Kept outside it, where the program cannot change it. */
+/*
+ * Identifies the image that an arena belongs to. The drain keeps its own copy, out of the program's
+ * reach.
+ */
 struct image_identity {
 	int32_t pid;
 	int32_t parent;
@@ -219,6 +247,7 @@ struct image_identity {
 	char command[COMMAND_SIZE];
 };
 
+/* Returns the size of a struct arena_stack with @depth frames, in words. */
 static inline size_t arena_stack_words(size_t depth)
 {
 	return 1 + depth + (depth + 3) / 4;
@@ -237,7 +266,7 @@ static inline uint64_t tally_bucket_middle(size_t bucket)
 	return bucket < 16 ? bucket : (16 + bucket % 8 * 2 + 1) << (bucket / 8 - 2);
 }
 
-/* Where byte @position of a ring lies. */
+/* Returns the address of byte number @position of a ring. */
 static inline void *ring_at(struct arena *arena, const struct ring *ring, uint64_t position)
 {
 	uint16_t segment = CMM_LOAD_SHARED(ring->segments[position / SEGMENT_SIZE % RING_SEGMENTS]);

@@ -1,4 +1,7 @@
-/* Hands out the entries of a fixed table, lowest first so that few pages are ever touched. */
+/*
+ * Bitmaps that track which entries of a fixed table are in use. The lowest free entry is claimed
+ * first, so that few pages of the table are ever touched.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -8,7 +11,10 @@
 
 #define BITMAP_WORDS(bits) (((bits) + 63) / 64)
 
-/* Returns -1 if all @bits, a multiple of 64, are taken. Takes no lock. */
+/*
+ * Returns the index of the claimed entry, or -1 if all are taken. @bits is a multiple of 64.
+ * Lock-free.
+ */
 static inline int bitmap_claim(uint64_t *words, size_t bits)
 {
 	for (size_t i = 0; i < bits / 64; i++) {
@@ -28,7 +34,7 @@ static inline int bitmap_claim(uint64_t *words, size_t bits)
 
 static inline void bitmap_release(uint64_t *words, size_t index)
 {
-	/* Finishes with the entry first. Pairs with the exchange in bitmap_claim(). */
+	/* All use of the entry must come first. Pairs with the cmpxchg in bitmap_claim(). */
 	cmm_smp_mb__before_uatomic_and();
 	uatomic_and(&words[index / 64], ~(1ULL << index % 64));
 }

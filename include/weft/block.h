@@ -1,9 +1,10 @@
 /*
- * Packs one thread's lock records into the bytes of a weft:lock_block event, and unpacks them.
- * docs/trace-format.md gives the encoding.
+ * Packs one thread's lock records into the bytes of a weft:lock_block event, and unpacks them. The
+ * heap's and the calls' blocks use the same buffer and the same variable-length numbers.
+ * docs/formats.md describes the encoding.
  *
- * A record mostly repeats the last one of its type, so only the fields that differ are written.
- * Each block starts afresh and can be read alone.
+ * A record mostly repeats the previous record of its type, so only the fields that differ are
+ * written. No state carries over between blocks, so each can be read alone.
  */
 #pragma once
 
@@ -14,10 +15,10 @@
 
 #include "weft/record.h"
 
-/* Fits the smallest sub-buffer that LTTng allows. */
+/* An event of this size fits in the smallest sub-buffer that LTTng allows. */
 #define BLOCK_SIZE_MAX 3584
 
-/* A block being filled. All zeroes is empty. */
+/* A block that is being filled. It is empty when it is all zeroes. */
 struct block {
 	uint64_t time;
 	size_t size;
@@ -29,6 +30,7 @@ static inline uint8_t *block_end(struct block *block)
 	return (uint8_t *)block->words + block->size;
 }
 
+/* Fills the rest of the last word with zeroes. */
 static inline void block_pad(struct block *block)
 {
 	memset(block_end(block), 0, -block->size % 8);
@@ -38,12 +40,16 @@ static inline void block_pad(struct block *block)
 #define BLOCK_FIELDS 9
 #define BLOCK_ENTRY_SIZE_MAX (2 + 10 * (2 + BLOCK_FIELDS))
 
-/* What the writer and the reader both remember. It starts as zeroes and the event's time. */
+/*
+ * The previous values, which the writer and the reader both track. At the start of a block, @time
+ * is the event's time and the rest is zero.
+ */
 struct block_state {
 	uint64_t time;
 	uint64_t fields[1 << BLOCK_TYPE_BITS][BLOCK_FIELDS];
 };
 
+/* Writes @value as an unsigned LEB128 number, and returns its end. */
 static inline uint8_t *block_put_number(uint8_t *out, uint64_t value)
 {
 	for (; value >= 0x80; value >>= 7)
@@ -97,7 +103,7 @@ static inline uint8_t *block_put(struct block_state *state, uint8_t *out,
 	return out;
 }
 
-/* Reads the entry at *@in. Fails if it is cut short. */
+/* Reads the entry at *@in and moves past it. Returns false if the entry is cut short. */
 static inline bool block_get(struct block_state *state, const uint8_t **in, const uint8_t *end,
 			     struct record *record)
 {

@@ -1,7 +1,8 @@
 /*
- * The ways in which calls can go round the wrappers. The process looks for them in what the dynamic
- * linker has loaded and bound, and leaves what it finds in the arena. Whether a function passes its
- * calls on to the wrappers can often be told only from its code, so the analysis has the last word.
+ * A bypass is a way in which calls can go round the wrappers. The process looks for bypasses in
+ * what the dynamic linker has loaded and bound, and writes its findings to the arena. Often only a
+ * function's machine code shows whether it passes its calls on to the wrappers, so the analysis
+ * decides which findings matter.
  */
 #pragma once
 
@@ -9,37 +10,46 @@
 
 #define ARENA_BYPASSES 1024
 
-/* These numbers reach the trace, and so never change. 0 is an entry that is not in use. */
+/* These numbers are written to the trace, so they never change. 0 marks an unused entry. */
 enum bypass_cause {
 	/* The module defines the function, and is searched before weft. */
 	BYPASS_EARLIER = 1,
-	/* It is searched after weft or not at all, but callers are bound to its definition. */
+	/*
+	 * The module is searched after weft or not at all, but callers are bound to its definition.
+	 */
 	BYPASS_OWN = 2,
-	/* weft forwards to its definition, which its own code may also call directly. */
+	/* weft forwards to the module's definition, which the module may also call directly. */
 	BYPASS_NEXT = 3,
-	/* It imports the function, and looks in its own dependencies first: RTLD_DEEPBIND. */
+	/*
+	 * The module imports the function, but searches its own dependencies first (RTLD_DEEPBIND).
+	 */
 	BYPASS_SCOPE = 4,
-	/* It imports dlmopen(), or was loaded by it if there is no function. */
+	/*
+	 * The module imports dlmopen(). If the finding names no function, dlmopen() has been used.
+	 */
 	BYPASS_NAMESPACE = 5,
-	/* It imports a function that does a wrapped one's work under another name. */
+	/* The module imports a function that does a wrapped function's work under another name. */
 	BYPASS_DIRECT = 6,
-	/* It imports the function, and the drop-in's library for that is not loaded. */
+	/* The module imports the function, but the drop-in library that wraps it is not loaded. */
 	BYPASS_UNWRAPPED = 7,
-	/* It may have definitions that it does not export, which only its file shows. */
+	/* The module may have definitions that it does not export. Only its file can show them. */
 	BYPASS_UNEXPORTED = 8,
 	BYPASS_CAUSES
 };
 
-/* Functions that are replaced together. */
+/* Groups of functions that a program replaces together. */
 enum bypass_group {
 	BYPASS_MALLOC = 0,
 	BYPASS_NEW = 1,
 	BYPASS_LOCKS = 2,
 	BYPASS_HOOKS = 3,
-	BYPASS_GROUPS /* As the group of a finding: all of them. */
+	BYPASS_GROUPS /* In a finding, this stands for every group. */
 };
 
-/* The functions by which another allocator, lock or hook is known, the most telling first. */
+/*
+ * A module that defines one of these has its own allocator, locks or hooks. A finding names the
+ * first one that applies, so each group starts with its best-known function.
+ */
 /* clang-format off */
 #define BYPASS_FUNCTIONS(X) \
 	X(MALLOC, malloc) X(MALLOC, calloc) X(MALLOC, realloc) X(MALLOC, posix_memalign) \
@@ -55,7 +65,7 @@ enum bypass_group {
 struct arena_bypass {
 	uint8_t cause; /* Written last. */
 	uint8_t group;
-	uint8_t cleared; /* It has turned out to hide nothing. */
+	uint8_t cleared; /* Set once the bypass has turned out to hide nothing. */
 	uint32_t module;
-	char function[32]; /* The first of those that it concerns, or empty. */
+	char function[32]; /* The first function that the finding applies to, or empty. */
 };

@@ -1,6 +1,7 @@
 /*
- * The encoding of a weft:call_block: one thread's steps from path to path. docs/trace-format.md
- * describes it. The event itself says where the thread is at first, so a block can be read alone.
+ * The encoding of a weft:call_block event, which lists one thread's steps from one call path to the
+ * next. docs/formats.md describes it. The event itself gives the thread's first position, so a
+ * block can be read alone.
  */
 #pragma once
 
@@ -9,7 +10,7 @@
 enum call_step_kind {
 	STEP_ENTER = 0,
 	STEP_EXIT = 1,
-	STEP_JUMP = 2,     /* To any path and depth, by no call or return. */
+	STEP_JUMP = 2,     /* A move to any path and depth, without a call or a return. */
 	STEP_OVERHEAD = 3, /* This much of the time on the current path was weft's. */
 };
 
@@ -18,9 +19,9 @@ enum call_step_kind {
 
 struct call_step {
 	enum call_step_kind kind;
-	uint64_t ns;    /* Since the last step, or the overhead. Less than 2^62. */
-	uint64_t path;  /* Of an entry or a jump. */
-	uint64_t depth; /* Of a jump. */
+	uint64_t ns;    /* The time since the last step, or the overhead. Less than 2^62. */
+	uint64_t path;  /* Only for STEP_ENTER and STEP_JUMP. */
+	uint64_t depth; /* Only for STEP_JUMP. */
 };
 
 /* Writes at most CALL_STEP_SIZE_MAX bytes, and returns their end. */
@@ -32,7 +33,7 @@ static inline uint8_t *call_step_put(uint8_t *out, struct call_step step)
 	return step.kind == STEP_JUMP ? block_put_number(out, step.depth) : out;
 }
 
-/* Reads the step at *@in. Fails if it is cut short. */
+/* Reads the step at *@in and moves past it. Returns false if the step is cut short. */
 static inline bool call_step_get(const uint8_t **in, const uint8_t *end, struct call_step *step)
 {
 	uint64_t head;

@@ -1,9 +1,9 @@
 /*
- * Calls of instrumented functions, as the process leaves them in the arena.
+ * The part of the arena that records the calls of instrumented functions.
  *
- * A path is a chain of calls from a thread's outermost instrumented function. All threads share one
- * table of them. In the profile and tick modes each thread counts in tallies of its own; in the
- * trace mode it writes every change of path to its ring.
+ * A path is a chain of calls that starts at a thread's outermost instrumented function. All threads
+ * share one table of paths. In the profile and tick modes, each thread counts calls and time in its
+ * own tallies. In the trace mode, it writes every change of path to its ring.
  */
 #pragma once
 
@@ -17,10 +17,13 @@
 #define CALL_CHUNKS 8192
 #define CHUNK_TALLIES 64
 
-/* Outside every instrumented function. */
+/* The path of a thread that is in no instrumented function. */
 #define CALL_PATH_NONE 0
 
-/* A site is a stack of these three addresses. The last two lie inside a call instruction. */
+/*
+ * A call site is stored as a stack of these three addresses. The last two lie inside a call
+ * instruction.
+ */
 enum {
 	CALL_SITE_FUNCTION,
 	CALL_SITE_HOOK,   /* The call of the enter hook. */
@@ -31,42 +34,45 @@ enum {
 struct call_path {
 	uint64_t function;
 	uint32_t site;
-	uint32_t parent : 31;     /* Always a lower number. */
-	uint32_t is_new_pair : 1; /* The parent's function calls this one nowhere further out. */
+	uint32_t parent : 31; /* It always has a lower number than this path. */
+	/* Set if no outer part of the path has the same caller and callee. */
+	uint32_t is_new_pair : 1;
 };
 
-/* The calls that led from one path to another, and the time spent in the function itself. */
+/* Counts the calls that led from path @from to @path, and the time spent in the callee itself. */
 struct call_tally {
 	uint32_t from : 31;
-	uint32_t ticked : 1; /* @time is sampled nanoseconds of CPU time, and not elapsed ticks. */
+	/* If set, @time is sampled CPU time in ns. Otherwise it is elapsed ticks. */
+	uint32_t ticked : 1;
 	uint32_t path;
 	uint64_t calls;
 	uint64_t time;
 };
 
+/* Each thread keeps its tallies in a linked list of these. */
 struct call_chunk {
-	uint32_t next; /* A chunk's number is its index plus one. */
-	uint16_t owner;
+	uint32_t next;  /* The index of the next chunk plus one, or 0. */
+	uint16_t owner; /* The index of the thread's slot. */
 	uint16_t used;
 	struct call_tally tallies[CHUNK_TALLIES];
 };
 
 struct arena_thread_calls {
-	/* The address of the tally that the time from @since on will go to. */
+	/* The address, in the traced process, of the tally that gets the time from @since on. */
 	uintptr_t current;
 	uint64_t since;
-	struct call_tally outside; /* Nobody reads it. */
-	struct call_tally lost;    /* Calls that the tables had no room for. */
+	struct call_tally outside; /* Takes the counts that are not wanted. It is never read. */
+	struct call_tally lost;    /* Counts the calls that the tables had no room for. */
 	uint32_t first_chunk;
-	uint32_t deferred; /* Hooks that ran in a signal handler, and are not recorded yet. */
+	uint32_t deferred; /* How many hooks from signal handlers are still to be recorded. */
 };
 
 struct arena_calls {
-	uint32_t mode; /* The latest that a hook has used. */
+	uint32_t mode; /* The calls_mode that a hook used most recently. */
 	uint32_t depth_limit;
 	uint64_t shortest_ns;
-	uint64_t ticks_per_1000_hooks; /* Take this many ticks. */
-	uintptr_t chunks_address;
+	uint64_t ticks_per_1000_hooks;
+	uintptr_t chunks_address; /* Where the traced process has @chunks. */
 	uint32_t paths_used;
 	uint64_t chunks_used[BITMAP_WORDS(CALL_CHUNKS)];
 	uint32_t path_index[2 * CALL_PATHS];
@@ -75,14 +81,17 @@ struct arena_calls {
 };
 
 /*
- * The first word of an entry in a ring has the type, then the path that the thread is on
- * afterwards, then a number.
+ * The first word of a ring entry holds, from its lowest bit up: the type, the path that the thread
+ * is on afterwards, and a number.
  */
 enum call_entry_type {
-	/* The number is the ticks since the last entry, and that is all. */
+	/* These two are one word long. The number is the ticks since the previous entry. */
 	CALL_ENTER = SUBJECT_FIRST_TYPE(SUBJECT_CALLS),
 	CALL_EXIT,
-	/* The number is the depth. Then come the time, and how much of it so far was weft's. */
+	/*
+	 * The number is the depth. Two more words give the time, and how many of the ticks just
+	 * before it were weft's overhead.
+	 */
 	CALL_POSITION,
 };
 
@@ -95,7 +104,7 @@ static inline uint64_t call_entry(enum call_entry_type type, uint32_t path, uint
 	return number << CALL_NUMBER_SHIFT | path << 8 | type;
 }
 
-/* Ends a walk outwards even if the table is damaged. */
+/* A loop that follows parents always ends, even if the table is damaged. */
 static inline uint32_t call_path_parent(const struct call_path *paths, uint32_t path)
 {
 	uint32_t parent = paths[path].parent;
@@ -104,10 +113,10 @@ static inline uint32_t call_path_parent(const struct call_path *paths, uint32_t 
 }
 
 /*
- * Returns the parent for a call of @function on @path. That is @path itself, unless recursion has
- * gone full circle: then it is the outermost path that ends in the same caller and, with this call,
- * has all the same pairs of caller and callee. So recursion of any depth takes a few paths, and
- * the time under each function and each pair stays exact.
+ * Returns the parent path for a call of @function on @path. Normally that is @path itself. But if a
+ * recursion has completed a cycle, it is the outermost path that ends in the same caller and that,
+ * with this call added, has all the same pairs of caller and callee. So recursion of any depth
+ * needs only a few paths, and the time under each function and each pair stays exact.
  */
 static inline uint32_t call_path_fold(const struct call_path *paths, uint32_t path,
 				      uint64_t function)

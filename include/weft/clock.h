@@ -1,4 +1,7 @@
-/* The two clocks that can time a record. A reading of either is called a tick. */
+/*
+ * The two clocks that can time a record: the processor's cycle counter and CLOCK_MONOTONIC. The
+ * unit of whichever is in use is called a tick.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -14,9 +17,14 @@ enum clock_source {
 };
 
 /*
- * CLOCK_CYCLES_NAME is the kernel's name for the processor's counter, which it uses only if all
- * CPUs agree on it. clock_fence() makes the next reading of @source later than any that a thread
- * took before this one heard from it.
+ * Each architecture defines the following.
+ *
+ * - CLOCK_CYCLES_NAME is the kernel's name for the cycle counter. The kernel uses that counter only
+ *   if all CPUs agree on it.
+ * - clock_cycles() reads the counter.
+ * - clock_rough_hz() estimates the ticks per second, to within a small factor.
+ * - clock_fence() makes the next reading later than any reading that another thread took before a
+ *   store which this thread has seen.
  */
 #ifdef __x86_64__
 
@@ -34,7 +42,7 @@ static inline void clock_fence(enum clock_source source)
 
 #define CLOCK_CYCLES_NAME "arch_sys_counter"
 
-/* Without the barrier it could be read any time earlier, even before the last reading. */
+/* Without the isb, the counter could be read early, even before the previous reading. */
 static inline uint64_t clock_cycles(void)
 {
 	uint64_t count;
@@ -53,8 +61,8 @@ static inline uint64_t clock_rough_hz(enum clock_source source)
 }
 
 /*
- * The counter may advance only every 50 ns, and the monotonic clock is made from it. That is long
- * enough for two threads to read the same time, so this waits for the next step.
+ * The counter may advance only every 50 ns, and the monotonic clock is derived from it. Two threads
+ * could easily read the same time, so this waits for the counter to advance.
  */
 static inline void clock_fence(enum clock_source source)
 {
@@ -90,8 +98,8 @@ static inline uint64_t clock_ticks(enum clock_source source)
 }
 
 /*
- * The CPU may read its counter a microsecond before the instructions that come first have finished.
- * This reading waits for them, and costs three times as much.
+ * The CPU may read its counter a microsecond before earlier instructions have finished. This
+ * function waits for them, and costs three times as much as clock_ticks().
  */
 static inline uint64_t clock_ticks_in_order(enum clock_source source)
 {

@@ -1,43 +1,50 @@
 /*
- * CPU samples in the arena. A signal handler writes them, at any point of a thread's other
- * recording, so they have a queue of their own beside its ring.
+ * The part of the arena that holds CPU samples. A signal handler writes them, and it may interrupt
+ * a thread that is writing to its ring. So each thread has a separate queue for samples.
  */
 #pragma once
 
 #include "weft/record.h"
 
-/* Half a second of one thread's samples at the default rate: a hundred passes of the drain. */
+/* At the default rate this holds half a second of samples, or a hundred passes of the drain. */
 #define CPU_QUEUE_SIZE 128
 
 #define CPU_PID_NAMESPACE "/proc/self/ns/pid"
 
-/* Why a thread has no CPU timer. These numbers reach the trace. */
+/* Why a thread has no CPU timer. These numbers are written to the trace. */
 enum cpu_obstacle {
 	CPU_NO_OBSTACLE = 0,
 	CPU_SANDBOX = 1,     /* A seccomp filter might forbid the return from a signal handler. */
-	CPU_SMALL_STACK = 2, /* Its alternate signal stack has no room for one. */
+	CPU_SMALL_STACK = 2, /* Its alternate signal stack has no room for the handler. */
 	CPU_NO_TIMER = 3,    /* The kernel refused a timer, or memory for a signal stack. */
 	CPU_OBSTACLES
 };
 
-/* The interrupted address is not in the stack, or each would fill the table with a copy of it. */
+/*
+ * The interrupted address is kept apart from its callers. Otherwise every sampled instruction would
+ * add a copy of the stack to the stack table.
+ */
 struct cpu_sample {
 	uint64_t time;
 	uint64_t address; /* 0 if the thread was working for weft. */
-	uint32_t callers; /* A stack. */
+	uint32_t callers; /* A stack id. */
 	uint16_t module;
-	uint16_t periods; /* How many of them it stands for. */
+	uint16_t periods; /* How many timer periods the sample stands for. */
 };
 
 struct arena_thread_cpu {
-	uint32_t obstacle; /* The last that it met. */
-	uint32_t head;     /* Samples ever written. */
-	uint32_t tail;     /* Samples ever read. */
+	uint32_t obstacle; /* The most recent cpu_obstacle. */
+	uint32_t head;     /* The number of samples written so far. */
+	uint32_t tail;     /* The number of samples read so far. */
 	struct cpu_sample queue[CPU_QUEUE_SIZE];
 };
 
 struct arena_cpu {
 	uint64_t period_ns;      /* 0 unless stacks are sampled. */
 	uint64_t used_before_ns; /* The process's CPU clock when this image began. */
-	uint64_t pid_namespace;  /* Its inode: the drain can read that clock only in the same. */
+	/*
+	 * The inode of the process's pid namespace. The drain can read the CPU clock only from
+	 * inside it.
+	 */
+	uint64_t pid_namespace;
 };

@@ -1,10 +1,11 @@
 /*
- * How a process hands its arena to the collector: it connects to an abstract socket, sends one
- * greeting with a sealed memfd, and closes both. It waits for no answer.
+ * The protocol by which a process hands its arena to the collector. The process connects to an
+ * abstract socket, sends one greeting together with a sealed memfd, and closes both descriptors. It
+ * does not wait for an answer.
  *
- * Anyone can see the socket's name. The secret, which only the environment holds, keeps other
- * users' processes out; the owner's uid keeps a process from greeting an impostor that took over
- * the name of a dead collector.
+ * Anyone can see the socket's name. The secret is only in the environment, so other users'
+ * processes cannot join the recording. The process checks the collector's uid, so it never greets
+ * an impostor that has taken over the name of a dead collector.
  */
 #pragma once
 
@@ -38,8 +39,8 @@ static inline socklen_t handover_address(struct sockaddr_un *address, const char
 }
 
 /*
- * The number of seccomp filters, from the text of /proc/PID/status. Linux before 5.9 gives only the
- * mode, which tells a process that has filters from one that has none.
+ * Returns the number of seccomp filters, given the text of /proc/PID/status. Linux before 5.9 shows
+ * only the seccomp mode, which is enough to tell whether there are any filters.
  */
 static inline unsigned long handover_count_filters(const char *status)
 {

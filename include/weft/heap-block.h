@@ -1,6 +1,7 @@
 /*
  * Packs one thread's heap entries into the bytes of a weft:heap_block event, and unpacks them.
- * docs/trace-format.md gives the encoding. Each block starts afresh and can be read alone.
+ * docs/formats.md describes the encoding. No state carries over between blocks, so each can be read
+ * alone.
  */
 #pragma once
 
@@ -9,13 +10,17 @@
 
 #define HEAP_BLOCK_ENTRY_SIZE_MAX (1 + 10 * 6)
 
+/* The bits of an entry's first byte. */
 #define HEAP_HEAD_TYPE 0x03
 #define HEAP_HEAD_FLAGS 0x0c
 #define HEAP_HEAD_STACK 0x10
 #define HEAP_HEAD_SIZE 0x20
 #define HEAP_HEAD_UNALIGNED 0x40
 
-/* What the writer and the reader both remember. It starts as zeroes and the event's time. */
+/*
+ * The previous values, which the writer and the reader both track. At the start of a block, @time
+ * is the event's time and the rest is zero.
+ */
 struct heap_block_state {
 	uint64_t time;
 	uint64_t address;
@@ -23,6 +28,7 @@ struct heap_block_state {
 	uint64_t stack;
 };
 
+/* Writes a HEAP_LOCK entry of at most HEAP_BLOCK_ENTRY_SIZE_MAX bytes, and returns its end. */
 static inline uint8_t *heap_block_put_lock(uint8_t *out, const struct lock_identity *lock,
 					   uint32_t site)
 {
@@ -37,7 +43,7 @@ static inline uint8_t *heap_block_put_lock(uint8_t *out, const struct lock_ident
 	return out;
 }
 
-/* For any other entry. Both write at most HEAP_BLOCK_ENTRY_SIZE_MAX bytes, and return their end. */
+/* Does the same for an entry of any other type. */
 static inline uint8_t *heap_block_put(struct heap_block_state *state, uint8_t *out,
 				      const struct heap_entry *entry)
 {
@@ -83,7 +89,7 @@ static inline bool heap_block_get_lock(const uint8_t **in, const uint8_t *end,
 	return true;
 }
 
-/* Reads the entry at *@in, which lies before @end. Fails if it is cut short. */
+/* Reads the entry at *@in, which must be before @end. Returns false if the entry is cut short. */
 static inline bool heap_block_get(struct heap_block_state *state, const uint8_t **in,
 				  const uint8_t *end, struct heap_entry *entry)
 {

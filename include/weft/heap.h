@@ -1,4 +1,4 @@
-/* The heap's entries in a ring, and its part of the arena. */
+/* The ring entries that record allocations and frees, and the heap's part of the arena. */
 #pragma once
 
 #include <stdalign.h>
@@ -6,25 +6,26 @@
 
 #include "weft/record.h"
 
-/* Also the type numbers within a block. */
+/* The same numbers are used in a weft:heap_block. */
 enum heap_type {
 	HEAP_ALLOCATION = 0,
 	HEAP_FREE = 1,
-	HEAP_RESTORE = 2, /* Takes back the thread's last free, which was a realloc that failed. */
-	HEAP_LOCK = 3,    /* Names the lock that the thread's next allocations are made under. */
+	/* Cancels the thread's last free, which came from a realloc that failed. */
+	HEAP_RESTORE = 2,
+	HEAP_LOCK = 3, /* Names the lock that the thread's next allocations are made under. */
 };
 
-/* Also the bits in a block. */
+/* The same bits are used in a weft:heap_block. */
 enum heap_flag {
-	HEAP_SAMPLED = 1 << 2, /* The allocation stands for others too. */
+	HEAP_SAMPLED = 1 << 2, /* The allocation is a sample, and stands for others too. */
 	HEAP_UNDER_LOCK = 1 << 3,
-	HEAP_TEMPORARY = 1 << 2, /* The free is of its thread's latest allocation. */
+	HEAP_TEMPORARY = 1 << 2, /* The freed block was the thread's latest allocation. */
 };
 
 struct heap_entry {
-	uint8_t type; /* Plus SUBJECT_FIRST_TYPE(SUBJECT_HEAP), in a ring. */
+	uint8_t type; /* In a ring, SUBJECT_FIRST_TYPE(SUBJECT_HEAP) is added to it. */
 	uint8_t flags;
-	uint32_t stack; /* Of an allocation, or the site that took the lock. */
+	uint32_t stack; /* The stack of the allocation, or the site that took the lock. */
 	union {
 		struct {
 			uint64_t time;
@@ -46,10 +47,11 @@ struct arena_thread_heap {
 #define HEAP_SET_WAYS 16
 
 struct arena_heap {
-	uint64_t interval;     /* The mean number of bytes between samples. */
-	uint32_t mode;         /* In the drop-in, only whether the wrappers are there. */
-	uint32_t sampling;     /* Set before the first allocation is passed over. */
-	uint32_t missed_frees; /* Of recorded blocks, while no session wanted them. */
+	uint64_t interval; /* The mean number of bytes between samples. */
+	uint32_t mode;     /* In the drop-in, this only says whether the wrappers are loaded. */
+	uint32_t sampling; /* Set before the first allocation is skipped. */
+	/* Recorded blocks that were freed while no session recorded the heap. */
+	uint32_t missed_frees;
 	alignas(64) uint32_t recorded_exactly;
 	alignas(64)
 		uint32_t set[HEAP_SET_BUCKETS][HEAP_SET_WAYS]; /* See runtime/heap/heap-set.h. */

@@ -1,6 +1,6 @@
 /*
- * What a thread writes to its ring. Times are in the arena's ticks there, and in nanoseconds once
- * the drain has passed them on.
+ * The entries that a thread writes to its ring, and the lock records among them. Times are in ticks
+ * while they are in the ring, and in nanoseconds once the drain has emitted them.
  */
 #pragma once
 
@@ -11,9 +11,9 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a record starts with its type");
 
 /*
- * An entry is a whole number of 64-bit words, within one segment. The low byte of the first word is
- * its type, and the upper half of that byte its subject. Locks have a struct record; the other
- * subjects lay out their entries in their own headers.
+ * An entry is a whole number of 64-bit words, and never crosses the end of a segment. Its first
+ * byte is its type, and the upper four bits of that byte are its subject. Locks use struct record.
+ * The other subjects define their entries in their own headers.
  */
 enum subject {
 	SUBJECT_LOCKS,
@@ -27,23 +27,23 @@ enum subject {
 #define entry_subject(word) ((uint8_t)(word) >> 4)
 
 enum record_type {
-	/* These four are also the type numbers within a block. */
+	/* The first four have the same numbers in a weft:lock_block. */
 	RECORD_WAIT = 0,
 	RECORD_WAIT_END = 1,
 	RECORD_HANDOFF = 2,
 	/*
-	 * Supplies the holder for waiting that no ordinary hand-off could explain: the waiter came
-	 * during the unlock itself, or the hold ended in a condition wait. The lock was released
-	 * at some moment before this record's time.
+	 * Names the holder for a wait that no ordinary hand-off covers: either the waiter arrived
+	 * during the unlock itself, or the hold ended in a condition wait. The lock was released at
+	 * some moment before this record's time.
 	 */
 	RECORD_LATE_HANDOFF = 3,
 
-	RECORD_STALL,
+	RECORD_STALL,       /* weft itself delayed the thread. */
 	RECORD_PADDING,     /* The rest of the segment is unused. */
-	RECORD_THREAD_NAME, /* A struct naming. */
+	RECORD_THREAD_NAME, /* The entry is a struct name_entry. */
 };
 
-/* Puts a thread that was given a name in the trace, even if it goes on to record nothing. */
+/* Puts the name that a thread was given in the trace, even if the thread records nothing else. */
 struct name_entry {
 	uint8_t type;
 	int32_t tid;
@@ -51,33 +51,38 @@ struct name_entry {
 };
 
 enum record_flag {
-	RECORD_IN_BURST = 1 << 0, /* Too frequent for an event of its own. */
-	RECORD_EMITTED = 1 << 1,  /* The thread has sent it to the tracepoint itself. */
+	RECORD_IN_BURST = 1 << 0, /* The thread waits too often for each wait to get an event. */
+	RECORD_EMITTED = 1 << 1,  /* The thread has already emitted the event itself. */
 };
 
-/* Beside the lock's flags in a hold, and never in a trace; see runtime/locks/lock-site.h. */
+/* A flag of holds only: arena_hold.outer is a stack id. It is never written to a trace. */
 #define HOLD_OUTER_IS_STACK (1 << 7)
 
-/* Which lock, and how it is used. */
+/* Identifies a lock, and says how it is being used. */
 struct lock_identity {
 	uint64_t address;
 	uint32_t module;
-	uint32_t init_site; /* The site that initialized it. */
-	/* Tells apart the locks at one address; for a shared one, names it in every process. */
+	uint32_t init_site; /* The id of the stack that initialized it. */
+	/*
+	 * Distinguishes the locks that follow one another at an address. For a process-shared lock,
+	 * it is instead a number that identifies the lock in every process.
+	 */
 	uint32_t generation;
 	uint16_t kind;
 	uint16_t flags;
 };
 
 /*
- *             time       since              stack                site
- * wait        began      -                  the waiter's         where @holder took the lock
- * wait end    ended      began              a condition wait's   -
- * hand-off    released   acquired, or 0     of the unlock        where the lock was taken
- * stall       ended      began              -                    -
+ * The meaning of some members depends on the type:
  *
- * A post or a signal is a hand-off too. A hand-off has no module or birth. Its @holder is 0,
- * unless the lock was taken by another thread than the one that released it.
+ *	          time       since            stack               site
+ *	wait      began      -                the waiter's        where @holder took the lock
+ *	wait end  ended      began            the waiter's        -
+ *	hand-off  released   acquired, or 0   the unlock's        where the lock was taken
+ *	stall     ended      began            -                   -
+ *
+ * A semaphore's post and a condition's signal are hand-offs too. In a hand-off, the lock has no
+ * module or init site, and @holder is 0 unless one thread took the lock and another released it.
  */
 struct record {
 	uint8_t type;

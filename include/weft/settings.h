@@ -1,4 +1,7 @@
-/* What the flags of `weft record` ask for. In the drop-in the sessions decide instead. */
+/*
+ * The settings that the flags of `weft record` pass to the traced process. In the drop-in, the
+ * events that the LTTng sessions have enabled decide instead.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -17,7 +20,10 @@ enum heap_mode {
 	HEAP_EXACT
 };
 
-/* Of the modes that sessions have enabled, the first wins, so that weft:* gives the default. */
+/*
+ * If sessions have enabled several modes, the first wins, so that enabling weft:* gives the
+ * default.
+ */
 static inline enum heap_mode heap_mode_select(bool automatic, bool sample, bool exact)
 {
 	return automatic ? HEAP_AUTO : sample ? HEAP_SAMPLE : exact ? HEAP_EXACT : HEAP_OFF;
@@ -32,7 +38,7 @@ enum calls_mode {
 
 #define HEAP_INTERVAL_DEFAULT (512 << 10)
 
-/* In the order in which they are handed over. For the last three, 0 is none. */
+/* They are handed over in this order. For the last three, 0 means no limit or no sampling. */
 #define SETTINGS(X) \
 	X(locks) X(heap) X(heap_interval) X(calls) X(calls_depth) X(calls_min_ns) X(cpu_hz)
 
