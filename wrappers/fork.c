@@ -3,7 +3,7 @@
  * handler may call it. Without the wrapper, the child could continue an interrupted record in its
  * parent's arena.
  */
-#include "runtime/start/handover.h"
+#include "runtime/start/start.h"
 #include "wrappers/glibc/real.h"
 
 WEFT_EXPORT pid_t _Fork(void)

@@ -5,7 +5,7 @@
 #include "wrappers/start.h"
 
 #include "runtime/bypass/bypass.h"
-#include "runtime/start/handover.h"
+#include "runtime/start/start.h"
 #include "wrappers/glibc/mutex.h"
 #include "wrappers/glibc/real.h"
 #include "wrappers/glibc/rwlock.h"

@@ -16,7 +16,7 @@
 #include "runtime/core/launch.h"
 #include "runtime/core/module-table.h"
 #include "runtime/cpu/cpu-timer.h"
-#include "runtime/start/handover.h"
+#include "runtime/start/start.h"
 
 /* How long a process waits to be heard if the collector has stopped, once its queue is full. */
 #define CONNECT_LIMIT_US 100000
