@@ -8,11 +8,11 @@
 
 WEFT_EXPORT pid_t _Fork(void)
 {
-	handover_announce_child();
+	runtime_before_fork();
 
 	pid_t child = REAL(_Fork)();
 
 	if (child == 0)
-		handover_start_child();
+		runtime_start_child();
 	return child;
 }

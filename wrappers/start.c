@@ -13,7 +13,7 @@
 /* Each drop-in library has the wrappers of one subject. The others' functions are NULL there. */
 #define OPTIONAL(function) __attribute__((weak, visibility("hidden"))) __typeof__(function) function
 
-OPTIONAL(handover_start);
+OPTIONAL(runtime_start_from_environment);
 OPTIONAL(rwlock_check_assumptions);
 OPTIONAL(mutex_check_assumptions);
 OPTIONAL(operators_resolve);
@@ -21,8 +21,8 @@ OPTIONAL(hook_init);
 
 __attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
-	if (handover_start)
-		handover_start(argc, argv, environment);
+	if (runtime_start_from_environment)
+		runtime_start_from_environment(argc, argv, environment);
 	real_resolve();
 	if (operators_resolve)
 		operators_resolve();

@@ -271,13 +271,13 @@ static void attach_unannounced_child(void)
 	}
 }
 
-void handover_announce_child(void)
+void runtime_before_fork(void)
 {
 	if (weft_runtime.attach_child)
 		uatomic_inc(&weft_runtime.arena->forks_pending);
 }
 
-void handover_start_child(void)
+void runtime_start_child(void)
 {
 	int saved_errno = errno;
 
@@ -293,7 +293,7 @@ void handover_start_child(void)
 __attribute__((weak, visibility("default"))) void __tsan_init(void);
 
 /* Linked with -z initfirst, this runs even before libc has set `environ`. */
-void handover_start(int argc, char **argv, char **environment)
+void runtime_start_from_environment(int argc, char **argv, char **environment)
 {
 	int saved_errno = errno;
 
@@ -305,7 +305,7 @@ void handover_start(int argc, char **argv, char **environment)
 	    process_init(argc, argv, recording.clock) && (weft_runtime.arena = hand_over())) {
 		process_begin_image();
 		weft_runtime.attach_child = attach_unannounced_child;
-		pthread_atfork(handover_announce_child, NULL, handover_start_child);
+		pthread_atfork(runtime_before_fork, NULL, runtime_start_child);
 		cpu_timer_register_thread();
 	}
 	errno = saved_errno;

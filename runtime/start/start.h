@@ -2,9 +2,9 @@
 #pragma once
 
 /* From the constructor: reads the settings, and hands the first arena to the collector. */
-void handover_start(int argc, char **argv, char **environment);
+void runtime_start_from_environment(int argc, char **argv, char **environment);
 
 /* Keeps the collector waiting if, as in daemon(), the parent is gone before the child has run. */
-void handover_announce_child(void);
+void runtime_before_fork(void);
 
-void handover_start_child(void);
+void runtime_start_child(void);
