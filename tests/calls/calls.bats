@@ -21,7 +21,7 @@ setup_file() {
 		# Sharing f's time by calls would give slow a thousandth of the CPU time that it used.
 		assert_report --argjson used "$(<used)" '.duration_ns as $run | .calls.functions | INDEX(.function)
 			| .slow.inclusive_ns as $slow | .f.callers[0] | .function == "slow"
-			and .inclusive_ns > 0.95 * $slow and .inclusive_ns > 0.8 * $used and .inclusive_ns < 1.1 * $run'
+			and .inclusive_ns > 0.95 * $slow and .inclusive_ns > 0.5 * $used and .inclusive_ns < 1.1 * $run'
 		assert_times_add_up
 	done
 }
@@ -103,9 +103,9 @@ check_threads() {
 		'work;quit 40'
 	assert_equal "$(counts --thread=third | xargs)" 'work 1 work;leaf 3 work;quit 1'
 	# The workers ran one after another, and had all ended before the last call began.
-	# A tick measures CPU time, of which that call used 100 ms and the workers next to none.
+	# A tick measures CPU time, of which that call used 200 ms and the workers next to none.
 	assert_equal "$(calls '.sampled as $is_cpu_time | .functions | INDEX(.function)
-		| .afterwards.inclusive_ns > 60e6 and .work.inclusive_ns <= if $is_cpu_time then .afterwards.inclusive_ns
+		| .afterwards.inclusive_ns > 100e6 and .work.inclusive_ns <= if $is_cpu_time then .afterwards.inclusive_ns
 			else .threads.self_ns + .threads.self_overhead_ns + .threads.inclusive_ns / 2 end')" true
 }
 

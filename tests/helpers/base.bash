@@ -31,7 +31,10 @@ wait_until() {
 
 # True once the process is gone, or is a zombie that nobody has reaped.
 has_ended() {
-	[[ $(ps -o state= -p "$1") != [^Z] ]]
+	local stat=
+
+	read -r stat 2>/dev/null <"/proc/${1:-none}/stat" || true
+	[[ ${stat##*) } != [^Z]* ]]
 }
 
 daemon_pid() {

@@ -255,7 +255,7 @@ FUNCTION void *work(void *count)
 	return NULL;
 }
 
-FUNCTION void afterwards(void){ BURN(100) }
+FUNCTION void afterwards(void){ BURN(200) }
 
 FUNCTION void threads(void)
 {
