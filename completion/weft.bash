@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Completion of weft, for bash-completion. weft itself says what fits; cli/main.c has the answers.
+# Completion of weft, for bash-completion. It asks weft for the candidates, which
+# cli/options/completion.h describes.
 
 # _weft_program N: hands over to the completion of the command that begins at words[N]. That wants
 # a place in COMP_WORDS, where bash has split the words further.
