@@ -177,7 +177,7 @@ static void add_stack(const Stack *stack, Estimate estimate, void *data)
 /* Its row's name, less the line or the address, and whichever elements of an array were seen. */
 static char *name_lock(const LockRow *lock)
 {
-	const char *kind = lock_kind_name(lock->kind);
+	const char *kind = wait_kind_of(lock->kind)->name;
 
 	if (lock->born_at) {
 		g_autofree char *function = name_of(lock->born_at->frames[0]);

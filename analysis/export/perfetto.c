@@ -181,7 +181,7 @@ static void add_stack(Perfetto *perfetto, Mark *mark, const char *key, const Sta
 static void describe_lock(Perfetto *perfetto, Mark *mark, const Moment *moment)
 {
 	add_text(perfetto, mark, "lock", moment->lock);
-	add_text(perfetto, mark, "kind", lock_kind_name(moment->lock_kind));
+	add_text(perfetto, mark, "kind", wait_kind_of(moment->lock_kind)->name);
 	add_stack(perfetto, mark, "stack", moment->stack);
 	if (moment->reader)
 		add_argument(perfetto, mark, "reader", 0, 1);
@@ -211,7 +211,7 @@ static void put_hold(Perfetto *perfetto, const Moment *hold)
 /* An arrow leads to the start of a slice, so each of its ends is an instant of its own. */
 static void put_arrow(Perfetto *perfetto, const Moment *wait, TrackId waiter)
 {
-	bool held = lock_kind_is_held(wait->lock_kind);
+	bool held = wait_kind_has_holder(wait->lock_kind);
 	TrackId holder = get_thread(perfetto, wait->holder_process, &wait->holder)->track;
 	Mark from = new_mark(perfetto, "release",
 			     join(perfetto, held ? "unlock " : "wake ", wait->lock));
@@ -226,7 +226,7 @@ static void put_arrow(Perfetto *perfetto, const Moment *wait, TrackId waiter)
 static void put_wait(Perfetto *perfetto, const Moment *wait)
 {
 	struct thread *thread = get_thread(perfetto, wait->process, &wait->thread);
-	Mark mark = new_mark(perfetto, lock_kind_is_held(wait->lock_kind) ? "lock-wait" : "wait",
+	Mark mark = new_mark(perfetto, wait_kind_has_holder(wait->lock_kind) ? "lock-wait" : "wait",
 			     join(perfetto, "wait for ", wait->lock));
 	TrackId track = thread->track;
 

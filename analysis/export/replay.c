@@ -228,13 +228,14 @@ static void append_call(Replay *replay, GString *line, const Moment *moment, boo
 
 static void append_wait(Replay *replay, GString *line, const Moment *wait)
 {
-	bool held = lock_kind_is_held(wait->lock_kind);
+	bool held = wait_kind_has_holder(wait->lock_kind);
 
 	g_string_append_printf(line, "* wait %s %s in %s", wait->reader ? "to read" : "for",
-			       wait->lock_kind == LOCK_JOIN ? "a thread"
-							    : name_lock(replay, wait->lock),
+			       wait_kind_is_for_thread(wait->lock_kind)
+				       ? "a thread"
+				       : name_lock(replay, wait->lock),
 			       name_place(replay, wait->stack));
-	if (wait->lock_kind == LOCK_JOIN && wait->holder.tid > 0) {
+	if (wait_kind_is_for_thread(wait->lock_kind) && wait->holder.tid > 0) {
 		append_thread(g_string_append(line, ", joining "), &wait->holder);
 	} else if (wait->holder.tid > 0 || wait->holder_stack) {
 		append_thread(g_string_append(line, held ? ", held by " : ", woken by "),

@@ -168,9 +168,9 @@ static const Stack *copy_stack(Lanes *lanes, const Stack *stack)
 static void hear(const Moment *moment, void *data)
 {
 	Lanes *lanes = data;
-	SpanKind kind = moment->kind == MOMENT_HOLD            ? SPAN_HOLD
-			: lock_kind_is_held(moment->lock_kind) ? SPAN_WAIT
-							       : SPAN_IDLE;
+	SpanKind kind = moment->kind == MOMENT_HOLD               ? SPAN_HOLD
+			: wait_kind_has_holder(moment->lock_kind) ? SPAN_WAIT
+								  : SPAN_IDLE;
 	GArray *heap = lanes->spans[kind];
 	/* Whatever a damaged trace says, a span's end and the bin after it fit in 64 bits. */
 	Span span = { .lane = lane_of(lanes, moment),

@@ -154,8 +154,8 @@ static json_object *convert_lock(Page *page, const void *item)
 	json_object *object = json_object_new_object();
 
 	page_put_text(page, object, "name", lock->name);
-	put_text(object, "kind", lock_kind_name(lock->kind));
-	put_flag(object, "held", lock_kind_is_held(lock->kind));
+	put_text(object, "kind", wait_kind_of(lock->kind)->name);
+	put_flag(object, "held", wait_kind_has_holder(lock->kind));
 	put_flag(object, "shared", lock->shared);
 	put_number(object, "count", lock->count);
 	put_flag(object, "countIsMinimum", lock->count_is_minimum);
@@ -184,7 +184,7 @@ static json_object *convert_use(Page *page, const void *item)
 	json_object *object = json_object_new_object();
 
 	page_put_text(page, object, "lock", use->lock);
-	put_text(object, "kind", lock_kind_name(use->kind));
+	put_text(object, "kind", wait_kind_of(use->kind)->name);
 	if (!use->in_variable)
 		put_address(object, "address", use->address);
 	put_flag(object, "reader", use->reader);

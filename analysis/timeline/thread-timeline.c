@@ -149,7 +149,7 @@ static void read_lock(void *owner, const void *entry)
 
 	/* With neither id it would be named as a thread's exit, which only a join waits for. */
 	if (interval->holder_party.stack || interval->holder_party.site ||
-	    (interval->holder.tid && moment.lock_kind == LOCK_JOIN))
+	    (interval->holder.tid && wait_kind_is_for_thread(moment.lock_kind)))
 		moment.holder_stack = name_cache_party(timeline->names, interval->holder_party);
 	thread_timeline_catch_up(thread, interval->to);
 	tell(timeline, &moment);

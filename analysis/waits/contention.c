@@ -158,7 +158,7 @@ static void end_wait(Contention *contention, struct thread *thread, uint64_t tim
 {
 	struct wait *wait = &thread->wait;
 	LockStats *stats = wait->lock->stats;
-	uint64_t ended = lock_kind_is_held(stats->origin.lock.kind)
+	uint64_t ended = wait_kind_has_holder(stats->origin.lock.kind)
 				 ? handoff_settle(contention, thread, time, outcome)
 				 : wakeup_settle(contention, thread, time, outcome);
 	uint64_t duration = ended - wait->record.time;
@@ -262,7 +262,7 @@ static void finish_wait(Contention *contention, struct thread *thread, const str
 		wait->lock = NULL;
 		return;
 	}
-	if (record->stack && !lock_kind_is_held(wait->lock->stats->origin.lock.kind))
+	if (record->stack && !wait_kind_has_holder(wait->lock->stats->origin.lock.kind))
 		wait->waiter = lock_stats_waiter(wait->lock->stats, record->stack, false,
 						 wait->waiter->left_out);
 	handoff_catch_up(contention, wait);
@@ -278,7 +278,7 @@ static void add_handoff(Contention *contention, struct thread *releaser,
 
 	if (!lock)
 		return;
-	if (!lock_kind_is_held(lock->stats->origin.lock.kind)) {
+	if (!wait_kind_has_holder(lock->stats->origin.lock.kind)) {
 		wakeup_add(lock, releaser, record);
 		return;
 	}

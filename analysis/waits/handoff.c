@@ -432,7 +432,7 @@ static const struct wait *lock_wait_of(const Contention *contention, int32_t tid
 		g_hash_table_lookup(contention->threads, GINT_TO_POINTER(tid));
 	const struct wait *wait = thread && thread->wait.lock ? &thread->wait : NULL;
 
-	return wait && lock_kind_is_held(wait->record.lock.kind) ? wait : NULL;
+	return wait && wait_kind_has_holder(wait->record.lock.kind) ? wait : NULL;
 }
 
 void handoff_trace_open_chains(Contention *contention, uint64_t time)

@@ -122,7 +122,7 @@ static void name_waker(const struct wait *wait, Interval *interval, enum outcome
 {
 	bool served = outcome == OUTCOME_SERVED;
 
-	if (!served && wait->record.lock.kind != LOCK_JOIN)
+	if (!served && !wait_kind_is_for_thread(wait->record.lock.kind))
 		return;
 	interval->holder = wait->waker.thread;
 	interval->holder_party = (Party){ .stack = wait->waker.record.stack };
@@ -149,7 +149,7 @@ void intervals_end_wait(Contention *contention, const struct thread *thread, uin
 	if (wait->waiter->left_out || !lock->observed.waiters)
 		return;
 	if (interval.to > interval.from) {
-		if (lock_kind_is_held(lock->stats->origin.lock.kind))
+		if (wait_kind_has_holder(lock->stats->origin.lock.kind))
 			name_holder(contention, wait, &interval);
 		else
 			name_waker(wait, &interval, outcome);

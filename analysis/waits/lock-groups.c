@@ -88,7 +88,7 @@ static size_t trace_path(Image *image, uint32_t id, struct path *path)
 {
 	const RawStack *raw = image_stack(image, id);
 	const Stack *stack = symbolize_stack(image, id);
-	size_t limit = path->kind == LOCK_JOIN ? 1 : PATH_FRAMES;
+	size_t limit = wait_kind_is_for_thread(path->kind) ? 1 : PATH_FRAMES;
 	size_t first = stack_first_own(stack);
 	size_t calls = 0;
 	size_t hash = 0;
@@ -244,12 +244,12 @@ static const char *keep(Image *image, const GString *text)
 
 static LockGroup describe(Image *image, const struct path *path, size_t depth)
 {
-	g_autoptr(GString) text = g_string_new(lock_kind_name(path->kind));
-	bool awaited = path->born == BORN_CONTENDED && !lock_kind_is_held(path->kind);
+	g_autoptr(GString) text = g_string_new(wait_kind_of(path->kind)->name);
+	bool awaited = path->born == BORN_CONTENDED && !wait_kind_has_holder(path->kind);
 	GPtrArray frames = { (void **)path->frames, depth };
 	LockGroup group = { .place = stacks_intern(image->profile->stacks, &frames, false) };
 
-	if (path->kind != LOCK_JOIN)
+	if (!wait_kind_is_for_thread(path->kind))
 		g_string_append_printf(text, " %s",
 				       awaited ? "first awaited" : born_name(path->born));
 	for (size_t i = 0; i < depth; i++) {

@@ -118,7 +118,7 @@ LockOrigin lock_index_origin(const LockIndex *ledgers, const struct lock_identit
 /* Gives the lock the first number that its site has not used, or else the last. */
 static void choose_number(const LockIndex *ledgers, LockOrigin *origin)
 {
-	bool is_single = origin->lock.address && origin->lock.kind != LOCK_JOIN;
+	bool is_single = origin->lock.address && !wait_kind_is_for_thread(origin->lock.kind);
 
 	origin->number = is_single ? 1 : LOCKS_APART_MAX;
 	while (origin->number < LOCKS_APART_MAX && g_hash_table_contains(ledgers->groups, origin))

@@ -136,9 +136,9 @@ LockName lock_naming_name(Image *image, const LockOrigin *origin)
 
 	if (!lock_groups_find(image, origin, &group))
 		group.name = group.family =
-			keep(image,
-			     g_strdup_printf("%s at 0x%" PRIx64, lock_kind_name(origin->lock.kind),
-					     origin->lock.address & ADDRESS_MASK));
+			keep(image, g_strdup_printf("%s at 0x%" PRIx64,
+						    wait_kind_of(origin->lock.kind)->name,
+						    origin->lock.address & ADDRESS_MASK));
 	return (LockName){ group.name, group.name, group.family, .born_at = group.place,
 			   .born_stack =
 				   group.place ? symbolize_stack(image, origin->site) : NULL };

@@ -31,7 +31,7 @@ void wakeup_add(struct lock *lock, const struct thread *waker, const struct reco
 	}
 	/* Others took a semaphore's older posts; a condition's newer signals do nothing. */
 	if (lock->pending->len >= lock->newcomers->len) {
-		if (record->lock.kind == LOCK_CONDITION)
+		if (!wait_kind_of(record->lock.kind)->keeps_wakeups)
 			return;
 		g_array_remove_index(lock->pending, 0);
 	}
@@ -47,7 +47,7 @@ static void take_pending(struct lock *lock, struct wait *wait)
 			&g_array_index(lock->pending, struct thread_record, i).record;
 
 		if (record->time >= wait->record.time &&
-		    (chosen < 0 || wait->record.lock.kind == LOCK_SEMAPHORE))
+		    (chosen < 0 || wait_kind_of(wait->record.lock.kind)->keeps_wakeups))
 			chosen = i;
 	}
 	if (chosen < 0)
@@ -76,14 +76,15 @@ uint64_t wakeup_settle(Contention *contention, struct thread *thread, uint64_t t
 	struct wait *wait = &thread->wait;
 	struct lock *lock = wait->lock;
 	uint64_t began = wait->record.time;
+	const struct wait_kind *kind = wait_kind_of(wait->record.lock.kind);
 	bool served = outcome == OUTCOME_SERVED;
 
 	time = MAX(time, began);
-	if (wait->record.lock.kind == LOCK_JOIN)
+	if (kind->ended_by == ENDED_BY_EXIT)
 		wait->waker =
 			(struct thread_record){ contention_thread(contention, wait->record.holder),
 						{ .time = time } };
-	else if (served && wait->record.lock.kind == LOCK_BARRIER && !wait->waker.thread.tid)
+	else if (served && kind->ended_by == ENDED_BY_LAST_ARRIVAL && !wait->waker.thread.tid)
 		open_barrier(lock);
 	else if (served)
 		take_pending(lock, wait);
@@ -92,7 +93,7 @@ uint64_t wakeup_settle(Contention *contention, struct thread *thread, uint64_t t
 	const struct thread_record *waker = &wait->waker;
 
 	/* The last to come to a barrier did not wait. */
-	if (wait->record.lock.kind == LOCK_BARRIER && waker->thread.tid == thread->name.tid)
+	if (kind->ended_by == ENDED_BY_LAST_ARRIVAL && waker->thread.tid == thread->name.tid)
 		return began;
 	if (!served || !waker->thread.tid) {
 		Party party = { .kind = outcome == OUTCOME_TIMED_OUT ? PARTY_TIME_OUT

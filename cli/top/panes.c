@@ -166,7 +166,7 @@ static void print_lock(const TextWriter *out, const Window *window, const LockRo
 	print_cells(out, rate_of(window, lock->wait_ns, UNIT_NS, false),
 		    rate_of(window, lock->waits, UNIT_COUNT, false));
 	text_print(out, STYLE_BOLD, "%s", name);
-	text_print(out, STYLE_DIM, "   %s", lock_kind_name(lock->kind));
+	text_print(out, STYLE_DIM, "   %s", wait_kind_of(lock->kind)->name);
 	if (lock->count > 1)
 		text_print(out, STYLE_DIM, ", %" PRIu64 " of them", lock->count);
 	if (window->profile->processes->len > 1)

@@ -33,8 +33,6 @@ enum lock_kind {
 	LOCK_KINDS
 };
 
-#define lock_kind_is_held(kind) ((kind) <= LOCK_SPINLOCK)
-
 enum lock_flag {
 	LOCK_READER = 1 << 0,
 	LOCK_SHARED = 1 << 1,    /* Between processes. */

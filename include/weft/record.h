@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "weft/format.h"
+#include "weft/wait-kind.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a record starts with its type");
 

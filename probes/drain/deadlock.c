@@ -23,7 +23,7 @@ static bool has_waited_long(struct drain *drain, int index)
 	struct record wait = drain->arena->threads[index].wait;
 
 	return wait.lock.address && !(wait.lock.flags & LOCK_TIMED) &&
-	       (lock_kind_is_held(wait.lock.kind) || wait.lock.kind == LOCK_JOIN) &&
+	       wait_kind_of(wait.lock.kind)->can_deadlock &&
 	       tick_converter_ns(drain->tick_converter, wait.time) + STUCK_NS < drain->now;
 }
 
@@ -31,7 +31,7 @@ static bool blocks_wait(const struct arena_thread *other, const struct record *w
 {
 	uint32_t count = CMM_LOAD_SHARED(other->hold_count);
 
-	if (wait->lock.kind == LOCK_JOIN)
+	if (wait_kind_is_for_thread(wait->lock.kind))
 		return other->tid == wait->holder;
 	/* A reader may be queued behind a writer that waits. */
 	if (wait->lock.flags & LOCK_READER && other->wait.lock.address == wait->lock.address &&

@@ -122,7 +122,8 @@ static inline struct origin drain_mode_origin(const struct drain *drain)
 static inline void drain_check_long_wait(struct drain *drain, const struct lock_identity *lock,
 					 uint64_t began_ticks, uint64_t ended_ticks)
 {
-	if (!drain->wait_limit_ns || !lock_kind_is_held(lock->kind) || ended_ticks <= began_ticks ||
+	if (!drain->wait_limit_ns || !wait_kind_has_holder(lock->kind) ||
+	    ended_ticks <= began_ticks ||
 	    tick_converter_duration_ns(drain->tick_converter, ended_ticks - began_ticks) <=
 		    drain->wait_limit_ns)
 		return;

@@ -65,7 +65,7 @@ void weft_wait_begin(struct arena_thread *slot, struct record *wait, int32_t hol
 	/* If the holder outlasts the wait, this is the only word of it. */
 	if (other && (!wait->flags || wait->lock.flags & LOCK_TIMED))
 		wait->site = stack_table_site(holds_find_site(other, wait->lock.address));
-	if (!other && lock_kind_is_held(wait->lock.kind))
+	if (!other && wait_kind_has_holder(wait->lock.kind))
 		lock_fork_explain_wait(slot, wait);
 	slot->wait = *wait;
 	publish(slot, wait);

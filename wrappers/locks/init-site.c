@@ -24,7 +24,7 @@ static int after_init(int result, const volatile void *lock, enum lock_kind kind
 {
 	if (result != 0 || !backend_traces_locks())
 		return result;
-	if (lock_kind_is_held(kind))
+	if (wait_kind_has_holder(kind))
 		remove_holds((const void *)lock);
 	weft_lock_born((const void *)lock, kind, caller);
 	return result;

@@ -82,7 +82,7 @@ static json_object *convert_lock(const void *item)
 	json_object *object = convert_under_lock(under);
 
 	put_text(object, "name", under->lock);
-	put_text(object, "kind", lock_kind_name(under->kind));
+	put_text(object, "kind", wait_kind_of(under->kind)->name);
 	put_process(object, under->process);
 	return object;
 }

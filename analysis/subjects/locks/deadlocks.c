@@ -21,7 +21,7 @@ static bool is_stuck(const struct search *search, const struct thread *thread)
 	const struct record *wait = &thread->wait.record;
 
 	return thread->wait.lock && !(wait->lock.flags & LOCK_TIMED) &&
-	       (lock_kind_is_held(wait->lock.kind) || wait->lock.kind == LOCK_JOIN) &&
+	       wait_kind_of(wait->lock.kind)->can_deadlock &&
 	       (thread->wait.confirmed > wait->time ||
 		search->time >= wait->time + UNCONFIRMED_AGE_MIN_NS);
 }
@@ -93,7 +93,7 @@ static void collect_holds(struct search *search)
 		struct record hold = { .site = wait->record.site, .lock = wait->record.lock };
 
 		hold.lock.flags = 0;
-		if (hold.lock.kind == LOCK_JOIN)
+		if (wait_kind_is_for_thread(hold.lock.kind))
 			continue;
 		if (owner && sweep_has_first_holder(wait))
 			add_hold(search, &(struct thread_record){ owner->name, hold });
@@ -192,7 +192,7 @@ static void add_edges(const struct search *search, Graph *graph, struct thread *
 	const struct wait *wait = &thread->wait;
 	bool blocked = false;
 
-	if (wait->record.lock.kind == LOCK_JOIN) {
+	if (wait_kind_is_for_thread(wait->record.lock.kind)) {
 		graph_add(graph, thread->name.tid, wait->record.holder, &thread->name);
 		return;
 	}

@@ -122,7 +122,7 @@ json_object *convert_lock_row(const void *item)
 	json_object *object = json_object_new_object();
 
 	put_text(object, "name", lock->name);
-	put_text(object, "kind", lock_kind_name(lock->kind));
+	put_text(object, "kind", wait_kind_of(lock->kind)->name);
 	put_flag(object, "shared", lock->shared);
 	put_number(object, "count", lock->count);
 	put_flag(object, "count_is_minimum", lock->count_is_minimum);
@@ -149,7 +149,7 @@ static json_object *convert_use(const LockUse *use)
 	json_object *object = json_object_new_object();
 
 	put_text(object, "lock", use->lock);
-	put_text(object, "kind", lock_kind_name(use->kind));
+	put_text(object, "kind", wait_kind_of(use->kind)->name);
 	put_address(object, "address", use->address);
 	put_mode(object, use->reader);
 	put(object, "stack", convert_frames(use->stack));

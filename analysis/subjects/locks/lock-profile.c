@@ -18,15 +18,6 @@ const Stack *holder_row_site(const HolderRow *holder)
 		       : NULL;
 }
 
-const char *lock_kind_name(enum lock_kind kind)
-{
-	static const char *const names[LOCK_KINDS] = {
-		"mutex", "rwlock", "spinlock", "semaphore", "condition", "barrier", "join",
-	};
-
-	return kind < LOCK_KINDS ? names[kind] : "other";
-}
-
 const char *born_name(Born born)
 {
 	static const char *const names[] = {

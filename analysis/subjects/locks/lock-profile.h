@@ -144,7 +144,6 @@ bool lock_row_has_process(const LockRow *row, const Process *process);
 const Stack *holder_row_site(const HolderRow *holder);
 
 /* The words that the reports and their JSON use. */
-const char *lock_kind_name(enum lock_kind kind);
 const char *born_name(Born born);
 const char *party_kind_name(PartyKind kind);
 const char *release_name(Release release);

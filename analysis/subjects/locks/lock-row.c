@@ -245,7 +245,8 @@ static struct draft *new_draft(Image *image, const LockOrigin *origin, const Loc
 		.holders = g_hash_table_new(hash_holder, holders_are_equal),
 		.sites = g_hash_table_new(NULL, NULL),
 	};
-	g_ptr_array_add(lock_kind_is_held(row.kind) ? image->profile->locks : image->profile->waits,
+	g_ptr_array_add(wait_kind_has_holder(row.kind) ? image->profile->locks
+						       : image->profile->waits,
 			draft->row);
 	return draft;
 }

@@ -23,11 +23,11 @@ static void print_use(const TextWriter *out, const char *verb, const LockUse *us
 {
 	g_autoptr(GString) text = g_string_new(use->lock);
 
-	if (use->kind == LOCK_JOIN)
+	if (wait_kind_is_for_thread(use->kind))
 		g_string_assign(text, "the next thread to end");
 	else if (!use->in_variable)
 		g_string_append_printf(text, ", at 0x%" PRIx64, use->address);
-	if (use->kind == LOCK_RWLOCK)
+	if (wait_kind_of(use->kind)->has_readers)
 		g_string_append(text, use->reader ? ", to read" : ", to write");
 	text_stack(out, "", verb, NULL, text->str);
 	text_stack(out, "", "  in", use->stack, remark);

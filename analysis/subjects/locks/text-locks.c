@@ -20,7 +20,8 @@ static char *title_of(const LockRow *row, unsigned rank)
 {
 	g_autofree char *count = g_strdup_printf(
 		" (%s%" PRIu64 " of them)", row->count_is_minimum ? "at least " : "", row->count);
-	bool many = (row->count > 1 || row->count_is_minimum) && row->kind != LOCK_JOIN;
+	bool many =
+		(row->count > 1 || row->count_is_minimum) && !wait_kind_is_for_thread(row->kind);
 
 	return g_strdup_printf("%-2u %s%s", rank, row->name, many ? count : "");
 }
@@ -46,7 +47,8 @@ static void print_table(const TextWriter *out, const Profile *profile, const cha
 		const LockRow *row = rows->pdata[i];
 		char *cells[] = {
 			title_of(row, i + 1),
-			g_strconcat(row->shared ? "shared " : "", lock_kind_name(row->kind), NULL),
+			g_strconcat(row->shared ? "shared " : "", wait_kind_of(row->kind)->name,
+				    NULL),
 			row->parts->len > 1 ? g_strdup_printf("%u hosts", row->parts->len)
 					    : g_strdup(row->process->label),
 			format_duration(row->wait_ns),
@@ -111,11 +113,11 @@ static void print_chains(const TextWriter *out, const HolderRow *holder)
 static void print_holder(const TextWriter *out, const LockRow *row, const HolderRow *holder,
 			 bool leads)
 {
-	bool held = lock_kind_is_held(row->kind);
+	bool held = wait_kind_has_holder(row->kind);
 	const Stack *site = holder_row_site(holder);
 	const char *meanings[] = {
 		[PARTY_WAKE_UP] = held ? "the lock was free, and the waiter not yet running"
-				  : row->kind == LOCK_CONDITION
+				  : wait_kind_of(row->kind)->retakes_mutex
 					  ? "signalled, and not yet running or without its mutex"
 					  : "released, and not yet running",
 		[PARTY_WEFT] = "weft itself held a thread up",
@@ -205,7 +207,7 @@ static void explain(const TextWriter *out, const Profile *profile, const LockRow
 	if (file)
 		g_string_append_printf(title, " (%s:%u)", file, row->line);
 	else if (row->born_at && row->count == 1 && !row->count_is_minimum &&
-		 row->parts->len == 1 && row->kind != LOCK_JOIN)
+		 row->parts->len == 1 && !wait_kind_is_for_thread(row->kind))
 		g_string_append_printf(title, " (at 0x%" PRIx64 ")", row->address);
 	append_count(title, row->unfinished, "unfinished wait", "unfinished waits");
 	append_count(title, row->timeouts, "time-out", "time-outs");
