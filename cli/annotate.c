@@ -18,36 +18,34 @@ static const struct command_help help = {
 	.examples = "  weft annotate parser.c\n"
 		    "  weft annotate --metric=alloc-count --context=2 src/parser.c\n"
 		    "  weft annotate --source-map=/build/app=. src/parser.c\n",
-	.metrics = metric_names,
+	.metrics = subjects_metric_names,
 };
-
-/* Metrics that the user had to ask for when recording come before those recorded by default. */
-static const Metric by_preference[] = {
-	METRIC_CPU,        METRIC_CALL_TIME,   METRIC_LOCK_WAIT,
-	METRIC_LOCK_BLAME, METRIC_ALLOC_BYTES, METRIC_ALLOC_COUNT,
-	METRIC_PEAK_BYTES, METRIC_LIVE_BYTES,  METRIC_CALL_COUNT,
-};
-
-G_STATIC_ASSERT(G_N_ELEMENTS(by_preference) == METRICS);
 
 struct request {
 	const char *file_name; /* The source file as the user named it, or NULL. */
-	int metric;            /* Negative if --metric was not given. */
+	const Metric *metric;  /* NULL if --metric was not given. */
 	char **maps;
 	int context;
 	gboolean force;
 	gboolean json;
 };
 
-/* Returns the line costs of @metric, or of all metrics by preference if it is negative. */
-static GPtrArray *count_costs(const Profile *profile, int metric)
+static int compare_preferences(const void *first, const void *second)
+{
+	return (*(LineCosts *const *)second)->metric->preference -
+	       (*(LineCosts *const *)first)->metric->preference;
+}
+
+/* Returns the costs of the @only metric, or else of all, with the preferred one first. */
+static GPtrArray *count_costs(const Profile *profile, const Metric *only)
 {
 	GPtrArray *all = g_ptr_array_new_with_free_func((GDestroyNotify)line_costs_free);
 
-	for (size_t i = 0; i < METRICS; i++) {
-		if (metric < 0 || metric == (int)by_preference[i])
-			g_ptr_array_add(all, line_costs_new(profile, by_preference[i]));
+	for_each_metric(metric, subjects_metrics()) {
+		if (!only || metric == only)
+			g_ptr_array_add(all, line_costs_new(profile, metric));
 	}
+	g_ptr_array_sort(all, compare_preferences);
 	return all;
 }
 
@@ -73,7 +71,7 @@ static bool fail_for_no_cost(const Profile *profile, const struct request *reque
 {
 	static const char *const causes[] = { "no-debug-info", "binary-missing", "binary-changed",
 					      NULL };
-	const char *what = request->metric < 0 ? "cost" : metric_info(request->metric)->name;
+	const char *what = request->metric ? request->metric->name : "cost";
 
 	for (unsigned i = 0; i < profile->notes->len; i++) {
 		const Note *note = profile->notes->pdata[i];
@@ -157,7 +155,7 @@ int command_annotate(char **argv, GError **error)
 	g_auto(Input) input = { 0 };
 	g_autofree char *metric = NULL;
 	g_auto(GStrv) maps = NULL;
-	struct request request = { .metric = -1, .context = -1 };
+	struct request request = { .context = -1 };
 	const GOptionEntry options[] = {
 		{ "metric", 0, 0, G_OPTION_ARG_STRING, &metric, "What to count", "METRIC" },
 		{ "context", 0, 0, G_OPTION_ARG_INT, &request.context,
@@ -188,7 +186,7 @@ int command_annotate(char **argv, GError **error)
 	request.file_name = operands[0];
 	request.maps = maps;
 	if (metric)
-		request.metric = options_choose("--metric", metric, metric_names(), error);
+		request.metric = input_choose_metric("--metric", metric, false, error);
 
 	g_autoptr(Profile) profile = *error ? NULL : input_load(&input, error);
 

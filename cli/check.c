@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "analysis/compare/check.h"
-#include "analysis/compare/thread-census.h"
+#include "analysis/subjects/heap/heap-profile.h"
 #include "cli/commands.h"
 #include "cli/options/baseline.h"
 #include "cli/options/console.h"
@@ -22,7 +22,7 @@ static const struct command_help help = {
 	.examples = "  weft check --under=control_loop --no-alloc --no-lock-wait\n"
 		    "  weft check --max peak-bytes=64MiB --max live-bytes=0 --no-deadlock\n"
 		    "  weft check --baseline=main.trace --max-growth alloc-count=10%\n",
-	.metrics = gauge_names,
+	.metrics = subjects_compared_metric_names,
 };
 
 typedef struct {
@@ -72,7 +72,7 @@ static bool parse_count(const char *name, const char *text, uint64_t *count, GEr
 	return true;
 }
 
-static bool parse_amount(const MetricInfo *info, const char *text, uint64_t *amount, GError **error)
+static bool parse_amount(const Metric *info, const char *text, uint64_t *amount, GError **error)
 {
 	if (info->unit == UNIT_COUNT)
 		return parse_count(info->name, text, amount, error);
@@ -94,15 +94,14 @@ static bool parse_limit(const char *text, Limit *limit, GError **error)
 				  "a limit is METRIC=AMOUNT, such as peak-bytes=64MiB, not '%s'",
 				  text);
 
-	int gauge = options_choose("metric", g_strstrip(sides[0]), gauge_names(), error);
+	limit->metric = input_choose_metric("metric", g_strstrip(sides[0]), true, error);
 	const char *amount = g_strstrip(sides[1]);
 	char *rest;
 
-	if (gauge < 0)
+	if (!limit->metric)
 		return false;
-	limit->gauge = gauge;
 	if (!g_str_has_suffix(amount, "%"))
-		return parse_amount(gauge_info(gauge), amount, &limit->amount, error);
+		return parse_amount(limit->metric, amount, &limit->amount, error);
 	if (limit->kind != LIMIT_GROWTH)
 		return fail_usage(error, "a percentage needs --max-growth and --baseline");
 	limit->kind = LIMIT_GROWTH_PERCENT;
@@ -124,20 +123,20 @@ static bool add_limits(GArray *limits, LimitKind kind, char **texts, GError **er
 	return true;
 }
 
-static void add_zero_limit(GArray *limits, bool wanted, LimitKind kind, Gauge gauge)
+static void add_zero_limit(GArray *limits, bool wanted, LimitKind kind, const Metric *metric)
 {
-	g_array_append_vals(limits, &(Limit){ .kind = kind, .gauge = gauge }, wanted);
+	g_array_append_vals(limits, &(Limit){ .kind = kind, .metric = metric }, wanted);
 }
 
 static bool parse_limits(const Request *request, GArray *limits, GError **error)
 {
-	add_zero_limit(limits, request->no_alloc, LIMIT_MAX, METRIC_ALLOC_COUNT);
-	add_zero_limit(limits, request->no_lock_wait, LIMIT_MAX, GAUGE_LOCK_WAIT_COUNT);
+	add_zero_limit(limits, request->no_alloc, LIMIT_MAX, &alloc_count_metric);
+	add_zero_limit(limits, request->no_lock_wait, LIMIT_MAX, &lock_wait_count_metric);
 	if (!add_limits(limits, LIMIT_MAX, request->maxima, error) ||
 	    !add_limits(limits, LIMIT_GROWTH, request->growths, error))
 		return false;
-	add_zero_limit(limits, request->no_deadlock, LIMIT_DEADLOCKS, 0);
-	add_zero_limit(limits, request->no_inversion, LIMIT_INVERSIONS, 0);
+	add_zero_limit(limits, request->no_deadlock, LIMIT_DEADLOCKS, NULL);
+	add_zero_limit(limits, request->no_inversion, LIMIT_INVERSIONS, NULL);
 	return limits->len || fail_usage(error, "no limit given");
 }
 
@@ -176,24 +175,20 @@ static bool load_parts(const Input *input, GPtrArray *parts, GError **error)
 }
 
 /* A filter that selects nothing would pass every limit, so it makes the result inconclusive. */
-static bool check_filters_match(const Input *input, const Profile *profile, GPtrArray *doubts,
-				GError **error)
+static void check_filters_match(const Input *input, const Profile *profile, GPtrArray *doubts)
 {
-	g_auto(InputFolders) folders = { 0 };
+	g_autofree char *names = examples_list(&profile->thread_names);
 
 	if (input->from && profile->selection.from_ns >= profile_duration_ns(profile))
 		g_ptr_array_add(doubts, g_strdup("the trace ends before --from"));
-	if (!input->thread)
-		return true;
-	if (!input_locate(input, &folders, error))
-		return false;
-
-	char *doubt = thread_census_doubt((const char *const *)folders.traces->pdata,
-					  &profile->selection);
-
-	if (doubt)
-		g_ptr_array_add(doubts, doubt);
-	return true;
+	if (input->thread && !profile->has_selected_thread)
+		g_ptr_array_add(
+			doubts,
+			g_strdup_printf(
+				"the trace has no thread '%s'%s%s%s: either the name is wrong, or the thread recorded "
+				"nothing, which --under with its function can show",
+				input->thread, names ? " (it has " : "", names ?: "",
+				names ? ")" : ""));
 }
 
 static Summary *load_baseline(const Request *request, const Profile *profile, GError **error)
@@ -249,8 +244,9 @@ static int check(const Request *request, const GArray *limits, GError **error)
 		scope = scope_new(profile, request->functions[0], request->libraries, error);
 	if (!*error && request->baseline)
 		baseline = load_baseline(request, profile, error);
-	if (*error || !check_filters_match(input, profile, doubts, error))
+	if (*error)
 		return 0;
+	check_filters_match(input, profile, doubts);
 	if (profile->selection.to_ns > profile_duration_ns(profile))
 		notice_print(
 			"the trace ends before --to, so only the time up to its end is judged");

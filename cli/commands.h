@@ -21,6 +21,3 @@ int command_env(char **argv, GError **error);
 
 /* `weft check` fails with this status, because its status 1 means that a limit was breached. */
 #define EXIT_INCONCLUSIVE 2
-
-/* The operands of `weft report`, NULL-terminated. */
-extern const char *const command_report_subjects[];

@@ -16,12 +16,12 @@ static const struct command_help help = {
 		    "  weft diff --save=main.json weft.trace\n"
 		    "  weft diff main.json weft.trace --metric=alloc-bytes --inclusive\n"
 		    "  weft diff --folded --metric=cpu | flamegraph.pl > change.svg\n",
-	.metrics = gauge_names,
+	.metrics = subjects_compared_metric_names,
 };
 
 struct request {
 	Input filters;
-	int gauge; /* Negative to compare all metrics. */
+	const Metric *metric; /* NULL to compare all metrics. */
 	int top;
 	gboolean inclusive;
 	gboolean json;
@@ -78,27 +78,27 @@ static bool print(const Summary *before, const Summary *after, const struct requ
 {
 	g_autoptr(GError) cause = NULL;
 
-	if (request->folded && !difference_check_stacks(before, after, request->gauge, &cause)) {
+	if (request->folded && !difference_check_stacks(before, after, request->metric, &cause)) {
 		g_autofree char *plain = plain_text(cause->message);
 
 		return fail(error, "%s", plain);
 	}
 
 	g_autoptr(Difference) difference =
-		difference_new(before, after, request->gauge, request->inclusive);
+		difference_new(before, after, request->metric, request->inclusive);
 	TextOptions style = console_style();
 
 	style.top = request->top;
 	if (request->json)
 		difference_print_json(difference, request->top, stdout);
 	else if (request->folded)
-		difference_print_folded(difference, request->gauge, stdout);
+		difference_print_folded(difference, request->metric, stdout);
 	else
 		difference_print(difference, &style, stdout);
 	if (request->folded &&
-	    (before->gauges[request->gauge].sampling.coverage == COVERAGE_SAMPLED ||
-	     after->gauges[request->gauge].sampling.coverage == COVERAGE_SAMPLED))
-		notice_print("%s is estimated from samples", gauge_info(request->gauge)->name);
+	    (summary_metric(before, request->metric)->accuracy.coverage == COVERAGE_SAMPLED ||
+	     summary_metric(after, request->metric)->accuracy.coverage == COVERAGE_SAMPLED))
+		notice_print("%s is estimated from samples", request->metric->name);
 	for (unsigned i = 0; request->folded && i < difference->notes->len; i++)
 		console_warn_untrusted(difference->notes->pdata[i]);
 	return true;
@@ -144,11 +144,12 @@ static bool compare(char **operands, const struct request *request, GError **err
 int command_diff(char **argv, GError **error)
 {
 	g_auto(Input) filters = { 0 };
-	g_autofree char *metric = NULL;
+	g_autofree char *metric_name = NULL;
 	g_autofree char *path = NULL;
-	struct request request = { .gauge = -1 };
+	struct request request = { 0 };
 	const GOptionEntry options[] = {
-		{ "metric", 0, 0, G_OPTION_ARG_STRING, &metric, "Compare only this", "METRIC" },
+		{ "metric", 0, 0, G_OPTION_ARG_STRING, &metric_name, "Compare only this",
+		  "METRIC" },
 		{ "inclusive", 0, 0, G_OPTION_ARG_NONE, &request.inclusive,
 		  "Bill each function for the functions that it calls", NULL },
 		{ "top", 0, 0, G_OPTION_ARG_INT, &request.top, "Show this many rows of each kind",
@@ -176,15 +177,15 @@ int command_diff(char **argv, GError **error)
 		return fail_usage(error, "--top takes a number of rows, not %d", request.top);
 	if (request.json + request.folded + (path != NULL) > 1)
 		return fail_usage(error, "choose one of --json, --folded and --save");
-	if (path && (metric || request.inclusive || request.top))
+	if (path && (metric_name || request.inclusive || request.top))
 		return fail_usage(
 			error,
 			"a summary has everything; give --metric, --inclusive and --top when comparing");
 	if (request.folded && (request.inclusive || request.top))
 		return fail_usage(
 			error, "--folded writes every stack, so it takes no --inclusive or --top");
-	if (metric || request.folded)
-		request.gauge = options_choose("--metric", metric, gauge_names(), error);
+	if (metric_name || request.folded)
+		request.metric = input_choose_metric("--metric", metric_name, true, error);
 	request.filters = filters;
 	if (!*error && path)
 		save(path, operands, &filters, error);

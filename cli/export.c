@@ -5,6 +5,8 @@
 
 #include "analysis/export/perfetto.h"
 #include "analysis/export/pprof.h"
+#include "analysis/subjects/calls/calls-profile.h"
+#include "analysis/subjects/locks/lock-profile.h"
 #include "cli/commands.h"
 #include "cli/options/console.h"
 #include "cli/options/input.h"
@@ -31,7 +33,7 @@ struct job {
 	Input *input;
 	TimelineLimits limits;
 	const Profile *profile;
-	Metric metrics[METRICS];
+	const Metric *metrics[METRICS_MAX];
 	size_t metric_count;
 	bool all_frames;
 };
@@ -50,11 +52,10 @@ static char *build_help_summary(void)
 		"               --from, --to, --min-duration and --depth make it smaller\n\n"
 		"Metrics:");
 
-	for (Metric metric = 0; metric < METRICS; metric++) {
-		const MetricInfo *info = metric_info(metric);
+	for_each_metric(metric, subjects_metrics()) {
 
-		g_string_append_printf(text, "\n  %-12s %-6s %s", info->name, units[info->unit],
-				       info->meaning);
+		g_string_append_printf(text, "\n  %-12s %-6s %s", metric->name, units[metric->unit],
+				       metric->meaning);
 	}
 	return g_string_free(text, false);
 }
@@ -90,17 +91,18 @@ static bool write_stacks(FILE *stream, void *data, GError **error)
 static void export_stacks(struct job *job, const char *metric_name, const char *path,
 			  GError **error)
 {
-	int chosen = metric_name ? options_choose("--metric", metric_name, metric_names(), error)
-				 : METRIC_LOCK_WAIT;
-	g_autoptr(Profile) profile = chosen >= 0 && input_open(job->input, NULL, path, error)
+	const Metric *chosen = metric_name
+				       ? input_choose_metric("--metric", metric_name, false, error)
+				       : &lock_wait_metric;
+	g_autoptr(Profile) profile = chosen && input_open(job->input, NULL, path, error)
 					     ? input_load(job->input, error)
 					     : NULL;
 
 	if (!profile)
 		return;
-	for (Metric metric = 0; job->format == FORMAT_PPROF && !metric_name && metric < METRICS;
-	     metric++) {
-		if (profile->coverage[metric] != COVERAGE_NONE)
+	for_each_metric(metric, subjects_metrics()) {
+		if (job->format == FORMAT_PPROF && !metric_name &&
+		    metric_coverage(profile, metric) != COVERAGE_NONE)
 			job->metrics[job->metric_count++] = metric;
 	}
 	if (!job->metric_count) {
@@ -112,15 +114,15 @@ static void export_stacks(struct job *job, const char *metric_name, const char *
 	input_warn_of_losses(profile);
 	input_warn_if_empty(profile);
 	/* The folded format cannot mark a value as an estimate. */
-	if (job->format == FORMAT_FOLDED && profile->coverage[chosen] == COVERAGE_SAMPLED)
-		notice_print("%s is estimated from samples", metric_info(chosen)->name);
+	if (job->format == FORMAT_FOLDED && metric_coverage(profile, chosen) == COVERAGE_SAMPLED)
+		notice_print("%s is estimated from samples", chosen->name);
 	console_write_output(path, write_stacks, job, error);
 }
 
 static void print_warnings(const Profile *profile, const PerfettoSummary *summary)
 {
 	input_warn_of_losses(profile);
-	if (!summary->has_calls && profile->coverage[METRIC_CALL_COUNT] != COVERAGE_NONE)
+	if (!summary->has_calls && metric_coverage(profile, &call_count_metric) != COVERAGE_NONE)
 		notice_print("the timeline has no calls, since only their totals were recorded; "
 			     "record with --calls=trace");
 	else if (!summary->events)
@@ -178,7 +180,7 @@ int command_export(char **argv, GError **error)
 			"  weft export --format=pprof -o weft.pb.gz && go tool pprof -top weft.pb.gz\n"
 			"  weft export --format=perfetto --min-duration=10us -o weft.pftrace\n",
 		.choices = choices,
-		.metrics = metric_names,
+		.metrics = subjects_metric_names,
 	};
 	const GOptionEntry options[] = {
 		{ "format", 0, 0, G_OPTION_ARG_STRING, &format_name,

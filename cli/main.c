@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analysis/subjects/subjects.h"
 #include "cli/commands.h"
 #include "cli/options/completion.h"
 #include "cli/options/console.h"
@@ -76,7 +77,7 @@ static char *suggest_for_unknown_command(const char *word)
 	}
 	if (word[0] == '-')
 		return g_strdup("; options go after the command");
-	if (g_strv_contains(command_report_subjects, word))
+	if (g_strv_contains(subjects_report_names(), word))
 		return g_strdup_printf("; did you mean 'weft report %s'?", word);
 
 	g_autofree char *program = g_find_program_in_path(word);

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "analysis/subjects/calls/calls-profile.h"
+#include "analysis/subjects/heap/heap-profile.h"
 #include "cli/commands.h"
 #include "cli/options/console.h"
 #include "cli/options/input.h"
@@ -23,7 +25,7 @@ static const struct command_help help = {
 
 static bool fail_without_calls(const Profile *profile, GError **error)
 {
-	bool has_totals = profile->coverage[METRIC_CALL_COUNT] != COVERAGE_NONE;
+	bool has_totals = metric_coverage(profile, &call_count_metric) != COVERAGE_NONE;
 
 	return fail(error,
 		    "the trace has no timeline of calls%s record with --calls=trace, or show only "
@@ -42,7 +44,7 @@ static void print_warnings(const Profile *profile, const ReplaySummary *summary,
 			     summary->lines_dropped);
 	if (!summary->lines)
 		notice_print("nothing in the trace matches");
-	else if (shows_heap && profile->coverage[METRIC_ALLOC_COUNT] == COVERAGE_SAMPLED)
+	else if (shows_heap && metric_coverage(profile, &alloc_count_metric) == COVERAGE_SAMPLED)
 		notice_print(
 			"only the sampled allocations are shown; 'weft record --heap=exact', or the drop-in's event weft:heap_exact, records all");
 }

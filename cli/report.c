@@ -3,56 +3,70 @@
 #include "analysis/html/html.h"
 #include "analysis/source/source-path.h"
 #include "analysis/subjects/cpu/cpu-profile.h"
+#include "analysis/subjects/locks/lock-output.h"
 #include "cli/commands.h"
 #include "cli/options/calls-options.h"
 #include "cli/options/console.h"
 #include "cli/options/input.h"
 
-const char *const command_report_subjects[] = {
-	[REPORT_LOCKS] = "locks", [REPORT_DEADLOCKS] = "deadlocks",
-	[REPORT_HEAP] = "heap",   [REPORT_CALLS] = "calls",
-	[REPORT_CPU] = "cpu",     NULL,
-};
+/* Where the descriptions start in the help's list of reports. */
+#define HELP_COLUMN 11
 
-static const struct command_choices choices[] = {
-	{ "", command_report_subjects },
-	{ "sort", calls_options_sort_keys },
-	{ NULL, NULL },
-};
+static char *describe_reports(void)
+{
+	GString *text = g_string_new(NULL);
 
-static const struct command_help help = {
-	.operands = "[locks|deadlocks|heap|calls|cpu]",
-	.summary =
-		"locks      Rank locks by the time that threads waited for them, and show who\n"
-		"           held each while who waited.\n"
-		"deadlocks  Show the threads that were stuck when the trace ended, and the lock\n"
-		"           orders that could deadlock.\n"
-		"heap       Show who allocated, what made the peak, and what was never freed.\n"
-		"calls      Count and time the functions built with -finstrument-functions.\n"
-		"cpu        Show where the CPU time went, after 'weft record --cpu'.\n\n"
-		"With none of these: the locks, and the main findings of the rest.",
-	.more_options = calls_options,
-	.choices = choices,
-	.examples = "  weft report\n"
-		    "  weft report --thread=worker --from=2s --top=3\n"
-		    "  weft report deadlocks -i server.trace\n"
-		    "  weft report --html report.html\n"
-		    "  weft report --json | jq '.locks[0].holders[0].stack[0]'\n",
-};
+	for (const Report *const *report = subjects_reports(); *report; report++) {
+		g_auto(GStrv) lines = g_strsplit((*report)->help, "\n", -1);
 
-/* Returns the report, or -1. */
-static int choose_report(char **operands, GError **error)
+		for (size_t i = 0; lines[i]; i++)
+			g_string_append_printf(text, "%-*s%s\n", HELP_COLUMN,
+					       i ? "" : (*report)->name, lines[i]);
+	}
+	g_string_append(text,
+			"\nWith none of these: the locks, and the main findings of the rest.");
+	return g_string_free(text, false);
+}
+
+static GStrv parse(char **argv, const GOptionEntry *options, GError **error)
+{
+	g_autofree char *names = g_strjoinv("|", (char **)subjects_report_names());
+	g_autofree char *operands = g_strdup_printf("[%s]", names);
+	g_autofree char *summary = describe_reports();
+	const struct command_choices choices[] = {
+		{ "", subjects_report_names() },
+		{ "sort", calls_options_sort_keys },
+		{ NULL, NULL },
+	};
+	const struct command_help help = {
+		.operands = operands,
+		.summary = summary,
+		.more_options = calls_options,
+		.choices = choices,
+		.examples = "  weft report\n"
+			    "  weft report --thread=worker --from=2s --top=3\n"
+			    "  weft report deadlocks -i server.trace\n"
+			    "  weft report --html report.html\n"
+			    "  weft report --json | jq '.locks[0].holders[0].stack[0]'\n",
+	};
+
+	return options_parse(argv, &help, options, error);
+}
+
+/* Leaves *@report alone if none is named. */
+static bool choose_report(char **operands, const Report **report, GError **error)
 {
 	if (!operands[0])
-		return REPORT_OVERVIEW;
-	if (!g_strv_contains(command_report_subjects, operands[0]) && input_is_trace(operands[0])) {
-		input_reject_operands(operands, error);
-		return -1;
-	}
+		return true;
+	if (!g_strv_contains(subjects_report_names(), operands[0]) && input_is_trace(operands[0]))
+		return input_reject_operands(operands, error);
 
-	int report = options_choose("report", operands[0], command_report_subjects, error);
+	int index = options_choose("report", operands[0], subjects_report_names(), error);
 
-	return report >= 0 && input_reject_operands(operands + 1, error) ? report : -1;
+	if (index < 0)
+		return false;
+	*report = subjects_reports()[index];
+	return input_reject_operands(operands + 1, error);
 }
 
 static bool check_page(const char *path, bool json, char **source_maps, GError **error)
@@ -99,16 +113,15 @@ int command_report(char **argv, GError **error)
 		  "With --html: sources built under OLD are now under NEW", "OLD=NEW" },
 		G_OPTION_ENTRY_NULL,
 	};
-	g_auto(GStrv) operands = options_parse(argv, &help, options, error);
-	int report = operands && check_page(page, json, source_maps, error)
-			     ? choose_report(operands, error)
-			     : -1;
+	g_auto(GStrv) operands = parse(argv, options, error);
+	const Report *report = NULL;
 
-	if (report < 0)
+	if (!operands || !check_page(page, json, source_maps, error) ||
+	    !choose_report(operands, &report, error))
 		return 0;
 	if (top < 0)
 		return fail_usage(error, "--top takes a number of rows, not %d", top);
-	if (brief && report != REPORT_DEADLOCKS)
+	if (brief && report != &deadlock_report)
 		return fail_usage(error, "--brief is for 'weft report deadlocks'");
 	if (brief && (json || page))
 		return fail_usage(error, "--brief is for the text, not for --json or --html");
@@ -121,24 +134,24 @@ int command_report(char **argv, GError **error)
 	input.listener = lanes ? &lanes->listener : NULL;
 
 	g_autoptr(Profile) profile = input_load(&input, error);
+	PageOrder order = { profile, lanes, report, top, all_frames, source_maps };
 	TextOptions style = console_style();
 
-	style.report = brief ? REPORT_DEADLOCKS_ONLY : report;
 	style.top = top;
 	style.all_frames = all_frames;
-	if (!profile || !calls_options_apply(profile, &style, error))
+	if (!profile || !calls_options_apply(profile, &report, error))
 		return 0;
-	if (all_frames && profile->cpu)
+	if (all_frames && cpu_profile(profile))
 		cpu_profile_rank(profile, true);
-
-	PageOrder order = { profile, lanes, report, top, all_frames, source_maps };
 
 	if (page)
 		console_write_output(page, write_page, &order, error);
 	else if (json)
 		export_json(profile, top, stdout);
+	else if (brief)
+		export_alarms(profile, &style, stdout);
 	else
-		export_text(profile, &style, stdout);
+		export_text(profile, report, &style, stdout);
 	input_warn_if_empty(profile);
 	return 0;
 }

@@ -2,6 +2,9 @@
 
 #include "analysis/bypass/own-functions.h"
 #include "analysis/profile/examples.h"
+#include "analysis/subjects/calls/calls-profile.h"
+#include "analysis/subjects/heap/heap-profile.h"
+#include "analysis/subjects/locks/lock-profile.h"
 
 enum kind {
 	KIND_BUILT_IN,
@@ -246,11 +249,11 @@ static void add_note(Profile *profile, enum kind kind, enum topic topic, const c
 {
 	static const struct {
 		const char *name;
-		unsigned subject;
+		const Subject *subject;
 	} topics[TOPICS] = {
-		[TOPIC_HEAP] = { "allocations", SUBJECT_HEAP },
-		[TOPIC_LOCKS] = { "locks", SUBJECT_LOCKS },
-		[TOPIC_CALLS] = { "function calls", SUBJECT_CALLS },
+		[TOPIC_HEAP] = { "allocations", &heap_subject },
+		[TOPIC_LOCKS] = { "locks", &lock_subject },
+		[TOPIC_CALLS] = { "function calls", &calls_subject },
 	};
 	static const struct {
 		const char *code;
@@ -277,7 +280,7 @@ static void add_note(Profile *profile, enum kind kind, enum topic topic, const c
 	bool is_allocator = topic == TOPIC_HEAP && (kind == KIND_BUILT_IN || kind == KIND_OWN);
 
 	profile_note_blind_spot(profile, is_allocator ? "own-allocator" : kinds[kind].code,
-				SUBJECT_BIT(topics[topic].subject),
+				profile_subject_bit(profile, topics[topic].subject),
 				"%s that go through %s are not seen: %s%s", topics[topic].name,
 				places, kinds[kind].reason,
 				is_allocator ? ", or link the allocator dynamically" : "");
@@ -287,8 +290,9 @@ static void add_note(Profile *profile, enum kind kind, enum topic topic, const c
 static bool is_of_interest(const Profile *profile, enum kind kind, enum topic topic)
 {
 	if (topic == TOPIC_CALLS)
-		return kind != KIND_UNWRAPPED || profile->calls;
-	return topic == TOPIC_HEAP ? profile->heap != NULL : profile->has_lock_events;
+		return kind != KIND_UNWRAPPED || calls_profile(profile);
+	return topic == TOPIC_HEAP ? heap_profile(profile) != NULL
+				   : lock_profile(profile)->has_lock_events;
 }
 
 void blind_spots_finish(BlindSpots *spots, Profile *profile)
@@ -306,8 +310,9 @@ void blind_spots_finish(BlindSpots *spots, Profile *profile)
 	if (namespaces)
 		profile_note_blind_spot(
 			profile, "own-namespace",
-			SUBJECT_BIT(SUBJECT_HEAP) | SUBJECT_BIT(SUBJECT_LOCKS) |
-				SUBJECT_BIT(SUBJECT_CALLS),
+			profile_subject_bit(profile, &heap_subject) |
+				profile_subject_bit(profile, &lock_subject) |
+				profile_subject_bit(profile, &calls_subject),
 			"allocations, locks and function calls are not seen in libraries that dlmopen "
 			"loads, which get a libc of their own: %s; load them with dlopen instead",
 			namespaces);

@@ -1,7 +1,6 @@
 /* What weft check prints: a line for each limit, and the stacks behind those that were not kept. */
 #include "analysis/compare/check.h"
-#include "analysis/export/json-sections.h"
-#include "analysis/export/text-sections.h"
+#include "analysis/subjects/locks/lock-output.h"
 #include "analysis/symbols/names/short-name.h"
 #include "analysis/writer/plain-text.h"
 
@@ -11,14 +10,14 @@
 
 static const char *name_of(const Limit *limit)
 {
-	if (limit_is_on_gauge(limit))
-		return gauge_info(limit->gauge)->name;
+	if (limit_is_on_metric(limit))
+		return limit->metric->name;
 	return limit->kind == LIMIT_DEADLOCKS ? "deadlocks" : "inversions";
 }
 
 static Unit unit_of(const Limit *limit)
 {
-	return limit_is_on_gauge(limit) ? gauge_info(limit->gauge)->unit : UNIT_COUNT;
+	return limit_is_on_metric(limit) ? limit->metric->unit : UNIT_COUNT;
 }
 
 static void print_amount(const TextWriter *out, const CheckResult *ruling, const char *before,
@@ -102,11 +101,11 @@ static void print_ruling(const TextWriter *out, const CheckResult *ruling,
 	text_print(out, ruling->outcome == OUTCOME_PASS ? STYLE_PLAIN : STYLE_ALARM, "%-*s",
 		   OUTCOME_WIDTH, words[ruling->outcome]);
 	text_print(out, STYLE_BOLD, "%s", name_of(&ruling->limit));
-	if (evidence->scope && limit_is_on_gauge(&ruling->limit))
+	if (evidence->scope && limit_is_on_metric(&ruling->limit))
 		print_name(out, "under", scope_function(evidence->scope));
-	if (thread && limit_is_on_gauge(&ruling->limit))
+	if (thread && limit_is_on_metric(&ruling->limit))
 		print_name(out, "in thread", thread);
-	if (!limit_is_on_gauge(&ruling->limit) &&
+	if (!limit_is_on_metric(&ruling->limit) &&
 	    (evidence->scope || evidence->whole != evidence->profile))
 		text_print(out, STYLE_PLAIN, " anywhere in the trace");
 	print_figures(out, ruling);
@@ -206,10 +205,10 @@ void check_print_json(const GPtrArray *rulings, const CheckInput *evidence, unsi
 	put(root, "thread", thread ? convert_text(thread) : NULL);
 	put(root, "limits", limits);
 	put_first(root, "deadlocks",
-		  is_breached(rulings, LIMIT_DEADLOCKS) ? whole->deadlocks : none, top,
-		  convert_deadlock);
+		  is_breached(rulings, LIMIT_DEADLOCKS) ? lock_profile(whole)->deadlocks : none,
+		  top, convert_deadlock);
 	put_first(root, "inversions",
-		  is_breached(rulings, LIMIT_INVERSIONS) ? whole->inversions : none, top,
-		  convert_inversion);
+		  is_breached(rulings, LIMIT_INVERSIONS) ? lock_profile(whole)->inversions : none,
+		  top, convert_inversion);
 	json_print(root, stream);
 }

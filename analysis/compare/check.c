@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/compare/growth.h"
+#include "analysis/subjects/heap/heap-profile.h"
 #include "analysis/subjects/locks/lock-profile.h"
 #include "analysis/symbols/function-search.h"
 
@@ -35,7 +36,7 @@ static void measure_stack(const Stack *stack, Estimate estimate, void *data)
 	struct measuring *measuring = data;
 	const Limit *limit = &measuring->ruling->limit;
 	Scope *scope = measuring->evidence->scope;
-	Sight sight = scope ? scope_place(scope, stack, limit->gauge) : SIGHT_UNDER;
+	Sight sight = scope ? scope_place(scope, stack, limit->metric) : SIGHT_UNDER;
 
 	/* A baseline has only names, and cannot count its own such stacks. */
 	if (sight == SIGHT_JUMPED && limit_is_on_growth(limit))
@@ -73,20 +74,20 @@ static int compare_offenders(const void *first, const void *second)
 	return (excess_of(a) < excess_of(b)) - (excess_of(a) > excess_of(b));
 }
 
-static Range range_of(const Sampling *sampling, Estimate certain, Estimate doubtful)
+static Range range_of(const Accuracy *accuracy, Estimate certain, Estimate doubtful)
 {
-	uint64_t margin = sampling_margin(sampling, certain);
+	uint64_t margin = uncertainty_margin(accuracy, certain);
 
 	estimate_add(&doubtful, certain);
 	/* However wide the margin, a sample shows that there was something. */
 	return (Range){ certain.value > margin ? certain.value - margin : certain.value > 0,
-			doubtful.value + sampling_margin(sampling, doubtful) };
+			doubtful.value + uncertainty_margin(accuracy, doubtful) };
 }
 
 /* Samples that are picked by size can miss any number of small blocks. */
-static bool has_no_bound(const Sampling *sampling)
+static bool has_no_bound(const Accuracy *accuracy)
 {
-	return sampling->interval;
+	return accuracy->interval;
 }
 
 static void explain_doubt(CheckResult *ruling, const struct measuring *measuring)
@@ -100,29 +101,28 @@ static void explain_doubt(CheckResult *ruling, const struct measuring *measuring
 	}
 }
 
-static void list_gaps(CheckResult *ruling, const CheckInput *evidence, const Sampling *sampling)
+static void list_gaps(CheckResult *ruling, const CheckInput *evidence, const Accuracy *accuracy)
 {
-	Gauge gauge = ruling->limit.gauge;
-	const MetricInfo *info = gauge_info(gauge);
+	const Metric *metric = ruling->limit.metric;
 
-	gauge_list_gaps(evidence->profile, gauge, ruling->reasons);
-	if (has_no_bound(sampling))
-		add_reason(ruling, "%s was sampled, which proves no limit; %s", info->name,
-			   info->how_to_record);
+	uncertainty_list_gaps(evidence->profile, metric, ruling->reasons);
+	if (has_no_bound(accuracy))
+		add_reason(ruling, "%s was sampled, which proves no limit; %s", metric->name,
+			   metric->how_to_record);
 	for (unsigned i = 0; evidence->doubts && i < evidence->doubts->len; i++)
 		add_reason(ruling, "%s", (const char *)evidence->doubts->pdata[i]);
 	for (unsigned i = 0; evidence->parts && i < evidence->parts->len; i++) {
-		if (gauge_sampling(evidence->parts->pdata[i], gauge).coverage == COVERAGE_NONE)
-			add_reason(ruling, "trace %u has no %s; %s", i + 1, info->name,
-				   info->how_to_record);
+		if (metric_coverage(evidence->parts->pdata[i], metric) == COVERAGE_NONE)
+			add_reason(ruling, "trace %u has no %s; %s", i + 1, metric->name,
+				   metric->how_to_record);
 	}
 	if (!evidence->scope || ruling->value)
 		return;
 	if (scope_trouble(evidence->scope))
 		add_reason(ruling, "%s", scope_trouble(evidence->scope));
-	else if (gauge_is_of_calls(gauge) && !scope_is_in_calls(evidence->scope))
+	else if (metric->stacks == STACKS_INSTRUMENTED && !scope_is_in_calls(evidence->scope))
 		add_reason(ruling, "%s was never called, or was not instrumented; %s",
-			   scope_function(evidence->scope), info->how_to_record);
+			   scope_function(evidence->scope), metric->how_to_record);
 }
 
 /* The stacks show one moment of one process, which is all that a function's share is known for. */
@@ -143,36 +143,36 @@ static void doubt_share_of_peak(CheckResult *ruling, const HeapProfile *heap, Ra
 }
 
 /* Adds the reasons for which the range is wider than a point. */
-static Range measure(CheckResult *ruling, const CheckInput *evidence, const Sampling *sampling)
+static Range measure(CheckResult *ruling, const CheckInput *evidence, const Accuracy *accuracy)
 {
 	g_autoptr(GHashTable) offenders = g_hash_table_new(NULL, NULL);
 	struct measuring measuring = { evidence, ruling, .offenders = offenders };
-	Gauge gauge = ruling->limit.gauge;
+	const Metric *metric = ruling->limit.metric;
 	Estimate doubtful = { 0 };
 
-	gauge_visit(evidence->profile, gauge, measure_stack, &measuring);
+	metric_visit(evidence->profile, metric, measure_stack, &measuring);
 	if (limit_is_on_growth(&ruling->limit))
-		growth_keep_those_that_grew(ruling->offenders, evidence->baseline, gauge);
+		growth_keep_those_that_grew(ruling->offenders, evidence->baseline, metric);
 	g_ptr_array_sort(ruling->offenders, compare_offenders);
 	for (Sight sight = SIGHT_TRUNCATED; sight < SIGHTS; sight++)
 		estimate_add(&doubtful, measuring.by_sight[sight]);
 	ruling->measured = true;
-	ruling->is_estimate = sampling->coverage == COVERAGE_SAMPLED;
+	ruling->is_estimate = accuracy->coverage == COVERAGE_SAMPLED;
 	ruling->value = measuring.by_sight[SIGHT_UNDER].value;
-	ruling->margin = sampling_margin(sampling, measuring.by_sight[SIGHT_UNDER]);
-	list_gaps(ruling, evidence, sampling);
+	ruling->margin = uncertainty_margin(accuracy, measuring.by_sight[SIGHT_UNDER]);
+	list_gaps(ruling, evidence, accuracy);
 
-	Range range = range_of(sampling, measuring.by_sight[SIGHT_UNDER], doubtful);
+	Range range = range_of(accuracy, measuring.by_sight[SIGHT_UNDER], doubtful);
 
-	range.high += MIN(gauge_missed(evidence->profile, gauge), UNBOUNDED - range.high);
+	range.high += MIN(accuracy->missed, UNBOUNDED - range.high);
 	if (ruling->reasons->len)
 		range.high = UNBOUNDED;
 	if (!evidence->scope)
-		range.low = MAX(range.low, gauge_proven(evidence->profile, gauge));
-	else if (gauge == METRIC_PEAK_BYTES)
-		doubt_share_of_peak(ruling, evidence->profile->heap, &range);
-	if (gauge_excess(evidence->profile, gauge)) {
-		add_reason(ruling, "%s", gauge_excess(evidence->profile, gauge));
+		range.low = MAX(range.low, accuracy->proven);
+	else if (metric == &peak_bytes_metric)
+		doubt_share_of_peak(ruling, heap_profile(evidence->profile), &range);
+	if (accuracy->why_too_high) {
+		add_reason(ruling, "%s", accuracy->why_too_high);
 		range.low = 0;
 	}
 	explain_doubt(ruling, &measuring);
@@ -193,7 +193,7 @@ static bool line_has(const char *line, const char *function)
 static Range measure_baseline(CheckResult *ruling, const CheckInput *evidence)
 {
 	const Summary *baseline = evidence->baseline;
-	const GaugeSummary *part = &baseline->gauges[ruling->limit.gauge];
+	const MetricSummary *part = summary_metric(baseline, ruling->limit.metric);
 	Estimate certain = { 0 }, doubtful = { 0 };
 	GHashTableIter iterator;
 	const StackCost *cost;
@@ -215,7 +215,7 @@ static Range measure_baseline(CheckResult *ruling, const CheckInput *evidence)
 			   baseline->nameless);
 	else if (doubtful.value)
 		add_reason(ruling, "some of the baseline's stacks are cut short or missing");
-	return range_of(&part->sampling, certain, doubtful);
+	return range_of(&part->accuracy, certain, doubtful);
 }
 
 static uint64_t grow(const Limit *limit, uint64_t base)
@@ -231,21 +231,21 @@ static uint64_t grow(const Limit *limit, uint64_t base)
  */
 static bool is_bounded_by_samples(const CheckResult *ruling, const CheckInput *evidence, Range base)
 {
-	if (ruling->limit.gauge == METRIC_PEAK_BYTES)
+	if (ruling->limit.metric == &peak_bytes_metric)
 		return !evidence->scope && base.low > 0;
 	return base.low > 1;
 }
 
-static Range allow_growth(CheckResult *ruling, const CheckInput *evidence, const Sampling *sampling)
+static Range allow_growth(CheckResult *ruling, const CheckInput *evidence, const Accuracy *accuracy)
 {
-	const GaugeSummary *part = &evidence->baseline->gauges[ruling->limit.gauge];
-	const MetricInfo *info = gauge_info(ruling->limit.gauge);
+	const MetricSummary *part = summary_metric(evidence->baseline, ruling->limit.metric);
+	const Metric *info = ruling->limit.metric;
 
-	if (part->sampling.coverage == COVERAGE_NONE) {
+	if (part->accuracy.coverage == COVERAGE_NONE) {
 		add_reason(ruling, "the baseline has no %s; %s", info->name, info->how_to_record);
 		return (Range){ 0, UNBOUNDED };
 	}
-	if (!part->sampling.tick_ns != !sampling->tick_ns) {
+	if (!part->accuracy.tick_ns != !accuracy->tick_ns) {
 		add_reason(ruling, "one trace has CPU time and the other elapsed time; record "
 				   "both with the same --calls");
 		return (Range){ 0, UNBOUNDED };
@@ -255,13 +255,13 @@ static Range allow_growth(CheckResult *ruling, const CheckInput *evidence, const
 	Range allowed = { grow(&ruling->limit, base.low), grow(&ruling->limit, base.high) };
 
 	ruling->has_allowed = true;
-	ruling->baseline_is_estimate = part->sampling.coverage == COVERAGE_SAMPLED;
+	ruling->baseline_is_estimate = part->accuracy.coverage == COVERAGE_SAMPLED;
 	ruling->allowed = grow(&ruling->limit, ruling->baseline);
 	for (unsigned i = 0; i < part->gaps->len; i++) {
 		add_reason(ruling, "in the baseline, %s", (const char *)part->gaps->pdata[i]);
 		allowed.high = UNBOUNDED;
 	}
-	if (has_no_bound(&part->sampling)) {
+	if (has_no_bound(&part->accuracy)) {
 		add_reason(ruling, "the baseline's %s was sampled; %s", info->name,
 			   info->how_to_record);
 		if (!is_bounded_by_samples(ruling, evidence, base))
@@ -272,33 +272,34 @@ static Range allow_growth(CheckResult *ruling, const CheckInput *evidence, const
 
 static bool has_gaps_in_baseline(const Limit *limit, const CheckInput *evidence)
 {
-	return limit_is_on_growth(limit) && evidence->baseline->gauges[limit->gauge].gaps->len;
+	return limit_is_on_growth(limit) &&
+	       summary_metric(evidence->baseline, limit->metric)->gaps->len;
 }
 
-static Outcome rule_on_gauge(CheckResult *ruling, const CheckInput *evidence)
+static Outcome rule_on_metric(CheckResult *ruling, const CheckInput *evidence)
 {
 	const Limit *limit = &ruling->limit;
-	const MetricInfo *info = gauge_info(limit->gauge);
-	Sampling sampling = gauge_sampling(evidence->profile, limit->gauge);
+	const Metric *info = limit->metric;
+	Accuracy accuracy = metric_accuracy(evidence->profile, limit->metric);
 
 	ruling->has_allowed = !limit_is_on_growth(limit);
 	ruling->allowed = limit->amount;
-	if (sampling.coverage == COVERAGE_NONE) {
+	if (accuracy.coverage == COVERAGE_NONE) {
 		add_reason(ruling, "the trace has no %s; %s", info->name, info->how_to_record);
 		return OUTCOME_UNKNOWN;
 	}
 
-	Range found = measure(ruling, evidence, &sampling);
-	Range allowed = limit_is_on_growth(limit) ? allow_growth(ruling, evidence, &sampling)
+	Range found = measure(ruling, evidence, &accuracy);
+	Range allowed = limit_is_on_growth(limit) ? allow_growth(ruling, evidence, &accuracy)
 						  : (Range){ limit->amount, limit->amount };
 
 	if (found.low > allowed.high)
 		return OUTCOME_BREACH;
-	ruling->measured = !sampling.is_unknown;
+	ruling->measured = !accuracy.is_unknown;
 	if (ruling->has_allowed && found.high <= allowed.low &&
 	    !has_gaps_in_baseline(limit, evidence))
 		return OUTCOME_PASS;
-	if (sampling.tick_ns && !allowed.high)
+	if (accuracy.tick_ns && !allowed.high)
 		add_reason(ruling, "samples cannot prove a zero; limit call-count instead, and "
 				   "record with --calls=profile");
 	else if (!ruling->reasons->len ||
@@ -314,23 +315,25 @@ static uint64_t count_findings(const Profile *profile, LimitKind kind)
 	uint64_t count = 0;
 
 	if (kind == LIMIT_DEADLOCKS)
-		return profile->deadlocks->len;
-	for (unsigned i = 0; i < profile->inversions->len; i++)
-		count += ((const Inversion *)profile->inversions->pdata[i])->verdict ==
-			 VERDICT_POSSIBLE;
+		return lock_profile(profile)->deadlocks->len;
+	for (unsigned i = 0; i < lock_profile(profile)->inversions->len; i++)
+		count +=
+			((const Inversion *)lock_profile(profile)->inversions->pdata[i])->verdict ==
+			VERDICT_POSSIBLE;
 	return count;
 }
 
 static bool has_looked(const Profile *profile, LimitKind kind)
 {
-	return kind == LIMIT_DEADLOCKS ? profile->has_lock_events : profile->has_all_locks;
+	return kind == LIMIT_DEADLOCKS ? lock_profile(profile)->has_lock_events
+				       : lock_profile(profile)->has_all_locks;
 }
 
 /* Deadlocks are found within a process, and a lock that is shared may close a cycle outside it. */
 static void doubt_shared_locks(CheckResult *ruling, const Profile *profile)
 {
-	for (unsigned i = 0; i < profile->locks->len; i++) {
-		const LockRow *lock = profile->locks->pdata[i];
+	for (unsigned i = 0; i < lock_profile(profile)->locks->len; i++) {
+		const LockRow *lock = lock_profile(profile)->locks->pdata[i];
 
 		if (lock->shared && lock->unfinished)
 			add_reason(
@@ -361,7 +364,7 @@ static Outcome rule_on_findings(CheckResult *ruling, const CheckInput *evidence)
 		doubt_shared_locks(ruling, evidence->whole);
 	if (evidence->scope && scope_trouble(evidence->scope))
 		add_reason(ruling, "%s", scope_trouble(evidence->scope));
-	gauge_list_gaps(evidence->whole, METRIC_LOCK_WAIT, ruling->reasons);
+	uncertainty_list_gaps(evidence->whole, &lock_wait_metric, ruling->reasons);
 	return ruling->reasons->len ? OUTCOME_UNKNOWN : OUTCOME_PASS;
 }
 
@@ -372,15 +375,15 @@ CheckResult *check_limit(const CheckInput *evidence, const Limit *limit)
 	ruling->limit = *limit;
 	ruling->reasons = g_ptr_array_new_with_free_func(g_free);
 	ruling->offenders = g_ptr_array_new_with_free_func(g_free);
-	ruling->outcome = limit_is_on_gauge(limit) ? rule_on_gauge(ruling, evidence)
-						   : rule_on_findings(ruling, evidence);
+	ruling->outcome = limit_is_on_metric(limit) ? rule_on_metric(ruling, evidence)
+						    : rule_on_findings(ruling, evidence);
 	if (ruling->outcome != OUTCOME_UNKNOWN)
 		g_ptr_array_set_size(ruling->reasons, 0);
 	if (ruling->outcome == OUTCOME_PASS)
 		g_ptr_array_set_size(ruling->offenders, 0);
 
 	bool may_be_idle =
-		ruling->outcome == OUTCOME_PASS && evidence->scope && limit_is_on_gauge(limit);
+		ruling->outcome == OUTCOME_PASS && evidence->scope && limit_is_on_metric(limit);
 	char *remark = may_be_idle ? scope_remark(evidence->scope) : NULL;
 
 	if (remark)

@@ -18,7 +18,7 @@ typedef enum {
 
 typedef struct {
 	LimitKind kind;
-	Gauge gauge;
+	const Metric *metric;
 	uint64_t amount;
 	double percent;
 } Limit;
@@ -61,7 +61,7 @@ typedef struct {
 	const GPtrArray *parts;  /* A profile for each folder, if there are several. */
 } CheckInput;
 
-static inline bool limit_is_on_gauge(const Limit *limit)
+static inline bool limit_is_on_metric(const Limit *limit)
 {
 	return limit->kind != LIMIT_DEADLOCKS && limit->kind != LIMIT_INVERSIONS;
 }

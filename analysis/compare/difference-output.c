@@ -31,34 +31,33 @@ static const char *const verdicts[] = {
 	[CHANGE_INCOMPARABLE] = "incomparable",
 };
 
-static Coverage coverage_of(const Difference *difference, Gauge gauge, enum side side)
+static Coverage coverage_of(const Difference *difference, const Metric *metric, enum side side)
 {
-	return difference->sides[side]->gauges[gauge].sampling.coverage;
+	return summary_metric(difference->sides[side], metric)->accuracy.coverage;
 }
 
-static bool is_known(const Difference *difference, Gauge gauge, enum side side)
+static bool is_known(const Difference *difference, const Metric *metric, enum side side)
 {
-	return coverage_of(difference, gauge, side) != COVERAGE_NONE &&
-	       !difference->sides[side]->gauges[gauge].sampling.is_unknown;
+	return coverage_of(difference, metric, side) != COVERAGE_NONE &&
+	       !summary_metric(difference->sides[side], metric)->accuracy.is_unknown;
 }
 
-static char *spell_side(const Difference *difference, Gauge gauge, const Change *change,
+static char *spell_side(const Difference *difference, const Metric *metric, const Change *change,
 			enum side side)
 {
-	Coverage coverage = coverage_of(difference, gauge, side);
+	Coverage coverage = coverage_of(difference, metric, side);
 
-	if (!is_known(difference, gauge, side))
+	if (!is_known(difference, metric, side))
 		return g_strdup(coverage == COVERAGE_NONE ? "-" : "unknown");
-	return format_figure(change->sides[side].value, gauge_info(gauge)->unit,
-			     coverage == COVERAGE_SAMPLED);
+	return format_figure(change->sides[side].value, metric->unit, coverage == COVERAGE_SAMPLED);
 }
 
-static char *spell_change(const Difference *difference, Gauge gauge, const Change *change)
+static char *spell_change(const Difference *difference, const Metric *metric, const Change *change)
 {
-	bool is_estimate = coverage_of(difference, gauge, BEFORE) == COVERAGE_SAMPLED ||
-			   coverage_of(difference, gauge, AFTER) == COVERAGE_SAMPLED;
+	bool is_estimate = coverage_of(difference, metric, BEFORE) == COVERAGE_SAMPLED ||
+			   coverage_of(difference, metric, AFTER) == COVERAGE_SAMPLED;
 	bool rose = change->sides[AFTER].value > change->sides[BEFORE].value;
-	g_autofree char *size = format_amount(change_size(change), gauge_info(gauge)->unit);
+	g_autofree char *size = format_amount(change_size(change), metric->unit);
 
 	return g_strconcat(is_estimate ? TEXT_ESTIMATE : "", rose ? "+" : "-", size, NULL);
 }
@@ -84,16 +83,16 @@ static char *name_row(const ChangeRow *row, bool is_lock)
 }
 
 /* @waits may be NULL. */
-static void add_row(TextTable *table, const Difference *difference, Gauge gauge, const char *name,
-		    const Change *change, const Change *waits)
+static void add_row(TextTable *table, const Difference *difference, const Metric *metric,
+		    const char *name, const Change *change, const Change *waits)
 {
-	bool differs = change_size(change) && is_known(difference, gauge, BEFORE) &&
-		       is_known(difference, gauge, AFTER);
+	bool differs = change_size(change) && is_known(difference, metric, BEFORE) &&
+		       is_known(difference, metric, AFTER);
 	char *cells[COLUMNS] = {
 		[COLUMN_NAME] = g_strdup(name),
-		[COLUMN_BEFORE] = spell_side(difference, gauge, change, BEFORE),
-		[COLUMN_AFTER] = spell_side(difference, gauge, change, AFTER),
-		[COLUMN_CHANGE] = differs ? spell_change(difference, gauge, change) : g_strdup(""),
+		[COLUMN_BEFORE] = spell_side(difference, metric, change, BEFORE),
+		[COLUMN_AFTER] = spell_side(difference, metric, change, AFTER),
+		[COLUMN_CHANGE] = differs ? spell_change(difference, metric, change) : g_strdup(""),
 		[COLUMN_PERCENT] = differs ? spell_percent(change) : g_strdup(""),
 		[COLUMN_WAITS] = waits ? g_strdup_printf("%" PRIu64 " -> %" PRIu64,
 							 waits->sides[BEFORE].value,
@@ -114,7 +113,7 @@ static TextTable *new_table(const TextWriter *out, const char *title, bool of_lo
 	return text_table_new(out, headings, COLUMNS);
 }
 
-static void print_rows(const TextWriter *out, const Difference *difference, Gauge gauge,
+static void print_rows(const TextWriter *out, const Difference *difference, const Metric *metric,
 		       const GPtrArray *rows, const char *title)
 {
 	unsigned most = text_row_limit(out, ROWS_SHOWN);
@@ -133,7 +132,7 @@ static void print_rows(const TextWriter *out, const Difference *difference, Gaug
 		g_autofree char *name = name_row(row, of_locks);
 
 		table = table ? table : new_table(out, title, of_locks);
-		add_row(table, difference, gauge, name, change, of_locks ? &row->inclusive : NULL);
+		add_row(table, difference, metric, name, change, of_locks ? &row->inclusive : NULL);
 	}
 	if (table)
 		text_table_print(table);
@@ -163,8 +162,8 @@ static void print_conclusion(const TextWriter *out, const Difference *difference
 	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
 		bool is_first = true;
 
-		for (unsigned j = 0; j < difference->gauges->len; j++) {
-			const GaugeDifference *part = difference->gauges->pdata[j];
+		for (unsigned j = 0; j < difference->metrics->len; j++) {
+			const MetricDifference *part = difference->metrics->pdata[j];
 
 			if (difference_verdict(difference, part) != kinds[i])
 				continue;
@@ -172,18 +171,18 @@ static void print_conclusion(const TextWriter *out, const Difference *difference
 				g_string_append_printf(text, "%s%s:", text->len ? "   " : "",
 						       verdicts[kinds[i]]);
 			g_string_append_printf(text, "%s %s", is_first ? "" : ",",
-					       gauge_info(part->gauge)->name);
+					       part->metric->name);
 			is_first = false;
 		}
 	}
-	if (!difference->gauges->len)
+	if (!difference->metrics->len)
 		g_string_assign(text, "nothing to compare: neither side has a metric");
 	text_heading(out, STYLE_BOLD, "%s", text->len ? text->str : "no change");
 }
 
 void difference_print(const Difference *difference, const TextOptions *style, FILE *stream)
 {
-	const GPtrArray *gauges = difference->gauges;
+	const GPtrArray *metrics = difference->metrics;
 	TextWriter out = { stream, style };
 
 	print_side(&out, "before", difference->sides[BEFORE]);
@@ -192,21 +191,20 @@ void difference_print(const Difference *difference, const TextOptions *style, FI
 
 	TextTable *totals = new_table(&out, "TOTALS", false);
 
-	for (unsigned i = 0; i < gauges->len; i++) {
-		const GaugeDifference *part = gauges->pdata[i];
+	for (unsigned i = 0; i < metrics->len; i++) {
+		const MetricDifference *part = metrics->pdata[i];
 
-		add_row(totals, difference, part->gauge, gauge_info(part->gauge)->name,
-			&part->total, NULL);
+		add_row(totals, difference, part->metric, part->metric->name, &part->total, NULL);
 	}
 	text_table_print(totals);
-	print_rows(&out, difference, METRIC_LOCK_WAIT, difference->locks, "LOCKS");
-	for (unsigned i = 0; i < gauges->len; i++) {
-		const GaugeDifference *part = gauges->pdata[i];
-		g_autofree char *title = g_ascii_strup(gauge_info(part->gauge)->name, -1);
+	print_rows(&out, difference, &lock_wait_metric, difference->locks, "LOCKS");
+	for (unsigned i = 0; i < metrics->len; i++) {
+		const MetricDifference *part = metrics->pdata[i];
+		g_autofree char *title = g_ascii_strup(part->metric->name, -1);
 
 		/* The counts of waits would repeat the rows of the times. */
-		if (part->gauge < METRICS || gauges->len == 1)
-			print_rows(&out, difference, part->gauge, part->functions, title);
+		if (!part->metric->compare_only || metrics->len == 1)
+			print_rows(&out, difference, part->metric, part->functions, title);
 	}
 	if (difference->notes->len)
 		text_heading(&out, STYLE_BOLD, "NOTES");
@@ -251,8 +249,8 @@ static json_object *convert_lock(const void *row)
 	return convert_row(row, "wait_ns", "waits");
 }
 
-static json_object *convert_gauge(const Difference *difference, const GaugeDifference *part,
-				  unsigned top)
+static json_object *convert_metric(const Difference *difference, const MetricDifference *part,
+				   unsigned top)
 {
 	static const char *const sides[] = { "before", "after" };
 	json_object *object = json_object_new_object();
@@ -260,10 +258,10 @@ static json_object *convert_gauge(const Difference *difference, const GaugeDiffe
 	json_object *sampled = json_object_new_object();
 
 	for (enum side side = 0; side < SIDES; side++) {
-		Coverage coverage = coverage_of(difference, part->gauge, side);
+		Coverage coverage = coverage_of(difference, part->metric, side);
 
 		put_flag(sampled, sides[side], coverage == COVERAGE_SAMPLED);
-		if (!is_known(difference, part->gauge, side)) {
+		if (!is_known(difference, part->metric, side)) {
 			put(total, sides[side], NULL);
 			put(total, "change", NULL);
 		}
@@ -288,12 +286,12 @@ void difference_print_json(const Difference *difference, unsigned top, FILE *str
 {
 	json_object *root = json_object_new_object();
 	json_object *metrics = json_object_new_object();
-	ChangeKind worst = difference->gauges->len ? CHANGE_SAME : CHANGE_INCOMPARABLE;
+	ChangeKind worst = difference->metrics->len ? CHANGE_SAME : CHANGE_INCOMPARABLE;
 
-	for (unsigned i = 0; i < difference->gauges->len; i++) {
-		const GaugeDifference *part = difference->gauges->pdata[i];
+	for (unsigned i = 0; i < difference->metrics->len; i++) {
+		const MetricDifference *part = difference->metrics->pdata[i];
 
-		put(metrics, gauge_info(part->gauge)->name, convert_gauge(difference, part, top));
+		put(metrics, part->metric->name, convert_metric(difference, part, top));
 		worst = change_worst(worst, difference_verdict(difference, part));
 	}
 	put_number(root, "version", JSON_VERSION);
@@ -313,10 +311,10 @@ static uint64_t value_of(GHashTable *stacks, const char *line)
 	return cost ? cost->estimate.value : 0;
 }
 
-void difference_print_folded(const Difference *difference, Gauge gauge, FILE *stream)
+void difference_print_folded(const Difference *difference, const Metric *metric, FILE *stream)
 {
-	GHashTable *before = difference->sides[BEFORE]->gauges[gauge].stacks;
-	GHashTable *after = difference->sides[AFTER]->gauges[gauge].stacks;
+	GHashTable *before = summary_metric(difference->sides[BEFORE], metric)->stacks;
+	GHashTable *after = summary_metric(difference->sides[AFTER], metric)->stacks;
 	g_autoptr(GList) lines = g_list_sort(
 		g_list_concat(g_hash_table_get_keys(before), g_hash_table_get_keys(after)),
 		(GCompareFunc)strcmp);

@@ -4,24 +4,16 @@
 
 #include "analysis/compare/noise.h"
 
-/* Each count beside its time. */
-static const Gauge in_order[GAUGES] = {
-	METRIC_LOCK_WAIT,       METRIC_LOCK_BLAME,  GAUGE_LOCK_WAIT_COUNT,
-	GAUGE_OTHER_WAIT_COUNT, METRIC_ALLOC_COUNT, METRIC_ALLOC_BYTES,
-	METRIC_PEAK_BYTES,      METRIC_LIVE_BYTES,  METRIC_CALL_TIME,
-	METRIC_CALL_COUNT,      METRIC_CPU,
-};
-
 static void free_row(void *row)
 {
 	g_free(((ChangeRow *)row)->name);
 	g_free(row);
 }
 
-static void free_gauge(void *gauge)
+static void free_metric(void *metric)
 {
-	g_ptr_array_unref(((GaugeDifference *)gauge)->functions);
-	g_free(gauge);
+	g_ptr_array_unref(((MetricDifference *)metric)->functions);
+	g_free(metric);
 }
 
 G_GNUC_PRINTF(2, 3)
@@ -38,21 +30,19 @@ static void add_note(Difference *difference, const char *format, ...)
 		g_ptr_array_add(difference->notes, g_steal_pointer(&note));
 }
 
-static bool check_figures(const Summary *const *sides, Gauge gauge, GError **error)
+static bool check_figures(const Summary *const *sides, const Metric *metric, GError **error)
 {
-	const MetricInfo *info = gauge_info(gauge);
-
 	for (enum side side = 0; side < SIDES; side++) {
-		if (sides[side]->gauges[gauge].sampling.coverage == COVERAGE_NONE)
-			return fail(error, "%s has no %s; %s", sides[side]->path, info->name,
-				    info->how_to_record);
+		if (summary_metric(sides[side], metric)->accuracy.coverage == COVERAGE_NONE)
+			return fail(error, "%s has no %s; %s", sides[side]->path, metric->name,
+				    metric->how_to_record);
 	}
-	return !sides[BEFORE]->gauges[gauge].sampling.tick_ns ==
-		       !sides[AFTER]->gauges[gauge].sampling.tick_ns ||
+	return !summary_metric(sides[BEFORE], metric)->accuracy.tick_ns ==
+		       !summary_metric(sides[AFTER], metric)->accuracy.tick_ns ||
 	       fail(error,
 		    "%s is CPU time on one side and elapsed time on the other; record both with "
 		    "the same --calls",
-		    info->name);
+		    metric->name);
 }
 
 static bool check_names(const Summary *const *sides, GError **error)
@@ -68,21 +58,21 @@ static bool check_names(const Summary *const *sides, GError **error)
 	return true;
 }
 
-bool difference_check_stacks(const Summary *before, const Summary *after, Gauge gauge,
+bool difference_check_stacks(const Summary *before, const Summary *after, const Metric *metric,
 			     GError **error)
 {
 	const Summary *const sides[] = { before, after };
 
-	return check_figures(sides, gauge, error) && check_names(sides, error);
+	return check_figures(sides, metric, error) && check_names(sides, error);
 }
 
-static void judge(const Difference *difference, Gauge gauge, Change *change)
+static void judge(const Difference *difference, const Metric *metric, Change *change)
 {
-	bool has_gaps = difference->sides[BEFORE]->gauges[gauge].gaps->len ||
-			difference->sides[AFTER]->gauges[gauge].gaps->len;
+	bool has_gaps = summary_metric(difference->sides[BEFORE], metric)->gaps->len ||
+			summary_metric(difference->sides[AFTER], metric)->gaps->len;
 
-	change->margin = noise_margin(difference->sides, gauge, change);
-	if (has_gaps || !check_figures(difference->sides, gauge, NULL))
+	change->margin = noise_margin(difference->sides, metric, change);
+	if (has_gaps || !check_figures(difference->sides, metric, NULL))
 		change->kind = CHANGE_INCOMPARABLE;
 	else if (change_size(change) == 0)
 		change->kind = CHANGE_SAME;
@@ -139,10 +129,10 @@ static int compare_rows(const void *first, const void *second, void *by_inclusiv
 	return g_strcmp0(one->program, other->program);
 }
 
-/* One gauge's rows, while they are being added up. */
+/* One metric's rows, while they are being added up. */
 struct tally {
 	const Difference *difference;
-	GaugeDifference *result;
+	MetricDifference *result;
 	GHashTable *rows;
 	GHashTable
 		*programs; /* By a function's name: its only program, or NULL if it has several. */
@@ -153,7 +143,7 @@ struct tally {
 typedef void PartVisitor(struct tally *tally, char **names, const char *owner, StackPart part);
 
 /* A program that only one side has may have been renamed, so it is not told apart. */
-static void visit_parts(struct tally *tally, Gauge gauge, PartVisitor *visit)
+static void visit_parts(struct tally *tally, const Metric *metric, PartVisitor *visit)
 {
 	const Summary *const *sides = tally->difference->sides;
 	GHashTableIter iterator;
@@ -161,7 +151,8 @@ static void visit_parts(struct tally *tally, Gauge gauge, PartVisitor *visit)
 	const char *line;
 
 	for (tally->side = 0; tally->side < SIDES; tally->side++) {
-		g_hash_table_iter_init(&iterator, sides[tally->side]->gauges[gauge].stacks);
+		g_hash_table_iter_init(&iterator,
+				       summary_metric(sides[tally->side], metric)->stacks);
 		while (g_hash_table_iter_next(&iterator, (void **)&line, (void **)&cost)) {
 			g_auto(GStrv) names = g_strsplit(line, ";", -1);
 
@@ -224,39 +215,39 @@ static void add_part(struct tally *tally, char **names, const char *owner, Stack
 	}
 }
 
-static void add_up(const Difference *difference, GaugeDifference *result)
+static void add_up(const Difference *difference, MetricDifference *result)
 {
 	g_autoptr(GHashTable) rows = g_hash_table_new(hash_row, rows_are_equal);
 	g_autoptr(GHashTable) programs =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct tally tally = { difference, result, rows, .programs = programs };
-	Gauge companion = noise_companion(result->gauge);
+	const Metric *companion = noise_companion(result->metric);
 
-	visit_parts(&tally, result->gauge, note_programs);
-	visit_parts(&tally, result->gauge, add_part);
+	visit_parts(&tally, result->metric, note_programs);
+	visit_parts(&tally, result->metric, add_part);
 	tally.is_companion = true;
-	if (companion < GAUGES)
+	if (companion)
 		visit_parts(&tally, companion, add_part);
 }
 
-static void compare_gauge(Difference *difference, Gauge gauge)
+static void compare_metric(Difference *difference, const Metric *metric)
 {
-	GaugeDifference *result = g_new0(GaugeDifference, 1);
+	MetricDifference *result = g_new0(MetricDifference, 1);
 	g_autoptr(GError) error = NULL;
 
-	result->gauge = gauge;
+	result->metric = metric;
 	result->functions = g_ptr_array_new_with_free_func(free_row);
-	g_ptr_array_add(difference->gauges, result);
+	g_ptr_array_add(difference->metrics, result);
 	add_up(difference, result);
 	for (enum side side = 0; side < SIDES; side++) {
-		const GaugeSummary *part = &difference->sides[side]->gauges[gauge];
+		const MetricSummary *part = summary_metric(difference->sides[side], metric);
 
 		for (unsigned i = 0; i < part->gaps->len; i++)
 			add_note(difference, "in %s, %s", difference->sides[side]->path,
 				 (const char *)part->gaps->pdata[i]);
 	}
-	judge(difference, gauge, &result->total);
-	if (!difference_check_stacks(difference->sides[BEFORE], difference->sides[AFTER], gauge,
+	judge(difference, metric, &result->total);
+	if (!difference_check_stacks(difference->sides[BEFORE], difference->sides[AFTER], metric,
 				     &error)) {
 		add_note(difference, "%s", error->message);
 		g_ptr_array_set_size(result->functions, 0);
@@ -264,8 +255,8 @@ static void compare_gauge(Difference *difference, Gauge gauge)
 	for (unsigned i = 0; i < result->functions->len; i++) {
 		ChangeRow *row = result->functions->pdata[i];
 
-		judge(difference, gauge, &row->self);
-		judge(difference, gauge, &row->inclusive);
+		judge(difference, metric, &row->self);
+		judge(difference, metric, &row->inclusive);
 	}
 	g_ptr_array_sort_with_data(result->functions, compare_rows,
 				   GINT_TO_POINTER(difference->by_inclusive));
@@ -392,8 +383,8 @@ static void compare_locks(Difference *difference)
 	for (unsigned i = 0; i < difference->locks->len; i++) {
 		ChangeRow *row = difference->locks->pdata[i];
 
-		judge(difference, METRIC_LOCK_WAIT, &row->self);
-		judge(difference, GAUGE_LOCK_WAIT_COUNT, &row->inclusive);
+		judge(difference, &lock_wait_metric, &row->self);
+		judge(difference, &lock_wait_count_metric, &row->inclusive);
 	}
 	g_ptr_array_sort_with_data(difference->locks, compare_rows, NULL);
 }
@@ -405,17 +396,17 @@ static ChangeKind worst_row(ChangeKind worst, const GPtrArray *rows)
 	return worst;
 }
 
-ChangeKind difference_verdict(const Difference *difference, const GaugeDifference *part)
+ChangeKind difference_verdict(const Difference *difference, const MetricDifference *part)
 {
 	ChangeKind worst = worst_row(part->total.kind, part->functions);
 
 	/* What moved from one function to another does not outweigh a change in the total. */
 	if (part->total.kind == CHANGE_BETTER)
 		return CHANGE_BETTER;
-	return part->gauge == METRIC_LOCK_WAIT ? worst_row(worst, difference->locks) : worst;
+	return part->metric == &lock_wait_metric ? worst_row(worst, difference->locks) : worst;
 }
 
-Difference *difference_new(const Summary *before, const Summary *after, int gauge,
+Difference *difference_new(const Summary *before, const Summary *after, const Metric *only,
 			   bool by_inclusive)
 {
 	Difference *difference = g_new(Difference, 1);
@@ -423,26 +414,31 @@ Difference *difference_new(const Summary *before, const Summary *after, int gaug
 	*difference = (Difference){
 		.sides = { before, after },
 		.by_inclusive = by_inclusive,
-		.gauges = g_ptr_array_new_with_free_func(free_gauge),
+		.metrics = g_ptr_array_new_with_free_func(free_metric),
 		.locks = g_ptr_array_new_with_free_func(free_row),
 		.notes = g_ptr_array_new_with_free_func(g_free),
 	};
-	for (size_t i = 0; i < GAUGES; i++) {
-		bool recorded = before->gauges[in_order[i]].sampling.coverage != COVERAGE_NONE ||
-				after->gauges[in_order[i]].sampling.coverage != COVERAGE_NONE;
+	/* Going by subject puts each count beside its time. */
+	for_each_subject(subject, all_subjects) {
+		for_each_metric(metric, subject->metrics) {
+			bool recorded =
+				summary_metric(before, metric)->accuracy.coverage !=
+					COVERAGE_NONE ||
+				summary_metric(after, metric)->accuracy.coverage != COVERAGE_NONE;
 
-		if (gauge < 0 ? recorded : gauge == (int)in_order[i])
-			compare_gauge(difference, in_order[i]);
+			if (only ? metric == only : recorded)
+				compare_metric(difference, metric);
+		}
 	}
-	if ((gauge < 0 || gauge == METRIC_LOCK_WAIT) &&
-	    difference_check_stacks(before, after, METRIC_LOCK_WAIT, NULL))
+	if ((!only || only == &lock_wait_metric) &&
+	    difference_check_stacks(before, after, &lock_wait_metric, NULL))
 		compare_locks(difference);
 	return difference;
 }
 
 void difference_free(Difference *difference)
 {
-	g_ptr_array_unref(difference->gauges);
+	g_ptr_array_unref(difference->metrics);
 	g_ptr_array_unref(difference->locks);
 	g_ptr_array_unref(difference->notes);
 	g_free(difference);

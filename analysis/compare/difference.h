@@ -3,6 +3,7 @@
 
 #include "analysis/compare/summary.h"
 #include "analysis/export/export.h"
+#include "analysis/subjects/locks/lock-profile.h"
 
 typedef enum {
 	CHANGE_SAME,
@@ -33,29 +34,29 @@ typedef struct {
 } ChangeRow;
 
 typedef struct {
-	Gauge gauge;
+	const Metric *metric;
 	Change total;
 	GPtrArray *functions; /* The largest change first, and noise last. */
-} GaugeDifference;
+} MetricDifference;
 
 typedef struct {
 	const Summary *sides[SIDES];
 	bool by_inclusive;
-	GPtrArray *gauges; /* Those that either side has. */
+	GPtrArray *metrics; /* Those that either side has. */
 	GPtrArray *locks;
 	GPtrArray *notes;
 } Difference;
 
-/* A negative @gauge is all. The summaries must outlast it. */
-Difference *difference_new(const Summary *before, const Summary *after, int gauge,
+/* It compares all metrics if @only is NULL. The summaries must outlast it. */
+Difference *difference_new(const Summary *before, const Summary *after, const Metric *only,
 			   bool by_inclusive);
 void difference_free(Difference *difference);
 
-/* That of the gauge's total if it changed, and else the worst among its rows. */
-ChangeKind difference_verdict(const Difference *difference, const GaugeDifference *part);
+/* That of the metric's total if it changed, and else the worst among its rows. */
+ChangeKind difference_verdict(const Difference *difference, const MetricDifference *part);
 
 /* Fails unless the stacks of both sides can be matched and measure the same thing. */
-bool difference_check_stacks(const Summary *before, const Summary *after, Gauge gauge,
+bool difference_check_stacks(const Summary *before, const Summary *after, const Metric *metric,
 			     GError **error);
 
 static inline uint64_t change_size(const Change *change)
@@ -84,6 +85,6 @@ void difference_print(const Difference *difference, const TextOptions *style, FI
 void difference_print_json(const Difference *difference, unsigned top, FILE *stream);
 
 /* "outer;...;inner BEFORE AFTER", from which flamegraph.pl draws a differential graph. */
-void difference_print_folded(const Difference *difference, Gauge gauge, FILE *stream);
+void difference_print_folded(const Difference *difference, const Metric *metric, FILE *stream);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Difference, difference_free)

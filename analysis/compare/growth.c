@@ -108,7 +108,8 @@ static void add_baseline(GHashTable *groups, GHashTable *shared_programs, GHashT
 	}
 }
 
-void growth_keep_those_that_grew(GPtrArray *offenders, const Summary *baseline, Gauge gauge)
+void growth_keep_those_that_grew(GPtrArray *offenders, const Summary *baseline,
+				 const Metric *metric)
 {
 	g_autoptr(GHashTable) groups =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_group);
@@ -124,7 +125,7 @@ void growth_keep_those_that_grew(GPtrArray *offenders, const Summary *baseline, 
 		g_ptr_array_add(get_group(groups, shared_programs, program, line)->offenders,
 				offender);
 	}
-	add_baseline(groups, shared_programs, baseline->gauges[gauge].stacks);
+	add_baseline(groups, shared_programs, summary_metric(baseline, metric)->stacks);
 	g_hash_table_foreach(groups, share_out, NULL);
 	for (unsigned i = offenders->len; i-- > 0;) {
 		const Offender *offender = offenders->pdata[i];

@@ -7,4 +7,5 @@
 #include "analysis/compare/check.h"
 
 /* Gives each Offender its baseline, and removes the certain ones that did not grow. */
-void growth_keep_those_that_grew(GPtrArray *offenders, const Summary *baseline, Gauge gauge);
+void growth_keep_those_that_grew(GPtrArray *offenders, const Summary *baseline,
+				 const Metric *metric);

@@ -1,4 +1,6 @@
 #include "analysis/compare/noise.h"
+#include "analysis/subjects/calls/calls-profile.h"
+#include "analysis/subjects/heap/heap-profile.h"
 
 /* What the cost of a call's hooks, which is subtracted from its time, may vary by. */
 #define HOOK_NOISE_NS 4
@@ -23,9 +25,9 @@ typedef struct {
 	double material;
 } Noise;
 
-static double total_of(const Summary *const *sides, Gauge gauge, enum side side)
+static double total_of(const Summary *const *sides, const Metric *metric, enum side side)
 {
-	return (double)sides[side]->gauges[gauge].sampling.total;
+	return (double)summary_metric(sides[side], metric)->accuracy.total;
 }
 
 static double threads_of(const Summary *const *sides)
@@ -46,8 +48,8 @@ static double stalled_threads(const Summary *const *sides)
 	double waits = 0;
 
 	for (enum side side = 0; side < SIDES; side++) {
-		waited_ns += total_of(sides, METRIC_LOCK_WAIT, side);
-		waits += total_of(sides, GAUGE_LOCK_WAIT_COUNT, side);
+		waited_ns += total_of(sides, &lock_wait_metric, side);
+		waits += total_of(sides, &lock_wait_count_metric, side);
 	}
 	return waited_ns < BUSY_WAIT_NS * waits
 		       ? CLAMP(threads_of(sides) - 1, 1, STALLED_THREADS_MAX)
@@ -64,8 +66,8 @@ static double waits_per_slice(const Summary *const *sides, const Change *change)
 /* The short-lived blocks that pile up while the thread that frees them misses a time slice. */
 static double backlog_bytes(const Summary *const *sides, const Change *change)
 {
-	double lower_peak = MIN(total_of(sides, METRIC_PEAK_BYTES, BEFORE),
-				total_of(sides, METRIC_PEAK_BYTES, AFTER));
+	double lower_peak = MIN(total_of(sides, &peak_bytes_metric, BEFORE),
+				total_of(sides, &peak_bytes_metric, AFTER));
 	double backlog = 0;
 
 	for (enum side side = 0; side < SIDES; side++) {
@@ -77,62 +79,57 @@ static double backlog_bytes(const Summary *const *sides, const Change *change)
 	return MIN(backlog, BACKLOG_PART_MAX * lower_peak);
 }
 
-static Noise noise_of(const Summary *const *sides, Gauge gauge, const Change *change)
+static Noise noise_of(const Summary *const *sides, const Metric *metric, const Change *change)
 {
-	bool is_sampled = sides[BEFORE]->gauges[gauge].sampling.interval ||
-			  sides[AFTER]->gauges[gauge].sampling.interval;
+	bool is_sampled = summary_metric(sides[BEFORE], metric)->accuracy.interval ||
+			  summary_metric(sides[AFTER], metric)->accuracy.interval;
 
-	switch (gauge) {
-	case METRIC_LOCK_WAIT:
-	case METRIC_LOCK_BLAME:
+	if (metric == &lock_wait_metric || metric == &lock_blame_metric)
 		return (Noise){ TIME_SLICE_NS * stalled_threads(sides), 0.25, 0.02 };
-	case GAUGE_LOCK_WAIT_COUNT:
-		/* What matters follows from the time waited: see waits_that_matter(). */
+	/* What matters follows from the time waited: see waits_that_matter(). */
+	if (metric == &lock_wait_count_metric)
 		return (Noise){ 4, 0.4, 0 };
-	case GAUGE_OTHER_WAIT_COUNT:
+	if (metric == &other_wait_count_metric)
 		return (Noise){ MAX(4, waits_per_slice(sides, change)), 0.4, 0.02 };
-	case METRIC_CALL_TIME:
-	case METRIC_CPU:
-		return (Noise){ 2e6, 0.15, 0.01 };
-	case METRIC_PEAK_BYTES:
-		/* With several threads, it depends on how they happened to overlap. */
-		if (threads_of(sides) > 1)
-			return (Noise){ backlog_bytes(sides, change), 0.2, 0.02 };
+	/* With several threads, the peak depends on how they happened to overlap. */
+	if (metric == &peak_bytes_metric && threads_of(sides) > 1)
+		return (Noise){ backlog_bytes(sides, change), 0.2, 0.02 };
+	if (metric == &peak_bytes_metric)
 		return (Noise){ 0, 0.05, 0.02 };
-	case METRIC_LIVE_BYTES:
-		/* A new leak matters however small it is. */
+	/* A new leak matters however small it is. */
+	if (metric == &live_bytes_metric)
 		return (Noise){ 0, 0.01, is_sampled ? 0.01 : 0 };
-	default:
-		return (Noise){ 0, 0.01, is_sampled ? 0.01 : 0.001 };
-	}
+	/* Any other metric has the noise that is usual for its unit. */
+	if (metric->unit == UNIT_NS)
+		return (Noise){ 2e6, 0.15, 0.01 };
+	return (Noise){ 0, 0.01, is_sampled ? 0.01 : 0.001 };
 }
 
-Gauge noise_companion(Gauge gauge)
+const Metric *noise_companion(const Metric *metric)
 {
-	if (gauge == GAUGE_LOCK_WAIT_COUNT)
-		return METRIC_LOCK_WAIT;
-	if (gauge == METRIC_PEAK_BYTES)
-		return METRIC_ALLOC_BYTES;
-	return gauge == METRIC_CALL_TIME ? METRIC_CALL_COUNT : GAUGES;
+	if (metric == &lock_wait_count_metric)
+		return &lock_wait_metric;
+	if (metric == &peak_bytes_metric)
+		return &alloc_bytes_metric;
+	return metric == &call_time_metric ? &call_count_metric : NULL;
 }
 
 /* Where a sampled heap shows nothing, it may have missed as much as a sample stands for. */
-static double sampling_noise(const Summary *const *sides, Gauge gauge, enum side side,
+static double sampling_noise(const Summary *const *sides, const Metric *metric, enum side side,
 			     const Change *change)
 {
-	const Sampling *sampling = &sides[side]->gauges[gauge].sampling;
-	const GaugeSummary *others = sides[!side]->gauges;
+	const Accuracy *accuracy = &summary_metric(sides[side], metric)->accuracy;
 	Estimate estimate = change->sides[side];
 
-	if (sampling->interval && !estimate.value) {
-		double weight = (double)sampling->interval;
+	if (accuracy->interval && !estimate.value) {
+		double weight = (double)accuracy->interval;
 
-		if (gauge == METRIC_ALLOC_COUNT)
-			weight *= (double)others[METRIC_ALLOC_COUNT].sampling.total /
-				  (double)MAX(others[METRIC_ALLOC_BYTES].sampling.total, 1);
+		if (metric == &alloc_count_metric)
+			weight *= total_of(sides, &alloc_count_metric, !side) /
+				  MAX(total_of(sides, &alloc_bytes_metric, !side), 1);
 		estimate.variance = weight * (double)change->sides[!side].value;
 	}
-	return (double)sampling_margin(sampling, estimate);
+	return (double)uncertainty_margin(accuracy, estimate);
 }
 
 static double sum_of(const Change *change)
@@ -140,25 +137,26 @@ static double sum_of(const Change *change)
 	return (double)change->sides[BEFORE].value + (double)change->sides[AFTER].value;
 }
 
-/* What a change must be a part of to matter, in the gauge's own unit. */
-static double whole_of(const Summary *const *sides, Gauge gauge)
+/* What a change must be a part of to matter, in the metric's own unit. */
+static double whole_of(const Summary *const *sides, const Metric *metric)
 {
 	double run_ns = (double)MAX(sides[BEFORE]->duration_ns, sides[AFTER]->duration_ns);
-	double total = MAX(total_of(sides, gauge, BEFORE), total_of(sides, gauge, AFTER));
+	double total = MAX(total_of(sides, metric, BEFORE), total_of(sides, metric, AFTER));
 
-	return gauge_info(gauge)->unit == UNIT_NS ? MAX(run_ns, total) : total;
+	return metric->unit == UNIT_NS ? MAX(run_ns, total) : total;
 }
 
 /* The largest change that is chance or too small to matter, going by the figure alone. */
-static double own_margin(const Summary *const *sides, Gauge gauge, const Change *change)
+static double own_margin(const Summary *const *sides, const Metric *metric, const Change *change)
 {
-	Noise noise = noise_of(sides, gauge, change);
-	bool has_hooks = gauge == METRIC_CALL_TIME && !sides[AFTER]->gauges[gauge].sampling.tick_ns;
+	Noise noise = noise_of(sides, metric, change);
+	bool has_hooks = metric == &call_time_metric &&
+			 !summary_metric(sides[AFTER], metric)->accuracy.tick_ns;
 	double calls = (double)MAX(change->companions[BEFORE], change->companions[AFTER]);
 	const double parts[] = {
-		sampling_noise(sides, gauge, BEFORE, change),
-		sampling_noise(sides, gauge, AFTER, change),
-		GAUGE_DEVIATIONS * sqrt(noise.lump * sum_of(change)),
+		sampling_noise(sides, metric, BEFORE, change),
+		sampling_noise(sides, metric, AFTER, change),
+		MARGIN_DEVIATIONS * sqrt(noise.lump * sum_of(change)),
 		noise.drift * (double)MAX(change->sides[BEFORE].value, change->sides[AFTER].value),
 		has_hooks ? HOOK_NOISE_NS * calls : 0,
 	};
@@ -167,7 +165,7 @@ static double own_margin(const Summary *const *sides, Gauge gauge, const Change 
 	/* The causes are independent. */
 	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
 		margin = hypot(margin, parts[i]);
-	return MAX(margin, noise.material * whole_of(sides, gauge));
+	return MAX(margin, noise.material * whole_of(sides, metric));
 }
 
 /* How many waits it takes to change the time waited, if each is as long as on the side with more.
@@ -181,14 +179,14 @@ static double waits_that_matter(const Summary *const *sides, const Change *chang
 
 	for (enum side side = 0; side < SIDES; side++)
 		waited.sides[side].value = (uint64_t)(mean_ns * (double)change->sides[side].value);
-	return own_margin(sides, METRIC_LOCK_WAIT, &waited) / mean_ns;
+	return own_margin(sides, &lock_wait_metric, &waited) / mean_ns;
 }
 
-uint64_t noise_margin(const Summary *const *sides, Gauge gauge, const Change *change)
+uint64_t noise_margin(const Summary *const *sides, const Metric *metric, const Change *change)
 {
-	double margin = own_margin(sides, gauge, change);
+	double margin = own_margin(sides, metric, change);
 
-	if (gauge == GAUGE_LOCK_WAIT_COUNT)
+	if (metric == &lock_wait_count_metric)
 		margin = MAX(margin, waits_that_matter(sides, change));
 	return (uint64_t)MIN(margin, 0x1p62);
 }

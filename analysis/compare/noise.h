@@ -6,8 +6,8 @@
 
 #include "analysis/compare/difference.h"
 
-/* The gauge that says more about the same events, as a count does for a time; or else GAUGES. */
-Gauge noise_companion(Gauge gauge);
+/* The metric that says more about the same events, as a count does for a time; or else NULL. */
+const Metric *noise_companion(const Metric *metric);
 
 /* The largest change that is either chance, or too small to matter. */
-uint64_t noise_margin(const Summary *const *sides, Gauge gauge, const Change *change);
+uint64_t noise_margin(const Summary *const *sides, const Metric *metric, const Change *change);

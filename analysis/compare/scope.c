@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "analysis/subjects/calls/calls-profile.h"
 #include "analysis/subjects/locks/lock-profile.h"
+#include "analysis/subjects/subjects.h"
 #include "analysis/symbols/function-search.h"
 #include "analysis/symbols/icf.h"
 #include "analysis/symbols/names/name.h"
@@ -178,11 +180,10 @@ struct sighting {
 	bool seen;
 };
 
-static void look_at_call(const Stack *stack, uint64_t value, void *data)
+static void look_at_call(const Stack *stack, G_GNUC_UNUSED Estimate cost, void *data)
 {
 	struct sighting *sighting = data;
 
-	(void)value;
 	sighting->seen = sighting->seen || is_in(sighting->scope, stack);
 }
 
@@ -190,14 +191,14 @@ bool scope_is_in_calls(const Scope *scope)
 {
 	struct sighting sighting = { scope, false };
 
-	metric_visit(scope->profile, METRIC_CALL_COUNT, look_at_call, &sighting);
+	metric_visit(scope->profile, &call_count_metric, look_at_call, &sighting);
 	return sighting.seen;
 }
 
 /* With --locks=all, a lock that nobody waited for has stacks too, which are in no metric. */
 static void look_at_lock_sites(struct sighting *sighting)
 {
-	const GPtrArray *locks = sighting->scope->profile->locks;
+	const GPtrArray *locks = lock_profile(sighting->scope->profile)->locks;
 
 	for (unsigned i = 0; locks && i < locks->len; i++) {
 		const LockRow *lock = locks->pdata[i];
@@ -205,7 +206,7 @@ static void look_at_lock_sites(struct sighting *sighting)
 		for (unsigned j = 0; j < lock->sites->len; j++) {
 			const SiteRow *site = lock->sites->pdata[j];
 
-			look_at_call(site->stack, 0, sighting);
+			look_at_call(site->stack, (Estimate){ 0 }, sighting);
 		}
 	}
 }
@@ -214,7 +215,7 @@ char *scope_remark(const Scope *scope)
 {
 	struct sighting sighting = { scope, false };
 
-	for (Metric metric = 0; metric < METRICS; metric++)
+	for_each_metric(metric, subjects_metrics())
 		metric_visit(scope->profile, metric, look_at_call, &sighting);
 	look_at_lock_sites(&sighting);
 	if (sighting.seen || !scope->home)
@@ -423,7 +424,7 @@ static Sight look_between(Scope *scope, const Frame *caller, const Frame *callee
 	return sight;
 }
 
-static Sight look_for_jumps(Scope *scope, const Stack *stack, Gauge gauge)
+static Sight look_for_jumps(Scope *scope, const Stack *stack, const Metric *metric)
 {
 	/* The frame that starts a thread calls the program's first. */
 	size_t depth = MIN(stack_own_depth(stack) + 1, stack->depth);
@@ -431,7 +432,7 @@ static Sight look_for_jumps(Scope *scope, const Stack *stack, Gauge gauge)
 	size_t first_call = 0;
 
 	/* A sample's innermost address is not that of a call. */
-	if (gauge == METRIC_CPU) {
+	if (metric->stacks == STACKS_SAMPLED) {
 		while (first_call < depth && stack->frames[first_call]->place.inlined)
 			first_call++;
 		first_call++;
@@ -443,7 +444,7 @@ static Sight look_for_jumps(Scope *scope, const Stack *stack, Gauge gauge)
 			continue;
 
 		Sight between = look_between(scope, stack->frames[i], callee,
-					     gauge == METRIC_CPU && i == first_call);
+					     metric->stacks == STACKS_SAMPLED && i == first_call);
 
 		if (between != SIGHT_OUTSIDE)
 			sight = between;
@@ -451,9 +452,9 @@ static Sight look_for_jumps(Scope *scope, const Stack *stack, Gauge gauge)
 	return sight;
 }
 
-Sight scope_place(Scope *scope, const Stack *stack, Gauge gauge)
+Sight scope_place(Scope *scope, const Stack *stack, const Metric *metric)
 {
-	bool unwound = !gauge_is_of_calls(gauge);
+	bool unwound = metric->stacks != STACKS_INSTRUMENTED;
 
 	if (is_in(scope, stack))
 		return SIGHT_UNDER;
@@ -467,5 +468,5 @@ Sight scope_place(Scope *scope, const Stack *stack, Gauge gauge)
 		if (may_be_its_bare_name(scope, stack->frames[i]))
 			return SIGHT_BARE;
 	}
-	return unwound ? look_for_jumps(scope, stack, gauge) : SIGHT_OUTSIDE;
+	return unwound ? look_for_jumps(scope, stack, metric) : SIGHT_OUTSIDE;
 }

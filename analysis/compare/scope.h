@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/compare/gauge.h"
+#include "analysis/compare/uncertainty.h"
 
 typedef struct Scope Scope;
 
@@ -37,7 +37,7 @@ char *scope_remark(const Scope *scope);
 /* Why there is no telling with such a stack. NULL if there is. */
 const char *scope_doubt(const Scope *scope, Sight sight);
 
-Sight scope_place(Scope *scope, const Stack *stack, Gauge gauge);
+Sight scope_place(Scope *scope, const Stack *stack, const Metric *metric);
 
 /* Whether the function hooks saw it being called. */
 bool scope_is_in_calls(const Scope *scope);

@@ -49,7 +49,7 @@ static void append_parts(json_object *stacks, const char *line, const StackCost 
 	}
 }
 
-static json_object *convert_gauge(const GaugeSummary *part)
+static json_object *convert_metric(const MetricSummary *part)
 {
 	g_autoptr(GList) lines = sorted_keys(part->stacks);
 	json_object *object = json_object_new_object();
@@ -57,11 +57,11 @@ static json_object *convert_gauge(const GaugeSummary *part)
 
 	for (const GList *line = lines; line; line = line->next)
 		append_parts(stacks, line->data, g_hash_table_lookup(part->stacks, line->data));
-	if (part->sampling.is_unknown)
+	if (part->accuracy.is_unknown)
 		put_flag(object, "unknown", true);
-	put_flag(object, "sampled", part->sampling.coverage == COVERAGE_SAMPLED);
-	put_number(object, "tick_ns", part->sampling.tick_ns);
-	put_number(object, "interval_bytes", part->sampling.interval);
+	put_flag(object, "sampled", part->accuracy.coverage == COVERAGE_SAMPLED);
+	put_number(object, "tick_ns", part->accuracy.tick_ns);
+	put_number(object, "interval_bytes", part->accuracy.interval);
 	put_list(object, "gaps", part->gaps, convert_text);
 	put(object, "stacks", stacks);
 	return object;
@@ -74,10 +74,9 @@ void summary_write(const Summary *summary, FILE *stream)
 	json_object *metrics = json_object_new_object();
 	json_object *locks = json_object_new_array();
 
-	for (Gauge gauge = 0; gauge < GAUGES; gauge++) {
-		if (summary->gauges[gauge].sampling.coverage != COVERAGE_NONE)
-			put(metrics, gauge_info(gauge)->name,
-			    convert_gauge(&summary->gauges[gauge]));
+	for_each_metric(metric, subjects_compared_metrics()) {
+		if (summary_metric(summary, metric)->accuracy.coverage != COVERAGE_NONE)
+			put(metrics, metric->name, convert_metric(summary_metric(summary, metric)));
 	}
 	for (const GList *name = names; name; name = name->next) {
 		const LockSummary *figures = g_hash_table_lookup(summary->locks, name->data);
@@ -147,18 +146,18 @@ static size_t length_of(json_object *list)
 	return list ? json_object_array_length(list) : 0;
 }
 
-static void read_gauge(struct reader *reader, json_object *object, Gauge gauge)
+static void read_metric(struct reader *reader, json_object *object, const Metric *metric)
 {
-	GaugeSummary *part = &reader->summary->gauges[gauge];
+	MetricSummary *part = summary_metric(reader->summary, metric);
 	bool sampled = json_object_get_boolean(get(reader, object, "sampled", json_type_boolean));
 	json_object *gaps = get(reader, object, "gaps", json_type_array);
 	json_object *stacks = get(reader, object, "stacks", json_type_array);
 
-	part->sampling.coverage = sampled ? COVERAGE_SAMPLED : COVERAGE_EXACT;
-	part->sampling.is_unknown =
+	part->accuracy.coverage = sampled ? COVERAGE_SAMPLED : COVERAGE_EXACT;
+	part->accuracy.is_unknown =
 		json_object_get_boolean(json_object_object_get(object, "unknown"));
-	part->sampling.tick_ns = get_number(reader, object, "tick_ns", 0);
-	part->sampling.interval = get_number(reader, object, "interval_bytes", 0);
+	part->accuracy.tick_ns = get_number(reader, object, "tick_ns", 0);
+	part->accuracy.interval = get_number(reader, object, "interval_bytes", 0);
 	for (size_t i = 0; i < length_of(gaps); i++) {
 		const char *gap = json_object_get_string(json_object_array_get_idx(gaps, i));
 
@@ -170,13 +169,13 @@ static void read_gauge(struct reader *reader, json_object *object, Gauge gauge)
 		g_autofree char *owner = get_text(reader, stack, "owner");
 		g_autofree char *program = get_optional_text(reader, stack, "program");
 		Estimate estimate = {
-			get_number(reader, stack, "value", part->sampling.total),
+			get_number(reader, stack, "value", part->accuracy.total),
 			json_object_get_double(json_object_object_get(stack, "variance")),
 		};
 
 		if (!isfinite(estimate.variance) || estimate.variance < 0)
 			reader->bad_key = "variance";
-		summary_add_stack(reader->summary, gauge, line, owner,
+		summary_add_stack(reader->summary, metric, line, owner,
 				  (StackPart){ g_intern_string(program), estimate });
 	}
 }
@@ -212,11 +211,11 @@ static void read_root(struct reader *reader, json_object *root)
 		summary->threads = get_number(reader, root, "threads", 0);
 	for (size_t i = 0; i < length_of(locks); i++)
 		read_lock(reader, json_object_array_get_idx(locks, i));
-	for (Gauge gauge = 0; gauge < GAUGES; gauge++) {
-		json_object *object = json_object_object_get(metrics, gauge_info(gauge)->name);
+	for_each_metric(metric, subjects_compared_metrics()) {
+		json_object *object = json_object_object_get(metrics, metric->name);
 
 		if (object)
-			read_gauge(reader, object, gauge);
+			read_metric(reader, object, metric);
 	}
 }
 

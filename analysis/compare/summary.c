@@ -21,6 +21,13 @@ static void free_lock(void *lock)
 	g_free(lock);
 }
 
+static void free_metric(void *part)
+{
+	g_ptr_array_unref(((MetricSummary *)part)->gaps);
+	g_hash_table_unref(((MetricSummary *)part)->stacks);
+	g_free(part);
+}
+
 Summary *summary_new(const char *path)
 {
 	Summary *summary = g_new0(Summary, 1);
@@ -28,20 +35,20 @@ Summary *summary_new(const char *path)
 	summary->path = g_utf8_make_valid(path, -1);
 	summary->programs = g_hash_table_new(NULL, NULL);
 	summary->locks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_lock);
-	for (Gauge gauge = 0; gauge < GAUGES; gauge++) {
-		summary->gauges[gauge].gaps = g_ptr_array_new_with_free_func(g_free);
-		summary->gauges[gauge].stacks =
-			g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_cost);
+	summary->metrics = g_hash_table_new_full(NULL, NULL, NULL, free_metric);
+	for_each_metric(metric, subjects_compared_metrics()) {
+		MetricSummary *part = g_new0(MetricSummary, 1);
+
+		part->gaps = g_ptr_array_new_with_free_func(g_free);
+		part->stacks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_cost);
+		g_hash_table_insert(summary->metrics, (void *)metric, part);
 	}
 	return summary;
 }
 
 void summary_free(Summary *summary)
 {
-	for (Gauge gauge = 0; gauge < GAUGES; gauge++) {
-		g_ptr_array_unref(summary->gauges[gauge].gaps);
-		g_hash_table_unref(summary->gauges[gauge].stacks);
-	}
+	g_hash_table_unref(summary->metrics);
 	g_hash_table_unref(summary->programs);
 	g_hash_table_unref(summary->locks);
 	g_free(summary->path);
@@ -51,10 +58,10 @@ void summary_free(Summary *summary)
 	g_free(summary);
 }
 
-void summary_add_stack(Summary *summary, Gauge gauge, const char *line, const char *owner,
+void summary_add_stack(Summary *summary, const Metric *metric, const char *line, const char *owner,
 		       StackPart part)
 {
-	GHashTable *stacks = summary->gauges[gauge].stacks;
+	GHashTable *stacks = summary_metric(summary, metric)->stacks;
 	StackCost *cost = g_hash_table_lookup(stacks, line);
 
 	if (!cost) {
@@ -67,7 +74,7 @@ void summary_add_stack(Summary *summary, Gauge gauge, const char *line, const ch
 		g_hash_table_add(summary->programs, (char *)part.program);
 	g_array_append_val(cost->parts, part);
 	estimate_add(&cost->estimate, part.estimate);
-	summary->gauges[gauge].sampling.total += part.estimate.value;
+	summary_metric(summary, metric)->accuracy.total += part.estimate.value;
 }
 
 void summary_add_lock(Summary *summary, const LockSummary *added)
@@ -148,7 +155,7 @@ static char *name_of(const Frame *frame)
 
 struct visit {
 	Summary *summary;
-	Gauge gauge;
+	const Metric *metric;
 };
 
 static void look_for_lost_names(Summary *summary, const Stack *stack)
@@ -165,12 +172,12 @@ static void look_for_lost_names(Summary *summary, const Stack *stack)
 static void add_stack(const Stack *stack, Estimate estimate, void *data)
 {
 	const struct visit *visit = data;
-	size_t own = gauge_is_of_calls(visit->gauge) ? 0 : stack_first_own(stack);
+	size_t own = visit->metric->stacks == STACKS_INSTRUMENTED ? 0 : stack_first_own(stack);
 	g_autofree char *line = summary_line(stack);
 	g_autofree char *owner = name_of(stack->frames[own]);
 
 	look_for_lost_names(visit->summary, stack);
-	summary_add_stack(visit->summary, visit->gauge, line, owner,
+	summary_add_stack(visit->summary, visit->metric, line, owner,
 			  (StackPart){ summary_program(stack), estimate });
 }
 
@@ -268,19 +275,19 @@ Summary *summary_of(const Profile *profile, const char *path)
 	summary->command = g_strdup(((const Process *)profile->processes->pdata[0])->command);
 	summary->selection = summary_describe_selection(&profile->selection);
 	summary->duration_ns = profile_duration_ns(profile);
-	for (Gauge gauge = 0; gauge < GAUGES; gauge++) {
-		GaugeSummary *part = &summary->gauges[gauge];
+	for_each_metric(metric, subjects_compared_metrics()) {
+		MetricSummary *part = summary_metric(summary, metric);
 
-		gauge_visit(profile, gauge, add_stack, &(struct visit){ summary, gauge });
-		part->sampling = gauge_sampling(profile, gauge);
-		if (part->sampling.coverage == COVERAGE_NONE)
+		metric_visit(profile, metric, add_stack, &(struct visit){ summary, metric });
+		part->accuracy = metric_accuracy(profile, metric);
+		if (part->accuracy.coverage == COVERAGE_NONE)
 			continue;
-		gauge_list_gaps(profile, gauge, part->gaps);
-		if (gauge_excess(profile, gauge))
-			g_ptr_array_add(part->gaps, g_strdup(gauge_excess(profile, gauge)));
+		uncertainty_list_gaps(profile, metric, part->gaps);
+		if (part->accuracy.why_too_high)
+			g_ptr_array_add(part->gaps, g_strdup(part->accuracy.why_too_high));
 	}
-	for (unsigned i = 0; i < profile->locks->len; i++) {
-		const LockRow *lock = profile->locks->pdata[i];
+	for (unsigned i = 0; i < lock_profile(profile)->locks->len; i++) {
+		const LockRow *lock = lock_profile(profile)->locks->pdata[i];
 
 		if (lock->waits)
 			add_lock(summary, lock);

@@ -6,7 +6,8 @@
 
 #include <stdio.h>
 
-#include "analysis/compare/gauge.h"
+#include "analysis/compare/uncertainty.h"
+#include "analysis/subjects/subjects.h"
 
 /* One of the stacks that have the same functions. They differ in their lines or their program. */
 typedef struct {
@@ -21,10 +22,10 @@ typedef struct {
 } StackCost;
 
 typedef struct {
-	Sampling sampling;
+	Accuracy accuracy;
 	GPtrArray *gaps;    /* Why it may be off, in words. */
 	GHashTable *stacks; /* Of StackCost, by folded line. */
-} GaugeSummary;
+} MetricSummary;
 
 /* How many callers of the function in a lock's name are kept. */
 #define LOCK_CALLERS_MAX 3
@@ -45,11 +46,17 @@ typedef struct {
 	char *selection; /* The filters, as flags; empty if there were none. */
 	char *nameless;  /* A binary that was rebuilt or is gone, or NULL. */
 	uint64_t duration_ns;
-	uint64_t threads; /* The most that one process had, or 0 if that is not known. */
-	GaugeSummary gauges[GAUGES];
+	uint64_t threads;     /* The most that one process had, or 0 if that is not known. */
+	GHashTable *metrics;  /* Of MetricSummary. See summary_metric(). */
 	GHashTable *locks;    /* Of LockSummary, by name, callers and program. */
 	GHashTable *programs; /* The set of those that its stacks have. */
 } Summary;
+
+/* Every metric has one, even if it was not recorded. */
+static inline MetricSummary *summary_metric(const Summary *summary, const Metric *metric)
+{
+	return g_hash_table_lookup(summary->metrics, metric);
+}
 
 Summary *summary_new(const char *path);
 Summary *summary_of(const Profile *profile, const char *path);
@@ -64,7 +71,7 @@ const char *summary_program(const Stack *stack);
 char *summary_describe_selection(const Selection *selection);
 
 /* Each copies the strings, and adds to what is there already. */
-void summary_add_stack(Summary *summary, Gauge gauge, const char *line, const char *owner,
+void summary_add_stack(Summary *summary, const Metric *metric, const char *line, const char *owner,
 		       StackPart part);
 void summary_add_lock(Summary *summary, const LockSummary *added);
 

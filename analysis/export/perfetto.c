@@ -332,7 +332,7 @@ Perfetto *perfetto_new(const TimelineLimits *mesh, FILE *stream)
 		.packets = packets_new(stream),
 		.heap_interval_ns = MAX(mesh->min_duration_ns, HEAP_INTERVAL_MIN_NS),
 		.processes = g_hash_table_new_full(NULL, NULL, NULL, free_process),
-		.threads = thread_table_new(g_free),
+		.threads = thread_key_set_new(g_free),
 		.calls = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.stacks = g_hash_table_new(NULL, NULL),
 		.text = g_string_new(NULL),

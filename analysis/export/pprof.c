@@ -6,7 +6,6 @@
 
 #include <zlib.h>
 
-#include "analysis/export/billing.h"
 #include "analysis/writer/plain-text.h"
 #include "generated/pprof.pb-c.h"
 
@@ -160,15 +159,12 @@ static uint64_t put_location(struct writer *writer, const Frame *const *frames, 
 	return location.id;
 }
 
-static void put_sample(const Stack *stack, uint64_t value, void *data)
+static void put_sample(const Stack *stack, Estimate cost, void *data)
 {
-	if (!value)
-		return;
-
 	struct writer *writer = data;
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
 	uint64_t *locations = g_new(uint64_t, stack->depth + 1);
-	int64_t values[METRICS] = { 0 };
+	int64_t values[METRICS_MAX] = { 0 };
 
 	for (size_t first = 0, last = 0; last < stack->depth; last++) {
 		if (stack->frames[last]->place.inlined && last + 1 < stack->depth)
@@ -179,7 +175,7 @@ static void put_sample(const Stack *stack, uint64_t value, void *data)
 	}
 	if (stack->truncated)
 		locations[sample.n_locations++] = put_location(writer, &writer->truncated, 1);
-	values[writer->column] = (int64_t)MIN(value, INT64_MAX);
+	values[writer->column] = (int64_t)MIN(cost.value, INT64_MAX);
 	sample.locations = locations;
 	sample.values = values;
 	sample.n_values = writer->columns;
@@ -187,27 +183,26 @@ static void put_sample(const Stack *stack, uint64_t value, void *data)
 	g_free(locations);
 }
 
-static void put_column(struct writer *writer, const Profile *profile, Metric metric)
+static void put_column(struct writer *writer, const Profile *profile, const Metric *metric)
 {
 	static const char *const units[] = {
 		[UNIT_NS] = "nanoseconds", [UNIT_BYTES] = "bytes", [UNIT_COUNT] = "count"
 	};
-	const MetricInfo *info = metric_info(metric);
 	Pprof__Column column = PPROF__COLUMN__INIT;
 
-	column.name = put_text(writer, info->name);
-	column.unit = put_text(writer, units[info->unit]);
+	column.name = put_text(writer, metric->name);
+	column.unit = put_text(writer, units[metric->unit]);
 	put_one(writer, columns, &column);
-	if (profile->coverage[metric] == COVERAGE_SAMPLED) {
+	if (metric_coverage(profile, metric) == COVERAGE_SAMPLED) {
 		g_autofree char *remark =
-			g_strdup_printf("%s is estimated from samples", info->name);
+			g_strdup_printf("%s is estimated from samples", metric->name);
 
 		put_one(writer, comments, put_text(writer, remark));
 	}
-	billing_visit(profile, metric, writer->all_frames, put_sample, writer);
+	metric_visit_own(profile, metric, writer->all_frames, put_sample, writer);
 }
 
-static void put_summary(struct writer *writer, const Profile *profile, Metric preferred)
+static void put_summary(struct writer *writer, const Profile *profile, const Metric *preferred)
 {
 	Pprof__Profile summary = PPROF__PROFILE__INIT;
 
@@ -216,7 +211,7 @@ static void put_summary(struct writer *writer, const Profile *profile, Metric pr
 			put_text(writer, ((const Note *)profile->notes->pdata[i])->message));
 	summary.began_ns = profile->began_ns;
 	summary.duration_ns = (int64_t)profile_duration_ns(profile);
-	summary.default_column = put_text(writer, metric_info(preferred)->name);
+	summary.default_column = put_text(writer, preferred->name);
 	put(writer, &summary);
 }
 
@@ -226,8 +221,8 @@ static GHashTable *new_table_by_bytes(void)
 				     NULL);
 }
 
-void export_pprof(const Profile *profile, const Metric *metrics, size_t count, bool all_frames,
-		  FILE *stream)
+void export_pprof(const Profile *profile, const Metric *const *metrics, size_t count,
+		  bool all_frames, FILE *stream)
 {
 	g_autoptr(GByteArray) packed = g_byte_array_new();
 	g_autoptr(GHashTable) texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

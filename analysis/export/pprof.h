@@ -4,5 +4,5 @@
 #include "analysis/export/export.h"
 
 /* One column for each of the @count metrics. The first with anything in it is the default. */
-void export_pprof(const Profile *profile, const Metric *metrics, size_t count, bool all_frames,
-		  FILE *stream);
+void export_pprof(const Profile *profile, const Metric *const *metrics, size_t count,
+		  bool all_frames, FILE *stream);

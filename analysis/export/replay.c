@@ -293,7 +293,7 @@ Replay *replay_new(unsigned kinds, const TimelineLimits *mesh, const TextOptions
 			      &replay->summary.has_calls },
 		.out = { stream, style },
 		.filter = timeline_filter_new(mesh, add_line, replay),
-		.sections = thread_table_new(free_section),
+		.sections = thread_key_set_new(free_section),
 		.order = g_ptr_array_new(),
 		.functions = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.places = g_hash_table_new_full(NULL, NULL, NULL, g_free),

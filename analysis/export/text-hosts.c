@@ -1,107 +1,81 @@
-/* The text report's breakdown by host. */
-#include <inttypes.h>
-
-#include "analysis/export/text-sections.h"
-#include "analysis/profile/hosts.h"
+/* Writes the text report's table that compares the hosts. */
+#include "analysis/export/export.h"
+#include "analysis/subjects/subjects.h"
 
 #define HOSTS_LISTED 20
-#define PARTS_SHOWN 6
 #define FIXED_COLUMNS 3
 
 typedef struct {
 	const Host *host;
-	HostTotals totals;
+	uint64_t sort_key;
 } HostRow;
 
-static bool is_shown(const TextWriter *out, const Profile *profile, Metric metric)
+static bool is_shown(const Profile *profile, const Report *report, const Metric *metric)
 {
-	static const Report reports[METRICS] = {
-		[METRIC_LOCK_WAIT] = REPORT_LOCKS,  [METRIC_ALLOC_COUNT] = REPORT_HEAP,
-		[METRIC_ALLOC_BYTES] = REPORT_HEAP, [METRIC_PEAK_BYTES] = REPORT_HEAP,
-		[METRIC_LIVE_BYTES] = REPORT_HEAP,  [METRIC_CALL_TIME] = REPORT_CALLS,
-		[METRIC_CALL_COUNT] = REPORT_CALLS, [METRIC_CPU] = REPORT_CPU,
-	};
-	Report report = out->style->report;
-
-	/* The blame's total is the waiting's. */
-	return metric != METRIC_LOCK_BLAME && profile->coverage[metric] != COVERAGE_NONE &&
-	       (report == REPORT_OVERVIEW || report == reports[metric]);
+	return !metric->repeats_total && metric_coverage(profile, metric) != COVERAGE_NONE &&
+	       (!report || report->subject == metric->subject);
 }
 
-static int compare_rows(const void *first, const void *second, void *metric)
+static int compare_rows(const void *first, const void *second)
 {
-	uint64_t a = ((const HostRow *)first)->totals.metrics[*(Metric *)metric];
-	uint64_t b = ((const HostRow *)second)->totals.metrics[*(Metric *)metric];
+	uint64_t a = ((const HostRow *)first)->sort_key;
+	uint64_t b = ((const HostRow *)second)->sort_key;
 
 	return (a < b) - (a > b);
 }
 
-static void add_row(TextTable *table, const Profile *profile, const HostRow *row)
+static void add_row(TextTable *table, const Profile *profile, const Host *host,
+		    const Metric *const *metrics)
 {
-	char *cells[FIXED_COLUMNS + METRICS] = { g_strdup(row->host->name),
-						 format_amount(row->totals.processes, UNIT_COUNT),
-						 format_duration(row->totals.duration_ns) };
+	HostSummary summary = host_summary(profile, host);
+	char *cells[FIXED_COLUMNS + METRICS_MAX] = { g_strdup(host->name),
+						     format_amount(summary.processes, UNIT_COUNT),
+						     format_duration(summary.duration_ns) };
+	size_t count = FIXED_COLUMNS;
 
-	for (Metric metric = 0; metric < METRICS; metric++) {
-		cells[FIXED_COLUMNS + metric] =
-			host_total_is_unknown(&row->totals, metric)
-				? g_strdup("unknown")
-				: format_figure(row->totals.metrics[metric],
-						metric_info(metric)->unit,
-						profile->coverage[metric] == COVERAGE_SAMPLED);
+	for_each_metric(metric, metrics) {
+		HostTotal total = metric_host_total(profile, metric, host);
+		bool is_sampled = metric_coverage(profile, metric) == COVERAGE_SAMPLED;
+
+		cells[count++] = total.is_unknown
+					 ? g_strdup("unknown")
+					 : format_figure(total.value, metric->unit, is_sampled);
 	}
-	text_table_add(table, cells, G_N_ELEMENTS(cells));
+	text_table_add(table, cells, count);
 }
 
-void text_print_hosts(const TextWriter *out, const Profile *profile)
+void text_print_hosts(const TextWriter *out, const Profile *profile, const Report *report)
 {
 	if (profile->hosts->len < 2)
 		return;
 
-	const char *headings[FIXED_COLUMNS + METRICS] = { "HOSTS", "processes", "traced" };
+	const char *headings[FIXED_COLUMNS + METRICS_MAX] = { "HOSTS", "processes", "traced" };
+	const Metric *shown[METRICS_MAX + 1] = { NULL };
+	size_t count = 0;
 	unsigned listed = text_row_limit(out, HOSTS_LISTED);
 	g_autoptr(GArray) rows = g_array_new(false, false, sizeof(HostRow));
-	Metric first = 0;
 
-	for (Metric metric = METRICS; metric-- > 0;) {
-		if (is_shown(out, profile, metric)) {
-			headings[FIXED_COLUMNS + metric] = metric_info(metric)->name;
-			first = metric;
+	for_each_metric(metric, subjects_metrics()) {
+		if (is_shown(profile, report, metric)) {
+			headings[FIXED_COLUMNS + count] = metric->name;
+			shown[count++] = metric;
 		}
 	}
 	for (unsigned i = 0; i < profile->hosts->len; i++) {
 		const Host *host = profile->hosts->pdata[i];
-		HostRow row = { host, host_totals(profile, host) };
+		HostRow row = {
+			host,
+			metric_host_total(profile, shown[0] ?: subjects_metrics()[0], host).value
+		};
 
 		g_array_append_val(rows, row);
 	}
-	g_array_sort_with_data(rows, compare_rows, &first);
+	g_array_sort(rows, compare_rows);
 
-	TextTable *table = text_table_new(out, headings, G_N_ELEMENTS(headings));
+	TextTable *table = text_table_new(out, headings, FIXED_COLUMNS + count);
 
 	for (unsigned i = 0; i < MIN(rows->len, listed); i++)
-		add_row(table, profile, &g_array_index(rows, HostRow, i));
+		add_row(table, profile, g_array_index(rows, HostRow, i).host, shown);
 	text_table_print(table);
 	text_more_rows(out, TEXT_RANK_WIDTH, rows->len, listed);
-}
-
-void text_print_lock_hosts(const TextWriter *out, const Profile *profile, const LockRow *row)
-{
-	unsigned shown = MAX(out->style->top, PARTS_SHOWN);
-
-	if (profile->hosts->len < 2 || !row->wait_ns)
-		return;
-	for (unsigned i = 0; i < MIN(row->parts->len, shown); i++) {
-		const LockPart *part = row->parts->pdata[i];
-		g_autofree char *waited = format_duration(part->wait_ns);
-		g_autofree char *longest = format_duration(part->longest_ns);
-		g_autofree char *text = g_strdup_printf(
-			"%s   %.0f%%   (%s in %" PRIu64 " wait%s, longest %s, pid %d)",
-			part->process->host, 100.0 * (double)part->wait_ns / (double)row->wait_ns,
-			waited, part->waits, format_plural(part->waits), longest,
-			part->process->pid);
-
-		text_stack(out, "", "on host", NULL, text);
-	}
-	text_more_details(out, row->parts->len, shown);
 }

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/export/text-sections.h"
+#include "analysis/export/export.h"
 #include "analysis/trace/folder.h"
 #include "analysis/writer/plain-text.h"
 
@@ -61,40 +61,30 @@ static void print_notes(const TextWriter *out, const Profile *profile, bool blin
 	}
 }
 
-static bool shows(const TextOptions *style, Report report)
+void export_alarms(const Profile *profile, const TextOptions *options, FILE *stream)
 {
-	return style->report == report || style->report == REPORT_OVERVIEW;
+	TextWriter out = { stream, options };
+
+	subjects_call(profile, write_alarms, &out, profile);
 }
 
-void export_text(const Profile *profile, const TextOptions *style, FILE *stream)
+void export_text(const Profile *profile, const Report *report, const TextOptions *options,
+		 FILE *stream)
 {
-	TextWriter out = { stream, style };
+	TextOptions own_options = *options;
+	TextWriter out = { stream, &own_options };
 
-	if (style->report == REPORT_DEADLOCKS_ONLY) {
-		text_print_deadlocks(&out, profile);
-		return;
-	}
+	own_options.is_overview = !report;
 	print_summary(&out, profile);
 	print_notes(&out, profile, true);
-	if (style->report != REPORT_DEADLOCKS)
-		text_print_hosts(&out, profile);
-	text_print_deadlocks(&out, profile);
-	if (style->report == REPORT_DEADLOCKS && !profile->deadlocks->len)
-		text_heading(&out, STYLE_PLAIN, "DEADLOCKS   none when the trace ended");
-	if (shows(style, REPORT_LOCKS)) {
-		text_print_locks(&out, profile);
-		text_print_waits(&out, profile);
+	if (!report || !report->omits_hosts)
+		text_print_hosts(&out, profile, report);
+	export_alarms(profile, options, stream);
+	if (report)
+		report->write_text(&out, profile);
+	for_each_subject(subject, profile->subjects) {
+		if (!report && subject->reports)
+			subject->reports[0]->write_text(&out, profile);
 	}
-	if (shows(style, REPORT_LOCKS) || shows(style, REPORT_DEADLOCKS))
-		text_print_inversions(&out, profile);
-	if (style->report == REPORT_DEADLOCKS && !profile->has_all_locks)
-		text_heading(&out, STYLE_PLAIN,
-			     "LOCK ORDER   not checked: record with --locks=all");
-	if (shows(style, REPORT_HEAP))
-		text_print_heap(&out, profile);
-	if (shows(style, REPORT_CALLS))
-		text_print_calls(&out, profile);
-	if (shows(style, REPORT_CPU))
-		text_print_cpu(&out, profile);
 	print_notes(&out, profile, false);
 }

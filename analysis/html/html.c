@@ -44,22 +44,6 @@ static void put_summary(Page *page, json_object *root)
 	put(root, "selection", selection);
 }
 
-static const char *first_view(Report report)
-{
-	switch (report) {
-	case REPORT_LOCKS:
-		return "locks";
-	case REPORT_HEAP:
-		return "heap";
-	case REPORT_CALLS:
-		return "flame/call-time";
-	case REPORT_CPU:
-		return "flame/cpu";
-	default:
-		return "findings";
-	}
-}
-
 /* Without a "<", no name can end the element that the data is in, or open a comment there. */
 static GString *to_inert_text(json_object *root)
 {
@@ -81,7 +65,7 @@ static GString *make_data(const PageOrder *order, unsigned halvings)
 	Page page;
 
 	page_init(&page, order, halvings);
-	put_text(root, "firstView", first_view(order->report));
+	put_text(root, "firstView", order->report ? order->report->page_view : "findings");
 	put_flag(root, "allFrames", order->all_frames);
 	put_summary(&page, root);
 	page_put_locks(&page, root);

@@ -6,9 +6,9 @@
 
 typedef struct {
 	const Profile *profile;
-	Lanes *lanes;  /* It listened while the profile was read. */
-	Report report; /* What the page opens on. */
-	unsigned top;  /* A limit on the rows of locks and findings, or 0. */
+	Lanes *lanes;         /* It listened while the profile was read. */
+	const Report *report; /* What the page opens on, or NULL. */
+	unsigned top;         /* A limit on the rows of locks and findings, or 0. */
 	bool all_frames;
 	char **source_maps; /* See source-path.h. */
 } PageOrder;

@@ -31,7 +31,7 @@ static json_object *convert_range(const HeapProfile *heap)
 
 void page_put_heap(Page *page, json_object *root)
 {
-	const HeapProfile *heap = page->profile->heap;
+	const HeapProfile *heap = heap_profile(page->profile);
 	json_object *object = heap ? json_object_new_object() : NULL;
 
 	put(root, "heap", object);

@@ -102,7 +102,7 @@ static json_object *convert_holder(Page *page, const void *item)
 	page_put_stack(page, object, "lockedAt", holder_row_site(holder));
 	put_text(object, "releasedBy", release_name(holder->release));
 	page_put_stack(page, object, "releasedAt", holder->released_at);
-	put_allocated(page, object, holder->allocated);
+	put_allocated(page, object, *holder_row_detail(holder, &heap_allocated_detail));
 	page_put_rows(page, object, "waiters", holder->pairings, limit, convert_pairing);
 	page_put_rows(page, object, "chains", holder->chains, limit, convert_chain);
 	return object;
@@ -148,8 +148,8 @@ static bool is_among_first(const GPtrArray *rows, const LockRow *lock)
 static json_object *convert_lock(Page *page, const void *item)
 {
 	const LockRow *lock = item;
-	bool in_full = is_among_first(page->profile->locks, lock) ||
-		       is_among_first(page->profile->waits, lock);
+	bool in_full = is_among_first(lock_profile(page->profile)->locks, lock) ||
+		       is_among_first(lock_profile(page->profile)->waits, lock);
 	unsigned limit = page_limit(page, in_full ? ROWS_IN_FULL : ROWS_BRIEF);
 	json_object *object = json_object_new_object();
 
@@ -257,11 +257,12 @@ void page_put_locks(Page *page, json_object *root)
 {
 	const Profile *profile = page->profile;
 
-	put_flag(root, "hasLocks", profile->has_lock_events);
-	put_flag(root, "hasAllLocks", profile->has_all_locks);
-	put_ranking(page, root, "locks", profile->locks, LOCKS_LISTED, convert_lock);
-	put_ranking(page, root, "waits", profile->waits, LOCKS_LISTED, convert_lock);
-	put_ranking(page, root, "deadlocks", profile->deadlocks, FINDINGS_LISTED, convert_deadlock);
-	put_ranking(page, root, "inversions", profile->inversions, FINDINGS_LISTED,
+	put_flag(root, "hasLocks", lock_profile(profile)->has_lock_events);
+	put_flag(root, "hasAllLocks", lock_profile(profile)->has_all_locks);
+	put_ranking(page, root, "locks", lock_profile(profile)->locks, LOCKS_LISTED, convert_lock);
+	put_ranking(page, root, "waits", lock_profile(profile)->waits, LOCKS_LISTED, convert_lock);
+	put_ranking(page, root, "deadlocks", lock_profile(profile)->deadlocks, FINDINGS_LISTED,
+		    convert_deadlock);
+	put_ranking(page, root, "inversions", lock_profile(profile)->inversions, FINDINGS_LISTED,
 		    convert_inversion);
 }

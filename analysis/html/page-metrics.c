@@ -1,7 +1,7 @@
 /* For each metric: its total, its largest functions and the tree of its flame graph. */
-#include "analysis/export/billing.h"
 #include "analysis/html/page.h"
 #include "analysis/profile/sort.h"
+#include "analysis/subjects/subjects.h"
 #include "analysis/writer/text-writer.h"
 
 #define BOXES_DRAWN 15000
@@ -36,7 +36,7 @@ typedef struct Box {
 
 typedef struct {
 	bool all_frames;
-	Metric metric;
+	const Metric *metric;
 	GHashTable *by_frame;
 	GHashTable *by_name;
 	GHashTable *by_path;
@@ -128,12 +128,13 @@ static Box *descend(Tree *tree, Box *parent, const Frame *frame, uint64_t value)
 	return box;
 }
 
-static void add_cost(const Stack *stack, uint64_t value, void *data)
+static void add_cost(const Stack *stack, Estimate cost, void *data)
 {
+	uint64_t value = cost.value;
 	Tree *tree = data;
 	Box *box = &tree->root;
 
-	if (!value || !stack->depth)
+	if (!stack->depth)
 		return;
 	tree->visits++;
 	box->total += value;
@@ -143,7 +144,7 @@ static void add_cost(const Stack *stack, uint64_t value, void *data)
 		box = descend(tree, box, stack->frames[i], value);
 	box->self += value;
 
-	size_t innermost = tree->all_frames ? 0 : billing_frame(stack, tree->metric);
+	size_t innermost = tree->all_frames ? 0 : metric_own_frame(tree->metric, stack);
 
 	charge(tree, stack->frames[innermost], value, 0);
 }
@@ -160,7 +161,7 @@ static int compare_boxes(const void *first, const void *second)
 }
 
 /* The root is box 0. What a box's own cost and its children leave of its total was merged. */
-static json_object *convert_boxes(Page *page, Tree *tree, const MetricInfo *info)
+static json_object *convert_boxes(Page *page, Tree *tree, const Metric *info)
 {
 	unsigned drawn = MIN(tree->boxes->len, page_limit(page, BOXES_DRAWN));
 	json_object *list = json_object_new_array();
@@ -196,7 +197,7 @@ static json_object *convert_function(Page *page, const void *item)
 	return object;
 }
 
-static void put_costs(Page *page, json_object *object, Metric metric)
+static void put_costs(Page *page, json_object *object, const Metric *metric)
 {
 	g_autoptr(GHashTable) by_frame = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
@@ -215,7 +216,7 @@ static void put_costs(Page *page, json_object *object, Metric metric)
 	sort_by_size(functions, Function, total);
 	sort_by_size(functions, Function, self);
 	put_number(object, "total", tree.root.total);
-	put(object, "boxes", convert_boxes(page, &tree, metric_info(metric)));
+	put(object, "boxes", convert_boxes(page, &tree, metric));
 	page_put_rows(page, object, "functions", functions, page_limit(page, FUNCTIONS_LISTED),
 		      convert_function);
 }
@@ -227,15 +228,16 @@ void page_put_metrics(Page *page, json_object *root)
 	};
 	json_object *list = json_object_new_array();
 
-	for (Metric metric = 0; metric < METRICS; metric++) {
-		const MetricInfo *info = metric_info(metric);
+	for_each_metric(metric, subjects_metrics()) {
 		json_object *object = json_object_new_object();
 
-		put_text(object, "name", info->name);
-		put_text(object, "unit", units[info->unit]);
-		put_text(object, "howToRecord", info->how_to_record);
-		put_flag(object, "recorded", page->profile->coverage[metric] != COVERAGE_NONE);
-		put_flag(object, "sampled", page->profile->coverage[metric] == COVERAGE_SAMPLED);
+		put_text(object, "name", metric->name);
+		put_text(object, "unit", units[metric->unit]);
+		put_text(object, "howToRecord", metric->how_to_record);
+		put_flag(object, "recorded",
+			 metric_coverage(page->profile, metric) != COVERAGE_NONE);
+		put_flag(object, "sampled",
+			 metric_coverage(page->profile, metric) == COVERAGE_SAMPLED);
 		put_costs(page, object, metric);
 		json_object_array_add(list, object);
 	}

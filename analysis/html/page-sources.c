@@ -2,6 +2,7 @@
 #include "analysis/html/page.h"
 #include "analysis/source/source-path.h"
 #include "analysis/source/source-text.h"
+#include "analysis/subjects/subjects.h"
 
 #define FILES_SHOWN 150
 #define LINES_IN_ALL 40000
@@ -10,7 +11,7 @@
 
 typedef struct {
 	const FileCosts *first; /* The one that reaches furthest into the file. */
-	const FileCosts *costs[METRICS];
+	const FileCosts *costs[METRICS_MAX];
 	double share; /* The largest that it has of any metric. */
 } File;
 
@@ -39,7 +40,7 @@ static GPtrArray *rank_files(const Page *page, LineCosts *const *metrics)
 	g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
 	GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
 
-	for (Metric metric = 0; metric < METRICS; metric++) {
+	for (size_t metric = 0; subjects_metrics()[metric]; metric++) {
 		for (unsigned i = 0; i < metrics[metric]->files->len; i++) {
 			const FileCosts *costs = metrics[metric]->files->pdata[i];
 			File *file = g_hash_table_lookup(by_path, costs->path);
@@ -74,7 +75,7 @@ static GArray *rank_lines(const File *file)
 {
 	GArray *lines = g_array_new(false, false, sizeof(HotLine));
 
-	for (Metric metric = 0; metric < METRICS; metric++) {
+	for (size_t metric = 0; subjects_metrics()[metric]; metric++) {
 		const FileCosts *costs = file->costs[metric];
 
 		for (unsigned i = 0; costs && i < costs->lines->len; i++) {
@@ -143,7 +144,7 @@ static json_object *convert_costs(const File *file, GTree *shown)
 {
 	json_object *object = json_object_new_object();
 
-	for (Metric metric = 0; metric < METRICS; metric++) {
+	for (size_t metric = 0; subjects_metrics()[metric]; metric++) {
 		const FileCosts *costs = file->costs[metric];
 
 		if (!costs)
@@ -160,7 +161,7 @@ static json_object *convert_costs(const File *file, GTree *shown)
 		}
 		put_number(entry, "total", costs->total);
 		put(entry, "lines", list);
-		put(object, metric_info(metric)->name, entry);
+		put(object, subjects_metrics()[metric]->name, entry);
 	}
 	return object;
 }
@@ -205,14 +206,14 @@ static json_object *convert_files(Page *page, const GPtrArray *files)
 
 void page_put_sources(Page *page, json_object *root)
 {
-	LineCosts *metrics[METRICS];
+	LineCosts *metrics[METRICS_MAX] = { NULL };
 
-	for (Metric metric = 0; metric < METRICS; metric++)
-		metrics[metric] = line_costs_new(page->profile, metric);
+	for (size_t metric = 0; subjects_metrics()[metric]; metric++)
+		metrics[metric] = line_costs_new(page->profile, subjects_metrics()[metric]);
 
 	g_autoptr(GPtrArray) files = rank_files(page, metrics);
 
 	put(root, "sources", convert_files(page, files));
-	for (Metric metric = 0; metric < METRICS; metric++)
+	for (size_t metric = 0; subjects_metrics()[metric]; metric++)
 		line_costs_free(metrics[metric]);
 }

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "analysis/profile/subject.h"
-#include "analysis/subjects/locks/classic-locks.h"
 
 /* Classic events come in order, so any of their times is a watermark. */
 #define EVENTS_PER_RELEASE 1024
@@ -16,7 +15,6 @@ struct process_key {
 struct source {
 	struct process_key key;
 	Image *image;
-	ClassicLocks *locks;
 	Module *last_module;
 	GHashTable *tids;
 	uint64_t latest;
@@ -44,60 +42,22 @@ static void count_event(struct source *source, const Event *event)
 	int32_t tid = event_number(event, "vtid");
 
 	if (tid && g_hash_table_add(source->tids, GINT_TO_POINTER(tid)))
-		contention_name_thread(source->image->contention, tid,
-				       event_string(event, "procname"));
+		thread_table_set_name(source->image->threads, tid, event_string(event, "procname"));
 	source->events++;
 	source->lacks_tid |= !tid;
 }
 
-static ClassicCall read_call(struct source *source, const Event *event)
+static void on_lock_call(struct source *source, const Event *event)
 {
-	Image *image = source->image;
-	uint64_t ip = event_number(event, "ip");
-	ClassicCall call = {
-		.time = event->timestamp,
-		.mutex = event_number(event, "mutex"),
-		.tid = event_number(event, "vtid"),
-		.site = image_classic_site(image, ip),
-		.status = event_number(event, "status"),
-	};
-
-	if (!call.tid)
-		call.cpu = event_cpu(event);
-	count_event(source, event);
 	source->has_locks = true;
-	source->lacks_ip |= !ip;
-	return call;
+	source->lacks_ip |= !event_number(event, "ip");
+	count_event(source, event);
 }
 
-static void on_request(struct source *source, const Event *event)
+static void on_acquisition(struct source *source, const Event *event)
 {
-	ClassicCall call = read_call(source, event);
-
-	classic_locks_request(source->locks, &call);
-}
-
-static void on_grant(struct source *source, const Event *event)
-{
-	ClassicCall call = read_call(source, event);
-
-	source->acquisitions += call.status == 0;
-	classic_locks_grant(source->locks, &call);
-}
-
-static void on_try(struct source *source, const Event *event)
-{
-	ClassicCall call = read_call(source, event);
-
-	source->acquisitions += call.status == 0;
-	classic_locks_try(source->locks, &call);
-}
-
-static void on_unlock(struct source *source, const Event *event)
-{
-	ClassicCall call = read_call(source, event);
-
-	classic_locks_unlock(source->locks, &call);
+	source->acquisitions += (int)event_number(event, "status") == 0;
+	on_lock_call(source, event);
 }
 
 static void on_allocation(struct source *source, const Event *event)
@@ -166,10 +126,10 @@ ClassicReader *classic_reader_new(Profile *profile)
 		const char *name;
 		SourceHandler *handler;
 	} handlers[] = {
-		{ "lttng_ust_pthread:pthread_mutex_lock_req", on_request },
-		{ "lttng_ust_pthread:pthread_mutex_lock_acq", on_grant },
-		{ "lttng_ust_pthread:pthread_mutex_trylock", on_try },
-		{ "lttng_ust_pthread:pthread_mutex_unlock", on_unlock },
+		{ "lttng_ust_pthread:pthread_mutex_lock_req", on_lock_call },
+		{ "lttng_ust_pthread:pthread_mutex_lock_acq", on_acquisition },
+		{ "lttng_ust_pthread:pthread_mutex_trylock", on_acquisition },
+		{ "lttng_ust_pthread:pthread_mutex_unlock", on_lock_call },
 		{ "lttng_ust_libc:malloc", on_allocation },
 		{ "lttng_ust_libc:calloc", on_allocation },
 		{ "lttng_ust_libc:realloc", on_allocation },
@@ -197,8 +157,8 @@ ClassicReader *classic_reader_new(Profile *profile)
 		g_hash_table_insert(reader->handlers,
 				    GUINT_TO_POINTER(g_quark_from_static_string(handlers[i].name)),
 				    handlers[i].handler);
-	for (size_t i = 0; i < G_N_ELEMENTS(subjects); i++) {
-		for (const NamedClassicHandler *named = subjects[i]->classic_handlers;
+	for_each_subject(subject, profile->subjects) {
+		for (const NamedClassicHandler *named = subject->classic_handlers;
 		     named && named->name; named++)
 			g_hash_table_insert(
 				reader->subject_handlers,
@@ -216,7 +176,6 @@ static struct source *add_source(ClassicReader *reader, struct process_key key, 
 	source->image = image_new(reader->profile, key.host, key.pid, event->origin_ns);
 	source->image->process->classic = true;
 	image_begin(source->image, event->timestamp);
-	source->locks = classic_locks_new(source->image->contention);
 	source->tids = g_hash_table_new(NULL, NULL);
 	g_hash_table_add(reader->current, source);
 	g_ptr_array_add(reader->sources, source);
@@ -247,7 +206,7 @@ void classic_reader_add(ClassicReader *reader, const Event *event)
 	if (for_subject)
 		for_subject(source->image, event);
 	if (source->events % EVENTS_PER_RELEASE == 0)
-		subjects_call(release, source->image, event->timestamp);
+		subjects_call(reader->profile, release, source->image, event->timestamp);
 }
 
 void classic_reader_skip(ClassicReader *reader)
@@ -255,9 +214,8 @@ void classic_reader_skip(ClassicReader *reader)
 	for (unsigned i = 0; i < reader->sources->len; i++) {
 		const struct source *source = reader->sources->pdata[i];
 
-		classic_locks_forget(source->locks);
 		/* LTTng reports a loss ahead of its packet, so when it ended is unknown. */
-		subjects_call(lose, source->image, UINT64_MAX);
+		image_lose(source->image, UINT64_MAX);
 	}
 }
 
@@ -279,7 +237,6 @@ static void describe(Profile *profile, const struct source *total, bool lacks_mo
 		     "from classic events: %" PRIu64 " lock acquisitions, %" PRIu64
 		     " allocations and %" PRIu64 " calls",
 		     total->acquisitions, total->allocations, total->calls);
-	profile->has_lock_events |= total->has_locks;
 	if (total->has_locks)
 		profile_note(
 			profile, "classic-locks", false,
@@ -307,9 +264,9 @@ void classic_reader_finish(ClassicReader *reader, bool is_lossy)
 		struct source *source = reader->sources->pdata[i];
 		Image *image = source->image;
 
-		classic_locks_finish(source->locks, source->latest);
+		subjects_call(reader->profile, end_image, image, source->latest);
 		if (is_lossy)
-			subjects_call(lose, image, UINT64_MAX);
+			image_lose(image, UINT64_MAX);
 		if (source->events && !profile_knows_better(reader->profile, image->process)) {
 			image->process->threads = g_hash_table_size(source->tids);
 			image_finish(image, source->latest);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/load/symbol-gaps.h"
-#include "analysis/subjects/locks/lock-profile.h"
+#include "analysis/profile/subject.h"
 
 static void note_examples(Profile *profile, Examples *examples, const char *code, bool is_loss,
 			  const char *before, const char *after)
@@ -144,35 +144,11 @@ static void describe_processes(Gaps *gaps, Profile *profile)
 		"their start, record with 'weft record -- PROGRAM'");
 }
 
-static void describe_locks(Profile *profile)
-{
-	uint64_t unfinished = 0;
-	bool shared = false;
-
-	for (unsigned i = 0; i < profile->locks->len; i++) {
-		const LockRow *lock = profile->locks->pdata[i];
-
-		unfinished += lock->unfinished;
-		shared |= lock->shared && lock->waits;
-	}
-	if (unfinished)
-		profile_note(
-			profile, "unfinished-waits", false,
-			"waits for locks that had not ended when the trace did, counted up to then: "
-			"%" PRIu64,
-			unfinished);
-	if (shared)
-		profile_note(
-			profile, "shared-lock", false,
-			"a lock is shared between processes: holders in any that was not traced "
-			"are counted as [unknown] or [wake-up]");
-}
-
 void gaps_describe(Gaps *gaps, Profile *profile)
 {
 	describe_losses(gaps, profile);
 	describe_missing_epochs(gaps, profile);
 	describe_processes(gaps, profile);
-	describe_locks(profile);
+	subjects_call(profile, add_last_notes, profile);
 	symbol_gaps_describe(profile);
 }

@@ -1,9 +1,10 @@
-/* One pass over a trace, with every event shown to both readers. */
+#include "analysis/load/load.h"
+
 #include "analysis/load/classic-reader.h"
 #include "analysis/load/weft-reader.h"
 #include "analysis/profile/hosts.h"
 #include "analysis/profile/subject.h"
-#include "analysis/trace/boot-id.h"
+#include "analysis/subjects/subjects.h"
 #include "analysis/trace/folder.h"
 #include "analysis/trace/marker.h"
 #include "analysis/trace/piece.h"
@@ -193,7 +194,7 @@ static void apply_selection(Profile *profile, const Selection *selection)
 Profile *profile_load(const char *const *named, const Selection *selection,
 		      void (*progress)(uint64_t events), GError **error)
 {
-	g_autoptr(Profile) profile = profile_new();
+	g_autoptr(Profile) profile = profile_new(all_subjects);
 	g_auto(GStrv) chosen = choose_folders(profile, named, error);
 	const char *const *folders = (const char *const *)chosen;
 
@@ -219,7 +220,7 @@ Profile *profile_load(const char *const *named, const Selection *selection,
 						       loading.gaps.discarded_uncounted ||
 						       loading.gaps.damage);
 	g_ptr_array_sort(profile->processes, compare_processes);
-	subjects_call(finish, profile);
+	subjects_call(profile, finish, profile);
 	loading.gaps.recording_failed = failed_command != NULL;
 	gaps_describe(&loading.gaps, profile);
 	if (failed_command && !folders[1] && !profile->processes->len) {

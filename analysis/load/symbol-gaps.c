@@ -1,6 +1,7 @@
 #include "analysis/load/symbol-gaps.h"
 
 #include "analysis/profile/examples.h"
+#include "analysis/subjects/subjects.h"
 
 typedef enum {
 	GAP_NO_DEBUG_INFO,
@@ -87,13 +88,12 @@ static Gap gap_in_lines(const Frame *frame)
 	return binary_is_stripped(frame->binary) ? GAP_STRIPPED : GAP_NO_DEBUG_INFO;
 }
 
-static void inspect_stack(const Stack *stack, uint64_t value, void *data)
+static void inspect_stack(const Stack *stack, G_GNUC_UNUSED Estimate cost, void *data)
 {
 	Survey *survey = data;
 	const Frame *outermost = stack->frames[stack->depth - 1];
 	size_t depth = stack_own_depth(stack);
 
-	(void)value;
 	if (g_strcmp0(stack->frames[0]->place.function, LABEL_NO_STACK) == 0)
 		survey->no_stack = true;
 	if (stack->truncated && outermost->binary && !frame_is_in_c_runtime(outermost) &&
@@ -125,15 +125,14 @@ static bool has_note(const Profile *profile, const char *code)
 
 void symbol_gaps_describe(Profile *profile)
 {
-	/* The others have the same stacks as one of these. */
-	static const Metric metrics[] = { METRIC_LOCK_WAIT, METRIC_LOCK_BLAME, METRIC_ALLOC_COUNT,
-					  METRIC_CALL_COUNT, METRIC_CPU };
 	Survey survey = { 0 };
 
 	for (Gap gap = 0; gap < GAPS; gap++)
 		survey.seen[gap] = g_hash_table_new(NULL, NULL);
-	for (size_t i = 0; i < G_N_ELEMENTS(metrics); i++)
-		metric_visit(profile, metrics[i], inspect_stack, &survey);
+	for_each_metric(metric, subjects_metrics()) {
+		if (!metric->repeats_stacks)
+			metric_visit(profile, metric, inspect_stack, &survey);
+	}
 	/* The note on a missing epoch says the same, with the reason. */
 	if (survey.no_stack && !has_note(profile, "no-epoch"))
 		profile_note(profile, "no-stack", true,

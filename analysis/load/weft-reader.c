@@ -1,52 +1,81 @@
+#include "analysis/load/weft-reader.h"
+
 #include <inttypes.h>
 
-#include "analysis/profile/reading.h"
+#include "analysis/bypass/blind-spots.h"
+#include "analysis/load/launches.h"
+#include "analysis/profile/subject.h"
 #include "weft/clock.h"
 
 /* For traces that do not say so: a process that is traced from its start has an epoch by then. */
 #define LATE_NS (200 * NS_PER_MS)
 
+struct image_key {
+	uint64_t id;
+	const char *host;
+};
+
+/* The events of one image. */
+struct stream {
+	struct image_key key;
+	Image *image;
+	enum backend way;
+	uint64_t executing_since; /* It has called exec, and has not said that it failed. */
+	/* In the drop-in, threads emit some events themselves, and the drain only counts them. */
+	uint64_t unnumbered_read;
+	uint64_t unnumbered_before; /* Those that this trace is not expected to have. */
+	uint64_t listening_since;   /* While this is not 0, @unnumbered_before is not known. */
+	uint32_t sequence;
+	uint32_t epoch;
+	uint32_t executable;
+	bool described;
+	bool has_watermark; /* The drain has finished a pass. */
+	bool ended;
+};
+
+struct WeftReader {
+	Profile *profile;
+	Gaps *gaps;
+	Launches *launches;
+	BlindSpots *blind_spots;
+	GHashTable *handlers;       /* Of StreamHandler, by event name. */
+	GHashTable *image_handlers; /* Of Handler, likewise. */
+	GHashTable *streams;
+};
+
+/* It handles an event that is about the image's life, or about its stream of events. */
+typedef void StreamHandler(WeftReader *reader, struct stream *stream, const Reading *reading);
+
 static char *describe(const struct stream *stream)
 {
-	const Process *process = stream->image->process;
-	g_autofree char *program = process_program(process);
-	bool several = stream->image->profile->hosts->len > 1;
-	g_autofree char *pid = g_strdup_printf("pid %d%s%s", process->pid, several ? " on " : "",
-					       several ? process->host : "");
-
-	return *program ? g_strdup_printf("%s (%s)", program, pid) : g_steal_pointer(&pid);
+	return process_describe(stream->image->process, stream->image->profile);
 }
 
 static void finish_stream(WeftReader *reader, struct stream *stream)
 {
 	Gaps *gaps = reader->gaps;
 	Process *process = stream->image->process;
-	SharedLocks *shared = g_hash_table_lookup(reader->shared, process->host);
 	/* An exec into a program that is not traced ends the image long before the process. */
-	uint64_t end = stream->executing_since ? stream->executing_since : stream->latest;
+	uint64_t end = stream->executing_since ? stream->executing_since : stream->image->latest;
 	bool is_cut_short = stream->way == BACKEND_RECORD && stream->described && !stream->ended &&
 			    !gaps->cut_on_purpose;
 	/* A process that is running answers the renewal before a cut with an epoch. */
-	bool is_running = gaps->cut_on_purpose && stream->latest >= gaps->renewed;
+	bool is_running = gaps->cut_on_purpose && stream->image->latest >= gaps->renewed;
 
-	reorder_buffer_release(stream->order, UINT64_MAX);
-	reader->profile->has_lock_events |= stream->locks_on || !stream->locks_off;
-	if (stream->locks_off && !stream->image->left_out)
-		examples_add(&reader->without_locks, describe(stream));
+	subjects_call(reader->profile, end_image, stream->image, end);
 	if (stream->executing_since)
 		stream->image->end = END_EXECUTED;
 	if (is_cut_short)
-		subjects_call(lose, stream->image, UINT64_MAX);
+		image_lose(stream->image, UINT64_MAX);
 	image_finish(stream->image, end);
-	if (shared)
-		shared_locks_end_image(shared, stream->image, end);
-	process->ended_ns = stream->image->origin_ns + stream->latest;
-	gaps->late += reorder_buffer_late_records(stream->order);
+	process->ended_ns = stream->image->origin_ns + stream->image->latest;
+	gaps->late += stream->image->late_records;
+	gaps->missing += stream->image->rejected_events;
 	process->ended_early = !stream->epoch || (!stream->has_watermark && !stream->ended &&
 						  !stream->executing_since && !is_running);
 	gaps->has_epoch |= stream->epoch != 0;
 	if (!stream->described)
-		launches_add_image(reader->launches, process, stream->began, false);
+		launches_add_image(reader->launches, process, stream->image->began, false);
 	if (!stream->epoch)
 		examples_add(stream->sequence ? &gaps->without_epoch : &gaps->ended_early,
 			     describe(stream));
@@ -59,60 +88,32 @@ static void finish_stream(WeftReader *reader, struct stream *stream)
 
 	blind_spots_finish_image(reader->blind_spots, stream->image, stream->executable, name);
 
-	reorder_buffer_free(stream->order);
 	image_free(stream->image);
 	g_free(stream);
 }
 
-/* The drain emits what it has read, so all that is missing is older than this event. */
-static void lose(const struct reading *reading)
+static void on_epoch(WeftReader *reader, struct stream *stream, const Reading *reading)
 {
-	subjects_call(lose, reading->stream->image, reading->event->timestamp);
-}
+	bool resumed = event_number(reading->event, "resumed");
 
-void reading_reject(const struct reading *reading)
-{
-	reading->reader->gaps->missing++;
-	lose(reading);
-}
-
-bool reading_block(const struct reading *reading, struct block *block)
-{
-	size_t count =
-		event_numbers(reading->event, "words", block->words, G_N_ELEMENTS(block->words));
-
-	block->time = reading->time;
-	block->size = event_number(reading->event, "size");
-	if (block->size > count * 8)
-		reading_reject(reading);
-	return block->size <= count * 8;
-}
-
-static void on_epoch(const struct reading *reading)
-{
-	struct stream *stream = reading->stream;
-	struct record step = { .time = reading->time,
-			       .status = event_number(reading->event, "resumed") != 0 };
-
-	if (step.status && stream->epoch) {
-		examples_add(&reading->reader->gaps->paused, describe(stream));
-		lose(reading);
+	if (resumed && stream->epoch) {
+		examples_add(&reader->gaps->paused, describe(stream));
+		reading_lose(reading);
 	}
-	if (step.status || !stream->epoch)
+	if (resumed || !stream->epoch)
 		stream->listening_since = reading->event->timestamp;
 	if (!stream->epoch && event_number(reading->event, "renewed"))
-		stream->starts_mid_epoch = false;
+		stream->image->starts_mid_epoch = false;
 	stream->epoch = MAX(1, event_number(reading->event, "number"));
-	reorder_buffer_add(stream->order, STEP_CHECKPOINT_DONE, 0, &step);
+	subjects_call(reader->profile, begin_epoch, reading);
 }
 
 /*
  * An event that had no number leaves no gap in the sequence, so these are counted instead. The
  * count holds from the first watermark that has passed the moment when the session began to listen.
  */
-static void count_unnumbered(const struct reading *reading)
+static void count_unnumbered(WeftReader *reader, struct stream *stream, const Reading *reading)
 {
-	struct stream *stream = reading->stream;
 	uint64_t emitted = event_number(reading->event, "unnumbered");
 	uint64_t known = stream->unnumbered_before + stream->unnumbered_read;
 
@@ -121,27 +122,25 @@ static void count_unnumbered(const struct reading *reading)
 		if (reading->time >= stream->listening_since)
 			stream->listening_since = 0;
 	} else if (emitted > known) {
-		reading->reader->gaps->missing += emitted - known;
+		reader->gaps->missing += emitted - known;
 		stream->unnumbered_before += emitted - known;
-		lose(reading);
+		reading_lose(reading);
 	}
 }
 
-static void on_watermark(const struct reading *reading)
+static void on_watermark(WeftReader *reader, struct stream *stream, const Reading *reading)
 {
-	Process *process = reading->stream->image->process;
+	Process *process = reading->image->process;
 
-	count_unnumbered(reading);
-	reading->stream->has_watermark = true;
+	count_unnumbered(reader, stream, reading);
+	stream->has_watermark = true;
 	process->threads = MAX(process->threads, event_number(reading->event, "threads"));
-	reorder_buffer_release(reading->stream->order, reading->time);
-	subjects_call(release, reading->stream->image, reading->time);
+	subjects_call(reader->profile, release, reading->image, reading->time);
 }
 
-static void on_process(const struct reading *reading)
+static void on_process(WeftReader *reader, struct stream *stream, const Reading *reading)
 {
 	const Event *event = reading->event;
-	struct stream *stream = reading->stream;
 	Process *process = stream->image->process;
 	uint64_t started = event_number(event, "started");
 
@@ -151,31 +150,40 @@ static void on_process(const struct reading *reading)
 	stream->way = event_number(event, "way");
 	stream->executable = event_number(event, "executable");
 	if (stream->way == BACKEND_RECORD && stream->epoch == 1)
-		stream_cover(stream, started);
+		image_cover(stream->image, started);
 	process->parent = event_number(event, "parent");
 	g_free(process->command);
 	process->command = g_utf8_make_valid(event_string(event, "command"), -1);
 
 	bool is_late = event_number(event, "joined") || stream->epoch > 1 ||
-		       (!event_has(event, "joined") && stream->began > started + LATE_NS);
+		       (!event_has(event, "joined") && stream->image->began > started + LATE_NS);
 
-	if (stream->starts_mid_epoch)
-		examples_add(&reading->reader->gaps->before_epoch, describe(stream));
+	if (stream->image->starts_mid_epoch)
+		examples_add(&reader->gaps->before_epoch, describe(stream));
 	else if (is_late)
-		examples_add(&reading->reader->gaps->joined_late, describe(stream));
+		examples_add(&reader->gaps->joined_late, describe(stream));
 	if (!is_late)
 		stream->listening_since = 0;
-	launches_add_image(reading->reader->launches, process, started,
-			   event_number(event, "joined"));
+	launches_add_image(reader->launches, process, started, event_number(event, "joined"));
 }
 
-static void on_thread(const struct reading *reading)
+static void on_thread(const Reading *reading)
 {
-	contention_name_thread(reading->stream->image->contention, reading->tid,
-			       event_string(reading->event, "name"));
+	Image *image = reading->image;
+	Profile *profile = image->profile;
+
+	thread_table_set_name(image->threads, reading->tid, event_string(reading->event, "name"));
+	if (!image->filter.thread || image->left_out)
+		return;
+
+	ThreadName thread = thread_table_name(image->threads, reading->tid);
+
+	profile->has_selected_thread |= filter_has_thread(&image->filter, &thread);
+	if (*thread.name)
+		examples_add(&profile->thread_names, g_strdup(thread.name));
 }
 
-static void on_module(const struct reading *reading)
+static void on_module(const Reading *reading)
 {
 	const Event *event = reading->event;
 	g_autofree char *build_id = event_hex(event, "build_id");
@@ -187,19 +195,18 @@ static void on_module(const struct reading *reading)
 		.bias = event_number(event, "bias"),
 	};
 
-	image_define_module(reading->stream->image, event_number(event, "id"), &module);
+	image_define_module(reading->image, event_number(event, "id"), &module);
 }
 
-static void on_stack(const struct reading *reading)
+static void on_stack(const Reading *reading)
 {
 	const Event *event = reading->event;
 	uint64_t addresses[STACK_DEPTH_MAX];
 	uint64_t modules[STACK_DEPTH_MAX] = { 0 };
 	size_t depth = event_numbers(event, "addresses", addresses, STACK_DEPTH_MAX);
 	uint32_t id = event_number(event, "id");
-	RawStack *stack = depth && id > STACK_ID_LOST
-				  ? image_define_stack(reading->stream->image, id, depth)
-				  : NULL;
+	RawStack *stack =
+		depth && id > STACK_ID_LOST ? image_define_stack(reading->image, id, depth) : NULL;
 
 	if (!stack)
 		return;
@@ -209,10 +216,9 @@ static void on_stack(const struct reading *reading)
 		stack->frames[i] = (RawFrame){ addresses[i], modules[i] };
 }
 
-static void on_launch(const struct reading *reading)
+static void on_launch(WeftReader *reader, struct stream *stream, const Reading *reading)
 {
 	const Event *event = reading->event;
-	struct stream *stream = reading->stream;
 	enum launch_kind kind = event_number(event, "kind");
 	int32_t child = event_number(event, "child");
 
@@ -220,37 +226,34 @@ static void on_launch(const struct reading *reading)
 		child = launches_any_child_of(stream->image->process->pid);
 	if (child == stream->image->process->pid)
 		stream->executing_since = kind == LAUNCH_EXEC ? reading->time : 0;
-	launches_add(reading->reader->launches, event->host, child, reading->time, kind,
+	launches_add(reader->launches, event->host, child, reading->time, kind,
 		     event_string(event, "path"), event_number(event, "error"));
 }
 
-static void on_bypass(const struct reading *reading)
+static void on_bypass(WeftReader *reader, struct stream *stream, const Reading *reading)
 {
-	blind_spots_add_event(reading->reader->blind_spots, reading->stream->image, reading->event);
+	blind_spots_add_event(reader->blind_spots, stream->image, reading->event);
 }
 
-static void on_loss(const struct reading *reading)
+static void on_loss(WeftReader *reader, G_GNUC_UNUSED struct stream *stream, const Reading *reading)
 {
 	uint64_t cause = event_number(reading->event, "cause");
 
-	reading->reader->gaps->lost[MIN(cause, LOSS_CAUSES)] +=
-		event_number(reading->event, "count");
+	reader->gaps->lost[MIN(cause, LOSS_CAUSES)] += event_number(reading->event, "count");
 	/* The other causes take away names or counts, and no records. */
 	if (cause == LOSS_RING_FULL || cause == LOSS_SIGNAL_HANDLER || cause == LOSS_THREAD_TABLE ||
 	    cause == LOSS_DURING_EXEC || cause == LOSS_ARENA_DAMAGED || cause >= LOSS_CAUSES)
-		lose(reading);
+		reading_lose(reading);
 }
 
-static void on_end(const struct reading *reading)
+static void on_end(WeftReader *reader, struct stream *stream, const Reading *reading)
 {
-	struct stream *stream = reading->stream;
-
 	stream->ended = true;
 	stream->image->end = event_number(reading->event, "reason");
 	if (stream->image->end == END_DETACHED)
-		examples_add(&reading->reader->gaps->detached, describe(stream));
-	g_hash_table_remove(reading->reader->streams, stream);
-	finish_stream(reading->reader, stream);
+		examples_add(&reader->gaps->detached, describe(stream));
+	g_hash_table_remove(reader->streams, stream);
+	finish_stream(reader, stream);
 }
 
 static gboolean keys_are_equal(const void *first, const void *second)
@@ -264,25 +267,27 @@ static gboolean keys_are_equal(const void *first, const void *second)
 static void add_handlers(WeftReader *reader, const NamedHandler *list)
 {
 	for (; list && list->name; list++)
-		g_hash_table_insert(reader->handlers,
+		g_hash_table_insert(reader->image_handlers,
 				    GUINT_TO_POINTER(g_quark_from_static_string(list->name)),
 				    list->handler);
 }
 
 WeftReader *weft_reader_new(Profile *profile, Gaps *gaps)
 {
-	static const NamedHandler handlers[] = {
-		{ "weft:epoch", on_epoch },
-		{ "weft:watermark", on_watermark },
-		{ "weft:process", on_process },
+	static const NamedHandler definitions[] = {
 		{ "weft:thread", on_thread },
 		{ "weft:module", on_module },
 		{ "weft:stack", on_stack },
-		{ "weft:launch", on_launch },
-		{ "weft:loss", on_loss },
-		{ "weft:bypass", on_bypass },
-		{ "weft:end", on_end },
 		{ NULL, NULL },
+	};
+	static const struct {
+		const char *name;
+		StreamHandler *handler;
+	} handlers[] = {
+		{ "weft:epoch", on_epoch },     { "weft:watermark", on_watermark },
+		{ "weft:process", on_process }, { "weft:launch", on_launch },
+		{ "weft:loss", on_loss },       { "weft:bypass", on_bypass },
+		{ "weft:end", on_end },
 	};
 	WeftReader *reader = g_new(WeftReader, 1);
 
@@ -293,12 +298,15 @@ WeftReader *weft_reader_new(Profile *profile, Gaps *gaps)
 		.blind_spots = blind_spots_new(),
 		.handlers = g_hash_table_new(NULL, NULL),
 		.streams = g_hash_table_new(g_int64_hash, keys_are_equal),
-		.shared = g_hash_table_new_full(NULL, NULL, NULL,
-						(GDestroyNotify)shared_locks_finish),
+		.image_handlers = g_hash_table_new(NULL, NULL),
 	};
-	add_handlers(reader, handlers);
-	for (size_t i = 0; i < G_N_ELEMENTS(subjects); i++)
-		add_handlers(reader, subjects[i]->handlers);
+	for (size_t i = 0; i < G_N_ELEMENTS(handlers); i++)
+		g_hash_table_insert(reader->handlers,
+				    GUINT_TO_POINTER(g_quark_from_static_string(handlers[i].name)),
+				    handlers[i].handler);
+	add_handlers(reader, definitions);
+	for_each_subject(subject, profile->subjects)
+		add_handlers(reader, subject->handlers);
 	return reader;
 }
 
@@ -315,17 +323,14 @@ static struct stream *get_stream(WeftReader *reader, const Event *event, uint64_
 	stream->key = key;
 	stream->image = image_new(reader->profile, event->host, event_number(event, "pid"),
 				  event->origin_ns);
-	stream->order = reorder_buffer_new(stream->image->contention);
-	stream->began = UINT64_MAX;
-	stream_cover(stream, time);
+	image_cover(stream->image, time);
 	g_hash_table_add(reader->streams, stream);
 	return stream;
 }
 
 /* Returns false for an event that was read before: snapshots overlap, and so can sessions. */
-static bool follow_sequence(const struct reading *reading)
+static bool follow_sequence(WeftReader *reader, struct stream *stream, const Reading *reading)
 {
-	struct stream *stream = reading->stream;
 	uint32_t sequence = event_number(reading->event, "sequence");
 	int32_t step = (int32_t)(sequence - stream->sequence);
 
@@ -340,18 +345,20 @@ static bool follow_sequence(const struct reading *reading)
 	/* The count skips 0 when it wraps around. */
 	uint32_t missing = stream->sequence ? step - 1 - (sequence < stream->sequence) : 0;
 
-	reading->reader->gaps->missing += missing;
+	reader->gaps->missing += missing;
 	if (missing)
-		lose(reading);
+		reading_lose(reading);
 	stream->sequence = sequence;
 	return true;
 }
 
 bool weft_reader_add(WeftReader *reader, const Event *event, GError **error)
 {
-	Handler *handler = g_hash_table_lookup(reader->handlers, GUINT_TO_POINTER(event->name));
+	void *name = GUINT_TO_POINTER(event->name);
+	Handler *for_image = g_hash_table_lookup(reader->image_handlers, name);
+	StreamHandler *handler = for_image ? NULL : g_hash_table_lookup(reader->handlers, name);
 
-	if (!handler)
+	if (!handler && !for_image)
 		return true;
 	if (handler == on_epoch && event_number(event, "format") > FORMAT_VERSION)
 		return fail(error,
@@ -361,12 +368,19 @@ bool weft_reader_add(WeftReader *reader, const Event *event, GError **error)
 
 	uint64_t time = event_number(event, "time");
 	struct stream *stream = get_stream(reader, event, time, handler == on_epoch);
-	struct reading reading = { reader, stream, event, time, event_number(event, "tid") };
+	Reading reading = { .image = stream ? stream->image : NULL,
+			    .event = event,
+			    .time = time,
+			    .tid = event_number(event, "tid") };
 
-	if (stream && follow_sequence(&reading)) {
-		stream->latest = MAX(stream->latest, time);
-		handler(&reading);
-	}
+	if (!stream || !follow_sequence(reader, stream, &reading))
+		return true;
+	stream->image->latest = MAX(stream->image->latest, time);
+	reading.is_before_epoch = !stream->epoch && stream->sequence;
+	if (handler)
+		handler(reader, stream, &reading);
+	else
+		for_image(&reading);
 	return true;
 }
 
@@ -377,16 +391,10 @@ void weft_reader_finish(WeftReader *reader)
 	g_hash_table_unref(reader->streams);
 	for (const GList *stream = streams; stream; stream = stream->next)
 		finish_stream(reader, stream->data);
-	g_hash_table_unref(reader->shared);
 	blind_spots_finish(reader->blind_spots, reader->profile);
 	launches_finish(reader->launches, reader->gaps);
-
-	g_autofree char *without_locks = examples_take(&reader->without_locks);
-
-	if (without_locks && reader->profile->has_lock_events)
-		profile_note(reader->profile, "locks-partial", false,
-			     "the locks of %s were not recorded, for some or all of the time",
-			     without_locks);
+	subjects_call(reader->profile, end_weft_images, reader->profile);
+	g_hash_table_unref(reader->image_handlers);
 	g_hash_table_unref(reader->handlers);
 	g_free(reader);
 }

@@ -17,18 +17,26 @@ void examples_add(Examples *examples, char *name)
 		g_ptr_array_add(examples->names, g_steal_pointer(&owned));
 }
 
+char *examples_list(const Examples *examples)
+{
+	if (!examples->names)
+		return NULL;
+
+	GString *list = g_string_new(NULL);
+
+	for (unsigned i = 0; i < examples->names->len; i++)
+		g_string_append_printf(list, "%s%s", i ? ", " : "",
+				       (const char *)examples->names->pdata[i]);
+	return g_string_free(list, false);
+}
+
 char *examples_take(Examples *examples)
 {
-	g_autoptr(GPtrArray) names = g_steal_pointer(&examples->names);
+	g_autofree char *list = examples_list(examples);
 	uint64_t count = examples->count;
 
+	g_clear_pointer(&examples->names, g_ptr_array_unref);
 	examples->count = 0;
-	if (!names)
-		return NULL;
-	g_ptr_array_add(names, NULL);
-
-	g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
-
 	if (count > EXAMPLES_MAX)
 		return g_strdup_printf("%s and %" PRIu64 " more", list, count - EXAMPLES_MAX);
 	return g_steal_pointer(&list);

@@ -15,3 +15,6 @@ void examples_add(Examples *examples, char *name);
 
 /* As in "a, b and 3 more". Empties the list; NULL if it was empty. */
 char *examples_take(Examples *examples);
+
+/* Returns only the names, as in "a, b", or NULL if there are none. The list stays as it is. */
+char *examples_list(const Examples *examples);

@@ -3,11 +3,6 @@
 #include <string.h>
 
 #include "analysis/profile/examples.h"
-#include "analysis/subjects/calls/calls-profile.h"
-#include "analysis/subjects/cpu/cpu-profile.h"
-#include "analysis/subjects/heap/heap-profile.h"
-#include "analysis/subjects/locks/lock-profile.h"
-#include "analysis/trace/boot-id.h"
 
 static bool is_taken(const GPtrArray *hosts, const char *name)
 {
@@ -52,7 +47,7 @@ void host_free(Host *host)
 
 static gboolean is_on(const void *process, const void *host)
 {
-	return ((const Process *)process)->host == ((const Host *)host)->name;
+	return host_has_process(host, process);
 }
 
 static int compare_names(const void *first, const void *second)
@@ -124,90 +119,23 @@ void hosts_finish(Profile *profile)
 	note_namesakes(profile);
 }
 
-static void add_processes(HostTotals *totals, const GPtrArray *processes, const Host *host)
+HostSummary host_summary(const Profile *profile, const Host *host)
 {
 	g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
+	HostSummary summary = { 0 };
 	int64_t began = INT64_MAX;
 	int64_t ended = INT64_MIN;
 
-	for (unsigned i = 0; i < processes->len; i++) {
-		const Process *process = processes->pdata[i];
+	for (unsigned i = 0; i < profile->processes->len; i++) {
+		const Process *process = profile->processes->pdata[i];
 
-		if (!is_on(process, host))
+		if (!host_has_process(host, process))
 			continue;
-		totals->processes += g_hash_table_add(pids, GINT_TO_POINTER(process->pid));
-		totals->threads += process->threads;
+		summary.processes += g_hash_table_add(pids, GINT_TO_POINTER(process->pid));
+		summary.threads += process->threads;
 		began = MIN(began, process->began_ns);
 		ended = MAX(ended, process->ended_ns);
 	}
-	totals->duration_ns = ended > began ? (uint64_t)ended - (uint64_t)began : 0;
-}
-
-/* Every moment of a wait is blamed on something, so the two metrics have one total. */
-static void add_locks(uint64_t *metrics, const GPtrArray *locks, const Host *host)
-{
-	for (unsigned i = 0; i < locks->len; i++) {
-		const GPtrArray *parts = ((const LockRow *)locks->pdata[i])->parts;
-
-		for (unsigned j = 0; j < parts->len; j++) {
-			const LockPart *part = parts->pdata[j];
-
-			if (is_on(part->process, host))
-				metrics[METRIC_LOCK_WAIT] += part->wait_ns;
-		}
-	}
-	metrics[METRIC_LOCK_BLAME] = metrics[METRIC_LOCK_WAIT];
-}
-
-static void add_heap(HostTotals *totals, const HeapProfile *heap, const Host *host)
-{
-	uint64_t *metrics = totals->metrics;
-
-	for (unsigned i = 0; heap && i < heap->processes->len; i++) {
-		const HeapProcess *process = heap->processes->pdata[i];
-		const Estimate *figures = process->figures;
-
-		if (!is_on(process->process, host))
-			continue;
-		totals->has_heap_gap |= process->has_gap;
-		metrics[METRIC_ALLOC_COUNT] += figures[HEAP_COUNT].value;
-		metrics[METRIC_ALLOC_BYTES] += figures[HEAP_BYTES].value;
-		metrics[METRIC_LIVE_BYTES] += figures[HEAP_LIVE_BYTES].value;
-		metrics[METRIC_PEAK_BYTES] =
-			MAX(metrics[METRIC_PEAK_BYTES], figures[HEAP_PEAK_BYTES].value);
-	}
-}
-
-static void add_calls(uint64_t *metrics, const CallsProfile *calls, const Host *host)
-{
-	for (unsigned i = 0; calls && i < calls->threads->len; i++) {
-		const CallThread *thread = calls->threads->pdata[i];
-
-		if (!is_on(thread->process, host))
-			continue;
-		metrics[METRIC_CALL_COUNT] += thread->calls;
-		metrics[METRIC_CALL_TIME] += thread->total_ns;
-	}
-}
-
-static void add_cpu(uint64_t *metrics, const CpuProfile *cpu, const Host *host)
-{
-	for (unsigned i = 0; cpu && i < cpu->threads->len; i++) {
-		const CpuThread *thread = cpu->threads->pdata[i];
-
-		if (is_on(thread->process, host))
-			metrics[METRIC_CPU] += thread->cpu_ns;
-	}
-}
-
-HostTotals host_totals(const Profile *profile, const Host *host)
-{
-	HostTotals totals = { 0 };
-
-	add_processes(&totals, profile->processes, host);
-	add_locks(totals.metrics, profile->locks, host);
-	add_heap(&totals, profile->heap, host);
-	add_calls(totals.metrics, profile->calls, host);
-	add_cpu(totals.metrics, profile->cpu, host);
-	return totals;
+	summary.duration_ns = ended > began ? (uint64_t)ended - (uint64_t)began : 0;
+	return summary;
 }

@@ -17,9 +17,7 @@ typedef struct {
 	unsigned processes;
 	uint64_t threads;
 	uint64_t duration_ns;
-	uint64_t metrics[METRICS]; /* The peak is that of its highest process. */
-	bool has_heap_gap;         /* Events are missing, so the live bytes are unknown. */
-} HostTotals;
+} HostSummary;
 
 /* Finds the host of an event, and adds it to the profile if it is new. */
 const Host *hosts_identify(Profile *profile, const Event *event);
@@ -30,11 +28,11 @@ bool hosts_check_selection(const Profile *profile, GError **error);
 /* Once the processes are known: labels them, and keeps only the hosts that have any. */
 void hosts_finish(Profile *profile);
 
-HostTotals host_totals(const Profile *profile, const Host *host);
+HostSummary host_summary(const Profile *profile, const Host *host);
 
-static inline bool host_total_is_unknown(const HostTotals *totals, Metric metric)
+static inline bool host_has_process(const Host *host, const Process *process)
 {
-	return metric == METRIC_LIVE_BYTES && totals->has_heap_gap;
+	return process->host == host->name;
 }
 
 void host_free(Host *host);

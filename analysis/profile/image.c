@@ -1,7 +1,6 @@
 #include "analysis/profile/image.h"
 
 #include "analysis/profile/subject.h"
-#include "analysis/timeline/timeline.h"
 
 /* Above every id that a recording gives out. */
 #define FIRST_SITE_ID (1U << 31)
@@ -32,7 +31,8 @@ static Image *create(Profile *profile, Process *process, int64_t origin_ns)
 		.process = process,
 		.origin_ns = origin_ns,
 		.end = END_DETACHED,
-		.contention = contention_new(),
+		.threads = thread_table_new(),
+		.filter = FILTER_NONE,
 		.modules = g_hash_table_new_full(NULL, NULL, NULL, free_module),
 		.stacks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.sites = g_hash_table_new_full(g_int64_hash, frames_are_equal, g_free, NULL),
@@ -47,6 +47,7 @@ Image *image_new(Profile *profile, const char *host, int32_t pid, int64_t origin
 
 	*process = (Process){ .host = host, .pid = pid, .command = g_strdup("") };
 	g_ptr_array_add(profile->processes, process);
+	image->began = UINT64_MAX;
 	image->left_out = profile->selection.pid && profile->selection.pid != pid;
 	return image;
 }
@@ -55,11 +56,11 @@ static void apply_selection(Image *image)
 {
 	const Selection *selection = &image->profile->selection;
 	uint64_t zero = image_zero(image);
+	uint64_t from = selection->from_ns ? zero + selection->from_ns : 0;
+	uint64_t to = selection->to_ns ? zero + selection->to_ns : UINT64_MAX;
 
-	contention_select(image->contention, selection->from_ns ? zero + selection->from_ns : 0,
-			  selection->to_ns ? zero + selection->to_ns : UINT64_MAX,
-			  selection->thread);
-	timeline_begin(image);
+	image->filter = (Filter){ from, MAX(from, to), selection->thread };
+	subjects_call(image->profile, begin_image, image);
 }
 
 Image *image_new_beside(const Image *other)
@@ -79,19 +80,25 @@ void image_begin(Image *image, uint64_t time)
 	if (!profile->began_ns || (profile->processes->len == 1 && began_ns < profile->began_ns))
 		profile->began_ns = began_ns;
 	image->process->began_ns = began_ns;
-	contention_begin(image->contention, time);
+	image->began = time;
 	apply_selection(image);
+}
+
+void image_lose(Image *image, uint64_t time)
+{
+	subjects_call(image->profile, lose, image, time);
 }
 
 void image_free(Image *image)
 {
-	subjects_call(free_image, image);
-	if (image->orders)
-		g_hash_table_unref(image->orders);
+	for_each_subject(subject, image->profile->subjects) {
+		if (image_state(image, subject))
+			subject->free_state(image_state(image, subject));
+	}
 	g_hash_table_unref(image->sites);
 	g_hash_table_unref(image->stacks);
 	g_hash_table_unref(image->modules);
-	contention_free(image->contention);
+	thread_table_free(image->threads);
 	g_free(image);
 }
 
@@ -99,7 +106,7 @@ void image_finish(Image *image, uint64_t time)
 {
 	if (image->left_out)
 		return;
-	subjects_call(finish_image, image, time);
+	subjects_call(image->profile, finish_image, image, time);
 }
 
 Module *image_define_module(Image *image, uint32_t id, const Module *module)

@@ -1,12 +1,13 @@
 /*
- * One process image while its events are being read: what its ids stand for, and its locks. Ids
- * never change their meaning within an image, so they are resolved when it has ended, and a
- * definition may come long after a use.
+ * One process image while its events are being read: its threads, its subjects' state, and what its
+ * ids stand for. Ids never change their meaning within an image, so they are resolved when it has
+ * ended, and a definition may come long after a use.
  */
 #pragma once
 
+#include "analysis/profile/filter.h"
 #include "analysis/profile/profile.h"
-#include "analysis/waits/contention.h"
+#include "analysis/profile/thread-table.h"
 
 /* The bits above these are free to tell apart things at one address. */
 #define ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
@@ -43,20 +44,34 @@ typedef struct {
 typedef struct {
 	Profile *profile;
 	Process *process;
-	Contention *contention;
+	void *states[SUBJECTS_MAX]; /* See image_state(). */
+	ThreadTable *threads;
+	Filter filter;
 	GHashTable *modules;
 	GHashTable *stacks;
 	GHashTable *sites;
-	GHashTable *orders; /* NULL if there are none. */
-	/* Each is NULL until its subject has something to keep. */
-	struct Heap *heap;
-	struct Calls *calls;
-	struct Cpu *cpu;
-	struct Timeline *timeline;
 	int64_t origin_ns;
-	enum end_reason end; /* END_DETACHED unless the trace says otherwise. */
-	bool left_out;
+	uint64_t began;      /* The earliest time that the trace has of it, on its own clock. */
+	uint64_t latest;     /* The latest such time. */
+	enum end_reason end; /* It is END_DETACHED unless the trace says otherwise. */
+	bool left_out;       /* The selection asks for another process. */
+	/* The subjects set these three, and the reader turns them into notes. */
+	uint64_t rejected_events;
+	uint64_t late_records;
+	bool starts_mid_epoch; /* It has records whose checkpoint is in an earlier piece. */
 } Image;
+
+/* Returns what the subject keeps for this image, or NULL if it keeps nothing yet. */
+static inline void *image_state(const Image *image, const Subject *subject)
+{
+	return image->states[profile_subject_index(image->profile, subject)];
+}
+
+/* Returns @state. The subject's free_state() frees it together with the image. */
+static inline void *image_set_state(Image *image, const Subject *subject, void *state)
+{
+	return image->states[profile_subject_index(image->profile, subject)] = state;
+}
 
 /* @origin_ns leads from the Unix epoch to the zero of its clock. */
 Image *image_new(Profile *profile, const char *host, int32_t pid, int64_t origin_ns);
@@ -67,6 +82,17 @@ Image *image_new_beside(const Image *other);
 /* Applies the profile's selection, now that the trace is known to reach back to @time. */
 void image_begin(Image *image, uint64_t time);
 
+/* Notes that the trace has something of this image at @time. */
+static inline void image_cover(Image *image, uint64_t time)
+{
+	image->latest = MAX(image->latest, time);
+	if (time < image->began)
+		image_begin(image, time);
+}
+
+/* Tells the subjects that events are missing up to @time, which is UINT64_MAX if it is unknown. */
+void image_lose(Image *image, uint64_t time);
+
 /* When the trace began, on the image's clock. */
 static inline uint64_t image_zero(const Image *image)
 {
@@ -75,7 +101,7 @@ static inline uint64_t image_zero(const Image *image)
 
 void image_free(Image *image);
 
-/* Hands its locks to the profile. Open waits end at @time. */
+/* Has the subjects move its figures to the profile. Open waits end at @time. */
 void image_finish(Image *image, uint64_t time);
 
 /* Copies the module, and returns the copy. */

@@ -1,68 +1,79 @@
-#include "analysis/profile/subject.h"
+#include "analysis/profile/metric.h"
 
-#define RECORD_LOCKS "record with --locks=contended"
-#define RECORD_HEAP "record with --heap=exact"
-#define RECORD_CALLS "build with -finstrument-functions, and record with --calls=profile"
-
-static const struct {
-	MetricInfo info;
-	const Subject *subject;
-} metrics[METRICS] = {
-	[METRIC_LOCK_WAIT] = { { "lock-wait", UNIT_NS,
-				 "time waited for locks, by the waiter's stack", RECORD_LOCKS },
-			       &lock_subject },
-	[METRIC_LOCK_BLAME] = { { "lock-blame", UNIT_NS, "the same time, by the holder's stack",
-				  RECORD_LOCKS },
-				&lock_subject },
-	[METRIC_ALLOC_COUNT] = { { "alloc-count", UNIT_COUNT, "allocations", RECORD_HEAP },
-				 &heap_subject },
-	[METRIC_ALLOC_BYTES] = { { "alloc-bytes", UNIT_BYTES, "bytes allocated", RECORD_HEAP },
-				 &heap_subject },
-	[METRIC_PEAK_BYTES] = { { "peak-bytes", UNIT_BYTES, "bytes live at the heap's peak",
-				  RECORD_HEAP },
-				&heap_subject },
-	[METRIC_LIVE_BYTES] = { { "live-bytes", UNIT_BYTES, "bytes live at exit", RECORD_HEAP },
-				&heap_subject },
-	[METRIC_CALL_TIME] = { { "call-time", UNIT_NS, "time in instrumented functions",
-				 RECORD_CALLS },
-			       &calls_subject },
-	[METRIC_CALL_COUNT] = { { "call-count", UNIT_COUNT, "calls of instrumented functions",
-				  RECORD_CALLS },
-				&calls_subject },
-	[METRIC_CPU] = { { "cpu", UNIT_NS, "sampled CPU time", "record with --cpu" },
-			 &cpu_subject },
-};
-
-const MetricInfo *metric_info(Metric metric)
+static Accuracy ask_subject(const Profile *profile, const Metric *metric)
 {
-	return &metrics[metric].info;
+	return profile_result(profile, metric->subject) ? metric->accuracy(profile, metric)
+							: (Accuracy){ .coverage = COVERAGE_NONE };
 }
 
-const char *const *metric_names(void)
+Coverage metric_coverage(const Profile *profile, const Metric *metric)
 {
-	static const char *names[METRICS + 1];
-
-	for (Metric metric = 0; metric < METRICS; metric++)
-		names[metric] = metrics[metric].info.name;
-	return names;
+	return ask_subject(profile, metric).coverage;
 }
 
-void metric_visit(const Profile *profile, Metric metric, CostVisitor *visit, void *data)
+Accuracy metric_accuracy(const Profile *profile, const Metric *metric)
 {
-	if (profile->coverage[metric] != COVERAGE_NONE)
-		metrics[metric].subject->visit_costs(profile, metric, visit, data);
+	Accuracy accuracy = ask_subject(profile, metric);
+
+	accuracy.total = metric_total(profile, metric);
+	return accuracy;
 }
 
-static void add(const Stack *stack, uint64_t value, void *total)
+void metric_visit(const Profile *profile, const Metric *metric, CostVisitor *visit, void *data)
 {
-	(void)stack;
-	*(uint64_t *)total += value;
+	if (metric_coverage(profile, metric) != COVERAGE_NONE)
+		metric->visit(profile, metric, visit, data);
 }
 
-uint64_t metric_total(const Profile *profile, Metric metric)
+static void add_to_total(G_GNUC_UNUSED const Stack *stack, Estimate cost, void *total)
+{
+	*(uint64_t *)total += cost.value;
+}
+
+uint64_t metric_total(const Profile *profile, const Metric *metric)
 {
 	uint64_t total = 0;
 
-	metric_visit(profile, metric, add, &total);
+	metric_visit(profile, metric, add_to_total, &total);
 	return total;
+}
+
+HostTotal metric_host_total(const Profile *profile, const Metric *metric, const Host *host)
+{
+	return profile_result(profile, metric->subject) ? metric->host_total(profile, metric, host)
+							: (HostTotal){ 0 };
+}
+
+size_t metric_own_frame(const Metric *metric, const Stack *stack)
+{
+	/* The user chose which functions to instrument, so none of them is folded away. */
+	if (metric->stacks == STACKS_INSTRUMENTED)
+		return 0;
+	return metric->stacks == STACKS_SAMPLED ? stack_first_running(stack)
+						: stack_first_own(stack);
+}
+
+struct own_visit {
+	Stacks *stacks;
+	const Metric *metric;
+	CostVisitor *visit;
+	void *data;
+};
+
+static void visit_from_own_frame(const Stack *stack, Estimate cost, void *data)
+{
+	const struct own_visit *own = data;
+	size_t first = metric_own_frame(own->metric, stack);
+
+	own->visit(first ? stacks_from(own->stacks, stack, first) : stack, cost, own->data);
+}
+
+void metric_visit_own(const Profile *profile, const Metric *metric, bool all_frames,
+		      CostVisitor *visit, void *data)
+{
+	if (all_frames)
+		metric_visit(profile, metric, visit, data);
+	else
+		metric_visit(profile, metric, visit_from_own_frame,
+			     &(struct own_visit){ profile->stacks, metric, visit, data });
 }

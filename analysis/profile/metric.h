@@ -1,22 +1,16 @@
-/* What can be counted by stack. Exports, annotations, diffs and checks treat them all alike. */
+/*
+ * A metric is something that can be counted by stack, such as the time waited for locks.
+ *
+ * Each subject defines its own metrics. A metric describes itself fully, so export, annotate, diff,
+ * check and the page can treat all of them alike.
+ */
 #pragma once
 
-#include "analysis/profile/stack.h"
+#include "analysis/profile/estimate.h"
+#include "analysis/profile/hosts.h"
 
-typedef struct Profile Profile;
-
-typedef enum {
-	METRIC_LOCK_WAIT,
-	METRIC_LOCK_BLAME,
-	METRIC_ALLOC_COUNT,
-	METRIC_ALLOC_BYTES,
-	METRIC_PEAK_BYTES,
-	METRIC_LIVE_BYTES,
-	METRIC_CALL_TIME,
-	METRIC_CALL_COUNT,
-	METRIC_CPU,
-	METRICS
-} Metric;
+/* No list of metrics is longer. */
+#define METRICS_MAX 32
 
 typedef enum {
 	UNIT_NS,
@@ -24,29 +18,79 @@ typedef enum {
 	UNIT_COUNT
 } Unit;
 
-/* How the values came about. Whether the trace lost any is for profile_is_complete() to say. */
 typedef enum {
-	COVERAGE_NONE,    /* Not recorded. */
-	COVERAGE_SAMPLED, /* Estimates: a zero proves nothing. */
+	COVERAGE_NONE,    /* The metric was not recorded. */
+	COVERAGE_SAMPLED, /* The values are estimates, so a zero proves nothing. */
 	COVERAGE_EXACT,
 } Coverage;
 
+/* How a trace measured a metric. Events that the trace has lost are in the profile's notes. */
 typedef struct {
+	Coverage coverage;
+	uint64_t total;    /* metric_accuracy() fills this in. */
+	uint64_t tick_ns;  /* The time that a sample stands for, if a clock took the samples. */
+	uint64_t interval; /* The mean bytes between samples, if they were taken by size. */
+	bool is_unknown;   /* So much is missing that the total is not even an estimate. */
+	uint64_t proven;   /* The least that the total can be, whatever the samples' margin. */
+	uint64_t missed;   /* The amount that is known to be missing, in stacks unknown. */
+	const char *why_too_low; /* Each of these is a sentence, or NULL. */
+	const char *why_too_high;
+} Accuracy;
+
+/* A metric's total on one host. */
+typedef struct {
+	uint64_t value;
+	bool is_unknown;
+} HostTotal;
+
+/*
+ * @cost belongs to the innermost frame, and is never zero. The frames last as long as the profile,
+ * but @stack itself may not outlast the call.
+ */
+typedef void CostVisitor(const Stack *stack, Estimate cost, void *data);
+
+struct Metric {
 	const char *name;
 	Unit unit;
 	const char *meaning;
-	const char *how_to_record; /* Exactly, if that is possible. */
-} MetricInfo;
+	const char *how_to_record; /* It gives the exact way, if there is one. */
+	const Subject *subject;
+	unsigned variant; /* For the subject's own use, when its metrics share their functions. */
+	enum {
+		STACKS_UNWOUND, /* They were unwound in a wrapper, so every frame is at a call. */
+		STACKS_SAMPLED, /* The innermost frame is wherever the thread was running. */
+		STACKS_INSTRUMENTED, /* They have only the functions that call the hooks. */
+	} stacks;
+	int preference;      /* With no --metric, weft annotate tries the highest first. */
+	bool compare_only;   /* Only weft diff and weft check offer it. It needs no @host_total. */
+	bool repeats_stacks; /* Another metric has all of its stacks. */
+	bool repeats_total;  /* Another metric has the same total. */
 
-const MetricInfo *metric_info(Metric metric);
+	/* These are called only if the subject has a result, and @visit only if it has coverage. */
+	Accuracy (*accuracy)(const Profile *profile, const Metric *metric);
+	void (*visit)(const Profile *profile, const Metric *metric, CostVisitor *visit, void *data);
+	HostTotal (*host_total)(const Profile *profile, const Metric *metric, const Host *host);
+};
 
-/* NULL-terminated, in the order of the enumeration. */
-const char *const *metric_names(void);
+/* @list ends with NULL, or is NULL. */
+#define for_each_metric(metric, list)                              \
+	for (const Metric *const *next_##metric = (list), *metric; \
+	     next_##metric && (metric = *next_##metric); next_##metric++)
 
-/* @value is the innermost frame's own. Frames last as long as the profile; @stack may not. */
-typedef void CostVisitor(const Stack *stack, uint64_t value, void *data);
+Coverage metric_coverage(const Profile *profile, const Metric *metric);
+Accuracy metric_accuracy(const Profile *profile, const Metric *metric);
+uint64_t metric_total(const Profile *profile, const Metric *metric);
+HostTotal metric_host_total(const Profile *profile, const Metric *metric, const Host *host);
 
-/* One stack may come several times. The values add up to the report's total. */
-void metric_visit(const Profile *profile, Metric metric, CostVisitor *visit, void *data);
+/* One stack may come several times. The costs add up to the total that the report shows. */
+void metric_visit(const Profile *profile, const Metric *metric, CostVisitor *visit, void *data);
 
-uint64_t metric_total(const Profile *profile, Metric metric);
+/*
+ * Returns the index of the frame whose own cost a stack's value is. An allocation inside
+ * std::vector, or a wait inside Mutex::Lock, belongs to the program's function that made the call.
+ */
+size_t metric_own_frame(const Metric *metric, const Stack *stack);
+
+/* Works like metric_visit(), but each stack starts at that frame unless @all_frames is set. */
+void metric_visit_own(const Profile *profile, const Metric *metric, bool all_frames,
+		      CostVisitor *visit, void *data);

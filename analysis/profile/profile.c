@@ -2,9 +2,6 @@
 
 #include "analysis/profile/hosts.h"
 #include "analysis/profile/subject.h"
-#include "analysis/subjects/locks/deadlocks.h"
-#include "analysis/subjects/locks/inversions.h"
-#include "analysis/subjects/locks/lock-row.h"
 
 static void free_process(void *process)
 {
@@ -18,32 +15,40 @@ static void free_note(void *note)
 	g_free(note);
 }
 
-Profile *profile_new(void)
+Profile *profile_new(const Subject *const *subjects)
 {
 	Profile *profile = g_new0(Profile, 1);
 
+	profile->subjects = subjects;
 	profile->symbols = symbols_new();
 	profile->stacks = stacks_new();
 	profile->hosts = g_ptr_array_new_with_free_func((GDestroyNotify)host_free);
 	profile->processes = g_ptr_array_new_with_free_func(free_process);
 	profile->other_processes = g_ptr_array_new_with_free_func(free_process);
-	profile->locks = g_ptr_array_new_with_free_func((GDestroyNotify)lock_row_free);
-	profile->waits = g_ptr_array_new_with_free_func((GDestroyNotify)lock_row_free);
-	profile->deadlocks = g_ptr_array_new_with_free_func((GDestroyNotify)deadlock_free);
-	profile->inversions = g_ptr_array_new_with_free_func((GDestroyNotify)inversion_free);
 	profile->texts = g_string_chunk_new(4096);
 	profile->notes = g_ptr_array_new_with_free_func(free_note);
+	for_each_subject(subject, subjects) {
+		if (subject->new_result)
+			profile_set_result(profile, subject, subject->new_result());
+	}
 	return profile;
+}
+
+void profile_set_result(Profile *profile, const Subject *subject, void *result)
+{
+	void **slot = &profile->results[profile_subject_index(profile, subject)];
+
+	if (*slot)
+		subject->free_result(*slot);
+	*slot = result;
 }
 
 void profile_free(Profile *profile)
 {
-	subjects_call(free, profile);
+	for_each_subject(subject, profile->subjects)
+		profile_set_result(profile, subject, NULL);
+	g_free(examples_take(&profile->thread_names));
 	g_ptr_array_unref(profile->notes);
-	g_ptr_array_unref(profile->locks);
-	g_ptr_array_unref(profile->waits);
-	g_ptr_array_unref(profile->deadlocks);
-	g_ptr_array_unref(profile->inversions);
 	g_string_chunk_free(profile->texts);
 	g_ptr_array_unref(profile->processes);
 	g_ptr_array_unref(profile->other_processes);
@@ -67,6 +72,16 @@ bool profile_has_loss(const Profile *profile)
 {
 	for (unsigned i = 0; i < profile->notes->len; i++) {
 		if (((const Note *)profile->notes->pdata[i])->is_loss)
+			return true;
+	}
+	return false;
+}
+
+bool profile_has_blind_spot(const Profile *profile, const Subject *subject)
+{
+	for (unsigned i = 0; i < profile->notes->len; i++) {
+		if (((const Note *)profile->notes->pdata[i])->hides &
+		    profile_subject_bit(profile, subject))
 			return true;
 	}
 	return false;
@@ -122,6 +137,16 @@ bool profile_knows_better(const Profile *profile, const Process *process)
 char *process_program(const Process *process)
 {
 	return g_strndup(process->command, strcspn(process->command, " "));
+}
+
+char *process_describe(const Process *process, const Profile *profile)
+{
+	g_autofree char *program = process_program(process);
+	bool several = profile->hosts->len > 1;
+	g_autofree char *pid = g_strdup_printf("pid %d%s%s", process->pid, several ? " on " : "",
+					       several ? process->host : "");
+
+	return *program ? g_strdup_printf("%s (%s)", program, pid) : g_steal_pointer(&pid);
 }
 
 static void add_note(Profile *profile, Note note, const char *format, va_list arguments)

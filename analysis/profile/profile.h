@@ -5,9 +5,17 @@
 #pragma once
 
 #include "analysis/error.h"
-#include "analysis/profile/metric.h"
+#include "analysis/profile/examples.h"
+#include "analysis/profile/stack.h"
 #include "analysis/profile/thread-set.h"
 #include "weft/record.h"
+
+/* The list of subjects is never longer. */
+#define SUBJECTS_MAX 16
+
+typedef struct Subject Subject;
+typedef struct Metric Metric;
+typedef struct Profile Profile;
 
 typedef struct {
 	const char *host;  /* See hosts.h. */
@@ -36,14 +44,13 @@ typedef struct {
 	Symbols *symbols; /* If not NULL, borrowed, so that binaries are read only once. */
 } Selection;
 
-#define SUBJECT_BIT(subject) (1U << (subject))
-
 /* Something that the reader should know before trusting the figures. */
 typedef struct {
 	const char *code;
 	char *message;
 	bool is_loss;   /* Something that happened is not in the trace. */
-	unsigned hides; /* For a blind spot, the SUBJECT_BIT of each subject that it touches. */
+	unsigned hides; /* For a blind spot, the profile_subject_bit() of each subject that it
+			   touches. */
 } Note;
 
 /* Whether the figures may be short of the truth because of it. */
@@ -53,36 +60,51 @@ static inline bool note_is_gap(const Note *note)
 }
 
 struct Profile {
+	const Subject *const *subjects; /* The list ends with NULL. */
+	void *results[SUBJECTS_MAX];    /* See profile_result(). */
 	Symbols *symbols;
 	Stacks *stacks;
-	GPtrArray *hosts;           /* Of Host, by name. */
+	GPtrArray *hosts;           /* Of Host, sorted by name. */
 	GPtrArray *processes;       /* One for each image, in the order in which they began. */
 	GPtrArray *other_processes; /* Those that the selection leaves out. */
-	GPtrArray *locks;           /* Of LockRow, the longest waited for first. */
-	GPtrArray *waits;           /* The same, for what nobody holds. */
-	GHashTable *lock_drafts;    /* While the trace is read. */
-	GPtrArray *deadlocks;
-	GPtrArray *inversions; /* The possible ones first. */
 	GPtrArray *notes;
 	GStringChunk *texts;
 	Selection selection;
+	bool has_selected_thread; /* Some weft:thread event matches the selection's thread. */
+	Examples thread_names;    /* The names that those events have, if a thread is selected. */
 	int64_t began_ns;
-	bool has_all_locks;
 	uint64_t trace_bytes;
-	bool has_lock_events; /* If not, no locks does not mean no contention. */
-	Coverage coverage[METRICS];
-	/* Each is NULL if it was not recorded. */
-	struct HeapProfile *heap;
-	struct CallsProfile *calls;
-	struct CpuProfile *cpu;
 };
 
-Profile *profile_new(void);
+Profile *profile_new(const Subject *const *subjects);
 void profile_free(Profile *profile);
 
-/* @folders is NULL-terminated. @progress, if not NULL, is told now and then of the events read. */
-Profile *profile_load(const char *const *folders, const Selection *selection,
-		      void (*progress)(uint64_t events), GError **error);
+/* Returns the subject's position in the profile's list. */
+static inline unsigned profile_subject_index(const Profile *profile, const Subject *subject)
+{
+	unsigned index = 0;
+
+	while (profile->subjects[index] != subject)
+		index++;
+	return index;
+}
+
+static inline unsigned profile_subject_bit(const Profile *profile, const Subject *subject)
+{
+	return 1U << profile_subject_index(profile, subject);
+}
+
+/* Returns what the subject has made of the trace, or NULL if the subject was not recorded. */
+static inline void *profile_result(const Profile *profile, const Subject *subject)
+{
+	return profile->results[profile_subject_index(profile, subject)];
+}
+
+/* Takes @result, which may be NULL, and frees the subject's earlier one. */
+void profile_set_result(Profile *profile, const Subject *subject, void *result);
+
+/* Whether some blind spot touches the subject. */
+bool profile_has_blind_spot(const Profile *profile, const Subject *subject);
 
 /* False if the trace has lost something, or has a blind spot. */
 bool profile_is_complete(const Profile *profile);
@@ -99,6 +121,9 @@ bool profile_knows_better(const Profile *profile, const Process *process);
 
 /* The first word of its command. */
 char *process_program(const Process *process);
+
+/* Returns a name for a note to use, such as "server (pid 12 on web1)". */
+char *process_describe(const Process *process, const Profile *profile);
 
 void profile_note(Profile *profile, const char *code, bool is_loss, const char *format, ...)
 	G_GNUC_PRINTF(4, 5);

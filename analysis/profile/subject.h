@@ -1,52 +1,75 @@
 /*
- * One thing that a trace is about: locks, the heap, calls or CPU samples. Each decodes its own
- * events, keeps its accounts in the image while that is read, and then names them for the profile.
+ * A subject is one thing that a trace is about: locks, the heap, calls or CPU samples.
+ *
+ * A subject decodes its own events. While an image is being read, the subject keeps what it needs
+ * in image_state(). When the image ends, the subject names its stacks and merges them into its
+ * profile_result(), from which it writes its own metrics, text and JSON. The rest of weft reaches a
+ * subject only through this struct and the list in subjects/subjects.c.
  */
 #pragma once
 
-#include "analysis/load/gaps.h"
-#include "analysis/profile/image.h"
-#include "analysis/trace/event.h"
+#include "analysis/profile/metric.h"
+#include "analysis/profile/reading.h"
 
-struct reading; /* See weft-stream.h. */
+struct json_object;
+struct TextWriter;
 
-typedef void Handler(const struct reading *reading);
-typedef void ClassicHandler(Image *image, const Event *event);
-
-/* A list of either ends with a name that is NULL. */
+/* What "weft report NAME" prints. */
 typedef struct {
 	const char *name;
-	Handler *handler;
-} NamedHandler;
+	const char *help;      /* Its lines have at most 69 characters. */
+	const char *page_view; /* The view that the HTML page opens on. */
+	const Subject *subject;
+	bool omits_hosts; /* It has no table of the subject's metrics by host. */
+	void (*write_text)(const struct TextWriter *out, const Profile *profile);
+} Report;
 
-typedef struct {
+/* Any member may be NULL. The hooks are listed in the order in which they are first called. */
+struct Subject {
 	const char *name;
-	ClassicHandler *handler;
-} NamedClassicHandler;
+	/* Each of these three lists ends with NULL. The overview has the first of the reports. */
+	const Metric *const *metrics;
+	const Report *const *reports;
+	/* Patterns for the codes of the notes that put only this subject's figures in doubt. */
+	const char *const *own_notes;
 
-/* Any member may be NULL. */
-typedef struct {
 	const NamedHandler *handlers;
 	const NamedClassicHandler *classic_handlers;
-	/* Nothing earlier than @watermark follows. */
+
+	/* Returns the result, for a subject that always has one. */
+	void *(*new_result)(void);
+	/* It is called again whenever the image turns out to have begun earlier. */
+	void (*begin_image)(Image *image);
+	void (*begin_epoch)(const Reading *epoch);
+	/* No event that is earlier than @watermark will follow. */
 	void (*release)(Image *image, uint64_t watermark);
-	/* Events from some moment up to @time are missing. */
+	/* Events are missing, from some earlier moment up to @time. */
 	void (*lose)(Image *image, uint64_t time);
-	/* Not for an image that is left out. All definitions have been read. */
+	/* The image has no more events. This is also called for an image that is left out. */
+	void (*end_image)(Image *image, uint64_t time);
+	/* Moves the image's figures to the result. All stacks and modules are defined by now. */
 	void (*finish_image)(Image *image, uint64_t time);
-	void (*free_image)(Image *image);
-	/* After the last image: ranks the rows, sets the coverage and adds the notes. */
+	void (*free_state)(void *state);
+	/* All images with weft:* events are finished. Those with classic events are next. */
+	void (*end_weft_images)(Profile *profile);
+	/* All images are finished. This ranks the rows and adds the subject's notes. */
 	void (*finish)(Profile *profile);
-	void (*visit_costs)(const Profile *profile, Metric metric, CostVisitor *visit, void *data);
-	void (*free)(Profile *profile);
-} Subject;
+	/* Adds the notes that belong after those on what the whole trace lacks. */
+	void (*add_last_notes)(Profile *profile);
 
-extern const Subject lock_subject, heap_subject, calls_subject, cpu_subject, timeline_subject;
+	/* Writes what is so urgent that every report starts with it, such as a deadlock. */
+	void (*write_alarms)(const struct TextWriter *out, const Profile *profile);
+	/* Adds keys to @root, with null for what was not recorded. A @top of 0 asks for all rows.
+	 */
+	void (*write_json)(struct json_object *root, const Profile *profile, unsigned top);
+	void (*free_result)(void *result);
+};
 
-/* The journal comes last, when the others have added to it. */
-static const Subject *const subjects[] = { &lock_subject, &heap_subject, &calls_subject,
-					   &cpu_subject, &timeline_subject };
+#define for_each_subject(subject, list)                                                            \
+	for (const Subject *const *next_##subject = (list), *subject; (subject = *next_##subject); \
+	     next_##subject++)
 
-#define subjects_call(step, ...)                                              \
-	for (size_t subject = 0; subject < G_N_ELEMENTS(subjects); subject++) \
-	subjects[subject]->step ? subjects[subject]->step(__VA_ARGS__) : (void)0
+/* Calls @hook, with the other arguments, for each of the profile's subjects that has it. */
+#define subjects_call(profile, hook, ...)           \
+	for_each_subject(each, (profile)->subjects) \
+	each->hook ? each->hook(__VA_ARGS__) : (void)0

@@ -66,13 +66,14 @@ static bool is_plumbing(const Frame *frame)
 	       g_str_has_prefix(frame->module, "/lib");
 }
 
-static void add(const Stack *stack, uint64_t value, void *data)
+static void add(const Stack *stack, Estimate cost, void *data)
 {
+	uint64_t value = cost.value;
 	struct count *count = data;
 
 	count->visit++;
 	count->costs->total += value;
-	for (size_t i = 0; value && i < stack->depth; i++) {
+	for (size_t i = 0; i < stack->depth; i++) {
 		const Frame *frame = stack->frames[i];
 
 		if (!frame->place.file)
@@ -110,7 +111,7 @@ static int compare_lines(const void *first, const void *second)
 	return (a->line > b->line) - (a->line < b->line);
 }
 
-LineCosts *line_costs_new(const Profile *profile, Metric metric)
+LineCosts *line_costs_new(const Profile *profile, const Metric *metric)
 {
 	g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
 	LineCosts *costs = g_new(LineCosts, 1);

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "analysis/profile/profile.h"
+#include "analysis/profile/metric.h"
 
 typedef struct {
 	unsigned line; /* 0 gathers the code to which the compiler gave no line. */
@@ -24,12 +24,12 @@ typedef struct {
 } FileCosts;
 
 typedef struct {
-	Metric metric;
+	const Metric *metric;
 	uint64_t total;
 	GPtrArray *files; /* The program's own first, and then the costliest first. */
 } LineCosts;
 
-LineCosts *line_costs_new(const Profile *profile, Metric metric);
+LineCosts *line_costs_new(const Profile *profile, const Metric *metric);
 void line_costs_free(LineCosts *costs);
 
 /* NULL if the file has no cost. */

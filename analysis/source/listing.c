@@ -1,6 +1,5 @@
 #include "analysis/source/listing.h"
 
-#include "analysis/subjects/heap/heap-profile.h"
 #include "analysis/symbols/names/short-name.h"
 #include "analysis/writer/json-writer.h"
 #include "analysis/writer/plain-text.h"
@@ -19,17 +18,17 @@ static double percent(const Listing *listing, uint64_t value)
 
 static bool is_estimate(const Listing *listing)
 {
-	return listing->profile->coverage[listing->costs->metric] == COVERAGE_SAMPLED;
+	return metric_coverage(listing->profile, listing->costs->metric) == COVERAGE_SAMPLED;
 }
 
 static bool is_part(const Listing *listing)
 {
-	return listing->costs->metric == METRIC_LIVE_BYTES && listing->profile->heap->has_gap;
+	return metric_accuracy(listing->profile, listing->costs->metric).is_unknown;
 }
 
 static char *amount(const Listing *listing, uint64_t value)
 {
-	Unit unit = metric_info(listing->costs->metric)->unit;
+	Unit unit = listing->costs->metric->unit;
 
 	return value ? format_figure_within(value, unit, is_estimate(listing), AMOUNT_WIDTH)
 		     : g_strdup("");
@@ -44,7 +43,7 @@ static char *share(const Listing *listing, uint64_t value)
 
 static void print_metric(const TextWriter *out, const Listing *listing)
 {
-	const MetricInfo *info = metric_info(listing->costs->metric);
+	const Metric *info = listing->costs->metric;
 	g_autofree char *total =
 		format_figure(listing->costs->total, info->unit, is_estimate(listing));
 
@@ -225,7 +224,7 @@ void listing_print_json(const Listing *listing, FILE *stream)
 	json_object *root = json_object_new_object();
 
 	put_number(root, "version", JSON_VERSION);
-	put_text(root, "metric", metric_info(listing->costs->metric)->name);
+	put_text(root, "metric", listing->costs->metric->name);
 	put_number(root, "total", listing->costs->total);
 	put_flag(root, "sampled", is_estimate(listing));
 	put_flag(root, "complete", profile_is_complete(listing->profile));

@@ -23,7 +23,7 @@ static inline gboolean thread_keys_are_equal(const void *first, const void *seco
 	return a->process == b->process && a->tid == b->tid;
 }
 
-static inline GHashTable *thread_table_new(GDestroyNotify free_value)
+static inline GHashTable *thread_key_set_new(GDestroyNotify free_value)
 {
 	return g_hash_table_new_full(thread_key_hash, thread_keys_are_equal, free_value, NULL);
 }

@@ -7,6 +7,7 @@
 #include "analysis/profile/merge-queue.h"
 #include "analysis/timeline/backlog.h"
 #include "analysis/timeline/name-cache.h"
+#include "analysis/waits/contention.h"
 
 /* A wait that ends with the trace lies inside the calls that do. */
 enum {
@@ -57,7 +58,8 @@ typedef struct Timeline {
 	size_t entries;
 	uint64_t from; /* The selected time. */
 	uint64_t to;
-	struct SharedLocks *shared; /* If the image uses shared locks. */
+	LateSweep *advance; /* These two are set if the image uses shared locks. */
+	void *shared;
 	Backlog *backlog; /* Theirs; or its own, if the image is the one that sweeps them. */
 } Timeline;
 

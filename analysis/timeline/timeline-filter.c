@@ -34,9 +34,10 @@ TimelineFilter *timeline_filter_new(const TimelineLimits *mesh, TimelineFilterRe
 {
 	TimelineFilter *filter = g_new(TimelineFilter, 1);
 
-	*filter = (TimelineFilter){
-		.mesh = *mesh, .read = read, .data = data, .threads = thread_table_new(free_thread)
-	};
+	*filter = (TimelineFilter){ .mesh = *mesh,
+				    .read = read,
+				    .data = data,
+				    .threads = thread_key_set_new(free_thread) };
 	return filter;
 }
 

@@ -1,7 +1,5 @@
 #include "analysis/timeline/timeline.h"
 
-#include "analysis/profile/subject.h"
-#include "analysis/subjects/locks/shared-locks.h"
 #include "analysis/timeline/thread-timeline.h"
 #include "weft/clock.h"
 
@@ -25,13 +23,13 @@ static struct thread *get_thread(Timeline *timeline, int32_t tid)
 static void add_queues(void *tid, void *pointer, void *queues)
 {
 	struct thread *thread = pointer;
-	const Contention *contention = thread->timeline->image->contention;
-	ThreadName name = contention_thread(contention, GPOINTER_TO_INT(tid));
+	const Image *image = thread->timeline->image;
+	ThreadName name = thread_table_name(image->threads, GPOINTER_TO_INT(tid));
 
-	/* The sweep forgets a thread that has been quiet. */
+	/* The table forgets a thread that has been quiet. */
 	if (name.name[0])
 		thread->name = name;
-	thread->selected = contention_selects_thread(contention, &thread->name);
+	thread->selected = filter_has_thread(&image->filter, &thread->name);
 	for (int queue = 0; queue < QUEUES; queue++)
 		g_ptr_array_add(queues, &thread->queues[queue]);
 }
@@ -88,30 +86,36 @@ static void add_interval(const Interval *interval, void *data)
 			(struct lock_entry){ interval->to, *interval };
 }
 
-void timeline_begin(Image *image)
+static Timeline *timeline_of(const Image *image)
+{
+	return image_state(image, &timeline_subject);
+}
+
+static void begin_image(Image *image)
 {
 	const Listener *listener = image->profile->selection.listener;
+	Timeline *timeline = timeline_of(image);
 
 	if (!listener || image->left_out)
 		return;
-	if (!image->timeline) {
-		image->timeline = g_new(Timeline, 1);
-		*image->timeline = (Timeline){
+	if (!timeline) {
+		timeline = image_set_state(image, &timeline_subject, g_new(Timeline, 1));
+		*timeline = (Timeline){
 			.image = image,
 			.listener = listener,
 			.names = name_cache_new(image),
 			.threads = g_hash_table_new_full(NULL, NULL, NULL, thread_timeline_free),
 		};
 	}
-	image->timeline->from = contention_clip(image->contention, 0);
-	image->timeline->to = contention_clip(image->contention, UINT64_MAX);
+	timeline->from = image->filter.from;
+	timeline->to = image->filter.to;
 	if (timeline_wants(image, MOMENT_WAIT) || timeline_wants(image, MOMENT_HOLD))
-		contention_observe(image->contention, add_interval, image->timeline);
+		contention_observe(contention_of(image), add_interval, timeline);
 }
 
 void timeline_add(Image *image, const RawMoment *moment)
 {
-	Timeline *timeline = image->timeline;
+	Timeline *timeline = timeline_of(image);
 
 	if (!timeline)
 		return;
@@ -128,22 +132,24 @@ void timeline_add(Image *image, const RawMoment *moment)
 					     moment->sampled };
 }
 
-void timeline_share(Image *image, int32_t tid, SharedLocks *shared, Image *beside)
+void timeline_share(Image *image, int32_t tid, Image *beside, LateSweep *advance, void *sweep)
 {
-	Timeline *sweeper = beside->timeline;
+	Timeline *timeline = timeline_of(image);
+	Timeline *sweeper = timeline_of(beside);
 
 	if (!sweeper->backlog)
 		sweeper->backlog = backlog_new(sweeper->listener);
 	backlog_define_thread(sweeper->backlog, tid, image->process);
-	if (image->timeline) {
-		image->timeline->shared = shared;
-		image->timeline->backlog = sweeper->backlog;
+	if (timeline) {
+		timeline->advance = advance;
+		timeline->shared = sweep;
+		timeline->backlog = sweeper->backlog;
 	}
 }
 
 static void release(Image *image, uint64_t watermark)
 {
-	Timeline *timeline = image->timeline;
+	Timeline *timeline = timeline_of(image);
 
 	if (!timeline || !watermark)
 		return;
@@ -153,7 +159,7 @@ static void release(Image *image, uint64_t watermark)
 		return;
 	tell_through(timeline, watermark - 1, watermark - 1);
 	if (timeline->shared)
-		shared_locks_advance(timeline->shared, watermark);
+		timeline->advance(timeline->shared, watermark);
 	else if (timeline->backlog)
 		backlog_release(timeline->backlog, timeline_epoch_ns(timeline, watermark - 1));
 }
@@ -166,7 +172,7 @@ static void close_calls(void *tid, void *thread, void *time)
 
 static void finish_image(Image *image, uint64_t time)
 {
-	Timeline *timeline = image->timeline;
+	Timeline *timeline = timeline_of(image);
 
 	if (!timeline)
 		return;
@@ -176,12 +182,10 @@ static void finish_image(Image *image, uint64_t time)
 		backlog_release(timeline->backlog, INT64_MAX);
 }
 
-static void free_image(Image *image)
+static void free_state(void *state)
 {
-	Timeline *timeline = image->timeline;
+	Timeline *timeline = state;
 
-	if (!timeline)
-		return;
 	if (timeline->backlog && !timeline->shared)
 		backlog_free(timeline->backlog);
 	g_hash_table_unref(timeline->threads);
@@ -190,7 +194,8 @@ static void free_image(Image *image)
 }
 
 const Subject timeline_subject = {
+	.begin_image = begin_image,
 	.release = release,
 	.finish_image = finish_image,
-	.free_image = free_image,
+	.free_state = free_state,
 };

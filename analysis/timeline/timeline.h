@@ -12,9 +12,7 @@
  */
 #pragma once
 
-#include "analysis/profile/image.h"
-
-struct SharedLocks;
+#include "analysis/profile/subject.h"
 
 typedef enum {
 	MOMENT_ENTER,
@@ -97,11 +95,20 @@ static inline bool timeline_wants(const Image *image, MomentKind kind)
  */
 void timeline_add(Image *image, const RawMoment *moment);
 
-/* Before the image's first record, and when its selection changes. Adds its waits and holds. */
-void timeline_begin(Image *image);
+/* Lets a sweep that runs late catch up with @watermark. */
+typedef void LateSweep(void *sweep, uint64_t watermark);
 
 /*
- * Thread @tid of @image uses a lock that is swept late, with the others in @shared, in the image
- * @beside. From now on @image's moments are held back for that sweep.
+ * Thread @tid of @image uses a lock that is shared between processes. Such locks are swept late, in
+ * the image @beside, so from now on the moments of @image are held back for that sweep.
  */
-void timeline_share(Image *image, int32_t tid, struct SharedLocks *shared, Image *beside);
+void timeline_share(Image *image, int32_t tid, Image *beside, LateSweep *advance, void *sweep);
+
+/* The timeline is not reported on, but it follows each image through a subject's hooks. */
+extern const Subject timeline_subject;
+
+/* Whether anybody listens to this image's moments. */
+static inline bool timeline_is_on(const Image *image)
+{
+	return image_state(image, &timeline_subject);
+}

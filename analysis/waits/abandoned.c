@@ -73,12 +73,12 @@ void abandoned_hand_off(Contention *contention, const struct wait *wait, uint64_
 		.type = RECORD_HANDOFF,
 		.flags = RECORD_HOLDER_DIED,
 		.time = time,
-		.since = hold.record.since ? contention_clip(contention, hold.record.since) : 0,
+		.since = hold.record.since ? filter_clip(contention->filter, hold.record.since) : 0,
 		.stack = hold.record.stack ?: hold.record.site,
 		.site = hold.record.site,
 	};
 
 	if (found)
-		holder->name = found->thread;
+		*holder->name = found->thread;
 	handoff_add(contention, wait->lock, holder, &handoff);
 }

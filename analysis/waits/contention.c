@@ -5,7 +5,7 @@
 #include "analysis/waits/sweep.h"
 #include "weft/clock.h"
 
-/* Threads and locks that have not been heard of for this many checkpoints are forgotten. */
+/* Locks that have not been heard of for this many checkpoints are forgotten. */
 #define IDLE_MAX 4
 
 static void free_lock(void *pointer)
@@ -20,15 +20,15 @@ static void free_lock(void *pointer)
 	g_free(lock);
 }
 
-Contention *contention_new(void)
+Contention *contention_new(ThreadTable *threads, const Filter *filter)
 {
 	Contention *contention = g_new(Contention, 1);
 
 	*contention = (Contention){
 		.ledgers = lock_index_new(),
 		.locks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_lock),
-		.threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-		.window = { 0, UINT64_MAX },
+		.threads = threads,
+		.filter = filter,
 		.holds = g_array_new(false, false, sizeof(struct thread_record)),
 		.next_holds = g_array_new(false, false, sizeof(struct thread_record)),
 		.abandoned = g_array_new(false, false, sizeof(struct thread_record)),
@@ -42,7 +42,6 @@ void contention_free(Contention *contention)
 	g_array_unref(contention->next_holds);
 	g_array_unref(contention->abandoned);
 	lock_groups_free(contention->groups);
-	g_hash_table_unref(contention->threads);
 	g_hash_table_unref(contention->locks);
 	lock_index_free(contention->ledgers);
 	g_free(contention);
@@ -53,76 +52,48 @@ LockIndex *contention_lock_index(const Contention *contention)
 	return contention->ledgers;
 }
 
-void contention_select(Contention *contention, uint64_t from, uint64_t to, const char *thread)
-{
-	contention->window = (struct span){ from, MAX(from, to) };
-	contention->selected_thread = thread;
-}
-
-bool contention_selects_time(const Contention *contention, uint64_t time)
-{
-	return time >= contention->window.from && time <= contention->window.to;
-}
-
-bool contention_selects_thread(const Contention *contention, const ThreadName *thread)
-{
-	const char *wanted = contention->selected_thread;
-	char *end;
-
-	return !wanted || g_str_equal(wanted, thread->name) ||
-	       (strtol(wanted, &end, 10) == thread->tid && !*end);
-}
-
 void contention_observe(Contention *contention, IntervalObserver *observer, void *data)
 {
 	contention->observer = observer;
 	contention->observer_data = data;
 }
 
-void contention_begin(Contention *contention, uint64_t time)
-{
-	contention->began = time;
-}
-
-/* Whatever lies outside the window shrinks to nothing, and the order of things stays. */
-uint64_t contention_clip(const Contention *contention, uint64_t time)
-{
-	return CLAMP(time, contention->window.from, contention->window.to);
-}
-
 static struct record clip_record(const Contention *contention, const struct record *record)
 {
 	struct record clipped = *record;
 
-	clipped.time = contention_clip(contention, record->time);
-	clipped.since = record->since ? contention_clip(contention, record->since) : 0;
+	clipped.time = filter_clip(contention->filter, record->time);
+	clipped.since = record->since ? filter_clip(contention->filter, record->since) : 0;
 	return clipped;
+}
+
+static struct thread *state_of(Thread *thread)
+{
+	if (!thread->wait_state)
+		thread->wait_state =
+			g_memdup2(&(struct thread){ .name = &thread->name }, sizeof(struct thread));
+	return thread->wait_state;
 }
 
 struct thread *sweep_thread(Contention *contention, int32_t tid)
 {
-	struct thread *thread = g_hash_table_lookup(contention->threads, GINT_TO_POINTER(tid));
-
-	if (!thread) {
-		thread = g_new0(struct thread, 1);
-		thread->name.tid = tid;
-		g_hash_table_insert(contention->threads, GINT_TO_POINTER(tid), thread);
-	}
-	thread->idle = 0;
-	return thread;
+	return state_of(thread_table_add(contention->threads, tid));
 }
 
-void contention_name_thread(Contention *contention, int32_t tid, const char *name)
+struct thread *sweep_find_thread(const Contention *contention, int32_t tid)
 {
-	g_strlcpy(sweep_thread(contention, tid)->name.name, name, THREAD_NAME_SIZE);
+	Thread *thread = thread_table_find(contention->threads, tid);
+
+	return thread ? state_of(thread) : NULL;
 }
 
-ThreadName contention_thread(const Contention *contention, int32_t tid)
+GList *sweep_threads(const Contention *contention)
 {
-	const struct thread *thread =
-		g_hash_table_lookup(contention->threads, GINT_TO_POINTER(tid));
+	GList *threads = thread_table_list(contention->threads);
 
-	return thread ? thread->name : (ThreadName){ .tid = tid };
+	for (GList *link = threads; link; link = link->next)
+		link->data = state_of(link->data);
+	return threads;
 }
 
 static bool is_awaited(const struct lock *lock)
@@ -169,7 +140,7 @@ static void end_wait(Contention *contention, struct thread *thread, uint64_t tim
 		stats->timeouts += outcome == OUTCOME_TIMED_OUT;
 		wait->waiter->waits++;
 		wait->waiter->wait_ns += duration;
-		thread_set_add(&wait->waiter->threads, &thread->name);
+		thread_set_add(&wait->waiter->threads, thread->name);
 	}
 	if (contention->observer)
 		intervals_end_wait(contention, thread, ended, outcome);
@@ -185,7 +156,7 @@ static void begin_wait(Contention *contention, struct thread *thread, const stru
 
 	struct lock *lock = get_lock(contention, record);
 	bool left_out = record->flags & RECORD_LEFT_OUT ||
-			!contention_selects_thread(contention, &thread->name);
+			!filter_has_thread(contention->filter, thread->name);
 
 	thread->wait = (struct wait){
 		.lock = lock,
@@ -210,7 +181,7 @@ static bool resume_wait(Contention *contention, struct thread *thread, const str
 	if (!record->since || (thread->last_wait_ended && record->since <= thread->last_wait_ended))
 		return false;
 	wait.time = MIN(record->time,
-			MAX(record->since, contention_clip(contention, contention->began)));
+			MAX(record->since, filter_clip(contention->filter, contention->began)));
 	if (!wait.stack)
 		wait.stack = STACK_ID_LOST;
 	begin_wait(contention, thread, &wait);
@@ -326,7 +297,7 @@ void contention_still_waiting(Contention *contention, int32_t tid, const struct 
 
 void contention_still_held(Contention *contention, int32_t tid, const struct record *record)
 {
-	struct thread_record hold = { sweep_thread(contention, tid)->name,
+	struct thread_record hold = { *sweep_thread(contention, tid)->name,
 				      clip_record(contention, record) };
 
 	g_array_append_val(contention->next_holds, hold);
@@ -353,21 +324,22 @@ void contention_checkpoint_done(Contention *contention, uint64_t time, bool resu
 
 	/* A checkpoint can miss a wait that is just beginning, but two in a row cannot. */
 	uint64_t oldest_alive =
-		resumed ? contention_clip(contention, time) : contention->last_checkpoint;
+		resumed ? filter_clip(contention->filter, time) : contention->last_checkpoint;
 	GArray *holds = contention->next_holds;
 	/* A copy, because billing a holder may add it. */
-	g_autoptr(GList) threads = g_hash_table_get_values(contention->threads);
+	g_autoptr(GList) threads = sweep_threads(contention);
 
 	for (const GList *link = threads; link; link = link->next) {
 		struct thread *thread = link->data;
 
 		if (thread->wait.lock && thread->wait.confirmed < oldest_alive)
 			end_wait(contention, thread, thread->wait.confirmed, OUTCOME_UNFINISHED);
-		if (!thread->wait.lock && ++thread->idle > IDLE_MAX)
-			g_hash_table_remove(contention->threads, GINT_TO_POINTER(thread->name.tid));
+		if (!thread->wait.lock)
+			thread_table_age(contention->threads,
+					 thread_table_find(contention->threads, thread->name->tid));
 	}
 	g_hash_table_foreach_remove(contention->locks, is_forgotten, NULL);
-	contention->last_checkpoint = contention_clip(contention, time);
+	contention->last_checkpoint = filter_clip(contention->filter, time);
 	contention->next_holds = g_array_set_size(contention->holds, 0);
 	contention->holds = holds;
 }
@@ -385,7 +357,7 @@ int16_t contention_gaps(const Contention *contention)
 
 void contention_cut_at_gaps(Contention *contention)
 {
-	g_autoptr(GList) threads = g_hash_table_get_values(contention->threads);
+	g_autoptr(GList) threads = sweep_threads(contention);
 
 	for (const GList *link = threads; link; link = link->next) {
 		struct thread *thread = link->data;
@@ -397,10 +369,10 @@ void contention_cut_at_gaps(Contention *contention)
 
 void contention_finish(Contention *contention, uint64_t time)
 {
-	g_autoptr(GList) threads = g_hash_table_get_values(contention->threads);
+	g_autoptr(GList) threads = sweep_threads(contention);
 	const GPtrArray *ledgers = lock_index_all(contention->ledgers);
 
-	time = contention_clip(contention, time);
+	time = filter_clip(contention->filter, time);
 	handoff_trace_open_chains(contention, time);
 	for (const GList *link = threads; link; link = link->next) {
 		struct thread *thread = link->data;
@@ -411,3 +383,28 @@ void contention_finish(Contention *contention, uint64_t time)
 	for (unsigned i = 0; i < ledgers->len; i++)
 		lock_stats_flush(ledgers->pdata[i]);
 }
+
+Contention *contention_of(Image *image)
+{
+	return image_state(image, &contention_subject)
+		       ?: image_set_state(image, &contention_subject,
+					  contention_new(image->threads, &image->filter));
+}
+
+static void begin_image(Image *image)
+{
+	contention_of(image)->began = image->began;
+}
+
+/* If the trace merely stops early, its open waits did last until then. */
+static void lose(Image *image, uint64_t time)
+{
+	if (time != UINT64_MAX)
+		contention_add_gap(contention_of(image));
+}
+
+const Subject contention_subject = {
+	.begin_image = begin_image,
+	.lose = lose,
+	.free_state = (GDestroyNotify)contention_free,
+};

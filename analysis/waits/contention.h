@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "analysis/profile/subject.h"
 #include "analysis/waits/lock-index.h"
 
 /* In a wait's record: its process is not selected. */
@@ -37,25 +38,18 @@ typedef struct {
 
 typedef void IntervalObserver(const Interval *interval, void *data);
 
-Contention *contention_new(void);
+/* The sweep is not reported on, but it follows each image through a subject's hooks. */
+extern const Subject contention_subject;
+
+/* Returns the image's sweep, which is made on first use. */
+Contention *contention_of(Image *image);
+
+/* It counts only the waiting that passes @filter. Both arguments must outlast it. */
+Contention *contention_new(ThreadTable *threads, const Filter *filter);
 void contention_free(Contention *contention);
-
-/* Counts only the waiting between two times, and only by @thread, a tid or a name, if not NULL. */
-void contention_select(Contention *contention, uint64_t from, uint64_t to, const char *thread);
-bool contention_selects_time(const Contention *contention, uint64_t time);
-bool contention_selects_thread(const Contention *contention, const ThreadName *thread);
-
-/* The nearest time that is selected. */
-uint64_t contention_clip(const Contention *contention, uint64_t time);
 
 /* @observer is shown each stretch as it ends. Set it before the first record. */
 void contention_observe(Contention *contention, IntervalObserver *observer, void *data);
-
-/* Where this piece of the trace begins. A wait that began earlier counts from there. */
-void contention_begin(Contention *contention, uint64_t time);
-
-void contention_name_thread(Contention *contention, int32_t tid, const char *name);
-ThreadName contention_thread(const Contention *contention, int32_t tid);
 
 /* Takes any record but padding. A stall has to come at its beginning, not at its end. */
 void contention_add(Contention *contention, int32_t tid, const struct record *record);

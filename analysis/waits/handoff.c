@@ -58,7 +58,7 @@ static void bill_hold(struct lock *lock, const struct thread *holder, const stru
 
 	bill(lock, PARTY_WEFT, crowd.waiter, stalled * crowd.size);
 	if (handoff->stack == STACK_ID_NONE && !(handoff->flags & RECORD_HOLDER_DIED)) {
-		lock_stats_defer(lock->stats, &holder->name, handoff->site, crowd.waiter,
+		lock_stats_defer(lock->stats, holder->name, handoff->site, crowd.waiter,
 				 rest * crowd.size);
 		return;
 	}
@@ -67,10 +67,10 @@ static void bill_hold(struct lock *lock, const struct thread *holder, const stru
 		Blame key = { sweep_party(handoff), detour->chain, crowd.waiter,
 			      .ns = ns * crowd.size };
 
-		lock_stats_blame_chain(lock->stats, key, &holder->name, &detour->thread);
+		lock_stats_blame_chain(lock->stats, key, holder->name, &detour->thread);
 		rest -= ns;
 	}
-	lock_stats_blame(lock->stats, sweep_party(handoff), &holder->name, crowd.waiter,
+	lock_stats_blame(lock->stats, sweep_party(handoff), holder->name, crowd.waiter,
 			 rest * crowd.size);
 }
 
@@ -80,8 +80,9 @@ static void remember(struct lock *lock, const struct thread *holder, const struc
 {
 	const struct culprit *detour;
 
-	lock->latest =
-		(struct culprit){ span, { NULL, lock->stats, sweep_party(handoff) }, holder->name };
+	lock->latest = (struct culprit){ span,
+					 { NULL, lock->stats, sweep_party(handoff) },
+					 *holder->name };
 	for (unsigned age = 1; (detour = detour_within(holder, age, span)); age++) {
 		if (span_overlap(span, detour->span) > (span.to - span.from) / 2)
 			lock->latest = (struct culprit){ span, detour->chain, detour->thread };
@@ -110,7 +111,7 @@ static void set_aside_for_first_holder(Contention *contention, const struct thre
 				       struct span span)
 {
 	const struct wait *wait = &thread->wait;
-	ThreadName holder = contention_thread(contention, wait->record.holder);
+	ThreadName holder = thread_table_name(contention->threads, wait->record.holder);
 	/* A thread records its wait before it blocks, and the lock may be free by then. */
 	uint64_t stalled = stalled_within(thread, span);
 
@@ -135,12 +136,11 @@ static void resize_crowd(struct lock *lock, Waiter *waiter, int change)
 /* A wait that has not been heard of since a gap may have ended, so a crowd must not carry it on. */
 static void leave_crowds(Contention *contention, struct lock *lock, int16_t gaps)
 {
-	GHashTableIter iterator;
-	struct thread *thread;
+	g_autoptr(GList) threads = lock->crowds->len ? sweep_threads(contention) : NULL;
 
 	lock->gaps = gaps;
-	g_hash_table_iter_init(&iterator, contention->threads);
-	while (lock->crowds->len && g_hash_table_iter_next(&iterator, NULL, (void **)&thread)) {
+	for (const GList *link = g_list_last(threads); link; link = link->prev) {
+		struct thread *thread = link->data;
 		struct wait *wait = &thread->wait;
 
 		if (wait->lock != lock || wait->is_new || wait->gaps >= gaps)
@@ -159,7 +159,7 @@ static bool is_passed_over(struct wait *wait, const struct thread *holder,
 	if (wait->gaps >= handoff->status)
 		return false;
 	if (!wait->missed_until)
-		wait->missed = (struct thread_record){ holder->name, *handoff };
+		wait->missed = (struct thread_record){ *holder->name, *handoff };
 	wait->missed_until = MAX(wait->missed_until, handoff->time);
 	return true;
 }
@@ -215,7 +215,7 @@ static void hand_off(Contention *contention, struct lock *lock, const struct thr
 		/* The holder that the wait found had the lock before it could read the clock. */
 		if (wait->first_holder_billed)
 			bill_own_gap(thread, before);
-		else if (wait->record.holder == holder->name.tid)
+		else if (wait->record.holder == holder->name->tid)
 			before.to = before.from;
 		else if (before.to > before.from)
 			set_aside_for_first_holder(contention, thread, before);
@@ -240,7 +240,7 @@ static void hand_off_late(Contention *contention, struct lock *lock, const struc
 		struct span span = { wait->cursor, handoff->time };
 
 		if (wait->first_holder_billed || span.from > span.to ||
-		    (wait->record.holder && wait->record.holder != holder->name.tid) ||
+		    (wait->record.holder && wait->record.holder != holder->name->tid) ||
 		    wait->gaps < handoff->status)
 			continue;
 		bill_hold(lock, holder, handoff, (struct crowd){ wait->waiter, 1 }, span);
@@ -250,8 +250,8 @@ static void hand_off_late(Contention *contention, struct lock *lock, const struc
 		hold.since = MIN(hold.since, span.from);
 	}
 	if (contention->observer && hold.since < hold.time)
-		intervals_end_hold(contention, lock, &holder->name, &hold);
-	lock_stats_resolve(lock->stats, &holder->name, sweep_party(handoff), true);
+		intervals_end_hold(contention, lock, holder->name, &hold);
+	lock_stats_resolve(lock->stats, holder->name, sweep_party(handoff), true);
 }
 
 static int compare_times(const void *first, const void *second)
@@ -323,10 +323,10 @@ void handoff_add(Contention *contention, struct lock *lock, struct thread *holde
 	bool late = handoff->type == RECORD_LATE_HANDOFF;
 
 	if (contention->observer && !late)
-		intervals_end_hold(contention, lock, &holder->name, handoff);
+		intervals_end_hold(contention, lock, holder->name, handoff);
 	if (handoff->lock.flags & LOCK_READER && !late) {
 		g_array_append_vals(lock->pending,
-				    &(struct thread_record){ holder->name, *handoff }, 1);
+				    &(struct thread_record){ *holder->name, *handoff }, 1);
 		if (lock->pending->len == READERS_MAX)
 			share_among_readers(contention, lock);
 		return;
@@ -338,7 +338,7 @@ void handoff_add(Contention *contention, struct lock *lock, struct thread *holde
 	}
 	/* What this hold's earlier waiters left when they timed out. */
 	if (handoff->stack != STACK_ID_NONE)
-		lock_stats_resolve(lock->stats, &holder->name, sweep_party(handoff), false);
+		lock_stats_resolve(lock->stats, holder->name, sweep_party(handoff), false);
 	hand_off(contention, lock, holder, handoff);
 }
 
@@ -361,7 +361,7 @@ static bool find_last_holder(const Contention *contention, const struct wait *wa
 	}
 	if (found || !sweep_has_first_holder(wait) || !wait->record.site)
 		return found;
-	*hold = (struct thread_record){ contention_thread(contention, wait->record.holder),
+	*hold = (struct thread_record){ thread_table_name(contention->threads, wait->record.holder),
 					{ .site = wait->record.site } };
 	return true;
 }
@@ -428,8 +428,7 @@ uint64_t handoff_settle(Contention *contention, struct thread *thread, uint64_t 
 
 static const struct wait *lock_wait_of(const Contention *contention, int32_t tid)
 {
-	const struct thread *thread =
-		g_hash_table_lookup(contention->threads, GINT_TO_POINTER(tid));
+	const struct thread *thread = sweep_find_thread(contention, tid);
 	const struct wait *wait = thread && thread->wait.lock ? &thread->wait : NULL;
 
 	return wait && wait_kind_has_holder(wait->record.lock.kind) ? wait : NULL;
@@ -437,12 +436,11 @@ static const struct wait *lock_wait_of(const Contention *contention, int32_t tid
 
 void handoff_trace_open_chains(Contention *contention, uint64_t time)
 {
-	GHashTableIter iterator;
-	struct thread *thread;
+	g_autoptr(GList) threads = sweep_threads(contention);
 
-	g_hash_table_iter_init(&iterator, contention->threads);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&thread)) {
-		const struct wait *wait = lock_wait_of(contention, thread->name.tid);
+	for (const GList *link = threads; link; link = link->next) {
+		struct thread *thread = link->data;
+		const struct wait *wait = lock_wait_of(contention, thread->name->tid);
 		struct thread_record hold;
 
 		/* A chain that comes round again is a deadlock, and has no root. */

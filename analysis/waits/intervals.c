@@ -78,7 +78,7 @@ void intervals_end_hold(Contention *contention, struct lock *lock, const ThreadN
 {
 	Interval hold = describe_hold(lock, holder, handoff, handoff->time);
 
-	hold.unfinished = handoff->flags & RECORD_UNFINISHED || hold.to == contention->window.to;
+	hold.unfinished = handoff->flags & RECORD_UNFINISHED || hold.to == contention->filter->to;
 	show_hold(contention, &lock->observed, &hold);
 }
 
@@ -113,7 +113,7 @@ static void name_holder(Contention *contention, const struct wait *wait, Interva
 			show_hold(contention, observed, &open);
 	}
 	if (!most && (wait->record.holder || wait->record.site)) {
-		interval->holder = contention_thread(contention, wait->record.holder);
+		interval->holder = thread_table_name(contention->threads, wait->record.holder);
 		interval->holder_party = (Party){ .site = wait->record.site };
 	}
 }
@@ -140,10 +140,10 @@ void intervals_end_wait(Contention *contention, const struct thread *thread, uin
 		.to = time,
 		.stats = lock->stats,
 		.address = lock->address,
-		.thread = thread->name,
+		.thread = *thread->name,
 		.party = { .reader = wait->waiter->reader, .stack = wait->waiter->stack },
 		.timed_out = outcome == OUTCOME_TIMED_OUT,
-		.unfinished = outcome == OUTCOME_UNFINISHED || time == contention->window.to,
+		.unfinished = outcome == OUTCOME_UNFINISHED || time == contention->filter->to,
 	};
 
 	if (wait->waiter->left_out || !lock->observed.waiters)
@@ -153,7 +153,7 @@ void intervals_end_wait(Contention *contention, const struct thread *thread, uin
 			name_holder(contention, wait, &interval);
 		else
 			name_waker(wait, &interval, outcome);
-		if (interval.released == contention->window.to)
+		if (interval.released == contention->filter->to)
 			interval.released = 0;
 		contention->observer(&interval, contention->observer_data);
 	}

@@ -1,7 +1,6 @@
 #include "analysis/waits/lock-groups.h"
 
 #include "analysis/profile/symbolize.h"
-#include "analysis/subjects/locks/lock-profile.h"
 #include "analysis/waits/sweep.h"
 
 #define PATH_FRAMES 4
@@ -60,7 +59,7 @@ static void free_path(void *path)
 
 static struct LockGroups *groups_of(Image *image)
 {
-	struct LockGroups **groups = &image->contention->groups;
+	struct LockGroups **groups = &contention_of(image)->groups;
 
 	if (!*groups) {
 		*groups = g_new(struct LockGroups, 1);
@@ -201,7 +200,7 @@ static bool has_path(const Image *image, const LockOrigin *origin)
 
 void lock_groups_add_all(Image *image)
 {
-	const GPtrArray *ledgers = lock_index_all(contention_lock_index(image->contention));
+	const GPtrArray *ledgers = lock_index_all(contention_lock_index(contention_of(image)));
 	struct path **paths = g_new0(struct path *, ledgers->len);
 	LockGroup *member;
 

@@ -14,6 +14,7 @@
 #pragma once
 
 #include "analysis/profile/image.h"
+#include "analysis/waits/lock-stats.h"
 
 struct LockGroups; /* All the groups of one image. */
 

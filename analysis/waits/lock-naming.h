@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/profile/symbolize.h"
-#include "analysis/subjects/locks/lock-profile.h"
+#include "analysis/waits/lock-stats.h"
 
 /* Its texts are interned in the profile. */
 typedef struct {
@@ -15,6 +15,17 @@ typedef struct {
 	const Stack *born_stack; /* The whole stack, of which the name shows only a part. */
 	bool is_tracers;         /* LTTng's own, which the stock helper records too. */
 } LockName;
+
+/* One lock, taken or wanted at one place. */
+typedef struct {
+	const char *lock;
+	const char *family; /* The same for the like locks of all the objects of a kind. */
+	uint64_t address;
+	bool in_variable; /* If not, others may have the same name. */
+	enum lock_kind kind;
+	bool reader;
+	const Stack *stack;
+} LockUse;
 
 LockName lock_naming_name(Image *image, const LockOrigin *origin);
 LockUse lock_naming_use(Image *image, const LockOrigin *origin, uint32_t stack);

@@ -195,3 +195,14 @@ void lock_stats_flush(LockStats *stats)
 	for (const GList *tid = tids; tid; tid = tid->next)
 		settle(stats, GPOINTER_TO_INT(tid->data), NULL, (Party){ 0 }, false);
 }
+
+const char *born_name(Born born)
+{
+	static const char *const names[] = {
+		[BORN_INITIALIZED] = "initialized",
+		[BORN_CONTENDED] = "first contended",
+		[BORN_TAKEN] = "taken",
+	};
+
+	return names[born];
+}

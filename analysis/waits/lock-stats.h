@@ -73,6 +73,9 @@ typedef enum {
 	BORN_TAKEN
 } Born;
 
+/* Returns the words that the reports and their JSON use. */
+const char *born_name(Born born);
+
 /* See lock-groups.h. */
 #define LOCKS_APART_MAX 8
 

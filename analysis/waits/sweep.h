@@ -86,10 +86,9 @@ struct wait {
 };
 
 struct thread {
-	ThreadName name;
+	ThreadName *name; /* It lies in the image's table of threads. */
 	struct wait wait;
 	uint64_t last_wait_ended;
-	unsigned idle;
 	struct span stalls[INTERRUPTIONS_KEPT];
 	unsigned stall_count;
 	struct culprit detours[INTERRUPTIONS_KEPT];
@@ -98,11 +97,10 @@ struct thread {
 
 struct Contention {
 	LockIndex *ledgers;
-	GHashTable *locks;   /* By address. */
-	GHashTable *threads; /* By tid. */
-	struct span window;
-	const char *selected_thread;
-	uint64_t began;
+	GHashTable *locks; /* By address. */
+	ThreadTable *threads;
+	const Filter *filter;
+	uint64_t began; /* A wait that began before this piece of the trace counts from here. */
 	uint64_t last_checkpoint;
 	uint64_t last_checkpoint_unclipped;
 	GArray *holds; /* Deeds: what the last checkpoint found. */
@@ -121,7 +119,14 @@ enum outcome {
 	OUTCOME_UNFINISHED
 };
 
+/* Adds the thread if it is new. */
 struct thread *sweep_thread(Contention *contention, int32_t tid);
+
+/* Returns NULL for a thread that is not known. */
+struct thread *sweep_find_thread(const Contention *contention, int32_t tid);
+
+/* The caller frees the list, but not its threads. */
+GList *sweep_threads(const Contention *contention);
 
 static inline Party sweep_party(const struct record *record)
 {

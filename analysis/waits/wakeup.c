@@ -21,7 +21,7 @@ static void wake_everybody(struct lock *lock, const struct thread_record *waker)
 
 void wakeup_add(struct lock *lock, const struct thread *waker, const struct record *record)
 {
-	struct thread_record thread_record = { waker->name, *record };
+	struct thread_record thread_record = { *waker->name, *record };
 
 	if (record->type != RECORD_HANDOFF || lock->newcomers->len == 0)
 		return;
@@ -67,7 +67,7 @@ static void open_barrier(struct lock *lock)
 {
 	const struct thread *last = lock->newcomers->pdata[lock->newcomers->len - 1];
 
-	wake_everybody(lock, &(struct thread_record){ last->name, last->wait.record });
+	wake_everybody(lock, &(struct thread_record){ *last->name, last->wait.record });
 }
 
 uint64_t wakeup_settle(Contention *contention, struct thread *thread, uint64_t time,
@@ -81,9 +81,9 @@ uint64_t wakeup_settle(Contention *contention, struct thread *thread, uint64_t t
 
 	time = MAX(time, began);
 	if (kind->ended_by == ENDED_BY_EXIT)
-		wait->waker =
-			(struct thread_record){ contention_thread(contention, wait->record.holder),
-						{ .time = time } };
+		wait->waker = (struct thread_record){ thread_table_name(contention->threads,
+									wait->record.holder),
+						      { .time = time } };
 	else if (served && kind->ended_by == ENDED_BY_LAST_ARRIVAL && !wait->waker.thread.tid)
 		open_barrier(lock);
 	else if (served)
@@ -93,7 +93,7 @@ uint64_t wakeup_settle(Contention *contention, struct thread *thread, uint64_t t
 	const struct thread_record *waker = &wait->waker;
 
 	/* The last to come to a barrier did not wait. */
-	if (kind->ended_by == ENDED_BY_LAST_ARRIVAL && waker->thread.tid == thread->name.tid)
+	if (kind->ended_by == ENDED_BY_LAST_ARRIVAL && waker->thread.tid == thread->name->tid)
 		return began;
 	if (!served || !waker->thread.tid) {
 		Party party = { .kind = outcome == OUTCOME_TIMED_OUT ? PARTY_TIME_OUT

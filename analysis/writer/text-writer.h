@@ -1,9 +1,20 @@
 /* Writes the text report's lines: wrapped to the width, in colour if wanted, and safe to show. */
 #pragma once
 
-#include "analysis/export/export.h"
+#include <stdio.h>
+
+#include "analysis/profile/metric.h"
 
 typedef struct {
+	unsigned top; /* How many rows of each kind to list, or 0 for a screenful. */
+	bool all_frames;
+	bool is_overview; /* Every subject is shown, so each should be brief. */
+	bool is_terminal;
+	bool colour;
+	long width;
+} TextOptions;
+
+typedef struct TextWriter {
 	FILE *stream;
 	const TextOptions *style;
 } TextWriter;

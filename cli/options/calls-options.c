@@ -80,11 +80,11 @@ const char *calls_options_layout_flag(void)
 			    : NULL;
 }
 
-bool calls_options_apply(Profile *profile, TextOptions *style, GError **error)
+bool calls_options_apply(Profile *profile, const Report **report, GError **error)
 {
 	int chosen = order ? options_choose("sort key", order, calls_options_sort_keys, error)
 			   : CALLS_BY_SELF;
-	CallsProfile *calls = profile->calls;
+	CallsProfile *calls = calls_profile(profile);
 
 	if (chosen < 0)
 		return false;
@@ -98,12 +98,12 @@ bool calls_options_apply(Profile *profile, TextOptions *style, GError **error)
 	if (!flat && !tree && !per_thread && !depth && !function && !order && !view.include &&
 	    !view.exclude)
 		return true;
-	if (style->report != REPORT_CALLS && style->report != REPORT_OVERVIEW)
+	if (*report && *report != &calls_report)
 		return fail_usage(
 			error,
 			"--flat, --tree, --function, --per-thread, --sort, --depth, --include "
 			"and --exclude are for 'weft report calls'");
-	style->report = REPORT_CALLS;
+	*report = &calls_report;
 	if (!calls)
 		return true;
 	if (!check_filters(calls->tree, error))

@@ -9,7 +9,7 @@ extern const GOptionEntry calls_options[];
 extern const char *const calls_options_sort_keys[];
 
 /* Checks the parsed options, and applies them to the profile and the style. */
-bool calls_options_apply(Profile *profile, TextOptions *style, GError **error);
+bool calls_options_apply(Profile *profile, const Report **report, GError **error);
 
 /* Returns a flag that was given and that does not apply to the HTML page, or NULL. */
 const char *calls_options_layout_flag(void);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analysis/subjects/locks/lock-profile.h"
 #include "analysis/trace/marker.h"
 #include "analysis/trace/piece.h"
 #include "analysis/writer/plain-text.h"
@@ -291,11 +292,11 @@ void input_warn_of_active_writers(const Input *input)
 
 static bool has_findings(const Profile *profile)
 {
-	for (Metric metric = 0; metric < METRICS; metric++) {
+	for_each_metric(metric, subjects_metrics()) {
 		if (metric_total(profile, metric))
 			return true;
 	}
-	return profile->waits->len || profile->locks->len;
+	return lock_profile(profile)->waits->len || lock_profile(profile)->locks->len;
 }
 
 void input_warn_if_empty(const Profile *profile)
@@ -312,12 +313,21 @@ void input_warn_if_empty(const Profile *profile)
 			selection->thread);
 }
 
-bool input_has_metric(const Profile *profile, Metric metric, GError **error)
+const Metric *input_choose_metric(const char *option, const char *name, bool to_compare,
+				  GError **error)
 {
-	const MetricInfo *info = metric_info(metric);
+	int index = options_choose(
+		option, name,
+		to_compare ? subjects_compared_metric_names() : subjects_metric_names(), error);
 
-	return profile->coverage[metric] != COVERAGE_NONE ||
-	       fail(error, "the trace has no %s; %s", info->name, info->how_to_record);
+	/* The shorter list is the start of the longer one. */
+	return index < 0 ? NULL : subjects_compared_metrics()[index];
+}
+
+bool input_has_metric(const Profile *profile, const Metric *metric, GError **error)
+{
+	return metric_coverage(profile, metric) != COVERAGE_NONE ||
+	       fail(error, "the trace has no %s; %s", metric->name, metric->how_to_record);
 }
 
 void input_clear(Input *input)

@@ -4,7 +4,9 @@
  */
 #pragma once
 
+#include "analysis/load/load.h"
 #include "analysis/profile/profile.h"
+#include "analysis/subjects/subjects.h"
 #include "cli/options/options.h"
 
 typedef struct {
@@ -69,7 +71,11 @@ void input_warn_of_active_writers(const Input *input);
 void input_warn_if_empty(const Profile *profile);
 
 /* If the trace lacks the metric, the error says how to record it. */
-bool input_has_metric(const Profile *profile, Metric metric, GError **error);
+bool input_has_metric(const Profile *profile, const Metric *metric, GError **error);
+
+/* Returns the metric called @name, or fails. With @to_compare, those of weft diff count too. */
+const Metric *input_choose_metric(const char *option, const char *name, bool to_compare,
+				  GError **error);
 
 void input_clear(Input *input);
 

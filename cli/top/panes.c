@@ -3,10 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/export/text-sections.h"
 #include "analysis/profile/sort.h"
+#include "analysis/subjects/calls/calls-profile.h"
 #include "analysis/subjects/cpu/cpu-profile.h"
 #include "analysis/subjects/heap/heap-profile.h"
+#include "analysis/subjects/locks/lock-output.h"
 #include "analysis/subjects/locks/lock-profile.h"
 #include "analysis/symbols/names/short-name.h"
 #include "analysis/writer/plain-text.h"
@@ -187,15 +188,16 @@ static void print_locks(const TextWriter *out, const Window *window)
 {
 	const Profile *profile = window->profile;
 
-	if (!has_waits(profile->locks, 0)) {
+	if (!has_waits(lock_profile(profile)->locks, 0)) {
 		print_absent(out, "LOCKS",
-			     profile->has_lock_events ? "no contention" : "not recorded");
+			     lock_profile(profile)->has_lock_events ? "no contention"
+								    : "not recorded");
 		return;
 	}
 	print_heading(out, "waited/s", "waits/s", "LOCKS");
 	text_end_line(out);
-	for (unsigned i = 0; i < ROWS_MAX && has_waits(profile->locks, i); i++)
-		print_lock(out, window, profile->locks->pdata[i]);
+	for (unsigned i = 0; i < ROWS_MAX && has_waits(lock_profile(profile)->locks, i); i++)
+		print_lock(out, window, lock_profile(profile)->locks->pdata[i]);
 }
 
 static void print_allocations(const TextWriter *out, const Window *window, const Estimate *figures)
@@ -209,7 +211,7 @@ static void print_allocations(const TextWriter *out, const Window *window, const
 
 static void print_heap(const TextWriter *out, const Window *window)
 {
-	const HeapProfile *heap = window->profile->heap;
+	const HeapProfile *heap = heap_profile(window->profile);
 
 	if (!heap || !heap->totals[HEAP_COUNT].value) {
 		print_absent(out, "HEAP",
@@ -242,9 +244,9 @@ static char *load_of(const Window *window, uint64_t ns)
 
 static void print_cpu(const TextWriter *out, const Window *window)
 {
-	const CpuProfile *cpu = window->profile->cpu;
+	const CpuProfile *cpu = cpu_profile(window->profile);
 
-	if (!cpu && window->profile->coverage[METRIC_CALL_COUNT])
+	if (!cpu && metric_coverage(window->profile, &call_count_metric))
 		return;
 	if (!cpu || !cpu->samples) {
 		print_absent(out, "CPU", cpu ? "no samples" : "not sampled; that takes --cpu");
@@ -287,14 +289,14 @@ static struct function *function_of(GHashTable *functions, const Stack *stack)
 	return function;
 }
 
-static void add_time(const Stack *stack, uint64_t ns, void *functions)
+static void add_time(const Stack *stack, Estimate ns, void *functions)
 {
-	function_of(functions, stack)->self_ns += ns;
+	function_of(functions, stack)->self_ns += ns.value;
 }
 
-static void add_calls(const Stack *stack, uint64_t calls, void *functions)
+static void add_calls(const Stack *stack, Estimate calls, void *functions)
 {
-	function_of(functions, stack)->calls += calls;
+	function_of(functions, stack)->calls += calls.value;
 }
 
 static void add_to_array(G_GNUC_UNUSED void *name, void *function, void *array)
@@ -306,15 +308,15 @@ static void print_calls(const TextWriter *out, const Window *window)
 {
 	const Profile *profile = window->profile;
 
-	if (!profile->coverage[METRIC_CALL_COUNT])
+	if (!metric_coverage(profile, &call_count_metric))
 		return;
 
 	g_autoptr(GHashTable) by_name =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	g_autoptr(GPtrArray) functions = g_ptr_array_new();
 
-	metric_visit(profile, METRIC_CALL_TIME, add_time, by_name);
-	metric_visit(profile, METRIC_CALL_COUNT, add_calls, by_name);
+	metric_visit(profile, &call_time_metric, add_time, by_name);
+	metric_visit(profile, &call_count_metric, add_calls, by_name);
 	g_hash_table_foreach(by_name, add_to_array, functions);
 	sort_by_size(functions, struct function, calls);
 	sort_by_size(functions, struct function, self_ns);
@@ -323,10 +325,11 @@ static void print_calls(const TextWriter *out, const Window *window)
 	for (unsigned i = 0; i < MIN(functions->len, ROWS_MAX); i++) {
 		const struct function *function = functions->pdata[i];
 
-		print_cells(out,
-			    rate_of(window, function->self_ns, UNIT_NS,
-				    profile->coverage[METRIC_CALL_TIME] == COVERAGE_SAMPLED),
-			    rate_of(window, function->calls, UNIT_COUNT, false));
+		print_cells(
+			out,
+			rate_of(window, function->self_ns, UNIT_NS,
+				metric_coverage(profile, &call_time_metric) == COVERAGE_SAMPLED),
+			rate_of(window, function->calls, UNIT_COUNT, false));
 		print_function(out, function->name);
 	}
 }

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "analysis/load/load.h"
 #include "analysis/trace/folder.h"
 #include "analysis/trace/packet.h"
 #include "analysis/trace/trace.h"

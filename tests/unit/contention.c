@@ -25,6 +25,16 @@ struct simulation {
 	uint64_t waits;
 };
 
+/* Returns a sweep with no filter. Its table of threads lasts until the test ends. */
+static Contention *new_contention(void)
+{
+	static const Filter filter = { .to = UINT64_MAX };
+	ThreadTable *threads = thread_table_new();
+
+	g_test_queue_destroy((GDestroyNotify)thread_table_free, threads);
+	return contention_new(threads, &filter);
+}
+
 static bool anybody_waits(const struct simulation *world)
 {
 	return memchr(world->waiting, true, THREADS) != NULL;
@@ -111,7 +121,7 @@ static Party holder(int thread)
 static void test_random_schedule(void)
 {
 	g_autoptr(GRand) random = seeded_new();
-	g_autoptr(Contention) contention = contention_new();
+	g_autoptr(Contention) contention = new_contention();
 	struct simulation world = { .random = random, .now = 10000, .holder = -1 };
 	ReorderBuffer *order = reorder_buffer_new(contention);
 
@@ -170,7 +180,7 @@ static void test_late_handoff(void)
 		{ 0, { .type = RECORD_WAIT_END, .time = 650 } },
 		{ 1, { .type = RECORD_LATE_HANDOFF, .time = 900 } },
 	};
-	g_autoptr(Contention) contention = contention_new();
+	g_autoptr(Contention) contention = new_contention();
 	const LockStats *stats = play(contention, scenes, G_N_ELEMENTS(scenes));
 
 	g_assert_cmpuint(billed(stats, holder(1), STACK(0)), ==, 400);
@@ -185,7 +195,7 @@ static void test_unseen_holder(void)
 		{ 0, { .type = RECORD_WAIT_END, .time = 650 } },
 		{ 1, { .type = RECORD_LATE_HANDOFF, .time = 900 } },
 	};
-	g_autoptr(Contention) contention = contention_new();
+	g_autoptr(Contention) contention = new_contention();
 	const LockStats *stats = play(contention, scenes, G_N_ELEMENTS(scenes));
 
 	g_assert_cmpuint(billed(stats, (Party){ .kind = PARTY_UNKNOWN }, STACK(0)), ==, 550);
@@ -204,7 +214,7 @@ static void test_readers_share(void)
 		    .lock.flags = LOCK_READER } },
 		{ 0, { .type = RECORD_WAIT_END, .time = 600 } },
 	};
-	g_autoptr(Contention) contention = contention_new();
+	g_autoptr(Contention) contention = new_contention();
 	const LockStats *stats = play(contention, scenes, G_N_ELEMENTS(scenes));
 
 	g_assert_cmpuint(billed(stats,
@@ -226,7 +236,7 @@ static void test_stalls_are_wefts(void)
 		{ 1, { .type = RECORD_HANDOFF, .time = 600 } },
 		{ 0, { .type = RECORD_WAIT_END, .time = 650 } },
 	};
-	g_autoptr(Contention) contention = contention_new();
+	g_autoptr(Contention) contention = new_contention();
 	const LockStats *stats = play(contention, scenes, G_N_ELEMENTS(scenes));
 
 	g_assert_cmpuint(billed(stats, holder(1), STACK(0)), ==, 200);
@@ -236,7 +246,7 @@ static void test_stalls_are_wefts(void)
 
 static void test_wait_whose_end_was_lost(void)
 {
-	g_autoptr(Contention) contention = contention_new();
+	g_autoptr(Contention) contention = new_contention();
 	struct record wait = {
 		.type = RECORD_WAIT, .time = 100, .since = 100, .lock.address = LOCK
 	};
@@ -255,7 +265,7 @@ static void test_wait_whose_end_was_lost(void)
 /* The process ended just as an epoch was due. */
 static void test_checkpoints_at_one_time(void)
 {
-	g_autoptr(Contention) contention = contention_new();
+	g_autoptr(Contention) contention = new_contention();
 	ReorderBuffer *order = reorder_buffer_new(contention);
 	struct record hold = { .time = 1000, .lock = { .address = 8, .kind = LOCK_RWLOCK } };
 
@@ -274,7 +284,7 @@ static void test_checkpoints_at_one_time(void)
 static void test_nonsense_balances(void)
 {
 	g_autoptr(GRand) random = seeded_new();
-	g_autoptr(Contention) contention = contention_new();
+	g_autoptr(Contention) contention = new_contention();
 	ReorderBuffer *order = reorder_buffer_new(contention);
 
 	for (uint64_t now = 1000; now < 2000000; now += 10) {
@@ -379,9 +389,9 @@ static const LockStats *wait_over_gap(Contention *contention, bool in_crowd,
 static void test_wait_over_gap(void)
 {
 	for (int in_crowd = 0; in_crowd <= 1; in_crowd++) {
-		g_autoptr(Contention) same = contention_new();
-		g_autoptr(Contention) later = contention_new();
-		g_autoptr(Contention) silent = contention_new();
+		g_autoptr(Contention) same = new_contention();
+		g_autoptr(Contention) later = new_contention();
+		g_autoptr(Contention) silent = new_contention();
 		const LockStats *stats = wait_over_gap(same, in_crowd, 10 * MS);
 		uint64_t before_gap = in_crowd ? 10 * MS : 0;
 

@@ -1,5 +1,6 @@
 /* The peak of a sampled heap, for heaps of several shapes whose true peak is known. */
 #include "analysis/subjects/heap/heap.h"
+#include "analysis/subjects/subjects.h"
 #include "runtime/heap/heap-sampler.h"
 #include "tests/unit/seeded.h"
 
@@ -174,9 +175,9 @@ static void test_shape(const void *data)
 	double sum = 0, squares = 0;
 
 	for (int round = 0; round < ROUNDS; round++) {
-		g_autoptr(Profile) profile = profile_new();
+		g_autoptr(Profile) profile = profile_new(all_subjects);
 		uint64_t truth = record(profile, shape, random);
-		const HeapProfile *heap = profile->heap;
+		const HeapProfile *heap = heap_profile(profile);
 		Estimate peak = heap->totals[HEAP_PEAK_BYTES];
 		double ratio = (double)peak.value / (double)truth;
 
@@ -209,13 +210,14 @@ static void test_workers(void)
 	double sum = 0;
 
 	for (int round = 0; round < ROUNDS / 3; round++) {
-		g_autoptr(Profile) profile = profile_new();
+		g_autoptr(Profile) profile = profile_new(all_subjects);
 		uint64_t truth = 0;
 
 		for (int worker = 0; worker < 30; worker++)
 			truth = record(profile, &shape, random);
-		sum += (double)profile->heap->totals[HEAP_PEAK_BYTES].value / (double)truth;
-		in_range += profile->heap->peak_low <= truth && truth <= profile->heap->peak_high;
+		sum += (double)heap_profile(profile)->totals[HEAP_PEAK_BYTES].value / (double)truth;
+		in_range += heap_profile(profile)->peak_low <= truth &&
+			    truth <= heap_profile(profile)->peak_high;
 	}
 	g_test_message("%.3f of the truth, %u in range", 3 * sum / ROUNDS, in_range);
 	g_assert_cmpfloat(3 * sum / ROUNDS, <, 1.25);

@@ -1,6 +1,7 @@
 /* Properties of the heap's codec, sampler, set, curve and accounts. */
 #include "analysis/subjects/heap/heap.h"
 
+#include "analysis/subjects/subjects.h"
 #include "runtime/heap/heap.h"
 #include "tests/unit/seeded.h"
 #include "weft/heap-block.h"
@@ -104,7 +105,7 @@ static const Estimate *close_heap(Heap *heap)
 	heap_close(heap, 1);
 	heap_rows_add(heap);
 	image_free(heap->image);
-	return profile->heap->totals;
+	return heap_profile(profile)->totals;
 }
 
 /* The sampler and the analysis together: no bias, and margins that hold as often as they claim. */
@@ -123,7 +124,7 @@ static void test_estimates(void)
 
 	heap_sampler_draw(&sampler, INTERVAL);
 	for (int round = 0; round < ROUNDS; round++) {
-		g_autoptr(Profile) profile = profile_new();
+		g_autoptr(Profile) profile = profile_new(all_subjects);
 		Heap *heap = new_heap(profile);
 		double known[2] = { BLOCKS, 0 };
 
@@ -167,7 +168,7 @@ static void test_accounts(void)
 	g_autoptr(GRand) random = seeded_new();
 
 	for (int round = 0; round < 200; round++) {
-		g_autoptr(Profile) profile = profile_new();
+		g_autoptr(Profile) profile = profile_new(all_subjects);
 		Heap *heap = new_heap(profile);
 		uint64_t sizes[ADDRESSES] = { 0 };
 		uint64_t time = 1, live = 0, peak = 0, bytes = 0;
@@ -201,7 +202,7 @@ static void test_accounts(void)
 		g_assert_cmpuint(totals[HEAP_BYTES].value, ==, bytes);
 		g_assert_cmpuint(totals[HEAP_PEAK_BYTES].value, ==, peak);
 		g_assert_cmpuint(totals[HEAP_LIVE_BYTES].value, ==, live);
-		g_assert_cmpuint(profile->heap->unknown_frees, ==, 0);
+		g_assert_cmpuint(heap_profile(profile)->unknown_frees, ==, 0);
 	}
 }
 

@@ -1,6 +1,8 @@
 /* The journal and its sieve, against random threads whose every moment is known. */
 #include "analysis/profile/subject.h"
+#include "analysis/subjects/subjects.h"
 #include "analysis/timeline/timeline-filter.h"
+#include "analysis/waits/contention.h"
 #include "tests/unit/seeded.h"
 
 #define THREADS 6
@@ -70,7 +72,7 @@ static void expect(struct world *world, struct span span)
 
 static void record(struct world *world, int32_t tid, enum record_type type, uint64_t since)
 {
-	contention_add(world->image->contention, tid,
+	contention_add(contention_of(world->image), tid,
 		       &(struct record){ .type = type,
 					 .time = world->now,
 					 .since = since,
@@ -254,7 +256,7 @@ static void test_every_moment_is_told(void)
 	g_autoptr(GRand) random = seeded_new();
 
 	for (int round = 0; round < ROUNDS; round++) {
-		g_autoptr(Profile) profile = profile_new();
+		g_autoptr(Profile) profile = profile_new(all_subjects);
 		g_autoptr(GArray) expected = g_array_new(false, false, sizeof(struct span));
 		g_autoptr(GArray) heard = g_array_new(false, false, sizeof(struct span));
 		struct world world = {

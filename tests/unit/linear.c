@@ -3,6 +3,7 @@
  * The code under test is compiled with -finstrument-functions, and its calls are counted.
  */
 #include "analysis/subjects/heap/heap.h"
+#include "analysis/subjects/subjects.h"
 #include "analysis/timeline/backlog.h"
 
 #define THREADS 50
@@ -38,7 +39,7 @@ static uint64_t watermark_after(unsigned pass)
 
 static uint64_t read_heap(unsigned passes)
 {
-	g_autoptr(Profile) profile = profile_new();
+	g_autoptr(Profile) profile = profile_new(all_subjects);
 	Image *image = image_new(profile, "", 1, 0);
 
 	image_begin(image, 1);
@@ -54,14 +55,14 @@ static uint64_t read_heap(unsigned passes)
 						      .type = step % 2 ? HEAP_FREE
 								       : HEAP_ALLOCATION });
 		}
-		heap_release(image->heap, watermark_after(pass));
+		heap_release(heap_of(image), watermark_after(pass));
 	}
-	heap_close(image->heap, time_of(passes, 0, 0));
-	heap_rows_add(image->heap);
+	heap_close(heap_of(image), time_of(passes, 0, 0));
+	heap_rows_add(heap_of(image));
 	image_free(image);
-	g_assert_cmpuint(profile->heap->totals[HEAP_COUNT].value, ==,
+	g_assert_cmpuint(heap_profile(profile)->totals[HEAP_COUNT].value, ==,
 			 passes * THREADS * STEPS_PER_TURN / 2);
-	g_assert_cmpuint(profile->heap->totals[HEAP_PEAK_BYTES].value, ==, THREADS);
+	g_assert_cmpuint(heap_profile(profile)->totals[HEAP_PEAK_BYTES].value, ==, THREADS);
 	return calls;
 }
 

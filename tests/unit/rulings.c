@@ -1,32 +1,34 @@
 /* What weft check and weft diff make of a blind spot, for every rule and every subject. */
 #include "analysis/compare/check.h"
 #include "analysis/compare/difference.h"
+#include "analysis/subjects/cpu/cpu-profile.h"
 #include "analysis/subjects/heap/heap.h"
+#include "analysis/subjects/subjects.h"
 
-static const Gauge lock_gauges[] = { METRIC_LOCK_WAIT, METRIC_LOCK_BLAME, GAUGE_LOCK_WAIT_COUNT,
-				     GAUGE_OTHER_WAIT_COUNT };
-static const Gauge heap_gauges[] = { METRIC_ALLOC_COUNT, METRIC_ALLOC_BYTES, METRIC_PEAK_BYTES,
-				     METRIC_LIVE_BYTES };
+static const Metric *const lock_gauges[] = { &lock_wait_metric, &lock_blame_metric,
+					     &lock_wait_count_metric, &other_wait_count_metric };
+static const Metric *const heap_gauges[] = { &alloc_count_metric, &alloc_bytes_metric,
+					     &peak_bytes_metric, &live_bytes_metric };
 
 /* A whole run with no wait and one block of 100 bytes, which it never frees. */
-static Profile *new_profile(unsigned hides, bool has_pause)
+static Profile *new_profile(const Subject *hidden, bool has_pause)
 {
-	Profile *profile = profile_new();
+	Profile *profile = profile_new(all_subjects);
 	Image *image = image_new(profile, "", 1, 0);
 
 	image_begin(image, 1);
 	image->end = END_EXITED;
 	heap_of(image)->recorded = true;
 	/* The heap was not recorded for a while, which loses no event. */
-	image->heap->doubt_until = has_pause ? 2 : 0;
-	heap_add(image->heap, &(HeapStep){ .time = 3, .address = 1, .size = 100 });
+	heap_of(image)->doubt_until = has_pause ? 2 : 0;
+	heap_add(heap_of(image), &(HeapStep){ .time = 3, .address = 1, .size = 100 });
 	heap_subject.finish_image(image, 4);
 	image_free(image);
 	heap_subject.finish(profile);
-	profile->has_lock_events = profile->has_all_locks = true;
-	profile->coverage[METRIC_LOCK_WAIT] = profile->coverage[METRIC_LOCK_BLAME] = COVERAGE_EXACT;
-	if (hides)
-		profile_note_blind_spot(profile, "blind", hides, "some calls are not seen");
+	lock_profile(profile)->has_lock_events = lock_profile(profile)->has_all_locks = true;
+	if (hidden)
+		profile_note_blind_spot(profile, "blind", profile_subject_bit(profile, hidden),
+					"some calls are not seen");
 	return profile;
 }
 
@@ -42,45 +44,46 @@ static Outcome rule(const Profile *profile, const Profile *baseline, Limit limit
 	return outcome;
 }
 
-static ChangeKind compare(const Profile *before, const Profile *after, Gauge gauge)
+static ChangeKind compare(const Profile *before, const Profile *after, const Metric *metric)
 {
 	g_autoptr(Summary) first = summary_of(before, "before");
 	g_autoptr(Summary) second = summary_of(after, "after");
-	g_autoptr(Difference) difference = difference_new(first, second, (int)gauge, false);
+	g_autoptr(Difference) difference = difference_new(first, second, metric, false);
 
-	return difference_verdict(difference, difference->gauges->pdata[0]);
+	return difference_verdict(difference, difference->metrics->pdata[0]);
 }
 
-static void check_gauge(const Profile *clear, const Profile *blind, Gauge gauge, bool is_hidden)
+static void check_metric(const Profile *clear, const Profile *blind, const Metric *metric,
+			 bool is_hidden)
 {
 	Outcome outcome = is_hidden ? OUTCOME_UNKNOWN : OUTCOME_PASS;
 	ChangeKind kind = is_hidden ? CHANGE_INCOMPARABLE : CHANGE_SAME;
 
 	for (LimitKind rule_kind = LIMIT_MAX; rule_kind <= LIMIT_GROWTH_PERCENT; rule_kind++) {
-		Limit limit = { rule_kind, gauge, 1000000, 50 };
+		Limit limit = { rule_kind, metric, 1000000, 50 };
 
 		g_assert_cmpint(rule(clear, clear, limit), ==, OUTCOME_PASS);
 		g_assert_cmpint(rule(blind, clear, limit), ==, outcome);
 		if (limit_is_on_growth(&limit))
 			g_assert_cmpint(rule(clear, blind, limit), ==, outcome);
 	}
-	g_assert_cmpint(compare(clear, blind, gauge), ==, kind);
-	g_assert_cmpint(compare(blind, clear, gauge), ==, kind);
+	g_assert_cmpint(compare(clear, blind, metric), ==, kind);
+	g_assert_cmpint(compare(blind, clear, metric), ==, kind);
 }
 
 static void test_blind_spots(void)
 {
-	static const enum subject hidden[] = { SUBJECT_LOCKS, SUBJECT_HEAP, SUBJECT_CPU };
-	g_autoptr(Profile) clear = new_profile(0, false);
+	static const Subject *const hidden[] = { &lock_subject, &heap_subject, &cpu_subject };
+	g_autoptr(Profile) clear = new_profile(NULL, false);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(hidden); i++) {
-		g_autoptr(Profile) blind = new_profile(SUBJECT_BIT(hidden[i]), false);
-		bool hides_locks = hidden[i] == SUBJECT_LOCKS;
+		g_autoptr(Profile) blind = new_profile(hidden[i], false);
+		bool hides_locks = hidden[i] == &lock_subject;
 
 		for (size_t j = 0; j < G_N_ELEMENTS(lock_gauges); j++)
-			check_gauge(clear, blind, lock_gauges[j], hides_locks);
+			check_metric(clear, blind, lock_gauges[j], hides_locks);
 		for (size_t j = 0; j < G_N_ELEMENTS(heap_gauges); j++)
-			check_gauge(clear, blind, heap_gauges[j], hidden[i] == SUBJECT_HEAP);
+			check_metric(clear, blind, heap_gauges[j], hidden[i] == &heap_subject);
 		for (LimitKind kind = LIMIT_DEADLOCKS; kind <= LIMIT_INVERSIONS; kind++)
 			g_assert_cmpint(rule(blind, clear, (Limit){ .kind = kind }), ==,
 					hides_locks ? OUTCOME_UNKNOWN : OUTCOME_PASS);
@@ -90,27 +93,29 @@ static void test_blind_spots(void)
 /* An allocation that was seen did happen, but its free may have gone unseen. */
 static void test_breaches(void)
 {
-	g_autoptr(Profile) clear = new_profile(0, false);
-	g_autoptr(Profile) blind = new_profile(SUBJECT_BIT(SUBJECT_HEAP), false);
+	g_autoptr(Profile) clear = new_profile(NULL, false);
+	g_autoptr(Profile) blind = new_profile(&heap_subject, false);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(heap_gauges); i++) {
-		Limit zero = { LIMIT_MAX, .gauge = heap_gauges[i] };
+		Limit zero = { LIMIT_MAX, .metric = heap_gauges[i] };
 
 		g_assert_cmpint(rule(clear, clear, zero), ==, OUTCOME_BREACH);
 		g_assert_cmpint(rule(blind, clear, zero), ==,
-				zero.gauge <= METRIC_ALLOC_BYTES ? OUTCOME_BREACH
-								 : OUTCOME_UNKNOWN);
+				zero.metric == &alloc_count_metric ||
+						zero.metric == &alloc_bytes_metric
+					? OUTCOME_BREACH
+					: OUTCOME_UNKNOWN);
 	}
 }
 
 static void test_pause(void)
 {
-	g_autoptr(Profile) clear = new_profile(0, false);
-	g_autoptr(Profile) paused = new_profile(0, true);
+	g_autoptr(Profile) clear = new_profile(NULL, false);
+	g_autoptr(Profile) paused = new_profile(NULL, true);
 
-	g_assert_true(gauge_sampling(paused, METRIC_LIVE_BYTES).is_unknown);
+	g_assert_true(metric_accuracy(paused, &live_bytes_metric).is_unknown);
 	for (size_t i = 0; i < G_N_ELEMENTS(heap_gauges); i++)
-		check_gauge(clear, paused, heap_gauges[i], true);
+		check_metric(clear, paused, heap_gauges[i], true);
 }
 
 int main(int argc, char **argv)

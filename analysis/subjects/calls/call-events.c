@@ -1,5 +1,4 @@
 /* Decodes the weft:call* events. */
-#include "analysis/profile/reading.h"
 #include "analysis/subjects/calls/image-calls.h"
 #include "weft/call-block.h"
 
@@ -8,9 +7,9 @@ struct numbers {
 	const uint8_t *end;
 };
 
-static bool open_block(const struct reading *reading, struct block *block, struct numbers *numbers)
+static bool open_block(const Reading *reading, struct block *block, struct numbers *numbers)
 {
-	if (reading->stream->image->left_out || !reading_block(reading, block))
+	if (reading->image->left_out || !reading_block(reading, block))
 		return false;
 	*numbers = (struct numbers){ (const uint8_t *)block->words, block_end(block) };
 	return true;
@@ -25,15 +24,15 @@ static bool get_numbers(struct numbers *numbers, uint64_t *values, size_t count)
 	return true;
 }
 
-static void on_mode(const struct reading *reading)
+static void on_mode(const Reading *reading)
 {
-	Calls *calls = image_calls(reading->stream->image);
+	Calls *calls = image_calls(reading->image);
 
 	calls->depth_limit = event_number(reading->event, "depth_limit");
 	calls->shortest_ns = event_number(reading->event, "min_duration");
 }
 
-static void on_paths(const struct reading *reading)
+static void on_paths(const Reading *reading)
 {
 	enum {
 		PATH,
@@ -41,7 +40,7 @@ static void on_paths(const struct reading *reading)
 		SITE,
 		FIELDS
 	};
-	Calls *calls = image_calls(reading->stream->image);
+	Calls *calls = image_calls(reading->image);
 	struct numbers numbers;
 	struct block block;
 	uint64_t values[FIELDS];
@@ -60,7 +59,7 @@ static void on_paths(const struct reading *reading)
 	}
 }
 
-static void note_source(Calls *calls, const struct reading *reading, CallsSource source)
+static void note_source(Calls *calls, const Reading *reading, CallsSource source)
 {
 	uint32_t hook_ps = event_number(reading->event, "hook_ps");
 
@@ -73,9 +72,9 @@ static void note_source(Calls *calls, const struct reading *reading, CallsSource
 static double selected_share(const Calls *calls, uint64_t since, uint64_t time)
 {
 	if (since >= time)
-		return image_calls_select(calls, time);
-	return (double)(CLAMP(time, calls->from, calls->to) -
-			CLAMP(since, calls->from, calls->to)) /
+		return filter_has_time(&calls->image->filter, time);
+	return (double)(filter_clip(&calls->image->filter, time) -
+			filter_clip(&calls->image->filter, since)) /
 	       (double)(time - since);
 }
 
@@ -84,7 +83,7 @@ static uint64_t scale(uint64_t value, double share)
 	return share < 1 ? (uint64_t)((double)(value % INT64_MAX) * share + 0.5) : value;
 }
 
-static void on_tallies(const struct reading *reading)
+static void on_tallies(const Reading *reading)
 {
 	enum {
 		PATH,
@@ -93,7 +92,7 @@ static void on_tallies(const struct reading *reading)
 		TIME,
 		FIELDS
 	};
-	Calls *calls = image_calls(reading->stream->image);
+	Calls *calls = image_calls(reading->image);
 	bool sampled = event_number(reading->event, "sampled");
 	double share = selected_share(calls, event_number(reading->event, "since"), reading->time);
 	struct numbers numbers;
@@ -130,7 +129,7 @@ static void take_step(Calls *calls, ThreadCalls *thread, uint64_t time,
 		      const struct call_step *step)
 {
 	if (step->kind == STEP_OVERHEAD) {
-		if (thread->open_count && image_calls_select(calls, time))
+		if (thread->open_count && filter_has_time(&calls->image->filter, time))
 			thread_calls_top(thread)->cost->overhead_ns += step->ns;
 		return;
 	}
@@ -156,9 +155,9 @@ static void begin_block(Calls *calls, ThreadCalls *thread, uint64_t time, uint32
 	thread_calls_jump(calls, thread, path, depth);
 }
 
-static void on_block(const struct reading *reading)
+static void on_block(const Reading *reading)
 {
-	Calls *calls = image_calls(reading->stream->image);
+	Calls *calls = image_calls(reading->image);
 	uint64_t path = event_number(reading->event, "path");
 	uint64_t time = reading->time;
 	struct numbers numbers;

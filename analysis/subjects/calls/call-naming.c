@@ -123,14 +123,14 @@ static const CallPath *name_path(Calls *calls, const struct call_path *raw)
 	if (!site->is_certain && site->call_site && site->call_site == outer->call_site &&
 	    site->function != outer->function) {
 		call.inlined = true;
-		return calls_profile_path(profile->calls, parent, call);
+		return calls_profile_path(calls_profile(profile), parent, call);
 	}
 	parent = find_caller(parent, site);
 	call.site = parent ? call_naming_line_in(site, parent->call.function->frame) : NULL;
 	call.is_direct = call.site != NULL;
 	if (!call.is_direct && innermost && !innermost->plumbing)
 		call.site = innermost;
-	return calls_profile_path(profile->calls, parent, call);
+	return calls_profile_path(calls_profile(profile), parent, call);
 }
 
 static const CallPath *named_path(Calls *calls, uint32_t path, GArray *scratch)
@@ -162,9 +162,9 @@ static void add_thread(Calls *calls, const ThreadCalls *raw)
 {
 	Image *image = calls->image;
 	CallThread thread = { .process = image->process,
-			      .thread = contention_thread(image->contention, raw->tid) };
+			      .thread = thread_table_name(image->threads, raw->tid) };
 
-	if (!contention_selects_thread(image->contention, &thread.thread))
+	if (!filter_has_thread(&image->filter, &thread.thread))
 		return;
 
 	g_autoptr(GArray) scratch = g_array_new(false, false, sizeof(uint32_t));
@@ -183,7 +183,7 @@ static void add_thread(Calls *calls, const ThreadCalls *raw)
 
 		g_array_append_val(thread.costs, named);
 	}
-	g_ptr_array_add(image->profile->calls->threads, g_memdup2(&thread, sizeof thread));
+	g_ptr_array_add(calls_profile(image->profile)->threads, g_memdup2(&thread, sizeof thread));
 }
 
 void call_naming_finish(Calls *calls)

@@ -67,7 +67,7 @@ void calls_profile_free(CallsProfile *calls)
 const CallFunction *calls_profile_function(Profile *profile, const Frame *frame)
 {
 	CallFunction wanted = { .frame = frame };
-	CallFunction *function = g_hash_table_lookup(profile->calls->functions, &wanted);
+	CallFunction *function = g_hash_table_lookup(calls_profile(profile)->functions, &wanted);
 
 	if (function)
 		return function;
@@ -77,7 +77,7 @@ const CallFunction *calls_profile_function(Profile *profile, const Frame *frame)
 	frame_append_name(frame, name);
 	wanted.name = wanted.label = g_string_chunk_insert_const(profile->texts, name->str);
 	function = g_memdup2(&wanted, sizeof wanted);
-	g_hash_table_add(profile->calls->functions, function);
+	g_hash_table_add(calls_profile(profile)->functions, function);
 	return function;
 }
 
@@ -140,4 +140,12 @@ bool call_function_matches(const CallFunction *function, const char *pattern)
 
 	return g_pattern_match_simple(pattern, function->name) ||
 	       (signature && g_pattern_match_simple(pattern, signature));
+}
+
+bool calls_are_cut_roughly(const Profile *profile)
+{
+	const bool *sources = calls_profile(profile)->sources;
+
+	return (profile->selection.from_ns || profile->selection.to_ns) &&
+	       (sources[CALLS_FROM_PROFILE] || sources[CALLS_FROM_TICK]);
 }

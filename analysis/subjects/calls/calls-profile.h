@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/profile/profile.h"
+#include "analysis/profile/subject.h"
 
 #define PS_PER_NS 1000
 
@@ -129,6 +129,18 @@ typedef struct CallsProfile {
 	CallTree *tree; /* Of all threads. */
 } CallsProfile;
 
+extern const Subject calls_subject;
+extern const Metric call_time_metric, call_count_metric;
+extern const Report calls_report;
+
+/* Returns NULL if calls were not recorded. */
+static inline CallsProfile *calls_profile(const Profile *profile)
+{
+	return profile_result(profile, &calls_subject);
+}
+
+void calls_write_json(struct json_object *root, const Profile *profile, unsigned top);
+
 CallsProfile *calls_profile_new(void);
 void calls_profile_free(CallsProfile *calls);
 
@@ -141,6 +153,9 @@ void calls_profile_view(CallsProfile *calls, const CallsView *view);
 
 /* "profile", "tick", "trace", "classic", or else "mixed". */
 const char *calls_profile_mode(const CallsProfile *calls);
+
+/* Whether --from or --to cuts through tallies, which do not say when each call was made. */
+bool calls_are_cut_roughly(const Profile *profile);
 
 bool call_function_matches(const CallFunction *function, const char *pattern);
 

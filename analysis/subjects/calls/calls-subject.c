@@ -3,18 +3,15 @@
 
 #include "analysis/subjects/calls/image-calls.h"
 
-/* Longer paths keep their innermost frames. */
-#define METRIC_DEPTH_MAX 1024
-
-static void lose(Image *image, uint64_t time)
+static void lose(Image *image, G_GNUC_UNUSED uint64_t time)
 {
+	const Calls *calls = image_state(image, &calls_subject);
 	GHashTableIter iterator;
 	ThreadCalls *thread;
 
-	(void)time;
-	if (!image->calls)
+	if (!calls)
 		return;
-	g_hash_table_iter_init(&iterator, image->calls->threads);
+	g_hash_table_iter_init(&iterator, calls->threads);
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&thread))
 		thread->may_have_gap = true;
 }
@@ -35,13 +32,14 @@ static void close_threads(Calls *calls, uint64_t time)
 
 static void finish_image(Image *image, uint64_t time)
 {
-	if (!image->calls || !g_hash_table_size(image->calls->threads))
-		return;
-	if (!image->profile->calls)
-		image->profile->calls = calls_profile_new();
+	Calls *calls = image_state(image, &calls_subject);
 
-	Calls *calls = image_calls(image);
-	CallsProfile *all = image->profile->calls;
+	if (!calls || !g_hash_table_size(calls->threads))
+		return;
+	if (!calls_profile(image->profile))
+		profile_set_result(image->profile, &calls_subject, calls_profile_new());
+
+	CallsProfile *all = calls_profile(image->profile);
 
 	close_threads(calls, time);
 	call_naming_finish(calls);
@@ -52,23 +50,9 @@ static void finish_image(Image *image, uint64_t time)
 	all->shortest_ns = MAX(all->shortest_ns, calls->shortest_ns);
 }
 
-static void free_image(Image *image)
-{
-	g_clear_pointer(&image->calls, image_calls_free);
-}
-
-/* Tallies cannot be cut exactly at a time. */
-static bool is_cut_roughly(const Profile *profile)
-{
-	const bool *sources = profile->calls->sources;
-
-	return (profile->selection.from_ns || profile->selection.to_ns) &&
-	       (sources[CALLS_FROM_PROFILE] || sources[CALLS_FROM_TICK]);
-}
-
 static void add_notes(Profile *profile)
 {
-	const CallsProfile *calls = profile->calls;
+	const CallsProfile *calls = calls_profile(profile);
 	const bool *sources = calls->sources;
 
 	if (calls->depth_limit)
@@ -81,7 +65,7 @@ static void add_notes(Profile *profile)
 			     "calls shorter than %" PRIu64
 			     " ns were left out, and count as part of their callers",
 			     calls->shortest_ns);
-	if (is_cut_roughly(profile))
+	if (calls_are_cut_roughly(profile))
 		profile_note(
 			profile, "call-window", false,
 			"calls within 100 ms of --from or --to are estimated; --calls=trace has "
@@ -95,62 +79,23 @@ static void add_notes(Profile *profile)
 
 static void finish(Profile *profile)
 {
-	CallsProfile *calls = profile->calls;
-
-	if (!calls)
+	if (!calls_profile(profile))
 		return;
-
-	/* Calls that were left out are not counted, so a zero proves nothing. */
-	bool lacks_calls = is_cut_roughly(profile) || calls->depth_limit || calls->shortest_ns;
-
-	calls_profile_view(calls, &(CallsView){ 0 });
-	profile->coverage[METRIC_CALL_TIME] =
-		calls->sources[CALLS_FROM_TICK] ? COVERAGE_SAMPLED : COVERAGE_EXACT;
-	profile->coverage[METRIC_CALL_COUNT] = lacks_calls ? COVERAGE_SAMPLED : COVERAGE_EXACT;
+	calls_profile_view(calls_profile(profile), &(CallsView){ 0 });
 	add_notes(profile);
 }
 
-/* Each function is at the line that calls the next, and the innermost at its first. */
-static void fill_stack(Stack *stack, const CallNode *node)
-{
-	const Frame *line = NULL;
-
-	for (stack->depth = 0; node && stack->depth < METRIC_DEPTH_MAX; node = node->parent) {
-		stack->frames[stack->depth++] = line ? line : node->call.function->frame;
-		line = node->call.is_direct ? node->call.site : NULL;
-	}
-	stack->truncated = node != NULL;
-}
-
-static void visit_costs(const Profile *profile, Metric metric, CostVisitor *visit, void *data)
-{
-	const GPtrArray *nodes = profile->calls->tree->nodes;
-	Stack *stack = g_malloc(sizeof *stack + METRIC_DEPTH_MAX * sizeof(void *));
-
-	for (unsigned i = 0; i < nodes->len; i++) {
-		const CallNode *node = nodes->pdata[i];
-		uint64_t value = metric == METRIC_CALL_TIME ? node->self.ns : node->calls;
-
-		if (value) {
-			fill_stack(stack, node);
-			visit(stack, value, data);
-		}
-	}
-	g_free(stack);
-}
-
-static void free_profile(Profile *profile)
-{
-	g_clear_pointer(&profile->calls, calls_profile_free);
-}
-
 const Subject calls_subject = {
+	.name = "calls",
+	.metrics = (const Metric *const[]){ &call_time_metric, &call_count_metric, NULL },
+	.reports = (const Report *const[]){ &calls_report, NULL },
+	.own_notes = (const char *const[]){ "call-*", NULL },
 	.handlers = call_events,
 	.classic_handlers = classic_call_events,
 	.lose = lose,
 	.finish_image = finish_image,
-	.free_image = free_image,
+	.free_state = (GDestroyNotify)image_calls_free,
 	.finish = finish,
-	.visit_costs = visit_costs,
-	.free = free_profile,
+	.write_json = calls_write_json,
+	.free_result = (GDestroyNotify)calls_profile_free,
 };

@@ -206,7 +206,7 @@ static void on_either_entry(Image *image, const Event *event, bool is_fast)
 	ThreadCalls *thread = advance(image, event, is_fast);
 
 	if (thread)
-		enter(image->calls, thread,
+		enter(image_calls(image), thread,
 		      (Link){ .function = event_number(event, "addr"),
 			      .call_site = is_fast ? 0 : event_number(event, "call_site") });
 }
@@ -226,7 +226,7 @@ static void on_return(Image *image, const Event *event)
 	ThreadCalls *thread = advance(image, event, false);
 
 	if (thread)
-		leave(image->calls, thread, event_number(event, "addr"));
+		leave(image_calls(image), thread, event_number(event, "addr"));
 }
 
 static void on_fast_return(Image *image, const Event *event)
@@ -234,7 +234,7 @@ static void on_fast_return(Image *image, const Event *event)
 	ThreadCalls *thread = advance(image, event, true);
 
 	if (thread)
-		leave(image->calls, thread, 0);
+		leave(image_calls(image), thread, 0);
 }
 
 const NamedClassicHandler classic_call_events[] = {

@@ -14,9 +14,11 @@ static void free_thread(void *pointer)
 
 Calls *image_calls(Image *image)
 {
-	if (!image->calls) {
-		image->calls = g_new(Calls, 1);
-		*image->calls = (Calls){
+	Calls *calls = image_state(image, &calls_subject);
+
+	if (!calls) {
+		calls = image_set_state(image, &calls_subject, g_new(Calls, 1));
+		*calls = (Calls){
 			.image = image,
 			.paths = g_array_new(false, true, sizeof(struct call_path)),
 			.notes = g_array_new(false, true, sizeof(PathNotes)),
@@ -25,12 +27,9 @@ Calls *image_calls(Image *image)
 			.has_listener = timeline_wants(image, MOMENT_ENTER) ||
 					timeline_wants(image, MOMENT_EXIT),
 		};
-		image_calls_path(image->calls, CALL_PATH_NONE);
+		image_calls_path(calls, CALL_PATH_NONE);
 	}
-	/* The window moves if the trace turns out to have begun earlier. */
-	image->calls->from = contention_clip(image->contention, 0);
-	image->calls->to = contention_clip(image->contention, UINT64_MAX);
-	return image->calls;
+	return calls;
 }
 
 void image_calls_free(Calls *calls)
@@ -126,7 +125,7 @@ static void return_to(Calls *calls, ThreadCalls *thread, uint64_t depth, bool un
 void thread_calls_enter(Calls *calls, ThreadCalls *thread, uint32_t path)
 {
 	push(calls, thread, path, ++thread->depth)->calls +=
-		image_calls_select(calls, thread->time);
+		filter_has_time(&calls->image->filter, thread->time);
 }
 
 void thread_calls_exit(Calls *calls, ThreadCalls *thread)

@@ -56,8 +56,6 @@ typedef struct Calls {
 	uint32_t hook_ps;
 	uint64_t depth_limit;
 	uint64_t shortest_ns;
-	uint64_t from; /* The selected time. */
-	uint64_t to;
 	bool has_listener;
 	struct ClassicCalls *classic;
 } Calls;
@@ -82,11 +80,6 @@ static inline OpenCall *thread_calls_top(const ThreadCalls *thread)
 	return thread->open_count ? &thread->open[thread->open_count - 1] : NULL;
 }
 
-static inline bool image_calls_select(const Calls *calls, uint64_t time)
-{
-	return time >= calls->from && time <= calls->to;
-}
-
 /* Gives the time up to @time to the innermost call, with the hook that ends it if there is one. */
 static inline void thread_calls_advance(const Calls *calls, ThreadCalls *thread, uint64_t time,
 					bool by_hook)
@@ -95,9 +88,9 @@ static inline void thread_calls_advance(const Calls *calls, ThreadCalls *thread,
 
 	time = MAX(time, thread->time);
 	if (top) {
-		top->cost->elapsed_ns += CLAMP(time, calls->from, calls->to) -
-					 CLAMP(thread->time, calls->from, calls->to);
-		top->cost->hooks += by_hook && image_calls_select(calls, time);
+		top->cost->elapsed_ns += filter_clip(&calls->image->filter, time) -
+					 filter_clip(&calls->image->filter, thread->time);
+		top->cost->hooks += by_hook && filter_has_time(&calls->image->filter, time);
 	}
 	thread->time = time;
 }

@@ -1,6 +1,6 @@
 /* The JSON of instrumented calls. */
-#include "analysis/export/json-sections.h"
 #include "analysis/subjects/calls/calls-profile.h"
+#include "analysis/writer/json-writer.h"
 
 static void put_time(json_object *object, const char *prefix, CallTime time)
 {
@@ -142,13 +142,8 @@ static json_object *convert_threads(const CallsProfile *calls, unsigned top)
 	return list;
 }
 
-json_object *convert_calls(const Profile *profile, unsigned top)
+static json_object *convert_calls(const CallsProfile *calls, unsigned top)
 {
-	const CallsProfile *calls = profile->calls;
-
-	if (!calls)
-		return NULL;
-
 	json_object *object = json_object_new_object();
 
 	put_text(object, "mode", calls_profile_mode(calls));
@@ -162,4 +157,11 @@ json_object *convert_calls(const Profile *profile, unsigned top)
 	put_tree(object, calls->tree, &calls->view, top);
 	put(object, "threads", convert_threads(calls, top));
 	return object;
+}
+
+void calls_write_json(json_object *root, const Profile *profile, unsigned top)
+{
+	const CallsProfile *calls = calls_profile(profile);
+
+	put(root, "calls", calls ? convert_calls(calls, top) : NULL);
 }

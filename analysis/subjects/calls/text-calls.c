@@ -1,7 +1,7 @@
 /* The section on calls: a flat list, a tree, or the callers and callees of one function. */
-#include "analysis/export/text-sections.h"
 #include "analysis/subjects/calls/calls-profile.h"
 #include "analysis/symbols/names/short-name.h"
+#include "analysis/writer/text-writer.h"
 
 #define FUNCTIONS_IN_OVERVIEW 5
 #define FUNCTIONS_LISTED 15
@@ -188,7 +188,7 @@ static void print_views(Page *page)
 
 static void print_thread(Page *page, const Profile *profile, const CallThread *thread)
 {
-	g_autoptr(CallTree) tree = call_tree_new(profile->calls, thread);
+	g_autoptr(CallTree) tree = call_tree_new(calls_profile(profile), thread);
 	g_autofree char *name = g_utf8_make_valid(thread->thread.name, -1);
 	g_autofree char *process = g_strdup_printf(" of process %s", thread->process->label);
 	g_autofree char *total = time_of(page, tree->total);
@@ -199,7 +199,7 @@ static void print_thread(Page *page, const Profile *profile, const CallThread *t
 		     count, format_plural(tree->calls));
 	page->tree = tree;
 	print_views(page);
-	page->tree = profile->calls->tree;
+	page->tree = calls_profile(profile)->tree;
 }
 
 static unsigned count_threads(const CallsProfile *calls)
@@ -216,11 +216,11 @@ static unsigned count_threads(const CallsProfile *calls)
 
 static void print_threads(Page *page, const Profile *profile)
 {
-	unsigned count = count_threads(profile->calls);
+	unsigned count = count_threads(calls_profile(profile));
 	unsigned listed = MAX(page->out->style->top, THREADS_LISTED);
 
 	for (unsigned i = 0; i < MIN(count, listed); i++)
-		print_thread(page, profile, profile->calls->threads->pdata[i]);
+		print_thread(page, profile, calls_profile(profile)->threads->pdata[i]);
 	if (count > listed)
 		text_heading(page->out, STYLE_DIM,
 			     "and %u more threads (--top or --thread shows them)", count - listed);
@@ -245,14 +245,14 @@ static void print_summary(Page *page, const CallsProfile *calls)
 		     rest->str);
 }
 
-void text_print_calls(const TextWriter *out, const Profile *profile)
+static void write_text(const TextWriter *out, const Profile *profile)
 {
-	const CallsProfile *calls = profile->calls;
-	bool brief = out->style->report == REPORT_OVERVIEW;
+	const CallsProfile *calls = calls_profile(profile);
+	bool brief = out->style->is_overview;
 
 	if (!calls && !brief)
 		text_heading(out, STYLE_PLAIN, "CALLS   not recorded: %s",
-			     metric_info(METRIC_CALL_TIME)->how_to_record);
+			     call_time_metric.how_to_record);
 	if (!calls)
 		return;
 
@@ -276,3 +276,11 @@ void text_print_calls(const TextWriter *out, const Profile *profile)
 	if (brief)
 		text_hint(out, "'weft report calls' has the tree");
 }
+
+const Report calls_report = {
+	.name = "calls",
+	.help = "Count and time the functions built with -finstrument-functions.",
+	.page_view = "flame/call-time",
+	.subject = &calls_subject,
+	.write_text = write_text,
+};

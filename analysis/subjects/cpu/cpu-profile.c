@@ -190,7 +190,7 @@ static const Stack *trim(Stacks *stacks, const Stack *stack)
 static void bill_stacks(Profile *profile, bool all_frames)
 {
 	g_autoptr(GHashTable) index = g_hash_table_new(NULL, NULL);
-	CpuProfile *cpu = profile->cpu;
+	CpuProfile *cpu = cpu_profile(profile);
 
 	for (unsigned i = 0; i < cpu->stacks->len; i++) {
 		CpuStack cost = *(CpuStack *)cpu->stacks->pdata[i];
@@ -204,7 +204,7 @@ static void bill_stacks(Profile *profile, bool all_frames)
 
 void cpu_profile_rank(Profile *profile, bool all_frames)
 {
-	CpuProfile *cpu = profile->cpu;
+	CpuProfile *cpu = cpu_profile(profile);
 	g_autoptr(GHashTable) by_frame = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) by_name = g_hash_table_new_full(hash_name, names_are_equal, NULL,
 							      (GDestroyNotify)g_ptr_array_unref);

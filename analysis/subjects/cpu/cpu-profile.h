@@ -1,7 +1,7 @@
 /* Where the sampled CPU time went: by stack, by function and by thread. */
 #pragma once
 
-#include "analysis/profile/profile.h"
+#include "analysis/profile/subject.h"
 #include "weft/cpu.h"
 
 typedef struct {
@@ -41,6 +41,18 @@ typedef struct CpuProfile {
 	GPtrArray *by_inclusive;
 	GPtrArray *threads;
 } CpuProfile;
+
+extern const Subject cpu_subject;
+extern const Metric cpu_metric;
+extern const Report cpu_report;
+
+/* Returns NULL if CPU samples were not recorded. */
+static inline CpuProfile *cpu_profile(const Profile *profile)
+{
+	return profile_result(profile, &cpu_subject);
+}
+
+void cpu_write_json(struct json_object *root, const Profile *profile, unsigned top);
 
 /* Adds @cost to the one of @rows that @index has for its stack, or to a new one. */
 void cpu_stack_merge(GPtrArray *rows, GHashTable *index, const CpuStack *cost);

@@ -1,5 +1,4 @@
 /* Reads the CPU samples of each image, names them when it ends, and says what they have missed. */
-#include "analysis/profile/reading.h"
 #include "analysis/profile/symbolize.h"
 #include "analysis/subjects/cpu/cpu-profile.h"
 #include "analysis/writer/text-writer.h"
@@ -47,24 +46,25 @@ static void free_place(void *place)
 
 static struct Cpu *accounts_of(Image *image)
 {
-	if (!image->cpu) {
-		image->cpu = g_new0(struct Cpu, 1);
-		image->cpu->places =
-			g_hash_table_new_full(hash_place, places_are_equal, free_place, NULL);
-		image->cpu->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	struct Cpu *cpu = image_state(image, &cpu_subject);
+
+	if (!cpu) {
+		cpu = image_set_state(image, &cpu_subject, g_new0(struct Cpu, 1));
+		cpu->places = g_hash_table_new_full(hash_place, places_are_equal, free_place, NULL);
+		cpu->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	}
-	return image->cpu;
+	return cpu;
 }
 
 /* Returns NULL if the event is not in the selection. */
-static CpuThread *select_thread(const struct reading *reading)
+static CpuThread *select_thread(const Reading *reading)
 {
-	Image *image = reading->stream->image;
+	Image *image = reading->image;
 	GHashTable *threads = accounts_of(image)->threads;
-	ThreadName name = contention_thread(image->contention, reading->tid);
+	ThreadName name = thread_table_name(image->threads, reading->tid);
 	CpuThread *thread = g_hash_table_lookup(threads, GINT_TO_POINTER(reading->tid));
 
-	if (!contention_selects_thread(image->contention, &name))
+	if (!filter_has_thread(&image->filter, &name))
 		return NULL;
 	if (!thread) {
 		thread = g_new0(CpuThread, 1);
@@ -76,12 +76,12 @@ static CpuThread *select_thread(const struct reading *reading)
 	return thread;
 }
 
-static void on_sample(const struct reading *reading)
+static void on_sample(const Reading *reading)
 {
 	const Event *event = reading->event;
-	Image *image = reading->stream->image;
+	Image *image = reading->image;
 	GHashTable *places = accounts_of(image)->places;
-	bool is_timely = contention_selects_time(image->contention, reading->time);
+	bool is_timely = filter_has_time(&image->filter, reading->time);
 	CpuThread *thread = is_timely ? select_thread(reading) : NULL;
 	uint64_t weight_ns = event_number(event, "weight");
 	struct place wanted = {
@@ -104,15 +104,15 @@ static void on_sample(const struct reading *reading)
 	thread->cpu_ns += weight_ns;
 }
 
-static void on_clock(const struct reading *reading)
+static void on_clock(const Reading *reading)
 {
-	struct Cpu *cpu = accounts_of(reading->stream->image);
+	struct Cpu *cpu = accounts_of(reading->image);
 
 	cpu->period_ns = MAX(cpu->period_ns, event_number(reading->event, "period"));
 	cpu->clock_ns += event_number(reading->event, "used");
 }
 
-static void on_unsampled(const struct reading *reading)
+static void on_unsampled(const Reading *reading)
 {
 	CpuThread *thread = select_thread(reading);
 
@@ -151,38 +151,38 @@ static const Stack *name_place(Image *image, const struct place *place)
 	return stacks_intern(stacks, frames, callers ? callers->truncated : !label);
 }
 
-static void finish_image(Image *image, uint64_t time)
+static void finish_image(Image *image, G_GNUC_UNUSED uint64_t time)
 {
+	const struct Cpu *cpu = image_state(image, &cpu_subject);
 	Profile *profile = image->profile;
 	GHashTableIter iterator;
 	struct place *place;
 	CpuThread *thread;
 
-	(void)time;
-	if (!image->cpu)
+	if (!cpu)
 		return;
-	if (!profile->cpu)
-		profile->cpu = cpu_profile_new();
-	profile->cpu->period_ns = MAX(profile->cpu->period_ns, image->cpu->period_ns);
-	profile->cpu->clock_ns += image->cpu->clock_ns;
+	if (!cpu_profile(profile))
+		profile_set_result(profile, &cpu_subject, cpu_profile_new());
+	cpu_profile(profile)->period_ns = MAX(cpu_profile(profile)->period_ns, cpu->period_ns);
+	cpu_profile(profile)->clock_ns += cpu->clock_ns;
 
-	g_hash_table_iter_init(&iterator, image->cpu->places);
+	g_hash_table_iter_init(&iterator, cpu->places);
 	while (g_hash_table_iter_next(&iterator, (void **)&place, NULL)) {
 		place->cost.stack = name_place(image, place);
-		cpu_profile_add(profile->cpu, &place->cost);
+		cpu_profile_add(cpu_profile(profile), &place->cost);
 	}
-	g_hash_table_iter_init(&iterator, image->cpu->threads);
+	g_hash_table_iter_init(&iterator, cpu->threads);
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&thread))
-		g_ptr_array_add(profile->cpu->threads, g_memdup2(thread, sizeof *thread));
+		g_ptr_array_add(cpu_profile(profile)->threads, g_memdup2(thread, sizeof *thread));
 }
 
-static void free_image(Image *image)
+static void free_state(void *state)
 {
-	if (!image->cpu)
-		return;
-	g_hash_table_unref(image->cpu->places);
-	g_hash_table_unref(image->cpu->threads);
-	g_free(image->cpu);
+	struct Cpu *cpu = state;
+
+	g_hash_table_unref(cpu->places);
+	g_hash_table_unref(cpu->threads);
+	g_free(cpu);
 }
 
 static void note_obstacle(Profile *profile, enum cpu_obstacle obstacle)
@@ -196,8 +196,8 @@ static void note_obstacle(Profile *profile, enum cpu_obstacle obstacle)
 	};
 	Examples threads = { 0 };
 
-	for (unsigned i = 0; i < profile->cpu->threads->len; i++) {
-		const CpuThread *row = profile->cpu->threads->pdata[i];
+	for (unsigned i = 0; i < cpu_profile(profile)->threads->len; i++) {
+		const CpuThread *row = cpu_profile(profile)->threads->pdata[i];
 		const ThreadName *thread = &row->thread;
 
 		if (row->obstacle == obstacle)
@@ -217,7 +217,7 @@ static void note_obstacle(Profile *profile, enum cpu_obstacle obstacle)
 
 static void note_gap(Profile *profile)
 {
-	const CpuProfile *cpu = profile->cpu;
+	const CpuProfile *cpu = cpu_profile(profile);
 	uint64_t gap_ns = cpu->clock_ns - MIN(cpu->clock_ns, cpu->cpu_ns);
 	g_autofree char *gap = format_duration(gap_ns);
 	g_autofree char *clock = format_duration(cpu->clock_ns);
@@ -231,15 +231,10 @@ static void note_gap(Profile *profile)
 			gap, clock);
 }
 
-static void free_profile(Profile *profile)
-{
-	g_clear_pointer(&profile->cpu, cpu_profile_free);
-}
-
 static void finish(Profile *profile)
 {
 	const Selection *selection = &profile->selection;
-	CpuProfile *cpu = profile->cpu;
+	CpuProfile *cpu = cpu_profile(profile);
 
 	if (!cpu)
 		return;
@@ -248,23 +243,12 @@ static void finish(Profile *profile)
 		note_obstacle(profile, obstacle);
 	/* The calls' tick mode meets the same obstacles, and takes no samples. */
 	if (!cpu->period_ns && !cpu->samples) {
-		free_profile(profile);
+		profile_set_result(profile, &cpu_subject, NULL);
 		return;
 	}
 	if (selection->thread || selection->from_ns || selection->to_ns)
 		cpu->clock_ns = 0;
 	note_gap(profile);
-	profile->coverage[METRIC_CPU] = COVERAGE_SAMPLED;
-}
-
-static void visit_costs(const Profile *profile, Metric metric, CostVisitor *visit, void *data)
-{
-	(void)metric;
-	for (unsigned i = 0; i < profile->cpu->stacks->len; i++) {
-		const CpuStack *row = profile->cpu->stacks->pdata[i];
-
-		visit(row->stack, row->cpu_ns, data);
-	}
 }
 
 static const NamedHandler handlers[] = {
@@ -275,10 +259,13 @@ static const NamedHandler handlers[] = {
 };
 
 const Subject cpu_subject = {
+	.name = "cpu",
+	.metrics = (const Metric *const[]){ &cpu_metric, NULL },
+	.reports = (const Report *const[]){ &cpu_report, NULL },
 	.handlers = handlers,
 	.finish_image = finish_image,
-	.free_image = free_image,
+	.free_state = free_state,
 	.finish = finish,
-	.visit_costs = visit_costs,
-	.free = free_profile,
+	.write_json = cpu_write_json,
+	.free_result = (GDestroyNotify)cpu_profile_free,
 };

@@ -1,6 +1,6 @@
 /* The JSON of CPU samples. */
-#include "analysis/export/json-sections.h"
 #include "analysis/subjects/cpu/cpu-profile.h"
+#include "analysis/writer/json-writer.h"
 
 static json_object *convert_stack(const void *item)
 {
@@ -55,13 +55,8 @@ static json_object *convert_cpu_thread(const void *item)
 	return object;
 }
 
-json_object *convert_cpu(const Profile *profile, unsigned top)
+static json_object *convert_cpu(const CpuProfile *cpu, unsigned top)
 {
-	const CpuProfile *cpu = profile->cpu;
-
-	if (!cpu)
-		return NULL;
-
 	json_object *object = json_object_new_object();
 
 	put_number(object, "cpu_ns", cpu->cpu_ns);
@@ -71,4 +66,11 @@ json_object *convert_cpu(const Profile *profile, unsigned top)
 	put(object, "functions", convert_functions(cpu, top));
 	put_first(object, "threads", cpu->threads, top, convert_cpu_thread);
 	return object;
+}
+
+void cpu_write_json(json_object *root, const Profile *profile, unsigned top)
+{
+	const CpuProfile *cpu = cpu_profile(profile);
+
+	put(root, "cpu", cpu ? convert_cpu(cpu, top) : NULL);
 }

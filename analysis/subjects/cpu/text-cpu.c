@@ -1,10 +1,10 @@
 /* The section on CPU samples: functions by self and by inclusive time, threads, and backtraces. */
 #include <string.h>
 
-#include "analysis/export/text-sections.h"
 #include "analysis/profile/sort.h"
 #include "analysis/subjects/cpu/cpu-profile.h"
 #include "analysis/symbols/names/short-name.h"
+#include "analysis/writer/text-writer.h"
 
 #define FUNCTIONS_IN_OVERVIEW 5
 #define FUNCTIONS_LISTED 12
@@ -77,7 +77,7 @@ static void print_functions(const TextWriter *out, const CpuProfile *cpu, const 
 
 static void print_threads(const TextWriter *out, const Profile *profile, unsigned listed)
 {
-	const CpuProfile *cpu = profile->cpu;
+	const CpuProfile *cpu = cpu_profile(profile);
 	const char *headings[] = { "THREADS", profile->processes->len > 1 ? "pid" : NULL, "tid",
 				   "time", "%" };
 	TextTable *table = text_table_new(out, headings, G_N_ELEMENTS(headings));
@@ -205,10 +205,10 @@ static unsigned count_innermost(const CpuProfile *cpu)
 	return count;
 }
 
-void text_print_cpu(const TextWriter *out, const Profile *profile)
+static void write_text(const TextWriter *out, const Profile *profile)
 {
-	const CpuProfile *cpu = profile->cpu;
-	bool brief = out->style->report == REPORT_OVERVIEW;
+	const CpuProfile *cpu = cpu_profile(profile);
+	bool brief = out->style->is_overview;
 	unsigned listed = text_row_limit(out, brief ? FUNCTIONS_IN_OVERVIEW : FUNCTIONS_LISTED);
 
 	if (!cpu && !brief)
@@ -233,3 +233,11 @@ void text_print_cpu(const TextWriter *out, const Profile *profile)
 	for (unsigned i = 0; i < MIN(innermost, text_row_limit(out, FUNCTIONS_EXPLAINED)); i++)
 		explain(out, cpu->by_self->pdata[i], i + 1);
 }
+
+const Report cpu_report = {
+	.name = "cpu",
+	.help = "Show where the CPU time went, after 'weft record --cpu'.",
+	.page_view = "flame/cpu",
+	.subject = &cpu_subject,
+	.write_text = write_text,
+};

@@ -1,11 +1,10 @@
 /* Decodes the events that are about the heap: weft's own, and the classic ones. */
-#include "analysis/profile/reading.h"
 #include "analysis/subjects/heap/heap.h"
 #include "weft/heap-block.h"
 
-static void on_mode(const struct reading *reading)
+static void on_mode(const Reading *reading)
 {
-	Heap *heap = heap_of(reading->stream->image);
+	Heap *heap = heap_of(reading->image);
 
 	heap->recorded = true;
 	heap->interval = MAX(heap->interval, event_number(reading->event, "interval"));
@@ -13,9 +12,9 @@ static void on_mode(const struct reading *reading)
 		heap->doubt_until = MAX(heap->doubt_until, reading->time);
 }
 
-static void on_block(const struct reading *reading)
+static void on_block(const Reading *reading)
 {
-	Heap *heap = heap_of(reading->stream->image);
+	Heap *heap = heap_of(reading->image);
 	uint64_t interval = event_number(reading->event, "interval");
 	struct heap_block_state state = { .time = reading->time };
 	struct block block;
@@ -25,7 +24,7 @@ static void on_block(const struct reading *reading)
 	if (!reading_block(reading, &block))
 		return;
 	heap->recorded = true;
-	stream_cover(reading->stream, reading->time);
+	image_cover(reading->image, reading->time);
 	for (const uint8_t *at = (const uint8_t *)block.words; at < block_end(&block);) {
 		if (!heap_block_get(&state, &at, block_end(&block), &entry)) {
 			reading_reject(reading);

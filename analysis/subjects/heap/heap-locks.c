@@ -4,6 +4,7 @@
  */
 #include "analysis/profile/sort.h"
 #include "analysis/subjects/heap/heap.h"
+#include "analysis/waits/contention.h"
 #include "analysis/waits/lock-groups.h"
 #include "analysis/waits/lock-naming.h"
 
@@ -16,6 +17,9 @@ struct under_hold {
 	const Stack *born_at;
 	const Stack *site;
 };
+
+const DetailKind heap_allocated_detail = { "allocated", heap_write_allocated,
+					   heap_convert_allocated };
 
 static void add_share(HeapUnderLock *under, const HeapShare *share)
 {
@@ -51,7 +55,7 @@ static void merge_and_rank(HeapUnderLock *under)
 
 static const LockStats *stats_of(Image *image, const HeapHold *hold)
 {
-	return lock_index_find(contention_lock_index(image->contention), &hold->lock, BORN_TAKEN,
+	return lock_index_find(contention_lock_index(contention_of(image)), &hold->lock, BORN_TAKEN,
 			       hold->site);
 }
 
@@ -80,7 +84,7 @@ static void add_hold(Image *image, const HeapHold *hold)
 		add_share(&under->all,
 			  &(HeapShare){ symbolize_stack(image, GPOINTER_TO_UINT(id)),
 					sum_estimate(sums->count), sum_estimate(sums->bytes) });
-	g_ptr_array_add(image->profile->heap->under_holds, under);
+	g_ptr_array_add(heap_profile(image->profile)->under_holds, under);
 }
 
 /* By address, so that locks which differ only in their numbers get the same ones every time. */
@@ -192,8 +196,8 @@ static HeapUnderLock *new_like(const HeapUnderLock *model, GPtrArray *list)
 
 static void bill_holders(Profile *profile, struct under_hold *under)
 {
-	for (unsigned i = 0; i < profile->locks->len; i++) {
-		const LockRow *row = profile->locks->pdata[i];
+	for (unsigned i = 0; i < lock_profile(profile)->locks->len; i++) {
+		const LockRow *row = lock_profile(profile)->locks->pdata[i];
 		bool billed = false;
 
 		for (unsigned j = 0; may_be(under, row) && j < under->all.shares->len; j++) {
@@ -202,10 +206,13 @@ static void bill_holders(Profile *profile, struct under_hold *under)
 
 			if (!holder)
 				continue;
-			if (!holder->allocated)
-				holder->allocated =
-					new_like(&under->all, profile->heap->under_holders);
-			add_share(holder->allocated, share);
+
+			void **allocated = holder_row_detail(holder, &heap_allocated_detail);
+
+			if (!*allocated)
+				*allocated =
+					new_like(&under->all, heap_profile(profile)->under_holders);
+			add_share(*allocated, share);
 			billed = true;
 		}
 		if (billed) {
@@ -218,7 +225,7 @@ static void bill_holders(Profile *profile, struct under_hold *under)
 
 void heap_locks_finish(Profile *profile)
 {
-	HeapProfile *heap = profile->heap;
+	HeapProfile *heap = heap_profile(profile);
 	g_autoptr(GHashTable) groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
 	for (unsigned i = 0; i < heap->under_holds->len; i++) {

@@ -1,15 +1,7 @@
 /* What a trace says of the heap, with names. Each total is the sum of its stacks' figures. */
 #pragma once
 
-#include <math.h>
-
-#include "analysis/profile/profile.h"
-
-/* Exact if it has no variance. */
-typedef struct {
-	uint64_t value;
-	double variance;
-} Estimate;
+#include "analysis/subjects/locks/lock-profile.h"
 
 typedef enum {
 	HEAP_COUNT,
@@ -25,19 +17,6 @@ typedef enum {
 	HEAP_DOUBTFUL_BYTES,
 	HEAP_FIGURES
 } HeapFigure;
-
-/* For one of the heap's metrics. */
-static inline HeapFigure heap_figure_of(Metric metric)
-{
-	static const HeapFigure figures[METRICS] = {
-		[METRIC_ALLOC_COUNT] = HEAP_COUNT,
-		[METRIC_ALLOC_BYTES] = HEAP_BYTES,
-		[METRIC_PEAK_BYTES] = HEAP_PEAK_BYTES,
-		[METRIC_LIVE_BYTES] = HEAP_LIVE_BYTES,
-	};
-
-	return figures[metric];
-}
 
 typedef struct {
 	const Stack *stack;
@@ -104,22 +83,24 @@ typedef struct HeapProfile {
 	GPtrArray *under_holders;
 } HeapProfile;
 
-/* The standard deviations on either side of a 95% confidence interval. */
-#define DEVIATIONS_95 1.96
+extern const Subject heap_subject;
+extern const Metric alloc_count_metric, alloc_bytes_metric, peak_bytes_metric, live_bytes_metric;
+extern const Report heap_report;
 
-/* Half the width of the 95% confidence interval. */
-static inline uint64_t estimate_error(Estimate estimate)
+/* What a holder allocated while it held the lock. The data is a HeapUnderLock. */
+extern const DetailKind heap_allocated_detail;
+
+/* Returns NULL if the heap was not recorded. */
+static inline HeapProfile *heap_profile(const Profile *profile)
 {
-	return estimate.variance > 0
-		       ? (uint64_t)MIN(ceil(DEVIATIONS_95 * sqrt(estimate.variance)), 0x1p63)
-		       : 0;
+	return profile_result(profile, &heap_subject);
 }
 
-static inline void estimate_add(Estimate *sum, Estimate part)
-{
-	sum->value += part.value;
-	sum->variance += part.variance;
-}
+void heap_write_json(struct json_object *root, const Profile *profile, unsigned top);
+
+/* These two write a HeapUnderLock beneath its holder. */
+void heap_write_allocated(const struct TextWriter *out, const void *under_lock);
+struct json_object *heap_convert_allocated(const void *under_lock);
 
 /* Whether the peak's range reaches so much further up than down that one margin would mislead. */
 static inline bool heap_peak_is_lopsided(const HeapProfile *heap)

@@ -4,10 +4,10 @@
 
 static HeapProfile *get_profile(Profile *profile)
 {
-	if (profile->heap)
-		return profile->heap;
-	profile->heap = g_new(HeapProfile, 1);
-	*profile->heap = (HeapProfile){
+	if (heap_profile(profile))
+		return heap_profile(profile);
+	profile_set_result(profile, &heap_subject, g_new(HeapProfile, 1));
+	*heap_profile(profile) = (HeapProfile){
 		.rows = g_ptr_array_new_with_free_func(g_free),
 		.rows_by_stack = g_hash_table_new(NULL, NULL),
 		.processes = g_ptr_array_new_with_free_func(g_free),
@@ -17,7 +17,7 @@ static HeapProfile *get_profile(Profile *profile)
 		.under_holders = g_ptr_array_new(),
 		.exited = true,
 	};
-	return profile->heap;
+	return heap_profile(profile);
 }
 
 static HeapRow *get_row(HeapProfile *profile, const Stack *stack)

@@ -7,8 +7,10 @@
 
 static void release(Image *image, uint64_t watermark)
 {
-	if (image->heap)
-		heap_release(image->heap, watermark);
+	Heap *heap = image_state(image, &heap_subject);
+
+	if (heap)
+		heap_release(heap, watermark);
 }
 
 static void lose(Image *image, uint64_t time)
@@ -20,17 +22,13 @@ static void lose(Image *image, uint64_t time)
 
 static void finish_image(Image *image, uint64_t time)
 {
-	if (!image->heap || !image->heap->recorded)
-		return;
-	heap_close(image->heap, time);
-	heap_rows_add(image->heap);
-	heap_locks_add(image->heap);
-}
+	Heap *heap = image_state(image, &heap_subject);
 
-static void free_image(Image *image)
-{
-	if (image->heap)
-		heap_free(image->heap);
+	if (!heap || !heap->recorded)
+		return;
+	heap_close(heap, time);
+	heap_rows_add(heap);
+	heap_locks_add(heap);
 }
 
 GPtrArray *heap_rank(const HeapProfile *heap, HeapFigure figure)
@@ -52,10 +50,10 @@ static char *list_unrecorded(const Profile *profile)
 	g_autoptr(GHashTable) recorded = g_hash_table_new(NULL, NULL);
 	Examples others = { 0 };
 
-	for (unsigned i = 0; i < profile->heap->processes->len; i++)
-		g_hash_table_add(
-			recorded,
-			(void *)((HeapProcess *)profile->heap->processes->pdata[i])->process);
+	for (unsigned i = 0; i < heap_profile(profile)->processes->len; i++)
+		g_hash_table_add(recorded,
+				 (void *)((HeapProcess *)heap_profile(profile)->processes->pdata[i])
+					 ->process);
 	for (unsigned i = 0; !profile->selection.pid && i < profile->processes->len; i++) {
 		const Process *process = profile->processes->pdata[i];
 
@@ -68,7 +66,7 @@ static char *list_unrecorded(const Profile *profile)
 
 static void add_notes(Profile *profile)
 {
-	const HeapProfile *heap = profile->heap;
+	const HeapProfile *heap = heap_profile(profile);
 	g_autofree char *interval = folder_format_size(heap->interval);
 	g_autofree char *unrecorded = list_unrecorded(profile);
 
@@ -104,35 +102,23 @@ static void sort_processes(GPtrArray *processes)
 
 static void finish(Profile *profile)
 {
-	HeapProfile *heap = profile->heap;
+	HeapProfile *heap = heap_profile(profile);
 
+	/* The JSON has the key even if the heap was not recorded. */
+	lock_profile_add_detail(lock_profile(profile), &heap_allocated_detail);
 	if (!heap)
 		return;
 	sort_by_size(heap->rows, HeapRow, figures[HEAP_BYTES].value);
 	sort_by_size(heap->rows, HeapRow, figures[HEAP_COUNT].value);
 	sort_processes(heap->processes);
 	heap_locks_finish(profile);
-	for (Metric metric = METRIC_ALLOC_COUNT; metric <= METRIC_LIVE_BYTES; metric++)
-		profile->coverage[metric] = heap->interval ? COVERAGE_SAMPLED : COVERAGE_EXACT;
 	add_notes(profile);
 }
 
-static void visit_costs(const Profile *profile, Metric metric, CostVisitor *visit, void *data)
+static void free_result(void *result)
 {
-	for (unsigned i = 0; i < profile->heap->rows->len; i++) {
-		const HeapRow *row = profile->heap->rows->pdata[i];
+	HeapProfile *heap = result;
 
-		if (row->figures[heap_figure_of(metric)].value)
-			visit(row->stack, row->figures[heap_figure_of(metric)].value, data);
-	}
-}
-
-static void free_profile(Profile *profile)
-{
-	HeapProfile *heap = profile->heap;
-
-	if (!heap)
-		return;
 	heap_locks_free(heap);
 	g_hash_table_unref(heap->rows_by_stack);
 	g_ptr_array_unref(heap->rows);
@@ -142,13 +128,18 @@ static void free_profile(Profile *profile)
 }
 
 const Subject heap_subject = {
+	.name = "heap",
+	.metrics = (const Metric *const[]){ &alloc_count_metric, &alloc_bytes_metric,
+					    &peak_bytes_metric, &live_bytes_metric, NULL },
+	.reports = (const Report *const[]){ &heap_report, NULL },
+	.own_notes = (const char *const[]){ "heap-partial", "heap-doubtful", NULL },
 	.handlers = heap_events,
 	.classic_handlers = heap_classic_events,
 	.release = release,
 	.lose = lose,
 	.finish_image = finish_image,
-	.free_image = free_image,
+	.free_state = (GDestroyNotify)heap_free,
 	.finish = finish,
-	.visit_costs = visit_costs,
-	.free = free_profile,
+	.write_json = heap_write_json,
+	.free_result = free_result,
 };

@@ -47,18 +47,20 @@ static void take_step(void *heap, const void *entry);
 
 Heap *heap_of(Image *image)
 {
-	if (image->heap)
-		return image->heap;
-	image->heap = g_new(Heap, 1);
-	*image->heap = (Heap){
+	Heap *heap = image_state(image, &heap_subject);
+
+	if (heap)
+		return heap;
+	heap = image_set_state(image, &heap_subject, g_new(Heap, 1));
+	*heap = (Heap){
 		.image = image,
-		.steps = heap_steps_new(take_step, image->heap),
+		.steps = heap_steps_new(take_step, heap),
 		.blocks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.accounts = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.holds = g_hash_table_new_full(hash_hold, holds_are_equal, free_hold, NULL),
 		.threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 	};
-	return image->heap;
+	return heap;
 }
 
 void heap_free(Heap *heap)
@@ -174,14 +176,14 @@ static void keep_block(Heap *heap, const HeapStep *step, HeapBlock block)
 
 static bool is_selected(const Heap *heap, const HeapStep *step)
 {
-	const Contention *contention = heap->image->contention;
+	const Image *image = heap->image;
 
-	if (!heap->image->profile->selection.thread)
+	if (!image->filter.thread)
 		return true;
 
-	ThreadName thread = contention_thread(contention, step->tid);
+	ThreadName thread = thread_table_name(image->threads, step->tid);
 
-	return contention_selects_thread(contention, &thread);
+	return filter_has_thread(&image->filter, &thread);
 }
 
 static size_t size_class(uint64_t size)
@@ -275,7 +277,7 @@ void heap_release(Heap *heap, uint64_t watermark)
 
 void heap_add(Heap *heap, const HeapStep *step)
 {
-	if (!heap->image->left_out && contention_selects_time(heap->image->contention, step->time))
+	if (!heap->image->left_out && filter_has_time(&heap->image->filter, step->time))
 		heap_steps_add(heap->steps, step);
 }
 

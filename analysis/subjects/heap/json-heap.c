@@ -1,6 +1,6 @@
 /* The JSON of the heap. */
-#include "analysis/export/json-sections.h"
 #include "analysis/subjects/heap/heap-profile.h"
+#include "analysis/writer/json-writer.h"
 
 static const char *const figure_keys[HEAP_FIGURES] = {
 	[HEAP_COUNT] = "allocations",
@@ -68,8 +68,9 @@ static json_object *convert_share(const void *item)
 	return object;
 }
 
-json_object *convert_under_lock(const HeapUnderLock *under)
+json_object *heap_convert_allocated(const void *under_lock)
 {
+	const HeapUnderLock *under = under_lock;
 	json_object *object = convert_amounts(under->count, under->bytes);
 
 	put_list(object, "stacks", under->shares, convert_share);
@@ -79,7 +80,7 @@ json_object *convert_under_lock(const HeapUnderLock *under)
 static json_object *convert_lock(const void *item)
 {
 	const HeapUnderLock *under = item;
-	json_object *object = convert_under_lock(under);
+	json_object *object = heap_convert_allocated(under);
 
 	put_text(object, "name", under->lock);
 	put_text(object, "kind", wait_kind_of(under->kind)->name);
@@ -148,13 +149,8 @@ static GPtrArray *choose_rows(const HeapProfile *heap, unsigned top)
 	return rows;
 }
 
-json_object *convert_heap(const Profile *profile, unsigned top)
+static json_object *convert_heap(const HeapProfile *heap, unsigned top)
 {
-	const HeapProfile *heap = profile->heap;
-
-	if (!heap)
-		return NULL;
-
 	g_autoptr(GPtrArray) rows = choose_rows(heap, top);
 	json_object *object = json_object_new_object();
 
@@ -172,4 +168,11 @@ json_object *convert_heap(const Profile *profile, unsigned top)
 	put_first(object, "locks", heap->locks, top, convert_lock);
 	put_list(object, "stacks", rows, convert_row);
 	return object;
+}
+
+void heap_write_json(json_object *root, const Profile *profile, unsigned top)
+{
+	const HeapProfile *heap = heap_profile(profile);
+
+	put(root, "heap", heap ? convert_heap(heap, top) : NULL);
 }

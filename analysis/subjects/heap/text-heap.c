@@ -1,6 +1,6 @@
 /* The section on the heap: its totals, its shape over time, and its largest stacks. */
-#include "analysis/export/text-sections.h"
 #include "analysis/subjects/heap/heap-profile.h"
+#include "analysis/writer/text-writer.h"
 
 #define ROWS_SHOWN 5
 #define ROWS_IN_OVERVIEW 2
@@ -49,13 +49,12 @@ static char *peak_of(const HeapProfile *heap)
 
 static unsigned rows_shown(const TextWriter *out)
 {
-	return text_row_limit(out,
-			      out->style->report == REPORT_HEAP ? ROWS_SHOWN : ROWS_IN_OVERVIEW);
+	return text_row_limit(out, out->style->is_overview ? ROWS_IN_OVERVIEW : ROWS_SHOWN);
 }
 
 static void print_rest(const TextWriter *out, unsigned total)
 {
-	if (out->style->report == REPORT_HEAP)
+	if (!out->style->is_overview)
 		text_more_rows(out, AMOUNT_COLUMN, total, rows_shown(out));
 }
 
@@ -88,7 +87,7 @@ static void print_totals(const TextWriter *out, const HeapProfile *heap)
 	g_string_append_printf(line, "   live at %s %s", heap->exited ? "exit" : "the end", live);
 	text_end_line(out);
 	text_fields(out, STYLE_BOLD, STYLE_PLAIN, line->str);
-	if (out->style->report == REPORT_HEAP)
+	if (!out->style->is_overview)
 		print_aside(out, heap, HEAP_RUNTIME_COUNT, "which the C and C++ runtimes keep");
 	print_aside(out, heap, HEAP_DOUBTFUL_COUNT, "whose frees may have been lost");
 }
@@ -190,8 +189,9 @@ static void print_shares(const TextWriter *out, const HeapUnderLock *under, cons
 	}
 }
 
-void text_print_allocated(const TextWriter *out, const HeapUnderLock *under)
+void heap_write_allocated(const TextWriter *out, const void *under_lock)
 {
+	const HeapUnderLock *under = under_lock;
 	g_autofree char *blocks = blocks_of(under->count, under->bytes, false);
 	g_autofree char *text = g_strconcat("while held: ", blocks, NULL);
 
@@ -260,10 +260,10 @@ static void print_processes(const TextWriter *out, const HeapProfile *heap)
 	print_rest(out, heap->processes->len);
 }
 
-void text_print_heap(const TextWriter *out, const Profile *profile)
+static void write_text(const TextWriter *out, const Profile *profile)
 {
-	const HeapProfile *heap = profile->heap;
-	bool whole = out->style->report == REPORT_HEAP;
+	const HeapProfile *heap = heap_profile(profile);
+	bool whole = !out->style->is_overview;
 
 	if (!heap || !heap->rows->len) {
 		if (heap || whole)
@@ -295,3 +295,11 @@ void text_print_heap(const TextWriter *out, const Profile *profile)
 	print_locks(out, heap);
 	print_sizes(out, heap);
 }
+
+const Report heap_report = {
+	.name = "heap",
+	.help = "Show who allocated, what made the peak, and what was never freed.",
+	.page_view = "heap",
+	.subject = &heap_subject,
+	.write_text = write_text,
+};

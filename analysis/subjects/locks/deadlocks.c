@@ -28,8 +28,7 @@ static bool is_stuck(const struct search *search, const struct thread *thread)
 
 static struct thread *find_stuck(const struct search *search, int32_t tid)
 {
-	struct thread *thread =
-		g_hash_table_lookup(search->contention->threads, GINT_TO_POINTER(tid));
+	struct thread *thread = sweep_find_thread(search->contention, tid);
 
 	return thread && is_stuck(search, thread) ? thread : NULL;
 }
@@ -96,7 +95,7 @@ static void collect_holds(struct search *search)
 		if (wait_kind_is_for_thread(hold.lock.kind))
 			continue;
 		if (owner && sweep_has_first_holder(wait))
-			add_hold(search, &(struct thread_record){ owner->name, hold });
+			add_hold(search, &(struct thread_record){ *owner->name, hold });
 		else
 			add_absent_holder(search, wait);
 	}
@@ -155,7 +154,7 @@ static void add_deadlock(const struct search *search, DeadlockKind kind, ThreadN
 	bool selected = false;
 
 	for (unsigned i = 0; i < count; i++)
-		selected |= contention_selects_thread(search->contention, names[i]);
+		selected |= filter_has_thread(&search->image->filter, names[i]);
 	if (!selected)
 		return;
 
@@ -165,7 +164,7 @@ static void add_deadlock(const struct search *search, DeadlockKind kind, ThreadN
 				g_ptr_array_new_with_free_func(free_member) };
 	for (unsigned i = 0; i < count; i++)
 		add_member(search, deadlock, names[i]);
-	g_ptr_array_add(search->image->profile->deadlocks, deadlock);
+	g_ptr_array_add(lock_profile(search->image->profile)->deadlocks, deadlock);
 }
 
 /* A dead thread's entry stays, even if somebody recovered or unlocked the mutex after it. */
@@ -193,7 +192,7 @@ static void add_edges(const struct search *search, Graph *graph, struct thread *
 	bool blocked = false;
 
 	if (wait_kind_is_for_thread(wait->record.lock.kind)) {
-		graph_add(graph, thread->name.tid, wait->record.holder, &thread->name);
+		graph_add(graph, thread->name->tid, wait->record.holder, thread->name);
 		return;
 	}
 	for (unsigned i = 0; i < search->holds->len; i++) {
@@ -207,29 +206,29 @@ static void add_edges(const struct search *search, Graph *graph, struct thread *
 
 		/* A lock that serves as a semaphore is not waiting for the thread that took it. */
 		if (wait->lock->stats->changes_hands &&
-		    (flags & LOCK_ABANDONED || hold->thread.tid == thread->name.tid))
+		    (flags & LOCK_ABANDONED || hold->thread.tid == thread->name->tid))
 			continue;
 		if (!(flags & LOCK_ABANDONED))
-			graph_add(graph, thread->name.tid, hold->thread.tid, &thread->name);
+			graph_add(graph, thread->name->tid, hold->thread.tid, thread->name);
 		else if (is_still_abandoned(search, hold, wait) &&
 			 g_hash_table_add(abandoned, hold))
 			add_deadlock(search,
 				     flags & LOCK_INHERITED ? DEADLOCK_FORKED : DEADLOCK_EXITED,
-				     (ThreadName *[]){ &thread->name, &hold->thread }, 2);
+				     (ThreadName *[]){ thread->name, &hold->thread }, 2);
 	}
 	/* With no writer inside, a reader is queued behind one that waits. */
 	for (unsigned i = 0; i < search->stuck->len && !blocked && wait->waiter->reader; i++) {
 		const struct thread *other = search->stuck->pdata[i];
 
 		if (other->wait.lock == wait->lock && !other->wait.waiter->reader)
-			graph_add(graph, thread->name.tid, other->name.tid, &thread->name);
+			graph_add(graph, thread->name->tid, other->name->tid, thread->name);
 	}
 }
 
 static int compare_threads(const void *first, const void *second)
 {
-	int32_t a = (*(struct thread *const *)first)->name.tid;
-	int32_t b = (*(struct thread *const *)second)->name.tid;
+	int32_t a = (*(struct thread *const *)first)->name->tid;
+	int32_t b = (*(struct thread *const *)second)->name->tid;
 
 	return (a > b) - (a < b);
 }
@@ -240,16 +239,13 @@ void deadlocks_find(Image *image, uint64_t time)
 	g_autoptr(GArray) holds = g_array_new(false, false, sizeof(struct thread_record));
 	g_autoptr(GHashTable) abandoned = g_hash_table_new(NULL, NULL);
 	g_autoptr(Graph) graph = graph_new();
-	struct span window = image->contention->window;
-	struct search search = { image, image->contention, CLAMP(time, window.from, window.to),
+	g_autoptr(GList) threads = sweep_threads(contention_of(image));
+	struct search search = { image, contention_of(image), filter_clip(&image->filter, time),
 				 stuck, holds };
-	GHashTableIter iterator;
-	struct thread *thread;
 
-	g_hash_table_iter_init(&iterator, image->contention->threads);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&thread)) {
-		if (is_stuck(&search, thread))
-			g_ptr_array_add(stuck, thread);
+	for (const GList *link = threads; link; link = link->next) {
+		if (is_stuck(&search, link->data))
+			g_ptr_array_add(stuck, link->data);
 	}
 	g_ptr_array_sort(stuck, compare_threads);
 	collect_holds(&search);

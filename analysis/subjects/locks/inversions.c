@@ -1,6 +1,8 @@
 #include "analysis/subjects/locks/inversions.h"
 
 #include "analysis/subjects/locks/graph.h"
+#include "analysis/subjects/locks/image-locks.h"
+#include "analysis/waits/contention.h"
 #include "analysis/waits/lock-naming.h"
 
 static uint64_t node_of(const struct lock_identity *lock)
@@ -25,9 +27,11 @@ static gboolean orders_are_equal(const void *first, const void *second)
 
 void inversions_add_order(Image *image, const RawOrder *order)
 {
-	if (!image->orders)
-		image->orders = g_hash_table_new_full(hash_order, orders_are_equal, g_free, NULL);
-	g_hash_table_add(image->orders, g_memdup2(order, sizeof *order));
+	ImageLocks *locks = image_locks(image);
+
+	if (!locks->orders)
+		locks->orders = g_hash_table_new_full(hash_order, orders_are_equal, g_free, NULL);
+	g_hash_table_add(locks->orders, g_memdup2(order, sizeof *order));
 }
 
 static bool has_gate(const RawOrder *order, uint64_t address)
@@ -79,7 +83,7 @@ static Verdict judge(const GPtrArray *cycle)
 
 static LockUse describe(Image *image, const struct lock_identity *lock, uint32_t stack)
 {
-	LockOrigin origin = lock_index_origin(contention_lock_index(image->contention), lock,
+	LockOrigin origin = lock_index_origin(contention_lock_index(contention_of(image)), lock,
 					      BORN_TAKEN, stack);
 
 	return lock_naming_use(image, &origin, stack);
@@ -131,9 +135,9 @@ static bool is_selected(const Image *image, const GPtrArray *cycle)
 {
 	for (unsigned i = 0; i < cycle->len; i++) {
 		int32_t tid = ((const RawOrder *)cycle->pdata[i])->tid;
-		ThreadName thread = contention_thread(image->contention, tid);
+		ThreadName thread = thread_table_name(image->threads, tid);
 
-		if (!tid || contention_selects_thread(image->contention, &thread))
+		if (!tid || filter_has_thread(&image->filter, &thread))
 			return true;
 	}
 	return false;
@@ -152,10 +156,11 @@ static int compare_orders(const void *first, const void *second)
 
 void inversions_find(Image *image)
 {
-	if (!image->orders)
+	if (!image_locks(image)->orders)
 		return;
 
-	g_autoptr(GList) orders = g_list_sort(g_hash_table_get_keys(image->orders), compare_orders);
+	g_autoptr(GList) orders =
+		g_list_sort(g_hash_table_get_keys(image_locks(image)->orders), compare_orders);
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	g_autoptr(Graph) graph = graph_new();
 
@@ -175,7 +180,8 @@ void inversions_find(Image *image)
 			Inversion *inversion = describe_cycle(image, cycles->pdata[i]);
 
 			if (is_selected(image, cycles->pdata[i]) && is_news(seen, inversion))
-				g_ptr_array_add(image->profile->inversions, inversion);
+				g_ptr_array_add(lock_profile(image->profile)->inversions,
+						inversion);
 			else
 				inversion_free(inversion);
 		}

@@ -1,5 +1,5 @@
 /* The JSON of locks, deadlocks and inversions. */
-#include "analysis/export/json-sections.h"
+#include "analysis/subjects/locks/lock-output.h"
 
 static void put_mode(json_object *object, bool reader)
 {
@@ -84,7 +84,12 @@ static json_object *convert_holder(const void *item)
 	    holder->released_at ? convert_frames(holder->released_at) : NULL);
 	put_list(object, "waiters", holder->pairings, convert_pairing);
 	put_list(object, "chains", holder->chains, convert_chain);
-	put(object, "allocated", holder->allocated ? convert_under_lock(holder->allocated) : NULL);
+	for (unsigned i = 0; i < holder->details->len; i++) {
+		const HolderDetail *detail = &g_array_index(holder->details, HolderDetail, i);
+
+		put(object, detail->kind->json_key,
+		    detail->data ? detail->kind->convert(detail->data) : NULL);
+	}
 	return object;
 }
 
@@ -116,7 +121,7 @@ static void put_whereabouts(json_object *object, const LockRow *lock)
 	put_list(object, "hosts", lock->parts, convert_part);
 }
 
-json_object *convert_lock_row(const void *item)
+static json_object *convert_lock_row(const void *item)
 {
 	const LockRow *lock = item;
 	json_object *object = json_object_new_object();
@@ -213,4 +218,20 @@ json_object *convert_inversion(const void *item)
 	put_process(object, inversion->process);
 	put(object, "orders", orders);
 	return object;
+}
+
+void lock_write_json(json_object *root, const Profile *profile, unsigned top)
+{
+	const LockProfile *locks = lock_profile(profile);
+
+	if (locks->has_lock_events)
+		put_first(root, "locks", locks->locks, top, convert_lock_row);
+	else
+		put(root, "locks", NULL);
+	put_first(root, "waits", locks->waits, top, convert_lock_row);
+	put_first(root, "deadlocks", locks->deadlocks, top, convert_deadlock);
+	if (locks->has_all_locks)
+		put_first(root, "inversions", locks->inversions, top, convert_inversion);
+	else
+		put(root, "inversions", NULL);
 }

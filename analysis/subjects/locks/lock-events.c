@@ -1,6 +1,7 @@
-/* Decodes the weft:* events that are about locks. */
-#include "analysis/profile/reading.h"
+/* Decodes the events that are about locks: weft's own, and the classic ones. */
+#include "analysis/subjects/locks/image-locks.h"
 #include "analysis/subjects/locks/inversions.h"
+#include "analysis/subjects/locks/shared-locks.h"
 
 /* More buckets than any recording has. */
 #define TALLY_BUCKETS_MAX 1024
@@ -13,40 +14,38 @@
 				 .kind = event_number(event, name "_kind"),       \
 				 .flags = event_number(event, name "_flags") })
 
-static SharedLocks *get_shared(const struct reading *reading)
+static SharedLocks *get_shared(const Reading *reading)
 {
-	GHashTable *hosts = reading->reader->shared;
+	GHashTable *hosts = lock_profile(reading->image->profile)->shared;
 	SharedLocks *shared = g_hash_table_lookup(hosts, reading->event->host);
 
 	if (!shared) {
-		shared = shared_locks_new(reading->stream->image);
+		shared = shared_locks_new(reading->image);
 		g_hash_table_insert(hosts, (void *)reading->event->host, shared);
 	}
 	return shared;
 }
 
-static void add_step(const struct reading *reading, StepKind kind, struct record *record)
+static void add_step(const Reading *reading, StepKind kind, struct record *record)
 {
-	struct stream *stream = reading->stream;
+	Image *image = reading->image;
 
-	record->flags = stream->image->left_out ? RECORD_LEFT_OUT : 0;
+	record->flags = image->left_out ? RECORD_LEFT_OUT : 0;
 	if (lock_is_shared(&record->lock))
-		shared_locks_add(get_shared(reading), stream->image, kind, reading->tid, record,
+		shared_locks_add(get_shared(reading), image, kind, reading->tid, record,
 				 reading->event->timestamp);
 	else
-		reorder_buffer_add(stream->order, kind, reading->tid, record);
+		reorder_buffer_add(image_locks(image)->records, kind, reading->tid, record);
 }
 
-static void add_record(const struct reading *reading, struct record *record)
+static void add_record(const Reading *reading, struct record *record)
 {
-	struct stream *stream = reading->stream;
-
-	stream->starts_mid_epoch |= !stream->epoch && stream->sequence;
-	stream_cover(stream, record->time);
+	reading->image->starts_mid_epoch |= reading->is_before_epoch;
+	image_cover(reading->image, record->time);
 	add_step(reading, step_kind_of(record), record);
 }
 
-static struct record read_record(const struct reading *reading, enum record_type type)
+static struct record read_record(const Reading *reading, enum record_type type)
 {
 	return (struct record){
 		.type = type,
@@ -55,7 +54,7 @@ static struct record read_record(const struct reading *reading, enum record_type
 	};
 }
 
-static struct record read_wait(const struct reading *reading)
+static struct record read_wait(const Reading *reading)
 {
 	struct record wait = read_record(reading, RECORD_WAIT);
 
@@ -65,14 +64,14 @@ static struct record read_wait(const struct reading *reading)
 	return wait;
 }
 
-static void on_wait(const struct reading *reading)
+static void on_wait(const Reading *reading)
 {
 	struct record wait = read_wait(reading);
 
 	add_record(reading, &wait);
 }
 
-static void on_wait_end(const struct reading *reading)
+static void on_wait_end(const Reading *reading)
 {
 	struct record end = read_record(reading, RECORD_WAIT_END);
 
@@ -82,14 +81,14 @@ static void on_wait_end(const struct reading *reading)
 	add_record(reading, &end);
 }
 
-static void on_stall(const struct reading *reading)
+static void on_stall(const Reading *reading)
 {
 	add_record(reading, &(struct record){ .type = RECORD_STALL,
 					      .time = reading->time,
 					      .since = event_number(reading->event, "since") });
 }
 
-static void on_block(const struct reading *reading)
+static void on_block(const Reading *reading)
 {
 	struct block_state state = { .time = reading->time };
 	struct block block;
@@ -106,7 +105,7 @@ static void on_block(const struct reading *reading)
 	}
 }
 
-static void on_waiting(const struct reading *reading)
+static void on_waiting(const Reading *reading)
 {
 	struct record wait = read_wait(reading);
 
@@ -115,17 +114,17 @@ static void on_waiting(const struct reading *reading)
 }
 
 /* A robust mutex has the flag of a shared one, even in private memory. So it may be either. */
-static void add_abandoned(const struct reading *reading, const struct record *hold)
+static void add_abandoned(const Reading *reading, const struct record *hold)
 {
-	Image *image = reading->stream->image;
-	ThreadName thread = contention_thread(image->contention, reading->tid);
+	Image *image = reading->image;
+	ThreadName thread = thread_table_name(image->threads, reading->tid);
 
-	contention_add_abandoned(image->contention, &thread, hold);
+	contention_add_abandoned(contention_of(image), &thread, hold);
 	if (hold->lock.flags & LOCK_SHARED)
 		shared_locks_add_abandoned(get_shared(reading), image, &thread, hold);
 }
 
-static void on_held(const struct reading *reading)
+static void on_held(const Reading *reading)
 {
 	const Event *event = reading->event;
 	RawFrame call = { event_number(event, "site_address"), event_number(event, "site_module") };
@@ -133,16 +132,16 @@ static void on_held(const struct reading *reading)
 
 	hold.since = event_number(event, "since");
 	hold.stack = event_number(event, "site");
-	hold.site = call.address ? image_site(reading->stream->image, call) : hold.stack;
+	hold.site = call.address ? image_site(reading->image, call) : hold.stack;
 	if (hold.lock.flags & LOCK_ABANDONED)
 		add_abandoned(reading, &hold);
 	add_step(reading, STEP_STILL_HELD, &hold);
 }
 
-static void on_tally(const struct reading *reading)
+static void on_tally(const Reading *reading)
 {
 	const Event *event = reading->event;
-	Image *image = reading->stream->image;
+	Image *image = reading->image;
 	struct lock_identity lock = read_lock(event, "lock");
 	uint32_t site = event_number(event, "site");
 	uint64_t durations[TALLY_BUCKETS_MAX];
@@ -150,10 +149,10 @@ static void on_tally(const struct reading *reading)
 
 	/* The counts are the whole process's, and cannot be narrowed to a thread. */
 	if (image->left_out || image->profile->selection.thread ||
-	    !contention_selects_time(image->contention, reading->time))
+	    !filter_has_time(&image->filter, reading->time))
 		return;
 
-	LockIndex *ledgers = contention_lock_index(image->contention);
+	LockIndex *ledgers = contention_lock_index(contention_of(image));
 	Tally *tally =
 		lock_is_shared(&lock)
 			? shared_locks_tally(get_shared(reading), image, lock, site)
@@ -169,10 +168,10 @@ static void on_tally(const struct reading *reading)
 	tally->acquisitions += event_number(event, "acquisitions");
 }
 
-static void on_order(const struct reading *reading)
+static void on_order(const Reading *reading)
 {
 	const Event *event = reading->event;
-	Image *image = reading->stream->image;
+	Image *image = reading->image;
 	uint64_t addresses[ORDER_GATES_MAX] = { 0 };
 	uint64_t modules[ORDER_GATES_MAX] = { 0 };
 	RawOrder order = {
@@ -187,24 +186,24 @@ static void on_order(const struct reading *reading)
 	event_numbers(event, "gate_modules", modules, ORDER_GATES_MAX);
 	for (size_t i = 0; i < ORDER_GATES_MAX; i++)
 		order.gates[i] = (RawFrame){ addresses[i], modules[i] };
-	if (contention_selects_time(image->contention, reading->time))
+	if (filter_has_time(&image->filter, reading->time))
 		inversions_add_order(image, &order);
 }
 
-static void on_contended(const struct reading *reading)
+static void on_contended(const Reading *reading)
 {
-	reading->stream->locks_on = true;
+	image_locks(reading->image)->was_on = true;
 }
 
-static void on_all(const struct reading *reading)
+static void on_all(const Reading *reading)
 {
-	reading->reader->profile->has_all_locks = true;
+	lock_profile(reading->image->profile)->has_all_locks = true;
 	on_contended(reading);
 }
 
-static void on_off(const struct reading *reading)
+static void on_off(const Reading *reading)
 {
-	reading->stream->locks_off = true;
+	image_locks(reading->image)->was_off = true;
 }
 
 const NamedHandler lock_events[] = {
@@ -219,5 +218,52 @@ const NamedHandler lock_events[] = {
 	{ "weft:locks_contended", on_contended },
 	{ "weft:locks_off", on_off },
 	{ "weft:stall", on_stall },
+	{ NULL, NULL },
+};
+
+static void add_classic(Image *image, const Event *event,
+			void (*add)(ClassicLocks *locks, const ClassicCall *call))
+{
+	ImageLocks *locks = image_locks(image);
+	ClassicCall call = {
+		.time = event->timestamp,
+		.mutex = event_number(event, "mutex"),
+		.tid = event_number(event, "vtid"),
+		.site = image_classic_site(image, event_number(event, "ip")),
+		.status = event_number(event, "status"),
+	};
+
+	if (!call.tid)
+		call.cpu = event_cpu(event);
+	if (!locks->classic)
+		locks->classic = classic_locks_new(contention_of(image));
+	add(locks->classic, &call);
+}
+
+static void on_request(Image *image, const Event *event)
+{
+	add_classic(image, event, classic_locks_request);
+}
+
+static void on_grant(Image *image, const Event *event)
+{
+	add_classic(image, event, classic_locks_grant);
+}
+
+static void on_try(Image *image, const Event *event)
+{
+	add_classic(image, event, classic_locks_try);
+}
+
+static void on_unlock(Image *image, const Event *event)
+{
+	add_classic(image, event, classic_locks_unlock);
+}
+
+const NamedClassicHandler lock_classic_events[] = {
+	{ "lttng_ust_pthread:pthread_mutex_lock_req", on_request },
+	{ "lttng_ust_pthread:pthread_mutex_lock_acq", on_grant },
+	{ "lttng_ust_pthread:pthread_mutex_trylock", on_try },
+	{ "lttng_ust_pthread:pthread_mutex_unlock", on_unlock },
 	{ NULL, NULL },
 };

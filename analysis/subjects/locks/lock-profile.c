@@ -1,5 +1,31 @@
 #include "analysis/subjects/locks/lock-profile.h"
 
+static void add_detail(const GPtrArray *rows, const DetailKind *kind)
+{
+	for (unsigned i = 0; i < rows->len; i++) {
+		const GPtrArray *holders = ((const LockRow *)rows->pdata[i])->holders;
+
+		for (unsigned j = 0; j < holders->len; j++)
+			g_array_append_vals(((HolderRow *)holders->pdata[j])->details,
+					    &(HolderDetail){ kind, NULL }, 1);
+	}
+}
+
+void lock_profile_add_detail(const LockProfile *locks, const DetailKind *kind)
+{
+	add_detail(locks->locks, kind);
+	add_detail(locks->waits, kind);
+}
+
+void **holder_row_detail(const HolderRow *holder, const DetailKind *kind)
+{
+	HolderDetail *detail = &g_array_index(holder->details, HolderDetail, 0);
+
+	while (detail->kind != kind)
+		detail++;
+	return &detail->data;
+}
+
 bool lock_row_has_process(const LockRow *row, const Process *process)
 {
 	for (unsigned i = 0; i < row->parts->len; i++) {
@@ -16,17 +42,6 @@ const Stack *holder_row_site(const HolderRow *holder)
 	return site && (site == holder->stack || !site->frames[stack_first_own(site)]->plumbing)
 		       ? site
 		       : NULL;
-}
-
-const char *born_name(Born born)
-{
-	static const char *const names[] = {
-		[BORN_INITIALIZED] = "initialized",
-		[BORN_CONTENDED] = "first contended",
-		[BORN_TAKEN] = "taken",
-	};
-
-	return names[born];
 }
 
 const char *party_kind_name(PartyKind kind)

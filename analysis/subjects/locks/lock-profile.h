@@ -1,8 +1,7 @@
 /* What a trace says of locks, with names: who waited for whom, deadlocks and inversions. */
 #pragma once
-
-#include "analysis/profile/profile.h"
-#include "analysis/waits/lock-stats.h"
+#include "analysis/profile/subject.h"
+#include "analysis/waits/lock-naming.h"
 
 typedef struct {
 	const Stack *stack;
@@ -26,6 +25,18 @@ typedef struct {
 	uint64_t wait_ns;
 } ChainRow;
 
+/* Something that another subject knows about holders, such as what they allocated. */
+typedef struct {
+	const char *json_key;
+	void (*write_text)(const struct TextWriter *out, const void *data);
+	struct json_object *(*convert)(const void *data);
+} DetailKind;
+
+typedef struct {
+	const DetailKind *kind;
+	void *data; /* It belongs to the other subject, and is NULL if there is nothing to say. */
+} HolderDetail;
+
 /* Or, for what nobody holds, who ended the waits. */
 typedef struct {
 	PartyKind kind;
@@ -38,7 +49,7 @@ typedef struct {
 	ThreadSet threads;
 	GPtrArray *pairings;
 	GPtrArray *chains;
-	struct HeapUnderLock *allocated; /* NULL if nothing was, during its holds. */
+	GArray *details; /* Of HolderDetail. */
 } HolderRow;
 
 typedef struct {
@@ -84,17 +95,6 @@ typedef struct {
 	GPtrArray *sites;
 } LockRow;
 
-/* One lock, taken or wanted at one place. */
-typedef struct {
-	const char *lock;
-	const char *family; /* The same for the like locks of all the objects of a kind. */
-	uint64_t address;
-	bool in_variable; /* If not, others may have the same name. */
-	enum lock_kind kind;
-	bool reader;
-	const Stack *stack;
-} LockUse;
-
 typedef struct {
 	ThreadName thread;
 	bool exited;
@@ -138,13 +138,42 @@ typedef struct {
 	GArray *orders;
 } Inversion;
 
+typedef struct {
+	GPtrArray *locks; /* Of LockRow, the longest waited for first. */
+	GPtrArray *waits; /* The same, for the kinds of wait that have no holder. */
+	GPtrArray *deadlocks;
+	GPtrArray *inversions; /* Those that could deadlock come first. */
+	bool has_lock_events;  /* If not, an empty list does not mean that nobody waited. */
+	bool has_all_locks;    /* It was recorded with --locks=all. */
+
+	/* These are needed only while the trace is being read. */
+	GHashTable *drafts;
+	GHashTable *shared;  /* Of SharedLocks, by host. */
+	Examples unrecorded; /* The processes whose locks were turned off. */
+} LockProfile;
+
+extern const Subject lock_subject;
+extern const Metric lock_wait_metric, lock_blame_metric, lock_wait_count_metric,
+	other_wait_count_metric;
+
+/* Every profile has one, even if locks were not recorded. */
+static inline LockProfile *lock_profile(const Profile *profile)
+{
+	return profile_result(profile, &lock_subject);
+}
+
+/* Gives every holder an empty detail of this kind. */
+void lock_profile_add_detail(const LockProfile *locks, const DetailKind *kind);
+
+/* Returns the place of the data of a detail that was added so. */
+void **holder_row_detail(const HolderRow *holder, const DetailKind *kind);
+
 bool lock_row_has_process(const LockRow *row, const Process *process);
 
 /* Where the holder took the lock, or NULL if that is not known or is only inside a wrapper. */
 const Stack *holder_row_site(const HolderRow *holder);
 
 /* The words that the reports and their JSON use. */
-const char *born_name(Born born);
 const char *party_kind_name(PartyKind kind);
 const char *release_name(Release release);
 const char *deadlock_kind_name(DeadlockKind kind);

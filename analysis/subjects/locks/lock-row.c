@@ -1,6 +1,7 @@
 #include "analysis/subjects/locks/lock-row.h"
 
 #include "analysis/profile/sort.h"
+#include "analysis/waits/contention.h"
 #include "analysis/waits/lock-naming.h"
 
 /* A row while ledgers are being merged into it. Each table finds the rows of one of its lists. */
@@ -31,6 +32,7 @@ static void free_holder(void *pointer)
 	thread_set_clear(&holder->threads);
 	g_ptr_array_unref(holder->pairings);
 	g_ptr_array_unref(holder->chains);
+	g_array_unref(holder->details);
 	g_free(holder);
 }
 
@@ -110,6 +112,7 @@ static HolderRow *get_holder(struct draft *draft, Image *image, Party party)
 		row = g_memdup2(&wanted, sizeof wanted);
 		row->pairings = g_ptr_array_new_with_free_func(g_free);
 		row->chains = g_ptr_array_new_with_free_func(free_chain);
+		row->details = g_array_new(false, false, sizeof(HolderDetail));
 		g_hash_table_add(draft->holders, row);
 		g_ptr_array_add(draft->row->holders, row);
 	}
@@ -245,8 +248,8 @@ static struct draft *new_draft(Image *image, const LockOrigin *origin, const Loc
 		.holders = g_hash_table_new(hash_holder, holders_are_equal),
 		.sites = g_hash_table_new(NULL, NULL),
 	};
-	g_ptr_array_add(wait_kind_has_holder(row.kind) ? image->profile->locks
-						       : image->profile->waits,
+	g_ptr_array_add(wait_kind_has_holder(row.kind) ? lock_profile(image->profile)->locks
+						       : lock_profile(image->profile)->waits,
 			draft->row);
 	return draft;
 }
@@ -340,7 +343,7 @@ static char *identify(Image *image, const LockOrigin *origin, const LockName *na
 /* A host's first process with such a lock joins the first row, its second the second, and so on. */
 static struct draft *get_draft(Image *image, const LockOrigin *origin, const LockName *name)
 {
-	GHashTable *all = image->profile->lock_drafts;
+	GHashTable *all = lock_profile(image->profile)->drafts;
 	g_autofree char *key = identify(image, origin, name);
 	struct namesakes *namesakes = g_hash_table_lookup(all, key);
 	void *host = (void *)image->process->host;
@@ -393,11 +396,11 @@ void lock_rows_add(Image *image)
 {
 	g_autoptr(GHashTable) shares =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finish_share);
-	const GPtrArray *ledgers = lock_index_all(contention_lock_index(image->contention));
-	Profile *profile = image->profile;
+	const GPtrArray *ledgers = lock_index_all(contention_lock_index(contention_of(image)));
+	LockProfile *locks = lock_profile(image->profile);
 
-	if (!profile->lock_drafts)
-		profile->lock_drafts =
+	if (!locks->drafts)
+		locks->drafts =
 			g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finish_namesakes);
 	for (unsigned i = 0; i < ledgers->len; i++) {
 		const LockStats *stats = ledgers->pdata[i];
@@ -425,5 +428,5 @@ void lock_rows_add(Image *image)
 
 void lock_rows_finish(Profile *profile)
 {
-	g_clear_pointer(&profile->lock_drafts, g_hash_table_unref);
+	g_clear_pointer(&lock_profile(profile)->drafts, g_hash_table_unref);
 }

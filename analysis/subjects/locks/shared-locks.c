@@ -40,14 +40,14 @@ SharedLocks *shared_locks_new(const Image *first)
 	SharedLocks *shared = g_new0(SharedLocks, 1);
 
 	shared->image = image_new_beside(first);
-	shared->order = reorder_buffer_new(shared->image->contention);
+	shared->order = reorder_buffer_new(contention_of(shared->image));
 	shared->last_id = STACK_ID_LOST;
 	shared->members = g_hash_table_new_full(NULL, NULL, NULL, free_member);
 	shared->addresses = g_hash_table_new(NULL, NULL);
 	return shared;
 }
 
-static struct member *get_member(SharedLocks *shared, const Image *image)
+static struct member *get_member(SharedLocks *shared, Image *image)
 {
 	struct member *member = g_hash_table_lookup(shared->members, image);
 
@@ -55,13 +55,13 @@ static struct member *get_member(SharedLocks *shared, const Image *image)
 		member = g_new(struct member, 1);
 		*member = (struct member){ ++shared->members_joined * MODULE_IDS_EACH,
 					   g_hash_table_new(NULL, NULL),
-					   contention_gaps(image->contention) };
-		g_hash_table_insert(shared->members, (void *)image, member);
+					   contention_gaps(contention_of(image)) };
+		g_hash_table_insert(shared->members, image, member);
 	}
 	return member;
 }
 
-static uint32_t adopt_stack(SharedLocks *shared, const Image *from, uint32_t id)
+static uint32_t adopt_stack(SharedLocks *shared, Image *from, uint32_t id)
 {
 	if (id <= STACK_ID_LOST)
 		return id;
@@ -74,7 +74,7 @@ static uint32_t adopt_stack(SharedLocks *shared, const Image *from, uint32_t id)
 }
 
 /* Two processes may have different locks at one address, so the life goes into its unused bits. */
-static void adopt_lock(SharedLocks *shared, const Image *from, struct lock_identity *lock)
+static void adopt_lock(SharedLocks *shared, Image *from, struct lock_identity *lock)
 {
 	void *generation = GUINT_TO_POINTER(lock->generation);
 
@@ -88,47 +88,6 @@ static void adopt_lock(SharedLocks *shared, const Image *from, struct lock_ident
 	lock->address = GPOINTER_TO_SIZE(g_hash_table_lookup(shared->addresses, generation));
 	lock->module = MODULE_ID_NONE;
 	lock->init_site = adopt_stack(shared, from, lock->init_site);
-}
-
-void shared_locks_add(SharedLocks *shared, Image *from, StepKind kind, int32_t tid,
-		      const struct record *record, uint64_t now)
-{
-	struct record adopted = *record;
-	struct member *member = get_member(shared, from);
-
-	if (member->gaps != contention_gaps(from->contention))
-		contention_add_gap(shared->image->contention);
-	member->gaps = contention_gaps(from->contention);
-	adopt_lock(shared, from, &adopted.lock);
-	adopted.stack = adopt_stack(shared, from, record->stack);
-	adopted.site = adopt_stack(shared, from, record->site);
-	contention_name_thread(shared->image->contention, tid,
-			       contention_thread(from->contention, tid).name);
-	reorder_buffer_add(shared->order, kind, tid, &adopted);
-	if (shared->image->timeline)
-		timeline_share(from, tid, shared, shared->image);
-	shared_locks_advance(shared, now);
-}
-
-void shared_locks_add_abandoned(SharedLocks *shared, const Image *from, const ThreadName *thread,
-				const struct record *hold)
-{
-	struct record adopted = *hold;
-
-	adopted.lock.module = MODULE_ID_NONE;
-	adopted.stack = adopt_stack(shared, from, hold->stack);
-	adopted.site = adopt_stack(shared, from, hold->site);
-	contention_add_abandoned(shared->image->contention, thread, &adopted);
-}
-
-Tally *shared_locks_tally(SharedLocks *shared, const Image *from, struct lock_identity lock,
-			  uint32_t site)
-{
-	LockIndex *ledgers = contention_lock_index(shared->image->contention);
-
-	adopt_lock(shared, from, &lock);
-	site = adopt_stack(shared, from, site);
-	return lock_stats_tally(lock_index_find(ledgers, &lock, BORN_TAKEN, site), site);
 }
 
 static void copy_stack(SharedLocks *shared, const Image *from, const RawStack *stack, uint32_t id,
@@ -162,16 +121,60 @@ static void copy_stacks(void *image, void *pointer, void *shared)
 			   GPOINTER_TO_UINT(ours), member->first_module);
 }
 
-void shared_locks_advance(SharedLocks *shared, uint64_t now)
+/* Sweeps the records that are old enough at @now. */
+static void advance(void *sweep, uint64_t now)
 {
+	SharedLocks *shared = sweep;
+
 	if (now <= shared->released + DELAY_NS + RELEASE_INTERVAL_NS)
 		return;
 	shared->released = now - DELAY_NS;
 	/* The journal names its moments as they pass. */
-	if (shared->image->timeline)
+	if (timeline_is_on(shared->image))
 		g_hash_table_foreach(shared->members, copy_stacks, shared);
 	reorder_buffer_release(shared->order, shared->released);
 	timeline_subject.release(shared->image, shared->released);
+}
+
+void shared_locks_add(SharedLocks *shared, Image *from, StepKind kind, int32_t tid,
+		      const struct record *record, uint64_t now)
+{
+	struct record adopted = *record;
+	struct member *member = get_member(shared, from);
+
+	if (member->gaps != contention_gaps(contention_of(from)))
+		contention_add_gap(contention_of(shared->image));
+	member->gaps = contention_gaps(contention_of(from));
+	adopt_lock(shared, from, &adopted.lock);
+	adopted.stack = adopt_stack(shared, from, record->stack);
+	adopted.site = adopt_stack(shared, from, record->site);
+	thread_table_set_name(shared->image->threads, tid,
+			      thread_table_name(from->threads, tid).name);
+	reorder_buffer_add(shared->order, kind, tid, &adopted);
+	if (timeline_is_on(shared->image))
+		timeline_share(from, tid, shared->image, advance, shared);
+	advance(shared, now);
+}
+
+void shared_locks_add_abandoned(SharedLocks *shared, Image *from, const ThreadName *thread,
+				const struct record *hold)
+{
+	struct record adopted = *hold;
+
+	adopted.lock.module = MODULE_ID_NONE;
+	adopted.stack = adopt_stack(shared, from, hold->stack);
+	adopted.site = adopt_stack(shared, from, hold->site);
+	contention_add_abandoned(contention_of(shared->image), thread, &adopted);
+}
+
+Tally *shared_locks_tally(SharedLocks *shared, Image *from, struct lock_identity lock,
+			  uint32_t site)
+{
+	LockIndex *ledgers = contention_lock_index(contention_of(shared->image));
+
+	adopt_lock(shared, from, &lock);
+	site = adopt_stack(shared, from, site);
+	return lock_stats_tally(lock_index_find(ledgers, &lock, BORN_TAKEN, site), site);
 }
 
 void shared_locks_end_image(SharedLocks *shared, const Image *from, uint64_t time)

@@ -24,13 +24,10 @@ void shared_locks_finish(SharedLocks *shared);
 void shared_locks_add(SharedLocks *shared, Image *from, StepKind kind, int32_t tid,
 		      const struct record *record, uint64_t now);
 
-void shared_locks_add_abandoned(SharedLocks *shared, const Image *from, const ThreadName *thread,
+void shared_locks_add_abandoned(SharedLocks *shared, Image *from, const ThreadName *thread,
 				const struct record *hold);
 
-/* Sweeps the records that are old enough at @now. */
-void shared_locks_advance(SharedLocks *shared, uint64_t now);
-
-Tally *shared_locks_tally(SharedLocks *shared, const Image *from, struct lock_identity lock,
+Tally *shared_locks_tally(SharedLocks *shared, Image *from, struct lock_identity lock,
 			  uint32_t site);
 
 /* Takes over the stacks of @from that it has used. That image's waits end at @time. */

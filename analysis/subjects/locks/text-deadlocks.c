@@ -1,7 +1,7 @@
 /* The sections on deadlocks that happened, and on orders that could cause one. */
 #include <inttypes.h>
 
-#include "analysis/export/text-sections.h"
+#include "analysis/subjects/locks/lock-output.h"
 
 #define FINDINGS_SHOWN 10
 #define HOLDS_SHOWN 16
@@ -55,8 +55,8 @@ static void print_stuck(const TextWriter *out, const StuckThread *stuck, Deadloc
 
 void text_print_deadlocks(const TextWriter *out, const Profile *profile)
 {
-	for (unsigned i = 0; i < shown_of(out, profile->deadlocks); i++) {
-		const Deadlock *deadlock = profile->deadlocks->pdata[i];
+	for (unsigned i = 0; i < shown_of(out, lock_profile(profile)->deadlocks); i++) {
+		const Deadlock *deadlock = lock_profile(profile)->deadlocks->pdata[i];
 		g_autofree char *cycle =
 			g_strdup_printf("a cycle of %u threads", deadlock->threads->len);
 		const char *kinds[] = {
@@ -72,7 +72,7 @@ void text_print_deadlocks(const TextWriter *out, const Profile *profile)
 		for (unsigned j = 0; j < deadlock->threads->len; j++)
 			print_stuck(out, deadlock->threads->pdata[j], deadlock->kind);
 	}
-	print_rest(out, profile->deadlocks);
+	print_rest(out, lock_profile(profile)->deadlocks);
 }
 
 static void print_inversion(const TextWriter *out, const Inversion *inversion)
@@ -108,9 +108,29 @@ static void print_inversion(const TextWriter *out, const Inversion *inversion)
 
 void text_print_inversions(const TextWriter *out, const Profile *profile)
 {
-	if (profile->has_all_locks && profile->inversions->len == 0)
+	if (lock_profile(profile)->has_all_locks && lock_profile(profile)->inversions->len == 0)
 		text_heading(out, STYLE_PLAIN, "LOCK ORDER   no inversion");
-	for (unsigned i = 0; i < shown_of(out, profile->inversions); i++)
-		print_inversion(out, profile->inversions->pdata[i]);
-	print_rest(out, profile->inversions);
+	for (unsigned i = 0; i < shown_of(out, lock_profile(profile)->inversions); i++)
+		print_inversion(out, lock_profile(profile)->inversions->pdata[i]);
+	print_rest(out, lock_profile(profile)->inversions);
 }
+
+/* Every report starts with the deadlocks themselves. */
+static void write_text(const TextWriter *out, const Profile *profile)
+{
+	if (!lock_profile(profile)->deadlocks->len)
+		text_heading(out, STYLE_PLAIN, "DEADLOCKS   none when the trace ended");
+	text_print_inversions(out, profile);
+	if (!lock_profile(profile)->has_all_locks)
+		text_heading(out, STYLE_PLAIN, "LOCK ORDER   not checked: record with --locks=all");
+}
+
+const Report deadlock_report = {
+	.name = "deadlocks",
+	.help = "Show the threads that were stuck when the trace ended, and the lock\n"
+		"orders that could deadlock.",
+	.page_view = "findings",
+	.subject = &lock_subject,
+	.omits_hosts = true,
+	.write_text = write_text,
+};

@@ -1,7 +1,7 @@
 /* The sections that rank what was waited for, and explain the largest. */
 #include <inttypes.h>
 
-#include "analysis/export/text-sections.h"
+#include "analysis/subjects/locks/lock-output.h"
 
 #define LOCKS_LISTED 20
 #define LOCKS_EXPLAINED 5
@@ -9,6 +9,7 @@
 #define WAITS_EXPLAINED 3
 #define HOLDERS_SHOWN 6
 #define DETAILS_SHOWN 3
+#define PARTS_SHOWN 6
 #define SHARE_SHOWN_MIN 0.005
 
 static char *count_text(uint64_t count)
@@ -29,7 +30,7 @@ static char *title_of(const LockRow *row, unsigned rank)
 static void print_table(const TextWriter *out, const Profile *profile, const char *title,
 			const GPtrArray *rows, unsigned listed)
 {
-	bool holds = profile->has_all_locks && rows == profile->locks;
+	bool holds = lock_profile(profile)->has_all_locks && rows == lock_profile(profile)->locks;
 	const char *headings[] = { title,
 				   "kind",
 				   profile->hosts->len > 1       ? "host"
@@ -139,8 +140,12 @@ static void print_holder(const TextWriter *out, const LockRow *row, const Holder
 		text_stack(out, "", "released", holder->released_at, "(by another thread)");
 	else if (holder->release == RELEASE_BY_DEATH)
 		text_stack(out, "", "released", NULL, "when the holder died, with EOWNERDEAD");
-	if (holder->allocated)
-		text_print_allocated(out, holder->allocated);
+	for (unsigned i = 0; i < holder->details->len; i++) {
+		const HolderDetail *detail = &g_array_index(holder->details, HolderDetail, i);
+
+		if (detail->data)
+			detail->kind->write_text(out, detail->data);
+	}
 	print_chains(out, holder);
 	if (leads || (holder->kind != PARTY_WAKE_UP && holder->kind != PARTY_WEFT))
 		print_waiters(out, holder);
@@ -191,6 +196,27 @@ static void print_sites(const TextWriter *out, const LockRow *row)
 	text_more_details(out, row->sites->len, HOLDERS_SHOWN);
 }
 
+static void print_hosts(const TextWriter *out, const Profile *profile, const LockRow *row)
+{
+	unsigned shown = MAX(out->style->top, PARTS_SHOWN);
+
+	if (profile->hosts->len < 2 || !row->wait_ns)
+		return;
+	for (unsigned i = 0; i < MIN(row->parts->len, shown); i++) {
+		const LockPart *part = row->parts->pdata[i];
+		g_autofree char *waited = format_duration(part->wait_ns);
+		g_autofree char *longest = format_duration(part->longest_ns);
+		g_autofree char *text = g_strdup_printf(
+			"%s   %.0f%%   (%s in %" PRIu64 " wait%s, longest %s, pid %d)",
+			part->process->host, 100.0 * (double)part->wait_ns / (double)row->wait_ns,
+			waited, part->waits, format_plural(part->waits), longest,
+			part->process->pid);
+
+		text_stack(out, "", "on host", NULL, text);
+	}
+	text_more_details(out, row->parts->len, shown);
+}
+
 static void append_count(GString *text, uint64_t count, const char *one, const char *many)
 {
 	if (count)
@@ -215,14 +241,14 @@ static void explain(const TextWriter *out, const Profile *profile, const LockRow
 	text_heading(out, STYLE_BOLD, "%s", title->str);
 	print_holders(out, row);
 	print_sites(out, row);
-	text_print_lock_hosts(out, profile, row);
+	print_hosts(out, profile, row);
 }
 
 static void print_section(const TextWriter *out, const Profile *profile, const char *title,
 			  const GPtrArray *rows, unsigned listed, unsigned explained)
 {
 	/* Rows with nothing but failed tries would make a table of zeroes. */
-	if (((const LockRow *)rows->pdata[0])->waits || profile->has_all_locks)
+	if (((const LockRow *)rows->pdata[0])->waits || lock_profile(profile)->has_all_locks)
 		print_table(out, profile, title, rows, text_row_limit(out, listed));
 	for (unsigned i = 0; i < MIN(rows->len, text_row_limit(out, explained)); i++)
 		explain(out, profile, rows->pdata[i], i + 1);
@@ -230,9 +256,9 @@ static void print_section(const TextWriter *out, const Profile *profile, const c
 
 void text_print_locks(const TextWriter *out, const Profile *profile)
 {
-	const GPtrArray *locks = profile->locks;
+	const GPtrArray *locks = lock_profile(profile)->locks;
 
-	if (!profile->has_lock_events)
+	if (!lock_profile(profile)->has_lock_events)
 		text_heading(out, STYLE_PLAIN, "LOCKS   not recorded");
 	else if (locks->len == 0 || ((const LockRow *)locks->pdata[0])->waits == 0)
 		text_heading(out, STYLE_PLAIN,
@@ -244,9 +270,26 @@ void text_print_locks(const TextWriter *out, const Profile *profile)
 void text_print_waits(const TextWriter *out, const Profile *profile)
 {
 	/* Beside contention, idleness is only listed. */
-	bool contended = profile->locks->len && ((const LockRow *)profile->locks->pdata[0])->waits;
+	bool contended = lock_profile(profile)->locks->len &&
+			 ((const LockRow *)lock_profile(profile)->locks->pdata[0])->waits;
 
-	if (profile->waits->len)
-		print_section(out, profile, "OTHER WAITS", profile->waits, WAITS_LISTED,
-			      contended ? 0 : WAITS_EXPLAINED);
+	if (lock_profile(profile)->waits->len)
+		print_section(out, profile, "OTHER WAITS", lock_profile(profile)->waits,
+			      WAITS_LISTED, contended ? 0 : WAITS_EXPLAINED);
 }
+
+static void write_text(const TextWriter *out, const Profile *profile)
+{
+	text_print_locks(out, profile);
+	text_print_waits(out, profile);
+	text_print_inversions(out, profile);
+}
+
+const Report lock_report = {
+	.name = "locks",
+	.help = "Rank locks by the time that threads waited for them, and show who\n"
+		"held each while who waited.",
+	.page_view = "locks",
+	.subject = &lock_subject,
+	.write_text = write_text,
+};

@@ -1,0 +1,102 @@
+/* The metrics of the calls subject: the time in instrumented functions, and their calls. */
+#include "analysis/subjects/calls/calls-profile.h"
+#include "analysis/subjects/cpu/cpu-profile.h"
+
+#define HOW_TO_RECORD "build with -finstrument-functions, and record with --calls=profile"
+
+/* Longer paths keep their innermost frames. */
+#define METRIC_DEPTH_MAX 1024
+
+/* The tick of a kernel that has 100 of them a second. */
+#define SLOWEST_TICK_NS 10000000
+
+static Accuracy time_accuracy(const Profile *profile, G_GNUC_UNUSED const Metric *metric)
+{
+	const CpuProfile *cpu = cpu_profile(profile);
+
+	if (!calls_profile(profile)->sources[CALLS_FROM_TICK])
+		return (Accuracy){ .coverage = COVERAGE_EXACT };
+	return (Accuracy){ .coverage = COVERAGE_SAMPLED,
+			   .tick_ns = MAX(SLOWEST_TICK_NS, cpu ? cpu->period_ns : 0) };
+}
+
+/* Calls that were left out are not counted, so a zero then proves nothing. */
+static Accuracy count_accuracy(const Profile *profile, G_GNUC_UNUSED const Metric *metric)
+{
+	const CallsProfile *calls = calls_profile(profile);
+	bool lacks_calls =
+		calls_are_cut_roughly(profile) || calls->depth_limit || calls->shortest_ns;
+
+	return (Accuracy){ .coverage = lacks_calls ? COVERAGE_SAMPLED : COVERAGE_EXACT };
+}
+
+/* Each function is at the line that calls the next, and the innermost at its first. */
+static void fill_stack(Stack *stack, const CallNode *node)
+{
+	const Frame *line = NULL;
+
+	for (stack->depth = 0; node && stack->depth < METRIC_DEPTH_MAX; node = node->parent) {
+		stack->frames[stack->depth++] = line ? line : node->call.function->frame;
+		line = node->call.is_direct ? node->call.site : NULL;
+	}
+	stack->truncated = node != NULL;
+}
+
+static void visit_nodes(const Profile *profile, const Metric *metric, CostVisitor *visit,
+			void *data)
+{
+	const GPtrArray *nodes = calls_profile(profile)->tree->nodes;
+	uint64_t tick_ns = metric->accuracy(profile, metric).tick_ns;
+	Stack *stack = g_malloc(sizeof *stack + METRIC_DEPTH_MAX * sizeof(void *));
+
+	for (unsigned i = 0; i < nodes->len; i++) {
+		const CallNode *node = nodes->pdata[i];
+		uint64_t value = metric->unit == UNIT_NS ? node->self.ns : node->calls;
+
+		if (value) {
+			fill_stack(stack, node);
+			visit(stack, estimate_from_ticks(value, tick_ns), data);
+		}
+	}
+	g_free(stack);
+}
+
+static HostTotal host_total(const Profile *profile, const Metric *metric, const Host *host)
+{
+	const GPtrArray *threads = calls_profile(profile)->threads;
+	HostTotal total = { 0 };
+
+	for (unsigned i = 0; i < threads->len; i++) {
+		const CallThread *thread = threads->pdata[i];
+
+		if (host_has_process(host, thread->process))
+			total.value += metric->unit == UNIT_NS ? thread->total_ns : thread->calls;
+	}
+	return total;
+}
+
+const Metric call_time_metric = {
+	.name = "call-time",
+	.unit = UNIT_NS,
+	.meaning = "time in instrumented functions",
+	.how_to_record = HOW_TO_RECORD,
+	.subject = &calls_subject,
+	.stacks = STACKS_INSTRUMENTED,
+	.preference = 3,
+	.repeats_stacks = true,
+	.accuracy = time_accuracy,
+	.visit = visit_nodes,
+	.host_total = host_total,
+};
+
+const Metric call_count_metric = {
+	.name = "call-count",
+	.unit = UNIT_COUNT,
+	.meaning = "calls of instrumented functions",
+	.how_to_record = HOW_TO_RECORD,
+	.subject = &calls_subject,
+	.stacks = STACKS_INSTRUMENTED,
+	.accuracy = count_accuracy,
+	.visit = visit_nodes,
+	.host_total = host_total,
+};

@@ -1,0 +1,86 @@
+/* The metrics of the heap subject. Each one's variant is the HeapFigure that it counts. */
+#include "analysis/subjects/heap/heap-profile.h"
+
+static const char *why_too_low(const Profile *profile)
+{
+	for (unsigned i = 0; i < profile->processes->len; i++) {
+		if (((const Process *)profile->processes->pdata[i])->classic)
+			return "classic events may miss aligned allocations; "
+			       "use 'weft record --heap=exact'";
+	}
+	return NULL;
+}
+
+static const char *why_too_high(const Profile *profile, HeapFigure figure)
+{
+	const HeapProfile *heap = heap_profile(profile);
+
+	if ((figure == HEAP_PEAK_BYTES || figure == HEAP_LIVE_BYTES) &&
+	    profile_has_blind_spot(profile, &heap_subject))
+		return "blocks may have been freed by calls that weft cannot see";
+	if (figure == HEAP_PEAK_BYTES && heap->has_gap)
+		return "frees may have been lost, which would raise the peak";
+	if (figure == HEAP_LIVE_BYTES && !heap->exited)
+		return "the trace ends before the program's exit, so blocks may yet have been freed";
+	return NULL;
+}
+
+static Accuracy accuracy(const Profile *profile, const Metric *metric)
+{
+	const HeapProfile *heap = heap_profile(profile);
+
+	return (Accuracy){
+		.coverage = heap->interval ? COVERAGE_SAMPLED : COVERAGE_EXACT,
+		.interval = heap->interval,
+		.is_unknown = heap_figure_is_unknown(metric->variant, heap->has_gap),
+		.proven = metric->variant == HEAP_PEAK_BYTES ? heap->peak_proven : 0,
+		.why_too_low = why_too_low(profile),
+		.why_too_high = why_too_high(profile, metric->variant),
+	};
+}
+
+static void visit_rows(const Profile *profile, const Metric *metric, CostVisitor *visit, void *data)
+{
+	const GPtrArray *rows = heap_profile(profile)->rows;
+
+	for (unsigned i = 0; i < rows->len; i++) {
+		const HeapRow *row = rows->pdata[i];
+
+		if (row->figures[metric->variant].value)
+			visit(row->stack, row->figures[metric->variant], data);
+	}
+}
+
+/* Peaks come at different times and do not add up, so a host has that of its highest process. */
+static HostTotal host_total(const Profile *profile, const Metric *metric, const Host *host)
+{
+	const GPtrArray *processes = heap_profile(profile)->processes;
+	HeapFigure figure = metric->variant;
+	HostTotal total = { 0 };
+
+	for (unsigned i = 0; i < processes->len; i++) {
+		const HeapProcess *process = processes->pdata[i];
+		uint64_t value = process->figures[figure].value;
+
+		if (!host_has_process(host, process->process))
+			continue;
+		total.value =
+			figure == HEAP_PEAK_BYTES ? MAX(total.value, value) : total.value + value;
+		total.is_unknown |= heap_figure_is_unknown(figure, process->has_gap);
+	}
+	return total;
+}
+
+#define HEAP_METRIC(figure)                                                                  \
+	.how_to_record = "record with --heap=exact", .subject = &heap_subject,               \
+	.variant = (figure), .repeats_stacks = (figure) != HEAP_COUNT, .accuracy = accuracy, \
+	.visit = visit_rows, .host_total = host_total
+
+const Metric alloc_count_metric = { "alloc-count", UNIT_COUNT, "allocations",
+				    HEAP_METRIC(HEAP_COUNT) };
+const Metric alloc_bytes_metric = { "alloc-bytes", UNIT_BYTES, "bytes allocated",
+				    HEAP_METRIC(HEAP_BYTES), .preference = 1 };
+const Metric peak_bytes_metric = { "peak-bytes", UNIT_BYTES, "bytes live at the heap's peak",
+				   HEAP_METRIC(HEAP_PEAK_BYTES) };
+const Metric live_bytes_metric = { "live-bytes", UNIT_BYTES, "bytes live at exit",
+				   HEAP_METRIC(HEAP_LIVE_BYTES) };

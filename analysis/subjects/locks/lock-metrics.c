@@ -1,0 +1,111 @@
+/* The metrics of the lock subject: the time that threads waited, and the number of their waits. */
+#include "analysis/subjects/locks/lock-profile.h"
+
+#define HOW_TO_RECORD "record with --locks=contended"
+
+static Accuracy accuracy(const Profile *profile, G_GNUC_UNUSED const Metric *metric)
+{
+	return (Accuracy){ .coverage = lock_profile(profile)->has_lock_events ? COVERAGE_EXACT
+									      : COVERAGE_NONE };
+}
+
+static void visit_waiters(const Profile *profile, const Metric *metric, CostVisitor *visit,
+			  void *data)
+{
+	const LockProfile *locks = lock_profile(profile);
+	const GPtrArray *rows = metric == &other_wait_count_metric ? locks->waits : locks->locks;
+
+	for (unsigned i = 0; i < rows->len; i++) {
+		const GPtrArray *waiters = ((const LockRow *)rows->pdata[i])->waiters;
+
+		for (unsigned j = 0; j < waiters->len; j++) {
+			const WaiterRow *waiter = waiters->pdata[j];
+			uint64_t value = metric->unit == UNIT_NS ? waiter->wait_ns : waiter->waits;
+
+			visit(waiter->stack, (Estimate){ value, 0 }, data);
+		}
+	}
+}
+
+static void visit_holders(const Profile *profile, G_GNUC_UNUSED const Metric *metric,
+			  CostVisitor *visit, void *data)
+{
+	const GPtrArray *rows = lock_profile(profile)->locks;
+
+	for (unsigned i = 0; i < rows->len; i++) {
+		const GPtrArray *holders = ((const LockRow *)rows->pdata[i])->holders;
+
+		for (unsigned j = 0; j < holders->len; j++) {
+			const HolderRow *holder = holders->pdata[j];
+
+			visit(holder->stack, (Estimate){ holder->blame_ns, 0 }, data);
+		}
+	}
+}
+
+/* Every moment of a wait is blamed on something, so this is the total of the blame too. */
+static HostTotal waited_on_host(const Profile *profile, G_GNUC_UNUSED const Metric *metric,
+				const Host *host)
+{
+	const GPtrArray *rows = lock_profile(profile)->locks;
+	HostTotal total = { 0 };
+
+	for (unsigned i = 0; i < rows->len; i++) {
+		const GPtrArray *parts = ((const LockRow *)rows->pdata[i])->parts;
+
+		for (unsigned j = 0; j < parts->len; j++) {
+			const LockPart *part = parts->pdata[j];
+
+			if (host_has_process(host, part->process))
+				total.value += part->wait_ns;
+		}
+	}
+	return total;
+}
+
+const Metric lock_wait_metric = {
+	.name = "lock-wait",
+	.unit = UNIT_NS,
+	.meaning = "time waited for locks, by the waiter's stack",
+	.how_to_record = HOW_TO_RECORD,
+	.subject = &lock_subject,
+	.preference = 2,
+	.accuracy = accuracy,
+	.visit = visit_waiters,
+	.host_total = waited_on_host,
+};
+
+const Metric lock_blame_metric = {
+	.name = "lock-blame",
+	.unit = UNIT_NS,
+	.meaning = "the same time, by the holder's stack",
+	.how_to_record = HOW_TO_RECORD,
+	.subject = &lock_subject,
+	.preference = 2,
+	.repeats_total = true,
+	.accuracy = accuracy,
+	.visit = visit_holders,
+	.host_total = waited_on_host,
+};
+
+const Metric lock_wait_count_metric = {
+	.name = "lock-wait-count",
+	.unit = UNIT_COUNT,
+	.meaning = "waits for mutexes, rwlocks and spinlocks",
+	.how_to_record = HOW_TO_RECORD,
+	.subject = &lock_subject,
+	.compare_only = true,
+	.accuracy = accuracy,
+	.visit = visit_waiters,
+};
+
+const Metric other_wait_count_metric = {
+	.name = "other-wait-count",
+	.unit = UNIT_COUNT,
+	.meaning = "waits for conditions, semaphores, barriers and joins",
+	.how_to_record = HOW_TO_RECORD,
+	.subject = &lock_subject,
+	.compare_only = true,
+	.accuracy = accuracy,
+	.visit = visit_waiters,
+};
