@@ -5,9 +5,9 @@
 #include "runtime/core/module-table.h"
 #include "unwind/find-object.h"
 
-/* Each has the same index here as in the arena. */
+/* A finding has the same index here as in the arena. */
 static struct finding {
-	uint64_t file; /* Stands for the module's name and build id. */
+	uint64_t file; /* A hash of the module's name and build id. */
 	const void *dynamic_section;
 	const char *function;
 	uint8_t cause;
@@ -74,7 +74,7 @@ void bypass_table_add(const struct link_map *map, enum bypass_cause cause, enum 
 	}
 	findings[index] =
 		(struct finding){ file, dynamic_section, function, cause, group, cleared };
-	/* A child that has not found out about its fork yet must leave its parent's arena alone. */
+	/* A child that has not noticed its fork yet must not touch its parent's arena. */
 	if (CMM_LOAD_SHARED(weft_process.image))
 		publish(index);
 }

@@ -1,6 +1,6 @@
 /*
- * Keeps what bypass.c has found, and copies it to the arena. A forked child inherits the findings
- * about the libraries that it still has, and so need not look again.
+ * Keeps the findings of bypass.c, and copies them to the arena. A forked child inherits the
+ * findings about the libraries that it still has, so it need not examine them again.
  */
 #pragma once
 
@@ -9,13 +9,14 @@
 #include "runtime/core/process.h"
 
 /*
- * Adds a finding, unless the table has it: a library that is loaded again is still the same one.
- * @map may be NULL, and @function must be a constant.
+ * Adds a finding, unless the table already has it. A library that is loaded again counts as the
+ * same one. @map may be NULL. @function must be a string constant.
  */
 void bypass_table_add(const struct link_map *map, enum bypass_cause cause, enum bypass_group group,
 		      const char *function, bool cleared);
 
-/* The findings of this cause and group have turned out to hide nothing. */
+/* Marks the findings with this cause and group as hiding nothing. */
 void bypass_table_clear(enum bypass_cause cause, enum bypass_group group);
 
+/* Copies the inherited findings to a new arena. */
 void bypass_table_begin_image(void);

@@ -13,22 +13,22 @@
 
 #define GROUP_BIT(group) (1U << (group))
 
-/* What the process started with. */
+/* Facts about the objects that the process started with, gathered in search order. */
 static struct {
 	size_t count;
 	unsigned wrapped; /* The groups whose wrappers come before the object being examined. */
-	unsigned defined; /* The groups that an object between the two defines. */
-	unsigned defined_earlier;
-	bool has_libc_first;
-	bool has_namespaces; /* Those of LD_AUDIT, which hide whether the program makes any. */
+	unsigned defined; /* The groups that are defined between their wrappers and that object. */
+	unsigned defined_earlier; /* The groups that are defined before their wrappers. */
+	bool has_libc_first;      /* libc is searched before weft. */
+	bool has_namespaces; /* LD_AUDIT has made some, so the program's own cannot be detected. */
 } initial;
 
-/* Later objects that have been examined, by a hash. One that is pushed out is examined again. */
+/* A hash table of the later objects that have been examined. An evicted one is examined again. */
 static const struct link_map *examined[8192];
 
 /*
- * Before the drop-in starts, a constructor may load a library. Once that is unloaded, a new one can
- * take its place among the first @initial.count.
+ * A constructor may load a library before the drop-in starts. Once that library is unloaded, a new
+ * one can take its place among the first @initial.count objects.
  */
 static bool may_have_lost_initial;
 
@@ -45,14 +45,14 @@ static bool is_named(const struct link_map *map, const char *prefix)
 	return starts_with(basename(map->l_name), prefix);
 }
 
-/* Its operator new calls malloc(). */
+/* The operator new of these libraries calls malloc(), so it hides nothing. */
 static bool is_cxx_library(const struct link_map *map)
 {
 	return is_named(map, "libstdc++.so") || is_named(map, "libc++.so") ||
 	       is_named(map, "libc++abi.so");
 }
 
-/* Such a library calls its own functions only on behalf of a caller, whom weft has seen. */
+/* These libraries call their own functions only on behalf of a call that weft has already seen. */
 static bool is_known_provider(const struct link_map *map)
 {
 	return is_named(map, "libc.so") || is_named(map, "ld-") || is_named(map, "libjemalloc") ||
@@ -103,8 +103,9 @@ static symbol_set wrapped_imports(const struct linkage *linkage, enum bypass_gro
 }
 
 /*
- * Whether it finds libc before weft, as after RTLD_DEEPBIND. A function may not be bound until its
- * first call, but nearly every library has __cxa_finalize bound at once, and weft defines that too.
+ * Returns whether the object finds libc before weft, as it does after RTLD_DEEPBIND. A function may
+ * not be bound until its first call. But nearly every library has __cxa_finalize bound at load
+ * time, and weft defines that too.
  */
 static bool has_own_scope(const struct linkage *linkage)
 {
@@ -134,7 +135,10 @@ static void examine_definitions(const struct linkage *linkage, enum bypass_group
 		report(linkage, BYPASS_EARLIER, group, defined);
 		return;
 	}
-	/* weft records operator new only beside the next malloc(); see wrappers/heap/new.c. */
+	/*
+	 * weft records operator new only if the object that has the next malloc() defines it. See
+	 * wrappers/heap/new.c.
+	 */
 	if (group == BYPASS_NEW)
 		is_next = is_next && defines_any(linkage, ROLE_REPLACEABLE, BYPASS_MALLOC) &&
 			  !(initial.defined & GROUP_BIT(BYPASS_MALLOC));
@@ -144,7 +148,9 @@ static void examine_definitions(const struct linkage *linkage, enum bypass_group
 
 	if (own_scope || is_bound)
 		report(linkage, BYPASS_OWN, group, defined);
-	/* An object that calls its own functions by way of the dynamic linker reaches weft. */
+	/*
+	 * An object that calls its own functions through the dynamic linker reaches the wrappers.
+	 */
 	else if (!is_known_provider(map) && !linkage_slot(linkage, defined))
 		report(linkage, is_next ? BYPASS_NEXT : BYPASS_OWN, group, defined);
 }
@@ -153,11 +159,11 @@ static void examine_imports(const struct linkage *linkage, enum bypass_group gro
 {
 	symbol_set unwrapped = imports_of(linkage, ROLE_UNWRAPPED, group);
 
-	/* Whichever operator new it finds is examined where that is defined. */
+	/* The operator new that it finds is examined in the object that defines it. */
 	if (own_scope && group != BYPASS_NEW)
 		report(linkage, BYPASS_SCOPE, group, wrapped_imports(linkage, group));
 
-	/* An interposer uses these to pass calls on, and is judged by its definitions. */
+	/* An interposer imports these to forward calls, so only its definitions are examined. */
 	if (defines_any(linkage, ROLE_REPLACEABLE, group))
 		return;
 	for (symbol_set weak = unwrapped & linkage->weak; weak; weak &= weak - 1) {
@@ -170,9 +176,9 @@ static void examine_imports(const struct linkage *linkage, enum bypass_group gro
 }
 
 /*
- * Whether the analysis should search the library's file. Each such library is described in every
- * epoch, so two kinds are left out: the distribution's, which have no symbol table, and those that
- * have no memory to hand out.
+ * Returns whether the analysis should search the library's file for an allocator that it does not
+ * export. Each such library is described in every epoch, so two kinds are left out: the
+ * distribution's libraries, which have no symbol table, and those that have no source of memory.
  */
 static bool may_hide_allocator(const struct linkage *linkage)
 {
@@ -220,7 +226,7 @@ static void note_search_order(const struct linkage *linkage)
 	for (enum bypass_group group = 0; group < BYPASS_GROUPS; group++)
 		groups |= defines_any(linkage, ROLE_REPLACEABLE, group) ? GROUP_BIT(group) : 0;
 	if (is_weft(linkage)) {
-		/* Its operators may have been withdrawn. */
+		/* weft may have removed its C++ operators from its symbol table. */
 		initial.wrapped |=
 			groups & GROUP_BIT(BYPASS_MALLOC) ? groups | GROUP_BIT(BYPASS_NEW) : groups;
 		return;
@@ -246,14 +252,14 @@ static void examine(const struct link_map *map, bool is_initial)
 		note_search_order(&linkage);
 }
 
-/* Since glibc 2.35, a list of these has one for each namespace that there has ever been. */
+/* Since glibc 2.35, the dynamic linker lists one of these for every namespace that has existed. */
 struct namespace
 {
 	struct r_debug debug;
-	const struct namespace *next; /* From version 2 on. */
+	const struct namespace *next; /* It exists only if r_version is at least 2. */
 };
 
-/* Not by its name, _r_debug: an executable that uses that has a copy which is never updated. */
+/* This avoids the symbol _r_debug: an executable that uses it has a copy that is never updated. */
 static const struct namespace *first_namespace(void)
 {
 	const ElfW(Dyn) *entry = _r_debug.r_map ? _r_debug.r_map->l_ld : NULL;
@@ -270,7 +276,7 @@ static bool has_had_namespaces(void)
 	return CMM_LOAD_SHARED(first_namespace()->debug.r_version) >= 2;
 }
 
-/* With @is_list_stable, no other thread can load or unload anything meanwhile. */
+/* @is_list_stable means that no other thread can load or unload anything meanwhile. */
 static void examine_namespaces(bool is_list_stable)
 {
 	if (initial.has_namespaces || !has_had_namespaces())
@@ -285,8 +291,8 @@ static void examine_namespaces(bool is_list_stable)
 }
 
 /*
- * No other thread may load or unload anything meanwhile. @starting, if not NULL, is new even if it
- * has the link map of an object that has gone.
+ * No other thread may load or unload anything meanwhile. @starting, unless it is NULL, is examined
+ * even if its link map has the address of an object that was unloaded.
  */
 static void examine_new_objects(const struct link_map *starting)
 {
@@ -331,7 +337,10 @@ static bool is_initial(const struct link_map *wanted)
 	return map == wanted;
 }
 
-/* dlopen() holds the dynamic linker's lock while constructors run. The program's start does not. */
+/*
+ * dlopen() holds the dynamic linker's lock while constructors run, so the list of objects is
+ * stable. That is not so for the initial objects, which are therefore skipped.
+ */
 void weft_bypass_library_starts(uintptr_t address)
 {
 	int saved_errno = errno;
@@ -349,7 +358,9 @@ void weft_bypass_malloc_reached(void)
 	bypass_table_clear(BYPASS_EARLIER, BYPASS_MALLOC);
 }
 
-/* For the libraries that did not announce themselves, such as those in another namespace. */
+/*
+ * This finds the libraries that never called __gmon_start__(), such as those in another namespace.
+ */
 void bypass_before_unload(void)
 {
 	int saved_errno = errno;

@@ -10,7 +10,7 @@ struct gnu_hash {
 	uint32_t first_hashed;
 	uint32_t bloom_words;
 	uint32_t bloom_shift;
-	ElfW(Addr) bloom[]; /* Followed by the buckets, and those by a word for each symbol. */
+	ElfW(Addr) bloom[]; /* The buckets follow, and then a word for each symbol. */
 };
 
 static uintptr_t distance(uintptr_t first, uintptr_t second)
@@ -19,8 +19,8 @@ static uintptr_t distance(uintptr_t first, uintptr_t second)
 }
 
 /*
- * glibc adds the load bias to the entries, but not where the dynamic section is read-only, as in
- * the vDSO. The right address is the one that lies near that section.
+ * glibc adds the load bias to the dynamic section's entries, unless the section is read-only as it
+ * is in the vDSO. Of the two possible addresses, the right one is nearer to that section.
  */
 static const void *table_address(const struct link_map *map, const ElfW(Dyn) * entry)
 {
@@ -69,7 +69,7 @@ bool dynamic_symbols_init(struct dynamic_symbols *table, const struct link_map *
 		else if (entry->d_tag == DT_PLTRELSZ)
 			plt->count = entry->d_un.d_val / sizeof *plt->first;
 	}
-	/* Most relocations are relative. They come first, and name no symbol. */
+	/* Skip the relative relocations. They are the majority, come first, and name no symbol. */
 	if (data->first && relative <= data->count) {
 		data->first += relative;
 		data->count -= relative;
@@ -77,7 +77,7 @@ bool dynamic_symbols_init(struct dynamic_symbols *table, const struct link_map *
 
 	const uint32_t *hash = table->gnu_hash ? table->gnu_hash : old_hash;
 
-	/* In the older table, this word is the number of all symbols. */
+	/* In a DT_HASH table, this word is the total number of symbols. */
 	table->unhashed = hash ? hash[1] : 0;
 	/* If the object exports nothing, GNU ld writes 1 there, however many imports it has. */
 	if (table->gnu_hash && table->unhashed == 1)
@@ -107,7 +107,7 @@ uint32_t dynamic_symbols_find(const struct dynamic_symbols *table, const char *n
 	const uint32_t *chain = &buckets[header->bucket_count];
 
 	for (uint32_t index = buckets[hash % header->bucket_count]; index; index++) {
-		/* The symbol's hash, whose lowest bit marks the last of a bucket instead. */
+		/* This is the symbol's hash, except that bit 0 marks the end of a bucket. */
 		uint32_t word = chain[index - header->first_hashed];
 
 		if ((word | 1) == (hash | 1) &&

@@ -17,8 +17,11 @@ struct dynamic_symbols {
 	uintptr_t bias;
 	const ElfW(Sym) * symbols;
 	const char *names;
-	const uint32_t *gnu_hash; /* NULL if it has only the older kind of table. */
-	/* The symbols below this index are not in that table. Nearly all imports are among them. */
+	const uint32_t *gnu_hash; /* NULL if the object has only a DT_HASH table. */
+	/*
+	 * The symbols below this index are not in the GNU hash table. They include nearly all
+	 * imports.
+	 */
 	uint32_t unhashed;
 	struct relocations relocations[2]; /* Those for data, and those for the PLT. */
 };
@@ -32,7 +35,8 @@ uint32_t dynamic_symbols_hash(const char *name);
 uint32_t dynamic_symbols_find(const struct dynamic_symbols *table, const char *name, uint32_t hash);
 
 /*
- * Returns the word in which the dynamic linker stores the symbol's address, or NULL if the object
- * never asks for it. With lazy binding, that of a function leads into the PLT until the first call.
+ * Returns the word in which the dynamic linker stores the symbol's address, or NULL if no
+ * relocation refers to the symbol. With lazy binding, a function's word points into the PLT until
+ * the first call.
  */
 const uintptr_t *dynamic_symbols_slot(const struct dynamic_symbols *table, uint32_t index);

@@ -8,7 +8,7 @@
 #define SYMBOL(role, group, name) { #name, ROLE_##role, BYPASS_##group },
 #define REPLACEABLE(group, name) SYMBOL(REPLACEABLE, group, name)
 
-/* The names lie in the table itself, so that it needs no relocations. */
+/* The names are arrays and not pointers, so that the table needs no relocations. */
 static const struct {
 	char name[32];
 	uint8_t role;
@@ -69,7 +69,7 @@ _Static_assert(SYMBOLS <= LINKAGE_SYMBOLS, "a symbol_set has a bit for each");
 static uint32_t hashes[SYMBOLS];
 static symbol_set sets[ROLES][BYPASS_GROUPS + 1];
 
-/* A bit for each beginning that a name has. Most imports are turned away by it. */
+/* It has a bit set for the first four letters of each name, and quickly rejects most imports. */
 static uint64_t prefix_filter[16];
 
 static unsigned prefix_hash(const char *name)

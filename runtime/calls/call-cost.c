@@ -1,4 +1,4 @@
-/* Times the real fast path, on a made-up thread that calls one function over and over. */
+/* This times the real fast path, on a dummy thread that calls one function over and over. */
 #include "runtime/calls/call-cost.h"
 
 #include "runtime/calls/calls.h"
@@ -6,7 +6,7 @@
 #define ROUNDS 15
 #define CALLS_PER_ROUND 64
 
-/* Static, for the sake of small stacks. */
+/* These are static because the thread's stack may be small. */
 static struct {
 	struct arena_thread slot;
 	struct thread_local_state local;
@@ -52,7 +52,7 @@ static void set_up(void)
 
 static uint64_t time_round(void)
 {
-	/* A program reaches the hooks through pointers too. */
+	/* The calls are indirect, as a program's calls of the hooks are. */
 	static void (*const volatile hooks[])(void) = { enter, leave };
 	uint64_t began = process_now();
 

@@ -1,4 +1,6 @@
-/* A thread's table of the calls that it has made, and their paths and tallies in the arena. */
+/*
+ * A thread's hash table of the calls that it has made, with their paths and tallies in the arena.
+ */
 #include "runtime/calls/call-thread.h"
 #include "runtime/core/append-table.h"
 #include "runtime/core/stack-table.h"
@@ -76,18 +78,21 @@ static struct call_tally *claim_tally(struct call_thread *thread, uint32_t from,
 	struct call_tally *tally = &thread->chunk->tallies[used];
 
 	*tally = (struct call_tally){ from, thread->mode == CALLS_TICK, path, 0, 0 };
-	/* Pairs with the barrier in the drain's take_chunk(). */
+	/* Pairs with the barrier in the drain's pack_chunk(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(thread->chunk->used, used + 1);
 	return tally;
 }
 
+/* Sets the edge's path and tally. */
 static void look_up(struct call_thread *thread, struct call_edge *edge)
 {
 	struct arena_thread_calls *shared = &thread->slot->calls;
 
 	if (edge->context & CALL_HIDDEN) {
-		/* Beyond the limit of depth, or else inside a call that there was no room for. */
+		/*
+		 * The call is beyond the depth limit, or inside a call that there was no room for.
+		 */
 		edge->path = edge->context;
 		edge->tally = edge->context == CALL_HIDDEN ? &shared->lost : &shared->outside;
 		return;
@@ -141,7 +146,9 @@ bool call_edges_init(struct call_thread *thread)
 
 static struct call_edge *add(struct call_thread *thread, struct call_hook hook)
 {
-	/* For lack of memory the table may not have grown, and a search ends at an empty bucket. */
+	/*
+	 * If memory ran out, the table has not grown. It must keep empty buckets to end searches.
+	 */
 	bool has_room = thread->edge_count < count_buckets(thread) / 2;
 	struct call_edge *edge = has_room ? call_thread_allocate(thread, sizeof *edge) : NULL;
 

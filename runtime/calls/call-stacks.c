@@ -1,12 +1,15 @@
 /*
- * Keeps a thread's frames true to the machine's. No exit hook runs for the functions that longjmp
- * or clang's exceptions skip, and none at all when a coroutine is switched.
+ * Keeps a thread's call frames in step with its real stack, whose frames are called machine frames
+ * here. No exit hook runs for the functions that longjmp() or clang's exceptions skip, and no hook
+ * runs when the thread switches to another coroutine. The frames of a coroutine that is not running
+ * are parked.
  *
- * Comparing stack pointers is not enough: a call with a large frame lies below a skipped one with a
- * small frame, and so seems to come from it. So when a hook is not where it was last time, the
- * unwinder looks outwards for the first machine frame that is one of ours. If that is on the
- * current stack, all inside it were skipped. If it is on a parked one, that has been resumed. If
- * there is none, this is a new stack.
+ * Comparing stack pointers is not enough. A call with a large frame lies below a skipped call with
+ * a small frame, and so seems to come from it. So when a hook is not where it was last time, the
+ * unwinder searches outwards for the first machine frame that has a call frame:
+ * - If that call frame is on the current stack, all those inside it were skipped.
+ * - If it is on a parked stack, that stack has been resumed.
+ * - If there is none, the thread is on a new stack.
  */
 #include <sys/param.h>
 
@@ -17,11 +20,11 @@
 #define PARKED_BUCKETS 1024
 #define MACHINE_FRAMES_MAX 1024
 
-/* What is less far apart is taken to be on one stack. */
+/* Addresses that are closer together than this are assumed to be on the same stack. */
 #define NEAR_BYTES 4096
 
 struct machine_frame {
-	uintptr_t sp; /* 0 for one that has just left by a tail call. */
+	uintptr_t sp; /* 0 if the function has just left by a tail call of the hook. */
 	uintptr_t cfa;
 	uintptr_t return_address;
 };
@@ -30,11 +33,11 @@ struct search {
 	struct call_thread *thread;
 	struct call_hook hook;
 	bool is_exit;
-	unsigned seen; /* Machine frames, from the one that called the hook. */
+	unsigned seen; /* Counts machine frames, from the one that called the hook. */
 	uint32_t frame_size;
 	uintptr_t end;
 	struct call_frame *found;
-	struct call_stack **parked; /* What points to its stack, if that is not the current one. */
+	struct call_stack **parked; /* The link to the stack of @found, if that is parked. */
 };
 
 static uint32_t hidden_at(uint32_t depth)
@@ -51,7 +54,7 @@ bool call_stacks_grow(struct call_thread *thread)
 	if (outer->inner)
 		return true;
 
-	/* More as the stack gets deeper, so that deep recursion seldom comes here. */
+	/* Deeper stacks grow by more, so that deep recursion seldom takes the slow path. */
 	size_t count = FRAMES_AT_ONCE + outer->depth / 2;
 	struct call_frame *frames = call_thread_allocate(thread, count * sizeof *frames);
 
@@ -122,7 +125,7 @@ static bool park(struct call_thread *thread, struct call_stack *stack)
 
 	struct call_stack **place = parked_near(thread, stack->top->sp);
 
-	/* One that began at the same address will never be resumed. */
+	/* A parked stack that began at the same address has been reused, and will never resume. */
 	while (*place) {
 		if ((*place)->base.inner->sp == stack->base.inner->sp)
 			free_stack(thread, unpark(place));
@@ -164,8 +167,9 @@ static bool is_inlined(struct call_hook hook)
 }
 
 /*
- * An enter hook's own machine frame already has frames of ours. Either it is for an inlined call,
- * or they were skipped, and a new call from the same place has taken their room.
+ * Returns the caller's frame when an enter hook's own machine frame already has call frames. Either
+ * the hook is for an inlined call, or those frames were skipped and a new call from the same place
+ * has reused their space. In the second case this returns NULL.
  */
 static struct call_frame *find_inline_caller(struct call_frame *innermost,
 					     const struct machine_frame *machine,
@@ -185,7 +189,9 @@ static struct call_frame *find_inline_caller(struct call_frame *innermost,
 	return outermost == hook.function || is_inlined(hook) ? caller : NULL;
 }
 
-/* An exit hook's own machine frame: returns the frame that is left running. */
+/*
+ * Given an exit hook's own machine frame, returns the call frame that is still running afterwards.
+ */
 static struct call_frame *find_top_after_exit(struct call_frame *innermost,
 					      const struct machine_frame *machine,
 					      struct call_hook hook)
@@ -238,12 +244,12 @@ static bool visit(uintptr_t sp, uintptr_t cfa, uintptr_t return_address, void *d
 	struct machine_frame machine = { sp, cfa, return_address };
 
 	if (!search->seen) {
-		/* Weft's own frames come first, the hook's last. */
+		/* weft's own frames come first, and the hook's frame is the last of them. */
 		if (cfa == search->hook.sp && is_tail_call(search->hook))
 			machine.sp = 0;
 		else if (sp != search->hook.sp)
 			return cfa <= search->hook.sp;
-		/* If not, another library's hook has called ours. */
+		/* If these differ, another library's hook has called weft's. */
 		if (return_address != search->hook.call_site)
 			return false;
 		search->frame_size = cfa - search->hook.sp;
@@ -256,7 +262,7 @@ static bool visit(uintptr_t sp, uintptr_t cfa, uintptr_t return_address, void *d
 	return search->seen < MACHINE_FRAMES_MAX && (thread->top->depth || thread->parked);
 }
 
-/* All that can be done for code without unwind data. */
+/* Without unwind data, comparing stack pointers is all that can be done. */
 static void sync_by_address(struct call_thread *thread, struct call_hook hook, bool is_exit)
 {
 	struct call_frame *top = thread->top;
@@ -280,7 +286,10 @@ uint32_t call_stacks_sync(struct call_thread *thread, struct call_hook hook, boo
 		sync_by_address(thread, hook, is_exit);
 	} else if (thread->top->depth && search.seen < MACHINE_FRAMES_MAX &&
 		   (reached_outermost || thread->top->sp - search.end >= NEAR_BYTES)) {
-		/* The exception is a walk that generated code has stopped just short of the top. */
+		/*
+		 * This is a new stack. The condition excludes a walk that generated code has
+		 * stopped just short of the top call frame.
+		 */
 		struct call_stack *stack = new_stack(thread);
 
 		if (stack)

@@ -1,4 +1,4 @@
-/* The memory of a thread's calls, and what becomes of it on a fork, an unload or a new mode. */
+/* Allocates a thread's call state, and updates it after a fork, an unload or a change of mode. */
 #include "runtime/calls/call-thread.h"
 
 #include <string.h>
@@ -61,7 +61,7 @@ static void take_slot(struct call_thread *thread, struct arena_thread *slot)
 	by_slot[slot - weft_runtime.arena->threads] = thread;
 }
 
-/* Keeps the pools, and nothing in them. */
+/* Empties the thread's state, but keeps its memory pools. */
 static bool reset(struct call_thread *thread, struct arena_thread *slot)
 {
 	memset(&thread->version, 0,
@@ -73,7 +73,7 @@ static bool reset(struct call_thread *thread, struct arena_thread *slot)
 	return call_edges_init(thread) && call_stacks_init(thread);
 }
 
-/* What another image left in the table may still belong to the thread that forked. */
+/* An entry from before a fork cannot be reused, because the thread that forked may still own it. */
 static struct call_thread *reuse_or_map(const struct arena_thread *slot)
 {
 	struct call_thread *thread = by_slot[slot - weft_runtime.arena->threads];
@@ -123,7 +123,7 @@ struct call_thread *call_thread_prepare(struct arena_thread *slot, enum calls_mo
 		take_slot(thread, slot);
 	if (has_forked || thread->mode != mode) {
 		thread->mode = mode;
-		/* While nothing is recorded, any of the functions may return. */
+		/* While nothing is recorded, any of the running functions may return unseen. */
 		if (mode == CALLS_OFF)
 			thread->top = &thread->stack->base;
 		rebuild_edges(thread);

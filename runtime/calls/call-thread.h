@@ -1,30 +1,31 @@
 /*
- * What one thread knows of its calls: the instrumented functions that are running, and a table of
- * the calls that it has made before. It lies in private memory, which a forked child inherits and a
- * later thread in the same slot uses again.
+ * What one thread knows about its calls: a stack of the instrumented functions that are running
+ * (frames), and a table of the calls that it has made before (edges). This state is in private
+ * memory. A forked child inherits it, and a later thread in the same slot reuses it.
  *
- * What changes it needs the guard, but for the pushes and pops of the tick mode.
+ * Every change needs the guard, except for the pushes and pops of the tick mode.
  */
 #pragma once
 
 #include "runtime/core/thread.h"
 
-/* In a link's path or context: not recorded, so its time is its caller's. */
+/* A flag in an edge's path or context: the call is not recorded, so its time goes to its caller. */
 #define CALL_HIDDEN (1U << 31)
 
 #define DEFERRED_HOOKS_MAX 1024
 
-/* One call of a hook. */
+/* The arguments and the position of one call of a hook. */
 struct call_hook {
 	uintptr_t function;
 	uintptr_t call_site;
-	uintptr_t sp; /* The caller's, which is the hook's CFA. */
+	uintptr_t sp; /* The stack pointer of the hook's caller, which is the hook's CFA. */
 	uintptr_t return_address;
 };
 
 /*
- * A call that has been made before, in one context. The unwinder has checked that the caller was
- * really running when the two stack pointers were from @gap to below @gap + @span apart.
+ * A call that has been made before from one context, which is the caller's path. The unwinder has
+ * confirmed that the top frame really was the caller when the distance between the two stack
+ * pointers was from @gap to just below @gap + @span.
  */
 struct call_edge {
 	alignas(CACHE_LINE) uintptr_t function;
@@ -36,23 +37,23 @@ struct call_edge {
 	uint32_t span;       /* 0 also means that @path and @tally have to be looked up. */
 	uint32_t frame_size; /* From the stack pointer to the CFA, or 0 if that is unknown. */
 	struct call_tally *tally;
-	struct call_edge *successor; /* The call that came next, the last time. Never NULL. */
+	struct call_edge *successor; /* The call that followed this one last time. Never NULL. */
 };
 
-/* Frames are linked once and for all, so that a call allocates nothing. */
+/* A running function. Frames are linked in advance, so that a call allocates nothing. */
 struct call_frame {
 	uintptr_t sp;
 	struct call_edge *edge;
 	struct call_frame *outer;
 	struct call_frame *inner;
-	uint32_t hidden; /* CALL_HIDDEN from the limit of depth on. */
+	uint32_t hidden; /* CALL_HIDDEN at the depth limit and beyond, or else 0. */
 	uint32_t depth;
 };
 
-/* The frames on one machine stack. Coroutines have one each. */
+/* The frames on one machine stack. Each coroutine has its own. */
 struct call_stack {
-	struct call_frame base; /* Stands for no function. */
-	struct call_frame *top; /* While it is parked. */
+	struct call_frame base; /* It stands for no function, and has depth 0. */
+	struct call_frame *top; /* Valid only while the stack is parked. */
 	struct call_stack *next;
 };
 
@@ -62,6 +63,7 @@ struct deferred_hook {
 	bool is_exit;
 };
 
+/* The header of a mapping that call_thread_allocate() takes memory from. */
 struct call_pool {
 	struct call_pool *next;
 	size_t size;
@@ -69,7 +71,7 @@ struct call_pool {
 
 struct call_thread {
 	struct call_pool first_pool;
-	uint64_t version; /* From calls_version(): what the links are good for. */
+	uint64_t version; /* The calls_version() for which the edges are valid. */
 	struct call_frame *top;
 	struct call_edge *latest; /* The last call that the fast path took. */
 	struct call_edge **buckets;
@@ -80,22 +82,25 @@ struct call_thread {
 	enum calls_mode mode;
 	uint32_t image;
 	uint32_t unloads;
-	bool is_changing; /* Still set after a signal handler has jumped out of the slow path. */
+	bool is_changing; /* Set in the slow path. It stays set if a signal handler jumps out. */
 	uint32_t edge_count;
 	struct call_pool *pool;
 	size_t pool_used;
 	struct call_chunk *chunk;
 	struct call_stack *stack;
 	struct call_stack *free_stacks;
-	struct call_stack **parked; /* By the page of their top frames; NULL until there is one. */
+	struct call_stack **parked; /* Hashed by the page of their top frames. NULL at first. */
 	struct call_edge base_edge;
 	struct deferred_hook deferred[]; /* DEFERRED_HOOKS_MAX of them. */
 };
 
-/* Neither is ever NULL: call_thread_none is in no mode, has no frames, and is never written to. */
+/*
+ * Neither is ever NULL. They point to call_thread_none instead, which is in no mode, has no frames,
+ * and is never written to.
+ */
 struct call_threads {
 	struct call_thread *own;
-	struct call_thread *fast; /* The same, while the fast path may use it. */
+	struct call_thread *fast; /* Equals @own while the fast path may be used. */
 };
 
 extern WEFT_SHARED __thread struct call_threads weft_calls
@@ -103,7 +108,7 @@ extern WEFT_SHARED __thread struct call_threads weft_calls
 
 extern struct call_thread call_thread_none;
 
-/* That of the calls which the frame's function makes. */
+/* Returns the context of the calls that the frame's function makes. */
 static inline uint32_t call_frame_context(const struct call_frame *frame)
 {
 	return frame->edge->path | frame->hidden;
@@ -117,11 +122,13 @@ static inline bool call_edge_matches(const struct call_edge *edge, uint32_t cont
 	       caa_likely(edge->context == context) && caa_likely(edge->function == hook.function);
 }
 
-/* Returns the bucket that has the link, or else the empty one where it belongs. */
+/* Returns the bucket that has the edge, or else the empty one where it belongs. */
 static inline struct call_edge **call_bucket(const struct call_thread *thread, uint32_t context,
 					     struct call_hook hook)
 {
-	/* In this order, since a signal handler may make the table grow in between. */
+	/*
+	 * Read the mask first, because a signal handler may grow the table between the two loads.
+	 */
 	uint32_t mask = CMM_LOAD_SHARED(thread->bucket_mask);
 	struct call_edge **buckets = CMM_LOAD_SHARED(thread->buckets);
 	uint32_t at = (hook.return_address + 2 * hook.call_site + context) * HASH_MULTIPLIER >> 32;
@@ -138,14 +145,16 @@ static inline struct call_edge *call_edge_find(const struct call_thread *thread,
 	return *call_bucket(thread, context, hook);
 }
 
-/* Whether the top frame is known to be the one that has made this call. */
+/* Returns whether the top frame is known to be the one that has made this call. */
 static inline bool call_edge_fits(const struct call_edge *edge, const struct call_frame *top,
 				  struct call_hook hook)
 {
 	return edge && top->sp - hook.sp - edge->gap < edge->span;
 }
 
-/* Whether it is the top frame that returns. The compiler may have made the hook a tail call. */
+/*
+ * Returns whether an exit hook is the top frame's. The compiler may have made the hook a tail call.
+ */
 static inline bool call_frame_returns(const struct call_frame *top, struct call_hook hook)
 {
 	const struct call_edge *edge = top->edge;
@@ -166,23 +175,23 @@ static inline struct call_frame *call_frame_visible(struct call_frame *frame)
 
 /* call-thread.c */
 
-/* Brings the thread up to date with the process and the mode. Returns NULL for lack of memory. */
+/* Updates the thread's state for the current image and mode. Returns NULL if memory runs out. */
 struct call_thread *call_thread_prepare(struct arena_thread *slot, enum calls_mode mode);
 
-/* Returns zeroes, aligned to a cache line, or NULL. */
+/* Returns zeroed memory that is aligned to a cache line, or NULL. */
 void *call_thread_allocate(struct call_thread *thread, size_t size);
 
-/* call-links.c */
+/* call-edges.c */
 
 bool call_edges_init(struct call_thread *thread);
 
-/* The link for a call by the top frame, with its path and tally; NULL for lack of memory. */
+/* Returns the edge, with its path and tally, for a call by the top frame. NULL means no memory. */
 struct call_edge *call_edges_get(struct call_thread *thread, struct call_hook hook);
 
 /* Notes that the top frame has been seen to make this call. */
 void call_edge_confirm(struct call_edge *edge, const struct call_frame *top, struct call_hook hook);
 
-/* Has every link looked up again before its next use. */
+/* Makes the slow path look up every edge again before its next use. */
 void call_edges_invalidate(struct call_thread *thread, bool forget_tallies);
 
 /* call-stacks.c */
@@ -195,7 +204,8 @@ bool call_stacks_grow(struct call_thread *thread);
 void call_stacks_drop_parked(struct call_thread *thread);
 
 /*
- * Makes the innermost function that is really running the top frame, whatever longjmp, an exception
- * or a switch of stacks has done. Returns the size of the frame that called the hook, or 0.
+ * Makes the innermost function that is really running the top frame, whatever longjmp(), an
+ * exception or a switch of stacks has done. Returns the size of the machine frame that called the
+ * hook, or 0.
  */
 uint32_t call_stacks_sync(struct call_thread *thread, struct call_hook hook, bool is_exit);

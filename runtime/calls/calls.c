@@ -1,4 +1,4 @@
-/* What a hook does when its fast path will not serve. Its own time is given to no function. */
+/* The slow path of the hooks. The time spent here is not added to any function. */
 #include "runtime/calls/calls.h"
 
 #include <sys/param.h>
@@ -8,7 +8,9 @@
 #include "unwind/find-object.h"
 #include "unwind/unwind.h"
 
-/* How far alloca may have moved the stack pointer for an exit to be believed without unwinding. */
+/*
+ * An exit hook is trusted without unwinding if alloca() has moved the stack pointer less than this.
+ */
 #define ALLOCA_MAX 4096
 
 /* pthread_setspecific() allocates for any later key. */
@@ -35,7 +37,9 @@ static void disable_fast_path(void)
 	cmm_barrier();
 }
 
-/* An exiting thread is about to give its slot back, and this memory with it. */
+/*
+ * An exiting thread stays on the slow path, since it is about to give up its slot and this memory.
+ */
 static void enable_fast_path(struct call_thread *thread)
 {
 	thread->version = calls_version(thread->mode, thread->image, thread->unloads);
@@ -55,8 +59,9 @@ static void add_time_until(struct call_thread *thread, uint64_t time)
 }
 
 /*
- * Says where the thread is from now on, and leaves room for one entry more. The time since @began
- * was weft's; without @is_live, no time has passed. Fails if the ring is full.
+ * Tells the drain which path the thread is on from now on, and leaves room in the ring for one more
+ * entry. The time since @began was weft's overhead. @is_live is false for a deferred hook, which is
+ * recorded at its own time. Returns false if the ring is full.
  */
 static bool set_position(struct call_thread *thread, uint64_t began, bool is_live)
 {
@@ -73,7 +78,7 @@ static bool set_position(struct call_thread *thread, uint64_t began, bool is_liv
 	uint64_t now = is_live ? process_now() : MAX(began, slot->calls.since);
 
 	CMM_STORE_SHARED(slot->calls.since, now);
-	cmm_smp_wmb(); /* As in calls_add_time(). */
+	cmm_smp_wmb(); /* See calls_add_time(). */
 	CMM_STORE_SHARED(slot->calls.current,
 			 thread->mode == CALLS_PROFILE ? (uintptr_t)frame->edge->tally : 0);
 	if (entry) {
@@ -85,7 +90,7 @@ static bool set_position(struct call_thread *thread, uint64_t began, bool is_liv
 	return true;
 }
 
-/* Only a hook that is live is still on the stack, for the unwinder to check. */
+/* A deferred hook is no longer on the stack, so the unwinder can check only a live one. */
 static struct call_edge *find_edge(struct call_thread *thread, struct call_hook hook, bool is_live)
 {
 	struct call_edge *edge = call_edge_find(thread, call_frame_context(thread->top), hook);
@@ -157,7 +162,9 @@ static bool apply(struct call_thread *thread, const struct deferred_hook *event,
 	return (event->is_exit ? leave : enter)(thread, event->hook, event->time, is_live);
 }
 
-/* A signal handler that interrupts weft leaves its hooks for the next one outside to record. */
+/*
+ * Queues a hook from a signal handler that has interrupted weft. The next normal hook records it.
+ */
 static void defer(struct deferred_hook *event)
 {
 	struct call_thread *thread = weft_calls.own;
@@ -184,7 +191,10 @@ static void record_deferred(struct call_thread *thread)
 		for (; done < count; done++) {
 			struct deferred_hook *event = &thread->deferred[done % DEFERRED_HOOKS_MAX];
 
-			/* One handler may have jumped out of another before that had filled it. */
+			/*
+			 * It is empty if a second handler jumped out while the first was filling
+			 * it.
+			 */
 			if (event->hook.function)
 				apply(thread, event, false);
 			event->hook.function = 0;
@@ -208,11 +218,12 @@ static void publish_mode(enum calls_mode mode)
 
 	if (cost)
 		calls->ticks_per_1000_hooks = cost;
+	/* Pairs with the barrier in calls_drain_read_mode(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(calls->mode, mode);
 }
 
-/* Where a thread has ended, or its mode has, the drain must not go on counting time. */
+/* Stops the drain from counting more time, when the thread or its mode has ended. */
 static void end_all_calls(struct call_thread *thread)
 {
 	uint64_t now = process_now();
@@ -291,7 +302,9 @@ void weft_calls_slowly(uintptr_t function, uintptr_t call_site, uintptr_t sp,
 	}
 }
 
-/* Returns false if the thread has nothing that could be closed. */
+/*
+ * Records the deferred hooks and ends all calls. Returns false if the thread's state is not usable.
+ */
 static bool flush_thread(struct call_thread *thread)
 {
 	struct guard guard;
@@ -314,7 +327,9 @@ static bool flush_thread(struct call_thread *thread)
 	return was_ready;
 }
 
-/* pthread_exit and cancellation run no exit hooks, and no later hook will catch up. */
+/*
+ * pthread_exit() and cancellation run no exit hooks, and no later hook will record deferred ones.
+ */
 static void end_thread(void *unused)
 {
 	struct call_thread *thread = weft_calls.own;

@@ -1,9 +1,10 @@
 /*
  * Records the calls of functions that were built with -finstrument-functions.
  *
- * The common case is inline: a call that this thread has made before, in the same context and the
- * same distance up the stack, or the return of the top frame. All else is one cold function. Time
- * is only ever given to the innermost function; the analysis adds it up.
+ * The fast path is inline. It handles the return of the top frame, and a call that this thread has
+ * made before from the same context and at the same distance on the stack. Everything else goes to
+ * weft_calls_slowly(). Time is added only to the innermost function, and the analysis computes the
+ * inclusive times.
  */
 #pragma once
 
@@ -18,10 +19,10 @@ WEFT_SHARED __attribute__((cold)) void weft_calls_slowly(uintptr_t function, uin
 							 uintptr_t sp, uintptr_t return_address,
 							 enum calls_mode mode, bool is_exit);
 
-/* From the constructor of each library with hooks, in which @address lies. */
+/* Each library that defines hooks calls this from its constructor, with an address in itself. */
 WEFT_SHARED void weft_calls_init(uintptr_t address);
 
-/* Changes with the mode, on a fork and on an unload. Never 0. */
+/* The version changes with the mode, on a fork and on an unload. It is never 0 while recording. */
 CALLS_INLINE uint64_t calls_version(enum calls_mode mode, uint32_t image, uint32_t unloads)
 {
 	return (uint64_t)(image + unloads) * 4 + mode;
@@ -30,13 +31,17 @@ CALLS_INLINE uint64_t calls_version(enum calls_mode mode, uint32_t image, uint32
 CALLS_INLINE void calls_push(struct call_thread *thread, struct call_frame *frame,
 			     struct call_edge *edge, uintptr_t sp)
 {
-	/* A signal handler may jump away at any point. */
+	/* The order matters, because a signal handler may jump away at any point. */
 	CMM_STORE_SHARED(frame->sp, sp);
 	CMM_STORE_SHARED(frame->edge, edge);
 	CMM_STORE_SHARED(thread->top, frame);
 }
 
-/* The drain reads these three in the opposite order, so it never counts a stretch twice. */
+/*
+ * Adds the time since the last hook to @from, and makes @to the current tally. The drain's
+ * unattributed_ticks() reads the three values in the opposite order, so it never counts an interval
+ * twice.
+ */
 CALLS_INLINE void calls_add_time(struct arena_thread_calls *shared, struct call_tally *from,
 				 const struct call_tally *to, uint64_t now)
 {
@@ -49,7 +54,9 @@ CALLS_INLINE void calls_add_time(struct arena_thread_calls *shared, struct call_
 	CMM_STORE_SHARED(from->time, from->time + elapsed);
 }
 
-/* Fails if the entry needs a new segment, or does not fit a word. */
+/*
+ * Writes an entry to the ring. Returns false if it needs a new segment, or does not fit in a word.
+ */
 CALLS_INLINE bool calls_write(struct arena_thread *slot, enum call_entry_type type, uint32_t path,
 			      uint64_t now)
 {
@@ -65,7 +72,7 @@ CALLS_INLINE bool calls_write(struct arena_thread *slot, enum call_entry_type ty
 	return true;
 }
 
-/* Records that the thread moves from one link to another. If this fails, nothing has changed. */
+/* Records that the thread moves from one edge to another. If this fails, nothing has changed. */
 CALLS_INLINE bool calls_step(struct call_thread *thread, enum calls_mode mode,
 			     enum clock_source clock, enum call_entry_type type,
 			     const struct call_edge *from, const struct call_edge *to)
@@ -76,7 +83,7 @@ CALLS_INLINE bool calls_step(struct call_thread *thread, enum calls_mode mode,
 		guard_set_busy(slot);
 
 	uint64_t now = clock_ticks(clock);
-	/* A signal handler that has run by now comes first. */
+	/* If a signal handler has deferred hooks by now, those must be recorded first. */
 	bool done = !CMM_LOAD_SHARED(thread->deferred_count);
 
 	if (mode == CALLS_TRACE) {
@@ -88,7 +95,7 @@ CALLS_INLINE bool calls_step(struct call_thread *thread, enum calls_mode mode,
 	return done;
 }
 
-/* @edge is the hook's own, or NULL. */
+/* @edge is the one that matches the hook, or NULL. */
 CALLS_INLINE bool calls_try_edge(struct call_thread *thread, enum calls_mode mode,
 				 enum clock_source clock, struct call_hook hook,
 				 struct call_frame *top, struct call_edge *edge)
@@ -105,7 +112,9 @@ CALLS_INLINE bool calls_try_edge(struct call_thread *thread, enum calls_mode mod
 	edge->tally->calls++;
 	calls_push(thread, frame, edge, hook.sp);
 	if (mode == CALLS_TICK) {
-		/* Again, in case a signal handler used the frame just before it was pushed. */
+		/*
+		 * Store these again, in case a signal handler used the frame just before the push.
+		 */
 		CMM_STORE_SHARED(frame->sp, hook.sp);
 		CMM_STORE_SHARED(frame->edge, edge);
 	}
@@ -119,7 +128,7 @@ CALLS_INLINE bool calls_try_enter(struct call_thread *thread, enum calls_mode mo
 	uint32_t context = call_frame_context(top);
 	struct call_edge *edge = thread->latest->successor;
 
-	/* Programs repeat themselves, and a right guess spares the table's cache misses. */
+	/* Programs repeat themselves, and a right prediction avoids a cache miss in the table. */
 	if (caa_unlikely(!call_edge_matches(edge, context, hook))) {
 		edge = call_edge_find(thread, context, hook);
 		if (caa_likely(edge))
@@ -157,7 +166,7 @@ CALLS_INLINE bool calls_try(struct call_thread *thread, enum calls_mode mode,
 
 	if (caa_unlikely(local->guard_cfa))
 		return false;
-	/* As in guard_mark(). */
+	/* This takes the guard in the same way as guard_mark(). */
 	CMM_STORE_SHARED(local->guard_return, hook.return_address);
 	CMM_STORE_SHARED(local->guard_cfa, hook.sp);
 	CMM_STORE_SHARED(local->guard_return, hook.return_address);
@@ -171,8 +180,8 @@ CALLS_INLINE bool calls_try(struct call_thread *thread, enum calls_mode mode,
 }
 
 /*
- * The tick mode takes no guard: a signal handler may come between any two of its instructions. Its
- * exits touch nothing but the thread's own frames, which stay good whatever becomes of the arena.
+ * The tick mode takes no guard, so a signal handler may run between any two of its instructions. An
+ * exit touches only the thread's own frames, which stay valid whatever happens to the arena.
  */
 CALLS_INLINE bool calls_try_tick(struct call_thread *thread, bool is_exit, struct call_hook hook)
 {
@@ -185,7 +194,7 @@ CALLS_INLINE bool calls_try_tick(struct call_thread *thread, bool is_exit, struc
 			: calls_try_enter(thread, CALLS_TICK, CLOCK_SOURCE_CYCLES, hook));
 }
 
-/* Its commonest entry, which needs so few registers that the hook has to save none. */
+/* The most common enter hook of the tick mode. It needs so few registers that it saves none. */
 CALLS_INLINE bool calls_try_predicted_tick(struct call_hook hook)
 {
 	struct call_thread *thread = weft_calls.fast;
@@ -200,7 +209,7 @@ CALLS_INLINE bool calls_try_predicted_tick(struct call_hook hook)
 	       calls_try_edge(thread, CALLS_TICK, CLOCK_SOURCE_CYCLES, hook, top, edge);
 }
 
-/* With constants for all but the hook, this is a few dozen instructions. */
+/* When every argument but @hook is a constant, this compiles to a few dozen instructions. */
 CALLS_INLINE void calls_record(enum calls_mode mode, enum clock_source clock, bool is_exit,
 			       struct call_hook hook)
 {

@@ -1,6 +1,7 @@
 /*
  * Finds or adds an entry in one of the arena's tables whose entries are appended and never removed.
- * The index is private to the process, and the drain walks the entries. Nobody takes a lock.
+ * The process finds entries through a hash index, and the drain simply iterates over them. It is
+ * lock-free.
  */
 #pragma once
 
@@ -9,9 +10,10 @@
 #define APPEND_PROBES_MAX 64
 
 struct append_table {
-	uint32_t *index; /* Twice as long as the table; entries' numbers, from 1. */
+	/* It has 2 * @capacity slots, each with an entry's number (from 1) or 0. */
+	uint32_t *index;
 	uint32_t *used;
-	uint32_t limit; /* Of the entries that this caller may add to. */
+	uint32_t limit; /* This caller adds nothing once so many entries are in use. */
 	uint32_t capacity;
 	bool (*matches)(uint32_t number, const void *key);
 	void (*fill)(uint32_t number, const void *key);
@@ -36,7 +38,9 @@ append_table_find(struct append_table table, uint64_t hash, const void *key)
 			}
 			if (added - 1 >= table.capacity)
 				return 0;
-			/* One that loses the race stays behind, and is never used. */
+			/*
+			 * If another thread adds the same key first, the new entry is never used.
+			 */
 			number = uatomic_cmpxchg(slot, 0, added);
 			if (!number)
 				return added;

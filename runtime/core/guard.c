@@ -9,11 +9,12 @@
 #define WAIT_LIMIT_NS NS_PER_S
 #define WAIT_STEP_NS (100 * NS_PER_US)
 
+/* Returns false if a jump has left the guard behind, so that the frame at @cfa may take it over. */
 static bool is_still_held(uintptr_t cfa)
 {
 	if (guard_is_muted())
 		return true;
-	/* Two live frames cannot be in one place. */
+	/* Two live frames cannot have the same CFA, so the holder's is gone. */
 	if (weft_thread.guard_cfa == cfa)
 		return false;
 
@@ -27,7 +28,7 @@ static bool is_still_held(uintptr_t cfa)
 
 static struct arena_thread *find_slot(void)
 {
-	/* A child whose fork ran no handlers finds out here. */
+	/* This is where a child learns of a fork that ran no handlers. */
 	if (weft_runtime.attach_child &&
 	    uatomic_cmpxchg(&weft_process.state, PROCESS_NEW, PROCESS_UNTRACED) == PROCESS_NEW)
 		weft_runtime.attach_child();
@@ -46,9 +47,10 @@ bool weft_guard_enter_slowly(struct guard *guard, uintptr_t cfa, uintptr_t calle
 	int cancel_state;
 
 	/*
-	 * A tracepoint that fills a sub-buffer calls write(), which is a cancellation point. The
-	 * type changes too: glibc acts on an asynchronous request that is already on its way
-	 * whatever the state, and forgets PTHREAD_CANCELED if enabling is what sets one off.
+	 * A tracepoint that fills a sub-buffer calls write(), which is a cancellation point.
+	 * Disabling cancellation is not enough, so the type is changed too: glibc acts on an
+	 * asynchronous request that is already in flight whatever the state. It also fails to set
+	 * PTHREAD_CANCELED as the result if enabling cancellation is what triggers the request.
 	 */
 	pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &guard->cancel_type);
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
@@ -77,7 +79,9 @@ void weft_guard_leave_slowly(struct guard *guard)
 		guard_clear_busy(guard->slot);
 	else
 		uatomic_sub_return(&weft_process.busy_without_slot, 1);
-	/* Before any deferred signal, whose handler may not return. */
+	/*
+	 * This must come before guard_unmark() unblocks a signal, whose handler may never return.
+	 */
 	pthread_setcancelstate(guard->cancel_state, NULL);
 	guard_unmark();
 	pthread_setcanceltype(guard->cancel_type, NULL);
@@ -108,7 +112,9 @@ void guard_wait_for_all(void)
 	uint64_t deadline = clock_monotonic_ns() + WAIT_LIMIT_NS;
 	uint32_t count;
 
-	/* Stands in for a barrier in every guard_enter(). liblttng-ust has registered for it. */
+	/*
+	 * This saves each guard_enter() a full barrier. liblttng-ust has registered for the call.
+	 */
 	if (!weft_runtime.sandboxed)
 		syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);
 	cmm_smp_mb();

@@ -1,12 +1,14 @@
 /*
- * The one recursion guard. Everything that records runs between guard_enter() and guard_leave(),
- * which also keep errno, and tell the drain that the thread may hold an unpublished time.
+ * The guard is the one thread-local flag that keeps weft from recording its own activity. Code that
+ * records runs between guard_enter() and guard_leave(). These also preserve errno, and mark the
+ * thread as busy, which tells the drain that the thread may have read a time that is not in its
+ * ring yet. A comment that says "guard held" means that the caller must be between the two.
  *
- * The guard names the frame that holds it. A wrapper that finds it taken looks for that frame:
- * if a signal handler came in between, the event is counted as lost; if the frame is gone,
- * siglongjmp left the guard behind and the wrapper takes it over.
+ * The guard identifies the stack frame that holds it. A wrapper that finds it taken searches the
+ * stack for that frame. If a signal handler lies in between, the event is counted as lost. If the
+ * frame is gone, siglongjmp() has left the guard behind, and the wrapper takes it over.
  *
- * It is never held across a call that blocks.
+ * The guard is never held across a call that blocks.
  */
 #pragma once
 
@@ -16,19 +18,19 @@
 
 #include "runtime/core/thread.h"
 
-/* In weft_thread.guard_cfa: the thread is doing weft's or LTTng's own work. */
+/* A value of weft_thread.guard_cfa: the thread is doing weft's or LTTng's own work. */
 #define GUARD_MUTED UINTPTR_MAX
 
 /*
- * In weft_thread.deferred_signals, the bit of a signal that is never deferred: a handler has run
- * within this guarded section, which may therefore never be left.
+ * A flag in weft_thread.deferred_signals, in the bit of a signal that is never deferred. It means
+ * that a handler has run while the guard was held, so the guard may never be released.
  */
 #define GUARD_INTERRUPTED (1ULL << (SIGKILL - 1))
 
 struct guard {
 	struct arena_thread *slot; /* NULL if the thread could get none. */
 	int saved_errno;
-	int cancel_state; /* -1 if it was left alone, which implies a slot. */
+	int cancel_state; /* -1 if it was not changed, which implies that there is a slot. */
 	int cancel_type;
 };
 
@@ -38,14 +40,16 @@ WEFT_SHARED void weft_guard_unblock_signals(void);
 
 static inline void guard_mark(struct guard *guard, uintptr_t cfa, uintptr_t caller)
 {
-	/* Asking libc for it is a call, and a noticeable part of a classic event. */
+	/*
+	 * Getting the address from libc is a call, and a noticeable part of a classic event's cost.
+	 */
 	if (caa_unlikely(!weft_thread.errno_address))
 		weft_thread.errno_address = &errno;
 	guard->saved_errno = *weft_thread.errno_address;
 	guard->cancel_state = -1;
 	CMM_STORE_SHARED(weft_thread.guard_return, caller);
 	CMM_STORE_SHARED(weft_thread.guard_cfa, cfa);
-	/* Again, in case a signal handler used the guard between the two. */
+	/* Store it again, in case a signal handler used the guard between the two stores above. */
 	CMM_STORE_SHARED(weft_thread.guard_return, caller);
 }
 
@@ -61,8 +65,7 @@ static inline void guard_unmark(void)
 static inline void guard_set_busy(struct arena_thread *slot)
 {
 	CMM_STORE_SHARED(slot->busy, (slot->busy + 1) | 1);
-	/* Pairs with the barriers in checkpoint_read_wait() and, by membarrier,
-	 * guard_wait_for_all(). */
+	/* Pairs with the barriers in checkpoint_read_wait() and guard_wait_for_all(). */
 	cmm_smp_wmb();
 }
 
@@ -104,7 +107,7 @@ static inline void guard_leave(struct guard *guard)
 	guard_unmark();
 }
 
-/* Like guard_enter(), for a record that is lost if the thread has no ring. */
+/* Like guard_enter(), but if the thread has no slot it counts a lost record and returns false. */
 #define guard_enter_with_slot(guard) (guard_enter(guard) && guard_require_slot(guard))
 
 static inline bool guard_require_slot(struct guard *guard)
@@ -117,7 +120,7 @@ static inline bool guard_require_slot(struct guard *guard)
 	return false;
 }
 
-/* Hides what the thread does until guard_unmute(), to which the result goes. */
+/* Stops the recording of this thread until guard_unmute(), which must be given the result. */
 static inline uintptr_t guard_mute(void)
 {
 	uintptr_t before = weft_thread.guard_cfa;
@@ -140,7 +143,7 @@ static inline bool guard_is_muted(void)
 }
 
 /*
- * Returns when every other thread has left the guarded section that it is in, or after a second.
- * Those that enter later see what was stored before this call.
+ * Waits, for at most a second, until every other thread that holds its guard has released it. A
+ * thread that takes its guard later sees everything that was stored before this call.
  */
 void guard_wait_for_all(void);

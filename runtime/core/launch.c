@@ -5,7 +5,7 @@
 void weft_launch_note(enum launch_kind kind, uint64_t time, int32_t pid, int32_t parent,
 		      const char *path, int error)
 {
-	/* In a child that is not traced, this is still the nearest traced ancestor's. */
+	/* In an untraced child, this is still the arena of the nearest traced ancestor. */
 	struct arena *arena = weft_runtime.arena;
 
 	if (!arena)

@@ -16,7 +16,7 @@ struct segments {
 
 static struct segments find_segments(const struct dl_find_object *object)
 {
-	/* For an executable with holes between its segments, the object is only one of them. */
+	/* If the executable has holes between its segments, @object may be only one segment. */
 	if (object->dlfo_link_map == _r_debug.r_map)
 		return (struct segments){ (const void *)getauxval(AT_PHDR), getauxval(AT_PHNUM) };
 
@@ -79,7 +79,7 @@ size_t module_file_build_id(const struct dl_find_object *object, uint8_t *id, si
 	return size;
 }
 
-/* snprintf() is not for signal handlers or small stacks. */
+/* snprintf() is not safe in a signal handler or on a small stack. */
 static char *put_hex(char *out, uintptr_t value)
 {
 	for (int shift = (63 - __builtin_clzll(value | 1)) / 4 * 4; shift >= 0; shift -= 4)
@@ -92,7 +92,10 @@ size_t module_file_resolve(const struct dl_find_object *object, char *path, size
 	struct segments segments = find_segments(object);
 	size_t page = getauxval(AT_PAGESZ);
 
-	/* The kernel names each mapping by its range; one that was split or merged has another. */
+	/*
+	 * The kernel names each mapping by its address range. A segment that was split or merged
+	 * has a different range, so try each in turn.
+	 */
 	for (size_t i = 0; i < segments.count; i++) {
 		const ElfW(Phdr) *load = &segments.first[i];
 		uintptr_t start = object->dlfo_link_map->l_addr + load->p_vaddr;

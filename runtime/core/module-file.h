@@ -1,4 +1,4 @@
-/* What a loaded object's own headers say about the file that it came from. Signal-safe. */
+/* Finds the build id and the path of the file that an object was loaded from. It is signal-safe. */
 #pragma once
 
 #include <stddef.h>
@@ -9,5 +9,7 @@
 /* Returns the size of the build id, or 0 if there is none that fits. */
 size_t module_file_build_id(const struct dl_find_object *object, uint8_t *id, size_t capacity);
 
-/* Asks the kernel for the absolute path. Returns its length, or 0; it is not terminated. */
+/*
+ * Asks the kernel for the absolute path, and returns its length or 0. The path is not terminated.
+ */
 size_t module_file_resolve(const struct dl_find_object *object, char *path, size_t capacity);

@@ -56,7 +56,7 @@ void weft_module_unload_end(void)
 {
 	unwind_unload_end();
 	uatomic_add_return(&weft_module_unloads_done, 1);
-	/* Zero already in a child that forked inside dlclose. */
+	/* The count is already 0 in a child that was forked inside dlclose(). */
 	if (uatomic_read(&unloads_running))
 		uatomic_dec(&unloads_running);
 }
@@ -150,7 +150,7 @@ static uint32_t add(const struct dl_find_object *object, uint32_t unloads)
 	module->verified = unloads;
 	if (!store_path(module, object))
 		return MODULE_ID_NONE;
-	/* Pairs with the barriers in module_table_find() and definitions_read_module(). */
+	/* Pairs with the barriers in module_table_find() and in the drain's read_module(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(module->end, (uintptr_t)object->dlfo_map_end);
 	return id;

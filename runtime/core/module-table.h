@@ -1,16 +1,17 @@
 /*
- * Numbers the executable and the libraries as stacks first touch them, and describes each in the
- * arena. A library that is unloaded keeps its number, and another at its address gets a new one.
+ * Gives the executable and each library (the modules) an id when an address in it is first
+ * recorded, and describes it in the arena. An unloaded library keeps its id, and a different
+ * library at the same address gets a new one.
  *
- * Entries are appended and never changed, so nobody takes a lock. Two threads that meet a module
- * at once may each add it, which is harmless.
+ * Entries are appended and never removed, so no lock is needed. Two threads that see a new module
+ * at the same time may both add it, which is harmless.
  */
 #pragma once
 
 #include "runtime/core/process.h"
 #include "unwind/find-object.h"
 
-/* Learns the executable's path, while /proc is still within reach. */
+/* Saves the executable's path early, because the program may later lose access to /proc. */
 void module_table_init(void);
 
 uint32_t module_table_executable(void);
@@ -18,20 +19,22 @@ uint32_t module_table_executable(void);
 /* Returns MODULE_ID_NONE for an address in no module, or if the table is full. Guard held. */
 uint32_t module_table_find(uintptr_t address);
 
-/* The same for one file wherever it is loaded, going by its name and build id. */
+/* Hashes the object's name and build id, so the result does not depend on where it is loaded. */
 uint64_t module_table_hash_file(const struct dl_find_object *object);
 
 /*
- * Changes whenever a library may have gone; what was checked under one value holds for as long as
- * it is current. Odd during an unload, when nothing does.
+ * Returns a number that changes whenever a library may have been unloaded. A check of a module
+ * stays valid for as long as the number is unchanged. It is odd during an unload, when no check
+ * stays valid.
  */
 uint32_t module_table_unloads(void);
 
-/* For a fast path that only has to notice a change. */
+/* Counts the finished unloads, for fast paths that only need to notice a change. */
 extern WEFT_SHARED uint32_t weft_module_unloads_done;
 
-/* Bracket dlclose. */
+/* Call these around dlclose(). */
 WEFT_SHARED void weft_module_unload_begin(void);
 WEFT_SHARED void weft_module_unload_end(void);
 
+/* In a forked child, ends the unloads that the parent's threads had begun. */
 void module_table_after_fork(void);

@@ -34,7 +34,7 @@ bool process_init(int argc, char **argv, enum clock_source clock, const struct p
 	weft_runtime.clock = clock;
 	save_command(argc, argv);
 	module_table_init();
-	/* Whole pages of .bss are anonymous memory, which is what this advice needs. */
+	/* MADV_WIPEONFORK needs anonymous memory, and whole pages of .bss are that. */
 	return madvise(&weft_process, sizeof weft_process, MADV_WIPEONFORK) == 0 && thread_init();
 }
 
@@ -56,14 +56,14 @@ void process_begin_image(void)
 	stack_table_begin_image();
 	arena->executable = module_table_executable();
 	weft_runtime.hooks->begin_image();
-	/* Pairs with the barrier in drain_pass(). */
+	/* Pairs with the barrier in the drain's run_pass(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(arena->magic, ARENA_MAGIC);
 	CMM_STORE_SHARED(weft_process.image, ++weft_runtime.images);
 	CMM_STORE_SHARED(weft_process.state, PROCESS_TRACED);
 }
 
-/* A futex, because no sandbox that lets a thread wait for a mutex forbids it. */
+/* This uses a futex, because any sandbox that lets a thread wait for a mutex allows that call. */
 void process_sleep(uint32_t *word, uint32_t value, uint64_t ns)
 {
 	struct timespec limit = timespec_from_ns(ns);

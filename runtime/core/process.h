@@ -1,8 +1,9 @@
 /*
- * The state of the traced process: its arena, and whether it may write there.
+ * The state of the traced process: its arena, and whether it may write there. The runtime's other
+ * folders are built on this one, and none of them knows about interposing or about LTTng.
  *
- * What a forked child must not inherit lies in memory that the kernel wipes on fork. So even a
- * child made by a raw system call, which runs no handlers, never writes to its parent's arena.
+ * Whatever a forked child must not inherit is in struct process, which the kernel wipes on fork. So
+ * even a child of a raw system call, which runs no handlers, never writes to its parent's arena.
  */
 #pragma once
 
@@ -15,7 +16,10 @@
 #include "weft/hash.h"
 #include "weft/settings.h"
 
-/* The drop-in's libraries share a runtime in an object of its own; `weft record` has one file. */
+/*
+ * Marks what the wrappers use. In the drop-in they are in other libraries than the runtime, so it
+ * has to be exported. `weft record` loads a single library.
+ */
 #ifdef WEFT_DROPIN
 #define WEFT_SHARED __attribute__((visibility("default")))
 #else
@@ -33,29 +37,31 @@
 #define STACK_INDEX_SIZE (1 << 17)
 
 enum process_state {
-	PROCESS_NEW, /* Before the constructor, or just forked. */
+	PROCESS_NEW, /* The constructor has not run, or the process has just been forked. */
 	PROCESS_UNTRACED,
 	PROCESS_TRACED,
-	PROCESS_EXECUTING, /* Traced again if the exec fails. */
+	PROCESS_EXECUTING, /* An exec is in progress. If it fails, tracing resumes. */
 };
 
-/* Wiped on fork. */
+/* The state that is wiped on fork. It includes tables that belong to other folders. */
 struct process {
-	alignas(PAGE_SIZE_MAX)
-		uint32_t image; /* Differs from every ancestor's; 0 if there is none. */
+	/* Numbers the current image. It differs from every ancestor's, and is 0 before it begins.
+	 */
+	alignas(PAGE_SIZE_MAX) uint32_t image;
 	uint32_t state;
 	alignas(CACHE_LINE) uint32_t busy_without_slot;
-	uint32_t dropped_during_exec; /* A loss only if the exec fails. */
-	uint32_t closing_threads;     /* For both, see dropin/descriptor.c. */
+	uint32_t dropped_during_exec; /* These count as lost only if the exec fails. */
+	uint32_t closing_threads;     /* For these two, see wrappers/dropin/descriptor.c. */
 	uint32_t opening_threads;
-	uint64_t gave_up_at_pass; /* Plus one; see ring.c. */
-	alignas(CACHE_LINE) uint64_t waiters[WAITER_BUCKETS];
-	uint32_t reaping; /* For both, see thread.c. */
+	uint64_t gave_up_at_pass; /* The drain's pass plus one; see wait_for_segment(). */
+	alignas(CACHE_LINE) uint64_t waiters[WAITER_BUCKETS]; /* See locks/waiters.h. */
+	uint32_t reaping;                                     /* For these two, see thread.c. */
 	struct arena_thread *exiting_threads[EXITING_THREADS_MAX];
-	uint16_t slot_by_tid[ARENA_THREADS]; /* A hint: tids collide. */
-	uint32_t timer_users;                /* For both, see cpu-timer.c. */
-	uint32_t timers[ARENA_THREADS];      /* By slot: the kernel's id plus one, or 0. */
+	uint16_t slot_by_tid[ARENA_THREADS]; /* Only a hint, because tids can collide. */
+	uint32_t timer_users;                /* For these two, see cpu/cpu-timer.c. */
+	uint32_t timers[ARENA_THREADS];      /* For each slot, the timer's id plus one, or 0. */
 	uint64_t starts_used[BITMAP_WORDS(ARENA_THREADS)]; /* See wrappers/cpu-sampling.c. */
+	/* The hash indices of three tables in the arena. */
 	uint32_t stack_index[STACK_INDEX_SIZE];
 	uint32_t tally_index[2 * ARENA_TALLIES];
 	uint32_t order_index[2 * ARENA_ORDERS];
@@ -69,21 +75,24 @@ struct process_hooks {
 	void (*before_unload)(void); /* The program has called dlclose(). */
 };
 
-/* Inherited on fork. */
+/* The state that a forked child inherits. */
 struct runtime {
 	struct arena *arena;
 	struct image_identity identity;
 	enum clock_source clock;
-	uint32_t images;
+	uint32_t images; /* How many images this process and its forked ancestors have begun. */
 	uint64_t image_began; /* In ticks. Anything older was recorded in another arena. */
 	struct settings settings;
-	/* A seccomp filter came after weft started: any system call of ours might be fatal. */
+	/* A seccomp filter was installed after weft started, so any system call might be fatal. */
 	bool sandboxed;
-	/* Somebody has called pthread_cancel, so tracepoints need shielding from it. */
+	/* The program has called pthread_cancel(), so the guard has to disable cancellation. */
 	bool cancelling;
 
-	/* The way in supplies these; either may be NULL. */
+	/* `weft record` sets this. It starts tracing in a child whose fork ran no handlers. */
 	void (*attach_child)(void);
+	/*
+	 * The drop-in sets this. It emits a wait from the waiting thread, and not from the drain.
+	 */
 	void (*emit_at_once)(const struct record *record, int32_t tid);
 
 	const struct process_hooks *hooks; /* NULL until process_init(). */
@@ -92,11 +101,13 @@ struct runtime {
 extern WEFT_SHARED struct process weft_process;
 extern WEFT_SHARED struct runtime weft_runtime;
 
-/* Called once, from the constructor. Returns false if the kernel cannot protect a child. */
+/* Only for runtime_init(). It fails if the kernel cannot wipe memory on fork, for example. */
 bool process_init(int argc, char **argv, enum clock_source clock,
 		  const struct process_hooks *hooks);
 
-/* Gives the process a new identity: at start-up and in a forked child, with no other thread. */
+/*
+ * Sets weft_runtime.identity. Call it at start-up and in a forked child, while there is one thread.
+ */
 void process_identify(void);
 
 /* Starts tracing into weft_runtime.arena, which is empty. */
@@ -113,5 +124,5 @@ static inline void process_count_loss(enum loss_cause cause)
 		uatomic_inc(&weft_runtime.arena->lost[cause]);
 }
 
-/* Sleeps until *@word is woken or is not @value, or for @ns. It is no cancellation point. */
+/* Sleeps for @ns, or until *@word is woken or is not @value. It is not a cancellation point. */
 void process_sleep(uint32_t *word, uint32_t value, uint64_t ns);

@@ -15,7 +15,9 @@ static void pad_segment(struct ring *ring)
 	CMM_STORE_SHARED(ring->head, head - head % SEGMENT_SIZE + SEGMENT_SIZE);
 }
 
-/* The drain has read these lines last, and each would hold up the first store to it. */
+/*
+ * The drain was the last to use these cache lines, so the first store to each would have to wait.
+ */
 static void prefetch_segment(const char *segment)
 {
 	for (size_t at = 0; at < SEGMENT_SIZE; at += CACHE_LINE) {
@@ -44,9 +46,9 @@ static bool claim_segment(struct ring *ring)
 }
 
 /*
- * Once a wait has been in vain, nobody waits again until the drain is seen to move: a dead
- * collector costs the program one second, not one for each record. A collector that ends in good
- * order says so, and costs nothing.
+ * After one wait has timed out, no thread waits again until the drain has made another pass. So a
+ * dead collector costs the program one second in all, and not one for each record. A collector that
+ * ends normally sets arena.detached, and costs nothing.
  */
 static bool wait_for_segment(struct ring *ring)
 {

@@ -1,6 +1,6 @@
 /*
- * The writing end of a thread's ring. A record is written first and published afterwards, so a
- * thread that dies at any point leaves only whole records behind.
+ * The writing end of a thread's ring. An entry is written first and published afterwards, so a
+ * thread that dies at any point leaves only whole entries behind.
  */
 #pragma once
 
@@ -14,15 +14,18 @@
  */
 WEFT_SHARED bool weft_ring_make_room(struct ring *ring);
 
-/* At a segment's start there is no segment yet, and every segment ends in padding. */
+/*
+ * There is no room at the very start of a segment, because that segment is not claimed yet. An
+ * entry also never reaches the very end, because every segment ends with padding.
+ */
 static inline bool ring_has_room(const struct ring *ring, size_t size)
 {
 	return (ring->head - 1) % SEGMENT_SIZE + 1 + size < SEGMENT_SIZE;
 }
 
 /*
- * Returns where to write an entry of @size bytes, at most half a segment, or NULL if it is
- * lost. Guard held, until ring_commit().
+ * Returns where to write an entry of @size bytes (at most half a segment), or NULL if the entry is
+ * lost. The guard must be held until ring_commit().
  */
 static inline void *ring_reserve(struct ring *ring, size_t size)
 {

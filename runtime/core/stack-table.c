@@ -4,7 +4,9 @@
 #include "unwind/unwind.h"
 
 #define PROBES_MAX 64
-/* The first probes keep to a part of the index that is small enough to stay in the cache. */
+/*
+ * The first probes stay in a part of the index that is small enough to remain in the CPU's cache.
+ */
 #define NEAR_PROBES 2
 #define NEAR_SIZE 8192
 #define FIRST_WORD (STACK_ID_LOST + 1)
@@ -19,7 +21,7 @@ uint32_t stack_table_claim_words(size_t count)
 {
 	uint32_t *used = &weft_runtime.arena->words_used;
 
-	/* Looking first keeps the counter from wrapping around once the words have run out. */
+	/* Checking first keeps the counter from wrapping around once the words have run out. */
 	if (uatomic_read(used) + count > ARENA_WORDS)
 		return 0;
 
@@ -32,7 +34,7 @@ static uint32_t hash_frames(const uintptr_t *frames, size_t depth)
 {
 	uint64_t hash = depth;
 
-	/* The multiplications do not depend on each other, so they overlap. */
+	/* The multiplications do not depend on each other, so the CPU can overlap them. */
 	for (size_t i = 0; i < depth; i++)
 		hash = (hash << 7 | hash >> 57) + frames[i] * HASH_MULTIPLIER;
 	return (hash ^ hash >> 32) * HASH_MULTIPLIER >> 32;

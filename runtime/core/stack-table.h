@@ -1,9 +1,9 @@
 /*
- * Gives each distinct call stack a small number, so that a record carries four bytes and the
- * frames reach the trace once in each epoch.
+ * Gives each distinct call stack a small number, so that a record carries four bytes and the frames
+ * reach the trace only once in each epoch.
  *
- * Slots are filled and never emptied, so nobody takes a lock. Equal addresses in a library that
- * has replaced another make a different stack.
+ * Slots are filled and never emptied, so no lock is needed. If one library has replaced another,
+ * the same addresses count as a different stack.
  */
 #pragma once
 
@@ -17,14 +17,16 @@ void stack_table_begin_image(void);
  */
 uint32_t stack_table_intern(const uintptr_t *frames, size_t depth);
 
-/* The same, but a shallower stack is marked as truncated too if @is_truncated. */
+/* Does the same, but also marks the stack as truncated if @is_truncated. */
 uint32_t stack_table_intern_truncated(const uintptr_t *frames, size_t depth, bool is_truncated);
 
-/* The current stack, from the frame that @caller returns to. */
+/* Unwinds from the frame that the return address @caller lies in, and returns the stack's id. */
 uint32_t stack_table_capture(struct arena_thread *slot, uintptr_t caller);
 
-/* For a return address, the stack of that one frame. STACK_ID_NONE for 0. */
+/*
+ * Returns the stack id for a site: a return address, a SITE_IS_STACK value, or 0 for STACK_ID_NONE.
+ */
 uint32_t stack_table_site(uint64_t site);
 
-/* Returns the index of the first of @count unused words in the arena, or 0. */
+/* Claims @count of the arena's words. Returns the index of the first, or 0 if there is no room. */
 uint32_t stack_table_claim_words(size_t count);

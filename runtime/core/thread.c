@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
-/* Never a process's image, not even the 0 of one that is not traced. */
+/* This differs from every value of weft_process.image, including the 0 of an untraced process. */
 #define NO_IMAGE UINT32_MAX
 
 #define THREADS_PER_REAP 512
@@ -14,6 +14,7 @@ __thread struct thread_local_state weft_thread = { .image = NO_IMAGE };
 
 static pthread_key_t exit_key;
 
+/* The drain then empties the slot and releases it. */
 static void mark_exited(struct arena_thread *slot)
 {
 	/* Pairs with the barrier in drain_slot(). */
@@ -21,7 +22,10 @@ static void mark_exited(struct arena_thread *slot)
 	CMM_STORE_SHARED(slot->state, THREAD_EXITED);
 }
 
-/* One thread at a time, so that a dead thread's slot cannot change hands while we look at it. */
+/*
+ * Reaping gives back the slots of threads that have exited. Only one thread does it at a time, so
+ * that a slot cannot go to a new thread while it is being examined.
+ */
 static bool begin_reaping(void)
 {
 	return !weft_runtime.sandboxed && uatomic_cmpxchg(&weft_process.reaping, 0, 1) == 0;
@@ -32,7 +36,7 @@ static void end_reaping(void)
 	uatomic_xchg(&weft_process.reaping, 0);
 }
 
-/* Returns false if the slot's thread is still there. */
+/* Returns false if the slot's thread still exists. */
 static bool reap(struct arena_thread *slot)
 {
 	int32_t tid = CMM_LOAD_SHARED(slot->tid);
@@ -46,8 +50,9 @@ static bool reap(struct arena_thread *slot)
 }
 
 /*
- * A thread still locks after its last destructor: glibc frees memory then, and the allocator may
- * use mutexes. So it leaves its slot for a later thread to give back, if there is room to say so.
+ * A thread can still lock after its last destructor, because glibc frees memory then and the
+ * allocator may use mutexes. So it keeps its slot, and lists it for a later thread to reap. Returns
+ * false if the list is full.
  */
 static bool release_later(struct arena_thread *own)
 {
@@ -68,7 +73,9 @@ static bool release_later(struct arena_thread *own)
 	return listed;
 }
 
-/* A thread whose first call comes that late runs no destructor of ours at all. */
+/*
+ * This finds the threads that claimed a slot after their last destructor, and so never listed it.
+ */
 static void reap_all(struct arena *arena)
 {
 	if (!begin_reaping())
@@ -106,7 +113,9 @@ static void end_thread(void *unused)
 	errno = saved_errno;
 }
 
-/* So early a key is among the first 32, for which pthread_setspecific() does not allocate. */
+/*
+ * A key created this early is among the first 32, for which pthread_setspecific() never allocates.
+ */
 bool thread_init(void)
 {
 	return pthread_key_create(&exit_key, end_thread) == 0;

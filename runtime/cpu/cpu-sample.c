@@ -37,8 +37,8 @@ static bool is_own(uintptr_t address)
 }
 
 /*
- * Under the guard, whatever weft has called is its work too. Returns the index of the frame that
- * is billed for it, or @depth if the thread was working for the program.
+ * Returns the index of weft's innermost frame if the thread was working for weft, or else @depth.
+ * While the guard is held, the functions that weft has called count as its work too.
  */
 static size_t find_own_work(const uintptr_t *frames, size_t depth)
 {
@@ -49,7 +49,7 @@ static size_t find_own_work(const uintptr_t *frames, size_t depth)
 	return depth;
 }
 
-/* Leaves out the wrappers, so that the stack reads as it would untraced. */
+/* Leaves out weft's frames, so that the stack looks as it would in an untraced program. */
 static uint32_t intern_callers(uintptr_t *frames, size_t first, size_t depth, bool is_truncated)
 {
 	size_t kept = 0;
@@ -77,7 +77,7 @@ void cpu_sample_take(uintptr_t pc, uint64_t periods, uintptr_t *frames)
 	bool is_program_code = own == depth;
 
 	thread_read_name(weft_thread.slot);
-	/* Pairs with the barrier before the drain moves the tail. */
+	/* Pairs with the full barrier in the drain's read_samples(). */
 	cmm_smp_mb();
 	cpu->queue[head % CPU_QUEUE_SIZE] = (struct cpu_sample){
 		.time = process_now(),
@@ -86,7 +86,7 @@ void cpu_sample_take(uintptr_t pc, uint64_t periods, uintptr_t *frames)
 		.module = is_program_code ? module_table_find(pc) : MODULE_ID_NONE,
 		.periods = MIN(periods, UINT16_MAX),
 	};
-	/* Pairs with the barrier after the drain reads the head. */
+	/* Pairs with the read barrier in the drain's read_samples(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(cpu->head, head + 1);
 }

@@ -5,13 +5,13 @@
 
 #include "weft/format.h"
 
-/* Enough that a stack which is too deep still looks it, once weft's frames are left out. */
+/* The extra frames let a stack that is too deep still count as truncated without weft's frames. */
 #define CPU_SAMPLE_FRAMES (STACK_DEPTH_MAX + 32)
 
 void cpu_sample_begin_image(uint64_t period_ns);
 
 /*
- * From the signal handler, on a thread with a slot, whether or not the guard is held. @frames is
- * scratch space for CPU_SAMPLE_FRAMES addresses. Never blocks.
+ * The signal handler calls this on a thread that has a slot, whether or not the guard is held.
+ * @frames is scratch space for CPU_SAMPLE_FRAMES addresses. It never blocks.
  */
 void cpu_sample_take(uintptr_t pc, uint64_t periods, uintptr_t *frames);

@@ -11,11 +11,13 @@
 
 #define CPU_SIGNAL_BIT (1UL << (CPU_SIGNAL - 1))
 
-/* Ample, because the program's SA_ONSTACK handlers also run here if it has no stack for them. */
+/*
+ * This is generous, because the program's SA_ONSTACK handlers run here too if it has no such stack.
+ */
 #define OWN_STACK_SIZE (256 << 10)
 
 #ifdef __x86_64__
-#define KERNEL_FRAME_SIZE 4096 /* With AVX-512. For AMX the kernel refuses smaller stacks. */
+#define KERNEL_FRAME_SIZE 4096 /* Enough for AVX-512. With AMX, the kernel checks the size. */
 #define HANDLER_FRAMES_SIZE 3072
 #else
 #define KERNEL_FRAME_SIZE ((size_t)sysconf(_SC_MINSIGSTKSZ)) /* It grows with SVE and SME. */
@@ -50,7 +52,10 @@ static bool masks_on_small_stacks;
 _Static_assert(MACHINE_SIGNAL_SP == 160 && MACHINE_SIGNAL_FP == 120 && MACHINE_SIGNAL_PC == 168,
 	       "the trampoline's unwind data describes ucontext_t");
 
-/* What the handler returns to. Unwinders look one byte before a return address, hence the nop. */
+/*
+ * The handler returns to this trampoline. Unwinders look up the byte before a return address, so
+ * the unwind data starts at a nop before it.
+ */
 void cpu_signal_return(void) __attribute__((visibility("hidden")));
 __asm__(".macro saved_at column, offset\n" /* DW_CFA_expression: DW_OP_breg7 offset */
 	"	.cfi_escape 0x10, \\column, 3, 0x77, (\\offset & 0x7f) | 0x80, \\offset >> 7\n"
@@ -104,10 +109,13 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	errno = saved_errno;
 }
 
-/* glibc's own sigaction(), which no wrapper or sanitizer stands in front of. */
+/* This is glibc's own sigaction(), which no wrapper or sanitizer intercepts. */
 int __sigaction(int number, const struct sigaction *action, struct sigaction *old);
 
-/* If glibc let the program have the signal, the timers would disturb the program's use of it. */
+/*
+ * Checks that glibc reserves the signal. Otherwise the timers could disturb the program's use of
+ * it.
+ */
 static bool is_reserved(void)
 {
 	int saved_errno = errno;
@@ -138,6 +146,9 @@ bool cpu_signal_take(void (*handler)(const siginfo_t *info, const ucontext_t *co
 	return set_action(CPU_SIGNAL, &ours, NULL);
 }
 
+/*
+ * Makes each handler that runs on an alternate stack block CPU_SIGNAL. See cpu_signal_set_action().
+ */
 static void mask_on_small_stacks(void)
 {
 	if (CMM_LOAD_SHARED(masks_on_small_stacks))
@@ -231,7 +242,7 @@ void cpu_signal_release_stack(void)
 
 bool cpu_signal_has_room(const ucontext_t *context)
 {
-	/* Away from the alternate stack, the difference is huge. */
+	/* If the handler is not on the alternate stack, the difference is huge. */
 	return (uintptr_t)context - (uintptr_t)context->uc_stack.ss_sp >= HANDLER_FRAMES_SIZE;
 }
 

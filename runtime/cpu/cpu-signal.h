@@ -1,12 +1,13 @@
 /*
- * The signal that the CPU timers send, and the stack that it arrives on.
+ * Manages the signal that the CPU timers send, and the stack on which it is handled.
  *
- * It is the one that glibc keeps for making all threads change their user id. glibc lets no program
- * block it, wait for it or set its action, so the program keeps every signal that it can name, and
- * a thread that blocks them all is still reached. glibc's own uses are passed on to its handler.
+ * It is the signal that glibc reserves for making all threads change their user id. glibc does not
+ * let a program block it, wait for it or set its action. So the program keeps every signal that it
+ * can use, and a thread that blocks them all is still sampled. When glibc sends the signal itself,
+ * it is passed on to glibc's handler.
  *
- * Each thread gets an alternate stack, unless it has one, since its ordinary stack may be a
- * coroutine's or nearly full. The program is not shown that stack.
+ * A thread that has no alternate signal stack is given one, because its ordinary stack may be a
+ * coroutine's or nearly full. That stack is hidden from the program.
  */
 #pragma once
 
@@ -17,9 +18,9 @@
 #define CPU_SIGNAL (__SIGRTMIN + 1)
 
 /*
- * Has @handler called for each expiry of a timer, with all signals blocked. glibc takes the signal
- * back when the process starts its second thread, so this has to be repeated after that. Fails
- * with a glibc that does not keep the signal for itself.
+ * Installs @handler, which is then called for each expiry of a timer with all signals blocked.
+ * glibc installs its own handler when the process starts its second thread, so call this again
+ * after that. It fails if glibc does not reserve the signal.
  */
 bool cpu_signal_take(void (*handler)(const siginfo_t *info, const ucontext_t *context));
 
@@ -27,18 +28,18 @@ bool cpu_signal_take(void (*handler)(const siginfo_t *info, const ucontext_t *co
 enum cpu_obstacle cpu_signal_prepare_stack(void);
 void cpu_signal_release_stack(void);
 
-/* Whether the running handler has the stack for an unwind. */
+/* Returns whether the running handler has enough stack left to unwind. */
 bool cpu_signal_has_room(const ucontext_t *context);
 
-/* CPU_SAMPLE_FRAMES words that are the handler's alone, once the stack is prepared. */
+/* Returns CPU_SAMPLE_FRAMES words of scratch space for the handler. The stack must be prepared. */
 uintptr_t *cpu_signal_frames(void);
 
-/* Turns what the kernel says of the alternate stack into what the program is to see. */
+/* Edits a result of sigaltstack(), so that weft's own stack appears as no stack at all. */
 void cpu_signal_hide_stack(stack_t *stack);
 
 /*
- * Stands in for sigaction(). A small alternate stack has no room for our signal on top of the
- * program's, so once there is one, the handlers that run there block ours.
+ * Replaces sigaction(). A small alternate stack has no room for CPU_SIGNAL's handler on top of the
+ * program's. So once any thread has such a stack, SA_ONSTACK handlers also block CPU_SIGNAL.
  */
 int cpu_signal_set_action(int number, const struct sigaction *action, struct sigaction *old,
 			  __typeof__(sigaction) *real_sigaction);

@@ -16,7 +16,7 @@ void (*weft_cpu_timer_on_tick)(uint64_t elapsed_ns, uintptr_t pc);
 
 static uint64_t scheduler_tick_ns;
 
-/* No shorter than the scheduler's tick: the samples would be no more, only heavier. */
+/* A period shorter than the scheduler's tick would give no more samples, only heavier ones. */
 static uint64_t period_ns(void)
 {
 	uint64_t hz = weft_runtime.settings.cpu_hz;
@@ -28,8 +28,8 @@ static uint64_t period_ns(void)
 }
 
 /*
- * An expiry is noticed up to a tick late. With that, the first sample falls anywhere in the first
- * period, so that threads which end sooner get their share on average.
+ * The kernel notices an expiry up to one tick late. Allowing for that, the first sample falls at a
+ * random point of the first period, so that short-lived threads get their share on average.
  */
 static uint64_t first_expiry_ns(void)
 {
@@ -39,7 +39,7 @@ static uint64_t first_expiry_ns(void)
 	return 1 + random % (period - scheduler_tick_ns + 1);
 }
 
-/* A @delay_ns of 0 halts it. Returns how long it had left to run, or 0. */
+/* A @delay_ns of 0 stops the timer. Returns how long it had left to run, or 0. */
 static uint64_t set_timer(uint32_t timer, uint64_t delay_ns)
 {
 	struct itimerspec setting = { timespec_from_ns(period_ns()), timespec_from_ns(delay_ns) };
@@ -59,10 +59,10 @@ static bool has_timer(void)
 	return thread_has_slot() && weft_thread.timer_image == weft_thread.image && *own_timer();
 }
 
-/* Returns false in a sandbox. Otherwise none begins until end_system_calls(). */
+/* Returns false in a sandbox. Otherwise, a new sandbox waits for end_system_calls(). */
 static bool begin_system_calls(void)
 {
-	/* A full barrier. Pairs with the one in weft_cpu_timer_before_sandbox(). */
+	/* This is a full barrier. It pairs with the one in weft_cpu_timer_before_sandbox(). */
 	uatomic_add_return(&weft_process.timer_users, 1);
 	if (!CMM_LOAD_SHARED(weft_runtime.sandboxed))
 		return true;
@@ -102,7 +102,7 @@ static enum cpu_obstacle run_timer(uint64_t delay_ns)
 
 static enum cpu_obstacle create_timer(void)
 {
-	/* Not the slot's tid, which glibc has wrong after a fork that it did not make. */
+	/* The slot's tid comes from glibc, and is wrong after a fork that glibc did not make. */
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
 				  .sigev_signo = CPU_SIGNAL,
 				  ._sigev_un._tid = gettid() };
@@ -127,7 +127,7 @@ void weft_cpu_timer_start(void)
 {
 	int saved_errno = errno;
 
-	/* In one step, since a signal handler may come here too. */
+	/* The exchange is atomic because a signal handler may call this too. */
 	if (!thread_has_slot() || weft_thread.exit_rounds >= THREAD_EXIT_ROUNDS ||
 	    uatomic_xchg(&weft_thread.timer_image, weft_thread.image) == weft_thread.image)
 		return;

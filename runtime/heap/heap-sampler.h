@@ -1,7 +1,7 @@
 /*
- * Picks allocations by their bytes. Each thread counts down a distance that is drawn from an
- * exponential distribution, so a block of S bytes is picked with probability 1 - exp(-(S + 1) /
- * mean) whatever came before it. The extra byte gives empty blocks a chance too.
+ * Samples allocations in proportion to their size. Each thread counts down a distance in bytes,
+ * drawn from an exponential distribution. So a block of S bytes is sampled with probability 1 -
+ * exp(-(S + 1) / mean), whatever came before it. The extra byte gives empty blocks a chance too.
  */
 #pragma once
 
@@ -12,13 +12,13 @@
 
 #include "weft/hash.h"
 
-/* All zeroes lets nothing pass. */
+/* A sampler that is all zeroes skips nothing. */
 struct heap_sampler {
 	uint64_t distance;
 	uint64_t random; /* 0 until it is seeded. */
 };
 
-/* If not, the caller draws a new distance. */
+/* Returns false if the allocation is sampled. The caller must then draw a new distance. */
 static inline bool heap_sampler_skips(struct heap_sampler *sampler, size_t size)
 {
 	if (caa_unlikely(size >= sampler->distance))
@@ -27,7 +27,7 @@ static inline bool heap_sampler_skips(struct heap_sampler *sampler, size_t size)
 	return true;
 }
 
-/* -ln(@number / 2^63) to nine digits, for 1 to 2^63 - 1. The program may lack libm. */
+/* Returns -ln(@number / 2^63) to nine digits, for 1 to 2^63 - 1. The program may not have libm. */
 static inline double heap_sampler_log(uint64_t number)
 {
 	int halvings = __builtin_clzll(number);
@@ -44,7 +44,7 @@ static inline void heap_sampler_draw(struct heap_sampler *sampler, uint64_t mean
 {
 	uint64_t bits = sampler->random += HASH_MULTIPLIER;
 
-	/* SplitMix64. */
+	/* The generator is SplitMix64. */
 	bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
 	bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
 	sampler->distance =

@@ -12,32 +12,35 @@
 __thread struct heap_thread weft_heap;
 alignas(PAGE_SIZE_MAX) uint8_t weft_heap_set_counts[HEAP_SET_BUCKETS];
 
-/* A thread claims to be the only one that records after every so many entries. */
+/* A thread claims to be the sole writer each time that it has written this many entries. */
 #define ENTRIES_PER_CLAIM 1024
 
-/* The thread that has made such a claim, until another records. */
+/* The thread that made the last claim, or NULL once another thread has written an entry. */
 static struct {
 	alignas(CACHE_LINE) const struct heap_thread *thread;
 } sole_writer;
 
-/* Every sanitizer that has an allocator defines it. */
+/* Every sanitizer that has an allocator defines this function. */
 __attribute__((weak, visibility("default"))) size_t
 __sanitizer_get_allocated_size(const volatile void *block);
 
 void heap_begin_image(void)
 {
-	/* A sanitizer goes by the allocator's caller, which would be a wrapper that records. */
+	/* A sanitizer looks at who calls its allocator, and would see only weft's wrapper. */
 	if (__sanitizer_get_allocated_size)
 		weft_runtime.settings.heap = HEAP_OFF;
 	weft_runtime.arena->heap.mode = weft_runtime.settings.heap;
 	weft_runtime.arena->heap.interval = weft_runtime.settings.heap_interval;
 	weft_heap.sampler = (struct heap_sampler){ 0 };
-	/* A child starts with an empty set, as its arena is new. */
+	/* A forked child has a new arena and so an empty set. Its counts have to match. */
 	if (!weft_runtime.images)
 		madvise(weft_heap_set_counts, sizeof weft_heap_set_counts, MADV_WIPEONFORK);
 }
 
-/* A child that has not found out about its fork yet must leave its parent's arena alone. */
+/*
+ * Returns whether auto mode still records every allocation, and counts this one. A child that has
+ * not noticed its fork yet must not touch its parent's arena.
+ */
 static bool is_in_exact_phase(void)
 {
 	if (!CMM_LOAD_SHARED(weft_process.image))
@@ -55,11 +58,11 @@ enum heap_choice weft_heap_choose(enum heap_mode mode, size_t size)
 	struct heap_sampler *sampler = &weft_heap.sampler;
 	uint64_t mean = weft_runtime.settings.heap_interval;
 
-	/* Even reading the clock may allocate, in a program that is only starting. */
+	/* While the program is still starting, even reading the clock may allocate. */
 	if (CMM_LOAD_SHARED(weft_process.state) == PROCESS_UNTRACED && !weft_runtime.images)
 		return HEAP_SKIPPED;
 	if (mode == HEAP_OFF) {
-		/* Unseeded, so that a session which starts later has a distance drawn. */
+		/* The sampler is left unseeded, so that a later session draws a new distance. */
 		*sampler = (struct heap_sampler){ .distance = weft_runtime.settings.heap
 								      ? 0
 								      : UINT64_MAX };
@@ -68,7 +71,7 @@ enum heap_choice weft_heap_choose(enum heap_mode mode, size_t size)
 	if (!sampler->random) {
 		if (mode == HEAP_AUTO && is_in_exact_phase())
 			return HEAP_CHOSEN_EXACTLY;
-		/* A thread that samples goes on with it in any later session. */
+		/* Once a thread has started to sample, it also samples in any later session. */
 		if (CMM_LOAD_SHARED(weft_process.image))
 			CMM_STORE_SHARED(weft_runtime.arena->heap.sampling, true);
 		sampler->random = (process_now() << 20 ^ (uintptr_t)sampler) | 1;
@@ -81,8 +84,9 @@ enum heap_choice weft_heap_choose(enum heap_mode mode, size_t size)
 }
 
 /*
- * A time that was read too early could put a free before the allocation of its block by another
- * thread. A thread that records alone need not pay for a reading that is in order.
+ * If the CPU read the clock early, a free could appear to come before another thread's allocation
+ * of the same block. A fence prevents that but is slow, so it is left out while only one thread
+ * writes entries.
  */
 static inline uint64_t entry_time(void)
 {
@@ -97,7 +101,7 @@ static inline uint64_t entry_time(void)
 	now = clock_ticks_in_order(weft_runtime.clock);
 	if (++weft_heap.entries % ENTRIES_PER_CLAIM == 0) {
 		(void)uatomic_xchg(&sole_writer.thread, &weft_heap);
-		/* The next reading must not run ahead of the claim, while others cannot see it. */
+		/* The next reading must wait until other threads can see the claim. */
 		clock_fence(weft_runtime.clock);
 	} else if (CMM_LOAD_SHARED(sole_writer.thread)) {
 		CMM_STORE_SHARED(sole_writer.thread, NULL);
@@ -111,7 +115,7 @@ static inline bool write_entry(struct arena_thread *slot, struct heap_entry entr
 
 	if (!words)
 		return false;
-	/* By words, so that the entry need not pass through the stack. */
+	/* Writing word by word keeps the compiler from building the entry on the stack. */
 	words[0] = (SUBJECT_FIRST_TYPE(SUBJECT_HEAP) + entry.type) | entry.flags << 8 |
 		   (uint64_t)entry.stack << 32;
 	words[1] = entry.time;
@@ -137,7 +141,7 @@ static __attribute__((noinline)) bool write_lock_entry(struct arena_thread *slot
 	return true;
 }
 
-/* Whether the thread holds a lock, and the ring has named the innermost. */
+/* Returns whether the thread holds a lock. If so, a HEAP_LOCK entry has named the innermost one. */
 static inline bool is_under_lock(struct arena_thread *slot)
 {
 	if (!slot->hold_count)
@@ -155,7 +159,7 @@ static inline bool is_under_lock(struct arena_thread *slot)
 	       write_lock_entry(slot, hold);
 }
 
-/* Unless every free is recorded, one is only if its block is in the set. */
+/* Makes sure that the block's free will be recorded. Except in exact mode, that needs the set. */
 static inline bool track_block(enum heap_mode mode, const void *block)
 {
 	if (mode == HEAP_EXACT || heap_set_add(block))
@@ -220,7 +224,7 @@ void weft_heap_restore(enum heap_mode mode, const void *block)
 	guard_leave(&guard);
 }
 
-/* An exception or a jump leaves the mark behind, and a signal handler's calls are its own. */
+/* An exception or a jump can leave outer_cfa set, and a signal handler's calls are not nested. */
 bool weft_heap_is_nested(uintptr_t cfa)
 {
 	return cfa != weft_heap.outer_cfa &&

@@ -1,8 +1,9 @@
 /*
- * What is recorded of the heap. It knows nothing of interposing, or of any one allocator.
+ * Records allocations and frees, for any allocator.
  *
- * A free is recorded before the real call and an allocation after it, so that a thread which gets
- * the same address cannot overtake either. Each function takes the guard itself.
+ * A free is recorded before the real call, and an allocation after it. So when another thread gets
+ * the same address, the two threads' entries are in the right order. Each function takes the guard
+ * itself.
  */
 #pragma once
 
@@ -20,9 +21,10 @@ struct heap_thread {
 	/* The outermost wrapper that is inside the allocator; see wrappers/heap/allocation.h. */
 	uintptr_t outer_cfa;
 	uintptr_t outer_return;
+	/* The block being freed, so that a nested free is not recorded again. */
 	const void *releasing;
-	uint32_t entries;         /* That had to be timed in order. */
-	uint32_t lock_generation; /* Of the lock that the thread's last HEAP_LOCK named. */
+	uint32_t entries;         /* Counts the entries whose time was read with a fence. */
+	uint32_t lock_generation; /* For the lock that the thread's last HEAP_LOCK named. */
 };
 
 extern WEFT_SHARED __thread struct heap_thread weft_heap __attribute__((tls_model("initial-exec")));
@@ -37,7 +39,7 @@ void heap_begin_image(void);
 
 WEFT_SHARED enum heap_choice weft_heap_choose(enum heap_mode mode, size_t size);
 
-/* Before the real call. */
+/* Decides whether an allocation will be recorded. Call it before the real allocator. */
 static inline enum heap_choice heap_choose(enum heap_mode mode, size_t size)
 {
 	return mode == HEAP_EXACT ? HEAP_CHOSEN_EXACTLY : weft_heap_choose(mode, size);
@@ -46,11 +48,11 @@ static inline enum heap_choice heap_choose(enum heap_mode mode, size_t size)
 WEFT_SHARED void weft_heap_allocated(enum heap_mode mode, enum heap_choice choice,
 				     const void *block, size_t size, uintptr_t caller);
 
-/* In exact mode for any block, and otherwise for one that heap_set_has(). */
+/* Call this for every block in exact mode, and otherwise only if heap_set_has() it. */
 WEFT_SHARED void weft_heap_freeing(enum heap_mode mode, const void *block);
 
-/* The block that the thread last passed to that has not been freed after all. */
+/* Cancels the thread's last weft_heap_freeing(), because the block was not freed after all. */
 WEFT_SHARED void weft_heap_restore(enum heap_mode mode, const void *block);
 
-/* Whether the frame in @outer_cfa has called this one, which is at @cfa. */
+/* Returns whether the frame at @cfa was called from the one in weft_heap.outer_cfa. */
 WEFT_SHARED bool weft_heap_is_nested(uintptr_t cfa);

@@ -9,11 +9,14 @@
 #include "runtime/locks/lock-table.h"
 #include "runtime/locks/waiters.h"
 
-/* A thread's waits beyond this many in a window, which is 10 to 35 ms, are a burst. */
+/* A thread is in a burst once it has waited this often within one window of 10 to 35 ms. */
 #define BURST_WAITS 32
 #define BURST_WINDOW_TICKS (clock_rough_hz(weft_runtime.clock) / 32)
 
-/* Only the drop-in emits at once, and its ticks are nanoseconds. */
+/*
+ * The shortest emit_at_once() that counts as a stall. Only the drop-in has it, and its ticks are
+ * ns.
+ */
 #define STALL_MIN_TICKS (20 * NS_PER_US)
 
 static bool is_in_burst(struct arena_thread *slot, uint64_t now)
@@ -25,7 +28,7 @@ static bool is_in_burst(struct arena_thread *slot, uint64_t now)
 	return ++slot->recent_waits > BURST_WAITS;
 }
 
-/* The ring gets the record either way: the drain has to define what it refers to. */
+/* The record goes to the ring even if it has been emitted, so that the drain defines its stacks. */
 static void publish(struct arena_thread *slot, struct record *record)
 {
 	if (weft_runtime.emit_at_once && !(record->flags & RECORD_IN_BURST)) {
@@ -62,7 +65,7 @@ void weft_wait_begin(struct arena_thread *slot, struct record *wait, int32_t hol
 
 	const struct arena_thread *other = thread_find_slot(holder);
 
-	/* If the holder outlasts the wait, this is the only word of it. */
+	/* If the hold outlasts the wait, no hand-off will say where it began, so note that here. */
 	if (other && (!wait->flags || wait->lock.flags & LOCK_TIMED))
 		wait->site = stack_table_site(holds_find_site(other, wait->lock.address));
 	if (!other && wait_kind_has_holder(wait->lock.kind))
@@ -83,10 +86,12 @@ uint64_t weft_wait_end(struct arena_thread *slot, const struct record *wait, int
 		.status = status,
 	};
 
-	/* A signal handler forked during the wait, which belongs to the parent. */
+	/* A signal handler has forked during the wait, and the wait belongs to the parent. */
 	if (wait->time < weft_runtime.image_began)
 		return end.time;
-	/* Repeated, for a piece of the trace that has only this end of the wait. */
+	/*
+	 * The stack is repeated, because a piece of the trace may have only this end of the wait.
+	 */
 	end.stack = caller ? stack_table_capture(slot, caller) : wait->stack;
 	slot->wait.lock.address = 0;
 	publish(slot, &end);

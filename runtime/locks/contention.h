@@ -1,49 +1,55 @@
 /*
- * What is recorded of a lock that somebody waits for: the waits, and a hand-off for each hold
- * that overlaps one. It knows nothing of interposing, or of any one kind of lock.
+ * Records contention: each wait for a lock, and a hand-off for each hold that overlaps a wait. This
+ * code is the same for every kind of lock.
  *
- * Unwinding is the expensive part, and must not pass for contention: a waiter does it before its
- * wait begins, and a holder after it has unlocked.
+ * Unwinding is the expensive part, and its time must not be counted as contention. So a waiter
+ * unwinds before its wait begins, and a holder unwinds after it has unlocked.
  *
- * Every function here is called with the guard held.
+ * Every function here must be called with the guard held.
  */
 #pragma once
 
 #include "runtime/core/process.h"
 
 /*
- * Announces a thread whose try has failed. @wait has the lock's address, kind and flags, and gets
- * the rest. The caller then tries again, and either withdraws or begins the wait. Without @unwind
- * the stack is the caller alone.
+ * Adds the thread to the lock's waiters after its first try has failed. The caller sets the lock's
+ * address, kind and flags in @wait, and this fills in the rest. The caller must then try the lock
+ * again, and call waiters_leave() if it gets it or weft_wait_begin() if not. Unless @unwind is set,
+ * the stack consists of @caller alone.
  */
 WEFT_SHARED void weft_wait_announce(struct arena_thread *slot, struct record *wait,
 				    uintptr_t caller, bool unwind);
 
-/* Records the wait before the thread blocks, so that one that never ends is in the trace. */
+/* Records the wait before the thread blocks, so that a wait that never ends is in the trace too. */
 WEFT_SHARED void weft_wait_begin(struct arena_thread *slot, struct record *wait, int32_t holder);
 
-/* Returns the time. With a @caller, gives the stack that the wait began without. */
+/*
+ * Records the end of the wait, and returns its time. If the wait began without a full stack, pass
+ * @caller to unwind now. Otherwise pass 0.
+ */
 WEFT_SHARED uint64_t weft_wait_end(struct arena_thread *slot, const struct record *wait, int status,
 				   uintptr_t caller);
 
-/* A site that keeps the callers too. */
+/* Returns a site that stands for the whole stack from @caller outwards. */
 WEFT_SHARED uint64_t weft_site_with_callers(struct arena_thread *slot, uintptr_t caller);
 
 /* A hold that is about to end, or a post or signal that is about to be made. */
 struct release {
 	struct arena_hold hold;
 	int32_t acquirer; /* The thread that took the lock, if that is another one; else 0. */
-	uint64_t waiters_before; /* At the waiters, before the unlock. */
-	uint64_t time;           /* 0 if nobody was waiting then. */
+	uint64_t waiters_before; /* What waiters_read() gave before the unlock. */
+	uint64_t time; /* The time of the release, or 0 if nobody was waiting before it. */
 };
 
-/* After an unlock: records the hand-off if anybody waited, however late they came. */
+/*
+ * Call this after an unlock. It records a hand-off if anybody waited, even if they came during it.
+ */
 WEFT_SHARED void weft_handoff(struct arena_thread *slot, const struct release *release,
 			      uintptr_t caller);
 
 /*
- * A condition wait may never return, so the end of the hold is recorded beforehand, and its stack
- * follows afterwards.
+ * A condition wait releases its mutex and may never return. So the first of these records the end
+ * of the hold beforehand, and the second adds its stack afterwards.
  */
 WEFT_SHARED void weft_handoff_before_wait(struct arena_thread *slot, const struct release *release);
 WEFT_SHARED void weft_handoff_after_wait(struct arena_thread *slot, const struct release *release,

@@ -1,4 +1,4 @@
-/* The rare cases in which a thread searches the lists of all the others. */
+/* The rare operations on holds: searches of other threads' lists, and a thread's exit. */
 #include "runtime/locks/holds.h"
 
 #include <sys/mman.h>
@@ -29,7 +29,9 @@ bool holds_are_listed(uintptr_t lock)
 	return false;
 }
 
-/* The entry is only marked. Its own thread removes it, as nobody else may move the others. */
+/*
+ * This only marks the entry. Its own thread removes it, since no other may move the list's entries.
+ */
 static bool take_over(struct arena_thread *slot, uintptr_t lock, struct arena_hold *found)
 {
 	struct arena_hold *entry = slot ? find_in(slot, lock) : NULL;
@@ -62,7 +64,9 @@ int32_t weft_holds_take_over(const void *lock, int32_t owner, unsigned holders,
 		    !find_in(slot, (uintptr_t)lock))
 			continue;
 		first = first ?: slot;
-		/* With fewer than that, this may be a hold of our own that began unseen. */
+		/*
+		 * If fewer holds are listed than exist, the caller's may be one that weft missed.
+		 */
 		if (++listed == holders)
 			return take_over(first, (uintptr_t)lock, found) ? first->tid : 0;
 	}

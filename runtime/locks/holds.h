@@ -1,9 +1,10 @@
 /*
- * The locks that a thread holds, and where it took each. This is all that an uncontended lock
- * costs, so it runs without the guard: a signal handler that locks and unlocks in the middle of
- * any function here leaves the list as it found it.
+ * Each thread lists the locks that it holds, and where it took each one. Keeping this list is all
+ * that an uncontended lock costs, so it is done without the guard. That is safe because a signal
+ * handler that locks and unlocks in the middle of any function here leaves the list as it found it.
  *
- * The slot has the newest ARENA_HOLDS. Older ones are forgotten, unless the thread has a cellar.
+ * The thread's slot has the newest ARENA_HOLDS entries. With --locks=all, older holds move to the
+ * thread's overflow array. Otherwise they are dropped.
  */
 #pragma once
 
@@ -24,7 +25,7 @@ static inline struct arena_hold *holds_latest(struct arena_thread *slot)
 	return &slot->holds[(slot->hold_count - 1) % ARENA_HOLDS];
 }
 
-/* The hold that is @age places from the newest, which is 1; NULL if that is not known. */
+/* Returns a hold by its age, which is 1 for the newest. Returns NULL if there is no such entry. */
 static inline struct arena_hold *holds_at(struct arena_thread *slot, uint32_t age)
 {
 	uint32_t index = slot->hold_count - age;
@@ -42,8 +43,8 @@ static inline void holds_push(struct arena_thread *slot, struct arena_hold hold)
 {
 	struct arena_hold *entry = &slot->holds[slot->hold_count++ % ARENA_HOLDS];
 
-	cmm_barrier(); /* The entry is ours before it is filled. */
-	/* By words: the compiler would copy it with wide loads, which stall on narrow stores. */
+	cmm_barrier(); /* Claim the entry before filling it, in case a signal handler pushes too. */
+	/* Copy word by word. The compiler would use wide loads, which stall after narrow stores. */
 	CMM_STORE_SHARED(entry->site, hold.site);
 	CMM_STORE_SHARED(entry->outer, hold.outer);
 	CMM_STORE_SHARED(entry->since, hold.since);
@@ -51,7 +52,7 @@ static inline void holds_push(struct arena_thread *slot, struct arena_hold hold)
 	entry->lock = hold.lock;
 }
 
-/* Before a push: saves the hold that it will overwrite. */
+/* Call this before a push. It saves the hold that the push will overwrite to the overflow array. */
 static inline void holds_make_room(struct arena_thread *slot)
 {
 	uint32_t oldest = slot->hold_count - ARENA_HOLDS;
@@ -63,11 +64,11 @@ static inline void holds_make_room(struct arena_thread *slot)
 static inline void holds_pop(struct arena_thread *slot, struct arena_hold *latest)
 {
 	latest->lock = 0;
-	cmm_barrier(); /* The entry is emptied while it is still ours. */
+	cmm_barrier(); /* Clear the entry before a signal handler can reuse it. */
 	slot->hold_count--;
 }
 
-/* Moves the newest entry for @lock to @found. Returns false if it was taken unseen. */
+/* Moves the newest entry for @lock to @found. Returns false if the lock is not in the list. */
 static inline bool holds_remove(struct arena_thread *slot, const void *lock,
 				struct arena_hold *found)
 {
@@ -92,13 +93,13 @@ static inline bool holds_remove(struct arena_thread *slot, const void *lock,
 			*entry = *returning;
 		return true;
 	}
-	/* Unwinds the count past entries that newer ones overwrote. */
+	/* The lock's entry may have been overwritten by a newer one, but it was still counted. */
 	if (slot->hold_count && !holds_latest(slot)->lock)
 		slot->hold_count--;
 	return false;
 }
 
-/* Removes the newest entries, for as long as they are ones that other threads have released. */
+/* Removes entries from the newest end for as long as other threads have released their locks. */
 static inline void holds_trim(struct arena_thread *slot)
 {
 	struct arena_hold released;
@@ -109,9 +110,9 @@ static inline void holds_trim(struct arena_thread *slot)
 }
 
 /*
- * For the unlock of a lock that another thread took: moves that thread's entry to @found, and
- * returns its id, or 0 if there is none. @owner is the thread that the lock names, or 0. @holders
- * is how many holds the lock has, which is 1 unless it has readers.
+ * Call this to unlock a lock that another thread took. It moves that thread's entry to @found and
+ * returns the thread's id, or 0 if there is no entry. @owner is the thread that the lock itself
+ * names, or 0. @holders is the number of holds on the lock, which is 1 unless it has readers.
  */
 WEFT_SHARED int32_t weft_holds_take_over(const void *lock, int32_t owner, unsigned holders,
 					 struct arena_hold *found);
@@ -122,16 +123,18 @@ void holds_map_overflow(void);
 /* Frees the overflow array of an exiting thread, and completes the holds that it abandons. */
 void holds_end_thread(void);
 
-/* Whether any thread lists a hold of @lock. This looks at them all. */
+/* Returns whether any thread lists a hold of @lock. This searches every thread. */
 bool holds_are_listed(uintptr_t lock);
 
-/* Where another thread took @lock, or 0. Its list may be changing. */
+/*
+ * Returns the site at which the slot's thread took @lock, or 0. Its list may be changing meanwhile.
+ */
 static inline uint64_t holds_find_site(const struct arena_thread *slot, uintptr_t lock)
 {
 	uint32_t count = CMM_LOAD_SHARED(slot->hold_count);
 	uint64_t site = 0;
 
-	/* The oldest entry is the one that counts for a recursive mutex. */
+	/* For a recursive mutex, the oldest entry is the one that counts. */
 	for (uint32_t age = 1; age <= count && age <= ARENA_HOLDS; age++) {
 		const struct arena_hold *hold = &slot->holds[(count - age) % ARENA_HOLDS];
 

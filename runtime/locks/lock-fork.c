@@ -28,14 +28,13 @@ struct hold_list {
 	struct listed_hold holds[LISTED_HOLDS_MAX];
 };
 
-/* The thread that is forking, and what it has found. Of two that fork at once, one makes no list.
- */
+/* The thread that is forking, and its list. If two threads fork at once, only one makes a list. */
 static int32_t forking_tid;
 static struct hold_list before_fork;
 
 static struct hold_list inherited;
 
-/* The thread that came through the fork, and the ids under which it may have taken locks. */
+/* The survivor is the thread that called fork(). It may have taken locks under its former ids. */
 static int32_t survivor_tid;
 static int32_t survivor_former_ids[FORMER_IDS_MAX];
 static unsigned survivor_forks;
@@ -107,6 +106,7 @@ bool lock_fork_init(void)
 	return pthread_atfork(prepare, resume_parent, start_child) == 0;
 }
 
+/* Returns whether @tid is one of the survivor's former ids. */
 static bool is_survivor(int32_t tid)
 {
 	for (size_t i = 0; tid && i < FORMER_IDS_MAX; i++) {
@@ -134,7 +134,7 @@ static bool has_exited(int32_t tid)
 	       errno == ESRCH;
 }
 
-/* A spinlock does not say whether other processes use it. */
+/* A spinlock has no flag that says whether other processes use it, so check its mapping. */
 static bool is_private(struct arena_thread *slot, struct lock_identity lock)
 {
 	if (lock.kind == LOCK_SPINLOCK) {
@@ -153,7 +153,10 @@ void lock_fork_explain_wait(struct arena_thread *slot, struct record *wait)
 		return;
 	if (wait->holder && !hold && !is_survivor(wait->holder) && !has_exited(wait->holder))
 		return;
-	/* A handler may have overwritten the lock with an initializer, which nothing shows. */
+	/*
+	 * A fork handler may have reset the lock by assigning an initializer, which weft cannot
+	 * see. So a hold in this process takes precedence over an inherited one.
+	 */
 	if (hold && (wait->holder || !holds_are_listed(wait->lock.address))) {
 		wait->holder = hold->tid;
 		wait->site = stack_table_intern(hold->frames, hold->depth);

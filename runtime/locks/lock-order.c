@@ -8,7 +8,7 @@
 #include "runtime/locks/lock-site.h"
 #include "runtime/locks/lock-table.h"
 
-/* The order after older holds follows from the pairs in between, so these few are enough. */
+/* A new lock is paired with this many of the newest holds. The other pairs follow transitively. */
 #define PAIRED_HOLDS_MAX 8
 
 struct key {
@@ -34,7 +34,9 @@ static bool matches(uint32_t number, const void *pointer)
 	       order->taken.generation == key->taken->generation;
 }
 
-/* A lock that lets only one thread in at a time, and so keeps two orders from meeting. */
+/*
+ * A gate is an exclusive lock. Two opposite orders cannot deadlock if both are under the same gate.
+ */
 static bool is_gate(const struct arena_hold *hold)
 {
 	return hold_is_live(hold) && !(hold->flags & LOCK_READER);
@@ -53,7 +55,7 @@ static void fill(uint32_t number, const void *pointer)
 	order->held_site = lock_site_stack(held);
 	order->stack = stack_table_capture(key->slot, key->caller);
 	order->tid = key->slot->tid;
-	/* The outermost are the likeliest to be held next time too. */
+	/* The outermost holds are the most likely to be there next time too. */
 	for (uint32_t age = MIN(key->slot->hold_count, ARENA_HOLDS); age && gates < ORDER_GATES;
 	     age--) {
 		const struct arena_hold *other = holds_at(key->slot, age);
@@ -75,7 +77,7 @@ static bool holds_gate(struct arena_thread *slot, uintptr_t gate)
 	return false;
 }
 
-/* Takes back whatever made the order look harmless, if this time says otherwise. */
+/* Clears each fact that made the order look harmless, if this occurrence contradicts it. */
 static void update(struct arena_order *order, const struct key *key)
 {
 	uint16_t harmless = LOCK_TRIED | LOCK_READER;
@@ -93,7 +95,7 @@ static void update(struct arena_order *order, const struct key *key)
 		if (order->gates[i] && !holds_gate(key->slot, order->gates[i]))
 			order->gates[i] = 0;
 	}
-	/* Pairs with the exchange in lock_tallies_emit(). */
+	/* Pairs with the exchange in the drain's emit_order(). */
 	cmm_smp_wmb();
 	if (!CMM_LOAD_SHARED(order->used))
 		CMM_STORE_SHARED(order->used, 1);
@@ -108,7 +110,7 @@ void lock_order_note(struct arena_thread *slot, const struct lock_identity *lock
 				      matches,
 				      fill };
 
-	/* Taking again what the thread holds already waits for nobody. */
+	/* Taking a lock that the thread already holds cannot wait for another thread. */
 	if (holds_find_site(slot, lock->address))
 		return;
 	for (uint32_t age = 1; age <= MIN(slot->hold_count, PAIRED_HOLDS_MAX); age++) {

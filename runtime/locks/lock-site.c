@@ -12,7 +12,7 @@
 #define KNOWN_SITES 4096
 #define SITE_IS_WRAPPER (1ULL << 62)
 
-/* A cache of the sites whose first hold has ended. */
+/* The sites whose first hold has ended. Those in a lock wrapper have SITE_IS_WRAPPER set. */
 static uint64_t known_sites[KNOWN_SITES];
 
 static uint64_t *known_site(uint64_t site)
@@ -24,11 +24,13 @@ bool lock_site_has_frame_pointer(uintptr_t site)
 {
 	uint32_t rule = unwind_find_rule(site);
 
-	/* With a link register, gcc describes a frame by the stack pointer even if it has both. */
+	/*
+	 * With a link register, gcc bases the CFA on SP even if the function has a frame pointer.
+	 */
 	return rule_is_from_fp(rule) || (MACHINE_HAS_LINK_REGISTER && rule_saves_fp(rule));
 }
 
-/* Whether the function that began @hold has its return address one word above its stack pointer. */
+/* Returns whether the function that took the lock has its return address one word above its SP. */
 static bool returns_through_outer_word(const struct arena_hold *hold)
 {
 	uint32_t rule = unwind_find_rule(hold->site);
@@ -107,7 +109,7 @@ void weft_lock_site_learn(const struct arena_hold *hold, uintptr_t caller)
 	    (CMM_LOAD_SHARED(*known) & ~SITE_IS_WRAPPER) == hold->site)
 		return;
 
-	/* A function that has not returned yet still has its caller on the stack. */
+	/* If the function that took the lock has not returned, its caller is still on the stack. */
 	bool has_returned = lock_site_frames(hold, taken) > 1;
 
 	for (size_t i = unwind_stack(caller, released, LOCK_SITE_FRAMES); i-- && has_returned;)

@@ -1,13 +1,13 @@
 /*
- * Where a lock was taken, when the call was made by a wrapper such as Mutex::Lock. The wrapper's
- * own address says nothing, and unwinding at every lock would cost too much. There are two cheaper
- * ways to learn who called it.
+ * Finds out where a lock was taken when the program has its own lock wrapper, such as Mutex::Lock.
+ * An address in that wrapper tells the user nothing, but unwinding at every lock would cost too
+ * much. There are two cheaper ways to learn who called the wrapper:
  *
- * Every hold keeps one word from the stack, in which a small function has its return address. That
- * word is checked against the unwind data only when the hold turns out to matter.
- *
- * When all locks are counted, the first hold from each site shows whether its function returns with
- * the lock held. Only such sites are unwound afterwards, and only for a few frames.
+ * - Every hold saves one word from the stack (the outer word), which is where a small function has
+ *   its return address. The word is checked against the unwind data only if the hold turns out to
+ *   matter.
+ * - With --locks=all, the first hold from each site shows whether its function returns with the
+ *   lock held. Only those sites are unwound afterwards, and only for a few frames.
  */
 #pragma once
 
@@ -16,29 +16,35 @@
 #define LOCK_SITE_FRAMES 8
 
 /*
- * The word, for the function that the program has called. Its caller's frame is never smaller.
+ * Reads the outer word. Use it in the function that the program has called. That function's caller
+ * always has a frame large enough to contain the word.
  *
  * Unwind data does not give the size of a frame that has a frame pointer. So the word is shifted
- * left, and the lowest bit says whether the caller's frame pointer equals its stack pointer.
+ * left, and its lowest bit says whether the caller's frame pointer equals its stack pointer.
  */
 #define LOCK_SITE_OUTER_WORD()                              \
 	(((const uint64_t *)__builtin_dwarf_cfa())[1] * 2 + \
 	 (*(void *const *)__builtin_frame_address(0) == __builtin_dwarf_cfa()))
 
-/* Whether the function that @site returns to has a frame pointer, as all unoptimized code does. */
+/*
+ * Returns whether the function that contains @site has a frame pointer, as unoptimized code does.
+ */
 bool lock_site_has_frame_pointer(uintptr_t site);
 
 /* Fills @frames with as much as is known of where the hold began, and returns the depth. */
 size_t lock_site_frames(const struct arena_hold *hold, uintptr_t frames[LOCK_SITE_FRAMES]);
 
-/* For a thread that is about to wait or exit: puts a stack's id in place of each word. */
+/* Replaces each hold's outer word by a stack id. Call it before the thread waits or exits. */
 void lock_site_complete_holds(struct arena_thread *slot);
 
-/* The stack that stands for a site with its callers, as far as those are known. Guard held. */
+/* Returns the stack id for the hold's site and as many of its callers as are known. Guard held. */
 uint32_t lock_site_stack(const struct arena_hold *hold);
 
-/* Returns @site, or a stack with its callers if it may be in a wrapper. Guard held. */
+/* Returns @site, or a site with its callers if @site may be in a lock wrapper. Guard held. */
 uint64_t lock_site_for_counting(uint64_t site);
 
-/* Before the unlock of a counted hold, which is called from @caller. Needs no guard. */
+/*
+ * Learns whether a counted hold's site is in a lock wrapper. Call it before the unlock, with the
+ * unlock's return address as @caller. It needs no guard.
+ */
 WEFT_SHARED void weft_lock_site_learn(const struct arena_hold *hold, uintptr_t caller);

@@ -1,12 +1,14 @@
 /*
- * Tells a lock from an earlier one at its address, when no call marks the end of either: a
- * std::mutex is neither initialized nor destroyed by a function.
+ * Distinguishes a lock from an earlier one at the same address when no call marks the change. For
+ * example, no function initializes or destroys a std::mutex.
  *
- * glibc's mutexes and rwlocks have a few bytes that it never uses, and that every initializer and
- * constructor sets to zero. weft stamps a lock's life there. If the stamp has gone, this is a new
- * lock, whether the memory came back through malloc, a stack frame, mmap, dlopen or a pool.
+ * glibc's mutexes and rwlocks have a few bytes that glibc never uses, and that every initializer
+ * and constructor sets to zero. weft writes the lock's generation there, and calls that the stamp.
+ * A lock without a stamp is a new one, whether its memory was reused by malloc, a stack frame,
+ * mmap, dlopen or a pool.
  *
- * A lock's memory may be touched only during the program's own call on it, and before any unlock.
+ * weft may touch a lock's memory only during the program's own call on that lock, and never after
+ * an unlock.
  */
 #pragma once
 
@@ -14,14 +16,19 @@
 
 #include "runtime/core/process.h"
 
-/* In a mutex's kind: it is robust, and so needs its list, or other processes can see it. */
+/*
+ * Bits of a mutex's kind that rule out a stamp. A robust mutex uses the bytes for its list, and a
+ * shared one is visible to other processes.
+ */
 #define GLIBC_MUTEX_ROBUST 16
 #define GLIBC_MUTEX_SHARED 128
 
-/* By kind. The wrappers set each at start-up, once they have seen glibc leave the stamp alone. */
+/*
+ * The wrappers set this for each kind at start-up, once they have seen glibc leave the stamp alone.
+ */
 extern WEFT_SHARED bool weft_lock_stamp_allowed[LOCK_KINDS];
 
-/* Where the stamp of a lock of this kind would be. This does not touch the lock. */
+/* Returns where a lock of this kind would have its stamp. This does not touch the lock. */
 static inline uint32_t *lock_stamp_address(uintptr_t address, enum lock_kind kind)
 {
 	if (kind == LOCK_MUTEX)
@@ -29,7 +36,7 @@ static inline uint32_t *lock_stamp_address(uintptr_t address, enum lock_kind kin
 	return &((pthread_rwlock_t *)address)->__data.__pad4;
 }
 
-/* The stamp of a lock that is known to exist, or NULL if it cannot have one. */
+/* Returns the address of the lock's stamp, or NULL if it cannot have one. This reads the lock. */
 static inline uint32_t *lock_stamp_find(uintptr_t address, enum lock_kind kind)
 {
 	if (!weft_lock_stamp_allowed[kind])
@@ -43,7 +50,7 @@ static inline uint32_t *lock_stamp_find(uintptr_t address, enum lock_kind kind)
 	return is_private ? lock_stamp_address(address, kind) : NULL;
 }
 
-/* For an ordinary mutex, on the uncontended path. */
+/* Reads the stamp of a mutex that is known to be ordinary. This is for the uncontended path. */
 static inline uint32_t lock_stamp_of_mutex(const pthread_mutex_t *mutex)
 {
 	return CMM_LOAD_SHARED(*lock_stamp_address((uintptr_t)mutex, LOCK_MUTEX));

@@ -17,10 +17,13 @@
 #define SETS 8192
 #define WAYS 4
 
-/* Each set counts from a number of its own, as a lock that realloc moves takes its stamp along. */
+/*
+ * Each set starts its generations at a different number, because a lock that realloc() moves takes
+ * its stamp to an address in another set.
+ */
 #define GENERATIONS_PER_SET (1 << 14)
 
-/* Enough to get past two or three wrappers, to the code that owns the lock and its callers. */
+/* This is enough to get past two or three wrappers, to the lock's owner and its callers. */
 #define INIT_FRAMES 6
 
 /* Without optimization, std::make_shared or a container puts about ten more frames in between. */
@@ -31,17 +34,17 @@
 struct entry {
 	uintptr_t address;
 	uint32_t generation;
-	uint32_t mapping_id; /* As mapping_identify() gives it. */
-	uint8_t init_depth;  /* 0 once it is destroyed, and the entry may go to another. */
-	bool stamped;        /* The life has been written into a lock, and belongs to no other. */
+	uint32_t mapping_id; /* From mapping_identify(), or MAPPING_UNKNOWN. */
+	uint8_t init_depth;  /* 0 if there is no init site. Such entries are evicted first. */
+	bool stamped; /* The generation has been written into a lock, so no other may have it. */
 };
 
 static struct entry table[SETS][WAYS];
 
-/* Addresses and not stack ids, which would mean nothing in a forked child's arena. */
+/* These are addresses, because stack ids would mean nothing in a forked child's arena. */
 static uintptr_t init_sites[SETS * WAYS][INIT_FRAMES];
 
-/* The longer stacks are kept apart, so that a program which has none never touches this memory. */
+/* The deeper stacks are kept apart, so that a program that has none never touches this memory. */
 static uintptr_t deep_init_sites[SETS * WAYS][DEEP_INIT_FRAMES];
 
 bool weft_lock_stamp_allowed[LOCK_KINDS];
@@ -69,7 +72,9 @@ static struct entry *find(uintptr_t address)
 	return NULL;
 }
 
-/* The life is above all that the set has had, so an address never gets the same one twice. */
+/*
+ * The new generation exceeds every other in the set, so an address never gets the same one twice.
+ */
 static void begin_generation(struct entry *entry, uintptr_t address)
 {
 	size_t number = set_number(address);
@@ -83,7 +88,7 @@ static void begin_generation(struct entry *entry, uintptr_t address)
 	CMM_STORE_SHARED(entry->stamped, false);
 }
 
-/* Returns NULL if another thread takes the place first. */
+/* Returns NULL if another thread takes the entry first. */
 static struct entry *add(uintptr_t address)
 {
 	struct entry *set = table[set_number(address)];
@@ -107,13 +112,13 @@ static struct entry *find_or_add(uintptr_t address)
 	return find(address) ?: add(address);
 }
 
-/* Goes further if the usual number of frames ends in code that may be unoptimized. */
+/* Unwinds deeper if the usual number of frames ends in code that may be unoptimized. */
 static void record_init_site(struct entry *entry, uintptr_t caller)
 {
 	uintptr_t *frames = init_frames(entry, INIT_FRAMES);
 	size_t depth = unwind_stack(caller, frames, INIT_FRAMES);
 
-	/* If the stack turns out to be no deeper, the frames above are the ones that are used. */
+	/* If the stack turns out to be no deeper, init_frames() returns the frames found above. */
 	if (depth == INIT_FRAMES && lock_site_has_frame_pointer(frames[depth - 1] + 1))
 		depth = unwind_stack(caller, init_frames(entry, DEEP_INIT_FRAMES),
 				     DEEP_INIT_FRAMES);
@@ -138,7 +143,10 @@ void weft_lock_born(const void *lock, enum lock_kind kind, uintptr_t caller)
 
 void weft_lock_destroyed(const void *lock)
 {
-	/* A static initializer may make the next one, unseen. That matters if this one was seen. */
+	/*
+	 * A static initializer may create the next lock here without any call. So if this lock may
+	 * be in the trace, its address needs an entry to hold the next generation.
+	 */
 	bool seen = waiters_read(lock) || weft_runtime.settings.locks == LOCKS_ALL;
 	struct entry *entry = seen ? find_or_add((uintptr_t)lock) : find((uintptr_t)lock);
 
@@ -146,13 +154,13 @@ void weft_lock_destroyed(const void *lock)
 		begin_generation(entry, (uintptr_t)lock);
 }
 
-/* Several threads may meet the lock at once. They all get the life that the first one writes. */
+/* Several threads may do this at once. They all get the generation that the first one writes. */
 static __attribute__((noinline)) uint32_t write_stamp(uintptr_t address, uint32_t *stamp)
 {
 	struct entry *entry = find_or_add(address) ?: find_or_add(address);
 	bool generation_is_taken = entry && CMM_LOAD_SHARED(entry->stamped);
 
-	/* Pairs with the exchange below: who sees that the life is taken also sees the stamp. */
+	/* Pairs with the cmpxchg below: a thread that sees @stamped set also sees the stamp. */
 	cmm_smp_rmb();
 	if (!entry || CMM_LOAD_SHARED(*stamp))
 		return CMM_LOAD_SHARED(*stamp);
@@ -218,7 +226,7 @@ void lock_table_describe(struct lock_identity *lock)
 	lock->init_site = lock->module ? STACK_ID_NONE : lock_table_init_site(lock);
 }
 
-/* The kernel makes the comparison, and does not fault if the memory has gone. It wakes nobody. */
+/* The lock's memory may have been unmapped, so the kernel reads it. The call wakes no thread. */
 static bool still_has_stamp(const struct arena_hold *hold, uint32_t generation)
 {
 	uint32_t *stamp = lock_stamp_address(hold->lock, hold->kind);
@@ -241,7 +249,10 @@ void lock_table_find_hold_generation(struct arena_thread *slot, struct arena_hol
 
 	if (!entry)
 		return;
-	/* The lock had no stamp when it was taken. Either a waiter has come since, or it is new. */
+	/*
+	 * The lock had no stamp when it was taken. Either a waiter has stamped it since, or it is a
+	 * new lock.
+	 */
 	if (CMM_LOAD_SHARED(entry->stamped) && !still_has_stamp(hold, entry->generation))
 		begin_generation(entry, hold->lock);
 	hold->generation = entry->generation;

@@ -21,7 +21,7 @@ enum column {
 
 struct line {
 	enum column column;
-	uint64_t numbers[PATH]; /* The inode is decimal, but only has to be read the same way. */
+	uint64_t numbers[PATH]; /* The inode is decimal, but it is only hashed, so hex will do. */
 	bool shared;
 };
 

@@ -8,7 +8,7 @@
 #include "runtime/locks/lock-site.h"
 #include "runtime/locks/lock-table.h"
 
-/* Beyond this, a program's many heap locks are counted by birth and site, not one by one. */
+/* Once this many tallies are in use, locks outside any module are merged by init site and site. */
 #define SINGLE_LOCKS_MAX (ARENA_TALLIES / 4 * 3)
 
 struct key {
@@ -62,7 +62,10 @@ static inline uint32_t look_up(const struct key *key, uint32_t limit)
 		key);
 }
 
-/* Sets the lock's life. Returns 0, and counts the loss, if there is no room. */
+/*
+ * Sets the lock's generation and returns its tally's number. If there is no room, it counts the
+ * loss and returns 0.
+ */
 static uint32_t find(struct arena_thread *slot, struct lock_identity *lock, uint64_t site)
 {
 	lock_table_find_generation(slot, lock);

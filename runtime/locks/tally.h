@@ -1,23 +1,28 @@
 /*
- * Counts what is too frequent to record one by one: failed try-locks and, when all locks are
- * recorded, every acquisition and hold. The drain takes the counts a few times a second, so the
- * trace does not grow with them. Guard held.
+ * Counts what is too frequent to record one by one: failed try-locks and, with --locks=all, every
+ * acquisition and hold. The drain collects the counts a few times a second, so the trace does not
+ * grow with them. The two weft_tally functions must be called with the guard held.
  */
 #pragma once
 
 #include "runtime/core/process.h"
 
-/* For the path of every counted acquisition, which is otherwise mostly calls. */
+/*
+ * For code that runs on every counted acquisition, where calls would otherwise be most of the cost.
+ */
 #define INLINE_CALLS __attribute__((flatten))
 
 WEFT_SHARED void weft_tally_failed_try(struct arena_thread *slot, struct lock_identity lock,
 				       uint64_t site);
 
-/* Fills in the hold's tally and life, and notes its order among the thread's other holds. */
+/* Counts an acquisition. It sets the hold's tally and generation, and records the lock order. */
 WEFT_SHARED void weft_tally_acquisition(struct arena_thread *slot, struct arena_hold *hold,
 					uintptr_t caller);
 
-/* With the lock held. Readers share it, and some tallies stand for many locks. */
+/*
+ * The lock must be held, which makes a plain addition safe. That is not enough for readers, or for
+ * a tally that stands for many locks.
+ */
 static inline void tally_add(const struct arena_tally *tally, const struct arena_hold *hold,
 			     struct tally_sum *sum, uint64_t amount)
 {
@@ -27,7 +32,7 @@ static inline void tally_add(const struct arena_tally *tally, const struct arena
 		uatomic_add(&sum->total, amount);
 }
 
-/* Before the unlock. Needs no guard. */
+/* Counts the time of a hold. Call it before the unlock. It needs no guard. */
 static inline void tally_release(const struct arena_hold *hold, uint64_t now)
 {
 	struct arena_tally *tally =

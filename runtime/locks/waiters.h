@@ -1,11 +1,12 @@
 /*
- * Tells a thread that unlocks whether anybody waits, at the price of one load. It goes by the
- * lock's address alone, because a lock may be freed the moment that it is unlocked.
+ * Lets a thread that unlocks find out, with a single load, whether anybody is waiting. The table is
+ * indexed by the lock's address alone, because a lock may be freed as soon as it is unlocked.
  *
- * A bucket holds a count of waiters, a tag for their lock, and a count of arrivals. A waiter
- * arrives and then tries the lock again; a holder looks, unlocks and looks again. So if that try
- * failed, the holder sees a waiter at its first look, or a new arrival at its second: even one
- * who has already got the lock and left.
+ * A bucket has a count of waiters, a tag that identifies their lock, and a count of arrivals. A
+ * waiter adds itself to the bucket and then tries the lock again. A holder reads the bucket,
+ * unlocks, and reads it again. So if the waiter's try failed, the holder sees either a waiter in
+ * its first reading or a new arrival in its second, even if that waiter has already taken the lock
+ * and left.
  */
 #pragma once
 
@@ -19,11 +20,11 @@
 
 static inline uint64_t *waiters_bucket(const void *lock)
 {
-	/* Neighbours, such as the locks in an array, get different buckets. */
+	/* Neighbouring locks, such as those in an array, get different buckets. */
 	uint32_t hash = (uint32_t)(uintptr_t)lock * 0x3c6ef373U;
 	uint64_t *buckets = weft_process.waiters;
 
-	/* Or gcc would add the array's offset within the structure at every use. */
+	/* This keeps gcc from adding the array's offset within the structure at every use. */
 	__asm__("" : "+r"(buckets));
 	return &buckets[hash / (UINT32_MAX / WAITER_BUCKETS + 1)];
 }
@@ -34,7 +35,7 @@ static inline uint64_t waiters_read(const void *lock)
 }
 
 /*
- * The holder's second look. An unlock may be no more than a release, which a plain load could
+ * The holder's second reading. An unlock may be only a release barrier, which a plain load could
  * overtake. Pairs with the barrier in waiters_arrive().
  */
 static inline uint64_t waiters_read_after_unlock(const void *lock)
@@ -42,7 +43,7 @@ static inline uint64_t waiters_read_after_unlock(const void *lock)
 	return __atomic_load_n(waiters_bucket(lock), __ATOMIC_SEQ_CST);
 }
 
-/* False means that nobody waits for any lock of the bucket. */
+/* Returns false if nobody waits for any of the bucket's locks. */
 static inline bool waiters_possible(uint64_t state)
 {
 	return state & WAITERS_COUNT_MASK;
@@ -53,7 +54,9 @@ static inline uint64_t waiters_tag(const void *lock)
 	return (uintptr_t)lock * HASH_MULTIPLIER >> 48 << WAITERS_TAG_SHIFT;
 }
 
-/* Spares a busy lock the hand-offs of another that merely shares its bucket. */
+/*
+ * Checks the tag too, so that a busy lock records no hand-offs for another that shares its bucket.
+ */
 static inline bool waiters_present(uint64_t state, const void *lock)
 {
 	uint64_t tag = state & WAITERS_TAG_MASK;
@@ -66,7 +69,7 @@ static inline bool waiters_arrived(uint64_t before, uint64_t after)
 	return (before ^ after) >> WAITERS_ARRIVAL_SHIFT;
 }
 
-/* A full barrier. Pairs with the holder's unlock and waiters_read_after_unlock(). */
+/* This is a full barrier. It pairs with the holder's unlock and waiters_read_after_unlock(). */
 static inline void waiters_arrive(const void *lock)
 {
 	uint64_t *bucket = waiters_bucket(lock);
@@ -87,7 +90,7 @@ static inline void waiters_arrive(const void *lock)
 
 static inline void waiters_leave(const void *lock)
 {
-	/* Nobody is counted in a child that was forked during the wait. */
+	/* The count is 0 in a child that was forked during the wait. */
 	if (waiters_possible(waiters_read(lock)))
 		uatomic_dec(waiters_bucket(lock));
 }

@@ -7,7 +7,7 @@
 
 #include "runtime/core/process.h"
 
-/* How long a process waits to be heard if the collector has stopped, once its queue is full. */
+/* How long connect() may block if the collector has stopped and its queue is full. */
 #define CONNECT_LIMIT_US 100000
 
 /* A process tries for about a second to greet a collector that has fallen behind. */
@@ -56,7 +56,7 @@ static int connect_to_collector(const struct handover_collector *collector)
 	    connect(channel, (struct sockaddr *)&address, address_size) != 0 ||
 	    getsockopt(channel, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) != 0)
 		return close_and_fail(channel);
-	/* In a user namespace the owner goes by another number: ours. */
+	/* In a user namespace the owner has a different uid, which is then this process's own. */
 	if (peer.uid != collector->owner && peer.uid != geteuid()) {
 		errno = EACCES;
 		return close_and_fail(channel);
@@ -95,7 +95,7 @@ static bool send_to_collector(const struct handover_collector *collector,
 
 static bool greet(const struct handover_collector *collector, int memory)
 {
-	/* Not on the stack: the thread that forks may have little of it. */
+	/* This is static because the thread that forks may have a small stack. */
 	static struct greeting greeting = { .magic = ARENA_MAGIC };
 	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof memory)] = { 0 };
 	struct iovec content = { &greeting, sizeof greeting };

@@ -13,11 +13,14 @@
 /* Forked children need this copy, because a program may overwrite its environment with a title. */
 static struct handover_collector collector;
 
-/* A forked child's own arena, which the collector has already, until it can be put in place. */
+/* A forked child's new arena, which the collector already has, while it waits to be installed. */
 static struct arena *postponed;
 static pid_t postponed_in;
 
-/* Takes the old one's place: a wrapper that a signal handler forked out of points there. */
+/*
+ * Moves @arena to the address of the inherited one. If a signal handler has forked, the wrapper
+ * that it interrupted still has pointers to that address.
+ */
 static void install_arena(struct arena *arena)
 {
 	if (mremap(arena, sizeof *arena, sizeof *arena, MREMAP_MAYMOVE | MREMAP_FIXED,
@@ -26,8 +29,9 @@ static void install_arena(struct arena *arena)
 }
 
 /*
- * A signal handler has forked in the middle of a record, which the child will go on with, and which
- * belongs in neither arena. It gets scratch memory, and the next guarded section gets @arena.
+ * A signal handler has forked while the thread was writing a record. The child will finish that
+ * record, which belongs in neither arena. So scratch memory replaces the inherited arena, and the
+ * next guard_enter() installs @arena.
  */
 static void postpone(struct arena *arena)
 {
@@ -40,6 +44,7 @@ static void postpone(struct arena *arena)
 	CMM_STORE_SHARED(weft_process.state, PROCESS_NEW);
 }
 
+/* @announced means that the parent has called runtime_before_fork(). */
 static void attach_child(bool announced)
 {
 	struct arena *inherited = weft_runtime.arena;
@@ -64,6 +69,7 @@ static void attach_child(bool announced)
 	pthread_setcancelstate(cancel_state, NULL);
 }
 
+/* The guard calls this after a fork that ran no handlers, and after postpone(). */
 static void attach_unannounced_child(void)
 {
 	struct arena *arena = uatomic_xchg(&postponed, NULL);
@@ -86,7 +92,10 @@ void runtime_start_child(void)
 {
 	int saved_errno = errno;
 
-	/* A signal handler may have got there first, and then the parent is out of reach. */
+	/*
+	 * A signal handler may have attached the child already. The parent's arena is then
+	 * unmapped, so its count of pending forks stays as it is.
+	 */
 	if (weft_runtime.attach_child &&
 	    uatomic_cmpxchg(&weft_process.state, PROCESS_NEW, PROCESS_UNTRACED) == PROCESS_NEW) {
 		attach_child(true);
@@ -95,7 +104,7 @@ void runtime_start_child(void)
 	errno = saved_errno;
 }
 
-/* Uses no system call that the dynamic linker has not just survived. */
+/* This makes only system calls that the dynamic linker has just made, so no filter can kill it. */
 static bool has_more_filters_than(unsigned long filters)
 {
 	char status[8192];
