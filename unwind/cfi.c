@@ -338,10 +338,7 @@ bool cfi_find_row(const struct unwind_target *target, uintptr_t address, struct 
 
 struct bytes cfi_expression(const struct cfi_row *row, int32_t operand)
 {
-	/*
-	 * decode() has checked the size. The base is the end of the FDE, and the CIE comes before
-	 * that.
-	 */
+	/* decode() has checked the size, and neither the CIE nor the FDE extends past the base. */
 	struct bytes block = { .next = row->expression_base + operand,
 			       .end = row->expression_base };
 	uint64_t size = bytes_uleb128(&block);

@@ -25,7 +25,5 @@ static inline __attribute__((always_inline)) void context_capture(struct context
 	machine_capture(context->registers);
 }
 
-/*
- * Moves to the caller's frame. Every walk ends with a step that fails and leaves @context invalid.
- */
+/* Moves to the caller's frame. Every walk ends with a failed step, which invalidates @context. */
 bool context_step(struct context *context, const struct unwind_target *target);

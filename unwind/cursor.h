@@ -65,9 +65,7 @@ static ALWAYS_INLINE bool cursor_step(struct cursor *cursor, uint32_t rule, uint
 
 	if (caa_unlikely(cfa <= cursor->sp || cfa > ceiling))
 		return false;
-	/*
-	 * Here the saved registers can be far from the CFA, so their address needs its own check.
-	 */
+	/* Here the saved registers can be far from the CFA, so check their address too. */
 	if (MACHINE_HAS_LINK_REGISTER &&
 	    caa_unlikely(rule_fp_location(rule, cfa) - cursor->sp >= cfa - cursor->sp))
 		return false;

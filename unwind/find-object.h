@@ -16,9 +16,7 @@
 #include <stdint.h>
 
 #ifndef DLFO_EH_SEGMENT_TYPE
-/*
- * This copies the layout of glibc 2.35, because the program may run on that release or a later one.
- */
+/* This is the layout of glibc 2.35 and later, because the program may run on one of those. */
 struct dl_find_object {
 	unsigned long long dlfo_flags;
 	void *dlfo_map_start;

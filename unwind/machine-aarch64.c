@@ -13,9 +13,7 @@
 #define MOV_X8_RT_SIGRETURN 0xd2801168
 #define SVC_0 0xd4000001
 
-/*
- * This register has the length of an SVE vector in words. Frames that hold vectors are sized by it.
- */
+/* This register has the length of an SVE vector in words, which sizes frames that hold vectors. */
 #define DWARF_VG 46
 
 static bool is_vdso(const struct dl_find_object *object)
@@ -27,9 +25,7 @@ static bool is_vdso(const struct dl_find_object *object)
 	return (uintptr_t)object->dlfo_map_start == vdso;
 }
 
-/*
- * Code at any other address is not read, because there can be holes between an object's segments.
- */
+/* No other code is read, because there can be holes between an object's segments. */
 static bool may_be_trampoline(uintptr_t address, const struct dl_find_object *object)
 {
 	struct fde fde;

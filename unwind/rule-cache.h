@@ -42,9 +42,7 @@ static inline bool rule_cache_is_usable(void)
 {
 	bool usable = CMM_LOAD_SHARED(rule_cache_state.suspensions) == 0;
 
-	/*
-	 * Pairs with the cmpxchg in rule_cache_resume(), so that the cleared entries are seen too.
-	 */
+	/* Pairs with the cmpxchg in rule_cache_resume(), so the clearing is seen too. */
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	return usable;
 }
@@ -55,9 +53,7 @@ static inline unsigned long rule_cache_generation(void)
 	return CMM_LOAD_SHARED(rule_cache_state.generation);
 }
 
-/*
- * This rotates rather than shifts, so that an unaligned address gets a key that matches no entry.
- */
+/* This is a rotation, so that an unaligned address gets a key that matches no entry. */
 static inline uint64_t rule_cache_key(uintptr_t return_address)
 {
 	return return_address >> MACHINE_CODE_ALIGNMENT_BITS |

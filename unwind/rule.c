@@ -125,9 +125,7 @@ static uint32_t plain_rule(const struct cfi_row *row)
 	uint32_t slot = RULE_FP_UNCHANGED;
 
 	if (row->how[MACHINE_FP] == CFI_AT_OFFSET) {
-		/*
-		 * A slot this close to a valid CFA is at worst in the red zone, so it is readable.
-		 */
+		/* A slot this close to a valid CFA is at worst in the red zone. */
 		slot = in_words(-(int64_t)row->operand[MACHINE_FP],
 				MACHINE_RED_ZONE / MACHINE_WORD);
 		if (!slot || slot == RULE_FP_UNCHANGED)

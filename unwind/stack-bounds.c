@@ -61,9 +61,7 @@ bool stack_bounds_extend_own(uintptr_t sp)
 
 	if (descriptor - sp > OWN_BYTES_MAX || sp < own->floor || !may_ask_kernel())
 		return false;
-	/*
-	 * The main thread's descriptor lies among the libraries, and not at the top of its stack.
-	 */
+	/* The main thread's descriptor is among the libraries, and not above its stack. */
 	if (own->low == UINTPTR_MAX && is_main_thread()) {
 		own->floor = UINTPTR_MAX;
 		return false;

@@ -64,10 +64,7 @@ static inline uintptr_t stack_bounds_ceiling(uintptr_t sp)
 	return sp + (room < STACK_BYTES_MAX ? room : STACK_BYTES_MAX);
 }
 
-/*
- * The range includes the red zone, since an epilogue's unwind data may refer to slots already
- * popped.
- */
+/* This includes the red zone, since an epilogue's unwind data may refer to popped slots. */
 static inline struct address_range stack_bounds_range(uintptr_t sp, uintptr_t ceiling)
 {
 	return (struct address_range){ sp - MACHINE_RED_ZONE, ceiling,

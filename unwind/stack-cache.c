@@ -13,10 +13,7 @@
 enum {
 	ENTRY_BITS = 8,
 	MAX_CHECKS = 124,
-	/*
-	 * Filling an entry costs more than a walk, so it is rare, for the sake of stacks that never
-	 * repeat.
-	 */
+	/* Filling an entry costs more than a walk, and many stacks never repeat. */
 	MISSES_PER_ENTRY = 61,
 	COUNTER_BITS = 6,
 };
@@ -100,9 +97,7 @@ static bool fill(struct entry *entry, struct origin origin, size_t walked_depth)
 {
 	struct cursor cursor = cursor_from_origin(origin);
 	uintptr_t ceiling = stack_bounds_ceiling(cursor.sp);
-	/*
-	 * Most code keeps data in the FP register, so its value is checked only if a frame uses it.
-	 */
+	/* Most code keeps data in the FP register, so check it only if a frame relies on it. */
 	bool fp_is_checked = false;
 	uintptr_t fp_source = origin.record;
 	uintptr_t pc_source = origin.record + MACHINE_WORD;

@@ -18,7 +18,7 @@ struct unwind_module {
 	 */
 	const uint8_t *eh_frame_hdr;
 	uintptr_t to_target; /* Added to a pointer into those, it gives the target's address. */
-	bool is_cacheable;   /* The caller will hear of it when the module is unloaded. */
+	bool is_cacheable;   /* The caller learns of it when the module is unloaded. */
 };
 
 /* The addresses from @low to just below @high, which a walk may read. */

@@ -306,9 +306,7 @@ __attribute__((noinline)) enum unwind_reach unwind_find_frame(uintptr_t cfa,
 			 */
 			if (cfa <= callee.sp || cfa > cursor.sp)
 				break;
-			/*
-			 * In a realigned frame, gcc gives the end of the frame record as the CFA.
-			 */
+			/* For a realigned frame, gcc gives the end of the frame record. */
 			if (cursor.pc == return_address && cfa == callee.fp + MACHINE_FRAME_RECORD)
 				return if_found;
 			return UNWIND_GONE;

@@ -67,15 +67,10 @@ enum unwind_reach {
  */
 enum unwind_reach unwind_find_frame(uintptr_t cfa, uintptr_t return_address);
 
-/*
- * Called for a frame that occupies the addresses from @sp to just below @cfa. Returns false to
- * stop.
- */
+/* Receives a frame that occupies the addresses from @sp up to @cfa. Returns false to stop. */
 typedef bool unwind_visitor(uintptr_t sp, uintptr_t cfa, uintptr_t return_address, void *data);
 
-/*
- * Visits the caller's frame and those outside it. Returns true if it reached the outermost frame.
- */
+/* Visits the caller's frame and those outside it. Returns true if it reached the outermost. */
 bool unwind_visit(unwind_visitor *visit, void *data);
 
 /* Returns the rule (see rule.h) for the frame that @return_address lies in. */

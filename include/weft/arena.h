@@ -54,9 +54,7 @@ struct ring {
 /* A site is normally a return address. With this bit, its low half is a stack id instead. */
 #define SITE_IS_STACK (1ULL << 63)
 
-/*
- * A value of arena_hold.lock: another thread has unlocked it, and the entry is yet to be removed.
- */
+/* In arena_hold.lock: another thread has unlocked it, and the entry is yet to be removed. */
 #define HOLD_RELEASED 1
 
 /* A value of arena_hold.since: the clock was not read, but the unlock must take the slow path. */
@@ -138,10 +136,7 @@ struct arena_module {
 	uint8_t build_id[BUILD_ID_SIZE_MAX];
 };
 
-/*
- * An exec, a spawn or a fork. It is not in a ring, because a vfork child or an untraced one has
- * none.
- */
+/* An exec, a spawn or a fork. It is not in a ring, which a vfork or untraced child lacks. */
 struct arena_launch {
 	uint32_t ready;
 	uint32_t kind;
@@ -169,10 +164,7 @@ struct arena_tally {
 	uint32_t ready;
 	uint32_t site;
 	uint64_t raw_site;
-	/*
-	 * With address 0, it stands for the locks from one init site that got no tally of their
-	 * own.
-	 */
+	/* Address 0 stands for all the locks from one init site that have no tally of their own. */
 	struct lock_identity lock;
 	struct tally_sum acquisitions;
 	struct tally_sum held_ticks;
@@ -236,10 +228,7 @@ struct arena {
 	alignas(4096) char segments[ARENA_SEGMENTS][SEGMENT_SIZE];
 };
 
-/*
- * Identifies the image that an arena belongs to. The drain keeps its own copy, out of the program's
- * reach.
- */
+/* Identifies an arena's image. It is kept outside the arena, where the program cannot change it. */
 struct image_identity {
 	int32_t pid;
 	int32_t parent;

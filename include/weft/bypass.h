@@ -14,19 +14,13 @@
 enum bypass_cause {
 	/* The module defines the function, and is searched before weft. */
 	BYPASS_EARLIER = 1,
-	/*
-	 * The module is searched after weft or not at all, but callers are bound to its definition.
-	 */
+	/* Callers are bound to the module's definition, although it is not searched first. */
 	BYPASS_OWN = 2,
 	/* weft forwards to the module's definition, which the module may also call directly. */
 	BYPASS_NEXT = 3,
-	/*
-	 * The module imports the function, but searches its own dependencies first (RTLD_DEEPBIND).
-	 */
+	/* The module imports the function, and searches its dependencies first (RTLD_DEEPBIND). */
 	BYPASS_SCOPE = 4,
-	/*
-	 * The module imports dlmopen(). If the finding names no function, dlmopen() has been used.
-	 */
+	/* The module imports dlmopen(). With no function named, dlmopen() has been used. */
 	BYPASS_NAMESPACE = 5,
 	/* The module imports a function that does a wrapped function's work under another name. */
 	BYPASS_DIRECT = 6,

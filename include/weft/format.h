@@ -1,6 +1,6 @@
 /*
- * The numbers that reach a trace. Old traces must stay readable, so a value is never changed or
- * reused; docs/trace-format.md describes each.
+ * The numbers that are written to a trace. Old traces must stay readable, so a value is never
+ * changed or reused. docs/formats.md describes each one.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 #define STACK_DEPTH_MAX 128
 
 #define STACK_ID_NONE 0
-#define STACK_ID_LOST 1 /* There was one, but the table was full. */
+#define STACK_ID_LOST 1 /* There was a stack, but the table was full. */
 #define MODULE_ID_NONE 0
 
 #define THREAD_NAME_SIZE 16
@@ -35,7 +35,7 @@ enum lock_kind {
 
 enum lock_flag {
 	LOCK_READER = 1 << 0,
-	LOCK_SHARED = 1 << 1,    /* Between processes. */
+	LOCK_SHARED = 1 << 1,    /* The lock is shared between processes. */
 	LOCK_TIMED = 1 << 2,     /* The wait has a deadline. */
 	LOCK_TRIED = 1 << 3,     /* The lock was taken by a call that could not have blocked. */
 	LOCK_BROADCAST = 1 << 4, /* The hand-off wakes every waiter. */
@@ -43,7 +43,7 @@ enum lock_flag {
 	LOCK_INHERITED = 1 << 6, /* The holder may be a thread that a fork left behind. */
 };
 
-/* As a wait's status. No call that waits returns it. */
+/* The status of a wait whose thread was cancelled. No call that waits returns this value. */
 #define WAIT_CANCELLED 125
 
 enum loss_cause {
@@ -64,18 +64,18 @@ enum loss_cause {
 	LOSS_CAUSES
 };
 
-/* The ways in which a process starts code that may, or may not, go on to be traced. */
+/* The ways in which a process starts a program or a child, which weft may or may not trace. */
 enum launch_kind {
 	LAUNCH_EXEC = 0,
 	LAUNCH_EXEC_FAILED = 1,
 	LAUNCH_SPAWN = 2,
 	LAUNCH_UNTRACED_FORK = 3,
-	LAUNCH_SHELL = 4, /* By system() or popen(), which do not give the pid. */
-	LAUNCH_FORK = 5,  /* In the drop-in, where a session may take only some processes. */
+	LAUNCH_SHELL = 4, /* system() or popen(), which do not give the pid. */
+	LAUNCH_FORK = 5,  /* A fork in the drop-in, whose session may not trace the child. */
 };
 
 enum end_reason {
-	END_EXITED = 0, /* For any reason, a signal included. */
+	END_EXITED = 0, /* The process ended for any reason, including a signal. */
 	END_EXECUTED = 1,
 	END_DETACHED = 2, /* The recording ended first. */
 };

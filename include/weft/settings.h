@@ -20,10 +20,7 @@ enum heap_mode {
 	HEAP_EXACT
 };
 
-/*
- * If sessions have enabled several modes, the first wins, so that enabling weft:* gives the
- * default.
- */
+/* If sessions enable several modes, the first wins, so that enabling weft:* gives the default. */
 static inline enum heap_mode heap_mode_select(bool automatic, bool sample, bool exact)
 {
 	return automatic ? HEAP_AUTO : sample ? HEAP_SAMPLE : exact ? HEAP_EXACT : HEAP_OFF;

@@ -148,9 +148,7 @@ static void examine_definitions(const struct linkage *linkage, enum bypass_group
 
 	if (own_scope || is_bound)
 		report(linkage, BYPASS_OWN, group, defined);
-	/*
-	 * An object that calls its own functions through the dynamic linker reaches the wrappers.
-	 */
+	/* If it calls its own functions through the dynamic linker, it reaches the wrappers. */
 	else if (!is_known_provider(map) && !linkage_slot(linkage, defined))
 		report(linkage, is_next ? BYPASS_NEXT : BYPASS_OWN, group, defined);
 }
@@ -358,9 +356,7 @@ void weft_bypass_malloc_reached(void)
 	bypass_table_clear(BYPASS_EARLIER, BYPASS_MALLOC);
 }
 
-/*
- * This finds the libraries that never called __gmon_start__(), such as those in another namespace.
- */
+/* This finds libraries that never called __gmon_start__(), such as those in another namespace. */
 void bypass_before_unload(void)
 {
 	int saved_errno = errno;

@@ -22,7 +22,5 @@ WEFT_SHARED void weft_bypass_malloc_reached(void);
 /* Examines the libraries that have not been seen yet, before one of them may be unloaded. */
 void bypass_before_unload(void);
 
-/*
- * Call this at exit. It looks once more, and clears the dlmopen() findings if that was never used.
- */
+/* At exit, this looks once more, and clears the dlmopen() findings if that was never used. */
 WEFT_SHARED void weft_bypass_finish(void);

@@ -18,10 +18,7 @@ struct dynamic_symbols {
 	const ElfW(Sym) * symbols;
 	const char *names;
 	const uint32_t *gnu_hash; /* NULL if the object has only a DT_HASH table. */
-	/*
-	 * The symbols below this index are not in the GNU hash table. They include nearly all
-	 * imports.
-	 */
+	/* Symbols below this index, which include nearly all imports, are not in that table. */
 	uint32_t unhashed;
 	struct relocations relocations[2]; /* Those for data, and those for the PLT. */
 };

@@ -90,9 +90,7 @@ static void look_up(struct call_thread *thread, struct call_edge *edge)
 	struct arena_thread_calls *shared = &thread->slot->calls;
 
 	if (edge->context & CALL_HIDDEN) {
-		/*
-		 * The call is beyond the depth limit, or inside a call that there was no room for.
-		 */
+		/* The call is beyond the depth limit, or inside one that was lost. */
 		edge->path = edge->context;
 		edge->tally = edge->context == CALL_HIDDEN ? &shared->lost : &shared->outside;
 		return;
@@ -146,9 +144,7 @@ bool call_edges_init(struct call_thread *thread)
 
 static struct call_edge *add(struct call_thread *thread, struct call_hook hook)
 {
-	/*
-	 * If memory ran out, the table has not grown. It must keep empty buckets to end searches.
-	 */
+	/* The table may have failed to grow, and needs empty buckets to end its searches. */
 	bool has_room = thread->edge_count < count_buckets(thread) / 2;
 	struct call_edge *edge = has_room ? call_thread_allocate(thread, sizeof *edge) : NULL;
 

@@ -189,9 +189,7 @@ static struct call_frame *find_inline_caller(struct call_frame *innermost,
 	return outermost == hook.function || is_inlined(hook) ? caller : NULL;
 }
 
-/*
- * Given an exit hook's own machine frame, returns the call frame that is still running afterwards.
- */
+/* Given an exit hook's own machine frame, returns the call frame that is left running. */
 static struct call_frame *find_top_after_exit(struct call_frame *innermost,
 					      const struct machine_frame *machine,
 					      struct call_hook hook)

@@ -126,9 +126,7 @@ static inline bool call_edge_matches(const struct call_edge *edge, uint32_t cont
 static inline struct call_edge **call_bucket(const struct call_thread *thread, uint32_t context,
 					     struct call_hook hook)
 {
-	/*
-	 * Read the mask first, because a signal handler may grow the table between the two loads.
-	 */
+	/* Read the mask first, because a signal handler may grow the table in between. */
 	uint32_t mask = CMM_LOAD_SHARED(thread->bucket_mask);
 	struct call_edge **buckets = CMM_LOAD_SHARED(thread->buckets);
 	uint32_t at = (hook.return_address + 2 * hook.call_site + context) * HASH_MULTIPLIER >> 32;
@@ -152,9 +150,7 @@ static inline bool call_edge_fits(const struct call_edge *edge, const struct cal
 	return edge && top->sp - hook.sp - edge->gap < edge->span;
 }
 
-/*
- * Returns whether an exit hook is the top frame's. The compiler may have made the hook a tail call.
- */
+/* Returns whether an exit hook is the top frame's. The hook may have been a tail call. */
 static inline bool call_frame_returns(const struct call_frame *top, struct call_hook hook)
 {
 	const struct call_edge *edge = top->edge;

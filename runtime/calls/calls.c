@@ -8,9 +8,7 @@
 #include "unwind/find-object.h"
 #include "unwind/unwind.h"
 
-/*
- * An exit hook is trusted without unwinding if alloca() has moved the stack pointer less than this.
- */
+/* An exit hook is trusted without unwinding if alloca() has taken less than this. */
 #define ALLOCA_MAX 4096
 
 /* pthread_setspecific() allocates for any later key. */
@@ -37,9 +35,7 @@ static void disable_fast_path(void)
 	cmm_barrier();
 }
 
-/*
- * An exiting thread stays on the slow path, since it is about to give up its slot and this memory.
- */
+/* An exiting thread stays on the slow path, since it will soon give up its slot and memory. */
 static void enable_fast_path(struct call_thread *thread)
 {
 	thread->version = calls_version(thread->mode, thread->image, thread->unloads);
@@ -155,16 +151,14 @@ static bool leave(struct call_thread *thread, struct call_hook hook, uint64_t be
 	return is_written;
 }
 
-/* Returns false if the drain has not been told where the thread is. */
+/* Records one hook. Returns false if the thread's new position could not be written. */
 static bool apply(struct call_thread *thread, const struct deferred_hook *event, bool is_live)
 {
 	add_time_until(thread, event->time);
 	return (event->is_exit ? leave : enter)(thread, event->hook, event->time, is_live);
 }
 
-/*
- * Queues a hook from a signal handler that has interrupted weft. The next normal hook records it.
- */
+/* Queues a hook from a signal handler that interrupted weft. The next normal hook records it. */
 static void defer(struct deferred_hook *event)
 {
 	struct call_thread *thread = weft_calls.own;
@@ -191,10 +185,7 @@ static void record_deferred(struct call_thread *thread)
 		for (; done < count; done++) {
 			struct deferred_hook *event = &thread->deferred[done % DEFERRED_HOOKS_MAX];
 
-			/*
-			 * It is empty if a second handler jumped out while the first was filling
-			 * it.
-			 */
+			/* It is empty if a nested handler jumped out while it was being filled. */
 			if (event->hook.function)
 				apply(thread, event, false);
 			event->hook.function = 0;
@@ -302,9 +293,7 @@ void weft_calls_slowly(uintptr_t function, uintptr_t call_site, uintptr_t sp,
 	}
 }
 
-/*
- * Records the deferred hooks and ends all calls. Returns false if the thread's state is not usable.
- */
+/* Records the deferred hooks and ends all calls. Returns false if the state is not usable. */
 static bool flush_thread(struct call_thread *thread)
 {
 	struct guard guard;
@@ -327,9 +316,7 @@ static bool flush_thread(struct call_thread *thread)
 	return was_ready;
 }
 
-/*
- * pthread_exit() and cancellation run no exit hooks, and no later hook will record deferred ones.
- */
+/* pthread_exit() and cancellation run no exit hooks, and no later hook will empty the queue. */
 static void end_thread(void *unused)
 {
 	struct call_thread *thread = weft_calls.own;

@@ -54,9 +54,7 @@ CALLS_INLINE void calls_add_time(struct arena_thread_calls *shared, struct call_
 	CMM_STORE_SHARED(from->time, from->time + elapsed);
 }
 
-/*
- * Writes an entry to the ring. Returns false if it needs a new segment, or does not fit in a word.
- */
+/* Writes a ring entry. Returns false if it needs a new segment, or does not fit in a word. */
 CALLS_INLINE bool calls_write(struct arena_thread *slot, enum call_entry_type type, uint32_t path,
 			      uint64_t now)
 {
@@ -112,9 +110,7 @@ CALLS_INLINE bool calls_try_edge(struct call_thread *thread, enum calls_mode mod
 	edge->tally->calls++;
 	calls_push(thread, frame, edge, hook.sp);
 	if (mode == CALLS_TICK) {
-		/*
-		 * Store these again, in case a signal handler used the frame just before the push.
-		 */
+		/* Repeat this, in case a signal handler used the frame before the push. */
 		CMM_STORE_SHARED(frame->sp, hook.sp);
 		CMM_STORE_SHARED(frame->edge, edge);
 	}

@@ -38,9 +38,7 @@ append_table_find(struct append_table table, uint64_t hash, const void *key)
 			}
 			if (added - 1 >= table.capacity)
 				return 0;
-			/*
-			 * If another thread adds the same key first, the new entry is never used.
-			 */
+			/* If another thread adds the key first, this entry goes unused. */
 			number = uatomic_cmpxchg(slot, 0, added);
 			if (!number)
 				return added;

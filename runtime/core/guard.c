@@ -79,9 +79,7 @@ void weft_guard_leave_slowly(struct guard *guard)
 		guard_clear_busy(guard->slot);
 	else
 		uatomic_sub_return(&weft_process.busy_without_slot, 1);
-	/*
-	 * This must come before guard_unmark() unblocks a signal, whose handler may never return.
-	 */
+	/* Do this before guard_unmark() unblocks a signal, whose handler may not return. */
 	pthread_setcancelstate(guard->cancel_state, NULL);
 	guard_unmark();
 	pthread_setcanceltype(guard->cancel_type, NULL);
@@ -112,9 +110,7 @@ void guard_wait_for_all(void)
 	uint64_t deadline = clock_monotonic_ns() + WAIT_LIMIT_NS;
 	uint32_t count;
 
-	/*
-	 * This saves each guard_enter() a full barrier. liblttng-ust has registered for the call.
-	 */
+	/* This spares guard_enter() a full barrier. liblttng-ust has registered for it. */
 	if (!weft_runtime.sandboxed)
 		syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);
 	cmm_smp_mb();

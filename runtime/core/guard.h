@@ -40,9 +40,7 @@ WEFT_SHARED void weft_guard_unblock_signals(void);
 
 static inline void guard_mark(struct guard *guard, uintptr_t cfa, uintptr_t caller)
 {
-	/*
-	 * Getting the address from libc is a call, and a noticeable part of a classic event's cost.
-	 */
+	/* Getting the address is a libc call, which would noticeably slow a classic event. */
 	if (caa_unlikely(!weft_thread.errno_address))
 		weft_thread.errno_address = &errno;
 	guard->saved_errno = *weft_thread.errno_address;

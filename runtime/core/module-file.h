@@ -9,7 +9,5 @@
 /* Returns the size of the build id, or 0 if there is none that fits. */
 size_t module_file_build_id(const struct dl_find_object *object, uint8_t *id, size_t capacity);
 
-/*
- * Asks the kernel for the absolute path, and returns its length or 0. The path is not terminated.
- */
+/* Asks the kernel for the absolute path, without a final NUL. Returns its length, or 0. */
 size_t module_file_resolve(const struct dl_find_object *object, char *path, size_t capacity);

@@ -40,13 +40,12 @@ enum process_state {
 	PROCESS_NEW, /* The constructor has not run, or the process has just been forked. */
 	PROCESS_UNTRACED,
 	PROCESS_TRACED,
-	PROCESS_EXECUTING, /* An exec is in progress. If it fails, tracing resumes. */
+	PROCESS_EXECUTING, /* The drop-in has paused for an exec or an exit. */
 };
 
 /* The state that is wiped on fork. It includes tables that belong to other folders. */
 struct process {
-	/* Numbers the current image. It differs from every ancestor's, and is 0 before it begins.
-	 */
+	/* Numbers the image, and differs from every ancestor's. It is 0 until tracing starts. */
 	alignas(PAGE_SIZE_MAX) uint32_t image;
 	uint32_t state;
 	alignas(CACHE_LINE) uint32_t busy_without_slot;
@@ -90,9 +89,7 @@ struct runtime {
 
 	/* `weft record` sets this. It starts tracing in a child whose fork ran no handlers. */
 	void (*attach_child)(void);
-	/*
-	 * The drop-in sets this. It emits a wait from the waiting thread, and not from the drain.
-	 */
+	/* The drop-in sets this. It emits a wait from the waiting thread itself. */
 	void (*emit_at_once)(const struct record *record, int32_t tid);
 
 	const struct process_hooks *hooks; /* NULL until process_init(). */
@@ -105,9 +102,7 @@ extern WEFT_SHARED struct runtime weft_runtime;
 bool process_init(int argc, char **argv, enum clock_source clock,
 		  const struct process_hooks *hooks);
 
-/*
- * Sets weft_runtime.identity. Call it at start-up and in a forked child, while there is one thread.
- */
+/* Sets weft_runtime.identity, at start-up or in a forked child. No other thread may be running. */
 void process_identify(void);
 
 /* Starts tracing into weft_runtime.arena, which is empty. */

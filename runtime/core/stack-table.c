@@ -4,9 +4,7 @@
 #include "unwind/unwind.h"
 
 #define PROBES_MAX 64
-/*
- * The first probes stay in a part of the index that is small enough to remain in the CPU's cache.
- */
+/* The first probes stay in a part of the index that is small enough for the CPU's cache. */
 #define NEAR_PROBES 2
 #define NEAR_SIZE 8192
 #define FIRST_WORD (STACK_ID_LOST + 1)

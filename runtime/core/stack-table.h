@@ -23,9 +23,7 @@ uint32_t stack_table_intern_truncated(const uintptr_t *frames, size_t depth, boo
 /* Unwinds from the frame that the return address @caller lies in, and returns the stack's id. */
 uint32_t stack_table_capture(struct arena_thread *slot, uintptr_t caller);
 
-/*
- * Returns the stack id for a site: a return address, a SITE_IS_STACK value, or 0 for STACK_ID_NONE.
- */
+/* Returns the stack id for a return address or a SITE_IS_STACK value, or STACK_ID_NONE for 0. */
 uint32_t stack_table_site(uint64_t site);
 
 /* Claims @count of the arena's words. Returns the index of the first, or 0 if there is no room. */

@@ -73,9 +73,7 @@ static bool release_later(struct arena_thread *own)
 	return listed;
 }
 
-/*
- * This finds the threads that claimed a slot after their last destructor, and so never listed it.
- */
+/* A thread that claims its slot after its last destructor is never listed. This finds those. */
 static void reap_all(struct arena *arena)
 {
 	if (!begin_reaping())
@@ -113,9 +111,7 @@ static void end_thread(void *unused)
 	errno = saved_errno;
 }
 
-/*
- * A key created this early is among the first 32, for which pthread_setspecific() never allocates.
- */
+/* This key will be among the first 32, for which pthread_setspecific() does not allocate. */
 bool thread_init(void)
 {
 	return pthread_key_create(&exit_key, end_thread) == 0;

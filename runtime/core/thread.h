@@ -32,9 +32,7 @@ struct thread_local_state {
 	/* The CFA and the return address of the frame that holds the guard. See guard.h. */
 	uintptr_t guard_cfa;
 	uintptr_t guard_return;
-	/*
-	 * The signals that are blocked until the guard is released; see wrappers/dropin/signal.c.
-	 */
+	/* They stay blocked until the guard is released; see wrappers/dropin/signal.c. */
 	uint64_t deferred_signals;
 };
 

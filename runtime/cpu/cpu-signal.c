@@ -11,9 +11,7 @@
 
 #define CPU_SIGNAL_BIT (1UL << (CPU_SIGNAL - 1))
 
-/*
- * This is generous, because the program's SA_ONSTACK handlers run here too if it has no such stack.
- */
+/* This is large because the program's SA_ONSTACK handlers run here if it has no stack for them. */
 #define OWN_STACK_SIZE (256 << 10)
 
 #ifdef __x86_64__
@@ -112,10 +110,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
 /* This is glibc's own sigaction(), which no wrapper or sanitizer intercepts. */
 int __sigaction(int number, const struct sigaction *action, struct sigaction *old);
 
-/*
- * Checks that glibc reserves the signal. Otherwise the timers could disturb the program's use of
- * it.
- */
+/* If glibc did not reserve the signal, the timers could disturb the program's own use of it. */
 static bool is_reserved(void)
 {
 	int saved_errno = errno;
@@ -146,9 +141,7 @@ bool cpu_signal_take(void (*handler)(const siginfo_t *info, const ucontext_t *co
 	return set_action(CPU_SIGNAL, &ours, NULL);
 }
 
-/*
- * Makes each handler that runs on an alternate stack block CPU_SIGNAL. See cpu_signal_set_action().
- */
+/* Makes the existing SA_ONSTACK handlers block CPU_SIGNAL. See cpu_signal_set_action(). */
 static void mask_on_small_stacks(void)
 {
 	if (CMM_LOAD_SHARED(masks_on_small_stacks))

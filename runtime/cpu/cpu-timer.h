@@ -32,15 +32,10 @@ static inline void cpu_timer_ensure(void)
 		weft_cpu_timer_start();
 }
 
-/*
- * Deletes the calling thread's timer until the next cpu_timer_ensure(). It is safe in the handler.
- */
+/* Deletes the thread's timer until the next cpu_timer_ensure(). It is safe in the handler. */
 WEFT_SHARED void weft_cpu_timer_stop(void);
 
-/*
- * This is meaningful only under `weft record`. In the drop-in, a session can ask for ticks at any
- * time.
- */
+/* This is only for `weft record`. In the drop-in, a session can ask for ticks at any time. */
 static inline bool cpu_timer_is_wanted(void)
 {
 	return weft_runtime.settings.cpu_hz || weft_runtime.settings.calls == CALLS_TICK;

@@ -10,9 +10,7 @@
 
 #include "runtime/core/process.h"
 
-/*
- * The number of entries in each bucket. It is outside the arena, whose address would cost a load.
- */
+/* The number of entries in each bucket. In the arena, it would cost one more load. */
 extern WEFT_SHARED uint8_t weft_heap_set_counts[HEAP_SET_BUCKETS];
 
 #define HEAP_SET_UNUSED_BITS 17 /* So many of an address's top bits are always 0. */

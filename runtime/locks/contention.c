@@ -13,10 +13,7 @@
 #define BURST_WAITS 32
 #define BURST_WINDOW_TICKS (clock_rough_hz(weft_runtime.clock) / 32)
 
-/*
- * The shortest emit_at_once() that counts as a stall. Only the drop-in has it, and its ticks are
- * ns.
- */
+/* An emit_at_once() this long is a stall. Only the drop-in has it, and its ticks are ns. */
 #define STALL_MIN_TICKS (20 * NS_PER_US)
 
 static bool is_in_burst(struct arena_thread *slot, uint64_t now)
@@ -89,9 +86,7 @@ uint64_t weft_wait_end(struct arena_thread *slot, const struct record *wait, int
 	/* A signal handler has forked during the wait, and the wait belongs to the parent. */
 	if (wait->time < weft_runtime.image_began)
 		return end.time;
-	/*
-	 * The stack is repeated, because a piece of the trace may have only this end of the wait.
-	 */
+	/* The stack is repeated, because a piece of the trace may lack the wait's start. */
 	end.stack = caller ? stack_table_capture(slot, caller) : wait->stack;
 	slot->wait.lock.address = 0;
 	publish(slot, &end);

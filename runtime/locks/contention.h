@@ -14,8 +14,8 @@
 /*
  * Adds the thread to the lock's waiters after its first try has failed. The caller sets the lock's
  * address, kind and flags in @wait, and this fills in the rest. The caller must then try the lock
- * again, and call waiters_leave() if it gets it or weft_wait_begin() if not. Unless @unwind is set,
- * the stack consists of @caller alone.
+ * again, and call weft_wait_begin() if that fails too. In either case it ends with waiters_leave().
+ * Unless @unwind is set, the stack consists of @caller alone.
  */
 WEFT_SHARED void weft_wait_announce(struct arena_thread *slot, struct record *wait,
 				    uintptr_t caller, bool unwind);
@@ -41,9 +41,7 @@ struct release {
 	uint64_t time; /* The time of the release, or 0 if nobody was waiting before it. */
 };
 
-/*
- * Call this after an unlock. It records a hand-off if anybody waited, even if they came during it.
- */
+/* After an unlock, this records a hand-off if anybody waited, even if they came during it. */
 WEFT_SHARED void weft_handoff(struct arena_thread *slot, const struct release *release,
 			      uintptr_t caller);
 

@@ -29,9 +29,7 @@ bool holds_are_listed(uintptr_t lock)
 	return false;
 }
 
-/*
- * This only marks the entry. Its own thread removes it, since no other may move the list's entries.
- */
+/* This only marks the entry, because only the list's own thread may move or remove entries. */
 static bool take_over(struct arena_thread *slot, uintptr_t lock, struct arena_hold *found)
 {
 	struct arena_hold *entry = slot ? find_in(slot, lock) : NULL;
@@ -64,9 +62,7 @@ int32_t weft_holds_take_over(const void *lock, int32_t owner, unsigned holders,
 		    !find_in(slot, (uintptr_t)lock))
 			continue;
 		first = first ?: slot;
-		/*
-		 * If fewer holds are listed than exist, the caller's may be one that weft missed.
-		 */
+		/* If fewer are listed, the caller may have a hold that weft missed. */
 		if (++listed == holders)
 			return take_over(first, (uintptr_t)lock, found) ? first->tid : 0;
 	}

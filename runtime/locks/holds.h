@@ -126,9 +126,7 @@ void holds_end_thread(void);
 /* Returns whether any thread lists a hold of @lock. This searches every thread. */
 bool holds_are_listed(uintptr_t lock);
 
-/*
- * Returns the site at which the slot's thread took @lock, or 0. Its list may be changing meanwhile.
- */
+/* Returns where the slot's thread took @lock, or 0. Its list may be changing meanwhile. */
 static inline uint64_t holds_find_site(const struct arena_thread *slot, uintptr_t lock)
 {
 	uint32_t count = CMM_LOAD_SHARED(slot->hold_count);

@@ -34,9 +34,7 @@ static bool matches(uint32_t number, const void *pointer)
 	       order->taken.generation == key->taken->generation;
 }
 
-/*
- * A gate is an exclusive lock. Two opposite orders cannot deadlock if both are under the same gate.
- */
+/* A gate is an exclusive lock. Opposite orders cannot deadlock if both are under one gate. */
 static bool is_gate(const struct arena_hold *hold)
 {
 	return hold_is_live(hold) && !(hold->flags & LOCK_READER);

@@ -24,9 +24,7 @@ bool lock_site_has_frame_pointer(uintptr_t site)
 {
 	uint32_t rule = unwind_find_rule(site);
 
-	/*
-	 * With a link register, gcc bases the CFA on SP even if the function has a frame pointer.
-	 */
+	/* With a link register, gcc bases the CFA on SP even if there is a frame pointer. */
 	return rule_is_from_fp(rule) || (MACHINE_HAS_LINK_REGISTER && rule_saves_fp(rule));
 }
 

@@ -26,9 +26,7 @@
 	(((const uint64_t *)__builtin_dwarf_cfa())[1] * 2 + \
 	 (*(void *const *)__builtin_frame_address(0) == __builtin_dwarf_cfa()))
 
-/*
- * Returns whether the function that contains @site has a frame pointer, as unoptimized code does.
- */
+/* Returns whether the function at @site has a frame pointer, as all unoptimized code does. */
 bool lock_site_has_frame_pointer(uintptr_t site);
 
 /* Fills @frames with as much as is known of where the hold began, and returns the depth. */

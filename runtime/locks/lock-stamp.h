@@ -23,9 +23,7 @@
 #define GLIBC_MUTEX_ROBUST 16
 #define GLIBC_MUTEX_SHARED 128
 
-/*
- * The wrappers set this for each kind at start-up, once they have seen glibc leave the stamp alone.
- */
+/* The wrappers set each kind at start-up, once they have seen glibc leave its stamp alone. */
 extern WEFT_SHARED bool weft_lock_stamp_allowed[LOCK_KINDS];
 
 /* Returns where a lock of this kind would have its stamp. This does not touch the lock. */

@@ -72,9 +72,7 @@ static struct entry *find(uintptr_t address)
 	return NULL;
 }
 
-/*
- * The new generation exceeds every other in the set, so an address never gets the same one twice.
- */
+/* The new generation exceeds all others in the set, so an address never gets one twice. */
 static void begin_generation(struct entry *entry, uintptr_t address)
 {
 	size_t number = set_number(address);

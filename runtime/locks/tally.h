@@ -1,15 +1,13 @@
 /*
  * Counts what is too frequent to record one by one: failed try-locks and, with --locks=all, every
  * acquisition and hold. The drain collects the counts a few times a second, so the trace does not
- * grow with them. The two weft_tally functions must be called with the guard held.
+ * grow with them. The first two functions must be called with the guard held.
  */
 #pragma once
 
 #include "runtime/core/process.h"
 
-/*
- * For code that runs on every counted acquisition, where calls would otherwise be most of the cost.
- */
+/* This is for code that runs on every counted acquisition, where calls are most of the cost. */
 #define INLINE_CALLS __attribute__((flatten))
 
 WEFT_SHARED void weft_tally_failed_try(struct arena_thread *slot, struct lock_identity lock,

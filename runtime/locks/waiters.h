@@ -54,9 +54,7 @@ static inline uint64_t waiters_tag(const void *lock)
 	return (uintptr_t)lock * HASH_MULTIPLIER >> 48 << WAITERS_TAG_SHIFT;
 }
 
-/*
- * Checks the tag too, so that a busy lock records no hand-offs for another that shares its bucket.
- */
+/* Checks the tag too, so that a lock records no hand-offs for another one in its bucket. */
 static inline bool waiters_present(uint64_t state, const void *lock)
 {
 	uint64_t tag = state & WAITERS_TAG_MASK;
