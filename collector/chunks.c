@@ -7,7 +7,7 @@
 #include "os/file-tree.h"
 #include "weft/clock.h"
 
-#define TEND_INTERVAL_NS (20 * NS_PER_MS)
+#define UPDATE_INTERVAL_NS (20 * NS_PER_MS)
 
 /* The packet that LTTng is filling is not on the disk yet. It has at least this size. */
 #define PACKET_SIZE_MIN (64 << 10)
@@ -19,7 +19,7 @@ struct cut {
 	uint64_t time;
 	bool rotated;
 	uint64_t renewed;
-	char *trouble;
+	char *problem;
 };
 
 struct chunk {
@@ -54,9 +54,9 @@ Chunks *chunks_new(const Plan *plan)
 }
 
 void chunks_note_cut(Chunks *chunks, uint64_t time, bool rotated, uint64_t renewed,
-		     const char *trouble)
+		     const char *problem)
 {
-	struct cut cut = { time, rotated, renewed, g_strdup(trouble) };
+	struct cut cut = { time, rotated, renewed, g_strdup(problem) };
 
 	g_queue_push_tail(&chunks->cuts, g_memdup2(&cut, sizeof cut));
 	chunks->rotations_pending += rotated;
@@ -67,7 +67,7 @@ static void cut_free(void *data)
 {
 	struct cut *cut = data;
 
-	g_free(cut->trouble);
+	g_free(cut->problem);
 	g_free(cut);
 }
 
@@ -118,7 +118,7 @@ static bool add_chunk(Chunks *chunks, const char *folder, const struct cut *end)
 			.renewed = end->renewed };
 	g_autofree char *path = chunks->divided ? name_chunk(chunks, end) : g_strdup(folder);
 
-	if (!piece_write(folder, piece) || !piece_write_trouble(folder, end->trouble) ||
+	if (!piece_write(folder, piece) || !piece_write_trouble(folder, end->problem) ||
 	    g_rename(folder, path) != 0)
 		return false;
 
@@ -296,7 +296,7 @@ void chunks_update(Chunks *chunks)
 
 	if (now < chunks->next_check)
 		return;
-	chunks->next_check = now + TEND_INTERVAL_NS;
+	chunks->next_check = now + UPDATE_INTERVAL_NS;
 	if (chunks->rotations_pending)
 		adopt_arrivals(chunks);
 	if (chunks->plan->disk_bytes)

@@ -18,10 +18,10 @@ Chunks *chunks_new(const Plan *plan);
 
 /*
  * Notes a cut at @time, which no packet spans. @rotated tells whether LTTng has rotated there. The
- * chunk that ends at the cut gets @renewed for its Piece, and @trouble, which may be NULL.
+ * chunk that ends at the cut gets @renewed for its Piece, and @problem, which may be NULL.
  */
 void chunks_note_cut(Chunks *chunks, uint64_t time, bool rotated, uint64_t renewed,
-		     const char *trouble);
+		     const char *problem);
 
 /* Estimates the size of the chunk since the last cut, given the bytes @emitted since then. */
 uint64_t chunks_open_size(const Chunks *chunks, uint64_t emitted);
