@@ -1,9 +1,62 @@
 #!/usr/bin/env bats
-# Dependencies between the folders run one way.
+# Dependencies between the folders run one way. A folder and its subfolder are two folders.
 
 bats_require_minimum_version 1.8.0
 bats_load_library bats-support
 bats_load_library bats-assert
+
+# The layers, from the bottom up. A folder may include only its own headers and those of the lines
+# above it, so folders that share a line do not know each other. Every folder must be listed.
+LAYERS='
+	include/weft
+	unwind
+
+	runtime/core
+	runtime/locks
+	runtime/cpu
+	runtime/heap
+	runtime/calls
+	runtime/bypass
+	runtime/start
+
+	probes
+	probes/drain
+
+	wrappers/glibc
+	wrappers/dropin
+	wrappers
+	wrappers/locks wrappers/heap wrappers/calls
+
+	analysis
+	analysis/trace analysis/symbols/names analysis/symbols/elf
+	analysis/symbols/dwarf
+	analysis/symbols/files
+	analysis/symbols
+	analysis/profile
+	analysis/writer
+	analysis/waits
+	analysis/timeline
+	analysis/subjects/locks analysis/subjects/cpu
+	analysis/subjects/heap analysis/subjects/calls
+	analysis/subjects analysis/bypass
+	analysis/load
+	analysis/export
+	analysis/source
+	analysis/compare
+	analysis/html
+
+	os
+	privileges
+	session
+
+	cli/archive
+	cli/options
+	cli/record
+	cli/top
+	cli collector
+'
+
+TRACED_PROCESS=(include unwind runtime probes wrappers)
 
 setup() { cd "$SOURCE" || return; }
 
@@ -13,43 +66,81 @@ includes_in() {
 		sed -E 's/:\s*#\s*include\s*([<"][^>"]*.).*/:\1/'
 }
 
-# assert_own_headers FOLDER ALLOWED: the start of their paths, as a pattern.
-assert_own_headers() {
-	local found
+# Prints the top-level folders of the product. They are found, so that a new one is tested too.
+product_folders() {
+	local folder
 
-	found=$(includes_in "$1" | grep ':"')
-	run -1 grep -vE ":\"($2)" <<<"$found"
-	run -1 grep -E ':(".*\.\./|<(analysis|cli|probes|runtime|weft|wrappers)/)' <(includes_in "$1")
+	for folder in */; do
+		case $folder in
+		bench/ | build*/ | examples/ | generated/ | node_modules/ | tests/) ;;
+		*) echo "${folder%/}" ;;
+		esac
+	done
 }
 
-@test "include/ stands alone, and the runtime and the probes know only it" {
-	assert_own_headers include weft/
-	assert_own_headers runtime 'runtime/|weft/'
-	assert_own_headers probes 'probes/|weft/'
+# Prints "FOLDER INCLUDED-FOLDER FILE" for each include of one of the product's headers.
+dependencies() {
+	local folders
+
+	mapfile -t folders < <(product_folders)
+	includes_in "${folders[@]}" | sed -En '/:"(config\.h|generated\/.*)"$/d
+		s|:"weft/|:"include/weft/|
+		s|^((.*)/[^/]*):"(.*)/[^/]*"$|\2 \3 \1|p'
 }
 
-@test "the wrappers know the runtime and the probes" {
-	assert_own_headers wrappers 'wrappers/|runtime/|probes/|weft/'
+# assert_no_dependency FROM TO: both are patterns for top-level folders.
+assert_no_dependency() {
+	run -1 grep -E "^($1)(/\S*)? ($2)[/ ]" <(dependencies)
 }
 
-@test "the analysis knows only include/" {
-	assert_own_headers analysis 'analysis/|generated/|weft/|config\.h'
+@test "headers are included by their paths from the top, so that these tests see them" {
+	mapfile -t folders < <(product_folders)
+
+	run -0 includes_in "${folders[@]}"
+
+	run -1 grep -P ":(\"(?!config\.h\")[^/]*\"|\".*\./|<(weft|$(product_folders | paste -sd'|'))/)" <<<"$output"
 }
 
-@test "the commands know the analysis, and only the collector knows the probes" {
-	assert_own_headers cli 'cli/|analysis/|probes/|weft/|config\.h'
-	# channel.c, which the collector shares, tells LTTng how long an event may block.
-	run -1 grep -vE '^cli/(collector/|record/channel\.c:)' <(includes_in cli | grep ':"probes/')
+@test "no folder includes a later layer, or another folder of its own layer" {
+	dependencies >"$BATS_TEST_TMPDIR/dependencies"
+	grep -q '^cli cli/options ' "$BATS_TEST_TMPDIR/dependencies"
+
+	run -0 awk '
+		NR == FNR { for (i = 1; i <= NF; i++) layer[$i] = FNR; next }
+		!($1 in layer) { print $1 " is not in the list of layers"; next }
+		$1 != $2 && !($2 in layer && layer[$2] < layer[$1]) { print $3 " includes " $2 }
+	' - "$BATS_TEST_TMPDIR/dependencies" <<<"$LAYERS"
+
+	assert_output ''
+}
+
+@test "there is no cycle between folders, listed or not" {
+	run -0 tsort <(dependencies | cut -d' ' -f1,2)
+
+	assert_line cli
+}
+
+@test "the probes do not know the runtime" {
+	assert_no_dependency probes 'unwind|runtime'
+}
+
+@test "the analysis knows no code of the traced process" {
+	assert_no_dependency analysis 'unwind|runtime|probes|wrappers'
+}
+
+@test "of the traced process, the programs know only the probes, and the commands not even those" {
+	assert_no_dependency 'session|collector' 'runtime|wrappers'
+	assert_no_dependency 'os|privileges|cli' 'unwind|runtime|probes|wrappers'
 }
 
 @test "code in the traced process includes only the C library, Linux, liburcu and lttng-ust" {
 	local theirs
 
-	theirs=$(includes_in include runtime probes wrappers | grep ':<')
+	theirs=$(includes_in "${TRACED_PROCESS[@]}" | grep ':<')
 	run -1 grep -vE ":<((sys|gnu|linux|asm|urcu|lttng)/.*|$(paste -sd'|' "$BATS_TEST_DIRNAME/c-headers"))\.h>" \
 		<<<"$theirs"
 }
 
 @test "the runtime, which weft record loads, knows nothing of LTTng" {
-	run -1 grep ':<lttng/' <(includes_in include runtime)
+	run -1 grep ':<lttng/' <(includes_in include unwind runtime)
 }
