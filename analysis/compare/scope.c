@@ -360,7 +360,7 @@ static Sight look_at_instruction(Scope *scope, const Frame *caller, const Frame 
 	    (callee && g_strcmp0(callee->place.function, "main") == 0))
 		return SIGHT_OUTSIDE;
 	/* The libraries' own calls, by whatever way, do not lead through the program. */
-	if (!jumps && caller->plumbing && callee && callee->plumbing)
+	if (!jumps && caller->is_system && callee && callee->is_system)
 		return SIGHT_OUTSIDE;
 
 	bool is_direct = import || (callee && called.function &&

@@ -163,7 +163,7 @@ static void look_for_lost_names(Summary *summary, const Stack *stack)
 	for (size_t i = 0; !summary->nameless && i < stack_own_depth(stack); i++) {
 		const Frame *frame = stack->frames[i];
 
-		if (!frame->place.function && frame->binary && !frame->plumbing &&
+		if (!frame->place.function && frame->binary && !frame->is_system &&
 		    frame->module[0] == '/' && binary_state(frame->binary) >= BINARY_MISSING)
 			summary->nameless = g_strdup(frame->module);
 	}
@@ -186,10 +186,11 @@ static char *name_lock(const LockRow *lock)
 {
 	const char *kind = wait_kind_of(lock->kind)->name;
 
-	if (lock->born_at) {
-		g_autofree char *function = name_of(lock->born_at->frames[0]);
+	if (lock->origin_site) {
+		g_autofree char *function = name_of(lock->origin_site->frames[0]);
 
-		return g_strdup_printf("%s %s in %s", kind, born_name(lock->born), function);
+		return g_strdup_printf("%s %s in %s", kind, origin_kind_name(lock->origin_kind),
+				       function);
 	}
 	if (strstr(lock->name, " at 0x"))
 		return g_strdup_printf("unnamed %s", kind);
@@ -216,7 +217,7 @@ static char *name_callers(const Stack *stack)
 
 	for (size_t i = stack_first_own(stack) + 1;
 	     i < stack_own_depth(stack) && count < LOCK_CALLERS_MAX; i++) {
-		if (stack->frames[i]->plumbing)
+		if (stack->frames[i]->is_system)
 			continue;
 
 		g_autofree char *function = name_of(stack->frames[i]);
@@ -244,11 +245,11 @@ static const char *program_of(const LockRow *lock)
 static void add_lock(Summary *summary, const LockRow *lock)
 {
 	g_autofree char *name = name_lock(lock);
-	g_autofree char *callers = lock->born_stack ? name_callers(lock->born_stack) : NULL;
+	g_autofree char *callers = lock->origin_stack ? name_callers(lock->origin_stack) : NULL;
 
 	summary_add_lock(summary, &(LockSummary){ name, callers, program_of(lock),
-						  lock->born == BORN_INITIALIZED, lock->wait_ns,
-						  lock->waits });
+						  lock->origin_kind == ORIGIN_INITIALIZED,
+						  lock->wait_ns, lock->waits });
 }
 
 char *summary_describe_selection(const Selection *selection)

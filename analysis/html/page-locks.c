@@ -163,8 +163,8 @@ static json_object *convert_lock(Page *page, const void *item)
 		      convert_part);
 	page_put_text(page, object, "file", lock->file);
 	put_number(object, "line", lock->line);
-	put_text(object, "born", born_name(lock->born));
-	page_put_stack(page, object, "bornAt", lock->born_at);
+	put_text(object, "born", origin_kind_name(lock->origin_kind));
+	page_put_stack(page, object, "bornAt", lock->origin_site);
 	put_number(object, "ns", lock->wait_ns);
 	put_number(object, "waits", lock->waits);
 	put_number(object, "unfinished", lock->unfinished);

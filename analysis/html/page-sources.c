@@ -30,8 +30,8 @@ static int compare_files(const void *first, const void *second)
 	const File *a = *(const File *const *)first;
 	const File *b = *(const File *const *)second;
 
-	if (a->first->plumbing != b->first->plumbing)
-		return a->first->plumbing - b->first->plumbing;
+	if (a->first->is_system != b->first->is_system)
+		return a->first->is_system - b->first->is_system;
 	return (a->share < b->share) - (a->share > b->share);
 }
 
@@ -46,7 +46,7 @@ static GPtrArray *rank_files(const Page *page, LineCosts *const *metrics)
 			File *file = g_hash_table_lookup(by_path, costs->path);
 			double share = (double)costs->total / (double)metrics[metric]->total;
 
-			if ((costs->plumbing && !page->order->all_frames) || !last_line(costs))
+			if ((costs->is_system && !page->order->all_frames) || !last_line(costs))
 				continue;
 			if (!file) {
 				file = g_new0(File, 1);

@@ -108,7 +108,7 @@ int page_frame(Page *page, const Frame *frame)
 	int file = page_name(page, frame->place.file);
 	int module = page_name(page, frame->module);
 
-	page_append(row, function, file, frame->place.line, module, frame->plumbing,
+	page_append(row, function, file, frame->place.line, module, frame->is_system,
 		    frame->place.inlined);
 	return table_add(&page->frames, frame, row);
 }

@@ -102,14 +102,14 @@ static void inspect_stack(const Stack *stack, G_GNUC_UNUSED Estimate cost, void 
 	for (size_t i = 0; i < depth; i++) {
 		const Frame *frame = stack->frames[i];
 
-		if (!frame->binary || (frame->plumbing && !frame->wrapper))
+		if (!frame->binary || (frame->is_system && !frame->wrapper))
 			continue;
 
 		Gap gap = gap_in_lines(frame);
 
 		if (gap != GAPS)
 			add(survey, gap, frame);
-		if (frame->place.folding == FOLDING_UNRESOLVED && !frame->plumbing)
+		if (frame->place.folding == FOLDING_UNRESOLVED && !frame->is_system)
 			add(survey, GAP_FOLDED, frame);
 	}
 }

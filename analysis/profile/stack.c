@@ -147,7 +147,7 @@ static bool is_system_library(const Frame *frame)
 
 bool frame_is_folded_in_samples(const Frame *frame)
 {
-	return frame->plumbing && !frame_is_in_c_runtime(frame);
+	return frame->is_system && !frame_is_in_c_runtime(frame);
 }
 
 /* @level counts the functions that it is inlined into. */
@@ -163,9 +163,9 @@ static Frame *intern_frame(Stacks *stacks, const Frame *wanted, size_t level)
 
 		frame->module = g_string_chunk_insert_const(stacks->texts, path);
 	}
-	frame->plumbing = is_system_library(frame) || standard_library_has(&frame->place);
-	if (frame->binary && !frame->plumbing)
-		frame->plumbing = frame->wrapper =
+	frame->is_system = is_system_library(frame) || standard_library_has(&frame->place);
+	if (frame->binary && !frame->is_system)
+		frame->is_system = frame->wrapper =
 			lock_wrappers_has(frame->binary, frame->address, level);
 	g_hash_table_add(stacks->frames, frame);
 	return frame;
@@ -272,7 +272,7 @@ size_t stack_own_depth(const Stack *stack)
 		depth--;
 	/* rustc generates a main() that calls the program's through the standard library. */
 	if (depth > 2 && stack->frames[depth - 2]->place.is_rust &&
-	    stack->frames[depth - 2]->plumbing &&
+	    stack->frames[depth - 2]->is_system &&
 	    g_strcmp0(stack->frames[depth - 1]->place.function, "main") == 0)
 		depth--;
 	return depth;
@@ -284,7 +284,7 @@ size_t stack_first_own(const Stack *stack)
 	size_t wrapper = 0;
 
 	for (size_t i = 0; i < depth; i++) {
-		if (!stack->frames[i]->plumbing)
+		if (!stack->frames[i]->is_system)
 			return i;
 		if (stack->frames[i]->wrapper)
 			wrapper = i;

@@ -18,7 +18,7 @@ typedef struct {
 	Binary *binary;     /* NULL if the address lies in no known module. */
 	const char *module; /* The binary's path as valid text. */
 	uint64_t address;   /* In the binary if there is one, else in the process. */
-	bool plumbing;      /* It is libc's, a standard library's or a wrapper's, and is folded. */
+	bool is_system;     /* It is libc's, a standard library's or a wrapper's, and is folded. */
 	bool wrapper;       /* It is the program's thin wrapper of a lock; see lock-wrappers.h. */
 } Frame;
 

@@ -38,7 +38,7 @@ static struct file *get_file(struct count *count, const Frame *frame)
 	file = g_new0(struct file, 1);
 	file->costs = (FileCosts){ .path = frame->place.file,
 				   .frame = frame,
-				   .plumbing = true,
+				   .is_system = true,
 				   .lines = g_ptr_array_new_with_free_func(g_free) };
 	file->lines = g_hash_table_new(NULL, NULL);
 	g_hash_table_insert(count->files, (char *)frame->place.file, file);
@@ -61,7 +61,7 @@ static struct line *get_line(struct file *file, const CodePlace *place)
 
 static bool is_plumbing(const Frame *frame)
 {
-	return frame->plumbing || g_str_has_prefix(frame->place.file, "/usr/include/") ||
+	return frame->is_system || g_str_has_prefix(frame->place.file, "/usr/include/") ||
 	       g_str_has_prefix(frame->module, "/usr/lib") ||
 	       g_str_has_prefix(frame->module, "/lib");
 }
@@ -82,7 +82,7 @@ static void add(const Stack *stack, Estimate cost, void *data)
 		struct file *file = get_file(count, frame);
 		struct line *line = get_line(file, &frame->place);
 
-		file->costs.plumbing &= is_plumbing(frame);
+		file->costs.is_system &= is_plumbing(frame);
 		if (file->visit != count->visit) {
 			file->costs.total += value;
 			line->cost.self += value;
@@ -98,8 +98,8 @@ static int compare_files(const void *first, const void *second)
 	const FileCosts *a = *(const FileCosts *const *)first;
 	const FileCosts *b = *(const FileCosts *const *)second;
 
-	if (a->plumbing != b->plumbing)
-		return a->plumbing - b->plumbing;
+	if (a->is_system != b->is_system)
+		return a->is_system - b->is_system;
 	return a->total == b->total ? strcmp(a->path, b->path) : a->total < b->total ? 1 : -1;
 }
 

@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
 	const char *path;   /* As the debug information has it. */
 	const Frame *frame; /* Any one in the file; its binary knows what was compiled. */
-	bool plumbing;      /* It belongs to a standard library, or to the system. */
+	bool is_system;     /* It belongs to a standard library, or to the system. */
 	uint64_t total;
 	GPtrArray *lines; /* Of LineCost, in the file's order: only those with a cost. */
 } FileCosts;

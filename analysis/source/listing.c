@@ -192,7 +192,7 @@ static json_object *convert_file(const void *item)
 
 	put_text(object, "path", file->path);
 	put_number(object, "inclusive", file->total);
-	put_flag(object, "plumbing", file->plumbing);
+	put_flag(object, "plumbing", file->is_system);
 	return object;
 }
 

@@ -65,7 +65,7 @@ const LockName *name_cache_lock(NameCache *cache, const LockStats *stats)
 {
 	LockName *name = g_hash_table_lookup(cache->locks, stats);
 
-	if (name && (name->born_at || stats->origin.lock.module ||
+	if (name && (name->origin_site || stats->origin.lock.module ||
 		     !image_stack(cache->image, stats->origin.site)))
 		return name;
 	name = g_new(LockName, 1);

@@ -115,7 +115,7 @@ static struct lock *get_lock(Contention *contention, const struct record *wait)
 	}
 	/* Only when nobody waits can another lock have taken its place. */
 	if (!is_awaited(lock)) {
-		lock->stats = lock_index_find(contention->ledgers, &wait->lock, BORN_CONTENDED,
+		lock->stats = lock_index_find(contention->ledgers, &wait->lock, ORIGIN_CONTENDED,
 					      wait->stack);
 		lock->longest = (struct culprit){ 0 };
 		g_array_set_size(lock->pending, 0);

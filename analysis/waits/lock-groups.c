@@ -7,7 +7,7 @@
 
 struct path {
 	enum lock_kind kind;
-	Born born;
+	OriginKind origin_kind;
 	size_t depth;
 	const Frame *frames[PATH_FRAMES];
 
@@ -37,8 +37,8 @@ static size_t common_depth(const struct path *a, const struct path *b)
 {
 	size_t depth = 0;
 
-	while (a->kind == b->kind && a->born == b->born && depth < MIN(a->depth, b->depth) &&
-	       a->frames[depth] == b->frames[depth])
+	while (a->kind == b->kind && a->origin_kind == b->origin_kind &&
+	       depth < MIN(a->depth, b->depth) && a->frames[depth] == b->frames[depth])
 		depth++;
 	return depth;
 }
@@ -93,7 +93,7 @@ static size_t trace_path(Image *image, uint32_t id, struct path *path)
 	size_t hash = 0;
 
 	for (size_t i = 0; i < stack_own_depth(stack) && path->depth < limit; i++) {
-		if (i == first || (i > first && !stack->frames[i]->plumbing))
+		if (i == first || (i > first && !stack->frames[i]->is_system))
 			path->frames[path->depth++] = stack->frames[i];
 		if ((i == 0 || !stack->frames[i - 1]->place.inlined) && calls < raw->depth)
 			hash = hash * 0x9e3779b1 + raw->frames[calls++].address;
@@ -122,10 +122,10 @@ static struct path *get_path(struct LockGroups *groups, const struct path *wante
 /* Returns the origin's path, and sets *@member to its own group, which may not be named yet. */
 static struct path *add_origin(Image *image, const LockOrigin *origin, LockGroup **member)
 {
-	struct path wanted = { .kind = origin->lock.kind, .born = origin->born };
+	struct path wanted = { .kind = origin->lock.kind, .origin_kind = origin->origin_kind };
 	size_t calls = trace_path(image, origin->site, &wanted);
 	struct path *path = get_path(groups_of(image), &wanted);
-	bool by_call = origin->born == BORN_INITIALIZED;
+	bool by_call = origin->origin_kind == ORIGIN_INITIALIZED;
 	void *key = GSIZE_TO_POINTER(by_call ? calls : (size_t)origin->site << 8 | origin->number);
 
 	*member = g_hash_table_lookup(path->members, key);
@@ -150,9 +150,9 @@ static struct path *leader_of(struct path *path)
  * from another path to the same line, both lead to the same class. So do a path that waits and one
  * that takes, since it is chance which of those the trace shows first.
  */
-static void join_use(Image *image, struct path *path, Born seen, uint32_t stack)
+static void join_use(Image *image, struct path *path, OriginKind seen, uint32_t stack)
 {
-	struct path wanted = { .kind = path->kind, .born = seen };
+	struct path wanted = { .kind = path->kind, .origin_kind = seen };
 
 	if (!image_stack(image, stack))
 		return;
@@ -160,7 +160,7 @@ static void join_use(Image *image, struct path *path, Born seen, uint32_t stack)
 
 	struct path *other = g_hash_table_lookup(groups_of(image)->paths, &wanted);
 
-	if (other && (seen != path->born || common_depth(path, other)) &&
+	if (other && (seen != path->origin_kind || common_depth(path, other)) &&
 	    leader_of(other) != leader_of(path))
 		leader_of(other)->joined = leader_of(path);
 }
@@ -173,10 +173,10 @@ static void join_uses(Image *image, struct path *path, const LockStats *stats)
 
 	g_hash_table_iter_init(&iterator, stats->waiters);
 	while (g_hash_table_iter_next(&iterator, (void **)&waiter, NULL))
-		join_use(image, path, BORN_CONTENDED, waiter->stack);
+		join_use(image, path, ORIGIN_CONTENDED, waiter->stack);
 	g_hash_table_iter_init(&iterator, stats->tallies);
 	while (g_hash_table_iter_next(&iterator, &site, NULL))
-		join_use(image, path, BORN_TAKEN, GPOINTER_TO_UINT(site));
+		join_use(image, path, ORIGIN_TAKEN, GPOINTER_TO_UINT(site));
 }
 
 /* A site that is no wrapper is recorded with its callers only until the runtime has found that out.
@@ -211,11 +211,11 @@ void lock_groups_add_all(Image *image)
 			paths[i] = add_origin(image, &stats->origin, &member);
 	}
 	for (unsigned i = 0; i < ledgers->len; i++) {
-		if (paths[i] && paths[i]->born != BORN_INITIALIZED && paths[i]->is_crowded)
+		if (paths[i] && paths[i]->origin_kind != ORIGIN_INITIALIZED && paths[i]->is_crowded)
 			join_uses(image, paths[i], ledgers->pdata[i]);
 	}
 	for (unsigned i = 0; i < ledgers->len; i++) {
-		if (paths[i] && paths[i]->born == BORN_TAKEN)
+		if (paths[i] && paths[i]->origin_kind == ORIGIN_TAKEN)
 			join_site(groups_of(image), paths[i]);
 	}
 	g_free(paths);
@@ -244,13 +244,14 @@ static const char *keep(Image *image, const GString *text)
 static LockGroup describe(Image *image, const struct path *path, size_t depth)
 {
 	g_autoptr(GString) text = g_string_new(wait_kind_of(path->kind)->name);
-	bool awaited = path->born == BORN_CONTENDED && !wait_kind_has_holder(path->kind);
+	bool awaited = path->origin_kind == ORIGIN_CONTENDED && !wait_kind_has_holder(path->kind);
 	GPtrArray frames = { (void **)path->frames, depth };
 	LockGroup group = { .place = stacks_intern(image->profile->stacks, &frames, false) };
 
 	if (!wait_kind_is_for_thread(path->kind))
 		g_string_append_printf(text, " %s",
-				       awaited ? "first awaited" : born_name(path->born));
+				       awaited ? "first awaited"
+					       : origin_kind_name(path->origin_kind));
 	for (size_t i = 0; i < depth; i++) {
 		frame_append_place(path->frames[i], g_string_append(text, i ? " < " : " in "));
 		if (i == 0)
@@ -280,8 +281,9 @@ bool lock_groups_find(Image *image, const LockOrigin *origin, LockGroup *group)
 	if (!image_stack(image, origin->site))
 		return false;
 	/* A lock that has no ledger is told from others by its address. */
-	if (origin->born != BORN_INITIALIZED && !origin->number) {
-		struct path path = { .kind = origin->lock.kind, .born = origin->born };
+	if (origin->origin_kind != ORIGIN_INITIALIZED && !origin->number) {
+		struct path path = { .kind = origin->lock.kind,
+				     .origin_kind = origin->origin_kind };
 
 		trace_path(image, origin->site, &path);
 		*group = describe(image, &path, 1);

@@ -22,7 +22,7 @@ static uint64_t group_of(const LockOrigin *origin)
 {
 	if (origin->lock.module)
 		return origin->lock.address;
-	return (uint64_t)origin->site << 16 | origin->number << 8 | origin->born;
+	return (uint64_t)origin->site << 16 | origin->number << 8 | origin->origin_kind;
 }
 
 static unsigned hash_origin(const void *origin)
@@ -99,8 +99,8 @@ LockStats *lock_index_look_up(const LockIndex *ledgers, const struct lock_identi
 	return is_same_lock(tenant, lock) ? tenant->stats : NULL;
 }
 
-LockOrigin lock_index_origin(const LockIndex *ledgers, const struct lock_identity *lock, Born seen,
-			     uint32_t site)
+LockOrigin lock_index_origin(const LockIndex *ledgers, const struct lock_identity *lock,
+			     OriginKind seen, uint32_t site)
 {
 	const LockStats *stats = lock_index_look_up(ledgers, lock);
 	LockOrigin origin = { *lock, seen, site, 0 };
@@ -109,7 +109,7 @@ LockOrigin lock_index_origin(const LockIndex *ledgers, const struct lock_identit
 		origin = stats->origin;
 		origin.lock = *lock;
 	} else if (lock->init_site) {
-		origin.born = BORN_INITIALIZED;
+		origin.origin_kind = ORIGIN_INITIALIZED;
 		origin.site = lock->init_site;
 	}
 	return origin;
@@ -138,7 +138,7 @@ static void move_in(LockIndex *ledgers, const struct lock_identity *lock, LockSt
 	stats->count++;
 }
 
-LockStats *lock_index_find(LockIndex *ledgers, const struct lock_identity *lock, Born seen,
+LockStats *lock_index_find(LockIndex *ledgers, const struct lock_identity *lock, OriginKind seen,
 			   uint32_t site)
 {
 	LockStats *stats = lock_index_look_up(ledgers, lock);

@@ -14,15 +14,15 @@ LockIndex *lock_index_new(void);
 void lock_index_free(LockIndex *ledgers);
 
 /* @seen and @site say how the lock came to be noticed now, in case it is new. */
-LockStats *lock_index_find(LockIndex *ledgers, const struct lock_identity *lock, Born seen,
+LockStats *lock_index_find(LockIndex *ledgers, const struct lock_identity *lock, OriginKind seen,
 			   uint32_t site);
 
 /* NULL if the lock has not been seen. */
 LockStats *lock_index_look_up(const LockIndex *ledgers, const struct lock_identity *lock);
 
 /* The same choice of name, for a lock that need not have accounts. */
-LockOrigin lock_index_origin(const LockIndex *ledgers, const struct lock_identity *lock, Born seen,
-			     uint32_t site);
+LockOrigin lock_index_origin(const LockIndex *ledgers, const struct lock_identity *lock,
+			     OriginKind seen, uint32_t site);
 
 /* In the order in which they were opened. */
 const GPtrArray *lock_index_all(const LockIndex *ledgers);

@@ -139,8 +139,8 @@ LockName lock_naming_name(Image *image, const LockOrigin *origin)
 			keep(image, g_strdup_printf("%s at 0x%" PRIx64,
 						    wait_kind_of(origin->lock.kind)->name,
 						    origin->lock.address & ADDRESS_MASK));
-	return (LockName){ group.name, group.name, group.family, .born_at = group.place,
-			   .born_stack =
+	return (LockName){ group.name, group.name, group.family, .origin_site = group.place,
+			   .origin_stack =
 				   group.place ? symbolize_stack(image, origin->site) : NULL };
 }
 
@@ -152,7 +152,7 @@ LockUse lock_naming_use(Image *image, const LockOrigin *origin, uint32_t stack)
 		.lock = name.name,
 		.family = name.family,
 		.address = origin->lock.address & ADDRESS_MASK,
-		.in_variable = !name.born_at,
+		.in_variable = !name.origin_site,
 		.kind = origin->lock.kind,
 		.reader = origin->lock.flags & LOCK_READER,
 		.stack = stack ? symbolize_stack(image, stack)

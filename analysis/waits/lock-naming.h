@@ -11,9 +11,9 @@ typedef struct {
 	const char *family; /* See lock-groups.h. For a variable, it is the group. */
 	const char *file;
 	unsigned line;
-	const Stack *born_at;    /* NULL for a lock in a variable. */
-	const Stack *born_stack; /* The whole stack, of which the name shows only a part. */
-	bool is_tracers;         /* LTTng's own, which the stock helper records too. */
+	const Stack *origin_site;  /* NULL for a lock in a variable. */
+	const Stack *origin_stack; /* The whole stack, of which the name shows only a part. */
+	bool is_tracers;           /* LTTng's own, which the stock helper records too. */
 } LockName;
 
 /* One lock, taken or wanted at one place. */

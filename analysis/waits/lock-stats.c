@@ -196,13 +196,13 @@ void lock_stats_flush(LockStats *stats)
 		settle(stats, GPOINTER_TO_INT(tid->data), NULL, (Party){ 0 }, false);
 }
 
-const char *born_name(Born born)
+const char *origin_kind_name(OriginKind origin_kind)
 {
 	static const char *const names[] = {
-		[BORN_INITIALIZED] = "initialized",
-		[BORN_CONTENDED] = "first contended",
-		[BORN_TAKEN] = "taken",
+		[ORIGIN_INITIALIZED] = "initialized",
+		[ORIGIN_CONTENDED] = "first contended",
+		[ORIGIN_TAKEN] = "taken",
 	};
 
-	return names[born];
+	return names[origin_kind];
 }

@@ -67,14 +67,14 @@ typedef struct {
 } Tally;
 
 typedef enum {
-	BORN_UNKNOWN,
-	BORN_INITIALIZED,
-	BORN_CONTENDED,
-	BORN_TAKEN
-} Born;
+	ORIGIN_UNKNOWN,
+	ORIGIN_INITIALIZED,
+	ORIGIN_CONTENDED,
+	ORIGIN_TAKEN
+} OriginKind;
 
 /* Returns the words that the reports and their JSON use. */
-const char *born_name(Born born);
+const char *origin_kind_name(OriginKind origin_kind);
 
 /* See lock-groups.h. */
 #define LOCKS_APART_MAX 8
@@ -82,7 +82,7 @@ const char *born_name(Born born);
 /* Enough to name a lock. */
 typedef struct {
 	struct lock_identity lock;
-	Born born;
+	OriginKind origin_kind;
 	uint32_t site;
 	/*
 	 * For a lock that no call initialized and that has a ledger: its place among those of its

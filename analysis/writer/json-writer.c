@@ -87,7 +87,7 @@ static json_object *describe_frame(const Frame *frame)
 	put_text(object, "file", frame->place.file);
 	put_known(object, "line", frame->place.line);
 	put_flag(object, "inlined", frame->place.inlined);
-	put_flag(object, "plumbing", frame->plumbing);
+	put_flag(object, "plumbing", frame->is_system);
 	put_text(object, "module", frame->module);
 	if (frame->address)
 		put_address(object, "address", frame->address);

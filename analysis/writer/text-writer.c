@@ -164,13 +164,13 @@ static void flow_frames(struct flow *flow, const Stack *stack)
 	bool all = flow->out->style->all_frames;
 	size_t first = all ? 0 : stack_first_own(stack);
 	size_t depth = all ? stack->depth : stack_own_depth(stack);
-	bool fold = !all && !stack->frames[first]->plumbing;
+	bool fold = !all && !stack->frames[first]->is_system;
 	bool skipped = false;
 	size_t shown = 0;
 	size_t i = first;
 
 	for (; i < depth && (all || shown < FRAMES_SHOWN); i++) {
-		if (fold && stack->frames[i]->plumbing) {
+		if (fold && stack->frames[i]->is_system) {
 			skipped = true;
 			continue;
 		}

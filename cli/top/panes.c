@@ -77,7 +77,7 @@ static void print_stack(const TextWriter *out, const Stack *stack, long column)
 	unsigned shown = 0;
 
 	for (size_t i = first; i < stack_own_depth(stack) && shown < FRAMES_SHOWN; i++) {
-		if (i > first && stack->frames[i]->plumbing)
+		if (i > first && stack->frames[i]->is_system)
 			continue;
 
 		size_t fitting = text->len;

@@ -128,7 +128,7 @@ static const CallPath *name_path(Calls *calls, const struct call_path *raw)
 	parent = find_caller(parent, site);
 	call.site = parent ? call_naming_line_in(site, parent->call.function->frame) : NULL;
 	call.is_direct = call.site != NULL;
-	if (!call.is_direct && innermost && !innermost->plumbing)
+	if (!call.is_direct && innermost && !innermost->is_system)
 		call.site = innermost;
 	return calls_profile_path(calls_profile(profile), parent, call);
 }

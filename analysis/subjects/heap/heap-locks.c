@@ -14,7 +14,7 @@ struct under_hold {
 	const char *name;       /* Of the very lock; the group's is in @all. */
 	bool is_named_for_sure; /* If not, it has no row of its own, but may be of one's kind. */
 	bool may_be_shared;
-	const Stack *born_at;
+	const Stack *origin_site;
 	const Stack *site;
 };
 
@@ -55,8 +55,8 @@ static void merge_and_rank(HeapUnderLock *under)
 
 static const LockStats *stats_of(Image *image, const HeapHold *hold)
 {
-	return lock_index_find(contention_lock_index(contention_of(image)), &hold->lock, BORN_TAKEN,
-			       hold->site);
+	return lock_index_find(contention_lock_index(contention_of(image)), &hold->lock,
+			       ORIGIN_TAKEN, hold->site);
 }
 
 static void add_hold(Image *image, const HeapHold *hold)
@@ -73,9 +73,9 @@ static void add_hold(Image *image, const HeapHold *hold)
 		.all = { image->process, name.group, hold->lock.kind,
 			 .shares = g_ptr_array_new_with_free_func(g_free) },
 		.name = name.name,
-		.is_named_for_sure =
-			has_row || !name.born_at || stats->origin.born == BORN_INITIALIZED,
-		.born_at = name.born_at,
+		.is_named_for_sure = has_row || !name.origin_site ||
+				     stats->origin.origin_kind == ORIGIN_INITIALIZED,
+		.origin_site = name.origin_site,
 		.may_be_shared = hold->lock.flags & LOCK_SHARED,
 		.site = symbolize_stack(image, hold->site),
 	};
@@ -123,12 +123,13 @@ static bool may_be(const struct under_hold *under, const LockRow *row)
 	if (row->kind != under->all.kind ||
 	    (!lock_row_has_process(row, under->all.process) && !row->shared))
 		return false;
-	if (row->shared && under->may_be_shared && row->born_at && under->born_at)
-		return row->born != BORN_INITIALIZED ||
-		       row->born_at->frames[0] == under->born_at->frames[0];
+	if (row->shared && under->may_be_shared && row->origin_site && under->origin_site)
+		return row->origin_kind != ORIGIN_INITIALIZED ||
+		       row->origin_site->frames[0] == under->origin_site->frames[0];
 	if (under->is_named_for_sure)
 		return row->name == under->name || row->name == under->all.lock;
-	return row->born_at && row->born != BORN_INITIALIZED && row->count >= LOCKS_APART_MAX;
+	return row->origin_site && row->origin_kind != ORIGIN_INITIALIZED &&
+	       row->count >= LOCKS_APART_MAX;
 }
 
 /* How well the holder's stack explains the allocation's; 0 if not at all. */

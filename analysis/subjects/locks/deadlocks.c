@@ -101,7 +101,7 @@ static void collect_holds(struct search *search)
 	}
 }
 
-static LockUse describe(const struct search *search, const struct record *record, Born seen,
+static LockUse describe(const struct search *search, const struct record *record, OriginKind seen,
 			uint32_t stack)
 {
 	LockOrigin origin =
@@ -130,7 +130,7 @@ static void add_member(const struct search *search, Deadlock *deadlock, const Th
 		const struct record *wait = &thread->wait.record;
 		uint64_t began = thread->wait.first_began ? thread->wait.first_began : wait->time;
 
-		member->wants = describe(search, wait, BORN_CONTENDED, wait->stack);
+		member->wants = describe(search, wait, ORIGIN_CONTENDED, wait->stack);
 		member->wait_ns = search->time - MIN(search->time, began);
 	}
 	for (unsigned i = 0; i < search->holds->len; i++) {
@@ -140,7 +140,7 @@ static void add_member(const struct search *search, Deadlock *deadlock, const Th
 		if (hold->thread.tid != name->tid)
 			continue;
 
-		LockUse use = describe(search, &hold->record, BORN_TAKEN,
+		LockUse use = describe(search, &hold->record, ORIGIN_TAKEN,
 				       hold->record.stack ?: hold->record.site);
 
 		g_array_append_val(member->holds, use);

@@ -84,7 +84,7 @@ static Verdict judge(const GPtrArray *cycle)
 static LockUse describe(Image *image, const struct lock_identity *lock, uint32_t stack)
 {
 	LockOrigin origin = lock_index_origin(contention_lock_index(contention_of(image)), lock,
-					      BORN_TAKEN, stack);
+					      ORIGIN_TAKEN, stack);
 
 	return lock_naming_use(image, &origin, stack);
 }

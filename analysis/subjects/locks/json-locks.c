@@ -133,8 +133,8 @@ static json_object *convert_lock_row(const void *item)
 	put_flag(object, "count_is_minimum", lock->count_is_minimum);
 	put_text(object, "file", lock->file);
 	put_known(object, "line", lock->line);
-	put_text(object, "born", born_name(lock->born));
-	put(object, "born_at", lock->born_at ? convert_frames(lock->born_at) : NULL);
+	put_text(object, "born", origin_kind_name(lock->origin_kind));
+	put(object, "born_at", lock->origin_site ? convert_frames(lock->origin_site) : NULL);
 	put_whereabouts(object, lock);
 	put_number(object, "wait_ns", lock->wait_ns);
 	put_number(object, "waits", lock->waits);

@@ -153,10 +153,10 @@ static void on_tally(const Reading *reading)
 		return;
 
 	LockIndex *ledgers = contention_lock_index(contention_of(image));
-	Tally *tally =
-		lock_is_shared(&lock)
-			? shared_locks_tally(get_shared(reading), image, lock, site)
-			: lock_stats_tally(lock_index_find(ledgers, &lock, BORN_TAKEN, site), site);
+	Tally *tally = lock_is_shared(&lock)
+			       ? shared_locks_tally(get_shared(reading), image, lock, site)
+			       : lock_stats_tally(
+					 lock_index_find(ledgers, &lock, ORIGIN_TAKEN, site), site);
 	size_t buckets = event_numbers(event, "durations", durations, TALLY_BUCKETS_MAX);
 
 	event_numbers(event, "counts", counts, TALLY_BUCKETS_MAX);

@@ -39,7 +39,7 @@ const Stack *holder_row_site(const HolderRow *holder)
 {
 	const Stack *site = holder->acquired_at;
 
-	return site && (site == holder->stack || !site->frames[stack_first_own(site)]->plumbing)
+	return site && (site == holder->stack || !site->frames[stack_first_own(site)]->is_system)
 		       ? site
 		       : NULL;
 }

@@ -80,9 +80,10 @@ typedef struct {
 	uint64_t address;
 	const char *file; /* Where the variable is defined, or NULL. */
 	unsigned line;
-	Born born;
-	const Stack *born_at;
-	const Stack *born_stack; /* The whole stack; born_at has only the frames in the name. */
+	OriginKind origin_kind;
+	const Stack *origin_site;
+	const Stack
+		*origin_stack; /* The whole stack; origin_site has only the frames in the name. */
 	uint64_t waits;
 	uint64_t unfinished;
 	uint64_t timeouts;

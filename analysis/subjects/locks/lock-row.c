@@ -234,9 +234,9 @@ static struct draft *new_draft(Image *image, const LockOrigin *origin, const Loc
 		.shared = origin->lock.flags & LOCK_SHARED,
 		.file = name->file,
 		.line = name->line,
-		.born = name->born_at ? origin->born : BORN_UNKNOWN,
-		.born_at = name->born_at,
-		.born_stack = name->born_stack,
+		.origin_kind = name->origin_site ? origin->origin_kind : ORIGIN_UNKNOWN,
+		.origin_site = name->origin_site,
+		.origin_stack = name->origin_stack,
 		.holders = g_ptr_array_new_with_free_func(free_holder),
 		.waiters = g_ptr_array_new_with_free_func(free_waiter),
 		.sites = g_ptr_array_new_with_free_func(free_site),
@@ -329,7 +329,7 @@ static void finish_namesakes(void *pointer)
 static char *identify(Image *image, const LockOrigin *origin, const LockName *name)
 {
 	const struct lock_identity *lock = &origin->lock;
-	const Frame *init_site = name->born_at ? name->born_at->frames[0] : NULL;
+	const Frame *init_site = name->origin_site ? name->origin_site->frames[0] : NULL;
 	const Binary *binary =
 		init_site ? init_site->binary
 			  : image_locate(image, (RawFrame){ lock->address, lock->module }).binary;
@@ -367,7 +367,7 @@ static struct share *get_share(GHashTable *shares, Image *image, const LockOrigi
 			       const LockName *name)
 {
 	/* Static variables may share a name, and without a file only the address tells. */
-	bool alone = !name->born_at && name->name == name->group;
+	bool alone = !name->origin_site && name->name == name->group;
 	Binary *binary =
 		image_locate(image, (RawFrame){ origin->lock.address, origin->lock.module }).binary;
 	g_autofree char *key =

@@ -174,7 +174,7 @@ Tally *shared_locks_tally(SharedLocks *shared, Image *from, struct lock_identity
 
 	adopt_lock(shared, from, &lock);
 	site = adopt_stack(shared, from, site);
-	return lock_stats_tally(lock_index_find(ledgers, &lock, BORN_TAKEN, site), site);
+	return lock_stats_tally(lock_index_find(ledgers, &lock, ORIGIN_TAKEN, site), site);
 }
 
 void shared_locks_end_image(SharedLocks *shared, const Image *from, uint64_t time)

@@ -232,7 +232,7 @@ static void explain(const TextWriter *out, const Profile *profile, const LockRow
 
 	if (file)
 		g_string_append_printf(title, " (%s:%u)", file, row->line);
-	else if (row->born_at && row->count == 1 && !row->count_is_minimum &&
+	else if (row->origin_site && row->count == 1 && !row->count_is_minimum &&
 		 row->parts->len == 1 && !wait_kind_is_for_thread(row->kind))
 		g_string_append_printf(title, " (at 0x%" PRIx64 ")", row->address);
 	append_count(title, row->unfinished, "unfinished wait", "unfinished waits");
