@@ -85,7 +85,7 @@ static void print_name(const TextWriter *out, const char *before, const char *na
 {
 	g_autofree char *brief = short_name(name);
 	g_autofree char *plain = plain_text(brief);
-	g_autofree char *fitted = plain_fit(plain, out->style->width / 2);
+	g_autofree char *fitted = plain_fit(plain, out->options->width / 2);
 
 	text_print(out, STYLE_PLAIN, " %s %s", before, fitted);
 }

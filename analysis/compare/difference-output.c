@@ -141,7 +141,7 @@ static void print_rows(const TextWriter *out, const Difference *difference, cons
 
 static void print_side(const TextWriter *out, const char *label, const Summary *summary)
 {
-	long room = (out->style->width - SIDE_WIDTH) / 2;
+	long room = (out->options->width - SIDE_WIDTH) / 2;
 	g_autofree char *duration = format_duration(summary->duration_ns);
 	g_autofree char *whole_path = plain_text(summary->path);
 	g_autofree char *whole_command = plain_text(summary->command);

@@ -94,7 +94,7 @@ static void write_section(const Replay *replay, const struct section *section, b
 	const Process *process = section->key.process;
 	g_autofree char *whole = process_program(process);
 	g_autofree char *plain = plain_text(whole);
-	g_autofree char *program = plain_fit(plain, out->style->width / 4);
+	g_autofree char *program = plain_fit(plain, out->options->width / 4);
 	g_autoptr(GString) heading = g_string_new(NULL);
 
 	append_thread(heading, &section->name);
@@ -132,7 +132,7 @@ static const char *remember(const Replay *replay, GHashTable *table, const void 
 {
 	g_autofree char *whole = plain_text(text->str);
 	char *plain =
-		plain_fit(whole, MAX(replay->out.style->width - COLUMNS_WIDTH, NAME_WIDTH_MIN));
+		plain_fit(whole, MAX(replay->out.options->width - COLUMNS_WIDTH, NAME_WIDTH_MIN));
 
 	g_string_free(text, true);
 	g_hash_table_insert(table, (void *)key, plain);

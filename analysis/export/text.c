@@ -32,7 +32,7 @@ static void print_summary(const TextWriter *out, const Profile *profile)
 				       format_plural(threads));
 	g_string_append_printf(facts, "   trace %s   ", size);
 
-	long room = out->style->width - (long)(facts->len + strlen(state));
+	long room = out->options->width - (long)(facts->len + strlen(state));
 	g_autofree char *plain = plain_text(*command ? command : "(unnamed)");
 	g_autofree char *shown = plain_fit(plain, CLAMP(room, COMMAND_WIDTH_MIN, COMMAND_WIDTH));
 

@@ -152,7 +152,7 @@ static char *describe_line(const TextWriter *out, const LineCost *cost)
 	g_autofree char *function = plain_text(name);
 	g_autofree char *text = g_strdup_printf("(in %s)", function);
 
-	return plain_fit(text, MAX(out->style->width - TEXT_COLUMN, TEXT_COLUMN));
+	return plain_fit(text, MAX(out->options->width - TEXT_COLUMN, TEXT_COLUMN));
 }
 
 static void print_lines(const TextWriter *out, const Listing *listing)

@@ -92,7 +92,8 @@ static struct column *find_widest(TextTable *table)
 
 	for (size_t i = 0; i < table->count; i++) {
 		struct column *column = &table->columns[i];
-		long least = i ? NAME_WIDTH_MIN : MAX(NAME_WIDTH_MIN, table->out->style->width / 3);
+		long least =
+			i ? NAME_WIDTH_MIN : MAX(NAME_WIDTH_MIN, table->out->options->width / 3);
 
 		if (column->has_names && column->width - least > most) {
 			most = column->width - least;
@@ -104,7 +105,7 @@ static struct column *find_widest(TextTable *table)
 
 static void fit(TextTable *table)
 {
-	long width = table->out->style->width;
+	long width = table->out->options->width;
 	struct column *widest;
 
 	for (size_t i = 0; i < table->count; i++)
@@ -119,11 +120,11 @@ static void print_row(const TextTable *table, unsigned row, size_t from, size_t 
 {
 	const char *name = table->columns[0].cells->pdata[row];
 	bool has_own_line = plain_width(name) > table->columns[0].width;
-	TextStyle ink = row ? STYLE_PLAIN : STYLE_BOLD;
+	TextStyle style = row ? STYLE_PLAIN : STYLE_BOLD;
 	g_autoptr(GString) line = g_string_new(NULL);
 
 	if (has_own_line)
-		text_finish_line(table->out, ink, 0, name);
+		text_finish_line(table->out, style, 0, name);
 	for (size_t i = 0; i < to; i = i ? i + 1 : from) {
 		const struct column *column = &table->columns[i];
 
@@ -139,7 +140,7 @@ static void print_row(const TextTable *table, unsigned row, size_t from, size_t 
 		else
 			g_string_append_printf(line, "%s%*s", text, padding, "");
 	}
-	text_print(table->out, ink, "%s", g_strchomp(line->str));
+	text_print(table->out, style, "%s", g_strchomp(line->str));
 	text_end_line(table->out);
 }
 
@@ -150,7 +151,7 @@ static size_t print_part(const TextTable *table, size_t from)
 	size_t to = from;
 
 	while (to < table->count && (width == table->columns[0].width || !room_for(table, to) ||
-				     width + room_for(table, to) <= table->out->style->width))
+				     width + room_for(table, to) <= table->out->options->width))
 		width += room_for(table, to++);
 	text_end_line(table->out);
 	for (unsigned row = 0; row < table->columns[0].cells->len; row++)

@@ -15,34 +15,34 @@
 /* Longer than any sentence of weft's, so that only a huge name is cut and not wrapped. */
 #define PHRASE_WIDTH_MAX 400
 
-static void write_text(const TextWriter *out, TextStyle ink, const char *plain)
+static void write_text(const TextWriter *out, TextStyle style, const char *plain)
 {
 	static const char *const codes[] = {
 		[STYLE_BOLD] = "1", [STYLE_DIM] = "2", [STYLE_ALARM] = "1;31"
 	};
 
-	if (out->style->colour && ink != STYLE_PLAIN)
-		fprintf(out->stream, "\033[%sm%s\033[0m", codes[ink], plain);
+	if (out->options->colour && style != STYLE_PLAIN)
+		fprintf(out->stream, "\033[%sm%s\033[0m", codes[style], plain);
 	else
 		fputs(plain, out->stream);
 }
 
 G_GNUC_PRINTF(3, 0)
-static void write_formatted(const TextWriter *out, TextStyle ink, const char *format,
+static void write_formatted(const TextWriter *out, TextStyle style, const char *format,
 			    va_list arguments)
 {
 	g_autofree char *text = g_strdup_vprintf(format, arguments);
 	g_autofree char *plain = plain_text(text);
 
-	write_text(out, ink, plain);
+	write_text(out, style, plain);
 }
 
-void text_print(const TextWriter *out, TextStyle ink, const char *format, ...)
+void text_print(const TextWriter *out, TextStyle style, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	write_formatted(out, ink, format, arguments);
+	write_formatted(out, style, format, arguments);
 	va_end(arguments);
 }
 
@@ -84,32 +84,32 @@ struct flow {
 };
 
 /* Breaks the line between pieces, and shortens a piece that no line has room for. */
-static void flow_piece(struct flow *flow, const char *gap, TextStyle ink, const char *piece)
+static void flow_piece(struct flow *flow, const char *gap, TextStyle style, const char *piece)
 {
 	const TextWriter *out = flow->out;
 	g_autofree char *whole = plain_text(piece);
-	g_autofree char *plain = plain_fit(whole, out->style->width - flow->indent);
+	g_autofree char *plain = plain_fit(whole, out->options->width - flow->indent);
 	long width = plain_width(plain);
 
-	if (!flow->is_empty && flow->column + (long)strlen(gap) + width > out->style->width)
+	if (!flow->is_empty && flow->column + (long)strlen(gap) + width > out->options->width)
 		flow->column = fprintf(out->stream, "\n%*s", (int)flow->indent, "") - 1;
 	else if (!flow->is_empty)
 		flow->column += fprintf(out->stream, "%s", gap);
-	write_text(out, ink, plain);
+	write_text(out, style, plain);
 	flow->column += width;
 	flow->is_empty = false;
 }
 
 /* In one piece if a line has room for it, and else word by word. */
-static void flow_phrase(struct flow *flow, TextStyle ink, const char *phrase)
+static void flow_phrase(struct flow *flow, TextStyle style, const char *phrase)
 {
 	g_autofree char *plain = plain_text(phrase);
-	long room = flow->out->style->width - flow->indent;
+	long room = flow->out->options->width - flow->indent;
 	g_autofree char *bounded = plain_fit(plain, PHRASE_WIDTH_MAX);
 	g_auto(GStrv) words = g_strsplit(bounded, " ", plain_width(plain) <= room ? 1 : -1);
 
 	for (size_t i = 0; words[i]; i++)
-		flow_piece(flow, i ? " " : FIELD_GAP, ink, words[i]);
+		flow_piece(flow, i ? " " : FIELD_GAP, style, words[i]);
 }
 
 void text_fields(const TextWriter *out, TextStyle first, TextStyle others, const char *text)
@@ -122,7 +122,7 @@ void text_fields(const TextWriter *out, TextStyle first, TextStyle others, const
 	text_end_line(out);
 }
 
-void text_heading(const TextWriter *out, TextStyle ink, const char *format, ...)
+void text_heading(const TextWriter *out, TextStyle style, const char *format, ...)
 {
 	va_list arguments;
 
@@ -133,11 +133,11 @@ void text_heading(const TextWriter *out, TextStyle ink, const char *format, ...)
 
 	va_end(arguments);
 	text_end_line(out);
-	if (plain_width(plain) > out->style->width) {
-		text_fields(out, ink, ink, plain);
+	if (plain_width(plain) > out->options->width) {
+		text_fields(out, style, style, plain);
 		return;
 	}
-	write_text(out, ink, plain);
+	write_text(out, style, plain);
 	text_end_line(out);
 }
 
@@ -150,18 +150,19 @@ void text_hint(const TextWriter *out, const char *hint)
 	text_end_line(out);
 }
 
-void text_finish_line(const TextWriter *out, TextStyle ink, long column, const char *text)
+void text_finish_line(const TextWriter *out, TextStyle style, long column, const char *text)
 {
 	g_autofree char *whole = plain_text(text);
-	g_autofree char *plain = plain_fit(whole, MAX(out->style->width - column, LAST_WIDTH_MIN));
+	g_autofree char *plain =
+		plain_fit(whole, MAX(out->options->width - column, LAST_WIDTH_MIN));
 
-	write_text(out, ink, plain);
+	write_text(out, style, plain);
 	text_end_line(out);
 }
 
 static void flow_frames(struct flow *flow, const Stack *stack)
 {
-	bool all = flow->out->style->all_frames;
+	bool all = flow->out->options->all_frames;
 	size_t first = all ? 0 : stack_first_own(stack);
 	size_t depth = all ? stack->depth : stack_own_depth(stack);
 	bool fold = !all && !stack->frames[first]->is_system;

@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct TextWriter {
 	FILE *stream;
-	const TextOptions *style;
+	const TextOptions *options;
 } TextWriter;
 
 /* Where the names start in a table of ranked rows. */
@@ -36,13 +36,14 @@ typedef enum {
 } TextStyle;
 
 /* Any text from the traced program may be among the arguments. */
-void text_print(const TextWriter *out, TextStyle ink, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void text_print(const TextWriter *out, TextStyle style, const char *format, ...)
+	G_GNUC_PRINTF(3, 4);
 void text_end_line(const TextWriter *out);
 
 /* How many rows to list: as many as --top asks for, or else @usual. */
 static inline unsigned text_row_limit(const TextWriter *out, unsigned usual)
 {
-	return out->style->top ? out->style->top : usual;
+	return out->options->top ? out->options->top : usual;
 }
 
 /* A line that counts the rows which --top would add, if there are any. */
@@ -61,10 +62,10 @@ void text_hint(const TextWriter *out, const char *hint);
 void text_fields(const TextWriter *out, TextStyle first, TextStyle others, const char *text);
 
 /* Ends a line that has reached @column with @text, shortened to the room that is left. */
-void text_finish_line(const TextWriter *out, TextStyle ink, long column, const char *text);
+void text_finish_line(const TextWriter *out, TextStyle style, long column, const char *text);
 
 /* After an empty line, and wrapped as by text_fields(). */
-void text_heading(const TextWriter *out, TextStyle ink, const char *format, ...)
+void text_heading(const TextWriter *out, TextStyle style, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
 
 /* "  97%  held by    f a.c:1 < main a.c:9   (remark)". @stack and @remark may be NULL. */

@@ -35,9 +35,9 @@ static char *rate_of(const Window *window, uint64_t value, Unit unit, bool estim
 	return format_figure_within((uint64_t)MIN(rate + 0.5, 0x1p63), unit, estimated, CELL_WIDTH);
 }
 
-static void print_line(const TextWriter *out, TextStyle ink, const char *text)
+static void print_line(const TextWriter *out, TextStyle style, const char *text)
 {
-	text_print(out, ink, "%s", text);
+	text_print(out, style, "%s", text);
 	text_end_line(out);
 }
 
@@ -84,7 +84,7 @@ static void print_stack(const TextWriter *out, const Stack *stack, long column)
 
 		g_string_append(text, shown++ ? " < " : "");
 		frame_append_place(stack->frames[i], text);
-		if (fitting && column + plain_width(text->str) > out->style->width) {
+		if (fitting && column + plain_width(text->str) > out->options->width) {
 			g_string_truncate(text, fitting);
 			break;
 		}
@@ -162,7 +162,7 @@ static void print_lock(const TextWriter *out, const Window *window, const LockRo
 {
 	g_autofree char *longest = format_duration(lock->longest_ns);
 	g_autofree char *plain = plain_text(lock->name);
-	g_autofree char *name = plain_fit(plain, out->style->width / 2);
+	g_autofree char *name = plain_fit(plain, out->options->width / 2);
 
 	print_cells(out, rate_of(window, lock->wait_ns, UNIT_NS, false),
 		    rate_of(window, lock->waits, UNIT_COUNT, false));

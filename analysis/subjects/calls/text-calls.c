@@ -89,7 +89,7 @@ static void print_flat(Page *page, unsigned listed)
 
 static char *indent_for(const TextWriter *out, unsigned depth)
 {
-	int most = (int)out->style->width / INDENT_SHARE / 2;
+	int most = (int)out->options->width / INDENT_SHARE / 2;
 
 	if (depth <= (unsigned)most)
 		return g_strnfill(2 * (gsize)(depth - 1), ' ');
@@ -217,7 +217,7 @@ static unsigned count_threads(const CallsProfile *calls)
 static void print_threads(Page *page, const Profile *profile)
 {
 	unsigned count = count_threads(calls_profile(profile));
-	unsigned listed = MAX(page->out->style->top, THREADS_LISTED);
+	unsigned listed = MAX(page->out->options->top, THREADS_LISTED);
 
 	for (unsigned i = 0; i < MIN(count, listed); i++)
 		print_thread(page, profile, calls_profile(profile)->threads->pdata[i]);
@@ -248,7 +248,7 @@ static void print_summary(Page *page, const CallsProfile *calls)
 static void write_text(const TextWriter *out, const Profile *profile)
 {
 	const CallsProfile *calls = calls_profile(profile);
-	bool brief = out->style->is_overview;
+	bool brief = out->options->is_overview;
 
 	if (!calls && !brief)
 		text_heading(out, STYLE_PLAIN, "CALLS   not recorded: %s",

@@ -34,7 +34,7 @@ static void print_summary(const TextWriter *out, const CpuProfile *cpu)
 
 static char *abbreviate(const TextWriter *out, const char *name)
 {
-	return out->style->all_frames ? g_strdup(name) : short_name(name);
+	return out->options->all_frames ? g_strdup(name) : short_name(name);
 }
 
 static char *title_of(const TextWriter *out, const CpuFunction *function, unsigned rank)
@@ -142,7 +142,7 @@ static GPtrArray *merge_backtraces(const CpuFunction *function)
 static void print_frames(const TextWriter *out, const char *share, const CpuFunction *function,
 			 const Stack *stack, const char *remark)
 {
-	TextOptions style = *out->style;
+	TextOptions style = *out->options;
 	size_t depth = style.all_frames ? stack->depth : stack_own_depth(stack);
 	size_t count = style.all_frames ? depth : MIN(depth, FRAMES_SHOWN);
 	Stack *shown = g_malloc(sizeof *shown + count * sizeof *shown->frames);
@@ -208,7 +208,7 @@ static unsigned count_innermost(const CpuProfile *cpu)
 static void write_text(const TextWriter *out, const Profile *profile)
 {
 	const CpuProfile *cpu = cpu_profile(profile);
-	bool brief = out->style->is_overview;
+	bool brief = out->options->is_overview;
 	unsigned listed = text_row_limit(out, brief ? FUNCTIONS_IN_OVERVIEW : FUNCTIONS_LISTED);
 
 	if (!cpu && !brief)

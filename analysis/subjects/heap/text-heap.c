@@ -49,12 +49,12 @@ static char *peak_of(const HeapProfile *heap)
 
 static unsigned rows_shown(const TextWriter *out)
 {
-	return text_row_limit(out, out->style->is_overview ? ROWS_IN_OVERVIEW : ROWS_SHOWN);
+	return text_row_limit(out, out->options->is_overview ? ROWS_IN_OVERVIEW : ROWS_SHOWN);
 }
 
 static void print_rest(const TextWriter *out, unsigned total)
 {
-	if (!out->style->is_overview)
+	if (!out->options->is_overview)
 		text_more_rows(out, AMOUNT_COLUMN, total, rows_shown(out));
 }
 
@@ -87,7 +87,7 @@ static void print_totals(const TextWriter *out, const HeapProfile *heap)
 	g_string_append_printf(line, "   live at %s %s", heap->exited ? "exit" : "the end", live);
 	text_end_line(out);
 	text_fields(out, STYLE_BOLD, STYLE_PLAIN, line->str);
-	if (!out->style->is_overview)
+	if (!out->options->is_overview)
 		print_aside(out, heap, HEAP_RUNTIME_COUNT, "which the C and C++ runtimes keep");
 	print_aside(out, heap, HEAP_DOUBTFUL_COUNT, "whose frees may have been lost");
 }
@@ -104,7 +104,7 @@ static uint64_t highest_in_column(const GArray *curve, size_t column, size_t col
 
 static void print_curve(const TextWriter *out, const HeapProfile *heap)
 {
-	int columns = (int)MIN(out->style->width, 100) - CHART_MARGIN - 1;
+	int columns = (int)MIN(out->options->width, 100) - CHART_MARGIN - 1;
 	uint64_t top = highest_in_column(heap->curve, 0, 1);
 	g_autofree char *label =
 		format_figure(top, UNIT_BYTES, estimate_error(heap->totals[HEAP_PEAK_BYTES]));
@@ -214,7 +214,7 @@ static void print_locks(const TextWriter *out, const HeapProfile *heap)
 
 static void print_sizes(const TextWriter *out, const HeapProfile *heap)
 {
-	int bar_width = (int)MIN(BAR_WIDTH, out->style->width - SIZES_WIDTH);
+	int bar_width = (int)MIN(BAR_WIDTH, out->options->width - SIZES_WIDTH);
 	const char *headings[] = { "SIZES", "blocks", "bytes", bar_width > 0 ? "" : NULL };
 	TextTable *table = text_table_new(out, headings, G_N_ELEMENTS(headings));
 	uint64_t most = 1;
@@ -263,7 +263,7 @@ static void print_processes(const TextWriter *out, const HeapProfile *heap)
 static void write_text(const TextWriter *out, const Profile *profile)
 {
 	const HeapProfile *heap = heap_profile(profile);
-	bool whole = !out->style->is_overview;
+	bool whole = !out->options->is_overview;
 
 	if (!heap || !heap->rows->len) {
 		if (heap || whole)

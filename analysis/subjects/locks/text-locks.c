@@ -198,7 +198,7 @@ static void print_sites(const TextWriter *out, const LockRow *row)
 
 static void print_hosts(const TextWriter *out, const Profile *profile, const LockRow *row)
 {
-	unsigned shown = MAX(out->style->top, PARTS_SHOWN);
+	unsigned shown = MAX(out->options->top, PARTS_SHOWN);
 
 	if (profile->hosts->len < 2 || !row->wait_ns)
 		return;
