@@ -435,13 +435,22 @@ static void put_notes(Perfetto *perfetto, const Profile *profile)
 	}
 }
 
+static int compare_tracks(const void *first, const void *second)
+{
+	TrackId a = ((const struct process *)first)->track;
+	TrackId b = ((const struct process *)second)->track;
+
+	return (a > b) - (a < b);
+}
+
 PerfettoSummary perfetto_finish(Perfetto *perfetto, const Profile *profile)
 {
-	GHashTableIter iterator;
-	const struct process *process;
+	g_autoptr(GList) processes =
+		g_list_sort(g_hash_table_get_values(perfetto->processes), compare_tracks);
 
-	g_hash_table_iter_init(&iterator, perfetto->processes);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&process)) {
+	for (const GList *link = processes; link; link = link->next) {
+		const struct process *process = link->data;
+
 		if (process->heap)
 			put_heap_interval(perfetto, process);
 	}

@@ -28,26 +28,24 @@ static void add_share(HeapUnderLock *under, const HeapShare *share)
 	g_ptr_array_add(under->shares, g_memdup2(share, sizeof *share));
 }
 
-static int compare_stacks(const void *first, const void *second)
-{
-	uintptr_t a = (uintptr_t)(*(HeapShare *const *)first)->stack;
-	uintptr_t b = (uintptr_t)(*(HeapShare *const *)second)->stack;
-
-	return (a > b) - (a < b);
-}
-
+/* Shares of equal size stay in the order in which they came, so one trace gives one report. */
 static void merge_and_rank(HeapUnderLock *under)
 {
-	g_ptr_array_sort(under->shares, compare_stacks);
-	for (unsigned i = under->shares->len; i-- > 1;) {
-		HeapShare *kept = under->shares->pdata[i - 1];
-		const HeapShare *share = under->shares->pdata[i];
+	g_autoptr(GHashTable) by_stack = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) unmerged = under->shares;
 
-		if (share->stack != kept->stack)
+	under->shares = g_ptr_array_new_with_free_func(g_free);
+	for (unsigned i = 0; i < unmerged->len; i++) {
+		const HeapShare *share = unmerged->pdata[i];
+		HeapShare *kept = g_hash_table_lookup(by_stack, share->stack);
+
+		if (kept) {
+			estimate_add(&kept->count, share->count);
+			estimate_add(&kept->bytes, share->bytes);
 			continue;
-		estimate_add(&kept->count, share->count);
-		estimate_add(&kept->bytes, share->bytes);
-		g_ptr_array_remove_index_fast(under->shares, i);
+		}
+		g_hash_table_insert(by_stack, (void *)share->stack, unmerged->pdata[i]);
+		g_ptr_array_add(under->shares, g_steal_pointer(&unmerged->pdata[i]));
 	}
 	sort_by_size(under->shares, HeapShare, bytes.value);
 	sort_by_size(under->shares, HeapShare, count.value);
