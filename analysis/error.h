@@ -1,4 +1,7 @@
-/* Outside the traced process an error gathers context on its way up, and only main() prints it. */
+/*
+ * Errors outside the traced process. They gather context on their way up to main(), which prints
+ * them.
+ */
 #pragma once
 
 #include <glib.h>
@@ -13,6 +16,6 @@ enum error_code {
 	ERROR_CANNOT_EXECUTE,
 };
 
-/* Sets the error, and is false. */
+/* Sets the error and evaluates to false, so that a caller can write "return fail(...)". */
 #define fail_as(error, code, ...) (g_set_error(error, WEFT_ERROR, code, __VA_ARGS__), false)
 #define fail(error, ...) fail_as(error, ERROR_FAILED, __VA_ARGS__)

@@ -4,11 +4,12 @@
 
 #include "analysis/profile/subject.h"
 
-/* Classic events come in order, so any of their times is a watermark. */
+/* Classic events come in order, so the time of any of them can serve as a watermark. */
 #define EVENTS_PER_RELEASE 1024
 
 struct process_key {
-	int64_t pid; /* 0 for all of a host's processes, without the vpid context. */
+	/* Without the vpid context it is 0, and stands for all of the host's processes. */
+	int64_t pid;
 	const char *host;
 };
 
@@ -18,7 +19,8 @@ struct source {
 	Module *last_module;
 	GHashTable *tids;
 	uint64_t latest;
-	uint64_t events; /* Of the helpers; the state dump alone does not make a process. */
+	/* This counts the helpers' events. A state dump alone does not make a process. */
+	uint64_t events;
 	uint64_t acquisitions;
 	uint64_t allocations;
 	uint64_t calls;
@@ -214,12 +216,15 @@ void classic_reader_skip(ClassicReader *reader)
 	for (unsigned i = 0; i < reader->sources->len; i++) {
 		const struct source *source = reader->sources->pdata[i];
 
-		/* LTTng reports a loss ahead of its packet, so when it ended is unknown. */
+		/*
+		 * LTTng reports a loss ahead of its packet, so the time at which the loss ended is
+		 * unknown.
+		 */
 		image_lose(source->image, UINT64_MAX);
 	}
 }
 
-/* It is not freed, since a listener may have heard of it. */
+/* The process is not freed, because a listener may still refer to it. */
 static void set_aside(Profile *profile, const Process *process)
 {
 	unsigned index;

@@ -92,7 +92,7 @@ static void describe_missing_epochs(Gaps *gaps, Profile *profile)
 	g_autofree char *early = examples_take(&gaps->ended_early);
 	g_autofree char *others = examples_take(&gaps->without_epoch);
 
-	/* The failure is the cause, and has its own note. */
+	/* The failure is the cause, and it has a note of its own. */
 	if (gaps->recording_failed)
 		return;
 	if (early && gaps->has_epoch)

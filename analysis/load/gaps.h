@@ -1,24 +1,26 @@
-/* Counts what a trace lacks while it is read, and puts that into words at the end. */
+/* Counts what a trace lacks while it is being read, and turns that into notes at the end. */
 #pragma once
 
 #include "analysis/profile/examples.h"
 #include "analysis/profile/profile.h"
 
-/* All zeroes is none. */
+/* A zeroed struct means that nothing is missing. */
 typedef struct {
-	uint64_t lost[LOSS_CAUSES + 1]; /* The last is for causes newer than this program. */
+	/* The last entry is for causes that are newer than this program. */
+	uint64_t lost[LOSS_CAUSES + 1];
 	uint64_t discarded;
 	bool discarded_uncounted;
-	uint64_t missing; /* By their sequence numbers. */
+	uint64_t missing; /* Events whose sequence numbers were skipped. */
 	uint64_t late;
 	char *damage;
 	bool has_epoch;
 	bool recording_failed;
-	/* See piece.h for these two. */
+	/* The trace is a piece. trace/piece.h explains this member and the next. */
 	bool cut_on_purpose;
 	uint64_t renewed;
 	Examples without_epoch;
-	Examples ended_early; /* The same, and their drain has emitted nothing at all. */
+	/* They have no epoch either, and their drain emitted nothing at all. */
+	Examples ended_early;
 	Examples unseen_forks;
 	Examples start_missed;
 	Examples joined_late;
@@ -30,5 +32,5 @@ typedef struct {
 	Examples untraced;
 } Gaps;
 
-/* Adds the notes, and also those on what the profile's stacks lack. Empties @gaps. */
+/* Adds the notes, including those on what the profile's stacks lack. It empties @gaps. */
 void gaps_describe(Gaps *gaps, Profile *profile);

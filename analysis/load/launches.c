@@ -85,7 +85,10 @@ void launches_finish(Launches *launches, Gaps *gaps)
 	g_array_sort(steps, compare_steps);
 	for (unsigned i = 0; i < steps->len; i++) {
 		const struct step *step = &g_array_index(steps, struct step, i);
-		/* By the new image, a failed exec, or the same launch from another wrapper. */
+		/*
+		 * What follows a launch is the new image, a failed exec, or the same launch as seen
+		 * by another wrapper.
+		 */
 		bool answered = i + 1 < steps->len && step[1].host == step->host &&
 				step[1].pid == step->pid;
 

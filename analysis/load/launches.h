@@ -1,6 +1,8 @@
 /*
- * Finds the programs that were started and never traced: each launch should be followed by an image
- * with its pid. They are matched at the end, because different images' events come in any order.
+ * Finds the programs that were started but never traced.
+ *
+ * Each launch should be followed by an image with its pid. They are matched at the end, because the
+ * events of different images come in any order.
  */
 #pragma once
 
@@ -16,11 +18,11 @@ void launches_add(Launches *launches, const char *host, int32_t pid, uint64_t ti
 /* @joined says that the session took the image's events only some time after it had started. */
 void launches_add_image(Launches *launches, const Process *process, uint64_t started, bool joined);
 
-/* In place of a pid that is not known. */
+/* Returns a stand-in for the pid of a child whose real pid is not known. */
 static inline int32_t launches_any_child_of(int32_t parent)
 {
 	return ~parent;
 }
 
-/* Names those that the trace lacks, wholly or in part, and frees the list. */
+/* Adds to @gaps the programs that the trace lacks wholly or in part, and frees the list. */
 void launches_finish(Launches *launches, Gaps *gaps);

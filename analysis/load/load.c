@@ -14,7 +14,7 @@
 
 struct loading {
 	Profile *profile;
-	GHashTable *hosts; /* By the source of their boot id. */
+	GHashTable *hosts; /* Maps the class of an event, which gives its boot id, to its Host. */
 	WeftReader *weft;
 	ClassicReader *classic;
 	Gaps gaps;
@@ -79,7 +79,7 @@ static int compare_processes(const void *first, const void *second)
 	return (a->began_ns > b->began_ns) - (a->began_ns < b->began_ns);
 }
 
-/* Returns the command of a recording that says that it failed, or NULL. */
+/* Notes each recording that says that it failed. Returns the command of one, or NULL. */
 static char *note_failures(Profile *profile, const char *const *folders)
 {
 	char *command = NULL;
@@ -94,7 +94,7 @@ static char *note_failures(Profile *profile, const char *const *folders)
 	return command;
 }
 
-/* That a recording failed before anything reached the disk is an answer, not an error. */
+/* If a recording failed before anything reached the disk, the report says so. That is no error. */
 static void note_nothing_written(Profile *profile, const char *command)
 {
 	Process *process = g_new(Process, 1);
@@ -120,7 +120,7 @@ static bool check_not_empty(const Profile *profile, const char *folder, GError *
 		folder);
 }
 
-/* The others are kept out of sight, since a shared lock's row may refer to one. */
+/* Moves the other processes aside. They are not freed, as a shared lock's row may refer to one. */
 static bool select_process(Profile *profile, GError **error)
 {
 	int32_t pid = profile->selection.pid;
@@ -134,7 +134,7 @@ static bool select_process(Profile *profile, GError **error)
 	       fail(error, "the trace has no process %d; 'weft report --json' lists them", pid);
 }
 
-/* A flight recorder's snapshots overlap and leave gaps, so its folder stands for the latest. */
+/* A flight recorder's snapshots overlap and leave gaps, so only the latest one is read. */
 static GStrv choose_folders(Profile *profile, const char *const *named, GError **error)
 {
 	g_auto(GStrv) folders = g_strdupv((char **)named);
@@ -188,7 +188,8 @@ static void apply_selection(Profile *profile, const Selection *selection)
 	}
 	for (const char *const *folder = selection->symbol_folders; folder && *folder; folder++)
 		symbols_add_folder(profile->symbols, *folder);
-	profile->selection.symbol_folders = NULL; /* It need not outlast the call. */
+	/* The caller's list need not outlast profile_load(). */
+	profile->selection.symbol_folders = NULL;
 }
 
 Profile *profile_load(const char *const *named, const Selection *selection,

@@ -4,7 +4,8 @@
 
 struct listing {
 	Symbols *symbols;
-	GHashTable *unidentified; /* Paths that await their lttng_ust_*:build_id, by place. */
+	/* Paths that wait for their lttng_ust_*:build_id event, by host, pid and address. */
+	GHashTable *unidentified;
 };
 
 static void add(Symbols *symbols, const char *path, const char *build_id)
@@ -70,21 +71,11 @@ static bool on_event(void *listing, const Event *event, GError **error G_GNUC_UN
 	return true;
 }
 
-/* What the trace lacks is for the report to say. */
-static void on_discarded(void *data G_GNUC_UNUSED, uint64_t count G_GNUC_UNUSED)
-{
-}
-
-static void on_damaged(void *data G_GNUC_UNUSED, const char *reason G_GNUC_UNUSED)
-{
-}
-
 bool modules_read(const char *const *folders, Symbols *symbols, GError **error)
 {
 	g_autoptr(GHashTable) unidentified =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	struct listing listing = { symbols, unidentified };
 
-	return trace_read(folders, &(TraceSink){ on_event, on_discarded, on_damaged, &listing },
-			  error);
+	return trace_read(folders, &(TraceSink){ on_event, .data = &listing }, error);
 }

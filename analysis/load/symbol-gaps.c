@@ -16,7 +16,7 @@ typedef enum {
 	GAPS
 } Gap;
 
-/* Each message has the list of binaries or functions between its two parts. */
+/* The list of binaries goes between the two parts of each message. */
 static const struct {
 	const char *code;
 	const char *before;
@@ -53,7 +53,7 @@ static const struct {
 };
 
 typedef struct {
-	GHashTable *seen[GAPS]; /* Of binaries. */
+	GHashTable *seen[GAPS]; /* Each is a set of binaries. */
 	Examples examples[GAPS];
 	bool no_stack;
 } Survey;

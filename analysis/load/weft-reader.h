@@ -1,4 +1,4 @@
-/* Builds a profile from weft:* events, as docs/trace-format.md describes them. */
+/* Reads weft:* events into a profile. docs/formats.md describes the events. */
 #pragma once
 
 #include "analysis/load/gaps.h"
@@ -8,7 +8,7 @@ typedef struct WeftReader WeftReader;
 
 WeftReader *weft_reader_new(Profile *profile, Gaps *gaps);
 
-/* Ignores events that are not weft's. Fails for a newer format. */
+/* It ignores events that are not weft's, and fails if the trace has a newer format. */
 bool weft_reader_add(WeftReader *reader, const Event *event, GError **error);
 
 /* Finishes the images that had no end, and frees the reader. */

@@ -1,6 +1,8 @@
 /*
- * The machines that a trace came from. Pids, addresses and clocks mean something only within one
- * boot of one machine, so each pair of hostname and boot id is a host, with a name of its own.
+ * Keeps track of the machines that a trace came from.
+ *
+ * Pids, addresses and clocks mean something only within one boot of one machine. So each pair of
+ * hostname and boot id is a host with a name of its own.
  */
 #pragma once
 
@@ -8,7 +10,8 @@
 #include "analysis/trace/event.h"
 
 typedef struct {
-	const char *name; /* Interned, as Process.host. The hostname, or "web#2" if taken. */
+	/* It is interned. It is the hostname, or like "web#2" if that is taken. */
+	const char *name;
 	const char *hostname;
 	char *boot_id;
 } Host;
@@ -22,10 +25,10 @@ typedef struct {
 /* Finds the host of an event, and adds it to the profile if it is new. */
 const Host *hosts_identify(Profile *profile, const Event *event);
 
-/* Fails if the selection names a host that is not there. */
+/* Fails if --host names a host that the trace does not have. */
 bool hosts_check_selection(const Profile *profile, GError **error);
 
-/* Once the processes are known: labels them, and keeps only the hosts that have any. */
+/* Labels the processes and drops the hosts that have none. Call it after all are read. */
 void hosts_finish(Profile *profile);
 
 HostSummary host_summary(const Profile *profile, const Host *host);

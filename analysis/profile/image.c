@@ -2,7 +2,7 @@
 
 #include "analysis/profile/subject.h"
 
-/* Above every id that a recording gives out. */
+/* The ids that image_site() makes up start above every id that a recording gives out. */
 #define FIRST_SITE_ID (1U << 31)
 
 static void free_module(void *pointer)
@@ -76,7 +76,7 @@ void image_begin(Image *image, uint64_t time)
 	Profile *profile = image->profile;
 	int64_t began_ns = (int64_t)(image->origin_ns + time);
 
-	/* The first image to appear sets the trace's zero, for those that follow as well. */
+	/* The first image to appear decides when the trace began, for the later images too. */
 	if (!profile->began_ns || (profile->processes->len == 1 && began_ns < profile->began_ns))
 		profile->began_ns = began_ns;
 	image->process->began_ns = began_ns;
@@ -158,7 +158,7 @@ uint32_t image_site(Image *image, RawFrame frame)
 	return id;
 }
 
-/* Two files at one address, one after the other, leave no way to tell which was meant. */
+/* Returns NULL if different files were loaded at the address in turn, as either may be meant. */
 static const Module *find_module(const Image *image, uint64_t address)
 {
 	const Module *found = NULL;

@@ -1,7 +1,9 @@
 /*
- * One process image while its events are being read: its threads, its subjects' state, and what its
- * ids stand for. Ids never change their meaning within an image, so they are resolved when it has
- * ended, and a definition may come long after a use.
+ * An image is a process between two execs. This module holds one while its events are being read:
+ * its threads, its subjects' state, and the modules and stacks that its ids stand for.
+ *
+ * An id never changes its meaning within an image, but its definition may come long after its first
+ * use. So ids are turned into names only when the image has ended.
  */
 #pragma once
 
@@ -9,10 +11,10 @@
 #include "analysis/profile/profile.h"
 #include "analysis/profile/thread-table.h"
 
-/* The bits above these are free to tell apart things at one address. */
+/* An address has at most 48 bits. The higher bits can tell apart things at one address. */
 #define ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
 
-/* As a module id: whichever module turns out to cover the address. */
+/* This module id stands for whichever module turns out to cover the address. */
 #define MODULE_ID_BY_ADDRESS UINT32_MAX
 
 typedef struct {
@@ -21,7 +23,7 @@ typedef struct {
 	uint64_t start;
 	uint64_t end;
 	uint64_t bias;
-	bool bias_unknown; /* Then @start is where the first segment was loaded. */
+	bool bias_unknown; /* If so, @start is where the first segment was loaded. */
 } Module;
 
 typedef struct {
@@ -35,9 +37,9 @@ typedef struct {
 	RawFrame frames[];
 } RawStack;
 
-/* An address as a place in a file. */
+/* An address, relative to the file that it was loaded from. */
 typedef struct {
-	Binary *binary; /* NULL if it lies in no known module. */
+	Binary *binary; /* It is NULL if the address lies in no known module. */
 	uint64_t address;
 } Location;
 
@@ -73,10 +75,10 @@ static inline void *image_set_state(Image *image, const Subject *subject, void *
 	return image->states[profile_subject_index(image->profile, subject)] = state;
 }
 
-/* @origin_ns leads from the Unix epoch to the zero of its clock. */
+/* @origin_ns is the time from the Unix epoch to the zero of the image's clock. */
 Image *image_new(Profile *profile, const char *host, int32_t pid, int64_t origin_ns);
 
-/* One that borrows @other's process, and leaves out none. */
+/* Makes an image that shares the process of @other, and that --pid never leaves out. */
 Image *image_new_beside(const Image *other);
 
 /* Applies the profile's selection, now that the trace is known to reach back to @time. */
@@ -93,7 +95,7 @@ static inline void image_cover(Image *image, uint64_t time)
 /* Tells the subjects that events are missing up to @time, which is UINT64_MAX if it is unknown. */
 void image_lose(Image *image, uint64_t time);
 
-/* When the trace began, on the image's clock. */
+/* Returns the time at which the trace began, on the image's clock. */
 static inline uint64_t image_zero(const Image *image)
 {
 	return (uint64_t)image->profile->began_ns - (uint64_t)image->origin_ns;
@@ -112,10 +114,13 @@ const Module *image_module(const Image *image, uint32_t id);
 RawStack *image_define_stack(Image *image, uint32_t id, size_t depth);
 const RawStack *image_stack(const Image *image, uint32_t id);
 
-/* Makes up an id for the stack of this one frame. */
+/* Returns an id for the stack that has only this frame. */
 uint32_t image_site(Image *image, RawFrame frame);
 
-/* The same for a classic event's ip context, a return address. STACK_ID_LOST if it had none. */
+/*
+ * Does the same for a classic event's ip context, which is a return address. It returns
+ * STACK_ID_LOST if the event had none.
+ */
 static inline uint32_t image_classic_site(Image *image, uint64_t ip)
 {
 	return ip ? image_site(image, (RawFrame){ ip - 1, MODULE_ID_BY_ADDRESS }) : STACK_ID_LOST;

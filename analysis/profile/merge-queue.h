@@ -1,7 +1,9 @@
 /*
- * Merges queues of timed entries. Each keeps the order in which it was filled, whatever the times
- * say, so merging costs next to nothing while one thread runs, and never puts an exit before its
- * entry.
+ * Merges queues of entries by their times.
+ *
+ * The entries of one queue stay in the order in which they were added, whatever their times say. So
+ * merging costs almost nothing while only one thread runs, and a function's exit never comes before
+ * its entry.
  */
 #pragma once
 
@@ -11,19 +13,19 @@
 
 typedef void QueueReader(void *owner, const void *entry);
 
-/* Each entry begins with its time, a uint64_t. */
+/* Each entry must begin with its time, as a uint64_t. */
 typedef struct {
 	size_t entry_size;
 	QueueReader *read;
 	void *owner;
-	unsigned rank; /* At equal times, the lowest goes first. */
+	unsigned rank; /* When times are equal, the queue with the lowest rank goes first. */
 	char *entries;
 	size_t first;
 	size_t count;
 	size_t room;
 } Queue;
 
-/* Returns room for one more entry. */
+/* Adds an entry, and returns it for the caller to fill in. */
 void *queue_append(Queue *queue);
 
 static inline bool queue_is_empty(const Queue *queue)
@@ -33,5 +35,8 @@ static inline bool queue_is_empty(const Queue *queue)
 
 void queue_clear(Queue *queue);
 
-/* Has the entries up to the time @last read, and returns how many they were. Reorders @queues. */
+/*
+ * Passes each entry up to the time @last to its queue's reader, and returns how many there were. It
+ * changes the order of @queues.
+ */
 size_t queues_merge(Queue **queues, size_t count, uint64_t last);

@@ -1,6 +1,6 @@
 /*
- * Everything that a trace has to say, with names: what the reports and the exports are made from.
- * All text in it is valid UTF-8, but for the names of threads.
+ * A profile is all that a trace has to say, with names in place of ids and addresses. Reports and
+ * exports are made from it. All of its text is valid UTF-8, except the names of threads.
  */
 #pragma once
 
@@ -18,42 +18,44 @@ typedef struct Metric Metric;
 typedef struct Profile Profile;
 
 typedef struct {
-	const char *host;  /* See hosts.h. */
-	const char *label; /* Once all is read: "123", or "web1:123" among several hosts. */
-	int32_t pid;       /* 0 if the trace does not say. */
+	const char *host;  /* The interned name of its Host. */
+	const char *label; /* It is like "123", or "web1:123" if there are several hosts. */
+	int32_t pid;       /* It is 0 if the trace does not say. */
 	int32_t parent;
 	char *command;
-	int64_t began_ns; /* Since the Unix epoch: the part of its life that was recorded. */
+	/* These two bound the part of its life that was recorded, and count from the Unix epoch. */
+	int64_t began_ns;
 	int64_t ended_ns;
-	uint64_t threads; /* That took a lock; 0 if the trace does not say. */
-	bool classic;     /* Known from classic events only. */
+	uint64_t threads; /* How many took a lock, or 0 if the trace does not say. */
+	bool classic;     /* The trace has only classic events of it. */
 	bool ended_early; /* It died before the trace had said what is recorded of it. */
 } Process;
 
-typedef struct Listener Listener; /* See journal.h. */
+typedef struct Listener Listener; /* See timeline/timeline.h. */
 
-/* The part of a trace that is asked for. All zeroes is the whole. */
+/* The part of a trace that the user asked for. A zeroed struct selects all of it. */
 typedef struct {
 	const char *host;
 	int32_t pid;
-	const char *thread; /* A tid or a name, of the threads whose doings count. */
-	uint64_t from_ns;   /* Since the trace began. */
+	const char *thread; /* Only threads with this tid or name count. */
+	uint64_t from_ns;   /* These two count from when the trace began. */
 	uint64_t to_ns;
-	const Listener *listener;          /* Told of each moment in that part. */
-	const char *const *symbol_folders; /* NULL-terminated, or NULL. */
-	Symbols *symbols; /* If not NULL, borrowed, so that binaries are read only once. */
+	const Listener *listener;          /* It gets the timeline of that part. */
+	const char *const *symbol_folders; /* The list ends with NULL, or is NULL. */
+	/* If it is set, the profile borrows it, so that binaries are read only once. */
+	Symbols *symbols;
 } Selection;
 
 /* Something that the reader should know before trusting the figures. */
 typedef struct {
 	const char *code;
 	char *message;
-	bool is_loss;   /* Something that happened is not in the trace. */
-	unsigned hides; /* For a blind spot, the profile_subject_bit() of each subject that it
-			   touches. */
+	bool is_loss; /* Something that happened is not in the trace. */
+	/* For a blind spot, this has the profile_subject_bit() of each subject that it touches. */
+	unsigned hides;
 } Note;
 
-/* Whether the figures may be short of the truth because of it. */
+/* Whether the note means that the figures may be too low. */
 static inline bool note_is_gap(const Note *note)
 {
 	return note->is_loss || note->hides;
@@ -106,7 +108,7 @@ void profile_set_result(Profile *profile, const Subject *subject, void *result);
 /* Whether some blind spot touches the subject. */
 bool profile_has_blind_spot(const Profile *profile, const Subject *subject);
 
-/* False if the trace has lost something, or has a blind spot. */
+/* Returns false if the trace has lost something, or has a blind spot. */
 bool profile_is_complete(const Profile *profile);
 bool profile_has_loss(const Profile *profile);
 
@@ -116,10 +118,13 @@ uint64_t profile_threads(const Profile *profile);
 /* A process counts once, however often it has called exec. */
 unsigned profile_processes(const Profile *profile);
 
-/* Whether @process is a classic one whose weft:* events, which say more, are being read too. */
+/*
+ * Whether @process is known from classic events while the trace also has its weft:* events, which
+ * say more.
+ */
 bool profile_knows_better(const Profile *profile, const Process *process);
 
-/* The first word of its command. */
+/* Returns the first word of its command. */
 char *process_program(const Process *process);
 
 /* Returns a name for a note to use, such as "server (pid 12 on web1)". */

@@ -1,4 +1,7 @@
-/* Ranks rows by one of their figures. The sort is stable, so of several the last counts most. */
+/*
+ * Sorts rows by one of their figures. The sort is stable, so to sort by several figures, sort by
+ * the most important one last.
+ */
 #pragma once
 
 #include <glib.h>

@@ -11,7 +11,7 @@
 struct Stacks {
 	GHashTable *frames;
 	GHashTable *stacks;
-	GHashTable *calls; /* A struct call -> the set of its addresses. */
+	GHashTable *calls; /* Maps a struct call to the set of its addresses. */
 	GStringChunk *texts;
 };
 
@@ -20,7 +20,7 @@ struct call {
 	const Frame *callee;
 };
 
-/* With a line, all the addresses of that line are one frame. */
+/* All the addresses of one source line are one frame. Without a line, each address is one. */
 static uint64_t position_of(const Frame *frame)
 {
 	return frame->place.file ? frame->place.line : frame->address;
@@ -150,7 +150,7 @@ bool frame_is_folded_in_samples(const Frame *frame)
 	return frame->is_system && !frame_is_in_c_runtime(frame);
 }
 
-/* @level counts the functions that it is inlined into. */
+/* @level is the number of functions that the frame is inlined into. */
 static Frame *intern_frame(Stacks *stacks, const Frame *wanted, size_t level)
 {
 	Frame *frame = g_hash_table_lookup(stacks->frames, wanted);
@@ -264,7 +264,7 @@ size_t stack_own_depth(const Stack *stack)
 
 	if (stack->truncated)
 		return depth;
-	/* The outermost frame, if libc's lie just inside it, is the executable's _start. */
+	/* If libc's frames lie just inside the outermost one, that is the executable's _start. */
 	if (depth > 2 && !stack->frames[depth - 1]->place.file &&
 	    is_in_libc(stack->frames[depth - 2]))
 		depth--;

@@ -1,25 +1,30 @@
 /*
- * Stacks as a reader sees them: functions and lines, innermost first. They are interned, so equal
- * stacks are the same pointer, whichever process or address they came from.
+ * Stacks as the user sees them: functions and source lines, with the innermost first.
+ *
+ * Stacks and frames are interned. Equal stacks are the same pointer, whichever process or address
+ * they came from.
  */
 #pragma once
 
 #include "analysis/symbols/symbols.h"
 
-/* The names of frames that stand for no code. */
+/* These labels are the names of frames that stand for no code. */
 #define LABEL_NO_STACK "[no stack]"
 #define LABEL_TRUNCATED "[truncated]"
 #define LABEL_UNKNOWN "[unknown]"
 #define LABEL_VDSO "[vdso]"
-#define LABEL_WEFT "[weft]" /* Time that a thread spent working for weft. */
+#define LABEL_WEFT "[weft]" /* It stands for time that a thread spent working for weft. */
 
 typedef struct {
 	CodePlace place;    /* Its function is NULL if no symbol covers the address. */
-	Binary *binary;     /* NULL if the address lies in no known module. */
-	const char *module; /* The binary's path as valid text. */
-	uint64_t address;   /* In the binary if there is one, else in the process. */
-	bool is_system;     /* It is libc's, a standard library's or a wrapper's, and is folded. */
-	bool wrapper;       /* It is the program's thin wrapper of a lock; see lock-wrappers.h. */
+	Binary *binary;     /* It is NULL if the address lies in no known module. */
+	const char *module; /* The binary's path, as valid UTF-8. */
+	uint64_t address;   /* It is relative to the binary, if there is one. */
+	/*
+	 * It belongs to libc, a standard library or a lock wrapper, so reports hide it by default.
+	 */
+	bool is_system;
+	bool wrapper; /* It is in the program's thin wrapper of a lock. See lock-wrappers.h. */
 } Frame;
 
 typedef struct {
@@ -36,63 +41,71 @@ void stacks_free(Stacks *stacks);
 /* Appends to @frames the frame at @address and those that it was inlined into. */
 void stacks_expand(Stacks *stacks, Binary *binary, uint64_t address, GPtrArray *frames);
 
-/* The same where the call is known, which tells folded functions apart. @caller may be NULL. */
+/*
+ * Does the same when the calling instruction is known, which tells apart functions that the linker
+ * folded into one. @caller may be NULL.
+ */
 void stacks_expand_running(Stacks *stacks, Binary *binary, uint64_t address, Binary *caller,
 			   uint64_t caller_address, GPtrArray *frames);
 
-/* The same where @address is in a call instruction, which led to the last of @frames. */
+/* Does the same for an @address in a call instruction that led to the last of @frames. */
 void stacks_expand_called(Stacks *stacks, Binary *binary, uint64_t address, Binary *caller,
 			  uint64_t caller_address, GPtrArray *frames);
 
 /*
- * All the calls on a line share one frame. This returns the set of the addresses (uint64_t *) at
- * which @caller was seen with @callee just inside it, or NULL. @callee is NULL for the innermost.
+ * Returns the set of the addresses (uint64_t *) at which @caller was seen with @callee just inside
+ * it, or NULL. There may be several, because all the calls on a line share one frame. @callee is
+ * NULL for the innermost frame.
  */
 GHashTable *stacks_call_addresses(const Stacks *stacks, const Frame *caller, const Frame *callee);
 
 const Stack *stacks_intern(Stacks *stacks, const GPtrArray *frames, bool truncated);
 
-/* For a stack that was made elsewhere. */
+/* Interns a stack that was made elsewhere. */
 const Stack *stacks_copy(Stacks *stacks, const Stack *stack);
 
-/* The frames of @stack from the index @first outwards. */
+/* Returns the frames of @stack from the index @first outwards. */
 const Stack *stacks_from(Stacks *stacks, const Stack *stack, size_t first);
 
-/* A stack of one frame that stands for no code. @label must be static. */
+/* Returns a stack of one frame that stands for no code. @label must be static. */
 const Stack *stacks_label(Stacks *stacks, const char *label);
 
-/* The depth without the libraries' frames that start a process or a thread; at least 1. */
+/* Returns the depth without the library frames that start a process or thread. It is never 0. */
 size_t stack_own_depth(const Stack *stack);
 
-/* The index of the innermost frame that is not plumbing; else of the outermost wrapper; else 0. */
+/*
+ * Returns the index of the innermost frame that is not a system frame. If there is none, it returns
+ * that of the outermost lock wrapper, or else 0.
+ */
 size_t stack_first_own(const Stack *stack);
 
 /*
- * The index of the frame whose self time a CPU sample is. That is the program's own, unless the
- * program has called libc directly: memcpy and malloc are what a reader expects to find.
+ * Returns the index of the frame that a CPU sample counts as self time of. That is the program's
+ * own frame, unless the program called libc directly, because users expect to find memcpy and
+ * malloc in a CPU profile.
  */
 size_t stack_first_running(const Stack *stack);
 
 /* Whether it lies in libc, the dynamic loader or LTTng. */
 bool frame_is_in_c_runtime(const Frame *frame);
 
-/* Whether it is any other plumbing. */
+/* Whether it is a system frame that lies anywhere else. */
 bool frame_is_folded_in_samples(const Frame *frame);
 
 /* Whether its module's base name starts with any of @libraries, which is NULL-terminated. */
 bool frame_is_in(const Frame *frame, const char *const *libraries);
 
-/* Whether both are known to lie in functions of one signature. */
+/* Whether both are known to lie in functions with the same signature. */
 bool frame_same_function(const Frame *first, const Frame *second);
 
 /* Appends the function, or else "module+0xoffset", or else the address. */
 void frame_append_name(const Frame *frame, GString *text);
 
-/* The same, with a long name shortened; see short-name.h. */
+/* Does the same, but shortens a long name. See short-name.h. */
 void frame_append_short_name(const Frame *frame, GString *text);
 
-/* Appends "function file:line", or else "symbol+0xoffset", or else as above. The name is short. */
+/* Appends the short name, followed by " file:line" or else by "+0xoffset" if either is known. */
 void frame_append_place(const Frame *frame, GString *text);
 
-/* The same with the whole name. */
+/* Does the same with the whole name. */
 void frame_append_whole_place(const Frame *frame, GString *text);

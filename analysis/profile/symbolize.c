@@ -10,7 +10,10 @@ bool location_is_tracer(Location location)
 	return g_str_has_prefix(name, "liblttng-ust") || g_str_has_prefix(name, "libweft-");
 }
 
-/* A wrapper is in the stack of whatever it calls, such as the destructors that dlclose runs. */
+/*
+ * Weft's wrappers are in the stack of whatever they call, such as the destructors that dlclose
+ * runs, so their frames are dropped.
+ */
 void symbolize_frames(Image *image, const RawStack *raw, size_t first, GPtrArray *frames)
 {
 	Location caller =

@@ -5,7 +5,7 @@
 
 const Stack *symbolize_stack(Image *image, uint32_t id);
 
-/* Appends to @frames those of @raw from the index @first outwards, without the tracer's. */
+/* Appends the frames of @raw from the index @first outwards, without weft's and LTTng's. */
 void symbolize_frames(Image *image, const RawStack *raw, size_t first, GPtrArray *frames);
 
 /* Whether it lies in one of weft's or LTTng's own libraries. */

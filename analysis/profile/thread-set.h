@@ -1,4 +1,7 @@
-/* The threads seen at some place. A server may start one for each request, so the set is capped. */
+/*
+ * A set of the threads that were seen at some place. A server may start a thread for each request,
+ * so the set has a limit on its size.
+ */
 #pragma once
 
 #include <glib.h>
@@ -11,18 +14,19 @@
 
 typedef struct {
 	int32_t tid;
-	char name[THREAD_NAME_SIZE]; /* As the program set it: any bytes, or none. */
-	const char *host;            /* Set only in a set that may span hosts. */
+	/* It is as the program set it, so it may be empty or invalid UTF-8. */
+	char name[THREAD_NAME_SIZE];
+	const char *host; /* It is set only in a set that may span several hosts. */
 } ThreadName;
 
-/* All zeroes is empty. */
+/* A zeroed struct is an empty set. */
 typedef struct {
 	ThreadName *threads;
 	unsigned count;
 	bool overflowed;
 } ThreadSet;
 
-/* Passes over a tid that is not positive: those stand for threads that the trace does not name. */
+/* Ignores a tid that is not positive, which stands for a thread that the trace does not name. */
 static inline void thread_set_add(ThreadSet *set, const ThreadName *thread)
 {
 	if (thread->tid <= 0)
@@ -49,7 +53,7 @@ static inline void thread_set_merge(ThreadSet *set, const ThreadSet *other)
 	set->overflowed |= other->overflowed;
 }
 
-/* The same for threads of @host, whose ids another host may use too. */
+/* Does the same for threads of @host, whose tids another host may use too. */
 static inline void thread_set_merge_from(ThreadSet *set, const ThreadSet *other, const char *host)
 {
 	for (unsigned i = 0; i < other->count; i++) {

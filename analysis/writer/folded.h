@@ -1,7 +1,9 @@
-/* A stack as one line of names, which flame graphs and summaries are made of. */
+/* Writes a stack as one line of names, as flame graphs and summaries have it. */
 #pragma once
 
 #include "analysis/profile/stack.h"
 
-/* "outer;...;inner", safe to print, with "[truncated]" first if the stack is. */
+/*
+ * Returns "outer;...;inner", which is safe to print. A truncated stack starts with "[truncated]".
+ */
 char *folded_line(const Stack *stack);

@@ -40,7 +40,7 @@ long plain_width(const char *plain)
 	return width;
 }
 
-/* The end is kept as it tells most: a function's own name and line, or a path's last part. */
+/* The end is kept because it says most: a function's own name and line, or a file's name. */
 char *plain_fit(const char *plain, long width)
 {
 	if (plain_width(plain) <= width)

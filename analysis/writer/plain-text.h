@@ -1,4 +1,4 @@
-/* Text from a traced program, made safe to print. */
+/* Makes text from a traced program safe to print. */
 #pragma once
 
 #include <glib.h>
@@ -9,7 +9,7 @@
  */
 char *plain_text(const char *text);
 
-/* How many columns of a terminal plain text takes. */
+/* Returns how many columns of a terminal the text takes. */
 long plain_width(const char *plain);
 
 /* Copies plain text. If it is wider than @width, three dots replace its middle. */

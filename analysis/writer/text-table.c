@@ -1,7 +1,9 @@
 /*
- * Tables that fit the width. The columns of names give way first, the widest the most. A row's own
- * name then gets a line to itself, and other names are shortened. Figures are never cut: the
- * columns that still do not fit continue in a second table, under the same names.
+ * Lays out tables so that they fit the width.
+ *
+ * The columns of names are narrowed first, starting with the widest. A row's own name that does not
+ * fit then gets a line to itself, and other names are shortened. Figures are never cut: the columns
+ * that still do not fit continue in a second table that repeats the names.
  */
 #include <string.h>
 
@@ -11,14 +13,14 @@
 #define GAP_WIDE 3
 #define GAP_NARROW 2
 
-/* No figure is longer, with its mark, its commas and its margin. */
+/* No figure is longer than this, even with its mark, its commas and its margin. */
 #define FIGURE_WIDTH_MAX 40
 
-/* A name is not shortened below this, nor one in the first column below a third of the line. */
+/* A name is never shortened below this. The first column also keeps a third of the line. */
 #define NAME_WIDTH_MIN 16
 
 struct column {
-	GPtrArray *cells; /* The heading comes first. NULL if the column is left out. */
+	GPtrArray *cells; /* The heading comes first. It is NULL if the column is left out. */
 	long width;
 	bool has_names;
 };
@@ -30,7 +32,7 @@ struct TextTable {
 	struct column columns[];
 };
 
-/* Takes @text, which is plain. */
+/* Takes ownership of @text, which must be plain text. */
 static void add_cell(struct column *column, char *text)
 {
 	long width = plain_width(text);
@@ -67,7 +69,7 @@ void text_table_add(TextTable *table, char **cells, size_t count)
 	}
 }
 
-/* What a column adds to the line, after the first. */
+/* Returns the width that a column other than the first adds to the line. */
 static long room_for(const TextTable *table, size_t index)
 {
 	const struct column *column = &table->columns[index];
@@ -84,7 +86,7 @@ static long measure(const TextTable *table)
 	return width;
 }
 
-/* The column of names that is furthest above its least width, or NULL if none is. */
+/* Returns the column of names that can be narrowed most, or NULL if none can. */
 static struct column *find_widest(TextTable *table)
 {
 	struct column *widest = NULL;
@@ -144,7 +146,7 @@ static void print_row(const TextTable *table, unsigned row, size_t from, size_t 
 	text_end_line(table->out);
 }
 
-/* Prints the first column and as many as fit from @from on. Returns the next one. */
+/* Prints the first column and as many as fit, starting at @from. Returns the next one's index. */
 static size_t print_part(const TextTable *table, size_t from)
 {
 	long width = table->columns[0].width;

@@ -4,10 +4,10 @@
 
 #include "analysis/profile/image.h"
 
-/* A call that takes less than this did not sleep, whoever seems to hold the lock. */
+/* A call that takes less than this did not sleep, even if another thread seems to hold the lock. */
 #define SLEEP_MIN_NS 20000
 
-/* Requests whose grants were discarded, or not enabled, must not pile up. */
+/* This bounds the requests whose grants were discarded, or were not enabled in the session. */
 #define REQUESTS_MAX 4096
 
 struct request {
@@ -20,14 +20,14 @@ struct mutex {
 	uint64_t address;
 	GArray *requests;
 	ClassicCall hold;
-	unsigned depth;       /* 0 if it seems free. */
-	int32_t overtaken;    /* A thread whose unlock event is still to come. */
-	unsigned unlocks_due; /* The same, by count, where threads have no ids. */
+	unsigned depth;       /* It is 0 if the mutex seems to be free. */
+	int32_t overtaken;    /* The previous holder, if its unlock event is still to come. */
+	unsigned unlocks_due; /* How many such events are to come, if threads have no ids. */
 };
 
 struct ClassicLocks {
 	Contention *contention;
-	GHashTable *mutexes; /* Only those held or asked for. */
+	GHashTable *mutexes; /* It has only the mutexes that are held or requested. */
 	GArray *spare_ids;
 	int32_t lowest_id;
 };
@@ -97,7 +97,7 @@ static void begin_waits(ClassicLocks *locks, struct mutex *mutex)
 	}
 }
 
-/* The hold that began with @hold ends at @time. */
+/* Ends, at @time, the hold that the call @hold began. */
 static void hand_off(ClassicLocks *locks, struct mutex *mutex, const ClassicCall *hold,
 		     uint64_t time, uint8_t flags)
 {
@@ -113,13 +113,19 @@ static void hand_off(ClassicLocks *locks, struct mutex *mutex, const ClassicCall
 				  .stack = hold->site,
 				  .site = hold->site };
 
-	/* Whoever asks between a grant and its event seems to have no holder. */
+	/*
+	 * A thread that asks between a grant and the grant's event seems to have no holder. So the
+	 * hand-off is sent a second time, as a late one.
+	 */
 	contention_add(locks->contention, hold->tid, &handoff);
 	handoff.type = RECORD_LATE_HANDOFF;
 	contention_add(locks->contention, hold->tid, &handoff);
 }
 
-/* Without thread ids: a call that did not block ends on the CPU where it has just begun. */
+/*
+ * Returns the index of the request that @call answers, or -1. Without thread ids, it relies on the
+ * fact that a call which did not block ends on the CPU where it has just begun.
+ */
 static int find_request(const struct mutex *mutex, const ClassicCall *call)
 {
 	int oldest = -1;
@@ -215,7 +221,7 @@ void classic_locks_unlock(ClassicLocks *locks, const ClassicCall *call)
 	} else if (mutex->depth && mutex->overtaken == call->tid) {
 		mutex->overtaken = 0;
 	} else {
-		/* It took the lock unseen, so the unlock is all there is to show. */
+		/* The trace has no event for the lock call, so only the unlock can be shown. */
 		hand_off(locks, mutex, &(ClassicCall){ .tid = call->tid, .site = call->site },
 			 call->time, 0);
 		mutex->depth = 0;

@@ -5,15 +5,18 @@
 #include "analysis/waits/sweep.h"
 #include "weft/clock.h"
 
-/* With no checkpoint since, a younger wait's holder may have let go in the tail that was lost. */
+/*
+ * A wait that no checkpoint has confirmed must be at least this old. The holder of a younger one
+ * may have unlocked in the last moments, which the trace can lack.
+ */
 #define UNCONFIRMED_AGE_MIN_NS (20 * NS_PER_MS)
 
 struct search {
 	Image *image;
 	Contention *contention;
 	uint64_t time;
-	GPtrArray *stuck; /* Threads, by tid. */
-	GArray *holds;    /* Deeds that are known to be true at the end. */
+	GPtrArray *stuck; /* The threads that may never go on, sorted by tid. */
+	GArray *holds;    /* The holds that are known to last until the end. */
 };
 
 static bool is_stuck(const struct search *search, const struct thread *thread)
@@ -46,7 +49,9 @@ static void add_hold(struct search *search, const struct thread_record *hold)
 	g_array_append_vals(search->holds, hold, 1);
 }
 
-/* A holder that no checkpoint lists: a fork left it behind, or it ended, maybe in another process.
+/*
+ * Looks for a holder that no checkpoint lists, because a fork left it behind or because it has
+ * ended. It may have been in another process.
  */
 static void add_absent_holder(struct search *search, const struct wait *wait)
 {
@@ -61,7 +66,9 @@ static void add_absent_holder(struct search *search, const struct wait *wait)
 		add_hold(search, &hold);
 		return;
 	}
-	/* Where the lock names no holder, it takes a checkpoint to show that no live thread is one.
+	/*
+	 * If the lock does not name its holder, only a checkpoint can show that no live thread
+	 * holds it.
 	 */
 	if (wait->record.lock.flags & (LOCK_INHERITED | LOCK_ABANDONED) &&
 	    sweep_has_first_holder(wait) &&
@@ -72,7 +79,7 @@ static void add_absent_holder(struct search *search, const struct wait *wait)
 	}
 }
 
-/* A thread that was already blocked at the checkpoint cannot have let go of anything since. */
+/* A thread that was already blocked at the checkpoint cannot have unlocked anything since. */
 static void collect_holds(struct search *search)
 {
 	const GArray *listed = search->contention->holds;
@@ -85,7 +92,7 @@ static void collect_holds(struct search *search)
 		    (thread && thread->wait.record.time <= hold->record.time))
 			add_hold(search, hold);
 	}
-	/* The owner that a wait found still is one, if there has been no hand-off. */
+	/* If there has been no hand-off, the holder that a wait found still holds the lock. */
 	for (unsigned i = 0; i < search->stuck->len; i++) {
 		const struct wait *wait = &((struct thread *)search->stuck->pdata[i])->wait;
 		const struct thread *owner = find_stuck(search, wait->record.holder);
@@ -167,7 +174,10 @@ static void add_deadlock(const struct search *search, DeadlockKind kind, ThreadN
 	g_ptr_array_add(lock_profile(search->image->profile)->deadlocks, deadlock);
 }
 
-/* A dead thread's entry stays, even if somebody recovered or unlocked the mutex after it. */
+/*
+ * A dead thread's hold stays in the list even if another thread has since recovered or unlocked the
+ * mutex. This checks that none has.
+ */
 static bool is_still_abandoned(const struct search *search, const struct thread_record *hold,
 			       const struct wait *wait)
 {
@@ -204,7 +214,10 @@ static void add_edges(const struct search *search, Graph *graph, struct thread *
 
 		unsigned flags = hold->record.lock.flags;
 
-		/* A lock that serves as a semaphore is not waiting for the thread that took it. */
+		/*
+		 * If other threads unlock the lock, as if it were a semaphore, a wait for it does
+		 * not depend on the thread that took it.
+		 */
 		if (wait->lock->stats->changes_hands &&
 		    (flags & LOCK_ABANDONED || hold->thread.tid == thread->name->tid))
 			continue;
@@ -216,7 +229,7 @@ static void add_edges(const struct search *search, Graph *graph, struct thread *
 				     flags & LOCK_INHERITED ? DEADLOCK_FORKED : DEADLOCK_EXITED,
 				     (ThreadName *[]){ thread->name, &hold->thread }, 2);
 	}
-	/* With no writer inside, a reader is queued behind one that waits. */
+	/* If no writer holds the lock, a reader that waits is queued behind a waiting writer. */
 	for (unsigned i = 0; i < search->stuck->len && !blocked && wait->waiter->reader; i++) {
 		const struct thread *other = search->stuck->pdata[i];
 

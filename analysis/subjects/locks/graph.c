@@ -7,7 +7,7 @@ struct node {
 	GPtrArray *edges;
 	bool exhausted; /* No cycle can be reached from it. */
 	unsigned next;  /* The edge that the walk tries next. */
-	unsigned depth; /* On the walk's path, from 1; else 0. */
+	unsigned depth; /* Its position on the walk's path, from 1, or 0 if it is not on it. */
 };
 
 struct edge {
@@ -113,7 +113,7 @@ static void take_short_cycles(Graph *graph, const struct node *node, GPtrArray *
 	}
 }
 
-/* Drops the path's last edge, and returns where that began. NULL if there is none. */
+/* Drops the path's last edge and returns the node at which that edge began, or NULL. */
 static struct node *step_back(GPtrArray *path)
 {
 	const struct edge *last = path->len ? g_ptr_array_steal_index(path, path->len - 1) : NULL;
@@ -121,7 +121,7 @@ static struct node *step_back(GPtrArray *path)
 	return last ? last->from : NULL;
 }
 
-/* Depth first. Each edge is followed once, so the whole search is linear. */
+/* Searches depth first. Each edge is followed once, so the whole search takes linear time. */
 static void walk(struct node *node, GPtrArray *cycles)
 {
 	g_autoptr(GPtrArray) path = g_ptr_array_new();

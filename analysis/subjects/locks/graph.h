@@ -1,4 +1,4 @@
-/* Finds cycles in a directed graph: of threads that wait for each other, or of lock orders. */
+/* Finds cycles in a directed graph, such as threads that wait for each other, or lock orders. */
 #pragma once
 
 #include <glib.h>
@@ -13,8 +13,9 @@ void graph_free(Graph *graph);
 void graph_add(Graph *graph, uint64_t from, uint64_t to, void *label);
 
 /*
- * Removes cycles one by one, those of one or two edges first, and returns an array with each one's
- * labels in order. So no edge is in two of them. More edges may be added afterwards.
+ * Removes the cycles one by one, starting with those of one or two edges, so that no edge is in two
+ * of them. Returns an array that has, for each cycle, an array of its labels in order. More edges
+ * may be added afterwards.
  */
 GPtrArray *graph_take_cycles(Graph *graph);
 

@@ -113,7 +113,10 @@ static Inversion *describe_cycle(Image *image, const GPtrArray *cycle)
 	return inversion;
 }
 
-/* One mistake in the code inverts every pair of the objects that it is run on. */
+/*
+ * One mistake in the code inverts every pair of objects that the code is run on. This tells the
+ * first such inversion from its repeats.
+ */
 static bool is_news(GHashTable *seen, const Inversion *inversion)
 {
 	uint64_t signature = inversion->verdict;
@@ -150,7 +153,10 @@ static int compare_orders(const void *first, const void *second)
 
 	if (a->held.address != b->held.address)
 		return a->held.address < b->held.address ? -1 : 1;
-	/* The farthest first: the shortest way through locks that are taken in a row. */
+	/*
+	 * The highest address goes first, which gives the shortest cycle through an array of locks
+	 * that are taken in a row.
+	 */
 	return (a->taken.address < b->taken.address) - (a->taken.address > b->taken.address);
 }
 
@@ -164,7 +170,10 @@ void inversions_find(Image *image)
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	g_autoptr(Graph) graph = graph_new();
 
-	/* A harmless cycle must not use up an order that a dangerous one needs. */
+	/*
+	 * Try-locks are added last, so that a harmless cycle cannot use up an edge that a dangerous
+	 * one needs.
+	 */
 	for (int tried = 0; tried <= 1; tried++) {
 		for (const GList *link = orders; link; link = link->next) {
 			RawOrder *order = link->data;

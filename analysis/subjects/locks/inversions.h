@@ -6,20 +6,20 @@
 
 #define ORDER_GATES_MAX 8
 
-/* That one lock was taken while another was held. */
+/* Says that one lock was taken while another was held. */
 typedef struct {
 	struct lock_identity held;
 	struct lock_identity taken;
 	uint32_t held_site;
 	uint32_t stack;
-	int32_t tid;                     /* 0 if several did it. */
+	int32_t tid;                     /* It is 0 if several threads did so. */
 	RawFrame gates[ORDER_GATES_MAX]; /* Other locks that were held every time. */
 } RawOrder;
 
-/* A later word on the same two locks replaces the earlier. */
+/* A later order of the same two locks replaces the earlier one. */
 void inversions_add_order(Image *image, const RawOrder *order);
 
-/* Adds them to the profile. */
+/* Adds the image's inversions to the profile. */
 void inversions_find(Image *image);
 
 void inversion_free(Inversion *inversion);

@@ -3,7 +3,7 @@
 #include "analysis/subjects/locks/inversions.h"
 #include "analysis/subjects/locks/shared-locks.h"
 
-/* More buckets than any recording has. */
+/* No recording has this many buckets in a histogram. */
 #define TALLY_BUCKETS_MAX 1024
 
 #define read_lock(event, name)                                                    \
@@ -113,7 +113,10 @@ static void on_waiting(const Reading *reading)
 	add_step(reading, STEP_STILL_WAITING, &wait);
 }
 
-/* A robust mutex has the flag of a shared one, even in private memory. So it may be either. */
+/*
+ * A robust mutex has the flag of a shared one even in private memory, so a hold with that flag goes
+ * to both sweeps.
+ */
 static void add_abandoned(const Reading *reading, const struct record *hold)
 {
 	Image *image = reading->image;
@@ -147,7 +150,7 @@ static void on_tally(const Reading *reading)
 	uint64_t durations[TALLY_BUCKETS_MAX];
 	uint64_t counts[TALLY_BUCKETS_MAX] = { 0 };
 
-	/* The counts are the whole process's, and cannot be narrowed to a thread. */
+	/* The counts are for the whole process, and cannot be narrowed to a thread. */
 	if (image->left_out || image->profile->selection.thread ||
 	    !filter_has_time(&image->filter, reading->time))
 		return;

@@ -1,4 +1,4 @@
-/* What a trace says of locks, with names: who waited for whom, deadlocks and inversions. */
+/* The result of the lock subject: who waited for whom, the deadlocks and the inversions. */
 #pragma once
 #include "analysis/profile/subject.h"
 #include "analysis/waits/lock-naming.h"
@@ -16,7 +16,7 @@ typedef struct {
 	uint64_t wait_ns;
 } Pairing;
 
-/* A part of a holder's blame in which it was itself waiting for @lock. */
+/* The part of a holder's blame during which it was itself waiting for @lock. */
 typedef struct {
 	const char *lock;
 	const char *root_lock;
@@ -37,14 +37,15 @@ typedef struct {
 	void *data; /* It belongs to the other subject, and is NULL if there is nothing to say. */
 } HolderDetail;
 
-/* Or, for what nobody holds, who ended the waits. */
+/* One stack that held the lock. For a wait that has no holder, it is the stack that ended it. */
 typedef struct {
 	PartyKind kind;
 	bool reader;
 	const Stack *stack;
-	const Stack *acquired_at; /* May be NULL. */
+	const Stack *acquired_at; /* It is NULL if it is not known. */
 	Release release;
-	const Stack *released_at; /* Only if another thread did it, and then it may be NULL. */
+	/* It is set only if another thread unlocked, and may be NULL even then. */
+	const Stack *released_at;
 	uint64_t blame_ns;
 	ThreadSet threads;
 	GPtrArray *pairings;
@@ -68,10 +69,10 @@ typedef struct {
 	uint64_t longest_ns;
 } LockPart;
 
-/* Each list here, and within a holder, goes from the largest to the smallest. */
+/* One lock, or several that share a row. Every list in it is sorted with the largest first. */
 typedef struct {
 	const Process *process; /* This and the address are those of the first part. */
-	GPtrArray *parts;       /* At least one, and at most one for each host. */
+	GPtrArray *parts; /* Of LockPart. There is at least one, and at most one for each host. */
 	const char *name;
 	enum lock_kind kind;
 	bool shared;
@@ -114,14 +115,14 @@ typedef enum {
 typedef struct {
 	DeadlockKind kind;
 	const Process *process;
-	GPtrArray *threads; /* Each waits for the next. */
+	GPtrArray *threads; /* Each thread waits for the next. */
 } Deadlock;
 
 typedef struct {
 	LockUse held;
 	LockUse taken;
 	bool tried;
-	int32_t tid; /* 0 if several threads did it. */
+	int32_t tid; /* It is 0 if several threads did so. */
 } LockOrder;
 
 typedef enum {
@@ -166,15 +167,15 @@ static inline LockProfile *lock_profile(const Profile *profile)
 /* Gives every holder an empty detail of this kind. */
 void lock_profile_add_detail(const LockProfile *locks, const DetailKind *kind);
 
-/* Returns the place of the data of a detail that was added so. */
+/* Returns where to store the data of a detail that lock_profile_add_detail() added. */
 void **holder_row_detail(const HolderRow *holder, const DetailKind *kind);
 
 bool lock_row_has_process(const LockRow *row, const Process *process);
 
-/* Where the holder took the lock, or NULL if that is not known or is only inside a wrapper. */
+/* Returns where the holder took the lock, or NULL if that is unknown or only inside a wrapper. */
 const Stack *holder_row_site(const HolderRow *holder);
 
-/* The words that the reports and their JSON use. */
+/* These return the words that the reports and their JSON use. */
 const char *party_kind_name(PartyKind kind);
 const char *release_name(Release release);
 const char *deadlock_kind_name(DeadlockKind kind);

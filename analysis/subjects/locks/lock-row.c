@@ -4,7 +4,7 @@
 #include "analysis/waits/contention.h"
 #include "analysis/waits/lock-naming.h"
 
-/* A row while ledgers are being merged into it. Each table finds the rows of one of its lists. */
+/* A row that figures are still being merged into. Each table indexes one of the row's lists. */
 struct draft {
 	LockRow *row;
 	Histogram durations;
@@ -286,7 +286,7 @@ static void finish_draft(void *pointer)
 	g_free(draft);
 }
 
-/* One image's locks that share a row. */
+/* The locks of one image that share a row. */
 struct share {
 	struct draft *draft;
 	LockPart *part;
@@ -310,7 +310,7 @@ static void finish_share(void *pointer)
 	g_free(share);
 }
 
-/* The rows of one lock of the source, and how many of them each host has a part in. */
+/* The rows that one lock of the source code has, and how many of them each host has joined. */
 struct namesakes {
 	GPtrArray *drafts;
 	GHashTable *used;
@@ -325,7 +325,7 @@ static void finish_namesakes(void *pointer)
 	g_free(namesakes);
 }
 
-/* What a lock has in common with its like on another host. An address says nothing there. */
+/* Returns a key that is the same for this lock on every host. Addresses differ, so it has none. */
 static char *identify(Image *image, const LockOrigin *origin, const LockName *name)
 {
 	const struct lock_identity *lock = &origin->lock;
@@ -340,7 +340,10 @@ static char *identify(Image *image, const LockOrigin *origin, const LockName *na
 			       name->group, file ? file : "", name->line, file ? NULL : scope);
 }
 
-/* A host's first process with such a lock joins the first row, its second the second, and so on. */
+/*
+ * A host's first process with such a lock joins the first row, its second process the second row,
+ * and so on.
+ */
 static struct draft *get_draft(Image *image, const LockOrigin *origin, const LockName *name)
 {
 	GHashTable *all = lock_profile(image->profile)->drafts;
@@ -366,7 +369,10 @@ static struct draft *get_draft(Image *image, const LockOrigin *origin, const Loc
 static struct share *get_share(GHashTable *shares, Image *image, const LockOrigin *origin,
 			       const LockName *name)
 {
-	/* Static variables may share a name, and without a file only the address tells. */
+	/*
+	 * Static variables may share a name. If their file is unknown, only the address tells them
+	 * apart.
+	 */
 	bool alone = !name->origin_site && name->name == name->group;
 	Binary *binary =
 		image_locate(image, (RawFrame){ origin->lock.address, origin->lock.module }).binary;

@@ -1,13 +1,15 @@
-/* Names an image's ledgers, and merges the locks and stacks that turn out to be the same. */
+/*
+ * Turns an image's lock figures into rows, merging the locks and stacks that have the same names.
+ */
 #pragma once
 
 #include "analysis/profile/image.h"
 #include "analysis/subjects/locks/lock-profile.h"
 
-/* Adds them to the profile. */
+/* Adds the image's rows to the profile. */
 void lock_rows_add(Image *image);
 
-/* After the last image. Until then, another host's may add to a row. */
+/* Sorts the lists within each row. Until it is called, another host's image may add to a row. */
 void lock_rows_finish(Profile *profile);
 
 void lock_row_free(LockRow *row);

@@ -4,7 +4,7 @@
 #include "analysis/timeline/timeline.h"
 #include "weft/clock.h"
 
-/* More than any drain lets a record lag. */
+/* No drain lets a record lag by as much as this. */
 #define DELAY_NS (3 * NS_PER_S)
 #define RELEASE_INTERVAL_NS (200 * NS_PER_MS)
 
@@ -14,7 +14,7 @@
 /* An image that has used a shared lock. */
 struct member {
 	uint32_t first_module;
-	GHashTable *stack_ids; /* Ours by its own. */
+	GHashTable *stack_ids; /* Maps the image's own stack ids to the shared image's. */
 	int16_t gaps;
 };
 
@@ -25,8 +25,9 @@ struct SharedLocks {
 	uint64_t latest;
 	uint32_t last_id;
 	uint32_t members_joined;
-	GHashTable *members;   /* By image. */
-	GHashTable *addresses; /* By life: where the first process to use the lock has it. */
+	GHashTable *members; /* Of struct member, by image. */
+	/* Maps a lock's generation to its address in the first process that used it. */
+	GHashTable *addresses;
 };
 
 static void free_member(void *member)
@@ -73,7 +74,10 @@ static uint32_t adopt_stack(SharedLocks *shared, Image *from, uint32_t id)
 	return GPOINTER_TO_UINT(g_hash_table_lookup(ids, GUINT_TO_POINTER(id)));
 }
 
-/* Two processes may have different locks at one address, so the life goes into its unused bits. */
+/*
+ * Two processes may have different locks at one address, so a number for each lock goes into the
+ * unused bits of its address.
+ */
 static void adopt_lock(SharedLocks *shared, Image *from, struct lock_identity *lock)
 {
 	void *generation = GUINT_TO_POINTER(lock->generation);
@@ -129,7 +133,7 @@ static void advance(void *sweep, uint64_t now)
 	if (now <= shared->released + DELAY_NS + RELEASE_INTERVAL_NS)
 		return;
 	shared->released = now - DELAY_NS;
-	/* The journal names its moments as they pass. */
+	/* The timeline names its stacks as it goes, so it needs their definitions now. */
 	if (timeline_is_on(shared->image))
 		g_hash_table_foreach(shared->members, copy_stacks, shared);
 	reorder_buffer_release(shared->order, shared->released);

@@ -1,6 +1,8 @@
 /*
- * The locks that one host's processes share. Each is one lock at several addresses, so their
- * records are taken out of their images and swept together, as if of one more image.
+ * Handles the locks that the processes of one host share.
+ *
+ * Such a lock has a different address in each process. So its records are taken out of their
+ * images, and go through one sweep together, in an extra image that stands for the host.
  */
 #pragma once
 
@@ -14,10 +16,10 @@ static inline bool lock_is_shared(const struct lock_identity *lock)
 	return lock->flags & LOCK_SHARED && lock->generation;
 }
 
-/* Its rows will carry @first's process. */
+/* The rows will be shown as those of the process of @first. */
 SharedLocks *shared_locks_new(const Image *first);
 
-/* Finishes the rows, and frees it. Every image must have ended. */
+/* Adds the rows to the profile and frees @shared. Every image must have ended. */
 void shared_locks_finish(SharedLocks *shared);
 
 /* @now is the trace's own timestamp, which stands in for the watermarks of all the images. */
@@ -30,5 +32,5 @@ void shared_locks_add_abandoned(SharedLocks *shared, Image *from, const ThreadNa
 Tally *shared_locks_tally(SharedLocks *shared, Image *from, struct lock_identity lock,
 			  uint32_t site);
 
-/* Takes over the stacks of @from that it has used. That image's waits end at @time. */
+/* Copies the stacks that it has used from the image @from, whose waits end at @time. */
 void shared_locks_end_image(SharedLocks *shared, const Image *from, uint64_t time);

@@ -1,4 +1,4 @@
-/* The sections on deadlocks that happened, and on orders that could cause one. */
+/* Writes the text on deadlocks that happened, and on lock orders that could cause one. */
 #include <inttypes.h>
 
 #include "analysis/subjects/locks/lock-output.h"
@@ -93,7 +93,10 @@ static void print_inversion(const TextWriter *out, const Inversion *inversion)
 	for (unsigned i = 0; i < orders->len; i++) {
 		const LockOrder *order = &g_array_index(orders, LockOrder, i);
 
-		/* A long cycle is mostly one loop that takes many locks. */
+		/*
+		 * A long cycle is mostly one loop that takes many locks, so its repeats are left
+		 * out.
+		 */
 		if (i > 0 && i + 1 < orders->len && order->taken.stack == order[-1].taken.stack)
 			continue;
 		if (order->tid)

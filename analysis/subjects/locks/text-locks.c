@@ -1,4 +1,4 @@
-/* The sections that rank what was waited for, and explain the largest. */
+/* Writes the text that ranks what threads waited for, and explains the largest rows. */
 #include <inttypes.h>
 
 #include "analysis/subjects/locks/lock-output.h"
@@ -66,7 +66,7 @@ static void print_table(const TextWriter *out, const Profile *profile, const cha
 	text_more_rows(out, TEXT_RANK_WIDTH, rows->len, listed);
 }
 
-/* As in "(caused 1.2 ms, 3 threads)". */
+/* Returns text such as "(caused 1.2 ms, 3 threads)". */
 static char *remark_on(const char *verb, uint64_t ns, bool reader, const ThreadSet *threads)
 {
 	g_autofree char *duration = format_duration(ns);
@@ -269,7 +269,7 @@ void text_print_locks(const TextWriter *out, const Profile *profile)
 
 void text_print_waits(const TextWriter *out, const Profile *profile)
 {
-	/* Beside contention, idleness is only listed. */
+	/* If there is contention to explain, the other waits are only listed. */
 	bool contended = lock_profile(profile)->locks->len &&
 			 ((const LockRow *)lock_profile(profile)->locks->pdata[0])->waits;
 
