@@ -29,8 +29,8 @@ static bool leaves_gap(const Profile *profile, const Note *note, const Metric *m
 {
 	const Subject *owner = find_owner(profile, note);
 
-	if (note->hides)
-		return note->hides & profile_subject_bit(profile, metric->subject);
+	if (note->hidden_subjects)
+		return note->hidden_subjects & profile_subject_bit(profile, metric->subject);
 	if (owner)
 		return owner == metric->subject;
 	/* A user who gives --from or --to has said which part of the run counts. */

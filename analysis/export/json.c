@@ -26,7 +26,7 @@ static json_object *convert_note(const Profile *profile, const Note *note)
 	json_object *not_covered = json_object_new_array();
 
 	for_each_subject(subject, profile->subjects) {
-		if (note->hides & profile_subject_bit(profile, subject))
+		if (note->hidden_subjects & profile_subject_bit(profile, subject))
 			json_object_array_add(not_covered, json_object_new_string(subject->name));
 	}
 	put_text(object, "code", note->code);

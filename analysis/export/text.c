@@ -50,7 +50,7 @@ static void print_notes(const TextWriter *out, const Profile *profile, bool blin
 	for (unsigned i = 0; i < profile->notes->len; i++) {
 		const Note *note = profile->notes->pdata[i];
 
-		if ((note->hides != 0) != blind_spots)
+		if ((note->hidden_subjects != 0) != blind_spots)
 			continue;
 		if (!has_heading)
 			text_heading(out, blind_spots ? STYLE_ALARM : STYLE_BOLD,

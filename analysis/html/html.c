@@ -17,7 +17,7 @@ static json_object *convert_note(Page *page, const void *item)
 	json_object *object = json_object_new_object();
 
 	put_flag(object, "loss", note->is_loss);
-	put_flag(object, "blindSpot", note->hides);
+	put_flag(object, "blindSpot", note->hidden_subjects);
 	page_put_text(page, object, "message", note->message);
 	return object;
 }

@@ -272,7 +272,8 @@ void classic_reader_finish(ClassicReader *reader, bool is_lossy)
 		subjects_call(reader->profile, end_image, image, source->latest);
 		if (is_lossy)
 			image_lose(image, UINT64_MAX);
-		if (source->events && !profile_knows_better(reader->profile, image->process)) {
+		if (source->events &&
+		    !profile_has_weft_events_for(reader->profile, image->process)) {
 			image->process->threads = g_hash_table_size(source->tids);
 			image_finish(image, source->latest);
 			total.key.pid = total.key.pid && source->key.pid;

@@ -16,7 +16,7 @@ typedef struct {
 	bool has_epoch;
 	bool recording_failed;
 	/* The trace is a piece. trace/piece.h explains this member and the next. */
-	bool cut_on_purpose;
+	bool is_piece;
 	uint64_t renewed;
 	Examples without_epoch;
 	/* They have no epoch either, and their drain emitted nothing at all. */

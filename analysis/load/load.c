@@ -175,7 +175,7 @@ static void find_bounds(struct loading *loading, const char *const *folders)
 			       .renewed = MAX(all.renewed, piece.renewed) };
 	}
 	loading->bounds = all;
-	loading->gaps.cut_on_purpose = true;
+	loading->gaps.is_piece = true;
 	loading->gaps.renewed = all.renewed;
 }
 

@@ -58,9 +58,9 @@ static void finish_stream(WeftReader *reader, struct stream *stream)
 	/* An exec into a program that is not traced ends the image long before the process. */
 	uint64_t end = stream->executing_since ? stream->executing_since : stream->image->latest;
 	bool is_cut_short = stream->way == BACKEND_RECORD && stream->described && !stream->ended &&
-			    !gaps->cut_on_purpose;
+			    !gaps->is_piece;
 	/* A process that is running answers the renewal before a cut with an epoch. */
-	bool is_running = gaps->cut_on_purpose && stream->image->latest >= gaps->renewed;
+	bool is_running = gaps->is_piece && stream->image->latest >= gaps->renewed;
 
 	subjects_call(reader->profile, end_image, stream->image, end);
 	if (stream->executing_since)
@@ -317,7 +317,7 @@ static struct stream *get_stream(WeftReader *reader, const Event *event, uint64_
 	struct image_key key = { event_number(event, "image"), event->host };
 	struct stream *stream = g_hash_table_lookup(reader->streams, &key);
 
-	if (stream || (reader->gaps->cut_on_purpose && !is_epoch))
+	if (stream || (reader->gaps->is_piece && !is_epoch))
 		return stream;
 	stream = g_new0(struct stream, 1);
 	stream->key = key;

@@ -80,7 +80,7 @@ bool profile_has_loss(const Profile *profile)
 bool profile_has_blind_spot(const Profile *profile, const Subject *subject)
 {
 	for (unsigned i = 0; i < profile->notes->len; i++) {
-		if (((const Note *)profile->notes->pdata[i])->hides &
+		if (((const Note *)profile->notes->pdata[i])->hidden_subjects &
 		    profile_subject_bit(profile, subject))
 			return true;
 	}
@@ -122,7 +122,7 @@ uint64_t profile_threads(const Profile *profile)
 	return threads;
 }
 
-bool profile_knows_better(const Profile *profile, const Process *process)
+bool profile_has_weft_events_for(const Profile *profile, const Process *process)
 {
 	for (unsigned i = 0; process->classic && i < profile->processes->len; i++) {
 		const Process *other = profile->processes->pdata[i];
@@ -166,12 +166,13 @@ void profile_note(Profile *profile, const char *code, bool is_loss, const char *
 	va_end(arguments);
 }
 
-void profile_note_blind_spot(Profile *profile, const char *code, unsigned hides, const char *format,
-			     ...)
+void profile_note_blind_spot(Profile *profile, const char *code, unsigned hidden_subjects,
+			     const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	add_note(profile, (Note){ .code = code, .hides = hides }, format, arguments);
+	add_note(profile, (Note){ .code = code, .hidden_subjects = hidden_subjects }, format,
+		 arguments);
 	va_end(arguments);
 }

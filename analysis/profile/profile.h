@@ -52,13 +52,13 @@ typedef struct {
 	char *message;
 	bool is_loss; /* Something that happened is not in the trace. */
 	/* For a blind spot, this has the profile_subject_bit() of each subject that it touches. */
-	unsigned hides;
+	unsigned hidden_subjects;
 } Note;
 
 /* Whether the note means that the figures may be too low. */
 static inline bool note_is_gap(const Note *note)
 {
-	return note->is_loss || note->hides;
+	return note->is_loss || note->hidden_subjects;
 }
 
 struct Profile {
@@ -122,7 +122,7 @@ unsigned profile_processes(const Profile *profile);
  * Whether @process is known from classic events while the trace also has its weft:* events, which
  * say more.
  */
-bool profile_knows_better(const Profile *profile, const Process *process);
+bool profile_has_weft_events_for(const Profile *profile, const Process *process);
 
 /* Returns the first word of its command. */
 char *process_program(const Process *process);
@@ -138,7 +138,7 @@ void profile_note(Profile *profile, const char *code, bool is_loss, const char *
  * what is not covered and how to cover it. Every output shows it ahead of the figures, and no
  * check of a subject in @hides can pass.
  */
-void profile_note_blind_spot(Profile *profile, const char *code, unsigned hides, const char *format,
-			     ...) G_GNUC_PRINTF(4, 5);
+void profile_note_blind_spot(Profile *profile, const char *code, unsigned hidden_subjects,
+			     const char *format, ...) G_GNUC_PRINTF(4, 5);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)

@@ -58,7 +58,7 @@ static void merge(Timeline *timeline, uint64_t last)
 static void tell_through(Timeline *timeline, uint64_t last, uint64_t reached)
 {
 	timeline->last_thread = NULL;
-	if (profile_knows_better(timeline->image->profile, timeline->image->process)) {
+	if (profile_has_weft_events_for(timeline->image->profile, timeline->image->process)) {
 		g_hash_table_remove_all(timeline->threads);
 		timeline->entries = 0;
 		return;

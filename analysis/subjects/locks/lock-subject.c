@@ -84,7 +84,8 @@ static void end_image(Image *image, uint64_t time)
 	ImageLocks *locks = image_locks(image);
 
 	if (locks->classic) {
-		result->has_lock_events |= !profile_knows_better(image->profile, image->process);
+		result->has_lock_events |=
+			!profile_has_weft_events_for(image->profile, image->process);
 		classic_locks_finish(g_steal_pointer(&locks->classic), time);
 	}
 	if (image->process->classic)
