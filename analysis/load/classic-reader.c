@@ -225,7 +225,7 @@ void classic_reader_skip(ClassicReader *reader)
 }
 
 /* The process is not freed, because a listener may still refer to it. */
-static void set_aside(Profile *profile, const Process *process)
+static void leave_out(Profile *profile, const Process *process)
 {
 	unsigned index;
 
@@ -291,7 +291,7 @@ void classic_reader_finish(ClassicReader *reader, bool is_lossy)
 					reader->profile, "classic-ignored", false,
 					"classic lock events were ignored: without the vpid context, they "
 					"cannot be told from those of the processes that have weft:* events");
-			set_aside(reader->profile, image->process);
+			leave_out(reader->profile, image->process);
 		}
 		image_free(image);
 		g_hash_table_unref(source->tids);

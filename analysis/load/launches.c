@@ -89,12 +89,12 @@ void launches_finish(Launches *launches, Gaps *gaps)
 		 * What follows a launch is the new image, a failed exec, or the same launch as seen
 		 * by another wrapper.
 		 */
-		bool answered = i + 1 < steps->len && step[1].host == step->host &&
-				step[1].pid == step->pid;
+		bool is_followed = i + 1 < steps->len && step[1].host == step->host &&
+				   step[1].pid == step->pid;
 
 		if (step->is_image || step->kind == LAUNCH_EXEC_FAILED)
 			continue;
-		if (!answered || step->kind == LAUNCH_UNTRACED_FORK)
+		if (!is_followed || step->kind == LAUNCH_UNTRACED_FORK)
 			examples_add(step->kind == LAUNCH_FORK ? &gaps->unseen_forks
 							       : &gaps->untraced,
 				     describe(step));

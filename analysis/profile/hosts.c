@@ -84,7 +84,7 @@ static void label_processes(Profile *profile, const GPtrArray *processes)
 	}
 }
 
-static void note_namesakes(Profile *profile)
+static void note_repeated_hostnames(Profile *profile)
 {
 	Examples names = { 0 };
 
@@ -116,7 +116,7 @@ void hosts_finish(Profile *profile)
 	}
 	label_processes(profile, profile->processes);
 	label_processes(profile, profile->other_processes);
-	note_namesakes(profile);
+	note_repeated_hostnames(profile);
 }
 
 HostSummary host_summary(const Profile *profile, const Host *host)

@@ -58,7 +58,7 @@ static const RawFrame *find_common_gate(const GPtrArray *cycle)
 	return NULL;
 }
 
-static Verdict judge(const GPtrArray *cycle)
+static Verdict choose_verdict(const GPtrArray *cycle)
 {
 	int32_t tid = ((const RawOrder *)cycle->pdata[0])->tid;
 	bool tried = false;
@@ -93,7 +93,7 @@ static Inversion *describe_cycle(Image *image, const GPtrArray *cycle)
 {
 	Inversion *inversion = g_new(Inversion, 1);
 
-	*inversion = (Inversion){ .verdict = judge(cycle),
+	*inversion = (Inversion){ .verdict = choose_verdict(cycle),
 				  .process = image->process,
 				  .orders = g_array_new(false, false, sizeof(LockOrder)) };
 	if (inversion->verdict == VERDICT_OUTER_LOCK) {
@@ -117,7 +117,7 @@ static Inversion *describe_cycle(Image *image, const GPtrArray *cycle)
  * One mistake in the code inverts every pair of objects that the code is run on. This tells the
  * first such inversion from its repeats.
  */
-static bool is_news(GHashTable *seen, const Inversion *inversion)
+static bool is_first_of_kind(GHashTable *seen, const Inversion *inversion)
 {
 	uint64_t signature = inversion->verdict;
 
@@ -188,7 +188,8 @@ void inversions_find(Image *image)
 		for (unsigned i = 0; i < cycles->len; i++) {
 			Inversion *inversion = describe_cycle(image, cycles->pdata[i]);
 
-			if (is_selected(image, cycles->pdata[i]) && is_news(seen, inversion))
+			if (is_selected(image, cycles->pdata[i]) &&
+			    is_first_of_kind(seen, inversion))
 				g_ptr_array_add(lock_profile(image->profile)->inversions,
 						inversion);
 			else

@@ -311,18 +311,18 @@ static void finish_share(void *pointer)
 }
 
 /* The rows that one lock of the source code has, and how many of them each host has joined. */
-struct namesakes {
+struct row_series {
 	GPtrArray *drafts;
 	GHashTable *used;
 };
 
-static void finish_namesakes(void *pointer)
+static void finish_row_series(void *pointer)
 {
-	struct namesakes *namesakes = pointer;
+	struct row_series *row_series = pointer;
 
-	g_ptr_array_unref(namesakes->drafts);
-	g_hash_table_unref(namesakes->used);
-	g_free(namesakes);
+	g_ptr_array_unref(row_series->drafts);
+	g_hash_table_unref(row_series->used);
+	g_free(row_series);
 }
 
 /* Returns a key that is the same for this lock on every host. Addresses differ, so it has none. */
@@ -348,22 +348,22 @@ static struct draft *get_draft(Image *image, const LockOrigin *origin, const Loc
 {
 	GHashTable *all = lock_profile(image->profile)->drafts;
 	g_autofree char *key = identify(image, origin, name);
-	struct namesakes *namesakes = g_hash_table_lookup(all, key);
+	struct row_series *row_series = g_hash_table_lookup(all, key);
 	void *host = (void *)image->process->host;
 
-	if (!namesakes) {
-		namesakes = g_new(struct namesakes, 1);
-		*namesakes = (struct namesakes){ g_ptr_array_new_with_free_func(finish_draft),
-						 g_hash_table_new(NULL, NULL) };
-		g_hash_table_insert(all, g_steal_pointer(&key), namesakes);
+	if (!row_series) {
+		row_series = g_new(struct row_series, 1);
+		*row_series = (struct row_series){ g_ptr_array_new_with_free_func(finish_draft),
+						   g_hash_table_new(NULL, NULL) };
+		g_hash_table_insert(all, g_steal_pointer(&key), row_series);
 	}
 
-	unsigned used = GPOINTER_TO_UINT(g_hash_table_lookup(namesakes->used, host));
+	unsigned used = GPOINTER_TO_UINT(g_hash_table_lookup(row_series->used, host));
 
-	g_hash_table_insert(namesakes->used, host, GUINT_TO_POINTER(used + 1));
-	if (used == namesakes->drafts->len)
-		g_ptr_array_add(namesakes->drafts, new_draft(image, origin, name));
-	return namesakes->drafts->pdata[used];
+	g_hash_table_insert(row_series->used, host, GUINT_TO_POINTER(used + 1));
+	if (used == row_series->drafts->len)
+		g_ptr_array_add(row_series->drafts, new_draft(image, origin, name));
+	return row_series->drafts->pdata[used];
 }
 
 static struct share *get_share(GHashTable *shares, Image *image, const LockOrigin *origin,
@@ -407,7 +407,7 @@ void lock_rows_add(Image *image)
 
 	if (!locks->drafts)
 		locks->drafts =
-			g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finish_namesakes);
+			g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finish_row_series);
 	for (unsigned i = 0; i < ledgers->len; i++) {
 		const LockStats *stats = ledgers->pdata[i];
 

@@ -38,13 +38,14 @@ static void print_stuck(const TextWriter *out, const StuckThread *stuck, Deadloc
 	g_autoptr(GString) name = g_string_new(NULL);
 	g_autofree char *duration = format_duration(stuck->wait_ns);
 	g_autofree char *remark = g_strdup_printf("(for %s)", duration);
-	const char *fate = kind == DEADLOCK_FORKED ? " (of the parent, at the fork)" : " (exited)";
+	const char *suffix =
+		kind == DEADLOCK_FORKED ? " (of the parent, at the fork)" : " (exited)";
 
 	if (stuck->thread.tid)
 		format_threads(&(ThreadSet){ (ThreadName *)&stuck->thread, 1, false }, name);
 	else
 		g_string_assign(name, "an unknown thread");
-	text_print(out, STYLE_BOLD, "   %s%s", name->str, stuck->exited ? fate : "");
+	text_print(out, STYLE_BOLD, "   %s%s", name->str, stuck->exited ? suffix : "");
 	text_end_line(out);
 	for (unsigned i = stuck->holds->len - MIN(stuck->holds->len, HOLDS_SHOWN);
 	     i < stuck->holds->len; i++)

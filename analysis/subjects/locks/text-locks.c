@@ -67,7 +67,7 @@ static void print_table(const TextWriter *out, const Profile *profile, const cha
 }
 
 /* Returns text such as "(caused 1.2 ms, 3 threads)". */
-static char *remark_on(const char *verb, uint64_t ns, bool reader, const ThreadSet *threads)
+static char *format_remark(const char *verb, uint64_t ns, bool reader, const ThreadSet *threads)
 {
 	g_autofree char *duration = format_duration(ns);
 	GString *remark = g_string_new(NULL);
@@ -84,7 +84,7 @@ static void print_waiters(const TextWriter *out, const HolderRow *holder)
 		const Pairing *pairing = holder->pairings->pdata[i];
 		const WaiterRow *waiter = pairing->waiter;
 		g_autofree char *remark =
-			remark_on("", pairing->wait_ns, waiter->reader, &waiter->threads);
+			format_remark("", pairing->wait_ns, waiter->reader, &waiter->threads);
 
 		text_stack(out, "", "waited in", waiter->stack, remark);
 	}
@@ -98,7 +98,7 @@ static void print_chains(const TextWriter *out, const HolderRow *holder)
 		double fraction = (double)chain->wait_ns / (double)holder->blame_ns;
 		bool longer = chain->root_lock != chain->lock;
 		g_autofree char *remark =
-			remark_on("caused ", chain->wait_ns, false, &chain->threads);
+			format_remark("caused ", chain->wait_ns, false, &chain->threads);
 		g_autofree char *text = g_strdup_printf(
 			"for %.0f%% of that, the holder was itself waiting for %s%s%s",
 			100 * fraction, chain->lock, longer ? ", and so for " : "",
@@ -127,8 +127,8 @@ static void print_holder(const TextWriter *out, const LockRow *row, const Holder
 		[PARTY_TIME_OUT] = "nobody came before the deadline",
 	};
 	g_autofree char *share = format_percent(holder->blame_ns, row->wait_ns);
-	g_autofree char *remark = remark_on(held ? "caused " : "", holder->blame_ns, holder->reader,
-					    &holder->threads);
+	g_autofree char *remark = format_remark(held ? "caused " : "", holder->blame_ns,
+						holder->reader, &holder->threads);
 
 	if (holder->kind == PARTY_THREAD)
 		text_stack(out, share, held ? "held by" : "ended by", holder->stack, remark);
