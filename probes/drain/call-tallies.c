@@ -57,7 +57,7 @@ static uint64_t unattributed_ticks(const struct tally_pass *pass, const struct c
 	const struct arena_thread_calls *thread = &drain->arena->threads[pass->index].calls;
 	uintptr_t offset = (const char *)tally - (const char *)shared->chunks;
 
-	/* These pair with the barriers in calls_bill(). */
+	/* These pair with the barriers in calls_add_time(). */
 	cmm_smp_rmb();
 	if (CMM_LOAD_SHARED(thread->current) != shared->chunks_address + offset)
 		return 0;
