@@ -19,26 +19,18 @@ LTTNG_UST_TRACEPOINT_EVENT(lttng_ust_pthread, pthread_mutex_lock_req,
 		lttng_ust_field_integer_hex(void *, mutex, mutex)
 		lttng_ust_field_unused(ip)))
 
-LTTNG_UST_TRACEPOINT_EVENT(lttng_ust_pthread, pthread_mutex_lock_acq,
-	LTTNG_UST_TP_ARGS(pthread_mutex_t *, mutex, int, status, void *, ip),
-	LTTNG_UST_TP_FIELDS(
-		lttng_ust_field_integer_hex(void *, mutex, mutex)
-		lttng_ust_field_integer(int, status, status)
-		lttng_ust_field_unused(ip)))
+#undef MUTEX_STATUS_EVENT
+#define MUTEX_STATUS_EVENT(name) \
+	LTTNG_UST_TRACEPOINT_EVENT(lttng_ust_pthread, name, \
+		LTTNG_UST_TP_ARGS(pthread_mutex_t *, mutex, int, status, void *, ip), \
+		LTTNG_UST_TP_FIELDS( \
+			lttng_ust_field_integer_hex(void *, mutex, mutex) \
+			lttng_ust_field_integer(int, status, status) \
+			lttng_ust_field_unused(ip)))
 
-LTTNG_UST_TRACEPOINT_EVENT(lttng_ust_pthread, pthread_mutex_trylock,
-	LTTNG_UST_TP_ARGS(pthread_mutex_t *, mutex, int, status, void *, ip),
-	LTTNG_UST_TP_FIELDS(
-		lttng_ust_field_integer_hex(void *, mutex, mutex)
-		lttng_ust_field_integer(int, status, status)
-		lttng_ust_field_unused(ip)))
-
-LTTNG_UST_TRACEPOINT_EVENT(lttng_ust_pthread, pthread_mutex_unlock,
-	LTTNG_UST_TP_ARGS(pthread_mutex_t *, mutex, int, status, void *, ip),
-	LTTNG_UST_TP_FIELDS(
-		lttng_ust_field_integer_hex(void *, mutex, mutex)
-		lttng_ust_field_integer(int, status, status)
-		lttng_ust_field_unused(ip)))
+MUTEX_STATUS_EVENT(pthread_mutex_lock_acq)
+MUTEX_STATUS_EVENT(pthread_mutex_trylock)
+MUTEX_STATUS_EVENT(pthread_mutex_unlock)
 /* clang-format on */
 
 #endif

@@ -158,9 +158,7 @@ static void move_to_position(struct drain *drain, int index, struct call_positio
 	       drop_if_short(drain, index, time))
 		;
 	if (is_at(drain, index, target)) {
-		/*
-		 * With a minimum duration, the overhead is converted to a number of dropped calls.
-		 */
+		/* With a minimum duration, the overhead is counted as dropped calls. */
 		uint64_t calls = overhead_ns * PS_PER_NS / 2 / MAX(drain->calls.hook_ps, 1);
 
 		if (thread->calls.pending)

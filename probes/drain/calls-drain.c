@@ -16,7 +16,7 @@ void calls_drain_read_mode(struct drain *drain)
 	struct drain_calls *calls = &drain->calls;
 	uint32_t mode = CMM_LOAD_SHARED(shared->mode);
 
-	/* Pairs with the barrier in the runtime's announce(). */
+	/* Pairs with the barrier in the runtime's publish_mode(). */
 	cmm_smp_rmb();
 	calls->hook_ps = tick_converter_duration_ns(drain->tick_converter,
 						    CMM_LOAD_SHARED(shared->ticks_per_1000_hooks));

@@ -1,6 +1,4 @@
-/*
- * Packs a ring's allocations and frees into blocks, and emits the mode that they were recorded in.
- */
+/* Packs a ring's allocations and frees into blocks, and emits the heap mode. */
 #include "probes/drain/drain-state.h"
 #include "probes/weft.h"
 

@@ -209,9 +209,7 @@ static struct arena *create_arena(void)
 
 	if (arena == MAP_FAILED)
 		return NULL;
-	/*
-	 * A forked child starts with an empty arena. Huge pages would make unused parts resident.
-	 */
+	/* A forked child gets an empty arena. Huge pages would make unused parts resident. */
 	madvise(arena, sizeof(struct arena), MADV_WIPEONFORK);
 	madvise(arena, sizeof(struct arena), MADV_DONTDUMP);
 	madvise(arena, sizeof(struct arena), MADV_NOHUGEPAGE);

@@ -111,9 +111,7 @@ static inline bool fork_is_plain(long flags)
 WEFT_SHARED bool weft_fork_enter_module_list(void);
 WEFT_SHARED void weft_fork_leave_module_list(void);
 
-/*
- * Whether this is a forked child in which liblttng-ust has not restarted, so nothing is recorded.
- */
+/* Whether this is a forked child that cannot record, because liblttng-ust has not restarted. */
 bool fork_child_is_starting(void);
 void fork_count_missed_handler(void);
 

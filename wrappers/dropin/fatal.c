@@ -49,9 +49,7 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context)
 	__sigaction(number, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
 	if (!signal_send_again(number, info))
 		raise(number);
-	/*
-	 * The signal arrives as this handler returns, so a core dump has the program's registers.
-	 */
+	/* The signal arrives as this returns, so a core dump has the program's registers. */
 	sigfillset(&interrupted->uc_sigmask);
 	sigdelset(&interrupted->uc_sigmask, number);
 }

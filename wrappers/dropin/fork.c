@@ -104,10 +104,7 @@ static void unlock(bool in_child)
 		 */
 		hooks.unlock_descriptors();
 	} else {
-		/*
-		 * Even an untraced child can exit only with these locks free and no stale RCU
-		 * reader.
-		 */
+		/* To exit, even an untraced child needs free locks and no stale RCU reader. */
 		hooks.in_parent(&all);
 		if (in_child) {
 			hooks.lock_readers();
@@ -178,10 +175,7 @@ long weft_fork_end_traced(long child, uint64_t time)
 	if (weft_runtime.sandboxed)
 		return weft_fork_end_untraced(child, time);
 	weft_fork_end();
-	/*
-	 * A session may track only some processes, and the report names the children that it
-	 * missed.
-	 */
+	/* A session may track only some processes. The report names the children it missed. */
 	if (child > 0 && !forking.depth && !guard_is_muted() && emit_is_enabled())
 		weft_launch_note(LAUNCH_FORK, time, child, weft_runtime.identity.pid, "", 0);
 	return child;
@@ -201,9 +195,7 @@ uint64_t weft_fork_begin_untraced(void)
 long weft_fork_end_untraced(long child, uint64_t time)
 {
 	weft_fork_end();
-	/*
-	 * Like a spawned program, the child is reported as missing unless it appears in the trace.
-	 */
+	/* Like a spawned program, the child is reported as missing unless the trace has it. */
 	if (child > 0 && !forking.depth && !guard_is_muted())
 		weft_launch_note(LAUNCH_SPAWN, time, child, weft_runtime.identity.pid,
 				 "a forked child", 0);

@@ -28,9 +28,7 @@ static inline struct allocation allocation_begin_at(size_t size, uintptr_t cfa, 
 		weft_heap.outer_return = caller;
 		weft_heap.outer_cfa = cfa;
 	} else if (weft_heap.sampler.random) {
-		/*
-		 * If the distance to the next sample has run out, draw a new one to avoid a bias.
-		 */
+		/* Draw a new distance if this one has run out, or the next sample is biased. */
 		weft_heap_choose(mode, size);
 	}
 	cmm_barrier();

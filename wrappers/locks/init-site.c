@@ -30,9 +30,7 @@ static int after_init(int result, const volatile void *lock, enum lock_kind kind
 	return result;
 }
 
-/*
- * This runs even between sessions, or the next lock at the address would inherit this one's name.
- */
+/* This runs even between sessions, or the next lock at the address would inherit this name. */
 static int after_destroy(int result, const volatile void *lock)
 {
 	if (result == 0)
