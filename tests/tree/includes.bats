@@ -105,6 +105,7 @@ assert_no_dependency() {
 	dependencies >"$BATS_TEST_TMPDIR/dependencies"
 	grep -q '^cli cli/options ' "$BATS_TEST_TMPDIR/dependencies"
 
+	# shellcheck disable=SC2016 # The dollars are for awk.
 	run -0 awk '
 		NR == FNR { for (i = 1; i <= NF; i++) layer[$i] = FNR; next }
 		!($1 in layer) { print $1 " is not in the list of layers"; next }
