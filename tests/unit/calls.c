@@ -73,7 +73,7 @@ static GArray *new_table(void)
 	return g_array_set_size(g_array_new(false, true, sizeof(struct call_path)), 1);
 }
 
-/* That is what makes the inclusive time of each function and pair exact. */
+/* This property makes the inclusive time of each function and pair exact. */
 static void a_path_has_the_pairs_of_its_stack(void)
 {
 	g_autoptr(GRand) random = seeded_new();

@@ -1,16 +1,16 @@
-/* What weft check and weft diff make of a blind spot, for every rule and every subject. */
+/* What weft check and weft diff make of a blind spot, for every limit and every subject. */
 #include "analysis/compare/check.h"
 #include "analysis/compare/difference.h"
 #include "analysis/subjects/cpu/cpu-profile.h"
 #include "analysis/subjects/heap/heap.h"
 #include "analysis/subjects/subjects.h"
 
-static const Metric *const lock_gauges[] = { &lock_wait_metric, &lock_blame_metric,
-					     &lock_wait_count_metric, &other_wait_count_metric };
-static const Metric *const heap_gauges[] = { &alloc_count_metric, &alloc_bytes_metric,
-					     &peak_bytes_metric, &live_bytes_metric };
+static const Metric *const lock_metrics[] = { &lock_wait_metric, &lock_blame_metric,
+					      &lock_wait_count_metric, &other_wait_count_metric };
+static const Metric *const heap_metrics[] = { &alloc_count_metric, &alloc_bytes_metric,
+					      &peak_bytes_metric, &live_bytes_metric };
 
-/* A whole run with no wait and one block of 100 bytes, which it never frees. */
+/* Returns the profile of a whole run with no wait, which leaks one block of 100 bytes. */
 static Profile *new_profile(const Subject *hidden, bool has_pause)
 {
 	Profile *profile = profile_new(all_subjects);
@@ -32,15 +32,15 @@ static Profile *new_profile(const Subject *hidden, bool has_pause)
 	return profile;
 }
 
-static Outcome rule(const Profile *profile, const Profile *baseline, Limit limit)
+static Outcome outcome_of(const Profile *profile, const Profile *baseline, Limit limit)
 {
 	g_autoptr(Summary) summary = summary_of(baseline, "baseline");
-	CheckResult *ruling =
+	CheckResult *result =
 		check_limit(&(CheckInput){ profile, profile, .baseline = summary }, &limit);
-	Outcome outcome = ruling->outcome;
+	Outcome outcome = result->outcome;
 
-	g_assert_true((outcome == OUTCOME_UNKNOWN) == (ruling->reasons->len > 0));
-	check_result_free(ruling);
+	g_assert_true((outcome == OUTCOME_UNKNOWN) == (result->reasons->len > 0));
+	check_result_free(result);
 	return outcome;
 }
 
@@ -59,13 +59,13 @@ static void check_metric(const Profile *clear, const Profile *blind, const Metri
 	Outcome outcome = is_hidden ? OUTCOME_UNKNOWN : OUTCOME_PASS;
 	ChangeKind kind = is_hidden ? CHANGE_INCOMPARABLE : CHANGE_SAME;
 
-	for (LimitKind rule_kind = LIMIT_MAX; rule_kind <= LIMIT_GROWTH_PERCENT; rule_kind++) {
-		Limit limit = { rule_kind, metric, 1000000, 50 };
+	for (LimitKind limit_kind = LIMIT_MAX; limit_kind <= LIMIT_GROWTH_PERCENT; limit_kind++) {
+		Limit limit = { limit_kind, metric, 1000000, 50 };
 
-		g_assert_cmpint(rule(clear, clear, limit), ==, OUTCOME_PASS);
-		g_assert_cmpint(rule(blind, clear, limit), ==, outcome);
+		g_assert_cmpint(outcome_of(clear, clear, limit), ==, OUTCOME_PASS);
+		g_assert_cmpint(outcome_of(blind, clear, limit), ==, outcome);
 		if (limit_is_on_growth(&limit))
-			g_assert_cmpint(rule(clear, blind, limit), ==, outcome);
+			g_assert_cmpint(outcome_of(clear, blind, limit), ==, outcome);
 	}
 	g_assert_cmpint(compare(clear, blind, metric), ==, kind);
 	g_assert_cmpint(compare(blind, clear, metric), ==, kind);
@@ -80,12 +80,12 @@ static void test_blind_spots(void)
 		g_autoptr(Profile) blind = new_profile(hidden[i], false);
 		bool hides_locks = hidden[i] == &lock_subject;
 
-		for (size_t j = 0; j < G_N_ELEMENTS(lock_gauges); j++)
-			check_metric(clear, blind, lock_gauges[j], hides_locks);
-		for (size_t j = 0; j < G_N_ELEMENTS(heap_gauges); j++)
-			check_metric(clear, blind, heap_gauges[j], hidden[i] == &heap_subject);
+		for (size_t j = 0; j < G_N_ELEMENTS(lock_metrics); j++)
+			check_metric(clear, blind, lock_metrics[j], hides_locks);
+		for (size_t j = 0; j < G_N_ELEMENTS(heap_metrics); j++)
+			check_metric(clear, blind, heap_metrics[j], hidden[i] == &heap_subject);
 		for (LimitKind kind = LIMIT_DEADLOCKS; kind <= LIMIT_INVERSIONS; kind++)
-			g_assert_cmpint(rule(blind, clear, (Limit){ .kind = kind }), ==,
+			g_assert_cmpint(outcome_of(blind, clear, (Limit){ .kind = kind }), ==,
 					hides_locks ? OUTCOME_UNKNOWN : OUTCOME_PASS);
 	}
 }
@@ -96,11 +96,11 @@ static void test_breaches(void)
 	g_autoptr(Profile) clear = new_profile(NULL, false);
 	g_autoptr(Profile) blind = new_profile(&heap_subject, false);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(heap_gauges); i++) {
-		Limit zero = { LIMIT_MAX, .metric = heap_gauges[i] };
+	for (size_t i = 0; i < G_N_ELEMENTS(heap_metrics); i++) {
+		Limit zero = { LIMIT_MAX, .metric = heap_metrics[i] };
 
-		g_assert_cmpint(rule(clear, clear, zero), ==, OUTCOME_BREACH);
-		g_assert_cmpint(rule(blind, clear, zero), ==,
+		g_assert_cmpint(outcome_of(clear, clear, zero), ==, OUTCOME_BREACH);
+		g_assert_cmpint(outcome_of(blind, clear, zero), ==,
 				zero.metric == &alloc_count_metric ||
 						zero.metric == &alloc_bytes_metric
 					? OUTCOME_BREACH
@@ -114,15 +114,15 @@ static void test_pause(void)
 	g_autoptr(Profile) paused = new_profile(NULL, true);
 
 	g_assert_true(metric_accuracy(paused, &live_bytes_metric).is_unknown);
-	for (size_t i = 0; i < G_N_ELEMENTS(heap_gauges); i++)
-		check_metric(clear, paused, heap_gauges[i], true);
+	for (size_t i = 0; i < G_N_ELEMENTS(heap_metrics); i++)
+		check_metric(clear, paused, heap_metrics[i], true);
 }
 
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
-	g_test_add_func("/rulings/a-blind-spot-never-passes", test_blind_spots);
-	g_test_add_func("/rulings/unseen-frees-prove-no-breach", test_breaches);
-	g_test_add_func("/rulings/a-pause-in-the-heap-is-a-gap", test_pause);
+	g_test_add_func("/check/a-blind-spot-never-passes", test_blind_spots);
+	g_test_add_func("/check/unseen-frees-prove-no-breach", test_breaches);
+	g_test_add_func("/check/a-pause-in-the-heap-is-a-gap", test_pause);
 	return g_test_run();
 }

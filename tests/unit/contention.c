@@ -17,11 +17,11 @@
 struct simulation {
 	GRand *random;
 	uint64_t now;
-	int holder; /* Or -1. */
+	int holder; /* It is -1 while the lock is free. */
 	uint64_t acquired;
 	bool waiting[THREADS];
 	GArray *rings[THREADS];
-	uint64_t blame[THREADS + 1][THREADS]; /* By holder, the last being nobody; and waiter. */
+	uint64_t blame[THREADS + 1][THREADS]; /* By holder and waiter. The last holder is none. */
 	uint64_t waits;
 };
 
@@ -35,76 +35,78 @@ static Contention *new_contention(void)
 	return contention_new(threads, &filter);
 }
 
-static bool anybody_waits(const struct simulation *world)
+static bool anybody_waits(const struct simulation *simulation)
 {
-	return memchr(world->waiting, true, THREADS) != NULL;
+	return memchr(simulation->waiting, true, THREADS) != NULL;
 }
 
-static void write_record(struct simulation *world, int thread, struct record record)
+static void write_record(struct simulation *simulation, int thread, struct record record)
 {
-	record.time = world->now;
+	record.time = simulation->now;
 	record.lock.address = LOCK;
 	record.stack = record.site = STACK(thread);
-	g_array_append_val(world->rings[thread], record);
+	g_array_append_val(simulation->rings[thread], record);
 }
 
 /* Time passes, and then one thread does the next thing that it can. */
-static void step(struct simulation *world, bool winding_down)
+static void step(struct simulation *simulation, bool is_ending)
 {
-	uint64_t pause = 1 + seeded_below(world->random, 1000);
-	int thread = seeded_below(world->random, THREADS);
+	uint64_t pause = 1 + seeded_below(simulation->random, 1000);
+	int thread = seeded_below(simulation->random, THREADS);
 
-	world->now += pause;
+	simulation->now += pause;
 	for (int i = 0; i < THREADS; i++)
-		world->blame[world->holder < 0 ? THREADS : world->holder][i] +=
-			world->waiting[i] * pause;
+		simulation->blame[simulation->holder < 0 ? THREADS : simulation->holder][i] +=
+			simulation->waiting[i] * pause;
 
-	if (thread == world->holder) {
-		if (anybody_waits(world))
-			write_record(world, thread,
+	if (thread == simulation->holder) {
+		if (anybody_waits(simulation))
+			write_record(simulation, thread,
 				     (struct record){ .type = RECORD_HANDOFF,
-						      .since = world->acquired });
-		world->holder = -1;
-	} else if (world->holder < 0) {
-		world->acquired = anybody_waits(world) ? world->now : 0;
-		if (world->waiting[thread])
-			write_record(world, thread, (struct record){ .type = RECORD_WAIT_END });
-		world->waiting[thread] = false;
-		world->holder = thread;
-	} else if (!world->waiting[thread] && !winding_down &&
-		   seeded_below(world->random, 4) == 0) {
-		write_record(world, thread,
-			     (struct record){ .type = RECORD_WAIT, .holder = world->holder + 1 });
-		world->waiting[thread] = true;
-		world->waits++;
+						      .since = simulation->acquired });
+		simulation->holder = -1;
+	} else if (simulation->holder < 0) {
+		simulation->acquired = anybody_waits(simulation) ? simulation->now : 0;
+		if (simulation->waiting[thread])
+			write_record(simulation, thread,
+				     (struct record){ .type = RECORD_WAIT_END });
+		simulation->waiting[thread] = false;
+		simulation->holder = thread;
+	} else if (!simulation->waiting[thread] && !is_ending &&
+		   seeded_below(simulation->random, 4) == 0) {
+		write_record(
+			simulation, thread,
+			(struct record){ .type = RECORD_WAIT, .holder = simulation->holder + 1 });
+		simulation->waiting[thread] = true;
+		simulation->waits++;
 	}
 }
 
-static void drain(struct simulation *world, ReorderBuffer *order)
+static void drain(struct simulation *simulation, ReorderBuffer *buffer)
 {
-	int first = seeded_below(world->random, THREADS);
+	int first = seeded_below(simulation->random, THREADS);
 
 	for (int i = 0; i < THREADS; i++) {
 		int thread = (first + i) % THREADS;
-		GArray *ring = world->rings[thread];
+		GArray *ring = simulation->rings[thread];
 
 		for (unsigned j = 0; j < ring->len; j++) {
 			const struct record *record = &g_array_index(ring, struct record, j);
 
-			reorder_buffer_add(order, step_kind_of(record), thread + 1, record);
+			reorder_buffer_add(buffer, step_kind_of(record), thread + 1, record);
 		}
 		g_array_set_size(ring, 0);
 	}
-	reorder_buffer_release(order, world->now - seeded_below(world->random, 5000));
+	reorder_buffer_release(buffer, simulation->now - seeded_below(simulation->random, 5000));
 }
 
-static uint64_t billed(const LockStats *stats, Party party, uint32_t stack)
+static uint64_t blame_ns(const LockStats *stats, Party party, uint32_t stack)
 {
 	Blame key = { .party = party,
 		      .waiter = g_hash_table_lookup(stats->waiters, &(Waiter){ .stack = stack }) };
-	const Blame *bill = key.waiter ? g_hash_table_lookup(stats->bills, &key) : NULL;
+	const Blame *blame = key.waiter ? g_hash_table_lookup(stats->bills, &key) : NULL;
 
-	return bill ? bill->ns : 0;
+	return blame ? blame->ns : 0;
 }
 
 static const GPtrArray *finish(Contention *contention, uint64_t time)
@@ -122,89 +124,91 @@ static void test_random_schedule(void)
 {
 	g_autoptr(GRand) random = seeded_new();
 	g_autoptr(Contention) contention = new_contention();
-	struct simulation world = { .random = random, .now = 10000, .holder = -1 };
-	ReorderBuffer *order = reorder_buffer_new(contention);
+	struct simulation simulation = { .random = random, .now = 10000, .holder = -1 };
+	ReorderBuffer *buffer = reorder_buffer_new(contention);
 
 	for (int i = 0; i < THREADS; i++)
-		world.rings[i] = g_array_new(false, false, sizeof(struct record));
-	for (int i = 0; i < 200000 || anybody_waits(&world); i++) {
-		step(&world, i >= 200000);
+		simulation.rings[i] = g_array_new(false, false, sizeof(struct record));
+	for (int i = 0; i < 200000 || anybody_waits(&simulation); i++) {
+		step(&simulation, i >= 200000);
 		if (seeded_below(random, 100) == 0)
-			drain(&world, order);
+			drain(&simulation, buffer);
 	}
-	drain(&world, order);
-	reorder_buffer_release(order, UINT64_MAX);
+	drain(&simulation, buffer);
+	reorder_buffer_release(buffer, UINT64_MAX);
 
-	const GPtrArray *ledgers = finish(contention, world.now);
-	const LockStats *stats = ledgers->pdata[0];
+	const GPtrArray *locks = finish(contention, simulation.now);
+	const LockStats *stats = locks->pdata[0];
 
-	g_assert_cmpuint(reorder_buffer_late_records(order), ==, 0);
-	g_assert_cmpuint(stats->durations.count, ==, world.waits);
+	g_assert_cmpuint(reorder_buffer_late_records(buffer), ==, 0);
+	g_assert_cmpuint(stats->durations.count, ==, simulation.waits);
 	for (int i = 0; i < THREADS; i++) {
 		for (int j = 0; j < THREADS; j++)
-			g_assert_cmpuint(billed(stats, holder(j), STACK(i)), ==, world.blame[j][i]);
-		g_assert_cmpuint(billed(stats, (Party){ .kind = PARTY_WAKE_UP }, STACK(i)), ==,
-				 world.blame[THREADS][i]);
-		g_array_unref(world.rings[i]);
+			g_assert_cmpuint(blame_ns(stats, holder(j), STACK(i)), ==,
+					 simulation.blame[j][i]);
+		g_assert_cmpuint(blame_ns(stats, (Party){ .kind = PARTY_WAKE_UP }, STACK(i)), ==,
+				 simulation.blame[THREADS][i]);
+		g_array_unref(simulation.rings[i]);
 	}
-	reorder_buffer_free(order);
+	reorder_buffer_free(buffer);
 }
 
-struct scene {
+struct input {
 	int thread;
 	struct record record;
 };
 
-static const LockStats *play(Contention *contention, const struct scene *scenes, size_t count)
+static const LockStats *add_records(Contention *contention, const struct input *records,
+				    size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		struct record record = scenes[i].record;
+		struct record record = records[i].record;
 
 		record.lock.address = LOCK;
-		record.stack = STACK(scenes[i].thread);
+		record.stack = STACK(records[i].thread);
 		record.site = record.type == RECORD_WAIT ? STACK_ID_NONE : record.stack;
-		contention_add(contention, scenes[i].thread + 1, &record);
+		contention_add(contention, records[i].thread + 1, &record);
 	}
 
-	const GPtrArray *ledgers = finish(contention, 10000);
+	const GPtrArray *locks = finish(contention, 10000);
 
-	return ledgers->pdata[0];
+	return locks->pdata[0];
 }
 
-/* Thread 1 was preempted while unlocking, and thread 2 has barged in before it gets to say so. */
+/* Thread 1 was preempted while unlocking, and thread 2 took the lock before it was recorded. */
 static void test_late_handoff(void)
 {
-	static const struct scene scenes[] = {
+	static const struct input records[] = {
 		{ 0, { .type = RECORD_WAIT, .time = 100, .holder = 2 } },
 		{ 2, { .type = RECORD_HANDOFF, .since = 500, .time = 600 } },
 		{ 0, { .type = RECORD_WAIT_END, .time = 650 } },
 		{ 1, { .type = RECORD_LATE_HANDOFF, .time = 900 } },
 	};
 	g_autoptr(Contention) contention = new_contention();
-	const LockStats *stats = play(contention, scenes, G_N_ELEMENTS(scenes));
+	const LockStats *stats = add_records(contention, records, G_N_ELEMENTS(records));
 
-	g_assert_cmpuint(billed(stats, holder(1), STACK(0)), ==, 400);
-	g_assert_cmpuint(billed(stats, holder(2), STACK(0)), ==, 100);
-	g_assert_cmpuint(billed(stats, (Party){ .kind = PARTY_WAKE_UP }, STACK(0)), ==, 50);
+	g_assert_cmpuint(blame_ns(stats, holder(1), STACK(0)), ==, 400);
+	g_assert_cmpuint(blame_ns(stats, holder(2), STACK(0)), ==, 100);
+	g_assert_cmpuint(blame_ns(stats, (Party){ .kind = PARTY_WAKE_UP }, STACK(0)), ==, 50);
 }
 
 static void test_unseen_holder(void)
 {
-	static const struct scene scenes[] = {
+	static const struct input records[] = {
 		{ 0, { .type = RECORD_WAIT, .time = 100, .holder = 77 } },
 		{ 0, { .type = RECORD_WAIT_END, .time = 650 } },
 		{ 1, { .type = RECORD_LATE_HANDOFF, .time = 900 } },
 	};
 	g_autoptr(Contention) contention = new_contention();
-	const LockStats *stats = play(contention, scenes, G_N_ELEMENTS(scenes));
+	const LockStats *stats = add_records(contention, records, G_N_ELEMENTS(records));
 
-	g_assert_cmpuint(billed(stats, (Party){ .kind = PARTY_UNKNOWN }, STACK(0)), ==, 550);
+	g_assert_cmpuint(blame_ns(stats, (Party){ .kind = PARTY_UNKNOWN }, STACK(0)), ==, 550);
 }
 
 /* Two readers overlap for 200 of the writer's 500. */
 static void test_readers_share(void)
 {
-	static const struct scene scenes[] = {
+	static const struct input records[] = {
 		{ 0, { .type = RECORD_WAIT, .time = 100 } },
 		{ 1, { .type = RECORD_HANDOFF, .time = 400, .lock.flags = LOCK_READER } },
 		{ 2,
@@ -215,21 +219,21 @@ static void test_readers_share(void)
 		{ 0, { .type = RECORD_WAIT_END, .time = 600 } },
 	};
 	g_autoptr(Contention) contention = new_contention();
-	const LockStats *stats = play(contention, scenes, G_N_ELEMENTS(scenes));
+	const LockStats *stats = add_records(contention, records, G_N_ELEMENTS(records));
 
-	g_assert_cmpuint(billed(stats,
-				(Party){ .reader = true, .stack = STACK(1), .site = STACK(1) },
-				STACK(0)),
+	g_assert_cmpuint(blame_ns(stats,
+				  (Party){ .reader = true, .stack = STACK(1), .site = STACK(1) },
+				  STACK(0)),
 			 ==, 200);
-	g_assert_cmpuint(billed(stats,
-				(Party){ .reader = true, .stack = STACK(2), .site = STACK(2) },
-				STACK(0)),
+	g_assert_cmpuint(blame_ns(stats,
+				  (Party){ .reader = true, .stack = STACK(2), .site = STACK(2) },
+				  STACK(0)),
 			 ==, 300);
 }
 
 static void test_stalls_are_wefts(void)
 {
-	static const struct scene scenes[] = {
+	static const struct input records[] = {
 		{ 0, { .type = RECORD_WAIT, .time = 100, .holder = 2 } },
 		{ 1, { .type = RECORD_STALL, .since = 200, .time = 500 } },
 		{ 0, { .type = RECORD_STALL, .since = 550, .time = 620 } },
@@ -237,11 +241,11 @@ static void test_stalls_are_wefts(void)
 		{ 0, { .type = RECORD_WAIT_END, .time = 650 } },
 	};
 	g_autoptr(Contention) contention = new_contention();
-	const LockStats *stats = play(contention, scenes, G_N_ELEMENTS(scenes));
+	const LockStats *stats = add_records(contention, records, G_N_ELEMENTS(records));
 
-	g_assert_cmpuint(billed(stats, holder(1), STACK(0)), ==, 200);
-	g_assert_cmpuint(billed(stats, (Party){ .kind = PARTY_WEFT }, STACK(0)), ==, 320);
-	g_assert_cmpuint(billed(stats, (Party){ .kind = PARTY_WAKE_UP }, STACK(0)), ==, 30);
+	g_assert_cmpuint(blame_ns(stats, holder(1), STACK(0)), ==, 200);
+	g_assert_cmpuint(blame_ns(stats, (Party){ .kind = PARTY_WEFT }, STACK(0)), ==, 320);
+	g_assert_cmpuint(blame_ns(stats, (Party){ .kind = PARTY_WAKE_UP }, STACK(0)), ==, 30);
 }
 
 static void test_wait_whose_end_was_lost(void)
@@ -257,35 +261,35 @@ static void test_wait_whose_end_was_lost(void)
 	for (uint64_t time = 1000; time <= 5000; time += 1000)
 		contention_checkpoint_done(contention, time, false);
 
-	const GPtrArray *ledgers = finish(contention, 10000);
+	const GPtrArray *locks = finish(contention, 10000);
 
-	g_assert_cmpuint(((const LockStats *)ledgers->pdata[0])->durations.sum, ==, 900);
+	g_assert_cmpuint(((const LockStats *)locks->pdata[0])->durations.sum, ==, 900);
 }
 
 /* The process ended just as an epoch was due. */
 static void test_checkpoints_at_one_time(void)
 {
 	g_autoptr(Contention) contention = new_contention();
-	ReorderBuffer *order = reorder_buffer_new(contention);
+	ReorderBuffer *buffer = reorder_buffer_new(contention);
 	struct record hold = { .time = 1000, .lock = { .address = 8, .kind = LOCK_RWLOCK } };
 
 	for (int i = 0; i < 2; i++) {
-		reorder_buffer_add(order, STEP_CHECKPOINT_DONE, 0,
+		reorder_buffer_add(buffer, STEP_CHECKPOINT_DONE, 0,
 				   &(struct record){ .time = 1000 });
-		reorder_buffer_add(order, STEP_STILL_HELD, 1, &hold);
+		reorder_buffer_add(buffer, STEP_STILL_HELD, 1, &hold);
 	}
-	reorder_buffer_release(order, UINT64_MAX);
-	reorder_buffer_free(order);
+	reorder_buffer_release(buffer, UINT64_MAX);
+	reorder_buffer_free(buffer);
 
 	g_assert_cmpuint(contention->holds->len, >, 0);
 }
 
-/* Whatever a damaged trace says, in whatever order, the books balance. */
-static void test_nonsense_balances(void)
+/* Whatever records a damaged trace has, in whatever order, the blame adds up to the waits. */
+static void test_random_records_add_up(void)
 {
 	g_autoptr(GRand) random = seeded_new();
 	g_autoptr(Contention) contention = new_contention();
-	ReorderBuffer *order = reorder_buffer_new(contention);
+	ReorderBuffer *buffer = reorder_buffer_new(contention);
 
 	for (uint64_t now = 1000; now < 2000000; now += 10) {
 		static const int statuses[] = { 0, 0, ETIMEDOUT, EDEADLK };
@@ -302,23 +306,23 @@ static void test_nonsense_balances(void)
 		record.site = seeded_below(random, 4);
 		record.holder = seeded_below(random, THREADS);
 		record.status = statuses[seeded_below(random, G_N_ELEMENTS(statuses))];
-		reorder_buffer_add(order, kind, seeded_below(random, THREADS), &record);
-		reorder_buffer_release(order, now - 100);
+		reorder_buffer_add(buffer, kind, seeded_below(random, THREADS), &record);
+		reorder_buffer_release(buffer, now - 100);
 	}
-	reorder_buffer_release(order, UINT64_MAX);
-	g_assert_cmpuint(reorder_buffer_late_records(order), >, 0);
-	reorder_buffer_free(order);
+	reorder_buffer_release(buffer, UINT64_MAX);
+	g_assert_cmpuint(reorder_buffer_late_records(buffer), >, 0);
+	reorder_buffer_free(buffer);
 
-	const GPtrArray *ledgers = finish(contention, 0);
+	const GPtrArray *locks = finish(contention, 0);
 
-	g_assert_cmpuint(ledgers->len, ==, 3);
-	for (unsigned i = 0; i < ledgers->len; i++) {
-		const LockStats *stats = ledgers->pdata[i];
-		g_autoptr(GList) bills = g_hash_table_get_keys(stats->bills);
+	g_assert_cmpuint(locks->len, ==, 3);
+	for (unsigned i = 0; i < locks->len; i++) {
+		const LockStats *stats = locks->pdata[i];
+		g_autoptr(GList) blames = g_hash_table_get_keys(stats->bills);
 		uint64_t total = 0;
 
-		for (const GList *bill = bills; bill; bill = bill->next)
-			total += ((const Blame *)bill->data)->ns;
+		for (const GList *blame = blames; blame; blame = blame->next)
+			total += ((const Blame *)blame->data)->ns;
 		g_assert_cmpuint(total, ==, stats->durations.sum);
 	}
 }
@@ -354,7 +358,7 @@ static void test_percentile(void)
 
 #define MS UINT64_C(1000000)
 
-static void add_at(ReorderBuffer *order, int thread, enum record_type type, uint64_t since,
+static void add_at(ReorderBuffer *buffer, int thread, enum record_type type, uint64_t since,
 		   uint64_t time)
 {
 	struct record record = { .type = type,
@@ -364,43 +368,44 @@ static void add_at(ReorderBuffer *order, int thread, enum record_type type, uint
 				 .site = STACK(thread),
 				 .lock.address = LOCK };
 
-	reorder_buffer_add(order, step_kind_of(&record), thread + 1, &record);
+	reorder_buffer_add(buffer, step_kind_of(&record), thread + 1, &record);
 }
 
 /* Thread 0 begins to wait at 10 ms. After a gap, thread 1 hands over at 500 ms. */
-static const LockStats *wait_over_gap(Contention *contention, bool in_crowd,
+static const LockStats *wait_over_gap(Contention *contention, bool has_early_handoff,
 				      uint64_t ended_wait_began)
 {
-	ReorderBuffer *order = reorder_buffer_new(contention);
+	ReorderBuffer *buffer = reorder_buffer_new(contention);
 
-	add_at(order, 0, RECORD_WAIT, 0, 10 * MS);
-	if (in_crowd)
-		add_at(order, 1, RECORD_HANDOFF, 0, 20 * MS);
+	add_at(buffer, 0, RECORD_WAIT, 0, 10 * MS);
+	if (has_early_handoff)
+		add_at(buffer, 1, RECORD_HANDOFF, 0, 20 * MS);
 	contention_add_gap(contention);
-	add_at(order, 1, RECORD_HANDOFF, 0, 500 * MS);
+	add_at(buffer, 1, RECORD_HANDOFF, 0, 500 * MS);
 	if (ended_wait_began)
-		add_at(order, 0, RECORD_WAIT_END, ended_wait_began, 501 * MS);
-	reorder_buffer_release(order, UINT64_MAX);
-	reorder_buffer_free(order);
+		add_at(buffer, 0, RECORD_WAIT_END, ended_wait_began, 501 * MS);
+	reorder_buffer_release(buffer, UINT64_MAX);
+	reorder_buffer_free(buffer);
 	contention_cut_at_gaps(contention);
 	return finish(contention, 900 * MS)->pdata[0];
 }
 
 static void test_wait_over_gap(void)
 {
-	for (int in_crowd = 0; in_crowd <= 1; in_crowd++) {
+	for (int has_early_handoff = 0; has_early_handoff <= 1; has_early_handoff++) {
 		g_autoptr(Contention) same = new_contention();
 		g_autoptr(Contention) later = new_contention();
 		g_autoptr(Contention) silent = new_contention();
-		const LockStats *stats = wait_over_gap(same, in_crowd, 10 * MS);
-		uint64_t before_gap = in_crowd ? 10 * MS : 0;
+		const LockStats *stats = wait_over_gap(same, has_early_handoff, 10 * MS);
+		uint64_t before_gap = has_early_handoff ? 10 * MS : 0;
 
 		g_assert_cmpuint(stats->durations.count, ==, 1);
 		g_assert_cmpuint(stats->durations.sum, ==, 491 * MS);
-		g_assert_cmpuint(billed(stats, holder(1), STACK(0)), ==, 490 * MS);
-		g_assert_cmpuint(wait_over_gap(later, in_crowd, 400 * MS)->durations.sum, ==,
-				 before_gap + 101 * MS);
-		g_assert_cmpuint(wait_over_gap(silent, in_crowd, 0)->durations.sum, ==, before_gap);
+		g_assert_cmpuint(blame_ns(stats, holder(1), STACK(0)), ==, 490 * MS);
+		g_assert_cmpuint(wait_over_gap(later, has_early_handoff, 400 * MS)->durations.sum,
+				 ==, before_gap + 101 * MS);
+		g_assert_cmpuint(wait_over_gap(silent, has_early_handoff, 0)->durations.sum, ==,
+				 before_gap);
 	}
 }
 
@@ -415,7 +420,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/contention/stalls-are-wefts", test_stalls_are_wefts);
 	g_test_add_func("/contention/wait-whose-end-was-lost", test_wait_whose_end_was_lost);
 	g_test_add_func("/contention/wait-over-gap", test_wait_over_gap);
-	g_test_add_func("/contention/nonsense-balances", test_nonsense_balances);
+	g_test_add_func("/contention/random-records-add-up", test_random_records_add_up);
 	g_test_add_func("/histogram/percentile", test_percentile);
 	return g_test_run();
 }

@@ -200,8 +200,7 @@ static void test_shape(const void *data)
 	g_assert_cmpuint(in_margin, >=, in_range);
 }
 
-/* The peak of many like processes must not be that of the luckiest, which is 1.7 times the truth.
- */
+/* Among many equal processes, the highest estimate is 1.7 times the truth. It must not be used. */
 static void test_workers(void)
 {
 	static const struct shape shape = { .run = built_and_kept };

@@ -1,4 +1,4 @@
-/* Properties of the heap's codec, sampler, set, curve and accounts. */
+/* Properties of the heap's codec, sampler, set, curve and totals. */
 #include "analysis/subjects/heap/heap.h"
 
 #include "analysis/subjects/subjects.h"
@@ -97,7 +97,7 @@ static Heap *new_heap(Profile *profile)
 	return heap_of(image);
 }
 
-/* Takes the heap. Returns the totals, which last as long as the profile. */
+/* Frees the heap and returns its totals, which last as long as the profile. */
 static const Estimate *close_heap(Heap *heap)
 {
 	Profile *profile = heap->image->profile;
@@ -108,7 +108,7 @@ static const Estimate *close_heap(Heap *heap)
 	return heap_profile(profile)->totals;
 }
 
-/* The sampler and the analysis together: no bias, and margins that hold as often as they claim. */
+/* The estimates from the real sampler have no bias, and their margins hold as often as claimed. */
 static void test_estimates(void)
 {
 	enum {
@@ -158,7 +158,7 @@ static void test_estimates(void)
 }
 
 /* Steps that arrive a thread at a time give what a count in their true order does. */
-static void test_accounts(void)
+static void test_totals(void)
 {
 	enum {
 		ADDRESSES = 40,
@@ -250,7 +250,7 @@ static void test_set(void)
 	weft_runtime.arena = (struct arena *)(((uintptr_t)arena + 4095) / 4096 * 4096);
 	for (int round = 0; round < 5 * BLOCKS; round++) {
 		uint32_t i = seeded_below(random, BLOCKS);
-		/* Dense blocks, in regions that differ only in their high bits. */
+		/* The blocks are dense, in regions that differ only in their high bits. */
 		const void *block = (const void *)(((uintptr_t)(1 + i % 100) << 40) + i / 100 * 8);
 
 		g_assert_true(heap_set_has(block) == present[i]);
@@ -277,7 +277,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/heap/blocks-round-trip", test_round_trip);
 	g_test_add_func("/heap/logarithm", test_logarithm);
 	g_test_add_func("/heap/estimates-are-unbiased", test_estimates);
-	g_test_add_func("/heap/accounts-follow-the-true-order", test_accounts);
+	g_test_add_func("/heap/totals-follow-the-true-order", test_totals);
 	g_test_add_func("/heap/curve-keeps-each-steps-highest", test_curve);
 	g_test_add_func("/heap/set-is-exact", test_set);
 	g_test_add_func("/heap/set-holds-the-exact-phase-of-any-size", test_spread);

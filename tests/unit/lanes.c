@@ -15,8 +15,8 @@ static int compare_longest_first(const void *first, const void *second)
 	return (a < b) - (a > b);
 }
 
-/* They spread out in both directions, so that the bins must grow many times. */
-static GArray *tell_random_waits(Lanes *lanes, GRand *random)
+/* The waits spread out in both directions, so that the bins must grow many times. */
+static GArray *add_random_waits(Lanes *lanes, GRand *random)
 {
 	GArray *moments = g_array_new(false, false, sizeof(Moment));
 
@@ -77,7 +77,7 @@ static void test_random_waits(void)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	g_autoptr(Lanes) lanes = lanes_new();
-	g_autoptr(GArray) moments = tell_random_waits(lanes, random);
+	g_autoptr(GArray) moments = add_random_waits(lanes, random);
 
 	g_assert_cmpuint(lanes->lanes->len, ==, LANES_MAX + 1);
 	for (unsigned count = lanes_capacity(SPAN_WAIT); count > 0; count /= 30) {

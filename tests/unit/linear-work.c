@@ -66,7 +66,7 @@ static uint64_t read_heap(unsigned passes)
 	return calls;
 }
 
-static void hear(const Moment *moment, void *latest_ns)
+static void on_moment(const Moment *moment, void *latest_ns)
 {
 	g_assert_cmpint(moment->time_ns, ==, ++*(int64_t *)latest_ns);
 }
@@ -74,7 +74,7 @@ static void hear(const Moment *moment, void *latest_ns)
 static uint64_t read_backlog(unsigned passes)
 {
 	int64_t latest_ns = 0;
-	Listener listener = { .hear = hear, .data = &latest_ns };
+	Listener listener = { .hear = on_moment, .data = &latest_ns };
 	Backlog *backlog = backlog_new(&listener);
 
 	calls = 0;
@@ -97,7 +97,7 @@ static void test_heap(void)
 	g_assert_cmpuint(read_heap(100), <=, 11 * read_heap(10));
 }
 
-/* Its tree is deeper for a longer backlog, which is bounded. */
+/* The backlog is a tree, so its work grows a little faster than the trace. */
 static void test_backlog(void)
 {
 	g_assert_cmpuint(read_backlog(100), <=, 14 * read_backlog(10));
@@ -106,7 +106,7 @@ static void test_backlog(void)
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
-	g_test_add_func("/linear/heap", test_heap);
-	g_test_add_func("/linear/journal-backlog", test_backlog);
+	g_test_add_func("/linear-work/heap", test_heap);
+	g_test_add_func("/linear-work/timeline-backlog", test_backlog);
 	return g_test_run();
 }

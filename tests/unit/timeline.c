@@ -1,4 +1,4 @@
-/* The journal and its sieve, against random threads whose every moment is known. */
+/* The timeline and its filter, against random threads whose every moment is known. */
 #include "analysis/profile/subject.h"
 #include "analysis/subjects/subjects.h"
 #include "analysis/timeline/timeline-filter.h"
@@ -22,178 +22,180 @@ struct span {
 	int32_t holder;
 };
 
-struct actor {
+struct thread_state {
 	GArray *ring;  /* Of RawMoment. */
 	GArray *calls; /* When each open one began. */
 	bool waits;
 	uint64_t wait_began;
 	uint64_t longest_share;
 	int32_t longest_holder;
-	unsigned depth_heard;
+	unsigned received_depth;
 };
 
-struct world {
+struct simulation {
 	GRand *random;
 	Profile *profile;
 	Image *image;
 	Listener listener;
-	TimelineLimits mesh;
+	TimelineLimits limits;
 	TimelineFilter *filter;
 	uint64_t now;
 	uint64_t from;
 	uint64_t to;
-	struct actor actors[THREADS + 1]; /* By tid. */
+	struct thread_state threads[THREADS + 1]; /* They are indexed by tid. */
 	int32_t holder;
 	uint64_t acquired;
 	GArray *expected;
-	GArray *heard;
-	int64_t latest_heard;
+	GArray *received;
+	int64_t latest_received_ns;
 };
 
-static uint64_t cut(const struct world *world, uint64_t time)
+static uint64_t clip(const struct simulation *simulation, uint64_t time)
 {
-	return CLAMP(time, world->from, world->to);
+	return CLAMP(time, simulation->from, simulation->to);
 }
 
-static void expect(struct world *world, struct span span)
+static void expect(struct simulation *simulation, struct span span)
 {
 	bool is_call = span.kind == MOMENT_EXIT;
-	bool outside = span.to < world->from || span.from > world->to;
+	bool outside = span.to < simulation->from || span.from > simulation->to;
 
-	span.from = cut(world, span.from);
-	span.to = cut(world, span.to);
+	span.from = clip(simulation, span.from);
+	span.to = clip(simulation, span.to);
 	if (outside || (!is_call && span.from == span.to) ||
-	    span.to - span.from < world->mesh.min_duration_ns ||
-	    (is_call && span.depth >= world->mesh.depth))
+	    span.to - span.from < simulation->limits.min_duration_ns ||
+	    (is_call && span.depth >= simulation->limits.depth))
 		return;
-	span.depth = MIN(span.depth, world->mesh.depth);
-	g_array_append_val(world->expected, span);
+	span.depth = MIN(span.depth, simulation->limits.depth);
+	g_array_append_val(simulation->expected, span);
 }
 
-static void record(struct world *world, int32_t tid, enum record_type type, uint64_t since)
+static void record(struct simulation *simulation, int32_t tid, enum record_type type,
+		   uint64_t since)
 {
-	contention_add(contention_of(world->image), tid,
+	contention_add(contention_of(simulation->image), tid,
 		       &(struct record){ .type = type,
-					 .time = world->now,
+					 .time = simulation->now,
 					 .since = since,
 					 .stack = STACK_ID_LOST,
 					 .lock.address = LOCK });
 }
 
-static void unlock(struct world *world)
+static void unlock(struct simulation *simulation)
 {
 	bool kept_waiting = false;
 
 	for (int32_t tid = 1; tid <= THREADS; tid++) {
-		struct actor *actor = &world->actors[tid];
-		uint64_t share = cut(world, world->now) -
-				 cut(world, MAX(world->acquired, actor->wait_began));
+		struct thread_state *state = &simulation->threads[tid];
+		uint64_t share = clip(simulation, simulation->now) -
+				 clip(simulation, MAX(simulation->acquired, state->wait_began));
 
-		kept_waiting |= actor->waits && share;
-		if (actor->waits && share > actor->longest_share) {
-			actor->longest_share = share;
-			actor->longest_holder = world->holder;
+		kept_waiting |= state->waits && share;
+		if (state->waits && share > state->longest_share) {
+			state->longest_share = share;
+			state->longest_holder = simulation->holder;
 		}
 	}
-	record(world, world->holder, RECORD_HANDOFF, world->acquired);
+	record(simulation, simulation->holder, RECORD_HANDOFF, simulation->acquired);
 	if (kept_waiting)
-		expect(world, (struct span){ MOMENT_HOLD, world->holder, world->acquired,
-					     world->now, 0, 0 });
-	world->holder = 0;
+		expect(simulation, (struct span){ MOMENT_HOLD, simulation->holder,
+						  simulation->acquired, simulation->now, 0, 0 });
+	simulation->holder = 0;
 }
 
-static void use_lock(struct world *world, int32_t tid)
+static void use_lock(struct simulation *simulation, int32_t tid)
 {
-	struct actor *actor = &world->actors[tid];
+	struct thread_state *state = &simulation->threads[tid];
 
-	if (world->holder == tid) {
-		unlock(world);
-	} else if (!world->holder) {
-		if (actor->waits) {
-			record(world, tid, RECORD_WAIT_END, actor->wait_began);
-			expect(world,
-			       (struct span){ MOMENT_WAIT, tid, actor->wait_began, world->now,
-					      actor->calls->len, actor->longest_holder });
+	if (simulation->holder == tid) {
+		unlock(simulation);
+	} else if (!simulation->holder) {
+		if (state->waits) {
+			record(simulation, tid, RECORD_WAIT_END, state->wait_began);
+			expect(simulation,
+			       (struct span){ MOMENT_WAIT, tid, state->wait_began, simulation->now,
+					      state->calls->len, state->longest_holder });
 		}
-		actor->waits = false;
-		world->holder = tid;
-		world->acquired = world->now;
-	} else if (!actor->waits) {
-		record(world, tid, RECORD_WAIT, 0);
-		actor->waits = true;
-		actor->wait_began = world->now;
-		actor->longest_share = actor->longest_holder = 0;
+		state->waits = false;
+		simulation->holder = tid;
+		simulation->acquired = simulation->now;
+	} else if (!state->waits) {
+		record(simulation, tid, RECORD_WAIT, 0);
+		state->waits = true;
+		state->wait_began = simulation->now;
+		state->longest_share = state->longest_holder = 0;
 	}
 }
 
-static void call(struct world *world, int32_t tid, MomentKind kind)
+static void call(struct simulation *simulation, int32_t tid, MomentKind kind)
 {
 	static const Frame function;
-	struct actor *actor = &world->actors[tid];
-	unsigned depth = actor->calls->len;
+	struct thread_state *state = &simulation->threads[tid];
+	unsigned depth = state->calls->len;
 
 	g_array_append_vals(
-		actor->ring,
-		&(RawMoment){ .kind = kind, .tid = tid, .time = world->now, .frame = &function },
+		state->ring,
+		&(RawMoment){
+			.kind = kind, .tid = tid, .time = simulation->now, .frame = &function },
 		1);
 	if (kind == MOMENT_ENTER) {
-		g_array_append_val(actor->calls, world->now);
+		g_array_append_val(state->calls, simulation->now);
 	} else if (depth) {
-		expect(world, (struct span){ MOMENT_EXIT, tid,
-					     g_array_index(actor->calls, uint64_t, depth - 1),
-					     world->now, depth - 1, 0 });
-		g_array_set_size(actor->calls, depth - 1);
+		expect(simulation, (struct span){ MOMENT_EXIT, tid,
+						  g_array_index(state->calls, uint64_t, depth - 1),
+						  simulation->now, depth - 1, 0 });
+		g_array_set_size(state->calls, depth - 1);
 	}
 }
 
 /* Time passes in steps that differ widely, so that no two holds are equally long. */
-static void step(struct world *world)
+static void step(struct simulation *simulation)
 {
-	int32_t tid = 1 + (int32_t)seeded_below(world->random, THREADS);
-	unsigned choice = seeded_below(world->random, 7);
+	int32_t tid = 1 + (int32_t)seeded_below(simulation->random, THREADS);
+	unsigned choice = seeded_below(simulation->random, 7);
 
-	world->now += 1 + seeded_below(world->random, 1 << 24);
-	if (world->actors[tid].waits || choice < 2)
-		use_lock(world, tid);
+	simulation->now += 1 + seeded_below(simulation->random, 1 << 24);
+	if (simulation->threads[tid].waits || choice < 2)
+		use_lock(simulation, tid);
 	else
-		call(world, tid, choice < 4 ? MOMENT_ENTER : MOMENT_EXIT);
+		call(simulation, tid, choice < 4 ? MOMENT_ENTER : MOMENT_EXIT);
 }
 
-static void drain(struct world *world)
+static void drain(struct simulation *simulation)
 {
 	for (int32_t tid = 1; tid <= THREADS; tid++) {
-		GArray *ring = world->actors[tid].ring;
+		GArray *ring = simulation->threads[tid].ring;
 
 		for (unsigned i = 0; i < ring->len; i++)
-			timeline_add(world->image, &g_array_index(ring, RawMoment, i));
+			timeline_add(simulation->image, &g_array_index(ring, RawMoment, i));
 		g_array_set_size(ring, 0);
 	}
 }
 
-static void hear(const Moment *moment, void *data)
+static void on_moment(const Moment *moment, void *data)
 {
-	struct world *world = data;
+	struct simulation *simulation = data;
 
 	/* The entries from before the window come with their thread's first moment in it. */
-	if (moment->time_ns != (int64_t)world->from || moment->kind != MOMENT_ENTER) {
-		g_assert_cmpint(moment_end_ns(moment), >=, world->latest_heard);
-		world->latest_heard = moment_end_ns(moment);
+	if (moment->time_ns != (int64_t)simulation->from || moment->kind != MOMENT_ENTER) {
+		g_assert_cmpint(moment_end_ns(moment), >=, simulation->latest_received_ns);
+		simulation->latest_received_ns = moment_end_ns(moment);
 	}
-	timeline_filter_add(world->filter, moment);
+	timeline_filter_add(simulation->filter, moment);
 }
 
-static void note(const Moment *moment, unsigned depth, bool whole, void *data)
+static void on_filtered(const Moment *moment, unsigned depth, bool whole, void *data)
 {
-	struct world *world = data;
-	struct actor *actor = &world->actors[moment->thread.tid];
+	struct simulation *simulation = data;
+	struct thread_state *state = &simulation->threads[moment->thread.tid];
 	uint64_t end = moment_end_ns(moment);
 
-	actor->depth_heard -= moment->kind == MOMENT_EXIT && !whole;
+	state->received_depth -= moment->kind == MOMENT_EXIT && !whole;
 	if (moment->kind != MOMENT_HOLD)
-		g_assert_cmpuint(depth, ==, actor->depth_heard);
-	actor->depth_heard += moment->kind == MOMENT_ENTER;
+		g_assert_cmpuint(depth, ==, state->received_depth);
+	state->received_depth += moment->kind == MOMENT_ENTER;
 	if (moment->kind != MOMENT_ENTER)
-		g_array_append_vals(world->heard,
+		g_array_append_vals(simulation->received,
 				    &(struct span){ moment->kind, moment->thread.tid,
 						    end - moment->duration_ns, end, depth,
 						    moment->holder.tid },
@@ -205,80 +207,81 @@ static int compare_spans(const void *first, const void *second)
 	return memcmp(first, second, sizeof(struct span));
 }
 
-static void begin(struct world *world, bool whole)
+static void begin(struct simulation *simulation, bool whole)
 {
-	Selection *selection = &world->profile->selection;
+	Selection *selection = &simulation->profile->selection;
 
-	world->listener = (Listener){ .kinds = ~0U, .hear = hear, .data = world };
-	world->mesh.depth = whole ? G_MAXUINT : 1 + seeded_below(world->random, 6);
-	world->mesh.min_duration_ns = whole ? 0 : seeded_below(world->random, 1 << 27);
-	world->filter = timeline_filter_new(&world->mesh, note, world);
-	selection->listener = &world->listener;
+	simulation->listener = (Listener){ .kinds = ~0U, .hear = on_moment, .data = simulation };
+	simulation->limits.depth = whole ? G_MAXUINT : 1 + seeded_below(simulation->random, 6);
+	simulation->limits.min_duration_ns = whole ? 0 : seeded_below(simulation->random, 1 << 27);
+	simulation->filter = timeline_filter_new(&simulation->limits, on_filtered, simulation);
+	selection->listener = &simulation->listener;
 	selection->from_ns =
-		whole ? 0 : (uint64_t)(1 + seeded_below(world->random, STEPS / 2)) << 23;
+		whole ? 0 : (uint64_t)(1 + seeded_below(simulation->random, STEPS / 2)) << 23;
 	selection->to_ns = whole ? 0 : selection->from_ns + ((uint64_t)STEPS << 21);
-	world->now = BEGAN;
-	world->from = whole ? 0 : BEGAN + selection->from_ns;
-	world->to = whole ? UINT64_MAX : BEGAN + selection->to_ns;
-	world->image = image_new(world->profile, "", 1, 0);
-	image_begin(world->image, BEGAN);
+	simulation->now = BEGAN;
+	simulation->from = whole ? 0 : BEGAN + selection->from_ns;
+	simulation->to = whole ? UINT64_MAX : BEGAN + selection->to_ns;
+	simulation->image = image_new(simulation->profile, "", 1, 0);
+	image_begin(simulation->image, BEGAN);
 	for (int32_t tid = 1; tid <= THREADS; tid++) {
-		world->actors[tid].ring = g_array_new(false, false, sizeof(RawMoment));
-		world->actors[tid].calls = g_array_new(false, false, sizeof(uint64_t));
+		simulation->threads[tid].ring = g_array_new(false, false, sizeof(RawMoment));
+		simulation->threads[tid].calls = g_array_new(false, false, sizeof(uint64_t));
 	}
 }
 
-/* The calls that are still open get no exits from us. */
-static void end(struct world *world)
+/* The timeline gets no exits for the calls that are still open, and must end them itself. */
+static void end(struct simulation *simulation)
 {
 	for (int32_t tid = 1; tid <= THREADS; tid++) {
-		for (int steps = 0; steps < 2 && (world->holder || world->actors[tid].waits);
-		     steps++) {
-			world->now++;
-			use_lock(world, world->holder ? world->holder : tid);
+		for (int steps = 0;
+		     steps < 2 && (simulation->holder || simulation->threads[tid].waits); steps++) {
+			simulation->now++;
+			use_lock(simulation, simulation->holder ? simulation->holder : tid);
 		}
 	}
-	drain(world);
-	world->now++;
+	drain(simulation);
+	simulation->now++;
 	for (int32_t tid = 1; tid <= THREADS; tid++) {
-		while (world->actors[tid].calls->len)
-			call(world, tid, MOMENT_EXIT);
-		g_array_unref(world->actors[tid].ring);
-		g_array_unref(world->actors[tid].calls);
+		while (simulation->threads[tid].calls->len)
+			call(simulation, tid, MOMENT_EXIT);
+		g_array_unref(simulation->threads[tid].ring);
+		g_array_unref(simulation->threads[tid].calls);
 	}
-	image_finish(world->image, world->now);
-	image_free(world->image);
-	timeline_filter_free(world->filter);
+	image_finish(simulation->image, simulation->now);
+	image_free(simulation->image);
+	timeline_filter_free(simulation->filter);
 }
 
-static void test_every_moment_is_told(void)
+static void test_every_moment_arrives(void)
 {
 	g_autoptr(GRand) random = seeded_new();
 
 	for (int round = 0; round < ROUNDS; round++) {
 		g_autoptr(Profile) profile = profile_new(all_subjects);
 		g_autoptr(GArray) expected = g_array_new(false, false, sizeof(struct span));
-		g_autoptr(GArray) heard = g_array_new(false, false, sizeof(struct span));
-		struct world world = {
-			.random = random, .profile = profile, .expected = expected, .heard = heard
-		};
+		g_autoptr(GArray) received = g_array_new(false, false, sizeof(struct span));
+		struct simulation simulation = { .random = random,
+						 .profile = profile,
+						 .expected = expected,
+						 .received = received };
 
-		begin(&world, round == 0);
+		begin(&simulation, round == 0);
 		for (int i = 1; i <= STEPS; i++) {
-			step(&world);
+			step(&simulation);
 			if (i % STEPS_PER_PASS)
 				continue;
-			drain(&world);
-			timeline_subject.release(world.image,
-						 world.now - seeded_below(random, 1 << 20));
+			drain(&simulation);
+			timeline_subject.release(simulation.image,
+						 simulation.now - seeded_below(random, 1 << 20));
 			/* Nothing is kept for longer than a pass. */
-			g_assert_cmpuint(heard->len + STEPS_PER_PASS, >=, expected->len);
+			g_assert_cmpuint(received->len + STEPS_PER_PASS, >=, expected->len);
 		}
-		end(&world);
+		end(&simulation);
 		g_array_sort(expected, compare_spans);
-		g_array_sort(heard, compare_spans);
-		g_assert_cmpuint(heard->len, >, 100);
-		g_assert_cmpmem(heard->data, heard->len * sizeof(struct span), expected->data,
+		g_array_sort(received, compare_spans);
+		g_assert_cmpuint(received->len, >, 100);
+		g_assert_cmpmem(received->data, received->len * sizeof(struct span), expected->data,
 				expected->len * sizeof(struct span));
 	}
 }
@@ -286,6 +289,6 @@ static void test_every_moment_is_told(void)
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
-	g_test_add_func("/journal/every-moment-is-told", test_every_moment_is_told);
+	g_test_add_func("/timeline/every-moment-arrives", test_every_moment_arrives);
 	return g_test_run();
 }
