@@ -43,7 +43,7 @@ struct thread {
 struct Perfetto {
 	Listener listener;
 	bool has_calls;
-	TimelineLimits mesh;
+	TimelineLimits limits;
 	TimelineFilter *filter;
 	Packets *packets;
 	uint64_t heap_interval_ns;
@@ -105,9 +105,9 @@ static struct thread *get_thread(Perfetto *perfetto, const Process *process, con
 	return thread;
 }
 
-static TrackId find_shelf(Perfetto *perfetto, const Moment *moment, const char *name)
+static TrackId find_shelf(Perfetto *perfetto, const TimelineEvent *event, const char *name)
 {
-	struct process *process = get_process(perfetto, moment->process);
+	struct process *process = get_process(perfetto, event->process);
 	GArray *shelves = g_hash_table_lookup(process->shelves, name);
 	unsigned i = 0;
 
@@ -116,7 +116,7 @@ static TrackId find_shelf(Perfetto *perfetto, const Moment *moment, const char *
 		g_hash_table_insert(process->shelves, g_strdup(name), shelves);
 	}
 	while (i < shelves->len &&
-	       g_array_index(shelves, struct shelf, i).free_from > moment->time_ns)
+	       g_array_index(shelves, struct shelf, i).free_from > event->time_ns)
 		i++;
 	if (i == shelves->len)
 		g_array_set_size(shelves, i + 1);
@@ -125,7 +125,7 @@ static TrackId find_shelf(Perfetto *perfetto, const Moment *moment, const char *
 
 	if (!shelf->track)
 		shelf->track = packets_track(perfetto->packets, process->track, name);
-	shelf->free_from = moment_end_ns(moment);
+	shelf->free_from = timeline_event_end_ns(event);
 	return shelf->track;
 }
 
@@ -178,24 +178,25 @@ static void add_stack(Perfetto *perfetto, Mark *mark, const char *key, const Sta
 }
 
 /* Five arguments at most. */
-static void describe_lock(Perfetto *perfetto, Mark *mark, const Moment *moment)
+static void describe_lock(Perfetto *perfetto, Mark *mark, const TimelineEvent *event)
 {
-	add_text(perfetto, mark, "lock", moment->lock);
-	add_text(perfetto, mark, "kind", wait_kind_of(moment->lock_kind)->name);
-	add_stack(perfetto, mark, "stack", moment->stack);
-	if (moment->reader)
+	add_text(perfetto, mark, "lock", event->lock);
+	add_text(perfetto, mark, "kind", wait_kind_of(event->lock_kind)->name);
+	add_stack(perfetto, mark, "stack", event->stack);
+	if (event->reader)
 		add_argument(perfetto, mark, "reader", 0, 1);
-	if (moment->timed_out || moment->unfinished)
-		add_argument(perfetto, mark, moment->timed_out ? "timed_out" : "unfinished", 0, 1);
+	if (event->timed_out || event->unfinished)
+		add_argument(perfetto, mark, event->timed_out ? "timed_out" : "unfinished", 0, 1);
 }
 
-static void put_slice(Perfetto *perfetto, TrackId track, const Moment *moment, const Mark *mark)
+static void put_slice(Perfetto *perfetto, TrackId track, const TimelineEvent *event,
+		      const Mark *mark)
 {
-	packets_begin(perfetto->packets, track, moment->time_ns, mark);
-	packets_end(perfetto->packets, track, moment_end_ns(moment));
+	packets_begin(perfetto->packets, track, event->time_ns, mark);
+	packets_end(perfetto->packets, track, timeline_event_end_ns(event));
 }
 
-static void put_hold(Perfetto *perfetto, const Moment *hold)
+static void put_hold(Perfetto *perfetto, const TimelineEvent *hold)
 {
 	Mark mark =
 		mark_function(perfetto, "hold", hold->stack->frames[stack_first_own(hold->stack)]);
@@ -209,7 +210,7 @@ static void put_hold(Perfetto *perfetto, const Moment *hold)
 }
 
 /* An arrow leads to the start of a slice, so each of its ends is an instant of its own. */
-static void put_arrow(Perfetto *perfetto, const Moment *wait, TrackId waiter)
+static void put_arrow(Perfetto *perfetto, const TimelineEvent *wait, TrackId waiter)
 {
 	bool held = wait_kind_has_holder(wait->lock_kind);
 	TrackId holder = get_thread(perfetto, wait->holder_process, &wait->holder)->track;
@@ -218,12 +219,12 @@ static void put_arrow(Perfetto *perfetto, const Moment *wait, TrackId waiter)
 	Mark to = new_mark(perfetto, "resume", join(perfetto, "resume after ", wait->lock));
 
 	from.arrow_begun = to.arrow_ended = ++perfetto->arrows;
-	packets_instant(perfetto->packets, holder, MIN(wait->released_ns, moment_end_ns(wait)),
-			&from);
-	packets_instant(perfetto->packets, waiter, moment_end_ns(wait), &to);
+	packets_instant(perfetto->packets, holder,
+			MIN(wait->released_ns, timeline_event_end_ns(wait)), &from);
+	packets_instant(perfetto->packets, waiter, timeline_event_end_ns(wait), &to);
 }
 
-static void put_wait(Perfetto *perfetto, const Moment *wait)
+static void put_wait(Perfetto *perfetto, const TimelineEvent *wait)
 {
 	struct thread *thread = get_thread(perfetto, wait->process, &wait->thread);
 	Mark mark = new_mark(perfetto, wait_kind_has_holder(wait->lock_kind) ? "lock-wait" : "wait",
@@ -240,41 +241,42 @@ static void put_wait(Perfetto *perfetto, const Moment *wait)
 		g_string_printf(perfetto->text, "waits of thread %d", wait->thread.tid);
 		track = find_shelf(perfetto, wait, perfetto->text->str);
 	}
-	thread->latest_ns = MAX(thread->latest_ns, moment_end_ns(wait));
+	thread->latest_ns = MAX(thread->latest_ns, timeline_event_end_ns(wait));
 	put_slice(perfetto, track, wait, &mark);
 	if (wait->released_ns)
 		put_arrow(perfetto, wait, thread->track);
 }
 
-static void put_call(Perfetto *perfetto, const Moment *moment, bool whole)
+static void put_call(Perfetto *perfetto, const TimelineEvent *event, bool whole)
 {
-	struct thread *thread = get_thread(perfetto, moment->process, &moment->thread);
+	struct thread *thread = get_thread(perfetto, event->process, &event->thread);
 
-	if (moment->kind == MOMENT_ENTER || whole) {
-		Mark *mark = g_hash_table_lookup(perfetto->calls, moment->frame);
+	if (event->kind == TIMELINE_ENTER || whole) {
+		Mark *mark = g_hash_table_lookup(perfetto->calls, event->frame);
 
 		if (!mark) {
 			mark = g_new(Mark, 1);
-			*mark = mark_function(perfetto, "call", moment->frame);
-			g_hash_table_insert(perfetto->calls, (void *)moment->frame, mark);
+			*mark = mark_function(perfetto, "call", event->frame);
+			g_hash_table_insert(perfetto->calls, (void *)event->frame, mark);
 		}
 		packets_begin(perfetto->packets, thread->track,
-			      (int64_t)(moment->time_ns - moment->duration_ns), mark);
+			      (int64_t)(event->time_ns - event->duration_ns), mark);
 	}
-	if (moment->kind == MOMENT_EXIT)
-		packets_end(perfetto->packets, thread->track, moment->time_ns);
-	thread->latest_ns = MAX(thread->latest_ns, moment->time_ns);
+	if (event->kind == TIMELINE_EXIT)
+		packets_end(perfetto->packets, thread->track, event->time_ns);
+	thread->latest_ns = MAX(thread->latest_ns, event->time_ns);
 }
 
-static void put_moment(const Moment *moment, unsigned depth, bool whole, void *perfetto)
+static void put_timeline_event(const TimelineEvent *event, unsigned depth, bool whole,
+			       void *perfetto)
 {
 	(void)depth;
-	if (moment->kind == MOMENT_WAIT)
-		put_wait(perfetto, moment);
-	else if (moment->kind == MOMENT_HOLD)
-		put_hold(perfetto, moment);
+	if (event->kind == TIMELINE_WAIT)
+		put_wait(perfetto, event);
+	else if (event->kind == TIMELINE_HOLD)
+		put_hold(perfetto, event);
 	else
-		put_call(perfetto, moment, whole);
+		put_call(perfetto, event, whole);
 }
 
 static void put_heap_interval(Perfetto *perfetto, const struct process *process)
@@ -286,12 +288,12 @@ static void put_heap_interval(Perfetto *perfetto, const struct process *process)
 	packets_count(perfetto->packets, process->heap, process->last.time_ns, process->last.bytes);
 }
 
-static void follow_heap(Perfetto *perfetto, const Moment *moment)
+static void follow_heap(Perfetto *perfetto, const TimelineEvent *event)
 {
-	struct process *process = get_process(perfetto, moment->process);
-	struct point point = { moment->time_ns, moment->live_bytes };
+	struct process *process = get_process(perfetto, event->process);
+	struct point point = { event->time_ns, event->live_bytes };
 	uint64_t elapsed = (uint64_t)point.time_ns - (uint64_t)process->interval_began;
-	bool is_new = !process->heap || moment->sampled != process->is_estimated;
+	bool is_new = !process->heap || event->sampled != process->is_estimated;
 
 	if (is_new || elapsed >= perfetto->heap_interval_ns) {
 		if (process->heap)
@@ -299,8 +301,8 @@ static void follow_heap(Perfetto *perfetto, const Moment *moment)
 		if (is_new)
 			process->heap =
 				packets_bytes_track(perfetto->packets, process->track,
-						    moment->sampled ? "heap (estimated)" : "heap");
-		process->is_estimated = moment->sampled;
+						    event->sampled ? "heap (estimated)" : "heap");
+		process->is_estimated = event->sampled;
 		process->interval_began = point.time_ns;
 		process->highest = point;
 	}
@@ -309,28 +311,28 @@ static void follow_heap(Perfetto *perfetto, const Moment *moment)
 	process->last = point;
 }
 
-static void hear(const Moment *moment, void *data)
+static void on_event(const TimelineEvent *event, void *data)
 {
 	Perfetto *perfetto = data;
 
-	if (moment->kind == MOMENT_ALLOCATION || moment->kind == MOMENT_FREE)
-		follow_heap(perfetto, moment);
+	if (event->kind == TIMELINE_ALLOCATION || event->kind == TIMELINE_FREE)
+		follow_heap(perfetto, event);
 	else
-		timeline_filter_add(perfetto->filter, moment);
+		timeline_filter_add(perfetto->filter, event);
 }
 
-Perfetto *perfetto_new(const TimelineLimits *mesh, FILE *stream)
+Perfetto *perfetto_new(const TimelineLimits *limits, FILE *stream)
 {
 	Perfetto *perfetto = g_new(Perfetto, 1);
-	TimelineLimits limited = *mesh;
+	TimelineLimits limited = *limits;
 
-	limited.depth = mesh->depth ? MIN(mesh->depth, PERFETTO_DEPTH_MAX) : PERFETTO_DEPTH_MAX;
+	limited.depth = limits->depth ? MIN(limits->depth, PERFETTO_DEPTH_MAX) : PERFETTO_DEPTH_MAX;
 	*perfetto = (Perfetto){
-		.listener = { ~0U, hear, perfetto, &perfetto->has_calls },
-		.mesh = *mesh,
-		.filter = timeline_filter_new(&limited, put_moment, perfetto),
+		.listener = { ~0U, on_event, perfetto, &perfetto->has_calls },
+		.limits = *limits,
+		.filter = timeline_filter_new(&limited, put_timeline_event, perfetto),
 		.packets = packets_new(stream),
-		.heap_interval_ns = MAX(mesh->min_duration_ns, HEAP_INTERVAL_MIN_NS),
+		.heap_interval_ns = MAX(limits->min_duration_ns, HEAP_INTERVAL_MIN_NS),
 		.processes = g_hash_table_new_full(NULL, NULL, NULL, free_process),
 		.threads = thread_key_set_new(g_free),
 		.calls = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -390,10 +392,10 @@ static void list_window(GPtrArray *omissions, const Profile *profile)
 static void list_sieved(GPtrArray *omissions, const Perfetto *perfetto)
 {
 	const TimelineFilterCounts *counts = timeline_filter_counts(perfetto->filter);
-	const TimelineLimits *mesh = &perfetto->mesh;
-	g_autofree char *least = format_duration(mesh->min_duration_ns);
+	const TimelineLimits *limits = &perfetto->limits;
+	g_autofree char *least = format_duration(limits->min_duration_ns);
 
-	if (mesh->min_duration_ns)
+	if (limits->min_duration_ns)
 		g_ptr_array_add(
 			omissions,
 			g_strdup_printf("--min-duration left out what took less than %s: %" PRIu64
@@ -402,12 +404,12 @@ static void list_sieved(GPtrArray *omissions, const Perfetto *perfetto)
 					format_plural(counts->short_calls), counts->short_waits,
 					format_plural(counts->short_waits), counts->short_holds,
 					format_plural(counts->short_holds)));
-	if (mesh->depth && mesh->depth <= PERFETTO_DEPTH_MAX)
+	if (limits->depth && limits->depth <= PERFETTO_DEPTH_MAX)
 		g_ptr_array_add(omissions,
 				g_strdup_printf("--depth left out %" PRIu64
 						" call%s below level %u",
 						counts->deep_calls,
-						format_plural(counts->deep_calls), mesh->depth));
+						format_plural(counts->deep_calls), limits->depth));
 	else if (counts->deep_calls)
 		g_ptr_array_add(omissions,
 				g_strdup_printf("%" PRIu64

@@ -16,7 +16,7 @@ typedef struct {
 	const GPtrArray *omissions; /* Sentences on what was left out. The Perfetto owns them. */
 } PerfettoSummary;
 
-Perfetto *perfetto_new(const TimelineLimits *mesh, FILE *stream);
+Perfetto *perfetto_new(const TimelineLimits *limits, FILE *stream);
 void perfetto_free(Perfetto *perfetto);
 
 /* For the selection with which the profile is loaded. */

@@ -60,21 +60,21 @@ static void free_section(void *section)
 	g_free(section);
 }
 
-static struct section *get_section(Replay *replay, const Moment *moment)
+static struct section *get_section(Replay *replay, const TimelineEvent *event)
 {
-	ThreadKey key = { moment->process, moment->thread.tid };
+	ThreadKey key = { event->process, event->thread.tid };
 	struct section *section = g_hash_table_lookup(replay->sections, &key);
 
-	replay->spans_hosts |= replay->host && replay->host != moment->process->host;
-	replay->host = moment->process->host;
+	replay->spans_hosts |= replay->host && replay->host != event->process->host;
+	replay->host = event->process->host;
 	if (!section) {
 		section = g_new(struct section, 1);
-		*section = (struct section){ key, moment->thread, g_string_new(NULL) };
+		*section = (struct section){ key, event->thread, g_string_new(NULL) };
 		g_hash_table_add(replay->sections, section);
 		g_ptr_array_add(replay->order, section);
 	}
-	if (moment->thread.name[0])
-		section->name = moment->thread;
+	if (event->thread.name[0])
+		section->name = event->thread;
 	return section;
 }
 
@@ -112,7 +112,8 @@ static void write_section(const Replay *replay, const struct section *section, b
 
 static bool may_write(const Replay *replay)
 {
-	return replay->summary.has_calls || !(replay->listener.kinds & MOMENT_BIT(MOMENT_ENTER));
+	return replay->summary.has_calls ||
+	       !(replay->listener.kinds & TIMELINE_BIT(TIMELINE_ENTER));
 }
 
 static void end_part(Replay *replay)
@@ -196,37 +197,37 @@ static const char *name_time(Replay *replay, uint64_t us)
 	return replay->time;
 }
 
-static void append_columns(Replay *replay, GString *line, const Moment *moment, unsigned depth,
-			   bool whole)
+static void append_columns(Replay *replay, GString *line, const TimelineEvent *event,
+			   unsigned depth, bool whole)
 {
-	uint64_t time = moment->time_ns - (whole ? moment->duration_ns : 0) - moment->zero_ns;
-	bool lasts = moment->kind == MOMENT_EXIT || moment->kind == MOMENT_WAIT;
+	uint64_t time = event->time_ns - (whole ? event->duration_ns : 0) - event->zero_ns;
+	bool lasts = event->kind == TIMELINE_EXIT || event->kind == TIMELINE_WAIT;
 	size_t spaces = (lasts ? 0 : DURATION_WIDTH) + 2 + 2 * MIN(depth, INDENTED_MAX);
 
 	/* Another host's clock may be behind. */
 	g_string_append(line, name_time(replay, (int64_t)time < 0 ? 0 : time / NS_PER_US));
 	if (lasts)
-		g_string_append(line, name_duration(replay, moment->duration_ns));
+		g_string_append(line, name_duration(replay, event->duration_ns));
 	g_string_set_size(line, line->len + spaces);
 	memset(line->str + line->len - spaces, ' ', spaces);
 	if (depth >= INDENTED_MAX)
 		g_string_append_printf(line, "[%u] ", depth + 1);
 }
 
-static void append_call(Replay *replay, GString *line, const Moment *moment, bool whole)
+static void append_call(Replay *replay, GString *line, const TimelineEvent *event, bool whole)
 {
-	bool closes = moment->kind == MOMENT_EXIT && !whole;
+	bool closes = event->kind == TIMELINE_EXIT && !whole;
 
 	if (closes)
 		g_string_append(line, "} ");
-	g_string_append(line, name_function(replay, moment->frame));
-	if (moment->kind == MOMENT_ENTER)
+	g_string_append(line, name_function(replay, event->frame));
+	if (event->kind == TIMELINE_ENTER)
 		g_string_append(line, " {");
-	if (moment->unfinished)
+	if (event->unfinished)
 		g_string_append(line, " (unfinished)");
 }
 
-static void append_wait(Replay *replay, GString *line, const Moment *wait)
+static void append_wait(Replay *replay, GString *line, const TimelineEvent *wait)
 {
 	bool held = wait_kind_has_holder(wait->lock_kind);
 
@@ -248,29 +249,29 @@ static void append_wait(Replay *replay, GString *line, const Moment *wait)
 	g_string_append(line, wait->unfinished ? " (unfinished)" : "");
 }
 
-static void append_block(Replay *replay, GString *line, const Moment *moment)
+static void append_block(Replay *replay, GString *line, const TimelineEvent *event)
 {
 	g_string_append_printf(line, "%s %" PRIu64 " byte%s at 0x%" PRIx64,
-			       moment->kind == MOMENT_FREE ? "- free" : "+ allocate", moment->size,
-			       format_plural(moment->size), moment->address);
-	if (moment->stack)
-		g_string_append_printf(line, " %s %s", moment->kind == MOMENT_FREE ? "from" : "in",
-				       name_place(replay, moment->stack));
+			       event->kind == TIMELINE_FREE ? "- free" : "+ allocate", event->size,
+			       format_plural(event->size), event->address);
+	if (event->stack)
+		g_string_append_printf(line, " %s %s", event->kind == TIMELINE_FREE ? "from" : "in",
+				       name_place(replay, event->stack));
 }
 
-static void add_line(const Moment *moment, unsigned depth, bool whole, void *data)
+static void add_line(const TimelineEvent *event, unsigned depth, bool whole, void *data)
 {
 	Replay *replay = data;
-	GString *lines = get_section(replay, moment)->lines;
+	GString *lines = get_section(replay, event)->lines;
 	size_t start = lines->len;
 
-	append_columns(replay, lines, moment, depth, whole);
-	if (moment->kind == MOMENT_WAIT)
-		append_wait(replay, lines, moment);
-	else if (moment->frame)
-		append_call(replay, lines, moment, whole);
+	append_columns(replay, lines, event, depth, whole);
+	if (event->kind == TIMELINE_WAIT)
+		append_wait(replay, lines, event);
+	else if (event->frame)
+		append_call(replay, lines, event, whole);
 	else
-		append_block(replay, lines, moment);
+		append_block(replay, lines, event);
 	g_string_append_c(lines, '\n');
 	replay->lines++;
 	replay->size += lines->len - start;
@@ -278,21 +279,21 @@ static void add_line(const Moment *moment, unsigned depth, bool whole, void *dat
 		end_part(replay);
 }
 
-static void hear(const Moment *moment, void *replay)
+static void on_event(const TimelineEvent *event, void *replay)
 {
-	timeline_filter_add(((Replay *)replay)->filter, moment);
+	timeline_filter_add(((Replay *)replay)->filter, event);
 }
 
-Replay *replay_new(unsigned kinds, const TimelineLimits *mesh, const TextOptions *style,
+Replay *replay_new(unsigned kinds, const TimelineLimits *limits, const TextOptions *style,
 		   FILE *stream)
 {
 	Replay *replay = g_new(Replay, 1);
 
 	*replay = (Replay){
-		.listener = { kinds & ~MOMENT_BIT(MOMENT_HOLD), hear, replay,
+		.listener = { kinds & ~TIMELINE_BIT(TIMELINE_HOLD), on_event, replay,
 			      &replay->summary.has_calls },
 		.out = { stream, style },
-		.filter = timeline_filter_new(mesh, add_line, replay),
+		.filter = timeline_filter_new(limits, add_line, replay),
 		.sections = thread_key_set_new(free_section),
 		.order = g_ptr_array_new(),
 		.functions = g_hash_table_new_full(NULL, NULL, NULL, g_free),

@@ -15,8 +15,8 @@ typedef struct {
 	uint64_t lines_dropped; /* Too many came before the trace's first call. */
 } ReplaySummary;
 
-/* @kinds has a MOMENT_BIT for each that is to be shown. */
-Replay *replay_new(unsigned kinds, const TimelineLimits *mesh, const TextOptions *style,
+/* @kinds has a TIMELINE_BIT for each that is to be shown. */
+Replay *replay_new(unsigned kinds, const TimelineLimits *limits, const TextOptions *style,
 		   FILE *stream);
 void replay_free(Replay *replay);
 

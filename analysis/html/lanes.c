@@ -42,9 +42,9 @@ static Lane *add_lane(Lanes *lanes, const Lane *model)
 	return lane;
 }
 
-static Lane *lane_of(Lanes *lanes, const Moment *moment)
+static Lane *lane_of(Lanes *lanes, const TimelineEvent *event)
 {
-	Lane wanted = { .process = moment->process, .thread = moment->thread };
+	Lane wanted = { .process = event->process, .thread = event->thread };
 	Lane *lane = g_hash_table_lookup(lanes->by_thread, &wanted);
 
 	if (!lane && lanes->lanes->len >= LANES_MAX) {
@@ -56,8 +56,8 @@ static Lane *lane_of(Lanes *lanes, const Moment *moment)
 		lane = add_lane(lanes, &wanted);
 		g_hash_table_add(lanes->by_thread, lane);
 	}
-	if (moment->thread.name[0])
-		lane->thread = moment->thread;
+	if (event->thread.name[0])
+		lane->thread = event->thread;
 	return lane;
 }
 
@@ -165,32 +165,32 @@ static const Stack *copy_stack(Lanes *lanes, const Stack *stack)
 	return stack ? stacks_copy(lanes->stacks, stack) : NULL;
 }
 
-static void hear(const Moment *moment, void *data)
+static void on_event(const TimelineEvent *event, void *data)
 {
 	Lanes *lanes = data;
-	SpanKind kind = moment->kind == MOMENT_HOLD               ? SPAN_HOLD
-			: wait_kind_has_holder(moment->lock_kind) ? SPAN_WAIT
-								  : SPAN_IDLE;
+	SpanKind kind = event->kind == TIMELINE_HOLD             ? SPAN_HOLD
+			: wait_kind_has_holder(event->lock_kind) ? SPAN_WAIT
+								 : SPAN_IDLE;
 	GArray *heap = lanes->spans[kind];
 	/* Whatever a damaged trace says, a span's end and the bin after it fit in 64 bits. */
-	Span span = { .lane = lane_of(lanes, moment),
-		      .time_ns = MAX(moment->time_ns, 0),
-		      .duration_ns = MIN(moment->duration_ns, INT64_MAX / 2),
-		      .thread = moment->thread,
-		      .holder = moment->holder,
-		      .ending = moment->unfinished  ? ENDING_NOT_SEEN
-				: moment->timed_out ? ENDING_TIME_OUT
-						    : ENDING_USUAL };
+	Span span = { .lane = lane_of(lanes, event),
+		      .time_ns = MAX(event->time_ns, 0),
+		      .duration_ns = MIN(event->duration_ns, INT64_MAX / 2),
+		      .thread = event->thread,
+		      .holder = event->holder,
+		      .ending = event->unfinished  ? ENDING_NOT_SEEN
+				: event->timed_out ? ENDING_TIME_OUT
+						   : ENDING_USUAL };
 
 	if (heap->len == lanes_capacity(kind) &&
 	    span.duration_ns <= g_array_index(heap, Span, 0).duration_ns) {
 		merge(lanes, kind, &span);
 		return;
 	}
-	span.lock = copy_name(lanes, moment->lock);
-	span.group = copy_name(lanes, moment->lock_group);
-	span.stack = copy_stack(lanes, moment->stack);
-	span.holder_stack = copy_stack(lanes, moment->holder_stack);
+	span.lock = copy_name(lanes, event->lock);
+	span.group = copy_name(lanes, event->lock_group);
+	span.stack = copy_stack(lanes, event->stack);
+	span.holder_stack = copy_stack(lanes, event->holder_stack);
 	lanes_keep(lanes, kind, lanes_capacity(kind) - 1);
 	heap_push(heap, &span);
 }
@@ -200,8 +200,8 @@ Lanes *lanes_new(void)
 	Lanes *lanes = g_new(Lanes, 1);
 
 	*lanes = (Lanes){
-		.listener = { .kinds = MOMENT_BIT(MOMENT_WAIT) | MOMENT_BIT(MOMENT_HOLD),
-			      .hear = hear,
+		.listener = { .kinds = TIMELINE_BIT(TIMELINE_WAIT) | TIMELINE_BIT(TIMELINE_HOLD),
+			      .on_event = on_event,
 			      .data = lanes },
 		.lanes = g_ptr_array_new_with_free_func(free_lane),
 		.first_ns = UINT64_MAX,

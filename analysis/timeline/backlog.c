@@ -1,9 +1,9 @@
 #include "analysis/timeline/backlog.h"
 
-#define MOMENTS_MAX (1 << 19)
+#define EVENTS_MAX (1 << 19)
 
 struct entry {
-	Moment moment;
+	TimelineEvent event;
 	uint64_t number; /* Counts the moments as they are added. */
 };
 
@@ -19,10 +19,10 @@ static int compare_entries(const void *first, const void *second, G_GNUC_UNUSED 
 	const struct entry *a = first;
 	const struct entry *b = second;
 
-	if (moment_end_ns(&a->moment) != moment_end_ns(&b->moment))
-		return moment_end_ns(&a->moment) < moment_end_ns(&b->moment) ? -1 : 1;
-	if (!a->moment.lock != !b->moment.lock)
-		return a->moment.lock ? -1 : 1;
+	if (timeline_event_end_ns(&a->event) != timeline_event_end_ns(&b->event))
+		return timeline_event_end_ns(&a->event) < timeline_event_end_ns(&b->event) ? -1 : 1;
+	if (!a->event.lock != !b->event.lock)
+		return a->event.lock ? -1 : 1;
 	return (a->number > b->number) - (a->number < b->number);
 }
 
@@ -44,30 +44,30 @@ void backlog_free(Backlog *backlog)
 }
 
 /* Returns false if no moment has ended by @last_ns. */
-static bool tell_first(Backlog *backlog, int64_t last_ns)
+static bool emit_first(Backlog *backlog, int64_t last_ns)
 {
 	GTreeNode *first = g_tree_node_first(backlog->entries);
 	const struct entry *entry = first ? g_tree_node_key(first) : NULL;
 
-	if (!entry || moment_end_ns(&entry->moment) > last_ns)
+	if (!entry || timeline_event_end_ns(&entry->event) > last_ns)
 		return false;
-	backlog->listener->hear(&entry->moment, backlog->listener->data);
+	backlog->listener->on_event(&entry->event, backlog->listener->data);
 	g_tree_remove(backlog->entries, entry);
 	return true;
 }
 
-void backlog_add(Backlog *backlog, const Moment *moment)
+void backlog_add(Backlog *backlog, const TimelineEvent *event)
 {
-	struct entry entry = { *moment, backlog->added++ };
+	struct entry entry = { *event, backlog->added++ };
 
 	g_tree_insert(backlog->entries, g_memdup2(&entry, sizeof entry), NULL);
-	if (g_tree_nnodes(backlog->entries) > MOMENTS_MAX)
-		tell_first(backlog, INT64_MAX);
+	if (g_tree_nnodes(backlog->entries) > EVENTS_MAX)
+		emit_first(backlog, INT64_MAX);
 }
 
 void backlog_release(Backlog *backlog, int64_t last_ns)
 {
-	while (tell_first(backlog, last_ns))
+	while (emit_first(backlog, last_ns))
 		continue;
 }
 

@@ -12,7 +12,7 @@ Backlog *backlog_new(const Listener *listener);
 void backlog_free(Backlog *backlog);
 
 /* When it is full, the older half goes on without the waits that belong among it. */
-void backlog_add(Backlog *backlog, const Moment *moment);
+void backlog_add(Backlog *backlog, const TimelineEvent *event);
 
 /* Tells the listener of those up to @last_ns. */
 void backlog_release(Backlog *backlog, int64_t last_ns);

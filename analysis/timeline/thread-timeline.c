@@ -5,23 +5,23 @@ struct open_call {
 	const Frame *frame;
 };
 
-static void tell(const Timeline *timeline, Moment *moment)
+static void tell(const Timeline *timeline, TimelineEvent *event)
 {
-	moment->zero_ns = timeline->image->profile->began_ns;
-	if (!(timeline->listener->kinds & MOMENT_BIT(moment->kind)))
+	event->zero_ns = timeline->image->profile->began_ns;
+	if (!(timeline->listener->kinds & TIMELINE_BIT(event->kind)))
 		return;
 	if (timeline->backlog)
-		backlog_add(timeline->backlog, moment);
+		backlog_add(timeline->backlog, event);
 	else
-		timeline->listener->hear(moment, timeline->listener->data);
+		timeline->listener->on_event(event, timeline->listener->data);
 }
 
-static Moment describe(const struct thread *thread, MomentKind kind, uint64_t time)
+static TimelineEvent describe(const struct thread *thread, TimelineEventKind kind, uint64_t time)
 {
-	return (Moment){ .kind = kind,
-			 .process = thread->timeline->image->process,
-			 .thread = thread->name,
-			 .time_ns = timeline_epoch_ns(thread->timeline, time) };
+	return (TimelineEvent){ .kind = kind,
+				.process = thread->timeline->image->process,
+				.thread = thread->name,
+				.time_ns = timeline_epoch_ns(thread->timeline, time) };
 }
 
 void thread_timeline_catch_up(struct thread *thread, uint64_t time)
@@ -30,18 +30,18 @@ void thread_timeline_catch_up(struct thread *thread, uint64_t time)
 
 	if (!thread->selected || time < timeline->from)
 		return;
-	for (; thread->calls_told < thread->calls->len; thread->calls_told++) {
+	for (; thread->calls_emitted < thread->calls->len; thread->calls_emitted++) {
 		struct open_call *call =
-			&g_array_index(thread->calls, struct open_call, thread->calls_told);
+			&g_array_index(thread->calls, struct open_call, thread->calls_emitted);
 
 		if (call->time > timeline->to)
 			return;
 		call->time = MAX(call->time, timeline->from);
 
-		Moment moment = describe(thread, MOMENT_ENTER, call->time);
+		TimelineEvent event = describe(thread, TIMELINE_ENTER, call->time);
 
-		moment.frame = call->frame;
-		tell(timeline, &moment);
+		event.frame = call->frame;
+		tell(timeline, &event);
 	}
 }
 
@@ -52,15 +52,15 @@ static void close_call(struct thread *thread, uint64_t time, bool unfinished)
 	const struct open_call *call = &g_array_index(thread->calls, struct open_call, index);
 
 	thread_timeline_catch_up(thread, time);
-	if (index < thread->calls_told) {
+	if (index < thread->calls_emitted) {
 		uint64_t end = MAX(MIN(time, timeline->to), call->time);
-		Moment moment = describe(thread, MOMENT_EXIT, end);
+		TimelineEvent event = describe(thread, TIMELINE_EXIT, end);
 
-		moment.frame = call->frame;
-		moment.duration_ns = end - call->time;
-		moment.unfinished = unfinished || time > timeline->to;
-		tell(timeline, &moment);
-		thread->calls_told = index;
+		event.frame = call->frame;
+		event.duration_ns = end - call->time;
+		event.unfinished = unfinished || time > timeline->to;
+		tell(timeline, &event);
+		thread->calls_emitted = index;
 	}
 	g_array_set_size(thread->calls, index);
 }
@@ -91,18 +91,18 @@ static void read_heap(void *owner, const void *pointer)
 {
 	const struct heap_entry *entry = pointer;
 	struct thread *thread = owner;
-	Moment moment = describe(thread, entry->kind, entry->time);
+	TimelineEvent event = describe(thread, entry->kind, entry->time);
 
 	if (!thread->selected)
 		return;
 	thread_timeline_catch_up(thread, entry->time);
-	if (entry->kind == MOMENT_ALLOCATION || entry->stack)
-		moment.stack = name_cache_stack(thread->timeline->names, entry->stack);
-	moment.address = entry->address;
-	moment.size = entry->size;
-	moment.live_bytes = entry->live_bytes;
-	moment.sampled = entry->sampled;
-	tell(thread->timeline, &moment);
+	if (entry->kind == TIMELINE_ALLOCATION || entry->stack)
+		event.stack = name_cache_stack(thread->timeline->names, entry->stack);
+	event.address = entry->address;
+	event.size = entry->size;
+	event.live_bytes = entry->live_bytes;
+	event.sampled = entry->sampled;
+	tell(thread->timeline, &event);
 }
 
 static const Process *process_of(const Timeline *timeline, int32_t tid)
@@ -125,8 +125,8 @@ static void read_lock(void *owner, const void *entry)
 	if (name->is_tracers)
 		return;
 
-	Moment moment = {
-		.kind = interval->is_hold ? MOMENT_HOLD : MOMENT_WAIT,
+	TimelineEvent event = {
+		.kind = interval->is_hold ? TIMELINE_HOLD : TIMELINE_WAIT,
 		.process = process_of(timeline, interval->thread.tid),
 		.thread = interval->thread,
 		.time_ns = timeline_epoch_ns(timeline, interval->from),
@@ -149,10 +149,10 @@ static void read_lock(void *owner, const void *entry)
 
 	/* With neither id it would be named as a thread's exit, which only a join waits for. */
 	if (interval->holder_party.stack || interval->holder_party.site ||
-	    (interval->holder.tid && wait_kind_is_for_thread(moment.lock_kind)))
-		moment.holder_stack = name_cache_party(timeline->names, interval->holder_party);
+	    (interval->holder.tid && wait_kind_is_for_thread(event.lock_kind)))
+		event.holder_stack = name_cache_party(timeline->names, interval->holder_party);
 	thread_timeline_catch_up(thread, interval->to);
-	tell(timeline, &moment);
+	tell(timeline, &event);
 }
 
 void thread_timeline_free(void *pointer)

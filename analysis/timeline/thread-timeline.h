@@ -44,8 +44,8 @@ struct thread {
 	ThreadName name;
 	bool selected;
 	Queue queues[QUEUES];
-	GArray *calls;       /* Those that are open, outermost first. */
-	unsigned calls_told; /* The others began outside the selection. */
+	GArray *calls;          /* Those that are open, outermost first. */
+	unsigned calls_emitted; /* The others began outside the selection. */
 	uint64_t latest;
 };
 

@@ -15,7 +15,7 @@ struct thread {
 };
 
 struct TimelineFilter {
-	TimelineLimits mesh;
+	TimelineLimits limits;
 	TimelineFilterReader *read;
 	void *data;
 	GHashTable *threads; /* Those with open calls, and the latest. */
@@ -29,12 +29,12 @@ static void free_thread(void *thread)
 	g_free(thread);
 }
 
-TimelineFilter *timeline_filter_new(const TimelineLimits *mesh, TimelineFilterReader *read,
+TimelineFilter *timeline_filter_new(const TimelineLimits *limits, TimelineFilterReader *read,
 				    void *data)
 {
 	TimelineFilter *filter = g_new(TimelineFilter, 1);
 
-	*filter = (TimelineFilter){ .mesh = *mesh,
+	*filter = (TimelineFilter){ .limits = *limits,
 				    .read = read,
 				    .data = data,
 				    .threads = thread_key_set_new(free_thread) };
@@ -47,9 +47,9 @@ void timeline_filter_free(TimelineFilter *filter)
 	g_free(filter);
 }
 
-static struct thread *get_thread(TimelineFilter *filter, const Moment *moment)
+static struct thread *get_thread(TimelineFilter *filter, const TimelineEvent *event)
 {
-	ThreadKey key = { moment->process, moment->thread.tid };
+	ThreadKey key = { event->process, event->thread.tid };
 	struct thread *previous = filter->latest;
 
 	if (previous && thread_keys_are_equal(previous, &key))
@@ -67,21 +67,22 @@ static struct thread *get_thread(TimelineFilter *filter, const Moment *moment)
 }
 
 /* Passes the open calls, which are at least as long as the moment inside them, and then that. */
-static void pass(TimelineFilter *filter, struct thread *thread, const Moment *moment, bool whole)
+static void pass(TimelineFilter *filter, struct thread *thread, const TimelineEvent *event,
+		 bool whole)
 {
 	for (; thread->passed < thread->calls->len; thread->passed++) {
 		const struct open_call *call =
 			&g_array_index(thread->calls, struct open_call, thread->passed);
-		Moment entry = { .kind = MOMENT_ENTER,
-				 .process = moment->process,
-				 .thread = moment->thread,
-				 .time_ns = call->time_ns,
-				 .zero_ns = moment->zero_ns,
-				 .frame = call->frame };
+		TimelineEvent entry = { .kind = TIMELINE_ENTER,
+					.process = event->process,
+					.thread = event->thread,
+					.time_ns = call->time_ns,
+					.zero_ns = event->zero_ns,
+					.frame = call->frame };
 
 		filter->read(&entry, thread->passed, false, filter->data);
 	}
-	filter->read(moment, thread->passed, whole, filter->data);
+	filter->read(event, thread->passed, whole, filter->data);
 }
 
 static bool is_named(const Frame *frame, const char *name)
@@ -90,18 +91,19 @@ static bool is_named(const Frame *frame, const char *name)
 	       g_strcmp0(frame->place.signature, name) == 0;
 }
 
-static void enter(const TimelineLimits *mesh, struct thread *thread, const Moment *moment)
+static void enter(const TimelineLimits *limits, struct thread *thread, const TimelineEvent *event)
 {
-	if (mesh->depth && thread->calls->len == mesh->depth)
+	if (limits->depth && thread->calls->len == limits->depth)
 		thread->too_deep++;
-	else if (!mesh->function || thread->calls->len || is_named(moment->frame, mesh->function))
+	else if (!limits->function || thread->calls->len ||
+		 is_named(event->frame, limits->function))
 		g_array_append_vals(thread->calls,
-				    &(struct open_call){ moment->time_ns, moment->frame }, 1);
+				    &(struct open_call){ event->time_ns, event->frame }, 1);
 }
 
-static void leave(TimelineFilter *filter, struct thread *thread, const Moment *moment)
+static void leave(TimelineFilter *filter, struct thread *thread, const TimelineEvent *event)
 {
-	bool is_long = moment->duration_ns >= filter->mesh.min_duration_ns;
+	bool is_long = event->duration_ns >= filter->limits.min_duration_ns;
 	unsigned count = thread->calls->len;
 
 	if (thread->too_deep) {
@@ -114,32 +116,32 @@ static void leave(TimelineFilter *filter, struct thread *thread, const Moment *m
 		g_array_set_size(thread->calls, count - 1);
 		thread->passed = MIN(thread->passed, count - 1);
 		if (is_long || !whole)
-			pass(filter, thread, moment, whole);
+			pass(filter, thread, event, whole);
 		else
 			filter->counts.short_calls++;
 	}
 }
 
-static void count_short(TimelineFilterCounts *counts, const Moment *moment)
+static void count_short(TimelineFilterCounts *counts, const TimelineEvent *event)
 {
-	counts->short_waits += moment->kind == MOMENT_WAIT;
-	counts->short_holds += moment->kind == MOMENT_HOLD;
+	counts->short_waits += event->kind == TIMELINE_WAIT;
+	counts->short_holds += event->kind == TIMELINE_HOLD;
 }
 
-void timeline_filter_add(TimelineFilter *filter, const Moment *moment)
+void timeline_filter_add(TimelineFilter *filter, const TimelineEvent *event)
 {
-	struct thread *thread = get_thread(filter, moment);
+	struct thread *thread = get_thread(filter, event);
 
-	if (moment->kind == MOMENT_ENTER)
-		enter(&filter->mesh, thread, moment);
-	else if (moment->kind == MOMENT_EXIT)
-		leave(filter, thread, moment);
-	else if (moment->duration_ns < filter->mesh.min_duration_ns)
-		count_short(&filter->counts, moment);
-	else if (moment->kind == MOMENT_HOLD)
-		filter->read(moment, 0, false, filter->data);
-	else if (!filter->mesh.function || thread->calls->len)
-		pass(filter, thread, moment, false);
+	if (event->kind == TIMELINE_ENTER)
+		enter(&filter->limits, thread, event);
+	else if (event->kind == TIMELINE_EXIT)
+		leave(filter, thread, event);
+	else if (event->duration_ns < filter->limits.min_duration_ns)
+		count_short(&filter->counts, event);
+	else if (event->kind == TIMELINE_HOLD)
+		filter->read(event, 0, false, filter->data);
+	else if (!filter->limits.function || thread->calls->len)
+		pass(filter, thread, event, false);
 }
 
 const TimelineFilterCounts *timeline_filter_counts(const TimelineFilter *filter)

@@ -16,13 +16,14 @@ typedef struct {
 } TimelineLimits;
 
 /* @depth counts the calls around it that have passed. An exit that is @whole had no entry pass. */
-typedef void TimelineFilterReader(const Moment *moment, unsigned depth, bool whole, void *data);
+typedef void TimelineFilterReader(const TimelineEvent *event, unsigned depth, bool whole,
+				  void *data);
 
-TimelineFilter *timeline_filter_new(const TimelineLimits *mesh, TimelineFilterReader *read,
+TimelineFilter *timeline_filter_new(const TimelineLimits *limits, TimelineFilterReader *read,
 				    void *data);
 void timeline_filter_free(TimelineFilter *filter);
 
-void timeline_filter_add(TimelineFilter *filter, const Moment *moment);
+void timeline_filter_add(TimelineFilter *filter, const TimelineEvent *event);
 
 /* What was left out so far. */
 typedef struct {

@@ -55,7 +55,7 @@ static void merge(Timeline *timeline, uint64_t last)
 	timeline->entries -= queues_merge((Queue **)queues->pdata, queues->len, last);
 }
 
-static void tell_through(Timeline *timeline, uint64_t last, uint64_t reached)
+static void emit_through(Timeline *timeline, uint64_t last, uint64_t reached)
 {
 	timeline->last_thread = NULL;
 	if (profile_has_weft_events_for(timeline->image->profile, timeline->image->process)) {
@@ -70,7 +70,7 @@ static void tell_through(Timeline *timeline, uint64_t last, uint64_t reached)
 static void *append(Timeline *timeline, int32_t tid, int queue)
 {
 	if (timeline->entries >= ENTRIES_MAX)
-		tell_through(timeline, UINT64_MAX, 0);
+		emit_through(timeline, UINT64_MAX, 0);
 	if (!timeline->last_thread || timeline->last_thread->name.tid != tid)
 		timeline->last_thread = get_thread(timeline, tid);
 	timeline->entries++;
@@ -81,7 +81,7 @@ static void add_interval(const Interval *interval, void *data)
 {
 	Timeline *timeline = data;
 
-	if (timeline_wants(timeline->image, interval->is_hold ? MOMENT_HOLD : MOMENT_WAIT))
+	if (timeline_wants(timeline->image, interval->is_hold ? TIMELINE_HOLD : TIMELINE_WAIT))
 		*(struct lock_entry *)append(timeline, interval->thread.tid, QUEUE_LOCKS) =
 			(struct lock_entry){ interval->to, *interval };
 }
@@ -109,27 +109,27 @@ static void begin_image(Image *image)
 	}
 	timeline->from = image->filter.from;
 	timeline->to = image->filter.to;
-	if (timeline_wants(image, MOMENT_WAIT) || timeline_wants(image, MOMENT_HOLD))
+	if (timeline_wants(image, TIMELINE_WAIT) || timeline_wants(image, TIMELINE_HOLD))
 		contention_observe(contention_of(image), add_interval, timeline);
 }
 
-void timeline_add(Image *image, const RawMoment *moment)
+void timeline_add(Image *image, const RawTimelineEvent *event)
 {
 	Timeline *timeline = timeline_of(image);
 
 	if (!timeline)
 		return;
-	if (moment->kind == MOMENT_ENTER && timeline->listener->has_calls)
+	if (event->kind == TIMELINE_ENTER && timeline->listener->has_calls)
 		*timeline->listener->has_calls = true;
-	if (moment->kind == MOMENT_ENTER || moment->kind == MOMENT_EXIT)
-		*(struct call_entry *)append(timeline, moment->tid, QUEUE_CALLS) =
-			(struct call_entry){ moment->time, moment->frame,
-					     moment->kind == MOMENT_EXIT, moment->unfinished };
-	else if (moment->time >= timeline->from && moment->time <= timeline->to)
-		*(struct heap_entry *)append(timeline, moment->tid, QUEUE_HEAP) =
-			(struct heap_entry){ moment->time,       moment->address, moment->size,
-					     moment->live_bytes, moment->stack,   moment->kind,
-					     moment->sampled };
+	if (event->kind == TIMELINE_ENTER || event->kind == TIMELINE_EXIT)
+		*(struct call_entry *)append(timeline, event->tid, QUEUE_CALLS) =
+			(struct call_entry){ event->time, event->frame,
+					     event->kind == TIMELINE_EXIT, event->unfinished };
+	else if (event->time >= timeline->from && event->time <= timeline->to)
+		*(struct heap_entry *)append(timeline, event->tid, QUEUE_HEAP) =
+			(struct heap_entry){ event->time,       event->address, event->size,
+					     event->live_bytes, event->stack,   event->kind,
+					     event->sampled };
 }
 
 void timeline_share(Image *image, int32_t tid, Image *beside, LateSweep *advance, void *sweep)
@@ -157,7 +157,7 @@ static void release(Image *image, uint64_t watermark)
 	    (uint64_t)timeline_epoch_ns(timeline, watermark) - (uint64_t)image->process->began_ns <
 		    CLASSIC_DELAY_NS)
 		return;
-	tell_through(timeline, watermark - 1, watermark - 1);
+	emit_through(timeline, watermark - 1, watermark - 1);
 	if (timeline->shared)
 		timeline->advance(timeline->shared, watermark);
 	else if (timeline->backlog)
@@ -176,7 +176,7 @@ static void finish_image(Image *image, uint64_t time)
 
 	if (!timeline)
 		return;
-	tell_through(timeline, UINT64_MAX, time);
+	emit_through(timeline, UINT64_MAX, time);
 	g_hash_table_foreach(timeline->threads, close_calls, &time);
 	if (timeline->backlog && !timeline->shared)
 		backlog_release(timeline->backlog, INT64_MAX);

@@ -15,17 +15,18 @@
 #include "analysis/profile/subject.h"
 
 typedef enum {
-	MOMENT_ENTER,
-	MOMENT_EXIT,
-	MOMENT_ALLOCATION,
-	MOMENT_FREE,
-	MOMENT_WAIT, /* For a lock or anything else. Its time is when it began. */
-	MOMENT_HOLD, /* One that kept somebody waiting. Its time is when it began, or first did. */
-} MomentKind;
+	TIMELINE_ENTER,
+	TIMELINE_EXIT,
+	TIMELINE_ALLOCATION,
+	TIMELINE_FREE,
+	TIMELINE_WAIT, /* For a lock or anything else. Its time is when it began. */
+	TIMELINE_HOLD, /* One that kept somebody waiting. Its time is when it began, or first did.
+			*/
+} TimelineEventKind;
 
 /* Its time is the trace's own: on the monotonic clock. */
 typedef struct {
-	MomentKind kind;
+	TimelineEventKind kind;
 	int32_t tid;
 	uint64_t time;
 	uint32_t stack;     /* The id of the allocation's. */
@@ -35,11 +36,11 @@ typedef struct {
 	uint64_t live_bytes; /* In the heap, afterwards; an estimate if it was sampled. */
 	bool sampled;        /* The heap is sampled from here on. */
 	bool unfinished;     /* An exit that was not seen: the trace ended, or lost it. */
-} RawMoment;
+} RawTimelineEvent;
 
 /* A moment with its names, valid during the call only. Frames last as long as the profile. */
 typedef struct {
-	MomentKind kind;
+	TimelineEventKind kind;
 	const Process *process;
 	ThreadName thread;
 	int64_t time_ns;      /* Since the Unix epoch, as Process.began_ns is. */
@@ -62,30 +63,30 @@ typedef struct {
 	bool sampled; /* Only some blocks are recorded, and @live_bytes is an estimate. */
 	bool timed_out;
 	bool unfinished; /* The end of the call, wait or hold was not seen. */
-} Moment;
+} TimelineEvent;
 
 /* The time by which it is put in order. */
-static inline int64_t moment_end_ns(const Moment *moment)
+static inline int64_t timeline_event_end_ns(const TimelineEvent *event)
 {
-	bool lasts = moment->kind == MOMENT_WAIT || moment->kind == MOMENT_HOLD;
+	bool lasts = event->kind == TIMELINE_WAIT || event->kind == TIMELINE_HOLD;
 
-	return (int64_t)((uint64_t)moment->time_ns + (lasts ? moment->duration_ns : 0));
+	return (int64_t)((uint64_t)event->time_ns + (lasts ? event->duration_ns : 0));
 }
 
-#define MOMENT_BIT(kind) (1U << (kind))
+#define TIMELINE_BIT(kind) (1U << (kind))
 
 struct Listener {
-	unsigned kinds; /* A MOMENT_BIT for each that it wants. */
-	void (*hear)(const Moment *moment, void *data);
+	unsigned kinds; /* A TIMELINE_BIT for each that it wants. */
+	void (*on_event)(const TimelineEvent *event, void *data);
 	void *data;
 	bool *has_calls; /* If not NULL, set once the trace has an entry, selected or not. */
 };
 
-static inline bool timeline_wants(const Image *image, MomentKind kind)
+static inline bool timeline_wants(const Image *image, TimelineEventKind kind)
 {
 	const Listener *listener = image->profile->selection.listener;
 
-	return listener && listener->kinds & MOMENT_BIT(kind) && !image->left_out;
+	return listener && listener->kinds & TIMELINE_BIT(kind) && !image->left_out;
 }
 
 /*
@@ -93,7 +94,7 @@ static inline bool timeline_wants(const Image *image, MomentKind kind)
  * the selection of time and threads, so it needs the entries from before that time too. An exit
  * closes its thread's innermost call, and needs no function; one with no entry is passed over.
  */
-void timeline_add(Image *image, const RawMoment *moment);
+void timeline_add(Image *image, const RawTimelineEvent *event);
 
 /* Lets a sweep that runs late catch up with @watermark. */
 typedef void LateSweep(void *sweep, uint64_t watermark);

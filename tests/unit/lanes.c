@@ -9,8 +9,8 @@ static const Process process;
 
 static int compare_longest_first(const void *first, const void *second)
 {
-	uint64_t a = ((const Moment *)first)->duration_ns;
-	uint64_t b = ((const Moment *)second)->duration_ns;
+	uint64_t a = ((const TimelineEvent *)first)->duration_ns;
+	uint64_t b = ((const TimelineEvent *)second)->duration_ns;
 
 	return (a < b) - (a > b);
 }
@@ -18,16 +18,18 @@ static int compare_longest_first(const void *first, const void *second)
 /* The waits spread out in both directions, so that the bins must grow many times. */
 static GArray *add_random_waits(Lanes *lanes, GRand *random)
 {
-	GArray *moments = g_array_new(false, false, sizeof(Moment));
+	GArray *moments = g_array_new(false, false, sizeof(TimelineEvent));
 
 	for (int64_t i = 0; i < MOMENTS; i++) {
-		Moment moment = { .kind = MOMENT_WAIT, .process = &process, .lock = "lock" };
+		TimelineEvent event = { .kind = TIMELINE_WAIT,
+					.process = &process,
+					.lock = "lock" };
 
-		moment.thread.tid = g_rand_int_range(random, 1, THREADS + 1);
-		moment.time_ns = EPOCH_NS + i * i * g_rand_int_range(random, -10, 10);
-		moment.duration_ns = (uint64_t)MOMENTS * g_rand_int_range(random, 0, 20000) + i;
-		lanes->listener.hear(&moment, lanes->listener.data);
-		g_array_append_val(moments, moment);
+		event.thread.tid = g_rand_int_range(random, 1, THREADS + 1);
+		event.time_ns = EPOCH_NS + i * i * g_rand_int_range(random, -10, 10);
+		event.duration_ns = (uint64_t)MOMENTS * g_rand_int_range(random, 0, 20000) + i;
+		lanes->listener.on_event(&event, lanes->listener.data);
+		g_array_append_val(moments, event);
 	}
 	g_array_sort(moments, compare_longest_first);
 	return moments;
@@ -41,7 +43,7 @@ static void check_kept(const Lanes *lanes, const GArray *moments, unsigned count
 	g_assert_cmpuint(spans->len, ==, count);
 	for (unsigned i = 0; i < count; i++) {
 		kept += g_array_index(spans, Span, i).duration_ns;
-		longest += g_array_index(moments, Moment, i).duration_ns;
+		longest += g_array_index(moments, TimelineEvent, i).duration_ns;
 	}
 	g_assert_cmpuint(kept, ==, longest);
 }
@@ -53,8 +55,8 @@ static void check_bins(const Lanes *lanes, const GArray *moments, unsigned kept)
 	uint64_t expected[LANE_BINS] = { 0 };
 
 	for (unsigned i = kept; i < moments->len; i++) {
-		uint64_t from = g_array_index(moments, Moment, i).time_ns;
-		uint64_t to = from + g_array_index(moments, Moment, i).duration_ns;
+		uint64_t from = g_array_index(moments, TimelineEvent, i).time_ns;
+		uint64_t to = from + g_array_index(moments, TimelineEvent, i).duration_ns;
 
 		g_assert_cmpuint(to / width - first, <, LANE_BINS);
 		for (uint64_t bin = from / width; bin <= to / width; bin++)
@@ -90,13 +92,13 @@ static void test_random_waits(void)
 static void test_absurd_times(void)
 {
 	g_autoptr(Lanes) lanes = lanes_new();
-	const Moment moments[] = {
-		{ .kind = MOMENT_HOLD, .time_ns = INT64_MIN, .duration_ns = 1 },
-		{ .kind = MOMENT_HOLD, .time_ns = INT64_MAX, .duration_ns = UINT64_MAX },
+	const TimelineEvent moments[] = {
+		{ .kind = TIMELINE_HOLD, .time_ns = INT64_MIN, .duration_ns = 1 },
+		{ .kind = TIMELINE_HOLD, .time_ns = INT64_MAX, .duration_ns = UINT64_MAX },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(moments); i++)
-		lanes->listener.hear(&moments[i], lanes->listener.data);
+		lanes->listener.on_event(&moments[i], lanes->listener.data);
 	lanes_keep(lanes, SPAN_HOLD, 0);
 
 	const Merged *merged = &((const Lane *)lanes->lanes->pdata[0])->merged[SPAN_HOLD];

@@ -66,23 +66,24 @@ static uint64_t read_heap(unsigned passes)
 	return calls;
 }
 
-static void on_moment(const Moment *moment, void *latest_ns)
+static void on_event(const TimelineEvent *event, void *latest_ns)
 {
-	g_assert_cmpint(moment->time_ns, ==, ++*(int64_t *)latest_ns);
+	g_assert_cmpint(event->time_ns, ==, ++*(int64_t *)latest_ns);
 }
 
 static uint64_t read_backlog(unsigned passes)
 {
 	int64_t latest_ns = 0;
-	Listener listener = { .hear = on_moment, .data = &latest_ns };
+	Listener listener = { .on_event = on_event, .data = &latest_ns };
 	Backlog *backlog = backlog_new(&listener);
 
 	calls = 0;
 	for (unsigned pass = 0; pass < passes; pass++) {
 		for (int thread = 0; thread < THREADS; thread++) {
 			for (unsigned step = 0; step < STEPS_PER_TURN; step++)
-				backlog_add(backlog, &(Moment){ .time_ns = (int64_t)time_of(
-									pass, thread, step) });
+				backlog_add(backlog,
+					    &(TimelineEvent){ .time_ns = (int64_t)time_of(
+								      pass, thread, step) });
 		}
 		backlog_release(backlog, (int64_t)watermark_after(pass) - 1);
 	}

@@ -14,7 +14,7 @@
 
 /* A call, a wait or a hold. */
 struct span {
-	MomentKind kind;
+	TimelineEventKind kind;
 	int32_t tid;
 	uint64_t from;
 	uint64_t to;
@@ -23,7 +23,7 @@ struct span {
 };
 
 struct thread_state {
-	GArray *ring;  /* Of RawMoment. */
+	GArray *ring;  /* Of RawTimelineEvent. */
 	GArray *calls; /* When each open one began. */
 	bool waits;
 	uint64_t wait_began;
@@ -57,7 +57,7 @@ static uint64_t clip(const struct simulation *simulation, uint64_t time)
 
 static void expect(struct simulation *simulation, struct span span)
 {
-	bool is_call = span.kind == MOMENT_EXIT;
+	bool is_call = span.kind == TIMELINE_EXIT;
 	bool outside = span.to < simulation->from || span.from > simulation->to;
 
 	span.from = clip(simulation, span.from);
@@ -98,7 +98,7 @@ static void unlock(struct simulation *simulation)
 	}
 	record(simulation, simulation->holder, RECORD_HANDOFF, simulation->acquired);
 	if (kept_waiting)
-		expect(simulation, (struct span){ MOMENT_HOLD, simulation->holder,
+		expect(simulation, (struct span){ TIMELINE_HOLD, simulation->holder,
 						  simulation->acquired, simulation->now, 0, 0 });
 	simulation->holder = 0;
 }
@@ -112,9 +112,9 @@ static void use_lock(struct simulation *simulation, int32_t tid)
 	} else if (!simulation->holder) {
 		if (state->waits) {
 			record(simulation, tid, RECORD_WAIT_END, state->wait_began);
-			expect(simulation,
-			       (struct span){ MOMENT_WAIT, tid, state->wait_began, simulation->now,
-					      state->calls->len, state->longest_holder });
+			expect(simulation, (struct span){ TIMELINE_WAIT, tid, state->wait_began,
+							  simulation->now, state->calls->len,
+							  state->longest_holder });
 		}
 		state->waits = false;
 		simulation->holder = tid;
@@ -127,7 +127,7 @@ static void use_lock(struct simulation *simulation, int32_t tid)
 	}
 }
 
-static void call(struct simulation *simulation, int32_t tid, MomentKind kind)
+static void call(struct simulation *simulation, int32_t tid, TimelineEventKind kind)
 {
 	static const Frame function;
 	struct thread_state *state = &simulation->threads[tid];
@@ -135,13 +135,13 @@ static void call(struct simulation *simulation, int32_t tid, MomentKind kind)
 
 	g_array_append_vals(
 		state->ring,
-		&(RawMoment){
+		&(RawTimelineEvent){
 			.kind = kind, .tid = tid, .time = simulation->now, .frame = &function },
 		1);
-	if (kind == MOMENT_ENTER) {
+	if (kind == TIMELINE_ENTER) {
 		g_array_append_val(state->calls, simulation->now);
 	} else if (depth) {
-		expect(simulation, (struct span){ MOMENT_EXIT, tid,
+		expect(simulation, (struct span){ TIMELINE_EXIT, tid,
 						  g_array_index(state->calls, uint64_t, depth - 1),
 						  simulation->now, depth - 1, 0 });
 		g_array_set_size(state->calls, depth - 1);
@@ -158,7 +158,7 @@ static void step(struct simulation *simulation)
 	if (simulation->threads[tid].waits || choice < 2)
 		use_lock(simulation, tid);
 	else
-		call(simulation, tid, choice < 4 ? MOMENT_ENTER : MOMENT_EXIT);
+		call(simulation, tid, choice < 4 ? TIMELINE_ENTER : TIMELINE_EXIT);
 }
 
 static void drain(struct simulation *simulation)
@@ -167,38 +167,38 @@ static void drain(struct simulation *simulation)
 		GArray *ring = simulation->threads[tid].ring;
 
 		for (unsigned i = 0; i < ring->len; i++)
-			timeline_add(simulation->image, &g_array_index(ring, RawMoment, i));
+			timeline_add(simulation->image, &g_array_index(ring, RawTimelineEvent, i));
 		g_array_set_size(ring, 0);
 	}
 }
 
-static void on_moment(const Moment *moment, void *data)
+static void on_event(const TimelineEvent *event, void *data)
 {
 	struct simulation *simulation = data;
 
 	/* The entries from before the window come with their thread's first moment in it. */
-	if (moment->time_ns != (int64_t)simulation->from || moment->kind != MOMENT_ENTER) {
-		g_assert_cmpint(moment_end_ns(moment), >=, simulation->latest_received_ns);
-		simulation->latest_received_ns = moment_end_ns(moment);
+	if (event->time_ns != (int64_t)simulation->from || event->kind != TIMELINE_ENTER) {
+		g_assert_cmpint(timeline_event_end_ns(event), >=, simulation->latest_received_ns);
+		simulation->latest_received_ns = timeline_event_end_ns(event);
 	}
-	timeline_filter_add(simulation->filter, moment);
+	timeline_filter_add(simulation->filter, event);
 }
 
-static void on_filtered(const Moment *moment, unsigned depth, bool whole, void *data)
+static void on_filtered(const TimelineEvent *event, unsigned depth, bool whole, void *data)
 {
 	struct simulation *simulation = data;
-	struct thread_state *state = &simulation->threads[moment->thread.tid];
-	uint64_t end = moment_end_ns(moment);
+	struct thread_state *state = &simulation->threads[event->thread.tid];
+	uint64_t end = timeline_event_end_ns(event);
 
-	state->received_depth -= moment->kind == MOMENT_EXIT && !whole;
-	if (moment->kind != MOMENT_HOLD)
+	state->received_depth -= event->kind == TIMELINE_EXIT && !whole;
+	if (event->kind != TIMELINE_HOLD)
 		g_assert_cmpuint(depth, ==, state->received_depth);
-	state->received_depth += moment->kind == MOMENT_ENTER;
-	if (moment->kind != MOMENT_ENTER)
+	state->received_depth += event->kind == TIMELINE_ENTER;
+	if (event->kind != TIMELINE_ENTER)
 		g_array_append_vals(simulation->received,
-				    &(struct span){ moment->kind, moment->thread.tid,
-						    end - moment->duration_ns, end, depth,
-						    moment->holder.tid },
+				    &(struct span){ event->kind, event->thread.tid,
+						    end - event->duration_ns, end, depth,
+						    event->holder.tid },
 				    1);
 }
 
@@ -211,7 +211,7 @@ static void begin(struct simulation *simulation, bool whole)
 {
 	Selection *selection = &simulation->profile->selection;
 
-	simulation->listener = (Listener){ .kinds = ~0U, .hear = on_moment, .data = simulation };
+	simulation->listener = (Listener){ .kinds = ~0U, .on_event = on_event, .data = simulation };
 	simulation->limits.depth = whole ? G_MAXUINT : 1 + seeded_below(simulation->random, 6);
 	simulation->limits.min_duration_ns = whole ? 0 : seeded_below(simulation->random, 1 << 27);
 	simulation->filter = timeline_filter_new(&simulation->limits, on_filtered, simulation);
@@ -225,7 +225,7 @@ static void begin(struct simulation *simulation, bool whole)
 	simulation->image = image_new(simulation->profile, "", 1, 0);
 	image_begin(simulation->image, BEGAN);
 	for (int32_t tid = 1; tid <= THREADS; tid++) {
-		simulation->threads[tid].ring = g_array_new(false, false, sizeof(RawMoment));
+		simulation->threads[tid].ring = g_array_new(false, false, sizeof(RawTimelineEvent));
 		simulation->threads[tid].calls = g_array_new(false, false, sizeof(uint64_t));
 	}
 }
@@ -244,7 +244,7 @@ static void end(struct simulation *simulation)
 	simulation->now++;
 	for (int32_t tid = 1; tid <= THREADS; tid++) {
 		while (simulation->threads[tid].calls->len)
-			call(simulation, tid, MOMENT_EXIT);
+			call(simulation, tid, TIMELINE_EXIT);
 		g_array_unref(simulation->threads[tid].ring);
 		g_array_unref(simulation->threads[tid].calls);
 	}

@@ -24,8 +24,8 @@ Calls *image_calls(Image *image)
 			.notes = g_array_new(false, true, sizeof(PathNotes)),
 			.threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
 			.sites = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-			.has_listener = timeline_wants(image, MOMENT_ENTER) ||
-					timeline_wants(image, MOMENT_EXIT),
+			.has_listener = timeline_wants(image, TIMELINE_ENTER) ||
+					timeline_wants(image, TIMELINE_EXIT),
 		};
 		image_calls_path(calls, CALL_PATH_NONE);
 	}
@@ -81,17 +81,17 @@ RawCost *image_calls_cost(Calls *calls, ThreadCalls *thread, uint32_t path)
 	return notes->cost;
 }
 
-static void tell(Calls *calls, const ThreadCalls *thread, MomentKind kind, uint32_t path,
+static void tell(Calls *calls, const ThreadCalls *thread, TimelineEventKind kind, uint32_t path,
 		 bool unfinished)
 {
 	const NamedSite *site = call_naming_site(calls, image_calls_path(calls, path)->site);
-	RawMoment moment = { .kind = kind,
-			     .tid = thread->tid,
-			     .time = thread->time,
-			     .frame = site->function,
-			     .unfinished = unfinished };
+	RawTimelineEvent event = { .kind = kind,
+				   .tid = thread->tid,
+				   .time = thread->time,
+				   .frame = site->function,
+				   .unfinished = unfinished };
 
-	timeline_add(calls->image, &moment);
+	timeline_add(calls->image, &event);
 }
 
 static RawCost *push(Calls *calls, ThreadCalls *thread, uint32_t path, uint64_t depth)
@@ -104,7 +104,7 @@ static RawCost *push(Calls *calls, ThreadCalls *thread, uint32_t path, uint64_t 
 	}
 	thread->open[thread->open_count++] = (OpenCall){ path, depth, cost };
 	if (calls->has_listener)
-		tell(calls, thread, MOMENT_ENTER, path, false);
+		tell(calls, thread, TIMELINE_ENTER, path, false);
 	return cost;
 }
 
@@ -112,7 +112,8 @@ static void pop(Calls *calls, ThreadCalls *thread, bool unfinished)
 {
 	thread->open_count--;
 	if (calls->has_listener)
-		tell(calls, thread, MOMENT_EXIT, thread->open[thread->open_count].path, unfinished);
+		tell(calls, thread, TIMELINE_EXIT, thread->open[thread->open_count].path,
+		     unfinished);
 }
 
 static void return_to(Calls *calls, ThreadCalls *thread, uint64_t depth, bool unfinished)

@@ -141,7 +141,7 @@ static void begin_curve(Heap *heap)
 
 static void change_live(Heap *heap, const HeapStep *step, const HeapBlock *block, int sign)
 {
-	MomentKind kind = sign > 0 ? MOMENT_ALLOCATION : MOMENT_FREE;
+	TimelineEventKind kind = sign > 0 ? TIMELINE_ALLOCATION : TIMELINE_FREE;
 
 	weigh(&heap->live, (double)block->size, block->weight, sign);
 	heap->recorded_bytes += sign * (double)block->size;
@@ -151,14 +151,14 @@ static void change_live(Heap *heap, const HeapStep *step, const HeapBlock *block
 	heap->curve.unseen = heap->peak.sampled ? heap->live.value - heap->recorded_bytes : 0;
 	if (timeline_wants(heap->image, kind))
 		timeline_add(heap->image,
-			     &(RawMoment){ .kind = kind,
-					   .tid = step->tid,
-					   .time = step->time,
-					   .stack = block->account->stack,
-					   .address = step->address,
-					   .size = block->size,
-					   .live_bytes = sum_estimate(heap->live).value,
-					   .sampled = heap->peak.sampled });
+			     &(RawTimelineEvent){ .kind = kind,
+						  .tid = step->tid,
+						  .time = step->time,
+						  .stack = block->account->stack,
+						  .address = step->address,
+						  .size = block->size,
+						  .live_bytes = sum_estimate(heap->live).value,
+						  .sampled = heap->peak.sampled });
 }
 
 static void keep_block(Heap *heap, const HeapStep *step, HeapBlock block)
