@@ -2,9 +2,9 @@
 
 struct NameCache {
 	Image *image;
-	GHashTable *stacks;  /* By id. */
-	GHashTable *parties; /* By the ids of the unlock and the site. */
-	GHashTable *locks;   /* By ledger. */
+	GHashTable *stacks; /* By id. */
+	GHashTable *causes; /* By the ids of the unlock and the site. */
+	GHashTable *locks;  /* By ledger. */
 };
 
 static unsigned hash_ids(const void *ids)
@@ -25,7 +25,7 @@ NameCache *name_cache_new(Image *image)
 void name_cache_free(NameCache *cache)
 {
 	g_hash_table_unref(cache->stacks);
-	g_hash_table_unref(cache->parties);
+	g_hash_table_unref(cache->causes);
 	g_hash_table_unref(cache->locks);
 	g_free(cache);
 }
@@ -48,16 +48,16 @@ const Stack *name_cache_stack(NameCache *cache, uint32_t id)
 	return stack;
 }
 
-const Stack *name_cache_party(NameCache *cache, Party party)
+const Stack *name_cache_cause(NameCache *cache, Cause cause)
 {
-	uint64_t ids = (uint64_t)party.stack << 32 | party.site;
-	const Stack *stack = g_hash_table_lookup(cache->parties, &ids);
+	uint64_t ids = (uint64_t)cause.stack << 32 | cause.site;
+	const Stack *stack = g_hash_table_lookup(cache->causes, &ids);
 
 	if (stack)
 		return stack;
-	stack = lock_naming_party(cache->image, party);
-	if (is_settled(cache, party.stack) && is_settled(cache, party.site))
-		g_hash_table_insert(cache->parties, g_memdup2(&ids, sizeof ids), (void *)stack);
+	stack = lock_naming_cause(cache->image, cause);
+	if (is_settled(cache, cause.stack) && is_settled(cache, cause.site))
+		g_hash_table_insert(cache->causes, g_memdup2(&ids, sizeof ids), (void *)stack);
 	return stack;
 }
 

@@ -9,5 +9,5 @@ NameCache *name_cache_new(Image *image);
 void name_cache_free(NameCache *cache);
 
 const Stack *name_cache_stack(NameCache *cache, uint32_t id);
-const Stack *name_cache_party(NameCache *cache, Party party);
+const Stack *name_cache_cause(NameCache *cache, Cause cause);
 const LockName *name_cache_lock(NameCache *cache, const LockStats *stats);

@@ -122,7 +122,7 @@ static void read_lock(void *owner, const void *entry)
 	Timeline *timeline = thread->timeline;
 	const LockName *name = name_cache_lock(timeline->names, interval->stats);
 
-	if (name->is_tracers)
+	if (name->is_lttng)
 		return;
 
 	TimelineEvent event = {
@@ -132,8 +132,8 @@ static void read_lock(void *owner, const void *entry)
 		.time_ns = timeline_epoch_ns(timeline, interval->from),
 		.duration_ns = interval->to - interval->from,
 		.stack = interval->is_hold
-				 ? name_cache_party(timeline->names, interval->party)
-				 : name_cache_stack(timeline->names, interval->party.stack),
+				 ? name_cache_cause(timeline->names, interval->cause)
+				 : name_cache_stack(timeline->names, interval->cause.stack),
 		.address = interval->address & ADDRESS_MASK,
 		.lock = name->name,
 		.lock_group = name->group,
@@ -142,15 +142,15 @@ static void read_lock(void *owner, const void *entry)
 		.holder_process = process_of(timeline, interval->holder.tid),
 		.released_ns =
 			interval->released ? timeline_epoch_ns(timeline, interval->released) : 0,
-		.reader = interval->party.reader,
+		.reader = interval->cause.reader,
 		.timed_out = interval->timed_out,
 		.unfinished = interval->unfinished,
 	};
 
 	/* With neither id it would be named as a thread's exit, which only a join waits for. */
-	if (interval->holder_party.stack || interval->holder_party.site ||
+	if (interval->holder_cause.stack || interval->holder_cause.site ||
 	    (interval->holder.tid && wait_kind_is_for_thread(event.lock_kind)))
-		event.holder_stack = name_cache_party(timeline->names, interval->holder_party);
+		event.holder_stack = name_cache_cause(timeline->names, interval->holder_cause);
 	thread_timeline_catch_up(thread, interval->to);
 	tell(timeline, &event);
 }

@@ -25,7 +25,7 @@ Contention *contention_new(ThreadTable *threads, const Filter *filter)
 	Contention *contention = g_new(Contention, 1);
 
 	*contention = (Contention){
-		.ledgers = lock_index_new(),
+		.lock_index = lock_index_new(),
 		.locks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_lock),
 		.threads = threads,
 		.filter = filter,
@@ -43,13 +43,13 @@ void contention_free(Contention *contention)
 	g_array_unref(contention->abandoned);
 	lock_groups_free(contention->groups);
 	g_hash_table_unref(contention->locks);
-	lock_index_free(contention->ledgers);
+	lock_index_free(contention->lock_index);
 	g_free(contention);
 }
 
 LockIndex *contention_lock_index(const Contention *contention)
 {
-	return contention->ledgers;
+	return contention->lock_index;
 }
 
 void contention_observe(Contention *contention, IntervalObserver *observer, void *data)
@@ -115,7 +115,7 @@ static struct lock *get_lock(Contention *contention, const struct record *wait)
 	}
 	/* Only when nobody waits can another lock have taken its place. */
 	if (!is_awaited(lock)) {
-		lock->stats = lock_index_find(contention->ledgers, &wait->lock, ORIGIN_CONTENDED,
+		lock->stats = lock_index_find(contention->lock_index, &wait->lock, ORIGIN_CONTENDED,
 					      wait->stack);
 		lock->longest = (struct culprit){ 0 };
 		g_array_set_size(lock->pending, 0);
@@ -130,8 +130,8 @@ static void end_wait(Contention *contention, struct thread *thread, uint64_t tim
 	struct wait *wait = &thread->wait;
 	LockStats *stats = wait->lock->stats;
 	uint64_t ended = wait_kind_has_holder(stats->origin.lock.kind)
-				 ? handoff_settle(contention, thread, time, outcome)
-				 : wakeup_settle(contention, thread, time, outcome);
+				 ? handoff_end_wait(contention, thread, time, outcome)
+				 : wakeup_end_wait(contention, thread, time, outcome);
 	uint64_t duration = ended - wait->record.time;
 
 	if (duration && !wait->waiter->left_out) {
@@ -207,11 +207,11 @@ static enum outcome outcome_of(int status)
 	switch (status) {
 	case 0:
 	case EOWNERDEAD:
-		return OUTCOME_SERVED;
+		return OUTCOME_SUCCEEDED;
 	case ETIMEDOUT:
 		return OUTCOME_TIMED_OUT;
 	default:
-		return OUTCOME_BROKEN_OFF;
+		return OUTCOME_FAILED;
 	}
 }
 
@@ -229,7 +229,8 @@ static void finish_wait(Contention *contention, struct thread *thread, const str
 	    wait->is_new && wait->cursor == wait->record.time) {
 		g_ptr_array_remove(wait->lock->newcomers, thread);
 		if (contention->observer)
-			intervals_end_wait(contention, thread, wait->record.time, OUTCOME_SERVED);
+			intervals_end_wait(contention, thread, wait->record.time,
+					   OUTCOME_SUCCEEDED);
 		wait->lock = NULL;
 		return;
 	}
@@ -253,7 +254,7 @@ static void add_handoff(Contention *contention, struct thread *releaser,
 		wakeup_add(lock, releaser, record);
 		return;
 	}
-	lock->stats->changes_hands |= record->holder != 0;
+	lock->stats->released_by_others |= record->holder != 0;
 	handoff_add(contention, lock,
 		    record->holder ? sweep_thread(contention, record->holder) : releaser, record);
 }
@@ -291,7 +292,7 @@ void contention_still_waiting(Contention *contention, int32_t tid, const struct 
 		wait->confirmed = record.time;
 		wait->gaps = record.status;
 		handoff_catch_up(contention, wait);
-		wait->first_began = unclipped->since;
+		wait->listed_since = unclipped->since;
 	}
 }
 
@@ -370,7 +371,7 @@ void contention_cut_at_gaps(Contention *contention)
 void contention_finish(Contention *contention, uint64_t time)
 {
 	g_autoptr(GList) threads = sweep_threads(contention);
-	const GPtrArray *ledgers = lock_index_all(contention->ledgers);
+	const GPtrArray *lock_index = lock_index_all(contention->lock_index);
 
 	time = filter_clip(contention->filter, time);
 	handoff_trace_open_chains(contention, time);
@@ -380,8 +381,8 @@ void contention_finish(Contention *contention, uint64_t time)
 		if (thread->wait.lock)
 			end_wait(contention, thread, time, OUTCOME_UNFINISHED);
 	}
-	for (unsigned i = 0; i < ledgers->len; i++)
-		lock_stats_flush(ledgers->pdata[i]);
+	for (unsigned i = 0; i < lock_index->len; i++)
+		lock_stats_flush(lock_index->pdata[i]);
 }
 
 Contention *contention_of(Image *image)

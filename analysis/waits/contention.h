@@ -26,13 +26,13 @@ typedef struct {
 	const LockStats *stats;
 	uint64_t address;
 	ThreadName thread;
-	Party party;
+	Cause cause;
 	bool is_hold;
 	bool timed_out;
 	bool unfinished;
 	/* For a wait: the longest hold within it, or who ended it. */
 	ThreadName holder;
-	Party holder_party;
+	Cause holder_cause;
 	uint64_t released; /* 0 if that was not seen. */
 } Interval;
 

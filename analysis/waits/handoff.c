@@ -22,18 +22,18 @@ static uint64_t stalled_within(const struct thread *thread, struct span span)
 	return MIN(total, span.to - span.from);
 }
 
-static void bill(struct lock *lock, PartyKind kind, Waiter *waiter, uint64_t ns)
+static void bill(struct lock *lock, CauseKind kind, Waiter *waiter, uint64_t ns)
 {
-	lock_stats_blame(lock->stats, (Party){ .kind = kind }, NULL, waiter, ns);
+	lock_stats_blame(lock->stats, (Cause){ .kind = kind }, NULL, waiter, ns);
 }
 
 /* Between the holds that we saw. If no other process could be told, its holds are there too. */
-static PartyKind gap_party(const struct lock *lock)
+static CauseKind gap_cause(const struct lock *lock)
 {
 	const struct lock_identity *identity = &lock->stats->origin.lock;
 
-	return identity->flags & LOCK_SHARED && !identity->generation ? PARTY_UNKNOWN
-								      : PARTY_WAKE_UP;
+	return identity->flags & LOCK_SHARED && !identity->generation ? CAUSE_UNKNOWN
+								      : CAUSE_WAKE_UP;
 }
 
 /* The holder's waits for other locks, newest first, as long as they reach into @span. */
@@ -56,7 +56,7 @@ static void bill_hold(struct lock *lock, const struct thread *holder, const stru
 	uint64_t rest = span.to - span.from - stalled;
 	const struct culprit *detour;
 
-	bill(lock, PARTY_WEFT, crowd.waiter, stalled * crowd.size);
+	bill(lock, CAUSE_WEFT, crowd.waiter, stalled * crowd.size);
 	if (handoff->stack == STACK_ID_NONE && !(handoff->flags & RECORD_HOLDER_DIED)) {
 		lock_stats_defer(lock->stats, holder->name, handoff->site, crowd.waiter,
 				 rest * crowd.size);
@@ -64,13 +64,13 @@ static void bill_hold(struct lock *lock, const struct thread *holder, const stru
 	}
 	for (unsigned age = 1; (detour = detour_within(holder, age, span)); age++) {
 		uint64_t ns = MIN(rest, span_overlap(span, detour->span));
-		Blame key = { sweep_party(handoff), detour->chain, crowd.waiter,
+		Blame key = { sweep_cause(handoff), detour->chain, crowd.waiter,
 			      .ns = ns * crowd.size };
 
 		lock_stats_blame_chain(lock->stats, key, holder->name, &detour->thread);
 		rest -= ns;
 	}
-	lock_stats_blame(lock->stats, sweep_party(handoff), holder->name, crowd.waiter,
+	lock_stats_blame(lock->stats, sweep_cause(handoff), holder->name, crowd.waiter,
 			 rest * crowd.size);
 }
 
@@ -81,7 +81,7 @@ static void remember(struct lock *lock, const struct thread *holder, const struc
 	const struct culprit *detour;
 
 	lock->latest = (struct culprit){ span,
-					 { NULL, lock->stats, sweep_party(handoff) },
+					 { NULL, lock->stats, sweep_cause(handoff) },
 					 *holder->name };
 	for (unsigned age = 1; (detour = detour_within(holder, age, span)); age++) {
 		if (span_overlap(span, detour->span) > (span.to - span.from) / 2)
@@ -103,8 +103,8 @@ static void bill_own_gap(const struct thread *thread, struct span span)
 	const struct wait *wait = &thread->wait;
 	uint64_t stalled = stalled_within(thread, span);
 
-	bill(wait->lock, PARTY_WEFT, wait->waiter, stalled);
-	bill(wait->lock, gap_party(wait->lock), wait->waiter, span.to - span.from - stalled);
+	bill(wait->lock, CAUSE_WEFT, wait->waiter, stalled);
+	bill(wait->lock, gap_cause(wait->lock), wait->waiter, span.to - span.from - stalled);
 }
 
 static void set_aside_for_first_holder(Contention *contention, const struct thread *thread,
@@ -115,7 +115,7 @@ static void set_aside_for_first_holder(Contention *contention, const struct thre
 	/* A thread records its wait before it blocks, and the lock may be free by then. */
 	uint64_t stalled = stalled_within(thread, span);
 
-	bill(wait->lock, PARTY_WEFT, wait->waiter, stalled);
+	bill(wait->lock, CAUSE_WEFT, wait->waiter, stalled);
 	lock_stats_defer(wait->lock->stats, &holder, wait->record.site, wait->waiter,
 			 span.to - span.from - stalled);
 }
@@ -146,7 +146,7 @@ static void leave_crowds(Contention *contention, struct lock *lock, int16_t gaps
 		if (wait->lock != lock || wait->is_new || wait->gaps >= gaps)
 			continue;
 		resize_crowd(lock, wait->waiter, -1);
-		wait->is_new = wait->first_holder_billed = true;
+		wait->is_new = wait->first_holder_blamed = true;
 		wait->cursor = lock->cursor;
 		g_ptr_array_add(lock->newcomers, thread);
 	}
@@ -178,9 +178,9 @@ void handoff_catch_up(Contention *contention, struct wait *wait)
 	hold.from = MIN(hold.from, hold.to);
 	bill_hold(wait->lock, sweep_thread(contention, wait->missed.thread.tid), handoff,
 		  (struct crowd){ wait->waiter, 1 }, hold);
-	bill(wait->lock, PARTY_UNKNOWN, wait->waiter, until - wait->cursor - (hold.to - hold.from));
+	bill(wait->lock, CAUSE_UNKNOWN, wait->waiter, until - wait->cursor - (hold.to - hold.from));
 	wait->cursor = until;
-	wait->first_holder_billed = true;
+	wait->first_holder_blamed = true;
 }
 
 static void hand_off(Contention *contention, struct lock *lock, const struct thread *holder,
@@ -196,7 +196,7 @@ static void hand_off(Contention *contention, struct lock *lock, const struct thr
 	for (unsigned i = 0; i < lock->crowds->len; i++) {
 		struct crowd crowd = g_array_index(lock->crowds, struct crowd, i);
 
-		bill(lock, gap_party(lock), crowd.waiter, (acquired - lock->cursor) * crowd.size);
+		bill(lock, gap_cause(lock), crowd.waiter, (acquired - lock->cursor) * crowd.size);
 		bill_hold(lock, holder, handoff, crowd, (struct span){ acquired, released });
 	}
 	lock->cursor = released;
@@ -213,7 +213,7 @@ static void hand_off(Contention *contention, struct lock *lock, const struct thr
 				       CLAMP(handoff->since, wait->cursor, released) };
 
 		/* The holder that the wait found had the lock before it could read the clock. */
-		if (wait->first_holder_billed)
+		if (wait->first_holder_blamed)
 			bill_own_gap(thread, before);
 		else if (wait->record.holder == holder->name->tid)
 			before.to = before.from;
@@ -239,19 +239,19 @@ static void hand_off_late(Contention *contention, struct lock *lock, const struc
 		struct wait *wait = &((struct thread *)lock->newcomers->pdata[i])->wait;
 		struct span span = { wait->cursor, handoff->time };
 
-		if (wait->first_holder_billed || span.from > span.to ||
+		if (wait->first_holder_blamed || span.from > span.to ||
 		    (wait->record.holder && wait->record.holder != holder->name->tid) ||
 		    wait->gaps < handoff->status)
 			continue;
 		bill_hold(lock, holder, handoff, (struct crowd){ wait->waiter, 1 }, span);
 		remember(lock, holder, handoff, span);
 		wait->cursor = handoff->time;
-		wait->first_holder_billed = true;
+		wait->first_holder_blamed = true;
 		hold.since = MIN(hold.since, span.from);
 	}
 	if (contention->observer && hold.since < hold.time)
 		intervals_end_hold(contention, lock, holder->name, &hold);
-	lock_stats_resolve(lock->stats, holder->name, sweep_party(handoff), true);
+	lock_stats_resolve(lock->stats, holder->name, sweep_cause(handoff), true);
 }
 
 static int compare_times(const void *first, const void *second)
@@ -338,7 +338,7 @@ void handoff_add(Contention *contention, struct lock *lock, struct thread *holde
 	}
 	/* What this hold's earlier waiters left when they timed out. */
 	if (handoff->stack != STACK_ID_NONE)
-		lock_stats_resolve(lock->stats, holder->name, sweep_party(handoff), false);
+		lock_stats_resolve(lock->stats, holder->name, sweep_cause(handoff), false);
 	hand_off(contention, lock, holder, handoff);
 }
 
@@ -377,7 +377,7 @@ static void bill_last_holder(Contention *contention, const struct wait *wait,
 	bool from_start = sweep_has_first_holder(wait);
 	uint64_t acquired = from_start ? span.from : CLAMP(hold->record.since, span.from, span.to);
 
-	bill(wait->lock, gap_party(wait->lock), wait->waiter, acquired - span.from);
+	bill(wait->lock, gap_cause(wait->lock), wait->waiter, acquired - span.from);
 	/* Nothing more will be heard of a holder that outlasts the trace. */
 	hold->record.stack = outcome == OUTCOME_UNFINISHED ? hold->record.stack ?: hold->record.site
 							   : STACK_ID_NONE;
@@ -389,15 +389,15 @@ static struct culprit find_culprit(const struct lock *lock, struct span wait)
 {
 	uint64_t by_latest = span_overlap(lock->latest.span, wait);
 	uint64_t by_longest = span_overlap(lock->longest.span, wait);
-	Chain unknown = { .root_lock = lock->stats, .root.kind = PARTY_UNKNOWN };
+	Chain unknown = { .root_lock = lock->stats, .root.kind = CAUSE_UNKNOWN };
 
 	if (!by_latest && !by_longest)
 		return (struct culprit){ .chain = unknown };
 	return by_longest > by_latest ? lock->longest : lock->latest;
 }
 
-uint64_t handoff_settle(Contention *contention, struct thread *thread, uint64_t time,
-			enum outcome outcome)
+uint64_t handoff_end_wait(Contention *contention, struct thread *thread, uint64_t time,
+			  enum outcome outcome)
 {
 	struct wait *wait = &thread->wait;
 	struct lock *lock = wait->lock;
@@ -407,15 +407,15 @@ uint64_t handoff_settle(Contention *contention, struct thread *thread, uint64_t 
 	struct span rest = { cursor_of(wait), MAX(cursor_of(wait), time) };
 	struct span whole = { wait->record.time, rest.to };
 
-	if (outcome != OUTCOME_SERVED &&
+	if (outcome != OUTCOME_SUCCEEDED &&
 	    find_last_holder(contention, wait, rest.from, &wait->waker))
 		bill_last_holder(contention, wait, &wait->waker, rest, outcome);
 	else if (sweep_has_first_holder(wait))
 		set_aside_for_first_holder(contention, thread, rest);
-	else if (outcome == OUTCOME_SERVED)
+	else if (outcome == OUTCOME_SUCCEEDED)
 		bill_own_gap(thread, rest);
 	else
-		bill(lock, PARTY_UNKNOWN, wait->waiter, rest.to - rest.from);
+		bill(lock, CAUSE_UNKNOWN, wait->waiter, rest.to - rest.from);
 
 	if (outcome != OUTCOME_UNFINISHED)
 		add_detour(thread, whole, find_culprit(lock, whole));
@@ -449,7 +449,7 @@ void handoff_trace_open_chains(Contention *contention, uint64_t time)
 				break;
 			hold.record.stack = hold.record.stack ?: hold.record.site;
 
-			Chain chain = { NULL, wait->lock->stats, sweep_party(&hold.record) };
+			Chain chain = { NULL, wait->lock->stats, sweep_cause(&hold.record) };
 
 			wait = lock_wait_of(contention, hold.thread.tid);
 			if (!wait)

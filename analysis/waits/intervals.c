@@ -58,14 +58,14 @@ static Interval describe_hold(const struct lock *lock, const ThreadName *holder,
 		.stats = lock->stats,
 		.address = lock->address,
 		.thread = *holder,
-		.party = sweep_party(record),
+		.cause = sweep_cause(record),
 		.is_hold = true,
 	};
 }
 
 static void show_hold(Contention *contention, struct observed *observed, const Interval *hold)
 {
-	if (!hold->party.reader)
+	if (!hold->cause.reader)
 		observed->held_until = MAX(observed->held_until, hold->to);
 	if (!observed->waiters || hold->to <= MAX(hold->from, observed->awaited_since))
 		return;
@@ -90,7 +90,7 @@ static uint64_t weigh(Interval *wait, const Interval *hold, uint64_t most)
 	if (covered <= most)
 		return most;
 	wait->holder = hold->thread;
-	wait->holder_party = hold->party;
+	wait->holder_cause = hold->cause;
 	wait->released = hold->unfinished ? 0 : hold->to;
 	return covered;
 }
@@ -114,18 +114,18 @@ static void name_holder(Contention *contention, const struct wait *wait, Interva
 	}
 	if (!most && (wait->record.holder || wait->record.site)) {
 		interval->holder = thread_table_name(contention->threads, wait->record.holder);
-		interval->holder_party = (Party){ .site = wait->record.site };
+		interval->holder_cause = (Cause){ .site = wait->record.site };
 	}
 }
 
 static void name_waker(const struct wait *wait, Interval *interval, enum outcome outcome)
 {
-	bool served = outcome == OUTCOME_SERVED;
+	bool served = outcome == OUTCOME_SUCCEEDED;
 
 	if (!served && !wait_kind_is_for_thread(wait->record.lock.kind))
 		return;
 	interval->holder = wait->waker.thread;
-	interval->holder_party = (Party){ .stack = wait->waker.record.stack };
+	interval->holder_cause = (Cause){ .stack = wait->waker.record.stack };
 	if (served && interval->holder.tid)
 		interval->released = CLAMP(wait->waker.record.time, interval->from, interval->to);
 }
@@ -141,7 +141,7 @@ void intervals_end_wait(Contention *contention, const struct thread *thread, uin
 		.stats = lock->stats,
 		.address = lock->address,
 		.thread = *thread->name,
-		.party = { .reader = wait->waiter->reader, .stack = wait->waiter->stack },
+		.cause = { .reader = wait->waiter->reader, .stack = wait->waiter->stack },
 		.timed_out = outcome == OUTCOME_TIMED_OUT,
 		.unfinished = outcome == OUTCOME_UNFINISHED || time == contention->filter->to,
 	};

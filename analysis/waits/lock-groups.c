@@ -104,18 +104,18 @@ static size_t trace_path(Image *image, uint32_t id, struct path *path)
 static struct path *get_path(struct LockGroups *groups, const struct path *wanted)
 {
 	struct path *path = g_hash_table_lookup(groups->paths, wanted);
-	GPtrArray *family = g_hash_table_lookup(groups->families, wanted->frames[0]);
+	GPtrArray *base_name = g_hash_table_lookup(groups->families, wanted->frames[0]);
 
 	if (path)
 		return path;
 	path = g_memdup2(wanted, sizeof *wanted);
 	path->members = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_hash_table_add(groups->paths, path);
-	if (!family) {
-		family = g_ptr_array_new();
-		g_hash_table_insert(groups->families, (void *)path->frames[0], family);
+	if (!base_name) {
+		base_name = g_ptr_array_new();
+		g_hash_table_insert(groups->families, (void *)path->frames[0], base_name);
 	}
-	g_ptr_array_add(family, path);
+	g_ptr_array_add(base_name, path);
 	return path;
 }
 
@@ -133,8 +133,8 @@ static struct path *add_origin(Image *image, const LockOrigin *origin, LockGroup
 		*member = g_new0(LockGroup, 1);
 		g_hash_table_insert(path->members, key, *member);
 	}
-	path->is_crowded |= g_hash_table_size(path->members) >= LOCKS_APART_MAX ||
-			    origin->number == LOCKS_APART_MAX;
+	path->is_crowded |= g_hash_table_size(path->members) >= SEPARATE_LOCKS_MAX ||
+			    origin->number == SEPARATE_LOCKS_MAX;
 	return path;
 }
 
@@ -200,21 +200,21 @@ static bool has_path(const Image *image, const LockOrigin *origin)
 
 void lock_groups_add_all(Image *image)
 {
-	const GPtrArray *ledgers = lock_index_all(contention_lock_index(contention_of(image)));
-	struct path **paths = g_new0(struct path *, ledgers->len);
+	const GPtrArray *lock_index = lock_index_all(contention_lock_index(contention_of(image)));
+	struct path **paths = g_new0(struct path *, lock_index->len);
 	LockGroup *member;
 
-	for (unsigned i = 0; i < ledgers->len; i++) {
-		const LockStats *stats = ledgers->pdata[i];
+	for (unsigned i = 0; i < lock_index->len; i++) {
+		const LockStats *stats = lock_index->pdata[i];
 
 		if (has_path(image, &stats->origin))
 			paths[i] = add_origin(image, &stats->origin, &member);
 	}
-	for (unsigned i = 0; i < ledgers->len; i++) {
+	for (unsigned i = 0; i < lock_index->len; i++) {
 		if (paths[i] && paths[i]->origin_kind != ORIGIN_INITIALIZED && paths[i]->is_crowded)
-			join_uses(image, paths[i], ledgers->pdata[i]);
+			join_uses(image, paths[i], lock_index->pdata[i]);
 	}
-	for (unsigned i = 0; i < ledgers->len; i++) {
+	for (unsigned i = 0; i < lock_index->len; i++) {
 		if (paths[i] && paths[i]->origin_kind == ORIGIN_TAKEN)
 			join_site(groups_of(image), paths[i]);
 	}
@@ -224,12 +224,12 @@ void lock_groups_add_all(Image *image)
 /* How many of its frames it takes to tell the path from the others that start at its line. */
 static size_t telling_depth(const struct LockGroups *groups, const struct path *path)
 {
-	const GPtrArray *family = g_hash_table_lookup(groups->families, path->frames[0]);
+	const GPtrArray *base_name = g_hash_table_lookup(groups->families, path->frames[0]);
 	size_t depth = 1;
 
-	for (unsigned i = 0; i < family->len; i++) {
-		if (leader_of(family->pdata[i]) != path)
-			depth = MAX(depth, common_depth(path, family->pdata[i]) + 1);
+	for (unsigned i = 0; i < base_name->len; i++) {
+		if (leader_of(base_name->pdata[i]) != path)
+			depth = MAX(depth, common_depth(path, base_name->pdata[i]) + 1);
 	}
 	return MIN(depth, path->depth);
 }
@@ -255,7 +255,7 @@ static LockGroup describe(Image *image, const struct path *path, size_t depth)
 	for (size_t i = 0; i < depth; i++) {
 		frame_append_place(path->frames[i], g_string_append(text, i ? " < " : " in "));
 		if (i == 0)
-			group.family = keep(image, text);
+			group.base_name = keep(image, text);
 	}
 	group.name = keep(image, text);
 	return group;

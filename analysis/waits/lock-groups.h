@@ -7,9 +7,9 @@
  *
  * Even one path may lead to unrelated locks, such as two members that a constructor initializes on
  * one line, or two locks that one thread routine is given. So each call instruction has its own
- * row, and so has each lock that no call initialized. But a path with LOCKS_APART_MAX of those or
- * more is taken to be a loop over an array, or code that runs on the objects of one class, and has
- * one row.
+ * row, and so has each lock that no call initialized. But a path with SEPARATE_LOCKS_MAX of those
+ * or more is taken to be a loop over an array, or code that runs on the objects of one class, and
+ * has one row.
  */
 #pragma once
 
@@ -20,9 +20,9 @@ struct LockGroups; /* All the groups of one image. */
 
 /* Its texts are interned in the profile. */
 typedef struct {
-	const char *name;   /* No other group of the image has it. */
-	const char *family; /* The same without callers or a number. */
-	const Stack *place; /* The frames that are in the name. */
+	const char *name;      /* No other group of the image has it. */
+	const char *base_name; /* The same without callers or a number. */
+	const Stack *place;    /* The frames that are in the name. */
 } LockGroup;
 
 /*

@@ -54,23 +54,23 @@ static gboolean tenants_are_equal(const void *first, const void *second)
 
 LockIndex *lock_index_new(void)
 {
-	LockIndex *ledgers = g_new(LockIndex, 1);
+	LockIndex *lock_index = g_new(LockIndex, 1);
 
-	ledgers->tenants = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-	ledgers->former_tenants =
+	lock_index->tenants = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	lock_index->former_tenants =
 		g_hash_table_new_full(hash_tenant, tenants_are_equal, g_free, NULL);
-	ledgers->groups = g_hash_table_new(hash_origin, origins_are_equal);
-	ledgers->all = g_ptr_array_new_with_free_func((GDestroyNotify)lock_stats_free);
-	return ledgers;
+	lock_index->groups = g_hash_table_new(hash_origin, origins_are_equal);
+	lock_index->all = g_ptr_array_new_with_free_func((GDestroyNotify)lock_stats_free);
+	return lock_index;
 }
 
-void lock_index_free(LockIndex *ledgers)
+void lock_index_free(LockIndex *lock_index)
 {
-	g_hash_table_unref(ledgers->tenants);
-	g_hash_table_unref(ledgers->former_tenants);
-	g_hash_table_unref(ledgers->groups);
-	g_ptr_array_unref(ledgers->all);
-	g_free(ledgers);
+	g_hash_table_unref(lock_index->tenants);
+	g_hash_table_unref(lock_index->former_tenants);
+	g_hash_table_unref(lock_index->groups);
+	g_ptr_array_unref(lock_index->all);
+	g_free(lock_index);
 }
 
 /* A life, a birth or a module of 0 is not known, and says nothing. */
@@ -89,20 +89,20 @@ static bool is_same_lock(const struct tenant *tenant, const struct lock_identity
 }
 
 /* Counts arrive before the waits of their time, so an older life may come up again. */
-LockStats *lock_index_look_up(const LockIndex *ledgers, const struct lock_identity *lock)
+LockStats *lock_index_look_up(const LockIndex *lock_index, const struct lock_identity *lock)
 {
 	struct tenant wanted = { .address = lock->address, .generation = lock->generation };
-	const struct tenant *tenant = g_hash_table_lookup(ledgers->tenants, &wanted);
+	const struct tenant *tenant = g_hash_table_lookup(lock_index->tenants, &wanted);
 
 	if (!is_same_lock(tenant, lock))
-		tenant = g_hash_table_lookup(ledgers->former_tenants, &wanted);
+		tenant = g_hash_table_lookup(lock_index->former_tenants, &wanted);
 	return is_same_lock(tenant, lock) ? tenant->stats : NULL;
 }
 
-LockOrigin lock_index_origin(const LockIndex *ledgers, const struct lock_identity *lock,
+LockOrigin lock_index_origin(const LockIndex *lock_index, const struct lock_identity *lock,
 			     OriginKind seen, uint32_t site)
 {
-	const LockStats *stats = lock_index_look_up(ledgers, lock);
+	const LockStats *stats = lock_index_look_up(lock_index, lock);
 	LockOrigin origin = { *lock, seen, site, 0 };
 
 	if (stats) {
@@ -116,54 +116,55 @@ LockOrigin lock_index_origin(const LockIndex *ledgers, const struct lock_identit
 }
 
 /* Gives the lock the first number that its site has not used, or else the last. */
-static void choose_number(const LockIndex *ledgers, LockOrigin *origin)
+static void choose_number(const LockIndex *lock_index, LockOrigin *origin)
 {
 	bool is_single = origin->lock.address && !wait_kind_is_for_thread(origin->lock.kind);
 
-	origin->number = is_single ? 1 : LOCKS_APART_MAX;
-	while (origin->number < LOCKS_APART_MAX && g_hash_table_contains(ledgers->groups, origin))
+	origin->number = is_single ? 1 : SEPARATE_LOCKS_MAX;
+	while (origin->number < SEPARATE_LOCKS_MAX &&
+	       g_hash_table_contains(lock_index->groups, origin))
 		origin->number++;
 }
 
-static void move_in(LockIndex *ledgers, const struct lock_identity *lock, LockStats *stats)
+static void move_in(LockIndex *lock_index, const struct lock_identity *lock, LockStats *stats)
 {
 	struct tenant tenant = { lock->address, lock->generation, lock->init_site, stats };
 	void *former;
 
-	if (g_hash_table_size(ledgers->former_tenants) >= FORMER_TENANTS_MAX)
-		g_hash_table_remove_all(ledgers->former_tenants);
-	if (g_hash_table_steal_extended(ledgers->tenants, &tenant, &former, NULL))
-		g_hash_table_add(ledgers->former_tenants, former);
-	g_hash_table_add(ledgers->tenants, g_memdup2(&tenant, sizeof tenant));
+	if (g_hash_table_size(lock_index->former_tenants) >= FORMER_TENANTS_MAX)
+		g_hash_table_remove_all(lock_index->former_tenants);
+	if (g_hash_table_steal_extended(lock_index->tenants, &tenant, &former, NULL))
+		g_hash_table_add(lock_index->former_tenants, former);
+	g_hash_table_add(lock_index->tenants, g_memdup2(&tenant, sizeof tenant));
 	stats->count++;
 }
 
-LockStats *lock_index_find(LockIndex *ledgers, const struct lock_identity *lock, OriginKind seen,
+LockStats *lock_index_find(LockIndex *lock_index, const struct lock_identity *lock, OriginKind seen,
 			   uint32_t site)
 {
-	LockStats *stats = lock_index_look_up(ledgers, lock);
+	LockStats *stats = lock_index_look_up(lock_index, lock);
 
 	if (stats)
 		return stats;
 
-	LockOrigin origin = lock_index_origin(ledgers, lock, seen, site);
+	LockOrigin origin = lock_index_origin(lock_index, lock, seen, site);
 
 	if (!lock->module && !lock->init_site)
-		choose_number(ledgers, &origin);
-	stats = g_hash_table_lookup(ledgers->groups, &origin);
+		choose_number(lock_index, &origin);
+	stats = g_hash_table_lookup(lock_index->groups, &origin);
 	if (!stats) {
 		stats = lock_stats_new(&origin);
-		g_hash_table_insert(ledgers->groups, &stats->origin, stats);
-		g_ptr_array_add(ledgers->all, stats);
+		g_hash_table_insert(lock_index->groups, &stats->origin, stats);
+		g_ptr_array_add(lock_index->all, stats);
 	}
 	if (lock->address)
-		move_in(ledgers, lock, stats);
+		move_in(lock_index, lock, stats);
 	else
 		stats->has_uncounted = true;
 	return stats;
 }
 
-const GPtrArray *lock_index_all(const LockIndex *ledgers)
+const GPtrArray *lock_index_all(const LockIndex *lock_index)
 {
-	return ledgers->all;
+	return lock_index->all;
 }

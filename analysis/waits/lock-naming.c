@@ -51,28 +51,28 @@ static ssize_t find_callers(const Image *image, Location taken, const RawStack *
 	return innermost.binary && left_by_tail_call(taken, innermost) ? 0 : -1;
 }
 
-const Stack *lock_naming_party(Image *image, Party party)
+const Stack *lock_naming_cause(Image *image, Cause cause)
 {
 	static const char *const labels[] = {
-		[PARTY_THREAD] = "[thread exit]", [PARTY_WAKE_UP] = "[wake-up]",
-		[PARTY_WEFT] = LABEL_WEFT,        [PARTY_UNKNOWN] = LABEL_UNKNOWN,
-		[PARTY_TIME_OUT] = "[time-out]",
+		[CAUSE_THREAD] = "[thread exit]", [CAUSE_WAKE_UP] = "[wake-up]",
+		[CAUSE_WEFT] = LABEL_WEFT,        [CAUSE_UNKNOWN] = LABEL_UNKNOWN,
+		[CAUSE_TIME_OUT] = "[time-out]",
 	};
-	const RawStack *site = image_stack(image, party.site);
-	const RawStack *unlock = image_stack(image, party.stack);
+	const RawStack *site = image_stack(image, cause.site);
+	const RawStack *unlock = image_stack(image, cause.stack);
 
-	if (party.kind != PARTY_THREAD || (!party.site && !party.stack))
-		return stacks_label(image->profile->stacks, labels[party.kind]);
-	if (party.release == RELEASE_BY_OTHER_THREAD)
-		return site ? symbolize_stack(image, party.site)
+	if (cause.kind != CAUSE_THREAD || (!cause.site && !cause.stack))
+		return stacks_label(image->profile->stacks, labels[cause.kind]);
+	if (cause.release == RELEASE_BY_OTHER_THREAD)
+		return site ? symbolize_stack(image, cause.site)
 			    : stacks_label(image->profile->stacks, LABEL_UNKNOWN);
 	if (!site || !unlock || site == unlock)
-		return symbolize_stack(image, site ? party.site : party.stack);
+		return symbolize_stack(image, site ? cause.site : cause.stack);
 
 	ssize_t callers = find_callers(image, image_locate(image, site->frames[0]), unlock);
 
 	if (callers < 0)
-		return symbolize_stack(image, party.stack);
+		return symbolize_stack(image, cause.stack);
 
 	g_autoptr(GPtrArray) frames = g_ptr_array_new();
 
@@ -96,18 +96,18 @@ static char *add_offset(const char *name, uint64_t offset)
 
 static LockName name_variable(Image *image, Location location)
 {
-	LockName name = { .is_tracers = location_is_tracer(location) };
+	LockName name = { .is_lttng = location_is_tracer(location) };
 	DataPlace place;
 
 	if (!binary_data_at(location.binary, location.address, &place)) {
 		g_autofree char *file = g_path_get_basename(binary_path(location.binary));
 
-		name.name = name.group = name.family =
+		name.name = name.group = name.base_name =
 			keep(image, add_offset(file, location.address));
 		return name;
 	}
 	name.name = keep(image, add_offset(place.name, place.offset));
-	name.group = name.family = keep(image, add_offset(place.pattern, place.offset));
+	name.group = name.base_name = keep(image, add_offset(place.pattern, place.offset));
 	name.file = place.file;
 	name.line = place.line;
 	return name;
@@ -135,11 +135,11 @@ LockName lock_naming_name(Image *image, const LockOrigin *origin)
 	LockGroup group = { 0 };
 
 	if (!lock_groups_find(image, origin, &group))
-		group.name = group.family =
+		group.name = group.base_name =
 			keep(image, g_strdup_printf("%s at 0x%" PRIx64,
 						    wait_kind_of(origin->lock.kind)->name,
 						    origin->lock.address & ADDRESS_MASK));
-	return (LockName){ group.name, group.name, group.family, .origin_site = group.place,
+	return (LockName){ group.name, group.name, group.base_name, .origin_site = group.place,
 			   .origin_stack =
 				   group.place ? symbolize_stack(image, origin->site) : NULL };
 }
@@ -150,7 +150,7 @@ LockUse lock_naming_use(Image *image, const LockOrigin *origin, uint32_t stack)
 
 	return (LockUse){
 		.lock = name.name,
-		.family = name.family,
+		.base_name = name.base_name,
 		.address = origin->lock.address & ADDRESS_MASK,
 		.in_variable = !name.origin_site,
 		.kind = origin->lock.kind,

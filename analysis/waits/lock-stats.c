@@ -16,7 +16,7 @@ static unsigned hash_bill(const void *pointer)
 {
 	const Blame *bill = pointer;
 
-	return ((bill->party.stack * 31 + bill->party.site) * 31 + bill->party.kind) * 31 +
+	return ((bill->cause.stack * 31 + bill->cause.site) * 31 + bill->cause.kind) * 31 +
 	       bill->waiter->stack;
 }
 
@@ -25,9 +25,9 @@ static gboolean bills_are_equal(const void *first, const void *second)
 	const Blame *a = first;
 	const Blame *b = second;
 
-	return a->waiter == b->waiter && memcmp(&a->party, &b->party, sizeof a->party) == 0 &&
+	return a->waiter == b->waiter && memcmp(&a->cause, &b->cause, sizeof a->cause) == 0 &&
 	       a->chain.lock == b->chain.lock && a->chain.root_lock == b->chain.root_lock &&
-	       memcmp(&a->chain.root, &b->chain.root, sizeof a->party) == 0;
+	       memcmp(&a->chain.root, &b->chain.root, sizeof a->cause) == 0;
 }
 
 static gboolean waiters_are_equal(const void *first, const void *second)
@@ -66,7 +66,7 @@ LockStats *lock_stats_new(const LockOrigin *origin)
 	*stats = (LockStats){
 		.origin = *origin,
 		.waiters = g_hash_table_new_full(g_int_hash, waiters_are_equal, free_waiter, NULL),
-		.bills = g_hash_table_new_full(hash_bill, bills_are_equal, free_bill, NULL),
+		.blames = g_hash_table_new_full(hash_bill, bills_are_equal, free_bill, NULL),
 		.tallies = g_hash_table_new_full(NULL, NULL, NULL, free_tally),
 		.unclaimed = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
 	};
@@ -77,7 +77,7 @@ void lock_stats_free(LockStats *stats)
 {
 	g_hash_table_unref(stats->unclaimed);
 	g_hash_table_unref(stats->tallies);
-	g_hash_table_unref(stats->bills);
+	g_hash_table_unref(stats->blames);
 	g_hash_table_unref(stats->waiters);
 	histogram_clear(&stats->durations);
 	g_free(stats);
@@ -112,13 +112,13 @@ void lock_stats_blame_chain(LockStats *stats, Blame key, const ThreadName *holde
 	if (!key.ns || key.waiter->left_out)
 		return;
 
-	Blame *bill = g_hash_table_lookup(stats->bills, &key);
+	Blame *bill = g_hash_table_lookup(stats->blames, &key);
 
 	if (bill) {
 		bill->ns += key.ns;
 	} else {
 		bill = g_memdup2(&key, sizeof key);
-		g_hash_table_add(stats->bills, bill);
+		g_hash_table_add(stats->blames, bill);
 	}
 	if (holder)
 		thread_set_add(&bill->holders, holder);
@@ -126,11 +126,11 @@ void lock_stats_blame_chain(LockStats *stats, Blame key, const ThreadName *holde
 		thread_set_add(&bill->roots, root);
 }
 
-void lock_stats_blame(LockStats *stats, Party party, const ThreadName *holder, Waiter *waiter,
+void lock_stats_blame(LockStats *stats, Cause cause, const ThreadName *holder, Waiter *waiter,
 		      uint64_t ns)
 {
 	if (ns)
-		lock_stats_blame_chain(stats, (Blame){ .party = party, .waiter = waiter, .ns = ns },
+		lock_stats_blame_chain(stats, (Blame){ .cause = cause, .waiter = waiter, .ns = ns },
 				       holder, NULL);
 }
 
@@ -158,20 +158,20 @@ void lock_stats_defer(LockStats *stats, const ThreadName *holder, uint32_t site,
 
 static void bill_site(LockStats *stats, const struct unclaimed *entry)
 {
-	Party party = { .kind = entry->site ? PARTY_THREAD : PARTY_UNKNOWN, .site = entry->site };
+	Cause cause = { .kind = entry->site ? CAUSE_THREAD : CAUSE_UNKNOWN, .site = entry->site };
 
-	lock_stats_blame(stats, party, &entry->holder, entry->waiter, entry->ns);
+	lock_stats_blame(stats, cause, &entry->holder, entry->waiter, entry->ns);
 }
 
-static void settle(LockStats *stats, int32_t tid, const ThreadName *holder, Party party, bool late)
+static void settle(LockStats *stats, int32_t tid, const ThreadName *holder, Cause cause, bool late)
 {
 	GArray *list = g_hash_table_lookup(stats->unclaimed, GINT_TO_POINTER(tid));
 
 	for (unsigned i = 0; list && i < list->len; i++) {
 		const struct unclaimed *entry = &g_array_index(list, struct unclaimed, i);
 
-		if (holder && (entry->site ? entry->site == party.site : late))
-			lock_stats_blame(stats, party, holder, entry->waiter, entry->ns);
+		if (holder && (entry->site ? entry->site == cause.site : late))
+			lock_stats_blame(stats, cause, holder, entry->waiter, entry->ns);
 		else
 			bill_site(stats, entry);
 	}
@@ -179,13 +179,13 @@ static void settle(LockStats *stats, int32_t tid, const ThreadName *holder, Part
 		g_hash_table_remove(stats->unclaimed, GINT_TO_POINTER(tid));
 }
 
-void lock_stats_resolve(LockStats *stats, const ThreadName *holder, Party party, bool late)
+void lock_stats_resolve(LockStats *stats, const ThreadName *holder, Cause cause, bool late)
 {
 	if (g_hash_table_size(stats->unclaimed) == 0)
 		return;
-	settle(stats, holder->tid, holder, party, late);
+	settle(stats, holder->tid, holder, cause, late);
 	if (late)
-		settle(stats, 0, holder, party, late);
+		settle(stats, 0, holder, cause, late);
 }
 
 void lock_stats_flush(LockStats *stats)
@@ -193,7 +193,7 @@ void lock_stats_flush(LockStats *stats)
 	g_autoptr(GList) tids = g_hash_table_get_keys(stats->unclaimed);
 
 	for (const GList *tid = tids; tid; tid = tid->next)
-		settle(stats, GPOINTER_TO_INT(tid->data), NULL, (Party){ 0 }, false);
+		settle(stats, GPOINTER_TO_INT(tid->data), NULL, (Cause){ 0 }, false);
 }
 
 const char *origin_kind_name(OriginKind origin_kind)

@@ -12,12 +12,12 @@
 typedef struct LockStats LockStats;
 
 typedef enum {
-	PARTY_THREAD,
-	PARTY_WAKE_UP, /* The lock was free, and the waiter not yet running. */
-	PARTY_WEFT,
-	PARTY_UNKNOWN,
-	PARTY_TIME_OUT,
-} PartyKind;
+	CAUSE_THREAD,
+	CAUSE_WAKE_UP, /* The lock was free, and the waiter not yet running. */
+	CAUSE_WEFT,
+	CAUSE_UNKNOWN,
+	CAUSE_TIME_OUT,
+} CauseKind;
 
 /* How a hold ended. */
 typedef enum {
@@ -32,13 +32,13 @@ typedef struct {
 	uint8_t release;
 	uint32_t stack; /* Of the unlock; may be STACK_ID_NONE, as may the site. */
 	uint32_t site;  /* Where the lock was taken. */
-} Party;
+} Cause;
 
 /* Why a holder could not get on. All zeroes if it was not waiting. */
 typedef struct {
 	const LockStats *lock;
 	const LockStats *root_lock;
-	Party root;
+	Cause root;
 } Chain;
 
 typedef struct {
@@ -51,7 +51,7 @@ typedef struct {
 } Waiter;
 
 typedef struct {
-	Party party;
+	Cause cause;
 	Chain chain;
 	Waiter *waiter;
 	uint64_t ns;
@@ -77,7 +77,7 @@ typedef enum {
 const char *origin_kind_name(OriginKind origin_kind);
 
 /* See lock-groups.h. */
-#define LOCKS_APART_MAX 8
+#define SEPARATE_LOCKS_MAX 8
 
 /* Enough to name a lock. */
 typedef struct {
@@ -86,7 +86,7 @@ typedef struct {
 	uint32_t site;
 	/*
 	 * For a lock that no call initialized and that has a ledger: its place among those of its
-	 * site, from 1. The last, LOCKS_APART_MAX, stands for all the rest.
+	 * site, from 1. The last, SEPARATE_LOCKS_MAX, stands for all the rest.
 	 */
 	unsigned number;
 } LockOrigin;
@@ -94,13 +94,13 @@ typedef struct {
 struct LockStats {
 	LockOrigin origin; /* Of its first lock. */
 	uint64_t count;
-	bool has_uncounted; /* It also stands for locks that the process counted together. */
-	bool changes_hands; /* One thread has released what another took. */
+	bool has_uncounted;      /* It also stands for locks that the process counted together. */
+	bool released_by_others; /* One thread has released what another took. */
 	uint64_t unfinished;
 	uint64_t timeouts;
 	Histogram durations;
 	GHashTable *waiters; /* A set of Waiter. */
-	GHashTable *bills;   /* A set of Bill. */
+	GHashTable *blames;  /* A set of Bill. */
 	GHashTable *tallies; /* By site. */
 	GHashTable *unclaimed;
 };
@@ -112,7 +112,7 @@ Waiter *lock_stats_waiter(LockStats *stats, uint32_t stack, bool reader, bool le
 Tally *lock_stats_tally(LockStats *stats, uint32_t site);
 
 /* @holder may be NULL. */
-void lock_stats_blame(LockStats *stats, Party party, const ThreadName *holder, Waiter *waiter,
+void lock_stats_blame(LockStats *stats, Cause cause, const ThreadName *holder, Waiter *waiter,
 		      uint64_t ns);
 
 /* Bills @key's party and waiter, for time in which the holder was itself waiting for @root. */
@@ -130,7 +130,7 @@ void lock_stats_defer(LockStats *stats, const ThreadName *holder, uint32_t site,
  * Bills to @party what was set aside for @holder at the same site. A @late hand-off also takes
  * what has no site or no holder. Whatever else that thread had set aside is given up.
  */
-void lock_stats_resolve(LockStats *stats, const ThreadName *holder, Party party, bool late);
+void lock_stats_resolve(LockStats *stats, const ThreadName *holder, Cause cause, bool late);
 
 /* No more stacks are coming: what is set aside goes to its site alone, or to nobody. */
 void lock_stats_flush(LockStats *stats);

@@ -65,8 +65,8 @@ struct lock {
 };
 
 struct wait {
-	uint64_t first_began; /* As a checkpoint says, not cut to the trace or window; or 0. */
-	struct lock *lock;    /* NULL if the thread is not waiting. */
+	uint64_t listed_since; /* As a checkpoint says, not cut to the trace or window; or 0. */
+	struct lock *lock;     /* NULL if the thread is not waiting. */
 	struct record record;
 	Waiter *waiter;
 	uint64_t confirmed;
@@ -74,7 +74,7 @@ struct wait {
 
 	/* Only while it is a newcomer. */
 	bool is_new;
-	bool first_holder_billed;
+	bool first_holder_blamed;
 	uint64_t cursor;
 	/* The hand-offs since a gap in which it may have ended: the first, and the last one's time.
 	 */
@@ -96,7 +96,7 @@ struct thread {
 };
 
 struct Contention {
-	LockIndex *ledgers;
+	LockIndex *lock_index;
 	GHashTable *locks; /* By address. */
 	ThreadTable *threads;
 	const Filter *filter;
@@ -113,9 +113,9 @@ struct Contention {
 };
 
 enum outcome {
-	OUTCOME_SERVED,
+	OUTCOME_SUCCEEDED,
 	OUTCOME_TIMED_OUT,
-	OUTCOME_BROKEN_OFF,
+	OUTCOME_FAILED,
 	OUTCOME_UNFINISHED
 };
 
@@ -128,11 +128,11 @@ struct thread *sweep_find_thread(const Contention *contention, int32_t tid);
 /* The caller frees the list, but not its threads. */
 GList *sweep_threads(const Contention *contention);
 
-static inline Party sweep_party(const struct record *record)
+static inline Cause sweep_cause(const struct record *record)
 {
 	Release release = record->holder ? RELEASE_BY_OTHER_THREAD : RELEASE_BY_HOLDER;
 
-	return (Party){ PARTY_THREAD, !!(record->lock.flags & LOCK_READER),
+	return (Cause){ CAUSE_THREAD, !!(record->lock.flags & LOCK_READER),
 			record->flags & RECORD_HOLDER_DIED ? RELEASE_BY_DEATH : release,
 			record->stack, record->site };
 }
@@ -140,7 +140,7 @@ static inline Party sweep_party(const struct record *record)
 /* Whether the lock is still with the holder that the wait found. */
 static inline bool sweep_has_first_holder(const struct wait *wait)
 {
-	return wait->is_new && !wait->first_holder_billed;
+	return wait->is_new && !wait->first_holder_blamed;
 }
 
 /* Whether a hold that the last checkpoint found stands in the way of a wait. */
@@ -167,8 +167,8 @@ void abandoned_hand_off(Contention *contention, const struct wait *wait, uint64_
 
 void handoff_add(Contention *contention, struct lock *lock, struct thread *holder,
 		 const struct record *handoff);
-uint64_t handoff_settle(Contention *contention, struct thread *thread, uint64_t time,
-			enum outcome outcome);
+uint64_t handoff_end_wait(Contention *contention, struct thread *thread, uint64_t time,
+			  enum outcome outcome);
 
 /* The wait has turned out to last beyond a gap: bills the hand-offs that passed it over. */
 void handoff_catch_up(Contention *contention, struct wait *wait);
@@ -179,8 +179,8 @@ void handoff_trace_open_chains(Contention *contention, uint64_t time);
 /* wakeup.c */
 
 void wakeup_add(struct lock *lock, const struct thread *waker, const struct record *record);
-uint64_t wakeup_settle(Contention *contention, struct thread *thread, uint64_t time,
-		       enum outcome outcome);
+uint64_t wakeup_end_wait(Contention *contention, struct thread *thread, uint64_t time,
+			 enum outcome outcome);
 
 /* stretches.c. Only if there is an observer. A wait ends after it has been settled. */
 

@@ -70,14 +70,14 @@ static void open_barrier(struct lock *lock)
 	wake_everybody(lock, &(struct thread_record){ *last->name, last->wait.record });
 }
 
-uint64_t wakeup_settle(Contention *contention, struct thread *thread, uint64_t time,
-		       enum outcome outcome)
+uint64_t wakeup_end_wait(Contention *contention, struct thread *thread, uint64_t time,
+			 enum outcome outcome)
 {
 	struct wait *wait = &thread->wait;
 	struct lock *lock = wait->lock;
 	uint64_t began = wait->record.time;
 	const struct wait_kind *kind = wait_kind_of(wait->record.lock.kind);
-	bool served = outcome == OUTCOME_SERVED;
+	bool served = outcome == OUTCOME_SUCCEEDED;
 
 	time = MAX(time, began);
 	if (kind->ended_by == ENDED_BY_EXIT)
@@ -96,18 +96,18 @@ uint64_t wakeup_settle(Contention *contention, struct thread *thread, uint64_t t
 	if (kind->ended_by == ENDED_BY_LAST_ARRIVAL && waker->thread.tid == thread->name->tid)
 		return began;
 	if (!served || !waker->thread.tid) {
-		Party party = { .kind = outcome == OUTCOME_TIMED_OUT ? PARTY_TIME_OUT
-								     : PARTY_UNKNOWN };
+		Cause cause = { .kind = outcome == OUTCOME_TIMED_OUT ? CAUSE_TIME_OUT
+								     : CAUSE_UNKNOWN };
 
-		lock_stats_blame(lock->stats, party, NULL, wait->waiter, time - began);
+		lock_stats_blame(lock->stats, cause, NULL, wait->waiter, time - began);
 		return time;
 	}
 
 	uint64_t woken = CLAMP(waker->record.time, began, time);
 
-	lock_stats_blame(lock->stats, (Party){ .stack = waker->record.stack }, &waker->thread,
+	lock_stats_blame(lock->stats, (Cause){ .stack = waker->record.stack }, &waker->thread,
 			 wait->waiter, woken - began);
-	lock_stats_blame(lock->stats, (Party){ .kind = PARTY_WAKE_UP }, NULL, wait->waiter,
+	lock_stats_blame(lock->stats, (Cause){ .kind = CAUSE_WAKE_UP }, NULL, wait->waiter,
 			 time - woken);
 	return time;
 }

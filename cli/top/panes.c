@@ -145,7 +145,7 @@ static void print_holders(const TextWriter *out, const LockRow *lock)
 
 	for (unsigned i = 0; i < lock->holders->len && threads < HOLDERS_SHOWN; i++) {
 		const HolderRow *holder = lock->holders->pdata[i];
-		bool is_thread = holder->kind == PARTY_THREAD;
+		bool is_thread = holder->kind == CAUSE_THREAD;
 		double share = share_of(holder->blame_ns, lock->wait_ns);
 
 		if (i > 0 && (!is_thread || (threads && share < 100 * HOLDER_SHARE_MIN)))

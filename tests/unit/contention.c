@@ -100,11 +100,11 @@ static void drain(struct simulation *simulation, ReorderBuffer *buffer)
 	reorder_buffer_release(buffer, simulation->now - seeded_below(simulation->random, 5000));
 }
 
-static uint64_t blame_ns(const LockStats *stats, Party party, uint32_t stack)
+static uint64_t blame_ns(const LockStats *stats, Cause cause, uint32_t stack)
 {
-	Blame key = { .party = party,
+	Blame key = { .cause = cause,
 		      .waiter = g_hash_table_lookup(stats->waiters, &(Waiter){ .stack = stack }) };
-	const Blame *blame = key.waiter ? g_hash_table_lookup(stats->bills, &key) : NULL;
+	const Blame *blame = key.waiter ? g_hash_table_lookup(stats->blames, &key) : NULL;
 
 	return blame ? blame->ns : 0;
 }
@@ -115,9 +115,9 @@ static const GPtrArray *finish(Contention *contention, uint64_t time)
 	return lock_index_all(contention_lock_index(contention));
 }
 
-static Party holder(int thread)
+static Cause holder(int thread)
 {
-	return (Party){ .stack = STACK(thread), .site = STACK(thread) };
+	return (Cause){ .stack = STACK(thread), .site = STACK(thread) };
 }
 
 static void test_random_schedule(void)
@@ -146,7 +146,7 @@ static void test_random_schedule(void)
 		for (int j = 0; j < THREADS; j++)
 			g_assert_cmpuint(blame_ns(stats, holder(j), STACK(i)), ==,
 					 simulation.blame[j][i]);
-		g_assert_cmpuint(blame_ns(stats, (Party){ .kind = PARTY_WAKE_UP }, STACK(i)), ==,
+		g_assert_cmpuint(blame_ns(stats, (Cause){ .kind = CAUSE_WAKE_UP }, STACK(i)), ==,
 				 simulation.blame[THREADS][i]);
 		g_array_unref(simulation.rings[i]);
 	}
@@ -189,7 +189,7 @@ static void test_late_handoff(void)
 
 	g_assert_cmpuint(blame_ns(stats, holder(1), STACK(0)), ==, 400);
 	g_assert_cmpuint(blame_ns(stats, holder(2), STACK(0)), ==, 100);
-	g_assert_cmpuint(blame_ns(stats, (Party){ .kind = PARTY_WAKE_UP }, STACK(0)), ==, 50);
+	g_assert_cmpuint(blame_ns(stats, (Cause){ .kind = CAUSE_WAKE_UP }, STACK(0)), ==, 50);
 }
 
 static void test_unseen_holder(void)
@@ -202,7 +202,7 @@ static void test_unseen_holder(void)
 	g_autoptr(Contention) contention = new_contention();
 	const LockStats *stats = add_records(contention, records, G_N_ELEMENTS(records));
 
-	g_assert_cmpuint(blame_ns(stats, (Party){ .kind = PARTY_UNKNOWN }, STACK(0)), ==, 550);
+	g_assert_cmpuint(blame_ns(stats, (Cause){ .kind = CAUSE_UNKNOWN }, STACK(0)), ==, 550);
 }
 
 /* Two readers overlap for 200 of the writer's 500. */
@@ -222,11 +222,11 @@ static void test_readers_share(void)
 	const LockStats *stats = add_records(contention, records, G_N_ELEMENTS(records));
 
 	g_assert_cmpuint(blame_ns(stats,
-				  (Party){ .reader = true, .stack = STACK(1), .site = STACK(1) },
+				  (Cause){ .reader = true, .stack = STACK(1), .site = STACK(1) },
 				  STACK(0)),
 			 ==, 200);
 	g_assert_cmpuint(blame_ns(stats,
-				  (Party){ .reader = true, .stack = STACK(2), .site = STACK(2) },
+				  (Cause){ .reader = true, .stack = STACK(2), .site = STACK(2) },
 				  STACK(0)),
 			 ==, 300);
 }
@@ -244,8 +244,8 @@ static void test_stalls_are_wefts(void)
 	const LockStats *stats = add_records(contention, records, G_N_ELEMENTS(records));
 
 	g_assert_cmpuint(blame_ns(stats, holder(1), STACK(0)), ==, 200);
-	g_assert_cmpuint(blame_ns(stats, (Party){ .kind = PARTY_WEFT }, STACK(0)), ==, 320);
-	g_assert_cmpuint(blame_ns(stats, (Party){ .kind = PARTY_WAKE_UP }, STACK(0)), ==, 30);
+	g_assert_cmpuint(blame_ns(stats, (Cause){ .kind = CAUSE_WEFT }, STACK(0)), ==, 320);
+	g_assert_cmpuint(blame_ns(stats, (Cause){ .kind = CAUSE_WAKE_UP }, STACK(0)), ==, 30);
 }
 
 static void test_wait_whose_end_was_lost(void)
@@ -318,7 +318,7 @@ static void test_random_records_add_up(void)
 	g_assert_cmpuint(locks->len, ==, 3);
 	for (unsigned i = 0; i < locks->len; i++) {
 		const LockStats *stats = locks->pdata[i];
-		g_autoptr(GList) blames = g_hash_table_get_keys(stats->bills);
+		g_autoptr(GList) blames = g_hash_table_get_keys(stats->blames);
 		uint64_t total = 0;
 
 		for (const GList *blame = blames; blame; blame = blame->next)

@@ -127,7 +127,7 @@ static bool may_be(const struct under_hold *under, const LockRow *row)
 	if (under->is_named_for_sure)
 		return row->name == under->name || row->name == under->all.lock;
 	return row->origin_site && row->origin_kind != ORIGIN_INITIALIZED &&
-	       row->count >= LOCKS_APART_MAX;
+	       row->count >= SEPARATE_LOCKS_MAX;
 }
 
 /* How well the holder's stack explains the allocation's; 0 if not at all. */

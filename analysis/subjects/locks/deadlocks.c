@@ -112,7 +112,7 @@ static LockUse describe(const struct search *search, const struct record *record
 			uint32_t stack)
 {
 	LockOrigin origin =
-		lock_index_origin(search->contention->ledgers, &record->lock, seen, stack);
+		lock_index_origin(search->contention->lock_index, &record->lock, seen, stack);
 
 	return lock_naming_use(search->image, &origin, stack);
 }
@@ -135,7 +135,7 @@ static void add_member(const struct search *search, Deadlock *deadlock, const Th
 	member->exited = !thread;
 	if (thread) {
 		const struct record *wait = &thread->wait.record;
-		uint64_t began = thread->wait.first_began ? thread->wait.first_began : wait->time;
+		uint64_t began = thread->wait.listed_since ? thread->wait.listed_since : wait->time;
 
 		member->wants = describe(search, wait, ORIGIN_CONTENDED, wait->stack);
 		member->wait_ns = search->time - MIN(search->time, began);
@@ -218,7 +218,7 @@ static void add_edges(const struct search *search, Graph *graph, struct thread *
 		 * If other threads unlock the lock, as if it were a semaphore, a wait for it does
 		 * not depend on the thread that took it.
 		 */
-		if (wait->lock->stats->changes_hands &&
+		if (wait->lock->stats->released_by_others &&
 		    (flags & LOCK_ABANDONED || hold->thread.tid == thread->name->tid))
 			continue;
 		if (!(flags & LOCK_ABANDONED))

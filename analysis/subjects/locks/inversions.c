@@ -127,8 +127,8 @@ static bool is_first_of_kind(GHashTable *seen, const Inversion *inversion)
 		uint64_t hash = (uintptr_t)held->frames[stack_first_own(held)] * 31 +
 				(uintptr_t)order->taken.stack;
 
-		hash = (hash * 31 + (uintptr_t)order->held.family) * 31 +
-		       (uintptr_t)order->taken.family;
+		hash = (hash * 31 + (uintptr_t)order->held.base_name) * 31 +
+		       (uintptr_t)order->taken.base_name;
 		signature += (hash ^ hash >> 29) * 0x9e3779b97f4a7c15;
 	}
 	return g_hash_table_add(seen, GSIZE_TO_POINTER(signature));

@@ -79,7 +79,7 @@ static json_object *convert_holder(const void *item)
 	put(object, "acquired_at",
 	    holder_row_site(holder) ? convert_frames(holder->acquired_at) : NULL);
 	put_text(object, "released_by",
-		 holder->kind == PARTY_THREAD ? release_name(holder->release) : NULL);
+		 holder->kind == CAUSE_THREAD ? release_name(holder->release) : NULL);
 	put(object, "released_at",
 	    holder->released_at ? convert_frames(holder->released_at) : NULL);
 	put_list(object, "waiters", holder->pairings, convert_pairing);

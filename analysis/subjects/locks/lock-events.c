@@ -155,11 +155,12 @@ static void on_tally(const Reading *reading)
 	    !filter_has_time(&image->filter, reading->time))
 		return;
 
-	LockIndex *ledgers = contention_lock_index(contention_of(image));
-	Tally *tally = lock_is_shared(&lock)
-			       ? shared_locks_tally(get_shared(reading), image, lock, site)
-			       : lock_stats_tally(
-					 lock_index_find(ledgers, &lock, ORIGIN_TAKEN, site), site);
+	LockIndex *lock_index = contention_lock_index(contention_of(image));
+	Tally *tally =
+		lock_is_shared(&lock)
+			? shared_locks_tally(get_shared(reading), image, lock, site)
+			: lock_stats_tally(lock_index_find(lock_index, &lock, ORIGIN_TAKEN, site),
+					   site);
 	size_t buckets = event_numbers(event, "durations", durations, TALLY_BUCKETS_MAX);
 
 	event_numbers(event, "counts", counts, TALLY_BUCKETS_MAX);

@@ -44,11 +44,11 @@ const Stack *holder_row_site(const HolderRow *holder)
 		       : NULL;
 }
 
-const char *party_kind_name(PartyKind kind)
+const char *party_kind_name(CauseKind kind)
 {
 	static const char *const names[] = {
-		[PARTY_THREAD] = "thread",   [PARTY_WAKE_UP] = "wake-up",   [PARTY_WEFT] = "weft",
-		[PARTY_UNKNOWN] = "unknown", [PARTY_TIME_OUT] = "time-out",
+		[CAUSE_THREAD] = "thread",   [CAUSE_WAKE_UP] = "wake-up",   [CAUSE_WEFT] = "weft",
+		[CAUSE_UNKNOWN] = "unknown", [CAUSE_TIME_OUT] = "time-out",
 	};
 
 	return names[kind];

@@ -39,7 +39,7 @@ typedef struct {
 
 /* One stack that held the lock. For a wait that has no holder, it is the stack that ended it. */
 typedef struct {
-	PartyKind kind;
+	CauseKind kind;
 	bool reader;
 	const Stack *stack;
 	const Stack *acquired_at; /* It is NULL if it is not known. */
@@ -176,7 +176,7 @@ bool lock_row_has_process(const LockRow *row, const Process *process);
 const Stack *holder_row_site(const HolderRow *holder);
 
 /* These return the words that the reports and their JSON use. */
-const char *party_kind_name(PartyKind kind);
+const char *party_kind_name(CauseKind kind);
 const char *release_name(Release release);
 const char *deadlock_kind_name(DeadlockKind kind);
 const char *verdict_name(Verdict verdict);

@@ -93,17 +93,17 @@ static WaiterRow *get_waiter(struct draft *draft, Image *image, const Waiter *wa
 	return row;
 }
 
-static HolderRow *get_holder(struct draft *draft, Image *image, Party party)
+static HolderRow *get_holder(struct draft *draft, Image *image, Cause cause)
 {
 	HolderRow wanted = {
-		.kind = party.kind,
-		.reader = party.reader,
-		.stack = lock_naming_party(image, party),
+		.kind = cause.kind,
+		.reader = cause.reader,
+		.stack = lock_naming_cause(image, cause),
 		.acquired_at =
-			image_stack(image, party.site) ? symbolize_stack(image, party.site) : NULL,
-		.release = party.release,
-		.released_at = party.release == RELEASE_BY_OTHER_THREAD && party.stack
-				       ? symbolize_stack(image, party.stack)
+			image_stack(image, cause.site) ? symbolize_stack(image, cause.site) : NULL,
+		.release = cause.release,
+		.released_at = cause.release == RELEASE_BY_OTHER_THREAD && cause.stack
+				       ? symbolize_stack(image, cause.stack)
 				       : NULL,
 	};
 	HolderRow *row = g_hash_table_lookup(draft->holders, &wanted);
@@ -141,7 +141,7 @@ static void add_chain(HolderRow *holder, Image *image, const Blame *bill)
 {
 	ChainRow wanted = { .lock = name_of(image, bill->chain.lock),
 			    .root_lock = name_of(image, bill->chain.root_lock),
-			    .root = lock_naming_party(image, bill->chain.root) };
+			    .root = lock_naming_cause(image, bill->chain.root) };
 	ChainRow *chain = NULL;
 
 	for (unsigned i = 0; i < holder->chains->len && !chain; i++) {
@@ -178,14 +178,14 @@ static void add_waiting(struct draft *draft, Image *image, const LockStats *stat
 		thread_set_merge_from(&row->threads, &waiter->threads, image->process->host);
 		g_hash_table_insert(rows, waiter, row);
 	}
-	g_hash_table_iter_init(&iterator, stats->bills);
+	g_hash_table_iter_init(&iterator, stats->blames);
 	while (g_hash_table_iter_next(&iterator, (void **)&bill, NULL)) {
 		const WaiterRow *row = g_hash_table_lookup(rows, bill->waiter);
 
 		if (!row)
 			continue;
 
-		HolderRow *holder = get_holder(draft, image, bill->party);
+		HolderRow *holder = get_holder(draft, image, bill->cause);
 
 		holder->blame_ns += bill->ns;
 		thread_set_merge_from(&holder->threads, &bill->holders, image->process->host);
@@ -402,21 +402,21 @@ void lock_rows_add(Image *image)
 {
 	g_autoptr(GHashTable) shares =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finish_share);
-	const GPtrArray *ledgers = lock_index_all(contention_lock_index(contention_of(image)));
+	const GPtrArray *all_stats = lock_index_all(contention_lock_index(contention_of(image)));
 	LockProfile *locks = lock_profile(image->profile);
 
 	if (!locks->drafts)
 		locks->drafts =
 			g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finish_row_series);
-	for (unsigned i = 0; i < ledgers->len; i++) {
-		const LockStats *stats = ledgers->pdata[i];
+	for (unsigned i = 0; i < all_stats->len; i++) {
+		const LockStats *stats = all_stats->pdata[i];
 
 		if (!stats->durations.count && g_hash_table_size(stats->tallies) == 0)
 			continue;
 
 		LockName name = lock_naming_name(image, &stats->origin);
 
-		if (name.is_tracers)
+		if (name.is_lttng)
 			continue;
 
 		struct share *share = get_share(shares, image, &stats->origin, &name);

@@ -174,11 +174,11 @@ void shared_locks_add_abandoned(SharedLocks *shared, Image *from, const ThreadNa
 Tally *shared_locks_tally(SharedLocks *shared, Image *from, struct lock_identity lock,
 			  uint32_t site)
 {
-	LockIndex *ledgers = contention_lock_index(contention_of(shared->image));
+	LockIndex *lock_index = contention_lock_index(contention_of(shared->image));
 
 	adopt_lock(shared, from, &lock);
 	site = adopt_stack(shared, from, site);
-	return lock_stats_tally(lock_index_find(ledgers, &lock, ORIGIN_TAKEN, site), site);
+	return lock_stats_tally(lock_index_find(lock_index, &lock, ORIGIN_TAKEN, site), site);
 }
 
 void shared_locks_end_image(SharedLocks *shared, const Image *from, uint64_t time)

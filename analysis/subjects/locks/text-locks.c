@@ -117,20 +117,20 @@ static void print_holder(const TextWriter *out, const LockRow *row, const Holder
 	bool held = wait_kind_has_holder(row->kind);
 	const Stack *site = holder_row_site(holder);
 	const char *meanings[] = {
-		[PARTY_WAKE_UP] = held ? "the lock was free, and the waiter not yet running"
+		[CAUSE_WAKE_UP] = held ? "the lock was free, and the waiter not yet running"
 				  : wait_kind_of(row->kind)->retakes_mutex
 					  ? "signalled, and not yet running or without its mutex"
 					  : "released, and not yet running",
-		[PARTY_WEFT] = "weft itself held a thread up",
-		[PARTY_UNKNOWN] =
+		[CAUSE_WEFT] = "weft itself held a thread up",
+		[CAUSE_UNKNOWN] =
 			held ? "the holder was not seen" : "nobody was seen to end the wait",
-		[PARTY_TIME_OUT] = "nobody came before the deadline",
+		[CAUSE_TIME_OUT] = "nobody came before the deadline",
 	};
 	g_autofree char *share = format_percent(holder->blame_ns, row->wait_ns);
 	g_autofree char *remark = format_remark(held ? "caused " : "", holder->blame_ns,
 						holder->reader, &holder->threads);
 
-	if (holder->kind == PARTY_THREAD)
+	if (holder->kind == CAUSE_THREAD)
 		text_stack(out, share, held ? "held by" : "ended by", holder->stack, remark);
 	else
 		text_stack(out, share, "", holder->stack, meanings[holder->kind]);
@@ -147,7 +147,7 @@ static void print_holder(const TextWriter *out, const LockRow *row, const Holder
 			detail->kind->write_text(out, detail->data);
 	}
 	print_chains(out, holder);
-	if (leads || (holder->kind != PARTY_WAKE_UP && holder->kind != PARTY_WEFT))
+	if (leads || (holder->kind != CAUSE_WAKE_UP && holder->kind != CAUSE_WEFT))
 		print_waiters(out, holder);
 }
 
