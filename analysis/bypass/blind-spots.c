@@ -32,7 +32,7 @@ struct BlindSpots {
 };
 
 /* What one image says about one of its modules. */
-struct verdict {
+struct module_check {
 	BlindSpots *spots;
 	const Image *image;
 	const char *process;
@@ -98,99 +98,98 @@ static char *describe_place(const Module *module, const char *function, const ch
 	return g_utf8_make_valid(place, -1);
 }
 
-static void add_place(struct verdict *verdict, enum kind kind, enum bypass_group group,
+static void add_place(struct module_check *check, enum kind kind, enum bypass_group group,
 		      const char *function)
 {
 	enum topic topic = group == BYPASS_LOCKS   ? TOPIC_LOCKS
 			   : group == BYPASS_HOOKS ? TOPIC_CALLS
 						   : TOPIC_HEAP;
 
-	if (!function || verdict->is_noted[topic])
+	if (!function || check->is_noted[topic])
 		return;
-	if (verdict->is_executable && (kind == KIND_EARLIER || kind == KIND_OWN))
+	if (check->is_executable && (kind == KIND_EARLIER || kind == KIND_OWN))
 		kind = KIND_BUILT_IN;
-	verdict->is_noted[topic] = true;
-	examples_add(&verdict->spots->places[kind][topic],
-		     describe_place(verdict->module, function, verdict->process));
+	check->is_noted[topic] = true;
+	examples_add(&check->spots->places[kind][topic],
+		     describe_place(check->module, function, check->process));
 }
 
-static bool has_finding(const struct verdict *verdict, enum bypass_cause cause)
+static bool has_finding(const struct module_check *check, enum bypass_cause cause)
 {
 	for (enum bypass_group group = 0; group <= BYPASS_GROUPS; group++) {
-		if (verdict->findings[cause][group])
+		if (check->findings[cause][group])
 			return true;
 	}
 	return false;
 }
 
 /* Returns NULL if the file cannot be read. */
-static const OwnFunctions *read_file(const struct verdict *verdict)
+static const OwnFunctions *read_file(const struct module_check *check)
 {
-	if (!verdict->module)
+	if (!check->module)
 		return NULL;
 
-	Binary *binary = image_binary(verdict->image, verdict->module);
-	unsigned options = (has_finding(verdict, BYPASS_NEXT) ? OWN_WITH_CALLERS : 0) |
-			   (verdict->is_executable ? OWN_WITH_DEBUG_FILE : 0);
+	Binary *binary = image_binary(check->image, check->module);
+	unsigned options = (has_finding(check, BYPASS_NEXT) ? OWN_WITH_CALLERS : 0) |
+			   (check->is_executable ? OWN_WITH_DEBUG_FILE : 0);
 	/* The options fit in the low bits of the pointer. */
 	void *key = (char *)binary + options;
 
-	if (!g_hash_table_contains(verdict->spots->files, key))
-		g_hash_table_insert(verdict->spots->files, key,
-				    own_functions_find(binary, options));
-	return g_hash_table_lookup(verdict->spots->files, key);
+	if (!g_hash_table_contains(check->spots->files, key))
+		g_hash_table_insert(check->spots->files, key, own_functions_find(binary, options));
+	return g_hash_table_lookup(check->spots->files, key);
 }
 
-static void judge_definitions(struct verdict *verdict, const OwnFunctions *file,
+static void check_definitions(struct module_check *check, const OwnFunctions *file,
 			      enum bypass_group group)
 {
-	const struct arena_bypass *earlier = verdict->findings[BYPASS_EARLIER][group];
-	const struct arena_bypass *bound = earlier ? earlier : verdict->findings[BYPASS_OWN][group];
+	const struct arena_bypass *earlier = check->findings[BYPASS_EARLIER][group];
+	const struct arena_bypass *bound = earlier ? earlier : check->findings[BYPASS_OWN][group];
 	const OwnGroup *own = file ? &file->groups[group] : NULL;
 
 	if (bound && bound->cleared)
 		return;
 	/* Without its file, nothing shows that it passes the calls on. */
 	if (bound)
-		add_place(verdict, earlier ? KIND_EARLIER : KIND_OWN, group,
-			  own ? own->keeps_calls : bound->function);
-	else if (own && verdict->findings[BYPASS_NEXT][group])
-		add_place(verdict, KIND_OWN, group, own->called_directly);
+		add_place(check, earlier ? KIND_EARLIER : KIND_OWN, group,
+			  own ? own->not_forwarded : bound->function);
+	else if (own && check->findings[BYPASS_NEXT][group])
+		add_place(check, KIND_OWN, group, own->called_directly);
 	/* The process judges what is exported. Older traces have no findings, not even of malloc().
 	 */
-	else if (own && (!own->is_exported || (verdict->is_executable && group == BYPASS_MALLOC)))
-		add_place(verdict, KIND_OWN, group, own->keeps_calls);
+	else if (own && (!own->is_exported || (check->is_executable && group == BYPASS_MALLOC)))
+		add_place(check, KIND_OWN, group, own->not_forwarded);
 }
 
-static void judge_imports(struct verdict *verdict, enum bypass_cause cause, enum kind kind)
+static void check_imports(struct module_check *check, enum bypass_cause cause, enum kind kind)
 {
 	for (enum bypass_group group = 0; group < BYPASS_GROUPS; group++) {
-		if (verdict->findings[cause][group])
-			add_place(verdict, kind, group, verdict->findings[cause][group]->function);
+		if (check->findings[cause][group])
+			add_place(check, kind, group, check->findings[cause][group]->function);
 	}
 }
 
-static void judge_module(struct verdict *verdict)
+static void check_module(struct module_check *check)
 {
 	/* A sanitizer's. */
-	if (verdict->findings[BYPASS_EARLIER][BYPASS_GROUPS])
+	if (check->findings[BYPASS_EARLIER][BYPASS_GROUPS])
 		return;
-	judge_imports(verdict, BYPASS_SCOPE, KIND_SCOPE);
-	if (verdict->is_executable || has_finding(verdict, BYPASS_EARLIER) ||
-	    has_finding(verdict, BYPASS_OWN) || has_finding(verdict, BYPASS_NEXT) ||
-	    has_finding(verdict, BYPASS_UNEXPORTED)) {
-		const OwnFunctions *file = read_file(verdict);
+	check_imports(check, BYPASS_SCOPE, KIND_SCOPE);
+	if (check->is_executable || has_finding(check, BYPASS_EARLIER) ||
+	    has_finding(check, BYPASS_OWN) || has_finding(check, BYPASS_NEXT) ||
+	    has_finding(check, BYPASS_UNEXPORTED)) {
+		const OwnFunctions *file = read_file(check);
 
 		for (enum bypass_group group = 0; group < BYPASS_GROUPS; group++)
-			judge_definitions(verdict, file, group);
-		add_place(verdict, KIND_OWN, BYPASS_MALLOC, file ? file->allocator : NULL);
+			check_definitions(check, file, group);
+		add_place(check, KIND_OWN, BYPASS_MALLOC, file ? file->allocator : NULL);
 	}
-	judge_imports(verdict, BYPASS_DIRECT, KIND_DIRECT);
-	judge_imports(verdict, BYPASS_UNWRAPPED, KIND_UNWRAPPED);
+	check_imports(check, BYPASS_DIRECT, KIND_DIRECT);
+	check_imports(check, BYPASS_UNWRAPPED, KIND_UNWRAPPED);
 }
 
 /* Names the libraries that were loaded if they are known, or else whatever may have loaded them. */
-static void judge_namespaces(BlindSpots *spots, const Image *image, const GArray *findings,
+static void check_namespaces(BlindSpots *spots, const Image *image, const GArray *findings,
 			     const char *process)
 {
 	const struct arena_bypass *loader = NULL;
@@ -220,28 +219,28 @@ void blind_spots_finish_image(BlindSpots *spots, const Image *image, uint32_t ex
 			      const char *process)
 {
 	const GArray *findings = findings_of(spots, image);
-	g_autoptr(GHashTable) judged = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) checked = g_hash_table_new(NULL, NULL);
 
 	/* The executable is judged last, even if nothing was found in it. */
 	for (unsigned i = 0; !image->left_out && i <= findings->len; i++) {
 		const struct arena_bypass *all = (const void *)findings->data;
 		uint32_t id = i < findings->len ? all[i].module : executable;
-		struct verdict verdict = { .spots = spots,
-					   .image = image,
-					   .process = process,
-					   .module = image_module(image, id),
-					   .is_executable = id && id == executable };
+		struct module_check check = { .spots = spots,
+					      .image = image,
+					      .process = process,
+					      .module = image_module(image, id),
+					      .is_executable = id && id == executable };
 
-		if (!g_hash_table_add(judged, GUINT_TO_POINTER(id)))
+		if (!g_hash_table_add(checked, GUINT_TO_POINTER(id)))
 			continue;
 		for (unsigned other = i; other < findings->len; other++) {
 			if (all[other].module == id)
-				verdict.findings[all[other].cause][all[other].group] = &all[other];
+				check.findings[all[other].cause][all[other].group] = &all[other];
 		}
-		judge_module(&verdict);
+		check_module(&check);
 	}
 	if (!image->left_out)
-		judge_namespaces(spots, image, findings, process);
+		check_namespaces(spots, image, findings, process);
 	g_hash_table_remove(spots->findings, image);
 }
 

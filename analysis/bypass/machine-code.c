@@ -1,6 +1,7 @@
 #include "analysis/bypass/machine-code.h"
 
 #include "analysis/bypass/instruction.h"
+#include "analysis/symbols/elf/elf-file.h"
 
 /* Unoptimized Rust goes through about ten functions on its way to malloc(). */
 #define CALL_DEPTH_MAX 16
@@ -21,22 +22,22 @@ struct MachineCode {
 struct search {
 	MachineCode *code;
 	const Callees *callees;
-	GHashTable *answers; /* By function. One that is still being followed has false. */
+	GHashTable *results; /* By function. One that is still being followed has false. */
 	unsigned instructions;
 };
 
-static bool is_in_got(uint64_t address, const GArray *tables)
+static bool is_in_got(uint64_t address, const GArray *gots)
 {
-	for (unsigned i = 0; i < tables->len; i++) {
-		const GElf_Shdr *table = &g_array_index(tables, GElf_Shdr, i);
+	for (unsigned i = 0; i < gots->len; i++) {
+		const GElf_Shdr *got = &g_array_index(gots, GElf_Shdr, i);
 
-		if (address - table->sh_addr < table->sh_size)
+		if (address - got->sh_addr < got->sh_size)
 			return true;
 	}
 	return false;
 }
 
-static void add_slots(MachineCode *code, Elf *elf, Elf_Scn *section, const GArray *tables)
+static void add_slots(MachineCode *code, Elf *elf, Elf_Scn *section, const GArray *gots)
 {
 	GElf_Shdr header;
 	GElf_Shdr symbols_header;
@@ -53,7 +54,7 @@ static void add_slots(MachineCode *code, Elf *elf, Elf_Scn *section, const GArra
 		struct slot slot = { 0 };
 		GElf_Sym symbol;
 
-		if (!is_in_got(relocation.r_offset, tables) ||
+		if (!is_in_got(relocation.r_offset, gots) ||
 		    !gelf_getsym(symbols, GELF_R_SYM(relocation.r_info), &symbol))
 			continue;
 		if (GELF_R_SYM(relocation.r_info) && symbol.st_shndx == SHN_UNDEF)
@@ -78,26 +79,24 @@ static void add_starts(MachineCode *code, Elf_Data *symbols)
 MachineCode *machine_code_new(Elf *elf)
 {
 	MachineCode *code = g_new(MachineCode, 1);
-	g_autoptr(GArray) tables = g_array_new(false, false, sizeof(GElf_Shdr));
+	g_autoptr(GArray) gots = g_array_new(false, false, sizeof(GElf_Shdr));
 	GElf_Ehdr file_header;
 	GElf_Shdr header;
-	size_t names;
 
 	code->sections = g_array_new(false, false, sizeof(CodeSection));
 	code->slots = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	code->starts = g_hash_table_new(NULL, NULL);
-	if (!gelf_getehdr(elf, &file_header) || elf_getshdrstrndx(elf, &names) != 0)
+	if (!gelf_getehdr(elf, &file_header))
 		return code;
 	for (Elf_Scn *section = NULL;
 	     (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
-		const char *name = elf_strptr(elf, names, header.sh_name);
 		Elf_Data *data =
 			header.sh_flags & SHF_EXECINSTR ? elf_getdata(section, NULL) : NULL;
 
 		if (header.sh_type == SHT_SYMTAB)
 			add_starts(code, elf_getdata(section, NULL));
-		if (name && g_str_has_prefix(name, ".got"))
-			g_array_append_val(tables, header);
+		if (g_str_has_prefix(elf_file_section_name(elf, section), ".got"))
+			g_array_append_val(gots, header);
 		if (data && data->d_buf)
 			g_array_append_vals(code->sections,
 					    &(CodeSection){ file_header.e_machine, header.sh_addr,
@@ -105,7 +104,7 @@ MachineCode *machine_code_new(Elf *elf)
 					    1);
 	}
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		add_slots(code, elf, section, tables);
+		add_slots(code, elf, section, gots);
 	return code;
 }
 
@@ -153,8 +152,8 @@ static bool always_calls(struct search *search, uint64_t function, unsigned dept
  * Follows the code from @address, and adds the targets of its branches to @pending. Returns false
  * if the function returns this way without the call.
  */
-static bool follow(struct search *search, uint64_t address, unsigned depth, GHashTable *seen,
-		   GArray *pending)
+static bool follow_path(struct search *search, uint64_t address, unsigned depth, GHashTable *seen,
+			GArray *pending)
 {
 	/* The last entry of the GOT that was read, which a call through a register is taken to use.
 	 */
@@ -208,27 +207,28 @@ static bool always_calls(struct search *search, uint64_t function, unsigned dept
 	void *key = GSIZE_TO_POINTER(function);
 	void *known;
 
-	if (g_hash_table_lookup_extended(search->answers, key, NULL, &known))
+	if (g_hash_table_lookup_extended(search->results, key, NULL, &known))
 		return known;
 	if (depth > CALL_DEPTH_MAX)
 		return false;
 
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) pending = g_array_new(false, false, sizeof function);
-	bool answer = true;
+	bool result = true;
 
-	g_hash_table_insert(search->answers, key, GINT_TO_POINTER(false));
+	g_hash_table_insert(search->results, key, GINT_TO_POINTER(false));
 	g_array_append_val(pending, function);
-	for (unsigned i = 0; answer && i < pending->len; i++)
-		answer = follow(search, g_array_index(pending, uint64_t, i), depth, seen, pending);
-	g_hash_table_insert(search->answers, key, GINT_TO_POINTER(answer));
-	return answer;
+	for (unsigned i = 0; result && i < pending->len; i++)
+		result = follow_path(search, g_array_index(pending, uint64_t, i), depth, seen,
+				     pending);
+	g_hash_table_insert(search->results, key, GINT_TO_POINTER(result));
+	return result;
 }
 
 bool machine_code_always_calls(MachineCode *code, uint64_t function, const Callees *callees)
 {
-	g_autoptr(GHashTable) answers = g_hash_table_new(NULL, NULL);
-	struct search search = { code, callees, answers, 0 };
+	g_autoptr(GHashTable) results = g_hash_table_new(NULL, NULL);
+	struct search search = { code, callees, results, 0 };
 
 	return function && always_calls(&search, function, 0);
 }

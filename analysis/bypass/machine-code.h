@@ -28,5 +28,3 @@ bool machine_code_always_calls(MachineCode *code, uint64_t function, const Calle
 
 /* Returns the addresses of the instructions that call or jump to it directly, as uint64_t. */
 GArray *machine_code_callers(MachineCode *code, uint64_t function);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(MachineCode, machine_code_free)

@@ -4,6 +4,7 @@
 
 #include "analysis/bypass/machine-code.h"
 #include "analysis/symbols/binary.h"
+#include "analysis/symbols/elf/elf-file.h"
 
 #define FUNCTION_ENTRY(group, name) { #name, BYPASS_##group },
 static const struct {
@@ -26,16 +27,16 @@ struct file {
 	Elf *elf;
 	MachineCode *code; /* NULL until it is needed. */
 	struct definition definitions[G_N_ELEMENTS(functions)];
-	GArray *relatives;   /* Definitions that may be built on those, such as strdup(). */
+	GArray *related;     /* Definitions that may be built on those, such as strdup(). */
 	GHashTable *imports; /* Their names. */
 	const char *other_malloc;
 	uint64_t rust_alloc;
 	bool has_symbol_table;
 	bool is_python;
-	Elf_Data *constants; /* .rodata, or NULL. */
+	Elf_Data *rodata; /* .rodata, or NULL. */
 };
 
-static bool is_relative(const char *name)
+static bool is_related(const char *name)
 {
 	static const char *const names[] = {
 		"malloc",   "calloc", "realloc", "reallocarray",  "valloc",         "pvalloc",
@@ -48,8 +49,8 @@ static bool is_relative(const char *name)
 
 static void add_function(struct file *file, const char *name, struct definition definition)
 {
-	if (is_relative(name))
-		g_array_append_val(file->relatives, definition);
+	if (is_related(name))
+		g_array_append_val(file->related, definition);
 	for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
 		if (!file->definitions[i].is_exported && g_str_equal(name, functions[i].name))
 			file->definitions[i] = definition;
@@ -86,17 +87,13 @@ static void read_symbols(struct file *file, Elf_Scn *section, const GElf_Shdr *h
 static void read_sections(struct file *file)
 {
 	GElf_Shdr header;
-	size_t names;
 
-	if (elf_getshdrstrndx(file->elf, &names) != 0)
-		return;
+	file->rodata = elf_file_section_data(elf_file_section(file->elf, ".rodata"));
 	for (Elf_Scn *section = NULL;
 	     (section = elf_nextscn(file->elf, section)) && gelf_getshdr(section, &header);) {
 		file->has_symbol_table |= header.sh_type == SHT_SYMTAB;
 		if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
 			read_symbols(file, section, &header);
-		else if (g_strcmp0(elf_strptr(file->elf, names, header.sh_name), ".rodata") == 0)
-			file->constants = elf_getdata(section, NULL);
 	}
 }
 
@@ -117,8 +114,8 @@ static bool has_text(const struct file *file, const char *first, const char *sec
 {
 	g_autofree char *text = g_strconcat(first, second, NULL);
 
-	return file->constants && file->constants->d_buf &&
-	       memmem(file->constants->d_buf, file->constants->d_size, text, strlen(text));
+	return file->rodata &&
+	       memmem(file->rodata->d_buf, file->rodata->d_size, text, strlen(text));
 }
 
 /*
@@ -129,8 +126,8 @@ static bool looks_up_next(const struct file *file, const char *name)
 {
 	bool is_versioned = g_str_has_prefix(name, "pthread_cond_");
 
-	if (!file->constants || !file->constants->d_buf ||
-	    !memmem(file->constants->d_buf, file->constants->d_size, name, strlen(name) + 1))
+	if (!file->rodata ||
+	    !memmem(file->rodata->d_buf, file->rodata->d_size, name, strlen(name) + 1))
 		return false;
 	if (imports(file, "dlopen") &&
 	    (has_text(file, "libc", ".so") || has_text(file, "libpthread", ".so")))
@@ -161,34 +158,34 @@ static bool always_allocates(struct file *file, uint64_t function, bool by_point
 	return machine_code_always_calls(code_of(file), function, &callees);
 }
 
-static bool passes_calls_on(struct file *file, size_t which)
+static bool forwards_calls(struct file *file, size_t index)
 {
-	bool has_next = looks_up_next(file, functions[which].name);
+	bool has_next = looks_up_next(file, functions[index].name);
 
-	if (functions[which].group > BYPASS_NEW)
+	if (functions[index].group > BYPASS_NEW)
 		return has_next;
-	return always_allocates(file, file->definitions[which].address, has_next);
+	return always_allocates(file, file->definitions[index].address, has_next);
 }
 
-static bool is_in_relative(const struct file *file, uint64_t address)
+static bool is_in_related(const struct file *file, uint64_t address)
 {
-	for (unsigned i = 0; i < file->relatives->len; i++) {
-		const struct definition *relative =
-			&g_array_index(file->relatives, struct definition, i);
+	for (unsigned i = 0; i < file->related->len; i++) {
+		const struct definition *other =
+			&g_array_index(file->related, struct definition, i);
 
-		if (address - relative->address < relative->size)
+		if (address - other->address < other->size)
 			return true;
 	}
 	return false;
 }
 
-static bool is_called_directly(struct file *file, size_t which)
+static bool is_called_directly(struct file *file, size_t index)
 {
 	g_autoptr(GArray) callers =
-		machine_code_callers(code_of(file), file->definitions[which].address);
+		machine_code_callers(code_of(file), file->definitions[index].address);
 
 	for (unsigned i = 0; i < callers->len; i++) {
-		if (!is_in_relative(file, g_array_index(callers, uint64_t, i)))
+		if (!is_in_related(file, g_array_index(callers, uint64_t, i)))
 			return true;
 	}
 	return false;
@@ -263,9 +260,9 @@ OwnFunctions *own_functions_find(Binary *binary, unsigned options)
 	if (!binary_open(binary))
 		return NULL;
 
-	g_autoptr(GArray) relatives = g_array_new(false, false, sizeof(struct definition));
+	g_autoptr(GArray) related = g_array_new(false, false, sizeof(struct definition));
 	g_autoptr(GHashTable) imported = g_hash_table_new(g_str_hash, g_str_equal);
-	struct file file = { .elf = binary->elf, .relatives = relatives, .imports = imported };
+	struct file file = { .elf = binary->elf, .related = related, .imports = imported };
 	OwnFunctions *own = g_new0(OwnFunctions, 1);
 
 	read_sections(&file);
@@ -273,14 +270,14 @@ OwnFunctions *own_functions_find(Binary *binary, unsigned options)
 		OwnGroup *group = &own->groups[functions[i].group];
 		/* Beside malloc(), calloc() and the rest may return early, and tell nothing more.
 		 */
-		bool is_judged = i == 0 || functions[i].group != BYPASS_MALLOC ||
-				 !file.definitions[0].address;
+		bool is_checked = i == 0 || functions[i].group != BYPASS_MALLOC ||
+				  !file.definitions[0].address;
 
 		if (!file.definitions[i].address)
 			continue;
 		group->is_exported |= file.definitions[i].is_exported;
-		if (is_judged && !group->keeps_calls && !passes_calls_on(&file, i))
-			group->keeps_calls = functions[i].name;
+		if (is_checked && !group->not_forwarded && !forwards_calls(&file, i))
+			group->not_forwarded = functions[i].name;
 		if (options & OWN_WITH_CALLERS && !group->called_directly &&
 		    is_called_directly(&file, i))
 			group->called_directly = functions[i].name;

@@ -10,7 +10,7 @@
 /* Each name is a constant, and NULL if there is no such function. */
 typedef struct {
 	bool is_exported;
-	const char *keeps_calls; /* A definition that does not pass its calls on. */
+	const char *not_forwarded; /* A definition that does not pass its calls on. */
 	const char
 		*called_directly; /* One that the file's other code calls, not by way of the PLT. */
 } OwnGroup;

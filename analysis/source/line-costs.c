@@ -5,19 +5,19 @@
 /* Each of these starts with what it stands for, and remembers the last stack that it was given. */
 struct line {
 	LineCost cost;
-	uint64_t visit;
+	uint64_t stack_number;
 };
 
 struct file {
 	FileCosts costs;
-	uint64_t visit;
+	uint64_t stack_number;
 	GHashTable *lines;
 };
 
-struct count {
+struct builder {
 	LineCosts *costs;
 	GHashTable *files;
-	uint64_t visit;
+	uint64_t stack_number;
 };
 
 static void free_file(void *pointer)
@@ -29,9 +29,9 @@ static void free_file(void *pointer)
 	g_free(file);
 }
 
-static struct file *get_file(struct count *count, const Frame *frame)
+static struct file *get_file(struct builder *builder, const Frame *frame)
 {
-	struct file *file = g_hash_table_lookup(count->files, frame->place.file);
+	struct file *file = g_hash_table_lookup(builder->files, frame->place.file);
 
 	if (file)
 		return file;
@@ -41,8 +41,8 @@ static struct file *get_file(struct count *count, const Frame *frame)
 				   .is_system = true,
 				   .lines = g_ptr_array_new_with_free_func(g_free) };
 	file->lines = g_hash_table_new(NULL, NULL);
-	g_hash_table_insert(count->files, (char *)frame->place.file, file);
-	g_ptr_array_add(count->costs->files, file);
+	g_hash_table_insert(builder->files, (char *)frame->place.file, file);
+	g_ptr_array_add(builder->costs->files, file);
 	return file;
 }
 
@@ -66,30 +66,30 @@ static bool is_plumbing(const Frame *frame)
 	       g_str_has_prefix(frame->module, "/lib");
 }
 
-static void add(const Stack *stack, Estimate cost, void *data)
+static void add_stack(const Stack *stack, Estimate cost, void *data)
 {
 	uint64_t value = cost.value;
-	struct count *count = data;
+	struct builder *builder = data;
 
-	count->visit++;
-	count->costs->total += value;
+	builder->stack_number++;
+	builder->costs->total += value;
 	for (size_t i = 0; i < stack->depth; i++) {
 		const Frame *frame = stack->frames[i];
 
 		if (!frame->place.file)
 			continue;
 
-		struct file *file = get_file(count, frame);
+		struct file *file = get_file(builder, frame);
 		struct line *line = get_line(file, &frame->place);
 
 		file->costs.is_system &= is_plumbing(frame);
-		if (file->visit != count->visit) {
+		if (file->stack_number != builder->stack_number) {
 			file->costs.total += value;
 			line->cost.self += value;
 		}
-		if (line->visit != count->visit)
+		if (line->stack_number != builder->stack_number)
 			line->cost.inclusive += value;
-		file->visit = line->visit = count->visit;
+		file->stack_number = line->stack_number = builder->stack_number;
 	}
 }
 
@@ -117,7 +117,7 @@ LineCosts *line_costs_new(const Profile *profile, const Metric *metric)
 	LineCosts *costs = g_new(LineCosts, 1);
 
 	*costs = (LineCosts){ metric, 0, g_ptr_array_new_with_free_func(free_file) };
-	metric_visit(profile, metric, add, &(struct count){ costs, files, 0 });
+	metric_visit(profile, metric, add_stack, &(struct builder){ costs, files, 0 });
 	g_ptr_array_sort(costs->files, compare_files);
 	for (unsigned i = 0; i < costs->files->len; i++)
 		g_ptr_array_sort(((FileCosts *)costs->files->pdata[i])->lines, compare_lines);

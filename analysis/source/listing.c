@@ -21,12 +21,12 @@ static bool is_estimate(const Listing *listing)
 	return metric_coverage(listing->profile, listing->costs->metric) == COVERAGE_SAMPLED;
 }
 
-static bool is_part(const Listing *listing)
+static bool is_lower_bound(const Listing *listing)
 {
 	return metric_accuracy(listing->profile, listing->costs->metric).is_unknown;
 }
 
-static char *amount(const Listing *listing, uint64_t value)
+static char *amount_text(const Listing *listing, uint64_t value)
 {
 	Unit unit = listing->costs->metric->unit;
 
@@ -34,7 +34,7 @@ static char *amount(const Listing *listing, uint64_t value)
 		     : g_strdup("");
 }
 
-static char *share(const Listing *listing, uint64_t value)
+static char *share_text(const Listing *listing, uint64_t value)
 {
 	if (percent(listing, value) < 0.05)
 		return g_strdup("<0.1%");
@@ -48,8 +48,8 @@ static void print_metric(const TextWriter *out, const Listing *listing)
 		format_figure(listing->costs->total, info->unit, is_estimate(listing));
 
 	text_print(out, STYLE_BOLD, "%s", info->name);
-	text_print(out, STYLE_PLAIN, "   %s%s in all%s", is_part(listing) ? "at least " : "", total,
-		   is_estimate(listing) ? ", estimated from samples" : "");
+	text_print(out, STYLE_PLAIN, "   %s%s in all%s", is_lower_bound(listing) ? "at least " : "",
+		   total, is_estimate(listing) ? ", estimated from samples" : "");
 	text_end_line(out);
 }
 
@@ -60,8 +60,8 @@ static void print_files(const TextWriter *out, const Listing *listing)
 
 	for (unsigned i = 0; i < listing->costs->files->len; i++) {
 		const FileCosts *file = listing->costs->files->pdata[i];
-		char *cells[] = { g_strdup(file->path), amount(listing, file->total),
-				  share(listing, file->total) };
+		char *cells[] = { g_strdup(file->path), amount_text(listing, file->total),
+				  share_text(listing, file->total) };
 
 		text_table_add(table, cells, G_N_ELEMENTS(cells));
 	}
@@ -79,8 +79,8 @@ static int compare_self(const void *first, const void *second)
 static void print_file(const TextWriter *out, const Listing *listing)
 {
 	g_autoptr(GPtrArray) lines = g_ptr_array_new();
-	g_autofree char *total = amount(listing, listing->file->total);
-	g_autofree char *part = share(listing, listing->file->total);
+	g_autofree char *total = amount_text(listing, listing->file->total);
+	g_autofree char *part = share_text(listing, listing->file->total);
 	g_autoptr(GString) title = g_string_new(NULL);
 	const char *label = "   costliest lines: ";
 
@@ -103,9 +103,9 @@ static void print_file(const TextWriter *out, const Listing *listing)
 static void print_line(const TextWriter *out, const Listing *listing, const LineCost *cost,
 		       unsigned number, const char *text)
 {
-	g_autofree char *part = cost ? share(listing, cost->inclusive) : g_strdup("");
-	g_autofree char *inclusive = amount(listing, cost ? cost->inclusive : 0);
-	g_autofree char *self = amount(listing, cost ? cost->self : 0);
+	g_autofree char *part = cost ? share_text(listing, cost->inclusive) : g_strdup("");
+	g_autofree char *inclusive = amount_text(listing, cost ? cost->inclusive : 0);
+	g_autofree char *self = amount_text(listing, cost ? cost->self : 0);
 	bool hot = cost && percent(listing, cost->self) >= HOT_PERCENT;
 
 	text_print(out, hot ? STYLE_ALARM : STYLE_PLAIN, "%6s %11s %11s", part, inclusive, self);
@@ -162,11 +162,11 @@ static void print_lines(const TextWriter *out, const Listing *listing)
 	for (unsigned i = 0; i < listing->file->lines->len; i++) {
 		const LineCost *cost = listing->file->lines->pdata[i];
 		const char *text = text_of(listing, cost->line);
-		g_autofree char *instead = describe_line(out, cost);
+		g_autofree char *placeholder = describe_line(out, cost);
 
 		if (cost->line)
 			print_between(out, listing, above, cost->line);
-		print_line(out, listing, cost, cost->line, text ? text : instead);
+		print_line(out, listing, cost, cost->line, text ? text : placeholder);
 		above = cost->line;
 	}
 	print_between(out, listing, above, 0);

@@ -9,8 +9,8 @@
 /* From the least to the most certain. */
 typedef enum {
 	MATCH_NONE,
-	MATCH_NAMESAKE, /* Only the base name is the same: not enough. */
-	MATCH_ENDING,
+	MATCH_BASE_NAME, /* Only the base name is the same: not enough. */
+	MATCH_SUFFIX,
 	MATCH_COPY,
 	MATCH_SAME_FILE,
 } Match;
@@ -34,7 +34,7 @@ static const char *without_dot(const char *path)
 }
 
 /* Returns what follows @folder in @path, or NULL. */
-static const char *below(const char *path, const char *folder)
+static const char *path_below(const char *path, const char *folder)
 {
 	if (g_str_equal(folder = without_dot(folder), "."))
 		folder = "";
@@ -58,7 +58,7 @@ char *source_path_map(const char *recorded, char **maps)
 	for (; maps && *maps; maps++) {
 		const char *sign = strchr(*maps, '=');
 		g_autofree char *old = g_strndup(*maps, sign - *maps);
-		const char *rest = below(recorded, old);
+		const char *rest = path_below(recorded, old);
 
 		if (rest && (!shortest || rest >= shortest)) {
 			shortest = rest;
@@ -76,11 +76,11 @@ static bool is_same_file(const char *path, const char *other_path)
 	       one.st_dev == other.st_dev && one.st_ino == other.st_ino;
 }
 
-static bool ends_in(const char *path, const char *ending)
+static bool ends_in(const char *path, const char *suffix)
 {
-	ending = without_dot(ending);
-	return g_str_equal(path, ending) ||
-	       (g_str_has_suffix(path, ending) && path[strlen(path) - strlen(ending) - 1] == '/');
+	suffix = without_dot(suffix);
+	return g_str_equal(path, suffix) ||
+	       (g_str_has_suffix(path, suffix) && path[strlen(path) - strlen(suffix) - 1] == '/');
 }
 
 static Match match(const char *typed, const char *recorded, const char *mapped)
@@ -97,13 +97,13 @@ static Match match(const char *typed, const char *recorded, const char *mapped)
 		return MATCH_COPY;
 	/* Two files that differ: the one that was typed is not the one that was built. */
 	if (exists && g_file_test(mapped, G_FILE_TEST_EXISTS))
-		return MATCH_NAMESAKE;
+		return MATCH_BASE_NAME;
 	if (ends_in(recorded, typed) || ends_in(mapped, typed) || ends_in(whole, mapped))
-		return MATCH_ENDING;
-	return MATCH_NAMESAKE;
+		return MATCH_SUFFIX;
+	return MATCH_BASE_NAME;
 }
 
-static char *list(const GPtrArray *paths)
+static char *format_list(const GPtrArray *paths)
 {
 	GString *text = g_string_new(NULL);
 
@@ -119,7 +119,7 @@ const char *source_path_find(const char *typed, const GPtrArray *recorded, char 
 			     char **readable, GError **error)
 {
 	g_autoptr(GPtrArray) best = g_ptr_array_new();
-	Match best_match = MATCH_NAMESAKE;
+	Match best_match = MATCH_BASE_NAME;
 
 	for (unsigned i = 0; i < recorded->len; i++) {
 		g_autofree char *mapped = source_path_map(recorded->pdata[i], maps);
@@ -140,9 +140,9 @@ const char *source_path_find(const char *typed, const GPtrArray *recorded, char 
 	if (best->len == 0)
 		return NULL;
 
-	g_autofree char *paths = list(best);
+	g_autofree char *paths = format_list(best);
 
-	if (best_match == MATCH_NAMESAKE) {
+	if (best_match == MATCH_BASE_NAME) {
 		g_set_error(
 			error, WEFT_ERROR, ERROR_FAILED,
 			"%s has no cost; if it stands for a file below, say so with --source-map=OLD=NEW:%s",

@@ -12,7 +12,7 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* The path comes from a binary that a trace names, so it may lead anywhere. */
-static const char *find_obstacle(const char *path, struct stat *status)
+static const char *check_readable(const char *path, struct stat *status)
 {
 	if (stat(path, status) != 0)
 		return g_strerror(errno);
@@ -23,17 +23,17 @@ static const char *find_obstacle(const char *path, struct stat *status)
 	return NULL;
 }
 
-static GString *read_bytes(const char *path, const char **obstacle)
+static GString *read_bytes(const char *path, const char **reason)
 {
 	g_autofree char *bytes = NULL;
 	struct stat status;
 	size_t size = 0;
 
-	*obstacle = find_obstacle(path, &status);
+	*reason = check_readable(path, &status);
 	/* Files of /proc that block pass for regular, but have no size. */
-	if (!*obstacle && status.st_size && !g_file_get_contents(path, &bytes, &size, NULL))
-		*obstacle = g_strerror(errno);
-	return *obstacle ? NULL : g_string_new_len(bytes, (gssize)size);
+	if (!*reason && status.st_size && !g_file_get_contents(path, &bytes, &size, NULL))
+		*reason = g_strerror(errno);
+	return *reason ? NULL : g_string_new_len(bytes, (gssize)size);
 }
 
 /* Compilers take CR LF, LF and a lone CR alike. */
@@ -94,7 +94,7 @@ static char *decode_line(const char *bytes, size_t size)
 	return expand_tabs(latin->str);
 }
 
-static void split(const GString *bytes, GPtrArray *lines)
+static void split_lines(const GString *bytes, GPtrArray *lines)
 {
 	g_autoptr(GString) text = with_line_ends(bytes, "\n");
 	const char *end = text->str + text->len;
@@ -111,7 +111,7 @@ static void split(const GString *bytes, GPtrArray *lines)
 	}
 }
 
-static bool is_among(const GString *bytes, GPtrArray *checksums)
+static bool md5_is_among(const GString *bytes, GPtrArray *checksums)
 {
 	g_autofree char *checksum =
 		g_compute_checksum_for_data(G_CHECKSUM_MD5, (const guchar *)bytes->str, bytes->len);
@@ -125,12 +125,12 @@ static bool has_checksum(const GString *bytes, GPtrArray *checksums)
 	g_autoptr(GString) with_lf = with_line_ends(bytes, "\n");
 	g_autoptr(GString) with_crlf = with_line_ends(bytes, "\r\n");
 
-	return is_among(bytes, checksums) || is_among(with_lf, checksums) ||
-	       is_among(with_crlf, checksums);
+	return md5_is_among(bytes, checksums) || md5_is_among(with_lf, checksums) ||
+	       md5_is_among(with_crlf, checksums);
 }
 
 /* False also if either is missing. */
-static bool is_later(const char *path, const char *other_path)
+static bool is_newer(const char *path, const char *other_path)
 {
 	struct stat one, other;
 
@@ -148,7 +148,7 @@ static void set_changed(SourceText *text, const char *module, const char *eviden
 					evidence);
 }
 
-static void judge(SourceText *text, const GString *bytes, const FileCosts *file)
+static void check_state(SourceText *text, const GString *bytes, const FileCosts *file)
 {
 	const Frame *frame = file->frame;
 	const LineCost *last = file->lines->pdata[file->lines->len - 1];
@@ -165,11 +165,11 @@ static void judge(SourceText *text, const GString *bytes, const FileCosts *file)
 		g_autofree char *evidence = g_strdup_printf("it has no line %u", last->line);
 
 		set_changed(text, frame->module, evidence);
-	} else if (!g_str_equal(text->path, file->path) && is_later(binary, file->path)) {
+	} else if (!g_str_equal(text->path, file->path) && is_newer(binary, file->path)) {
 		/* The original is still as it was built, so a copy can be held against it. */
 		if (!source_text_is_copy(text->path, file->path))
 			set_changed(text, frame->module, "it differs from the original");
-	} else if (is_later(text->path, binary)) {
+	} else if (is_newer(text->path, binary)) {
 		text->state = SOURCE_NEWER;
 		text->trouble = g_strdup_printf(
 			"%s is newer than %s: if it has changed, costs may stand beside the wrong lines",
@@ -180,19 +180,19 @@ static void judge(SourceText *text, const GString *bytes, const FileCosts *file)
 SourceText *source_text_read(const FileCosts *file, const char *path)
 {
 	SourceText *text = g_new0(SourceText, 1);
-	const char *obstacle;
+	const char *reason;
 
 	text->path = g_strdup(path);
 	text->lines = g_ptr_array_new_with_free_func(g_free);
 
-	g_autoptr(GString) bytes = read_bytes(text->path, &obstacle);
+	g_autoptr(GString) bytes = read_bytes(text->path, &reason);
 
 	if (bytes) {
-		split(bytes, text->lines);
-		judge(text, bytes, file);
+		split_lines(bytes, text->lines);
+		check_state(text, bytes, file);
 	} else {
 		text->state = SOURCE_MISSING;
-		text->trouble = g_strdup_printf("cannot read %s: %s", text->path, obstacle);
+		text->trouble = g_strdup_printf("cannot read %s: %s", text->path, reason);
 	}
 	return text;
 }
@@ -218,9 +218,9 @@ const char *source_state_name(SourceState state)
 
 bool source_text_is_copy(const char *path, const char *other_path)
 {
-	const char *obstacle;
-	g_autoptr(GString) one = read_bytes(path, &obstacle);
-	g_autoptr(GString) other = read_bytes(other_path, &obstacle);
+	const char *reason;
+	g_autoptr(GString) one = read_bytes(path, &reason);
+	g_autoptr(GString) other = read_bytes(other_path, &reason);
 	g_autoptr(GString) lines = one ? with_line_ends(one, "\n") : NULL;
 	g_autoptr(GString) other_lines = other ? with_line_ends(other, "\n") : NULL;
 
