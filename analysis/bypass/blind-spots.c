@@ -6,6 +6,7 @@
 #include "analysis/subjects/heap/heap-profile.h"
 #include "analysis/subjects/locks/lock-profile.h"
 
+/* Says why calls are hidden. add_note() has the explanation of each kind. */
 enum kind {
 	KIND_BUILT_IN,
 	KIND_EARLIER,
@@ -16,7 +17,7 @@ enum kind {
 	KINDS
 };
 
-/* The subjects that have wrappers. */
+/* These are the subjects that have wrappers. */
 enum topic {
 	TOPIC_HEAP,
 	TOPIC_LOCKS,
@@ -25,13 +26,13 @@ enum topic {
 };
 
 struct BlindSpots {
-	GHashTable *findings; /* By Image: a GArray of struct arena_bypass, by id less one. */
-	GHashTable *files;    /* By Binary: its OwnFunctions, or NULL. */
+	GHashTable *findings; /* Image -> GArray of struct arena_bypass, indexed by id - 1 */
+	GHashTable *files;    /* Binary and options -> OwnFunctions, or NULL */
 	Examples places[KINDS][TOPICS];
 	Examples namespaces;
 };
 
-/* What one image says about one of its modules. */
+/* Holds the findings of one image about one of its modules, while they are checked. */
 struct module_check {
 	BlindSpots *spots;
 	const Image *image;
@@ -39,7 +40,7 @@ struct module_check {
 	const Module *module; /* NULL if the trace does not describe it. */
 	bool is_executable;
 	const struct arena_bypass *findings[BYPASS_CAUSES][BYPASS_GROUPS + 1];
-	bool is_noted[TOPICS]; /* One reason is enough. */
+	bool is_noted[TOPICS]; /* Only the first reason for each topic is reported. */
 };
 
 BlindSpots *blind_spots_new(void)
@@ -149,13 +150,15 @@ static void check_definitions(struct module_check *check, const OwnFunctions *fi
 
 	if (bound && bound->cleared)
 		return;
-	/* Without its file, nothing shows that it passes the calls on. */
+	/* If the file cannot be read, assume that it does not forward the calls. */
 	if (bound)
 		add_place(check, earlier ? KIND_EARLIER : KIND_OWN, group,
 			  own ? own->not_forwarded : bound->function);
 	else if (own && check->findings[BYPASS_NEXT][group])
 		add_place(check, KIND_OWN, group, own->called_directly);
-	/* The process judges what is exported. Older traces have no findings, not even of malloc().
+	/*
+	 * The process reports the exported definitions, so only the others are left to check here.
+	 * The executable's malloc() is checked anyway, because older traces have no findings.
 	 */
 	else if (own && (!own->is_exported || (check->is_executable && group == BYPASS_MALLOC)))
 		add_place(check, KIND_OWN, group, own->not_forwarded);
@@ -171,7 +174,7 @@ static void check_imports(struct module_check *check, enum bypass_cause cause, e
 
 static void check_module(struct module_check *check)
 {
-	/* A sanitizer's. */
+	/* A finding for all groups at once marks a sanitizer's runtime, which is not noted here. */
 	if (check->findings[BYPASS_EARLIER][BYPASS_GROUPS])
 		return;
 	check_imports(check, BYPASS_SCOPE, KIND_SCOPE);
@@ -188,7 +191,7 @@ static void check_module(struct module_check *check)
 	check_imports(check, BYPASS_UNWRAPPED, KIND_UNWRAPPED);
 }
 
-/* Names the libraries that were loaded if they are known, or else whatever may have loaded them. */
+/* Names the libraries that dlmopen() loaded or, if none is known, a module that imports it. */
 static void check_namespaces(BlindSpots *spots, const Image *image, const GArray *findings,
 			     const char *process)
 {
@@ -221,7 +224,7 @@ void blind_spots_finish_image(BlindSpots *spots, const Image *image, uint32_t ex
 	const GArray *findings = findings_of(spots, image);
 	g_autoptr(GHashTable) checked = g_hash_table_new(NULL, NULL);
 
-	/* The executable is judged last, even if nothing was found in it. */
+	/* The extra round checks the executable, even if there is no finding about it. */
 	for (unsigned i = 0; !image->left_out && i <= findings->len; i++) {
 		const struct arena_bypass *all = (const void *)findings->data;
 		uint32_t id = i < findings->len ? all[i].module : executable;
@@ -285,7 +288,7 @@ static void add_note(Profile *profile, enum kind kind, enum topic topic, const c
 				is_allocator ? ", or link the allocator dynamically" : "");
 }
 
-/* A subject that was not recorded at all lacks nothing, and no check of it passes anyway. */
+/* A subject that was not recorded needs no note, and `weft check` never passes it anyway. */
 static bool is_of_interest(const Profile *profile, enum kind kind, enum topic topic)
 {
 	if (topic == TOPIC_CALLS)

@@ -7,7 +7,7 @@
 #define X86_SIZE_MAX 15
 
 /*
- * What follows each opcode of x86-64:
+ * These tables have a letter for each opcode of x86-64, which says what follows the opcode:
  *
  *   .  nothing         m  a ModRM byte         p  it is a prefix
  *   b  one byte        B  ModRM and one byte   t  ModRM, and for "test" a value
@@ -30,13 +30,14 @@ static const char x86_after_0f[] =
 /* clang-format on */
 
 struct x86 {
-	uint8_t bytes[2 * X86_SIZE_MAX + 2]; /* With zeroes after the end of the section. */
+	/* Padded with zeroes, so reads need no bounds check. */
+	uint8_t bytes[2 * X86_SIZE_MAX + 2];
 	unsigned at;
 	unsigned operand_size;
 	unsigned map; /* 0 for an opcode of one byte, 1 after 0f, 2 after 0f 38, 3 after 0f 3a. */
 	uint8_t opcode;
 	uint8_t extension; /* The middle bits of the ModRM byte. */
-	bool is_relative;  /* Its operand lies at @displacement from the instruction's end. */
+	bool is_relative;  /* The operand lies at @displacement from the instruction's end. */
 	int64_t displacement;
 };
 
@@ -60,7 +61,7 @@ static int64_t x86_take(struct x86 *x86, unsigned size)
 	return size ? sign_extend(little_endian(&x86->bytes[x86->at - size], size), size * 8) : 0;
 }
 
-/* Returns the opcode's letter. */
+/* Reads the prefixes and the opcode, and returns the opcode's letter from the tables. */
 static char x86_take_opcode(struct x86 *x86)
 {
 	uint8_t first;
@@ -82,7 +83,7 @@ static char x86_take_opcode(struct x86 *x86)
 		x86->map = second == 0x38 ? 2 : second == 0x3a ? 3 : 1;
 		x86->at += x86->map > 1;
 	} else {
-		/* The two lengths of VEX, and EVEX. */
+		/* This is a VEX prefix of two or three bytes, or an EVEX prefix. */
 		x86->map = first == 0xc5 ? 1 : second & 7;
 		x86->at += first == 0xc5 ? 1 : first == 0xc4 ? 2 : 3;
 	}
@@ -179,10 +180,10 @@ static Instruction x86_decode(const uint8_t *bytes, size_t size, uint64_t addres
 
 #define A64_SIZE 4
 
-/* How far a compiler is expected to move an adrp away from the load that uses it. */
+/* An adrp is looked for this many instructions before the load that uses it. */
 #define A64_LOOK_BACK 8
 
-/* The address that the ldr at @offset reads, if an adrp has found its page. */
+/* Returns the address that the ldr at @offset reads, or 0 if no adrp before it gives the page. */
 static uint64_t a64_operand(const CodeSection *section, size_t offset, uint32_t load)
 {
 	for (int i = 0; i < A64_LOOK_BACK && offset >= A64_SIZE; i++) {
@@ -204,7 +205,7 @@ static Instruction a64_decode(const CodeSection *section, size_t offset)
 		uint32_t mask;
 		uint32_t value;
 		Flow flow;
-		unsigned shift; /* Where the distance to the target lies, and how wide it is. */
+		unsigned shift; /* The position and the width of the distance field. */
 		unsigned bits;
 	} forms[] = {
 		{ 0xfc000000, 0x14000000, FLOW_JUMP, 0, 26 },   /* b */

@@ -5,9 +5,9 @@
 #include <stdint.h>
 
 typedef enum {
-	FLOW_UNKNOWN, /* It could not be decoded. */
+	FLOW_UNKNOWN, /* The instruction could not be decoded. */
 	FLOW_NEXT,
-	FLOW_BRANCH, /* To the target, or to the next instruction. */
+	FLOW_BRANCH, /* Control goes to the target, or to the next instruction. */
 	FLOW_JUMP,
 	FLOW_CALL,
 	FLOW_RETURN,
@@ -21,7 +21,6 @@ typedef struct {
 	uint64_t operand; /* The fixed address of its operand in memory, or 0. */
 } Instruction;
 
-/* A section of machine code. */
 typedef struct {
 	unsigned machine; /* As in the ELF header. */
 	uint64_t address;
@@ -29,4 +28,5 @@ typedef struct {
 	size_t size;
 } CodeSection;
 
+/* The flow is FLOW_UNKNOWN if @address is outside @section, or if the machine is not supported. */
 Instruction instruction_at(const CodeSection *section, uint64_t address);

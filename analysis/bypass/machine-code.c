@@ -7,7 +7,7 @@
 #define CALL_DEPTH_MAX 16
 #define INSTRUCTIONS_MAX 200000
 
-/* What the dynamic linker puts in an entry of the GOT: an import, or an address in the file. */
+/* The dynamic linker fills a slot of the GOT with an import, or with an address in the file. */
 struct slot {
 	const char *import;
 	uint64_t address;
@@ -15,14 +15,15 @@ struct slot {
 
 struct MachineCode {
 	GArray *sections;   /* Of CodeSection. */
-	GHashTable *slots;  /* By address. */
+	GHashTable *slots;  /* Address -> struct slot */
 	GHashTable *starts; /* The addresses of functions. */
 };
 
 struct search {
 	MachineCode *code;
 	const Callees *callees;
-	GHashTable *results; /* By function. One that is still being followed has false. */
+	/* Function's address -> result, which is false while it is being followed */
+	GHashTable *results;
 	unsigned instructions;
 };
 
@@ -149,14 +150,13 @@ static bool never_returns(const char *import)
 static bool always_calls(struct search *search, uint64_t function, unsigned depth);
 
 /*
- * Follows the code from @address, and adds the targets of its branches to @pending. Returns false
- * if the function returns this way without the call.
+ * Follows one path from @address, and adds the targets of its branches to @pending. Returns false
+ * if the function may return along this path without making the call.
  */
 static bool follow_path(struct search *search, uint64_t address, unsigned depth, GHashTable *seen,
 			GArray *pending)
 {
-	/* The last entry of the GOT that was read, which a call through a register is taken to use.
-	 */
+	/* A call through a register is assumed to use the GOT slot that was read last. */
 	const struct slot *slot = NULL;
 
 	while (address != search->callees->function &&
@@ -240,7 +240,10 @@ GArray *machine_code_callers(MachineCode *code, uint64_t function)
 	for (unsigned i = 0; i < code->sections->len; i++) {
 		const CodeSection *section = &g_array_index(code->sections, CodeSection, i);
 
-		/* Every byte is tried. Only the shortest jumps could match by chance. */
+		/*
+		 * Every byte is tried. Two-byte jumps are ignored, since they could match by
+		 * chance.
+		 */
 		for (uint64_t at = section->address; at - section->address < section->size; at++) {
 			Instruction instruction = instruction_at(section, at);
 

@@ -1,4 +1,7 @@
-/* Answers two questions about the machine code of an executable or library. */
+/*
+ * Follows the machine code of an executable or library, to find what a function always calls and
+ * what calls it. Calling the function to find out could change the traced program.
+ */
 #pragma once
 
 #include <gelf.h>
@@ -8,10 +11,10 @@
 
 typedef struct MachineCode MachineCode;
 
-/* The calls that a function is expected to make. */
+/* Describes the calls that machine_code_always_calls() looks for. */
 typedef struct {
 	bool (*is_import)(const char *name);
-	uint64_t function; /* One of the file's own, or 0. */
+	uint64_t function; /* The address of a function in the same file, or 0. */
 	bool by_pointer;   /* Whether a call through any pointer counts too. */
 } Callees;
 
@@ -20,11 +23,11 @@ MachineCode *machine_code_new(Elf *elf);
 void machine_code_free(MachineCode *code);
 
 /*
- * Whether the function makes one of those calls on every path by which it returns, by itself or in
- * what it calls. That tells an operator new that counts its calls and passes them to malloc() from
- * one that refills a pool from malloc(). False if some path cannot be followed.
+ * Returns whether the function makes one of those calls, directly or not, on every path by which it
+ * returns. This tells an operator new that counts its calls and forwards them to malloc() from one
+ * that refills a pool from malloc(). Returns false if some path cannot be followed.
  */
 bool machine_code_always_calls(MachineCode *code, uint64_t function, const Callees *callees);
 
-/* Returns the addresses of the instructions that call or jump to it directly, as uint64_t. */
+/* Returns the uint64_t address of each instruction that calls or jumps to @function directly. */
 GArray *machine_code_callers(MachineCode *code, uint64_t function);

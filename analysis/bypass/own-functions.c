@@ -12,7 +12,7 @@ static const struct {
 	enum bypass_group group;
 } functions[] = { BYPASS_FUNCTIONS(FUNCTION_ENTRY) };
 
-/* The names that keep an allocator apart from glibc's. */
+/* Allocators use these names when they are built not to replace glibc's. */
 static const char *const other_mallocs[] = {
 	"je_malloc", "_rjem_malloc", "mi_malloc", "tc_malloc", "rpmalloc", "sn_malloc",
 };
@@ -27,13 +27,13 @@ struct file {
 	Elf *elf;
 	MachineCode *code; /* NULL until it is needed. */
 	struct definition definitions[G_N_ELEMENTS(functions)];
-	GArray *related;     /* Definitions that may be built on those, such as strdup(). */
-	GHashTable *imports; /* Their names. */
+	GArray *related;     /* Definitions that may be built on those above, such as strdup(). */
+	GHashTable *imports; /* The set of the imported names. */
 	const char *other_malloc;
 	uint64_t rust_alloc;
 	bool has_symbol_table;
 	bool is_python;
-	Elf_Data *rodata; /* .rodata, or NULL. */
+	Elf_Data *rodata; /* NULL if the file has no such section. */
 };
 
 static bool is_related(const char *name)
@@ -109,7 +109,7 @@ static bool imports(const struct file *file, const char *name)
 	return g_hash_table_contains(file->imports, name);
 }
 
-/* The text comes in two parts, or weft would find it in its own executable. */
+/* The text is passed in two parts, or else weft would find it in its own executable. */
 static bool has_text(const struct file *file, const char *first, const char *second)
 {
 	g_autofree char *text = g_strconcat(first, second, NULL);
@@ -119,8 +119,8 @@ static bool has_text(const struct file *file, const char *first, const char *sec
 }
 
 /*
- * Whether it seems to ask dlsym() for the next function of this name. It would pass weft by if it
- * asked libc itself, or asked for a version that weft's function does not have.
+ * Returns whether the file seems to ask dlsym() for the next function of this name. It would bypass
+ * weft if it opened libc itself, or asked for a version that weft's function does not have.
  */
 static bool looks_up_next(const struct file *file, const char *name)
 {
@@ -150,7 +150,7 @@ static bool is_wrapped_allocation(const char *name)
 
 static bool always_allocates(struct file *file, uint64_t function, bool by_pointer)
 {
-	/* The file's own malloc() is judged by itself. */
+	/* A call to the file's own malloc() counts, because that is checked separately. */
 	uint64_t own_malloc = file->definitions[0].address;
 	Callees callees = { is_wrapped_allocation, function == own_malloc ? 0 : own_malloc,
 			    by_pointer };
@@ -193,8 +193,7 @@ static bool is_called_directly(struct file *file, size_t index)
 
 static const char *find_bundled_allocator(const struct file *file)
 {
-	/* CPython carries mimalloc for its own objects, which never pass through malloc() anyway.
-	 */
+	/* CPython has mimalloc for its own objects, which never go through malloc() anyway. */
 	if (file->is_python)
 		return NULL;
 	if (file->other_malloc)
@@ -210,13 +209,12 @@ static bool has_rust_allocator(struct file *file)
 {
 	if (file->rust_alloc)
 		return !always_allocates(file, file->rust_alloc, false);
-	/* Rust's standard library imports calloc() for its default allocator, and for nothing else.
-	 */
+	/* Rust's standard library imports calloc() only for its default allocator. */
 	return !imports(file, "calloc") && has_text(file, "RUST_", "BACKTRACE") &&
 	       has_text(file, "memory allocation", " of ");
 }
 
-/* C++ that may run out of memory, and yet gets none from outside. */
+/* A stripped file that can throw bad_alloc but imports no allocator has its own operator new. */
 static bool has_stripped_new(const struct file *file)
 {
 	if (file->has_symbol_table)
@@ -232,8 +230,7 @@ static bool has_stripped_new(const struct file *file)
 
 static const char *find_allocator(struct file *file)
 {
-	/* An allocator that exports malloc() has those other names too, and is judged by malloc().
-	 */
+	/* If the allocator also exports malloc(), the check of malloc() covers it. */
 	const char *bundled =
 		file->definitions[0].is_exported ? NULL : find_bundled_allocator(file);
 
@@ -268,8 +265,7 @@ OwnFunctions *own_functions_find(Binary *binary, unsigned options)
 	read_sections(&file);
 	for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
 		OwnGroup *group = &own->groups[functions[i].group];
-		/* Beside malloc(), calloc() and the rest may return early, and tell nothing more.
-		 */
+		/* If there is a malloc(), it decides: calloc() and the rest may return early. */
 		bool is_checked = i == 0 || functions[i].group != BYPASS_MALLOC ||
 				  !file.definitions[0].address;
 

@@ -1,28 +1,30 @@
 /*
- * What the file of an executable or library shows of its own allocator, locks and hooks. One that
- * passes every call on to a wrapped function hides nothing.
+ * Inspects the file of an executable or library for its own allocator, lock functions and call
+ * hooks. Such a definition hides calls from weft, unless it forwards every call to a wrapped
+ * function.
  */
 #pragma once
 
 #include "analysis/symbols/symbols.h"
 #include "weft/bypass.h"
 
-/* Each name is a constant, and NULL if there is no such function. */
+/*
+ * Describes one bypass_group. Each name is a static string, or NULL if there is no such function.
+ */
 typedef struct {
 	bool is_exported;
-	const char *not_forwarded; /* A definition that does not pass its calls on. */
-	const char
-		*called_directly; /* One that the file's other code calls, not by way of the PLT. */
+	const char *not_forwarded;   /* A definition that does not forward its calls. */
+	const char *called_directly; /* A definition that the file calls without the PLT. */
 } OwnGroup;
 
 typedef struct {
 	OwnGroup groups[BYPASS_GROUPS];
-	/* An allocator that has other names than malloc(), or whose symbols have been stripped. */
+	/* An allocator whose functions have other names than malloc(), or have been stripped. */
 	const char *allocator;
 } OwnFunctions;
 
 enum {
-	OWN_WITH_CALLERS = 1 << 0,    /* Fills in @called_directly, for which all code is read. */
+	OWN_WITH_CALLERS = 1 << 0,    /* Fills in @called_directly, which reads all of the code. */
 	OWN_WITH_DEBUG_FILE = 1 << 1, /* Also looks for an allocator in a separate symbol table. */
 };
 

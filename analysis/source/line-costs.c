@@ -2,7 +2,10 @@
 
 #include <string.h>
 
-/* Each of these starts with what it stands for, and remembers the last stack that it was given. */
+/*
+ * These two begin with their public part, so they can be cast to it. Each remembers the number of
+ * the last stack that was added to it, so that a stack counts only once.
+ */
 struct line {
 	LineCost cost;
 	uint64_t stack_number;

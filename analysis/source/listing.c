@@ -121,7 +121,7 @@ static const char *text_of(const Listing *listing, unsigned number)
 	return number >= 1 && number <= lines->len ? lines->pdata[number - 1] : NULL;
 }
 
-/* The lines between two that have a cost. Either may be 0, for that end of the file. */
+/* Prints the context between two lines that have a cost. 0 stands for that end of the file. */
 static void print_between(const TextWriter *out, const Listing *listing, unsigned above,
 			  unsigned below)
 {
@@ -142,7 +142,7 @@ static void print_between(const TextWriter *out, const Listing *listing, unsigne
 	}
 }
 
-/* For a line whose text is not at hand. */
+/* Returns what to show for a line whose text is not available. */
 static char *describe_line(const TextWriter *out, const LineCost *cost)
 {
 	if (!cost->line)

@@ -1,4 +1,7 @@
-/* Writes a source file with the cost of each line, or the list of the files that have any. */
+/*
+ * Writes the output of `weft annotate`: a source file with the cost of each line, or the list of
+ * the files that have a cost.
+ */
 #pragma once
 
 #include "analysis/export/export.h"
@@ -8,8 +11,8 @@ typedef struct {
 	const Profile *profile;
 	const LineCosts *costs;
 	const FileCosts *file;  /* NULL for the list of files. */
-	const SourceText *text; /* With no lines, the costs are shown beside their functions. */
-	int context;            /* The lines shown around each cost; negative for all. */
+	const SourceText *text; /* If it has no lines, functions are shown in their place. */
+	int context;            /* How many lines to show around each cost; negative for all. */
 } Listing;
 
 void listing_print(const Listing *listing, const TextOptions *style, FILE *stream);

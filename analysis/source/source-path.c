@@ -6,10 +6,10 @@
 #include "analysis/source/source-text.h"
 #include "analysis/writer/plain-text.h"
 
-/* From the least to the most certain. */
+/* Says how well a typed path matches a recorded one, from worst to best. */
 typedef enum {
 	MATCH_NONE,
-	MATCH_BASE_NAME, /* Only the base name is the same: not enough. */
+	MATCH_BASE_NAME, /* Only the base name is the same, which is not enough. */
 	MATCH_SUFFIX,
 	MATCH_COPY,
 	MATCH_SAME_FILE,
@@ -95,7 +95,7 @@ static Match match(const char *typed, const char *recorded, const char *mapped)
 		return MATCH_NONE;
 	if (source_text_is_copy(typed, mapped))
 		return MATCH_COPY;
-	/* Two files that differ: the one that was typed is not the one that was built. */
+	/* Both files exist and differ, so the typed one is not the one that was built. */
 	if (exists && g_file_test(mapped, G_FILE_TEST_EXISTS))
 		return MATCH_BASE_NAME;
 	if (ends_in(recorded, typed) || ends_in(mapped, typed) || ends_in(whole, mapped))
@@ -125,7 +125,7 @@ const char *source_path_find(const char *typed, const GPtrArray *recorded, char 
 		g_autofree char *mapped = source_path_map(recorded->pdata[i], maps);
 		Match found = match(typed, recorded->pdata[i], mapped);
 
-		/* The very path that the trace has settles any doubt. */
+		/* A path that is exactly the recorded one is never ambiguous. */
 		if (g_str_equal(typed, recorded->pdata[i])) {
 			*readable = g_steal_pointer(&mapped);
 			return recorded->pdata[i];

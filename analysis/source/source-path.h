@@ -1,7 +1,7 @@
 /*
- * Between the paths that a binary was built from, and those that people have and type.
+ * Maps the source paths that a binary was built from to the paths that the user has and types.
  *
- * A map is "OLD=NEW", as for the compiler's -fdebug-prefix-map. A list of them may be NULL.
+ * A map is "OLD=NEW", as for the compiler's -fdebug-prefix-map. A list of maps may be NULL.
  */
 #pragma once
 
@@ -13,8 +13,8 @@ bool source_path_check_maps(char **maps, GError **error);
 char *source_path_map(const char *recorded, char **maps);
 
 /*
- * Returns the one of the @recorded paths that @typed means, and sets where to read it.
- * Returns NULL with no error if none is like it.
+ * Returns the path among @recorded that @typed refers to, and sets *@readable to where that file
+ * can be read. Returns NULL without an error if no path resembles @typed.
  */
 const char *source_path_find(const char *typed, const GPtrArray *recorded, char **maps,
 			     char **readable, GError **error);

@@ -11,7 +11,7 @@
 #define TAB_WIDTH 8
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-/* The path comes from a binary that a trace names, so it may lead anywhere. */
+/* Returns why @path must not be read, or NULL. It comes from a binary, and may lead anywhere. */
 static const char *check_readable(const char *path, struct stat *status)
 {
 	if (stat(path, status) != 0)
@@ -30,13 +30,13 @@ static GString *read_bytes(const char *path, const char **reason)
 	size_t size = 0;
 
 	*reason = check_readable(path, &status);
-	/* Files of /proc that block pass for regular, but have no size. */
+	/* Files in /proc that block look regular, but have no size. */
 	if (!*reason && status.st_size && !g_file_get_contents(path, &bytes, &size, NULL))
 		*reason = g_strerror(errno);
 	return *reason ? NULL : g_string_new_len(bytes, (gssize)size);
 }
 
-/* Compilers take CR LF, LF and a lone CR alike. */
+/* Replaces each line end by @line_end. Compilers accept CR LF, LF and a lone CR alike. */
 static GString *with_line_ends(const GString *bytes, const char *line_end)
 {
 	GString *result = g_string_sized_new(bytes->len);
@@ -75,7 +75,7 @@ static char *expand_tabs(const char *text)
 	return g_string_free(line, false);
 }
 
-/* What is not UTF-8 is taken for Latin-1, in which every byte means something. */
+/* A line that is not UTF-8 is read as Latin-1, in which every byte is valid. */
 static char *decode_line(const char *bytes, size_t size)
 {
 	g_autoptr(GString) raw = g_string_sized_new(size);
@@ -119,7 +119,7 @@ static bool md5_is_among(const GString *bytes, GPtrArray *checksums)
 	return g_ptr_array_find_with_equal_func(checksums, checksum, g_str_equal, NULL);
 }
 
-/* A checkout may have other line ends than the one that was built. */
+/* The user's checkout may have other line ends than the one that was built. */
 static bool has_checksum(const GString *bytes, GPtrArray *checksums)
 {
 	g_autoptr(GString) with_lf = with_line_ends(bytes, "\n");
@@ -129,7 +129,7 @@ static bool has_checksum(const GString *bytes, GPtrArray *checksums)
 	       md5_is_among(with_crlf, checksums);
 }
 
-/* False also if either is missing. */
+/* Returns false if either file is missing. */
 static bool is_newer(const char *path, const char *other_path)
 {
 	struct stat one, other;
@@ -166,7 +166,7 @@ static void check_state(SourceText *text, const GString *bytes, const FileCosts 
 
 		set_changed(text, frame->module, evidence);
 	} else if (!g_str_equal(text->path, file->path) && is_newer(binary, file->path)) {
-		/* The original is still as it was built, so a copy can be held against it. */
+		/* The original has not changed since the build, so compare the copy with it. */
 		if (!source_text_is_copy(text->path, file->path))
 			set_changed(text, frame->module, "it differs from the original");
 	} else if (is_newer(text->path, binary)) {
