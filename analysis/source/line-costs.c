@@ -62,7 +62,7 @@ static struct line *get_line(struct file *file, const CodePlace *place)
 	return line;
 }
 
-static bool is_plumbing(const Frame *frame)
+static bool is_system_frame(const Frame *frame)
 {
 	return frame->is_system || g_str_has_prefix(frame->place.file, "/usr/include/") ||
 	       g_str_has_prefix(frame->module, "/usr/lib") ||
@@ -85,7 +85,7 @@ static void add_stack(const Stack *stack, Estimate cost, void *data)
 		struct file *file = get_file(builder, frame);
 		struct line *line = get_line(file, &frame->place);
 
-		file->costs.is_system &= is_plumbing(frame);
+		file->costs.is_system &= is_system_frame(frame);
 		if (file->stack_number != builder->stack_number) {
 			file->costs.total += value;
 			line->cost.self += value;

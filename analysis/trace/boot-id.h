@@ -1,4 +1,0 @@
-/* This header only includes event.h, which declares event_boot_id(). */
-#pragma once
-
-#include "analysis/trace/event.h"
