@@ -156,7 +156,7 @@ static void put_if(json_object *object, const char *key, bool known, uint64_t va
 	put(object, key, known ? json_object_new_uint64(value) : NULL);
 }
 
-static json_object *convert_offender(const void *item)
+static json_object *convert_offender(JsonWriter *out, const void *item)
 {
 	const Offender *offender = item;
 	json_object *object = json_object_new_object();
@@ -164,11 +164,11 @@ static json_object *convert_offender(const void *item)
 	put_number(object, "value", offender->value);
 	put_number(object, "baseline", offender->baseline);
 	put_flag(object, "certain", offender->certain);
-	put_stack(object, offender->stack);
+	put_stack(out, object, offender->stack);
 	return object;
 }
 
-static json_object *convert_ruling(const CheckResult *ruling, unsigned top)
+static json_object *convert_ruling(JsonWriter *out, const CheckResult *ruling)
 {
 	const Limit *limit = &ruling->limit;
 	json_object *object = json_object_new_object();
@@ -183,8 +183,8 @@ static json_object *convert_ruling(const CheckResult *ruling, unsigned top)
 	put_if(object, "growth", limit->kind == LIMIT_GROWTH, limit->amount);
 	put(object, "growth_percent",
 	    limit->kind == LIMIT_GROWTH_PERCENT ? json_object_new_double(limit->percent) : NULL);
-	put_list(object, "reasons", ruling->reasons, convert_text);
-	put_first(object, "stacks", ruling->offenders, top, convert_offender);
+	put_list(out, object, "reasons", ruling->reasons, convert_text);
+	put_top(out, object, "stacks", ruling->offenders, convert_offender);
 	return object;
 }
 
@@ -194,21 +194,23 @@ void check_print_json(const GPtrArray *rulings, const CheckInput *evidence, unsi
 	g_autoptr(GPtrArray) none = g_ptr_array_new();
 	const Profile *whole = evidence->whole;
 	const char *thread = evidence->profile->selection.thread;
+	JsonWriter out = { .top = top };
 	json_object *root = json_object_new_object();
 	json_object *limits = json_object_new_array();
 
 	for (unsigned i = 0; i < rulings->len; i++)
-		json_object_array_add(limits, convert_ruling(rulings->pdata[i], top));
+		json_object_array_add(limits, convert_ruling(&out, rulings->pdata[i]));
 	put_number(root, "version", JSON_VERSION);
 	put_outcome(root, check_outcome(rulings));
-	put(root, "under", evidence->scope ? convert_text(scope_function(evidence->scope)) : NULL);
-	put(root, "thread", thread ? convert_text(thread) : NULL);
+	put(root, "under",
+	    evidence->scope ? convert_text(&out, scope_function(evidence->scope)) : NULL);
+	put(root, "thread", thread ? convert_text(&out, thread) : NULL);
 	put(root, "limits", limits);
-	put_first(root, "deadlocks",
-		  is_breached(rulings, LIMIT_DEADLOCKS) ? lock_profile(whole)->deadlocks : none,
-		  top, convert_deadlock);
-	put_first(root, "inversions",
-		  is_breached(rulings, LIMIT_INVERSIONS) ? lock_profile(whole)->inversions : none,
-		  top, convert_inversion);
-	json_print(root, stream);
+	put_top(&out, root, "deadlocks",
+		is_breached(rulings, LIMIT_DEADLOCKS) ? lock_profile(whole)->deadlocks : none,
+		convert_deadlock);
+	put_top(&out, root, "inversions",
+		is_breached(rulings, LIMIT_INVERSIONS) ? lock_profile(whole)->inversions : none,
+		convert_inversion);
+	json_print(&out, root, stream);
 }

@@ -239,18 +239,18 @@ static json_object *convert_row(const ChangeRow *row, const char *first, const c
 	return object;
 }
 
-static json_object *convert_function(const void *row)
+static json_object *convert_function(G_GNUC_UNUSED JsonWriter *out, const void *row)
 {
 	return convert_row(row, "self", "inclusive");
 }
 
-static json_object *convert_lock(const void *row)
+static json_object *convert_lock(G_GNUC_UNUSED JsonWriter *out, const void *row)
 {
 	return convert_row(row, "wait_ns", "waits");
 }
 
-static json_object *convert_metric(const Difference *difference, const MetricDifference *part,
-				   unsigned top)
+static json_object *convert_metric(JsonWriter *out, const Difference *difference,
+				   const MetricDifference *part)
 {
 	static const char *const sides[] = { "before", "after" };
 	json_object *object = json_object_new_object();
@@ -268,7 +268,7 @@ static json_object *convert_metric(const Difference *difference, const MetricDif
 	}
 	put(object, "sampled", sampled);
 	put(object, "total", total);
-	put_first(object, "functions", part->functions, top, convert_function);
+	put_top(out, object, "functions", part->functions, convert_function);
 	return object;
 }
 
@@ -284,6 +284,7 @@ static json_object *convert_side(const Summary *summary)
 
 void difference_print_json(const Difference *difference, unsigned top, FILE *stream)
 {
+	JsonWriter out = { .top = top };
 	json_object *root = json_object_new_object();
 	json_object *metrics = json_object_new_object();
 	ChangeKind worst = difference->metrics->len ? CHANGE_SAME : CHANGE_INCOMPARABLE;
@@ -291,17 +292,17 @@ void difference_print_json(const Difference *difference, unsigned top, FILE *str
 	for (unsigned i = 0; i < difference->metrics->len; i++) {
 		const MetricDifference *part = difference->metrics->pdata[i];
 
-		put(metrics, part->metric->name, convert_metric(difference, part, top));
+		put(metrics, part->metric->name, convert_metric(&out, difference, part));
 		worst = change_worst(worst, difference_verdict(difference, part));
 	}
 	put_number(root, "version", JSON_VERSION);
 	put_text(root, "verdict", verdicts[worst]);
 	put(root, "before", convert_side(difference->sides[BEFORE]));
 	put(root, "after", convert_side(difference->sides[AFTER]));
-	put_list(root, "notes", difference->notes, convert_text);
-	put_first(root, "locks", difference->locks, top, convert_lock);
+	put_list(&out, root, "notes", difference->notes, convert_text);
+	put_top(&out, root, "locks", difference->locks, convert_lock);
 	put(root, "metrics", metrics);
-	json_print(root, stream);
+	json_print(&out, root, stream);
 }
 
 static uint64_t value_of(GHashTable *stacks, const char *line)

@@ -49,7 +49,7 @@ static void append_parts(json_object *stacks, const char *line, const StackCost 
 	}
 }
 
-static json_object *convert_metric(const MetricSummary *part)
+static json_object *convert_metric(JsonWriter *out, const MetricSummary *part)
 {
 	g_autoptr(GList) lines = sorted_keys(part->stacks);
 	json_object *object = json_object_new_object();
@@ -62,7 +62,7 @@ static json_object *convert_metric(const MetricSummary *part)
 	put_flag(object, "sampled", part->accuracy.coverage == COVERAGE_SAMPLED);
 	put_number(object, "tick_ns", part->accuracy.tick_ns);
 	put_number(object, "interval_bytes", part->accuracy.interval);
-	put_list(object, "gaps", part->gaps, convert_text);
+	put_list(out, object, "gaps", part->gaps, convert_text);
 	put(object, "stacks", stacks);
 	return object;
 }
@@ -70,13 +70,15 @@ static json_object *convert_metric(const MetricSummary *part)
 void summary_write(const Summary *summary, FILE *stream)
 {
 	g_autoptr(GList) names = sorted_keys(summary->locks);
+	JsonWriter out = { 0 };
 	json_object *root = json_object_new_object();
 	json_object *metrics = json_object_new_object();
 	json_object *locks = json_object_new_array();
 
 	for_each_metric(metric, subjects_compared_metrics()) {
 		if (summary_metric(summary, metric)->accuracy.coverage != COVERAGE_NONE)
-			put(metrics, metric->name, convert_metric(summary_metric(summary, metric)));
+			put(metrics, metric->name,
+			    convert_metric(&out, summary_metric(summary, metric)));
 	}
 	for (const GList *name = names; name; name = name->next) {
 		const LockSummary *figures = g_hash_table_lookup(summary->locks, name->data);
@@ -99,7 +101,7 @@ void summary_write(const Summary *summary, FILE *stream)
 	put_number(root, "threads", summary->threads);
 	put(root, "locks", locks);
 	put(root, "metrics", metrics);
-	json_print(root, stream);
+	json_print(&out, root, stream);
 }
 
 struct reader {

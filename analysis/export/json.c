@@ -6,7 +6,7 @@
 /* Keys are only ever added, so this changes only if one has to change its meaning. */
 #define JSON_VERSION 1
 
-static json_object *convert_process(const void *item)
+static json_object *convert_process(G_GNUC_UNUSED JsonWriter *out, const void *item)
 {
 	const Process *process = item;
 	json_object *object = json_object_new_object();
@@ -80,6 +80,7 @@ static json_object *convert_hosts(const Profile *profile)
 
 void export_json(const Profile *profile, unsigned top, FILE *stream)
 {
+	JsonWriter out = { .profile = profile, .top = top };
 	json_object *root = json_object_new_object();
 
 	put_number(root, "version", JSON_VERSION);
@@ -90,7 +91,7 @@ void export_json(const Profile *profile, unsigned top, FILE *stream)
 	put_flag(root, "complete", profile_is_complete(profile));
 	put(root, "notes", convert_notes(profile));
 	put(root, "hosts", convert_hosts(profile));
-	put_list(root, "processes", profile->processes, convert_process);
-	subjects_call(profile, write_json, root, profile, top);
-	json_print(root, stream);
+	put_list(&out, root, "processes", profile->processes, convert_process);
+	subjects_call(profile, write_json, &out, root);
+	json_print(&out, root, stream);
 }

@@ -12,6 +12,7 @@
 #include "analysis/profile/reading.h"
 
 struct json_object;
+struct JsonWriter;
 struct TextWriter;
 
 /* What "weft report NAME" prints. */
@@ -59,9 +60,8 @@ struct Subject {
 
 	/* Writes what is so urgent that every report starts with it, such as a deadlock. */
 	void (*write_alarms)(const struct TextWriter *out, const Profile *profile);
-	/* Adds keys to @root, with null for what was not recorded. A @top of 0 asks for all rows.
-	 */
-	void (*write_json)(struct json_object *root, const Profile *profile, unsigned top);
+	/* Adds the keys for out->profile to @root, with null for what was not recorded. */
+	void (*write_json)(struct JsonWriter *out, struct json_object *root);
 	void (*free_result)(void *result);
 };
 

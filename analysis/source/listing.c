@@ -185,7 +185,7 @@ void listing_print(const Listing *listing, const TextOptions *style, FILE *strea
 	}
 }
 
-static json_object *convert_file(const void *item)
+static json_object *convert_file(G_GNUC_UNUSED JsonWriter *out, const void *item)
 {
 	const FileCosts *file = item;
 	json_object *object = json_object_new_object();
@@ -196,9 +196,9 @@ static json_object *convert_file(const void *item)
 	return object;
 }
 
-static json_object *convert_source(const Listing *listing)
+static json_object *convert_source(JsonWriter *out, const Listing *listing)
 {
-	json_object *object = convert_file(listing->file);
+	json_object *object = convert_file(out, listing->file);
 	json_object *lines = json_object_new_array();
 	g_autofree char *read_from = g_utf8_make_valid(listing->text->path, -1);
 
@@ -221,6 +221,7 @@ static json_object *convert_source(const Listing *listing)
 
 void listing_print_json(const Listing *listing, FILE *stream)
 {
+	JsonWriter out = { 0 };
 	json_object *root = json_object_new_object();
 
 	put_number(root, "version", JSON_VERSION);
@@ -228,7 +229,7 @@ void listing_print_json(const Listing *listing, FILE *stream)
 	put_number(root, "total", listing->costs->total);
 	put_flag(root, "sampled", is_estimate(listing));
 	put_flag(root, "complete", profile_is_complete(listing->profile));
-	put_list(root, "files", listing->costs->files, convert_file);
-	put(root, "source", listing->file ? convert_source(listing) : NULL);
-	json_print(root, stream);
+	put_list(&out, root, "files", listing->costs->files, convert_file);
+	put(root, "source", listing->file ? convert_source(&out, listing) : NULL);
+	json_print(&out, root, stream);
 }

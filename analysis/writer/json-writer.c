@@ -30,19 +30,26 @@ void put_address(json_object *object, const char *key, uint64_t address)
 	put_text(object, key, text);
 }
 
-void put_first(json_object *object, const char *key, const GPtrArray *items, unsigned top,
-	       Converter *convert)
+static void put_first(JsonWriter *out, json_object *object, const char *key, const GPtrArray *items,
+		      unsigned limit, Converter *convert)
 {
 	json_object *list = json_object_new_array();
 
-	for (unsigned i = 0; i < items->len && (!top || i < top); i++)
-		json_object_array_add(list, convert(items->pdata[i]));
+	for (unsigned i = 0; i < MIN(items->len, limit); i++)
+		json_object_array_add(list, convert(out, items->pdata[i]));
 	put(object, key, list);
 }
 
-void put_list(json_object *object, const char *key, const GPtrArray *items, Converter *convert)
+void put_list(JsonWriter *out, json_object *object, const char *key, const GPtrArray *items,
+	      Converter *convert)
 {
-	put_first(object, key, items, 0, convert);
+	put_first(out, object, key, items, UINT_MAX, convert);
+}
+
+void put_top(JsonWriter *out, json_object *object, const char *key, const GPtrArray *items,
+	     Converter *convert)
+{
+	put_first(out, object, key, items, out->top ? out->top : UINT_MAX, convert);
 }
 
 void put_flag(json_object *object, const char *key, bool value)
@@ -56,7 +63,7 @@ void put_process(json_object *object, const Process *process)
 	put_known(object, "pid", process->pid);
 }
 
-json_object *convert_text(const void *text)
+json_object *convert_text(G_GNUC_UNUSED JsonWriter *out, const void *text)
 {
 	g_autofree char *valid = g_utf8_make_valid(text, -1);
 
@@ -96,55 +103,57 @@ static json_object *describe_frame(const Frame *frame)
 	return object;
 }
 
-/* Deep stacks repeat their frames millions of times over, so each is converted once and shared. */
-static GHashTable *converted_frames;
-
 static void release(void *object)
 {
 	json_object_put(object);
 }
 
-json_object *convert_frame(const Frame *frame)
+/* Deep stacks repeat their frames millions of times, so each frame is converted once and shared. */
+json_object *convert_frame(JsonWriter *out, const Frame *frame)
 {
-	if (!converted_frames)
-		converted_frames = g_hash_table_new_full(NULL, NULL, NULL, release);
+	if (!out->frames)
+		out->frames = g_hash_table_new_full(NULL, NULL, NULL, release);
 
-	json_object *object = g_hash_table_lookup(converted_frames, frame);
+	json_object *object = g_hash_table_lookup(out->frames, frame);
 
 	if (!object) {
 		object = describe_frame(frame);
-		g_hash_table_insert(converted_frames, (void *)frame, object);
+		g_hash_table_insert(out->frames, (void *)frame, object);
 	}
 	return json_object_get(object);
 }
 
-json_object *convert_frames(const Stack *stack)
+json_object *convert_frames(JsonWriter *out, const Stack *stack)
 {
+	if (!stack)
+		return NULL;
+
 	json_object *list = json_object_new_array_ext(stack->depth);
 
 	for (size_t i = 0; i < stack->depth; i++)
-		json_object_array_add(list, convert_frame(stack->frames[i]));
+		json_object_array_add(list, convert_frame(out, stack->frames[i]));
 	return list;
 }
 
-void put_stack(json_object *object, const Stack *stack)
+void put_stack(JsonWriter *out, json_object *object, const Stack *stack)
 {
-	put(object, "stack", convert_frames(stack));
+	put(object, "stack", convert_frames(out, stack));
 	put_flag(object, "stack_truncated", stack->truncated);
 }
 
-void put_place(json_object *object, const Stack *stack, const ThreadSet *set)
+void put_stack_and_threads(JsonWriter *out, json_object *object, const Stack *stack,
+			   const ThreadSet *set)
 {
 	json_object *threads = json_object_new_array();
 
 	for (unsigned i = 0; i < set->count; i++)
 		json_object_array_add(threads, convert_thread(&set->threads[i]));
-	put_stack(object, stack);
+	put_stack(out, object, stack);
 	put(object, "threads", threads);
 	put_flag(object, "threads_truncated", set->overflowed);
 }
 
-void json_print(json_object *root, FILE *stream)
+void json_print(JsonWriter *out, json_object *root, FILE *stream)
 {
 	int layout = isatty(fileno(stream)) ? JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED : 0;
 
@@ -152,5 +161,5 @@ void json_print(json_object *root, FILE *stream)
 	      stream);
 	fputc('\n', stream);
 	json_object_put(root);
-	g_clear_pointer(&converted_frames, g_hash_table_unref);
+	g_clear_pointer(&out->frames, g_hash_table_unref);
 }

@@ -1,4 +1,9 @@
-/* The pieces that weft's JSON is made of. Each put takes its value. */
+/*
+ * Builds weft's JSON documents out of json-c objects.
+ *
+ * A convert_*() function returns a new value. A put*() function adds one or more keys to an object,
+ * which takes over the value. A NULL value or text becomes JSON's null.
+ */
 #pragma once
 
 #include <json.h>
@@ -6,35 +11,50 @@
 
 #include "analysis/profile/profile.h"
 
-typedef json_object *Converter(const void *item);
+/* The state of one document. A member that is not needed stays zero. */
+typedef struct JsonWriter {
+	const Profile *profile; /* The profile that the subjects write about. */
+	unsigned top;           /* How many rows a ranking has, or 0 for all of them. */
+	GHashTable *frames;     /* The frames that are converted already. */
+} JsonWriter;
+
+typedef json_object *Converter(JsonWriter *out, const void *item);
 
 void put(json_object *object, const char *key, json_object *value);
 void put_number(json_object *object, const char *key, uint64_t value);
 void put_flag(json_object *object, const char *key, bool value);
 void put_text(json_object *object, const char *key, const char *text);
 
-/* For what is 0 when it is not known. */
+/* Puts null instead of 0, which stands for a value that is not known. */
 void put_known(json_object *object, const char *key, int64_t value);
 
-/* As text, because many readers keep numbers as doubles. */
+/* Puts the address as text, because many readers keep numbers as doubles. */
 void put_address(json_object *object, const char *key, uint64_t address);
 
-/* A @top of 0 is all. */
-void put_first(json_object *object, const char *key, const GPtrArray *items, unsigned top,
-	       Converter *convert);
-void put_list(json_object *object, const char *key, const GPtrArray *items, Converter *convert);
-
-/* Each of these puts several keys. */
+/* Puts "host" and "pid". */
 void put_process(json_object *object, const Process *process);
-void put_stack(json_object *object, const Stack *stack);
-void put_place(json_object *object, const Stack *stack, const ThreadSet *set);
 
-/* From a string of any bytes. */
+/* These put a list of all the items, or of the first out->top. */
+void put_list(JsonWriter *out, json_object *object, const char *key, const GPtrArray *items,
+	      Converter *convert);
+void put_top(JsonWriter *out, json_object *object, const char *key, const GPtrArray *items,
+	     Converter *convert);
+
+/* Puts "stack" and "stack_truncated". */
+void put_stack(JsonWriter *out, json_object *object, const Stack *stack);
+
+/* Puts the same, and "threads" and "threads_truncated". */
+void put_stack_and_threads(JsonWriter *out, json_object *object, const Stack *stack,
+			   const ThreadSet *set);
+
+/* Converts a string that need not be valid UTF-8. */
 Converter convert_text;
 
 json_object *convert_thread(const ThreadName *thread);
-json_object *convert_frame(const Frame *frame);
-json_object *convert_frames(const Stack *stack);
+json_object *convert_frame(JsonWriter *out, const Frame *frame);
 
-/* Ends a document: prints it and frees it. */
-void json_print(json_object *root, FILE *stream);
+/* Returns NULL if @stack is NULL. */
+json_object *convert_frames(JsonWriter *out, const Stack *stack);
+
+/* Prints the document, and frees it along with what the writer holds. */
+void json_print(JsonWriter *out, json_object *root, FILE *stream);

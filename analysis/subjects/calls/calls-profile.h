@@ -139,7 +139,7 @@ static inline CallsProfile *calls_profile(const Profile *profile)
 	return profile_result(profile, &calls_subject);
 }
 
-void calls_write_json(struct json_object *root, const Profile *profile, unsigned top);
+void calls_write_json(struct JsonWriter *out, struct json_object *root);
 
 CallsProfile *calls_profile_new(void);
 void calls_profile_free(CallsProfile *calls);

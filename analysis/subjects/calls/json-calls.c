@@ -25,44 +25,44 @@ static json_object *describe_function(const CallFunction *function)
 	return object;
 }
 
-static void put_call(json_object *object, const Call *call)
+static void put_call(JsonWriter *out, json_object *object, const Call *call)
 {
-	put(object, "called_at", call->site ? convert_frame(call->site) : NULL);
+	put(object, "called_at", call->site ? convert_frame(out, call->site) : NULL);
 	put_flag(object, "inlined", call->inlined);
 }
 
-static json_object *convert_line(const void *item)
+static json_object *convert_line(JsonWriter *out, const void *item)
 {
 	const CallLine *line = item;
 	json_object *object = json_object_new_object();
 
-	put_call(object, &line->call);
+	put_call(out, object, &line->call);
 	put_number(object, "calls", line->calls);
 	put_time(object, "inclusive", line->total);
 	return object;
 }
 
-static json_object *convert_pair(const CallPair *pair, const CallFunction *other)
+static json_object *convert_pair(JsonWriter *out, const CallPair *pair, const CallFunction *other)
 {
 	json_object *object = describe_function(other);
 
 	put_number(object, "calls", pair->calls);
 	put_time(object, "inclusive", pair->total);
-	put_list(object, "sites", pair->lines, convert_line);
+	put_list(out, object, "sites", pair->lines, convert_line);
 	return object;
 }
 
-static json_object *convert_caller(const void *pair)
+static json_object *convert_caller(JsonWriter *out, const void *pair)
 {
-	return convert_pair(pair, ((const CallPair *)pair)->caller);
+	return convert_pair(out, pair, ((const CallPair *)pair)->caller);
 }
 
-static json_object *convert_callee(const void *pair)
+static json_object *convert_callee(JsonWriter *out, const void *pair)
 {
-	return convert_pair(pair, ((const CallPair *)pair)->callee);
+	return convert_pair(out, pair, ((const CallPair *)pair)->callee);
 }
 
-static json_object *convert_row(const void *item)
+static json_object *convert_row(JsonWriter *out, const void *item)
 {
 	const CallRow *row = item;
 	json_object *object = describe_function(row->function);
@@ -72,13 +72,13 @@ static json_object *convert_row(const void *item)
 	put_number(object, "calls", row->calls);
 	put_time(object, "self", row->self);
 	put_time(object, "inclusive", row->total);
-	put_list(object, "callers", row->callers, convert_caller);
-	put_list(object, "callees", row->callees, convert_callee);
+	put_list(out, object, "callers", row->callers, convert_caller);
+	put_list(out, object, "callees", row->callees, convert_callee);
 	return object;
 }
 
 /* A list, because readers of JSON give up on deep nesting. */
-static json_object *convert_node(const void *item)
+static json_object *convert_node(JsonWriter *out, const void *item)
 {
 	const CallNode *node = item;
 	json_object *object = describe_function(node->call.function);
@@ -86,14 +86,15 @@ static json_object *convert_node(const void *item)
 	put_number(object, "id", node->index);
 	put(object, "parent", node->parent ? json_object_new_uint64(node->parent->index) : NULL);
 	put_number(object, "depth", node->depth);
-	put_call(object, &node->call);
+	put_call(out, object, &node->call);
 	put_number(object, "calls", node->calls);
 	put_time(object, "self", node->self);
 	put_time(object, "inclusive", node->total);
 	return object;
 }
 
-static void put_tree(json_object *object, const CallTree *tree, const CallsView *view, unsigned top)
+static void put_tree(JsonWriter *out, json_object *object, const CallTree *tree,
+		     const CallsView *view)
 {
 	g_autoptr(GPtrArray) rows = g_ptr_array_new();
 
@@ -106,18 +107,18 @@ static void put_tree(json_object *object, const CallTree *tree, const CallsView 
 	if (view->only_tree && !view->only_flat && !view->function)
 		put(object, "functions", NULL);
 	else
-		put_first(object, "functions", rows, top, convert_row);
+		put_top(out, object, "functions", rows, convert_row);
 	if (!view->only_tree && (view->only_flat || view->function)) {
 		put(object, "tree", NULL);
 		return;
 	}
 
-	g_autoptr(GPtrArray) nodes = call_tree_largest(tree, top);
+	g_autoptr(GPtrArray) nodes = call_tree_largest(tree, out->top);
 
-	put_list(object, "tree", nodes, convert_node);
+	put_list(out, object, "tree", nodes, convert_node);
 }
 
-static json_object *convert_threads(const CallsProfile *calls, unsigned top)
+static json_object *convert_threads(JsonWriter *out, const CallsProfile *calls)
 {
 	json_object *list = json_object_new_array();
 
@@ -135,14 +136,14 @@ static json_object *convert_threads(const CallsProfile *calls, unsigned top)
 		if (calls->view.per_thread) {
 			g_autoptr(CallTree) tree = call_tree_new(calls, thread);
 
-			put_tree(object, tree, &calls->view, top);
+			put_tree(out, object, tree, &calls->view);
 		}
 		json_object_array_add(list, object);
 	}
 	return list;
 }
 
-static json_object *convert_calls(const CallsProfile *calls, unsigned top)
+static json_object *convert_calls(JsonWriter *out, const CallsProfile *calls)
 {
 	json_object *object = json_object_new_object();
 
@@ -154,14 +155,14 @@ static json_object *convert_calls(const CallsProfile *calls, unsigned top)
 		  (int64_t)(2.0 * calls->hook_ps / PS_PER_NS + 0.5));
 	put_number(object, "calls", calls->tree->calls);
 	put_time(object, "inclusive", calls->tree->total);
-	put_tree(object, calls->tree, &calls->view, top);
-	put(object, "threads", convert_threads(calls, top));
+	put_tree(out, object, calls->tree, &calls->view);
+	put(object, "threads", convert_threads(out, calls));
 	return object;
 }
 
-void calls_write_json(json_object *root, const Profile *profile, unsigned top)
+void calls_write_json(JsonWriter *out, json_object *root)
 {
-	const CallsProfile *calls = calls_profile(profile);
+	const CallsProfile *calls = calls_profile(out->profile);
 
-	put(root, "calls", calls ? convert_calls(calls, top) : NULL);
+	put(root, "calls", calls ? convert_calls(out, calls) : NULL);
 }

@@ -52,7 +52,7 @@ static inline CpuProfile *cpu_profile(const Profile *profile)
 	return profile_result(profile, &cpu_subject);
 }
 
-void cpu_write_json(struct json_object *root, const Profile *profile, unsigned top);
+void cpu_write_json(struct JsonWriter *out, struct json_object *root);
 
 /* Adds @cost to the one of @rows that @index has for its stack, or to a new one. */
 void cpu_stack_merge(GPtrArray *rows, GHashTable *index, const CpuStack *cost);

@@ -2,18 +2,18 @@
 #include "analysis/subjects/cpu/cpu-profile.h"
 #include "analysis/writer/json-writer.h"
 
-static json_object *convert_stack(const void *item)
+static json_object *convert_stack(JsonWriter *out, const void *item)
 {
 	const CpuStack *row = item;
 	json_object *object = json_object_new_object();
 
 	put_number(object, "cpu_ns", row->cpu_ns);
 	put_number(object, "samples", row->samples);
-	put_place(object, row->stack, &row->threads);
+	put_stack_and_threads(out, object, row->stack, &row->threads);
 	return object;
 }
 
-static json_object *convert_function(const CpuFunction *function)
+static json_object *convert_function(JsonWriter *out, const CpuFunction *function)
 {
 	const Frame *frame = function->frame;
 	json_object *object = json_object_new_object();
@@ -25,26 +25,27 @@ static json_object *convert_function(const CpuFunction *function)
 	put_flag(object, "inlined", function->inlined);
 	put_number(object, "self_ns", function->self_ns);
 	put_number(object, "inclusive_ns", function->inclusive_ns);
-	put_list(object, "stacks", function->stacks, convert_stack);
+	put_list(out, object, "stacks", function->stacks, convert_stack);
 	return object;
 }
 
 /* The @top of both rankings, as the text has them. */
-static json_object *convert_functions(const CpuProfile *cpu, unsigned top)
+static json_object *convert_functions(JsonWriter *out, const CpuProfile *cpu)
 {
 	g_autoptr(GHashTable) largest = g_hash_table_new(NULL, NULL);
 	json_object *list = json_object_new_array();
 
-	for (unsigned i = 0; i < MIN(top, cpu->by_inclusive->len); i++)
+	for (unsigned i = 0; i < MIN(out->top, cpu->by_inclusive->len); i++)
 		g_hash_table_add(largest, cpu->by_inclusive->pdata[i]);
 	for (unsigned i = 0; i < cpu->by_self->len; i++) {
-		if (!top || i < top || g_hash_table_contains(largest, cpu->by_self->pdata[i]))
-			json_object_array_add(list, convert_function(cpu->by_self->pdata[i]));
+		if (!out->top || i < out->top ||
+		    g_hash_table_contains(largest, cpu->by_self->pdata[i]))
+			json_object_array_add(list, convert_function(out, cpu->by_self->pdata[i]));
 	}
 	return list;
 }
 
-static json_object *convert_cpu_thread(const void *item)
+static json_object *convert_cpu_thread(G_GNUC_UNUSED JsonWriter *out, const void *item)
 {
 	const CpuThread *row = item;
 	json_object *object = convert_thread(&row->thread);
@@ -55,7 +56,7 @@ static json_object *convert_cpu_thread(const void *item)
 	return object;
 }
 
-static json_object *convert_cpu(const CpuProfile *cpu, unsigned top)
+static json_object *convert_cpu(JsonWriter *out, const CpuProfile *cpu)
 {
 	json_object *object = json_object_new_object();
 
@@ -63,14 +64,14 @@ static json_object *convert_cpu(const CpuProfile *cpu, unsigned top)
 	put_number(object, "samples", cpu->samples);
 	put_known(object, "period_ns", (int64_t)cpu->period_ns);
 	put_known(object, "clock_ns", (int64_t)cpu->clock_ns);
-	put(object, "functions", convert_functions(cpu, top));
-	put_first(object, "threads", cpu->threads, top, convert_cpu_thread);
+	put(object, "functions", convert_functions(out, cpu));
+	put_top(out, object, "threads", cpu->threads, convert_cpu_thread);
 	return object;
 }
 
-void cpu_write_json(json_object *root, const Profile *profile, unsigned top)
+void cpu_write_json(JsonWriter *out, json_object *root)
 {
-	const CpuProfile *cpu = cpu_profile(profile);
+	const CpuProfile *cpu = cpu_profile(out->profile);
 
-	put(root, "cpu", cpu ? convert_cpu(cpu, top) : NULL);
+	put(root, "cpu", cpu ? convert_cpu(out, cpu) : NULL);
 }

@@ -96,11 +96,11 @@ static inline HeapProfile *heap_profile(const Profile *profile)
 	return profile_result(profile, &heap_subject);
 }
 
-void heap_write_json(struct json_object *root, const Profile *profile, unsigned top);
+void heap_write_json(struct JsonWriter *out, struct json_object *root);
 
 /* These two write a HeapUnderLock beneath its holder. */
 void heap_write_allocated(const struct TextWriter *out, const void *under_lock);
-struct json_object *heap_convert_allocated(const void *under_lock);
+struct json_object *heap_convert_allocated(struct JsonWriter *out, const void *under_lock);
 
 /* Whether the peak's range reaches so much further up than down that one margin would mislead. */
 static inline bool heap_peak_is_lopsided(const HeapProfile *heap)

@@ -47,7 +47,7 @@ static json_object *convert_amounts(Estimate count, Estimate bytes)
 	return object;
 }
 
-static json_object *convert_row(const void *item)
+static json_object *convert_row(JsonWriter *out, const void *item)
 {
 	const HeapRow *row = item;
 	json_object *object = json_object_new_object();
@@ -55,32 +55,32 @@ static json_object *convert_row(const void *item)
 	put_figures(object, row->figures, HEAP_FIGURES);
 	put_number(object, "smallest", row->smallest);
 	put_number(object, "largest", row->largest);
-	put_stack(object, row->stack);
+	put_stack(out, object, row->stack);
 	return object;
 }
 
-static json_object *convert_share(const void *item)
+static json_object *convert_share(JsonWriter *out, const void *item)
 {
 	const HeapShare *share = item;
 	json_object *object = convert_amounts(share->count, share->bytes);
 
-	put_stack(object, share->stack);
+	put_stack(out, object, share->stack);
 	return object;
 }
 
-json_object *heap_convert_allocated(const void *under_lock)
+json_object *heap_convert_allocated(JsonWriter *out, const void *under_lock)
 {
 	const HeapUnderLock *under = under_lock;
 	json_object *object = convert_amounts(under->count, under->bytes);
 
-	put_list(object, "stacks", under->shares, convert_share);
+	put_list(out, object, "stacks", under->shares, convert_share);
 	return object;
 }
 
-static json_object *convert_lock(const void *item)
+static json_object *convert_lock(JsonWriter *out, const void *item)
 {
 	const HeapUnderLock *under = item;
-	json_object *object = heap_convert_allocated(under);
+	json_object *object = heap_convert_allocated(out, under);
 
 	put_text(object, "name", under->lock);
 	put_text(object, "kind", wait_kind_of(under->kind)->name);
@@ -88,7 +88,7 @@ static json_object *convert_lock(const void *item)
 	return object;
 }
 
-static json_object *convert_process(const void *item)
+static json_object *convert_process(G_GNUC_UNUSED JsonWriter *out, const void *item)
 {
 	const HeapProcess *process = item;
 	json_object *object = json_object_new_object();
@@ -149,9 +149,9 @@ static GPtrArray *choose_rows(const HeapProfile *heap, unsigned top)
 	return rows;
 }
 
-static json_object *convert_heap(const HeapProfile *heap, unsigned top)
+static json_object *convert_heap(JsonWriter *out, const HeapProfile *heap)
 {
-	g_autoptr(GPtrArray) rows = choose_rows(heap, top);
+	g_autoptr(GPtrArray) rows = choose_rows(heap, out->top);
 	json_object *object = json_object_new_object();
 
 	put_flag(object, "exact", !heap->interval);
@@ -164,15 +164,15 @@ static json_object *convert_heap(const HeapProfile *heap, unsigned top)
 	put_number(object, "unknown_frees", heap->unknown_frees);
 	put(object, "over_time", convert_curve(heap));
 	put(object, "sizes", convert_sizes(heap));
-	put_first(object, "processes", heap->processes, top, convert_process);
-	put_first(object, "locks", heap->locks, top, convert_lock);
-	put_list(object, "stacks", rows, convert_row);
+	put_top(out, object, "processes", heap->processes, convert_process);
+	put_top(out, object, "locks", heap->locks, convert_lock);
+	put_list(out, object, "stacks", rows, convert_row);
 	return object;
 }
 
-void heap_write_json(json_object *root, const Profile *profile, unsigned top)
+void heap_write_json(JsonWriter *out, json_object *root)
 {
-	const HeapProfile *heap = heap_profile(profile);
+	const HeapProfile *heap = heap_profile(out->profile);
 
-	put(root, "heap", heap ? convert_heap(heap, top) : NULL);
+	put(root, "heap", heap ? convert_heap(out, heap) : NULL);
 }

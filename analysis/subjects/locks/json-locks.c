@@ -6,7 +6,7 @@ static void put_mode(json_object *object, bool reader)
 	put_text(object, "mode", reader ? "read" : "exclusive");
 }
 
-static json_object *convert_waiter(const void *item)
+static json_object *convert_waiter(JsonWriter *out, const void *item)
 {
 	const WaiterRow *waiter = item;
 	json_object *object = json_object_new_object();
@@ -14,22 +14,22 @@ static json_object *convert_waiter(const void *item)
 	put_number(object, "wait_ns", waiter->wait_ns);
 	put_number(object, "waits", waiter->waits);
 	put_mode(object, waiter->reader);
-	put_place(object, waiter->stack, &waiter->threads);
+	put_stack_and_threads(out, object, waiter->stack, &waiter->threads);
 	return object;
 }
 
-static json_object *convert_pairing(const void *item)
+static json_object *convert_pairing(JsonWriter *out, const void *item)
 {
 	const Pairing *pairing = item;
 	json_object *object = json_object_new_object();
 
 	put_number(object, "wait_ns", pairing->wait_ns);
 	put_mode(object, pairing->waiter->reader);
-	put_place(object, pairing->waiter->stack, &pairing->waiter->threads);
+	put_stack_and_threads(out, object, pairing->waiter->stack, &pairing->waiter->threads);
 	return object;
 }
 
-static json_object *convert_chain(const void *item)
+static json_object *convert_chain(JsonWriter *out, const void *item)
 {
 	const ChainRow *chain = item;
 	json_object *object = json_object_new_object();
@@ -38,7 +38,7 @@ static json_object *convert_chain(const void *item)
 	put_number(object, "wait_ns", chain->wait_ns);
 	put_text(object, "lock", chain->lock);
 	put_text(object, "root_lock", chain->root_lock);
-	put_place(root, chain->root, &chain->threads);
+	put_stack_and_threads(out, root, chain->root, &chain->threads);
 	put(object, "root", root);
 	return object;
 }
@@ -57,17 +57,17 @@ static void put_tally(json_object *object, const Tally *tally)
 	put(object, "holds", holds);
 }
 
-static json_object *convert_site(const void *item)
+static json_object *convert_site(JsonWriter *out, const void *item)
 {
 	const SiteRow *site = item;
 	json_object *object = json_object_new_object();
 
-	put(object, "stack", convert_frames(site->stack));
+	put(object, "stack", convert_frames(out, site->stack));
 	put_tally(object, &site->tally);
 	return object;
 }
 
-static json_object *convert_holder(const void *item)
+static json_object *convert_holder(JsonWriter *out, const void *item)
 {
 	const HolderRow *holder = item;
 	json_object *object = json_object_new_object();
@@ -75,25 +75,23 @@ static json_object *convert_holder(const void *item)
 	put_text(object, "kind", party_kind_name(holder->kind));
 	put_mode(object, holder->reader);
 	put_number(object, "blame_ns", holder->blame_ns);
-	put_place(object, holder->stack, &holder->threads);
-	put(object, "acquired_at",
-	    holder_row_site(holder) ? convert_frames(holder->acquired_at) : NULL);
+	put_stack_and_threads(out, object, holder->stack, &holder->threads);
+	put(object, "acquired_at", convert_frames(out, holder_row_site(holder)));
 	put_text(object, "released_by",
 		 holder->kind == CAUSE_THREAD ? release_name(holder->release) : NULL);
-	put(object, "released_at",
-	    holder->released_at ? convert_frames(holder->released_at) : NULL);
-	put_list(object, "waiters", holder->pairings, convert_pairing);
-	put_list(object, "chains", holder->chains, convert_chain);
+	put(object, "released_at", convert_frames(out, holder->released_at));
+	put_list(out, object, "waiters", holder->pairings, convert_pairing);
+	put_list(out, object, "chains", holder->chains, convert_chain);
 	for (unsigned i = 0; i < holder->details->len; i++) {
 		const HolderDetail *detail = &g_array_index(holder->details, HolderDetail, i);
 
 		put(object, detail->kind->json_key,
-		    detail->data ? detail->kind->convert(detail->data) : NULL);
+		    detail->data ? detail->kind->convert(out, detail->data) : NULL);
 	}
 	return object;
 }
 
-static json_object *convert_part(const void *item)
+static json_object *convert_part(G_GNUC_UNUSED JsonWriter *out, const void *item)
 {
 	const LockPart *part = item;
 	json_object *object = json_object_new_object();
@@ -108,7 +106,7 @@ static json_object *convert_part(const void *item)
 	return object;
 }
 
-static void put_whereabouts(json_object *object, const LockRow *lock)
+static void put_whereabouts(JsonWriter *out, json_object *object, const LockRow *lock)
 {
 	if (lock->parts->len == 1) {
 		put_process(object, lock->process);
@@ -118,10 +116,10 @@ static void put_whereabouts(json_object *object, const LockRow *lock)
 		put(object, "pid", NULL);
 		put(object, "address", NULL);
 	}
-	put_list(object, "hosts", lock->parts, convert_part);
+	put_list(out, object, "hosts", lock->parts, convert_part);
 }
 
-static json_object *convert_lock_row(const void *item)
+static json_object *convert_lock_row(JsonWriter *out, const void *item)
 {
 	const LockRow *lock = item;
 	json_object *object = json_object_new_object();
@@ -134,22 +132,22 @@ static json_object *convert_lock_row(const void *item)
 	put_text(object, "file", lock->file);
 	put_known(object, "line", lock->line);
 	put_text(object, "born", origin_kind_name(lock->origin_kind));
-	put(object, "born_at", lock->origin_site ? convert_frames(lock->origin_site) : NULL);
-	put_whereabouts(object, lock);
+	put(object, "born_at", convert_frames(out, lock->origin_site));
+	put_whereabouts(out, object, lock);
 	put_number(object, "wait_ns", lock->wait_ns);
 	put_number(object, "waits", lock->waits);
 	put_number(object, "unfinished_waits", lock->unfinished);
 	put_number(object, "timeouts", lock->timeouts);
 	put_number(object, "p99_ns", lock->p99_ns);
 	put_number(object, "longest_ns", lock->longest_ns);
-	put_list(object, "holders", lock->holders, convert_holder);
-	put_list(object, "waiters", lock->waiters, convert_waiter);
+	put_list(out, object, "holders", lock->holders, convert_holder);
+	put_list(out, object, "waiters", lock->waiters, convert_waiter);
 	put_tally(object, &lock->tally);
-	put_list(object, "sites", lock->sites, convert_site);
+	put_list(out, object, "sites", lock->sites, convert_site);
 	return object;
 }
 
-static json_object *convert_use(const LockUse *use)
+static json_object *convert_use(JsonWriter *out, const LockUse *use)
 {
 	json_object *object = json_object_new_object();
 
@@ -157,19 +155,20 @@ static json_object *convert_use(const LockUse *use)
 	put_text(object, "kind", wait_kind_of(use->kind)->name);
 	put_address(object, "address", use->address);
 	put_mode(object, use->reader);
-	put(object, "stack", convert_frames(use->stack));
+	put(object, "stack", convert_frames(out, use->stack));
 	return object;
 }
 
-static json_object *convert_stuck(const void *item)
+static json_object *convert_stuck(JsonWriter *out, const void *item)
 {
 	const StuckThread *stuck = item;
 	json_object *object = convert_thread(&stuck->thread);
 	json_object *holds = json_object_new_array();
-	json_object *wants = stuck->exited ? NULL : convert_use(&stuck->wants);
+	json_object *wants = stuck->exited ? NULL : convert_use(out, &stuck->wants);
 
 	for (unsigned i = 0; i < stuck->holds->len; i++)
-		json_object_array_add(holds, convert_use(&g_array_index(stuck->holds, LockUse, i)));
+		json_object_array_add(holds,
+				      convert_use(out, &g_array_index(stuck->holds, LockUse, i)));
 	if (wants)
 		put_number(wants, "wait_ns", stuck->wait_ns);
 	put_flag(object, "exited", stuck->exited);
@@ -178,18 +177,18 @@ static json_object *convert_stuck(const void *item)
 	return object;
 }
 
-json_object *convert_deadlock(const void *item)
+json_object *convert_deadlock(JsonWriter *out, const void *item)
 {
 	const Deadlock *deadlock = item;
 	json_object *object = json_object_new_object();
 
 	put_text(object, "kind", deadlock_kind_name(deadlock->kind));
 	put_process(object, deadlock->process);
-	put_list(object, "threads", deadlock->threads, convert_stuck);
+	put_list(out, object, "threads", deadlock->threads, convert_stuck);
 	return object;
 }
 
-static json_object *convert_order(const LockOrder *order)
+static json_object *convert_order(JsonWriter *out, const LockOrder *order)
 {
 	json_object *object = json_object_new_object();
 
@@ -197,22 +196,22 @@ static json_object *convert_order(const LockOrder *order)
 	put_text(object, "taken", order->taken.lock);
 	put_address(object, "held_address", order->held.address);
 	put_address(object, "taken_address", order->taken.address);
-	put(object, "held_at", convert_frames(order->held.stack));
-	put(object, "stack", convert_frames(order->taken.stack));
+	put(object, "held_at", convert_frames(out, order->held.stack));
+	put(object, "stack", convert_frames(out, order->taken.stack));
 	put_flag(object, "tried", order->tried);
 	put_known(object, "tid", order->tid);
 	return object;
 }
 
-json_object *convert_inversion(const void *item)
+json_object *convert_inversion(JsonWriter *out, const void *item)
 {
 	const Inversion *inversion = item;
 	json_object *object = json_object_new_object();
 	json_object *orders = json_object_new_array();
 
 	for (unsigned i = 0; i < inversion->orders->len; i++)
-		json_object_array_add(
-			orders, convert_order(&g_array_index(inversion->orders, LockOrder, i)));
+		json_object_array_add(orders, convert_order(out, &g_array_index(inversion->orders,
+										LockOrder, i)));
 	put_text(object, "verdict", verdict_name(inversion->verdict));
 	put_text(object, "outer_lock", inversion->outer_lock);
 	put_process(object, inversion->process);
@@ -220,18 +219,18 @@ json_object *convert_inversion(const void *item)
 	return object;
 }
 
-void lock_write_json(json_object *root, const Profile *profile, unsigned top)
+void lock_write_json(JsonWriter *out, json_object *root)
 {
-	const LockProfile *locks = lock_profile(profile);
+	const LockProfile *locks = lock_profile(out->profile);
 
 	if (locks->has_lock_events)
-		put_first(root, "locks", locks->locks, top, convert_lock_row);
+		put_top(out, root, "locks", locks->locks, convert_lock_row);
 	else
 		put(root, "locks", NULL);
-	put_first(root, "waits", locks->waits, top, convert_lock_row);
-	put_first(root, "deadlocks", locks->deadlocks, top, convert_deadlock);
+	put_top(out, root, "waits", locks->waits, convert_lock_row);
+	put_top(out, root, "deadlocks", locks->deadlocks, convert_deadlock);
 	if (locks->has_all_locks)
-		put_first(root, "inversions", locks->inversions, top, convert_inversion);
+		put_top(out, root, "inversions", locks->inversions, convert_inversion);
 	else
 		put(root, "inversions", NULL);
 }

@@ -16,5 +16,5 @@ void text_print_deadlocks(const TextWriter *out, const Profile *profile);
 void text_print_inversions(const TextWriter *out, const Profile *profile);
 
 /* These are in json-locks.c. */
-void lock_write_json(json_object *root, const Profile *profile, unsigned top);
+void lock_write_json(JsonWriter *out, json_object *root);
 Converter convert_deadlock, convert_inversion;

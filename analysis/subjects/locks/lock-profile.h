@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
 	const char *json_key;
 	void (*write_text)(const struct TextWriter *out, const void *data);
-	struct json_object *(*convert)(const void *data);
+	struct json_object *(*convert)(struct JsonWriter *out, const void *data);
 } DetailKind;
 
 typedef struct {
