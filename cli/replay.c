@@ -11,8 +11,8 @@
 #include "cli/options/timeline-options.h"
 #include "os/notice.h"
 
-#define CALLS (MOMENT_BIT(MOMENT_ENTER) | MOMENT_BIT(MOMENT_EXIT))
-#define HEAP (MOMENT_BIT(MOMENT_ALLOCATION) | MOMENT_BIT(MOMENT_FREE))
+#define CALLS (TIMELINE_BIT(TIMELINE_ENTER) | TIMELINE_BIT(TIMELINE_EXIT))
+#define HEAP (TIMELINE_BIT(TIMELINE_ALLOCATION) | TIMELINE_BIT(TIMELINE_FREE))
 
 static const struct command_help help = {
 	.summary = "Print each thread's calls with their durations, and its waits and allocations\n"
@@ -78,7 +78,8 @@ int command_replay(char **argv, GError **error)
 				  function ? "--function" : "--depth");
 
 	bool shows_heap = !no_heap && !limits.min_duration_ns;
-	unsigned kinds = MOMENT_BIT(MOMENT_WAIT) | (no_calls ? 0 : CALLS) | (shows_heap ? HEAP : 0);
+	unsigned kinds =
+		TIMELINE_BIT(TIMELINE_WAIT) | (no_calls ? 0 : CALLS) | (shows_heap ? HEAP : 0);
 	TextOptions style = console_style();
 	g_autoptr(Replay) replay = replay_new(kinds, &limits, &style, stdout);
 
