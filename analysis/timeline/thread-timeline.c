@@ -5,7 +5,51 @@ struct open_call {
 	const Frame *frame;
 };
 
-static void tell(const Timeline *timeline, TimelineEvent *event)
+/* After a loss, or in a snapshot, a definition may come only with the next epoch. */
+static bool is_defined(const Timeline *timeline, uint32_t id)
+{
+	return id <= STACK_ID_LOST || image_stack(timeline->image, id);
+}
+
+static const Stack *cached_stack(const Timeline *timeline, uint32_t id)
+{
+	const Stack *stack = g_hash_table_lookup(timeline->stacks, GUINT_TO_POINTER(id));
+
+	if (stack)
+		return stack;
+	stack = symbolize_stack(timeline->image, id);
+	if (is_defined(timeline, id))
+		g_hash_table_insert(timeline->stacks, GUINT_TO_POINTER(id), (void *)stack);
+	return stack;
+}
+
+static const Stack *cached_cause(const Timeline *timeline, Cause cause)
+{
+	uint64_t ids = (uint64_t)cause.stack << 32 | cause.site;
+	const Stack *stack = g_hash_table_lookup(timeline->causes, &ids);
+
+	if (stack)
+		return stack;
+	stack = lock_naming_cause(timeline->image, cause);
+	if (is_defined(timeline, cause.stack) && is_defined(timeline, cause.site))
+		g_hash_table_insert(timeline->causes, g_memdup2(&ids, sizeof ids), (void *)stack);
+	return stack;
+}
+
+static const LockName *cached_lock(const Timeline *timeline, const LockStats *stats)
+{
+	LockName *name = g_hash_table_lookup(timeline->locks, stats);
+
+	if (name && (name->origin_site || stats->origin.lock.module ||
+		     !image_stack(timeline->image, stats->origin.site)))
+		return name;
+	name = g_new(LockName, 1);
+	*name = lock_naming_name(timeline->image, &stats->origin);
+	g_hash_table_insert(timeline->locks, (void *)stats, name);
+	return name;
+}
+
+static void emit(const Timeline *timeline, TimelineEvent *event)
 {
 	event->zero_ns = timeline->image->profile->began_ns;
 	if (!(timeline->listener->kinds & TIMELINE_BIT(event->kind)))
@@ -16,7 +60,8 @@ static void tell(const Timeline *timeline, TimelineEvent *event)
 		timeline->listener->on_event(event, timeline->listener->data);
 }
 
-static TimelineEvent describe(const struct thread *thread, TimelineEventKind kind, uint64_t time)
+static TimelineEvent describe(const struct thread_timeline *thread, TimelineEventKind kind,
+			      uint64_t time)
 {
 	return (TimelineEvent){ .kind = kind,
 				.process = thread->timeline->image->process,
@@ -24,7 +69,7 @@ static TimelineEvent describe(const struct thread *thread, TimelineEventKind kin
 				.time_ns = timeline_epoch_ns(thread->timeline, time) };
 }
 
-void thread_timeline_catch_up(struct thread *thread, uint64_t time)
+void thread_timeline_catch_up(struct thread_timeline *thread, uint64_t time)
 {
 	const Timeline *timeline = thread->timeline;
 
@@ -41,11 +86,11 @@ void thread_timeline_catch_up(struct thread *thread, uint64_t time)
 		TimelineEvent event = describe(thread, TIMELINE_ENTER, call->time);
 
 		event.frame = call->frame;
-		tell(timeline, &event);
+		emit(timeline, &event);
 	}
 }
 
-static void close_call(struct thread *thread, uint64_t time, bool unfinished)
+static void close_call(struct thread_timeline *thread, uint64_t time, bool unfinished)
 {
 	const Timeline *timeline = thread->timeline;
 	unsigned index = thread->calls->len - 1;
@@ -59,13 +104,13 @@ static void close_call(struct thread *thread, uint64_t time, bool unfinished)
 		event.frame = call->frame;
 		event.duration_ns = end - call->time;
 		event.unfinished = unfinished || time > timeline->to;
-		tell(timeline, &event);
+		emit(timeline, &event);
 		thread->calls_emitted = index;
 	}
 	g_array_set_size(thread->calls, index);
 }
 
-void thread_timeline_finish(struct thread *thread, uint64_t time)
+void thread_timeline_finish(struct thread_timeline *thread, uint64_t time)
 {
 	while (thread->calls->len)
 		close_call(thread, MAX(time, thread->latest), true);
@@ -73,8 +118,8 @@ void thread_timeline_finish(struct thread *thread, uint64_t time)
 
 static void read_call(void *owner, const void *pointer)
 {
-	const struct call_entry *entry = pointer;
-	struct thread *thread = owner;
+	const struct queued_call *entry = pointer;
+	struct thread_timeline *thread = owner;
 	struct open_call call = { MAX(entry->time, thread->latest), entry->frame };
 
 	thread->latest = call.time;
@@ -89,20 +134,20 @@ static void read_call(void *owner, const void *pointer)
 
 static void read_heap(void *owner, const void *pointer)
 {
-	const struct heap_entry *entry = pointer;
-	struct thread *thread = owner;
+	const struct queued_block *entry = pointer;
+	struct thread_timeline *thread = owner;
 	TimelineEvent event = describe(thread, entry->kind, entry->time);
 
 	if (!thread->selected)
 		return;
 	thread_timeline_catch_up(thread, entry->time);
 	if (entry->kind == TIMELINE_ALLOCATION || entry->stack)
-		event.stack = name_cache_stack(thread->timeline->names, entry->stack);
+		event.stack = cached_stack(thread->timeline, entry->stack);
 	event.address = entry->address;
 	event.size = entry->size;
 	event.live_bytes = entry->live_bytes;
 	event.sampled = entry->sampled;
-	tell(thread->timeline, &event);
+	emit(thread->timeline, &event);
 }
 
 static const Process *process_of(const Timeline *timeline, int32_t tid)
@@ -117,10 +162,10 @@ static const Process *process_of(const Timeline *timeline, int32_t tid)
 /* The sweep has applied the selection. */
 static void read_lock(void *owner, const void *entry)
 {
-	const Interval *interval = &((const struct lock_entry *)entry)->interval;
-	struct thread *thread = owner;
+	const Interval *interval = &((const struct queued_interval *)entry)->interval;
+	struct thread_timeline *thread = owner;
 	Timeline *timeline = thread->timeline;
-	const LockName *name = name_cache_lock(timeline->names, interval->stats);
+	const LockName *name = cached_lock(timeline, interval->stats);
 
 	if (name->is_lttng)
 		return;
@@ -131,9 +176,8 @@ static void read_lock(void *owner, const void *entry)
 		.thread = interval->thread,
 		.time_ns = timeline_epoch_ns(timeline, interval->from),
 		.duration_ns = interval->to - interval->from,
-		.stack = interval->is_hold
-				 ? name_cache_cause(timeline->names, interval->cause)
-				 : name_cache_stack(timeline->names, interval->cause.stack),
+		.stack = interval->is_hold ? cached_cause(timeline, interval->cause)
+					   : cached_stack(timeline, interval->cause.stack),
 		.address = interval->address & ADDRESS_MASK,
 		.lock = name->name,
 		.lock_group = name->group,
@@ -150,14 +194,14 @@ static void read_lock(void *owner, const void *entry)
 	/* With neither id it would be named as a thread's exit, which only a join waits for. */
 	if (interval->holder_cause.stack || interval->holder_cause.site ||
 	    (interval->holder.tid && wait_kind_is_for_thread(event.lock_kind)))
-		event.holder_stack = name_cache_cause(timeline->names, interval->holder_cause);
+		event.holder_stack = cached_cause(timeline, interval->holder_cause);
 	thread_timeline_catch_up(thread, interval->to);
-	tell(timeline, &event);
+	emit(timeline, &event);
 }
 
 void thread_timeline_free(void *pointer)
 {
-	struct thread *thread = pointer;
+	struct thread_timeline *thread = pointer;
 
 	for (int queue = 0; queue < QUEUES; queue++)
 		queue_clear(&thread->queues[queue]);
@@ -165,21 +209,21 @@ void thread_timeline_free(void *pointer)
 	g_free(thread);
 }
 
-struct thread *thread_timeline_new(Timeline *timeline, int32_t tid)
+struct thread_timeline *thread_timeline_new(Timeline *timeline, int32_t tid)
 {
-	struct thread *thread = g_new(struct thread, 1);
+	struct thread_timeline *thread = g_new(struct thread_timeline, 1);
 
-	*thread = (struct thread){
+	*thread = (struct thread_timeline){
 		.timeline = timeline,
 		.name.tid = tid,
 		.calls = g_array_new(false, false, sizeof(struct open_call)),
 	};
 	thread->queues[QUEUE_LOCKS] =
-		(Queue){ .entry_size = sizeof(struct lock_entry), .read = read_lock };
+		(Queue){ .entry_size = sizeof(struct queued_interval), .read = read_lock };
 	thread->queues[QUEUE_HEAP] =
-		(Queue){ .entry_size = sizeof(struct heap_entry), .read = read_heap };
+		(Queue){ .entry_size = sizeof(struct queued_block), .read = read_heap };
 	thread->queues[QUEUE_CALLS] =
-		(Queue){ .entry_size = sizeof(struct call_entry), .read = read_call };
+		(Queue){ .entry_size = sizeof(struct queued_call), .read = read_call };
 	for (int queue = 0; queue < QUEUES; queue++) {
 		thread->queues[queue].owner = thread;
 		thread->queues[queue].rank = queue;

@@ -6,8 +6,8 @@
 
 #include "analysis/profile/merge-queue.h"
 #include "analysis/timeline/backlog.h"
-#include "analysis/timeline/name-cache.h"
 #include "analysis/waits/contention.h"
+#include "analysis/waits/lock-naming.h"
 
 /* A wait that ends with the trace lies inside the calls that do. */
 enum {
@@ -17,12 +17,12 @@ enum {
 	QUEUES
 };
 
-struct lock_entry {
+struct queued_interval {
 	uint64_t time;
 	Interval interval;
 };
 
-struct heap_entry {
+struct queued_block {
 	uint64_t time;
 	uint64_t address;
 	uint64_t size;
@@ -32,14 +32,14 @@ struct heap_entry {
 	bool sampled;
 };
 
-struct call_entry {
+struct queued_call {
 	uint64_t time;
 	const Frame *frame;
 	bool is_exit;
 	bool unfinished;
 };
 
-struct thread {
+struct thread_timeline {
 	struct Timeline *timeline;
 	ThreadName name;
 	bool selected;
@@ -52,9 +52,12 @@ struct thread {
 typedef struct Timeline {
 	Image *image;
 	const Listener *listener;
-	NameCache *names;
+	/* These three cache names, because most names come up a million times. */
+	GHashTable *stacks;  /* By id. */
+	GHashTable *causes;  /* By the ids of the unlock and the site. */
+	GHashTable *locks;   /* By LockStats. */
 	GHashTable *threads; /* By tid: those with entries or open calls. */
-	struct thread *last_thread;
+	struct thread_timeline *last_thread;
 	size_t entries;
 	uint64_t from; /* The selected time. */
 	uint64_t to;
@@ -68,11 +71,11 @@ static inline int64_t timeline_epoch_ns(const Timeline *timeline, uint64_t time)
 	return (int64_t)((uint64_t)timeline->image->origin_ns + time);
 }
 
-struct thread *thread_timeline_new(Timeline *timeline, int32_t tid);
+struct thread_timeline *thread_timeline_new(Timeline *timeline, int32_t tid);
 void thread_timeline_free(void *pointer);
 
 /* Tells of the calls that are open at @time, unless it has. */
-void thread_timeline_catch_up(struct thread *thread, uint64_t time);
+void thread_timeline_catch_up(struct thread_timeline *thread, uint64_t time);
 
 /* Closes the calls that are still open. */
-void thread_timeline_finish(struct thread *thread, uint64_t time);
+void thread_timeline_finish(struct thread_timeline *thread, uint64_t time);

@@ -68,7 +68,7 @@ static struct thread *get_thread(TimelineFilter *filter, const TimelineEvent *ev
 
 /* Passes the open calls, which are at least as long as the moment inside them, and then that. */
 static void pass(TimelineFilter *filter, struct thread *thread, const TimelineEvent *event,
-		 bool whole)
+		 bool without_entry)
 {
 	for (; thread->passed < thread->calls->len; thread->passed++) {
 		const struct open_call *call =
@@ -82,7 +82,7 @@ static void pass(TimelineFilter *filter, struct thread *thread, const TimelineEv
 
 		filter->read(&entry, thread->passed, false, filter->data);
 	}
-	filter->read(event, thread->passed, whole, filter->data);
+	filter->read(event, thread->passed, without_entry, filter->data);
 }
 
 static bool is_named(const Frame *frame, const char *name)
@@ -111,12 +111,12 @@ static void leave(TimelineFilter *filter, struct thread *thread, const TimelineE
 		filter->counts.deep_calls += is_long;
 		filter->counts.short_calls += !is_long;
 	} else if (count) {
-		bool whole = thread->passed < count;
+		bool without_entry = thread->passed < count;
 
 		g_array_set_size(thread->calls, count - 1);
 		thread->passed = MIN(thread->passed, count - 1);
-		if (is_long || !whole)
-			pass(filter, thread, event, whole);
+		if (is_long || !without_entry)
+			pass(filter, thread, event, without_entry);
 		else
 			filter->counts.short_calls++;
 	}

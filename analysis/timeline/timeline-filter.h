@@ -16,7 +16,7 @@ typedef struct {
 } TimelineLimits;
 
 /* @depth counts the calls around it that have passed. An exit that is @whole had no entry pass. */
-typedef void TimelineFilterReader(const TimelineEvent *event, unsigned depth, bool whole,
+typedef void TimelineFilterReader(const TimelineEvent *event, unsigned depth, bool without_entry,
 				  void *data);
 
 TimelineFilter *timeline_filter_new(const TimelineLimits *limits, TimelineFilterReader *read,

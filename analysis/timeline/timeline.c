@@ -2,6 +2,7 @@
 
 #include "analysis/timeline/thread-timeline.h"
 #include "weft/clock.h"
+#include "weft/hash.h"
 
 /* A trace whose watermarks were not enabled, or were lost, must not be held whole. */
 #define ENTRIES_MAX (1 << 22)
@@ -9,9 +10,10 @@
 /* By then it is known whether a process has weft:* events too, and where its modules are. */
 #define CLASSIC_DELAY_NS (2 * NS_PER_S)
 
-static struct thread *get_thread(Timeline *timeline, int32_t tid)
+static struct thread_timeline *get_thread(Timeline *timeline, int32_t tid)
 {
-	struct thread *thread = g_hash_table_lookup(timeline->threads, GINT_TO_POINTER(tid));
+	struct thread_timeline *thread =
+		g_hash_table_lookup(timeline->threads, GINT_TO_POINTER(tid));
 
 	if (!thread) {
 		thread = thread_timeline_new(timeline, tid);
@@ -22,7 +24,7 @@ static struct thread *get_thread(Timeline *timeline, int32_t tid)
 
 static void add_queues(void *tid, void *pointer, void *queues)
 {
-	struct thread *thread = pointer;
+	struct thread_timeline *thread = pointer;
 	const Image *image = thread->timeline->image;
 	ThreadName name = thread_table_name(image->threads, GPOINTER_TO_INT(tid));
 
@@ -35,24 +37,15 @@ static void add_queues(void *tid, void *pointer, void *queues)
 }
 
 /* Returns whether it has nothing left to keep. */
-static gboolean catch_up(void *tid, void *pointer, void *last)
+static gboolean catch_up(G_GNUC_UNUSED void *tid, void *pointer, void *last)
 {
-	struct thread *thread = pointer;
+	struct thread_timeline *thread = pointer;
 	bool idle = thread->calls->len == 0;
 
-	(void)tid;
 	thread_timeline_catch_up(thread, *(const uint64_t *)last);
 	for (int queue = 0; queue < QUEUES; queue++)
 		idle &= queue_is_empty(&thread->queues[queue]);
 	return idle;
-}
-
-static void merge(Timeline *timeline, uint64_t last)
-{
-	g_autoptr(GPtrArray) queues = g_ptr_array_new();
-
-	g_hash_table_foreach(timeline->threads, add_queues, queues);
-	timeline->entries -= queues_merge((Queue **)queues->pdata, queues->len, last);
 }
 
 static void emit_through(Timeline *timeline, uint64_t last, uint64_t reached)
@@ -63,7 +56,11 @@ static void emit_through(Timeline *timeline, uint64_t last, uint64_t reached)
 		timeline->entries = 0;
 		return;
 	}
-	merge(timeline, last);
+
+	g_autoptr(GPtrArray) queues = g_ptr_array_new();
+
+	g_hash_table_foreach(timeline->threads, add_queues, queues);
+	timeline->entries -= queues_merge((Queue **)queues->pdata, queues->len, last);
 	g_hash_table_foreach_remove(timeline->threads, catch_up, &reached);
 }
 
@@ -82,13 +79,18 @@ static void add_interval(const Interval *interval, void *data)
 	Timeline *timeline = data;
 
 	if (timeline_wants(timeline->image, interval->is_hold ? TIMELINE_HOLD : TIMELINE_WAIT))
-		*(struct lock_entry *)append(timeline, interval->thread.tid, QUEUE_LOCKS) =
-			(struct lock_entry){ interval->to, *interval };
+		*(struct queued_interval *)append(timeline, interval->thread.tid, QUEUE_LOCKS) =
+			(struct queued_interval){ interval->to, *interval };
 }
 
 static Timeline *timeline_of(const Image *image)
 {
 	return image_state(image, &timeline_subject);
+}
+
+static unsigned hash_ids(const void *ids)
+{
+	return (unsigned)(*(const uint64_t *)ids * HASH_MULTIPLIER >> 32);
 }
 
 static void begin_image(Image *image)
@@ -103,7 +105,9 @@ static void begin_image(Image *image)
 		*timeline = (Timeline){
 			.image = image,
 			.listener = listener,
-			.names = name_cache_new(image),
+			.stacks = g_hash_table_new(NULL, NULL),
+			.causes = g_hash_table_new_full(hash_ids, g_int64_equal, g_free, NULL),
+			.locks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 			.threads = g_hash_table_new_full(NULL, NULL, NULL, thread_timeline_free),
 		};
 	}
@@ -122,28 +126,28 @@ void timeline_add(Image *image, const RawTimelineEvent *event)
 	if (event->kind == TIMELINE_ENTER && timeline->listener->has_calls)
 		*timeline->listener->has_calls = true;
 	if (event->kind == TIMELINE_ENTER || event->kind == TIMELINE_EXIT)
-		*(struct call_entry *)append(timeline, event->tid, QUEUE_CALLS) =
-			(struct call_entry){ event->time, event->frame,
-					     event->kind == TIMELINE_EXIT, event->unfinished };
+		*(struct queued_call *)append(timeline, event->tid, QUEUE_CALLS) =
+			(struct queued_call){ event->time, event->frame,
+					      event->kind == TIMELINE_EXIT, event->unfinished };
 	else if (event->time >= timeline->from && event->time <= timeline->to)
-		*(struct heap_entry *)append(timeline, event->tid, QUEUE_HEAP) =
-			(struct heap_entry){ event->time,       event->address, event->size,
-					     event->live_bytes, event->stack,   event->kind,
-					     event->sampled };
+		*(struct queued_block *)append(timeline, event->tid, QUEUE_HEAP) =
+			(struct queued_block){ event->time,       event->address, event->size,
+					       event->live_bytes, event->stack,   event->kind,
+					       event->sampled };
 }
 
-void timeline_share(Image *image, int32_t tid, Image *beside, LateSweep *advance, void *sweep)
+void timeline_share(Image *image, int32_t tid, Image *sweep_image, LateSweep *advance, void *sweep)
 {
 	Timeline *timeline = timeline_of(image);
-	Timeline *sweeper = timeline_of(beside);
+	Timeline *sweep_timeline = timeline_of(sweep_image);
 
-	if (!sweeper->backlog)
-		sweeper->backlog = backlog_new(sweeper->listener);
-	backlog_define_thread(sweeper->backlog, tid, image->process);
+	if (!sweep_timeline->backlog)
+		sweep_timeline->backlog = backlog_new(sweep_timeline->listener);
+	backlog_define_thread(sweep_timeline->backlog, tid, image->process);
 	if (timeline) {
 		timeline->advance = advance;
 		timeline->shared = sweep;
-		timeline->backlog = sweeper->backlog;
+		timeline->backlog = sweep_timeline->backlog;
 	}
 }
 
@@ -164,9 +168,8 @@ static void release(Image *image, uint64_t watermark)
 		backlog_release(timeline->backlog, timeline_epoch_ns(timeline, watermark - 1));
 }
 
-static void close_calls(void *tid, void *thread, void *time)
+static void close_calls(G_GNUC_UNUSED void *tid, void *thread, void *time)
 {
-	(void)tid;
 	thread_timeline_finish(thread, *(const uint64_t *)time);
 }
 
@@ -189,7 +192,9 @@ static void free_state(void *state)
 	if (timeline->backlog && !timeline->shared)
 		backlog_free(timeline->backlog);
 	g_hash_table_unref(timeline->threads);
-	name_cache_free(timeline->names);
+	g_hash_table_unref(timeline->stacks);
+	g_hash_table_unref(timeline->causes);
+	g_hash_table_unref(timeline->locks);
 	g_free(timeline);
 }
 

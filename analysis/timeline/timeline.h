@@ -103,7 +103,7 @@ typedef void LateSweep(void *sweep, uint64_t watermark);
  * Thread @tid of @image uses a lock that is shared between processes. Such locks are swept late, in
  * the image @beside, so from now on the moments of @image are held back for that sweep.
  */
-void timeline_share(Image *image, int32_t tid, Image *beside, LateSweep *advance, void *sweep);
+void timeline_share(Image *image, int32_t tid, Image *sweep_image, LateSweep *advance, void *sweep);
 
 /* The timeline is not reported on, but it follows each image through a subject's hooks. */
 extern const Subject timeline_subject;

@@ -12,11 +12,11 @@ static void free_lock(void *pointer)
 {
 	struct lock *lock = pointer;
 
-	g_array_unref(lock->crowds);
+	g_array_unref(lock->waiter_groups);
 	g_array_unref(lock->pending);
-	g_ptr_array_unref(lock->newcomers);
-	if (lock->observed.holds)
-		g_array_unref(lock->observed.holds);
+	g_ptr_array_unref(lock->new_waiters);
+	if (lock->interval_state.holds)
+		g_array_unref(lock->interval_state.holds);
 	g_free(lock);
 }
 
@@ -98,7 +98,7 @@ GList *sweep_threads(const Contention *contention)
 
 static bool is_awaited(const struct lock *lock)
 {
-	return lock->crowds->len || lock->newcomers->len;
+	return lock->waiter_groups->len || lock->new_waiters->len;
 }
 
 static struct lock *get_lock(Contention *contention, const struct record *wait)
@@ -108,16 +108,16 @@ static struct lock *get_lock(Contention *contention, const struct record *wait)
 	if (!lock) {
 		lock = g_new0(struct lock, 1);
 		lock->address = wait->lock.address;
-		lock->crowds = g_array_new(false, false, sizeof(struct crowd));
+		lock->waiter_groups = g_array_new(false, false, sizeof(struct waiter_group));
 		lock->pending = g_array_new(false, false, sizeof(struct thread_record));
-		lock->newcomers = g_ptr_array_new();
+		lock->new_waiters = g_ptr_array_new();
 		g_hash_table_insert(contention->locks, &lock->address, lock);
 	}
 	/* Only when nobody waits can another lock have taken its place. */
 	if (!is_awaited(lock)) {
 		lock->stats = lock_index_find(contention->lock_index, &wait->lock, ORIGIN_CONTENDED,
 					      wait->stack);
-		lock->longest = (struct culprit){ 0 };
+		lock->longest = (struct root_cause){ 0 };
 		g_array_set_size(lock->pending, 0);
 	}
 	lock->idle = 0;
@@ -168,7 +168,7 @@ static void begin_wait(Contention *contention, struct thread *thread, const stru
 		.is_new = true,
 		.cursor = record->time,
 	};
-	g_ptr_array_add(lock->newcomers, thread);
+	g_ptr_array_add(lock->new_waiters, thread);
 	if (contention->observer)
 		intervals_begin_wait(&thread->wait);
 }
@@ -227,7 +227,7 @@ static void finish_wait(Contention *contention, struct thread *thread, const str
 	/* A call that fails at once, as when a thread locks its own error-checking mutex. */
 	if ((status == EDEADLK || status == EINVAL || status == EPERM || status == EAGAIN) &&
 	    wait->is_new && wait->cursor == wait->record.time) {
-		g_ptr_array_remove(wait->lock->newcomers, thread);
+		g_ptr_array_remove(wait->lock->new_waiters, thread);
 		if (contention->observer)
 			intervals_end_wait(contention, thread, wait->record.time,
 					   OUTCOME_SUCCEEDED);
@@ -304,13 +304,9 @@ void contention_still_held(Contention *contention, int32_t tid, const struct rec
 	g_array_append_val(contention->next_holds, hold);
 }
 
-static gboolean is_forgotten(void *address, void *pointer, void *unused)
+static gboolean age_lock(G_GNUC_UNUSED void *address, void *lock, G_GNUC_UNUSED void *data)
 {
-	struct lock *lock = pointer;
-
-	(void)address;
-	(void)unused;
-	return !is_awaited(lock) && ++lock->idle > IDLE_MAX;
+	return !is_awaited(lock) && ++((struct lock *)lock)->idle > IDLE_MAX;
 }
 
 void contention_checkpoint_done(Contention *contention, uint64_t time, bool resumed)
@@ -339,7 +335,7 @@ void contention_checkpoint_done(Contention *contention, uint64_t time, bool resu
 			thread_table_age(contention->threads,
 					 thread_table_find(contention->threads, thread->name->tid));
 	}
-	g_hash_table_foreach_remove(contention->locks, is_forgotten, NULL);
+	g_hash_table_foreach_remove(contention->locks, age_lock, NULL);
 	contention->last_checkpoint = filter_clip(contention->filter, time);
 	contention->next_holds = g_array_set_size(contention->holds, 0);
 	contention->holds = holds;
@@ -371,7 +367,7 @@ void contention_cut_at_gaps(Contention *contention)
 void contention_finish(Contention *contention, uint64_t time)
 {
 	g_autoptr(GList) threads = sweep_threads(contention);
-	const GPtrArray *lock_index = lock_index_all(contention->lock_index);
+	const GPtrArray *all_stats = lock_index_all(contention->lock_index);
 
 	time = filter_clip(contention->filter, time);
 	handoff_trace_open_chains(contention, time);
@@ -381,8 +377,8 @@ void contention_finish(Contention *contention, uint64_t time)
 		if (thread->wait.lock)
 			end_wait(contention, thread, time, OUTCOME_UNFINISHED);
 	}
-	for (unsigned i = 0; i < lock_index->len; i++)
-		lock_stats_flush(lock_index->pdata[i]);
+	for (unsigned i = 0; i < all_stats->len; i++)
+		lock_stats_flush(all_stats->pdata[i]);
 }
 
 Contention *contention_of(Image *image)

@@ -22,7 +22,7 @@ static uint64_t stalled_within(const struct thread *thread, struct span span)
 	return MIN(total, span.to - span.from);
 }
 
-static void bill(struct lock *lock, CauseKind kind, Waiter *waiter, uint64_t ns)
+static void blame(struct lock *lock, CauseKind kind, Waiter *waiter, uint64_t ns)
 {
 	lock_stats_blame(lock->stats, (Cause){ .kind = kind }, NULL, waiter, ns);
 }
@@ -37,106 +37,106 @@ static CauseKind gap_cause(const struct lock *lock)
 }
 
 /* The holder's waits for other locks, newest first, as long as they reach into @span. */
-static const struct culprit *detour_within(const struct thread *holder, unsigned age,
-					   struct span span)
+static const struct root_cause *nested_wait_within(const struct thread *holder, unsigned age,
+						   struct span span)
 {
-	if (age > MIN(holder->detour_count, INTERRUPTIONS_KEPT))
+	if (age > MIN(holder->nested_wait_count, INTERRUPTIONS_KEPT))
 		return NULL;
 
-	const struct culprit *detour =
-		&holder->detours[(holder->detour_count - age) % INTERRUPTIONS_KEPT];
+	const struct root_cause *nested =
+		&holder->nested_waits[(holder->nested_wait_count - age) % INTERRUPTIONS_KEPT];
 
-	return detour->span.to > span.from ? detour : NULL;
+	return nested->span.to > span.from ? nested : NULL;
 }
 
-static void bill_hold(struct lock *lock, const struct thread *holder, const struct record *handoff,
-		      struct crowd crowd, struct span span)
+static void blame_hold(struct lock *lock, const struct thread *holder, const struct record *handoff,
+		       struct waiter_group group, struct span span)
 {
 	uint64_t stalled = stalled_within(holder, span);
 	uint64_t rest = span.to - span.from - stalled;
-	const struct culprit *detour;
+	const struct root_cause *nested;
 
-	bill(lock, CAUSE_WEFT, crowd.waiter, stalled * crowd.size);
+	blame(lock, CAUSE_WEFT, group.waiter, stalled * group.size);
 	if (handoff->stack == STACK_ID_NONE && !(handoff->flags & RECORD_HOLDER_DIED)) {
-		lock_stats_defer(lock->stats, holder->name, handoff->site, crowd.waiter,
-				 rest * crowd.size);
+		lock_stats_defer(lock->stats, holder->name, handoff->site, group.waiter,
+				 rest * group.size);
 		return;
 	}
-	for (unsigned age = 1; (detour = detour_within(holder, age, span)); age++) {
-		uint64_t ns = MIN(rest, span_overlap(span, detour->span));
-		Blame key = { sweep_cause(handoff), detour->chain, crowd.waiter,
-			      .ns = ns * crowd.size };
+	for (unsigned age = 1; (nested = nested_wait_within(holder, age, span)); age++) {
+		uint64_t ns = MIN(rest, span_overlap(span, nested->span));
+		Blame key = { sweep_cause(handoff), nested->chain, group.waiter,
+			      .ns = ns * group.size };
 
-		lock_stats_blame_chain(lock->stats, key, holder->name, &detour->thread);
+		lock_stats_blame_chain(lock->stats, key, holder->name, &nested->thread);
 		rest -= ns;
 	}
-	lock_stats_blame(lock->stats, sweep_cause(handoff), holder->name, crowd.waiter,
-			 rest * crowd.size);
+	lock_stats_blame(lock->stats, sweep_cause(handoff), holder->name, group.waiter,
+			 rest * group.size);
 }
 
 /* Keeps who was behind this stretch, for when a waiter turns out to hold a lock itself. */
-static void remember(struct lock *lock, const struct thread *holder, const struct record *handoff,
-		     struct span span)
+static void note_root_cause(struct lock *lock, const struct thread *holder,
+			    const struct record *handoff, struct span span)
 {
-	const struct culprit *detour;
+	const struct root_cause *nested;
 
-	lock->latest = (struct culprit){ span,
-					 { NULL, lock->stats, sweep_cause(handoff) },
-					 *holder->name };
-	for (unsigned age = 1; (detour = detour_within(holder, age, span)); age++) {
-		if (span_overlap(span, detour->span) > (span.to - span.from) / 2)
-			lock->latest = (struct culprit){ span, detour->chain, detour->thread };
+	lock->latest = (struct root_cause){ span,
+					    { NULL, lock->stats, sweep_cause(handoff) },
+					    *holder->name };
+	for (unsigned age = 1; (nested = nested_wait_within(holder, age, span)); age++) {
+		if (span_overlap(span, nested->span) > (span.to - span.from) / 2)
+			lock->latest = (struct root_cause){ span, nested->chain, nested->thread };
 	}
 	if (span.to - span.from > lock->longest.span.to - lock->longest.span.from)
 		lock->longest = lock->latest;
 }
 
-static void add_detour(struct thread *thread, struct span span, struct culprit culprit)
+static void add_nested_wait(struct thread *thread, struct span span, struct root_cause root)
 {
-	culprit.span = span;
-	culprit.chain.lock = thread->wait.lock->stats;
-	thread->detours[thread->detour_count++ % INTERRUPTIONS_KEPT] = culprit;
+	root.span = span;
+	root.chain.lock = thread->wait.lock->stats;
+	thread->nested_waits[thread->nested_wait_count++ % INTERRUPTIONS_KEPT] = root;
 }
 
-static void bill_own_gap(const struct thread *thread, struct span span)
+static void blame_own_gap(const struct thread *thread, struct span span)
 {
 	const struct wait *wait = &thread->wait;
 	uint64_t stalled = stalled_within(thread, span);
 
-	bill(wait->lock, CAUSE_WEFT, wait->waiter, stalled);
-	bill(wait->lock, gap_cause(wait->lock), wait->waiter, span.to - span.from - stalled);
+	blame(wait->lock, CAUSE_WEFT, wait->waiter, stalled);
+	blame(wait->lock, gap_cause(wait->lock), wait->waiter, span.to - span.from - stalled);
 }
 
-static void set_aside_for_first_holder(Contention *contention, const struct thread *thread,
-				       struct span span)
+static void defer_to_first_holder(Contention *contention, const struct thread *thread,
+				  struct span span)
 {
 	const struct wait *wait = &thread->wait;
 	ThreadName holder = thread_table_name(contention->threads, wait->record.holder);
 	/* A thread records its wait before it blocks, and the lock may be free by then. */
 	uint64_t stalled = stalled_within(thread, span);
 
-	bill(wait->lock, CAUSE_WEFT, wait->waiter, stalled);
+	blame(wait->lock, CAUSE_WEFT, wait->waiter, stalled);
 	lock_stats_defer(wait->lock->stats, &holder, wait->record.site, wait->waiter,
 			 span.to - span.from - stalled);
 }
 
-static void resize_crowd(struct lock *lock, Waiter *waiter, int change)
+static void resize_group(struct lock *lock, Waiter *waiter, int change)
 {
 	unsigned i = 0;
 
-	while (i < lock->crowds->len &&
-	       g_array_index(lock->crowds, struct crowd, i).waiter != waiter)
+	while (i < lock->waiter_groups->len &&
+	       g_array_index(lock->waiter_groups, struct waiter_group, i).waiter != waiter)
 		i++;
-	if (i == lock->crowds->len)
-		g_array_append_vals(lock->crowds, &(struct crowd){ waiter, 0 }, 1);
-	if ((g_array_index(lock->crowds, struct crowd, i).size += change) == 0)
-		g_array_remove_index_fast(lock->crowds, i);
+	if (i == lock->waiter_groups->len)
+		g_array_append_vals(lock->waiter_groups, &(struct waiter_group){ waiter, 0 }, 1);
+	if ((g_array_index(lock->waiter_groups, struct waiter_group, i).size += change) == 0)
+		g_array_remove_index_fast(lock->waiter_groups, i);
 }
 
 /* A wait that has not been heard of since a gap may have ended, so a crowd must not carry it on. */
-static void leave_crowds(Contention *contention, struct lock *lock, int16_t gaps)
+static void ungroup_unconfirmed(Contention *contention, struct lock *lock, int16_t gaps)
 {
-	g_autoptr(GList) threads = lock->crowds->len ? sweep_threads(contention) : NULL;
+	g_autoptr(GList) threads = lock->waiter_groups->len ? sweep_threads(contention) : NULL;
 
 	lock->gaps = gaps;
 	for (const GList *link = g_list_last(threads); link; link = link->prev) {
@@ -145,16 +145,16 @@ static void leave_crowds(Contention *contention, struct lock *lock, int16_t gaps
 
 		if (wait->lock != lock || wait->is_new || wait->gaps >= gaps)
 			continue;
-		resize_crowd(lock, wait->waiter, -1);
+		resize_group(lock, wait->waiter, -1);
 		wait->is_new = wait->first_holder_blamed = true;
 		wait->cursor = lock->cursor;
-		g_ptr_array_add(lock->newcomers, thread);
+		g_ptr_array_add(lock->new_waiters, thread);
 	}
 }
 
 /* Returns true for such a wait, which keeps the hand-off in case it is heard of again. */
-static bool is_passed_over(struct wait *wait, const struct thread *holder,
-			   const struct record *handoff)
+static bool skip_if_unconfirmed(struct wait *wait, const struct thread *holder,
+				const struct record *handoff)
 {
 	if (wait->gaps >= handoff->status)
 		return false;
@@ -176,9 +176,10 @@ void handoff_catch_up(Contention *contention, struct wait *wait)
 	struct span hold = { MAX(handoff->since, wait->cursor), MAX(handoff->time, wait->cursor) };
 
 	hold.from = MIN(hold.from, hold.to);
-	bill_hold(wait->lock, sweep_thread(contention, wait->missed.thread.tid), handoff,
-		  (struct crowd){ wait->waiter, 1 }, hold);
-	bill(wait->lock, CAUSE_UNKNOWN, wait->waiter, until - wait->cursor - (hold.to - hold.from));
+	blame_hold(wait->lock, sweep_thread(contention, wait->missed.thread.tid), handoff,
+		   (struct waiter_group){ wait->waiter, 1 }, hold);
+	blame(wait->lock, CAUSE_UNKNOWN, wait->waiter,
+	      until - wait->cursor - (hold.to - hold.from));
 	wait->cursor = until;
 	wait->first_holder_blamed = true;
 }
@@ -187,26 +188,27 @@ static void hand_off(Contention *contention, struct lock *lock, const struct thr
 		     const struct record *handoff)
 {
 	if (handoff->status > lock->gaps)
-		leave_crowds(contention, lock, handoff->status);
+		ungroup_unconfirmed(contention, lock, handoff->status);
 
 	uint64_t released = MAX(handoff->time, lock->cursor);
 	uint64_t acquired = CLAMP(handoff->since, lock->cursor, released);
-	uint64_t earliest = lock->crowds->len ? acquired : released;
+	uint64_t earliest = lock->waiter_groups->len ? acquired : released;
 
-	for (unsigned i = 0; i < lock->crowds->len; i++) {
-		struct crowd crowd = g_array_index(lock->crowds, struct crowd, i);
+	for (unsigned i = 0; i < lock->waiter_groups->len; i++) {
+		struct waiter_group group =
+			g_array_index(lock->waiter_groups, struct waiter_group, i);
 
-		bill(lock, gap_cause(lock), crowd.waiter, (acquired - lock->cursor) * crowd.size);
-		bill_hold(lock, holder, handoff, crowd, (struct span){ acquired, released });
+		blame(lock, gap_cause(lock), group.waiter, (acquired - lock->cursor) * group.size);
+		blame_hold(lock, holder, handoff, group, (struct span){ acquired, released });
 	}
 	lock->cursor = released;
 
 	/* Backwards, as those that this hold overlapped leave the list. */
-	for (unsigned i = lock->newcomers->len; i-- > 0;) {
-		struct thread *thread = lock->newcomers->pdata[i];
+	for (unsigned i = lock->new_waiters->len; i-- > 0;) {
+		struct thread *thread = lock->new_waiters->pdata[i];
 		struct wait *wait = &thread->wait;
 
-		if (wait->cursor > released || is_passed_over(wait, holder, handoff))
+		if (wait->cursor > released || skip_if_unconfirmed(wait, holder, handoff))
 			continue;
 
 		struct span before = { wait->cursor,
@@ -214,19 +216,19 @@ static void hand_off(Contention *contention, struct lock *lock, const struct thr
 
 		/* The holder that the wait found had the lock before it could read the clock. */
 		if (wait->first_holder_blamed)
-			bill_own_gap(thread, before);
+			blame_own_gap(thread, before);
 		else if (wait->record.holder == holder->name->tid)
 			before.to = before.from;
 		else if (before.to > before.from)
-			set_aside_for_first_holder(contention, thread, before);
-		bill_hold(lock, holder, handoff, (struct crowd){ wait->waiter, 1 },
-			  (struct span){ before.to, released });
+			defer_to_first_holder(contention, thread, before);
+		blame_hold(lock, holder, handoff, (struct waiter_group){ wait->waiter, 1 },
+			   (struct span){ before.to, released });
 		earliest = MIN(earliest, before.to);
 		wait->is_new = false;
-		resize_crowd(lock, wait->waiter, 1);
-		g_ptr_array_remove_index_fast(lock->newcomers, i);
+		resize_group(lock, wait->waiter, 1);
+		g_ptr_array_remove_index_fast(lock->new_waiters, i);
 	}
-	remember(lock, holder, handoff, (struct span){ earliest, released });
+	note_root_cause(lock, holder, handoff, (struct span){ earliest, released });
 }
 
 static void hand_off_late(Contention *contention, struct lock *lock, const struct thread *holder,
@@ -235,16 +237,16 @@ static void hand_off_late(Contention *contention, struct lock *lock, const struc
 	struct record hold = *handoff;
 
 	hold.since = handoff->time;
-	for (unsigned i = 0; i < lock->newcomers->len; i++) {
-		struct wait *wait = &((struct thread *)lock->newcomers->pdata[i])->wait;
+	for (unsigned i = 0; i < lock->new_waiters->len; i++) {
+		struct wait *wait = &((struct thread *)lock->new_waiters->pdata[i])->wait;
 		struct span span = { wait->cursor, handoff->time };
 
 		if (wait->first_holder_blamed || span.from > span.to ||
 		    (wait->record.holder && wait->record.holder != holder->name->tid) ||
 		    wait->gaps < handoff->status)
 			continue;
-		bill_hold(lock, holder, handoff, (struct crowd){ wait->waiter, 1 }, span);
-		remember(lock, holder, handoff, span);
+		blame_hold(lock, holder, handoff, (struct waiter_group){ wait->waiter, 1 }, span);
+		note_root_cause(lock, holder, handoff, span);
 		wait->cursor = handoff->time;
 		wait->first_holder_blamed = true;
 		hold.since = MIN(hold.since, span.from);
@@ -266,10 +268,10 @@ static int compare_times(const void *first, const void *second)
 static GArray *list_changes(const struct lock *lock)
 {
 	GArray *times = g_array_new(false, false, sizeof(uint64_t));
-	uint64_t start = lock->crowds->len ? lock->cursor : UINT64_MAX;
+	uint64_t start = lock->waiter_groups->len ? lock->cursor : UINT64_MAX;
 
-	for (unsigned i = 0; i < lock->newcomers->len; i++) {
-		uint64_t cursor = ((const struct thread *)lock->newcomers->pdata[i])->wait.cursor;
+	for (unsigned i = 0; i < lock->new_waiters->len; i++) {
+		uint64_t cursor = ((const struct thread *)lock->new_waiters->pdata[i])->wait.cursor;
 
 		g_array_append_val(times, cursor);
 		start = MIN(start, cursor);
@@ -371,28 +373,28 @@ static uint64_t cursor_of(const struct wait *wait)
 	return wait->is_new ? wait->cursor : wait->lock->cursor;
 }
 
-static void bill_last_holder(Contention *contention, const struct wait *wait,
-			     struct thread_record *hold, struct span span, enum outcome outcome)
+static void blame_last_holder(Contention *contention, const struct wait *wait,
+			      struct thread_record *hold, struct span span, enum outcome outcome)
 {
 	bool from_start = sweep_has_first_holder(wait);
 	uint64_t acquired = from_start ? span.from : CLAMP(hold->record.since, span.from, span.to);
 
-	bill(wait->lock, gap_cause(wait->lock), wait->waiter, acquired - span.from);
+	blame(wait->lock, gap_cause(wait->lock), wait->waiter, acquired - span.from);
 	/* Nothing more will be heard of a holder that outlasts the trace. */
 	hold->record.stack = outcome == OUTCOME_UNFINISHED ? hold->record.stack ?: hold->record.site
 							   : STACK_ID_NONE;
-	bill_hold(wait->lock, sweep_thread(contention, hold->thread.tid), &hold->record,
-		  (struct crowd){ wait->waiter, 1 }, (struct span){ acquired, span.to });
+	blame_hold(wait->lock, sweep_thread(contention, hold->thread.tid), &hold->record,
+		   (struct waiter_group){ wait->waiter, 1 }, (struct span){ acquired, span.to });
 }
 
-static struct culprit find_culprit(const struct lock *lock, struct span wait)
+static struct root_cause find_root_cause(const struct lock *lock, struct span wait)
 {
 	uint64_t by_latest = span_overlap(lock->latest.span, wait);
 	uint64_t by_longest = span_overlap(lock->longest.span, wait);
 	Chain unknown = { .root_lock = lock->stats, .root.kind = CAUSE_UNKNOWN };
 
 	if (!by_latest && !by_longest)
-		return (struct culprit){ .chain = unknown };
+		return (struct root_cause){ .chain = unknown };
 	return by_longest > by_latest ? lock->longest : lock->latest;
 }
 
@@ -405,24 +407,24 @@ uint64_t handoff_end_wait(Contention *contention, struct thread *thread, uint64_
 	share_among_readers(contention, lock);
 
 	struct span rest = { cursor_of(wait), MAX(cursor_of(wait), time) };
-	struct span whole = { wait->record.time, rest.to };
+	struct span entire = { wait->record.time, rest.to };
 
 	if (outcome != OUTCOME_SUCCEEDED &&
 	    find_last_holder(contention, wait, rest.from, &wait->waker))
-		bill_last_holder(contention, wait, &wait->waker, rest, outcome);
+		blame_last_holder(contention, wait, &wait->waker, rest, outcome);
 	else if (sweep_has_first_holder(wait))
-		set_aside_for_first_holder(contention, thread, rest);
+		defer_to_first_holder(contention, thread, rest);
 	else if (outcome == OUTCOME_SUCCEEDED)
-		bill_own_gap(thread, rest);
+		blame_own_gap(thread, rest);
 	else
-		bill(lock, CAUSE_UNKNOWN, wait->waiter, rest.to - rest.from);
+		blame(lock, CAUSE_UNKNOWN, wait->waiter, rest.to - rest.from);
 
 	if (outcome != OUTCOME_UNFINISHED)
-		add_detour(thread, whole, find_culprit(lock, whole));
+		add_nested_wait(thread, entire, find_root_cause(lock, entire));
 	if (wait->is_new)
-		g_ptr_array_remove_fast(lock->newcomers, thread);
+		g_ptr_array_remove_fast(lock->new_waiters, thread);
 	else
-		resize_crowd(lock, wait->waiter, -1);
+		resize_group(lock, wait->waiter, -1);
 	return rest.to;
 }
 
@@ -453,9 +455,10 @@ void handoff_trace_open_chains(Contention *contention, uint64_t time)
 
 			wait = lock_wait_of(contention, hold.thread.tid);
 			if (!wait)
-				add_detour(
-					thread, (struct span){ thread->wait.record.time, time },
-					(struct culprit){ .chain = chain, .thread = hold.thread });
+				add_nested_wait(thread,
+						(struct span){ thread->wait.record.time, time },
+						(struct root_cause){ .chain = chain,
+								     .thread = hold.thread });
 		}
 	}
 }

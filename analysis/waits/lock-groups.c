@@ -12,14 +12,14 @@ struct path {
 	const Frame *frames[PATH_FRAMES];
 
 	GHashTable *members; /* Of LockGroup, by what tells each from the others. */
-	bool is_crowded;
-	struct path *joined; /* The one whose row it shares, or NULL. */
-	LockGroup *first;    /* The first of them to be named, which stands for a crowded path. */
+	bool has_many_locks;
+	struct path *merged_into; /* The one whose row it shares, or NULL. */
+	LockGroup *first; /* The first of them to be named, which stands for a crowded path. */
 };
 
 struct LockGroups {
 	GHashTable *paths;
-	GHashTable *families; /* Arrays of paths, by their innermost frame. */
+	GHashTable *by_first_frame; /* Arrays of paths, by their innermost frame. */
 	GHashTable *names;
 };
 
@@ -77,13 +77,13 @@ void lock_groups_free(struct LockGroups *groups)
 	if (!groups)
 		return;
 	g_hash_table_unref(groups->names);
-	g_hash_table_unref(groups->families);
+	g_hash_table_unref(groups->by_first_frame);
 	g_hash_table_unref(groups->paths);
 	g_free(groups);
 }
 
 /* Fills in the path's frames. Returns a hash of the call instructions that they stand for. */
-static size_t trace_path(Image *image, uint32_t id, struct path *path)
+static size_t read_path(Image *image, uint32_t id, struct path *path)
 {
 	const RawStack *raw = image_stack(image, id);
 	const Stack *stack = symbolize_stack(image, id);
@@ -104,18 +104,18 @@ static size_t trace_path(Image *image, uint32_t id, struct path *path)
 static struct path *get_path(struct LockGroups *groups, const struct path *wanted)
 {
 	struct path *path = g_hash_table_lookup(groups->paths, wanted);
-	GPtrArray *base_name = g_hash_table_lookup(groups->families, wanted->frames[0]);
+	GPtrArray *siblings = g_hash_table_lookup(groups->by_first_frame, wanted->frames[0]);
 
 	if (path)
 		return path;
 	path = g_memdup2(wanted, sizeof *wanted);
 	path->members = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_hash_table_add(groups->paths, path);
-	if (!base_name) {
-		base_name = g_ptr_array_new();
-		g_hash_table_insert(groups->families, (void *)path->frames[0], base_name);
+	if (!siblings) {
+		siblings = g_ptr_array_new();
+		g_hash_table_insert(groups->by_first_frame, (void *)path->frames[0], siblings);
 	}
-	g_ptr_array_add(base_name, path);
+	g_ptr_array_add(siblings, path);
 	return path;
 }
 
@@ -123,7 +123,7 @@ static struct path *get_path(struct LockGroups *groups, const struct path *wante
 static struct path *add_origin(Image *image, const LockOrigin *origin, LockGroup **member)
 {
 	struct path wanted = { .kind = origin->lock.kind, .origin_kind = origin->origin_kind };
-	size_t calls = trace_path(image, origin->site, &wanted);
+	size_t calls = read_path(image, origin->site, &wanted);
 	struct path *path = get_path(groups_of(image), &wanted);
 	bool by_call = origin->origin_kind == ORIGIN_INITIALIZED;
 	void *key = GSIZE_TO_POINTER(by_call ? calls : (size_t)origin->site << 8 | origin->number);
@@ -133,15 +133,15 @@ static struct path *add_origin(Image *image, const LockOrigin *origin, LockGroup
 		*member = g_new0(LockGroup, 1);
 		g_hash_table_insert(path->members, key, *member);
 	}
-	path->is_crowded |= g_hash_table_size(path->members) >= SEPARATE_LOCKS_MAX ||
-			    origin->number == SEPARATE_LOCKS_MAX;
+	path->has_many_locks |= g_hash_table_size(path->members) >= SEPARATE_LOCKS_MAX ||
+				origin->number == SEPARATE_LOCKS_MAX;
 	return path;
 }
 
-static struct path *leader_of(struct path *path)
+static struct path *merged_path(struct path *path)
 {
-	while (path->joined)
-		path = path->joined;
+	while (path->merged_into)
+		path = path->merged_into;
 	return path;
 }
 
@@ -150,22 +150,22 @@ static struct path *leader_of(struct path *path)
  * from another path to the same line, both lead to the same class. So do a path that waits and one
  * that takes, since it is chance which of those the trace shows first.
  */
-static void join_use(Image *image, struct path *path, OriginKind seen, uint32_t stack)
+static void merge_use(Image *image, struct path *path, OriginKind seen, uint32_t stack)
 {
 	struct path wanted = { .kind = path->kind, .origin_kind = seen };
 
 	if (!image_stack(image, stack))
 		return;
-	trace_path(image, stack, &wanted);
+	read_path(image, stack, &wanted);
 
 	struct path *other = g_hash_table_lookup(groups_of(image)->paths, &wanted);
 
 	if (other && (seen != path->origin_kind || common_depth(path, other)) &&
-	    leader_of(other) != leader_of(path))
-		leader_of(other)->joined = leader_of(path);
+	    merged_path(other) != merged_path(path))
+		merged_path(other)->merged_into = merged_path(path);
 }
 
-static void join_uses(Image *image, struct path *path, const LockStats *stats)
+static void merge_uses(Image *image, struct path *path, const LockStats *stats)
 {
 	GHashTableIter iterator;
 	const Waiter *waiter;
@@ -173,23 +173,23 @@ static void join_uses(Image *image, struct path *path, const LockStats *stats)
 
 	g_hash_table_iter_init(&iterator, stats->waiters);
 	while (g_hash_table_iter_next(&iterator, (void **)&waiter, NULL))
-		join_use(image, path, ORIGIN_CONTENDED, waiter->stack);
+		merge_use(image, path, ORIGIN_CONTENDED, waiter->stack);
 	g_hash_table_iter_init(&iterator, stats->tallies);
 	while (g_hash_table_iter_next(&iterator, &site, NULL))
-		join_use(image, path, ORIGIN_TAKEN, GPOINTER_TO_UINT(site));
+		merge_use(image, path, ORIGIN_TAKEN, GPOINTER_TO_UINT(site));
 }
 
 /* A site that is no wrapper is recorded with its callers only until the runtime has found that out.
  */
-static void join_site(struct LockGroups *groups, struct path *path)
+static void merge_site(struct LockGroups *groups, struct path *path)
 {
 	struct path site = *path;
 
-	while (--site.depth && !path->joined) {
+	while (--site.depth && !path->merged_into) {
 		struct path *shorter = g_hash_table_lookup(groups->paths, &site);
 
-		if (shorter && leader_of(shorter)->is_crowded && leader_of(shorter) != path)
-			path->joined = shorter;
+		if (shorter && merged_path(shorter)->has_many_locks && merged_path(shorter) != path)
+			path->merged_into = shorter;
 	}
 }
 
@@ -200,41 +200,42 @@ static bool has_path(const Image *image, const LockOrigin *origin)
 
 void lock_groups_add_all(Image *image)
 {
-	const GPtrArray *lock_index = lock_index_all(contention_lock_index(contention_of(image)));
-	struct path **paths = g_new0(struct path *, lock_index->len);
+	const GPtrArray *all_stats = lock_index_all(contention_lock_index(contention_of(image)));
+	struct path **paths = g_new0(struct path *, all_stats->len);
 	LockGroup *member;
 
-	for (unsigned i = 0; i < lock_index->len; i++) {
-		const LockStats *stats = lock_index->pdata[i];
+	for (unsigned i = 0; i < all_stats->len; i++) {
+		const LockStats *stats = all_stats->pdata[i];
 
 		if (has_path(image, &stats->origin))
 			paths[i] = add_origin(image, &stats->origin, &member);
 	}
-	for (unsigned i = 0; i < lock_index->len; i++) {
-		if (paths[i] && paths[i]->origin_kind != ORIGIN_INITIALIZED && paths[i]->is_crowded)
-			join_uses(image, paths[i], lock_index->pdata[i]);
+	for (unsigned i = 0; i < all_stats->len; i++) {
+		if (paths[i] && paths[i]->origin_kind != ORIGIN_INITIALIZED &&
+		    paths[i]->has_many_locks)
+			merge_uses(image, paths[i], all_stats->pdata[i]);
 	}
-	for (unsigned i = 0; i < lock_index->len; i++) {
+	for (unsigned i = 0; i < all_stats->len; i++) {
 		if (paths[i] && paths[i]->origin_kind == ORIGIN_TAKEN)
-			join_site(groups_of(image), paths[i]);
+			merge_site(groups_of(image), paths[i]);
 	}
 	g_free(paths);
 }
 
 /* How many of its frames it takes to tell the path from the others that start at its line. */
-static size_t telling_depth(const struct LockGroups *groups, const struct path *path)
+static size_t distinguishing_depth(const struct LockGroups *groups, const struct path *path)
 {
-	const GPtrArray *base_name = g_hash_table_lookup(groups->families, path->frames[0]);
+	const GPtrArray *siblings = g_hash_table_lookup(groups->by_first_frame, path->frames[0]);
 	size_t depth = 1;
 
-	for (unsigned i = 0; i < base_name->len; i++) {
-		if (leader_of(base_name->pdata[i]) != path)
-			depth = MAX(depth, common_depth(path, base_name->pdata[i]) + 1);
+	for (unsigned i = 0; i < siblings->len; i++) {
+		if (merged_path(siblings->pdata[i]) != path)
+			depth = MAX(depth, common_depth(path, siblings->pdata[i]) + 1);
 	}
 	return MIN(depth, path->depth);
 }
 
-static const char *keep(Image *image, const GString *text)
+static const char *intern(Image *image, const GString *text)
 {
 	g_autofree char *valid = g_utf8_make_valid(text->str, -1);
 
@@ -255,24 +256,24 @@ static LockGroup describe(Image *image, const struct path *path, size_t depth)
 	for (size_t i = 0; i < depth; i++) {
 		frame_append_place(path->frames[i], g_string_append(text, i ? " < " : " in "));
 		if (i == 0)
-			group.base_name = keep(image, text);
+			group.base_name = intern(image, text);
 	}
-	group.name = keep(image, text);
+	group.name = intern(image, text);
 	return group;
 }
 
-static void give_name(Image *image, const struct path *path, LockGroup *group)
+static void name_group(Image *image, const struct path *path, LockGroup *group)
 {
 	struct LockGroups *groups = groups_of(image);
 
-	*group = describe(image, path, telling_depth(groups, path));
+	*group = describe(image, path, distinguishing_depth(groups, path));
 
 	const char *plain = group->name;
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	for (unsigned number = 2; !g_hash_table_add(groups->names, (void *)group->name); number++) {
 		g_string_printf(text, "%s #%u", plain, number);
-		group->name = keep(image, text);
+		group->name = intern(image, text);
 	}
 }
 
@@ -285,18 +286,18 @@ bool lock_groups_find(Image *image, const LockOrigin *origin, LockGroup *group)
 		struct path path = { .kind = origin->lock.kind,
 				     .origin_kind = origin->origin_kind };
 
-		trace_path(image, origin->site, &path);
+		read_path(image, origin->site, &path);
 		*group = describe(image, &path, 1);
 		return true;
 	}
 
 	LockGroup *member;
-	struct path *path = leader_of(add_origin(image, origin, &member));
+	struct path *path = merged_path(add_origin(image, origin, &member));
 
-	if (path->is_crowded && path->first)
+	if (path->has_many_locks && path->first)
 		member = path->first;
 	if (!member->name)
-		give_name(image, path, member);
+		name_group(image, path, member);
 	path->first = path->first ?: member;
 	*group = *member;
 	return true;

@@ -11,18 +11,15 @@
 typedef struct LockIndex LockIndex;
 
 LockIndex *lock_index_new(void);
-void lock_index_free(LockIndex *lock_index);
+void lock_index_free(LockIndex *index);
 
 /* @seen and @site say how the lock came to be noticed now, in case it is new. */
-LockStats *lock_index_find(LockIndex *lock_index, const struct lock_identity *lock, OriginKind seen,
+LockStats *lock_index_find(LockIndex *index, const struct lock_identity *lock, OriginKind seen,
 			   uint32_t site);
 
-/* NULL if the lock has not been seen. */
-LockStats *lock_index_look_up(const LockIndex *lock_index, const struct lock_identity *lock);
-
 /* The same choice of name, for a lock that need not have accounts. */
-LockOrigin lock_index_origin(const LockIndex *lock_index, const struct lock_identity *lock,
+LockOrigin lock_index_origin(const LockIndex *index, const struct lock_identity *lock,
 			     OriginKind seen, uint32_t site);
 
 /* In the order in which they were opened. */
-const GPtrArray *lock_index_all(const LockIndex *lock_index);
+const GPtrArray *lock_index_all(const LockIndex *index);

@@ -81,7 +81,7 @@ const Stack *lock_naming_cause(Image *image, Cause cause)
 	return stacks_intern(image->profile->stacks, frames, unlock->truncated);
 }
 
-static const char *keep(Image *image, char *text)
+static const char *intern(Image *image, char *text)
 {
 	g_autofree char *valid = g_utf8_make_valid(text, -1);
 
@@ -103,11 +103,11 @@ static LockName name_variable(Image *image, Location location)
 		g_autofree char *file = g_path_get_basename(binary_path(location.binary));
 
 		name.name = name.group = name.base_name =
-			keep(image, add_offset(file, location.address));
+			intern(image, add_offset(file, location.address));
 		return name;
 	}
-	name.name = keep(image, add_offset(place.name, place.offset));
-	name.group = name.base_name = keep(image, add_offset(place.pattern, place.offset));
+	name.name = intern(image, add_offset(place.name, place.offset));
+	name.group = name.base_name = intern(image, add_offset(place.pattern, place.offset));
 	name.file = place.file;
 	name.line = place.line;
 	return name;
@@ -136,9 +136,9 @@ LockName lock_naming_name(Image *image, const LockOrigin *origin)
 
 	if (!lock_groups_find(image, origin, &group))
 		group.name = group.base_name =
-			keep(image, g_strdup_printf("%s at 0x%" PRIx64,
-						    wait_kind_of(origin->lock.kind)->name,
-						    origin->lock.address & ADDRESS_MASK));
+			intern(image, g_strdup_printf("%s at 0x%" PRIx64,
+						      wait_kind_of(origin->lock.kind)->name,
+						      origin->lock.address & ADDRESS_MASK));
 	return (LockName){ group.name, group.name, group.base_name, .origin_site = group.place,
 			   .origin_stack =
 				   group.place ? symbolize_stack(image, origin->site) : NULL };

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-struct unclaimed {
+struct deferred {
 	ThreadName holder;
 	uint32_t site;
 	Waiter *waiter;
@@ -10,17 +10,17 @@ struct unclaimed {
 };
 
 /* Holders that never speak again, such as threads that exited, must not pile up. */
-#define UNCLAIMED_HOLDERS_MAX 4096
+#define DEFERRED_HOLDERS_MAX 4096
 
-static unsigned hash_bill(const void *pointer)
+static unsigned hash_blame(const void *pointer)
 {
-	const Blame *bill = pointer;
+	const Blame *blame = pointer;
 
-	return ((bill->cause.stack * 31 + bill->cause.site) * 31 + bill->cause.kind) * 31 +
-	       bill->waiter->stack;
+	return ((blame->cause.stack * 31 + blame->cause.site) * 31 + blame->cause.kind) * 31 +
+	       blame->waiter->stack;
 }
 
-static gboolean bills_are_equal(const void *first, const void *second)
+static gboolean blames_are_equal(const void *first, const void *second)
 {
 	const Blame *a = first;
 	const Blame *b = second;
@@ -38,13 +38,13 @@ static gboolean waiters_are_equal(const void *first, const void *second)
 	return a->stack == b->stack && a->reader == b->reader && a->left_out == b->left_out;
 }
 
-static void free_bill(void *pointer)
+static void free_blame(void *pointer)
 {
-	Blame *bill = pointer;
+	Blame *blame = pointer;
 
-	thread_set_clear(&bill->holders);
-	thread_set_clear(&bill->roots);
-	g_free(bill);
+	thread_set_clear(&blame->holders);
+	thread_set_clear(&blame->roots);
+	g_free(blame);
 }
 
 static void free_waiter(void *waiter)
@@ -66,16 +66,16 @@ LockStats *lock_stats_new(const LockOrigin *origin)
 	*stats = (LockStats){
 		.origin = *origin,
 		.waiters = g_hash_table_new_full(g_int_hash, waiters_are_equal, free_waiter, NULL),
-		.blames = g_hash_table_new_full(hash_bill, bills_are_equal, free_bill, NULL),
+		.blames = g_hash_table_new_full(hash_blame, blames_are_equal, free_blame, NULL),
 		.tallies = g_hash_table_new_full(NULL, NULL, NULL, free_tally),
-		.unclaimed = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+		.deferred = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
 	};
 	return stats;
 }
 
 void lock_stats_free(LockStats *stats)
 {
-	g_hash_table_unref(stats->unclaimed);
+	g_hash_table_unref(stats->deferred);
 	g_hash_table_unref(stats->tallies);
 	g_hash_table_unref(stats->blames);
 	g_hash_table_unref(stats->waiters);
@@ -112,18 +112,18 @@ void lock_stats_blame_chain(LockStats *stats, Blame key, const ThreadName *holde
 	if (!key.ns || key.waiter->left_out)
 		return;
 
-	Blame *bill = g_hash_table_lookup(stats->blames, &key);
+	Blame *blame = g_hash_table_lookup(stats->blames, &key);
 
-	if (bill) {
-		bill->ns += key.ns;
+	if (blame) {
+		blame->ns += key.ns;
 	} else {
-		bill = g_memdup2(&key, sizeof key);
-		g_hash_table_add(stats->blames, bill);
+		blame = g_memdup2(&key, sizeof key);
+		g_hash_table_add(stats->blames, blame);
 	}
 	if (holder)
-		thread_set_add(&bill->holders, holder);
+		thread_set_add(&blame->holders, holder);
 	if (root)
-		thread_set_add(&bill->roots, root);
+		thread_set_add(&blame->roots, root);
 }
 
 void lock_stats_blame(LockStats *stats, Cause cause, const ThreadName *holder, Waiter *waiter,
@@ -137,63 +137,58 @@ void lock_stats_blame(LockStats *stats, Cause cause, const ThreadName *holder, W
 void lock_stats_defer(LockStats *stats, const ThreadName *holder, uint32_t site, Waiter *waiter,
 		      uint64_t ns)
 {
-	GArray *list = g_hash_table_lookup(stats->unclaimed, GINT_TO_POINTER(holder->tid));
+	GArray *list = g_hash_table_lookup(stats->deferred, GINT_TO_POINTER(holder->tid));
 
 	if (!list) {
-		if (g_hash_table_size(stats->unclaimed) >= UNCLAIMED_HOLDERS_MAX)
+		if (g_hash_table_size(stats->deferred) >= DEFERRED_HOLDERS_MAX)
 			lock_stats_flush(stats);
-		list = g_array_new(false, false, sizeof(struct unclaimed));
-		g_hash_table_insert(stats->unclaimed, GINT_TO_POINTER(holder->tid), list);
+		list = g_array_new(false, false, sizeof(struct deferred));
+		g_hash_table_insert(stats->deferred, GINT_TO_POINTER(holder->tid), list);
 	}
 	for (unsigned i = 0; i < list->len; i++) {
-		struct unclaimed *entry = &g_array_index(list, struct unclaimed, i);
+		struct deferred *entry = &g_array_index(list, struct deferred, i);
 
 		if (entry->site == site && entry->waiter == waiter) {
 			entry->ns += ns;
 			return;
 		}
 	}
-	g_array_append_vals(list, &(struct unclaimed){ *holder, site, waiter, ns }, 1);
+	g_array_append_vals(list, &(struct deferred){ *holder, site, waiter, ns }, 1);
 }
 
-static void bill_site(LockStats *stats, const struct unclaimed *entry)
+static void blame_deferred(LockStats *stats, int32_t tid, const ThreadName *holder, Cause cause,
+			   bool late)
 {
-	Cause cause = { .kind = entry->site ? CAUSE_THREAD : CAUSE_UNKNOWN, .site = entry->site };
-
-	lock_stats_blame(stats, cause, &entry->holder, entry->waiter, entry->ns);
-}
-
-static void settle(LockStats *stats, int32_t tid, const ThreadName *holder, Cause cause, bool late)
-{
-	GArray *list = g_hash_table_lookup(stats->unclaimed, GINT_TO_POINTER(tid));
+	GArray *list = g_hash_table_lookup(stats->deferred, GINT_TO_POINTER(tid));
 
 	for (unsigned i = 0; list && i < list->len; i++) {
-		const struct unclaimed *entry = &g_array_index(list, struct unclaimed, i);
+		const struct deferred *entry = &g_array_index(list, struct deferred, i);
+		Cause site = { entry->site ? CAUSE_THREAD : CAUSE_UNKNOWN, .site = entry->site };
 
 		if (holder && (entry->site ? entry->site == cause.site : late))
 			lock_stats_blame(stats, cause, holder, entry->waiter, entry->ns);
 		else
-			bill_site(stats, entry);
+			lock_stats_blame(stats, site, &entry->holder, entry->waiter, entry->ns);
 	}
 	if (list)
-		g_hash_table_remove(stats->unclaimed, GINT_TO_POINTER(tid));
+		g_hash_table_remove(stats->deferred, GINT_TO_POINTER(tid));
 }
 
 void lock_stats_resolve(LockStats *stats, const ThreadName *holder, Cause cause, bool late)
 {
-	if (g_hash_table_size(stats->unclaimed) == 0)
+	if (g_hash_table_size(stats->deferred) == 0)
 		return;
-	settle(stats, holder->tid, holder, cause, late);
+	blame_deferred(stats, holder->tid, holder, cause, late);
 	if (late)
-		settle(stats, 0, holder, cause, late);
+		blame_deferred(stats, 0, holder, cause, late);
 }
 
 void lock_stats_flush(LockStats *stats)
 {
-	g_autoptr(GList) tids = g_hash_table_get_keys(stats->unclaimed);
+	g_autoptr(GList) tids = g_hash_table_get_keys(stats->deferred);
 
 	for (const GList *tid = tids; tid; tid = tid->next)
-		settle(stats, GPOINTER_TO_INT(tid->data), NULL, (Cause){ 0 }, false);
+		blame_deferred(stats, GPOINTER_TO_INT(tid->data), NULL, (Cause){ 0 }, false);
 }
 
 const char *origin_kind_name(OriginKind origin_kind)

@@ -102,7 +102,7 @@ struct LockStats {
 	GHashTable *waiters; /* A set of Waiter. */
 	GHashTable *blames;  /* A set of Bill. */
 	GHashTable *tallies; /* By site. */
-	GHashTable *unclaimed;
+	GHashTable *deferred;
 };
 
 LockStats *lock_stats_new(const LockOrigin *origin);

@@ -21,17 +21,17 @@ struct ReorderBuffer {
 
 ReorderBuffer *reorder_buffer_new(Contention *contention)
 {
-	ReorderBuffer *order = g_new0(ReorderBuffer, 1);
+	ReorderBuffer *buffer = g_new0(ReorderBuffer, 1);
 
-	order->contention = contention;
-	order->steps = g_array_new(false, false, sizeof(struct step));
-	return order;
+	buffer->contention = contention;
+	buffer->steps = g_array_new(false, false, sizeof(struct step));
+	return buffer;
 }
 
-void reorder_buffer_free(ReorderBuffer *order)
+void reorder_buffer_free(ReorderBuffer *buffer)
 {
-	g_array_unref(order->steps);
-	g_free(order);
+	g_array_unref(buffer->steps);
+	g_free(buffer);
 }
 
 static bool goes_before(const struct step *a, const struct step *b)
@@ -67,7 +67,7 @@ static void remove_first(GArray *heap)
 	g_array_set_size(heap, count);
 }
 
-static void take(Contention *contention, const struct step *step)
+static void apply(Contention *contention, const struct step *step)
 {
 	if (step->kind == STEP_STILL_WAITING)
 		contention_still_waiting(contention, step->tid, &step->record);
@@ -79,34 +79,34 @@ static void take(Contention *contention, const struct step *step)
 		contention_add(contention, step->tid, &step->record);
 }
 
-static void release_through(ReorderBuffer *order, uint64_t last)
+static void release_through(ReorderBuffer *buffer, uint64_t last)
 {
-	while (order->steps->len && g_array_index(order->steps, struct step, 0).time <= last) {
-		take(order->contention, &g_array_index(order->steps, struct step, 0));
-		remove_first(order->steps);
+	while (buffer->steps->len && g_array_index(buffer->steps, struct step, 0).time <= last) {
+		apply(buffer->contention, &g_array_index(buffer->steps, struct step, 0));
+		remove_first(buffer->steps);
 	}
 }
 
-void reorder_buffer_release(ReorderBuffer *order, uint64_t watermark)
+void reorder_buffer_release(ReorderBuffer *buffer, uint64_t watermark)
 {
-	if (watermark <= order->watermark)
+	if (watermark <= buffer->watermark)
 		return;
-	order->watermark = watermark;
-	release_through(order, watermark == UINT64_MAX ? watermark : watermark - 1);
+	buffer->watermark = watermark;
+	release_through(buffer, watermark == UINT64_MAX ? watermark : watermark - 1);
 }
 
-void reorder_buffer_add(ReorderBuffer *order, StepKind kind, int32_t tid,
+void reorder_buffer_add(ReorderBuffer *buffer, StepKind kind, int32_t tid,
 			const struct record *record)
 {
 	struct step step = { kind == STEP_STALL ? record->since : record->time, kind, tid, *record,
-			     order->added++ };
+			     buffer->added++ };
 
 	if (kind == STEP_WAIT || kind == STEP_HANDOFF || kind == STEP_STILL_WAITING)
-		step.record.status = contention_gaps(order->contention);
-	order->late += step.time < order->watermark;
-	push(order->steps, &step);
-	if (order->steps->len >= STEPS_MAX)
-		release_through(order, UINT64_MAX);
+		step.record.status = contention_gaps(buffer->contention);
+	buffer->late += step.time < buffer->watermark;
+	push(buffer->steps, &step);
+	if (buffer->steps->len >= STEPS_MAX)
+		release_through(buffer, UINT64_MAX);
 }
 
 StepKind step_kind_of(const struct record *record)
@@ -120,7 +120,7 @@ StepKind step_kind_of(const struct record *record)
 	return kinds[record->type];
 }
 
-uint64_t reorder_buffer_late_records(const ReorderBuffer *order)
+uint64_t reorder_buffer_late_records(const ReorderBuffer *buffer)
 {
-	return order->late;
+	return buffer->late;
 }

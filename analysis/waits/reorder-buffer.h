@@ -20,16 +20,16 @@ typedef enum {
 typedef struct ReorderBuffer ReorderBuffer;
 
 ReorderBuffer *reorder_buffer_new(Contention *contention);
-void reorder_buffer_free(ReorderBuffer *order);
+void reorder_buffer_free(ReorderBuffer *buffer);
 
 /* A record from before the watermark goes through with the next batch, and is counted. */
-void reorder_buffer_add(ReorderBuffer *order, StepKind kind, int32_t tid,
+void reorder_buffer_add(ReorderBuffer *buffer, StepKind kind, int32_t tid,
 			const struct record *record);
 
 /* For a record as it was in the ring. */
 StepKind step_kind_of(const struct record *record);
 
 /* Passes on everything earlier than @watermark. */
-void reorder_buffer_release(ReorderBuffer *order, uint64_t watermark);
+void reorder_buffer_release(ReorderBuffer *buffer, uint64_t watermark);
 
-uint64_t reorder_buffer_late_records(const ReorderBuffer *order);
+uint64_t reorder_buffer_late_records(const ReorderBuffer *buffer);

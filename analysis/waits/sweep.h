@@ -20,7 +20,7 @@ static inline uint64_t span_overlap(struct span a, struct span b)
 }
 
 /* Who was at the bottom of a stretch of waiting. */
-struct culprit {
+struct root_cause {
 	struct span span;
 	Chain chain;
 	ThreadName thread;
@@ -30,7 +30,7 @@ struct culprit {
  * The waits with one stack that have seen a hand-off. They share the lock's cursor, so that a
  * hand-off costs the same for a thousand waiting threads as for one.
  */
-struct crowd {
+struct waiter_group {
 	Waiter *waiter;
 	uint64_t size;
 };
@@ -42,7 +42,7 @@ struct thread_record {
 };
 
 /* What a lock's single waits and holds are made from. Kept only for an observer. */
-struct observed {
+struct interval_state {
 	unsigned waiters; /* Those that are selected. */
 	uint64_t awaited_since;
 	uint64_t held_until; /* By the last holder that had it alone. */
@@ -56,12 +56,12 @@ struct lock {
 	unsigned idle; /* Checkpoints without a wait. */
 	int16_t gaps;  /* Before its latest hand-off. */
 	uint64_t cursor;
-	GArray *crowds;
-	GPtrArray *newcomers; /* Threads whose waits have seen no hand-off yet. */
-	GArray *pending;      /* Deeds: readers' hand-offs, or posts and signals. */
-	struct culprit latest;
-	struct culprit longest;
-	struct observed observed;
+	GArray *waiter_groups;
+	GPtrArray *new_waiters; /* Threads whose waits have seen no hand-off yet. */
+	GArray *pending;        /* Deeds: readers' hand-offs, or posts and signals. */
+	struct root_cause latest;
+	struct root_cause longest;
+	struct interval_state interval_state;
 };
 
 struct wait {
@@ -91,8 +91,8 @@ struct thread {
 	uint64_t last_wait_ended;
 	struct span stalls[INTERRUPTIONS_KEPT];
 	unsigned stall_count;
-	struct culprit detours[INTERRUPTIONS_KEPT];
-	unsigned detour_count;
+	struct root_cause nested_waits[INTERRUPTIONS_KEPT];
+	unsigned nested_wait_count;
 };
 
 struct Contention {

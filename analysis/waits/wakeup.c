@@ -8,12 +8,12 @@
 
 static struct wait *wait_at(const struct lock *lock, unsigned index)
 {
-	return &((struct thread *)lock->newcomers->pdata[index])->wait;
+	return &((struct thread *)lock->new_waiters->pdata[index])->wait;
 }
 
-static void wake_everybody(struct lock *lock, const struct thread_record *waker)
+static void wake_all(struct lock *lock, const struct thread_record *waker)
 {
-	for (unsigned i = 0; i < lock->newcomers->len; i++) {
+	for (unsigned i = 0; i < lock->new_waiters->len; i++) {
 		if (!wait_at(lock, i)->waker.thread.tid)
 			wait_at(lock, i)->waker = *waker;
 	}
@@ -23,14 +23,14 @@ void wakeup_add(struct lock *lock, const struct thread *waker, const struct reco
 {
 	struct thread_record thread_record = { *waker->name, *record };
 
-	if (record->type != RECORD_HANDOFF || lock->newcomers->len == 0)
+	if (record->type != RECORD_HANDOFF || lock->new_waiters->len == 0)
 		return;
 	if (record->lock.flags & LOCK_BROADCAST) {
-		wake_everybody(lock, &thread_record);
+		wake_all(lock, &thread_record);
 		return;
 	}
 	/* Others took a semaphore's older posts; a condition's newer signals do nothing. */
-	if (lock->pending->len >= lock->newcomers->len) {
+	if (lock->pending->len >= lock->new_waiters->len) {
 		if (!wait_kind_of(record->lock.kind)->keeps_wakeups)
 			return;
 		g_array_remove_index(lock->pending, 0);
@@ -65,9 +65,9 @@ static void take_pending(struct lock *lock, struct wait *wait)
 /* The list is in the order of arrival. */
 static void open_barrier(struct lock *lock)
 {
-	const struct thread *last = lock->newcomers->pdata[lock->newcomers->len - 1];
+	const struct thread *last = lock->new_waiters->pdata[lock->new_waiters->len - 1];
 
-	wake_everybody(lock, &(struct thread_record){ *last->name, last->wait.record });
+	wake_all(lock, &(struct thread_record){ *last->name, last->wait.record });
 }
 
 uint64_t wakeup_end_wait(Contention *contention, struct thread *thread, uint64_t time,
@@ -77,25 +77,25 @@ uint64_t wakeup_end_wait(Contention *contention, struct thread *thread, uint64_t
 	struct lock *lock = wait->lock;
 	uint64_t began = wait->record.time;
 	const struct wait_kind *kind = wait_kind_of(wait->record.lock.kind);
-	bool served = outcome == OUTCOME_SUCCEEDED;
+	bool succeeded = outcome == OUTCOME_SUCCEEDED;
 
 	time = MAX(time, began);
 	if (kind->ended_by == ENDED_BY_EXIT)
 		wait->waker = (struct thread_record){ thread_table_name(contention->threads,
 									wait->record.holder),
 						      { .time = time } };
-	else if (served && kind->ended_by == ENDED_BY_LAST_ARRIVAL && !wait->waker.thread.tid)
+	else if (succeeded && kind->ended_by == ENDED_BY_LAST_ARRIVAL && !wait->waker.thread.tid)
 		open_barrier(lock);
-	else if (served)
+	else if (succeeded)
 		take_pending(lock, wait);
-	g_ptr_array_remove(lock->newcomers, thread);
+	g_ptr_array_remove(lock->new_waiters, thread);
 
 	const struct thread_record *waker = &wait->waker;
 
 	/* The last to come to a barrier did not wait. */
 	if (kind->ended_by == ENDED_BY_LAST_ARRIVAL && waker->thread.tid == thread->name->tid)
 		return began;
-	if (!served || !waker->thread.tid) {
+	if (!succeeded || !waker->thread.tid) {
 		Cause cause = { .kind = outcome == OUTCOME_TIMED_OUT ? CAUSE_TIME_OUT
 								     : CAUSE_UNKNOWN };
 
