@@ -4,12 +4,12 @@
 
 struct entry {
 	TimelineEvent event;
-	uint64_t number; /* Counts the moments as they are added. */
+	uint64_t number; /* Numbers the events as they are added. */
 };
 
 struct Backlog {
 	const Listener *listener;
-	GTree *entries; /* Kept in order, so that a release costs only what it tells. */
+	GTree *entries; /* They are sorted, so that a release visits only those that it emits. */
 	uint64_t added;
 	GHashTable *processes; /* By tid. */
 };
@@ -43,7 +43,7 @@ void backlog_free(Backlog *backlog)
 	g_free(backlog);
 }
 
-/* Returns false if no moment has ended by @last_ns. */
+/* Emits the first event. Returns false if none has ended by @last_ns. */
 static bool emit_first(Backlog *backlog, int64_t last_ns)
 {
 	GTreeNode *first = g_tree_node_first(backlog->entries);

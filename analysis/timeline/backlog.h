@@ -1,6 +1,6 @@
 /*
- * Named moments of the processes that share locks. Those locks are swept seconds late, perhaps
- * after a process has ended, and this is where their waits find their places again.
+ * Holds back the timeline events of processes that share locks. Those locks are swept seconds late,
+ * perhaps after a process has ended. The backlog puts their waits in order among the other events.
  */
 #pragma once
 
@@ -11,12 +11,12 @@ typedef struct Backlog Backlog;
 Backlog *backlog_new(const Listener *listener);
 void backlog_free(Backlog *backlog);
 
-/* When it is full, the older half goes on without the waits that belong among it. */
+/* If the backlog is full, its oldest event is emitted, even if an earlier wait is still to come. */
 void backlog_add(Backlog *backlog, const TimelineEvent *event);
 
-/* Tells the listener of those up to @last_ns. */
+/* Emits the events that have ended by @last_ns. */
 void backlog_release(Backlog *backlog, int64_t last_ns);
 
-/* The sweep knows only threads. */
+/* The sweep of shared locks knows only tids. These map a tid to its process. */
 void backlog_define_thread(Backlog *backlog, int32_t tid, const Process *process);
 const Process *backlog_process(const Backlog *backlog, int32_t tid);

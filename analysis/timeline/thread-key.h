@@ -1,4 +1,4 @@
-/* A set of threads from any processes. Each member begins with its key. */
+/* A hash set of threads from any number of processes. Each member must begin with its ThreadKey. */
 #pragma once
 
 #include "analysis/profile/profile.h"

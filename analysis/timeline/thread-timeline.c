@@ -5,7 +5,9 @@ struct open_call {
 	const Frame *frame;
 };
 
-/* After a loss, or in a snapshot, a definition may come only with the next epoch. */
+/*
+ * A name is cached only once its id is defined. After a loss, that may take until the next epoch.
+ */
 static bool is_defined(const Timeline *timeline, uint32_t id)
 {
 	return id <= STACK_ID_LOST || image_stack(timeline->image, id);
@@ -159,7 +161,7 @@ static const Process *process_of(const Timeline *timeline, int32_t tid)
 	return process ? process : timeline->image->process;
 }
 
-/* The sweep has applied the selection. */
+/* The sweep has already applied the selection to waits and holds. */
 static void read_lock(void *owner, const void *entry)
 {
 	const Interval *interval = &((const struct queued_interval *)entry)->interval;
@@ -191,7 +193,7 @@ static void read_lock(void *owner, const void *entry)
 		.unfinished = interval->unfinished,
 	};
 
-	/* With neither id it would be named as a thread's exit, which only a join waits for. */
+	/* A cause with neither id is named as a thread's exit, which is right only for a join. */
 	if (interval->holder_cause.stack || interval->holder_cause.site ||
 	    (interval->holder.tid && wait_kind_is_for_thread(event.lock_kind)))
 		event.holder_stack = cached_cause(timeline, interval->holder_cause);

@@ -1,6 +1,6 @@
 /*
- * One thread's part of the journal. journal.c fills its queues and merges them with the others';
- * each entry that comes up is then named, cut to the selection, and told to the listener.
+ * One thread's part of the timeline. timeline.c fills its queues and merges them with those of the
+ * other threads. Each entry that comes out is named, cut to the selection, and emitted.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 #include "analysis/waits/contention.h"
 #include "analysis/waits/lock-naming.h"
 
-/* A wait that ends with the trace lies inside the calls that do. */
+/* At equal times the queues go in this order, so a wait ends before the calls around it. */
 enum {
 	QUEUE_LOCKS,
 	QUEUE_HEAP,
@@ -44,8 +44,8 @@ struct thread_timeline {
 	ThreadName name;
 	bool selected;
 	Queue queues[QUEUES];
-	GArray *calls;          /* Those that are open, outermost first. */
-	unsigned calls_emitted; /* The others began outside the selection. */
+	GArray *calls;          /* The open calls, outermost first. */
+	unsigned calls_emitted; /* How many of them have had their entry emitted. */
 	uint64_t latest;
 };
 
@@ -56,14 +56,14 @@ typedef struct Timeline {
 	GHashTable *stacks;  /* By id. */
 	GHashTable *causes;  /* By the ids of the unlock and the site. */
 	GHashTable *locks;   /* By LockStats. */
-	GHashTable *threads; /* By tid: those with entries or open calls. */
+	GHashTable *threads; /* By tid. It has only threads with entries or open calls. */
 	struct thread_timeline *last_thread;
 	size_t entries;
 	uint64_t from; /* The selected time. */
 	uint64_t to;
 	LateSweep *advance; /* These two are set if the image uses shared locks. */
 	void *shared;
-	Backlog *backlog; /* Theirs; or its own, if the image is the one that sweeps them. */
+	Backlog *backlog; /* The backlog of shared locks. The image that sweeps them owns it. */
 } Timeline;
 
 static inline int64_t timeline_epoch_ns(const Timeline *timeline, uint64_t time)
@@ -74,7 +74,7 @@ static inline int64_t timeline_epoch_ns(const Timeline *timeline, uint64_t time)
 struct thread_timeline *thread_timeline_new(Timeline *timeline, int32_t tid);
 void thread_timeline_free(void *pointer);
 
-/* Tells of the calls that are open at @time, unless it has. */
+/* Emits the entries of the calls that are open at @time, unless that has been done. */
 void thread_timeline_catch_up(struct thread_timeline *thread, uint64_t time);
 
 /* Closes the calls that are still open. */

@@ -9,16 +9,16 @@ struct open_call {
 
 struct thread {
 	ThreadKey key;
-	GArray *calls;     /* The open ones within the mesh's function and depth. */
-	unsigned passed;   /* Of those. */
-	uint64_t too_deep; /* The open ones beyond them. */
+	GArray *calls;     /* The open calls that are within the limits of function and depth. */
+	unsigned passed;   /* How many of them have had their entry passed. */
+	uint64_t too_deep; /* How many open calls are beyond the depth. */
 };
 
 struct TimelineFilter {
 	TimelineLimits limits;
 	TimelineFilterReader *read;
 	void *data;
-	GHashTable *threads; /* Those with open calls, and the latest. */
+	GHashTable *threads; /* The threads with open calls, and the latest one. */
 	struct thread *latest;
 	TimelineFilterCounts counts;
 };
@@ -66,7 +66,7 @@ static struct thread *get_thread(TimelineFilter *filter, const TimelineEvent *ev
 	return filter->latest;
 }
 
-/* Passes the open calls, which are at least as long as the moment inside them, and then that. */
+/* Passes the entries of the open calls, which last at least as long as @event, and then @event. */
 static void pass(TimelineFilter *filter, struct thread *thread, const TimelineEvent *event,
 		 bool without_entry)
 {

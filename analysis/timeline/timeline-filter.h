@@ -1,6 +1,7 @@
 /*
- * Thins the journal's moments by depth, duration and function. An entry is held back until its call
- * is known to pass, or something inside it has, so a call with nothing in it comes as one piece.
+ * Filters the timeline's events by depth, duration and function. A call's entry is held back until
+ * the call, or something inside it, is known to pass. So a call with nothing in it comes as a
+ * single event: its exit.
  */
 #pragma once
 
@@ -8,14 +9,19 @@
 
 typedef struct TimelineFilter TimelineFilter;
 
-/* All zeroes passes everything. */
+/* Limits of all zeroes let everything pass. */
 typedef struct {
-	unsigned depth;           /* Of calls. What happens in deeper ones still passes. */
+	/* The most nested calls. Other events in deeper calls still pass. */
+	unsigned depth;
 	uint64_t min_duration_ns; /* Allocations and frees take no time. */
-	const char *function; /* Only its calls, which count as outermost, and what is in them. */
+	/* Only calls of this function pass, with all that is in them. They count as outermost. */
+	const char *function;
 } TimelineLimits;
 
-/* @depth counts the calls around it that have passed. An exit that is @whole had no entry pass. */
+/*
+ * @depth counts the calls around the event that have passed. For an exit, @without_entry says that
+ * the call's entry was not passed separately.
+ */
 typedef void TimelineFilterReader(const TimelineEvent *event, unsigned depth, bool without_entry,
 				  void *data);
 
@@ -25,9 +31,9 @@ void timeline_filter_free(TimelineFilter *filter);
 
 void timeline_filter_add(TimelineFilter *filter, const TimelineEvent *event);
 
-/* What was left out so far. */
+/* Counts what has been left out so far. */
 typedef struct {
-	uint64_t deep_calls; /* Only for their depth. */
+	uint64_t deep_calls; /* These were long enough, but too deep. */
 	uint64_t short_calls;
 	uint64_t short_waits;
 	uint64_t short_holds;

@@ -7,7 +7,10 @@
 /* A trace whose watermarks were not enabled, or were lost, must not be held whole. */
 #define ENTRIES_MAX (1 << 22)
 
-/* By then it is known whether a process has weft:* events too, and where its modules are. */
+/*
+ * Classic events wait this long, until it is known whether the process has weft:* events too, and
+ * where its modules are.
+ */
 #define CLASSIC_DELAY_NS (2 * NS_PER_S)
 
 static struct thread_timeline *get_thread(Timeline *timeline, int32_t tid)
@@ -36,7 +39,7 @@ static void add_queues(void *tid, void *pointer, void *queues)
 		g_ptr_array_add(queues, &thread->queues[queue]);
 }
 
-/* Returns whether it has nothing left to keep. */
+/* Returns true if the thread has nothing left, so that it can be removed. */
 static gboolean catch_up(G_GNUC_UNUSED void *tid, void *pointer, void *last)
 {
 	struct thread_timeline *thread = pointer;

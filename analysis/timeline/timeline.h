@@ -1,14 +1,15 @@
 /*
- * What happened, one moment after another, for the outputs that show time: the replay, Perfetto
- * and the page's timeline. The subjects add moments as they read; the journal holds them until a
- * watermark, names them, and shows them to the selection's listener.
+ * The timeline gives single events in order, for the outputs that show time: the replay, Perfetto
+ * and the page. The subjects add events as they read. The timeline keeps them until a watermark,
+ * names them, and emits them to the selection's listener.
  *
- * One process's moments come in the order of their times, except that a wait or a hold comes when
- * it ends: nothing else would bound the memory. A waiting thread does nothing else, so the wait is
- * still in place among its own moments. Processes are merged only roughly.
+ * One process's events come in the order of their times, except that a wait or a hold comes when it
+ * ends. Otherwise memory would not be bounded. A waiting thread does nothing else, so the wait is
+ * still in order among its own thread's events. Processes are merged only roughly.
  *
- * Every entry gets its exit, innermost first. A call, wait or hold that reaches out of the selected
- * time is cut to it. The holds are those that kept a selected thread waiting, whoever made them.
+ * Every entry gets its exit, innermost first. A call, wait or hold that reaches outside the
+ * selected time is cut to it. The holds are those that kept a selected thread waiting, whoever made
+ * them.
  */
 #pragma once
 
@@ -19,53 +20,58 @@ typedef enum {
 	TIMELINE_EXIT,
 	TIMELINE_ALLOCATION,
 	TIMELINE_FREE,
-	TIMELINE_WAIT, /* For a lock or anything else. Its time is when it began. */
-	TIMELINE_HOLD, /* One that kept somebody waiting. Its time is when it began, or first did.
-			*/
+	TIMELINE_WAIT, /* A wait of any kind. Its time is when it began. */
+	/*
+	 * A hold that kept somebody waiting. Its time is when it began, or else when the wait did.
+	 */
+	TIMELINE_HOLD,
 } TimelineEventKind;
 
-/* Its time is the trace's own: on the monotonic clock. */
+/* An event as a subject adds it. Its time is on the image's monotonic clock. */
 typedef struct {
 	TimelineEventKind kind;
 	int32_t tid;
 	uint64_t time;
-	uint32_t stack;     /* The id of the allocation's. */
+	uint32_t stack;     /* The id of the allocation's stack. */
 	const Frame *frame; /* The function that is called. */
-	uint64_t address;   /* Of the block. */
+	uint64_t address;   /* The address of the block. */
 	uint64_t size;
-	uint64_t live_bytes; /* In the heap, afterwards; an estimate if it was sampled. */
+	uint64_t live_bytes; /* The heap's size afterwards. It is an estimate if sampled. */
 	bool sampled;        /* The heap is sampled from here on. */
-	bool unfinished;     /* An exit that was not seen: the trace ended, or lost it. */
+	bool unfinished;     /* The exit was not seen, because the trace ended or lost it. */
 } RawTimelineEvent;
 
-/* A moment with its names, valid during the call only. Frames last as long as the profile. */
+/*
+ * An event as the listener gets it. It is valid only during the call, but its frames last as long
+ * as the profile.
+ */
 typedef struct {
 	TimelineEventKind kind;
 	const Process *process;
 	ThreadName thread;
 	int64_t time_ns;      /* Since the Unix epoch, as Process.began_ns is. */
-	uint64_t duration_ns; /* Of a wait or a hold; and of the call, at its exit. */
+	uint64_t duration_ns; /* The length of a wait or a hold, or at an exit, of the call. */
 	const Frame *frame;   /* The function. */
-	const Stack *stack;   /* Of the allocation, the waiter or the holder; else NULL. */
+	const Stack *stack;   /* The allocation's, waiter's or holder's, or NULL. */
 	uint64_t address;
 	uint64_t size;
 	uint64_t live_bytes;
 	const char *lock;
 	enum lock_kind lock_kind;
-	/* For a wait: who caused most of it. The tid is 0 and the stack NULL if nobody is known. */
+	/* For a wait, who caused most of it. If unknown, the tid is 0 and the stack NULL. */
 	ThreadName holder;
 	const Stack *holder_stack;
-	int64_t released_ns; /* When that holder let go; 0 if it did not. */
+	int64_t released_ns; /* When that holder released the lock, or 0 if it did not. */
 	const Process *holder_process;
 	int64_t zero_ns;        /* When the trace began, as --from counts. */
-	const char *lock_group; /* The LockRow has this name or @lock. The address is the lock's. */
+	const char *lock_group; /* The lock's LockRow is called either this or @lock. */
 	bool reader;
 	bool sampled; /* Only some blocks are recorded, and @live_bytes is an estimate. */
 	bool timed_out;
 	bool unfinished; /* The end of the call, wait or hold was not seen. */
 } TimelineEvent;
 
-/* The time by which it is put in order. */
+/* Returns the time by which the event is sorted. */
 static inline int64_t timeline_event_end_ns(const TimelineEvent *event)
 {
 	bool lasts = event->kind == TIMELINE_WAIT || event->kind == TIMELINE_HOLD;
@@ -76,10 +82,10 @@ static inline int64_t timeline_event_end_ns(const TimelineEvent *event)
 #define TIMELINE_BIT(kind) (1U << (kind))
 
 struct Listener {
-	unsigned kinds; /* A TIMELINE_BIT for each that it wants. */
+	unsigned kinds; /* A TIMELINE_BIT for each kind that it wants. */
 	void (*on_event)(const TimelineEvent *event, void *data);
 	void *data;
-	bool *has_calls; /* If not NULL, set once the trace has an entry, selected or not. */
+	bool *has_calls; /* Unless NULL, it is set once any call is seen, selected or not. */
 };
 
 static inline bool timeline_wants(const Image *image, TimelineEventKind kind)
@@ -90,9 +96,10 @@ static inline bool timeline_wants(const Image *image, TimelineEventKind kind)
 }
 
 /*
- * Only if it is wanted. One thread's moments of one kind come in their order. The journal applies
- * the selection of time and threads, so it needs the entries from before that time too. An exit
- * closes its thread's innermost call, and needs no function; one with no entry is passed over.
+ * Call it only if timeline_wants() the kind. One thread's events of one kind must come in order.
+ * The timeline applies the selection of time and threads, so it needs the entries from before that
+ * time too. An exit closes its thread's innermost call and needs no frame. If no call is open, it
+ * is ignored.
  */
 void timeline_add(Image *image, const RawTimelineEvent *event);
 
@@ -100,15 +107,15 @@ void timeline_add(Image *image, const RawTimelineEvent *event);
 typedef void LateSweep(void *sweep, uint64_t watermark);
 
 /*
- * Thread @tid of @image uses a lock that is shared between processes. Such locks are swept late, in
- * the image @beside, so from now on the moments of @image are held back for that sweep.
+ * Says that thread @tid of @image uses a lock that is shared between processes. Such locks are
+ * swept late, in @sweep_image, so from here on the events of @image go to its backlog.
  */
 void timeline_share(Image *image, int32_t tid, Image *sweep_image, LateSweep *advance, void *sweep);
 
-/* The timeline is not reported on, but it follows each image through a subject's hooks. */
+/* The timeline has no report, but it follows each image through a subject's hooks. */
 extern const Subject timeline_subject;
 
-/* Whether anybody listens to this image's moments. */
+/* Whether anybody listens to this image's events. */
 static inline bool timeline_is_on(const Image *image)
 {
 	return image_state(image, &timeline_subject);

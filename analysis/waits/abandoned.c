@@ -1,15 +1,15 @@
 /*
- * The holds that threads and processes left behind when they ended. They explain a wait that ends
- * with EOWNERDEAD, and one that never ends.
+ * Keeps the holds that threads and processes left behind when they ended. They explain a wait that
+ * ends with EOWNERDEAD, and one that never ends.
  *
- * The drain learns of an end some time after it, so these do not go through the sweep. They are
- * kept as they are read, which is before the sweep reaches the time of the end.
+ * The drain learns of such an end some time after it happened, too late for the sweep. So these
+ * holds skip the reorder buffer, and are stored as soon as they are read.
  */
 #include "analysis/waits/sweep.h"
 
 #define ABANDONED_KEPT 1024
 
-/* Each process has its own address for a shared lock, but they agree on its place in a page. */
+/* Each process has its own address for a shared lock, but the offset in the page is the same. */
 #define PAGE_SIZE_MIN 4096
 
 void contention_add_abandoned(Contention *contention, const ThreadName *thread,
@@ -17,7 +17,7 @@ void contention_add_abandoned(Contention *contention, const ThreadName *thread,
 {
 	GArray *holds = contention->abandoned;
 
-	/* Every checkpoint repeats those of threads. */
+	/* Every checkpoint repeats the holds of exited threads. */
 	for (unsigned i = 0; i < holds->len; i++) {
 		const struct thread_record *known = &g_array_index(holds, struct thread_record, i);
 

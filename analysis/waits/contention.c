@@ -5,7 +5,7 @@
 #include "analysis/waits/sweep.h"
 #include "weft/clock.h"
 
-/* Locks that have not been heard of for this many checkpoints are forgotten. */
+/* A lock that nobody has waited for during this many checkpoints is forgotten. */
 #define IDLE_MAX 4
 
 static void free_lock(void *pointer)
@@ -113,7 +113,7 @@ static struct lock *get_lock(Contention *contention, const struct record *wait)
 		lock->new_waiters = g_ptr_array_new();
 		g_hash_table_insert(contention->locks, &lock->address, lock);
 	}
-	/* Only when nobody waits can another lock have taken its place. */
+	/* Another lock can have taken this address only while nobody was waiting. */
 	if (!is_awaited(lock)) {
 		lock->stats = lock_index_find(contention->lock_index, &wait->lock, ORIGIN_CONTENDED,
 					      wait->stack);
@@ -150,7 +150,7 @@ static void end_wait(Contention *contention, struct thread *thread, uint64_t tim
 
 static void begin_wait(Contention *contention, struct thread *thread, const struct record *record)
 {
-	/* The end of the last one is missing, or this one is a signal handler's. */
+	/* Either the last wait's end is missing, or a signal handler is making this one. */
 	if (thread->wait.lock)
 		end_wait(contention, thread, thread->wait.confirmed, OUTCOME_UNFINISHED);
 
@@ -173,7 +173,7 @@ static void begin_wait(Contention *contention, struct thread *thread, const stru
 		intervals_begin_wait(&thread->wait);
 }
 
-/* For a wait whose own beginning is not in the trace. Returns false if it is old news. */
+/* Begins a wait whose own beginning is not in the trace. Returns false if it has already ended. */
 static bool resume_wait(Contention *contention, struct thread *thread, const struct record *record)
 {
 	struct record wait = *record;
@@ -189,9 +189,9 @@ static bool resume_wait(Contention *contention, struct thread *thread, const str
 }
 
 /*
- * @record is about a wait that began at its since. If that is after the open one began, the end of
- * the one and the beginning of the other are both missing. Times that are converted twice differ a
- * little, and more so when they are old.
+ * @record is about a wait that began at its since. If that is later than the beginning of the open
+ * wait, they are different waits, and the open one's end is missing. The tolerance is needed
+ * because a time that is converted twice differs a little, and more so when it is old.
  */
 static void cut_if_superseded(Contention *contention, struct thread *thread,
 			      const struct record *record)
@@ -224,7 +224,9 @@ static void finish_wait(Contention *contention, struct thread *thread, const str
 	if (wait->lock ? wait->lock->address != record->lock.address
 		       : !resume_wait(contention, thread, record))
 		return;
-	/* A call that fails at once, as when a thread locks its own error-checking mutex. */
+	/*
+	 * A call that fails at once is no wait, as when a thread relocks an error-checking mutex.
+	 */
 	if ((status == EDEADLK || status == EINVAL || status == EPERM || status == EAGAIN) &&
 	    wait->is_new && wait->cursor == wait->record.time) {
 		g_ptr_array_remove(wait->lock->new_waiters, thread);
@@ -323,7 +325,7 @@ void contention_checkpoint_done(Contention *contention, uint64_t time, bool resu
 	uint64_t oldest_alive =
 		resumed ? filter_clip(contention->filter, time) : contention->last_checkpoint;
 	GArray *holds = contention->next_holds;
-	/* A copy, because billing a holder may add it. */
+	/* This is a copy of the list, because blaming a holder may add it to the table. */
 	g_autoptr(GList) threads = sweep_threads(contention);
 
 	for (const GList *link = threads; link; link = link->next) {
@@ -393,7 +395,7 @@ static void begin_image(Image *image)
 	contention_of(image)->began = image->began;
 }
 
-/* If the trace merely stops early, its open waits did last until then. */
+/* A trace that merely stops early has no gap: its open waits did last until then. */
 static void lose(Image *image, uint64_t time)
 {
 	if (time != UINT64_MAX)

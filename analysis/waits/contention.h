@@ -1,20 +1,22 @@
 /*
- * Accounts for every wait, in one sweep over an image's records in the order of their times.
- * sweep.h has the state, handoff.c how a wait for a lock is split among its holders, and wakeup.c
- * who ends the other waits. stretches.c shows single waits and holds to an observer.
+ * The sweep reads an image's lock records in the order of their times, and blames every nanosecond
+ * of every wait on a cause. The results go to each lock's LockStats.
+ *
+ * sweep.h has the sweep's state. handoff.c splits a wait for a lock among its holders, and wakeup.c
+ * finds who ended any other wait. intervals.c passes single waits and holds to an observer.
  */
 #pragma once
 
 #include "analysis/profile/subject.h"
 #include "analysis/waits/lock-index.h"
 
-/* In a wait's record: its process is not selected. */
+/* This flag of a wait's record says that its process is not selected. */
 #define RECORD_LEFT_OUT (1 << 7)
 
-/* In a hand-off's: it is the trace that ended, and not the hold. */
+/* This flag of a hand-off says that the trace ended while the lock was still held. */
 #define RECORD_UNFINISHED (1 << 6)
 
-/* In a hand-off's: no call made it, but the death of the holder of a robust mutex. */
+/* This flag of a hand-off says that the holder of a robust mutex died without unlocking it. */
 #define RECORD_HOLDER_DIED (1 << 5)
 
 typedef struct Contention Contention;
@@ -30,54 +32,58 @@ typedef struct {
 	bool is_hold;
 	bool timed_out;
 	bool unfinished;
-	/* For a wait: the longest hold within it, or who ended it. */
+	/* For a wait, these describe the longest hold within it, or the thread that ended it. */
 	ThreadName holder;
 	Cause holder_cause;
-	uint64_t released; /* 0 if that was not seen. */
+	uint64_t released; /* When that thread released the waiter, or 0 if that was not seen. */
 } Interval;
 
 typedef void IntervalObserver(const Interval *interval, void *data);
 
-/* The sweep is not reported on, but it follows each image through a subject's hooks. */
+/* The sweep has no report, but it follows each image through a subject's hooks. */
 extern const Subject contention_subject;
 
 /* Returns the image's sweep, which is made on first use. */
 Contention *contention_of(Image *image);
 
-/* It counts only the waiting that passes @filter. Both arguments must outlast it. */
+/* The sweep counts only the waiting that passes @filter. Both arguments must outlast it. */
 Contention *contention_new(ThreadTable *threads, const Filter *filter);
 void contention_free(Contention *contention);
 
-/* @observer is shown each stretch as it ends. Set it before the first record. */
+/* @observer is called for each interval as it ends. Set it before the first record. */
 void contention_observe(Contention *contention, IntervalObserver *observer, void *data);
 
-/* Takes any record but padding. A stall has to come at its beginning, not at its end. */
+/* Adds a record. A stall must be added in order of its beginning, and the others of their time. */
 void contention_add(Contention *contention, int32_t tid, const struct record *record);
 
-/* From a checkpoint at @record's time: a wait that began at its since, or a hold and its site. */
+/*
+ * These add a wait or a hold that a checkpoint lists. @record's time is the checkpoint's, and its
+ * since is when the wait or hold began.
+ */
 void contention_still_waiting(Contention *contention, int32_t tid, const struct record *record);
 void contention_still_held(Contention *contention, int32_t tid, const struct record *record);
 
-/* A hold whose thread or process has ended, as soon as that is read. */
+/* Adds a hold whose thread or process has ended. Call it as soon as the hold is read. */
 void contention_add_abandoned(Contention *contention, const ThreadName *thread,
 			      const struct record *hold);
 
 /*
- * Says that events are missing here, in the order of reading. Except in the end of a wait, a
- * record's status is what contention_gaps() returned when it was read. A wait that was open before
- * a gap may have ended in it, so it goes on only if a checkpoint or its own end shows that it did
- * not.
+ * Notes a gap: events are missing at this point of the reading. A wait that was open before a gap
+ * may have ended in it. So it goes on only if a later checkpoint, or its own end, confirms it.
+ *
+ * To place records between the gaps, the caller sets each one's status to what contention_gaps()
+ * returns when it is read. Only the end of a wait keeps its own status.
  */
 void contention_add_gap(Contention *contention);
 int16_t contention_gaps(const Contention *contention);
 
-/* After a checkpoint: drops the waits that it no longer lists, whose ends the trace lacks. */
+/* Ends the waits that checkpoints have stopped listing, whose own ends are missing. */
 void contention_checkpoint_done(Contention *contention, uint64_t time, bool resumed);
 
-/* Ends the waits that have not been heard of since a gap, where they last were. */
+/* Ends each wait that has not been confirmed since a gap, at the time that it last was. */
 void contention_cut_at_gaps(Contention *contention);
 
-/* Ends the waits that never did, at @time. */
+/* Ends all the waits that are still open, at @time. */
 void contention_finish(Contention *contention, uint64_t time);
 
 LockIndex *contention_lock_index(const Contention *contention);

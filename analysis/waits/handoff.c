@@ -1,14 +1,18 @@
 /*
  * Splits each wait for a lock among all the holders that overlapped it.
  *
- * A hold is known only when it ends, from its hand-off. So each wait has a cursor: everything
- * before it is billed. A hand-off bills its own stretch to its holder, and the gap between the
- * cursor and that stretch to waking up. A wait always begins while the lock is held, so a gap at
- * its very start is different: somebody's hand-off is missing, and may still come late.
+ * A hold is known only when it ends, from its hand-off. So each wait has a cursor, and all of its
+ * time before the cursor has been blamed. A hand-off blames its own span on its holder. It blames
+ * the time between the cursor and that span, when the lock was free, on waking up.
+ *
+ * Such time at the very start of a wait is different, because a wait always begins while the lock
+ * is held. The first holder's hand-off is then missing, and may still come late.
  */
 #include "analysis/waits/sweep.h"
 
-/* Readers' hand-offs wait for those that overlap them; a starved writer sees any number. */
+/*
+ * Readers' hand-offs are kept until those that overlap them have come, but no more than this many.
+ */
 #define READERS_MAX 64
 
 #define CHAIN_LENGTH_MAX 64
@@ -27,7 +31,10 @@ static void blame(struct lock *lock, CauseKind kind, Waiter *waiter, uint64_t ns
 	lock_stats_blame(lock->stats, (Cause){ .kind = kind }, NULL, waiter, ns);
 }
 
-/* Between the holds that we saw. If no other process could be told, its holds are there too. */
+/*
+ * Returns the cause of the time between two known holds. For a shared lock that could not be
+ * matched with other processes, their holds lie there too.
+ */
 static CauseKind gap_cause(const struct lock *lock)
 {
 	const struct lock_identity *identity = &lock->stats->origin.lock;
@@ -36,7 +43,7 @@ static CauseKind gap_cause(const struct lock *lock)
 								      : CAUSE_WAKE_UP;
 }
 
-/* The holder's waits for other locks, newest first, as long as they reach into @span. */
+/* Returns the holder's @age-th newest wait for another lock, or NULL if it ended before @span. */
 static const struct root_cause *nested_wait_within(const struct thread *holder, unsigned age,
 						   struct span span)
 {
@@ -49,6 +56,9 @@ static const struct root_cause *nested_wait_within(const struct thread *holder, 
 	return nested->span.to > span.from ? nested : NULL;
 }
 
+/*
+ * Blames a group's wait during @span on a hold, apart from the time that weft stalled the holder.
+ */
 static void blame_hold(struct lock *lock, const struct thread *holder, const struct record *handoff,
 		       struct waiter_group group, struct span span)
 {
@@ -74,7 +84,7 @@ static void blame_hold(struct lock *lock, const struct thread *holder, const str
 			 rest * group.size);
 }
 
-/* Keeps who was behind this stretch, for when a waiter turns out to hold a lock itself. */
+/* Notes the root cause of a hold, in case one of its waiters turns out to hold another lock. */
 static void note_root_cause(struct lock *lock, const struct thread *holder,
 			    const struct record *handoff, struct span span)
 {
@@ -133,7 +143,7 @@ static void resize_group(struct lock *lock, Waiter *waiter, int change)
 		g_array_remove_index_fast(lock->waiter_groups, i);
 }
 
-/* A wait that has not been heard of since a gap may have ended, so a crowd must not carry it on. */
+/* Takes the waits that are unconfirmed since a gap out of their groups, as they may have ended. */
 static void ungroup_unconfirmed(Contention *contention, struct lock *lock, int16_t gaps)
 {
 	g_autoptr(GList) threads = lock->waiter_groups->len ? sweep_threads(contention) : NULL;
@@ -152,7 +162,7 @@ static void ungroup_unconfirmed(Contention *contention, struct lock *lock, int16
 	}
 }
 
-/* Returns true for such a wait, which keeps the hand-off in case it is heard of again. */
+/* Returns true if the wait is unconfirmed since a gap. It keeps the hand-off for a confirmation. */
 static bool skip_if_unconfirmed(struct wait *wait, const struct thread *holder,
 				const struct record *handoff)
 {
@@ -203,7 +213,7 @@ static void hand_off(Contention *contention, struct lock *lock, const struct thr
 	}
 	lock->cursor = released;
 
-	/* Backwards, as those that this hold overlapped leave the list. */
+	/* This goes backwards, because the waits that this hold overlapped move to a group. */
 	for (unsigned i = lock->new_waiters->len; i-- > 0;) {
 		struct thread *thread = lock->new_waiters->pdata[i];
 		struct wait *wait = &thread->wait;
@@ -214,7 +224,10 @@ static void hand_off(Contention *contention, struct lock *lock, const struct thr
 		struct span before = { wait->cursor,
 				       CLAMP(handoff->since, wait->cursor, released) };
 
-		/* The holder that the wait found had the lock before it could read the clock. */
+		/*
+		 * If this is the holder that the wait found, it had the lock from the wait's start,
+		 * although it read the clock later.
+		 */
 		if (wait->first_holder_blamed)
 			blame_own_gap(thread, before);
 		else if (wait->record.holder == holder->name->tid)
@@ -231,6 +244,7 @@ static void hand_off(Contention *contention, struct lock *lock, const struct thr
 	note_root_cause(lock, holder, handoff, (struct span){ earliest, released });
 }
 
+/* A late hand-off explains only the start of waits whose first holder has not been blamed. */
 static void hand_off_late(Contention *contention, struct lock *lock, const struct thread *holder,
 			  const struct record *handoff)
 {
@@ -264,7 +278,7 @@ static int compare_times(const void *first, const void *second)
 	return (a > b) - (a < b);
 }
 
-/* Every moment at which the readers or the waiters changed, in order. */
+/* Returns every time at which the readers or the waiters changed, in order. */
 static GArray *list_changes(const struct lock *lock)
 {
 	GArray *times = g_array_new(false, false, sizeof(uint64_t));
@@ -287,7 +301,7 @@ static GArray *list_changes(const struct lock *lock)
 	return times;
 }
 
-/* Readers that held the lock together share the time equally: as if they had taken turns. */
+/* Readers that held the lock together share the blame equally, as if they had taken turns. */
 static void share_among_readers(Contention *contention, struct lock *lock)
 {
 	if (lock->pending->len == 0)
@@ -338,19 +352,22 @@ void handoff_add(Contention *contention, struct lock *lock, struct thread *holde
 		hand_off_late(contention, lock, holder, handoff);
 		return;
 	}
-	/* What this hold's earlier waiters left when they timed out. */
+	/* Waiters that timed out during this hold have deferred their blame until now. */
 	if (handoff->stack != STACK_ID_NONE)
 		lock_stats_resolve(lock->stats, holder->name, sweep_cause(handoff), false);
 	hand_off(contention, lock, holder, handoff);
 }
 
-/* Who had the lock when the wait broke off, going by the last checkpoint or the wait itself. */
+/* Finds who had the lock when a wait failed, from the last checkpoint or the wait's own record. */
 static bool find_last_holder(const Contention *contention, const struct wait *wait, uint64_t after,
 			     struct thread_record *hold)
 {
 	bool found = false;
 
-	/* An exited holder may have been relieved. Recursive holds are listed outermost first. */
+	/*
+	 * Prefer a live holder, because the lock of an exited one may have been released for it. Of
+	 * recursive holds, prefer the outermost, which is listed first.
+	 */
 	for (unsigned i = contention->holds->len; i-- > 0;) {
 		const struct thread_record *listed =
 			&g_array_index(contention->holds, struct thread_record, i);
@@ -380,7 +397,7 @@ static void blame_last_holder(Contention *contention, const struct wait *wait,
 	uint64_t acquired = from_start ? span.from : CLAMP(hold->record.since, span.from, span.to);
 
 	blame(wait->lock, gap_cause(wait->lock), wait->waiter, acquired - span.from);
-	/* Nothing more will be heard of a holder that outlasts the trace. */
+	/* A hold that outlasts the trace will have no hand-off, so its blame is not deferred. */
 	hold->record.stack = outcome == OUTCOME_UNFINISHED ? hold->record.stack ?: hold->record.site
 							   : STACK_ID_NONE;
 	blame_hold(wait->lock, sweep_thread(contention, hold->thread.tid), &hold->record,
@@ -445,7 +462,7 @@ void handoff_trace_open_chains(Contention *contention, uint64_t time)
 		const struct wait *wait = lock_wait_of(contention, thread->name->tid);
 		struct thread_record hold;
 
-		/* A chain that comes round again is a deadlock, and has no root. */
+		/* A chain that does not end is a deadlock, and has no root cause. */
 		for (int length = 0; wait && length < CHAIN_LENGTH_MAX; length++) {
 			if (!find_last_holder(contention, wait, cursor_of(wait), &hold))
 				break;

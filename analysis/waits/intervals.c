@@ -1,10 +1,10 @@
 /*
- * Single waits and holds, for an observer. The accounts know only sums, and split a wait among all
- * its holders; here a wait names the longest hold within it.
+ * Passes single waits and holds to the observer. LockStats has only sums, and splits a wait among
+ * all its holders. Here a wait names just one: the longest hold within it.
  */
 #include "analysis/waits/sweep.h"
 
-/* Holds that keep getting shorter are rare: of n at random, about ln n are kept. */
+/* A long run of ever shorter holds is rare. Of n random holds, about ln n are kept. */
 #define HOLDS_KEPT 64
 
 static struct span span_of(const Interval *interval)
@@ -32,7 +32,7 @@ void intervals_begin_wait(const struct wait *wait)
 	state->awaited_since = MIN(state->awaited_since, wait->record.time);
 }
 
-/* A hold that is longer than an earlier one covers more of every wait that is still open. */
+/* Drops the earlier holds that are no longer than @hold, which covers more of every open wait. */
 static void keep_hold(struct interval_state *state, const Interval *hold)
 {
 	unsigned count = MIN(state->holds->len, HOLDS_KEPT - 1);
@@ -82,7 +82,7 @@ void intervals_end_hold(Contention *contention, struct lock *lock, const ThreadN
 	emit_hold(contention, &lock->interval_state, &hold);
 }
 
-/* Returns how much of @wait the hold that it now names covers. */
+/* Makes @hold the wait's holder if it covers more than @longest. Returns the larger of the two. */
 static uint64_t prefer_if_longer(Interval *wait, const Interval *hold, uint64_t longest)
 {
 	uint64_t covered = span_overlap(span_of(wait), span_of(hold));
@@ -108,7 +108,7 @@ static void find_holder(Contention *contention, const struct wait *wait, Interva
 
 		open.unfinished = true;
 		longest = prefer_if_longer(interval, &open, longest);
-		/* With nobody left waiting, its unlock will make no hand-off. */
+		/* Emit the hold now. With nobody left waiting, its unlock will make no hand-off. */
 		if (state->waiters == 1)
 			emit_hold(contention, state, &open);
 	}

@@ -11,10 +11,10 @@ struct path {
 	size_t depth;
 	const Frame *frames[PATH_FRAMES];
 
-	GHashTable *members; /* Of LockGroup, by what tells each from the others. */
+	GHashTable *members; /* Its LockGroups, keyed by call instruction or by site and number. */
 	bool has_many_locks;
-	struct path *merged_into; /* The one whose row it shares, or NULL. */
-	LockGroup *first; /* The first of them to be named, which stands for a crowded path. */
+	struct path *merged_into; /* The path whose row this one shares, or NULL. */
+	LockGroup *first; /* The first member to be named. With many locks, it stands for all. */
 };
 
 struct LockGroups {
@@ -146,9 +146,9 @@ static struct path *merged_path(struct path *path)
 }
 
 /*
- * The locks of one class are first seen from many paths. When a lock of the crowded @path is used
- * from another path to the same line, both lead to the same class. So do a path that waits and one
- * that takes, since it is chance which of those the trace shows first.
+ * The locks of one class are first seen from many paths. @path has many locks. If one of them is
+ * used from another path to the same line, both paths lead to the same class, and are merged. So
+ * are a path that waits and one that takes, because it is chance which the trace shows first.
  */
 static void merge_use(Image *image, struct path *path, OriginKind seen, uint32_t stack)
 {
@@ -179,7 +179,9 @@ static void merge_uses(Image *image, struct path *path, const LockStats *stats)
 		merge_use(image, path, ORIGIN_TAKEN, GPOINTER_TO_UINT(site));
 }
 
-/* A site that is no wrapper is recorded with its callers only until the runtime has found that out.
+/*
+ * Merges a path into a shorter one with many locks. The runtime records a site with its callers
+ * only until it has found that the site is no wrapper, so one site can give both paths.
  */
 static void merge_site(struct LockGroups *groups, struct path *path)
 {
@@ -222,7 +224,7 @@ void lock_groups_add_all(Image *image)
 	g_free(paths);
 }
 
-/* How many of its frames it takes to tell the path from the others that start at its line. */
+/* Returns how many frames it takes to tell the path from the others that start at its line. */
 static size_t distinguishing_depth(const struct LockGroups *groups, const struct path *path)
 {
 	const GPtrArray *siblings = g_hash_table_lookup(groups->by_first_frame, path->frames[0]);
@@ -281,7 +283,7 @@ bool lock_groups_find(Image *image, const LockOrigin *origin, LockGroup *group)
 {
 	if (!image_stack(image, origin->site))
 		return false;
-	/* A lock that has no ledger is told from others by its address. */
+	/* A lock that has no LockStats is told from others by its address. */
 	if (origin->origin_kind != ORIGIN_INITIALIZED && !origin->number) {
 		struct path path = { .kind = origin->lock.kind,
 				     .origin_kind = origin->origin_kind };

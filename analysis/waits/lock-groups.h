@@ -2,14 +2,14 @@
  * Decides which of the locks that lie in no variable share a row, and what that row is called.
  *
  * Such a lock is known by a stack: the one that initialized it, or else the one that first waited
- * for it or took it. The innermost frame may be a helper that serves all of the program's locks,
- * so it is the first few of the program's own frames that count. Those are called a path here.
+ * for it or took it. The innermost frame may be a helper that serves all of the program's locks, so
+ * what counts is the first few of the program's own frames. Those are called a path here.
  *
  * Even one path may lead to unrelated locks, such as two members that a constructor initializes on
- * one line, or two locks that one thread routine is given. So each call instruction has its own
- * row, and so has each lock that no call initialized. But a path with SEPARATE_LOCKS_MAX of those
- * or more is taken to be a loop over an array, or code that runs on the objects of one class, and
- * has one row.
+ * one line, or two locks that one thread routine is given. So each call instruction gets its own
+ * row, and so does each lock that no call initialized. But a path with SEPARATE_LOCKS_MAX or more
+ * of those gets one row. It is taken to be a loop over an array, or code for the objects of one
+ * class.
  */
 #pragma once
 
@@ -21,7 +21,7 @@ struct LockGroups; /* All the groups of one image. */
 /* Its texts are interned in the profile. */
 typedef struct {
 	const char *name;      /* No other group of the image has it. */
-	const char *base_name; /* The same without callers or a number. */
+	const char *base_name; /* The name without its callers or number. */
 	const Stack *place;    /* The frames that are in the name. */
 } LockGroup;
 
@@ -31,7 +31,7 @@ typedef struct {
  */
 bool lock_groups_find(Image *image, const LockOrigin *origin, LockGroup *group);
 
-/* Makes the locks of all the image's ledgers known. To be called before those are named. */
+/* Adds all of the image's locks to their groups. Call it before any of them is named. */
 void lock_groups_add_all(Image *image);
 
 void lock_groups_free(struct LockGroups *groups);

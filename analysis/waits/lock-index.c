@@ -1,6 +1,6 @@
 #include "analysis/waits/lock-index.h"
 
-/* Beyond this, the locks whose address has gone to another are forgotten. */
+/* Beyond this many, the locks whose addresses have been reused are forgotten. */
 #define FORMER_INSTANCES_MAX (1 << 18)
 
 /* One lock, for as long as it lives at its address. */
@@ -14,7 +14,7 @@ struct instance {
 struct LockIndex {
 	GHashTable *instances; /* The latest at each address. */
 	GHashTable *former_instances;
-	GHashTable *by_origin; /* Ledger by origin. */
+	GHashTable *by_origin; /* LockStats by origin. */
 	GPtrArray *all;
 };
 
@@ -73,7 +73,7 @@ void lock_index_free(LockIndex *index)
 	g_free(index);
 }
 
-/* A life, a birth or a module of 0 is not known, and says nothing. */
+/* A generation, init site or module of 0 is unknown, and matches any. */
 static bool is_same_lock(const struct instance *instance, const struct lock_identity *lock)
 {
 	const struct lock_identity *known = instance ? &instance->stats->origin.lock : NULL;
@@ -81,14 +81,14 @@ static bool is_same_lock(const struct instance *instance, const struct lock_iden
 	if (!known || known->kind != lock->kind ||
 	    (lock->module && known->module && lock->module != known->module))
 		return false;
-	/* Each process has its own id for a shared lock's birth. */
+	/* Each process has its own id for a shared lock's init site. */
 	if (!lock->generation || lock->flags & LOCK_SHARED)
 		return true;
 	return lock->generation == instance->generation &&
 	       (!lock->init_site || lock->init_site == instance->init_site);
 }
 
-/* Counts arrive before the waits of their time, so an older life may come up again. */
+/* Tallies arrive before the waits of their time, so an older generation may come up again. */
 static LockStats *look_up(const LockIndex *index, const struct lock_identity *lock)
 {
 	struct instance wanted = { .address = lock->address, .generation = lock->generation };

@@ -1,8 +1,9 @@
 /*
- * Decides which ledger a lock belongs to. One in a variable has its own. The others share one with
- * all that the same stack initialized, so that a million short-lived locks take the memory of one,
- * and a few bytes each. Of the locks that no call initialized, the first few that a stack meets
- * have a ledger each, and the rest share one. lock-groups.h decides which ledgers share a row.
+ * Finds the LockStats that a lock belongs to. A lock in a variable has its own. Other locks share
+ * one if the same stack initialized them, so that a million short-lived locks cost one LockStats
+ * and a few bytes each. Of the locks that no call initialized, the first few that are seen at a
+ * stack have one each, and the rest share one. lock-groups.h then decides which of them share a
+ * row.
  */
 #pragma once
 
@@ -13,13 +14,13 @@ typedef struct LockIndex LockIndex;
 LockIndex *lock_index_new(void);
 void lock_index_free(LockIndex *index);
 
-/* @seen and @site say how the lock came to be noticed now, in case it is new. */
+/* Adds the lock if it is new. @seen and @site say how and where it has been seen this time. */
 LockStats *lock_index_find(LockIndex *index, const struct lock_identity *lock, OriginKind seen,
 			   uint32_t site);
 
-/* The same choice of name, for a lock that need not have accounts. */
+/* Returns the origin that the lock has or would get, without adding it. */
 LockOrigin lock_index_origin(const LockIndex *index, const struct lock_identity *lock,
 			     OriginKind seen, uint32_t site);
 
-/* In the order in which they were opened. */
+/* Returns every LockStats, in the order in which they were added. */
 const GPtrArray *lock_index_all(const LockIndex *index);

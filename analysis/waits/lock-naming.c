@@ -33,7 +33,7 @@ static bool left_by_tail_call(Location taken, Location innermost)
 
 /*
  * Only the unlock is unwound, but the place to show is where the lock was taken. Returns the first
- * frame of @unlock that is a caller of that place, or -1 if there is no telling.
+ * frame of @unlock that is a caller of that place, or -1 if that cannot be determined.
  */
 static ssize_t find_callers(const Image *image, Location taken, const RawStack *unlock)
 {

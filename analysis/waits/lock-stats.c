@@ -9,7 +9,7 @@ struct deferred {
 	uint64_t ns;
 };
 
-/* Holders that never speak again, such as threads that exited, must not pile up. */
+/* Holders that make no more hand-offs, such as threads that have exited, must not pile up. */
 #define DEFERRED_HOLDERS_MAX 4096
 
 static unsigned hash_blame(const void *pointer)

@@ -1,7 +1,7 @@
 /*
- * The accounts of one lock, or of all that were born at one site: how long each stack waited, and
- * whom that time is billed to. Stacks are still the recorded ids here. Every nanosecond of every
- * wait ends up in exactly one bill.
+ * The totals of one lock, or of all the locks with one init site: how long each stack waited, and
+ * what that time is blamed on. Every nanosecond of every wait ends up in exactly one Blame. Stacks
+ * are still the recorded ids here.
  */
 #pragma once
 
@@ -13,7 +13,7 @@ typedef struct LockStats LockStats;
 
 typedef enum {
 	CAUSE_THREAD,
-	CAUSE_WAKE_UP, /* The lock was free, and the waiter not yet running. */
+	CAUSE_WAKE_UP, /* The lock was free, but the waiter was not running yet. */
 	CAUSE_WEFT,
 	CAUSE_UNKNOWN,
 	CAUSE_TIME_OUT,
@@ -23,18 +23,19 @@ typedef enum {
 typedef enum {
 	RELEASE_BY_HOLDER,
 	RELEASE_BY_OTHER_THREAD,
-	RELEASE_BY_DEATH, /* Of the holder of a robust mutex. */
+	RELEASE_BY_DEATH, /* The holder of a robust mutex died. */
 } Release;
 
+/* What some waiting is blamed on. The members after @kind describe a thread's hold. */
 typedef struct {
 	uint16_t kind;
 	uint8_t reader;
 	uint8_t release;
-	uint32_t stack; /* Of the unlock; may be STACK_ID_NONE, as may the site. */
+	uint32_t stack; /* The stack of the unlock. It and @site may be STACK_ID_NONE. */
 	uint32_t site;  /* Where the lock was taken. */
 } Cause;
 
-/* Why a holder could not get on. All zeroes if it was not waiting. */
+/* The lock that a holder was itself waiting for, and the root cause of that wait. Else zeroes. */
 typedef struct {
 	const LockStats *lock;
 	const LockStats *root_lock;
@@ -44,7 +45,7 @@ typedef struct {
 typedef struct {
 	uint32_t stack;
 	bool reader;
-	bool left_out; /* By the reader's selection: it is followed, and not billed. */
+	bool left_out; /* It is not selected, so its waits are followed but not counted. */
 	uint64_t waits;
 	uint64_t wait_ns;
 	ThreadSet threads;
@@ -59,7 +60,7 @@ typedef struct {
 	ThreadSet roots;
 } Blame;
 
-/* All zeroes is empty. */
+/* What was counted at one site that takes the lock. */
 typedef struct {
 	uint64_t failed_tries;
 	uint64_t acquisitions;
@@ -79,20 +80,20 @@ const char *origin_kind_name(OriginKind origin_kind);
 /* See lock-groups.h. */
 #define SEPARATE_LOCKS_MAX 8
 
-/* Enough to name a lock. */
+/* Where a lock came from, which is enough to name it. */
 typedef struct {
 	struct lock_identity lock;
 	OriginKind origin_kind;
 	uint32_t site;
 	/*
-	 * For a lock that no call initialized and that has a ledger: its place among those of its
-	 * site, from 1. The last, SEPARATE_LOCKS_MAX, stands for all the rest.
+	 * For a lock that no call initialized and that has LockStats, this numbers it among those
+	 * of its site, from 1. The last number, SEPARATE_LOCKS_MAX, stands for all the rest.
 	 */
 	unsigned number;
 } LockOrigin;
 
 struct LockStats {
-	LockOrigin origin; /* Of its first lock. */
+	LockOrigin origin; /* The origin of its first lock. */
 	uint64_t count;
 	bool has_uncounted;      /* It also stands for locks that the process counted together. */
 	bool released_by_others; /* One thread has released what another took. */
@@ -100,7 +101,7 @@ struct LockStats {
 	uint64_t timeouts;
 	Histogram durations;
 	GHashTable *waiters; /* A set of Waiter. */
-	GHashTable *blames;  /* A set of Bill. */
+	GHashTable *blames;  /* A set of Blame. */
 	GHashTable *tallies; /* By site. */
 	GHashTable *deferred;
 };
@@ -115,22 +116,23 @@ Tally *lock_stats_tally(LockStats *stats, uint32_t site);
 void lock_stats_blame(LockStats *stats, Cause cause, const ThreadName *holder, Waiter *waiter,
 		      uint64_t ns);
 
-/* Bills @key's party and waiter, for time in which the holder was itself waiting for @root. */
+/* Adds @key to the blames. During that time, @holder was itself waiting for the thread @root. */
 void lock_stats_blame_chain(LockStats *stats, Blame key, const ThreadName *holder,
 			    const ThreadName *root);
 
 /*
- * Sets time aside for a holder whose stack may still come, in a late hand-off. Its tid is 0 if
- * not even the thread is known.
+ * Defers the blame for a holder whose stack may still come in a later hand-off. The holder's tid is
+ * 0 if not even the thread is known.
  */
 void lock_stats_defer(LockStats *stats, const ThreadName *holder, uint32_t site, Waiter *waiter,
 		      uint64_t ns);
 
 /*
- * Bills to @party what was set aside for @holder at the same site. A @late hand-off also takes
- * what has no site or no holder. Whatever else that thread had set aside is given up.
+ * Blames on @cause the time that was deferred for @holder at the same site. A @late hand-off also
+ * takes the time that has no site or no holder. The rest of that thread's deferred time is blamed
+ * as by lock_stats_flush().
  */
 void lock_stats_resolve(LockStats *stats, const ThreadName *holder, Cause cause, bool late);
 
-/* No more stacks are coming: what is set aside goes to its site alone, or to nobody. */
+/* Blames all deferred time on its site alone, or on an unknown cause if it has none. */
 void lock_stats_flush(LockStats *stats);

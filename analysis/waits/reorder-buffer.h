@@ -1,12 +1,13 @@
 /*
- * Puts one image's records back in the order of their times. It holds them until a watermark says
- * that nothing earlier will come, so it is as large as the drain's interval, not as the trace.
+ * Puts one image's records back in the order of their times, and passes them to the sweep. It keeps
+ * them only until a watermark says that nothing earlier will come, so its size does not depend on
+ * the length of the trace.
  */
 #pragma once
 
 #include "analysis/waits/contention.h"
 
-/* At equal times, the earlier of these goes first. */
+/* When times are equal, the kinds go in this order. */
 typedef enum {
 	STEP_STALL,
 	STEP_WAIT,
@@ -22,11 +23,11 @@ typedef struct ReorderBuffer ReorderBuffer;
 ReorderBuffer *reorder_buffer_new(Contention *contention);
 void reorder_buffer_free(ReorderBuffer *buffer);
 
-/* A record from before the watermark goes through with the next batch, and is counted. */
+/* A record from before the watermark is counted as late, and goes with the next batch. */
 void reorder_buffer_add(ReorderBuffer *buffer, StepKind kind, int32_t tid,
 			const struct record *record);
 
-/* For a record as it was in the ring. */
+/* Returns the kind of a record that comes from a thread's ring, and not from a checkpoint. */
 StepKind step_kind_of(const struct record *record);
 
 /* Passes on everything earlier than @watermark. */

@@ -1,4 +1,4 @@
-/* The state of the sweep in contention.h, which its own files share. */
+/* The state of the sweep, and the functions that its files share. See contention.h. */
 #pragma once
 
 #include "analysis/waits/contention.h"
@@ -19,7 +19,7 @@ static inline uint64_t span_overlap(struct span a, struct span b)
 	return to > from ? to - from : 0;
 }
 
-/* Who was at the bottom of a stretch of waiting. */
+/* The hold at the end of a chain of waits, which caused the waiting during @span. */
 struct root_cause {
 	struct span span;
 	Chain chain;
@@ -27,61 +27,60 @@ struct root_cause {
 };
 
 /*
- * The waits with one stack that have seen a hand-off. They share the lock's cursor, so that a
- * hand-off costs the same for a thousand waiting threads as for one.
+ * The waits for a lock that have the same stack and have seen a hand-off. They share the lock's
+ * cursor, so that a hand-off costs the same for a thousand waiting threads as for one.
  */
 struct waiter_group {
 	Waiter *waiter;
 	uint64_t size;
 };
 
-/* Something that a thread did to a lock, or a checkpoint's word that it holds it. */
+/* A lock record and its thread: a hand-off, a post, a signal, or a hold that a checkpoint lists. */
 struct thread_record {
 	ThreadName thread;
 	struct record record;
 };
 
-/* What a lock's single waits and holds are made from. Kept only for an observer. */
+/* What intervals.c keeps for a lock. It is used only if there is an observer. */
 struct interval_state {
-	unsigned waiters; /* Those that are selected. */
+	unsigned waiters; /* How many selected threads are waiting. */
 	uint64_t awaited_since;
-	uint64_t held_until; /* By the last holder that had it alone. */
-	GArray *holds;       /* Stretches, each shorter than the one before. */
+	uint64_t held_until; /* The end of the last exclusive hold. */
+	GArray *holds;       /* Intervals, each shorter than the one before. */
 };
 
-/* A lock that is being waited for, or lately was. */
+/* A lock that is being waited for, or was until recently. */
 struct lock {
 	uint64_t address;
 	LockStats *stats;
-	unsigned idle; /* Checkpoints without a wait. */
-	int16_t gaps;  /* Before its latest hand-off. */
+	unsigned idle; /* The checkpoints since its last wait. */
+	int16_t gaps;  /* The number of gaps before its latest hand-off. */
 	uint64_t cursor;
 	GArray *waiter_groups;
 	GPtrArray *new_waiters; /* Threads whose waits have seen no hand-off yet. */
-	GArray *pending;        /* Deeds: readers' hand-offs, or posts and signals. */
+	GArray *pending;        /* Thread records: readers' hand-offs, or posts and signals. */
 	struct root_cause latest;
 	struct root_cause longest;
 	struct interval_state interval_state;
 };
 
 struct wait {
-	uint64_t listed_since; /* As a checkpoint says, not cut to the trace or window; or 0. */
+	uint64_t listed_since; /* Its true beginning if a checkpoint has listed it, or 0. */
 	struct lock *lock;     /* NULL if the thread is not waiting. */
 	struct record record;
 	Waiter *waiter;
-	uint64_t confirmed;
-	int16_t gaps; /* How many the trace had by then. */
+	uint64_t confirmed; /* The last time at which it was known to be open. */
+	int16_t gaps;       /* The number of gaps before @confirmed. */
 
-	/* Only while it is a newcomer. */
+	/* While @is_new, the wait is in the lock's new_waiters and has its own cursor. */
 	bool is_new;
 	bool first_holder_blamed;
 	uint64_t cursor;
-	/* The hand-offs since a gap in which it may have ended: the first, and the last one's time.
-	 */
+	/* The first hand-off that it skipped while unconfirmed, and the time of the last. */
 	struct thread_record missed;
 	uint64_t missed_until;
 
-	/* If its thread has a tid: who ended the wait, or had the lock when it broke off. */
+	/* Who ended the wait, or had the lock when it failed. The tid is 0 if that is unknown. */
 	struct thread_record waker;
 };
 
@@ -91,6 +90,7 @@ struct thread {
 	uint64_t last_wait_ended;
 	struct span stalls[INTERRUPTIONS_KEPT];
 	unsigned stall_count;
+	/* Its latest waits for locks, which may have happened while it held another. */
 	struct root_cause nested_waits[INTERRUPTIONS_KEPT];
 	unsigned nested_wait_count;
 };
@@ -103,9 +103,9 @@ struct Contention {
 	uint64_t began; /* A wait that began before this piece of the trace counts from here. */
 	uint64_t last_checkpoint;
 	uint64_t last_checkpoint_unclipped;
-	GArray *holds; /* Deeds: what the last checkpoint found. */
+	GArray *holds; /* Thread records: the holds in the last checkpoint. */
 	GArray *next_holds;
-	GArray *abandoned; /* Deeds; see abandoned.c. */
+	GArray *abandoned; /* Thread records; see abandoned.c. */
 	int16_t gaps;
 	struct LockGroups *groups;  /* NULL until a lock is named. */
 	IntervalObserver *observer; /* May be NULL. */
@@ -156,24 +156,26 @@ static inline bool sweep_blocks(const struct thread_record *hold, const struct w
 
 /* abandoned.c */
 
-/* The hold that has kept @wait waiting until @time, if its holder has ended; else NULL. */
+/* Returns the abandoned hold that has kept @wait waiting until @time, or NULL. */
 const struct thread_record *abandoned_find(const Contention *contention, const struct wait *wait,
 					   uint64_t time);
 
-/* @wait is ending with EOWNERDEAD: makes the hand-off that the dead holder could not. */
+/* For a wait that ends with EOWNERDEAD, makes the hand-off that the dead holder could not. */
 void abandoned_hand_off(Contention *contention, const struct wait *wait, uint64_t time);
 
-/* handoff.c. Settling bills the rest of a wait, and returns when it is taken to have ended. */
+/* handoff.c */
 
 void handoff_add(Contention *contention, struct lock *lock, struct thread *holder,
 		 const struct record *handoff);
+
+/* Blames the rest of the thread's wait, and returns the time at which it counts as ended. */
 uint64_t handoff_end_wait(Contention *contention, struct thread *thread, uint64_t time,
 			  enum outcome outcome);
 
-/* The wait has turned out to last beyond a gap: bills the hand-offs that passed it over. */
+/* For a wait that has been confirmed after a gap, blames the hand-offs that it skipped. */
 void handoff_catch_up(Contention *contention, struct wait *wait);
 
-/* Before the waits that are open at @time are settled: finds who is at the bottom of each. */
+/* Finds the root cause of each wait that is open at @time. Call it before those are ended. */
 void handoff_trace_open_chains(Contention *contention, uint64_t time);
 
 /* wakeup.c */
@@ -182,7 +184,7 @@ void wakeup_add(struct lock *lock, const struct thread *waker, const struct reco
 uint64_t wakeup_end_wait(Contention *contention, struct thread *thread, uint64_t time,
 			 enum outcome outcome);
 
-/* stretches.c. Only if there is an observer. A wait ends after it has been settled. */
+/* intervals.c. Call these only if there is an observer, and end a wait after it has been blamed. */
 
 void intervals_begin_wait(const struct wait *wait);
 void intervals_end_wait(Contention *contention, const struct thread *thread, uint64_t time,

@@ -1,8 +1,8 @@
 /*
- * Bills a wait for a semaphore, a condition, a barrier or a thread to whoever ended it. What comes
- * after that moment is waking up, which for a condition includes retaking its mutex.
+ * Blames a wait for a semaphore, a condition, a barrier or a thread on whoever ended it. The time
+ * after that counts as waking up, which for a condition includes retaking its mutex.
  *
- * Nothing says which waiter a post or a signal reached, so they are paired by their times.
+ * Nothing records which waiter a post or a signal reached, so they are paired by their times.
  */
 #include "analysis/waits/sweep.h"
 
@@ -29,7 +29,10 @@ void wakeup_add(struct lock *lock, const struct thread *waker, const struct reco
 		wake_all(lock, &thread_record);
 		return;
 	}
-	/* Others took a semaphore's older posts; a condition's newer signals do nothing. */
+	/*
+	 * There is a wake-up for every waiter already. For a semaphore, threads that did not wait
+	 * must have taken the oldest post. For a condition, the new signal does nothing.
+	 */
 	if (lock->pending->len >= lock->new_waiters->len) {
 		if (!wait_kind_of(record->lock.kind)->keeps_wakeups)
 			return;
@@ -62,7 +65,7 @@ static void take_pending(struct lock *lock, struct wait *wait)
 	}
 }
 
-/* The list is in the order of arrival. */
+/* The waiters are listed in the order of their arrival, and the last one wakes the others. */
 static void open_barrier(struct lock *lock)
 {
 	const struct thread *last = lock->new_waiters->pdata[lock->new_waiters->len - 1];
