@@ -66,6 +66,14 @@ struct Metric {
 	bool repeats_stacks; /* Another metric has all of its stacks. */
 	bool repeats_total;  /* Another metric has the same total. */
 
+	/* How the HTML page presents the metric. Any of these may be NULL. */
+	struct {
+		const char *title;    /* The default is the name. */
+		const char *subtitle; /* The words that follow the title. */
+		const char *colour;   /* The name of a colour in html/web/theme.css. */
+		const char *hottest;  /* Lists it among the hottest functions, as "Own ...". */
+	} page;
+
 	/* These are called only if the subject has a result, and @visit only if it has coverage. */
 	Accuracy (*accuracy)(const Profile *profile, const Metric *metric);
 	void (*visit)(const Profile *profile, const Metric *metric, CostVisitor *visit, void *data);

@@ -28,6 +28,7 @@ typedef struct {
 /* Any member may be NULL. The hooks are listed in the order in which they are first called. */
 struct Subject {
 	const char *name;
+	const char *title; /* The name at the start of a sentence. */
 	/* Each of these three lists ends with NULL. The overview has the first of the reports. */
 	const Metric *const *metrics;
 	const Report *const *reports;

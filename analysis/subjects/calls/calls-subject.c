@@ -87,6 +87,7 @@ static void finish(Profile *profile)
 
 const Subject calls_subject = {
 	.name = "calls",
+	.title = "Calls",
 	.metrics = (const Metric *const[]){ &call_time_metric, &call_count_metric, NULL },
 	.reports = (const Report *const[]){ &calls_report, NULL },
 	.own_notes = (const char *const[]){ "call-*", NULL },

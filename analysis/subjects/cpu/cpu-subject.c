@@ -260,6 +260,7 @@ static const NamedHandler handlers[] = {
 
 const Subject cpu_subject = {
 	.name = "cpu",
+	.title = "CPU time",
 	.metrics = (const Metric *const[]){ &cpu_metric, NULL },
 	.reports = (const Report *const[]){ &cpu_report, NULL },
 	.handlers = handlers,

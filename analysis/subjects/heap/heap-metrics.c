@@ -74,13 +74,41 @@ static HostTotal host_total(const Profile *profile, const Metric *metric, const 
 #define HEAP_METRIC(figure)                                                                  \
 	.how_to_record = "record with --heap=exact", .subject = &heap_subject,               \
 	.variant = (figure), .repeats_stacks = (figure) != HEAP_COUNT, .accuracy = accuracy, \
-	.visit = visit_rows, .host_total = host_total
+	.visit = visit_rows, .host_total = host_total, .page.colour = "heap"
 
-const Metric alloc_count_metric = { "alloc-count", UNIT_COUNT, "allocations",
-				    HEAP_METRIC(HEAP_COUNT) };
-const Metric alloc_bytes_metric = { "alloc-bytes", UNIT_BYTES, "bytes allocated",
-				    HEAP_METRIC(HEAP_BYTES), .preference = 1 };
-const Metric peak_bytes_metric = { "peak-bytes", UNIT_BYTES, "bytes live at the heap's peak",
-				   HEAP_METRIC(HEAP_PEAK_BYTES) };
-const Metric live_bytes_metric = { "live-bytes", UNIT_BYTES, "bytes live at exit",
-				   HEAP_METRIC(HEAP_LIVE_BYTES) };
+const Metric alloc_count_metric = {
+	.name = "alloc-count",
+	.unit = UNIT_COUNT,
+	.meaning = "allocations",
+	HEAP_METRIC(HEAP_COUNT),
+	.page.title = "Allocations",
+	.page.subtitle = "by the stack that made them",
+};
+
+const Metric alloc_bytes_metric = {
+	.name = "alloc-bytes",
+	.unit = UNIT_BYTES,
+	.meaning = "bytes allocated",
+	HEAP_METRIC(HEAP_BYTES),
+	.preference = 1,
+	.page.title = "Bytes allocated",
+	.page.subtitle = "whether freed or not",
+};
+
+const Metric peak_bytes_metric = {
+	.name = "peak-bytes",
+	.unit = UNIT_BYTES,
+	.meaning = "bytes live at the heap's peak",
+	HEAP_METRIC(HEAP_PEAK_BYTES),
+	.page.title = "Heap peak",
+	.page.subtitle = "what was live at that moment",
+};
+
+const Metric live_bytes_metric = {
+	.name = "live-bytes",
+	.unit = UNIT_BYTES,
+	.meaning = "bytes live at exit",
+	HEAP_METRIC(HEAP_LIVE_BYTES),
+	.page.title = "Never freed",
+	.page.subtitle = "in bytes",
+};

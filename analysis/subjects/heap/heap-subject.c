@@ -129,6 +129,7 @@ static void free_result(void *result)
 
 const Subject heap_subject = {
 	.name = "heap",
+	.title = "The heap",
 	.metrics = (const Metric *const[]){ &alloc_count_metric, &alloc_bytes_metric,
 					    &peak_bytes_metric, &live_bytes_metric, NULL },
 	.reports = (const Report *const[]){ &heap_report, NULL },

@@ -171,6 +171,7 @@ static void add_last_notes(Profile *profile)
 
 const Subject lock_subject = {
 	.name = "locks",
+	.title = "Locks",
 	.metrics =
 		(const Metric *const[]){ &lock_wait_metric, &lock_blame_metric,
 					 &lock_wait_count_metric, &other_wait_count_metric, NULL },
