@@ -2,6 +2,8 @@
 
 #include <glib.h>
 
+#include "analysis/for-each.h"
+
 /*
  * A wait that belongs to a stall becomes long at most one limit after the stall's end. A stall is
  * forgotten after that time plus this slack.
@@ -83,10 +85,6 @@ bool stalls_want_snapshot(Stalls *stalls)
 
 void stalls_note_snapshot(Stalls *stalls)
 {
-	GHashTableIter iterator;
-	struct stall *stall;
-
-	g_hash_table_iter_init(&iterator, stalls->latest);
-	while (g_hash_table_iter_next(&iterator, (void **)&stall, NULL))
+	for_each_key(struct stall *, stall, stalls->latest)
 		stall->in_snapshot = true;
 }

@@ -1,5 +1,6 @@
 #include "collector/untraced.h"
 
+#include "analysis/for-each.h"
 #include "collector/problems.h"
 #include "os/pidfd.h"
 #include "os/proc.h"
@@ -276,11 +277,8 @@ char *untraced_describe(const Untraced *untraced, bool only_running)
 {
 	unsigned count = only_running ? 0 : untraced->ended;
 	const struct launch *first = count ? &untraced->first_ended : NULL;
-	GHashTableIter iterator;
-	struct launch *launch;
 
-	g_hash_table_iter_init(&iterator, untraced->launches);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&launch)) {
+	for_each_value(struct launch *, launch, untraced->launches) {
 		if (!launch->found)
 			continue;
 		count++;

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/for-each.h"
 #include "analysis/trace/marker.h"
 #include "analysis/trace/piece.h"
 #include "os/file-tree.h"
@@ -202,8 +203,7 @@ static unsigned move_crashes(const struct folder *from, const struct folder *to)
 	g_autoptr(GPtrArray) crashes = list_crashes(from);
 	unsigned count = 0;
 
-	for (unsigned i = 0; i < crashes->len; i++) {
-		const char *source = crashes->pdata[i];
+	for_each_item(const char *, source, crashes) {
 		g_autofree char *target =
 			g_strconcat(to->pinned, source + strlen(from->pinned), NULL);
 

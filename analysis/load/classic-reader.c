@@ -213,9 +213,7 @@ void classic_reader_add(ClassicReader *reader, const Event *event)
 
 void classic_reader_skip(ClassicReader *reader)
 {
-	for (unsigned i = 0; i < reader->sources->len; i++) {
-		const struct source *source = reader->sources->pdata[i];
-
+	for_each_item(const struct source *, source, reader->sources) {
 		/*
 		 * LTTng reports a loss ahead of its packet, so the time at which the loss ended is
 		 * unknown.
@@ -265,8 +263,7 @@ void classic_reader_finish(ClassicReader *reader, bool is_lossy)
 	struct source total = { .key.pid = 1 };
 	bool lacks_modules = false;
 
-	for (unsigned i = 0; i < reader->sources->len; i++) {
-		struct source *source = reader->sources->pdata[i];
+	for_each_item(struct source *, source, reader->sources) {
 		Image *image = source->image;
 
 		subjects_call(reader->profile, end_image, image, source->latest);

@@ -116,8 +116,8 @@ static void inspect_stack(const Stack *stack, G_GNUC_UNUSED Estimate cost, void 
 
 static bool has_note(const Profile *profile, const char *code)
 {
-	for (unsigned i = 0; i < profile->notes->len; i++) {
-		if (g_str_equal(((const Note *)profile->notes->pdata[i])->code, code))
+	for_each_item(const Note *, note, profile->notes) {
+		if (g_str_equal(note->code, code))
 			return true;
 	}
 	return false;

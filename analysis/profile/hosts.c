@@ -6,8 +6,8 @@
 
 static bool is_taken(const GPtrArray *hosts, const char *name)
 {
-	for (unsigned i = 0; i < hosts->len; i++) {
-		if (g_str_equal(((const Host *)hosts->pdata[i])->name, name))
+	for_each_item(const Host *, host, hosts) {
+		if (g_str_equal(host->name, name))
 			return true;
 	}
 	return false;
@@ -73,8 +73,7 @@ bool hosts_check_selection(const Profile *profile, GError **error)
 
 static void label_processes(Profile *profile, const GPtrArray *processes)
 {
-	for (unsigned i = 0; i < processes->len; i++) {
-		Process *process = processes->pdata[i];
+	for_each_item(Process *, process, processes) {
 		g_autofree char *label =
 			profile->hosts->len > 1
 				? g_strdup_printf("%s:%d", process->host, process->pid)
@@ -88,9 +87,7 @@ static void note_repeated_hostnames(Profile *profile)
 {
 	Examples names = { 0 };
 
-	for (unsigned i = 0; i < profile->hosts->len; i++) {
-		const Host *host = profile->hosts->pdata[i];
-
+	for_each_item(const Host *, host, profile->hosts) {
 		if (host->name != host->hostname)
 			examples_add(&names,
 				     g_strdup_printf("%s (boot id %s)", host->name, host->boot_id));
@@ -126,9 +123,7 @@ HostSummary host_summary(const Profile *profile, const Host *host)
 	int64_t began = INT64_MAX;
 	int64_t ended = INT64_MIN;
 
-	for (unsigned i = 0; i < profile->processes->len; i++) {
-		const Process *process = profile->processes->pdata[i];
-
+	for_each_item(const Process *, process, profile->processes) {
 		if (!host_has_process(host, process))
 			continue;
 		summary.processes += g_hash_table_add(pids, GINT_TO_POINTER(process->pid));

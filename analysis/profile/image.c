@@ -162,11 +162,8 @@ uint32_t image_site(Image *image, RawFrame frame)
 static const Module *find_module(const Image *image, uint64_t address)
 {
 	const Module *found = NULL;
-	const Module *module;
-	GHashTableIter iterator;
 
-	g_hash_table_iter_init(&iterator, image->modules);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&module)) {
+	for_each_value(const Module *, module, image->modules) {
 		if (address < module->start || address >= module->end)
 			continue;
 		if (found &&

@@ -70,8 +70,8 @@ bool profile_is_complete(const Profile *profile)
 
 bool profile_has_loss(const Profile *profile)
 {
-	for (unsigned i = 0; i < profile->notes->len; i++) {
-		if (((const Note *)profile->notes->pdata[i])->is_loss)
+	for_each_item(const Note *, note, profile->notes) {
+		if (note->is_loss)
 			return true;
 	}
 	return false;
@@ -79,9 +79,8 @@ bool profile_has_loss(const Profile *profile)
 
 bool profile_has_blind_spot(const Profile *profile, const Subject *subject)
 {
-	for (unsigned i = 0; i < profile->notes->len; i++) {
-		if (((const Note *)profile->notes->pdata[i])->hidden_subjects &
-		    profile_subject_bit(profile, subject))
+	for_each_item(const Note *, note, profile->notes) {
+		if (note->hidden_subjects & profile_subject_bit(profile, subject))
 			return true;
 	}
 	return false;
@@ -92,9 +91,7 @@ uint64_t profile_duration_ns(const Profile *profile)
 	int64_t began = INT64_MAX;
 	int64_t ended = INT64_MIN;
 
-	for (unsigned i = 0; i < profile->processes->len; i++) {
-		const Process *process = profile->processes->pdata[i];
-
+	for_each_item(const Process *, process, profile->processes) {
 		began = MIN(began, process->began_ns);
 		ended = MAX(ended, process->ended_ns);
 	}
@@ -105,11 +102,8 @@ unsigned profile_processes(const Profile *profile)
 {
 	g_autoptr(GHashTable) pids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-	for (unsigned i = 0; i < profile->processes->len; i++) {
-		const Process *process = profile->processes->pdata[i];
-
+	for_each_item(const Process *, process, profile->processes)
 		g_hash_table_add(pids, g_strdup_printf("%d %s", process->pid, process->host));
-	}
 	return g_hash_table_size(pids);
 }
 
@@ -117,8 +111,8 @@ uint64_t profile_threads(const Profile *profile)
 {
 	uint64_t threads = 0;
 
-	for (unsigned i = 0; i < profile->processes->len; i++)
-		threads += ((const Process *)profile->processes->pdata[i])->threads;
+	for_each_item(const Process *, process, profile->processes)
+		threads += process->threads;
 	return threads;
 }
 

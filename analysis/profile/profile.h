@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analysis/error.h"
+#include "analysis/for-each.h"
 #include "analysis/profile/examples.h"
 #include "analysis/profile/stack.h"
 #include "analysis/profile/thread-set.h"

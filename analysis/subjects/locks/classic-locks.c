@@ -246,11 +246,7 @@ void classic_locks_forget(ClassicLocks *locks)
 
 void classic_locks_finish(ClassicLocks *locks, uint64_t time)
 {
-	GHashTableIter iterator;
-	struct mutex *mutex;
-
-	g_hash_table_iter_init(&iterator, locks->mutexes);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&mutex)) {
+	for_each_value(struct mutex *, mutex, locks->mutexes) {
 		if (mutex->depth)
 			hand_off(locks, mutex, &mutex->hold, time, RECORD_UNFINISHED);
 	}

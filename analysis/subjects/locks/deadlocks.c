@@ -38,10 +38,7 @@ static struct thread *find_stuck(const struct search *search, int32_t tid)
 
 static void add_hold(struct search *search, const struct thread_record *hold)
 {
-	for (unsigned i = 0; i < search->holds->len; i++) {
-		const struct thread_record *known =
-			&g_array_index(search->holds, struct thread_record, i);
-
+	for_each_element(const struct thread_record *, known, search->holds) {
 		if (known->thread.tid == hold->thread.tid &&
 		    known->record.lock.address == hold->record.lock.address)
 			return;
@@ -84,8 +81,7 @@ static void collect_holds(struct search *search)
 {
 	const GArray *listed = search->contention->holds;
 
-	for (unsigned i = 0; i < listed->len; i++) {
-		const struct thread_record *hold = &g_array_index(listed, struct thread_record, i);
+	for_each_element(const struct thread_record *, hold, listed) {
 		const struct thread *thread = find_stuck(search, hold->thread.tid);
 
 		if (hold->record.lock.flags & LOCK_ABANDONED ||
@@ -140,10 +136,7 @@ static void add_member(const struct search *search, Deadlock *deadlock, const Th
 		member->wants = describe(search, wait, ORIGIN_CONTENDED, wait->stack);
 		member->wait_ns = search->time - MIN(search->time, began);
 	}
-	for (unsigned i = 0; i < search->holds->len; i++) {
-		const struct thread_record *hold =
-			&g_array_index(search->holds, struct thread_record, i);
-
+	for_each_element(const struct thread_record *, hold, search->holds) {
 		if (hold->thread.tid != name->tid)
 			continue;
 
@@ -183,9 +176,7 @@ static bool is_still_abandoned(const struct search *search, const struct thread_
 {
 	const GArray *listed = search->contention->holds;
 
-	for (unsigned i = 0; i < listed->len; i++) {
-		const struct thread_record *other = &g_array_index(listed, struct thread_record, i);
-
+	for_each_element(const struct thread_record *, other, listed) {
 		if (sweep_blocks(other, wait) && !(other->record.lock.flags & LOCK_ABANDONED))
 			return false;
 	}
@@ -205,9 +196,7 @@ static void add_edges(const struct search *search, Graph *graph, struct thread *
 		graph_add(graph, thread->name->tid, wait->record.holder, thread->name);
 		return;
 	}
-	for (unsigned i = 0; i < search->holds->len; i++) {
-		struct thread_record *hold = &g_array_index(search->holds, struct thread_record, i);
-
+	for_each_element(struct thread_record *, hold, search->holds) {
 		if (!sweep_blocks(hold, wait))
 			continue;
 		blocked = true;
@@ -267,12 +256,9 @@ void deadlocks_find(Image *image, uint64_t time)
 
 	g_autoptr(GPtrArray) cycles = graph_take_cycles(graph);
 
-	for (unsigned i = 0; i < cycles->len; i++) {
-		const GPtrArray *cycle = cycles->pdata[i];
-
+	for_each_item(const GPtrArray *, cycle, cycles)
 		add_deadlock(&search, cycle->len == 1 ? DEADLOCK_SELF : DEADLOCK_CYCLE,
 			     (ThreadName **)cycle->pdata, cycle->len);
-	}
 }
 
 void deadlock_free(Deadlock *deadlock)

@@ -2,6 +2,8 @@
 
 #include <stdbool.h>
 
+#include "analysis/for-each.h"
+
 struct node {
 	uint64_t id;
 	GPtrArray *edges;
@@ -103,8 +105,7 @@ static void take(struct edge **edges, size_t count, GPtrArray *cycles)
 
 static void take_short_cycles(Graph *graph, const struct node *node, GPtrArray *cycles)
 {
-	for (unsigned i = 0; i < node->edges->len; i++) {
-		struct edge *edge = node->edges->pdata[i];
+	for_each_item(struct edge *, edge, node->edges) {
 		struct edge *back = g_hash_table_lookup(
 			graph->by_ends, &(struct edge){ .from = edge->to, .to = edge->from });
 
@@ -158,9 +159,7 @@ GPtrArray *graph_take_cycles(Graph *graph)
 {
 	GPtrArray *cycles = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
 
-	for (unsigned i = 0; i < graph->nodes->len; i++) {
-		struct node *node = graph->nodes->pdata[i];
-
+	for_each_item(struct node *, node, graph->nodes) {
 		node->exhausted = false;
 		node->next = 0;
 		take_short_cycles(graph, node, cycles);

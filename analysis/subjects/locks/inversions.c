@@ -102,8 +102,7 @@ static Inversion *describe_cycle(Image *image, const GPtrArray *cycle)
 
 		inversion->outer_lock = describe(image, &lock, STACK_ID_NONE).lock;
 	}
-	for (unsigned i = 0; i < cycle->len; i++) {
-		const RawOrder *raw = cycle->pdata[i];
+	for_each_item(const RawOrder *, raw, cycle) {
 		LockOrder order = { describe(image, &raw->held, raw->held_site),
 				    describe(image, &raw->taken, raw->stack),
 				    raw->taken.flags & LOCK_TRIED, raw->tid };
@@ -121,8 +120,7 @@ static bool is_first_of_kind(GHashTable *seen, const Inversion *inversion)
 {
 	uint64_t signature = inversion->verdict;
 
-	for (unsigned i = 0; i < inversion->orders->len; i++) {
-		const LockOrder *order = &g_array_index(inversion->orders, LockOrder, i);
+	for_each_element(const LockOrder *, order, inversion->orders) {
 		const Stack *held = order->held.stack;
 		uint64_t hash = (uintptr_t)held->frames[stack_first_own(held)] * 31 +
 				(uintptr_t)order->taken.stack;
@@ -136,8 +134,8 @@ static bool is_first_of_kind(GHashTable *seen, const Inversion *inversion)
 
 static bool is_selected(const Image *image, const GPtrArray *cycle)
 {
-	for (unsigned i = 0; i < cycle->len; i++) {
-		int32_t tid = ((const RawOrder *)cycle->pdata[i])->tid;
+	for_each_item(const RawOrder *, order, cycle) {
+		int32_t tid = order->tid;
 		ThreadName thread = thread_table_name(image->threads, tid);
 
 		if (!tid || filter_has_thread(&image->filter, &thread))

@@ -15,11 +15,10 @@ static void visit_waiters(const Profile *profile, const Metric *metric, CostVisi
 	const LockProfile *locks = lock_profile(profile);
 	const GPtrArray *rows = metric == &other_wait_count_metric ? locks->waits : locks->locks;
 
-	for (unsigned i = 0; i < rows->len; i++) {
-		const GPtrArray *waiters = ((const LockRow *)rows->pdata[i])->waiters;
+	for_each_item(const LockRow *, row, rows) {
+		const GPtrArray *waiters = row->waiters;
 
-		for (unsigned j = 0; j < waiters->len; j++) {
-			const WaiterRow *waiter = waiters->pdata[j];
+		for_each_item(const WaiterRow *, waiter, waiters) {
 			uint64_t value = metric->unit == UNIT_NS ? waiter->wait_ns : waiter->waits;
 
 			visit(waiter->stack, (Estimate){ value, 0 }, data);
@@ -32,12 +31,10 @@ static void visit_holders(const Profile *profile, G_GNUC_UNUSED const Metric *me
 {
 	const GPtrArray *rows = lock_profile(profile)->locks;
 
-	for (unsigned i = 0; i < rows->len; i++) {
-		const GPtrArray *holders = ((const LockRow *)rows->pdata[i])->holders;
+	for_each_item(const LockRow *, row, rows) {
+		const GPtrArray *holders = row->holders;
 
-		for (unsigned j = 0; j < holders->len; j++) {
-			const HolderRow *holder = holders->pdata[j];
-
+		for_each_item(const HolderRow *, holder, holders) {
 			visit(holder->stack, (Estimate){ holder->blame_ns, 0 }, data);
 		}
 	}
@@ -50,12 +47,10 @@ static HostTotal waited_on_host(const Profile *profile, G_GNUC_UNUSED const Metr
 	const GPtrArray *rows = lock_profile(profile)->locks;
 	HostTotal total = { 0 };
 
-	for (unsigned i = 0; i < rows->len; i++) {
-		const GPtrArray *parts = ((const LockRow *)rows->pdata[i])->parts;
+	for_each_item(const LockRow *, row, rows) {
+		const GPtrArray *parts = row->parts;
 
-		for (unsigned j = 0; j < parts->len; j++) {
-			const LockPart *part = parts->pdata[j];
-
+		for_each_item(const LockPart *, part, parts) {
 			if (host_has_process(host, part->process))
 				total.value += part->wait_ns;
 		}

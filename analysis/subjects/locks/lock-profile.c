@@ -2,8 +2,8 @@
 
 static void add_detail(const GPtrArray *rows, const DetailKind *kind)
 {
-	for (unsigned i = 0; i < rows->len; i++) {
-		const GPtrArray *holders = ((const LockRow *)rows->pdata[i])->holders;
+	for_each_item(const LockRow *, row, rows) {
+		const GPtrArray *holders = row->holders;
 
 		for (unsigned j = 0; j < holders->len; j++)
 			g_array_append_vals(((HolderRow *)holders->pdata[j])->details,
@@ -28,8 +28,8 @@ void **holder_row_detail(const HolderRow *holder, const DetailKind *kind)
 
 bool lock_row_has_process(const LockRow *row, const Process *process)
 {
-	for (unsigned i = 0; i < row->parts->len; i++) {
-		if (((const LockPart *)row->parts->pdata[i])->process == process)
+	for_each_item(const LockPart *, part, row->parts) {
+		if (part->process == process)
 			return true;
 	}
 	return false;

@@ -121,9 +121,7 @@ static HolderRow *get_holder(struct draft *draft, Image *image, Cause cause)
 
 static void pair(HolderRow *holder, const WaiterRow *waiter, uint64_t ns)
 {
-	for (unsigned i = 0; i < holder->pairings->len; i++) {
-		Pairing *pairing = holder->pairings->pdata[i];
-
+	for_each_item(Pairing *, pairing, holder->pairings) {
 		if (pairing->waiter == waiter) {
 			pairing->wait_ns += ns;
 			return;
@@ -162,12 +160,8 @@ static void add_chain(HolderRow *holder, Image *image, const Blame *bill)
 static void add_waiting(struct draft *draft, Image *image, const LockStats *stats)
 {
 	g_autoptr(GHashTable) rows = g_hash_table_new(NULL, NULL);
-	GHashTableIter iterator;
-	Waiter *waiter;
-	const Blame *bill;
 
-	g_hash_table_iter_init(&iterator, stats->waiters);
-	while (g_hash_table_iter_next(&iterator, (void **)&waiter, NULL)) {
+	for_each_key(Waiter *, waiter, stats->waiters) {
 		if (!waiter->waits)
 			continue;
 
@@ -178,8 +172,7 @@ static void add_waiting(struct draft *draft, Image *image, const LockStats *stat
 		thread_set_merge_from(&row->threads, &waiter->threads, image->process->host);
 		g_hash_table_insert(rows, waiter, row);
 	}
-	g_hash_table_iter_init(&iterator, stats->blames);
-	while (g_hash_table_iter_next(&iterator, (void **)&bill, NULL)) {
+	for_each_key(const Blame *, bill, stats->blames) {
 		const WaiterRow *row = g_hash_table_lookup(rows, bill->waiter);
 
 		if (!row)
@@ -273,9 +266,7 @@ static void finish_draft(void *pointer)
 	sort_by_size(row->holders, HolderRow, blame_ns);
 	sort_by_size(row->sites, SiteRow, tally.failed_tries);
 	sort_by_size(row->sites, SiteRow, tally.holds.sum);
-	for (unsigned i = 0; i < row->holders->len; i++) {
-		const HolderRow *holder = row->holders->pdata[i];
-
+	for_each_item(const HolderRow *, holder, row->holders) {
 		sort_by_size(holder->pairings, Pairing, wait_ns);
 		sort_by_size(holder->chains, ChainRow, wait_ns);
 	}
@@ -408,9 +399,7 @@ void lock_rows_add(Image *image)
 	if (!locks->drafts)
 		locks->drafts =
 			g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finish_row_series);
-	for (unsigned i = 0; i < all_stats->len; i++) {
-		const LockStats *stats = all_stats->pdata[i];
-
+	for_each_item(const LockStats *, stats, all_stats) {
 		if (!stats->durations.count && g_hash_table_size(stats->tallies) == 0)
 			continue;
 

@@ -150,9 +150,7 @@ static void add_last_notes(Profile *profile)
 	uint64_t unfinished = 0;
 	bool shared = false;
 
-	for (unsigned i = 0; i < lock_profile(profile)->locks->len; i++) {
-		const LockRow *lock = lock_profile(profile)->locks->pdata[i];
-
+	for_each_item(const LockRow *, lock, lock_profile(profile)->locks) {
 		unfinished += lock->unfinished;
 		shared |= lock->shared && lock->waits;
 	}

@@ -140,9 +140,7 @@ static void print_holder(const TextWriter *out, const LockRow *row, const Holder
 		text_stack(out, "", "released", holder->released_at, "(by another thread)");
 	else if (holder->release == RELEASE_BY_DEATH)
 		text_stack(out, "", "released", NULL, "when the holder died, with EOWNERDEAD");
-	for (unsigned i = 0; i < holder->details->len; i++) {
-		const HolderDetail *detail = &g_array_index(holder->details, HolderDetail, i);
-
+	for_each_element(const HolderDetail *, detail, holder->details) {
 		if (detail->data)
 			detail->kind->write_text(out, detail->data);
 	}
