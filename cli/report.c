@@ -134,7 +134,7 @@ int command_report(char **argv, GError **error)
 	input.listener = lanes ? &lanes->listener : NULL;
 
 	g_autoptr(Profile) profile = input_load(&input, error);
-	PageOrder order = { profile, lanes, report, top, all_frames, source_maps };
+	HtmlOptions order = { profile, lanes, report, top, all_frames, source_maps };
 	TextOptions style = console_style();
 
 	style.top = top;

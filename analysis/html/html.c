@@ -59,7 +59,7 @@ static GString *to_inert_text(json_object *root)
 	return text;
 }
 
-static GString *make_data(const PageOrder *order, unsigned halvings)
+static GString *make_data(const HtmlOptions *order, unsigned halvings)
 {
 	json_object *root = json_object_new_object();
 	Page page;
@@ -103,7 +103,7 @@ static const char *fill(const char *template, const char *mark, const void *text
 	return at + strlen(mark);
 }
 
-void export_html(const PageOrder *order, FILE *stream)
+void export_html(const HtmlOptions *order, FILE *stream)
 {
 	g_autoptr(GString) data = make_data(order, 0);
 	g_autofree char *hash = hash_script();

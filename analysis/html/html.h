@@ -11,6 +11,6 @@ typedef struct {
 	unsigned top;         /* A limit on the rows of locks and findings, or 0. */
 	bool all_frames;
 	char **source_maps; /* See source-path.h. */
-} PageOrder;
+} HtmlOptions;
 
-void export_html(const PageOrder *order, FILE *stream);
+void export_html(const HtmlOptions *order, FILE *stream);

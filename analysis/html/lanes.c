@@ -62,12 +62,12 @@ static Lane *lane_of(Lanes *lanes, const TimelineEvent *event)
 }
 
 /* The bins are a ring, since the trace's first moment need not be the first to come. */
-uint64_t lanes_bin(const Lanes *lanes, const Merged *merged, unsigned bin)
+uint64_t lanes_bin(const Lanes *lanes, const MergedSpans *merged, unsigned bin)
 {
 	return merged->bins[((lanes->first_ns >> lanes->bin_shift) + bin) % LANE_BINS];
 }
 
-static void widen_bins(const Lanes *lanes, Merged *merged, unsigned shift)
+static void widen_bins(const Lanes *lanes, MergedSpans *merged, unsigned shift)
 {
 	uint64_t first = lanes->first_ns >> lanes->bin_shift;
 	uint64_t *bins = g_new0(uint64_t, LANE_BINS);
@@ -102,7 +102,7 @@ static void cover(Lanes *lanes, uint64_t from, uint64_t to)
 
 static void merge(Lanes *lanes, SpanKind kind, const Span *span)
 {
-	Merged *merged = &span->lane->merged[kind];
+	MergedSpans *merged = &span->lane->merged[kind];
 	uint64_t end = span->time_ns + span->duration_ns;
 
 	cover(lanes, span->time_ns, end);

@@ -29,13 +29,13 @@ typedef struct {
 	uint64_t count;
 	uint64_t ns;
 	uint64_t *bins; /* NULL while the count is 0. See lanes_bin(). */
-} Merged;
+} MergedSpans;
 
 typedef struct {
 	const Process *process; /* NULL for the shared lane. */
 	ThreadName thread;
 	unsigned position;
-	Merged merged[SPAN_KINDS];
+	MergedSpans merged[SPAN_KINDS];
 } Lane;
 
 typedef struct {
@@ -74,6 +74,6 @@ unsigned lanes_capacity(SpanKind kind);
 void lanes_keep(Lanes *lanes, SpanKind kind, unsigned count);
 
 /* The merged time in a bin. Bin 0 is the one that first_ns lies in. */
-uint64_t lanes_bin(const Lanes *lanes, const Merged *merged, unsigned bin);
+uint64_t lanes_bin(const Lanes *lanes, const MergedSpans *merged, unsigned bin);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lanes, lanes_free)

@@ -71,7 +71,7 @@ static void put_spans(Page *page, json_object *timeline, const Lanes *lanes)
 }
 
 /* One letter for each bin, from "a" for empty to "z" for full. */
-static json_object *convert_merged(const Lanes *lanes, const Merged *merged)
+static json_object *convert_merged(const Lanes *lanes, const MergedSpans *merged)
 {
 	json_object *object = json_object_new_object();
 	char shades[LANE_BINS + 1] = "";

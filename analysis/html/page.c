@@ -7,7 +7,7 @@
 #define STACK_DEPTH 256
 #define STACK_DEPTH_MIN 16
 
-void page_init(Page *page, const PageOrder *order, unsigned halvings)
+void page_init(Page *page, const HtmlOptions *order, unsigned halvings)
 {
 	*page = (Page){ .profile = order->profile, .order = order, .halvings = halvings };
 	page->names = (PageTable){ json_object_new_array(),

@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
 	const Profile *profile;
-	const PageOrder *order;
+	const HtmlOptions *order;
 	unsigned halvings;
 	PageTable names;
 	PageTable frames;
@@ -29,7 +29,7 @@ typedef struct {
 
 typedef json_object *PageConverter(Page *page, const void *item);
 
-void page_init(Page *page, const PageOrder *order, unsigned halvings);
+void page_init(Page *page, const HtmlOptions *order, unsigned halvings);
 
 /* Puts the tables, and the account of what was merged, in @root. */
 void page_finish(Page *page, json_object *root);

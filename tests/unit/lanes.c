@@ -101,7 +101,7 @@ static void test_absurd_times(void)
 		lanes->listener.on_event(&moments[i], lanes->listener.data);
 	lanes_keep(lanes, SPAN_HOLD, 0);
 
-	const Merged *merged = &((const Lane *)lanes->lanes->pdata[0])->merged[SPAN_HOLD];
+	const MergedSpans *merged = &((const Lane *)lanes->lanes->pdata[0])->merged[SPAN_HOLD];
 
 	g_assert_cmpuint(merged->count, ==, 2);
 	g_assert_cmpuint(lanes_bin(lanes, merged, 0), ==, 1);
