@@ -41,6 +41,7 @@ struct WeftReader {
 	GHashTable *handlers;       /* Of StreamHandler, by event name. */
 	GHashTable *image_handlers; /* Of Handler, likewise. */
 	GHashTable *streams;
+	GHashTable *skipped; /* The keys of images that waited before their first epoch. */
 };
 
 /* It handles an event that is about the image's life, or about its stream of events. */
@@ -155,7 +156,10 @@ static void on_process(WeftReader *reader, struct stream *stream, const Reading 
 	g_free(process->command);
 	process->command = g_utf8_make_valid(event_string(event, "command"), -1);
 
-	bool is_late = event_number(event, "joined") || stream->epoch > 1 ||
+	/* A drop-in's thread can wait before the drain's first pass, and a piece omits that. */
+	bool joined = event_number(event, "joined") ||
+		      (stream->epoch == 1 && g_hash_table_contains(reader->skipped, &stream->key));
+	bool is_late = joined || stream->epoch > 1 ||
 		       (!event_has(event, "joined") && stream->image->began > started + LATE_NS);
 
 	if (stream->image->starts_mid_epoch)
@@ -164,7 +168,7 @@ static void on_process(WeftReader *reader, struct stream *stream, const Reading 
 		examples_add(&reader->gaps->joined_late, describe(stream));
 	if (!is_late)
 		stream->listening_since = 0;
-	launches_add_image(reader->launches, process, started, event_number(event, "joined"));
+	launches_add_image(reader->launches, process, started, joined);
 }
 
 static void on_thread(const Reading *reading)
@@ -298,6 +302,7 @@ WeftReader *weft_reader_new(Profile *profile, Gaps *gaps)
 		.blind_spots = blind_spots_new(),
 		.handlers = g_hash_table_new(NULL, NULL),
 		.streams = g_hash_table_new(g_int64_hash, keys_are_equal),
+		.skipped = g_hash_table_new_full(g_int64_hash, keys_are_equal, g_free, NULL),
 		.image_handlers = g_hash_table_new(NULL, NULL),
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(handlers); i++)
@@ -317,8 +322,13 @@ static struct stream *get_stream(WeftReader *reader, const Event *event, uint64_
 	struct image_key key = { event_number(event, "image"), event->host };
 	struct stream *stream = g_hash_table_lookup(reader->streams, &key);
 
-	if (stream || (reader->gaps->is_piece && !is_epoch))
+	if (stream)
 		return stream;
+	if (reader->gaps->is_piece && !is_epoch) {
+		if (!event_number(event, "sequence") && event_number(event, "tid"))
+			g_hash_table_add(reader->skipped, g_memdup2(&key, sizeof key));
+		return NULL;
+	}
 	stream = g_new0(struct stream, 1);
 	stream->key = key;
 	stream->image = image_new(reader->profile, event->host, event_number(event, "pid"),
@@ -389,6 +399,7 @@ void weft_reader_finish(WeftReader *reader)
 	g_autoptr(GList) streams = g_hash_table_get_keys(reader->streams);
 
 	g_hash_table_unref(reader->streams);
+	g_hash_table_unref(reader->skipped);
 	for (const GList *stream = streams; stream; stream = stream->next)
 		finish_stream(reader, stream->data);
 	blind_spots_finish(reader->blind_spots, reader->profile);

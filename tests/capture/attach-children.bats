@@ -51,8 +51,23 @@ detach_from_worker() {
 	detach_from_worker
 
 	assert_report '(.processes | length) == 3 and .locks[0].name == "queue_lock"'
-	# The session may take a child before the child has got as far as asking for it, or just then.
-	assert_report '[.notes[] | select(.loss).code] - ["start-missed", "not-traced", "events-missing"] == []'
+	# The session may take a child before the child has got as far as asking for it.
+	assert_report '.complete == all(.notes[]; .code != "start-missed" and .code != "not-traced")'
+}
+
+# With -p this takes a child that is tracked before fork() returns, so the piece is made by hand.
+@test "a wait before a child's first epoch is a missed start, and not blamed on a filter" {
+	build early-wait
+	on_one_cpu
+	start_session 'weft:*'
+	(with_dropin pthread-wrapper "$PROGRAMS/early-wait")
+	end_session
+	assert_report '.complete'
+
+	printf '[piece]\nsince=0\nuntil=18446744073709551615\n' >weft.trace/.weft-piece
+
+	assert_report '[.notes[] | select(.loss).code]
+		== if ([.waits[].waits] | add) == 20 then [] else ["start-missed"] end'
 }
 
 @test "children that come and go unnoticed never give a pass" {
