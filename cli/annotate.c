@@ -7,19 +7,7 @@
 #include "cli/options/input.h"
 #include "os/notice.h"
 
-static const struct command_help help = {
-	.operands = "[SOURCE-FILE]",
-	.summary =
-		"Print a source file with the cost of each line, including that of all the code\n"
-		"that the line called or inlined. With no file, list the files that have a cost.\n\n"
-		"Metrics, of which the default is the first with a cost in the file:\n"
-		"  cpu, call-time, lock-wait, lock-blame, alloc-bytes, alloc-count, peak-bytes,\n"
-		"  live-bytes, call-count",
-	.examples = "  weft annotate parser.c\n"
-		    "  weft annotate --metric=alloc-count --context=2 src/parser.c\n"
-		    "  weft annotate --source-map=/build/app=. src/parser.c\n",
-	.metrics = subjects_metric_names,
-};
+#define HELP_WIDTH 80
 
 struct request {
 	const char *file_name; /* The source file as the user named it, or NULL. */
@@ -32,20 +20,48 @@ struct request {
 
 static int compare_preferences(const void *first, const void *second)
 {
-	return (*(LineCosts *const *)second)->metric->preference -
-	       (*(LineCosts *const *)first)->metric->preference;
+	return (*(const Metric **)second)->preference - (*(const Metric **)first)->preference;
+}
+
+static GPtrArray *metrics_by_preference(void)
+{
+	GPtrArray *metrics = g_ptr_array_new();
+
+	for_each_metric(metric, subjects_metrics())
+		g_ptr_array_add(metrics, (void *)metric);
+	g_ptr_array_sort(metrics, compare_preferences);
+	return metrics;
+}
+
+static char *build_help_summary(void)
+{
+	g_autoptr(GPtrArray) metrics = metrics_by_preference();
+	GString *text = g_string_new(
+		"Print a source file with the cost of each line, including that of all the code\n"
+		"that the line called or inlined. With no file, list the files that have a cost.\n\n"
+		"Metrics, of which the default is the first with a cost in the file:");
+
+	for (unsigned i = 0; i < metrics->len; i++) {
+		const char *name = ((const Metric *)metrics->pdata[i])->name;
+		size_t column = strlen(strrchr(text->str, '\n') + 1);
+
+		g_string_append_printf(text, "%s %s%s",
+				       column + strlen(name) + 2 > HELP_WIDTH || !i ? "\n " : "",
+				       name, i + 1 < metrics->len ? "," : "");
+	}
+	return g_string_free(text, false);
 }
 
 /* Returns the costs of the @only metric, or else of all, with the preferred one first. */
 static GPtrArray *count_costs(const Profile *profile, const Metric *only)
 {
+	g_autoptr(GPtrArray) metrics = metrics_by_preference();
 	GPtrArray *all = g_ptr_array_new_with_free_func((GDestroyNotify)line_costs_free);
 
-	for_each_metric(metric, subjects_metrics()) {
-		if (!only || metric == only)
-			g_ptr_array_add(all, line_costs_new(profile, metric));
+	for (unsigned i = 0; i < metrics->len; i++) {
+		if (!only || metrics->pdata[i] == only)
+			g_ptr_array_add(all, line_costs_new(profile, metrics->pdata[i]));
 	}
-	g_ptr_array_sort(all, compare_preferences);
 	return all;
 }
 
@@ -156,6 +172,15 @@ int command_annotate(char **argv, GError **error)
 	g_autofree char *metric = NULL;
 	g_auto(GStrv) maps = NULL;
 	struct request request = { .context = -1 };
+	g_autofree char *summary = build_help_summary();
+	const struct command_help help = {
+		.operands = "[SOURCE-FILE]",
+		.summary = summary,
+		.examples = "  weft annotate parser.c\n"
+			    "  weft annotate --metric=alloc-count --context=2 src/parser.c\n"
+			    "  weft annotate --source-map=/build/app=. src/parser.c\n",
+		.metrics = subjects_metric_names,
+	};
 	const GOptionEntry options[] = {
 		{ "metric", 0, 0, G_OPTION_ARG_STRING, &metric, "What to count", "METRIC" },
 		{ "context", 0, 0, G_OPTION_ARG_INT, &request.context,

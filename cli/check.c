@@ -11,19 +11,32 @@
 
 #define EXIT_BREACH 1
 
-static const struct command_help help = {
-	.summary =
+static char *list_metrics(Unit unit)
+{
+	GString *names = g_string_new(NULL);
+
+	for_each_metric(metric, subjects_compared_metrics()) {
+		if (metric->unit == unit)
+			g_string_append_printf(names, "%s%s", names->len ? ", " : "", metric->name);
+	}
+	return g_string_free(names, false);
+}
+
+static char *build_help_summary(void)
+{
+	g_autofree char *times = list_metrics(UNIT_NS);
+	g_autofree char *sizes = list_metrics(UNIT_BYTES);
+	g_autofree char *counts = list_metrics(UNIT_COUNT);
+
+	return g_strdup_printf(
 		"Hold a trace to limits. The exit status is 0 if it keeps them all, 1 if it\n"
 		"breaches one, and 2 if there is no telling: the output then says how to record.\n\n"
 		"Metrics:\n"
-		"  lock-wait, lock-blame, call-time, cpu    a time, such as 20ms\n"
-		"  alloc-bytes, peak-bytes, live-bytes      a size, such as 64MiB\n"
-		"  alloc-count, call-count, lock-wait-count, other-wait-count",
-	.examples = "  weft check --under=control_loop --no-alloc --no-lock-wait\n"
-		    "  weft check --max peak-bytes=64MiB --max live-bytes=0 --no-deadlock\n"
-		    "  weft check --baseline=main.trace --max-growth alloc-count=10%\n",
-	.metrics = subjects_compared_metric_names,
-};
+		"  %-40s a time, such as 20ms\n"
+		"  %-40s a size, such as 64MiB\n"
+		"  %s",
+		times, sizes, counts);
+}
 
 typedef struct {
 	Input input;
@@ -259,6 +272,14 @@ int command_check(char **argv, GError **error)
 {
 	g_auto(Request) request = { 0 };
 	g_autoptr(GArray) limits = g_array_new(false, false, sizeof(Limit));
+	g_autofree char *summary = build_help_summary();
+	const struct command_help help = {
+		.summary = summary,
+		.examples = "  weft check --under=control_loop --no-alloc --no-lock-wait\n"
+			    "  weft check --max peak-bytes=64MiB --max live-bytes=0 --no-deadlock\n"
+			    "  weft check --baseline=main.trace --max-growth alloc-count=10%\n",
+		.metrics = subjects_compared_metric_names,
+	};
 	const GOptionEntry options[] = {
 		{ "max", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.maxima,
 		  "Allow this much at most; may be repeated", "METRIC=AMOUNT" },

@@ -25,6 +25,21 @@ typedef struct {
 	void (*write_text)(const struct TextWriter *out, const Profile *profile);
 } Report;
 
+/* A part of the screen of weft top. writer/pane.h has the functions for writing a table. */
+typedef struct {
+	enum {
+		PANE_ALARM,   /* It is in the overview, and gets all the rows that it needs. */
+		PANE_WARNING, /* It is in the overview, and is printed whole if there is no screen.
+			       */
+		PANE_TABLE,   /* It is in the overview, and scrolls under its first line. */
+		PANE_TEXT, /* It is not in the overview, and makes its page scroll as one text. */
+	} kind;
+	int position;     /* From 1 to 99. It orders the panes, and thereby the pages. */
+	const char *page; /* The page that shows it besides the overview, or NULL. */
+	/* @profile covers the last @span_ns. A pane that writes nothing takes no room. */
+	void (*write)(const struct TextWriter *out, const Profile *profile, uint64_t span_ns);
+} Pane;
+
 /* Any member may be NULL. The hooks are listed in the order in which they are first called. */
 struct Subject {
 	const char *name;
@@ -34,6 +49,8 @@ struct Subject {
 	const Report *const *reports;
 	/* Patterns for the codes of the notes that put only this subject's figures in doubt. */
 	const char *const *own_notes;
+
+	const Pane *panes; /* It ends with an empty entry. */
 
 	const NamedHandler *handlers;
 	const NamedClassicHandler *classic_handlers;

@@ -1,26 +1,18 @@
 /*
- * What there is to show of a window. A pane is lines of text that is safe to print, and may have
- * colours. Figures are on the left and names on the right, so a line can be cut at any width.
+ * Turns a window into a frame, which is the text of every pane: the subjects' own, the summary, the
+ * losses and the notes. The text is safe to print, and may have colours.
  */
 #pragma once
 
-#include "analysis/export/export.h"
+#include "analysis/profile/subject.h"
+#include "analysis/writer/text-writer.h"
 #include "cli/top/window.h"
 
-typedef enum {
-	PANE_SUMMARY,
-	PANE_DEADLOCKS,
-	PANE_LOCKS,
-	PANE_HEAP,
-	PANE_CPU,
-	PANE_CALLS,
-	PANE_LOSSES,
-	PANE_HOLDERS, /* The locks and other waits, as `weft report` explains them. */
-	PANE_NOTES,
-	PANES
-} Pane;
-
+#define PANES_MAX 32
 #define PANE_SEPARATOR "\f"
 
-/* Returns all of them, in order, between separators. */
-char *panes_format(const Window *window, const TextOptions *style);
+/* Returns the panes by position, ending with an empty one. The first is the one-line summary. */
+const Pane *panes_list(void);
+
+/* Returns the text of those panes, with PANE_SEPARATOR between them. */
+char *panes_format(const Window *window, const TextOptions *options);

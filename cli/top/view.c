@@ -7,61 +7,69 @@
 
 /* The summary takes the top row, and the list of keys the bottom row. */
 #define FIXED_ROWS 2
-#define PANE_ROWS_MIN 2
+#define ALARM_ROWS_FIRST 2
 #define PRINTED_LINES_MAX 16
 #define SHIFT_STEP 16
 #define SHIFT_MAX 1024
 #define SCROLL_MAX (UINT_MAX / 2)
 
-enum page {
-	PAGE_OVERVIEW,
-	PAGE_LOCKS,
-	PAGE_HEAP,
-	PAGE_FUNCTIONS,
-	PAGE_NOTES,
-	PAGE_OUTPUT,
-	PAGES
-};
-
-static const struct {
-	const char *name;
-	Pane panes[PANES]; /* The list ends at the first 0. */
-} pages[PAGES] = {
-	[PAGE_OVERVIEW] = { "all",
-			    { PANE_DEADLOCKS, PANE_LOSSES, PANE_LOCKS, PANE_HEAP, PANE_CPU,
-			      PANE_CALLS } },
-	[PAGE_LOCKS] = { "locks", { PANE_DEADLOCKS, PANE_HOLDERS } },
-	[PAGE_HEAP] = { "heap", { PANE_HEAP } },
-	[PAGE_FUNCTIONS] = { "functions", { PANE_CPU, PANE_CALLS } },
-	[PAGE_NOTES] = { "notes", { PANE_NOTES } },
-	[PAGE_OUTPUT] = { "output", { 0 } },
-};
-
-static unsigned count_lines(GStrv lines)
+/* The overview is the first page, and the program's output is the last. */
+static const GPtrArray *page_names(void)
 {
-	return lines ? g_strv_length(lines) : 0;
+	static GPtrArray *names;
+
+	if (!names) {
+		names = g_ptr_array_new();
+		g_ptr_array_add(names, "all");
+		for (const Pane *pane = panes_list(); pane->write; pane++) {
+			if (pane->page &&
+			    !g_ptr_array_find_with_equal_func(names, pane->page, g_str_equal, NULL))
+				g_ptr_array_add(names, (char *)pane->page);
+		}
+		g_ptr_array_add(names, "output");
+	}
+	return names;
 }
 
 static unsigned count_pages(const View *view)
 {
-	return view->capture ? PAGES : PAGE_OUTPUT;
+	return page_names()->len - !view->capture;
+}
+
+static bool shows_output(const View *view)
+{
+	return view->page == page_names()->len - 1;
+}
+
+static bool shows_pane(const View *view, const Pane *pane)
+{
+	return view->page ? g_strcmp0(pane->page, page_names()->pdata[view->page]) == 0
+			  : pane->kind != PANE_TEXT;
+}
+
+/* Returns 0 for a pane that is not on the current page. */
+static unsigned count_lines(const View *view, size_t pane)
+{
+	return view->panes[pane] && shows_pane(view, &panes_list()[pane])
+		       ? g_strv_length(view->panes[pane])
+		       : 0;
 }
 
 void view_set_frame(View *view, const char *panes)
 {
-	g_auto(GStrv) texts = g_strsplit(panes, PANE_SEPARATOR, PANES);
+	g_auto(GStrv) texts = g_strsplit(panes, PANE_SEPARATOR, -1);
 
-	for (Pane pane = 0; pane < PANES && texts[pane]; pane++) {
-		g_strfreev(view->panes[pane]);
-		view->panes[pane] =
-			g_strsplit(g_strchomp(texts[pane] + strspn(texts[pane], "\n")), "\n", -1);
+	for (size_t i = 0; panes_list()[i].write && texts[i]; i++) {
+		g_strfreev(view->panes[i]);
+		view->panes[i] =
+			g_strsplit(g_strchomp(texts[i] + strspn(texts[i], "\n")), "\n", -1);
 	}
 }
 
 static void select_page(View *view, unsigned page)
 {
 	view->page = page % count_pages(view);
-	view->scroll = view->page == PAGE_OUTPUT ? SCROLL_MAX : 0;
+	view->scroll = shows_output(view) ? SCROLL_MAX : 0;
 	view->shift = 0;
 }
 
@@ -82,15 +90,16 @@ static void add_lines(GPtrArray *screen, GStrv lines, unsigned from, unsigned co
 
 /*
  * Gives the panes one row each in turn, so that a short pane leaves its share to the others. Once
- * the deadlock pane has PANE_ROWS_MIN rows, it gets all the rows that it needs.
+ * an alarm has ALARM_ROWS_FIRST rows, it gets all the rows that it needs.
  */
-static void share_rows(const View *view, const Pane *panes, unsigned rows, unsigned *shares)
+static void share_rows(const View *view, unsigned rows, unsigned *shares)
 {
 	for (bool assigned = true; assigned;) {
 		assigned = false;
-		for (size_t i = 0; panes[i]; i++) {
-			unsigned wanted = count_lines(view->panes[panes[i]]) - shares[i];
-			bool is_urgent = panes[i] == PANE_DEADLOCKS && shares[i] >= PANE_ROWS_MIN;
+		for (size_t i = 0; i < PANES_MAX; i++) {
+			unsigned wanted = count_lines(view, i) - shares[i];
+			bool is_urgent =
+				shares[i] >= ALARM_ROWS_FIRST && panes_list()[i].kind == PANE_ALARM;
 			unsigned count = MIN(rows, is_urgent ? wanted : wanted > 0);
 
 			shares[i] += count;
@@ -103,20 +112,19 @@ static void share_rows(const View *view, const Pane *panes, unsigned rows, unsig
 /* Each pane keeps its heading, and scrolls under it. Returns how far the longest can scroll. */
 static unsigned lay_out_shared(const View *view, unsigned rows, GPtrArray *screen)
 {
-	const Pane *panes = pages[view->page].panes;
-	unsigned shares[PANES] = { 0 };
+	unsigned shares[PANES_MAX] = { 0 };
 	unsigned gaps = 0;
 	unsigned max_scroll = 0;
 
-	for (size_t i = 0; panes[i]; i++)
-		gaps += count_lines(view->panes[panes[i]]) > 0;
+	for (size_t i = 0; i < PANES_MAX; i++)
+		gaps += count_lines(view, i) > 0;
 
 	bool has_gaps = rows >= 4 * gaps;
 
-	share_rows(view, panes, has_gaps ? rows - gaps : rows, shares);
-	for (size_t i = 0; panes[i]; i++) {
-		GStrv lines = view->panes[panes[i]];
-		unsigned hidden = count_lines(lines) - shares[i];
+	share_rows(view, has_gaps ? rows - gaps : rows, shares);
+	for (size_t i = 0; i < PANES_MAX; i++) {
+		GStrv lines = view->panes[i];
+		unsigned hidden = count_lines(view, i) - shares[i];
 
 		if (!shares[i])
 			continue;
@@ -134,12 +142,12 @@ static unsigned lay_out_continuous(const View *view, unsigned rows, GPtrArray *s
 {
 	g_autoptr(GPtrArray) all = g_ptr_array_new();
 
-	if (view->page == PAGE_OUTPUT)
-		add_lines(all, view->output, 0, count_lines(view->output));
-	for (const Pane *pane = pages[view->page].panes; *pane; pane++) {
-		if (count_lines(view->panes[*pane]))
+	if (shows_output(view) && view->output)
+		add_lines(all, view->output, 0, g_strv_length(view->output));
+	for (size_t i = 0; i < PANES_MAX; i++) {
+		if (count_lines(view, i))
 			g_ptr_array_add(all, "");
-		add_lines(all, view->panes[*pane], 0, count_lines(view->panes[*pane]));
+		add_lines(all, view->panes[i], 0, count_lines(view, i));
 	}
 	if (!all->len)
 		g_ptr_array_add(all, "nothing so far");
@@ -152,9 +160,10 @@ static unsigned lay_out_continuous(const View *view, unsigned rows, GPtrArray *s
 
 static unsigned lay_out(const View *view, unsigned rows, GPtrArray *screen)
 {
-	bool scrolls_as_one =
-		view->page == PAGE_LOCKS || view->page == PAGE_NOTES || view->page == PAGE_OUTPUT;
+	bool scrolls_as_one = shows_output(view);
 
+	for (const Pane *pane = panes_list(); pane->write; pane++)
+		scrolls_as_one |= pane->kind == PANE_TEXT && shows_pane(view, pane);
 	return (scrolls_as_one ? lay_out_continuous : lay_out_shared)(view, rows, screen);
 }
 
@@ -165,9 +174,8 @@ static void scroll_by(View *view, long rows)
 	long max_scroll = lay_out(view, body_rows(), unused);
 	long wanted = MIN(view->scroll, max_scroll) + rows;
 
-	view->scroll = view->page == PAGE_OUTPUT && wanted >= max_scroll
-			       ? SCROLL_MAX
-			       : CLAMP(wanted, 0, max_scroll);
+	view->scroll = shows_output(view) && wanted >= max_scroll ? SCROLL_MAX
+								  : CLAMP(wanted, 0, max_scroll);
 }
 
 void view_handle_key(View *view, int key)
@@ -204,7 +212,7 @@ static char *describe_keys(const View *view)
 				   : view->colour     ? " \033[7m%u %s\033[0m"
 						      : " [%u %s]";
 
-		g_string_append_printf(text, form, page + 1, pages[page].name);
+		g_string_append_printf(text, form, page + 1, (char *)page_names()->pdata[page]);
 	}
 	return g_string_free(text, false);
 }
@@ -213,13 +221,13 @@ void view_draw(View *view)
 {
 	g_autoptr(GPtrArray) screen = g_ptr_array_new();
 	g_autofree char *keys = describe_keys(view);
-	GStrv summary = view->panes[PANE_SUMMARY];
+	GStrv summary = view->panes[0];
 	g_autofree char *title =
 		g_strconcat(view->is_paused ? "PAUSED   " : "",
 			    summary ? summary[0] : "waiting for the first figures", NULL);
 	unsigned rows = body_rows();
 
-	if (view->page == PAGE_OUTPUT && (!view->is_paused || !view->output)) {
+	if (shows_output(view) && (!view->is_paused || !view->output)) {
 		g_strfreev(view->output);
 		view->output = output_capture_last_lines(view->capture);
 	}
@@ -233,15 +241,16 @@ void view_draw(View *view)
 
 bool view_print(const View *view)
 {
-	g_autoptr(GString) text = g_string_new(view->panes[PANE_SUMMARY][0]);
+	g_autoptr(GString) text = g_string_new(view->panes[0][0]);
 
 	g_string_append_c(text, '\n');
-	for (const Pane *pane = pages[PAGE_OVERVIEW].panes; *pane; pane++) {
-		GStrv lines = view->panes[*pane];
-		bool is_whole = *pane == PANE_DEADLOCKS || *pane == PANE_LOSSES;
+	for (size_t i = 0; panes_list()[i].write; i++) {
+		unsigned count = count_lines(view, i);
 
-		for (unsigned i = 0; lines[i] && (is_whole || i < PRINTED_LINES_MAX); i++)
-			g_string_append_printf(text, "%s\n", lines[i]);
+		if (panes_list()[i].kind == PANE_TABLE)
+			count = MIN(count, PRINTED_LINES_MAX);
+		for (unsigned line = 0; line < count; line++)
+			g_string_append_printf(text, "%s\n", view->panes[i][line]);
 	}
 	g_string_append_c(text, '\n');
 	return terminal_write(STDOUT_FILENO, text->str, text->len);
@@ -249,7 +258,7 @@ bool view_print(const View *view)
 
 void view_clear(View *view)
 {
-	for (Pane pane = 0; pane < PANES; pane++)
-		g_strfreev(view->panes[pane]);
+	for (size_t i = 0; i < PANES_MAX; i++)
+		g_strfreev(view->panes[i]);
 	g_strfreev(view->output);
 }

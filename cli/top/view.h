@@ -5,7 +5,7 @@
 #include "cli/top/panes.h"
 
 typedef struct {
-	GStrv panes[PANES];           /* Each pane's lines. NULL before the first frame. */
+	GStrv panes[PANES_MAX];       /* The lines of each of panes_list(), or NULL at first. */
 	GStrv output;                 /* The last lines of the program's output. */
 	const OutputCapture *capture; /* NULL if weft did not start the program. */
 	unsigned page;
@@ -19,7 +19,7 @@ void view_set_frame(View *view, const char *panes);
 void view_handle_key(View *view, int key);
 void view_draw(View *view);
 
-/* Prints the overview page to a pipe or a file. Returns false if the write fails. */
+/* Prints the overview to a pipe or a file. Returns false if the write fails. */
 bool view_print(const View *view);
 
 void view_clear(View *view);

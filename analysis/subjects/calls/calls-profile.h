@@ -132,6 +132,7 @@ typedef struct CallsProfile {
 extern const Subject calls_subject;
 extern const Metric call_time_metric, call_count_metric;
 extern const Report calls_report;
+extern const Pane calls_panes[];
 
 /* Returns NULL if calls were not recorded. */
 static inline CallsProfile *calls_profile(const Profile *profile)

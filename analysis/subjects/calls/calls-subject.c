@@ -90,6 +90,7 @@ const Subject calls_subject = {
 	.title = "Calls",
 	.metrics = (const Metric *const[]){ &call_time_metric, &call_count_metric, NULL },
 	.reports = (const Report *const[]){ &calls_report, NULL },
+	.panes = calls_panes,
 	.own_notes = (const char *const[]){ "call-*", NULL },
 	.handlers = call_events,
 	.classic_handlers = classic_call_events,

@@ -45,6 +45,7 @@ typedef struct CpuProfile {
 extern const Subject cpu_subject;
 extern const Metric cpu_metric;
 extern const Report cpu_report;
+extern const Pane cpu_panes[];
 
 /* Returns NULL if CPU samples were not recorded. */
 static inline CpuProfile *cpu_profile(const Profile *profile)

@@ -263,6 +263,7 @@ const Subject cpu_subject = {
 	.title = "CPU time",
 	.metrics = (const Metric *const[]){ &cpu_metric, NULL },
 	.reports = (const Report *const[]){ &cpu_report, NULL },
+	.panes = cpu_panes,
 	.handlers = handlers,
 	.finish_image = finish_image,
 	.free_state = free_state,

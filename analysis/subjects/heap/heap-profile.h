@@ -86,6 +86,7 @@ typedef struct HeapProfile {
 extern const Subject heap_subject;
 extern const Metric alloc_count_metric, alloc_bytes_metric, peak_bytes_metric, live_bytes_metric;
 extern const Report heap_report;
+extern const Pane heap_panes[];
 
 /* What a holder allocated while it held the lock. The data is a HeapUnderLock. */
 extern const DetailKind heap_allocated_detail;

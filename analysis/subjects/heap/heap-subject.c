@@ -133,6 +133,7 @@ const Subject heap_subject = {
 	.metrics = (const Metric *const[]){ &alloc_count_metric, &alloc_bytes_metric,
 					    &peak_bytes_metric, &live_bytes_metric, NULL },
 	.reports = (const Report *const[]){ &heap_report, NULL },
+	.panes = heap_panes,
 	.own_notes = (const char *const[]){ "heap-partial", "heap-doubtful", NULL },
 	.handlers = heap_events,
 	.classic_handlers = heap_classic_events,

@@ -15,6 +15,9 @@ extern const Report deadlock_report;
 void text_print_deadlocks(const TextWriter *out, const Profile *profile);
 void text_print_inversions(const TextWriter *out, const Profile *profile);
 
+/* This is in pane-locks.c. */
+extern const Pane lock_panes[];
+
 /* These are in json-locks.c. */
 void lock_write_json(JsonWriter *out, json_object *root);
 Converter convert_deadlock, convert_inversion;

@@ -174,6 +174,7 @@ const Subject lock_subject = {
 		(const Metric *const[]){ &lock_wait_metric, &lock_blame_metric,
 					 &lock_wait_count_metric, &other_wait_count_metric, NULL },
 	.reports = (const Report *const[]){ &lock_report, &deadlock_report, NULL },
+	.panes = lock_panes,
 	.own_notes =
 		(const char *const[]){ "locks-partial", "classic-locks", "classic-ignored", NULL },
 	.handlers = lock_events,

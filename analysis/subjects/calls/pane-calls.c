@@ -1,0 +1,73 @@
+/* The calls in weft top: the self time and the rate of calls of each function. */
+#include "analysis/profile/sort.h"
+#include "analysis/subjects/calls/calls-profile.h"
+#include "analysis/writer/pane.h"
+
+struct function {
+	uint64_t self_ns;
+	uint64_t calls;
+	const char *name;
+};
+
+static struct function *function_of(GHashTable *functions, const Stack *stack)
+{
+	g_autoptr(GString) name = g_string_new(NULL);
+
+	frame_append_name(stack->frames[0], name);
+
+	struct function *function = g_hash_table_lookup(functions, name->str);
+
+	if (!function) {
+		function = g_new0(struct function, 1);
+		function->name = g_strdup(name->str);
+		g_hash_table_insert(functions, (char *)function->name, function);
+	}
+	return function;
+}
+
+static void add_time(const Stack *stack, Estimate ns, void *functions)
+{
+	function_of(functions, stack)->self_ns += ns.value;
+}
+
+static void add_calls(const Stack *stack, Estimate calls, void *functions)
+{
+	function_of(functions, stack)->calls += calls.value;
+}
+
+static void add_to_array(G_GNUC_UNUSED void *name, void *function, void *array)
+{
+	g_ptr_array_add(array, function);
+}
+
+static void print_calls(const TextWriter *out, const Profile *profile, uint64_t span_ns)
+{
+	if (!metric_coverage(profile, &call_count_metric))
+		return;
+
+	g_autoptr(GHashTable) by_name =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	g_autoptr(GPtrArray) functions = g_ptr_array_new();
+
+	metric_visit(profile, &call_time_metric, add_time, by_name);
+	metric_visit(profile, &call_count_metric, add_calls, by_name);
+	g_hash_table_foreach(by_name, add_to_array, functions);
+	sort_by_size(functions, struct function, calls);
+	sort_by_size(functions, struct function, self_ns);
+	pane_heading(out, "self time/s", "calls/s", "CALLS", NULL);
+	for (unsigned i = 0; i < MIN(functions->len, PANE_ROWS_MAX); i++) {
+		const struct function *function = functions->pdata[i];
+
+		pane_cells(
+			out,
+			pane_rate(span_ns, function->self_ns, UNIT_NS,
+				  metric_coverage(profile, &call_time_metric) == COVERAGE_SAMPLED),
+			pane_rate(span_ns, function->calls, UNIT_COUNT, false));
+		pane_function(out, function->name);
+	}
+}
+
+const Pane calls_panes[] = {
+	{ PANE_TABLE, 60, "functions", print_calls },
+	{ 0 },
+};
