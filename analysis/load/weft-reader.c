@@ -7,7 +7,10 @@
 #include "analysis/profile/subject.h"
 #include "weft/clock.h"
 
-/* For traces that do not say so: a process that is traced from its start has an epoch by then. */
+/*
+ * Older traces do not say whether the session joined a process late. One that is traced from its
+ * start has its first epoch within this time.
+ */
 #define LATE_NS (200 * NS_PER_MS)
 
 struct image_key {
@@ -60,7 +63,7 @@ static void finish_stream(WeftReader *reader, struct stream *stream)
 	uint64_t end = stream->executing_since ? stream->executing_since : stream->image->latest;
 	bool is_cut_short = stream->way == BACKEND_RECORD && stream->described && !stream->ended &&
 			    !gaps->is_piece;
-	/* A process that is running answers the renewal before a cut with an epoch. */
+	/* Before weft cuts a piece, it asks for a new epoch. A process that is running answers. */
 	bool is_running = gaps->is_piece && stream->image->latest >= gaps->renewed;
 
 	subjects_call(reader->profile, end_image, stream->image, end);
@@ -110,8 +113,9 @@ static void on_epoch(WeftReader *reader, struct stream *stream, const Reading *r
 }
 
 /*
- * An event that had no number leaves no gap in the sequence, so these are counted instead. The
- * count holds from the first watermark that has passed the moment when the session began to listen.
+ * An event without a sequence number leaves no gap in the sequence when it is lost, so these events
+ * are counted instead. The count is valid from the first watermark after the moment at which the
+ * session began to listen.
  */
 static void count_unnumbered(WeftReader *reader, struct stream *stream, const Reading *reading)
 {
@@ -244,7 +248,7 @@ static void on_loss(WeftReader *reader, G_GNUC_UNUSED struct stream *stream, con
 	uint64_t cause = event_number(reading->event, "cause");
 
 	reader->gaps->lost[MIN(cause, LOSS_CAUSES)] += event_number(reading->event, "count");
-	/* The other causes take away names or counts, and no records. */
+	/* The other causes lose only names or counts, and no records. */
 	if (cause == LOSS_RING_FULL || cause == LOSS_SIGNAL_HANDLER || cause == LOSS_THREAD_TABLE ||
 	    cause == LOSS_DURING_EXEC || cause == LOSS_ARENA_DAMAGED || cause >= LOSS_CAUSES)
 		reading_lose(reading);
@@ -315,7 +319,7 @@ WeftReader *weft_reader_new(Profile *profile, Gaps *gaps)
 	return reader;
 }
 
-/* NULL for an image that has not begun to count. */
+/* In a piece an image counts only from its first epoch, so this returns NULL before that. */
 static struct stream *get_stream(WeftReader *reader, const Event *event, uint64_t time,
 				 bool is_epoch)
 {
@@ -345,7 +349,10 @@ static bool follow_sequence(WeftReader *reader, struct stream *stream, const Rea
 	int32_t step = (int32_t)(sequence - stream->sequence);
 
 	if (!sequence) {
-		/* The events that name a mode have no number either, and no thread. */
+		/*
+		 * The events that name a mode have no sequence number either, but they have no
+		 * thread.
+		 */
 		stream->unnumbered_read += reading->tid != 0;
 		return true;
 	}

@@ -29,8 +29,7 @@ typedef struct {
 typedef struct {
 	enum {
 		PANE_ALARM,   /* It is in the overview, and gets all the rows that it needs. */
-		PANE_WARNING, /* It is in the overview, and is printed whole if there is no screen.
-			       */
+		PANE_WARNING, /* Like PANE_TABLE, but printed whole if there is no screen. */
 		PANE_TABLE,   /* It is in the overview, and scrolls under its first line. */
 		PANE_TEXT, /* It is not in the overview, and makes its page scroll as one text. */
 	} kind;
