@@ -54,40 +54,45 @@ enum format {
 	DELTA_4,
 };
 
+enum {
+	NO_REGISTER = -2,
+	OTHER_USE = -1,
+};
+
 static const struct {
 	uint8_t format;
-	bool names_register;
+	int8_t how; /* The cfi_how that it gives the register it names, or one of the above. */
 } operands[INLINE_OPERAND_MASK + 1] = {
-	[DW_CFA_nop] = { NONE, false },
-	[DW_CFA_set_loc] = { ADDRESS, false },
-	[DW_CFA_advance_loc1] = { DELTA_1, false },
-	[DW_CFA_advance_loc2] = { DELTA_2, false },
-	[DW_CFA_advance_loc4] = { DELTA_4, false },
-	[DW_CFA_offset_extended] = { FACTORED, true },
-	[DW_CFA_restore_extended] = { NONE, true },
-	[DW_CFA_undefined] = { NONE, true },
-	[DW_CFA_same_value] = { NONE, true },
-	[DW_CFA_register] = { UNSIGNED, true },
-	[DW_CFA_remember_state] = { NONE, false },
-	[DW_CFA_restore_state] = { NONE, false },
-	[DW_CFA_def_cfa] = { UNSIGNED, true },
-	[DW_CFA_def_cfa_register] = { NONE, true },
-	[DW_CFA_def_cfa_offset] = { UNSIGNED, false },
-	[DW_CFA_def_cfa_expression] = { EXPRESSION, false },
-	[DW_CFA_expression] = { EXPRESSION, true },
-	[DW_CFA_offset_extended_sf] = { FACTORED_SIGNED, true },
-	[DW_CFA_def_cfa_sf] = { FACTORED_SIGNED, true },
-	[DW_CFA_def_cfa_offset_sf] = { FACTORED_SIGNED, false },
-	[DW_CFA_val_offset] = { FACTORED, true },
-	[DW_CFA_val_offset_sf] = { FACTORED_SIGNED, true },
-	[DW_CFA_val_expression] = { EXPRESSION, true },
+	[DW_CFA_nop] = { NONE, NO_REGISTER },
+	[DW_CFA_set_loc] = { ADDRESS, NO_REGISTER },
+	[DW_CFA_advance_loc1] = { DELTA_1, NO_REGISTER },
+	[DW_CFA_advance_loc2] = { DELTA_2, NO_REGISTER },
+	[DW_CFA_advance_loc4] = { DELTA_4, NO_REGISTER },
+	[DW_CFA_offset_extended] = { FACTORED, CFI_AT_OFFSET },
+	[DW_CFA_restore_extended] = { NONE, OTHER_USE },
+	[DW_CFA_undefined] = { NONE, CFI_UNDEFINED },
+	[DW_CFA_same_value] = { NONE, CFI_UNCHANGED },
+	[DW_CFA_register] = { UNSIGNED, CFI_IN_REGISTER },
+	[DW_CFA_remember_state] = { NONE, NO_REGISTER },
+	[DW_CFA_restore_state] = { NONE, NO_REGISTER },
+	[DW_CFA_def_cfa] = { UNSIGNED, OTHER_USE },
+	[DW_CFA_def_cfa_register] = { NONE, OTHER_USE },
+	[DW_CFA_def_cfa_offset] = { UNSIGNED, NO_REGISTER },
+	[DW_CFA_def_cfa_expression] = { EXPRESSION, NO_REGISTER },
+	[DW_CFA_expression] = { EXPRESSION, CFI_AT_EXPRESSION },
+	[DW_CFA_offset_extended_sf] = { FACTORED_SIGNED, CFI_AT_OFFSET },
+	[DW_CFA_def_cfa_sf] = { FACTORED_SIGNED, OTHER_USE },
+	[DW_CFA_def_cfa_offset_sf] = { FACTORED_SIGNED, NO_REGISTER },
+	[DW_CFA_val_offset] = { FACTORED, CFI_IS_OFFSET },
+	[DW_CFA_val_offset_sf] = { FACTORED_SIGNED, CFI_IS_OFFSET },
+	[DW_CFA_val_expression] = { EXPRESSION, CFI_IS_EXPRESSION },
 #ifdef __aarch64__
 	/* These say whether the return address is signed. It is stripped in any case. */
-	[DW_CFA_AARCH64_negate_ra_state_with_pc] = { NONE, false },
-	[DW_CFA_AARCH64_negate_ra_state] = { NONE, false },
+	[DW_CFA_AARCH64_negate_ra_state_with_pc] = { NONE, NO_REGISTER },
+	[DW_CFA_AARCH64_negate_ra_state] = { NONE, NO_REGISTER },
 #endif
-	[DW_CFA_GNU_args_size] = { UNSIGNED, false },
-	[DW_CFA_GNU_negative_offset_extended] = { FACTORED_NEGATED, true },
+	[DW_CFA_GNU_args_size] = { UNSIGNED, NO_REGISTER },
+	[DW_CFA_GNU_negative_offset_extended] = { FACTORED_NEGATED, CFI_AT_OFFSET },
 };
 
 struct instruction {
@@ -105,11 +110,6 @@ struct program {
 	int32_t initial_operand[MACHINE_REGISTERS];
 	uint8_t initial_how[MACHINE_REGISTERS];
 };
-
-static uint8_t column_of(uint64_t number)
-{
-	return number < MACHINE_REGISTERS ? number : MACHINE_REGISTERS;
-}
 
 static uint64_t read_operand(struct program *program, enum format format)
 {
@@ -175,14 +175,14 @@ static bool decode(struct program *program, struct instruction *instruction)
 		opcode = DW_CFA_restore_extended;
 		break;
 	default:
-		if (operands[opcode].names_register)
+		if (operands[opcode].how != NO_REGISTER)
 			column = bytes_uleb128(code);
 		operand = read_operand(program, operands[opcode].format);
 	}
 	if ((int64_t)operand != (int32_t)operand)
 		bytes_fail(code);
 	instruction->opcode = opcode;
-	instruction->column = column_of(column);
+	instruction->column = column < MACHINE_REGISTERS ? column : MACHINE_REGISTERS;
 	instruction->operand = (int32_t)operand;
 	return !code->failed;
 }
@@ -210,14 +210,6 @@ static void skip_to_restore_state(struct program *program)
 	program->location = location;
 }
 
-static void set_column(struct cfi_row *row, const struct instruction *instruction, enum cfi_how how)
-{
-	if (instruction->column == MACHINE_REGISTERS)
-		return;
-	row->how[instruction->column] = how;
-	row->operand[instruction->column] = instruction->operand;
-}
-
 static void execute(struct program *program, const struct instruction *instruction,
 		    struct cfi_row *row)
 {
@@ -240,30 +232,6 @@ static void execute(struct program *program, const struct instruction *instructi
 		row->cfa_expression = instruction->operand;
 		row->cfa_is_expression = true;
 		break;
-	case DW_CFA_same_value:
-		set_column(row, instruction, CFI_UNCHANGED);
-		break;
-	case DW_CFA_undefined:
-		set_column(row, instruction, CFI_UNDEFINED);
-		break;
-	case DW_CFA_offset_extended:
-	case DW_CFA_offset_extended_sf:
-	case DW_CFA_GNU_negative_offset_extended:
-		set_column(row, instruction, CFI_AT_OFFSET);
-		break;
-	case DW_CFA_val_offset:
-	case DW_CFA_val_offset_sf:
-		set_column(row, instruction, CFI_IS_OFFSET);
-		break;
-	case DW_CFA_register:
-		set_column(row, instruction, CFI_IN_REGISTER);
-		break;
-	case DW_CFA_expression:
-		set_column(row, instruction, CFI_AT_EXPRESSION);
-		break;
-	case DW_CFA_val_expression:
-		set_column(row, instruction, CFI_IS_EXPRESSION);
-		break;
 	case DW_CFA_restore_extended:
 		if (column < MACHINE_REGISTERS) {
 			row->how[column] = program->initial_how[column];
@@ -277,7 +245,10 @@ static void execute(struct program *program, const struct instruction *instructi
 		bytes_fail(program->code);
 		break;
 	default:
-		break;
+		if (operands[instruction->opcode].how >= 0 && column < MACHINE_REGISTERS) {
+			row->how[column] = operands[instruction->opcode].how;
+			row->operand[column] = instruction->operand;
+		}
 	}
 }
 

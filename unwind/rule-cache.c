@@ -2,6 +2,7 @@
 
 #include <urcu/uatomic.h>
 
+#include "unwind/unwind.h"
 #include "weft/hash.h"
 
 #define WAYS 4
@@ -80,30 +81,30 @@ static void clear(void)
 	(void)uatomic_add_return(&rule_cache_state.generation, 1);
 }
 
-void rule_cache_suspend(void)
+void unwind_unload_begin(void)
 {
 	/*
 	 * This is a full barrier. The dynamic linker's lock then makes the change visible to any
 	 * thread that loads a library later.
 	 */
-	(void)uatomic_add_return(&rule_cache_state.suspensions, 1);
+	(void)uatomic_add_return(&rule_cache_state.unloads, 1);
 }
 
-void rule_cache_resume(void)
+void unwind_unload_end(void)
 {
 	unsigned long count;
 
 	clear();
 	/* The count is already 0 in a child that a library's destructor has forked. */
 	do
-		count = uatomic_read(&rule_cache_state.suspensions);
-	while (count && uatomic_cmpxchg(&rule_cache_state.suspensions, count, count - 1) != count);
+		count = uatomic_read(&rule_cache_state.unloads);
+	while (count && uatomic_cmpxchg(&rule_cache_state.unloads, count, count - 1) != count);
 }
 
-void rule_cache_resume_all(void)
+void unwind_after_fork(void)
 {
-	if (!uatomic_read(&rule_cache_state.suspensions))
+	if (!uatomic_read(&rule_cache_state.unloads))
 		return;
 	clear();
-	uatomic_set(&rule_cache_state.suspensions, 0);
+	uatomic_set(&rule_cache_state.unloads, 0);
 }

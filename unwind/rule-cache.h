@@ -29,7 +29,7 @@ extern uint64_t rule_cache_entries[RULE_CACHE_ENTRIES] __attribute__((visibility
 
 /* Every walk reads this, so it has a cache line to itself. */
 extern struct rule_cache_state {
-	unsigned long suspensions;
+	unsigned long unloads;    /* How many are in progress. They may nest and overlap. */
 	unsigned long generation; /* How often the cache has been emptied. */
 } __attribute__((aligned(CAA_CACHE_LINE_SIZE))) rule_cache_state
 	__attribute__((visibility("hidden")));
@@ -40,9 +40,9 @@ extern struct rule_cache_state {
  */
 static inline bool rule_cache_is_usable(void)
 {
-	bool usable = CMM_LOAD_SHARED(rule_cache_state.suspensions) == 0;
+	bool usable = CMM_LOAD_SHARED(rule_cache_state.unloads) == 0;
 
-	/* Pairs with the cmpxchg in rule_cache_resume(), so the clearing is seen too. */
+	/* Pairs with the cmpxchg in unwind_unload_end(), so the clearing is seen too. */
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	return usable;
 }
@@ -75,10 +75,3 @@ uint32_t rule_cache_find(uintptr_t return_address);
 
 /* Evicts another rule if all the address's ways are in use. */
 void rule_cache_add(uintptr_t return_address, uint32_t rule);
-
-/* Suspensions may nest and overlap. Each rule_cache_resume() empties the cache. */
-void rule_cache_suspend(void);
-void rule_cache_resume(void);
-
-/* Ends every suspension. The process must have one thread. */
-void rule_cache_resume_all(void);

@@ -136,15 +136,10 @@ static uint32_t plain_rule(const struct cfi_row *row)
 	return pack_plain(row, slot);
 }
 
-static bool returns_like_a_call(const struct cfi_row *row)
-{
-	return row->how[MACHINE_SP] == CFI_UNCHANGED && row->how[MACHINE_PC] == CFI_AT_OFFSET &&
-	       row->operand[MACHINE_PC] == -MACHINE_WORD;
-}
-
 static uint32_t call_rule(const struct cfi_row *row)
 {
-	if (!returns_like_a_call(row))
+	if (row->how[MACHINE_SP] != CFI_UNCHANGED || row->how[MACHINE_PC] != CFI_AT_OFFSET ||
+	    row->operand[MACHINE_PC] != -MACHINE_WORD)
 		return 0;
 	return row->cfa_is_expression ? realigned_rule(row) : plain_rule(row);
 }

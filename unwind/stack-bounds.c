@@ -5,6 +5,8 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+#include "unwind/unwind.h"
+
 /* Any part of a thread's stack that is deeper than this is treated as foreign. */
 #define OWN_BYTES_MAX ((uintptr_t)8 << 20)
 
@@ -12,7 +14,7 @@ __thread struct own_stack stack_bounds_own = { .low = UINTPTR_MAX };
 
 static const bool *sandboxed;
 
-void stack_bounds_watch_sandbox(const bool *flag)
+void unwind_watch_sandbox(const bool *flag)
 {
 	sandboxed = flag;
 }

@@ -29,9 +29,6 @@ struct own_stack {
 
 extern __thread struct own_stack stack_bounds_own __attribute__((tls_model("initial-exec")));
 
-/* While *@flag is true, no system call is made, and a foreign stack is read without checks. */
-void stack_bounds_watch_sandbox(const bool *flag);
-
 /*
  * Returns whether the word at @address can be read. *@checked_page starts as 0, and remembers the
  * last readable page so that the kernel is not asked about it again.

@@ -14,9 +14,6 @@
  */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
-
 #include "unwind/cursor.h"
 
 /* Returns 0 if no entry matches. */

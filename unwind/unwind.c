@@ -356,23 +356,3 @@ uintptr_t unwind_find_function(uintptr_t address)
 
 	return fde_find(&self_target, address, &fde, &cacheable) ? fde.start : 0;
 }
-
-void unwind_watch_sandbox(const bool *flag)
-{
-	stack_bounds_watch_sandbox(flag);
-}
-
-void unwind_unload_begin(void)
-{
-	rule_cache_suspend();
-}
-
-void unwind_unload_end(void)
-{
-	rule_cache_resume();
-}
-
-void unwind_after_fork(void)
-{
-	rule_cache_resume_all();
-}

@@ -79,7 +79,7 @@ uint32_t unwind_find_rule(uintptr_t return_address);
 /* Returns where the function that contains @address starts, or 0 if it has no unwind data. */
 uintptr_t unwind_find_function(uintptr_t address);
 
-/* No system call is made while *@flag is true. */
+/* While *@flag is true, no system call is made, and stack reads are not checked by the kernel. */
 void unwind_watch_sandbox(const bool *flag);
 
 /* Call these around dlclose(). The caches are not used in between, and are empty afterwards. */

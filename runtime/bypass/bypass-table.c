@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "runtime/core/module-table.h"
-#include "unwind/find-object.h"
 
 /* A finding has the same index here as in the arena. */
 static struct finding {

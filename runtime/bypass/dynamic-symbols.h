@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
 #include "unwind/find-object.h"
 
 struct relocations {

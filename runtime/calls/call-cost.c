@@ -1,6 +1,7 @@
-/* This times the real fast path, on a dummy thread that calls one function over and over. */
-#include "runtime/calls/call-cost.h"
-
+/*
+ * Measures what a hook costs, so that the analysis can subtract it from the functions' times. It
+ * times the real fast path, on a dummy thread that calls one function over and over.
+ */
 #include "runtime/calls/calls.h"
 
 #define ROUNDS 15

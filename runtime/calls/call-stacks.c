@@ -161,11 +161,6 @@ static bool is_tail_call(struct call_hook hook)
 	return hook.return_address == hook.call_site;
 }
 
-static bool is_inlined(struct call_hook hook)
-{
-	return unwind_find_function(hook.return_address - 1) != hook.function;
-}
-
 /*
  * Returns the caller's frame when an enter hook's own machine frame already has call frames. Either
  * the hook is for an inlined call, or those frames were skipped and a new call from the same place
@@ -186,7 +181,11 @@ static struct call_frame *find_inline_caller(struct call_frame *innermost,
 	}
 	if (!is_in_frame(caller, machine))
 		return NULL;
-	return outermost == hook.function || is_inlined(hook) ? caller : NULL;
+
+	bool is_inlined = outermost == hook.function ||
+			  unwind_find_function(hook.return_address - 1) != hook.function;
+
+	return is_inlined ? caller : NULL;
 }
 
 /* Given an exit hook's own machine frame, returns the call frame that is left running. */

@@ -3,9 +3,7 @@
 
 #include <sys/param.h>
 
-#include "runtime/calls/call-cost.h"
 #include "runtime/cpu/cpu-timer.h"
-#include "unwind/find-object.h"
 #include "unwind/unwind.h"
 
 /* An exit hook is trusted without unwinding if alloca() has taken less than this. */

@@ -22,6 +22,12 @@ WEFT_SHARED __attribute__((cold)) void weft_calls_slowly(uintptr_t function, uin
 /* Each library that defines hooks calls this from its constructor, with an address in itself. */
 WEFT_SHARED void weft_calls_init(uintptr_t address);
 
+/*
+ * Returns the cost in ticks. The first call measures it, which takes some tens of microseconds, and
+ * other threads get 0 meanwhile. Guard held.
+ */
+uint64_t call_cost_of_1000_hooks(void);
+
 /* The version changes with the mode, on a fork and on an unload. It is never 0 while recording. */
 CALLS_INLINE uint64_t calls_version(enum calls_mode mode, uint32_t image, uint32_t unloads)
 {

@@ -98,12 +98,6 @@ void weft_guard_unblock_signals(void)
 	pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
 }
 
-static void wait_while_equal(uint32_t *word, uint32_t value, uint64_t deadline)
-{
-	while (CMM_LOAD_SHARED(*word) == value && clock_monotonic_ns() < deadline)
-		process_sleep(word, value, WAIT_STEP_NS);
-}
-
 void guard_wait_for_all(void)
 {
 	struct arena *arena = weft_runtime.arena;
@@ -119,10 +113,12 @@ void guard_wait_for_all(void)
 		struct arena_thread *slot = &arena->threads[index];
 		uint32_t busy = CMM_LOAD_SHARED(slot->busy);
 
-		if (busy % 2 && !(thread_has_slot() && slot == weft_thread.slot))
-			wait_while_equal(&slot->busy, busy, deadline);
+		if (busy % 2 == 0 || (thread_has_slot() && slot == weft_thread.slot))
+			continue;
+		while (CMM_LOAD_SHARED(slot->busy) == busy && clock_monotonic_ns() < deadline)
+			process_sleep(&slot->busy, busy, WAIT_STEP_NS);
 	}
 	while ((count = CMM_LOAD_SHARED(weft_process.busy_without_slot)) &&
 	       clock_monotonic_ns() < deadline)
-		wait_while_equal(&weft_process.busy_without_slot, count, deadline);
+		process_sleep(&weft_process.busy_without_slot, count, WAIT_STEP_NS);
 }

@@ -1,7 +1,5 @@
 #include "runtime/core/module-file.h"
 
-#include <link.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/param.h>

@@ -1,9 +1,6 @@
 /* Finds the build id and the path of the file that an object was loaded from. It is signal-safe. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
-
 #include "unwind/find-object.h"
 
 /* Returns the size of the build id, or 0 if there is none that fits. */

@@ -1,31 +1,23 @@
 #include "runtime/core/module-table.h"
 
 #include <limits.h>
-#include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <unistd.h>
 
 #include "runtime/core/module-file.h"
 #include "runtime/core/stack-table.h"
-#include "unwind/find-object.h"
 #include "unwind/unwind.h"
 
 static char executable_path[PATH_MAX];
 static uint32_t unloads_running;
 uint32_t weft_module_unloads_done;
 
-/* The dynamic linker's list starts with the executable, even if ld.so was run as a command. */
-static bool find_executable(struct dl_find_object *object)
-{
-	return find_object(_r_debug.r_map->l_ld, object) == 0;
-}
-
 void module_table_init(void)
 {
 	struct dl_find_object object;
 
-	if (find_executable(&object) &&
+	/* The dynamic linker's list starts with the executable, even if ld.so was the command. */
+	if (find_object(_r_debug.r_map->l_ld, &object) == 0 &&
 	    module_file_resolve(&object, executable_path, sizeof executable_path - 1))
 		return;
 
@@ -188,9 +180,4 @@ uint32_t module_table_find(uintptr_t address)
 	if (id == MODULE_ID_NONE)
 		process_count_loss(LOSS_MODULE_TABLE);
 	return id;
-}
-
-uint32_t module_table_executable(void)
-{
-	return module_table_find((uintptr_t)_r_debug.r_map->l_ld);
 }

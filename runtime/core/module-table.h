@@ -14,8 +14,6 @@
 /* Saves the executable's path early, because the program may later lose access to /proc. */
 void module_table_init(void);
 
-uint32_t module_table_executable(void);
-
 /* Returns MODULE_ID_NONE for an address in no module, or if the table is full. Guard held. */
 uint32_t module_table_find(uintptr_t address);
 

@@ -54,7 +54,7 @@ void process_begin_image(void)
 
 	weft_runtime.image_began = process_now();
 	stack_table_begin_image();
-	arena->executable = module_table_executable();
+	arena->executable = module_table_find((uintptr_t)_r_debug.r_map->l_ld);
 	weft_runtime.hooks->begin_image();
 	/* Pairs with the barrier in the drain's run_pass(). */
 	cmm_smp_wmb();

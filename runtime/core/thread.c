@@ -1,7 +1,6 @@
 #include "runtime/core/thread.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <signal.h>
 #include <sys/prctl.h>
 
@@ -29,11 +28,6 @@ static void mark_exited(struct arena_thread *slot)
 static bool begin_reaping(void)
 {
 	return !weft_runtime.sandboxed && uatomic_cmpxchg(&weft_process.reaping, 0, 1) == 0;
-}
-
-static void end_reaping(void)
-{
-	uatomic_xchg(&weft_process.reaping, 0);
 }
 
 /* Returns false if the slot's thread still exists. */
@@ -69,7 +63,7 @@ static bool release_later(struct arena_thread *own)
 			listed = uatomic_cmpxchg(entry, NULL, own) == NULL;
 	}
 	if (reaping)
-		end_reaping();
+		uatomic_xchg(&weft_process.reaping, 0);
 	return listed;
 }
 
@@ -80,7 +74,7 @@ static void reap_all(struct arena *arena)
 		return;
 	bitmap_for_each(index, arena->threads_used, ARENA_THREADS)
 		reap(&arena->threads[index]);
-	end_reaping();
+	uatomic_xchg(&weft_process.reaping, 0);
 }
 
 /*

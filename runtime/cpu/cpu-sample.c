@@ -6,7 +6,6 @@
 #include "runtime/core/module-table.h"
 #include "runtime/core/stack-table.h"
 #include "runtime/core/thread.h"
-#include "unwind/find-object.h"
 #include "unwind/unwind.h"
 
 static uintptr_t own_code;
