@@ -19,7 +19,6 @@ LTTNG_UST_TRACEPOINT_EVENT(lttng_ust_pthread, pthread_mutex_lock_req,
 		lttng_ust_field_integer_hex(void *, mutex, mutex)
 		lttng_ust_field_unused(ip)))
 
-#undef MUTEX_STATUS_EVENT
 #define MUTEX_STATUS_EVENT(name) \
 	LTTNG_UST_TRACEPOINT_EVENT(lttng_ust_pthread, name, \
 		LTTNG_UST_TP_ARGS(pthread_mutex_t *, mutex, int, status, void *, ip), \

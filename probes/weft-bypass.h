@@ -18,15 +18,11 @@ LTTNG_UST_TRACEPOINT_ENUM(weft, bypass_group, LTTNG_UST_TP_ENUM_VALUES(
 	lttng_ust_field_enum_value("hooks", BYPASS_HOOKS)
 	lttng_ust_field_enum_value("all", BYPASS_GROUPS)))
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, bypass,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint32_t, id,
-		const struct arena_bypass *, bypass),
-	LTTNG_UST_TP_FIELDS(
-		ORIGIN_FIELDS
-		lttng_ust_field_integer(uint32_t, id, id)
-		lttng_ust_field_enum(weft, bypass_cause, uint8_t, cause, bypass->cause)
-		lttng_ust_field_enum(weft, bypass_group, uint8_t, group, bypass->group)
-		lttng_ust_field_integer(uint32_t, module, bypass->module)
-		lttng_ust_field_string(function, bypass->function)
-		lttng_ust_field_integer(uint8_t, cleared, bypass->cleared)))
+WEFT_EVENT(bypass, (uint32_t, id, const struct arena_bypass *, bypass),
+	lttng_ust_field_integer(uint32_t, id, id)
+	lttng_ust_field_enum(weft, bypass_cause, uint8_t, cause, bypass->cause)
+	lttng_ust_field_enum(weft, bypass_group, uint8_t, group, bypass->group)
+	lttng_ust_field_integer(uint32_t, module, bypass->module)
+	lttng_ust_field_string(function, bypass->function)
+	lttng_ust_field_integer(uint8_t, cleared, bypass->cleared))
 /* clang-format on */

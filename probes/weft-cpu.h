@@ -6,26 +6,16 @@ LTTNG_UST_TRACEPOINT_ENUM(weft, cpu_obstacle, LTTNG_UST_TP_ENUM_VALUES(
 	lttng_ust_field_enum_value("small stack", CPU_SMALL_STACK)
 	lttng_ust_field_enum_value("no timer", CPU_NO_TIMER)))
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, cpu_sample,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, const struct cpu_sample *, sample,
-		uint64_t, weight),
-	LTTNG_UST_TP_FIELDS(
-		ORIGIN_FIELDS
-		lttng_ust_field_integer_hex(uint64_t, address, sample->address)
-		lttng_ust_field_integer(uint32_t, module, sample->module)
-		lttng_ust_field_integer(uint32_t, callers, sample->callers)
-		lttng_ust_field_integer(uint64_t, weight, weight)))
+WEFT_EVENT(cpu_sample, (const struct cpu_sample *, sample, uint64_t, weight),
+	lttng_ust_field_integer_hex(uint64_t, address, sample->address)
+	lttng_ust_field_integer(uint32_t, module, sample->module)
+	lttng_ust_field_integer(uint32_t, callers, sample->callers)
+	lttng_ust_field_integer(uint64_t, weight, weight))
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, cpu_clock,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint64_t, period, uint64_t, used),
-	LTTNG_UST_TP_FIELDS(
-		ORIGIN_FIELDS
-		lttng_ust_field_integer(uint64_t, period, period)
-		lttng_ust_field_integer(uint64_t, used, used)))
+WEFT_EVENT(cpu_clock, (uint64_t, period, uint64_t, used),
+	lttng_ust_field_integer(uint64_t, period, period)
+	lttng_ust_field_integer(uint64_t, used, used))
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, cpu_unsampled,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, enum cpu_obstacle, obstacle),
-	LTTNG_UST_TP_FIELDS(
-		ORIGIN_FIELDS
-		lttng_ust_field_enum(weft, cpu_obstacle, uint8_t, obstacle, obstacle)))
+WEFT_EVENT(cpu_unsampled, (enum cpu_obstacle, obstacle),
+	lttng_ust_field_enum(weft, cpu_obstacle, uint8_t, obstacle, obstacle))
 /* clang-format on */

@@ -17,11 +17,7 @@ LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(weft, heap_mode, weft, heap_sample,
 LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(weft, heap_mode, weft, heap_exact,
 	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint64_t, interval, bool, resumed))
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, heap_block,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint64_t, interval,
-		const uint64_t *, words, uint32_t, size),
-	LTTNG_UST_TP_FIELDS(
-		ORIGIN_FIELDS
-		lttng_ust_field_integer(uint64_t, interval, interval)
-		PACKED_FIELDS))
+WEFT_EVENT(heap_block, (uint64_t, interval, const uint64_t *, words, uint32_t, size),
+	lttng_ust_field_integer(uint64_t, interval, interval)
+	PACKED_FIELDS)
 /* clang-format on */

@@ -20,7 +20,6 @@
 #include "weft/arena.h"
 
 /* clang-format off */
-#undef ORIGIN_FIELDS
 #define ORIGIN_FIELDS \
 	lttng_ust_field_integer(uint64_t, time, origin->time) \
 	lttng_ust_field_integer(int32_t, pid, origin->pid) \
@@ -28,7 +27,12 @@
 	lttng_ust_field_integer_hex(uint64_t, image, origin->image) \
 	lttng_ust_field_integer(uint32_t, sequence, origin->sequence)
 
-#undef LOCK_FIELDS
+/* Defines an event whose arguments and fields begin with those of the origin. */
+#define WEFT_EVENT(name, arguments, ...) \
+	LTTNG_UST_TRACEPOINT_EVENT(weft, name, LTTNG_UST_TP_ARGS(WITH_ORIGIN arguments), \
+		LTTNG_UST_TP_FIELDS(ORIGIN_FIELDS __VA_ARGS__))
+#define WITH_ORIGIN(...) const struct origin *, origin, ##__VA_ARGS__
+
 #define LOCK_FIELDS(name, identity) \
 	lttng_ust_field_integer_hex(uint64_t, name, (identity)->address) \
 	lttng_ust_field_enum(weft, lock_kind, uint8_t, name##_kind, (identity)->kind) \
@@ -37,12 +41,10 @@
 	lttng_ust_field_integer(uint32_t, name##_birth, (identity)->init_site) \
 	lttng_ust_field_integer(uint32_t, name##_life, (identity)->generation)
 
-#undef PACKED_FIELDS
 #define PACKED_FIELDS \
 	lttng_ust_field_integer(uint32_t, size, size) \
 	lttng_ust_field_sequence_hex(uint64_t, words, words, uint32_t, (size + 7) / 8)
 
-#undef WAIT_FIELDS
 #define WAIT_FIELDS \
 	LOCK_FIELDS(lock, &record->lock) \
 	lttng_ust_field_integer(uint32_t, stack, record->stack) \
@@ -91,168 +93,106 @@ LTTNG_UST_TRACEPOINT_ENUM(weft, end_reason, LTTNG_UST_TP_ENUM_VALUES(
 	lttng_ust_field_enum_value("executed", END_EXECUTED)
 	lttng_ust_field_enum_value("detached", END_DETACHED)))
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, epoch,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint32_t, number, bool, resumed,
-		bool, renewed),
-	LTTNG_UST_TP_FIELDS(
-		ORIGIN_FIELDS
-		lttng_ust_field_integer(uint32_t, format, FORMAT_VERSION)
-		lttng_ust_field_integer(uint32_t, number, number)
-		lttng_ust_field_integer(uint8_t, resumed, resumed)
-		lttng_ust_field_integer(uint8_t, renewed, renewed)))
+WEFT_EVENT(epoch, (uint32_t, number, bool, resumed, bool, renewed),
+	lttng_ust_field_integer(uint32_t, format, FORMAT_VERSION)
+	lttng_ust_field_integer(uint32_t, number, number)
+	lttng_ust_field_integer(uint8_t, resumed, resumed)
+	lttng_ust_field_integer(uint8_t, renewed, renewed))
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, watermark,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint32_t, threads, uint64_t, unnumbered),
-	LTTNG_UST_TP_FIELDS(
-		ORIGIN_FIELDS
-		lttng_ust_field_integer(uint32_t, threads, threads)
-		lttng_ust_field_integer(uint64_t, unnumbered, unnumbered)))
+WEFT_EVENT(watermark, (uint32_t, threads, uint64_t, unnumbered),
+	lttng_ust_field_integer(uint32_t, threads, threads)
+	lttng_ust_field_integer(uint64_t, unnumbered, unnumbered))
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, process,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, const struct image_identity *, identity,
-		uint64_t, started, uint32_t, executable, enum backend, way, bool, joined),
-	LTTNG_UST_TP_FIELDS(
-		ORIGIN_FIELDS
-		lttng_ust_field_integer(int32_t, parent, identity->parent)
-		lttng_ust_field_integer(uint64_t, started, started)
-		lttng_ust_field_enum(weft, way_in, uint8_t, way, way)
-		lttng_ust_field_integer(uint32_t, executable, executable)
-		lttng_ust_field_string(command, identity->command)
-		lttng_ust_field_integer(uint8_t, joined, joined)))
+WEFT_EVENT(process, (const struct image_identity *, identity, uint64_t, started,
+		uint32_t, executable, enum backend, way, bool, joined),
+	lttng_ust_field_integer(int32_t, parent, identity->parent)
+	lttng_ust_field_integer(uint64_t, started, started)
+	lttng_ust_field_enum(weft, way_in, uint8_t, way, way)
+	lttng_ust_field_integer(uint32_t, executable, executable)
+	lttng_ust_field_string(command, identity->command)
+	lttng_ust_field_integer(uint8_t, joined, joined))
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, thread,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, const char *, name),
-	LTTNG_UST_TP_FIELDS(
-		ORIGIN_FIELDS
-		lttng_ust_field_string(name, name)))
+WEFT_EVENT(thread, (const char *, name),
+	lttng_ust_field_string(name, name))
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, module,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint32_t, id,
-		const struct arena_module *, module, const char *, path),
-	LTTNG_UST_TP_FIELDS(
-		ORIGIN_FIELDS
-		lttng_ust_field_integer(uint32_t, id, id)
-		lttng_ust_field_integer_hex(uint64_t, start, module->start)
-		lttng_ust_field_integer_hex(uint64_t, end, module->end)
-		lttng_ust_field_integer_hex(uint64_t, bias, module->bias)
-		lttng_ust_field_string(path, path)
-		lttng_ust_field_sequence_hex(uint8_t, build_id, module->build_id, uint32_t,
-			module->build_id_size)))
+WEFT_EVENT(module, (uint32_t, id, const struct arena_module *, module, const char *, path),
+	lttng_ust_field_integer(uint32_t, id, id)
+	lttng_ust_field_integer_hex(uint64_t, start, module->start)
+	lttng_ust_field_integer_hex(uint64_t, end, module->end)
+	lttng_ust_field_integer_hex(uint64_t, bias, module->bias)
+	lttng_ust_field_string(path, path)
+	lttng_ust_field_sequence_hex(uint8_t, build_id, module->build_id, uint32_t,
+		module->build_id_size))
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, stack,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint32_t, id, bool, truncated,
-		uint32_t, depth, const uint64_t *, addresses, const uint16_t *, modules),
-	LTTNG_UST_TP_FIELDS(
-		ORIGIN_FIELDS
-		lttng_ust_field_integer(uint32_t, id, id)
-		lttng_ust_field_integer(uint8_t, truncated, truncated)
-		lttng_ust_field_sequence_hex(uint64_t, addresses, addresses, uint32_t, depth)
-		lttng_ust_field_sequence(uint16_t, modules, modules, uint32_t, depth)))
+WEFT_EVENT(stack, (uint32_t, id, bool, truncated, uint32_t, depth, const uint64_t *, addresses,
+		const uint16_t *, modules),
+	lttng_ust_field_integer(uint32_t, id, id)
+	lttng_ust_field_integer(uint8_t, truncated, truncated)
+	lttng_ust_field_sequence_hex(uint64_t, addresses, addresses, uint32_t, depth)
+	lttng_ust_field_sequence(uint16_t, modules, modules, uint32_t, depth))
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, lock_wait,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, const struct record *, record),
-	LTTNG_UST_TP_FIELDS(
-		ORIGIN_FIELDS
-		WAIT_FIELDS))
+WEFT_EVENT(lock_wait, (const struct record *, record),
+	WAIT_FIELDS)
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, lock_wait_end,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, const struct record *, record),
-	LTTNG_UST_TP_FIELDS(
-		ORIGIN_FIELDS
-		LOCK_FIELDS(lock, &record->lock)
-		lttng_ust_field_integer(uint32_t, stack, record->stack)
-		lttng_ust_field_integer(uint64_t, since, record->since)
-		lttng_ust_field_integer(int32_t, status, record->status)))
+WEFT_EVENT(lock_wait_end, (const struct record *, record),
+	LOCK_FIELDS(lock, &record->lock)
+	lttng_ust_field_integer(uint32_t, stack, record->stack)
+	lttng_ust_field_integer(uint64_t, since, record->since)
+	lttng_ust_field_integer(int32_t, status, record->status))
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, lock_block,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, const uint64_t *, words, uint32_t, size),
-	LTTNG_UST_TP_FIELDS(
-		ORIGIN_FIELDS
-		PACKED_FIELDS))
+WEFT_EVENT(lock_block, (const uint64_t *, words, uint32_t, size),
+	PACKED_FIELDS)
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, lock_waiting,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, const struct record *, record),
-	LTTNG_UST_TP_FIELDS(
-		ORIGIN_FIELDS
-		WAIT_FIELDS
-		lttng_ust_field_integer(uint64_t, since, record->time)))
+WEFT_EVENT(lock_waiting, (const struct record *, record),
+	WAIT_FIELDS
+	lttng_ust_field_integer(uint64_t, since, record->time))
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, lock_held,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, const struct record *, record,
-		uint64_t, site_address, uint32_t, site_module),
-	LTTNG_UST_TP_FIELDS(
-		ORIGIN_FIELDS
-		LOCK_FIELDS(lock, &record->lock)
-		lttng_ust_field_integer(uint32_t, site, record->site)
-		lttng_ust_field_integer_hex(uint64_t, site_address, site_address)
-		lttng_ust_field_integer(uint32_t, site_module, site_module)
-		lttng_ust_field_integer(uint64_t, since, record->since)))
+WEFT_EVENT(lock_held, (const struct record *, record, uint64_t, site_address,
+		uint32_t, site_module),
+	LOCK_FIELDS(lock, &record->lock)
+	lttng_ust_field_integer(uint32_t, site, record->site)
+	lttng_ust_field_integer_hex(uint64_t, site_address, site_address)
+	lttng_ust_field_integer(uint32_t, site_module, site_module)
+	lttng_ust_field_integer(uint64_t, since, record->since))
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, lock_tally,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, const struct tally_delta *, tally),
-	LTTNG_UST_TP_FIELDS(
-		ORIGIN_FIELDS
-		LOCK_FIELDS(lock, &tally->lock)
-		lttng_ust_field_integer(uint32_t, site, tally->site)
-		lttng_ust_field_integer(uint64_t, failed_tries, tally->failed_tries)
-		lttng_ust_field_integer(uint64_t, acquisitions, tally->acquisitions)
-		lttng_ust_field_integer(uint64_t, held, tally->held_ns)
-		lttng_ust_field_integer(uint64_t, longest, tally->longest_ns)
-		lttng_ust_field_sequence(uint64_t, durations, tally->durations, uint32_t,
-			tally->buckets)
-		lttng_ust_field_sequence(uint32_t, counts, tally->counts, uint32_t, tally->buckets)))
+WEFT_EVENT(lock_tally, (const struct tally_delta *, tally),
+	LOCK_FIELDS(lock, &tally->lock)
+	lttng_ust_field_integer(uint32_t, site, tally->site)
+	lttng_ust_field_integer(uint64_t, failed_tries, tally->failed_tries)
+	lttng_ust_field_integer(uint64_t, acquisitions, tally->acquisitions)
+	lttng_ust_field_integer(uint64_t, held, tally->held_ns)
+	lttng_ust_field_integer(uint64_t, longest, tally->longest_ns)
+	lttng_ust_field_sequence(uint64_t, durations, tally->durations, uint32_t,
+		tally->buckets)
+	lttng_ust_field_sequence(uint32_t, counts, tally->counts, uint32_t, tally->buckets))
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, lock_order,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, const struct arena_order *, order,
-		const uint32_t *, gate_modules),
-	LTTNG_UST_TP_FIELDS(
-		ORIGIN_FIELDS
-		LOCK_FIELDS(held, &order->held)
-		LOCK_FIELDS(taken, &order->taken)
-		lttng_ust_field_integer(uint32_t, held_site, order->held_site)
-		lttng_ust_field_integer(uint32_t, stack, order->stack)
-		lttng_ust_field_array_hex(uint64_t, gates, order->gates, ORDER_GATES)
-		lttng_ust_field_array(uint32_t, gate_modules, gate_modules, ORDER_GATES)))
+WEFT_EVENT(lock_order, (const struct arena_order *, order, const uint32_t *, gate_modules),
+	LOCK_FIELDS(held, &order->held)
+	LOCK_FIELDS(taken, &order->taken)
+	lttng_ust_field_integer(uint32_t, held_site, order->held_site)
+	lttng_ust_field_integer(uint32_t, stack, order->stack)
+	lttng_ust_field_array_hex(uint64_t, gates, order->gates, ORDER_GATES)
+	lttng_ust_field_array(uint32_t, gate_modules, gate_modules, ORDER_GATES))
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, locks_contended,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin),
-	LTTNG_UST_TP_FIELDS(ORIGIN_FIELDS))
+WEFT_EVENT(locks_contended, ())
+WEFT_EVENT(locks_all, ())
+WEFT_EVENT(locks_off, ())
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, locks_all,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin),
-	LTTNG_UST_TP_FIELDS(ORIGIN_FIELDS))
+WEFT_EVENT(stall, (uint64_t, since),
+	lttng_ust_field_integer(uint64_t, since, since))
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, locks_off,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin),
-	LTTNG_UST_TP_FIELDS(ORIGIN_FIELDS))
+WEFT_EVENT(launch, (const struct arena_launch *, launch),
+	lttng_ust_field_enum(weft, launch_kind, uint8_t, kind, launch->kind)
+	lttng_ust_field_integer(int32_t, child, launch->pid)
+	lttng_ust_field_integer(int32_t, error, launch->error)
+	lttng_ust_field_string(path, launch->path))
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, stall,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint64_t, since),
-	LTTNG_UST_TP_FIELDS(
-		ORIGIN_FIELDS
-		lttng_ust_field_integer(uint64_t, since, since)))
+WEFT_EVENT(loss, (enum loss_cause, cause, uint64_t, count),
+	lttng_ust_field_enum(weft, loss_cause, uint8_t, cause, cause)
+	lttng_ust_field_integer(uint64_t, count, count))
 
-LTTNG_UST_TRACEPOINT_EVENT(weft, launch,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, const struct arena_launch *, launch),
-	LTTNG_UST_TP_FIELDS(
-		ORIGIN_FIELDS
-		lttng_ust_field_enum(weft, launch_kind, uint8_t, kind, launch->kind)
-		lttng_ust_field_integer(int32_t, child, launch->pid)
-		lttng_ust_field_integer(int32_t, error, launch->error)
-		lttng_ust_field_string(path, launch->path)))
-
-LTTNG_UST_TRACEPOINT_EVENT(weft, loss,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, enum loss_cause, cause, uint64_t, count),
-	LTTNG_UST_TP_FIELDS(
-		ORIGIN_FIELDS
-		lttng_ust_field_enum(weft, loss_cause, uint8_t, cause, cause)
-		lttng_ust_field_integer(uint64_t, count, count)))
-
-LTTNG_UST_TRACEPOINT_EVENT(weft, end,
-	LTTNG_UST_TP_ARGS(const struct origin *, origin, enum end_reason, reason),
-	LTTNG_UST_TP_FIELDS(
-		ORIGIN_FIELDS
-		lttng_ust_field_enum(weft, end_reason, uint8_t, reason, reason)))
+WEFT_EVENT(end, (enum end_reason, reason),
+	lttng_ust_field_enum(weft, end_reason, uint8_t, reason, reason))
 /* clang-format on */
 
 #include "probes/weft-bypass.h"

@@ -1,13 +1,15 @@
 /*
- * Notices each library that is loaded, without wrapping dlopen(). The runtime then checks whether
- * the library's calls bypass the wrappers.
+ * Notices each library that is loaded or unloaded. dlopen() is never wrapped: it would take the
+ * wrapper for its caller, and so ignore the RUNPATH of the real caller.
  */
 #include "runtime/bypass/bypass.h"
+#include "runtime/core/module-table.h"
 #include "wrappers/glibc/real.h"
 
 /*
  * This is gprof's hook. If anything defines it, a library's start-up code calls it after relocation
- * and before the library's constructors. A program that was built with -pg keeps its own.
+ * and before the library's constructors. The runtime then checks whether the library's calls bypass
+ * the wrappers. A program that was built with -pg keeps its own hook.
  */
 WEFT_EXPORT void __gmon_start__(void)
 {
@@ -18,6 +20,17 @@ WEFT_EXPORT void __gmon_start__(void)
 WEFT_EXPORT void __cxa_finalize(void *library)
 {
 	REAL(__cxa_finalize)(library);
+}
+
+/* Another library may be loaded at the same addresses, so what is known about them expires. */
+WEFT_EXPORT int dlclose(void *handle)
+{
+	weft_module_unload_begin();
+
+	int result = REAL(dlclose)(handle);
+
+	weft_module_unload_end();
+	return result;
 }
 
 __attribute__((destructor)) static void finish(void)

@@ -5,9 +5,7 @@ struct open_call {
 	const Frame *frame;
 };
 
-/*
- * A name is cached only once its id is defined. After a loss, that may take until the next epoch.
- */
+/* A name is cached only once its id is defined, which after a loss may be in the next epoch. */
 static bool is_defined(const Timeline *timeline, uint32_t id)
 {
 	return id <= STACK_ID_LOST || image_stack(timeline->image, id);

@@ -21,9 +21,7 @@ typedef enum {
 	TIMELINE_ALLOCATION,
 	TIMELINE_FREE,
 	TIMELINE_WAIT, /* A wait of any kind. Its time is when it began. */
-	/*
-	 * A hold that kept somebody waiting. Its time is when it began, or else when the wait did.
-	 */
+	/* A hold that kept somebody waiting. Its time is when it, or else the wait, began. */
 	TIMELINE_HOLD,
 } TimelineEventKind;
 

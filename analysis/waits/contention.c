@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <stdlib.h>
 
 #include "analysis/waits/lock-groups.h"
 #include "analysis/waits/sweep.h"
@@ -224,9 +223,7 @@ static void finish_wait(Contention *contention, struct thread *thread, const str
 	if (wait->lock ? wait->lock->address != record->lock.address
 		       : !resume_wait(contention, thread, record))
 		return;
-	/*
-	 * A call that fails at once is no wait, as when a thread relocks an error-checking mutex.
-	 */
+	/* A call that fails at once, like relocking an error-checking mutex, is no wait. */
 	if ((status == EDEADLK || status == EINVAL || status == EPERM || status == EAGAIN) &&
 	    wait->is_new && wait->cursor == wait->record.time) {
 		g_ptr_array_remove(wait->lock->new_waiters, thread);

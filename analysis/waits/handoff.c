@@ -10,9 +10,7 @@
  */
 #include "analysis/waits/sweep.h"
 
-/*
- * Readers' hand-offs are kept until those that overlap them have come, but no more than this many.
- */
+/* Up to this many readers' hand-offs are kept until those that overlap them have come. */
 #define READERS_MAX 64
 
 #define CHAIN_LENGTH_MAX 64
@@ -56,9 +54,7 @@ static const struct root_cause *nested_wait_within(const struct thread *holder, 
 	return nested->span.to > span.from ? nested : NULL;
 }
 
-/*
- * Blames a group's wait during @span on a hold, apart from the time that weft stalled the holder.
- */
+/* Blames a group's wait during @span on a hold, except while weft stalled the holder. */
 static void blame_hold(struct lock *lock, const struct thread *holder, const struct record *handoff,
 		       struct waiter_group group, struct span span)
 {

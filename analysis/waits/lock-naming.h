@@ -30,9 +30,7 @@ typedef struct {
 LockName lock_naming_name(Image *image, const LockOrigin *origin);
 LockUse lock_naming_use(Image *image, const LockOrigin *origin, uint32_t stack);
 
-/*
- * Returns a holder's stack. It starts where the lock was taken, if that line's callers are known.
- */
+/* Returns a holder's stack, from where the lock was taken if that line's callers are known. */
 const Stack *lock_naming_cause(Image *image, Cause cause);
 
 /* Returns a site up to the first function that is the program's own, without that one's callers. */

@@ -1,6 +1,5 @@
 /* Emits the bypasses that the process has found: ways in which calls may miss the wrappers. */
 #include "probes/drain/drain-state.h"
-#include "probes/weft.h"
 
 enum bypass_state {
 	NOT_EMITTED,

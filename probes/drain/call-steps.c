@@ -8,7 +8,6 @@
 #include <sys/param.h>
 
 #include "probes/drain/drain-state.h"
-#include "probes/weft.h"
 #include "weft/call-block.h"
 
 #define PS_PER_NS 1000

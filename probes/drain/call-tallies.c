@@ -5,7 +5,6 @@
 #include <sys/param.h>
 
 #include "probes/drain/drain-state.h"
-#include "probes/weft.h"
 
 #define TALLY_SIZE_MAX 30
 

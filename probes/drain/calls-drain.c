@@ -2,7 +2,6 @@
 #include <sys/param.h>
 
 #include "probes/drain/drain-state.h"
-#include "probes/weft.h"
 #include "weft/settings.h"
 
 #define PATH_SIZE_MAX 15

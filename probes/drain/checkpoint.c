@@ -4,7 +4,6 @@
  * that moment may be missing.
  */
 #include "probes/drain/drain-state.h"
-#include "probes/weft.h"
 
 bool checkpoint_read_wait(const struct arena_thread *slot, bool stopped, struct record *wait)
 {

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 
 #include "probes/drain/drain-state.h"
-#include "probes/weft.h"
 
 #define CLOCK_INTERVAL_NS (250 * NS_PER_MS)
 

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "probes/drain/drain-state.h"
-#include "probes/weft.h"
 
 void definitions_begin_epoch(struct drain *drain, bool repeat)
 {

@@ -9,7 +9,7 @@
 #include "probes/drain/drain.h"
 #include "probes/drain/heap-drain.h"
 #include "probes/emit.h"
-#include "probes/tally-delta.h"
+#include "probes/weft.h"
 #include "weft/block.h"
 
 #define EVENT_SIZE_TYPICAL 80
@@ -95,12 +95,6 @@ static inline struct origin drain_origin(struct drain *drain, uint64_t time, int
 	return (struct origin){ time, drain->image, drain->identity.pid, tid, drain->sequence };
 }
 
-/* A mode event takes no sequence number, because a session may have it disabled. */
-static inline struct origin drain_mode_origin(const struct drain *drain)
-{
-	return (struct origin){ drain->now, drain->image, drain->identity.pid, 0, 0 };
-}
-
 #define emit_from(source, event, ...)                                              \
 	do {                                                                       \
 		struct origin origin = source;                                     \
@@ -113,7 +107,11 @@ static inline struct origin drain_mode_origin(const struct drain *drain)
 
 #define drain_emit(drain, event, time, tid, ...) \
 	emit_from(drain_origin(drain, time, tid), event, ##__VA_ARGS__)
-#define drain_emit_mode(drain, event, ...) emit_from(drain_mode_origin(drain), event, ##__VA_ARGS__)
+
+/* A mode event takes no sequence number, because a session may have it disabled. */
+#define drain_emit_mode(drain, event, ...)                                                         \
+	emit_from(((struct origin){ drain->now, drain->image, drain->identity.pid, 0, 0 }), event, \
+		  ##__VA_ARGS__)
 
 /*
  * Reports a wait for a lock to the callback if it is over the limit. The wait is identified by the
@@ -175,14 +173,9 @@ void definitions_ensure_thread(struct drain *drain, int index);
 /* Returns the id of the module at @address, and makes sure that it is defined. */
 uint32_t definitions_find_module(struct drain *drain, uint64_t address);
 
-static inline bool definitions_have_stack(const struct drain *drain, uint32_t id)
-{
-	return id <= STACK_ID_LOST || id >= ARENA_WORDS || bitmap_test(drain->stacks_defined, id);
-}
-
 static inline void definitions_ensure_stack(struct drain *drain, uint32_t id)
 {
-	if (!definitions_have_stack(drain, id))
+	if (id > STACK_ID_LOST && id < ARENA_WORDS && !bitmap_test(drain->stacks_defined, id))
 		definitions_emit_stack(drain, id);
 }
 
@@ -201,11 +194,9 @@ static inline void definitions_ensure_record(struct drain *drain, const struct r
 }
 
 /* lock-tallies.c: emits the growth of the tallies, and the lock orders used since the last call. */
-
 void lock_tallies_emit(struct drain *drain);
 
 /* bypasses.c: emits the bypasses that are new or have changed, or with @repeat all of them. */
-
 void bypasses_emit(struct drain *drain, bool repeat);
 
 /* checkpoint.c */

@@ -3,7 +3,6 @@
 
 #include "probes/drain/drain-state.h"
 #include "probes/drain/ring-reader.h"
-#include "probes/weft.h"
 
 #define EPOCH_NS NS_PER_S
 

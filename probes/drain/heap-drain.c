@@ -1,6 +1,5 @@
 /* Packs a ring's allocations and frees into blocks, and emits the heap mode. */
 #include "probes/drain/drain-state.h"
-#include "probes/weft.h"
 
 #define ENTRY_WORDS (sizeof(struct heap_entry) / 8)
 

@@ -6,7 +6,6 @@
 
 #include "probes/drain/drain-state.h"
 #include "probes/drain/ring-reader.h"
-#include "probes/weft.h"
 
 #define TALLY_INTERVAL_NS (250 * NS_PER_MS)
 

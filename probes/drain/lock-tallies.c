@@ -5,7 +5,6 @@
 #include <sys/param.h>
 
 #include "probes/drain/drain-state.h"
-#include "probes/weft.h"
 
 static bool has_grown(const struct tally_sum *sum)
 {

@@ -10,7 +10,7 @@
 #include "probes/pthread.h"
 #include "probes/weft.h"
 
-#define CLASSIC_ALIAS(name, provider, event)                      \
+#define CLASSIC_ALIAS(name, provider, event, ...)                 \
 	extern struct lttng_ust_tracepoint weft_tracepoint_##name \
 		__attribute__((alias("lttng_ust_tracepoint_" #provider "___" #event)));
 CLASSIC_TRACEPOINTS(CLASSIC_ALIAS)
@@ -19,7 +19,7 @@ const void *weft_calls_recorder;
 
 unsigned classic_count_probes(void)
 {
-#define CLASSIC_ADDRESS(name, provider, event) &weft_tracepoint_##name,
+#define CLASSIC_ADDRESS(name, ...) &weft_tracepoint_##name,
 	static struct lttng_ust_tracepoint *const tracepoints[] = { CLASSIC_TRACEPOINTS(
 		CLASSIC_ADDRESS) };
 	unsigned count = 0;
@@ -50,62 +50,13 @@ unsigned classic_count_probes(void)
 	} while (0)
 
 /* liblttng-ust also locks and allocates on the program's threads, for the program's tracepoints. */
-#define emit_from(caller, provider, event, ...)                             \
-	do {                                                                \
+#define CLASSIC_DEFINE_EMIT(name, provider, event, parameters, ...)         \
+	void weft_classic_##name CLASSIC_WITH_CALLER parameters             \
+	{                                                                   \
 		if (!dropin_is_lttng(caller))                               \
 			emit(provider, event, __VA_ARGS__, (void *)caller); \
-	} while (0)
-
-void weft_classic_lock_req(pthread_mutex_t *mutex, uintptr_t caller)
-{
-	emit_from(caller, lttng_ust_pthread, pthread_mutex_lock_req, mutex);
-}
-
-void weft_classic_lock_acq(pthread_mutex_t *mutex, int status, uintptr_t caller)
-{
-	emit_from(caller, lttng_ust_pthread, pthread_mutex_lock_acq, mutex, status);
-}
-
-void weft_classic_trylock(pthread_mutex_t *mutex, int status, uintptr_t caller)
-{
-	emit_from(caller, lttng_ust_pthread, pthread_mutex_trylock, mutex, status);
-}
-
-void weft_classic_unlock(pthread_mutex_t *mutex, int status, uintptr_t caller)
-{
-	emit_from(caller, lttng_ust_pthread, pthread_mutex_unlock, mutex, status);
-}
-
-void weft_classic_malloc(size_t size, void *block, uintptr_t caller)
-{
-	emit_from(caller, lttng_ust_libc, malloc, size, block);
-}
-
-void weft_classic_free(void *block, uintptr_t caller)
-{
-	emit_from(caller, lttng_ust_libc, free, block);
-}
-
-void weft_classic_calloc(size_t count, size_t size, void *block, uintptr_t caller)
-{
-	emit_from(caller, lttng_ust_libc, calloc, count, size, block);
-}
-
-void weft_classic_realloc(void *old, size_t size, void *block, uintptr_t caller)
-{
-	emit_from(caller, lttng_ust_libc, realloc, old, size, block);
-}
-
-void weft_classic_memalign(size_t alignment, size_t size, void *block, uintptr_t caller)
-{
-	emit_from(caller, lttng_ust_libc, memalign, alignment, size, block);
-}
-
-void weft_classic_posix_memalign(void *block, size_t alignment, size_t size, int result,
-				 uintptr_t caller)
-{
-	emit_from(caller, lttng_ust_libc, posix_memalign, block, alignment, size, result);
-}
+	}
+CLASSIC_CALLS(CLASSIC_DEFINE_EMIT)
 
 void weft_classic_func_entry(void *function, void *call_site)
 {

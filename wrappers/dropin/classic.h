@@ -11,17 +11,28 @@
 #include "runtime/core/process.h"
 
 /* clang-format off */
+/* The events of wrapped calls: a name, the provider and event, parameters, and arguments. */
+#define CLASSIC_CALLS(X) \
+	X(lock_req, lttng_ust_pthread, pthread_mutex_lock_req, (pthread_mutex_t *mutex), mutex) \
+	X(lock_acq, lttng_ust_pthread, pthread_mutex_lock_acq, \
+	  (pthread_mutex_t *mutex, int status), mutex, status) \
+	X(trylock, lttng_ust_pthread, pthread_mutex_trylock, \
+	  (pthread_mutex_t *mutex, int status), mutex, status) \
+	X(unlock, lttng_ust_pthread, pthread_mutex_unlock, \
+	  (pthread_mutex_t *mutex, int status), mutex, status) \
+	X(malloc, lttng_ust_libc, malloc, (size_t size, void *block), size, block) \
+	X(free, lttng_ust_libc, free, (void *block), block) \
+	X(calloc, lttng_ust_libc, calloc, \
+	  (size_t count, size_t size, void *block), count, size, block) \
+	X(realloc, lttng_ust_libc, realloc, \
+	  (void *old, size_t size, void *block), old, size, block) \
+	X(memalign, lttng_ust_libc, memalign, \
+	  (size_t alignment, size_t size, void *block), alignment, size, block) \
+	X(posix_memalign, lttng_ust_libc, posix_memalign, \
+	  (void *block, size_t alignment, size_t size, int result), block, alignment, size, result)
+
 #define CLASSIC_TRACEPOINTS(X) \
-	X(lock_req, lttng_ust_pthread, pthread_mutex_lock_req) \
-	X(lock_acq, lttng_ust_pthread, pthread_mutex_lock_acq) \
-	X(trylock, lttng_ust_pthread, pthread_mutex_trylock) \
-	X(unlock, lttng_ust_pthread, pthread_mutex_unlock) \
-	X(malloc, lttng_ust_libc, malloc) \
-	X(free, lttng_ust_libc, free) \
-	X(calloc, lttng_ust_libc, calloc) \
-	X(realloc, lttng_ust_libc, realloc) \
-	X(memalign, lttng_ust_libc, memalign) \
-	X(posix_memalign, lttng_ust_libc, posix_memalign) \
+	CLASSIC_CALLS(X) \
 	X(func_entry, lttng_ust_cyg_profile, func_entry) \
 	X(func_exit, lttng_ust_cyg_profile, func_exit) \
 	X(fast_func_entry, lttng_ust_cyg_profile_fast, func_entry) \
@@ -38,10 +49,9 @@
 	X(calls_trace, weft, calls_trace)
 /* clang-format on */
 
-#define CLASSIC_DECLARE(name, provider, event) \
+#define CLASSIC_DECLARE(name, ...) \
 	extern WEFT_SHARED struct lttng_ust_tracepoint weft_tracepoint_##name;
 CLASSIC_TRACEPOINTS(CLASSIC_DECLARE)
-#undef CLASSIC_DECLARE
 
 /*
  * Counts the probes on these tracepoints. A session attaches one to each event that it records. The
@@ -49,19 +59,11 @@ CLASSIC_TRACEPOINTS(CLASSIC_DECLARE)
  */
 unsigned classic_count_probes(void);
 
-WEFT_SHARED void weft_classic_lock_req(pthread_mutex_t *mutex, uintptr_t caller);
-WEFT_SHARED void weft_classic_lock_acq(pthread_mutex_t *mutex, int status, uintptr_t caller);
-WEFT_SHARED void weft_classic_trylock(pthread_mutex_t *mutex, int status, uintptr_t caller);
-WEFT_SHARED void weft_classic_unlock(pthread_mutex_t *mutex, int status, uintptr_t caller);
-
-WEFT_SHARED void weft_classic_malloc(size_t size, void *block, uintptr_t caller);
-WEFT_SHARED void weft_classic_free(void *block, uintptr_t caller);
-WEFT_SHARED void weft_classic_calloc(size_t count, size_t size, void *block, uintptr_t caller);
-WEFT_SHARED void weft_classic_realloc(void *old, size_t size, void *block, uintptr_t caller);
-WEFT_SHARED void weft_classic_memalign(size_t alignment, size_t size, void *block,
-				       uintptr_t caller);
-WEFT_SHARED void weft_classic_posix_memalign(void *block, size_t alignment, size_t size, int result,
-					     uintptr_t caller);
+/* Declares weft_classic_malloc(size, block, caller) and the like, which emit those events. */
+#define CLASSIC_WITH_CALLER(...) (__VA_ARGS__, uintptr_t caller)
+#define CLASSIC_DECLARE_EMIT(name, provider, event, parameters, ...) \
+	WEFT_SHARED void weft_classic_##name CLASSIC_WITH_CALLER parameters;
+CLASSIC_CALLS(CLASSIC_DECLARE_EMIT)
 
 /* Identifies the one library whose hooks record weft's own events, so that a call counts once. */
 extern WEFT_SHARED const void *weft_calls_recorder;
