@@ -67,7 +67,8 @@ HOLDER='.locks[0] | threads[0].stack | map(.function) | .[:index("main") + 1]'
 }
 
 @test "a holder keeps its frame when calls go through the GOT, or through a PLT with landing pads" {
-	# This CPU ignores landing pads. Debian 12's start files have none, so the program would end at once.
+	# This CPU ignores landing pads. Debian 12's start files have none, so the program would end at
+	# once.
 	export QEMU_CPU=cortex-a57
 
 	for flags in -fno-plt '-no-pie -Wl,-z,force-bti,-z,pac-plt'; do

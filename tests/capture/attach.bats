@@ -9,7 +9,8 @@ start_service() {
 	wait_until test -e ready
 }
 
-# Older kernels report how a process ended only until it is reaped. Its parent, sleep, never reaps it.
+# Older kernels report how a process ended only until it is reaped. Its parent, sleep, never reaps
+# it.
 start_unreaped_service() {
 	# shellcheck disable=SC2016
 	in_background sh -c 'eval "$(weft env)"

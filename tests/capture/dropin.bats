@@ -12,8 +12,9 @@ setup_file() {
 	build hold-lock
 }
 
-# Prints the events whose ip lies in the program, in order. Addresses outside it differ from run to run,
-# and the heap follows the program at a random distance. Newer lttng-ust gives ip in hexadecimal.
+# Prints the events whose ip lies in the program, in order. Addresses outside it differ from run to
+# run, and the heap follows the program at a random distance. Newer lttng-ust gives ip in
+# hexadecimal.
 own_events() {
 	babeltrace2 --no-delta weft.trace | perl -pe 's/\{ ip = \K0x\w+/hex $&/e' |
 		grep -E '\{ ip = 4[0-9]{6} \}' |

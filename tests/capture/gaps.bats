@@ -10,7 +10,8 @@ setup_file() {
 	build service
 }
 
-# record_filtered FILTER: records one wait of at least 50 ms, in a session that filters weft's events.
+# record_filtered FILTER: records one wait of at least 50 ms, in a session that filters weft's
+# events.
 record_filtered() {
 	SESSION=filtered-$$
 	lttng create "$SESSION" --output="$PWD/weft.trace" >/dev/null

@@ -3,8 +3,8 @@
 
 load ../helpers/record
 
-# prepare_host N STEP...: host N has its own copy of the program, and runs it as pid 5000. Without PIE,
-# its lock has the same address everywhere too.
+# prepare_host N STEP...: host N has its own copy of the program, and runs it as pid 5000. Without
+# PIE, its lock has the same address everywhere too.
 prepare_host() {
 	mkdir "$1"
 	cp "$CONTEND" "$1/server-$1"

@@ -84,7 +84,8 @@ without_daemon() {
 
 @test "the user's session stays active, and stays the current one" {
 	start_session 'lttng_ust_pthread:*'
-	# LTTng 2.16 also lists the buffers' memory, which it allocates once an application has registered.
+	# LTTng 2.16 also lists the buffers' memory, which it allocates once an application has
+	# registered.
 	before=$(lttng status | grep -v 'Memory usage')
 
 	weft record -o mine "$CONTEND"

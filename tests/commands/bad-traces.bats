@@ -27,7 +27,8 @@ assert_every_command_says() {
 	assert_line --regexp "^weft: .*$1"
 }
 
-# declare_trace FOLDER TRACER [DECLARATION...]: writes a trace of CTF's simplest kind, with 64 zero bytes.
+# declare_trace FOLDER TRACER [DECLARATION...]: writes a trace of CTF's simplest kind, with 64 zero
+# bytes.
 declare_trace() {
 	rm -rf "$1" && mkdir -p "$1"
 	cat >"$1/metadata" <<-EOF
@@ -68,7 +69,8 @@ is_timeline() {
 	}' "$1"
 }
 
-# has_answered COMMAND: succeeds if what it printed, in ./out and ./messages, is an answer of its kind.
+# has_answered COMMAND: succeeds if what it printed, in ./out and ./messages, is an answer of its
+# kind.
 has_answered() {
 	! grep -qv '^weft: ' messages || return
 	case $1 in
@@ -149,7 +151,8 @@ has_answered() {
 }
 
 @test "the events before one that crashes libbabeltrace2 still count" {
-	# Overwrites the length of the last stack's addresses with one that the library takes for negative.
+	# Overwrites the length of the last stack's addresses with one that the library takes for
+	# negative.
 	offset=$(perl -0777 -ne 'print $-[1] if /.*\x00([\x02-\x10]\0\0\0).{5}[\x55\x56\x7f]\0\0/s' \
 		weft.trace/$STORED/weft_1)
 	overwrite weft.trace/$STORED/weft_1 "${offset:?}" '\xf0\xff\xff\xff'

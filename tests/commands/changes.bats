@@ -8,7 +8,8 @@ setup_file() {
 	build two-blocks
 }
 
-# summary FILE METRIC RUN-MS VALUE: writes the summary of a run in which one function has all of one metric.
+# summary FILE METRIC RUN-MS VALUE: writes the summary of a run in which one function has all of one
+# metric.
 summary() {
 	jq -n --arg metric "$2" --argjson run "$3" --argjson value "$4" '
 		(if $metric | test("wait$|time|cpu") then $value * 1e6 | round else $value end) as $value
@@ -143,7 +144,8 @@ lock_rows() {
 	assert_equal "$(lock_rows)" $'mutex initialized in create one 1 0\nmutex initialized in create other 0 1'
 }
 
-# queue FILE THREADS RUN-MS WAIT-MS LOCK-WAITS OTHER-WAITS PEAK-KIB [ALLOCATED-KIB]: writes a summary.
+# queue FILE THREADS RUN-MS WAIT-MS LOCK-WAITS OTHER-WAITS PEAK-KIB [ALLOCATED-KIB]: writes a
+# summary.
 queue() {
 	jq -n '$ARGS.positional as [$threads, $run, $wait, $waits, $others, $peak, $allocated]
 		| ($wait * 1e6 | round) as $wait

@@ -50,7 +50,8 @@ start_shell() {
 
 is_ready() { terminal capture-pane -p | grep -q '^ready'; }
 
-# completes TYPED ADDED: Tab after TYPED adds ADDED. The @ keeps zsh from taking back a slash or a space.
+# completes TYPED ADDED: Tab after TYPED adds ADDED. The @ keeps zsh from taking back a slash or a
+# space.
 completes() {
 	rm -f line
 	terminal send-keys -l "$1"$'\t@\cT'

@@ -21,7 +21,8 @@ record() {
 	WEFT_CACHE='' weft record -- "$PWD/bin/server" 2>messages
 }
 
-# holder [OPTION...]: prints the lock and its holder. The function is inlined, so only DWARF knows it.
+# holder [OPTION...]: prints the lock and its holder. The function is inlined, so only DWARF knows
+# it.
 holder() {
 	weft report --json "$@" >report.json &&
 		jq -r '.locks[0] | [.name, (.holders[] | select(.kind == "thread").stack[0]

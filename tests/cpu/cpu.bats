@@ -19,7 +19,8 @@ sample() {
 # ms() gives the inclusive time of a function, in ms.
 MS='def ms(name): [.cpu.functions[] | select(.function == name).inclusive_ns] | add // 0 | . / 1e6;'
 
-# assert_spun FUNCTION...: each used about 200 ms. A sample also stands for the time since the one before it.
+# assert_spun FUNCTION...: each used about 200 ms. A sample also stands for the time since the one
+# before it.
 assert_spun() {
 	local name
 

@@ -9,8 +9,8 @@ setup_file() {
 	build operators -std=c++17
 }
 
-# start_mode MODE: starts a session with that heap mode. If several are enabled, auto takes precedence
-# over sample, and sample over exact.
+# start_mode MODE: starts a session with that heap mode. If several are enabled, auto takes
+# precedence over sample, and sample over exact.
 start_mode() {
 	create_session weft:end
 	lttng enable-event -u -s "$SESSION" -c main 'weft:*' \

@@ -72,7 +72,8 @@ enter_test() {
 	WATCHDOG=${BATS_killer_pid:-}
 }
 
-# Kills the test's background processes. Start times are compared, because a pid may have been reused.
+# Kills the test's background processes. Start times are compared, because a pid may have been
+# reused.
 leave_test() {
 	local pid
 
@@ -206,8 +207,8 @@ with_stock() {
 	LD_PRELOAD=$(preloading "$1") exec "${@:2}"
 }
 
-# trace_dropin NAMES COMMAND...: runs the command with those helpers, in a session that writes all of
-# weft's events to a new ./weft.trace.
+# trace_dropin NAMES COMMAND...: runs the command with those helpers, in a session that writes all
+# of weft's events to a new ./weft.trace.
 trace_dropin() {
 	local status=0
 
@@ -218,8 +219,8 @@ trace_dropin() {
 	return "$status"
 }
 
-# These two record a command to a new ./weft.trace, one with each backend. A test that applies to both
-# takes the function's name as an argument.
+# These two record a command to a new ./weft.trace, one with each backend. A test that applies to
+# both takes the function's name as an argument.
 by_record() {
 	rm -rf weft.trace
 	weft record -- "$@"
@@ -243,8 +244,8 @@ await_drain() {
 	wait_until drain_has_woken "$1" "$(($(drain_wakeups "$1") + 2))"
 }
 
-# Definitions for jq filters on the JSON report. On a busy machine the wake-up can get more blame than
-# any thread, so tests use `threads` or `holder` and not the first of .holders.
+# Definitions for jq filters on the JSON report. On a busy machine the wake-up can get more blame
+# than any thread, so tests use `threads` or `holder` and not the first of .holders.
 #
 # Unlike jq's own, this all() is false for an empty list. Use none() where the list may be empty.
 # shellcheck disable=SC2016

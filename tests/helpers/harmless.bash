@@ -21,7 +21,8 @@ header() {
 	sed -n "s|^// $2: ||p" "$SOURCES/$1".c*
 }
 
-# build_one VARIANT NAME: builds one program. A variant is gcc or clang, with or without "-instrumented".
+# build_one VARIANT NAME: builds one program. A variant is gcc or clang, with or without
+# "-instrumented".
 build_one() (
 	local source=("$SOURCES/$2".c*) compile=("${1%-*}") library flags
 
@@ -48,8 +49,8 @@ choose() {
 }
 
 # each_passes [COMMAND...]: runs each chosen program, through the command, and names any that fail.
-# Those that skip are listed in ./skipped. weft record can run this function as its program, so that one
-# recording covers them all.
+# Those that skip are listed in ./skipped. weft record can run this function as its program, so that
+# one recording covers them all.
 each_passes() {
 	local program output status failed=0
 

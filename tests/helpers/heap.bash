@@ -5,7 +5,8 @@ load ../helpers/record
 
 export HEAP=$PROGRAMS/heap
 
-# figures FUNCTION KEY...: prints each figure, summed over the stacks that pass through the function.
+# figures FUNCTION KEY...: prints each figure, summed over the stacks that pass through the
+# function.
 figures() {
 	# shellcheck disable=SC2016
 	report --arg name "$1" --arg keys "${*:2}" '[.heap.stacks[] | select(any(.stack[]; .function == $name))]

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Helpers for the tests of locks and waits. They record a test program once, and then check the saved
-# JSON report with `expect`.
+# Helpers for the tests of locks and waits. They record a test program once, and then check the
+# saved JSON report with `expect`.
 
 # These two are like by_record and by_dropin, but record uncontended locks too.
 by_record_all() {
@@ -18,16 +18,16 @@ by_dropin_all() {
 	end_session
 }
 
-# read_report [OPTION...]: saves the report for `expect`. It also checks that the blame of each row adds
-# up to its wait, as it always must.
+# read_report [OPTION...]: saves the report for `expect`. It also checks that the blame of each row
+# adds up to its wait, as it always must.
 # shellcheck disable=SC2120
 read_report() {
 	weft report --json "$@" >report.json
 	expect '[.locks[], .waits[] | select((.holders | map(.blame_ns) | add // 0) != .wait_ns).name]' '[]'
 }
 
-# record_cases BACKEND PROGRAM [CASE...]: records the program with a function such as by_record, reads
-# the report, and checks that nothing was lost.
+# record_cases BACKEND PROGRAM [CASE...]: records the program with a function such as by_record,
+# reads the report, and checks that nothing was lost.
 record_cases() {
 	"$1" "$PROGRAMS/$2" "${@:3}"
 	read_report

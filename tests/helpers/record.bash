@@ -78,7 +78,8 @@ assert_missing() {
 }
 
 # with_small_tmpfs FOLDER SIZE FUNCTION: mounts a private tmpfs on the folder, and runs the function
-# with a daemon that sees that mount. The second user namespace keeps the daemon from acting as root's.
+# with a daemon that sees that mount. The second user namespace keeps the daemon from acting as
+# root's.
 with_small_tmpfs() {
 	need_namespaces
 	(

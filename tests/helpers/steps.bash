@@ -3,7 +3,8 @@
 
 load ../helpers/record
 
-# compile FILE FUNCTION [FLAG...]: builds the program, with that name for the function that allocates.
+# compile FILE FUNCTION [FLAG...]: builds the program, with that name for the function that
+# allocates.
 compile() {
 	${CC:-gcc} -O2 -g -pthread "-DALLOCATOR=$2" "${SOURCE_FILE:-$TESTS/programs/steps.c}" -o "$1" "${@:3}"
 }

@@ -25,7 +25,8 @@ teardown() {
 # terminal's modes; dash, unlike bash, does not repair them.
 in_terminal() {
 	terminal new-session -d -x 100 -y 30 -c "$PWD" 'exec dash -i'
-	# A command that is typed before the prompt appears is echoed first, and its output follows the prompt.
+	# A command that is typed before the prompt appears is echoed first, and its output follows the
+	# prompt.
 	await_screen '^[$]$'
 	enter "stty -g >before; $1; echo status=\$?; stty -g >after"
 }

@@ -12,7 +12,8 @@ setup_file() {
 	build wrapped-locks
 }
 
-# These count the blocks of 4,321 bytes that were allocated under each lock, and under each row's holders.
+# These count the blocks of 4,321 bytes that were allocated under each lock, and under each row's
+# holders.
 BLOCKS='def blocks: [.stacks[] | select(.bytes == .allocations * 4321).allocations] | add // 0;
 	def under_holders: [threads[].allocated | values | blocks] | add // 0;'
 

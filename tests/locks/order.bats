@@ -9,7 +9,8 @@ setup_file() {
 	build orders
 }
 
-# expect_inversion VERDICT ORDERS: there is one inversion, whose orders are sorted pairs of [held, taken].
+# expect_inversion VERDICT ORDERS: there is one inversion, whose orders are sorted pairs of [held,
+# taken].
 expect_inversion() {
 	expect '.inversions | map([.verdict, (.orders | map([.held, .taken]) | sort)])' "[[\"$1\", $2]]"
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
-# Semaphores, conditions, barriers and joins: waits, apart from contention. A summary is a row's name,
-# kind and number of waits, who waited, who ended it, and whether it lasted the case's 30 ms.
+# Semaphores, conditions, barriers and joins: waits, apart from contention. A summary is a row's
+# name, kind and number of waits, who waited, who ended it, and whether it lasted the case's 30 ms.
 
 load ../helpers/base
 load ../helpers/locks

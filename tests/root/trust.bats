@@ -49,7 +49,8 @@ build_with_his_source() {
 	chown $BOB "$HIS/steps.c"
 }
 
-# assert_source_is_withheld [OPTION...]: Bob's source is not shown, although it is with WEFT_USER=root.
+# assert_source_is_withheld [OPTION...]: Bob's source is not shown, although it is with
+# WEFT_USER=root.
 assert_source_is_withheld() {
 	run -1 weft annotate "$@" "$HIS/steps.c"
 	refute_output --partial "$SECRET"
