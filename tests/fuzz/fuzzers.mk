@@ -11,11 +11,12 @@ ANALYSIS = $(filter-out analysis/trace/% generated/%,$(filter analysis/%.c,$(ANA
 DRAIN = $(filter-out probes/weft.c,$(filter %.c,$(DRAIN_SOURCES)))
 EVENTS_OBJECTS = $(patsubst %.c,fuzz/%.o,$(ANALYSIS) cli/main.c tests/fuzz/events.c tests/fuzz/script.c)
 ARENA_OBJECTS = $(patsubst %.c,fuzz/%.o,$(DRAIN) tests/fuzz/arena.c)
+CLI_ARCHIVES = $(patsubst %.la,.libs/%.a,$(filter %.la,$(CLI_LIBS)))
 
 all: fuzz/events fuzz/arena
 
-fuzz/events: $(EVENTS_OBJECTS) $(filter-out %main.o,$(CLI_OBJECTS)) .libs/libanalysis.a
-	clang $(SANITIZE) -fsanitize=fuzzer $^ $(filter-out %.la,$(LIBS)) -o $@
+fuzz/events: $(EVENTS_OBJECTS) $(filter-out %main.o,$(CLI_OBJECTS)) $(CLI_ARCHIVES)
+	clang $(SANITIZE) -fsanitize=fuzzer $^ $(filter-out %.la,$(LIBS) $(CLI_LIBS)) -o $@
 
 fuzz/arena: $(ARENA_OBJECTS)
 	clang $(SANITIZE) -fsanitize=fuzzer $^ -o $@
