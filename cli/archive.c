@@ -2,7 +2,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analysis/load/gaps.h"
 #include "analysis/load/modules.h"
 #include "analysis/symbols/elf/elf-file.h"
 #include "analysis/trace/folder.h"
@@ -28,6 +27,7 @@ static const struct command_help help = {
 
 struct packing {
 	Pack *pack;
+	uint64_t bytes;
 	unsigned binaries;
 	Examples missing;    /* Binaries that are gone or were rebuilt. */
 	Examples incomplete; /* Binaries that lack some of their debug files. */
@@ -117,7 +117,7 @@ static bool add_all(struct packing *packing, const GPtrArray *traces, Symbols *s
 		if (!add_binary(packing, binary->data, error))
 			return false;
 	}
-	return pack_finish(packing->pack, error);
+	return pack_finish(packing->pack, &packing->bytes, error);
 }
 
 static bool write_archive(const char *path, const GPtrArray *traces, Symbols *symbols,
@@ -128,7 +128,7 @@ static bool write_archive(const char *path, const GPtrArray *traces, Symbols *sy
 	bool written = pack && add_all(&packing, traces, symbols, error);
 	g_autofree char *missing = examples_take(&packing.missing);
 	g_autofree char *incomplete = examples_take(&packing.incomplete);
-	g_autofree char *size = folder_format_size(written ? pack_size(pack) : 0);
+	g_autofree char *size = folder_format_size(packing.bytes);
 	g_autofree char *quoted = console_quote(path);
 
 	if (!written)

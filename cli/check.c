@@ -85,17 +85,17 @@ static bool parse_count(const char *name, const char *text, uint64_t *count, GEr
 	return true;
 }
 
-static bool parse_amount(const Metric *info, const char *text, uint64_t *amount, GError **error)
+static bool parse_amount(const Metric *metric, const char *text, uint64_t *amount, GError **error)
 {
-	if (info->unit == UNIT_COUNT)
-		return parse_count(info->name, text, amount, error);
-	if (info->unit == UNIT_BYTES)
-		return quantity_parse_size(info->name, text, amount, error);
+	if (metric->unit == UNIT_COUNT)
+		return parse_count(metric->name, text, amount, error);
+	if (metric->unit == UNIT_BYTES)
+		return quantity_parse_size(metric->name, text, amount, error);
 	/* Require a unit. Nanoseconds copied from the JSON would otherwise be read as seconds. */
 	if (*text && !g_ascii_isalpha(text[strlen(text) - 1]) && g_ascii_strtod(text, NULL) > 0)
 		return fail_usage(error, "%s takes a time such as 1.5s or 200ms, not '%s'",
-				  info->name, text);
-	return quantity_parse_time(info->name, text, amount, error);
+				  metric->name, text);
+	return quantity_parse_time(metric->name, text, amount, error);
 }
 
 static bool parse_limit(const char *text, Limit *limit, GError **error)
@@ -188,15 +188,16 @@ static bool load_parts(const Input *input, GPtrArray *parts, GError **error)
 }
 
 /* A filter that selects nothing would pass every limit, so it makes the result inconclusive. */
-static void check_filters_match(const Input *input, const Profile *profile, GPtrArray *doubts)
+static void check_filters_match(const Input *input, const Profile *profile,
+				GPtrArray *filter_problems)
 {
 	g_autofree char *names = examples_list(&profile->thread_names);
 
 	if (input->from && profile->selection.from_ns >= profile_duration_ns(profile))
-		g_ptr_array_add(doubts, g_strdup("the trace ends before --from"));
+		g_ptr_array_add(filter_problems, g_strdup("the trace ends before --from"));
 	if (input->thread && !profile->has_selected_thread)
 		g_ptr_array_add(
-			doubts,
+			filter_problems,
 			g_strdup_printf(
 				"the trace has no thread '%s'%s%s%s: either the name is wrong, or the thread recorded "
 				"nothing, which --under with its function can show",
@@ -214,31 +215,31 @@ static Summary *load_baseline(const Request *request, const Profile *profile, GE
 		       : NULL;
 }
 
-static int evaluate_limits(const Request *request, const GArray *limits, const CheckInput *evidence)
+static int evaluate_limits(const Request *request, const GArray *limits, const CheckInput *input)
 {
 	static const int statuses[] = { [OUTCOME_PASS] = 0,
 					[OUTCOME_UNKNOWN] = EXIT_INCONCLUSIVE,
 					[OUTCOME_BREACH] = EXIT_BREACH };
-	g_autoptr(GPtrArray) rulings =
+	g_autoptr(GPtrArray) results =
 		g_ptr_array_new_with_free_func((GDestroyNotify)check_result_free);
 	TextOptions style = console_style();
 
 	style.top = request->top;
 	style.all_frames = request->all_frames;
 	for (unsigned i = 0; i < limits->len; i++)
-		g_ptr_array_add(rulings, check_limit(evidence, &g_array_index(limits, Limit, i)));
+		g_ptr_array_add(results, check_limit(input, &g_array_index(limits, Limit, i)));
 	if (request->json)
-		check_print_json(rulings, evidence, request->top, stdout);
+		check_print_json(results, input, request->top, stdout);
 	else
-		check_print(rulings, evidence, &style, stdout);
-	return statuses[check_outcome(rulings)];
+		check_print(results, input, &style, stdout);
+	return statuses[check_outcome(results)];
 }
 
 static int check(const Request *request, const GArray *limits, GError **error)
 {
 	const Input *input = &request->input;
 	g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
-	g_autoptr(GPtrArray) doubts = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) filter_problems = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(Profile) profile = input_load(input, error);
 	g_autoptr(Profile) unfiltered = NULL;
 	g_autoptr(Summary) baseline = NULL;
@@ -259,13 +260,13 @@ static int check(const Request *request, const GArray *limits, GError **error)
 		baseline = load_baseline(request, profile, error);
 	if (*error)
 		return 0;
-	check_filters_match(input, profile, doubts);
+	check_filters_match(input, profile, filter_problems);
 	if (profile->selection.to_ns > profile_duration_ns(profile))
 		notice_print(
 			"the trace ends before --to, so only the time up to its end is judged");
 	return evaluate_limits(request, limits,
 			       &(CheckInput){ profile, unfiltered ? unfiltered : profile, scope,
-					      baseline, doubts, parts });
+					      baseline, filter_problems, parts });
 }
 
 int command_check(char **argv, GError **error)

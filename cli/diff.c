@@ -28,13 +28,6 @@ struct request {
 	gboolean folded;
 };
 
-static bool write_summary(FILE *stream, void *summary, GError **error)
-{
-	(void)error;
-	summary_write(summary, stream);
-	return true;
-}
-
 /* A summary has no hosts, threads or times, so any filters must be those it was saved with. */
 static bool check_summary_filters(const Summary *summary, const Input *filters, GError **error)
 {
@@ -61,16 +54,20 @@ static bool save(const char *path, char **operands, const Input *filters, GError
 					     ? baseline_load(trace, filters, error)
 					     : NULL;
 
-	if (summary && !input_is_trace(trace) && !check_summary_filters(summary, filters, error))
+	if (!summary || (!input_is_trace(trace) && !check_summary_filters(summary, filters, error)))
 		return false;
+	if (summary->lost_binary) {
+		g_autofree char *binary = plain_text(summary->lost_binary);
 
-	g_autofree char *nameless =
-		summary && summary->nameless ? plain_text(summary->nameless) : NULL;
-
-	if (nameless)
 		notice_print("%s is gone or was rebuilt, so the summary is good only for totals",
-			     nameless);
-	return summary && console_write_output(path, write_summary, summary, error);
+			     binary);
+	}
+
+	FILE *stream = console_open_output(path, error);
+
+	if (stream)
+		summary_write(summary, stream);
+	return stream && console_close_output(stream, path, error);
 }
 
 static bool print(const Summary *before, const Summary *after, const struct request *request,

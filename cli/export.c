@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/export/export.h"
 #include "analysis/export/perfetto.h"
-#include "analysis/export/pprof.h"
 #include "analysis/subjects/calls/calls-profile.h"
 #include "analysis/subjects/locks/lock-profile.h"
 #include "cli/commands.h"
@@ -28,16 +28,6 @@ static const char *const formats[] = {
 
 static const struct command_choices choices[] = { { "format", formats }, { NULL, NULL } };
 
-struct job {
-	Format format;
-	Input *input;
-	TimelineLimits limits;
-	const Profile *profile;
-	const Metric *metrics[METRICS_MAX];
-	size_t metric_count;
-	bool all_frames;
-};
-
 static char *build_help_summary(void)
 {
 	static const char *const units[] = {
@@ -53,7 +43,6 @@ static char *build_help_summary(void)
 		"Metrics:");
 
 	for_each_metric(metric, subjects_metrics()) {
-
 		g_string_append_printf(text, "\n  %-12s %-6s %s", metric->name, units[metric->unit],
 				       metric->meaning);
 	}
@@ -75,92 +64,77 @@ static bool check_options(Format format, const char *metric, const TimelineOptio
 	return true;
 }
 
-static bool write_stacks(FILE *stream, void *data, GError **error)
-{
-	const struct job *job = data;
-
-	(void)error;
-	if (job->format == FORMAT_FOLDED)
-		export_folded(job->profile, job->metrics[0], job->all_frames, stream);
-	else
-		export_pprof(job->profile, job->metrics, job->metric_count, job->all_frames,
-			     stream);
-	return true;
-}
-
-static void export_stacks(struct job *job, const char *metric_name, const char *path,
-			  GError **error)
+static void export_stacks(const Input *input, Format format, const char *metric_name,
+			  bool all_frames, const char *path, GError **error)
 {
 	const Metric *chosen = metric_name
 				       ? input_choose_metric("--metric", metric_name, false, error)
 				       : &lock_wait_metric;
-	g_autoptr(Profile) profile = chosen && input_open(job->input, NULL, path, error)
-					     ? input_load(job->input, error)
-					     : NULL;
+	g_autoptr(Profile) profile =
+		chosen && input_open(input, NULL, path, error) ? input_load(input, error) : NULL;
+	const Metric *metrics[METRICS_MAX] = { chosen };
+	size_t count = 0;
 
 	if (!profile)
 		return;
 	for_each_metric(metric, subjects_metrics()) {
-		if (job->format == FORMAT_PPROF && !metric_name &&
+		if (format == FORMAT_PPROF && !metric_name &&
 		    metric_coverage(profile, metric) != COVERAGE_NONE)
-			job->metrics[job->metric_count++] = metric;
+			metrics[count++] = metric;
 	}
-	if (!job->metric_count) {
-		if (!input_has_metric(profile, chosen, error))
-			return;
-		job->metrics[job->metric_count++] = chosen;
-	}
-	job->profile = profile;
+	if (!count && !input_has_metric(profile, chosen, error))
+		return;
 	input_warn_of_losses(profile);
 	input_warn_if_empty(profile);
 	/* The folded format cannot mark a value as an estimate. */
-	if (job->format == FORMAT_FOLDED && metric_coverage(profile, chosen) == COVERAGE_SAMPLED)
+	if (format == FORMAT_FOLDED && metric_coverage(profile, chosen) == COVERAGE_SAMPLED)
 		notice_print("%s is estimated from samples", chosen->name);
-	console_write_output(path, write_stacks, job, error);
+
+	FILE *stream = console_open_output(path, error);
+
+	if (!stream)
+		return;
+	if (format == FORMAT_FOLDED)
+		export_folded(profile, chosen, all_frames, stream);
+	else
+		export_pprof(profile, metrics, MAX(count, 1), all_frames, stream);
+	console_close_output(stream, path, error);
 }
 
-static void print_warnings(const Profile *profile, const PerfettoSummary *summary)
+static void print_warnings(const Profile *profile, PerfettoSummary summary)
 {
 	input_warn_of_losses(profile);
-	if (!summary->has_calls && metric_coverage(profile, &call_count_metric) != COVERAGE_NONE)
+	if (!summary.has_calls && metric_coverage(profile, &call_count_metric) != COVERAGE_NONE)
 		notice_print("the timeline has no calls, since only their totals were recorded; "
 			     "record with --calls=trace");
-	else if (!summary->events)
+	else if (!summary.events)
 		notice_print("the timeline is empty: no call, wait or allocation matches");
-	for (unsigned i = 0; i < summary->omissions->len; i++)
-		console_warn_untrusted(summary->omissions->pdata[i]);
-	if (summary->events > PERFETTO_EVENTS_MANY)
+	for (unsigned i = 0; i < summary.omissions->len; i++)
+		console_warn_untrusted(summary.omissions->pdata[i]);
+	if (summary.events > PERFETTO_EVENTS_MANY)
 		notice_print("%" PRIu64 " events may be too many for a browser; choose fewer with "
 			     "--min-duration, --from and --to",
-			     summary->events);
+			     summary.events);
 }
 
-/* The timeline is written while the trace is read, so a bad trace can leave a partial file. */
-static bool write_timeline(FILE *stream, void *data, GError **error)
-{
-	const struct job *job = data;
-	g_autoptr(Perfetto) perfetto = perfetto_new(&job->limits, stream);
-
-	job->input->listener = perfetto_listener(perfetto);
-
-	g_autoptr(Profile) profile = input_load(job->input, error);
-
-	if (!profile)
-		return false;
-
-	PerfettoSummary summary = perfetto_finish(perfetto, profile);
-
-	print_warnings(profile, &summary);
-	return true;
-}
-
-static void export_timeline(struct job *job, const char *path, GError **error)
+/* The timeline is written while the trace is read, so a new file is removed if that fails. */
+static void export_timeline(Input *input, const TimelineLimits *limits, const char *path,
+			    GError **error)
 {
 	struct stat status;
 	bool is_new = path && !g_str_equal(path, "-") && lstat(path, &status) != 0;
+	FILE *stream =
+		input_open(input, NULL, path, error) ? console_open_output(path, error) : NULL;
 
-	if (input_open(job->input, NULL, path, error) &&
-	    !console_write_output(path, write_timeline, job, error) && is_new)
+	if (!stream)
+		return;
+
+	g_autoptr(Perfetto) perfetto = perfetto_new(limits, stream, &input->listener);
+	g_autoptr(Profile) profile = input_load(input, error);
+
+	if (profile)
+		print_warnings(profile, perfetto_finish(perfetto, profile));
+	if (!console_close_output(stream, path, error) && is_new)
 		unlink(path);
 }
 
@@ -206,14 +180,14 @@ int command_export(char **argv, GError **error)
 		return fail_usage(error,
 				  "--all-frames is for folded and pprof, not for a timeline");
 
-	struct job job = { .format = format, .input = &input, .all_frames = all_frames };
+	TimelineLimits limits = { 0 };
 
 	if (format < 0 || !check_options(format, metric, &timeline, path, error) ||
-	    !timeline_options_parse(&timeline, &job.limits, error))
+	    !timeline_options_parse(&timeline, &limits, error))
 		return 0;
 	if (format == FORMAT_PERFETTO)
-		export_timeline(&job, path, error);
+		export_timeline(&input, &limits, path, error);
 	else
-		export_stacks(&job, metric, path, error);
+		export_stacks(&input, format, metric, all_frames, path, error);
 	return 0;
 }

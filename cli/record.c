@@ -41,8 +41,7 @@ static const struct command_help help = {
 struct recording {
 	Plan plan;
 	const struct settings *settings;
-	const char *folder_name;    /* The output folder as the user gave it. NULL with --url or
-				       --session. */
+	const char *folder_name;    /* As the user gave it. NULL with --url or --session. */
 	Output *output;             /* NULL if @folder_name is. */
 	uint64_t earlier_snapshots; /* The highest snapshot number in the folder at the start. */
 

@@ -81,10 +81,7 @@ int command_replay(char **argv, GError **error)
 	unsigned kinds =
 		TIMELINE_BIT(TIMELINE_WAIT) | (no_calls ? 0 : CALLS) | (shows_heap ? HEAP : 0);
 	TextOptions style = console_style();
-	g_autoptr(Replay) replay = replay_new(kinds, &limits, &style, stdout);
-
-	input.listener = replay_listener(replay);
-
+	g_autoptr(Replay) replay = replay_new(kinds, &limits, &style, stdout, &input.listener);
 	g_autoptr(Profile) profile = input_load(&input, error);
 
 	if (!profile)

@@ -83,13 +83,6 @@ static bool check_page(const char *path, bool json, char **source_maps, GError *
 	return source_path_check_maps(source_maps, error);
 }
 
-static bool write_page(FILE *stream, void *order, GError **error)
-{
-	(void)error;
-	export_html(order, stream);
-	return true;
-}
-
 int command_report(char **argv, GError **error)
 {
 	g_auto(Input) input = { 0 };
@@ -144,14 +137,20 @@ int command_report(char **argv, GError **error)
 	if (all_frames && cpu_profile(profile))
 		cpu_profile_rank(profile, true);
 
-	if (page)
-		console_write_output(page, write_page, &order, error);
-	else if (json)
+	if (page) {
+		FILE *stream = console_open_output(page, error);
+
+		if (stream) {
+			export_html(&order, stream);
+			console_close_output(stream, page, error);
+		}
+	} else if (json) {
 		export_json(profile, top, stdout);
-	else if (brief)
+	} else if (brief) {
 		export_alarms(profile, &style, stdout);
-	else
+	} else {
 		export_text(profile, report, &style, stdout);
+	}
 	input_warn_if_empty(profile);
 	return 0;
 }

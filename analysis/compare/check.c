@@ -1,8 +1,5 @@
 #include "analysis/compare/check.h"
 
-#include <string.h>
-
-#include "analysis/compare/growth.h"
 #include "analysis/subjects/heap/heap-profile.h"
 #include "analysis/subjects/locks/lock-profile.h"
 #include "analysis/symbols/function-search.h"
@@ -14,119 +11,96 @@ typedef struct {
 	uint64_t high;
 } Range;
 
-struct measuring {
-	const CheckInput *evidence;
-	CheckResult *ruling;
-	Estimate by_sight[SIGHTS];
-	GHashTable *offenders; /* By stack. */
+/* The state of adding up the stacks of one limit. */
+struct measurement {
+	const CheckInput *input;
+	CheckResult *result;
+	Estimate by_relation[RELATIONS];
+	GHashTable *stacks; /* The result's CountedStacks, keyed by stack. */
 };
 
-G_GNUC_PRINTF(2, 3)
-static void add_reason(CheckResult *ruling, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	g_ptr_array_add(ruling->reasons, g_strdup_vprintf(format, arguments));
-	va_end(arguments);
-}
+#define add_reason(result, ...) g_ptr_array_add((result)->reasons, g_strdup_printf(__VA_ARGS__))
 
 static void measure_stack(const Stack *stack, Estimate estimate, void *data)
 {
-	struct measuring *measuring = data;
-	const Limit *limit = &measuring->ruling->limit;
-	Scope *scope = measuring->evidence->scope;
-	Sight sight = scope ? scope_place(scope, stack, limit->metric) : SIGHT_UNDER;
+	struct measurement *measurement = data;
+	const Limit *limit = &measurement->result->limit;
+	Scope *scope = measurement->input->scope;
+	Relation relation = scope ? scope_classify(scope, stack, limit->metric) : RELATION_UNDER;
 
-	/* A baseline has only names, and cannot count its own such stacks. */
-	if (sight == SIGHT_JUMPED && limit_is_on_growth(limit))
-		sight = SIGHT_TAIL_CALL;
-	if (sight == SIGHT_JUMPED)
-		sight = SIGHT_UNDER;
-	if (sight == SIGHT_OUTSIDE)
+	/* A baseline has only names, so it cannot count the stacks that came by a tail call. */
+	if (relation == RELATION_JUMPED && limit_is_on_growth(limit))
+		relation = RELATION_TAIL_CALL;
+	if (relation == RELATION_JUMPED)
+		relation = RELATION_UNDER;
+	if (relation == RELATION_OUTSIDE)
 		return;
-	stack = stacks_copy(measuring->evidence->profile->stacks, stack);
+	stack = stacks_copy(measurement->input->profile->stacks, stack);
 
-	Offender *offender = g_hash_table_lookup(measuring->offenders, stack);
+	CountedStack *counted = g_hash_table_lookup(measurement->stacks, stack);
 
-	if (!offender) {
-		offender = g_memdup2(&(Offender){ stack, 0, 0, sight == SIGHT_UNDER },
-				     sizeof *offender);
-		g_hash_table_insert(measuring->offenders, (void *)stack, offender);
-		g_ptr_array_add(measuring->ruling->offenders, offender);
+	if (!counted) {
+		counted = g_memdup2(&(CountedStack){ stack, 0, 0, relation == RELATION_UNDER },
+				    sizeof *counted);
+		g_hash_table_insert(measurement->stacks, (void *)stack, counted);
+		g_ptr_array_add(measurement->result->stacks, counted);
 	}
-	offender->value += estimate.value;
-	estimate_add(&measuring->by_sight[sight], estimate);
+	counted->value += estimate.value;
+	estimate_add(&measurement->by_relation[relation], estimate);
 }
 
-static uint64_t excess_of(const Offender *offender)
+static uint64_t excess_of(const CountedStack *counted)
 {
-	return offender->value - offender->baseline;
+	return counted->value - counted->baseline;
 }
 
-static int compare_offenders(const void *first, const void *second)
+static int compare_stacks(const void *first, const void *second)
 {
-	const Offender *a = *(const Offender *const *)first;
-	const Offender *b = *(const Offender *const *)second;
+	const CountedStack *a = *(const CountedStack *const *)first;
+	const CountedStack *b = *(const CountedStack *const *)second;
 
 	if (a->certain != b->certain)
 		return b->certain - a->certain;
 	return (excess_of(a) < excess_of(b)) - (excess_of(a) > excess_of(b));
 }
 
-static Range range_of(const Accuracy *accuracy, Estimate certain, Estimate doubtful)
+static Range range_of(const Accuracy *accuracy, Estimate certain, Estimate uncertain)
 {
 	uint64_t margin = uncertainty_margin(accuracy, certain);
 
-	estimate_add(&doubtful, certain);
-	/* However wide the margin, a sample shows that there was something. */
+	estimate_add(&uncertain, certain);
+	/* However wide the margin is, a sample proves that the value is at least 1. */
 	return (Range){ certain.value > margin ? certain.value - margin : certain.value > 0,
-			doubtful.value + uncertainty_margin(accuracy, doubtful) };
+			uncertain.value + uncertainty_margin(accuracy, uncertain) };
 }
 
-/* Samples that are picked by size can miss any number of small blocks. */
-static bool has_no_bound(const Accuracy *accuracy)
+static void list_gaps(CheckResult *result, const CheckInput *input, const Accuracy *accuracy)
 {
-	return accuracy->interval;
-}
+	const Metric *metric = result->limit.metric;
 
-static void explain_doubt(CheckResult *ruling, const struct measuring *measuring)
-{
-	const Scope *scope = measuring->evidence->scope;
-
-	for (Sight sight = 0; sight < SIGHTS; sight++) {
-		if (measuring->by_sight[sight].value && scope && scope_doubt(scope, sight))
-			add_reason(ruling, "%s: %s", scope_function(scope),
-				   scope_doubt(scope, sight));
-	}
-}
-
-static void list_gaps(CheckResult *ruling, const CheckInput *evidence, const Accuracy *accuracy)
-{
-	const Metric *metric = ruling->limit.metric;
-
-	uncertainty_list_gaps(evidence->profile, metric, ruling->reasons);
-	if (has_no_bound(accuracy))
-		add_reason(ruling, "%s was sampled, which proves no limit; %s", metric->name,
+	uncertainty_list_gaps(input->profile, metric, result->reasons);
+	/* Samples that are taken by size can miss any number of small blocks. */
+	if (accuracy->interval)
+		add_reason(result, "%s was sampled, which proves no limit; %s", metric->name,
 			   metric->how_to_record);
-	for (unsigned i = 0; evidence->doubts && i < evidence->doubts->len; i++)
-		add_reason(ruling, "%s", (const char *)evidence->doubts->pdata[i]);
-	for (unsigned i = 0; evidence->parts && i < evidence->parts->len; i++) {
-		if (metric_coverage(evidence->parts->pdata[i], metric) == COVERAGE_NONE)
-			add_reason(ruling, "trace %u has no %s; %s", i + 1, metric->name,
+	for (unsigned i = 0; input->filter_problems && i < input->filter_problems->len; i++)
+		add_reason(result, "%s", (const char *)input->filter_problems->pdata[i]);
+	for (unsigned i = 0; input->parts && i < input->parts->len; i++) {
+		if (metric_coverage(input->parts->pdata[i], metric) == COVERAGE_NONE)
+			add_reason(result, "trace %u has no %s; %s", i + 1, metric->name,
 				   metric->how_to_record);
 	}
-	if (!evidence->scope || ruling->value)
+	if (!input->scope || result->value)
 		return;
-	if (scope_trouble(evidence->scope))
-		add_reason(ruling, "%s", scope_trouble(evidence->scope));
-	else if (metric->stacks == STACKS_INSTRUMENTED && !scope_is_in_calls(evidence->scope))
-		add_reason(ruling, "%s was never called, or was not instrumented; %s",
-			   scope_function(evidence->scope), metric->how_to_record);
+	if (input->scope->not_found)
+		add_reason(result, "%s", input->scope->not_found);
+	else if (metric->stacks == STACKS_INSTRUMENTED && !scope_is_in_calls(input->scope))
+		add_reason(result, "%s was never called, or was not instrumented; %s",
+			   input->scope->function, metric->how_to_record);
 }
 
-/* The stacks show one moment of one process, which is all that a function's share is known for. */
-static void doubt_share_of_peak(CheckResult *ruling, const HeapProfile *heap, Range *range)
+/* A function's share of the peak is known only for the process with the highest peak. */
+static void widen_for_peak(CheckResult *result, const HeapProfile *heap, Range *range)
 {
 	if (estimate_error(heap->totals[HEAP_PEAK_BYTES]))
 		range->low = 0;
@@ -138,48 +112,53 @@ static void doubt_share_of_peak(CheckResult *ruling, const HeapProfile *heap, Ra
 	if (second->figures[HEAP_PEAK_BYTES].value <= range->high)
 		return;
 	range->high = second->figures[HEAP_PEAK_BYTES].value;
-	add_reason(ruling, "only the process with the highest peak has its stacks at the peak; "
+	add_reason(result, "only the process with the highest peak has its stacks at the peak; "
 			   "choose each process in turn with --pid");
 }
 
-/* Adds the reasons for which the range is wider than a point. */
-static Range measure(CheckResult *ruling, const CheckInput *evidence, const Accuracy *accuracy)
+/* Returns the range of the figure, and adds the reasons why it is not a single value. */
+static Range measure(CheckResult *result, const CheckInput *input, const Accuracy *accuracy)
 {
-	g_autoptr(GHashTable) offenders = g_hash_table_new(NULL, NULL);
-	struct measuring measuring = { evidence, ruling, .offenders = offenders };
-	const Metric *metric = ruling->limit.metric;
-	Estimate doubtful = { 0 };
+	g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
+	struct measurement measurement = { input, result, .stacks = stacks };
+	const Metric *metric = result->limit.metric;
+	Estimate uncertain = { 0 };
 
-	metric_visit(evidence->profile, metric, measure_stack, &measuring);
-	if (limit_is_on_growth(&ruling->limit))
-		growth_keep_those_that_grew(ruling->offenders, evidence->baseline, metric);
-	g_ptr_array_sort(ruling->offenders, compare_offenders);
-	for (Sight sight = SIGHT_TRUNCATED; sight < SIGHTS; sight++)
-		estimate_add(&doubtful, measuring.by_sight[sight]);
-	ruling->measured = true;
-	ruling->is_estimate = accuracy->coverage == COVERAGE_SAMPLED;
-	ruling->value = measuring.by_sight[SIGHT_UNDER].value;
-	ruling->margin = uncertainty_margin(accuracy, measuring.by_sight[SIGHT_UNDER]);
-	list_gaps(ruling, evidence, accuracy);
+	metric_visit(input->profile, metric, measure_stack, &measurement);
+	if (limit_is_on_growth(&result->limit))
+		growth_filter_stacks(result->stacks, input->baseline, metric);
+	g_ptr_array_sort(result->stacks, compare_stacks);
+	for (Relation relation = RELATION_TRUNCATED; relation < RELATIONS; relation++)
+		estimate_add(&uncertain, measurement.by_relation[relation]);
+	result->measured = true;
+	result->is_estimate = accuracy->coverage == COVERAGE_SAMPLED;
+	result->value = measurement.by_relation[RELATION_UNDER].value;
+	result->margin = uncertainty_margin(accuracy, measurement.by_relation[RELATION_UNDER]);
+	list_gaps(result, input, accuracy);
 
-	Range range = range_of(accuracy, measuring.by_sight[SIGHT_UNDER], doubtful);
+	Range range = range_of(accuracy, measurement.by_relation[RELATION_UNDER], uncertain);
 
 	range.high += MIN(accuracy->missed, UNBOUNDED - range.high);
-	if (ruling->reasons->len)
+	if (result->reasons->len)
 		range.high = UNBOUNDED;
-	if (!evidence->scope)
+	if (!input->scope)
 		range.low = MAX(range.low, accuracy->proven);
 	else if (metric == &peak_bytes_metric)
-		doubt_share_of_peak(ruling, heap_profile(evidence->profile), &range);
+		widen_for_peak(result, heap_profile(input->profile), &range);
 	if (accuracy->why_too_high) {
-		add_reason(ruling, "%s", accuracy->why_too_high);
+		add_reason(result, "%s", accuracy->why_too_high);
 		range.low = 0;
 	}
-	explain_doubt(ruling, &measuring);
+	for (Relation relation = RELATION_TRUNCATED; input->scope && relation < RELATIONS;
+	     relation++) {
+		if (measurement.by_relation[relation].value)
+			add_reason(result, "%s: %s", input->scope->function,
+				   scope_explain(input->scope, relation));
+	}
 	return range;
 }
 
-static bool line_has(const char *line, const char *function)
+static bool line_has_function(const char *line, const char *function)
 {
 	g_auto(GStrv) names = g_strsplit(line, ";", -1);
 
@@ -190,35 +169,35 @@ static bool line_has(const char *line, const char *function)
 	return false;
 }
 
-static Range measure_baseline(CheckResult *ruling, const CheckInput *evidence)
+static Range measure_baseline(CheckResult *result, const CheckInput *input)
 {
-	const Summary *baseline = evidence->baseline;
-	const MetricSummary *part = summary_metric(baseline, ruling->limit.metric);
-	Estimate certain = { 0 }, doubtful = { 0 };
+	const Summary *baseline = input->baseline;
+	const MetricSummary *part = summary_metric(baseline, result->limit.metric);
+	Estimate certain = { 0 }, uncertain = { 0 };
 	GHashTableIter iterator;
 	const StackCost *cost;
 	const char *line;
 
 	g_hash_table_iter_init(&iterator, part->stacks);
 	while (g_hash_table_iter_next(&iterator, (void **)&line, (void **)&cost)) {
-		if (!evidence->scope || line_has(line, scope_function(evidence->scope)))
+		if (!input->scope || line_has_function(line, input->scope->function))
 			estimate_add(&certain, cost->estimate);
-		else if (baseline->nameless || g_str_has_prefix(line, LABEL_TRUNCATED ";") ||
+		else if (baseline->lost_binary || g_str_has_prefix(line, LABEL_TRUNCATED ";") ||
 			 g_str_equal(line, LABEL_NO_STACK) || g_str_equal(line, LABEL_UNKNOWN))
-			estimate_add(&doubtful, cost->estimate);
+			estimate_add(&uncertain, cost->estimate);
 	}
-	ruling->baseline = certain.value;
-	if (doubtful.value && baseline->nameless)
-		add_reason(ruling,
+	result->baseline = certain.value;
+	if (uncertain.value && baseline->lost_binary)
+		add_reason(result,
 			   "the baseline lacks names, for %s is gone or was rebuilt; keep a "
 			   "baseline with 'weft diff --save=FILE' before rebuilding",
-			   baseline->nameless);
-	else if (doubtful.value)
-		add_reason(ruling, "some of the baseline's stacks are cut short or missing");
-	return range_of(&part->accuracy, certain, doubtful);
+			   baseline->lost_binary);
+	else if (uncertain.value)
+		add_reason(result, "some of the baseline's stacks are cut short or missing");
+	return range_of(&part->accuracy, certain, uncertain);
 }
 
-static uint64_t grow(const Limit *limit, uint64_t base)
+static uint64_t add_growth(const Limit *limit, uint64_t base)
 {
 	if (limit->kind == LIMIT_GROWTH)
 		return base + limit->amount;
@@ -226,86 +205,84 @@ static uint64_t grow(const Limit *limit, uint64_t base)
 }
 
 /*
- * A sum of many samples is near the truth, and a few say nothing. The margin of a whole peak allows
- * for what no sample caught, but a function may have had any share of it.
+ * Whether a sampled baseline still has an upper bound. A sum has one if it comes from more than a
+ * few samples. The margin of a whole peak allows for what no sample caught, but one function may
+ * have had any share of that.
  */
-static bool is_bounded_by_samples(const CheckResult *ruling, const CheckInput *evidence, Range base)
+static bool is_bounded_by_samples(const CheckResult *result, const CheckInput *input, Range base)
 {
-	if (ruling->limit.metric == &peak_bytes_metric)
-		return !evidence->scope && base.low > 0;
+	if (result->limit.metric == &peak_bytes_metric)
+		return !input->scope && base.low > 0;
 	return base.low > 1;
 }
 
-static Range allow_growth(CheckResult *ruling, const CheckInput *evidence, const Accuracy *accuracy)
+/* Returns the range of the amount that the baseline and the growth allow. */
+static Range allowed_range(CheckResult *result, const CheckInput *input, const Accuracy *accuracy)
 {
-	const MetricSummary *part = summary_metric(evidence->baseline, ruling->limit.metric);
-	const Metric *info = ruling->limit.metric;
+	const Metric *metric = result->limit.metric;
+	const MetricSummary *part = summary_metric(input->baseline, metric);
 
 	if (part->accuracy.coverage == COVERAGE_NONE) {
-		add_reason(ruling, "the baseline has no %s; %s", info->name, info->how_to_record);
+		add_reason(result, "the baseline has no %s; %s", metric->name,
+			   metric->how_to_record);
 		return (Range){ 0, UNBOUNDED };
 	}
 	if (!part->accuracy.tick_ns != !accuracy->tick_ns) {
-		add_reason(ruling, "one trace has CPU time and the other elapsed time; record "
+		add_reason(result, "one trace has CPU time and the other elapsed time; record "
 				   "both with the same --calls");
 		return (Range){ 0, UNBOUNDED };
 	}
 
-	Range base = measure_baseline(ruling, evidence);
-	Range allowed = { grow(&ruling->limit, base.low), grow(&ruling->limit, base.high) };
+	Range base = measure_baseline(result, input);
+	Range allowed = { add_growth(&result->limit, base.low),
+			  add_growth(&result->limit, base.high) };
 
-	ruling->has_allowed = true;
-	ruling->baseline_is_estimate = part->accuracy.coverage == COVERAGE_SAMPLED;
-	ruling->allowed = grow(&ruling->limit, ruling->baseline);
+	result->has_allowed = true;
+	result->baseline_is_estimate = part->accuracy.coverage == COVERAGE_SAMPLED;
+	result->allowed = add_growth(&result->limit, result->baseline);
 	for (unsigned i = 0; i < part->gaps->len; i++) {
-		add_reason(ruling, "in the baseline, %s", (const char *)part->gaps->pdata[i]);
+		add_reason(result, "in the baseline, %s", (const char *)part->gaps->pdata[i]);
 		allowed.high = UNBOUNDED;
 	}
-	if (has_no_bound(&part->accuracy)) {
-		add_reason(ruling, "the baseline's %s was sampled; %s", info->name,
-			   info->how_to_record);
-		if (!is_bounded_by_samples(ruling, evidence, base))
+	if (part->accuracy.interval) {
+		add_reason(result, "the baseline's %s was sampled; %s", metric->name,
+			   metric->how_to_record);
+		if (!is_bounded_by_samples(result, input, base))
 			allowed.high = UNBOUNDED;
 	}
 	return allowed;
 }
 
-static bool has_gaps_in_baseline(const Limit *limit, const CheckInput *evidence)
+static Outcome check_metric(CheckResult *result, const CheckInput *input)
 {
-	return limit_is_on_growth(limit) &&
-	       summary_metric(evidence->baseline, limit->metric)->gaps->len;
-}
+	const Limit *limit = &result->limit;
+	const Metric *metric = limit->metric;
+	Accuracy accuracy = metric_accuracy(input->profile, metric);
 
-static Outcome rule_on_metric(CheckResult *ruling, const CheckInput *evidence)
-{
-	const Limit *limit = &ruling->limit;
-	const Metric *info = limit->metric;
-	Accuracy accuracy = metric_accuracy(evidence->profile, limit->metric);
-
-	ruling->has_allowed = !limit_is_on_growth(limit);
-	ruling->allowed = limit->amount;
+	result->has_allowed = !limit_is_on_growth(limit);
+	result->allowed = limit->amount;
 	if (accuracy.coverage == COVERAGE_NONE) {
-		add_reason(ruling, "the trace has no %s; %s", info->name, info->how_to_record);
+		add_reason(result, "the trace has no %s; %s", metric->name, metric->how_to_record);
 		return OUTCOME_UNKNOWN;
 	}
 
-	Range found = measure(ruling, evidence, &accuracy);
-	Range allowed = limit_is_on_growth(limit) ? allow_growth(ruling, evidence, &accuracy)
+	Range found = measure(result, input, &accuracy);
+	Range allowed = limit_is_on_growth(limit) ? allowed_range(result, input, &accuracy)
 						  : (Range){ limit->amount, limit->amount };
 
 	if (found.low > allowed.high)
 		return OUTCOME_BREACH;
-	ruling->measured = !accuracy.is_unknown;
-	if (ruling->has_allowed && found.high <= allowed.low &&
-	    !has_gaps_in_baseline(limit, evidence))
+	result->measured = !accuracy.is_unknown;
+	if (result->has_allowed && found.high <= allowed.low &&
+	    !(limit_is_on_growth(limit) && summary_metric(input->baseline, metric)->gaps->len))
 		return OUTCOME_PASS;
 	if (accuracy.tick_ns && !allowed.high)
-		add_reason(ruling, "samples cannot prove a zero; limit call-count instead, and "
+		add_reason(result, "samples cannot prove a zero; limit call-count instead, and "
 				   "record with --calls=profile");
-	else if (!ruling->reasons->len ||
-		 (ruling->margin && ruling->has_allowed && found.low <= ruling->allowed &&
-		  ruling->allowed < ruling->value + ruling->margin))
-		add_reason(ruling,
+	else if (!result->reasons->len ||
+		 (result->margin && result->has_allowed && found.low <= result->allowed &&
+		  result->allowed < result->value + result->margin))
+		add_reason(result,
 			   "the limit lies within the margin of the samples; record a longer run");
 	return OUTCOME_UNKNOWN;
 }
@@ -323,86 +300,86 @@ static uint64_t count_findings(const Profile *profile, LimitKind kind)
 	return count;
 }
 
-static bool has_looked(const Profile *profile, LimitKind kind)
+static bool was_recorded(const Profile *profile, LimitKind kind)
 {
 	return kind == LIMIT_DEADLOCKS ? lock_profile(profile)->has_lock_events
 				       : lock_profile(profile)->has_all_locks;
 }
 
-/* Deadlocks are found within a process, and a lock that is shared may close a cycle outside it. */
-static void doubt_shared_locks(CheckResult *ruling, const Profile *profile)
+/* Deadlocks are found within one process, but a shared lock may close a cycle through another. */
+static void explain_shared_locks(CheckResult *result, const Profile *profile)
 {
 	for (unsigned i = 0; i < lock_profile(profile)->locks->len; i++) {
 		const LockRow *lock = lock_profile(profile)->locks->pdata[i];
 
 		if (lock->shared && lock->unfinished)
 			add_reason(
-				ruling,
+				result,
 				"a thread was still waiting for %s, which is shared between processes",
 				lock->name);
 	}
 }
 
-static Outcome rule_on_findings(CheckResult *ruling, const CheckInput *evidence)
+static Outcome check_findings(CheckResult *result, const CheckInput *input)
 {
-	LimitKind kind = ruling->limit.kind;
-	bool looked = has_looked(evidence->whole, kind);
+	LimitKind kind = result->limit.kind;
+	bool recorded = was_recorded(input->unfiltered, kind);
 
-	ruling->has_allowed = true;
-	ruling->value = count_findings(evidence->whole, kind);
-	ruling->measured = looked || ruling->value;
-	if (ruling->value)
+	result->has_allowed = true;
+	result->value = count_findings(input->unfiltered, kind);
+	result->measured = recorded || result->value;
+	if (result->value)
 		return OUTCOME_BREACH;
-	for (unsigned i = 0; evidence->parts && i < evidence->parts->len; i++)
-		looked &= has_looked(evidence->parts->pdata[i], kind);
-	if (!looked)
-		add_reason(ruling, "%s",
+	for (unsigned i = 0; input->parts && i < input->parts->len; i++)
+		recorded &= was_recorded(input->parts->pdata[i], kind);
+	if (!recorded)
+		add_reason(result, "%s",
 			   kind == LIMIT_DEADLOCKS
 				   ? "locks were not recorded; record with --locks=contended"
 				   : "lock orders were not recorded; record with --locks=all");
 	if (kind == LIMIT_DEADLOCKS)
-		doubt_shared_locks(ruling, evidence->whole);
-	if (evidence->scope && scope_trouble(evidence->scope))
-		add_reason(ruling, "%s", scope_trouble(evidence->scope));
-	uncertainty_list_gaps(evidence->whole, &lock_wait_metric, ruling->reasons);
-	return ruling->reasons->len ? OUTCOME_UNKNOWN : OUTCOME_PASS;
+		explain_shared_locks(result, input->unfiltered);
+	if (input->scope && input->scope->not_found)
+		add_reason(result, "%s", input->scope->not_found);
+	uncertainty_list_gaps(input->unfiltered, &lock_wait_metric, result->reasons);
+	return result->reasons->len ? OUTCOME_UNKNOWN : OUTCOME_PASS;
 }
 
-CheckResult *check_limit(const CheckInput *evidence, const Limit *limit)
+CheckResult *check_limit(const CheckInput *input, const Limit *limit)
 {
-	CheckResult *ruling = g_new0(CheckResult, 1);
+	CheckResult *result = g_new0(CheckResult, 1);
 
-	ruling->limit = *limit;
-	ruling->reasons = g_ptr_array_new_with_free_func(g_free);
-	ruling->offenders = g_ptr_array_new_with_free_func(g_free);
-	ruling->outcome = limit_is_on_metric(limit) ? rule_on_metric(ruling, evidence)
-						    : rule_on_findings(ruling, evidence);
-	if (ruling->outcome != OUTCOME_UNKNOWN)
-		g_ptr_array_set_size(ruling->reasons, 0);
-	if (ruling->outcome == OUTCOME_PASS)
-		g_ptr_array_set_size(ruling->offenders, 0);
+	result->limit = *limit;
+	result->reasons = g_ptr_array_new_with_free_func(g_free);
+	result->stacks = g_ptr_array_new_with_free_func(g_free);
+	result->outcome = limit_is_on_metric(limit) ? check_metric(result, input)
+						    : check_findings(result, input);
+	if (result->outcome != OUTCOME_UNKNOWN)
+		g_ptr_array_set_size(result->reasons, 0);
+	if (result->outcome == OUTCOME_PASS)
+		g_ptr_array_set_size(result->stacks, 0);
 
 	bool may_be_idle =
-		ruling->outcome == OUTCOME_PASS && evidence->scope && limit_is_on_metric(limit);
-	char *remark = may_be_idle ? scope_remark(evidence->scope) : NULL;
+		result->outcome == OUTCOME_PASS && input->scope && limit_is_on_metric(limit);
+	char *remark = may_be_idle ? scope_remark(input->scope) : NULL;
 
 	if (remark)
-		g_ptr_array_add(ruling->reasons, remark);
-	return ruling;
+		g_ptr_array_add(result->reasons, remark);
+	return result;
 }
 
-void check_result_free(CheckResult *ruling)
+void check_result_free(CheckResult *result)
 {
-	g_ptr_array_unref(ruling->reasons);
-	g_ptr_array_unref(ruling->offenders);
-	g_free(ruling);
+	g_ptr_array_unref(result->reasons);
+	g_ptr_array_unref(result->stacks);
+	g_free(result);
 }
 
-Outcome check_outcome(const GPtrArray *rulings)
+Outcome check_outcome(const GPtrArray *results)
 {
 	Outcome outcome = OUTCOME_PASS;
 
-	for (unsigned i = 0; i < rulings->len; i++)
-		outcome = MAX(outcome, ((const CheckResult *)rulings->pdata[i])->outcome);
+	for (unsigned i = 0; i < results->len; i++)
+		outcome = MAX(outcome, ((const CheckResult *)results->pdata[i])->outcome);
 	return outcome;
 }

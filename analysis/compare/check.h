@@ -1,12 +1,14 @@
 /*
- * Holds a trace to a limit. What the trace shows is a range: from what it proves, up to what it
- * cannot rule out. A limit is kept or breached only if the whole range lies on one side of it.
+ * Checks a trace against a limit.
+ *
+ * A trace gives a range for each figure, from what it proves up to what it cannot rule out. A limit
+ * passes or is breached only if the whole range lies on one side of it.
  */
 #pragma once
 
 #include "analysis/compare/scope.h"
 #include "analysis/compare/summary.h"
-#include "analysis/export/export.h"
+#include "analysis/writer/text-writer.h"
 
 typedef enum {
 	LIMIT_MAX,
@@ -23,42 +25,43 @@ typedef struct {
 	double percent;
 } Limit;
 
-/* Of several, the last in this order prevails. */
+/* The outcome of several limits is the greatest of their outcomes. */
 typedef enum {
 	OUTCOME_PASS,
 	OUTCOME_UNKNOWN,
 	OUTCOME_BREACH,
 } Outcome;
 
+/* A stack that counts towards a limit. */
 typedef struct {
 	const Stack *stack;
 	uint64_t value;
-	uint64_t baseline; /* For the stacks with the same functions. */
-	bool certain;      /* If not, it may lie outside the function. */
-} Offender;
+	uint64_t baseline; /* Its share of the baseline's stacks with the same functions. */
+	bool certain;      /* If false, it may lie outside the function of --under. */
+} CountedStack;
 
 typedef struct {
 	Limit limit;
 	Outcome outcome;
-	bool measured;
+	bool measured; /* If false, @value and @margin mean nothing. */
 	bool is_estimate;
 	uint64_t value;
 	uint64_t margin;
-	bool has_allowed; /* A baseline may lack the metric. */
+	bool has_allowed; /* It is false if the baseline cannot be compared. */
 	uint64_t allowed;
 	uint64_t baseline;
 	bool baseline_is_estimate;
-	GPtrArray *reasons;   /* Why there is no telling, or a remark on a pass. */
-	GPtrArray *offenders; /* The certain and the largest first. None if it passes. */
+	GPtrArray *reasons; /* Why the outcome is unknown, or a remark on a pass. */
+	GPtrArray *stacks;  /* The certain ones first, then by size. It is empty for a pass. */
 } CheckResult;
 
 typedef struct {
 	const Profile *profile;
-	const Profile *whole; /* For deadlocks and inversions: all threads, at all times. */
-	Scope *scope;         /* Each of these may be NULL. */
+	const Profile *unfiltered; /* All threads and times, for deadlocks and inversions. */
+	Scope *scope;              /* This and the members below may be NULL. */
 	const Summary *baseline;
-	const GPtrArray *doubts; /* Reasons for which no metric can pass. */
-	const GPtrArray *parts;  /* A profile for each folder, if there are several. */
+	const GPtrArray *filter_problems; /* Reasons why no limit on a metric can pass. */
+	const GPtrArray *parts;           /* A profile of each trace alone, if there are several. */
 } CheckInput;
 
 static inline bool limit_is_on_metric(const Limit *limit)
@@ -71,14 +74,20 @@ static inline bool limit_is_on_growth(const Limit *limit)
 	return limit->kind == LIMIT_GROWTH || limit->kind == LIMIT_GROWTH_PERCENT;
 }
 
-CheckResult *check_limit(const CheckInput *evidence, const Limit *limit);
-void check_result_free(CheckResult *ruling);
+CheckResult *check_limit(const CheckInput *input, const Limit *limit);
+void check_result_free(CheckResult *result);
 
-Outcome check_outcome(const GPtrArray *rulings);
+Outcome check_outcome(const GPtrArray *results);
 
-/* rulings-output.c */
+/*
+ * Gives each CountedStack its share of the baseline, and removes the certain ones that did not
+ * grow. This is in growth.c.
+ */
+void growth_filter_stacks(GPtrArray *stacks, const Summary *baseline, const Metric *metric);
 
-void check_print(const GPtrArray *rulings, const CheckInput *evidence, const TextOptions *style,
+/* These are in check-output.c. */
+
+void check_print(const GPtrArray *results, const CheckInput *input, const TextOptions *options,
 		 FILE *stream);
-void check_print_json(const GPtrArray *rulings, const CheckInput *evidence, unsigned top,
+void check_print_json(const GPtrArray *results, const CheckInput *input, unsigned top,
 		      FILE *stream);

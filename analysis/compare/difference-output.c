@@ -1,4 +1,4 @@
-/* A difference as tables, as JSON and as folded stacks. */
+/* Writes a difference as tables, as JSON or as folded stacks. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -10,7 +10,7 @@
 
 #define JSON_VERSION 1
 #define ROWS_SHOWN 5
-#define SIDE_WIDTH 24 /* Of a side's line, without its path and its command. */
+#define SIDE_WIDTH 24 /* The width of a side's line without its path and its command. */
 
 enum column {
 	COLUMN_NAME,
@@ -42,8 +42,8 @@ static bool is_known(const Difference *difference, const Metric *metric, enum si
 	       !summary_metric(difference->sides[side], metric)->accuracy.is_unknown;
 }
 
-static char *spell_side(const Difference *difference, const Metric *metric, const Change *change,
-			enum side side)
+static char *format_side(const Difference *difference, const Metric *metric, const Change *change,
+			 enum side side)
 {
 	Coverage coverage = coverage_of(difference, metric, side);
 
@@ -52,7 +52,7 @@ static char *spell_side(const Difference *difference, const Metric *metric, cons
 	return format_figure(change->sides[side].value, metric->unit, coverage == COVERAGE_SAMPLED);
 }
 
-static char *spell_change(const Difference *difference, const Metric *metric, const Change *change)
+static char *format_change(const Difference *difference, const Metric *metric, const Change *change)
 {
 	bool is_estimate = coverage_of(difference, metric, BEFORE) == COVERAGE_SAMPLED ||
 			   coverage_of(difference, metric, AFTER) == COVERAGE_SAMPLED;
@@ -62,7 +62,7 @@ static char *spell_change(const Difference *difference, const Metric *metric, co
 	return g_strconcat(is_estimate ? TEXT_ESTIMATE : "", rose ? "+" : "-", size, NULL);
 }
 
-static char *spell_percent(const Change *change)
+static char *format_relative_change(const Change *change)
 {
 	double before = (double)change->sides[BEFORE].value;
 	double after = (double)change->sides[AFTER].value;
@@ -90,10 +90,11 @@ static void add_row(TextTable *table, const Difference *difference, const Metric
 		       is_known(difference, metric, AFTER);
 	char *cells[COLUMNS] = {
 		[COLUMN_NAME] = g_strdup(name),
-		[COLUMN_BEFORE] = spell_side(difference, metric, change, BEFORE),
-		[COLUMN_AFTER] = spell_side(difference, metric, change, AFTER),
-		[COLUMN_CHANGE] = differs ? spell_change(difference, metric, change) : g_strdup(""),
-		[COLUMN_PERCENT] = differs ? spell_percent(change) : g_strdup(""),
+		[COLUMN_BEFORE] = format_side(difference, metric, change, BEFORE),
+		[COLUMN_AFTER] = format_side(difference, metric, change, AFTER),
+		[COLUMN_CHANGE] =
+			differs ? format_change(difference, metric, change) : g_strdup(""),
+		[COLUMN_PERCENT] = differs ? format_relative_change(change) : g_strdup(""),
 		[COLUMN_WAITS] = waits ? g_strdup_printf("%" PRIu64 " -> %" PRIu64,
 							 waits->sides[BEFORE].value,
 							 waits->sides[AFTER].value)
@@ -116,7 +117,7 @@ static TextTable *new_table(const TextWriter *out, const char *title, bool of_lo
 static void print_rows(const TextWriter *out, const Difference *difference, const Metric *metric,
 		       const GPtrArray *rows, const char *title)
 {
-	unsigned most = text_row_limit(out, ROWS_SHOWN);
+	unsigned max_rows = text_row_limit(out, ROWS_SHOWN);
 	bool of_locks = rows == difference->locks;
 	TextTable *table = NULL;
 	unsigned count = 0;
@@ -126,7 +127,7 @@ static void print_rows(const TextWriter *out, const Difference *difference, cons
 		const Change *change =
 			difference->by_inclusive && !of_locks ? &row->inclusive : &row->self;
 
-		if (!change_size(change) || ++count > most)
+		if (!change_size(change) || ++count > max_rows)
 			continue;
 
 		g_autofree char *name = name_row(row, of_locks);
@@ -136,7 +137,7 @@ static void print_rows(const TextWriter *out, const Difference *difference, cons
 	}
 	if (table)
 		text_table_print(table);
-	text_more_rows(out, 0, count, most);
+	text_more_rows(out, 0, count, max_rows);
 }
 
 static void print_side(const TextWriter *out, const char *label, const Summary *summary)
@@ -153,7 +154,7 @@ static void print_side(const TextWriter *out, const char *label, const Summary *
 	text_end_line(out);
 }
 
-/* As in "worse: lock-wait, cpu   better: alloc-count". */
+/* Writes a line like "worse: lock-wait, cpu   better: alloc-count". */
 static void print_conclusion(const TextWriter *out, const Difference *difference)
 {
 	static const ChangeKind kinds[] = { CHANGE_WORSE, CHANGE_BETTER, CHANGE_INCOMPARABLE };
@@ -180,10 +181,10 @@ static void print_conclusion(const TextWriter *out, const Difference *difference
 	text_heading(out, STYLE_BOLD, "%s", text->len ? text->str : "no change");
 }
 
-void difference_print(const Difference *difference, const TextOptions *style, FILE *stream)
+void difference_print(const Difference *difference, const TextOptions *options, FILE *stream)
 {
 	const GPtrArray *metrics = difference->metrics;
-	TextWriter out = { stream, style };
+	TextWriter out = { stream, options };
 
 	print_side(&out, "before", difference->sides[BEFORE]);
 	print_side(&out, "after", difference->sides[AFTER]);

@@ -1,15 +1,15 @@
-/* What changed between two summaries, and whether the change means anything. */
+/* Finds what changed between two summaries, and whether each change is more than noise. */
 #pragma once
 
 #include "analysis/compare/summary.h"
-#include "analysis/export/export.h"
 #include "analysis/subjects/locks/lock-profile.h"
+#include "analysis/writer/text-writer.h"
 
 typedef enum {
 	CHANGE_SAME,
 	CHANGE_BETTER,
 	CHANGE_WORSE,
-	CHANGE_NOISE,        /* Within the margin. */
+	CHANGE_NOISE,        /* It lies within the margin. */
 	CHANGE_INCOMPARABLE, /* A side lacks the figure, or a part of it. */
 } ChangeKind;
 
@@ -21,16 +21,16 @@ enum side {
 
 typedef struct {
 	Estimate sides[SIDES];
-	uint64_t companions[SIDES]; /* See noise_companion(). */
-	uint64_t margin;            /* Of their difference. */
+	uint64_t related[SIDES]; /* The values of noise_related_metric(). */
+	uint64_t margin;         /* The largest change that is noise. */
 	ChangeKind kind;
 } Change;
 
 typedef struct {
 	char *name;
-	const char *program; /* Only if several programs have something of that name. */
-	Change self; /* With that of the libraries that it calls. For a lock: the time waited. */
-	Change inclusive; /* For a lock: the number of waits. */
+	const char *program; /* NULL unless several programs have something of that name. */
+	Change self;         /* It includes library calls. For a lock, it is the time waited. */
+	Change inclusive;    /* For a lock, it is the number of waits. */
 } ChangeRow;
 
 typedef struct {
@@ -42,7 +42,7 @@ typedef struct {
 typedef struct {
 	const Summary *sides[SIDES];
 	bool by_inclusive;
-	GPtrArray *metrics; /* Those that either side has. */
+	GPtrArray *metrics; /* A MetricDifference for each metric that either side has. */
 	GPtrArray *locks;
 	GPtrArray *notes;
 } Difference;
@@ -52,7 +52,7 @@ Difference *difference_new(const Summary *before, const Summary *after, const Me
 			   bool by_inclusive);
 void difference_free(Difference *difference);
 
-/* That of the metric's total if it changed, and else the worst among its rows. */
+/* Returns CHANGE_BETTER if the total improved, or else the worst of the total and the rows. */
 ChangeKind difference_verdict(const Difference *difference, const MetricDifference *part);
 
 /* Fails unless the stacks of both sides can be matched and measure the same thing. */
@@ -67,7 +67,7 @@ static inline uint64_t change_size(const Change *change)
 	return MAX(before, after) - MIN(before, after);
 }
 
-/* The one that a reader most needs to know of. */
+/* Returns the kind that a reader most needs to know about. */
 static inline ChangeKind change_worst(ChangeKind a, ChangeKind b)
 {
 	static const int ranks[] = { [CHANGE_SAME] = 0,
@@ -79,12 +79,31 @@ static inline ChangeKind change_worst(ChangeKind a, ChangeKind b)
 	return ranks[a] > ranks[b] ? a : b;
 }
 
-/* difference-output.c */
+/* These are in difference-output.c. */
 
-void difference_print(const Difference *difference, const TextOptions *style, FILE *stream);
+void difference_print(const Difference *difference, const TextOptions *options, FILE *stream);
 void difference_print_json(const Difference *difference, unsigned top, FILE *stream);
 
-/* "outer;...;inner BEFORE AFTER", from which flamegraph.pl draws a differential graph. */
+/* Writes "outer;...;inner BEFORE AFTER", from which flamegraph.pl draws a differential graph. */
 void difference_print_folded(const Difference *difference, const Metric *metric, FILE *stream);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Difference, difference_free)
+
+/* The rest is shared between difference.c, difference-locks.c and noise.c. */
+
+void difference_compare_locks(Difference *difference);
+
+/* Sets the margin and the kind of a change whose two sides are filled in. */
+void difference_classify(const Difference *difference, const Metric *metric, Change *change);
+
+/* Looks a row up in @set. A new one is added to @set and @rows, unless @rows is NULL. */
+ChangeRow *change_row_get(GHashTable *set, GPtrArray *rows, const char *name, const char *program);
+GHashTable *change_row_set_new(void);
+int change_row_compare(const void *first, const void *second, void *by_inclusive);
+void change_row_free(void *row);
+
+/* Returns the metric that says more about the same events, as a count does for a time, or NULL. */
+const Metric *noise_related_metric(const Metric *metric);
+
+/* Returns the largest change that is either chance, or too small to matter. */
+uint64_t noise_margin(const Summary *const *sides, const Metric *metric, const Change *change);

@@ -1,8 +1,13 @@
-#include "analysis/compare/growth.h"
+/*
+ * Finds the stacks that grew. A baseline has no line numbers, so several stacks of the trace may
+ * match the same functions in it. The baseline's value is then divided among them.
+ */
+#include "analysis/compare/check.h"
+#include "analysis/for-each.h"
 
-/* The stacks that have the same functions and the same program, now and in the baseline. */
+/* The stacks of the trace, and the values of the baseline, with the same functions and program. */
 struct group {
-	GPtrArray *offenders;
+	GPtrArray *stacks;
 	GArray *values;
 };
 
@@ -10,12 +15,12 @@ static void free_group(void *pointer)
 {
 	struct group *group = pointer;
 
-	g_ptr_array_unref(group->offenders);
+	g_ptr_array_unref(group->stacks);
 	g_array_unref(group->values);
 	g_free(group);
 }
 
-/* Programs that only one side has share a group, as one of them may have been renamed. */
+/* Programs that are on only one side share a group, because they may have been renamed. */
 static struct group *get_group(GHashTable *groups, GHashTable *shared_programs, const char *program,
 			       const char *line)
 {
@@ -43,60 +48,60 @@ static int compare_values(const void *first, const void *second)
 
 static int compare_distances(const void *first, const void *second, void *target)
 {
-	uint64_t a = (*(const Offender *const *)first)->value;
-	uint64_t b = (*(const Offender *const *)second)->value;
+	uint64_t a = (*(const CountedStack *const *)first)->value;
+	uint64_t b = (*(const CountedStack *const *)second)->value;
 	uint64_t from = *(const uint64_t *)target;
 	uint64_t distances[] = { MAX(a, from) - MIN(a, from), MAX(b, from) - MIN(b, from) };
 
 	return compare_values(&distances[0], &distances[1]);
 }
 
-/* A stack whose value the baseline has is taken to be unchanged. Returns the sum of the others. */
+/* Pairs stacks with equal values in the baseline. Returns the sum of its unpaired values. */
 static uint64_t match_equals(struct group *group)
 {
 	uint64_t rest = 0;
 	unsigned next = 0;
 
 	g_array_sort(group->values, compare_values);
-	g_ptr_array_sort_with_data(group->offenders, compare_distances, &(uint64_t){ 0 });
+	g_ptr_array_sort_with_data(group->stacks, compare_distances, &(uint64_t){ 0 });
 	for (unsigned i = 0; i < group->values->len; i++) {
-		Offender **offenders = (Offender **)group->offenders->pdata;
+		CountedStack **stacks = (CountedStack **)group->stacks->pdata;
 		uint64_t value = g_array_index(group->values, uint64_t, i);
 
-		while (next < group->offenders->len && offenders[next]->value < value)
+		while (next < group->stacks->len && stacks[next]->value < value)
 			next++;
-		if (next < group->offenders->len && offenders[next]->value == value)
-			offenders[next++]->baseline = value;
+		if (next < group->stacks->len && stacks[next]->value == value)
+			stacks[next++]->baseline = value;
 		else
 			rest += value;
 	}
 	return rest;
 }
 
-/* What is left goes first to the stack that is most like it. */
-static void share_out(G_GNUC_UNUSED void *key, void *pointer, G_GNUC_UNUSED void *data)
+/* The rest of the baseline goes first to the stack whose value is closest to it. */
+static void divide_baseline(struct group *group)
 {
-	struct group *group = pointer;
 	uint64_t rest = match_equals(group);
 
-	g_ptr_array_sort_with_data(group->offenders, compare_distances, &rest);
-	for (unsigned i = 0; i < group->offenders->len; i++) {
-		Offender *offender = group->offenders->pdata[i];
+	g_ptr_array_sort_with_data(group->stacks, compare_distances, &rest);
+	for (unsigned i = 0; i < group->stacks->len; i++) {
+		CountedStack *counted = group->stacks->pdata[i];
 
-		if (!offender->baseline) {
-			offender->baseline = MIN(offender->value, rest);
-			rest -= offender->baseline;
+		if (!counted->baseline) {
+			counted->baseline = MIN(counted->value, rest);
+			rest -= counted->baseline;
 		}
 	}
 }
 
-static void add_baseline(GHashTable *groups, GHashTable *shared_programs, GHashTable *stacks)
+static void add_baseline(GHashTable *groups, GHashTable *shared_programs,
+			 GHashTable *baseline_stacks)
 {
 	GHashTableIter iterator;
 	const StackCost *cost;
 	const char *line;
 
-	g_hash_table_iter_init(&iterator, stacks);
+	g_hash_table_iter_init(&iterator, baseline_stacks);
 	while (g_hash_table_iter_next(&iterator, (void **)&line, (void **)&cost)) {
 		for (unsigned i = 0; i < cost->parts->len; i++) {
 			const StackPart *part = &g_array_index(cost->parts, StackPart, i);
@@ -108,29 +113,28 @@ static void add_baseline(GHashTable *groups, GHashTable *shared_programs, GHashT
 	}
 }
 
-void growth_keep_those_that_grew(GPtrArray *offenders, const Summary *baseline,
-				 const Metric *metric)
+void growth_filter_stacks(GPtrArray *stacks, const Summary *baseline, const Metric *metric)
 {
 	g_autoptr(GHashTable) groups =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_group);
 	g_autoptr(GHashTable) shared_programs = g_hash_table_new(NULL, NULL);
 
-	for (unsigned i = 0; i < offenders->len; i++) {
-		Offender *offender = offenders->pdata[i];
-		g_autofree char *line = summary_line(offender->stack);
-		const char *program = summary_program(offender->stack);
+	for (unsigned i = 0; i < stacks->len; i++) {
+		CountedStack *counted = stacks->pdata[i];
+		g_autofree char *line = summary_line(counted->stack);
+		const char *program = summary_program(counted->stack);
 
 		if (g_hash_table_contains(baseline->programs, program))
 			g_hash_table_add(shared_programs, (char *)program);
-		g_ptr_array_add(get_group(groups, shared_programs, program, line)->offenders,
-				offender);
+		g_ptr_array_add(get_group(groups, shared_programs, program, line)->stacks, counted);
 	}
 	add_baseline(groups, shared_programs, summary_metric(baseline, metric)->stacks);
-	g_hash_table_foreach(groups, share_out, NULL);
-	for (unsigned i = offenders->len; i-- > 0;) {
-		const Offender *offender = offenders->pdata[i];
+	for_each_value(struct group *, group, groups)
+		divide_baseline(group);
+	for (unsigned i = stacks->len; i-- > 0;) {
+		const CountedStack *counted = stacks->pdata[i];
 
-		if (offender->certain && offender->baseline == offender->value)
-			g_ptr_array_remove_index_fast(offenders, i);
+		if (counted->certain && counted->baseline == counted->value)
+			g_ptr_array_remove_index_fast(stacks, i);
 	}
 }

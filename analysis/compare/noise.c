@@ -1,8 +1,12 @@
-#include "analysis/compare/noise.h"
+/*
+ * Says how far two runs of one program may differ by chance. There is only one run on each side, so
+ * the noise cannot be measured, and is modelled for each metric. docs/compare.md has the rules.
+ */
+#include "analysis/compare/difference.h"
 #include "analysis/subjects/calls/calls-profile.h"
 #include "analysis/subjects/heap/heap-profile.h"
 
-/* What the cost of a call's hooks, which is subtracted from its time, may vary by. */
+/* How much the cost of a call's hooks may vary. That cost is subtracted from the call's time. */
 #define HOOK_NOISE_NS 4
 
 /* How long the scheduler may keep a thread from running. */
@@ -16,13 +20,12 @@
 #define BACKLOG_PART_MAX 0.25
 
 typedef struct {
-	/* Chance adds to the figure in lumps of this size, such as a time slice lost to a
-	 * neighbour. */
-	double lump;
+	/* Chance adds to the figure in steps of this size, such as one lost time slice. */
+	double step;
 	/* The machine's load and speed move the whole figure by up to this part of it. */
 	double drift;
-	/* A change matters from this part of the whole on: of the total, or of the run's length. */
-	double material;
+	/* A change matters only if it is at least this part of reference_amount(). */
+	double min_share;
 } Noise;
 
 static double total_of(const Summary *const *sides, const Metric *metric, enum side side)
@@ -63,7 +66,7 @@ static double waits_per_slice(const Summary *const *sides, const Change *change)
 		   per_slice(sides[AFTER], change->sides[AFTER].value));
 }
 
-/* The short-lived blocks that pile up while the thread that frees them misses a time slice. */
+/* Returns the bytes that pile up while the thread that frees them misses a time slice. */
 static double backlog_bytes(const Summary *const *sides, const Change *change)
 {
 	double lower_peak = MIN(total_of(sides, &peak_bytes_metric, BEFORE),
@@ -71,7 +74,7 @@ static double backlog_bytes(const Summary *const *sides, const Change *change)
 	double backlog = 0;
 
 	for (enum side side = 0; side < SIDES; side++) {
-		uint64_t allocated = change->companions[side];
+		uint64_t allocated = change->related[side];
 		uint64_t short_lived = allocated - MIN(allocated, change->sides[side].value);
 
 		backlog = MAX(backlog, per_slice(sides[side], short_lived));
@@ -86,7 +89,7 @@ static Noise noise_of(const Summary *const *sides, const Metric *metric, const C
 
 	if (metric == &lock_wait_metric || metric == &lock_blame_metric)
 		return (Noise){ TIME_SLICE_NS * stalled_threads(sides), 0.25, 0.02 };
-	/* What matters follows from the time waited: see waits_that_matter(). */
+	/* Which change matters depends on the time waited. See waits_that_matter(). */
 	if (metric == &lock_wait_count_metric)
 		return (Noise){ 4, 0.4, 0 };
 	if (metric == &other_wait_count_metric)
@@ -105,7 +108,7 @@ static Noise noise_of(const Summary *const *sides, const Metric *metric, const C
 	return (Noise){ 0, 0.01, is_sampled ? 0.01 : 0.001 };
 }
 
-const Metric *noise_companion(const Metric *metric)
+const Metric *noise_related_metric(const Metric *metric)
 {
 	if (metric == &lock_wait_count_metric)
 		return &lock_wait_metric;
@@ -137,8 +140,8 @@ static double sum_of(const Change *change)
 	return (double)change->sides[BEFORE].value + (double)change->sides[AFTER].value;
 }
 
-/* What a change must be a part of to matter, in the metric's own unit. */
-static double whole_of(const Summary *const *sides, const Metric *metric)
+/* Returns the metric's total, or for a time the length of the run if that is longer. */
+static double reference_amount(const Summary *const *sides, const Metric *metric)
 {
 	double run_ns = (double)MAX(sides[BEFORE]->duration_ns, sides[AFTER]->duration_ns);
 	double total = MAX(total_of(sides, metric, BEFORE), total_of(sides, metric, AFTER));
@@ -146,17 +149,17 @@ static double whole_of(const Summary *const *sides, const Metric *metric)
 	return metric->unit == UNIT_NS ? MAX(run_ns, total) : total;
 }
 
-/* The largest change that is chance or too small to matter, going by the figure alone. */
+/* Returns the largest change that is chance or too small to matter, for this figure alone. */
 static double own_margin(const Summary *const *sides, const Metric *metric, const Change *change)
 {
 	Noise noise = noise_of(sides, metric, change);
 	bool has_hooks = metric == &call_time_metric &&
 			 !summary_metric(sides[AFTER], metric)->accuracy.tick_ns;
-	double calls = (double)MAX(change->companions[BEFORE], change->companions[AFTER]);
+	double calls = (double)MAX(change->related[BEFORE], change->related[AFTER]);
 	const double parts[] = {
 		sampling_noise(sides, metric, BEFORE, change),
 		sampling_noise(sides, metric, AFTER, change),
-		MARGIN_DEVIATIONS * sqrt(noise.lump * sum_of(change)),
+		MARGIN_DEVIATIONS * sqrt(noise.step * sum_of(change)),
 		noise.drift * (double)MAX(change->sides[BEFORE].value, change->sides[AFTER].value),
 		has_hooks ? HOOK_NOISE_NS * calls : 0,
 	};
@@ -165,16 +168,15 @@ static double own_margin(const Summary *const *sides, const Metric *metric, cons
 	/* The causes are independent. */
 	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
 		margin = hypot(margin, parts[i]);
-	return MAX(margin, noise.material * whole_of(sides, metric));
+	return MAX(margin, noise.min_share * reference_amount(sides, metric));
 }
 
-/* How many waits it takes to change the time waited, if each is as long as on the side with more.
- */
+/* Returns how many waits of the mean length it takes to change the time waited beyond noise. */
 static double waits_that_matter(const Summary *const *sides, const Change *change)
 {
 	enum side more = change->sides[AFTER].value > change->sides[BEFORE].value ? AFTER : BEFORE;
-	double mean_ns = (double)MAX(change->companions[more], 1) /
-			 (double)MAX(change->sides[more].value, 1);
+	double mean_ns =
+		(double)MAX(change->related[more], 1) / (double)MAX(change->sides[more].value, 1);
 	Change waited = { 0 };
 
 	for (enum side side = 0; side < SIDES; side++)

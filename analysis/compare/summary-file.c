@@ -1,4 +1,4 @@
-/* A summary as JSON. Whatever is read is untrusted, and is either whole or refused. */
+/* Writes and reads a summary as JSON. A file is untrusted, and is refused if any part is wrong. */
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -16,7 +16,7 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 
-/* In order, so that a file under version control changes only where the figures do. */
+/* Keys are sorted so that a file under version control changes only where the figures do. */
 static GList *sorted_keys(GHashTable *table)
 {
 	return g_list_sort(g_hash_table_get_keys(table), (GCompareFunc)strcmp);
@@ -96,7 +96,7 @@ void summary_write(const Summary *summary, FILE *stream)
 	put_number(root, "version", SUMMARY_VERSION);
 	put_text(root, "command", summary->command);
 	put_text(root, "selection", summary->selection);
-	put_text(root, "nameless", summary->nameless);
+	put_text(root, "nameless", summary->lost_binary);
 	put_number(root, "duration_ns", summary->duration_ns);
 	put_number(root, "threads", summary->threads);
 	put(root, "locks", locks);
@@ -106,7 +106,7 @@ void summary_write(const Summary *summary, FILE *stream)
 
 struct reader {
 	Summary *summary;
-	const char *bad_key; /* The first that was missing or wrong. */
+	const char *bad_key; /* A key that was missing or wrong, or NULL. */
 };
 
 static json_object *get(struct reader *reader, json_object *object, const char *key, json_type type)
@@ -131,7 +131,7 @@ static char *get_optional_text(struct reader *reader, json_object *object, const
 	return json_object_object_get(object, key) ? get_text(reader, object, key) : NULL;
 }
 
-/* @sum is what it will be added to. */
+/* Refuses a number that would exceed TOTAL_MAX when it is added to @sum. */
 static uint64_t get_number(struct reader *reader, json_object *object, const char *key,
 			   uint64_t sum)
 {
@@ -208,7 +208,7 @@ static void read_root(struct reader *reader, json_object *root)
 	summary->command = get_text(reader, root, "command");
 	summary->selection = get_text(reader, root, "selection");
 	summary->duration_ns = get_number(reader, root, "duration_ns", 0);
-	summary->nameless = get_optional_text(reader, root, "nameless");
+	summary->lost_binary = get_optional_text(reader, root, "nameless");
 	if (json_object_object_get(root, "threads"))
 		summary->threads = get_number(reader, root, "threads", 0);
 	for (size_t i = 0; i < length_of(locks); i++)
@@ -229,7 +229,7 @@ static bool read_file(struct reader *reader, const char *path, GError **error)
 	if (stat(path, &status) == 0 && status.st_size > (off_t)SUMMARY_MIB_MAX << 20)
 		return fail(error, "%s is larger than %d MiB, the most for a summary", path,
 			    SUMMARY_MIB_MAX);
-	/* A pipe is welcome, as in <(git show main:baseline.json). */
+	/* A pipe is allowed, as in <(git show main:baseline.json). */
 	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode))
 		return fail(error, "%s is neither a trace's folder nor a file", path);
 	if (!g_file_get_contents(path, &text, NULL, NULL))

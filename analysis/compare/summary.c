@@ -54,7 +54,7 @@ void summary_free(Summary *summary)
 	g_free(summary->path);
 	g_free(summary->command);
 	g_free(summary->selection);
-	g_free(summary->nameless);
+	g_free(summary->lost_binary);
 	g_free(summary);
 }
 
@@ -94,7 +94,7 @@ void summary_add_lock(Summary *summary, const LockSummary *added)
 	g_hash_table_insert(summary->locks, g_steal_pointer(&key), lock);
 }
 
-/* Takes a folded line. "{lambda@12}" becomes "{lambda}", and "libz.so+0x2f41" "[libz.so]". */
+/* Takes over @line. "{lambda@12}" becomes "{lambda}", and "libz.so+0x2f41" becomes "[libz.so]". */
 static char *without_positions(char *line)
 {
 	static const char *const rules[][2] = {
@@ -124,7 +124,7 @@ char *summary_line(const Stack *stack)
 	return without_positions(folded_line(stack));
 }
 
-/* Its folder is left out, as two builds are often in different ones. */
+/* The folder is left out, because two builds are often in different ones. */
 const char *summary_program(const Stack *stack)
 {
 	for (size_t i = stack->depth; i-- > 0;) {
@@ -142,15 +142,11 @@ const char *summary_program(const Stack *stack)
 
 static char *name_of(const Frame *frame)
 {
-	Stack *alone = g_malloc0(sizeof *alone + sizeof(void *));
+	g_autofree Stack *alone = g_malloc0(sizeof *alone + sizeof(void *));
 
 	alone->depth = 1;
 	alone->frames[0] = frame;
-
-	char *name = summary_line(alone);
-
-	g_free(alone);
-	return name;
+	return summary_line(alone);
 }
 
 struct visit {
@@ -160,12 +156,12 @@ struct visit {
 
 static void look_for_lost_names(Summary *summary, const Stack *stack)
 {
-	for (size_t i = 0; !summary->nameless && i < stack_own_depth(stack); i++) {
+	for (size_t i = 0; !summary->lost_binary && i < stack_own_depth(stack); i++) {
 		const Frame *frame = stack->frames[i];
 
 		if (!frame->place.function && frame->binary && !frame->is_system &&
 		    frame->module[0] == '/' && binary_state(frame->binary) >= BINARY_MISSING)
-			summary->nameless = g_strdup(frame->module);
+			summary->lost_binary = g_strdup(frame->module);
 	}
 }
 
@@ -181,7 +177,7 @@ static void add_stack(const Stack *stack, Estimate estimate, void *data)
 			  (StackPart){ summary_program(stack), estimate });
 }
 
-/* Its row's name, less the line or the address, and whichever elements of an array were seen. */
+/* Returns a name without what varies between runs: a line, an address or an array's index. */
 static char *name_lock(const LockRow *lock)
 {
 	const char *kind = wait_kind_of(lock->kind)->name;
@@ -209,7 +205,7 @@ static char *name_lock(const LockRow *lock)
 	return g_string_free(name, false);
 }
 
-/* The row's name has only the callers that tell it from the other locks of this one trace. */
+/* The name in the report has only the callers that tell locks apart within one trace. */
 static char *name_callers(const Stack *stack)
 {
 	GString *callers = g_string_new(NULL);
@@ -227,7 +223,7 @@ static char *name_callers(const Stack *stack)
 	return g_string_free(callers, false);
 }
 
-/* The executable that all its waiters ran in, or NULL. Several may use a shared lock. */
+/* Returns the executable that all waiters ran in, or NULL. A shared lock may be in several. */
 static const char *program_of(const LockRow *lock)
 {
 	const char *program = NULL;

@@ -3,8 +3,7 @@
 
 #include "analysis/profile/subject.h"
 
-/* The standard deviations in a margin. With two, some of hundreds of rows would differ by chance.
- */
+/* Standard deviations in a margin. With two, a few of hundreds of rows would differ by chance. */
 #define MARGIN_DEVIATIONS 3
 
 /* Returns how far a part of the total may be off, or 0 if it is exact. */

@@ -17,5 +17,9 @@ void export_json(const Profile *profile, unsigned top, FILE *stream);
 /* Writes the lines that a flame graph is drawn from: "outer;...;inner VALUE". */
 void export_folded(const Profile *profile, const Metric *metric, bool all_frames, FILE *stream);
 
+/* Writes pprof's format, with a column for each metric. The first that is not 0 is the default. */
+void export_pprof(const Profile *profile, const Metric *const *metrics, size_t count,
+		  bool all_frames, FILE *stream);
+
 /* Writes the table that compares the hosts, unless there is only one. */
 void text_print_hosts(const TextWriter *out, const Profile *profile, const Report *report);

@@ -8,7 +8,7 @@
 
 /* Linux gives out no larger pid. */
 #define PID_BITS 22
-#define HOSTS_APART_MAX (1 << (31 - PID_BITS))
+#define HOST_RANGES (1 << (31 - PID_BITS))
 
 struct Packets {
 	GPtrArray *hosts;
@@ -41,7 +41,7 @@ void packets_free(Packets *packets)
 	g_free(packets);
 }
 
-/* @size_max saves measuring it, which takes as long as packing it; 0 if it is not known. */
+/* Measuring a packet takes as long as packing it, so pass @size_max if it is known, or else 0. */
 static void put(Packets *packets, Perfetto__Packet *packet, size_t size_max)
 {
 	Perfetto__Trace trace = PERFETTO__TRACE__INIT;
@@ -99,29 +99,17 @@ static TrackId put_track(Packets *packets, Perfetto__Track *track)
 	return track->id;
 }
 
-static TrackId put_named_track(Packets *packets, TrackId parent, const char *name,
-			       Perfetto__Counter *counter)
+TrackId packets_track(Packets *packets, TrackId parent, const char *name, bool counts_bytes)
 {
 	g_autofree char *plain = plain_text(name);
 	Perfetto__Track track = PERFETTO__TRACK__INIT;
-
-	track.parent = parent;
-	track.name = plain;
-	track.counter = counter;
-	return put_track(packets, &track);
-}
-
-TrackId packets_track(Packets *packets, TrackId parent, const char *name)
-{
-	return put_named_track(packets, parent, name, NULL);
-}
-
-TrackId packets_bytes_track(Packets *packets, TrackId parent, const char *name)
-{
 	Perfetto__Counter counter = PERFETTO__COUNTER__INIT;
 
 	counter.unit = PERFETTO__COUNTER__UNIT__BYTES;
-	return put_named_track(packets, parent, name, &counter);
+	track.parent = parent;
+	track.name = plain;
+	track.counter = counts_bytes ? &counter : NULL;
+	return put_track(packets, &track);
 }
 
 /* Perfetto merges equal ids, so each host after the first has its own range of them. */
@@ -131,7 +119,7 @@ static int32_t id_on_host(Packets *packets, const Process *process, int32_t id)
 
 	if (!g_ptr_array_find(packets->hosts, process->host, &index))
 		g_ptr_array_add(packets->hosts, (void *)process->host);
-	return (int32_t)((uint32_t)id + (index % HOSTS_APART_MAX << PID_BITS));
+	return (int32_t)((uint32_t)id + (index % HOST_RANGES << PID_BITS));
 }
 
 TrackId packets_process_track(Packets *packets, const Process *process)
@@ -166,7 +154,7 @@ TrackId packets_thread_track(Packets *packets, TrackId id, const Process *proces
 	return put_track(packets, &track);
 }
 
-/* An event holds nothing but numbers, some three dozen at most, of 12 bytes at most. */
+/* An event has only numbers: at most three dozen, of at most 12 bytes each. */
 #define EVENT_SIZE_MAX 1024
 
 static void put_event(Packets *packets, Perfetto__Event *event, TrackId track, int64_t time_ns)
@@ -181,44 +169,44 @@ static void put_event(Packets *packets, Perfetto__Event *event, TrackId track, i
 	put(packets, &packet, EVENT_SIZE_MAX);
 }
 
-static void put_mark(Packets *packets, Perfetto__Event__Type type, TrackId track, int64_t time_ns,
-		     const Mark *mark)
+static void put_labelled(Packets *packets, Perfetto__Event__Type type, TrackId track,
+			 int64_t time_ns, const Label *label)
 {
 	Perfetto__Event event = PERFETTO__EVENT__INIT;
-	Perfetto__Argument arguments[MARK_ARGUMENTS_MAX];
-	Perfetto__Argument *pointers[MARK_ARGUMENTS_MAX];
+	Perfetto__Argument arguments[LABEL_ARGUMENTS_MAX];
+	Perfetto__Argument *pointers[LABEL_ARGUMENTS_MAX];
 
-	for (size_t i = 0; i < mark->count; i++) {
+	for (size_t i = 0; i < label->count; i++) {
 		pointers[i] = &arguments[i];
 		perfetto__argument__init(&arguments[i]);
-		arguments[i].name = mark->arguments[i].key;
-		arguments[i].text = mark->arguments[i].text;
-		arguments[i].number = mark->arguments[i].number;
+		arguments[i].name = label->arguments[i].key;
+		arguments[i].text = label->arguments[i].text;
+		arguments[i].number = label->arguments[i].number;
 		arguments[i].has_text = arguments[i].text != 0;
 		arguments[i].has_number = !arguments[i].has_text;
 	}
 	event.type = type;
 	event.has_name = true;
-	event.name = mark->name;
-	event.categories = (uint64_t *)&mark->category;
+	event.name = label->name;
+	event.categories = (uint64_t *)&label->category;
 	event.n_categories = 1;
 	event.arguments = pointers;
-	event.n_arguments = mark->count;
-	event.arrows_begun = (uint64_t *)&mark->arrow_begun;
-	event.n_arrows_begun = mark->arrow_begun != 0;
-	event.arrows_ended = (uint64_t *)&mark->arrow_ended;
-	event.n_arrows_ended = mark->arrow_ended != 0;
+	event.n_arguments = label->count;
+	event.arrows_begun = (uint64_t *)&label->arrow_begun;
+	event.n_arrows_begun = label->arrow_begun != 0;
+	event.arrows_ended = (uint64_t *)&label->arrow_ended;
+	event.n_arrows_ended = label->arrow_ended != 0;
 	put_event(packets, &event, track, time_ns);
 }
 
-void packets_begin(Packets *packets, TrackId track, int64_t time_ns, const Mark *mark)
+void packets_begin(Packets *packets, TrackId track, int64_t time_ns, const Label *label)
 {
-	put_mark(packets, PERFETTO__EVENT__TYPE__BEGIN, track, time_ns, mark);
+	put_labelled(packets, PERFETTO__EVENT__TYPE__BEGIN, track, time_ns, label);
 }
 
-void packets_instant(Packets *packets, TrackId track, int64_t time_ns, const Mark *mark)
+void packets_instant(Packets *packets, TrackId track, int64_t time_ns, const Label *label)
 {
-	put_mark(packets, PERFETTO__EVENT__TYPE__INSTANT, track, time_ns, mark);
+	put_labelled(packets, PERFETTO__EVENT__TYPE__INSTANT, track, time_ns, label);
 }
 
 void packets_end(Packets *packets, TrackId track, int64_t time_ns)

@@ -1,4 +1,4 @@
-/* Writes Perfetto's tracks and events. Each text goes out once, and by its id after that. */
+/* Writes Perfetto's tracks and events. A text is written once, and then referred to by id. */
 #pragma once
 
 #include <stdio.h>
@@ -7,7 +7,7 @@
 
 typedef struct Packets Packets;
 
-/* Ids count from 1; a 0 is none. */
+/* Ids count from 1, and 0 stands for none. */
 typedef uint64_t TrackId;
 typedef uint64_t TextId;
 
@@ -19,23 +19,23 @@ typedef enum {
 	TEXT_KINDS
 } TextKind;
 
-#define MARK_ARGUMENTS_MAX 8
+#define LABEL_ARGUMENTS_MAX 8
 
 typedef struct {
 	TextId key;
 	TextId text;
-	int64_t number; /* If there is no text. */
-} MarkArgument;
+	int64_t number; /* It is used if @text is 0. */
+} LabelArgument;
 
-/* What the beginning of a slice, or an instant, says. */
+/* The contents of an instant, or of the event that begins a slice. */
 typedef struct {
 	TextId category;
 	TextId name;
-	uint64_t arrow_begun;
+	uint64_t arrow_begun; /* Perfetto draws an arrow between events with the same id. */
 	uint64_t arrow_ended;
 	size_t count;
-	MarkArgument arguments[MARK_ARGUMENTS_MAX];
-} Mark;
+	LabelArgument arguments[LABEL_ARGUMENTS_MAX];
+} Label;
 
 /* Nothing is written before the first track or text. */
 Packets *packets_new(FILE *stream);
@@ -44,18 +44,18 @@ void packets_free(Packets *packets);
 /* @text may be any bytes. */
 TextId packets_text(Packets *packets, TextKind kind, const char *text);
 
-TrackId packets_track(Packets *packets, TrackId parent, const char *name);
-TrackId packets_bytes_track(Packets *packets, TrackId parent, const char *name);
+/* With @counts_bytes, the track is for packets_count(). */
+TrackId packets_track(Packets *packets, TrackId parent, const char *name, bool counts_bytes);
 TrackId packets_process_track(Packets *packets, const Process *process);
 
 /* Renames @track, or makes a new one if that is 0. */
 TrackId packets_thread_track(Packets *packets, TrackId track, const Process *process,
 			     const ThreadName *thread);
 
-/* They may come in any order of time. An end closes the track's innermost slice. */
-void packets_begin(Packets *packets, TrackId track, int64_t time_ns, const Mark *mark);
+/* Events may be written in any order of time. An end closes the track's innermost slice. */
+void packets_begin(Packets *packets, TrackId track, int64_t time_ns, const Label *label);
 void packets_end(Packets *packets, TrackId track, int64_t time_ns);
-void packets_instant(Packets *packets, TrackId track, int64_t time_ns, const Mark *mark);
+void packets_instant(Packets *packets, TrackId track, int64_t time_ns, const Label *label);
 void packets_count(Packets *packets, TrackId track, int64_t time_ns, uint64_t value);
 
 /* How many events have been written. */

@@ -1,21 +1,18 @@
 #include "analysis/export/perfetto.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "analysis/export/perfetto-packets.h"
-#include "analysis/subjects/locks/lock-profile.h"
 #include "analysis/timeline/thread-key.h"
-#include "analysis/writer/text-writer.h"
 #include "weft/clock.h"
 
-/* The heap's counter has two points, the highest and the last, for each such interval. */
+/* The heap's counter gets two points for each interval, the highest and the last. */
 #define HEAP_INTERVAL_MIN_NS (10 * NS_PER_US)
 
-/* Slices on a track must nest. Those that may overlap go on the first of several that is free. */
-struct shelf {
+/* Slices on a track must nest. Those that may overlap go to the first free lane of several. */
+struct lane {
 	TrackId track;
-	int64_t free_from;
+	int64_t free_from_ns;
 };
 
 struct point {
@@ -25,10 +22,10 @@ struct point {
 
 struct process {
 	TrackId track;
-	GHashTable *shelves; /* Arrays, by the name of their tracks. */
-	TrackId heap;        /* 0 until it has a point. */
-	bool is_estimated;   /* That track's points are. */
-	int64_t interval_began;
+	GHashTable *lanes; /* An array of lanes for each track name. */
+	TrackId heap;      /* The heap's counter, or 0 until it has a point. */
+	bool is_estimated; /* The counter's points are estimates. */
+	int64_t interval_start_ns;
 	struct point highest;
 	struct point last;
 };
@@ -37,7 +34,7 @@ struct thread {
 	ThreadKey key;
 	ThreadName name;
 	TrackId track;
-	int64_t latest_ns; /* Of its slices' beginnings and ends. */
+	int64_t latest_ns; /* The latest time at which one of its slices began or ended. */
 };
 
 struct Perfetto {
@@ -49,30 +46,30 @@ struct Perfetto {
 	uint64_t heap_interval_ns;
 	GHashTable *processes;
 	GHashTable *threads;
-	GHashTable *calls;  /* Marks, by frame. */
-	GHashTable *stacks; /* Text ids. */
-	GString *text;      /* Scratch. */
+	GHashTable *calls;  /* A Label for each frame. */
+	GHashTable *stacks; /* A TextId for each stack. */
+	GString *text;      /* A buffer for building texts. */
 	uint64_t arrows;
 	GPtrArray *omissions;
 };
 
 static void free_process(void *process)
 {
-	g_hash_table_unref(((struct process *)process)->shelves);
+	g_hash_table_unref(((struct process *)process)->lanes);
 	g_free(process);
 }
 
-static struct process *get_process(Perfetto *perfetto, const Process *which)
+static struct process *get_process(Perfetto *perfetto, const Process *traced)
 {
-	struct process *process = g_hash_table_lookup(perfetto->processes, which);
+	struct process *process = g_hash_table_lookup(perfetto->processes, traced);
 
 	if (process)
 		return process;
 	process = g_new0(struct process, 1);
-	process->track = which->pid > 0 ? packets_process_track(perfetto->packets, which) : 0;
-	process->shelves = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-						 (GDestroyNotify)g_array_unref);
-	g_hash_table_insert(perfetto->processes, (void *)which, process);
+	process->track = traced->pid > 0 ? packets_process_track(perfetto->packets, traced) : 0;
+	process->lanes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+					       (GDestroyNotify)g_array_unref);
+	g_hash_table_insert(perfetto->processes, (void *)traced, process);
 	return process;
 }
 
@@ -97,36 +94,36 @@ static struct thread *get_thread(Perfetto *perfetto, const Process *process, con
 		thread->track =
 			packets_thread_track(perfetto->packets, thread->track, process, name);
 	} else if (!thread->track) {
-		g_autofree char *label = name->tid > 0 ? g_strdup_printf("thread %d", name->tid)
-						       : g_strdup("unknown threads");
+		g_autofree char *track_name = name->tid > 0
+						      ? g_strdup_printf("thread %d", name->tid)
+						      : g_strdup("unknown threads");
 
-		thread->track = packets_track(perfetto->packets, parent, label);
+		thread->track = packets_track(perfetto->packets, parent, track_name, false);
 	}
 	return thread;
 }
 
-static TrackId find_shelf(Perfetto *perfetto, const TimelineEvent *event, const char *name)
+static TrackId find_free_lane(Perfetto *perfetto, const TimelineEvent *event, const char *name)
 {
 	struct process *process = get_process(perfetto, event->process);
-	GArray *shelves = g_hash_table_lookup(process->shelves, name);
+	GArray *lanes = g_hash_table_lookup(process->lanes, name);
 	unsigned i = 0;
 
-	if (!shelves) {
-		shelves = g_array_new(false, true, sizeof(struct shelf));
-		g_hash_table_insert(process->shelves, g_strdup(name), shelves);
+	if (!lanes) {
+		lanes = g_array_new(false, true, sizeof(struct lane));
+		g_hash_table_insert(process->lanes, g_strdup(name), lanes);
 	}
-	while (i < shelves->len &&
-	       g_array_index(shelves, struct shelf, i).free_from > event->time_ns)
+	while (i < lanes->len && g_array_index(lanes, struct lane, i).free_from_ns > event->time_ns)
 		i++;
-	if (i == shelves->len)
-		g_array_set_size(shelves, i + 1);
+	if (i == lanes->len)
+		g_array_set_size(lanes, i + 1);
 
-	struct shelf *shelf = &g_array_index(shelves, struct shelf, i);
+	struct lane *lane = &g_array_index(lanes, struct lane, i);
 
-	if (!shelf->track)
-		shelf->track = packets_track(perfetto->packets, process->track, name);
-	shelf->free_from = timeline_event_end_ns(event);
-	return shelf->track;
+	if (!lane->track)
+		lane->track = packets_track(perfetto->packets, process->track, name, false);
+	lane->free_from_ns = timeline_event_end_ns(event);
+	return lane->track;
 }
 
 /* The result lasts until the next call. */
@@ -135,31 +132,31 @@ static const char *join(Perfetto *perfetto, const char *first, const char *secon
 	return g_string_append(g_string_assign(perfetto->text, first), second)->str;
 }
 
-static Mark new_mark(Perfetto *perfetto, const char *category, const char *name)
+static Label new_label(Perfetto *perfetto, const char *category, const char *name)
 {
-	return (Mark){ .category = packets_text(perfetto->packets, TEXT_CATEGORY, category),
-		       .name = packets_text(perfetto->packets, TEXT_NAME, name) };
+	return (Label){ .category = packets_text(perfetto->packets, TEXT_CATEGORY, category),
+			.name = packets_text(perfetto->packets, TEXT_NAME, name) };
 }
 
-static Mark mark_function(Perfetto *perfetto, const char *category, const Frame *frame)
+static Label function_label(Perfetto *perfetto, const char *category, const Frame *frame)
 {
 	frame_append_name(frame, g_string_truncate(perfetto->text, 0));
-	return new_mark(perfetto, category, perfetto->text->str);
+	return new_label(perfetto, category, perfetto->text->str);
 }
 
-static void add_argument(Perfetto *perfetto, Mark *mark, const char *key, TextId text,
+static void add_argument(Perfetto *perfetto, Label *label, const char *key, TextId text,
 			 int64_t number)
 {
-	mark->arguments[mark->count++] =
-		(MarkArgument){ packets_text(perfetto->packets, TEXT_KEY, key), text, number };
+	label->arguments[label->count++] =
+		(LabelArgument){ packets_text(perfetto->packets, TEXT_KEY, key), text, number };
 }
 
-static void add_text(Perfetto *perfetto, Mark *mark, const char *key, const char *text)
+static void add_text(Perfetto *perfetto, Label *label, const char *key, const char *text)
 {
-	add_argument(perfetto, mark, key, packets_text(perfetto->packets, TEXT_VALUE, text), 0);
+	add_argument(perfetto, label, key, packets_text(perfetto->packets, TEXT_VALUE, text), 0);
 }
 
-static void add_stack(Perfetto *perfetto, Mark *mark, const char *key, const Stack *stack)
+static void add_stack(Perfetto *perfetto, Label *label, const char *key, const Stack *stack)
 {
 	TextId id = GPOINTER_TO_SIZE(g_hash_table_lookup(perfetto->stacks, stack));
 
@@ -174,49 +171,49 @@ static void add_stack(Perfetto *perfetto, Mark *mark, const char *key, const Sta
 		id = packets_text(perfetto->packets, TEXT_VALUE, text->str);
 		g_hash_table_insert(perfetto->stacks, (void *)stack, GSIZE_TO_POINTER(id));
 	}
-	add_argument(perfetto, mark, key, id, 0);
+	add_argument(perfetto, label, key, id, 0);
 }
 
-/* Five arguments at most. */
-static void describe_lock(Perfetto *perfetto, Mark *mark, const TimelineEvent *event)
+/* Adds at most five arguments. */
+static void describe_lock(Perfetto *perfetto, Label *label, const TimelineEvent *event)
 {
-	add_text(perfetto, mark, "lock", event->lock);
-	add_text(perfetto, mark, "kind", wait_kind_of(event->lock_kind)->name);
-	add_stack(perfetto, mark, "stack", event->stack);
+	add_text(perfetto, label, "lock", event->lock);
+	add_text(perfetto, label, "kind", wait_kind_of(event->lock_kind)->name);
+	add_stack(perfetto, label, "stack", event->stack);
 	if (event->reader)
-		add_argument(perfetto, mark, "reader", 0, 1);
+		add_argument(perfetto, label, "reader", 0, 1);
 	if (event->timed_out || event->unfinished)
-		add_argument(perfetto, mark, event->timed_out ? "timed_out" : "unfinished", 0, 1);
+		add_argument(perfetto, label, event->timed_out ? "timed_out" : "unfinished", 0, 1);
 }
 
 static void put_slice(Perfetto *perfetto, TrackId track, const TimelineEvent *event,
-		      const Mark *mark)
+		      const Label *label)
 {
-	packets_begin(perfetto->packets, track, event->time_ns, mark);
+	packets_begin(perfetto->packets, track, event->time_ns, label);
 	packets_end(perfetto->packets, track, timeline_event_end_ns(event));
 }
 
 static void put_hold(Perfetto *perfetto, const TimelineEvent *hold)
 {
-	Mark mark =
-		mark_function(perfetto, "hold", hold->stack->frames[stack_first_own(hold->stack)]);
+	Label label =
+		function_label(perfetto, "hold", hold->stack->frames[stack_first_own(hold->stack)]);
 
-	describe_lock(perfetto, &mark, hold);
+	describe_lock(perfetto, &label, hold);
 	if (hold->thread.tid > 0)
-		add_argument(perfetto, &mark, "holder_tid", 0, hold->thread.tid);
+		add_argument(perfetto, &label, "holder_tid", 0, hold->thread.tid);
 	put_slice(perfetto,
-		  find_shelf(perfetto, hold, join(perfetto, "holds of ", hold->lock_group)), hold,
-		  &mark);
+		  find_free_lane(perfetto, hold, join(perfetto, "holds of ", hold->lock_group)),
+		  hold, &label);
 }
 
-/* An arrow leads to the start of a slice, so each of its ends is an instant of its own. */
+/* An arrow can only point at the start of a slice, so each of its ends gets an instant. */
 static void put_arrow(Perfetto *perfetto, const TimelineEvent *wait, TrackId waiter)
 {
 	bool held = wait_kind_has_holder(wait->lock_kind);
 	TrackId holder = get_thread(perfetto, wait->holder_process, &wait->holder)->track;
-	Mark from = new_mark(perfetto, "release",
-			     join(perfetto, held ? "unlock " : "wake ", wait->lock));
-	Mark to = new_mark(perfetto, "resume", join(perfetto, "resume after ", wait->lock));
+	Label from = new_label(perfetto, "release",
+			       join(perfetto, held ? "unlock " : "wake ", wait->lock));
+	Label to = new_label(perfetto, "resume", join(perfetto, "resume after ", wait->lock));
 
 	from.arrow_begun = to.arrow_ended = ++perfetto->arrows;
 	packets_instant(perfetto->packets, holder,
@@ -227,22 +224,23 @@ static void put_arrow(Perfetto *perfetto, const TimelineEvent *wait, TrackId wai
 static void put_wait(Perfetto *perfetto, const TimelineEvent *wait)
 {
 	struct thread *thread = get_thread(perfetto, wait->process, &wait->thread);
-	Mark mark = new_mark(perfetto, wait_kind_has_holder(wait->lock_kind) ? "lock-wait" : "wait",
-			     join(perfetto, "wait for ", wait->lock));
+	Label label =
+		new_label(perfetto, wait_kind_has_holder(wait->lock_kind) ? "lock-wait" : "wait",
+			  join(perfetto, "wait for ", wait->lock));
 	TrackId track = thread->track;
 
-	describe_lock(perfetto, &mark, wait);
+	describe_lock(perfetto, &label, wait);
 	if (wait->holder.tid > 0)
-		add_argument(perfetto, &mark, "holder_tid", 0, wait->holder.tid);
+		add_argument(perfetto, &label, "holder_tid", 0, wait->holder.tid);
 	if (wait->holder_stack)
-		add_stack(perfetto, &mark, "holder_stack", wait->holder_stack);
+		add_stack(perfetto, &label, "holder_stack", wait->holder_stack);
 	/* If a signal handler made calls meanwhile, the wait may not nest among them. */
 	if (wait->time_ns < thread->latest_ns) {
 		g_string_printf(perfetto->text, "waits of thread %d", wait->thread.tid);
-		track = find_shelf(perfetto, wait, perfetto->text->str);
+		track = find_free_lane(perfetto, wait, perfetto->text->str);
 	}
 	thread->latest_ns = MAX(thread->latest_ns, timeline_event_end_ns(wait));
-	put_slice(perfetto, track, wait, &mark);
+	put_slice(perfetto, track, wait, &label);
 	if (wait->released_ns)
 		put_arrow(perfetto, wait, thread->track);
 }
@@ -252,25 +250,24 @@ static void put_call(Perfetto *perfetto, const TimelineEvent *event, bool whole)
 	struct thread *thread = get_thread(perfetto, event->process, &event->thread);
 
 	if (event->kind == TIMELINE_ENTER || whole) {
-		Mark *mark = g_hash_table_lookup(perfetto->calls, event->frame);
+		Label *label = g_hash_table_lookup(perfetto->calls, event->frame);
 
-		if (!mark) {
-			mark = g_new(Mark, 1);
-			*mark = mark_function(perfetto, "call", event->frame);
-			g_hash_table_insert(perfetto->calls, (void *)event->frame, mark);
+		if (!label) {
+			label = g_new(Label, 1);
+			*label = function_label(perfetto, "call", event->frame);
+			g_hash_table_insert(perfetto->calls, (void *)event->frame, label);
 		}
 		packets_begin(perfetto->packets, thread->track,
-			      (int64_t)(event->time_ns - event->duration_ns), mark);
+			      (int64_t)(event->time_ns - event->duration_ns), label);
 	}
 	if (event->kind == TIMELINE_EXIT)
 		packets_end(perfetto->packets, thread->track, event->time_ns);
 	thread->latest_ns = MAX(thread->latest_ns, event->time_ns);
 }
 
-static void put_timeline_event(const TimelineEvent *event, unsigned depth, bool whole,
+static void put_timeline_event(const TimelineEvent *event, G_GNUC_UNUSED unsigned depth, bool whole,
 			       void *perfetto)
 {
-	(void)depth;
 	if (event->kind == TIMELINE_WAIT)
 		put_wait(perfetto, event);
 	else if (event->kind == TIMELINE_HOLD)
@@ -288,11 +285,11 @@ static void put_heap_interval(Perfetto *perfetto, const struct process *process)
 	packets_count(perfetto->packets, process->heap, process->last.time_ns, process->last.bytes);
 }
 
-static void follow_heap(Perfetto *perfetto, const TimelineEvent *event)
+static void update_heap_counter(Perfetto *perfetto, const TimelineEvent *event)
 {
 	struct process *process = get_process(perfetto, event->process);
 	struct point point = { event->time_ns, event->live_bytes };
-	uint64_t elapsed = (uint64_t)point.time_ns - (uint64_t)process->interval_began;
+	uint64_t elapsed = (uint64_t)point.time_ns - (uint64_t)process->interval_start_ns;
 	bool is_new = !process->heap || event->sampled != process->is_estimated;
 
 	if (is_new || elapsed >= perfetto->heap_interval_ns) {
@@ -300,10 +297,10 @@ static void follow_heap(Perfetto *perfetto, const TimelineEvent *event)
 			put_heap_interval(perfetto, process);
 		if (is_new)
 			process->heap =
-				packets_bytes_track(perfetto->packets, process->track,
-						    event->sampled ? "heap (estimated)" : "heap");
+				packets_track(perfetto->packets, process->track,
+					      event->sampled ? "heap (estimated)" : "heap", true);
 		process->is_estimated = event->sampled;
-		process->interval_began = point.time_ns;
+		process->interval_start_ns = point.time_ns;
 		process->highest = point;
 	}
 	if (point.bytes > process->highest.bytes)
@@ -316,12 +313,12 @@ static void on_event(const TimelineEvent *event, void *data)
 	Perfetto *perfetto = data;
 
 	if (event->kind == TIMELINE_ALLOCATION || event->kind == TIMELINE_FREE)
-		follow_heap(perfetto, event);
+		update_heap_counter(perfetto, event);
 	else
 		timeline_filter_add(perfetto->filter, event);
 }
 
-Perfetto *perfetto_new(const TimelineLimits *limits, FILE *stream)
+Perfetto *perfetto_new(const TimelineLimits *limits, FILE *stream, const Listener **listener)
 {
 	Perfetto *perfetto = g_new(Perfetto, 1);
 	TimelineLimits limited = *limits;
@@ -340,6 +337,7 @@ Perfetto *perfetto_new(const TimelineLimits *limits, FILE *stream)
 		.text = g_string_new(NULL),
 		.omissions = g_ptr_array_new_with_free_func(g_free),
 	};
+	*listener = &perfetto->listener;
 	return perfetto;
 }
 
@@ -356,84 +354,22 @@ void perfetto_free(Perfetto *perfetto)
 	g_free(perfetto);
 }
 
-const Listener *perfetto_listener(const Perfetto *perfetto)
-{
-	return &perfetto->listener;
-}
-
-static void list_window(GPtrArray *omissions, const Profile *profile)
-{
-	const Selection *selection = &profile->selection;
-	g_autofree char *from = format_duration(selection->from_ns);
-	g_autofree char *to = format_duration(selection->to_ns);
-
-	if (selection->from_ns)
-		g_ptr_array_add(
-			omissions,
-			g_strdup_printf("--from left out the first %s, and the heap's counter "
-					"lacks the blocks that were allocated then",
-					from));
-	if (selection->to_ns)
-		g_ptr_array_add(omissions, g_strdup_printf("--to left out all after %s", to));
-	if (selection->thread)
-		g_ptr_array_add(
-			omissions,
-			g_strdup_printf("--thread left out every thread but %s, except as the "
-					"holder of a lock",
-					selection->thread));
-	if (selection->pid)
-		g_ptr_array_add(omissions, g_strdup_printf("--pid left out every process but %d",
-							   selection->pid));
-	if (selection->host)
-		g_ptr_array_add(omissions, g_strdup_printf("--host left out every host but %s",
-							   selection->host));
-}
-
-static void list_sieved(GPtrArray *omissions, const Perfetto *perfetto)
-{
-	const TimelineFilterCounts *counts = timeline_filter_counts(perfetto->filter);
-	const TimelineLimits *limits = &perfetto->limits;
-	g_autofree char *least = format_duration(limits->min_duration_ns);
-
-	if (limits->min_duration_ns)
-		g_ptr_array_add(
-			omissions,
-			g_strdup_printf("--min-duration left out what took less than %s: %" PRIu64
-					" call%s, %" PRIu64 " wait%s and %" PRIu64 " hold%s",
-					least, counts->short_calls,
-					format_plural(counts->short_calls), counts->short_waits,
-					format_plural(counts->short_waits), counts->short_holds,
-					format_plural(counts->short_holds)));
-	if (limits->depth && limits->depth <= PERFETTO_DEPTH_MAX)
-		g_ptr_array_add(omissions,
-				g_strdup_printf("--depth left out %" PRIu64
-						" call%s below level %u",
-						counts->deep_calls,
-						format_plural(counts->deep_calls), limits->depth));
-	else if (counts->deep_calls)
-		g_ptr_array_add(omissions,
-				g_strdup_printf("%" PRIu64
-						" calls were left out: Perfetto cannot show "
-						"more than %d levels",
-						counts->deep_calls, PERFETTO_DEPTH_MAX));
-}
-
-/* Perfetto counts from the first event, so with this one its times are those that --from takes. */
+/* Perfetto counts time from its first event, so a "start" event is put at the time of --from. */
 static void put_notes(Perfetto *perfetto, const Profile *profile)
 {
-	TrackId track = packets_track(perfetto->packets, 0, "weft");
+	TrackId track = packets_track(perfetto->packets, 0, "weft", false);
 	int64_t began_ns = (int64_t)(profile->began_ns + profile->selection.from_ns);
-	Mark mark = new_mark(perfetto, "note", "start");
+	Label label = new_label(perfetto, "note", "start");
 
-	packets_instant(perfetto->packets, track, began_ns, &mark);
+	packets_instant(perfetto->packets, track, began_ns, &label);
 	for (unsigned i = 0; i < profile->notes->len; i++) {
-		mark = new_mark(perfetto, "note",
-				((const Note *)profile->notes->pdata[i])->message);
-		packets_instant(perfetto->packets, track, began_ns, &mark);
+		label = new_label(perfetto, "note",
+				  ((const Note *)profile->notes->pdata[i])->message);
+		packets_instant(perfetto->packets, track, began_ns, &label);
 	}
 	for (unsigned i = 0; i < perfetto->omissions->len; i++) {
-		mark = new_mark(perfetto, "note", perfetto->omissions->pdata[i]);
-		packets_instant(perfetto->packets, track, began_ns, &mark);
+		label = new_label(perfetto, "note", perfetto->omissions->pdata[i]);
+		packets_instant(perfetto->packets, track, began_ns, &label);
 	}
 }
 
@@ -460,8 +396,8 @@ PerfettoSummary perfetto_finish(Perfetto *perfetto, const Profile *profile)
 	PerfettoSummary summary = { perfetto->has_calls, packets_events(perfetto->packets),
 				    perfetto->omissions };
 
-	list_window(perfetto->omissions, profile);
-	list_sieved(perfetto->omissions, perfetto);
+	perfetto_list_omissions(&profile->selection, &perfetto->limits,
+				timeline_filter_counts(perfetto->filter), perfetto->omissions);
 	put_notes(perfetto, profile);
 	return summary;
 }

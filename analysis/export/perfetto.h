@@ -1,4 +1,4 @@
-/* A timeline for Perfetto, written while the trace is read. docs/export.md describes its tracks. */
+/* Writes a timeline for Perfetto while the trace is read. docs/views.md describes its tracks. */
 #pragma once
 
 #include <stdio.h>
@@ -11,17 +11,19 @@
 typedef struct Perfetto Perfetto;
 
 typedef struct {
-	bool has_calls; /* The trace has, selected or not. */
+	bool has_calls; /* The trace has calls, whether or not they were selected. */
 	uint64_t events;
 	const GPtrArray *omissions; /* Sentences on what was left out. The Perfetto owns them. */
 } PerfettoSummary;
 
-Perfetto *perfetto_new(const TimelineLimits *limits, FILE *stream);
+/* Sets *@listener, which belongs in the selection that the profile is loaded with. */
+Perfetto *perfetto_new(const TimelineLimits *limits, FILE *stream, const Listener **listener);
 void perfetto_free(Perfetto *perfetto);
 
-/* For the selection with which the profile is loaded. */
-const Listener *perfetto_listener(const Perfetto *perfetto);
-
 PerfettoSummary perfetto_finish(Perfetto *perfetto, const Profile *profile);
+
+/* This is in perfetto-omissions.c. */
+void perfetto_list_omissions(const Selection *selection, const TimelineLimits *limits,
+			     const TimelineFilterCounts *counts, GPtrArray *omissions);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Perfetto, perfetto_free)

@@ -1,11 +1,11 @@
 /*
- * Protocol buffers that are written one after the other are read as one, with their lists joined.
- * So each text, function, location and sample goes out as a profile of its own, when it comes up.
+ * Writes a profile for `go tool pprof`. Protocol buffers that follow each other are read as one,
+ * with their lists joined. So each text, function, location and sample is written as a message of
+ * its own when it first occurs, and the whole is never held in memory.
  */
-#include "analysis/export/pprof.h"
-
 #include <zlib.h>
 
+#include "analysis/export/export.h"
 #include "analysis/writer/plain-text.h"
 #include "generated/pprof.pb-c.h"
 
@@ -13,14 +13,14 @@
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 #define GZIP_MEMORY_LEVEL 8
 
-/* Addresses are those of the file, so its mapping starts at 0. */
+/* Addresses are relative to their file, so every mapping starts at 0 and ends here. */
 #define MAPPING_END (UINT64_C(1) << 47)
 
 struct writer {
 	FILE *stream;
 	z_stream gzip;
 	GByteArray *packed;
-	/* Each leads to an index or an id. */
+	/* These four tables have the id of everything that has been written. */
 	GHashTable *texts;
 	GHashTable *mappings;  /* By path. */
 	GHashTable *functions; /* By their three texts. */
@@ -56,7 +56,7 @@ static void put(struct writer *writer, const Pprof__Profile *part)
 		compress_packed(writer, Z_NO_FLUSH);
 }
 
-/* Puts a profile with nothing but one @item in the list. */
+/* Writes a message that has nothing but one @item in the field @list. */
 #define put_one(writer, list, item)                         \
 	do {                                                \
 		Pprof__Profile part = PPROF__PROFILE__INIT; \
@@ -67,12 +67,12 @@ static void put(struct writer *writer, const Pprof__Profile *part)
 		put(writer, &part);                         \
 	} while (0)
 
-static uint64_t find(GHashTable *table, const void *key)
+static uint64_t find_id(GHashTable *table, const void *key)
 {
 	return GPOINTER_TO_UINT(g_hash_table_lookup(table, key));
 }
 
-static uint64_t add(GHashTable *table, void *key)
+static uint64_t add_id(GHashTable *table, void *key)
 {
 	unsigned id = g_hash_table_size(table) + 1;
 
@@ -80,10 +80,10 @@ static uint64_t add(GHashTable *table, void *key)
 	return id;
 }
 
-/* pprof prints its texts on a terminal as they are. */
+/* Texts are made safe, because pprof prints them on a terminal as they are. */
 static int64_t put_text(struct writer *writer, const char *text)
 {
-	uint64_t index = text && *text ? find(writer->texts, text) : 0;
+	uint64_t index = text && *text ? find_id(writer->texts, text) : 0;
 
 	if (index || !text || !*text)
 		return (int64_t)index;
@@ -91,18 +91,18 @@ static int64_t put_text(struct writer *writer, const char *text)
 	g_autofree char *plain = plain_text(text);
 
 	put_one(writer, texts, plain);
-	return (int64_t)add(writer->texts, g_strdup(text));
+	return (int64_t)add_id(writer->texts, g_strdup(text));
 }
 
-/* It says that all names are known, or pprof would look for them in a file that may be another. */
+/* A mapping claims to have all names. Otherwise pprof would read a file that may have changed. */
 static uint64_t put_mapping(struct writer *writer, const char *path)
 {
 	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
 
-	mapping.id = path ? find(writer->mappings, path) : 0;
+	mapping.id = path ? find_id(writer->mappings, path) : 0;
 	if (mapping.id || !path)
 		return mapping.id;
-	mapping.id = add(writer->mappings, (void *)path);
+	mapping.id = add_id(writer->mappings, (void *)path);
 	mapping.end = MAPPING_END;
 	mapping.path = put_text(writer, path);
 	mapping.has_functions = mapping.has_files = mapping.has_lines = mapping.has_inlined = true;
@@ -123,9 +123,9 @@ static uint64_t put_function(struct writer *writer, const Frame *frame)
 	int64_t texts[] = { function.name, function.signature, function.file };
 	g_autoptr(GBytes) key = g_bytes_new(texts, sizeof texts);
 
-	function.id = find(writer->functions, key);
+	function.id = find_id(writer->functions, key);
 	if (!function.id) {
-		function.id = add(writer->functions, g_bytes_ref(key));
+		function.id = add_id(writer->functions, g_bytes_ref(key));
 		put_one(writer, functions, &function);
 	}
 	return function.id;
@@ -137,7 +137,7 @@ static uint64_t put_location(struct writer *writer, const Frame *const *frames, 
 	g_autoptr(GBytes) key = g_bytes_new_static(frames, count * sizeof *frames);
 	Pprof__Location location = PPROF__LOCATION__INIT;
 
-	location.id = find(writer->locations, key);
+	location.id = find_id(writer->locations, key);
 	if (location.id)
 		return location.id;
 
@@ -150,7 +150,7 @@ static uint64_t put_location(struct writer *writer, const Frame *const *frames, 
 		lines[i].line = frames[i]->place.line;
 		pointers[i] = &lines[i];
 	}
-	location.id = add(writer->locations, g_bytes_new(frames, count * sizeof *frames));
+	location.id = add_id(writer->locations, g_bytes_new(frames, count * sizeof *frames));
 	location.mapping = put_mapping(writer, frames[0]->module);
 	location.address = frames[0]->address;
 	location.lines = pointers;

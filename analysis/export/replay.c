@@ -8,12 +8,12 @@
 #include "analysis/writer/text-writer.h"
 #include "weft/clock.h"
 
-#define PART_SIZE (1 << 20)
+#define BATCH_SIZE (1 << 20)
 
-/* What is kept while it is not known whether the trace has calls at all. */
-#define PRELUDE_SIZE_MAX (16 << 20)
+/* How much text is held back until it is known whether the trace has any calls. */
+#define HELD_BACK_MAX (16 << 20)
 
-/* Beyond this a line states its depth, or deep recursion would print gigabytes of spaces. */
+/* Deeper lines state their depth, since deep recursion would be gigabytes of indentation. */
 #define INDENTED_MAX 40
 
 #define NAME_WIDTH_MIN 40
@@ -21,14 +21,14 @@
 #define DURATION_WIDTH 10
 #define COLUMNS_WIDTH 32 /* Those two, and the indentation of a few calls. */
 #define COLUMN_SIZE 32
-#define DURATIONS_KEPT 4096
+#define DURATION_CACHE_SIZE 4096
 
 struct duration {
 	uint64_t ns;
 	char text[COLUMN_SIZE];
 };
 
-/* One thread's lines in this part. */
+/* One thread's lines in the current batch. */
 struct section {
 	ThreadKey key;
 	ThreadName name;
@@ -41,17 +41,15 @@ struct Replay {
 	TextWriter out;
 	TimelineFilter *filter;
 	GHashTable *sections;
-	GPtrArray *order;      /* The same, as they appeared. */
-	GHashTable *functions; /* Plain texts, by frame. */
-	GHashTable *places;    /* By stack. */
-	GHashTable *locks;     /* By name, which is interned. */
-	const char *host;      /* The latest moment's. */
+	GPtrArray *order;  /* The same sections, in the order in which they appeared. */
+	GHashTable *names; /* The text to print for each frame, stack and interned lock name. */
+	const char *host;  /* The host of the latest event. */
 	bool spans_hosts;
 	size_t size;
-	uint64_t lines; /* In this part. */
+	uint64_t lines; /* The lines in the current batch. */
 	uint64_t time_us;
 	char time[COLUMN_SIZE];
-	struct duration durations[DURATIONS_KEPT];
+	struct duration durations[DURATION_CACHE_SIZE];
 };
 
 static void free_section(void *section)
@@ -116,7 +114,7 @@ static bool may_write(const Replay *replay)
 	       !(replay->listener.kinds & TIMELINE_BIT(TIMELINE_ENTER));
 }
 
-static void end_part(Replay *replay)
+static void flush_batch(Replay *replay)
 {
 	ReplaySummary *summary = &replay->summary;
 
@@ -128,21 +126,21 @@ static void end_part(Replay *replay)
 	replay->size = replay->lines = 0;
 }
 
-/* Takes @text. */
-static const char *remember(const Replay *replay, GHashTable *table, const void *key, GString *text)
+/* Frees @text, and caches a safe, shortened copy of it for @key. */
+static const char *cache_name(const Replay *replay, const void *key, GString *text)
 {
 	g_autofree char *whole = plain_text(text->str);
 	char *plain =
 		plain_fit(whole, MAX(replay->out.options->width - COLUMNS_WIDTH, NAME_WIDTH_MIN));
 
 	g_string_free(text, true);
-	g_hash_table_insert(table, (void *)key, plain);
+	g_hash_table_insert(replay->names, (void *)key, plain);
 	return plain;
 }
 
 static const char *name_function(Replay *replay, const Frame *frame)
 {
-	const char *name = g_hash_table_lookup(replay->functions, frame);
+	const char *name = g_hash_table_lookup(replay->names, frame);
 
 	if (name)
 		return name;
@@ -150,12 +148,12 @@ static const char *name_function(Replay *replay, const Frame *frame)
 	GString *text = g_string_new(NULL);
 
 	frame_append_short_name(frame, text);
-	return remember(replay, replay->functions, frame, text);
+	return cache_name(replay, frame, text);
 }
 
 static const char *name_place(Replay *replay, const Stack *stack)
 {
-	const char *name = g_hash_table_lookup(replay->places, stack);
+	const char *name = g_hash_table_lookup(replay->names, stack);
 
 	if (name)
 		return name;
@@ -163,20 +161,20 @@ static const char *name_place(Replay *replay, const Stack *stack)
 	GString *text = g_string_new(NULL);
 
 	frame_append_place(stack->frames[stack_first_own(stack)], text);
-	return remember(replay, replay->places, stack, text);
+	return cache_name(replay, stack, text);
 }
 
 static const char *name_lock(Replay *replay, const char *lock)
 {
-	const char *name = g_hash_table_lookup(replay->locks, lock);
+	const char *name = g_hash_table_lookup(replay->names, lock);
 
-	return name ? name : remember(replay, replay->locks, lock, g_string_new(lock));
+	return name ? name : cache_name(replay, lock, g_string_new(lock));
 }
 
 /* Most calls are short, and the same few durations come up again and again. */
 static const char *name_duration(Replay *replay, uint64_t ns)
 {
-	struct duration *known = &replay->durations[ns % DURATIONS_KEPT];
+	struct duration *known = &replay->durations[ns % DURATION_CACHE_SIZE];
 
 	if (!known->text[0] || known->ns != ns) {
 		g_autofree char *text = format_duration(ns);
@@ -275,8 +273,8 @@ static void add_line(const TimelineEvent *event, unsigned depth, bool whole, voi
 	g_string_append_c(lines, '\n');
 	replay->lines++;
 	replay->size += lines->len - start;
-	if (replay->size >= (may_write(replay) ? PART_SIZE : PRELUDE_SIZE_MAX))
-		end_part(replay);
+	if (replay->size >= (may_write(replay) ? BATCH_SIZE : HELD_BACK_MAX))
+		flush_batch(replay);
 }
 
 static void on_event(const TimelineEvent *event, void *replay)
@@ -284,43 +282,35 @@ static void on_event(const TimelineEvent *event, void *replay)
 	timeline_filter_add(((Replay *)replay)->filter, event);
 }
 
-Replay *replay_new(unsigned kinds, const TimelineLimits *limits, const TextOptions *style,
-		   FILE *stream)
+Replay *replay_new(unsigned kinds, const TimelineLimits *limits, const TextOptions *options,
+		   FILE *stream, const Listener **listener)
 {
 	Replay *replay = g_new(Replay, 1);
 
 	*replay = (Replay){
 		.listener = { kinds & ~TIMELINE_BIT(TIMELINE_HOLD), on_event, replay,
 			      &replay->summary.has_calls },
-		.out = { stream, style },
+		.out = { stream, options },
 		.filter = timeline_filter_new(limits, add_line, replay),
 		.sections = thread_key_set_new(free_section),
 		.order = g_ptr_array_new(),
-		.functions = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-		.places = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-		.locks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 	};
+	*listener = &replay->listener;
 	return replay;
 }
 
 void replay_free(Replay *replay)
 {
-	g_hash_table_unref(replay->locks);
-	g_hash_table_unref(replay->places);
-	g_hash_table_unref(replay->functions);
+	g_hash_table_unref(replay->names);
 	g_ptr_array_unref(replay->order);
 	g_hash_table_unref(replay->sections);
 	timeline_filter_free(replay->filter);
 	g_free(replay);
 }
 
-const Listener *replay_listener(const Replay *replay)
-{
-	return &replay->listener;
-}
-
 ReplaySummary replay_finish(Replay *replay)
 {
-	end_part(replay);
+	flush_batch(replay);
 	return replay->summary;
 }

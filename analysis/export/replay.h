@@ -1,27 +1,27 @@
 /*
- * Each thread's calls as indented text, with its waits and allocations among them. It is written
- * while the trace is read, a megabyte at a time, with each thread's lines of that part together.
+ * Writes each thread's calls as indented text, with its waits and allocations among them. The text
+ * is written while the trace is read, in batches of a megabyte that are each grouped by thread.
  */
 #pragma once
 
-#include "analysis/export/export.h"
 #include "analysis/timeline/timeline-filter.h"
+#include "analysis/writer/text-writer.h"
 
 typedef struct Replay Replay;
 
 typedef struct {
 	bool has_calls; /* If calls were wanted and the trace has none, nothing is written. */
 	uint64_t lines;
-	uint64_t lines_dropped; /* Too many came before the trace's first call. */
+	uint64_t lines_dropped; /* Lines that overflowed the buffer before the first call. */
 } ReplaySummary;
 
-/* @kinds has a TIMELINE_BIT for each that is to be shown. */
-Replay *replay_new(unsigned kinds, const TimelineLimits *limits, const TextOptions *style,
-		   FILE *stream);
+/*
+ * @kinds has a TIMELINE_BIT for each kind of event to show. This sets *@listener, which belongs in
+ * the selection that the profile is loaded with.
+ */
+Replay *replay_new(unsigned kinds, const TimelineLimits *limits, const TextOptions *options,
+		   FILE *stream, const Listener **listener);
 void replay_free(Replay *replay);
-
-/* For the selection with which the profile is loaded. */
-const Listener *replay_listener(const Replay *replay);
 
 ReplaySummary replay_finish(Replay *replay);
 

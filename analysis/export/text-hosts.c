@@ -1,5 +1,6 @@
 /* Writes the text report's table that compares the hosts. */
 #include "analysis/export/export.h"
+#include "analysis/profile/sort.h"
 #include "analysis/subjects/subjects.h"
 
 #define HOSTS_LISTED 20
@@ -14,14 +15,6 @@ static bool is_shown(const Profile *profile, const Report *report, const Metric 
 {
 	return !metric->repeats_total && metric_coverage(profile, metric) != COVERAGE_NONE &&
 	       (!report || report->subject == metric->subject);
-}
-
-static int compare_rows(const void *first, const void *second)
-{
-	uint64_t a = ((const HostRow *)first)->sort_key;
-	uint64_t b = ((const HostRow *)second)->sort_key;
-
-	return (a < b) - (a > b);
 }
 
 static void add_row(TextTable *table, const Profile *profile, const Host *host,
@@ -53,7 +46,7 @@ void text_print_hosts(const TextWriter *out, const Profile *profile, const Repor
 	const Metric *shown[METRICS_MAX + 1] = { NULL };
 	size_t count = 0;
 	unsigned listed = text_row_limit(out, HOSTS_LISTED);
-	g_autoptr(GArray) rows = g_array_new(false, false, sizeof(HostRow));
+	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
 
 	for_each_metric(metric, subjects_metrics()) {
 		if (is_shown(profile, report, metric)) {
@@ -68,14 +61,14 @@ void text_print_hosts(const TextWriter *out, const Profile *profile, const Repor
 			metric_host_total(profile, shown[0] ?: subjects_metrics()[0], host).value
 		};
 
-		g_array_append_val(rows, row);
+		g_ptr_array_add(rows, g_memdup2(&row, sizeof row));
 	}
-	g_array_sort(rows, compare_rows);
+	sort_by_size(rows, HostRow, sort_key);
 
 	TextTable *table = text_table_new(out, headings, FIXED_COLUMNS + count);
 
 	for (unsigned i = 0; i < MIN(rows->len, listed); i++)
-		add_row(table, profile, g_array_index(rows, HostRow, i).host, shown);
+		add_row(table, profile, ((HostRow *)rows->pdata[i])->host, shown);
 	text_table_print(table);
 	text_more_rows(out, TEXT_RANK_WIDTH, rows->len, listed);
 }

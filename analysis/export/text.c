@@ -1,4 +1,4 @@
-/* The frame of the text report: its first line, the order of its sections, and its notes. */
+/* Writes the text report: its first line, its notes, and the subjects' sections in order. */
 #include <inttypes.h>
 #include <string.h>
 

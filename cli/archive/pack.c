@@ -28,7 +28,6 @@ struct Pack {
 	int file;
 	struct stat status;
 	GHashTable *names;
-	uint64_t size;
 };
 
 static bool fail_to_write(const Pack *pack, int cause, GError **error)
@@ -154,23 +153,18 @@ bool pack_add_folder(Pack *pack, const char *name, const char *path, GError **er
 	return ok;
 }
 
-bool pack_finish(Pack *pack, GError **error)
+bool pack_finish(Pack *pack, uint64_t *bytes, GError **error)
 {
 	struct stat marker = { .st_mode = S_IFREG, .st_mtim = { pack->status.st_mtim.tv_sec, 0 } };
 
 	if (!write_header(pack, ARCHIVE_MARKER_NAME, &marker, error) ||
 	    !check_status(pack, archive_write_close(pack->writer), error))
 		return false;
-	pack->size = archive_filter_bytes(pack->writer, -1);
+	*bytes = archive_filter_bytes(pack->writer, -1);
 	if (pack->temp_path && (fsync(pack->file) != 0 || rename(pack->temp_path, pack->path) != 0))
 		return fail_to_write(pack, errno, error);
 	g_clear_pointer(&pack->temp_path, g_free);
 	return output_file_finish() || fail_to_write(pack, errno, error);
-}
-
-uint64_t pack_size(const Pack *pack)
-{
-	return pack->size;
 }
 
 void pack_free(Pack *pack)

@@ -16,10 +16,8 @@ bool pack_add_file(Pack *pack, const char *name, const char *path, GError **erro
 /* Adds only regular files and folders, so symbolic links are left out. */
 bool pack_add_folder(Pack *pack, const char *name, const char *path, GError **error);
 
-bool pack_finish(Pack *pack, GError **error);
-
-/* Returns the compressed size in bytes. Call pack_finish() first. */
-uint64_t pack_size(const Pack *pack);
+/* Sets *@bytes to the compressed size. */
+bool pack_finish(Pack *pack, uint64_t *bytes, GError **error);
 
 /* Also removes the temporary file of an archive that was not finished. */
 void pack_free(Pack *pack);

@@ -1,7 +1,7 @@
 /* The options of `weft report calls`, which filter and arrange the tree and the function list. */
 #pragma once
 
-#include "analysis/export/export.h"
+#include "analysis/profile/subject.h"
 
 extern const GOptionEntry calls_options[];
 

@@ -31,23 +31,29 @@ TextOptions console_style(void)
 	return style;
 }
 
-bool console_write_output(const char *path, bool (*write)(FILE *, void *, GError **), void *data,
-			  GError **error)
+FILE *console_open_output(const char *path, GError **error)
 {
 	if (!path || g_str_equal(path, "-"))
-		return write(stdout, data, error);
+		return stdout;
 
 	FILE *stream = output_file_is_open() ? fdopen(output_file_take(), "w") : fopen(path, "we");
 
-	if (stream) {
-		bool written = write(stream, data, error);
-		bool failed = ferror(stream);
+	if (!stream)
+		g_set_error(error, WEFT_ERROR, ERROR_FAILED, "cannot write %s: %s", path,
+			    g_strerror(errno));
+	return stream;
+}
 
-		if ((fclose(stream) == 0 && !failed && (!written || output_file_finish())) ||
-		    !written)
-			return written;
-	}
-	return fail(error, "cannot write %s: %s", path, g_strerror(errno));
+bool console_close_output(FILE *stream, const char *path, GError **error)
+{
+	if (stream == stdout)
+		return !*error;
+
+	bool failed = ferror(stream);
+
+	failed |= fclose(stream) != 0;
+	return !*error && ((!failed && output_file_finish()) ||
+			   fail(error, "cannot write %s: %s", path, g_strerror(errno)));
 }
 
 void console_warn_untrusted(const char *message)

@@ -1,14 +1,16 @@
 /* How the commands print: the style of standard output, output files, and quoting in messages. */
 #pragma once
 
-#include "analysis/export/export.h"
+#include "analysis/writer/text-writer.h"
 
 /* Returns the width and the use of colour that suit standard output. */
 TextOptions console_style(void);
 
-/* Calls @write to fill the file @path, or standard output if @path is NULL or "-". */
-bool console_write_output(const char *path, bool (*write)(FILE *stream, void *data, GError **error),
-			  void *data, GError **error);
+/* Returns a stream for the file @path, standard output if @path is NULL or "-", or else NULL. */
+FILE *console_open_output(const char *path, GError **error);
+
+/* Fails if a write failed. If *@error is set already, it only closes the stream, and fails. */
+bool console_close_output(FILE *stream, const char *path, GError **error);
 
 /* Prints a message on standard error that has text from a trace, which may not be safe to print. */
 void console_warn_untrusted(const char *message);

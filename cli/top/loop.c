@@ -222,8 +222,7 @@ static bool start_recorder(struct loop *loop, char **arguments, const sigset_t *
 		if (streams[stream] > STDERR_FILENO)
 			close(streams[stream]);
 	}
-	/* Drop our copy of standard input, so that its writer notices when the program closes it.
-	 */
+	/* Drop our copy of standard input, so that a writer notices when the program closes it. */
 	close(STDIN_FILENO);
 	open("/dev/null", O_RDONLY);
 	return true;

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "analysis/export/export.h"
+#include "analysis/writer/text-writer.h"
 #include "privileges/users.h"
 #include "session/plan.h"
 

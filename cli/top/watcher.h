@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "analysis/export/export.h"
+#include "analysis/writer/text-writer.h"
 #include "cli/record/targets.h"
 
 /* What to watch, and how often. */
