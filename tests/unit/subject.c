@@ -41,9 +41,9 @@ static void write_text(const TextWriter *out, const Profile *profile)
 	text_heading(out, STYLE_BOLD, "RETRIES   %" G_GUINT64_FORMAT, retries_of(profile)->count);
 }
 
-static void write_json(json_object *root, const Profile *profile, G_GNUC_UNUSED unsigned top)
+static void write_json(JsonWriter *out, json_object *root)
 {
-	put_number(root, "retries", retries_of(profile)->count);
+	put_number(root, "retries", retries_of(out->profile)->count);
 }
 
 static const Metric retry_metric = {
