@@ -1,7 +1,7 @@
 #include "analysis/bypass/machine-code.h"
 
-#include "analysis/bypass/instruction.h"
 #include "analysis/symbols/elf/elf-file.h"
+#include "analysis/symbols/elf/instruction.h"
 
 /* Unoptimized Rust goes through about ten functions on its way to malloc(). */
 #define CALL_DEPTH_MAX 16

@@ -1,5 +1,5 @@
 /* The instruction decoder, against objdump on the whole of libc, and on random bytes. */
-#include "analysis/bypass/instruction.h"
+#include "analysis/symbols/elf/instruction.h"
 
 #include <dlfcn.h>
 #include <elf.h>

@@ -1,4 +1,4 @@
-#include "analysis/bypass/instruction.h"
+#include "analysis/symbols/elf/instruction.h"
 
 #include <elf.h>
 #include <stdbool.h>
