@@ -1,6 +1,5 @@
 #include "analysis/bypass/machine-code.h"
 
-#include "analysis/symbols/elf/elf-file.h"
 #include "analysis/symbols/elf/instruction.h"
 
 /* Unoptimized Rust goes through about ten functions on its way to malloc(). */
@@ -14,9 +13,9 @@ struct slot {
 };
 
 struct MachineCode {
-	GArray *sections;   /* Of CodeSection. */
-	GHashTable *slots;  /* Address -> struct slot */
-	GHashTable *starts; /* The addresses of functions. */
+	const GPtrArray *sections; /* Of CodeSection. */
+	GHashTable *slots;         /* Address -> struct slot */
+	GHashTable *starts;        /* The addresses of functions. */
 };
 
 struct search {
@@ -77,32 +76,20 @@ static void add_starts(MachineCode *code, Elf_Data *symbols)
 	}
 }
 
-MachineCode *machine_code_new(Elf *elf)
+MachineCode *machine_code_new(Elf *elf, Imports *imports)
 {
 	MachineCode *code = g_new(MachineCode, 1);
 	g_autoptr(GArray) gots = g_array_new(false, false, sizeof(GElf_Shdr));
-	GElf_Ehdr file_header;
 	GElf_Shdr header;
 
-	code->sections = g_array_new(false, false, sizeof(CodeSection));
+	code->sections = imports_code_sections(imports);
 	code->slots = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	code->starts = g_hash_table_new(NULL, NULL);
-	if (!gelf_getehdr(elf, &file_header))
-		return code;
-	for (Elf_Scn *section = NULL;
-	     (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
-		Elf_Data *data =
-			header.sh_flags & SHF_EXECINSTR ? elf_getdata(section, NULL) : NULL;
-
+	for (Elf_Scn *section = NULL; elf_file_next_section(elf, &section, &header);) {
 		if (header.sh_type == SHT_SYMTAB)
 			add_starts(code, elf_getdata(section, NULL));
 		if (g_str_has_prefix(elf_file_section_name(elf, section), ".got"))
 			g_array_append_val(gots, header);
-		if (data && data->d_buf)
-			g_array_append_vals(code->sections,
-					    &(CodeSection){ file_header.e_machine, header.sh_addr,
-							    data->d_buf, data->d_size },
-					    1);
 	}
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
 		add_slots(code, elf, section, gots);
@@ -111,7 +98,6 @@ MachineCode *machine_code_new(Elf *elf)
 
 void machine_code_free(MachineCode *code)
 {
-	g_array_unref(code->sections);
 	g_hash_table_unref(code->slots);
 	g_hash_table_unref(code->starts);
 	g_free(code);
@@ -120,7 +106,7 @@ void machine_code_free(MachineCode *code)
 static Instruction decode(const MachineCode *code, uint64_t address)
 {
 	for (unsigned i = 0; i < code->sections->len; i++) {
-		const CodeSection *section = &g_array_index(code->sections, CodeSection, i);
+		const CodeSection *section = code->sections->pdata[i];
 
 		if (address - section->address < section->size)
 			return instruction_at(section, address);
@@ -238,7 +224,7 @@ GArray *machine_code_callers(MachineCode *code, uint64_t function)
 	GArray *callers = g_array_new(false, false, sizeof function);
 
 	for (unsigned i = 0; i < code->sections->len; i++) {
-		const CodeSection *section = &g_array_index(code->sections, CodeSection, i);
+		const CodeSection *section = code->sections->pdata[i];
 
 		/*
 		 * Every byte is tried. Two-byte jumps are ignored, since they could match by

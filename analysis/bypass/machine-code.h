@@ -4,10 +4,7 @@
  */
 #pragma once
 
-#include <gelf.h>
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "analysis/symbols/elf/imports.h"
 
 typedef struct MachineCode MachineCode;
 
@@ -18,8 +15,8 @@ typedef struct {
 	bool by_pointer;   /* Whether a call through any pointer counts too. */
 } Callees;
 
-/* @elf must outlast the result. */
-MachineCode *machine_code_new(Elf *elf);
+/* @elf and its @imports must outlast the result. */
+MachineCode *machine_code_new(Elf *elf, Imports *imports);
 void machine_code_free(MachineCode *code);
 
 /*

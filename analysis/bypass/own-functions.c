@@ -4,7 +4,6 @@
 
 #include "analysis/bypass/machine-code.h"
 #include "analysis/symbols/binary.h"
-#include "analysis/symbols/elf/elf-file.h"
 
 #define FUNCTION_ENTRY(group, name) { #name, BYPASS_##group },
 static const struct {
@@ -24,6 +23,7 @@ struct definition {
 };
 
 struct file {
+	Binary *binary;
 	Elf *elf;
 	MachineCode *code; /* NULL until it is needed. */
 	struct definition definitions[G_N_ELEMENTS(functions)];
@@ -89,8 +89,7 @@ static void read_sections(struct file *file)
 	GElf_Shdr header;
 
 	file->rodata = elf_file_section_data(elf_file_section(file->elf, ".rodata"));
-	for (Elf_Scn *section = NULL;
-	     (section = elf_nextscn(file->elf, section)) && gelf_getshdr(section, &header);) {
+	for (Elf_Scn *section = NULL; elf_file_next_section(file->elf, &section, &header);) {
 		file->has_symbol_table |= header.sh_type == SHT_SYMTAB;
 		if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM)
 			read_symbols(file, section, &header);
@@ -100,7 +99,7 @@ static void read_sections(struct file *file)
 static MachineCode *code_of(struct file *file)
 {
 	if (!file->code)
-		file->code = machine_code_new(file->elf);
+		file->code = machine_code_new(file->elf, binary_imports(file->binary));
 	return file->code;
 }
 
@@ -259,7 +258,7 @@ OwnFunctions *own_functions_find(Binary *binary, unsigned options)
 
 	g_autoptr(GArray) related = g_array_new(false, false, sizeof(struct definition));
 	g_autoptr(GHashTable) imported = g_hash_table_new(g_str_hash, g_str_equal);
-	struct file file = { .elf = binary->elf, .related = related, .imports = imported };
+	struct file file = { binary, binary->elf, .related = related, .imports = imported };
 	OwnFunctions *own = g_new0(OwnFunctions, 1);
 
 	read_sections(&file);

@@ -1,10 +1,6 @@
 /* Combines what DWARF and the symbol table say about an address, and caches the result. */
 #include "analysis/symbols/binary.h"
 
-#include "analysis/symbols/dwarf/member-path.h"
-#include "analysis/symbols/elf/elf-file.h"
-#include "analysis/symbols/names/name.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,6 +18,12 @@ bool binary_load(Binary *binary)
 			binary->variables = variables_new(binary->debug_info, binary->strings);
 	}
 	return true;
+}
+
+const ElfSymbol *binary_symbol_at(Binary *binary, uint64_t address)
+{
+	return binary_load(binary) ? range_map_find(binary->files.symbols->functions, address)
+				   : NULL;
 }
 
 const char *binary_path(const Binary *binary)
@@ -73,7 +75,7 @@ static const ElfSymbol *public_alias(Binary *binary, uint64_t address, const cha
 	if (!debug_info_function_at(binary->debug_info, address, &function))
 		return NULL;
 
-	const ElfSymbol *alias = symbol_table_function_at(binary->files.symbols, function.entry);
+	const ElfSymbol *alias = binary_symbol_at(binary, function.entry);
 	if (!alias || !alias->global || alias->start != function.entry ||
 	    name_is_mangled(alias->name))
 		return NULL;
@@ -108,7 +110,7 @@ static bool is_fuller_name(Binary *binary, const ElfSymbol *symbol, const CodePl
 /* Adds what the symbol table knows to the outermost place. Inlined functions have no symbols. */
 static void apply_symbol(Binary *binary, uint64_t address, CodePlace *place)
 {
-	const ElfSymbol *symbol = symbol_table_function_at(binary->files.symbols, address);
+	const ElfSymbol *symbol = binary_symbol_at(binary, address);
 	const ElfSymbol *better = !place->function || is_fuller_name(binary, symbol, place)
 					  ? symbol
 					  : public_alias(binary, address, place->function);
@@ -154,22 +156,15 @@ bool binary_data_at(Binary *binary, uint64_t address, DataPlace *place)
 	if (!binary_load(binary))
 		return false;
 
-	const ElfSymbol *symbol = symbol_table_variable_at(binary->files.symbols, address);
+	const ElfSymbol *symbol = range_map_find(binary->files.symbols->variables, address);
 	if (!symbol)
 		return false;
 
-	*place = (DataPlace){ 0 };
+	const char *name = name_from_symbol(binary->strings, symbol->name).plain;
 
-	const Layout *layout =
-		binary->variables ? variables_find(binary->variables, symbol->start, place) : NULL;
-
-	/* Prefer the symbol's name, except for a static local in C: clang's is FUNCTION.NAME. */
-	if (!place->name || name_is_mangled(symbol->name) || !strchr(symbol->name, '.'))
-		place->name = name_from_symbol(binary->strings, symbol->name).plain;
-	place->pattern = place->name;
-	place->offset = address - symbol->start;
-	if (layout)
-		member_path_extend(place, layout, binary->strings);
+	*place = (DataPlace){ .name = name, .pattern = name, .offset = address - symbol->start };
+	if (binary->variables)
+		variables_describe(binary->variables, symbol->name, symbol->start, place);
 	return true;
 }
 
@@ -183,14 +178,15 @@ bool binary_same_function(Binary *binary, uint64_t first, uint64_t second)
 	    debug_info_function_at(binary->debug_info, second, &other))
 		return one.identity == other.identity;
 
-	const ElfSymbol *a = symbol_table_function_at(binary->files.symbols, first);
-	const ElfSymbol *b = symbol_table_function_at(binary->files.symbols, second);
+	const ElfSymbol *a = binary_symbol_at(binary, first);
+	const ElfSymbol *b = binary_symbol_at(binary, second);
 	return a && b && a->owner == b->owner;
 }
 
 bool binary_defines(Binary *binary, const char *symbol)
 {
-	return binary_load(binary) && symbol_table_has_function(binary->files.symbols, symbol);
+	return binary_load(binary) &&
+	       g_hash_table_contains(binary->files.symbols->functions_by_name, symbol);
 }
 
 Imports *binary_imports(Binary *binary)
@@ -224,7 +220,7 @@ bool binary_lacks_unwind_data(Binary *binary, uint64_t address)
 	 * The start-up files' functions have no size, so no symbol covers them. In a stripped file,
 	 * the one that runs a library's destructors is recognized by its call.
 	 */
-	if (!symbol_table_function_at(binary->files.symbols, address) &&
+	if (!binary_symbol_at(binary, address) &&
 	    (!binary_is_stripped(binary) ||
 	     g_strcmp0(binary_imported_callee(binary, address + 1), "__cxa_finalize") == 0))
 		return false;
@@ -239,33 +235,34 @@ bool binary_lacks_unwind_data(Binary *binary, uint64_t address)
 const char *binary_imported_callee(Binary *binary, uint64_t return_address)
 {
 	Imports *imports = binary_imports(binary);
-	const char *callee = imports ? imports_callee(imports, return_address) : NULL;
+	uint64_t target;
+	const char *callee = imports ? imports_call_before(imports, return_address, &target) : NULL;
 
 	return callee ? name_intern(binary->strings, callee) : NULL;
 }
 
 uint64_t binary_call_target(Binary *binary, uint64_t return_address)
 {
-	return binary_imports(binary) ? imports_call_target(binary->imports, return_address) : 0;
+	uint64_t target = 0;
+
+	if (binary_imports(binary))
+		imports_call_before(binary->imports, return_address, &target);
+	return target;
 }
 
 bool binary_tail_calls(Binary *binary, uint64_t address, bool (*is_wanted)(const char *import))
 {
-	if (!binary_load(binary) || !binary_imports(binary))
-		return false;
-
-	SymbolTable *table = binary->files.symbols;
-	const ElfSymbol *function = symbol_table_function_at(table, address);
+	const ElfSymbol *function = binary_symbol_at(binary, address);
 
 	/*
 	 * Try every byte. Other bytes are very unlikely to look like a jump to exactly that stub.
 	 */
 	for (uint64_t at = function ? function->start : 0;
-	     function && symbol_table_function_at(table, at) == function &&
+	     function && binary_symbol_at(binary, at) == function &&
 	     at - function->start < SCANNED_BYTES_MAX;
 	     at++) {
 		uint64_t target;
-		const char *import = imports_jump_at(binary->imports, at, &target);
+		const char *import = imports_jump_at(binary_imports(binary), at, &target);
 
 		if (import && is_wanted(import))
 			return true;

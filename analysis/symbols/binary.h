@@ -40,5 +40,8 @@ bool binary_open(Binary *binary);
 /* Does the same, and then also reads the symbol table and the DWARF. */
 bool binary_load(Binary *binary);
 
+/* Loads the binary, and returns the symbol of the function at @address or NULL. */
+const ElfSymbol *binary_symbol_at(Binary *binary, uint64_t address);
+
 /* Indexes the imports on first use. Returns NULL if the file was not found. */
 Imports *binary_imports(Binary *binary);

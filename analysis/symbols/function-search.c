@@ -93,12 +93,13 @@ static bool is_wanted(const struct search *search, Dwarf_Die *function)
 	return function_name_matches(search->typed, name.plain, name.signature);
 }
 
-static void add_jump(const struct position *position, Dwarf_Die *callee)
+static void add_tail_call(const struct position *position, Dwarf_Die *call)
 {
 	struct search *search = position->search;
 	DebugInfo *info = search->binary->debug_info;
 	const char *from = debug_info_name(info, position->function).plain;
-	const char *name = callee ? debug_info_name(info, callee).plain : NULL;
+	Dwarf_Die callee;
+	const char *name = die_callee(call, &callee) ? debug_info_name(info, &callee).plain : NULL;
 	char *to = (char *)(name ? name : ANYWHERE);
 
 	if (position->is_wanted)
@@ -108,14 +109,6 @@ static void add_jump(const struct position *position, Dwarf_Die *callee)
 	if (!g_hash_table_contains(search->jumps, from))
 		g_hash_table_insert(search->jumps, (char *)from, g_ptr_array_new());
 	g_ptr_array_add(g_hash_table_lookup(search->jumps, from), to);
-}
-
-static void add_if_tail_call(const struct position *position, Dwarf_Die *call)
-{
-	Dwarf_Die callee;
-
-	if (dwarf_hasattr(call, DW_AT_call_tail_call) || dwarf_hasattr(call, DW_AT_GNU_tail_call))
-		add_jump(position, die_callee(call, &callee) ? &callee : NULL);
 }
 
 static void add_container(const struct search *search, Dwarf_Die *function)
@@ -160,7 +153,7 @@ static void scan_jumps(const struct search *search, const ElfSymbol *function, u
 	for (uint64_t at = start; at < end; at++) {
 		uint64_t target;
 		const char *import = imports_jump_at(binary->imports, at, &target);
-		const ElfSymbol *callee = symbol_table_function_at(binary->files.symbols, target);
+		const ElfSymbol *callee = binary_symbol_at(binary, target);
 		size_t count;
 
 		if (import) {
@@ -182,8 +175,7 @@ static void scan_inlined(const struct search *search, Dwarf_Die *die)
 	Dwarf_Addr base, start, end;
 
 	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
-		const ElfSymbol *container =
-			symbol_table_function_at(search->binary->files.symbols, start);
+		const ElfSymbol *container = binary_symbol_at(search->binary, start);
 
 		if (container)
 			scan_jumps(search, container, start, MIN(end, container->end));
@@ -195,8 +187,9 @@ static bool visit(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *data)
 	const struct position *position = data;
 	int tag = dwarf_tag(die);
 
-	if (die_is_call_site(die) && position->function)
-		add_if_tail_call(position, die);
+	if (die_is_call_site(die) && position->function &&
+	    (dwarf_hasattr(die, DW_AT_call_tail_call) || dwarf_hasattr(die, DW_AT_GNU_tail_call)))
+		add_tail_call(position, die);
 	if ((tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine) ||
 	    !(dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges)))
 		return die_holds_definitions(die) || tag == DW_TAG_try_block ||
@@ -228,7 +221,7 @@ static bool visit(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *data)
 static bool search_symbols(const struct search *search)
 {
 	Binary *binary = search->binary;
-	const GPtrArray *functions = symbol_table_functions(binary->files.symbols);
+	const GPtrArray *functions = binary->files.symbols->all_functions;
 	GPtrArray *pending = search->pending;
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	g_autofree char *plain = g_strndup(search->typed, strcspn(search->typed, "("));
@@ -245,8 +238,7 @@ static bool search_symbols(const struct search *search)
 		Name name = name_from_symbol(binary->strings, symbol->name);
 
 		if (function_name_matches(search->typed, name.plain, name.signature))
-			g_ptr_array_add(pending, (void *)symbol_table_function_at(
-							 binary->files.symbols, symbol->start));
+			g_ptr_array_add(pending, (void *)binary_symbol_at(binary, symbol->start));
 	}
 	for (unsigned i = 0; i < pending->len; i++) {
 		const ElfSymbol *function = pending->pdata[i];
@@ -319,21 +311,12 @@ FunctionPresence function_search(Binary *binary, const char *typed, FunctionFact
 			    : FUNCTION_ABSENT;
 }
 
-static void suggest_if_inline(const DebugDefinition *definition, void *suggestions)
-{
-	Dwarf_Die die = definition->die;
-	const char *name = dwarf_diename(&die);
-
-	if (name && dwarf_hasattr(&die, DW_AT_inline))
-		suggestions_consider(suggestions, name);
-}
-
 void function_search_suggest(Binary *binary, Suggestions *suggestions)
 {
 	if (!binary_load(binary))
 		return;
 
-	const GPtrArray *functions = symbol_table_functions(binary->files.symbols);
+	const GPtrArray *functions = binary->files.symbols->all_functions;
 
 	for (unsigned i = 0; i < functions->len; i++) {
 		const ElfSymbol *symbol = functions->pdata[i];
@@ -341,6 +324,14 @@ void function_search_suggest(Binary *binary, Suggestions *suggestions)
 		suggestions_consider(suggestions,
 				     name_from_symbol(binary->strings, symbol->name).plain);
 	}
-	if (binary->debug_info)
-		debug_info_visit_definitions(binary->debug_info, suggest_if_inline, suggestions);
+
+	g_autoptr(GArray) definitions =
+		binary->debug_info ? debug_info_definitions(binary->debug_info) : NULL;
+
+	for (unsigned i = 0; definitions && i < definitions->len; i++) {
+		Dwarf_Die *die = &g_array_index(definitions, DebugDefinition, i).die;
+
+		if (dwarf_diename(die) && dwarf_hasattr(die, DW_AT_inline))
+			suggestions_consider(suggestions, dwarf_diename(die));
+	}
 }

@@ -1,7 +1,6 @@
 #include "analysis/symbols/icf.h"
 
 #include "analysis/symbols/binary.h"
-#include "analysis/symbols/dwarf/die.h"
 #include "analysis/symbols/function-search.h"
 #include "analysis/symbols/names/standard-library.h"
 
@@ -55,19 +54,11 @@ static Icf *icf_of(Binary *binary)
 
 void icf_free(Icf *icf)
 {
-	if (!icf)
-		return;
 	g_hash_table_unref(icf->places);
 	g_hash_table_unref(icf->callees);
 	g_clear_pointer(&icf->definitions, g_hash_table_unref);
 	g_hash_table_unref(icf->groups);
 	g_free(icf);
-}
-
-static const ElfSymbol *symbol_at(Binary *binary, uint64_t address)
-{
-	return binary_load(binary) ? symbol_table_function_at(binary->files.symbols, address)
-				   : NULL;
 }
 
 /* @first may be NULL. */
@@ -90,29 +81,36 @@ static Group *group_of(Binary *binary, const ElfSymbol *first)
 
 const GArray *icf_names_at(Binary *binary, uint64_t address)
 {
-	return group_of(binary, symbol_at(binary, address))->names;
+	return group_of(binary, binary_symbol_at(binary, address))->names;
 }
 
-static void index_definition(const DebugDefinition *definition, void *definitions)
+static GHashTable *index_definitions(DebugInfo *info)
 {
-	Dwarf_Die die = definition->die;
-	const char *name = dwarf_diename(&die);
-	g_autofree char *bare = name ? name_bare(name) : NULL;
-	GArray *matches = bare ? g_hash_table_lookup(definitions, bare) : NULL;
+	g_autoptr(GArray) all = debug_info_definitions(info);
+	GHashTable *by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+						    (GDestroyNotify)g_array_unref);
 
-	if (bare && !matches) {
-		matches = g_array_new(false, false, sizeof(DebugDefinition));
-		g_hash_table_insert(definitions, g_steal_pointer(&bare), matches);
+	for (unsigned i = 0; i < all->len; i++) {
+		DebugDefinition *definition = &g_array_index(all, DebugDefinition, i);
+		const char *name = dwarf_diename(&definition->die);
+		g_autofree char *bare = name ? name_bare(name) : NULL;
+		GArray *matches = bare ? g_hash_table_lookup(by_name, bare) : NULL;
+
+		if (bare && !matches) {
+			matches = g_array_new(false, false, sizeof(DebugDefinition));
+			g_hash_table_insert(by_name, g_steal_pointer(&bare), matches);
+		}
+		if (matches)
+			g_array_append_val(matches, *definition);
 	}
-	if (matches)
-		g_array_append_val(matches, *definition);
+	return by_name;
 }
 
 static bool has_other_code(Binary *binary, Dwarf_Die *die, uint64_t address)
 {
 	Dwarf_Addr base, start, end;
 
-	return dwarf_ranges(die, 0, &base, &start, &end) > 0 && symbol_at(binary, start) &&
+	return dwarf_ranges(die, 0, &base, &start, &end) > 0 && binary_symbol_at(binary, start) &&
 	       dwarf_haspc(die, address) <= 0;
 }
 
@@ -129,12 +127,8 @@ static DebugDefinition find_definition(Binary *binary, Name name, uint64_t addre
 
 	if (!binary->debug_info)
 		return best;
-	if (!icf->definitions) {
-		icf->definitions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-							 (GDestroyNotify)g_array_unref);
-		debug_info_visit_definitions(binary->debug_info, index_definition,
-					     icf->definitions);
-	}
+	if (!icf->definitions)
+		icf->definitions = index_definitions(binary->debug_info);
 
 	g_autofree char *bare = name_bare(name.plain);
 	const GArray *matches = g_hash_table_lookup(icf->definitions, bare);
@@ -196,7 +190,7 @@ static bool has_several_functions(const Group *group)
 /* Returns NULL unless functions were folded at @address. */
 static const GArray *candidates_at(Binary *binary, uint64_t address)
 {
-	const ElfSymbol *symbol = symbol_at(binary, address);
+	const ElfSymbol *symbol = binary_symbol_at(binary, address);
 	Group *group = symbol && symbol->next_alias ? group_of(binary, symbol) : NULL;
 
 	if (!group || !has_several_functions(group))
@@ -236,7 +230,7 @@ static bool find_call(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *dat
 static Name find_callee(Binary *binary, uint64_t address)
 {
 	/* If the caller was folded too, the call stands for several calls. */
-	if (!symbol_at(binary, address) || candidates_at(binary, address))
+	if (!binary_symbol_at(binary, address) || candidates_at(binary, address))
 		return (Name){ 0 };
 
 	const char *import = binary_imported_callee(binary, address + 1);
@@ -350,7 +344,7 @@ const CodePlace *icf_code_at(Binary *binary, uint64_t address, Binary *caller,
 			describe_chosen(binary, address,
 					&g_array_index(candidates, Candidate, choice), places);
 		g_array_index(places, CodePlace, places->len - 1).offset =
-			address - symbol_at(binary, address)->start;
+			address - binary_symbol_at(binary, address)->start;
 		g_hash_table_insert(binary->icf->places, key, places);
 	}
 	*count = places->len;

@@ -1,9 +1,7 @@
 #include "analysis/symbols/lock-wrappers.h"
 
 #include "analysis/symbols/binary.h"
-#include "analysis/symbols/dwarf/die.h"
 #include "analysis/symbols/names/lock-words.h"
-#include "analysis/symbols/names/name.h"
 
 #include <string.h>
 
@@ -135,8 +133,7 @@ static void scan_range(Scan *scan, uint64_t start, uint64_t end, Effects *effect
 		uint64_t target;
 		const char *import = imports_branch_at(binary->imports, at, &target);
 		const ElfSymbol *callee =
-			import || !target ? NULL
-					  : symbol_table_function_at(binary->files.symbols, target);
+			import || !target ? NULL : binary_symbol_at(binary, target);
 		/* A jump to a cold part is not followed, because such a part reports errors. */
 		bool is_call = callee && callee->start == target && callee->owner == target &&
 			       (target < start || target >= end);
@@ -162,24 +159,6 @@ static Effects effects_of(Binary *binary, Dwarf_Die *die, const ElfSymbol *symbo
 	return effects;
 }
 
-typedef struct {
-	unsigned count;
-	Dwarf_Die last;
-} Members;
-
-static bool count_member(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *data)
-{
-	Members *members = data;
-	int tag = dwarf_tag(die);
-
-	if ((tag == DW_TAG_member && !die_flag(die, DW_AT_declaration)) ||
-	    tag == DW_TAG_inheritance) {
-		members->count++;
-		members->last = *die;
-	}
-	return false;
-}
-
 /* Returns whether the type of @die is a lock, a pointer to one, or a struct of only a lock. */
 static bool has_lock_type(Dwarf_Die *die)
 {
@@ -187,37 +166,39 @@ static bool has_lock_type(Dwarf_Die *die)
 
 	for (int i = 0; i < TYPE_DEPTH_MAX && die_reference(&type, DW_AT_type, &type); i++) {
 		const char *name = dwarf_diename(&type);
-		Members members = { 0 };
+		Dwarf_Die child, last_member;
+		unsigned members = 0;
 
 		if (name && lock_words_name_a_lock(name))
 			return true;
-		die_walk(&type, count_member, &members);
-		if (members.count == 1)
-			type = members.last;
-	}
-	return false;
-}
+		for_each_child(child, &type) {
+			int tag = dwarf_tag(&child);
 
-static bool find_lock_parameter(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *found)
-{
-	if (dwarf_tag(die) == DW_TAG_formal_parameter && has_lock_type(die))
-		*(bool *)found = true;
+			if ((tag == DW_TAG_member && !die_flag(&child, DW_AT_declaration)) ||
+			    tag == DW_TAG_inheritance) {
+				members++;
+				last_member = child;
+			}
+		}
+		if (members == 1)
+			type = last_member;
+	}
 	return false;
 }
 
 static bool may_be_given_a_lock(Dwarf_Die *die)
 {
-	Dwarf_Die origin;
-	bool found = false;
+	Dwarf_Die origin, child;
 
 	if (!die)
 		return true;
 	/* An inlined or cloned copy may have lost its parameters. */
 	if (!die_reference(die, DW_AT_abstract_origin, &origin))
 		origin = *die;
-	die_walk(&origin, find_lock_parameter, &found);
-	if (found)
-		return true;
+	for_each_child(child, &origin) {
+		if (dwarf_tag(&child) == DW_TAG_formal_parameter && has_lock_type(&child))
+			return true;
+	}
 	origin = die_declaration(die);
 	return !die_unit_has_types(&origin);
 }
@@ -258,7 +239,7 @@ bool lock_wrappers_has(Binary *binary, uint64_t address, size_t level)
 		return false;
 
 	Dwarf_Die *die = debug_info_die_at(binary->debug_info, address, level);
-	const ElfSymbol *symbol = symbol_table_function_at(binary->files.symbols, address);
+	const ElfSymbol *symbol = binary_symbol_at(binary, address);
 	void *key = die ? die->addr : (void *)symbol;
 	void *answer;
 

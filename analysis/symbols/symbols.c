@@ -2,7 +2,6 @@
 #include "analysis/symbols/symbols.h"
 
 #include "analysis/symbols/binary.h"
-#include "analysis/symbols/elf/elf-file.h"
 
 #define BUILD_PATHS_MAX 256
 
@@ -41,10 +40,10 @@ static void binary_free(void *data)
 	g_hash_table_unref(binary->is_wrapper);
 	g_hash_table_unref(binary->places);
 	dwarf_cfi_end(binary->unwind_data);
-	icf_free(binary->icf);
-	imports_free(binary->imports);
+	g_clear_pointer(&binary->icf, icf_free);
+	g_clear_pointer(&binary->imports, imports_free);
 	g_clear_pointer(&binary->variables, variables_free);
-	debug_info_free(binary->debug_info);
+	g_clear_pointer(&binary->debug_info, debug_info_free);
 	debug_files_deinit(&binary->files);
 	elf_end(binary->elf);
 	g_free(binary);

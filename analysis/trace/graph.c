@@ -1,9 +1,12 @@
 #include "analysis/trace/graph.h"
 
-#include "analysis/error.h"
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "analysis/trace/encoder.h"
 #include "analysis/trace/folder.h"
-#include "analysis/trace/mapped-pages.h"
 #include "analysis/trace/metadata.h"
 #include "config.h"
 
@@ -29,7 +32,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(bt_query_executor, bt_query_executor_put_ref)
 struct run {
 	Decoder *decoder;
 	const GPtrArray *traces;
-	unsigned setup_size; /* For decoder_begin_step(), while traces are opened or closed. */
+	unsigned setup_size;    /* For decoder_begin_step(), while traces are opened or closed. */
+	GHashTable *real_paths; /* The set of the traces' folders, from find_real_path(). */
 	int64_t released_at_us;
 	GError *error; /* Why nothing could be read. */
 	char *damage;  /* Why a part could not be read. */
@@ -63,6 +67,40 @@ static bool fail_with_cause(GError **error, const char *what)
 	return fail(error, "cannot read %s: %s", what, cause);
 }
 
+/* Returns the folder's path as /proc/self/maps shows it, even if we may not walk that path. */
+static char *find_real_path(const char *folder)
+{
+	int descriptor = open(folder, O_PATH | O_CLOEXEC);
+	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", descriptor);
+	char *path = g_file_read_link(link, NULL);
+
+	if (descriptor >= 0)
+		close(descriptor);
+	return path ? path : g_strdup(folder);
+}
+
+/*
+ * libbabeltrace2 maps 8 MiB of each stream at a time, and there is a stream for each CPU of each
+ * host. This drops the pages of the files in @folders, which would otherwise stay resident. A page
+ * that is needed again comes back from the page cache.
+ */
+static void release_pages(GHashTable *folders)
+{
+	g_autofree char *text = NULL;
+	char *rest, *start, *end;
+
+	if (!g_file_get_contents("/proc/self/maps", &text, NULL, NULL))
+		return;
+	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+		const char *path = strchr(line, '/');
+		g_autofree char *folder = path ? g_path_get_dirname(path) : NULL;
+
+		if (folder && g_hash_table_contains(folders, folder) &&
+		    sscanf(line, "%p-%p", (void **)&start, (void **)&end) == 2)
+			madvise(start, end - start, MADV_DONTNEED);
+	}
+}
+
 static bt_graph_simple_sink_component_consume_func_status consume(bt_message_iterator *iterator,
 								  void *data)
 {
@@ -79,7 +117,7 @@ static bt_graph_simple_sink_component_consume_func_status consume(bt_message_ite
 		return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_ERROR;
 	}
 	if (g_get_monotonic_time() > run->released_at_us + RELEASE_INTERVAL_US) {
-		mapped_pages_release(run->traces);
+		release_pages(run->real_paths);
 		run->released_at_us = g_get_monotonic_time();
 	}
 	decoder_begin_step(run->decoder, 1);
@@ -244,6 +282,9 @@ void graph_run(Decoder *decoder, void *traces)
 {
 	struct run run = { decoder, traces, .setup_size = estimate_setup_size(traces) };
 
+	run.real_paths = g_hash_table_new(g_str_hash, g_str_equal);
+	for (unsigned i = 0; i < run.traces->len; i++)
+		g_hash_table_add(run.real_paths, find_real_path(run.traces->pdata[i]));
 	encoder_init();
 	decoder_begin_step(decoder, run.setup_size);
 	bt_logging_set_global_level(BT_LOGGING_LEVEL_NONE);

@@ -37,7 +37,7 @@ static void scope_free(void *data)
 	Scope *scope = data;
 
 	range_map_free(scope->children);
-	line_table_free(scope->lines);
+	g_clear_pointer(&scope->lines, line_table_free);
 	g_free(scope);
 }
 
@@ -90,8 +90,6 @@ DebugInfo *debug_info_new(Dwarf *dwarf, uint64_t code_start, GStringChunk *strin
 
 void debug_info_free(DebugInfo *info)
 {
-	if (!info)
-		return;
 	g_hash_table_unref(info->skeletons);
 	range_map_free(info->units_by_address);
 	g_ptr_array_unref(info->inner_scopes);
@@ -116,13 +114,6 @@ static Dwarf_Die unit_tree(DebugInfo *info, Scope *unit)
 	if (is_split)
 		g_hash_table_insert(info->skeletons, split.cu, unit);
 	return is_split ? split : unit->die;
-}
-
-static void walk_unit(DebugInfo *info, Scope *unit, DieVisitor *visit, void *data)
-{
-	Dwarf_Die tree = unit_tree(info, unit);
-
-	die_walk(&tree, visit, data);
 }
 
 bool debug_info_next_unit(DebugInfo *info, unsigned *position, Dwarf_Die *unit)
@@ -156,8 +147,10 @@ static bool index_inlined_call(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, 
 static Scope *function_in(DebugInfo *info, Scope *unit, uint64_t address)
 {
 	if (!unit->children) {
+		Dwarf_Die tree = unit_tree(info, unit);
+
 		unit->children = range_map_new();
-		walk_unit(info, unit, index_function, &(Indexer){ info, unit->children });
+		die_walk(&tree, index_function, &(Indexer){ info, unit->children });
 	}
 	return range_map_find(unit->children, address);
 }
@@ -335,30 +328,26 @@ bool debug_info_code_in(DebugInfo *info, const DebugDefinition *function, uint64
 	return false;
 }
 
-typedef struct {
-	Scope *unit;
-	void (*visit)(const DebugDefinition *function, void *data);
-	void *data;
-} DefinitionVisit;
-
-static bool visit_definition(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *data)
+static bool add_definition(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *definitions)
 {
-	const DefinitionVisit *visit = data;
-
 	if (dwarf_tag(die) == DW_TAG_subprogram && !dwarf_hasattr(die, DW_AT_declaration))
-		visit->visit(&(DebugDefinition){ visit->unit, *die }, visit->data);
+		g_array_append_vals(definitions, &(DebugDefinition){ .die = *die }, 1);
 	return die_holds_definitions(die);
 }
 
-void debug_info_visit_definitions(DebugInfo *info,
-				  void (*visit)(const DebugDefinition *function, void *data),
-				  void *data)
+GArray *debug_info_definitions(DebugInfo *info)
 {
-	for (unsigned i = 0; i < info->units->len; i++) {
-		Scope *unit = info->units->pdata[i];
+	GArray *definitions = g_array_new(false, false, sizeof(DebugDefinition));
 
-		walk_unit(info, unit, visit_definition, &(DefinitionVisit){ unit, visit, data });
+	for (unsigned i = 0, done = 0; i < info->units->len; i++) {
+		Dwarf_Die tree = unit_tree(info, info->units->pdata[i]);
+
+		die_walk(&tree, add_definition, definitions);
+		while (done < definitions->len)
+			g_array_index(definitions, DebugDefinition, done++).unit =
+				info->units->pdata[i];
 	}
+	return definitions;
 }
 
 Name debug_info_name(DebugInfo *info, Dwarf_Die *function)

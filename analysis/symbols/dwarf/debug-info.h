@@ -47,10 +47,8 @@ Dwarf_Die *debug_info_die_at(DebugInfo *info, uint64_t address, size_t level);
 bool debug_info_code_in(DebugInfo *info, const DebugDefinition *function, uint64_t address,
 			GArray *places);
 
-/* Visits each function that is defined. This is slow, because it reads every unit. */
-void debug_info_visit_definitions(DebugInfo *info,
-				  void (*visit)(const DebugDefinition *function, void *data),
-				  void *data);
+/* Returns a new array with each DebugDefinition. This is slow, because it reads every unit. */
+GArray *debug_info_definitions(DebugInfo *info);
 
 Name debug_info_name(DebugInfo *info, Dwarf_Die *function);
 

@@ -74,24 +74,21 @@ static const char *mangled_name(Dwarf_Die *die)
 	return symbol && name_is_mangled(symbol) ? symbol : NULL;
 }
 
-static bool find_call_operator(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *found)
-{
-	const char *name = dwarf_diename(die);
-
-	if (name && g_str_has_prefix(name, "operator()") && die_flag(die, DW_AT_artificial))
-		*(bool *)found = true;
-	return false;
-}
-
 static void write_unnamed(Writer *writer, Dwarf_Die *die)
 {
 	bool is_lambda = false;
+	Dwarf_Die member;
 
 	if (dwarf_tag(die) == DW_TAG_namespace) {
 		g_string_append(writer->text, "(anonymous namespace)");
 		return;
 	}
-	die_walk(die, find_call_operator, &is_lambda);
+	for_each_child(member, die) {
+		const char *name = dwarf_diename(&member);
+
+		is_lambda |= name && g_str_has_prefix(name, "operator()") &&
+			     die_flag(&member, DW_AT_artificial);
+	}
 	g_string_append(writer->text, is_lambda ? "{lambda" : "{unnamed type");
 
 	/* DWARF lacks the number that the mangler gives to an unnamed type, so use its line. */
@@ -173,27 +170,15 @@ static void write_parameters(Writer *writer, Dwarf_Die *function)
 /* Returns what a derived type adds to the name of its base type, or NULL for any other @tag. */
 static const char *type_suffix(int tag)
 {
-	switch (tag) {
-	case DW_TAG_pointer_type:
-		return "*";
-	case DW_TAG_ptr_to_member_type:
-		return " ::*";
-	case DW_TAG_reference_type:
-		return "&";
-	case DW_TAG_rvalue_reference_type:
-		return "&&";
-	case DW_TAG_const_type:
-		return " const";
-	case DW_TAG_volatile_type:
-		return " volatile";
-	case DW_TAG_array_type:
-		return "[]";
-	case DW_TAG_restrict_type:
-	case DW_TAG_subroutine_type:
-		return "";
-	default:
-		return NULL;
-	}
+	static const char *const suffixes[] = {
+		[DW_TAG_pointer_type] = "*",    [DW_TAG_ptr_to_member_type] = " ::*",
+		[DW_TAG_reference_type] = "&",  [DW_TAG_rvalue_reference_type] = "&&",
+		[DW_TAG_const_type] = " const", [DW_TAG_volatile_type] = " volatile",
+		[DW_TAG_array_type] = "[]",     [DW_TAG_restrict_type] = "",
+		[DW_TAG_subroutine_type] = "",
+	};
+
+	return (unsigned)tag < G_N_ELEMENTS(suffixes) ? suffixes[tag] : NULL;
 }
 
 static void write_type_of(Writer *writer, Dwarf_Die *die)

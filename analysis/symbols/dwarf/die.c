@@ -7,16 +7,16 @@ static void walk(Dwarf_Die *parent, DieVisitor *visit, void *data, unsigned dept
 {
 	Dwarf_Die die;
 
-	if (depth == DIE_MAX_DEPTH || dwarf_child(parent, &die) != 0)
+	if (depth == DIE_MAX_DEPTH)
 		return;
-	do {
+	for_each_child(die, parent) {
 		/* Never go backwards: corrupt sibling links could repeat DIEs at every level. */
 		if ((char *)die.addr <= (char *)*last)
 			return;
 		*last = die.addr;
 		if (visit(&die, parent, data))
 			walk(&die, visit, data, depth + 1, last);
-	} while (dwarf_siblingof(&die, &die) == 0);
+	}
 }
 
 void die_walk(Dwarf_Die *root, DieVisitor *visit, void *data)
@@ -94,15 +94,15 @@ bool die_unit_has_types(Dwarf_Die *die)
 {
 	Dwarf_Die unit, child;
 
-	if (!dwarf_diecu(die, &unit, NULL, NULL) || dwarf_child(&unit, &child) != 0)
+	if (!dwarf_diecu(die, &unit, NULL, NULL))
 		return false;
-	do {
+	for_each_child(child, &unit) {
 		int tag = dwarf_tag(&child);
 
 		if (tag == DW_TAG_base_type || tag == DW_TAG_pointer_type ||
 		    tag == DW_TAG_imported_unit)
 			return true;
-	} while (dwarf_siblingof(&child, &child) == 0);
+	}
 	return false;
 }
 

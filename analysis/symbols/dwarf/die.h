@@ -14,6 +14,11 @@
 
 #define DIE_MAX_DEPTH 256
 
+/* Loops over the children of @parent. @child is a Dwarf_Die that the caller has declared. */
+#define for_each_child(child, parent)                               \
+	for (int is_done = dwarf_child(parent, &(child)); !is_done; \
+	     is_done = dwarf_siblingof(&(child), &(child)))
+
 /* Returns whether to visit the children of @die too. */
 typedef bool DieVisitor(Dwarf_Die *die, Dwarf_Die *parent, void *data);
 

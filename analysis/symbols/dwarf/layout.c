@@ -1,18 +1,19 @@
 #include "analysis/symbols/dwarf/layout.h"
 
-#include "analysis/symbols/dwarf/class-index.h"
-
 struct Layouts {
-	ClassIndex *classes;
 	GHashTable *known; /* Address of a type's DIE -> Layout */
 	GPtrArray *owned;
 	unsigned depth;
-};
 
-typedef struct {
-	Layouts *layouts;
-	GArray *members;
-} RecordReader;
+	/* The rest is an index of classes by name. Units are read only as far as a search needs. */
+	DebugInfo *info;
+	unsigned units_taken;   /* The position for debug_info_next_unit(). */
+	GQueue imported;        /* The Dwarf_Die of each unread unit that dwz split off. */
+	GHashTable *units_read; /* The Dwarf_Die.addr of each unit that has been read. */
+	GHashTable *names;      /* Address of a namespace's or class's DIE -> qualified name */
+	GHashTable *complete;   /* Qualified name, compared as a pointer -> Dwarf_Die */
+	GStringChunk *strings;
+};
 
 static const Layout unknown = { .kind = LAYOUT_OPAQUE, .size = LAYOUT_UNKNOWN_SIZE };
 
@@ -46,7 +47,11 @@ Layouts *layouts_new(DebugInfo *info)
 {
 	Layouts *layouts = g_new0(Layouts, 1);
 
-	layouts->classes = class_index_new(info);
+	layouts->info = info;
+	layouts->units_read = g_hash_table_new(NULL, NULL);
+	layouts->names = g_hash_table_new(NULL, NULL);
+	layouts->complete = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	layouts->strings = g_string_chunk_new(4096);
 	layouts->known = g_hash_table_new(NULL, NULL);
 	layouts->owned = g_ptr_array_new_with_free_func(layout_free);
 	return layouts;
@@ -54,7 +59,11 @@ Layouts *layouts_new(DebugInfo *info)
 
 void layouts_free(Layouts *layouts)
 {
-	class_index_free(layouts->classes);
+	g_queue_clear_full(&layouts->imported, g_free);
+	g_hash_table_unref(layouts->units_read);
+	g_hash_table_unref(layouts->names);
+	g_hash_table_unref(layouts->complete);
+	g_string_chunk_free(layouts->strings);
 	g_hash_table_unref(layouts->known);
 	g_ptr_array_unref(layouts->owned);
 	g_free(layouts);
@@ -69,14 +78,77 @@ static Layout *layout_new(Layouts *layouts, LayoutKind kind, uint64_t size)
 	return layout;
 }
 
+static bool index_class(Dwarf_Die *die, Dwarf_Die *parent, void *data)
+{
+	Layouts *layouts = data;
+	int tag = dwarf_tag(die);
+	Dwarf_Die other = *die;
+
+	if (tag == DW_TAG_imported_unit && die_reference(die, DW_AT_import, &other))
+		g_queue_push_tail(&layouts->imported, g_memdup2(&other, sizeof(other)));
+	if (tag != DW_TAG_namespace && tag != DW_TAG_class_type && tag != DW_TAG_structure_type &&
+	    tag != DW_TAG_union_type)
+		return false;
+
+	/* If the class is a stub, follow it into its type unit. */
+	die_reference(die, DW_AT_signature, &other);
+
+	/* Skip unnamed scopes: the same name in another unit's would be another class. */
+	const char *own = dwarf_diename(&other);
+	if (!own)
+		return false;
+
+	const char *scope = g_hash_table_lookup(layouts->names, parent->addr);
+	g_autofree char *joined = g_strconcat(scope ? scope : "", "::", own, NULL);
+	char *name = g_string_chunk_insert_const(layouts->strings, joined);
+
+	g_hash_table_insert(layouts->names, die->addr, name);
+	if (dwarf_hasattr(&other, DW_AT_byte_size) &&
+	    !g_hash_table_contains(layouts->complete, name))
+		g_hash_table_insert(layouts->complete, name, g_memdup2(&other, sizeof(other)));
+	return true;
+}
+
+static void read_unit(Layouts *layouts, Dwarf_Die *unit)
+{
+	if (g_hash_table_add(layouts->units_read, unit->addr))
+		die_walk(unit, index_class, layouts);
+}
+
+/*
+ * Replaces the declaration @type by its definition, and returns false if there is none. Compilers
+ * describe a C++ class in full only in the unit that holds its vtable or constructor, even where
+ * other units have variables of it. Nothing but the qualified name links the two.
+ */
+static bool find_definition(Layouts *layouts, Dwarf_Die *type)
+{
+	Dwarf_Die unit, *found;
+
+	if (dwarf_diecu(type, &unit, NULL, NULL))
+		read_unit(layouts, &unit);
+
+	const char *name = g_hash_table_lookup(layouts->names, type->addr);
+	if (!name)
+		return false;
+
+	while (!(found = g_hash_table_lookup(layouts->complete, name))) {
+		g_autofree Dwarf_Die *imported = g_queue_pop_head(&layouts->imported);
+
+		if (!imported && !debug_info_next_unit(layouts->info, &layouts->units_taken, &unit))
+			return false;
+		read_unit(layouts, imported ? imported : &unit);
+	}
+	*type = *found;
+	return true;
+}
+
 static bool is_reserved(const char *name)
 {
 	return name[0] == '_' && (name[1] == '_' || g_ascii_isupper(name[1]));
 }
 
-static bool read_member(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *data)
+static void read_member(Layouts *layouts, Dwarf_Die *die, GArray *members)
 {
-	RecordReader *reader = data;
 	int tag = dwarf_tag(die);
 	Dwarf_Attribute location;
 	Dwarf_Word start = 0;
@@ -84,48 +156,35 @@ static bool read_member(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *d
 	/* Before DWARF 5, a static member differs from the others only in being a declaration. */
 	if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) ||
 	    die_flag(die, DW_AT_declaration) || dwarf_hasattr(die, DW_AT_bit_size))
-		return false;
+		return;
 
 	/* A virtual base's offset is an expression that needs the running program's vtable. */
 	if (dwarf_attr(die, DW_AT_data_member_location, &location) &&
 	    dwarf_formudata(&location, &start) != 0)
-		return false;
+		return;
 
 	const char *name = dwarf_diename(die);
 	bool shown = name && name[0] && !is_reserved(name) && !die_flag(die, DW_AT_artificial);
 	Member member = { shown ? name : NULL, start,
-			  layout_of_reference(reader->layouts, die, DW_AT_type) };
+			  layout_of_reference(layouts, die, DW_AT_type) };
 
-	g_array_append_val(reader->members, member);
-	return false;
+	g_array_append_val(members, member);
 }
 
 static const Layout *read_record(Layouts *layouts, Dwarf_Die type)
 {
 	if (dwarf_hasattr(&type, DW_AT_signature))
 		return layout_of_reference(layouts, &type, DW_AT_signature);
-	if (!dwarf_hasattr(&type, DW_AT_byte_size) &&
-	    !class_index_find_definition(layouts->classes, &type))
+	if (!dwarf_hasattr(&type, DW_AT_byte_size) && !find_definition(layouts, &type))
 		return &unknown;
 
 	Layout *record = layout_new(layouts, LAYOUT_RECORD, die_number(&type, DW_AT_byte_size));
+	Dwarf_Die member;
 
 	record->members = g_array_new(false, false, sizeof(Member));
-	die_walk(&type, read_member, &(RecordReader){ layouts, record->members });
+	for_each_child(member, &type)
+		read_member(layouts, &member, record->members);
 	return record;
-}
-
-static bool read_dimension(Dwarf_Die *die, Dwarf_Die *parent G_GNUC_UNUSED, void *counts)
-{
-	uint64_t count = LAYOUT_UNKNOWN_SIZE;
-
-	if (dwarf_hasattr(die, DW_AT_count))
-		count = die_number(die, DW_AT_count);
-	else if (dwarf_hasattr(die, DW_AT_upper_bound))
-		count = die_number(die, DW_AT_upper_bound) + 1;
-	if (dwarf_tag(die) == DW_TAG_subrange_type)
-		g_array_append_val((GArray *)counts, count);
-	return false;
 }
 
 static const Layout *array_of(Layouts *layouts, const Layout *element, uint64_t count)
@@ -149,8 +208,18 @@ static const Layout *read_array(Layouts *layouts, Dwarf_Die *type)
 {
 	g_autoptr(GArray) counts = g_array_new(false, false, sizeof(uint64_t));
 	const Layout *layout = layout_of_reference(layouts, type, DW_AT_type);
+	Dwarf_Die dimension;
 
-	die_walk(type, read_dimension, counts);
+	for_each_child(dimension, type) {
+		uint64_t count = LAYOUT_UNKNOWN_SIZE;
+
+		if (dwarf_hasattr(&dimension, DW_AT_count))
+			count = die_number(&dimension, DW_AT_count);
+		else if (dwarf_hasattr(&dimension, DW_AT_upper_bound))
+			count = die_number(&dimension, DW_AT_upper_bound) + 1;
+		if (dwarf_tag(&dimension) == DW_TAG_subrange_type)
+			g_array_append_val(counts, count);
+	}
 	for (unsigned i = counts->len; i-- > 0;)
 		layout = array_of(layouts, layout, g_array_index(counts, uint64_t, i));
 	return counts->len ? layout : &unknown;

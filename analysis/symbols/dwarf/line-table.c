@@ -182,8 +182,6 @@ LineTable *line_table_new(Dwarf_Die *unit, uint64_t code_start)
 
 void line_table_free(LineTable *table)
 {
-	if (!table)
-		return;
 	range_map_free(table->by_address);
 	g_array_unref(table->sequences);
 	g_array_unref(table->rows);

@@ -1,9 +1,10 @@
 /*
- * Finds a global or static variable in DWARF by its address. Units are read only as far as needed.
+ * Names the global or static variable at an address, down to the member or element that lies there,
+ * as in "grid[1][2].guard". Units are read only as far as needed.
  */
 #pragma once
 
-#include "analysis/symbols/dwarf/layout.h"
+#include "analysis/symbols/dwarf/debug-info.h"
 
 typedef struct Variables Variables;
 
@@ -12,7 +13,8 @@ Variables *variables_new(DebugInfo *info, GStringChunk *strings);
 void variables_free(Variables *variables);
 
 /*
- * Fills @place with the unqualified name, file and line of the variable that starts at @address,
- * and returns the layout of its type. Returns NULL if there is no such variable.
+ * @place has the name of the @symbol that starts at @start, and an offset in it. If DWARF describes
+ * that variable, this adds its file and line, extends the name by members and indices as far as its
+ * type allows, and reduces the offset to what remains.
  */
-const Layout *variables_find(Variables *variables, uint64_t address, DataPlace *place);
+void variables_describe(Variables *variables, const char *symbol, uint64_t start, DataPlace *place);

@@ -101,13 +101,18 @@ uint64_t elf_file_first_address(Elf *elf)
 	return 0;
 }
 
+bool elf_file_next_section(Elf *elf, Elf_Scn **section, GElf_Shdr *header)
+{
+	return (*section = elf_nextscn(elf, *section)) && gelf_getshdr(*section, header);
+}
+
 uint64_t elf_file_code_start(Elf *elf)
 {
 	uint64_t start = UINT64_MAX;
 	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR))
+	for (Elf_Scn *section = NULL; elf_file_next_section(elf, &section, &header);) {
+		if (header.sh_flags & SHF_EXECINSTR)
 			start = MIN(start, header.sh_addr);
 	}
 	return start == UINT64_MAX ? 1 : MAX(start, 1);

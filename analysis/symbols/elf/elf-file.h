@@ -45,6 +45,9 @@ uint64_t elf_file_code_start(Elf *elf);
 /* Returns "" if the section has no name, or if this file lacks its bytes (SHT_NOBITS). */
 const char *elf_file_section_name(Elf *elf, Elf_Scn *section);
 
+/* Advances *@section, which starts as NULL, and reads its header. Returns false at the end. */
+bool elf_file_next_section(Elf *elf, Elf_Scn **section, GElf_Shdr *header);
+
 /* Returns the first section of that name, or NULL. */
 Elf_Scn *elf_file_section(Elf *elf, const char *name);
 

@@ -7,9 +7,7 @@
  */
 #pragma once
 
-#include <gelf.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "analysis/symbols/elf/elf-file.h"
 
 typedef struct Imports Imports;
 
@@ -20,17 +18,17 @@ void imports_free(Imports *imports);
 /* Returns whether the file has code at @address. The stubs in the PLT do not count. */
 bool imports_has_code_at(Imports *imports, uint64_t address);
 
-/* Returns the import that the call ending at @return_address reaches, or NULL. */
-const char *imports_callee(Imports *imports, uint64_t return_address);
-
-/* Returns the target of the direct call that ends at @return_address, or 0 if there is none. */
-uint64_t imports_call_target(Imports *imports, uint64_t return_address);
+/* Returns each CodeSection of the file. */
+const GPtrArray *imports_code_sections(Imports *imports);
 
 /*
  * Returns the import that a call or a jump at @address reaches, or NULL. Sets @target to the
  * address that the instruction names, or to 0.
  */
 const char *imports_branch_at(Imports *imports, uint64_t address, uint64_t *target);
+
+/* Does the same for the call that ends at @return_address. */
+const char *imports_call_before(Imports *imports, uint64_t return_address, uint64_t *target);
 
 /* Does the same for jumps only. On x86-64 that includes short and conditional jumps. */
 const char *imports_jump_at(Imports *imports, uint64_t address, uint64_t *target);

@@ -178,11 +178,6 @@ static Instruction x86_decode(const uint8_t *bytes, size_t size, uint64_t addres
 	return x86.at <= size ? instruction : (Instruction){ 0 };
 }
 
-#define A64_SIZE 4
-
-/* An adrp is looked for this many instructions before the load that uses it. */
-#define A64_LOOK_BACK 8
-
 /* Returns the address that the ldr at @offset reads, or 0 if no adrp before it gives the page. */
 static uint64_t a64_operand(const CodeSection *section, size_t offset, uint32_t load)
 {
@@ -222,7 +217,7 @@ static Instruction a64_decode(const CodeSection *section, size_t offset)
 	uint32_t word = little_endian(section->bytes + offset, A64_SIZE);
 	Instruction instruction = { .flow = FLOW_NEXT, .size = A64_SIZE };
 
-	if ((word & 0xffc00000) == 0xf9400000)
+	if ((word & A64_LDR_MASK) == A64_LDR)
 		instruction.operand = a64_operand(section, offset, word);
 	for (size_t i = 0; i < sizeof forms / sizeof *forms; i++) {
 		if ((word & forms[i].mask) != forms[i].value)

@@ -4,6 +4,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define A64_SIZE 4
+#define A64_LDR 0xf9400000
+#define A64_LDR_MASK 0xffc00000
+
+/* The instruction that sets a register is looked for this many instructions before its use. */
+#define A64_LOOK_BACK 8
+
 typedef enum {
 	FLOW_UNKNOWN, /* The instruction could not be decoded. */
 	FLOW_NEXT,

@@ -1,7 +1,5 @@
 #include "analysis/symbols/elf/symbol-table.h"
 
-#include "analysis/symbols/elf/range-map.h"
-
 #include <string.h>
 
 typedef struct {
@@ -10,15 +8,6 @@ typedef struct {
 	bool is_function;
 	bool obsolete; /* It is a version that is kept only for old programs, as cfree is. */
 } Entry;
-
-struct SymbolTable {
-	GStringChunk *names;
-	GArray *entries;
-	GPtrArray *all_functions;
-	GHashTable *functions_by_name;
-	RangeMap *functions;
-	RangeMap *variables;
-};
 
 static void read_entries(SymbolTable *table, Dwfl_Module *module)
 {
@@ -175,8 +164,6 @@ SymbolTable *symbol_table_new(Dwfl_Module *module)
 
 void symbol_table_free(SymbolTable *table)
 {
-	if (!table)
-		return;
 	range_map_free(table->variables);
 	range_map_free(table->functions);
 	g_hash_table_unref(table->functions_by_name);
@@ -184,24 +171,4 @@ void symbol_table_free(SymbolTable *table)
 	g_array_unref(table->entries);
 	g_string_chunk_free(table->names);
 	g_free(table);
-}
-
-const ElfSymbol *symbol_table_function_at(SymbolTable *table, uint64_t address)
-{
-	return range_map_find(table->functions, address);
-}
-
-const ElfSymbol *symbol_table_variable_at(SymbolTable *table, uint64_t address)
-{
-	return range_map_find(table->variables, address);
-}
-
-const GPtrArray *symbol_table_functions(SymbolTable *table)
-{
-	return table->all_functions;
-}
-
-bool symbol_table_has_function(SymbolTable *table, const char *name)
-{
-	return g_hash_table_contains(table->functions_by_name, name);
 }

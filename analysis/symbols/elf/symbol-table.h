@@ -6,12 +6,10 @@
  */
 #pragma once
 
-#include <elfutils/libdwfl.h>
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "analysis/symbols/elf/range-map.h"
 
-typedef struct SymbolTable SymbolTable;
+#include <elfutils/libdwfl.h>
+#include <stdbool.h>
 
 typedef struct ElfSymbol {
 	const char *name; /* As the linker saw it, without a version. */
@@ -23,15 +21,15 @@ typedef struct ElfSymbol {
 	const struct ElfSymbol *next_alias; /* The next function with the same start and end. */
 } ElfSymbol;
 
+typedef struct {
+	GPtrArray *all_functions;      /* The ElfSymbol of each function whose size is not zero. */
+	GHashTable *functions_by_name; /* Name -> ElfSymbol */
+	RangeMap *functions;           /* Address -> the alias that looks most like a public name */
+	RangeMap *variables;           /* The same for variables. */
+	GStringChunk *names;
+	GArray *entries;
+} SymbolTable;
+
 /* Copies what it needs, so the table outlasts @module. A NULL module gives an empty table. */
 SymbolTable *symbol_table_new(Dwfl_Module *module);
 void symbol_table_free(SymbolTable *table);
-
-/* Among aliases, these return the one that looks most like a public name. */
-const ElfSymbol *symbol_table_function_at(SymbolTable *table, uint64_t address);
-const ElfSymbol *symbol_table_variable_at(SymbolTable *table, uint64_t address);
-
-/* Returns an array of pointers to the ElfSymbol of each function whose size is not zero. */
-const GPtrArray *symbol_table_functions(SymbolTable *table);
-
-bool symbol_table_has_function(SymbolTable *table, const char *name);

@@ -251,12 +251,8 @@ static void load_dwarf(DebugFiles *files, Dwfl_Module *module, const char *path,
 	}
 	if (files->shared)
 		dwarf_setalt(files->dwarf, files->shared);
-
-	SplitUnits split = split_units_link(files->dwarf, path, own_path, search->locator);
-
-	files->paths.split = split.paths;
-	files->paths.missing += split.missing;
-	files->packages = split.packages;
+	files->packages =
+		split_units_link(files->dwarf, path, own_path, search->locator, &files->paths);
 }
 
 void debug_files_init(DebugFiles *files, Elf *elf, const char *path, Locator *locator)

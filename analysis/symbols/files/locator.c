@@ -50,8 +50,8 @@ static unsigned needs_met_by(Elf *elf)
 
 	if (!elf_nextscn(elf, NULL))
 		return NEED_CODE;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
+	for (Elf_Scn *section = NULL; elf_file_next_section(elf, &section, &header);) {
+		if (header.sh_type == SHT_NOBITS)
 			continue;
 
 		const char *name = elf_file_section_name(elf, section);

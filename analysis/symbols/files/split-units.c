@@ -11,7 +11,8 @@ typedef struct {
 	const char *binary_path;
 	const char *debug_path;
 	Locator *locator;
-	SplitUnits found;
+	DebugPaths *paths;
+	GPtrArray *packages;
 } Search;
 
 /* Returns the name of the section that holds this string. */
@@ -113,7 +114,7 @@ static bool link_from(const Search *search, Dwarf_Die *unit, const SplitFile *fi
 
 static bool link_unit(Search *search, Dwarf_Die *unit)
 {
-	GPtrArray *packages = search->found.packages;
+	GPtrArray *packages = search->packages;
 	uint64_t id;
 
 	if (!die_split_name(unit) ||
@@ -128,30 +129,25 @@ static bool link_unit(Search *search, Dwarf_Die *unit)
 
 	if (!file || !link_from(search, unit, file, id))
 		return false;
-	g_ptr_array_add(search->found.paths, g_strdup(file->path));
+	g_ptr_array_add(search->paths->split, g_strdup(file->path));
 	if (split_file_is_package(file))
 		g_ptr_array_add(packages, g_steal_pointer(&file));
 	return true;
 }
 
-SplitUnits split_units_link(Dwarf *dwarf, const char *binary_path, const char *debug_path,
-			    Locator *locator)
+GPtrArray *split_units_link(Dwarf *dwarf, const char *binary_path, const char *debug_path,
+			    Locator *locator, DebugPaths *paths)
 {
-	Search search = {
-		dwarf,
-		binary_path,
-		debug_path,
-		locator,
-		{ .paths = g_ptr_array_new_with_free_func(g_free),
-		  .packages = g_ptr_array_new_with_free_func((GDestroyNotify)split_file_free) },
-	};
+	GPtrArray *packages = g_ptr_array_new_with_free_func((GDestroyNotify)split_file_free);
+	Search search = { dwarf, binary_path, debug_path, locator, paths, packages };
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 	uint8_t type;
 
+	paths->split = g_ptr_array_new_with_free_func(g_free);
 	while (dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0) {
 		if (type == DW_UT_skeleton && die.addr && !link_unit(&search, &die))
-			search.found.missing++;
+			paths->missing++;
 	}
-	return search.found;
+	return packages;
 }
