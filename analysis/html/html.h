@@ -1,4 +1,4 @@
-/* The report as one page that needs nothing else. docs/html.md describes it. */
+/* The report as one page that needs nothing else. docs/views.md describes it. */
 #pragma once
 
 #include "analysis/export/export.h"
