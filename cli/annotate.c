@@ -70,8 +70,8 @@ static GPtrArray *list_paths(const GPtrArray *all)
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 	GPtrArray *paths = g_ptr_array_new();
 
-	for (unsigned i = 0; i < all->len; i++) {
-		const GPtrArray *files = ((const LineCosts *)all->pdata[i])->files;
+	for_each_item(const LineCosts *, costs, all) {
+		const GPtrArray *files = costs->files;
 
 		for (unsigned j = 0; j < files->len; j++) {
 			char *path = (char *)((const FileCosts *)files->pdata[j])->path;
@@ -89,9 +89,7 @@ static bool fail_for_no_cost(const Profile *profile, const struct request *reque
 					      NULL };
 	const char *what = request->metric ? request->metric->name : "cost";
 
-	for (unsigned i = 0; i < profile->notes->len; i++) {
-		const Note *note = profile->notes->pdata[i];
-
+	for_each_item(const Note *, note, profile->notes) {
 		if (g_strv_contains(causes, note->code))
 			console_warn_untrusted(note->message);
 	}

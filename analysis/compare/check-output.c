@@ -61,9 +61,7 @@ static void print_stacks(const TextWriter *out, const CheckResult *result)
 			      (!result->has_allowed || result->value <= result->allowed);
 	unsigned count = 0;
 
-	for (unsigned i = 0; i < result->stacks->len; i++) {
-		const CountedStack *counted = result->stacks->pdata[i];
-
+	for_each_item(const CountedStack *, counted, result->stacks) {
 		if (counted->certain == only_uncertain || ++count > max_rows)
 			continue;
 
@@ -119,9 +117,7 @@ static void print_result(const TextWriter *out, const CheckResult *result, const
 
 static bool is_breached(const GPtrArray *results, LimitKind kind)
 {
-	for (unsigned i = 0; i < results->len; i++) {
-		const CheckResult *result = results->pdata[i];
-
+	for_each_item(const CheckResult *, result, results) {
 		if (result->limit.kind == kind && result->outcome == OUTCOME_BREACH)
 			return true;
 	}

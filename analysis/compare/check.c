@@ -293,10 +293,8 @@ static uint64_t count_findings(const Profile *profile, LimitKind kind)
 
 	if (kind == LIMIT_DEADLOCKS)
 		return lock_profile(profile)->deadlocks->len;
-	for (unsigned i = 0; i < lock_profile(profile)->inversions->len; i++)
-		count +=
-			((const Inversion *)lock_profile(profile)->inversions->pdata[i])->verdict ==
-			VERDICT_POSSIBLE;
+	for_each_item(const Inversion *, inversion, lock_profile(profile)->inversions)
+		count += inversion->verdict == VERDICT_POSSIBLE;
 	return count;
 }
 
@@ -309,9 +307,7 @@ static bool was_recorded(const Profile *profile, LimitKind kind)
 /* Deadlocks are found within one process, but a shared lock may close a cycle through another. */
 static void explain_shared_locks(CheckResult *result, const Profile *profile)
 {
-	for (unsigned i = 0; i < lock_profile(profile)->locks->len; i++) {
-		const LockRow *lock = lock_profile(profile)->locks->pdata[i];
-
+	for_each_item(const LockRow *, lock, lock_profile(profile)->locks) {
 		if (lock->shared && lock->unfinished)
 			add_reason(
 				result,
@@ -379,7 +375,7 @@ Outcome check_outcome(const GPtrArray *results)
 {
 	Outcome outcome = OUTCOME_PASS;
 
-	for (unsigned i = 0; i < results->len; i++)
-		outcome = MAX(outcome, ((const CheckResult *)results->pdata[i])->outcome);
+	for_each_item(const CheckResult *, result, results)
+		outcome = MAX(outcome, result->outcome);
 	return outcome;
 }

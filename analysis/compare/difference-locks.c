@@ -95,13 +95,11 @@ void difference_compare_locks(Difference *difference)
 {
 	g_autoptr(GHashTable) by_name =
 		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref);
-	const LockSummary *lock;
 	GHashTableIter iterator;
 	GArray *same_name;
 
 	for (enum side side = 0; side < SIDES; side++) {
-		g_hash_table_iter_init(&iterator, difference->sides[side]->locks);
-		while (g_hash_table_iter_next(&iterator, NULL, (void **)&lock)) {
+		for_each_value(const LockSummary *, lock, difference->sides[side]->locks) {
 			struct candidate added = { lock, side, lock->callers, lock->program };
 
 			same_name = g_hash_table_lookup(by_name, lock->name);
@@ -121,9 +119,7 @@ void difference_compare_locks(Difference *difference)
 		g_ptr_array_extend_and_steal(difference->locks,
 					     shortest_rows(locks, same_name->len));
 	}
-	for (unsigned i = 0; i < difference->locks->len; i++) {
-		ChangeRow *row = difference->locks->pdata[i];
-
+	for_each_item(ChangeRow *, row, difference->locks) {
 		difference_classify(difference, &lock_wait_metric, &row->self);
 		difference_classify(difference, &lock_wait_count_metric, &row->inclusive);
 	}

@@ -122,8 +122,7 @@ static void print_rows(const TextWriter *out, const Difference *difference, cons
 	TextTable *table = NULL;
 	unsigned count = 0;
 
-	for (unsigned i = 0; i < rows->len; i++) {
-		const ChangeRow *row = rows->pdata[i];
+	for_each_item(const ChangeRow *, row, rows) {
 		const Change *change =
 			difference->by_inclusive && !of_locks ? &row->inclusive : &row->self;
 
@@ -163,9 +162,7 @@ static void print_conclusion(const TextWriter *out, const Difference *difference
 	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
 		bool is_first = true;
 
-		for (unsigned j = 0; j < difference->metrics->len; j++) {
-			const MetricDifference *part = difference->metrics->pdata[j];
-
+		for_each_item(const MetricDifference *, part, difference->metrics) {
 			if (difference_verdict(difference, part) != kinds[i])
 				continue;
 			if (is_first)
@@ -192,15 +189,11 @@ void difference_print(const Difference *difference, const TextOptions *options, 
 
 	TextTable *totals = new_table(&out, "TOTALS", false);
 
-	for (unsigned i = 0; i < metrics->len; i++) {
-		const MetricDifference *part = metrics->pdata[i];
-
+	for_each_item(const MetricDifference *, part, metrics)
 		add_row(totals, difference, part->metric, part->metric->name, &part->total, NULL);
-	}
 	text_table_print(totals);
 	print_rows(&out, difference, &lock_wait_metric, difference->locks, "LOCKS");
-	for (unsigned i = 0; i < metrics->len; i++) {
-		const MetricDifference *part = metrics->pdata[i];
+	for_each_item(const MetricDifference *, part, metrics) {
 		g_autofree char *title = g_ascii_strup(part->metric->name, -1);
 
 		/* The counts of waits would repeat the rows of the times. */
@@ -290,9 +283,7 @@ void difference_print_json(const Difference *difference, unsigned top, FILE *str
 	json_object *metrics = json_object_new_object();
 	ChangeKind worst = difference->metrics->len ? CHANGE_SAME : CHANGE_INCOMPARABLE;
 
-	for (unsigned i = 0; i < difference->metrics->len; i++) {
-		const MetricDifference *part = difference->metrics->pdata[i];
-
+	for_each_item(const MetricDifference *, part, difference->metrics) {
 		put(metrics, part->metric->name, convert_metric(&out, difference, part));
 		worst = change_worst(worst, difference_verdict(difference, part));
 	}

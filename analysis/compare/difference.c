@@ -251,9 +251,7 @@ static void compare_metric(Difference *difference, const Metric *metric)
 		add_note(difference, g_strdup(error->message));
 		g_ptr_array_set_size(result->functions, 0);
 	}
-	for (unsigned i = 0; i < result->functions->len; i++) {
-		ChangeRow *row = result->functions->pdata[i];
-
+	for_each_item(ChangeRow *, row, result->functions) {
 		difference_classify(difference, metric, &row->self);
 		difference_classify(difference, metric, &row->inclusive);
 	}
@@ -263,8 +261,8 @@ static void compare_metric(Difference *difference, const Metric *metric)
 
 static ChangeKind worst_row(ChangeKind worst, const GPtrArray *rows)
 {
-	for (unsigned i = 0; i < rows->len; i++)
-		worst = change_worst(worst, ((const ChangeRow *)rows->pdata[i])->self.kind);
+	for_each_item(const ChangeRow *, row, rows)
+		worst = change_worst(worst, row->self.kind);
 	return worst;
 }
 

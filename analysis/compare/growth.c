@@ -84,9 +84,7 @@ static void divide_baseline(struct group *group)
 	uint64_t rest = match_equals(group);
 
 	g_ptr_array_sort_with_data(group->stacks, compare_distances, &rest);
-	for (unsigned i = 0; i < group->stacks->len; i++) {
-		CountedStack *counted = group->stacks->pdata[i];
-
+	for_each_item(CountedStack *, counted, group->stacks) {
 		if (!counted->baseline) {
 			counted->baseline = MIN(counted->value, rest);
 			rest -= counted->baseline;
@@ -103,8 +101,7 @@ static void add_baseline(GHashTable *groups, GHashTable *shared_programs,
 
 	g_hash_table_iter_init(&iterator, baseline_stacks);
 	while (g_hash_table_iter_next(&iterator, (void **)&line, (void **)&cost)) {
-		for (unsigned i = 0; i < cost->parts->len; i++) {
-			const StackPart *part = &g_array_index(cost->parts, StackPart, i);
+		for_each_element(const StackPart *, part, cost->parts) {
 			struct group *group =
 				get_group(groups, shared_programs, part->program, line);
 
@@ -119,8 +116,7 @@ void growth_filter_stacks(GPtrArray *stacks, const Summary *baseline, const Metr
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_group);
 	g_autoptr(GHashTable) shared_programs = g_hash_table_new(NULL, NULL);
 
-	for (unsigned i = 0; i < stacks->len; i++) {
-		CountedStack *counted = stacks->pdata[i];
+	for_each_item(CountedStack *, counted, stacks) {
 		g_autofree char *line = summary_line(counted->stack);
 		const char *program = summary_program(counted->stack);
 

@@ -124,9 +124,7 @@ bool scope_matches_symbol(const Scope *scope, Binary *binary, uint64_t address, 
 {
 	const GArray *names = icf_names_at(binary, address);
 
-	for (unsigned i = 0; i < names->len; i++) {
-		const Name *name = &g_array_index(names, Name, i);
-
+	for_each_element(const Name *, name, names) {
 		if (function_name_matches(scope->function, name->plain, name->signature) ||
 		    (or_container && g_hash_table_contains(scope->facts.containers, name->plain)))
 			return true;
@@ -176,12 +174,8 @@ static void search_lock_sites(struct search *search)
 {
 	const GPtrArray *locks = lock_profile(search->scope->profile)->locks;
 
-	for (unsigned i = 0; i < locks->len; i++) {
-		const LockRow *lock = locks->pdata[i];
-
-		for (unsigned j = 0; j < lock->sites->len; j++) {
-			const SiteRow *site = lock->sites->pdata[j];
-
+	for_each_item(const LockRow *, lock, locks) {
+		for_each_item(const SiteRow *, site, lock->sites) {
 			search_stack(site->stack, (Estimate){ 0 }, search);
 		}
 	}

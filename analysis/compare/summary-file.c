@@ -35,8 +35,7 @@ static int compare_parts(const void *first, const void *second)
 static void append_parts(json_object *stacks, const char *line, const StackCost *cost)
 {
 	g_array_sort(cost->parts, compare_parts);
-	for (unsigned i = 0; i < cost->parts->len; i++) {
-		const StackPart *part = &g_array_index(cost->parts, StackPart, i);
+	for_each_element(const StackPart *, part, cost->parts) {
 		json_object *stack = json_object_new_object();
 
 		put_text(stack, "stack", line);

@@ -283,16 +283,11 @@ Summary *summary_of(const Profile *profile, const char *path)
 		if (part->accuracy.why_too_high)
 			g_ptr_array_add(part->gaps, g_strdup(part->accuracy.why_too_high));
 	}
-	for (unsigned i = 0; i < lock_profile(profile)->locks->len; i++) {
-		const LockRow *lock = lock_profile(profile)->locks->pdata[i];
-
+	for_each_item(const LockRow *, lock, lock_profile(profile)->locks) {
 		if (lock->waits)
 			add_lock(summary, lock);
 	}
-	for (unsigned i = 0; i < profile->processes->len; i++) {
-		const Process *process = profile->processes->pdata[i];
-
+	for_each_item(const Process *, process, profile->processes)
 		summary->threads = MAX(summary->threads, process->threads);
-	}
 	return summary;
 }

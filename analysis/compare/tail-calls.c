@@ -16,8 +16,6 @@ static bool jumps_to(const Scope *scope, const Frame *callee)
 		"pthread_spin_", "pthread_cond_", "pthread_barrier_", "mtx_",
 		"cnd_",          "sem_",
 	};
-	GHashTableIter iterator;
-	const char *name;
 
 	if (callee)
 		return callee->place.function &&
@@ -25,8 +23,7 @@ static bool jumps_to(const Scope *scope, const Frame *callee)
 			/* operator new[] in turn jumps to operator new. */
 			(g_str_equal(callee->place.function, "operator new") &&
 			 g_hash_table_contains(scope->facts.tail_callees, "operator new[]")));
-	g_hash_table_iter_init(&iterator, scope->facts.tail_callees);
-	while (g_hash_table_iter_next(&iterator, (void **)&name, NULL)) {
+	for_each_key(const char *, name, scope->facts.tail_callees) {
 		for (size_t i = 0; i < G_N_ELEMENTS(wrapped); i++) {
 			if (g_str_has_prefix(name, wrapped[i]) && !g_str_has_suffix(name, "unlock"))
 				return true;
@@ -105,11 +102,8 @@ static Relation classify_calls(Scope *scope, const Frame *caller, const Frame *c
 {
 	Frame call = *caller;
 	Relation relation = RELATIONS;
-	GHashTableIter iterator;
-	const uint64_t *address;
 
-	g_hash_table_iter_init(&iterator, addresses);
-	while (g_hash_table_iter_next(&iterator, (void **)&address, NULL)) {
+	for_each_key(const uint64_t *, address, addresses) {
 		call.address = *address;
 
 		Relation here = classify_call(scope, &call, callee, is_sure);

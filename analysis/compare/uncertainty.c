@@ -48,8 +48,7 @@ void uncertainty_list_gaps(const Profile *profile, const Metric *metric, GPtrArr
 {
 	Accuracy accuracy = metric_accuracy(profile, metric);
 
-	for (unsigned i = 0; i < profile->notes->len; i++) {
-		const Note *note = profile->notes->pdata[i];
+	for_each_item(const Note *, note, profile->notes) {
 		const char *remedy = g_str_equal(note->code, "began-late")
 					     ? "; to judge a part of a run, say which with --from"
 				     : g_str_equal(note->code, "still-running")

@@ -206,9 +206,8 @@ static void put_summary(struct writer *writer, const Profile *profile, const Met
 {
 	Pprof__Profile summary = PPROF__PROFILE__INIT;
 
-	for (unsigned i = 0; i < profile->notes->len; i++)
-		put_one(writer, comments,
-			put_text(writer, ((const Note *)profile->notes->pdata[i])->message));
+	for_each_item(const Note *, note, profile->notes)
+		put_one(writer, comments, put_text(writer, note->message));
 	summary.began_ns = profile->began_ns;
 	summary.duration_ns = (int64_t)profile_duration_ns(profile);
 	summary.default_column = put_text(writer, preferred->name);

@@ -54,8 +54,7 @@ void text_print_hosts(const TextWriter *out, const Profile *profile, const Repor
 			shown[count++] = metric;
 		}
 	}
-	for (unsigned i = 0; i < profile->hosts->len; i++) {
-		const Host *host = profile->hosts->pdata[i];
+	for_each_item(const Host *, host, profile->hosts) {
 		HostRow row = {
 			host,
 			metric_host_total(profile, shown[0] ?: subjects_metrics()[0], host).value

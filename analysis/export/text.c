@@ -47,9 +47,7 @@ static void print_notes(const TextWriter *out, const Profile *profile, bool blin
 {
 	bool has_heading = false;
 
-	for (unsigned i = 0; i < profile->notes->len; i++) {
-		const Note *note = profile->notes->pdata[i];
-
+	for_each_item(const Note *, note, profile->notes) {
 		if ((note->hidden_subjects != 0) != blind_spots)
 			continue;
 		if (!has_heading)

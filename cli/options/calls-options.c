@@ -37,9 +37,8 @@ const GOptionEntry calls_options[] = {
 
 static bool has_function(const CallTree *calls, const char *pattern)
 {
-	for (unsigned i = 0; i < calls->rows->len; i++) {
-		if (call_function_matches(((const CallRow *)calls->rows->pdata[i])->function,
-					  pattern))
+	for_each_item(const CallRow *, row, calls->rows) {
+		if (call_function_matches(row->function, pattern))
 			return true;
 	}
 	return false;

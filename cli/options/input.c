@@ -215,8 +215,7 @@ static char *describe_snapshots(const Input *input, const char *message)
 /* Adds what the analysis cannot know: the names that the user gave, and which user is reading. */
 static void complete_notes(const Input *input, Profile *profile)
 {
-	for (unsigned i = 0; i < profile->notes->len; i++) {
-		Note *note = profile->notes->pdata[i];
+	for_each_item(Note *, note, profile->notes) {
 		g_autofree char *original = note->message;
 		g_autofree char *restored = input_path_restore_names(original);
 		g_autofree char *addition = NULL;
@@ -272,9 +271,7 @@ Profile *input_load(const Input *input, GError **error)
 
 void input_warn_of_losses(const Profile *profile)
 {
-	for (unsigned i = 0; i < profile->notes->len; i++) {
-		const Note *note = profile->notes->pdata[i];
-
+	for_each_item(const Note *, note, profile->notes) {
 		if (note_is_gap(note))
 			console_warn_untrusted(note->message);
 	}

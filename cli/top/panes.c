@@ -54,9 +54,7 @@ static void print_summary(const TextWriter *out, const Profile *profile, uint64_
 static void print_losses(const TextWriter *out, const Profile *profile,
 			 G_GNUC_UNUSED uint64_t span_ns)
 {
-	for (unsigned i = 0; i < profile->notes->len; i++) {
-		const Note *note = profile->notes->pdata[i];
-
+	for_each_item(const Note *, note, profile->notes) {
 		if (!note_is_gap(note))
 			continue;
 		text_print(out, STYLE_ALARM, "INCOMPLETE  ");
@@ -71,9 +69,7 @@ static void print_notes(const TextWriter *out, const Profile *profile,
 	static const char *const obvious[] = { "began-late", "still-running", "unfinished-waits",
 					       "heap-unknown-frees", NULL };
 
-	for (unsigned i = 0; i < profile->notes->len; i++) {
-		const Note *note = profile->notes->pdata[i];
-
+	for_each_item(const Note *, note, profile->notes) {
 		if (!g_strv_contains(obvious, note->code))
 			text_stack(out, "-", note->is_loss ? "lost" : "", NULL, note->message);
 	}
