@@ -9,7 +9,7 @@ setup_file() {
 	start_daemon
 	MANUAL=$(dirname "$(command -v weft)")/../share/man
 	PAGES=$BATS_FILE_TMPDIR/pages
-	LIBRARIES=$(eval "$(weft env)" && echo "${LD_LIBRARY_PATH%%:*}")
+	LIBRARIES=$(library_folder)
 	export MANUAL PAGES LIBRARIES
 	mkdir "$PAGES"
 	for file in "$MANUAL"/man?/*; do
