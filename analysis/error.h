@@ -19,3 +19,6 @@ enum error_code {
 /* Sets the error and evaluates to false, so that a caller can write "return fail(...)". */
 #define fail_as(error, code, ...) (g_set_error(error, WEFT_ERROR, code, __VA_ARGS__), false)
 #define fail(error, ...) fail_as(error, ERROR_FAILED, __VA_ARGS__)
+
+/* The same for a function that returns a pointer. */
+#define fail_null(error, ...) (g_set_error(error, WEFT_ERROR, ERROR_FAILED, __VA_ARGS__), NULL)

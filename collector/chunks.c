@@ -28,7 +28,7 @@ struct chunk {
 	uint64_t size;
 };
 
-struct Chunks {
+static struct {
 	const Plan *plan;
 	uint64_t next_check;
 
@@ -42,52 +42,32 @@ struct Chunks {
 	uint64_t finished_until;
 	unsigned count;
 	bool divided; /* A chunk has been divided, so our numbers differ from LTTng's. */
-};
+} chunks;
 
-Chunks *chunks_new(const Plan *plan)
+void chunks_init(const Plan *plan)
 {
-	Chunks *chunks = g_new0(Chunks, 1);
-
-	chunks->plan = plan;
-	chunks->finished_until = clock_monotonic_ns();
-	return chunks;
+	chunks.plan = plan;
+	chunks.finished_until = clock_monotonic_ns();
 }
 
-void chunks_note_cut(Chunks *chunks, uint64_t time, bool rotated, uint64_t renewed,
-		     const char *problem)
+void chunks_note_cut(uint64_t time, bool rotated, uint64_t renewed, const char *problem)
 {
 	struct cut cut = { time, rotated, renewed, g_strdup(problem) };
 
-	g_queue_push_tail(&chunks->cuts, g_memdup2(&cut, sizeof cut));
-	chunks->rotations_pending += rotated;
-	chunks->open_size = 0;
+	g_queue_push_tail(&chunks.cuts, g_memdup2(&cut, sizeof cut));
+	chunks.rotations_pending += rotated;
+	chunks.open_size = 0;
 }
 
-static void cut_free(void *data)
+uint64_t chunks_open_size(uint64_t emitted)
 {
-	struct cut *cut = data;
-
-	g_free(cut->problem);
-	g_free(cut);
-}
-
-static void chunk_free(void *data)
-{
-	struct chunk *chunk = data;
-
-	g_free(chunk->path);
-	g_free(chunk);
-}
-
-uint64_t chunks_open_size(const Chunks *chunks, uint64_t emitted)
-{
-	const struct cut *last = chunks->cuts.tail ? chunks->cuts.tail->data : NULL;
-	uint64_t size = emitted + MIN(plan_empty_trace_size(), chunks->plan->rotate_bytes / 4);
+	const struct cut *last = g_queue_peek_tail(&chunks.cuts);
+	uint64_t size = emitted + MIN(plan_empty_trace_size(), chunks.plan->rotate_bytes / 4);
 
 	/* The files' size is more exact than the drain's count, unless they hold several chunks. */
 	if (last && !last->rotated)
 		return size;
-	return CLAMP(size, chunks->open_size, chunks->open_size + PACKET_SIZE_MIN);
+	return CLAMP(size, chunks.open_size, chunks.open_size + PACKET_SIZE_MIN);
 }
 
 /* LTTng's format plus milliseconds, so that our names cannot collide with its later ones. */
@@ -101,46 +81,43 @@ static char *format_time(uint64_t time)
 	return g_date_time_format(date, format);
 }
 
-static char *name_chunk(const Chunks *chunks, const struct cut *end)
+static char *name_chunk(const struct cut *end)
 {
-	g_autofree char *began = format_time(chunks->finished_until);
+	g_autofree char *began = format_time(chunks.finished_until);
 	g_autofree char *ended = format_time(end->time);
 
-	return g_strdup_printf("%s/" PIECE_CHUNKS "/%s-%s-%u", chunks->plan->folder, began, ended,
-			       chunks->count);
+	return g_strdup_printf("%s/" PIECE_CHUNKS "/%s-%s-%u", chunks.plan->folder, began, ended,
+			       chunks.count);
 }
 
 /* Makes the trace in @folder, which goes up to @end, the newest finished chunk. */
-static bool add_chunk(Chunks *chunks, const char *folder, const struct cut *end)
+static bool add_chunk(const char *folder, const struct cut *end)
 {
-	Piece piece = { .since = chunks->whole_since,
-			.until = UINT64_MAX,
-			.renewed = end->renewed };
-	g_autofree char *path = chunks->divided ? name_chunk(chunks, end) : g_strdup(folder);
+	Piece piece = { .since = chunks.whole_since, .until = UINT64_MAX, .renewed = end->renewed };
+	g_autofree char *path = chunks.divided ? name_chunk(end) : g_strdup(folder);
 
 	if (!piece_write(folder, piece) || !piece_write_trouble(folder, end->problem) ||
 	    g_rename(folder, path) != 0)
 		return false;
 
-	struct chunk chunk = { .began = chunks->finished_until,
-			       .size = stream_files_disk_usage(path) };
+	struct chunk chunk = { g_strdup(path), chunks.finished_until,
+			       stream_files_disk_usage(path) };
 
-	chunk.path = g_steal_pointer(&path);
-	g_queue_push_tail(&chunks->finished, g_memdup2(&chunk, sizeof chunk));
-	chunks->finished_size += chunk.size;
+	g_queue_push_tail(&chunks.finished, g_memdup2(&chunk, sizeof chunk));
+	chunks.finished_size += chunk.size;
 	return true;
 }
 
 /* Moves the packets of @source that end between @since and @end to a chunk of their own. */
-static bool add_part(Chunks *chunks, const char *source, uint64_t since, const struct cut *end)
+static bool add_part(const char *source, uint64_t since, const struct cut *end)
 {
 	g_autofree char *draft =
-		g_build_filename(chunks->plan->folder, PIECE_CHUNKS, PIECE_DRAFT, NULL);
+		g_build_filename(chunks.plan->folder, PIECE_CHUNKS, PIECE_DRAFT, NULL);
 	unsigned packets;
 
 	return stream_files_extract(source, draft, since, end->rotated ? UINT64_MAX : end->time,
 				    &packets) &&
-	       (packets ? add_chunk(chunks, draft, end) : file_tree_remove(draft));
+	       (packets ? add_chunk(draft, end) : file_tree_remove(draft));
 }
 
 /*
@@ -148,30 +125,31 @@ static bool add_part(Chunks *chunks, const char *source, uint64_t since, const s
  * unless it is NULL. LTTng writes its first chunk to "ust", and each later one to a folder that is
  * named after its time.
  */
-static uint64_t measure_unfinished(Chunks *chunks, const char *source)
+static uint64_t measure_unfinished(const char *source)
 {
-	g_autoptr(GDir) folder = g_dir_open(chunks->plan->folder, 0, NULL);
+	g_autoptr(GDir) folder = g_dir_open(chunks.plan->folder, 0, NULL);
 	uint64_t total = source ? stream_files_disk_usage(source) : 0;
 
-	chunks->open_size = 0;
+	chunks.open_size = 0;
 	for (const char *name; folder && (name = g_dir_read_name(folder));) {
-		g_autofree char *path = g_build_filename(chunks->plan->folder, name, NULL);
+		g_autofree char *path = g_build_filename(chunks.plan->folder, name, NULL);
 		uint64_t size = g_str_equal(name, PIECE_CHUNKS) ? 0 : stream_files_disk_usage(path);
 
 		total += size;
 		if (!g_str_equal(name, PIECE_CLOSING))
-			chunks->open_size += size;
+			chunks.open_size += size;
 	}
 	return total;
 }
 
-static void remove_oldest(Chunks *chunks)
+static void remove_oldest(void)
 {
-	struct chunk *oldest = g_queue_pop_head(&chunks->finished);
+	struct chunk *oldest = g_queue_pop_head(&chunks.finished);
 
 	file_tree_remove(oldest->path);
-	chunks->finished_size -= oldest->size;
-	chunk_free(oldest);
+	chunks.finished_size -= oldest->size;
+	g_free(oldest->path);
+	g_free(oldest);
 }
 
 static void set_piece_start(const char *folder, uint64_t since)
@@ -187,21 +165,21 @@ static void set_piece_start(const char *folder, uint64_t since)
  * Frees @bytes by removing the oldest files. Every chunk is marked with the time from which the
  * trace is whole, because a reader of several chunks goes by the earliest mark.
  */
-static void trim(Chunks *chunks, uint64_t bytes)
+static void trim(uint64_t bytes)
 {
-	uint64_t since = stream_files_trim(chunks->plan->folder, bytes);
+	uint64_t since = stream_files_trim(chunks.plan->folder, bytes);
 
 	if (!since)
 		return;
-	chunks->whole_since = MAX(chunks->whole_since, since);
-	set_piece_start(chunks->plan->folder, chunks->whole_since);
-	chunks->finished_size = 0;
-	for (const GList *link = chunks->finished.head; link; link = link->next) {
+	chunks.whole_since = MAX(chunks.whole_since, since);
+	set_piece_start(chunks.plan->folder, chunks.whole_since);
+	chunks.finished_size = 0;
+	for (const GList *link = chunks.finished.head; link; link = link->next) {
 		struct chunk *chunk = link->data;
 
-		set_piece_start(chunk->path, chunks->whole_since);
+		set_piece_start(chunk->path, chunks.whole_since);
 		chunk->size = stream_files_disk_usage(chunk->path);
-		chunks->finished_size += chunk->size;
+		chunks.finished_size += chunk->size;
 	}
 }
 
@@ -209,12 +187,12 @@ static void trim(Chunks *chunks, uint64_t bytes)
  * Whether to remove the oldest finished chunk whole, given the size of the @unfinished data. One
  * that has been trimmed goes as soon as it can be spared, since it may give no report by itself.
  */
-static bool is_oldest_expendable(const Chunks *chunks, uint64_t unfinished, uint64_t limit)
+static bool is_oldest_expendable(uint64_t unfinished, uint64_t limit)
 {
-	const struct chunk *oldest = chunks->finished.head->data;
-	uint64_t total = chunks->finished_size + unfinished;
+	const struct chunk *oldest = chunks.finished.head->data;
+	uint64_t total = chunks.finished_size + unfinished;
 
-	return (total > limit || oldest->began < chunks->whole_since) &&
+	return (total > limit || oldest->began < chunks.whole_since) &&
 	       total - oldest->size + MAX(limit / 2, plan_empty_trace_size()) >= limit;
 }
 
@@ -222,53 +200,53 @@ static bool is_oldest_expendable(const Chunks *chunks, uint64_t unfinished, uint
  * Makes the trace fit in @limit, but keeps at least @keep finished chunks. @source is the chunk of
  * LTTng's that is being divided, or NULL.
  */
-static void prune(Chunks *chunks, const char *source, uint64_t limit, unsigned keep)
+static void prune(const char *source, uint64_t limit, unsigned keep)
 {
-	uint64_t unfinished = measure_unfinished(chunks, source);
+	uint64_t unfinished = measure_unfinished(source);
 
-	while (chunks->finished.length > keep && is_oldest_expendable(chunks, unfinished, limit))
-		remove_oldest(chunks);
-	if (chunks->finished_size + unfinished <= limit)
+	while (chunks.finished.length > keep && is_oldest_expendable(unfinished, limit))
+		remove_oldest();
+	if (chunks.finished_size + unfinished <= limit)
 		return;
-	trim(chunks, chunks->finished_size + unfinished - limit);
+	trim(chunks.finished_size + unfinished - limit);
 
 	/* Trimming may not be enough, because it leaves the newest file of each stream. */
-	unfinished = measure_unfinished(chunks, source);
-	while (chunks->finished.length > keep && chunks->finished_size + unfinished > limit)
-		remove_oldest(chunks);
+	unfinished = measure_unfinished(source);
+	while (chunks.finished.length > keep && chunks.finished_size + unfinished > limit)
+		remove_oldest();
 }
 
 /* The limit while more data is still to come. */
-static uint64_t running_limit(const Plan *plan)
+static uint64_t running_limit(void)
 {
-	return plan->disk_bytes - plan->disk_bytes / HEADROOM_PARTS;
+	return chunks.plan->disk_bytes - chunks.plan->disk_bytes / HEADROOM_PARTS;
 }
 
 /* Turns @source, a chunk that LTTng has moved, into one finished chunk for each cut in it. */
-static void adopt(Chunks *chunks, const char *source)
+static void adopt(const char *source)
 {
-	bool in_parts = !((const struct cut *)chunks->cuts.head->data)->rotated;
+	bool in_parts = !((const struct cut *)chunks.cuts.head->data)->rotated;
 	bool added = true;
 	bool kept = false;
 	uint64_t since = 0;
 
-	chunks->divided |= in_parts;
+	chunks.divided |= in_parts;
 	for (bool done = false; !done;) {
-		struct cut *end = g_queue_pop_head(&chunks->cuts);
+		struct cut *end = g_queue_pop_head(&chunks.cuts);
 
-		/* Each part adds its own metadata, and each file is there twice while it is copied.
-		 */
-		if (in_parts && chunks->plan->disk_bytes)
-			prune(chunks, source, running_limit(chunks->plan), 0);
-		if (added && chunks->whole_since <= end->time)
-			added = in_parts ? add_part(chunks, source, since, end)
-					 : (kept = add_chunk(chunks, source, end));
-		chunks->count++;
-		chunks->finished_until = since = end->time;
+		/* Each part adds its own metadata, and a file is there twice during its copy. */
+		if (in_parts && chunks.plan->disk_bytes)
+			prune(source, running_limit(), 0);
+		if (added && chunks.whole_since <= end->time)
+			added = in_parts ? add_part(source, since, end)
+					 : (kept = add_chunk(source, end));
+		chunks.count++;
+		chunks.finished_until = since = end->time;
 		done = end->rotated;
-		cut_free(end);
+		g_free(end->problem);
+		g_free(end);
 	}
-	chunks->rotations_pending--;
+	chunks.rotations_pending--;
 	if (!added)
 		problems_add(
 			PROBLEM_PIECE,
@@ -277,42 +255,39 @@ static void adopt(Chunks *chunks, const char *source)
 		file_tree_remove(source);
 }
 
-static void adopt_arrivals(Chunks *chunks)
+static void adopt_arrivals(void)
 {
-	g_autoptr(GPtrArray) paths = piece_list(chunks->plan->folder, PIECE_CHUNKS);
+	g_autoptr(GPtrArray) paths = piece_list(chunks.plan->folder, PIECE_CHUNKS);
 	g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
 
-	for (const GList *link = chunks->finished.head; link; link = link->next)
+	for (const GList *link = chunks.finished.head; link; link = link->next)
 		g_hash_table_add(known, ((struct chunk *)link->data)->path);
-	for (unsigned i = 0; i < paths->len && chunks->rotations_pending; i++) {
+	for (unsigned i = 0; i < paths->len && chunks.rotations_pending; i++) {
 		if (!g_hash_table_contains(known, paths->pdata[i]))
-			adopt(chunks, paths->pdata[i]);
+			adopt(paths->pdata[i]);
 	}
 }
 
-void chunks_update(Chunks *chunks)
+void chunks_update(void)
 {
 	uint64_t now = clock_monotonic_ns();
 
-	if (now < chunks->next_check)
+	if (now < chunks.next_check)
 		return;
-	chunks->next_check = now + UPDATE_INTERVAL_NS;
-	if (chunks->rotations_pending)
-		adopt_arrivals(chunks);
-	if (chunks->plan->disk_bytes)
-		prune(chunks, NULL, running_limit(chunks->plan), 0);
+	chunks.next_check = now + UPDATE_INTERVAL_NS;
+	if (chunks.rotations_pending)
+		adopt_arrivals();
+	if (chunks.plan->disk_bytes)
+		prune(NULL, running_limit(), 0);
 	else
-		measure_unfinished(chunks, NULL);
+		measure_unfinished(NULL);
 }
 
-void chunks_finish(Chunks *chunks, uint64_t renewed)
+void chunks_finish(uint64_t renewed)
 {
 	/* If LTTng has ever rotated the session, it does so once more at the end. */
-	chunks_note_cut(chunks, clock_monotonic_ns(), true, renewed, NULL);
-	adopt_arrivals(chunks);
-	if (chunks->plan->disk_bytes)
-		prune(chunks, NULL, chunks->plan->disk_bytes, 1);
-	g_queue_clear_full(&chunks->cuts, cut_free);
-	g_queue_clear_full(&chunks->finished, chunk_free);
-	g_free(chunks);
+	chunks_note_cut(clock_monotonic_ns(), true, renewed, NULL);
+	adopt_arrivals();
+	if (chunks.plan->disk_bytes)
+		prune(NULL, chunks.plan->disk_bytes, 1);
 }

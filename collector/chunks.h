@@ -12,22 +12,19 @@
 #include "analysis/trace/piece.h"
 #include "session/plan.h"
 
-typedef struct Chunks Chunks;
-
-Chunks *chunks_new(const Plan *plan);
+void chunks_init(const Plan *plan);
 
 /*
  * Notes a cut at @time, which no packet spans. @rotated tells whether LTTng has rotated there. The
  * chunk that ends at the cut gets @renewed for its Piece, and @problem, which may be NULL.
  */
-void chunks_note_cut(Chunks *chunks, uint64_t time, bool rotated, uint64_t renewed,
-		     const char *problem);
+void chunks_note_cut(uint64_t time, bool rotated, uint64_t renewed, const char *problem);
 
 /* Estimates the size of the chunk since the last cut, given the bytes @emitted since then. */
-uint64_t chunks_open_size(const Chunks *chunks, uint64_t emitted);
+uint64_t chunks_open_size(uint64_t emitted);
 
 /* Finishes the chunks that LTTng has moved, and enforces --max-size. Call it often. */
-void chunks_update(Chunks *chunks);
+void chunks_update(void);
 
-/* Does the same for the last time, after the session has ended, and frees @chunks. */
-void chunks_finish(Chunks *chunks, uint64_t renewed);
+/* Does the same for the last time, after the session has ended. */
+void chunks_finish(uint64_t renewed);

@@ -7,22 +7,20 @@
 
 #include "session/plan.h"
 
-typedef struct DiskMonitor DiskMonitor;
-
-/* Fails if there is no room even for an empty trace. The monitor is never freed. */
-DiskMonitor *disk_monitor_new(const Plan *plan, GError **error);
+/* Fails if there is no room even for an empty trace. The plan must have a folder. */
+bool disk_monitor_init(const Plan *plan, GError **error);
 
 /*
  * Call this after each pass, with the bytes emitted so far. If the recording has to end, it reports
  * the reason through problems_add() and returns false.
  */
-bool disk_monitor_check(DiskMonitor *disk, uint64_t emitted);
+bool disk_monitor_check(uint64_t emitted);
 
 /* Reports a problem and returns false if the folder has been removed, moved or replaced. */
-bool disk_monitor_has_folder(const DiskMonitor *disk);
+bool disk_monitor_has_folder(void);
 
 /* Fails if writing @bytes would leave the disk nearly full. Any thread may call it. */
-bool disk_monitor_has_room(const DiskMonitor *disk, uint64_t bytes, GError **error);
+bool disk_monitor_has_room(uint64_t bytes, GError **error);
 
 /* Call this after the session has ended. It reports a problem if LTTng did not write everything. */
-void disk_monitor_verify(const DiskMonitor *disk);
+void disk_monitor_verify(void);

@@ -5,31 +5,28 @@
  */
 #pragma once
 
-#include "collector/stalls.h"
-#include "collector/untraced.h"
+#include "collector/listener.h"
+#include "probes/drain/drain.h"
 #include "session/plan.h"
 #include "session/process-monitor.h"
 
-typedef struct {
+/* The rest of the collector reads the counts directly. */
+extern struct image_set {
 	const Plan *plan;
-	Stalls *stalls;
-	Untraced *untraced;
 	ProcessMonitor *monitor;
 	struct tick_converter tick_converter;
 
 	GPtrArray *ended;  /* Images that still need their last pass. */
-	GArray *announced; /* The pids of children that images have started, for the process table.
-			    */
+	GArray *announced; /* The pids of new children, which the process table takes. */
 
 	unsigned count;           /* All images so far, including those that have ended. */
 	unsigned missed;          /* Images that the collector had no room for. */
 	unsigned missed_in_trace; /* How many of those a loss event has reported. */
-	uint64_t bytes_emitted;
-	bool has_losses; /* A finished image has emitted a loss event. */
-} ImageSet;
+	uint64_t bytes_emitted;   /* The sum of drain_bytes_emitted() over all images so far. */
+	bool has_losses;          /* A finished image has emitted a loss event. */
+} image_set;
 
 struct image {
-	ImageSet *set;
 	struct arena *arena;
 	struct drain *drain;
 	MonitoredProcess *monitored;
@@ -44,11 +41,10 @@ struct image {
 	gint64 fork_deadline_us;
 };
 
-void image_set_init(ImageSet *set, enum clock_source clock, const Plan *plan, Stalls *stalls);
-void image_set_deinit(ImageSet *set);
+void image_set_init(enum clock_source clock, const Plan *plan);
 
 /* Takes over the new image's arena. Returns NULL if the collector has no room for it. */
-struct image *image_set_add(ImageSet *set, const struct new_image *new_image);
+struct image *image_set_add(const struct new_image *new_image);
 
 /* Runs one pass of the drain. Returns how many nanoseconds may pass until the next. */
 uint64_t image_drain(struct image *image);
@@ -60,4 +56,4 @@ void image_end(struct image *image, enum end_reason reason);
  * Gives the images that have ended their last pass, and frees them. With @await_forks, an image
  * stays queued for a moment if it has forked a child that has not reached the collector yet.
  */
-void image_set_finish_ended(ImageSet *set, bool await_forks);
+void image_set_finish_ended(bool await_forks);

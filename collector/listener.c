@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "collector/poller.h"
+#include "os/descriptor.h"
 #include "os/pidfd.h"
 
 #define NAME_PREFIX "weft-"
@@ -24,14 +25,13 @@
 /* Under `ulimit -v`, the collector keeps this much address space for a drain and its own needs. */
 #define SPARE_ADDRESS_SPACE (128 << 20)
 
-struct Listener {
+static struct {
 	int socket;
 	int poller;
 	char *secret;
-	char *handover;
 	GQueue clients; /* Sockets whose greeting has not been read, the oldest first. */
 	bool closed;
-};
+} listener;
 
 static char *random_hex(size_t length)
 {
@@ -45,65 +45,34 @@ static char *random_hex(size_t length)
 	return g_string_free(text, false);
 }
 
-static unsigned long count_seccomp_filters(void)
+char *listener_open(int poller, enum clock_source clock, GError **error)
 {
-	g_autofree char *status = NULL;
-
-	g_file_get_contents("/proc/self/status", &status, NULL, NULL);
-	return status ? handover_count_filters(status) : 0;
-}
-
-Listener *listener_new(int poller, enum clock_source clock, GError **error)
-{
-	g_autoptr(Listener) listener = g_new0(Listener, 1);
 	g_autofree char *suffix = random_hex(HANDOVER_NAME_LENGTH - strlen(NAME_PREFIX));
 	g_autofree char *name = g_strconcat(NAME_PREFIX, suffix, NULL);
+	g_autofree char *status = NULL;
 	struct sockaddr_un address;
 	socklen_t size = handover_address(&address, name);
 
-	listener->poller = poller;
-	listener->secret = random_hex(HANDOVER_SECRET_LENGTH);
-	listener->handover = g_strdup_printf("%s:%s:%u:%u:%lu", name, listener->secret, geteuid(),
-					     clock, count_seccomp_filters());
-	listener->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	if (listener->socket < 0 ||
-	    bind(listener->socket, (struct sockaddr *)&address, size) != 0 ||
-	    listen(listener->socket, SOMAXCONN) != 0) {
-		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see g_autoptr. */
-		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
-			    "cannot open the collector's socket: %s", g_strerror(errno));
-		return NULL;
-	}
-	poller_watch(poller, listener->socket, TAG_LISTENER);
-	return g_steal_pointer(&listener);
+	g_file_get_contents("/proc/self/status", &status, NULL, NULL);
+	listener.poller = poller;
+	listener.secret = random_hex(HANDOVER_SECRET_LENGTH);
+	listener.socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (listener.socket < 0 || bind(listener.socket, (struct sockaddr *)&address, size) != 0 ||
+	    listen(listener.socket, SOMAXCONN) != 0)
+		return fail_null(error, "cannot open the collector's socket: %s",
+				 g_strerror(errno));
+	poller_watch(poller, listener.socket, TAG_LISTENER);
+	return g_strdup_printf("%s:%s:%u:%u:%lu", name, listener.secret, geteuid(), clock,
+			       status ? handover_count_filters(status) : 0);
 }
 
-static void close_client(void *client)
-{
-	close(GPOINTER_TO_INT(client));
-}
-
-void listener_free(Listener *listener)
-{
-	g_queue_clear_full(&listener->clients, close_client);
-	close(listener->socket);
-	g_free(listener->secret);
-	g_free(listener->handover);
-	g_free(listener);
-}
-
-const char *listener_handover(const Listener *listener)
-{
-	return listener->handover;
-}
-
-static bool has_secret(const Listener *listener, const struct greeting *greeting)
+static bool has_secret(const struct greeting *greeting)
 {
 	unsigned difference = 0;
 
 	/* The comparison takes the same time however much of the secret is right. */
 	for (size_t i = 0; i < HANDOVER_SECRET_LENGTH; i++)
-		difference |= greeting->secret[i] ^ listener->secret[i];
+		difference |= greeting->secret[i] ^ listener.secret[i];
 	return difference == 0 && greeting->magic == ARENA_MAGIC;
 }
 
@@ -143,8 +112,7 @@ enum greeting_status {
 	GREETING_ACCEPTED,
 };
 
-static enum greeting_status receive_greeting(const Listener *listener, int client,
-					     struct new_image *new_image)
+static enum greeting_status receive_greeting(int client, struct new_image *new_image)
 {
 	alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 	struct greeting greeting;
@@ -159,7 +127,7 @@ static enum greeting_status receive_greeting(const Listener *listener, int clien
 	struct cmsghdr *rights = size < 0 ? NULL : CMSG_FIRSTHDR(&message);
 	struct ucred peer;
 	socklen_t peer_size = sizeof peer;
-	int memory = -1;
+	g_auto(Descriptor) memory = -1;
 
 	if (size < 0 && errno == EAGAIN)
 		return GREETING_PENDING;
@@ -168,15 +136,13 @@ static enum greeting_status receive_greeting(const Listener *listener, int clien
 		memcpy(&memory, CMSG_DATA(rights), sizeof memory);
 
 	/* MSG_CTRUNC means that the kernel dropped the descriptor, since we had no number free. */
-	bool is_valid = size == sizeof greeting && has_secret(listener, &greeting) &&
+	bool is_valid = size == sizeof greeting && has_secret(&greeting) &&
 			(memory < 0 ? message.msg_flags & MSG_CTRUNC : is_arena(memory)) &&
 			getsockopt(client, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) == 0;
 
 	if (is_valid)
 		*new_image = (struct new_image){ peer.pid, memory < 0 ? NULL : map_arena(memory),
 						 greeting.identity, peer };
-	if (memory >= 0)
-		close(memory);
 	return is_valid ? GREETING_ACCEPTED : GREETING_REJECTED;
 }
 
@@ -184,61 +150,60 @@ static enum greeting_status receive_greeting(const Listener *listener, int clien
  * A greeting that was sent already can still be read. A later one fails with EPIPE, and the process
  * then tries to connect again.
  */
-static void shut_down_client(void *client, void *unused)
+static void shut_down_client(void *client, void *unused G_GNUC_UNUSED)
 {
-	(void)unused;
 	shutdown(GPOINTER_TO_INT(client), SHUT_RD);
 }
 
-static bool accept_client(Listener *listener)
+static bool accept_client(void)
 {
-	GQueue *clients = &listener->clients;
-	int client = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	GQueue *clients = &listener.clients;
+	int client = accept4(listener.socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
 	if (client < 0)
 		return false;
 	if (clients->length &&
 	    (clients->length >= CLIENTS_MAX || !pidfd_leaves_room(client, SPARE_DESCRIPTORS)))
 		shut_down_client(clients->head->data, NULL);
-	if (listener->closed)
+	if (listener.closed)
 		shut_down_client(GINT_TO_POINTER(client), NULL);
-	poller_watch(listener->poller, client, TAG_LISTENER);
+	poller_watch(listener.poller, client, TAG_LISTENER);
 	g_queue_push_tail(clients, GINT_TO_POINTER(client));
 	return true;
 }
 
-static bool receive_next_greeting(Listener *listener, struct new_image *new_image)
+static bool receive_next_greeting(struct new_image *new_image)
 {
-	for (GList *link = listener->clients.head, *next; link; link = next) {
+	for (GList *link = listener.clients.head, *next; link; link = next) {
 		enum greeting_status status =
-			receive_greeting(listener, GPOINTER_TO_INT(link->data), new_image);
+			receive_greeting(GPOINTER_TO_INT(link->data), new_image);
 
 		next = link->next;
 		if (status == GREETING_PENDING)
 			continue;
-		close_client(link->data);
-		g_queue_delete_link(&listener->clients, link);
+		close(GPOINTER_TO_INT(link->data));
+		g_queue_delete_link(&listener.clients, link);
 		if (status == GREETING_ACCEPTED)
 			return true;
 	}
 	return false;
 }
 
-bool listener_next(Listener *listener, struct new_image *new_image)
+bool listener_next(struct new_image *new_image)
 {
 	/* The bound keeps a flood of connections from holding up the collector's other work. */
-	for (unsigned i = 0; i < ACCEPTS_MAX || listener->closed; i++) {
-		if (receive_next_greeting(listener, new_image))
+	for (unsigned i = 0; i < ACCEPTS_MAX || listener.closed; i++) {
+		if (receive_next_greeting(new_image))
 			return true;
-		if (!accept_client(listener))
+		if (!accept_client())
 			break;
 	}
 	return false;
 }
 
-void listener_close(Listener *listener)
+void listener_close(void)
 {
-	listener->closed = true;
-	shutdown(listener->socket, SHUT_RD);
-	g_queue_foreach(&listener->clients, shut_down_client, NULL);
+	listener.closed = true;
+	shutdown(listener.socket, SHUT_RD);
+	g_queue_foreach(&listener.clients, shut_down_client, NULL);
 }

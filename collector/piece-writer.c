@@ -3,7 +3,10 @@
 #include <glib/gstdio.h>
 
 #include "collector/chunks.h"
+#include "collector/disk-monitor.h"
+#include "collector/image-set.h"
 #include "collector/problems.h"
+#include "collector/process-table.h"
 #include "collector/stream-files.h"
 #include "os/file-tree.h"
 #include "probes/emit.h"
@@ -15,10 +18,8 @@
 /* Nothing is drained during a cut, so the next cut waits this many times as long as one took. */
 #define CUT_PAUSE_FACTOR 4
 
-struct PieceWriter {
+static struct {
 	const Plan *plan;
-	ProcessTable *processes;
-	const DiskMonitor *disk;
 	uint64_t renewed; /* The time for Piece.renewed. */
 	uint64_t emitted_at_cut;
 
@@ -27,10 +28,9 @@ struct PieceWriter {
 	int snapshots_pending;
 	uint64_t delay_until;
 
-	Chunks *chunks;
 	uint64_t chunk_began;
 	uint64_t next_cut;
-};
+} writer;
 
 struct snapshot {
 	char *name;
@@ -56,14 +56,13 @@ static void make_room(const Plan *plan, uint64_t size)
 }
 
 /* The draft gets its final name once it is complete, so that no reader sees half a snapshot. */
-static bool write_folder(const PieceWriter *writer, struct snapshot *snapshot, const char *draft,
-			 GError **error)
+static bool write_folder(struct snapshot *snapshot, const char *draft, GError **error)
 {
-	const Plan *plan = writer->plan;
+	const Plan *plan = writer.plan;
 	g_autofree char *path = g_build_filename(plan->folder, snapshot->name, NULL);
 
 	make_room(plan, snapshot->size_max);
-	if (!disk_monitor_has_room(writer->disk, snapshot->size_max, error) ||
+	if (!disk_monitor_has_room(snapshot->size_max, error) ||
 	    !session_snapshot(plan, draft, error) ||
 	    !stream_files_verify(draft, snapshot->has_epoch ? snapshot->began : 0, error))
 		return false;
@@ -87,16 +86,15 @@ static void report_failure(const char *reason, SnapshotWritten *written, void *d
 	written(NULL, text, data);
 }
 
-static void write_snapshot(void *job, void *data)
+static void write_snapshot(void *job, void *unused G_GNUC_UNUSED)
 {
 	struct snapshot *snapshot = job;
-	PieceWriter *writer = data;
 	g_autofree char *draft =
-		g_build_filename(writer->plan->folder, PIECE_SNAPSHOTS, PIECE_DRAFT, NULL);
+		g_build_filename(writer.plan->folder, PIECE_SNAPSHOTS, PIECE_DRAFT, NULL);
 	g_autoptr(GError) error = NULL;
-	bool written = write_folder(writer, snapshot, draft, &error);
+	bool written = write_folder(snapshot, draft, &error);
 
-	g_atomic_int_add(&writer->snapshots_pending, -1);
+	g_atomic_int_add(&writer.snapshots_pending, -1);
 	if (written) {
 		snapshot->written(snapshot->name, snapshot->problem, snapshot->data);
 	} else {
@@ -108,58 +106,51 @@ static void write_snapshot(void *job, void *data)
 	g_free(snapshot);
 }
 
-PieceWriter *piece_writer_new(const Plan *plan, ProcessTable *processes, const DiskMonitor *disk)
+void piece_writer_init(const Plan *plan)
 {
-	PieceWriter *writer = g_new(PieceWriter, 1);
-
-	*writer = (PieceWriter){
-		.plan = plan,
-		.processes = processes,
-		.disk = disk,
-		.snapshot_thread = g_thread_pool_new(write_snapshot, writer, 1, false, NULL),
+	writer.plan = plan;
+	writer.snapshot_thread = g_thread_pool_new(write_snapshot, NULL, 1, false, NULL);
+	if (plan_rotates(plan))
+		chunks_init(plan);
+	writer.chunk_began = clock_monotonic_ns();
+	if (plan->flight_bytes) {
 		/* The snapshots of earlier runs may still be there. */
-		.snapshots =
-			plan->flight_bytes ? piece_last_number(plan->folder, PIECE_SNAPSHOTS) : 0,
-		.chunks = plan_rotates(plan) ? chunks_new(plan) : NULL,
-		.chunk_began = clock_monotonic_ns(),
-	};
-	if (plan->flight_bytes)
+		writer.snapshots = piece_last_number(plan->folder, PIECE_SNAPSHOTS);
 		make_room(plan, 0);
-	return writer;
+	}
 }
 
 /* Makes every image begin an epoch. Returns false if the session is not running. */
-static bool begin_epoch(PieceWriter *writer)
+static bool begin_epoch(void)
 {
-	if (writer->plan->pids) {
-		writer->renewed = clock_monotonic_ns();
-		return session_begin_epoch(writer->plan);
+	if (writer.plan->pids) {
+		writer.renewed = clock_monotonic_ns();
+		return session_begin_epoch(writer.plan);
 	}
-	process_table_begin_epoch(writer->processes);
-	process_table_drain(writer->processes);
+	process_table_begin_epoch();
+	process_table_drain();
 	return emit_is_enabled();
 }
 
 /* Until the buffers have filled, a snapshot is far smaller than they are. */
-static uint64_t estimate_snapshot_size(const PieceWriter *writer)
+static uint64_t estimate_snapshot_size(void)
 {
-	uint64_t max_size = plan_snapshot_size(writer->plan->flight_bytes);
-	uint64_t emitted = process_table_bytes_emitted(writer->processes);
+	uint64_t max_size = plan_snapshot_size(writer.plan->flight_bytes);
 
-	return writer->plan->pids ? max_size
-				  : MIN(max_size, 2 * (emitted + plan_empty_trace_size()));
+	return writer.plan->pids
+		       ? max_size
+		       : MIN(max_size, 2 * (image_set.bytes_emitted + plan_empty_trace_size()));
 }
 
-void piece_writer_snapshot(PieceWriter *writer, const char *reason, SnapshotWritten *written,
-			   void *data)
+void piece_writer_snapshot(const char *reason, SnapshotWritten *written, void *data)
 {
 	g_autoptr(GDateTime) now = g_date_time_new_now_local();
 	g_autofree char *time = g_date_time_format(now, "%Y%m%dT%H%M%S");
 	uint64_t began = clock_monotonic_ns();
 
-	if (!g_atomic_int_get(&writer->snapshots_pending))
-		writer->emitted_at_cut = process_table_bytes_emitted(writer->processes);
-	if (!begin_epoch(writer)) {
+	if (!g_atomic_int_get(&writer.snapshots_pending))
+		writer.emitted_at_cut = image_set.bytes_emitted;
+	if (!begin_epoch()) {
 		report_failure("LTTng's session is not running, so it holds nothing recent",
 			       written, data);
 		return;
@@ -169,46 +160,44 @@ void piece_writer_snapshot(PieceWriter *writer, const char *reason, SnapshotWrit
 
 	*snapshot = (struct snapshot){
 		.name = g_strdup_printf(PIECE_SNAPSHOTS "/%s-%s-%" G_GUINT64_FORMAT, time, reason,
-					++writer->snapshots),
-		.piece = { .until = clock_monotonic_ns(), .renewed = writer->renewed },
-		.has_epoch = process_table_has_image(writer->processes),
-		.size_max = estimate_snapshot_size(writer),
-		.problem = process_table_describe_unrecorded(writer->processes),
+					++writer.snapshots),
+		.piece = { .until = clock_monotonic_ns(), .renewed = writer.renewed },
+		.has_epoch = process_table_has_image(),
+		.size_max = estimate_snapshot_size(),
+		.problem = process_table_describe_unrecorded(),
 		.written = written,
 		.data = data,
 	};
 	/* A drop-in goes on beginning epochs by itself, and any of them will do. */
-	snapshot->began = writer->plan->pids ? snapshot->piece.until : began;
-	writer->delay_until = 0;
-	g_atomic_int_inc(&writer->snapshots_pending);
-	g_thread_pool_push(writer->snapshot_thread, snapshot, NULL);
+	snapshot->began = writer.plan->pids ? snapshot->piece.until : began;
+	writer.delay_until = 0;
+	g_atomic_int_inc(&writer.snapshots_pending);
+	g_thread_pool_push(writer.snapshot_thread, snapshot, NULL);
 }
 
-bool piece_writer_delays_drain(PieceWriter *writer)
+bool piece_writer_delays_drain(void)
 {
-	if (!g_atomic_int_get(&writer->snapshots_pending) ||
-	    process_table_bytes_emitted(writer->processes) - writer->emitted_at_cut <
-		    writer->plan->flight_bytes / 2)
+	if (!g_atomic_int_get(&writer.snapshots_pending) ||
+	    image_set.bytes_emitted - writer.emitted_at_cut < writer.plan->flight_bytes / 2)
 		return false;
 
 	uint64_t now = clock_monotonic_ns();
 
-	if (!writer->delay_until)
-		writer->delay_until = now + DRAIN_DELAY_MAX_NS;
-	return now < writer->delay_until;
+	if (!writer.delay_until)
+		writer.delay_until = now + DRAIN_DELAY_MAX_NS;
+	return now < writer.delay_until;
 }
 
-static bool is_cut_due(PieceWriter *writer, uint64_t now)
+static bool is_cut_due(uint64_t now)
 {
-	const Plan *plan = writer->plan;
-	uint64_t emitted = process_table_bytes_emitted(writer->processes) - writer->emitted_at_cut;
+	const Plan *plan = writer.plan;
+	uint64_t emitted = image_set.bytes_emitted - writer.emitted_at_cut;
 
 	/* With no recorded process running, the next chunk would be empty and give no report. */
-	if (now < writer->next_cut || (!plan->pids && !process_table_has_image(writer->processes)))
+	if (now < writer.next_cut || (!plan->pids && !process_table_has_image()))
 		return false;
-	return (plan->rotate_ns && now >= writer->chunk_began + plan->rotate_ns) ||
-	       (plan->rotate_bytes &&
-		chunks_open_size(writer->chunks, emitted) >= plan->rotate_bytes);
+	return (plan->rotate_ns && now >= writer.chunk_began + plan->rotate_ns) ||
+	       (plan->rotate_bytes && chunks_open_size(emitted) >= plan->rotate_bytes);
 }
 
 /*
@@ -216,9 +205,9 @@ static bool is_cut_due(PieceWriter *writer, uint64_t now)
  * packets, and chunks.c divides the chunk there later. That stops the session for a moment, so it
  * is not done for a drop-in, which would lose events.
  */
-static bool cut(PieceWriter *writer)
+static bool cut(void)
 {
-	const Plan *plan = writer->plan;
+	const Plan *plan = writer.plan;
 	enum rotation rotation = session_rotate(plan);
 	uint64_t time = clock_monotonic_ns();
 
@@ -230,57 +219,55 @@ static bool cut(PieceWriter *writer)
 	    (rotation == ROTATION_FAILED || plan->pids || !session_end_packets(plan, &time)))
 		return false;
 
-	g_autofree char *unrecorded = process_table_describe_unrecorded(writer->processes);
+	g_autofree char *unrecorded = process_table_describe_unrecorded();
 
-	chunks_note_cut(writer->chunks, time, rotation == ROTATION_DONE, writer->renewed,
-			unrecorded);
+	chunks_note_cut(time, rotation == ROTATION_DONE, writer.renewed, unrecorded);
 	return true;
 }
 
-void piece_writer_update(PieceWriter *writer)
+void piece_writer_update(void)
 {
-	if (!writer->chunks)
+	if (!plan_rotates(writer.plan))
 		return;
-	chunks_update(writer->chunks);
+	chunks_update();
 
 	uint64_t began = clock_monotonic_ns();
 
-	if (!is_cut_due(writer, began))
+	if (!is_cut_due(began))
 		return;
-	if (begin_epoch(writer) && cut(writer)) {
-		writer->chunk_began = began;
-		begin_epoch(writer);
-		writer->emitted_at_cut = process_table_bytes_emitted(writer->processes);
+	if (begin_epoch() && cut()) {
+		writer.chunk_began = began;
+		begin_epoch();
+		writer.emitted_at_cut = image_set.bytes_emitted;
 	}
 
 	uint64_t now = clock_monotonic_ns();
 
 	/* A drop-in drains itself, and most of the time was spent waiting for it. */
-	writer->next_cut = now + (writer->plan->pids ? 0 : CUT_PAUSE_FACTOR * (now - began));
-	if (writer->chunk_began != began)
-		writer->next_cut += 100 * NS_PER_MS;
+	writer.next_cut = now + (writer.plan->pids ? 0 : CUT_PAUSE_FACTOR * (now - began));
+	if (writer.chunk_began != began)
+		writer.next_cut += 100 * NS_PER_MS;
 }
 
-bool piece_writer_stop(PieceWriter *writer)
+bool piece_writer_stop(void)
 {
-	const Plan *plan = writer->plan;
+	const Plan *plan = writer.plan;
 	Piece piece = PIECE_WHOLE;
 
-	g_thread_pool_free(writer->snapshot_thread, false, true);
+	g_thread_pool_free(writer.snapshot_thread, false, true);
 	if (!plan->pids)
 		return true;
-	if (!begin_epoch(writer))
+	if (!begin_epoch())
 		return false;
 	if (plan->folder && piece_read(plan->folder, &piece)) {
-		piece.renewed = writer->renewed;
+		piece.renewed = writer.renewed;
 		piece_write(plan->folder, piece);
 	}
 	return true;
 }
 
-void piece_writer_free(PieceWriter *writer)
+void piece_writer_finish(void)
 {
-	if (writer->chunks && !problems_contain(PROBLEM_FOLDER))
-		chunks_finish(writer->chunks, writer->renewed);
-	g_free(writer);
+	if (plan_rotates(writer.plan) && !problems_contain(PROBLEM_FOLDER))
+		chunks_finish(writer.renewed);
 }

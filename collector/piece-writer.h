@@ -7,13 +7,9 @@
  */
 #pragma once
 
-#include "collector/disk-monitor.h"
-#include "collector/process-table.h"
+#include "session/plan.h"
 
-typedef struct PieceWriter PieceWriter;
-
-/* @disk is NULL if the recording has no folder. */
-PieceWriter *piece_writer_new(const Plan *plan, ProcessTable *processes, const DiskMonitor *disk);
+void piece_writer_init(const Plan *plan);
 
 /*
  * This may be called on another thread. @name is the snapshot's folder within the recording's, and
@@ -23,22 +19,19 @@ PieceWriter *piece_writer_new(const Plan *plan, ProcessTable *processes, const D
 typedef void SnapshotWritten(const char *name, const char *problem, void *data);
 
 /* Returns before the snapshot is written, so that draining goes on. @reason is one word. */
-void piece_writer_snapshot(PieceWriter *writer, const char *reason, SnapshotWritten *written,
-			   void *data);
+void piece_writer_snapshot(const char *reason, SnapshotWritten *written, void *data);
 
-/*
- * Returns true, for a limited time, while another pass might overwrite a pending snapshot's events.
- */
-bool piece_writer_delays_drain(PieceWriter *writer);
+/* Returns true, for a limited time, while a pass might overwrite a pending snapshot's events. */
+bool piece_writer_delays_drain(void);
 
 /* Call this after each pass. It rotates the trace when that is due. */
-void piece_writer_update(PieceWriter *writer);
+void piece_writer_update(void);
 
 /*
- * Waits for the pending snapshots, and makes drop-in processes emit their counts. The process table
- * may have been freed already. Fails if a drop-in's session is not running.
+ * Waits for the pending snapshots, and makes drop-in processes emit their counts. Fails if a
+ * drop-in's session is not running.
  */
-bool piece_writer_stop(PieceWriter *writer);
+bool piece_writer_stop(void);
 
-/* Call this after the session has ended. It also finishes the last chunk. */
-void piece_writer_free(PieceWriter *writer);
+/* Call this after the session has ended. It finishes the last chunk. */
+void piece_writer_finish(void);

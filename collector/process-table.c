@@ -1,10 +1,11 @@
 #include "collector/process-table.h"
 
-#include <unistd.h>
-
+#include "analysis/for-each.h"
 #include "collector/image-set.h"
 #include "collector/poller.h"
 #include "collector/problems.h"
+#include "collector/untraced.h"
+#include "os/descriptor.h"
 #include "os/exit-signal.h"
 #include "os/pidfd.h"
 #include "os/proc.h"
@@ -23,39 +24,30 @@ struct process {
 	bool untraced;       /* It has gone on to a program that has not reached the collector. */
 };
 
-struct ProcessTable {
+static struct {
 	int poller;
 	GHashTable *processes; /* Maps each pid to its struct process. */
-	ImageSet images;
 	uint64_t next_poll_ns;
 	int fatal_signal;
-};
+} table;
 
-#define for_each_process(name, table)                         \
-	GHashTableIter name##s;                               \
-	g_hash_table_iter_init(&name##s, (table)->processes); \
-	for (struct process * name; g_hash_table_iter_next(&name##s, NULL, (void **)&name);)
+#define for_each_process(name) for_each_value(struct process *, name, table.processes)
 
-ProcessTable *process_table_new(int poller, enum clock_source clock, const Plan *plan,
-				Stalls *stalls)
+void process_table_init(int poller)
 {
-	ProcessTable *table = g_new0(ProcessTable, 1);
-
-	table->poller = poller;
-	table->processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	image_set_init(&table->images, clock, plan, stalls);
-	return table;
+	table.poller = poller;
+	table.processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 }
 
-static struct process *find_process(const ProcessTable *table, pid_t pid)
+static struct process *find_process(pid_t pid)
 {
-	return g_hash_table_lookup(table->processes, GINT_TO_POINTER(pid));
+	return g_hash_table_lookup(table.processes, GINT_TO_POINTER(pid));
 }
 
 /* Finds the process or adds it. Returns NULL if it is new and has ended already. */
-static struct process *watch_process(ProcessTable *table, pid_t pid)
+static struct process *watch_process(pid_t pid)
 {
-	struct process *process = find_process(table, pid);
+	struct process *process = find_process(pid);
 
 	if (process)
 		return process;
@@ -66,15 +58,15 @@ static struct process *watch_process(ProcessTable *table, pid_t pid)
 		return NULL;
 	process = g_new(struct process, 1);
 	*process = (struct process){ .pid = pid, .pidfd = pidfd };
-	g_hash_table_insert(table->processes, GINT_TO_POINTER(pid), process);
+	g_hash_table_insert(table.processes, GINT_TO_POINTER(pid), process);
 	if (pidfd >= 0)
-		poller_watch(table->poller, pidfd, pid);
+		poller_watch(table.poller, pidfd, pid);
 	return process;
 }
 
-void process_table_check_exit(ProcessTable *table, pid_t pid)
+void process_table_check_exit(pid_t pid)
 {
-	struct process *process = find_process(table, pid);
+	struct process *process = find_process(pid);
 
 	if (!process || !pidfd_has_ended(process->pidfd, pid))
 		return;
@@ -82,28 +74,27 @@ void process_table_check_exit(ProcessTable *table, pid_t pid)
 	bool is_descendant = process->image && process->image->parent != getppid();
 
 	image_end(process->image, END_EXITED);
-	if (is_descendant && !exit_signal_is_crash(table->fatal_signal))
-		table->fatal_signal = exit_signal_of(pid, process->pidfd);
-	if (process->pidfd >= 0)
-		close(process->pidfd);
-	g_hash_table_remove(table->processes, GINT_TO_POINTER(pid));
+	if (is_descendant && !exit_signal_is_crash(table.fatal_signal))
+		table.fatal_signal = exit_signal_of(pid, process->pidfd);
+	descriptor_close(&process->pidfd);
+	g_hash_table_remove(table.processes, GINT_TO_POINTER(pid));
 }
 
-static void poll_processes_without_pidfd(ProcessTable *table)
+static void poll_processes_without_pidfd(void)
 {
-	g_autoptr(GList) processes = g_hash_table_get_values(table->processes);
+	g_autoptr(GList) processes = g_hash_table_get_values(table.processes);
 
 	for (const GList *link = processes; link; link = link->next) {
 		const struct process *process = link->data;
 
 		if (process->pidfd < 0)
-			process_table_check_exit(table, process->pid);
+			process_table_check_exit(process->pid);
 	}
 }
 
-static void note_untraced(pid_t pid, bool certain, void *table)
+static void note_untraced(pid_t pid, bool certain)
 {
-	struct process *process = find_process(table, pid);
+	struct process *process = find_process(pid);
 
 	if (!process)
 		return;
@@ -112,19 +103,19 @@ static void note_untraced(pid_t pid, bool certain, void *table)
 		image_end(g_steal_pointer(&process->image), END_EXECUTED);
 }
 
-void process_table_add_image(ProcessTable *table, const struct new_image *new_image)
+void process_table_add_image(const struct new_image *new_image)
 {
-	struct image *image = image_set_add(&table->images, new_image);
+	struct image *image = image_set_add(new_image);
 
-	untraced_note_new_image(table->images.untraced, new_image);
-	if (!image && table->images.missed++ == 0)
+	untraced_note_new_image(new_image);
+	if (!image && image_set.missed++ == 0)
 		notice_print("process %d is not recorded, and more may follow: " MISSED_ADVICE,
 			     new_image->pid);
 
 	/* The pid may have belonged to another process a moment ago. */
-	process_table_check_exit(table, new_image->pid);
+	process_table_check_exit(new_image->pid);
 
-	struct process *process = watch_process(table, new_image->pid);
+	struct process *process = watch_process(new_image->pid);
 
 	if (!process) {
 		image_end(image, END_EXITED);
@@ -134,58 +125,52 @@ void process_table_add_image(ProcessTable *table, const struct new_image *new_im
 	*process = (struct process){ process->pid, process->pidfd, image, .missed = !image };
 }
 
-uint64_t process_table_drain(ProcessTable *table)
+uint64_t process_table_drain(void)
 {
-	ImageSet *images = &table->images;
 	uint64_t interval_ns = DRAIN_INTERVAL_NS;
 	uint64_t now = clock_monotonic_ns();
 
-	if (now >= table->next_poll_ns) {
-		table->next_poll_ns = now + POLL_INTERVAL_NS;
-		poll_processes_without_pidfd(table);
+	if (now >= table.next_poll_ns) {
+		table.next_poll_ns = now + POLL_INTERVAL_NS;
+		poll_processes_without_pidfd();
 	}
-	for_each_process(process, table) {
+	for_each_process(process) {
 		uint64_t wanted_ns = process->image ? image_drain(process->image) : interval_ns;
 
 		interval_ns = MIN(interval_ns, wanted_ns);
 	}
-	image_set_finish_ended(images, true);
-	for (unsigned i = 0; i < images->announced->len; i++)
-		watch_process(table, g_array_index(images->announced, pid_t, i));
-	g_array_set_size(images->announced, 0);
-	untraced_check(images->untraced, false, note_untraced, table);
+	image_set_finish_ended(true);
+	for_each_element(const pid_t *, child, image_set.announced)
+		watch_process(*child);
+	g_array_set_size(image_set.announced, 0);
+	untraced_check(false, note_untraced);
 	return interval_ns;
 }
 
-bool process_table_finds_deadlock(ProcessTable *table)
+bool process_table_finds_deadlock(void)
 {
 	bool found = false;
 
-	for_each_process(process, table)
+	for_each_process(process)
 		found |= process->image && drain_detect_deadlock(process->image->drain);
 	return found;
 }
 
-void process_table_begin_epoch(ProcessTable *table)
+void process_table_begin_epoch(void)
 {
-	for_each_process(process, table) {
+	for_each_process(process) {
 		if (process->image)
 			drain_request_epoch(process->image->drain);
 	}
 }
 
-uint64_t process_table_bytes_emitted(const ProcessTable *table)
-{
-	return table->images.bytes_emitted;
-}
-
-void process_table_signal(const ProcessTable *table, int number)
+void process_table_signal(int number)
 {
 	g_autoptr(GList) roots = NULL;
 
 	/* Choose them all first, because a process that the signal kills orphans its children. */
-	for_each_process(process, table) {
-		if (!find_process(table, proc_parent(process->pid)))
+	for_each_process(process) {
+		if (!find_process(proc_parent(process->pid)))
 			roots = g_list_prepend(roots, process);
 	}
 	for (const GList *link = roots; link; link = link->next) {
@@ -195,26 +180,26 @@ void process_table_signal(const ProcessTable *table, int number)
 	}
 }
 
-int process_table_take_fatal_signal(ProcessTable *table)
+int process_table_take_fatal_signal(void)
 {
-	int number = table->fatal_signal;
+	int number = table.fatal_signal;
 
-	table->fatal_signal = 0;
+	table.fatal_signal = 0;
 	return number;
 }
 
-bool process_table_has_image(const ProcessTable *table)
+bool process_table_has_image(void)
 {
-	for_each_process(process, table) {
+	for_each_process(process) {
 		if (process->image && !process->untraced)
 			return true;
 	}
 	return false;
 }
 
-static char *describe_gaps(const ProcessTable *table, bool only_running, unsigned missed)
+static char *describe_gaps(bool only_running, unsigned missed)
 {
-	char *text = untraced_describe(table->images.untraced, only_running);
+	char *text = untraced_describe(only_running);
 	g_autofree char *more = g_strdup_printf("%u %s not recorded: " MISSED_ADVICE, missed,
 						missed == 1 ? "process is" : "processes are");
 
@@ -222,48 +207,38 @@ static char *describe_gaps(const ProcessTable *table, bool only_running, unsigne
 	return text;
 }
 
-char *process_table_describe_unrecorded(const ProcessTable *table)
+char *process_table_describe_unrecorded(void)
 {
 	unsigned missed = 0;
 
-	for_each_process(process, table)
+	for_each_process(process)
 		missed += process->missed;
-	return describe_gaps(table, true, missed);
+	return describe_gaps(true, missed);
 }
 
-unsigned process_table_count_running(const ProcessTable *table)
+unsigned process_table_count_running(void)
 {
-	return g_hash_table_size(table->processes) + table->images.ended->len;
+	return g_hash_table_size(table.processes) + image_set.ended->len;
 }
 
-unsigned process_table_images_seen(const ProcessTable *table)
+char *process_table_finish(void)
 {
-	return table->images.count;
-}
-
-char *process_table_finish(ProcessTable *table)
-{
-	ImageSet *images = &table->images;
-
-	for_each_process(process, table) {
+	for_each_process(process) {
 		bool ended = pidfd_has_ended(process->pidfd, process->pid);
 
 		image_end(process->image, ended ? END_EXITED : END_DETACHED);
-		if (process->pidfd >= 0)
-			close(process->pidfd);
+		descriptor_close(&process->pidfd);
 	}
-	image_set_finish_ended(images, false);
-	untraced_check(images->untraced, true, NULL, NULL);
+	image_set_finish_ended(false);
+	untraced_check(true, NULL);
 
-	char *gaps = describe_gaps(table, false, images->missed);
+	char *gaps = describe_gaps(false, image_set.missed);
 
-	if (images->missed_in_trace < images->missed)
+	if (image_set.missed_in_trace < image_set.missed)
 		problems_add(PROBLEM_MISSED, "%s", gaps);
-	if (images->has_losses && !images->missed)
+	if (image_set.has_losses && !image_set.missed)
 		problems_append_text(&gaps,
 				     "some records were dropped, and the report's notes say which");
-	image_set_deinit(images);
-	g_hash_table_unref(table->processes);
-	g_free(table);
+	process_monitor_free(image_set.monitor);
 	return gaps;
 }

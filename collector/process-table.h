@@ -8,52 +8,41 @@
 #pragma once
 
 #include "collector/listener.h"
-#include "collector/stalls.h"
-#include "session/plan.h"
-
-typedef struct ProcessTable ProcessTable;
 
 /* When a process ends, @poller, an epoll descriptor, becomes ready with its pid as the tag. */
-ProcessTable *process_table_new(int poller, enum clock_source clock, const Plan *plan,
-				Stalls *stalls);
+void process_table_init(int poller);
 
 /* If the process had an image already, that one has ended with an exec. */
-void process_table_add_image(ProcessTable *table, const struct new_image *new_image);
+void process_table_add_image(const struct new_image *new_image);
 
 /* Removes the process with this pid, if it has ended. */
-void process_table_check_exit(ProcessTable *table, pid_t pid);
+void process_table_check_exit(pid_t pid);
 
 /* Runs one pass over every image. Returns how many nanoseconds may pass until the next. */
-uint64_t process_table_drain(ProcessTable *table);
+uint64_t process_table_drain(void);
 
 /* Returns whether some process has a deadlock that it did not have at the last call. */
-bool process_table_finds_deadlock(ProcessTable *table);
+bool process_table_finds_deadlock(void);
 
 /* Makes every image begin an epoch at its next pass. */
-void process_table_begin_epoch(ProcessTable *table);
-
-/* Returns the sum of drain_bytes_emitted() over all images so far. */
-uint64_t process_table_bytes_emitted(const ProcessTable *table);
+void process_table_begin_epoch(void);
 
 /* Sends a signal to each process whose parent is not in the table. */
-void process_table_signal(const ProcessTable *table, int number);
+void process_table_signal(int number);
 
 /* Returns the signal that has killed a descendant since the last call, or 0. It can miss some. */
-int process_table_take_fatal_signal(ProcessTable *table);
+int process_table_take_fatal_signal(void);
 
 /* Returns whether any running process is recorded. If none is, a new epoch emits nothing. */
-bool process_table_has_image(const ProcessTable *table);
+bool process_table_has_image(void);
+
+/* Names the running processes that are not recorded, with advice, or returns NULL. */
+char *process_table_describe_unrecorded(void);
+
+unsigned process_table_count_running(void);
 
 /*
- * Names the running processes that are not recorded, with advice. Returns NULL if there are none.
+ * Finishes every image, even if its process is still running, and waits until the binaries are
+ * saved. Returns a description of the gaps that the trace itself reports, or NULL.
  */
-char *process_table_describe_unrecorded(const ProcessTable *table);
-
-unsigned process_table_count_running(const ProcessTable *table);
-unsigned process_table_images_seen(const ProcessTable *table);
-
-/*
- * Finishes every image, even if its process is still running, and frees the table. Returns a
- * description of the gaps that the trace itself reports, or NULL.
- */
-char *process_table_finish(ProcessTable *table);
+char *process_table_finish(void);

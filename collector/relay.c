@@ -4,9 +4,8 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <unistd.h>
 
-#include "session/session.h"
+#include "os/descriptor.h"
 
 #define CONTROL_PORT "5342"
 
@@ -40,16 +39,8 @@ int relay_connect(const Plan *plan)
 	set_option(connection, IPPROTO_TCP, TCP_KEEPINTVL, PROBE_INTERVAL_S);
 	set_option(connection, IPPROTO_TCP, TCP_KEEPCNT, PROBES);
 	if (connection >= 0 && connect(connection, address->ai_addr, address->ai_addrlen) != 0 &&
-	    errno != EINPROGRESS) {
-		close(connection);
-		connection = -1;
-	}
+	    errno != EINPROGRESS)
+		descriptor_close(&connection);
 	freeaddrinfo(address);
 	return connection;
-}
-
-/* A rotation succeeds only if the relay answers, and it is harmless if the relay is still there. */
-bool relay_is_gone(const Plan *plan)
-{
-	return session_rotate(plan) != ROTATION_DONE;
 }

@@ -8,6 +8,3 @@
 
 /* Starts to connect, and returns the socket or -1. The socket becomes readable if it breaks. */
 int relay_connect(const Plan *plan);
-
-/* Asks LTTng. Call this when the connection has broken, because a firewall can also cause that. */
-bool relay_is_gone(const Plan *plan);

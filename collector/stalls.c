@@ -1,7 +1,5 @@
 #include "collector/stalls.h"
 
-#include <glib.h>
-
 #include "analysis/for-each.h"
 
 /*
@@ -20,10 +18,10 @@ struct stall {
 	bool in_snapshot;
 };
 
-struct Stalls {
+static struct {
 	GHashTable *latest;
 	uint64_t limit_ns;
-};
+} stalls;
 
 static gboolean have_same_lock(const void *first, const void *second)
 {
@@ -33,31 +31,22 @@ static gboolean have_same_lock(const void *first, const void *second)
 	return a->lock == b->lock && a->image == b->image;
 }
 
-Stalls *stalls_new(uint64_t limit_ns)
+void stalls_init(uint64_t limit_ns)
 {
-	Stalls *stalls = g_new(Stalls, 1);
-
-	*stalls = (Stalls){ g_hash_table_new_full(g_int64_hash, have_same_lock, g_free, NULL),
-			    limit_ns };
-	return stalls;
+	stalls.latest = g_hash_table_new_full(g_int64_hash, have_same_lock, g_free, NULL);
+	stalls.limit_ns = limit_ns;
 }
 
-void stalls_free(Stalls *stalls)
-{
-	g_hash_table_unref(stalls->latest);
-	g_free(stalls);
-}
-
-void stalls_note_wait(Stalls *stalls, unsigned image, const struct long_wait *wait)
+void stalls_note_wait(unsigned image, const struct long_wait *wait)
 {
 	struct stall key = wait->lock->flags & LOCK_SHARED
 				   ? (struct stall){ .lock = wait->lock->generation }
 				   : (struct stall){ .lock = wait->lock->address, .image = image };
-	struct stall *stall = g_hash_table_lookup(stalls->latest, &key);
+	struct stall *stall = g_hash_table_lookup(stalls.latest, &key);
 
 	if (!stall) {
 		stall = g_memdup2(&key, sizeof key);
-		g_hash_table_add(stalls->latest, stall);
+		g_hash_table_add(stalls.latest, stall);
 	}
 	if (wait->began > stall->until_ticks)
 		stall->in_snapshot = false;
@@ -66,25 +55,25 @@ void stalls_note_wait(Stalls *stalls, unsigned image, const struct long_wait *wa
 	stall->continued = true;
 }
 
-bool stalls_want_snapshot(Stalls *stalls)
+bool stalls_want_snapshot(void)
 {
 	uint64_t now = clock_monotonic_ns();
 	GHashTableIter iterator;
 	struct stall *stall;
 	bool wanted = false;
 
-	g_hash_table_iter_init(&iterator, stalls->latest);
+	g_hash_table_iter_init(&iterator, stalls.latest);
 	while (g_hash_table_iter_next(&iterator, (void **)&stall, NULL)) {
 		wanted |= stall->continued && !stall->in_snapshot;
 		stall->continued = false;
-		if (now - stall->noted_ns > stalls->limit_ns + EXPIRY_SLACK_NS)
+		if (now - stall->noted_ns > stalls.limit_ns + EXPIRY_SLACK_NS)
 			g_hash_table_iter_remove(&iterator);
 	}
 	return wanted;
 }
 
-void stalls_note_snapshot(Stalls *stalls)
+void stalls_note_snapshot(void)
 {
-	for_each_key(struct stall *, stall, stalls->latest)
+	for_each_key(struct stall *, stall, stalls.latest)
 		stall->in_snapshot = true;
 }

@@ -7,6 +7,7 @@
 
 #include "analysis/trace/folder.h"
 #include "analysis/trace/packet.h"
+#include "os/descriptor.h"
 
 #define PAGE 4096
 #define VERIFY_TIMEOUT_US (3 * G_USEC_PER_SEC)
@@ -62,7 +63,7 @@ static int open_file(const char *path)
 static struct span find_span(const FTSENT *entry, uint64_t since, uint64_t until,
 			     gint64 deadline_us)
 {
-	int file = open_file(entry->fts_path);
+	g_auto(Descriptor) file = open_file(entry->fts_path);
 	uint64_t size = entry->fts_statp->st_size;
 	struct span span = { 0 };
 	struct packet packet;
@@ -82,8 +83,6 @@ static struct span find_span(const FTSENT *entry, uint64_t since, uint64_t until
 	}
 	span.size = at - span.offset;
 	span.is_last = at == size;
-	if (file >= 0)
-		close(file);
 	return span;
 }
 
@@ -181,15 +180,13 @@ uint64_t stream_files_trim(const char *folder, uint64_t bytes)
 static bool copy_span(const char *from, const char *to, struct span span)
 {
 	g_autofree char *folder = g_path_get_dirname(to);
-	int source = g_mkdir_with_parents(folder, 0700) == 0 ? open_file(from) : -1;
+	g_auto(Descriptor) source = g_mkdir_with_parents(folder, 0700) == 0 ? open_file(from) : -1;
 	int target = source < 0 ? -1 : open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	off_t at = (off_t)span.offset;
 	off_t end = (off_t)(span.offset + span.size);
 
 	while (target >= 0 && at < end && sendfile(target, source, &at, end - at) > 0)
 		;
-	if (source >= 0)
-		close(source);
 	return target >= 0 && close(target) == 0 && at == end;
 }
 

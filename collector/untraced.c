@@ -37,20 +37,16 @@ struct launch {
 	bool found;
 };
 
-struct Untraced {
-	GHashTable *
-		/*
-		 * The key is the pid. A shell command's pid is not known, so its key is its
-		 * parent's pid, negated.
-		 */
-		launches;
+static struct {
+	/* The key is the pid. A shell command's is not known, so it has its parent's, negated. */
+	GHashTable *launches;
 	GHashTable *printed; /* The advice and the program's name of each notice so far. */
 	uint64_t next_check;
 
 	/* The untraced programs that have been removed from the launches. */
 	unsigned ended;
 	struct launch first_ended;
-};
+} untraced;
 
 static void launch_free(void *data)
 {
@@ -61,31 +57,19 @@ static void launch_free(void *data)
 	g_free(launch);
 }
 
-Untraced *untraced_new(void)
+void untraced_init(void)
 {
-	Untraced *untraced = g_new0(Untraced, 1);
-
-	untraced->launches = g_hash_table_new_full(NULL, NULL, NULL, launch_free);
-	untraced->printed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	return untraced;
+	untraced.launches = g_hash_table_new_full(NULL, NULL, NULL, launch_free);
+	untraced.printed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
-void untraced_free(Untraced *untraced)
+static struct launch *get_launch(uint32_t key)
 {
-	g_hash_table_unref(untraced->launches);
-	g_hash_table_unref(untraced->printed);
-	g_free(untraced->first_ended.name);
-	g_free(untraced->first_ended.advice);
-	g_free(untraced);
-}
-
-static struct launch *get_launch(Untraced *untraced, uint32_t key)
-{
-	struct launch *launch = g_hash_table_lookup(untraced->launches, GUINT_TO_POINTER(key));
+	struct launch *launch = g_hash_table_lookup(untraced.launches, GUINT_TO_POINTER(key));
 
 	if (!launch) {
 		launch = g_new0(struct launch, 1);
-		g_hash_table_insert(untraced->launches, GUINT_TO_POINTER(key), launch);
+		g_hash_table_insert(untraced.launches, GUINT_TO_POINTER(key), launch);
 	}
 	launch->noted_ns = clock_monotonic_ns();
 	return launch;
@@ -96,9 +80,9 @@ static bool is_confirmed(const struct launch *launch)
 	return launch->confirmed_ticks >= launch->launched_ticks;
 }
 
-static void confirm(Untraced *untraced, uint32_t key, uint64_t ticks)
+static void confirm(uint32_t key, uint64_t ticks)
 {
-	struct launch *launch = get_launch(untraced, key);
+	struct launch *launch = get_launch(key);
 
 	launch->confirmed_ticks = MAX(launch->confirmed_ticks, ticks);
 	launch->found &= !is_confirmed(launch);
@@ -122,17 +106,17 @@ static char *name_program(const struct arena_launch *note)
 	return g_strdup(name->len ? name->str : "a program");
 }
 
-void untraced_note_launch(Untraced *untraced, const struct arena_launch *note, bool same_pids)
+void untraced_note_launch(const struct arena_launch *note, bool same_pids)
 {
 	bool is_shell = note->kind == LAUNCH_SHELL;
 
 	if (note->kind == LAUNCH_EXEC_FAILED) {
-		confirm(untraced, note->pid, note->time);
+		confirm(note->pid, note->time);
 		return;
 	}
 
 	struct launch *launch =
-		get_launch(untraced, is_shell ? -(uint32_t)note->parent : (uint32_t)note->pid);
+		get_launch(is_shell ? -(uint32_t)note->parent : (uint32_t)note->pid);
 
 	if (note->time <= launch->launched_ticks || launch->found)
 		return;
@@ -149,13 +133,13 @@ void untraced_note_launch(Untraced *untraced, const struct arena_launch *note, b
 			g_strerror(note->error));
 }
 
-void untraced_note_new_image(Untraced *untraced, const struct new_image *new_image)
+void untraced_note_new_image(const struct new_image *new_image)
 {
 	const struct image_identity *identity = &new_image->identity;
 
-	confirm(untraced, new_image->pid, identity->started);
-	confirm(untraced, identity->pid, identity->started);
-	confirm(untraced, -(uint32_t)identity->parent, identity->started);
+	confirm(new_image->pid, identity->started);
+	confirm(identity->pid, identity->started);
+	confirm(-(uint32_t)identity->parent, identity->started);
 }
 
 static bool has_lost_variables(pid_t pid)
@@ -212,10 +196,10 @@ static char *describe(const struct launch *launch, unsigned others)
 			       launch->advice);
 }
 
-static void print_notice(Untraced *untraced, const struct launch *launch)
+static void print_notice(const struct launch *launch)
 {
-	if (g_hash_table_size(untraced->printed) == NOTICES_MAX ||
-	    !g_hash_table_add(untraced->printed, g_strconcat(launch->advice, launch->name, NULL)))
+	if (g_hash_table_size(untraced.printed) == NOTICES_MAX ||
+	    !g_hash_table_add(untraced.printed, g_strconcat(launch->advice, launch->name, NULL)))
 		return;
 
 	g_autofree char *text = describe(launch, 0);
@@ -224,34 +208,34 @@ static void print_notice(Untraced *untraced, const struct launch *launch)
 }
 
 /* Returns whether the launch can be forgotten. */
-static bool retire(Untraced *untraced, struct launch *launch, uint64_t age_ns)
+static bool retire(struct launch *launch, uint64_t age_ns)
 {
 	if (is_confirmed(launch))
 		return age_ns > LOADING_TIMEOUT_NS;
 	if (launch->pid ? !pidfd_has_ended(-1, launch->pid) : age_ns < 2 * LOADING_TIMEOUT_NS)
 		return false;
-	if (untraced->ended++ == 0) {
-		untraced->first_ended = *launch;
+	if (untraced.ended++ == 0) {
+		untraced.first_ended = *launch;
 		launch->name = launch->advice = NULL;
 	}
 	return true;
 }
 
-void untraced_check(Untraced *untraced, bool last, UntracedFound *found, void *data)
+void untraced_check(bool last, UntracedFound *found)
 {
 	uint64_t now = clock_monotonic_ns();
 	GHashTableIter iterator;
 	struct launch *launch;
 
-	if (!last && now < untraced->next_check)
+	if (!last && now < untraced.next_check)
 		return;
-	untraced->next_check = now + CHECK_INTERVAL_NS;
-	g_hash_table_iter_init(&iterator, untraced->launches);
+	untraced.next_check = now + CHECK_INTERVAL_NS;
+	g_hash_table_iter_init(&iterator, untraced.launches);
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&launch)) {
 		uint64_t age_ns = now - launch->noted_ns;
 
 		if (is_confirmed(launch) || launch->found) {
-			if (retire(untraced, launch, age_ns))
+			if (retire(launch, age_ns))
 				g_hash_table_iter_remove(&iterator);
 			continue;
 		}
@@ -260,25 +244,23 @@ void untraced_check(Untraced *untraced, bool last, UntracedFound *found, void *d
 
 		bool certain = !launch->is_fork && examine(launch, age_ns, last);
 
-		/*
-		 * A confirmation may be queued already, so it takes two checks in a row to be sure.
-		 */
+		/* A confirmation may be queued already, so it takes two checks to be sure. */
 		launch->found = last || (launch->suspected && launch->advice);
 		launch->suspected = launch->advice != NULL;
 		if (!launch->found || last)
 			continue;
-		print_notice(untraced, launch);
+		print_notice(launch);
 		if (launch->pid)
-			found(launch->pid, certain, data);
+			found(launch->pid, certain);
 	}
 }
 
-char *untraced_describe(const Untraced *untraced, bool only_running)
+char *untraced_describe(bool only_running)
 {
-	unsigned count = only_running ? 0 : untraced->ended;
-	const struct launch *first = count ? &untraced->first_ended : NULL;
+	unsigned count = only_running ? 0 : untraced.ended;
+	const struct launch *first = count ? &untraced.first_ended : NULL;
 
-	for_each_value(struct launch *, launch, untraced->launches) {
+	for_each_value(struct launch *, launch, untraced.launches) {
 		if (!launch->found)
 			continue;
 		count++;

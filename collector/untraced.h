@@ -10,24 +10,21 @@
 
 #include "collector/listener.h"
 
-typedef struct Untraced Untraced;
-
-Untraced *untraced_new(void);
-void untraced_free(Untraced *untraced);
+void untraced_init(void);
 
 /* @same_pids says that the launching process is in the collector's pid namespace. */
-void untraced_note_launch(Untraced *untraced, const struct arena_launch *note, bool same_pids);
-void untraced_note_new_image(Untraced *untraced, const struct new_image *new_image);
+void untraced_note_launch(const struct arena_launch *note, bool same_pids);
+void untraced_note_new_image(const struct new_image *new_image);
 
 /* @certain says that the process has been seen to have no arena mapped. */
-typedef void UntracedFound(pid_t pid, bool certain, void *data);
+typedef void UntracedFound(pid_t pid, bool certain);
 
 /*
  * Call this after each pass. It tells the user of each untraced program that it finds, and calls
  * @found if it knows the pid. With @last, every launch that is still unconfirmed counts as
  * untraced, and nothing is printed or called.
  */
-void untraced_check(Untraced *untraced, bool last, UntracedFound *found, void *data);
+void untraced_check(bool last, UntracedFound *found);
 
 /* Describes the untraced programs, with advice. Returns NULL if there are none. */
-char *untraced_describe(const Untraced *untraced, bool only_running);
+char *untraced_describe(bool only_running);

@@ -65,7 +65,7 @@ char *control_request(const char *folder, enum message_kind request, GError **er
 		return NULL;
 	}
 	setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
-	protocol_send(channel, request, "");
+	protocol_send(channel, request, "%s", "");
 
 	struct message reply = protocol_receive(channel);
 

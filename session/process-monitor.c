@@ -80,11 +80,6 @@ MonitoredProcess *process_monitor_add(ProcessMonitor *monitor, const struct ucre
 	return process;
 }
 
-void process_monitor_remove(MonitoredProcess *process)
-{
-	g_free(process);
-}
-
 /* A process's folder in /proc belongs to its effective user. */
 static void check_user(MonitoredProcess *process)
 {

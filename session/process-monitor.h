@@ -19,9 +19,8 @@ ProcessMonitor *process_monitor_new(const char *folder);
 /* Waits until all binaries are copied. */
 void process_monitor_free(ProcessMonitor *monitor);
 
-/* Adds a process that has just begun a program. @peer has its ids at that moment. */
+/* Adds a process that has just begun a program with @peer's ids. g_free() removes it. */
 MonitoredProcess *process_monitor_add(ProcessMonitor *monitor, const struct ucred *peer);
-void process_monitor_remove(MonitoredProcess *process);
 
 /*
  * Notices if the process has given up root, and from time to time looks for new libraries. It is

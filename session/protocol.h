@@ -9,7 +9,6 @@
 
 #include <errno.h>
 #include <glib.h>
-#include <string.h>
 #include <sys/socket.h>
 
 /*
@@ -42,11 +41,15 @@ struct message {
 	char text[1024];
 };
 
-static inline void protocol_send(int channel, enum message_kind kind, const char *text)
+G_GNUC_PRINTF(3, 4)
+static inline void protocol_send(int channel, enum message_kind kind, const char *format, ...)
 {
 	struct message message = { .kind = kind };
+	va_list arguments;
 
-	g_strlcpy(message.text, text, sizeof message.text);
+	va_start(arguments, format);
+	g_vsnprintf(message.text, sizeof message.text, format, arguments);
+	va_end(arguments);
 	send(channel, &message, sizeof message, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 

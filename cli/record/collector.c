@@ -112,16 +112,9 @@ int collector_descriptor(const Collector *collector)
 	return collector->channel;
 }
 
-static void send_signal(const Collector *collector, enum message_kind kind, int number)
-{
-	g_autofree char *text = g_strdup_printf("%d", number);
-
-	protocol_send(collector->channel, kind, text);
-}
-
 void collector_note_target_killed(const Collector *collector, int fatal_signal)
 {
-	send_signal(collector, MESSAGE_TARGET_KILLED, fatal_signal);
+	protocol_send(collector->channel, MESSAGE_TARGET_KILLED, "%d", fatal_signal);
 }
 
 bool collector_finish(Collector *collector, int fatal_signal, struct child *child,
@@ -134,7 +127,7 @@ bool collector_finish(Collector *collector, int fatal_signal, struct child *chil
 	 * If somebody has stopped the collector, it can still drain whatever fitted in the arenas.
 	 */
 	kill(collector->pid, SIGCONT);
-	send_signal(collector, MESSAGE_PROGRAM_ENDED, fatal_signal);
+	protocol_send(collector->channel, MESSAGE_PROGRAM_ENDED, "%d", fatal_signal);
 	while (await_message(collector, child ? child->signals : -1, &message, error)) {
 		int number = child && !message.kind ? child_take_signal(child) : 0;
 
@@ -145,10 +138,10 @@ bool collector_finish(Collector *collector, int fatal_signal, struct child *chil
 		if (message.kind == MESSAGE_GAPS) {
 			outcome->gaps = g_strdup(message.text);
 		} else if (!child || number == CHILD_STOP_WAITING) {
-			protocol_send(collector->channel, MESSAGE_DETACH, "");
+			protocol_send(collector->channel, MESSAGE_DETACH, "%s", "");
 			child = NULL;
 		} else if (number) {
-			send_signal(collector, MESSAGE_SIGNAL, number);
+			protocol_send(collector->channel, MESSAGE_SIGNAL, "%d", number);
 		} else if (message.kind == MESSAGE_WAITING && !announced) {
 			notice_print("the program has ended; waiting for %s more of its processes "
 				     "(Ctrl-C ends the recording, and leaves them running)",
