@@ -45,8 +45,8 @@ struct recording {
 	Output *output;             /* NULL if @folder_name is. */
 	uint64_t earlier_snapshots; /* The highest snapshot number in the folder at the start. */
 
-	Collector *collector;
-	struct outcome outcome;
+	Targets *targets; /* NULL without -p. */
+	Collector collector;
 	GError *trouble;
 };
 
@@ -82,7 +82,7 @@ static void print_result(struct recording *recording)
 		output_finish(recording->output, &recording->trouble);
 
 	const char *gaps =
-		recording->trouble ? recording->trouble->message : recording->outcome.gaps;
+		recording->trouble ? recording->trouble->message : recording->collector.gaps;
 
 	if (recording->output) {
 		g_autofree char *result = describe_result(recording, gaps);
@@ -108,21 +108,19 @@ static bool start(struct recording *recording, char **command, GError **error)
 			output_create(recording->folder_name, command, &recording->plan, error);
 		if (!recording->output)
 			return false;
-		recording->plan.folder = g_strdup(output_path(recording->output));
 		recording->earlier_snapshots =
 			piece_last_number(recording->plan.folder, PIECE_SNAPSHOTS);
 	}
-	recording->collector = collector_start(&recording->plan, error);
-	if (!recording->collector)
-		limits_explain(error);
-	return recording->collector != NULL;
+	if (collector_start(&recording->collector, &recording->plan, error))
+		return true;
+	limits_explain(error);
+	return false;
 }
 
 static void finish(struct recording *recording, int fatal_signal, struct child *child)
 {
-	collector_finish(recording->collector, fatal_signal, child, &recording->outcome,
-			 &recording->trouble);
-	g_clear_pointer(&recording->collector, collector_free);
+	collector_finish(&recording->collector, fatal_signal, child, &recording->trouble);
+	collector_stop(&recording->collector);
 }
 
 /*
@@ -132,7 +130,7 @@ static void finish(struct recording *recording, int fatal_signal, struct child *
 static void finish_early(struct recording *recording)
 {
 	finish(recording, 0, NULL);
-	if (recording->outcome.died)
+	if (!recording->collector.finished)
 		notice_print("%s", recording->trouble->message);
 	if (recording->output)
 		output_finish(recording->output, &recording->trouble);
@@ -149,15 +147,14 @@ static bool run(struct recording *recording, struct child *child, char **command
 		return false;
 
 	g_autofree char *wanted = settings_format(recording->settings);
-	g_autofree char *handover =
-		g_strconcat(collector_handover(recording->collector), wanted, NULL);
+	g_autofree char *handover = g_strconcat(recording->collector.handover, wanted, NULL);
 	g_auto(GStrv) environment = program_environment(libraries, handover);
 
 	if (!child_start(child, path, command, environment, error))
 		return false;
 	if (recording->output)
 		output_commit(recording->output);
-	if (child_wait(child, collector_descriptor(recording->collector))) {
+	if (child_wait(child, recording->collector.channel)) {
 		int fatal_signal = WIFSIGNALED(child->status) ? WTERMSIG(child->status) : 0;
 
 		/* If Ctrl-C killed the program, do not wait for its descendants too. */
@@ -166,8 +163,8 @@ static bool run(struct recording *recording, struct child *child, char **command
 		finish_early(recording);
 		child_wait(child, -1);
 	}
-	child_finish(child);
-	if (!recording->trouble && recording->outcome.images == 0)
+	signal_probe_stop(&child->signal_probe);
+	if (!recording->trouble && recording->collector.images == 0)
 		g_set_error(
 			&recording->trouble, WEFT_ERROR, ERROR_FAILED,
 			"the program ran without weft's library, or could not reach the collector");
@@ -175,25 +172,18 @@ static bool run(struct recording *recording, struct child *child, char **command
 	return true;
 }
 
-struct attachment {
-	Targets *targets;
-	Plan *plan;
-	Collector *collector;
-	ProcessMonitor *traced;
-};
-
 static bool follow_children(void *data)
 {
-	struct attachment *attachment = data;
-	int fatal_signal = targets_follow(attachment->targets, attachment->plan);
-	g_autoptr(GArray) pids = targets_list(attachment->targets);
+	struct recording *recording = data;
+	int channel = recording->collector.channel;
+	int fatal_signal = targets_follow(recording->targets, &recording->plan);
+	g_autoptr(GArray) pids = targets_list(recording->targets);
 
-	process_monitor_poll(attachment->traced, pids);
+	process_monitor_poll(pids);
 	if (fatal_signal)
-		collector_note_target_killed(attachment->collector, fatal_signal);
+		protocol_send(channel, MESSAGE_TARGET_KILLED, "%d", fatal_signal);
 	/* Go on until the collector sends something, which means that it ended the recording. */
-	return poll(&(struct pollfd){ collector_descriptor(attachment->collector), POLLIN, 0 }, 1,
-		    0) <= 0;
+	return poll(&(struct pollfd){ channel, POLLIN, 0 }, 1, 0) <= 0;
 }
 
 static bool attach(struct recording *recording, char **pids, const char *duration, GError **error)
@@ -221,16 +211,10 @@ static bool attach(struct recording *recording, char **pids, const char *duratio
 		     duration ? " for " : "", duration ? duration : "");
 	if (!targets_check_left_out(targets, &left_out))
 		notice_print("%s", left_out->message);
-
-	struct attachment attachment = {
-		targets, &recording->plan, recording->collector,
-		process_monitor_new(recording->output ? output_pinned_path(recording->output)
-						      : NULL)
-	};
-	int fatal_signal = targets_watch(targets, duration_ns, follow_children, &attachment);
-
-	finish(recording, fatal_signal, NULL);
-	process_monitor_free(attachment.traced);
+	recording->targets = targets;
+	process_monitor_start(recording->output ? output_pinned_path(recording->output) : NULL);
+	finish(recording, targets_watch(targets, duration_ns, follow_children, recording), NULL);
+	process_monitor_stop();
 	if (!recording->trouble)
 		recording->trouble = g_steal_pointer(&left_out);
 	print_result(recording);
@@ -290,9 +274,10 @@ int command_record(char **argv, GError **error)
 	bool ran = pids ? attach(&recording, pids, duration, error)
 			: run(&recording, &child, command, error);
 
-	g_clear_pointer(&recording.collector, collector_free);
+	collector_stop(&recording.collector);
+	g_free(recording.collector.handover);
+	g_free(recording.collector.gaps);
 	g_clear_error(&recording.trouble);
-	g_free(recording.outcome.gaps);
 	if (!ran && recording.output)
 		output_roll_back(recording.output);
 	g_clear_pointer(&recording.output, output_free);

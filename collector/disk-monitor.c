@@ -1,9 +1,7 @@
 #include "collector/disk-monitor.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <unistd.h>
 
 #include "analysis/trace/folder.h"
 #include "analysis/trace/marker.h"

@@ -18,7 +18,7 @@ struct image_set image_set;
 void image_set_init(enum clock_source clock, const Plan *plan)
 {
 	image_set.plan = plan;
-	image_set.monitor = process_monitor_new(plan->folder);
+	process_monitor_start(plan->folder);
 	image_set.ended = g_ptr_array_new();
 	image_set.announced = g_array_new(false, false, sizeof(pid_t));
 	tick_converter_init(&image_set.tick_converter, clock);
@@ -61,7 +61,7 @@ struct image *image_set_add(const struct new_image *new_image)
 	*image = (struct image){
 		.arena = new_image->arena,
 		.drain = drain,
-		.monitored = process_monitor_add(image_set.monitor, &new_image->peer),
+		.monitored = process_monitor_add(&new_image->peer),
 		.pid = new_image->identity.pid == new_image->pid ? new_image->pid : 0,
 		.parent = new_image->identity.parent,
 		.number = ++image_set.count,

@@ -13,7 +13,6 @@
 /* The rest of the collector reads the counts directly. */
 extern struct image_set {
 	const Plan *plan;
-	ProcessMonitor *monitor;
 	struct tick_converter tick_converter;
 
 	GPtrArray *ended;  /* Images that still need their last pass. */

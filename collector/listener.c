@@ -1,12 +1,10 @@
 #include "collector/listener.h"
 
-#include <errno.h>
 #include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
-#include <unistd.h>
 
 #include "collector/poller.h"
 #include "os/descriptor.h"

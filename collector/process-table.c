@@ -239,6 +239,6 @@ char *process_table_finish(void)
 	if (image_set.has_losses && !image_set.missed)
 		problems_append_text(&gaps,
 				     "some records were dropped, and the report's notes say which");
-	process_monitor_free(image_set.monitor);
+	process_monitor_stop();
 	return gaps;
 }

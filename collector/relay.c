@@ -1,6 +1,5 @@
 #include "collector/relay.h"
 
-#include <errno.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>

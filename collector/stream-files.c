@@ -1,9 +1,7 @@
 #include "collector/stream-files.h"
 
-#include <fcntl.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "analysis/trace/folder.h"
 #include "analysis/trace/packet.h"

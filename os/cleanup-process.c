@@ -6,8 +6,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "os/fork.h"
-
 struct cleanup {
 	pid_t pid;
 	int channel;
@@ -36,11 +34,8 @@ int cleanup_process_start(void (*serve)(void *data), void *data, int kept, GErro
 		serve(data);
 		_exit(0);
 	}
-
-	struct cleanup *cleanup = g_new(struct cleanup, 1);
-
-	*cleanup = (struct cleanup){ pid, channel };
-	on_exit(await_cleanup, cleanup);
+	on_exit(await_cleanup,
+		g_memdup2(&(struct cleanup){ pid, channel }, sizeof(struct cleanup)));
 	return channel;
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "analysis/for-each.h"
 #include "os/proc.h"
 
 struct Descendants {
@@ -19,9 +20,8 @@ Descendants *descendants_new(const GArray *ancestors)
 
 	descendants->family = g_hash_table_new(NULL, NULL);
 	descendants->unrelated = g_hash_table_new(NULL, NULL);
-	for (unsigned i = 0; i < ancestors->len; i++)
-		g_hash_table_add(descendants->family,
-				 GINT_TO_POINTER(g_array_index(ancestors, pid_t, i)));
+	for_each_element(const pid_t *, pid, ancestors)
+		g_hash_table_add(descendants->family, GINT_TO_POINTER(*pid));
 	g_hash_table_add(descendants->unrelated, GINT_TO_POINTER(getpid()));
 	return descendants;
 }
@@ -82,11 +82,8 @@ GArray *descendants_find_new(Descendants *descendants)
 		return found;
 
 	g_autoptr(GHashTable) running = list_processes();
-	GHashTableIter each;
-	void *pid;
 
-	g_hash_table_iter_init(&each, running);
-	while (g_hash_table_iter_next(&each, &pid, NULL))
+	for_each_key(void *, pid, running)
 		is_family(descendants, GPOINTER_TO_INT(pid), found);
 	/* Forget the processes that have ended, because the kernel will reuse their pids. */
 	g_hash_table_foreach_remove(descendants->family, has_ended, running);

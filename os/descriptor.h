@@ -1,6 +1,7 @@
 /*
  * Closes a descriptor at the end of its scope, if it is declared as g_auto(Descriptor). Any
  * negative number stands for none. errno is kept, so a caller can still see why a function failed.
+ * This header also provides the declarations of open(), close() and errno.
  */
 #pragma once
 

@@ -1,11 +1,11 @@
 #include "os/pidfd.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <unistd.h>
+
+#include "os/descriptor.h"
 
 /* The collector keeps this many for connections from new processes, for LTTng and for the trace. */
 #define SPARE_DESCRIPTORS 32
@@ -27,30 +27,20 @@ int pidfd_open_if_room(pid_t pid)
 {
 	int pidfd = pidfd_of(pid);
 
-	if (pidfd < 0 || pidfd_leaves_room(pidfd, SPARE_DESCRIPTORS))
-		return pidfd;
-	close(pidfd);
-	return -1;
-}
-
-static bool is_ready(int pidfd)
-{
-	return poll(&(struct pollfd){ .fd = pidfd, .events = POLLIN }, 1, 0) > 0;
+	if (pidfd >= 0 && !pidfd_leaves_room(pidfd, SPARE_DESCRIPTORS))
+		descriptor_close(&pidfd);
+	return pidfd;
 }
 
 bool pidfd_has_ended(int pidfd, pid_t pid)
 {
-	if (pidfd >= 0)
-		return is_ready(pidfd);
-	pidfd = pidfd_of(pid);
+	g_auto(Descriptor) opened = pidfd < 0 ? pidfd_of(pid) : -1;
+	struct pollfd source = { .fd = MAX(pidfd, opened), .events = POLLIN };
+
 	/* EINVAL and ENOENT mean that the number does not belong to a process any more. */
-	if (pidfd < 0)
+	if (source.fd < 0)
 		return errno == ESRCH || errno == EINVAL || errno == ENOENT;
-
-	bool ended = is_ready(pidfd);
-
-	close(pidfd);
-	return ended;
+	return poll(&source, 1, 0) > 0;
 }
 
 void pidfd_signal(int pidfd, pid_t pid, int number)

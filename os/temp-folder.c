@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "os/cleanup-process.h"
 #include "os/file-tree.h"

@@ -1,6 +1,4 @@
-/*
- * Makes private temporary folders, which are removed when this process ends, even if it is killed.
- */
+/* Makes private temporary folders, which are removed when this process ends or is killed. */
 #pragma once
 
 #include "analysis/error.h"

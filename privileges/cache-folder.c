@@ -1,9 +1,7 @@
 #include "privileges/cache-folder.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "analysis/symbols/files/binary-cache.h"
+#include "os/descriptor.h"
 #include "privileges/safe-path.h"
 
 /*
@@ -15,7 +13,7 @@ static int open_for_other_user(const char *path)
 	g_autofree char *parent_path = g_path_get_dirname(path);
 	g_autofree char *name = g_path_get_basename(path);
 	bool created;
-	int parent = safe_path_open_folder(parent_path, &created, NULL);
+	g_auto(Descriptor) parent = safe_path_open_folder(parent_path, &created, NULL);
 
 	if (parent < 0)
 		return -1;
@@ -26,7 +24,6 @@ static int open_for_other_user(const char *path)
 	/* The umask must not keep the other users out. */
 	if (is_new)
 		fchmod(folder, 0755);
-	close(parent);
 	return folder;
 }
 

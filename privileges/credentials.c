@@ -1,7 +1,5 @@
 #include "privileges/credentials.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
 #include <pwd.h>
@@ -11,8 +9,8 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
+#include "os/descriptor.h"
 #include "os/proc.h"
 
 /* Reads the numbers on the line of @text that begins with @label. Returns how many. */
@@ -106,7 +104,7 @@ int credentials_open(const Credentials *credentials, int folder, const char *pat
 		return openat(folder, path, flags);
 
 	int own_count = getgroups(0, NULL);
-	gid_t *own_groups = g_new(gid_t, own_count + 1);
+	g_autofree gid_t *own_groups = g_new(gid_t, own_count + 1);
 	int file = -1;
 
 	own_count = getgroups(own_count, own_groups);
@@ -114,7 +112,6 @@ int credentials_open(const Credentials *credentials, int folder, const char *pat
 			 credentials->groups))
 		file = openat(folder, path, flags);
 	set_file_ids(geteuid(), getegid(), own_count, own_groups);
-	g_free(own_groups);
 	return file;
 }
 
@@ -124,12 +121,11 @@ int credentials_open(const Credentials *credentials, int folder, const char *pat
  */
 static void leave_terminal(void)
 {
-	int terminal = getsid(0) == getpid() ? -1 : open("/dev/tty", O_RDONLY | O_CLOEXEC);
+	g_auto(Descriptor) terminal =
+		getsid(0) == getpid() ? -1 : open("/dev/tty", O_RDONLY | O_CLOEXEC);
 
-	if (terminal < 0)
-		return;
-	ioctl(terminal, TIOCNOTTY);
-	close(terminal);
+	if (terminal >= 0)
+		ioctl(terminal, TIOCNOTTY);
 }
 
 bool credentials_become(const Credentials *credentials)

@@ -36,9 +36,7 @@ Credentials credentials_of_user(uid_t uid);
 /* Returns a phrase such as "the user www-data" or "the user 1234". */
 char *credentials_name(uid_t uid);
 
-/*
- * Opens a file as openat() would for that user. Only the calling thread changes ids, and briefly.
- */
+/* Opens a file as openat() would for that user. Only the calling thread briefly changes ids. */
 int credentials_open(const Credentials *credentials, int folder, const char *path, int flags);
 
 /* Gives up root for good. Sets errno if it fails. */

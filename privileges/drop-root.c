@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "analysis/for-each.h"
 #include "os/temp-folder.h"
 #include "privileges/cache-folder.h"
 #include "privileges/safe-path.h"
@@ -39,8 +40,8 @@ bool drop_root(const Credentials *reader, const Users *users, GPtrArray *symbol_
 
 	if (keeps_user)
 		add_cache(symbol_folders, geteuid());
-	for (unsigned i = 0; i < users->len; i++)
-		add_cache(symbol_folders, g_array_index(users, Credentials, i).uid);
+	for_each_element(const Credentials *, user, users)
+		add_cache(symbol_folders, user->uid);
 	if (keeps_user)
 		return true;
 

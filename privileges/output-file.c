@@ -1,12 +1,10 @@
 #include "privileges/output-file.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "os/cleanup-process.h"
+#include "os/descriptor.h"
 #include "privileges/safe-path.h"
 
 struct draft {
@@ -84,8 +82,7 @@ bool output_file_open(const char *path, GError **error)
 {
 	g_auto(SafePath) target = SAFE_PATH_NONE;
 
-	if (output_file_is_open())
-		close(output_file_take());
+	descriptor_close(&file);
 	if (safe_path_resolve(&target, path, false, error) && open_target(&target, error))
 		return true;
 	g_prefix_error(error, "cannot write %s: ", path);
@@ -99,10 +96,7 @@ bool output_file_is_open(void)
 
 int output_file_take(void)
 {
-	int taken = file;
-
-	file = -1;
-	return taken;
+	return descriptor_steal(&file);
 }
 
 bool output_file_finish(void)

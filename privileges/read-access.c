@@ -1,12 +1,10 @@
 #include "privileges/read-access.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <linux/fs.h>
 #include <stdint.h>
 #include <sys/ioctl.h>
-#include <unistd.h>
 
+#include "os/descriptor.h"
 #include "os/file-tree.h"
 #include "os/temp-folder.h"
 
@@ -27,9 +25,7 @@ char *read_access_to_temp_folder(const char *folder, GError **error)
 
 	if (descriptor >= 0)
 		return safe_path_of(descriptor);
-	g_set_error(error, WEFT_ERROR, ERROR_FAILED, "cannot open %s: %s", folder,
-		    g_strerror(errno));
-	return NULL;
+	return fail_null(error, "cannot open %s: %s", folder, g_strerror(errno));
 }
 
 /* A file that is still growing is copied up to the size that it had in @status. */
@@ -55,13 +51,10 @@ static bool copy_bytes(int from, int to, const struct stat *status)
  */
 static bool copy_file(int from, const struct stat *status, const char *path)
 {
-	int to = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	bool copied = to >= 0 && copy_bytes(from, to, status) &&
-		      futimens(to, (struct timespec[]){ status->st_atim, status->st_mtim }) == 0;
+	g_auto(Descriptor) to = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
-	if (to >= 0)
-		close(to);
-	return copied;
+	return to >= 0 && copy_bytes(from, to, status) &&
+	       futimens(to, (struct timespec[]){ status->st_atim, status->st_mtim }) == 0;
 }
 
 static bool copy_folder(int from, uid_t owner, const char *path, bool is_wanted, unsigned depth);
@@ -80,20 +73,18 @@ static bool copy_entry(int parent, uid_t owner, const char *name, const char *pa
 	if (!S_ISDIR(status.st_mode) && !(S_ISREG(status.st_mode) && is_wanted))
 		return true;
 
-	int entry = openat(parent, name, READ_FLAGS);
-	bool copied = false;
+	g_auto(Descriptor) entry = openat(parent, name, READ_FLAGS);
 
 	if (entry < 0)
 		return errno == ENOENT;
-	if (fstat(entry, &status) != 0 || (owner != 0 && status.st_uid != owner))
+	if (fstat(entry, &status) != 0 || (owner != 0 && status.st_uid != owner)) {
 		errno = EPERM;
-	else if (S_ISDIR(status.st_mode))
-		copied = mkdir(path, 0700) == 0 &&
-			 copy_folder(entry, status.st_uid, path, is_wanted, depth + 1);
-	else
-		copied = !S_ISREG(status.st_mode) || copy_file(entry, &status, path);
-	close(entry);
-	return copied;
+		return false;
+	}
+	if (S_ISDIR(status.st_mode))
+		return mkdir(path, 0700) == 0 &&
+		       copy_folder(entry, status.st_uid, path, is_wanted, depth + 1);
+	return !S_ISREG(status.st_mode) || copy_file(entry, &status, path);
 }
 
 static bool has_entry(int folder, const char *name)
@@ -122,12 +113,9 @@ static bool copy_folder(int from, uid_t owner, const char *path, bool is_wanted,
 static bool copy_single_file(const SafePath *source, const char *path)
 {
 	g_autofree char *pinned = safe_path_of(source->file);
-	int file = open(pinned, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	bool copied = file >= 0 && copy_file(file, &source->status, path);
+	g_auto(Descriptor) file = open(pinned, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 
-	if (file >= 0)
-		close(file);
-	return copied;
+	return file >= 0 && copy_file(file, &source->status, path);
 }
 
 char *read_access_grant(uid_t reader, const SafePath *source, GError **error)
@@ -146,14 +134,13 @@ char *read_access_grant(uid_t reader, const SafePath *source, GError **error)
 	g_autofree char *file = g_build_filename(folder, "file", NULL);
 
 	if (is_folder ? !copy_folder(source->file, source->status.st_uid, folder, false, 0)
-		      : !copy_single_file(source, file)) {
-		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
-			    "root reads it as another user, and cannot copy it to %s for that: %s",
-			    temp_folder_parent(),
-			    errno == EPERM ? "a user's folder in it has somebody else's file"
-					   : g_strerror(errno));
-		return NULL;
-	}
+		      : !copy_single_file(source, file))
+		return fail_null(
+			error,
+			"root reads it as another user, and cannot copy it to %s for that: %s",
+			temp_folder_parent(),
+			errno == EPERM ? "a user's folder in it has somebody else's file"
+				       : g_strerror(errno));
 
 	g_autofree char *readable = read_access_to_temp_folder(folder, error);
 

@@ -1,12 +1,10 @@
 #include "privileges/safe-path.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
-#include <unistd.h>
 
+#include "os/descriptor.h"
 #include "privileges/credentials.h"
 
 #define LINKS_MAX 40 /* The kernel has the same limit. */
@@ -27,10 +25,8 @@ void safe_path_clear(SafePath *resolved)
 {
 	int cause = errno;
 
-	if (resolved->file >= 0)
-		close(resolved->file);
-	if (resolved->parent >= 0)
-		close(resolved->parent);
+	descriptor_close(&resolved->file);
+	descriptor_close(&resolved->parent);
 	g_free(resolved->name);
 	*resolved = (SafePath)SAFE_PATH_NONE;
 	errno = cause;
@@ -38,9 +34,7 @@ void safe_path_clear(SafePath *resolved)
 
 static bool walk_path(struct walk *walk, SafePath *at, const char *path, bool make_parents);
 
-/*
- * A link in /proc leads to an open file and its text only describes that, so the kernel follows it.
- */
+/* A link in /proc leads to an open file that its text only describes. The kernel follows it. */
 static bool go_through_link(struct walk *walk, SafePath *at)
 {
 	char target[PATH_MAX] = "";
@@ -56,8 +50,7 @@ static bool go_through_link(struct walk *walk, SafePath *at)
 	if (readlinkat(at->file, "", target, sizeof target - 1) < 0)
 		return fail_with_errno(walk, errno);
 	close(at->file);
-	at->file = at->parent;
-	at->parent = -1;
+	at->file = descriptor_steal(&at->parent);
 	return walk_path(walk, at, target, false);
 }
 
@@ -88,11 +81,10 @@ static bool follow_link(struct walk *walk, SafePath *at)
 
 static bool take_step(struct walk *walk, SafePath *at, const char *name, bool make)
 {
-	int parent = at->file;
+	int parent = descriptor_steal(&at->file);
 
 	if (parent < 0)
 		return fail_with_errno(walk, ENOENT);
-	at->file = -1;
 	safe_path_clear(at);
 	at->parent = parent;
 	at->name = g_strdup(name);
@@ -194,8 +186,7 @@ int safe_path_open_folder(const char *path, bool *created, GError **error)
 		return descriptor;
 	else
 		errno = EPERM;
-	if (descriptor >= 0)
-		close(descriptor);
+	descriptor_close(&descriptor);
 	return -1;
 }
 

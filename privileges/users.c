@@ -1,12 +1,12 @@
 #include "privileges/users.h"
 
-#include <fcntl.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
+#include "analysis/for-each.h"
 #include "analysis/trace/folder.h"
+#include "os/descriptor.h"
 
 #define RESERVED_SIZE 4096
 #define PART_DEPTH_MAX 7
@@ -18,8 +18,8 @@ Users *users_new(void)
 
 static bool has_user(const Users *users, uid_t uid)
 {
-	for (unsigned i = 0; i < users->len; i++) {
-		if (g_array_index(users, Credentials, i).uid == uid)
+	for_each_element(const Credentials *, user, users) {
+		if (user->uid == uid)
 			return true;
 	}
 	return false;
@@ -52,21 +52,19 @@ static int open_list(const char *folder, int flags)
 
 bool users_reserve(const char *folder)
 {
-	int list = open_list(folder, O_WRONLY | O_CREAT);
+	g_auto(Descriptor) list = open_list(folder, O_WRONLY | O_CREAT);
 
-	if (list < 0)
-		return false;
 	/* If the file system cannot do this, the list just grows as any file does. */
-	fallocate(list, FALLOC_FL_KEEP_SIZE, 0, RESERVED_SIZE);
-	close(list);
-	return true;
+	if (list >= 0)
+		fallocate(list, FALLOC_FL_KEEP_SIZE, 0, RESERVED_SIZE);
+	return list >= 0;
 }
 
 /* Each line has the user's id, the group's id, and the ids of the supplementary groups. */
 bool users_write(const char *folder, const Credentials *credentials)
 {
 	g_autoptr(GString) line = g_string_new(NULL);
-	int list = open_list(folder, O_WRONLY | O_CREAT | O_APPEND);
+	g_auto(Descriptor) list = open_list(folder, O_WRONLY | O_CREAT | O_APPEND);
 
 	if (list < 0)
 		return false;
@@ -74,11 +72,7 @@ bool users_write(const char *folder, const Credentials *credentials)
 	for (int i = 0; i < credentials->group_count; i++)
 		g_string_append_printf(line, " %u", credentials->groups[i]);
 	g_string_append_c(line, '\n');
-
-	bool written = write(list, line->str, line->len) == (ssize_t)line->len;
-
-	close(list);
-	return written;
+	return write(list, line->str, line->len) == (ssize_t)line->len;
 }
 
 static bool parse_id(const char *text, id_t *id)
@@ -106,17 +100,13 @@ static void add_line(Users *users, const char *line)
 
 void users_read(Users *users, const char *folder)
 {
-	int list = open_list(folder, O_RDONLY);
+	g_auto(Descriptor) list = open_list(folder, O_RDONLY);
 	struct stat status;
-
-	if (list < 0)
-		return;
-
-	bool is_roots = fstat(list, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == 0;
+	bool is_roots = list >= 0 && fstat(list, &status) == 0 && S_ISREG(status.st_mode) &&
+			status.st_uid == 0;
 	g_autoptr(GMappedFile) file =
 		is_roots ? g_mapped_file_new_from_fd(list, false, NULL) : NULL;
 
-	close(list);
 	if (!file || !g_mapped_file_get_length(file))
 		return;
 

@@ -1,11 +1,10 @@
 #include "session/binary-saver.h"
 
-#include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
-#include <unistd.h>
 
+#include "analysis/for-each.h"
 #include "analysis/symbols/files/binary-cache.h"
+#include "os/descriptor.h"
 #include "os/proc.h"
 #include "privileges/cache-folder.h"
 #include "privileges/safe-path.h"
@@ -30,7 +29,7 @@ struct budget {
 	int64_t bytes;
 };
 
-struct BinarySaver {
+static struct {
 	bool is_root;
 	GHashTable *queued; /* The modules that have had a job, by user and build id. */
 	GAsyncQueue *jobs;
@@ -41,9 +40,11 @@ struct BinarySaver {
 	GHashTable *mappings; /* The mappings already examined, by user, device, inode and path. */
 	GPtrArray *own_build_ids; /* Those of the binaries that were saved for our own user. */
 	Users *other_users;       /* The users that those binaries have been shared with. */
-	struct budget budget;
-	struct budget mapped_budget;
-};
+} saver;
+
+static struct budget mapped_budget = { MAPPED_MAX, MAPPED_BYTES_MAX };
+static struct budget main_budget = { BINARY_CACHE_FILES_MAX - MAPPED_MAX,
+				     BINARY_CACHE_BYTES_MAX - MAPPED_BYTES_MAX };
 
 static char *key_of(const Credentials *user, const char *text)
 {
@@ -88,21 +89,16 @@ static bool spend(struct budget *budget, off_t size)
  */
 static void share(const char *build_id, uid_t user)
 {
-	int own = cache_folder_open(geteuid(), false);
-	int other = cache_folder_open(user, true);
+	g_auto(Descriptor) own = cache_folder_open(geteuid(), false);
+	g_auto(Descriptor) other = cache_folder_open(user, true);
 	g_autofree char *own_path = safe_path_of(own);
 	g_autofree char *other_path = safe_path_of(other);
 
 	if (own >= 0 && other >= 0)
 		binary_cache_share(own_path, other_path, build_id);
-	if (own >= 0)
-		close(own);
-	if (other >= 0)
-		close(other);
 }
 
-static void add_to_cache(BinarySaver *saver, const Credentials *user, const char *build_id,
-			 int file)
+static void add_to_cache(const Credentials *user, const char *build_id, int file)
 {
 	int cache = cache_folder_open(user->uid, true);
 	g_autofree char *folder = safe_path_of(cache);
@@ -113,46 +109,36 @@ static void add_to_cache(BinarySaver *saver, const Credentials *user, const char
 	close(cache);
 	if (user->uid != geteuid())
 		return;
-	g_ptr_array_add(saver->own_build_ids, g_strdup(build_id));
-	for (unsigned i = 0; i < saver->other_users->len; i++)
-		share(build_id, g_array_index(saver->other_users, Credentials, i).uid);
+	g_ptr_array_add(saver.own_build_ids, g_strdup(build_id));
+	for_each_element(const Credentials *, other, saver.other_users)
+		share(build_id, other->uid);
 }
 
-/* Closes @file, which may be -1. It is saved under its own build id, whatever the job says. */
-static void save(BinarySaver *saver, const struct job *job, int file, const char *path,
-		 struct budget *budget)
+/* @file is saved under its own build id, whatever the job says. */
+static void save(const struct job *job, int file, const char *path, struct budget *budget)
 {
 	struct stat status;
-
-	if (file < 0)
-		return;
-
 	bool is_wanted = fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
 			 !(status.st_mode & (S_ISUID | S_ISGID)) && !is_system_file(path, &status);
 	g_autofree char *id = is_wanted ? binary_cache_read_build_id(file) : NULL;
 	g_autofree char *key = id ? key_of(&job->user, id) : NULL;
 
-	if (key && !g_hash_table_contains(saver->saved, key) && spend(budget, status.st_size)) {
-		g_hash_table_add(saver->saved, g_steal_pointer(&key));
-		add_to_cache(saver, &job->user, id, file);
+	if (key && !g_hash_table_contains(saver.saved, key) && spend(budget, status.st_size)) {
+		g_hash_table_add(saver.saved, g_steal_pointer(&key));
+		add_to_cache(&job->user, id, file);
 	}
-	close(file);
 }
 
 /* Opens only a regular file, because merely opening a device can have effects. */
 static int open_regular(const Credentials *user, int folder, const char *path)
 {
-	int handle = credentials_open(user, folder, path, O_PATH | O_CLOEXEC);
+	g_auto(Descriptor) handle = credentials_open(user, folder, path, O_PATH | O_CLOEXEC);
 	g_autofree char *pinned = safe_path_of(handle);
 	struct stat status;
-	int file = -1;
 
-	if (handle < 0)
+	if (handle < 0 || fstat(handle, &status) != 0 || !S_ISREG(status.st_mode))
 		return -1;
-	if (fstat(handle, &status) == 0 && S_ISREG(status.st_mode))
-		file = credentials_open(user, AT_FDCWD, pinned, OPEN_FLAGS);
-	close(handle);
-	return file;
+	return credentials_open(user, AT_FDCWD, pinned, OPEN_FLAGS);
 }
 
 /* Tries the process's own root folder first, because it may differ from ours. */
@@ -162,8 +148,7 @@ static int open_by_path(const struct job *job, const char *path)
 	int root = path[0] == '/' ? open(link, O_PATH | O_CLOEXEC) : -1;
 	int file = root < 0 ? -1 : open_regular(&job->user, root, path + strspn(path, "/"));
 
-	if (root >= 0)
-		close(root);
+	descriptor_close(&root);
 	return file >= 0 ? file : open_regular(&job->user, AT_FDCWD, path);
 }
 
@@ -176,23 +161,20 @@ static int open_as_ourselves(const char *link)
  * Since the job was queued, the process may have given up root and run another user's program. That
  * program must not go into root's cache.
  */
-static void save_mapped(BinarySaver *saver, const struct job *job, int file, const char *path,
-			struct budget *budget)
+static void save_mapped(const struct job *job, int file, const char *path, struct budget *budget)
 {
 	Credentials current;
 
 	if (file < 0)
 		return;
-	if (saver->is_root && job->user.uid == 0 &&
+	if (saver.is_root && job->user.uid == 0 &&
 	    (!credentials_of_process(job->pid, &current) || current.uid != 0))
-		close(file);
-	else
-		save(saver, job, file, path, budget);
+		return;
+	save(job, file, path, budget);
 }
 
 /* Only root may open a mapping. Other users open its path, unless the file has been deleted. */
-static void save_mapping(BinarySaver *saver, const struct job *job, const char *line,
-			 struct budget *budget)
+static void save_mapping(const struct job *job, const char *line)
 {
 	unsigned long start, end;
 	char permissions[5];
@@ -202,24 +184,25 @@ static void save_mapping(BinarySaver *saver, const struct job *job, const char *
 	/* NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers. */
 	if (sscanf(line, "%lx-%lx %4s %*x %n", &start, &end, permissions, &identity) != 3 ||
 	    permissions[2] != 'x' || !path || is_tracer_library(path) ||
-	    !g_hash_table_add(saver->mappings, key_of(&job->user, line + identity)))
+	    !g_hash_table_add(saver.mappings, key_of(&job->user, line + identity)))
 		return;
 
 	g_autofree char *link = g_strdup_printf("/proc/%d/map_files/%lx-%lx", job->pid, start, end);
-	int file = open_as_ourselves(link);
+	g_auto(Descriptor) file = open_as_ourselves(link);
 
 	if (file < 0 && !g_str_has_suffix(path, DELETED))
 		file = open_by_path(job, path);
-	save_mapped(saver, job, file, path, budget);
+	save_mapped(job, file, path, &mapped_budget);
 }
 
-static void save_mappings(BinarySaver *saver, const struct job *job)
+static void save_mappings(const struct job *job)
 {
 	g_autofree char *program = g_strdup_printf("/proc/%d/exe", job->pid);
 	g_autofree char *program_path = g_file_read_link(program, NULL);
+	int file = program_path ? open_as_ourselves(program) : -1;
 
-	if (program_path)
-		save_mapped(saver, job, open_as_ourselves(program), program_path, &saver->budget);
+	save_mapped(job, file, program_path, &main_budget);
+	descriptor_close(&file);
 
 	g_autofree char *text = proc_read(job->pid, "maps");
 	char *rest;
@@ -227,44 +210,42 @@ static void save_mappings(BinarySaver *saver, const struct job *job)
 	if (!text)
 		return;
 	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
-		save_mapping(saver, job, line, &saver->mapped_budget);
+		save_mapping(job, line);
 }
 
-static void do_job(BinarySaver *saver, const struct job *job)
+static void do_job(const struct job *job)
 {
-	if (saver->is_root && users_add(saver->other_users, &job->user)) {
-		for (unsigned i = 0; i < saver->own_build_ids->len; i++)
-			share(saver->own_build_ids->pdata[i], job->user.uid);
+	if (saver.is_root && users_add(saver.other_users, &job->user)) {
+		for_each_item(const char *, build_id, saver.own_build_ids)
+			share(build_id, job->user.uid);
 	}
 	if (!job->path) {
-		save_mappings(saver, job);
+		save_mappings(job);
 		return;
 	}
 
 	g_autofree char *key = key_of(&job->user, job->build_id);
 
-	if (g_hash_table_contains(saver->saved, key))
+	if (g_hash_table_contains(saver.saved, key))
 		return;
 
-	int file = open_by_path(job, job->path);
+	g_auto(Descriptor) file = open_by_path(job, job->path);
 	g_autofree char *id = file < 0 ? NULL : binary_cache_read_build_id(file);
 
 	if (g_strcmp0(id, job->build_id) == 0) {
-		save(saver, job, file, job->path, &saver->budget);
+		save(job, file, job->path, &main_budget);
 		return;
 	}
-	if (file >= 0)
-		close(file);
-	save_mappings(saver, job);
+	descriptor_close(&file);
+	save_mappings(job);
 }
 
-static void *run_jobs(void *pointer)
+static void *run_jobs(void *unused G_GNUC_UNUSED)
 {
-	BinarySaver *saver = pointer;
 	struct job *job;
 
-	while ((job = g_async_queue_pop(saver->jobs))->pid) {
-		do_job(saver, job);
+	while ((job = g_async_queue_pop(saver.jobs))->pid) {
+		do_job(job);
 		g_free(job->path);
 		g_free(job->build_id);
 		g_free(job);
@@ -278,62 +259,46 @@ static GHashTable *new_set(void)
 	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
-BinarySaver *binary_saver_new(void)
+void binary_saver_start(void)
 {
 	g_autofree char *cache = binary_cache_folder(geteuid());
-	BinarySaver *saver = g_new(BinarySaver, 1);
 
-	*saver = (BinarySaver){
-		.is_root = credentials_are_root(),
-		.queued = new_set(),
-		.jobs = g_async_queue_new(),
-		.saved = new_set(),
-		.mappings = new_set(),
-		.own_build_ids = g_ptr_array_new_with_free_func(g_free),
-		.other_users = users_new(),
-		.budget = { BINARY_CACHE_FILES_MAX - MAPPED_MAX,
-			    BINARY_CACHE_BYTES_MAX - MAPPED_BYTES_MAX },
-		.mapped_budget = { MAPPED_MAX, MAPPED_BYTES_MAX },
-	};
+	saver.is_root = credentials_are_root();
+	saver.queued = new_set();
+	saver.jobs = g_async_queue_new();
+	saver.saved = new_set();
+	saver.mappings = new_set();
+	saver.own_build_ids = g_ptr_array_new();
+	saver.other_users = users_new();
 	if (cache)
-		saver->thread = g_thread_try_new("weft-binaries", run_jobs, saver, NULL);
-	return saver;
+		saver.thread = g_thread_try_new("weft-binaries", run_jobs, NULL, NULL);
 }
 
-void binary_saver_free(BinarySaver *saver)
+void binary_saver_stop(void)
 {
-	if (saver->thread) {
-		g_async_queue_push(saver->jobs, g_new0(struct job, 1));
-		g_thread_join(saver->thread);
+	if (saver.thread) {
+		g_async_queue_push(saver.jobs, g_new0(struct job, 1));
+		g_thread_join(saver.thread);
 	}
-	g_hash_table_unref(saver->queued);
-	g_async_queue_unref(saver->jobs);
-	g_hash_table_unref(saver->saved);
-	g_hash_table_unref(saver->mappings);
-	g_ptr_array_unref(saver->own_build_ids);
-	g_array_unref(saver->other_users);
-	g_free(saver);
 }
 
-bool binary_saver_wants(const BinarySaver *saver, const Credentials *user, const char *path,
-			const char *build_id)
+bool binary_saver_wants(const Credentials *user, const char *path, const char *build_id)
 {
 	g_autofree char *key = key_of(user, build_id);
 
 	return *build_id && strchr(path, '/') && !is_tracer_library(path) &&
-	       !g_hash_table_contains(saver->queued, key);
+	       !g_hash_table_contains(saver.queued, key);
 }
 
-void binary_saver_queue(BinarySaver *saver, pid_t pid, const Credentials *user, const char *path,
-			const char *build_id)
+void binary_saver_queue(pid_t pid, const Credentials *user, const char *path, const char *build_id)
 {
 	if (build_id)
-		g_hash_table_add(saver->queued, key_of(user, build_id));
-	if (!saver->thread)
+		g_hash_table_add(saver.queued, key_of(user, build_id));
+	if (!saver.thread)
 		return;
 
 	struct job *job = g_new(struct job, 1);
 
 	*job = (struct job){ pid, *user, g_strdup(path), g_strdup(build_id) };
-	g_async_queue_push(saver->jobs, job);
+	g_async_queue_push(saver.jobs, job);
 }

@@ -9,18 +9,14 @@
 
 #include "privileges/credentials.h"
 
-typedef struct BinarySaver BinarySaver;
-
 /* The new thread inherits the signal mask, so first block the signals that you wait for. */
-BinarySaver *binary_saver_new(void);
+void binary_saver_start(void);
 
 /* Waits until all binaries are copied. */
-void binary_saver_free(BinarySaver *saver);
+void binary_saver_stop(void);
 
 /* Returns whether a module is worth saving, and has not been queued for @user before. */
-bool binary_saver_wants(const BinarySaver *saver, const Credentials *user, const char *path,
-			const char *build_id);
+bool binary_saver_wants(const Credentials *user, const char *path, const char *build_id);
 
 /* Queues one module. If @path and @build_id are NULL, it queues all that the process has mapped. */
-void binary_saver_queue(BinarySaver *saver, pid_t pid, const Credentials *user, const char *path,
-			const char *build_id);
+void binary_saver_queue(pid_t pid, const Credentials *user, const char *path, const char *build_id);

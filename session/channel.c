@@ -1,7 +1,6 @@
 #include "session/channel.h"
 
 #include <lttng/lttng.h>
-#include <stdlib.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 

@@ -3,9 +3,7 @@
 
 #include "session/daemon.h"
 
-/*
- * Each of this many CPUs has its own buffer. They are in /dev/shm, which is small in a container.
- */
+/* Each of this many CPUs has a buffer in /dev/shm, which is small in a container. */
 long channel_cpu_count(void);
 
 /* Returns the bytes that are free in /dev/shm, or UINT64_MAX if that is not known. */

@@ -1,10 +1,9 @@
 #include "session/control.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/un.h>
-#include <unistd.h>
 
+#include "os/descriptor.h"
 #include "session/daemon.h"
 
 #define BACKLOG 16
@@ -15,7 +14,7 @@
  */
 static int open_socket(const char *folder, int flags, __typeof__(bind) *attach)
 {
-	int directory = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	g_auto(Descriptor) directory = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	int channel =
 		directory < 0 ? -1 : socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, 0);
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -23,12 +22,8 @@ static int open_socket(const char *folder, int flags, __typeof__(bind) *attach)
 	g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" CONTROL_NAME,
 		   directory);
 	if (channel >= 0 && (fchmod(channel, 0600) != 0 ||
-			     attach(channel, (struct sockaddr *)&address, sizeof address) != 0)) {
-		close(channel);
-		channel = -1;
-	}
-	if (directory >= 0)
-		close(directory);
+			     attach(channel, (struct sockaddr *)&address, sizeof address) != 0))
+		descriptor_close(&channel);
 	return channel;
 }
 
@@ -48,31 +43,24 @@ void control_close(int listener, const char *folder)
 	g_autofree char *path = g_build_filename(folder, CONTROL_NAME, NULL);
 
 	unlink(path);
-	if (listener >= 0)
-		close(listener);
+	descriptor_close(&listener);
 }
 
 char *control_request(const char *folder, enum message_kind request, GError **error)
 {
 	struct timeval timeout = { .tv_sec = 2 * DAEMON_SNAPSHOT_TIMEOUT_S };
-	int channel = open_socket(folder, 0, connect);
+	g_auto(Descriptor) channel = open_socket(folder, 0, connect);
 
-	if (channel < 0) {
-		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
-			    "%s %s; name the folder of a running 'weft record' with -i",
-			    errno == EACCES ? "you may not enter" : "nothing is recording to",
-			    folder);
-		return NULL;
-	}
+	if (channel < 0)
+		return fail_null(error, "%s %s; name the folder of a running 'weft record' with -i",
+				 errno == EACCES ? "you may not enter" : "nothing is recording to",
+				 folder);
 	setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
 	protocol_send(channel, request, "%s", "");
 
 	struct message reply = protocol_receive(channel);
 
-	close(channel);
 	if (reply.kind == MESSAGE_DONE)
 		return g_strdup(reply.text);
-	g_set_error(error, WEFT_ERROR, ERROR_FAILED, "%s",
-		    reply.kind ? reply.text : "the recording did not answer");
-	return NULL;
+	return fail_null(error, "%s", reply.kind ? reply.text : "the recording did not answer");
 }

@@ -1,15 +1,15 @@
 #include "session/daemon.h"
-#include "os/pidfd.h"
 
-#include <errno.h>
 #include <lttng/lttng.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
+#include "analysis/for-each.h"
 #include "os/descendants.h"
+#include "os/descriptor.h"
+#include "os/pidfd.h"
 #include "session/limits.h"
 
 /* How long to wait for a daemon that somebody else is starting. */
@@ -137,8 +137,7 @@ void daemon_release(void)
 		pidfd_signal(limited_daemon, 0, SIGTERM);
 		poll(&end, 1, DAEMON_CALL_TIMEOUT_S * 1000);
 	}
-	close(limited_daemon);
-	limited_daemon = -1;
+	descriptor_close(&limited_daemon);
 }
 
 static void raise_limits(void *unused G_GNUC_UNUSED)
@@ -153,8 +152,8 @@ static void kill_with_descendants(pid_t pid)
 	g_autoptr(GArray) found = descendants_find_new(descendants);
 
 	g_array_append_val(found, pid);
-	for (unsigned i = 0; i < found->len; i++)
-		kill(g_array_index(found, pid_t, i), SIGKILL);
+	for_each_element(const pid_t *, each, found)
+		kill(*each, SIGKILL);
 	descendants_free(descendants);
 }
 

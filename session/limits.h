@@ -9,9 +9,7 @@ bool limits_check(GError **error);
 /* Does the same for starting a session daemon. */
 bool limits_check_for_daemon(GError **error);
 
-/*
- * Lists the hard limits that are unusually low, as in "ulimit -n 64, ulimit -v 400000", or is NULL.
- */
+/* Lists the unusually low hard limits, as in "ulimit -n 64, ulimit -v 400000". NULL if none. */
 char *limits_describe_tight(void);
 
 /* Adds that list to an error that the limits may have caused. */

@@ -1,16 +1,14 @@
 #include "session/output.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "analysis/for-each.h"
 #include "analysis/trace/marker.h"
 #include "analysis/trace/piece.h"
+#include "os/descriptor.h"
 #include "os/file-tree.h"
 #include "os/notice.h"
 #include "privileges/safe-path.h"
@@ -19,9 +17,7 @@
 /* This folder in FOLDER.old keeps the trace that was there, until the new recording has begun. */
 #define REPLACED ".weft-replaced"
 
-/*
- * The lock is retried, because a reader takes it for an instant to learn if anybody is recording.
- */
+/* The lock is retried, because a reader takes it for an instant to look for a recording. */
 #define LOCK_ATTEMPTS 5
 #define LOCK_RETRY_US 20000
 
@@ -117,8 +113,8 @@ static bool remove_parts(const char *folder)
 {
 	g_autoptr(GPtrArray) parts = list_parts(folder);
 
-	for (unsigned i = 0; i < parts->len; i++) {
-		g_autofree char *path = g_build_filename(folder, parts->pdata[i], NULL);
+	for_each_item(const char *, part, parts) {
+		g_autofree char *path = g_build_filename(folder, part, NULL);
 
 		if (!file_tree_remove(path))
 			return false;
@@ -149,8 +145,7 @@ static int lock_marker(const struct folder *folder, GError **error)
 			    folder->name);
 	else
 		refuse_unwritable(folder->name, g_strerror(errno), error);
-	if (marker >= 0)
-		close(marker);
+	descriptor_close(&marker);
 	return -1;
 }
 
@@ -174,9 +169,9 @@ static bool move_trace(const char *from, const char *to)
 	if (!g_file_get_contents(marker, &text, &size, NULL) ||
 	    !g_file_set_contents_full(copy, text, size, G_FILE_SET_CONTENTS_NONE, 0600, NULL))
 		return false;
-	for (unsigned i = 0; i < parts->len; i++) {
-		g_autofree char *source = g_build_filename(from, parts->pdata[i], NULL);
-		g_autofree char *target = g_build_filename(to, parts->pdata[i], NULL);
+	for_each_item(const char *, part, parts) {
+		g_autofree char *source = g_build_filename(from, part, NULL);
+		g_autofree char *target = g_build_filename(to, part, NULL);
 
 		if (rename(source, target) != 0 && errno != ENOENT)
 			return false;
@@ -223,8 +218,8 @@ static void keep_crashes(Output *output)
 	output->kept_snapshots = move_crashes(&output->old, &output->trace);
 	if (output->kept_snapshots)
 		users_read(users, output->old.pinned);
-	for (unsigned i = 0; i < users->len; i++)
-		users_write(output->trace.pinned, &g_array_index(users, Credentials, i));
+	for_each_element(const Credentials *, user, users)
+		users_write(output->trace.pinned, user);
 }
 
 /* Sets aside the trace in FOLDER.old. If that fails, as on a full disk, it removes the trace. */
@@ -257,8 +252,7 @@ static bool open_folder(struct folder *folder, const char *path, const char *nam
 
 static void close_folder(struct folder *folder)
 {
-	if (folder->descriptor >= 0)
-		close(folder->descriptor);
+	descriptor_close(&folder->descriptor);
 	g_free(folder->pinned);
 	g_free(folder->name);
 }
@@ -285,20 +279,17 @@ static bool move_to_old(Output *output, GError **error)
 	output->replaced_path = g_build_filename(old->pinned, REPLACED, NULL);
 
 	/* Somebody may be recording to FOLDER.old itself. */
-	int marker = is_new ? -1 : lock_marker(old, error);
+	g_auto(Descriptor) marker = is_new ? -1 : lock_marker(old, error);
 
 	if (!is_new && marker < 0)
 		return false;
 	output->moved_to_old =
 		(is_new || clear_old(output)) && move_trace(output->trace.pinned, old->pinned);
-	if (!output->moved_to_old)
-		g_set_error(error, WEFT_ERROR, ERROR_FAILED,
-			    "cannot move the last trace to %s: %s; remove it, or choose another "
-			    "folder with -o",
-			    name, g_strerror(errno));
-	if (marker >= 0)
-		close(marker);
-	return output->moved_to_old;
+	return output->moved_to_old ||
+	       fail(error,
+		    "cannot move the last trace to %s: %s; remove it, or choose another "
+		    "folder with -o",
+		    name, g_strerror(errno));
 }
 
 /*
@@ -317,7 +308,7 @@ static bool begin_trace(const Output *output, const Plan *plan)
 	       (!credentials_are_root() || users_reserve(trace->pinned));
 }
 
-Output *output_create(const char *name, char **command, const Plan *plan, GError **error)
+Output *output_create(const char *name, char **command, Plan *plan, GError **error)
 {
 	g_autoptr(Output) output = g_new0(Output, 1);
 
@@ -343,6 +334,7 @@ Output *output_create(const char *name, char **command, const Plan *plan, GError
 	}
 	if (output->moved_to_old && plan->flight_bytes)
 		keep_crashes(output);
+	plan->folder = g_strdup(output->trace.name);
 	return g_steal_pointer(&output);
 }
 
@@ -389,18 +381,12 @@ void output_roll_back(Output *output)
 
 void output_free(Output *output)
 {
-	if (output->marker >= 0)
-		close(output->marker);
+	descriptor_close(&output->marker);
 	close_folder(&output->trace);
 	close_folder(&output->old);
 	g_free(output->replaced_path);
 	g_free(output->command);
 	g_free(output);
-}
-
-const char *output_path(const Output *output)
-{
-	return output->trace.name;
 }
 
 const char *output_pinned_path(const Output *output)

@@ -11,8 +11,11 @@
 
 typedef struct Output Output;
 
-/* Makes room for a trace that only its owner can read, and locks it against other recordings. */
-Output *output_create(const char *name, char **command, const Plan *plan, GError **error);
+/*
+ * Makes room for a trace that only its owner can read, and locks it against other recordings. It
+ * sets the plan's folder to a path that is absolute and has no "..", as LTTng requires.
+ */
+Output *output_create(const char *name, char **command, Plan *plan, GError **error);
 
 /* Call this once the recording has begun. It removes the trace that was in FOLDER.old. */
 void output_commit(const Output *output);
@@ -24,9 +27,6 @@ void output_finish(const Output *output, GError **problem);
 void output_roll_back(Output *output);
 
 void output_free(Output *output);
-
-/* The path is absolute and has no "..", as LTTng requires. */
-const char *output_path(const Output *output);
 
 /* Returns a path for this process to write through, which no other user can redirect. */
 const char *output_pinned_path(const Output *output);

@@ -11,42 +11,31 @@
 #define LAST_SCAN_INTERVAL_US (4 * G_USEC_PER_SEC)
 
 struct MonitoredProcess {
-	ProcessMonitor *monitor;
 	pid_t pid;
 	Credentials user;
 	gint64 next_scan_us;
 	gint64 scan_interval_us;
 };
 
-struct ProcessMonitor {
-	char *folder;
+static struct {
+	const char *folder;
 	bool is_root;
 	Users *users;
 	GHashTable *polled; /* Maps a pid to its MonitoredProcess, for process_monitor_poll(). */
-	BinarySaver *saver;
-};
+} monitor;
 
-ProcessMonitor *process_monitor_new(const char *folder)
+void process_monitor_start(const char *folder)
 {
-	ProcessMonitor *monitor = g_new(ProcessMonitor, 1);
-
-	*monitor = (ProcessMonitor){
-		.folder = g_strdup(folder),
-		.is_root = credentials_are_root(),
-		.users = users_new(),
-		.polled = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-		.saver = binary_saver_new(),
-	};
-	return monitor;
+	monitor.folder = folder;
+	monitor.is_root = credentials_are_root();
+	monitor.users = users_new();
+	monitor.polled = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	binary_saver_start();
 }
 
-void process_monitor_free(ProcessMonitor *monitor)
+void process_monitor_stop(void)
 {
-	binary_saver_free(monitor->saver);
-	g_free(monitor->folder);
-	g_array_unref(monitor->users);
-	g_hash_table_unref(monitor->polled);
-	g_free(monitor);
+	binary_saver_stop();
 }
 
 static void scan(MonitoredProcess *process)
@@ -54,26 +43,24 @@ static void scan(MonitoredProcess *process)
 	process->scan_interval_us =
 		CLAMP(2 * process->scan_interval_us, FIRST_SCAN_INTERVAL_US, LAST_SCAN_INTERVAL_US);
 	process->next_scan_us = g_get_monotonic_time() + process->scan_interval_us;
-	binary_saver_queue(process->monitor->saver, process->pid, &process->user, NULL, NULL);
+	binary_saver_queue(process->pid, &process->user, NULL, NULL);
 }
 
 static void set_user(MonitoredProcess *process, const Credentials *user)
 {
-	ProcessMonitor *monitor = process->monitor;
-
 	process->user = *user;
-	if (monitor->is_root && users_add(monitor->users, user) && monitor->folder)
-		users_write(monitor->folder, user);
+	if (monitor.is_root && users_add(monitor.users, user) && monitor.folder)
+		users_write(monitor.folder, user);
 	scan(process);
 }
 
-MonitoredProcess *process_monitor_add(ProcessMonitor *monitor, const struct ucred *peer)
+MonitoredProcess *process_monitor_add(const struct ucred *peer)
 {
 	MonitoredProcess *process = g_new(MonitoredProcess, 1);
 	Credentials user = { .uid = geteuid() };
 
-	*process = (MonitoredProcess){ .monitor = monitor, .pid = peer->pid };
-	if (monitor->is_root && peer->uid != 0 &&
+	*process = (MonitoredProcess){ .pid = peer->pid };
+	if (monitor.is_root && peer->uid != 0 &&
 	    (!credentials_of_process(peer->pid, &user) || user.uid != peer->uid))
 		user = (Credentials){ .uid = peer->uid, .gid = peer->gid };
 	set_user(process, &user);
@@ -87,7 +74,7 @@ static void check_user(MonitoredProcess *process)
 	struct stat status;
 	Credentials user;
 
-	if (!process->monitor->is_root || process->user.uid != 0)
+	if (!monitor.is_root || process->user.uid != 0)
 		return;
 	g_snprintf(path, sizeof path, "/proc/%d", process->pid);
 	if (stat(path, &status) != 0 || status.st_uid == 0)
@@ -107,39 +94,37 @@ void process_monitor_check(MonitoredProcess *process)
 void process_monitor_note_module(const struct arena_module *module, const char *path, void *data)
 {
 	MonitoredProcess *process = data;
-	BinarySaver *saver = process->monitor->saver;
 	g_autoptr(GString) id = g_string_new(NULL);
 
 	for (size_t i = 0; i < module->build_id_size; i++)
 		g_string_append_printf(id, "%02x", module->build_id[i]);
-	if (!binary_saver_wants(saver, &process->user, path, id->str))
+	if (!binary_saver_wants(&process->user, path, id->str))
 		return;
 	/* The process may have given up root since the last check, and then named this path. */
 	check_user(process);
-	binary_saver_queue(saver, process->pid, &process->user, path, id->str);
+	binary_saver_queue(process->pid, &process->user, path, id->str);
 }
 
-void process_monitor_poll(ProcessMonitor *monitor, const GArray *pids)
+void process_monitor_poll(const GArray *pids)
 {
 	GHashTable *running = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 
 	for (unsigned i = 0; i < pids->len; i++) {
 		pid_t pid = g_array_index(pids, pid_t, i);
 		void *key = GINT_TO_POINTER(pid);
-		MonitoredProcess *process = g_hash_table_lookup(monitor->polled, key);
+		MonitoredProcess *process = g_hash_table_lookup(monitor.polled, key);
 		Credentials user;
 
 		if (process) {
-			g_hash_table_steal(monitor->polled, key);
+			g_hash_table_steal(monitor.polled, key);
 			process_monitor_check(process);
 		} else if (credentials_of_process(pid, &user)) {
-			process = process_monitor_add(monitor,
-						      &(struct ucred){ pid, user.uid, user.gid });
+			process = process_monitor_add(&(struct ucred){ pid, user.uid, user.gid });
 		} else {
 			continue;
 		}
 		g_hash_table_insert(running, key, process);
 	}
-	g_hash_table_unref(monitor->polled);
-	monitor->polled = running;
+	g_hash_table_unref(monitor.polled);
+	monitor.polled = running;
 }

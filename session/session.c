@@ -1,8 +1,6 @@
 #include "session/session.h"
 
 #include <lttng/lttng.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "config.h"
 #include "session/channel.h"

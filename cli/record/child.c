@@ -12,9 +12,7 @@ static const int interrupt_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
 
 void child_init(struct child *child)
 {
-	/*
-	 * If SIGCHLD stayed ignored, the kernel would reap our children and discard their statuses.
-	 */
+	/* If SIGCHLD stayed ignored, the kernel would reap our children and drop their statuses. */
 	*child = (struct child){ .ignores_sigchld = signal(SIGCHLD, SIG_DFL) == SIG_IGN };
 
 	/*
@@ -197,11 +195,6 @@ int child_take_signal(struct child *child)
 	if (sigismember(&interrupts, number) && (number != SIGHUP || !is_for_program))
 		return CHILD_STOP_WAITING;
 	return is_for_program ? number : 0;
-}
-
-void child_finish(struct child *child)
-{
-	signal_probe_stop(&child->signal_probe);
 }
 
 int child_pass_on_status(const struct child *child)

@@ -43,8 +43,5 @@ bool child_wait(struct child *child, int watched);
  */
 int child_take_signal(struct child *child);
 
-/* Call this when no more signals are to be forwarded. */
-void child_finish(struct child *child);
-
 /* Returns the child's exit status. If a signal killed the child, weft dies of the same signal. */
 int child_pass_on_status(const struct child *child);

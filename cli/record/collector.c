@@ -1,28 +1,17 @@
 #include "cli/record/collector.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "cli/options/installation.h"
+#include "os/descriptor.h"
 #include "os/notice.h"
-#include "session/protocol.h"
 #include "session/session.h"
 
 /* Between two messages, the collector makes at most three daemon calls, and checks the trace. */
 #define MESSAGE_TIMEOUT_S (4 * DAEMON_CALL_TIMEOUT_S)
-
-struct Collector {
-	GPid pid;
-	int channel;
-	const Plan *plan;
-	char *handover;
-	bool finished; /* It has sent its result, so it has dealt with the session. */
-};
 
 /* Outside the terminal's process group, the collector does not get Ctrl-C and Ctrl-Z. */
 static void leave_terminal(void *unused G_GNUC_UNUSED)
@@ -43,8 +32,10 @@ static bool spawn(Collector *collector, GError **error)
 		return false;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
 		return fail(error, "cannot make a socket: %s", g_strerror(errno));
-	collector->channel = ends[0];
 
+	g_auto(Descriptor) its_end = ends[1];
+
+	collector->channel = ends[0];
 	environment = daemon_set_app_path(g_environ_unsetenv(environment, "LD_PRELOAD"));
 	environment = g_environ_unsetenv(environment, "LTTNG_UST_REGISTER_TIMEOUT");
 	environment = g_environ_setenv(environment, "LTTNG_UST_ALLOW_BLOCKING", "1", true);
@@ -53,17 +44,15 @@ static bool spawn(Collector *collector, GError **error)
 	 * Pass a copy of standard error, because GLib replaces the original first. If ours is
 	 * close-on-exec, it is only child_init()'s stand-in for a closed one.
 	 */
-	int notices = fcntl(STDERR_FILENO, F_GETFD) == 0 ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3)
-							 : open("/dev/null", O_WRONLY | O_CLOEXEC);
-	bool spawned = g_spawn_async_with_pipes_and_fds(
+	g_auto(Descriptor) notices = fcntl(STDERR_FILENO, F_GETFD) == 0
+					     ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3)
+					     : open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+	return g_spawn_async_with_pipes_and_fds(
 		NULL, argv, (const char *const *)environment,
 		G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL,
-		leave_terminal, NULL, ends[1], -1, -1, &notices, (int[]){ COLLECTOR_NOTICE_FD }, 1,
+		leave_terminal, NULL, its_end, -1, -1, &notices, (int[]){ COLLECTOR_NOTICE_FD }, 1,
 		&collector->pid, NULL, NULL, NULL, error);
-
-	close(notices);
-	close(ends[1]);
-	return spawned;
 }
 
 /* If the descriptor @signals becomes readable first, this succeeds with a message of kind 0. */
@@ -88,55 +77,34 @@ static bool await_message(Collector *collector, int signals, struct message *mes
 	       fail(error, "the collector died, so the rest of the run is missing");
 }
 
-Collector *collector_start(const Plan *plan, GError **error)
+bool collector_start(Collector *collector, const Plan *plan, GError **error)
 {
-	g_autoptr(Collector) collector = g_new0(Collector, 1);
 	struct message message;
 
-	collector->channel = -1;
-	collector->plan = plan;
+	*collector = (Collector){ .channel = -1, .plan = plan };
 	if (!spawn(collector, error) || !await_message(collector, -1, &message, error))
-		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see g_autoptr. */
-		return NULL;
+		return false;
 	collector->handover = g_strdup(message.text);
-	return g_steal_pointer(&collector);
+	return true;
 }
 
-const char *collector_handover(const Collector *collector)
-{
-	return collector->handover;
-}
-
-int collector_descriptor(const Collector *collector)
-{
-	return collector->channel;
-}
-
-void collector_note_target_killed(const Collector *collector, int fatal_signal)
-{
-	protocol_send(collector->channel, MESSAGE_TARGET_KILLED, "%d", fatal_signal);
-}
-
-bool collector_finish(Collector *collector, int fatal_signal, struct child *child,
-		      struct outcome *outcome, GError **error)
+bool collector_finish(Collector *collector, int fatal_signal, struct child *child, GError **error)
 {
 	struct message message;
 	bool announced = false;
 
-	/*
-	 * If somebody has stopped the collector, it can still drain whatever fitted in the arenas.
-	 */
+	/* If somebody has stopped the collector, it can still drain what fitted in the arenas. */
 	kill(collector->pid, SIGCONT);
 	protocol_send(collector->channel, MESSAGE_PROGRAM_ENDED, "%d", fatal_signal);
 	while (await_message(collector, child ? child->signals : -1, &message, error)) {
 		int number = child && !message.kind ? child_take_signal(child) : 0;
 
 		if (message.kind == MESSAGE_DONE) {
-			outcome->images = strtoul(message.text, NULL, 10);
+			collector->images = strtoul(message.text, NULL, 10);
 			return true;
 		}
 		if (message.kind == MESSAGE_GAPS) {
-			outcome->gaps = g_strdup(message.text);
+			collector->gaps = g_strdup(message.text);
 		} else if (!child || number == CHILD_STOP_WAITING) {
 			protocol_send(collector->channel, MESSAGE_DETACH, "%s", "");
 			child = NULL;
@@ -149,23 +117,20 @@ bool collector_finish(Collector *collector, int fatal_signal, struct child *chil
 			announced = true;
 		}
 	}
-	outcome->died = !collector->finished;
 	return false;
 }
 
-void collector_free(Collector *collector)
+void collector_stop(Collector *collector)
 {
 	g_autoptr(GError) error = NULL;
 
-	if (collector->pid) {
-		if (!collector->finished)
-			kill(collector->pid, SIGKILL);
-		waitpid(collector->pid, NULL, 0);
-		if (!collector->finished && !session_end(collector->plan, &error))
-			notice_print("%s", error->message);
-	}
-	if (collector->channel >= 0)
-		close(collector->channel);
-	g_free(collector->handover);
-	g_free(collector);
+	if (!collector->pid)
+		return;
+	if (!collector->finished)
+		kill(collector->pid, SIGKILL);
+	waitpid(collector->pid, NULL, 0);
+	if (!collector->finished && !session_end(collector->plan, &error))
+		notice_print("%s", error->message);
+	descriptor_close(&collector->channel);
+	collector->pid = 0;
 }

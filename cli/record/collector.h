@@ -3,29 +3,22 @@
 
 #include "cli/record/child.h"
 #include "session/plan.h"
+#include "session/protocol.h"
 
-typedef struct Collector Collector;
+typedef struct {
+	const Plan *plan;
+	GPid pid;
+	int channel; /* It becomes readable if the collector dies, or ends the recording itself. */
+	char *handover; /* The value for HANDOVER_VARIABLE. */
 
-/* Returns once the session is recording. @plan must outlast the collector. */
-Collector *collector_start(const Plan *plan, GError **error);
-
-/* Returns the value for HANDOVER_VARIABLE. */
-const char *collector_handover(const Collector *collector);
-
-/*
- * Returns a descriptor that becomes readable if the collector dies, or ends the recording itself.
- */
-int collector_descriptor(const Collector *collector);
-
-/* Reports that a signal has killed a drop-in process. The recording goes on. */
-void collector_note_target_killed(const Collector *collector, int fatal_signal);
-
-/* The collector's account of a recording that has ended. */
-struct outcome {
+	/* collector_finish() sets the rest. */
+	bool finished; /* The collector has sent its result, so it has dealt with the session. */
 	unsigned images;
-	bool died;  /* The collector died or hung before it sent its result. */
 	char *gaps; /* The gaps that the trace itself reports, or NULL. */
-};
+} Collector;
+
+/* Returns once the session is recording. The caller frees @handover and @gaps in the end. */
+bool collector_start(Collector *collector, const Plan *plan, GError **error);
 
 /*
  * Ends the recording. @fatal_signal is the signal that killed the program, or 0.
@@ -33,10 +26,7 @@ struct outcome {
  * It waits for the program's descendants, and meanwhile forwards to them the signals that weft
  * receives. If @child is NULL, the descendants get only a moment to end.
  */
-bool collector_finish(Collector *collector, int fatal_signal, struct child *child,
-		      struct outcome *outcome, GError **error);
+bool collector_finish(Collector *collector, int fatal_signal, struct child *child, GError **error);
 
-/* Leaves neither the collector nor the session behind, whatever has happened. */
-void collector_free(Collector *collector);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Collector, collector_free)
+/* Leaves neither the collector nor the session behind. It is safe to call in any state. */
+void collector_stop(Collector *collector);

@@ -1,14 +1,12 @@
 #include "cli/record/program.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <gelf.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
-#include <unistd.h>
 
+#include "os/descriptor.h"
 #include "weft/handover.h"
 
 #define LIBRARY "libweft-record.so"
@@ -81,31 +79,25 @@ static bool check_elf(const char *path, Elf *elf, GError **error)
 		    path);
 }
 
-/*
- * Sets *@interpreter for a script. An unreadable file passes, because it may still be executable.
- */
+/* Sets *@interpreter for a script. An unreadable file passes, as it may still be executable. */
 static bool check_contents(const char *path, const struct stat *file, char **interpreter,
 			   GError **error)
 {
-	int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+	g_auto(Descriptor) descriptor = open(path, O_RDONLY | O_CLOEXEC);
 	char line[SCRIPT_LINE_MAX + 1] = "";
-	bool usable = true;
 
 	if (read(descriptor, line, SCRIPT_LINE_MAX) > 2 && g_str_has_prefix(line, "#!")) {
 		char *start = line + 2 + strspn(line + 2, " \t");
 
 		*interpreter = g_strndup(start, strcspn(start, " \t\n"));
-	} else {
-		elf_version(EV_CURRENT);
-
-		g_autoptr(Elf) elf = elf_begin(descriptor, ELF_C_READ, NULL);
-
-		usable = check_privileges(path, file, error) &&
-			 (elf_kind(elf) != ELF_K_ELF || check_elf(path, elf, error));
+		return true;
 	}
-	if (descriptor >= 0)
-		close(descriptor);
-	return usable;
+	elf_version(EV_CURRENT);
+
+	g_autoptr(Elf) elf = elf_begin(descriptor, ELF_C_READ, NULL);
+
+	return check_privileges(path, file, error) &&
+	       (elf_kind(elf) != ELF_K_ELF || check_elf(path, elf, error));
 }
 
 static bool check(const char *path, int depth, GError **error)

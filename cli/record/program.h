@@ -1,6 +1,4 @@
-/*
- * Finds the program to record, rejects it if weft cannot be preloaded, and builds its environment.
- */
+/* Finds the program to record, checks that weft can be preloaded, and builds its environment. */
 #pragma once
 
 #include "analysis/error.h"

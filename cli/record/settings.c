@@ -108,16 +108,14 @@ const GOptionEntry settings_options[] = {
 
 const struct settings *settings_chosen(GError **error)
 {
-	if (chosen.calls_min_ns && chosen.calls != CALLS_TRACE) {
+	if (chosen.calls_min_ns && chosen.calls != CALLS_TRACE)
 		g_set_error(error, WEFT_ERROR, ERROR_USAGE, "--min-duration needs --calls=trace");
-		return NULL;
-	}
-	if (chosen.calls_depth && chosen.calls == CALLS_OFF) {
+	else if (chosen.calls_depth && chosen.calls == CALLS_OFF)
 		g_set_error(error, WEFT_ERROR, ERROR_USAGE,
 			    "--depth has no calls to limit with --calls=off");
-		return NULL;
-	}
-	return &chosen;
+	else
+		return &chosen;
+	return NULL;
 }
 
 char *settings_format(const struct settings *settings)

@@ -14,9 +14,7 @@ static _Noreturn void run_probe(int channel)
 {
 	int number;
 
-	/*
-	 * With another name, `pkill weft` misses the probe and is not taken for a group's signal.
-	 */
+	/* With this name, `pkill weft` misses the probe and is not taken for a group's signal. */
 	prctl(PR_SET_NAME, "group-witness");
 	dup2(channel, STDIN_FILENO);
 	closefrom(STDIN_FILENO + 1);

@@ -7,14 +7,18 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "analysis/for-each.h"
+#include "analysis/profile/examples.h"
 #include "cli/options/installation.h"
 #include "cli/options/options.h"
 #include "cli/record/child.h"
-#include "cli/record/target-children.h"
+#include "os/descendants.h"
 #include "os/exit-signal.h"
 #include "os/pidfd.h"
 #include "os/proc.h"
 #include "session/daemon.h"
+#include "session/limits.h"
+#include "session/tracker.h"
 #include "weft/clock.h"
 
 #define REGISTRATION_POLL_US 20000
@@ -22,11 +26,82 @@
 /* How often new children are looked for. */
 #define FOLLOW_INTERVAL_NS (10 * NS_PER_MS)
 
-struct Targets {
+struct process_list {
 	GArray *pids;
-	GArray *sources; /* An array of struct pollfd, with a pidfd for each target. */
-	TargetChildren *children;
+	GArray *pidfds; /* A struct pollfd for each pid. */
 };
+
+/* The plan's pids are those of @named and then those of @children, in the same order. */
+struct Targets {
+	struct process_list named; /* This never changes, so another thread may watch it. */
+	struct process_list children;
+	Descendants *descendants;
+	Examples left_out;
+};
+
+static struct process_list list_new(void)
+{
+	return (struct process_list){ g_array_new(false, false, sizeof(pid_t)),
+				      g_array_new(false, false, sizeof(struct pollfd)) };
+}
+
+static void list_free(struct process_list *list)
+{
+	for_each_element(const struct pollfd *, pidfd, list->pidfds)
+		close(pidfd->fd);
+	g_array_unref(list->pids);
+	g_array_unref(list->pidfds);
+}
+
+/* Also adds the process to the plan. Returns its entry there. */
+static char *list_add(struct process_list *list, Plan *plan, pid_t pid, int pidfd)
+{
+	unsigned count = g_strv_length(plan->pids);
+
+	g_array_append_val(list->pids, pid);
+	g_array_append_vals(list->pidfds, &(struct pollfd){ pidfd, POLLIN, 0 }, 1);
+	plan->pids = g_renew(char *, plan->pids, count + 2);
+	plan->pids[count] = g_strdup_printf("%d", proc_namespace_pid(pid));
+	plan->pids[count + 1] = NULL;
+	return plan->pids[count];
+}
+
+static void update_tracker(DaemonCall *call, const Plan *plan, char *pid)
+{
+	daemon_call(call, (&(Plan){ .session = plan->session, .pids = (char *[]){ pid, NULL } }));
+}
+
+static void add_new_children(Targets *targets, Plan *plan, bool has_session)
+{
+	g_autoptr(GArray) found = descendants_find_new(targets->descendants);
+
+	for_each_element(const pid_t *, pid, found) {
+		int pidfd = pidfd_of(*pid);
+
+		/* With no descriptor left, the child is still recorded, but its end is not seen. */
+		if (pidfd < 0 && errno == ESRCH)
+			continue;
+
+		char *entry = list_add(&targets->children, plan, *pid, pidfd);
+
+		if (has_session)
+			update_tracker(tracker_add, plan, entry);
+	}
+}
+
+static void remove_child(Targets *targets, Plan *plan, unsigned index)
+{
+	struct process_list *children = &targets->children;
+	char **entries = plan->pids + targets->named.pids->len;
+	unsigned last = children->pids->len - 1;
+
+	g_free(entries[index]);
+	entries[index] = entries[last];
+	entries[last] = NULL;
+	close(g_array_index(children->pidfds, struct pollfd, index).fd);
+	g_array_remove_index_fast(children->pids, index);
+	g_array_remove_index_fast(children->pidfds, index);
+}
 
 static bool check_has_dropin(pid_t pid, GError **error)
 {
@@ -54,8 +129,7 @@ static bool check_has_dropin(pid_t pid, GError **error)
 		    pid, libraries, libraries);
 }
 
-static bool add_target(Targets *targets, const char *word, GStrvBuilder *namespace_pids,
-		       GError **error)
+static bool add_target(Targets *targets, const char *word, Plan *plan, GError **error)
 {
 	guint64 number;
 
@@ -63,17 +137,12 @@ static bool add_target(Targets *targets, const char *word, GStrvBuilder *namespa
 		return fail_usage(error, "-p takes process ids, not '%s'", word);
 
 	pid_t pid = (pid_t)number;
-	struct pollfd source = { .fd = pidfd_of(pid), .events = POLLIN };
+	int pidfd = pidfd_of(pid);
 
-	if (source.fd < 0)
+	if (pidfd < 0)
 		return fail(error, "there is no process %d%s", pid,
 			    errno == ESRCH ? "" : "; is that the id of a thread?");
-	g_array_append_val(targets->pids, pid);
-	g_array_append_val(targets->sources, source);
-
-	g_autofree char *namespace_pid = g_strdup_printf("%d", proc_namespace_pid(pid));
-
-	g_strv_builder_add(namespace_pids, namespace_pid);
+	list_add(&targets->named, plan, pid, pidfd);
 	return check_has_dropin(pid, error);
 }
 
@@ -106,24 +175,63 @@ static bool choose_events(const struct settings *settings, Plan *plan, GError **
 
 Targets *targets_find(char **lists, const struct settings *settings, Plan *plan, GError **error)
 {
-	g_autoptr(Targets) targets = g_new(Targets, 1);
-	g_autoptr(GStrvBuilder) namespace_pids = g_strv_builder_new();
+	Targets *targets = g_new(Targets, 1);
 	g_autofree char *joined = g_strjoinv(",", lists);
 	g_auto(GStrv) words = g_strsplit_set(joined, ", \t\n", -1);
-
-	*targets = (Targets){ g_array_new(false, false, sizeof(pid_t)),
-			      g_array_new(false, false, sizeof(struct pollfd)), NULL };
-
 	bool found = choose_events(settings, plan, error);
 
+	*targets = (Targets){ .named = list_new(), .children = list_new() };
+	plan->pids = g_new0(char *, 1);
 	for (char **word = words; found && *word; word++)
-		found = !**word || add_target(targets, *word, namespace_pids, error);
-	plan->pids = g_strv_builder_end(namespace_pids);
-	found = found && (targets->pids->len || fail_usage(error, "-p was given no process id"));
-	if (found)
-		targets->children = target_children_find(targets->pids, plan);
-	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see g_autoptr. */
-	return found ? g_steal_pointer(&targets) : NULL;
+		found = !**word || add_target(targets, *word, plan, error);
+	if (!found || !(*plan->pids || fail_usage(error, "-p was given no process id"))) {
+		targets_free(targets);
+		return NULL;
+	}
+	/* A server may have thousands of workers, and each takes a descriptor. */
+	limits_raise();
+	targets->descendants = descendants_new(targets->named.pids);
+	add_new_children(targets, plan, false);
+	return targets;
+}
+
+static void leave_out(Targets *targets, pid_t pid, Preload preload)
+{
+	g_autofree char *name = proc_read(pid, "comm");
+	const char *reason = preload == PRELOAD_DROPIN    ? "has not reached LTTng's session daemon"
+			     : preload == PRELOAD_UNKNOWN ? "belongs to another user"
+							  : "was started without the drop-in";
+
+	examples_add(&targets->left_out,
+		     g_strdup_printf("%s (pid %d) %s", name ? g_strchomp(name) : "a process", pid,
+				     reason));
+}
+
+/*
+ * If a pid that the session daemon does not know is a descendant that has ended or has no drop-in,
+ * this removes it from the plan and returns true. With @give_up, it removes any descendant.
+ */
+static bool drop_child(Targets *targets, Plan *plan, pid_t namespace_pid, bool give_up)
+{
+	const struct process_list *children = &targets->children;
+
+	for (unsigned i = 0; i < children->pids->len; i++) {
+		pid_t pid = g_array_index(children->pids, pid_t, i);
+
+		if (strtol(plan->pids[targets->named.pids->len + i], NULL, 10) != namespace_pid)
+			continue;
+
+		Preload preload = proc_preload(pid);
+
+		if (poll(&g_array_index(children->pidfds, struct pollfd, i), 1, 0) <= 0) {
+			if (preload == PRELOAD_DROPIN && !give_up)
+				return false;
+			leave_out(targets, pid, preload);
+		}
+		remove_child(targets, plan, i);
+		return true;
+	}
+	return false;
 }
 
 /* Returns the first pid that has not registered weft's events with the daemon, or 0 if all have. */
@@ -156,7 +264,7 @@ bool targets_await_registration(Targets *targets, Plan *plan, GError **error)
 	while ((result = daemon_call(find_unregistered, plan)) > 0) {
 		bool is_late = g_get_monotonic_time() >= deadline;
 
-		if (target_children_drop(targets->children, plan, result, is_late))
+		if (drop_child(targets, plan, result, is_late))
 			continue;
 		if (is_late)
 			break;
@@ -173,25 +281,44 @@ bool targets_await_registration(Targets *targets, Plan *plan, GError **error)
 
 bool targets_check_left_out(Targets *targets, GError **error)
 {
-	return target_children_check(targets->children, error);
+	g_autofree char *list = examples_take(&targets->left_out);
+
+	return !list || fail(error, "some children cannot be recorded: %s", list);
 }
 
 int targets_follow(Targets *targets, Plan *plan)
 {
-	return target_children_follow(targets->children, plan);
+	const struct process_list *children = &targets->children;
+	struct pollfd *pidfds = (struct pollfd *)children->pidfds->data;
+	int crash = 0;
+
+	poll(pidfds, children->pids->len, 0);
+	for (unsigned i = children->pids->len; i-- > 0;) {
+		if (!pidfds[i].revents)
+			continue;
+
+		int fatal = exit_signal_of(g_array_index(children->pids, pid_t, i), pidfds[i].fd);
+
+		crash = exit_signal_is_crash(fatal) ? fatal : crash;
+		/* The kernel may give its pid to an unrelated process next. */
+		update_tracker(tracker_remove, plan, plan->pids[targets->named.pids->len + i]);
+		remove_child(targets, plan, i);
+	}
+	add_new_children(targets, plan, true);
+	return crash;
 }
 
 GArray *targets_list(const Targets *targets)
 {
-	GArray *pids = g_array_copy(targets->pids);
+	const GArray *children = targets->children.pids;
 
-	target_children_list(targets->children, pids);
-	return pids;
+	return g_array_append_vals(g_array_copy(targets->named.pids), children->data,
+				   children->len);
 }
 
 int targets_watch(const Targets *targets, uint64_t duration_ns, TargetsTick *tick, void *data)
 {
-	g_autoptr(GArray) copy = g_array_copy(targets->sources);
+	g_autoptr(GArray) copy = g_array_copy(targets->named.pidfds);
 	uint64_t deadline = duration_ns ? clock_monotonic_ns() + duration_ns : UINT64_MAX;
 	sigset_t interrupts = child_interrupt_signals();
 	struct pollfd signals = { .fd = signalfd(-1, &interrupts, SFD_CLOEXEC), .events = POLLIN };
@@ -211,7 +338,7 @@ int targets_watch(const Targets *targets, uint64_t duration_ns, TargetsTick *tic
 			if (!sources[i].revents)
 				continue;
 			if (!exit_signal_is_crash(fatal))
-				fatal = exit_signal_of(g_array_index(targets->pids, pid_t, i),
+				fatal = exit_signal_of(g_array_index(targets->named.pids, pid_t, i),
 						       sources[i].fd);
 			sources[i] = (struct pollfd){ .fd = -1 };
 			running--;
@@ -223,10 +350,9 @@ int targets_watch(const Targets *targets, uint64_t duration_ns, TargetsTick *tic
 
 void targets_free(Targets *targets)
 {
-	for (unsigned i = 0; i < targets->sources->len; i++)
-		close(g_array_index(targets->sources, struct pollfd, i).fd);
-	g_clear_pointer(&targets->children, target_children_free);
-	g_array_unref(targets->sources);
-	g_array_unref(targets->pids);
+	list_free(&targets->named);
+	list_free(&targets->children);
+	g_clear_pointer(&targets->descendants, descendants_free);
+	g_free(examples_take(&targets->left_out));
 	g_free(targets);
 }

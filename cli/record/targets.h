@@ -1,6 +1,10 @@
 /*
  * The targets are the running processes that -p names. They have the drop-in and drain themselves,
  * so recording them takes only an LTTng session that selects them and their descendants.
+ *
+ * LTTng selects processes by pid and does not follow a fork, so each new descendant is added as
+ * soon as it is noticed. Its parent records the fork, which lets the report say how much of the
+ * child was missed.
  */
 #pragma once
 
