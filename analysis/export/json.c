@@ -1,10 +1,13 @@
-/* The frame of the JSON report: the trace, its hosts, processes and notes. */
+/* Writes the JSON report: the trace's summary, hosts and processes, and then each subject's keys.
+ */
+#include "analysis/export/json.h"
+
 #include "analysis/export/export.h"
 #include "analysis/subjects/subjects.h"
-#include "analysis/writer/json-writer.h"
 
-/* Keys are only ever added, so this changes only if one has to change its meaning. */
+/* Keys are only ever added, so the version changes only if a key has to change its meaning. */
 #define JSON_VERSION 1
+#define PAGE_NOTES 200
 
 static json_object *convert_process(G_GNUC_UNUSED JsonWriter *out, const void *item)
 {
@@ -20,8 +23,10 @@ static json_object *convert_process(G_GNUC_UNUSED JsonWriter *out, const void *i
 	return object;
 }
 
-static json_object *convert_note(const Profile *profile, const Note *note)
+static json_object *convert_note(JsonWriter *out, const void *item)
 {
+	const Profile *profile = out->profile;
+	const Note *note = item;
 	json_object *object = json_object_new_object();
 	json_object *not_covered = json_object_new_array();
 
@@ -36,17 +41,10 @@ static json_object *convert_note(const Profile *profile, const Note *note)
 	return object;
 }
 
-static json_object *convert_notes(const Profile *profile)
+static json_object *convert_host(JsonWriter *out, const void *item)
 {
-	json_object *notes = json_object_new_array();
-
-	for (unsigned i = 0; i < profile->notes->len; i++)
-		json_object_array_add(notes, convert_note(profile, profile->notes->pdata[i]));
-	return notes;
-}
-
-static json_object *convert_host(const Profile *profile, const Host *host)
-{
+	const Profile *profile = out->profile;
+	const Host *host = item;
 	json_object *object = json_object_new_object();
 	json_object *metrics = json_object_new_object();
 	HostSummary summary = host_summary(profile, host);
@@ -69,13 +67,17 @@ static json_object *convert_host(const Profile *profile, const Host *host)
 	return object;
 }
 
-static json_object *convert_hosts(const Profile *profile)
+void export_json_summary(JsonWriter *out, json_object *root)
 {
-	json_object *hosts = json_object_new_array();
+	const Profile *profile = out->profile;
 
-	for (unsigned i = 0; i < profile->hosts->len; i++)
-		json_object_array_add(hosts, convert_host(profile, profile->hosts->pdata[i]));
-	return hosts;
+	put_text(root, "command", ((const Process *)profile->processes->pdata[0])->command);
+	put_number(root, "duration_ns", profile_duration_ns(profile));
+	put_number(root, "threads", profile_threads(profile));
+	put_number(root, "trace_bytes", profile->trace_bytes);
+	put_flag(root, "complete", profile_is_complete(profile));
+	put_first(out, root, "notes", profile->notes, out->is_page ? PAGE_NOTES : UINT_MAX,
+		  convert_note);
 }
 
 void export_json(const Profile *profile, unsigned top, FILE *stream)
@@ -84,13 +86,8 @@ void export_json(const Profile *profile, unsigned top, FILE *stream)
 	json_object *root = json_object_new_object();
 
 	put_number(root, "version", JSON_VERSION);
-	put_text(root, "command", ((const Process *)profile->processes->pdata[0])->command);
-	put_number(root, "duration_ns", profile_duration_ns(profile));
-	put_number(root, "threads", profile_threads(profile));
-	put_number(root, "trace_bytes", profile->trace_bytes);
-	put_flag(root, "complete", profile_is_complete(profile));
-	put(root, "notes", convert_notes(profile));
-	put(root, "hosts", convert_hosts(profile));
+	export_json_summary(&out, root);
+	put_list(&out, root, "hosts", profile->hosts, convert_host);
 	put_list(&out, root, "processes", profile->processes, convert_process);
 	subjects_call(profile, write_json, &out, root);
 	json_print(&out, root, stream);

@@ -1,4 +1,4 @@
-/* The report as one page that needs nothing else. docs/views.md describes it. */
+/* Writes the report as one HTML page that needs no other file. docs/views.md describes it. */
 #pragma once
 
 #include "analysis/export/export.h"
@@ -6,11 +6,11 @@
 
 typedef struct {
 	const Profile *profile;
-	Lanes *lanes;         /* It listened while the profile was read. */
-	const Report *report; /* What the page opens on, or NULL. */
-	unsigned top;         /* A limit on the rows of locks and findings, or 0. */
+	Lanes *lanes;         /* Its listener must have been set while the profile was read. */
+	const Report *report; /* The report that the page opens on, or NULL for the findings. */
+	unsigned top;         /* A limit on the rows of locks, deadlocks and inversions, or 0. */
 	bool all_frames;
 	char **source_maps; /* See source-path.h. */
 } HtmlOptions;
 
-void export_html(const HtmlOptions *order, FILE *stream);
+void export_html(const HtmlOptions *options, FILE *stream);

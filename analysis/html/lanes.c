@@ -61,7 +61,7 @@ static Lane *lane_of(Lanes *lanes, const TimelineEvent *event)
 	return lane;
 }
 
-/* The bins are a ring, since the trace's first moment need not be the first to come. */
+/* The bins form a ring, because a span may arrive that is earlier than all before it. */
 uint64_t lanes_bin(const Lanes *lanes, const MergedSpans *merged, unsigned bin)
 {
 	return merged->bins[((lanes->first_ns >> lanes->bin_shift) + bin) % LANE_BINS];
@@ -79,7 +79,8 @@ static void widen_bins(const Lanes *lanes, MergedSpans *merged, unsigned shift)
 	merged->bins = bins;
 }
 
-static void cover(Lanes *lanes, uint64_t from, uint64_t to)
+/* Widens the bins until they also cover the time from @from to @to. */
+static void extend_bins(Lanes *lanes, uint64_t from, uint64_t to)
 {
 	uint64_t first = MIN(lanes->first_ns, from);
 	uint64_t last = MAX(lanes->last_ns, to);
@@ -100,12 +101,12 @@ static void cover(Lanes *lanes, uint64_t from, uint64_t to)
 	lanes->bin_shift = shift;
 }
 
-static void merge(Lanes *lanes, SpanKind kind, const Span *span)
+static void add_to_bins(Lanes *lanes, SpanKind kind, const Span *span)
 {
 	MergedSpans *merged = &span->lane->merged[kind];
 	uint64_t end = span->time_ns + span->duration_ns;
 
-	cover(lanes, span->time_ns, end);
+	extend_bins(lanes, span->time_ns, end);
 	if (!merged->bins)
 		merged->bins = g_new0(uint64_t, LANE_BINS);
 	merged->count++;
@@ -149,12 +150,12 @@ static void heap_drop_first(GArray *heap)
 void lanes_keep(Lanes *lanes, SpanKind kind, unsigned count)
 {
 	while (lanes->spans[kind]->len > count) {
-		merge(lanes, kind, &g_array_index(lanes->spans[kind], Span, 0));
+		add_to_bins(lanes, kind, &g_array_index(lanes->spans[kind], Span, 0));
 		heap_drop_first(lanes->spans[kind]);
 	}
 }
 
-/* A moment's names and stacks do not outlast the call. */
+/* An event's names and stacks are valid only during the call, so spans need copies. */
 static const char *copy_name(Lanes *lanes, const char *name)
 {
 	return name ? g_string_chunk_insert_const(lanes->locks, name) : NULL;
@@ -172,7 +173,7 @@ static void on_event(const TimelineEvent *event, void *data)
 			: wait_kind_has_holder(event->lock_kind) ? SPAN_WAIT
 								 : SPAN_IDLE;
 	GArray *heap = lanes->spans[kind];
-	/* Whatever a damaged trace says, a span's end and the bin after it fit in 64 bits. */
+	/* The times are clamped, so that even in a damaged trace no span's last bin overflows. */
 	Span span = { .lane = lane_of(lanes, event),
 		      .time_ns = MAX(event->time_ns, 0),
 		      .duration_ns = MIN(event->duration_ns, INT64_MAX / 2),
@@ -184,7 +185,7 @@ static void on_event(const TimelineEvent *event, void *data)
 
 	if (heap->len == lanes_capacity(kind) &&
 	    span.duration_ns <= g_array_index(heap, Span, 0).duration_ns) {
-		merge(lanes, kind, &span);
+		add_to_bins(lanes, kind, &span);
 		return;
 	}
 	span.lock = copy_name(lanes, event->lock);

@@ -1,21 +1,23 @@
 /*
- * The waits and holds of each thread, in a fixed amount of memory however long the trace is.
+ * Collects the waits and holds of each thread for the page's timeline, in a fixed amount of memory
+ * however long the trace is. A lane is one thread's row, and a span is one wait or hold.
  *
  * The longest spans of each kind are kept as they are. A span that a longer one pushes out is added
- * to its lane's bins, which divide the trace's time evenly and grow wider as it goes on. So every
- * nanosecond is either in a span or in a bin.
+ * to its lane's bins, which divide the trace's time evenly and grow wider as the trace goes on. So
+ * every nanosecond of waiting or holding is either in a span or in a bin.
  */
 #pragma once
 
 #include "analysis/timeline/timeline.h"
 
-#define LANES_MAX 500 /* The threads that come later share one more. */
+#define LANES_MAX 500 /* All later threads share one extra lane. */
 #define LANE_BINS 1024
 
 typedef enum {
 	SPAN_WAIT,
 	SPAN_HOLD,
-	SPAN_IDLE, /* A wait for what nobody holds. These are long, and would crowd the rest out. */
+	/* A wait that has no holder. These are long, and would push the other waits out. */
+	SPAN_IDLE,
 	SPAN_KINDS
 } SpanKind;
 
@@ -25,10 +27,11 @@ typedef enum {
 	ENDING_TIME_OUT
 } SpanEnding;
 
+/* The spans of one kind in one lane that were added to bins. */
 typedef struct {
 	uint64_t count;
 	uint64_t ns;
-	uint64_t *bins; /* NULL while the count is 0. See lanes_bin(). */
+	uint64_t *bins; /* It is NULL while the count is 0. Read it with lanes_bin(). */
 } MergedSpans;
 
 typedef struct {
@@ -43,7 +46,7 @@ typedef struct {
 	uint64_t time_ns; /* Since the Unix epoch. */
 	uint64_t duration_ns;
 	const char *lock;
-	const char *group; /* Its row has this name or that one. */
+	const char *group; /* The LockRow has either this name or @lock. */
 	const Stack *stack;
 	const Stack *holder_stack;
 	ThreadName thread;
@@ -54,12 +57,12 @@ typedef struct {
 typedef struct {
 	Listener listener;
 	GPtrArray *lanes;
-	GArray *spans[SPAN_KINDS]; /* Each a binary heap, with the shortest first. */
+	GArray *spans[SPAN_KINDS]; /* Each is a binary heap, with the shortest span first. */
 	unsigned bin_shift;        /* A bin is 1 << bin_shift nanoseconds wide. */
-	uint64_t first_ns;         /* Of what is in the bins. */
+	uint64_t first_ns;         /* The bins cover the time from here to @last_ns. */
 	uint64_t last_ns;
 	GHashTable *by_thread;
-	Lane *shared;
+	Lane *shared; /* The extra lane, or NULL. */
 	GStringChunk *locks;
 	Stacks *stacks;
 } Lanes;
@@ -67,13 +70,13 @@ typedef struct {
 Lanes *lanes_new(void);
 void lanes_free(Lanes *lanes);
 
-/* How many spans of a kind are kept at most. */
+/* Returns the most spans of a kind that are kept. */
 unsigned lanes_capacity(SpanKind kind);
 
-/* Merges all but the @count longest spans of a kind. */
+/* Keeps the @count longest spans of a kind, and adds the others to the bins. */
 void lanes_keep(Lanes *lanes, SpanKind kind, unsigned count);
 
-/* The merged time in a bin. Bin 0 is the one that first_ns lies in. */
+/* Returns the nanoseconds in a bin. Bin 0 is the one that first_ns lies in. */
 uint64_t lanes_bin(const Lanes *lanes, const MergedSpans *merged, unsigned bin);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lanes, lanes_free)

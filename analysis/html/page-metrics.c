@@ -1,38 +1,39 @@
-/* For each metric: its total, its largest functions and the tree of its flame graph. */
+/* Writes each metric for the page: its description, its largest functions and its flame graph. */
 #include "analysis/html/page.h"
 #include "analysis/profile/sort.h"
 #include "analysis/subjects/subjects.h"
 #include "analysis/writer/text-writer.h"
 
-#define BOXES_DRAWN 15000
+#define NODES_DRAWN 15000
 #define FUNCTIONS_LISTED 100
 
 typedef struct {
 	char *name;
-	struct Place *place; /* The one with the most cost of its own, or else with its callees. */
+	/* The line with the most cost of its own. If none has any, the most with its callees. */
+	struct Line *line;
 	uint64_t self;
 	uint64_t total;
-	uint64_t last_visit; /* So that recursion counts once. */
+	uint64_t last_visit; /* The last stack that was counted, so that recursion counts once. */
 } Function;
 
 /* One line of a function. */
-typedef struct Place {
+typedef struct Line {
 	const Frame *frame;
 	Function *function;
 	uint64_t self;
 	uint64_t total;
-} Place;
+} Line;
 
-/* One function, reached by one path. */
-typedef struct Box {
-	struct Box *parent;
+/* A node of the flame graph: one function, reached by one path. */
+typedef struct FlameNode {
+	struct FlameNode *parent;
 	const Function *function;
 	const Frame *frame;
 	unsigned depth;
-	unsigned position; /* In the page's list. */
+	unsigned position; /* Its position in the page's list of nodes. */
 	uint64_t self;
 	uint64_t total;
-} Box;
+} FlameNode;
 
 typedef struct {
 	bool all_frames;
@@ -41,24 +42,24 @@ typedef struct {
 	GHashTable *by_name;
 	GHashTable *by_path;
 	GPtrArray *functions;
-	GPtrArray *boxes;
-	Box root;
-	uint64_t visits;
+	GPtrArray *nodes;
+	FlameNode root;
+	uint64_t visits; /* The number of stacks so far. */
 } Tree;
 
-static const Frame truncation = { .place.function = LABEL_TRUNCATED };
+static const Frame truncated_frame = { .place.function = LABEL_TRUNCATED };
 
-static unsigned hash_box(const void *pointer)
+static unsigned hash_node(const void *pointer)
 {
-	const Box *box = pointer;
+	const FlameNode *node = pointer;
 
-	return g_direct_hash(box->parent) * 31 + g_direct_hash(box->function);
+	return g_direct_hash(node->parent) * 31 + g_direct_hash(node->function);
 }
 
-static gboolean boxes_are_equal(const void *first, const void *second)
+static gboolean nodes_are_equal(const void *first, const void *second)
 {
-	const Box *a = first;
-	const Box *b = second;
+	const FlameNode *a = first;
+	const FlameNode *b = second;
 
 	return a->parent == b->parent && a->function == b->function;
 }
@@ -86,112 +87,116 @@ static Function *function_of(Tree *tree, const Frame *frame)
 	return function;
 }
 
-static Place *charge(Tree *tree, const Frame *frame, uint64_t self, uint64_t total)
+static Line *add_to_line(Tree *tree, const Frame *frame, uint64_t self, uint64_t total)
 {
-	Place *place = g_hash_table_lookup(tree->by_frame, frame);
+	Line *line = g_hash_table_lookup(tree->by_frame, frame);
 
-	if (!place) {
-		place = g_new(Place, 1);
-		*place = (Place){ .frame = frame, .function = function_of(tree, frame) };
-		g_hash_table_insert(tree->by_frame, (void *)frame, place);
+	if (!line) {
+		line = g_new(Line, 1);
+		*line = (Line){ .frame = frame, .function = function_of(tree, frame) };
+		g_hash_table_insert(tree->by_frame, (void *)frame, line);
 	}
 
-	Function *function = place->function;
-	const Place *best = function->place;
+	Function *function = line->function;
+	const Line *best = function->line;
 
-	place->self += self;
-	place->total += total;
+	line->self += self;
+	line->total += total;
 	function->self += self;
 	if (function->last_visit != tree->visits)
 		function->total += total;
 	function->last_visit = tree->visits;
-	if (!best || place->self > best->self || (!best->self && place->total > best->total))
-		function->place = place;
-	return place;
+	if (!best || line->self > best->self || (!best->self && line->total > best->total))
+		function->line = line;
+	return line;
 }
 
-static Box *descend(Tree *tree, Box *parent, const Frame *frame, uint64_t value)
+static FlameNode *add_to_child(Tree *tree, FlameNode *parent, const Frame *frame, uint64_t value)
 {
-	const Function *function = charge(tree, frame, 0, value)->function;
-	Box wanted = { parent, function, frame, .depth = parent->depth + 1 };
-	Box *box = g_hash_table_lookup(tree->by_path, &wanted);
+	const Function *function = add_to_line(tree, frame, 0, value)->function;
+	FlameNode wanted = { parent, function, frame, .depth = parent->depth + 1 };
+	FlameNode *node = g_hash_table_lookup(tree->by_path, &wanted);
 
-	if (!box) {
-		box = g_memdup2(&wanted, sizeof wanted);
-		g_hash_table_add(tree->by_path, box);
-		g_ptr_array_add(tree->boxes, box);
+	if (!node) {
+		node = g_memdup2(&wanted, sizeof wanted);
+		g_hash_table_add(tree->by_path, node);
+		g_ptr_array_add(tree->nodes, node);
 	}
-	/* A box names one of its lines: the last to outweigh all that came before. */
-	if (value > box->total)
-		box->frame = frame;
-	box->total += value;
-	return box;
+	/* A node shows one of its lines: the last one whose cost was more than the node's total. */
+	if (value > node->total)
+		node->frame = frame;
+	node->total += value;
+	return node;
 }
 
 static void add_cost(const Stack *stack, Estimate cost, void *data)
 {
 	uint64_t value = cost.value;
 	Tree *tree = data;
-	Box *box = &tree->root;
+	FlameNode *node = &tree->root;
 
 	if (!stack->depth)
 		return;
 	tree->visits++;
-	box->total += value;
+	node->total += value;
 	if (stack->truncated)
-		box = descend(tree, box, &truncation, value);
+		node = add_to_child(tree, node, &truncated_frame, value);
 	for (size_t i = tree->all_frames ? stack->depth : stack_own_depth(stack); i-- > 0;)
-		box = descend(tree, box, stack->frames[i], value);
-	box->self += value;
+		node = add_to_child(tree, node, stack->frames[i], value);
+	node->self += value;
 
 	size_t innermost = tree->all_frames ? 0 : metric_own_frame(tree->metric, stack);
 
-	charge(tree, stack->frames[innermost], value, 0);
+	add_to_line(tree, stack->frames[innermost], value, 0);
 }
 
-/* The largest first, and so a parent before its children. */
-static int compare_boxes(const void *first, const void *second)
+/* Sorts the largest first, and a parent before its children. */
+static int compare_nodes(const void *first, const void *second)
 {
-	const Box *a = *(const Box *const *)first;
-	const Box *b = *(const Box *const *)second;
+	const FlameNode *a = *(const FlameNode *const *)first;
+	const FlameNode *b = *(const FlameNode *const *)second;
 
 	if (a->total != b->total)
 		return a->total < b->total ? 1 : -1;
 	return (a->depth > b->depth) - (a->depth < b->depth);
 }
 
-/* The root is box 0. What a box's own cost and its children leave of its total was merged. */
-static json_object *convert_boxes(Page *page, Tree *tree, const Metric *info)
+/*
+ * The root is node 0, and is not in the list. If a node's total is more than its own cost and its
+ * listed children, the page draws the difference as merged.
+ */
+static json_object *convert_nodes(Page *page, Tree *tree)
 {
-	unsigned drawn = MIN(tree->boxes->len, page_limit(page, BOXES_DRAWN));
+	unsigned drawn = MIN(tree->nodes->len, page_limit(page, NODES_DRAWN));
 	json_object *list = json_object_new_array();
 
-	g_ptr_array_sort(tree->boxes, compare_boxes);
+	g_ptr_array_sort(tree->nodes, compare_nodes);
 	for (unsigned i = 0; i < drawn; i++) {
-		Box *box = tree->boxes->pdata[i];
-		int frame = page_frame(page, box->frame);
+		FlameNode *node = tree->nodes->pdata[i];
+		int frame = page_intern_frame(page, node->frame);
 
-		box->position = i + 1;
-		page_append(list, box->parent->position, frame, box->total, box->self);
+		node->position = i + 1;
+		page_append(list, node->parent->position, frame, node->total, node->self);
 	}
 
 	g_autofree char *kept = format_amount(drawn, UNIT_COUNT);
-	g_autofree char *others = format_amount(tree->boxes->len - drawn, UNIT_COUNT);
+	g_autofree char *others = format_amount(tree->nodes->len - drawn, UNIT_COUNT);
+	g_autofree char *view = g_strconcat("flame/", tree->metric->name, NULL);
 
-	if (drawn < tree->boxes->len)
-		page_say_merged(page, "flame",
+	if (drawn < tree->nodes->len)
+		page_note_limit(page, view,
 				"The flame graph of %s has its %s largest boxes. The other %s are "
 				"merged under their callers.",
-				info->name, kept, others);
+				tree->metric->name, kept, others);
 	return list;
 }
 
-static json_object *convert_function(Page *page, const void *item)
+static json_object *convert_function(JsonWriter *out, const void *item)
 {
 	const Function *function = item;
 	json_object *object = json_object_new_object();
 
-	put_number(object, "frame", page_frame(page, function->place->frame));
+	put_number(object, "frame", page_intern_frame((Page *)out, function->line->frame));
 	put_number(object, "self", function->self);
 	put_number(object, "total", function->total);
 	return object;
@@ -201,45 +206,57 @@ static void put_costs(Page *page, json_object *object, const Metric *metric)
 {
 	g_autoptr(GHashTable) by_frame = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GHashTable) by_path = g_hash_table_new(hash_box, boxes_are_equal);
+	g_autoptr(GHashTable) by_path = g_hash_table_new(hash_node, nodes_are_equal);
 	g_autoptr(GPtrArray) functions = g_ptr_array_new_with_free_func(free_function);
-	g_autoptr(GPtrArray) boxes = g_ptr_array_new_with_free_func(g_free);
-	Tree tree = { .all_frames = page->order->all_frames,
+	g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func(g_free);
+	Tree tree = { .all_frames = page->options->all_frames,
 		      .metric = metric,
 		      .by_frame = by_frame,
 		      .by_name = by_name,
 		      .by_path = by_path,
 		      .functions = functions,
-		      .boxes = boxes };
+		      .nodes = nodes };
 
-	metric_visit(page->profile, metric, add_cost, &tree);
+	metric_visit(page->writer.profile, metric, add_cost, &tree);
 	sort_by_size(functions, Function, total);
 	sort_by_size(functions, Function, self);
 	put_number(object, "total", tree.root.total);
-	put(object, "boxes", convert_boxes(page, &tree, metric));
-	page_put_rows(page, object, "functions", functions, page_limit(page, FUNCTIONS_LISTED),
-		      convert_function);
+	put(object, "nodes", convert_nodes(page, &tree));
+	put_first(&page->writer, object, "functions", functions, page_limit(page, FUNCTIONS_LISTED),
+		  convert_function);
 }
 
-void page_put_metrics(Page *page, json_object *root)
+static json_object *convert_metric(Page *page, const Metric *metric)
 {
 	static const char *const units[] = {
 		[UNIT_NS] = "ns", [UNIT_BYTES] = "bytes", [UNIT_COUNT] = "count"
 	};
+	Accuracy accuracy = metric_accuracy(page->writer.profile, metric);
+	const Subject *subject = metric->subject;
+	json_object *object = json_object_new_object();
+
+	put_text(object, "name", metric->name);
+	put_text(object, "unit", units[metric->unit]);
+	put_text(object, "title", metric->page.title ? metric->page.title : metric->name);
+	put_text(object, "subtitle", metric->page.subtitle);
+	put_text(object, "colour", metric->page.colour ? metric->page.colour : "cpu");
+	put_text(object, "hottest", metric->page.hottest);
+	put(object, "preference", json_object_new_int(metric->preference));
+	put_text(object, "subject_title", metric == subject->metrics[0] ? subject->title : NULL);
+	put_text(object, "how_to_record", metric->how_to_record);
+	put_flag(object, "always_sampled", metric->stacks == STACKS_SAMPLED);
+	put_flag(object, "recorded", accuracy.coverage != COVERAGE_NONE);
+	put_flag(object, "sampled", accuracy.coverage == COVERAGE_SAMPLED);
+	put_flag(object, "unknown", accuracy.is_unknown);
+	put_costs(page, object, metric);
+	return object;
+}
+
+void page_put_metrics(Page *page, json_object *root)
+{
 	json_object *list = json_object_new_array();
 
-	for_each_metric(metric, subjects_metrics()) {
-		json_object *object = json_object_new_object();
-
-		put_text(object, "name", metric->name);
-		put_text(object, "unit", units[metric->unit]);
-		put_text(object, "howToRecord", metric->how_to_record);
-		put_flag(object, "recorded",
-			 metric_coverage(page->profile, metric) != COVERAGE_NONE);
-		put_flag(object, "sampled",
-			 metric_coverage(page->profile, metric) == COVERAGE_SAMPLED);
-		put_costs(page, object, metric);
-		json_object_array_add(list, object);
-	}
+	for_each_metric(metric, subjects_metrics())
+		json_object_array_add(list, convert_metric(page, metric));
 	put(root, "metrics", list);
 }

@@ -1,4 +1,4 @@
-/* The page's source files: the costliest ones, whole or around their costliest lines. */
+/* Writes the costliest source files for the page, either whole or around their costliest lines. */
 #include "analysis/html/page.h"
 #include "analysis/source/source-path.h"
 #include "analysis/source/source-text.h"
@@ -10,9 +10,9 @@
 #define CONTEXT_LINES 12
 
 typedef struct {
-	const FileCosts *first; /* The one that reaches furthest into the file. */
-	const FileCosts *costs[METRICS_MAX];
-	double share; /* The largest that it has of any metric. */
+	const FileCosts *furthest;           /* Of @costs, the one with the highest line number. */
+	const FileCosts *costs[METRICS_MAX]; /* By metric. It is NULL where the file has no cost. */
+	double share; /* The largest share that the file has of any metric's total. */
 } File;
 
 typedef struct {
@@ -30,8 +30,8 @@ static int compare_files(const void *first, const void *second)
 	const File *a = *(const File *const *)first;
 	const File *b = *(const File *const *)second;
 
-	if (a->first->is_system != b->first->is_system)
-		return a->first->is_system - b->first->is_system;
+	if (a->furthest->is_system != b->furthest->is_system)
+		return a->furthest->is_system - b->furthest->is_system;
 	return (a->share < b->share) - (a->share > b->share);
 }
 
@@ -46,15 +46,15 @@ static GPtrArray *rank_files(const Page *page, LineCosts *const *metrics)
 			File *file = g_hash_table_lookup(by_path, costs->path);
 			double share = (double)costs->total / (double)metrics[metric]->total;
 
-			if ((costs->is_system && !page->order->all_frames) || !last_line(costs))
+			if ((costs->is_system && !page->options->all_frames) || !last_line(costs))
 				continue;
 			if (!file) {
 				file = g_new0(File, 1);
 				g_hash_table_insert(by_path, (void *)costs->path, file);
 				g_ptr_array_add(files, file);
 			}
-			if (!file->first || last_line(costs) > last_line(file->first))
-				file->first = costs;
+			if (!file->furthest || last_line(costs) > last_line(file->furthest))
+				file->furthest = costs;
 			file->costs[metric] = costs;
 			file->share = MAX(file->share, share);
 		}
@@ -101,7 +101,10 @@ static void show_lines(GTree *shown, const SourceText *text, unsigned first, uns
 		g_tree_insert(shown, GUINT_TO_POINTER(line), text->lines->pdata[line - 1]);
 }
 
-/* Their texts by their numbers. Without the right text, a line shows the name of its function. */
+/*
+ * Returns the text of each line to show, by line number. If the file is missing or has changed, a
+ * line has the name of its function instead.
+ */
 static GTree *choose_lines(const File *file, const SourceText *text, unsigned limit, bool *is_cut)
 {
 	bool has_text = text->state < SOURCE_CHANGED;
@@ -134,7 +137,7 @@ static json_object *convert_lines(Page *page, GTree *shown)
 		json_object *pair = json_object_new_array_ext(2);
 
 		page_append(pair, GPOINTER_TO_UINT(g_tree_node_key(node)));
-		json_object_array_add(pair, page_text(page, g_tree_node_value(node)));
+		json_object_array_add(pair, page_convert_text(page, g_tree_node_value(node)));
 		json_object_array_add(list, pair);
 	}
 	return list;
@@ -176,16 +179,16 @@ static json_object *convert_files(Page *page, const GPtrArray *files)
 	for (unsigned lines = 0; count < limit && lines < page_limit(page, LINES_IN_ALL); count++) {
 		const File *file = files->pdata[count];
 		g_autofree char *path =
-			source_path_map(file->first->path, page->order->source_maps);
-		g_autoptr(SourceText) text = source_text_read(file->first, path);
+			source_path_map(file->furthest->path, page->options->source_maps);
+		g_autoptr(SourceText) text = source_text_read(file->furthest, path);
 		bool is_cut = false;
 		g_autoptr(GTree) shown =
 			choose_lines(file, text, page_limit(page, LINES_IN_A_FILE), &is_cut);
 		json_object *object = json_object_new_object();
 
-		page_put_text(page, object, "path", file->first->path);
-		page_put_text(page, object, "trouble", text->trouble);
-		put_flag(object, "hasText", text->state < SOURCE_CHANGED);
+		put(object, "path", page_convert_text(page, file->furthest->path));
+		put(object, "trouble", page_convert_text(page, text->trouble));
+		put_flag(object, "has_text", text->state < SOURCE_CHANGED);
 		put(object, "lines", convert_lines(page, shown));
 		put(object, "costs", convert_costs(file, shown));
 		json_object_array_add(list, object);
@@ -193,12 +196,12 @@ static json_object *convert_files(Page *page, const GPtrArray *files)
 		cut += is_cut;
 	}
 	if (count < files->len)
-		page_say_merged(
+		page_note_limit(
 			page, "source",
 			"Of the %u source files with a cost, the page has the %u costliest.",
 			files->len, count);
 	if (cut)
-		page_say_merged(page, "source",
+		page_note_limit(page, "source",
 				"Of %u long source file%s, the page has only the costliest lines.",
 				cut, cut == 1 ? "" : "s");
 	return list;
@@ -209,7 +212,7 @@ void page_put_sources(Page *page, json_object *root)
 	LineCosts *metrics[METRICS_MAX] = { NULL };
 
 	for (size_t metric = 0; subjects_metrics()[metric]; metric++)
-		metrics[metric] = line_costs_new(page->profile, subjects_metrics()[metric]);
+		metrics[metric] = line_costs_new(page->writer.profile, subjects_metrics()[metric]);
 
 	g_autoptr(GPtrArray) files = rank_files(page, metrics);
 

@@ -7,19 +7,26 @@
 #define STACK_DEPTH 256
 #define STACK_DEPTH_MIN 16
 
-void page_init(Page *page, const HtmlOptions *order, unsigned halvings)
+static int intern_stack(JsonWriter *out, const Stack *stack)
 {
-	*page = (Page){ .profile = order->profile, .order = order, .halvings = halvings };
-	page->names = (PageTable){ json_object_new_array(),
-				   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
-	page->frames = (PageTable){ json_object_new_array(), g_hash_table_new(NULL, NULL) };
-	page->stacks = (PageTable){ json_object_new_array(), g_hash_table_new(NULL, NULL) };
-	page->merged = json_object_new_array();
+	return page_intern_stack((Page *)out, stack);
 }
 
-unsigned page_limit(const Page *page, unsigned full)
+void page_init(Page *page, const HtmlOptions *options, unsigned limit_shift)
 {
-	return MAX(full >> page->halvings, 1);
+	*page = (Page){
+		.writer = { .profile = options->profile,
+			    .top = options->top,
+			    .is_page = true,
+			    .limit_shift = limit_shift,
+			    .intern_stack = intern_stack },
+		.options = options,
+		.names = { json_object_new_array(),
+			   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) },
+		.frames = { json_object_new_array(), g_hash_table_new(NULL, NULL) },
+		.stacks = { json_object_new_array(), g_hash_table_new(NULL, NULL) },
+		.limit_notes = json_object_new_array(),
+	};
 }
 
 static unsigned text_length(const Page *page)
@@ -54,45 +61,72 @@ static void table_finish(PageTable *table, json_object *root, const char *key)
 
 void page_finish(Page *page, json_object *root)
 {
-	if (page->names_cut)
-		page_say_merged(page, "findings", "Names and lines end after %u characters.",
+	if (page->has_cut_text)
+		page_note_limit(page, "findings", "Names and lines end after %u characters.",
 				text_length(page));
-	if (page->stacks_cut)
-		page_say_merged(page, "findings", "Listed stacks end after %u frames.",
+	if (page->has_cut_stack)
+		page_note_limit(page, "findings", "Listed stacks end after %u frames.",
 				stack_depth(page));
 	table_finish(&page->names, root, "names");
 	table_finish(&page->frames, root, "frames");
 	table_finish(&page->stacks, root, "stacks");
-	put(root, "merged", page->merged);
+	put(root, "limit_notes", page->limit_notes);
 }
 
-json_object *page_text(Page *page, const char *text)
+static char *sanitize_text(Page *page, const char *text)
 {
-	if (!text)
-		return NULL;
-
 	g_autofree char *plain = plain_text(text);
 
 	if (g_utf8_strlen(plain, -1) <= text_length(page))
-		return json_object_new_string(plain);
+		return g_steal_pointer(&plain);
 	*g_utf8_offset_to_pointer(plain, text_length(page)) = '\0';
-	page->names_cut++;
-
-	g_autofree char *cut = g_strconcat(plain, "…", NULL);
-
-	return json_object_new_string(cut);
+	page->has_cut_text = true;
+	return g_strconcat(plain, "…", NULL);
 }
 
-int page_name(Page *page, const char *text)
+json_object *page_convert_text(Page *page, const char *text)
+{
+	g_autofree char *sanitized = text ? sanitize_text(page, text) : NULL;
+
+	return text ? json_object_new_string(sanitized) : NULL;
+}
+
+static bool is_null_or_false(const json_object *value)
+{
+	return !value ||
+	       (json_object_is_type(value, json_type_boolean) && !json_object_get_boolean(value));
+}
+
+void page_sanitize(Page *page, json_object *value)
+{
+	if (json_object_is_type(value, json_type_string)) {
+		g_autofree char *text = sanitize_text(page, json_object_get_string(value));
+
+		json_object_set_string(value, text);
+	} else if (json_object_is_type(value, json_type_array)) {
+		for (size_t i = 0; i < json_object_array_length(value); i++)
+			page_sanitize(page, json_object_array_get_idx(value, i));
+	} else if (json_object_is_type(value, json_type_object)) {
+		json_object_object_foreach(value, key, member)
+		{
+			if (is_null_or_false(member))
+				json_object_object_del(value, key);
+			else
+				page_sanitize(page, member);
+		}
+	}
+}
+
+int page_intern_name(Page *page, const char *text)
 {
 	int position = text ? table_find(&page->names, text) : -1;
 
 	if (position >= 0 || !text)
 		return position;
-	return table_add(&page->names, g_strdup(text), page_text(page, text));
+	return table_add(&page->names, g_strdup(text), page_convert_text(page, text));
 }
 
-int page_frame(Page *page, const Frame *frame)
+int page_intern_frame(Page *page, const Frame *frame)
 {
 	int position = frame ? table_find(&page->frames, frame) : -1;
 
@@ -104,56 +138,33 @@ int page_frame(Page *page, const Frame *frame)
 
 	frame_append_name(frame, name);
 
-	int function = page_name(page, name->str);
-	int file = page_name(page, frame->place.file);
-	int module = page_name(page, frame->module);
+	int function = page_intern_name(page, name->str);
+	int file = page_intern_name(page, frame->place.file);
+	int module = page_intern_name(page, frame->module);
 
 	page_append(row, function, file, frame->place.line, module, frame->is_system,
 		    frame->place.inlined);
 	return table_add(&page->frames, frame, row);
 }
 
-int page_stack(Page *page, const Stack *stack)
+int page_intern_stack(Page *page, const Stack *stack)
 {
 	int position = stack ? table_find(&page->stacks, stack) : -1;
 
 	if (position >= 0 || !stack)
 		return position;
 
-	size_t depth = page->order->all_frames ? stack->depth : stack_own_depth(stack);
+	size_t depth = page->options->all_frames ? stack->depth : stack_own_depth(stack);
 	bool cut = depth > stack_depth(page);
 	json_object *row = json_object_new_array();
 
 	for (size_t i = 0; i < MIN(depth, stack_depth(page)); i++)
-		json_object_array_add(row, json_object_new_int(page_frame(page, stack->frames[i])));
+		json_object_array_add(
+			row, json_object_new_int(page_intern_frame(page, stack->frames[i])));
 	if (cut || stack->truncated)
 		page_append(row, -1);
-	page->stacks_cut += cut;
+	page->has_cut_stack |= cut;
 	return table_add(&page->stacks, stack, row);
-}
-
-void page_put_text(Page *page, json_object *object, const char *key, const char *text)
-{
-	put(object, key, page_text(page, text));
-}
-
-void page_put_stack(Page *page, json_object *object, const char *key, const Stack *stack)
-{
-	put(object, key, json_object_new_int(page_stack(page, stack)));
-}
-
-void page_put_rows(Page *page, json_object *object, const char *key, const GPtrArray *items,
-		   unsigned limit, PageConverter *convert)
-{
-	unsigned shown = MIN(items->len, limit);
-	json_object *list = json_object_new_object();
-	json_object *rows = json_object_new_array_ext((int)MAX(shown, 1));
-
-	for (unsigned i = 0; i < shown; i++)
-		json_object_array_add(rows, convert(page, items->pdata[i]));
-	put(list, "rows", rows);
-	put_number(list, "more", items->len - shown);
-	put(object, key, list);
 }
 
 void page_append_numbers(json_object *list, const int64_t *numbers, size_t count)
@@ -162,7 +173,7 @@ void page_append_numbers(json_object *list, const int64_t *numbers, size_t count
 		json_object_array_add(list, json_object_new_int64(numbers[i]));
 }
 
-void page_say_merged(Page *page, const char *view, const char *format, ...)
+void page_note_limit(Page *page, const char *view, const char *format, ...)
 {
 	json_object *object = json_object_new_object();
 	va_list arguments;
@@ -174,5 +185,5 @@ void page_say_merged(Page *page, const char *view, const char *format, ...)
 	va_end(arguments);
 	put_text(object, "view", view);
 	put_text(object, "message", message);
-	json_object_array_add(page->merged, object);
+	json_object_array_add(page->limit_notes, object);
 }

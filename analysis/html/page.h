@@ -1,9 +1,9 @@
 /*
- * The data of a page, while it is being put together. web/data.js declares the same shapes.
+ * Builds the JSON data that a page carries. web/data.js declares the same shapes.
  *
- * Names, frames and stacks are written once, in tables, and are referred to by their positions.
- * Every list has a limit, and says so when it reaches it. A page that still comes out too large is
- * made again with all limits halved.
+ * Names, frames and stacks are written once, in tables, and the rest refers to them by position.
+ * Every list has a limit, and the page tells the reader when a list reaches it. If the data still
+ * comes out too large, it is built again with all limits halved.
  */
 #pragma once
 
@@ -16,54 +16,51 @@ typedef struct {
 } PageTable;
 
 typedef struct {
-	const Profile *profile;
-	const HtmlOptions *order;
-	unsigned halvings;
+	JsonWriter writer; /* It is first, so that a Converter can cast its writer to the Page. */
+	const HtmlOptions *options;
 	PageTable names;
 	PageTable frames;
 	PageTable stacks;
-	json_object *merged;
-	unsigned names_cut;
-	unsigned stacks_cut;
+	json_object *limit_notes;
+	bool has_cut_text;
+	bool has_cut_stack;
 } Page;
 
-typedef json_object *PageConverter(Page *page, const void *item);
+void page_init(Page *page, const HtmlOptions *options, unsigned limit_shift);
 
-void page_init(Page *page, const HtmlOptions *order, unsigned halvings);
-
-/* Puts the tables, and the account of what was merged, in @root. */
+/* Puts the tables and the limit notes in @root, and frees the rest of @page. */
 void page_finish(Page *page, json_object *root);
 
-/* What is left of a limit on this attempt: at least 1. */
-unsigned page_limit(const Page *page, unsigned full);
+/* Returns @full, halved as often as this attempt asks for, and at least 1. */
+static inline unsigned page_limit(const Page *page, unsigned full)
+{
+	return json_limit(&page->writer, full);
+}
 
-/* Each returns a position in its table, or -1 for NULL. */
-int page_name(Page *page, const char *text);
-int page_frame(Page *page, const Frame *frame);
-int page_stack(Page *page, const Stack *stack);
+/* Each of these returns a position in its table, or -1 for NULL. */
+int page_intern_name(Page *page, const char *text);
+int page_intern_frame(Page *page, const Frame *frame);
+int page_intern_stack(Page *page, const Stack *stack);
 
-/* For any text from outside weft: makes it valid, visible and of a bounded length. */
-json_object *page_text(Page *page, const char *text);
+/* Converts text from outside weft, so that it is valid, printable and of a bounded length. */
+json_object *page_convert_text(Page *page, const char *text);
 
-void page_put_text(Page *page, json_object *object, const char *key, const char *text);
-void page_put_stack(Page *page, json_object *object, const char *key, const Stack *stack);
+/*
+ * Does the same to every string within @value, an object or array from the public JSON's
+ * converters. To save space, it also removes the keys that are null or false.
+ */
+void page_sanitize(Page *page, json_object *value);
 
-/* Puts { rows, more }: the first @limit items, and the number of the others. */
-void page_put_rows(Page *page, json_object *object, const char *key, const GPtrArray *items,
-		   unsigned limit, PageConverter *convert);
-
-/* Appends numbers to a list, which is much shorter than an object for each row. */
+/* Appends numbers to a list. Flat rows of numbers are much shorter than an object for each row. */
 #define page_append(list, ...)                                      \
 	page_append_numbers(list, (const int64_t[]){ __VA_ARGS__ }, \
 			    sizeof((const int64_t[]){ __VA_ARGS__ }) / sizeof(int64_t))
 void page_append_numbers(json_object *list, const int64_t *numbers, size_t count);
 
-/* Tells the reader of something that the trace has and that @view does not show one by one. */
-void page_say_merged(Page *page, const char *view, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* Adds a note for the reader on something that @view merges or leaves out because of a limit. */
+void page_note_limit(Page *page, const char *view, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
-/* The sections, each in its page-*.c. */
-void page_put_locks(Page *page, json_object *root);
+/* These add what the public JSON lacks. Each is in its own page-*.c. */
 void page_put_timeline(Page *page, json_object *root);
 void page_put_metrics(Page *page, json_object *root);
-void page_put_heap(Page *page, json_object *root);
 void page_put_sources(Page *page, json_object *root);

@@ -3,6 +3,14 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+/* If a stack has more threads than this, the page shows only their number. */
+#define PAGE_THREADS_NAMED 3
+
+unsigned json_limit(const JsonWriter *out, unsigned on_page)
+{
+	return out->is_page ? MAX(on_page >> out->limit_shift, 1) : UINT_MAX;
+}
+
 void put(json_object *object, const char *key, json_object *value)
 {
 	json_object_object_add(object, key, value);
@@ -30,14 +38,26 @@ void put_address(json_object *object, const char *key, uint64_t address)
 	put_text(object, key, text);
 }
 
-static void put_first(JsonWriter *out, json_object *object, const char *key, const GPtrArray *items,
-		      unsigned limit, Converter *convert)
+static void put_more(const JsonWriter *out, json_object *object, const char *key, unsigned count)
 {
-	json_object *list = json_object_new_array();
+	if (!out->is_page || !count)
+		return;
 
-	for (unsigned i = 0; i < MIN(items->len, limit); i++)
+	g_autofree char *more_key = g_strconcat(key, "_more", NULL);
+
+	put_number(object, more_key, count);
+}
+
+void put_first(JsonWriter *out, json_object *object, const char *key, const GPtrArray *items,
+	       unsigned limit, Converter *convert)
+{
+	unsigned count = MIN(items->len, limit);
+	json_object *list = json_object_new_array_ext((int)MAX(count, 1));
+
+	for (unsigned i = 0; i < count; i++)
 		json_object_array_add(list, convert(out, items->pdata[i]));
 	put(object, key, list);
+	put_more(out, object, key, items->len - count);
 }
 
 void put_list(JsonWriter *out, json_object *object, const char *key, const GPtrArray *items,
@@ -103,7 +123,7 @@ static json_object *describe_frame(const Frame *frame)
 	return object;
 }
 
-static void release(void *object)
+static void unref_object(void *object)
 {
 	json_object_put(object);
 }
@@ -112,7 +132,7 @@ static void release(void *object)
 json_object *convert_frame(JsonWriter *out, const Frame *frame)
 {
 	if (!out->frames)
-		out->frames = g_hash_table_new_full(NULL, NULL, NULL, release);
+		out->frames = g_hash_table_new_full(NULL, NULL, NULL, unref_object);
 
 	json_object *object = g_hash_table_lookup(out->frames, frame);
 
@@ -127,6 +147,8 @@ json_object *convert_frames(JsonWriter *out, const Stack *stack)
 {
 	if (!stack)
 		return NULL;
+	if (out->intern_stack)
+		return json_object_new_int(out->intern_stack(out, stack));
 
 	json_object *list = json_object_new_array_ext(stack->depth);
 
@@ -144,12 +166,14 @@ void put_stack(JsonWriter *out, json_object *object, const Stack *stack)
 void put_stack_and_threads(JsonWriter *out, json_object *object, const Stack *stack,
 			   const ThreadSet *set)
 {
-	json_object *threads = json_object_new_array();
+	unsigned named = out->is_page && set->count > PAGE_THREADS_NAMED ? 0 : set->count;
+	json_object *threads = json_object_new_array_ext((int)MAX(named, 1));
 
-	for (unsigned i = 0; i < set->count; i++)
+	for (unsigned i = 0; i < named; i++)
 		json_object_array_add(threads, convert_thread(&set->threads[i]));
 	put_stack(out, object, stack);
 	put(object, "threads", threads);
+	put_more(out, object, "threads", set->count - named);
 	put_flag(object, "threads_truncated", set->overflowed);
 }
 

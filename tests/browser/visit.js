@@ -1,4 +1,4 @@
-// Usage: node visit.js FILE[#PLACE] STEP...
+// Usage: node visit.js FILE[#ADDRESS] STEP...
 //
 // Opens a page in headless Chromium, offline, and takes the steps as a user would:
 //
@@ -33,7 +33,7 @@ const FLAGS = [
 	...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
 ];
 const KEY_CODES = { Tab: 9, Enter: 13, Escape: 27 };
-const COMPLAINTS = [
+const ERROR_EVENTS = [
 	"Runtime.exceptionThrown",
 	"Runtime.consoleAPICalled",
 	"Log.entryAdded",
@@ -74,7 +74,7 @@ class Browser {
 		});
 	}
 
-	async ask(method, params = {}) {
+	async send(method, params = {}) {
 		const id = ++this.#sent;
 		const answer = new Promise((resolve) => this.#pending.set(id, resolve));
 
@@ -89,18 +89,18 @@ class Browser {
 	}
 
 	async openTab() {
-		const { targetId } = await this.ask("Target.createTarget", { url: "about:blank" });
+		const { targetId } = await this.send("Target.createTarget", { url: "about:blank" });
 
 		this.#session = (
-			await this.ask("Target.attachToTarget", { targetId, flatten: true })
+			await this.send("Target.attachToTarget", { targetId, flatten: true })
 		).sessionId;
 		for (const domain of ["Page", "Runtime", "Log", "Network"])
-			await this.ask(`${domain}.enable`);
-		await this.ask("Emulation.setFocusEmulationEnabled", { enabled: true });
+			await this.send(`${domain}.enable`);
+		await this.send("Emulation.setFocusEmulationEnabled", { enabled: true });
 	}
 
 	async evaluate(expression) {
-		const { result, exceptionDetails } = await this.ask("Runtime.evaluate", {
+		const { result, exceptionDetails } = await this.send("Runtime.evaluate", {
 			expression,
 			awaitPromise: true,
 			returnByValue: true,
@@ -111,7 +111,7 @@ class Browser {
 	}
 
 	/** Returns once the page has handled what was queued, and has been drawn. */
-	settle() {
+	nextFrame() {
 		return this.evaluate(
 			"new Promise((done) => requestAnimationFrame(() => setTimeout(done)))",
 		);
@@ -119,7 +119,7 @@ class Browser {
 
 	async close() {
 		this.#session = undefined;
-		await this.ask("Browser.close").catch(() => {});
+		await this.send("Browser.close").catch(() => {});
 		await this.ended;
 	}
 }
@@ -130,12 +130,12 @@ const STEPS = {
 			const text = key === "Enter" ? "\r" : key.length === 1 ? key : undefined;
 			const event = { key, windowsVirtualKeyCode: KEY_CODES[key] };
 
-			await browser.ask("Input.dispatchKeyEvent", { type: "keyDown", text, ...event });
-			await browser.ask("Input.dispatchKeyEvent", { type: "keyUp", ...event });
-			await browser.settle();
+			await browser.send("Input.dispatchKeyEvent", { type: "keyDown", text, ...event });
+			await browser.send("Input.dispatchKeyEvent", { type: "keyUp", ...event });
+			await browser.nextFrame();
 		}
 	},
-	type: (browser, text) => browser.ask("Input.insertText", { text }),
+	type: (browser, text) => browser.send("Input.insertText", { text }),
 	async click(browser, target) {
 		const [selector, offset] = target.split("@");
 		const box = await browser.evaluate(`{
@@ -148,7 +148,7 @@ const STEPS = {
 		const event = { x: box.x + x, y: box.y + y, button: "left", clickCount: 1 };
 
 		for (const type of ["mousePressed", "mouseReleased"])
-			await browser.ask("Input.dispatchMouseEvent", { type, ...event });
+			await browser.send("Input.dispatchMouseEvent", { type, ...event });
 	},
 	text: (browser, selector) =>
 		STEPS.print(
@@ -162,25 +162,25 @@ const STEPS = {
 		console.log(typeof value === "string" ? value : JSON.stringify(value));
 	},
 	async scheme(browser, value) {
-		await browser.ask("Emulation.setEmulatedMedia", {
+		await browser.send("Emulation.setEmulatedMedia", {
 			features: [{ name: "prefers-color-scheme", value }],
 		});
-		do await browser.settle();
+		do await browser.nextFrame();
 		while (!(await browser.evaluate(`matchMedia("(prefers-color-scheme: ${value})").matches`)));
 	},
 	size(browser, size) {
 		const [width, height, deviceScaleFactor = 1] = size.split("x").map(Number);
 		const metrics = { width, height, deviceScaleFactor, mobile: false };
 
-		return browser.ask("Emulation.setDeviceMetricsOverride", metrics);
+		return browser.send("Emulation.setDeviceMetricsOverride", metrics);
 	},
 	async shot(browser, file) {
-		fs.writeFileSync(file, (await browser.ask("Page.captureScreenshot")).data, "base64");
+		fs.writeFileSync(file, (await browser.send("Page.captureScreenshot")).data, "base64");
 	},
 };
 
 async function visit(target, steps) {
-	const [file, place = ""] = target.split("#");
+	const [file, address = ""] = target.split("#");
 	const url = pathToFileURL(fs.realpathSync(file)).href;
 	const home = fs.mkdtempSync(path.join(os.tmpdir(), "weft-browser."));
 	let hasLoaded = () => {};
@@ -189,8 +189,8 @@ async function visit(target, steps) {
 
 		if (method === "Page.loadEventFired") hasLoaded();
 		if (method === "Page.javascriptDialogOpening")
-			browser.ask("Page.handleJavaScriptDialog", { accept: false });
-		if (fetches || COMPLAINTS.includes(method)) {
+			browser.send("Page.handleJavaScriptDialog", { accept: false });
+		if (fetches || ERROR_EVENTS.includes(method)) {
 			console.error(method, JSON.stringify(params).slice(0, 1000));
 			process.exitCode = 1;
 		}
@@ -201,15 +201,15 @@ async function visit(target, steps) {
 		await STEPS.size(browser, "1280x800");
 		await STEPS.scheme(browser, "light");
 
-		// Not earlier, or the blank tab's load could pass for the page's.
+		// Listen only now, or the blank tab's load event could be taken for the page's.
 		const loaded = new Promise((resolve) => (hasLoaded = resolve));
 
-		await browser.ask("Page.navigate", { url: `${url}#${place}` });
+		await browser.send("Page.navigate", { url: `${url}#${address}` });
 		await Promise.race([loaded, browser.failed]);
-		await browser.settle();
+		await browser.nextFrame();
 		for (const [, name, argument] of steps.map((step) => step.match(/^(\w+):(.*)$/s))) {
 			await STEPS[name](browser, argument);
-			await browser.settle();
+			await browser.nextFrame();
 		}
 	} finally {
 		await browser.close();

@@ -18,7 +18,7 @@ visit() {
 	run -0 node "$TESTS/browser/visit.js" "$@"
 }
 
-# data_of FILE FILTER: asks the data that the page carries.
+# data_of FILE FILTER: runs a jq filter on the data that the page carries.
 data_of() {
 	sed -n 's|.*<script id="data" type="application/json">\(.*\)</script>|\1|p' "$1" | jq -rc "$2"
 }
@@ -70,11 +70,12 @@ data_of() {
 @test "choosing a wait in the timeline shows who held the lock" {
 	local middle
 
-	# Of the longest wait, in pixels: the lanes go by thread id, and have 1025 for the whole trace.
+	# Find the middle of the longest wait, in pixels. The lanes are sorted by thread id, and the
+	# whole trace is 1025 pixels wide.
 	# shellcheck disable=SC2016
-	middle=$(data_of "$OVERVIEW" '.durationNs as $whole | .timeline
-		| (.lanes | sort_by(.tid) | map(.name) | index("visitor")) as $lane | .scenes as $scenes
-		| [range(0; .spans | length; 3) as $i | .spans[$i:$i + 3] | select($scenes[11 * .[0] + 1] == 0)]
+	middle=$(data_of "$OVERVIEW" '.duration_ns as $whole | .timeline
+		| (.lanes | sort_by(.tid) | map(.name) | index("visitor")) as $lane | .infos as $infos
+		| [range(0; .spans | length; 3) as $i | .spans[$i:$i + 3] | select($infos[11 * .[0] + 1] == 0)]
 		| max_by(.[2]) | "\(150 + 1025 * (.[1] + .[2] / 2) / $whole),\(34 + 40 * $lane)"')
 
 	visit "$OVERVIEW#timeline/1" 'text:#span h2, #span .cause' \
@@ -91,11 +92,11 @@ data_of() {
 }
 
 @test "a flame graph zooms and searches, by mouse and by keyboard" {
-	local width='print:[...document.querySelectorAll(".flame div")].find((box) => box.innerText == "leak")?.style.width ?? "hidden"'
+	local width='print:[...document.querySelectorAll(".flame div")].find((node) => node.innerText == "leak")?.style.width ?? "hidden"'
 
 	visit "$OVERVIEW#flame/alloc-bytes" 'text:.chooser a' key:/ type:leak text:#found "$width" \
-		'key:Enter Enter' text:#box "$width" key:Escape "$width" \
-		'key:ArrowDown ArrowDown ArrowDown ArrowDown' text:#box \
+		'key:Enter Enter' text:#node "$width" key:Escape "$width" \
+		'key:ArrowDown ArrowDown ArrowDown ArrowDown' text:#node \
 		click:.found "$width"
 
 	assert_equal "${lines[*]:0:7}" 'Lock wait Lock blame Allocations Bytes allocated Heap peak Never freed CPU'
@@ -114,7 +115,7 @@ data_of() {
 	weft report calls --html page.html
 
 	visit page.html 'text:.chooser [aria-current]' click:#choose-call-count key:/ type:keep_aardvark \
-		'text:#view td' key:Enter text:#box key:1 'text:.pairs h2, .pairs .name'
+		'text:#view td' key:Enter text:#node key:1 'text:.pairs h2, .pairs .name'
 
 	assert_line --index 0 'Call time'
 	assert_line --index 1 --regexp '^keep_aardvark page.c:'
@@ -130,7 +131,7 @@ data_of() {
 			awk '{ sum += $NF } END { printf "%.0f", sum }')
 
 		run -0 data_of "$OVERVIEW" ".metrics[] | select(.name == \"$metric\") | [.total,
-			([.boxes | .[range(3; length; 4)]] | add), ([.functions.rows[].self] | add)]"
+			([.nodes | .[range(3; length; 4)]] | add), ([.functions[].self] | add)]"
 		assert_output "[$total,$total,$total]"
 	done
 	assert_equal "$metric" cpu
@@ -148,9 +149,9 @@ data_of() {
 }
 
 @test "the page follows the system's theme, and a key overrides it" {
-	local ground='print:getComputedStyle(document.documentElement).colorScheme'
+	local scheme='print:getComputedStyle(document.documentElement).colorScheme'
 
-	visit "$OVERVIEW" "$ground" scheme:dark "$ground" key:t "$ground" size:360x700 \
+	visit "$OVERVIEW" "$scheme" scheme:dark "$scheme" key:t "$scheme" size:360x700 \
 		'print:document.documentElement.scrollWidth <= innerWidth'
 
 	assert_equal "${lines[*]}" 'light dark light true'
@@ -216,7 +217,7 @@ data_of() {
 
 	assert [ "$(stat -c %s page.html)" -lt 10000000 ]
 	assert_equal "$(data_of page.html '[.sources[].lines[-1] | select(.[0] == 1402)] | length')" 2
-	assert_regex "$(data_of page.html '.merged[].message')" 'Names and lines end after 500 characters'
+	assert_regex "$(data_of page.html '.limit_notes[].message')" 'Names and lines end after 500 characters'
 }
 
 @test "source that has moved or changed is never shown beside the wrong lines" {
@@ -232,9 +233,9 @@ data_of() {
 	sed -i 6q new/hold-lock.c
 	weft report --html changed.html --source-map="$PWD/old=$PWD/new"
 
-	assert_regex "$(data_of moved.html "$source | [.hasText, .trouble]")" '^\[false,"cannot read '
+	assert_regex "$(data_of moved.html "$source | [.has_text, .trouble]")" '^\[false,"cannot read '
 	assert_regex "$(data_of mapped.html "$source | .lines")" '/\* waits \*/'
-	assert_regex "$(data_of changed.html "$source | [.hasText, .trouble]")" '^\[false,.* has changed'
+	assert_regex "$(data_of changed.html "$source | [.has_text, .trouble]")" '^\[false,.* has changed'
 }
 
 @test "an incomplete trace's page says what is lost before any figure, and promises nothing" {

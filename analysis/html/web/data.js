@@ -1,171 +1,186 @@
-// What weft wrote into the page. Each shape is made by the page-*.c of its subject.
-
-/** @template T @typedef {{ rows: T[], more: number }} Rows */
-/** @typedef {"ns" | "bytes" | "count"} Unit */
-/** @typedef {{ tid: number, name: string }} Thread */
-/** @typedef {{ taken: number, heldNs: number, longestHoldNs: number, failedTries: number }} Tally */
+// Reads the data that weft wrote into the page, and declares the parts of it that the page uses.
+//
+// The summary, the locks and the heap have the keys of "weft report --json" (docs/formats.md),
+// except that a key which would be null or false is absent. KEY_more counts the rows that a limit
+// cut from the list KEY. A stack is a position in data.stacks. The page-*.c files write the rest.
 
 /**
- * @typedef {object} Share Some time, and the stack and the threads that it belongs to.
- * @property {number} ns
- * @property {number} stack
- * @property {Thread[]} threads Empty if there are many.
- * @property {number} threadCount
- * @property {boolean} moreThreads
- * @property {boolean} [reader]
- * @property {number} [waits]
+ * @typedef {"ns" | "bytes" | "count"} Unit
+ * @typedef {"read" | "exclusive"} Mode
+ * @typedef {{ host?: string, pid?: number }} ProcessId
+ * @typedef {{ tid: number, name?: string }} Thread
  */
 
 /**
- * @typedef {Share & {
- *   kind: "thread" | "wake-up" | "weft" | "unknown" | "time-out",
- *   lockedAt: number,
- *   releasedBy: "holder" | "other-thread" | "death", releasedAt: number,
- *   allocated?: { count: number, bytes: number, stack: number },
- *   waiters: Rows<Share>,
- *   chains: Rows<Share & { lock: string, rootLock: string }>,
+ * @typedef {object} StackAndThreads
+ * @property {number} stack
+ * @property {Thread[]} threads It is empty if there are too many threads to name.
+ * @property {number} [threads_more]
+ * @property {boolean} [threads_truncated]
+ */
+
+/**
+ * @typedef {StackAndThreads & { mode: Mode, wait_ns: number, waits?: number }} Waiter
+ * @typedef {{ wait_ns: number, lock: string, root_lock: string, root: StackAndThreads }} Chain
+ * @typedef {{ acquisitions: number, hold_ns: number, longest_ns: number }} Holds
+ * @typedef {{ failed_tries: number, holds?: Holds }} Tally
+ */
+
+/**
+ * @typedef {StackAndThreads & {
+ *   kind: "thread" | "wake-up" | "weft" | "unknown" | "time-out", mode: Mode, blame_ns: number,
+ *   acquired_at?: number, released_by?: "holder" | "other-thread" | "death", released_at?: number,
+ *   allocated?: { allocations: number, bytes: number, stacks: { stack: number }[] },
+ *   waiters: Waiter[], waiters_more?: number, chains: Chain[], chains_more?: number,
  * }} Holder
  */
 
 /**
  * @typedef {Tally & {
- *   name: string, kind: string, held: boolean, shared: boolean, count: number,
- *   countIsMinimum: boolean,
- *   parts: Rows<{ process: string, ns: number }>,
- *   file: string | null, line: number, born: string | null, bornAt: number,
- *   ns: number, waits: number, unfinished: number, timeouts: number,
- *   p99Ns: number, longestNs: number,
- *   holders: Rows<Holder>, waiters: Rows<Share>, sites: Rows<Tally & { stack: number }>,
+ *   name: string, kind: string, shared?: boolean, count: number, count_is_minimum?: boolean,
+ *   file?: string, line?: number, born?: string, born_at?: number,
+ *   wait_ns: number, waits: number, unfinished_waits: number, timeouts: number,
+ *   p99_ns: number, longest_ns: number,
+ *   hosts: (ProcessId & { wait_ns: number })[], hosts_more?: number,
+ *   holders: Holder[], holders_more?: number, waiters: Waiter[], waiters_more?: number,
+ *   sites: (Tally & { stack: number })[], sites_more?: number,
  * }} LockRow
  */
 
 /**
- * @typedef {{ lock: string, kind: string, address?: string, reader: boolean, stack: number }} Use
- * @typedef {Thread & { holds: Rows<Use>, wants: Use | null, ns: number }} Stuck
- * @typedef {"cycle" | "self" | "exited" | "forked"} DeadlockKind
- * @typedef {{ kind: DeadlockKind, process: string, threads: Rows<Stuck> }} Deadlock
- * @typedef {{ held: Use, taken: Use, tried: boolean, tid: number }} Order
+ * @typedef {{
+ *   lock: string, kind: string, address: string, in_variable?: boolean, mode: Mode, stack: number,
+ * }} LockUse
+ * @typedef {Thread & {
+ *   holds: LockUse[], holds_more?: number, wants?: LockUse & { wait_ns: number },
+ * }} StuckThread
+ * @typedef {ProcessId & {
+ *   kind: "cycle" | "self" | "exited" | "forked", threads: StuckThread[], threads_more?: number,
+ * }} Deadlock
+ * @typedef {{ held_use: LockUse, taken_use: LockUse, tried?: boolean, tid?: number }} LockOrder
+ * @typedef {ProcessId & {
+ *   verdict: "possible" | "single-thread" | "outer-lock" | "readers" | "try-lock",
+ *   outer_lock?: string, orders: LockOrder[], orders_more?: number,
+ * }} Inversion
  */
 
 /**
- * @typedef {object} Inversion
- * @property {"possible" | "single-thread" | "outer-lock" | "readers" | "try-lock"} verdict
- * @property {string | null} outerLock
- * @property {string} process
- * @property {Rows<Order>} orders
+ * The host and the pid name the process that has the peak, and are absent if there is only one.
+ * @typedef {ProcessId & {
+ *   exact?: boolean, exited?: boolean, allocations: number, bytes: number, live_bytes?: number,
+ *   doubtful_bytes: number, errors?: Record<string, number>,
+ *   peak_bytes: number, peak_bytes_low: number, peak_bytes_high: number, peak_ns: number,
+ *   peak_is_lopsided?: boolean, over_time: HeapCurve,
+ * }} Heap
+ * @typedef {{ from_ns: number, step_ns: number, bytes: number[] }} HeapCurve
  */
 
 /**
- * @typedef {{ count: number, ns: number, shades: string }} Merged
- * @typedef {Thread & { shared: boolean, host: string, process: string, merged: Merged[] }} LaneRow
+ * @typedef {{ count: number, ns: number, shades: string }} MergedSpans
+ * @typedef {Thread & ProcessId & { shared: boolean, merged: MergedSpans[] }} LaneRow
  */
 
 /**
  * @typedef {object} TimelineData
  * @property {LaneRow[]} lanes
- * @property {number[]} scenes Eleven numbers each; see lanes.js.
- * @property {number[]} spans Three each: a scene, a start and a duration.
- * @property {number} binsFrom
- * @property {number} binNs
+ * @property {number[]} infos Each SpanInfo is eleven numbers; see lanes.js.
+ * @property {number[]} spans Each span is three numbers: its info, its start and its duration.
+ * @property {number} bins_from_ns
+ * @property {number} bin_ns
  */
 
 /** @typedef {{ frame: number, self: number, total: number }} FunctionRow */
 
 /**
- * @typedef {object} Metric
+ * @typedef {object} Metric It mirrors the Metric of analysis/profile/metric.h.
  * @property {string} name
  * @property {Unit} unit
- * @property {string} howToRecord
+ * @property {string} title
+ * @property {string | null} subtitle
+ * @property {string} colour
+ * @property {string | null} hottest
+ * @property {number} preference
+ * @property {string | null} subject_title Only the first metric of each subject has one.
+ * @property {string} how_to_record
+ * @property {boolean} always_sampled There is no way to record it exactly.
  * @property {boolean} recorded
  * @property {boolean} sampled
+ * @property {boolean} unknown So many events are missing that a zero means nothing.
  * @property {number} total
- * @property {number[]} boxes Four numbers each: a parent, a frame, a total and its own part.
- * @property {Rows<FunctionRow>} functions The largest own cost first.
- */
-
-/** @typedef {{ value: number, error: number }} Estimate Within the error, 19 times in 20. */
-
-/**
- * @typedef {object} Heap
- * @property {Estimate} count
- * @property {Estimate} bytes
- * @property {Estimate} peak
- * @property {number[] | null} peakRange The least and the most, if one margin would mislead.
- * @property {boolean} sampled
- * @property {boolean} hasGap Events are missing, so what was live at the end is unknown.
- * @property {Estimate} live
- * @property {Estimate} doubtful Bytes whose frees may have been lost.
- * @property {boolean} exited If not, what is live at the end may yet have been freed.
- * @property {string | null} process Of several, the one whose peak and curve these are.
- * @property {number} peakNs
- * @property {number} fromNs
- * @property {number} stepNs
- * @property {number[]} curve The most bytes that were live in each step.
+ * @property {number[]} nodes Each is four numbers: its parent, frame, total and own cost.
+ * @property {FunctionRow[]} functions The one with the largest own cost comes first.
+ * @property {number} [functions_more]
  */
 
 /**
  * @typedef {object} SourceFile
  * @property {string} path
  * @property {string | null} trouble Why its text is missing, or may be the wrong one.
- * @property {boolean} hasText If not, each line has the name of its function instead.
- * @property {[number, string][]} lines Their numbers and their text.
- * @property {Partial<Record<string, { total: number, lines: number[] }>>} costs By metric. A line
- *   is three numbers: its own, its cost with no line of the file further in, and its whole cost.
+ * @property {boolean} has_text If not, each line has the name of its function instead.
+ * @property {[number, string][]} lines The number and the text of each line.
+ * @property {Partial<Record<string, { total: number, lines: number[] }>>} costs By metric. Each
+ *   line is three numbers: its line number, its own cost, and its cost with its callees.
  */
 
 /**
- * @typedef {object} Filters
- * @property {string | null} host
- * @property {number} pid
- * @property {string | null} thread
- * @property {number} fromNs
- * @property {number} toNs
- */
-
-/**
- * @typedef {object} Data
- * @property {string} firstView
- * @property {boolean} allFrames
- * @property {string} command
- * @property {number} durationNs
- * @property {number} hosts
- * @property {number} processes
- * @property {number} threads
- * @property {number} traceBytes
- * @property {boolean} complete
- * @property {Rows<{ loss: boolean, blindSpot: boolean, message: string }>} notes
- * @property {Filters} selection
- * @property {boolean} hasLocks
- * @property {boolean} hasAllLocks
- * @property {Rows<LockRow>} locks
- * @property {Rows<LockRow>} waits
- * @property {Rows<Deadlock>} deadlocks
- * @property {Rows<Inversion>} inversions
- * @property {TimelineData} timeline
- * @property {Metric[]} metrics
- * @property {Heap | null} heap
- * @property {SourceFile[]} sources
- * @property {{ view: string, message: string }[]} merged
- * @property {string[]} names
- * @property {number[][]} frames
- * @property {number[][]} stacks Frames, innermost first. A last -1 stands for missing ones.
+ * @typedef {{
+ *   first_view: string, all_frames?: boolean,
+ *   selection: { host?: string, pid: number, thread?: string, from_ns: number, to_ns: number },
+ *   command?: string, duration_ns: number, host_count: number, process_count: number,
+ *   threads: number, trace_bytes: number, complete?: boolean,
+ *   notes: { loss?: boolean, not_covered: string[], message: string }[], notes_more?: number,
+ *   has_locks?: boolean, has_all_locks?: boolean,
+ *   locks: LockRow[], locks_more?: number, waits: LockRow[], waits_more?: number,
+ *   deadlocks: Deadlock[], deadlocks_more?: number,
+ *   inversions: Inversion[], inversions_more?: number,
+ *   heap?: Heap, timeline: TimelineData, metrics: Metric[], sources: SourceFile[],
+ *   limit_notes: { view: string, message: string }[],
+ *   names: string[], frames: number[][], stacks: number[][],
+ * }} Data
  */
 
 /**
  * @typedef {object} Frame
  * @property {string} name
- * @property {string} file Empty if it is not known, as is the module.
+ * @property {string} file It is empty if it is not known, and so is the module.
  * @property {number} line
  * @property {string} module
- * @property {boolean} plumbing It belongs to libc or to a standard library.
+ * @property {boolean} isSystem It belongs to libc or to a standard library.
  * @property {boolean} inlined
  */
 
 /** @type {Data} */
 export const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
 
-/** An address names a lock by its position here. */
-export const ALL_LOCKS = [...data.locks.rows, ...data.waits.rows];
+// Blocks that are live in a process that has not exited may yet be freed.
+if (!data.heap?.exited) metricNamed("live-bytes").title = "Live at the end";
+
+/** The page's address names a lock by its position in this list. */
+export const ALL_LOCKS = [...data.locks, ...data.waits];
+
+/** What the page merges or leaves out because of a limit, and the view that says so. */
+export const LIMIT_NOTES = [
+	...cutListNote("locks", "locks"),
+	...cutListNote("waits", "locks"),
+	...cutListNote("deadlocks", "findings"),
+	...cutListNote("inversions", "findings"),
+	...data.limit_notes,
+];
+
+/** @param {"locks" | "waits" | "deadlocks" | "inversions"} key @param {string} view */
+function cutListNote(key, view) {
+	const listed = data[key].length;
+	const more = data[`${key}_more`];
+
+	return more
+		? [{ view, message: `Of the ${listed + more} ${key}, the first ${listed} are listed.` }]
+		: [];
+}
+
+/** Names a process as the text report does. @param {ProcessId} process */
+export function processLabel({ host, pid = 0 }) {
+	return data.host_count > 1 ? `${host}:${pid}` : String(pid);
+}
 
 /** @param {number} position */
 export function nameAt(position) {
@@ -174,20 +189,20 @@ export function nameAt(position) {
 
 /** @param {number} position @returns {Frame} */
 export function frameAt(position) {
-	const [name, file, line, module, plumbing, inlined] = data.frames[position];
+	const [name, file, line, module, isSystem, inlined] = data.frames[position];
 
 	return {
 		name: nameAt(name),
 		file: nameAt(file),
 		line,
 		module: nameAt(module),
-		plumbing: plumbing === 1,
+		isSystem: isSystem === 1,
 		inlined: inlined === 1,
 	};
 }
 
-/** @param {number} position */
-export function stackAt(position) {
+/** The innermost frame is first. In the table, a last -1 stands for missing outer frames. */
+export function stackAt(position = -1) {
 	const frames = data.stacks[position] ?? [];
 
 	return {
@@ -196,11 +211,11 @@ export function stackAt(position) {
 	};
 }
 
-/** The innermost function that is the program's own. @param {number} stack */
+/** Returns the innermost function that is the program's own. @param {number} stack */
 export function ownFunction(stack) {
 	const { frames } = stackAt(stack);
 
-	return (frames.find((frame) => !frame.plumbing) ?? frames[0])?.name ?? "";
+	return (frames.find((frame) => !frame.isSystem) ?? frames[0])?.name ?? "";
 }
 
 /** @param {string} name */

@@ -1,12 +1,12 @@
-// The findings on deadlocks that happened, and on orders that could cause one.
+// Makes the cards for deadlocks that happened, and for lock orders that could cause one.
 
-import { data } from "./data.js";
+import { data, processLabel } from "./data.js";
 import { andMore, card, code, el } from "./dom.js";
 import { duration, threadName } from "./format.js";
-import { roleBlock } from "./locks.js";
+import { labelledStack } from "./locks.js";
 import { stackList } from "./stack.js";
 
-/** @import { Deadlock, Inversion, Use } from "./data.js" */
+/** @import { Deadlock, Inversion, LockUse, ProcessId } from "./data.js" */
 
 const VERDICTS = {
 	possible: "could deadlock, although it did not",
@@ -16,45 +16,47 @@ const VERDICTS = {
 	"try-lock": "cannot deadlock: one order is a try-lock, or has a deadline",
 };
 
-/** @param {string} verb @param {Use} use */
+/** @param {string} verb @param {LockUse} use */
 function useBlock(verb, use, remark = "") {
 	const what =
 		use.kind === "join"
 			? ["the next thread to end"]
-			: [code(use.lock), use.address && ` at ${use.address}`];
-	const mode = use.kind === "rwlock" && (use.reader ? ", to read" : ", to write");
+			: [code(use.lock), !use.in_variable && ` at ${use.address}`];
+	const mode = use.kind === "rwlock" && (use.mode === "read" ? ", to read" : ", to write");
 
-	return roleBlock(verb, [...what, mode, remark], stackList(use.stack, "lock-wait", 3));
+	return labelledStack(verb, [...what, mode, remark], stackList(use.stack, "lock-wait", 3));
 }
 
-/** @param {string} process */
+/** @param {ProcessId} process */
 function inProcess(process) {
-	return data.processes > 1 ? ` in process ${process}` : "";
+	return data.process_count > 1 ? ` in process ${processLabel(process)}` : "";
 }
 
 /** @param {Deadlock} deadlock */
-export function deadlockCard({ kind, process, threads }) {
+export function deadlockCard(deadlock) {
+	const { kind, threads, threads_more = 0 } = deadlock;
 	const kinds = {
-		cycle: `a cycle of ${threads.rows.length + threads.more} threads`,
+		cycle: `a cycle of ${threads.length + threads_more} threads`,
 		self: "a thread waits for a lock that it holds itself",
 		exited: "a lock is held by a thread that has exited",
 		forked: "a lock was held by another thread when the process was forked",
 	};
-	const fate = kind === "forked" ? ", of the parent, at the fork" : ", exited";
-	const parties = threads.rows.map((thread) =>
+	const whyAbsent = kind === "forked" ? ", of the parent, at the fork" : ", exited";
+	const parties = threads.map((thread) =>
 		el(
 			"div",
 			"party",
-			el("h3", "", threadName(thread), !thread.wants && fate),
-			thread.holds.rows.map((use) => useBlock("Holds", use)),
-			andMore(thread.holds),
-			thread.wants && useBlock("Wants", thread.wants, `, for ${duration(thread.ns)}`),
+			el("h3", "", threadName(thread), !thread.wants && whyAbsent),
+			thread.holds.map((use) => useBlock("Holds", use)),
+			andMore(thread.holds_more),
+			thread.wants &&
+				useBlock("Wants", thread.wants, `, for ${duration(thread.wants.wait_ns)}`),
 		),
 	);
 	const element = card(
-		`Deadlock${inProcess(process)}: ${kinds[kind]}`,
+		`Deadlock${inProcess(deadlock)}: ${kinds[kind]}`,
 		el("div", "columns", parties),
-		andMore(threads),
+		andMore(threads_more),
 	);
 
 	element.classList.add("alarm");
@@ -62,28 +64,29 @@ export function deadlockCard({ kind, process, threads }) {
 }
 
 /** @param {Inversion} inversion */
-export function inversionCard({ verdict, outerLock, process, orders }) {
-	// A long cycle is mostly one loop that takes many locks.
-	const distinct = orders.rows.filter(
+export function inversionCard(inversion) {
+	const { verdict, outer_lock, orders, orders_more = 0 } = inversion;
+	// A long cycle usually comes from one loop that takes many locks, so repeats are left out.
+	const distinct = orders.filter(
 		(order, i, all) =>
-			i % (all.length - 1) === 0 || order.taken.stack !== all[i - 1]?.taken.stack,
+			i % (all.length - 1) === 0 || order.taken_use.stack !== all[i - 1]?.taken_use.stack,
 	);
 	const parties = distinct.map((order) =>
 		el(
 			"div",
 			"party",
 			el("h3", "", order.tid ? `thread ${order.tid}` : "several threads"),
-			useBlock("Held", order.held),
-			useBlock(order.tried ? "and tried" : "and took", order.taken),
+			useBlock("Held", order.held_use),
+			useBlock(order.tried ? "and tried" : "and took", order.taken_use),
 		),
 	);
 	const element = card(
 		[
-			`Lock order inversion${inProcess(process)}: ${VERDICTS[verdict]}`,
-			outerLock && code(outerLock),
+			`Lock order inversion${inProcess(inversion)}: ${VERDICTS[verdict]}`,
+			outer_lock && code(outer_lock),
 		],
 		el("div", "columns", parties),
-		andMore({ more: orders.rows.length + orders.more - distinct.length }),
+		andMore(orders.length + orders_more - distinct.length),
 	);
 
 	element.classList.toggle("warning", verdict === "possible");

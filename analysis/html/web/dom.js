@@ -1,22 +1,22 @@
 // Builds elements. Text only ever becomes a text node, so no name can turn into markup.
 
-import { data } from "./data.js";
+import { LIMIT_NOTES } from "./data.js";
 import { count } from "./format.js";
 
 /** @typedef {Node | string | false | null | undefined | 0} Child */
 /** @typedef {Record<string, string | number | boolean | undefined>} Attributes */
 
 /**
- * What main.js shows for one address.
+ * A view is what main.js shows for one tab.
  * @typedef {object} View
  * @property {Child[]} content
- * @property {(place: string[]) => void} [show] Called once it is in the document, and whenever the
- *   address's later parts change.
- * @property {() => void} [redraw] For a new width or theme.
+ * @property {(params: string[]) => void} [show] It is called with the parts of the address that
+ *   follow the view's name, once the content is in the document and whenever they change.
+ * @property {() => void} [redraw] It is called when the width or the theme changes.
  */
 
 /** @param {Element} parent @param {...(Child | Child[])} children */
-export function fill(parent, ...children) {
+export function setChildren(parent, ...children) {
 	parent.replaceChildren();
 	for (const child of children.flat()) if (child) parent.append(child);
 }
@@ -30,7 +30,7 @@ function setAttributes(element, attributes) {
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
- * @param {Attributes | string} attributes Or just its classes.
+ * @param {Attributes | string} attributes A string gives just the classes.
  * @param {...(Child | Child[])} children
  */
 export function el(tag, attributes = {}, ...children) {
@@ -40,7 +40,7 @@ export function el(tag, attributes = {}, ...children) {
 		element,
 		typeof attributes === "string" ? { class: attributes || undefined } : attributes,
 	);
-	fill(element, ...children);
+	setChildren(element, ...children);
 	return element;
 }
 
@@ -49,7 +49,7 @@ export function svg(tag, attributes, ...children) {
 	const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
 
 	setAttributes(element, attributes);
-	fill(element, ...children);
+	setChildren(element, ...children);
 	return element;
 }
 
@@ -73,7 +73,7 @@ export function searchField(label, action) {
 	return field;
 }
 
-/** A test for names: any case, unless the text has a capital. @param {string} text */
+/** Returns a test for names. It ignores case unless the text has a capital. @param {string} text */
 export function matcher(text) {
 	const exact = text !== text.toLowerCase();
 
@@ -85,8 +85,11 @@ export function address(...parts) {
 	return `#${parts.map(encodeURIComponent).join("/")}`;
 }
 
-/** Keeps a choice in the address, for the Back button. @param {...(string | number)} parts */
-export function remember(...parts) {
+/**
+ * Saves a choice in the address, so that Back returns to it.
+ * @param {...(string | number)} parts
+ */
+export function saveAddress(...parts) {
 	history.replaceState(null, "", address(...parts));
 }
 
@@ -95,12 +98,12 @@ export function link(target, ...label) {
 	return el("a", { href: target }, label);
 }
 
-/** For the end of a card's title. @param {string} target @param {string} label */
+/** Makes a link for the end of a card's title. @param {string} target @param {string} label */
 export function moreLink(target, label) {
 	return el("a", { href: target, class: "more" }, label);
 }
 
-/** A name from the traced program. @param {string} text */
+/** Shows a name from the traced program. @param {string} text */
 export function code(text) {
 	return el("code", "", text);
 }
@@ -118,29 +121,32 @@ export function card(title, ...children) {
 	return el("section", "card", el("h2", "", title), ...children);
 }
 
-/** A large figure over what it is. @param {string} value @param {string} label */
+/** Shows a large figure above its label. @param {string} value @param {string} label */
 export function figure(value, label) {
 	return el("div", "figure", el("strong", "", value), el("span", "", label));
 }
 
-/** @param {{ more: number }} rows */
-export function andMore({ more }) {
+/** Reports the rows that a limit cut from a list, if there are any. */
+export function andMore(more = 0) {
 	return more > 0 && el("p", "quiet", `and ${count(more)} more, which weft report --json lists`);
 }
 
-/** A view with nothing to show. @param {string} title @param {string} advice @returns {View} */
+/**
+ * Makes a view that has nothing to show.
+ * @param {string} title @param {string} advice @returns {View}
+ */
 export function emptyView(title, advice) {
 	return { content: [el("div", "empty", el("h2", "", title), el("p", "", advice))] };
 }
 
 /** @param {string} view */
-export function mergedNotes(view) {
-	return data.merged
-		.filter((each) => each.view === view)
-		.map((each) => el("p", "merged", each.message));
+export function limitNotes(view) {
+	return LIMIT_NOTES.filter((each) => each.view === view).map((each) =>
+		el("p", "merged", each.message),
+	);
 }
 
-/** @param {[string, string][]} hints Keys, separated by spaces, and what they do. */
+/** @param {[string, string][]} hints Each has keys, separated by spaces, and what they do. */
 export function keyHints(hints) {
 	const items = hints.map(([keys, meaning]) =>
 		el("span", "", ...keys.split(" ").map((key) => el("kbd", "", key)), ` ${meaning}`),
@@ -149,7 +155,7 @@ export function keyHints(hints) {
 	return el("p", "keys", items);
 }
 
-/** @param {HTMLElement} element @param {Record<string, () => void>} actions By KeyboardEvent.key. */
+/** @param {HTMLElement} element @param {Record<string, () => void>} actions By event.key. */
 export function onKeys(element, actions) {
 	element.addEventListener("keydown", (event) => {
 		if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, event.key))

@@ -1,21 +1,24 @@
-// The first view: what is wrong, what costs the most, and what the trace cannot tell.
+// The first view. It shows what is wrong, what costs the most, and what the trace lacks.
 
-import { data, metricNamed, ownFunction } from "./data.js";
+import { LIMIT_NOTES, data, metricNamed, ownFunction } from "./data.js";
 import { deadlockCard, inversionCard } from "./deadlocks.js";
 import { address, andMore, bar, card, code, el, link, moreLink } from "./dom.js";
 import { duration, percent, plural } from "./format.js";
 import { functionBars, metricAmount } from "./functions.js";
-import { heapFigures, heapRankings, heapSketch } from "./heap.js";
+import { heapFigures, heapRankings, heapSparkline } from "./heap.js";
 import { holderBlock, mainHolder } from "./locks.js";
 
 /** @import { LockRow } from "./data.js" */
 /** @import { Child, View } from "./dom.js" */
 
 const FINDINGS_OPEN = 3;
-const RUNNERS_UP = 3;
+const OTHER_LOCKS_SHOWN = 3;
 
-/** Puts all but the first few out of the way. @param {HTMLElement[]} cards @param {number} open @param {string} what */
-function folded(cards, open, what) {
+/**
+ * Shows the first @open cards, and puts the others in a collapsed section.
+ * @param {HTMLElement[]} cards @param {number} open @param {string} what
+ */
+function collapseAfter(cards, open, what) {
 	const rest = cards.slice(open);
 
 	return [
@@ -24,16 +27,16 @@ function folded(cards, open, what) {
 	];
 }
 
-function hazards() {
-	const possible = data.inversions.rows.filter(({ verdict }) => verdict === "possible");
-	const harmless = data.inversions.rows.filter(({ verdict }) => verdict !== "possible");
+function deadlockFindings() {
+	const possible = data.inversions.filter(({ verdict }) => verdict === "possible");
+	const harmless = data.inversions.filter(({ verdict }) => verdict !== "possible");
 
 	return [
-		...folded(data.deadlocks.rows.map(deadlockCard), FINDINGS_OPEN, "more deadlock"),
-		andMore(data.deadlocks),
-		...folded(possible.map(inversionCard), FINDINGS_OPEN, "more inversion"),
-		...folded(harmless.map(inversionCard), 0, "harmless lock order inversion"),
-		andMore(data.inversions),
+		...collapseAfter(data.deadlocks.map(deadlockCard), FINDINGS_OPEN, "more deadlock"),
+		andMore(data.deadlocks_more),
+		...collapseAfter(possible.map(inversionCard), FINDINGS_OPEN, "more inversion"),
+		...collapseAfter(harmless.map(inversionCard), 0, "harmless lock order inversion"),
+		andMore(data.inversions_more),
 	];
 }
 
@@ -45,11 +48,11 @@ function heldBy(lock) {
 }
 
 function lockFinding() {
-	const [lock, ...others] = data.locks.rows.filter((row) => row.waits);
+	const [lock, ...others] = data.locks.filter((row) => row.waits);
 
 	if (!lock)
 		return (
-			data.hasLocks &&
+			data.has_locks &&
 			card("No contention", el("p", "quiet", "The trace has no wait for a lock."))
 		);
 
@@ -58,14 +61,14 @@ function lockFinding() {
 	const blame = holder
 		? [
 				", ",
-				percent(holder.ns, lock.ns),
+				percent(holder.blame_ns, lock.wait_ns),
 				" of it while ",
 				code(ownFunction(holder.stack)),
 				" held it",
 			]
 		: [];
-	const runnersUp = others
-		.slice(0, RUNNERS_UP)
+	const nextLocks = others
+		.slice(0, OTHER_LOCKS_SHOWN)
 		.map((row) =>
 			el(
 				"li",
@@ -73,12 +76,12 @@ function lockFinding() {
 				el(
 					"span",
 					"name",
-					link(address("locks", data.locks.rows.indexOf(row)), code(row.name)),
+					link(address("locks", data.locks.indexOf(row)), code(row.name)),
 					heldBy(row),
 				),
-				bar(row.ns, total, "wait"),
-				el("span", "number", duration(row.ns)),
-				el("span", "number quiet", percent(row.ns, total)),
+				bar(row.wait_ns, total, "wait"),
+				el("span", "number", duration(row.wait_ns)),
+				el("span", "number quiet", percent(row.wait_ns, total)),
 			),
 		);
 
@@ -91,14 +94,14 @@ function lockFinding() {
 		el(
 			"p",
 			"headline",
-			`Threads waited ${duration(lock.ns)} for `,
+			`Threads waited ${duration(lock.wait_ns)} for `,
 			code(lock.name),
 			blame,
 			".",
 		),
-		el("p", "quiet", `${plural(lock.waits, "wait")}, the longest ${duration(lock.longestNs)}`),
-		lock.holders.rows.length > 0 && holderBlock(lock, holder ?? lock.holders.rows[0], 1),
-		runnersUp.length > 0 && [el("h3", "", "Next"), el("ol", "ranking", runnersUp)],
+		el("p", "quiet", `${plural(lock.waits, "wait")}, the longest ${duration(lock.longest_ns)}`),
+		lock.holders.length > 0 && holderBlock(lock, holder ?? lock.holders[0], 1),
+		nextLocks.length > 0 && [el("h3", "", "Next"), el("ol", "ranking", nextLocks)],
 	);
 }
 
@@ -110,25 +113,23 @@ function heapFinding() {
 		card(
 			["Heap", moreLink(address("heap"), "Over time")],
 			heapFigures(data.heap),
-			data.heap.curve.some(Boolean) && heapSketch(data.heap),
+			data.heap.over_time.bytes.some(Boolean) && heapSparkline(data.heap),
 			...rankings.map(({ metric, title }) => [el("h3", "", title), functionBars(metric, 3)]),
 		)
 	);
 }
 
 function functionsFinding() {
-	const metrics = ["cpu", "call-time"].map(metricNamed).filter((metric) => metric.total);
+	const metrics = data.metrics
+		.filter((metric) => metric.hottest && metric.total)
+		.sort((a, b) => b.preference - a.preference);
 
 	return (
 		metrics.length > 0 &&
 		card(
 			["Hottest functions", moreLink(address("flame", metrics[0].name), "Flame graph")],
 			...metrics.map((metric) => [
-				el(
-					"h3",
-					"",
-					`Own ${metric.name === "cpu" ? "CPU time" : "time in calls"}, of ${metricAmount(metric)}`,
-				),
+				el("h3", "", `Own ${metric.hottest}, of ${metricAmount(metric)}`),
 				functionBars(metric, 12 / metrics.length),
 			]),
 		)
@@ -140,46 +141,45 @@ function remarkItem(label, tone, ...text) {
 	return el("li", "", el("span", `tag ${tone}`, label), el("span", "", text));
 }
 
-function lacksFinding() {
-	const subjects = [
-		["lock-wait", "Locks"],
-		["alloc-count", "The heap"],
-		["call-time", "Calls"],
-		["cpu", "CPU time"],
-	].map(([name, title]) => ({ ...metricNamed(name), title }));
+function missingDataFinding() {
+	const subjects = data.metrics.filter((metric) => metric.subject_title);
 	const items = [
-		...data.notes.rows.map(({ loss, blindSpot, message }) =>
-			loss || blindSpot
+		...data.notes.map(({ loss, not_covered, message }) =>
+			loss || not_covered.length
 				? remarkItem(loss ? "lost" : "not covered", "bad", message)
 				: remarkItem("note", "", message),
 		),
 		...subjects
-			.filter(({ name, sampled }) => sampled && name !== "cpu")
-			.map(({ title, howToRecord }) =>
-				remarkItem("sampled", "", `${title}: estimates. For exact figures, ${howToRecord}`),
+			.filter(({ sampled, always_sampled }) => sampled && !always_sampled)
+			.map(({ subject_title, how_to_record }) =>
+				remarkItem(
+					"sampled",
+					"",
+					`${subject_title}: estimates. For exact figures, ${how_to_record}`,
+				),
 			),
-		data.hasLocks &&
-			!data.hasAllLocks &&
+		data.has_locks &&
+			!data.has_all_locks &&
 			remarkItem("not recorded", "", "Lock order: record with --locks=all"),
 		...subjects
 			.filter(({ recorded }) => !recorded)
-			.map(({ title, howToRecord }) =>
-				remarkItem("not recorded", "", `${title}: ${howToRecord}`),
+			.map(({ subject_title, how_to_record }) =>
+				remarkItem("not recorded", "", `${subject_title}: ${how_to_record}`),
 			),
-		...data.merged.map(({ message }) => remarkItem("merged", "", message)),
+		...LIMIT_NOTES.map(({ message }) => remarkItem("merged", "", message)),
 	].filter(Boolean);
 
 	return card(
 		"What the trace lacks",
 		items.length ? el("ul", "remarks", items) : el("p", "quiet", "Nothing."),
-		andMore(data.notes),
+		andMore(data.notes_more),
 	);
 }
 
-function allClear() {
+function passedChecks() {
 	const checks = [
-		data.hasLocks && !data.deadlocks.rows.length && "No deadlock when the trace ended",
-		data.hasAllLocks && !data.inversions.rows.length && "No lock order inversion",
+		data.has_locks && !data.deadlocks.length && "No deadlock when the trace ended",
+		data.has_all_locks && !data.inversions.length && "No lock order inversion",
 	].filter(Boolean);
 
 	return (
@@ -192,15 +192,19 @@ function allClear() {
 	);
 }
 
-/** A trace with holes proves no absence, and says so ahead of its figures. @returns {View} */
+/**
+ * An incomplete trace cannot prove that something did not happen. So what it lacks comes ahead of
+ * its figures, in place of the checks that passed.
+ * @returns {View}
+ */
 export function findingsView() {
 	return {
 		content: [
-			...hazards(),
-			data.complete ? allClear() : lacksFinding(),
+			...deadlockFindings(),
+			data.complete ? passedChecks() : missingDataFinding(),
 			lockFinding(),
 			el("div", "pairs", heapFinding(), functionsFinding()),
-			data.complete && lacksFinding(),
+			data.complete && missingDataFinding(),
 		],
 	};
 }

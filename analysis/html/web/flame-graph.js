@@ -1,17 +1,16 @@
-// A flame graph, with the callers on top. Only boxes wide enough to see are elements.
+// Draws a flame graph, with the callers on top. Only nodes wide enough to see get elements.
 
 import { frameAt, rowsOf } from "./data.js";
-import { el, fill, onKeys } from "./dom.js";
-import { looksOf } from "./functions.js";
+import { el, onKeys, setChildren } from "./dom.js";
 
 /** @import { Frame, Metric } from "./data.js" */
 
 /**
- * @typedef {object} Box
+ * @typedef {object} FlameNode
  * @property {string} name
- * @property {Frame} [frame] The root has none, nor has a box for those that were merged.
- * @property {Box} [parent]
- * @property {Box[]} children The largest first.
+ * @property {Frame} [frame] The root and the "[merged]" nodes have none.
+ * @property {FlameNode} [parent]
+ * @property {FlameNode[]} children The largest comes first.
  * @property {number} total
  * @property {number} self
  */
@@ -19,35 +18,41 @@ import { looksOf } from "./functions.js";
 const ROW_HEIGHT = 21;
 const CALLERS_SHOWN = 12;
 const ROWS_SHOWN = 200;
-const BOXES_SHOWN = 5000;
+const NODES_SHOWN = 5000;
 
-/** A parent comes before its children. @param {Metric} metric */
-function readBoxes(metric) {
-	/** @type {Box[]} */
-	const boxes = [{ name: "all", children: [], total: metric.total, self: 0 }];
+/** Returns all nodes, each parent before its children. @param {Metric} metric */
+function readNodes(metric) {
+	/** @type {FlameNode[]} */
+	const nodes = [{ name: "all", children: [], total: metric.total, self: 0 }];
 
-	/** @param {Box} parent @param {string} name @param {number} total @param {number} self @param {Frame} [frame] */
+	/**
+	 * @param {FlameNode} parent @param {string} name
+	 * @param {number} total @param {number} self @param {Frame} [frame]
+	 */
 	function add(parent, name, total, self, frame) {
-		const box = { name, frame, parent, children: [], total, self };
+		const node = { name, frame, parent, children: [], total, self };
 
-		boxes.push(box);
-		parent.children.push(box);
+		nodes.push(node);
+		parent.children.push(node);
 	}
 
-	for (const [parent, position, total, self] of rowsOf(metric.boxes, 4)) {
+	for (const [parent, position, total, self] of rowsOf(metric.nodes, 4)) {
 		const frame = frameAt(position);
 
-		add(boxes[parent], frame.name, total, self, frame);
+		add(nodes[parent], frame.name, total, self, frame);
 	}
-	for (const box of [...boxes]) {
-		const rest = box.children.reduce((sum, child) => sum - child.total, box.total - box.self);
+	for (const node of [...nodes]) {
+		const rest = node.children.reduce(
+			(sum, child) => sum - child.total,
+			node.total - node.self,
+		);
 
-		if (rest > 0) add(box, "[merged]", rest, rest);
+		if (rest > 0) add(node, "[merged]", rest, rest);
 	}
-	return boxes;
+	return nodes;
 }
 
-/** One function has one shade, wherever it is. @param {string} name */
+/** A function has the same shade wherever it appears. @param {string} name */
 function shadeOf(name) {
 	let hash = 0;
 
@@ -56,59 +61,62 @@ function shadeOf(name) {
 }
 
 export class FlameGraph {
-	/** @type {Map<Element, Box>} */
+	/** @type {Map<Element, FlameNode>} */
 	#drawn = new Map();
-	/** @type {Set<Box>} */
+	/** @type {Set<FlameNode>} */
 	#found = new Set();
-	/** Those with something found beneath them. @type {Set<Box>} */
-	#leading = new Set();
+	/** The nodes that have a match beneath them. @type {Set<FlameNode>} */
+	#aboveFound = new Set();
 	#searching = false;
-	#boxes;
+	#nodes;
 	#zoomed;
 	#chosen;
 	#describe;
 
-	/** @param {Metric} metric @param {(box: Box) => void} describe Told of what is pointed at. */
+	/** @param {Metric} metric @param {(node: FlameNode) => void} describe Gets the current node. */
 	constructor(metric, describe) {
-		this.#boxes = readBoxes(metric);
-		this.#zoomed = this.#chosen = this.#boxes[0];
+		this.#nodes = readNodes(metric);
+		this.#zoomed = this.#chosen = this.#nodes[0];
 		this.#describe = describe;
 		this.element = el("div", {
 			class: "flame",
 			tabindex: 0,
 			role: "application",
 			"aria-label": `Flame graph of ${metric.name}`,
-			style: `--hue: var(--${looksOf(metric).colour})`,
+			style: `--hue: var(--${metric.colour})`,
 		});
 		this.#listen();
 	}
 
-	/** @param {Box} box */
-	zoom(box = this.#boxes[0]) {
-		this.#zoomed = this.#chosen = box;
+	/** @param {FlameNode} node */
+	zoom(node = this.#nodes[0]) {
+		this.#zoomed = this.#chosen = node;
 		this.draw();
 	}
 
-	/** Returns how much lies in or beneath what matches. @param {(name: string) => boolean} [matches] */
+	/**
+	 * Highlights the nodes that match, and returns the cost in or beneath them.
+	 * @param {(name: string) => boolean} [matches]
+	 */
 	search(matches) {
 		const covered = new Set();
 		let total = 0;
 
 		this.#searching = matches !== undefined;
-		this.#found = new Set(this.#boxes.filter((box) => box.frame && matches?.(box.name)));
-		this.#leading = new Set();
-		for (const box of this.#boxes) {
-			if (this.#found.has(box) && !covered.has(box.parent)) total += box.total;
-			if (this.#found.has(box) || covered.has(box.parent)) covered.add(box);
+		this.#found = new Set(this.#nodes.filter((node) => node.frame && matches?.(node.name)));
+		this.#aboveFound = new Set();
+		for (const node of this.#nodes) {
+			if (this.#found.has(node) && !covered.has(node.parent)) total += node.total;
+			if (this.#found.has(node) || covered.has(node.parent)) covered.add(node);
 		}
-		for (const box of [...this.#boxes].reverse())
-			if (box.parent && (this.#found.has(box) || this.#leading.has(box)))
-				this.#leading.add(box.parent);
+		for (const node of [...this.#nodes].reverse())
+			if (node.parent && (this.#found.has(node) || this.#aboveFound.has(node)))
+				this.#aboveFound.add(node.parent);
 		this.draw();
 		return total;
 	}
 
-	/** Chooses the next box that matches, from the largest down. */
+	/** Chooses the next node that matches, from the largest down. */
 	chooseFound() {
 		const found = [...this.#found];
 
@@ -119,71 +127,75 @@ export class FlameGraph {
 		const scale = this.element.clientWidth / this.#zoomed.total;
 		const callers = [];
 
-		for (let box = this.#zoomed.parent; box && callers.length < CALLERS_SHOWN; box = box.parent)
-			callers.unshift(box);
+		for (
+			let node = this.#zoomed.parent;
+			node && callers.length < CALLERS_SHOWN;
+			node = node.parent
+		)
+			callers.unshift(node);
 		this.#drawn.clear();
-		callers.forEach((box, row) => this.#drawBox(box, row, 0, 1).classList.add("caller"));
+		callers.forEach((node, row) => this.#drawNode(node, row, 0, 1).classList.add("caller"));
 
-		const queue = [{ box: this.#zoomed, row: callers.length, left: 0 }];
+		const queue = [{ node: this.#zoomed, row: callers.length, left: 0 }];
 		let rows = 0;
 
-		// Row by row, so that a limit takes the deepest boxes.
-		for (const { box, row, left } of queue) {
+		// This goes row by row, so that a limit drops the deepest nodes.
+		for (const { node, row, left } of queue) {
 			const whole = this.#zoomed.total;
-			const element = this.#drawBox(box, row, left / whole, box.total / whole);
+			const element = this.#drawNode(node, row, left / whole, node.total / whole);
 			let next = left;
 
 			rows = row + 1;
-			if (rows >= ROWS_SHOWN || queue.length >= BOXES_SHOWN) {
-				element.classList.toggle("continued", box.children.length > 0);
+			if (rows >= ROWS_SHOWN || queue.length >= NODES_SHOWN) {
+				element.classList.toggle("continued", node.children.length > 0);
 				continue;
 			}
-			for (const child of box.children) {
-				if (child.total * scale >= 1) queue.push({ box: child, row: rows, left: next });
+			for (const child of node.children) {
+				if (child.total * scale >= 1) queue.push({ node: child, row: rows, left: next });
 				next += child.total;
 			}
 		}
-		fill(this.element, [...this.#drawn.keys()]);
+		setChildren(this.element, [...this.#drawn.keys()]);
 		this.element.style.height = `${rows * ROW_HEIGHT}px`;
 		this.#describe(this.#chosen);
 	}
 
-	/** @param {Box} box @param {number} row @param {number} left @param {number} width */
-	#drawBox(box, row, left, width) {
+	/** @param {FlameNode} node @param {number} row @param {number} left @param {number} width */
+	#drawNode(node, row, left, width) {
 		const place = `top: ${row * ROW_HEIGHT}px; left: ${100 * left}%; width: ${100 * width}%`;
 		const element = el(
 			"div",
-			{ style: `${place}; --shade: ${shadeOf(box.name)}%` },
-			width > 0.015 && box.name,
+			{ style: `${place}; --shade: ${shadeOf(node.name)}%` },
+			width > 0.015 && node.name,
 		);
 
-		element.classList.toggle("plumbing", box.frame?.plumbing ?? true);
-		element.classList.toggle("chosen", box === this.#chosen);
-		element.classList.toggle("found", this.#found.has(box));
+		element.classList.toggle("system", node.frame?.isSystem ?? true);
+		element.classList.toggle("chosen", node === this.#chosen);
+		element.classList.toggle("found", this.#found.has(node));
 		element.classList.toggle(
-			"passed",
-			this.#searching && !this.#found.has(box) && !this.#leading.has(box),
+			"dimmed",
+			this.#searching && !this.#found.has(node) && !this.#aboveFound.has(node),
 		);
-		this.#drawn.set(element, box);
+		this.#drawn.set(element, node);
 		return element;
 	}
 
-	/** Zooms only if the box is not in sight. @param {Box} [box] */
-	#choose(box) {
-		if (!box) return;
+	/** Chooses a node, and zooms only if it is not in sight. @param {FlameNode} [node] */
+	#choose(node) {
+		if (!node) return;
 
-		const isDrawn = () => [...this.#drawn.values()].includes(box);
+		const isDrawn = () => [...this.#drawn.values()].includes(node);
 		const isAbove = [...this.#drawn].some(
-			([element, each]) => each === box && element.classList.contains("caller"),
+			([element, each]) => each === node && element.classList.contains("caller"),
 		);
 
-		if (!isDrawn() && box.parent) this.zoom(box.parent);
-		if (!isDrawn() || isAbove) this.zoom(box);
-		this.#chosen = box;
+		if (!isDrawn() && node.parent) this.zoom(node.parent);
+		if (!isDrawn() || isAbove) this.zoom(node);
+		this.#chosen = node;
 		for (const [element, each] of this.#drawn)
-			if (element.classList.toggle("chosen", each === box))
+			if (element.classList.toggle("chosen", each === node))
 				element.scrollIntoView({ block: "nearest" });
-		this.#describe(box);
+		this.#describe(node);
 	}
 
 	/** @param {number} step */
@@ -194,14 +206,14 @@ export class FlameGraph {
 	}
 
 	#listen() {
-		const boxAt = (/** @type {Event} */ { target }) =>
+		const nodeAt = (/** @type {Event} */ { target }) =>
 			target instanceof Element ? this.#drawn.get(target) : undefined;
 
 		this.element.addEventListener("click", (event) => {
-			if (boxAt(event)) this.zoom(boxAt(event));
+			if (nodeAt(event)) this.zoom(nodeAt(event));
 		});
 		this.element.addEventListener("mousemove", (event) =>
-			this.#describe(boxAt(event) ?? this.#chosen),
+			this.#describe(nodeAt(event) ?? this.#chosen),
 		);
 		this.element.addEventListener("mouseleave", () => this.#describe(this.#chosen));
 		onKeys(this.element, {

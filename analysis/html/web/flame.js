@@ -1,18 +1,23 @@
-// The view of one metric: its flame graph, a search through it, and its largest functions.
+// The view of one metric. It has the flame graph, a search in it, and the largest functions.
 
 import { data, frameAt } from "./data.js";
-import { address, button, code, el, emptyView, fill, keyHints, matcher } from "./dom.js";
-import { mergedNotes, onKeys, searchField } from "./dom.js";
+import { address, button, code, el, emptyView, keyHints, limitNotes, matcher } from "./dom.js";
+import { onKeys, searchField, setChildren } from "./dom.js";
 import { FlameGraph } from "./flame-graph.js";
-import { count, dotted, percent } from "./format.js";
-import { functionTable, looksOf, metricAmount } from "./functions.js";
+import { count, joinParts, percent } from "./format.js";
+import { functionTable, metricAmount } from "./functions.js";
 import { framePlace } from "./stack.js";
 
 /** @import { Metric } from "./data.js" */
 /** @import { View } from "./dom.js" */
-/** @import { Box } from "./flame-graph.js" */
+/** @import { FlameNode } from "./flame-graph.js" */
 
-/** Links to one view of several metrics. @param {Metric[]} metrics @param {Metric} current @param {(metric: Metric) => string} addressOf */
+/**
+ * Makes the links that switch a view from one metric to another.
+ * @param {Metric[]} metrics
+ * @param {Metric} current
+ * @param {(metric: Metric) => string} addressOf
+ */
 export function metricChooser(metrics, current, addressOf) {
 	const links = metrics.map((metric) =>
 		el(
@@ -22,16 +27,16 @@ export function metricChooser(metrics, current, addressOf) {
 				id: `choose-${metric.name}`,
 				"aria-current": metric === current,
 			},
-			looksOf(metric).title,
+			metric.title,
 		),
 	);
 
 	return el("nav", { class: "chooser", "aria-label": "Metrics" }, links);
 }
 
-/** @param {Metric} metric @param {Box} box */
-function boxDetails(metric, { name, frame, total, self }) {
-	const figures = dotted(
+/** @param {Metric} metric @param {FlameNode} node */
+function nodeDetails(metric, { name, frame, total, self }) {
+	const figures = joinParts(
 		metricAmount(metric, total),
 		percent(total, metric.total),
 		frame && self && `own ${metricAmount(metric, self)}`,
@@ -42,18 +47,18 @@ function boxDetails(metric, { name, frame, total, self }) {
 
 /** @param {Metric} metric @param {string} wanted What to search for at first. */
 function flamePanel(metric, wanted) {
-	const details = el("p", { id: "box", "aria-live": "polite" });
+	const details = el("p", { id: "node", "aria-live": "polite" });
 	const result = el("span", { id: "found", class: "quiet", "aria-live": "polite" });
-	/** @type {Box | undefined} */
+	/** @type {FlameNode | undefined} */
 	let described;
-	const graph = new FlameGraph(metric, (box) => {
-		if (box !== described) fill(details, boxDetails(metric, box));
-		described = box;
+	const graph = new FlameGraph(metric, (node) => {
+		if (node !== described) setChildren(details, nodeDetails(metric, node));
+		described = node;
 	});
 	const table = functionTable(metric);
 	const field = searchField("Find a function", search);
-	const { rows, more } = metric.functions;
-	const merged = mergedNotes("flame").filter((note) => note.textContent?.includes(metric.name));
+	const { functions: rows, functions_more: more = 0 } = metric;
+	const merged = limitNotes(`flame/${metric.name}`);
 
 	/** @param {string} text */
 	function search(text) {
@@ -61,12 +66,12 @@ function flamePanel(metric, wanted) {
 		const found = graph.search(text ? matches : undefined);
 
 		table.filter((row) => matches(frameAt(row.frame).name));
-		fill(
+		setChildren(
 			result,
 			text &&
 				(found
 					? (merged.length ? "at least " : "") +
-						dotted(metricAmount(metric, found), percent(found, metric.total))
+						joinParts(metricAmount(metric, found), percent(found, metric.total))
 					: "no match"),
 		);
 	}
@@ -79,12 +84,7 @@ function flamePanel(metric, wanted) {
 		},
 	});
 
-	const title = el(
-		"h2",
-		"",
-		`${looksOf(metric).title} `,
-		el("span", "quiet", looksOf(metric).gloss),
-	);
+	const title = el("h2", "", `${metric.title} `, el("span", "quiet", metric.subtitle));
 	const tools = el(
 		"div",
 		"tools",
@@ -149,11 +149,14 @@ export function flameView() {
 				recorded.find((each) => each.total) ??
 				recorded[0];
 			const nothing = metric.recorded
-				? emptyView(`${looksOf(metric).title}: none`, "It was recorded, and came to zero.")
-				: emptyView(`The trace has no ${metric.name}`, `To get it, ${metric.howToRecord}.`);
+				? emptyView(`${metric.title}: none`, "It was recorded, and came to zero.")
+				: emptyView(
+						`The trace has no ${metric.name}`,
+						`To get it, ${metric.how_to_record}.`,
+					);
 
 			panel = metric.total ? flamePanel(metric, wanted) : undefined;
-			fill(
+			setChildren(
 				body,
 				metricChooser(recorded, metric, (each) => address("flame", each.name)),
 				(panel ?? nothing).content,

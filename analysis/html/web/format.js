@@ -1,6 +1,6 @@
-// Numbers and names as the text report writes them.
+// Formats numbers and names as the text report does.
 
-/** @import { Share, Thread, Unit } from "./data.js" */
+/** @import { StackAndThreads, Thread, Unit } from "./data.js" */
 
 const GROUPED = new Intl.NumberFormat("en-US");
 
@@ -9,7 +9,7 @@ export function count(value) {
 	return GROUPED.format(value);
 }
 
-/** With three significant digits. @param {number} ns */
+/** Formats a duration with three significant digits. @param {number} ns */
 export function duration(ns) {
 	const units = ["ns", "µs", "ms", "s"];
 	let unit = 0;
@@ -22,8 +22,12 @@ export function duration(ns) {
 	return `${value.toFixed(decimals)} ${units[unit]}`;
 }
 
-/** A time since the beginning, exact enough to tell @step apart. @param {number} ns @param {number} step */
-export function instant(ns, step) {
+/**
+ * Formats a time since the trace's start, with enough digits to distinguish times that are @step
+ * apart.
+ * @param {number} ns @param {number} step
+ */
+export function timestamp(ns, step) {
 	const power = Math.min(3, Math.floor(Math.log10(Math.max(Math.abs(ns), 1)) / 3));
 	const decimals = Math.max(0, 3 * power - Math.floor(Math.log10(Math.max(step, 1))));
 	const unit = ["ns", "µs", "ms", "s"][power];
@@ -46,15 +50,15 @@ export function amount(value, unit) {
 	return { ns: duration, bytes, count }[unit](value);
 }
 
-/** The mark before an estimate, as in every other output. */
+/** This mark comes before an estimate, as in every other output. */
 export const ESTIMATE = "~";
 
 /** @param {number} value @param {Unit} unit @param {boolean} isEstimate */
-export function marked(value, unit, isEstimate) {
+export function markedAmount(value, unit, isEstimate) {
 	return `${isEstimate ? ESTIMATE : ""}${amount(value, unit)}`;
 }
 
-/** Neither 0% nor 100% unless it is. @param {number} part @param {number} whole */
+/** Never rounds a share to 0% or to 100%. @param {number} part @param {number} whole */
 export function percent(part, whole) {
 	const share = whole ? (100 * part) / whole : 0;
 
@@ -68,8 +72,11 @@ export function plural(number, one, many = `${one}s`) {
 	return `${count(number)} ${number === 1 ? one : many}`;
 }
 
-/** Joins the parts that are there. @param {(string | number | false | null | undefined)[]} parts */
-export function dotted(...parts) {
+/**
+ * Joins the parts with dots, and skips those that are empty.
+ * @param {(string | number | false | null | undefined)[]} parts
+ */
+export function joinParts(...parts) {
 	return parts.filter(Boolean).join(" · ");
 }
 
@@ -85,13 +92,16 @@ export function threadName({ tid, name }) {
 	return name ? `${name} (${id})` : id;
 }
 
-/** @param {Share} share */
-export function threadsOf({ threads, threadCount, moreThreads }) {
-	if (threads.length === threadCount) return threads.map(threadName).join(", ");
-	return `${moreThreads ? "over " : ""}${threadCount} threads`;
+/** @param {StackAndThreads} row */
+export function threadsOf({ threads, threads_more, threads_truncated }) {
+	if (!threads_more) return threads.map(threadName).join(", ");
+	return `${threads_truncated ? "over " : ""}${threads_more} threads`;
 }
 
-/** Round places for about @wanted marks on an axis. @param {number} from @param {number} to @param {number} wanted */
+/**
+ * Returns round values for about @wanted marks on an axis.
+ * @param {number} from @param {number} to @param {number} wanted
+ */
 export function ticks(from, to, wanted) {
 	const rough = Math.max((to - from) / Math.max(wanted, 1), 1);
 	const power = 10 ** Math.floor(Math.log10(rough));
@@ -99,5 +109,5 @@ export function ticks(from, to, wanted) {
 	const first = Math.ceil(from / step);
 	const length = Math.floor(to / step) - first + 1;
 
-	return { step, places: Array.from({ length }, (_, i) => (first + i) * step) };
+	return { step, values: Array.from({ length }, (_, i) => (first + i) * step) };
 }

@@ -1,37 +1,17 @@
-// The functions with the most of a metric.
+// Lists the functions that have the most of a metric, as bars or as a table.
 
-import { data, frameAt } from "./data.js";
+import { frameAt } from "./data.js";
 import { address, bar, code, el, link } from "./dom.js";
-import { marked, percent } from "./format.js";
+import { markedAmount, percent } from "./format.js";
 import { framePlace } from "./stack.js";
 import { Table } from "./table.js";
 
 /** @import { FunctionRow, Metric } from "./data.js" */
 
-/** A title, the words that follow it, and a colour. @type {Partial<Record<string, string[]>>} */
-const METRIC_LOOKS = {
-	"lock-wait": ["Lock wait", "by the waiter's stack", "wait"],
-	"lock-blame": ["Lock blame", "waiting, by the holder's stack", "hold"],
-	"alloc-count": ["Allocations", "by the stack that made them", "heap"],
-	"alloc-bytes": ["Bytes allocated", "whether freed or not", "heap"],
-	"peak-bytes": ["Heap peak", "what was live at that moment", "heap"],
-	"live-bytes": [data.heap?.exited ? "Never freed" : "Live at the end", "in bytes", "heap"],
-	"call-time": ["Call time", "in instrumented functions", "calls"],
-	"call-count": ["Calls", "of instrumented functions", "calls"],
-	cpu: ["CPU", "time, from samples", "cpu"],
-};
-
-/** @param {Metric} metric */
-export function looksOf({ name }) {
-	const [title, gloss, colour] = METRIC_LOOKS[name] ?? [name, "", "cpu"];
-
-	return { title, gloss, colour };
-}
-
-/** An estimate is marked as one. @param {Metric} metric */
+/** Formats a value of the metric, and marks it if it is an estimate. @param {Metric} metric */
 export function metricAmount(metric, value = metric.total) {
-	if (metric.name === "live-bytes" && data.heap?.hasGap && !value) return "unknown";
-	return marked(value, metric.unit, metric.sampled);
+	if (metric.unknown && !value) return "unknown";
+	return markedAmount(value, metric.unit, metric.sampled);
 }
 
 /** @param {Metric} metric @param {FunctionRow} row */
@@ -42,15 +22,15 @@ function functionCell(metric, row) {
 	return [name, " ", framePlace(frame, metric.name)];
 }
 
-/** The first few, as bars. @param {Metric} metric @param {number} limit */
+/** Shows the first @limit functions as bars. @param {Metric} metric @param {number} limit */
 export function functionBars(metric, limit) {
-	const rows = metric.functions.rows.filter((row) => row.self).slice(0, limit);
+	const rows = metric.functions.filter((row) => row.self).slice(0, limit);
 	const items = rows.map((row) =>
 		el(
 			"li",
 			"",
 			el("span", "name", functionCell(metric, row)),
-			bar(row.self, metric.total, looksOf(metric).colour),
+			bar(row.self, metric.total, metric.colour),
 			el("span", "number", metricAmount(metric, row.self)),
 			el("span", "number quiet", percent(row.self, metric.total)),
 		),
@@ -68,13 +48,13 @@ export function functionTable(metric) {
 		value: (/** @type {FunctionRow} */ row) => row[key],
 		cell: (/** @type {FunctionRow} */ row) => [
 			metricAmount(metric, row[key]),
-			bar(row[key], metric.total, looksOf(metric).colour),
+			bar(row[key], metric.total, metric.colour),
 		],
 	});
 
 	return new Table(
 		"Functions",
-		metric.functions.rows,
+		metric.functions,
 		[
 			{
 				title: "Function",

@@ -1,18 +1,18 @@
-// The view of the heap: its size over time, and who made the peak, the leaks and the churn.
+// The view of the heap. It shows the size over time, and who made the peak, leaked and allocated.
 
-import { data, metricNamed } from "./data.js";
-import { address, card, clamp, el, emptyView, figure, fill, keyHints, moreLink } from "./dom.js";
-import { onKeys, svg } from "./dom.js";
-import { bytes, duration, instant, marked, ticks } from "./format.js";
-import { functionBars, looksOf } from "./functions.js";
+import { data, metricNamed, processLabel } from "./data.js";
+import { address, card, clamp, el, emptyView, figure, keyHints, moreLink, onKeys } from "./dom.js";
+import { setChildren, svg } from "./dom.js";
+import { bytes, duration, markedAmount, ticks, timestamp } from "./format.js";
+import { functionBars } from "./functions.js";
 
-/** @import { Estimate, Heap, Unit } from "./data.js" */
+/** @import { Heap, HeapCurve } from "./data.js" */
 /** @import { View } from "./dom.js" */
 
 const PLOT = { left: 76, top: 12, bottom: 236, height: 260 };
 
 /**
- * The steps and the area under them, between @left and @right.
+ * Draws the steps and the area under them, between @left and @right.
  * @param {number[]} curve @param {number} left @param {number} right
  * @param {(size: number) => number} yOf
  */
@@ -30,14 +30,15 @@ function stepPaths(curve, left, right, yOf) {
 	];
 }
 
-/** The curve alone, as wide as its place. @param {Heap} heap */
-export function heapSketch({ curve }) {
+/** Draws the curve without axes, as wide as its parent. @param {Heap} heap */
+export function heapSparkline(heap) {
+	const curve = heap.over_time.bytes;
 	const top = Math.max(...curve, 1);
 
 	return svg(
 		"svg",
 		{
-			class: "sketch",
+			class: "sparkline",
 			viewBox: "0 0 1000 100",
 			preserveAspectRatio: "none",
 			"aria-hidden": true,
@@ -46,8 +47,8 @@ export function heapSketch({ curve }) {
 	);
 }
 
-/** @param {Heap} heap @param {number} width */
-function heapPlot({ curve, fromNs, stepNs }, width) {
+/** @param {HeapCurve} overTime @param {number} width */
+function heapPlot({ bytes: curve, from_ns: fromNs, step_ns: stepNs }, width) {
 	const { left, top, bottom, height } = PLOT;
 	const highest = Math.max(...curve, 1);
 	const sizeStep = 2 ** Math.max(0, Math.ceil(Math.log2(highest / 5)));
@@ -64,12 +65,12 @@ function heapPlot({ curve, fromNs, stepNs }, width) {
 			size ? bytes(size) : "0",
 		),
 	]);
-	const times = marks.places.map((time) => {
+	const times = marks.values.map((time) => {
 		const x = xOf((time - fromNs) / stepNs);
 
 		return (
 			x < width - 30 &&
-			svg("text", { x, y: height - 6, "text-anchor": "middle" }, instant(time, marks.step))
+			svg("text", { x, y: height - 6, "text-anchor": "middle" }, timestamp(time, marks.step))
 		);
 	});
 	const area = stepPaths(curve, left, width, yOf);
@@ -88,16 +89,16 @@ function heapPlot({ curve, fromNs, stepNs }, width) {
 
 /** @param {Heap} heap */
 function heapChart(heap) {
-	const { curve, fromNs, stepNs } = heap;
+	const { bytes: curve, from_ns: fromNs, step_ns: stepNs } = heap.over_time;
 	const chart = el("div", {
 		tabindex: 0,
 		role: "application",
 		"aria-label": "The heap over time",
 	});
 	const reading = el("span", { id: "reading", class: "quiet", "aria-live": "polite" });
-	const peak = clamp(Math.floor((heap.peakNs - fromNs) / stepNs), 0, curve.length - 1);
+	const peak = clamp(Math.floor((heap.peak_ns - fromNs) / stepNs), 0, curve.length - 1);
 	const stride = Math.ceil(curve.length / 100);
-	let plot = heapPlot(heap, PLOT.left);
+	let plot = heapPlot(heap.over_time, PLOT.left);
 	let chosen = peak;
 
 	/** @param {number} step */
@@ -105,10 +106,10 @@ function heapChart(heap) {
 		chosen = clamp(Math.floor(step), 0, curve.length - 1);
 		plot.point(chosen);
 
-		const when = instant(chosen === peak ? heap.peakNs : fromNs + chosen * stepNs, stepNs);
-		const size = marked(curve[chosen], "bytes", heap.sampled);
+		const when = timestamp(chosen === peak ? heap.peak_ns : fromNs + chosen * stepNs, stepNs);
+		const size = markedAmount(curve[chosen], "bytes", !heap.exact);
 
-		fill(reading, `${size} at ${when}${chosen === peak ? ", the peak" : ""}`);
+		setChildren(reading, `${size} at ${when}${chosen === peak ? ", the peak" : ""}`);
 	}
 
 	chart.addEventListener("pointermove", ({ clientX }) => {
@@ -129,11 +130,16 @@ function heapChart(heap) {
 			el(
 				"div",
 				"toolbar",
-				el("h2", "", heap.process ? `Live in process ${heap.process} ` : "Live ", reading),
+				el(
+					"h2",
+					"",
+					heap.host !== undefined ? `Live in process ${processLabel(heap)} ` : "Live ",
+					reading,
+				),
 				el(
 					"span",
 					"quiet",
-					`the ${heap.sampled ? "estimate for" : "most in"} each ${duration(stepNs)}`,
+					`the ${heap.exact ? "most in" : "estimate for"} each ${duration(stepNs)}`,
 				),
 			),
 			chart,
@@ -144,46 +150,57 @@ function heapChart(heap) {
 		],
 		focus: () => chart.focus({ preventScroll: true }),
 		draw() {
-			plot = heapPlot(heap, chart.clientWidth);
-			fill(chart, plot.element);
+			plot = heapPlot(heap.over_time, chart.clientWidth);
+			setChildren(chart, plot.element);
 			choose(chosen);
 		},
 	};
 }
 
-/** @param {Estimate} estimate @param {Unit} unit @param {string} label */
-function estimateFigure({ value, error }, unit, label) {
+/**
+ * Shows one of the heap's totals, with its margin if it is an estimate.
+ * @param {Heap} heap
+ * @param {"allocations" | "bytes" | "peak_bytes" | "live_bytes" | "doubtful_bytes"} key
+ * @param {string} label
+ */
+function totalFigure(heap, key, label) {
+	const [value, error] = [heap[key], heap.errors?.[key]];
+
+	if (value === undefined) return figure("unknown", label);
+
 	const margin = error && value ? `, +-${Math.ceil((100 * error) / value)}%` : "";
 
-	return figure(marked(value, unit, Boolean(data.heap?.sampled)), label + margin);
+	return figure(
+		markedAmount(value, key === "allocations" ? "count" : "bytes", !heap.exact),
+		label + margin,
+	);
 }
 
 /** @param {Heap} heap */
-function peakFigure({ peak, peakRange, process }) {
-	const label = process ? "at the highest peak" : "at the peak";
-	const value = marked(peak.value, "bytes", peak.error > 0);
+function peakFigure(heap) {
+	const label = heap.host !== undefined ? "at the highest peak" : "at the peak";
+	const isEstimate = Boolean(heap.errors?.peak_bytes);
+	const value = markedAmount(heap.peak_bytes, "bytes", isEstimate);
+	const range = `${bytes(heap.peak_bytes_low)} to ${bytes(heap.peak_bytes_high)}`;
 
-	if (peakRange) return figure(value, `${label}, ${peakRange.map(bytes).join(" to ")}`);
-	return peak.error ? estimateFigure(peak, "bytes", label) : figure(value, label);
+	if (heap.peak_is_lopsided) return figure(value, `${label}, ${range}`);
+	return isEstimate ? totalFigure(heap, "peak_bytes", label) : figure(value, label);
 }
 
 /** @param {Heap} heap */
 export function heapFigures(heap) {
-	const live = looksOf(metricNamed("live-bytes")).title.toLowerCase();
-
 	return el(
 		"div",
 		"figures",
 		peakFigure(heap),
-		heap.hasGap ? figure("unknown", live) : estimateFigure(heap.live, "bytes", live),
-		heap.doubtful.value > 0 &&
-			estimateFigure(heap.doubtful, "bytes", "whose frees may be lost"),
-		estimateFigure(heap.count, "count", "allocations"),
-		estimateFigure(heap.bytes, "bytes", "allocated"),
+		totalFigure(heap, "live_bytes", metricNamed("live-bytes").title.toLowerCase()),
+		heap.doubtful_bytes > 0 && totalFigure(heap, "doubtful_bytes", "whose frees may be lost"),
+		totalFigure(heap, "allocations", "allocations"),
+		totalFigure(heap, "bytes", "allocated"),
 	);
 }
 
-/** The metrics of the heap that came to anything, the findings first. */
+/** Returns the heap's metrics that are not zero. The findings show the first two. */
 export function heapRankings() {
 	return [
 		["peak-bytes", "What made the peak"],
@@ -199,7 +216,7 @@ export function heapRankings() {
 export function heapView() {
 	if (!data.heap) return emptyView("The heap was not recorded", "Record with --heap=exact.");
 
-	const chart = data.heap.curve.some(Boolean) ? heapChart(data.heap) : undefined;
+	const chart = data.heap.over_time.bytes.some(Boolean) ? heapChart(data.heap) : undefined;
 	const rankings = heapRankings().map(({ metric, title }) =>
 		card(
 			[title, moreLink(address("flame", metric.name), "Flame graph")],

@@ -1,8 +1,8 @@
-// Draws the lanes that are in sight. A lane has its waits above and its holds below.
+// Draws the lanes that are in sight. Each lane has an upper track for waits and a lower for holds.
 
 import { data, ownFunction } from "./data.js";
 import { clamp, el } from "./dom.js";
-import { instant, ticks } from "./format.js";
+import { ticks, timestamp } from "./format.js";
 import { SPAN_KINDS, lengthOf, spanNear } from "./lanes.js";
 
 /** @import { Lane, Span } from "./lanes.js" */
@@ -15,7 +15,7 @@ const NARROWEST_NS = 100;
 export class LanesCanvas {
 	/** @type {Span | undefined} */
 	chosen;
-	/** What the chosen one caused, or was caused by. @type {Span[]} */
+	/** The spans that the chosen one caused, or that caused it. @type {Span[]} */
 	related = [];
 	canvas = el("canvas");
 	#context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
@@ -56,7 +56,7 @@ export class LanesCanvas {
 		const lane =
 			x >= this.#gutter && y >= AXIS_HEIGHT ? this.#lanes[Math.floor(place)] : undefined;
 		const isLower = place % 1 >= 0.5;
-		const track = lane?.spans.filter(({ scene }) => (scene.kind === "hold") === isLower) ?? [];
+		const track = lane?.spans.filter(({ info }) => (info.kind === "hold") === isLower) ?? [];
 		const time = this.timeAt(x);
 		const span = spanNear(track, time);
 
@@ -66,7 +66,7 @@ export class LanesCanvas {
 	}
 
 	/** @param {number} from @param {number} length */
-	look(from, length) {
+	showRange(from, length) {
 		const whole = this.#extent;
 		const shown = Math.min(Math.max(length, NARROWEST_NS), whole.to - whole.from);
 
@@ -75,25 +75,28 @@ export class LanesCanvas {
 		this.draw();
 	}
 
-	/** @param {number} factor @param {number} time What stays in its place. */
+	/** @param {number} factor @param {number} time The time that stays where it is. */
 	zoom(factor, time) {
 		const length = Math.max((this.to - this.from) / factor, NARROWEST_NS);
 
-		this.look(time - ((time - this.from) * length) / (this.to - this.from), length);
+		this.showRange(time - ((time - this.from) * length) / (this.to - this.from), length);
 	}
 
-	/** Moves no further than it must to show a span, and if it fits its counterpart. @param {Span} span */
+	/**
+	 * Scrolls just far enough to show a span and, if both fit, the first related span.
+	 * @param {Span} span
+	 */
 	reveal(span) {
 		const room = this.element.clientHeight - AXIS_HEIGHT - LANE_HEIGHT;
 		const length = this.to - this.from;
 		const hidden = span.end < this.from || span.start > this.to;
 
-		for (const { scene } of [...this.related.slice(0, 1), span]) {
-			const top = scene.lane.position * LANE_HEIGHT;
+		for (const { info } of [...this.related.slice(0, 1), span]) {
+			const top = info.lane.position * LANE_HEIGHT;
 
 			this.element.scrollTop = clamp(this.element.scrollTop, top - room, top);
 		}
-		this.look(hidden ? span.start - length / 4 : this.from, length);
+		this.showRange(hidden ? span.start - length / 4 : this.from, length);
 	}
 
 	draw() {
@@ -112,22 +115,28 @@ export class LanesCanvas {
 
 		const marks = ticks(this.from, this.to, (width - this.#gutter) / 110);
 
-		this.#use("line-soft");
-		for (const time of marks.places) this.#context.fillRect(this.#xOf(time), 0, 1, height);
+		this.#setColour("line-soft");
+		for (const time of marks.values) this.#context.fillRect(this.#xOf(time), 0, 1, height);
 		for (const lane of lanes) this.#drawLane(lane);
 		this.#drawChoice();
-		for (const lane of lanes) this.#drawLabel(lane);
-		this.#use("card");
+		for (const lane of lanes) this.#drawLaneLabel(lane);
+		this.#setColour("card");
 		this.#context.fillRect(0, 0, width, AXIS_HEIGHT);
-		this.#use("line");
+		this.#setColour("line");
 		this.#context.fillRect(0, AXIS_HEIGHT - 1, width, 1);
-		this.#use("quiet");
-		for (const time of marks.places)
-			this.#text(instant(time, marks.step), this.#xOf(time), 12, width - this.#xOf(time), 1);
+		this.#setColour("quiet");
+		for (const time of marks.values)
+			this.#drawText(
+				timestamp(time, marks.step),
+				this.#xOf(time),
+				12,
+				width - this.#xOf(time),
+				1,
+			);
 	}
 
 	/** @param {string} colour */
-	#use(colour, opacity = 1) {
+	#setColour(colour, opacity = 1) {
 		const value = this.#style.getPropertyValue(`--${colour}`);
 
 		this.#context.fillStyle = this.#context.strokeStyle = value;
@@ -149,22 +158,17 @@ export class LanesCanvas {
 	}
 
 	/** @param {Span} span @returns {[number, number, number, number]} */
-	#boxOf({ scene, start, end }) {
+	#rectOf({ info, start, end }) {
 		const x = this.#xOf(start);
 
-		return [
-			x,
-			this.#yOf(scene.lane, scene.kind),
-			Math.max(this.#xOf(end) - x, 1),
-			TRACK_HEIGHT,
-		];
+		return [x, this.#yOf(info.lane, info.kind), Math.max(this.#xOf(end) - x, 1), TRACK_HEIGHT];
 	}
 
 	/**
-	 * Cuts the text to fit, unless less than the share @least of it would be left.
+	 * Cuts the text to fit. Draws nothing if less than the share @least of it would be left.
 	 * @param {string} text @param {number} x @param {number} y @param {number} room
 	 */
-	#text(text, x, y, room, least = 0) {
+	#drawText(text, x, y, room, least = 0) {
 		const fit = Math.floor(room / this.#context.measureText("0").width);
 
 		if (fit >= text.length) this.#context.fillText(text, x, y);
@@ -174,12 +178,12 @@ export class LanesCanvas {
 
 	/** @param {Lane} lane */
 	#drawMerged(lane) {
-		const { binsFrom, binNs } = data.timeline;
+		const { bins_from_ns: binsFrom, bin_ns: binNs } = data.timeline;
 
 		lane.merged.forEach(({ shades }, kind) => {
 			const bottom = this.#yOf(lane, SPAN_KINDS[kind]) + TRACK_HEIGHT;
 
-			this.#use(SPAN_KINDS[kind], 0.35);
+			this.#setColour(SPAN_KINDS[kind], 0.35);
 			// A run of one letter is one rectangle: "b" is the lowest, and "z" fills the track.
 			for (const { 0: run, index } of shades.matchAll(/([b-z])\1*/g)) {
 				const x = this.#xOf(binsFrom + index * binNs);
@@ -192,13 +196,13 @@ export class LanesCanvas {
 	}
 
 	/** @param {Span} span */
-	#drawLabelOf(span) {
-		const { kind, lock, stack } = span.scene;
-		const [x, y, width] = this.#boxOf(span);
+	#drawSpanLabel(span) {
+		const { kind, lock, stack } = span.info;
+		const [x, y, width] = this.#rectOf(span);
 
 		if (width < 72) return;
-		this.#use(kind === "idle" ? "ink" : "on-colour");
-		this.#text(
+		this.#setColour(kind === "idle" ? "text" : "on-colour");
+		this.#drawText(
 			kind === "hold" ? `${ownFunction(stack)}: ${lock}` : lock,
 			x + 8,
 			y + 8.5,
@@ -212,45 +216,45 @@ export class LanesCanvas {
 
 		this.#drawMerged(lane);
 		for (const kind of ["idle", "wait", "hold"]) {
-			// Spans thinner than a pixel add up in it, so that many short ones look like little.
+			// Spans thinner than a pixel add to its opacity, so that short ones look faint.
 			const cover = new Float32Array(this.#width);
 			const y = this.#yOf(lane, kind);
 			const wide = [];
 
-			for (const span of inSight.filter(({ scene }) => scene.kind === kind)) {
+			for (const span of inSight.filter(({ info }) => info.kind === kind)) {
 				const pixels = lengthOf(span) / this.nsPerPixel;
 
 				if (pixels >= 1) wide.push(span);
 				else cover[this.#xOf(span.start)] += pixels + 0.001;
 			}
-			this.#use(kind);
+			this.#setColour(kind);
 			cover.forEach((share, x) => {
 				if (!share) return;
 				this.#context.globalAlpha = Math.min(1, 0.3 + share);
 				this.#context.fillRect(x, y, 1, TRACK_HEIGHT);
 			});
-			this.#use(kind);
-			for (const span of wide) this.#context.fillRect(...this.#boxOf(span));
-			for (const span of wide) this.#drawLabelOf(span);
+			this.#setColour(kind);
+			for (const span of wide) this.#context.fillRect(...this.#rectOf(span));
+			for (const span of wide) this.#drawSpanLabel(span);
 		}
 	}
 
-	/** Outlines the chosen span and its counterparts, and joins them where the hold ended. */
+	/** Outlines the chosen span and the related ones, and joins them where the hold ended. */
 	#drawChoice() {
 		const { chosen } = this;
 
 		if (!chosen) return;
 
-		const [x, y, width] = this.#boxOf(chosen);
+		const [x, y, width] = this.#rectOf(chosen);
 
-		this.#use("ink", 0.06);
+		this.#setColour("text", 0.06);
 		this.#context.fillRect(x, 0, width, this.element.clientHeight);
-		this.#use("ink");
+		this.#setColour("text");
 		this.#context.lineWidth = 2;
-		this.#context.strokeRect(...this.#boxOf(chosen));
+		this.#context.strokeRect(...this.#rectOf(chosen));
 		this.#context.lineWidth = 1;
 		for (const span of this.related.slice(0, 200)) {
-			const [left, top, length] = this.#boxOf(span);
+			const [left, top, length] = this.#rectOf(span);
 			const end = this.#xOf(Math.min(span.end, chosen.end));
 			const [upper, lower] = top < y ? [top, y] : [y, top];
 
@@ -260,18 +264,18 @@ export class LanesCanvas {
 	}
 
 	/** @param {Lane} lane */
-	#drawLabel(lane) {
+	#drawLaneLabel(lane) {
 		const y = this.#yOf(lane);
 		const room = this.#gutter - 14;
-		const id = data.processes > 1 ? `${lane.process}/${lane.tid}` : String(lane.tid);
+		const id = data.process_count > 1 ? `${lane.process}/${lane.tid}` : String(lane.tid);
 
-		this.#use("card");
+		this.#setColour("card");
 		this.#context.fillRect(0, y, this.#gutter, LANE_HEIGHT);
-		this.#use("line-soft");
+		this.#setColour("line-soft");
 		this.#context.fillRect(0, y + LANE_HEIGHT - 1, this.#width, 1);
-		this.#use("ink");
-		this.#text(lane.shared ? "all other threads" : lane.name || "thread", 10, y + 13, room);
-		this.#use("quiet");
-		if (lane.tid > 0) this.#text(id, 10, y + 27, room);
+		this.#setColour("text");
+		this.#drawText(lane.shared ? "all other threads" : lane.name || "thread", 10, y + 13, room);
+		this.#setColour("quiet");
+		if (lane.tid > 0) this.#drawText(id, 10, y + 27, room);
 	}
 }

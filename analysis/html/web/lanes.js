@@ -1,34 +1,39 @@
-// The timeline's spans, by thread and in the order of time.
+// Unpacks the timeline's spans into lanes, one for each thread, in the order of time.
 
-import { data, nameAt, rowsOf } from "./data.js";
+import { data, nameAt, processLabel, rowsOf } from "./data.js";
 
 /** @import { LaneRow, Thread } from "./data.js" */
 
-/** In the order of lanes.h. Each is also the name of its colour. */
+/** These are in the order of SpanKind in lanes.h. Each is also the name of its colour. */
 export const SPAN_KINDS = /** @type {const} */ (["wait", "hold", "idle"]);
 
 /**
- * @typedef {object} Scene What many spans have in common.
+ * @typedef {object} SpanInfo Everything about a span except its times. Many spans share one.
  * @property {Lane} lane
  * @property {typeof SPAN_KINDS[number]} kind
  * @property {boolean} unfinished
  * @property {boolean} timedOut
  * @property {string} lock
- * @property {string} group Its row among the locks has this name or that one.
+ * @property {string} group The lock's row has either this name or the one above.
  * @property {Thread} thread
  * @property {number} stack
  * @property {Thread} holder Who caused most of a wait. The tid is 0 if nobody is known.
  * @property {number} holderStack
  */
 
-/** @typedef {{ scene: Scene, start: number, end: number }} Span */
-/** @typedef {LaneRow & { position: number, spans: Span[] }} Lane */
+/** @typedef {{ info: SpanInfo, start: number, end: number }} Span */
+/** @typedef {LaneRow & { process: string, position: number, spans: Span[] }} Lane */
 
-/** By process, and then by thread. @returns {Lane[]} */
+/** Returns the lanes, sorted by process and then by thread. @returns {Lane[]} */
 export function readLanes() {
 	/** @type {Lane[]} */
-	const lanes = data.timeline.lanes.map((row) => ({ ...row, position: 0, spans: [] }));
-	const scenes = rowsOf(data.timeline.scenes, 11).map(
+	const lanes = data.timeline.lanes.map((row) => ({
+		...row,
+		process: processLabel(row),
+		position: 0,
+		spans: [],
+	}));
+	const infos = rowsOf(data.timeline.infos, 11).map(
 		([lane, kind, ending, lock, group, tid, name, stack, ...holder]) => ({
 			lane: lanes[lane],
 			kind: SPAN_KINDS[kind],
@@ -43,8 +48,8 @@ export function readLanes() {
 		}),
 	);
 
-	for (const [scene, start, length] of rowsOf(data.timeline.spans, 3))
-		scenes[scene].lane.spans.push({ scene: scenes[scene], start, end: start + length });
+	for (const [info, start, length] of rowsOf(data.timeline.spans, 3))
+		infos[info].lane.spans.push({ info: infos[info], start, end: start + length });
 	const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 	lanes.sort(
@@ -68,7 +73,10 @@ export function largest(items, size) {
 	return items.reduce((best, item) => (size(item) > size(best) ? item : best), items[0]);
 }
 
-/** The span at a time, or else the closest. Of several, the shortest. @param {Span[]} spans @param {number} time */
+/**
+ * Returns the shortest span that covers @time, or else the closest span.
+ * @param {Span[]} spans @param {number} time
+ */
 export function spanNear(spans, time) {
 	return largest(spans, (span) => {
 		const distance = Math.max(span.start - time, time - span.end);
@@ -83,12 +91,12 @@ export function overlapOf(a, b) {
 }
 
 /**
- * For a wait, the holds of its holder that kept it waiting; for a hold, the waits that it caused.
+ * Returns the holds that kept a wait waiting, or the waits that a hold caused.
  * The largest overlap comes first.
  * @param {Lane[]} lanes @param {Span} span
  */
-export function counterparts(lanes, span) {
-	/** @param {Scene} wait @param {Scene} hold */
+export function relatedSpans(lanes, span) {
+	/** @param {SpanInfo} wait @param {SpanInfo} hold */
 	const caused = (wait, hold) =>
 		wait.kind === "wait" &&
 		hold.kind === "hold" &&
@@ -98,14 +106,14 @@ export function counterparts(lanes, span) {
 
 	return lanes
 		.flatMap((lane) => lane.spans.filter((other) => overlapOf(span, other) > 0))
-		.filter(({ scene }) => caused(span.scene, scene) || caused(scene, span.scene))
+		.filter(({ info }) => caused(span.info, info) || caused(info, span.info))
 		.sort((a, b) => overlapOf(span, b) - overlapOf(span, a));
 }
 
-/** From the beginning of what was asked for to its end. @param {Lane[]} lanes */
+/** Returns the range of time that the timeline covers. @param {Lane[]} lanes */
 export function extentOf(lanes) {
-	const { fromNs, toNs } = data.selection;
-	const { binsFrom, binNs } = data.timeline;
+	const { from_ns: fromNs, to_ns: toNs } = data.selection;
+	const { bins_from_ns: binsFrom, bin_ns: binNs } = data.timeline;
 	let [from, to] = [Infinity, 0];
 
 	for (const { spans, merged } of lanes) {
@@ -115,9 +123,9 @@ export function extentOf(lanes) {
 			to = Math.max(to, binsFrom + binNs * (shades.search(/[^a]a*$/) + 1));
 		}
 	}
-	// One process may be a moment in a long trace.
+	// Show the whole trace, unless a process or host is selected, which may be a small part of it.
 	if (!data.selection.pid && !data.selection.host)
-		[from, to] = [0, Math.max(to, data.durationNs)];
+		[from, to] = [0, Math.max(to, data.duration_ns)];
 	from = Math.max(from === Infinity ? 0 : from, fromNs);
 	return { from, to: Math.max(toNs ? Math.min(to, toNs) : to, from + 1) };
 }

@@ -1,40 +1,49 @@
-// The view of locks: a table of them, and for the chosen one who held it while who waited.
+// The view of locks. It has a table of them, and shows who held the chosen one while who waited.
 
-import { ALL_LOCKS, data, ownFunction, stackAt } from "./data.js";
-import { address, andMore, bar, card, code, el, emptyView, fill, link } from "./dom.js";
-import { matcher, mergedNotes, remember, searchField } from "./dom.js";
-import { ESTIMATE, bytes, count, dotted, duration, percent, plural, threadsOf } from "./format.js";
+import { ALL_LOCKS, data, ownFunction, processLabel, stackAt } from "./data.js";
+import { address, andMore, bar, card, code, el, emptyView, limitNotes, link } from "./dom.js";
+import { matcher, saveAddress, searchField, setChildren } from "./dom.js";
+import { ESTIMATE, bytes, count, duration, joinParts, percent, plural } from "./format.js";
+import { threadsOf } from "./format.js";
 import { placeLink, stackList } from "./stack.js";
 import { Table } from "./table.js";
 
-/** @import { Holder, LockRow, Share } from "./data.js" */
+/** @import { Holder, LockRow, Waiter } from "./data.js" */
 /** @import { Child, View } from "./dom.js" */
 /** @import { Column } from "./table.js" */
 
-/** What a holder that is no thread stands for. @param {LockRow} lock @param {Holder} holder */
+/** Conditions, semaphores, barriers and joins have no holder. @param {LockRow} lock */
+function hasHolder(lock) {
+	return data.locks.includes(lock);
+}
+
+/** Explains a holder that is not a thread. @param {LockRow} lock @param {Holder} holder */
 function holderMeaning(lock, { kind }) {
 	if (kind === "weft") return "weft itself held a thread up";
 	if (kind === "time-out") return "Nobody came before the deadline";
 	if (kind === "unknown")
-		return lock.held ? "The holder was not seen" : "Nobody was seen to end the wait";
-	if (lock.held) return "The lock was free, and the waiter not yet running";
+		return hasHolder(lock) ? "The holder was not seen" : "Nobody was seen to end the wait";
+	if (hasHolder(lock)) return "The lock was free, and the waiter not yet running";
 	return lock.kind === "condition"
 		? "Signalled, and not yet running or without its mutex"
 		: "Released, and not yet running";
 }
 
-/** @param {Share} share */
-function shareRemark(share) {
-	return dotted(
-		duration(share.ns),
-		share.waits && plural(share.waits, "wait"),
-		share.reader && "to read",
-		threadsOf(share),
+/** @param {Waiter | Holder} row */
+function describeRow(row) {
+	return joinParts(
+		duration("blame_ns" in row ? row.blame_ns : row.wait_ns),
+		"waits" in row && row.waits && plural(row.waits, "wait"),
+		row.mode === "read" && "to read",
+		threadsOf(row),
 	);
 }
 
-/** A stack under a line on its part in the story. @param {string} role @param {Child | Child[]} remark @param {Child} stack */
-export function roleBlock(role, remark, stack) {
+/**
+ * Shows a stack under a label, such as "Held by", and a remark.
+ * @param {string} role @param {Child | Child[]} remark @param {Child} stack
+ */
+export function labelledStack(role, remark, stack) {
 	return el(
 		"div",
 		"role",
@@ -44,56 +53,60 @@ export function roleBlock(role, remark, stack) {
 }
 
 /** @param {Holder} holder */
-function holderDetails({ stack, lockedAt, releasedBy, releasedAt, chains, allocated }) {
-	const [unlocked, locked] = [stack, lockedAt].map((each) => data.stacks[each]?.[0]);
-	const mark = data.heap?.sampled ? ESTIMATE : "";
+function holderDetails(holder) {
+	const { stack, acquired_at, released_by, released_at, allocated } = holder;
+	const [unlocked, locked] = [stack, acquired_at].map((each = -1) => data.stacks[each]?.[0]);
+	const mark = data.heap?.exact ? "" : ESTIMATE;
 
 	return [
-		stackAt(lockedAt).frames.length > 0 &&
+		stackAt(acquired_at).frames.length > 0 &&
 			locked !== unlocked &&
-			roleBlock("Locked in", "", stackList(lockedAt, "lock-blame", 1)),
-		releasedBy === "other-thread" &&
-			roleBlock("Released", "by another thread", stackList(releasedAt, "", 2)),
-		releasedBy === "death" && roleBlock("Released", "when the holder died", null),
-		allocated &&
-			roleBlock(
+			labelledStack("Locked in", "", stackList(acquired_at, "lock-blame", 1)),
+		released_by === "other-thread" &&
+			labelledStack("Released", "by another thread", stackList(released_at, "", 2)),
+		released_by === "death" && labelledStack("Released", "when the holder died", null),
+		allocated?.stacks[0] &&
+			labelledStack(
 				"Allocated meanwhile",
-				`${mark}${plural(allocated.count, "block")}, ${mark}${bytes(allocated.bytes)}; most often in`,
-				stackList(allocated.stack, "alloc-count", 2),
+				`${mark}${plural(allocated.allocations, "block")}, ${mark}${bytes(allocated.bytes)}; most often in`,
+				stackList(allocated.stacks[0].stack, "alloc-count", 2),
 			),
-		...chains.rows.map((chain) =>
-			roleBlock(
+		...holder.chains.map((chain) =>
+			labelledStack(
 				"Itself waiting",
 				[
-					`${duration(chain.ns)} for `,
+					`${duration(chain.wait_ns)} for `,
 					code(chain.lock),
-					...(chain.rootLock === chain.lock
+					...(chain.root_lock === chain.lock
 						? []
-						: [", and so for ", code(chain.rootLock)]),
-					`, held by ${threadsOf(chain) || "a thread"} in`,
+						: [", and so for ", code(chain.root_lock)]),
+					`, held by ${threadsOf(chain.root) || "a thread"} in`,
 				],
-				stackList(chain.stack, "lock-blame"),
+				stackList(chain.root.stack, "lock-blame"),
 			),
 		),
-		andMore(chains),
+		andMore(holder.chains_more),
 	];
 }
 
-/** One holder beside those who waited for it. @param {LockRow} lock @param {Holder} holder */
+/**
+ * Shows one holder beside the threads that waited for it.
+ * @param {LockRow} lock @param {Holder} holder
+ */
 export function holderBlock(lock, holder, waitersShown = Infinity) {
 	const isThread = holder.kind === "thread";
-	const waiters = holder.waiters.rows.slice(0, isThread || !lock.held ? waitersShown : 0);
+	const waiters = holder.waiters.slice(0, isThread || !hasHolder(lock) ? waitersShown : 0);
 	const cause = isThread
 		? [
-				roleBlock(
-					lock.held ? "Held by" : "Ended by",
-					shareRemark(holder),
+				labelledStack(
+					hasHolder(lock) ? "Held by" : "Ended by",
+					describeRow(holder),
 					stackList(holder.stack, "lock-blame"),
 				),
 				...holderDetails(holder),
 			]
-		: [roleBlock(holderMeaning(lock, holder), duration(holder.ns), null)];
-	const others = holder.waiters.rows.length + holder.waiters.more - waiters.length;
+		: [labelledStack(holderMeaning(lock, holder), duration(holder.blame_ns), null)];
+	const others = holder.waiters.length + (holder.waiters_more ?? 0) - waiters.length;
 
 	return el(
 		"div",
@@ -101,8 +114,8 @@ export function holderBlock(lock, holder, waitersShown = Infinity) {
 		el(
 			"div",
 			"share",
-			percent(holder.ns, lock.ns),
-			bar(holder.ns, lock.ns, isThread ? "hold" : "idle"),
+			percent(holder.blame_ns, lock.wait_ns),
+			bar(holder.blame_ns, lock.wait_ns, isThread ? "hold" : "idle"),
 		),
 		el("div", waiters.length ? "cause" : "cause alone", cause),
 		waiters.length > 0 &&
@@ -110,9 +123,9 @@ export function holderBlock(lock, holder, waitersShown = Infinity) {
 				"div",
 				"effect",
 				waiters.map((waiter) =>
-					roleBlock(
+					labelledStack(
 						"Waited in",
-						shareRemark(waiter),
+						describeRow(waiter),
 						stackList(waiter.stack, "lock-wait"),
 					),
 				),
@@ -123,52 +136,56 @@ export function holderBlock(lock, holder, waitersShown = Infinity) {
 
 /** @param {LockRow} lock */
 function lockKind(lock) {
-	const many = (lock.count > 1 || lock.countIsMinimum) && lock.kind !== "join";
-	const number = `${lock.countIsMinimum ? "at least " : ""}${count(lock.count)}`;
+	const many = (lock.count > 1 || lock.count_is_minimum) && lock.kind !== "join";
+	const number = `${lock.count_is_minimum ? "at least " : ""}${count(lock.count)}`;
 
 	return `${lock.shared ? "shared " : ""}${lock.kind}${many ? ` × ${number}` : ""}`;
 }
 
 /** @param {LockRow} lock */
-function lockHome({ parts }, prefix = "") {
-	const hosts = parts.rows.length + parts.more;
+function lockLocation({ hosts, hosts_more = 0 }, prefix = "") {
+	const total = hosts.length + hosts_more;
 
-	return hosts > 1 ? `${hosts} hosts` : prefix + parts.rows[0].process;
+	return total > 1 ? `${total} hosts` : prefix + processLabel(hosts[0]);
 }
 
 /** @param {LockRow} lock */
 function lockDetails(lock) {
-	const hosts = lock.parts.rows.map(({ process, ns }) =>
-		roleBlock(percent(ns, lock.ns), dotted(duration(ns), process), null),
+	const hosts = lock.hosts.map((host) =>
+		labelledStack(
+			percent(host.wait_ns, lock.wait_ns),
+			joinParts(duration(host.wait_ns), processLabel(host)),
+			null,
+		),
 	);
-	const facts = dotted(
+	const facts = joinParts(
 		lockKind(lock),
-		data.processes > 1 && lockHome(lock, "process "),
-		lock.unfinished && plural(lock.unfinished, "unfinished wait"),
+		data.process_count > 1 && lockLocation(lock, "process "),
+		lock.unfinished_waits && plural(lock.unfinished_waits, "unfinished wait"),
 		lock.timeouts && plural(lock.timeouts, "time-out"),
-		lock.failedTries && plural(lock.failedTries, "failed try", "failed tries"),
+		lock.failed_tries && plural(lock.failed_tries, "failed try", "failed tries"),
 	);
-	const waiters = lock.waiters.rows.map((waiter) =>
-		roleBlock(
-			percent(waiter.ns, lock.ns),
-			shareRemark(waiter),
+	const waiters = lock.waiters.map((waiter) =>
+		labelledStack(
+			percent(waiter.wait_ns, lock.wait_ns),
+			describeRow(waiter),
 			stackList(waiter.stack, "lock-wait"),
 		),
 	);
-	const sites = lock.sites.rows.map((site) =>
-		roleBlock(
-			site.taken ? plural(site.taken, "time") : "Tried",
-			dotted(
-				site.heldNs &&
-					`held ${duration(site.heldNs)}, at most ${duration(site.longestHoldNs)}`,
-				site.failedTries && `${count(site.failedTries)} failed`,
+	const sites = lock.sites.map(({ stack, holds, failed_tries }) =>
+		labelledStack(
+			holds?.acquisitions ? plural(holds.acquisitions, "time") : "Tried",
+			joinParts(
+				holds?.hold_ns &&
+					`held ${duration(holds.hold_ns)}, at most ${duration(holds.longest_ns)}`,
+				failed_tries && `${count(failed_tries)} failed`,
 			),
-			stackList(site.stack, "lock-blame"),
+			stackList(stack, "lock-blame"),
 		),
 	);
-	/** @param {string} title @param {Child[]} blocks @param {{ more: number }} rows */
-	const part = (title, blocks, rows, classes = "columns") =>
-		blocks.length ? [el("h3", "", title), el("div", classes, blocks), andMore(rows)] : [];
+	/** @param {string} title @param {Child[]} blocks @param {number} [more] */
+	const section = (title, blocks, more, classes = "columns") =>
+		blocks.length ? [el("h3", "", title), el("div", classes, blocks), andMore(more)] : [];
 
 	return card(
 		code(lock.name),
@@ -182,22 +199,23 @@ function lockDetails(lock) {
 				link(address("timeline", ALL_LOCKS.indexOf(lock)), "its longest wait"),
 			],
 		),
-		lock.bornAt >= 0 && roleBlock("Born", `${lock.born} in`, stackList(lock.bornAt, "", 3)),
-		part(
-			lock.held ? "Who held it while others waited" : "Who ended the waits",
-			lock.holders.rows.map((holder) => holderBlock(lock, holder)),
-			lock.holders,
+		lock.born_at !== undefined &&
+			labelledStack("Born", `${lock.born} in`, stackList(lock.born_at, "", 3)),
+		section(
+			hasHolder(lock) ? "Who held it while others waited" : "Who ended the waits",
+			lock.holders.map((holder) => holderBlock(lock, holder)),
+			lock.holders_more,
 			"holders",
 		),
-		part("On which host", hosts.length > 1 ? hosts : [], lock.parts),
-		part("Who waited", waiters, lock.waiters),
-		part("Where it was taken", sites, lock.sites),
+		section("On which host", hosts.length > 1 ? hosts : [], lock.hosts_more),
+		section("Who waited", waiters, lock.waiters_more),
+		section("Where it was taken", sites, lock.sites_more),
 	);
 }
 
 /** @param {LockRow} lock */
 export function mainHolder(lock) {
-	return lock.holders.rows.find((holder) => holder.kind === "thread");
+	return lock.holders.find((holder) => holder.kind === "thread");
 }
 
 /** @param {LockRow[]} rows @param {boolean} held @returns {Column<LockRow>[]} */
@@ -223,8 +241,8 @@ function lockColumns(rows, held) {
 			cell: (lock) => code(lock.name),
 		},
 		{ title: "Kind", classes: "text quiet", value: lockKind, cell: lockKind },
-		...(data.processes > 1
-			? [{ title: "Process", classes: "text", value: lockHome, cell: lockHome }]
+		...(data.process_count > 1
+			? [{ title: "Process", classes: "text", value: lockLocation, cell: lockLocation }]
 			: []),
 		{
 			title: held ? "Main holder" : "Mostly ended by",
@@ -235,16 +253,19 @@ function lockColumns(rows, held) {
 		{
 			title: "Waited",
 			classes: "measured",
-			value: (lock) => lock.ns,
-			cell: (lock) => [duration(lock.ns), bar(lock.ns, rows[0].ns, held ? "wait" : "idle")],
+			value: (lock) => lock.wait_ns,
+			cell: (lock) => [
+				duration(lock.wait_ns),
+				bar(lock.wait_ns, rows[0].wait_ns, held ? "wait" : "idle"),
+			],
 		},
 		number("Waits", (lock) => lock.waits, count),
-		number("p99", (lock) => lock.p99Ns, duration),
-		number("Longest", (lock) => lock.longestNs, duration),
-		...(held && data.hasAllLocks
+		number("p99", (lock) => lock.p99_ns, duration),
+		number("Longest", (lock) => lock.longest_ns, duration),
+		...(held && data.has_all_locks
 			? [
-					number("Taken", (lock) => lock.taken, count),
-					number("Held", (lock) => lock.heldNs, duration),
+					number("Taken", (lock) => lock.holds?.acquisitions ?? 0, count),
+					number("Held", (lock) => lock.holds?.hold_ns ?? 0, duration),
 				]
 			: []),
 	];
@@ -252,21 +273,21 @@ function lockColumns(rows, held) {
 
 /** The address is #locks/POSITION. @returns {View} */
 export function locksView() {
-	if (!data.hasLocks && !ALL_LOCKS.length)
+	if (!data.has_locks && !ALL_LOCKS.length)
 		return emptyView("Locks were not recorded", "Record with --locks=contended.");
 	if (!ALL_LOCKS.length) return emptyView("No contention", "The trace has no wait for a lock.");
 
 	const details = el("div", { id: "lock" });
 	const scroller = el("div", "scroller");
 	const groups = [
-		{ title: "Locks", rows: data.locks.rows },
-		{ title: "Other waits, which are not contention", rows: data.waits.rows },
+		{ title: "Locks", rows: data.locks },
+		{ title: "Other waits, which are not contention", rows: data.waits },
 	]
 		.filter(({ rows }) => rows.length)
 		.map(({ title, rows }) => ({
 			rows,
 			tab: link(address("locks", ALL_LOCKS.indexOf(rows[0])), title),
-			table: new Table(title, rows, lockColumns(rows, rows[0].held), {
+			table: new Table(title, rows, lockColumns(rows, hasHolder(rows[0])), {
 				sortedBy: "Waited",
 				onChoose: choose,
 			}),
@@ -284,8 +305,8 @@ export function locksView() {
 
 	/** @param {LockRow} lock */
 	function choose(lock) {
-		fill(details, lockDetails(lock));
-		remember("locks", ALL_LOCKS.indexOf(lock));
+		setChildren(details, lockDetails(lock));
+		saveAddress("locks", ALL_LOCKS.indexOf(lock));
 	}
 
 	return {
@@ -295,7 +316,7 @@ export function locksView() {
 				"card",
 				el("div", "toolbar", tabs, search),
 				scroller,
-				mergedNotes("locks"),
+				limitNotes("locks"),
 			),
 			details,
 		],
@@ -305,7 +326,7 @@ export function locksView() {
 			for (const { rows, tab, table } of groups) {
 				tab.ariaCurrent = rows.includes(lock) ? "true" : null;
 				if (!tab.ariaCurrent) continue;
-				fill(scroller, table.element);
+				setChildren(scroller, table.element);
 				table.mark(lock);
 				table.focus();
 			}

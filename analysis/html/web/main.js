@@ -1,10 +1,10 @@
-// Starts the page: its header, its theme, and the view that the address names.
+// Starts the page. It sets up the header and the theme, and shows the view that the address names.
 
 import { data } from "./data.js";
-import { address, el, fill } from "./dom.js";
+import { address, el, setChildren } from "./dom.js";
 import { findingsView } from "./findings.js";
 import { flameView } from "./flame.js";
-import { bytes, dotted, duration, plural } from "./format.js";
+import { bytes, duration, joinParts, plural } from "./format.js";
 import { heapView } from "./heap.js";
 import { locksView } from "./locks.js";
 import { sourceView } from "./source.js";
@@ -12,7 +12,10 @@ import { timelineView } from "./timeline.js";
 
 /** @import { View } from "./dom.js" */
 
-/** Each is made when it is first shown. @type {{ name: string, title: string, make: () => View, made?: View }[]} */
+/**
+ * Each view is made when it is first shown.
+ * @type {{ name: string, title: string, make: () => View, made?: View }[]}
+ */
 const VIEWS = [
 	{ name: "findings", title: "Findings", make: findingsView },
 	{ name: "locks", title: "Locks", make: locksView },
@@ -31,33 +34,33 @@ function byId(id) {
 }
 
 function showHeader() {
-	const { host, pid, thread, fromNs, toNs } = data.selection;
+	const { host, pid, thread, from_ns, to_ns } = data.selection;
 	const command = data.command || "(unnamed)";
-	const part = dotted(
+	const part = joinParts(
 		host && `host ${host}`,
 		pid && `process ${pid}`,
 		thread && `thread ${thread}`,
-		fromNs && `from ${duration(fromNs)}`,
-		toNs && `until ${duration(toNs)}`,
+		from_ns && `from ${duration(from_ns)}`,
+		to_ns && `until ${duration(to_ns)}`,
 	);
 
 	document.title = `${command} · weft`;
 	byId("command").textContent = byId("command").title = command;
-	fill(
+	setChildren(
 		byId("summary"),
-		dotted(
-			duration(data.durationNs),
-			data.hosts > 1 && plural(data.hosts, "host"),
-			data.processes > 1 && plural(data.processes, "process", "processes"),
+		joinParts(
+			duration(data.duration_ns),
+			data.host_count > 1 && plural(data.host_count, "host"),
+			data.process_count > 1 && plural(data.process_count, "process", "processes"),
 			data.threads && plural(data.threads, "thread"),
-			`trace ${bytes(data.traceBytes)}`,
+			`trace ${bytes(data.trace_bytes)}`,
 		),
 		part && el("span", "tag", `only ${part}`),
 		data.complete
 			? el("span", "tag good", "nothing lost")
 			: el("span", "tag bad", "incomplete"),
 	);
-	fill(
+	setChildren(
 		byId("views"),
 		VIEWS.map(({ name, title }, i) =>
 			el(
@@ -72,30 +75,30 @@ function showHeader() {
 
 function readAddress() {
 	try {
-		return (location.hash.slice(1) || data.firstView).split("/").map(decodeURIComponent);
+		return (location.hash.slice(1) || data.first_view).split("/").map(decodeURIComponent);
 	} catch {
 		return [];
 	}
 }
 
 function showView() {
-	const [name, ...place] = readAddress();
+	const [name, ...params] = readAddress();
 	const entry = VIEWS.find((each) => each.name === name) ?? VIEWS[0];
 	const view = (entry.made ??= entry.make());
-	const followed = document.querySelector("a:focus")?.id;
+	const focusedLinkId = document.querySelector("a:focus")?.id;
 
 	[...byId("views").children].forEach((tab, i) => {
 		tab.ariaCurrent = VIEWS[i] === entry ? "page" : null;
 	});
 	if (view !== shownView) {
-		fill(byId("view"), view.content);
+		setChildren(byId("view"), view.content);
 		byId("view").focus();
 		scrollTo(0, 0);
 	}
 	shownView = view;
-	view.show?.(place);
-	// A view that makes its elements anew would otherwise lose the keyboard's place.
-	if (followed) document.getElementById(followed)?.focus();
+	view.show?.(params);
+	// A view may have replaced the link that had the keyboard's focus.
+	if (focusedLinkId) document.getElementById(focusedLinkId)?.focus();
 }
 
 /** @param {boolean} dark */
@@ -110,7 +113,7 @@ function switchTheme() {
 }
 
 /** @param {KeyboardEvent} event */
-function takeShortcut(event) {
+function onShortcut(event) {
 	const { key, target, ctrlKey, metaKey, altKey } = event;
 	const view = VIEWS[Number(key) - 1];
 	const search = document.querySelector("input");
@@ -131,6 +134,6 @@ showHeader();
 showView();
 systemIsDark.addEventListener("change", () => setTheme(systemIsDark.matches));
 byId("theme").addEventListener("click", switchTheme);
-addEventListener("keydown", takeShortcut);
+addEventListener("keydown", onShortcut);
 addEventListener("hashchange", showView);
 addEventListener("resize", () => shownView?.redraw?.());

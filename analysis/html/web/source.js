@@ -1,10 +1,11 @@
-// The view of source files, with a metric beside each line.
+// The view of source files. It shows a metric's costs beside each line.
 
 import { data, rowsOf } from "./data.js";
-import { address, bar, button, el, emptyView, fill, keyHints, mergedNotes, onKeys } from "./dom.js";
+import { address, bar, button, el, emptyView, keyHints, limitNotes, onKeys } from "./dom.js";
+import { setChildren } from "./dom.js";
 import { metricChooser } from "./flame.js";
 import { baseName } from "./format.js";
-import { looksOf, metricAmount } from "./functions.js";
+import { metricAmount } from "./functions.js";
 
 /** @import { Metric, SourceFile } from "./data.js" */
 /** @import { View } from "./dom.js" */
@@ -12,7 +13,10 @@ import { looksOf, metricAmount } from "./functions.js";
 const WITHOUT_TEXT =
 	". Lines show their functions instead; --source-map=OLD=NEW finds moved files.";
 
-/** Each a line, its own cost and its cost with callees. @param {SourceFile} source @param {Metric} metric */
+/**
+ * Each row is a line number, its own cost and its cost with callees.
+ * @param {SourceFile} source @param {Metric} metric
+ */
 function lineCosts(source, metric) {
 	return rowsOf(source.costs[metric.name]?.lines ?? [], 3);
 }
@@ -46,7 +50,7 @@ function fileList(current, metric) {
 /** @param {SourceFile} source @param {Metric} metric */
 function listing(source, metric) {
 	const costs = new Map(lineCosts(source, metric).map(([line, ...values]) => [line, values]));
-	const { colour } = looksOf(metric);
+	const { colour } = metric;
 	const rows = source.lines.flatMap(([number, text], i) => {
 		const [self, total] = costs.get(number) ?? [0, 0];
 		const heat = Math.ceil((24 * (self + total)) / 2 / (metric.total || 1));
@@ -68,7 +72,7 @@ function listing(source, metric) {
 			el("td", "quiet", String(number)),
 			el("td", "text", text),
 		);
-		const skips = source.hasText && number !== (source.lines[i - 1]?.[0] ?? 0) + 1;
+		const skips = source.has_text && number !== (source.lines[i - 1]?.[0] ?? 0) + 1;
 
 		return skips
 			? [el("tr", "gap", el("td", { colspan: 3 }), el("td", "text", "⋯")), row]
@@ -92,7 +96,7 @@ export function sourceView() {
 		return emptyView("No source", "No cost has a known line. The notes say why.");
 
 	const body = el("div");
-	/** The lines that have a cost, the largest first. @type {number[]} */
+	/** The lines that have a cost, with the costliest first. @type {number[]} */
 	let ranked = [];
 	let current = 0;
 
@@ -131,7 +135,7 @@ export function sourceView() {
 			ranked = lineCosts(source, metric)
 				.sort((a, b) => b[1] - a[1] || b[2] - a[2])
 				.map(([number]) => number);
-			fill(
+			setChildren(
 				body,
 				metricChooser(metrics, metric, (each) =>
 					address("source", position, "", each.name),
@@ -145,10 +149,10 @@ export function sourceView() {
 						"card",
 						el("div", "toolbar", title, button("Next costliest line", next)),
 						source.trouble &&
-							el("p", "merged", source.trouble, !source.hasText && WITHOUT_TEXT),
+							el("p", "merged", source.trouble, !source.has_text && WITHOUT_TEXT),
 						el("div", "scroller tall", listing(source, metric)),
 						keyHints([["n", "next costliest line"]]),
-						mergedNotes("source"),
+						limitNotes("source"),
 					),
 				),
 			);

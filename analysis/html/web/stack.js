@@ -1,15 +1,15 @@
 // Shows a stack, innermost frame first, with links to the source.
 
 import { data, stackAt } from "./data.js";
-import { address, button, code, el, fill, link } from "./dom.js";
+import { address, button, code, el, link, setChildren } from "./dom.js";
 import { baseName } from "./format.js";
 
 /** @import { Frame } from "./data.js" */
 
 const SOURCE_POSITIONS = new Map(data.sources.map((source, i) => [source.path, i]));
 
-/** "cache.c:35", as a link if the page has that line. @param {string} file @param {number} line */
-export function placeLink(file, line, metric = "") {
+/** Shows "cache.c:35", as a link if the page has that line. @param {string} file */
+export function placeLink(file, line = 0, metric = "") {
 	const position = SOURCE_POSITIONS.get(file) ?? -1;
 	const label = line ? `${baseName(file)}:${line}` : baseName(file);
 	const present = data.sources[position]?.lines.some(([number]) => number === line);
@@ -31,7 +31,7 @@ export function framePlace(frame, metric = "") {
 function frameLine(frame, metric) {
 	return el(
 		"li",
-		frame.plumbing ? "plumbing" : "",
+		frame.isSystem ? "system" : "",
 		code(frame.name),
 		" ",
 		framePlace(frame, metric),
@@ -40,14 +40,14 @@ function frameLine(frame, metric) {
 }
 
 /**
- * At first only the program's own innermost frames show.
- * @param {number} stack
- * @param {string} metric What its links show the source for.
+ * Lists the program's own innermost @depth frames, with a button that shows them all.
+ * @param {number | undefined} stack
+ * @param {string} metric The metric that the source view shows when a link is followed.
  */
 export function stackList(stack, metric, depth = 5) {
 	const { frames, truncated } = stackAt(stack);
-	const own = frames.filter((frame) => !frame.plumbing);
-	const brief = data.allFrames ? frames : (own.length ? own : frames).slice(0, depth);
+	const own = frames.filter((frame) => !frame.isSystem);
+	const brief = data.all_frames ? frames : (own.length ? own : frames).slice(0, depth);
 	const list = el("ol", { class: "stack", tabindex: -1 });
 
 	/** @param {Frame[]} shown */
@@ -58,7 +58,7 @@ export function stackList(stack, metric, depth = 5) {
 			list.focus();
 		};
 
-		fill(
+		setChildren(
 			list,
 			shown.map((frame) => frameLine(frame, metric)),
 			!whole && el("li", "", button(`all ${frames.length} frames`, expand, "plain")),

@@ -1,6 +1,6 @@
 // A table that sorts by any column, and whose rows can be chosen with the mouse or the arrows.
 
-import { button, clamp, el, fill, onKeys } from "./dom.js";
+import { button, clamp, el, onKeys, setChildren } from "./dom.js";
 import { count } from "./format.js";
 
 /** @import { Child } from "./dom.js" */
@@ -9,12 +9,12 @@ import { count } from "./format.js";
  * @template Row
  * @typedef {object} Column
  * @property {string} title
- * @property {(row: Row) => number | string} value What it sorts by.
+ * @property {(row: Row) => number | string} value Returns what the column sorts by.
  * @property {(row: Row) => Child | Child[]} cell
- * @property {string} [classes] With "text" among them it is on the left, and sorts upwards first.
+ * @property {string} [classes] A "text" column is aligned left, and sorts upwards at first.
  */
 
-/** A browser takes a while to lay out a thousand rows, so the rest wait until they are wanted. */
+/** A browser is slow to lay out a thousand rows, so the rest are shown only on request. */
 const ROWS_AT_FIRST = 100;
 
 /** @template Row */
@@ -24,7 +24,7 @@ export class Table {
 	/** @type {Row[]} */
 	#shown = [];
 	/** @type {(row: Row) => boolean} */
-	#wanted = () => true;
+	#filter = () => true;
 	#descending = true;
 	#limit = ROWS_AT_FIRST;
 	#body = el("tbody");
@@ -66,11 +66,11 @@ export class Table {
 
 	/** @param {(row: Row) => boolean} wanted */
 	filter(wanted) {
-		this.#wanted = wanted;
+		this.#filter = wanted;
 		this.#render();
 	}
 
-	/** Marks a row, or none. @param {Row | undefined} row */
+	/** Marks a row as the chosen one, or clears the mark. @param {Row | undefined} row */
 	mark(row) {
 		this.chosen = row;
 
@@ -133,7 +133,7 @@ export class Table {
 		const { value } = this.#sortedBy;
 		const order = this.#descending ? "descending" : "ascending";
 
-		this.#shown = this.#rows.filter(this.#wanted).sort((first, second) => {
+		this.#shown = this.#rows.filter(this.#filter).sort((first, second) => {
 			const [a, b] = [value(first), value(second)];
 			const rising = typeof a === "string" ? a.localeCompare(String(b)) : a - Number(b);
 
@@ -142,7 +142,7 @@ export class Table {
 		this.#columns.forEach((column, i) => {
 			this.#headings[i].ariaSort = column === this.#sortedBy ? order : null;
 		});
-		fill(
+		setChildren(
 			this.#body,
 			this.#shown.slice(0, this.#limit).map((row) =>
 				el(
@@ -162,7 +162,10 @@ export class Table {
 			"plain",
 		);
 
-		fill(this.#foot, this.#shown.length > this.#limit && el("tr", "", el("td", "text", more)));
+		setChildren(
+			this.#foot,
+			this.#shown.length > this.#limit && el("tr", "", el("td", "text", more)),
+		);
 		if (this.#onChoose) this.mark(this.chosen);
 	}
 }

@@ -1,66 +1,66 @@
-// The view of time: each thread's waits and holds, and who held the lock during the chosen wait.
+// The timeline view. It shows each thread's waits and holds, and who caused the chosen wait.
 
-import { ALL_LOCKS, data } from "./data.js";
-import { address, button, card, code, el, emptyView, fill, keyHints, link } from "./dom.js";
-import { clamp, mergedNotes, onKeys } from "./dom.js";
-import { duration, instant, plural, threadName } from "./format.js";
-import { counterparts, extentOf, largest, lengthOf, readLanes, spanNear } from "./lanes.js";
+import { ALL_LOCKS, data, processLabel } from "./data.js";
+import { address, button, card, clamp, code, el, emptyView, keyHints, limitNotes } from "./dom.js";
+import { link, onKeys, setChildren } from "./dom.js";
+import { duration, plural, threadName, timestamp } from "./format.js";
+import { extentOf, largest, lengthOf, readLanes, relatedSpans, spanNear } from "./lanes.js";
 import { LanesCanvas } from "./lanes-canvas.js";
-import { roleBlock } from "./locks.js";
+import { labelledStack } from "./locks.js";
 import { stackList } from "./stack.js";
 
 /** @import { LockRow } from "./data.js" */
 /** @import { View } from "./dom.js" */
-/** @import { Scene, Span } from "./lanes.js" */
+/** @import { SpanInfo, Span } from "./lanes.js" */
 
 const WAITERS_SHOWN = 3;
 
-/** @param {Scene} scene @param {LockRow} row */
-function isOfRow({ lock, group, lane }, { name, parts, shared, count }) {
+/** @param {SpanInfo} info @param {LockRow} row */
+function isOfRow({ lock, group, lane }, { name, hosts, shared, count }) {
 	const isHere =
-		shared || lane.shared || parts.rows.some((part) => part.process === lane.process);
+		shared || lane.shared || hosts.some((host) => processLabel(host) === lane.process);
 
-	// The first few locks of a kind are numbered, until there turn out to be many.
-	const family = count > 1 ? group.replace(/ #\d+$/, "") : group;
+	// Locks with the same name are numbered "#1", "#2", unless one row stands for many of them.
+	const unnumbered = count > 1 ? group.replace(/ #\d+$/, "") : group;
 
-	return (name === lock || name === group || name === family) && isHere;
+	return (name === lock || name === group || name === unnumbered) && isHere;
 }
 
-/** @param {Scene} scene */
-function lockLink(scene) {
-	const position = ALL_LOCKS.findIndex((row) => isOfRow(scene, row));
+/** @param {SpanInfo} info */
+function lockLink(info) {
+	const position = ALL_LOCKS.findIndex((row) => isOfRow(info, row));
 
-	return position < 0 ? code(scene.lock) : link(address("locks", position), code(scene.lock));
+	return position < 0 ? code(info.lock) : link(address("locks", position), code(info.lock));
 }
 
 /** @param {Span} span */
 function waiterOf(span) {
-	const { thread, stack } = span.scene;
+	const { thread, stack } = span.info;
 
-	return roleBlock(
+	return labelledStack(
 		"Waited in",
 		`${threadName(thread)} · ${duration(lengthOf(span))}`,
 		stackList(stack, "lock-wait"),
 	);
 }
 
-/** @param {Scene} scene */
-function causeOf(scene) {
-	const hold = scene.kind === "hold";
-	const [thread, stack] = hold ? [scene.thread, scene.stack] : [scene.holder, scene.holderStack];
+/** @param {SpanInfo} info */
+function causeOf(info) {
+	const hold = info.kind === "hold";
+	const [thread, stack] = hold ? [info.thread, info.stack] : [info.holder, info.holderStack];
 
 	if (stack < 0 && thread.tid <= 0) {
 		const nobody =
-			scene.kind === "idle" ? "Nobody was seen to end the wait" : "The holder was not seen";
+			info.kind === "idle" ? "Nobody was seen to end the wait" : "The holder was not seen";
 
-		return roleBlock(
-			scene.timedOut && scene.kind === "idle" ? "Nobody came before the deadline" : nobody,
+		return labelledStack(
+			info.timedOut && info.kind === "idle" ? "Nobody came before the deadline" : nobody,
 			"",
 			null,
 		);
 	}
-	return roleBlock(
-		scene.kind === "idle" ? "Ended by" : "Held by",
+	return labelledStack(
+		info.kind === "idle" ? "Ended by" : "Held by",
 		threadName(thread),
 		stackList(stack, "lock-blame"),
 	);
@@ -68,7 +68,7 @@ function causeOf(scene) {
 
 /** @param {Span} span @param {Span[]} related */
 function spanDetails(span, related) {
-	const { kind, thread, unfinished, timedOut } = span.scene;
+	const { kind, thread, unfinished, timedOut } = span.info;
 	const length = duration(lengthOf(span));
 	const waits = kind === "hold" ? related : [span];
 	const others = waits.length - WAITERS_SHOWN;
@@ -77,16 +77,16 @@ function spanDetails(span, related) {
 		[
 			threadName(thread),
 			kind === "hold" ? " held " : ` waited ${length} for `,
-			lockLink(span.scene),
-			kind === "hold" && ` for ${data.hasAllLocks ? "" : "at least "}${length}`,
+			lockLink(span.info),
+			kind === "hold" && ` for ${data.has_all_locks ? "" : "at least "}${length}`,
 			unfinished && ", and had not finished",
 			timedOut && ", and timed out",
-			el("span", "quiet", ` at ${instant(span.start, lengthOf(span) / 10)}`),
+			el("span", "quiet", ` at ${timestamp(span.start, lengthOf(span) / 10)}`),
 		],
 		el(
 			"div",
 			"holder",
-			el("div", "cause", causeOf(span.scene)),
+			el("div", "cause", causeOf(span.info)),
 			el(
 				"div",
 				"effect",
@@ -97,29 +97,35 @@ function spanDetails(span, related) {
 	);
 }
 
-/** Dragging moves, a click chooses, and a pinch or the wheel with Ctrl zooms. @param {LanesCanvas} chart @param {(span?: Span) => void} choose */
-function followPointer(chart, choose) {
+/**
+ * Dragging pans, a click chooses a span, and a pinch or the wheel with Ctrl zooms.
+ * @param {LanesCanvas} chart @param {(span?: Span) => void} choose
+ */
+function handlePointer(chart, choose) {
 	const { canvas } = chart;
 	/** @type {{ x: number, from: number } | undefined} */
-	let grip;
+	let dragStart;
 	let dragged = false;
 
 	canvas.addEventListener("pointerdown", (event) => {
-		grip = { x: event.clientX, from: chart.from };
+		dragStart = { x: event.clientX, from: chart.from };
 		dragged = false;
 		canvas.setPointerCapture(event.pointerId);
 	});
-	canvas.addEventListener("lostpointercapture", () => (grip = undefined));
+	canvas.addEventListener("lostpointercapture", () => (dragStart = undefined));
 	canvas.addEventListener("pointermove", ({ clientX, offsetX, offsetY }) => {
-		if (grip && (dragged ||= Math.abs(clientX - grip.x) > 3)) {
-			chart.look(grip.from - (clientX - grip.x) * chart.nsPerPixel, chart.to - chart.from);
+		if (dragStart && (dragged ||= Math.abs(clientX - dragStart.x) > 3)) {
+			chart.showRange(
+				dragStart.from - (clientX - dragStart.x) * chart.nsPerPixel,
+				chart.to - chart.from,
+			);
 			return;
 		}
 
 		const span = chart.spanAt(offsetX, offsetY);
 
 		canvas.style.cursor = span ? "pointer" : "grab";
-		canvas.title = span ? `${span.scene.lock}: ${duration(lengthOf(span))}` : "";
+		canvas.title = span ? `${span.info.lock}: ${duration(lengthOf(span))}` : "";
 	});
 	canvas.addEventListener("click", ({ offsetX, offsetY }) => {
 		if (!dragged) choose(chart.spanAt(offsetX, offsetY));
@@ -129,7 +135,7 @@ function followPointer(chart, choose) {
 
 		if (ctrlKey || metaKey) chart.zoom(1.01 ** -clamp(deltaY, -40, 40), chart.timeAt(offsetX));
 		else if (Math.abs(deltaX) > Math.abs(deltaY))
-			chart.look(chart.from + deltaX * chart.nsPerPixel, chart.to - chart.from);
+			chart.showRange(chart.from + deltaX * chart.nsPerPixel, chart.to - chart.from);
 		else return;
 		event.preventDefault();
 	});
@@ -151,47 +157,47 @@ function timelineLegend() {
 	);
 }
 
-/** The address is #timeline/POSITION, for that lock's longest wait. @returns {View} */
+/** The address #timeline/POSITION chooses that lock's longest wait. @returns {View} */
 export function timelineView() {
 	const lanes = readLanes();
 
 	if (!lanes.length)
-		return data.hasLocks
+		return data.has_locks
 			? emptyView("No waits", "No thread waited in this trace.")
 			: emptyView("Locks were not recorded", "Record with --locks=contended.");
 
 	const chart = new LanesCanvas(lanes, extentOf(lanes));
 	const details = el("div", { id: "span", "aria-live": "polite" });
-	const waits = lanes.flatMap((lane) => lane.spans.filter(({ scene }) => scene.kind !== "hold"));
-	const contended = waits.filter(({ scene }) => scene.kind === "wait");
+	const waits = lanes.flatMap((lane) => lane.spans.filter(({ info }) => info.kind !== "hold"));
+	const contended = waits.filter(({ info }) => info.kind === "wait");
 	const ranked = (contended.length ? contended : waits).sort((a, b) => lengthOf(b) - lengthOf(a));
 
 	/** @param {Span} [span] */
 	function choose(span) {
 		if (!span) return;
 		chart.chosen = span;
-		chart.related = counterparts(lanes, span);
-		fill(details, spanDetails(span, chart.related));
+		chart.related = relatedSpans(lanes, span);
+		setChildren(details, spanDetails(span, chart.related));
 		chart.reveal(span);
 	}
 
-	/** Chooses it, and zooms to it. @param {Span} [span] */
+	/** Chooses a span, and zooms to it. @param {Span} [span] */
 	function focusOn(span) {
 		choose(span);
-		if (span) chart.look(span.start - 1.5 * lengthOf(span), 4 * lengthOf(span));
+		if (span) chart.showRange(span.start - 1.5 * lengthOf(span), 4 * lengthOf(span));
 	}
 
 	/** @param {number} step */
-	function along(step) {
-		const spans = chart.chosen?.scene.lane.spans ?? [];
+	function chooseInLane(step) {
+		const spans = chart.chosen?.info.lane.spans ?? [];
 
 		choose(spans[spans.findIndex((span) => span === chart.chosen) + step]);
 	}
 
 	/** @param {number} step */
-	function across(step) {
+	function chooseInOtherLane(step) {
 		const filled = lanes.filter((lane) => lane.spans.length);
-		const lane = filled[filled.findIndex((each) => each === chart.chosen?.scene.lane) + step];
+		const lane = filled[filled.findIndex((each) => each === chart.chosen?.info.lane) + step];
 
 		choose(spanNear(lane?.spans ?? [], middle()));
 	}
@@ -205,17 +211,17 @@ export function timelineView() {
 
 	const zoomIn = () => chart.zoom(2, middle());
 	const zoomOut = () => chart.zoom(0.5, middle());
-	const showAll = () => chart.look(0, Infinity);
+	const showAll = () => chart.showRange(0, Infinity);
 	const rank = () => ranked.findIndex((span) => span === chart.chosen);
 	const nextLongest = () => focusOn(ranked[(rank() + 1) % ranked.length]);
 
-	followPointer(chart, choose);
+	handlePointer(chart, choose);
 	chart.canvas.addEventListener("dblclick", () => focusOn(chart.chosen));
 	onKeys(chart.element, {
-		ArrowLeft: () => along(-1),
-		ArrowRight: () => along(1),
-		ArrowUp: () => across(-1),
-		ArrowDown: () => across(1),
+		ArrowLeft: () => chooseInLane(-1),
+		ArrowRight: () => chooseInLane(1),
+		ArrowUp: () => chooseInOtherLane(-1),
+		ArrowDown: () => chooseInOtherLane(1),
 		Enter: () => focusOn(chart.chosen),
 		Escape: showAll,
 		"+": zoomIn,
@@ -247,18 +253,18 @@ export function timelineView() {
 		content: [
 			el("section", "card", toolbar, chart.element, hints),
 			details,
-			...mergedNotes("timeline"),
+			...limitNotes("timeline"),
 		],
 		redraw: () => chart.draw(),
 		show([position]) {
 			const row = ALL_LOCKS[Number(position)];
-			const own = row ? waits.filter(({ scene }) => isOfRow(scene, row)) : [];
+			const own = row ? waits.filter(({ info }) => isOfRow(info, row)) : [];
 
 			if (own.length) focusOn(largest(own, lengthOf));
 			else if (!row && ranked.length) choose(chart.chosen ?? ranked[0]);
 			else chart.draw();
 			if (row && !own.length)
-				fill(details, card(["Every wait for ", code(row.name), " was merged"]));
+				setChildren(details, card(["Every wait for ", code(row.name), " was merged"]));
 			chart.element.focus({ preventScroll: true });
 		},
 	};

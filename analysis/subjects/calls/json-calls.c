@@ -1,4 +1,4 @@
-/* The JSON of instrumented calls. */
+/* Writes the JSON of instrumented calls. */
 #include "analysis/subjects/calls/calls-profile.h"
 #include "analysis/writer/json-writer.h"
 
@@ -77,7 +77,7 @@ static json_object *convert_row(JsonWriter *out, const void *item)
 	return object;
 }
 
-/* A list, because readers of JSON give up on deep nesting. */
+/* The tree is a flat list of nodes, because readers of JSON give up on deep nesting. */
 static json_object *convert_node(JsonWriter *out, const void *item)
 {
 	const CallNode *node = item;

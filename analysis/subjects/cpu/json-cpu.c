@@ -1,4 +1,4 @@
-/* The JSON of CPU samples. */
+/* Writes the JSON of CPU samples. */
 #include "analysis/subjects/cpu/cpu-profile.h"
 #include "analysis/writer/json-writer.h"
 
@@ -29,7 +29,7 @@ static json_object *convert_function(JsonWriter *out, const CpuFunction *functio
 	return object;
 }
 
-/* The @top of both rankings, as the text has them. */
+/* Lists the functions that are among the first out->top by self or by inclusive time. */
 static json_object *convert_functions(JsonWriter *out, const CpuProfile *cpu)
 {
 	g_autoptr(GHashTable) largest = g_hash_table_new(NULL, NULL);

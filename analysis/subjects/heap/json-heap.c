@@ -1,4 +1,4 @@
-/* The JSON of the heap. */
+/* Writes the JSON of the heap. */
 #include "analysis/subjects/heap/heap-profile.h"
 #include "analysis/writer/json-writer.h"
 
@@ -73,7 +73,7 @@ json_object *heap_convert_allocated(JsonWriter *out, const void *under_lock)
 	const HeapUnderLock *under = under_lock;
 	json_object *object = convert_amounts(under->count, under->bytes);
 
-	put_list(out, object, "stacks", under->shares, convert_share);
+	put_first(out, object, "stacks", under->shares, json_limit(out, 1), convert_share);
 	return object;
 }
 
@@ -130,7 +130,7 @@ static json_object *convert_curve(const HeapProfile *heap)
 	return object;
 }
 
-/* With a @top, the rows that are among the first by any figure. */
+/* Returns the rows that are among the first @top by any figure, or all rows if @top is 0. */
 static GPtrArray *choose_rows(const HeapProfile *heap, unsigned top)
 {
 	g_autoptr(GHashTable) wanted = g_hash_table_new(NULL, NULL);
@@ -151,7 +151,6 @@ static GPtrArray *choose_rows(const HeapProfile *heap, unsigned top)
 
 static json_object *convert_heap(JsonWriter *out, const HeapProfile *heap)
 {
-	g_autoptr(GPtrArray) rows = choose_rows(heap, out->top);
 	json_object *object = json_object_new_object();
 
 	put_flag(object, "exact", !heap->interval);
@@ -163,6 +162,17 @@ static json_object *convert_heap(JsonWriter *out, const HeapProfile *heap)
 	put_number(object, "peak_ns", heap->peak_ns);
 	put_number(object, "unknown_frees", heap->unknown_frees);
 	put(object, "over_time", convert_curve(heap));
+	/* The page names the process with the peak, and takes the stacks from the metrics. */
+	if (out->is_page) {
+		put_flag(object, "peak_is_lopsided", heap_peak_is_lopsided(heap));
+		if (heap->processes->len > 1)
+			put_process(object,
+				    ((const HeapProcess *)heap->processes->pdata[0])->process);
+		return object;
+	}
+
+	g_autoptr(GPtrArray) rows = choose_rows(heap, out->top);
+
 	put(object, "sizes", convert_sizes(heap));
 	put_top(out, object, "processes", heap->processes, convert_process);
 	put_top(out, object, "locks", heap->locks, convert_lock);

@@ -1,5 +1,15 @@
-/* The JSON of locks, deadlocks and inversions. */
+/* Writes the JSON of locks, other waits, deadlocks and inversions. */
 #include "analysis/subjects/locks/lock-output.h"
+
+/* The most rows that the HTML page has in each list. */
+#define PAGE_LOCKS 1000
+#define PAGE_LOCKS_IN_FULL 40
+#define PAGE_ROWS_IN_FULL 40 /* Holders, waiters and sites of a lock that is in full. */
+#define PAGE_ROWS_BRIEF 3    /* The same, of any later lock. */
+#define PAGE_HOLDER_ROWS 4   /* Waiters and chains of a holder. */
+#define PAGE_HOSTS 100
+#define PAGE_CYCLES 50     /* Deadlocks, and inversions. */
+#define PAGE_CYCLE_ROWS 64 /* Threads, holds and orders in one of those. */
 
 static void put_mode(json_object *object, bool reader)
 {
@@ -43,9 +53,11 @@ static json_object *convert_chain(JsonWriter *out, const void *item)
 	return object;
 }
 
-static void put_tally(json_object *object, const Tally *tally)
+static void put_tally(const JsonWriter *out, json_object *object, const Tally *tally)
 {
-	json_object *holds = tally->acquisitions ? json_object_new_object() : NULL;
+	/* A hold may have begun before the selected time. The page shows it all the same. */
+	bool has_holds = tally->acquisitions || (out->is_page && tally->holds.sum);
+	json_object *holds = has_holds ? json_object_new_object() : NULL;
 
 	if (holds) {
 		put_number(holds, "acquisitions", tally->acquisitions);
@@ -63,13 +75,14 @@ static json_object *convert_site(JsonWriter *out, const void *item)
 	json_object *object = json_object_new_object();
 
 	put(object, "stack", convert_frames(out, site->stack));
-	put_tally(object, &site->tally);
+	put_tally(out, object, &site->tally);
 	return object;
 }
 
 static json_object *convert_holder(JsonWriter *out, const void *item)
 {
 	const HolderRow *holder = item;
+	unsigned limit = json_limit(out, PAGE_HOLDER_ROWS);
 	json_object *object = json_object_new_object();
 
 	put_text(object, "kind", party_kind_name(holder->kind));
@@ -80,8 +93,8 @@ static json_object *convert_holder(JsonWriter *out, const void *item)
 	put_text(object, "released_by",
 		 holder->kind == CAUSE_THREAD ? release_name(holder->release) : NULL);
 	put(object, "released_at", convert_frames(out, holder->released_at));
-	put_list(out, object, "waiters", holder->pairings, convert_pairing);
-	put_list(out, object, "chains", holder->chains, convert_chain);
+	put_first(out, object, "waiters", holder->pairings, limit, convert_pairing);
+	put_first(out, object, "chains", holder->chains, limit, convert_chain);
 	for (unsigned i = 0; i < holder->details->len; i++) {
 		const HolderDetail *detail = &g_array_index(holder->details, HolderDetail, i);
 
@@ -106,7 +119,7 @@ static json_object *convert_part(G_GNUC_UNUSED JsonWriter *out, const void *item
 	return object;
 }
 
-static void put_whereabouts(JsonWriter *out, json_object *object, const LockRow *lock)
+static void put_location(JsonWriter *out, json_object *object, const LockRow *lock)
 {
 	if (lock->parts->len == 1) {
 		put_process(object, lock->process);
@@ -116,12 +129,24 @@ static void put_whereabouts(JsonWriter *out, json_object *object, const LockRow 
 		put(object, "pid", NULL);
 		put(object, "address", NULL);
 	}
-	put_list(out, object, "hosts", lock->parts, convert_part);
+	put_first(out, object, "hosts", lock->parts, json_limit(out, PAGE_HOSTS), convert_part);
+}
+
+static bool is_shown_in_full(const GPtrArray *rows, const LockRow *lock)
+{
+	for (unsigned i = 0; i < MIN(rows->len, PAGE_LOCKS_IN_FULL); i++) {
+		if (rows->pdata[i] == lock)
+			return true;
+	}
+	return false;
 }
 
 static json_object *convert_lock_row(JsonWriter *out, const void *item)
 {
 	const LockRow *lock = item;
+	const LockProfile *locks = lock_profile(out->profile);
+	bool in_full = is_shown_in_full(locks->locks, lock) || is_shown_in_full(locks->waits, lock);
+	unsigned limit = json_limit(out, in_full ? PAGE_ROWS_IN_FULL : PAGE_ROWS_BRIEF);
 	json_object *object = json_object_new_object();
 
 	put_text(object, "name", lock->name);
@@ -133,22 +158,34 @@ static json_object *convert_lock_row(JsonWriter *out, const void *item)
 	put_known(object, "line", lock->line);
 	put_text(object, "born", origin_kind_name(lock->origin_kind));
 	put(object, "born_at", convert_frames(out, lock->origin_site));
-	put_whereabouts(out, object, lock);
+	put_location(out, object, lock);
 	put_number(object, "wait_ns", lock->wait_ns);
 	put_number(object, "waits", lock->waits);
 	put_number(object, "unfinished_waits", lock->unfinished);
 	put_number(object, "timeouts", lock->timeouts);
 	put_number(object, "p99_ns", lock->p99_ns);
 	put_number(object, "longest_ns", lock->longest_ns);
-	put_list(out, object, "holders", lock->holders, convert_holder);
-	put_list(out, object, "waiters", lock->waiters, convert_waiter);
-	put_tally(object, &lock->tally);
-	put_list(out, object, "sites", lock->sites, convert_site);
+	put_first(out, object, "holders", lock->holders, limit, convert_holder);
+	put_first(out, object, "waiters", lock->waiters, limit, convert_waiter);
+	put_tally(out, object, &lock->tally);
+	put_first(out, object, "sites", lock->sites, limit, convert_site);
 	return object;
 }
 
-static json_object *convert_use(JsonWriter *out, const LockUse *use)
+/* Puts one of the lists of a deadlock or an inversion, whose @items are structs. */
+static void put_cycle_rows(JsonWriter *out, json_object *object, const char *key, GArray *items,
+			   Converter *convert)
 {
+	g_autoptr(GPtrArray) pointers = g_ptr_array_sized_new(items->len);
+
+	for (size_t i = 0; i < items->len; i++)
+		g_ptr_array_add(pointers, items->data + i * g_array_get_element_size(items));
+	put_first(out, object, key, pointers, json_limit(out, PAGE_CYCLE_ROWS), convert);
+}
+
+static json_object *convert_use(JsonWriter *out, const void *item)
+{
+	const LockUse *use = item;
 	json_object *object = json_object_new_object();
 
 	put_text(object, "lock", use->lock);
@@ -156,6 +193,8 @@ static json_object *convert_use(JsonWriter *out, const LockUse *use)
 	put_address(object, "address", use->address);
 	put_mode(object, use->reader);
 	put(object, "stack", convert_frames(out, use->stack));
+	if (out->is_page)
+		put_flag(object, "in_variable", use->in_variable);
 	return object;
 }
 
@@ -163,16 +202,12 @@ static json_object *convert_stuck(JsonWriter *out, const void *item)
 {
 	const StuckThread *stuck = item;
 	json_object *object = convert_thread(&stuck->thread);
-	json_object *holds = json_object_new_array();
 	json_object *wants = stuck->exited ? NULL : convert_use(out, &stuck->wants);
 
-	for (unsigned i = 0; i < stuck->holds->len; i++)
-		json_object_array_add(holds,
-				      convert_use(out, &g_array_index(stuck->holds, LockUse, i)));
 	if (wants)
 		put_number(wants, "wait_ns", stuck->wait_ns);
 	put_flag(object, "exited", stuck->exited);
-	put(object, "holds", holds);
+	put_cycle_rows(out, object, "holds", stuck->holds, convert_use);
 	put(object, "wants", wants);
 	return object;
 }
@@ -184,12 +219,14 @@ json_object *convert_deadlock(JsonWriter *out, const void *item)
 
 	put_text(object, "kind", deadlock_kind_name(deadlock->kind));
 	put_process(object, deadlock->process);
-	put_list(out, object, "threads", deadlock->threads, convert_stuck);
+	put_first(out, object, "threads", deadlock->threads, json_limit(out, PAGE_CYCLE_ROWS),
+		  convert_stuck);
 	return object;
 }
 
-static json_object *convert_order(JsonWriter *out, const LockOrder *order)
+static json_object *convert_order(JsonWriter *out, const void *item)
 {
+	const LockOrder *order = item;
 	json_object *object = json_object_new_object();
 
 	put_text(object, "held", order->held.lock);
@@ -200,6 +237,10 @@ static json_object *convert_order(JsonWriter *out, const LockOrder *order)
 	put(object, "stack", convert_frames(out, order->taken.stack));
 	put_flag(object, "tried", order->tried);
 	put_known(object, "tid", order->tid);
+	if (out->is_page) {
+		put(object, "held_use", convert_use(out, &order->held));
+		put(object, "taken_use", convert_use(out, &order->taken));
+	}
 	return object;
 }
 
@@ -207,30 +248,33 @@ json_object *convert_inversion(JsonWriter *out, const void *item)
 {
 	const Inversion *inversion = item;
 	json_object *object = json_object_new_object();
-	json_object *orders = json_object_new_array();
 
-	for (unsigned i = 0; i < inversion->orders->len; i++)
-		json_object_array_add(orders, convert_order(out, &g_array_index(inversion->orders,
-										LockOrder, i)));
 	put_text(object, "verdict", verdict_name(inversion->verdict));
 	put_text(object, "outer_lock", inversion->outer_lock);
 	put_process(object, inversion->process);
-	put(object, "orders", orders);
+	put_cycle_rows(out, object, "orders", inversion->orders, convert_order);
 	return object;
 }
 
 void lock_write_json(JsonWriter *out, json_object *root)
 {
 	const LockProfile *locks = lock_profile(out->profile);
+	unsigned top = out->top ? out->top : UINT_MAX;
+	unsigned lock_limit = MIN(top, json_limit(out, PAGE_LOCKS));
+	unsigned cycle_limit = MIN(top, json_limit(out, PAGE_CYCLES));
 
-	if (locks->has_lock_events)
-		put_top(out, root, "locks", locks->locks, convert_lock_row);
-	else
+	put_first(out, root, "locks", locks->locks, lock_limit, convert_lock_row);
+	put_first(out, root, "waits", locks->waits, lock_limit, convert_lock_row);
+	put_first(out, root, "deadlocks", locks->deadlocks, cycle_limit, convert_deadlock);
+	put_first(out, root, "inversions", locks->inversions, cycle_limit, convert_inversion);
+	if (out->is_page) {
+		put_flag(root, "has_locks", locks->has_lock_events);
+		put_flag(root, "has_all_locks", locks->has_all_locks);
+		return;
+	}
+	/* An empty list would claim that nothing happened. */
+	if (!locks->has_lock_events)
 		put(root, "locks", NULL);
-	put_top(out, root, "waits", locks->waits, convert_lock_row);
-	put_top(out, root, "deadlocks", locks->deadlocks, convert_deadlock);
-	if (locks->has_all_locks)
-		put_top(out, root, "inversions", locks->inversions, convert_inversion);
-	else
+	if (!locks->has_all_locks)
 		put(root, "inversions", NULL);
 }
