@@ -13,7 +13,8 @@ struct process_key {
 	const char *host;
 };
 
-struct source {
+/* The classic events of one image. */
+struct classic_stream {
 	struct process_key key;
 	Image *image;
 	Module *last_module;
@@ -29,61 +30,61 @@ struct source {
 	bool lacks_tid;
 };
 
-typedef void SourceHandler(struct source *source, const Event *event);
+typedef void StreamHandler(struct classic_stream *stream, const Event *event);
 
 struct ClassicReader {
 	Profile *profile;
 	GHashTable *handlers; /* By event name. */
 	GHashTable *subject_handlers;
-	GHashTable *current;
-	GPtrArray *sources;
+	GHashTable *current; /* The latest stream of each process. */
+	GPtrArray *streams;
 };
 
-static void count_event(struct source *source, const Event *event)
+static void count_event(struct classic_stream *stream, const Event *event)
 {
 	int32_t tid = event_number(event, "vtid");
 
-	if (tid && g_hash_table_add(source->tids, GINT_TO_POINTER(tid)))
-		thread_table_set_name(source->image->threads, tid, event_string(event, "procname"));
-	source->events++;
-	source->lacks_tid |= !tid;
+	if (tid && g_hash_table_add(stream->tids, GINT_TO_POINTER(tid)))
+		thread_table_set_name(stream->image->threads, tid, event_string(event, "procname"));
+	stream->events++;
+	stream->lacks_tid |= !tid;
 }
 
-static void on_lock_call(struct source *source, const Event *event)
+static void on_lock_call(struct classic_stream *stream, const Event *event)
 {
-	source->has_locks = true;
-	source->lacks_ip |= !event_number(event, "ip");
-	count_event(source, event);
+	stream->has_locks = true;
+	stream->lacks_ip |= !event_number(event, "ip");
+	count_event(stream, event);
 }
 
-static void on_acquisition(struct source *source, const Event *event)
+static void on_acquisition(struct classic_stream *stream, const Event *event)
 {
-	source->acquisitions += (int)event_number(event, "status") == 0;
-	on_lock_call(source, event);
+	stream->acquisitions += (int)event_number(event, "status") == 0;
+	on_lock_call(stream, event);
 }
 
-static void on_allocation(struct source *source, const Event *event)
+static void on_allocation(struct classic_stream *stream, const Event *event)
 {
-	source->allocations++;
-	source->lacks_ip |= !event_has(event, "ip");
-	count_event(source, event);
+	stream->allocations++;
+	stream->lacks_ip |= !event_has(event, "ip");
+	count_event(stream, event);
 }
 
-static void on_call(struct source *source, const Event *event)
+static void on_call(struct classic_stream *stream, const Event *event)
 {
-	source->calls++;
-	count_event(source, event);
+	stream->calls++;
+	count_event(stream, event);
 }
 
-static void on_name(struct source *source, const Event *event)
+static void on_name(struct classic_stream *stream, const Event *event)
 {
-	Process *process = source->image->process;
+	Process *process = stream->image->process;
 
 	g_free(process->command);
 	process->command = g_utf8_make_valid(event_string(event, "procname"), -1);
 }
 
-static void on_module(struct source *source, const Event *event)
+static void on_module(struct classic_stream *stream, const Event *event)
 {
 	uint64_t start = event_number(event, "baddr");
 	Module module = {
@@ -94,13 +95,13 @@ static void on_module(struct source *source, const Event *event)
 		.bias_unknown = true,
 	};
 
-	source->last_module = image_define_module(
-		source->image, g_hash_table_size(source->image->modules) + 1, &module);
+	stream->last_module = image_define_module(
+		stream->image, g_hash_table_size(stream->image->modules) + 1, &module);
 }
 
-static void on_build_id(struct source *source, const Event *event)
+static void on_build_id(struct classic_stream *stream, const Event *event)
 {
-	Module *module = source->last_module;
+	Module *module = stream->last_module;
 
 	if (module && module->start == event_number(event, "baddr")) {
 		g_free(module->build_id);
@@ -108,25 +109,17 @@ static void on_build_id(struct source *source, const Event *event)
 	}
 }
 
-static void on_state_dump(struct source *source, const Event *event)
+/* The event only starts an image. See classic_reader_add(). */
+static void on_state_dump(G_GNUC_UNUSED struct classic_stream *stream,
+			  G_GNUC_UNUSED const Event *event)
 {
-	(void)source;
-	(void)event;
-}
-
-static gboolean keys_are_equal(const void *first, const void *second)
-{
-	const struct process_key *a = first;
-	const struct process_key *b = second;
-
-	return a->pid == b->pid && a->host == b->host;
 }
 
 ClassicReader *classic_reader_new(Profile *profile)
 {
 	static const struct {
 		const char *name;
-		SourceHandler *handler;
+		StreamHandler *handler;
 	} handlers[] = {
 		{ "lttng_ust_pthread:pthread_mutex_lock_req", on_lock_call },
 		{ "lttng_ust_pthread:pthread_mutex_lock_acq", on_acquisition },
@@ -148,78 +141,67 @@ ClassicReader *classic_reader_new(Profile *profile)
 		{ "lttng_ust_statedump:build_id", on_build_id },
 		{ "lttng_ust_lib:load", on_module },
 		{ "lttng_ust_lib:build_id", on_build_id },
+		{ NULL, NULL },
 	};
 	ClassicReader *reader = g_new(ClassicReader, 1);
 
 	*reader = (ClassicReader){ profile, g_hash_table_new(NULL, NULL),
 				   g_hash_table_new(NULL, NULL),
-				   g_hash_table_new(g_int64_hash, keys_are_equal),
+				   g_hash_table_new(g_int64_hash, pair_equal),
 				   g_ptr_array_new_with_free_func(g_free) };
-	for (size_t i = 0; i < G_N_ELEMENTS(handlers); i++)
-		g_hash_table_insert(reader->handlers,
-				    GUINT_TO_POINTER(g_quark_from_static_string(handlers[i].name)),
-				    handlers[i].handler);
-	for_each_subject(subject, profile->subjects) {
-		for (const NamedClassicHandler *named = subject->classic_handlers;
-		     named && named->name; named++)
-			g_hash_table_insert(
-				reader->subject_handlers,
-				GUINT_TO_POINTER(g_quark_from_static_string(named->name)),
-				named->handler);
-	}
+	handlers_add(reader->handlers, handlers);
+	for_each_subject(subject, profile->subjects)
+		handlers_add(reader->subject_handlers, subject->classic_handlers);
 	return reader;
 }
 
-static struct source *add_source(ClassicReader *reader, struct process_key key, const Event *event)
+static struct classic_stream *add_stream(ClassicReader *reader, struct process_key key,
+					 const Event *event)
 {
-	struct source *source = g_new0(struct source, 1);
+	struct classic_stream *stream = g_new0(struct classic_stream, 1);
 
-	source->key = key;
-	source->image = image_new(reader->profile, key.host, key.pid, event->origin_ns);
-	source->image->process->classic = true;
-	image_begin(source->image, event->timestamp);
-	source->tids = g_hash_table_new(NULL, NULL);
-	g_hash_table_add(reader->current, source);
-	g_ptr_array_add(reader->sources, source);
-	return source;
+	stream->key = key;
+	stream->image = image_new(reader->profile, key.host, key.pid, event->origin_ns);
+	stream->image->process->classic = true;
+	image_begin(stream->image, event->timestamp);
+	stream->tids = g_hash_table_new(NULL, NULL);
+	g_hash_table_add(reader->current, stream);
+	g_ptr_array_add(reader->streams, stream);
+	return stream;
 }
 
 void classic_reader_add(ClassicReader *reader, const Event *event)
 {
-	SourceHandler *handler =
+	StreamHandler *handler =
 		g_hash_table_lookup(reader->handlers, GUINT_TO_POINTER(event->name));
 
 	if (!handler)
 		return;
 
 	struct process_key key = { (int32_t)event_number(event, "vpid"), event->host };
-	struct source *source = g_hash_table_lookup(reader->current, &key);
+	struct classic_stream *stream = g_hash_table_lookup(reader->current, &key);
 
 	/* A second state dump for a pid is the only sign of an exec. */
-	if (!source || (handler == on_state_dump && key.pid && source->last_module))
-		source = add_source(reader, key, event);
-	source->latest = event->timestamp;
-	source->image->process->ended_ns = event->origin_ns + event->timestamp;
-	handler(source, event);
+	if (!stream || (handler == on_state_dump && key.pid && stream->last_module))
+		stream = add_stream(reader, key, event);
+	stream->latest = event->timestamp;
+	stream->image->process->ended_ns = event->origin_ns + event->timestamp;
+	handler(stream, event);
 
 	ClassicHandler *for_subject =
 		g_hash_table_lookup(reader->subject_handlers, GUINT_TO_POINTER(event->name));
 
 	if (for_subject)
-		for_subject(source->image, event);
-	if (source->events % EVENTS_PER_RELEASE == 0)
-		subjects_call(reader->profile, release, source->image, event->timestamp);
+		for_subject(stream->image, event);
+	if (stream->events % EVENTS_PER_RELEASE == 0)
+		subjects_call(reader->profile, release, stream->image, event->timestamp);
 }
 
+/* LTTng reports a loss ahead of its packet, so the time at which the loss ended is unknown. */
 void classic_reader_skip(ClassicReader *reader)
 {
-	for_each_item(const struct source *, source, reader->sources) {
-		/*
-		 * LTTng reports a loss ahead of its packet, so the time at which the loss ended is
-		 * unknown.
-		 */
-		image_lose(source->image, UINT64_MAX);
-	}
+	for_each_item(const struct classic_stream *, stream, reader->streams)
+		image_lose(stream->image, UINT64_MAX);
 }
 
 /* The process is not freed, because a listener may still refer to it. */
@@ -232,7 +214,7 @@ static void leave_out(Profile *profile, const Process *process)
 				g_ptr_array_steal_index(profile->processes, index));
 }
 
-static void describe(Profile *profile, const struct source *total, bool lacks_modules)
+static void add_notes(Profile *profile, const struct classic_stream *total, bool lacks_modules)
 {
 	if (!total->events)
 		return;
@@ -260,30 +242,30 @@ static void describe(Profile *profile, const struct source *total, bool lacks_mo
 
 void classic_reader_finish(ClassicReader *reader, bool is_lossy)
 {
-	struct source total = { .key.pid = 1 };
+	struct classic_stream total = { .key.pid = 1 };
 	bool lacks_modules = false;
 
-	for_each_item(struct source *, source, reader->sources) {
-		Image *image = source->image;
+	for_each_item(struct classic_stream *, stream, reader->streams) {
+		Image *image = stream->image;
 
-		subjects_call(reader->profile, end_image, image, source->latest);
+		subjects_call(reader->profile, end_image, image, stream->latest);
 		if (is_lossy)
 			image_lose(image, UINT64_MAX);
-		if (source->events &&
+		if (stream->events &&
 		    !profile_has_weft_events_for(reader->profile, image->process)) {
-			image->process->threads = g_hash_table_size(source->tids);
-			image_finish(image, source->latest);
-			total.key.pid = total.key.pid && source->key.pid;
-			total.events += source->events;
-			total.acquisitions += source->acquisitions;
-			total.allocations += source->allocations;
-			total.calls += source->calls;
-			total.has_locks |= source->has_locks;
-			total.lacks_ip |= source->lacks_ip;
-			total.lacks_tid |= source->lacks_tid;
-			lacks_modules |= !source->last_module;
+			image->process->threads = g_hash_table_size(stream->tids);
+			image_finish(image, stream->latest);
+			total.key.pid = total.key.pid && stream->key.pid;
+			total.events += stream->events;
+			total.acquisitions += stream->acquisitions;
+			total.allocations += stream->allocations;
+			total.calls += stream->calls;
+			total.has_locks |= stream->has_locks;
+			total.lacks_ip |= stream->lacks_ip;
+			total.lacks_tid |= stream->lacks_tid;
+			lacks_modules |= !stream->last_module;
 		} else {
-			if (source->has_locks && !source->key.pid)
+			if (stream->has_locks && !stream->key.pid)
 				profile_note(
 					reader->profile, "classic-ignored", false,
 					"classic lock events were ignored: without the vpid context, they "
@@ -291,12 +273,12 @@ void classic_reader_finish(ClassicReader *reader, bool is_lossy)
 			leave_out(reader->profile, image->process);
 		}
 		image_free(image);
-		g_hash_table_unref(source->tids);
+		g_hash_table_unref(stream->tids);
 	}
-	describe(reader->profile, &total, lacks_modules);
+	add_notes(reader->profile, &total, lacks_modules);
 	g_hash_table_unref(reader->current);
 	g_hash_table_unref(reader->handlers);
 	g_hash_table_unref(reader->subject_handlers);
-	g_ptr_array_unref(reader->sources);
+	g_ptr_array_unref(reader->streams);
 	g_free(reader);
 }

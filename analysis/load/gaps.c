@@ -2,17 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analysis/load/symbol-gaps.h"
 #include "analysis/profile/subject.h"
-
-static void note_examples(Profile *profile, Examples *examples, const char *code, bool is_loss,
-			  const char *before, const char *after)
-{
-	g_autofree char *list = examples_take(examples);
-
-	if (list)
-		profile_note(profile, code, is_loss, "%s%s%s", before, list, after);
-}
 
 static void note_count(Profile *profile, uint64_t count, const char *code, const char *what)
 {
@@ -112,32 +102,34 @@ static void describe_missing_epochs(Gaps *gaps, Profile *profile)
 
 static void describe_processes(Gaps *gaps, Profile *profile)
 {
-	note_examples(
+	profile_note_examples(
 		profile, &gaps->cut_short, "cut-short", true, "the trace stops before the end of ",
 		": the collector or an LTTng daemon was killed or stuck, the disk was full, or "
 		"this is a piece of a trace");
-	note_examples(
+	profile_note_examples(
 		profile, &gaps->without_end, "no-end", true, "the trace has no end for ",
 		": the session stopped or rotated first, or the process was killed, and the last few "
 		"milliseconds may be missing");
-	note_examples(
+	profile_note_examples(
 		profile, &gaps->joined_late, "began-late", false,
 		"the trace begins after the start of ",
 		": what ended or was allocated before that is not seen, nor is a wait that began before any session did");
-	note_examples(profile, &gaps->before_epoch, "piece", true,
-		      "the trace is a piece, which starts between two epochs of ",
-		      ": its first moments may lack waits, holders and stacks");
-	note_examples(profile, &gaps->paused, "paused", true, "the session was paused during ", "");
-	note_examples(profile, &gaps->detached, "still-running", false,
-		      "still running when the recording ended: ", "");
-	note_examples(
+	profile_note_examples(profile, &gaps->before_epoch, "piece", true,
+			      "the trace is a piece, which starts between two epochs of ",
+			      ": its first moments may lack waits, holders and stacks");
+	profile_note_examples(profile, &gaps->paused, "paused", true,
+			      "the session was paused during ", "");
+	profile_note_examples(profile, &gaps->detached, "still-running", false,
+			      "still running when the recording ended: ", "");
+	profile_note_examples(
 		profile, &gaps->untraced, "not-traced", true, "not traced: ",
 		"; weft cannot follow into a static or setuid program, a cleared environment, a "
 		"new root, a network namespace or a seccomp sandbox");
-	note_examples(profile, &gaps->unseen_forks, "not-traced", true,
-		      "the trace has nothing of these forked children: ",
-		      "; each ended before its first epoch, or before the session took its pid");
-	note_examples(
+	profile_note_examples(
+		profile, &gaps->unseen_forks, "not-traced", true,
+		"the trace has nothing of these forked children: ",
+		"; each ended before its first epoch, or before the session took its pid");
+	profile_note_examples(
 		profile, &gaps->start_missed, "start-missed", true,
 		"the trace lacks the first moments of ",
 		": the session took its pid only after it had started; to follow children from "

@@ -1,7 +1,6 @@
 /* Counts what a trace lacks while it is being read, and turns that into notes at the end. */
 #pragma once
 
-#include "analysis/profile/examples.h"
 #include "analysis/profile/profile.h"
 
 /* A zeroed struct means that nothing is missing. */
@@ -34,3 +33,6 @@ typedef struct {
 
 /* Adds the notes, including those on what the profile's stacks lack. It empties @gaps. */
 void gaps_describe(Gaps *gaps, Profile *profile);
+
+/* Adds those last notes. It is in symbol-gaps.c. */
+void symbol_gaps_describe(Profile *profile);

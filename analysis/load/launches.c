@@ -2,55 +2,41 @@
 
 #include <errno.h>
 
+/* A launch, or the start of an image. */
 struct step {
 	const char *host;
 	int32_t pid;
 	uint64_t time;
 	bool is_image;
 	enum launch_kind kind;
-	const char *path;
+	char *path;
 	int error;
 	bool joined;
 };
 
-struct Launches {
-	GArray *steps;
-	GStringChunk *paths;
-};
-
-Launches *launches_new(void)
+GArray *launches_new(void)
 {
-	Launches *launches = g_new(Launches, 1);
-
-	launches->steps = g_array_new(false, false, sizeof(struct step));
-	launches->paths = g_string_chunk_new(4096);
-	return launches;
+	return g_array_new(false, false, sizeof(struct step));
 }
 
-void launches_add(Launches *launches, const char *host, int32_t pid, uint64_t time,
+void launches_add(GArray *steps, const char *host, int32_t pid, uint64_t time,
 		  enum launch_kind kind, const char *path, int error)
 {
-	struct step step = { .host = host,
-			     .pid = pid,
-			     .time = time,
-			     .kind = kind,
-			     .path = g_string_chunk_insert_const(launches->paths, path),
-			     .error = error };
+	struct step step = {
+		host, pid, time, .kind = kind, .path = g_strdup(path), .error = error
+	};
 
-	g_array_append_val(launches->steps, step);
+	g_array_append_val(steps, step);
 }
 
-void launches_add_image(Launches *launches, const Process *process, uint64_t started, bool joined)
+void launches_add_image(GArray *steps, const Process *process, uint64_t started, bool joined)
 {
-	struct step step = { .host = process->host,
-			     .pid = process->pid,
-			     .time = started,
-			     .is_image = true,
+	struct step step = { process->host, process->pid, started, .is_image = true,
 			     .joined = joined };
 
-	g_array_append_val(launches->steps, step);
+	g_array_append_val(steps, step);
 	step.pid = launches_any_child_of(process->parent);
-	g_array_append_val(launches->steps, step);
+	g_array_append_val(steps, step);
 }
 
 static int compare_steps(const void *first, const void *second)
@@ -78,10 +64,8 @@ static char *describe(const struct step *step)
 			       step->error == EPERM ? "sandboxed" : g_strerror(step->error));
 }
 
-void launches_finish(Launches *launches, Gaps *gaps)
+void launches_finish(GArray *steps, Gaps *gaps)
 {
-	GArray *steps = launches->steps;
-
 	g_array_sort(steps, compare_steps);
 	for (unsigned i = 0; i < steps->len; i++) {
 		const struct step *step = &g_array_index(steps, struct step, i);
@@ -101,7 +85,7 @@ void launches_finish(Launches *launches, Gaps *gaps)
 		else if (step[1].joined)
 			examples_add(&gaps->start_missed, describe(step));
 	}
+	for_each_element(struct step *, step, steps)
+		g_free(step->path);
 	g_array_unref(steps);
-	g_string_chunk_free(launches->paths);
-	g_free(launches);
 }

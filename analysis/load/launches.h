@@ -8,15 +8,13 @@
 
 #include "analysis/load/gaps.h"
 
-typedef struct Launches Launches;
+GArray *launches_new(void);
 
-Launches *launches_new(void);
-
-void launches_add(Launches *launches, const char *host, int32_t pid, uint64_t time,
+void launches_add(GArray *steps, const char *host, int32_t pid, uint64_t time,
 		  enum launch_kind kind, const char *path, int error);
 
 /* @joined says that the session took the image's events only some time after it had started. */
-void launches_add_image(Launches *launches, const Process *process, uint64_t started, bool joined);
+void launches_add_image(GArray *steps, const Process *process, uint64_t started, bool joined);
 
 /* Returns a stand-in for the pid of a child whose real pid is not known. */
 static inline int32_t launches_any_child_of(int32_t parent)
@@ -25,4 +23,4 @@ static inline int32_t launches_any_child_of(int32_t parent)
 }
 
 /* Adds to @gaps the programs that the trace lacks wholly or in part, and frees the list. */
-void launches_finish(Launches *launches, Gaps *gaps);
+void launches_finish(GArray *steps, Gaps *gaps);

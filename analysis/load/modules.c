@@ -50,24 +50,16 @@ static void on_classic_build_id(struct listing *listing, const Event *event)
 
 static bool on_event(void *listing, const Event *event, GError **error G_GNUC_UNUSED)
 {
-	static struct {
-		const char *name;
-		void (*handle)(struct listing *listing, const Event *event);
-		GQuark quark;
-	} handlers[] = {
-		{ "weft:module", on_module, 0 },
-		{ "lttng_ust_statedump:bin_info", on_classic_module, 0 },
-		{ "lttng_ust_statedump:build_id", on_classic_build_id, 0 },
-		{ "lttng_ust_lib:load", on_classic_module, 0 },
-		{ "lttng_ust_lib:build_id", on_classic_build_id, 0 },
-	};
+	const char *name = g_quark_to_string(event->name);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(handlers); i++) {
-		if (!handlers[i].quark)
-			handlers[i].quark = g_quark_from_static_string(handlers[i].name);
-		if (handlers[i].quark == event->name)
-			handlers[i].handle(listing, event);
-	}
+	if (g_str_equal(name, "weft:module"))
+		on_module(listing, event);
+	else if (g_str_equal(name, "lttng_ust_statedump:bin_info") ||
+		 g_str_equal(name, "lttng_ust_lib:load"))
+		on_classic_module(listing, event);
+	else if (g_str_equal(name, "lttng_ust_statedump:build_id") ||
+		 g_str_equal(name, "lttng_ust_lib:build_id"))
+		on_classic_build_id(listing, event);
 	return true;
 }
 

@@ -1,6 +1,5 @@
-#include "analysis/load/symbol-gaps.h"
-
-#include "analysis/profile/examples.h"
+/* Says why some of a profile's frames lack names or lines, and why some stacks lack frames. */
+#include "analysis/load/gaps.h"
 #include "analysis/subjects/subjects.h"
 
 typedef enum {
@@ -56,15 +55,15 @@ typedef struct {
 	GHashTable *seen[GAPS]; /* Each is a set of binaries. */
 	Examples examples[GAPS];
 	bool no_stack;
-} Survey;
+} Findings;
 
-static void add(Survey *survey, Gap gap, const Frame *frame)
+static void add(Findings *findings, Gap gap, const Frame *frame)
 {
 	const char *reason = binary_debug_paths(frame->binary)->unreadable;
 
-	if (!g_hash_table_add(survey->seen[gap], frame->binary))
+	if (!g_hash_table_add(findings->seen[gap], frame->binary))
 		return;
-	examples_add(&survey->examples[gap],
+	examples_add(&findings->examples[gap],
 		     gap == GAP_UNREADABLE ? g_strdup_printf("%s (%s)", frame->module, reason)
 					   : g_strdup(frame->module));
 }
@@ -90,15 +89,15 @@ static Gap gap_in_lines(const Frame *frame)
 
 static void inspect_stack(const Stack *stack, G_GNUC_UNUSED Estimate cost, void *data)
 {
-	Survey *survey = data;
+	Findings *findings = data;
 	const Frame *outermost = stack->frames[stack->depth - 1];
 	size_t depth = stack_own_depth(stack);
 
 	if (g_strcmp0(stack->frames[0]->place.function, LABEL_NO_STACK) == 0)
-		survey->no_stack = true;
+		findings->no_stack = true;
 	if (stack->truncated && outermost->binary && !frame_is_in_c_runtime(outermost) &&
 	    binary_lacks_unwind_data(outermost->binary, outermost->address))
-		add(survey, GAP_NO_UNWIND_DATA, outermost);
+		add(findings, GAP_NO_UNWIND_DATA, outermost);
 	for (size_t i = 0; i < depth; i++) {
 		const Frame *frame = stack->frames[i];
 
@@ -108,9 +107,9 @@ static void inspect_stack(const Stack *stack, G_GNUC_UNUSED Estimate cost, void 
 		Gap gap = gap_in_lines(frame);
 
 		if (gap != GAPS)
-			add(survey, gap, frame);
+			add(findings, gap, frame);
 		if (frame->place.folding == FOLDING_UNRESOLVED && !frame->is_system)
-			add(survey, GAP_FOLDED, frame);
+			add(findings, GAP_FOLDED, frame);
 	}
 }
 
@@ -125,24 +124,21 @@ static bool has_note(const Profile *profile, const char *code)
 
 void symbol_gaps_describe(Profile *profile)
 {
-	Survey survey = { 0 };
+	Findings findings = { 0 };
 
 	for (Gap gap = 0; gap < GAPS; gap++)
-		survey.seen[gap] = g_hash_table_new(NULL, NULL);
+		findings.seen[gap] = g_hash_table_new(NULL, NULL);
 	for_each_metric(metric, subjects_metrics()) {
 		if (!metric->repeats_stacks)
-			metric_visit(profile, metric, inspect_stack, &survey);
+			metric_visit(profile, metric, inspect_stack, &findings);
 	}
 	/* The note on a missing epoch says the same, with the reason. */
-	if (survey.no_stack && !has_note(profile, "no-epoch"))
+	if (findings.no_stack && !has_note(profile, "no-epoch"))
 		profile_note(profile, "no-stack", true,
 			     LABEL_NO_STACK " stands for stacks that the trace does not have");
 	for (Gap gap = 0; gap < GAPS; gap++) {
-		g_autofree char *list = examples_take(&survey.examples[gap]);
-
-		if (list)
-			profile_note(profile, notes[gap].code, false, "%s%s%s", notes[gap].before,
-				     list, notes[gap].after);
-		g_hash_table_unref(survey.seen[gap]);
+		profile_note_examples(profile, &findings.examples[gap], notes[gap].code, false,
+				      notes[gap].before, notes[gap].after);
+		g_hash_table_unref(findings.seen[gap]);
 	}
 }

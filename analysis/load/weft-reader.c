@@ -21,8 +21,9 @@ struct image_key {
 /* The events of one image. */
 struct stream {
 	struct image_key key;
+	WeftReader *reader;
 	Image *image;
-	enum backend way;
+	enum backend backend;
 	uint64_t executing_since; /* It has called exec, and has not said that it failed. */
 	/* In the drop-in, threads emit some events themselves, and the drain only counts them. */
 	uint64_t unnumbered_read;
@@ -39,30 +40,27 @@ struct stream {
 struct WeftReader {
 	Profile *profile;
 	Gaps *gaps;
-	Launches *launches;
+	GArray *launches;
 	BlindSpots *blind_spots;
-	GHashTable *handlers;       /* Of StreamHandler, by event name. */
-	GHashTable *image_handlers; /* Of Handler, likewise. */
+	GHashTable *handlers;
 	GHashTable *streams;
 	GHashTable *skipped; /* The keys of images that waited before their first epoch. */
 };
-
-/* It handles an event that is about the image's life, or about its stream of events. */
-typedef void StreamHandler(WeftReader *reader, struct stream *stream, const Reading *reading);
 
 static char *describe(const struct stream *stream)
 {
 	return process_describe(stream->image->process, stream->image->profile);
 }
 
-static void finish_stream(WeftReader *reader, struct stream *stream)
+static void finish_stream(struct stream *stream)
 {
+	WeftReader *reader = stream->reader;
 	Gaps *gaps = reader->gaps;
 	Process *process = stream->image->process;
 	/* An exec into a program that is not traced ends the image long before the process. */
 	uint64_t end = stream->executing_since ? stream->executing_since : stream->image->latest;
-	bool is_cut_short = stream->way == BACKEND_RECORD && stream->described && !stream->ended &&
-			    !gaps->is_piece;
+	bool is_cut_short = stream->backend == BACKEND_RECORD && stream->described &&
+			    !stream->ended && !gaps->is_piece;
 	/* Before weft cuts a piece, it asks for a new epoch. A process that is running answers. */
 	bool is_running = gaps->is_piece && stream->image->latest >= gaps->renewed;
 
@@ -96,12 +94,13 @@ static void finish_stream(WeftReader *reader, struct stream *stream)
 	g_free(stream);
 }
 
-static void on_epoch(WeftReader *reader, struct stream *stream, const Reading *reading)
+static void on_epoch(const Reading *reading)
 {
+	struct stream *stream = reading->stream;
 	bool resumed = event_number(reading->event, "resumed");
 
 	if (resumed && stream->epoch) {
-		examples_add(&reader->gaps->paused, describe(stream));
+		examples_add(&stream->reader->gaps->paused, describe(stream));
 		reading_lose(reading);
 	}
 	if (resumed || !stream->epoch)
@@ -109,7 +108,7 @@ static void on_epoch(WeftReader *reader, struct stream *stream, const Reading *r
 	if (!stream->epoch && event_number(reading->event, "renewed"))
 		stream->image->starts_mid_epoch = false;
 	stream->epoch = MAX(1, event_number(reading->event, "number"));
-	subjects_call(reader->profile, begin_epoch, reading);
+	subjects_call(reading->image->profile, begin_epoch, reading);
 }
 
 /*
@@ -117,8 +116,9 @@ static void on_epoch(WeftReader *reader, struct stream *stream, const Reading *r
  * are counted instead. The count is valid from the first watermark after the moment at which the
  * session began to listen.
  */
-static void count_unnumbered(WeftReader *reader, struct stream *stream, const Reading *reading)
+static void count_unnumbered(const Reading *reading)
 {
+	struct stream *stream = reading->stream;
 	uint64_t emitted = event_number(reading->event, "unnumbered");
 	uint64_t known = stream->unnumbered_before + stream->unnumbered_read;
 
@@ -127,24 +127,26 @@ static void count_unnumbered(WeftReader *reader, struct stream *stream, const Re
 		if (reading->time >= stream->listening_since)
 			stream->listening_since = 0;
 	} else if (emitted > known) {
-		reader->gaps->missing += emitted - known;
+		stream->reader->gaps->missing += emitted - known;
 		stream->unnumbered_before += emitted - known;
 		reading_lose(reading);
 	}
 }
 
-static void on_watermark(WeftReader *reader, struct stream *stream, const Reading *reading)
+static void on_watermark(const Reading *reading)
 {
+	struct stream *stream = reading->stream;
 	Process *process = reading->image->process;
 
-	count_unnumbered(reader, stream, reading);
+	count_unnumbered(reading);
 	stream->has_watermark = true;
 	process->threads = MAX(process->threads, event_number(reading->event, "threads"));
-	subjects_call(reader->profile, release, reading->image, reading->time);
+	subjects_call(reading->image->profile, release, reading->image, reading->time);
 }
 
-static void on_process(WeftReader *reader, struct stream *stream, const Reading *reading)
+static void on_process(const Reading *reading)
 {
+	struct stream *stream = reading->stream;
 	const Event *event = reading->event;
 	Process *process = stream->image->process;
 	uint64_t started = event_number(event, "started");
@@ -152,9 +154,9 @@ static void on_process(WeftReader *reader, struct stream *stream, const Reading 
 	if (stream->described)
 		return;
 	stream->described = true;
-	stream->way = event_number(event, "way");
+	stream->backend = event_number(event, "way");
 	stream->executable = event_number(event, "executable");
-	if (stream->way == BACKEND_RECORD && stream->epoch == 1)
+	if (stream->backend == BACKEND_RECORD && stream->epoch == 1)
 		image_cover(stream->image, started);
 	process->parent = event_number(event, "parent");
 	g_free(process->command);
@@ -162,17 +164,18 @@ static void on_process(WeftReader *reader, struct stream *stream, const Reading 
 
 	/* A drop-in's thread can wait before the drain's first pass, and a piece omits that. */
 	bool joined = event_number(event, "joined") ||
-		      (stream->epoch == 1 && g_hash_table_contains(reader->skipped, &stream->key));
+		      (stream->epoch == 1 &&
+		       g_hash_table_contains(stream->reader->skipped, &stream->key));
 	bool is_late = joined || stream->epoch > 1 ||
 		       (!event_has(event, "joined") && stream->image->began > started + LATE_NS);
 
 	if (stream->image->starts_mid_epoch)
-		examples_add(&reader->gaps->before_epoch, describe(stream));
+		examples_add(&stream->reader->gaps->before_epoch, describe(stream));
 	else if (is_late)
-		examples_add(&reader->gaps->joined_late, describe(stream));
+		examples_add(&stream->reader->gaps->joined_late, describe(stream));
 	if (!is_late)
 		stream->listening_since = 0;
-	launches_add_image(reader->launches, process, started, joined);
+	launches_add_image(stream->reader->launches, process, started, joined);
 }
 
 static void on_thread(const Reading *reading)
@@ -224,8 +227,9 @@ static void on_stack(const Reading *reading)
 		stack->frames[i] = (RawFrame){ addresses[i], modules[i] };
 }
 
-static void on_launch(WeftReader *reader, struct stream *stream, const Reading *reading)
+static void on_launch(const Reading *reading)
 {
+	struct stream *stream = reading->stream;
 	const Event *event = reading->event;
 	enum launch_kind kind = event_number(event, "kind");
 	int32_t child = event_number(event, "child");
@@ -234,68 +238,53 @@ static void on_launch(WeftReader *reader, struct stream *stream, const Reading *
 		child = launches_any_child_of(stream->image->process->pid);
 	if (child == stream->image->process->pid)
 		stream->executing_since = kind == LAUNCH_EXEC ? reading->time : 0;
-	launches_add(reader->launches, event->host, child, reading->time, kind,
+	launches_add(stream->reader->launches, event->host, child, reading->time, kind,
 		     event_string(event, "path"), event_number(event, "error"));
 }
 
-static void on_bypass(WeftReader *reader, struct stream *stream, const Reading *reading)
+static void on_bypass(const Reading *reading)
 {
-	blind_spots_add_event(reader->blind_spots, stream->image, reading->event);
+	blind_spots_add_event(reading->stream->reader->blind_spots, reading->image, reading->event);
 }
 
-static void on_loss(WeftReader *reader, G_GNUC_UNUSED struct stream *stream, const Reading *reading)
+static void on_loss(const Reading *reading)
 {
 	uint64_t cause = event_number(reading->event, "cause");
 
-	reader->gaps->lost[MIN(cause, LOSS_CAUSES)] += event_number(reading->event, "count");
+	reading->stream->reader->gaps->lost[MIN(cause, LOSS_CAUSES)] +=
+		event_number(reading->event, "count");
 	/* The other causes lose only names or counts, and no records. */
 	if (cause == LOSS_RING_FULL || cause == LOSS_SIGNAL_HANDLER || cause == LOSS_THREAD_TABLE ||
 	    cause == LOSS_DURING_EXEC || cause == LOSS_ARENA_DAMAGED || cause >= LOSS_CAUSES)
 		reading_lose(reading);
 }
 
-static void on_end(WeftReader *reader, struct stream *stream, const Reading *reading)
+static void on_end(const Reading *reading)
 {
+	struct stream *stream = reading->stream;
+
 	stream->ended = true;
 	stream->image->end = event_number(reading->event, "reason");
 	if (stream->image->end == END_DETACHED)
-		examples_add(&reader->gaps->detached, describe(stream));
-	g_hash_table_remove(reader->streams, stream);
-	finish_stream(reader, stream);
-}
-
-static gboolean keys_are_equal(const void *first, const void *second)
-{
-	const struct image_key *a = first;
-	const struct image_key *b = second;
-
-	return a->id == b->id && a->host == b->host;
-}
-
-static void add_handlers(WeftReader *reader, const NamedHandler *list)
-{
-	for (; list && list->name; list++)
-		g_hash_table_insert(reader->image_handlers,
-				    GUINT_TO_POINTER(g_quark_from_static_string(list->name)),
-				    list->handler);
+		examples_add(&stream->reader->gaps->detached, describe(stream));
+	g_hash_table_remove(stream->reader->streams, stream);
+	finish_stream(stream);
 }
 
 WeftReader *weft_reader_new(Profile *profile, Gaps *gaps)
 {
-	static const NamedHandler definitions[] = {
+	static const NamedHandler handlers[] = {
+		{ "weft:epoch", on_epoch },
+		{ "weft:watermark", on_watermark },
+		{ "weft:process", on_process },
 		{ "weft:thread", on_thread },
 		{ "weft:module", on_module },
 		{ "weft:stack", on_stack },
-		{ NULL, NULL },
-	};
-	static const struct {
-		const char *name;
-		StreamHandler *handler;
-	} handlers[] = {
-		{ "weft:epoch", on_epoch },     { "weft:watermark", on_watermark },
-		{ "weft:process", on_process }, { "weft:launch", on_launch },
-		{ "weft:loss", on_loss },       { "weft:bypass", on_bypass },
+		{ "weft:launch", on_launch },
+		{ "weft:loss", on_loss },
+		{ "weft:bypass", on_bypass },
 		{ "weft:end", on_end },
+		{ NULL, NULL },
 	};
 	WeftReader *reader = g_new(WeftReader, 1);
 
@@ -305,17 +294,12 @@ WeftReader *weft_reader_new(Profile *profile, Gaps *gaps)
 		.launches = launches_new(),
 		.blind_spots = blind_spots_new(),
 		.handlers = g_hash_table_new(NULL, NULL),
-		.streams = g_hash_table_new(g_int64_hash, keys_are_equal),
-		.skipped = g_hash_table_new_full(g_int64_hash, keys_are_equal, g_free, NULL),
-		.image_handlers = g_hash_table_new(NULL, NULL),
+		.streams = g_hash_table_new(g_int64_hash, pair_equal),
+		.skipped = g_hash_table_new_full(g_int64_hash, pair_equal, g_free, NULL),
 	};
-	for (size_t i = 0; i < G_N_ELEMENTS(handlers); i++)
-		g_hash_table_insert(reader->handlers,
-				    GUINT_TO_POINTER(g_quark_from_static_string(handlers[i].name)),
-				    handlers[i].handler);
-	add_handlers(reader, definitions);
+	handlers_add(reader->handlers, handlers);
 	for_each_subject(subject, profile->subjects)
-		add_handlers(reader, subject->handlers);
+		handlers_add(reader->handlers, subject->handlers);
 	return reader;
 }
 
@@ -335,6 +319,7 @@ static struct stream *get_stream(WeftReader *reader, const Event *event, uint64_
 	}
 	stream = g_new0(struct stream, 1);
 	stream->key = key;
+	stream->reader = reader;
 	stream->image = image_new(reader->profile, event->host, event_number(event, "pid"),
 				  event->origin_ns);
 	image_cover(stream->image, time);
@@ -343,16 +328,14 @@ static struct stream *get_stream(WeftReader *reader, const Event *event, uint64_
 }
 
 /* Returns false for an event that was read before: snapshots overlap, and so can sessions. */
-static bool follow_sequence(WeftReader *reader, struct stream *stream, const Reading *reading)
+static bool follow_sequence(const Reading *reading)
 {
+	struct stream *stream = reading->stream;
 	uint32_t sequence = event_number(reading->event, "sequence");
 	int32_t step = (int32_t)(sequence - stream->sequence);
 
 	if (!sequence) {
-		/*
-		 * The events that name a mode have no sequence number either, but they have no
-		 * thread.
-		 */
+		/* Events that name a mode are unnumbered too, but have no thread. */
 		stream->unnumbered_read += reading->tid != 0;
 		return true;
 	}
@@ -362,7 +345,7 @@ static bool follow_sequence(WeftReader *reader, struct stream *stream, const Rea
 	/* The count skips 0 when it wraps around. */
 	uint32_t missing = stream->sequence ? step - 1 - (sequence < stream->sequence) : 0;
 
-	reader->gaps->missing += missing;
+	stream->reader->gaps->missing += missing;
 	if (missing)
 		reading_lose(reading);
 	stream->sequence = sequence;
@@ -371,11 +354,9 @@ static bool follow_sequence(WeftReader *reader, struct stream *stream, const Rea
 
 bool weft_reader_add(WeftReader *reader, const Event *event, GError **error)
 {
-	void *name = GUINT_TO_POINTER(event->name);
-	Handler *for_image = g_hash_table_lookup(reader->image_handlers, name);
-	StreamHandler *handler = for_image ? NULL : g_hash_table_lookup(reader->handlers, name);
+	Handler *handler = g_hash_table_lookup(reader->handlers, GUINT_TO_POINTER(event->name));
 
-	if (!handler && !for_image)
+	if (!handler)
 		return true;
 	if (handler == on_epoch && event_number(event, "format") > FORMAT_VERSION)
 		return fail(error,
@@ -385,19 +366,17 @@ bool weft_reader_add(WeftReader *reader, const Event *event, GError **error)
 
 	uint64_t time = event_number(event, "time");
 	struct stream *stream = get_stream(reader, event, time, handler == on_epoch);
-	Reading reading = { .image = stream ? stream->image : NULL,
-			    .event = event,
-			    .time = time,
-			    .tid = event_number(event, "tid") };
 
-	if (!stream || !follow_sequence(reader, stream, &reading))
+	if (!stream)
 		return true;
-	stream->image->latest = MAX(stream->image->latest, time);
-	reading.is_before_epoch = !stream->epoch && stream->sequence;
-	if (handler)
-		handler(reader, stream, &reading);
-	else
-		for_image(&reading);
+
+	Reading reading = { stream, stream->image, event, time, .tid = event_number(event, "tid") };
+
+	if (follow_sequence(&reading)) {
+		stream->image->latest = MAX(stream->image->latest, time);
+		reading.is_before_epoch = !stream->epoch && stream->sequence;
+		handler(&reading);
+	}
 	return true;
 }
 
@@ -408,11 +387,10 @@ void weft_reader_finish(WeftReader *reader)
 	g_hash_table_unref(reader->streams);
 	g_hash_table_unref(reader->skipped);
 	for (const GList *stream = streams; stream; stream = stream->next)
-		finish_stream(reader, stream->data);
+		finish_stream(stream->data);
 	blind_spots_finish(reader->blind_spots, reader->profile);
 	launches_finish(reader->launches, reader->gaps);
 	subjects_call(reader->profile, end_weft_images, reader->profile);
-	g_hash_table_unref(reader->image_handlers);
 	g_hash_table_unref(reader->handlers);
 	g_free(reader);
 }

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "analysis/profile/examples.h"
-
 static bool is_taken(const GPtrArray *hosts, const char *name)
 {
 	for_each_item(const Host *, host, hosts) {
@@ -25,14 +23,14 @@ static const char *choose_name(const GPtrArray *hosts, const char *hostname)
 const Host *hosts_identify(Profile *profile, const Event *event)
 {
 	g_autofree char *boot_id = event_boot_id(event);
-	Host *host;
 
-	for (unsigned i = 0; i < profile->hosts->len; i++) {
-		host = profile->hosts->pdata[i];
+	for_each_item(const Host *, host, profile->hosts) {
 		if (host->hostname == event->host && g_str_equal(host->boot_id, boot_id))
 			return host;
 	}
-	host = g_new(Host, 1);
+
+	Host *host = g_new(Host, 1);
+
 	*host = (Host){ choose_name(profile->hosts, event->host), event->host,
 			g_steal_pointer(&boot_id) };
 	g_ptr_array_add(profile->hosts, host);
@@ -62,9 +60,8 @@ bool hosts_check_selection(const Profile *profile, GError **error)
 
 	if (!wanted || !profile->hosts->len || is_taken(profile->hosts, wanted))
 		return true;
-	for (unsigned i = 0; i < profile->hosts->len; i++)
-		examples_add(&names,
-			     g_strescape(((const Host *)profile->hosts->pdata[i])->name, ""));
+	for_each_item(const Host *, host, profile->hosts)
+		examples_add(&names, g_strescape(host->name, ""));
 
 	g_autofree char *list = examples_take(&names);
 
@@ -92,13 +89,9 @@ static void note_repeated_hostnames(Profile *profile)
 			examples_add(&names,
 				     g_strdup_printf("%s (boot id %s)", host->name, host->boot_id));
 	}
-
-	g_autofree char *list = examples_take(&names);
-
-	if (list)
-		profile_note(profile, "same-hostname", false,
-			     "another machine, or another boot, with a hostname already seen: %s",
-			     list);
+	profile_note_examples(
+		profile, &names, "same-hostname", false,
+		"another machine, or another boot, with a hostname already seen: ", "");
 }
 
 void hosts_finish(Profile *profile)
@@ -118,15 +111,17 @@ void hosts_finish(Profile *profile)
 
 HostSummary host_summary(const Profile *profile, const Host *host)
 {
-	g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) pids = g_hash_table_new_full(pair_hash, pair_equal, g_free, NULL);
 	HostSummary summary = { 0 };
 	int64_t began = INT64_MAX;
 	int64_t ended = INT64_MIN;
 
 	for_each_item(const Process *, process, profile->processes) {
-		if (!host_has_process(host, process))
+		uint64_t key[] = { (uintptr_t)process->host, process->pid };
+
+		if (host && !host_has_process(host, process))
 			continue;
-		summary.processes += g_hash_table_add(pids, GINT_TO_POINTER(process->pid));
+		summary.processes += g_hash_table_add(pids, g_memdup2(key, sizeof key));
 		summary.threads += process->threads;
 		began = MIN(began, process->began_ns);
 		ended = MAX(ended, process->ended_ns);

@@ -31,6 +31,7 @@ bool hosts_check_selection(const Profile *profile, GError **error);
 /* Labels the processes and drops the hosts that have none. Call it after all are read. */
 void hosts_finish(Profile *profile);
 
+/* With a @host of NULL, it sums up all of them. */
 HostSummary host_summary(const Profile *profile, const Host *host);
 
 static inline bool host_has_process(const Host *host, const Process *process)

@@ -14,14 +14,6 @@ static void free_module(void *pointer)
 	g_free(module);
 }
 
-static gboolean frames_are_equal(const void *first, const void *second)
-{
-	const RawFrame *a = first;
-	const RawFrame *b = second;
-
-	return a->address == b->address && a->module == b->module;
-}
-
 static Image *create(Profile *profile, Process *process, int64_t origin_ns)
 {
 	Image *image = g_new(Image, 1);
@@ -35,7 +27,7 @@ static Image *create(Profile *profile, Process *process, int64_t origin_ns)
 		.filter = FILTER_NONE,
 		.modules = g_hash_table_new_full(NULL, NULL, NULL, free_module),
 		.stacks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-		.sites = g_hash_table_new_full(g_int64_hash, frames_are_equal, g_free, NULL),
+		.sites = g_hash_table_new_full(pair_hash, pair_equal, g_free, NULL),
 	};
 	return image;
 }
@@ -144,12 +136,13 @@ const RawStack *image_stack(const Image *image, uint32_t id)
 
 uint32_t image_site(Image *image, RawFrame frame)
 {
-	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(image->sites, &frame));
+	uint64_t key[] = { frame.address, frame.module };
+	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(image->sites, key));
 
 	if (id)
 		return id;
 	id = FIRST_SITE_ID + g_hash_table_size(image->sites);
-	g_hash_table_insert(image->sites, g_memdup2(&frame, sizeof frame), GUINT_TO_POINTER(id));
+	g_hash_table_insert(image->sites, g_memdup2(key, sizeof key), GUINT_TO_POINTER(id));
 
 	RawStack *stack = image_define_stack(image, id, 1);
 

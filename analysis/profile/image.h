@@ -49,9 +49,9 @@ typedef struct {
 	void *states[SUBJECTS_MAX]; /* See image_state(). */
 	ThreadTable *threads;
 	Filter filter;
-	GHashTable *modules;
+	GHashTable *modules; /* By id, as are the stacks. */
 	GHashTable *stacks;
-	GHashTable *sites;
+	GHashTable *sites; /* The ids that image_site() has given out, by frame. */
 	int64_t origin_ns;
 	uint64_t began;      /* The earliest time that the trace has of it, on its own clock. */
 	uint64_t latest;     /* The latest such time. */

@@ -61,8 +61,8 @@ void profile_free(Profile *profile)
 
 bool profile_is_complete(const Profile *profile)
 {
-	for (unsigned i = 0; i < profile->notes->len; i++) {
-		if (note_is_gap(profile->notes->pdata[i]))
+	for_each_item(const Note *, note, profile->notes) {
+		if (note_is_gap(note))
 			return false;
 	}
 	return true;
@@ -88,32 +88,25 @@ bool profile_has_blind_spot(const Profile *profile, const Subject *subject)
 
 uint64_t profile_duration_ns(const Profile *profile)
 {
-	int64_t began = INT64_MAX;
-	int64_t ended = INT64_MIN;
-
-	for_each_item(const Process *, process, profile->processes) {
-		began = MIN(began, process->began_ns);
-		ended = MAX(ended, process->ended_ns);
-	}
-	return ended > began ? (uint64_t)ended - (uint64_t)began : 0;
+	return host_summary(profile, NULL).duration_ns;
 }
 
 unsigned profile_processes(const Profile *profile)
 {
-	g_autoptr(GHashTable) pids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-
-	for_each_item(const Process *, process, profile->processes)
-		g_hash_table_add(pids, g_strdup_printf("%d %s", process->pid, process->host));
-	return g_hash_table_size(pids);
+	return host_summary(profile, NULL).processes;
 }
 
 uint64_t profile_threads(const Profile *profile)
 {
-	uint64_t threads = 0;
+	return host_summary(profile, NULL).threads;
+}
 
-	for_each_item(const Process *, process, profile->processes)
-		threads += process->threads;
-	return threads;
+const char *profile_intern(Profile *profile, char *text)
+{
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+
+	g_free(text);
+	return g_string_chunk_insert_const(profile->texts, valid);
 }
 
 bool profile_has_weft_events_for(const Profile *profile, const Process *process)
@@ -158,6 +151,15 @@ void profile_note(Profile *profile, const char *code, bool is_loss, const char *
 	va_start(arguments, format);
 	add_note(profile, (Note){ .code = code, .is_loss = is_loss }, format, arguments);
 	va_end(arguments);
+}
+
+void profile_note_examples(Profile *profile, Examples *examples, const char *code, bool is_loss,
+			   const char *before, const char *after)
+{
+	g_autofree char *list = examples_take(examples);
+
+	if (list)
+		profile_note(profile, code, is_loss, "%s%s%s", before, list, after);
 }
 
 void profile_note_blind_spot(Profile *profile, const char *code, unsigned hidden_subjects,

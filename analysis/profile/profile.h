@@ -8,6 +8,7 @@
 #include "analysis/for-each.h"
 #include "analysis/profile/examples.h"
 #include "analysis/profile/stack.h"
+#include "analysis/profile/tables.h"
 #include "analysis/profile/thread-set.h"
 #include "weft/record.h"
 
@@ -125,6 +126,9 @@ unsigned profile_processes(const Profile *profile);
  */
 bool profile_has_weft_events_for(const Profile *profile, const Process *process);
 
+/* Frees @text, and returns it as valid UTF-8 that lasts as long as the profile. */
+const char *profile_intern(Profile *profile, char *text);
+
 /* Returns the first word of its command. */
 char *process_program(const Process *process);
 
@@ -134,10 +138,14 @@ char *process_describe(const Process *process, const Profile *profile);
 void profile_note(Profile *profile, const char *code, bool is_loss, const char *format, ...)
 	G_GNUC_PRINTF(4, 5);
 
+/* Empties @examples. If there were any, it notes them between the two parts of a message. */
+void profile_note_examples(Profile *profile, Examples *examples, const char *code, bool is_loss,
+			   const char *before, const char *after);
+
 /*
  * Notes a blind spot: the program may have made calls that weft could not see. The message says
  * what is not covered and how to cover it. Every output shows it ahead of the figures, and no
- * check of a subject in @hides can pass.
+ * check of a subject in @hidden_subjects can pass.
  */
 void profile_note_blind_spot(Profile *profile, const char *code, unsigned hidden_subjects,
 			     const char *format, ...) G_GNUC_PRINTF(4, 5);

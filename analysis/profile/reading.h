@@ -7,6 +7,7 @@
 
 /* A weft:* event, with the fields that all of them have. */
 typedef struct {
+	struct stream *stream; /* It is private to load/weft-reader.c. */
 	Image *image;
 	const Event *event;
 	uint64_t time;
@@ -27,6 +28,12 @@ typedef struct {
 	const char *name;
 	ClassicHandler *handler;
 } NamedClassicHandler;
+
+/* Adds such a list, which may be NULL, to a table whose keys are the quarks of the names. */
+#define handlers_add(table, list)                                                             \
+	for (typeof(&*(list)) named = (list); named && named->name; named++)                  \
+	g_hash_table_insert(table, GUINT_TO_POINTER(g_quark_from_static_string(named->name)), \
+			    named->handler)
 
 /*
  * Fills @block from the event's size and words. If those disagree, it rejects the event and returns

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/profile/tables.h"
 #include "analysis/symbols/icf.h"
 #include "analysis/symbols/lock-wrappers.h"
 #include "analysis/symbols/names/short-name.h"
@@ -64,25 +65,13 @@ static gboolean stacks_are_equal(const void *first, const void *second)
 	       memcmp(a->frames, b->frames, a->depth * sizeof *a->frames) == 0;
 }
 
-static unsigned hash_call(const void *pointer)
-{
-	const struct call *call = pointer;
-
-	return g_direct_hash(call->caller) * 31 + g_direct_hash(call->callee);
-}
-
-static gboolean calls_are_equal(const void *first, const void *second)
-{
-	return memcmp(first, second, sizeof(struct call)) == 0;
-}
-
 Stacks *stacks_new(void)
 {
 	Stacks *stacks = g_new(Stacks, 1);
 
 	stacks->frames = g_hash_table_new_full(hash_frame, frames_are_equal, g_free, NULL);
 	stacks->stacks = g_hash_table_new_full(hash_stack, stacks_are_equal, g_free, NULL);
-	stacks->calls = g_hash_table_new_full(hash_call, calls_are_equal, g_free,
+	stacks->calls = g_hash_table_new_full(pair_hash, pair_equal, g_free,
 					      (GDestroyNotify)g_hash_table_unref);
 	stacks->texts = g_string_chunk_new(4096);
 	return stacks;
@@ -104,18 +93,15 @@ static const char *base_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
-static bool has_any_prefix(const char *text, const char *const *prefixes)
+bool frame_is_in(const Frame *frame, const char *const *libraries)
 {
-	for (; text && *prefixes; prefixes++) {
-		if (g_str_has_prefix(text, *prefixes))
+	const char *name = frame->module ? base_name(frame->module) : NULL;
+
+	for (; name && *libraries; libraries++) {
+		if (g_str_has_prefix(name, *libraries))
 			return true;
 	}
 	return false;
-}
-
-bool frame_is_in(const Frame *frame, const char *const *libraries)
-{
-	return frame->module && has_any_prefix(base_name(frame->module), libraries);
 }
 
 bool frame_same_function(const Frame *first, const Frame *second)
@@ -215,8 +201,7 @@ void stacks_expand_called(Stacks *stacks, Binary *binary, uint64_t address, Bina
 		addresses = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 		g_hash_table_insert(stacks->calls, g_memdup2(&call, sizeof call), addresses);
 	}
-	if (!g_hash_table_contains(addresses, &address))
-		g_hash_table_add(addresses, g_memdup2(&address, sizeof address));
+	set_get_sized(addresses, &address, sizeof address, sizeof address);
 }
 
 const Stack *stacks_intern(Stacks *stacks, const GPtrArray *frames, bool truncated)

@@ -46,24 +46,19 @@ static inline void thread_set_add(ThreadSet *set, const ThreadName *thread)
 	set->threads[set->count++] = *thread;
 }
 
-static inline void thread_set_merge(ThreadSet *set, const ThreadSet *other)
-{
-	for (unsigned i = 0; i < other->count; i++)
-		thread_set_add(set, &other->threads[i]);
-	set->overflowed |= other->overflowed;
-}
-
-/* Does the same for threads of @host, whose tids another host may use too. */
+/* Adds the threads of @other. Unless @host is NULL, they are marked as threads of that host. */
 static inline void thread_set_merge_from(ThreadSet *set, const ThreadSet *other, const char *host)
 {
 	for (unsigned i = 0; i < other->count; i++) {
 		ThreadName thread = other->threads[i];
 
-		thread.host = host;
+		thread.host = host ?: thread.host;
 		thread_set_add(set, &thread);
 	}
 	set->overflowed |= other->overflowed;
 }
+
+#define thread_set_merge(set, other) thread_set_merge_from(set, other, NULL)
 
 static inline void thread_set_clear(ThreadSet *set)
 {

@@ -2,10 +2,6 @@
 
 #define IDLE_EPOCHS_MAX 4
 
-struct ThreadTable {
-	GHashTable *by_tid;
-};
-
 static void free_thread(void *thread)
 {
 	g_free(((Thread *)thread)->wait_state);
@@ -14,21 +10,12 @@ static void free_thread(void *thread)
 
 ThreadTable *thread_table_new(void)
 {
-	ThreadTable *table = g_new(ThreadTable, 1);
-
-	table->by_tid = g_hash_table_new_full(NULL, NULL, NULL, free_thread);
-	return table;
+	return g_hash_table_new_full(NULL, NULL, NULL, free_thread);
 }
 
-void thread_table_free(ThreadTable *table)
+Thread *thread_table_find(ThreadTable *table, int32_t tid)
 {
-	g_hash_table_unref(table->by_tid);
-	g_free(table);
-}
-
-Thread *thread_table_find(const ThreadTable *table, int32_t tid)
-{
-	return g_hash_table_lookup(table->by_tid, GINT_TO_POINTER(tid));
+	return g_hash_table_lookup(table, GINT_TO_POINTER(tid));
 }
 
 Thread *thread_table_add(ThreadTable *table, int32_t tid)
@@ -38,7 +25,7 @@ Thread *thread_table_add(ThreadTable *table, int32_t tid)
 	if (!thread) {
 		thread = g_new0(Thread, 1);
 		thread->name.tid = tid;
-		g_hash_table_insert(table->by_tid, GINT_TO_POINTER(tid), thread);
+		g_hash_table_insert(table, GINT_TO_POINTER(tid), thread);
 	}
 	thread->idle_epochs = 0;
 	return thread;
@@ -49,20 +36,15 @@ void thread_table_set_name(ThreadTable *table, int32_t tid, const char *name)
 	g_strlcpy(thread_table_add(table, tid)->name.name, name, THREAD_NAME_SIZE);
 }
 
-ThreadName thread_table_name(const ThreadTable *table, int32_t tid)
+ThreadName thread_table_name(ThreadTable *table, int32_t tid)
 {
 	const Thread *thread = thread_table_find(table, tid);
 
 	return thread ? thread->name : (ThreadName){ .tid = tid };
 }
 
-GList *thread_table_list(const ThreadTable *table)
-{
-	return g_hash_table_get_values(table->by_tid);
-}
-
 void thread_table_age(ThreadTable *table, Thread *thread)
 {
 	if (++thread->idle_epochs > IDLE_EPOCHS_MAX)
-		g_hash_table_remove(table->by_tid, GINT_TO_POINTER(thread->name.tid));
+		g_hash_table_remove(table, GINT_TO_POINTER(thread->name.tid));
 }

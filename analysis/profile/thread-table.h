@@ -14,10 +14,10 @@ typedef struct {
 	void *wait_state; /* It belongs to the wait sweep, and is freed with the thread. */
 } Thread;
 
-typedef struct ThreadTable ThreadTable;
+typedef GHashTable ThreadTable; /* Of Thread, by tid. */
 
 ThreadTable *thread_table_new(void);
-void thread_table_free(ThreadTable *table);
+#define thread_table_free g_hash_table_unref
 
 /* Adds the thread if it is new, and counts it as mentioned in this epoch. */
 Thread *thread_table_add(ThreadTable *table, int32_t tid);
@@ -25,15 +25,10 @@ Thread *thread_table_add(ThreadTable *table, int32_t tid);
 void thread_table_set_name(ThreadTable *table, int32_t tid, const char *name);
 
 /* Returns NULL for a thread that is not known. */
-Thread *thread_table_find(const ThreadTable *table, int32_t tid);
+Thread *thread_table_find(ThreadTable *table, int32_t tid);
 
 /* A thread that is not known has an empty name. */
-ThreadName thread_table_name(const ThreadTable *table, int32_t tid);
-
-/* The caller frees the list, but not its threads. */
-GList *thread_table_list(const ThreadTable *table);
+ThreadName thread_table_name(ThreadTable *table, int32_t tid);
 
 /* Counts one more epoch for the thread, and frees it if it has been idle for too many. */
 void thread_table_age(ThreadTable *table, Thread *thread);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ThreadTable, thread_table_free)

@@ -73,15 +73,15 @@ void thread_timeline_catch_up(struct thread_timeline *thread, uint64_t time)
 {
 	const Timeline *timeline = thread->timeline;
 
-	if (!thread->selected || time < timeline->from)
+	if (!thread->selected || time < timeline->image->filter.from)
 		return;
 	for (; thread->calls_emitted < thread->calls->len; thread->calls_emitted++) {
 		struct open_call *call =
 			&g_array_index(thread->calls, struct open_call, thread->calls_emitted);
 
-		if (call->time > timeline->to)
+		if (call->time > timeline->image->filter.to)
 			return;
-		call->time = MAX(call->time, timeline->from);
+		call->time = MAX(call->time, timeline->image->filter.from);
 
 		TimelineEvent event = describe(thread, TIMELINE_ENTER, call->time);
 
@@ -98,12 +98,12 @@ static void close_call(struct thread_timeline *thread, uint64_t time, bool unfin
 
 	thread_timeline_catch_up(thread, time);
 	if (index < thread->calls_emitted) {
-		uint64_t end = MAX(MIN(time, timeline->to), call->time);
+		uint64_t end = MAX(MIN(time, timeline->image->filter.to), call->time);
 		TimelineEvent event = describe(thread, TIMELINE_EXIT, end);
 
 		event.frame = call->frame;
 		event.duration_ns = end - call->time;
-		event.unfinished = unfinished || time > timeline->to;
+		event.unfinished = unfinished || time > timeline->image->filter.to;
 		emit(timeline, &event);
 		thread->calls_emitted = index;
 	}
@@ -209,24 +209,24 @@ void thread_timeline_free(void *pointer)
 	g_free(thread);
 }
 
-struct thread_timeline *thread_timeline_new(Timeline *timeline, int32_t tid)
+struct thread_timeline *thread_timeline_get(Timeline *timeline, int32_t tid)
 {
-	struct thread_timeline *thread = g_new(struct thread_timeline, 1);
+	struct thread_timeline *thread =
+		g_hash_table_lookup(timeline->threads, GINT_TO_POINTER(tid));
 
+	if (thread)
+		return thread;
+	thread = g_new(struct thread_timeline, 1);
 	*thread = (struct thread_timeline){
 		.timeline = timeline,
 		.name.tid = tid,
+		.queues = {
+			{ sizeof(struct queued_interval), read_lock, thread, .rank = QUEUE_LOCKS },
+			{ sizeof(struct queued_block), read_heap, thread, .rank = QUEUE_HEAP },
+			{ sizeof(struct queued_call), read_call, thread, .rank = QUEUE_CALLS },
+		},
 		.calls = g_array_new(false, false, sizeof(struct open_call)),
 	};
-	thread->queues[QUEUE_LOCKS] =
-		(Queue){ .entry_size = sizeof(struct queued_interval), .read = read_lock };
-	thread->queues[QUEUE_HEAP] =
-		(Queue){ .entry_size = sizeof(struct queued_block), .read = read_heap };
-	thread->queues[QUEUE_CALLS] =
-		(Queue){ .entry_size = sizeof(struct queued_call), .read = read_call };
-	for (int queue = 0; queue < QUEUES; queue++) {
-		thread->queues[queue].owner = thread;
-		thread->queues[queue].rank = queue;
-	}
+	g_hash_table_insert(timeline->threads, GINT_TO_POINTER(tid), thread);
 	return thread;
 }

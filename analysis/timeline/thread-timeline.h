@@ -59,8 +59,6 @@ typedef struct Timeline {
 	GHashTable *threads; /* By tid. It has only threads with entries or open calls. */
 	struct thread_timeline *last_thread;
 	size_t entries;
-	uint64_t from; /* The selected time. */
-	uint64_t to;
 	LateSweep *advance; /* These two are set if the image uses shared locks. */
 	void *shared;
 	Backlog *backlog; /* The backlog of shared locks. The image that sweeps them owns it. */
@@ -71,7 +69,8 @@ static inline int64_t timeline_epoch_ns(const Timeline *timeline, uint64_t time)
 	return (int64_t)((uint64_t)timeline->image->origin_ns + time);
 }
 
-struct thread_timeline *thread_timeline_new(Timeline *timeline, int32_t tid);
+/* Adds the thread if it is new. */
+struct thread_timeline *thread_timeline_get(Timeline *timeline, int32_t tid);
 void thread_timeline_free(void *pointer);
 
 /* Emits the entries of the calls that are open at @time, unless that has been done. */

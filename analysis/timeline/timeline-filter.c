@@ -52,17 +52,13 @@ static struct thread *get_thread(TimelineFilter *filter, const TimelineEvent *ev
 	ThreadKey key = { event->process, event->thread.tid };
 	struct thread *previous = filter->latest;
 
-	if (previous && thread_keys_are_equal(previous, &key))
+	if (previous && pair_equal(previous, &key))
 		return previous;
 	if (previous && previous->calls->len == 0)
 		g_hash_table_remove(filter->threads, previous);
-	filter->latest = g_hash_table_lookup(filter->threads, &key);
-	if (!filter->latest) {
-		filter->latest = g_new0(struct thread, 1);
-		filter->latest->key = key;
+	filter->latest = set_get(struct thread, filter->threads, &key);
+	if (!filter->latest->calls)
 		filter->latest->calls = g_array_new(false, false, sizeof(struct open_call));
-		g_hash_table_add(filter->threads, filter->latest);
-	}
 	return filter->latest;
 }
 

@@ -13,23 +13,10 @@
  */
 #define CLASSIC_DELAY_NS (2 * NS_PER_S)
 
-static struct thread_timeline *get_thread(Timeline *timeline, int32_t tid)
+static void add_queues(struct thread_timeline *thread, GPtrArray *queues)
 {
-	struct thread_timeline *thread =
-		g_hash_table_lookup(timeline->threads, GINT_TO_POINTER(tid));
-
-	if (!thread) {
-		thread = thread_timeline_new(timeline, tid);
-		g_hash_table_insert(timeline->threads, GINT_TO_POINTER(tid), thread);
-	}
-	return thread;
-}
-
-static void add_queues(void *tid, void *pointer, void *queues)
-{
-	struct thread_timeline *thread = pointer;
 	const Image *image = thread->timeline->image;
-	ThreadName name = thread_table_name(image->threads, GPOINTER_TO_INT(tid));
+	ThreadName name = thread_table_name(image->threads, thread->name.tid);
 
 	/* The table forgets a thread that has been quiet. */
 	if (name.name[0])
@@ -62,7 +49,8 @@ static void emit_through(Timeline *timeline, uint64_t last, uint64_t reached)
 
 	g_autoptr(GPtrArray) queues = g_ptr_array_new();
 
-	g_hash_table_foreach(timeline->threads, add_queues, queues);
+	for_each_value(struct thread_timeline *, thread, timeline->threads)
+		add_queues(thread, queues);
 	timeline->entries -= queues_merge((Queue **)queues->pdata, queues->len, last);
 	g_hash_table_foreach_remove(timeline->threads, catch_up, &reached);
 }
@@ -72,7 +60,7 @@ static void *append(Timeline *timeline, int32_t tid, int queue)
 	if (timeline->entries >= ENTRIES_MAX)
 		emit_through(timeline, UINT64_MAX, 0);
 	if (!timeline->last_thread || timeline->last_thread->name.tid != tid)
-		timeline->last_thread = get_thread(timeline, tid);
+		timeline->last_thread = thread_timeline_get(timeline, tid);
 	timeline->entries++;
 	return queue_append(&timeline->last_thread->queues[queue]);
 }
@@ -114,8 +102,6 @@ static void begin_image(Image *image)
 			.threads = g_hash_table_new_full(NULL, NULL, NULL, thread_timeline_free),
 		};
 	}
-	timeline->from = image->filter.from;
-	timeline->to = image->filter.to;
 	if (timeline_wants(image, TIMELINE_WAIT) || timeline_wants(image, TIMELINE_HOLD))
 		contention_observe(contention_of(image), add_interval, timeline);
 }
@@ -132,7 +118,7 @@ void timeline_add(Image *image, const RawTimelineEvent *event)
 		*(struct queued_call *)append(timeline, event->tid, QUEUE_CALLS) =
 			(struct queued_call){ event->time, event->frame,
 					      event->kind == TIMELINE_EXIT, event->unfinished };
-	else if (event->time >= timeline->from && event->time <= timeline->to)
+	else if (filter_has_time(&image->filter, event->time))
 		*(struct queued_block *)append(timeline, event->tid, QUEUE_HEAP) =
 			(struct queued_block){ event->time,       event->address, event->size,
 					       event->live_bytes, event->stack,   event->kind,
@@ -171,11 +157,6 @@ static void release(Image *image, uint64_t watermark)
 		backlog_release(timeline->backlog, timeline_epoch_ns(timeline, watermark - 1));
 }
 
-static void close_calls(G_GNUC_UNUSED void *tid, void *thread, void *time)
-{
-	thread_timeline_finish(thread, *(const uint64_t *)time);
-}
-
 static void finish_image(Image *image, uint64_t time)
 {
 	Timeline *timeline = timeline_of(image);
@@ -183,7 +164,8 @@ static void finish_image(Image *image, uint64_t time)
 	if (!timeline)
 		return;
 	emit_through(timeline, UINT64_MAX, time);
-	g_hash_table_foreach(timeline->threads, close_calls, &time);
+	for_each_value(struct thread_timeline *, thread, timeline->threads)
+		thread_timeline_finish(thread, time);
 	if (timeline->backlog && !timeline->shared)
 		backlog_release(timeline->backlog, INT64_MAX);
 }

@@ -18,9 +18,7 @@ void contention_add_abandoned(Contention *contention, const ThreadName *thread,
 	GArray *holds = contention->abandoned;
 
 	/* Every checkpoint repeats the holds of exited threads. */
-	for (unsigned i = 0; i < holds->len; i++) {
-		const struct thread_record *known = &g_array_index(holds, struct thread_record, i);
-
+	for_each_element(const struct thread_record *, known, holds) {
 		if (known->thread.tid == thread->tid &&
 		    known->record.lock.address == hold->lock.address)
 			return;
@@ -46,10 +44,7 @@ const struct thread_record *abandoned_find(const Contention *contention, const s
 {
 	const struct thread_record *latest = NULL;
 
-	for (unsigned i = 0; i < contention->abandoned->len; i++) {
-		const struct thread_record *hold =
-			&g_array_index(contention->abandoned, struct thread_record, i);
-
+	for_each_element(const struct thread_record *, hold, contention->abandoned) {
 		if (explains(hold, wait, time) &&
 		    (!latest || hold->record.since >= latest->record.since))
 			latest = hold;

@@ -25,7 +25,8 @@ Contention *contention_new(ThreadTable *threads, const Filter *filter)
 
 	*contention = (Contention){
 		.lock_index = lock_index_new(),
-		.locks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_lock),
+		.locks = g_hash_table_new_full(g_int64_hash, g_int64_equal, free_lock, NULL),
+		.groups = lock_groups_new(),
 		.threads = threads,
 		.filter = filter,
 		.holds = g_array_new(false, false, sizeof(struct thread_record)),
@@ -86,12 +87,13 @@ struct thread *sweep_find_thread(const Contention *contention, int32_t tid)
 	return thread ? state_of(thread) : NULL;
 }
 
-GList *sweep_threads(const Contention *contention)
+GPtrArray *sweep_threads(const Contention *contention)
 {
-	GList *threads = thread_table_list(contention->threads);
+	g_autoptr(GList) known = g_hash_table_get_values(contention->threads);
+	GPtrArray *threads = g_ptr_array_new();
 
-	for (GList *link = threads; link; link = link->next)
-		link->data = state_of(link->data);
+	for (const GList *link = known; link; link = link->next)
+		g_ptr_array_add(threads, state_of(link->data));
 	return threads;
 }
 
@@ -102,15 +104,12 @@ static bool is_awaited(const struct lock *lock)
 
 static struct lock *get_lock(Contention *contention, const struct record *wait)
 {
-	struct lock *lock = g_hash_table_lookup(contention->locks, &wait->lock.address);
+	struct lock *lock = set_get(struct lock, contention->locks, &wait->lock.address);
 
-	if (!lock) {
-		lock = g_new0(struct lock, 1);
-		lock->address = wait->lock.address;
+	if (!lock->pending) {
 		lock->waiter_groups = g_array_new(false, false, sizeof(struct waiter_group));
 		lock->pending = g_array_new(false, false, sizeof(struct thread_record));
 		lock->new_waiters = g_ptr_array_new();
-		g_hash_table_insert(contention->locks, &lock->address, lock);
 	}
 	/* Another lock can have taken this address only while nobody was waiting. */
 	if (!is_awaited(lock)) {
@@ -323,11 +322,9 @@ void contention_checkpoint_done(Contention *contention, uint64_t time, bool resu
 		resumed ? filter_clip(contention->filter, time) : contention->last_checkpoint;
 	GArray *holds = contention->next_holds;
 	/* This is a copy of the list, because blaming a holder may add it to the table. */
-	g_autoptr(GList) threads = sweep_threads(contention);
+	g_autoptr(GPtrArray) threads = sweep_threads(contention);
 
-	for (const GList *link = threads; link; link = link->next) {
-		struct thread *thread = link->data;
-
+	for_each_item(struct thread *, thread, threads) {
 		if (thread->wait.lock && thread->wait.confirmed < oldest_alive)
 			end_wait(contention, thread, thread->wait.confirmed, OUTCOME_UNFINISHED);
 		if (!thread->wait.lock)
@@ -353,11 +350,9 @@ int16_t contention_gaps(const Contention *contention)
 
 void contention_cut_at_gaps(Contention *contention)
 {
-	g_autoptr(GList) threads = sweep_threads(contention);
+	g_autoptr(GPtrArray) threads = sweep_threads(contention);
 
-	for (const GList *link = threads; link; link = link->next) {
-		struct thread *thread = link->data;
-
+	for_each_item(struct thread *, thread, threads) {
 		if (thread->wait.lock && thread->wait.gaps != contention->gaps)
 			end_wait(contention, thread, thread->wait.confirmed, OUTCOME_UNFINISHED);
 	}
@@ -365,19 +360,16 @@ void contention_cut_at_gaps(Contention *contention)
 
 void contention_finish(Contention *contention, uint64_t time)
 {
-	g_autoptr(GList) threads = sweep_threads(contention);
-	const GPtrArray *all_stats = lock_index_all(contention->lock_index);
+	g_autoptr(GPtrArray) threads = sweep_threads(contention);
 
 	time = filter_clip(contention->filter, time);
 	handoff_trace_open_chains(contention, time);
-	for (const GList *link = threads; link; link = link->next) {
-		struct thread *thread = link->data;
-
+	for_each_item(struct thread *, thread, threads) {
 		if (thread->wait.lock)
 			end_wait(contention, thread, time, OUTCOME_UNFINISHED);
 	}
-	for (unsigned i = 0; i < all_stats->len; i++)
-		lock_stats_flush(all_stats->pdata[i]);
+	for_each_item(LockStats *, stats, lock_index_all(contention->lock_index))
+		lock_stats_flush(stats);
 }
 
 Contention *contention_of(Image *image)

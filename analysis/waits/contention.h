@@ -3,7 +3,8 @@
  * of every wait on a cause. The results go to each lock's LockStats.
  *
  * sweep.h has the sweep's state. handoff.c splits a wait for a lock among its holders, and wakeup.c
- * finds who ended any other wait. intervals.c passes single waits and holds to an observer.
+ * finds who ended any other wait. readers.c makes overlapping holds take turns, and intervals.c
+ * passes single waits and holds to an observer.
  */
 #pragma once
 

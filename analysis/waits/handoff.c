@@ -10,9 +10,6 @@
  */
 #include "analysis/waits/sweep.h"
 
-/* Up to this many readers' hand-offs are kept until those that overlap them have come. */
-#define READERS_MAX 64
-
 #define CHAIN_LENGTH_MAX 64
 
 static uint64_t stalled_within(const struct thread *thread, struct span span)
@@ -70,10 +67,10 @@ static void blame_hold(struct lock *lock, const struct thread *holder, const str
 	}
 	for (unsigned age = 1; (nested = nested_wait_within(holder, age, span)); age++) {
 		uint64_t ns = MIN(rest, span_overlap(span, nested->span));
-		Blame key = { sweep_cause(handoff), nested->chain, group.waiter,
-			      .ns = ns * group.size };
+		Blame key = { sweep_cause(handoff), nested->chain, .waiter = group.waiter };
 
-		lock_stats_blame_chain(lock->stats, key, holder->name, &nested->thread);
+		lock_stats_blame_chain(lock->stats, key, holder->name, &nested->thread,
+				       ns * group.size);
 		rest -= ns;
 	}
 	lock_stats_blame(lock->stats, sweep_cause(handoff), holder->name, group.waiter,
@@ -142,11 +139,11 @@ static void resize_group(struct lock *lock, Waiter *waiter, int change)
 /* Takes the waits that are unconfirmed since a gap out of their groups, as they may have ended. */
 static void ungroup_unconfirmed(Contention *contention, struct lock *lock, int16_t gaps)
 {
-	g_autoptr(GList) threads = lock->waiter_groups->len ? sweep_threads(contention) : NULL;
+	g_autoptr(GPtrArray) threads = lock->waiter_groups->len ? sweep_threads(contention) : NULL;
 
 	lock->gaps = gaps;
-	for (const GList *link = g_list_last(threads); link; link = link->prev) {
-		struct thread *thread = link->data;
+	for (unsigned i = threads ? threads->len : 0; i-- > 0;) {
+		struct thread *thread = threads->pdata[i];
 		struct wait *wait = &thread->wait;
 
 		if (wait->lock != lock || wait->is_new || wait->gaps >= gaps)
@@ -190,8 +187,8 @@ void handoff_catch_up(Contention *contention, struct wait *wait)
 	wait->first_holder_blamed = true;
 }
 
-static void hand_off(Contention *contention, struct lock *lock, const struct thread *holder,
-		     const struct record *handoff)
+void handoff_blame(Contention *contention, struct lock *lock, const struct thread *holder,
+		   const struct record *handoff)
 {
 	if (handoff->status > lock->gaps)
 		ungroup_unconfirmed(contention, lock, handoff->status);
@@ -200,12 +197,10 @@ static void hand_off(Contention *contention, struct lock *lock, const struct thr
 	uint64_t acquired = CLAMP(handoff->since, lock->cursor, released);
 	uint64_t earliest = lock->waiter_groups->len ? acquired : released;
 
-	for (unsigned i = 0; i < lock->waiter_groups->len; i++) {
-		struct waiter_group group =
-			g_array_index(lock->waiter_groups, struct waiter_group, i);
-
-		blame(lock, gap_cause(lock), group.waiter, (acquired - lock->cursor) * group.size);
-		blame_hold(lock, holder, handoff, group, (struct span){ acquired, released });
+	for_each_element(const struct waiter_group *, group, lock->waiter_groups) {
+		blame(lock, gap_cause(lock), group->waiter,
+		      (acquired - lock->cursor) * group->size);
+		blame_hold(lock, holder, handoff, *group, (struct span){ acquired, released });
 	}
 	lock->cursor = released;
 
@@ -241,14 +236,14 @@ static void hand_off(Contention *contention, struct lock *lock, const struct thr
 }
 
 /* A late hand-off explains only the start of waits whose first holder has not been blamed. */
-static void hand_off_late(Contention *contention, struct lock *lock, const struct thread *holder,
-			  const struct record *handoff)
+static void blame_late(Contention *contention, struct lock *lock, const struct thread *holder,
+		       const struct record *handoff)
 {
 	struct record hold = *handoff;
 
 	hold.since = handoff->time;
-	for (unsigned i = 0; i < lock->new_waiters->len; i++) {
-		struct wait *wait = &((struct thread *)lock->new_waiters->pdata[i])->wait;
+	for_each_item(struct thread *, thread, lock->new_waiters) {
+		struct wait *wait = &thread->wait;
 		struct span span = { wait->cursor, handoff->time };
 
 		if (wait->first_holder_blamed || span.from > span.to ||
@@ -266,69 +261,6 @@ static void hand_off_late(Contention *contention, struct lock *lock, const struc
 	lock_stats_resolve(lock->stats, holder->name, sweep_cause(handoff), true);
 }
 
-static int compare_times(const void *first, const void *second)
-{
-	uint64_t a = *(const uint64_t *)first;
-	uint64_t b = *(const uint64_t *)second;
-
-	return (a > b) - (a < b);
-}
-
-/* Returns every time at which the readers or the waiters changed, in order. */
-static GArray *list_changes(const struct lock *lock)
-{
-	GArray *times = g_array_new(false, false, sizeof(uint64_t));
-	uint64_t start = lock->waiter_groups->len ? lock->cursor : UINT64_MAX;
-
-	for (unsigned i = 0; i < lock->new_waiters->len; i++) {
-		uint64_t cursor = ((const struct thread *)lock->new_waiters->pdata[i])->wait.cursor;
-
-		g_array_append_val(times, cursor);
-		start = MIN(start, cursor);
-	}
-	for (unsigned i = 0; i < lock->pending->len; i++) {
-		const struct record *handoff =
-			&g_array_index(lock->pending, struct thread_record, i).record;
-		uint64_t ends[] = { MAX(handoff->since, start), MAX(handoff->time, start) };
-
-		g_array_append_vals(times, ends, G_N_ELEMENTS(ends));
-	}
-	g_array_sort(times, compare_times);
-	return times;
-}
-
-/* Readers that held the lock together share the blame equally, as if they had taken turns. */
-static void share_among_readers(Contention *contention, struct lock *lock)
-{
-	if (lock->pending->len == 0)
-		return;
-
-	g_autoptr(GArray) times = list_changes(lock);
-	const struct thread_record *readers = (const struct thread_record *)lock->pending->data;
-
-	for (unsigned i = 0; i + 1 < times->len; i++) {
-		struct span span = { g_array_index(times, uint64_t, i),
-				     g_array_index(times, uint64_t, i + 1) };
-		const struct thread_record *present[READERS_MAX];
-		unsigned count = 0;
-
-		for (unsigned j = 0; j < lock->pending->len && span.to > span.from; j++) {
-			if (readers[j].record.since <= span.from &&
-			    readers[j].record.time >= span.to)
-				present[count++] = &readers[j];
-		}
-		for (unsigned turn = 0; turn < count; turn++) {
-			struct record handoff = present[turn]->record;
-
-			handoff.since = span.from + (span.to - span.from) * turn / count;
-			handoff.time = span.from + (span.to - span.from) * (turn + 1) / count;
-			hand_off(contention, lock,
-				 sweep_thread(contention, present[turn]->thread.tid), &handoff);
-		}
-	}
-	g_array_set_size(lock->pending, 0);
-}
-
 void handoff_add(Contention *contention, struct lock *lock, struct thread *holder,
 		 const struct record *handoff)
 {
@@ -337,21 +269,18 @@ void handoff_add(Contention *contention, struct lock *lock, struct thread *holde
 	if (contention->observer && !late)
 		intervals_end_hold(contention, lock, holder->name, handoff);
 	if (handoff->lock.flags & LOCK_READER && !late) {
-		g_array_append_vals(lock->pending,
-				    &(struct thread_record){ *holder->name, *handoff }, 1);
-		if (lock->pending->len == READERS_MAX)
-			share_among_readers(contention, lock);
+		readers_add(contention, lock, &(struct thread_record){ *holder->name, *handoff });
 		return;
 	}
-	share_among_readers(contention, lock);
+	readers_flush(contention, lock);
 	if (late) {
-		hand_off_late(contention, lock, holder, handoff);
+		blame_late(contention, lock, holder, handoff);
 		return;
 	}
 	/* Waiters that timed out during this hold have deferred their blame until now. */
 	if (handoff->stack != STACK_ID_NONE)
 		lock_stats_resolve(lock->stats, holder->name, sweep_cause(handoff), false);
-	hand_off(contention, lock, holder, handoff);
+	handoff_blame(contention, lock, holder, handoff);
 }
 
 /* Finds who had the lock when a wait failed, from the last checkpoint or the wait's own record. */
@@ -417,7 +346,7 @@ uint64_t handoff_end_wait(Contention *contention, struct thread *thread, uint64_
 	struct wait *wait = &thread->wait;
 	struct lock *lock = wait->lock;
 
-	share_among_readers(contention, lock);
+	readers_flush(contention, lock);
 
 	struct span rest = { cursor_of(wait), MAX(cursor_of(wait), time) };
 	struct span entire = { wait->record.time, rest.to };
@@ -451,10 +380,9 @@ static const struct wait *lock_wait_of(const Contention *contention, int32_t tid
 
 void handoff_trace_open_chains(Contention *contention, uint64_t time)
 {
-	g_autoptr(GList) threads = sweep_threads(contention);
+	g_autoptr(GPtrArray) threads = sweep_threads(contention);
 
-	for (const GList *link = threads; link; link = link->next) {
-		struct thread *thread = link->data;
+	for_each_item(struct thread *, thread, threads) {
 		const struct wait *wait = lock_wait_of(contention, thread->name->tid);
 		struct thread_record hold;
 

@@ -57,25 +57,19 @@ static void free_path(void *path)
 	g_free(path);
 }
 
-static struct LockGroups *groups_of(Image *image)
+struct LockGroups *lock_groups_new(void)
 {
-	struct LockGroups **groups = &contention_of(image)->groups;
+	struct LockGroups groups = {
+		g_hash_table_new_full(hash_path, paths_are_equal, free_path, NULL),
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+		g_hash_table_new(NULL, NULL),
+	};
 
-	if (!*groups) {
-		*groups = g_new(struct LockGroups, 1);
-		**groups = (struct LockGroups){
-			g_hash_table_new_full(hash_path, paths_are_equal, free_path, NULL),
-			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
-			g_hash_table_new(NULL, NULL),
-		};
-	}
-	return *groups;
+	return g_memdup2(&groups, sizeof groups);
 }
 
 void lock_groups_free(struct LockGroups *groups)
 {
-	if (!groups)
-		return;
 	g_hash_table_unref(groups->names);
 	g_hash_table_unref(groups->by_first_frame);
 	g_hash_table_unref(groups->paths);
@@ -103,14 +97,12 @@ static size_t read_path(Image *image, uint32_t id, struct path *path)
 
 static struct path *get_path(struct LockGroups *groups, const struct path *wanted)
 {
-	struct path *path = g_hash_table_lookup(groups->paths, wanted);
+	struct path *path = set_get(struct path, groups->paths, wanted);
 	GPtrArray *siblings = g_hash_table_lookup(groups->by_first_frame, wanted->frames[0]);
 
-	if (path)
+	if (path->members)
 		return path;
-	path = g_memdup2(wanted, sizeof *wanted);
 	path->members = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	g_hash_table_add(groups->paths, path);
 	if (!siblings) {
 		siblings = g_ptr_array_new();
 		g_hash_table_insert(groups->by_first_frame, (void *)path->frames[0], siblings);
@@ -124,7 +116,7 @@ static struct path *add_origin(Image *image, const LockOrigin *origin, LockGroup
 {
 	struct path wanted = { .kind = origin->lock.kind, .origin_kind = origin->origin_kind };
 	size_t calls = read_path(image, origin->site, &wanted);
-	struct path *path = get_path(groups_of(image), &wanted);
+	struct path *path = get_path(contention_of(image)->groups, &wanted);
 	bool by_call = origin->origin_kind == ORIGIN_INITIALIZED;
 	void *key = GSIZE_TO_POINTER(by_call ? calls : (size_t)origin->site << 8 | origin->number);
 
@@ -158,7 +150,7 @@ static void merge_use(Image *image, struct path *path, OriginKind seen, uint32_t
 		return;
 	read_path(image, stack, &wanted);
 
-	struct path *other = g_hash_table_lookup(groups_of(image)->paths, &wanted);
+	struct path *other = g_hash_table_lookup(contention_of(image)->groups->paths, &wanted);
 
 	if (other && (seen != path->origin_kind || common_depth(path, other)) &&
 	    merged_path(other) != merged_path(path))
@@ -167,15 +159,9 @@ static void merge_use(Image *image, struct path *path, OriginKind seen, uint32_t
 
 static void merge_uses(Image *image, struct path *path, const LockStats *stats)
 {
-	GHashTableIter iterator;
-	const Waiter *waiter;
-	void *site;
-
-	g_hash_table_iter_init(&iterator, stats->waiters);
-	while (g_hash_table_iter_next(&iterator, (void **)&waiter, NULL))
+	for_each_key(const Waiter *, waiter, stats->waiters)
 		merge_use(image, path, ORIGIN_CONTENDED, waiter->stack);
-	g_hash_table_iter_init(&iterator, stats->tallies);
-	while (g_hash_table_iter_next(&iterator, &site, NULL))
+	for_each_key(void *, site, stats->tallies)
 		merge_use(image, path, ORIGIN_TAKEN, GPOINTER_TO_UINT(site));
 }
 
@@ -219,7 +205,7 @@ void lock_groups_add_all(Image *image)
 	}
 	for (unsigned i = 0; i < all_stats->len; i++) {
 		if (paths[i] && paths[i]->origin_kind == ORIGIN_TAKEN)
-			merge_site(groups_of(image), paths[i]);
+			merge_site(contention_of(image)->groups, paths[i]);
 	}
 	g_free(paths);
 }
@@ -237,13 +223,6 @@ static size_t distinguishing_depth(const struct LockGroups *groups, const struct
 	return MIN(depth, path->depth);
 }
 
-static const char *intern(Image *image, const GString *text)
-{
-	g_autofree char *valid = g_utf8_make_valid(text->str, -1);
-
-	return g_string_chunk_insert_const(image->profile->texts, valid);
-}
-
 static LockGroup describe(Image *image, const struct path *path, size_t depth)
 {
 	g_autoptr(GString) text = g_string_new(wait_kind_of(path->kind)->name);
@@ -258,25 +237,23 @@ static LockGroup describe(Image *image, const struct path *path, size_t depth)
 	for (size_t i = 0; i < depth; i++) {
 		frame_append_place(path->frames[i], g_string_append(text, i ? " < " : " in "));
 		if (i == 0)
-			group.base_name = intern(image, text);
+			group.base_name = profile_intern(image->profile, g_strdup(text->str));
 	}
-	group.name = intern(image, text);
+	group.name = profile_intern(image->profile, g_strdup(text->str));
 	return group;
 }
 
 static void name_group(Image *image, const struct path *path, LockGroup *group)
 {
-	struct LockGroups *groups = groups_of(image);
+	struct LockGroups *groups = contention_of(image)->groups;
 
 	*group = describe(image, path, distinguishing_depth(groups, path));
 
 	const char *plain = group->name;
-	g_autoptr(GString) text = g_string_new(NULL);
 
-	for (unsigned number = 2; !g_hash_table_add(groups->names, (void *)group->name); number++) {
-		g_string_printf(text, "%s #%u", plain, number);
-		group->name = intern(image, text);
-	}
+	for (unsigned number = 2; !g_hash_table_add(groups->names, (void *)group->name); number++)
+		group->name =
+			profile_intern(image->profile, g_strdup_printf("%s #%u", plain, number));
 }
 
 bool lock_groups_find(Image *image, const LockOrigin *origin, LockGroup *group)

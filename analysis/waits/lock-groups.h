@@ -34,4 +34,5 @@ bool lock_groups_find(Image *image, const LockOrigin *origin, LockGroup *group);
 /* Adds all of the image's locks to their groups. Call it before any of them is named. */
 void lock_groups_add_all(Image *image);
 
+struct LockGroups *lock_groups_new(void);
 void lock_groups_free(struct LockGroups *groups);

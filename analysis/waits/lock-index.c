@@ -1,4 +1,5 @@
 #include "analysis/waits/lock-index.h"
+#include "analysis/profile/tables.h"
 
 /* Beyond this many, the locks whose addresses have been reused are forgotten. */
 #define FORMER_INSTANCES_MAX (1 << 18)
@@ -6,7 +7,7 @@
 /* One lock, for as long as it lives at its address. */
 struct instance {
 	uint64_t address;
-	uint32_t generation;
+	uint64_t generation;
 	uint32_t init_site;
 	LockStats *stats;
 };
@@ -39,26 +40,12 @@ static gboolean origins_are_equal(const void *first, const void *second)
 	       origin_key(a) == origin_key(b);
 }
 
-static unsigned hash_instance(const void *instance)
-{
-	return g_int64_hash(instance) * 31 + ((const struct instance *)instance)->generation;
-}
-
-static gboolean instances_are_equal(const void *first, const void *second)
-{
-	const struct instance *a = first;
-	const struct instance *b = second;
-
-	return a->address == b->address && a->generation == b->generation;
-}
-
 LockIndex *lock_index_new(void)
 {
 	LockIndex *index = g_new(LockIndex, 1);
 
 	index->instances = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-	index->former_instances =
-		g_hash_table_new_full(hash_instance, instances_are_equal, g_free, NULL);
+	index->former_instances = g_hash_table_new_full(pair_hash, pair_equal, g_free, NULL);
 	index->by_origin = g_hash_table_new(hash_origin, origins_are_equal);
 	index->all = g_ptr_array_new_with_free_func((GDestroyNotify)lock_stats_free);
 	return index;

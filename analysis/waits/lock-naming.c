@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/waits/contention.h"
 #include "analysis/waits/lock-groups.h"
 
 static bool is_release(const char *function)
@@ -81,14 +82,6 @@ const Stack *lock_naming_cause(Image *image, Cause cause)
 	return stacks_intern(image->profile->stacks, frames, unlock->truncated);
 }
 
-static const char *intern(Image *image, char *text)
-{
-	g_autofree char *valid = g_utf8_make_valid(text, -1);
-
-	g_free(text);
-	return g_string_chunk_insert_const(image->profile->texts, valid);
-}
-
 static char *add_offset(const char *name, uint64_t offset)
 {
 	return offset ? g_strdup_printf("%s+0x%" PRIx64, name, offset) : g_strdup(name);
@@ -103,11 +96,12 @@ static LockName name_variable(Image *image, Location location)
 		g_autofree char *file = g_path_get_basename(binary_path(location.binary));
 
 		name.name = name.group = name.base_name =
-			intern(image, add_offset(file, location.address));
+			profile_intern(image->profile, add_offset(file, location.address));
 		return name;
 	}
-	name.name = intern(image, add_offset(place.name, place.offset));
-	name.group = name.base_name = intern(image, add_offset(place.pattern, place.offset));
+	name.name = profile_intern(image->profile, add_offset(place.name, place.offset));
+	name.group = name.base_name =
+		profile_intern(image->profile, add_offset(place.pattern, place.offset));
 	name.file = place.file;
 	name.line = place.line;
 	return name;
@@ -135,26 +129,29 @@ LockName lock_naming_name(Image *image, const LockOrigin *origin)
 	LockGroup group = { 0 };
 
 	if (!lock_groups_find(image, origin, &group))
-		group.name = group.base_name =
-			intern(image, g_strdup_printf("%s at 0x%" PRIx64,
-						      wait_kind_of(origin->lock.kind)->name,
-						      origin->lock.address & ADDRESS_MASK));
+		group.name = group.base_name = profile_intern(
+			image->profile,
+			g_strdup_printf("%s at 0x%" PRIx64, wait_kind_of(origin->lock.kind)->name,
+					origin->lock.address & ADDRESS_MASK));
 	return (LockName){ group.name, group.name, group.base_name, .origin_site = group.place,
 			   .origin_stack =
 				   group.place ? symbolize_stack(image, origin->site) : NULL };
 }
 
-LockUse lock_naming_use(Image *image, const LockOrigin *origin, uint32_t stack)
+LockUse lock_naming_use(Image *image, const struct lock_identity *lock, OriginKind seen,
+			uint32_t stack)
 {
-	LockName name = lock_naming_name(image, origin);
+	LockOrigin origin =
+		lock_index_origin(contention_lock_index(contention_of(image)), lock, seen, stack);
+	LockName name = lock_naming_name(image, &origin);
 
 	return (LockUse){
 		.lock = name.name,
 		.base_name = name.base_name,
-		.address = origin->lock.address & ADDRESS_MASK,
+		.address = lock->address & ADDRESS_MASK,
 		.in_variable = !name.origin_site,
-		.kind = origin->lock.kind,
-		.reader = origin->lock.flags & LOCK_READER,
+		.kind = lock->kind,
+		.reader = lock->flags & LOCK_READER,
 		.stack = stack ? symbolize_stack(image, stack)
 			       : stacks_label(image->profile->stacks, LABEL_UNKNOWN),
 	};

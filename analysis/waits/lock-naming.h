@@ -28,7 +28,8 @@ typedef struct {
 } LockUse;
 
 LockName lock_naming_name(Image *image, const LockOrigin *origin);
-LockUse lock_naming_use(Image *image, const LockOrigin *origin, uint32_t stack);
+LockUse lock_naming_use(Image *image, const struct lock_identity *lock, OriginKind seen,
+			uint32_t stack);
 
 /* Returns a holder's stack, from where the lock was taken if that line's callers are known. */
 const Stack *lock_naming_cause(Image *image, Cause cause);

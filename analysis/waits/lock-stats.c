@@ -1,6 +1,6 @@
 #include "analysis/waits/lock-stats.h"
-
-#include <string.h>
+#include "analysis/for-each.h"
+#include "analysis/profile/tables.h"
 
 struct deferred {
 	ThreadName holder;
@@ -86,13 +86,8 @@ void lock_stats_free(LockStats *stats)
 Waiter *lock_stats_waiter(LockStats *stats, uint32_t stack, bool reader, bool left_out)
 {
 	Waiter key = { .stack = stack, .reader = reader, .left_out = left_out };
-	Waiter *waiter = g_hash_table_lookup(stats->waiters, &key);
 
-	if (!waiter) {
-		waiter = g_memdup2(&key, sizeof key);
-		g_hash_table_add(stats->waiters, waiter);
-	}
-	return waiter;
+	return set_get(Waiter, stats->waiters, &key);
 }
 
 Tally *lock_stats_tally(LockStats *stats, uint32_t site)
@@ -107,19 +102,14 @@ Tally *lock_stats_tally(LockStats *stats, uint32_t site)
 }
 
 void lock_stats_blame_chain(LockStats *stats, Blame key, const ThreadName *holder,
-			    const ThreadName *root)
+			    const ThreadName *root, uint64_t ns)
 {
-	if (!key.ns || key.waiter->left_out)
+	if (!ns || key.waiter->left_out)
 		return;
 
-	Blame *blame = g_hash_table_lookup(stats->blames, &key);
+	Blame *blame = set_get(Blame, stats->blames, &key);
 
-	if (blame) {
-		blame->ns += key.ns;
-	} else {
-		blame = g_memdup2(&key, sizeof key);
-		g_hash_table_add(stats->blames, blame);
-	}
+	blame->ns += ns;
 	if (holder)
 		thread_set_add(&blame->holders, holder);
 	if (root)
@@ -130,8 +120,8 @@ void lock_stats_blame(LockStats *stats, Cause cause, const ThreadName *holder, W
 		      uint64_t ns)
 {
 	if (ns)
-		lock_stats_blame_chain(stats, (Blame){ .cause = cause, .waiter = waiter, .ns = ns },
-				       holder, NULL);
+		lock_stats_blame_chain(stats, (Blame){ .cause = cause, .waiter = waiter }, holder,
+				       NULL, ns);
 }
 
 void lock_stats_defer(LockStats *stats, const ThreadName *holder, uint32_t site, Waiter *waiter,
@@ -145,9 +135,7 @@ void lock_stats_defer(LockStats *stats, const ThreadName *holder, uint32_t site,
 		list = g_array_new(false, false, sizeof(struct deferred));
 		g_hash_table_insert(stats->deferred, GINT_TO_POINTER(holder->tid), list);
 	}
-	for (unsigned i = 0; i < list->len; i++) {
-		struct deferred *entry = &g_array_index(list, struct deferred, i);
-
+	for_each_element(struct deferred *, entry, list) {
 		if (entry->site == site && entry->waiter == waiter) {
 			entry->ns += ns;
 			return;

@@ -116,9 +116,9 @@ Tally *lock_stats_tally(LockStats *stats, uint32_t site);
 void lock_stats_blame(LockStats *stats, Cause cause, const ThreadName *holder, Waiter *waiter,
 		      uint64_t ns);
 
-/* Adds @key to the blames. During that time, @holder was itself waiting for the thread @root. */
+/* Adds @ns to the blame @key. During that time, @holder was itself waiting for thread @root. */
 void lock_stats_blame_chain(LockStats *stats, Blame key, const ThreadName *holder,
-			    const ThreadName *root);
+			    const ThreadName *root, uint64_t ns);
 
 /*
  * Defers the blame for a holder whose stack may still come in a later hand-off. The holder's tid is

@@ -107,7 +107,7 @@ struct Contention {
 	GArray *next_holds;
 	GArray *abandoned; /* Thread records; see abandoned.c. */
 	int16_t gaps;
-	struct LockGroups *groups;  /* NULL until a lock is named. */
+	struct LockGroups *groups;
 	IntervalObserver *observer; /* May be NULL. */
 	void *observer_data;
 };
@@ -125,8 +125,8 @@ struct thread *sweep_thread(Contention *contention, int32_t tid);
 /* Returns NULL for a thread that is not known. */
 struct thread *sweep_find_thread(const Contention *contention, int32_t tid);
 
-/* The caller frees the list, but not its threads. */
-GList *sweep_threads(const Contention *contention);
+/* The caller frees the array, but not its threads. */
+GPtrArray *sweep_threads(const Contention *contention);
 
 static inline Cause sweep_cause(const struct record *record)
 {
@@ -168,6 +168,10 @@ void abandoned_hand_off(Contention *contention, const struct wait *wait, uint64_
 void handoff_add(Contention *contention, struct lock *lock, struct thread *holder,
 		 const struct record *handoff);
 
+/* Blames one hold, which overlaps no other, for the waiting during it. */
+void handoff_blame(Contention *contention, struct lock *lock, const struct thread *holder,
+		   const struct record *handoff);
+
 /* Blames the rest of the thread's wait, and returns the time at which it counts as ended. */
 uint64_t handoff_end_wait(Contention *contention, struct thread *thread, uint64_t time,
 			  enum outcome outcome);
@@ -177,6 +181,11 @@ void handoff_catch_up(Contention *contention, struct wait *wait);
 
 /* Finds the root cause of each wait that is open at @time. Call it before those are ended. */
 void handoff_trace_open_chains(Contention *contention, uint64_t time);
+
+/* readers.c */
+
+void readers_add(Contention *contention, struct lock *lock, const struct thread_record *handoff);
+void readers_flush(Contention *contention, struct lock *lock);
 
 /* wakeup.c */
 

@@ -6,27 +6,22 @@
  */
 #include "analysis/waits/sweep.h"
 
-static struct wait *wait_at(const struct lock *lock, unsigned index)
-{
-	return &((struct thread *)lock->new_waiters->pdata[index])->wait;
-}
-
 static void wake_all(struct lock *lock, const struct thread_record *waker)
 {
-	for (unsigned i = 0; i < lock->new_waiters->len; i++) {
-		if (!wait_at(lock, i)->waker.thread.tid)
-			wait_at(lock, i)->waker = *waker;
+	for_each_item(struct thread *, thread, lock->new_waiters) {
+		if (!thread->wait.waker.thread.tid)
+			thread->wait.waker = *waker;
 	}
 }
 
 void wakeup_add(struct lock *lock, const struct thread *waker, const struct record *record)
 {
-	struct thread_record thread_record = { *waker->name, *record };
+	struct thread_record wakeup = { *waker->name, *record };
 
 	if (record->type != RECORD_HANDOFF || lock->new_waiters->len == 0)
 		return;
 	if (record->lock.flags & LOCK_BROADCAST) {
-		wake_all(lock, &thread_record);
+		wake_all(lock, &wakeup);
 		return;
 	}
 	/*
@@ -38,7 +33,7 @@ void wakeup_add(struct lock *lock, const struct thread *waker, const struct reco
 			return;
 		g_array_remove_index(lock->pending, 0);
 	}
-	g_array_append_val(lock->pending, thread_record);
+	g_array_append_val(lock->pending, wakeup);
 }
 
 static void take_pending(struct lock *lock, struct wait *wait)
@@ -56,11 +51,11 @@ static void take_pending(struct lock *lock, struct wait *wait)
 	if (chosen < 0)
 		return;
 
-	const struct thread_record *thread_record =
+	const struct thread_record *wakeup =
 		&g_array_index(lock->pending, struct thread_record, chosen);
 
-	if (!wait->waker.thread.tid || thread_record->record.time < wait->waker.record.time) {
-		wait->waker = *thread_record;
+	if (!wait->waker.thread.tid || wakeup->record.time < wait->waker.record.time) {
+		wait->waker = *wakeup;
 		g_array_remove_index(lock->pending, chosen);
 	}
 }

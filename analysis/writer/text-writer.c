@@ -24,23 +24,17 @@ static void write_text(const TextWriter *out, TextStyle style, const char *plain
 		fputs(plain, out->stream);
 }
 
-G_GNUC_PRINTF(3, 0)
-static void write_formatted(const TextWriter *out, TextStyle style, const char *format,
-			    va_list arguments)
-{
-	g_autofree char *text = g_strdup_vprintf(format, arguments);
-	g_autofree char *plain = plain_text(text);
-
-	write_text(out, style, plain);
-}
-
 void text_print(const TextWriter *out, TextStyle style, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	write_formatted(out, style, format, arguments);
+
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
+	g_autofree char *plain = plain_text(text);
+
 	va_end(arguments);
+	write_text(out, style, plain);
 }
 
 void text_end_line(const TextWriter *out)

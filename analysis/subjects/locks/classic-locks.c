@@ -1,14 +1,29 @@
-#include "analysis/subjects/locks/classic-locks.h"
-
+/*
+ * Infers waits and hand-offs from one process's classic mutex events. Those record every call, but
+ * do not say which calls blocked.
+ *
+ * A request was a wait if the lock changed hands before it was granted. Two things complicate that.
+ * The unlock event comes after the unlock itself, so the next holder's grant may overtake it. And a
+ * condition wait releases and retakes the mutex with no event at all.
+ */
 #include <errno.h>
 
-#include "analysis/profile/image.h"
+#include "analysis/subjects/locks/image-locks.h"
 
 /* A call that takes less than this did not sleep, even if another thread seems to hold the lock. */
 #define SLEEP_MIN_NS 20000
 
 /* This bounds the requests whose grants were discarded, or were not enabled in the session. */
 #define REQUESTS_MAX 4096
+
+typedef struct {
+	uint64_t time;
+	uint64_t mutex;
+	uint64_t cpu;
+	int32_t tid;   /* It is 0 without the vtid context. */
+	uint32_t site; /* It is STACK_ID_LOST without the ip context. */
+	int status;
+} ClassicCall;
 
 struct request {
 	ClassicCall call;
@@ -28,7 +43,7 @@ struct mutex {
 struct ClassicLocks {
 	Contention *contention;
 	GHashTable *mutexes; /* It has only the mutexes that are held or requested. */
-	GArray *spare_ids;
+	GArray *spare_ids;   /* Stand-ins for tids that are free to be used again. */
 	int32_t lowest_id;
 };
 
@@ -38,26 +53,40 @@ static void free_mutex(void *mutex)
 	g_free(mutex);
 }
 
-ClassicLocks *classic_locks_new(Contention *contention)
+static ClassicLocks *locks_of(Image *image)
 {
-	ClassicLocks *locks = g_new0(ClassicLocks, 1);
+	ClassicLocks **locks = &image_locks(image)->classic;
 
-	locks->contention = contention;
-	locks->mutexes = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_mutex);
-	locks->spare_ids = g_array_new(false, false, sizeof(int32_t));
-	return locks;
+	if (!*locks) {
+		*locks = g_new0(ClassicLocks, 1);
+		(*locks)->contention = contention_of(image);
+		(*locks)->mutexes =
+			g_hash_table_new_full(g_int64_hash, g_int64_equal, free_mutex, NULL);
+		(*locks)->spare_ids = g_array_new(false, false, sizeof(int32_t));
+	}
+	return *locks;
+}
+
+static ClassicCall read_call(Image *image, const Event *event)
+{
+	int32_t tid = event_number(event, "vtid");
+
+	return (ClassicCall){
+		.time = event->timestamp,
+		.mutex = event_number(event, "mutex"),
+		.cpu = tid ? 0 : event_cpu(event),
+		.tid = tid,
+		.site = image_classic_site(image, event_number(event, "ip")),
+		.status = event_number(event, "status"),
+	};
 }
 
 static struct mutex *get_mutex(ClassicLocks *locks, uint64_t address)
 {
-	struct mutex *mutex = g_hash_table_lookup(locks->mutexes, &address);
+	struct mutex *mutex = set_get(struct mutex, locks->mutexes, &address);
 
-	if (!mutex) {
-		mutex = g_new0(struct mutex, 1);
-		mutex->address = address;
+	if (!mutex->requests)
 		mutex->requests = g_array_new(false, false, sizeof(struct request));
-		g_hash_table_insert(locks->mutexes, &mutex->address, mutex);
-	}
 	return mutex;
 }
 
@@ -81,9 +110,7 @@ static int32_t borrow_id(ClassicLocks *locks)
 
 static void begin_waits(ClassicLocks *locks, struct mutex *mutex)
 {
-	for (unsigned i = 0; i < mutex->requests->len; i++) {
-		struct request *request = request_at(mutex, i);
-
+	for_each_element(struct request *, request, mutex->requests) {
 		if (request->is_wait)
 			continue;
 		request->is_wait = true;
@@ -160,17 +187,19 @@ static void end_request(ClassicLocks *locks, struct mutex *mutex, int index, uin
 	g_array_remove_index(mutex->requests, index);
 }
 
-void classic_locks_request(ClassicLocks *locks, const ClassicCall *call)
+static void on_request(Image *image, const Event *event)
 {
-	struct mutex *mutex = get_mutex(locks, call->mutex);
-	int stale = call->tid ? find_request(mutex, call) : -1;
+	ClassicLocks *locks = locks_of(image);
+	ClassicCall call = read_call(image, event);
+	struct mutex *mutex = get_mutex(locks, call.mutex);
+	int stale = call.tid ? find_request(mutex, &call) : -1;
 
 	if (stale < 0 && mutex->requests->len >= REQUESTS_MAX)
 		stale = 0;
 	if (stale >= 0)
 		end_request(locks, mutex, stale, request_at(mutex, stale)->call.time,
 			    WAIT_CANCELLED);
-	g_array_append_vals(mutex->requests, &(struct request){ .call = *call }, 1);
+	g_array_append_vals(mutex->requests, &(struct request){ .call = call }, 1);
 }
 
 static void take(ClassicLocks *locks, const ClassicCall *call, bool requested)
@@ -196,39 +225,54 @@ static void take(ClassicLocks *locks, const ClassicCall *call, bool requested)
 		mutex->hold = *call;
 }
 
-void classic_locks_grant(ClassicLocks *locks, const ClassicCall *call)
+static void on_grant(Image *image, const Event *event)
 {
-	take(locks, call, true);
+	ClassicCall call = read_call(image, event);
+
+	take(locks_of(image), &call, true);
 }
 
-void classic_locks_try(ClassicLocks *locks, const ClassicCall *call)
+static void on_try(Image *image, const Event *event)
 {
-	if (call->status != EBUSY)
-		take(locks, call, false);
+	ClassicLocks *locks = locks_of(image);
+	ClassicCall call = read_call(image, event);
+
+	if (call.status != EBUSY)
+		take(locks, &call, false);
 }
 
-void classic_locks_unlock(ClassicLocks *locks, const ClassicCall *call)
+static void on_unlock(Image *image, const Event *event)
 {
-	struct mutex *mutex = g_hash_table_lookup(locks->mutexes, &call->mutex);
+	ClassicLocks *locks = locks_of(image);
+	ClassicCall call = read_call(image, event);
+	struct mutex *mutex = g_hash_table_lookup(locks->mutexes, &call.mutex);
 
-	if (!mutex || call->status != 0)
+	if (!mutex || call.status != 0)
 		return;
 	if (mutex->unlocks_due) {
 		mutex->unlocks_due--;
-	} else if (mutex->depth && mutex->hold.tid == call->tid) {
+	} else if (mutex->depth && mutex->hold.tid == call.tid) {
 		if (--mutex->depth == 0)
-			hand_off(locks, mutex, &mutex->hold, call->time, 0);
-	} else if (mutex->depth && mutex->overtaken == call->tid) {
+			hand_off(locks, mutex, &mutex->hold, call.time, 0);
+	} else if (mutex->depth && mutex->overtaken == call.tid) {
 		mutex->overtaken = 0;
 	} else {
 		/* The trace has no event for the lock call, so only the unlock can be shown. */
-		hand_off(locks, mutex, &(ClassicCall){ .tid = call->tid, .site = call->site },
-			 call->time, 0);
+		hand_off(locks, mutex, &(ClassicCall){ .tid = call.tid, .site = call.site },
+			 call.time, 0);
 		mutex->depth = 0;
 	}
 	if (!mutex->depth && !mutex->unlocks_due && mutex->requests->len == 0)
-		g_hash_table_remove(locks->mutexes, &call->mutex);
+		g_hash_table_remove(locks->mutexes, &call.mutex);
 }
+
+const NamedClassicHandler classic_locks_events[] = {
+	{ "lttng_ust_pthread:pthread_mutex_lock_req", on_request },
+	{ "lttng_ust_pthread:pthread_mutex_lock_acq", on_grant },
+	{ "lttng_ust_pthread:pthread_mutex_trylock", on_try },
+	{ "lttng_ust_pthread:pthread_mutex_unlock", on_unlock },
+	{ NULL, NULL },
+};
 
 void classic_locks_forget(ClassicLocks *locks)
 {

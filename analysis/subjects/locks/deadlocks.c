@@ -1,7 +1,6 @@
-#include "analysis/subjects/locks/deadlocks.h"
-
+/* Finds the threads that can never go on, among those that are still waiting when an image ends. */
 #include "analysis/subjects/locks/graph.h"
-#include "analysis/waits/lock-naming.h"
+#include "analysis/subjects/locks/image-locks.h"
 #include "analysis/waits/sweep.h"
 #include "weft/clock.h"
 
@@ -79,9 +78,7 @@ static void add_absent_holder(struct search *search, const struct wait *wait)
 /* A thread that was already blocked at the checkpoint cannot have unlocked anything since. */
 static void collect_holds(struct search *search)
 {
-	const GArray *listed = search->contention->holds;
-
-	for_each_element(const struct thread_record *, hold, listed) {
+	for_each_element(const struct thread_record *, hold, search->contention->holds) {
 		const struct thread *thread = find_stuck(search, hold->thread.tid);
 
 		if (hold->record.lock.flags & LOCK_ABANDONED ||
@@ -89,8 +86,8 @@ static void collect_holds(struct search *search)
 			add_hold(search, hold);
 	}
 	/* If there has been no hand-off, the holder that a wait found still holds the lock. */
-	for (unsigned i = 0; i < search->stuck->len; i++) {
-		const struct wait *wait = &((struct thread *)search->stuck->pdata[i])->wait;
+	for_each_item(const struct thread *, thread, search->stuck) {
+		const struct wait *wait = &thread->wait;
 		const struct thread *owner = find_stuck(search, wait->record.holder);
 		struct record hold = { .site = wait->record.site, .lock = wait->record.lock };
 
@@ -104,48 +101,41 @@ static void collect_holds(struct search *search)
 	}
 }
 
-static LockUse describe(const struct search *search, const struct record *record, OriginKind seen,
-			uint32_t stack)
+static void free_stuck_thread(void *pointer)
 {
-	LockOrigin origin =
-		lock_index_origin(search->contention->lock_index, &record->lock, seen, stack);
+	StuckThread *stuck = pointer;
 
-	return lock_naming_use(search->image, &origin, stack);
+	g_array_unref(stuck->holds);
+	g_free(stuck);
 }
 
-static void free_member(void *pointer)
-{
-	StuckThread *member = pointer;
-
-	g_array_unref(member->holds);
-	g_free(member);
-}
-
-static void add_member(const struct search *search, Deadlock *deadlock, const ThreadName *name)
+static void add_stuck_thread(const struct search *search, Deadlock *deadlock,
+			     const ThreadName *name)
 {
 	const struct thread *thread = find_stuck(search, name->tid);
-	StuckThread *member = g_new0(StuckThread, 1);
+	StuckThread *stuck = g_new0(StuckThread, 1);
 
-	member->thread = *name;
-	member->holds = g_array_new(false, false, sizeof(LockUse));
-	member->exited = !thread;
+	stuck->thread = *name;
+	stuck->holds = g_array_new(false, false, sizeof(LockUse));
+	stuck->exited = !thread;
 	if (thread) {
 		const struct record *wait = &thread->wait.record;
 		uint64_t began = thread->wait.listed_since ? thread->wait.listed_since : wait->time;
 
-		member->wants = describe(search, wait, ORIGIN_CONTENDED, wait->stack);
-		member->wait_ns = search->time - MIN(search->time, began);
+		stuck->wants =
+			lock_naming_use(search->image, &wait->lock, ORIGIN_CONTENDED, wait->stack);
+		stuck->wait_ns = search->time - MIN(search->time, began);
 	}
 	for_each_element(const struct thread_record *, hold, search->holds) {
 		if (hold->thread.tid != name->tid)
 			continue;
 
-		LockUse use = describe(search, &hold->record, ORIGIN_TAKEN,
-				       hold->record.stack ?: hold->record.site);
+		LockUse use = lock_naming_use(search->image, &hold->record.lock, ORIGIN_TAKEN,
+					      hold->record.stack ?: hold->record.site);
 
-		g_array_append_val(member->holds, use);
+		g_array_append_val(stuck->holds, use);
 	}
-	g_ptr_array_add(deadlock->threads, member);
+	g_ptr_array_add(deadlock->threads, stuck);
 }
 
 static void add_deadlock(const struct search *search, DeadlockKind kind, ThreadName **names,
@@ -161,9 +151,9 @@ static void add_deadlock(const struct search *search, DeadlockKind kind, ThreadN
 	Deadlock *deadlock = g_new(Deadlock, 1);
 
 	*deadlock = (Deadlock){ kind, search->image->process,
-				g_ptr_array_new_with_free_func(free_member) };
+				g_ptr_array_new_with_free_func(free_stuck_thread) };
 	for (unsigned i = 0; i < count; i++)
-		add_member(search, deadlock, names[i]);
+		add_stuck_thread(search, deadlock, names[i]);
 	g_ptr_array_add(lock_profile(search->image->profile)->deadlocks, deadlock);
 }
 
@@ -174,9 +164,7 @@ static void add_deadlock(const struct search *search, DeadlockKind kind, ThreadN
 static bool is_still_abandoned(const struct search *search, const struct thread_record *hold,
 			       const struct wait *wait)
 {
-	const GArray *listed = search->contention->holds;
-
-	for_each_element(const struct thread_record *, other, listed) {
+	for_each_element(const struct thread_record *, other, search->contention->holds) {
 		if (sweep_blocks(other, wait) && !(other->record.lock.flags & LOCK_ABANDONED))
 			return false;
 	}
@@ -241,18 +229,18 @@ void deadlocks_find(Image *image, uint64_t time)
 	g_autoptr(GArray) holds = g_array_new(false, false, sizeof(struct thread_record));
 	g_autoptr(GHashTable) abandoned = g_hash_table_new(NULL, NULL);
 	g_autoptr(Graph) graph = graph_new();
-	g_autoptr(GList) threads = sweep_threads(contention_of(image));
+	g_autoptr(GPtrArray) threads = sweep_threads(contention_of(image));
 	struct search search = { image, contention_of(image), filter_clip(&image->filter, time),
 				 stuck, holds };
 
-	for (const GList *link = threads; link; link = link->next) {
-		if (is_stuck(&search, link->data))
-			g_ptr_array_add(stuck, link->data);
+	for_each_item(struct thread *, thread, threads) {
+		if (is_stuck(&search, thread))
+			g_ptr_array_add(stuck, thread);
 	}
 	g_ptr_array_sort(stuck, compare_threads);
 	collect_holds(&search);
-	for (unsigned i = 0; i < stuck->len; i++)
-		add_edges(&search, graph, stuck->pdata[i], abandoned);
+	for_each_item(struct thread *, thread, stuck)
+		add_edges(&search, graph, thread, abandoned);
 
 	g_autoptr(GPtrArray) cycles = graph_take_cycles(graph);
 

@@ -3,6 +3,7 @@
 #include <stdbool.h>
 
 #include "analysis/for-each.h"
+#include "analysis/profile/tables.h"
 
 struct node {
 	uint64_t id;
@@ -31,28 +32,13 @@ static void free_node(void *node)
 	g_free(node);
 }
 
-static unsigned hash_edge(const void *pointer)
-{
-	const struct edge *edge = pointer;
-
-	return g_direct_hash(edge->from) * 31 + g_direct_hash(edge->to);
-}
-
-static gboolean edges_are_equal(const void *first, const void *second)
-{
-	const struct edge *a = first;
-	const struct edge *b = second;
-
-	return a->from == b->from && a->to == b->to;
-}
-
 Graph *graph_new(void)
 {
 	Graph *graph = g_new(Graph, 1);
 
 	*graph = (Graph){ g_hash_table_new(g_int64_hash, g_int64_equal),
 			  g_ptr_array_new_with_free_func(free_node),
-			  g_hash_table_new(hash_edge, edges_are_equal) };
+			  g_hash_table_new(pair_hash, pair_equal) };
 	return graph;
 }
 
@@ -66,13 +52,10 @@ void graph_free(Graph *graph)
 
 static struct node *get_node(Graph *graph, uint64_t id)
 {
-	struct node *node = g_hash_table_lookup(graph->by_id, &id);
+	struct node *node = set_get(struct node, graph->by_id, &id);
 
-	if (!node) {
-		node = g_new0(struct node, 1);
-		node->id = id;
+	if (!node->edges) {
 		node->edges = g_ptr_array_new_with_free_func(g_free);
-		g_hash_table_add(graph->by_id, node);
 		g_ptr_array_add(graph->nodes, node);
 	}
 	return node;
@@ -164,7 +147,7 @@ GPtrArray *graph_take_cycles(Graph *graph)
 		node->next = 0;
 		take_short_cycles(graph, node, cycles);
 	}
-	for (unsigned i = 0; i < graph->nodes->len; i++)
-		walk(graph->nodes->pdata[i], cycles);
+	for_each_item(struct node *, node, graph->nodes)
+		walk(node, cycles);
 	return cycles;
 }

@@ -1,9 +1,6 @@
-#include "analysis/subjects/locks/inversions.h"
-
+/* Finds locks that were taken in opposite orders, and whether that could ever deadlock. */
 #include "analysis/subjects/locks/graph.h"
 #include "analysis/subjects/locks/image-locks.h"
-#include "analysis/waits/contention.h"
-#include "analysis/waits/lock-naming.h"
 
 static uint64_t node_of(const struct lock_identity *lock)
 {
@@ -81,14 +78,6 @@ static Verdict choose_verdict(const GPtrArray *cycle)
 	return tid ? VERDICT_SINGLE_THREAD : VERDICT_POSSIBLE;
 }
 
-static LockUse describe(Image *image, const struct lock_identity *lock, uint32_t stack)
-{
-	LockOrigin origin = lock_index_origin(contention_lock_index(contention_of(image)), lock,
-					      ORIGIN_TAKEN, stack);
-
-	return lock_naming_use(image, &origin, stack);
-}
-
 static Inversion *describe_cycle(Image *image, const GPtrArray *cycle)
 {
 	Inversion *inversion = g_new(Inversion, 1);
@@ -100,11 +89,13 @@ static Inversion *describe_cycle(Image *image, const GPtrArray *cycle)
 		const RawFrame *gate = find_common_gate(cycle);
 		struct lock_identity lock = { .address = gate->address, .module = gate->module };
 
-		inversion->outer_lock = describe(image, &lock, STACK_ID_NONE).lock;
+		inversion->outer_lock =
+			lock_naming_use(image, &lock, ORIGIN_TAKEN, STACK_ID_NONE).lock;
 	}
 	for_each_item(const RawOrder *, raw, cycle) {
-		LockOrder order = { describe(image, &raw->held, raw->held_site),
-				    describe(image, &raw->taken, raw->stack),
+		LockOrder order = { lock_naming_use(image, &raw->held, ORIGIN_TAKEN,
+						    raw->held_site),
+				    lock_naming_use(image, &raw->taken, ORIGIN_TAKEN, raw->stack),
 				    raw->taken.flags & LOCK_TRIED, raw->tid };
 
 		g_array_append_val(inversion->orders, order);
@@ -135,10 +126,9 @@ static bool is_first_of_kind(GHashTable *seen, const Inversion *inversion)
 static bool is_selected(const Image *image, const GPtrArray *cycle)
 {
 	for_each_item(const RawOrder *, order, cycle) {
-		int32_t tid = order->tid;
-		ThreadName thread = thread_table_name(image->threads, tid);
+		ThreadName thread = thread_table_name(image->threads, order->tid);
 
-		if (!tid || filter_has_thread(&image->filter, &thread))
+		if (!order->tid || filter_has_thread(&image->filter, &thread))
 			return true;
 	}
 	return false;
@@ -183,11 +173,10 @@ void inversions_find(Image *image)
 
 		g_autoptr(GPtrArray) cycles = graph_take_cycles(graph);
 
-		for (unsigned i = 0; i < cycles->len; i++) {
-			Inversion *inversion = describe_cycle(image, cycles->pdata[i]);
+		for_each_item(const GPtrArray *, cycle, cycles) {
+			Inversion *inversion = describe_cycle(image, cycle);
 
-			if (is_selected(image, cycles->pdata[i]) &&
-			    is_first_of_kind(seen, inversion))
+			if (is_selected(image, cycle) && is_first_of_kind(seen, inversion))
 				g_ptr_array_add(lock_profile(image->profile)->inversions,
 						inversion);
 			else

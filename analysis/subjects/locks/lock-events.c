@@ -1,6 +1,5 @@
-/* Decodes the events that are about locks: weft's own, and the classic ones. */
+/* Decodes the weft:* events that are about locks. */
 #include "analysis/subjects/locks/image-locks.h"
-#include "analysis/subjects/locks/inversions.h"
 #include "analysis/subjects/locks/shared-locks.h"
 
 /* No recording has this many buckets in a histogram. */
@@ -14,26 +13,13 @@
 				 .kind = event_number(event, name "_kind"),       \
 				 .flags = event_number(event, name "_flags") })
 
-static SharedLocks *get_shared(const Reading *reading)
-{
-	GHashTable *hosts = lock_profile(reading->image->profile)->shared;
-	SharedLocks *shared = g_hash_table_lookup(hosts, reading->event->host);
-
-	if (!shared) {
-		shared = shared_locks_new(reading->image);
-		g_hash_table_insert(hosts, (void *)reading->event->host, shared);
-	}
-	return shared;
-}
-
 static void add_step(const Reading *reading, StepKind kind, struct record *record)
 {
 	Image *image = reading->image;
 
 	record->flags = image->left_out ? RECORD_LEFT_OUT : 0;
 	if (lock_is_shared(&record->lock))
-		shared_locks_add(get_shared(reading), image, kind, reading->tid, record,
-				 reading->event->timestamp);
+		shared_locks_add(image, kind, reading->tid, record, reading->event->timestamp);
 	else
 		reorder_buffer_add(image_locks(image)->records, kind, reading->tid, record);
 }
@@ -124,7 +110,7 @@ static void add_abandoned(const Reading *reading, const struct record *hold)
 
 	contention_add_abandoned(contention_of(image), &thread, hold);
 	if (hold->lock.flags & LOCK_SHARED)
-		shared_locks_add_abandoned(get_shared(reading), image, &thread, hold);
+		shared_locks_add_abandoned(image, &thread, hold);
 }
 
 static void on_held(const Reading *reading)
@@ -155,12 +141,9 @@ static void on_tally(const Reading *reading)
 	    !filter_has_time(&image->filter, reading->time))
 		return;
 
-	LockIndex *lock_index = contention_lock_index(contention_of(image));
-	Tally *tally =
-		lock_is_shared(&lock)
-			? shared_locks_tally(get_shared(reading), image, lock, site)
-			: lock_stats_tally(lock_index_find(lock_index, &lock, ORIGIN_TAKEN, site),
-					   site);
+	Image *owner = lock_is_shared(&lock) ? shared_locks_translate(image, &lock, &site) : image;
+	LockIndex *index = contention_lock_index(contention_of(owner));
+	Tally *tally = lock_stats_tally(lock_index_find(index, &lock, ORIGIN_TAKEN, site), site);
 	size_t buckets = event_numbers(event, "durations", durations, TALLY_BUCKETS_MAX);
 
 	event_numbers(event, "counts", counts, TALLY_BUCKETS_MAX);
@@ -222,52 +205,5 @@ const NamedHandler lock_events[] = {
 	{ "weft:locks_contended", on_contended },
 	{ "weft:locks_off", on_off },
 	{ "weft:stall", on_stall },
-	{ NULL, NULL },
-};
-
-static void add_classic(Image *image, const Event *event,
-			void (*add)(ClassicLocks *locks, const ClassicCall *call))
-{
-	ImageLocks *locks = image_locks(image);
-	ClassicCall call = {
-		.time = event->timestamp,
-		.mutex = event_number(event, "mutex"),
-		.tid = event_number(event, "vtid"),
-		.site = image_classic_site(image, event_number(event, "ip")),
-		.status = event_number(event, "status"),
-	};
-
-	if (!call.tid)
-		call.cpu = event_cpu(event);
-	if (!locks->classic)
-		locks->classic = classic_locks_new(contention_of(image));
-	add(locks->classic, &call);
-}
-
-static void on_request(Image *image, const Event *event)
-{
-	add_classic(image, event, classic_locks_request);
-}
-
-static void on_grant(Image *image, const Event *event)
-{
-	add_classic(image, event, classic_locks_grant);
-}
-
-static void on_try(Image *image, const Event *event)
-{
-	add_classic(image, event, classic_locks_try);
-}
-
-static void on_unlock(Image *image, const Event *event)
-{
-	add_classic(image, event, classic_locks_unlock);
-}
-
-const NamedClassicHandler lock_classic_events[] = {
-	{ "lttng_ust_pthread:pthread_mutex_lock_req", on_request },
-	{ "lttng_ust_pthread:pthread_mutex_lock_acq", on_grant },
-	{ "lttng_ust_pthread:pthread_mutex_trylock", on_try },
-	{ "lttng_ust_pthread:pthread_mutex_unlock", on_unlock },
 	{ NULL, NULL },
 };

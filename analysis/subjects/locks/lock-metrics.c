@@ -1,8 +1,6 @@
 /* The metrics of the lock subject: the time that threads waited, and the number of their waits. */
 #include "analysis/subjects/locks/lock-profile.h"
 
-#define HOW_TO_RECORD "record with --locks=contended"
-
 static Accuracy accuracy(const Profile *profile, G_GNUC_UNUSED const Metric *metric)
 {
 	return (Accuracy){ .coverage = lock_profile(profile)->has_lock_events ? COVERAGE_EXACT
@@ -16,9 +14,7 @@ static void visit_waiters(const Profile *profile, const Metric *metric, CostVisi
 	const GPtrArray *rows = metric == &other_wait_count_metric ? locks->waits : locks->locks;
 
 	for_each_item(const LockRow *, row, rows) {
-		const GPtrArray *waiters = row->waiters;
-
-		for_each_item(const WaiterRow *, waiter, waiters) {
+		for_each_item(const WaiterRow *, waiter, row->waiters) {
 			uint64_t value = metric->unit == UNIT_NS ? waiter->wait_ns : waiter->waits;
 
 			visit(waiter->stack, (Estimate){ value, 0 }, data);
@@ -29,14 +25,9 @@ static void visit_waiters(const Profile *profile, const Metric *metric, CostVisi
 static void visit_holders(const Profile *profile, G_GNUC_UNUSED const Metric *metric,
 			  CostVisitor *visit, void *data)
 {
-	const GPtrArray *rows = lock_profile(profile)->locks;
-
-	for_each_item(const LockRow *, row, rows) {
-		const GPtrArray *holders = row->holders;
-
-		for_each_item(const HolderRow *, holder, holders) {
+	for_each_item(const LockRow *, row, lock_profile(profile)->locks) {
+		for_each_item(const HolderRow *, holder, row->holders)
 			visit(holder->stack, (Estimate){ holder->blame_ns, 0 }, data);
-		}
 	}
 }
 
@@ -44,13 +35,10 @@ static void visit_holders(const Profile *profile, G_GNUC_UNUSED const Metric *me
 static HostTotal waited_on_host(const Profile *profile, G_GNUC_UNUSED const Metric *metric,
 				const Host *host)
 {
-	const GPtrArray *rows = lock_profile(profile)->locks;
 	HostTotal total = { 0 };
 
-	for_each_item(const LockRow *, row, rows) {
-		const GPtrArray *parts = row->parts;
-
-		for_each_item(const LockPart *, part, parts) {
+	for_each_item(const LockRow *, row, lock_profile(profile)->locks) {
+		for_each_item(const LockPart *, part, row->parts) {
 			if (host_has_process(host, part->process))
 				total.value += part->wait_ns;
 		}
@@ -58,15 +46,17 @@ static HostTotal waited_on_host(const Profile *profile, G_GNUC_UNUSED const Metr
 	return total;
 }
 
+#define COMMON_MEMBERS                                                              \
+	.how_to_record = "record with --locks=contended", .subject = &lock_subject, \
+	.accuracy = accuracy
+
 const Metric lock_wait_metric = {
 	.name = "lock-wait",
 	.unit = UNIT_NS,
 	.meaning = "time waited for locks, by the waiter's stack",
-	.how_to_record = HOW_TO_RECORD,
-	.subject = &lock_subject,
+	COMMON_MEMBERS,
 	.preference = 2,
 	.page = { .title = "Lock wait", .subtitle = "by the waiter's stack", .colour = "wait" },
-	.accuracy = accuracy,
 	.visit = visit_waiters,
 	.host_total = waited_on_host,
 };
@@ -75,14 +65,12 @@ const Metric lock_blame_metric = {
 	.name = "lock-blame",
 	.unit = UNIT_NS,
 	.meaning = "the same time, by the holder's stack",
-	.how_to_record = HOW_TO_RECORD,
-	.subject = &lock_subject,
+	COMMON_MEMBERS,
 	.preference = 2,
 	.repeats_total = true,
 	.page = { .title = "Lock blame",
 		  .subtitle = "waiting, by the holder's stack",
 		  .colour = "hold" },
-	.accuracy = accuracy,
 	.visit = visit_holders,
 	.host_total = waited_on_host,
 };
@@ -91,10 +79,8 @@ const Metric lock_wait_count_metric = {
 	.name = "lock-wait-count",
 	.unit = UNIT_COUNT,
 	.meaning = "waits for mutexes, rwlocks and spinlocks",
-	.how_to_record = HOW_TO_RECORD,
-	.subject = &lock_subject,
+	COMMON_MEMBERS,
 	.compare_only = true,
-	.accuracy = accuracy,
 	.visit = visit_waiters,
 };
 
@@ -102,9 +88,7 @@ const Metric other_wait_count_metric = {
 	.name = "other-wait-count",
 	.unit = UNIT_COUNT,
 	.meaning = "waits for conditions, semaphores, barriers and joins",
-	.how_to_record = HOW_TO_RECORD,
-	.subject = &lock_subject,
+	COMMON_MEMBERS,
 	.compare_only = true,
-	.accuracy = accuracy,
 	.visit = visit_waiters,
 };

@@ -3,11 +3,8 @@
 static void add_detail(const GPtrArray *rows, const DetailKind *kind)
 {
 	for_each_item(const LockRow *, row, rows) {
-		const GPtrArray *holders = row->holders;
-
-		for (unsigned j = 0; j < holders->len; j++)
-			g_array_append_vals(((HolderRow *)holders->pdata[j])->details,
-					    &(HolderDetail){ kind, NULL }, 1);
+		for_each_item(const HolderRow *, holder, row->holders)
+			g_array_append_vals(holder->details, &(HolderDetail){ kind, NULL }, 1);
 	}
 }
 

@@ -1,5 +1,6 @@
 /* The result of the lock subject: who waited for whom, the deadlocks and the inversions. */
 #pragma once
+
 #include "analysis/profile/subject.h"
 #include "analysis/waits/lock-naming.h"
 
@@ -11,6 +12,7 @@ typedef struct {
 	ThreadSet threads;
 } WaiterRow;
 
+/* How long one holder kept one waiter waiting. */
 typedef struct {
 	const WaiterRow *waiter;
 	uint64_t wait_ns;
@@ -58,8 +60,10 @@ typedef struct {
 	Tally tally;
 } SiteRow;
 
-/* One host's share of a row. */
+/* One host's part of a row. */
 typedef struct {
+	struct LockRow *row;
+	Histogram durations; /* lock_rows_finish() empties it into the last four members. */
 	const Process *process;
 	uint64_t address;
 	uint64_t count;
@@ -70,7 +74,7 @@ typedef struct {
 } LockPart;
 
 /* One lock, or several that share a row. Every list in it is sorted with the largest first. */
-typedef struct {
+typedef struct LockRow {
 	const Process *process; /* This and the address are those of the first part. */
 	GPtrArray *parts; /* Of LockPart. There is at least one, and at most one for each host. */
 	const char *name;
@@ -83,8 +87,7 @@ typedef struct {
 	unsigned line;
 	OriginKind origin_kind;
 	const Stack *origin_site;
-	const Stack
-		*origin_stack; /* The whole stack; origin_site has only the frames in the name. */
+	const Stack *origin_stack; /* origin_site has only those of its frames in the name. */
 	uint64_t waits;
 	uint64_t unfinished;
 	uint64_t timeouts;
@@ -149,7 +152,7 @@ typedef struct {
 	bool has_all_locks;    /* It was recorded with --locks=all. */
 
 	/* These are needed only while the trace is being read. */
-	GHashTable *drafts;
+	GHashTable *index;   /* See get_entry() in lock-row.c. */
 	GHashTable *shared;  /* Of SharedLocks, by host. */
 	Examples unrecorded; /* The processes whose locks were turned off. */
 } LockProfile;

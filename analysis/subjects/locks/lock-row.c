@@ -1,17 +1,12 @@
-#include "analysis/subjects/locks/lock-row.h"
-
+/* Turns an image's lock figures into rows, merging the locks and stacks that have equal names. */
 #include "analysis/profile/sort.h"
-#include "analysis/waits/contention.h"
-#include "analysis/waits/lock-naming.h"
+#include "analysis/subjects/locks/image-locks.h"
 
-/* A row that figures are still being merged into. Each table indexes one of the row's lists. */
-struct draft {
-	LockRow *row;
-	Histogram durations;
-	GHashTable *waiters;
-	GHashTable *holders;
-	GHashTable *sites;
-};
+/* What tells an entry from the others in its list. Stacks and names are interned. */
+typedef struct {
+	const void *names[3];
+	unsigned variant;
+} Key;
 
 static void free_waiter(void *waiter)
 {
@@ -52,50 +47,25 @@ void lock_row_free(LockRow *row)
 	g_free(row);
 }
 
-static unsigned hash_waiter(const void *waiter)
+/* Returns the entry of @list that has @key. If there is none, it adds a copy of @blank. */
+static void *get_entry(Image *image, GPtrArray *list, Key key, const void *blank, size_t size)
 {
-	return g_direct_hash(((const WaiterRow *)waiter)->stack);
-}
+	GHashTable *index = lock_profile(image->profile)->index;
+	g_autofree char *text = g_strdup_printf("%p %p %p %p %u", (void *)list, key.names[0],
+						key.names[1], key.names[2], key.variant);
+	void *entry = g_hash_table_lookup(index, text);
 
-static gboolean waiters_are_equal(const void *first, const void *second)
-{
-	const WaiterRow *a = first;
-	const WaiterRow *b = second;
-
-	return a->stack == b->stack && a->reader == b->reader;
-}
-
-static unsigned hash_holder(const void *holder)
-{
-	return g_direct_hash(((const HolderRow *)holder)->stack);
-}
-
-static gboolean holders_are_equal(const void *first, const void *second)
-{
-	const HolderRow *a = first;
-	const HolderRow *b = second;
-
-	return a->stack == b->stack && a->acquired_at == b->acquired_at && a->reader == b->reader &&
-	       a->release == b->release && a->released_at == b->released_at;
-}
-
-static WaiterRow *get_waiter(struct draft *draft, Image *image, const Waiter *waiter)
-{
-	WaiterRow wanted = { .stack = symbolize_stack(image, waiter->stack),
-			     .reader = waiter->reader };
-	WaiterRow *row = g_hash_table_lookup(draft->waiters, &wanted);
-
-	if (!row) {
-		row = g_memdup2(&wanted, sizeof wanted);
-		g_hash_table_add(draft->waiters, row);
-		g_ptr_array_add(draft->row->waiters, row);
+	if (!entry) {
+		entry = g_memdup2(blank, size);
+		g_hash_table_insert(index, g_steal_pointer(&text), entry);
+		g_ptr_array_add(list, entry);
 	}
-	return row;
+	return entry;
 }
 
-static HolderRow *get_holder(struct draft *draft, Image *image, Cause cause)
+static HolderRow *get_holder(LockRow *row, Image *image, Cause cause)
 {
-	HolderRow wanted = {
+	HolderRow blank = {
 		.kind = cause.kind,
 		.reader = cause.reader,
 		.stack = lock_naming_cause(image, cause),
@@ -106,85 +76,64 @@ static HolderRow *get_holder(struct draft *draft, Image *image, Cause cause)
 				       ? symbolize_stack(image, cause.stack)
 				       : NULL,
 	};
-	HolderRow *row = g_hash_table_lookup(draft->holders, &wanted);
+	Key key = { { blank.stack, blank.acquired_at, blank.released_at },
+		    2 * blank.release + blank.reader };
+	HolderRow *holder = get_entry(image, row->holders, key, &blank, sizeof blank);
 
-	if (!row) {
-		row = g_memdup2(&wanted, sizeof wanted);
-		row->pairings = g_ptr_array_new_with_free_func(g_free);
-		row->chains = g_ptr_array_new_with_free_func(free_chain);
-		row->details = g_array_new(false, false, sizeof(HolderDetail));
-		g_hash_table_add(draft->holders, row);
-		g_ptr_array_add(draft->row->holders, row);
+	if (!holder->pairings) {
+		holder->pairings = g_ptr_array_new_with_free_func(g_free);
+		holder->chains = g_ptr_array_new_with_free_func(free_chain);
+		holder->details = g_array_new(false, false, sizeof(HolderDetail));
 	}
-	return row;
+	return holder;
 }
 
-static void pair(HolderRow *holder, const WaiterRow *waiter, uint64_t ns)
+static void add_chain(HolderRow *holder, Image *image, const Blame *blame)
 {
-	for_each_item(Pairing *, pairing, holder->pairings) {
-		if (pairing->waiter == waiter) {
-			pairing->wait_ns += ns;
-			return;
-		}
-	}
-	g_ptr_array_add(holder->pairings, g_memdup2(&(Pairing){ waiter, ns }, sizeof(Pairing)));
+	ChainRow blank = { .lock = lock_naming_name(image, &blame->chain.lock->origin).name,
+			   .root_lock =
+				   lock_naming_name(image, &blame->chain.root_lock->origin).name,
+			   .root = lock_naming_cause(image, blame->chain.root) };
+	Key key = { .names = { blank.lock, blank.root_lock, blank.root } };
+	ChainRow *chain = get_entry(image, holder->chains, key, &blank, sizeof blank);
+
+	chain->wait_ns += blame->ns;
+	thread_set_merge_from(&chain->threads, &blame->roots, image->process->host);
 }
 
-static const char *name_of(Image *image, const LockStats *stats)
+static void add_waiting(LockRow *row, Image *image, const LockStats *stats)
 {
-	return lock_naming_name(image, &stats->origin).name;
-}
-
-static void add_chain(HolderRow *holder, Image *image, const Blame *bill)
-{
-	ChainRow wanted = { .lock = name_of(image, bill->chain.lock),
-			    .root_lock = name_of(image, bill->chain.root_lock),
-			    .root = lock_naming_cause(image, bill->chain.root) };
-	ChainRow *chain = NULL;
-
-	for (unsigned i = 0; i < holder->chains->len && !chain; i++) {
-		ChainRow *known = holder->chains->pdata[i];
-
-		if (known->lock == wanted.lock && known->root_lock == wanted.root_lock &&
-		    known->root == wanted.root)
-			chain = known;
-	}
-	if (!chain) {
-		chain = g_memdup2(&wanted, sizeof wanted);
-		g_ptr_array_add(holder->chains, chain);
-	}
-	chain->wait_ns += bill->ns;
-	thread_set_merge_from(&chain->threads, &bill->roots, image->process->host);
-}
-
-static void add_waiting(struct draft *draft, Image *image, const LockStats *stats)
-{
-	g_autoptr(GHashTable) rows = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) waiter_rows = g_hash_table_new(NULL, NULL);
 
 	for_each_key(Waiter *, waiter, stats->waiters) {
 		if (!waiter->waits)
 			continue;
 
-		WaiterRow *row = get_waiter(draft, image, waiter);
+		WaiterRow blank = { symbolize_stack(image, waiter->stack),
+				    .reader = waiter->reader };
+		Key key = { { blank.stack }, blank.reader };
+		WaiterRow *sum = get_entry(image, row->waiters, key, &blank, sizeof blank);
 
-		row->waits += waiter->waits;
-		row->wait_ns += waiter->wait_ns;
-		thread_set_merge_from(&row->threads, &waiter->threads, image->process->host);
-		g_hash_table_insert(rows, waiter, row);
+		sum->waits += waiter->waits;
+		sum->wait_ns += waiter->wait_ns;
+		thread_set_merge_from(&sum->threads, &waiter->threads, image->process->host);
+		g_hash_table_insert(waiter_rows, waiter, sum);
 	}
-	for_each_key(const Blame *, bill, stats->blames) {
-		const WaiterRow *row = g_hash_table_lookup(rows, bill->waiter);
+	for_each_key(const Blame *, blame, stats->blames) {
+		Pairing blank = { .waiter = g_hash_table_lookup(waiter_rows, blame->waiter) };
 
-		if (!row)
+		if (!blank.waiter)
 			continue;
 
-		HolderRow *holder = get_holder(draft, image, bill->cause);
+		HolderRow *holder = get_holder(row, image, blame->cause);
+		Key key = { .names = { blank.waiter } };
+		Pairing *pairing = get_entry(image, holder->pairings, key, &blank, sizeof blank);
 
-		holder->blame_ns += bill->ns;
-		thread_set_merge_from(&holder->threads, &bill->holders, image->process->host);
-		pair(holder, row, bill->ns);
-		if (bill->chain.lock)
-			add_chain(holder, image, bill);
+		pairing->wait_ns += blame->ns;
+		holder->blame_ns += blame->ns;
+		thread_set_merge_from(&holder->threads, &blame->holders, image->process->host);
+		if (blame->chain.lock)
+			add_chain(holder, image, blame);
 	}
 }
 
@@ -195,33 +144,43 @@ static void merge_tally(Tally *tally, const Tally *other)
 	histogram_merge(&tally->holds, &other->holds);
 }
 
-static void add_tallies(struct draft *draft, Image *image, const LockStats *stats)
+static void add_tallies(LockRow *row, Image *image, const LockStats *stats)
 {
-	GHashTableIter iterator;
-	const Tally *tally;
-	void *id;
+	for_each_key(void *, id, stats->tallies) {
+		const Tally *tally = g_hash_table_lookup(stats->tallies, id);
+		SiteRow blank = { .stack = lock_naming_site(image, GPOINTER_TO_UINT(id)) };
+		Key key = { .names = { blank.stack } };
+		SiteRow *site = get_entry(image, row->sites, key, &blank, sizeof blank);
 
-	g_hash_table_iter_init(&iterator, stats->tallies);
-	while (g_hash_table_iter_next(&iterator, &id, (void **)&tally)) {
-		const Stack *stack = lock_naming_site(image, GPOINTER_TO_UINT(id));
-		SiteRow *site = g_hash_table_lookup(draft->sites, stack);
-
-		if (!site) {
-			site = g_new0(SiteRow, 1);
-			site->stack = stack;
-			g_hash_table_insert(draft->sites, (void *)stack, site);
-			g_ptr_array_add(draft->row->sites, site);
-		}
 		merge_tally(&site->tally, tally);
-		merge_tally(&draft->row->tally, tally);
+		merge_tally(&row->tally, tally);
 	}
 }
 
-static struct draft *new_draft(Image *image, const LockOrigin *origin, const LockName *name)
+/* Returns a key that is the same for this lock on every host. Addresses differ, so it has none. */
+static char *identify(Image *image, const LockOrigin *origin, const LockName *name)
 {
-	struct draft *draft = g_new(struct draft, 1);
-	LockRow row = {
-		.parts = g_ptr_array_new_with_free_func(g_free),
+	const struct lock_identity *lock = &origin->lock;
+	const Frame *frame = name->origin_site ? name->origin_site->frames[0] : NULL;
+	const Binary *binary =
+		frame ? frame->binary
+		      : image_locate(image, (RawFrame){ lock->address, lock->module }).binary;
+	const char *file = frame ? frame->place.file : name->file;
+	const void *scope = binary ? (const void *)binary : image->process->host;
+
+	return g_strdup_printf("%d %d %s %s:%u %p", lock->kind, !!(lock->flags & LOCK_SHARED),
+			       name->group, file ? file : "", name->line, file ? NULL : scope);
+}
+
+/* A host's first process with such a lock joins the first row, its second the second, and so on. */
+static LockRow *get_row(Image *image, const LockOrigin *origin, const LockName *name)
+{
+	LockProfile *locks = lock_profile(image->profile);
+	g_autofree char *identity = identify(image, origin, name);
+	char *on_host = g_strdup_printf("%s on %s", identity, image->process->host);
+	Key key = { { g_string_chunk_insert_const(image->profile->texts, identity) },
+		    GPOINTER_TO_UINT(g_hash_table_lookup(locks->index, on_host)) };
+	LockRow blank = {
 		.name = name->name,
 		.kind = origin->lock.kind,
 		.shared = origin->lock.flags & LOCK_SHARED,
@@ -230,139 +189,27 @@ static struct draft *new_draft(Image *image, const LockOrigin *origin, const Loc
 		.origin_kind = name->origin_site ? origin->origin_kind : ORIGIN_UNKNOWN,
 		.origin_site = name->origin_site,
 		.origin_stack = name->origin_stack,
-		.holders = g_ptr_array_new_with_free_func(free_holder),
-		.waiters = g_ptr_array_new_with_free_func(free_waiter),
-		.sites = g_ptr_array_new_with_free_func(free_site),
 	};
+	GPtrArray *rows = wait_kind_has_holder(blank.kind) ? locks->locks : locks->waits;
+	LockRow *row = get_entry(image, rows, key, &blank, sizeof blank);
 
-	*draft = (struct draft){
-		.row = g_memdup2(&row, sizeof row),
-		.waiters = g_hash_table_new(hash_waiter, waiters_are_equal),
-		.holders = g_hash_table_new(hash_holder, holders_are_equal),
-		.sites = g_hash_table_new(NULL, NULL),
-	};
-	g_ptr_array_add(wait_kind_has_holder(row.kind) ? lock_profile(image->profile)->locks
-						       : lock_profile(image->profile)->waits,
-			draft->row);
-	return draft;
-}
-
-static void finish_draft(void *pointer)
-{
-	struct draft *draft = pointer;
-	LockRow *row = draft->row;
-
-	row->waits = draft->durations.count;
-	row->wait_ns = draft->durations.sum;
-	row->p99_ns = histogram_percentile(&draft->durations, 99);
-	row->longest_ns = draft->durations.max;
-	sort_by_size(row->parts, LockPart, wait_ns);
-
-	const LockPart *largest = row->parts->pdata[0];
-
-	row->process = largest->process;
-	row->address = largest->address;
-	sort_by_size(row->waiters, WaiterRow, wait_ns);
-	sort_by_size(row->holders, HolderRow, blame_ns);
-	sort_by_size(row->sites, SiteRow, tally.failed_tries);
-	sort_by_size(row->sites, SiteRow, tally.holds.sum);
-	for_each_item(const HolderRow *, holder, row->holders) {
-		sort_by_size(holder->pairings, Pairing, wait_ns);
-		sort_by_size(holder->chains, ChainRow, wait_ns);
+	/* The index also counts the rows that each host has joined. */
+	g_hash_table_insert(locks->index, on_host, GUINT_TO_POINTER(key.variant + 1));
+	if (!row->parts) {
+		row->parts = g_ptr_array_new_with_free_func(g_free);
+		row->holders = g_ptr_array_new_with_free_func(free_holder);
+		row->waiters = g_ptr_array_new_with_free_func(free_waiter);
+		row->sites = g_ptr_array_new_with_free_func(free_site);
 	}
-	histogram_clear(&draft->durations);
-	g_hash_table_unref(draft->waiters);
-	g_hash_table_unref(draft->holders);
-	g_hash_table_unref(draft->sites);
-	g_free(draft);
+	return row;
 }
 
-/* The locks of one image that share a row. */
-struct share {
-	struct draft *draft;
-	LockPart *part;
-	Histogram durations;
-};
-
-static void finish_share(void *pointer)
-{
-	struct share *share = pointer;
-	LockPart *part = share->part;
-	LockRow *row = share->draft->row;
-
-	part->waits = share->durations.count;
-	part->wait_ns = share->durations.sum;
-	part->p99_ns = histogram_percentile(&share->durations, 99);
-	part->longest_ns = share->durations.max;
-	part->count = MAX(part->count, 1);
-	row->count = MAX(row->count, part->count);
-	histogram_merge(&share->draft->durations, &share->durations);
-	histogram_clear(&share->durations);
-	g_free(share);
-}
-
-/* The rows that one lock of the source code has, and how many of them each host has joined. */
-struct row_series {
-	GPtrArray *drafts;
-	GHashTable *used;
-};
-
-static void finish_row_series(void *pointer)
-{
-	struct row_series *row_series = pointer;
-
-	g_ptr_array_unref(row_series->drafts);
-	g_hash_table_unref(row_series->used);
-	g_free(row_series);
-}
-
-/* Returns a key that is the same for this lock on every host. Addresses differ, so it has none. */
-static char *identify(Image *image, const LockOrigin *origin, const LockName *name)
-{
-	const struct lock_identity *lock = &origin->lock;
-	const Frame *init_site = name->origin_site ? name->origin_site->frames[0] : NULL;
-	const Binary *binary =
-		init_site ? init_site->binary
-			  : image_locate(image, (RawFrame){ lock->address, lock->module }).binary;
-	const char *file = init_site ? init_site->place.file : name->file;
-	const void *scope = binary ? (const void *)binary : image->process->host;
-
-	return g_strdup_printf("%d %d %s %s:%u %p", lock->kind, !!(lock->flags & LOCK_SHARED),
-			       name->group, file ? file : "", name->line, file ? NULL : scope);
-}
-
-/*
- * A host's first process with such a lock joins the first row, its second process the second row,
- * and so on.
+/* The locks of one image that share a row share a part. @parts has those that the image has made.
  */
-static struct draft *get_draft(Image *image, const LockOrigin *origin, const LockName *name)
+static LockPart *get_part(GHashTable *parts, Image *image, const LockOrigin *origin,
+			  const LockName *name)
 {
-	GHashTable *all = lock_profile(image->profile)->drafts;
-	g_autofree char *key = identify(image, origin, name);
-	struct row_series *row_series = g_hash_table_lookup(all, key);
-	void *host = (void *)image->process->host;
-
-	if (!row_series) {
-		row_series = g_new(struct row_series, 1);
-		*row_series = (struct row_series){ g_ptr_array_new_with_free_func(finish_draft),
-						   g_hash_table_new(NULL, NULL) };
-		g_hash_table_insert(all, g_steal_pointer(&key), row_series);
-	}
-
-	unsigned used = GPOINTER_TO_UINT(g_hash_table_lookup(row_series->used, host));
-
-	g_hash_table_insert(row_series->used, host, GUINT_TO_POINTER(used + 1));
-	if (used == row_series->drafts->len)
-		g_ptr_array_add(row_series->drafts, new_draft(image, origin, name));
-	return row_series->drafts->pdata[used];
-}
-
-static struct share *get_share(GHashTable *shares, Image *image, const LockOrigin *origin,
-			       const LockName *name)
-{
-	/*
-	 * Static variables may share a name. If their file is unknown, only the address tells them
-	 * apart.
+	/* Static variables may share a name and have no known file, so their addresses count too.
 	 */
 	bool alone = !name->origin_site && name->name == name->group;
 	Binary *binary =
@@ -371,34 +218,28 @@ static struct share *get_share(GHashTable *shares, Image *image, const LockOrigi
 		g_strdup_printf("%d %s %s:%u %p %" G_GUINT64_FORMAT, origin->lock.kind, name->group,
 				name->file ? name->file : "", name->line, (void *)binary,
 				alone ? origin->lock.address : 0);
-	struct share *share = g_hash_table_lookup(shares, key);
-	LockPart part = { .process = image->process,
-			  .address = origin->lock.address & ADDRESS_MASK };
+	LockPart *part = g_hash_table_lookup(parts, key);
 
-	if (share) {
-		share->draft->row->name = name->group;
-		return share;
+	if (part) {
+		part->row->name = name->group;
+		return part;
 	}
-	share = g_new(struct share, 1);
-	*share = (struct share){ .draft = get_draft(image, origin, name),
-				 .part = g_memdup2(&part, sizeof part) };
-	if (share->draft->row->name != name->name)
-		share->draft->row->name = name->group;
-	g_ptr_array_add(share->draft->row->parts, share->part);
-	g_hash_table_insert(shares, g_steal_pointer(&key), share);
-	return share;
+	part = g_new(LockPart, 1);
+	*part = (LockPart){ .row = get_row(image, origin, name),
+			    .process = image->process,
+			    .address = origin->lock.address & ADDRESS_MASK };
+	if (part->row->name != name->name)
+		part->row->name = name->group;
+	g_ptr_array_add(part->row->parts, part);
+	g_hash_table_insert(parts, g_steal_pointer(&key), part);
+	return part;
 }
 
 void lock_rows_add(Image *image)
 {
-	g_autoptr(GHashTable) shares =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finish_share);
+	g_autoptr(GHashTable) parts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	const GPtrArray *all_stats = lock_index_all(contention_lock_index(contention_of(image)));
-	LockProfile *locks = lock_profile(image->profile);
 
-	if (!locks->drafts)
-		locks->drafts =
-			g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finish_row_series);
 	for_each_item(const LockStats *, stats, all_stats) {
 		if (!stats->durations.count && g_hash_table_size(stats->tallies) == 0)
 			continue;
@@ -408,20 +249,63 @@ void lock_rows_add(Image *image)
 		if (name.is_lttng)
 			continue;
 
-		struct share *share = get_share(shares, image, &stats->origin, &name);
-		struct draft *draft = share->draft;
+		LockPart *part = get_part(parts, image, &stats->origin, &name);
 
-		share->part->count += stats->count;
-		draft->row->count_is_minimum |= stats->has_uncounted;
-		histogram_merge(&share->durations, &stats->durations);
-		draft->row->unfinished += stats->unfinished;
-		draft->row->timeouts += stats->timeouts;
-		add_waiting(draft, image, stats);
-		add_tallies(draft, image, stats);
+		part->count += stats->count;
+		histogram_merge(&part->durations, &stats->durations);
+		part->row->count_is_minimum |= stats->has_uncounted;
+		part->row->unfinished += stats->unfinished;
+		part->row->timeouts += stats->timeouts;
+		add_waiting(part->row, image, stats);
+		add_tallies(part->row, image, stats);
 	}
 }
 
-void lock_rows_finish(Profile *profile)
+static void finish_row(LockRow *row)
 {
-	g_clear_pointer(&lock_profile(profile)->drafts, g_hash_table_unref);
+	Histogram durations = { 0 };
+
+	for_each_item(LockPart *, part, row->parts) {
+		part->waits = part->durations.count;
+		part->wait_ns = part->durations.sum;
+		part->p99_ns = histogram_percentile(&part->durations, 99);
+		part->longest_ns = part->durations.max;
+		part->count = MAX(part->count, 1);
+		row->count = MAX(row->count, part->count);
+		histogram_merge(&durations, &part->durations);
+		histogram_clear(&part->durations);
+	}
+	row->waits = durations.count;
+	row->wait_ns = durations.sum;
+	row->p99_ns = histogram_percentile(&durations, 99);
+	row->longest_ns = durations.max;
+	histogram_clear(&durations);
+
+	sort_by_size(row->parts, LockPart, wait_ns);
+	row->process = ((const LockPart *)row->parts->pdata[0])->process;
+	row->address = ((const LockPart *)row->parts->pdata[0])->address;
+	sort_by_size(row->waiters, WaiterRow, wait_ns);
+	sort_by_size(row->holders, HolderRow, blame_ns);
+	sort_by_size(row->sites, SiteRow, tally.failed_tries);
+	sort_by_size(row->sites, SiteRow, tally.holds.sum);
+	for_each_item(const HolderRow *, holder, row->holders) {
+		sort_by_size(holder->pairings, Pairing, wait_ns);
+		sort_by_size(holder->chains, ChainRow, wait_ns);
+	}
+}
+
+static void finish_rows(GPtrArray *rows)
+{
+	for_each_item(LockRow *, row, rows)
+		finish_row(row);
+	sort_by_size(rows, LockRow, tally.failed_tries);
+	sort_by_size(rows, LockRow, tally.holds.sum);
+	sort_by_size(rows, LockRow, wait_ns);
+}
+
+void lock_rows_finish(LockProfile *locks)
+{
+	g_hash_table_remove_all(locks->index);
+	finish_rows(locks->locks);
+	finish_rows(locks->waits);
 }

@@ -1,12 +1,8 @@
 /* The locks as a subject: what happens to their figures when an image or the trace ends. */
 #include <inttypes.h>
 
-#include "analysis/profile/sort.h"
-#include "analysis/subjects/locks/deadlocks.h"
 #include "analysis/subjects/locks/image-locks.h"
-#include "analysis/subjects/locks/inversions.h"
 #include "analysis/subjects/locks/lock-output.h"
-#include "analysis/subjects/locks/lock-row.h"
 #include "analysis/subjects/locks/shared-locks.h"
 #include "analysis/waits/lock-groups.h"
 
@@ -19,6 +15,7 @@ static void *new_result(void)
 		.waits = g_ptr_array_new_with_free_func((GDestroyNotify)lock_row_free),
 		.deadlocks = g_ptr_array_new_with_free_func((GDestroyNotify)deadlock_free),
 		.inversions = g_ptr_array_new_with_free_func((GDestroyNotify)inversion_free),
+		.index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		.shared = g_hash_table_new_full(NULL, NULL, NULL,
 						(GDestroyNotify)shared_locks_finish),
 	};
@@ -29,6 +26,7 @@ static void free_result(void *result)
 {
 	LockProfile *locks = result;
 
+	g_hash_table_unref(locks->index);
 	g_hash_table_unref(locks->shared);
 	g_ptr_array_unref(locks->locks);
 	g_ptr_array_unref(locks->waits);
@@ -80,7 +78,6 @@ static void lose(Image *image, G_GNUC_UNUSED uint64_t time)
 static void end_image(Image *image, uint64_t time)
 {
 	LockProfile *result = lock_profile(image->profile);
-	SharedLocks *shared = g_hash_table_lookup(result->shared, image->process->host);
 	ImageLocks *locks = image_locks(image);
 
 	if (locks->classic) {
@@ -95,8 +92,7 @@ static void end_image(Image *image, uint64_t time)
 	result->has_lock_events |= locks->was_on || !locks->was_off;
 	if (locks->was_off && !image->left_out)
 		examples_add(&result->unrecorded, process_describe(image->process, image->profile));
-	if (shared)
-		shared_locks_end_image(shared, image, time);
+	shared_locks_end_image(image, time);
 }
 
 static void finish_image(Image *image, uint64_t time)
@@ -128,21 +124,12 @@ static int compare_inversions(const void *first, const void *second)
 	       (int)(*(Inversion *const *)second)->verdict;
 }
 
-static void rank(GPtrArray *rows)
-{
-	sort_by_size(rows, LockRow, tally.failed_tries);
-	sort_by_size(rows, LockRow, tally.holds.sum);
-	sort_by_size(rows, LockRow, wait_ns);
-}
-
 static void finish(Profile *profile)
 {
 	LockProfile *locks = lock_profile(profile);
 
-	lock_rows_finish(profile);
+	lock_rows_finish(locks);
 	g_ptr_array_sort(locks->inversions, compare_inversions);
-	rank(locks->locks);
-	rank(locks->waits);
 }
 
 static void add_last_notes(Profile *profile)
@@ -178,7 +165,7 @@ const Subject lock_subject = {
 	.own_notes =
 		(const char *const[]){ "locks-partial", "classic-locks", "classic-ignored", NULL },
 	.handlers = lock_events,
-	.classic_handlers = lock_classic_events,
+	.classic_handlers = classic_locks_events,
 	.new_result = new_result,
 	.begin_epoch = begin_epoch,
 	.release = release,

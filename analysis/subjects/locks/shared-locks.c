@@ -1,6 +1,6 @@
 #include "analysis/subjects/locks/shared-locks.h"
 
-#include "analysis/profile/subject.h"
+#include "analysis/subjects/locks/image-locks.h"
 #include "analysis/timeline/timeline.h"
 #include "weft/clock.h"
 
@@ -20,7 +20,6 @@ struct member {
 
 struct SharedLocks {
 	Image *image;
-	ReorderBuffer *order;
 	uint64_t released;
 	uint64_t latest;
 	uint32_t last_id;
@@ -36,15 +35,20 @@ static void free_member(void *member)
 	g_free(member);
 }
 
-SharedLocks *shared_locks_new(const Image *first)
+/* The rows will be shown as those of the first process that uses a shared lock on its host. */
+static SharedLocks *get_shared(const Image *from)
 {
-	SharedLocks *shared = g_new0(SharedLocks, 1);
+	GHashTable *hosts = lock_profile(from->profile)->shared;
+	SharedLocks *shared = g_hash_table_lookup(hosts, from->process->host);
 
-	shared->image = image_new_beside(first);
-	shared->order = reorder_buffer_new(contention_of(shared->image));
+	if (shared)
+		return shared;
+	shared = g_new0(SharedLocks, 1);
+	shared->image = image_new_beside(from);
 	shared->last_id = STACK_ID_LOST;
 	shared->members = g_hash_table_new_full(NULL, NULL, NULL, free_member);
 	shared->addresses = g_hash_table_new(NULL, NULL);
+	g_hash_table_insert(hosts, (void *)from->process->host, shared);
 	return shared;
 }
 
@@ -62,7 +66,7 @@ static struct member *get_member(SharedLocks *shared, Image *image)
 	return member;
 }
 
-static uint32_t adopt_stack(SharedLocks *shared, Image *from, uint32_t id)
+static uint32_t translate_stack(SharedLocks *shared, Image *from, uint32_t id)
 {
 	if (id <= STACK_ID_LOST)
 		return id;
@@ -78,7 +82,7 @@ static uint32_t adopt_stack(SharedLocks *shared, Image *from, uint32_t id)
  * Two processes may have different locks at one address, so a number for each lock goes into the
  * unused bits of its address.
  */
-static void adopt_lock(SharedLocks *shared, Image *from, struct lock_identity *lock)
+static void translate_lock(SharedLocks *shared, Image *from, struct lock_identity *lock)
 {
 	void *generation = GUINT_TO_POINTER(lock->generation);
 
@@ -91,7 +95,7 @@ static void adopt_lock(SharedLocks *shared, Image *from, struct lock_identity *l
 	}
 	lock->address = GPOINTER_TO_SIZE(g_hash_table_lookup(shared->addresses, generation));
 	lock->module = MODULE_ID_NONE;
-	lock->init_site = adopt_stack(shared, from, lock->init_site);
+	lock->init_site = translate_stack(shared, from, lock->init_site);
 }
 
 static void copy_stack(SharedLocks *shared, const Image *from, const RawStack *stack, uint32_t id,
@@ -116,13 +120,13 @@ static void copy_stacks(void *image, void *pointer, void *shared)
 {
 	const struct member *member = pointer;
 	GHashTableIter iterator;
-	void *theirs;
-	void *ours;
+	void *own_id;
+	void *shared_id;
 
 	g_hash_table_iter_init(&iterator, member->stack_ids);
-	while (g_hash_table_iter_next(&iterator, &theirs, &ours))
-		copy_stack(shared, image, image_stack(image, GPOINTER_TO_UINT(theirs)),
-			   GPOINTER_TO_UINT(ours), member->first_module);
+	while (g_hash_table_iter_next(&iterator, &own_id, &shared_id))
+		copy_stack(shared, image, image_stack(image, GPOINTER_TO_UINT(own_id)),
+			   GPOINTER_TO_UINT(shared_id), member->first_module);
 }
 
 /* Sweeps the records that are old enough at @now. */
@@ -136,54 +140,56 @@ static void advance(void *sweep, uint64_t now)
 	/* The timeline names its stacks as it goes, so it needs their definitions now. */
 	if (timeline_is_on(shared->image))
 		g_hash_table_foreach(shared->members, copy_stacks, shared);
-	reorder_buffer_release(shared->order, shared->released);
+	reorder_buffer_release(image_locks(shared->image)->records, shared->released);
 	timeline_subject.release(shared->image, shared->released);
 }
 
-void shared_locks_add(SharedLocks *shared, Image *from, StepKind kind, int32_t tid,
-		      const struct record *record, uint64_t now)
+void shared_locks_add(Image *from, StepKind kind, int32_t tid, const struct record *record,
+		      uint64_t now)
 {
-	struct record adopted = *record;
+	SharedLocks *shared = get_shared(from);
+	struct record translated = *record;
 	struct member *member = get_member(shared, from);
 
 	if (member->gaps != contention_gaps(contention_of(from)))
 		contention_add_gap(contention_of(shared->image));
 	member->gaps = contention_gaps(contention_of(from));
-	adopt_lock(shared, from, &adopted.lock);
-	adopted.stack = adopt_stack(shared, from, record->stack);
-	adopted.site = adopt_stack(shared, from, record->site);
+	translate_lock(shared, from, &translated.lock);
+	translated.stack = translate_stack(shared, from, record->stack);
+	translated.site = translate_stack(shared, from, record->site);
 	thread_table_set_name(shared->image->threads, tid,
 			      thread_table_name(from->threads, tid).name);
-	reorder_buffer_add(shared->order, kind, tid, &adopted);
+	reorder_buffer_add(image_locks(shared->image)->records, kind, tid, &translated);
 	if (timeline_is_on(shared->image))
 		timeline_share(from, tid, shared->image, advance, shared);
 	advance(shared, now);
 }
 
-void shared_locks_add_abandoned(SharedLocks *shared, Image *from, const ThreadName *thread,
-				const struct record *hold)
+void shared_locks_add_abandoned(Image *from, const ThreadName *thread, const struct record *hold)
 {
-	struct record adopted = *hold;
+	SharedLocks *shared = get_shared(from);
+	struct record translated = *hold;
 
-	adopted.lock.module = MODULE_ID_NONE;
-	adopted.stack = adopt_stack(shared, from, hold->stack);
-	adopted.site = adopt_stack(shared, from, hold->site);
-	contention_add_abandoned(contention_of(shared->image), thread, &adopted);
+	translated.lock.module = MODULE_ID_NONE;
+	translated.stack = translate_stack(shared, from, hold->stack);
+	translated.site = translate_stack(shared, from, hold->site);
+	contention_add_abandoned(contention_of(shared->image), thread, &translated);
 }
 
-Tally *shared_locks_tally(SharedLocks *shared, Image *from, struct lock_identity lock,
-			  uint32_t site)
+Image *shared_locks_translate(Image *from, struct lock_identity *lock, uint32_t *site)
 {
-	LockIndex *lock_index = contention_lock_index(contention_of(shared->image));
+	SharedLocks *shared = get_shared(from);
 
-	adopt_lock(shared, from, &lock);
-	site = adopt_stack(shared, from, site);
-	return lock_stats_tally(lock_index_find(lock_index, &lock, ORIGIN_TAKEN, site), site);
+	translate_lock(shared, from, lock);
+	*site = translate_stack(shared, from, *site);
+	return shared->image;
 }
 
-void shared_locks_end_image(SharedLocks *shared, const Image *from, uint64_t time)
+void shared_locks_end_image(const Image *from, uint64_t time)
 {
-	struct member *member = g_hash_table_lookup(shared->members, from);
+	SharedLocks *shared =
+		g_hash_table_lookup(lock_profile(from->profile)->shared, from->process->host);
+	struct member *member = shared ? g_hash_table_lookup(shared->members, from) : NULL;
 
 	if (!member)
 		return;
@@ -194,9 +200,8 @@ void shared_locks_end_image(SharedLocks *shared, const Image *from, uint64_t tim
 
 void shared_locks_finish(SharedLocks *shared)
 {
-	reorder_buffer_release(shared->order, UINT64_MAX);
+	reorder_buffer_release(image_locks(shared->image)->records, UINT64_MAX);
 	image_finish(shared->image, shared->latest);
-	reorder_buffer_free(shared->order);
 	image_free(shared->image);
 	g_hash_table_unref(shared->members);
 	g_hash_table_unref(shared->addresses);

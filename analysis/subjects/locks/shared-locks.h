@@ -6,7 +6,6 @@
  */
 #pragma once
 
-#include "analysis/profile/image.h"
 #include "analysis/waits/reorder-buffer.h"
 
 typedef struct SharedLocks SharedLocks;
@@ -16,21 +15,17 @@ static inline bool lock_is_shared(const struct lock_identity *lock)
 	return lock->flags & LOCK_SHARED && lock->generation;
 }
 
-/* The rows will be shown as those of the process of @first. */
-SharedLocks *shared_locks_new(const Image *first);
-
 /* Adds the rows to the profile and frees @shared. Every image must have ended. */
 void shared_locks_finish(SharedLocks *shared);
 
 /* @now is the trace's own timestamp, which stands in for the watermarks of all the images. */
-void shared_locks_add(SharedLocks *shared, Image *from, StepKind kind, int32_t tid,
-		      const struct record *record, uint64_t now);
+void shared_locks_add(Image *from, StepKind kind, int32_t tid, const struct record *record,
+		      uint64_t now);
 
-void shared_locks_add_abandoned(SharedLocks *shared, Image *from, const ThreadName *thread,
-				const struct record *hold);
+void shared_locks_add_abandoned(Image *from, const ThreadName *thread, const struct record *hold);
 
-Tally *shared_locks_tally(SharedLocks *shared, Image *from, struct lock_identity lock,
-			  uint32_t site);
+/* Gives a lock and a site of @from the ids that they have in the extra image, and returns that. */
+Image *shared_locks_translate(Image *from, struct lock_identity *lock, uint32_t *site);
 
 /* Copies the stacks that it has used from the image @from, whose waits end at @time. */
-void shared_locks_end_image(SharedLocks *shared, const Image *from, uint64_t time);
+void shared_locks_end_image(const Image *from, uint64_t time);

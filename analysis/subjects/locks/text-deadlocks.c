@@ -70,8 +70,8 @@ void text_print_deadlocks(const TextWriter *out, const Profile *profile)
 
 		text_heading(out, STYLE_ALARM, "DEADLOCK in process %s: %s",
 			     deadlock->process->label, kinds[deadlock->kind]);
-		for (unsigned j = 0; j < deadlock->threads->len; j++)
-			print_stuck(out, deadlock->threads->pdata[j], deadlock->kind);
+		for_each_item(const StuckThread *, stuck, deadlock->threads)
+			print_stuck(out, stuck, deadlock->kind);
 	}
 	print_rest(out, lock_profile(profile)->deadlocks);
 }
@@ -94,10 +94,7 @@ static void print_inversion(const TextWriter *out, const Inversion *inversion)
 	for (unsigned i = 0; i < orders->len; i++) {
 		const LockOrder *order = &g_array_index(orders, LockOrder, i);
 
-		/*
-		 * A long cycle is mostly one loop that takes many locks, so its repeats are left
-		 * out.
-		 */
+		/* A long cycle is mostly one loop that takes many locks. Omit its repeats. */
 		if (i > 0 && i + 1 < orders->len && order->taken.stack == order[-1].taken.stack)
 			continue;
 		if (order->tid)

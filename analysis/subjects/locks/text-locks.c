@@ -112,7 +112,7 @@ static void print_chains(const TextWriter *out, const HolderRow *holder)
 }
 
 static void print_holder(const TextWriter *out, const LockRow *row, const HolderRow *holder,
-			 bool leads)
+			 bool is_first)
 {
 	bool held = wait_kind_has_holder(row->kind);
 	const Stack *site = holder_row_site(holder);
@@ -145,7 +145,7 @@ static void print_holder(const TextWriter *out, const LockRow *row, const Holder
 			detail->kind->write_text(out, detail->data);
 	}
 	print_chains(out, holder);
-	if (leads || (holder->kind != CAUSE_WAKE_UP && holder->kind != CAUSE_WEFT))
+	if (is_first || (holder->kind != CAUSE_WAKE_UP && holder->kind != CAUSE_WEFT))
 		print_waiters(out, holder);
 }
 
@@ -221,8 +221,8 @@ static void append_count(GString *text, uint64_t count, const char *one, const c
 		g_string_append_printf(text, "   %" PRIu64 " %s", count, count == 1 ? one : many);
 }
 
-static void explain(const TextWriter *out, const Profile *profile, const LockRow *row,
-		    unsigned rank)
+static void print_details(const TextWriter *out, const Profile *profile, const LockRow *row,
+			  unsigned rank)
 {
 	g_autofree char *name = title_of(row, rank);
 	g_autofree char *file = row->file ? g_path_get_basename(row->file) : NULL;
@@ -249,7 +249,7 @@ static void print_section(const TextWriter *out, const Profile *profile, const c
 	if (((const LockRow *)rows->pdata[0])->waits || lock_profile(profile)->has_all_locks)
 		print_table(out, profile, title, rows, text_row_limit(out, listed));
 	for (unsigned i = 0; i < MIN(rows->len, text_row_limit(out, explained)); i++)
-		explain(out, profile, rows->pdata[i], i + 1);
+		print_details(out, profile, rows->pdata[i], i + 1);
 }
 
 void text_print_locks(const TextWriter *out, const Profile *profile)
