@@ -14,21 +14,28 @@ typedef struct {
 	void *wait_state; /* It belongs to the wait sweep, and is freed with the thread. */
 } Thread;
 
-typedef GHashTable ThreadTable; /* Of Thread, by tid. */
+typedef struct {
+	GHashTable *by_tid; /* Of Thread. */
+	GHashTable *
+		kept_names; /* Of ThreadName, by tid. Each is filled in when its thread is freed. */
+} ThreadTable;
 
 ThreadTable *thread_table_new(void);
-#define thread_table_free g_hash_table_unref
+void thread_table_free(ThreadTable *table);
 
 /* Adds the thread if it is new, and counts it as mentioned in this epoch. */
 Thread *thread_table_add(ThreadTable *table, int32_t tid);
 
 void thread_table_set_name(ThreadTable *table, int32_t tid, const char *name);
 
+/* Has thread_table_name() answer for this thread until the image ends, even after it exits. */
+void thread_table_keep_name(ThreadTable *table, int32_t tid);
+
 /* Returns NULL for a thread that is not known. */
-Thread *thread_table_find(ThreadTable *table, int32_t tid);
+Thread *thread_table_find(const ThreadTable *table, int32_t tid);
 
 /* A thread that is not known has an empty name. */
-ThreadName thread_table_name(ThreadTable *table, int32_t tid);
+ThreadName thread_table_name(const ThreadTable *table, int32_t tid);
 
 /* Counts one more epoch for the thread, and frees it if it has been idle for too many. */
 void thread_table_age(ThreadTable *table, Thread *thread);

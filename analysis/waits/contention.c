@@ -89,7 +89,7 @@ struct thread *sweep_find_thread(const Contention *contention, int32_t tid)
 
 GPtrArray *sweep_threads(const Contention *contention)
 {
-	g_autoptr(GList) known = g_hash_table_get_values(contention->threads);
+	g_autoptr(GList) known = g_hash_table_get_values(contention->threads->by_tid);
 	GPtrArray *threads = g_ptr_array_new();
 
 	for (const GList *link = known; link; link = link->next)

@@ -167,6 +167,26 @@ check_inverted() {
 	expect_inversion possible "$A_AND_B"
 }
 
+@test "each pair of variables that one line inverts is an inversion of its own" {
+	record_cases by_record_all orders fifty_pairs
+
+	# Each report has other addresses in its own memory, on which the answer must not depend.
+	for _ in {1..20}; do
+		read_report
+		expect '.inversions | map(.orders | map(.held) | sort) | unique | length' 50
+	done
+}
+
+@test "a thread that exited long ago keeps its name, for its inversions and its calls" {
+	PROGRAMS=$BATS_TEST_TMPDIR build orders -finstrument-functions
+	by_record_all ./orders long_after_worker
+
+	read_report --thread=worker
+	expect_inversion single-thread "$A_AND_B"
+	expect '.calls.threads | map([.name, .calls > 0])' '[["worker", true]]'
+	run -1 weft check --thread=worker --max call-count=0
+}
+
 @test "an unknown value of --locks is wrong usage" {
 	run -2 weft record --locks=most -- true
 

@@ -222,13 +222,81 @@ static void killed(void)
 	raise(SIGKILL);
 }
 
+static __attribute__((noinline)) void nest(pthread_mutex_t *outer, pthread_mutex_t *inner)
+{
+	LOCK(outer);
+	LOCK(inner);
+	UNLOCK(inner);
+	UNLOCK(outer);
+}
+
+static __attribute__((noinline)) void nest_backwards(pthread_mutex_t *inner, pthread_mutex_t *outer)
+{
+	LOCK(outer);
+	LOCK(inner);
+	UNLOCK(inner);
+	UNLOCK(outer);
+}
+
+#define TEN(X, tens) \
+	X(tens##0)   \
+	X(tens##1)   \
+	X(tens##2) X(tens##3) X(tens##4) X(tens##5) X(tens##6) X(tens##7) X(tens##8) X(tens##9)
+#define FIFTY(X) TEN(X, 1) TEN(X, 2) TEN(X, 3) TEN(X, 4) TEN(X, 5)
+#define DEFINE_PAIR(n) static pthread_mutex_t first_##n, other_##n;
+#define LIST_PAIR(n) { &first_##n, &other_##n },
+
+FIFTY(DEFINE_PAIR)
+
+/* The same two lines invert fifty pairs of variables. */
+static void fifty_pairs(void)
+{
+	pthread_mutex_t *const pairs[][2] = { FIFTY(LIST_PAIR) };
+
+	for (size_t i = 0; i < LENGTH(pairs); i++) {
+		nest(pairs[i][0], pairs[i][1]);
+		nest_backwards(pairs[i][0], pairs[i][1]);
+	}
+}
+
+static void *invert_as_worker(void *unused)
+{
+	name_thread("worker");
+	nest(&a, &b);
+	nest(&b, &a);
+	return unused;
+}
+
+/* The worker is gone for more epochs than the reader remembers a thread that it does not need. */
+static void long_after_worker(void)
+{
+	in_thread(invert_as_worker);
+	for (int i = 0; i < 70; i++) {
+		nest(&c, &gate);
+		sleep_ms(100);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	const struct test_case cases[] = {
-		CASE(counted),       CASE(millions),   CASE(other_kinds),   CASE(forked),
-		CASE(inverted),      CASE(consistent), CASE(one_thread),    CASE(tried),
-		CASE(gated),         CASE(triangle),   CASE(reinitialized), CASE(readers),
-		CASE(thousand_held), CASE(killed),     CASE(crowded),
+		CASE(counted),
+		CASE(millions),
+		CASE(other_kinds),
+		CASE(forked),
+		CASE(inverted),
+		CASE(consistent),
+		CASE(one_thread),
+		CASE(tried),
+		CASE(gated),
+		CASE(triangle),
+		CASE(reinitialized),
+		CASE(readers),
+		CASE(thousand_held),
+		CASE(killed),
+		CASE(crowded),
+		CASE(fifty_pairs),
+		CASE(long_after_worker),
 	};
 
 	(void)argc;

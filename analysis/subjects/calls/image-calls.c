@@ -49,6 +49,7 @@ ThreadCalls *image_calls_thread(Calls *calls, int32_t tid)
 	if (!thread) {
 		thread = g_new0(ThreadCalls, 1);
 		thread->tid = tid;
+		thread_table_keep_name(calls->image->threads, tid);
 		thread->costs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 		g_hash_table_insert(calls->threads, GINT_TO_POINTER(tid), thread);
 	}

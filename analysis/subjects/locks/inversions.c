@@ -28,6 +28,7 @@ void inversions_add_order(Image *image, const RawOrder *order)
 
 	if (!locks->orders)
 		locks->orders = g_hash_table_new_full(hash_order, orders_are_equal, g_free, NULL);
+	thread_table_keep_name(image->threads, order->tid);
 	g_hash_table_add(locks->orders, g_memdup2(order, sizeof *order));
 }
 
@@ -105,22 +106,29 @@ static Inversion *describe_cycle(Image *image, const GPtrArray *cycle)
 
 /*
  * One mistake in the code inverts every pair of objects that the code is run on. This tells the
- * first such inversion from its repeats.
+ * first such inversion from its repeats. A cycle may start at any of its orders, so they are
+ * sorted.
  */
 static bool is_first_of_kind(GHashTable *seen, const Inversion *inversion)
 {
-	uint64_t signature = inversion->verdict;
+	g_autoptr(GString) key = g_string_new(verdict_name(inversion->verdict));
+	GList *orders = NULL;
 
 	for_each_element(const LockOrder *, order, inversion->orders) {
 		const Stack *held = order->held.stack;
-		uint64_t hash = (uintptr_t)held->frames[stack_first_own(held)] * 31 +
-				(uintptr_t)order->taken.stack;
 
-		hash = (hash * 31 + (uintptr_t)order->held.base_name) * 31 +
-		       (uintptr_t)order->taken.base_name;
-		signature += (hash ^ hash >> 29) * 0x9e3779b97f4a7c15;
+		orders = g_list_prepend(
+			orders, g_strdup_printf(" %p %p %p %p",
+						(const void *)held->frames[stack_first_own(held)],
+						(const void *)order->taken.stack,
+						order->held.base_name, order->taken.base_name));
 	}
-	return g_hash_table_add(seen, GSIZE_TO_POINTER(signature));
+	for (orders = g_list_sort(orders, (GCompareFunc)g_strcmp0); orders;
+	     orders = g_list_delete_link(orders, orders)) {
+		g_string_append(key, orders->data);
+		g_free(orders->data);
+	}
+	return g_hash_table_add(seen, g_strdup(key->str));
 }
 
 static bool is_selected(const Image *image, const GPtrArray *cycle)
@@ -155,7 +163,7 @@ void inversions_find(Image *image)
 
 	g_autoptr(GList) orders =
 		g_list_sort(g_hash_table_get_keys(image_locks(image)->orders), compare_orders);
-	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(Graph) graph = graph_new();
 
 	/*
