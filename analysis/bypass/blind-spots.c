@@ -198,10 +198,7 @@ static void check_namespaces(BlindSpots *spots, const Image *image, const GArray
 	const struct arena_bypass *loader = NULL;
 	bool is_named = false;
 
-	for (unsigned i = 0; i < findings->len; i++) {
-		const struct arena_bypass *finding =
-			&g_array_index(findings, struct arena_bypass, i);
-
+	for_each_element(const struct arena_bypass *, finding, findings) {
 		if (finding->cause != BYPASS_NAMESPACE || finding->cleared)
 			continue;
 		if (finding->module && !*finding->function) {

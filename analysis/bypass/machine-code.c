@@ -1,5 +1,6 @@
 #include "analysis/bypass/machine-code.h"
 
+#include "analysis/for-each.h"
 #include "analysis/symbols/elf/instruction.h"
 
 /* Unoptimized Rust goes through about ten functions on its way to malloc(). */
@@ -28,9 +29,7 @@ struct search {
 
 static bool is_in_got(uint64_t address, const GArray *gots)
 {
-	for (unsigned i = 0; i < gots->len; i++) {
-		const GElf_Shdr *got = &g_array_index(gots, GElf_Shdr, i);
-
+	for_each_element(const GElf_Shdr *, got, gots) {
 		if (address - got->sh_addr < got->sh_size)
 			return true;
 	}
@@ -105,9 +104,7 @@ void machine_code_free(MachineCode *code)
 
 static Instruction decode(const MachineCode *code, uint64_t address)
 {
-	for (unsigned i = 0; i < code->sections->len; i++) {
-		const CodeSection *section = code->sections->pdata[i];
-
+	for_each_item(const CodeSection *, section, code->sections) {
 		if (address - section->address < section->size)
 			return instruction_at(section, address);
 	}
@@ -223,9 +220,7 @@ GArray *machine_code_callers(MachineCode *code, uint64_t function)
 {
 	GArray *callers = g_array_new(false, false, sizeof function);
 
-	for (unsigned i = 0; i < code->sections->len; i++) {
-		const CodeSection *section = code->sections->pdata[i];
-
+	for_each_item(const CodeSection *, section, code->sections) {
 		/*
 		 * Every byte is tried. Two-byte jumps are ignored, since they could match by
 		 * chance.

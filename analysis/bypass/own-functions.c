@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/bypass/machine-code.h"
+#include "analysis/for-each.h"
 #include "analysis/symbols/binary.h"
 
 #define FUNCTION_ENTRY(group, name) { #name, BYPASS_##group },
@@ -168,10 +169,7 @@ static bool forwards_calls(struct file *file, size_t index)
 
 static bool is_in_related(const struct file *file, uint64_t address)
 {
-	for (unsigned i = 0; i < file->related->len; i++) {
-		const struct definition *other =
-			&g_array_index(file->related, struct definition, i);
-
+	for_each_element(const struct definition *, other, file->related) {
 		if (address - other->address < other->size)
 			return true;
 	}

@@ -41,8 +41,7 @@ static GPtrArray *rank_files(const Page *page, LineCosts *const *metrics)
 	GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
 
 	for (size_t metric = 0; subjects_metrics()[metric]; metric++) {
-		for (unsigned i = 0; i < metrics[metric]->files->len; i++) {
-			const FileCosts *costs = metrics[metric]->files->pdata[i];
+		for_each_item(const FileCosts *, costs, metrics[metric]->files) {
 			File *file = g_hash_table_lookup(by_path, costs->path);
 			double share = (double)costs->total / (double)metrics[metric]->total;
 
@@ -156,9 +155,7 @@ static json_object *convert_costs(const File *file, GTree *shown)
 		json_object *entry = json_object_new_object();
 		json_object *list = json_object_new_array();
 
-		for (unsigned i = 0; i < costs->lines->len; i++) {
-			const LineCost *cost = costs->lines->pdata[i];
-
+		for_each_item(const LineCost *, cost, costs->lines) {
 			if (g_tree_lookup(shown, GUINT_TO_POINTER(cost->line)))
 				page_append(list, cost->line, cost->self, cost->inclusive);
 		}

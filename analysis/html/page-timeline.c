@@ -57,8 +57,7 @@ static void put_spans(Page *page, json_object *timeline, const Lanes *lanes)
 	json_object *spans = json_object_new_array();
 
 	for (SpanKind kind = 0; kind < SPAN_KINDS; kind++) {
-		for (unsigned i = 0; i < lanes->spans[kind]->len; i++) {
-			const Span *span = &g_array_index(lanes->spans[kind], Span, i);
+		for_each_element(const Span *, span, lanes->spans[kind]) {
 			SpanInfo info = describe_span(page, kind, span);
 			unsigned position = intern_info(positions, infos, &info);
 
@@ -91,8 +90,7 @@ static json_object *convert_lanes(Page *page, const Lanes *lanes)
 {
 	json_object *list = json_object_new_array();
 
-	for (unsigned i = 0; i < lanes->lanes->len; i++) {
-		const Lane *lane = lanes->lanes->pdata[i];
+	for_each_item(const Lane *, lane, lanes->lanes) {
 		json_object *object = json_object_new_object();
 		json_object *merged = json_object_new_array_ext(SPAN_KINDS);
 
@@ -129,8 +127,8 @@ static void note_merged(Page *page, const Lanes *lanes, SpanKind kind)
 	const GArray *kept = lanes->spans[kind];
 	uint64_t count = 0;
 
-	for (unsigned i = 0; i < lanes->lanes->len; i++)
-		count += ((const Lane *)lanes->lanes->pdata[i])->merged[kind].count;
+	for_each_item(const Lane *, lane, lanes->lanes)
+		count += lane->merged[kind].count;
 	if (!count)
 		return;
 

@@ -135,9 +135,7 @@ void line_costs_free(LineCosts *costs)
 
 const FileCosts *line_costs_of(const LineCosts *costs, const char *path)
 {
-	for (unsigned i = 0; i < costs->files->len; i++) {
-		const FileCosts *file = costs->files->pdata[i];
-
+	for_each_item(const FileCosts *, file, costs->files) {
 		if (g_str_equal(file->path, path))
 			return file;
 	}

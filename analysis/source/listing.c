@@ -58,8 +58,7 @@ static void print_files(const TextWriter *out, const Listing *listing)
 	static const char *const headings[] = { "FILE", "inclusive", "share" };
 	TextTable *table = text_table_new(out, headings, G_N_ELEMENTS(headings));
 
-	for (unsigned i = 0; i < listing->costs->files->len; i++) {
-		const FileCosts *file = listing->costs->files->pdata[i];
+	for_each_item(const FileCosts *, file, listing->costs->files) {
 		char *cells[] = { g_strdup(file->path), amount_text(listing, file->total),
 				  share_text(listing, file->total) };
 
@@ -159,8 +158,7 @@ static void print_lines(const TextWriter *out, const Listing *listing)
 {
 	unsigned above = 0;
 
-	for (unsigned i = 0; i < listing->file->lines->len; i++) {
-		const LineCost *cost = listing->file->lines->pdata[i];
+	for_each_item(const LineCost *, cost, listing->file->lines) {
 		const char *text = text_of(listing, cost->line);
 		g_autofree char *placeholder = describe_line(out, cost);
 
@@ -202,8 +200,7 @@ static json_object *convert_source(JsonWriter *out, const Listing *listing)
 	json_object *lines = json_object_new_array();
 	g_autofree char *read_from = g_utf8_make_valid(listing->text->path, -1);
 
-	for (unsigned i = 0; i < listing->file->lines->len; i++) {
-		const LineCost *cost = listing->file->lines->pdata[i];
+	for_each_item(const LineCost *, cost, listing->file->lines) {
 		json_object *line = json_object_new_object();
 
 		put_known(line, "line", cost->line);

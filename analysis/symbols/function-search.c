@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/for-each.h"
 #include "analysis/symbols/binary.h"
 
 /* This name stands for the target of a jump through a pointer. */
@@ -227,9 +228,7 @@ static bool search_symbols(const struct search *search)
 	g_autofree char *plain = g_strndup(search->typed, strcspn(search->typed, "("));
 	g_autofree char *bare = name_bare(plain);
 
-	for (unsigned i = 0; i < functions->len; i++) {
-		const ElfSymbol *symbol = functions->pdata[i];
-
+	for_each_item(const ElfSymbol *, symbol, functions) {
 		/* A mangled name contains the bare name, except for an operator. */
 		if (!strstr(symbol->name, bare + (bare[0] == '~')) &&
 		    !g_str_has_prefix(bare, "operator"))
@@ -240,9 +239,7 @@ static bool search_symbols(const struct search *search)
 		if (function_name_matches(search->typed, name.plain, name.signature))
 			g_ptr_array_add(pending, (void *)binary_symbol_at(binary, symbol->start));
 	}
-	for (unsigned i = 0; i < pending->len; i++) {
-		const ElfSymbol *function = pending->pdata[i];
-
+	for_each_item(const ElfSymbol *, function, pending) {
 		if (g_hash_table_add(seen, (void *)function))
 			scan_jumps(search, function, function->start, function->end);
 	}
@@ -253,8 +250,7 @@ static void follow_jumps(const struct search *search)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 
-	for (unsigned i = 0; i < search->reached->len; i++) {
-		char *name = search->reached->pdata[i];
+	for_each_item(char *, name, search->reached) {
 		GPtrArray *further = g_hash_table_lookup(search->jumps, name);
 
 		if (!g_hash_table_add(seen, name))
@@ -318,12 +314,9 @@ void function_search_suggest(Binary *binary, Suggestions *suggestions)
 
 	const GPtrArray *functions = binary->files.symbols->all_functions;
 
-	for (unsigned i = 0; i < functions->len; i++) {
-		const ElfSymbol *symbol = functions->pdata[i];
-
+	for_each_item(const ElfSymbol *, symbol, functions)
 		suggestions_consider(suggestions,
 				     name_from_symbol(binary->strings, symbol->name).plain);
-	}
 
 	g_autoptr(GArray) definitions =
 		binary->debug_info ? debug_info_definitions(binary->debug_info) : NULL;

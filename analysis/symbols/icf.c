@@ -1,5 +1,6 @@
 #include "analysis/symbols/icf.h"
 
+#include "analysis/for-each.h"
 #include "analysis/symbols/binary.h"
 #include "analysis/symbols/function-search.h"
 #include "analysis/symbols/names/standard-library.h"
@@ -90,8 +91,7 @@ static GHashTable *index_definitions(DebugInfo *info)
 	GHashTable *by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 						    (GDestroyNotify)g_array_unref);
 
-	for (unsigned i = 0; i < all->len; i++) {
-		DebugDefinition *definition = &g_array_index(all, DebugDefinition, i);
+	for_each_element(DebugDefinition *, definition, all) {
 		const char *name = dwarf_diename(&definition->die);
 		g_autofree char *bare = name ? name_bare(name) : NULL;
 		GArray *matches = bare ? g_hash_table_lookup(by_name, bare) : NULL;

@@ -95,12 +95,9 @@ static json_object *convert_holder(JsonWriter *out, const void *item)
 	put(object, "released_at", convert_frames(out, holder->released_at));
 	put_first(out, object, "waiters", holder->pairings, limit, convert_pairing);
 	put_first(out, object, "chains", holder->chains, limit, convert_chain);
-	for (unsigned i = 0; i < holder->details->len; i++) {
-		const HolderDetail *detail = &g_array_index(holder->details, HolderDetail, i);
-
+	for_each_element(const HolderDetail *, detail, holder->details)
 		put(object, detail->kind->json_key,
 		    detail->data ? detail->kind->convert(out, detail->data) : NULL);
-	}
 	return object;
 }
 

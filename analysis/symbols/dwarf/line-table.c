@@ -1,5 +1,6 @@
 #include "analysis/symbols/dwarf/line-table.h"
 
+#include "analysis/for-each.h"
 #include "analysis/symbols/dwarf/die.h"
 #include "analysis/symbols/elf/cursor.h"
 #include "analysis/symbols/elf/elf-file.h"
@@ -152,8 +153,7 @@ static void index_sequences(LineTable *table)
 {
 	g_autoptr(GHashTable) by_start = g_hash_table_new(g_int64_hash, g_int64_equal);
 
-	for (unsigned i = 0; i < table->sequences->len; i++) {
-		Sequence *sequence = &g_array_index(table->sequences, Sequence, i);
+	for_each_element(Sequence *, sequence, table->sequences) {
 		Sequence *previous = g_hash_table_lookup(by_start, &sequence->start);
 
 		if (previous && previous->end == sequence->end)

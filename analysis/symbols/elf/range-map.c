@@ -3,6 +3,8 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
+#include "analysis/for-each.h"
+
 typedef struct {
 	uint64_t start;
 	uint64_t end;
@@ -77,9 +79,7 @@ static void make_disjoint(RangeMap *map)
 
 	/* The sort is stable, so the first of equal ranges is the one that was added first. */
 	g_array_sort(ranges, compare_outer_first);
-	for (unsigned i = 0; i < ranges->len; i++) {
-		Range *range = &g_array_index(ranges, Range, i);
-
+	for_each_element(Range *, range, ranges) {
 		if (previous && compare_outer_first(previous, range) == 0)
 			continue;
 		if (previous)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analysis/for-each.h"
+
 typedef struct {
 	ElfSymbol symbol;
 	unsigned file_number; /* The number of STT_FILE entries before this one. */
@@ -74,9 +76,7 @@ static void index_names(SymbolTable *table)
 {
 	g_autoptr(GHashTable) statics = g_hash_table_new(hash_name_and_file, equal_name_and_file);
 
-	for (unsigned i = 0; i < table->entries->len; i++) {
-		Entry *entry = &g_array_index(table->entries, Entry, i);
-
+	for_each_element(Entry *, entry, table->entries) {
 		if (!entry->is_function)
 			continue;
 		/* Globals come last in a symbol table, so they replace statics of the same name. */
@@ -85,8 +85,7 @@ static void index_names(SymbolTable *table)
 			g_hash_table_add(statics, entry);
 	}
 
-	for (unsigned i = 0; i < table->entries->len; i++) {
-		Entry *part = &g_array_index(table->entries, Entry, i);
+	for_each_element(Entry *, part, table->entries) {
 		g_autofree char *name = cold_part_owner(part->symbol.name);
 		if (!name)
 			continue;
@@ -130,9 +129,7 @@ static void index_addresses(SymbolTable *table)
 		g_ptr_array_add(sorted, &g_array_index(table->entries, Entry, i));
 	g_ptr_array_sort(sorted, compare_public_first);
 
-	for (unsigned i = 0; i < sorted->len; i++) {
-		Entry *entry = sorted->pdata[i];
-
+	for_each_item(Entry *, entry, sorted) {
 		if (entry->is_function && entry->symbol.start < entry->symbol.end) {
 			if (previous && previous->start == entry->symbol.start &&
 			    previous->end == entry->symbol.end)

@@ -1,5 +1,6 @@
 #include "analysis/symbols/files/locator.h"
 
+#include "analysis/for-each.h"
 #include "analysis/symbols/elf/elf-file.h"
 #include "analysis/symbols/files/split-file.h"
 
@@ -96,15 +97,12 @@ static void index_file(Locator *locator, const char *path)
 {
 	g_autoptr(Elf) elf = elf_file_open_any(path);
 	g_autoptr(SplitFile) split = elf ? split_file_open(path) : NULL;
-	GHashTableIter iterator;
-	const uint64_t *id;
 
 	if (elf && !split)
 		add_path(locator, elf_file_build_id(elf), path);
 	if (!split)
 		return;
-	g_hash_table_iter_init(&iterator, split->units);
-	while (g_hash_table_iter_next(&iterator, (void **)&id, NULL))
+	for_each_key(const uint64_t *, id, split->units)
 		add_path(locator, split_key(*id), path);
 }
 
