@@ -6,7 +6,8 @@ bats_load_library bats-support
 bats_load_library bats-assert
 
 # The layers, from the bottom up. A folder may include only its own headers and those of the lines
-# above it, so folders that share a line do not know each other. Every folder must be listed.
+# above it, so folders that share a line do not know each other. Every folder must be listed,
+# except that a new subject of the analysis has the line with the star.
 LAYERS='
 	include/weft
 	unwind
@@ -38,6 +39,7 @@ LAYERS='
 	analysis/timeline
 	analysis/subjects/locks analysis/subjects/cpu
 	analysis/subjects/heap analysis/subjects/calls
+	analysis/subjects/*
 	analysis/subjects analysis/bypass
 	analysis/load
 	analysis/export
@@ -108,6 +110,11 @@ assert_no_dependency() {
 	# shellcheck disable=SC2016 # The dollars are for awk.
 	run -0 awk '
 		NR == FNR { for (i = 1; i <= NF; i++) layer[$i] = FNR; next }
+		{
+			for (i = 1; i <= 2; i++)
+				if (!($i in layer) && $i ~ /^analysis\/subjects\/[^\/]*$/)
+					layer[$i] = layer["analysis/subjects/*"]
+		}
 		!($1 in layer) { print $1 " is not in the list of layers"; next }
 		$1 != $2 && !($2 in layer && layer[$2] < layer[$1]) { print $3 " includes " $2 }
 	' - "$BATS_TEST_TMPDIR/dependencies" <<<"$LAYERS"
