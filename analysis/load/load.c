@@ -25,12 +25,12 @@ struct loading {
 
 static const char *name_host(struct loading *loading, const Event *event)
 {
-	const void *source = event_class_key(event);
-	const Host *host = g_hash_table_lookup(loading->hosts, source);
+	const void *key = event_class_key(event);
+	const Host *host = g_hash_table_lookup(loading->hosts, key);
 
 	if (!host) {
 		host = hosts_identify(loading->profile, event);
-		g_hash_table_insert(loading->hosts, (void *)source, (void *)host);
+		g_hash_table_insert(loading->hosts, (void *)key, (void *)host);
 	}
 	return host->name;
 }
@@ -135,10 +135,8 @@ static bool select_process(Profile *profile, GError **error)
 }
 
 /* A flight recorder's snapshots overlap and leave gaps, so only the latest one is read. */
-static GStrv choose_folders(Profile *profile, const char *const *named, GError **error)
+static bool choose_snapshots(Profile *profile, GStrv folders, GError **error)
 {
-	g_auto(GStrv) folders = g_strdupv((char **)named);
-
 	for (char **folder = folders; *folder; folder++) {
 		g_autofree char *parent = g_build_filename(*folder, PIECE_SNAPSHOTS, NULL);
 		g_autofree char *marker = g_build_filename(*folder, MARKER_NAME, NULL);
@@ -147,19 +145,17 @@ static GStrv choose_folders(Profile *profile, const char *const *named, GError *
 		if (!g_file_test(marker, G_FILE_TEST_EXISTS) ||
 		    !g_file_test(parent, G_FILE_TEST_IS_DIR))
 			continue;
-		if (!snapshots->len) {
-			g_set_error(
-				error, WEFT_ERROR, ERROR_FAILED,
+		if (!snapshots->len)
+			return fail(
+				error,
 				"the flight recorder has written no snapshot to %s; while it runs, 'weft snapshot' asks for one",
 				*folder);
-			return NULL;
-		}
 		g_free(*folder);
 		*folder = g_ptr_array_steal_index(snapshots, snapshots->len - 1);
 		profile_note(profile, "snapshot", false, "this is the snapshot %s%s", *folder,
 			     snapshots->len ? ", the latest; name another with -i" : "");
 	}
-	return g_steal_pointer(&folders);
+	return true;
 }
 
 static void find_bounds(struct loading *loading, const char *const *folders)
@@ -196,10 +192,10 @@ Profile *profile_load(const char *const *named, const Selection *selection,
 		      void (*progress)(uint64_t events), GError **error)
 {
 	g_autoptr(Profile) profile = profile_new(all_subjects);
-	g_auto(GStrv) chosen = choose_folders(profile, named, error);
+	g_auto(GStrv) chosen = g_strdupv((char **)named);
 	const char *const *folders = (const char *const *)chosen;
 
-	if (!folders)
+	if (!choose_snapshots(profile, chosen, error))
 		return NULL;
 
 	g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);

@@ -11,7 +11,6 @@ struct Backlog {
 	const Listener *listener;
 	GTree *entries; /* They are sorted, so that a release visits only those that it emits. */
 	uint64_t added;
-	GHashTable *processes; /* By tid. */
 };
 
 static int compare_entries(const void *first, const void *second, G_GNUC_UNUSED void *data)
@@ -30,16 +29,13 @@ Backlog *backlog_new(const Listener *listener)
 {
 	Backlog *backlog = g_new(Backlog, 1);
 
-	*backlog = (Backlog){ .listener = listener,
-			      .entries = g_tree_new_full(compare_entries, NULL, g_free, NULL),
-			      .processes = g_hash_table_new(NULL, NULL) };
+	*backlog = (Backlog){ listener, g_tree_new_full(compare_entries, NULL, g_free, NULL), 0 };
 	return backlog;
 }
 
 void backlog_free(Backlog *backlog)
 {
 	g_tree_unref(backlog->entries);
-	g_hash_table_unref(backlog->processes);
 	g_free(backlog);
 }
 
@@ -69,14 +65,4 @@ void backlog_release(Backlog *backlog, int64_t last_ns)
 {
 	while (emit_first(backlog, last_ns))
 		continue;
-}
-
-void backlog_define_thread(Backlog *backlog, int32_t tid, const Process *process)
-{
-	g_hash_table_insert(backlog->processes, GINT_TO_POINTER(tid), (void *)process);
-}
-
-const Process *backlog_process(const Backlog *backlog, int32_t tid)
-{
-	return g_hash_table_lookup(backlog->processes, GINT_TO_POINTER(tid));
 }

@@ -16,7 +16,3 @@ void backlog_add(Backlog *backlog, const TimelineEvent *event);
 
 /* Emits the events that have ended by @last_ns. */
 void backlog_release(Backlog *backlog, int64_t last_ns);
-
-/* The sweep of shared locks knows only tids. These map a tid to its process. */
-void backlog_define_thread(Backlog *backlog, int32_t tid, const Process *process);
-const Process *backlog_process(const Backlog *backlog, int32_t tid);

@@ -134,7 +134,7 @@ static void read_call(void *owner, const void *pointer)
 
 static void read_heap(void *owner, const void *pointer)
 {
-	const struct queued_block *entry = pointer;
+	const RawTimelineEvent *entry = pointer;
 	struct thread_timeline *thread = owner;
 	TimelineEvent event = describe(thread, entry->kind, entry->time);
 
@@ -152,9 +152,9 @@ static void read_heap(void *owner, const void *pointer)
 
 static const Process *process_of(const Timeline *timeline, int32_t tid)
 {
-	const Process *process = timeline->backlog && !timeline->shared
-					 ? backlog_process(timeline->backlog, tid)
-					 : NULL;
+	const Process *process =
+		timeline->processes ? g_hash_table_lookup(timeline->processes, GINT_TO_POINTER(tid))
+				    : NULL;
 
 	return process ? process : timeline->image->process;
 }
@@ -162,7 +162,7 @@ static const Process *process_of(const Timeline *timeline, int32_t tid)
 /* The sweep has already applied the selection to waits and holds. */
 static void read_lock(void *owner, const void *entry)
 {
-	const Interval *interval = &((const struct queued_interval *)entry)->interval;
+	const Interval *interval = entry;
 	struct thread_timeline *thread = owner;
 	Timeline *timeline = thread->timeline;
 	const LockName *name = cached_lock(timeline, interval->stats);
@@ -221,8 +221,8 @@ struct thread_timeline *thread_timeline_get(Timeline *timeline, int32_t tid)
 		.timeline = timeline,
 		.name.tid = tid,
 		.queues = {
-			{ sizeof(struct queued_interval), read_lock, thread, .rank = QUEUE_LOCKS },
-			{ sizeof(struct queued_block), read_heap, thread, .rank = QUEUE_HEAP },
+			{ sizeof(Interval), read_lock, thread, .rank = QUEUE_LOCKS },
+			{ sizeof(RawTimelineEvent), read_heap, thread, .rank = QUEUE_HEAP },
 			{ sizeof(struct queued_call), read_call, thread, .rank = QUEUE_CALLS },
 		},
 		.calls = g_array_new(false, false, sizeof(struct open_call)),

@@ -17,21 +17,7 @@ enum {
 	QUEUES
 };
 
-struct queued_interval {
-	uint64_t time;
-	Interval interval;
-};
-
-struct queued_block {
-	uint64_t time;
-	uint64_t address;
-	uint64_t size;
-	uint64_t live_bytes;
-	uint32_t stack;
-	uint8_t kind;
-	bool sampled;
-};
-
+/* The other queues hold an Interval or a RawTimelineEvent. This is smaller, as calls are many. */
 struct queued_call {
 	uint64_t time;
 	const Frame *frame;
@@ -62,6 +48,7 @@ typedef struct Timeline {
 	LateSweep *advance; /* These two are set if the image uses shared locks. */
 	void *shared;
 	Backlog *backlog; /* The backlog of shared locks. The image that sweeps them owns it. */
+	GHashTable *processes; /* By tid. Only that image has it, as its sweep knows only tids. */
 } Timeline;
 
 static inline int64_t timeline_epoch_ns(const Timeline *timeline, uint64_t time)

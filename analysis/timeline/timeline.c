@@ -70,8 +70,7 @@ static void add_interval(const Interval *interval, void *data)
 	Timeline *timeline = data;
 
 	if (timeline_wants(timeline->image, interval->is_hold ? TIMELINE_HOLD : TIMELINE_WAIT))
-		*(struct queued_interval *)append(timeline, interval->thread.tid, QUEUE_LOCKS) =
-			(struct queued_interval){ interval->to, *interval };
+		*(Interval *)append(timeline, interval->thread.tid, QUEUE_LOCKS) = *interval;
 }
 
 static Timeline *timeline_of(const Image *image)
@@ -119,10 +118,7 @@ void timeline_add(Image *image, const RawTimelineEvent *event)
 			(struct queued_call){ event->time, event->frame,
 					      event->kind == TIMELINE_EXIT, event->unfinished };
 	else if (filter_has_time(&image->filter, event->time))
-		*(struct queued_block *)append(timeline, event->tid, QUEUE_HEAP) =
-			(struct queued_block){ event->time,       event->address, event->size,
-					       event->live_bytes, event->stack,   event->kind,
-					       event->sampled };
+		*(RawTimelineEvent *)append(timeline, event->tid, QUEUE_HEAP) = *event;
 }
 
 void timeline_share(Image *image, int32_t tid, Image *sweep_image, LateSweep *advance, void *sweep)
@@ -130,9 +126,11 @@ void timeline_share(Image *image, int32_t tid, Image *sweep_image, LateSweep *ad
 	Timeline *timeline = timeline_of(image);
 	Timeline *sweep_timeline = timeline_of(sweep_image);
 
-	if (!sweep_timeline->backlog)
+	if (!sweep_timeline->backlog) {
 		sweep_timeline->backlog = backlog_new(sweep_timeline->listener);
-	backlog_define_thread(sweep_timeline->backlog, tid, image->process);
+		sweep_timeline->processes = g_hash_table_new(NULL, NULL);
+	}
+	g_hash_table_insert(sweep_timeline->processes, GINT_TO_POINTER(tid), image->process);
 	if (timeline) {
 		timeline->advance = advance;
 		timeline->shared = sweep;
@@ -176,6 +174,7 @@ static void free_state(void *state)
 
 	if (timeline->backlog && !timeline->shared)
 		backlog_free(timeline->backlog);
+	g_clear_pointer(&timeline->processes, g_hash_table_unref);
 	g_hash_table_unref(timeline->threads);
 	g_hash_table_unref(timeline->stacks);
 	g_hash_table_unref(timeline->causes);

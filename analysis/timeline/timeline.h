@@ -27,14 +27,14 @@ typedef enum {
 
 /* An event as a subject adds it. Its time is on the image's monotonic clock. */
 typedef struct {
+	uint64_t time; /* It comes first, because the queues are merged by it. */
 	TimelineEventKind kind;
 	int32_t tid;
-	uint64_t time;
-	uint32_t stack;     /* The id of the allocation's stack. */
 	const Frame *frame; /* The function that is called. */
 	uint64_t address;   /* The address of the block. */
 	uint64_t size;
 	uint64_t live_bytes; /* The heap's size afterwards. It is an estimate if sampled. */
+	uint32_t stack;      /* The id of the allocation's stack. */
 	bool sampled;        /* The heap is sampled from here on. */
 	bool unfinished;     /* The exit was not seen, because the trace ended or lost it. */
 } RawTimelineEvent;

@@ -24,8 +24,8 @@ typedef struct Contention Contention;
 
 /* One wait, or one hold that kept somebody waiting, cut to the selected time. */
 typedef struct {
+	uint64_t to; /* It comes first, because the timeline's queues are merged by it. */
 	uint64_t from;
-	uint64_t to;
 	const LockStats *stats;
 	uint64_t address;
 	ThreadName thread;

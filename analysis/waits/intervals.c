@@ -12,11 +12,6 @@ static struct span span_of(const Interval *interval)
 	return (struct span){ interval->from, interval->to };
 }
 
-static Interval *hold_at(const struct interval_state *state, unsigned index)
-{
-	return &g_array_index(state->holds, Interval, index);
-}
-
 void intervals_begin_wait(const struct wait *wait)
 {
 	struct interval_state *state = &wait->lock->interval_state;
@@ -38,7 +33,7 @@ static void keep_hold(struct interval_state *state, const Interval *hold)
 	unsigned count = MIN(state->holds->len, HOLDS_KEPT - 1);
 
 	for (; count; count--) {
-		const Interval *last = hold_at(state, count - 1);
+		const Interval *last = &g_array_index(state->holds, Interval, count - 1);
 
 		if (last->to - last->from > hold->to - hold->from)
 			break;
@@ -100,8 +95,8 @@ static void find_holder(Contention *contention, const struct wait *wait, Interva
 	struct interval_state *state = &wait->lock->interval_state;
 	uint64_t longest = 0;
 
-	for (unsigned i = 0; i < state->holds->len; i++)
-		longest = prefer_if_longer(interval, hold_at(state, i), longest);
+	for_each_element(const Interval *, hold, state->holds)
+		longest = prefer_if_longer(interval, hold, longest);
 	if (wait->waker.thread.tid) {
 		Interval open = describe_hold(wait->lock, &wait->waker.thread, &wait->waker.record,
 					      interval->to);

@@ -1,6 +1,5 @@
 #include "analysis/waits/lock-groups.h"
 
-#include "analysis/profile/symbolize.h"
 #include "analysis/waits/sweep.h"
 
 #define PATH_FRAMES 4
@@ -11,10 +10,10 @@ struct path {
 	size_t depth;
 	const Frame *frames[PATH_FRAMES];
 
-	GHashTable *members; /* Its LockGroups, keyed by call instruction or by site and number. */
+	GHashTable *members; /* Its LockNames, keyed by call instruction or by site and number. */
 	bool has_many_locks;
 	struct path *merged_into; /* The path whose row this one shares, or NULL. */
-	LockGroup *first; /* The first member to be named. With many locks, it stands for all. */
+	LockName *first; /* The first member to be named. With many locks, it stands for all. */
 };
 
 struct LockGroups {
@@ -112,7 +111,7 @@ static struct path *get_path(struct LockGroups *groups, const struct path *wante
 }
 
 /* Returns the origin's path, and sets *@member to its own group, which may not be named yet. */
-static struct path *add_origin(Image *image, const LockOrigin *origin, LockGroup **member)
+static struct path *add_origin(Image *image, const LockOrigin *origin, LockName **member)
 {
 	struct path wanted = { .kind = origin->lock.kind, .origin_kind = origin->origin_kind };
 	size_t calls = read_path(image, origin->site, &wanted);
@@ -122,7 +121,7 @@ static struct path *add_origin(Image *image, const LockOrigin *origin, LockGroup
 
 	*member = g_hash_table_lookup(path->members, key);
 	if (!*member) {
-		*member = g_new0(LockGroup, 1);
+		*member = g_new0(LockName, 1);
 		g_hash_table_insert(path->members, key, *member);
 	}
 	path->has_many_locks |= g_hash_table_size(path->members) >= SEPARATE_LOCKS_MAX ||
@@ -190,7 +189,7 @@ void lock_groups_add_all(Image *image)
 {
 	const GPtrArray *all_stats = lock_index_all(contention_lock_index(contention_of(image)));
 	struct path **paths = g_new0(struct path *, all_stats->len);
-	LockGroup *member;
+	LockName *member;
 
 	for (unsigned i = 0; i < all_stats->len; i++) {
 		const LockStats *stats = all_stats->pdata[i];
@@ -216,19 +215,19 @@ static size_t distinguishing_depth(const struct LockGroups *groups, const struct
 	const GPtrArray *siblings = g_hash_table_lookup(groups->by_first_frame, path->frames[0]);
 	size_t depth = 1;
 
-	for (unsigned i = 0; i < siblings->len; i++) {
-		if (merged_path(siblings->pdata[i]) != path)
-			depth = MAX(depth, common_depth(path, siblings->pdata[i]) + 1);
+	for_each_item(struct path *, sibling, siblings) {
+		if (merged_path(sibling) != path)
+			depth = MAX(depth, common_depth(path, sibling) + 1);
 	}
 	return MIN(depth, path->depth);
 }
 
-static LockGroup describe(Image *image, const struct path *path, size_t depth)
+static LockName describe(Image *image, const struct path *path, size_t depth)
 {
 	g_autoptr(GString) text = g_string_new(wait_kind_of(path->kind)->name);
 	bool awaited = path->origin_kind == ORIGIN_CONTENDED && !wait_kind_has_holder(path->kind);
 	GPtrArray frames = { (void **)path->frames, depth };
-	LockGroup group = { .place = stacks_intern(image->profile->stacks, &frames, false) };
+	LockName group = { .origin_site = stacks_intern(image->profile->stacks, &frames, false) };
 
 	if (!wait_kind_is_for_thread(path->kind))
 		g_string_append_printf(text, " %s",
@@ -243,7 +242,7 @@ static LockGroup describe(Image *image, const struct path *path, size_t depth)
 	return group;
 }
 
-static void name_group(Image *image, const struct path *path, LockGroup *group)
+static void name_group(Image *image, const struct path *path, LockName *group)
 {
 	struct LockGroups *groups = contention_of(image)->groups;
 
@@ -256,7 +255,7 @@ static void name_group(Image *image, const struct path *path, LockGroup *group)
 			profile_intern(image->profile, g_strdup_printf("%s #%u", plain, number));
 }
 
-bool lock_groups_find(Image *image, const LockOrigin *origin, LockGroup *group)
+bool lock_groups_find(Image *image, const LockOrigin *origin, LockName *group)
 {
 	if (!image_stack(image, origin->site))
 		return false;
@@ -270,7 +269,7 @@ bool lock_groups_find(Image *image, const LockOrigin *origin, LockGroup *group)
 		return true;
 	}
 
-	LockGroup *member;
+	LockName *member;
 	struct path *path = merged_path(add_origin(image, origin, &member));
 
 	if (path->has_many_locks && path->first)

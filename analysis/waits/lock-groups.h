@@ -13,23 +13,16 @@
  */
 #pragma once
 
-#include "analysis/profile/image.h"
-#include "analysis/waits/lock-stats.h"
+#include "analysis/waits/lock-naming.h"
 
 struct LockGroups; /* All the groups of one image. */
 
-/* Its texts are interned in the profile. */
-typedef struct {
-	const char *name;      /* No other group of the image has it. */
-	const char *base_name; /* The name without its callers or number. */
-	const Stack *place;    /* The frames that are in the name. */
-} LockGroup;
-
 /*
- * Returns false if the origin's stack is not known. A group keeps the name that it is first given,
+ * Sets the name, base name and origin site of @group, or returns false if the origin's stack is not
+ * known. No other group of the image has that name. A group keeps the name that it is first given,
  * which is as short as the locks that are known by then allow.
  */
-bool lock_groups_find(Image *image, const LockOrigin *origin, LockGroup *group);
+bool lock_groups_find(Image *image, const LockOrigin *origin, LockName *group);
 
 /* Adds all of the image's locks to their groups. Call it before any of them is named. */
 void lock_groups_add_all(Image *image);

@@ -89,7 +89,7 @@ static char *add_offset(const char *name, uint64_t offset)
 
 static LockName name_variable(Image *image, Location location)
 {
-	LockName name = { .is_lttng = location_is_tracer(location) };
+	LockName name = { .binary = location.binary, .is_lttng = location_is_tracer(location) };
 	DataPlace place;
 
 	if (!binary_data_at(location.binary, location.address, &place)) {
@@ -126,16 +126,17 @@ LockName lock_naming_name(Image *image, const LockOrigin *origin)
 	if (location.binary)
 		return name_variable(image, location);
 
-	LockGroup group = { 0 };
+	LockName name = { 0 };
 
-	if (!lock_groups_find(image, origin, &group))
-		group.name = group.base_name = profile_intern(
+	if (lock_groups_find(image, origin, &name))
+		name.origin_stack = symbolize_stack(image, origin->site);
+	else
+		name.name = name.base_name = profile_intern(
 			image->profile,
 			g_strdup_printf("%s at 0x%" PRIx64, wait_kind_of(origin->lock.kind)->name,
 					origin->lock.address & ADDRESS_MASK));
-	return (LockName){ group.name, group.name, group.base_name, .origin_site = group.place,
-			   .origin_stack =
-				   group.place ? symbolize_stack(image, origin->site) : NULL };
+	name.group = name.name;
+	return name;
 }
 
 LockUse lock_naming_use(Image *image, const struct lock_identity *lock, OriginKind seen,

@@ -8,10 +8,11 @@
 typedef struct {
 	const char *name;
 	const char *group;     /* The same for all the locks that share a row. */
-	const char *base_name; /* See LockGroup. For a variable, it equals @group. */
+	const char *base_name; /* The group without its callers or number. */
+	const Binary *binary;  /* These three say where a variable is defined. */
 	const char *file;
 	unsigned line;
-	const Stack *origin_site;  /* NULL for a lock in a variable. */
+	const Stack *origin_site;  /* The frames in the name, or NULL for a variable. */
 	const Stack *origin_stack; /* The whole stack, of which the name shows only a part. */
 	bool is_lttng;             /* It is LTTng's own lock, which LTTng's helper records too. */
 } LockName;

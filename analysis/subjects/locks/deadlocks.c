@@ -207,9 +207,9 @@ static void add_edges(const struct search *search, Graph *graph, struct thread *
 				     (ThreadName *[]){ thread->name, &hold->thread }, 2);
 	}
 	/* If no writer holds the lock, a reader that waits is queued behind a waiting writer. */
-	for (unsigned i = 0; i < search->stuck->len && !blocked && wait->waiter->reader; i++) {
-		const struct thread *other = search->stuck->pdata[i];
-
+	if (blocked || !wait->waiter->reader)
+		return;
+	for_each_item(const struct thread *, other, search->stuck) {
 		if (other->wait.lock == wait->lock && !other->wait.waiter->reader)
 			graph_add(graph, thread->name->tid, other->name->tid, thread->name);
 	}

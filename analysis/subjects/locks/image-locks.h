@@ -4,7 +4,7 @@
 #include "analysis/subjects/locks/lock-profile.h"
 #include "analysis/waits/reorder-buffer.h"
 
-#define ORDER_GATES_MAX 8
+#define OUTER_LOCKS_MAX 8
 
 /* Says that one lock was taken while another was held. */
 typedef struct {
@@ -12,8 +12,8 @@ typedef struct {
 	struct lock_identity taken;
 	uint32_t held_site;
 	uint32_t stack;
-	int32_t tid;                     /* It is 0 if several threads did so. */
-	RawFrame gates[ORDER_GATES_MAX]; /* Other locks that were held every time. */
+	int32_t tid;                           /* It is 0 if several threads did so. */
+	RawFrame outer_locks[OUTER_LOCKS_MAX]; /* Other locks that were held every time. */
 } RawOrder;
 
 typedef struct ClassicLocks ClassicLocks;

@@ -32,26 +32,27 @@ void inversions_add_order(Image *image, const RawOrder *order)
 	g_hash_table_add(locks->orders, g_memdup2(order, sizeof *order));
 }
 
-static bool has_gate(const RawOrder *order, uint64_t address)
+static bool has_outer_lock(const RawOrder *order, uint64_t address)
 {
-	for (size_t i = 0; i < ORDER_GATES_MAX; i++) {
-		if (order->gates[i].address == address)
+	for (size_t i = 0; i < OUTER_LOCKS_MAX; i++) {
+		if (order->outer_locks[i].address == address)
 			return true;
 	}
 	return false;
 }
 
-static const RawFrame *find_common_gate(const GPtrArray *cycle)
+static const RawFrame *find_common_outer_lock(const GPtrArray *cycle)
 {
 	const RawOrder *first = cycle->pdata[0];
 
-	for (size_t i = 0; i < ORDER_GATES_MAX; i++) {
-		bool common = first->gates[i].address != 0;
+	for (size_t i = 0; i < OUTER_LOCKS_MAX; i++) {
+		bool common = first->outer_locks[i].address != 0;
 
 		for (unsigned j = 1; j < cycle->len; j++)
-			common = common && has_gate(cycle->pdata[j], first->gates[i].address);
+			common = common &&
+				 has_outer_lock(cycle->pdata[j], first->outer_locks[i].address);
 		if (common)
-			return &first->gates[i];
+			return &first->outer_locks[i];
 	}
 	return NULL;
 }
@@ -72,7 +73,7 @@ static Verdict choose_verdict(const GPtrArray *cycle)
 	}
 	if (tried)
 		return VERDICT_TRY_LOCK;
-	if (find_common_gate(cycle))
+	if (find_common_outer_lock(cycle))
 		return VERDICT_OUTER_LOCK;
 	if (readers)
 		return VERDICT_READERS;
@@ -87,8 +88,8 @@ static Inversion *describe_cycle(Image *image, const GPtrArray *cycle)
 				  .process = image->process,
 				  .orders = g_array_new(false, false, sizeof(LockOrder)) };
 	if (inversion->verdict == VERDICT_OUTER_LOCK) {
-		const RawFrame *gate = find_common_gate(cycle);
-		struct lock_identity lock = { .address = gate->address, .module = gate->module };
+		const RawFrame *outer = find_common_outer_lock(cycle);
+		struct lock_identity lock = { .address = outer->address, .module = outer->module };
 
 		inversion->outer_lock =
 			lock_naming_use(image, &lock, ORIGIN_TAKEN, STACK_ID_NONE).lock;

@@ -159,8 +159,8 @@ static void on_order(const Reading *reading)
 {
 	const Event *event = reading->event;
 	Image *image = reading->image;
-	uint64_t addresses[ORDER_GATES_MAX] = { 0 };
-	uint64_t modules[ORDER_GATES_MAX] = { 0 };
+	uint64_t addresses[OUTER_LOCKS_MAX] = { 0 };
+	uint64_t modules[OUTER_LOCKS_MAX] = { 0 };
 	RawOrder order = {
 		.held = read_lock(event, "held"),
 		.taken = read_lock(event, "taken"),
@@ -169,10 +169,10 @@ static void on_order(const Reading *reading)
 		.tid = reading->tid,
 	};
 
-	event_numbers(event, "gates", addresses, ORDER_GATES_MAX);
-	event_numbers(event, "gate_modules", modules, ORDER_GATES_MAX);
-	for (size_t i = 0; i < ORDER_GATES_MAX; i++)
-		order.gates[i] = (RawFrame){ addresses[i], modules[i] };
+	event_numbers(event, "gates", addresses, OUTER_LOCKS_MAX);
+	event_numbers(event, "gate_modules", modules, OUTER_LOCKS_MAX);
+	for (size_t i = 0; i < OUTER_LOCKS_MAX; i++)
+		order.outer_locks[i] = (RawFrame){ addresses[i], modules[i] };
 	if (filter_has_time(&image->filter, reading->time))
 		inversions_add_order(image, &order);
 }

@@ -162,9 +162,7 @@ static char *identify(Image *image, const LockOrigin *origin, const LockName *na
 {
 	const struct lock_identity *lock = &origin->lock;
 	const Frame *frame = name->origin_site ? name->origin_site->frames[0] : NULL;
-	const Binary *binary =
-		frame ? frame->binary
-		      : image_locate(image, (RawFrame){ lock->address, lock->module }).binary;
+	const Binary *binary = frame ? frame->binary : name->binary;
 	const char *file = frame ? frame->place.file : name->file;
 	const void *scope = binary ? (const void *)binary : image->process->host;
 
@@ -212,12 +210,10 @@ static LockPart *get_part(GHashTable *parts, Image *image, const LockOrigin *ori
 	/* Static variables may share a name and have no known file, so their addresses count too.
 	 */
 	bool alone = !name->origin_site && name->name == name->group;
-	Binary *binary =
-		image_locate(image, (RawFrame){ origin->lock.address, origin->lock.module }).binary;
 	g_autofree char *key =
 		g_strdup_printf("%d %s %s:%u %p %" G_GUINT64_FORMAT, origin->lock.kind, name->group,
-				name->file ? name->file : "", name->line, (void *)binary,
-				alone ? origin->lock.address : 0);
+				name->file ? name->file : "", name->line,
+				(const void *)name->binary, alone ? origin->lock.address : 0);
 	LockPart *part = g_hash_table_lookup(parts, key);
 
 	if (part) {

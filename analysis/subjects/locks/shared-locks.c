@@ -12,7 +12,7 @@
 #define MODULE_IDS_EACH 2048
 
 /* An image that has used a shared lock. */
-struct member {
+struct user {
 	uint32_t first_module;
 	GHashTable *stack_ids; /* Maps the image's own stack ids to the shared image's. */
 	int16_t gaps;
@@ -23,16 +23,16 @@ struct SharedLocks {
 	uint64_t released;
 	uint64_t latest;
 	uint32_t last_id;
-	uint32_t members_joined;
-	GHashTable *members; /* Of struct member, by image. */
+	uint32_t users_joined;
+	GHashTable *users; /* Of struct user, by image. */
 	/* Maps a lock's generation to its address in the first process that used it. */
 	GHashTable *addresses;
 };
 
-static void free_member(void *member)
+static void free_user(void *user)
 {
-	g_hash_table_unref(((struct member *)member)->stack_ids);
-	g_free(member);
+	g_hash_table_unref(((struct user *)user)->stack_ids);
+	g_free(user);
 }
 
 /* The rows will be shown as those of the first process that uses a shared lock on its host. */
@@ -46,24 +46,24 @@ static SharedLocks *get_shared(const Image *from)
 	shared = g_new0(SharedLocks, 1);
 	shared->image = image_new_beside(from);
 	shared->last_id = STACK_ID_LOST;
-	shared->members = g_hash_table_new_full(NULL, NULL, NULL, free_member);
+	shared->users = g_hash_table_new_full(NULL, NULL, NULL, free_user);
 	shared->addresses = g_hash_table_new(NULL, NULL);
 	g_hash_table_insert(hosts, (void *)from->process->host, shared);
 	return shared;
 }
 
-static struct member *get_member(SharedLocks *shared, Image *image)
+static struct user *get_user(SharedLocks *shared, Image *image)
 {
-	struct member *member = g_hash_table_lookup(shared->members, image);
+	struct user *user = g_hash_table_lookup(shared->users, image);
 
-	if (!member) {
-		member = g_new(struct member, 1);
-		*member = (struct member){ ++shared->members_joined * MODULE_IDS_EACH,
-					   g_hash_table_new(NULL, NULL),
-					   contention_gaps(contention_of(image)) };
-		g_hash_table_insert(shared->members, image, member);
+	if (!user) {
+		user = g_new(struct user, 1);
+		*user = (struct user){ ++shared->users_joined * MODULE_IDS_EACH,
+				       g_hash_table_new(NULL, NULL),
+				       contention_gaps(contention_of(image)) };
+		g_hash_table_insert(shared->users, image, user);
 	}
-	return member;
+	return user;
 }
 
 static uint32_t translate_stack(SharedLocks *shared, Image *from, uint32_t id)
@@ -71,7 +71,7 @@ static uint32_t translate_stack(SharedLocks *shared, Image *from, uint32_t id)
 	if (id <= STACK_ID_LOST)
 		return id;
 
-	GHashTable *ids = get_member(shared, from)->stack_ids;
+	GHashTable *ids = get_user(shared, from)->stack_ids;
 
 	if (!g_hash_table_contains(ids, GUINT_TO_POINTER(id)))
 		g_hash_table_insert(ids, GUINT_TO_POINTER(id), GUINT_TO_POINTER(++shared->last_id));
@@ -118,15 +118,15 @@ static void copy_stack(SharedLocks *shared, const Image *from, const RawStack *s
 
 static void copy_stacks(void *image, void *pointer, void *shared)
 {
-	const struct member *member = pointer;
+	const struct user *user = pointer;
 	GHashTableIter iterator;
 	void *own_id;
 	void *shared_id;
 
-	g_hash_table_iter_init(&iterator, member->stack_ids);
+	g_hash_table_iter_init(&iterator, user->stack_ids);
 	while (g_hash_table_iter_next(&iterator, &own_id, &shared_id))
 		copy_stack(shared, image, image_stack(image, GPOINTER_TO_UINT(own_id)),
-			   GPOINTER_TO_UINT(shared_id), member->first_module);
+			   GPOINTER_TO_UINT(shared_id), user->first_module);
 }
 
 /* Sweeps the records that are old enough at @now. */
@@ -139,7 +139,7 @@ static void advance(void *sweep, uint64_t now)
 	shared->released = now - DELAY_NS;
 	/* The timeline names its stacks as it goes, so it needs their definitions now. */
 	if (timeline_is_on(shared->image))
-		g_hash_table_foreach(shared->members, copy_stacks, shared);
+		g_hash_table_foreach(shared->users, copy_stacks, shared);
 	reorder_buffer_release(image_locks(shared->image)->records, shared->released);
 	timeline_subject.release(shared->image, shared->released);
 }
@@ -149,11 +149,11 @@ void shared_locks_add(Image *from, StepKind kind, int32_t tid, const struct reco
 {
 	SharedLocks *shared = get_shared(from);
 	struct record translated = *record;
-	struct member *member = get_member(shared, from);
+	struct user *user = get_user(shared, from);
 
-	if (member->gaps != contention_gaps(contention_of(from)))
+	if (user->gaps != contention_gaps(contention_of(from)))
 		contention_add_gap(contention_of(shared->image));
-	member->gaps = contention_gaps(contention_of(from));
+	user->gaps = contention_gaps(contention_of(from));
 	translate_lock(shared, from, &translated.lock);
 	translated.stack = translate_stack(shared, from, record->stack);
 	translated.site = translate_stack(shared, from, record->site);
@@ -189,13 +189,13 @@ void shared_locks_end_image(const Image *from, uint64_t time)
 {
 	SharedLocks *shared =
 		g_hash_table_lookup(lock_profile(from->profile)->shared, from->process->host);
-	struct member *member = shared ? g_hash_table_lookup(shared->members, from) : NULL;
+	struct user *user = shared ? g_hash_table_lookup(shared->users, from) : NULL;
 
-	if (!member)
+	if (!user)
 		return;
 	shared->latest = MAX(shared->latest, time);
-	copy_stacks((void *)from, member, shared);
-	g_hash_table_remove(shared->members, from);
+	copy_stacks((void *)from, user, shared);
+	g_hash_table_remove(shared->users, from);
 }
 
 void shared_locks_finish(SharedLocks *shared)
@@ -203,7 +203,7 @@ void shared_locks_finish(SharedLocks *shared)
 	reorder_buffer_release(image_locks(shared->image)->records, UINT64_MAX);
 	image_finish(shared->image, shared->latest);
 	image_free(shared->image);
-	g_hash_table_unref(shared->members);
+	g_hash_table_unref(shared->users);
 	g_hash_table_unref(shared->addresses);
 	g_free(shared);
 }
