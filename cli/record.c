@@ -42,7 +42,6 @@ struct recording {
 	Plan plan;
 	const struct settings *settings;
 	const char *folder_name;    /* As the user gave it. NULL with --url or --session. */
-	Output *output;             /* NULL if @folder_name is. */
 	uint64_t earlier_snapshots; /* The highest snapshot number in the folder at the start. */
 
 	Targets *targets; /* NULL without -p. */
@@ -77,14 +76,11 @@ static char *describe_result(const struct recording *recording, const char *gaps
 static void print_result(struct recording *recording)
 {
 	const Plan *plan = &recording->plan;
-
-	if (recording->output)
-		output_finish(recording->output, &recording->trouble);
-
 	const char *gaps =
 		recording->trouble ? recording->trouble->message : recording->collector.gaps;
 
-	if (recording->output) {
+	output_finish(recording->trouble);
+	if (recording->folder_name) {
 		g_autofree char *result = describe_result(recording, gaps);
 
 		notice_print("%s", result);
@@ -104,9 +100,7 @@ static void print_result(struct recording *recording)
 static bool start(struct recording *recording, char **command, GError **error)
 {
 	if (recording->folder_name) {
-		recording->output =
-			output_create(recording->folder_name, command, &recording->plan, error);
-		if (!recording->output)
+		if (!output_create(recording->folder_name, command, &recording->plan, error))
 			return false;
 		recording->earlier_snapshots =
 			piece_last_number(recording->plan.folder, PIECE_SNAPSHOTS);
@@ -132,8 +126,7 @@ static void finish_early(struct recording *recording)
 	finish(recording, 0, NULL);
 	if (!recording->collector.finished)
 		notice_print("%s", recording->trouble->message);
-	if (recording->output)
-		output_finish(recording->output, &recording->trouble);
+	output_finish(recording->trouble);
 }
 
 /* Fails only if the program never ran. */
@@ -152,8 +145,7 @@ static bool run(struct recording *recording, struct child *child, char **command
 
 	if (!child_start(child, path, command, environment, error))
 		return false;
-	if (recording->output)
-		output_commit(recording->output);
+	output_commit();
 	if (child_wait(child, recording->collector.channel)) {
 		int fatal_signal = WIFSIGNALED(child->status) ? WTERMSIG(child->status) : 0;
 
@@ -205,14 +197,13 @@ static bool attach(struct recording *recording, char **pids, const char *duratio
 	    !start(recording, pids, error))
 		return false;
 	sigprocmask(SIG_BLOCK, &interrupts, NULL);
-	if (recording->output)
-		output_commit(recording->output);
+	output_commit();
 	notice_print("recording%s%s; Ctrl-C ends it, and leaves the process running",
 		     duration ? " for " : "", duration ? duration : "");
 	if (!targets_check_left_out(targets, &left_out))
 		notice_print("%s", left_out->message);
 	recording->targets = targets;
-	process_monitor_start(recording->output ? output_pinned_path(recording->output) : NULL);
+	process_monitor_start(output_pinned_path());
 	finish(recording, targets_watch(targets, duration_ns, follow_children, recording), NULL);
 	process_monitor_stop();
 	if (!recording->trouble)
@@ -278,9 +269,9 @@ int command_record(char **argv, GError **error)
 	g_free(recording.collector.handover);
 	g_free(recording.collector.gaps);
 	g_clear_error(&recording.trouble);
-	if (!ran && recording.output)
-		output_roll_back(recording.output);
-	g_clear_pointer(&recording.output, output_free);
+	if (!ran)
+		output_roll_back();
+	output_unlock();
 	plan_clear(&recording.plan);
 	daemon_release();
 	return ran && !pids ? child_pass_on_status(&child) : 0;

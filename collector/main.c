@@ -67,7 +67,7 @@ static enum clock_source choose_clock(void)
 }
 
 /* On these signals, the collector finishes the trace and removes the session before it exits. */
-static void watch_signals(int poller)
+static void watch_signals(void)
 {
 	sigset_t signals;
 
@@ -77,7 +77,7 @@ static void watch_signals(int poller)
 	sigaddset(&signals, SIGHUP);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	signal(SIGPIPE, SIG_IGN);
-	poller_watch(poller, signalfd(-1, &signals, SFD_CLOEXEC), TAG_SIGNAL);
+	poller_watch(collector.poller, signalfd(-1, &signals, SFD_CLOEXEC), TAG_SIGNAL);
 }
 
 static bool check_kernel(GError **error)
@@ -285,7 +285,7 @@ static bool start(const char *weft, GError **error)
 
 	limits_raise();
 	poller_watch(collector.poller, CHANNEL, TAG_CHANNEL);
-	watch_signals(collector.poller);
+	watch_signals();
 
 	g_autofree char *handover = listener_open(collector.poller, clock, error);
 

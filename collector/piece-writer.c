@@ -44,13 +44,13 @@ struct snapshot {
 };
 
 /* Removes the oldest snapshots until one of @size fits beside the others. */
-static void make_room(const Plan *plan, uint64_t size)
+static void make_room(uint64_t size)
 {
-	g_autoptr(GPtrArray) snapshots = piece_list(plan->folder, PIECE_SNAPSHOTS);
+	g_autoptr(GPtrArray) snapshots = piece_list(writer.plan->folder, PIECE_SNAPSHOTS);
 
-	for (unsigned i = snapshots->len; plan->disk_bytes && i-- > 0;) {
+	for (unsigned i = snapshots->len; writer.plan->disk_bytes && i-- > 0;) {
 		size += stream_files_disk_usage(snapshots->pdata[i]);
-		if (size > plan->disk_bytes)
+		if (size > writer.plan->disk_bytes)
 			file_tree_remove(snapshots->pdata[i]);
 	}
 }
@@ -58,12 +58,11 @@ static void make_room(const Plan *plan, uint64_t size)
 /* The draft gets its final name once it is complete, so that no reader sees half a snapshot. */
 static bool write_folder(struct snapshot *snapshot, const char *draft, GError **error)
 {
-	const Plan *plan = writer.plan;
-	g_autofree char *path = g_build_filename(plan->folder, snapshot->name, NULL);
+	g_autofree char *path = g_build_filename(writer.plan->folder, snapshot->name, NULL);
 
-	make_room(plan, snapshot->size_max);
+	make_room(snapshot->size_max);
 	if (!disk_monitor_has_room(snapshot->size_max, error) ||
-	    !session_snapshot(plan, draft, error) ||
+	    !session_snapshot(writer.plan, draft, error) ||
 	    !stream_files_verify(draft, snapshot->has_epoch ? snapshot->began : 0, error))
 		return false;
 	snapshot->piece.since = piece_complete_since(draft);
@@ -73,7 +72,7 @@ static bool write_folder(struct snapshot *snapshot, const char *draft, GError **
 			"the moment that called for the snapshot was overwritten before LTTng had copied it; give --flight-recorder a larger size");
 	if (snapshot->piece.since >= snapshot->piece.until)
 		snapshot->piece.until = UINT64_MAX;
-	make_room(plan, stream_files_disk_usage(draft));
+	make_room(stream_files_disk_usage(draft));
 	return (piece_write(draft, snapshot->piece) &&
 		piece_write_trouble(draft, snapshot->problem) && g_rename(draft, path) == 0) ||
 	       fail(error, "%s", g_strerror(errno));
@@ -116,7 +115,7 @@ void piece_writer_init(const Plan *plan)
 	if (plan->flight_bytes) {
 		/* The snapshots of earlier runs may still be there. */
 		writer.snapshots = piece_last_number(plan->folder, PIECE_SNAPSHOTS);
-		make_room(plan, 0);
+		make_room(0);
 	}
 }
 

@@ -166,18 +166,15 @@ void process_table_begin_epoch(void)
 
 void process_table_signal(int number)
 {
-	g_autoptr(GList) roots = NULL;
+	g_autoptr(GPtrArray) roots = g_ptr_array_new();
 
 	/* Choose them all first, because a process that the signal kills orphans its children. */
 	for_each_process(process) {
 		if (!find_process(proc_parent(process->pid)))
-			roots = g_list_prepend(roots, process);
+			g_ptr_array_add(roots, process);
 	}
-	for (const GList *link = roots; link; link = link->next) {
-		const struct process *root = link->data;
-
+	for_each_item(const struct process *, root, roots)
 		pidfd_signal(root->pidfd, root->pid, number);
-	}
 }
 
 int process_table_take_fatal_signal(void)

@@ -114,11 +114,6 @@ struct stream_file {
 	struct span span;
 };
 
-static void clear_stream_file(void *file)
-{
-	g_free(((struct stream_file *)file)->path);
-}
-
 static int compare_ends(const void *first, const void *second)
 {
 	uint64_t a = ((const struct stream_file *)first)->span.ended;
@@ -142,20 +137,20 @@ static uint64_t remove_with_index(const char *path)
 uint64_t stream_files_trim(const char *folder, uint64_t bytes)
 {
 	g_autoptr(GArray) list = g_array_new(false, false, sizeof(struct stream_file));
+	g_autoptr(GStringChunk) paths = g_string_chunk_new(PAGE);
 	g_autoptr(FolderWalk) tree = folder_walk(folder);
 	uint64_t freed = 0;
 	uint64_t since = 0;
 
-	g_array_set_clear_func(list, clear_stream_file);
 	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
 		if (!is_stream(entry))
 			continue;
 
-		struct span span = find_span(entry, 0, UINT64_MAX, G_MAXINT64);
+		struct stream_file file = { g_string_chunk_insert(paths, entry->fts_path),
+					    find_span(entry, 0, UINT64_MAX, G_MAXINT64) };
 
-		if (span.count)
-			g_array_append_vals(
-				list, &(struct stream_file){ g_strdup(entry->fts_path), span }, 1);
+		if (file.span.count)
+			g_array_append_val(list, file);
 	}
 	g_array_sort(list, compare_ends);
 

@@ -1,7 +1,7 @@
 #include "collector/untraced.h"
 
 #include "analysis/for-each.h"
-#include "collector/problems.h"
+#include "os/notice.h"
 #include "os/pidfd.h"
 #include "os/proc.h"
 

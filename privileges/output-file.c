@@ -29,11 +29,6 @@ static void rename_on_request(void *pointer)
 		unlinkat(folder, draft->name, 0);
 }
 
-static bool fail_with_errno(GError **error)
-{
-	return fail(error, "%s", g_strerror(errno));
-}
-
 static bool open_draft(const SafePath *target, GError **error)
 {
 	g_autofree char *name = g_strdup_printf(".weft-draft-%08x", g_random_int());
@@ -42,7 +37,7 @@ static bool open_draft(const SafePath *target, GError **error)
 	file = openat(target->parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
 		      replaces_own ? target->status.st_mode & 0666 : 0666);
 	if (file < 0)
-		return fail_with_errno(error);
+		return fail(error, "%s", g_strerror(errno));
 	renamer = cleanup_process_start(rename_on_request, &(struct draft){ target, name },
 					target->parent, error);
 	if (renamer < 0)
@@ -58,7 +53,7 @@ static bool open_directly(const SafePath *target, GError **error)
 	if (target->parent >= 0 && S_ISFIFO(target->status.st_mode) && target->status.st_uid != 0)
 		return fail(error, "it is a pipe that belongs to another user");
 	file = open(pinned, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY);
-	return file >= 0 || fail_with_errno(error);
+	return file >= 0 || fail(error, "%s", g_strerror(errno));
 }
 
 /* A file that is a mount point, as is common in containers, cannot be replaced by renaming. */

@@ -207,8 +207,11 @@ int channel_join(const Plan *plan)
 		if (channels[i].enabled)
 			chosen = channels[i].name;
 	}
+
 	/* With no name, LTTng makes its default channel, which suits a session of any kind. */
-	return handle ? enable(handle, "weft:*", chosen) : -LTTNG_ERR_NOMEM;
+	int result = handle ? enable(handle, "weft:*", chosen) : -LTTNG_ERR_NOMEM;
+
+	return result < 0 ? result : lttng_start_tracing(plan->session);
 }
 
 /* Listing the channels makes the session daemon ask the consumer for their counters. */

@@ -27,8 +27,8 @@ int channel_create(const Plan *plan);
 int channel_start(const Plan *plan);
 
 /*
- * Enables weft's events in a session that the user made. It uses a channel that is there already,
- * because a session cannot get a new one once it has been started.
+ * Enables weft's events in a session that the user made, and starts it. It uses a channel that is
+ * there already, because a session cannot get a new one once it has been started.
  */
 int channel_join(const Plan *plan);
 

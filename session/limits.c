@@ -45,8 +45,15 @@ static struct rlimit current(const struct limit *limit)
 	return value;
 }
 
-static bool require(const struct limit *limit, uint64_t value, uint64_t needed, GError **error)
+/*
+ * The collector and the daemon raise their soft limits, so only the hard ones matter for them. The
+ * program does not, and the limit on file size applies to the arena that it creates.
+ */
+static bool require(int which, uint64_t needed, GError **error)
 {
+	const struct limit *limit = &limits[which];
+	uint64_t value = which == FILE_SIZE ? current(limit).rlim_cur : current(limit).rlim_max;
+
 	return value >= needed ||
 	       fail(error,
 		    "the limit on %s, 'ulimit -%c %" PRIu64 "', is too low: recording needs at "
@@ -57,27 +64,16 @@ static bool require(const struct limit *limit, uint64_t value, uint64_t needed, 
 
 bool limits_check(GError **error)
 {
-	const struct limit *files = &limits[DESCRIPTORS];
-	const struct limit *space = &limits[ADDRESS_SPACE];
-	const struct limit *size = &limits[FILE_SIZE];
 	uint64_t buffers = channel_buffer_budget() * channel_cpu_count();
 
-	/*
-	 * The collector raises its soft limits, so only the hard ones matter for it. The program
-	 * does not, and the limit on file size applies to the arena that it creates.
-	 */
-	return require(files, current(files).rlim_max, COLLECTOR_DESCRIPTORS + channel_cpu_count(),
-		       error) &&
-	       require(space, current(space).rlim_max,
-		       COLLECTOR_SIZE + buffers + sizeof(struct arena), error) &&
-	       require(size, current(size).rlim_cur, sizeof(struct arena), error);
+	return require(DESCRIPTORS, COLLECTOR_DESCRIPTORS + channel_cpu_count(), error) &&
+	       require(ADDRESS_SPACE, COLLECTOR_SIZE + buffers + sizeof(struct arena), error) &&
+	       require(FILE_SIZE, sizeof(struct arena), error);
 }
 
 bool limits_check_for_daemon(GError **error)
 {
-	const struct limit *files = &limits[DESCRIPTORS];
-
-	return require(files, current(files).rlim_max, DAEMON_DESCRIPTORS, error);
+	return require(DESCRIPTORS, DAEMON_DESCRIPTORS, error);
 }
 
 char *limits_describe_tight(void)

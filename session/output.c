@@ -28,18 +28,19 @@ struct folder {
 	char *name;   /* Its real path, for messages and for LTTng. */
 };
 
-struct Output {
+static struct {
 	struct folder trace;
 	struct folder old;
 	char *replaced_path;
 	char *command;
 	int marker;
+	bool is_prepared; /* The folder is locked, and holds no earlier trace. */
 	bool created;
 	bool moved_to_old;
 	bool set_aside;
 	unsigned kept_snapshots;    /* Snapshots of crashes that stay in the trace's folder. */
 	unsigned removed_snapshots; /* Snapshots of crashes that were in FOLDER.old. */
-};
+} output = { .marker = -1 };
 
 enum contents {
 	CONTENTS_EMPTY,
@@ -211,27 +212,27 @@ static unsigned move_crashes(const struct folder *from, const struct folder *to)
  * Moves the snapshots of crashes back from FOLDER.old, so that the paths that weft printed for them
  * stay valid. The list of their users comes with them.
  */
-static void keep_crashes(Output *output)
+static void keep_crashes(void)
 {
 	g_autoptr(Users) users = users_new();
 
-	output->kept_snapshots = move_crashes(&output->old, &output->trace);
-	if (output->kept_snapshots)
-		users_read(users, output->old.pinned);
+	output.kept_snapshots = move_crashes(&output.old, &output.trace);
+	if (output.kept_snapshots)
+		users_read(users, output.old.pinned);
 	for_each_element(const Credentials *, user, users)
-		users_write(output->trace.pinned, user);
+		users_write(output.trace.pinned, user);
 }
 
 /* Sets aside the trace in FOLDER.old. If that fails, as on a full disk, it removes the trace. */
-static bool clear_old(Output *output)
+static bool clear_old(void)
 {
-	g_autoptr(GPtrArray) crashes = list_crashes(&output->old);
+	g_autoptr(GPtrArray) crashes = list_crashes(&output.old);
 
-	output->removed_snapshots = crashes->len;
-	output->set_aside = file_tree_remove(output->replaced_path) &&
-			    mkdir(output->replaced_path, 0700) == 0 &&
-			    move_trace(output->old.pinned, output->replaced_path);
-	return output->set_aside || remove_parts(output->old.pinned);
+	output.removed_snapshots = crashes->len;
+	output.set_aside = file_tree_remove(output.replaced_path) &&
+			   mkdir(output.replaced_path, 0700) == 0 &&
+			   move_trace(output.old.pinned, output.replaced_path);
+	return output.set_aside || remove_parts(output.old.pinned);
 }
 
 /* Makes the folder if there is none. */
@@ -250,24 +251,17 @@ static bool open_folder(struct folder *folder, const char *path, const char *nam
 	return folder->name;
 }
 
-static void close_folder(struct folder *folder)
-{
-	descriptor_close(&folder->descriptor);
-	g_free(folder->pinned);
-	g_free(folder->name);
-}
-
 /* Returns the path of @folder, reached through its parent, with @suffix added to its name. */
 static char *path_beside(const struct folder *folder, const char *suffix)
 {
 	return g_strconcat(folder->pinned, "/..", strrchr(folder->name, '/'), suffix, NULL);
 }
 
-static bool move_to_old(Output *output, GError **error)
+static bool move_to_old(GError **error)
 {
-	g_autofree char *path = path_beside(&output->trace, ".old");
-	g_autofree char *name = g_strconcat(output->trace.name, ".old", NULL);
-	struct folder *old = &output->old;
+	g_autofree char *path = path_beside(&output.trace, ".old");
+	g_autofree char *name = g_strconcat(output.trace.name, ".old", NULL);
+	struct folder *old = &output.old;
 	bool is_new;
 
 	if (g_file_test(path, G_FILE_TEST_IS_SYMLINK))
@@ -276,16 +270,16 @@ static bool move_to_old(Output *output, GError **error)
 		return false;
 	if (!is_new && inspect(old->pinned) != CONTENTS_TRACE)
 		return refuse_foreign(name, error);
-	output->replaced_path = g_build_filename(old->pinned, REPLACED, NULL);
+	output.replaced_path = g_build_filename(old->pinned, REPLACED, NULL);
 
 	/* Somebody may be recording to FOLDER.old itself. */
 	g_auto(Descriptor) marker = is_new ? -1 : lock_marker(old, error);
 
 	if (!is_new && marker < 0)
 		return false;
-	output->moved_to_old =
-		(is_new || clear_old(output)) && move_trace(output->trace.pinned, old->pinned);
-	return output->moved_to_old ||
+	output.moved_to_old =
+		(is_new || clear_old()) && move_trace(output.trace.pinned, old->pinned);
+	return output.moved_to_old ||
 	       fail(error,
 		    "cannot move the last trace to %s: %s; remove it, or choose another "
 		    "folder with -o",
@@ -296,11 +290,11 @@ static bool move_to_old(Output *output, GError **error)
  * This makes LTTng's subfolders first, to keep them private. LTTng would let the group in, and the
  * folder around them may be open to everyone.
  */
-static bool begin_trace(const Output *output, const Plan *plan)
+static bool begin_trace(const Plan *plan)
 {
-	const struct folder *trace = &output->trace;
+	const struct folder *trace = &output.trace;
 
-	return marker_write(output->marker, output->command, MARKER_UNFINISHED) &&
+	return marker_write(output.marker, output.command, MARKER_UNFINISHED) &&
 	       mkdirat(trace->descriptor, plan->flight_bytes ? PIECE_SNAPSHOTS : "ust", 0700) ==
 		       0 &&
 	       (!plan_rotates(plan) || mkdirat(trace->descriptor, PIECE_CHUNKS, 0700) == 0) &&
@@ -308,88 +302,78 @@ static bool begin_trace(const Output *output, const Plan *plan)
 	       (!credentials_are_root() || users_reserve(trace->pinned));
 }
 
-Output *output_create(const char *name, char **command, Plan *plan, GError **error)
+bool output_create(const char *name, char **command, Plan *plan, GError **error)
 {
-	g_autoptr(Output) output = g_new0(Output, 1);
+	output.command = g_strjoinv(" ", command);
+	if (!open_folder(&output.trace, name, name, &output.created, error))
+		return false;
 
-	output->marker = output->trace.descriptor = output->old.descriptor = -1;
-	output->command = g_strjoinv(" ", command);
-	if (!open_folder(&output->trace, name, name, &output->created, error))
-		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see g_autoptr. */
-		return NULL;
+	enum contents contents = inspect(output.trace.pinned);
 
-	enum contents contents = inspect(output->trace.pinned);
-
-	if (contents == CONTENTS_FOREIGN) {
-		refuse_foreign(output->trace.name, error);
-		return NULL;
-	}
-	output->marker = lock_marker(&output->trace, error);
-	if (output->marker < 0 || (contents == CONTENTS_TRACE && !move_to_old(output, error)))
-		return NULL;
-	if (!begin_trace(output, plan)) {
-		refuse_unwritable(output->trace.name, g_strerror(errno), error);
-		output_roll_back(output);
-		return NULL;
-	}
-	if (output->moved_to_old && plan->flight_bytes)
-		keep_crashes(output);
-	plan->folder = g_strdup(output->trace.name);
-	return g_steal_pointer(&output);
+	if (contents == CONTENTS_FOREIGN)
+		return refuse_foreign(output.trace.name, error);
+	output.marker = lock_marker(&output.trace, error);
+	if (output.marker < 0 || (contents == CONTENTS_TRACE && !move_to_old(error)))
+		return false;
+	output.is_prepared = true;
+	if (!begin_trace(plan))
+		return refuse_unwritable(output.trace.name, g_strerror(errno), error);
+	if (output.moved_to_old && plan->flight_bytes)
+		keep_crashes();
+	plan->folder = g_strdup(output.trace.name);
+	return true;
 }
 
-void output_commit(const Output *output)
+void output_commit(void)
 {
-	if (output->moved_to_old)
-		file_tree_remove(output->replaced_path);
-	if (output->removed_snapshots)
+	if (output.moved_to_old)
+		file_tree_remove(output.replaced_path);
+	if (output.removed_snapshots)
 		notice_print("removed the trace in %s, which had %u %s of a crash or a deadlock",
-			     output->old.name, output->removed_snapshots,
-			     output->removed_snapshots == 1 ? "snapshot" : "snapshots");
-	if (output->kept_snapshots)
+			     output.old.name, output.removed_snapshots,
+			     output.removed_snapshots == 1 ? "snapshot" : "snapshots");
+	if (output.kept_snapshots)
 		notice_print("%s/" PIECE_SNAPSHOTS " keeps %u earlier %s of a crash or a deadlock",
-			     output->trace.name, output->kept_snapshots,
-			     output->kept_snapshots == 1 ? "snapshot" : "snapshots");
+			     output.trace.name, output.kept_snapshots,
+			     output.kept_snapshots == 1 ? "snapshot" : "snapshots");
 }
 
-void output_finish(const Output *output, GError **problem)
+void output_finish(const GError *problem)
 {
-	marker_write(output->marker, output->command, *problem ? (*problem)->message : "");
+	if (output.is_prepared)
+		marker_write(output.marker, output.command, problem ? problem->message : "");
 }
 
-void output_roll_back(Output *output)
+void output_roll_back(void)
 {
-	if (output->kept_snapshots &&
-	    move_crashes(&output->trace, &output->old) < output->kept_snapshots)
+	if (!output.is_prepared)
 		return;
-	remove_parts(output->trace.pinned);
-	if (output->moved_to_old && !move_trace(output->old.pinned, output->trace.pinned))
+	if (output.kept_snapshots &&
+	    move_crashes(&output.trace, &output.old) < output.kept_snapshots)
 		return;
-	if (output->set_aside) {
-		if (move_trace(output->replaced_path, output->old.pinned))
-			file_tree_remove(output->replaced_path);
+	remove_parts(output.trace.pinned);
+	if (output.moved_to_old && !move_trace(output.old.pinned, output.trace.pinned))
+		return;
+	if (output.set_aside) {
+		if (move_trace(output.replaced_path, output.old.pinned))
+			file_tree_remove(output.replaced_path);
 		return;
 	}
 
-	const struct folder *emptied = output->moved_to_old ? &output->old : &output->trace;
+	const struct folder *emptied = output.moved_to_old ? &output.old : &output.trace;
 	g_autofree char *path = path_beside(emptied, "");
 
 	unlinkat(emptied->descriptor, MARKER_NAME, 0);
-	if (output->moved_to_old || output->created)
+	if (output.moved_to_old || output.created)
 		rmdir(path);
 }
 
-void output_free(Output *output)
+void output_unlock(void)
 {
-	descriptor_close(&output->marker);
-	close_folder(&output->trace);
-	close_folder(&output->old);
-	g_free(output->replaced_path);
-	g_free(output->command);
-	g_free(output);
+	descriptor_close(&output.marker);
 }
 
-const char *output_pinned_path(const Output *output)
+const char *output_pinned_path(void)
 {
-	return output->trace.pinned;
+	return output.trace.pinned;
 }

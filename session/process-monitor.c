@@ -56,10 +56,10 @@ static void set_user(MonitoredProcess *process, const Credentials *user)
 
 MonitoredProcess *process_monitor_add(const struct ucred *peer)
 {
-	MonitoredProcess *process = g_new(MonitoredProcess, 1);
+	MonitoredProcess *process = g_new0(MonitoredProcess, 1);
 	Credentials user = { .uid = geteuid() };
 
-	*process = (MonitoredProcess){ .pid = peer->pid };
+	process->pid = peer->pid;
 	if (monitor.is_root && peer->uid != 0 &&
 	    (!credentials_of_process(peer->pid, &user) || user.uid != peer->uid))
 		user = (Credentials){ .uid = peer->uid, .gid = peer->gid };

@@ -49,16 +49,9 @@ static int start(const Plan *plan)
 	return result < 0 ? result : channel_start(plan);
 }
 
-static int join(const Plan *plan)
-{
-	int result = channel_join(plan);
-
-	return result < 0 ? result : lttng_start_tracing(plan->session);
-}
-
 static bool join_user_session(const Plan *plan, GError **error)
 {
-	int result = daemon_call(join, plan);
+	int result = daemon_call(channel_join, plan);
 
 	was_running = result < 0;
 	if (result == -LTTNG_ERR_SESS_NOT_FOUND)
