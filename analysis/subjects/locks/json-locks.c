@@ -85,7 +85,7 @@ static json_object *convert_holder(JsonWriter *out, const void *item)
 	unsigned limit = json_limit(out, PAGE_HOLDER_ROWS);
 	json_object *object = json_object_new_object();
 
-	put_text(object, "kind", party_kind_name(holder->kind));
+	put_text(object, "kind", cause_kind_name(holder->kind));
 	put_mode(object, holder->reader);
 	put_number(object, "blame_ns", holder->blame_ns);
 	put_stack_and_threads(out, object, holder->stack, &holder->threads);

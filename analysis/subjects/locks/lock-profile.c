@@ -41,7 +41,7 @@ const Stack *holder_row_site(const HolderRow *holder)
 		       : NULL;
 }
 
-const char *party_kind_name(CauseKind kind)
+const char *cause_kind_name(CauseKind kind)
 {
 	static const char *const names[] = {
 		[CAUSE_THREAD] = "thread",   [CAUSE_WAKE_UP] = "wake-up",   [CAUSE_WEFT] = "weft",

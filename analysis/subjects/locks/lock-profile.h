@@ -179,7 +179,7 @@ bool lock_row_has_process(const LockRow *row, const Process *process);
 const Stack *holder_row_site(const HolderRow *holder);
 
 /* These return the words that the reports and their JSON use. */
-const char *party_kind_name(CauseKind kind);
+const char *cause_kind_name(CauseKind kind);
 const char *release_name(Release release);
 const char *deadlock_kind_name(DeadlockKind kind);
 const char *verdict_name(Verdict verdict);
