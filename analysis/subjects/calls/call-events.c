@@ -2,16 +2,19 @@
 #include "analysis/subjects/calls/image-calls.h"
 #include "weft/call-block.h"
 
+/* A block, and the position of the next number in it. */
 struct numbers {
+	struct block block;
 	const uint8_t *in;
 	const uint8_t *end;
 };
 
-static bool open_block(const Reading *reading, struct block *block, struct numbers *numbers)
+static bool open_block(const Reading *reading, struct numbers *numbers)
 {
-	if (reading->image->left_out || !reading_block(reading, block))
+	if (reading->image->left_out || !reading_block(reading, &numbers->block))
 		return false;
-	*numbers = (struct numbers){ (const uint8_t *)block->words, block_end(block) };
+	numbers->in = (const uint8_t *)numbers->block.words;
+	numbers->end = block_end(&numbers->block);
 	return true;
 }
 
@@ -26,7 +29,7 @@ static bool get_numbers(struct numbers *numbers, uint64_t *values, size_t count)
 
 static void on_mode(const Reading *reading)
 {
-	Calls *calls = image_calls(reading->image);
+	ImageCalls *calls = image_calls(reading->image);
 
 	calls->depth_limit = event_number(reading->event, "depth_limit");
 	calls->shortest_ns = event_number(reading->event, "min_duration");
@@ -36,30 +39,29 @@ static void on_paths(const Reading *reading)
 {
 	enum {
 		PATH,
-		PARENT_BEFORE,
+		PARENT_DISTANCE,
 		SITE,
 		FIELDS
 	};
-	Calls *calls = image_calls(reading->image);
+	ImageCalls *calls = image_calls(reading->image);
 	struct numbers numbers;
-	struct block block;
 	uint64_t values[FIELDS];
 
-	if (!open_block(reading, &block, &numbers))
+	if (!open_block(reading, &numbers))
 		return;
 	while (numbers.in < numbers.end) {
 		if (!get_numbers(&numbers, values, FIELDS) || values[PATH] >= CALL_PATHS ||
-		    values[PARENT_BEFORE] - 1 >= values[PATH]) {
+		    values[PARENT_DISTANCE] - 1 >= values[PATH]) {
 			reading_reject(reading);
 			return;
 		}
 		*image_calls_path(calls, values[PATH]) =
 			(struct call_path){ .site = values[SITE],
-					    .parent = values[PATH] - values[PARENT_BEFORE] };
+					    .parent = values[PATH] - values[PARENT_DISTANCE] };
 	}
 }
 
-static void note_source(Calls *calls, const Reading *reading, CallsSource source)
+static void note_source(ImageCalls *calls, const Reading *reading, CallsSource source)
 {
 	uint32_t hook_ps = event_number(reading->event, "hook_ps");
 
@@ -68,8 +70,11 @@ static void note_source(Calls *calls, const Reading *reading, CallsSource source
 		calls->hook_ps = hook_ps;
 }
 
-/* The tallies do not say when, between the two times, a call was made. */
-static double selected_share(const Calls *calls, uint64_t since, uint64_t time)
+/*
+ * Returns the fraction of the time between @since and @time that is selected. The tallies do not
+ * say when each call was made, so they are scaled by it.
+ */
+static double selected_fraction(const ImageCalls *calls, uint64_t since, uint64_t time)
 {
 	if (since >= time)
 		return filter_has_time(&calls->image->filter, time);
@@ -78,9 +83,9 @@ static double selected_share(const Calls *calls, uint64_t since, uint64_t time)
 	       (double)(time - since);
 }
 
-static uint64_t scale(uint64_t value, double share)
+static uint64_t scale(uint64_t value, double fraction)
 {
-	return share < 1 ? (uint64_t)((double)(value % INT64_MAX) * share + 0.5) : value;
+	return fraction < 1 ? (uint64_t)((double)(value % INT64_MAX) * fraction + 0.5) : value;
 }
 
 static void on_tallies(const Reading *reading)
@@ -92,20 +97,20 @@ static void on_tallies(const Reading *reading)
 		TIME,
 		FIELDS
 	};
-	Calls *calls = image_calls(reading->image);
+	ImageCalls *calls = image_calls(reading->image);
 	bool sampled = event_number(reading->event, "sampled");
-	double share = selected_share(calls, event_number(reading->event, "since"), reading->time);
+	double fraction =
+		selected_fraction(calls, event_number(reading->event, "since"), reading->time);
 	struct numbers numbers;
-	struct block block;
 	uint64_t values[FIELDS];
 
-	if (!open_block(reading, &block, &numbers))
+	if (!open_block(reading, &numbers))
 		return;
 	note_source(calls, reading, sampled ? CALLS_FROM_TICK : CALLS_FROM_PROFILE);
 
 	ThreadCalls *thread = image_calls_thread(calls, reading->tid);
 
-	while (share > 0 && numbers.in < numbers.end) {
+	while (fraction > 0 && numbers.in < numbers.end) {
 		if (!get_numbers(&numbers, values, FIELDS) || values[PATH] >= CALL_PATHS ||
 		    values[FROM] >= CALL_PATHS) {
 			reading_reject(reading);
@@ -113,11 +118,14 @@ static void on_tallies(const Reading *reading)
 		}
 
 		RawCost *cost = image_calls_cost(calls, thread, values[PATH]);
-		uint64_t count = scale(values[CALLS], share);
+		uint64_t count = scale(values[CALLS], fraction);
 
 		cost->calls += count;
-		cost->elapsed_ns += scale(values[TIME], share);
-		/* Of a call's two hooks, half of each falls to the caller. */
+		cost->elapsed_ns += scale(values[TIME], fraction);
+		/*
+		 * Half of each of a call's two hooks runs in the callee's time, and half in the
+		 * caller's.
+		 */
 		if (!sampled) {
 			cost->hooks += count;
 			image_calls_cost(calls, thread, values[FROM])->hooks += count;
@@ -125,8 +133,8 @@ static void on_tallies(const Reading *reading)
 	}
 }
 
-static void take_step(Calls *calls, ThreadCalls *thread, uint64_t time,
-		      const struct call_step *step)
+static void apply_step(ImageCalls *calls, ThreadCalls *thread, uint64_t time,
+		       const struct call_step *step)
 {
 	if (step->kind == STEP_OVERHEAD) {
 		if (thread->open_count && filter_has_time(&calls->image->filter, time))
@@ -142,8 +150,8 @@ static void take_step(Calls *calls, ThreadCalls *thread, uint64_t time,
 		thread_calls_jump(calls, thread, step->path, step->depth);
 }
 
-/* If steps are missing, nobody knows where the time in between went. */
-static void begin_block(Calls *calls, ThreadCalls *thread, uint64_t time, uint32_t path,
+/* If entries or exits are missing, the time in between is not attributed to any call. */
+static void begin_block(ImageCalls *calls, ThreadCalls *thread, uint64_t time, uint32_t path,
 			uint64_t depth)
 {
 	const OpenCall *top = thread_calls_top(thread);
@@ -157,14 +165,13 @@ static void begin_block(Calls *calls, ThreadCalls *thread, uint64_t time, uint32
 
 static void on_block(const Reading *reading)
 {
-	Calls *calls = image_calls(reading->image);
+	ImageCalls *calls = image_calls(reading->image);
 	uint64_t path = event_number(reading->event, "path");
 	uint64_t time = reading->time;
 	struct numbers numbers;
 	struct call_step step;
-	struct block block;
 
-	if (!open_block(reading, &block, &numbers))
+	if (!open_block(reading, &numbers))
 		return;
 	note_source(calls, reading, CALLS_FROM_TRACE);
 
@@ -177,11 +184,11 @@ static void on_block(const Reading *reading)
 			return;
 		}
 		time += step.kind == STEP_OVERHEAD ? 0 : step.ns;
-		take_step(calls, thread, time, &step);
+		apply_step(calls, thread, time, &step);
 	}
 }
 
-const NamedHandler call_events[] = {
+const NamedHandler call_handlers[] = {
 	{ "weft:calls_profile", on_mode },
 	{ "weft:calls_tick", on_mode },
 	{ "weft:calls_trace", on_mode },

@@ -1,13 +1,14 @@
 /*
- * Gives paths their functions and lines.
+ * Finds the functions and source lines of call paths.
  *
  * For an inlined call, compilers pass the return address of the function that it was inlined into.
  * But the enter hook's own return address lies in the inlined code, and the debug information for
  * that address has the whole chain of calls.
  */
+#include "analysis/profile/tables.h"
 #include "analysis/subjects/calls/image-calls.h"
 
-/* How far out to look for the function that a call's line is in. */
+/* How many enclosing calls are searched for the function that contains a call's line. */
 #define SKIPPED_CALLS_MAX 64
 
 static bool is_in_libc(Location location)
@@ -18,7 +19,7 @@ static bool is_in_libc(Location location)
 	return g_str_has_prefix(name, "libc.so");
 }
 
-/* libc's lines would not be shown, and reading them takes longer than most reports. */
+/* libc's lines would not be shown, and reading them takes longer than most reports do. */
 static GPtrArray *frames_at(Image *image, RawFrame raw, bool even_in_libc)
 {
 	Location location = image_locate(image, raw);
@@ -54,7 +55,7 @@ static NamedSite name_site(Image *image, const RawStack *raw)
 	return site;
 }
 
-const NamedSite *call_naming_site(Calls *calls, uint32_t id)
+const NamedSite *call_naming_site(ImageCalls *calls, uint32_t id)
 {
 	NamedSite *site = g_hash_table_lookup(calls->sites, GUINT_TO_POINTER(id));
 
@@ -91,8 +92,8 @@ bool call_naming_knows_caller(const NamedSite *site)
 }
 
 /*
- * An inlined function that an exception has skipped shares its host's machine frame, so the hooks
- * take it to be running still. The line of the next call shows that it is not.
+ * An inlined function has no machine frame of its own. If an exception has left it, the hooks
+ * therefore believe that it is still running. The line of the next call shows that it is not.
  */
 static const CallPath *find_caller(const CallPath *parent, const NamedSite *site)
 {
@@ -108,10 +109,10 @@ static const CallPath *find_caller(const CallPath *parent, const NamedSite *site
 	return parent;
 }
 
-static const CallPath *name_path(Calls *calls, const struct call_path *raw)
+static const CallPath *name_path(ImageCalls *calls, const struct call_path *raw)
 {
 	Profile *profile = calls->image->profile;
-	const CallPath *parent = g_array_index(calls->notes, PathNotes, raw->parent).named;
+	const CallPath *parent = g_array_index(calls->cache, PathCache, raw->parent).named;
 	const NamedSite *outer =
 		call_naming_site(calls, image_calls_path(calls, raw->parent)->site);
 	const NamedSite *site = call_naming_site(calls, raw->site);
@@ -119,36 +120,36 @@ static const CallPath *name_path(Calls *calls, const struct call_path *raw)
 	Call call = { .function = calls_profile_function(profile, site->function),
 		      .inlined = site->inlined };
 
-	/* With nothing else to go by, an inlined call shows by having its host's call site. */
+	/* Without debug information, a call is inlined if it has its parent's call site. */
 	if (!site->is_certain && site->call_site && site->call_site == outer->call_site &&
 	    site->function != outer->function) {
 		call.inlined = true;
-		return calls_profile_path(calls_profile(profile), parent, call);
+	} else {
+		parent = find_caller(parent, site);
+		call.site = parent ? call_naming_line_in(site, parent->call.function->frame) : NULL;
+		call.is_direct = call.site != NULL;
+		if (!call.is_direct && innermost && !innermost->is_system)
+			call.site = innermost;
 	}
-	parent = find_caller(parent, site);
-	call.site = parent ? call_naming_line_in(site, parent->call.function->frame) : NULL;
-	call.is_direct = call.site != NULL;
-	if (!call.is_direct && innermost && !innermost->is_system)
-		call.site = innermost;
-	return calls_profile_path(calls_profile(profile), parent, call);
+	return set_get(CallPath, calls_profile(profile)->paths, (&(CallPath){ parent, call }));
 }
 
-static const CallPath *named_path(Calls *calls, uint32_t path, GArray *scratch)
+static const CallPath *named_path(ImageCalls *calls, uint32_t path, GArray *scratch)
 {
-	PathNotes *notes = (PathNotes *)calls->notes->data;
+	PathCache *cache = (PathCache *)calls->cache->data;
 
-	for (uint32_t at = path; at && !notes[at].named; at = image_calls_path(calls, at)->parent)
+	for (uint32_t at = path; at && !cache[at].named; at = image_calls_path(calls, at)->parent)
 		g_array_append_val(scratch, at);
 	while (scratch->len) {
 		uint32_t at = g_array_index(scratch, uint32_t, scratch->len - 1);
 
-		notes[at].named = name_path(calls, image_calls_path(calls, at));
+		cache[at].named = name_path(calls, image_calls_path(calls, at));
 		g_array_set_size(scratch, scratch->len - 1);
 	}
-	return notes[path].named;
+	return cache[path].named;
 }
 
-static CallTime less_overhead(const Calls *calls, const RawCost *cost)
+static CallTime subtract_overhead(const ImageCalls *calls, const RawCost *cost)
 {
 	double hooks_ns = (double)cost->hooks * calls->hook_ps / PS_PER_NS;
 	double overhead = hooks_ns + (double)cost->overhead_ns;
@@ -158,7 +159,7 @@ static CallTime less_overhead(const Calls *calls, const RawCost *cost)
 	return (CallTime){ cost->elapsed_ns - overhead_ns, overhead_ns };
 }
 
-static void add_thread(Calls *calls, const ThreadCalls *raw)
+void call_naming_add_thread(ImageCalls *calls, const ThreadCalls *raw)
 {
 	Image *image = calls->image;
 	CallThread thread = { .process = image->process,
@@ -168,30 +169,16 @@ static void add_thread(Calls *calls, const ThreadCalls *raw)
 		return;
 
 	g_autoptr(GArray) scratch = g_array_new(false, false, sizeof(uint32_t));
-	GHashTableIter iterator;
-	const RawCost *cost;
-	void *path;
 
 	thread.costs = g_array_new(false, false, sizeof(CallCost));
-	g_hash_table_iter_init(&iterator, raw->costs);
-	while (g_hash_table_iter_next(&iterator, &path, (void **)&cost)) {
-		if (!path || (!cost->calls && !cost->elapsed_ns))
+	for_each_key(const RawCost *, cost, raw->costs) {
+		if (!cost->path || (!cost->calls && !cost->elapsed_ns))
 			continue;
 
-		CallCost named = { named_path(calls, GPOINTER_TO_UINT(path), scratch), cost->calls,
-				   less_overhead(calls, cost) };
+		CallCost named = { named_path(calls, cost->path, scratch), cost->calls,
+				   subtract_overhead(calls, cost) };
 
 		g_array_append_val(thread.costs, named);
 	}
 	g_ptr_array_add(calls_profile(image->profile)->threads, g_memdup2(&thread, sizeof thread));
-}
-
-void call_naming_finish(Calls *calls)
-{
-	GHashTableIter iterator;
-	const ThreadCalls *thread;
-
-	g_hash_table_iter_init(&iterator, calls->threads);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&thread))
-		add_thread(calls, thread);
 }

@@ -1,15 +1,16 @@
 /*
- * The flat view of a tree. A node adds its inclusive time to its function, and to its pair of
- * caller and callee, only if no node further out has done so: that one's time includes it.
+ * Adds up a tree by function. A node adds its inclusive time to its function, and to its pair of
+ * caller and callee, only if no enclosing node has done so, because that node's time includes it.
  */
 #include "analysis/profile/sort.h"
+#include "analysis/profile/tables.h"
 #include "analysis/subjects/calls/calls-profile.h"
 
 typedef struct {
 	GPtrArray *rows;
 	GHashTable *by_function;
 	GHashTable *pairs;
-} Summer;
+} RowBuilder;
 
 static void free_pair(void *pair)
 {
@@ -26,57 +27,34 @@ static void free_row(void *pointer)
 	g_free(row);
 }
 
-static unsigned hash_pair(const void *pointer)
+static CallRow *row_of(RowBuilder *builder, const CallNode *node)
 {
-	const CallPair *pair = pointer;
+	CallRow *row = set_get(CallRow, builder->by_function, &node->call.function);
 
-	return g_direct_hash(pair->caller) * 31 + g_direct_hash(pair->callee);
-}
-
-static gboolean pairs_are_equal(const void *first, const void *second)
-{
-	const CallPair *a = first;
-	const CallPair *b = second;
-
-	return a->caller == b->caller && a->callee == b->callee;
-}
-
-static CallRow *row_of(Summer *summer, const CallNode *node)
-{
-	const CallFunction *function = node->call.function;
-	CallRow *row = g_hash_table_lookup(summer->by_function, function);
-
-	if (row)
-		return row;
-	row = g_new(CallRow, 1);
-	*row = (CallRow){ .function = function,
-			  .callers = g_ptr_array_new_with_free_func(free_pair),
-			  .callees = g_ptr_array_new() };
-	g_hash_table_insert(summer->by_function, (void *)function, row);
-	g_ptr_array_add(summer->rows, row);
+	if (!row->callers) {
+		row->callers = g_ptr_array_new_with_free_func(free_pair);
+		row->callees = g_ptr_array_new();
+		g_ptr_array_add(builder->rows, row);
+	}
 	return row;
 }
 
-static CallPair *pair_of(Summer *summer, const CallNode *node)
+static CallPair *pair_of(RowBuilder *builder, const CallNode *node)
 {
 	CallPair wanted = { .caller = node->parent->call.function, .callee = node->call.function };
-	CallPair *pair = g_hash_table_lookup(summer->pairs, &wanted);
+	CallPair *pair = set_get(CallPair, builder->pairs, &wanted);
 
-	if (pair)
+	if (pair->lines)
 		return pair;
-	pair = g_memdup2(&wanted, sizeof wanted);
 	pair->lines = g_ptr_array_new_with_free_func(g_free);
-	g_hash_table_add(summer->pairs, pair);
-	g_ptr_array_add(row_of(summer, node)->callers, pair);
-	g_ptr_array_add(row_of(summer, node->parent)->callees, pair);
+	g_ptr_array_add(row_of(builder, node)->callers, pair);
+	g_ptr_array_add(row_of(builder, node->parent)->callees, pair);
 	return pair;
 }
 
 static CallLine *line_of(CallPair *pair, const CallNode *node)
 {
-	for (unsigned i = 0; i < pair->lines->len; i++) {
-		CallLine *line = pair->lines->pdata[i];
-
+	for_each_item(CallLine *, line, pair->lines) {
 		if (line->call.site == node->call.site)
 			return line;
 	}
@@ -88,9 +66,9 @@ static CallLine *line_of(CallPair *pair, const CallNode *node)
 	return line;
 }
 
-static void open_node(Summer *summer, const CallNode *node)
+static void open_node(RowBuilder *builder, const CallNode *node)
 {
-	CallRow *row = row_of(summer, node);
+	CallRow *row = row_of(builder, node);
 
 	row->calls += node->calls;
 	call_time_add(&row->self, node->self);
@@ -101,7 +79,7 @@ static void open_node(Summer *summer, const CallNode *node)
 	if (!node->parent)
 		return;
 
-	CallPair *pair = pair_of(summer, node);
+	CallPair *pair = pair_of(builder, node);
 	CallLine *line = line_of(pair, node);
 
 	pair->calls += node->calls;
@@ -112,11 +90,11 @@ static void open_node(Summer *summer, const CallNode *node)
 	call_time_add(&line->total, node->total);
 }
 
-static void close_node(Summer *summer, const CallNode *node)
+static void close_node(RowBuilder *builder, const CallNode *node)
 {
-	row_of(summer, node)->open--;
+	row_of(builder, node)->open--;
 	if (node->parent)
-		pair_of(summer, node)->open--;
+		pair_of(builder, node)->open--;
 }
 
 static void rank_pairs(GPtrArray *pairs)
@@ -127,14 +105,11 @@ static void rank_pairs(GPtrArray *pairs)
 
 static void rank(GPtrArray *rows, CallOrder order)
 {
-	for (unsigned i = 0; i < rows->len; i++) {
-		CallRow *row = rows->pdata[i];
-
+	for_each_item(CallRow *, row, rows) {
 		rank_pairs(row->callers);
 		rank_pairs(row->callees);
-		for (unsigned j = 0; j < row->callers->len; j++)
-			sort_by_size(((CallPair *)row->callers->pdata[j])->lines, CallLine,
-				     total.ns);
+		for_each_item(CallPair *, pair, row->callers)
+			sort_by_size(pair->lines, CallLine, total.ns);
 	}
 	sort_by_size(rows, CallRow, calls);
 	if (order != CALLS_BY_COUNT)
@@ -145,19 +120,17 @@ static void rank(GPtrArray *rows, CallOrder order)
 
 GPtrArray *call_rows_new(const GPtrArray *nodes, CallOrder order)
 {
-	g_autoptr(GHashTable) by_function = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) pairs = g_hash_table_new(hash_pair, pairs_are_equal);
-	Summer summer = { g_ptr_array_new_with_free_func(free_row), by_function, pairs };
+	g_autoptr(GHashTable) by_function = g_hash_table_new(g_int64_hash, g_int64_equal);
+	g_autoptr(GHashTable) pairs = g_hash_table_new(pair_hash, pair_equal);
+	RowBuilder builder = { g_ptr_array_new_with_free_func(free_row), by_function, pairs };
 	const CallNode *open = NULL;
 
-	for (unsigned i = 0; i < nodes->len; i++) {
-		const CallNode *node = nodes->pdata[i];
-
+	for_each_item(const CallNode *, node, nodes) {
 		for (; open && open != node->parent; open = open->parent)
-			close_node(&summer, open);
-		open_node(&summer, node);
+			close_node(&builder, open);
+		open_node(&builder, node);
 		open = node;
 	}
-	rank(summer.rows, order);
-	return summer.rows;
+	rank(builder.rows, order);
+	return builder.rows;
 }

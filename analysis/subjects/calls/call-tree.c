@@ -1,37 +1,23 @@
-/* Merges the threads' paths into a tree, through the view's filters. A path can be very long. */
+/* Merges the threads' paths into a filtered tree. Paths can be very long, so nothing recurses. */
 #include "analysis/profile/sort.h"
+#include "analysis/profile/tables.h"
 #include "analysis/subjects/calls/calls-profile.h"
 
 /* Where the costs of a path go. */
 typedef struct {
-	CallNode *node; /* The root if they go nowhere. */
-	bool is_absorbed;
-} Place;
+	CallNode *node;   /* It is the root if the view drops them. */
+	bool is_absorbed; /* The view hides the call, so its time goes to the caller in @node. */
+} Target;
 
 typedef struct {
 	const CallsView *view;
 	CallNode root;
 	GHashTable *nodes;
-	GHashTable *places; /* By path. */
-	GPtrArray *unplaced;
+	GHashTable *targets; /* By path. */
+	GPtrArray *pending;
 } Builder;
 
-static unsigned hash_node(const void *pointer)
-{
-	const CallNode *node = pointer;
-
-	return (g_direct_hash(node->parent) * 31 + g_direct_hash(node->call.function)) * 31 +
-	       g_direct_hash(node->call.site);
-}
-
-static gboolean nodes_are_equal(const void *first, const void *second)
-{
-	const CallNode *a = first;
-	const CallNode *b = second;
-
-	return a->parent == b->parent && a->call.function == b->call.function &&
-	       a->call.site == b->call.site;
-}
+G_STATIC_ASSERT(offsetof(CallNode, call) == offsetof(CallPath, call));
 
 static void free_node(void *pointer)
 {
@@ -43,13 +29,11 @@ static void free_node(void *pointer)
 
 static CallNode *child_of(Builder *builder, CallNode *parent, Call call)
 {
-	CallNode wanted = { .parent = parent, .call = call, .depth = parent->depth + 1 };
-	CallNode *node = g_hash_table_lookup(builder->nodes, &wanted);
+	CallNode *node = set_get(CallNode, builder->nodes, (&(CallNode){ parent, .call = call }));
 
-	if (node)
+	if (node->depth)
 		return node;
-	node = g_memdup2(&wanted, sizeof wanted);
-	g_hash_table_add(builder->nodes, node);
+	node->depth = parent->depth + 1;
 	if (!parent->children)
 		parent->children = g_ptr_array_new();
 	g_ptr_array_add(parent->children, node);
@@ -65,47 +49,47 @@ static bool matches_any(const CallFunction *function, char **patterns)
 	return false;
 }
 
-static Place place_call(Builder *builder, Place outer, Call call)
+static Target call_target(Builder *builder, Target outer, Call call)
 {
 	const CallsView *view = builder->view;
 
 	if (outer.is_absorbed || (view->depth && outer.node->depth == view->depth) ||
 	    matches_any(call.function, view->exclude))
-		return (Place){ outer.node, true };
+		return (Target){ outer.node, true };
 	if (!outer.node->depth && view->include && !matches_any(call.function, view->include))
 		return outer;
-	return (Place){ child_of(builder, outer.node, call), false };
+	return (Target){ child_of(builder, outer.node, call), false };
 }
 
-static Place place_path(Builder *builder, const CallPath *path)
+static Target path_target(Builder *builder, const CallPath *path)
 {
-	const Place *known = NULL;
+	const Target *known = NULL;
 
-	for (; path && !(known = g_hash_table_lookup(builder->places, path)); path = path->parent)
-		g_ptr_array_add(builder->unplaced, (void *)path);
+	for (; path && !(known = g_hash_table_lookup(builder->targets, path)); path = path->parent)
+		g_ptr_array_add(builder->pending, (void *)path);
 
-	Place place = known ? *known : (Place){ &builder->root, false };
+	Target target = known ? *known : (Target){ &builder->root, false };
 
-	while (builder->unplaced->len) {
-		path = g_ptr_array_steal_index(builder->unplaced, builder->unplaced->len - 1);
-		place = place_call(builder, place, path->call);
-		g_hash_table_insert(builder->places, (void *)path, g_memdup2(&place, sizeof place));
+	while (builder->pending->len) {
+		path = g_ptr_array_steal_index(builder->pending, builder->pending->len - 1);
+		target = call_target(builder, target, path->call);
+		g_hash_table_insert(builder->targets, (void *)path,
+				    g_memdup2(&target, sizeof target));
 	}
-	return place;
+	return target;
 }
 
 static void add_thread(Builder *builder, CallThread *thread)
 {
 	thread->calls = thread->total_ns = 0;
-	for (unsigned i = 0; i < thread->costs->len; i++) {
-		const CallCost *cost = &g_array_index(thread->costs, CallCost, i);
-		Place place = place_path(builder, cost->path);
-		uint64_t calls = place.is_absorbed ? 0 : cost->calls;
+	for_each_element(const CallCost *, cost, thread->costs) {
+		Target target = path_target(builder, cost->path);
+		uint64_t calls = target.is_absorbed ? 0 : cost->calls;
 
-		if (!place.node->depth)
+		if (!target.node->depth)
 			continue;
-		place.node->calls += calls;
-		call_time_add(&place.node->self, cost->self);
+		target.node->calls += calls;
+		call_time_add(&target.node->self, cost->self);
 		thread->calls += calls;
 		thread->total_ns += cost->self.ns;
 	}
@@ -159,15 +143,15 @@ static void add_up(CallNode *root)
 
 CallTree *call_tree_new(const CallsProfile *calls, const CallThread *thread)
 {
-	g_autoptr(GHashTable) nodes = g_hash_table_new(hash_node, nodes_are_equal);
-	g_autoptr(GHashTable) places = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	g_autoptr(GPtrArray) unplaced = g_ptr_array_new();
-	Builder builder = { &calls->view, { 0 }, nodes, places, unplaced };
+	g_autoptr(GHashTable) nodes = g_hash_table_new(call_path_hash, call_path_equal);
+	g_autoptr(GHashTable) targets = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autoptr(GPtrArray) pending = g_ptr_array_new();
+	Builder builder = { &calls->view, { 0 }, nodes, targets, pending };
 	CallTree *tree = g_new0(CallTree, 1);
 
-	for (unsigned i = 0; i < calls->threads->len; i++) {
-		if (!thread || thread == calls->threads->pdata[i])
-			add_thread(&builder, calls->threads->pdata[i]);
+	for_each_item(CallThread *, each, calls->threads) {
+		if (!thread || thread == each)
+			add_thread(&builder, each);
 	}
 	add_up(&builder.root);
 	tree->total = builder.root.total;

@@ -2,8 +2,6 @@
 #include "analysis/subjects/calls/calls-profile.h"
 #include "analysis/subjects/cpu/cpu-profile.h"
 
-#define HOW_TO_RECORD "build with -finstrument-functions, and record with --calls=profile"
-
 /* Longer paths keep their innermost frames. */
 #define METRIC_DEPTH_MAX 1024
 
@@ -25,12 +23,12 @@ static Accuracy count_accuracy(const Profile *profile, G_GNUC_UNUSED const Metri
 {
 	const CallsProfile *calls = calls_profile(profile);
 	bool lacks_calls =
-		calls_are_cut_roughly(profile) || calls->depth_limit || calls->shortest_ns;
+		calls_window_is_approximate(profile) || calls->depth_limit || calls->shortest_ns;
 
 	return (Accuracy){ .coverage = lacks_calls ? COVERAGE_SAMPLED : COVERAGE_EXACT };
 }
 
-/* Each function is at the line that calls the next, and the innermost at its first. */
+/* Each frame is the line that calls the next. The innermost is its function's first line. */
 static void fill_stack(Stack *stack, const CallNode *node)
 {
 	const Frame *line = NULL;
@@ -45,12 +43,10 @@ static void fill_stack(Stack *stack, const CallNode *node)
 static void visit_nodes(const Profile *profile, const Metric *metric, CostVisitor *visit,
 			void *data)
 {
-	const GPtrArray *nodes = calls_profile(profile)->tree->nodes;
 	uint64_t tick_ns = metric->accuracy(profile, metric).tick_ns;
 	Stack *stack = g_malloc(sizeof *stack + METRIC_DEPTH_MAX * sizeof(void *));
 
-	for (unsigned i = 0; i < nodes->len; i++) {
-		const CallNode *node = nodes->pdata[i];
+	for_each_item(const CallNode *, node, calls_profile(profile)->tree->nodes) {
 		uint64_t value = metric->unit == UNIT_NS ? node->self.ns : node->calls;
 
 		if (value) {
@@ -63,25 +59,25 @@ static void visit_nodes(const Profile *profile, const Metric *metric, CostVisito
 
 static HostTotal host_total(const Profile *profile, const Metric *metric, const Host *host)
 {
-	const GPtrArray *threads = calls_profile(profile)->threads;
 	HostTotal total = { 0 };
 
-	for (unsigned i = 0; i < threads->len; i++) {
-		const CallThread *thread = threads->pdata[i];
-
+	for_each_item(const CallThread *, thread, calls_profile(profile)->threads) {
 		if (host_has_process(host, thread->process))
 			total.value += metric->unit == UNIT_NS ? thread->total_ns : thread->calls;
 	}
 	return total;
 }
 
+#define CALLS_METRIC                                                                           \
+	.how_to_record = "build with -finstrument-functions, and record with --calls=profile", \
+	.subject = &calls_subject, .stacks = STACKS_INSTRUMENTED, .visit = visit_nodes,        \
+	.host_total = host_total
+
 const Metric call_time_metric = {
 	.name = "call-time",
 	.unit = UNIT_NS,
 	.meaning = "time in instrumented functions",
-	.how_to_record = HOW_TO_RECORD,
-	.subject = &calls_subject,
-	.stacks = STACKS_INSTRUMENTED,
+	CALLS_METRIC,
 	.preference = 3,
 	.repeats_stacks = true,
 	.page = { .title = "Call time",
@@ -89,19 +85,13 @@ const Metric call_time_metric = {
 		  .colour = "calls",
 		  .hottest = "time in calls" },
 	.accuracy = time_accuracy,
-	.visit = visit_nodes,
-	.host_total = host_total,
 };
 
 const Metric call_count_metric = {
 	.name = "call-count",
 	.unit = UNIT_COUNT,
 	.meaning = "calls of instrumented functions",
-	.how_to_record = HOW_TO_RECORD,
-	.subject = &calls_subject,
-	.stacks = STACKS_INSTRUMENTED,
+	CALLS_METRIC,
 	.page = { .title = "Calls", .subtitle = "of instrumented functions", .colour = "calls" },
 	.accuracy = count_accuracy,
-	.visit = visit_nodes,
-	.host_total = host_total,
 };

@@ -1,6 +1,7 @@
 #include "analysis/subjects/calls/calls-profile.h"
 
 #include "analysis/profile/sort.h"
+#include "analysis/profile/tables.h"
 
 static unsigned hash_function(const void *pointer)
 {
@@ -9,7 +10,7 @@ static unsigned hash_function(const void *pointer)
 	return frame->place.signature ? g_str_hash(frame->place.signature) : frame->address;
 }
 
-/* A static function is one with its copies from the same header, and not with its namesakes. */
+/* Copies of a static function from one header are equal. Others with its name are not. */
 static gboolean functions_are_equal(const void *first, const void *second)
 {
 	const Frame *a = ((const CallFunction *)first)->frame;
@@ -22,21 +23,15 @@ static gboolean functions_are_equal(const void *first, const void *second)
 	       (a->address == b->address || (a->place.file && a->place.signature));
 }
 
-static unsigned hash_path(const void *pointer)
+unsigned call_path_hash(const void *path)
 {
-	const CallPath *path = pointer;
-
-	return (g_direct_hash(path->parent) * 31 + g_direct_hash(path->call.function)) * 31 +
-	       g_direct_hash(path->call.site);
+	return pair_hash(path) * 31 +
+	       g_direct_hash(G_STRUCT_MEMBER(void *, path, offsetof(CallPath, call.site)));
 }
 
-static gboolean paths_are_equal(const void *first, const void *second)
+gboolean call_path_equal(const void *first, const void *second)
 {
-	const CallPath *a = first;
-	const CallPath *b = second;
-
-	return a->parent == b->parent && a->call.function == b->call.function &&
-	       a->call.site == b->call.site;
+	return memcmp(first, second, offsetof(CallPath, call.is_direct)) == 0;
 }
 
 static void free_thread(void *thread)
@@ -50,7 +45,7 @@ CallsProfile *calls_profile_new(void)
 	CallsProfile *calls = g_new0(CallsProfile, 1);
 
 	calls->functions = g_hash_table_new_full(hash_function, functions_are_equal, g_free, NULL);
-	calls->paths = g_hash_table_new_full(hash_path, paths_are_equal, g_free, NULL);
+	calls->paths = g_hash_table_new_full(call_path_hash, call_path_equal, g_free, NULL);
 	calls->threads = g_ptr_array_new_with_free_func(free_thread);
 	return calls;
 }
@@ -81,33 +76,18 @@ const CallFunction *calls_profile_function(Profile *profile, const Frame *frame)
 	return function;
 }
 
-const CallPath *calls_profile_path(CallsProfile *calls, const CallPath *parent, Call call)
-{
-	CallPath wanted = { parent, call };
-	CallPath *path = g_hash_table_lookup(calls->paths, &wanted);
-
-	if (!path) {
-		path = g_memdup2(&wanted, sizeof wanted);
-		g_hash_table_add(calls->paths, path);
-	}
-	return path;
-}
-
 static void label_overloads(CallsProfile *calls)
 {
 	g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
-	CallFunction *function;
-	GHashTableIter iterator;
 
-	g_hash_table_iter_init(&iterator, calls->functions);
-	while (g_hash_table_iter_next(&iterator, (void **)&function, NULL)) {
-		CallFunction *namesake = g_hash_table_lookup(by_name, function->name);
+	for_each_key(CallFunction *, function, calls->functions) {
+		CallFunction *same_name = g_hash_table_lookup(by_name, function->name);
 
-		if (!namesake) {
+		if (!same_name) {
 			g_hash_table_insert(by_name, (char *)function->name, function);
-		} else if (function->frame->place.signature && namesake->frame->place.signature) {
+		} else if (function->frame->place.signature && same_name->frame->place.signature) {
 			function->label = function->frame->place.signature;
-			namesake->label = namesake->frame->place.signature;
+			same_name->label = same_name->frame->place.signature;
 		}
 	}
 }
@@ -142,7 +122,7 @@ bool call_function_matches(const CallFunction *function, const char *pattern)
 	       (signature && g_pattern_match_simple(pattern, signature));
 }
 
-bool calls_are_cut_roughly(const Profile *profile)
+bool calls_window_is_approximate(const Profile *profile)
 {
 	const bool *sources = calls_profile(profile)->sources;
 

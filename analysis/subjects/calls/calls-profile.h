@@ -1,6 +1,6 @@
 /*
- * The calls of instrumented functions, by name: what each thread spent on each path, and the trees
- * that are made from that.
+ * The result of the calls subject: what each thread spent on each path of named functions, and the
+ * trees that are built from those paths.
  */
 #pragma once
 
@@ -9,21 +9,21 @@
 #define PS_PER_NS 1000
 
 typedef struct {
-	const Frame *frame; /* Its first line. */
+	const Frame *frame; /* The function's first line. */
 	const char *name;
 	const char *label; /* The name, or the signature if another function has that name. */
 } CallFunction;
 
-/* One call, as the source has it. */
+/* A call as it appears in the source code. */
 typedef struct {
 	const CallFunction *function;
-	const Frame *site; /* The line that makes it; NULL if that is unknown, or a library's. */
+	const Frame *site; /* The calling line, or NULL if it is unknown or in a library. */
 	bool is_direct; /* @site is in the instrumented caller, and not in something it called. */
 	bool inlined;
 } Call;
 
 typedef struct CallPath {
-	const struct CallPath *parent; /* NULL for a thread's outermost. */
+	const struct CallPath *parent; /* It is NULL for a thread's outermost call. */
 	Call call;
 } CallPath;
 
@@ -42,16 +42,16 @@ typedef struct {
 	const Process *process;
 	ThreadName thread;
 	GArray *costs;
-	uint64_t calls; /* These two are of what the filter lets through. */
+	uint64_t calls; /* These two count only what the view's filters let through. */
 	uint64_t total_ns;
 } CallThread;
 
 typedef struct CallNode {
 	struct CallNode *parent;
 	Call call;
-	unsigned depth; /* From 1. */
+	unsigned depth; /* It is 1 for an outermost call. */
 	unsigned index;
-	GPtrArray *children; /* NULL if there are none. */
+	GPtrArray *children; /* It is NULL if there are none. */
 	uint64_t calls;
 	CallTime self;
 	CallTime total;
@@ -63,14 +63,14 @@ typedef struct {
 	CallTime total;
 } CallLine;
 
-/* The time in one function on behalf of another. Recursion adds nothing to it. */
+/* The calls from one function to another. Recursion does not count their time twice. */
 typedef struct {
 	const CallFunction *caller;
 	const CallFunction *callee;
 	uint64_t calls;
 	CallTime total;
 	GPtrArray *lines;
-	unsigned open; /* While the tree is walked. */
+	unsigned open; /* How many of its nodes enclose the one that call_rows_new() is at. */
 } CallPair;
 
 typedef struct {
@@ -79,9 +79,9 @@ typedef struct {
 	CallTime self;
 	CallTime total;
 	bool is_recursive;
-	GPtrArray *callers; /* Of CallPair, the largest first. */
+	GPtrArray *callers; /* Both lists hold CallPair, the largest first. */
 	GPtrArray *callees;
-	unsigned open;
+	unsigned open; /* It is like CallPair.open. */
 } CallRow;
 
 typedef enum {
@@ -90,11 +90,11 @@ typedef enum {
 	CALLS_BY_COUNT
 } CallOrder;
 
-/* What is asked for. All zeroes is everything. Patterns match names or signatures. */
+/* What the user asks to see. All zeroes shows everything. Patterns match names or signatures. */
 typedef struct CallsView {
-	char **include; /* Only these functions, and what they call. */
+	char **include; /* Only these functions, and what they call, are shown. */
 	char **exclude; /* These, and what they call, count as part of their callers. */
-	unsigned depth; /* So do the calls below it. */
+	unsigned depth; /* So do the calls below this depth, unless it is 0. */
 	const char *function;
 	CallOrder order;
 	bool only_flat;
@@ -104,7 +104,7 @@ typedef struct CallsView {
 
 typedef struct {
 	GPtrArray *nodes; /* Each is followed by its descendants, the largest child first. */
-	GPtrArray *rows;  /* In the view's order. */
+	GPtrArray *rows;  /* They are in the view's order. */
 	uint64_t calls;
 	CallTime total;
 } CallTree;
@@ -123,10 +123,10 @@ typedef struct CallsProfile {
 	GPtrArray *threads; /* The largest first. */
 	bool sources[CALLS_SOURCES];
 	uint32_t hook_ps;
-	uint64_t depth_limit; /* These two are the recording's; 0 is none. */
+	uint64_t depth_limit; /* These two limits applied while recording. 0 means no limit. */
 	uint64_t shortest_ns;
 	CallsView view;
-	CallTree *tree; /* Of all threads. */
+	CallTree *tree; /* It covers all threads. */
 } CallsProfile;
 
 extern const Subject calls_subject;
@@ -145,18 +145,21 @@ void calls_write_json(struct JsonWriter *out, struct json_object *root);
 CallsProfile *calls_profile_new(void);
 void calls_profile_free(CallsProfile *calls);
 
-/* Each returns the same pointer for the same thing. */
+/* Returns the same pointer for the same function. */
 const CallFunction *calls_profile_function(Profile *profile, const Frame *frame);
-const CallPath *calls_profile_path(CallsProfile *calls, const CallPath *parent, Call call);
 
-/* Makes the tree anew, and so changes the metrics too. What @view points to has to last. */
+/* These compare the parent, function and site. They also work on a CallNode, which begins alike. */
+unsigned call_path_hash(const void *path);
+gboolean call_path_equal(const void *first, const void *second);
+
+/* Rebuilds the tree, which changes the metrics too. The strings in @view must stay valid. */
 void calls_profile_view(CallsProfile *calls, const CallsView *view);
 
-/* "profile", "tick", "trace", "classic", or else "mixed". */
+/* Returns "profile", "tick", "trace", "classic" or "mixed". */
 const char *calls_profile_mode(const CallsProfile *calls);
 
 /* Whether --from or --to cuts through tallies, which do not say when each call was made. */
-bool calls_are_cut_roughly(const Profile *profile);
+bool calls_window_is_approximate(const Profile *profile);
 
 bool call_function_matches(const CallFunction *function, const char *pattern);
 
@@ -173,11 +176,11 @@ static inline void call_time_add(CallTime *sum, CallTime time)
 
 /* call-tree.c */
 
-/* Of one thread, or of all if @thread is NULL. */
+/* Builds the tree of @thread, or of all threads if it is NULL. */
 CallTree *call_tree_new(const CallsProfile *calls, const CallThread *thread);
 void call_tree_free(CallTree *tree);
 
-/* The @count largest nodes, which includes their parents, in the tree's order. 0 is all. */
+/* Returns the @count largest nodes (0 means all) in the tree's order. None lacks its parent. */
 GPtrArray *call_tree_largest(const CallTree *tree, unsigned count);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallTree, call_tree_free)

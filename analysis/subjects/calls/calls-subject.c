@@ -1,38 +1,21 @@
-/* The calls as a subject: closes those left open, and says what the recording left out. */
+/* The hooks of the calls subject. They close open calls, and note what the recording left out. */
 #include <inttypes.h>
 
 #include "analysis/subjects/calls/image-calls.h"
 
 static void lose(Image *image, G_GNUC_UNUSED uint64_t time)
 {
-	const Calls *calls = image_state(image, &calls_subject);
-	GHashTableIter iterator;
-	ThreadCalls *thread;
+	const ImageCalls *calls = image_state(image, &calls_subject);
 
 	if (!calls)
 		return;
-	g_hash_table_iter_init(&iterator, calls->threads);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&thread))
+	for_each_key(ThreadCalls *, thread, calls->threads)
 		thread->may_have_gap = true;
-}
-
-static void close_threads(Calls *calls, uint64_t time)
-{
-	GHashTableIter iterator;
-	ThreadCalls *thread;
-
-	g_hash_table_iter_init(&iterator, calls->threads);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&thread)) {
-		/* Classic events do not say whether another thread is blocked or has exited. */
-		if (!calls->classic || thread->tid == calls->image->process->pid)
-			thread_calls_advance(calls, thread, time, false);
-		thread_calls_jump(calls, thread, CALL_PATH_NONE, 0);
-	}
 }
 
 static void finish_image(Image *image, uint64_t time)
 {
-	Calls *calls = image_state(image, &calls_subject);
+	ImageCalls *calls = image_state(image, &calls_subject);
 
 	if (!calls || !g_hash_table_size(calls->threads))
 		return;
@@ -41,8 +24,14 @@ static void finish_image(Image *image, uint64_t time)
 
 	CallsProfile *all = calls_profile(image->profile);
 
-	close_threads(calls, time);
-	call_naming_finish(calls);
+	for_each_key(ThreadCalls *, thread, calls->threads) {
+		/* Classic events do not say whether another thread is blocked or has exited. */
+		if (!calls->classic_ids || thread->tid == image->process->pid)
+			thread_calls_advance(calls, thread, time, false);
+		thread_calls_jump(calls, thread, CALL_PATH_NONE, 0);
+	}
+	for_each_key(const ThreadCalls *, thread, calls->threads)
+		call_naming_add_thread(calls, thread);
 	for (CallsSource source = 0; source < CALLS_SOURCES; source++)
 		all->sources[source] |= calls->sources[source];
 	all->hook_ps = MAX(all->hook_ps, calls->hook_ps);
@@ -65,7 +54,7 @@ static void add_notes(Profile *profile)
 			     "calls shorter than %" PRIu64
 			     " ns were left out, and count as part of their callers",
 			     calls->shortest_ns);
-	if (calls_are_cut_roughly(profile))
+	if (calls_window_is_approximate(profile))
 		profile_note(
 			profile, "call-window", false,
 			"calls within 100 ms of --from or --to are estimated; --calls=trace has "
@@ -92,8 +81,8 @@ const Subject calls_subject = {
 	.reports = (const Report *const[]){ &calls_report, NULL },
 	.panes = calls_panes,
 	.own_notes = (const char *const[]){ "call-*", NULL },
-	.handlers = call_events,
-	.classic_handlers = classic_call_events,
+	.handlers = call_handlers,
+	.classic_handlers = classic_call_handlers,
 	.lose = lose,
 	.finish_image = finish_image,
 	.free_state = (GDestroyNotify)image_calls_free,

@@ -1,123 +1,97 @@
 /*
- * Makes paths out of classic function events. They have no stack pointers, so a function that
- * longjmp has skipped is closed when an outer one returns, or is seen by its line to make a call.
+ * Builds call paths from classic function events. These have no stack pointers. So a function that
+ * longjmp has left is closed when an outer function returns, or when the line of a call shows that
+ * an outer function made it.
  */
+#include "analysis/profile/tables.h"
 #include "analysis/subjects/calls/image-calls.h"
 #include "weft/clock.h"
 
-/* Above every id that a recording gives out, and every site of one frame. */
+/* This is above every id that a recording or image_site() gives out. */
 #define FIRST_SITE_ID (3U << 30)
 
 /* Two events in a row that are further apart than this say nothing of what an event costs. */
 #define EVENT_NS_MAX NS_PER_US
 
-/* How far out to look for the real caller. */
+/* How many enclosing calls are searched for the real caller. */
 #define SKIPPED_CALLS_MAX 4096
 
-/* A call in one context, or with CALL_PATH_NONE as the context, just its site. */
+/* A call, and the id that it has been given. */
 typedef struct {
 	uint64_t function;
 	uint64_t call_site;
-	uint32_t context;
-	uint32_t result;
-} Link;
+	uint32_t context; /* The path that the call is made on. */
+	enum key_kind {
+		KEY_SITE,        /* The id is the call's site, whatever the context. */
+		KEY_PATH,        /* The id is the path that the call leads to. */
+		KEY_FOLDED_PATH, /* The same, for the context that recursion is folded to. */
+	} kind;
+	uint32_t id;
+} CallKey;
 
-typedef struct ClassicCalls {
-	GHashTable *sites;
-	GHashTable *links;
-	GHashTable *children;
-	bool is_fast; /* With both providers on, the one that comes first is read. */
-} ClassicCalls;
-
-static unsigned hash_link(const void *pointer)
+static unsigned hash_key(const void *pointer)
 {
-	const Link *link = pointer;
+	const CallKey *key = pointer;
 
-	return (link->function + 3 * link->call_site + link->context) * 0x9e3779b97f4a7c15 >> 32;
+	return (key->function + 3 * key->call_site + key->context) * 0x9e3779b97f4a7c15 >> 32;
 }
 
-static gboolean links_are_equal(const void *first, const void *second)
+static gboolean keys_are_equal(const void *first, const void *second)
 {
-	const Link *a = first;
-	const Link *b = second;
-
-	return a->function == b->function && a->call_site == b->call_site &&
-	       a->context == b->context;
+	return memcmp(first, second, offsetof(CallKey, id)) == 0;
 }
 
-static GHashTable *links_new(void)
+/* Returns where the id for @key is kept. It is 0 if the call is new. */
+static uint32_t *id_of(ImageCalls *calls, CallKey key, enum key_kind kind)
 {
-	return g_hash_table_new_full(hash_link, links_are_equal, g_free, NULL);
+	key.kind = kind;
+	return &set_get(CallKey, calls->classic_ids, &key)->id;
 }
 
-static uint32_t links_find(GHashTable *links, Link link)
+static uint32_t site_of(ImageCalls *calls, CallKey key)
 {
-	const Link *known = g_hash_table_lookup(links, &link);
+	key.context = CALL_PATH_NONE;
 
-	return known ? known->result : 0;
-}
+	uint32_t *id = id_of(calls, key, KEY_SITE);
 
-static uint32_t links_add(GHashTable *links, Link link, uint32_t result)
-{
-	link.result = result;
-	g_hash_table_add(links, g_memdup2(&link, sizeof link));
-	return result;
-}
+	if (*id)
+		return *id;
+	*id = FIRST_SITE_ID + calls->classic_sites++;
 
-void classic_calls_free(ClassicCalls *classic)
-{
-	g_hash_table_unref(classic->children);
-	g_hash_table_unref(classic->links);
-	g_hash_table_unref(classic->sites);
-	g_free(classic);
-}
+	RawStack *stack = image_define_stack(calls->image, *id, CALL_SITE_DEPTH);
 
-static uint32_t site_of(Calls *calls, Link link)
-{
-	GHashTable *sites = calls->classic->sites;
-
-	link.context = CALL_PATH_NONE;
-
-	uint32_t id = links_find(sites, link);
-
-	if (id)
-		return id;
-	id = links_add(sites, link, FIRST_SITE_ID + g_hash_table_size(sites));
-
-	RawStack *stack = image_define_stack(calls->image, id, CALL_SITE_DEPTH);
-
-	stack->frames[CALL_SITE_FUNCTION] = (RawFrame){ link.function, MODULE_ID_BY_ADDRESS };
-	if (link.call_site)
+	stack->frames[CALL_SITE_FUNCTION] = (RawFrame){ key.function, MODULE_ID_BY_ADDRESS };
+	if (key.call_site)
 		stack->frames[CALL_SITE_CALLER] =
-			(RawFrame){ link.call_site - 1, MODULE_ID_BY_ADDRESS };
-	return id;
+			(RawFrame){ key.call_site - 1, MODULE_ID_BY_ADDRESS };
+	return *id;
 }
 
-static uint32_t add_path(Calls *calls, Link link, uint32_t site)
+static uint32_t add_path(ImageCalls *calls, CallKey key, uint32_t site)
 {
 	const struct call_path *paths = image_calls_path(calls, CALL_PATH_NONE);
-	Link child = link;
+	CallKey child = key;
 
-	child.context = call_path_fold(paths, link.context, link.function);
+	child.context = call_path_fold(paths, key.context, key.function);
 
-	uint32_t path = links_find(calls->classic->children, child);
+	uint32_t *path = id_of(calls, child, KEY_FOLDED_PATH);
 
-	if (!path) {
-		struct call_path made = call_path_make(paths, child.context, link.function, site);
+	if (!*path) {
+		struct call_path made = call_path_make(paths, child.context, key.function, site);
 
-		path = links_add(calls->classic->children, child, calls->paths->len);
-		*image_calls_path(calls, path) = made;
+		*path = calls->paths->len;
+		*image_calls_path(calls, *path) = made;
 	}
-	return links_add(calls->classic->links, link, path);
+	return *id_of(calls, key, KEY_PATH) = *path;
 }
 
-static const NamedSite *open_site(Calls *calls, const ThreadCalls *thread, size_t index)
+static const NamedSite *open_site(ImageCalls *calls, const ThreadCalls *thread, size_t index)
 {
 	return call_naming_site(calls, image_calls_path(calls, thread->open[index].path)->site);
 }
 
 /* Returns how many of the open calls are still running. */
-static size_t count_running(Calls *calls, const ThreadCalls *thread, const NamedSite *site)
+static size_t count_running(ImageCalls *calls, const ThreadCalls *thread, const NamedSite *site)
 {
 	size_t count = thread->open_count;
 
@@ -126,7 +100,7 @@ static size_t count_running(Calls *calls, const ThreadCalls *thread, const Named
 
 	const NamedSite *top = open_site(calls, thread, count - 1);
 
-	/* An inlined call gives its host's call site. */
+	/* An inlined call reports the call site of the function that it was inlined into. */
 	if (top->call_site == site->call_site && top->function != site->function)
 		return count;
 	for (size_t i = count; i > 0 && count - i < SKIPPED_CALLS_MAX; i--) {
@@ -141,56 +115,56 @@ static uint32_t context_of(const ThreadCalls *thread)
 	return thread->open_count ? thread_calls_top(thread)->path : CALL_PATH_NONE;
 }
 
-static void enter(Calls *calls, ThreadCalls *thread, Link link)
+static void enter(ImageCalls *calls, ThreadCalls *thread, CallKey key)
 {
-	link.context = context_of(thread);
+	key.context = context_of(thread);
 
-	uint32_t path = links_find(calls->classic->links, link);
+	uint32_t path = *id_of(calls, key, KEY_PATH);
 
 	if (!path) {
-		uint32_t site = site_of(calls, link);
+		uint32_t site = site_of(calls, key);
 		size_t running = count_running(calls, thread, call_naming_site(calls, site));
 
 		while (thread->open_count > running)
 			thread_calls_exit(calls, thread);
-		link.context = context_of(thread);
-		path = add_path(calls, link, site);
+		key.context = context_of(thread);
+		path = add_path(calls, key, site);
 	}
 	thread_calls_enter(calls, thread, path);
 }
 
 /* The fast provider does not say which function returns. */
-static void leave(Calls *calls, ThreadCalls *thread, uint64_t function)
+static void leave(ImageCalls *calls, ThreadCalls *thread, uint64_t function)
 {
 	size_t count = thread->open_count;
 
-	while (count && !calls->classic->is_fast &&
+	while (count && !calls->is_fast &&
 	       image_calls_path(calls, thread->open[count - 1].path)->function != function)
 		count--;
 	while (count && thread->open_count >= count)
 		thread_calls_exit(calls, thread);
 }
 
-/* Returns NULL if the event is not to be read. */
+/* Moves the event's thread on to its time. Returns NULL if the event is to be ignored. */
 static ThreadCalls *advance(Image *image, const Event *event, bool is_fast)
 {
 	if (image->left_out)
 		return NULL;
 
-	Calls *calls = image_calls(image);
+	ImageCalls *calls = image_calls(image);
 
-	if (!calls->classic) {
-		calls->classic = g_new(ClassicCalls, 1);
-		*calls->classic = (ClassicCalls){ links_new(), links_new(), links_new(), is_fast };
+	if (!calls->classic_ids) {
+		calls->classic_ids = g_hash_table_new_full(hash_key, keys_are_equal, g_free, NULL);
+		calls->is_fast = is_fast;
 		calls->sources[CALLS_FROM_CLASSIC] = true;
 	}
-	if (calls->classic->is_fast != is_fast)
+	if (calls->is_fast != is_fast)
 		return NULL;
 
 	ThreadCalls *thread = image_calls_thread(calls, (int32_t)event_number(event, "vtid"));
 	uint64_t gap_ns = event->timestamp - thread->time;
 
-	/* An event costs no more than the shortest time between two, if the threads are known. */
+	/* Within one known thread, an event costs at most the shortest time between two events. */
 	if (thread->tid && gap_ns && gap_ns < EVENT_NS_MAX &&
 	    (!calls->hook_ps || gap_ns * PS_PER_NS < calls->hook_ps))
 		calls->hook_ps = gap_ns * PS_PER_NS;
@@ -201,24 +175,23 @@ static ThreadCalls *advance(Image *image, const Event *event, bool is_fast)
 	return thread;
 }
 
-static void on_either_entry(Image *image, const Event *event, bool is_fast)
+static void on_entry(Image *image, const Event *event)
 {
-	ThreadCalls *thread = advance(image, event, is_fast);
+	ThreadCalls *thread = advance(image, event, false);
 
 	if (thread)
 		enter(image_calls(image), thread,
-		      (Link){ .function = event_number(event, "addr"),
-			      .call_site = is_fast ? 0 : event_number(event, "call_site") });
-}
-
-static void on_entry(Image *image, const Event *event)
-{
-	on_either_entry(image, event, false);
+		      (CallKey){ .function = event_number(event, "addr"),
+				 .call_site = event_number(event, "call_site") });
 }
 
 static void on_fast_entry(Image *image, const Event *event)
 {
-	on_either_entry(image, event, true);
+	ThreadCalls *thread = advance(image, event, true);
+
+	if (thread)
+		enter(image_calls(image), thread,
+		      (CallKey){ .function = event_number(event, "addr") });
 }
 
 static void on_return(Image *image, const Event *event)
@@ -237,7 +210,7 @@ static void on_fast_return(Image *image, const Event *event)
 		leave(image_calls(image), thread, 0);
 }
 
-const NamedClassicHandler classic_call_events[] = {
+const NamedClassicHandler classic_call_handlers[] = {
 	{ "lttng_ust_cyg_profile:func_entry", on_entry },
 	{ "lttng_ust_cyg_profile:func_exit", on_return },
 	{ "lttng_ust_cyg_profile_fast:func_entry", on_fast_entry },

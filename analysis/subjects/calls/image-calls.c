@@ -1,6 +1,7 @@
-/* Follows each thread from path to path, and tells the journal. */
+/* Follows each thread from path to path, and adds its entries and exits to the timeline. */
 #include "analysis/subjects/calls/image-calls.h"
 
+#include "analysis/profile/tables.h"
 #include "analysis/timeline/timeline.h"
 
 static void free_thread(void *pointer)
@@ -12,17 +13,18 @@ static void free_thread(void *pointer)
 	g_free(thread);
 }
 
-Calls *image_calls(Image *image)
+ImageCalls *image_calls(Image *image)
 {
-	Calls *calls = image_state(image, &calls_subject);
+	ImageCalls *calls = image_state(image, &calls_subject);
 
 	if (!calls) {
-		calls = image_set_state(image, &calls_subject, g_new(Calls, 1));
-		*calls = (Calls){
+		calls = image_set_state(image, &calls_subject, g_new(ImageCalls, 1));
+		*calls = (ImageCalls){
 			.image = image,
 			.paths = g_array_new(false, true, sizeof(struct call_path)),
-			.notes = g_array_new(false, true, sizeof(PathNotes)),
-			.threads = g_hash_table_new_full(NULL, NULL, NULL, free_thread),
+			.cache = g_array_new(false, true, sizeof(PathCache)),
+			.threads =
+				g_hash_table_new_full(g_int_hash, g_int_equal, free_thread, NULL),
 			.sites = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 			.has_listener = timeline_wants(image, TIMELINE_ENTER) ||
 					timeline_wants(image, TIMELINE_EXIT),
@@ -32,58 +34,51 @@ Calls *image_calls(Image *image)
 	return calls;
 }
 
-void image_calls_free(Calls *calls)
+void image_calls_free(ImageCalls *calls)
 {
-	g_clear_pointer(&calls->classic, classic_calls_free);
+	g_clear_pointer(&calls->classic_ids, g_hash_table_unref);
 	g_hash_table_unref(calls->sites);
 	g_hash_table_unref(calls->threads);
-	g_array_unref(calls->notes);
+	g_array_unref(calls->cache);
 	g_array_unref(calls->paths);
 	g_free(calls);
 }
 
-ThreadCalls *image_calls_thread(Calls *calls, int32_t tid)
+ThreadCalls *image_calls_thread(ImageCalls *calls, int32_t tid)
 {
-	ThreadCalls *thread = g_hash_table_lookup(calls->threads, GINT_TO_POINTER(tid));
+	ThreadCalls *thread = set_get(ThreadCalls, calls->threads, &tid);
 
-	if (!thread) {
-		thread = g_new0(ThreadCalls, 1);
-		thread->tid = tid;
+	if (!thread->costs) {
 		thread_table_keep_name(calls->image->threads, tid);
-		thread->costs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-		g_hash_table_insert(calls->threads, GINT_TO_POINTER(tid), thread);
+		thread->costs = g_hash_table_new_full(g_int_hash, g_int_equal, g_free, NULL);
 	}
 	return thread;
 }
 
-struct call_path *image_calls_path(Calls *calls, uint32_t path)
+struct call_path *image_calls_path(ImageCalls *calls, uint32_t path)
 {
 	if (path >= calls->paths->len) {
 		g_array_set_size(calls->paths, path + 1);
-		g_array_set_size(calls->notes, path + 1);
+		g_array_set_size(calls->cache, path + 1);
 	}
 	return &g_array_index(calls->paths, struct call_path, path);
 }
 
-RawCost *image_calls_cost(Calls *calls, ThreadCalls *thread, uint32_t path)
+RawCost *image_calls_cost(ImageCalls *calls, ThreadCalls *thread, uint32_t path)
 {
 	image_calls_path(calls, path);
 
-	PathNotes *notes = &g_array_index(calls->notes, PathNotes, path);
+	PathCache *cache = &g_array_index(calls->cache, PathCache, path);
 
-	if (notes->thread == thread)
-		return notes->cost;
-	notes->thread = thread;
-	notes->cost = g_hash_table_lookup(thread->costs, GUINT_TO_POINTER(path));
-	if (!notes->cost) {
-		notes->cost = g_new0(RawCost, 1);
-		g_hash_table_insert(thread->costs, GUINT_TO_POINTER(path), notes->cost);
+	if (cache->thread != thread) {
+		cache->thread = thread;
+		cache->cost = set_get(RawCost, thread->costs, &path);
 	}
-	return notes->cost;
+	return cache->cost;
 }
 
-static void tell(Calls *calls, const ThreadCalls *thread, TimelineEventKind kind, uint32_t path,
-		 bool unfinished)
+static void add_to_timeline(ImageCalls *calls, const ThreadCalls *thread, TimelineEventKind kind,
+			    uint32_t path, bool unfinished)
 {
 	const NamedSite *site = call_naming_site(calls, image_calls_path(calls, path)->site);
 	RawTimelineEvent event = { .kind = kind,
@@ -95,49 +90,49 @@ static void tell(Calls *calls, const ThreadCalls *thread, TimelineEventKind kind
 	timeline_add(calls->image, &event);
 }
 
-static RawCost *push(Calls *calls, ThreadCalls *thread, uint32_t path, uint64_t depth)
+static RawCost *push(ImageCalls *calls, ThreadCalls *thread, uint32_t path, uint64_t depth)
 {
 	RawCost *cost = image_calls_cost(calls, thread, path);
 
-	if (thread->open_count == thread->open_room) {
-		thread->open_room = 2 * thread->open_room + 4;
-		thread->open = g_renew(OpenCall, thread->open, thread->open_room);
+	if (thread->open_count == thread->open_capacity) {
+		thread->open_capacity = 2 * thread->open_capacity + 4;
+		thread->open = g_renew(OpenCall, thread->open, thread->open_capacity);
 	}
 	thread->open[thread->open_count++] = (OpenCall){ path, depth, cost };
 	if (calls->has_listener)
-		tell(calls, thread, TIMELINE_ENTER, path, false);
+		add_to_timeline(calls, thread, TIMELINE_ENTER, path, false);
 	return cost;
 }
 
-static void pop(Calls *calls, ThreadCalls *thread, bool unfinished)
+static void pop(ImageCalls *calls, ThreadCalls *thread, bool unfinished)
 {
 	thread->open_count--;
 	if (calls->has_listener)
-		tell(calls, thread, TIMELINE_EXIT, thread->open[thread->open_count].path,
-		     unfinished);
+		add_to_timeline(calls, thread, TIMELINE_EXIT, thread->open[thread->open_count].path,
+				unfinished);
 }
 
-static void return_to(Calls *calls, ThreadCalls *thread, uint64_t depth, bool unfinished)
+static void return_to(ImageCalls *calls, ThreadCalls *thread, uint64_t depth, bool unfinished)
 {
 	while (thread->open_count && thread_calls_top(thread)->depth > depth)
 		pop(calls, thread, unfinished);
 	thread->depth = depth;
 }
 
-void thread_calls_enter(Calls *calls, ThreadCalls *thread, uint32_t path)
+void thread_calls_enter(ImageCalls *calls, ThreadCalls *thread, uint32_t path)
 {
 	push(calls, thread, path, ++thread->depth)->calls +=
 		filter_has_time(&calls->image->filter, thread->time);
 }
 
-void thread_calls_exit(Calls *calls, ThreadCalls *thread)
+void thread_calls_exit(ImageCalls *calls, ThreadCalls *thread)
 {
 	if (thread->depth)
 		return_to(calls, thread, thread->depth - 1, false);
 }
 
 /* The calls that this opens were made earlier, and are not counted. */
-void thread_calls_jump(Calls *calls, ThreadCalls *thread, uint32_t path, uint64_t depth)
+void thread_calls_jump(ImageCalls *calls, ThreadCalls *thread, uint32_t path, uint64_t depth)
 {
 	return_to(calls, thread, path ? depth : 0, !path);
 

@@ -1,55 +1,57 @@
-/* One image's calls while its events are being read: paths by number, and each thread's costs. */
+/* Holds one image's calls while its events are being read: its paths and each thread's costs. */
 #pragma once
 
-#include "analysis/profile/subject.h"
 #include "analysis/subjects/calls/calls-profile.h"
 #include "weft/calls.h"
 
 typedef struct {
+	uint32_t path;
 	uint64_t calls;
 	uint64_t elapsed_ns;
-	uint64_t hooks; /* That ran within that time. */
+	uint64_t hooks; /* The number of hooks that ran within @elapsed_ns. */
 	uint64_t overhead_ns;
 } RawCost;
 
 typedef struct {
 	uint32_t path;
-	uint64_t depth; /* Leaps if the recursion in between was not seen. */
+	uint64_t depth; /* It may exceed its parent's by more than 1, if recursion was not seen. */
 	RawCost *cost;
 } OpenCall;
 
 typedef struct {
 	int32_t tid;
-	GHashTable *costs; /* By path. */
+	GHashTable *costs; /* The RawCost of each path. */
 
-	/* For entries and exits. */
+	/* The rest is used only if the trace has single entries and exits. */
 	uint64_t time;
 	uint64_t depth;
-	OpenCall *open; /* The outermost first. */
+	OpenCall *open; /* The outermost call comes first. */
 	size_t open_count;
-	size_t open_room;
+	size_t open_capacity;
 	bool may_have_gap;
 } ThreadCalls;
 
-/* What a site says, with names. */
+/* A site whose addresses have been turned into frames. */
 typedef struct {
 	const Frame *function;
-	const Stack *caller; /* The call's line, and those that it was inlined at; or NULL. */
+	const Stack *caller; /* The call's line and the lines that it was inlined at, or NULL. */
 	uint64_t call_site;
 	bool inlined;
-	bool is_certain; /* Otherwise it may have been inlined after all. */
+	/* If not, the call may have been inlined although @inlined is false. */
+	bool is_certain;
 } NamedSite;
 
 typedef struct {
-	const ThreadCalls *thread; /* The last to be on the path, and its cost there. */
+	/* The last thread on the path. @cost is that thread's. */
+	const ThreadCalls *thread;
 	RawCost *cost;
 	const CallPath *named;
-} PathNotes;
+} PathCache;
 
-typedef struct Calls {
+typedef struct ImageCalls {
 	Image *image;
-	GArray *paths; /* Of struct call_path. One that is not defined has no site. */
-	GArray *notes;
+	GArray *paths; /* It holds struct call_path. A path that is not defined has no site. */
+	GArray *cache; /* The PathCache of each path. */
 	GHashTable *threads;
 	GHashTable *sites;
 	bool sources[CALLS_SOURCES];
@@ -57,31 +59,33 @@ typedef struct Calls {
 	uint64_t depth_limit;
 	uint64_t shortest_ns;
 	bool has_listener;
-	struct ClassicCalls *classic;
-} Calls;
 
-/* image-calls.c */
+	/* The rest is for classic events. See classic-calls.c. */
+	GHashTable *classic_ids;
+	uint32_t classic_sites;
+	bool is_fast; /* If both providers are on, only the one that is seen first is read. */
+} ImageCalls;
 
-Calls *image_calls(Image *image);
-void image_calls_free(Calls *calls);
-ThreadCalls *image_calls_thread(Calls *calls, int32_t tid);
+ImageCalls *image_calls(Image *image);
+void image_calls_free(ImageCalls *calls);
+ThreadCalls *image_calls_thread(ImageCalls *calls, int32_t tid);
 
-/* Makes room for it, so the caller has bounded @path. */
-struct call_path *image_calls_path(Calls *calls, uint32_t path);
-RawCost *image_calls_cost(Calls *calls, ThreadCalls *thread, uint32_t path);
+/* Grows the arrays to hold @path, so the caller must have checked its range. */
+struct call_path *image_calls_path(ImageCalls *calls, uint32_t path);
+RawCost *image_calls_cost(ImageCalls *calls, ThreadCalls *thread, uint32_t path);
 
-/* Each of these happens at the thread's time. */
-void thread_calls_enter(Calls *calls, ThreadCalls *thread, uint32_t path);
-void thread_calls_exit(Calls *calls, ThreadCalls *thread);
-void thread_calls_jump(Calls *calls, ThreadCalls *thread, uint32_t path, uint64_t depth);
+/* These happen at the thread's current time. A jump moves to @path without counting a call. */
+void thread_calls_enter(ImageCalls *calls, ThreadCalls *thread, uint32_t path);
+void thread_calls_exit(ImageCalls *calls, ThreadCalls *thread);
+void thread_calls_jump(ImageCalls *calls, ThreadCalls *thread, uint32_t path, uint64_t depth);
 
 static inline OpenCall *thread_calls_top(const ThreadCalls *thread)
 {
 	return thread->open_count ? &thread->open[thread->open_count - 1] : NULL;
 }
 
-/* Gives the time up to @time to the innermost call, with the hook that ends it if there is one. */
-static inline void thread_calls_advance(const Calls *calls, ThreadCalls *thread, uint64_t time,
+/* Adds the time up to @time to the innermost call. @by_hook says that a hook ran at its end. */
+static inline void thread_calls_advance(const ImageCalls *calls, ThreadCalls *thread, uint64_t time,
 					bool by_hook)
 {
 	const OpenCall *top = thread_calls_top(thread);
@@ -97,23 +101,17 @@ static inline void thread_calls_advance(const Calls *calls, ThreadCalls *thread,
 
 /* call-naming.c */
 
-/* One that is not defined, or not yet, has a label for its function. */
-const NamedSite *call_naming_site(Calls *calls, uint32_t site);
+/* If the site is not defined, or not yet, its function is LABEL_NO_STACK. */
+const NamedSite *call_naming_site(ImageCalls *calls, uint32_t site);
 
-/* The line of @function at which the site's call is made, or NULL. */
+/* Returns the line of @function at which the site's call is made, or NULL. */
 const Frame *call_naming_line_in(const NamedSite *site, const Frame *function);
 
 /* Whether debug information says which function makes the call. */
 bool call_naming_knows_caller(const NamedSite *site);
 
-/* Hands the threads' costs to the profile. */
-void call_naming_finish(Calls *calls);
+/* Names the thread's paths and adds its costs to the profile, if the thread is selected. */
+void call_naming_add_thread(ImageCalls *calls, const ThreadCalls *raw);
 
-/* call-events.c */
-
-extern const NamedHandler call_events[];
-
-/* classic-calls.c */
-
-extern const NamedClassicHandler classic_call_events[];
-void classic_calls_free(struct ClassicCalls *classic);
+extern const NamedHandler call_handlers[];
+extern const NamedClassicHandler classic_call_handlers[];

@@ -98,9 +98,7 @@ static void put_tree(JsonWriter *out, json_object *object, const CallTree *tree,
 {
 	g_autoptr(GPtrArray) rows = g_ptr_array_new();
 
-	for (unsigned i = 0; i < tree->rows->len; i++) {
-		CallRow *row = tree->rows->pdata[i];
-
+	for_each_item(CallRow *, row, tree->rows) {
 		if (!view->function || call_function_matches(row->function, view->function))
 			g_ptr_array_add(rows, row);
 	}
@@ -122,9 +120,7 @@ static json_object *convert_threads(JsonWriter *out, const CallsProfile *calls)
 {
 	json_object *list = json_object_new_array();
 
-	for (unsigned i = 0; i < calls->threads->len; i++) {
-		const CallThread *thread = calls->threads->pdata[i];
-
+	for_each_item(const CallThread *, thread, calls->threads) {
 		if (!thread->calls && !thread->total_ns)
 			break;
 

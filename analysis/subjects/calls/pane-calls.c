@@ -35,11 +35,6 @@ static void add_calls(const Stack *stack, Estimate calls, void *functions)
 	function_of(functions, stack)->calls += calls.value;
 }
 
-static void add_to_array(G_GNUC_UNUSED void *name, void *function, void *array)
-{
-	g_ptr_array_add(array, function);
-}
-
 static void print_calls(const TextWriter *out, const Profile *profile, uint64_t span_ns)
 {
 	if (!metric_coverage(profile, &call_count_metric))
@@ -51,7 +46,8 @@ static void print_calls(const TextWriter *out, const Profile *profile, uint64_t 
 
 	metric_visit(profile, &call_time_metric, add_time, by_name);
 	metric_visit(profile, &call_count_metric, add_calls, by_name);
-	g_hash_table_foreach(by_name, add_to_array, functions);
+	for_each_value(struct function *, function, by_name)
+		g_ptr_array_add(functions, function);
 	sort_by_size(functions, struct function, calls);
 	sort_by_size(functions, struct function, self_ns);
 	pane_heading(out, "self time/s", "calls/s", "CALLS", NULL);

@@ -2,13 +2,12 @@
 
 #include "analysis/profile/sort.h"
 
-struct merging {
+struct function_builder {
 	CpuProfile *cpu;
 	GStringChunk *texts;
 	bool all_frames;
 	GHashTable *by_frame;
-	GHashTable *by_name;      /* From a frame to the functions of its name and binary. */
-	GHashTable *last_counted; /* From a function to the stack that last added to it. */
+	GHashTable *by_name; /* From a frame to the functions of its name and binary. */
 };
 
 void cpu_stack_free(CpuStack *row)
@@ -44,7 +43,7 @@ CpuProfile *cpu_profile_new(void)
 
 	cpu->stacks = g_ptr_array_new_with_free_func((GDestroyNotify)cpu_stack_free);
 	cpu->stack_index = g_hash_table_new(NULL, NULL);
-	cpu->billed = g_ptr_array_new_with_free_func((GDestroyNotify)cpu_stack_free);
+	cpu->trimmed = g_ptr_array_new_with_free_func((GDestroyNotify)cpu_stack_free);
 	cpu->by_self = g_ptr_array_new_with_free_func(free_function);
 	cpu->by_inclusive = g_ptr_array_new();
 	cpu->threads = g_ptr_array_new_with_free_func(g_free);
@@ -56,17 +55,10 @@ void cpu_profile_free(CpuProfile *cpu)
 	g_ptr_array_unref(cpu->threads);
 	g_ptr_array_unref(cpu->by_inclusive);
 	g_ptr_array_unref(cpu->by_self);
-	g_ptr_array_unref(cpu->billed);
+	g_ptr_array_unref(cpu->trimmed);
 	g_hash_table_unref(cpu->stack_index);
 	g_ptr_array_unref(cpu->stacks);
 	g_free(cpu);
-}
-
-void cpu_profile_add(CpuProfile *cpu, const CpuStack *cost)
-{
-	cpu_stack_merge(cpu->stacks, cpu->stack_index, cost);
-	cpu->cpu_ns += cost->cpu_ns;
-	cpu->samples += cost->samples;
 }
 
 static unsigned hash_name(const void *frame)
@@ -105,57 +97,57 @@ static const char *name_function(GStringChunk *texts, const Frame *frame)
 	return g_string_chunk_insert_const(texts, name);
 }
 
-static CpuFunction *find_function(struct merging *merging, const Frame *frame)
+static CpuFunction *find_function(struct function_builder *builder, const Frame *frame)
 {
-	GPtrArray *namesakes = g_hash_table_lookup(merging->by_name, frame);
+	GPtrArray *same_name = g_hash_table_lookup(builder->by_name, frame);
 
-	if (!namesakes) {
-		namesakes = g_ptr_array_new();
-		g_hash_table_insert(merging->by_name, (void *)frame, namesakes);
+	if (!same_name) {
+		same_name = g_ptr_array_new();
+		g_hash_table_insert(builder->by_name, (void *)frame, same_name);
 	}
-	for (unsigned i = 0; i < namesakes->len; i++) {
-		if (is_in_function(frame, namesakes->pdata[i]))
-			return namesakes->pdata[i];
+	for_each_item(CpuFunction *, known, same_name) {
+		if (is_in_function(frame, known))
+			return known;
 	}
 
 	CpuFunction *function = g_new(CpuFunction, 1);
 
-	*function = (CpuFunction){ .name = name_function(merging->texts, frame),
+	*function = (CpuFunction){ .name = name_function(builder->texts, frame),
 				   .frame = frame,
 				   .inlined = true,
 				   .stacks = g_ptr_array_new() };
-	g_ptr_array_add(namesakes, function);
-	g_ptr_array_add(merging->cpu->by_self, function);
-	g_ptr_array_add(merging->cpu->by_inclusive, function);
+	g_ptr_array_add(same_name, function);
+	g_ptr_array_add(builder->cpu->by_self, function);
+	g_ptr_array_add(builder->cpu->by_inclusive, function);
 	return function;
 }
 
-static CpuFunction *function_of(struct merging *merging, const Frame *frame)
+static CpuFunction *function_of(struct function_builder *builder, const Frame *frame)
 {
-	CpuFunction *function = g_hash_table_lookup(merging->by_frame, frame);
+	CpuFunction *function = g_hash_table_lookup(builder->by_frame, frame);
 
 	if (!function) {
-		function = find_function(merging, frame);
+		function = find_function(builder, frame);
 		function->inlined &= frame->place.inlined;
-		g_hash_table_insert(merging->by_frame, (void *)frame, function);
+		g_hash_table_insert(builder->by_frame, (void *)frame, function);
 	}
 	return function;
 }
 
-static void merge_stack(struct merging *merging, CpuStack *row)
+static void merge_stack(struct function_builder *builder, CpuStack *row)
 {
-	/* Outermost first, so that a caller ranks above a callee that takes all its time. */
+	/* Going inwards makes a caller rank above a callee that takes all of its time. */
 	for (size_t i = stack_own_depth(row->stack); i-- > 0;) {
 		const Frame *frame = row->stack->frames[i];
 
-		if (i > 0 && !merging->all_frames && frame_is_folded_in_samples(frame))
+		if (i > 0 && !builder->all_frames && frame_is_folded_in_samples(frame))
 			continue;
 
-		CpuFunction *function = function_of(merging, frame);
+		CpuFunction *function = function_of(builder, frame);
 
-		if (g_hash_table_lookup(merging->last_counted, function) != row)
+		if (function->last_counted != row)
 			function->inclusive_ns += row->cpu_ns;
-		g_hash_table_insert(merging->last_counted, function, row);
+		function->last_counted = row;
 		if (i == 0) {
 			function->self_ns += row->cpu_ns;
 			g_ptr_array_add(function->stacks, row);
@@ -163,8 +155,11 @@ static void merge_stack(struct merging *merging, CpuStack *row)
 	}
 }
 
-/* The standard library's frames go from both ends. Between the program's, they tell the way. */
-static const Stack *trim(Stacks *stacks, const Stack *stack)
+/*
+ * Removes the standard library's frames from both ends of a stack. Those between the program's own
+ * frames stay, because they show how one led to the other.
+ */
+static const Stack *trim_stack(Stacks *stacks, const Stack *stack)
 {
 	g_autoptr(GPtrArray) frames = g_ptr_array_new();
 	size_t first = stack_first_running(stack);
@@ -187,19 +182,19 @@ static const Stack *trim(Stacks *stacks, const Stack *stack)
 	return stacks_intern(stacks, frames, stack->truncated);
 }
 
-static void bill_stacks(Profile *profile, bool all_frames)
+static void trim_stacks(Profile *profile, bool all_frames)
 {
 	g_autoptr(GHashTable) index = g_hash_table_new(NULL, NULL);
 	CpuProfile *cpu = cpu_profile(profile);
 
-	for (unsigned i = 0; i < cpu->stacks->len; i++) {
-		CpuStack cost = *(CpuStack *)cpu->stacks->pdata[i];
+	for_each_item(const CpuStack *, row, cpu->stacks) {
+		CpuStack cost = *row;
 
 		if (!all_frames)
-			cost.stack = trim(profile->stacks, cost.stack);
-		cpu_stack_merge(cpu->billed, index, &cost);
+			cost.stack = trim_stack(profile->stacks, cost.stack);
+		cpu_stack_merge(cpu->trimmed, index, &cost);
 	}
-	sort_by_size(cpu->billed, CpuStack, cpu_ns);
+	sort_by_size(cpu->trimmed, CpuStack, cpu_ns);
 }
 
 void cpu_profile_rank(Profile *profile, bool all_frames)
@@ -208,32 +203,69 @@ void cpu_profile_rank(Profile *profile, bool all_frames)
 	g_autoptr(GHashTable) by_frame = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) by_name = g_hash_table_new_full(hash_name, names_are_equal, NULL,
 							      (GDestroyNotify)g_ptr_array_unref);
-	g_autoptr(GHashTable) last_counted = g_hash_table_new(NULL, NULL);
-	struct merging merging = {
-		cpu, profile->texts, all_frames, by_frame, by_name, last_counted
-	};
+	struct function_builder builder = { cpu, profile->texts, all_frames, by_frame, by_name };
 
 	sort_by_size(cpu->stacks, CpuStack, cpu_ns);
 	g_ptr_array_set_size(cpu->by_inclusive, 0);
 	g_ptr_array_set_size(cpu->by_self, 0);
-	g_ptr_array_set_size(cpu->billed, 0);
-	bill_stacks(profile, all_frames);
-	for (unsigned i = 0; i < cpu->billed->len; i++)
-		merge_stack(&merging, cpu->billed->pdata[i]);
+	g_ptr_array_set_size(cpu->trimmed, 0);
+	trim_stacks(profile, all_frames);
+	for_each_item(CpuStack *, row, cpu->trimmed)
+		merge_stack(&builder, row);
 	sort_by_size(cpu->by_inclusive, CpuFunction, inclusive_ns);
 	sort_by_size(cpu->by_self, CpuFunction, inclusive_ns);
 	sort_by_size(cpu->by_self, CpuFunction, self_ns);
 	sort_by_size(cpu->threads, CpuThread, cpu_ns);
 }
 
-const char *cpu_obstacle_name(enum cpu_obstacle obstacle)
+static Accuracy accuracy(const Profile *profile, G_GNUC_UNUSED const Metric *metric)
 {
-	static const char *const names[CPU_OBSTACLES + 1] = {
-		[CPU_SANDBOX] = "sandbox",
-		[CPU_SMALL_STACK] = "small-stack",
-		[CPU_NO_TIMER] = "no-timer",
-		[CPU_OBSTACLES] = "other",
-	};
+	const CpuProfile *cpu = cpu_profile(profile);
 
-	return names[obstacle];
+	return (Accuracy){
+		.coverage = COVERAGE_SAMPLED,
+		/* The kernel may deliver fewer samples than were asked for. */
+		.tick_ns = MAX(cpu->period_ns, cpu->cpu_ns / MAX(cpu->samples, 1)),
+		.missed = cpu->clock_ns - MIN(cpu->clock_ns, cpu->cpu_ns),
+	};
 }
+
+static void visit_stacks(const Profile *profile, const Metric *metric, CostVisitor *visit,
+			 void *data)
+{
+	uint64_t tick_ns = accuracy(profile, metric).tick_ns;
+
+	for_each_item(const CpuStack *, row, cpu_profile(profile)->stacks) {
+		if (row->cpu_ns)
+			visit(row->stack, estimate_from_ticks(row->cpu_ns, tick_ns), data);
+	}
+}
+
+static HostTotal host_total(const Profile *profile, G_GNUC_UNUSED const Metric *metric,
+			    const Host *host)
+{
+	HostTotal total = { 0 };
+
+	for_each_item(const CpuThread *, thread, cpu_profile(profile)->threads) {
+		if (host_has_process(host, thread->process))
+			total.value += thread->cpu_ns;
+	}
+	return total;
+}
+
+const Metric cpu_metric = {
+	.name = "cpu",
+	.unit = UNIT_NS,
+	.meaning = "sampled CPU time",
+	.how_to_record = "record with --cpu",
+	.subject = &cpu_subject,
+	.stacks = STACKS_SAMPLED,
+	.preference = 4,
+	.page = { .title = "CPU",
+		  .subtitle = "time, from samples",
+		  .colour = "cpu",
+		  .hottest = "CPU time" },
+	.accuracy = accuracy,
+	.visit = visit_stacks,
+	.host_total = host_total,
+};

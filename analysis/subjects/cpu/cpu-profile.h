@@ -1,4 +1,4 @@
-/* Where the sampled CPU time went: by stack, by function and by thread. */
+/* The result of the CPU subject: the sampled time by stack, by function and by thread. */
 #pragma once
 
 #include "analysis/profile/subject.h"
@@ -14,11 +14,12 @@ typedef struct {
 /* The code in one module that has no name counts as one function, "[module]". */
 typedef struct {
 	const char *name;
-	const Frame *frame; /* Any one in it. */
-	bool inlined;       /* Wherever it was seen. */
+	const Frame *frame; /* Any one of the function's frames. */
+	bool inlined;       /* It was inlined in every sample. */
 	uint64_t self_ns;
-	uint64_t inclusive_ns; /* Each sample counts once, however deep the recursion. */
-	GPtrArray *stacks;     /* Those that end in it. */
+	uint64_t inclusive_ns;        /* Each sample counts once, however deep the recursion. */
+	GPtrArray *stacks;            /* The stacks whose innermost frame is in it. */
+	const CpuStack *last_counted; /* The stack that last added to @inclusive_ns. */
 } CpuFunction;
 
 typedef struct {
@@ -28,15 +29,16 @@ typedef struct {
 	enum cpu_obstacle obstacle;
 } CpuThread;
 
-/* Once it is finished, each list goes from the largest to the smallest. */
+/* After cpu_profile_rank(), each list goes from the largest to the smallest. */
 typedef struct CpuProfile {
 	uint64_t cpu_ns;
 	uint64_t samples;
-	uint64_t period_ns; /* The longest, if recordings differ. */
-	uint64_t clock_ns;  /* By the processes' own clocks; 0 if not known for the selection. */
+	uint64_t period_ns; /* If recordings differ, it is the longest period. */
+	/* The CPU time by the processes' clocks, or 0 if unknown for the selection. */
+	uint64_t clock_ns;
 	GPtrArray *stacks;
 	GHashTable *stack_index; /* From Stack to CpuStack. */
-	GPtrArray *billed;       /* @stacks without the frames that are folded at their ends. */
+	GPtrArray *trimmed;      /* @stacks without the frames that are folded at their ends. */
 	GPtrArray *by_self;
 	GPtrArray *by_inclusive;
 	GPtrArray *threads;
@@ -62,14 +64,9 @@ void cpu_stack_free(CpuStack *row);
 CpuProfile *cpu_profile_new(void);
 void cpu_profile_free(CpuProfile *cpu);
 
-void cpu_profile_add(CpuProfile *cpu, const CpuStack *cost);
-
 /*
- * Merges the stacks by function, and ranks everything; it may be done again. Unless @all_frames,
- * the time of a standard library's function or a lock wrapper is that of the program's function
- * that called it, and they have no rows.
+ * Merges the stacks by function and ranks everything. It may be called again. Unless @all_frames is
+ * set, standard library functions and lock wrappers get no rows, and their time goes to the
+ * program's function that called them.
  */
 void cpu_profile_rank(Profile *profile, bool all_frames);
-
-/* NULL for none. */
-const char *cpu_obstacle_name(enum cpu_obstacle obstacle);

@@ -1,5 +1,6 @@
-/* Reads the CPU samples of each image, names them when it ends, and says what they have missed. */
+/* Reads the CPU samples of each image, names them when it ends, and notes what they missed. */
 #include "analysis/profile/symbolize.h"
+#include "analysis/profile/tables.h"
 #include "analysis/subjects/cpu/cpu-profile.h"
 #include "analysis/writer/text-writer.h"
 
@@ -9,48 +10,41 @@
  */
 #define GAP_PERIODS_MIN 25
 
-struct place {
-	RawFrame frame; /* At address 0 for weft's own work. */
+/* The samples at one address with one stack of callers. */
+struct sample_site {
+	uint64_t address; /* It is 0 for weft's own work. */
+	uint32_t module;
 	uint32_t callers;
 	CpuStack cost;
 };
 
-struct Cpu {
-	GHashTable *places;
+struct image_cpu {
+	GHashTable *sites;
 	GHashTable *threads; /* From tid to CpuThread. */
 	uint64_t period_ns;
 	uint64_t clock_ns;
 };
 
-static unsigned hash_place(const void *pointer)
+static unsigned hash_site(const void *pointer)
 {
-	const struct place *place = pointer;
+	const struct sample_site *site = pointer;
 
-	return (unsigned)place->frame.address + place->callers * 2654435761U;
+	return (unsigned)site->address + site->callers * 2654435761U;
 }
 
-static gboolean places_are_equal(const void *first, const void *second)
+static void free_site(void *site)
 {
-	const struct place *a = first;
-	const struct place *b = second;
-
-	return a->frame.address == b->frame.address && a->frame.module == b->frame.module &&
-	       a->callers == b->callers;
+	thread_set_clear(&((struct sample_site *)site)->cost.threads);
+	g_free(site);
 }
 
-static void free_place(void *place)
+static struct image_cpu *image_cpu(Image *image)
 {
-	thread_set_clear(&((struct place *)place)->cost.threads);
-	g_free(place);
-}
-
-static struct Cpu *accounts_of(Image *image)
-{
-	struct Cpu *cpu = image_state(image, &cpu_subject);
+	struct image_cpu *cpu = image_state(image, &cpu_subject);
 
 	if (!cpu) {
-		cpu = image_set_state(image, &cpu_subject, g_new0(struct Cpu, 1));
-		cpu->places = g_hash_table_new_full(hash_place, places_are_equal, free_place, NULL);
+		cpu = image_set_state(image, &cpu_subject, g_new0(struct image_cpu, 1));
+		cpu->sites = g_hash_table_new_full(hash_site, pair_equal, free_site, NULL);
 		cpu->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	}
 	return cpu;
@@ -60,7 +54,7 @@ static struct Cpu *accounts_of(Image *image)
 static CpuThread *select_thread(const Reading *reading)
 {
 	Image *image = reading->image;
-	GHashTable *threads = accounts_of(image)->threads;
+	GHashTable *threads = image_cpu(image)->threads;
 	ThreadName name = thread_table_name(image->threads, reading->tid);
 	CpuThread *thread = g_hash_table_lookup(threads, GINT_TO_POINTER(reading->tid));
 
@@ -80,33 +74,30 @@ static void on_sample(const Reading *reading)
 {
 	const Event *event = reading->event;
 	Image *image = reading->image;
-	GHashTable *places = accounts_of(image)->places;
-	bool is_timely = filter_has_time(&image->filter, reading->time);
-	CpuThread *thread = is_timely ? select_thread(reading) : NULL;
+	GHashTable *sites = image_cpu(image)->sites;
+	bool in_time_range = filter_has_time(&image->filter, reading->time);
+	CpuThread *thread = in_time_range ? select_thread(reading) : NULL;
 	uint64_t weight_ns = event_number(event, "weight");
-	struct place wanted = {
-		.frame = { event_number(event, "address"), event_number(event, "module") },
+	struct sample_site wanted = {
+		.address = event_number(event, "address"),
+		.module = event_number(event, "module"),
 		.callers = event_number(event, "callers"),
 	};
 
 	if (!thread)
 		return;
 
-	struct place *place = g_hash_table_lookup(places, &wanted);
+	struct sample_site *site = set_get(struct sample_site, sites, &wanted);
 
-	if (!place) {
-		place = g_memdup2(&wanted, sizeof wanted);
-		g_hash_table_add(places, place);
-	}
-	place->cost.cpu_ns += weight_ns;
-	place->cost.samples++;
-	thread_set_add(&place->cost.threads, &thread->thread);
+	site->cost.cpu_ns += weight_ns;
+	site->cost.samples++;
+	thread_set_add(&site->cost.threads, &thread->thread);
 	thread->cpu_ns += weight_ns;
 }
 
 static void on_clock(const Reading *reading)
 {
-	struct Cpu *cpu = accounts_of(reading->image);
+	struct image_cpu *cpu = image_cpu(reading->image);
 
 	cpu->period_ns = MAX(cpu->period_ns, event_number(reading->event, "period"));
 	cpu->clock_ns += event_number(reading->event, "used");
@@ -120,21 +111,21 @@ static void on_unsampled(const Reading *reading)
 		thread->obstacle = MIN(event_number(reading->event, "obstacle"), CPU_OBSTACLES);
 }
 
-/* The kernel's code for reading clocks, which is in no file. */
+/* The vDSO is the kernel's code for reading clocks, and is in no file. */
 static bool is_vdso(const Binary *binary)
 {
 	return binary && g_str_equal(binary_path(binary), "linux-vdso.so.1");
 }
 
-static const Stack *name_place(Image *image, const struct place *place)
+static const Stack *name_site(Image *image, const struct sample_site *site)
 {
 	Stacks *stacks = image->profile->stacks;
 	g_autoptr(GPtrArray) frames = g_ptr_array_new();
-	const Stack *callers = place->callers ? symbolize_stack(image, place->callers) : NULL;
-	Location location = image_locate(image, place->frame);
-	const RawStack *raw = image_stack(image, place->callers);
+	const Stack *callers = site->callers ? symbolize_stack(image, site->callers) : NULL;
+	Location location = image_locate(image, (RawFrame){ site->address, site->module });
+	const RawStack *raw = image_stack(image, site->callers);
 	Location caller = raw ? image_locate(image, raw->frames[0]) : (Location){ 0 };
-	const char *label = !place->frame.address      ? LABEL_WEFT
+	const char *label = !site->address             ? LABEL_WEFT
 			    : is_vdso(location.binary) ? LABEL_VDSO
 						       : NULL;
 
@@ -153,34 +144,33 @@ static const Stack *name_place(Image *image, const struct place *place)
 
 static void finish_image(Image *image, G_GNUC_UNUSED uint64_t time)
 {
-	const struct Cpu *cpu = image_state(image, &cpu_subject);
+	const struct image_cpu *cpu = image_state(image, &cpu_subject);
 	Profile *profile = image->profile;
-	GHashTableIter iterator;
-	struct place *place;
-	CpuThread *thread;
 
 	if (!cpu)
 		return;
 	if (!cpu_profile(profile))
 		profile_set_result(profile, &cpu_subject, cpu_profile_new());
-	cpu_profile(profile)->period_ns = MAX(cpu_profile(profile)->period_ns, cpu->period_ns);
-	cpu_profile(profile)->clock_ns += cpu->clock_ns;
 
-	g_hash_table_iter_init(&iterator, cpu->places);
-	while (g_hash_table_iter_next(&iterator, (void **)&place, NULL)) {
-		place->cost.stack = name_place(image, place);
-		cpu_profile_add(cpu_profile(profile), &place->cost);
+	CpuProfile *all = cpu_profile(profile);
+
+	all->period_ns = MAX(all->period_ns, cpu->period_ns);
+	all->clock_ns += cpu->clock_ns;
+	for_each_key(struct sample_site *, site, cpu->sites) {
+		site->cost.stack = name_site(image, site);
+		cpu_stack_merge(all->stacks, all->stack_index, &site->cost);
+		all->cpu_ns += site->cost.cpu_ns;
+		all->samples += site->cost.samples;
 	}
-	g_hash_table_iter_init(&iterator, cpu->threads);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&thread))
-		g_ptr_array_add(cpu_profile(profile)->threads, g_memdup2(thread, sizeof *thread));
+	for_each_value(CpuThread *, thread, cpu->threads)
+		g_ptr_array_add(all->threads, g_memdup2(thread, sizeof *thread));
 }
 
 static void free_state(void *state)
 {
-	struct Cpu *cpu = state;
+	struct image_cpu *cpu = state;
 
-	g_hash_table_unref(cpu->places);
+	g_hash_table_unref(cpu->sites);
 	g_hash_table_unref(cpu->threads);
 	g_free(cpu);
 }
@@ -196,8 +186,7 @@ static void note_obstacle(Profile *profile, enum cpu_obstacle obstacle)
 	};
 	Examples threads = { 0 };
 
-	for (unsigned i = 0; i < cpu_profile(profile)->threads->len; i++) {
-		const CpuThread *row = cpu_profile(profile)->threads->pdata[i];
+	for_each_item(const CpuThread *, row, cpu_profile(profile)->threads) {
 		const ThreadName *thread = &row->thread;
 
 		if (row->obstacle == obstacle)
@@ -241,7 +230,7 @@ static void finish(Profile *profile)
 	cpu_profile_rank(profile, false);
 	for (enum cpu_obstacle obstacle = CPU_SANDBOX; obstacle <= CPU_OBSTACLES; obstacle++)
 		note_obstacle(profile, obstacle);
-	/* The calls' tick mode meets the same obstacles, and takes no samples. */
+	/* --calls=tick reports the same obstacles, but takes no samples. */
 	if (!cpu->period_ns && !cpu->samples) {
 		profile_set_result(profile, &cpu_subject, NULL);
 		return;

@@ -47,12 +47,18 @@ static json_object *convert_functions(JsonWriter *out, const CpuProfile *cpu)
 
 static json_object *convert_cpu_thread(G_GNUC_UNUSED JsonWriter *out, const void *item)
 {
+	static const char *const obstacles[CPU_OBSTACLES + 1] = {
+		[CPU_SANDBOX] = "sandbox",
+		[CPU_SMALL_STACK] = "small-stack",
+		[CPU_NO_TIMER] = "no-timer",
+		[CPU_OBSTACLES] = "other",
+	};
 	const CpuThread *row = item;
 	json_object *object = convert_thread(&row->thread);
 
 	put_process(object, row->process);
 	put_number(object, "cpu_ns", row->cpu_ns);
-	put_text(object, "unsampled", cpu_obstacle_name(row->obstacle));
+	put_text(object, "unsampled", obstacles[row->obstacle]);
 	return object;
 }
 

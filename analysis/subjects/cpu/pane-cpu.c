@@ -1,8 +1,8 @@
-/* The CPU samples in weft top: the share of one CPU that each function uses. */
+/* The CPU samples in weft top: the percentage of one CPU that each function uses. */
 #include "analysis/subjects/cpu/cpu-profile.h"
 #include "analysis/writer/pane.h"
 
-static char *load_of(uint64_t span_ns, uint64_t ns)
+static char *format_load(uint64_t span_ns, uint64_t ns)
 {
 	return g_strdup_printf(TEXT_ESTIMATE "%.1f%%", pane_percent(ns, span_ns));
 }
@@ -41,8 +41,8 @@ static void print_cpu(const TextWriter *out, const Profile *profile, uint64_t sp
 
 		if (!function->self_ns)
 			break;
-		pane_cells(out, load_of(span_ns, function->self_ns),
-			   load_of(span_ns, function->inclusive_ns));
+		pane_cells(out, format_load(span_ns, function->self_ns),
+			   format_load(span_ns, function->inclusive_ns));
 		pane_function(out, function->name);
 	}
 }

@@ -1,4 +1,4 @@
-/* The section on CPU samples: functions by self and by inclusive time, threads, and backtraces. */
+/* Writes the CPU report: functions by self and by inclusive time, threads, and backtraces. */
 #include <string.h>
 
 #include "analysis/profile/sort.h"
@@ -8,19 +8,19 @@
 
 #define FUNCTIONS_IN_OVERVIEW 5
 #define FUNCTIONS_LISTED 12
-#define FUNCTIONS_EXPLAINED 5
+#define FUNCTIONS_WITH_BACKTRACES 5
 #define THREADS_LISTED 8
 #define BACKTRACES_SHOWN 3
 #define FRAMES_SHOWN 24
 
-static char *time_of(uint64_t sampled_ns)
+static char *format_time(uint64_t sampled_ns)
 {
 	return format_figure(sampled_ns, UNIT_NS, true);
 }
 
 static void print_summary(const TextWriter *out, const CpuProfile *cpu)
 {
-	g_autofree char *total = time_of(cpu->cpu_ns);
+	g_autofree char *total = format_time(cpu->cpu_ns);
 	g_autofree char *samples = format_amount(cpu->samples, UNIT_COUNT);
 	g_autofree char *period = format_duration(cpu->period_ns);
 
@@ -37,14 +37,14 @@ static char *abbreviate(const TextWriter *out, const char *name)
 	return out->options->all_frames ? g_strdup(name) : short_name(name);
 }
 
-static char *title_of(const TextWriter *out, const CpuFunction *function, unsigned rank)
+static char *format_title(const TextWriter *out, const CpuFunction *function, unsigned rank)
 {
 	g_autofree char *name = abbreviate(out, function->name);
 
 	return g_strdup_printf("%-2u %s%s", rank, name, function->inlined ? " (inlined)" : "");
 }
 
-static char *home_of(const CpuFunction *function)
+static char *format_location(const CpuFunction *function)
 {
 	const Frame *frame = function->frame;
 	const char *path = frame->place.file ? frame->place.file : frame->module;
@@ -61,11 +61,11 @@ static void print_functions(const TextWriter *out, const CpuProfile *cpu, const 
 	for (unsigned i = 0; i < MIN(count, listed); i++) {
 		const CpuFunction *function = rows->pdata[i];
 		char *cells[] = {
-			title_of(out, function, i + 1),
-			home_of(function),
-			function->self_ns ? time_of(function->self_ns) : g_strdup("-"),
+			format_title(out, function, i + 1),
+			format_location(function),
+			function->self_ns ? format_time(function->self_ns) : g_strdup("-"),
 			format_percent(function->self_ns, cpu->cpu_ns),
-			time_of(function->inclusive_ns),
+			format_time(function->inclusive_ns),
 			format_percent(function->inclusive_ns, cpu->cpu_ns),
 		};
 
@@ -90,7 +90,7 @@ static void print_threads(const TextWriter *out, const Profile *profile, unsigne
 					row->obstacle ? " (not sampled throughout)" : ""),
 			g_strdup(row->process->label),
 			g_strdup_printf("%d", row->thread.tid),
-			time_of(row->cpu_ns),
+			format_time(row->cpu_ns),
 			format_percent(row->cpu_ns, cpu->cpu_ns),
 		};
 
@@ -100,8 +100,8 @@ static void print_threads(const TextWriter *out, const Profile *profile, unsigne
 	text_more_rows(out, TEXT_RANK_WIDTH, cpu->threads->len, listed);
 }
 
-/* Without lines, each instruction of the innermost function would be a backtrace of its own. */
-static size_t first_telling_frame(const Stack *stack)
+/* Skips an innermost frame with no line, or each of its instructions would be a backtrace. */
+static size_t first_compared_frame(const Stack *stack)
 {
 	return stack->frames[0]->place.file ? 0 : 1;
 }
@@ -111,7 +111,7 @@ static unsigned hash_backtrace(const void *pointer)
 	const Stack *stack = pointer;
 	unsigned hash = 0;
 
-	for (size_t i = first_telling_frame(stack); i < stack->depth; i++)
+	for (size_t i = first_compared_frame(stack); i < stack->depth; i++)
 		hash = hash * 31 + g_direct_hash(stack->frames[i]);
 	return hash;
 }
@@ -120,9 +120,9 @@ static gboolean backtraces_are_equal(const void *first, const void *second)
 {
 	const Stack *a = first;
 	const Stack *b = second;
-	size_t from = first_telling_frame(a);
+	size_t from = first_compared_frame(a);
 
-	return a->depth == b->depth && from == first_telling_frame(b) &&
+	return a->depth == b->depth && from == first_compared_frame(b) &&
 	       memcmp(a->frames + from, b->frames + from, (a->depth - from) * sizeof *a->frames) ==
 		       0;
 }
@@ -132,15 +132,15 @@ static GPtrArray *merge_backtraces(const CpuFunction *function)
 	g_autoptr(GHashTable) known = g_hash_table_new(hash_backtrace, backtraces_are_equal);
 	GPtrArray *merged = g_ptr_array_new_with_free_func((GDestroyNotify)cpu_stack_free);
 
-	for (unsigned i = 0; i < function->stacks->len; i++)
-		cpu_stack_merge(merged, known, function->stacks->pdata[i]);
+	for_each_item(const CpuStack *, row, function->stacks)
+		cpu_stack_merge(merged, known, row);
 	sort_by_size(merged, CpuStack, cpu_ns);
 	return merged;
 }
 
-/* Here the libraries' frames are the point, so only those that start a thread are left out. */
-static void print_frames(const TextWriter *out, const char *share, const CpuFunction *function,
-			 const Stack *stack, const char *remark)
+/* The libraries' frames matter here, so only those that start a thread are left out. */
+static void print_frames(const TextWriter *out, const char *percent, const CpuFunction *function,
+			 const Stack *stack, const char *details)
 {
 	TextOptions style = *out->options;
 	size_t depth = style.all_frames ? stack->depth : stack_own_depth(stack);
@@ -152,7 +152,7 @@ static void print_frames(const TextWriter *out, const char *share, const CpuFunc
 	shown->depth = count;
 	shown->truncated = stack->truncated || count < depth;
 	for (size_t i = 0; i < count; i++) {
-		frames[i] = i < first_telling_frame(stack)
+		frames[i] = i < first_compared_frame(stack)
 				    ? (Frame){ .place.function = function->name }
 				    : *stack->frames[i];
 		shown->frames[i] = &frames[i];
@@ -162,27 +162,27 @@ static void print_frames(const TextWriter *out, const char *share, const CpuFunc
 		frames[i].place.function = names->pdata[names->len - 1];
 	}
 	style.all_frames = true;
-	text_stack(&(TextWriter){ out->stream, &style }, share, "ran in", shown, remark);
+	text_stack(&(TextWriter){ out->stream, &style }, percent, "ran in", shown, details);
 	g_free(frames);
 	g_free(shown);
 }
 
 static void print_backtrace(const TextWriter *out, const CpuFunction *function, const CpuStack *row)
 {
-	g_autofree char *share = format_percent(row->cpu_ns, function->self_ns);
-	g_autofree char *duration = time_of(row->cpu_ns);
-	g_autoptr(GString) remark = g_string_new(NULL);
+	g_autofree char *percent = format_percent(row->cpu_ns, function->self_ns);
+	g_autofree char *duration = format_time(row->cpu_ns);
+	g_autoptr(GString) details = g_string_new(NULL);
 
-	g_string_printf(remark, "(%s%s", duration, row->threads.count ? ", " : "");
-	format_threads(&row->threads, remark);
-	print_frames(out, share, function, row->stack, g_string_append_c(remark, ')')->str);
+	g_string_printf(details, "(%s%s", duration, row->threads.count ? ", " : "");
+	format_threads(&row->threads, details);
+	print_frames(out, percent, function, row->stack, g_string_append_c(details, ')')->str);
 }
 
-static void explain(const TextWriter *out, const CpuFunction *function, unsigned rank)
+static void print_backtraces(const TextWriter *out, const CpuFunction *function, unsigned rank)
 {
 	g_autoptr(GPtrArray) backtraces = merge_backtraces(function);
-	g_autofree char *title = title_of(out, function, rank);
-	g_autofree char *self = time_of(function->self_ns);
+	g_autofree char *title = format_title(out, function, rank);
+	g_autofree char *self = format_time(function->self_ns);
 	unsigned shown = MIN(backtraces->len, text_row_limit(out, BACKTRACES_SHOWN));
 	uint64_t rest_ns = function->self_ns;
 
@@ -230,8 +230,9 @@ static void write_text(const TextWriter *out, const Profile *profile)
 			listed);
 	if (cpu->threads->len > 1)
 		print_threads(out, profile, text_row_limit(out, THREADS_LISTED));
-	for (unsigned i = 0; i < MIN(innermost, text_row_limit(out, FUNCTIONS_EXPLAINED)); i++)
-		explain(out, cpu->by_self->pdata[i], i + 1);
+	for (unsigned i = 0; i < MIN(innermost, text_row_limit(out, FUNCTIONS_WITH_BACKTRACES));
+	     i++)
+		print_backtraces(out, cpu->by_self->pdata[i], i + 1);
 }
 
 const Report cpu_report = {

@@ -1,4 +1,4 @@
-/* The heap over time, in a fixed number of steps that get longer as the trace does. */
+/* Keeps the heap's size over time, in a fixed number of steps that get longer as the trace does. */
 #pragma once
 
 #include <stddef.h>
@@ -13,16 +13,19 @@ typedef struct {
 	uint64_t level;
 	uint64_t highest[CURVE_STEPS];
 
-	/* What samples add to the level is noisy, so it is averaged over each step. */
-	double unseen; /* It holds from the last curve_set() on. */
+	/*
+	 * @level counts only the recorded blocks. The estimate of the other blocks is noisy, so it
+	 * is averaged over each step.
+	 */
+	double unrecorded_bytes; /* That estimate, which holds from the last curve_set() on. */
 	uint64_t elapsed;
-	double unseen_area[CURVE_STEPS];
+	double unrecorded_area[CURVE_STEPS];
 } Curve;
 
 void curve_init(Curve *curve, uint64_t from);
 
-/* The level holds from @time on. An earlier time than the last counts as the last. */
+/* The level holds from @time on. If @time is earlier than the last one, the last one is used. */
 void curve_set(Curve *curve, uint64_t time, uint64_t level);
 
-/* The highest level in a step, plus the average of what was unseen in it. */
+/* Returns the highest level in a step, plus the step's average of the unrecorded bytes. */
 double curve_value(const Curve *curve, size_t step);

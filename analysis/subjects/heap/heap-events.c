@@ -42,7 +42,7 @@ static void on_block(const Reading *reading)
 	}
 }
 
-const NamedHandler heap_events[] = {
+const NamedHandler heap_handlers[] = {
 	{ "weft:heap_auto", on_mode },
 	{ "weft:heap_sample", on_mode },
 	{ "weft:heap_exact", on_mode },
@@ -50,27 +50,27 @@ const NamedHandler heap_events[] = {
 	{ NULL, NULL },
 };
 
-static void add_classic(Image *image, const Event *event, HeapStep step)
+static void add_classic(Image *image, const Event *event, HeapStep op)
 {
 	Heap *heap = heap_of(image);
 	uint64_t ip = event_number(event, "ip");
 
 	heap->recorded = true;
-	if (!step.address)
+	if (!op.address)
 		return;
-	step.time = event->timestamp;
-	step.tid = event_number(event, "vtid");
+	op.time = event->timestamp;
+	op.tid = event_number(event, "vtid");
 
-	uint64_t *latest = heap_latest_of(heap, step.tid);
+	uint64_t *latest = heap_latest_allocation(heap, op.tid);
 
-	if (step.type == HEAP_ALLOCATION) {
-		step.stack = image_classic_site(image, ip);
-		*latest = step.address;
-	} else if (*latest == step.address) {
-		step.flags |= HEAP_TEMPORARY;
+	if (op.type == HEAP_ALLOCATION) {
+		op.stack = image_classic_site(image, ip);
+		*latest = op.address;
+	} else if (*latest == op.address) {
+		op.flags |= HEAP_TEMPORARY;
 		*latest = 0;
 	}
-	heap_add(heap, &step);
+	heap_add(heap, &op);
 }
 
 static void allocate(Image *image, const Event *event, const char *field, uint64_t count)
@@ -97,17 +97,18 @@ static void on_posix_memalign(Image *image, const Event *event)
 		allocate(image, event, "out_ptr", 1);
 }
 
+/* A realloc counts as a free and an allocation, unless it failed. */
 static void on_realloc(Image *image, const Event *event)
 {
-	uint64_t given = event_number(event, "in_ptr");
+	uint64_t old_address = event_number(event, "in_ptr");
 	uint64_t result = event_number(event, "ptr");
 
 	if (!result && event_number(event, "size"))
 		return;
 	add_classic(image, event,
 		    (HeapStep){ .type = HEAP_FREE,
-				.address = given,
-				.flags = result != given ? HEAP_FREE_MAY_LAG : 0 });
+				.address = old_address,
+				.flags = result != old_address ? HEAP_FREE_MAY_LAG : 0 });
 	on_malloc(image, event);
 }
 
@@ -117,7 +118,7 @@ static void on_free(Image *image, const Event *event)
 		    (HeapStep){ .type = HEAP_FREE, .address = event_number(event, "ptr") });
 }
 
-const NamedClassicHandler heap_classic_events[] = {
+const NamedClassicHandler heap_classic_handlers[] = {
 	{ "lttng_ust_libc:malloc", on_malloc },
 	{ "lttng_ust_libc:calloc", on_calloc },
 	{ "lttng_ust_libc:realloc", on_realloc },

@@ -3,8 +3,8 @@
 
 static const char *why_too_low(const Profile *profile)
 {
-	for (unsigned i = 0; i < profile->processes->len; i++) {
-		if (((const Process *)profile->processes->pdata[i])->classic)
+	for_each_item(const Process *, process, profile->processes) {
+		if (process->classic)
 			return "classic events may miss aligned allocations; "
 			       "use 'weft record --heap=exact'";
 	}
@@ -41,11 +41,7 @@ static Accuracy accuracy(const Profile *profile, const Metric *metric)
 
 static void visit_rows(const Profile *profile, const Metric *metric, CostVisitor *visit, void *data)
 {
-	const GPtrArray *rows = heap_profile(profile)->rows;
-
-	for (unsigned i = 0; i < rows->len; i++) {
-		const HeapRow *row = rows->pdata[i];
-
+	for_each_item(const HeapRow *, row, heap_profile(profile)->rows) {
 		if (row->figures[metric->variant].value)
 			visit(row->stack, row->figures[metric->variant], data);
 	}
@@ -54,12 +50,10 @@ static void visit_rows(const Profile *profile, const Metric *metric, CostVisitor
 /* Peaks come at different times and do not add up, so a host has that of its highest process. */
 static HostTotal host_total(const Profile *profile, const Metric *metric, const Host *host)
 {
-	const GPtrArray *processes = heap_profile(profile)->processes;
 	HeapFigure figure = metric->variant;
 	HostTotal total = { 0 };
 
-	for (unsigned i = 0; i < processes->len; i++) {
-		const HeapProcess *process = processes->pdata[i];
+	for_each_item(const HeapProcess *, process, heap_profile(profile)->processes) {
 		uint64_t value = process->figures[figure].value;
 
 		if (!host_has_process(host, process->process))

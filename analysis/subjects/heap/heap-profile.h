@@ -1,4 +1,4 @@
-/* What a trace says of the heap, with names. Each total is the sum of its stacks' figures. */
+/* The result of the heap subject, with named stacks. Each total is the sum of the rows' figures. */
 #pragma once
 
 #include "analysis/subjects/locks/lock-profile.h"
@@ -6,15 +6,15 @@
 typedef enum {
 	HEAP_COUNT,
 	HEAP_BYTES,
-	HEAP_TEMPORARY_COUNT, /* Freed by their thread before it allocated again. */
+	HEAP_TEMPORARY_COUNT, /* Blocks that their thread freed before it allocated again. */
 	HEAP_PEAK_BYTES,
-	/* What was live at the end is one of these three. Each has its bytes next. */
+	/* A block that is live at the end is in one of these three pairs of a count and bytes. */
 	HEAP_LIVE_COUNT,
 	HEAP_LIVE_BYTES,
-	HEAP_RUNTIME_COUNT, /* The C and C++ runtimes keep them for themselves. */
+	HEAP_RUNTIME_COUNT, /* The C and C++ runtimes keep these for themselves. */
 	HEAP_RUNTIME_BYTES,
-	HEAP_DOUBTFUL_COUNT, /* Their frees may have been lost. */
-	HEAP_DOUBTFUL_BYTES,
+	HEAP_UNCERTAIN_COUNT, /* Their frees may have been lost. */
+	HEAP_UNCERTAIN_BYTES,
 	HEAP_FIGURES
 } HeapFigure;
 
@@ -29,7 +29,7 @@ typedef struct {
 	const Stack *stack;
 	Estimate count;
 	Estimate bytes;
-} HeapShare;
+} HeapStackAmount;
 
 /* The allocations that were made while one lock was the innermost that their thread held. */
 typedef struct HeapUnderLock {
@@ -38,12 +38,12 @@ typedef struct HeapUnderLock {
 	enum lock_kind kind;
 	Estimate count;
 	Estimate bytes;
-	GPtrArray *shares; /* The most allocations first. */
+	GPtrArray *stacks; /* The stack with the most allocations comes first. */
 } HeapUnderLock;
 
 typedef struct {
 	const Process *process;
-	Estimate figures[HEAP_FIGURES]; /* With its own peak. */
+	Estimate figures[HEAP_FIGURES]; /* The peak is that of this process alone. */
 	bool exited;
 	bool sampled;
 	bool has_gap; /* Events are missing, so what was live at the end is unknown. */
@@ -54,9 +54,10 @@ typedef struct {
 
 typedef struct HeapProfile {
 	Estimate totals[HEAP_FIGURES];
-	GPtrArray *rows;      /* The most allocations first. */
-	GPtrArray *locks;     /* Of HeapUnderLock, likewise. */
-	GPtrArray *processes; /* The one with the peak, and then the highest peak first. */
+	GPtrArray *rows;  /* The row with the most allocations comes first. */
+	GPtrArray *locks; /* The HeapUnderLock of each lock, in the same order. */
+	/* The process with the peak comes first, then the rest by their peaks. */
+	GPtrArray *processes;
 	struct {
 		Estimate count;
 		Estimate bytes;
@@ -66,21 +67,21 @@ typedef struct HeapProfile {
 	uint64_t peak_ns;
 	uint64_t peak_low; /* The range that holds the true peak, 19 times in 20. */
 	uint64_t peak_high;
-	uint64_t peak_proven; /* The most that the recorded blocks came to, in any process. */
+	uint64_t peak_proven; /* The highest total size of the recorded blocks in any process. */
 	uint64_t curve_from_ns;
 	uint64_t curve_step_ns;
-	GArray *curve; /* Of uint64_t: the most bytes that were live in each step. */
+	GArray *curve; /* The most bytes that were live in each step of time, as uint64_t. */
 
 	uint64_t interval; /* The mean bytes between samples; 0 if every allocation was recorded. */
 	uint64_t unknown_frees;
 	bool exited;  /* If not, what is live at the end may yet have been freed. */
-	bool has_gap; /* In any process. */
+	bool has_gap; /* Events are missing in at least one process. */
 
-	/* For the heap's own files. */
+	/* Only the files of this folder use the rest. */
 	unsigned sampled_processes;
 	GHashTable *rows_by_stack;
-	GPtrArray *under_holds;
-	GPtrArray *under_holders;
+	GPtrArray *named_holds;    /* See struct named_hold in heap-locks.c. */
+	GPtrArray *holder_details; /* It owns the HeapUnderLock of each holder. */
 } HeapProfile;
 
 extern const Subject heap_subject;
@@ -104,18 +105,18 @@ void heap_write_allocated(const struct TextWriter *out, const void *under_lock);
 struct json_object *heap_convert_allocated(struct JsonWriter *out, const void *under_lock);
 
 /* Whether the peak's range reaches so much further up than down that one margin would mislead. */
-static inline bool heap_peak_is_lopsided(const HeapProfile *heap)
+static inline bool heap_peak_is_asymmetric(const HeapProfile *heap)
 {
 	uint64_t value = heap->totals[HEAP_PEAK_BYTES].value;
 
 	return heap->peak_high - value > MAX(2 * (value - heap->peak_low), value / 4);
 }
 
-/* What was allocated or freed in a gap is unknown. The figure is then only a lower bound. */
+/* What was allocated or freed in a gap is unknown, so the live figures are only lower bounds. */
 static inline bool heap_figure_is_unknown(HeapFigure figure, bool has_gap)
 {
 	return has_gap && (figure == HEAP_LIVE_COUNT || figure == HEAP_LIVE_BYTES);
 }
 
-/* The rows that have any of this figure, the largest first. */
+/* Returns the rows in which @figure is not zero, the largest first. */
 GPtrArray *heap_rank(const HeapProfile *heap, HeapFigure figure);

@@ -1,4 +1,4 @@
-/* The heap as a subject: ranks its rows, and says how far they can be trusted. */
+/* The hooks of the heap subject. They rank its rows, and add notes on how reliable those are. */
 #include <inttypes.h>
 
 #include "analysis/profile/sort.h"
@@ -35,9 +35,9 @@ GPtrArray *heap_rank(const HeapProfile *heap, HeapFigure figure)
 {
 	GPtrArray *ranked = g_ptr_array_new();
 
-	for (unsigned i = 0; i < heap->rows->len; i++) {
-		if (((const HeapRow *)heap->rows->pdata[i])->figures[figure].value)
-			g_ptr_array_add(ranked, heap->rows->pdata[i]);
+	for_each_item(HeapRow *, row, heap->rows) {
+		if (row->figures[figure].value)
+			g_ptr_array_add(ranked, row);
 	}
 	g_ptr_array_sort_with_data(
 		ranked, sort_compare_sizes,
@@ -50,14 +50,10 @@ static char *list_unrecorded(const Profile *profile)
 	g_autoptr(GHashTable) recorded = g_hash_table_new(NULL, NULL);
 	Examples others = { 0 };
 
-	for (unsigned i = 0; i < heap_profile(profile)->processes->len; i++)
-		g_hash_table_add(recorded,
-				 (void *)((HeapProcess *)heap_profile(profile)->processes->pdata[i])
-					 ->process);
-	for (unsigned i = 0; !profile->selection.pid && i < profile->processes->len; i++) {
-		const Process *process = profile->processes->pdata[i];
-
-		/* One that ended early has a note of its own. */
+	for_each_item(const HeapProcess *, row, heap_profile(profile)->processes)
+		g_hash_table_add(recorded, (void *)row->process);
+	for_each_item(const Process *, process, profile->processes) {
+		/* A process that ended early has a note of its own. */
 		if (!process->ended_early && !g_hash_table_contains(recorded, process))
 			examples_add(&others, process_program(process));
 	}
@@ -68,7 +64,7 @@ static void add_notes(Profile *profile)
 {
 	const HeapProfile *heap = heap_profile(profile);
 	g_autofree char *interval = folder_format_size(heap->interval);
-	g_autofree char *unrecorded = list_unrecorded(profile);
+	g_autofree char *unrecorded = profile->selection.pid ? NULL : list_unrecorded(profile);
 
 	if (unrecorded)
 		profile_note(
@@ -91,7 +87,7 @@ static void add_notes(Profile *profile)
 			heap->unknown_frees);
 }
 
-/* The first has the peak, even if chance gave another a slightly higher estimate. */
+/* The process with the peak stays first, even if chance gave another a higher estimate. */
 static void sort_processes(GPtrArray *processes)
 {
 	HeapProcess *first = g_ptr_array_steal_index(processes, 0);
@@ -119,7 +115,9 @@ static void free_result(void *result)
 {
 	HeapProfile *heap = result;
 
-	heap_locks_free(heap);
+	g_ptr_array_unref(heap->locks);
+	g_ptr_array_unref(heap->named_holds);
+	g_ptr_array_unref(heap->holder_details);
 	g_hash_table_unref(heap->rows_by_stack);
 	g_ptr_array_unref(heap->rows);
 	g_ptr_array_unref(heap->processes);
@@ -135,8 +133,8 @@ const Subject heap_subject = {
 	.reports = (const Report *const[]){ &heap_report, NULL },
 	.panes = heap_panes,
 	.own_notes = (const char *const[]){ "heap-partial", "heap-doubtful", NULL },
-	.handlers = heap_events,
-	.classic_handlers = heap_classic_events,
+	.handlers = heap_handlers,
+	.classic_handlers = heap_classic_handlers,
 	.release = release,
 	.lose = lose,
 	.finish_image = finish_image,

@@ -1,49 +1,27 @@
 #include "analysis/subjects/heap/heap.h"
 
+#include "analysis/profile/tables.h"
 #include "analysis/timeline/timeline.h"
 
 /* A program that starts a thread for each request must not fill the memory with them. */
 #define THREADS_MAX 16384
 
+/* A trace whose watermarks were not enabled, or were lost, must not be held in memory whole. */
+#define QUEUED_MAX (1 << 22)
+
 struct heap_thread {
+	int32_t tid;
 	uint64_t latest;
-	uint64_t freed_address; /* Its last free, which a realloc may take back. */
+	uint64_t freed_address; /* Its last free, which a failed realloc may undo. */
 	HeapBlock freed;
 	bool freed_as_temporary;
 };
 
-/* Beyond this many holds, the locks that no call initialized are told apart only by their sites. */
-#define SINGLE_HOLDS_MAX (1 << 16)
-
-static uint64_t group_of(const HeapHold *hold)
+static void free_queue(void *queue)
 {
-	if (hold->lock.module)
-		return hold->lock.address;
-	return hold->lock.init_site
-		       ?: hold->lock.address ^ hold->lock.generation * UINT64_C(0x9e3779b97f4a7c15);
+	queue_clear(queue);
+	g_free(queue);
 }
-
-static unsigned hash_hold(const void *hold)
-{
-	return (unsigned)group_of(hold) * 31 + ((const HeapHold *)hold)->site;
-}
-
-static gboolean holds_are_equal(const void *first, const void *second)
-{
-	const HeapHold *a = first;
-	const HeapHold *b = second;
-
-	return group_of(a) == group_of(b) && a->site == b->site &&
-	       a->lock.module == b->lock.module && a->lock.kind == b->lock.kind;
-}
-
-static void free_hold(void *hold)
-{
-	g_hash_table_unref(((HeapHold *)hold)->shares);
-	g_free(hold);
-}
-
-static void take_step(void *heap, const void *entry);
 
 Heap *heap_of(Image *image)
 {
@@ -54,69 +32,40 @@ Heap *heap_of(Image *image)
 	heap = image_set_state(image, &heap_subject, g_new(Heap, 1));
 	*heap = (Heap){
 		.image = image,
-		.steps = heap_steps_new(take_step, heap),
+		.queues = g_hash_table_new_full(NULL, NULL, NULL, free_queue),
 		.blocks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-		.accounts = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-		.holds = g_hash_table_new_full(hash_hold, holds_are_equal, free_hold, NULL),
-		.threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.stack_stats = g_hash_table_new_full(g_int_hash, g_int_equal, g_free, NULL),
+		.holds = heap_holds_new(),
+		.threads = g_hash_table_new_full(g_int_hash, g_int_equal, g_free, NULL),
 	};
 	return heap;
 }
 
 void heap_free(Heap *heap)
 {
-	heap_steps_free(heap->steps);
+	g_hash_table_unref(heap->queues);
 	g_clear_pointer(&heap->peak.sampled, sampled_peak_free);
 	g_hash_table_unref(heap->blocks);
-	g_hash_table_unref(heap->accounts);
+	g_hash_table_unref(heap->stack_stats);
 	g_hash_table_unref(heap->holds);
 	g_hash_table_unref(heap->threads);
 	g_free(heap);
-}
-
-/* A new entry is all zeroes. */
-static void *get_entry(GHashTable *table, uint32_t key, size_t size)
-{
-	void *entry = g_hash_table_lookup(table, GUINT_TO_POINTER(key));
-
-	if (!entry)
-		g_hash_table_insert(table, GUINT_TO_POINTER(key), entry = g_malloc0(size));
-	return entry;
 }
 
 static struct heap_thread *get_thread(Heap *heap, int32_t tid)
 {
 	if (g_hash_table_size(heap->threads) >= THREADS_MAX)
 		g_hash_table_remove_all(heap->threads);
-	return get_entry(heap->threads, tid, sizeof(struct heap_thread));
+	return set_get(struct heap_thread, heap->threads, &tid);
 }
 
-uint64_t *heap_latest_of(Heap *heap, int32_t tid)
+uint64_t *heap_latest_allocation(Heap *heap, int32_t tid)
 {
 	return &get_thread(heap, tid)->latest;
 }
 
-HeapHold *heap_hold(Heap *heap, const struct lock_identity *lock, uint32_t site)
-{
-	HeapHold wanted = { *lock, site, NULL };
-	HeapHold *hold = g_hash_table_lookup(heap->holds, &wanted);
-
-	if (!hold && !lock->module && !lock->init_site &&
-	    g_hash_table_size(heap->holds) >= SINGLE_HOLDS_MAX) {
-		wanted.lock = (struct lock_identity){ .kind = lock->kind };
-		hold = g_hash_table_lookup(heap->holds, &wanted);
-	}
-	if (!hold) {
-		wanted.shares = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-		hold = g_memdup2(&wanted, sizeof wanted);
-		g_hash_table_add(heap->holds, hold);
-	}
-	hold->lock = wanted.lock;
-	return hold;
-}
-
-/* Horvitz and Thompson's estimate of a total and its variance. A @sign of -1 takes it back. */
-static void weigh(Sum *sum, double amount, double weight, int sign)
+/* Adds to the Horvitz-Thompson estimate of a total and its variance. A @sign of -1 subtracts. */
+static void add_weighted(Sum *sum, double amount, double weight, int sign)
 {
 	sum->value += sign * weight * amount;
 	sum->variance += sign * weight * (weight - 1) * amount * amount;
@@ -124,8 +73,8 @@ static void weigh(Sum *sum, double amount, double weight, int sign)
 
 void heap_count_block(Sum *count, Sum *bytes, uint64_t size, double weight)
 {
-	weigh(count, 1, weight, 1);
-	weigh(bytes, (double)size, weight, 1);
+	add_weighted(count, 1, weight, 1);
+	add_weighted(bytes, (double)size, weight, 1);
 }
 
 static void begin_curve(Heap *heap)
@@ -139,49 +88,49 @@ static void begin_curve(Heap *heap)
 		curve_init(&heap->curve, began - (uint64_t)image->origin_ns);
 }
 
-static void change_live(Heap *heap, const HeapStep *step, const HeapBlock *block, int sign)
+static void change_live(Heap *heap, const HeapStep *op, const HeapBlock *block, int sign)
 {
 	TimelineEventKind kind = sign > 0 ? TIMELINE_ALLOCATION : TIMELINE_FREE;
 
-	weigh(&heap->live, (double)block->size, block->weight, sign);
+	add_weighted(&heap->live, (double)block->size, block->weight, sign);
 	heap->recorded_bytes += sign * (double)block->size;
-	heap_peak_follow(heap, step->time, block, sign);
+	heap_peak_update(heap, op->time, block, sign);
 	begin_curve(heap);
-	curve_set(&heap->curve, step->time, sum_estimate((Sum){ heap->recorded_bytes, 0 }).value);
-	heap->curve.unseen = heap->peak.sampled ? heap->live.value - heap->recorded_bytes : 0;
+	curve_set(&heap->curve, op->time, round_bytes(heap->recorded_bytes));
+	heap->curve.unrecorded_bytes =
+		heap->peak.sampled ? heap->live.value - heap->recorded_bytes : 0;
 	if (timeline_wants(heap->image, kind))
 		timeline_add(heap->image,
 			     &(RawTimelineEvent){ .kind = kind,
-						  .tid = step->tid,
-						  .time = step->time,
-						  .stack = block->account->stack,
-						  .address = step->address,
+						  .tid = op->tid,
+						  .time = op->time,
+						  .stack = block->stats->stack,
+						  .address = op->address,
 						  .size = block->size,
 						  .live_bytes = sum_estimate(heap->live).value,
 						  .sampled = heap->peak.sampled });
 }
 
-static void keep_block(Heap *heap, const HeapStep *step, HeapBlock block)
+static void add_block(Heap *heap, const HeapStep *op, HeapBlock block)
 {
-	const HeapBlock *before =
-		g_hash_table_lookup(heap->blocks, GSIZE_TO_POINTER(step->address));
+	const HeapBlock *before = g_hash_table_lookup(heap->blocks, GSIZE_TO_POINTER(op->address));
 
 	if (before)
-		change_live(heap, step, before, -1);
-	block.overtook = before != NULL;
-	g_hash_table_insert(heap->blocks, GSIZE_TO_POINTER(step->address),
+		change_live(heap, op, before, -1);
+	block.awaits_earlier_free = before != NULL;
+	g_hash_table_insert(heap->blocks, GSIZE_TO_POINTER(op->address),
 			    g_memdup2(&block, sizeof block));
-	change_live(heap, step, &block, 1);
+	change_live(heap, op, &block, 1);
 }
 
-static bool is_selected(const Heap *heap, const HeapStep *step)
+static bool is_selected(const Heap *heap, const HeapStep *op)
 {
 	const Image *image = heap->image;
 
 	if (!image->filter.thread)
 		return true;
 
-	ThreadName thread = thread_table_name(image->threads, step->tid);
+	ThreadName thread = thread_table_name(image->threads, op->tid);
 
 	return filter_has_thread(&image->filter, &thread);
 }
@@ -191,94 +140,123 @@ static size_t size_class(uint64_t size)
 	return size > 1 ? MIN(g_bit_storage(size - 1), HEAP_SIZE_CLASSES - 1) : 0;
 }
 
-static void take_allocation(Heap *heap, const HeapStep *step)
+static void apply_allocation(Heap *heap, const HeapStep *op)
 {
-	if (!is_selected(heap, step))
+	if (!is_selected(heap, op))
 		return;
 
-	bool sampled = step->flags & HEAP_SAMPLED && heap->interval;
+	bool sampled = op->flags & HEAP_SAMPLED && heap->interval;
 	float weight =
-		sampled ? (float)(-1 / expm1(-((double)step->size + 1) / (double)heap->interval))
-			: 1;
-	HeapAccount *account = get_entry(heap->accounts, step->stack, sizeof *account);
-	HeapShareSums *class = &heap->sizes[size_class(step->size)];
+		sampled ? (float)(-1 / expm1(-((double)op->size + 1) / (double)heap->interval)) : 1;
+	HeapStackStats *stats = set_get(HeapStackStats, heap->stack_stats, &op->stack);
+	BlockSums *class = &heap->sizes[size_class(op->size)];
 
-	account->stack = step->stack;
-	account->smallest = account->figures[HEAP_COUNT].value > 0
-				    ? MIN(account->smallest, step->size)
-				    : step->size;
-	account->largest = MAX(account->largest, step->size);
-	heap_count_block(&account->figures[HEAP_COUNT], &account->figures[HEAP_BYTES], step->size,
+	stats->smallest =
+		stats->figures[HEAP_COUNT].value > 0 ? MIN(stats->smallest, op->size) : op->size;
+	stats->largest = MAX(stats->largest, op->size);
+	heap_count_block(&stats->figures[HEAP_COUNT], &stats->figures[HEAP_BYTES], op->size,
 			 weight);
-	heap_count_block(&class->count, &class->bytes, step->size, weight);
-	if (step->hold) {
-		HeapShareSums *share = get_entry(step->hold->shares, step->stack, sizeof *share);
+	heap_count_block(&class->count, &class->bytes, op->size, weight);
+	if (op->hold) {
+		BlockSums *sums = set_get(BlockSums, op->hold->stacks, &op->stack);
 
-		heap_count_block(&share->count, &share->bytes, step->size, weight);
+		heap_count_block(&sums->count, &sums->bytes, op->size, weight);
 	}
-	keep_block(heap, step,
-		   (HeapBlock){ account, step->size, step->time, weight,
-				.halves = sampled ? heap_peak_deal(heap, step) : PEAK_EXACT });
+	add_block(heap, op,
+		  (HeapBlock){ stats, op->size, op->time, weight,
+			       .halves = sampled ? heap_peak_assign(heap, op) : PEAK_EXACT });
 }
 
-static void take_free(Heap *heap, const HeapStep *step)
+static void apply_free(Heap *heap, const HeapStep *op)
 {
-	HeapBlock *block = g_hash_table_lookup(heap->blocks, GSIZE_TO_POINTER(step->address));
-	struct heap_thread *thread = get_thread(heap, step->tid);
+	HeapBlock *block = g_hash_table_lookup(heap->blocks, GSIZE_TO_POINTER(op->address));
+	struct heap_thread *thread = get_thread(heap, op->tid);
 
-	thread->freed.account = NULL;
+	thread->freed.stats = NULL;
 	if (!block) {
 		heap->unknown_frees++;
 		return;
 	}
-	if (block->overtook && step->flags & HEAP_FREE_MAY_LAG) {
-		block->overtook = false;
+	if (block->awaits_earlier_free && op->flags & HEAP_FREE_MAY_LAG) {
+		block->awaits_earlier_free = false;
 		return;
 	}
-	thread->freed_address = step->address;
+	thread->freed_address = op->address;
 	thread->freed = *block;
-	thread->freed_as_temporary = step->flags & HEAP_TEMPORARY;
+	thread->freed_as_temporary = op->flags & HEAP_TEMPORARY;
 	if (thread->freed_as_temporary)
-		weigh(&block->account->figures[HEAP_TEMPORARY_COUNT], 1, block->weight, 1);
-	change_live(heap, step, block, -1);
-	g_hash_table_remove(heap->blocks, GSIZE_TO_POINTER(step->address));
+		add_weighted(&block->stats->figures[HEAP_TEMPORARY_COUNT], 1, block->weight, 1);
+	change_live(heap, op, block, -1);
+	g_hash_table_remove(heap->blocks, GSIZE_TO_POINTER(op->address));
 }
 
-static void take_restore(Heap *heap, const HeapStep *step)
+static void apply_restore(Heap *heap, const HeapStep *op)
 {
-	struct heap_thread *thread = get_thread(heap, step->tid);
+	struct heap_thread *thread = get_thread(heap, op->tid);
 	HeapBlock block = thread->freed;
 
-	if (!block.account || thread->freed_address != step->address)
+	if (!block.stats || thread->freed_address != op->address)
 		return;
-	thread->freed.account = NULL;
+	thread->freed.stats = NULL;
 	if (thread->freed_as_temporary)
-		weigh(&block.account->figures[HEAP_TEMPORARY_COUNT], 1, block.weight, -1);
-	keep_block(heap, step, block);
+		add_weighted(&block.stats->figures[HEAP_TEMPORARY_COUNT], 1, block.weight, -1);
+	add_block(heap, op, block);
 }
 
-static void take_step(void *heap, const void *entry)
+static void apply_op(void *heap, const void *entry)
 {
-	const HeapStep *step = entry;
+	const HeapStep *op = entry;
 
-	if (step->type == HEAP_ALLOCATION)
-		take_allocation(heap, step);
-	else if (step->type == HEAP_FREE)
-		take_free(heap, step);
+	if (op->type == HEAP_ALLOCATION)
+		apply_allocation(heap, op);
+	else if (op->type == HEAP_FREE)
+		apply_free(heap, op);
 	else
-		take_restore(heap, step);
+		apply_restore(heap, op);
+}
+
+/* The latest queue keeps its memory, because a single busy thread would only grow it again. */
+static gboolean is_unused(G_GNUC_UNUSED void *tid, void *queue, void *latest)
+{
+	return queue != latest && queue_is_empty(queue);
 }
 
 void heap_release(Heap *heap, uint64_t watermark)
 {
-	if (watermark)
-		heap_steps_release(heap->steps, watermark - (watermark != UINT64_MAX));
+	if (!watermark)
+		return;
+
+	g_autoptr(GPtrArray) queues = g_ptr_array_new();
+
+	for_each_value(Queue *, queue, heap->queues)
+		g_ptr_array_add(queues, queue);
+	heap->queued -= queues_merge((Queue **)queues->pdata, queues->len,
+				     watermark - (watermark != UINT64_MAX));
+	g_hash_table_foreach_remove(heap->queues, is_unused, heap->latest_queue);
 }
 
-void heap_add(Heap *heap, const HeapStep *step)
+static Queue *get_queue(Heap *heap, int32_t tid)
 {
-	if (!heap->image->left_out && filter_has_time(&heap->image->filter, step->time))
-		heap_steps_add(heap->steps, step);
+	Queue *queue = g_hash_table_lookup(heap->queues, GINT_TO_POINTER(tid));
+
+	if (!queue) {
+		queue = g_new(Queue, 1);
+		*queue = (Queue){ sizeof(HeapStep), apply_op, heap, .rank = ++heap->queues_made };
+		g_hash_table_insert(heap->queues, GINT_TO_POINTER(tid), queue);
+	}
+	return queue;
+}
+
+void heap_add(Heap *heap, const HeapStep *op)
+{
+	if (heap->image->left_out || !filter_has_time(&heap->image->filter, op->time))
+		return;
+	if (!heap->latest_queue || heap->latest_tid != op->tid)
+		heap->latest_queue = get_queue(heap, op->tid);
+	heap->latest_tid = op->tid;
+	*(HeapStep *)queue_append(heap->latest_queue) = *op;
+	if (++heap->queued >= QUEUED_MAX)
+		heap_release(heap, UINT64_MAX);
 }
 
 void heap_close(Heap *heap, uint64_t time)

@@ -1,30 +1,43 @@
 /*
- * One image's heap while its events are being read. It keeps the live blocks and an account for
- * each stack, so it is as large as the program's heap was, however long the trace.
+ * Holds one image's heap while its events are being read. It keeps the live blocks and the figures
+ * of each stack, so its size follows the program's heap and not the length of the trace.
  *
- * A block may be freed by another thread, and its address reused by a third, so steps wait for a
- * watermark and are then taken in the order of their times.
+ * A block may be freed by another thread, and its address reused by a third. So operations wait in
+ * a queue for each thread until a watermark comes, and are then merged by time. A watermark costs
+ * only as much as the operations that it releases.
  */
 #pragma once
 
-#include "analysis/profile/subject.h"
+#include "analysis/profile/merge-queue.h"
 #include "analysis/subjects/heap/heap-curve.h"
 #include "analysis/subjects/heap/heap-profile.h"
-#include "analysis/subjects/heap/heap-steps.h"
 #include "analysis/subjects/heap/sampled-peak.h"
 #include "weft/heap.h"
 
-/* A lock, or all that were born alike, as taken at one site. */
-typedef struct HeapHold {
-	struct lock_identity lock; /* The latest of them. */
+/* A lock, or all locks with one init site, together with the site that took it. */
+typedef struct {
+	struct lock_identity lock; /* The one of those locks that was seen last. */
 	uint32_t site;
-	GHashTable *shares; /* Of HeapShareSums, by stack id. */
+	GHashTable *stacks; /* The BlockSums of each stack that allocated during the hold. */
 } HeapHold;
 
 typedef struct {
+	uint32_t stack; /* It is used only as the key in HeapHold.stacks. */
 	Sum count;
 	Sum bytes;
-} HeapShareSums;
+} BlockSums;
+
+/* An allocation, a free, or the undoing of a free by a realloc that failed. */
+typedef struct {
+	uint64_t time;
+	uint64_t address;
+	uint64_t size;
+	HeapHold *hold;
+	uint32_t stack;
+	int32_t tid;
+	uint8_t type;
+	uint8_t flags;
+} HeapStep;
 
 /* A classic realloc is logged afterwards, so another thread's allocation can overtake its free. */
 #define HEAP_FREE_MAY_LAG (1 << 7)
@@ -33,29 +46,29 @@ typedef struct {
 	uint32_t stack;
 	Sum figures[HEAP_FIGURES];
 	double recorded_bytes; /* The sizes of its live blocks, without their weights. */
-	uint64_t peaks_seen;
-	PeakShare peak_shares[PEAK_HALVES];
+	uint64_t peaks_seen;   /* The value of HeapPeak.rises when this stack last changed. */
+	PeakPart peak_parts[PEAK_HALVES];
 	uint64_t smallest;
 	uint64_t largest;
-} HeapAccount;
+} HeapStackStats;
 
 typedef struct {
-	HeapAccount *account;
+	HeapStackStats *stats;
 	uint64_t size;
 	uint64_t time;
-	float weight;
-	bool overtook;  /* The free of the block before it at this address is still to come. */
-	uint8_t halves; /* See sampled-peak.h. */
+	float weight;             /* The number of blocks that it stands for. */
+	bool awaits_earlier_free; /* The previous block at this address has yet to be freed. */
+	uint8_t halves;           /* The halves of the samples that it is in. */
 } HeapBlock;
 
 typedef struct {
-	double proven;  /* The most that the recorded blocks came to. */
-	uint64_t rises; /* How often that has been raised. */
+	double proven;  /* The highest total size of the recorded blocks. */
+	uint64_t rises; /* How often @proven has risen. */
 	uint64_t time;
-	SampledPeak *sampled;    /* NULL until the first sample. */
-	uint64_t likeliest_time; /* When the samples were highest. */
+	SampledPeak *sampled;    /* It is NULL until the first sample. */
+	uint64_t likeliest_time; /* When the upper bound from the samples was highest. */
 
-	/* Once the heap is closed: the answer, and the range that holds the truth. */
+	/* heap_close() sets these to the best estimate and its 95% range. */
 	double value;
 	double deviation;
 	double low;
@@ -64,34 +77,35 @@ typedef struct {
 
 typedef struct Heap {
 	Image *image;
-	HeapSteps *steps;
-	GHashTable *blocks;   /* By address. */
-	GHashTable *accounts; /* By stack id. */
+	GHashTable *queues;  /* Each thread's Queue of operations that wait for a watermark. */
+	Queue *latest_queue; /* The queue of @latest_tid, which was added to last, or NULL. */
+	int32_t latest_tid;
+	unsigned queues_made;
+	size_t queued;
+	GHashTable *blocks;      /* By address. */
+	GHashTable *stack_stats; /* By stack id. */
 	GHashTable *holds;
-	GHashTable *threads; /* By tid. */
-	HeapShareSums sizes[HEAP_SIZE_CLASSES];
+	GHashTable *threads;
+	BlockSums sizes[HEAP_SIZE_CLASSES];
 	Sum live;
 	double recorded_bytes; /* The sizes of the live blocks, without their weights. */
 	HeapPeak peak;
 	Curve curve;
 	uint64_t interval;
 	uint64_t unknown_frees;
-	uint64_t doubt_until; /* Frees may be missing for the blocks from before. */
+	uint64_t doubt_until; /* Blocks from before this time may have lost their frees. */
 	bool recorded;
 } Heap;
 
-/* heap.c */
-
 Heap *heap_of(Image *image);
 void heap_free(Heap *heap);
-HeapHold *heap_hold(Heap *heap, const struct lock_identity *lock, uint32_t site);
-void heap_add(Heap *heap, const HeapStep *step);
+void heap_add(Heap *heap, const HeapStep *op);
 void heap_release(Heap *heap, uint64_t watermark);
 
-/* For events that do not say whether a free is temporary: the thread's latest allocation. */
-uint64_t *heap_latest_of(Heap *heap, int32_t tid);
+/* Returns where the thread's latest allocation is kept, for spotting classic temporary blocks. */
+uint64_t *heap_latest_allocation(Heap *heap, int32_t tid);
 
-/* Takes the last steps, and brings the accounts' peaks up to date. */
+/* Applies the remaining operations, and completes the peak and the curve. */
 void heap_close(Heap *heap, uint64_t time);
 
 /* Adds a block that stands for @weight blocks. */
@@ -103,31 +117,33 @@ static inline Estimate sum_estimate(Sum sum)
 			   MAX(sum.variance, 0) };
 }
 
+static inline uint64_t round_bytes(double bytes)
+{
+	return sum_estimate((Sum){ bytes, 0 }).value;
+}
+
 /* heap-peak.c */
 
-/* Returns the halves for the block that a sampled step allocates. */
-unsigned heap_peak_deal(Heap *heap, const HeapStep *sample);
+/* Chooses the halves of the samples for the block that @sample allocates. */
+unsigned heap_peak_assign(Heap *heap, const HeapStep *sample);
 
-/* After the heap's totals have gained the block, or with a @sign of -1 lost it. */
-void heap_peak_follow(Heap *heap, uint64_t time, const HeapBlock *block, int sign);
+/* Call it after the heap's totals have gained the block, or with a @sign of -1 have lost it. */
+void heap_peak_update(Heap *heap, uint64_t time, const HeapBlock *block, int sign);
 
 void heap_peak_close(Heap *heap, uint64_t time);
 
-/* heap-events.c */
+extern const NamedHandler heap_handlers[];
+extern const NamedClassicHandler heap_classic_handlers[];
 
-extern const NamedHandler heap_events[];
-extern const NamedClassicHandler heap_classic_events[];
-
-/* heap-rows.c: hands a closed heap to the profile. */
-
+/* Names the stacks of a closed heap, and merges their figures into the profile. */
 void heap_rows_add(Heap *heap);
 
-/* heap-locks.c: the allocations under locks, by lock and by holder. */
+/* heap-locks.c */
 
+GHashTable *heap_holds_new(void);
+HeapHold *heap_hold(Heap *heap, const struct lock_identity *lock, uint32_t site);
 void heap_locks_add(Heap *heap);
 void heap_locks_finish(Profile *profile);
-void heap_locks_free(HeapProfile *profile);
 
-/* runtime-blocks.c: whether the C or C++ runtime allocates here for its own use. */
-
-bool stack_is_runtimes(const Stack *stack);
+/* Whether the C or C++ runtime allocates at this stack for its own use. */
+bool stack_allocates_for_runtime(const Stack *stack);

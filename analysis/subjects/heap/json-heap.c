@@ -11,8 +11,8 @@ static const char *const figure_keys[HEAP_FIGURES] = {
 	[HEAP_LIVE_BYTES] = "live_bytes",
 	[HEAP_RUNTIME_COUNT] = "runtime_blocks",
 	[HEAP_RUNTIME_BYTES] = "runtime_bytes",
-	[HEAP_DOUBTFUL_COUNT] = "doubtful_blocks",
-	[HEAP_DOUBTFUL_BYTES] = "doubtful_bytes",
+	[HEAP_UNCERTAIN_COUNT] = "doubtful_blocks",
+	[HEAP_UNCERTAIN_BYTES] = "doubtful_bytes",
 };
 
 /* Puts the values, and their margins under the same keys in "errors", unless all are exact. */
@@ -59,12 +59,12 @@ static json_object *convert_row(JsonWriter *out, const void *item)
 	return object;
 }
 
-static json_object *convert_share(JsonWriter *out, const void *item)
+static json_object *convert_stack_amount(JsonWriter *out, const void *item)
 {
-	const HeapShare *share = item;
-	json_object *object = convert_amounts(share->count, share->bytes);
+	const HeapStackAmount *amount = item;
+	json_object *object = convert_amounts(amount->count, amount->bytes);
 
-	put_stack(out, object, share->stack);
+	put_stack(out, object, amount->stack);
 	return object;
 }
 
@@ -73,7 +73,7 @@ json_object *heap_convert_allocated(JsonWriter *out, const void *under_lock)
 	const HeapUnderLock *under = under_lock;
 	json_object *object = convert_amounts(under->count, under->bytes);
 
-	put_first(out, object, "stacks", under->shares, json_limit(out, 1), convert_share);
+	put_first(out, object, "stacks", under->stacks, json_limit(out, 1), convert_stack_amount);
 	return object;
 }
 
@@ -121,9 +121,8 @@ static json_object *convert_curve(const HeapProfile *heap)
 	json_object *object = json_object_new_object();
 	json_object *bytes = json_object_new_array();
 
-	for (unsigned i = 0; i < heap->curve->len; i++)
-		json_object_array_add(
-			bytes, json_object_new_uint64(g_array_index(heap->curve, uint64_t, i)));
+	for_each_element(const uint64_t *, value, heap->curve)
+		json_object_array_add(bytes, json_object_new_uint64(*value));
 	put_number(object, "from_ns", heap->curve_from_ns);
 	put_number(object, "step_ns", heap->curve_step_ns);
 	put(object, "bytes", bytes);
@@ -142,9 +141,9 @@ static GPtrArray *choose_rows(const HeapProfile *heap, unsigned top)
 		for (unsigned i = 0; i < MIN(ranked->len, top); i++)
 			g_hash_table_add(wanted, ranked->pdata[i]);
 	}
-	for (unsigned i = 0; i < heap->rows->len; i++) {
-		if (!top || g_hash_table_contains(wanted, heap->rows->pdata[i]))
-			g_ptr_array_add(rows, heap->rows->pdata[i]);
+	for_each_item(HeapRow *, row, heap->rows) {
+		if (!top || g_hash_table_contains(wanted, row))
+			g_ptr_array_add(rows, row);
 	}
 	return rows;
 }
@@ -164,7 +163,7 @@ static json_object *convert_heap(JsonWriter *out, const HeapProfile *heap)
 	put(object, "over_time", convert_curve(heap));
 	/* The page names the process with the peak, and takes the stacks from the metrics. */
 	if (out->is_page) {
-		put_flag(object, "peak_is_lopsided", heap_peak_is_lopsided(heap));
+		put_flag(object, "peak_is_lopsided", heap_peak_is_asymmetric(heap));
 		if (heap->processes->len > 1)
 			put_process(object,
 				    ((const HeapProcess *)heap->processes->pdata[0])->process);

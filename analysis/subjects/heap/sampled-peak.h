@@ -1,16 +1,16 @@
 /*
  * Estimates the peak of a sampled heap.
  *
- * The samples give an unbiased estimate of the heap at any one moment, but the highest of those
+ * The samples give an unbiased estimate of the heap at any one time, but the highest of those
  * estimates is too high: it comes when chance has kept the most samples alive. So the samples are
- * dealt into two independent halves. One half chooses the moments at which the heap was highest,
- * and the other half measures the heap at those moments; then they swap, and the two results are
- * averaged. Luck in the half that chooses cannot reach the half that measures, so the estimate is
- * never too high on average. It is too low if a spike is too small to stand out from the noise.
+ * split at random into two independent halves. One half finds the times at which the heap was
+ * highest, and the other half measures the heap at those times. Then they swap, and the two results
+ * are averaged. Chance in one half cannot affect the other, so the estimate is never too high on
+ * average. It is too low if a spike is too small to stand out from the noise.
  *
- * Each local maximum of the choosing half counts, with a weight that falls exponentially with its
- * distance below the highest. A lone spike then gets all the weight, and on a plateau many moments
- * share it, which averages the noise away.
+ * Each local maximum of the finding half counts, with a weight that falls exponentially with its
+ * distance below the highest. A lone spike then gets all the weight. On a plateau the weight is
+ * spread over many maxima, which averages the noise away.
  */
 #pragma once
 
@@ -25,33 +25,42 @@ typedef struct {
 	double variance;
 } Sum;
 
-/* One stack's part, as measured at the moments that one half chooses. All zeroes is empty. */
+static inline void sum_add(Sum *sum, Sum amount, double factor)
+{
+	sum->value += factor * amount.value;
+	sum->variance += factor * amount.variance;
+}
+
+/* One stack's part of the peak, measured at the times that one half finds. It starts zeroed. */
 typedef struct {
 	Sum live;
-	Sum absent;     /* Each change to @live, times the weight of the moments before it. */
+	Sum absent; /* The sum of each change to @live times the weight of the maxima before it. */
 	double highest; /* The level that the weights in @absent are relative to. */
-} PeakShare;
+} PeakPart;
 
 typedef struct SampledPeak SampledPeak;
 
-/* @interval is the mean number of bytes between samples. @seed decides how they are dealt. */
+/* @interval is the mean number of bytes between samples. @seed decides how they are split. */
 SampledPeak *sampled_peak_new(uint64_t interval, uint32_t seed);
 void sampled_peak_free(SampledPeak *peak);
 
-/* A bit for each half. A block that was recorded exactly is in both, as is nearly any large one. */
+/*
+ * A block's halves have a bit for each half. This value instead marks a block that was recorded
+ * exactly. Such a block is in both halves, as is nearly every large one.
+ */
 #define PEAK_EXACT 0
 
 /* Chooses the halves for a sampled block. */
-unsigned sampled_peak_deal(SampledPeak *peak, uint64_t size);
+unsigned sampled_peak_assign(SampledPeak *peak, uint64_t size);
 
 /*
- * Adds a block to the heap, or with a @sign of -1 removes it. @halves is what it was dealt, or
- * PEAK_EXACT. @shares is its stack's, one for each half, and must stay in place until the end.
+ * Adds a block to the heap, or with a @sign of -1 removes it. @halves is from sampled_peak_assign()
+ * or is PEAK_EXACT. @parts is its stack's array of one for each half, and must never move.
  */
-void sampled_peak_change(SampledPeak *peak, PeakShare *shares, uint64_t time, uint64_t size,
+void sampled_peak_change(SampledPeak *peak, PeakPart *parts, uint64_t time, uint64_t size,
 			 unsigned halves, int sign);
 
 void sampled_peak_close(SampledPeak *peak, uint64_t time);
 
-/* After that: what a stack had at the peak. */
-Sum sampled_peak_of(const SampledPeak *peak, const PeakShare *shares);
+/* Returns what a stack had at the peak. Call it after sampled_peak_close(). */
+Sum sampled_peak_of(const SampledPeak *peak, const PeakPart *parts);

@@ -1,44 +1,44 @@
-/* The section on the heap: its totals, its shape over time, and its largest stacks. */
+/* Writes the heap report: the totals, the size over time, and the largest stacks. */
 #include "analysis/subjects/heap/heap-profile.h"
 #include "analysis/writer/text-writer.h"
 
 #define ROWS_SHOWN 5
 #define ROWS_IN_OVERVIEW 2
-#define SHARES_SHOWN 3
+#define STACKS_SHOWN 3
 #define CHART_ROWS 8
 #define CHART_MARGIN 14
 #define BAR_WIDTH 30
 #define SIZES_WIDTH 70 /* The most that the table of sizes needs without its bars. */
 #define AMOUNT_COLUMN 8
 
-/* In a sampled heap even a figure with no margin is an estimate: a zero, for instance. */
-static char *amount_of(Estimate estimate, Unit unit, bool sampled)
+/* In a sampled heap even a figure with no margin, such as a zero, is marked as an estimate. */
+static char *format_heap_amount(Estimate estimate, Unit unit, bool sampled)
 {
 	if (!estimate.value || !estimate_error(estimate))
 		return format_figure(estimate.value, unit, sampled);
 	return format_estimate(estimate.value, estimate_error(estimate), unit);
 }
 
-/* "200 blocks, 800 KiB". */
-static char *blocks_of(Estimate count, Estimate bytes, bool sampled)
+/* Returns a text such as "200 blocks, 800 KiB". */
+static char *format_blocks(Estimate count, Estimate bytes, bool sampled)
 {
-	g_autofree char *blocks = amount_of(count, UNIT_COUNT, sampled);
-	g_autofree char *size = amount_of(bytes, UNIT_BYTES, sampled);
+	g_autofree char *blocks = format_heap_amount(count, UNIT_COUNT, sampled);
+	g_autofree char *size = format_heap_amount(bytes, UNIT_BYTES, sampled);
 
 	return g_strdup_printf("%s block%s, %s", blocks, format_plural(count.value), size);
 }
 
-static char *live_of(Estimate live, bool sampled, bool has_gap)
+static char *format_live(Estimate live, bool sampled, bool has_gap)
 {
-	return has_gap ? g_strdup("unknown") : amount_of(live, UNIT_BYTES, sampled);
+	return has_gap ? g_strdup("unknown") : format_heap_amount(live, UNIT_BYTES, sampled);
 }
 
-static char *peak_of(const HeapProfile *heap)
+static char *format_peak(const HeapProfile *heap)
 {
 	Estimate peak = heap->totals[HEAP_PEAK_BYTES];
 
-	if (!heap_peak_is_lopsided(heap))
-		return amount_of(peak, UNIT_BYTES, estimate_error(peak));
+	if (!heap_peak_is_asymmetric(heap))
+		return format_heap_amount(peak, UNIT_BYTES, estimate_error(peak));
 
 	g_autofree char *value = format_figure(peak.value, UNIT_BYTES, true);
 	g_autofree char *low = format_amount(heap->peak_low, UNIT_BYTES);
@@ -58,11 +58,11 @@ static void print_rest(const TextWriter *out, unsigned total)
 		text_more_rows(out, AMOUNT_COLUMN, total, rows_shown(out));
 }
 
-static void print_aside(const TextWriter *out, const HeapProfile *heap, HeapFigure count,
-			const char *what)
+static void print_not_live(const TextWriter *out, const HeapProfile *heap, HeapFigure count,
+			   const char *what)
 {
 	g_autofree char *blocks =
-		blocks_of(heap->totals[count], heap->totals[count + 1], heap->interval);
+		format_blocks(heap->totals[count], heap->totals[count + 1], heap->interval);
 	g_autofree char *text = g_strdup_printf("not counted as live: %s, %s", blocks, what);
 
 	if (heap->totals[count].value)
@@ -72,12 +72,14 @@ static void print_aside(const TextWriter *out, const HeapProfile *heap, HeapFigu
 static void print_totals(const TextWriter *out, const HeapProfile *heap)
 {
 	const HeapProcess *highest = heap->processes->pdata[0];
-	g_autofree char *count = amount_of(heap->totals[HEAP_COUNT], UNIT_COUNT, heap->interval);
-	g_autofree char *bytes = amount_of(heap->totals[HEAP_BYTES], UNIT_BYTES, heap->interval);
-	g_autofree char *peak = peak_of(heap);
+	g_autofree char *count =
+		format_heap_amount(heap->totals[HEAP_COUNT], UNIT_COUNT, heap->interval);
+	g_autofree char *bytes =
+		format_heap_amount(heap->totals[HEAP_BYTES], UNIT_BYTES, heap->interval);
+	g_autofree char *peak = format_peak(heap);
 	g_autofree char *when = format_duration(heap->peak_ns);
 	g_autofree char *live =
-		live_of(heap->totals[HEAP_LIVE_BYTES], heap->interval, heap->has_gap);
+		format_live(heap->totals[HEAP_LIVE_BYTES], heap->interval, heap->has_gap);
 	g_autoptr(GString) line = g_string_new(NULL);
 
 	g_string_printf(line, "HEAP   %s allocation%s of %s   peak %s at %s", count,
@@ -88,8 +90,8 @@ static void print_totals(const TextWriter *out, const HeapProfile *heap)
 	text_end_line(out);
 	text_fields(out, STYLE_BOLD, STYLE_PLAIN, line->str);
 	if (!out->options->is_overview)
-		print_aside(out, heap, HEAP_RUNTIME_COUNT, "which the C and C++ runtimes keep");
-	print_aside(out, heap, HEAP_DOUBTFUL_COUNT, "whose frees may have been lost");
+		print_not_live(out, heap, HEAP_RUNTIME_COUNT, "which the C and C++ runtimes keep");
+	print_not_live(out, heap, HEAP_UNCERTAIN_COUNT, "whose frees may have been lost");
 }
 
 static uint64_t highest_in_column(const GArray *curve, size_t column, size_t columns)
@@ -135,18 +137,18 @@ static void print_curve(const TextWriter *out, const HeapProfile *heap)
 	text_end_line(out);
 }
 
-/* What the figure beside the stack leaves unsaid. */
-static char *remark_on(const HeapProfile *heap, const HeapRow *row, HeapFigure figure, Unit unit)
+/* Returns the text after a stack: its blocks and bytes, and perhaps the figure's margin. */
+static char *describe_row(const HeapProfile *heap, const HeapRow *row, HeapFigure figure, Unit unit)
 {
 	HeapFigure count = figure == HEAP_LIVE_BYTES ? HEAP_LIVE_COUNT : HEAP_COUNT;
 	g_autofree char *blocks =
-		blocks_of(row->figures[count], row->figures[count + 1], heap->interval);
+		format_blocks(row->figures[count], row->figures[count + 1], heap->interval);
 	uint64_t error = estimate_error(row->figures[figure]);
 	g_autofree char *margin = format_margin(row->figures[figure].value, error, unit);
 
 	if (figure != HEAP_PEAK_BYTES && figure != HEAP_TEMPORARY_COUNT)
 		return g_strdup_printf("(%s)", blocks);
-	if (!error || (figure == HEAP_PEAK_BYTES && heap_peak_is_lopsided(heap)))
+	if (!error || (figure == HEAP_PEAK_BYTES && heap_peak_is_asymmetric(heap)))
 		return g_strdup_printf("(of %s in all)", blocks);
 	return g_strdup_printf("(%s, of %s in all)", margin, blocks);
 }
@@ -162,52 +164,52 @@ static void print_ranking(const TextWriter *out, const HeapProfile *heap, HeapFi
 		text_heading(out, STYLE_BOLD, "%s", title);
 	for (unsigned i = 0; i < MIN(rows->len, rows_shown(out)); i++) {
 		const HeapRow *row = rows->pdata[i];
-		g_autofree char *share =
+		g_autofree char *percent =
 			format_percent(row->figures[figure].value, heap->totals[figure].value);
-		g_autofree char *marked = format_figure_within(
+		g_autofree char *value = format_figure_within(
 			row->figures[figure].value, unit,
 			figure == HEAP_PEAK_BYTES ? estimate_error(heap->totals[figure])
 						  : heap->interval,
 			TEXT_ROLE_WIDTH);
-		g_autofree char *remark = remark_on(heap, row, figure, unit);
+		g_autofree char *details = describe_row(heap, row, figure, unit);
 
-		text_stack(out, share, marked, row->stack, remark);
+		text_stack(out, percent, value, row->stack, details);
 	}
 	print_rest(out, rows->len);
 }
 
-static void print_shares(const TextWriter *out, const HeapUnderLock *under, const char *role,
+static void print_stacks(const TextWriter *out, const HeapUnderLock *under, const char *role,
 			 bool with_percent)
 {
-	for (unsigned i = 0; i < MIN(under->shares->len, SHARES_SHOWN); i++) {
-		const HeapShare *share = under->shares->pdata[i];
-		g_autofree char *percent = format_percent(share->count.value, under->count.value);
-		g_autofree char *blocks = blocks_of(share->count, share->bytes, false);
-		g_autofree char *remark = g_strdup_printf("(%s)", blocks);
+	for (unsigned i = 0; i < MIN(under->stacks->len, STACKS_SHOWN); i++) {
+		const HeapStackAmount *amount = under->stacks->pdata[i];
+		g_autofree char *percent = format_percent(amount->count.value, under->count.value);
+		g_autofree char *blocks = format_blocks(amount->count, amount->bytes, false);
+		g_autofree char *details = g_strdup_printf("(%s)", blocks);
 
-		text_stack(out, with_percent ? percent : "", role, share->stack, remark);
+		text_stack(out, with_percent ? percent : "", role, amount->stack, details);
 	}
 }
 
 void heap_write_allocated(const TextWriter *out, const void *under_lock)
 {
 	const HeapUnderLock *under = under_lock;
-	g_autofree char *blocks = blocks_of(under->count, under->bytes, false);
+	g_autofree char *blocks = format_blocks(under->count, under->bytes, false);
 	g_autofree char *text = g_strconcat("while held: ", blocks, NULL);
 
 	text_stack(out, "", "allocated", NULL, text);
-	print_shares(out, under, "  in", false);
+	print_stacks(out, under, "  in", false);
 }
 
 static void print_locks(const TextWriter *out, const HeapProfile *heap)
 {
 	for (unsigned i = 0; i < MIN(heap->locks->len, rows_shown(out)); i++) {
 		const HeapUnderLock *under = heap->locks->pdata[i];
-		g_autofree char *blocks = blocks_of(under->count, under->bytes, false);
+		g_autofree char *blocks = format_blocks(under->count, under->bytes, false);
 
 		text_heading(out, STYLE_BOLD, "ALLOCATED WHILE HOLDING %s   %s", under->lock,
 			     blocks);
-		print_shares(out, under, "in", true);
+		print_stacks(out, under, "in", true);
 	}
 	print_rest(out, heap->locks->len);
 }
@@ -229,10 +231,12 @@ static void print_sizes(const TextWriter *out, const HeapProfile *heap)
 		g_autofree char *bar = g_strnfill((size_t)ceil((double)heap->sizes[i].count.value /
 							       (double)most * MAX(bar_width, 0)),
 						  '#');
-		char *cells[] = { g_strconcat("up to ", size, NULL),
-				  amount_of(heap->sizes[i].count, UNIT_COUNT, heap->interval),
-				  amount_of(heap->sizes[i].bytes, UNIT_BYTES, heap->interval),
-				  g_strdup_printf("%-*s", bar_width, bar) };
+		char *cells[] = {
+			g_strconcat("up to ", size, NULL),
+			format_heap_amount(heap->sizes[i].count, UNIT_COUNT, heap->interval),
+			format_heap_amount(heap->sizes[i].bytes, UNIT_BYTES, heap->interval),
+			g_strdup_printf("%-*s", bar_width, bar)
+		};
 
 		text_table_add(table, cells, G_N_ELEMENTS(cells));
 	}
@@ -248,10 +252,11 @@ static void print_processes(const TextWriter *out, const HeapProfile *heap)
 		const HeapProcess *process = heap->processes->pdata[i];
 		char *cells[] = {
 			process_program(process->process), g_strdup(process->process->label),
-			amount_of(process->figures[HEAP_COUNT], UNIT_COUNT, process->sampled),
-			amount_of(process->figures[HEAP_PEAK_BYTES], UNIT_BYTES, false),
-			live_of(process->figures[HEAP_LIVE_BYTES], process->sampled,
-				process->has_gap)
+			format_heap_amount(process->figures[HEAP_COUNT], UNIT_COUNT,
+					   process->sampled),
+			format_heap_amount(process->figures[HEAP_PEAK_BYTES], UNIT_BYTES, false),
+			format_live(process->figures[HEAP_LIVE_BYTES], process->sampled,
+				    process->has_gap)
 		};
 
 		text_table_add(table, cells, G_N_ELEMENTS(cells));
