@@ -20,8 +20,8 @@ static Profile *new_profile(const Subject *hidden, bool has_pause)
 	image->end = END_EXITED;
 	heap_of(image)->recorded = true;
 	/* The heap was not recorded for a while, which loses no event. */
-	heap_of(image)->doubt_until = has_pause ? 2 : 0;
-	heap_add(heap_of(image), &(HeapStep){ .time = 3, .address = 1, .size = 100 });
+	heap_of(image)->gap_until = has_pause ? 2 : 0;
+	heap_add(heap_of(image), &(HeapOp){ .time = 3, .address = 1, .size = 100 });
 	heap_subject.finish_image(image, 4);
 	image_free(image);
 	heap_subject.finish(profile);

@@ -28,9 +28,9 @@ static void release(struct program *program, unsigned slot)
 	program->time += 100;
 	program->live -= program->blocks[slot].size;
 	if (program->blocks[slot].recorded)
-		heap_add(program->heap, &(HeapStep){ .time = program->time,
-						     .address = slot + 1,
-						     .type = HEAP_FREE });
+		heap_add(
+			program->heap,
+			&(HeapOp){ .time = program->time, .address = slot + 1, .type = HEAP_FREE });
 	program->blocks[slot].size = 0;
 	program->blocks[slot].recorded = false;
 }
@@ -48,11 +48,11 @@ static void allocate(struct program *program, unsigned slot, uint32_t size)
 	if (!exact)
 		heap_sampler_draw(&program->sampler, INTERVAL);
 	program->blocks[slot].recorded = true;
-	heap_add(program->heap, &(HeapStep){ .time = program->time += 100,
-					     .address = slot + 1,
-					     .size = size,
-					     .stack = slot % 3,
-					     .flags = exact ? 0 : HEAP_SAMPLED });
+	heap_add(program->heap, &(HeapOp){ .time = program->time += 100,
+					   .address = slot + 1,
+					   .size = size,
+					   .stack = slot % 3,
+					   .flags = exact ? 0 : HEAP_SAMPLED });
 }
 
 static void churn(struct program *program, unsigned blocks, unsigned times, uint32_t size)

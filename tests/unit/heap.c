@@ -136,10 +136,10 @@ static void test_estimates(void)
 			if (heap_sampler_skips(&sampler, size))
 				continue;
 			heap_sampler_draw(&sampler, INTERVAL);
-			heap_add(heap, &(HeapStep){ .time = i,
-						    .address = i,
-						    .size = size,
-						    .flags = HEAP_SAMPLED });
+			heap_add(heap, &(HeapOp){ .time = i,
+						  .address = i,
+						  .size = size,
+						  .flags = HEAP_SAMPLED });
 		}
 
 		const Estimate *totals = close_heap(heap);
@@ -174,16 +174,16 @@ static void test_totals(void)
 		uint64_t time = 1, live = 0, peak = 0, bytes = 0;
 
 		for (int batch = 0; batch < 10; batch++) {
-			HeapStep steps[BATCH];
+			HeapOp steps[BATCH];
 
-			for (HeapStep *step = steps; step < steps + BATCH; step++) {
+			for (HeapOp *step = steps; step < steps + BATCH; step++) {
 				uint64_t *size = &sizes[seeded_below(random, ADDRESSES)];
 
-				*step = (HeapStep){ .time = ++time,
-						    .address = (uintptr_t)size,
-						    .tid = (int32_t)seeded_below(random, THREADS),
-						    .stack = seeded_below(random, 5),
-						    .type = *size ? HEAP_FREE : HEAP_ALLOCATION };
+				*step = (HeapOp){ .time = ++time,
+						  .address = (uintptr_t)size,
+						  .tid = (int32_t)seeded_below(random, THREADS),
+						  .stack = seeded_below(random, 5),
+						  .type = *size ? HEAP_FREE : HEAP_ALLOCATION };
 				live -= *size;
 				step->size = *size = *size ? 0 : 1 + seeded_below(random, 1000);
 				live += *size;

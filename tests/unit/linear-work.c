@@ -48,12 +48,12 @@ static uint64_t read_heap(unsigned passes)
 		for (int thread = 0; thread < THREADS; thread++) {
 			for (unsigned step = 0; step < STEPS_PER_TURN; step++)
 				heap_add(heap_of(image),
-					 &(HeapStep){ .time = time_of(pass, thread, step),
-						      .address = 1 + (uint64_t)thread,
-						      .size = 1,
-						      .tid = thread,
-						      .type = step % 2 ? HEAP_FREE
-								       : HEAP_ALLOCATION });
+					 &(HeapOp){ .time = time_of(pass, thread, step),
+						    .address = 1 + (uint64_t)thread,
+						    .size = 1,
+						    .tid = thread,
+						    .type = step % 2 ? HEAP_FREE
+								     : HEAP_ALLOCATION });
 		}
 		heap_release(heap_of(image), watermark_after(pass));
 	}

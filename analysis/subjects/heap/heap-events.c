@@ -9,7 +9,7 @@ static void on_mode(const Reading *reading)
 	heap->recorded = true;
 	heap->interval = MAX(heap->interval, event_number(reading->event, "interval"));
 	if (event_number(reading->event, "resumed"))
-		heap->doubt_until = MAX(heap->doubt_until, reading->time);
+		heap->gap_until = MAX(heap->gap_until, reading->time);
 }
 
 static void on_block(const Reading *reading)
@@ -36,9 +36,9 @@ static void on_block(const Reading *reading)
 		}
 		if (entry.type == HEAP_ALLOCATION && entry.flags & HEAP_SAMPLED)
 			heap->interval = interval;
-		heap_add(heap, &(HeapStep){ entry.time, entry.address, entry.size,
-					    entry.flags & HEAP_UNDER_LOCK ? hold : NULL,
-					    entry.stack, reading->tid, entry.type, entry.flags });
+		heap_add(heap, &(HeapOp){ entry.time, entry.address, entry.size,
+					  entry.flags & HEAP_UNDER_LOCK ? hold : NULL, entry.stack,
+					  reading->tid, entry.type, entry.flags });
 	}
 }
 
@@ -50,7 +50,7 @@ const NamedHandler heap_handlers[] = {
 	{ NULL, NULL },
 };
 
-static void add_classic(Image *image, const Event *event, HeapStep op)
+static void add_classic(Image *image, const Event *event, HeapOp op)
 {
 	Heap *heap = heap_of(image);
 	uint64_t ip = event_number(event, "ip");
@@ -76,9 +76,9 @@ static void add_classic(Image *image, const Event *event, HeapStep op)
 static void allocate(Image *image, const Event *event, const char *field, uint64_t count)
 {
 	add_classic(image, event,
-		    (HeapStep){ .type = HEAP_ALLOCATION,
-				.address = event_number(event, field),
-				.size = count * event_number(event, "size") });
+		    (HeapOp){ .type = HEAP_ALLOCATION,
+			      .address = event_number(event, field),
+			      .size = count * event_number(event, "size") });
 }
 
 static void on_malloc(Image *image, const Event *event)
@@ -106,16 +106,16 @@ static void on_realloc(Image *image, const Event *event)
 	if (!result && event_number(event, "size"))
 		return;
 	add_classic(image, event,
-		    (HeapStep){ .type = HEAP_FREE,
-				.address = old_address,
-				.flags = result != old_address ? HEAP_FREE_MAY_LAG : 0 });
+		    (HeapOp){ .type = HEAP_FREE,
+			      .address = old_address,
+			      .flags = result != old_address ? HEAP_FREE_MAY_LAG : 0 });
 	on_malloc(image, event);
 }
 
 static void on_free(Image *image, const Event *event)
 {
 	add_classic(image, event,
-		    (HeapStep){ .type = HEAP_FREE, .address = event_number(event, "ptr") });
+		    (HeapOp){ .type = HEAP_FREE, .address = event_number(event, "ptr") });
 }
 
 const NamedClassicHandler heap_classic_handlers[] = {

@@ -12,7 +12,7 @@ static void save_peak_part(const HeapPeak *peak, HeapStackStats *stats)
 	stats->peaks_seen = peak->rises;
 }
 
-unsigned heap_peak_assign(Heap *heap, const HeapStep *sample)
+unsigned heap_peak_assign(Heap *heap, const HeapOp *sample)
 {
 	HeapPeak *peak = &heap->peak;
 

@@ -33,7 +33,7 @@ static void count_live_blocks(const Heap *heap)
 	if (heap->image->end == END_EXECUTED)
 		return;
 	for_each_value(const HeapBlock *, block, heap->blocks) {
-		bool uncertain = block->time <= heap->doubt_until;
+		bool uncertain = block->time <= heap->gap_until;
 		Sum *sums =
 			&block->stats->figures[uncertain ? HEAP_UNCERTAIN_COUNT : HEAP_LIVE_COUNT];
 
@@ -155,7 +155,7 @@ void heap_rows_add(Heap *heap)
 	process->process = image->process;
 	process->exited = image->end != END_DETACHED && !image->profile->selection.to_ns;
 	process->sampled = heap->interval;
-	process->has_gap = heap->doubt_until && heap->doubt_until >= heap->curve.from;
+	process->has_gap = heap->gap_until && heap->gap_until >= heap->curve.from;
 	g_ptr_array_insert(profile->processes, has_peak ? 0 : -1, process);
 	count_live_blocks(heap);
 	for_each_key(HeapStackStats *, stats, heap->stack_stats)

@@ -17,7 +17,7 @@ static void lose(Image *image, uint64_t time)
 {
 	Heap *heap = heap_of(image);
 
-	heap->doubt_until = MAX(heap->doubt_until, time);
+	heap->gap_until = MAX(heap->gap_until, time);
 }
 
 static void finish_image(Image *image, uint64_t time)

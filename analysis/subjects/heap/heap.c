@@ -88,7 +88,7 @@ static void begin_curve(Heap *heap)
 		curve_init(&heap->curve, began - (uint64_t)image->origin_ns);
 }
 
-static void change_live(Heap *heap, const HeapStep *op, const HeapBlock *block, int sign)
+static void change_live(Heap *heap, const HeapOp *op, const HeapBlock *block, int sign)
 {
 	TimelineEventKind kind = sign > 0 ? TIMELINE_ALLOCATION : TIMELINE_FREE;
 
@@ -111,7 +111,7 @@ static void change_live(Heap *heap, const HeapStep *op, const HeapBlock *block, 
 						  .sampled = heap->peak.sampled });
 }
 
-static void add_block(Heap *heap, const HeapStep *op, HeapBlock block)
+static void add_block(Heap *heap, const HeapOp *op, HeapBlock block)
 {
 	const HeapBlock *before = g_hash_table_lookup(heap->blocks, GSIZE_TO_POINTER(op->address));
 
@@ -123,7 +123,7 @@ static void add_block(Heap *heap, const HeapStep *op, HeapBlock block)
 	change_live(heap, op, &block, 1);
 }
 
-static bool is_selected(const Heap *heap, const HeapStep *op)
+static bool is_selected(const Heap *heap, const HeapOp *op)
 {
 	const Image *image = heap->image;
 
@@ -140,7 +140,7 @@ static size_t size_class(uint64_t size)
 	return size > 1 ? MIN(g_bit_storage(size - 1), HEAP_SIZE_CLASSES - 1) : 0;
 }
 
-static void apply_allocation(Heap *heap, const HeapStep *op)
+static void apply_allocation(Heap *heap, const HeapOp *op)
 {
 	if (!is_selected(heap, op))
 		return;
@@ -167,7 +167,7 @@ static void apply_allocation(Heap *heap, const HeapStep *op)
 			       .halves = sampled ? heap_peak_assign(heap, op) : PEAK_EXACT });
 }
 
-static void apply_free(Heap *heap, const HeapStep *op)
+static void apply_free(Heap *heap, const HeapOp *op)
 {
 	HeapBlock *block = g_hash_table_lookup(heap->blocks, GSIZE_TO_POINTER(op->address));
 	struct heap_thread *thread = get_thread(heap, op->tid);
@@ -190,7 +190,7 @@ static void apply_free(Heap *heap, const HeapStep *op)
 	g_hash_table_remove(heap->blocks, GSIZE_TO_POINTER(op->address));
 }
 
-static void apply_restore(Heap *heap, const HeapStep *op)
+static void apply_restore(Heap *heap, const HeapOp *op)
 {
 	struct heap_thread *thread = get_thread(heap, op->tid);
 	HeapBlock block = thread->freed;
@@ -205,7 +205,7 @@ static void apply_restore(Heap *heap, const HeapStep *op)
 
 static void apply_op(void *heap, const void *entry)
 {
-	const HeapStep *op = entry;
+	const HeapOp *op = entry;
 
 	if (op->type == HEAP_ALLOCATION)
 		apply_allocation(heap, op);
@@ -241,20 +241,20 @@ static Queue *get_queue(Heap *heap, int32_t tid)
 
 	if (!queue) {
 		queue = g_new(Queue, 1);
-		*queue = (Queue){ sizeof(HeapStep), apply_op, heap, .rank = ++heap->queues_made };
+		*queue = (Queue){ sizeof(HeapOp), apply_op, heap, .rank = ++heap->queues_made };
 		g_hash_table_insert(heap->queues, GINT_TO_POINTER(tid), queue);
 	}
 	return queue;
 }
 
-void heap_add(Heap *heap, const HeapStep *op)
+void heap_add(Heap *heap, const HeapOp *op)
 {
 	if (heap->image->left_out || !filter_has_time(&heap->image->filter, op->time))
 		return;
 	if (!heap->latest_queue || heap->latest_tid != op->tid)
 		heap->latest_queue = get_queue(heap, op->tid);
 	heap->latest_tid = op->tid;
-	*(HeapStep *)queue_append(heap->latest_queue) = *op;
+	*(HeapOp *)queue_append(heap->latest_queue) = *op;
 	if (++heap->queued >= QUEUED_MAX)
 		heap_release(heap, UINT64_MAX);
 }

@@ -37,7 +37,7 @@ typedef struct {
 	int32_t tid;
 	uint8_t type;
 	uint8_t flags;
-} HeapStep;
+} HeapOp;
 
 /* A classic realloc is logged afterwards, so another thread's allocation can overtake its free. */
 #define HEAP_FREE_MAY_LAG (1 << 7)
@@ -93,13 +93,13 @@ typedef struct Heap {
 	Curve curve;
 	uint64_t interval;
 	uint64_t unknown_frees;
-	uint64_t doubt_until; /* Blocks from before this time may have lost their frees. */
+	uint64_t gap_until; /* Blocks from before this time may have lost their frees. */
 	bool recorded;
 } Heap;
 
 Heap *heap_of(Image *image);
 void heap_free(Heap *heap);
-void heap_add(Heap *heap, const HeapStep *op);
+void heap_add(Heap *heap, const HeapOp *op);
 void heap_release(Heap *heap, uint64_t watermark);
 
 /* Returns where the thread's latest allocation is kept, for spotting classic temporary blocks. */
@@ -125,7 +125,7 @@ static inline uint64_t round_bytes(double bytes)
 /* heap-peak.c */
 
 /* Chooses the halves of the samples for the block that @sample allocates. */
-unsigned heap_peak_assign(Heap *heap, const HeapStep *sample);
+unsigned heap_peak_assign(Heap *heap, const HeapOp *sample);
 
 /* Call it after the heap's totals have gained the block, or with a @sign of -1 have lost it. */
 void heap_peak_update(Heap *heap, uint64_t time, const HeapBlock *block, int sign);
