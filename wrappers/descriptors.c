@@ -85,14 +85,14 @@ static void end_receiving(void)
  */
 WEFT_EXPORT ssize_t recvmsg(int socket, struct msghdr *message, int flags)
 {
-	char byte;
+	struct msghdr peek = { .msg_iov = &(struct iovec){ &(char){ 0 }, 1 }, .msg_iovlen = 1 };
 
 	if (!weft_thread.is_lttng_thread)
 		return REAL(recvmsg)(socket, message, flags);
 	end_receiving();
 	if (!message->msg_controllen)
 		return REAL(recvmsg)(socket, message, flags);
-	if (recv(socket, &byte, 1, MSG_PEEK | (flags & MSG_DONTWAIT)) < 0)
+	if (REAL(recvmsg)(socket, &peek, MSG_PEEK | (flags & MSG_DONTWAIT)) < 0)
 		return -1;
 	weft_descriptor_begin_opening();
 	receiving_socket = socket;
