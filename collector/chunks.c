@@ -15,6 +15,10 @@
 /* One in this many parts of --max-size is kept free for what is written between two checks. */
 #define HEADROOM_PARTS 8
 
+/* A page for the trace's folder itself, and one for each hidden file that may yet be written there.
+ */
+#define RESERVED_SIZE (3 * 4096ULL)
+
 struct cut {
 	uint64_t time;
 	bool rotated;
@@ -121,19 +125,26 @@ static bool add_part(const char *source, uint64_t since, const struct cut *end)
 }
 
 /*
- * Updates open_size, and returns the size of everything outside "archives", plus that of @source
- * unless it is NULL. LTTng writes its first chunk to "ust", and each later one to a folder that is
- * named after its time.
+ * Updates open_size, and returns the size of everything but the chunks in "archives", plus that of
+ * @source unless it is NULL. LTTng writes its first chunk to "ust", and each later one to a folder
+ * that is named after its time.
  */
 static uint64_t measure_unfinished(const char *source)
 {
 	g_autoptr(GDir) folder = g_dir_open(chunks.plan->folder, 0, NULL);
-	uint64_t total = source ? stream_files_disk_usage(source) : 0;
+	uint64_t total = RESERVED_SIZE + (source ? stream_files_disk_usage(source) : 0);
 
 	chunks.open_size = 0;
 	for (const char *name; folder && (name = g_dir_read_name(folder));) {
 		g_autofree char *path = g_build_filename(chunks.plan->folder, name, NULL);
-		uint64_t size = g_str_equal(name, PIECE_CHUNKS) ? 0 : stream_files_disk_usage(path);
+		GStatBuf status;
+
+		if (g_str_equal(name, PIECE_CHUNKS)) {
+			total += g_stat(path, &status) == 0 ? (uint64_t)status.st_blocks * 512 : 0;
+			continue;
+		}
+
+		uint64_t size = stream_files_disk_usage(path);
 
 		total += size;
 		if (!g_str_equal(name, PIECE_CLOSING))
