@@ -36,8 +36,10 @@ Contention *contention_new(ThreadTable *threads, const Filter *filter)
 	return contention;
 }
 
-void contention_free(Contention *contention)
+void contention_free(void *state)
 {
+	Contention *contention = state;
+
 	g_array_unref(contention->holds);
 	g_array_unref(contention->next_holds);
 	g_array_unref(contention->abandoned);
@@ -394,5 +396,5 @@ static void lose(Image *image, uint64_t time)
 const Subject contention_subject = {
 	.begin_image = begin_image,
 	.lose = lose,
-	.free_state = (GDestroyNotify)contention_free,
+	.free_state = contention_free,
 };

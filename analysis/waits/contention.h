@@ -49,7 +49,7 @@ Contention *contention_of(Image *image);
 
 /* The sweep counts only the waiting that passes @filter. Both arguments must outlast it. */
 Contention *contention_new(ThreadTable *threads, const Filter *filter);
-void contention_free(Contention *contention);
+void contention_free(void *state);
 
 /* @observer is called for each interval as it ends. Set it before the first record. */
 void contention_observe(Contention *contention, IntervalObserver *observer, void *data);

@@ -50,8 +50,10 @@ CallsProfile *calls_profile_new(void)
 	return calls;
 }
 
-void calls_profile_free(CallsProfile *calls)
+void calls_profile_free(void *result)
 {
+	CallsProfile *calls = result;
+
 	g_clear_pointer(&calls->tree, call_tree_free);
 	g_ptr_array_unref(calls->threads);
 	g_hash_table_unref(calls->paths);

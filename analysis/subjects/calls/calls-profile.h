@@ -143,7 +143,7 @@ static inline CallsProfile *calls_profile(const Profile *profile)
 void calls_write_json(struct JsonWriter *out, struct json_object *root);
 
 CallsProfile *calls_profile_new(void);
-void calls_profile_free(CallsProfile *calls);
+void calls_profile_free(void *result);
 
 /* Returns the same pointer for the same function. */
 const CallFunction *calls_profile_function(Profile *profile, const Frame *frame);

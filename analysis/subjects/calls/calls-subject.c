@@ -85,8 +85,8 @@ const Subject calls_subject = {
 	.classic_handlers = classic_call_handlers,
 	.lose = lose,
 	.finish_image = finish_image,
-	.free_state = (GDestroyNotify)image_calls_free,
+	.free_state = image_calls_free,
 	.finish = finish,
 	.write_json = calls_write_json,
-	.free_result = (GDestroyNotify)calls_profile_free,
+	.free_result = calls_profile_free,
 };

@@ -34,8 +34,10 @@ ImageCalls *image_calls(Image *image)
 	return calls;
 }
 
-void image_calls_free(ImageCalls *calls)
+void image_calls_free(void *state)
 {
+	ImageCalls *calls = state;
+
 	g_clear_pointer(&calls->classic_ids, g_hash_table_unref);
 	g_hash_table_unref(calls->sites);
 	g_hash_table_unref(calls->threads);

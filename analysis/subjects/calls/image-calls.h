@@ -67,7 +67,7 @@ typedef struct ImageCalls {
 } ImageCalls;
 
 ImageCalls *image_calls(Image *image);
-void image_calls_free(ImageCalls *calls);
+void image_calls_free(void *state);
 ThreadCalls *image_calls_thread(ImageCalls *calls, int32_t tid);
 
 /* Grows the arrays to hold @path, so the caller must have checked its range. */

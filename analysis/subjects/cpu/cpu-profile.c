@@ -50,8 +50,10 @@ CpuProfile *cpu_profile_new(void)
 	return cpu;
 }
 
-void cpu_profile_free(CpuProfile *cpu)
+void cpu_profile_free(void *result)
 {
+	CpuProfile *cpu = result;
+
 	g_ptr_array_unref(cpu->threads);
 	g_ptr_array_unref(cpu->by_inclusive);
 	g_ptr_array_unref(cpu->by_self);

@@ -62,7 +62,7 @@ void cpu_stack_merge(GPtrArray *rows, GHashTable *index, const CpuStack *cost);
 void cpu_stack_free(CpuStack *row);
 
 CpuProfile *cpu_profile_new(void);
-void cpu_profile_free(CpuProfile *cpu);
+void cpu_profile_free(void *result);
 
 /*
  * Merges the stacks by function and ranks everything. It may be called again. Unless @all_frames is

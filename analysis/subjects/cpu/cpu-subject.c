@@ -258,5 +258,5 @@ const Subject cpu_subject = {
 	.free_state = free_state,
 	.finish = finish,
 	.write_json = cpu_write_json,
-	.free_result = (GDestroyNotify)cpu_profile_free,
+	.free_result = cpu_profile_free,
 };

@@ -41,8 +41,10 @@ Heap *heap_of(Image *image)
 	return heap;
 }
 
-void heap_free(Heap *heap)
+void heap_free(void *state)
 {
+	Heap *heap = state;
+
 	g_hash_table_unref(heap->queues);
 	g_clear_pointer(&heap->peak.sampled, sampled_peak_free);
 	g_hash_table_unref(heap->blocks);

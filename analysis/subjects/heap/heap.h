@@ -98,7 +98,7 @@ typedef struct Heap {
 } Heap;
 
 Heap *heap_of(Image *image);
-void heap_free(Heap *heap);
+void heap_free(void *state);
 void heap_add(Heap *heap, const HeapOp *op);
 void heap_release(Heap *heap, uint64_t watermark);
 
