@@ -16,7 +16,7 @@ source_paths() {
 	{
 		grep -ohP "(?<![\w/.-])($folders)[\w./-]*" README.md CHANGELOG.md docs/*.md
 		grep -ohP '(?<=\x60)[a-z][\w.-]*/([\w./-]*(/|\.[ch]))?(?=\x60)' README.md docs/*.md
-	} | sed -E 's/\.+$//' | grep -vE '^build(-ci)?/|[A-Z]{4}$' | sort -u
+	} | sed -E 's/\.+$//' | grep -vE '^build(-ci)?/|^[^/]*\.trace/|[A-Z]{4}$' | sort -u
 }
 
 # Prints the functions that architecture.md names, as in "main()".
