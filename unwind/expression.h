@@ -21,8 +21,5 @@ struct expression_inputs {
 bool expression_evaluate(struct bytes *code, const struct expression_inputs *inputs,
 			 const uintptr_t *initial, uintptr_t *result);
 
-/*
- * Returns whether @code is exactly "register @base + *@offset", followed by a load if
- * @dereferenced.
- */
+/* Whether @code is exactly "register @base + *@offset", followed by a load if @dereferenced. */
 bool expression_is_offset(struct bytes *code, unsigned base, bool dereferenced, int64_t *offset);

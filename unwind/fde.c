@@ -84,10 +84,7 @@ static const uint8_t *search_table(const uint8_t *header, const struct table_ent
 	return header + first->fde;
 }
 
-/*
- * Returns the contents of a CIE or an FDE. One with a 64-bit length counts as empty, because no
- * linker puts those in its table.
- */
+/* Opens a CIE or an FDE. One with a 64-bit length counts as empty, since no linker lists those. */
 static struct bytes open_entry(const uint8_t *entry)
 {
 	struct bytes bytes = bytes_at(entry, 4);

@@ -134,10 +134,7 @@ static inline __attribute__((cold)) int find_object_in_list(const void *address,
 	return -1;
 }
 
-/*
- * Like _dl_find_object(), this returns 0 and fills in @object, or -1 if no object contains
- * @address.
- */
+/* Like _dl_find_object(), returns 0 and fills in @object, or -1 if no object has @address. */
 static inline int find_object(const void *address, struct dl_find_object *object)
 {
 	return _dl_find_object ? _dl_find_object((void *)address, object)

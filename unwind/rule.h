@@ -44,10 +44,7 @@ enum rule_kind {
 	RULE_LEAF = 14,
 };
 
-/*
- * Returns the rule for the instruction at @address, which is never 0. See fde_find() for
- * @cacheable.
- */
+/* Returns the rule, never 0, for the instruction at @address. See fde_find() for @cacheable. */
 uint32_t rule_derive(const struct unwind_target *target, uintptr_t address, bool *cacheable);
 
 static inline uintptr_t rule_offset_bytes(uint32_t rule)

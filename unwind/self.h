@@ -1,7 +1,4 @@
-/*
- * The calling process as a target for the unwinder. Its modules come from the dynamic linker, and
- * its stacks are read in place. Everything here is safe in a signal handler.
- */
+/* The calling process as a target for the unwinder. All of this is safe in a signal handler. */
 #pragma once
 
 #include "unwind/target.h"

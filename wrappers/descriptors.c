@@ -131,10 +131,7 @@ WEFT_EXPORT FILE *fdopen(int descriptor, const char *mode)
 	return NULL;
 }
 
-/*
- * Closes the program's descriptors below liblttng-ust's last one in the range, and moves *@first
- * past that one.
- */
+/* Closes the program's descriptors below liblttng-ust's last one, and moves *@first past that. */
 static int close_between(unsigned *first, unsigned last, int flags)
 {
 	for (int kept; (kept = weft_descriptor_next(*first, last)) >= 0; *first = kept + 1) {

@@ -14,10 +14,7 @@ WEFT_EXPORT int sigaction(int number, const struct sigaction *action, struct sig
 	return weft_signal_set_action(number, action, old, REAL(sigaction));
 }
 
-/*
- * Only glibc knows what siginterrupt() has asked for. So glibc installs the handler, and then the
- * drop-in wraps it.
- */
+/* glibc installs the handler first, because only it knows what siginterrupt() has asked for. */
 WEFT_EXPORT sighandler_t signal(int number, sighandler_t handler)
 {
 	return weft_signal_adopt(number, REAL(signal)(number, handler));

@@ -1,7 +1,4 @@
-/*
- * What the heap and call wrappers have to do when their library is loaded. The constructor in
- * start.c calls these functions. No other file in a library of wrappers may have a constructor.
- */
+/* The steps of the constructor in start.c that belong to the heap and call wrappers. */
 #pragma once
 
 /* Looks up C++'s operators. It must run before anything can be loaded with dlopen(). */

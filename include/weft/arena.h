@@ -96,10 +96,7 @@ struct arena_thread {
 	alignas(CACHE_LINE) uint32_t state;
 	int32_t tid;
 	char name[THREAD_NAME_SIZE];
-	/*
-	 * This is odd while the thread may have read a time that is not in its ring yet, and while
-	 * it changes @wait.
-	 */
+	/* Odd while the thread changes @wait, or may have read a time that is not in its ring. */
 	uint32_t busy;
 	struct record wait; /* The wait in progress. Its lock's address is 0 if there is none. */
 	struct ring ring;

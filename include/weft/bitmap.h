@@ -11,10 +11,7 @@
 
 #define BITMAP_WORDS(bits) (((bits) + 63) / 64)
 
-/*
- * Returns the index of the claimed entry, or -1 if all are taken. @bits is a multiple of 64.
- * Lock-free.
- */
+/* Returns the claimed index, or -1 if all are taken. @bits is a multiple of 64. Lock-free. */
 static inline int bitmap_claim(uint64_t *words, size_t bits)
 {
 	for (size_t i = 0; i < bits / 64; i++) {

@@ -40,10 +40,7 @@ static inline void block_pad(struct block *block)
 #define BLOCK_FIELDS 9
 #define BLOCK_ENTRY_SIZE_MAX (2 + 10 * (2 + BLOCK_FIELDS))
 
-/*
- * The previous values, which the writer and the reader both track. At the start of a block, @time
- * is the event's time and the rest is zero.
- */
+/* The previous entry's values. A block starts with the event's time, and the rest zero. */
 struct block_state {
 	uint64_t time;
 	uint64_t fields[1 << BLOCK_TYPE_BITS][BLOCK_FIELDS];

@@ -20,10 +20,7 @@
 /* The path of a thread that is in no instrumented function. */
 #define CALL_PATH_NONE 0
 
-/*
- * A call site is stored as a stack of these three addresses. The last two lie inside a call
- * instruction.
- */
+/* A call site is a stack of these three addresses. The last two lie inside call instructions. */
 enum {
 	CALL_SITE_FUNCTION,
 	CALL_SITE_HOOK,   /* The call of the enter hook. */
@@ -80,10 +77,7 @@ struct arena_calls {
 	struct call_chunk chunks[CALL_CHUNKS];
 };
 
-/*
- * The first word of a ring entry holds, from its lowest bit up: the type, the path that the thread
- * is on afterwards, and a number.
- */
+/* From its lowest bit up, an entry's first word holds the type, the new path and a number. */
 enum call_entry_type {
 	/* These two are one word long. The number is the ticks since the previous entry. */
 	CALL_ENTER = SUBJECT_FIRST_TYPE(SUBJECT_CALLS),

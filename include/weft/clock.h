@@ -1,7 +1,4 @@
-/*
- * The two clocks that can time a record: the processor's cycle counter and CLOCK_MONOTONIC. The
- * unit of whichever is in use is called a tick.
- */
+/* Records are timed by the cycle counter or by CLOCK_MONOTONIC. A tick is that clock's unit. */
 #pragma once
 
 #include <stdint.h>

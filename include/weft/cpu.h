@@ -20,10 +20,7 @@ enum cpu_obstacle {
 	CPU_OBSTACLES
 };
 
-/*
- * The interrupted address is kept apart from its callers. Otherwise every sampled instruction would
- * add a copy of the stack to the stack table.
- */
+/* @address is kept out of the stack, or each sampled instruction would need a stack of its own. */
 struct cpu_sample {
 	uint64_t time;
 	uint64_t address; /* 0 if the thread was working for weft. */
@@ -42,9 +39,6 @@ struct arena_thread_cpu {
 struct arena_cpu {
 	uint64_t period_ns;      /* 0 unless stacks are sampled. */
 	uint64_t used_before_ns; /* The process's CPU clock when this image began. */
-	/*
-	 * The inode of the process's pid namespace. The drain can read the CPU clock only from
-	 * inside it.
-	 */
+	/* The inode of the pid namespace. The drain can read the CPU clock only from inside it. */
 	uint64_t pid_namespace;
 };

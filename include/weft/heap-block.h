@@ -1,8 +1,4 @@
-/*
- * Packs one thread's heap entries into the bytes of a weft:heap_block event, and unpacks them.
- * docs/formats.md describes the encoding. No state carries over between blocks, so each can be read
- * alone.
- */
+/* Does for a weft:heap_block event and its heap entries what block.h does for lock records. */
 #pragma once
 
 #include "weft/block.h"
@@ -17,10 +13,7 @@
 #define HEAP_HEAD_SIZE 0x20
 #define HEAP_HEAD_UNALIGNED 0x40
 
-/*
- * The previous values, which the writer and the reader both track. At the start of a block, @time
- * is the event's time and the rest is zero.
- */
+/* The previous entry's values. A block starts with the event's time, and the rest zero. */
 struct heap_block_state {
 	uint64_t time;
 	uint64_t address;

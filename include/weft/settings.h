@@ -1,7 +1,4 @@
-/*
- * The settings that the flags of `weft record` pass to the traced process. In the drop-in, the
- * events that the LTTng sessions have enabled decide instead.
- */
+/* The flags of `weft record` choose these settings. In the drop-in, the enabled events do. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,7 +1,4 @@
-/*
- * Describes each kind of wait in one table. The runtime, the drain and the analysis ask the table
- * how a kind behaves, so a new kind needs only its number in format.h and its row here.
- */
+/* Describes each kind of wait in one table, for the runtime, the drain and the analysis. */
 #pragma once
 
 #include <stdbool.h>

@@ -12,7 +12,7 @@
 
 #define PS_PER_NS 1000
 
-_Static_assert(STEP_ENTER == 0 && STEP_EXIT == CALL_EXIT - CALL_ENTER, "see put_run()");
+_Static_assert(STEP_ENTER == 0 && STEP_EXIT == CALL_EXIT - CALL_ENTER, "see put_calls_fast()");
 
 static void flush_block(struct drain *drain, struct drained_thread *thread)
 {

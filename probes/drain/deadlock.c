@@ -130,10 +130,7 @@ bool drain_detect_deadlock(struct drain *drain)
 		}
 	}
 
-	/*
-	 * The signature has only the threads that somebody waits for. So it does not change when
-	 * more threads queue up behind a known deadlock.
-	 */
+	/* Only awaited threads count, so more waiters behind a known deadlock change nothing. */
 	uint64_t signature = 0;
 	uint64_t unheld_locks = 0; /* One bit for each lock, however many threads wait for it. */
 

@@ -159,10 +159,7 @@ struct drain_subject {
 
 extern const struct drain_subject lock_drain, heap_drain, calls_drain, cpu_drain;
 
-/*
- * definitions.c. Each "ensure" function emits a definition unless this epoch already has it, and
- * ignores an id that is not valid.
- */
+/* definitions.c. An "ensure" function defines an id once in each epoch, if the id is valid. */
 
 /* Forgets what has been defined. With @repeat, it emits all of the last epoch's stacks again. */
 void definitions_begin_epoch(struct drain *drain, bool repeat);

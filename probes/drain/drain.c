@@ -10,7 +10,7 @@
 #define EPOCH_BYTES (512 << 10)
 
 /* But it must be this many times as large as its definitions, which the next epoch repeats. */
-#define EPOCH_BYTES_PER_STACK_BYTE 8
+#define EPOCH_TO_DEFINITIONS_RATIO 8
 
 /* At most this many slots are kept for threads that exited with locks held. */
 #define ABANDONED_SLOTS_MAX 64
@@ -27,7 +27,6 @@
 /* A process that only waits emits a watermark this often, to show that it is still there. */
 #define WATERMARK_WAITING_NS (100 * NS_PER_MS)
 
-/* What one pass found. */
 struct pass {
 	uint64_t watermark;
 	uint64_t fullest_ring;
@@ -311,7 +310,7 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than, bool la
 	else if (!drain->epoch || drain->epoch_requested ||
 		 drain->now >= drain->epoch_began + EPOCH_NS ||
 		 drain->bytes_in_epoch >= MAX(drain->epoch_bytes,
-					      EPOCH_BYTES_PER_STACK_BYTE * drain->definition_bytes))
+					      EPOCH_TO_DEFINITIONS_RATIO * drain->definition_bytes))
 		begin_epoch(drain, drain->now, false);
 
 	bitmap_for_each(index, arena->threads_used, ARENA_THREADS) {

@@ -31,7 +31,6 @@ void drain_watch_launches(struct drain *drain,
 			  void (*on_launch)(const struct arena_launch *launch, void *data),
 			  void *data);
 
-/* Calls @visit for each module in the image's table. */
 void drain_visit_modules(struct drain *drain,
 			 void (*visit)(const struct arena_module *module, const char *path,
 				       void *data),
@@ -47,10 +46,7 @@ struct long_wait {
 	uint64_t until; /* Its end, or the current time if it has not ended. */
 };
 
-/*
- * Sets a function to be called for each wait of over @limit_ns: in every pass while the wait lasts,
- * and once more when it ends.
- */
+/* Calls @on_long_wait for each wait of over @limit_ns, in every pass and when the wait ends. */
 void drain_watch_long_waits(struct drain *drain, uint64_t limit_ns,
 			    void (*on_long_wait)(const struct long_wait *wait, void *data),
 			    void *data);

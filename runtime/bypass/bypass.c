@@ -135,10 +135,7 @@ static void examine_definitions(const struct linkage *linkage, enum bypass_group
 		report(linkage, BYPASS_EARLIER, group, defined);
 		return;
 	}
-	/*
-	 * weft records operator new only if the object that has the next malloc() defines it. See
-	 * wrappers/heap/new.c.
-	 */
+	/* new.c records operator new only if the object with the next malloc() defines it. */
 	if (group == BYPASS_NEW)
 		is_next = is_next && defines_any(linkage, ROLE_REPLACEABLE, BYPASS_MALLOC) &&
 			  !(initial.defined & GROUP_BIT(BYPASS_MALLOC));
@@ -251,14 +248,13 @@ static void examine(const struct link_map *map, bool is_initial)
 }
 
 /* Since glibc 2.35, the dynamic linker lists one of these for every namespace that has existed. */
-struct namespace
-{
+struct link_namespace {
 	struct r_debug debug;
-	const struct namespace *next; /* It exists only if r_version is at least 2. */
+	const struct link_namespace *next; /* It exists only if r_version is at least 2. */
 };
 
 /* This avoids the symbol _r_debug: an executable that uses it has a copy that is never updated. */
-static const struct namespace *first_namespace(void)
+static const struct link_namespace *first_namespace(void)
 {
 	const ElfW(Dyn) *entry = _r_debug.r_map ? _r_debug.r_map->l_ld : NULL;
 
@@ -280,7 +276,7 @@ static void examine_namespaces(bool is_list_stable)
 	if (initial.has_namespaces || !has_had_namespaces())
 		return;
 	bypass_table_add(NULL, BYPASS_NAMESPACE, BYPASS_GROUPS, "", false);
-	for (const struct namespace *other = first_namespace()->next; is_list_stable && other;
+	for (const struct link_namespace *other = first_namespace()->next; is_list_stable && other;
 	     other = other->next) {
 		if (other->debug.r_map)
 			bypass_table_add(other->debug.r_map, BYPASS_NAMESPACE, BYPASS_GROUPS, "",

@@ -1,6 +1,4 @@
-/*
- * A thread's hash table of the calls that it has made, with their paths and tallies in the arena.
- */
+/* A thread's hash table of the calls that it has made, with their paths and tallies. */
 #include "runtime/calls/call-thread.h"
 #include "runtime/core/append-table.h"
 #include "runtime/core/stack-table.h"

@@ -16,10 +16,7 @@
 #include "weft/hash.h"
 #include "weft/settings.h"
 
-/*
- * Marks what the wrappers use. In the drop-in they are in other libraries than the runtime, so it
- * has to be exported. `weft record` loads a single library.
- */
+/* Marks what the wrappers use. The drop-in exports it, because they are in other libraries. */
 #ifdef WEFT_DROPIN
 #define WEFT_SHARED __attribute__((visibility("default")))
 #else

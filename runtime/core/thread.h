@@ -1,7 +1,4 @@
-/*
- * Manages each thread's slot in the arena. A thread claims its slot when it first needs one, and
- * the slot goes back to the drain once the thread has exited.
- */
+/* A thread claims a slot in the arena when it first needs one. The drain frees it after exit. */
 #pragma once
 
 #include <pthread.h>

@@ -23,10 +23,7 @@ WEFT_SHARED void weft_wait_announce(struct arena_thread *slot, struct record *wa
 /* Records the wait before the thread blocks, so that a wait that never ends is in the trace too. */
 WEFT_SHARED void weft_wait_begin(struct arena_thread *slot, struct record *wait, int32_t holder);
 
-/*
- * Records the end of the wait, and returns its time. If the wait began without a full stack, pass
- * @caller to unwind now. Otherwise pass 0.
- */
+/* Returns the time. @caller is 0, unless the wait began without a full stack and needs one. */
 WEFT_SHARED uint64_t weft_wait_end(struct arena_thread *slot, const struct record *wait, int status,
 				   uintptr_t caller);
 

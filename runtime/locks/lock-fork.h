@@ -21,8 +21,7 @@ bool lock_fork_init(void);
 void lock_fork_explain_wait(struct arena_thread *slot, struct record *wait);
 
 /*
- * Removes an inherited hold of @lock, because the lock is being released or initialized again.
- * Returns the holder's id and sets *@site, or returns 0 if there is no such hold. It needs no
- * guard.
+ * Removes an inherited hold of @lock, which is being released or initialized again. Returns the
+ * holder's id and sets *@site, or returns 0 if there is no such hold. It needs no guard.
  */
 WEFT_SHARED int32_t weft_lock_fork_remove(const void *lock, uint64_t *site);

@@ -247,10 +247,7 @@ void lock_table_find_hold_generation(struct arena_thread *slot, struct arena_hol
 
 	if (!entry)
 		return;
-	/*
-	 * The lock had no stamp when it was taken. Either a waiter has stamped it since, or it is a
-	 * new lock.
-	 */
+	/* It had no stamp when it was taken. A waiter has stamped it since, or it is a new lock. */
 	if (CMM_LOAD_SHARED(entry->stamped) && !still_has_stamp(hold, entry->generation))
 		begin_generation(entry, hold->lock);
 	hold->generation = entry->generation;

@@ -16,10 +16,7 @@
 WEFT_SHARED void weft_lock_born(const void *address, enum lock_kind kind, uintptr_t caller);
 WEFT_SHARED void weft_lock_destroyed(const void *address);
 
-/*
- * Returns the generation of a private lock, and stamps the lock if necessary. The program must be
- * making a call on that lock.
- */
+/* Returns a private lock's generation, and may stamp it. The program must be in a call on it. */
 WEFT_SHARED uint32_t weft_lock_life(uintptr_t address, enum lock_kind kind);
 
 /* The remaining functions must be called with the guard held. */
@@ -36,10 +33,7 @@ void lock_table_describe(struct lock_identity *lock);
 /* Returns the init site of a lock whose generation is known, or STACK_ID_NONE. */
 uint32_t lock_table_init_site(const struct lock_identity *lock);
 
-/*
- * Sets the generation of a hold that has none. It does not touch the lock, because a program may
- * free a lock without unlocking it.
- */
+/* Sets a hold's missing generation. It does not touch the lock, which may have been freed. */
 void lock_table_find_hold_generation(struct arena_thread *slot, struct arena_hold *hold);
 
 /* Returns the full identity of a hold's lock. The hold must have its generation. */

@@ -62,10 +62,7 @@ static inline uint32_t look_up(const struct key *key, uint32_t limit)
 		key);
 }
 
-/*
- * Sets the lock's generation and returns its tally's number. If there is no room, it counts the
- * loss and returns 0.
- */
+/* Sets the lock's generation. Returns its tally's number, or counts a loss and returns 0. */
 static uint32_t find(struct arena_thread *slot, struct lock_identity *lock, uint64_t site)
 {
 	lock_table_find_generation(slot, lock);

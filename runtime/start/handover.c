@@ -65,9 +65,10 @@ static int connect_to_collector(const struct handover_collector *collector)
 }
 
 /*
- * A burst of forks can make this fail in two ways that pass. The kernel refuses a descriptor while
- * the user has more in transit than RLIMIT_NOFILE (ETOOMANYREFS). And a collector that is short of
- * descriptors drops a connection whose process has not had the CPU to send anything yet (EPIPE).
+ * A burst of forks can make this fail for a while, in two ways. The kernel refuses a descriptor
+ * while the user has more in transit than RLIMIT_NOFILE (ETOOMANYREFS). And a collector that is
+ * short of descriptors drops a connection whose process has not had the CPU to send anything yet
+ * (EPIPE).
  */
 static bool send_to_collector(const struct handover_collector *collector,
 			      const struct msghdr *message)

@@ -1,7 +1,4 @@
-/*
- * Creates an arena and hands it to the collector, by the protocol in weft/handover.h. It leaves no
- * descriptor or thread behind.
- */
+/* Hands a new arena to the collector (see weft/handover.h), leaving no descriptor or thread. */
 #pragma once
 
 #include "weft/handover.h"
@@ -13,8 +10,5 @@ struct handover_collector {
 	uid_t owner;
 };
 
-/*
- * Sets the process's identity, and returns a new arena that has been sent to the collector. On
- * failure it returns NULL and sets errno.
- */
+/* This also sets the process's identity. On failure it returns NULL and sets errno. */
 struct arena *handover_new_arena(const struct handover_collector *collector);

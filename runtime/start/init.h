@@ -1,7 +1,4 @@
-/*
- * Puts the runtime together, for the drop-in and for `weft record` alike. runtime/core/ knows no
- * subject, so this module gives it the hooks through which it reaches them.
- */
+/* Gives runtime/core/ its hooks into the subjects, for the drop-in and `weft record` alike. */
 #pragma once
 
 #include "runtime/core/process.h"

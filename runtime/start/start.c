@@ -15,7 +15,7 @@ static struct handover_collector collector;
 
 /* A forked child's new arena, which the collector already has, while it waits to be installed. */
 static struct arena *postponed;
-static pid_t postponed_in;
+static pid_t postponed_pid;
 
 /*
  * Moves @arena to the address of the inherited one. If a signal handler has forked, the wrapper
@@ -40,7 +40,7 @@ static void postpone(struct arena *arena)
 	    !arena)
 		return;
 	postponed = arena;
-	postponed_in = weft_runtime.identity.pid;
+	postponed_pid = weft_runtime.identity.pid;
 	CMM_STORE_SHARED(weft_process.state, PROCESS_NEW);
 }
 
@@ -74,7 +74,7 @@ static void attach_unannounced_child(void)
 {
 	struct arena *arena = uatomic_xchg(&postponed, NULL);
 
-	if (arena && postponed_in == getpid()) {
+	if (arena && postponed_pid == getpid()) {
 		memset(weft_process.stack_index, 0, sizeof weft_process.stack_index);
 		install_arena(arena);
 	} else {

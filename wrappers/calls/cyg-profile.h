@@ -50,10 +50,7 @@ CALLS_INLINE enum calls_mode hook_mode(void)
 #define hook_mode() ((enum calls_mode)weft_runtime.settings.calls)
 #define hook_must_stop() false
 
-/*
- * Holds the mode if there is no next hook and the mode needs no clock other than HOOK_CLOCK.
- * Otherwise it is CALLS_OFF, and the hooks take the general path.
- */
+/* The mode, if there is no next hook and it needs no clock but HOOK_CLOCK. Otherwise CALLS_OFF. */
 static enum calls_mode fast_mode;
 
 #endif

@@ -58,10 +58,7 @@ void weft_background_before_raw_exit(int status)
 		return;
 	is_counted = true;
 	if (uatomic_read(&raw_exits) + 1 == uatomic_read(thread_count)) {
-		/*
-		 * A sandbox may allow this thread no other system call. In that case the drain
-		 * thread ends the process.
-		 */
+		/* If a sandbox may forbid _exit() here, the drain thread ends the process. */
 		if (!weft_runtime.sandboxed)
 			_exit(status);
 		CMM_STORE_SHARED(raw_exit_status, status);

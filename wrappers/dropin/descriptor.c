@@ -18,16 +18,10 @@
 #include "wrappers/dropin/classic.h"
 #include "wrappers/dropin/dropin.h"
 
-/*
- * The range starts below this, because every fork copies the kernel's descriptor table up to the
- * highest number in use.
- */
+/* The range starts below this, because a fork copies the table up to the highest descriptor. */
 #define RANGE_LIMIT 4096
 
-/*
- * This many numbers are reserved for the program from 0 on, and as many from the last number that
- * it asked for.
- */
+/* The program keeps this many numbers from 0 on, and as many from the last one it asked for. */
 #define RANGE_RESERVE 16
 
 #define EXCLUSION_LIMIT_NS (100 * NS_PER_MS)
@@ -53,10 +47,7 @@ static int highest = -1;
 static int last_requested = -1;
 static uint32_t vacating_threads;
 
-/*
- * Once set, this stays set. Otherwise liblttng-ust would reconnect for ever, and leak a descriptor
- * each time.
- */
+/* This stays set, or liblttng-ust would reconnect for ever, and leak a descriptor each time. */
 static uint32_t out_of_room;
 
 static int range_start(void)

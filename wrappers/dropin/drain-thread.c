@@ -14,10 +14,7 @@
 #include "wrappers/dropin/classic.h"
 #include "wrappers/dropin/dropin.h"
 
-/*
- * How often the idle thread polls. A session's start wakes it, but enabling an event in a running
- * session does not.
- */
+/* The idle thread polls, because enabling an event in a running session does not wake it. */
 #define IDLE_INTERVAL_NS (250 * NS_PER_MS)
 
 #define FLUSH_LIMIT_NS NS_PER_S

@@ -13,7 +13,7 @@
 
 #include "runtime/core/process.h"
 
-/* dropin.c: the start and the end of a process image. */
+/* dropin.c starts and ends each process image. */
 
 /* Stops events before an exec. If it returns true and the exec fails, call weft_dropin_resume(). */
 WEFT_SHARED bool weft_dropin_pause(void);
@@ -25,7 +25,7 @@ WEFT_SHARED void weft_dropin_finish(void);
 /* Before a signal kills the process, this waits for unfinished events and blocks new ones. */
 void dropin_stop_for_fatal_signal(void);
 
-/* If the stack is about to overflow, makes that happen before an event and not in its middle. */
+/* Touches the stack that an event needs, so that an overflow cannot leave it half-written. */
 void dropin_check_stack(void);
 
 /* Call it before pthread_cancel(). Returns false if the real call must be skipped. */
@@ -39,7 +39,7 @@ void dropin_begin_image(void);
 /* Returns false in a vfork child, and in a child whose fork ran no handlers. */
 bool dropin_owns_process(void);
 
-/* lttng.c: telling liblttng-ust's own activity from the program's. */
+/* lttng.c tells liblttng-ust's own activity from the program's. */
 
 #define LTTNG_LIBRARIES 3
 
@@ -74,13 +74,10 @@ bool lttng_init(void);
 /* Returns the default mode for each subject whose library is loaded, and off for the others. */
 struct settings lttng_loaded_helpers(void);
 
-/*
- * Returns liblttng-ust's own definition of a function that the wrappers may also define. If it has
- * none, this says so on standard error and returns NULL.
- */
+/* Returns liblttng-ust's own definition, never a wrapper. Warns and returns NULL if it has none. */
 void *lttng_function(const char *name);
 
-/* fork.c: taking liblttng-ust through a fork. */
+/* fork.c takes liblttng-ust through a fork. */
 
 /*
  * A wrapper calls weft_fork_begin(). A fork handler calls weft_fork_prepare(), which also takes
@@ -118,9 +115,9 @@ void fork_count_missed_handler(void);
 /* Returns false if liblttng-ust lacks one of its fork hooks. */
 bool fork_init(void);
 
-/* descriptor.c: keeping liblttng-ust's descriptors out of the program's way. */
+/* descriptor.c keeps liblttng-ust's descriptors out of the program's way. */
 
-/* Returns a high number for a new descriptor of liblttng-ust's and closes the old one, or -1. */
+/* Moves a new descriptor of liblttng-ust's to a high number. Returns that number, or -1. */
 WEFT_SHARED int weft_descriptor_move(int descriptor, int (*real_close)(int));
 
 /* Always returns false when liblttng-ust itself asks. */
@@ -143,7 +140,7 @@ WEFT_SHARED void weft_descriptor_end_closing(void);
 WEFT_SHARED void weft_descriptor_begin_opening(void);
 WEFT_SHARED void weft_descriptor_end_opening(void);
 
-/* signal.c: keeping the program's signal handlers out of tracepoints. */
+/* signal.c keeps the program's signal handlers out of tracepoints. */
 /* Whether the thread is registered with liblttng-ust's RCU, as it is after its first event. */
 bool dropin_is_rcu_reader(void);
 
@@ -152,10 +149,7 @@ WEFT_SHARED int weft_signal_set_action(int number, const struct sigaction *actio
 				       struct sigaction *old,
 				       __typeof__(sigaction) *real_sigaction);
 
-/*
- * Wraps a handler that libc has just installed in place of @old. Returns the old handler as the
- * program should see it.
- */
+/* Wraps the handler that libc has just put in place of @old. Returns @old as the program set it. */
 WEFT_SHARED sighandler_t weft_signal_adopt(int number, sighandler_t old);
 
 /* Blocks every signal in this thread, and stores the old mask in @before. */
@@ -170,7 +164,7 @@ bool signal_defer_fatal(int number, siginfo_t *info, ucontext_t *context);
 /* Unblocks the deferred signals in a mask that the caller is about to install. */
 void signal_take_deferred(sigset_t *mask);
 
-/* fatal.c: keeping signals from killing the process in the middle of an event. */
+/* fatal.c keeps signals from killing the process in the middle of an event. */
 
 enum fatal_state {
 	FATAL_NOT_CAUGHT,
@@ -210,7 +204,7 @@ WEFT_SHARED bool weft_fatal_is_caught(int number);
 /* Restores the default actions. Call it before the first seccomp filter is installed. */
 WEFT_SHARED void weft_fatal_before_sandbox(void);
 
-/* background.c: letting the process end when only weft's and liblttng-ust's threads are left. */
+/* background.c lets the process end when only weft's and liblttng-ust's threads are left. */
 
 /* A thread calls this after it has started a background thread. */
 WEFT_SHARED void weft_background_thread_started(void);
@@ -226,7 +220,7 @@ WEFT_SHARED void weft_background_before_raw_exit(int status);
 /* Ends the process if all of the program's threads have ended and glibc has not noticed. */
 void background_exit_if_alone(void);
 
-/* drain-thread.c: the thread that drains the arena. */
+/* drain-thread.c runs the thread that drains the arena. */
 
 void drain_thread_init(void);
 bool drain_thread_start(void);

@@ -1,7 +1,4 @@
-/*
- * Finds liblttng-ust and the drop-in's libraries in the process, so that liblttng-ust's own threads
- * and calls can be told from the program's.
- */
+/* Finds liblttng-ust and the drop-in's libraries among those that the process has loaded. */
 #include <dlfcn.h>
 #include <link.h>
 #include <stdio.h>

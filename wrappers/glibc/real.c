@@ -19,10 +19,7 @@ static bool begins_with(const char *name, const char *prefix)
 }
 #endif
 
-/*
- * Returns the symbol version to ask for, if glibc also keeps an older version of the function that
- * behaves differently. Otherwise returns NULL.
- */
+/* Returns the symbol version to ask for if glibc also has an older one that differs, or NULL. */
 static const char *current_version(const char *name)
 {
 #ifdef __x86_64__

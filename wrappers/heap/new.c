@@ -14,10 +14,7 @@
 #include "wrappers/glibc/library.h"
 #include "wrappers/heap/allocation.h"
 
-/*
- * These are the mangled names. Each operator has a form for objects and one for arrays, and takes
- * at most three words of arguments.
- */
+/* The mangled names, for objects and for arrays. No operator takes more than three words. */
 /* clang-format off */
 #define NEW_FORMS(X, name) \
 	X(name) X(name##RKSt9nothrow_t) X(name##St11align_val_t) X(name##St11align_val_tRKSt9nothrow_t)

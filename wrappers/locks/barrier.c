@@ -1,7 +1,4 @@
-/*
- * The barrier wrapper. It records no hand-off: the last thread to arrive ends the others' waits,
- * and the analysis can see which one that was.
- */
+/* The barrier wrapper needs no hand-off, because the analysis sees which thread arrived last. */
 #include "wrappers/glibc/real.h"
 #include "wrappers/locks/idle-wait.h"
 

@@ -7,7 +7,7 @@
 #include "wrappers/backend.h"
 #include "wrappers/glibc/real.h"
 
-/* The word is in its usual place only if the exported wrapper came here by a tail call. */
+/* The outer word (see lock-site.h) is in place only if the wrapper came here by a tail call. */
 #define OUTER_WORD(caller) (CALLER() == (caller) ? LOCK_SITE_OUTER_WORD() : 0)
 
 static bool was_taken(int result)

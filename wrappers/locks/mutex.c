@@ -65,10 +65,7 @@ const struct lock_type mutex_type = {
 static int lock_first_call(pthread_mutex_t *mutex);
 static int unlock_first_call(pthread_mutex_t *mutex);
 
-/*
- * While no session records, the drop-in jumps through these. Unlike REAL(), they need no test for
- * NULL, because they start as stubs that do the look-up.
- */
+/* The idle drop-in jumps through these. They start as look-up stubs, so need no test for NULL. */
 static int (*next_lock)(pthread_mutex_t *) = lock_first_call;
 static int (*next_unlock)(pthread_mutex_t *) = unlock_first_call;
 

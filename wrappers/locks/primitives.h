@@ -1,7 +1,4 @@
-/*
- * The parts of the pthread wrappers that other wrappers build on, above all those of C11. In glibc,
- * C11's types have the same layout as the pthread ones.
- */
+/* What other wrappers use of the pthread ones. glibc gives C11's types the same layouts. */
 #pragma once
 
 #include "wrappers/locks/lock.h"
