@@ -12,21 +12,18 @@
 #include <lttng/tracepoint.h>
 
 /* clang-format off */
-LTTNG_UST_TRACEPOINT_EVENT(lttng_ust_cyg_profile, func_entry,
-	LTTNG_UST_TP_ARGS(void *, func_addr, void *, call_site),
-	LTTNG_UST_TP_FIELDS(
-		lttng_ust_field_integer_hex(unsigned long, addr, (unsigned long)func_addr)
-		lttng_ust_field_integer_hex(unsigned long, call_site, (unsigned long)call_site)))
-LTTNG_UST_TRACEPOINT_LOGLEVEL(lttng_ust_cyg_profile, func_entry,
-	LTTNG_UST_TRACEPOINT_LOGLEVEL_DEBUG_FUNCTION)
+#define FUNCTION_EVENT(name) \
+	LTTNG_UST_TRACEPOINT_EVENT(lttng_ust_cyg_profile, name, \
+		LTTNG_UST_TP_ARGS(void *, func_addr, void *, call_site), \
+		LTTNG_UST_TP_FIELDS( \
+			lttng_ust_field_integer_hex(unsigned long, addr, (unsigned long)func_addr) \
+			lttng_ust_field_integer_hex(unsigned long, call_site, \
+				(unsigned long)call_site))) \
+	LTTNG_UST_TRACEPOINT_LOGLEVEL(lttng_ust_cyg_profile, name, \
+		LTTNG_UST_TRACEPOINT_LOGLEVEL_DEBUG_FUNCTION)
 
-LTTNG_UST_TRACEPOINT_EVENT(lttng_ust_cyg_profile, func_exit,
-	LTTNG_UST_TP_ARGS(void *, func_addr, void *, call_site),
-	LTTNG_UST_TP_FIELDS(
-		lttng_ust_field_integer_hex(unsigned long, addr, (unsigned long)func_addr)
-		lttng_ust_field_integer_hex(unsigned long, call_site, (unsigned long)call_site)))
-LTTNG_UST_TRACEPOINT_LOGLEVEL(lttng_ust_cyg_profile, func_exit,
-	LTTNG_UST_TRACEPOINT_LOGLEVEL_DEBUG_FUNCTION)
+FUNCTION_EVENT(func_entry)
+FUNCTION_EVENT(func_exit)
 /* clang-format on */
 
 #endif

@@ -3,12 +3,36 @@
 
 #include <stdbool.h>
 
-#include "probes/origin.h"
+#include "weft/arena.h"
 #include "weft/clock.h"
-#include "weft/record.h"
 
 /* How long the channel of `weft record` makes an event wait for room. */
 #define EMIT_BLOCKING_LIMIT_NS (500 * NS_PER_MS)
+
+/*
+ * The fields that begin every weft:* event. LTTng's own timestamp and contexts describe the drain,
+ * so only these say when, and in which thread, something happened in the program.
+ */
+struct origin {
+	uint64_t time;
+	uint64_t image;
+	int32_t pid;
+	int32_t tid;       /* 0 if the event concerns the whole process. */
+	uint32_t sequence; /* Numbers the drain's events from 1. It is 0 in unnumbered ones. */
+};
+
+/* What a weft:lock_tally event carries: the growth of one tally since it was last emitted. */
+struct tally_delta {
+	struct lock_identity lock;
+	uint32_t site;
+	uint32_t buckets; /* How many entries of @durations and @counts are in use. */
+	uint64_t failed_tries;
+	uint64_t acquisitions;
+	uint64_t held_ns;
+	uint64_t longest_ns;
+	uint64_t durations[TALLY_BUCKETS];
+	uint32_t counts[TALLY_BUCKETS];
+};
 
 /* Whether any session wants weft:* events. */
 bool emit_is_enabled(void);

@@ -15,9 +15,7 @@
 #include <lttng/tracepoint.h>
 #include <stdbool.h>
 
-#include "probes/origin.h"
-#include "probes/tally-delta.h"
-#include "weft/arena.h"
+#include "probes/emit.h"
 
 /* clang-format off */
 #define ORIGIN_FIELDS \
@@ -193,12 +191,96 @@ WEFT_EVENT(loss, (enum loss_cause, cause, uint64_t, count),
 
 WEFT_EVENT(end, (enum end_reason, reason),
 	lttng_ust_field_enum(weft, end_reason, uint8_t, reason, reason))
-/* clang-format on */
 
-#include "probes/weft-bypass.h"
-#include "probes/weft-calls.h"
-#include "probes/weft-cpu.h"
-#include "probes/weft-heap.h"
+LTTNG_UST_TRACEPOINT_ENUM(weft, bypass_cause, LTTNG_UST_TP_ENUM_VALUES(
+	lttng_ust_field_enum_value("earlier", BYPASS_EARLIER)
+	lttng_ust_field_enum_value("own", BYPASS_OWN)
+	lttng_ust_field_enum_value("next", BYPASS_NEXT)
+	lttng_ust_field_enum_value("scope", BYPASS_SCOPE)
+	lttng_ust_field_enum_value("namespace", BYPASS_NAMESPACE)
+	lttng_ust_field_enum_value("direct", BYPASS_DIRECT)
+	lttng_ust_field_enum_value("unwrapped", BYPASS_UNWRAPPED)
+	lttng_ust_field_enum_value("unexported", BYPASS_UNEXPORTED)))
+
+LTTNG_UST_TRACEPOINT_ENUM(weft, bypass_group, LTTNG_UST_TP_ENUM_VALUES(
+	lttng_ust_field_enum_value("malloc", BYPASS_MALLOC)
+	lttng_ust_field_enum_value("new", BYPASS_NEW)
+	lttng_ust_field_enum_value("locks", BYPASS_LOCKS)
+	lttng_ust_field_enum_value("hooks", BYPASS_HOOKS)
+	lttng_ust_field_enum_value("all", BYPASS_GROUPS)))
+
+WEFT_EVENT(bypass, (uint32_t, id, const struct arena_bypass *, bypass),
+	lttng_ust_field_integer(uint32_t, id, id)
+	lttng_ust_field_enum(weft, bypass_cause, uint8_t, cause, bypass->cause)
+	lttng_ust_field_enum(weft, bypass_group, uint8_t, group, bypass->group)
+	lttng_ust_field_integer(uint32_t, module, bypass->module)
+	lttng_ust_field_string(function, bypass->function)
+	lttng_ust_field_integer(uint8_t, cleared, bypass->cleared))
+
+#define CALLS_MODE_EVENT(name) \
+	WEFT_EVENT(name, (uint32_t, depth_limit, uint64_t, min_duration), \
+		lttng_ust_field_integer(uint32_t, depth_limit, depth_limit) \
+		lttng_ust_field_integer(uint64_t, min_duration, min_duration))
+
+CALLS_MODE_EVENT(calls_profile)
+CALLS_MODE_EVENT(calls_tick)
+CALLS_MODE_EVENT(calls_trace)
+
+WEFT_EVENT(call_paths, (const uint64_t *, words, uint32_t, size),
+	PACKED_FIELDS)
+
+WEFT_EVENT(call_tallies, (uint64_t, since, bool, sampled, uint32_t, hook_ps,
+		const uint64_t *, words, uint32_t, size),
+	lttng_ust_field_integer(uint64_t, since, since)
+	lttng_ust_field_integer(uint8_t, sampled, sampled)
+	lttng_ust_field_integer(uint32_t, hook_ps, hook_ps)
+	PACKED_FIELDS)
+
+WEFT_EVENT(call_block, (uint32_t, path, uint32_t, depth, uint32_t, hook_ps,
+		const uint64_t *, words, uint32_t, size),
+	lttng_ust_field_integer(uint32_t, path, path)
+	lttng_ust_field_integer(uint32_t, depth, depth)
+	lttng_ust_field_integer(uint32_t, hook_ps, hook_ps)
+	PACKED_FIELDS)
+
+LTTNG_UST_TRACEPOINT_ENUM(weft, cpu_obstacle, LTTNG_UST_TP_ENUM_VALUES(
+	lttng_ust_field_enum_value("sandbox", CPU_SANDBOX)
+	lttng_ust_field_enum_value("small stack", CPU_SMALL_STACK)
+	lttng_ust_field_enum_value("no timer", CPU_NO_TIMER)))
+
+WEFT_EVENT(cpu_sample, (const struct cpu_sample *, sample, uint64_t, weight),
+	lttng_ust_field_integer_hex(uint64_t, address, sample->address)
+	lttng_ust_field_integer(uint32_t, module, sample->module)
+	lttng_ust_field_integer(uint32_t, callers, sample->callers)
+	lttng_ust_field_integer(uint64_t, weight, weight))
+
+WEFT_EVENT(cpu_clock, (uint64_t, period, uint64_t, used),
+	lttng_ust_field_integer(uint64_t, period, period)
+	lttng_ust_field_integer(uint64_t, used, used))
+
+WEFT_EVENT(cpu_unsampled, (enum cpu_obstacle, obstacle),
+	lttng_ust_field_enum(weft, cpu_obstacle, uint8_t, obstacle, obstacle))
+
+LTTNG_UST_TRACEPOINT_EVENT_CLASS(weft, heap_mode,
+	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint64_t, interval, bool, resumed),
+	LTTNG_UST_TP_FIELDS(
+		ORIGIN_FIELDS
+		lttng_ust_field_integer(uint64_t, interval, interval)
+		lttng_ust_field_integer(uint8_t, resumed, resumed)))
+
+LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(weft, heap_mode, weft, heap_auto,
+	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint64_t, interval, bool, resumed))
+
+LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(weft, heap_mode, weft, heap_sample,
+	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint64_t, interval, bool, resumed))
+
+LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(weft, heap_mode, weft, heap_exact,
+	LTTNG_UST_TP_ARGS(const struct origin *, origin, uint64_t, interval, bool, resumed))
+
+WEFT_EVENT(heap_block, (uint64_t, interval, const uint64_t *, words, uint32_t, size),
+	lttng_ust_field_integer(uint64_t, interval, interval)
+	PACKED_FIELDS)
+/* clang-format on */
 
 #endif
 

@@ -13,11 +13,7 @@ struct wait_kind {
 		ENDED_BY_LAST_ARRIVAL, /* The last thread to arrive releases all the others. */
 		ENDED_BY_EXIT,         /* The thread that is waited for exits. */
 	} ended_by;
-	/* What the address in a wait's record stands for. */
-	enum {
-		RESOURCE_ADDRESS,
-		RESOURCE_THREAD,
-	} resource;
+	bool is_for_thread; /* The address in a wait's record stands for a thread. */
 	bool can_deadlock;  /* The thread that must act is known, so the wait can be in a cycle. */
 	bool has_readers;   /* Several threads can hold it at once, to read. */
 	bool keeps_wakeups; /* A wake-up that nobody is waiting for stays for a later waiter. */
@@ -35,7 +31,8 @@ static inline const struct wait_kind *wait_kind_of(unsigned kind)
 		[LOCK_SEMAPHORE] = { "semaphore", ENDED_BY_WAKER, .keeps_wakeups = true },
 		[LOCK_CONDITION] = { "condition", ENDED_BY_WAKER, .retakes_mutex = true },
 		[LOCK_BARRIER] = { "barrier", .ended_by = ENDED_BY_LAST_ARRIVAL },
-		[LOCK_JOIN] = { "join", ENDED_BY_EXIT, RESOURCE_THREAD, .can_deadlock = true },
+		[LOCK_JOIN] = { "join", ENDED_BY_EXIT, .is_for_thread = true,
+				.can_deadlock = true },
 		[LOCK_KINDS] = { "other", .ended_by = ENDED_BY_WAKER },
 	};
 
@@ -49,5 +46,5 @@ static inline bool wait_kind_has_holder(unsigned kind)
 
 static inline bool wait_kind_is_for_thread(unsigned kind)
 {
-	return wait_kind_of(kind)->resource == RESOURCE_THREAD;
+	return wait_kind_of(kind)->is_for_thread;
 }

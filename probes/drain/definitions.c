@@ -1,4 +1,4 @@
-/* Emits definitions: the events that say which module, stack or thread an id stands for. */
+/* Emits definitions: the events that say which module, stack, thread or bypass an id stands for. */
 #include <string.h>
 
 #include "probes/drain/drain-state.h"
@@ -115,4 +115,34 @@ void definitions_ensure_thread(struct drain *drain, int index)
 	thread->defined_epoch = drain->epoch;
 	memcpy(thread->name, name, sizeof name);
 	drain_emit(drain, thread, drain->now, thread->tid, thread->name);
+}
+
+enum bypass_state {
+	NOT_EMITTED,
+	EMITTED,
+	EMITTED_AS_CLEARED
+};
+
+void definitions_emit_bypasses(struct drain *drain, bool repeat)
+{
+	uint32_t used = CMM_LOAD_SHARED(drain->arena->bypasses_used);
+
+	for (uint32_t i = 0; i < used && i < ARENA_BYPASSES; i++) {
+		const struct arena_bypass *shared = &drain->arena->bypasses[i];
+		enum bypass_state state =
+			CMM_LOAD_SHARED(shared->cleared) ? EMITTED_AS_CLEARED : EMITTED;
+
+		if (!CMM_LOAD_SHARED(shared->cause) || (!repeat && drain->bypasses[i] == state))
+			continue;
+		/* Pairs with the barrier in bypass-table.c's publish(). */
+		cmm_smp_rmb();
+
+		struct arena_bypass bypass = *shared;
+
+		cmm_barrier();
+		bypass.function[sizeof bypass.function - 1] = '\0';
+		drain->bypasses[i] = state;
+		definitions_ensure_module(drain, bypass.module);
+		drain_emit(drain, bypass, drain->now, 0, i + 1, &bypass);
+	}
 }

@@ -4,15 +4,92 @@
  */
 #pragma once
 
-#include "probes/drain/calls-drain.h"
-#include "probes/drain/cpu-drain.h"
 #include "probes/drain/drain.h"
-#include "probes/drain/heap-drain.h"
 #include "probes/emit.h"
 #include "probes/weft.h"
-#include "weft/block.h"
+#include "weft/heap-block.h"
+#include "weft/settings.h"
 
 #define EVENT_SIZE_TYPICAL 80
+
+/* The thread's last HEAP_LOCK entry. Each block that needs it repeats it. */
+struct drained_thread_heap {
+	struct lock_identity lock;
+	uint32_t site;
+};
+
+struct drain_heap {
+	struct block block;
+	struct heap_block_state state;
+	bool block_has_lock;
+	bool was_on;
+	uint32_t missed_frees;
+	enum heap_mode mode; /* This and the next two are the values of the last pass. */
+	uint32_t epoch;
+	uint64_t interval;
+};
+
+struct drained_thread_cpu {
+	uint32_t tail;
+	uint32_t obstacle_epoch; /* The last epoch in which the obstacle was emitted. */
+};
+
+struct drain_cpu {
+	uint64_t period_ns; /* 0 unless stacks are sampled. */
+	bool has_clock;
+	clockid_t clock;     /* The process's CPU clock. */
+	uint64_t clock_ns;   /* Its last reading. */
+	uint64_t emitted_ns; /* The reading up to which the CPU time has been emitted. */
+	uint64_t emitted_at;
+};
+
+#define PENDING_CALLS_MAX 256
+
+struct call_position {
+	uint32_t path;
+	uint32_t depth;
+};
+
+/* A function entry that is not emitted until its call has lasted for the minimum duration. */
+struct pending_call {
+	uint64_t time;
+	uint32_t path;
+	uint32_t dropped_calls; /* How many calls inside this one were dropped. */
+};
+
+struct drained_thread_calls {
+	uint64_t ticks; /* The time of the last entry that was read from the ring. */
+	uint64_t time;  /* The time of the last step that was added to a block. */
+	struct call_position position;
+	uint32_t position_epoch; /* The last epoch in which the position was emitted. */
+	uint32_t pending;
+	uint64_t dropped_calls; /* How many calls were dropped since the last step. */
+	uint64_t lost;
+};
+
+/* How much of a tally has been emitted. */
+struct emitted_tally {
+	uint64_t calls;
+	uint64_t time;
+};
+
+struct drain_calls {
+	uint32_t mode;
+	uint32_t mode_epoch;
+	uint32_t hook_ps;
+	uint64_t shortest_ns;
+	uint64_t tallies_emitted_at;
+
+	struct block steps;
+	struct call_position steps_begin;
+	struct block tallies;
+	struct block paths;
+
+	uint32_t highest_path_defined;
+	uint64_t paths_defined[BITMAP_WORDS(CALL_PATHS)];
+	struct emitted_tally emitted[CALL_CHUNKS][CHUNK_TALLIES];
+	struct pending_call pending[ARENA_THREADS][PENDING_CALLS_MAX];
+};
 
 struct drained_thread {
 	uint64_t tail;
@@ -167,6 +244,8 @@ void definitions_ensure_module(struct drain *drain, uint32_t id);
 void definitions_emit_stack(struct drain *drain, uint32_t id);
 void definitions_ensure_thread(struct drain *drain, int index);
 
+/* Emits the bypasses that are new or have changed, or with @repeat all of them. */
+void definitions_emit_bypasses(struct drain *drain, bool repeat);
 /* Returns the id of the module at @address, and makes sure that it is defined. */
 uint32_t definitions_find_module(struct drain *drain, uint64_t address);
 
@@ -190,12 +269,6 @@ static inline void definitions_ensure_record(struct drain *drain, const struct r
 	definitions_ensure_lock(drain, &record->lock);
 }
 
-/* lock-tallies.c: emits the growth of the tallies, and the lock orders used since the last call. */
-void lock_tallies_emit(struct drain *drain);
-
-/* bypasses.c: emits the bypasses that are new or have changed, or with @repeat all of them. */
-void bypasses_emit(struct drain *drain, bool repeat);
-
 /* checkpoint.c */
 
 /* Copies the thread's wait. Fails if it is not waiting, or is just beginning or ending a wait. */
@@ -210,3 +283,24 @@ bool checkpoint_has_holds(const struct arena_thread *slot);
 /* These emit the holds that a thread leaves behind, and the shared holds that a process leaves. */
 void checkpoint_emit_thread_end(struct drain *drain, int index);
 void checkpoint_emit_image_end(struct drain *drain);
+
+/* calls-drain.c */
+
+/* Reads the process's call mode, and emits it when it changes and once in each epoch. */
+void calls_drain_read_mode(struct drain *drain);
+
+/* Defines a path and its ancestors. calls_drain_flush_paths() emits the definitions. */
+void calls_drain_define(struct drain *drain, uint32_t path);
+void calls_drain_flush_paths(struct drain *drain);
+
+/* call-steps.c: the trace mode. */
+
+size_t call_steps_read(struct drain *drain, int index, const uint64_t *words, size_t count);
+
+/* Emits the thread's block. If @last is set, no more flushes follow for this thread. */
+void call_steps_flush(struct drain *drain, int index, bool last);
+
+/* call-tallies.c: the profile and tick modes. */
+
+void call_tallies_emit(struct drain *drain, int index);
+void call_tallies_release(struct drain *drain, int index);

@@ -257,7 +257,7 @@ static void begin_epoch(struct drain *drain, uint64_t time, bool stopped)
 		   drain->backend, drain->joined);
 	if (!drain->damaged) {
 		checkpoint_emit(drain, time, stopped);
-		bypasses_emit(drain, true);
+		definitions_emit_bypasses(drain, true);
 		subjects_call(begin_epoch, drain);
 	}
 	/* However large the checkpoint is, it must not by itself end the epoch. */
@@ -321,7 +321,7 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than, bool la
 		}
 	}
 	subjects_call(end_pass, drain, last);
-	bypasses_emit(drain, false);
+	definitions_emit_bypasses(drain, false);
 	drain_launches(drain);
 	drain_losses(drain);
 	CMM_STORE_SHARED(arena->passes, arena->passes + 1);

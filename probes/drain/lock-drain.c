@@ -1,6 +1,6 @@
 /*
- * Turns a ring's lock records into events. A wait gets an event of its own. Hand-offs, and waits
- * that come in bursts, are too frequent for that and are packed into blocks.
+ * Emits a ring's lock records, and the lock tallies and orders. A wait gets an event of its own.
+ * Hand-offs, and waits that come in bursts, are too frequent for that and are packed into blocks.
  */
 #include <sys/param.h>
 
@@ -73,6 +73,113 @@ static size_t read_entries(struct drain *drain, int index, const uint64_t *words
 	return taken;
 }
 
+static bool has_grown(const struct tally_sum *sum)
+{
+	return uatomic_read(&sum->total) != sum->taken;
+}
+
+static uint64_t consume_growth(struct tally_sum *sum)
+{
+	uint64_t before = sum->taken;
+
+	sum->taken = uatomic_read(&sum->total);
+	return sum->taken - before;
+}
+
+static void emit_tally(struct drain *drain, struct arena_tally *tally)
+{
+	struct tally_delta *delta = &drain->tally;
+
+	if (!has_grown(&tally->acquisitions) && !uatomic_read(&tally->failed_tries) &&
+	    !has_grown(&tally->held_ticks))
+		return;
+	delta->lock = tally->lock;
+	delta->site = tally->site;
+	delta->failed_tries = uatomic_xchg(&tally->failed_tries, 0);
+	delta->acquisitions = consume_growth(&tally->acquisitions);
+	delta->held_ns = tick_converter_duration_ns(drain->tick_converter,
+						    consume_growth(&tally->held_ticks));
+	delta->longest_ns = tick_converter_duration_ns(drain->tick_converter,
+						       uatomic_xchg(&tally->longest_ticks, 0));
+	delta->buckets = 0;
+	for (size_t i = 0; i < TALLY_BUCKETS; i++) {
+		if (!uatomic_read(&tally->holds[i]))
+			continue;
+		delta->durations[delta->buckets] =
+			tick_converter_duration_ns(drain->tick_converter, tally_bucket_middle(i));
+		delta->counts[delta->buckets++] = uatomic_xchg(&tally->holds[i], 0);
+	}
+	definitions_ensure_lock(drain, &delta->lock);
+	definitions_ensure_stack(drain, delta->site);
+	drain_emit(drain, lock_tally, drain->now, 0, delta);
+}
+
+static void emit_order(struct drain *drain, struct arena_order *shared)
+{
+	uint32_t gate_modules[ORDER_GATES];
+
+	if (!uatomic_read(&shared->used) || !uatomic_xchg(&shared->used, 0))
+		return;
+
+	struct arena_order order = *shared;
+
+	cmm_barrier();
+	for (size_t i = 0; i < ORDER_GATES; i++)
+		gate_modules[i] =
+			order.gates[i] ? definitions_find_module(drain, order.gates[i]) : 0;
+	definitions_ensure_lock(drain, &order.held);
+	definitions_ensure_lock(drain, &order.taken);
+	definitions_ensure_stack(drain, order.held_site);
+	definitions_ensure_stack(drain, order.stack);
+	drain_emit(drain, lock_order, drain->now, order.tid, &order, gate_modules);
+}
+
+/* Emits the lock mode once in each epoch. A session may have enabled only one mode's event. */
+static void emit_mode(struct drain *drain)
+{
+	uint32_t mode = drain->epoch * 2 + !!CMM_LOAD_SHARED(drain->arena->all_locks);
+
+	if (drain->lock_mode_emitted == mode)
+		return;
+	drain->lock_mode_emitted = mode;
+	if (CMM_LOAD_SHARED(drain->arena->locks_off) ||
+	    !lttng_ust_tracepoint_enabled(weft, lock_wait))
+		drain_emit_mode(drain, locks_off);
+	else if (mode % 2 && lttng_ust_tracepoint_enabled(weft, locks_all))
+		drain_emit_mode(drain, locks_all);
+	else if (lttng_ust_tracepoint_enabled(weft, locks_contended))
+		drain_emit_mode(drain, locks_contended);
+}
+
+/* Each event has only the growth since the last, so any piece of a trace can be added up. */
+static void emit_tallies(struct drain *drain)
+{
+	struct arena *arena = drain->arena;
+	uint32_t tallies = CMM_LOAD_SHARED(arena->tallies_used);
+	uint32_t orders = CMM_LOAD_SHARED(arena->orders_used);
+	uint64_t bytes_before = drain->bytes_in_epoch;
+
+	drain->tallies_emitted_at = drain->now;
+	emit_mode(drain);
+	for (uint32_t i = 0; i < MIN(tallies, ARENA_TALLIES); i++) {
+		bool ready = CMM_LOAD_SHARED(arena->tallies[i].ready);
+
+		/* These pair with the barriers in the runtime's fill() functions. */
+		cmm_smp_rmb();
+		if (ready)
+			emit_tally(drain, &arena->tallies[i]);
+	}
+	for (uint32_t i = 0; i < MIN(orders, ARENA_ORDERS); i++) {
+		bool ready = CMM_LOAD_SHARED(arena->orders[i].ready);
+
+		cmm_smp_rmb();
+		if (ready)
+			emit_order(drain, &arena->orders[i]);
+	}
+	/* Tallies do not count towards ending the epoch, which would only repeat definitions. */
+	drain->bytes_in_epoch = bytes_before;
+}
+
 static void end_thread(struct drain *drain, int index, bool exited)
 {
 	drain_emit_block(drain, lock_block, &drain->lock_block, drain->threads[index].tid);
@@ -83,7 +190,7 @@ static void end_thread(struct drain *drain, int index, bool exited)
 static void end_pass(struct drain *drain, bool last)
 {
 	if (last || drain->now >= drain->tallies_emitted_at + TALLY_INTERVAL_NS)
-		lock_tallies_emit(drain);
+		emit_tallies(drain);
 }
 
 const struct drain_subject lock_drain = { read_entries, end_thread, end_pass, NULL };

@@ -48,7 +48,7 @@ static void publish(uint32_t index)
 		entry->module = module_table_find((uintptr_t)finding->dynamic_section);
 	memcpy(entry->function, finding->function,
 	       strnlen(finding->function, sizeof entry->function - 1));
-	/* Pairs with the barrier in bypasses_emit(). */
+	/* Pairs with the barrier in definitions_emit_bypasses(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(entry->cause, finding->cause);
 	CMM_STORE_SHARED(arena->bypasses_used, count_findings());

@@ -3,14 +3,126 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/param.h>
+#include <unistd.h>
 
-#include "runtime/core/module-file.h"
 #include "runtime/core/stack-table.h"
 #include "unwind/unwind.h"
+
+#define PAGE_SIZE_MIN 4096
+
+struct segments {
+	const ElfW(Phdr) * first;
+	size_t count;
+};
 
 static char executable_path[PATH_MAX];
 static uint32_t unloads_running;
 uint32_t weft_module_unloads_done;
+
+static struct segments find_segments(const struct dl_find_object *object)
+{
+	/* If the executable has holes between its segments, @object may be only one segment. */
+	if (object->dlfo_link_map == _r_debug.r_map)
+		return (struct segments){ (const void *)getauxval(AT_PHDR), getauxval(AT_PHNUM) };
+
+	const ElfW(Ehdr) *header = object->dlfo_map_start;
+
+	if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_phoff > PAGE_SIZE_MIN ||
+	    header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > PAGE_SIZE_MIN)
+		return (struct segments){ 0 };
+	return (struct segments){ (const void *)((const char *)header + header->e_phoff),
+				  header->e_phnum };
+}
+
+static bool is_loaded(struct segments segments, const ElfW(Phdr) * part)
+{
+	for (size_t i = 0; i < segments.count; i++) {
+		const ElfW(Phdr) *load = &segments.first[i];
+
+		if (load->p_type == PT_LOAD && load->p_flags & PF_R &&
+		    part->p_vaddr >= load->p_vaddr &&
+		    part->p_vaddr + part->p_filesz <= load->p_vaddr + load->p_filesz)
+			return true;
+	}
+	return false;
+}
+
+static size_t search_notes(const char *notes, const ElfW(Phdr) * segment, uint8_t *id,
+			   size_t capacity)
+{
+	size_t alignment = segment->p_align == 8 ? 8 : 4;
+
+	for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment->p_filesz;) {
+		const ElfW(Nhdr) *note = (const void *)(notes + at);
+		size_t content = roundup(at + sizeof *note + note->n_namesz, alignment);
+
+		if (content + note->n_descsz > segment->p_filesz)
+			break;
+		if (note->n_type == NT_GNU_BUILD_ID && note->n_descsz <= capacity &&
+		    note->n_namesz == sizeof ELF_NOTE_GNU &&
+		    memcmp(note + 1, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0) {
+			memcpy(id, notes + content, note->n_descsz);
+			return note->n_descsz;
+		}
+		at = roundup(content + note->n_descsz, alignment);
+	}
+	return 0;
+}
+
+/* Returns the size of the build id, or 0 if there is none that fits. */
+static size_t read_build_id(const struct dl_find_object *object, uint8_t *id, size_t capacity)
+{
+	struct segments segments = find_segments(object);
+	size_t size = 0;
+
+	for (size_t i = 0; i < segments.count && !size; i++) {
+		const ElfW(Phdr) *segment = &segments.first[i];
+		uintptr_t notes = object->dlfo_link_map->l_addr + segment->p_vaddr;
+
+		if (segment->p_type == PT_NOTE && is_loaded(segments, segment))
+			size = search_notes((const char *)notes, segment, id, capacity);
+	}
+	return size;
+}
+
+/* snprintf() is not safe in a signal handler or on a small stack. */
+static char *put_hex(char *out, uintptr_t value)
+{
+	for (int shift = (63 - __builtin_clzll(value | 1)) / 4 * 4; shift >= 0; shift -= 4)
+		*out++ = "0123456789abcdef"[value >> shift & 0xf];
+	return out;
+}
+
+/* Asks the kernel for the absolute path, without a final NUL. Returns its length, or 0. */
+static size_t resolve_path(const struct dl_find_object *object, char *path, size_t capacity)
+{
+	struct segments segments = find_segments(object);
+	size_t page = getauxval(AT_PAGESZ);
+
+	/*
+	 * The kernel names each mapping by its address range. A segment that was split or merged
+	 * has a different range, so try each in turn.
+	 */
+	for (size_t i = 0; i < segments.count; i++) {
+		const ElfW(Phdr) *load = &segments.first[i];
+		uintptr_t start = object->dlfo_link_map->l_addr + load->p_vaddr;
+		char link[64] = "/proc/self/map_files/";
+		char *end = link + strlen(link);
+
+		if (load->p_type != PT_LOAD)
+			continue;
+		end = put_hex(end, start / page * page);
+		*end++ = '-';
+		put_hex(end, roundup(start + load->p_filesz, page));
+
+		ssize_t length = readlink(link, path, capacity);
+
+		if (length > 0)
+			return length;
+	}
+	return 0;
+}
 
 void module_table_init(void)
 {
@@ -18,7 +130,7 @@ void module_table_init(void)
 
 	/* The dynamic linker's list starts with the executable, even if ld.so was the command. */
 	if (find_object(_r_debug.r_map->l_ld, &object) == 0 &&
-	    module_file_resolve(&object, executable_path, sizeof executable_path - 1))
+	    resolve_path(&object, executable_path, sizeof executable_path - 1))
 		return;
 
 	const char *name = (const char *)getauxval(AT_EXECFN);
@@ -78,7 +190,7 @@ static void describe(struct arena_module *module, const struct dl_find_object *o
 		.bias = object->dlfo_link_map->l_addr,
 		.name_hash = hash_name(object->dlfo_link_map->l_name),
 	};
-	module->build_id_size = module_file_build_id(object, module->build_id, BUILD_ID_SIZE_MAX);
+	module->build_id_size = read_build_id(object, module->build_id, BUILD_ID_SIZE_MAX);
 }
 
 uint64_t module_table_hash_file(const struct dl_find_object *object)
@@ -118,7 +230,7 @@ static bool store_path(struct arena_module *module, const struct dl_find_object 
 	char *path = (char *)&weft_runtime.arena->words[first];
 
 	module->path = first;
-	module->path_size = resolve ? module_file_resolve(object, path, PATH_MAX - 1) : 0;
+	module->path_size = resolve ? resolve_path(object, path, PATH_MAX - 1) : 0;
 	if (!module->path_size) {
 		memcpy(path, name, size);
 		module->path_size = size;

@@ -4,7 +4,7 @@
  * library at the same address gets a new one.
  *
  * Entries are appended and never removed, so no lock is needed. Two threads that see a new module
- * at the same time may both add it, which is harmless.
+ * at the same time may both add it, which is harmless. It is signal-safe.
  */
 #pragma once
 

@@ -1,5 +1,8 @@
-#include "runtime/locks/lock-order.h"
-
+/*
+ * Records which locks were taken while which others were held, so that the analysis can find orders
+ * that could deadlock even though they did not. A pair's stack is unwound when the pair is new, and
+ * not each time that it occurs.
+ */
 #include <sys/param.h>
 
 #include "runtime/core/append-table.h"
@@ -7,6 +10,7 @@
 #include "runtime/locks/holds.h"
 #include "runtime/locks/lock-site.h"
 #include "runtime/locks/lock-table.h"
+#include "runtime/locks/tally.h"
 
 /* A new lock is paired with this many of the newest holds. The other pairs follow transitively. */
 #define PAIRED_HOLDS_MAX 8
@@ -61,7 +65,7 @@ static void fill(uint32_t number, const void *pointer)
 		if (other->lock != held->lock && is_gate(other))
 			order->gates[gates++] = other->lock;
 	}
-	/* Pairs with the barrier in lock_tallies_emit(). */
+	/* Pairs with the barrier in the drain's emit_tallies(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(order->ready, 1);
 }

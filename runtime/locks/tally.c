@@ -4,7 +4,6 @@
 #include "runtime/core/module-table.h"
 #include "runtime/core/stack-table.h"
 #include "runtime/locks/holds.h"
-#include "runtime/locks/lock-order.h"
 #include "runtime/locks/lock-site.h"
 #include "runtime/locks/lock-table.h"
 
@@ -41,7 +40,7 @@ static void fill(uint32_t number, const void *pointer)
 	tally->lock = *key->lock;
 	if (key->lock->address)
 		lock_table_describe(&tally->lock);
-	/* Pairs with the barrier in lock_tallies_emit(). */
+	/* Pairs with the barrier in the drain's emit_tallies(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(tally->ready, 1);
 }

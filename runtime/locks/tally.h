@@ -42,3 +42,7 @@ static inline void tally_release(const struct arena_hold *hold, uint64_t now)
 	for (uint64_t seen; (seen = uatomic_read(&tally->longest_ticks)) < ticks;)
 		uatomic_cmpxchg(&tally->longest_ticks, seen, ticks);
 }
+
+/* In lock-order.c. The thread has taken @lock, but has not added it to its holds yet. Guard held.
+ */
+void lock_order_note(struct arena_thread *slot, const struct lock_identity *lock, uintptr_t caller);

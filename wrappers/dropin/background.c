@@ -7,11 +7,10 @@
  * then runs the exit handlers itself, with its own stack and signal mask, just as it would
  * untraced.
  */
-#include <unistd.h>
+#include <dlfcn.h>
 
 #include "runtime/core/thread.h"
 #include "wrappers/dropin/dropin.h"
-#include "wrappers/glibc/thread-count.h"
 
 /* This is NULL if glibc does not export its count. */
 static unsigned *thread_count;
@@ -22,13 +21,23 @@ static int raw_exit_status;
 
 static pthread_t first_thread;
 
+/* glibc exports its count for debuggers, with a description that starts with its width in bits. */
+static unsigned *find_thread_count(void)
+{
+	const uint32_t *bits = dlsym(RTLD_DEFAULT, "_thread_db___nptl_nthreads");
+
+	if (!bits || *bits != 8 * sizeof(unsigned))
+		return NULL;
+	return dlsym(RTLD_DEFAULT, "__nptl_nthreads");
+}
+
 void weft_background_thread_started(void)
 {
 	/* The first call comes before main(), where it cannot erase the program's dlerror(). */
 	static bool has_looked;
 
 	if (!has_looked)
-		thread_count = thread_count_find();
+		thread_count = find_thread_count();
 	has_looked = true;
 	/* The count must include both the new thread and this one. */
 	if (thread_count && uatomic_read(thread_count) >= 2)
