@@ -142,11 +142,15 @@ const char *summary_program(const Stack *stack)
 
 static char *name_of(const Frame *frame)
 {
-	g_autofree Stack *alone = g_malloc0(sizeof *alone + sizeof(void *));
+	Stack *alone = g_malloc0(sizeof *alone + sizeof(void *));
 
 	alone->depth = 1;
 	alone->frames[0] = frame;
-	return summary_line(alone);
+
+	char *name = summary_line(alone);
+
+	g_free(alone);
+	return name;
 }
 
 struct visit {

@@ -40,7 +40,7 @@ static GPtrArray *rank_files(const Page *page, LineCosts *const *metrics)
 	g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
 	GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
 
-	for (size_t metric = 0; subjects_metrics()[metric]; metric++) {
+	for (size_t metric = 0; metrics[metric]; metric++) {
 		for_each_item(const FileCosts *, costs, metrics[metric]->files) {
 			File *file = g_hash_table_lookup(by_path, costs->path);
 			double share = (double)costs->total / (double)metrics[metric]->total;
@@ -206,7 +206,7 @@ static json_object *convert_files(Page *page, const GPtrArray *files)
 
 void page_put_sources(Page *page, json_object *root)
 {
-	LineCosts *metrics[METRICS_MAX] = { NULL };
+	LineCosts *metrics[METRICS_MAX + 1] = { NULL };
 
 	for (size_t metric = 0; subjects_metrics()[metric]; metric++)
 		metrics[metric] = line_costs_new(page->writer.profile, subjects_metrics()[metric]);
@@ -214,6 +214,6 @@ void page_put_sources(Page *page, json_object *root)
 	g_autoptr(GPtrArray) files = rank_files(page, metrics);
 
 	put(root, "sources", convert_files(page, files));
-	for (size_t metric = 0; subjects_metrics()[metric]; metric++)
+	for (size_t metric = 0; metrics[metric]; metric++)
 		line_costs_free(metrics[metric]);
 }
