@@ -147,10 +147,7 @@ static uint64_t read_operand(struct program *program, enum format format)
 	return 0;
 }
 
-/*
- * Decodes the next instruction, and moves the location if it says so. Returns false on an error,
- * and once the wanted row is complete.
- */
+/* This may move the location. Returns false on an error, and once the wanted row is complete. */
 static bool decode(struct program *program, struct instruction *instruction)
 {
 	struct bytes *code = program->code;

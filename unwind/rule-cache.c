@@ -67,9 +67,8 @@ void rule_cache_add(uintptr_t return_address, uint32_t rule)
 }
 
 /*
- * A thread adds a rule only while that code is on its stack, and so before the code is unmapped.
- * Entries never move. So no stale rule can appear in a part of the table that has already been
- * cleared.
+ * A thread adds a rule only while that code is on its stack, and so before it is unmapped. Entries
+ * never move. So no stale rule can appear in a part of the table that has already been cleared.
  */
 static void clear(void)
 {
@@ -83,10 +82,7 @@ static void clear(void)
 
 void unwind_unload_begin(void)
 {
-	/*
-	 * This is a full barrier. The dynamic linker's lock then makes the change visible to any
-	 * thread that loads a library later.
-	 */
+	/* A full barrier. The dynamic linker's lock passes it on to threads that load later. */
 	(void)uatomic_add_return(&rule_cache_state.unloads, 1);
 }
 

@@ -6,8 +6,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
 #include "runtime/core/thread.h"
 
 #ifdef WEFT_DROPIN

@@ -12,7 +12,6 @@
 #include <sys/pidfd.h>
 #endif
 
-#include "runtime/core/launch.h"
 #include "wrappers/backend.h"
 #include "wrappers/glibc/real.h"
 

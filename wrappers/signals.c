@@ -37,10 +37,7 @@ WEFT_EXPORT sighandler_t sigset(int number, sighandler_t handler)
 	return weft_signal_adopt(number, REAL(sigset)(number, handler));
 }
 
-/*
- * This is signal() in strict ISO C. Its handler runs only once, so wrapping it after glibc has
- * installed it would be a race.
- */
+/* This is signal() in strict ISO C. Its handler runs only once, so wrapping it later would race. */
 WEFT_EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
 {
 	struct sigaction action = { .sa_handler = handler, .sa_flags = SA_RESETHAND | SA_NODEFER };

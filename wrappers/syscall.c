@@ -67,10 +67,7 @@ static long close_directly(int descriptor)
 	return result;
 }
 #else
-/*
- * Starts the child's timer now. The runtime would notice the child only at its first lock or
- * allocation, which may never come.
- */
+/* Starts the child's timer now, because its first lock or allocation may never come. */
 static long fork_sampled(long number, long flags, long c, long d, long e)
 {
 	long child = REAL(syscall)(number, flags, 0, c, d, e);

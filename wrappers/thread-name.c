@@ -1,7 +1,4 @@
-/*
- * Records a thread's name as soon as it is set. A thread reads its own name only once in each
- * epoch, and it may exit before the next one.
- */
+/* Records a new name at once, because the thread may exit before the next epoch reads it. */
 #include "runtime/core/guard.h"
 #include "runtime/core/ring.h"
 #include "wrappers/glibc/real.h"

@@ -45,10 +45,7 @@ static void flush(const struct tally_pass *pass)
 			 pass->sampled ? 0 : calls->hook_ps);
 }
 
-/*
- * Returns the ticks since the thread's last hook if they belong to @tally. No hook has added that
- * time yet for a function that blocks or never returns.
- */
+/* Returns @tally's ticks since the last hook. For a function that blocks, no hook adds those. */
 static uint64_t unattributed_ticks(const struct tally_pass *pass, const struct call_tally *tally)
 {
 	struct drain *drain = pass->drain;

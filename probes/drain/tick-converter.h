@@ -7,7 +7,6 @@
  */
 #pragma once
 
-#include <stddef.h>
 #include <urcu/compiler.h>
 
 #include "weft/clock.h"

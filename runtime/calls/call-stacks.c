@@ -283,10 +283,7 @@ uint32_t call_stacks_sync(struct call_thread *thread, struct call_hook hook, boo
 		sync_by_address(thread, hook, is_exit);
 	} else if (thread->top->depth && search.seen < MACHINE_FRAMES_MAX &&
 		   (reached_outermost || thread->top->sp - search.end >= NEAR_BYTES)) {
-		/*
-		 * This is a new stack. The condition excludes a walk that generated code has
-		 * stopped just short of the top call frame.
-		 */
+		/* A new stack, since no generated code stopped the walk near the top frame. */
 		struct call_stack *stack = new_stack(thread);
 
 		if (stack)

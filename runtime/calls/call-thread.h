@@ -94,10 +94,7 @@ struct call_thread {
 	struct deferred_hook deferred[]; /* DEFERRED_HOOKS_MAX of them. */
 };
 
-/*
- * Neither is ever NULL. They point to call_thread_none instead, which is in no mode, has no frames,
- * and is never written to.
- */
+/* Never NULL, but call_thread_none instead. That has no mode or frames, and is never written. */
 struct call_threads {
 	struct call_thread *own;
 	struct call_thread *fast; /* Equals @own while the fast path may be used. */

@@ -100,10 +100,7 @@ static size_t resolve_path(const struct dl_find_object *object, char *path, size
 	struct segments segments = find_segments(object);
 	size_t page = getauxval(AT_PAGESZ);
 
-	/*
-	 * The kernel names each mapping by its address range. A segment that was split or merged
-	 * has a different range, so try each in turn.
-	 */
+	/* A mapping is named by its range, which a split or merge changes, so try each segment. */
 	for (size_t i = 0; i < segments.count; i++) {
 		const ElfW(Phdr) *load = &segments.first[i];
 		uintptr_t start = object->dlfo_link_map->l_addr + load->p_vaddr;

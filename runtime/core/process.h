@@ -118,3 +118,10 @@ static inline void process_count_loss(enum loss_cause cause)
 
 /* Sleeps for @ns, or until *@word is woken or is not @value. It is not a cancellation point. */
 void process_sleep(uint32_t *word, uint32_t value, uint64_t ns);
+
+/*
+ * Records a program or a child that the process starts, so that a report can name one that left no
+ * trace. This is safe in a signal handler and in a vfork child. @path may be NULL.
+ */
+WEFT_SHARED void weft_launch_note(enum launch_kind kind, uint64_t time, int32_t pid, int32_t parent,
+				  const char *path, int error);

@@ -11,10 +11,7 @@
 
 void stack_table_begin_image(void);
 
-/*
- * Returns STACK_ID_LOST once the table is full. A depth over STACK_DEPTH_MAX marks the stack as
- * truncated. Guard held; never blocks.
- */
+/* Truncates to STACK_DEPTH_MAX. Returns STACK_ID_LOST once full. Guard held; never blocks. */
 uint32_t stack_table_intern(const uintptr_t *frames, size_t depth);
 
 /* Does the same, but also marks the stack as truncated if @is_truncated. */

@@ -70,7 +70,6 @@ static inline int32_t thread_id(void)
 	return thread_id_of(pthread_self()) ?: gettid();
 }
 
-/* Copies the calling thread's name to its slot. */
 void thread_read_name(struct arena_thread *slot);
 
 /* Makes that thread read its name again before its next record. */

@@ -50,10 +50,7 @@ static bool masks_on_small_stacks;
 _Static_assert(MACHINE_SIGNAL_SP == 160 && MACHINE_SIGNAL_FP == 120 && MACHINE_SIGNAL_PC == 168,
 	       "the trampoline's unwind data describes ucontext_t");
 
-/*
- * The handler returns to this trampoline. Unwinders look up the byte before a return address, so
- * the unwind data starts at a nop before it.
- */
+/* The handler returns here. The nop is for unwinders, which look up the byte before that. */
 void cpu_signal_return(void) __attribute__((visibility("hidden")));
 __asm__(".macro saved_at column, offset\n" /* DW_CFA_expression: DW_OP_breg7 offset */
 	"	.cfi_escape 0x10, \\column, 3, 0x77, (\\offset & 0x7f) | 0x80, \\offset >> 7\n"
@@ -106,9 +103,6 @@ static void on_signal(int number, siginfo_t *info, void *context)
 		glibc_handler(number, info, context);
 	errno = saved_errno;
 }
-
-/* This is glibc's own sigaction(), which no wrapper or sanitizer intercepts. */
-int __sigaction(int number, const struct sigaction *action, struct sigaction *old);
 
 /* If glibc did not reserve the signal, the timers could disturb the program's own use of it. */
 static bool is_reserved(void)

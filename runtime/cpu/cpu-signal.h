@@ -17,6 +17,9 @@
 
 #define CPU_SIGNAL (__SIGRTMIN + 1)
 
+/* This is glibc's other name for sigaction(), which no wrapper or sanitizer intercepts. */
+int __sigaction(int number, const struct sigaction *action, struct sigaction *old);
+
 /*
  * Installs @handler, which is then called for each expiry of a timer with all signals blocked.
  * glibc installs its own handler when the process starts its second thread, so call this again

@@ -16,10 +16,7 @@
 
 #include "runtime/core/process.h"
 
-/*
- * Bits of a mutex's kind that rule out a stamp. A robust mutex uses the bytes for its list, and a
- * shared one is visible to other processes.
- */
+/* No stamp fits these kinds: the robust list uses its bytes, or other processes would see it. */
 #define GLIBC_MUTEX_ROBUST 16
 #define GLIBC_MUTEX_SHARED 128
 

@@ -1,5 +1,6 @@
 #include "runtime/locks/lock-table.h"
 
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
@@ -10,17 +11,13 @@
 #include "runtime/locks/holds.h"
 #include "runtime/locks/lock-site.h"
 #include "runtime/locks/lock-stamp.h"
-#include "runtime/locks/mapping.h"
 #include "runtime/locks/waiters.h"
 #include "unwind/unwind.h"
 
 #define SETS 8192
 #define WAYS 4
 
-/*
- * Each set starts its generations at a different number, because a lock that realloc() moves takes
- * its stamp to an address in another set.
- */
+/* Sets start at different generations, because realloc() can move a stamp to another set. */
 #define GENERATIONS_PER_SET (1 << 14)
 
 /* This is enough to get past two or three wrappers, to the lock's owner and its callers. */
@@ -30,11 +27,12 @@
 #define DEEP_INIT_FRAMES 20
 
 #define MAPPING_UNKNOWN 0
+#define MAPPING_PRIVATE 1
 
 struct entry {
 	uintptr_t address;
 	uint32_t generation;
-	uint32_t mapping_id; /* From mapping_identify(), or MAPPING_UNKNOWN. */
+	uint32_t mapping_id; /* From identify_mapping(), or MAPPING_UNKNOWN. */
 	uint8_t init_depth;  /* 0 if there is no init site. Such entries are evicted first. */
 	bool stamped; /* The generation has been written into a lock, so no other may have it. */
 };
@@ -185,6 +183,82 @@ uint32_t weft_lock_life(uintptr_t address, enum lock_kind kind)
 	return entry ? entry->generation : 0;
 }
 
+/* The columns of /proc/PID/maps: "start-end perms offset major:minor inode path". */
+enum maps_column {
+	START,
+	END,
+	PERMISSIONS,
+	OFFSET,
+	MAJOR,
+	MINOR,
+	INODE,
+	PATH
+};
+
+struct maps_line {
+	enum maps_column column;
+	uint64_t numbers[PATH]; /* The inode is decimal, but it is only hashed, so hex will do. */
+	bool shared;
+};
+
+/* Returns true at the end of the line. */
+static bool parse_character(struct maps_line *line, char character)
+{
+	if (character == '\n')
+		return true;
+	if (line->column == PATH)
+		return false;
+	if (character == ' ' || character == ':' || (character == '-' && line->column == START))
+		line->column++;
+	else if (line->column == PERMISSIONS)
+		line->shared = character == 's';
+	else
+		line->numbers[line->column] =
+			line->numbers[line->column] * 16 +
+			(character <= '9' ? character - '0' : character - 'a' + 10);
+	return false;
+}
+
+static uint32_t hash_mapping(struct maps_line *line, uintptr_t address)
+{
+	uint64_t hash = 0;
+
+	if (!line->shared)
+		return MAPPING_PRIVATE;
+	line->numbers[OFFSET] += address - line->numbers[START];
+	for (enum maps_column column = OFFSET; column <= INODE; column++)
+		hash = ((hash ^ hash >> 32) + line->numbers[column]) * HASH_MULTIPLIER;
+	return (uint32_t)(hash >> 32) | 1U << 31;
+}
+
+/*
+ * Returns the same id for a place in shared memory in every process, wherever each has mapped it: a
+ * hash of the file and the offset. Otherwise returns MAPPING_PRIVATE, or 0 if /proc cannot be read.
+ * It opens a descriptor for a moment, but is not a cancellation point.
+ */
+static __attribute__((noinline)) uint32_t identify_mapping(uintptr_t address, void *scratch,
+							   size_t scratch_size)
+{
+	long maps = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+	struct maps_line line = { 0 };
+	uint32_t identity = 0;
+	long size;
+
+	if (maps < 0)
+		return 0;
+	while (!identity && (size = syscall(SYS_read, maps, scratch, scratch_size)) > 0) {
+		for (long i = 0; i < size && !identity; i++) {
+			if (!parse_character(&line, ((const char *)scratch)[i]))
+				continue;
+			if (address >= line.numbers[START] && address < line.numbers[END])
+				identity = hash_mapping(&line, address);
+			line = (struct maps_line){ 0 };
+		}
+	}
+	syscall(SYS_close, maps);
+	return identity;
+}
+
 void lock_table_find_generation(struct arena_thread *slot, struct lock_identity *lock)
 {
 	if (!(lock->flags & LOCK_SHARED)) {
@@ -199,7 +273,7 @@ void lock_table_find_generation(struct arena_thread *slot, struct lock_identity 
 		return;
 	if (entry->mapping_id == MAPPING_UNKNOWN && !weft_runtime.sandboxed)
 		entry->mapping_id =
-			mapping_identify(lock->address, slot->frames, sizeof slot->frames);
+			identify_mapping(lock->address, slot->frames, sizeof slot->frames);
 	if (entry->mapping_id == MAPPING_PRIVATE) {
 		lock->flags &= ~LOCK_SHARED;
 		lock->generation = entry->generation;

@@ -17,10 +17,7 @@ WEFT_SHARED void weft_tally_failed_try(struct arena_thread *slot, struct lock_id
 WEFT_SHARED void weft_tally_acquisition(struct arena_thread *slot, struct arena_hold *hold,
 					uintptr_t caller);
 
-/*
- * The lock must be held, which makes a plain addition safe. That is not enough for readers, or for
- * a tally that stands for many locks.
- */
+/* Holding the lock makes a plain addition safe, except for readers or a tally of many locks. */
 static inline void tally_add(const struct arena_tally *tally, const struct arena_hold *hold,
 			     struct tally_sum *sum, uint64_t amount)
 {

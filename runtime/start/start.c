@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtime/core/launch.h"
 #include "runtime/core/module-table.h"
 #include "runtime/cpu/cpu-timer.h"
 #include "runtime/start/init.h"

@@ -53,10 +53,7 @@
 	extern WEFT_SHARED struct lttng_ust_tracepoint weft_tracepoint_##name;
 CLASSIC_TRACEPOINTS(CLASSIC_DECLARE)
 
-/*
- * Counts the probes on these tracepoints. A session attaches one to each event that it records. The
- * caller must hold the guard or be muted.
- */
+/* Counts the probes, one for each event that each session records. Guard held, or muted. */
 unsigned classic_count_probes(void);
 
 /* Declares weft_classic_malloc(size, block, caller) and the like, which emit those events. */

@@ -68,10 +68,7 @@ bool dropin_owns_process(void)
 {
 	if (!weft_process.image)
 		return false;
-	/*
-	 * A sandbox may forbid even getpid(). But a sandbox in which the program calls exec, as a
-	 * vfork child does, is taken to allow it.
-	 */
+	/* A sandbox may forbid getpid(), unless it is one that lets a vfork child try an exec. */
 	return (weft_runtime.sandboxed && !has_tried_exec) || getpid() == weft_runtime.identity.pid;
 }
 
@@ -96,10 +93,7 @@ static bool claim_stop(void)
 	return true;
 }
 
-/*
- * Waits for the events that are being written, and flushes the arena. A process that dies between
- * reserving an event and committing it blocks LTTng's stream for good.
- */
+/* Finishes the open events, since a half-written one blocks LTTng's stream, and flushes. */
 static bool stop_events(enum process_state state)
 {
 	int saved_errno = errno;

@@ -9,13 +9,11 @@
 #include <unistd.h>
 
 #include "runtime/core/guard.h"
+#include "runtime/cpu/cpu-signal.h"
 #include "wrappers/dropin/dropin.h"
 
 #define CHANGE_LIMIT_NS NS_PER_S
 #define CHANGE_STEP_NS (100 * NS_PER_US)
-
-/* This is glibc's other name for sigaction(). No wrapper sees calls to it. */
-int __sigaction(int number, const struct sigaction *action, struct sigaction *old);
 
 uint32_t fatal_state;
 

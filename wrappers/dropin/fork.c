@@ -10,7 +10,6 @@
 
 #include "probes/emit.h"
 #include "runtime/core/guard.h"
-#include "runtime/core/launch.h"
 #include "runtime/core/module-table.h"
 #include "wrappers/dropin/dropin.h"
 
@@ -60,10 +59,7 @@ void weft_fork_prepare(void)
 	sigset_t all;
 	int cancel_state;
 
-	/*
-	 * liblttng-ust blocks signals too, but it would unblock them while the thread is still
-	 * muted, and their handlers would not be recorded.
-	 */
+	/* liblttng-ust would unblock signals while still muted, leaving handlers unrecorded. */
 	signal_block_all(&signals);
 
 	uintptr_t guard = guard_mute();
@@ -98,10 +94,7 @@ static void unlock(bool in_child)
 	forking.must_restart = in_child && !forking.child_goes_untraced;
 	if (forking.must_restart) {
 		module_list_is_stuck = module_list_is_stuck || module_list_users > 0;
-		/*
-		 * While this lock is held, a close() in the program's fork handlers would be taken
-		 * for one of liblttng-ust's own.
-		 */
+		/* With this held, a close() in a fork handler would pass for liblttng-ust's. */
 		hooks.unlock_descriptors();
 	} else {
 		/* To exit, even an untraced child needs free locks and no stale RCU reader. */

@@ -1,11 +1,8 @@
-/* The dynamic linker skips local symbols, so it is enough to change a symbol's binding. */
-#include "wrappers/glibc/exports.h"
-
-#include <link.h>
+/* Withdraws exports at run time by making them local symbols, which the dynamic linker skips. */
 #include <sys/mman.h>
 #include <unistd.h>
 
-extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
+#include "wrappers/glibc/library.h"
 
 /*
  * Returns NULL unless the table lies in this library. glibc adds the load address to the entries,

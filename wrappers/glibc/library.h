@@ -27,3 +27,9 @@ static inline bool library_is_glibc(const void *function)
 {
 	return strcmp(library_name_of(function), LIBC_SO) == 0;
 }
+
+/*
+ * Withdraws symbols from this library's exports, as if it had never had them. Callers that are
+ * already bound to them stay bound. Does nothing if the table is not writable.
+ */
+void exports_withdraw(bool (*is_unwanted)(const char *name));

@@ -73,10 +73,7 @@ static inline unsigned mutex_releasable_holds(const void *pointer)
 	       CMM_LOAD_SHARED(mutex->__data.__lock);
 }
 
-/*
- * This is a full barrier. It avoids liburcu's version so that the compiler can branch on the flag
- * that the instruction sets.
- */
+/* A full barrier. Unlike liburcu's version, it lets the compiler branch on the CPU's flag. */
 static inline bool mutex_compare_and_swap(pthread_mutex_t *mutex, int from, int to)
 {
 	return __sync_bool_compare_and_swap(&mutex->__data.__lock, from, to);

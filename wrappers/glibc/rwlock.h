@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include <pthread.h>
 #include <stdbool.h>
 
 /* Makes that check, and decides whether rwlocks may be stamped. Called at start-up. */

@@ -10,7 +10,6 @@
 #include <string.h>
 
 #include "runtime/core/guard.h"
-#include "wrappers/glibc/exports.h"
 #include "wrappers/glibc/library.h"
 #include "wrappers/heap/allocation.h"
 
@@ -76,10 +75,7 @@ void operators_resolve(void)
 	errno = saved_errno;
 }
 
-/*
- * Serves a caller that was bound to our operator before it was withdrawn. There is no C++ library
- * to throw an exception, so a failure aborts.
- */
+/* Serves a caller bound before the withdrawal. With no C++ library to throw, a failure aborts. */
 static void *new_fallback(const char *name, size_t size, size_t alignment)
 {
 	void *block = memalign(strstr(name, "align") ? alignment : alignof(max_align_t), size);

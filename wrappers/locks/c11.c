@@ -6,7 +6,7 @@
 #include <threads.h>
 
 #include "wrappers/glibc/real.h"
-#include "wrappers/locks/primitives.h"
+#include "wrappers/locks/lock.h"
 
 static int to_thrd_status(int error)
 {

@@ -9,7 +9,6 @@
 #include "wrappers/backend.h"
 #include "wrappers/glibc/real.h"
 #include "wrappers/locks/idle-wait.h"
-#include "wrappers/locks/primitives.h"
 
 static void before_wait(pthread_mutex_t *mutex, struct release *release)
 {

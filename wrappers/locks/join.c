@@ -1,7 +1,6 @@
 /* The wrappers of the calls that wait for a thread to end. */
 #include "wrappers/glibc/real.h"
 #include "wrappers/locks/idle-wait.h"
-#include "wrappers/locks/primitives.h"
 
 int join_thread(pthread_t thread, void **outcome, const struct deadline *deadline, uintptr_t caller)
 {

@@ -65,10 +65,7 @@ void lock_begin_hold(const struct lock_type *type, void *lock, unsigned flags, u
 	}
 }
 
-/*
- * Ends a hold that is not in this thread's list. It belongs to another thread, or dates from before
- * a fork, or began where no wrapper saw it.
- */
+/* Ends a hold that is another thread's, or is from before a fork, or began unseen. */
 static NOINLINE void end_unlisted_hold(const struct lock_type *type, void *lock,
 				       struct release *release)
 {

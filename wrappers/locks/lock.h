@@ -67,6 +67,20 @@ uint64_t lock_hold_start_time(const struct lock_type *type, const void *lock);
 /* Whether the hold that @release ends is keeping anybody waiting. */
 bool lock_is_awaited(const struct lock_type *type, const struct release *release);
 
+/* c11.c builds on these parts of the pthread wrappers. In glibc, C11's types are the same. */
+extern __attribute__((visibility("hidden"))) const struct lock_type mutex_type;
+
+int mutex_try(pthread_mutex_t *mutex, uintptr_t caller);
+
+/* As the clock of a deadline, this stands for the clock that the condition was created with. */
+#define CONDITION_CLOCK INT32_MIN
+int condition_wait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+		   const struct deadline *deadline, uintptr_t caller);
+int condition_wake(pthread_cond_t *condition, bool broadcast, uintptr_t caller);
+
+int join_thread(pthread_t thread, void **outcome, const struct deadline *deadline,
+		uintptr_t caller);
+
 static inline bool clock_is_supported(clockid_t clock)
 {
 	return clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC;

@@ -3,7 +3,7 @@
  * case themselves. Every other case leaves through a tail call, so that the common one has few
  * registers to save.
  */
-#include "wrappers/locks/primitives.h"
+#include "wrappers/locks/lock.h"
 
 #include "wrappers/backend.h"
 #include "wrappers/glibc/mutex.h"

@@ -1,7 +1,4 @@
-/*
- * The rwlock wrappers. A writer that fails its try blocks in glibc's own call, so that it queues
- * there and keeps its preference over new readers.
- */
+/* The rwlock wrappers. A writer blocks in glibc's call, so it keeps its preference over readers. */
 #include "wrappers/glibc/rwlock.h"
 #include "wrappers/glibc/real.h"
 #include "wrappers/locks/lock.h"
