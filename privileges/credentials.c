@@ -104,7 +104,7 @@ int credentials_open(const Credentials *credentials, int folder, const char *pat
 		return openat(folder, path, flags);
 
 	int own_count = getgroups(0, NULL);
-	g_autofree gid_t *own_groups = g_new(gid_t, own_count + 1);
+	gid_t *own_groups = g_new(gid_t, own_count + 1);
 	int file = -1;
 
 	own_count = getgroups(own_count, own_groups);
@@ -112,6 +112,7 @@ int credentials_open(const Credentials *credentials, int folder, const char *pat
 			 credentials->groups))
 		file = openat(folder, path, flags);
 	set_file_ids(geteuid(), getegid(), own_count, own_groups);
+	g_free(own_groups);
 	return file;
 }
 
