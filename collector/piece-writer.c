@@ -65,6 +65,7 @@ static bool write_folder(struct snapshot *snapshot, const char *draft, GError **
 	    !session_snapshot(writer.plan, draft, error) ||
 	    !stream_files_verify(draft, snapshot->has_epoch ? snapshot->began : 0, error))
 		return false;
+	stream_files_trim_to_last_gap(draft, snapshot->began);
 	snapshot->piece.since = piece_complete_since(draft);
 	if (snapshot->piece.since > snapshot->began)
 		problems_append_text(

@@ -1,5 +1,6 @@
 #include "collector/stream-files.h"
 
+#include <stdio.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
@@ -57,6 +58,14 @@ static int open_file(const char *path)
 	return open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 }
 
+/* Fails unless a complete packet begins at the offset @at of a file of @size bytes. */
+static bool read_header(int file, uint64_t at, uint64_t size, struct packet *packet)
+{
+	return pread(file, packet, HEADER_SIZE, (off_t)at) == HEADER_SIZE &&
+	       packet->magic == PACKET_MAGIC && packet->packet_bits / 8 >= HEADER_SIZE &&
+	       packet->packet_bits / 8 <= size - at;
+}
+
 /* Finds the complete packets that end after @since and no later than @until. */
 static struct span find_span(const FTSENT *entry, uint64_t since, uint64_t until,
 			     gint64 deadline_us)
@@ -68,9 +77,7 @@ static struct span find_span(const FTSENT *entry, uint64_t since, uint64_t until
 	uint64_t at = 0;
 
 	while (at < size && g_get_monotonic_time() < deadline_us &&
-	       pread(file, &packet, HEADER_SIZE, (off_t)at) == HEADER_SIZE &&
-	       packet.magic == PACKET_MAGIC && packet.packet_bits / 8 >= HEADER_SIZE &&
-	       packet.packet_bits / 8 <= size - at && packet.ended <= until) {
+	       read_header(file, at, size, &packet) && packet.ended <= until) {
 		at += packet.packet_bits / 8;
 		if (packet.ended <= since)
 			span.offset = at;
@@ -207,4 +214,41 @@ bool stream_files_extract(const char *from, const char *to, uint64_t since, uint
 		*count += span.count;
 	}
 	return tree != NULL;
+}
+
+/* Returns the offset of the last packet that follows a gap and began by @moment, or else 0. */
+static uint64_t find_last_gap(const FTSENT *entry, uint64_t moment)
+{
+	g_auto(Descriptor) file = open_file(entry->fts_path);
+	uint64_t size = entry->fts_statp->st_size;
+	uint64_t expected = 0;
+	uint64_t offset = 0;
+	struct packet packet;
+
+	for (uint64_t at = 0; read_header(file, at, size, &packet) && packet.began <= moment;
+	     at += packet.packet_bits / 8) {
+		if (packet.number != expected)
+			offset = at;
+		expected = packet.number + 1;
+	}
+	return offset;
+}
+
+void stream_files_trim_to_last_gap(const char *folder, uint64_t moment)
+{
+	g_autoptr(FolderWalk) tree = folder_walk(folder);
+	g_autofree char *copy = g_build_filename(folder, ".trimmed", NULL);
+
+	for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
+		uint64_t offset = is_stream(entry) ? find_last_gap(entry, moment) : 0;
+
+		if (!offset)
+			continue;
+
+		struct span span = { .offset = offset, .size = entry->fts_statp->st_size - offset };
+
+		/* If this fails, the gap remains, and the report states it. */
+		if (!copy_span(entry->fts_path, copy, span) || rename(copy, entry->fts_path) != 0)
+			unlink(copy);
+	}
 }

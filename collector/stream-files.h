@@ -31,3 +31,10 @@ uint64_t stream_files_trim(const char *folder, uint64_t bytes);
  */
 bool stream_files_extract(const char *from, const char *to, uint64_t since, uint64_t until,
 			  unsigned *count);
+
+/*
+ * New events can overwrite a buffer's oldest packets while LTTng copies them into a snapshot, which
+ * leaves a gap. This makes each stream in @folder begin after its last gap. It ignores a gap that
+ * ends after the time @moment, because the events of that time would go too.
+ */
+void stream_files_trim_to_last_gap(const char *folder, uint64_t moment);
