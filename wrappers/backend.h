@@ -56,6 +56,7 @@
 #endif
 
 #define classic_is_on(event) caa_unlikely(classic_state(event))
+#define backend_traces_waits() (weft_runtime.settings.waits != WAITS_OFF)
 #define backend_traces_locks() (backend_lock_state() != 0)
 
 /* A hold that began during a session must leave the thread's list even after the session stops. */

@@ -7,6 +7,7 @@
 
 static struct settings chosen = {
 	.locks = LOCKS_CONTENDED,
+	.waits = WAITS_ON,
 	.heap = HEAP_AUTO,
 	.heap_interval = HEAP_INTERVAL_DEFAULT,
 	.calls = CALLS_PROFILE,
@@ -14,14 +15,13 @@ static struct settings chosen = {
 
 /* Each list has the modes in the order of their numbers from 1, and then "off", which is 0. */
 static const char *const lock_modes[] = { "contended", "all", "off", NULL };
+static const char *const wait_modes[] = { "on", "off", NULL };
 static const char *const heap_modes[] = { "auto", "sample", "exact", "off", NULL };
 static const char *const call_modes[] = { "profile", "tick", "trace", "off", NULL };
 
 const struct command_choices settings_choices[] = {
-	{ "locks", lock_modes },
-	{ "heap", heap_modes },
-	{ "calls", call_modes },
-	{ NULL, NULL },
+	{ "locks", lock_modes }, { "waits", wait_modes }, { "heap", heap_modes },
+	{ "calls", call_modes }, { NULL, NULL },
 };
 
 static bool choose(const char *what, const char *text, const char *const *modes, uint64_t *mode,
@@ -48,6 +48,11 @@ static bool parse_number(const char *option, const char *text, uint64_t max, uin
 PARSER(parse_locks)
 {
 	return choose("lock mode", text, lock_modes, &chosen.locks, error);
+}
+
+PARSER(parse_waits)
+{
+	return choose("wait mode", text, wait_modes, &chosen.waits, error);
 }
 
 PARSER(parse_heap)
@@ -90,6 +95,8 @@ PARSER(parse_cpu)
 const GOptionEntry settings_options[] = {
 	{ "locks", 0, 0, G_OPTION_ARG_CALLBACK, parse_locks,
 	  "contended (the default); all: also counts, hold times and orders; or off", "MODE" },
+	{ "waits", 0, 0, G_OPTION_ARG_CALLBACK, parse_waits,
+	  "on (the default): also futexes, I/O, sleeps and time without a CPU; or off", "MODE" },
 	{ "heap", 0, 0, G_OPTION_ARG_CALLBACK, parse_heap,
 	  "auto (the default): exact at first, then sampled; exact; sample[:SIZE]; or off",
 	  "MODE" },

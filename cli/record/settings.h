@@ -9,7 +9,7 @@
 /* This ends with an empty entry. The parsed values are kept for settings_chosen(). */
 extern const GOptionEntry settings_options[];
 
-/* The values of --locks, --heap and --calls, for the shells' completion. */
+/* The values of --locks, --waits, --heap and --calls, for the shells' completion. */
 extern const struct command_choices settings_choices[];
 
 /* Returns NULL if the options contradict each other. */

@@ -30,11 +30,17 @@ enum calls_mode {
 	CALLS_TRACE
 };
 
+/* Whether to record every way of waiting, and not only pthread's. */
+enum waits_mode {
+	WAITS_OFF,
+	WAITS_ON
+};
+
 #define HEAP_INTERVAL_DEFAULT (512 << 10)
 
 /* They are handed over in this order. For the last three, 0 means no limit or no sampling. */
 #define SETTINGS(X) \
-	X(locks) X(heap) X(heap_interval) X(calls) X(calls_depth) X(calls_min_ns) X(cpu_hz)
+	X(locks) X(waits) X(heap) X(heap_interval) X(calls) X(calls_depth) X(calls_min_ns) X(cpu_hz)
 
 struct settings {
 #define SETTING_MEMBER(name) uint64_t name;

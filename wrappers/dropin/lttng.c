@@ -133,6 +133,7 @@ struct settings lttng_loaded_helpers(void)
 {
 	return (struct settings){
 		.locks = is_loaded("pthread-wrapper") ? LOCKS_CONTENDED : LOCKS_OFF,
+		.waits = is_loaded("pthread-wrapper") ? WAITS_ON : WAITS_OFF,
 		.heap = is_loaded("libc-wrapper") ? HEAP_AUTO : HEAP_OFF,
 		.heap_interval = HEAP_INTERVAL_DEFAULT,
 		.calls = is_loaded("cyg-profile") ? CALLS_PROFILE : CALLS_OFF,
