@@ -60,7 +60,27 @@ LTTNG_UST_TRACEPOINT_ENUM(weft, lock_kind, LTTNG_UST_TP_ENUM_VALUES(
 	lttng_ust_field_enum_value("semaphore", LOCK_SEMAPHORE)
 	lttng_ust_field_enum_value("condition", LOCK_CONDITION)
 	lttng_ust_field_enum_value("barrier", LOCK_BARRIER)
-	lttng_ust_field_enum_value("join", LOCK_JOIN)))
+	lttng_ust_field_enum_value("join", LOCK_JOIN)
+	lttng_ust_field_enum_value("futex lock", LOCK_FUTEX)
+	lttng_ust_field_enum_value("once", LOCK_ONCE)
+	lttng_ust_field_enum_value("file lock", LOCK_FILE)
+	lttng_ust_field_enum_value("stream lock", LOCK_STREAM)
+	lttng_ust_field_enum_value("event", WAIT_EVENT)
+	lttng_ust_field_enum_value("futex", WAIT_FUTEX)
+	lttng_ust_field_enum_value("internal lock", WAIT_INTERNAL_LOCK)
+	lttng_ust_field_enum_value("file", WAIT_FILE)
+	lttng_ust_field_enum_value("fsync", WAIT_FSYNC)
+	lttng_ust_field_enum_value("pipe", WAIT_PIPE)
+	lttng_ust_field_enum_value("socket", WAIT_SOCKET)
+	lttng_ust_field_enum_value("device", WAIT_DEVICE)
+	lttng_ust_field_enum_value("poll", WAIT_POLL)
+	lttng_ust_field_enum_value("sleep", WAIT_SLEEP)
+	lttng_ust_field_enum_value("child", WAIT_CHILD)
+	lttng_ust_field_enum_value("signal", WAIT_SIGNAL)
+	lttng_ust_field_enum_value("ipc", WAIT_IPC)
+	lttng_ust_field_enum_value("page fault", WAIT_PAGE_FAULT)
+	lttng_ust_field_enum_value("stopped", WAIT_STOPPED)
+	lttng_ust_field_enum_value("system call", WAIT_SYSTEM_CALL)))
 
 LTTNG_UST_TRACEPOINT_ENUM(weft, loss_cause, LTTNG_UST_TP_ENUM_VALUES(
 	lttng_ust_field_enum_value("ring full", LOSS_RING_FULL)
@@ -129,29 +149,9 @@ WEFT_EVENT(stack, (uint32_t, id, bool, truncated, uint32_t, depth, const uint64_
 	lttng_ust_field_sequence_hex(uint64_t, addresses, addresses, uint32_t, depth)
 	lttng_ust_field_sequence(uint16_t, modules, modules, uint32_t, depth))
 
-WEFT_EVENT(lock_wait, (const struct record *, record),
-	WAIT_FIELDS)
-
-WEFT_EVENT(lock_wait_end, (const struct record *, record),
-	LOCK_FIELDS(lock, &record->lock)
-	lttng_ust_field_integer(uint32_t, stack, record->stack)
-	lttng_ust_field_integer(uint64_t, since, record->since)
-	lttng_ust_field_integer(int32_t, status, record->status))
-
-WEFT_EVENT(lock_block, (const uint64_t *, words, uint32_t, size),
-	PACKED_FIELDS)
-
-WEFT_EVENT(lock_waiting, (const struct record *, record),
-	WAIT_FIELDS
-	lttng_ust_field_integer(uint64_t, since, record->time))
-
-WEFT_EVENT(lock_held, (const struct record *, record, uint64_t, site_address,
-		uint32_t, site_module),
-	LOCK_FIELDS(lock, &record->lock)
-	lttng_ust_field_integer(uint32_t, site, record->site)
-	lttng_ust_field_integer_hex(uint64_t, site_address, site_address)
-	lttng_ust_field_integer(uint32_t, site_module, site_module)
-	lttng_ust_field_integer(uint64_t, since, record->since))
+#include "probes/sync-events.h"
+#include "probes/blocking-events.h"
+#include "probes/thread-events.h"
 
 WEFT_EVENT(lock_tally, (const struct tally_delta *, tally),
 	LOCK_FIELDS(lock, &tally->lock)

@@ -30,6 +30,30 @@ enum lock_kind {
 	LOCK_CONDITION = 4,
 	LOCK_BARRIER = 5,
 	LOCK_JOIN = 6,
+
+	/* These go in the weft:sync_* events. The first four are locks. */
+	LOCK_FUTEX = 7,
+	LOCK_ONCE = 8,
+	LOCK_FILE = 9,
+	LOCK_STREAM = 10,
+	WAIT_EVENT = 11, /* A futex that is known to be no lock: a future, a latch or a channel. */
+	WAIT_FUTEX = 12, /* A futex that may or may not be a lock. */
+
+	/* These go in weft:blocking_call and weft:blocked. */
+	WAIT_INTERNAL_LOCK = 13, /* A lock that calls no exported function, such as malloc's. */
+	WAIT_FILE = 14,
+	WAIT_FSYNC = 15,
+	WAIT_PIPE = 16,
+	WAIT_SOCKET = 17,
+	WAIT_DEVICE = 18,
+	WAIT_POLL = 19,
+	WAIT_SLEEP = 20,
+	WAIT_CHILD = 21,
+	WAIT_SIGNAL = 22,
+	WAIT_IPC = 23,
+	WAIT_PAGE_FAULT = 24,
+	WAIT_STOPPED = 25,
+	WAIT_SYSTEM_CALL = 26, /* Any other system call. */
 	LOCK_KINDS
 };
 
@@ -45,6 +69,30 @@ enum lock_flag {
 
 /* The status of a wait whose thread was cancelled. No call that waits returns this value. */
 #define WAIT_CANCELLED 125
+
+/* The flags of weft:blocking_call and weft:blocked. */
+enum block_flag {
+	BLOCK_TIMED_OUT = 1 << 0,
+	BLOCK_HOLDS_LOCK = 1 << 1, /* The thread held a lock meanwhile. */
+	BLOCK_OPEN_CALL = 1 << 2,  /* A wrapper has read the clock at its start, which is exact. */
+};
+
+/* Says which fields of a weft:thread_clocks event could be read. */
+enum thread_clock {
+	THREAD_CLOCK_RUNNING = 1 << 0,
+	THREAD_CLOCK_RUNNABLE = 1 << 1,
+	THREAD_CLOCK_SWITCHES = 1 << 2,
+};
+
+/* Why threads cannot be looked at from outside. */
+enum look_obstacle {
+	LOOK_NO_OBSTACLE = 0,
+	LOOK_NO_PROC = 1,      /* /proc is missing, or does not show the process. */
+	LOOK_FORBIDDEN = 2,    /* Yama or a security module refused, or it is not dumpable. */
+	LOOK_SANDBOX = 3,      /* A seccomp filter might forbid the calls that it takes. */
+	LOOK_NO_COLLECTOR = 4, /* The drop-in records alone. */
+	LOOK_OBSTACLES
+};
 
 enum loss_cause {
 	LOSS_RING_FULL = 0,

@@ -15,6 +15,8 @@ LAYERS='
 	runtime/core
 	runtime/locks
 	runtime/cpu
+	runtime/blocking
+	runtime/threads
 	runtime/heap
 	runtime/calls
 	runtime/bypass
@@ -26,7 +28,7 @@ LAYERS='
 	wrappers/glibc
 	wrappers/dropin
 	wrappers
-	wrappers/locks wrappers/heap wrappers/calls
+	wrappers/locks wrappers/heap wrappers/calls wrappers/blocking
 
 	analysis
 	analysis/trace analysis/symbols/names analysis/symbols/elf
@@ -36,11 +38,15 @@ LAYERS='
 	analysis/profile
 	analysis/writer
 	analysis/waits
+	analysis/activity
 	analysis/timeline
 	analysis/subjects/locks analysis/subjects/cpu
 	analysis/subjects/heap analysis/subjects/calls
+	analysis/subjects/threads
+	analysis/subjects/path
 	analysis/subjects/*
 	analysis/subjects analysis/bypass
+	analysis/findings
 	analysis/load
 	analysis/export
 	analysis/source
