@@ -14,13 +14,15 @@
 #include <stdint.h>
 
 #include "weft/bitmap.h"
+#include "weft/blocking.h"
 #include "weft/bypass.h"
 #include "weft/calls.h"
 #include "weft/cpu.h"
 #include "weft/heap.h"
 #include "weft/record.h"
+#include "weft/threads.h"
 
-#define ARENA_MAGIC 0x3130616e65726177ULL
+#define ARENA_MAGIC 0x3230616e65726177ULL
 
 /* The magic has this value from the hand-over until the arena is in use, so that 0 means damage. */
 #define ARENA_STARTING 1
@@ -32,6 +34,9 @@
 #define ARENA_TALLIES 8192
 #define ARENA_ORDERS 32768
 #define ARENA_WORDS (1 << 20)
+/* These count the sampler's entries too, which follow the process's. */
+#define ARENA_ALL_MODULES (ARENA_MODULES + SAMPLER_MODULES)
+#define ARENA_ALL_WORDS (ARENA_WORDS + SAMPLER_WORDS)
 #define ARENA_SEGMENTS 4096
 #define SEGMENT_SIZE 8192
 #define RING_SEGMENTS 256
@@ -103,6 +108,7 @@ struct arena_thread {
 	struct arena_thread_heap heap;
 	struct arena_thread_calls calls;
 	struct arena_thread_cpu cpu;
+	struct arena_thread_blocking blocking;
 
 	/* Only the thread uses the rest. It is here to spare TLS, and stacks that may be small. */
 	alignas(CACHE_LINE) uint32_t named_epoch; /* The epoch in which @name was read, plus one. */
@@ -211,7 +217,7 @@ struct arena {
 	uint64_t launches_used[BITMAP_WORDS(ARENA_LAUNCHES)];
 	uint64_t segments_used[BITMAP_WORDS(ARENA_SEGMENTS)];
 
-	struct arena_module modules[ARENA_MODULES]; /* A module's id is its index plus one. */
+	struct arena_module modules[ARENA_ALL_MODULES]; /* A module's id is its index plus one. */
 	struct arena_bypass bypasses[ARENA_BYPASSES];
 	struct arena_launch launches[ARENA_LAUNCHES];
 	struct arena_tally tallies[ARENA_TALLIES];
@@ -219,9 +225,11 @@ struct arena {
 	struct arena_heap heap;
 	struct arena_calls calls;
 	struct arena_cpu cpu;
+	struct arena_threads lives;
+	uint16_t slot_by_tid[ARENA_THREADS]; /* Only a hint, because tids can collide. */
 	struct arena_thread threads[ARENA_THREADS];
 	/* Stacks and file paths. They are appended and never removed. */
-	uint64_t words[ARENA_WORDS];
+	uint64_t words[ARENA_ALL_WORDS];
 	alignas(4096) char segments[ARENA_SEGMENTS][SEGMENT_SIZE];
 };
 
@@ -250,6 +258,15 @@ static inline size_t tally_bucket(uint64_t ticks)
 static inline uint64_t tally_bucket_middle(size_t bucket)
 {
 	return bucket < 16 ? bucket : (16 + bucket % 8 * 2 + 1) << (bucket / 8 - 2);
+}
+
+/* Returns a thread's slot, or NULL if it has none or the hint is another thread's. */
+static inline const struct arena_thread *arena_find_slot(const struct arena *arena, int32_t tid)
+{
+	uint16_t index = CMM_LOAD_SHARED(arena->slot_by_tid[(uint32_t)tid % ARENA_THREADS]);
+	const struct arena_thread *slot = &arena->threads[index % ARENA_THREADS];
+
+	return tid && CMM_LOAD_SHARED(slot->tid) == tid ? slot : NULL;
 }
 
 /* Returns the address of byte number @position of a ring. */

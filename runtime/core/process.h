@@ -53,9 +53,8 @@ struct process {
 	alignas(CACHE_LINE) uint64_t waiters[WAITER_BUCKETS]; /* See locks/waiters.h. */
 	uint32_t reaping;                                     /* For these two, see thread.c. */
 	struct arena_thread *exiting_threads[EXITING_THREADS_MAX];
-	uint16_t slot_by_tid[ARENA_THREADS]; /* Only a hint, because tids can collide. */
-	uint32_t timer_users;                /* For these two, see cpu/cpu-timer.c. */
-	uint32_t timers[ARENA_THREADS];      /* For each slot, the timer's id plus one, or 0. */
+	uint32_t timer_users;           /* For these two, see cpu/cpu-timer.c. */
+	uint32_t timers[ARENA_THREADS]; /* For each slot, the timer's id plus one, or 0. */
 	uint64_t starts_used[BITMAP_WORDS(ARENA_THREADS)]; /* See wrappers/cpu-sampling.c. */
 	/* The hash indices of three tables in the arena. */
 	uint32_t stack_index[STACK_INDEX_SIZE];

@@ -130,7 +130,7 @@ struct arena_thread *thread_claim_slot(void)
 	/* Pairs with the barrier in drain_slot(). */
 	cmm_smp_wmb();
 	CMM_STORE_SHARED(slot->state, THREAD_LIVE);
-	CMM_STORE_SHARED(weft_process.slot_by_tid[(uint32_t)tid % ARENA_THREADS], index);
+	CMM_STORE_SHARED(arena->slot_by_tid[(uint32_t)tid % ARENA_THREADS], index);
 	if (uatomic_add_return(&arena->threads_started, 1) % THREADS_PER_REAP == 0)
 		reap_all(arena);
 	pthread_setspecific(exit_key, &weft_thread);
@@ -144,10 +144,7 @@ struct arena_thread *thread_claim_slot(void)
 
 const struct arena_thread *thread_find_slot(int32_t tid)
 {
-	uint16_t index = CMM_LOAD_SHARED(weft_process.slot_by_tid[(uint32_t)tid % ARENA_THREADS]);
-	const struct arena_thread *slot = &weft_runtime.arena->threads[index];
-
-	return tid && CMM_LOAD_SHARED(slot->tid) == tid ? slot : NULL;
+	return arena_find_slot(weft_runtime.arena, tid);
 }
 
 void thread_read_name(struct arena_thread *slot)
