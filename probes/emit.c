@@ -18,8 +18,12 @@ bool emit_is_enabled(void)
 
 void emit_wait_event(const struct origin *origin, const struct record *record)
 {
-	if (record->type == RECORD_WAIT)
+	if (record->type == RECORD_WAIT && record_is_sync(record))
+		lttng_ust_tracepoint(weft, sync_wait, origin, record);
+	else if (record->type == RECORD_WAIT)
 		lttng_ust_tracepoint(weft, lock_wait, origin, record);
+	else if (record_is_sync(record))
+		lttng_ust_tracepoint(weft, sync_wait_end, origin, record);
 	else
 		lttng_ust_tracepoint(weft, lock_wait_end, origin, record);
 }

@@ -43,7 +43,7 @@ static inline uint64_t emit_image_id(int32_t pid, uint64_t started)
 	return started + ((uint64_t)pid << 42);
 }
 
-/* Emits a weft:lock_wait or weft:lock_wait_end event. Any thread may call it. */
+/* Emits the event of a wait's beginning or end. Any thread may call it. */
 void emit_wait_event(const struct origin *origin, const struct record *record);
 
 /*

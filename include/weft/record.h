@@ -54,6 +54,7 @@ struct name_entry {
 enum record_flag {
 	RECORD_IN_BURST = 1 << 0, /* The thread waits too often for each wait to get an event. */
 	RECORD_EMITTED = 1 << 1,  /* The thread has already emitted the event itself. */
+	RECORD_SYNC = 1 << 2,     /* It belongs in the weft:sync_* events, whatever its kind. */
 };
 
 /* A flag of holds only: arena_hold.outer is a stack id. It is never written to a trace. */
@@ -96,3 +97,15 @@ struct record {
 	uint32_t site;
 	struct lock_identity lock;
 };
+
+/* Whether only the weft:sync_* events carry this kind of wait. */
+static inline bool lock_kind_is_sync(unsigned kind)
+{
+	return kind > LOCK_JOIN;
+}
+
+/* Whether the record would be missing with --waits=off. It then goes in a weft:sync_* event. */
+static inline bool record_is_sync(const struct record *record)
+{
+	return lock_kind_is_sync(record->lock.kind) || record->flags & RECORD_SYNC;
+}

@@ -28,7 +28,7 @@ static void emit_wait(struct drain *drain, int index, uint64_t time, bool stoppe
 		return;
 	definitions_ensure_thread(drain, index);
 	definitions_ensure_record(drain, &wait);
-	drain_emit(drain, lock_waiting, time, drain->threads[index].tid, &wait);
+	drain_emit_record(drain, waiting, time, drain->threads[index].tid, &wait);
 }
 
 /* Returns the id of the stack at which the hold began, if it has one. */
@@ -71,7 +71,7 @@ static void emit_holds(struct drain *drain, int index, uint64_t time, bool aband
 
 		definitions_ensure_thread(drain, index);
 		definitions_ensure_record(drain, &record);
-		drain_emit(drain, lock_held, time, thread->tid, &record, call, call_module);
+		drain_emit_record(drain, held, time, thread->tid, &record, call, call_module);
 	}
 }
 

@@ -12,6 +12,11 @@
 
 #define EVENT_SIZE_TYPICAL 80
 
+struct record_block {
+	struct block block;
+	struct block_state state;
+};
+
 /* The thread's last HEAP_LOCK entry. Each block that needs it repeats it. */
 struct drained_thread_heap {
 	struct lock_identity lock;
@@ -144,8 +149,8 @@ struct drain {
 
 	uint8_t bypasses[ARENA_BYPASSES]; /* The state in which each was last emitted. */
 
-	struct block lock_block;
-	struct block_state lock_block_state;
+	struct record_block lock_block;
+	struct record_block sync_block;
 	struct drain_heap heap;
 	struct drain_calls calls;
 	struct drain_cpu cpu;
@@ -184,6 +189,15 @@ static inline struct origin drain_origin(struct drain *drain, uint64_t time, int
 
 #define drain_emit(drain, event, time, tid, ...) \
 	emit_from(drain_origin(drain, time, tid), event, ##__VA_ARGS__)
+
+/* Emits weft:lock_@event or weft:sync_@event, whichever @record belongs in. */
+#define drain_emit_record(drain, event, time, tid, record, ...)                            \
+	do {                                                                               \
+		if (record_is_sync(record))                                                \
+			drain_emit(drain, sync_##event, time, tid, record, ##__VA_ARGS__); \
+		else                                                                       \
+			drain_emit(drain, lock_##event, time, tid, record, ##__VA_ARGS__); \
+	} while (0)
 
 /* A mode event takes no sequence number, because a session may have it disabled. */
 #define drain_emit_mode(drain, event, ...)                                                         \

@@ -9,18 +9,25 @@
 
 #define TALLY_INTERVAL_NS (250 * NS_PER_MS)
 
+static void emit_blocks(struct drain *drain, int32_t tid)
+{
+	drain_emit_block(drain, lock_block, &drain->lock_block.block, tid);
+	drain_emit_block(drain, sync_block, &drain->sync_block.block, tid);
+}
+
 static void pack(struct drain *drain, int32_t tid, const struct record *record)
 {
-	struct block *block = &drain->lock_block;
+	struct record_block *packed =
+		record_is_sync(record) ? &drain->sync_block : &drain->lock_block;
+	struct block *block = &packed->block;
 
 	if (block->size + BLOCK_ENTRY_SIZE_MAX > BLOCK_SIZE_MAX)
-		drain_emit_block(drain, lock_block, block, tid);
+		emit_blocks(drain, tid);
 	if (block->size == 0) {
 		block->time = record->time;
-		drain->lock_block_state = (struct block_state){ .time = record->time };
+		packed->state = (struct block_state){ .time = record->time };
 	}
-	block->size +=
-		block_put(&drain->lock_block_state, block_end(block), record) - block_end(block);
+	block->size += block_put(&packed->state, block_end(block), record) - block_end(block);
 }
 
 static void emit_record(struct drain *drain, int32_t tid, struct record *record)
@@ -42,9 +49,9 @@ static void emit_record(struct drain *drain, int32_t tid, struct record *record)
 	else if (record->type >= RECORD_HANDOFF || record->flags & RECORD_IN_BURST)
 		pack(drain, tid, record);
 	else if (record->type == RECORD_WAIT)
-		drain_emit(drain, lock_wait, record->time, tid, record);
+		drain_emit_record(drain, wait, record->time, tid, record);
 	else
-		drain_emit(drain, lock_wait_end, record->time, tid, record);
+		drain_emit_record(drain, wait_end, record->time, tid, record);
 }
 
 static size_t read_thread_name(struct drain *drain, const uint64_t *words, size_t count)
@@ -182,7 +189,7 @@ static void emit_tallies(struct drain *drain)
 
 static void end_thread(struct drain *drain, int index, bool exited)
 {
-	drain_emit_block(drain, lock_block, &drain->lock_block, drain->threads[index].tid);
+	emit_blocks(drain, drain->threads[index].tid);
 	if (exited)
 		checkpoint_emit_thread_end(drain, index);
 }

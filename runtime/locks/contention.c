@@ -58,14 +58,14 @@ void weft_wait_begin(struct arena_thread *slot, struct record *wait, int32_t hol
 {
 	wait->holder = holder;
 	if (is_in_burst(slot, wait->time))
-		wait->flags = RECORD_IN_BURST;
+		wait->flags |= RECORD_IN_BURST;
 
 	const struct arena_thread *other = thread_find_slot(holder);
 
 	/* If the hold outlasts the wait, no hand-off will say where it began, so note that here. */
-	if (other && (!wait->flags || wait->lock.flags & LOCK_TIMED))
+	if (other && (!(wait->flags & RECORD_IN_BURST) || wait->lock.flags & LOCK_TIMED))
 		wait->site = stack_table_site(holds_find_site(other, wait->lock.address));
-	if (!other && wait_kind_has_holder(wait->lock.kind))
+	if (!other && wait_kind_has_holder(wait->lock.kind) && !record_is_sync(wait))
 		lock_fork_explain_wait(slot, wait);
 	slot->wait = *wait;
 	publish(slot, wait);

@@ -17,7 +17,7 @@ static void add_step(const Reading *reading, StepKind kind, struct record *recor
 {
 	Image *image = reading->image;
 
-	record->flags = image->left_out ? RECORD_LEFT_OUT : 0;
+	record->flags |= image->left_out ? RECORD_LEFT_OUT : 0;
 	if (lock_is_shared(&record->lock))
 		shared_locks_add(image, kind, reading->tid, record, reading->event->timestamp);
 	else
@@ -74,7 +74,7 @@ static void on_stall(const Reading *reading)
 					      .since = event_number(reading->event, "since") });
 }
 
-static void on_block(const Reading *reading)
+static void read_block(const Reading *reading, enum record_flag flags)
 {
 	struct block_state state = { .time = reading->time };
 	struct block block;
@@ -87,16 +87,38 @@ static void on_block(const Reading *reading)
 			reading_reject(reading);
 			return;
 		}
+		record.flags = flags;
 		add_record(reading, &record);
 	}
 }
 
-static void on_waiting(const Reading *reading)
+static void on_block(const Reading *reading)
+{
+	read_block(reading, 0);
+}
+
+static void on_sync_block(const Reading *reading)
+{
+	read_block(reading, RECORD_SYNC);
+}
+
+static void read_waiting(const Reading *reading, enum record_flag flags)
 {
 	struct record wait = read_wait(reading);
 
+	wait.flags = flags;
 	wait.since = event_number(reading->event, "since");
 	add_step(reading, STEP_STILL_WAITING, &wait);
+}
+
+static void on_waiting(const Reading *reading)
+{
+	read_waiting(reading, 0);
+}
+
+static void on_sync_waiting(const Reading *reading)
+{
+	read_waiting(reading, RECORD_SYNC);
 }
 
 /*
@@ -204,6 +226,11 @@ const NamedHandler lock_events[] = {
 	{ "weft:locks_all", on_all },
 	{ "weft:locks_contended", on_contended },
 	{ "weft:locks_off", on_off },
+	{ "weft:sync_wait", on_wait },
+	{ "weft:sync_wait_end", on_wait_end },
+	{ "weft:sync_block", on_sync_block },
+	{ "weft:sync_waiting", on_sync_waiting },
+	{ "weft:sync_held", on_held },
 	{ "weft:stall", on_stall },
 	{ NULL, NULL },
 };
