@@ -46,8 +46,6 @@ typedef struct {
 	gboolean no_lock_wait;
 	gboolean no_deadlock;
 	gboolean no_inversion;
-	char **functions; /* A list, so that a second --under gets an error of its own. */
-	char **libraries;
 	char *baseline;
 	int top;
 	gboolean all_frames;
@@ -59,8 +57,6 @@ static void request_clear(Request *request)
 	input_clear(&request->input);
 	g_strfreev(request->maxima);
 	g_strfreev(request->growths);
-	g_strfreev(request->functions);
-	g_strfreev(request->libraries);
 	g_free(request->baseline);
 }
 
@@ -155,22 +151,21 @@ static bool parse_limits(const Request *request, GArray *limits, GError **error)
 
 static bool check_request(const Request *request, GError **error)
 {
-	const char *function = request->functions ? request->functions[0] : NULL;
+	const char *function = input_under(&request->input);
 	const char *problem = NULL;
 
 	if (!request->growths != !request->baseline)
 		problem = "--max-growth and --baseline go together";
 	else if (request->baseline && request->input.pid)
 		problem = "a pid means nothing in a baseline, so --pid cannot go with one";
-	else if (function && (!*function || request->functions[1]))
-		problem = "--under takes one function; run weft check once for each";
 	else if (function && request->baseline && g_str_has_suffix(function, ")"))
 		problem = "a baseline does not tell overloads apart; leave out the parameters";
-	else if (request->libraries && !function)
+	else if (request->input.libraries && !function)
 		problem = "--library goes with --under";
 	else if (request->top < 0)
 		problem = "--top takes a number of stacks";
-	return !problem || fail_usage(error, "%s", problem);
+	return problem ? fail_usage(error, "%s", problem)
+		       : input_check_functions(&request->input, error);
 }
 
 /* Loads each of several traces alone. Merged, one that has a metric hides that another lacks it. */
@@ -243,7 +238,6 @@ static int check(const Request *request, const GArray *limits, GError **error)
 	g_autoptr(Profile) profile = input_load(input, error);
 	g_autoptr(Profile) unfiltered = NULL;
 	g_autoptr(Summary) baseline = NULL;
-	g_autoptr(Scope) scope = NULL;
 
 	if (!profile || !load_parts(input, parts, error))
 		return 0;
@@ -254,8 +248,6 @@ static int check(const Request *request, const GArray *limits, GError **error)
 						  .host = input->host,
 						  .pid = input->pid },
 					error);
-	if (!*error && request->functions)
-		scope = scope_new(profile, request->functions[0], request->libraries, error);
 	if (!*error && request->baseline)
 		baseline = load_baseline(request, profile, error);
 	if (*error)
@@ -265,13 +257,13 @@ static int check(const Request *request, const GArray *limits, GError **error)
 		notice_print(
 			"the trace ends before --to, so only the time up to its end is judged");
 	return evaluate_limits(request, limits,
-			       &(CheckInput){ profile, unfiltered ? unfiltered : profile, scope,
-					      baseline, filter_problems, parts });
+			       &(CheckInput){ profile, unfiltered ? unfiltered : profile,
+					      profile->under, baseline, filter_problems, parts });
 }
 
 int command_check(char **argv, GError **error)
 {
-	g_auto(Request) request = { 0 };
+	g_auto(Request) request = { .input.allows_unknown_function = true };
 	g_autoptr(GArray) limits = g_array_new(false, false, sizeof(Limit));
 	g_autofree char *summary = build_help_summary();
 	const struct command_help help = {
@@ -296,10 +288,8 @@ int command_check(char **argv, GError **error)
 		  "Allow no deadlock, anywhere", NULL },
 		{ "no-inversion", 0, 0, G_OPTION_ARG_NONE, &request.no_inversion,
 		  "Allow no lock order that could deadlock, anywhere", NULL },
-		{ "under", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.functions,
-		  "Count only this function and what it calls", "FUNCTION" },
-		{ "library", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.libraries,
-		  "Look for that function in this library too", "FILE" },
+		{ "library", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.input.libraries,
+		  "Look for the function of --under in this library too", "FILE" },
 		INPUT_OPTIONS(&request.input),
 		{ "top", 0, 0, G_OPTION_ARG_INT, &request.top,
 		  "Show this many stacks for each limit", "N" },

@@ -26,7 +26,8 @@ static void measure_stack(const Stack *stack, Estimate estimate, void *data)
 	struct measurement *measurement = data;
 	const Limit *limit = &measurement->result->limit;
 	Scope *scope = measurement->input->scope;
-	Relation relation = scope ? scope_classify(scope, stack, limit->metric) : RELATION_UNDER;
+	Relation relation =
+		scope ? scope_classify(scope, stack, limit->metric->stacks) : RELATION_UNDER;
 
 	/* A baseline has only names, so it cannot count the stacks that came by a tail call. */
 	if (relation == RELATION_JUMPED && limit_is_on_growth(limit))
@@ -74,6 +75,14 @@ static Range range_of(const Accuracy *accuracy, Estimate certain, Estimate uncer
 			uncertain.value + uncertainty_margin(accuracy, uncertain) };
 }
 
+static void explain_absence(CheckResult *result, const Scope *scope)
+{
+	add_reason(result, "%s%s", scope->not_found,
+		   scope->is_absent ? " If it is in a library that no stack passed through, name "
+				      "that with --library"
+				    : "");
+}
+
 static void list_gaps(CheckResult *result, const CheckInput *input, const Accuracy *accuracy)
 {
 	const Metric *metric = result->limit.metric;
@@ -93,8 +102,8 @@ static void list_gaps(CheckResult *result, const CheckInput *input, const Accura
 	if (!input->scope || result->value)
 		return;
 	if (input->scope->not_found)
-		add_reason(result, "%s", input->scope->not_found);
-	else if (metric->stacks == STACKS_INSTRUMENTED && !scope_is_in_calls(input->scope))
+		explain_absence(result, input->scope);
+	else if (metric->stacks == STACKS_INSTRUMENTED && !sightings_in_calls(input->scope))
 		add_reason(result, "%s was never called, or was not instrumented; %s",
 			   input->scope->function, metric->how_to_record);
 }
@@ -124,7 +133,7 @@ static Range measure(CheckResult *result, const CheckInput *input, const Accurac
 	const Metric *metric = result->limit.metric;
 	Estimate uncertain = { 0 };
 
-	metric_visit(input->profile, metric, measure_stack, &measurement);
+	metric_visit_all(input->profile, metric, measure_stack, &measurement);
 	if (limit_is_on_growth(&result->limit))
 		growth_filter_stacks(result->stacks, input->baseline, metric);
 	g_ptr_array_sort(result->stacks, compare_stacks);
@@ -336,7 +345,7 @@ static Outcome check_findings(CheckResult *result, const CheckInput *input)
 	if (kind == LIMIT_DEADLOCKS)
 		explain_shared_locks(result, input->unfiltered);
 	if (input->scope && input->scope->not_found)
-		add_reason(result, "%s", input->scope->not_found);
+		explain_absence(result, input->scope);
 	uncertainty_list_gaps(input->unfiltered, &lock_wait_metric, result->reasons);
 	return result->reasons->len ? OUTCOME_UNKNOWN : OUTCOME_PASS;
 }
@@ -357,7 +366,7 @@ CheckResult *check_limit(const CheckInput *input, const Limit *limit)
 
 	bool may_be_idle =
 		result->outcome == OUTCOME_PASS && input->scope && limit_is_on_metric(limit);
-	char *remark = may_be_idle ? scope_remark(input->scope) : NULL;
+	char *remark = may_be_idle ? sightings_remark(input->scope) : NULL;
 
 	if (remark)
 		g_ptr_array_add(result->reasons, remark);

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "analysis/compare/scope.h"
 #include "analysis/compare/summary.h"
+#include "analysis/profile/scope.h"
 #include "analysis/writer/text-writer.h"
 
 typedef enum {
@@ -84,6 +84,14 @@ Outcome check_outcome(const GPtrArray *results);
  * grow. This is in growth.c.
  */
 void growth_filter_stacks(GPtrArray *stacks, const Summary *baseline, const Metric *metric);
+
+/* These are in sightings.c. */
+
+/* Returns a remark for a limit that passes if no stack at all shows the function, or else NULL. */
+char *sightings_remark(const Scope *scope);
+
+/* Whether the function hooks saw the function being called. */
+bool sightings_in_calls(const Scope *scope);
 
 /* These are in check-output.c. */
 

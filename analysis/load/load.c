@@ -3,6 +3,7 @@
 #include "analysis/load/classic-reader.h"
 #include "analysis/load/weft-reader.h"
 #include "analysis/profile/hosts.h"
+#include "analysis/profile/scope.h"
 #include "analysis/profile/subject.h"
 #include "analysis/subjects/subjects.h"
 #include "analysis/trace/folder.h"
@@ -217,6 +218,7 @@ Profile *profile_load(const char *const *named, const Selection *selection,
 						       loading.gaps.discarded_uncounted ||
 						       loading.gaps.damage);
 	g_ptr_array_sort(profile->processes, compare_processes);
+	read = read && scopes_look_up(profile, error);
 	subjects_call(profile, finish, profile);
 	loading.gaps.recording_failed = failed_command != NULL;
 	gaps_describe(&loading.gaps, profile);

@@ -130,7 +130,7 @@ void symbol_gaps_describe(Profile *profile)
 		findings.seen[gap] = g_hash_table_new(NULL, NULL);
 	for_each_metric(metric, subjects_metrics()) {
 		if (!metric->repeats_stacks)
-			metric_visit(profile, metric, inspect_stack, &findings);
+			metric_visit_all(profile, metric, inspect_stack, &findings);
 	}
 	/* The note on a missing epoch says the same, with the reason. */
 	if (findings.no_stack && !has_note(profile, "no-epoch"))

@@ -24,10 +24,16 @@ typedef enum {
 	COVERAGE_EXACT,
 } Coverage;
 
+typedef enum {
+	STACKS_UNWOUND,      /* They were unwound in a wrapper, so every frame is at a call. */
+	STACKS_SAMPLED,      /* The innermost frame is wherever the thread was running. */
+	STACKS_INSTRUMENTED, /* They have only the functions that call the hooks. */
+} StackSource;
+
 /* How a trace measured a metric. Events that the trace has lost are in the profile's notes. */
 typedef struct {
 	Coverage coverage;
-	uint64_t total;    /* metric_accuracy() fills this in. */
+	uint64_t total;    /* metric_accuracy() fills this in. It ignores --under. */
 	uint64_t tick_ns;  /* The time that a sample stands for, if a clock took the samples. */
 	uint64_t interval; /* The mean bytes between samples, if they were taken by size. */
 	bool is_unknown;   /* So much is missing that the total is not even an estimate. */
@@ -56,11 +62,7 @@ struct Metric {
 	const char *how_to_record; /* It gives the exact way, if there is one. */
 	const Subject *subject;
 	unsigned variant; /* For the subject's own use, when its metrics share their functions. */
-	enum {
-		STACKS_UNWOUND, /* They were unwound in a wrapper, so every frame is at a call. */
-		STACKS_SAMPLED, /* The innermost frame is wherever the thread was running. */
-		STACKS_INSTRUMENTED, /* They have only the functions that call the hooks. */
-	} stacks;
+	StackSource stacks;
 	int preference;      /* With no --metric, weft annotate tries the highest first. */
 	bool compare_only;   /* Only weft diff and weft check offer it. It needs no @host_total. */
 	bool repeats_stacks; /* Another metric has all of its stacks. */
@@ -90,8 +92,14 @@ Accuracy metric_accuracy(const Profile *profile, const Metric *metric);
 uint64_t metric_total(const Profile *profile, const Metric *metric);
 HostTotal metric_host_total(const Profile *profile, const Metric *metric, const Host *host);
 
-/* One stack may come several times. The costs add up to the total that the report shows. */
+/*
+ * One stack may come several times. The costs add up to the total that the report shows. With
+ * --under, only the stacks that are known to lie under that function come.
+ */
 void metric_visit(const Profile *profile, const Metric *metric, CostVisitor *visit, void *data);
+
+/* Does the same, but ignores --under. */
+void metric_visit_all(const Profile *profile, const Metric *metric, CostVisitor *visit, void *data);
 
 /*
  * Returns the index of the frame whose own cost a stack's value is. An allocation inside
@@ -99,6 +107,9 @@ void metric_visit(const Profile *profile, const Metric *metric, CostVisitor *vis
  */
 size_t metric_own_frame(const Metric *metric, const Stack *stack);
 
-/* Works like metric_visit(), but each stack starts at that frame unless @all_frames is set. */
+/*
+ * Works like metric_visit(), but each stack starts at that frame unless @all_frames is set. A frame
+ * that names the thread's state stays.
+ */
 void metric_visit_own(const Profile *profile, const Metric *metric, bool all_frames,
 		      CostVisitor *visit, void *data);

@@ -1,6 +1,7 @@
 #include "analysis/profile/profile.h"
 
 #include "analysis/profile/hosts.h"
+#include "analysis/profile/scope.h"
 #include "analysis/profile/subject.h"
 
 static void free_process(void *process)
@@ -27,6 +28,8 @@ Profile *profile_new(const Subject *const *subjects)
 	profile->other_processes = g_ptr_array_new_with_free_func(free_process);
 	profile->texts = g_string_chunk_new(4096);
 	profile->notes = g_ptr_array_new_with_free_func(free_note);
+	profile->idle_scopes = g_ptr_array_new_with_free_func((GDestroyNotify)scope_free);
+	profile->not_idle_scopes = g_ptr_array_new_with_free_func((GDestroyNotify)scope_free);
 	for_each_subject(subject, subjects) {
 		if (subject->new_result)
 			profile_set_result(profile, subject, subject->new_result());
@@ -47,6 +50,9 @@ void profile_free(Profile *profile)
 {
 	for_each_subject(subject, profile->subjects)
 		profile_set_result(profile, subject, NULL);
+	g_clear_pointer(&profile->under, scope_free);
+	g_ptr_array_unref(profile->idle_scopes);
+	g_ptr_array_unref(profile->not_idle_scopes);
 	g_free(examples_take(&profile->thread_names));
 	g_ptr_array_unref(profile->notes);
 	g_string_chunk_free(profile->texts);

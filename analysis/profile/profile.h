@@ -18,6 +18,7 @@
 typedef struct Subject Subject;
 typedef struct Metric Metric;
 typedef struct Profile Profile;
+typedef struct Scope Scope; /* See scope.h. */
 
 typedef struct {
 	const char *host;  /* The interned name of its Host. */
@@ -42,6 +43,11 @@ typedef struct {
 	const char *thread; /* Only threads with this tid or name count. */
 	uint64_t from_ns;   /* These two count from when the trace began. */
 	uint64_t to_ns;
+	const char *under; /* Only the time inside this function counts. */
+	/* Each of these three lists ends with NULL, or is NULL. */
+	const char *const *libraries;      /* More files in which to look for that function. */
+	const char *const *idle;           /* Waits under these functions are idle. */
+	const char *const *not_idle;       /* Waits under these never are. */
 	const Listener *listener;          /* It gets the timeline of that part. */
 	const char *const *symbol_folders; /* The list ends with NULL, or is NULL. */
 	/* If it is set, the profile borrows it, so that binaries are read only once. */
@@ -74,6 +80,10 @@ struct Profile {
 	GPtrArray *notes;
 	GStringChunk *texts;
 	Selection selection;
+	/* The selection's functions, looked up before the subjects' finish() hooks run. */
+	Scope *under; /* It is NULL without --under. */
+	GPtrArray *idle_scopes;
+	GPtrArray *not_idle_scopes;
 	bool has_selected_thread; /* Some weft:thread event matches the selection's thread. */
 	Examples thread_names;    /* The names that those events have, if a thread is selected. */
 	int64_t began_ns;

@@ -149,7 +149,8 @@ static Frame *intern_frame(Stacks *stacks, const Frame *wanted, size_t level)
 
 		frame->module = g_string_chunk_insert_const(stacks->texts, path);
 	}
-	frame->is_system = is_system_library(frame) || standard_library_has(&frame->place);
+	frame->is_system =
+		frame->is_state || is_system_library(frame) || standard_library_has(&frame->place);
 	if (frame->binary && !frame->is_system)
 		frame->is_system = frame->wrapper =
 			lock_wrappers_has(frame->binary, frame->address, level);
@@ -241,6 +242,18 @@ const Stack *stacks_label(Stacks *stacks, const char *label)
 
 	g_ptr_array_add(frames, intern_frame(stacks, &frame, 0));
 	return stacks_intern(stacks, frames, false);
+}
+
+const Stack *stacks_with_state(Stacks *stacks, const Stack *stack, const char *label)
+{
+	g_autoptr(GPtrArray) frames = g_ptr_array_new();
+	const char *name = g_string_chunk_insert_const(stacks->texts, label);
+	Frame frame = { .place = { .function = name, .signature = name }, .is_state = true };
+
+	g_ptr_array_add(frames, intern_frame(stacks, &frame, 0));
+	for (size_t i = 0; i < stack->depth; i++)
+		g_ptr_array_add(frames, (void *)stack->frames[i]);
+	return stacks_intern(stacks, frames, stack->truncated);
 }
 
 size_t stack_own_depth(const Stack *stack)

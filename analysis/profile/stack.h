@@ -24,7 +24,8 @@ typedef struct {
 	 * It belongs to libc, a standard library or a lock wrapper, so reports hide it by default.
 	 */
 	bool is_system;
-	bool wrapper; /* It is in the program's thin wrapper of a lock. See lock-wrappers.h. */
+	bool wrapper;  /* It is in the program's thin wrapper of a lock. See lock-wrappers.h. */
+	bool is_state; /* It is like "[pipe]" or "[runnable]". See stacks_with_state(). */
 } Frame;
 
 typedef struct {
@@ -69,6 +70,12 @@ const Stack *stacks_from(Stacks *stacks, const Stack *stack, size_t first);
 
 /* Returns a stack of one frame that stands for no code. @label must be static. */
 const Stack *stacks_label(Stacks *stacks, const char *label);
+
+/*
+ * Returns @stack with one more innermost frame, whose @label says what the thread was doing there.
+ * That frame counts as a system frame, so the cost stays with the program's own function.
+ */
+const Stack *stacks_with_state(Stacks *stacks, const Stack *stack, const char *label);
 
 /* Returns the depth without the library frames that start a process or thread. It is never 0. */
 size_t stack_own_depth(const Stack *stack);

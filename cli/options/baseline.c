@@ -26,6 +26,8 @@ Summary *baseline_load(const char *path, const Input *filters, GError **error)
 	Input input = *filters;
 
 	input.folders = (char *[]){ (char *)path, NULL };
+	/* A summary is narrowed to a function afterwards, by its names. */
+	input.under = input.libraries = NULL;
 	if (!input_open(&input, NULL, NULL, error))
 		return NULL;
 	if (!input_is_trace(path))

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analysis/profile/scope.h"
 #include "analysis/subjects/locks/lock-profile.h"
 #include "analysis/trace/marker.h"
 #include "analysis/trace/piece.h"
@@ -33,13 +34,51 @@ static void show_progress(uint64_t events)
 	fprintf(stderr, "\rweft: reading, %" PRIu64 " events so far", events);
 }
 
+static bool has_empty_name(char **functions)
+{
+	return functions && g_strv_contains((const char *const *)functions, "");
+}
+
+bool input_check_functions(const Input *input, GError **error)
+{
+	if (input->under && (!*input->under[0] || input->under[1]))
+		return fail_usage(error, "--under takes one function; run weft once for each");
+	return !(has_empty_name(input->idle) || has_empty_name(input->not_idle)) ||
+	       fail_usage(error, "--idle and --not-idle take the name of a function");
+}
+
+static bool check_found(const char *option, const Scope *scope, GError **error)
+{
+	g_autofree char *plain = scope && scope->not_found ? plain_text(scope->not_found) : NULL;
+
+	return !plain || fail(error, "%s: %s", option, plain);
+}
+
+static bool check_functions_found(const Input *input, const Profile *profile, GError **error)
+{
+	for_each_item(const Scope *, scope, profile->idle_scopes) {
+		if (!check_found("--idle", scope, error))
+			return false;
+	}
+	for_each_item(const Scope *, scope, profile->not_idle_scopes) {
+		if (!check_found("--not-idle", scope, error))
+			return false;
+	}
+	return input->allows_unknown_function || check_found("--under", profile->under, error);
+}
+
 static bool parse_selection(const Input *input, Selection *selection, GError **error)
 {
 	*selection = (Selection){ .host = input->host,
 				  .pid = input->pid,
 				  .thread = input->thread,
+				  .under = input_under(input),
+				  .libraries = (const char *const *)input->libraries,
+				  .idle = (const char *const *)input->idle,
+				  .not_idle = (const char *const *)input->not_idle,
 				  .listener = input->listener };
-	if (!quantity_parse_time("--from", input->from, &selection->from_ns, error) ||
+	if (!input_check_functions(input, error) ||
+	    !quantity_parse_time("--from", input->from, &selection->from_ns, error) ||
 	    !quantity_parse_time("--to", input->to, &selection->to_ns, error))
 		return false;
 	return !input->to || selection->to_ns > selection->from_ns ||
@@ -266,6 +305,8 @@ Profile *input_load(const Input *input, GError **error)
 	if (profile)
 		complete_notes(input, profile);
 	report_active_writers(input, profile, error);
+	if (profile && !check_functions_found(input, profile, error))
+		g_clear_pointer(&profile, profile_free);
 	return profile;
 }
 
@@ -331,6 +372,10 @@ void input_clear(Input *input)
 {
 	g_strfreev(input->folders);
 	g_strfreev(input->symbols);
+	g_strfreev(input->under);
+	g_strfreev(input->libraries);
+	g_strfreev(input->idle);
+	g_strfreev(input->not_idle);
 	g_free(input->host);
 	g_free(input->thread);
 	g_free(input->from);

@@ -17,6 +17,12 @@ typedef struct {
 	char *thread;
 	char *from;
 	char *to;
+	char **under; /* It is a list, so that a second --under gets an error of its own. */
+	char **libraries;
+	char **idle;
+	char **not_idle;
+	bool allows_unknown_function; /* The command itself deals with an --under that is not found.
+				       */
 	const Listener *listener;
 } Input;
 
@@ -24,6 +30,14 @@ typedef struct {
 #define INPUT_SYMBOLS_OPTION(input) \
 	{ "symbols", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(input)->symbols, \
 	  "Also look for binaries and debug files under this folder; may be repeated", "DIR" }
+#define INPUT_UNDER_OPTION(input) \
+	{ "under", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(input)->under, \
+	  "Only this function and what it calls", "FUNCTION" }
+#define INPUT_IDLE_OPTIONS(input) \
+	{ "idle", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(input)->idle, \
+	  "Count the waits under this function as idle; may be repeated", "FUNCTION" }, \
+	{ "not-idle", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(input)->not_idle, \
+	  "Never count them as idle; may be repeated", "FUNCTION" }
 #define INPUT_OPTIONS(input) \
 	{ "input", 'i', 0, G_OPTION_ARG_FILENAME_ARRAY, &(input)->folders, \
 	  "Read the traces in this folder or archive (" DEFAULT_TRACE "); may be repeated", "DIR" }, \
@@ -32,10 +46,20 @@ typedef struct {
 	{ "pid", 'p', 0, G_OPTION_ARG_INT, &(input)->pid, "Only this process", "PID" }, \
 	{ "thread", 0, 0, G_OPTION_ARG_FILENAME, &(input)->thread, \
 	  "Only the threads with this id or name", "THREAD" }, \
+	INPUT_UNDER_OPTION(input), \
 	{ "from", 0, 0, G_OPTION_ARG_FILENAME, &(input)->from, \
 	  "Only after this time into the trace, such as 1.5s or 200ms", "TIME" }, \
 	{ "to", 0, 0, G_OPTION_ARG_FILENAME, &(input)->to, "Only before this time", "TIME" }
 /* clang-format on */
+
+/* Returns the function of --under, or NULL. */
+static inline const char *input_under(const Input *input)
+{
+	return input->under ? input->under[0] : NULL;
+}
+
+/* Fails unless the options that name functions are well formed. input_load() calls this. */
+bool input_check_functions(const Input *input, GError **error);
 
 /* The folders to read, after archives have been unpacked. Both lists are NULL-terminated. */
 typedef struct {

@@ -2,7 +2,7 @@
  * Finds out whether the function of a scope left a stack by a tail call, which leaves no frame. It
  * looks at the call instruction of each frame, and at where the function is known to jump.
  */
-#include "analysis/compare/scope.h"
+#include "analysis/profile/scope.h"
 #include "analysis/symbols/icf.h"
 #include "analysis/symbols/names/name.h"
 
@@ -17,6 +17,20 @@ static bool jumps_to(const Scope *scope, const Frame *callee)
 		"cnd_",          "sem_",
 	};
 
+	/* These must match exactly, because many other functions start with the same words. */
+	static const char *const blocking[] = {
+		"accept",       "accept4",    "clock_nanosleep", "connect",
+		"epoll_pwait",  "epoll_wait", "fdatasync",       "flock",
+		"fsync",        "nanosleep",  "pause",           "poll",
+		"ppoll",        "pread",      "pread64",         "pselect",
+		"pthread_once", "pwrite",     "pwrite64",        "read",
+		"readv",        "recv",       "recvfrom",        "recvmsg",
+		"select",       "send",       "sendmsg",         "sendto",
+		"sigwait",      "sleep",      "syscall",         "usleep",
+		"wait",         "waitpid",    "write",           "writev",
+		NULL,
+	};
+
 	if (callee)
 		return callee->place.function &&
 		       (g_hash_table_contains(scope->facts.tail_callees, callee->place.function) ||
@@ -24,6 +38,8 @@ static bool jumps_to(const Scope *scope, const Frame *callee)
 			(g_str_equal(callee->place.function, "operator new") &&
 			 g_hash_table_contains(scope->facts.tail_callees, "operator new[]")));
 	for_each_key(const char *, name, scope->facts.tail_callees) {
+		if (g_strv_contains(blocking, name))
+			return true;
 		for (size_t i = 0; i < G_N_ELEMENTS(wrapped); i++) {
 			if (g_str_has_prefix(name, wrapped[i]) && !g_str_has_suffix(name, "unlock"))
 				return true;
@@ -142,7 +158,7 @@ static Relation classify_between(Scope *scope, const Frame *caller, const Frame 
 	return relation;
 }
 
-Relation tail_calls_classify(Scope *scope, const Stack *stack, const Metric *metric)
+Relation tail_calls_classify(Scope *scope, const Stack *stack, StackSource source)
 {
 	/* Include the frame that starts the thread, since it calls the program's outermost one. */
 	size_t depth = MIN(stack_own_depth(stack) + 1, stack->depth);
@@ -150,7 +166,7 @@ Relation tail_calls_classify(Scope *scope, const Stack *stack, const Metric *met
 	size_t first_call = 0;
 
 	/* A sample's innermost address is not that of a call. */
-	if (metric->stacks == STACKS_SAMPLED) {
+	if (source == STACKS_SAMPLED) {
 		while (first_call < depth && stack->frames[first_call]->place.inlined)
 			first_call++;
 		first_call++;
@@ -161,9 +177,8 @@ Relation tail_calls_classify(Scope *scope, const Stack *stack, const Metric *met
 		if (!stack->frames[i]->binary || (callee && callee->place.inlined))
 			continue;
 
-		Relation between =
-			classify_between(scope, stack->frames[i], callee,
-					 metric->stacks == STACKS_SAMPLED && i == first_call);
+		Relation between = classify_between(scope, stack->frames[i], callee,
+						    source == STACKS_SAMPLED && i == first_call);
 
 		if (between != RELATION_OUTSIDE)
 			relation = between;

@@ -1,5 +1,5 @@
 /*
- * Decides whether a stack lies under the function of `weft check --under`.
+ * Decides whether a stack lies under a function that the user named, as with --under.
  *
  * A stack that does not show the function may still lie under it. The stack may be truncated or
  * lack names, and the function may have made a tail call, or share its code with another.
@@ -8,19 +8,21 @@
 
 #include <string.h>
 
-#include "analysis/compare/uncertainty.h"
+#include "analysis/profile/metric.h"
 #include "analysis/symbols/function-search.h"
 
-typedef struct {
+struct Scope {
 	const Profile *profile;
 	const char *function;
 	char *not_found; /* Says why the function was not found. NULL if it was. */
+	bool is_absent;  /* It was not found although every binary could be read. */
 	Binary *binary;  /* The first binary that has the function. */
 	FunctionFacts facts;
 	GHashTable *symbol_only; /* Binaries in which a frame without a line may be the function. */
 	GHashTable *relations;   /* The Relation of each set from stacks_call_addresses(). */
+	GHashTable *stacks;      /* The Relation of each stack that scope_relate() was given. */
 	GStringChunk *strings;
-} Scope;
+};
 
 /* How a stack relates to the function. */
 typedef enum {
@@ -36,24 +38,31 @@ typedef enum {
 	RELATIONS
 } Relation;
 
-/* Looks for the function in the trace's binaries, and in @libraries, which may be NULL. */
-Scope *scope_new(const Profile *profile, const char *function, char **libraries, GError **error);
+/*
+ * Looks for the selection's functions in the trace's binaries and its libraries, and stores their
+ * scopes in the profile. A function that is not found is no error here.
+ */
+bool scopes_look_up(Profile *profile, GError **error);
 void scope_free(Scope *scope);
 
-Relation scope_classify(Scope *scope, const Stack *stack, const Metric *metric);
+static inline bool relation_is_under(Relation relation)
+{
+	return relation == RELATION_UNDER || relation == RELATION_JUMPED;
+}
+
+Relation scope_classify(Scope *scope, const Stack *stack, StackSource source);
+
+/* Does the same for an interned stack, and remembers the answer. */
+Relation scope_relate(Scope *scope, const Stack *stack, StackSource source);
+
+/* Whether one of the stack's frames is the function. */
+bool scope_is_in_stack(const Scope *scope, const Stack *stack);
+
 const char *scope_explain(const Scope *scope, Relation relation);
-
-/* Returns a remark for a limit that passes if no stack at all shows the function, or else NULL. */
-char *scope_remark(const Scope *scope);
-
-/* Whether the function hooks saw the function being called. */
-bool scope_is_in_calls(const Scope *scope);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scope, scope_free)
 
 /* The rest is shared between scope.c and tail-calls.c. */
 
-Relation tail_calls_classify(Scope *scope, const Stack *stack, const Metric *metric);
+Relation tail_calls_classify(Scope *scope, const Stack *stack, StackSource source);
 bool scope_matches_place(const Scope *scope, const CodePlace *place);
 
 /* Whether a symbol at @address is the function, or with @or_container one that has it inlined. */

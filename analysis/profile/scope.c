@@ -1,8 +1,5 @@
-#include "analysis/compare/scope.h"
+#include "analysis/profile/scope.h"
 
-#include "analysis/subjects/calls/calls-profile.h"
-#include "analysis/subjects/locks/lock-profile.h"
-#include "analysis/subjects/subjects.h"
 #include "analysis/symbols/icf.h"
 #include "analysis/symbols/names/name.h"
 
@@ -40,7 +37,7 @@ static bool search_all(Scope *scope, GList *binaries, bool system_files)
 	return found;
 }
 
-static char *describe_absence(const Scope *scope, GList *binaries)
+static char *describe_absence(Scope *scope, GList *binaries)
 {
 	g_autoptr(Suggestions) suggestions = suggestions_new(scope->function);
 	const char *without_debug_info = NULL;
@@ -62,31 +59,22 @@ static char *describe_absence(const Scope *scope, GList *binaries)
 	g_autofree char *names = suggestions_format(suggestions);
 	GString *text = g_string_new(NULL);
 
+	scope->is_absent = true;
 	g_string_printf(text, "no binary of the trace has a function %s; ", scope->function);
 	if (names)
-		g_string_append_printf(text, "did you mean %s? If", names);
+		g_string_append_printf(text, "did you mean %s?", names);
 	else if (without_debug_info)
 		g_string_append_printf(text,
 				       "check the name. It may be inlined in %s, of which no debug "
-				       "information was read. If",
+				       "information was read.",
 				       without_debug_info);
 	else
-		g_string_append(text, "check the name. If");
-	g_string_append(
-		text, " it is in a library that no stack passed through, name that with --library");
+		g_string_append(text, "check the name.");
 	return g_string_free(text, false);
 }
 
-Scope *scope_new(const Profile *profile, const char *function, char **libraries, GError **error)
+static Scope *scope_new(const Profile *profile, const char *function)
 {
-	for (; libraries && *libraries; libraries++) {
-		if (is_unreadable(symbols_binary(profile->symbols, *libraries, ""))) {
-			g_set_error(error, WEFT_ERROR, ERROR_FAILED,
-				    "--library: %s is missing, or is no ELF library", *libraries);
-			return NULL;
-		}
-	}
-
 	g_autoptr(GList) binaries = symbols_binaries(profile->symbols);
 	Scope *scope = g_new0(Scope, 1);
 
@@ -94,6 +82,7 @@ Scope *scope_new(const Profile *profile, const char *function, char **libraries,
 	scope->function = function;
 	scope->symbol_only = g_hash_table_new(NULL, NULL);
 	scope->relations = g_hash_table_new(NULL, NULL);
+	scope->stacks = g_hash_table_new(NULL, NULL);
 	scope->strings = g_string_chunk_new(4096);
 	function_facts_init(&scope->facts);
 	if (profile->processes->len == 0)
@@ -105,11 +94,34 @@ Scope *scope_new(const Profile *profile, const char *function, char **libraries,
 	return scope;
 }
 
+static void add_scopes(const Profile *profile, const char *const *functions, GPtrArray *scopes)
+{
+	for (; functions && *functions; functions++)
+		g_ptr_array_add(scopes, scope_new(profile, *functions));
+}
+
+bool scopes_look_up(Profile *profile, GError **error)
+{
+	const Selection *selection = &profile->selection;
+
+	for (const char *const *library = selection->libraries; library && *library; library++) {
+		if (is_unreadable(symbols_binary(profile->symbols, *library, "")))
+			return fail(error, "--library: %s is missing, or is no ELF library",
+				    *library);
+	}
+	if (selection->under)
+		profile->under = scope_new(profile, selection->under);
+	add_scopes(profile, selection->idle, profile->idle_scopes);
+	add_scopes(profile, selection->not_idle, profile->not_idle_scopes);
+	return true;
+}
+
 void scope_free(Scope *scope)
 {
 	function_facts_deinit(&scope->facts);
 	g_hash_table_unref(scope->symbol_only);
 	g_hash_table_unref(scope->relations);
+	g_hash_table_unref(scope->stacks);
 	g_string_chunk_free(scope->strings);
 	g_free(scope->not_found);
 	g_free(scope);
@@ -132,7 +144,7 @@ bool scope_matches_symbol(const Scope *scope, Binary *binary, uint64_t address, 
 	return false;
 }
 
-static bool is_in_stack(const Scope *scope, const Stack *stack)
+bool scope_is_in_stack(const Scope *scope, const Stack *stack)
 {
 	for (size_t i = 0; i < stack->depth; i++) {
 		const Frame *frame = stack->frames[i];
@@ -147,51 +159,6 @@ static bool is_in_stack(const Scope *scope, const Stack *stack)
 			return true;
 	}
 	return false;
-}
-
-struct search {
-	const Scope *scope;
-	bool found;
-};
-
-static void search_stack(const Stack *stack, G_GNUC_UNUSED Estimate cost, void *data)
-{
-	struct search *search = data;
-
-	search->found = search->found || is_in_stack(search->scope, stack);
-}
-
-bool scope_is_in_calls(const Scope *scope)
-{
-	struct search search = { scope, false };
-
-	metric_visit(scope->profile, &call_count_metric, search_stack, &search);
-	return search.found;
-}
-
-/* With --locks=all, a lock that nobody waited for has stacks too, but they are in no metric. */
-static void search_lock_sites(struct search *search)
-{
-	const GPtrArray *locks = lock_profile(search->scope->profile)->locks;
-
-	for_each_item(const LockRow *, lock, locks) {
-		for_each_item(const SiteRow *, site, lock->sites) {
-			search_stack(site->stack, (Estimate){ 0 }, search);
-		}
-	}
-}
-
-char *scope_remark(const Scope *scope)
-{
-	struct search search = { scope, false };
-
-	for_each_metric(metric, subjects_metrics())
-		metric_visit(scope->profile, metric, search_stack, &search);
-	search_lock_sites(&search);
-	if (search.found || !scope->binary)
-		return NULL;
-	return g_strdup_printf("%s is in %s, but in no recorded stack, so it may never have run",
-			       scope->function, binary_path(scope->binary));
 }
 
 const char *scope_explain(const Scope *scope, Relation relation)
@@ -254,12 +221,15 @@ static bool may_be_unqualified(const Scope *scope, const Frame *frame)
 	       function_name_matches(frame->place.function, scope->function, NULL);
 }
 
-Relation scope_classify(Scope *scope, const Stack *stack, const Metric *metric)
+Relation scope_classify(Scope *scope, const Stack *stack, StackSource source)
 {
-	bool unwound = metric->stacks != STACKS_INSTRUMENTED;
+	bool unwound = source != STACKS_INSTRUMENTED;
 
-	if (is_in_stack(scope, stack))
+	if (scope_is_in_stack(scope, stack))
 		return RELATION_UNDER;
+	if (stack->frames[0]->is_state)
+		return scope_classify(scope, stacks_from(scope->profile->stacks, stack, 1),
+				      STACKS_UNWOUND);
 	if (!is_complete(stack, unwound))
 		return RELATION_TRUNCATED;
 	for (size_t i = 0; i < stack_own_depth(stack); i++) {
@@ -270,5 +240,18 @@ Relation scope_classify(Scope *scope, const Stack *stack, const Metric *metric)
 		if (may_be_unqualified(scope, stack->frames[i]))
 			return RELATION_UNQUALIFIED;
 	}
-	return unwound ? tail_calls_classify(scope, stack, metric) : RELATION_OUTSIDE;
+	return unwound ? tail_calls_classify(scope, stack, source) : RELATION_OUTSIDE;
+}
+
+Relation scope_relate(Scope *scope, const Stack *stack, StackSource source)
+{
+	void *known;
+
+	if (g_hash_table_lookup_extended(scope->stacks, stack, NULL, &known))
+		return GPOINTER_TO_UINT(known);
+
+	Relation relation = scope_classify(scope, stack, source);
+
+	g_hash_table_insert(scope->stacks, (void *)stack, GUINT_TO_POINTER(relation));
+	return relation;
 }
