@@ -276,24 +276,30 @@ static json_object *convert_side(const Summary *summary)
 	return object;
 }
 
-void difference_print_json(const Difference *difference, unsigned top, FILE *stream)
+void difference_write_json(JsonWriter *out, json_object *root, const Difference *difference)
 {
-	JsonWriter out = { .top = top };
-	json_object *root = json_object_new_object();
 	json_object *metrics = json_object_new_object();
 	ChangeKind worst = difference->metrics->len ? CHANGE_SAME : CHANGE_INCOMPARABLE;
 
 	for_each_item(const MetricDifference *, part, difference->metrics) {
-		put(metrics, part->metric->name, convert_metric(&out, difference, part));
+		put(metrics, part->metric->name, convert_metric(out, difference, part));
 		worst = change_worst(worst, difference_verdict(difference, part));
 	}
 	put_number(root, "version", JSON_VERSION);
 	put_text(root, "verdict", verdicts[worst]);
 	put(root, "before", convert_side(difference->sides[BEFORE]));
 	put(root, "after", convert_side(difference->sides[AFTER]));
-	put_list(&out, root, "notes", difference->notes, convert_text);
-	put_top(&out, root, "locks", difference->locks, convert_lock);
+	put_list(out, root, "notes", difference->notes, convert_text);
+	put_top(out, root, "locks", difference->locks, convert_lock);
 	put(root, "metrics", metrics);
+}
+
+void difference_print_json(const Difference *difference, unsigned top, FILE *stream)
+{
+	JsonWriter out = { .top = top };
+	json_object *root = json_object_new_object();
+
+	difference_write_json(&out, root, difference);
 	json_print(&out, root, stream);
 }
 

@@ -82,6 +82,8 @@ static inline ChangeKind change_worst(ChangeKind a, ChangeKind b)
 /* These are in difference-output.c. */
 
 void difference_print(const Difference *difference, const TextOptions *options, FILE *stream);
+void difference_write_json(struct JsonWriter *out, struct json_object *root,
+			   const Difference *difference);
 void difference_print_json(const Difference *difference, unsigned top, FILE *stream);
 
 /* Writes "outer;...;inner BEFORE AFTER", from which flamegraph.pl draws a differential graph. */
