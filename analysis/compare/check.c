@@ -25,7 +25,7 @@ static void measure_stack(const Stack *stack, Estimate estimate, void *data)
 {
 	struct measurement *measurement = data;
 	const Limit *limit = &measurement->result->limit;
-	Scope *scope = measurement->input->scope;
+	Scope *scope = limit->metric->applies_under ? NULL : measurement->input->scope;
 	Relation relation =
 		scope ? scope_classify(scope, stack, limit->metric->stacks) : RELATION_UNDER;
 

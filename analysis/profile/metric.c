@@ -36,7 +36,7 @@ static void visit_if_under(const Stack *stack, Estimate cost, void *data)
 
 void metric_visit(const Profile *profile, const Metric *metric, CostVisitor *visit, void *data)
 {
-	if (profile->under)
+	if (profile->under && !metric->applies_under)
 		metric_visit_all(profile, metric, visit_if_under,
 				 &(struct scoped_visit){ profile->under, metric, visit, data });
 	else

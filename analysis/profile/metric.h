@@ -33,12 +33,13 @@ typedef enum {
 /* How a trace measured a metric. Events that the trace has lost are in the profile's notes. */
 typedef struct {
 	Coverage coverage;
-	uint64_t total;    /* metric_accuracy() fills this in. It ignores --under. */
-	uint64_t tick_ns;  /* The time that a sample stands for, if a clock took the samples. */
-	uint64_t interval; /* The mean bytes between samples, if they were taken by size. */
-	bool is_unknown;   /* So much is missing that the total is not even an estimate. */
-	uint64_t proven;   /* The least that the total can be, whatever the samples' margin. */
-	uint64_t missed;   /* The amount that is known to be missing, in stacks unknown. */
+	uint64_t total;     /* metric_accuracy() fills this in. It ignores --under. */
+	uint64_t tick_ns;   /* The time that a sample stands for, if a clock took the samples. */
+	uint64_t interval;  /* The mean bytes between samples, if they were taken by size. */
+	bool is_unknown;    /* So much is missing that the total is not even an estimate. */
+	uint64_t proven;    /* The least that the total can be, whatever the samples' margin. */
+	uint64_t missed;    /* The amount that is known to be missing, in stacks unknown. */
+	bool has_all_waits; /* It has more kinds of wait than the metric's @pthread_only. */
 	const char *why_too_low; /* Each of these is a sentence, or NULL. */
 	const char *why_too_high;
 } Accuracy;
@@ -67,6 +68,15 @@ struct Metric {
 	bool compare_only;   /* Only weft diff and weft check offer it. It needs no @host_total. */
 	bool repeats_stacks; /* Another metric has all of its stacks. */
 	bool repeats_total;  /* Another metric has the same total. */
+	bool applies_under;  /* Its @visit has already left out what --under does not select. */
+	/* Waiting for work counts too, so it decides the verdict of weft diff only if it is named.
+	 */
+	bool is_mostly_idle;
+	/*
+	 * The part of it that a recording with --waits=off has too, as a metric that is in no list.
+	 * It is NULL if --waits makes no difference.
+	 */
+	const Metric *pthread_only;
 
 	/* How the HTML page presents the metric. Any of these may be NULL. */
 	struct {

@@ -21,7 +21,8 @@ typedef struct {
 	const char *help;      /* Its lines have at most 69 characters. */
 	const char *page_view; /* The view that the HTML page opens on. */
 	const Subject *subject;
-	bool omits_hosts; /* It has no table of the subject's metrics by host. */
+	bool omits_hosts;   /* It has no table of the subject's metrics by host. */
+	bool honours_under; /* The other reports refuse --under. */
 	void (*write_text)(const struct TextWriter *out, const Profile *profile);
 } Report;
 
