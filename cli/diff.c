@@ -152,6 +152,7 @@ int command_diff(char **argv, GError **error)
 		{ "top", 0, 0, G_OPTION_ARG_INT, &request.top, "Show this many rows of each kind",
 		  "N" },
 		INPUT_SYMBOLS_OPTION(&filters),
+		INPUT_UNDER_OPTION(&filters),
 		{ "host", 0, 0, G_OPTION_ARG_FILENAME, &filters.host, "Only this host", "NAME" },
 		{ "thread", 0, 0, G_OPTION_ARG_FILENAME, &filters.thread,
 		  "Only the threads with this name", "THREAD" },
