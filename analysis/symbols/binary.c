@@ -210,10 +210,27 @@ bool binary_was_built_without_g(Binary *binary)
 	       !paths->linked && !paths->unreadable && !paths->missing;
 }
 
-bool binary_lacks_unwind_data(Binary *binary, uint64_t address)
+static bool has_unwind_data(Binary *binary, uint64_t address)
 {
 	Dwarf_Frame *rules;
 
+	if (!binary->unwind_data)
+		binary->unwind_data = dwarf_getcfi_elf(binary->elf);
+	if (dwarf_cfi_addrframe(binary->unwind_data, address, &rules) != 0)
+		return false;
+	free(rules);
+	return true;
+}
+
+uint64_t binary_function_start(Binary *binary, uint64_t address)
+{
+	return binary_open(binary) && has_unwind_data(binary, address)
+		       ? elf_file_function_before(binary->elf, address)
+		       : 0;
+}
+
+bool binary_lacks_unwind_data(Binary *binary, uint64_t address)
+{
 	if (!binary_load(binary) || !imports_has_code_at(binary_imports(binary), address))
 		return false;
 	/*
@@ -224,12 +241,7 @@ bool binary_lacks_unwind_data(Binary *binary, uint64_t address)
 	    (!binary_is_stripped(binary) ||
 	     g_strcmp0(binary_imported_callee(binary, address + 1), "__cxa_finalize") == 0))
 		return false;
-	if (!binary->unwind_data)
-		binary->unwind_data = dwarf_getcfi_elf(binary->elf);
-	if (dwarf_cfi_addrframe(binary->unwind_data, address, &rules) != 0)
-		return true;
-	free(rules);
-	return false;
+	return !has_unwind_data(binary, address);
 }
 
 const char *binary_imported_callee(Binary *binary, uint64_t return_address)

@@ -76,6 +76,9 @@ bool binary_data_at(Binary *binary, uint64_t address, DataPlace *place);
 /* Returns whether both addresses are known to lie in one compiled function, ignoring inlining. */
 bool binary_same_function(Binary *binary, uint64_t first, uint64_t second);
 
+/* Returns where the function at @address starts according to its unwind data, or else 0. */
+uint64_t binary_function_start(Binary *binary, uint64_t address);
+
 /* Returns whether the binary has neither a full symbol table nor a separate debug file. */
 bool binary_is_stripped(Binary *binary);
 

@@ -1,6 +1,7 @@
 #include "cli/options/calls-options.h"
 
 #include "analysis/subjects/calls/calls-profile.h"
+#include "analysis/subjects/cpu/cpu-profile.h"
 #include "cli/options/options.h"
 
 static CallsView view;
@@ -17,21 +18,23 @@ const char *const calls_options_sort_keys[] = { [CALLS_BY_SELF] = "self",
 						NULL };
 
 const GOptionEntry calls_options[] = {
-	{ "flat", 0, 0, G_OPTION_ARG_NONE, &flat, "With calls: only the list of functions", NULL },
-	{ "tree", 0, 0, G_OPTION_ARG_NONE, &tree, "With calls: only the tree", NULL },
+	{ "flat", 0, 0, G_OPTION_ARG_NONE, &flat, "With calls or cpu: only the list of functions",
+	  NULL },
+	{ "tree", 0, 0, G_OPTION_ARG_NONE, &tree, "With calls or cpu: only the tree", NULL },
 	{ "function", 0, 0, G_OPTION_ARG_FILENAME, &function,
-	  "With calls: the callers and callees of this function", "NAME" },
+	  "With calls or cpu: the callers and callees of this function", "NAME" },
 	{ "per-thread", 0, 0, G_OPTION_ARG_NONE, &per_thread, "With calls: each thread on its own",
 	  NULL },
 	{ "sort", 0, 0, G_OPTION_ARG_FILENAME, &order,
-	  "With calls: list by self (the default), inclusive or calls", "KEY" },
+	  "With calls or cpu: list by self (the default), inclusive or calls", "KEY" },
 	{ "depth", 0, 0, G_OPTION_ARG_INT, &depth,
-	  "With calls: count deeper ones as part of their callers", "N" },
+	  "With calls or cpu: count deeper ones as part of their callers", "N" },
 	{ "include", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &view.include,
-	  "With calls: only this function and what it calls; takes * and ?, and may be repeated",
+	  "With calls or cpu: only this function and what it calls; takes * and ?, and may be repeated",
 	  "NAME" },
 	{ "exclude", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &view.exclude,
-	  "With calls: count this function, and what it calls, as part of its callers", "NAME" },
+	  "With calls or cpu: count this function, and what it calls, as part of its callers",
+	  "NAME" },
 	G_OPTION_ENTRY_NULL,
 };
 
@@ -79,11 +82,44 @@ const char *calls_options_layout_flag(void)
 			    : NULL;
 }
 
+/* Without a report's name, the options are for the calls, unless the trace has only CPU samples. */
+static bool choose_report(const Profile *profile, CallOrder chosen, const Report **report,
+			  GError **error)
+{
+	bool needs_calls = per_thread || chosen == CALLS_BY_COUNT;
+
+	if (!*report)
+		*report = !needs_calls && !calls_profile(profile) && cpu_profile(profile)
+				  ? &cpu_report
+				  : &calls_report;
+	if (*report == &cpu_report && per_thread)
+		return fail_usage(
+			error, "--per-thread is for 'weft report calls'; with cpu, use --thread");
+	if (*report == &cpu_report && needs_calls)
+		return fail_usage(
+			error,
+			"--sort=calls is for 'weft report calls', as samples count no calls");
+	return *report == &calls_report || *report == &cpu_report ||
+	       fail_usage(error,
+			  "--flat, --tree, --function, --per-thread, --sort, --depth, --include "
+			  "and --exclude are for 'weft report calls' and 'weft report cpu'");
+}
+
+/* Returns NULL if the report's subject was not recorded. */
+static CallGraph *find_graph(const Profile *profile, const Report *report)
+{
+	if (!profile_result(profile, report->subject))
+		return NULL;
+	if (report == &calls_report)
+		return calls_profile(profile)->graph;
+	cpu_profile(profile)->has_view = true;
+	return cpu_profile_graph(profile);
+}
+
 bool calls_options_apply(Profile *profile, const Report **report, GError **error)
 {
 	int chosen = order ? options_choose("sort key", order, calls_options_sort_keys, error)
 			   : CALLS_BY_SELF;
-	CallsProfile *calls = calls_profile(profile);
 
 	if (chosen < 0)
 		return false;
@@ -97,15 +133,14 @@ bool calls_options_apply(Profile *profile, const Report **report, GError **error
 	if (!flat && !tree && !per_thread && !depth && !function && !order && !view.include &&
 	    !view.exclude)
 		return true;
-	if (*report && *report != &calls_report)
-		return fail_usage(
-			error,
-			"--flat, --tree, --function, --per-thread, --sort, --depth, --include "
-			"and --exclude are for 'weft report calls'");
-	*report = &calls_report;
-	if (!calls)
+	if (!choose_report(profile, chosen, report, error))
+		return false;
+
+	CallGraph *graph = find_graph(profile, *report);
+
+	if (!graph)
 		return true;
-	if (!check_filters(calls->tree, error))
+	if (!check_filters(graph->tree, error))
 		return false;
 	view.depth = depth;
 	view.function = function;
@@ -113,6 +148,6 @@ bool calls_options_apply(Profile *profile, const Report **report, GError **error
 	view.only_flat = flat;
 	view.only_tree = tree;
 	view.per_thread = per_thread;
-	calls_profile_view(calls, &view);
-	return !function || check_name(calls->tree, "--function", function, error);
+	call_graph_view(graph, &view);
+	return !function || check_name(graph->tree, "--function", function, error);
 }

@@ -1,4 +1,4 @@
-/* The options of `weft report calls`, which filter and arrange the tree and the function list. */
+/* The options of `weft report calls` and `cpu`, which filter and arrange the tree and the list. */
 #pragma once
 
 #include "analysis/profile/subject.h"

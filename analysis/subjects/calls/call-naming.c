@@ -5,7 +5,6 @@
  * But the enter hook's own return address lies in the inlined code, and the debug information for
  * that address has the whole chain of calls.
  */
-#include "analysis/profile/tables.h"
 #include "analysis/subjects/calls/image-calls.h"
 
 /* How many enclosing calls are searched for the function that contains a call's line. */
@@ -112,12 +111,13 @@ static const CallPath *find_caller(const CallPath *parent, const NamedSite *site
 static const CallPath *name_path(ImageCalls *calls, const struct call_path *raw)
 {
 	Profile *profile = calls->image->profile;
+	CallGraph *graph = calls_profile(profile)->graph;
 	const CallPath *parent = g_array_index(calls->cache, PathCache, raw->parent).named;
 	const NamedSite *outer =
 		call_naming_site(calls, image_calls_path(calls, raw->parent)->site);
 	const NamedSite *site = call_naming_site(calls, raw->site);
 	const Frame *innermost = site->caller ? site->caller->frames[0] : NULL;
-	Call call = { .function = calls_profile_function(profile, site->function),
+	Call call = { .function = call_graph_function(graph, site->function, profile->texts),
 		      .inlined = site->inlined };
 
 	/* Without debug information, a call is inlined if it has its parent's call site. */
@@ -131,7 +131,7 @@ static const CallPath *name_path(ImageCalls *calls, const struct call_path *raw)
 		if (!call.is_direct && innermost && !innermost->is_system)
 			call.site = innermost;
 	}
-	return set_get(CallPath, calls_profile(profile)->paths, (&(CallPath){ parent, call }));
+	return call_graph_path(graph, parent, call);
 }
 
 static const CallPath *named_path(ImageCalls *calls, uint32_t path, GArray *scratch)
@@ -180,5 +180,6 @@ void call_naming_add_thread(ImageCalls *calls, const ThreadCalls *raw)
 
 		g_array_append_val(thread.costs, named);
 	}
-	g_ptr_array_add(calls_profile(image->profile)->threads, g_memdup2(&thread, sizeof thread));
+	g_ptr_array_add(calls_profile(image->profile)->graph->threads,
+			g_memdup2(&thread, sizeof thread));
 }

@@ -46,7 +46,7 @@ static void visit_nodes(const Profile *profile, const Metric *metric, CostVisito
 	uint64_t tick_ns = metric->accuracy(profile, metric).tick_ns;
 	Stack *stack = g_malloc(sizeof *stack + METRIC_DEPTH_MAX * sizeof(void *));
 
-	for_each_item(const CallNode *, node, calls_profile(profile)->tree->nodes) {
+	for_each_item(const CallNode *, node, calls_profile(profile)->graph->tree->nodes) {
 		uint64_t value = metric->unit == UNIT_NS ? node->self.ns : node->calls;
 
 		if (value) {
@@ -61,7 +61,7 @@ static HostTotal host_total(const Profile *profile, const Metric *metric, const 
 {
 	HostTotal total = { 0 };
 
-	for_each_item(const CallThread *, thread, calls_profile(profile)->threads) {
+	for_each_item(const CallThread *, thread, calls_profile(profile)->graph->threads) {
 		if (host_has_process(host, thread->process))
 			total.value += metric->unit == UNIT_NS ? thread->total_ns : thread->calls;
 	}

@@ -1,113 +1,9 @@
-/*
- * The result of the calls subject: what each thread spent on each path of named functions, and the
- * trees that are built from those paths.
- */
+/* The result of the calls subject: the call graph of the instrumented functions. */
 #pragma once
 
-#include "analysis/profile/subject.h"
+#include "analysis/call-graph/call-graph.h"
 
 #define PS_PER_NS 1000
-
-typedef struct {
-	const Frame *frame; /* The function's first line. */
-	const char *name;
-	const char *label; /* The name, or the signature if another function has that name. */
-} CallFunction;
-
-/* A call as it appears in the source code. */
-typedef struct {
-	const CallFunction *function;
-	const Frame *site; /* The calling line, or NULL if it is unknown or in a library. */
-	bool is_direct; /* @site is in the instrumented caller, and not in something it called. */
-	bool inlined;
-} Call;
-
-typedef struct CallPath {
-	const struct CallPath *parent; /* It is NULL for a thread's outermost call. */
-	Call call;
-} CallPath;
-
-typedef struct {
-	uint64_t ns;
-	uint64_t overhead_ns; /* What was taken out of @ns as the hooks' own cost. */
-} CallTime;
-
-typedef struct {
-	const CallPath *path;
-	uint64_t calls;
-	CallTime self;
-} CallCost;
-
-typedef struct {
-	const Process *process;
-	ThreadName thread;
-	GArray *costs;
-	uint64_t calls; /* These two count only what the view's filters let through. */
-	uint64_t total_ns;
-} CallThread;
-
-typedef struct CallNode {
-	struct CallNode *parent;
-	Call call;
-	unsigned depth; /* It is 1 for an outermost call. */
-	unsigned index;
-	GPtrArray *children; /* It is NULL if there are none. */
-	uint64_t calls;
-	CallTime self;
-	CallTime total;
-} CallNode;
-
-typedef struct {
-	Call call;
-	uint64_t calls;
-	CallTime total;
-} CallLine;
-
-/* The calls from one function to another. Recursion does not count their time twice. */
-typedef struct {
-	const CallFunction *caller;
-	const CallFunction *callee;
-	uint64_t calls;
-	CallTime total;
-	GPtrArray *lines;
-	unsigned open; /* How many of its nodes enclose the one that call_rows_new() is at. */
-} CallPair;
-
-typedef struct {
-	const CallFunction *function;
-	uint64_t calls;
-	CallTime self;
-	CallTime total;
-	bool is_recursive;
-	GPtrArray *callers; /* Both lists hold CallPair, the largest first. */
-	GPtrArray *callees;
-	unsigned open; /* It is like CallPair.open. */
-} CallRow;
-
-typedef enum {
-	CALLS_BY_SELF,
-	CALLS_BY_INCLUSIVE,
-	CALLS_BY_COUNT
-} CallOrder;
-
-/* What the user asks to see. All zeroes shows everything. Patterns match names or signatures. */
-typedef struct CallsView {
-	char **include; /* Only these functions, and what they call, are shown. */
-	char **exclude; /* These, and what they call, count as part of their callers. */
-	unsigned depth; /* So do the calls below this depth, unless it is 0. */
-	const char *function;
-	CallOrder order;
-	bool only_flat;
-	bool only_tree;
-	bool per_thread;
-} CallsView;
-
-typedef struct {
-	GPtrArray *nodes; /* Each is followed by its descendants, the largest child first. */
-	GPtrArray *rows;  /* They are in the view's order. */
-	uint64_t calls;
-	CallTime total;
-} CallTree;
 
 typedef enum {
 	CALLS_FROM_PROFILE,
@@ -118,15 +14,11 @@ typedef enum {
 } CallsSource;
 
 typedef struct CallsProfile {
-	GHashTable *functions;
-	GHashTable *paths;
-	GPtrArray *threads; /* The largest first. */
+	CallGraph *graph; /* Its view changes the metrics too. */
 	bool sources[CALLS_SOURCES];
 	uint32_t hook_ps;
 	uint64_t depth_limit; /* These two limits applied while recording. 0 means no limit. */
 	uint64_t shortest_ns;
-	CallsView view;
-	CallTree *tree; /* It covers all threads. */
 } CallsProfile;
 
 extern const Subject calls_subject;
@@ -145,47 +37,8 @@ void calls_write_json(struct JsonWriter *out, struct json_object *root);
 CallsProfile *calls_profile_new(void);
 void calls_profile_free(void *result);
 
-/* Returns the same pointer for the same function. */
-const CallFunction *calls_profile_function(Profile *profile, const Frame *frame);
-
-/* These compare the parent, function and site. They also work on a CallNode, which begins alike. */
-unsigned call_path_hash(const void *path);
-gboolean call_path_equal(const void *first, const void *second);
-
-/* Rebuilds the tree, which changes the metrics too. The strings in @view must stay valid. */
-void calls_profile_view(CallsProfile *calls, const CallsView *view);
-
 /* Returns "profile", "tick", "trace", "classic" or "mixed". */
 const char *calls_profile_mode(const CallsProfile *calls);
 
 /* Whether --from or --to cuts through tallies, which do not say when each call was made. */
 bool calls_window_is_approximate(const Profile *profile);
-
-bool call_function_matches(const CallFunction *function, const char *pattern);
-
-static inline bool call_time_is_mostly_overhead(CallTime time)
-{
-	return time.overhead_ns > time.ns;
-}
-
-static inline void call_time_add(CallTime *sum, CallTime time)
-{
-	sum->ns += time.ns;
-	sum->overhead_ns += time.overhead_ns;
-}
-
-/* call-tree.c */
-
-/* Builds the tree of @thread, or of all threads if it is NULL. */
-CallTree *call_tree_new(const CallsProfile *calls, const CallThread *thread);
-void call_tree_free(CallTree *tree);
-
-/* Returns the @count largest nodes (0 means all) in the tree's order. None lacks its parent. */
-GPtrArray *call_tree_largest(const CallTree *tree, unsigned count);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallTree, call_tree_free)
-
-/* call-rows.c */
-
-/* Adds up @nodes by function and by pair. */
-GPtrArray *call_rows_new(const GPtrArray *nodes, CallOrder order);

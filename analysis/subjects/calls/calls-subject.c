@@ -68,9 +68,12 @@ static void add_notes(Profile *profile)
 
 static void finish(Profile *profile)
 {
-	if (!calls_profile(profile))
+	CallsProfile *calls = calls_profile(profile);
+
+	if (!calls)
 		return;
-	calls_profile_view(calls_profile(profile), &(CallsView){ 0 });
+	calls->graph->is_sampled = calls->sources[CALLS_FROM_TICK];
+	call_graph_view(calls->graph, &(CallsView){ 0 });
 	add_notes(profile);
 }
 

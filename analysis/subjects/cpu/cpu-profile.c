@@ -1,12 +1,13 @@
 #include "analysis/subjects/cpu/cpu-profile.h"
 
+#include <inttypes.h>
+
 #include "analysis/profile/sort.h"
 
 struct function_builder {
 	CpuProfile *cpu;
 	GStringChunk *texts;
 	bool all_frames;
-	GHashTable *by_frame;
 	GHashTable *by_name; /* From a frame to the functions of its name and binary. */
 };
 
@@ -47,6 +48,7 @@ CpuProfile *cpu_profile_new(void)
 	cpu->by_self = g_ptr_array_new_with_free_func(free_function);
 	cpu->by_inclusive = g_ptr_array_new();
 	cpu->threads = g_ptr_array_new_with_free_func(g_free);
+	cpu->functions = g_hash_table_new(NULL, NULL);
 	return cpu;
 }
 
@@ -54,6 +56,8 @@ void cpu_profile_free(void *result)
 {
 	CpuProfile *cpu = result;
 
+	g_clear_pointer(&cpu->graph, call_graph_free);
+	g_hash_table_unref(cpu->functions);
 	g_ptr_array_unref(cpu->threads);
 	g_ptr_array_unref(cpu->by_inclusive);
 	g_ptr_array_unref(cpu->by_self);
@@ -63,11 +67,19 @@ void cpu_profile_free(void *result)
 	g_free(cpu);
 }
 
+/* Returns 0 if the function has a name, or if its start is unknown. */
+static uint64_t unnamed_start(const Frame *frame)
+{
+	return frame->binary && !frame->place.function
+		       ? binary_function_start(frame->binary, frame->address)
+		       : 0;
+}
+
 static unsigned hash_name(const void *frame)
 {
 	const char *signature = ((const Frame *)frame)->place.signature;
 
-	return signature ? g_str_hash(signature) : g_direct_hash(((const Frame *)frame)->binary);
+	return signature ? g_str_hash(signature) : (unsigned)unnamed_start(frame);
 }
 
 static gboolean names_are_equal(const void *first, const void *second)
@@ -75,7 +87,8 @@ static gboolean names_are_equal(const void *first, const void *second)
 	const Frame *a = first;
 	const Frame *b = second;
 
-	return a->binary == b->binary && g_strcmp0(a->place.signature, b->place.signature) == 0;
+	return a->binary == b->binary && g_strcmp0(a->place.signature, b->place.signature) == 0 &&
+	       unnamed_start(a) == unnamed_start(b);
 }
 
 /* Static functions may share a name, and one function may have lines in several files. */
@@ -94,7 +107,9 @@ static const char *name_function(GStringChunk *texts, const Frame *frame)
 		return frame->place.function;
 
 	g_autofree char *module = frame->module ? g_path_get_basename(frame->module) : NULL;
-	g_autofree char *name = g_strdup_printf("[%s]", module ? module : "unknown");
+	uint64_t start = unnamed_start(frame);
+	g_autofree char *name = start ? g_strdup_printf("%s+0x%" PRIx64, module, start)
+				      : g_strdup_printf("[%s]", module ? module : "unknown");
 
 	return g_string_chunk_insert_const(texts, name);
 }
@@ -117,7 +132,10 @@ static CpuFunction *find_function(struct function_builder *builder, const Frame 
 	*function = (CpuFunction){ .name = name_function(builder->texts, frame),
 				   .frame = frame,
 				   .inlined = true,
-				   .stacks = g_ptr_array_new() };
+				   .stacks = g_ptr_array_new(),
+				   .place = *frame };
+	function->place.place.line = 0;
+	function->called = (CallFunction){ &function->place, function->name, function->name };
 	g_ptr_array_add(same_name, function);
 	g_ptr_array_add(builder->cpu->by_self, function);
 	g_ptr_array_add(builder->cpu->by_inclusive, function);
@@ -126,12 +144,12 @@ static CpuFunction *find_function(struct function_builder *builder, const Frame 
 
 static CpuFunction *function_of(struct function_builder *builder, const Frame *frame)
 {
-	CpuFunction *function = g_hash_table_lookup(builder->by_frame, frame);
+	CpuFunction *function = g_hash_table_lookup(builder->cpu->functions, frame);
 
 	if (!function) {
 		function = find_function(builder, frame);
 		function->inlined &= frame->place.inlined;
-		g_hash_table_insert(builder->by_frame, (void *)frame, function);
+		g_hash_table_insert(builder->cpu->functions, (void *)frame, function);
 	}
 	return function;
 }
@@ -202,12 +220,13 @@ static void trim_stacks(Profile *profile, bool all_frames)
 void cpu_profile_rank(Profile *profile, bool all_frames)
 {
 	CpuProfile *cpu = cpu_profile(profile);
-	g_autoptr(GHashTable) by_frame = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) by_name = g_hash_table_new_full(hash_name, names_are_equal, NULL,
 							      (GDestroyNotify)g_ptr_array_unref);
-	struct function_builder builder = { cpu, profile->texts, all_frames, by_frame, by_name };
+	struct function_builder builder = { cpu, profile->texts, all_frames, by_name };
 
 	sort_by_size(cpu->stacks, CpuStack, cpu_ns);
+	g_clear_pointer(&cpu->graph, call_graph_free);
+	g_hash_table_remove_all(cpu->functions);
 	g_ptr_array_set_size(cpu->by_inclusive, 0);
 	g_ptr_array_set_size(cpu->by_self, 0);
 	g_ptr_array_set_size(cpu->trimmed, 0);
@@ -218,6 +237,55 @@ void cpu_profile_rank(Profile *profile, bool all_frames)
 	sort_by_size(cpu->by_self, CpuFunction, inclusive_ns);
 	sort_by_size(cpu->by_self, CpuFunction, self_ns);
 	sort_by_size(cpu->threads, CpuThread, cpu_ns);
+}
+
+static const CallPath *path_of(const Profile *profile, CallGraph *graph, const Stack *stack)
+{
+	const CallPath *path = NULL;
+	const Frame *caller = NULL;
+
+	if (stack->truncated) {
+		const Frame *label = stacks_label(profile->stacks, LABEL_TRUNCATED)->frames[0];
+		Call call = { .function = call_graph_function(graph, label, profile->texts) };
+
+		path = call_graph_path(graph, NULL, call);
+	}
+	for (size_t i = stack_own_depth(stack); i-- > 0;) {
+		const Frame *frame = stack->frames[i];
+		const CpuFunction *function =
+			g_hash_table_lookup(cpu_profile(profile)->functions, frame);
+
+		if (!function)
+			continue;
+		path = call_graph_path(
+			graph, path,
+			(Call){ &function->called, caller, true, frame->place.inlined });
+		caller = frame;
+	}
+	return path;
+}
+
+CallGraph *cpu_profile_graph(const Profile *profile)
+{
+	CpuProfile *cpu = cpu_profile(profile);
+
+	if (cpu->graph)
+		return cpu->graph;
+
+	CallThread *all_threads = g_new0(CallThread, 1);
+
+	cpu->graph = call_graph_new();
+	cpu->graph->is_sampled = true;
+	all_threads->costs = g_array_new(false, false, sizeof(CallCost));
+	for_each_item(const CpuStack *, row, cpu->trimmed) {
+		CallCost cost = { path_of(profile, cpu->graph, row->stack),
+				  .self.ns = row->cpu_ns };
+
+		g_array_append_val(all_threads->costs, cost);
+	}
+	g_ptr_array_add(cpu->graph->threads, all_threads);
+	call_graph_view(cpu->graph, &(CallsView){ 0 });
+	return cpu->graph;
 }
 
 static Accuracy accuracy(const Profile *profile, G_GNUC_UNUSED const Metric *metric)

@@ -1,7 +1,7 @@
 /* The result of the CPU subject: the sampled time by stack, by function and by thread. */
 #pragma once
 
-#include "analysis/profile/subject.h"
+#include "analysis/call-graph/call-graph.h"
 #include "weft/cpu.h"
 
 typedef struct {
@@ -11,7 +11,10 @@ typedef struct {
 	ThreadSet threads;
 } CpuStack;
 
-/* The code in one module that has no name counts as one function, "[module]". */
+/*
+ * A function without a name is called "module+0xSTART". The code of a module in which not even the
+ * starts are known counts as one function, "[module]".
+ */
 typedef struct {
 	const char *name;
 	const Frame *frame; /* Any one of the function's frames. */
@@ -20,6 +23,8 @@ typedef struct {
 	uint64_t inclusive_ns;        /* Each sample counts once, however deep the recursion. */
 	GPtrArray *stacks;            /* The stacks whose innermost frame is in it. */
 	const CpuStack *last_counted; /* The stack that last added to @inclusive_ns. */
+	Frame place;                  /* It is @frame without its line. */
+	CallFunction called;          /* The function as the call graph has it. */
 } CpuFunction;
 
 typedef struct {
@@ -42,6 +47,9 @@ typedef struct CpuProfile {
 	GPtrArray *by_self;
 	GPtrArray *by_inclusive;
 	GPtrArray *threads;
+	GHashTable *functions; /* From each Frame that has a row to its CpuFunction. */
+	CallGraph *graph;      /* See cpu_profile_graph(). */
+	bool has_view;         /* The user asked for a view of the graph, and for nothing else. */
 } CpuProfile;
 
 extern const Subject cpu_subject;
@@ -70,3 +78,6 @@ void cpu_profile_free(void *result);
  * program's function that called them.
  */
 void cpu_profile_rank(Profile *profile, bool all_frames);
+
+/* Returns the call graph of the ranked samples. It is built when it is first needed. */
+CallGraph *cpu_profile_graph(const Profile *profile);

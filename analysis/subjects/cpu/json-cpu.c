@@ -62,6 +62,14 @@ static json_object *convert_cpu_thread(G_GNUC_UNUSED JsonWriter *out, const void
 	return object;
 }
 
+static json_object *convert_graph(JsonWriter *out, const CallGraph *graph)
+{
+	json_object *object = json_object_new_object();
+
+	call_tree_put(out, object, graph, graph->tree);
+	return object;
+}
+
 static json_object *convert_cpu(JsonWriter *out, const CpuProfile *cpu)
 {
 	json_object *object = json_object_new_object();
@@ -72,6 +80,7 @@ static json_object *convert_cpu(JsonWriter *out, const CpuProfile *cpu)
 	put_known(object, "clock_ns", (int64_t)cpu->clock_ns);
 	put(object, "functions", convert_functions(out, cpu));
 	put_top(out, object, "threads", cpu->threads, convert_cpu_thread);
+	put(object, "call_graph", convert_graph(out, cpu_profile_graph(out->profile)));
 	return object;
 }
 

@@ -1,4 +1,5 @@
-/* Writes the CPU report: functions by self and by inclusive time, threads, and backtraces. */
+/* Writes the CPU report: functions by self and by inclusive time, a tree, threads and backtraces.
+ */
 #include <string.h>
 
 #include "analysis/profile/sort.h"
@@ -9,6 +10,7 @@
 #define FUNCTIONS_IN_OVERVIEW 5
 #define FUNCTIONS_LISTED 12
 #define FUNCTIONS_WITH_BACKTRACES 5
+#define NODES_LISTED 20
 #define THREADS_LISTED 8
 #define BACKTRACES_SHOWN 3
 #define FRAMES_SHOWN 24
@@ -219,6 +221,11 @@ static void write_text(const TextWriter *out, const Profile *profile)
 	if (!cpu->samples)
 		return;
 
+	if (cpu->has_view) {
+		call_printer_views(&(CallPrinter){ out, cpu->graph, .tree = cpu->graph->tree });
+		return;
+	}
+
 	unsigned innermost = count_innermost(cpu);
 
 	print_functions(out, cpu, "BY SELF TIME", cpu->by_self, innermost, listed);
@@ -228,6 +235,10 @@ static void write_text(const TextWriter *out, const Profile *profile)
 	}
 	print_functions(out, cpu, "BY INCLUSIVE TIME", cpu->by_inclusive, cpu->by_inclusive->len,
 			listed);
+
+	const CallGraph *graph = cpu_profile_graph(profile);
+
+	call_printer_tree(&(CallPrinter){ out, graph, .tree = graph->tree }, NODES_LISTED);
 	if (cpu->threads->len > 1)
 		print_threads(out, profile, text_row_limit(out, THREADS_LISTED));
 	for (unsigned i = 0; i < MIN(innermost, text_row_limit(out, FUNCTIONS_WITH_BACKTRACES));

@@ -1,5 +1,6 @@
 #include "analysis/symbols/elf/elf-file.h"
 
+#include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <string.h>
@@ -116,6 +117,55 @@ uint64_t elf_file_code_start(Elf *elf)
 			start = MIN(start, header.sh_addr);
 	}
 	return start == UINT64_MAX ? 1 : MAX(start, 1);
+}
+
+/* Every linker writes .eh_frame_hdr in this form. */
+struct unwind_index {
+	uint8_t version;
+	uint8_t address_encoding;
+	uint8_t count_encoding;
+	uint8_t entry_encoding;
+	int32_t eh_frame;
+	uint32_t count;
+	struct {
+		int32_t start; /* It counts from the index's own address. */
+		int32_t rules;
+	} entries[];
+} __attribute__((packed));
+
+static uint64_t search_unwind_index(const Elf_Data *data, uint64_t base, uint64_t address)
+{
+	const struct unwind_index *index = data->d_buf;
+
+	if (data->d_size < sizeof *index || index->version != 1 ||
+	    index->address_encoding != (DW_EH_PE_pcrel | DW_EH_PE_sdata4) ||
+	    index->count_encoding != DW_EH_PE_udata4 ||
+	    index->entry_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+		return 0;
+
+	size_t low = 0;
+	size_t high = MIN(index->count, (data->d_size - sizeof *index) / sizeof *index->entries);
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (base + index->entries[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? base + index->entries[low - 1].start : 0;
+}
+
+uint64_t elf_file_function_before(Elf *elf, uint64_t address)
+{
+	Elf_Scn *section = elf_file_section(elf, ".eh_frame_hdr");
+	const Elf_Data *data = elf_file_section_data(section);
+	GElf_Shdr header;
+
+	return data && gelf_getshdr(section, &header)
+		       ? search_unwind_index(data, header.sh_addr, address)
+		       : 0;
 }
 
 const char *elf_file_section_name(Elf *elf, Elf_Scn *section)

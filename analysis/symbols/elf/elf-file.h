@@ -42,6 +42,9 @@ uint64_t elf_file_first_address(Elf *elf);
 /* Returns the lowest address of any code. The result is never 0. */
 uint64_t elf_file_code_start(Elf *elf);
 
+/* Returns the last start of a function at or before @address that .eh_frame_hdr lists, or 0. */
+uint64_t elf_file_function_before(Elf *elf, uint64_t address);
+
 /* Returns "" if the section has no name, or if this file lacks its bytes (SHT_NOBITS). */
 const char *elf_file_section_name(Elf *elf, Elf_Scn *section);
 

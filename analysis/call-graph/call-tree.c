@@ -1,7 +1,7 @@
 /* Merges the threads' paths into a filtered tree. Paths can be very long, so nothing recurses. */
+#include "analysis/call-graph/call-graph.h"
 #include "analysis/profile/sort.h"
 #include "analysis/profile/tables.h"
-#include "analysis/subjects/calls/calls-profile.h"
 
 /* Where the costs of a path go. */
 typedef struct {
@@ -141,15 +141,15 @@ static void add_up(CallNode *root)
 	}
 }
 
-CallTree *call_tree_new(const CallsProfile *calls, const CallThread *thread)
+CallTree *call_tree_new(const CallGraph *graph, const CallThread *thread)
 {
 	g_autoptr(GHashTable) nodes = g_hash_table_new(call_path_hash, call_path_equal);
 	g_autoptr(GHashTable) targets = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	g_autoptr(GPtrArray) pending = g_ptr_array_new();
-	Builder builder = { &calls->view, { 0 }, nodes, targets, pending };
+	Builder builder = { &graph->view, { 0 }, nodes, targets, pending };
 	CallTree *tree = g_new0(CallTree, 1);
 
-	for_each_item(CallThread *, each, calls->threads) {
+	for_each_item(CallThread *, each, graph->threads) {
 		if (!thread || thread == each)
 			add_thread(&builder, each);
 	}
@@ -166,7 +166,7 @@ CallTree *call_tree_new(const CallsProfile *calls, const CallThread *thread)
 		tree->calls += node->calls;
 	}
 	g_clear_pointer(&builder.root.children, g_ptr_array_unref);
-	tree->rows = call_rows_new(tree->nodes, calls->view.order);
+	tree->rows = call_rows_new(tree->nodes, graph->view.order);
 	return tree;
 }
 

@@ -2,9 +2,9 @@
  * Adds up a tree by function. A node adds its inclusive time to its function, and to its pair of
  * caller and callee, only if no enclosing node has done so, because that node's time includes it.
  */
+#include "analysis/call-graph/call-graph.h"
 #include "analysis/profile/sort.h"
 #include "analysis/profile/tables.h"
-#include "analysis/subjects/calls/calls-profile.h"
 
 typedef struct {
 	GPtrArray *rows;
