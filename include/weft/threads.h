@@ -37,6 +37,30 @@ struct thread_clocks {
 	uint32_t known;    /* Of enum thread_clock. */
 };
 
+#define THREAD_CLOCKS_ALL (THREAD_CLOCK_RUNNING | THREAD_CLOCK_RUNNABLE | THREAD_CLOCK_SWITCHES)
+
+/* There is room in this for the three numbers of /proc/PID/task/TID/schedstat. */
+#define SCHEDSTAT_SIZE 64
+
+struct schedstat {
+	uint64_t running;  /* While the thread runs, this grows only at each tick of the kernel. */
+	uint64_t runnable; /* This grows only when the thread gets a CPU. */
+	uint64_t runs;     /* How often it has got one. It stays 0 if the kernel does not count. */
+};
+
+static inline struct schedstat schedstat_parse(const char *text)
+{
+	uint64_t numbers[3] = { 0 };
+
+	for (size_t i = 0; i < 3 && *text; text++) {
+		if (*text >= '0' && *text <= '9')
+			numbers[i] = numbers[i] * 10 + (*text - '0');
+		else
+			i++;
+	}
+	return (struct schedstat){ numbers[0], numbers[1], numbers[2] };
+}
+
 /* Counters that were read inside the process. Only one thread at a time may write them. */
 struct clock_reading {
 	uint32_t version; /* It is odd during a write, and 0 before the first. */
@@ -80,8 +104,9 @@ enum life_state {
 struct arena_life {
 	uint32_t state;
 	int32_t tid;
-	int32_t creator;  /* 0 if it is unknown. */
-	uint32_t routine; /* A stack id. */
+	int32_t creator;    /* 0 if it is unknown. */
+	uint32_t routine;   /* A stack id. */
+	int32_t polled_tid; /* The thread that @polled is about. */
 	char name[THREAD_NAME_SIZE];
 	struct clock_reading first;  /* Its time is the thread's start. */
 	struct clock_reading own;    /* The thread writes this when it exits or calls exec. */
@@ -93,6 +118,7 @@ enum sample_flag {
 	SAMPLE_HAS_RUN = 1 << 0,
 	SAMPLE_BLOCKED = 1 << 1, /* It is blocked now. The kind, stack and object say where. */
 	SAMPLE_GONE = 1 << 2,    /* It has exited, and there are no counters. */
+	SAMPLE_IN_CALL = 1 << 3, /* It is blocked in a wrapped call; see weft/blocking.h. */
 };
 
 /* What the sampler saw of one thread. Its times are nanoseconds of CLOCK_MONOTONIC. */
