@@ -5,6 +5,7 @@
 #pragma once
 
 #include "probes/drain/drain.h"
+#include "probes/drain/threads-drain.h"
 #include "probes/emit.h"
 #include "probes/weft.h"
 #include "weft/heap-block.h"
@@ -154,15 +155,16 @@ struct drain {
 	struct drain_heap heap;
 	struct drain_calls calls;
 	struct drain_cpu cpu;
+	struct drain_threads lives;
 	struct tally_delta tally;
 
 	/* What this epoch has defined. */
-	uint64_t modules_defined[BITMAP_WORDS(ARENA_MODULES + 1)];
+	uint64_t modules_defined[BITMAP_WORDS(ARENA_ALL_MODULES + 1)];
 	uint32_t highest_stack_defined;
 	char path[4096];
 	uint64_t addresses[STACK_DEPTH_MAX];
 	uint16_t modules[STACK_DEPTH_MAX];
-	uint64_t stacks_defined[BITMAP_WORDS(ARENA_WORDS)];
+	uint64_t stacks_defined[BITMAP_WORDS(ARENA_ALL_WORDS)];
 
 	struct drained_thread threads[ARENA_THREADS];
 };
@@ -265,7 +267,7 @@ uint32_t definitions_find_module(struct drain *drain, uint64_t address);
 
 static inline void definitions_ensure_stack(struct drain *drain, uint32_t id)
 {
-	if (id > STACK_ID_LOST && id < ARENA_WORDS && !bitmap_test(drain->stacks_defined, id))
+	if (id > STACK_ID_LOST && id < ARENA_ALL_WORDS && !bitmap_test(drain->stacks_defined, id))
 		definitions_emit_stack(drain, id);
 }
 
