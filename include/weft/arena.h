@@ -18,6 +18,7 @@
 #include "weft/bypass.h"
 #include "weft/calls.h"
 #include "weft/cpu.h"
+#include "weft/file-holds.h"
 #include "weft/heap.h"
 #include "weft/record.h"
 #include "weft/threads.h"
@@ -222,6 +223,7 @@ struct arena {
 	struct arena_launch launches[ARENA_LAUNCHES];
 	struct arena_tally tallies[ARENA_TALLIES];
 	struct arena_order orders[ARENA_ORDERS];
+	struct arena_file_holds file_holds;
 	struct arena_heap heap;
 	struct arena_calls calls;
 	struct arena_cpu cpu;
