@@ -23,6 +23,7 @@ typedef struct PathLink {
 	bool skips_links; /* There were too many chains, so links before this one are left out. */
 	unsigned depth;   /* It is 1 if there is no parent. */
 	const ThreadLife *waker; /* The first of the threads that it led to. */
+	const char *waker_name;  /* The name of their pool, or of their program. */
 	bool has_other_wakers;
 	uint64_t ns; /* All the time on the path that is reached through it. */
 } PathLink;
@@ -75,15 +76,24 @@ typedef enum {
 /* Each list goes from the largest to the smallest. */
 typedef struct {
 	PathScope scope;
-	const char *label;   /* It is like "main", "worker", "handle_request" or "the work". */
-	GPtrArray *threads;  /* The ThreadLife of each thread that is followed. */
-	uint64_t elapsed_ns; /* If several threads are followed, it is the sum of their times. */
-	PathSplit own;       /* What those threads did themselves, before any wait is replaced. */
-	PathSplit parts;     /* What remains when the waits are replaced. */
-	GPtrArray *costs;    /* Of PathCost. They add up to the elapsed time, as do the entries. */
-	GPtrArray *entries;  /* Of PathEntry. */
-	GPtrArray *links;    /* Of PathLink. */
-	GPtrArray *locks;    /* Of PathLock. Nested locks count the same time once each. */
+	const char *label;     /* It is like "main", "worker", "handle_request" or "the work". */
+	GPtrArray *threads;    /* The ThreadLife of each thread that is followed. */
+	unsigned thread_count; /* How many of them have any time on the path. */
+	uint64_t elapsed_ns;   /* If several threads are followed, it is the sum of their times. */
+	PathSplit own;         /* What those threads did themselves, before any wait is replaced. */
+	PathSplit parts;       /* What remains when the waits are replaced. */
+	GPtrArray *costs;     /* Of PathCost. They add up to the elapsed time, as do the entries. */
+	GPtrArray *entries;   /* Of PathEntry. */
+	GPtrArray *links;     /* Of PathLink. */
+	GPtrArray *locks;     /* Of PathLock. Nested locks count the same time once each. */
+	uint64_t too_deep_ns; /* The waits that were not replaced, as their chain was too long. */
+	GHashTable *host_ns;  /* The elapsed time on each host, by its interned name. */
+
+	/* The rest is for the walk. */
+	GHashTable *link_index;
+	GHashTable *objects;
+	const char **thread_names; /* By ThreadLife.index. */
+	const Stack *no_stack;
 } Path;
 
 typedef struct {
@@ -108,7 +118,7 @@ typedef struct {
 typedef void PathVisitor(const PathPiece *piece, void *data);
 
 extern const Subject path_subject;
-extern const Metric critical_time_metric;
+extern const Metric critical_time_metric; /* It bills PathProfile.path to each step's stack. */
 extern const Report path_report;
 
 /* Returns NULL if the trace does not have the threads' times. */
@@ -134,6 +144,15 @@ void path_visit(const Profile *profile, const Path *path, PathVisitor *visit, vo
 /* Returns text like "main < joined worker < waited for gate < held by compact". @link may be NULL.
  */
 char *path_describe_chain(const Path *path, const PathLink *link);
+
+/* The part of an entry that is reached through one chain. */
+typedef struct {
+	const PathLink *link;
+	uint64_t ns;
+} PathShare;
+
+/* Returns the entry's PathShare for each chain, the largest first. The caller frees the array. */
+GPtrArray *path_entry_chains(const PathEntry *entry);
 
 /* Returns text like "running", "fsync /var/db/log" or "wake-up after gate". */
 char *path_describe_step(const PathStep *step);
