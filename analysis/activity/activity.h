@@ -83,13 +83,15 @@ typedef struct {
 	uint32_t unexplained_switches;
 } Slice;
 
-/* A hold that kept some thread waiting. If its start is unknown, it is when the waiting began. */
+/* A part of a hold, during which the same threads were waiting for the lock. */
 typedef struct {
 	int64_t from_ns;
 	int64_t to_ns;
 	const ThreadLife *thread; /* It is NULL if the holder is not in the trace. */
 	const Stack *stack;       /* As in the lock's HolderRow. It may be NULL. */
+	const Stack *site;        /* Where the lock was taken, or NULL. */
 	const WaitObject *object;
+	uint64_t caused_ns; /* The selected threads' waiting during the part, before any cut. */
 	bool reader;
 } Hold;
 
@@ -107,6 +109,12 @@ typedef void HoldVisitor(const Hold *hold, void *data);
 /* The store has no report, but it follows each image through a subject's hooks. */
 extern const Subject activity_subject;
 
+/* The subjects add what only they decode with these three. */
+void activity_add_thread(Image *image, int32_t tid, uint64_t time);
+void activity_add_cpu_sample(const Reading *reading, RawFrame running, uint32_t callers,
+			     uint64_t weight_ns);
+void activity_note_cpu_sampling(Image *image);
+
 /* Returns every ThreadLife, in the order in which they began. */
 const GPtrArray *activity_threads(const Profile *profile);
 
@@ -120,6 +128,8 @@ void activity_visit(const Profile *profile, const ThreadLife *thread, int64_t fr
  */
 void activity_visit_holds(const Profile *profile, const Slice *wait, HoldVisitor *visit,
 			  void *data);
+
+void activity_visit_all_holds(const Profile *profile, HoldVisitor *visit, void *data);
 
 CpuLimits activity_cpu_limits(const Profile *profile, const Process *process);
 

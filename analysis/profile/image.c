@@ -59,6 +59,7 @@ Image *image_new_beside(const Image *other)
 {
 	Image *image = create(other->profile, other->process, other->origin_ns);
 
+	image->is_shared = true;
 	apply_selection(image);
 	return image;
 }

@@ -43,3 +43,34 @@ const Stack *symbolize_stack(Image *image, uint32_t id)
 	symbolize_frames(image, raw, 0, frames);
 	return stacks_intern(image->profile->stacks, frames, raw->truncated);
 }
+
+/* The vDSO is the kernel's code for reading clocks, and is in no file. */
+static bool is_vdso(const Binary *binary)
+{
+	return binary && g_str_equal(binary_path(binary), "linux-vdso.so.1");
+}
+
+const Stack *symbolize_sample(Image *image, RawFrame running, uint32_t callers_id)
+{
+	Stacks *stacks = image->profile->stacks;
+	g_autoptr(GPtrArray) frames = g_ptr_array_new();
+	const Stack *callers = callers_id ? symbolize_stack(image, callers_id) : NULL;
+	Location location = image_locate(image, running);
+	const RawStack *raw = image_stack(image, callers_id);
+	Location caller = raw ? image_locate(image, raw->frames[0]) : (Location){ 0 };
+	const char *label = !running.address           ? LABEL_WEFT
+			    : is_vdso(location.binary) ? LABEL_VDSO
+						       : NULL;
+
+	if (label)
+		g_ptr_array_add(frames, (void *)stacks_label(stacks, label)->frames[0]);
+	else
+		stacks_expand_running(stacks, location.binary, location.address, caller.binary,
+				      caller.address, frames);
+	for (size_t i = 0; callers && i < callers->depth; i++) {
+		if (!is_vdso(callers->frames[i]->binary))
+			g_ptr_array_add(frames, (void *)callers->frames[i]);
+	}
+	/* The program's code always has a caller, unless the walk ended for want of unwind data. */
+	return stacks_intern(stacks, frames, callers ? callers->truncated : !label);
+}

@@ -1,5 +1,6 @@
 #include "analysis/subjects/subjects.h"
 
+#include "analysis/activity/activity.h"
 #include "analysis/subjects/calls/calls-profile.h"
 #include "analysis/subjects/cpu/cpu-profile.h"
 #include "analysis/subjects/heap/heap-profile.h"
@@ -10,12 +11,13 @@
 #define REPORTS_MAX 32
 
 /*
- * The hooks are called in this order, and the reports' sections come in it. The wait sweep and the
- * timeline have no output of their own. The timeline is last because the others add to it.
+ * The hooks are called in this order, and the reports' sections come in it. The wait sweep, the
+ * activity store and the timeline have no output of their own. The timeline is last because the
+ * others add to it.
  */
 const Subject *const all_subjects[] = {
-	&contention_subject, &lock_subject,     &heap_subject, &calls_subject,
-	&cpu_subject,        &timeline_subject, NULL,
+	&contention_subject, &lock_subject, &activity_subject, &heap_subject,
+	&calls_subject,      &cpu_subject,  &timeline_subject, NULL,
 };
 
 G_STATIC_ASSERT(G_N_ELEMENTS(all_subjects) <= SUBJECTS_MAX);

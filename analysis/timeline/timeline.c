@@ -69,7 +69,8 @@ static void add_interval(const Interval *interval, void *data)
 {
 	Timeline *timeline = data;
 
-	if (timeline_wants(timeline->image, interval->is_hold ? TIMELINE_HOLD : TIMELINE_WAIT))
+	if (interval->is_selected &&
+	    timeline_wants(timeline->image, interval->is_hold ? TIMELINE_HOLD : TIMELINE_WAIT))
 		*(Interval *)append(timeline, interval->thread.tid, QUEUE_LOCKS) = *interval;
 }
 

@@ -14,8 +14,7 @@ static void free_lock(void *pointer)
 	g_array_unref(lock->waiter_groups);
 	g_array_unref(lock->pending);
 	g_ptr_array_unref(lock->new_waiters);
-	if (lock->interval_state.holds)
-		g_array_unref(lock->interval_state.holds);
+	intervals_deinit(&lock->interval_state);
 	g_free(lock);
 }
 
@@ -56,8 +55,10 @@ LockIndex *contention_lock_index(const Contention *contention)
 
 void contention_observe(Contention *contention, IntervalObserver *observer, void *data)
 {
-	contention->observer = observer;
-	contention->observer_data = data;
+	size_t i = contention->observers[0].call && contention->observers[0].call != observer;
+
+	contention->observers[i].call = observer;
+	contention->observers[i].data = data;
 }
 
 static struct record clip_record(const Contention *contention, const struct record *record)
@@ -142,8 +143,7 @@ static void end_wait(Contention *contention, struct thread *thread, uint64_t tim
 		wait->waiter->wait_ns += duration;
 		thread_set_add(&wait->waiter->threads, thread->name);
 	}
-	if (contention->observer)
-		intervals_end_wait(contention, thread, ended, outcome);
+	intervals_end_wait(contention, thread, ended, outcome);
 	thread->last_wait_ended = MAX(ended, time);
 	wait->lock = NULL;
 }
@@ -169,8 +169,7 @@ static void begin_wait(Contention *contention, struct thread *thread, const stru
 		.cursor = record->time,
 	};
 	g_ptr_array_add(lock->new_waiters, thread);
-	if (contention->observer)
-		intervals_begin_wait(&thread->wait);
+	intervals_begin_wait(&thread->wait);
 }
 
 /* Begins a wait whose own beginning is not in the trace. Returns false if it has already ended. */
@@ -228,9 +227,7 @@ static void finish_wait(Contention *contention, struct thread *thread, const str
 	if ((status == EDEADLK || status == EINVAL || status == EPERM || status == EAGAIN) &&
 	    wait->is_new && wait->cursor == wait->record.time) {
 		g_ptr_array_remove(wait->lock->new_waiters, thread);
-		if (contention->observer)
-			intervals_end_wait(contention, thread, wait->record.time,
-					   OUTCOME_SUCCEEDED);
+		intervals_end_wait(contention, thread, wait->record.time, OUTCOME_SUCCEEDED);
 		wait->lock = NULL;
 		return;
 	}

@@ -4,7 +4,7 @@
  *
  * sweep.h has the sweep's state. handoff.c splits a wait for a lock among its holders, and wakeup.c
  * finds who ended any other wait. readers.c makes overlapping holds take turns, and intervals.c
- * passes single waits and holds to an observer.
+ * passes single waits and holds to observers.
  */
 #pragma once
 
@@ -22,6 +22,12 @@
 
 typedef struct Contention Contention;
 
+/* How long the selected threads had waited for a lock by some time, from an arbitrary start. */
+typedef struct {
+	uint64_t time;
+	uint64_t waited_ns;
+} WaitingStep;
+
 /* One wait, or one hold that kept somebody waiting, cut to the selected time. */
 typedef struct {
 	uint64_t to; /* It comes first, because the timeline's queues are merged by it. */
@@ -31,12 +37,19 @@ typedef struct {
 	ThreadName thread;
 	Cause cause;
 	bool is_hold;
+	bool is_selected; /* A selected thread waited in it, or for it. */
+	bool holds_other_lock;
 	bool timed_out;
 	bool unfinished;
 	/* For a wait, these describe the longest hold within it, or the thread that ended it. */
 	ThreadName holder;
 	Cause holder_cause;
 	uint64_t released; /* When that thread released the waiter, or 0 if that was not seen. */
+	uint64_t woken;    /* When the last holder or the waker released it, or 0. */
+	/* For a hold, the moments at which the number of waiters changed, with its start and end.
+	 */
+	const WaitingStep *steps; /* They are valid only during the observer's call. */
+	unsigned step_count;
 } Interval;
 
 typedef void IntervalObserver(const Interval *interval, void *data);

@@ -256,7 +256,7 @@ static void blame_late(Contention *contention, struct lock *lock, const struct t
 		wait->first_holder_blamed = true;
 		hold.since = MIN(hold.since, span.from);
 	}
-	if (contention->observer && hold.since < hold.time)
+	if (hold.since < hold.time)
 		intervals_end_hold(contention, lock, holder->name, &hold);
 	lock_stats_resolve(lock->stats, holder->name, sweep_cause(handoff), true);
 }
@@ -266,7 +266,7 @@ void handoff_add(Contention *contention, struct lock *lock, struct thread *holde
 {
 	bool late = handoff->type == RECORD_LATE_HANDOFF;
 
-	if (contention->observer && !late)
+	if (!late)
 		intervals_end_hold(contention, lock, holder->name, handoff);
 	if (handoff->lock.flags & LOCK_READER && !late) {
 		readers_add(contention, lock, &(struct thread_record){ *holder->name, *handoff });

@@ -104,6 +104,7 @@ struct LockStats {
 	GHashTable *blames;  /* A set of Blame. */
 	GHashTable *tallies; /* By site. */
 	GHashTable *deferred;
+	const void *row; /* The LockRow that it was merged into, or NULL. */
 };
 
 LockStats *lock_stats_new(const LockOrigin *origin);

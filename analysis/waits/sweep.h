@@ -6,6 +6,9 @@
 /* A hold seldom spans more of its thread's stalls, or of its waits for other locks, than this. */
 #define INTERRUPTIONS_KEPT 8
 
+/* They are the activity store and the timeline. */
+#define OBSERVERS_MAX 2
+
 struct span {
 	uint64_t from;
 	uint64_t to;
@@ -41,12 +44,15 @@ struct thread_record {
 	struct record record;
 };
 
-/* What intervals.c keeps for a lock. It is used only if there is an observer. */
+/* What intervals.c keeps for a lock. */
 struct interval_state {
-	unsigned waiters; /* How many selected threads are waiting. */
+	unsigned waiters;
+	unsigned selected_waiters;
 	uint64_t awaited_since;
 	uint64_t held_until; /* The end of the last exclusive hold. */
+	uint64_t released;   /* The end of the last hold of any kind. */
 	GArray *holds;       /* Intervals, each shorter than the one before. */
+	GArray *steps;       /* Of WaitingStep, from @held_until on. It is never empty. */
 };
 
 /* A lock that is being waited for, or was until recently. */
@@ -108,8 +114,10 @@ struct Contention {
 	GArray *abandoned; /* Thread records; see abandoned.c. */
 	int16_t gaps;
 	struct LockGroups *groups;
-	IntervalObserver *observer; /* May be NULL. */
-	void *observer_data;
+	struct {
+		IntervalObserver *call; /* NULL if the entry is unused. */
+		void *data;
+	} observers[OBSERVERS_MAX];
 };
 
 enum outcome {
@@ -193,8 +201,9 @@ void wakeup_add(struct lock *lock, const struct thread *waker, const struct reco
 uint64_t wakeup_end_wait(Contention *contention, struct thread *thread, uint64_t time,
 			 enum outcome outcome);
 
-/* intervals.c. Call these only if there is an observer, and end a wait after it has been blamed. */
+/* intervals.c. End a wait after it has been blamed. */
 
+void intervals_deinit(struct interval_state *state);
 void intervals_begin_wait(const struct wait *wait);
 void intervals_end_wait(Contention *contention, const struct thread *thread, uint64_t time,
 			enum outcome outcome);

@@ -59,12 +59,13 @@ enum lock_kind {
 
 enum lock_flag {
 	LOCK_READER = 1 << 0,
-	LOCK_SHARED = 1 << 1,    /* The lock is shared between processes. */
-	LOCK_TIMED = 1 << 2,     /* The wait has a deadline. */
-	LOCK_TRIED = 1 << 3,     /* The lock was taken by a call that could not have blocked. */
-	LOCK_BROADCAST = 1 << 4, /* The hand-off wakes every waiter. */
-	LOCK_ABANDONED = 1 << 5, /* The holder has exited. */
-	LOCK_INHERITED = 1 << 6, /* The holder may be a thread that a fork left behind. */
+	LOCK_SHARED = 1 << 1,      /* The lock is shared between processes. */
+	LOCK_TIMED = 1 << 2,       /* The wait has a deadline. */
+	LOCK_TRIED = 1 << 3,       /* The lock was taken by a call that could not have blocked. */
+	LOCK_BROADCAST = 1 << 4,   /* The hand-off wakes every waiter. */
+	LOCK_ABANDONED = 1 << 5,   /* The holder has exited. */
+	LOCK_INHERITED = 1 << 6,   /* The holder may be a thread that a fork left behind. */
+	LOCK_HOLDS_OTHER = 1 << 7, /* The waiter holds a lock, other than its condition's mutex. */
 };
 
 /* The status of a wait whose thread was cancelled. No call that waits returns this value. */

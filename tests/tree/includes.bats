@@ -56,6 +56,7 @@ LAYERS='
 	os
 	privileges
 	session
+	sampler
 
 	cli/archive
 	cli/options

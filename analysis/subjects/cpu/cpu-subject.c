@@ -1,4 +1,5 @@
 /* Reads the CPU samples of each image, names them when it ends, and notes what they missed. */
+#include "analysis/activity/activity.h"
 #include "analysis/profile/symbolize.h"
 #include "analysis/profile/tables.h"
 #include "analysis/subjects/cpu/cpu-profile.h"
@@ -84,6 +85,8 @@ static void on_sample(const Reading *reading)
 		.callers = event_number(event, "callers"),
 	};
 
+	activity_add_cpu_sample(reading, (RawFrame){ wanted.address, wanted.module },
+				wanted.callers, weight_ns);
 	if (!thread)
 		return;
 
@@ -101,6 +104,7 @@ static void on_clock(const Reading *reading)
 
 	cpu->period_ns = MAX(cpu->period_ns, event_number(reading->event, "period"));
 	cpu->clock_ns += event_number(reading->event, "used");
+	activity_note_cpu_sampling(reading->image);
 }
 
 static void on_unsampled(const Reading *reading)
@@ -109,37 +113,6 @@ static void on_unsampled(const Reading *reading)
 
 	if (thread)
 		thread->obstacle = MIN(event_number(reading->event, "obstacle"), CPU_OBSTACLES);
-}
-
-/* The vDSO is the kernel's code for reading clocks, and is in no file. */
-static bool is_vdso(const Binary *binary)
-{
-	return binary && g_str_equal(binary_path(binary), "linux-vdso.so.1");
-}
-
-static const Stack *name_site(Image *image, const struct sample_site *site)
-{
-	Stacks *stacks = image->profile->stacks;
-	g_autoptr(GPtrArray) frames = g_ptr_array_new();
-	const Stack *callers = site->callers ? symbolize_stack(image, site->callers) : NULL;
-	Location location = image_locate(image, (RawFrame){ site->address, site->module });
-	const RawStack *raw = image_stack(image, site->callers);
-	Location caller = raw ? image_locate(image, raw->frames[0]) : (Location){ 0 };
-	const char *label = !site->address             ? LABEL_WEFT
-			    : is_vdso(location.binary) ? LABEL_VDSO
-						       : NULL;
-
-	if (label)
-		g_ptr_array_add(frames, (void *)stacks_label(stacks, label)->frames[0]);
-	else
-		stacks_expand_running(stacks, location.binary, location.address, caller.binary,
-				      caller.address, frames);
-	for (size_t i = 0; callers && i < callers->depth; i++) {
-		if (!is_vdso(callers->frames[i]->binary))
-			g_ptr_array_add(frames, (void *)callers->frames[i]);
-	}
-	/* The program's code always has a caller, unless the walk ended for want of unwind data. */
-	return stacks_intern(stacks, frames, callers ? callers->truncated : !label);
 }
 
 static void finish_image(Image *image, G_GNUC_UNUSED uint64_t time)
@@ -157,7 +130,8 @@ static void finish_image(Image *image, G_GNUC_UNUSED uint64_t time)
 	all->period_ns = MAX(all->period_ns, cpu->period_ns);
 	all->clock_ns += cpu->clock_ns;
 	for_each_key(struct sample_site *, site, cpu->sites) {
-		site->cost.stack = name_site(image, site);
+		site->cost.stack = symbolize_sample(
+			image, (RawFrame){ site->address, site->module }, site->callers);
 		cpu_stack_merge(all->stacks, all->stack_index, &site->cost);
 		all->cpu_ns += site->cost.cpu_ns;
 		all->samples += site->cost.samples;

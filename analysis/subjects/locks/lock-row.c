@@ -236,7 +236,7 @@ void lock_rows_add(Image *image)
 	g_autoptr(GHashTable) parts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	const GPtrArray *all_stats = lock_index_all(contention_lock_index(contention_of(image)));
 
-	for_each_item(const LockStats *, stats, all_stats) {
+	for_each_item(LockStats *, stats, all_stats) {
 		if (!stats->durations.count && g_hash_table_size(stats->tallies) == 0)
 			continue;
 
@@ -247,6 +247,7 @@ void lock_rows_add(Image *image)
 
 		LockPart *part = get_part(parts, image, &stats->origin, &name);
 
+		stats->row = part->row;
 		part->count += stats->count;
 		histogram_merge(&part->durations, &stats->durations);
 		part->row->count_is_minimum |= stats->has_uncounted;

@@ -1,5 +1,6 @@
 #include "analysis/subjects/locks/shared-locks.h"
 
+#include "analysis/activity/activity.h"
 #include "analysis/subjects/locks/image-locks.h"
 #include "analysis/timeline/timeline.h"
 #include "weft/clock.h"
@@ -154,6 +155,7 @@ void shared_locks_add(Image *from, StepKind kind, int32_t tid, const struct reco
 	if (user->gaps != contention_gaps(contention_of(from)))
 		contention_add_gap(contention_of(shared->image));
 	user->gaps = contention_gaps(contention_of(from));
+	activity_add_thread(from, tid, record->time);
 	translate_lock(shared, from, &translated.lock);
 	translated.stack = translate_stack(shared, from, record->stack);
 	translated.site = translate_stack(shared, from, record->site);

@@ -1,0 +1,398 @@
+/*
+ * Makes a thread's slices, one window at a time.
+ *
+ * The kernel's counters say how long the thread was running and runnable in a window. That time
+ * fills the gaps between its waits, and only what does not fit there is taken out of the waits. If
+ * some of the gaps is left over, the thread was blocked where no wrapper saw it. That goes to the
+ * nearest sample of a blocked thread, or else stays unexplained.
+ */
+#include "analysis/activity/window.h"
+#include "weft/clock.h"
+
+/* A sample from outside is preferred to one of the short calls if it is this near. */
+#define SAMPLE_NEAR_NS ((int64_t)(10 * NS_PER_MS))
+
+/* No sample explains time that is further from it than this. */
+#define SAMPLE_FAR_NS ((int64_t)(250 * NS_PER_MS))
+
+/* Waking up takes about as long after a long wait as after a short one. */
+#define WAKE_UP_NS ((int64_t)(2 * NS_PER_MS))
+
+/* An amount of time that is handed out in proportion to the room that each taker has for it. */
+struct share {
+	int64_t amount;
+	int64_t room;
+};
+
+/* The ways in which a wait can have been on a CPU or in its queue, in the order they are tried. */
+enum wait_share {
+	SHARE_COMPUTING,   /* Running in a call that may have had work to do. */
+	SHARE_AFTER_WAKER, /* Runnable, after the moment at which it was woken. */
+	SHARE_WAKE_UP,     /* Runnable, towards the end of any wait. */
+	SHARE_RUNNING,     /* Running, in any wait. */
+	SHARE_RUNNABLE,    /* Runnable, for any part of any wait. */
+	SHARES
+};
+
+/* The last sample at or before some time, and the first after it. The end of one may be 0. */
+struct neighbours {
+	const Track *track;
+	size_t position;
+	struct entry before;
+	struct entry after;
+};
+
+struct maker {
+	const Store *store;
+	struct life *life;
+	int64_t reached;
+	int64_t switches; /* Unexplained ones, which the next slices get. */
+	struct neighbours cpu_samples;
+	struct neighbours sightings;
+	struct neighbours short_calls;
+	struct share gap_running;
+	struct share gap_runnable;
+	bool has_counters;
+	bool rest_is_runnable;
+	GArray *wait_times;
+};
+
+struct wait_times {
+	int64_t running;
+	int64_t runnable;
+};
+
+static int64_t share_take(struct share *share, int64_t room)
+{
+	int64_t part = room ? (int64_t)((__int128)share->amount * room / share->room) : 0;
+
+	share->amount -= part;
+	share->room -= room;
+	return part;
+}
+
+static void neighbours_step(struct neighbours *neighbours)
+{
+	neighbours->before = neighbours->after;
+	if (!track_read(neighbours->track, neighbours->position++, &neighbours->after))
+		neighbours->after.to = 0;
+}
+
+static void neighbours_move(struct neighbours *neighbours, int64_t time)
+{
+	while (neighbours->after.to && neighbours->after.to <= time)
+		neighbours_step(neighbours);
+}
+
+static struct neighbours neighbours_of(const struct life *life, enum input input)
+{
+	struct neighbours neighbours = { .track = &life->inputs->entries[input] };
+
+	neighbours_step(&neighbours);
+	return neighbours;
+}
+
+/* Appends @length of @slice, or extends the last slice if that is the same otherwise. */
+static void add_slice(struct maker *maker, struct stored_slice slice, ThreadState state,
+		      int64_t length)
+{
+	struct stored_slice *last = track_last(&maker->life->slices);
+
+	if (length <= 0)
+		return;
+	slice.state = state;
+	slice.unexplained_switches = MIN(maker->switches, UINT8_MAX);
+	maker->switches -= slice.unexplained_switches;
+	if (last && !(slice.flags & SLICE_WAIT_BEGINS) && !slice.unexplained_switches &&
+	    last->state == state && last->stack == slice.stack && last->moment == slice.moment &&
+	    last->object == slice.object && last->kind == slice.kind &&
+	    (last->flags & ~SLICE_WAIT_BEGINS) == slice.flags) {
+		last->to = maker->reached += length;
+		return;
+	}
+	slice.from = maker->reached;
+	slice.to = maker->reached += length;
+	track_append(&maker->life->slices, &slice);
+}
+
+static struct stored_slice describe(const struct maker *maker, const struct entry *entry)
+{
+	const ThreadLife *thread = &maker->life->thread;
+	const struct life *waker =
+		entry->waker_tid > 0
+			? lives_find(maker->store, thread->process->host, entry->waker_pid,
+				     entry->waker_tid, entry->woken ?: entry->to)
+			: NULL;
+
+	return (struct stored_slice){
+		.stack = entry->stack,
+		.object = entry->object,
+		.waker = waker && waker != maker->life ? waker->thread.index + 1 : 0,
+		.waker_stack = entry->waker_stack,
+		.lock = entry->lock,
+		.kind = entry->kind,
+		.flags = entry->flags,
+	};
+}
+
+static struct stored_slice describe_sample(const struct maker *maker, const struct entry *sample)
+{
+	struct stored_slice slice = describe(maker, sample);
+
+	slice.flags = (slice.flags & SLICE_HOLDS_LOCK) | SLICE_SAMPLED;
+	slice.moment = sample->to;
+	return slice;
+}
+
+static struct stored_slice describe_wait(const struct maker *maker, const struct wait *wait)
+{
+	struct stored_slice slice = describe(maker, &wait->entry);
+
+	slice.flags |= SLICE_IN_WAIT | (wait->continues ? 0 : SLICE_WAIT_BEGINS);
+	slice.moment = wait->entry.woken;
+	return slice;
+}
+
+static int64_t distance_to(const struct entry *sample, int64_t time)
+{
+	return sample->to ? MAX(sample->from - time, time - sample->to) : TIME_MAX;
+}
+
+static struct entry *find_nearest(struct neighbours *samples, int64_t time, int64_t limit)
+{
+	struct entry *nearest =
+		distance_to(&samples->after, time) <= distance_to(&samples->before, time)
+			? &samples->after
+			: &samples->before;
+
+	return distance_to(nearest, time) <= limit ? nearest : NULL;
+}
+
+/* A sample of the short calls stands for those before it, and explains no more than its weight. */
+static int64_t add_short_calls(struct maker *maker, struct entry *sample, int64_t length)
+{
+	if (distance_to(sample, maker->reached) > SAMPLE_FAR_NS)
+		return length;
+
+	int64_t taken = MIN(length, sample->cpu_ns);
+
+	sample->cpu_ns -= taken;
+	add_slice(maker, describe_sample(maker, sample), STATE_BLOCKED, taken);
+	return length - taken;
+}
+
+/* Returns how much of @length no sample explains. */
+static int64_t add_sampled_block(struct maker *maker, int64_t length)
+{
+	const struct entry *sighting =
+		find_nearest(&maker->sightings, maker->reached, SAMPLE_NEAR_NS);
+
+	if (!sighting) {
+		length = add_short_calls(maker, &maker->short_calls.after, length);
+		length = add_short_calls(maker, &maker->short_calls.before, length);
+		sighting = find_nearest(&maker->sightings, maker->reached, SAMPLE_FAR_NS);
+	}
+	if (!sighting)
+		return length;
+	add_slice(maker, describe_sample(maker, sighting), STATE_BLOCKED, length);
+	return 0;
+}
+
+/* A CPU sample stands for the running time before it. The last one also gets one period after. */
+static struct stored_slice describe_running(struct maker *maker, int64_t running,
+					    struct stored_slice otherwise)
+{
+	struct neighbours *samples = &maker->cpu_samples;
+
+	if (samples->after.to)
+		return describe_sample(maker, &samples->after);
+	if (!samples->before.to || samples->before.cpu_ns <= 0)
+		return otherwise;
+	samples->before.cpu_ns -= running;
+	return describe_sample(maker, &samples->before);
+}
+
+/* Fills a gap up to @end, before which no sample lies. @next is the wait that follows, or NULL. */
+static void add_gap_part(struct maker *maker, int64_t end, const struct entry *next)
+{
+	struct stored_slice unsampled = { .stack = next ? next->stack : 0,
+					  .flags = SLICE_NEXT_STACK };
+	int64_t length = end - maker->reached;
+	int64_t running = share_take(&maker->gap_running, length);
+	int64_t runnable = share_take(&maker->gap_runnable, length - running);
+	int64_t rest = length - running - runnable;
+	struct stored_slice working = describe_running(maker, running, unsampled);
+
+	if (maker->rest_is_runnable) {
+		runnable += rest;
+		rest = 0;
+	}
+	add_slice(maker, working, STATE_RUNNABLE, runnable);
+	if (rest && maker->has_counters)
+		rest = add_sampled_block(maker, rest);
+	add_slice(maker, unsampled, STATE_UNEXPLAINED, rest);
+	add_slice(maker, working, STATE_RUNNING, running);
+}
+
+static void add_gap(struct maker *maker, int64_t end, const struct entry *next)
+{
+	struct neighbours *all[] = { &maker->cpu_samples, &maker->sightings, &maker->short_calls };
+
+	while (maker->reached < end) {
+		int64_t part_end = end;
+
+		for (size_t i = 0; i < G_N_ELEMENTS(all); i++) {
+			neighbours_move(all[i], maker->reached);
+			if (all[i]->after.to)
+				part_end = MIN(part_end, all[i]->after.to);
+		}
+		add_gap_part(maker, part_end, next);
+	}
+}
+
+static int64_t length_of(const struct wait *wait)
+{
+	return wait->entry.to - wait->entry.from;
+}
+
+static bool spins(const struct wait *wait)
+{
+	return wait_kind_of(wait->entry.kind)->spins;
+}
+
+static void add_wait(struct maker *maker, const struct wait *wait, struct wait_times times)
+{
+	struct stored_slice slice = describe_wait(maker, wait);
+	int64_t length = length_of(wait);
+
+	/* A thread that spins is never blocked, so it is either running or runnable. */
+	if (spins(wait)) {
+		times.running = share_take(&maker->gap_running, length);
+		share_take(&maker->gap_runnable, length - times.running);
+		times.runnable = maker->has_counters ? length - times.running : 0;
+		times.running = length - times.runnable;
+	}
+
+	const int64_t lengths[] = { times.running, length - times.running - times.runnable,
+				    times.runnable };
+	const ThreadState states[] = { STATE_RUNNING, STATE_BLOCKED, STATE_RUNNABLE };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(states); i++) {
+		add_slice(maker, slice, states[i], lengths[i]);
+		if (lengths[i])
+			slice.flags &= ~SLICE_WAIT_BEGINS;
+	}
+}
+
+static int64_t room_in(const struct wait *wait, struct wait_times times, enum wait_share share)
+{
+	const struct entry *entry = &wait->entry;
+	int64_t room = length_of(wait) - times.running - times.runnable;
+
+	if (wait->is_sighting || spins(wait))
+		return 0;
+	switch (share) {
+	case SHARE_COMPUTING:
+		return wait_kind_of(entry->kind)->may_compute ? room : 0;
+	case SHARE_AFTER_WAKER:
+		return entry->woken ? CLAMP(entry->to - entry->woken, 0, room) : 0;
+	case SHARE_WAKE_UP:
+		return entry->woken ? 0 : MIN(room, WAKE_UP_NS);
+	default:
+		return room;
+	}
+}
+
+/* Hands out as much of @amount as the window's waits have room for, and returns the rest. */
+static int64_t give_to_waits(struct maker *maker, const struct window *window,
+			     enum wait_share which, int64_t amount)
+{
+	struct wait_times *times = (struct wait_times *)maker->wait_times->data;
+	bool is_running = which == SHARE_COMPUTING || which == SHARE_RUNNING;
+	struct share share = { 0 };
+
+	for (unsigned i = 0; amount && i < window->wait_count; i++)
+		share.room += room_in(&window->waits[i], times[i], which);
+	share.amount = MIN(amount, share.room);
+	amount -= share.amount;
+	for (unsigned i = 0; share.amount && i < window->wait_count; i++)
+		*(is_running ? &times[i].running : &times[i].runnable) +=
+			share_take(&share, room_in(&window->waits[i], times[i], which));
+	return amount;
+}
+
+static bool has_sample_of_a_block(struct maker *maker, const struct window *window)
+{
+	const struct entry *sighting = &maker->sightings.after;
+	const struct entry *call = &maker->short_calls.after;
+
+	neighbours_move(&maker->sightings, window->from);
+	neighbours_move(&maker->short_calls, window->from);
+	return (sighting->to && sighting->from <= window->to) ||
+	       (call->to && call->to <= window->to);
+}
+
+/* Decides how much of the window's running and runnable time lies in its gaps, and in each wait. */
+static void divide(struct maker *maker, const struct window *window)
+{
+	int64_t gaps = window->to - window->from;
+	int64_t running = window->running;
+	int64_t runnable = window->runnable;
+
+	g_array_set_size(maker->wait_times, 0);
+	for (unsigned i = 0; i < window->wait_count; i++) {
+		const struct wait *wait = &window->waits[i];
+
+		g_array_append_vals(maker->wait_times, &(struct wait_times){ wait->running, 0 }, 1);
+		running = MAX(running - wait->running, 0);
+		gaps -= spins(wait) ? 0 : length_of(wait);
+	}
+	/* If the thread was also blocked in its gaps, the wake-ups that are known come first. */
+	if (!window->has_no_other_blocks && has_sample_of_a_block(maker, window))
+		runnable = give_to_waits(maker, window, SHARE_AFTER_WAKER, runnable);
+	maker->gap_running = (struct share){ MIN(running, gaps), gaps };
+	gaps -= maker->gap_running.amount;
+	maker->gap_runnable = (struct share){ MIN(runnable, gaps), gaps };
+	running -= maker->gap_running.amount;
+	runnable -= maker->gap_runnable.amount;
+	if (window->is_edge)
+		return;
+	running = give_to_waits(maker, window, SHARE_COMPUTING, running);
+	runnable = give_to_waits(maker, window, SHARE_AFTER_WAKER, runnable);
+	runnable = give_to_waits(maker, window, SHARE_WAKE_UP, runnable);
+	give_to_waits(maker, window, SHARE_RUNNING, running);
+	give_to_waits(maker, window, SHARE_RUNNABLE, runnable);
+}
+
+static void add_window(const struct window *window, void *data)
+{
+	struct maker *maker = data;
+
+	maker->has_counters = window->has_counters;
+	maker->rest_is_runnable = window->has_no_other_blocks;
+	maker->switches += window->unexplained_switches;
+	divide(maker, window);
+	for (unsigned i = 0; i < window->wait_count; i++) {
+		const struct wait *wait = &window->waits[i];
+
+		add_gap(maker, wait->entry.from, &wait->entry);
+		add_wait(maker, wait, g_array_index(maker->wait_times, struct wait_times, i));
+	}
+	add_gap(maker, window->to, window->next_wait);
+}
+
+void slices_make(const Store *store, struct life *life)
+{
+	g_autoptr(GArray) wait_times = g_array_new(false, false, sizeof(struct wait_times));
+	struct maker maker = {
+		.store = store,
+		.life = life,
+		.reached = life->thread.began_ns,
+		.cpu_samples = neighbours_of(life, INPUT_CPU_SAMPLES),
+		.sightings = neighbours_of(life, INPUT_SEEN_BLOCKED),
+		.short_calls = neighbours_of(life, INPUT_SHORT_CALLS),
+		.wait_times = wait_times,
+	};
+
+	windows_visit(life, add_window, &maker);
+}

@@ -1,0 +1,47 @@
+/*
+ * A track is an array of records that lives in a temporary file, so that its length costs almost no
+ * memory. Any number of tracks share one file, in which each has chunks of its own.
+ *
+ * A record begins with an int64_t key, which never decreases along the track. The file is made only
+ * once the tracks outgrow a buffer, and has no name.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct TrackFile TrackFile;
+
+typedef struct {
+	TrackFile *file;
+	size_t length;
+	struct chunk *chunks; /* Where the records that are not in @tail lie in the file. */
+	char *tail;           /* The records of the last chunk, while it is being filled. */
+	uint32_t record_size;
+	uint32_t tail_capacity;
+} Track;
+
+TrackFile *track_file_new(void);
+void track_file_free(TrackFile *file);
+
+/* Returns why the file could not be written, or NULL. Records that were lost read as zeroes. */
+const char *track_file_failure(const TrackFile *file);
+
+void track_init(Track *track, TrackFile *file, size_t record_size);
+void track_deinit(Track *track);
+
+void track_append(Track *track, const void *record);
+
+/* Returns the last record for the caller to change, or NULL. It is valid until the next call. */
+void *track_last(Track *track);
+void track_remove_last(Track *track);
+
+/* Frees the track's buffer. It can still be appended to. */
+void track_flush(Track *track);
+
+/* Copies a record. Returns false if @index is past the end. */
+bool track_read(const Track *track, size_t index, void *record);
+
+/* Returns the index of the first record whose key is above @key, or else the length. */
+size_t track_find(const Track *track, int64_t key);
