@@ -66,8 +66,11 @@ Accuracy metric_accuracy(const Profile *profile, const Metric *metric)
 
 HostTotal metric_host_total(const Profile *profile, const Metric *metric, const Host *host)
 {
-	return profile_result(profile, metric->subject) ? metric->host_total(profile, metric, host)
-							: (HostTotal){ 0 };
+	if (!profile_result(profile, metric->subject))
+		return (HostTotal){ 0 };
+	if (profile->under && !metric->applies_under && !metric->narrows_host_total)
+		return (HostTotal){ metric_total(profile, metric), profile->hosts->len > 1 };
+	return metric->host_total(profile, metric, host);
 }
 
 size_t metric_own_frame(const Metric *metric, const Stack *stack)

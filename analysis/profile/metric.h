@@ -69,6 +69,7 @@ struct Metric {
 	bool repeats_stacks; /* Another metric has all of its stacks. */
 	bool repeats_total;  /* Another metric has the same total. */
 	bool applies_under;  /* Its @visit has already left out what --under does not select. */
+	bool narrows_host_total; /* Its @host_total honours --under, although @visit does not. */
 	/* Waiting for work counts too, so it decides the verdict of weft diff only if it is named.
 	 */
 	bool is_mostly_idle;

@@ -1,0 +1,148 @@
+#include "analysis/subjects/threads/idle.h"
+
+#include "weft/wait-kind.h"
+
+/* A single wait that takes this share of its process's time belongs to a thread with no work. */
+#define PARKED_SHARE_MIN 0.9
+
+/* The waits of all the pool's threads at one place. */
+struct place {
+	const Stack *stack;
+	uint64_t kind;
+	size_t depth; /* It counts only the program's own frames. */
+	uint64_t ns;
+	unsigned last_in;       /* The threads whose last wait it was. */
+	unsigned unfinished_in; /* The threads that never returned from it. */
+	bool repeats;
+	bool is_parked;
+	bool is_excluded;
+	enum {
+		IDLE_NEVER,
+		IDLE_IN_SERVER,
+		IDLE_ALWAYS
+	} idle;
+};
+
+struct IdlePlaces {
+	GHashTable *places; /* Of struct place. */
+	bool shows_server;
+};
+
+static bool can_bring_work(enum lock_kind kind)
+{
+	const struct wait_kind *row = wait_kind_of(kind);
+
+	if (row->group == WAIT_GROUP_LOCKS || row->is_for_thread ||
+	    row->ended_by == ENDED_BY_LAST_ARRIVAL)
+		return false;
+	return kind != WAIT_FILE && kind != WAIT_FSYNC && kind != WAIT_PAGE_FAULT &&
+	       kind != WAIT_STOPPED;
+}
+
+static size_t count_own_frames(const Stack *stack)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < stack_own_depth(stack); i++)
+		count += !stack->frames[i]->is_system;
+	return count;
+}
+
+static void add_place(GHashTable *places, const Survey *survey, const Process *process,
+		      const WaitPlace *added)
+{
+	struct place key = { .stack = added->stack, .kind = added->kind };
+	struct place *place = set_get(struct place, places, &key);
+
+	place->depth = count_own_frames(added->stack);
+	place->ns += added->ns;
+	place->last_in += added->is_last;
+	place->unfinished_in += added->is_unfinished;
+	place->repeats |= added->waits > 1;
+	place->is_parked |= (double)added->longest_ns >=
+			    PARKED_SHARE_MIN * (double)(process->ended_ns - process->began_ns);
+	place->is_excluded |= !can_bring_work(added->kind) || survey_takes_turns(survey, added);
+}
+
+static bool recurs(const struct place *place)
+{
+	return place->repeats || place->unfinished_in > 1 ||
+	       (place->is_parked && place->unfinished_in);
+}
+
+/* Of two waits at one depth, a sleep is likelier to be a part of the work. */
+static bool is_further_out(const struct place *a, const struct place *b)
+{
+	if (a->depth != b->depth)
+		return a->depth < b->depth;
+	if ((a->kind == WAIT_SLEEP) != (b->kind == WAIT_SLEEP))
+		return b->kind == WAIT_SLEEP;
+	return a->last_in != b->last_in ? a->last_in > b->last_in : a->ns > b->ns;
+}
+
+/* A loop may wait on two lines of one function, as with and without a deadline. */
+static bool is_same_point(const struct place *a, const struct place *b)
+{
+	const Frame *first = a->stack->frames[stack_first_own(a->stack)];
+	const Frame *second = b->stack->frames[stack_first_own(b->stack)];
+
+	return a->depth == b->depth && a->kind == b->kind &&
+	       (first == second || frame_same_function(first, second));
+}
+
+/* A thread that has left its loop may wait to be used again, or for the program to end. */
+static bool follows_loop(const struct place *place, const struct place *outermost)
+{
+	return place->last_in && place->depth < outermost->depth &&
+	       wait_kind_of(place->kind)->group == WAIT_GROUP_THREADS;
+}
+
+IdlePlaces *idle_places_new(const Survey *survey, const GPtrArray *threads)
+{
+	GHashTable *places = g_hash_table_new_full(pair_hash, pair_equal, g_free, NULL);
+	const struct place *outermost = NULL;
+	IdlePlaces *result = g_new(IdlePlaces, 1);
+
+	for_each_item(const ThreadSurvey *, thread, threads) {
+		for_each_element(const WaitPlace *, place, thread->places)
+			add_place(places, survey, thread->life->process, place);
+	}
+	for_each_key(const struct place *, place, places) {
+		if (!place->is_excluded && recurs(place) &&
+		    (!outermost || is_further_out(place, outermost)))
+			outermost = place;
+	}
+	for_each_key(struct place *, place, places) {
+		if (place->is_excluded)
+			continue;
+		if (outermost &&
+		    (is_same_point(place, outermost) || follows_loop(place, outermost)))
+			place->idle = IDLE_ALWAYS;
+		else if (place->is_parked && (!outermost || place->depth <= outermost->depth))
+			place->idle = IDLE_IN_SERVER;
+	}
+	*result = (IdlePlaces){ places,
+				outermost && outermost->repeats && outermost->kind != WAIT_SLEEP };
+	return result;
+}
+
+void idle_places_free(IdlePlaces *places)
+{
+	g_hash_table_unref(places->places);
+	g_free(places);
+}
+
+bool idle_places_show_server(const IdlePlaces *places)
+{
+	return places->shows_server;
+}
+
+bool idle_places_has(const IdlePlaces *places, const Slice *slice, bool is_in_server)
+{
+	struct place key = { .stack = slice->stack, .kind = slice->kind };
+	const struct place *place = g_hash_table_lookup(places->places, &key);
+
+	if (!place || slice->state != STATE_BLOCKED || slice->flags & SLICE_HOLDS_LOCK)
+		return false;
+	return place->idle == IDLE_ALWAYS || (place->idle == IDLE_IN_SERVER && is_in_server);
+}

@@ -1,0 +1,50 @@
+/* Adds up the threads' time once a trace is read, and notes why some of it is unexplained. */
+#include "analysis/subjects/threads/threads-state.h"
+#include "analysis/writer/format.h"
+#include "weft/clock.h"
+
+/* Unexplained time with no known cause is worth a note if it is over both of these. */
+#define UNEXPLAINED_SHARE_MAX 0.05
+#define UNEXPLAINED_NS_MAX (100 * NS_PER_MS)
+
+static void note_unexplained(Profile *profile, enum look_obstacle obstacle)
+{
+	const ThreadsProfile *threads = threads_profile(profile);
+	uint64_t ns = threads->unexplained_ns[obstacle];
+	uint64_t wall_ns = threads->split.wall.value;
+	g_autofree char *share = format_percent(ns, wall_ns);
+	g_autofree char *time = format_duration(ns);
+
+	if ((double)ns <= UNEXPLAINED_SHARE_MAX * (double)wall_ns || ns <= UNEXPLAINED_NS_MAX)
+		return;
+	profile_note(profile, "time-unexplained", false,
+		     "%s of the threads' time (%s) is unexplained: %s", share, time,
+		     threads_explain_obstacle(obstacle));
+}
+
+const char *threads_explain_obstacle(enum look_obstacle obstacle)
+{
+	return obstacle ? look_obstacle_reason(obstacle)
+			: "no recorded wait, sample or kernel counter covers it";
+}
+
+static void finish(Profile *profile)
+{
+	if (!activity_threads(profile)->len)
+		return;
+	threads_profile_build(profile);
+	for (enum look_obstacle obstacle = 0; obstacle <= LOOK_OBSTACLES; obstacle++)
+		note_unexplained(profile, obstacle);
+}
+
+const Subject threads_subject = {
+	.name = "threads",
+	.title = "The threads' time",
+	.metrics = (const Metric *const[]){ &blocked_time_metric, &runnable_time_metric,
+					    &wall_time_metric, NULL },
+	.reports = (const Report *const[]){ &threads_report, NULL },
+	.panes = threads_panes,
+	.finish = finish,
+	.write_json = threads_write_json,
+	.free_result = threads_profile_free,
+};
