@@ -63,9 +63,10 @@ The first line says whether anything was lost, and notes at the end say what is 
 *--source-map*=_OLD_=_NEW_
 	With *--html*: as for *weft-annotate*(1).
 
-## Calls
+## Calls and CPU samples
 
-Each of these implies the subject *calls*. A _NAME_ must match the whole function name, with or
+Each of these implies the subject *calls*, or *cpu* if the trace has samples and no calls. Samples
+have no *--per-thread* and no *--sort=calls*. A _NAME_ must match the whole function name, with or
 without its parameters, and may contain the wildcards \* and ?. Overloads are separate functions,
 and are shown with their parameters. *--html* accepts only *--depth*, *--include* and *--exclude*.
 

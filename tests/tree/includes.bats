@@ -37,6 +37,7 @@ LAYERS='
 	analysis/symbols
 	analysis/profile
 	analysis/writer
+	analysis/call-graph
 	analysis/waits
 	analysis/activity
 	analysis/timeline
