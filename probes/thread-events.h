@@ -1,20 +1,11 @@
 /*
  * The events about a thread's life, and about what is seen of it from outside. This is a part of
  * probes/weft.h, which LTTng reads several times.
+ *
+ * One thread's events come in the order of time, but they may be earlier than the last watermark.
  */
 #ifndef PROBES_THREAD_EVENTS_H
 #define PROBES_THREAD_EVENTS_H
-
-/*
- * The kernel's counters for a thread, from its start and across exec. They are emitted when they
- * have changed, in each epoch, and at the thread's end. One thread's come in the order of time.
- */
-struct thread_clocks_event {
-	uint64_t running;
-	uint64_t runnable;
-	uint64_t switches; /* The voluntary ones. */
-	uint8_t known;     /* Of enum thread_clock. */
-};
 
 /*
  * The thread was off the CPU from @since to the event's time, which are equal if it was seen only
@@ -50,8 +41,9 @@ WEFT_EVENT(cpu_limits, (uint32_t, cpus, uint32_t, quota, uint64_t, throttled),
 	lttng_ust_field_integer(uint64_t, throttled, throttled))
 
 /*
- * Its time is when the creator asked for the thread. For the first thread of a child, the creator
- * is the parent's thread, or 0 if that is unknown. The routine is a stack id with one frame.
+ * Its time is when the creator asked for the thread, also where a later epoch repeats it. For the
+ * first thread of a child, the creator is the parent's thread, or 0 if that is unknown. The routine
+ * is a stack id with one frame.
  */
 WEFT_EVENT(thread_start, (int32_t, creator, uint32_t, routine),
 	lttng_ust_field_integer(int32_t, creator, creator)
@@ -59,7 +51,11 @@ WEFT_EVENT(thread_start, (int32_t, creator, uint32_t, routine),
 
 WEFT_EVENT(thread_end, ())
 
-WEFT_EVENT(thread_clocks, (const struct thread_clocks_event *, clocks),
+/*
+ * The kernel's counters are emitted when they have changed, and in each epoch. Runnable time shows
+ * only once the thread gets a CPU, so a counter can grow by more than the time since its last event.
+ */
+WEFT_EVENT(thread_clocks, (const struct thread_clocks *, clocks),
 	lttng_ust_field_integer_hex(uint8_t, known, clocks->known)
 	lttng_ust_field_integer(uint64_t, running, clocks->running)
 	lttng_ust_field_integer(uint64_t, runnable, clocks->runnable)

@@ -7,6 +7,8 @@
 #pragma once
 
 #include "runtime/core/thread.h"
+#include "runtime/cpu/cpu-timer.h"
+#include "runtime/threads/life.h"
 
 #ifdef WEFT_DROPIN
 
@@ -33,6 +35,11 @@
 		 : !classic_state(heap_exact))
 /* liblttng-ust's own locking and allocating is not the program's. */
 #define backend_ignores_caller(caller) dropin_is_lttng(caller)
+/* Only the library that wraps pthread's locks records all waits. */
+#define backend_traces_waits() (classic_state(waits_on) && weft_runtime.settings.waits != WAITS_OFF)
+#define backend_starts_cpu_timers() false
+#define backend_after_creating_thread() ((void)0)
+#define backend_before_exit() weft_dropin_finish()
 #define backend_before_exec() weft_dropin_pause()
 #define backend_after_failed_exec() weft_dropin_resume()
 #define backend_before_sandbox() weft_fatal_before_sandbox()
@@ -48,7 +55,13 @@
 #define backend_heap_mode() ((enum heap_mode)weft_runtime.settings.heap)
 #define backend_skips_allocation(size) heap_sampler_skips(&weft_heap.sampler, size)
 #define backend_ignores_caller(caller) ((void)(caller), false)
-#define backend_before_exec() false
+#define backend_traces_waits() (weft_runtime.settings.waits != WAITS_OFF)
+#define backend_starts_cpu_timers() cpu_timer_is_wanted()
+/* glibc may take the timers' signal when it starts a thread. */
+#define backend_after_creating_thread() \
+	(cpu_timer_is_wanted() ? cpu_timer_retake_signal() : (void)0)
+#define backend_before_exit() weft_life_before_exit()
+#define backend_before_exec() (weft_life_before_exec(), false)
 #define backend_after_failed_exec() ((void)0)
 #define backend_before_sandbox() ((void)0)
 #define backend_after_sandbox() ((void)0)
@@ -56,7 +69,6 @@
 #endif
 
 #define classic_is_on(event) caa_unlikely(classic_state(event))
-#define backend_traces_waits() (weft_runtime.settings.waits != WAITS_OFF)
 #define backend_traces_locks() (backend_lock_state() != 0)
 
 /* A hold that began during a session must leave the thread's list even after the session stops. */

@@ -1,23 +1,9 @@
 /*
  * Only the drop-in has these wrappers. liblttng-ust keeps threads, locks and half-written events in
- * the process. So the drop-in has to know when threads start or are cancelled, and when the process
- * forks or exits.
+ * the process. So the drop-in has to know when threads are cancelled, and when the process forks.
  */
 #include "wrappers/backend.h"
 #include "wrappers/glibc/real.h"
-
-WEFT_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
-			       void *(*routine)(void *), void *argument)
-{
-	if (!weft_lttng_mute_own_thread(&routine, &argument))
-		return REAL(pthread_create)(thread, attributes, routine, argument);
-
-	int error = REAL(pthread_create)(thread, attributes, routine, argument);
-
-	if (!error)
-		weft_background_thread_started();
-	return error;
-}
 
 WEFT_EXPORT int pthread_cancel(pthread_t thread)
 {
@@ -119,16 +105,4 @@ WEFT_EXPORT int dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void
 
 	weft_fork_leave_module_list();
 	return result;
-}
-
-WEFT_EXPORT void _exit(int status)
-{
-	weft_dropin_finish();
-	REAL(_exit)(status);
-	__builtin_unreachable();
-}
-
-WEFT_EXPORT void _Exit(int status)
-{
-	_exit(status);
 }

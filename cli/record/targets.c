@@ -167,6 +167,7 @@ static bool choose_events(const struct settings *settings, Plan *plan, GError **
 			error,
 			"-p cannot go with --session; enable 'weft:*' in that session instead");
 	exclude_modes(excluded, (const char *[]){ LOCK_MODE_EVENTS, NULL }, settings->locks);
+	exclude_modes(excluded, (const char *[]){ "weft:waits_on", NULL }, settings->waits);
 	exclude_modes(excluded, (const char *[]){ HEAP_MODE_EVENTS, NULL }, settings->heap);
 	exclude_modes(excluded, (const char *[]){ CALL_MODE_EVENTS, NULL }, settings->calls);
 	plan->excluded = g_strv_builder_end(excluded);

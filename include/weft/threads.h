@@ -156,7 +156,6 @@ struct arena_threads {
 	uint32_t starting;     /* Threads that have been created, but have no life yet. */
 	uint32_t changes;      /* It grows after each change to a life. */
 	uint64_t exit_time;    /* When the process began to exit, in ticks, or 0. */
-	uint64_t address;      /* Where the process has mapped the arena. */
 
 	uint32_t tail; /* The number of samples that the drain has read. */
 	struct sampler_status sampler;

@@ -30,7 +30,7 @@ static bool read_module(struct drain *drain, uint32_t id, struct arena_module *m
 	cmm_barrier();
 	return module->build_id_size <= BUILD_ID_SIZE_MAX &&
 	       module->path_size < sizeof drain->path &&
-	       module->path + (uint64_t)module->path_size / 8 < ARENA_WORDS;
+	       module->path + (uint64_t)module->path_size / 8 < ARENA_ALL_WORDS;
 }
 
 static const char *read_path(struct drain *drain, const struct arena_module *module)
@@ -44,7 +44,7 @@ void definitions_ensure_module(struct drain *drain, uint32_t id)
 {
 	struct arena_module module;
 
-	if (id - 1 >= ARENA_MODULES || bitmap_test(drain->modules_defined, id) ||
+	if (id - 1 >= ARENA_ALL_MODULES || bitmap_test(drain->modules_defined, id) ||
 	    !read_module(drain, id, &module))
 		return;
 	bitmap_set(drain->modules_defined, id);
@@ -88,7 +88,8 @@ void definitions_emit_stack(struct drain *drain, uint32_t id)
 	const struct arena_stack *stack = (const struct arena_stack *)&drain->arena->words[id];
 	size_t depth = CMM_LOAD_SHARED(stack->depth);
 
-	if (depth == 0 || depth > STACK_DEPTH_MAX || id + arena_stack_words(depth) > ARENA_WORDS)
+	if (depth == 0 || depth > STACK_DEPTH_MAX ||
+	    id + arena_stack_words(depth) > ARENA_ALL_WORDS)
 		return;
 	bitmap_set(drain->stacks_defined, id);
 	if (id > drain->highest_stack_defined)

@@ -33,19 +33,18 @@ struct pass {
 	bool has_waiters;
 };
 
-static const struct drain_subject *const subjects[SUBJECTS] = {
-	[SUBJECT_LOCKS] = &lock_drain,
-	[SUBJECT_HEAP] = &heap_drain,
-	[SUBJECT_CALLS] = &calls_drain,
-	[SUBJECT_CPU] = &cpu_drain,
+static const struct drain_subject *const subjects[] = {
+	[SUBJECT_LOCKS] = &lock_drain, [SUBJECT_HEAP] = &heap_drain, [SUBJECT_CALLS] = &calls_drain,
+	[SUBJECT_CPU] = &cpu_drain,    [SUBJECTS] = &threads_drain, /* It has no entries in the
+								       rings. */
 };
 
-#define subjects_call(step, ...)                                          \
-	do {                                                              \
-		for (size_t subject = 0; subject < SUBJECTS; subject++) { \
-			if (subjects[subject]->step)                      \
-				subjects[subject]->step(__VA_ARGS__);     \
-		}                                                         \
+#define subjects_call(step, ...)                                                          \
+	do {                                                                              \
+		for (size_t subject = 0; subject < CAA_ARRAY_SIZE(subjects); subject++) { \
+			if (subjects[subject]->step)                                      \
+				subjects[subject]->step(__VA_ARGS__);                     \
+		}                                                                         \
 	} while (0)
 
 struct drain *drain_create(struct arena *arena, const struct image_identity *identity,
@@ -313,6 +312,7 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than, bool la
 					      EPOCH_TO_DEFINITIONS_RATIO * drain->definition_bytes))
 		begin_epoch(drain, drain->now, false);
 
+	threads_drain_begin_pass(drain);
 	bitmap_for_each(index, arena->threads_used, ARENA_THREADS) {
 		drain_slot(drain, index, &pass);
 		if (drain->damaged) {
@@ -356,6 +356,8 @@ void drain_flush(struct drain *drain)
 void drain_finish(struct drain *drain, enum end_reason reason, uint64_t ticks)
 {
 	flush_at(drain, MAX(tick_converter_ns(drain->tick_converter, ticks), drain->watermark));
+	if (reason == END_EXITED)
+		threads_drain_finish(drain);
 	if (reason != END_DETACHED)
 		checkpoint_emit_image_end(drain);
 	drain_emit(drain, end, drain->now, 0, reason);

@@ -36,6 +36,12 @@ void drain_visit_modules(struct drain *drain,
 				       void *data),
 			 void *data);
 
+/* Leaves out the threads for which @is_background is true, because they are not the program's. */
+void drain_ignore_threads(struct drain *drain, bool (*is_background)(int32_t tid));
+
+/* Whether the threads' clocks are wanted, and no sampler is reading them from outside. */
+bool drain_needs_clocks(const struct drain *drain);
+
 /* Makes one pass, which empties every ring. Returns the nanoseconds to wait until the next one. */
 uint64_t drain_pass(struct drain *drain);
 

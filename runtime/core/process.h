@@ -53,9 +53,10 @@ struct process {
 	alignas(CACHE_LINE) uint64_t waiters[WAITER_BUCKETS]; /* See locks/waiters.h. */
 	uint32_t reaping;                                     /* For these two, see thread.c. */
 	struct arena_thread *exiting_threads[EXITING_THREADS_MAX];
-	uint32_t timer_users;           /* For these two, see cpu/cpu-timer.c. */
-	uint32_t timers[ARENA_THREADS]; /* For each slot, the timer's id plus one, or 0. */
-	uint64_t starts_used[BITMAP_WORDS(ARENA_THREADS)]; /* See wrappers/cpu-sampling.c. */
+	uint32_t system_call_users;     /* See process_begin_system_calls(). */
+	uint32_t polling_clocks;        /* See threads/life.c. */
+	uint32_t timers[ARENA_THREADS]; /* For each slot, its CPU timer's id plus one, or 0. */
+	uint64_t starts_used[BITMAP_WORDS(ARENA_THREADS)]; /* See wrappers/threads.c. */
 	/* The hash indices of three tables in the arena. */
 	uint32_t stack_index[STACK_INDEX_SIZE];
 	uint32_t tally_index[2 * ARENA_TALLIES];
@@ -113,6 +114,22 @@ static inline void process_count_loss(enum loss_cause cause)
 {
 	if (CMM_LOAD_SHARED(weft_process.image))
 		uatomic_inc(&weft_runtime.arena->lost[cause]);
+}
+
+/* Returns false in a sandbox. Otherwise, a new sandbox waits for process_end_system_calls(). */
+static inline bool process_begin_system_calls(void)
+{
+	/* This is a full barrier. It pairs with the one in weft_cpu_timer_before_sandbox(). */
+	uatomic_add_return(&weft_process.system_call_users, 1);
+	if (!CMM_LOAD_SHARED(weft_runtime.sandboxed))
+		return true;
+	uatomic_dec(&weft_process.system_call_users);
+	return false;
+}
+
+static inline void process_end_system_calls(void)
+{
+	uatomic_sub_return(&weft_process.system_call_users, 1);
 }
 
 /* Sleeps for @ns, or until *@word is woken or is not @value. It is not a cancellation point. */

@@ -86,11 +86,16 @@ static bool may_keep_slot(const struct arena_thread *slot)
 	return !weft_runtime.sandboxed && slot->busy % 2 == 0 && !slot->hold_count;
 }
 
+void thread_watch_exit(void)
+{
+	pthread_setspecific(exit_key, &weft_thread);
+}
+
 static void end_thread(void *unused)
 {
 	(void)unused;
 	if (++weft_thread.exit_rounds < THREAD_EXIT_ROUNDS) {
-		pthread_setspecific(exit_key, &weft_thread);
+		thread_watch_exit();
 		return;
 	}
 
@@ -133,7 +138,7 @@ struct arena_thread *thread_claim_slot(void)
 	CMM_STORE_SHARED(arena->slot_by_tid[(uint32_t)tid % ARENA_THREADS], index);
 	if (uatomic_add_return(&arena->threads_started, 1) % THREADS_PER_REAP == 0)
 		reap_all(arena);
-	pthread_setspecific(exit_key, &weft_thread);
+	thread_watch_exit();
 
 	weft_thread.slot = slot;
 	cmm_barrier(); /* A signal handler trusts the slot as soon as the image matches. */

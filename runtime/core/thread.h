@@ -22,6 +22,10 @@ struct thread_local_state {
 	bool was_rcu_reader;   /* It has run a tracepoint; see wrappers/dropin/signal.c. */
 	uint8_t closing_depth; /* See wrappers/dropin/descriptor.c. */
 	uint32_t timer_image;  /* Equals @image once it has tried to start a CPU timer. */
+	uint32_t life_image;   /* For these three, see threads/life.c. */
+	int32_t life_tid;
+	uint16_t life;                     /* An index plus one, or 0. */
+	bool is_creating;                  /* It is inside the wrapper of pthread_create(). */
 	struct signal_stack *signal_stack; /* See cpu/cpu-signal.c. */
 	int *errno_address;
 	struct arena_thread *slot;
@@ -37,6 +41,9 @@ extern WEFT_SHARED __thread struct thread_local_state weft_thread
 	__attribute__((tls_model("initial-exec")));
 
 bool thread_init(void);
+
+/* Makes sure that the end_thread hook runs when the calling thread exits. */
+void thread_watch_exit(void);
 
 static inline bool thread_has_slot(void)
 {

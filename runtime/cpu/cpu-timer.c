@@ -59,22 +59,6 @@ static bool has_timer(void)
 	return thread_has_slot() && weft_thread.timer_image == weft_thread.image && *own_timer();
 }
 
-/* Returns false in a sandbox. Otherwise, a new sandbox waits for end_system_calls(). */
-static bool begin_system_calls(void)
-{
-	/* This is a full barrier. It pairs with the one in weft_cpu_timer_before_sandbox(). */
-	uatomic_add_return(&weft_process.timer_users, 1);
-	if (!CMM_LOAD_SHARED(weft_runtime.sandboxed))
-		return true;
-	uatomic_dec(&weft_process.timer_users);
-	return false;
-}
-
-static void end_system_calls(void)
-{
-	uatomic_sub_return(&weft_process.timer_users, 1);
-}
-
 static void on_expiry(const siginfo_t *info, const ucontext_t *context)
 {
 	void (*on_tick)(uint64_t, uintptr_t) = CMM_LOAD_SHARED(weft_cpu_timer_on_tick);
@@ -131,9 +115,9 @@ void weft_cpu_timer_start(void)
 	if (!thread_has_slot() || weft_thread.exit_rounds >= THREAD_EXIT_ROUNDS ||
 	    uatomic_xchg(&weft_thread.timer_image, weft_thread.image) == weft_thread.image)
 		return;
-	if (begin_system_calls()) {
+	if (process_begin_system_calls()) {
 		note_obstacle(create_timer());
-		end_system_calls();
+		process_end_system_calls();
 	} else {
 		note_obstacle(CPU_SANDBOX);
 	}
@@ -145,9 +129,9 @@ void weft_cpu_timer_stop(void)
 	int saved_errno = errno;
 	uint32_t timer = has_timer() ? uatomic_xchg(own_timer(), 0) : 0;
 
-	if (timer && begin_system_calls()) {
+	if (timer && process_begin_system_calls()) {
 		syscall(SYS_timer_delete, timer - 1);
-		end_system_calls();
+		process_end_system_calls();
 	}
 	weft_thread.timer_image = 0;
 	errno = saved_errno;
@@ -158,9 +142,9 @@ void cpu_timer_end_thread(void)
 	int saved_errno = errno;
 
 	weft_cpu_timer_stop();
-	if (weft_thread.signal_stack && begin_system_calls()) {
+	if (weft_thread.signal_stack && process_begin_system_calls()) {
 		cpu_signal_release_stack();
-		end_system_calls();
+		process_end_system_calls();
 	}
 	errno = saved_errno;
 }
@@ -185,9 +169,9 @@ void cpu_timer_retake_signal(void)
 {
 	int saved_errno = errno;
 
-	if (weft_process.image && begin_system_calls()) {
+	if (weft_process.image && process_begin_system_calls()) {
 		cpu_signal_take(on_expiry);
-		end_system_calls();
+		process_end_system_calls();
 	}
 	errno = saved_errno;
 }
@@ -196,7 +180,7 @@ int weft_cpu_timer_switch_stack(const stack_t *stack, stack_t *old,
 				__typeof__(sigaltstack) *real_sigaltstack)
 {
 	int saved_errno = errno;
-	bool halted = stack && has_timer() && begin_system_calls();
+	bool halted = stack && has_timer() && process_begin_system_calls();
 	uint64_t left_ns = halted ? set_timer(*own_timer(), 0) : 0;
 	int result = real_sigaltstack(stack, old);
 
@@ -206,7 +190,7 @@ int weft_cpu_timer_switch_stack(const stack_t *stack, stack_t *old,
 		saved_errno = errno;
 	if (halted) {
 		note_obstacle(run_timer(left_ns));
-		end_system_calls();
+		process_end_system_calls();
 	}
 	errno = saved_errno;
 	return result;
@@ -217,11 +201,11 @@ void weft_cpu_timer_before_sandbox(void)
 	uint64_t deadline = clock_monotonic_ns() + WAIT_LIMIT_NS;
 	uint32_t users;
 
-	/* Pairs with the barrier in begin_system_calls(). */
+	/* Pairs with the barrier in process_begin_system_calls(). */
 	cmm_smp_mb();
-	while ((users = CMM_LOAD_SHARED(weft_process.timer_users)) &&
+	while ((users = CMM_LOAD_SHARED(weft_process.system_call_users)) &&
 	       clock_monotonic_ns() < deadline)
-		process_sleep(&weft_process.timer_users, users, WAIT_STEP_NS);
+		process_sleep(&weft_process.system_call_users, users, WAIT_STEP_NS);
 
 	for (size_t i = 0; i < ARENA_THREADS; i++) {
 		uint32_t timer = CMM_LOAD_SHARED(weft_process.timers[i]);

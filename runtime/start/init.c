@@ -6,17 +6,20 @@
 #include "runtime/heap/heap.h"
 #include "runtime/locks/holds.h"
 #include "runtime/locks/lock-fork.h"
+#include "runtime/threads/life.h"
 
 static void begin_image(void)
 {
 	weft_runtime.arena->locks_off = weft_runtime.settings.locks == LOCKS_OFF;
 	heap_begin_image();
 	cpu_timer_begin_image();
+	life_begin_image();
 	bypass_table_begin_image();
 }
 
 static void begin_thread(void)
 {
+	life_ensure();
 	if (weft_runtime.settings.cpu_hz)
 		cpu_timer_ensure();
 }
@@ -25,6 +28,7 @@ static void end_thread(void)
 {
 	cpu_timer_end_thread();
 	holds_end_thread();
+	life_end();
 }
 
 bool runtime_init(int argc, char **argv, enum clock_source clock)

@@ -9,8 +9,11 @@
  */
 #include <dlfcn.h>
 
-#include "runtime/core/thread.h"
+#include "runtime/core/guard.h"
 #include "wrappers/dropin/dropin.h"
+
+/* The drain has one thread, and liblttng-ust one for each of at most three session daemons. */
+#define BACKGROUND_THREADS_MAX 4
 
 /* This is NULL if glibc does not export its count. */
 static unsigned *thread_count;
@@ -20,6 +23,10 @@ static unsigned raw_exits;
 static int raw_exit_status;
 
 static pthread_t first_thread;
+
+/* The ids of the latest background threads. In a forked child, new ones replace the parent's. */
+static int32_t tids[BACKGROUND_THREADS_MAX];
+static unsigned tids_added;
 
 /* glibc exports its count for debuggers, with a description that starts with its width in bits. */
 static unsigned *find_thread_count(void)
@@ -42,6 +49,22 @@ void weft_background_thread_started(void)
 	/* The count must include both the new thread and this one. */
 	if (thread_count && uatomic_read(thread_count) >= 2)
 		uatomic_dec(thread_count);
+}
+
+void background_begin_thread(void)
+{
+	guard_mute();
+	CMM_STORE_SHARED(tids[uatomic_add_return(&tids_added, 1) % BACKGROUND_THREADS_MAX],
+			 thread_id());
+}
+
+bool background_has_thread(int32_t tid)
+{
+	for (size_t i = 0; i < BACKGROUND_THREADS_MAX; i++) {
+		if (CMM_LOAD_SHARED(tids[i]) == tid)
+			return true;
+	}
+	return false;
 }
 
 void background_never_return(void)

@@ -41,6 +41,7 @@
 	X(lock_wait, weft, lock_wait) \
 	X(locks_contended, weft, locks_contended) \
 	X(locks_all, weft, locks_all) \
+	X(waits_on, weft, waits_on) \
 	X(heap_auto, weft, heap_auto) \
 	X(heap_sample, weft, heap_sample) \
 	X(heap_exact, weft, heap_exact) \

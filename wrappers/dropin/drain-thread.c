@@ -4,6 +4,7 @@
  */
 #include <linux/futex.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -11,11 +12,16 @@
 #include "probes/emit.h"
 #include "probes/weft.h"
 #include "runtime/core/guard.h"
+#include "runtime/threads/life.h"
 #include "wrappers/dropin/classic.h"
 #include "wrappers/dropin/dropin.h"
 
 /* The idle thread polls, because enabling an event in a running session does not wake it. */
 #define IDLE_INTERVAL_NS (250 * NS_PER_MS)
+
+/* The threads' clocks are read this often. With many threads, it takes at most 0.5% of a CPU. */
+#define POLL_INTERVAL_NS (10 * NS_PER_MS)
+#define POLL_INTERVAL_PER_THREAD_NS (200 * NS_PER_US)
 
 #define FLUSH_LIMIT_NS NS_PER_S
 #define FLUSH_STEP_NS (100 * NS_PER_US)
@@ -63,12 +69,25 @@ void drain_thread_unlock(void)
 	uatomic_xchg(&drain_lock, 0);
 }
 
+static void poll_clocks(void)
+{
+	static uint64_t next_ns;
+	uint64_t now = clock_monotonic_ns();
+
+	if (now < next_ns || !drain_needs_clocks(drain))
+		return;
+
+	uint64_t threads = life_poll_clocks();
+
+	next_ns = now + MAX(POLL_INTERVAL_NS, threads * POLL_INTERVAL_PER_THREAD_NS);
+}
+
 static void *run(void *unused)
 {
 	uint32_t starts_seen = 0;
 
 	(void)unused;
-	guard_mute();
+	background_begin_thread();
 	pthread_setname_np(pthread_self(), "weft-drain");
 	for (;;) {
 		uint32_t starts = uatomic_read(&session_starts);
@@ -78,6 +97,7 @@ static void *run(void *unused)
 			if (starts != starts_seen)
 				drain_request_epoch(drain);
 			starts_seen = starts;
+			poll_clocks();
 			interval = drain_pass(drain);
 			drain_thread_unlock();
 		}
@@ -103,7 +123,7 @@ bool drain_thread_start(void)
 	drain_lock = 0;
 	if (!drain)
 		return false;
-
+	drain_ignore_threads(drain, background_has_thread);
 	signal_block_all(&before);
 
 	int error = pthread_create(&thread, NULL, run, NULL);

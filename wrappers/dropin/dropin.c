@@ -11,6 +11,7 @@
 #include "probes/emit.h"
 #include "runtime/core/guard.h"
 #include "runtime/start/init.h"
+#include "runtime/threads/life.h"
 
 /* This is longer than guard_wait_for_all() and drain_thread_lock_and_flush() can take together. */
 #define STOP_LIMIT_NS (3 * NS_PER_S)
@@ -108,6 +109,10 @@ static bool stop_events(enum process_state state)
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	guard_wait_for_all();
+	if (state == PROCESS_UNTRACED && emit_is_enabled())
+		weft_life_before_exit();
+	else if (emit_is_enabled())
+		weft_life_before_exec();
 	holds_drain_lock = drain_thread_lock_and_flush(state == PROCESS_UNTRACED);
 	CMM_STORE_SHARED(weft_process.state, state);
 	pthread_setcancelstate(cancel_state, NULL);

@@ -209,6 +209,10 @@ WEFT_SHARED void weft_fatal_before_sandbox(void);
 /* A thread calls this after it has started a background thread. */
 WEFT_SHARED void weft_background_thread_started(void);
 
+/* A background thread calls this first. It mutes the thread, and marks it as not the program's. */
+void background_begin_thread(void);
+bool background_has_thread(int32_t tid);
+
 /* A background thread calls this instead of returning, because glibc would count its end. */
 __attribute__((noreturn)) void background_never_return(void);
 

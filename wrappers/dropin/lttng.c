@@ -27,7 +27,7 @@ static void *run_muted(void *start_pointer)
 {
 	struct thread_start start = *(struct thread_start *)start_pointer;
 
-	guard_mute();
+	background_begin_thread();
 	weft_thread.is_lttng_thread = true;
 	free(start_pointer);
 	start.routine(start.argument);

@@ -51,14 +51,14 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 #ifdef WEFT_DROPIN
 #define REAL_BACKEND_CALLS(X) \
 	X(pthread_cancel) X(dl_iterate_phdr) \
-	X(fork) X(clone) X(forkpty) X(daemon) X(_exit) \
+	X(fork) X(clone) X(forkpty) X(daemon) \
 	X(signal) X(sigset) X(kill) X(killpg) X(sigqueue) \
 	X(getenv) X(vasprintf) X(__vasprintf_chk) \
 	X(recvmsg) X(sleep) X(fdopen) X(close) X(close_range) X(closefrom) X(dup2) X(dup3) \
 	X(lttng_ust_add_fd_to_tracker) X(lttng_ust_delete_fd_from_tracker) \
 	X(lttng_ust_lock_fd_tracker) X(lttng_ust_unlock_fd_tracker)
 #else
-#define REAL_BACKEND_CALLS(X) X(mlockall) X(thrd_create) X(timer_create)
+#define REAL_BACKEND_CALLS(X) X(mlockall) X(timer_create)
 #endif
 
 /* Programs look for these at run time, so they are wrapped only where glibc has them. */
@@ -91,7 +91,8 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 	X(pthread_join) X(pthread_clockjoin_np) \
 	X(execve) X(execv) X(execvp) X(execvpe) X(execveat) X(fexecve) \
 	X(posix_spawn) X(posix_spawnp) REAL_PIDFD_CALLS(X) X(system) X(popen) \
-	X(pthread_create) X(pthread_setname_np) X(sigaction) X(sigaltstack) \
+	X(pthread_create) X(thrd_create) X(_exit) \
+	X(pthread_setname_np) X(sigaction) X(sigaltstack) \
 	X(_Fork) X(__cxa_finalize) X(dlclose) X(prctl) X(syscall)
 /* clang-format on */
 
