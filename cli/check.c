@@ -3,6 +3,7 @@
 
 #include "analysis/compare/check.h"
 #include "analysis/subjects/heap/heap-profile.h"
+#include "analysis/subjects/threads/threads-profile.h"
 #include "cli/commands.h"
 #include "cli/options/baseline.h"
 #include "cli/options/console.h"
@@ -10,32 +11,36 @@
 #include "os/notice.h"
 
 #define EXIT_BREACH 1
+#define HELP_WIDTH 80
+#define METRICS_COLUMN 26
 
-static char *list_metrics(Unit unit)
+static void append_metrics(GString *text, Unit unit, const char *title)
 {
-	GString *names = g_string_new(NULL);
+	size_t line = text->len;
 
+	g_string_append_printf(text, "\n  %-*s", METRICS_COLUMN - 3, title);
 	for_each_metric(metric, subjects_compared_metrics()) {
-		if (metric->unit == unit)
-			g_string_append_printf(names, "%s%s", names->len ? ", " : "", metric->name);
+		if (metric->unit != unit)
+			continue;
+		if (text->len - line + strlen(metric->name) >= HELP_WIDTH) {
+			line = text->len;
+			g_string_append_printf(text, "\n%*s", METRICS_COLUMN - 1, "");
+		}
+		g_string_append_printf(text, " %s", metric->name);
 	}
-	return g_string_free(names, false);
 }
 
 static char *build_help_summary(void)
 {
-	g_autofree char *times = list_metrics(UNIT_NS);
-	g_autofree char *sizes = list_metrics(UNIT_BYTES);
-	g_autofree char *counts = list_metrics(UNIT_COUNT);
-
-	return g_strdup_printf(
+	GString *text = g_string_new(
 		"Hold a trace to limits. The exit status is 0 if it keeps them all, 1 if it\n"
 		"breaches one, and 2 if there is no telling: the output then says how to record.\n\n"
-		"Metrics:\n"
-		"  %-40s a time, such as 20ms\n"
-		"  %-40s a size, such as 64MiB\n"
-		"  %s",
-		times, sizes, counts);
+		"Metrics:");
+
+	append_metrics(text, UNIT_NS, "a time, such as 20ms:");
+	append_metrics(text, UNIT_BYTES, "a size, such as 64MiB:");
+	append_metrics(text, UNIT_COUNT, "a count:");
+	return g_string_free(text, false);
 }
 
 typedef struct {
@@ -44,6 +49,7 @@ typedef struct {
 	char **growths;
 	gboolean no_alloc;
 	gboolean no_lock_wait;
+	gboolean no_block;
 	gboolean no_deadlock;
 	gboolean no_inversion;
 	char *baseline;
@@ -141,6 +147,7 @@ static bool parse_limits(const Request *request, GArray *limits, GError **error)
 {
 	add_zero_limit(limits, request->no_alloc, LIMIT_MAX, &alloc_count_metric);
 	add_zero_limit(limits, request->no_lock_wait, LIMIT_MAX, &lock_wait_count_metric);
+	add_zero_limit(limits, request->no_block, LIMIT_MAX, &blocked_time_metric);
 	if (!add_limits(limits, LIMIT_MAX, request->maxima, error) ||
 	    !add_limits(limits, LIMIT_GROWTH, request->growths, error))
 		return false;
@@ -202,10 +209,16 @@ static void check_filters_match(const Input *input, const Profile *profile,
 
 static Summary *load_baseline(const Request *request, const Profile *profile, GError **error)
 {
-	g_autoptr(Summary) baseline = baseline_load(request->baseline, &request->input, error);
+	Input filters = request->input;
+
+	/* The stacks that may or may not lie under the function are needed too. */
+	filters.under = filters.libraries = NULL;
+
+	g_autoptr(Summary) baseline = baseline_load(request->baseline, &filters, error);
 	g_autofree char *selection = summary_describe_selection(&profile->selection);
 
-	return baseline && baseline_check_filters(baseline, selection, error)
+	return baseline && baseline_check_filters(baseline, selection, error) &&
+			       baseline_check_under(baseline, profile->selection.under, error)
 		       ? g_steal_pointer(&baseline)
 		       : NULL;
 }
@@ -268,7 +281,7 @@ int command_check(char **argv, GError **error)
 	g_autofree char *summary = build_help_summary();
 	const struct command_help help = {
 		.summary = summary,
-		.examples = "  weft check --under=control_loop --no-alloc --no-lock-wait\n"
+		.examples = "  weft check --under=control_loop --no-alloc --no-block\n"
 			    "  weft check --max peak-bytes=64MiB --max live-bytes=0 --no-deadlock\n"
 			    "  weft check --baseline=main.trace --max-growth alloc-count=10%\n",
 		.metrics = subjects_compared_metric_names,
@@ -284,6 +297,8 @@ int command_check(char **argv, GError **error)
 		  "The same as --max alloc-count=0", NULL },
 		{ "no-lock-wait", 0, 0, G_OPTION_ARG_NONE, &request.no_lock_wait,
 		  "The same as --max lock-wait-count=0", NULL },
+		{ "no-block", 0, 0, G_OPTION_ARG_NONE, &request.no_block,
+		  "The same as --max blocked-time=0", NULL },
 		{ "no-deadlock", 0, 0, G_OPTION_ARG_NONE, &request.no_deadlock,
 		  "Allow no deadlock, anywhere", NULL },
 		{ "no-inversion", 0, 0, G_OPTION_ARG_NONE, &request.no_inversion,

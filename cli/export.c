@@ -180,7 +180,7 @@ int command_export(char **argv, GError **error)
 		return fail_usage(error,
 				  "--all-frames is for folded and pprof, not for a timeline");
 
-	TimelineLimits limits = { 0 };
+	TimelineLimits limits = { .function = input_under(&input) };
 
 	if (format < 0 || !check_options(format, metric, &timeline, path, error) ||
 	    !timeline_options_parse(&timeline, &limits, error))

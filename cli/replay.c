@@ -68,11 +68,13 @@ int command_replay(char **argv, GError **error)
 		G_OPTION_ENTRY_NULL,
 	};
 	g_auto(GStrv) operands = options_parse(argv, &help, options, error);
-	TimelineLimits limits = { .function = function };
+	TimelineLimits limits = { .function = function ?: input_under(&input) };
 
 	if (!operands || !input_reject_operands(operands, error) ||
 	    !timeline_options_parse(&timeline_options, &limits, error))
 		return 0;
+	if (function && input.under)
+		return fail_usage(error, "choose one of --function and --under");
 	if (no_calls && (function || limits.depth))
 		return fail_usage(error, "--no-calls leaves nothing for %s to choose",
 				  function ? "--function" : "--depth");

@@ -2,7 +2,7 @@
 
 #include "analysis/subjects/heap/heap-profile.h"
 #include "analysis/subjects/locks/lock-profile.h"
-#include "analysis/symbols/function-search.h"
+#include "analysis/subjects/threads/threads-profile.h"
 
 #define UNBOUNDED UINT64_MAX
 
@@ -125,6 +125,12 @@ static void widen_for_peak(CheckResult *result, const HeapProfile *heap, Range *
 			   "choose each process in turn with --pid");
 }
 
+/* Samples cannot prove such a limit, but the kernel's count of switches can. */
+static bool forbids_blocking(const Limit *limit)
+{
+	return limit->metric == &blocked_time_metric && limit->kind == LIMIT_MAX && !limit->amount;
+}
+
 /* Returns the range of the figure, and adds the reasons why it is not a single value. */
 static Range measure(CheckResult *result, const CheckInput *input, const Accuracy *accuracy)
 {
@@ -147,7 +153,10 @@ static Range measure(CheckResult *result, const CheckInput *input, const Accurac
 
 	Range range = range_of(accuracy, measurement.by_relation[RELATION_UNDER], uncertain);
 
-	range.high += MIN(accuracy->missed, UNBOUNDED - range.high);
+	if (forbids_blocking(&result->limit))
+		threads_list_unrecorded_blocks(input->profile, result->reasons);
+	else
+		range.high += MIN(accuracy->missed, UNBOUNDED - range.high);
 	if (result->reasons->len)
 		range.high = UNBOUNDED;
 	if (!input->scope)
@@ -167,17 +176,6 @@ static Range measure(CheckResult *result, const CheckInput *input, const Accurac
 	return range;
 }
 
-static bool line_has_function(const char *line, const char *function)
-{
-	g_auto(GStrv) names = g_strsplit(line, ";", -1);
-
-	for (char **name = names; *name; name++) {
-		if (function_name_matches(function, *name, NULL))
-			return true;
-	}
-	return false;
-}
-
 static Range measure_baseline(CheckResult *result, const CheckInput *input)
 {
 	const Summary *baseline = input->baseline;
@@ -189,7 +187,7 @@ static Range measure_baseline(CheckResult *result, const CheckInput *input)
 
 	g_hash_table_iter_init(&iterator, part->stacks);
 	while (g_hash_table_iter_next(&iterator, (void **)&line, (void **)&cost)) {
-		if (!input->scope || line_has_function(line, input->scope->function))
+		if (!input->scope || summary_line_has(line, input->scope->function))
 			estimate_add(&certain, cost->estimate);
 		else if (baseline->lost_binary || g_str_has_prefix(line, LABEL_TRUNCATED ";") ||
 			 g_str_equal(line, LABEL_NO_STACK) || g_str_equal(line, LABEL_UNKNOWN))
@@ -203,7 +201,11 @@ static Range measure_baseline(CheckResult *result, const CheckInput *input)
 			   baseline->lost_binary);
 	else if (uncertain.value)
 		add_reason(result, "some of the baseline's stacks are cut short or missing");
-	return range_of(&part->accuracy, certain, uncertain);
+
+	Range range = range_of(&part->accuracy, certain, uncertain);
+
+	range.high += part->accuracy.missed;
+	return range;
 }
 
 static uint64_t add_growth(const Limit *limit, uint64_t base)
@@ -262,6 +264,14 @@ static Range allowed_range(CheckResult *result, const CheckInput *input, const A
 	return allowed;
 }
 
+static void explain_missed(CheckResult *result, const Accuracy *accuracy)
+{
+	g_autofree char *missed = format_duration(accuracy->missed);
+
+	add_reason(result, "%s of the threads' time is unexplained; 'weft report threads' says why",
+		   missed);
+}
+
 static Outcome check_metric(CheckResult *result, const CheckInput *input)
 {
 	const Limit *limit = &result->limit;
@@ -285,6 +295,8 @@ static Outcome check_metric(CheckResult *result, const CheckInput *input)
 	if (result->has_allowed && found.high <= allowed.low &&
 	    !(limit_is_on_growth(limit) && summary_metric(input->baseline, metric)->gaps->len))
 		return OUTCOME_PASS;
+	if (accuracy.missed && metric->subject == &threads_subject && !forbids_blocking(limit))
+		explain_missed(result, &accuracy);
 	if (accuracy.tick_ns && !allowed.high)
 		add_reason(result, "samples cannot prove a zero; limit call-count instead, and "
 				   "record with --calls=profile");
@@ -293,6 +305,47 @@ static Outcome check_metric(CheckResult *result, const CheckInput *input)
 		  result->allowed < result->value + result->margin))
 		add_reason(result,
 			   "the limit lies within the margin of the samples; record a longer run");
+	return OUTCOME_UNKNOWN;
+}
+
+static void reset_result(CheckResult *result, const Metric *metric)
+{
+	g_ptr_array_set_size(result->reasons, 0);
+	g_ptr_array_set_size(result->stacks, 0);
+	result->limit.metric = metric;
+}
+
+/*
+ * A baseline with only the waits of pthreads is breached only by those. If it takes the other kinds
+ * to exceed the limit, nobody knows whether they grew.
+ */
+static Outcome check_growth(CheckResult *result, const CheckInput *whole)
+{
+	const Metric *metric = result->limit.metric;
+	bool has_all_waits = metric_accuracy(whole->profile, metric).has_all_waits;
+	CheckInput input = *whole;
+
+	input.baseline = summary_common_part(whole->baseline, has_all_waits);
+
+	Outcome outcome = check_metric(result, &input);
+
+	if (outcome != OUTCOME_BREACH || !has_all_waits || input.baseline->pthread_only)
+		return outcome;
+
+	uint64_t all = result->value;
+
+	reset_result(result, metric->pthread_only);
+	outcome = check_metric(result, &input);
+	result->limit.metric = metric;
+	if (outcome == OUTCOME_BREACH)
+		return outcome;
+
+	g_autofree char *rest = format_amount(all - result->value, metric->unit);
+
+	add_reason(result,
+		   "the baseline has only the waits of pthreads, so the trace's other %s cannot be "
+		   "compared; record the baseline again, or this run with --waits=off",
+		   rest);
 	return OUTCOME_UNKNOWN;
 }
 
@@ -357,8 +410,12 @@ CheckResult *check_limit(const CheckInput *input, const Limit *limit)
 	result->limit = *limit;
 	result->reasons = g_ptr_array_new_with_free_func(g_free);
 	result->stacks = g_ptr_array_new_with_free_func(g_free);
-	result->outcome = limit_is_on_metric(limit) ? check_metric(result, input)
-						    : check_findings(result, input);
+	if (limit_is_on_growth(limit))
+		result->outcome = check_growth(result, input);
+	else if (limit_is_on_metric(limit))
+		result->outcome = check_metric(result, input);
+	else
+		result->outcome = check_findings(result, input);
 	if (result->outcome != OUTCOME_UNKNOWN)
 		g_ptr_array_set_size(result->reasons, 0);
 	if (result->outcome == OUTCOME_PASS)

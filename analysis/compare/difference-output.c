@@ -153,6 +153,22 @@ static void print_side(const TextWriter *out, const char *label, const Summary *
 	text_end_line(out);
 }
 
+static bool has_changed(const Difference *difference, const MetricDifference *part)
+{
+	ChangeKind verdict = difference_verdict(difference, part);
+
+	return verdict == CHANGE_WORSE || verdict == CHANGE_BETTER;
+}
+
+static bool has_changed_idle_metric(const Difference *difference)
+{
+	for_each_item(const MetricDifference *, part, difference->metrics) {
+		if (part->metric->is_mostly_idle && has_changed(difference, part))
+			return true;
+	}
+	return false;
+}
+
 /* Writes a line like "worse: lock-wait, cpu   better: alloc-count". */
 static void print_conclusion(const TextWriter *out, const Difference *difference)
 {
@@ -163,7 +179,8 @@ static void print_conclusion(const TextWriter *out, const Difference *difference
 		bool is_first = true;
 
 		for_each_item(const MetricDifference *, part, difference->metrics) {
-			if (difference_verdict(difference, part) != kinds[i])
+			if (difference_verdict(difference, part) != kinds[i] ||
+			    !difference_is_decided_by(difference, part->metric))
 				continue;
 			if (is_first)
 				g_string_append_printf(text, "%s%s:", text->len ? "   " : "",
@@ -173,6 +190,8 @@ static void print_conclusion(const TextWriter *out, const Difference *difference
 			is_first = false;
 		}
 	}
+	if (!text->len && has_changed_idle_metric(difference))
+		g_string_assign(text, "no change, except in times that include idle waiting");
 	if (!difference->metrics->len)
 		g_string_assign(text, "nothing to compare: neither side has a metric");
 	text_heading(out, STYLE_BOLD, "%s", text->len ? text->str : "no change");
@@ -197,7 +216,10 @@ void difference_print(const Difference *difference, const TextOptions *options, 
 		g_autofree char *title = g_ascii_strup(part->metric->name, -1);
 
 		/* The counts of waits would repeat the rows of the times. */
-		if (!part->metric->compare_only || metrics->len == 1)
+		if (part->metric->compare_only && metrics->len > 1)
+			continue;
+		if (difference_is_decided_by(difference, part->metric) ||
+		    has_changed(difference, part))
 			print_rows(&out, difference, part->metric, part->functions, title);
 	}
 	if (difference->notes->len)
@@ -283,10 +305,12 @@ void difference_write_json(JsonWriter *out, json_object *root, const Difference 
 
 	for_each_item(const MetricDifference *, part, difference->metrics) {
 		put(metrics, part->metric->name, convert_metric(out, difference, part));
-		worst = change_worst(worst, difference_verdict(difference, part));
+		if (difference_is_decided_by(difference, part->metric))
+			worst = change_worst(worst, difference_verdict(difference, part));
 	}
 	put_number(root, "version", JSON_VERSION);
 	put_text(root, "verdict", verdicts[worst]);
+	put_text(root, "under", difference->sides[AFTER]->under);
 	put(root, "before", convert_side(difference->sides[BEFORE]));
 	put(root, "after", convert_side(difference->sides[AFTER]));
 	put_list(out, root, "notes", difference->notes, convert_text);

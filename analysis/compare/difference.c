@@ -276,9 +276,28 @@ ChangeKind difference_verdict(const Difference *difference, const MetricDifferen
 	return part->metric == &lock_wait_metric ? worst_row(worst, difference->locks) : worst;
 }
 
-Difference *difference_new(const Summary *before, const Summary *after, const Metric *only,
-			   bool by_inclusive)
+/* Says what is left out of a side that has more kinds of wait than the other. */
+static void note_left_out(Difference *difference, const Summary *whole, const Summary *other)
 {
+	for_each_item(const MetricDifference *, part, difference->metrics) {
+		uint64_t all = summary_metric(whole, part->metric)->accuracy.total;
+		uint64_t common = summary_metric(whole->pthread_only, part->metric)->accuracy.total;
+		g_autofree char *rest = format_amount(all - MIN(all, common), part->metric->unit);
+
+		if (all > common)
+			add_note(difference,
+				 g_strdup_printf(
+					 "%s has only the waits of pthreads, so the other %s "
+					 "of %s in %s cannot be compared",
+					 other->path, rest, part->metric->name, whole->path));
+	}
+}
+
+Difference *difference_new(const Summary *whole_before, const Summary *whole_after,
+			   const Metric *only, bool by_inclusive)
+{
+	const Summary *before = summary_common_part(whole_before, whole_after->pthread_only);
+	const Summary *after = summary_common_part(whole_after, whole_before->pthread_only);
 	Difference *difference = g_new(Difference, 1);
 
 	*difference = (Difference){
@@ -303,6 +322,10 @@ Difference *difference_new(const Summary *before, const Summary *after, const Me
 	if ((!only || only == &lock_wait_metric) &&
 	    difference_check_stacks(before, after, &lock_wait_metric, NULL))
 		difference_compare_locks(difference);
+	if (before != whole_before)
+		note_left_out(difference, whole_before, after);
+	if (after != whole_after)
+		note_left_out(difference, whole_after, before);
 	return difference;
 }
 

@@ -55,6 +55,16 @@ void difference_free(Difference *difference);
 /* Returns CHANGE_BETTER if the total improved, or else the worst of the total and the rows. */
 ChangeKind difference_verdict(const Difference *difference, const MetricDifference *part);
 
+/*
+ * Whether a metric's verdict counts towards that of the whole. A faster server is idle for longer,
+ * so a metric that has idle time does only if it is named, or narrowed to a function.
+ */
+static inline bool difference_is_decided_by(const Difference *difference, const Metric *metric)
+{
+	return !metric->is_mostly_idle || difference->metrics->len == 1 ||
+	       difference->sides[AFTER]->under;
+}
+
 /* Fails unless the stacks of both sides can be matched and measure the same thing. */
 bool difference_check_stacks(const Summary *before, const Summary *after, const Metric *metric,
 			     GError **error);

@@ -5,6 +5,7 @@
 #include "analysis/compare/difference.h"
 #include "analysis/subjects/calls/calls-profile.h"
 #include "analysis/subjects/heap/heap-profile.h"
+#include "analysis/subjects/threads/threads-profile.h"
 
 /* How much the cost of a call's hooks may vary. That cost is subtracted from the call's time. */
 #define HOOK_NOISE_NS 4
@@ -102,6 +103,12 @@ static Noise noise_of(const Summary *const *sides, const Metric *metric, const C
 	/* A new leak matters however small it is. */
 	if (metric == &live_bytes_metric)
 		return (Noise){ 0, 0.01, is_sampled ? 0.01 : 0 };
+	/* Whatever else the machine is doing decides how long a thread waits for a CPU. */
+	if (metric == &runnable_time_metric)
+		return (Noise){ TIME_SLICE_NS, 0.5, 0.1 };
+	/* One thread's delay keeps the others waiting. */
+	if (metric->is_mostly_idle && metric->unit == UNIT_NS)
+		return (Noise){ TIME_SLICE_NS, 0.25, 0.02 };
 	/* Any other metric has the noise that is usual for its unit. */
 	if (metric->unit == UNIT_NS)
 		return (Noise){ 2e6, 0.15, 0.01 };
@@ -187,7 +194,11 @@ static double waits_that_matter(const Summary *const *sides, const Change *chang
 uint64_t noise_margin(const Summary *const *sides, const Metric *metric, const Change *change)
 {
 	double margin = own_margin(sides, metric, change);
+	enum side lower = change->sides[AFTER].value < change->sides[BEFORE].value ? AFTER : BEFORE;
 
+	/* The side that rose may only have explained what the other could not. */
+	if (metric->subject == &threads_subject)
+		margin += (double)summary_metric(sides[lower], metric)->accuracy.missed;
 	if (metric == &lock_wait_count_metric)
 		margin = MAX(margin, waits_that_matter(sides, change));
 	return (uint64_t)MIN(margin, 0x1p62);

@@ -61,23 +61,24 @@ static json_object *convert_metric(JsonWriter *out, const MetricSummary *part)
 	put_flag(object, "sampled", part->accuracy.coverage == COVERAGE_SAMPLED);
 	put_number(object, "tick_ns", part->accuracy.tick_ns);
 	put_number(object, "interval_bytes", part->accuracy.interval);
+	put_number(object, "missed", part->accuracy.missed);
 	put_list(out, object, "gaps", part->gaps, convert_text);
 	put(object, "stacks", stacks);
 	return object;
 }
 
-void summary_write(const Summary *summary, FILE *stream)
+/* Puts "locks" and "metrics". A pthread_only has only the metrics in which it can differ. */
+static void put_figures(JsonWriter *out, json_object *object, const Summary *summary, bool is_part)
 {
 	g_autoptr(GList) names = sorted_keys(summary->locks);
-	JsonWriter out = { 0 };
-	json_object *root = json_object_new_object();
 	json_object *metrics = json_object_new_object();
 	json_object *locks = json_object_new_array();
 
 	for_each_metric(metric, subjects_compared_metrics()) {
-		if (summary_metric(summary, metric)->accuracy.coverage != COVERAGE_NONE)
+		if (summary_metric(summary, metric)->accuracy.coverage != COVERAGE_NONE &&
+		    (!is_part || metric->pthread_only))
 			put(metrics, metric->name,
-			    convert_metric(&out, summary_metric(summary, metric)));
+			    convert_metric(out, summary_metric(summary, metric)));
 	}
 	for (const GList *name = names; name; name = name->next) {
 		const LockSummary *figures = g_hash_table_lookup(summary->locks, name->data);
@@ -91,15 +92,28 @@ void summary_write(const Summary *summary, FILE *stream)
 		put_number(lock, "waits", figures->waits);
 		json_object_array_add(locks, lock);
 	}
+	put(object, "locks", locks);
+	put(object, "metrics", metrics);
+}
+
+void summary_write(const Summary *summary, FILE *stream)
+{
+	JsonWriter out = { 0 };
+	json_object *root = json_object_new_object();
+	json_object *pthread_only = summary->pthread_only ? json_object_new_object() : NULL;
+
 	put_text(root, "format", FORMAT);
 	put_number(root, "version", SUMMARY_VERSION);
 	put_text(root, "command", summary->command);
 	put_text(root, "selection", summary->selection);
+	put_text(root, "under", summary->under);
 	put_text(root, "nameless", summary->lost_binary);
 	put_number(root, "duration_ns", summary->duration_ns);
 	put_number(root, "threads", summary->threads);
-	put(root, "locks", locks);
-	put(root, "metrics", metrics);
+	put_figures(&out, root, summary, false);
+	if (pthread_only)
+		put_figures(&out, pthread_only, summary->pthread_only, true);
+	put(root, "pthread_only", pthread_only);
 	json_print(&out, root, stream);
 }
 
@@ -159,6 +173,8 @@ static void read_metric(struct reader *reader, json_object *object, const Metric
 		json_object_get_boolean(json_object_object_get(object, "unknown"));
 	part->accuracy.tick_ns = get_number(reader, object, "tick_ns", 0);
 	part->accuracy.interval = get_number(reader, object, "interval_bytes", 0);
+	if (json_object_object_get(object, "missed"))
+		part->accuracy.missed = get_number(reader, object, "missed", 0);
 	for (size_t i = 0; i < length_of(gaps); i++) {
 		const char *gap = json_object_get_string(json_object_array_get_idx(gaps, i));
 
@@ -198,25 +214,37 @@ static void read_lock(struct reader *reader, json_object *object)
 	summary_add_lock(reader->summary, &lock);
 }
 
-static void read_root(struct reader *reader, json_object *root)
+static void read_figures(struct reader *reader, json_object *root, bool is_part)
 {
-	Summary *summary = reader->summary;
 	json_object *locks = get(reader, root, "locks", json_type_array);
 	json_object *metrics = get(reader, root, "metrics", json_type_object);
 
+	for (size_t i = 0; i < length_of(locks); i++)
+		read_lock(reader, json_object_array_get_idx(locks, i));
+	for_each_metric(metric, subjects_compared_metrics()) {
+		json_object *object = json_object_object_get(metrics, metric->name);
+
+		if (object && (!is_part || metric->pthread_only))
+			read_metric(reader, object, metric);
+	}
+}
+
+static void read_root(struct reader *reader, json_object *root)
+{
+	Summary *summary = reader->summary;
+	json_object *pthread_only = json_object_object_get(root, "pthread_only");
+
+	summary->under = get_optional_text(reader, root, "under");
 	summary->command = get_text(reader, root, "command");
 	summary->selection = get_text(reader, root, "selection");
 	summary->duration_ns = get_number(reader, root, "duration_ns", 0);
 	summary->lost_binary = get_optional_text(reader, root, "nameless");
 	if (json_object_object_get(root, "threads"))
 		summary->threads = get_number(reader, root, "threads", 0);
-	for (size_t i = 0; i < length_of(locks); i++)
-		read_lock(reader, json_object_array_get_idx(locks, i));
-	for_each_metric(metric, subjects_compared_metrics()) {
-		json_object *object = json_object_object_get(metrics, metric->name);
-
-		if (object)
-			read_metric(reader, object, metric);
+	read_figures(reader, root, false);
+	if (pthread_only) {
+		reader->summary = summary_add_pthread_part(summary);
+		read_figures(reader, pthread_only, true);
 	}
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/profile/scope.h"
 #include "analysis/subjects/locks/lock-profile.h"
 #include "analysis/writer/folded.h"
 #include "analysis/writer/plain-text.h"
@@ -21,11 +22,16 @@ static void free_lock(void *lock)
 	g_free(lock);
 }
 
-static void free_metric(void *part)
+static void clear_metric(void *part)
 {
 	g_ptr_array_unref(((MetricSummary *)part)->gaps);
 	g_hash_table_unref(((MetricSummary *)part)->stacks);
-	g_free(part);
+}
+
+/* A summary shares most of its metrics with its pthread_only. */
+static void free_metric(void *part)
+{
+	g_rc_box_release_full(part, clear_metric);
 }
 
 Summary *summary_new(const char *path)
@@ -35,19 +41,41 @@ Summary *summary_new(const char *path)
 	summary->path = g_utf8_make_valid(path, -1);
 	summary->programs = g_hash_table_new(NULL, NULL);
 	summary->locks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_lock);
-	summary->metrics = g_hash_table_new_full(NULL, NULL, NULL, free_metric);
+	summary->metrics = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_metric);
 	for_each_metric(metric, subjects_compared_metrics()) {
-		MetricSummary *part = g_new0(MetricSummary, 1);
+		MetricSummary *part = g_rc_box_new0(MetricSummary);
 
 		part->gaps = g_ptr_array_new_with_free_func(g_free);
 		part->stacks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_cost);
-		g_hash_table_insert(summary->metrics, (void *)metric, part);
+		g_hash_table_insert(summary->metrics, (char *)metric->name, part);
 	}
 	return summary;
 }
 
+Summary *summary_add_pthread_part(Summary *summary)
+{
+	Summary *part = summary_new(summary->path);
+
+	part->command = g_strdup(summary->command);
+	part->under = g_strdup(summary->under);
+	part->lost_binary = g_strdup(summary->lost_binary);
+	part->duration_ns = summary->duration_ns;
+	part->threads = summary->threads;
+	for_each_key(char *, program, summary->programs)
+		g_hash_table_add(part->programs, program);
+	for_each_metric(metric, subjects_compared_metrics()) {
+		if (!metric->pthread_only)
+			g_hash_table_insert(part->metrics, (char *)metric->name,
+					    g_rc_box_acquire(summary_metric(summary, metric)));
+	}
+	return summary->pthread_only = part;
+}
+
 void summary_free(Summary *summary)
 {
+	g_clear_pointer(&summary->pthread_only, summary_free);
+	g_free(summary->under);
+	g_free(summary->not_found);
 	g_hash_table_unref(summary->metrics);
 	g_hash_table_unref(summary->programs);
 	g_hash_table_unref(summary->locks);
@@ -242,14 +270,14 @@ static const char *program_of(const LockRow *lock)
 	return program;
 }
 
-static void add_lock(Summary *summary, const LockRow *lock)
+static void add_lock(Summary *summary, const LockRow *lock, uint64_t wait_ns, uint64_t waits)
 {
 	g_autofree char *name = name_lock(lock);
 	g_autofree char *callers = lock->origin_stack ? name_callers(lock->origin_stack) : NULL;
 
-	summary_add_lock(summary, &(LockSummary){ name, callers, program_of(lock),
-						  lock->origin_kind == ORIGIN_INITIALIZED,
-						  lock->wait_ns, lock->waits });
+	summary_add_lock(summary,
+			 &(LockSummary){ name, callers, program_of(lock),
+					 lock->origin_kind == ORIGIN_INITIALIZED, wait_ns, waits });
 }
 
 char *summary_describe_selection(const Selection *selection)
@@ -269,29 +297,51 @@ char *summary_describe_selection(const Selection *selection)
 	return plain_text(text->str + (text->len > 0));
 }
 
+static void add_metric(Summary *summary, const Profile *profile, const Metric *metric)
+{
+	MetricSummary *part = summary_metric(summary, metric);
+
+	metric_visit(profile, metric, add_stack, &(struct visit){ summary, metric });
+	part->accuracy = metric_accuracy(profile, metric);
+	if (part->accuracy.coverage == COVERAGE_NONE)
+		return;
+	uncertainty_list_gaps(profile, metric, part->gaps);
+	if (part->accuracy.why_too_high)
+		g_ptr_array_add(part->gaps, g_strdup(part->accuracy.why_too_high));
+}
+
+static void add_pthread_part(Summary *summary, const Profile *profile)
+{
+	Summary *part = summary_add_pthread_part(summary);
+
+	for_each_metric(metric, subjects_compared_metrics()) {
+		if (metric->pthread_only)
+			add_metric(part, profile, metric->pthread_only);
+	}
+	for_each_item(const LockRow *, lock, lock_profile(profile)->locks) {
+		if (lock->waits && !profile->under)
+			add_lock(part, lock, lock->wait_ns, lock->waits);
+	}
+}
+
 Summary *summary_of(const Profile *profile, const char *path)
 {
 	Summary *summary = summary_new(path);
 
 	summary->command = g_strdup(((const Process *)profile->processes->pdata[0])->command);
 	summary->selection = summary_describe_selection(&profile->selection);
+	summary->under = profile->under ? plain_text(profile->under->function) : NULL;
+	summary->not_found = profile->under ? g_strdup(profile->under->not_found) : NULL;
 	summary->duration_ns = profile_duration_ns(profile);
-	for_each_metric(metric, subjects_compared_metrics()) {
-		MetricSummary *part = summary_metric(summary, metric);
-
-		metric_visit(profile, metric, add_stack, &(struct visit){ summary, metric });
-		part->accuracy = metric_accuracy(profile, metric);
-		if (part->accuracy.coverage == COVERAGE_NONE)
-			continue;
-		uncertainty_list_gaps(profile, metric, part->gaps);
-		if (part->accuracy.why_too_high)
-			g_ptr_array_add(part->gaps, g_strdup(part->accuracy.why_too_high));
-	}
+	for_each_metric(metric, subjects_compared_metrics())
+		add_metric(summary, profile, metric);
 	for_each_item(const LockRow *, lock, lock_profile(profile)->locks) {
-		if (lock->waits)
-			add_lock(summary, lock);
+		if (lock->waits && !profile->under)
+			add_lock(summary, lock, lock->wait_ns, lock->waits);
 	}
 	for_each_item(const Process *, process, profile->processes)
 		summary->threads = MAX(summary->threads, process->threads);
+	if (summary_metric(summary, &lock_wait_metric)->accuracy.has_all_waits)
+		add_pthread_part(summary, profile);
 	return summary;
 }

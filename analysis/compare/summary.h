@@ -40,27 +40,50 @@ typedef struct {
 	uint64_t waits;
 } LockSummary;
 
-typedef struct {
+typedef struct Summary {
 	char *path;
 	char *command;
 	char *selection;   /* The filters, as flags; empty if there were none. */
+	char *under;       /* The function that it was narrowed to, or NULL. */
+	char *not_found;   /* Says why that function was not found, or is NULL. */
 	char *lost_binary; /* A binary that was rebuilt or is gone, or NULL. */
 	uint64_t duration_ns;
 	uint64_t threads;     /* The most that one process had, or 0 if that is not known. */
 	GHashTable *metrics;  /* Of MetricSummary. See summary_metric(). */
 	GHashTable *locks;    /* Of LockSummary, by name, callers and program. */
 	GHashTable *programs; /* The set of the programs in its stacks. */
+	/*
+	 * If every wait was recorded, this has the part that a recording with --waits=off has too,
+	 * for comparing with such a one. Otherwise it is NULL.
+	 */
+	struct Summary *pthread_only;
 } Summary;
 
 /* Every metric has one, even if it was not recorded. */
 static inline MetricSummary *summary_metric(const Summary *summary, const Metric *metric)
 {
-	return g_hash_table_lookup(summary->metrics, metric);
+	return g_hash_table_lookup(summary->metrics, metric->name);
 }
 
 Summary *summary_new(const char *path);
 Summary *summary_of(const Profile *profile, const char *path);
 void summary_free(Summary *summary);
+
+/* Gives a finished summary its @pthread_only, with no locks and nothing in the metrics that differ.
+ */
+Summary *summary_add_pthread_part(Summary *summary);
+
+/* Returns the part of @summary whose kinds of wait @other covers too. */
+static inline const Summary *summary_common_part(const Summary *summary, bool other_has_all_waits)
+{
+	return summary->pthread_only && !other_has_all_waits ? summary->pthread_only : summary;
+}
+
+/* Drops the locks, and the stacks that do not have @function. This is in summary-under.c. */
+void summary_narrow(Summary *summary, const char *function);
+
+/* Whether a line from summary_line() has a function that @typed names. */
+bool summary_line_has(const char *line, const char *typed);
 
 /* Returns the stack's folded line, without the line numbers and offsets that some names have. */
 char *summary_line(const Stack *stack);

@@ -1,16 +1,30 @@
 #include "cli/options/baseline.h"
 
+#include "analysis/writer/plain-text.h"
 #include "cli/options/input-path.h"
 
-static Summary *read_summary(const char *name, GError **error)
+bool baseline_check_under(const Summary *baseline, const char *function, GError **error)
 {
-	Summary *summary = summary_read(input_path_find(name)->path, error);
+	return !baseline->under || g_strcmp0(baseline->under, function) == 0 ||
+	       fail(error, "%s was saved with --under=%s, so compare it with that too",
+		    baseline->path, baseline->under);
+}
 
-	if (summary) {
-		g_free(summary->path);
-		summary->path = g_utf8_make_valid(name, -1);
+static Summary *read_summary(const char *name, const char *function, GError **error)
+{
+	g_autoptr(Summary) summary = summary_read(input_path_find(name)->path, error);
+
+	if (!summary)
+		return NULL;
+	for (Summary *part = summary; part; part = part->pthread_only) {
+		g_free(part->path);
+		part->path = g_utf8_make_valid(name, -1);
 	}
-	return summary;
+	if (function && !baseline_check_under(summary, function, error))
+		return NULL;
+	if (function && !summary->under)
+		summary_narrow(summary, function);
+	return g_steal_pointer(&summary);
 }
 
 bool baseline_open(const char *path, const char *other_path, const Input *filters,
@@ -26,12 +40,12 @@ Summary *baseline_load(const char *path, const Input *filters, GError **error)
 	Input input = *filters;
 
 	input.folders = (char *[]){ (char *)path, NULL };
-	/* A summary is narrowed to a function afterwards, by its names. */
-	input.under = input.libraries = NULL;
-	if (!input_open(&input, NULL, NULL, error))
+	/* The function may be on only one side. */
+	input.allows_unknown_function = true;
+	if (!input_check_functions(&input, error) || !input_open(&input, NULL, NULL, error))
 		return NULL;
 	if (!input_is_trace(path))
-		return read_summary(path, error);
+		return read_summary(path, input_under(filters), error);
 
 	g_autoptr(Profile) profile = input_load(&input, error);
 
@@ -46,4 +60,16 @@ bool baseline_check_filters(const Summary *baseline, const char *selection, GErr
 		    "with the same filters",
 		    baseline->path, *baseline->selection ? baseline->selection : "the whole trace",
 		    *selection ? selection : "the whole trace");
+}
+
+bool baseline_check_pair(const Summary *before, const Summary *after, GError **error)
+{
+	if (before->not_found && after->not_found) {
+		g_autofree char *plain = plain_text(after->not_found);
+
+		return fail(error, "--under: %s", plain);
+	}
+	return baseline_check_filters(before, after->selection, error) &&
+	       baseline_check_under(before, after->under, error) &&
+	       baseline_check_under(after, before->under, error);
 }

@@ -13,3 +13,9 @@ Summary *baseline_load(const char *path, const Input *filters, GError **error);
 
 /* Fails unless @baseline was made with the filters that @selection describes. */
 bool baseline_check_filters(const Summary *baseline, const char *selection, GError **error);
+
+/* Fails if the baseline was narrowed to another function than @function, which may be NULL. */
+bool baseline_check_under(const Summary *baseline, const char *function, GError **error);
+
+/* Fails unless both have the same filters, and one of them has the function of --under. */
+bool baseline_check_pair(const Summary *before, const Summary *after, GError **error);

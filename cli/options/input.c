@@ -364,6 +364,10 @@ const Metric *input_choose_metric(const char *option, const char *name, bool to_
 
 bool input_has_metric(const Profile *profile, const Metric *metric, GError **error)
 {
+	const char *gap = profile->under ? metric_accuracy(profile, metric).why_too_low : NULL;
+
+	if (gap)
+		console_warn_untrusted(gap);
 	return metric_coverage(profile, metric) != COVERAGE_NONE ||
 	       fail(error, "the trace has no %s; %s", metric->name, metric->how_to_record);
 }

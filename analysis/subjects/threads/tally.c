@@ -37,14 +37,14 @@ static bool is_under_any(const GPtrArray *scopes, const Slice *slice)
 	return false;
 }
 
-static struct thread *find_thread(const Profile *profile, const ThreadLife *life)
+static ThreadTime *find_thread(const Profile *profile, const ThreadLife *life)
 {
 	return &threads_profile(profile)->state->threads[life->index];
 }
 
 const Pool *threads_pool_of(const Profile *profile, const ThreadLife *thread)
 {
-	return find_thread(profile, thread)->time.pool;
+	return find_thread(profile, thread)->pool;
 }
 
 bool threads_slice_is_idle(const Profile *profile, const ThreadLife *thread, const Slice *slice)
@@ -174,7 +174,7 @@ static Estimate measure(const Profile *profile, const Slice *slice)
 static void add_time(const Profile *profile, const ThreadLife *life, const Slice *slice,
 		     struct row *row, Estimate time)
 {
-	struct thread *thread = find_thread(profile, life);
+	ThreadTime *thread = find_thread(profile, life);
 
 	estimate_add(&row->time.time, time);
 	add_thread_name(&row->time.threads, life);
@@ -182,14 +182,13 @@ static void add_time(const Profile *profile, const ThreadLife *life, const Slice
 		add_waker(row, slice, time.value);
 	if (row->under != UNDER_YES)
 		return;
-	thread->ran_function = true;
 	if (row->time.is_idle) {
-		thread->time.idle_ns += time.value;
+		thread->idle_ns += time.value;
 		return;
 	}
-	thread->time.state_ns[slice->state] += time.value;
+	thread->state_ns[slice->state] += time.value;
 	if (slice->state == STATE_BLOCKED)
-		thread->time.group_ns[wait_kind_of(slice->kind)->group] += time.value;
+		thread->group_ns[wait_kind_of(slice->kind)->group] += time.value;
 }
 
 struct visit {
@@ -206,7 +205,7 @@ static void add_slice(const Slice *slice, void *data)
 	add_time(profile, thread, slice, row, measure(profile, slice));
 	row->time.waits += slice->state == STATE_BLOCKED && slice->flags & SLICE_IN_WAIT &&
 			   !(slice->flags & SLICE_SAMPLED);
-	find_thread(profile, thread)->time.unexplained_switches += slice->unexplained_switches;
+	find_thread(profile, thread)->unexplained_switches += slice->unexplained_switches;
 }
 
 void tally_thread(Profile *profile, const ThreadLife *thread)

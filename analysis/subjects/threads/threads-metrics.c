@@ -64,6 +64,9 @@ static Accuracy accuracy(const Profile *profile, const Metric *metric)
 		if (!counts_state(metric, row->state) && row->state == STATE_UNEXPLAINED)
 			result.missed += row->time.value;
 	}
+	if (threads->split.lacks_cpu_samples && metric != &blocked_time_metric)
+		result.why_too_low = "with no CPU samples, the time running or runnable under a "
+				     "function is unknown; record with --cpu";
 	if (threads->lacks_all_waits)
 		result.why_too_low = "some processes were recorded without all of their waits";
 	return result;

@@ -53,7 +53,7 @@ static void add_pool(const char *name, const GPtrArray *threads, void *data)
 		g_ptr_array_add(state->processes, pool->process);
 	}
 	for_each_item(const ThreadSurvey *, thread, threads)
-		state->threads[thread->life->index].time =
+		state->threads[thread->life->index] =
 			(ThreadTime){ .life = thread->life, .pool = &pool->pool };
 	state->is_server |= idle_places_show_server(pool->idle);
 	g_ptr_array_add(state->pools, pool);
@@ -68,7 +68,7 @@ static ThreadsProfile *threads_profile_new(const Profile *profile)
 	threads->processes = g_ptr_array_new();
 	threads->stacks = g_ptr_array_new();
 	threads->state = state;
-	state->threads = g_new0(struct thread, activity_threads(profile)->len);
+	state->threads = g_new0(ThreadTime, activity_threads(profile)->len);
 	state->pools = g_ptr_array_new_with_free_func(free_pool);
 	state->processes = g_ptr_array_new_with_free_func(g_free);
 	state->labelled = g_hash_table_new_full(pair_hash, pair_equal, g_free, NULL);
@@ -112,8 +112,6 @@ static void list_thread(ThreadsProfile *threads, ThreadTime *thread)
 
 	threads->has_all_waits |= life->has_all_waits;
 	threads->lacks_all_waits |= !life->has_all_waits;
-	threads->lacks_clocks |=
-		life->has_all_waits && !(life->clocks & THREAD_CLOCK_RUNNABLE) && unexplained_ns;
 	if (!busy_ns(thread) && !thread->idle_ns)
 		return;
 	g_ptr_array_add(pool->pool.threads, thread);
@@ -137,7 +135,7 @@ void threads_profile_build(Profile *profile)
 		if (!life->is_selected)
 			continue;
 		tally_thread(profile, life);
-		list_thread(threads, &threads->state->threads[life->index].time);
+		list_thread(threads, &threads->state->threads[life->index]);
 	}
 	threads_rank(profile);
 }

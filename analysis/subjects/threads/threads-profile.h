@@ -81,7 +81,6 @@ typedef struct {
 	uint64_t waits_off_ns;       /* The unexplained time of threads that lack has_all_waits. */
 	bool has_all_waits;          /* Some selected thread has it. */
 	bool lacks_all_waits;        /* Some selected thread lacks it. */
-	bool lacks_clocks;           /* Some selected thread that has it lacks the runnable time. */
 	struct threads_state *state; /* It is private to this folder. */
 } ThreadsProfile;
 
@@ -129,3 +128,9 @@ void threads_rank(Profile *profile);
  * metric does not count such a slice. It ignores the selection.
  */
 const Stack *threads_metric_stack(const Profile *profile, const Metric *metric, const Slice *slice);
+
+/*
+ * Adds to @reasons, which owns them, why a thread may have blocked with no record of it. With
+ * --under, it considers the pools that ran the function, or all of them if none was seen to.
+ */
+void threads_list_unrecorded_blocks(const Profile *profile, GPtrArray *reasons);

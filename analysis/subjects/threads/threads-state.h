@@ -4,7 +4,7 @@
 #include "analysis/subjects/threads/idle.h"
 #include "analysis/subjects/threads/threads-profile.h"
 
-/* Each of these three begins with its public part, so that it can be cast from it. */
+/* Each of these two begins with its public part, so that it can be cast from it. */
 struct pool {
 	Pool pool;
 	IdlePlaces *idle;
@@ -17,14 +17,9 @@ struct row {
 	GHashTable *wakers; /* From Stack to WakerTime, or NULL. */
 };
 
-struct thread {
-	ThreadTime time;
-	bool ran_function; /* Some slice lies under the function of --under. */
-};
-
 struct threads_state {
-	struct thread *threads; /* By the index of their ThreadLife, selected or not. */
-	GPtrArray *pools;       /* Of struct pool, with or without selected time. */
+	ThreadTime *threads; /* By the index of their ThreadLife, selected or not. */
+	GPtrArray *pools;    /* Of struct pool, with or without selected time. */
 	GPtrArray *processes;
 	GPtrArray *rows; /* Of struct row. It has those outside the function of --under too. */
 	GHashTable *row_index;

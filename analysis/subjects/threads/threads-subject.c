@@ -1,4 +1,6 @@
 /* Adds up the threads' time once a trace is read, and notes why some of it is unexplained. */
+#include <inttypes.h>
+
 #include "analysis/subjects/threads/threads-state.h"
 #include "analysis/writer/format.h"
 #include "weft/clock.h"
@@ -26,6 +28,48 @@ const char *threads_explain_obstacle(enum look_obstacle obstacle)
 {
 	return obstacle ? look_obstacle_reason(obstacle)
 			: "no recorded wait, sample or kernel counter covers it";
+}
+
+static char *name_thread(const ThreadLife *life)
+{
+	return g_strdup_printf("%d%s%s", life->name.tid, *life->name.name ? " " : "",
+			       life->name.name);
+}
+
+void threads_list_unrecorded_blocks(const Profile *profile, GPtrArray *reasons)
+{
+	const ThreadsProfile *threads = threads_profile(profile);
+	Examples uncounted = { 0 }, switched = { 0 };
+	uint64_t switches = 0;
+
+	for_each_item(const ThreadLife *, life, activity_threads(profile)) {
+		const ThreadTime *thread = &threads->state->threads[life->index];
+
+		if (!life->is_selected || (threads->threads && !thread->pool->threads->len))
+			continue;
+		if (!(life->clocks & THREAD_CLOCK_SWITCHES))
+			examples_add(&uncounted, name_thread(life));
+		else if (thread->unexplained_switches)
+			examples_add(&switched, name_thread(life));
+		switches += thread->unexplained_switches;
+	}
+
+	g_autofree char *without_count = examples_take(&uncounted);
+	g_autofree char *with_switches = examples_take(&switched);
+
+	if (without_count)
+		g_ptr_array_add(
+			reasons,
+			g_strdup_printf("the trace lacks the kernel's count of switches for "
+					"thread %s, and samples cannot prove a zero",
+					without_count));
+	if (with_switches)
+		g_ptr_array_add(
+			reasons,
+			g_strdup_printf(
+				"thread %s gave up the CPU %" PRIu64 " time%s with no recorded "
+				"wait, in any function; to leave out the start-up, use --from",
+				with_switches, switches, format_plural(switches)));
 }
 
 static void finish(Profile *profile)

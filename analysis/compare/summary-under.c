@@ -1,0 +1,58 @@
+/* Narrows a saved summary to one function. It has only names, so tail calls cannot be followed. */
+#include "analysis/compare/summary.h"
+#include "analysis/symbols/function-search.h"
+#include "analysis/writer/plain-text.h"
+
+bool summary_line_has(const char *line, const char *typed)
+{
+	g_auto(GStrv) names = g_strsplit(line, ";", -1);
+
+	for (char **name = names; *name; name++) {
+		if (function_name_matches(typed, *name, NULL))
+			return true;
+	}
+	return false;
+}
+
+struct narrowing {
+	const char *function;
+	Suggestions *suggestions;
+	bool found;
+};
+
+static gboolean is_outside(void *line, G_GNUC_UNUSED void *cost, void *data)
+{
+	struct narrowing *narrowing = data;
+
+	if (summary_line_has(line, narrowing->function)) {
+		narrowing->found = true;
+		return false;
+	}
+
+	g_auto(GStrv) names = g_strsplit(line, ";", -1);
+
+	for (char **name = names; !narrowing->found && *name; name++)
+		suggestions_consider(narrowing->suggestions, *name);
+	return true;
+}
+
+void summary_narrow(Summary *summary, const char *function)
+{
+	g_autoptr(Suggestions) suggestions = suggestions_new(function);
+	struct narrowing narrowing = { function, suggestions, false };
+
+	for (Summary *part = summary; part; part = part->pthread_only) {
+		for_each_metric(metric, subjects_compared_metrics())
+			g_hash_table_foreach_remove(summary_metric(part, metric)->stacks,
+						    is_outside, &narrowing);
+		g_hash_table_remove_all(part->locks);
+		part->under = plain_text(function);
+	}
+
+	g_autofree char *names = suggestions_format(suggestions);
+
+	if (!narrowing.found)
+		summary->not_found = g_strdup_printf(
+			"no stack in %s has a function %s; %s%s%s", summary->path, function,
+			names ? "did you mean " : "check the name", names ?: "", names ? "?" : "");
+}
