@@ -9,6 +9,7 @@
 #include "analysis/trace/folder.h"
 #include "analysis/trace/marker.h"
 #include "analysis/trace/piece.h"
+#include "analysis/trace/span.h"
 #include "analysis/trace/trace.h"
 
 #define PROGRESS_EVENTS 4096
@@ -21,7 +22,8 @@ struct loading {
 	Gaps gaps;
 	Piece bounds;
 	uint64_t events;
-	void (*progress)(uint64_t events);
+	LoadProgress *progress;
+	TraceSpan span; /* It is set only if there is @progress. */
 };
 
 static const char *name_host(struct loading *loading, const Event *event)
@@ -41,7 +43,7 @@ static bool on_event(void *data, const Event *event, GError **error)
 	struct loading *loading = data;
 
 	if (++loading->events % PROGRESS_EVENTS == 0 && loading->progress)
-		loading->progress(loading->events);
+		loading->progress(trace_span_percent(loading->span, event->timestamp));
 	if (event->timestamp < loading->bounds.since || event->timestamp > loading->bounds.until)
 		return true;
 
@@ -189,8 +191,8 @@ static void apply_selection(Profile *profile, const Selection *selection)
 	profile->selection.symbol_folders = NULL;
 }
 
-Profile *profile_load(const char *const *named, const Selection *selection,
-		      void (*progress)(uint64_t events), GError **error)
+Profile *profile_load(const char *const *named, const Selection *selection, LoadProgress *progress,
+		      GError **error)
 {
 	g_autoptr(Profile) profile = profile_new(all_subjects);
 	g_auto(GStrv) chosen = g_strdupv((char **)named);
@@ -208,11 +210,15 @@ Profile *profile_load(const char *const *named, const Selection *selection,
 
 	apply_selection(profile, selection);
 	find_bounds(&loading, folders);
+	if (progress)
+		loading.span = trace_span(folders);
 	loading.weft = weft_reader_new(profile, &loading.gaps);
 
 	g_autofree char *failed_command = note_failures(profile, folders);
 	bool read = trace_read(folders, &sink, error);
 
+	if (progress)
+		progress(LOAD_ALL_READ);
 	weft_reader_finish(loading.weft);
 	classic_reader_finish(loading.classic, loading.gaps.discarded ||
 						       loading.gaps.discarded_uncounted ||

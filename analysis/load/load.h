@@ -3,9 +3,11 @@
 
 #include "analysis/profile/profile.h"
 
-/*
- * @folders ends with NULL. @progress, unless it is NULL, is called now and then with the number of
- * events that have been read.
- */
+#define LOAD_ALL_READ 100
+
+/* Gets the percentage of the trace that has been read. After LOAD_ALL_READ, names are looked up. */
+typedef void LoadProgress(unsigned percent);
+
+/* @folders ends with NULL. @progress, unless it is NULL, is called now and then. */
 Profile *profile_load(const char *const *folders, const Selection *selection,
-		      void (*progress)(uint64_t events), GError **error);
+		      LoadProgress *progress, GError **error);

@@ -1,9 +1,7 @@
 #include "cli/options/input.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "analysis/profile/scope.h"
 #include "analysis/subjects/locks/lock-profile.h"
@@ -14,25 +12,10 @@
 #include "cli/archive/unpack.h"
 #include "cli/options/console.h"
 #include "cli/options/input-path.h"
+#include "cli/options/progress.h"
 #include "cli/options/quantity.h"
 #include "os/notice.h"
 #include "privileges/drop-root.h"
-#include "weft/clock.h"
-
-#define PROGRESS_DELAY_NS (500 * NS_PER_MS)
-#define PROGRESS_INTERVAL_NS (100 * NS_PER_MS)
-
-static uint64_t next_progress_ns;
-static bool progress_is_shown;
-
-static void show_progress(uint64_t events)
-{
-	if (clock_monotonic_ns() < next_progress_ns)
-		return;
-	next_progress_ns = clock_monotonic_ns() + PROGRESS_INTERVAL_NS;
-	progress_is_shown = true;
-	fprintf(stderr, "\rweft: reading, %" PRIu64 " events so far", events);
-}
 
 static bool has_empty_name(char **functions)
 {
@@ -295,13 +278,11 @@ Profile *input_load(const Input *input, GError **error)
 	if (!parse_selection(input, &selection, error) || !input_locate(input, &folders, error))
 		return NULL;
 	selection.symbol_folders = (const char *const *)folders.symbols->pdata;
-	next_progress_ns = clock_monotonic_ns() + PROGRESS_DELAY_NS;
 
 	Profile *profile = profile_load((const char *const *)folders.traces->pdata, &selection,
-					isatty(STDERR_FILENO) ? show_progress : NULL, error);
+					progress_start(), error);
 
-	if (progress_is_shown)
-		fputs("\r\033[K", stderr);
+	progress_stop();
 	if (profile)
 		complete_notes(input, profile);
 	report_active_writers(input, profile, error);
