@@ -190,7 +190,9 @@ static Range measure_baseline(CheckResult *result, const CheckInput *input)
 		if (!input->scope || summary_line_has(line, input->scope->function))
 			estimate_add(&certain, cost->estimate);
 		else if (baseline->lost_binary || g_str_has_prefix(line, LABEL_TRUNCATED ";") ||
-			 g_str_equal(line, LABEL_NO_STACK) || g_str_equal(line, LABEL_UNKNOWN))
+			 g_str_has_prefix(line, LABEL_NO_STACK) ||
+			 g_str_has_prefix(line, LABEL_NOT_SAMPLED) ||
+			 g_str_equal(line, LABEL_UNKNOWN))
 			estimate_add(&uncertain, cost->estimate);
 	}
 	result->baseline = certain.value;

@@ -191,7 +191,8 @@ static bool is_complete(const Stack *stack, bool unwound)
 	const char *label = outermost->binary ? NULL : outermost->place.function;
 
 	if (label)
-		return !g_str_equal(label, LABEL_NO_STACK) && !g_str_equal(label, LABEL_UNKNOWN);
+		return !g_str_equal(label, LABEL_NO_STACK) && !g_str_equal(label, LABEL_UNKNOWN) &&
+		       !g_str_equal(label, LABEL_NOT_SAMPLED);
 	return !stack->truncated &&
 	       (!unwound || stack_own_depth(stack) < stack->depth || frame_is_in_loader(outermost));
 }

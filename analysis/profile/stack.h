@@ -10,6 +10,7 @@
 
 /* These labels are the names of frames that stand for no code. */
 #define LABEL_NO_STACK "[no stack]"
+#define LABEL_NOT_SAMPLED "[not sampled]" /* No stack was taken, so none was lost. */
 #define LABEL_TRUNCATED "[truncated]"
 #define LABEL_UNKNOWN "[unknown]"
 #define LABEL_VDSO "[vdso]"

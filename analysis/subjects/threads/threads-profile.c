@@ -72,7 +72,7 @@ static ThreadsProfile *threads_profile_new(const Profile *profile)
 	state->pools = g_ptr_array_new_with_free_func(free_pool);
 	state->processes = g_ptr_array_new_with_free_func(g_free);
 	state->labelled = g_hash_table_new_full(pair_hash, pair_equal, g_free, NULL);
-	state->no_stack = stacks_label(profile->stacks, LABEL_NO_STACK);
+	state->no_stack = stacks_label(profile->stacks, LABEL_NOT_SAMPLED);
 	state->cpu_tick_ns = metric_accuracy(profile, &cpu_metric).tick_ns;
 	tally_init(state);
 	return threads;

@@ -50,7 +50,7 @@ typedef struct {
 /* The time that a pool's threads spent in one state, with one stack, waiting for one thing. */
 typedef struct {
 	const Pool *pool;
-	const Stack *stack;       /* It is LABEL_NO_STACK if it is unknown. */
+	const Stack *stack;       /* It is LABEL_NOT_SAMPLED if it is unknown. */
 	const WaitObject *object; /* It is NULL unless they were blocked, and may be even then. */
 	ThreadState state;
 	enum lock_kind kind; /* It is LOCK_KINDS unless they were blocked. */
