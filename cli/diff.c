@@ -56,6 +56,8 @@ static bool save(const char *path, char **operands, const Input *filters, GError
 
 	if (!summary || (!input_is_trace(trace) && !check_summary_filters(summary, filters, error)))
 		return false;
+	if (!baseline_check_pair(summary, summary, error))
+		return false;
 	if (summary->lost_binary) {
 		g_autofree char *binary = plain_text(summary->lost_binary);
 
@@ -130,7 +132,7 @@ static bool compare(char **operands, const struct request *request, GError **err
 	g_autoptr(Summary) after = before ? baseline_load(second, &request->filters, error) : NULL;
 	const Input *filters = &request->filters;
 
-	if (!after || !baseline_check_filters(before, after->selection, error))
+	if (!after || !baseline_check_pair(before, after, error))
 		return false;
 	if (!input_is_trace(first) && !input_is_trace(second) &&
 	    !check_summary_filters(after, filters, error))
