@@ -39,6 +39,7 @@ include analysis/build.am
 include os/build.am
 include privileges/build.am
 include session/build.am
+include sampler/build.am
 include collector/build.am
 include cli/build.am
 include tests/fuzz/build.am

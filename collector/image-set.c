@@ -17,7 +17,11 @@ struct image_set image_set;
 
 void image_set_init(enum clock_source clock, const Plan *plan)
 {
+	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+	g_autofree char *folder = g_path_get_dirname(self ? self : "/");
+
 	image_set.plan = plan;
+	sampler_start(folder);
 	process_monitor_start(plan->folder);
 	image_set.ended = g_ptr_array_new();
 	image_set.announced = g_array_new(false, false, sizeof(pid_t));
@@ -62,6 +66,7 @@ struct image *image_set_add(const struct new_image *new_image)
 		.arena = new_image->arena,
 		.drain = drain,
 		.monitored = process_monitor_add(&new_image->peer),
+		.sampled = sampler_add(new_image->pid, new_image->arena),
 		.pid = new_image->identity.pid == new_image->pid ? new_image->pid : 0,
 		.parent = new_image->identity.parent,
 		.number = ++image_set.count,
@@ -112,6 +117,7 @@ void image_end(struct image *image, enum end_reason reason)
 {
 	if (!image)
 		return;
+	sampler_remove(g_steal_pointer(&image->sampled));
 	image->end_reason = reason;
 	image->ended_ticks = clock_ticks(image_set.tick_converter.source);
 	image->fork_deadline_us = g_get_monotonic_time() + FORK_TIMEOUT_US;

@@ -7,6 +7,7 @@
 
 #include "collector/listener.h"
 #include "probes/drain/drain.h"
+#include "sampler/sampler.h"
 #include "session/plan.h"
 #include "session/process-monitor.h"
 
@@ -29,6 +30,7 @@ struct image {
 	struct arena *arena;
 	struct drain *drain;
 	MonitoredProcess *monitored;
+	SampledProcess *sampled; /* It is NULL once the image has ended. */
 	uint32_t modules_noted;
 	pid_t pid; /* 0 if the process is in another pid namespace than the collector. */
 	pid_t parent;

@@ -134,6 +134,7 @@ uint64_t process_table_drain(void)
 		table.next_poll_ns = now + POLL_INTERVAL_NS;
 		poll_processes_without_pidfd();
 	}
+	sampler_run();
 	for_each_process(process) {
 		uint64_t wanted_ns = process->image ? image_drain(process->image) : interval_ns;
 
@@ -236,6 +237,7 @@ char *process_table_finish(void)
 	if (image_set.has_losses && !image_set.missed)
 		problems_append_text(&gaps,
 				     "some records were dropped, and the report's notes say which");
+	sampler_stop();
 	process_monitor_stop();
 	return gaps;
 }

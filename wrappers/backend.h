@@ -44,8 +44,11 @@
 #define backend_after_failed_exec() weft_dropin_resume()
 #define backend_before_sandbox() weft_fatal_before_sandbox()
 #define backend_after_sandbox() weft_dropin_stay_out_of_execs()
+#define backend_after_own_ptracer() ((void)0)
 
 #else
+
+#include "runtime/start/ptracer.h"
 
 #define classic_state(event) 0
 #define classic_emit(event, ...) ((void)0)
@@ -65,6 +68,7 @@
 #define backend_after_failed_exec() ((void)0)
 #define backend_before_sandbox() ((void)0)
 #define backend_after_sandbox() ((void)0)
+#define backend_after_own_ptracer() ptracer_note_own_choice()
 
 #endif
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "runtime/core/process.h"
+#include "runtime/start/ptracer.h"
 
 /* How long connect() may block if the collector has stopped and its queue is full. */
 #define CONNECT_LIMIT_US 100000
@@ -61,6 +62,7 @@ static int connect_to_collector(const struct handover_collector *collector)
 		errno = EACCES;
 		return close_and_fail(channel);
 	}
+	ptracer_name_collector(peer.pid);
 	return channel;
 }
 

@@ -8,6 +8,7 @@
 #include "runtime/core/module-table.h"
 #include "runtime/cpu/cpu-timer.h"
 #include "runtime/start/init.h"
+#include "runtime/start/ptracer.h"
 
 /* Forked children need this copy, because a program may overwrite its environment with a title. */
 static struct handover_collector collector;
@@ -168,6 +169,7 @@ static bool read_environment(char **environment, struct start_settings *settings
 #define SETTING_READ(name) settings->recording.name = *text ? strtoull(text + 1, &text, 10) : 0;
 	SETTINGS(SETTING_READ)
 #undef SETTING_READ
+	ptracer_init(*environment);
 	return true;
 }
 

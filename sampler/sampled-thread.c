@@ -1,0 +1,190 @@
+/*
+ * Looks at one thread. Its schedstat is cheap to read and changes whenever the thread runs, so
+ * everything else is read only once for each stretch in which that stays the same.
+ */
+#include "sampler/sampled-process.h"
+#include "sampler/system-call.h"
+
+/* A wrapped call gives its own stack when it returns. Only one that lasts this long is unwound. */
+#define OPEN_CALL_AGE_NS (20 * NS_PER_MS)
+
+/* A running thread's time grows at each tick. After this long, it must be waiting for a CPU. */
+#define STARVED_NS (25 * NS_PER_MS)
+
+/* The status is slow to read. For a thread that switches often, it is read only this often. */
+#define STATUS_INTERVAL_NS (50 * NS_PER_MS)
+#define FEW_RUNS 2
+
+#define DRAIN_THREAD_NAME "weft-drain"
+
+enum look_result {
+	LOOK_SETTLED, /* The thread is blocked, and the sample has all that can be found out. */
+	LOOK_AGAIN,
+};
+
+static enum look_result refuse(SampledProcess *process)
+{
+	process->link.status.obstacle = LOOK_FORBIDDEN;
+	return LOOK_SETTLED;
+}
+
+static bool has_not_run(SampledProcess *process, struct sampled_thread *thread)
+{
+	struct schedstat now;
+
+	return proc_files_read_schedstat(process->tasks, thread->tid, &thread->schedstat_file,
+					 &now) &&
+	       memcmp(&now, &thread->schedstat, sizeof now) == 0;
+}
+
+static enum look_result look(SampledProcess *process, struct sampled_thread *thread,
+			     const struct open_call *call, bool is_stopped,
+			     struct thread_sample *sample)
+{
+	struct walk_start start = { .caller = call->since ? call->caller : 0, .cfa = call->cfa };
+	enum position_result position =
+		proc_files_read_position(process->tasks, thread->tid, &start.position);
+	struct walked_stack stack;
+
+	if (position != POSITION_BLOCKED)
+		return position == POSITION_FORBIDDEN ? refuse(process) : LOOK_AGAIN;
+	/* The kernel's own workers for io_uring never run any code of the program. */
+	if (!start.position.pc)
+		return LOOK_SETTLED;
+
+	enum stack_result result =
+		process_stacks_walk(&process->stacks, &process->link, process->pid, process->tasks,
+				    thread->tid, &start, &stack);
+
+	if (result != STACK_FOUND)
+		return result == STACK_FORBIDDEN ? refuse(process) : LOOK_AGAIN;
+
+	struct thread_sample found = *sample;
+	const struct blocked_thread blocked = {
+		.tasks = process->tasks,
+		.tid = thread->tid,
+		.memory = process->stacks.memory,
+		/* Borrowing moves a socket to our network class, which under -p may be another. */
+		.lending_pid = process->link.mapped ? process->pid : 0,
+		.position = &start.position,
+		.module = process_stacks_module(&process->stacks, start.position.pc - 1),
+	};
+
+	if (is_stopped)
+		found.kind = WAIT_STOPPED;
+	else
+		system_call_describe(&blocked, &found);
+	if (!has_not_run(process, thread))
+		return LOOK_AGAIN;
+	*sample = found;
+	sample->stack = process_stacks_intern(&process->stacks, &process->link, &stack);
+	sample->flags |= SAMPLE_BLOCKED | (call->since ? SAMPLE_IN_CALL : 0);
+	process->link.status.obstacle = LOOK_NO_OBSTACLE;
+	return LOOK_SETTLED;
+}
+
+static void add_end(SampledProcess *process, struct sampled_thread *thread,
+		    struct thread_sample *sample)
+{
+	sample->tid = thread->inner_tid;
+	sample->flags = SAMPLE_GONE;
+	if (thread->inner_tid && !thread->is_ignored)
+		arena_link_add_sample(&process->link, sample);
+	thread->is_ignored = thread->is_settled = true;
+}
+
+/* Returns false if the thread is not the program's, or has exited. */
+static bool take_status(SampledProcess *process, struct sampled_thread *thread,
+			const struct task_status *status, struct thread_sample *sample)
+{
+	if (status->state == 'Z' || status->state == 'X' ||
+	    (!process->link.mapped && g_str_equal(status->name, DRAIN_THREAD_NAME))) {
+		add_end(process, thread, sample);
+		return false;
+	}
+	thread->inner_tid = status->inner_tid;
+	thread->status_at = sample->time;
+	sample->clocks.switches = status->switches;
+	sample->clocks.known |= THREAD_CLOCK_SWITCHES;
+	memcpy(sample->name, status->name, sizeof sample->name);
+	return true;
+}
+
+static void explain(SampledProcess *process, struct sampled_thread *thread, char state,
+		    struct thread_sample *sample)
+{
+	uint64_t age = sample->time - thread->changed_at;
+	struct open_call call;
+	bool is_in_wait;
+
+	if (state == 'R') {
+		/* It may go without a CPU for long, and the kernel would count that only later. */
+		if (age >= STARVED_NS)
+			sample->clocks.runnable += age - STARVED_NS;
+		return;
+	}
+	arena_link_read_slot(&process->link, thread->inner_tid, &is_in_wait, &call);
+	if (is_in_wait)
+		thread->is_settled = true;
+	else if (!call.since || age >= OPEN_CALL_AGE_NS)
+		thread->is_settled = look(process, thread, &call, state == 'T' || state == 't',
+					  sample) == LOOK_SETTLED;
+}
+
+/* Whether the thread may be blocked at a place that no wrapper knows. */
+static bool may_be_blocked_unseen(SampledProcess *process, const struct sampled_thread *thread)
+{
+	struct blocked_position position;
+	struct open_call call;
+	bool is_in_wait;
+
+	arena_link_read_slot(&process->link, thread->inner_tid, &is_in_wait, &call);
+	return !is_in_wait && !call.since &&
+	       proc_files_read_position(process->tasks, thread->tid, &position) == POSITION_BLOCKED;
+}
+
+bool sampled_thread_check(SampledProcess *process, struct sampled_thread *thread)
+{
+	struct thread_sample sample = {
+		.time = clock_monotonic_ns(),
+		.unchanged_until = MAX(thread->checked_at, process->link.status.checked_until),
+	};
+	struct task_status status = { 0 };
+	struct schedstat now;
+
+	if (!proc_files_read_schedstat(process->tasks, thread->tid, &thread->schedstat_file,
+				       &now)) {
+		if (!proc_files_task_has_gone())
+			return true;
+		add_end(process, thread, &sample);
+		return false;
+	}
+
+	bool has_run = !thread->inner_tid || memcmp(&now, &thread->schedstat, sizeof now) != 0;
+	bool needs_status = !has_run || now.runs - thread->schedstat.runs <= FEW_RUNS ||
+			    sample.time >= thread->status_at + STATUS_INTERVAL_NS;
+
+	if (thread->is_ignored || (!has_run && thread->is_settled)) {
+		thread->checked_at = sample.time;
+		return true;
+	}
+	sample.clocks =
+		(struct thread_clocks){ now.running, now.runnable,
+					.known = THREAD_CLOCK_RUNNING | THREAD_CLOCK_RUNNABLE };
+	if ((needs_status || may_be_blocked_unseen(process, thread)) &&
+	    (!proc_files_read_status(process->tasks, thread->tid, &status) ||
+	     !take_status(process, thread, &status, &sample)))
+		return true;
+	if (has_run) {
+		thread->schedstat = now;
+		thread->changed_at = sample.time;
+		thread->is_settled = false;
+		sample.flags = SAMPLE_HAS_RUN;
+	}
+	thread->checked_at = sample.time;
+	sample.tid = thread->inner_tid;
+	if (status.state)
+		explain(process, thread, status.state, &sample);
+	arena_link_add_sample(&process->link, &sample);
+	return true;
+}
