@@ -16,11 +16,13 @@
 #include "cli/record/settings.h"
 #include "cli/record/targets.h"
 #include "os/notice.h"
+#include "sampler/sampler.h"
 #include "session/daemon.h"
 #include "session/limits.h"
 #include "session/output.h"
 #include "session/process-monitor.h"
 #include "weft/clock.h"
+#include "weft/handover.h"
 
 static const struct command_help help = {
 	.operands = "[--] PROGRAM [ARG...]",
@@ -28,7 +30,7 @@ static const struct command_help help = {
 		"Run a program, and record its lock contention, its heap and where its time goes.\n"
 		"The exit status is the program's.",
 	.examples = "  weft record -- ./server --port 8080\n"
-		    "  weft record --heap=exact --cpu -- ./parser big.json\n"
+		    "  weft record --heap=exact -- ./parser big.json\n"
 		    "  weft record -o build.trace -- make -j8\n"
 		    "  weft record -p \"$(pidof server)\" --duration 10s\n"
 		    "  weft record --flight-recorder --snapshot-on-wait=500ms -- ./server\n",
@@ -140,7 +142,8 @@ static bool run(struct recording *recording, struct child *child, char **command
 		return false;
 
 	g_autofree char *wanted = settings_format(recording->settings);
-	g_autofree char *handover = g_strconcat(recording->collector.handover, wanted, NULL);
+	g_autofree char *handover =
+		g_strconcat(recording->collector.handover, wanted, HANDOVER_NO_CHOICE, NULL);
 	g_auto(GStrv) environment = program_environment(libraries, handover);
 
 	if (!child_start(child, path, command, environment, error))
@@ -164,6 +167,22 @@ static bool run(struct recording *recording, struct child *child, char **command
 	return true;
 }
 
+static void sample_targets(const GArray *pids)
+{
+	static bool has_warned;
+
+	sampler_follow(pids);
+	sampler_run();
+
+	pid_t forbidden = has_warned ? 0 : sampler_find_forbidden();
+
+	if (forbidden)
+		notice_print(
+			"this user may not look at the threads of process %d, so their runnable time and their waits inside libc are missing; run weft as root",
+			forbidden);
+	has_warned |= forbidden != 0;
+}
+
 static bool follow_children(void *data)
 {
 	struct recording *recording = data;
@@ -172,6 +191,8 @@ static bool follow_children(void *data)
 	g_autoptr(GArray) pids = targets_list(recording->targets);
 
 	process_monitor_poll(pids);
+	if (recording->settings->waits != WAITS_OFF)
+		sample_targets(pids);
 	if (fatal_signal)
 		protocol_send(channel, MESSAGE_TARGET_KILLED, "%d", fatal_signal);
 	/* Go on until the collector sends something, which means that it ended the recording. */
@@ -203,9 +224,15 @@ static bool attach(struct recording *recording, char **pids, const char *duratio
 	if (!targets_check_left_out(targets, &left_out))
 		notice_print("%s", left_out->message);
 	recording->targets = targets;
+
+	g_autofree char *collector = installation_collector(NULL);
+	g_autofree char *helpers = g_path_get_dirname(collector ? collector : "/");
+
+	sampler_start(helpers);
 	process_monitor_start(output_pinned_path());
 	finish(recording, targets_watch(targets, duration_ns, follow_children, recording), NULL);
 	process_monitor_stop();
+	sampler_stop();
 	if (!recording->trouble)
 		recording->trouble = g_steal_pointer(&left_out);
 	print_result(recording);
@@ -245,18 +272,21 @@ int command_record(char **argv, GError **error)
 {
 	g_auto(GStrv) pids = NULL;
 	g_autofree char *duration = NULL;
+	gboolean no_cpu = false;
 	const GOptionEntry options[] = {
 		{ "pid", 'p', 0, G_OPTION_ARG_STRING_ARRAY, &pids,
 		  "Record running processes that have the drop-in, and their children", "PID,..." },
 		{ "duration", 0, 0, G_OPTION_ARG_FILENAME, &duration,
 		  "With -p: end after this time", "TIME" },
+		{ "no-cpu", 0, 0, G_OPTION_ARG_NONE, &no_cpu, "Take no CPU samples", NULL },
 		G_OPTION_ENTRY_NULL,
 	};
 	g_auto(GStrv) command = arguments_parse(argv, &help, options, error);
 	struct recording recording = { .settings = command ? settings_chosen(error) : NULL };
 	struct child child;
 
-	if (!recording.settings || !check_target(command, pids, duration, error) ||
+	if (!recording.settings || !settings_choose_cpu(no_cpu, pids != NULL, error) ||
+	    !check_target(command, pids, duration, error) ||
 	    !destination_plan(&recording.plan, &recording.folder_name, error) ||
 	    !check_combination(&recording, pids != NULL, error))
 		return 0;

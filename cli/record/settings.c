@@ -1,8 +1,22 @@
 #include "cli/record/settings.h"
 
+#include <sys/utsname.h>
+
 #include "cli/options/quantity.h"
 
 #define CPU_HZ_MAX 10000
+
+/*
+ * From this version of Linux on, a CPU timer's signal is sent on the way back to user code
+ * (CONFIG_POSIX_CPU_TIMERS_TASK_WORK, which cannot be turned off). Before it, the signal could come
+ * just as a call began to wait, and make that fail with EINTR.
+ */
+#ifdef __x86_64__
+#define HARMLESS_TIMERS_SINCE "5.10"
+#else
+#define HARMLESS_TIMERS_SINCE "5.16"
+#endif
+
 #define HEAP_INTERVAL_MAX (UINT64_C(1) << 40)
 
 static struct settings chosen = {
@@ -123,6 +137,18 @@ const struct settings *settings_chosen(GError **error)
 	else
 		return &chosen;
 	return NULL;
+}
+
+bool settings_choose_cpu(bool no_cpu, bool attaches, GError **error)
+{
+	struct utsname system;
+
+	if (no_cpu && chosen.cpu_hz)
+		return fail_usage(error, "--no-cpu cannot go with --cpu");
+	if (!no_cpu && !attaches && !chosen.cpu_hz && uname(&system) == 0 &&
+	    strverscmp(system.release, HARMLESS_TIMERS_SINCE) >= 0)
+		chosen.cpu_hz = CPU_HZ_DEFAULT;
+	return true;
 }
 
 char *settings_format(const struct settings *settings)
