@@ -16,6 +16,7 @@ from contextlib import chdir
 from pathlib import Path
 
 import calls
+import databases
 import heap
 import lttng
 import operations
@@ -26,7 +27,7 @@ from commands import Failure
 from compare import compare
 
 BENCHMARKS = {benchmark.__name__.replace("_", "-"): benchmark
-              for module in (operations, programs, heap, calls, overheads, soak)
+              for module in (operations, programs, databases, heap, calls, overheads, soak)
               for benchmark in module.BENCHMARKS}
 
 

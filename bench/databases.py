@@ -1,0 +1,76 @@
+"""Benchmarks of a database server under conflicting transactions."""
+
+import os
+import random
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from commands import Failure, background, comes_true, output
+from compare import Comparison, Figures, ratio
+from tracers import BARE, RECORD, Tracer, tracing
+
+CLIENTS = 8
+TRANSACTIONS = 1500  # For each client.
+ACCOUNTS = 4
+
+
+@contextmanager
+def mariadb_server(prefix: list[str]) -> Iterator[list[str]]:
+    """Runs MariaDB on an empty folder, and yields the command of a client."""
+    with TemporaryDirectory() as folder:
+        socket, pid_file = Path(folder, "socket"), Path(folder, "pid")
+        # The log is not flushed at each commit, so that the disk does not hide the overhead.
+        with background(
+            *prefix, "/usr/sbin/mariadbd", "--no-defaults", f"--datadir={folder}",
+            f"--tmpdir={folder}", f"--socket={socket}", f"--pid-file={pid_file}",
+            "--skip-networking", "--skip-grant-tables", "--innodb-log-file-size=32M",
+            "--innodb-flush-log-at-trx-commit=2",
+        ):
+            if not comes_true(lambda: socket.exists() and pid_file.exists(), timeout_s=60):
+                raise Failure("MariaDB did not start")
+            yield ["mariadb", "--no-defaults", f"--socket={socket}"]
+            os.kill(int(pid_file.read_text()), signal.SIGTERM)
+
+
+def write_transfers(path: Path, seed: int) -> None:
+    """Each transfer locks its two rows in ascending order, so none can deadlock."""
+    chooser = random.Random(seed)
+    with path.open("w") as script:
+        for _ in range(TRANSACTIONS):
+            first, second = sorted(chooser.sample(range(ACCOUNTS), 2))
+            print("BEGIN;",
+                  f"UPDATE account SET balance = balance - 1 WHERE id = {first};",
+                  f"UPDATE account SET balance = balance + 1 WHERE id = {second};",
+                  "COMMIT;", sep="\n", file=script)
+
+
+def transfer(tracer: Tracer) -> Figures:
+    rows = ", ".join(f"({account}, 0)" for account in range(ACCOUNTS))
+    with tracing(tracer) as run, mariadb_server(run.prefix) as client:
+        output(*client, "-e", "CREATE DATABASE bank; USE bank; "
+               "CREATE TABLE account (id INT PRIMARY KEY, balance INT); "
+               f"INSERT INTO account VALUES {rows}")
+        began = time.monotonic()
+        with ExitStack() as clients:
+            for number in range(CLIENTS):
+                clients.enter_context(background(*client, "bank", "-e", f"source {number}.sql"))
+        took_s = time.monotonic() - began
+    return {"transactions/s": CLIENTS * TRANSACTIONS / took_s, "kB of trace": run.trace_kb}
+
+
+def mariadb() -> Comparison:
+    """MariaDB, with eight clients whose transactions each update two of four rows"""
+    for number in range(CLIENTS):
+        write_transfers(Path(f"{number}.sql"), seed=number)
+    return Comparison(
+        {"bare": partial(transfer, BARE), "weft record": partial(transfer, RECORD)},
+        [ratio("weft record", "bare", "transactions/s", at_least=0.95)],
+    )
+
+
+BENCHMARKS = [mariadb]

@@ -1,0 +1,285 @@
+/*
+ * Threads whose time is known by construction. Each case prints what its own clock measured, as
+ * lines of "NAME NANOSECONDS".
+ */
+#define _GNU_SOURCE
+#include <poll.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <threads.h>
+
+#include "burn.h"
+#include "cases.h"
+
+#define WORKERS 4
+#define BURSTS 4
+
+static long now_ns(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+#define TIMED(total, call)                 \
+	do {                               \
+		long began = now_ns();     \
+                                           \
+		call;                      \
+		total += now_ns() - began; \
+	} while (0)
+
+/* The two waits of a worker are both on conditions, and -D can swap their functions' names. */
+#ifndef AWAIT_JOB
+#define AWAIT_JOB await_job
+#define AWAIT_ROW await_row
+#endif
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t has_job = PTHREAD_COND_INITIALIZER, row_is_free = PTHREAD_COND_INITIALIZER;
+static int jobs;
+static bool is_closed, row_is_taken;
+static atomic_int served;
+static atomic_long row_ns, flush_ns, request_ns;
+
+static NOINLINE bool AWAIT_JOB(void)
+{
+	pthread_mutex_lock(&mutex);
+	while (!jobs && !is_closed)
+		pthread_cond_wait(&has_job, &mutex);
+
+	bool got_one = jobs > 0;
+
+	jobs -= got_one;
+	pthread_mutex_unlock(&mutex);
+	return got_one;
+}
+
+static NOINLINE void AWAIT_ROW(void)
+{
+	pthread_mutex_lock(&mutex);
+	while (row_is_taken)
+		pthread_cond_wait(&row_is_free, &mutex); /* row wait */
+	row_is_taken = true;
+	pthread_mutex_unlock(&mutex);
+}
+
+static NOINLINE void release_row(void)
+{
+	pthread_mutex_lock(&mutex);
+	row_is_taken = false;
+	pthread_cond_signal(&row_is_free);
+	pthread_mutex_unlock(&mutex);
+	KEEP_FRAME();
+}
+
+static NOINLINE void flush_row(void)
+{
+	usleep(20000); /* flush */
+	KEEP_FRAME();
+}
+
+static NOINLINE void handle_request(void)
+{
+	TIMED(row_ns, AWAIT_ROW());
+	TIMED(flush_ns, flush_row());
+	release_row();
+	served++;
+}
+
+static NOINLINE void serve(void)
+{
+	while (AWAIT_JOB())
+		TIMED(request_ns, handle_request());
+}
+
+/* Sends each worker a request at once, and then leaves them without work for much longer. */
+static NOINLINE void send_requests(void)
+{
+	for (int burst = 1; burst <= BURSTS; burst++) {
+		pthread_mutex_lock(&mutex);
+		jobs += WORKERS;
+		pthread_cond_broadcast(&has_job);
+		pthread_mutex_unlock(&mutex);
+		for (int left = 15; left; left -= served == burst * WORKERS)
+			sleep_ms(10);
+	}
+	pthread_mutex_lock(&mutex);
+	is_closed = true;
+	pthread_cond_broadcast(&has_job);
+	pthread_mutex_unlock(&mutex);
+}
+
+/* Like many servers, this one starts all of its threads through one function. */
+static void *run_role(void *role)
+{
+	((void (*)(void))role)();
+	return NULL;
+}
+
+static void server(void)
+{
+	pthread_t threads[WORKERS + 1];
+
+	for (int i = 0; i <= WORKERS; i++)
+		threads[i] = start(run_role, i < WORKERS ? (void *)serve : (void *)send_requests);
+	while (!__atomic_load_n(&is_closed, __ATOMIC_RELAXED))
+		sleep_ms(20);
+	for (int i = 0; i <= WORKERS; i++)
+		join(threads[i]);
+	printf("row %ld\nflush %ld\nrequest %ld\n", row_ns, flush_ns, request_ns);
+}
+
+static NOINLINE void compute(void)
+{
+	BURN(50);
+}
+
+/* The handler makes no call that weft wraps, so only CPU samples can show it. */
+static void event_loop(void)
+{
+	for (int i = 0; i < 6; i++) {
+		poll(NULL, 0, 20);
+		compute();
+	}
+}
+
+static NOINLINE void read_input(void)
+{
+	char byte;
+
+	CHECK(read(STDIN_FILENO, &byte, 1) == 1);
+}
+
+static void one_read(void)
+{
+	long read_ns = 0;
+
+	touch("reading");
+	TIMED(read_ns, read_input());
+	printf("read %ld\n", read_ns);
+}
+
+static atomic_bool should_stop;
+
+/* The wait for the row is the only one of this loop, as the GIL is for a thread of Python. */
+static void *take_turns(void *unused)
+{
+	while (!should_stop) {
+		AWAIT_ROW();
+		BURN(2);
+		release_row();
+		sched_yield();
+	}
+	return unused;
+}
+
+static pthread_mutex_t held = PTHREAD_MUTEX_INITIALIZER;
+
+static void *nap_holding(void *unused)
+{
+	pthread_mutex_lock(&held);
+	while (!should_stop)
+		sleep_ms(5);
+	pthread_mutex_unlock(&held);
+	return unused;
+}
+
+static void *nap_freely(void *unused)
+{
+	while (!should_stop)
+		sleep_ms(6);
+	return unused;
+}
+
+/* Each loop has one wait, and none of them is on the main thread's path. */
+static void loops(void)
+{
+	pthread_t threads[] = { start(take_turns, NULL), start(take_turns, NULL),
+				start(take_turns, NULL), start(nap_holding, NULL),
+				start(nap_freely, NULL) };
+
+	sleep_ms(400);
+	should_stop = true;
+	for (size_t i = 0; i < LENGTH(threads); i++)
+		join(threads[i]);
+}
+
+static void *consume(void *unused)
+{
+	while (AWAIT_JOB())
+		continue;
+	return unused;
+}
+
+static void *produce(void *unused)
+{
+	for (int left = 10; left--;) {
+		BURN(20);
+		pthread_mutex_lock(&mutex);
+		jobs++;
+		is_closed = !left;
+		pthread_cond_signal(&has_job);
+		pthread_mutex_unlock(&mutex);
+	}
+	return unused;
+}
+
+/* The consumer waits as a worker does, but the whole program is waiting for it. */
+static void pipeline(void)
+{
+	pthread_t consumer = start(consume, NULL), producer = start(produce, NULL);
+
+	join(consumer);
+	join(producer);
+}
+
+static NOINLINE void quiet_step(void)
+{
+	BURN(5);
+}
+
+static NOINLINE void sleepy_step(void)
+{
+	usleep(2000); /* sleepy step */
+	KEEP_FRAME();
+}
+
+/* Inside libc, this blocks too briefly for any sample, and calls nothing that weft can wrap. */
+static NOINLINE void secret_step(void)
+{
+	BURN(5);
+	for (int i = 0; i < 3; i++)
+		thrd_sleep(&(struct timespec){ .tv_nsec = 20000 }, NULL);
+}
+
+static void *control_loop(void *step)
+{
+	for (int i = 0; i < 20; i++) {
+		((void (*)(void))step)();
+		sleep_ms(2);
+	}
+	return NULL;
+}
+
+static void real_time(void)
+{
+	void (*steps[])(void) = { quiet_step, sleepy_step, secret_step };
+
+	for (size_t i = 0; i < LENGTH(steps); i++) {
+		pthread_t thread = start(control_loop, (void *)steps[i]);
+
+		CHECK(pthread_setname_np(thread, (char[]){ (char)('a' + i), 0 }) == 0);
+		join(thread);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	const struct test_case cases[] = { CASE(server), CASE(event_loop), CASE(one_read),
+					   CASE(loops),  CASE(pipeline),   CASE(real_time) };
+
+	CHECK(argc > 1);
+	return run_cases(cases, LENGTH(cases), argv);
+}
