@@ -1,4 +1,4 @@
-/* The threads in weft top: what they are blocked on, and a page with the whole report. */
+/* The threads in weft top: what they are blocked on, and the whole report below the locks. */
 #include "analysis/subjects/threads/threads-state.h"
 #include "analysis/writer/pane.h"
 #include "analysis/writer/plain-text.h"
@@ -60,6 +60,6 @@ static void print_report(const TextWriter *out, const Profile *profile,
 
 const Pane threads_panes[] = {
 	{ PANE_TABLE, 70, NULL, print_blocked },
-	{ PANE_TEXT, 70, "threads", print_report },
+	{ PANE_TEXT, 70, "locks", print_report },
 	{ 0 },
 };
