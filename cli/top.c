@@ -145,8 +145,8 @@ static bool check_target(char **command, const struct settings *settings, GError
 
 static int watch_program(WatchTarget *watch, char **command, bool samples_cpu, GError **error)
 {
-	if (!samples_cpu && !given.no_cpu)
-		g_strv_builder_add(given.record_argv, "--cpu");
+	if (!samples_cpu)
+		g_strv_builder_add(given.record_argv, given.no_cpu ? "--no-cpu" : "--cpu");
 	g_strv_builder_add(given.record_argv, "--");
 	for (char **word = command; *word; word++)
 		g_strv_builder_add(given.record_argv, *word);
