@@ -160,14 +160,16 @@ static void add_waker(struct row *row, const Slice *slice, uint64_t ns)
 		add_thread_name(&waker->threads, slice->waker);
 }
 
+/* However long a thread was seen to stay blocked, only the two ends of that are in doubt. */
 static Estimate measure(const Profile *profile, const Slice *slice)
 {
-	uint64_t tick_ns = slice->state == STATE_BLOCKED
-				   ? LOOK_TICK_NS
-				   : threads_profile(profile)->state->cpu_tick_ns;
+	uint64_t ns = slice->to_ns - slice->from_ns;
 
-	return estimate_from_ticks(slice->to_ns - slice->from_ns,
-				   slice->flags & SLICE_SAMPLED ? tick_ns : 0);
+	if (!(slice->flags & SLICE_SAMPLED))
+		return (Estimate){ ns, 0 };
+	if (slice->state == STATE_BLOCKED)
+		return (Estimate){ ns, (double)MIN(ns, LOOK_TICK_NS) * LOOK_TICK_NS };
+	return estimate_from_ticks(ns, threads_profile(profile)->state->cpu_tick_ns);
 }
 
 /* Adds @time to @row and to its thread. The unsigned sums wrap around if it was negated. */

@@ -70,7 +70,13 @@ static uint64_t margin_of(Estimate time)
 
 static char *format_time(Estimate time)
 {
-	return format_estimate(time.value, margin_of(time), UNIT_NS);
+	if (margin_of(time) <= time.value)
+		return format_estimate(time.value, margin_of(time), UNIT_NS);
+
+	g_autofree char *value = format_figure(time.value, UNIT_NS, true);
+	g_autofree char *most = format_duration(time.value + margin_of(time));
+
+	return g_strdup_printf("%s, at most %s", value, most);
 }
 
 static char *format_cell(Estimate time)
@@ -166,14 +172,19 @@ static void print_wakers(const TextWriter *out, const StackTime *row)
 	for (unsigned i = 0; i < MIN(row->wakers->len, text_row_limit(out, WAKERS_SHOWN)); i++) {
 		const WakerTime *waker = row->wakers->pdata[i];
 		g_autofree char *share = format_percent(waker->ns, row->time.value);
-		g_autoptr(GString) remark = g_string_new(NULL);
+		g_autoptr(GString) threads = g_string_new(NULL);
 
 		if (!is_material(out, waker->ns, 5 * row->time.value))
 			break;
-		g_string_printf(remark, "(%s of it%s", share, waker->threads.count ? ", " : "");
-		format_threads(&waker->threads, remark);
+		format_threads(&waker->threads, threads);
+
+		g_autofree char *remark =
+			waker->stack ? g_strdup_printf("(%s of it%s%s)", share,
+						       threads->len ? ", " : "", threads->str)
+				     : g_strdup_printf("%s   (%s of it)", threads->str, share);
+
 		text_stack(out, "", wait_kind_has_holder(row->kind) ? "  held by" : "  woken by",
-			   waker->stack, g_string_append_c(remark, ')')->str);
+			   waker->stack, remark);
 	}
 }
 
