@@ -47,7 +47,7 @@ run_clients() {
 	latency=$(sed -n 's/^Query OK.*(\(.*\) sec)$/\1/p' client.* | jq -s 'add * 1e9')
 	assert_times "(.wall_ns | near($latency; 0.1)) and (.pools | length) == 1
 		and (.pools[0].stacks[0] | .kind == \"condition\" and .time_ns > 0.6 * $latency
-			and has_frame(\"row_mysql_handle_errors\") and any(.wakers[0]; has_frame(\"ha_commit_trans\")))" \
+			and has_frame(\"mysql_update\") and any(.wakers[0]; has_frame(\"ha_commit_trans\")))" \
 		--under=dispatch_command
 	# The server's many background threads wait for longer, but they are idle.
 	assert_times 'adds_up and .unexplained_ns <= 0.05 * .wall_ns and .idle_ns > .blocked_ns

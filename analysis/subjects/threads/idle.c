@@ -2,14 +2,16 @@
 
 #include "weft/wait-kind.h"
 
-/* A single wait that takes this share of its process's time belongs to a thread with no work. */
-#define PARKED_SHARE_MIN 0.9
+/* A thread has no work if a single wait takes these shares of its own life and of its process's. */
+#define PARKED_THREAD_SHARE_MIN 0.9
+#define PARKED_PROCESS_SHARE_MIN 0.5
 
 /* The waits of all the pool's threads at one place. */
 struct place {
 	const Stack *stack;
 	uint64_t kind;
 	size_t depth; /* It counts only the program's own frames. */
+	const WaitObject *object;
 	uint64_t ns;
 	unsigned last_in;       /* The threads whose last wait it was. */
 	unsigned unfinished_in; /* The threads that never returned from it. */
@@ -48,7 +50,16 @@ static size_t count_own_frames(const Stack *stack)
 	return count;
 }
 
-static void add_place(GHashTable *places, const Survey *survey, const Process *process,
+static bool is_parked(const ThreadLife *life, const WaitPlace *place)
+{
+	double thread_ns = (double)(life->ended_ns - life->began_ns);
+	double process_ns = (double)(life->process->ended_ns - life->process->began_ns);
+
+	return (double)place->longest_ns >=
+	       MAX(PARKED_THREAD_SHARE_MIN * thread_ns, PARKED_PROCESS_SHARE_MIN * process_ns);
+}
+
+static void add_place(GHashTable *places, const Survey *survey, const ThreadLife *life,
 		      const WaitPlace *added)
 {
 	struct place key = { .stack = added->stack, .kind = added->kind };
@@ -59,8 +70,8 @@ static void add_place(GHashTable *places, const Survey *survey, const Process *p
 	place->last_in += added->is_last;
 	place->unfinished_in += added->is_unfinished;
 	place->repeats |= added->waits > 1;
-	place->is_parked |= (double)added->longest_ns >=
-			    PARKED_SHARE_MIN * (double)(process->ended_ns - process->began_ns);
+	place->is_parked |= is_parked(life, added);
+	place->object = added->object;
 	place->is_excluded |= !can_bring_work(added->kind) || survey_takes_turns(survey, added);
 }
 
@@ -80,14 +91,15 @@ static bool is_further_out(const struct place *a, const struct place *b)
 	return a->last_in != b->last_in ? a->last_in > b->last_in : a->ns > b->ns;
 }
 
-/* A loop may wait on two lines of one function, as with and without a deadline. */
+/* A loop may wait on two lines, as with and without a deadline. */
 static bool is_same_point(const struct place *a, const struct place *b)
 {
 	const Frame *first = a->stack->frames[stack_first_own(a->stack)];
 	const Frame *second = b->stack->frames[stack_first_own(b->stack)];
 
 	return a->depth == b->depth && a->kind == b->kind &&
-	       (first == second || frame_same_function(first, second));
+	       (first == second || frame_same_function(first, second) ||
+		(a->object && a->object == b->object));
 }
 
 /* A thread that has left its loop may wait to be used again, or for the program to end. */
@@ -105,7 +117,7 @@ IdlePlaces *idle_places_new(const Survey *survey, const GPtrArray *threads)
 
 	for_each_item(const ThreadSurvey *, thread, threads) {
 		for_each_element(const WaitPlace *, place, thread->places)
-			add_place(places, survey, thread->life->process, place);
+			add_place(places, survey, thread->life, place);
 	}
 	for_each_key(const struct place *, place, places) {
 		if (!place->is_excluded && recurs(place) &&

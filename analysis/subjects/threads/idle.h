@@ -7,7 +7,7 @@
  * barriers and joins, and those at which threads take turns, since these work as locks.
  *
  * A loop may also come round too rarely to recur in the trace. So a wait counts as recurring if
- * several threads are still in it at the end, or if it lasts nearly as long as its process and is
+ * several threads are still in it at the end, or if it lasts nearly as long as its thread and is
  * either unfinished or in a server, which is a trace in which some pool does wait for work.
  */
 #pragma once

@@ -1,4 +1,5 @@
 /* The threads in weft top: what they are blocked on, and the whole report below the locks. */
+#include "analysis/subjects/threads/text-pool.h"
 #include "analysis/subjects/threads/threads-state.h"
 #include "analysis/writer/pane.h"
 #include "analysis/writer/plain-text.h"
@@ -17,7 +18,7 @@ static void print_row(const TextWriter *out, const StackTime *row, uint64_t span
 	g_autofree char *plain = plain_text(what);
 	g_autofree char *name = plain_fit(plain, out->options->width / 4);
 
-	pane_cells(out, pane_rate(span_ns, row->time.value, UNIT_NS, estimate_error(row->time)),
+	pane_cells(out, pane_rate(span_ns, row->time.value, UNIT_NS, shown_margin(row->time)),
 		   row->waits ? pane_rate(span_ns, row->waits, UNIT_COUNT, false) : g_strdup(""));
 	text_print(out, STYLE_BOLD, "%s   ", name);
 	pane_stack(out, row->stack, PANE_NAME_COLUMN + plain_width(name) + 3);

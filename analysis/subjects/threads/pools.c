@@ -1,5 +1,6 @@
 #include "analysis/subjects/threads/pools.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 struct grouping {
@@ -82,7 +83,6 @@ static char *key_of_origin(const ThreadSurvey *thread, G_GNUC_UNUSED size_t leve
 			       (const void *)life->routine, stem);
 }
 
-/* Code without names cannot be told apart within its module. */
 static char *key_of_function(const ThreadSurvey *thread, size_t level)
 {
 	if (!thread->stack || level >= thread->stack->depth)
@@ -90,7 +90,10 @@ static char *key_of_function(const ThreadSurvey *thread, size_t level)
 
 	const Frame *frame = stack_frame_at_level(thread->stack, level);
 
-	return g_strdup_printf("%p %s", (const void *)frame->binary, frame->place.signature ?: "");
+	if (frame->place.signature || !frame->binary)
+		return g_strdup(frame->place.signature ?: "");
+	return g_strdup_printf("%p %" PRIx64, (const void *)frame->binary,
+			       binary_function_start(frame->binary, frame->address));
 }
 
 /* Returns arrays of threads, in the order of their first members. */

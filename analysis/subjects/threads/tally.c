@@ -17,7 +17,8 @@ static Under relate(Scope *scope, const Slice *slice)
 	Relation relation =
 		scope_relate(scope, stack, is_cpu_sample ? STACKS_SAMPLED : STACKS_UNWOUND);
 
-	if (relation == RELATION_OUTSIDE)
+	/* A note already says that inlined functions are missing from code with no lines. */
+	if (relation == RELATION_OUTSIDE || relation == RELATION_UNNAMED)
 		return UNDER_NO;
 	return relation_is_under(relation) ? UNDER_YES : UNDER_MAYBE;
 }

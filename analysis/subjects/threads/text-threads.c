@@ -1,15 +1,13 @@
-/* Writes the threads report: tables of where the time went, and then each pool's stacks. */
+/* Writes the threads report: tables of where the time went, and what is missing. */
+#include "analysis/subjects/threads/text-pool.h"
 #include "analysis/subjects/threads/threads-state.h"
+#include "analysis/writer/plain-text.h"
 #include "analysis/writer/text-writer.h"
 
 #define POOLS_IN_OVERVIEW 5
 #define ROWS_LISTED 12
 #define POOLS_WITH_STACKS 6
-#define STACKS_SHOWN 6
-#define WAKERS_SHOWN 2
-
-/* A stack, waker or pool with a smaller share than this is listed only if --top asks for it. */
-#define SHARE_MIN 0.01
+#define POOL_NAME_WIDTH 24
 
 /* The parts of a split, in the order in which they are shown. */
 enum part {
@@ -62,26 +60,22 @@ static bool part_is_unknown(const TimeSplit *split, enum part part)
 	return split->lacks_cpu_samples && part < PART_GROUPS;
 }
 
-/* A margin that the three digits of a figure would not show is not worth a mark. */
-static uint64_t margin_of(Estimate time)
-{
-	return estimate_error(time) > time.value / 200 ? estimate_error(time) : 0;
-}
-
-static char *format_time(Estimate time)
-{
-	if (margin_of(time) <= time.value)
-		return format_estimate(time.value, margin_of(time), UNIT_NS);
-
-	g_autofree char *value = format_figure(time.value, UNIT_NS, true);
-	g_autofree char *most = format_duration(time.value + margin_of(time));
-
-	return g_strdup_printf("%s, at most %s", value, most);
-}
-
 static char *format_cell(Estimate time)
 {
-	return time.value ? format_figure(time.value, UNIT_NS, margin_of(time)) : g_strdup("-");
+	return time.value ? format_figure(time.value, UNIT_NS, shown_margin(time)) : g_strdup("-");
+}
+
+/* A part gets no column if it would round to 0% in every pool. */
+static bool has_column(const TextWriter *out, const ThreadsProfile *threads, enum part part)
+{
+	for_each_item(const Pool *, pool, threads->pools) {
+		if (text_is_material(out, 2 * part_of(&pool->split, part).value,
+				     pool->split.wall.value) ||
+		    part_is_unknown(&pool->split, part) ||
+		    (part == PART_RUNNING && part_of(&pool->split, part).value))
+			return true;
+	}
+	return false;
 }
 
 static TextTable *new_table(const TextWriter *out, const Profile *profile, const char *title)
@@ -93,7 +87,7 @@ static TextTable *new_table(const TextWriter *out, const Profile *profile, const
 	};
 
 	for (enum part part = 0; part < PARTS; part++) {
-		if (part_of(&threads->split, part).value || part_is_unknown(&threads->split, part))
+		if (has_column(out, threads, part))
 			headings[COLUMN_PARTS + part] = part_name(part);
 	}
 	return text_table_new(out, headings, G_N_ELEMENTS(headings));
@@ -136,9 +130,11 @@ static void print_pools(const TextWriter *out, const Profile *profile, unsigned 
 
 	for (unsigned i = 0; i < MIN(threads->pools->len, listed); i++) {
 		const Pool *pool = threads->pools->pdata[i];
+		g_autofree char *plain = plain_text(pool->name);
+		g_autofree char *fitted = plain_fit(plain, POOL_NAME_WIDTH);
 		GString *name = g_string_new(NULL);
 
-		g_string_printf(name, "%-2u %s", i + 1, pool->name);
+		g_string_printf(name, "%-2u %s", i + 1, fitted);
 		if (pool->threads->len > 1)
 			g_string_append_printf(name, " x%u", pool->threads->len);
 		add_row(table, g_string_free(name, false), pool->process, &pool->split);
@@ -147,129 +143,6 @@ static void print_pools(const TextWriter *out, const Profile *profile, unsigned 
 		add_row(table, g_strdup("   all"), NULL, &threads->split);
 	text_table_print(table);
 	text_more_rows(out, TEXT_RANK_WIDTH, threads->pools->len, listed);
-}
-
-char *stack_time_describe(const StackTime *row)
-{
-	const char *kind = wait_kind_of(row->kind)->name;
-
-	if (row->state != STATE_BLOCKED)
-		return g_strdup(thread_state_name(row->state));
-	/* A lock with no variable is already called something like "mutex initialized in setup". */
-	if (row->object && g_str_has_prefix(row->object->name, kind) &&
-	    strchr(" :", row->object->name[strlen(kind)]))
-		return g_strdup(row->object->name);
-	return g_strjoin(" ", kind, row->object ? row->object->name : NULL, NULL);
-}
-
-static bool is_material(const TextWriter *out, uint64_t part, uint64_t whole)
-{
-	return part && (out->options->top || (double)part >= SHARE_MIN * (double)whole);
-}
-
-static void print_wakers(const TextWriter *out, const StackTime *row)
-{
-	for (unsigned i = 0; i < MIN(row->wakers->len, text_row_limit(out, WAKERS_SHOWN)); i++) {
-		const WakerTime *waker = row->wakers->pdata[i];
-		g_autofree char *share = format_percent(waker->ns, row->time.value);
-		g_autoptr(GString) threads = g_string_new(NULL);
-
-		if (!is_material(out, waker->ns, 5 * row->time.value))
-			break;
-		format_threads(&waker->threads, threads);
-
-		g_autofree char *remark =
-			waker->stack ? g_strdup_printf("(%s of it%s%s)", share,
-						       threads->len ? ", " : "", threads->str)
-				     : g_strdup_printf("%s   (%s of it)", threads->str, share);
-
-		text_stack(out, "", wait_kind_has_holder(row->kind) ? "  held by" : "  woken by",
-			   waker->stack, remark);
-	}
-}
-
-static void print_stack(const TextWriter *out, const StackTime *row)
-{
-	static const char *const roles[STATES] = { [STATE_RUNNING] = "running",
-						   [STATE_RUNNABLE] = "runnable",
-						   [STATE_BLOCKED] = "blocked",
-						   [STATE_UNEXPLAINED] = "unknown" };
-	g_autofree char *share = format_percent(row->time.value, row->pool->split.wall.value);
-	g_autofree char *time = format_time(row->time);
-	g_autofree char *what = stack_time_describe(row);
-	g_autofree char *waits = format_amount(row->waits, UNIT_COUNT);
-	g_autoptr(GString) remark = g_string_new(NULL);
-
-	g_string_printf(remark, "(%s", time);
-	if (row->state == STATE_BLOCKED)
-		g_string_append_printf(remark, ", %s", what);
-	if (row->waits)
-		g_string_append_printf(remark, ", %s wait%s", waits, format_plural(row->waits));
-	if (row->is_on_path)
-		g_string_append(remark, ", on the critical path");
-	text_stack(out, share, row->is_idle ? "idle" : roles[row->state], row->stack,
-		   g_string_append_c(remark, ')')->str);
-	if (!row->is_idle)
-		print_wakers(out, row);
-}
-
-static void print_kinds(const TextWriter *out, const TimeSplit *split)
-{
-	g_autoptr(GString) text = g_string_new(NULL);
-	bool is_listed[LOCK_KINDS + 1] = { false };
-
-	for (;;) {
-		int most = -1;
-
-		for (int kind = 0; kind <= LOCK_KINDS; kind++) {
-			if (!is_listed[kind] &&
-			    (most < 0 || split->kinds[kind].value > split->kinds[most].value))
-				most = kind;
-		}
-		if (most < 0 || !is_material(out, split->kinds[most].value, split->wall.value / 10))
-			break;
-
-		g_autofree char *time = format_time(split->kinds[most]);
-
-		g_string_append_printf(text, "%s%s %s",
-				       text->len ? ", " : "blocked on: ", wait_kind_of(most)->name,
-				       time);
-		is_listed[most] = true;
-	}
-	if (text->len)
-		text_hint(out, text->str);
-}
-
-static void print_pool(const TextWriter *out, const Profile *profile, const Pool *pool,
-		       unsigned rank)
-{
-	uint64_t wall_ns = pool->split.wall.value, busy_ns = wall_ns - pool->split.idle.value;
-	g_autofree char *wall = format_time(pool->split.wall);
-	g_autoptr(GString) facts = g_string_new(NULL);
-	unsigned shown[2] = { 0 }, hidden = 0;
-	uint64_t hidden_ns = 0;
-
-	if (pool->threads->len > 1)
-		g_string_printf(facts, "%u threads", pool->threads->len);
-	else
-		g_string_printf(facts, "thread %d",
-				((const ThreadTime *)pool->threads->pdata[0])->life->name.tid);
-	if (profile_processes(profile) > 1)
-		g_string_append_printf(facts, " of pid %s", pool->process->label);
-	text_heading(out, STYLE_BOLD, "%-2u %s   %s   %s", rank, pool->name, facts->str, wall);
-	print_kinds(out, &pool->split);
-	for_each_item(const StackTime *, row, pool->stacks) {
-		if (shown[row->is_idle] < text_row_limit(out, row->is_idle ? 1 : STACKS_SHOWN) &&
-		    is_material(out, row->time.value, row->is_idle ? wall_ns : busy_ns)) {
-			print_stack(out, row);
-			shown[row->is_idle]++;
-		} else {
-			hidden++;
-			hidden_ns += row->time.value;
-		}
-	}
-	if (hidden)
-		text_more_shares(out, hidden, hidden_ns, wall_ns);
 }
 
 static void print_gap(const TextWriter *out, uint64_t ns, uint64_t wall_ns, const char *reason)
@@ -301,7 +174,7 @@ static void print_gaps(const TextWriter *out, const Profile *profile)
 			       "record with --cpu.");
 	if (profile->under && threads->lacks_all_waits)
 		text_hint(out, "The trace has only the waits of pthreads; record with --waits=on.");
-	if (is_material(out, split->maybe_under_ns, split->wall.value))
+	if (text_is_material(out, split->maybe_under_ns, split->wall.value))
 		text_hint(out, text);
 }
 
@@ -309,7 +182,7 @@ static void print_summary(const TextWriter *out, const Profile *profile)
 {
 	const ThreadsProfile *threads = threads_profile(profile);
 	const TimeSplit *split = &threads->split;
-	g_autofree char *wall = format_time(split->wall);
+	g_autofree char *wall = format_sampled_time(split->wall);
 	g_autofree char *unexplained =
 		format_percent(split->states[STATE_UNEXPLAINED].value, split->wall.value);
 	const char *plural = format_plural(threads->threads);
@@ -362,7 +235,7 @@ static void write_text(const TextWriter *out, const Profile *profile)
 		text_hint(out, IDLE_RULE);
 	for (unsigned i = 0; i < MIN(threads->pools->len, text_row_limit(out, POOLS_WITH_STACKS));
 	     i++)
-		print_pool(out, profile, threads->pools->pdata[i], i + 1);
+		text_print_pool(out, profile, threads->pools->pdata[i], i + 1);
 }
 
 const Report threads_report = {

@@ -54,6 +54,3 @@ void tally_thread(Profile *profile, const ThreadLife *thread);
 
 extern const Pane threads_panes[];
 void threads_write_json(struct JsonWriter *out, struct json_object *root);
-
-/* Returns text like "condition queue.ready" or "fsync /var/db/log". */
-char *stack_time_describe(const StackTime *row);
