@@ -24,6 +24,8 @@ void perfetto_list_omissions(const Selection *selection, const TimelineLimits *l
 		add(omissions,
 		    "--thread left out every thread but %s, except as the holder of a lock",
 		    selection->thread);
+	if (selection->under)
+		add(omissions, "--under left out the time outside %s", selection->under);
 	if (selection->pid)
 		add(omissions, "--pid left out every process but %d", selection->pid);
 	if (selection->host)

@@ -15,7 +15,9 @@ struct Packets {
 	FILE *stream;
 	GByteArray *packed;
 	GHashTable *texts[TEXT_KINDS];
+	GHashTable *stacks; /* A TextId for each stack. */
 	TrackId last_track;
+	uint64_t last_arrow;
 	uint64_t events;
 	bool started;
 };
@@ -26,6 +28,7 @@ Packets *packets_new(FILE *stream)
 
 	packets->hosts = g_ptr_array_new();
 	packets->stream = stream;
+	packets->stacks = g_hash_table_new(NULL, NULL);
 	packets->packed = g_byte_array_new();
 	for (TextKind kind = 0; kind < TEXT_KINDS; kind++)
 		packets->texts[kind] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -36,6 +39,7 @@ void packets_free(Packets *packets)
 {
 	for (TextKind kind = 0; kind < TEXT_KINDS; kind++)
 		g_hash_table_unref(packets->texts[kind]);
+	g_hash_table_unref(packets->stacks);
 	g_byte_array_unref(packets->packed);
 	g_ptr_array_unref(packets->hosts);
 	g_free(packets);
@@ -85,6 +89,52 @@ TextId packets_text(Packets *packets, TextKind kind, const char *text)
 	packet.texts = &texts;
 	put(packets, &packet, 0);
 	return entry.id;
+}
+
+Label packets_label(Packets *packets, const char *category, const char *name)
+{
+	return (Label){ .category = packets_text(packets, TEXT_CATEGORY, category),
+			.name = packets_text(packets, TEXT_NAME, name) };
+}
+
+static void add_argument(Packets *packets, Label *label, const char *key, TextId text,
+			 int64_t number)
+{
+	label->arguments[label->count++] =
+		(LabelArgument){ packets_text(packets, TEXT_KEY, key), text, number };
+}
+
+void packets_add_number(Packets *packets, Label *label, const char *key, int64_t number)
+{
+	add_argument(packets, label, key, 0, number);
+}
+
+void packets_add_text(Packets *packets, Label *label, const char *key, const char *text)
+{
+	add_argument(packets, label, key, packets_text(packets, TEXT_VALUE, text), 0);
+}
+
+void packets_add_stack(Packets *packets, Label *label, const char *key, const Stack *stack)
+{
+	TextId id = GPOINTER_TO_SIZE(g_hash_table_lookup(packets->stacks, stack));
+
+	if (!id) {
+		g_autoptr(GString) text = g_string_new(NULL);
+
+		for (size_t i = stack_first_own(stack), depth = stack_own_depth(stack); i < depth;
+		     i++)
+			frame_append_place(stack->frames[i],
+					   g_string_append(text, text->len ? " < " : ""));
+		g_string_append(text, stack->truncated ? " < ..." : "");
+		id = packets_text(packets, TEXT_VALUE, text->str);
+		g_hash_table_insert(packets->stacks, (void *)stack, GSIZE_TO_POINTER(id));
+	}
+	add_argument(packets, label, key, id, 0);
+}
+
+uint64_t packets_new_arrow(Packets *packets)
+{
+	return ++packets->last_arrow;
 }
 
 static TrackId put_track(Packets *packets, Perfetto__Track *track)

@@ -44,6 +44,15 @@ void packets_free(Packets *packets);
 /* @text may be any bytes. */
 TextId packets_text(Packets *packets, TextKind kind, const char *text);
 
+Label packets_label(Packets *packets, const char *category, const char *name);
+
+/* These add an argument to @label, which must have room for it. */
+void packets_add_number(Packets *packets, Label *label, const char *key, int64_t number);
+void packets_add_text(Packets *packets, Label *label, const char *key, const char *text);
+void packets_add_stack(Packets *packets, Label *label, const char *key, const Stack *stack);
+
+uint64_t packets_new_arrow(Packets *packets);
+
 /* With @counts_bytes, the track is for packets_count(). */
 TrackId packets_track(Packets *packets, TrackId parent, const char *name, bool counts_bytes);
 TrackId packets_process_track(Packets *packets, const Process *process);

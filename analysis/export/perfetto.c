@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "analysis/export/perfetto-packets.h"
 #include "analysis/timeline/thread-key.h"
 #include "weft/clock.h"
 
@@ -46,10 +45,8 @@ struct Perfetto {
 	uint64_t heap_interval_ns;
 	GHashTable *processes;
 	GHashTable *threads;
-	GHashTable *calls;  /* A Label for each frame. */
-	GHashTable *stacks; /* A TextId for each stack. */
-	GString *text;      /* A buffer for building texts. */
-	uint64_t arrows;
+	GHashTable *calls; /* A Label for each frame. */
+	GString *text;     /* A buffer for building texts. */
 	GPtrArray *omissions;
 };
 
@@ -103,6 +100,11 @@ static struct thread *get_thread(Perfetto *perfetto, const Process *process, con
 	return thread;
 }
 
+TrackId perfetto_thread_track(Perfetto *perfetto, const Process *process, const ThreadName *name)
+{
+	return get_thread(perfetto, process, name)->track;
+}
+
 static TrackId find_free_lane(Perfetto *perfetto, const TimelineEvent *event, const char *name)
 {
 	struct process *process = get_process(perfetto, event->process);
@@ -132,58 +134,23 @@ static const char *join(Perfetto *perfetto, const char *first, const char *secon
 	return g_string_append(g_string_assign(perfetto->text, first), second)->str;
 }
 
-static Label new_label(Perfetto *perfetto, const char *category, const char *name)
-{
-	return (Label){ .category = packets_text(perfetto->packets, TEXT_CATEGORY, category),
-			.name = packets_text(perfetto->packets, TEXT_NAME, name) };
-}
-
 static Label function_label(Perfetto *perfetto, const char *category, const Frame *frame)
 {
 	frame_append_name(frame, g_string_truncate(perfetto->text, 0));
-	return new_label(perfetto, category, perfetto->text->str);
-}
-
-static void add_argument(Perfetto *perfetto, Label *label, const char *key, TextId text,
-			 int64_t number)
-{
-	label->arguments[label->count++] =
-		(LabelArgument){ packets_text(perfetto->packets, TEXT_KEY, key), text, number };
-}
-
-static void add_text(Perfetto *perfetto, Label *label, const char *key, const char *text)
-{
-	add_argument(perfetto, label, key, packets_text(perfetto->packets, TEXT_VALUE, text), 0);
-}
-
-static void add_stack(Perfetto *perfetto, Label *label, const char *key, const Stack *stack)
-{
-	TextId id = GPOINTER_TO_SIZE(g_hash_table_lookup(perfetto->stacks, stack));
-
-	if (!id) {
-		GString *text = g_string_truncate(perfetto->text, 0);
-
-		for (size_t i = stack_first_own(stack), depth = stack_own_depth(stack); i < depth;
-		     i++)
-			frame_append_place(stack->frames[i],
-					   g_string_append(text, text->len ? " < " : ""));
-		g_string_append(text, stack->truncated ? " < ..." : "");
-		id = packets_text(perfetto->packets, TEXT_VALUE, text->str);
-		g_hash_table_insert(perfetto->stacks, (void *)stack, GSIZE_TO_POINTER(id));
-	}
-	add_argument(perfetto, label, key, id, 0);
+	return packets_label(perfetto->packets, category, perfetto->text->str);
 }
 
 /* Adds at most five arguments. */
 static void describe_lock(Perfetto *perfetto, Label *label, const TimelineEvent *event)
 {
-	add_text(perfetto, label, "lock", event->lock);
-	add_text(perfetto, label, "kind", wait_kind_of(event->lock_kind)->name);
-	add_stack(perfetto, label, "stack", event->stack);
+	packets_add_text(perfetto->packets, label, "lock", event->lock);
+	packets_add_text(perfetto->packets, label, "kind", wait_kind_of(event->lock_kind)->name);
+	packets_add_stack(perfetto->packets, label, "stack", event->stack);
 	if (event->reader)
-		add_argument(perfetto, label, "reader", 0, 1);
+		packets_add_number(perfetto->packets, label, "reader", 1);
 	if (event->timed_out || event->unfinished)
-		add_argument(perfetto, label, event->timed_out ? "timed_out" : "unfinished", 0, 1);
+		packets_add_number(perfetto->packets, label,
+				   event->timed_out ? "timed_out" : "unfinished", 1);
 }
 
 static void put_slice(Perfetto *perfetto, TrackId track, const TimelineEvent *event,
@@ -200,7 +167,7 @@ static void put_hold(Perfetto *perfetto, const TimelineEvent *hold)
 
 	describe_lock(perfetto, &label, hold);
 	if (hold->thread.tid > 0)
-		add_argument(perfetto, &label, "holder_tid", 0, hold->thread.tid);
+		packets_add_number(perfetto->packets, &label, "holder_tid", hold->thread.tid);
 	put_slice(perfetto,
 		  find_free_lane(perfetto, hold, join(perfetto, "holds of ", hold->lock_group)),
 		  hold, &label);
@@ -211,11 +178,12 @@ static void put_arrow(Perfetto *perfetto, const TimelineEvent *wait, TrackId wai
 {
 	bool held = wait_kind_has_holder(wait->lock_kind);
 	TrackId holder = get_thread(perfetto, wait->holder_process, &wait->holder)->track;
-	Label from = new_label(perfetto, "release",
-			       join(perfetto, held ? "unlock " : "wake ", wait->lock));
-	Label to = new_label(perfetto, "resume", join(perfetto, "resume after ", wait->lock));
+	Label from = packets_label(perfetto->packets, "release",
+				   join(perfetto, held ? "unlock " : "wake ", wait->lock));
+	Label to = packets_label(perfetto->packets, "resume",
+				 join(perfetto, "resume after ", wait->lock));
 
-	from.arrow_begun = to.arrow_ended = ++perfetto->arrows;
+	from.arrow_begun = to.arrow_ended = packets_new_arrow(perfetto->packets);
 	packets_instant(perfetto->packets, holder,
 			MIN(wait->released_ns, timeline_event_end_ns(wait)), &from);
 	packets_instant(perfetto->packets, waiter, timeline_event_end_ns(wait), &to);
@@ -224,16 +192,16 @@ static void put_arrow(Perfetto *perfetto, const TimelineEvent *wait, TrackId wai
 static void put_wait(Perfetto *perfetto, const TimelineEvent *wait)
 {
 	struct thread *thread = get_thread(perfetto, wait->process, &wait->thread);
-	Label label =
-		new_label(perfetto, wait_kind_has_holder(wait->lock_kind) ? "lock-wait" : "wait",
-			  join(perfetto, "wait for ", wait->lock));
+	Label label = packets_label(perfetto->packets,
+				    wait_kind_has_holder(wait->lock_kind) ? "lock-wait" : "wait",
+				    join(perfetto, "wait for ", wait->lock));
 	TrackId track = thread->track;
 
 	describe_lock(perfetto, &label, wait);
 	if (wait->holder.tid > 0)
-		add_argument(perfetto, &label, "holder_tid", 0, wait->holder.tid);
+		packets_add_number(perfetto->packets, &label, "holder_tid", wait->holder.tid);
 	if (wait->holder_stack)
-		add_stack(perfetto, &label, "holder_stack", wait->holder_stack);
+		packets_add_stack(perfetto->packets, &label, "holder_stack", wait->holder_stack);
 	/* If a signal handler made calls meanwhile, the wait may not nest among them. */
 	if (wait->time_ns < thread->latest_ns) {
 		g_string_printf(perfetto->text, "waits of thread %d", wait->thread.tid);
@@ -333,7 +301,6 @@ Perfetto *perfetto_new(const TimelineLimits *limits, FILE *stream, const Listene
 		.processes = g_hash_table_new_full(NULL, NULL, NULL, free_process),
 		.threads = thread_key_set_new(g_free),
 		.calls = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-		.stacks = g_hash_table_new(NULL, NULL),
 		.text = g_string_new(NULL),
 		.omissions = g_ptr_array_new_with_free_func(g_free),
 	};
@@ -345,7 +312,6 @@ void perfetto_free(Perfetto *perfetto)
 {
 	g_ptr_array_unref(perfetto->omissions);
 	g_string_free(perfetto->text, true);
-	g_hash_table_unref(perfetto->stacks);
 	g_hash_table_unref(perfetto->calls);
 	g_hash_table_unref(perfetto->threads);
 	g_hash_table_unref(perfetto->processes);
@@ -359,16 +325,16 @@ static void put_notes(Perfetto *perfetto, const Profile *profile)
 {
 	TrackId track = packets_track(perfetto->packets, 0, "weft", false);
 	int64_t began_ns = (int64_t)(profile->began_ns + profile->selection.from_ns);
-	Label label = new_label(perfetto, "note", "start");
+	Label label = packets_label(perfetto->packets, "note", "start");
 
 	packets_instant(perfetto->packets, track, began_ns, &label);
 	for (unsigned i = 0; i < profile->notes->len; i++) {
-		label = new_label(perfetto, "note",
-				  ((const Note *)profile->notes->pdata[i])->message);
+		label = packets_label(perfetto->packets, "note",
+				      ((const Note *)profile->notes->pdata[i])->message);
 		packets_instant(perfetto->packets, track, began_ns, &label);
 	}
 	for (unsigned i = 0; i < perfetto->omissions->len; i++) {
-		label = new_label(perfetto, "note", perfetto->omissions->pdata[i]);
+		label = packets_label(perfetto->packets, "note", perfetto->omissions->pdata[i]);
 		packets_instant(perfetto->packets, track, began_ns, &label);
 	}
 }
@@ -392,6 +358,8 @@ PerfettoSummary perfetto_finish(Perfetto *perfetto, const Profile *profile)
 		if (process->heap)
 			put_heap_interval(perfetto, process);
 	}
+	perfetto_put_threads(perfetto, perfetto->packets, profile,
+			     perfetto->limits.min_duration_ns);
 
 	PerfettoSummary summary = { perfetto->has_calls, packets_events(perfetto->packets),
 				    perfetto->omissions };

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "analysis/export/perfetto-packets.h"
 #include "analysis/timeline/timeline-filter.h"
 
 /* Perfetto cannot nest over 255 slices, and a wait or an instant may lie inside the calls. */
@@ -21,6 +22,13 @@ Perfetto *perfetto_new(const TimelineLimits *limits, FILE *stream, const Listene
 void perfetto_free(Perfetto *perfetto);
 
 PerfettoSummary perfetto_finish(Perfetto *perfetto, const Profile *profile);
+
+/* Adds the thread's track if it is new. */
+TrackId perfetto_thread_track(Perfetto *perfetto, const Process *process, const ThreadName *name);
+
+/* This is in perfetto-threads.c. It leaves out the slices that are shorter than @shortest_ns. */
+void perfetto_put_threads(Perfetto *perfetto, Packets *packets, const Profile *profile,
+			  uint64_t shortest_ns);
 
 /* This is in perfetto-omissions.c. */
 void perfetto_list_omissions(const Selection *selection, const TimelineLimits *limits,

@@ -87,6 +87,18 @@ static bool is_named(const Frame *frame, const char *name)
 	       g_strcmp0(frame->place.signature, name) == 0;
 }
 
+/* Without traced calls, only its own stack shows that a wait or an allocation is in the function.
+ */
+static bool has_function(const TimelineEvent *event, const char *name)
+{
+	for (size_t i = 0; event->stack && event->kind != TIMELINE_FREE && i < event->stack->depth;
+	     i++) {
+		if (is_named(event->stack->frames[i], name))
+			return true;
+	}
+	return false;
+}
+
 static void enter(const TimelineLimits *limits, struct thread *thread, const TimelineEvent *event)
 {
 	if (limits->depth && thread->calls->len == limits->depth)
@@ -136,7 +148,8 @@ void timeline_filter_add(TimelineFilter *filter, const TimelineEvent *event)
 		count_short(&filter->counts, event);
 	else if (event->kind == TIMELINE_HOLD)
 		filter->read(event, 0, false, filter->data);
-	else if (!filter->limits.function || thread->calls->len)
+	else if (!filter->limits.function || thread->calls->len ||
+		 has_function(event, filter->limits.function))
 		pass(filter, thread, event, false);
 }
 

@@ -116,12 +116,26 @@ static CallGraph *find_graph(const Profile *profile, const Report *report)
 	return cpu_profile_graph(profile);
 }
 
+/* For calls, --under is another name for --include. CPU samples are already limited by it. */
+static bool apply_under(const Profile *profile, GError **error)
+{
+	static char *under[2];
+
+	if (!profile->selection.under || !calls_profile(profile))
+		return true;
+	if (view.include)
+		return fail_usage(error, "choose one of --under and --include");
+	under[0] = (char *)profile->selection.under;
+	call_graph_view(calls_profile(profile)->graph, &(CallsView){ .include = under });
+	return true;
+}
+
 bool calls_options_apply(Profile *profile, const Report **report, GError **error)
 {
 	int chosen = order ? options_choose("sort key", order, calls_options_sort_keys, error)
 			   : CALLS_BY_SELF;
 
-	if (chosen < 0)
+	if (chosen < 0 || !apply_under(profile, error))
 		return false;
 	if (depth < 0)
 		return fail_usage(error, "--depth takes a number of calls, not %d", depth);
@@ -142,6 +156,7 @@ bool calls_options_apply(Profile *profile, const Report **report, GError **error
 		return true;
 	if (!check_filters(graph->tree, error))
 		return false;
+	view.include = view.include ? view.include : graph->view.include;
 	view.depth = depth;
 	view.function = function;
 	view.order = chosen;

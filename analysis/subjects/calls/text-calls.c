@@ -98,5 +98,6 @@ const Report calls_report = {
 	.help = "Count and time the functions built with -finstrument-functions.",
 	.page_view = "flame/call-time",
 	.subject = &calls_subject,
+	.honours_under = true,
 	.write_text = write_text,
 };

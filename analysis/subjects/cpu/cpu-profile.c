@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/profile/scope.h"
 #include "analysis/profile/sort.h"
 
 struct function_builder {
@@ -210,6 +211,11 @@ static void trim_stacks(Profile *profile, bool all_frames)
 	for_each_item(const CpuStack *, row, cpu->stacks) {
 		CpuStack cost = *row;
 
+		if (profile->under &&
+		    !relation_is_under(scope_relate(profile->under, cost.stack, STACKS_SAMPLED)))
+			continue;
+		cpu->ranked_ns += cost.cpu_ns;
+		cpu->ranked_samples += cost.samples;
 		if (!all_frames)
 			cost.stack = trim_stack(profile->stacks, cost.stack);
 		cpu_stack_merge(cpu->trimmed, index, &cost);
@@ -230,6 +236,7 @@ void cpu_profile_rank(Profile *profile, bool all_frames)
 	g_ptr_array_set_size(cpu->by_inclusive, 0);
 	g_ptr_array_set_size(cpu->by_self, 0);
 	g_ptr_array_set_size(cpu->trimmed, 0);
+	cpu->ranked_ns = cpu->ranked_samples = 0;
 	trim_stacks(profile, all_frames);
 	for_each_item(CpuStack *, row, cpu->trimmed)
 		merge_stack(&builder, row);

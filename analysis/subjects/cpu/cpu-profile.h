@@ -38,6 +38,8 @@ typedef struct {
 typedef struct CpuProfile {
 	uint64_t cpu_ns;
 	uint64_t samples;
+	uint64_t ranked_ns; /* These two count only what lies under the function of --under. */
+	uint64_t ranked_samples;
 	uint64_t period_ns; /* If recordings differ, it is the longest period. */
 	/* The CPU time by the processes' clocks, or 0 if unknown for the selection. */
 	uint64_t clock_ns;

@@ -74,12 +74,15 @@ static json_object *convert_cpu(JsonWriter *out, const CpuProfile *cpu)
 {
 	json_object *object = json_object_new_object();
 
-	put_number(object, "cpu_ns", cpu->cpu_ns);
-	put_number(object, "samples", cpu->samples);
+	put_number(object, "cpu_ns", cpu->ranked_ns);
+	put_number(object, "samples", cpu->ranked_samples);
 	put_known(object, "period_ns", (int64_t)cpu->period_ns);
-	put_known(object, "clock_ns", (int64_t)cpu->clock_ns);
+	put_known(object, "clock_ns", out->profile->under ? 0 : (int64_t)cpu->clock_ns);
 	put(object, "functions", convert_functions(out, cpu));
-	put_top(out, object, "threads", cpu->threads, convert_cpu_thread);
+	if (out->profile->under)
+		put(object, "threads", NULL);
+	else
+		put_top(out, object, "threads", cpu->threads, convert_cpu_thread);
 	put(object, "call_graph", convert_graph(out, cpu_profile_graph(out->profile)));
 	return object;
 }

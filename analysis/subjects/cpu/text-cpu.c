@@ -22,13 +22,13 @@ static char *format_time(uint64_t sampled_ns)
 
 static void print_summary(const TextWriter *out, const CpuProfile *cpu)
 {
-	g_autofree char *total = format_time(cpu->cpu_ns);
-	g_autofree char *samples = format_amount(cpu->samples, UNIT_COUNT);
+	g_autofree char *total = format_time(cpu->ranked_ns);
+	g_autofree char *samples = format_amount(cpu->ranked_samples, UNIT_COUNT);
 	g_autofree char *period = format_duration(cpu->period_ns);
 
-	if (cpu->samples)
+	if (cpu->ranked_samples)
 		text_heading(out, STYLE_BOLD, "CPU   %s   %s sample%s, one due every %s", total,
-			     samples, format_plural(cpu->samples), period);
+			     samples, format_plural(cpu->ranked_samples), period);
 	else
 		text_heading(out, STYLE_PLAIN, "CPU   no samples: one is due every %s of CPU time",
 			     period);
@@ -66,9 +66,9 @@ static void print_functions(const TextWriter *out, const CpuProfile *cpu, const 
 			format_title(out, function, i + 1),
 			format_location(function),
 			function->self_ns ? format_time(function->self_ns) : g_strdup("-"),
-			format_percent(function->self_ns, cpu->cpu_ns),
+			format_percent(function->self_ns, cpu->ranked_ns),
 			format_time(function->inclusive_ns),
-			format_percent(function->inclusive_ns, cpu->cpu_ns),
+			format_percent(function->inclusive_ns, cpu->ranked_ns),
 		};
 
 		text_table_add(table, cells, G_N_ELEMENTS(cells));
@@ -93,7 +93,7 @@ static void print_threads(const TextWriter *out, const Profile *profile, unsigne
 			g_strdup(row->process->label),
 			g_strdup_printf("%d", row->thread.tid),
 			format_time(row->cpu_ns),
-			format_percent(row->cpu_ns, cpu->cpu_ns),
+			format_percent(row->cpu_ns, cpu->ranked_ns),
 		};
 
 		text_table_add(table, cells, G_N_ELEMENTS(cells));
@@ -218,7 +218,7 @@ static void write_text(const TextWriter *out, const Profile *profile)
 	if (!cpu)
 		return;
 	print_summary(out, cpu);
-	if (!cpu->samples)
+	if (!cpu->ranked_samples)
 		return;
 
 	if (cpu->has_view) {
@@ -239,7 +239,7 @@ static void write_text(const TextWriter *out, const Profile *profile)
 	const CallGraph *graph = cpu_profile_graph(profile);
 
 	call_printer_tree(&(CallPrinter){ out, graph, .tree = graph->tree }, NODES_LISTED);
-	if (cpu->threads->len > 1)
+	if (cpu->threads->len > 1 && !profile->under)
 		print_threads(out, profile, text_row_limit(out, THREADS_LISTED));
 	for (unsigned i = 0; i < MIN(innermost, text_row_limit(out, FUNCTIONS_WITH_BACKTRACES));
 	     i++)
@@ -251,5 +251,6 @@ const Report cpu_report = {
 	.help = "Show where the CPU time went, after 'weft record --cpu'.",
 	.page_view = "flame/cpu",
 	.subject = &cpu_subject,
+	.honours_under = true,
 	.write_text = write_text,
 };

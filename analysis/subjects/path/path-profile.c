@@ -116,14 +116,6 @@ void path_visit(const Profile *profile, const Path *path, PathVisitor *visit, vo
 	path_walk_all(&(PathWalk){ profile, (Path *)path, .on_piece = visit, .data = data });
 }
 
-static unsigned hash_step(const void *pointer)
-{
-	const PathStep *step = pointer;
-
-	return (g_direct_hash(step->link) * 31 + g_direct_hash(step->stack)) * 31 +
-	       g_direct_hash(step->object) + step->state;
-}
-
 static void add_piece(const PathPiece *piece, void *data)
 {
 	Builder *builder = data;
@@ -237,7 +229,7 @@ static void sum_locks(Path *path)
 void path_build(const Profile *profile, Path *path)
 {
 	const GPtrArray *threads = activity_threads(profile);
-	g_autoptr(GHashTable) costs = g_hash_table_new(hash_step, path_steps_are_equal);
+	g_autoptr(GHashTable) costs = g_hash_table_new(path_step_hash, path_steps_are_equal);
 	Builder builder = { path, .costs = costs };
 	PathWalk walk = { profile, path, .on_piece = add_piece, .data = &builder };
 

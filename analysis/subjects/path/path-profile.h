@@ -139,6 +139,10 @@ static inline const Path *path_of_interest(const PathProfile *paths)
  */
 void path_visit(const Profile *profile, const Path *path, PathVisitor *visit, void *data);
 
+/* These are for a table whose keys begin with a PathStep. */
+unsigned path_step_hash(const void *pointer);
+gboolean path_steps_are_equal(const void *first, const void *second);
+
 /* text-chain.c */
 
 /* Returns text like "main < joined worker < waited for gate < held by compact". @link may be NULL.

@@ -38,6 +38,14 @@ typedef struct {
 
 static void follow(const Level *level);
 
+unsigned path_step_hash(const void *pointer)
+{
+	const PathStep *step = pointer;
+
+	return (g_direct_hash(step->link) * 31 + g_direct_hash(step->stack)) * 31 +
+	       g_direct_hash(step->object) + step->state;
+}
+
 gboolean path_steps_are_equal(const void *first, const void *second)
 {
 	const PathStep *a = first;

@@ -33,8 +33,6 @@ typedef struct {
 /* Follows @thread to its end, through every exec if @through_exec is set. */
 void path_walk(PathWalk *walk, const ThreadLife *thread, bool through_exec);
 
-gboolean path_steps_are_equal(const void *first, const void *second);
-
 /* path-links.c */
 
 /* Returns the link of @path that is like @wanted, and notes that it leads to wanted->waker. */
