@@ -143,12 +143,8 @@ static Label label_step(const PathTrack *track, const PathStep *step)
 	g_autofree char *name = path_describe_step(step);
 	g_autofree char *chain = path_describe_chain(track->path, step->link);
 	g_autoptr(GString) title = g_string_new(name);
-	const Frame *own = step->stack->frames[stack_first_own(step->stack)];
 
-	if (own->binary)
-		frame_append_short_name(own, g_string_append(title, step->flags & SLICE_NEXT_STACK
-									    ? " up to "
-									    : " in "));
+	path_append_function(step, title);
 
 	Label label = packets_label(packets, "path", title->str);
 

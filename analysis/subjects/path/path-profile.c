@@ -233,7 +233,7 @@ void path_build(const Profile *profile, Path *path)
 	Builder builder = { path, .costs = costs };
 	PathWalk walk = { profile, path, .on_piece = add_piece, .data = &builder };
 
-	path->no_stack = stacks_label(profile->stacks, LABEL_NO_STACK);
+	path->no_stack = stacks_label(profile->stacks, LABEL_NOT_SAMPLED);
 	path->thread_names = g_new(const char *, threads->len);
 	for_each_item(const ThreadLife *, thread, threads)
 		path->thread_names[thread->index] = path_thread_name(profile, thread);

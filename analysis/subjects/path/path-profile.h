@@ -160,3 +160,6 @@ GPtrArray *path_entry_chains(const PathEntry *entry);
 
 /* Returns text like "running", "fsync /var/db/log" or "wake-up after gate". */
 char *path_describe_step(const PathStep *step);
+
+/* Appends " in FUNCTION" or " up to FUNCTION", if the step has a stack. */
+void path_append_function(const PathStep *step, GString *text);

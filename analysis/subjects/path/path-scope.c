@@ -2,6 +2,9 @@
 #include "analysis/subjects/path/path-walk.h"
 #include "analysis/subjects/threads/threads-profile.h"
 
+/* A main thread only waits if it is active for at most its time divided by this. */
+#define ACTIVE_DIVISOR 4
+
 /*
  * A main thread that mostly reads may be a client, which is held up by its reads. It is taken for a
  * server's only if the other threads work for at least its time divided by this.
@@ -134,27 +137,39 @@ static bool listens(enum lock_kind kind, const Stack *stack)
 		 is_accept(binary_imported_callee(frame->binary, frame->address + 1))));
 }
 
+static bool is_under_lock(const PathLink *link)
+{
+	while (link && !wait_kind_has_holder(link->kind))
+		link = link->parent;
+	return link != NULL;
+}
+
+/* A sleep is a rest only in the main thread. In a thread that it waits for, it is a delay. */
+static uint64_t *choose_sum(Waiting *waiting, const PathStep *step)
+{
+	enum wait_group group = wait_kind_of(step->kind)->group;
+
+	if (step->state != STATE_BLOCKED || step->is_wakeup || is_under_lock(step->link))
+		return &waiting->active_ns;
+	if (listens(step->kind, step->stack))
+		return &waiting->listening_ns;
+	if (group == WAIT_GROUP_THREADS || (group == WAIT_GROUP_SLEEP && !step->link))
+		return &waiting->resting_ns;
+	if (step->kind == WAIT_SOCKET || step->kind == WAIT_PIPE || step->kind == WAIT_DEVICE)
+		return &waiting->reading_ns;
+	return &waiting->active_ns;
+}
+
 static Waiting classify(const Path *path)
 {
 	Waiting waiting = { 0 };
 
 	for_each_item(const PathCost *, cost, path->costs) {
-		const PathStep *step = &cost->step;
-		enum wait_group group = wait_kind_of(step->kind)->group;
-		bool is_waiting = step->state == STATE_BLOCKED && !step->is_wakeup;
+		uint64_t *sum = choose_sum(&waiting, &cost->step);
 
-		if (is_waiting && listens(step->kind, step->stack)) {
-			waiting.listening_ns += cost->ns;
-		} else if (is_waiting &&
-			   (group == WAIT_GROUP_SLEEP || group == WAIT_GROUP_THREADS)) {
-			waiting.resting_ns += cost->ns;
-		} else if (is_waiting && (step->kind == WAIT_SOCKET || step->kind == WAIT_PIPE ||
-					  step->kind == WAIT_DEVICE)) {
-			waiting.reading_ns += cost->ns;
-		} else {
-			waiting.active_ns += cost->ns;
-			waiting.others_ns += step->link ? cost->ns : 0;
-		}
+		*sum += cost->ns;
+		if (sum == &waiting.active_ns && cost->step.link)
+			waiting.others_ns += cost->ns;
 	}
 	return waiting;
 }
@@ -229,10 +244,10 @@ bool path_misses_the_work(const Profile *profile, Path *main_path)
 	/* It has left the work to others, as the parent of a daemon does. */
 	if (main_path->elapsed_ns < span_ns(profile) / 2)
 		return true;
-	if (waiting.active_ns >= half_ns)
-		return false;
 	if (waiting.listening_ns > half_ns && idle_listening_ns(profile, main_path) > half_ns)
 		return true;
+	if (waiting.active_ns > main_path->elapsed_ns / ACTIVE_DIVISOR)
+		return false;
 
 	uint64_t work_ns = others_work_ns(profile);
 	uint64_t off_path_ns = work_ns - MIN(work_ns, waiting.others_ns);

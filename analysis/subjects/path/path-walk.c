@@ -25,6 +25,7 @@ typedef struct Level {
 	int64_t to_ns;
 	const Stack *last_stack; /* Its stack at @to_ns, or NULL. */
 	bool is_hold;
+	Slice last_slice; /* See is_after_last_wait(). It has no length until it is needed. */
 } Level;
 
 /* A slice that is being replaced. */
@@ -36,7 +37,7 @@ typedef struct {
 	bool is_after_hold;
 } Wait;
 
-static void follow(const Level *level);
+static void follow(Level *level);
 
 unsigned path_step_hash(const void *pointer)
 {
@@ -247,7 +248,9 @@ static void follow_waker(const Wait *wait)
 	for (; waker && walker->at_ns < to_ns; waker = waker->after_exec) {
 		Level level = level_in(wait, waker, link, to_ns);
 
-		level.last_stack = to_ns == slice->woken_ns ? slice->waker_stack : NULL;
+		if (to_ns == slice->woken_ns &&
+		    wait_kind_of(slice->kind)->ended_by != ENDED_BY_EXIT)
+			level.last_stack = slice->waker_stack;
 		follow(&level);
 	}
 }
@@ -274,24 +277,41 @@ static void replace_wait(const Level *level, const Slice *slice)
 	stay(&wait, slice->to_ns, true);
 }
 
-/*
- * A sample from outside a hold says nothing about the code inside it. And the time just before a
- * thread wakes another is ended by that, rather than by its own next wait.
- */
-static bool prefers_last_stack(const Level *level, const Slice *slice)
+static void copy_slice(const Slice *slice, void *copy)
 {
-	bool is_sampled_inside = slice->flags & SLICE_SAMPLED &&
-				 slice->sampled_ns >= level->from_ns &&
-				 slice->sampled_ns <= level->to_ns;
+	*(Slice *)copy = *slice;
+}
 
-	if (!level->last_stack || slice->state == STATE_BLOCKED || slice->flags & SLICE_IN_WAIT)
+/* A slice without a sample has the stack of the next wait, and so have all others before that. */
+static bool is_after_last_wait(Level *level, const Slice *slice)
+{
+	Slice *last = &level->last_slice;
+
+	if (slice->to_ns == level->to_ns)
+		return true;
+	if (last->to_ns == last->from_ns)
+		activity_visit(level->walker->order->profile, level->thread, level->to_ns - 1,
+			       level->to_ns, copy_slice, last);
+	return last->flags & SLICE_NEXT_STACK && last->stack == slice->stack;
+}
+
+/*
+ * A sample from outside a hold says nothing about the code inside it. And time without a sample
+ * may be ended by the unlock or the wake-up, before the thread's own next wait.
+ */
+static bool ends_at_last_stack(Level *level, const Slice *slice)
+{
+	if (!level->last_stack || slice->flags & SLICE_IN_WAIT)
 		return false;
-	return level->is_hold ? !is_sampled_inside : !(slice->flags & SLICE_SAMPLED);
+	if (slice->flags & SLICE_SAMPLED)
+		return level->is_hold &&
+		       (slice->sampled_ns < level->from_ns || slice->sampled_ns > level->to_ns);
+	return is_after_last_wait(level, slice);
 }
 
 static void on_slice(const Slice *slice, void *data)
 {
-	const Level *level = data;
+	Level *level = data;
 	Walker *walker = level->walker;
 	PathWalk *order = walker->order;
 	PathStep step = step_of(level, slice);
@@ -315,19 +335,21 @@ static void on_slice(const Slice *slice, void *data)
 		replace_wait(level, slice);
 		return;
 	}
-	if (prefers_last_stack(level, slice)) {
+	if (ends_at_last_stack(level, slice)) {
 		step.stack = level->last_stack;
 		step.flags = SLICE_NEXT_STACK;
+	} else if (!step.stack && slice->flags & SLICE_NEXT_STACK) {
+		step.stack = level->thread->routine;
 	}
 	advance(walker, level->thread, step, slice->to_ns);
 }
 
 /* It stops early if the thread does. */
-static void follow(const Level *level)
+static void follow(Level *level)
 {
 	if (level->from_ns < level->to_ns)
 		activity_visit(level->walker->order->profile, level->thread, level->from_ns,
-			       level->to_ns, on_slice, (void *)level);
+			       level->to_ns, on_slice, level);
 }
 
 void path_walk(PathWalk *walk, const ThreadLife *thread, bool through_exec)

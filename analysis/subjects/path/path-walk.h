@@ -13,7 +13,7 @@
 #define PATH_DEPTH_MAX 64
 
 /* Once a path has this many links, a new chain keeps only its first link and its last. */
-#define PATH_LINKS_MAX 10000
+#define PATH_LINKS_MAX 1000
 
 typedef void ThreadSliceVisitor(const ThreadLife *thread, const Slice *slice, void *data);
 

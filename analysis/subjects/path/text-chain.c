@@ -69,8 +69,11 @@ GPtrArray *path_entry_chains(const PathEntry *entry)
 char *path_describe_step(const PathStep *step)
 {
 	const char *kind = wait_kind_of(step->kind)->name;
-	g_autofree char *wait =
-		g_strjoin(" ", kind, step->object ? step->object->name : NULL, NULL);
+	const char *object = step->object ? step->object->name : NULL;
+	/* Some objects are named after their kind, as in "mutex initialized in main". */
+	g_autofree char *wait = object && g_str_has_prefix(object, kind)
+					? g_strdup(object)
+					: g_strjoin(" ", kind, object, NULL);
 
 	if (step->is_wakeup)
 		return g_strconcat("wake-up from ", wait, NULL);
@@ -79,4 +82,14 @@ char *path_describe_step(const PathStep *step)
 	if (step->state == STATE_RUNNING && step->kind != LOCK_KINDS)
 		return g_strconcat("running in ", wait, NULL);
 	return g_strdup(thread_state_name(step->state));
+}
+
+void path_append_function(const PathStep *step, GString *text)
+{
+	const Frame *own = step->stack->frames[stack_first_own(step->stack)];
+
+	if (!own->binary && step->stack->depth == 1 && step->flags & SLICE_NEXT_STACK)
+		return;
+	g_string_append(text, step->flags & SLICE_NEXT_STACK ? " up to " : " in ");
+	frame_append_short_name(own, text);
 }

@@ -32,30 +32,51 @@ static bool is_listed(const TextWriter *out, unsigned index, unsigned usual, uin
 	       (!index || out->options->top || ns >= whole_ns / IMMATERIAL_DIVISOR);
 }
 
-static void append_part(GString *text, const char *name, uint64_t ns, uint64_t whole_ns)
-{
-	g_autofree char *time = format_duration(ns);
-	g_autofree char *share = format_percent(ns, whole_ns);
+/* The parts are running, runnable, each group of waits, and unexplained. */
+#define PARTS (STATES - 1 + WAIT_GROUPS)
 
-	if (ns)
-		g_string_append_printf(text, "   %s %s (%s)", name, time, share);
+static uint64_t part_of(const PathSplit *split, unsigned part, const char **name)
+{
+	if (part >= STATE_BLOCKED && part < STATE_BLOCKED + WAIT_GROUPS) {
+		*name = wait_group_name(part - STATE_BLOCKED);
+		return split->blocked_ns[part - STATE_BLOCKED];
+	}
+
+	ThreadState state = part < STATE_BLOCKED ? part : STATE_UNEXPLAINED;
+
+	*name = thread_state_name(state);
+	return split->state_ns[state];
 }
 
-static void print_split(const TextWriter *out, const char *title, const PathSplit *split,
-			uint64_t whole_ns)
+static void add_split(TextTable *table, const char *title, const PathSplit *split)
 {
-	g_autoptr(GString) text = g_string_new(title);
+	char *cells[1 + PARTS] = { g_strdup(title) };
+	const char *name;
 
-	for (ThreadState state = 0; state < STATES; state++) {
-		if (state != STATE_BLOCKED)
-			append_part(text, thread_state_name(state), split->state_ns[state],
-				    whole_ns);
-		for (enum wait_group group = 0; state == STATE_BLOCKED && group < WAIT_GROUPS;
-		     group++)
-			append_part(text, wait_group_name(group), split->blocked_ns[group],
-				    whole_ns);
+	for (unsigned part = 0; part < PARTS; part++) {
+		uint64_t ns = part_of(split, part, &name);
+
+		cells[1 + part] = ns ? format_duration(ns) : g_strdup("-");
 	}
-	text_fields(out, STYLE_DIM, STYLE_PLAIN, text->str);
+	text_table_add(table, cells, G_N_ELEMENTS(cells));
+}
+
+static void print_splits(const TextWriter *out, const Path *path)
+{
+	const char *headings[1 + PARTS] = { "TIME" };
+	const char *name;
+
+	for (unsigned part = 0; part < PARTS; part++) {
+		if (part_of(&path->own, part, &name) || part_of(&path->parts, part, &name))
+			headings[1 + part] = name;
+	}
+
+	TextTable *table = text_table_new(out, headings, G_N_ELEMENTS(headings));
+
+	add_split(table, "its own", &path->own);
+	if (path->links->len)
+		add_split(table, "waits replaced", &path->parts);
+	text_table_print(table);
 }
 
 static void print_summary(const TextWriter *out, const Path *path)
@@ -68,12 +89,7 @@ static void print_summary(const TextWriter *out, const Path *path)
 		     : path->scope == PATH_OF_THREADS ? "thread "
 						      : "",
 		     path->label, time, path->thread_count > 1 ? threads : "");
-	if (!path->links->len) {
-		print_split(out, "which is", &path->parts, path->elapsed_ns);
-		return;
-	}
-	print_split(out, "its own time", &path->own, path->elapsed_ns);
-	print_split(out, "with each wait replaced", &path->parts, path->elapsed_ns);
+	print_splits(out, path);
 }
 
 typedef char *Describer(const TextWriter *out, const Path *path, const PathCost *cost);
@@ -159,10 +175,8 @@ static char *describe_entry(const PathEntry *entry)
 
 	if (has_others)
 		g_string_append(text, " and others");
-	if (step.state == STATE_RUNNING && step.kind == LOCK_KINDS &&
-	    !(step.flags & SLICE_NEXT_STACK))
-		frame_append_short_name(step.stack->frames[stack_first_own(step.stack)],
-					g_string_append(text, " in "));
+	if (step.state == STATE_RUNNING && step.kind == LOCK_KINDS)
+		path_append_function(&step, text);
 	return g_string_free(text, false);
 }
 

@@ -1,0 +1,299 @@
+/*
+ * Programs whose critical path is known. The slow work is mostly a sleep, which takes at least its
+ * time on any machine. Every function that a test names has a frame of its own.
+ */
+#define _GNU_SOURCE
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <sys/mman.h>
+
+#include "burn.h"
+#include "cases.h"
+
+#define SLOW_MS 300
+
+static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t inner = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t loud = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool stopping;
+static atomic_int holding;
+
+#define SLEEP(ms) CHECK(usleep((ms)*1000) == 0)
+
+static void await_holders(int count)
+{
+	while (holding < count)
+		usleep(200);
+}
+
+static NOINLINE void *chatter(void *unused)
+{
+	name_thread("chatter");
+	while (!stopping) {
+		CHECK(pthread_mutex_lock(&loud) == 0);
+		SLEEP(2);
+		CHECK(pthread_mutex_unlock(&loud) == 0);
+	}
+	return unused;
+}
+
+static NOINLINE void *compact(void *lock)
+{
+	name_thread("compactor");
+	CHECK(pthread_mutex_lock(lock) == 0);
+	holding++;
+	await_sleepers((pthread_mutex_t *)lock, 1);
+	SLEEP(SLOW_MS); /* compacts */
+	CHECK(pthread_mutex_unlock(lock) == 0);
+	return NULL;
+}
+
+static NOINLINE void *enter_gate(void *unused)
+{
+	name_thread("worker");
+	CHECK(pthread_mutex_lock(&gate) == 0);
+	CHECK(pthread_mutex_unlock(&gate) == 0);
+	return unused;
+}
+
+/* Threads that main does not wait for do most of the waiting. */
+static void loud_lock(void)
+{
+	pthread_t chatters[4];
+
+	for (size_t i = 0; i < LENGTH(chatters); i++)
+		chatters[i] = start(chatter, NULL);
+
+	pthread_t holder = start(compact, &gate);
+
+	await_holders(1);
+	join(start(enter_gate, NULL));
+	stopping = true;
+	join(holder);
+	for (size_t i = 0; i < LENGTH(chatters); i++)
+		join(chatters[i]);
+}
+
+static NOINLINE void *take_both(void *unused)
+{
+	CHECK(pthread_mutex_lock(&gate) == 0);
+	holding++;
+	await_sleepers(&gate, 1);
+	CHECK(pthread_mutex_lock(&inner) == 0);
+	CHECK(pthread_mutex_unlock(&inner) == 0);
+	CHECK(pthread_mutex_unlock(&gate) == 0);
+	return unused;
+}
+
+static void nested_locks(void)
+{
+	pthread_t last = start(compact, &inner);
+	pthread_t middle = start(take_both, NULL);
+
+	await_holders(2);
+	enter_gate(NULL);
+	join(middle);
+	join(last);
+}
+
+#define ITEMS 15
+
+struct queue {
+	pthread_mutex_t lock;
+	pthread_cond_t filled;
+	int count;
+};
+
+static struct queue raw = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0 };
+static struct queue parsed = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0 };
+
+static NOINLINE void push(struct queue *queue)
+{
+	CHECK(pthread_mutex_lock(&queue->lock) == 0);
+	queue->count++;
+	CHECK(pthread_mutex_unlock(&queue->lock) == 0);
+	CHECK(pthread_cond_signal(&queue->filled) == 0);
+}
+
+static NOINLINE void pop(struct queue *queue)
+{
+	CHECK(pthread_mutex_lock(&queue->lock) == 0);
+	while (!queue->count)
+		CHECK(pthread_cond_wait(&queue->filled, &queue->lock) == 0);
+	queue->count--;
+	CHECK(pthread_mutex_unlock(&queue->lock) == 0);
+}
+
+static NOINLINE void *load(void *unused)
+{
+	name_thread("loader");
+	for (int i = 0; i < ITEMS; i++) {
+		SLEEP(2);
+		push(&raw);
+	}
+	return unused;
+}
+
+static NOINLINE void *parse(void *unused)
+{
+	name_thread("parser");
+	for (int i = 0; i < ITEMS; i++) {
+		pop(&raw);
+		BURN(SLOW_MS / ITEMS);
+		push(&parsed);
+	}
+	return unused;
+}
+
+static NOINLINE void *store(void *unused)
+{
+	name_thread("storer");
+	for (int i = 0; i < ITEMS; i++)
+		pop(&parsed);
+	return unused;
+}
+
+static void pipeline(void)
+{
+	pthread_t stages[] = { start(store, NULL), start(parse, NULL), start(load, NULL) };
+
+	for (size_t i = 0; i < LENGTH(stages); i++)
+		join(stages[i]);
+}
+
+#define ROUNDS 5
+
+static pthread_barrier_t step;
+
+static NOINLINE void *keep_pace(void *unused)
+{
+	name_thread("quick");
+	for (int i = 0; i < ROUNDS; i++)
+		pthread_barrier_wait(&step);
+	return unused;
+}
+
+static NOINLINE void *straggle(void *unused)
+{
+	name_thread("straggler");
+	for (int i = 0; i < ROUNDS; i++) {
+		SLEEP(SLOW_MS / ROUNDS);
+		pthread_barrier_wait(&step);
+	}
+	return unused;
+}
+
+static void barrier(void)
+{
+	CHECK(pthread_barrier_init(&step, NULL, 3) == 0);
+
+	pthread_t threads[] = { start(keep_pace, NULL), start(keep_pace, NULL),
+				start(straggle, NULL) };
+
+	for (size_t i = 0; i < LENGTH(threads); i++)
+		join(threads[i]);
+}
+
+static NOINLINE void *tick(void *unused)
+{
+	name_thread("ticker");
+	while (!stopping)
+		SLEEP(1);
+	SLEEP(1);
+	return unused;
+}
+
+static NOINLINE void compute(void)
+{
+	BURN(SLOW_MS);
+}
+
+static void last_join(void)
+{
+	pthread_t ticker = start(tick, NULL);
+
+	compute();
+	stopping = true;
+	join(ticker);
+}
+
+static NOINLINE void produce(int output)
+{
+	SLEEP(SLOW_MS);
+	CHECK(write(output, "", 1) == 1);
+}
+
+/* The child holds a shared lock that main wants, and then is slow to write to a pipe. */
+static void two_processes(void)
+{
+	pthread_mutex_t *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE,
+				       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	pthread_mutexattr_t attributes;
+	int ends[2];
+	char byte;
+
+	CHECK(pthread_mutexattr_init(&attributes) == 0);
+	CHECK(pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED) == 0);
+	CHECK(pthread_mutex_init(shared, &attributes) == 0 && pipe(ends) == 0);
+
+	pid_t child = fork();
+
+	if (child == 0) {
+		CHECK(pthread_mutex_lock(shared) == 0 && write(ends[1], "", 1) == 1);
+		await_sleepers_in(getppid(), shared, sizeof *shared, 1);
+		SLEEP(SLOW_MS); /* holds the shared lock */
+		CHECK(pthread_mutex_unlock(shared) == 0);
+		produce(ends[1]);
+		_exit(0);
+	}
+	CHECK(read(ends[0], &byte, 1) == 1 && pthread_mutex_lock(shared) == 0);
+	CHECK(read(ends[0], &byte, 1) == 1);
+	reap(child);
+}
+
+static NOINLINE void handle(void)
+{
+	CHECK(pthread_mutex_lock(&gate) == 0);
+	SLEEP(10); /* serves */
+	CHECK(pthread_mutex_unlock(&gate) == 0);
+}
+
+static NOINLINE void *serve(void *unused)
+{
+	name_thread("server");
+	while (!stopping) {
+		SLEEP(1);
+		handle();
+	}
+	return unused;
+}
+
+/* Main only sleeps, while its workers queue for a lock. */
+static void server(void)
+{
+	pthread_t workers[] = { start(serve, NULL), start(serve, NULL), start(serve, NULL) };
+
+	SLEEP(2 * SLOW_MS);
+	stopping = true;
+	for (size_t i = 0; i < LENGTH(workers); i++)
+		join(workers[i]);
+}
+
+static NOINLINE void slow_job(void)
+{
+	SLEEP(2 * SLOW_MS);
+}
+
+static NOINLINE void quick_job(void)
+{
+	SLEEP(20);
+}
+
+int main(int argc, char **argv)
+{
+	const struct test_case cases[] = { CASE(loud_lock), CASE(nested_locks), CASE(pipeline),
+					   CASE(barrier),   CASE(last_join),    CASE(two_processes),
+					   CASE(server),    CASE(slow_job),     CASE(quick_job) };
+
+	return argc > 1 ? run_cases(cases, LENGTH(cases), argv) : 2;
+}
