@@ -5,6 +5,7 @@
 #include "analysis/subjects/cpu/cpu-profile.h"
 #include "analysis/subjects/heap/heap-profile.h"
 #include "analysis/subjects/locks/lock-profile.h"
+#include "analysis/subjects/path/path-profile.h"
 #include "analysis/subjects/threads/threads-profile.h"
 #include "analysis/timeline/timeline.h"
 #include "analysis/waits/contention.h"
@@ -17,8 +18,8 @@
  * others add to it.
  */
 const Subject *const all_subjects[] = {
-	&contention_subject, &lock_subject,    &activity_subject, &heap_subject, &calls_subject,
-	&cpu_subject,        &threads_subject, &timeline_subject, NULL,
+	&contention_subject, &lock_subject,    &activity_subject, &heap_subject,     &calls_subject,
+	&cpu_subject,        &threads_subject, &path_subject,     &timeline_subject, NULL,
 };
 
 G_STATIC_ASSERT(G_N_ELEMENTS(all_subjects) <= SUBJECTS_MAX);
