@@ -360,10 +360,8 @@ static unsigned pick(unsigned count)
 }
 
 /* Nothing in it agrees with anything else, as in a badly damaged trace. */
-static void make_random_world(int64_t length_ms, unsigned functions)
+static void make_random_world(int64_t length_ms, unsigned threads, unsigned functions)
 {
-	const unsigned threads = 12;
-
 	start_world();
 	for (unsigned i = 0; i < threads; i++)
 		add_thread("thread", i * pick(4))->life.creator =
@@ -392,7 +390,7 @@ static void make_random_world(int64_t length_ms, unsigned functions)
 static void test_random_worlds(void)
 {
 	for (int round = 0; round < 200; round++) {
-		make_random_world(300, 3);
+		make_random_world(300, 12, 3);
 		path_free(build());
 	}
 }
@@ -403,7 +401,7 @@ static void test_linear_and_bounded(void)
 	unsigned rows[2];
 
 	for (int is_long = 0; is_long < 2; is_long++) {
-		make_random_world(is_long ? 500000 : 50000, 2);
+		make_random_world(is_long ? 200000 : 20000, 3, 1);
 		world.work = 0;
 
 		g_autoptr(Path) path = build();
@@ -415,6 +413,20 @@ static void test_linear_and_bounded(void)
 		       work[0], work[1], rows[0], rows[1]);
 	g_assert_cmpuint(work[1], <=, 11 * work[0]);
 	g_assert_cmpuint(rows[1], <=, rows[0] * 3 / 2);
+}
+
+/* Many threads and stacks make more chains the longer they run, until the limit applies. */
+static void test_many_chains(void)
+{
+	const unsigned functions = 3;
+	const unsigned kinds_of_link = (LOCKS + 1) * functions + 1;
+
+	make_random_world(200000, 12, functions);
+
+	g_autoptr(Path) path = build();
+
+	g_assert_cmpuint(path->links->len, >, PATH_LINKS_MAX);
+	g_assert_cmpuint(path->links->len, <=, PATH_LINKS_MAX + 2 * kinds_of_link * kinds_of_link);
 }
 
 int main(int argc, char **argv)
@@ -430,5 +442,6 @@ int main(int argc, char **argv)
 	g_test_add_func("/path/a-long-chain-is-cut", test_long_chain);
 	g_test_add_func("/path/any-threads-add-up", test_random_worlds);
 	g_test_add_func("/path/work-is-linear-and-memory-bounded", test_linear_and_bounded);
+	g_test_add_func("/path/the-number-of-chains-is-limited", test_many_chains);
 	return g_test_run();
 }
