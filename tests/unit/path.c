@@ -421,7 +421,7 @@ static void test_many_chains(void)
 	const unsigned functions = 3;
 	const unsigned kinds_of_link = (LOCKS + 1) * functions + 1;
 
-	make_random_world(200000, 12, functions);
+	make_random_world(600000, 12, functions);
 
 	g_autoptr(Path) path = build();
 
