@@ -97,12 +97,14 @@ name_of() {
 
 @test "each host's totals are those of its own report" {
 	use_reprepare_hostput
-	for metric in lock-wait lock-blame alloc-count alloc-bytes peak-bytes live-bytes call-count call-time cpu; do
+	for metric in $(weft export --help | sed -n '/^Metrics:/,/^$/s/^  \([a-z-]*\) .*/\1/p'); do
 		alone=$(weft export --format=folded --metric=$metric --host db | awk '{ sum += $NF } END { printf "%.0f", sum }')
 		echo "$metric $alone"
 	done >expected
 	report '.hosts[0].totals | to_entries[] | "\(.key) \(.value)"' >actual
 	diff <(sort expected) <(sort actual)
+	assert_report '[.thread_time.pools[] | select(.host == "db").wall_ns] | add > 0'
+	assert_equal "$(weft report --json --host db | jq -c '[.thread_time.pools[].host] | unique')" '["db"]'
 }
 
 @test "the text has a table of hosts, and each lock's share of them" {

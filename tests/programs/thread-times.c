@@ -39,7 +39,7 @@ static long now_ns(void)
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t has_job = PTHREAD_COND_INITIALIZER, row_is_free = PTHREAD_COND_INITIALIZER;
 static int jobs;
-static bool is_closed, row_is_taken;
+static bool is_endless, is_closed, row_is_taken;
 static atomic_int served;
 static atomic_long row_ns, flush_ns, request_ns;
 
@@ -97,13 +97,14 @@ static NOINLINE void serve(void)
 /* Sends each worker a request at once, and then leaves them without work for much longer. */
 static NOINLINE void send_requests(void)
 {
-	for (int burst = 1; burst <= BURSTS; burst++) {
+	for (int burst = 1; is_endless ? access("stop", F_OK) != 0 : burst <= BURSTS; burst++) {
 		pthread_mutex_lock(&mutex);
 		jobs += WORKERS;
 		pthread_cond_broadcast(&has_job);
 		pthread_mutex_unlock(&mutex);
 		for (int left = 15; left; left -= served == burst * WORKERS)
 			sleep_ms(10);
+		touch("served");
 	}
 	pthread_mutex_lock(&mutex);
 	is_closed = true;
@@ -129,6 +130,13 @@ static void server(void)
 	for (int i = 0; i <= WORKERS; i++)
 		join(threads[i]);
 	printf("row %ld\nflush %ld\nrequest %ld\n", row_ns, flush_ns, request_ns);
+}
+
+/* Serves until there is a file "stop". */
+static void endless_server(void)
+{
+	is_endless = true;
+	server();
 }
 
 static NOINLINE void compute(void)
@@ -277,8 +285,9 @@ static void real_time(void)
 
 int main(int argc, char **argv)
 {
-	const struct test_case cases[] = { CASE(server), CASE(event_loop), CASE(one_read),
-					   CASE(loops),  CASE(pipeline),   CASE(real_time) };
+	const struct test_case cases[] = { CASE(server),   CASE(endless_server), CASE(event_loop),
+					   CASE(one_read), CASE(loops),          CASE(pipeline),
+					   CASE(real_time) };
 
 	CHECK(argc > 1);
 	return run_cases(cases, LENGTH(cases), argv);
