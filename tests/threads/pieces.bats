@@ -45,11 +45,11 @@ await_burst() {
 	in_background weft top -d 300ms >frames
 
 	wait_until grep -Eq 'condition row_is_free +await_row ' frames
+	wait_until grep -Eq 'blocked/s +waits/s +THREADS +[0-9.]+ running, .* [2-6]\.[0-9] idle' frames
 	snapshot=$(weft snapshot)
 	touch stop
 	assert_exits "$recorder" 0
 
-	assert grep -Eq 'blocked/s +waits/s +THREADS +[0-9.]+ running, .* [1-6]\.[0-9] idle' frames
 	assert_times "$ROW_LOCK_LEADS" -i "$snapshot"
 }
 

@@ -10,7 +10,7 @@
 struct place {
 	const Stack *stack;
 	uint64_t kind;
-	size_t depth; /* It counts only the program's own frames. */
+	size_t depth; /* It counts only the program's own frames, and is 0 if it is unknown. */
 	const WaitObject *object;
 	uint64_t ns;
 	unsigned last_in;       /* The threads whose last wait it was. */
@@ -65,7 +65,7 @@ static void add_place(GHashTable *places, const Survey *survey, const ThreadLife
 	struct place key = { .stack = added->stack, .kind = added->kind };
 	struct place *place = set_get(struct place, places, &key);
 
-	place->depth = count_own_frames(added->stack);
+	place->depth = stack_reaches_start(added->stack) ? count_own_frames(added->stack) : 0;
 	place->ns += added->ns;
 	place->last_in += added->is_last;
 	place->unfinished_in += added->is_unfinished;
@@ -109,6 +109,33 @@ static bool follows_loop(const struct place *place, const struct place *outermos
 	       wait_kind_of(place->kind)->group == WAIT_GROUP_THREADS;
 }
 
+/* The whole stack may also have libc's frames, inside that of the call. */
+static bool is_on_line(const Stack *whole, const Stack *part)
+{
+	for (size_t i = 0; i <= stack_first_own(whole); i++) {
+		if (whole->frames[i] == part->frames[0])
+			return true;
+	}
+	return false;
+}
+
+/* A wait whose callers are unknown is taken for the likeliest of those on the same line. */
+static void judge_without_depth(struct place *place, GHashTable *places)
+{
+	const struct place *likeliest = NULL;
+
+	for_each_key(const struct place *, other, places) {
+		if (other->depth && other->kind == place->kind && other->object == place->object &&
+		    is_on_line(other->stack, place->stack) &&
+		    (!likeliest || other->ns > likeliest->ns))
+			likeliest = other;
+	}
+	if (likeliest)
+		place->idle = likeliest->idle;
+	else if (place->is_parked || place->unfinished_in > 1)
+		place->idle = place->unfinished_in ? IDLE_ALWAYS : IDLE_IN_SERVER;
+}
+
 IdlePlaces *idle_places_new(const Survey *survey, const GPtrArray *threads)
 {
 	GHashTable *places = g_hash_table_new_full(pair_hash, pair_equal, g_free, NULL);
@@ -120,18 +147,22 @@ IdlePlaces *idle_places_new(const Survey *survey, const GPtrArray *threads)
 			add_place(places, survey, thread->life, place);
 	}
 	for_each_key(const struct place *, place, places) {
-		if (!place->is_excluded && recurs(place) &&
+		if (!place->is_excluded && place->depth && recurs(place) &&
 		    (!outermost || is_further_out(place, outermost)))
 			outermost = place;
 	}
 	for_each_key(struct place *, place, places) {
-		if (place->is_excluded)
+		if (place->is_excluded || !place->depth)
 			continue;
 		if (outermost &&
 		    (is_same_point(place, outermost) || follows_loop(place, outermost)))
 			place->idle = IDLE_ALWAYS;
 		else if (place->is_parked && (!outermost || place->depth <= outermost->depth))
 			place->idle = IDLE_IN_SERVER;
+	}
+	for_each_key(struct place *, place, places) {
+		if (!place->is_excluded && !place->depth)
+			judge_without_depth(place, places);
 	}
 	*result = (IdlePlaces){ places,
 				outermost && outermost->repeats && outermost->kind != WAIT_SLEEP };

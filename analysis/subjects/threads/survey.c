@@ -37,12 +37,19 @@ struct stack_time {
 struct pass {
 	Survey *survey;
 	const ThreadLife *thread;
-	GHashTable *stacks; /* Of struct stack_time. */
+	GHashTable *blocked; /* Of struct stack_time, as is the next. */
+	GHashTable *others;
 	GHashTable *places;
 	WaitPlace *last;
 	int64_t wait_from_ns; /* These two bound the last wait, which may have several slices. */
 	int64_t wait_to_ns;
 };
+
+/* Returns a set that owns its members, which are told apart by the pointer that they begin with. */
+static GHashTable *pointer_set_new(void)
+{
+	return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+}
 
 static struct site site_key(const Stack *stack, const WaitObject *object)
 {
@@ -68,7 +75,7 @@ static void count_turn(struct pass *pass, const Slice *slice)
 	struct site *site = set_get(struct site, pass->survey->sites, &key);
 
 	if (!site->parties)
-		site->parties = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+		site->parties = pointer_set_new();
 	get_party(site, pass->thread)->waits++;
 	if (slice->waker && slice->waker != pass->thread)
 		get_party(site, slice->waker)->wakes++;
@@ -94,19 +101,26 @@ static void add_wait(struct pass *pass, const Slice *slice)
 	pass->wait_to_ns = slice->to_ns;
 }
 
+/* Whether it shows which of the program's functions the thread was started for. */
+static bool shows_role(const Stack *stack)
+{
+	const Frame *own = stack->frames[stack_first_own(stack)];
+
+	return stack_reaches_start(stack) && !own->is_system && own->binary;
+}
+
 static void add_slice(const Slice *slice, void *data)
 {
 	struct pass *pass = data;
-	const Stack *stack = slice_own_stack(slice);
+	struct stack_time key = { slice_own_stack(slice), 0 };
+	bool is_blocked = slice->state == STATE_BLOCKED;
 
-	/* Only a stack that reaches the start of its thread says how deep the thread was. */
-	if (!stack || stack->truncated || !stack_frame_at_level(stack, 0)->binary)
+	if (!key.stack)
 		return;
-
-	struct stack_time key = { stack, 0 };
-
-	set_get(struct stack_time, pass->stacks, &key)->ns += slice->to_ns - slice->from_ns;
-	if (slice->state == STATE_BLOCKED && !(slice->flags & SLICE_HOLDS_LOCK))
+	if (shows_role(key.stack))
+		set_get(struct stack_time, is_blocked ? pass->blocked : pass->others, &key)->ns +=
+			slice->to_ns - slice->from_ns;
+	if (is_blocked && !(slice->flags & SLICE_HOLDS_LOCK))
 		add_wait(pass, slice);
 }
 
@@ -147,10 +161,10 @@ static void find_steady_frames(ThreadSurvey *thread, GHashTable *stacks)
 
 static ThreadSurvey *survey_thread(Survey *survey, const Profile *profile, const ThreadLife *life)
 {
-	g_autoptr(GHashTable) stacks =
-		g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	g_autoptr(GHashTable) blocked = pointer_set_new();
+	g_autoptr(GHashTable) others = pointer_set_new();
 	g_autoptr(GHashTable) places = g_hash_table_new_full(pair_hash, pair_equal, g_free, NULL);
-	struct pass pass = { survey, life, stacks, .places = places };
+	struct pass pass = { survey, life, blocked, others, .places = places };
 	ThreadSurvey *thread = g_new0(ThreadSurvey, 1);
 
 	activity_visit(profile, life, life->began_ns, life->ended_ns, add_slice, &pass);
@@ -160,7 +174,8 @@ static ThreadSurvey *survey_thread(Survey *survey, const Profile *profile, const
 	thread->places = g_array_new(false, false, sizeof(WaitPlace));
 	for_each_key(const WaitPlace *, place, places)
 		g_array_append_vals(thread->places, place, 1);
-	find_steady_frames(thread, stacks);
+	/* On a busy machine, one sample in a thread's start-up can stand for much of its time. */
+	find_steady_frames(thread, g_hash_table_size(blocked) ? blocked : others);
 	return thread;
 }
 

@@ -50,6 +50,12 @@ static inline const Stack *slice_own_stack(const Slice *slice)
 	return slice->flags & SLICE_NEXT_STACK ? NULL : slice->stack;
 }
 
+/* A wait that has not ended may have only the frame of its call, and so no known depth. */
+static inline bool stack_reaches_start(const Stack *stack)
+{
+	return !stack->truncated && stack_own_depth(stack) < stack->depth;
+}
+
 /* Returns the frame that is @level calls away from the outermost one. */
 static inline const Frame *stack_frame_at_level(const Stack *stack, size_t level)
 {

@@ -116,10 +116,20 @@ static void print_kinds(const TextWriter *out, const TimeSplit *split)
 		text_hint(out, text->str);
 }
 
+char *pool_title(const Profile *profile, const Pool *pool)
+{
+	const ThreadLife *life = ((const ThreadTime *)pool->threads->pdata[0])->life;
+
+	if (life->is_main && *life->name.name && threads_profile(profile)->processes->len > 1)
+		return g_strdup_printf("main of %s", life->name.name);
+	return g_strdup(pool->name);
+}
+
 void text_print_pool(const TextWriter *out, const Profile *profile, const Pool *pool, unsigned rank)
 {
 	uint64_t wall_ns = pool->split.wall.value, busy_ns = wall_ns - pool->split.idle.value;
 	g_autofree char *wall = format_sampled_time(pool->split.wall);
+	g_autofree char *name = pool_title(profile, pool);
 	g_autoptr(GString) facts = g_string_new(NULL);
 	unsigned shown[2] = { 0 }, hidden = 0;
 	uint64_t hidden_ns = 0;
@@ -131,7 +141,7 @@ void text_print_pool(const TextWriter *out, const Profile *profile, const Pool *
 				((const ThreadTime *)pool->threads->pdata[0])->life->name.tid);
 	if (profile_processes(profile) > 1)
 		g_string_append_printf(facts, " of pid %s", pool->process->label);
-	text_heading(out, STYLE_BOLD, "%-2u %s   %s   %s", rank, pool->name, facts->str, wall);
+	text_heading(out, STYLE_BOLD, "%-2u %s   %s   %s", rank, name, facts->str, wall);
 	print_kinds(out, &pool->split);
 	for_each_item(const StackTime *, row, pool->stacks) {
 		if (shown[row->is_idle] < text_row_limit(out, row->is_idle ? 1 : STACKS_SHOWN) &&

@@ -7,6 +7,9 @@
 void text_print_pool(const TextWriter *out, const Profile *profile, const Pool *pool,
 		     unsigned rank);
 
+/* Returns its name, which for a main thread says whose it is if there are several. */
+char *pool_title(const Profile *profile, const Pool *pool);
+
 /* Returns text like "condition queue.ready" or "fsync /var/db/log". */
 char *stack_time_describe(const StackTime *row);
 

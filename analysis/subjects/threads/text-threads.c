@@ -130,7 +130,8 @@ static void print_pools(const TextWriter *out, const Profile *profile, unsigned 
 
 	for (unsigned i = 0; i < MIN(threads->pools->len, listed); i++) {
 		const Pool *pool = threads->pools->pdata[i];
-		g_autofree char *plain = plain_text(pool->name);
+		g_autofree char *title = pool_title(profile, pool);
+		g_autofree char *plain = plain_text(title);
 		g_autofree char *fitted = plain_fit(plain, POOL_NAME_WIDTH);
 		GString *name = g_string_new(NULL);
 
