@@ -8,6 +8,7 @@
 #include "cli/options/calls-options.h"
 #include "cli/options/console.h"
 #include "cli/options/input.h"
+#include "cli/options/pager.h"
 
 /* Where the descriptions start in the help's list of reports. */
 #define HELP_COLUMN 11
@@ -23,8 +24,7 @@ static char *describe_reports(void)
 			g_string_append_printf(text, "%-*s%s\n", HELP_COLUMN,
 					       i ? "" : (*report)->name, lines[i]);
 	}
-	g_string_append(text,
-			"\nWith none of these: the locks, and the main findings of the rest.");
+	g_string_append(text, "\nWith none of these: what to fix first, on one screen.");
 	return g_string_free(text, false);
 }
 
@@ -44,7 +44,8 @@ static GStrv parse(char **argv, const GOptionEntry *options, GError **error)
 		.more_options = calls_options,
 		.choices = choices,
 		.examples = "  weft report\n"
-			    "  weft report --thread=worker --from=2s --top=3\n"
+			    "  weft report --under=handle_request\n"
+			    "  weft report locks --thread=worker --from=2s --top=3\n"
 			    "  weft report deadlocks -i server.trace\n"
 			    "  weft report --html report.html\n"
 			    "  weft report --json | jq '.locks[0].holders[0].stack[0]'\n",
@@ -69,88 +70,191 @@ static bool choose_report(char **operands, const Report **report, GError **error
 	return input_reject_operands(operands + 1, error);
 }
 
-static bool check_page(const char *path, bool json, char **source_maps, GError **error)
+/* What the options ask for, besides the input. */
+typedef struct {
+	const Report *report; /* It is NULL for the findings. */
+	char *page;
+	char **source_maps;
+	gboolean json;
+	gboolean all;
+	gboolean all_frames;
+	gboolean brief;
+	gboolean no_pager;
+	int top;
+} Request;
+
+static void request_clear(Request *request)
 {
+	g_free(request->page);
+	g_strfreev(request->source_maps);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
+
+static bool check_page(const Request *request, GError **error)
+{
+	const char *path = request->page;
+
 	if (!path)
-		return !source_maps || fail_usage(error, "--source-map goes with --html");
-	if (json)
+		return !request->source_maps || fail_usage(error, "--source-map goes with --html");
+	if (request->json)
 		return fail_usage(error, "choose one of --html and --json");
 	if (calls_options_layout_flag())
 		return fail_usage(error, "%s is not for --html: the page has controls of its own",
 				  calls_options_layout_flag());
 	if (!path[0] || (path[0] == '-' && path[1]))
 		return fail_usage(error, "--html takes a file name, not '%s'", path);
-	return source_path_check_maps(source_maps, error);
+	return source_path_check_maps(request->source_maps, error);
+}
+
+static bool check_request(const Request *request, const Input *input, GError **error)
+{
+	const Report *report = request->report;
+
+	if (request->top < 0)
+		return fail_usage(error, "--top takes a number of rows, not %d", request->top);
+	if (request->brief && report != &deadlock_report)
+		return fail_usage(error, "--brief is for 'weft report deadlocks'");
+	if (request->brief && (request->json || request->page))
+		return fail_usage(error, "--brief is for the text, not for --json or --html");
+	if (input->under && report && !report->honours_under)
+		return fail_usage(
+			error,
+			"'weft report %s' cannot be narrowed to a function; --under goes with "
+			"'weft report' alone, and with 'threads' and 'path'",
+			report->name);
+	return true;
+}
+
+static void add_option(GStrvBuilder *words, const char *name, const char *value)
+{
+	g_autofree char *word = value ? g_strconcat(name, "=", value, NULL) : NULL;
+
+	if (word)
+		g_strv_builder_add(words, word);
+}
+
+static void add_options(GStrvBuilder *words, const char *name, char **values)
+{
+	for (; values && *values; values++)
+		add_option(words, name, *values);
+}
+
+/* Returns the options with which a command in the report reads the same part of the same trace. */
+static GStrv list_input_words(const Input *input)
+{
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+	g_autofree char *pid = input->pid ? g_strdup_printf("%d", input->pid) : NULL;
+
+	for (char **folder = input->folders; folder && *folder; folder++) {
+		g_strv_builder_add(words, "-i");
+		g_strv_builder_add(words, *folder);
+	}
+	add_options(words, "--symbols", input->symbols);
+	add_option(words, "--host", input->host);
+	add_option(words, "--pid", pid);
+	add_option(words, "--thread", input->thread);
+	add_options(words, "--under", input->under);
+	add_option(words, "--from", input->from);
+	add_option(words, "--to", input->to);
+	add_options(words, "--idle", input->idle);
+	add_options(words, "--not-idle", input->not_idle);
+	return g_strv_builder_end(words);
+}
+
+static void print_text(const Request *request, const Profile *profile,
+		       const char *const *input_words, FILE *stream)
+{
+	TextOptions style = console_style();
+
+	style.top = request->top ?: request->all ? G_MAXINT : 0;
+	style.all_frames = request->all_frames;
+	style.input_words = input_words;
+	if (request->brief)
+		export_alarms(profile, &style, stream);
+	else if (request->report || request->all)
+		export_text(profile, request->report, &style, stream);
+	else
+		export_screen(profile, &style, stream);
+}
+
+static void write_page(const Request *request, const Profile *profile, Lanes *lanes, GError **error)
+{
+	HtmlOptions order = { profile,
+			      lanes,
+			      request->report,
+			      request->top,
+			      request->all_frames,
+			      request->source_maps };
+	FILE *stream = console_open_output(request->page, error);
+
+	if (!stream)
+		return;
+	export_html(&order, stream);
+	console_close_output(stream, request->page, error);
+}
+
+static void run(Request *request, Input *input, GError **error)
+{
+	g_auto(Pager) pager = { 0 };
+
+	if (!request->page && !request->json && !request->brief && !request->no_pager)
+		pager_prepare(&pager);
+	if (!input_open(input, NULL, request->page, error))
+		return;
+
+	g_autoptr(Lanes) lanes = request->page ? lanes_new() : NULL;
+
+	input->listener = lanes ? &lanes->listener : NULL;
+
+	g_autoptr(Profile) profile = input_load(input, error);
+	g_auto(GStrv) input_words = list_input_words(input);
+
+	if (profile && request->all_frames && cpu_profile(profile))
+		cpu_profile_rank(profile, true);
+	if (!profile || !calls_options_apply(profile, &request->report, error))
+		return;
+	if (request->page)
+		write_page(request, profile, lanes, error);
+	else if (request->json)
+		export_json(profile, request->top, (const char *const *)input_words, stdout);
+	else
+		print_text(request, profile, (const char *const *)input_words,
+			   pager_stream(&pager));
+	pager_finish(&pager);
+	input_warn_if_empty(profile);
 }
 
 int command_report(char **argv, GError **error)
 {
 	g_auto(Input) input = { 0 };
-	g_autofree char *page = NULL;
-	g_auto(GStrv) source_maps = NULL;
-	gboolean json = false;
-	gboolean all_frames = false;
-	gboolean brief = false;
-	int top = 0;
+	g_auto(Request) request = { 0 };
 	const GOptionEntry options[] = {
 		INPUT_OPTIONS(&input),
-		{ "top", 0, 0, G_OPTION_ARG_INT, &top, "Show this many rows of each kind", "N" },
-		{ "all-frames", 0, 0, G_OPTION_ARG_NONE, &all_frames,
+		INPUT_IDLE_OPTIONS(&input),
+		{ "all", 0, 0, G_OPTION_ARG_NONE, &request.all,
+		  "Show every row; with no subject, also every finding and subject", NULL },
+		{ "top", 0, 0, G_OPTION_ARG_INT, &request.top, "Show this many rows of each kind",
+		  "N" },
+		{ "all-frames", 0, 0, G_OPTION_ARG_NONE, &request.all_frames,
 		  "Also show the frames of libc and of the C++ library", NULL },
-		{ "brief", 0, 0, G_OPTION_ARG_NONE, &brief,
+		{ "brief", 0, 0, G_OPTION_ARG_NONE, &request.brief,
 		  "With deadlocks: print them and nothing else", NULL },
-		{ "json", 0, 0, G_OPTION_ARG_NONE, &json, "Write everything, as JSON", NULL },
-		{ "html", 0, 0, G_OPTION_ARG_FILENAME, &page,
+		{ "no-pager", 0, 0, G_OPTION_ARG_NONE, &request.no_pager,
+		  "Do not use a pager on a terminal", NULL },
+		{ "json", 0, 0, G_OPTION_ARG_NONE, &request.json, "Write everything, as JSON",
+		  NULL },
+		{ "html", 0, 0, G_OPTION_ARG_FILENAME, &request.page,
 		  "Write one page that a browser opens offline", "FILE" },
-		{ "source-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &source_maps,
+		{ "source-map", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.source_maps,
 		  "With --html: sources built under OLD are now under NEW", "OLD=NEW" },
 		G_OPTION_ENTRY_NULL,
 	};
 	g_auto(GStrv) operands = parse(argv, options, error);
-	const Report *report = NULL;
 
-	if (!operands || !check_page(page, json, source_maps, error) ||
-	    !choose_report(operands, &report, error))
-		return 0;
-	if (top < 0)
-		return fail_usage(error, "--top takes a number of rows, not %d", top);
-	if (brief && report != &deadlock_report)
-		return fail_usage(error, "--brief is for 'weft report deadlocks'");
-	if (brief && (json || page))
-		return fail_usage(error, "--brief is for the text, not for --json or --html");
-
-	if (!input_open(&input, NULL, page, error))
-		return 0;
-
-	g_autoptr(Lanes) lanes = page ? lanes_new() : NULL;
-
-	input.listener = lanes ? &lanes->listener : NULL;
-
-	g_autoptr(Profile) profile = input_load(&input, error);
-	HtmlOptions order = { profile, lanes, report, top, all_frames, source_maps };
-	TextOptions style = console_style();
-
-	style.top = top;
-	style.all_frames = all_frames;
-	if (!profile || !calls_options_apply(profile, &report, error))
-		return 0;
-	if (all_frames && cpu_profile(profile))
-		cpu_profile_rank(profile, true);
-
-	if (page) {
-		FILE *stream = console_open_output(page, error);
-
-		if (stream) {
-			export_html(&order, stream);
-			console_close_output(stream, page, error);
-		}
-	} else if (json) {
-		export_json(profile, top, stdout);
-	} else if (brief) {
-		export_alarms(profile, &style, stdout);
-	} else {
-		export_text(profile, report, &style, stdout);
-	}
-	input_warn_if_empty(profile);
+	if (operands && check_page(&request, error) &&
+	    choose_report(operands, &request.report, error) &&
+	    check_request(&request, &input, error))
+		run(&request, &input, error);
 	return 0;
 }

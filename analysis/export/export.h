@@ -4,7 +4,11 @@
 #include "analysis/profile/subject.h"
 #include "analysis/writer/text-writer.h"
 
-/* Writes one report for a person to read, or the overview of all subjects if @report is NULL. */
+/* Writes what to fix first, on one screen. */
+void export_screen(const Profile *profile, const TextOptions *options, FILE *stream);
+
+/* Writes one report for a person to read. If @report is NULL, it writes all findings and subjects.
+ */
 void export_text(const Profile *profile, const Report *report, const TextOptions *options,
 		 FILE *stream);
 
@@ -12,7 +16,8 @@ void export_text(const Profile *profile, const Report *report, const TextOptions
 void export_alarms(const Profile *profile, const TextOptions *options, FILE *stream);
 
 /* Writes everything for a script, or the @top rows of each kind. docs/formats.md describes it. */
-void export_json(const Profile *profile, unsigned top, FILE *stream);
+void export_json(const Profile *profile, unsigned top, const char *const *input_words,
+		 FILE *stream);
 
 /* Writes the lines that a flame graph is drawn from: "outer;...;inner VALUE". */
 void export_folded(const Profile *profile, const Metric *metric, bool all_frames, FILE *stream);

@@ -3,6 +3,7 @@
 #include "analysis/export/json.h"
 
 #include "analysis/export/export.h"
+#include "analysis/findings/findings.h"
 #include "analysis/subjects/subjects.h"
 
 /* Keys are only ever added, so the version changes only if a key has to change its meaning. */
@@ -80,15 +81,17 @@ void export_json_summary(JsonWriter *out, json_object *root)
 		  convert_note);
 }
 
-void export_json(const Profile *profile, unsigned top, FILE *stream)
+void export_json(const Profile *profile, unsigned top, const char *const *input_words, FILE *stream)
 {
 	JsonWriter out = { .profile = profile, .top = top };
 	json_object *root = json_object_new_object();
+	g_autoptr(Findings) findings = findings_new(profile);
 
 	put_number(root, "version", JSON_VERSION);
 	export_json_summary(&out, root);
 	put_list(&out, root, "hosts", profile->hosts, convert_host);
 	put_list(&out, root, "processes", profile->processes, convert_process);
+	findings_write_json(&out, root, findings, input_words);
 	subjects_call(profile, write_json, &out, root);
 	json_print(&out, root, stream);
 }

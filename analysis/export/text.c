@@ -1,15 +1,17 @@
-/* Writes the text report: its first line, its notes, and the subjects' sections in order. */
+/* Writes the text reports: the first line, the notes, and the subjects' sections in order. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "analysis/export/export.h"
+#include "analysis/export/screen.h"
 #include "analysis/trace/folder.h"
 #include "analysis/writer/plain-text.h"
 
 #define COMMAND_WIDTH 48
 #define COMMAND_WIDTH_MIN 16
+#define FIELD_GAP "   "
 
-static void print_summary(const TextWriter *out, const Profile *profile)
+void text_print_summary(const TextWriter *out, const Profile *profile, const char *remark)
 {
 	const char *command = ((const Process *)profile->processes->pdata[0])->command;
 	g_autofree char *duration = format_duration(profile_duration_ns(profile));
@@ -30,15 +32,23 @@ static void print_summary(const TextWriter *out, const Profile *profile)
 	if (threads)
 		g_string_append_printf(facts, "   %" PRIu64 " thread%s", threads,
 				       format_plural(threads));
-	g_string_append_printf(facts, "   trace %s   ", size);
+	g_string_append_printf(facts, "   trace %s", size);
 
-	long room = out->options->width - (long)(facts->len + strlen(state));
+	g_autofree char *end = g_strconcat(state, remark, NULL);
+	long width = out->options->width;
+	long room = width - (long)(facts->len + strlen(FIELD_GAP) + strlen(end));
 	g_autofree char *plain = plain_text(*command ? command : "(unnamed)");
 	g_autofree char *shown = plain_fit(plain, CLAMP(room, COMMAND_WIDTH_MIN, COMMAND_WIDTH));
 
+	if (plain_width(shown) > room) {
+		g_autofree char *line = g_strconcat(shown, facts->str, FIELD_GAP, end, NULL);
+
+		text_fields(out, STYLE_BOLD, STYLE_PLAIN, line);
+		return;
+	}
 	text_print(out, STYLE_BOLD, "%s", shown);
-	text_print(out, STYLE_PLAIN, "%s", facts->str);
-	text_print(out, is_complete ? STYLE_PLAIN : STYLE_ALARM, "%s", state);
+	text_print(out, STYLE_PLAIN, "%s" FIELD_GAP, facts->str);
+	text_print(out, is_complete ? STYLE_PLAIN : STYLE_ALARM, "%s", end);
 	text_end_line(out);
 }
 
@@ -66,22 +76,31 @@ void export_alarms(const Profile *profile, const TextOptions *options, FILE *str
 	subjects_call(profile, write_alarms, &out, profile);
 }
 
+void export_screen(const Profile *profile, const TextOptions *options, FILE *stream)
+{
+	g_autoptr(Findings) findings = findings_new(profile);
+
+	screen_print(&(TextWriter){ stream, options }, profile, findings);
+}
+
 void export_text(const Profile *profile, const Report *report, const TextOptions *options,
 		 FILE *stream)
 {
-	TextOptions own_options = *options;
-	TextWriter out = { stream, &own_options };
+	TextWriter out = { stream, options };
+	g_autoptr(Findings) findings = report ? NULL : findings_new(profile);
 
-	own_options.is_overview = !report;
-	print_summary(&out, profile);
+	text_print_summary(&out, profile, NULL);
 	print_notes(&out, profile, true);
+	if (findings)
+		screen_print_all_findings(&out, findings);
 	if (!report || !report->omits_hosts)
 		text_print_hosts(&out, profile, report);
 	export_alarms(profile, options, stream);
 	if (report)
 		report->write_text(&out, profile);
 	for_each_subject(subject, profile->subjects) {
-		if (!report && subject->reports)
+		if (!report && subject->reports &&
+		    (!profile->selection.under || subject->reports[0]->honours_under))
 			subject->reports[0]->write_text(&out, profile);
 	}
 	print_notes(&out, profile, false);

@@ -42,6 +42,7 @@ typedef struct {
 	const char *option;   /* The option to give it, such as "--lock=log_lock", or NULL. */
 
 	/* What it is about, for a link. Each may be NULL. */
+	const Metric *metric; /* The one whose stacks show it best. */
 	const LockRow *lock;
 	const Deadlock *deadlock;
 	const Inversion *inversion;
@@ -56,13 +57,14 @@ typedef struct {
 typedef struct {
 	const char *title; /* Such as "main" or "9 threads". */
 	uint64_t total_ns; /* The parts add up to it. It is 0 if they overlap, or leave gaps. */
-	GArray *parts;     /* None of them is zero. */
+	GArray *parts;     /* Of TimePart, the largest first. None is zero. */
 } TimeAccount;
 
 typedef struct {
 	GPtrArray *list;     /* Of Finding, in order. */
 	GArray *accounts;    /* Of TimeAccount: that of the path, of all threads, or both. */
-	uint64_t whole_ns;   /* The time of which the first findings' amounts are shares. */
+	Effect main_effect;  /* EFFECT_PATH, or EFFECT_THREADS if the trace has no path. */
+	uint64_t whole_ns;   /* The time of which the amounts with that effect are shares. */
 	const char *ranking; /* A sentence that says why the path does not rank them, or NULL. */
 	GPtrArray *lacks;    /* Sentences on what was not recorded. The notes have the rest. */
 	/* If no disease and no wait was found, this says so as far as weft can know. Else NULL. */
@@ -76,7 +78,14 @@ typedef struct {
 Findings *findings_new(const Profile *profile);
 void findings_free(Findings *findings);
 
+/*
+ * Returns the words of the command that shows more. @input_words are the options that chose the
+ * trace. Any of the three may be NULL.
+ */
+GStrv findings_command(const Report *report, const char *option, const char *const *input_words);
+
 /* Adds "findings", the list, and "overview", which has the other members. */
-void findings_write_json(JsonWriter *out, json_object *root, const Findings *findings);
+void findings_write_json(JsonWriter *out, json_object *root, const Findings *findings,
+			 const char *const *input_words);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Findings, findings_free)

@@ -24,7 +24,7 @@ char *plain_text(const char *text)
 	return g_string_free(plain, FALSE);
 }
 
-static int width_at(const char *at)
+int plain_character_width(const char *at)
 {
 	gunichar character = g_utf8_get_char(at);
 
@@ -36,7 +36,7 @@ long plain_width(const char *plain)
 	long width = 0;
 
 	for (; *plain; plain = g_utf8_next_char(plain))
-		width += width_at(plain);
+		width += plain_character_width(plain);
 	return width;
 }
 
@@ -50,11 +50,12 @@ char *plain_fit(const char *plain, long width)
 	const char *cut = plain;
 	const char *end = plain + strlen(plain);
 
-	for (long half = room / 2; room - width_at(cut) >= half; cut = g_utf8_next_char(cut))
-		room -= width_at(cut);
-	while (width_at(g_utf8_prev_char(end)) <= room) {
+	for (long half = room / 2; room - plain_character_width(cut) >= half;
+	     cut = g_utf8_next_char(cut))
+		room -= plain_character_width(cut);
+	while (plain_character_width(g_utf8_prev_char(end)) <= room) {
 		end = g_utf8_prev_char(end);
-		room -= width_at(end);
+		room -= plain_character_width(end);
 	}
 	return g_strdup_printf("%.*s" DOTS "%s", (int)(cut - plain), plain, end);
 }

@@ -12,5 +12,8 @@ char *plain_text(const char *text);
 /* Returns how many columns of a terminal the text takes. */
 long plain_width(const char *plain);
 
+/* Does the same for the one character at @at. */
+int plain_character_width(const char *at);
+
 /* Copies plain text. If it is wider than @width, three dots replace its middle. */
 char *plain_fit(const char *plain, long width);

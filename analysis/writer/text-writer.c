@@ -15,7 +15,8 @@
 static void write_text(const TextWriter *out, TextStyle style, const char *plain)
 {
 	static const char *const codes[] = {
-		[STYLE_BOLD] = "1", [STYLE_DIM] = "2", [STYLE_ALARM] = "1;31"
+		[STYLE_BOLD] = "1",     [STYLE_DIM] = "2",  [STYLE_ALARM] = "1;31",
+		[STYLE_COMMAND] = "36", [STYLE_BAR] = "33",
 	};
 
 	if (out->options->colour && style != STYLE_PLAIN)
@@ -149,6 +150,42 @@ void text_finish_line(const TextWriter *out, TextStyle style, long column, const
 
 	write_text(out, style, plain);
 	text_end_line(out);
+}
+
+/* Returns the end of the words that fit in @room, or of the characters if not even one word does.
+ */
+static const char *find_line_end(const char *plain, long room)
+{
+	const char *space = NULL;
+	const char *at = plain;
+
+	for (; *at; at = g_utf8_next_char(at)) {
+		if (*at == ' ' && at > plain)
+			space = at;
+		room -= plain_character_width(at);
+		if (room < 0)
+			return space ?: at;
+	}
+	return at;
+}
+
+void text_wrap(const TextWriter *out, TextStyle style, long column, long indent, int lines,
+	       const char *text)
+{
+	g_autofree char *plain = plain_text(text);
+	const char *rest = plain;
+
+	for (; lines > 1; lines--) {
+		const char *end = find_line_end(rest, out->options->width - column);
+
+		if (!*end)
+			break;
+		text_print(out, style, "%.*s", (int)(end - rest), rest);
+		fprintf(out->stream, "\n%*s", (int)indent, "");
+		rest = end + strspn(end, " ");
+		column = indent;
+	}
+	text_finish_line(out, style, column, rest);
 }
 
 static void flow_frames(struct flow *flow, const Stack *stack)

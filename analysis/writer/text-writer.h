@@ -15,6 +15,8 @@ typedef struct {
 	bool is_terminal;
 	bool colour;
 	long width;
+	/* The options that chose the trace and its part, for commands to repeat. It may be NULL. */
+	const char *const *input_words;
 } TextOptions;
 
 typedef struct TextWriter {
@@ -32,7 +34,9 @@ typedef enum {
 	STYLE_PLAIN,
 	STYLE_BOLD,
 	STYLE_DIM,
-	STYLE_ALARM
+	STYLE_ALARM,
+	STYLE_COMMAND,
+	STYLE_BAR
 } TextStyle;
 
 /* Any text from the traced program may be among the arguments. */
@@ -63,6 +67,13 @@ void text_fields(const TextWriter *out, TextStyle first, TextStyle others, const
 
 /* Ends a line that has reached @column with @text, shortened to the room that is left. */
 void text_finish_line(const TextWriter *out, TextStyle style, long column, const char *text);
+
+/*
+ * Ends a line that has reached @column with @text, which goes on at @indent in further lines. If it
+ * would take more than @lines lines in all, its middle is left out.
+ */
+void text_wrap(const TextWriter *out, TextStyle style, long column, long indent, int lines,
+	       const char *text);
 
 /* Writes an empty line and then the heading, which is wrapped as by text_fields(). */
 void text_heading(const TextWriter *out, TextStyle style, const char *format, ...)

@@ -19,7 +19,7 @@ outline() {
 	calls "$@" '.tree | map("\(.depth) \(.function) \(.calls)") | sort | join(", ")'
 }
 
-@test "the report has a list and a tree, and the overview a short list" {
+@test "the report has a list and a tree, and --all has both" {
 	use_jumps
 
 	run -0 weft report calls
@@ -27,9 +27,9 @@ outline() {
 	assert_line --regexp '^[1-6]  skipped +calls.c:[0-9]+ +200 '
 	assert_line --regexp '^      jump +calls.c:[0-9]+ +200 '
 
-	run -0 weft report
+	run -0 weft report --all
 	assert_line --partial 'BY SELF TIME'
-	refute_line --partial TREE
+	assert_line --partial TREE
 
 	run -0 weft report calls --flat --sort=calls --top=2
 	assert_line --regexp '^2  (skipped|jump) '

@@ -111,7 +111,7 @@ assert_stacks_whole() {
 		weft report --json -i weft.trace/snapshots/*-wait-"$number" >report.json
 		jq -e --arg name "stall-$number" '.complete and any(.locks[];
 			.longest_ns > 50e6 and any(.holders[].threads[]?; .name == $name))' report.json ||
-			fail "$(weft report -i weft.trace/snapshots/*-wait-"$number")"
+			fail "$(weft report locks -i weft.trace/snapshots/*-wait-"$number")"
 	done
 }
 
@@ -125,8 +125,8 @@ on_small_disk() {
 	fill() {
 		weft record -o small/trace --heap=exact "$BUSY" steady 2>messages &
 		wait_until grep -q 'nearly full' messages
-		wait_until sh -c 'weft report -i small/trace 2>&1 | grep -q "nearly full"'
-		weft report -i small/trace >early 2>&1
+		wait_until sh -c 'weft report --all -i small/trace 2>&1 | grep -q "nearly full"'
+		weft report --all -i small/trace >early 2>&1
 		kill -0 $!
 		df --output=avail small | tail -n 1 >left
 		touch stop
@@ -147,7 +147,7 @@ on_small_disk() {
 @test "a disk that another program fills for a moment is told of at once, and in the last line" {
 	fill() {
 		weft record -o small/trace "$CONTEND" until=stop 2>messages &
-		wait_until sh -c 'weft report -i small/trace 2>&1 | grep -q the_lock'
+		wait_until sh -c 'weft report --all -i small/trace 2>&1 | grep -q the_lock'
 		cat /dev/zero >small/filler 2>/dev/null || true
 		wait_until grep -q 'nearly full' messages
 		rm small/filler

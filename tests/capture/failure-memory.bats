@@ -46,7 +46,7 @@ largest_stream() {
 	weft record "$PROGRAMS/record/overflow" stacks
 
 	# This reads the text report, because the JSON would list every one of the stacks.
-	run -0 weft report
+	run -0 weft report --all
 	assert_line --index 0 --partial incomplete
 	assert_line --regexp '^1 +the_lock +mutex .* 20000 '
 	assert_line --partial 'stacks dropped because their table was full'
@@ -114,7 +114,7 @@ largest_stream() {
 
 	for size in 4000 700 100 85 40 3; do
 		truncate -s "$size" "$stream"
-		run timeout 60 weft report
+		run timeout 60 weft report --all
 		assert_regex "$status" '^[01]$'
 		assert_output --partial 'the trace is damaged'
 	done

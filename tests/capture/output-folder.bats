@@ -44,7 +44,7 @@ STEPS=$PROGRAMS/steps
 	start_recording "$STEPS" allocate touch=ready until=go
 	wait_until test -e ready
 	says_so() {
-		run weft report
+		run weft report --all
 		assert_output --partial "still being written by 'weft record'"
 		refute_output --regexp 'killed|not CTF|damaged'
 	}

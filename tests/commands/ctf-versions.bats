@@ -78,7 +78,7 @@ use_stored() {
 	build hold-lock
 
 	in_background weft record -- sh -c "'$PROGRAMS/hold-lock'; until [ -e go ]; do sleep 0.1; done"
-	wait_until sh -c 'weft report 2>&1 | grep -q the_lock'
+	wait_until sh -c 'weft report locks 2>&1 | grep -q the_lock'
 	touch go
 	assert_exits "$PID" 0
 

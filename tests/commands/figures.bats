@@ -31,7 +31,7 @@ setup() {
 }
 
 @test "every output marks an estimate with a tilde" {
-	run -0 weft report -i sampled
+	run -0 weft report --all -i sampled
 	assert_output --regexp 'HEAP +~[0-9,]+ \+-[0-9]+% allocations'
 	assert_output --partial 'live at exit ~0 bytes'
 	assert_line --regexp '^CPU +~[0-9]'

@@ -37,7 +37,7 @@ on_terminal() {
 
 # Prints the length of the longest line among those that show stacks.
 widest_stack() {
-	on_terminal "$1" 'NO_COLOR=1 weft report' | grep 'phases\.c:' | wc -L
+	on_terminal "$1" 'NO_COLOR=1 weft report locks' | grep 'phases\.c:' | wc -L
 }
 
 @test "--pid chooses a process" {
@@ -96,7 +96,7 @@ folded_ns() {
 @test "--top keeps the locks that were waited for most" {
 	mapfile -t ranked < <(report '.locks[].name')
 
-	run -0 weft report --top=2
+	run -0 weft report locks --top=2
 
 	assert_output --partial "${ranked[0]}"
 	assert_output --partial "${ranked[1]}"
@@ -114,12 +114,12 @@ folded_ns() {
 @test "library frames are folded so that the user's comes first, unless --all-frames" {
 	cd "$BATS_FILE_TMPDIR/std-locks"
 
-	run -0 weft report
+	run -0 weft report locks
 	assert_line --regexp 'held by +shop::count_cash '
 	assert_line --regexp 'waited in +shop::pay '
 	refute_output --partial __gthread_mutex_lock
 
-	run -0 weft report --all-frames
+	run -0 weft report locks --all-frames
 	assert_line --regexp 'waited in +__gthread_mutex_lock '
 	assert_output --partial std::mutex::lock
 	assert_output --partial shop::pay

@@ -156,7 +156,7 @@ assert_folded() {
 		run weft check --under=main --no-lock-wait
 		assert_output --regexp '^(pass|CANNOT TELL|weft:) '
 		refute_output --partial ' -g'
-		run -0 weft report
+		run -0 weft report --all
 		refute_output --partial ' -g'
 	done
 }

@@ -18,7 +18,7 @@ record_hold_lock() {
 	for compiler in gcc clang; do
 		CC=$compiler record_hold_lock
 
-		run -0 weft report
+		run -0 weft report --all
 
 		assert_line --index 0 --regexp '^\./hold-lock +[0-9.]+ m?s +2 threads +trace [0-9.]+ KiB +nothing lost$'
 		assert_line --regexp '^1 +the_lock +mutex +[0-9.]+ m?s +1 +[0-9.]+ m?s +[0-9.]+ m?s$'
@@ -63,7 +63,7 @@ record_hold_lock() {
 @test "without debug information, frames are symbol+offset, with a hint" {
 	record_hold_lock -g0
 
-	run -0 weft report
+	run -0 weft report --all
 
 	assert_line --regexp 'held by +keep_lock\+0x[0-9a-f]+ < main\+0x'
 	assert_line --regexp "no debug information for $PWD/hold-lock; .* -g"
@@ -112,7 +112,7 @@ record_hold_lock() {
 	strip $'caf\xc3\xa9 \e[2J;x'
 	weft record -- $'./caf\xc3\xa9 \e[2J;x' odd_name
 
-	run -0 weft report
+	run -0 weft report --all
 	refute_output --partial $'\e'
 	assert_output --partial './café \x1b[2J;x odd_name'
 	assert_output --partial '\x1b[31m\x0a�é'
@@ -154,7 +154,7 @@ trace_classic() {
 	trace_classic with_stock 'lttng_ust*'
 
 	assert_report '.locks | map([.name, .waits]) == [["the_lock", 3]] and .[0].wait_ns >= 150e6'
-	run -0 weft report
+	run -0 weft report --all
 	assert_output --partial 'lttng add-context -u -t vpid -t vtid -t ip'
 }
 
@@ -169,7 +169,7 @@ trace_classic() {
 	trace_classic with_stock 'lttng_ust_libc:*'
 
 	assert_report '.locks == null'
-	run -0 weft report
+	run -0 weft report --all
 	assert_line 'LOCKS   not recorded'
 }
 

@@ -130,16 +130,15 @@ assert_spun() {
 	assert_output --partial spin_second
 }
 
-@test "the overview has a few lines on the samples, and none if there are none to have" {
+@test "--all has the samples, and the report says if there are none to have" {
 	sample phases
-	run -0 weft report
+	run -0 weft report --all
 	assert_line --regexp '^CPU +~[0-9]+ ms +[0-9]+ samples'
 	assert_line --regexp '^[12] +spin_first +cpu-cases.c '
-	refute_output --partial "ran in"
 
 	weft record -- true
 	run -0 weft report
-	refute_output --partial CPU
+	refute_line --regexp '^CPU '
 	run -0 weft report cpu
 	assert_line "CPU   not recorded: record with --cpu"
 	assert_report '.cpu == null'

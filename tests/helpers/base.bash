@@ -11,6 +11,7 @@ bats_load_library bats-assert
 # Time limits only end a hang. They are far beyond what a busy machine needs.
 export BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-300}
 export LTTNG_UST_REGISTER_TIMEOUT=30000
+export PAGER=cat
 TESTS=$(dirname "$BATS_TEST_DIRNAME")
 export PROGRAMS=$BATS_FILE_TMPDIR/programs
 
@@ -273,7 +274,7 @@ report() {
 
 # assert_report [JQ-OPTION...] CONDITION
 assert_report() {
-	[[ $(report "$@") == true ]] || fail "$(echo "not true: ${*: -1}" && weft report)"
+	[[ $(report "$@") == true ]] || fail "$(echo "not true: ${*: -1}" && weft report --all --top=10)"
 }
 
 # assert_note CODE [REGEX]: the report has a note with this code, whose message matches.

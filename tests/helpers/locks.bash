@@ -41,5 +41,5 @@ expect() {
 	wanted=$(jq -ncS "$2")
 	actual=$(jq -cS "$JQ_TERMS $1" report.json 2>&1) || true
 	[[ $actual == "$wanted" ]] ||
-		fail "$(printf '%s\nexpected: %s\nactual:   %s\n' "$1" "$wanted" "$actual" && weft report)"
+		fail "$(printf '%s\nexpected: %s\nactual:   %s\n' "$1" "$wanted" "$actual" && weft report locks)"
 }

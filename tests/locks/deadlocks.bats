@@ -66,7 +66,7 @@ expect_chain() {
 
 	expect_chain a b b
 	expect '[(lock("a") | held_by), [lock("b") | threads[].chains[]]]' '[["nest"], []]'
-	run -0 weft report --top=2
+	run -0 weft report locks --top=2
 	assert [ "$(grep -c hold_root <<<"$output")" -ge 2 ]
 }
 

@@ -37,7 +37,7 @@ holder_line() {
 	assert_equal "$(holder_functions)" "drop helpers run_cases main"
 	assert_equal "$(report 'holder.acquired_at[0].label')" \
 		"grab $(location_of lock-cases.c grab)"
-	run -0 weft report
+	run -0 weft report locks
 	assert_line --regexp "locked in +grab $(location_of lock-cases.c grab)"
 }
 
@@ -66,7 +66,7 @@ holder_line() {
 	record_case own_mutex
 
 	assert_report '.locks | map([.waits, .failed_tries]) == [[0, 1]]'
-	run -0 weft report
+	run -0 weft report locks
 	assert_output --partial "no contention"
 }
 

@@ -40,7 +40,7 @@ check_counted() {
 @test "acquisitions are counted and holds timed, by lock and by site" {
 	check_counted by_record_all
 
-	run -0 weft report
+	run -0 weft report locks
 	assert_output --regexp '2,?003'
 	assert_output --partial hold_long
 }

@@ -23,7 +23,7 @@ check_each_kind() {
 @test "a semaphore, a condition and a barrier show who waited and who ended the wait" {
 	check_each_kind by_record
 
-	run -0 weft report
+	run -0 weft report locks
 	assert_output --partial "no contention"
 	assert_line --regexp 'tokens +semaphore'
 }
@@ -73,7 +73,7 @@ check_join() {
 
 	expect '[.locks, .deadlocks]' '[[], []]'
 	expect 'wait("changed") | [.waits, .unfinished_waits, .wait_ns >= 120e6]' '[4, 4, true]'
-	run -0 weft report
+	run -0 weft report locks
 	assert_output --partial "no contention"
 }
 

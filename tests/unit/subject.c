@@ -99,7 +99,7 @@ static void test_exports(void)
 	FILE *stream = open_memstream(&text, &size);
 
 	export_text(profile, NULL, &(TextOptions){ .width = 100 }, stream);
-	export_json(profile, 0, stream);
+	export_json(profile, 0, NULL, stream);
 	export_folded(profile, &retry_metric, false, stream);
 	fclose(stream);
 

@@ -1,0 +1,374 @@
+/* Makes a finding of each lock that matters, and recognizes the usual reasons for the waiting. */
+#include <string.h>
+
+#include "analysis/findings/holding.h"
+#include "analysis/subjects/heap/heap-profile.h"
+#include "analysis/subjects/locks/lock-output.h"
+#include "weft/clock.h"
+
+/* A longer name, or one that a shell would need quoted, is given to --lock by its rank. */
+#define OPTION_NAME_MAX 24
+#define OPTION_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.:"
+
+/*
+ * Shares of the holders' time leave out the time without a CPU, so that a busy machine does not
+ * change the diagnosis.
+ */
+#define BLOCKING_PERCENT_MIN 40
+#define ALLOCATION_PERCENT_MIN 20
+
+/* No allocator is faster than this, with the page faults for the memory that it hands out. */
+#define NS_PER_ALLOCATION 20
+#define BYTES_PER_NS 8
+
+#define CONVOY_THREADS_MIN 3
+#define CONVOY_HANDOFFS_MIN 100
+#define CONVOY_HOLD_MAX_NS (500 * NS_PER_US)
+#define CONVOY_QUEUE_MIN 1.5
+
+/* A few readers slip in while a writer is still on its way to the kernel. */
+#define OVERTAKES_PER_WAIT_MIN 4
+#define OVERTAKES_MIN 10
+
+#define WAKE_UP_PERCENT_SHOWN 20
+
+/* What is known about the lock that a finding is about. */
+typedef struct {
+	const Survey *survey;
+	Finding *finding;
+	const LockRow *row;
+	const Holding *holding;
+	const HolderRow *holder; /* The one to blame, or NULL if none is known. */
+	const WaiterRow *waiter; /* The one to show, or NULL. */
+	Doing doing;             /* What to show of the holder, or DOINGS. */
+} Diagnosis;
+
+static bool in_same_function(const Stack *first, const Stack *second)
+{
+	return own_frame(first) == own_frame(second) ||
+	       frame_same_function(own_frame(first), own_frame(second));
+}
+
+static uint64_t blame_of_function(const LockRow *row, const Stack *stack)
+{
+	uint64_t ns = 0;
+
+	for_each_item(const HolderRow *, holder, row->holders) {
+		if (holder->kind == CAUSE_THREAD && in_same_function(holder->stack, stack))
+			ns += holder->blame_ns;
+	}
+	return ns;
+}
+
+static uint64_t blame_of_kind(const LockRow *row, CauseKind kind)
+{
+	uint64_t ns = 0;
+
+	for_each_item(const HolderRow *, holder, row->holders)
+		ns += holder->kind == kind ? holder->blame_ns : 0;
+	return ns;
+}
+
+/* Returns the holder with that stack if there is one, or else the largest of the worst function. */
+static const HolderRow *find_holder(const LockRow *row, const Stack *wanted)
+{
+	const HolderRow *worst = NULL;
+	uint64_t most_ns = 0;
+
+	for_each_item(const HolderRow *, holder, row->holders) {
+		if (holder->kind == CAUSE_THREAD && holder->stack == wanted)
+			return holder;
+	}
+	/* Comparing every pair would take too long, and the holders are sorted. */
+	for (unsigned i = 0; i < MIN(row->holders->len, 20); i++) {
+		const HolderRow *holder = row->holders->pdata[i];
+		uint64_t ns =
+			holder->kind == CAUSE_THREAD ? blame_of_function(row, holder->stack) : 0;
+
+		if (ns > most_ns) {
+			worst = holder;
+			most_ns = ns;
+		}
+	}
+	return worst;
+}
+
+static const WaiterRow *find_waiter(const LockRow *row, const PathLink *link)
+{
+	for_each_item(const WaiterRow *, waiter, row->waiters) {
+		if (link && waiter->stack == link->stack)
+			return waiter;
+	}
+	return row->waiters->len ? row->waiters->pdata[0] : NULL;
+}
+
+static uint64_t time_with_cpu(const Holding *holding)
+{
+	return holding->total_ns - holding->doings[DOING_RUNNABLE].ns;
+}
+
+static bool mostly_does(const Holding *holding, Doing doing, unsigned percent)
+{
+	uint64_t ns = holding->doings[doing].ns;
+
+	return ns && ns >= time_with_cpu(holding) / 100 * percent && ns >= holding->total_ns / 20;
+}
+
+static void show_doing(Diagnosis *diagnosis, Doing doing)
+{
+	diagnosis->doing = doing;
+	diagnosis->holder = find_holder(diagnosis->row, diagnosis->holding->doings[doing].holder);
+}
+
+static bool diagnose(const Diagnosis *diagnosis, const char *code, const char *title,
+		     const char *cure)
+{
+	diagnosis->finding->code = code;
+	diagnosis->finding->title = title;
+	diagnosis->finding->cure = cure;
+	diagnosis->finding->is_disease = true;
+	return true;
+}
+
+static bool check_blocking_holder(Diagnosis *diagnosis)
+{
+	static const struct {
+		const char *code;
+		const char *cure;
+	} diseases[] = {
+		[DOING_IO] = { "io-under-lock", "Move the I/O out of the lock." },
+		[DOING_SLEEP] = { "sleep-under-lock", "Release the lock before sleeping." },
+		[DOING_WAIT] = { "wait-under-lock", "Release the lock before waiting." },
+	};
+
+	for (Doing doing = 0; doing < G_N_ELEMENTS(diseases); doing++) {
+		const DoingTime *time = &diagnosis->holding->doings[doing];
+
+		if (!mostly_does(diagnosis->holding, doing, BLOCKING_PERCENT_MIN))
+			continue;
+		show_doing(diagnosis, doing);
+		return diagnose(diagnosis, diseases[doing].code,
+				survey_text(diagnosis->survey, "%s is held during %s",
+					    diagnosis->row->name,
+					    survey_call(diagnosis->survey, time->kind, NULL)),
+				diseases[doing].cure);
+	}
+	return false;
+}
+
+static const HeapUnderLock *allocated_by(const HolderRow *holder)
+{
+	for_each_element(const HolderDetail *, detail, holder->details) {
+		if (detail->kind == &heap_allocated_detail)
+			return detail->data;
+	}
+	return NULL;
+}
+
+/*
+ * A few allocations in a long hold do no harm. The samples show whether they take a real share of
+ * it. So do their number and size, because the holds that were waited for fit in the run.
+ */
+static bool check_allocation(Diagnosis *diagnosis)
+{
+	const Survey *survey = diagnosis->survey;
+	const Holding *holding = diagnosis->holding;
+	bool is_sampled = mostly_does(holding, DOING_ALLOCATION, ALLOCATION_PERCENT_MIN) &&
+			  holding->doings[DOING_ALLOCATION].ns >= survey->least_ns / 2;
+
+	if (is_sampled)
+		show_doing(diagnosis, DOING_ALLOCATION);
+
+	const HeapUnderLock *under = diagnosis->holder ? allocated_by(diagnosis->holder) : NULL;
+
+	if (under && !is_sampled) {
+		double held_ns = (double)MIN(diagnosis->holder->blame_ns,
+					     profile_duration_ns(survey->profile));
+		double least_ns = (double)under->count.value * NS_PER_ALLOCATION +
+				  (double)under->bytes.value / BYTES_PER_NS;
+
+		if (survey->running_ns)
+			held_ns = MIN(held_ns, (double)survey->running_ns);
+		if (least_ns < held_ns / 100 * ALLOCATION_PERCENT_MIN)
+			return false;
+	}
+	if (under && under->stacks->len) {
+		g_autofree char *count =
+			format_figure(under->count.value, UNIT_COUNT, estimate_error(under->count));
+		g_autofree char *bytes =
+			format_figure(under->bytes.value, UNIT_BYTES, estimate_error(under->bytes));
+
+		finding_add_evidence(diagnosis->finding, "allocated",
+				     ((const HeapStackAmount *)under->stacks->pdata[0])->stack,
+				     survey_text(survey, "%s blocks, %s", count, bytes));
+		diagnosis->doing = DOINGS;
+	}
+	return (under || is_sampled) &&
+	       diagnose(diagnosis, "allocation-under-lock",
+			survey_text(survey, "%s is held during allocation", diagnosis->row->name),
+			"Allocate before taking the lock, and free after releasing it.");
+}
+
+static bool check_spinlock(Diagnosis *diagnosis)
+{
+	return wait_kind_of(diagnosis->row->kind)->spins &&
+	       diagnose(diagnosis, "spinning",
+			survey_text(diagnosis->survey, "threads spin on %s", diagnosis->row->name),
+			"Use a mutex, so that waiting threads give up their CPUs.");
+}
+
+static void describe_plain(Diagnosis *diagnosis)
+{
+	const Survey *survey = diagnosis->survey;
+	const Holding *holding = diagnosis->holding;
+	Finding *finding = diagnosis->finding;
+
+	if (mostly_does(holding, DOING_WORK, BLOCKING_PERCENT_MIN))
+		show_doing(diagnosis, DOING_WORK);
+	finding->title = survey_text(survey, "threads wait for %s", diagnosis->row->name);
+	if (diagnosis->holder)
+		finding->cure = "Hold the lock for less time, or split it.";
+}
+
+static void add_holder(const Diagnosis *diagnosis)
+{
+	const Survey *survey = diagnosis->survey;
+	const LockRow *row = diagnosis->row;
+	const HolderRow *holder = diagnosis->holder;
+	Evidence evidence = { "held by", NULL, "a thread that was not seen" };
+
+	if (holder) {
+		evidence.stack = holder->stack;
+		evidence.remark =
+			survey_text(survey, "%s of the waiting",
+				    survey_percent(survey, blame_of_function(row, holder->stack),
+						   row->wait_ns));
+	}
+	g_array_prepend_val(diagnosis->finding->evidence, evidence);
+}
+
+static void add_doing(const Diagnosis *diagnosis)
+{
+	const Survey *survey = diagnosis->survey;
+	const DoingTime *time = &diagnosis->holding->doings[diagnosis->doing];
+	const char *share = survey_percent(survey, time->ns, diagnosis->holding->total_ns);
+
+	if (diagnosis->doing <= DOING_WAIT)
+		finding_add_evidence(diagnosis->finding, "blocked in", time->stack,
+				     survey_text(survey, "%s in %s", share,
+						 survey_call(survey, time->kind, time->object)));
+	else if (time->stack)
+		finding_add_evidence(diagnosis->finding, "ran in", time->stack,
+				     survey_text(survey, "%s %s", share,
+						 diagnosis->doing == DOING_WORK
+							 ? "on the CPU"
+							 : "in the allocator"));
+}
+
+static void add_waiters(const Diagnosis *diagnosis)
+{
+	const Survey *survey = diagnosis->survey;
+	const LockRow *row = diagnosis->row;
+	const PathLink *link = diagnosis->holding->link;
+	uint64_t wakeup_ns = blame_of_kind(row, CAUSE_WAKE_UP);
+	g_autoptr(GString) who = g_string_new(NULL);
+
+	if (!diagnosis->waiter)
+		return;
+	format_threads(&diagnosis->waiter->threads, who);
+	finding_add_evidence(diagnosis->finding, "waited in", diagnosis->waiter->stack,
+			     survey_text(survey, "%s%sp99 %s", who->str, who->len ? ", " : "",
+					 survey_duration(survey, row->p99_ns)));
+	if (wakeup_ns >= row->wait_ns / 100 * WAKE_UP_PERCENT_SHOWN)
+		finding_add_evidence(
+			diagnosis->finding, "wake-up", NULL,
+			survey_text(
+				survey,
+				"for %s of the waiting the lock was free, and no waiter ran yet",
+				survey_percent(survey, wakeup_ns, row->wait_ns)));
+	if (link && link->depth > 2 && diagnosis->finding->effect == EFFECT_PATH) {
+		g_autofree char *chain = path_describe_chain(survey->path, link);
+
+		finding_add_evidence(diagnosis->finding, "delays", NULL,
+				     survey_text(survey, "%s", chain));
+	}
+}
+
+static unsigned count_named(const GPtrArray *rows, const char *name)
+{
+	unsigned count = 0;
+
+	for_each_item(const LockRow *, row, rows)
+		count += g_str_equal(row->name, name);
+	return count;
+}
+
+static const char *format_option(const Survey *survey, const LockRow *row, unsigned rank)
+{
+	const LockProfile *locks = lock_profile(survey->profile);
+	const char *name = row->name;
+
+	if (strlen(name) <= OPTION_NAME_MAX && !name[strspn(name, OPTION_CHARACTERS)] &&
+	    name[strspn(name, "w" G_CSET_DIGITS)] &&
+	    count_named(locks->locks, name) + count_named(locks->waits, name) == 1)
+		return survey_text(survey, "--lock=%s", name);
+	return survey_text(survey, "--lock=%u", rank);
+}
+
+static void add_lock(Survey *survey, Holding *holding, unsigned rank)
+{
+	const LockRow *row = holding->row;
+	Finding *finding = survey_add_time(survey, "contention", holding->path_ns, row->wait_ns);
+
+	if (!finding)
+		return;
+	if (finding->effect != EFFECT_PATH)
+		holding_count_all_waits(holding);
+
+	const PathLink *link = finding->effect == EFFECT_PATH ? holding->link : NULL;
+	Diagnosis diagnosis = { survey,
+				finding,
+				row,
+				holding,
+				find_holder(row, link ? link->waker_stack : NULL),
+				find_waiter(row, link),
+				DOINGS };
+
+	finding->report = &lock_report;
+	finding->option = format_option(survey, row, rank);
+	finding->metric = &lock_blame_metric;
+	finding->lock = row;
+	if (!check_blocking_holder(&diagnosis) && !check_allocation(&diagnosis) &&
+	    !check_spinlock(&diagnosis))
+		describe_plain(&diagnosis);
+	add_holder(&diagnosis);
+	if (diagnosis.doing != DOINGS)
+		add_doing(&diagnosis);
+	add_waiters(&diagnosis);
+}
+
+/* The waits that never ended say nothing that the deadlock does not. */
+static bool is_in_deadlock(const LockProfile *locks, const LockRow *row)
+{
+	for_each_item(const Deadlock *, deadlock, locks->deadlocks) {
+		for_each_item(const StuckThread *, stuck, deadlock->threads) {
+			if (!stuck->exited && g_str_equal(stuck->wants.lock, row->name))
+				return true;
+		}
+	}
+	return false;
+}
+
+void find_contention(Survey *survey)
+{
+	const LockProfile *locks = lock_profile(survey->profile);
+	g_autoptr(GHashTable) holdings = holdings_on_path(survey);
+
+	for_each_item(const LockRow *, row, locks->locks) {
+		Holding off_path = { .row = row };
+
+		if (!row->unfinished || !is_in_deadlock(locks, row))
+			add_lock(survey, g_hash_table_lookup(holdings, row) ?: &off_path,
+				 row_index + 1);
+	}
+}

@@ -1,0 +1,175 @@
+/* Finds out why threads that could have run had no CPU: a quota, each other, or other programs. */
+#include "analysis/findings/survey.h"
+#include "analysis/subjects/threads/threads-profile.h"
+#include "weft/clock.h"
+
+/* Demand is measured in steps that are several times as long as the scheduler's turns. */
+#define STEPS_MAX 256
+#define STEP_MIN_NS (100 * NS_PER_MS)
+
+/* There are too many threads when they want this many more CPUs than there are. */
+#define EXCESS_MIN 0.5
+
+typedef struct {
+	int64_t from_ns;
+	int64_t step_ns;
+	uint64_t own_ns[STEPS_MAX][STATES]; /* Those of the thread that is being visited. */
+	double demand[STEPS_MAX];           /* How many CPUs the threads would have used. */
+	uint64_t runnable_ns[STEPS_MAX];
+} Load;
+
+static void add_slice(const Slice *slice, void *data)
+{
+	Load *load = data;
+
+	for (int64_t at = MAX(slice->from_ns, load->from_ns); at < slice->to_ns;) {
+		uint64_t elapsed_ns = (uint64_t)at - (uint64_t)load->from_ns;
+		uint64_t step = elapsed_ns / load->step_ns;
+		uint64_t ns = MIN((uint64_t)slice->to_ns - (uint64_t)at,
+				  load->step_ns - elapsed_ns % load->step_ns);
+
+		if (step >= STEPS_MAX)
+			return;
+		load->own_ns[step][slice->state] += ns;
+		at += (int64_t)ns;
+	}
+}
+
+/*
+ * A thread's demand is the share of its time that it would run if it never had to wait for a CPU.
+ * Unlike its runnable time, that does not depend on how busy the machine is.
+ */
+static void add_thread(const Profile *profile, Load *load, const ThreadLife *thread)
+{
+	memset(load->own_ns, 0, sizeof load->own_ns);
+	activity_visit(profile, thread, thread->began_ns, thread->ended_ns, add_slice, load);
+	for (unsigned step = 0; step < STEPS_MAX; step++) {
+		const uint64_t *ns = load->own_ns[step];
+		double off = (double)(ns[STATE_BLOCKED] + ns[STATE_UNEXPLAINED]);
+		double running = (double)ns[STATE_RUNNING];
+		double alive = off + running + (double)ns[STATE_RUNNABLE];
+
+		load->demand[step] +=
+			alive / (double)load->step_ns * (off > 0 ? running / (running + off) : 1);
+		load->runnable_ns[step] += ns[STATE_RUNNABLE];
+	}
+}
+
+/* Returns the mean demand while it was too high, or 0 if that explains too little of the waiting.
+ */
+static double measure_excess(const Profile *profile, const char *host, unsigned cpus)
+{
+	g_autofree Load *load = g_new0(Load, 1);
+	int64_t to_ns = INT64_MIN;
+	uint64_t runnable_ns = 0;
+	uint64_t crowded_ns = 0;
+	double demand = 0;
+
+	load->from_ns = INT64_MAX;
+	for_each_item(const ThreadLife *, thread, activity_threads(profile)) {
+		if (thread->process->host == host) {
+			load->from_ns = MIN(load->from_ns, thread->began_ns);
+			to_ns = MAX(to_ns, thread->ended_ns);
+		}
+	}
+	load->step_ns = (int64_t)MAX(((uint64_t)to_ns - (uint64_t)load->from_ns) / STEPS_MAX + 1,
+				     STEP_MIN_NS);
+	for_each_item(const ThreadLife *, thread, activity_threads(profile)) {
+		if (thread->process->host == host)
+			add_thread(profile, load, thread);
+	}
+	for (unsigned step = 0; step < STEPS_MAX; step++) {
+		runnable_ns += load->runnable_ns[step];
+		if (load->demand[step] >= cpus + EXCESS_MIN) {
+			crowded_ns += load->runnable_ns[step];
+			demand += load->demand[step] * (double)load->runnable_ns[step];
+		}
+	}
+	return crowded_ns > runnable_ns / 2 ? demand / (double)crowded_ns : 0;
+}
+
+static const Pool *find_worst_pool(const ThreadsProfile *threads)
+{
+	const Pool *worst = NULL;
+
+	for_each_item(const Pool *, pool, threads->pools) {
+		if (!worst || pool->split.states[STATE_RUNNABLE].value >
+				      worst->split.states[STATE_RUNNABLE].value)
+			worst = pool;
+	}
+	return worst;
+}
+
+static const Stack *find_worst_stack(const Pool *pool)
+{
+	for_each_item(const StackTime *, row, pool->stacks) {
+		if (row->state == STATE_RUNNABLE && own_frame(row->stack)->binary)
+			return row->stack;
+	}
+	return NULL;
+}
+
+static void describe_throttling(const Survey *survey, Finding *finding, CpuLimits limits)
+{
+	finding->code = "throttled";
+	finding->title = "its cgroup's CPU quota throttles it";
+	finding->cure = "Raise the quota, or run no more threads than it pays for.";
+	finding->is_disease = true;
+	finding_add_evidence(finding, "throttled", NULL,
+			     survey_text(survey, "for %s, under a quota of %g CPUs",
+					 survey_duration(survey, limits.throttled_ns),
+					 limits.quota / 1000.0));
+}
+
+static void describe_excess(const Survey *survey, Finding *finding, double demand, unsigned cpus)
+{
+	finding->code = "too-many-threads";
+	finding->title = "more threads are runnable than there are CPUs";
+	finding->cure = "Run as many busy threads as there are CPUs, or give it more CPUs.";
+	finding->is_disease = true;
+	finding_add_evidence(finding, "demand", NULL,
+			     survey_text(survey, "%.1f threads at once, for %u CPU%s", demand, cpus,
+					 format_plural(cpus)));
+}
+
+void find_cpu_shortage(Survey *survey)
+{
+	const ThreadsProfile *threads = threads_profile(survey->profile);
+	const Pool *pool = survey->path && threads ? find_worst_pool(threads) : NULL;
+
+	if (!pool)
+		return;
+
+	Finding *finding =
+		survey_add_time(survey, "runnable", survey->path->parts.state_ns[STATE_RUNNABLE],
+				threads->split.states[STATE_RUNNABLE].value);
+	CpuLimits limits = activity_cpu_limits(survey->profile, pool->process);
+
+	if (!finding)
+		return;
+	finding->report = &threads_report;
+	finding->metric = &runnable_time_metric;
+	finding_add_evidence(
+		finding, "runnable", find_worst_stack(pool),
+		survey_text(survey, "%s, %u thread%s, %s of the time", pool->name,
+			    pool->threads->len, format_plural(pool->threads->len),
+			    survey_percent(survey, pool->split.states[STATE_RUNNABLE].value,
+					   pool->split.wall.value)));
+	if (limits.throttled_ns >= survey->least_ns) {
+		describe_throttling(survey, finding, limits);
+		return;
+	}
+
+	double demand =
+		limits.cpus ? measure_excess(survey->profile, pool->process->host, limits.cpus) : 0;
+
+	if (demand > 0) {
+		describe_excess(survey, finding, demand, limits.cpus);
+	} else if (finding->effect == EFFECT_PATH) {
+		finding->title = "threads wait for a CPU";
+		finding->cure =
+			"Other programs had the CPUs, or threads wake each other very often.";
+	} else {
+		g_ptr_array_remove(survey->findings->list, finding);
+	}
+}

@@ -1,0 +1,220 @@
+/* Gathers the findings, puts them in order, and says where the time went and what is unknown. */
+#include "analysis/findings/holding.h"
+#include "analysis/subjects/calls/calls-profile.h"
+#include "analysis/subjects/cpu/cpu-profile.h"
+#include "analysis/subjects/threads/threads-profile.h"
+#include "weft/clock.h"
+
+/* Anything that takes less of the time than both of these is not worth a line. */
+#define MATERIAL_PERCENT 5
+#define MATERIAL_NS (10 * NS_PER_MS)
+
+static void free_finding(void *finding)
+{
+	g_array_unref(((Finding *)finding)->evidence);
+	g_free(finding);
+}
+
+static void clear_account(void *account)
+{
+	g_array_unref(((TimeAccount *)account)->parts);
+}
+
+static TimeAccount *add_account(Findings *findings, const char *title, uint64_t total_ns)
+{
+	TimeAccount account = { title, total_ns, g_array_new(false, false, sizeof(TimePart)) };
+
+	g_array_append_val(findings->accounts, account);
+	return &g_array_index(findings->accounts, TimeAccount, findings->accounts->len - 1);
+}
+
+/* Keeps the parts in order, the largest first. */
+static void add_part(TimeAccount *account, const char *name, uint64_t ns)
+{
+	unsigned at = 0;
+
+	while (at < account->parts->len && g_array_index(account->parts, TimePart, at).ns >= ns)
+		at++;
+	if (ns)
+		g_array_insert_vals(account->parts, at, &(TimePart){ name, ns }, 1);
+}
+
+/* A wait for a lock counts as that, whatever the holder did. Other waits count as their wakers'. */
+static void account_for_path(Survey *survey)
+{
+	const Path *path = survey->path;
+	const char *title = survey_text(survey, "critical path of %s", path->label);
+	TimeAccount *account = add_account(survey->findings, title, path->elapsed_ns);
+	PathSplit split = { 0 };
+
+	for_each_item(const PathCost *, cost, path->costs) {
+		if (step_lock(&cost->step))
+			split.blocked_ns[WAIT_GROUP_LOCKS] += cost->ns;
+		else if (cost->step.state == STATE_BLOCKED)
+			split.blocked_ns[wait_kind_of(cost->step.kind)->group] += cost->ns;
+		else
+			split.state_ns[cost->step.state] += cost->ns;
+	}
+	for (ThreadState state = 0; state < STATES; state++)
+		add_part(account, thread_state_name(state), split.state_ns[state]);
+	for (enum wait_group group = 0; group < WAIT_GROUPS; group++)
+		add_part(account, wait_group_name(group), split.blocked_ns[group]);
+}
+
+static void account_for_threads(Survey *survey, const ThreadsProfile *threads)
+{
+	const TimeSplit *split = &threads->split;
+	uint64_t unexplained_ns = split->states[STATE_UNEXPLAINED].value;
+
+	survey->busy_ns = split->wall.value - MIN(split->idle.value, split->wall.value);
+	survey->running_ns = split->states[STATE_RUNNING].value;
+	survey->findings->unexplained_percent =
+		(unsigned)(100 * (double)MIN(unexplained_ns, split->wall.value) /
+			   (double)MAX(split->wall.value, 1));
+	if (threads->threads < 2)
+		return;
+
+	TimeAccount *account = add_account(survey->findings,
+					   survey_text(survey, "all %u threads", threads->threads),
+					   split->wall.value);
+
+	add_part(account, "idle", split->idle.value);
+	for (ThreadState state = 0; state < STATES; state++) {
+		if (state != STATE_BLOCKED)
+			add_part(account, thread_state_name(state), split->states[state].value);
+	}
+	for (enum wait_group group = 0; group < WAIT_GROUPS; group++)
+		add_part(account, wait_group_name(group), time_split_group(split, group).value);
+}
+
+static void account_for_totals(Survey *survey)
+{
+	const Profile *profile = survey->profile;
+	TimeAccount *account = add_account(survey->findings, "summed over threads", 0);
+	uint64_t other_ns = 0;
+
+	for_each_item(const LockRow *, row, lock_profile(profile)->waits)
+		other_ns += row->wait_ns;
+	add_part(account, "locks", metric_total(profile, &lock_wait_metric));
+	add_part(account, "other waits", other_ns);
+	add_part(account, "running", metric_total(profile, &cpu_metric));
+	add_part(account, "calls", metric_total(profile, &call_time_metric));
+	if (!account->parts->len)
+		g_array_set_size(survey->findings->accounts, 0);
+}
+
+static void add_lack(const Survey *survey, const char *sentence)
+{
+	g_ptr_array_add(survey->findings->lacks, (char *)sentence);
+}
+
+static void list_lacks(const Survey *survey)
+{
+	const Profile *profile = survey->profile;
+
+	if (!survey->path)
+		add_lack(
+			survey,
+			survey_text(
+				survey,
+				"the trace has no %sI/O, sleeps or futexes, and so no critical path; "
+				"'weft record' has them by default",
+				cpu_profile(profile) ? "" : "CPU samples, "));
+	if (!lock_profile(profile)->has_lock_events)
+		add_lack(survey, "waits for locks were not recorded");
+	if (survey->findings->unexplained_percent >= MATERIAL_PERCENT)
+		add_lack(survey, survey_text(survey, "%u%% of the threads' time is unexplained",
+					     survey->findings->unexplained_percent));
+}
+
+static const char *judge(const Survey *survey)
+{
+	const Findings *findings = survey->findings;
+
+	for_each_item(const Finding *, finding, findings->list) {
+		if (!g_str_has_prefix(finding->code, "running"))
+			return NULL;
+	}
+	if (findings->lacks->len || !profile_is_complete(survey->profile))
+		return "No wait stands out in what was recorded, but that is not everything.";
+	if (findings->whole_ns < survey->least_ns)
+		return "The recorded time is too short for anything to stand out.";
+	return survey_text(survey, "Nothing held it up: no lock, I/O or sleep cost it %s or more.",
+			   survey_duration(survey, survey->least_ns));
+}
+
+static int compare_findings(const void *first, const void *second)
+{
+	const Finding *a = *(Finding *const *)first;
+	const Finding *b = *(Finding *const *)second;
+
+	if (a->effect != b->effect)
+		return a->effect < b->effect ? -1 : 1;
+	return (a->amount < b->amount) - (a->amount > b->amount);
+}
+
+Findings *findings_new(const Profile *profile)
+{
+	Findings *findings = g_new0(Findings, 1);
+	g_autoptr(GHashTable) spin_frames = g_hash_table_new(NULL, NULL);
+	Survey survey = { profile, findings, .spin_frames = spin_frames };
+
+	if (path_profile(profile))
+		survey.path = path_of_interest(path_profile(profile));
+	findings->list = g_ptr_array_new_with_free_func(free_finding);
+	findings->accounts = g_array_new(false, false, sizeof(TimeAccount));
+	g_array_set_clear_func(findings->accounts, clear_account);
+	findings->lacks = g_ptr_array_new();
+	findings->texts = g_string_chunk_new(1024);
+	findings->main_effect = survey.path ? EFFECT_PATH : EFFECT_THREADS;
+	findings->whole_ns = survey.path ? survey.path->elapsed_ns : profile_duration_ns(profile);
+	survey.least_ns = MAX(findings->whole_ns / 100 * MATERIAL_PERCENT, MATERIAL_NS);
+	if (survey.path)
+		account_for_path(&survey);
+	else
+		account_for_totals(&survey);
+	if (survey.path && threads_profile(profile))
+		account_for_threads(&survey, threads_profile(profile));
+	if (survey.path && survey.path->scope == PATH_OF_WORK)
+		findings->ranking =
+			"The main thread only waits, so the findings are about the other threads' work.";
+
+	find_deadlocks(&survey);
+	find_contention(&survey);
+	find_spinning(&survey);
+	find_cpu_shortage(&survey);
+	find_time_spent(&survey);
+	if (!profile->selection.under)
+		find_heap_growth(&survey);
+	g_ptr_array_sort(findings->list, compare_findings);
+
+	list_lacks(&survey);
+	findings->verdict = judge(&survey);
+	return findings;
+}
+
+void findings_free(Findings *findings)
+{
+	g_ptr_array_unref(findings->list);
+	g_array_unref(findings->accounts);
+	g_ptr_array_unref(findings->lacks);
+	g_string_chunk_free(findings->texts);
+	g_free(findings);
+}
+
+GStrv findings_command(const Report *report, const char *option, const char *const *input_words)
+{
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+
+	g_strv_builder_add(words, "weft");
+	g_strv_builder_add(words, "report");
+	if (report)
+		g_strv_builder_add(words, report->name);
+	if (option)
+		g_strv_builder_add(words, option);
+	for (; input_words && *input_words; input_words++) {
+		if (!report || report->honours_under || !g_str_has_prefix(*input_words, "--under="))
+			g_strv_builder_add(words, *input_words);
+	}
+	return g_strv_builder_end(words);
+}

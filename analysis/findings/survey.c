@@ -1,0 +1,116 @@
+#include "analysis/findings/survey.h"
+
+/* Off the critical path, a finding takes at least this share of the threads' busy time. */
+#define OFF_PATH_PERCENT_MIN 10
+
+const char *survey_text(const Survey *survey, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+
+	va_end(arguments);
+	return g_string_chunk_insert(survey->findings->texts, valid);
+}
+
+const char *survey_amount(const Survey *survey, uint64_t amount, Unit unit)
+{
+	g_autofree char *text = format_amount(amount, unit);
+
+	return survey_text(survey, "%s", text);
+}
+
+const char *survey_percent(const Survey *survey, uint64_t part, uint64_t whole)
+{
+	g_autofree char *text = format_percent(MIN(part, whole), whole);
+
+	return survey_text(survey, "%s", text);
+}
+
+const char *survey_function(const Survey *survey, const Stack *stack)
+{
+	g_autoptr(GString) name = g_string_new(NULL);
+
+	frame_append_short_name(own_frame(stack), name);
+	return survey_text(survey, "%s", name->str);
+}
+
+const char *survey_call(const Survey *survey, enum lock_kind kind, const char *object)
+{
+	static const char *const names[LOCK_KINDS + 1] = {
+		[WAIT_FILE] = "file I/O",
+		[WAIT_PIPE] = "pipe I/O",
+		[WAIT_SOCKET] = "socket I/O",
+		[WAIT_DEVICE] = "device I/O",
+		[WAIT_FSYNC] = "fsync",
+		[WAIT_POLL] = "poll",
+		[WAIT_SLEEP] = "sleep",
+		[WAIT_PAGE_FAULT] = "page faults",
+		[WAIT_STOPPED] = "a stop by a signal or a debugger",
+		[WAIT_SYSTEM_CALL] = "a system call",
+		[WAIT_INTERNAL_LOCK] = "a wait for a library's internal lock",
+	};
+	const char *name = names[MIN(kind, LOCK_KINDS)];
+
+	if (!name && object)
+		return survey_text(survey, "a wait for %s", object);
+	if (!name)
+		return survey_text(survey, "a wait (%s)", wait_kind_of(kind)->name);
+	if (!object)
+		return name;
+	return survey_text(survey, "%s %s %s", name, kind == WAIT_FSYNC ? "of" : "on", object);
+}
+
+Finding *survey_add(Survey *survey, const char *code, Effect effect, uint64_t amount)
+{
+	Finding *finding = g_new(Finding, 1);
+
+	*finding = (Finding){ .code = code,
+			      .effect = effect,
+			      .amount = amount,
+			      .evidence = g_array_new(false, false, sizeof(Evidence)) };
+	g_ptr_array_add(survey->findings->list, finding);
+	return finding;
+}
+
+static const char *describe_gain(const Survey *survey, uint64_t ns)
+{
+	const Path *path = survey->path;
+
+	return survey_text(survey, "Gain: at most %s of %s%s.", survey_duration(survey, ns),
+			   survey_duration(survey, path->elapsed_ns),
+			   path->scope == PATH_OF_WORK ? " of work" : "");
+}
+
+Finding *survey_add_time(Survey *survey, const char *code, uint64_t path_ns, uint64_t threads_ns)
+{
+	bool is_on_path = survey->path && path_ns >= survey->least_ns;
+	uint64_t least_ns = survey->least_ns;
+
+	if (survey->path)
+		least_ns = MAX(least_ns, survey->busy_ns / 100 * OFF_PATH_PERCENT_MIN);
+	/* Only the path is narrowed by --under. */
+	if (!is_on_path && (threads_ns < least_ns || survey->profile->selection.under))
+		return NULL;
+
+	Finding *finding = is_on_path ? survey_add(survey, code, EFFECT_PATH, path_ns)
+				      : survey_add(survey, code, EFFECT_THREADS, threads_ns);
+
+	if (is_on_path)
+		finding->gain = describe_gain(survey, path_ns);
+	else if (survey->path && path_ns)
+		finding->gain = survey_text(survey, "Only %s of it is on the critical path.",
+					    survey_duration(survey, path_ns));
+	else if (survey->path)
+		finding->gain = "It is off the critical path.";
+	return finding;
+}
+
+void finding_add_evidence(Finding *finding, const char *role, const Stack *stack,
+			  const char *remark)
+{
+	g_array_append_vals(finding->evidence, &(Evidence){ role, stack, remark }, 1);
+}

@@ -1,0 +1,63 @@
+/* What the files of this folder share while they look for findings. See findings.h. */
+#pragma once
+
+#include "analysis/findings/findings.h"
+#include "analysis/subjects/path/path-profile.h"
+#include "analysis/writer/format.h"
+
+typedef struct {
+	const Profile *profile;
+	Findings *findings;
+	const Path *path;        /* It is NULL if the trace does not have the threads' times. */
+	uint64_t least_ns;       /* A finding with the main effect takes at least this long. */
+	uint64_t busy_ns;        /* The time of all threads, except when they were idle. */
+	uint64_t running_ns;     /* Their time on the CPU, or 0 if that is unknown. */
+	GHashTable *spin_frames; /* The frames that a finding on spinning accounts for. */
+} Survey;
+
+/* survey.c */
+
+/* Returns text that lasts as long as the findings. */
+const char *survey_text(const Survey *survey, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* These return text like "1.20 ms", "120,315" and "97%" that lasts as long. */
+const char *survey_amount(const Survey *survey, uint64_t amount, Unit unit);
+const char *survey_percent(const Survey *survey, uint64_t part, uint64_t whole);
+
+#define survey_duration(survey, ns) survey_amount(survey, ns, UNIT_NS)
+
+/* Returns the short name of the function that a stack's time is billed to. */
+const char *survey_function(const Survey *survey, const Stack *stack);
+
+/* Returns text like "fsync of /var/db/log". @object may be NULL. */
+const char *survey_call(const Survey *survey, enum lock_kind kind, const char *object);
+
+static inline const char *object_name(const WaitObject *object)
+{
+	return object ? object->name : NULL;
+}
+
+/* Adds a finding whose other members the caller fills in. */
+Finding *survey_add(Survey *survey, const char *code, Effect effect, uint64_t amount);
+
+/*
+ * Does the same for something that takes @path_ns of the critical path, and @threads_ns of all
+ * threads' time. Returns NULL if both are too small to matter.
+ */
+Finding *survey_add_time(Survey *survey, const char *code, uint64_t path_ns, uint64_t threads_ns);
+
+void finding_add_evidence(Finding *finding, const char *role, const Stack *stack,
+			  const char *remark);
+
+static inline const Frame *own_frame(const Stack *stack)
+{
+	return stack->frames[stack_first_own(stack)];
+}
+
+/* Each of these is in a file of its own, and adds the findings of one kind. */
+void find_deadlocks(Survey *survey);
+void find_contention(Survey *survey);
+void find_spinning(Survey *survey);
+void find_cpu_shortage(Survey *survey);
+void find_time_spent(Survey *survey);
+void find_heap_growth(Survey *survey);
