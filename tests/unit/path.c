@@ -298,6 +298,38 @@ static void test_sample_outside_the_hold(void)
 	assert_path("2 running up to holder: main < waited for outer < held by holder\n");
 }
 
+static void count_piece(G_GNUC_UNUSED const PathPiece *piece, void *count)
+{
+	++*(unsigned *)count;
+}
+
+/* In every 10 us, one thread holds the lock for 4 us and the other for 3. */
+static void test_short_holds(void)
+{
+	start_world();
+
+	MadeThread *first = add_thread("main", 0);
+	MadeThread *holders[] = { add_thread("one", 0), add_thread("other", 0) };
+	unsigned pieces = 0;
+
+	await_lock(first, 100, 1, "take");
+	for (int64_t at = 0; at < 100 * MS; at += 10000) {
+		Hold holds[] = { { at, at + 4000, &holders[0]->life, .stack = stack_of("one") },
+				 { at + 7000, at + 10000, &holders[1]->life,
+				   .stack = stack_of("other") } };
+
+		g_array_append_vals(world.holds[1], holds, G_N_ELEMENTS(holds));
+	}
+	assert_path("40 running up to one: main < waited for outer < held by one\n"
+		    "30 running up to other: main < waited for outer < held by other\n"
+		    "30 wake-up from mutex outer in take: main\n");
+
+	g_autoptr(Path) path = build();
+
+	path_visit(world.profile, path, count_piece, &pieces);
+	g_assert_cmpuint(pieces, <=, 3 * 100);
+}
+
 static void test_creators(void)
 {
 	start_world();
@@ -437,6 +469,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/path/nested-locks", test_nested_locks);
 	g_test_add_func("/path/the-last-reader-holds-a-writer-up", test_last_reader);
 	g_test_add_func("/path/a-sample-outside-a-hold-is-not-used", test_sample_outside_the_hold);
+	g_test_add_func("/path/short-holds-are-summed", test_short_holds);
 	g_test_add_func("/path/creators-and-exec", test_creators);
 	g_test_add_func("/path/a-cycle-ends", test_cycle);
 	g_test_add_func("/path/a-long-chain-is-cut", test_long_chain);

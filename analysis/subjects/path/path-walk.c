@@ -3,7 +3,14 @@
 #include "weft/clock.h"
 
 /* A thread cannot sleep and wake again within this time, so a shorter hold needs no look-up. */
-#define SHORT_HOLD_NS (5 * NS_PER_US)
+#define SHORT_HOLD_NS ((int64_t)(5 * NS_PER_US))
+
+/*
+ * A busy lock changes hands a million times a second, and every waiter sees each of those holds. So
+ * short holds are summed by holder, over at most this long and this many holders.
+ */
+#define BATCH_NS ((int64_t)NS_PER_MS)
+#define BATCH_HOLDERS_MAX 8
 
 /* How many overlapping readers' holds are compared with one another. */
 #define PENDING_HOLDS_MAX 256
@@ -28,11 +35,23 @@ typedef struct Level {
 	Slice last_slice; /* See is_after_last_wait(). It has no length until it is needed. */
 } Level;
 
+/* Short holds that follow the path's end, and are not on it yet. The gaps are wake-ups. */
+typedef struct {
+	int64_t to_ns;
+	unsigned count;
+	struct {
+		const ThreadLife *thread;
+		const Stack *stack;
+		int64_t ns;
+	} holders[BATCH_HOLDERS_MAX];
+} Batch;
+
 /* A slice that is being replaced. */
 typedef struct {
 	const Level *level;
 	const Slice *slice;
 	GArray *pending; /* Readers' holds that a later one may cover. It may be NULL. */
+	Batch batch;
 	bool has_holds;
 	bool is_after_hold;
 } Wait;
@@ -98,6 +117,9 @@ static PathStep step_of(const Level *level, const Slice *slice)
 /* Leaves the wait on the path as itself, up to @to_ns. */
 static void stay(const Wait *wait, int64_t to_ns, bool is_wakeup)
 {
+	if (to_ns <= wait->level->walker->at_ns)
+		return;
+
 	PathStep step = step_of(wait->level, wait->slice);
 
 	step.is_wakeup = is_wakeup;
@@ -141,24 +163,72 @@ static Level level_in(const Wait *wait, const ThreadLife *thread, const PathLink
 			.to_ns = MIN(to_ns, wait->slice->to_ns) };
 }
 
+static void flush_batch(Wait *wait)
+{
+	Walker *walker = wait->level->walker;
+	Batch *batch = &wait->batch;
+
+	for (unsigned i = 0; i < batch->count; i++) {
+		const ThreadLife *thread = batch->holders[i].thread;
+		const Stack *stack = batch->holders[i].stack;
+		PathStep step = { link_to(wait, thread, stack), stack, .state = STATE_RUNNING,
+				  .kind = LOCK_KINDS, .flags = SLICE_NEXT_STACK };
+
+		advance(walker, thread, step, walker->at_ns + batch->holders[i].ns);
+	}
+	if (batch->count)
+		stay(wait, batch->to_ns, true);
+	batch->count = 0;
+}
+
+static void add_to_batch(Wait *wait, const Hold *hold)
+{
+	const Walker *walker = wait->level->walker;
+	Batch *batch = &wait->batch;
+	unsigned i = 0;
+
+	while (i < batch->count &&
+	       (batch->holders[i].thread != hold->thread || batch->holders[i].stack != hold->stack))
+		i++;
+	if (!batch->count || i == BATCH_HOLDERS_MAX || hold->to_ns - walker->at_ns > BATCH_NS) {
+		flush_batch(wait);
+		stay(wait, hold->from_ns, wait->is_after_hold);
+		batch->to_ns = walker->at_ns;
+		i = 0;
+	}
+	if (hold->to_ns <= batch->to_ns)
+		return;
+	if (i == batch->count)
+		batch->holders[batch->count++] =
+			(typeof(*batch->holders)){ hold->thread, hold->stack, 0 };
+	batch->holders[i].ns += hold->to_ns - MAX(hold->from_ns, batch->to_ns);
+	batch->to_ns = hold->to_ns;
+}
+
+static void follow_long_hold(const Wait *wait, const Hold *hold)
+{
+	Level level =
+		level_in(wait, hold->thread, link_to(wait, hold->thread, hold->stack), hold->to_ns);
+
+	level.last_stack = hold->stack;
+	level.is_hold = true;
+	follow(&level);
+}
+
 static void follow_hold(Wait *wait, const Hold *hold)
 {
-	stay(wait, hold->from_ns, wait->is_after_hold);
-	wait->is_after_hold = true;
-	if (hold->to_ns > wait->level->walker->at_ns && can_follow(wait->level, hold->thread)) {
-		Level level = level_in(wait, hold->thread, link_to(wait, hold->thread, hold->stack),
-				       hold->to_ns);
-		PathStep running = { level.link, hold->stack, .state = STATE_RUNNING,
-				     .kind = LOCK_KINDS, .flags = SLICE_NEXT_STACK };
+	bool is_known = can_follow(wait->level, hold->thread);
 
-		level.last_stack = hold->stack;
-		level.is_hold = true;
-		if ((uint64_t)hold->to_ns - (uint64_t)hold->from_ns < SHORT_HOLD_NS)
-			advance(level.walker, level.thread, running, level.to_ns);
-		else
-			follow(&level);
+	if (is_known && hold->to_ns - hold->from_ns < SHORT_HOLD_NS) {
+		add_to_batch(wait, hold);
+	} else {
+		flush_batch(wait);
+		stay(wait, hold->from_ns, wait->is_after_hold);
+		if (is_known && hold->to_ns > wait->level->walker->at_ns)
+			follow_long_hold(wait, hold);
+		stay(wait, hold->to_ns, false);
 	}
-	stay(wait, hold->to_ns, false);
+	wait->is_after_hold = true;
 }
 
 static void follow_pending_holds(Wait *wait)
@@ -270,6 +340,7 @@ static void replace_wait(const Level *level, const Slice *slice)
 	if (slice->lock)
 		activity_visit_holds(order->profile, slice, on_hold, &wait);
 	follow_pending_holds(&wait);
+	flush_batch(&wait);
 	g_clear_pointer(&wait.pending, g_array_unref);
 	if (!wait.has_holds)
 		follow_waker(&wait);
