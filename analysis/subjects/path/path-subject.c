@@ -121,6 +121,7 @@ const Metric critical_time_metric = {
 	.subject = &path_subject,
 	.stacks = STACKS_SAMPLED,
 	.applies_under = true,
+	.is_mostly_idle = true,
 	.page = { .title = "Critical path",
 		  .subtitle = "time, with each wait replaced by its cause",
 		  .colour = "path" },
