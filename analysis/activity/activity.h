@@ -115,6 +115,22 @@ void activity_add_cpu_sample(const Reading *reading, RawFrame running, uint32_t 
 			     uint64_t weight_ns);
 void activity_note_cpu_sampling(Image *image);
 
+/* A long blocking call that has returned, as it is read. Its times are on the image's clock. */
+typedef struct {
+	uint64_t to; /* It comes first, so that a queue can be merged by it. */
+	uint64_t from;
+	const char *object; /* It is interned, or NULL. */
+	int32_t tid;
+	uint32_t stack; /* Its id in the image. */
+	enum lock_kind kind;
+	bool timed_out;
+} BlockingCall;
+
+typedef void CallObserver(const BlockingCall *call, void *data);
+
+/* Has @observe called for each such call of the image, whatever the selection. */
+void activity_observe_calls(Image *image, CallObserver *observe, void *data);
+
 /* Returns every ThreadLife, in the order in which they began. */
 const GPtrArray *activity_threads(const Profile *profile);
 

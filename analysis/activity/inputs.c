@@ -158,6 +158,28 @@ static void remove_sighting(Track *track, const struct entry *entry, unsigned fl
 		track_remove_last(track);
 }
 
+void activity_observe_calls(Image *image, CallObserver *observe, void *data)
+{
+	image_activity(image)->observe_call = observe;
+	image_activity(image)->observer = data;
+}
+
+static void notify_observer(const Reading *reading, const struct entry *entry)
+{
+	const ImageActivity *activity = image_activity(reading->image);
+	const struct object *object = activity->store->objects->pdata[entry->object];
+	BlockingCall call = { .to = reading->time,
+			      .from = MIN(event_number(reading->event, "since"), reading->time),
+			      .object = object ? object->named.name : NULL,
+			      .tid = reading->tid,
+			      .stack = event_number(reading->event, "stack"),
+			      .kind = entry->kind,
+			      .timed_out = entry->flags & SLICE_TIMED_OUT };
+
+	if (activity->observe_call)
+		activity->observe_call(&call, activity->observer);
+}
+
 static void on_call(const Reading *reading)
 {
 	const Event *event = reading->event;
@@ -180,6 +202,7 @@ static void on_call(const Reading *reading)
 	call.cpu_ns = (int64_t)MIN(running, TIME_MAX);
 	activity_add_thread(reading->image, reading->tid, event_number(event, "since"));
 	add_entry(life, INPUT_CALLS, call);
+	notify_observer(reading, &call);
 }
 
 static void on_blocked(const Reading *reading)

@@ -127,6 +127,8 @@ typedef struct {
 	enum look_obstacle obstacle;
 	CpuLimits limits;
 	uint64_t throttled_ns; /* The cgroup's total at the latest event, if @limits is set. */
+	CallObserver *observe_call;
+	void *observer;
 } ImageActivity;
 
 static inline Store *store_of(const Profile *profile)

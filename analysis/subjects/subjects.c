@@ -4,6 +4,7 @@
 #include "analysis/subjects/calls/calls-profile.h"
 #include "analysis/subjects/cpu/cpu-profile.h"
 #include "analysis/subjects/heap/heap-profile.h"
+#include "analysis/subjects/locks/holder-activity.h"
 #include "analysis/subjects/locks/lock-profile.h"
 #include "analysis/subjects/path/path-profile.h"
 #include "analysis/subjects/threads/threads-profile.h"
@@ -14,12 +15,21 @@
 
 /*
  * The hooks are called in this order, and the reports' sections come in it. The wait sweep, the
- * activity store and the timeline have no output of their own. The timeline is last because the
- * others add to it.
+ * activity store, the holders' activity and the timeline have no report of their own. The timeline
+ * is last because the others add to it.
  */
 const Subject *const all_subjects[] = {
-	&contention_subject, &lock_subject,    &activity_subject, &heap_subject,     &calls_subject,
-	&cpu_subject,        &threads_subject, &path_subject,     &timeline_subject, NULL,
+	&contention_subject,
+	&lock_subject,
+	&activity_subject,
+	&holder_activity_subject,
+	&heap_subject,
+	&calls_subject,
+	&cpu_subject,
+	&threads_subject,
+	&path_subject,
+	&timeline_subject,
+	NULL,
 };
 
 G_STATIC_ASSERT(G_N_ELEMENTS(all_subjects) <= SUBJECTS_MAX);
