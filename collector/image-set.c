@@ -71,6 +71,8 @@ struct image *image_set_add(const struct new_image *new_image)
 		.parent = new_image->identity.parent,
 		.number = ++image_set.count,
 	};
+	drain_read_modules_from(drain, (struct module_source){ process_monitor_open_module,
+							       .data = image->monitored });
 	drain_watch_launches(drain, note_launch, image);
 	drain_watch_long_waits(drain, image_set.plan->wait_limit_ns, note_long_wait, image);
 	if (image_set.plan->disk_bytes)

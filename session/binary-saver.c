@@ -142,14 +142,14 @@ static int open_regular(const Credentials *user, int folder, const char *path)
 }
 
 /* Tries the process's own root folder first, because it may differ from ours. */
-static int open_by_path(const struct job *job, const char *path)
+int binary_saver_open(pid_t pid, const Credentials *user, const char *path)
 {
-	g_autofree char *link = g_strdup_printf("/proc/%d/root", job->pid);
+	g_autofree char *link = g_strdup_printf("/proc/%d/root", pid);
 	int root = path[0] == '/' ? open(link, O_PATH | O_CLOEXEC) : -1;
-	int file = root < 0 ? -1 : open_regular(&job->user, root, path + strspn(path, "/"));
+	int file = root < 0 ? -1 : open_regular(user, root, path + strspn(path, "/"));
 
 	descriptor_close(&root);
-	return file >= 0 ? file : open_regular(&job->user, AT_FDCWD, path);
+	return file >= 0 ? file : open_regular(user, AT_FDCWD, path);
 }
 
 static int open_as_ourselves(const char *link)
@@ -191,7 +191,7 @@ static void save_mapping(const struct job *job, const char *line)
 	g_auto(Descriptor) file = open_as_ourselves(link);
 
 	if (file < 0 && !g_str_has_suffix(path, DELETED))
-		file = open_by_path(job, path);
+		file = binary_saver_open(job->pid, &job->user, path);
 	save_mapped(job, file, path, &mapped_budget);
 }
 
@@ -229,7 +229,7 @@ static void do_job(const struct job *job)
 	if (g_hash_table_contains(saver.saved, key))
 		return;
 
-	g_auto(Descriptor) file = open_by_path(job, job->path);
+	g_auto(Descriptor) file = binary_saver_open(job->pid, &job->user, job->path);
 	g_autofree char *id = file < 0 ? NULL : binary_cache_read_build_id(file);
 
 	if (g_strcmp0(id, job->build_id) == 0) {

@@ -20,3 +20,6 @@ bool binary_saver_wants(const Credentials *user, const char *path, const char *b
 
 /* Queues one module. If @path and @build_id are NULL, it queues all that the process has mapped. */
 void binary_saver_queue(pid_t pid, const Credentials *user, const char *path, const char *build_id);
+
+/* Opens a regular file by the path that a process knows, with @user's rights. Returns -1 if not. */
+int binary_saver_open(pid_t pid, const Credentials *user, const char *path);

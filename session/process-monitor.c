@@ -91,6 +91,14 @@ void process_monitor_check(MonitoredProcess *process)
 		scan(process);
 }
 
+int process_monitor_open_module(const char *path, void *data)
+{
+	MonitoredProcess *process = data;
+
+	check_user(process);
+	return binary_saver_open(process->pid, &process->user, path);
+}
+
 void process_monitor_note_module(const struct arena_module *module, const char *path, void *data)
 {
 	MonitoredProcess *process = data;

@@ -32,5 +32,8 @@ void process_monitor_check(MonitoredProcess *process);
 /* A callback for drain_visit_modules(). @data is a MonitoredProcess. */
 void process_monitor_note_module(const struct arena_module *module, const char *path, void *data);
 
+/* Opens a module's file with the rights of @data, which is a MonitoredProcess. May return -1. */
+int process_monitor_open_module(const char *path, void *data);
+
 /* Adds, checks and removes drop-in processes so as to match @pids, an array of pid_t. */
 void process_monitor_poll(const GArray *pids);

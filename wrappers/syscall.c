@@ -1,6 +1,6 @@
 /*
- * Wraps syscall() and prctl(). Programs use them to enter a sandbox, and to make system calls that
- * an older libc had no function for.
+ * Wraps syscall() and prctl(). Programs use them to enter a sandbox, to wait on futexes, and to
+ * make system calls that an older libc had no function for.
  *
  * A seccomp filter may kill the process for any system call that the program does not make itself.
  * Once a filter is installed, weft makes no system call that it can do without.
@@ -13,6 +13,7 @@
 
 #include "runtime/cpu/cpu-timer.h"
 #include "wrappers/backend.h"
+#include "wrappers/futex.h"
 #include "wrappers/glibc/real.h"
 
 /*
@@ -90,6 +91,17 @@ int prctl_wrapper(int option, long a, long b, long c, long d)
 long syscall_wrapper(long number, long a, long b, long c, long d, long e, long f)
 {
 	switch (number) {
+	case SYS_futex:
+#ifdef WEFT_DROPIN
+		if ((int)b == FUTEX_WAIT && weft_thread.is_lttng_thread &&
+		    weft_descriptor_must_hurry()) {
+			errno = EAGAIN;
+			return -1;
+		}
+#endif
+		if (futex_call)
+			return futex_call(CALLER(), a, b, c, d, e, f);
+		break;
 	case SYS_seccomp:
 		if (a == SECCOMP_SET_MODE_STRICT || a == SECCOMP_SET_MODE_FILTER)
 			return enter_sandbox(number, a, b, c, d, e);
@@ -116,13 +128,6 @@ long syscall_wrapper(long number, long a, long b, long c, long d, long e, long f
 	case SYS_fork:
 		return fork_untraced(number, 0, 0, 0, 0);
 #endif
-	case SYS_futex:
-		if ((int)b == FUTEX_WAIT && weft_thread.is_lttng_thread &&
-		    weft_descriptor_must_hurry()) {
-			errno = EAGAIN;
-			return -1;
-		}
-		break;
 	case SYS_close:
 		return close_directly(a);
 	case SYS_close_range:

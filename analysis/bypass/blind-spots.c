@@ -294,6 +294,27 @@ static bool is_of_interest(const Profile *profile, enum kind kind, enum topic to
 				   : lock_profile(profile)->has_lock_events;
 }
 
+/* A futex that the recording could not classify is a plain wait, although it may be a lock. */
+static void note_unknown_futexes(Profile *profile)
+{
+	Examples futexes = { 0 };
+
+	for_each_item(const LockRow *, row, lock_profile(profile)->waits) {
+		if (row->kind == WAIT_FUTEX && row->waiters->len)
+			examples_add(&futexes, g_strdup(row->name));
+	}
+
+	g_autofree char *names = examples_take(&futexes);
+
+	if (names)
+		profile_note_blind_spot(
+			profile, "unknown-futex", profile_subject_bit(profile, &lock_subject),
+			"threads waited on futexes that may be locks, and these waits are not "
+			"counted as contention: %s; weft knows the locks of Rust, libstdc++, abseil, "
+			"TBB and GLib, some only under 'weft record' and if the program is not stripped",
+			names);
+}
+
 void blind_spots_finish(BlindSpots *spots, Profile *profile)
 {
 	g_autofree char *namespaces = examples_take(&spots->namespaces);
@@ -306,6 +327,7 @@ void blind_spots_finish(BlindSpots *spots, Profile *profile)
 				add_note(profile, kind, topic, places);
 		}
 	}
+	note_unknown_futexes(profile);
 	if (namespaces)
 		profile_note_blind_spot(
 			profile, "own-namespace",

@@ -388,9 +388,9 @@ void weft_reader_finish(WeftReader *reader)
 	g_hash_table_unref(reader->skipped);
 	for (const GList *stream = streams; stream; stream = stream->next)
 		finish_stream(stream->data);
-	blind_spots_finish(reader->blind_spots, reader->profile);
 	launches_finish(reader->launches, reader->gaps);
 	subjects_call(reader->profile, end_weft_images, reader->profile);
+	blind_spots_finish(reader->blind_spots, reader->profile);
 	g_hash_table_unref(reader->handlers);
 	g_free(reader);
 }

@@ -125,7 +125,15 @@ bool frame_is_in_c_runtime(const Frame *frame)
 static bool is_system_library(const Frame *frame)
 {
 	static const char *const libraries[] = {
-		"libstdc++.so", "libc++.so", "libc++abi.so", "libgcc_s.so", "libstd-", NULL,
+		"libstdc++.so",
+		"libc++.so",
+		"libc++abi.so",
+		"libgcc_s.so",
+		"libstd-",
+		"libabsl_synchronization.",
+		"libabsl_spinlock_wait.",
+		"libtbb.",
+		NULL,
 	};
 
 	return frame_is_in_c_runtime(frame) || frame_is_in(frame, libraries);

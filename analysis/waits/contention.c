@@ -240,6 +240,15 @@ static void finish_wait(Contention *contention, struct thread *thread, const str
 	end_wait(contention, thread, record->time, outcome_of(status));
 }
 
+/* A semaphore's first waits are recorded before it is known to be a lock. They count as its. */
+static void make_lock(struct lock *lock, enum lock_kind kind)
+{
+	if (wait_kind_has_holder(lock->stats->origin.lock.kind))
+		return;
+	lock->stats->origin.lock.kind = kind;
+	g_array_set_size(lock->pending, 0);
+}
+
 static void add_handoff(Contention *contention, struct thread *releaser,
 			const struct record *record)
 {
@@ -247,6 +256,10 @@ static void add_handoff(Contention *contention, struct thread *releaser,
 
 	if (!lock)
 		return;
+	if (record->lock.flags & LOCK_GIVEN_BACK) {
+		make_lock(lock, LOCK_FUTEX);
+		return;
+	}
 	if (!wait_kind_has_holder(lock->stats->origin.lock.kind)) {
 		wakeup_add(lock, releaser, record);
 		return;

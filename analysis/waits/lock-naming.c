@@ -122,12 +122,13 @@ LockName lock_naming_name(Image *image, const LockOrigin *origin)
 {
 	Location location =
 		image_locate(image, (RawFrame){ origin->lock.address, origin->lock.module });
+	LockName name = location.binary ? name_variable(image, location) : (LockName){ 0 };
 
-	if (location.binary)
-		return name_variable(image, location);
-
-	LockName name = { 0 };
-
+	/* libstdc++ waits for a barrier, or an atomic that is no int, on a word in a table of its
+	 * own. */
+	if (name.name && !g_str_has_prefix(name.name, "std::__detail::__waiter_pool"))
+		return name;
+	name = (LockName){ 0 };
 	if (lock_groups_find(image, origin, &name))
 		name.origin_stack = symbolize_stack(image, origin->site);
 	else

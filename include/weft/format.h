@@ -66,6 +66,7 @@ enum lock_flag {
 	LOCK_ABANDONED = 1 << 5,   /* The holder has exited. */
 	LOCK_INHERITED = 1 << 6,   /* The holder may be a thread that a fork left behind. */
 	LOCK_HOLDS_OTHER = 1 << 7, /* The waiter holds a lock, other than its condition's mutex. */
+	LOCK_GIVEN_BACK = 1 << 8,  /* It is no hand-off, but says that a semaphore is a lock. */
 };
 
 /* The status of a wait whose thread was cancelled. No call that waits returns this value. */

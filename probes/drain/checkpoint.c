@@ -23,6 +23,7 @@ static void emit_wait(struct drain *drain, int index, uint64_t time, bool stoppe
 
 	if (!checkpoint_read_wait(&drain->arena->threads[index], stopped, &wait))
 		return;
+	futex_drain_describe_open(drain, index, &wait);
 	wait.time = tick_converter_ns(drain->tick_converter, wait.time);
 	if (wait.time > time)
 		return;

@@ -40,6 +40,12 @@ static const char *read_path(struct drain *drain, const struct arena_module *mod
 	return drain->path;
 }
 
+const char *definitions_read_module(struct drain *drain, uint32_t id, struct arena_module *module)
+{
+	return id - 1 < ARENA_MODULES && read_module(drain, id, module) ? read_path(drain, module)
+									: NULL;
+}
+
 void definitions_ensure_module(struct drain *drain, uint32_t id)
 {
 	struct arena_module module;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "probes/drain/drain.h"
+#include "probes/drain/futex-drain.h"
 #include "probes/drain/threads-drain.h"
 #include "probes/emit.h"
 #include "probes/weft.h"
@@ -152,6 +153,7 @@ struct drain {
 
 	struct record_block lock_block;
 	struct record_block sync_block;
+	struct drain_futex futex;
 	struct drain_heap heap;
 	struct drain_calls calls;
 	struct drain_cpu cpu;
@@ -257,6 +259,8 @@ extern const struct drain_subject lock_drain, heap_drain, calls_drain, cpu_drain
 /* Forgets what has been defined. With @repeat, it emits all of the last epoch's stacks again. */
 void definitions_begin_epoch(struct drain *drain, bool repeat);
 void definitions_ensure_module(struct drain *drain, uint32_t id);
+/* Copies a module. Returns its path, which lasts until the next is read, or NULL for a bad id. */
+const char *definitions_read_module(struct drain *drain, uint32_t id, struct arena_module *module);
 void definitions_emit_stack(struct drain *drain, uint32_t id);
 void definitions_ensure_thread(struct drain *drain, int index);
 
@@ -284,6 +288,10 @@ static inline void definitions_ensure_record(struct drain *drain, const struct r
 	definitions_ensure_stack(drain, record->site);
 	definitions_ensure_lock(drain, &record->lock);
 }
+
+/* lock-drain.c */
+
+void lock_drain_emit(struct drain *drain, int32_t tid, struct record *record);
 
 /* checkpoint.c */
 

@@ -13,6 +13,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 #include "probes/drain/tick-converter.h"
 #include "weft/arena.h"
@@ -41,6 +42,16 @@ void drain_ignore_threads(struct drain *drain, bool (*is_background)(int32_t tid
 
 /* Whether the threads' clocks are wanted, and no sampler is reading them from outside. */
 bool drain_needs_clocks(const struct drain *drain);
+
+/* How the drain reaches the code and symbols of modules. One of the two functions is set. */
+struct module_source {
+	int (*open)(const char *path, void *data); /* Returns a descriptor, or -1. */
+	ssize_t (*read_memory)(uint64_t address, void *buffer, size_t size);
+	void *data;
+};
+
+/* Without this call, the drain cannot tell what most futexes are. */
+void drain_read_modules_from(struct drain *drain, struct module_source source);
 
 /* Makes one pass, which empties every ring. Returns the nanoseconds to wait until the next one. */
 uint64_t drain_pass(struct drain *drain);

@@ -30,7 +30,7 @@ static void pack(struct drain *drain, int32_t tid, const struct record *record)
 	block->size += block_put(&packed->state, block_end(block), record) - block_end(block);
 }
 
-static void emit_record(struct drain *drain, int32_t tid, struct record *record)
+void lock_drain_emit(struct drain *drain, int32_t tid, struct record *record)
 {
 	definitions_ensure_record(drain, record);
 	if (record->flags & RECORD_EMITTED) {
@@ -76,7 +76,7 @@ static size_t read_entries(struct drain *drain, int index, const uint64_t *words
 	size_t taken = ring_reader_copy(words, count, &record);
 
 	if (taken)
-		emit_record(drain, drain->threads[index].tid, &record);
+		futex_drain_add(drain, index, &record);
 	return taken;
 }
 
@@ -189,6 +189,7 @@ static void emit_tallies(struct drain *drain)
 
 static void end_thread(struct drain *drain, int index, bool exited)
 {
+	futex_drain_end_thread(drain, index);
 	emit_blocks(drain, drain->threads[index].tid);
 	if (exited)
 		checkpoint_emit_thread_end(drain, index);

@@ -28,7 +28,9 @@ static bool is_in_burst(struct arena_thread *slot, uint64_t now)
 /* The record goes to the ring even if it has been emitted, so that the drain defines its stacks. */
 static void publish(struct arena_thread *slot, struct record *record)
 {
-	if (weft_runtime.emit_at_once && !(record->flags & RECORD_IN_BURST)) {
+	/* Only the drain can tell what a futex is. */
+	if (weft_runtime.emit_at_once && !(record->flags & RECORD_IN_BURST) &&
+	    record->lock.kind != WAIT_FUTEX) {
 		struct record stall = { .type = RECORD_STALL, .since = process_now() };
 
 		weft_runtime.emit_at_once(record, slot->tid);

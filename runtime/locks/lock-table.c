@@ -236,8 +236,8 @@ static uint32_t hash_mapping(struct maps_line *line, uintptr_t address)
  * hash of the file and the offset. Otherwise returns MAPPING_PRIVATE, or 0 if /proc cannot be read.
  * It opens a descriptor for a moment, but is not a cancellation point.
  */
-static __attribute__((noinline)) uint32_t identify_mapping(uintptr_t address, void *scratch,
-							   size_t scratch_size)
+static __attribute__((noinline)) uint32_t
+identify_mapping(uintptr_t address, void *scratch, size_t scratch_size, struct mapping *mapping)
 {
 	long maps = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
 	struct maps_line line = { 0 };
@@ -250,13 +250,22 @@ static __attribute__((noinline)) uint32_t identify_mapping(uintptr_t address, vo
 		for (long i = 0; i < size && !identity; i++) {
 			if (!parse_character(&line, ((const char *)scratch)[i]))
 				continue;
-			if (address >= line.numbers[START] && address < line.numbers[END])
+			if (address >= line.numbers[START] && address < line.numbers[END]) {
+				*mapping = (struct mapping){ line.numbers[START], line.numbers[END],
+							     line.shared };
 				identity = hash_mapping(&line, address);
+			}
 			line = (struct maps_line){ 0 };
 		}
 	}
 	syscall(SYS_close, maps);
 	return identity;
+}
+
+bool lock_table_find_mapping(struct arena_thread *slot, uintptr_t address, struct mapping *mapping)
+{
+	return !weft_runtime.sandboxed &&
+	       identify_mapping(address, slot->frames, sizeof slot->frames, mapping);
 }
 
 void lock_table_find_generation(struct arena_thread *slot, struct lock_identity *lock)
@@ -272,8 +281,8 @@ void lock_table_find_generation(struct arena_thread *slot, struct lock_identity 
 	if (!entry)
 		return;
 	if (entry->mapping_id == MAPPING_UNKNOWN && !weft_runtime.sandboxed)
-		entry->mapping_id =
-			identify_mapping(lock->address, slot->frames, sizeof slot->frames);
+		entry->mapping_id = identify_mapping(lock->address, slot->frames,
+						     sizeof slot->frames, &(struct mapping){ 0 });
 	if (entry->mapping_id == MAPPING_PRIVATE) {
 		lock->flags &= ~LOCK_SHARED;
 		lock->generation = entry->generation;

@@ -27,6 +27,15 @@ WEFT_SHARED uint32_t weft_lock_life(uintptr_t address, enum lock_kind kind);
  */
 void lock_table_find_generation(struct arena_thread *slot, struct lock_identity *lock);
 
+struct mapping {
+	uintptr_t start;
+	uintptr_t end;
+	bool is_shared;
+};
+
+/* Asks /proc which mapping has @address. This is slow, and fails in a sandbox. */
+bool lock_table_find_mapping(struct arena_thread *slot, uintptr_t address, struct mapping *mapping);
+
 /* Sets the module and init site of a lock whose generation is known. It does not touch the lock. */
 void lock_table_describe(struct lock_identity *lock);
 

@@ -14,6 +14,7 @@ LAYERS='
 
 	runtime/core
 	runtime/locks
+	runtime/futex
 	runtime/cpu
 	runtime/blocking
 	runtime/threads

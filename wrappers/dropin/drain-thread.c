@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "probes/drain/drain.h"
@@ -111,6 +112,17 @@ static void *run(void *unused)
 	return NULL;
 }
 
+/* The kernel does the reading, because the module may have been unloaded. */
+static ssize_t read_memory(uint64_t address, void *buffer, size_t size)
+{
+	struct iovec local = { buffer, size };
+	struct iovec remote = { (void *)address, size };
+
+	if (CMM_LOAD_SHARED(weft_runtime.sandboxed))
+		return -1;
+	return process_vm_readv(thread_id(), &local, 1, &remote, 1, 0);
+}
+
 bool drain_thread_start(void)
 {
 	sigset_t before;
@@ -124,6 +136,7 @@ bool drain_thread_start(void)
 	if (!drain)
 		return false;
 	drain_ignore_threads(drain, background_has_thread);
+	drain_read_modules_from(drain, (struct module_source){ .read_memory = read_memory });
 	signal_block_all(&before);
 
 	int error = pthread_create(&thread, NULL, run, NULL);

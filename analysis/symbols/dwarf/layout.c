@@ -147,6 +147,16 @@ static bool is_reserved(const char *name)
 	return name[0] == '_' && (name[1] == '_' || g_ascii_isupper(name[1]));
 }
 
+/* The word inside abseil's Mutex or TBB's mutex adds nothing to the name of the lock. */
+static bool is_word_of_mutex(Dwarf_Die *member, const char *name)
+{
+	static const char *const names[] = { "mu_", "my_flag", "my_atomic", NULL };
+	Dwarf_Die type;
+
+	return g_strv_contains(names, name) && die_reference(member, DW_AT_type, &type) &&
+	       strstr(dwarf_diename(&type) ?: "", "atomic<");
+}
+
 static void read_member(Layouts *layouts, Dwarf_Die *die, GArray *members)
 {
 	int tag = dwarf_tag(die);
@@ -164,7 +174,8 @@ static void read_member(Layouts *layouts, Dwarf_Die *die, GArray *members)
 		return;
 
 	const char *name = dwarf_diename(die);
-	bool shown = name && name[0] && !is_reserved(name) && !die_flag(die, DW_AT_artificial);
+	bool shown = name && name[0] && !is_reserved(name) && !is_word_of_mutex(die, name) &&
+		     !die_flag(die, DW_AT_artificial);
 	Member member = { shown ? name : NULL, start,
 			  layout_of_reference(layouts, die, DW_AT_type) };
 

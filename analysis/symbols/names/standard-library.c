@@ -93,7 +93,29 @@ static bool is_in_rust_library(const CodePlace *place)
 	return is_rust_library_path(name) && (!trait || is_rust_library_path(trait));
 }
 
+/* abseil puts its names in a namespace for the version, such as absl::lts_20230125. */
+static bool is_in_lock_library(const CodePlace *place)
+{
+	static const char *const abseil_classes[] = {
+		"::Mutex::",   "MutexLock::",         "::CondVar::", "::Notification::",
+		"::Barrier::", "::BlockingCounter::", "::SpinLock",  "::synchronization_internal::",
+		NULL,
+	};
+	static const char *const tbb_classes[] = {
+		"mutex::", "scoped_lock", "::waitable_atomic<", "_address", NULL,
+	};
+	const char *name = place->function;
+
+	if (!name)
+		return false;
+	if (g_str_has_prefix(name, "absl::"))
+		return contains_any(name, abseil_classes);
+	if (g_str_has_prefix(name, "tbb::detail::"))
+		return contains_any(name, tbb_classes);
+	return g_str_has_prefix(name, "AbslInternal");
+}
+
 bool standard_library_has(const CodePlace *place)
 {
-	return is_in_rust_library(place) || is_in_cxx_library(place);
+	return is_in_rust_library(place) || is_in_cxx_library(place) || is_in_lock_library(place);
 }
