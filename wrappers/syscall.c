@@ -79,10 +79,19 @@ static long fork_sampled(long number, long flags, long c, long d, long e)
 }
 #endif
 
+static long note_ptracer(long result)
+{
+	if (result == 0)
+		backend_after_own_ptracer();
+	return result;
+}
+
 int prctl_wrapper(int option, long a, long b, long c, long d)
 {
 	if (option == PR_SET_SECCOMP)
 		return enter_sandbox(SYS_prctl, option, a, b, c, d);
+	if (option == PR_SET_PTRACER)
+		return note_ptracer(REAL(prctl)(option, a, b, c, d));
 	if (option == PR_SET_NAME)
 		weft_thread_forget_name(weft_thread.tid);
 	return REAL(prctl)(option, a, b, c, d);
@@ -109,17 +118,19 @@ long syscall_wrapper(long number, long a, long b, long c, long d, long e, long f
 	case SYS_prctl:
 		if ((int)a == PR_SET_SECCOMP)
 			return enter_sandbox(number, a, b, c, d, e);
+		if ((int)a == PR_SET_PTRACER)
+			return note_ptracer(REAL(syscall)(number, a, b, c, d, e));
 		break;
 	case SYS_execve:
 		return execve((const char *)a, (char **)b, (char **)c);
 	case SYS_execveat:
 		return execveat(a, (const char *)b, (char **)c, (char **)d, e);
+	case SYS_exit_group:
+		_exit(a);
 #ifdef WEFT_DROPIN
 	case SYS_exit:
 		weft_background_before_raw_exit(a);
 		break;
-	case SYS_exit_group:
-		_exit(a);
 	case SYS_clone:
 		if (fork_is_plain(a) && !b)
 			return fork_untraced(number, a, c, d, e);
