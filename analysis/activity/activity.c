@@ -178,6 +178,7 @@ static Hold expand_hold(const Store *store, const struct object *object,
 		.stack = store->stacks->pdata[stored->stack],
 		.site = store->stacks->pdata[stored->site],
 		.object = &object->named,
+		.lock = stored->lock,
 		.caused_ns = stored->caused_ns,
 		.reader = stored->reader,
 	};

@@ -91,6 +91,7 @@ typedef struct {
 	const Stack *stack;       /* As in the lock's HolderRow. It may be NULL. */
 	const Stack *site;        /* Where the lock was taken, or NULL. */
 	const WaitObject *object;
+	uint64_t lock;      /* As in a Slice. One object may stand for many locks. */
 	uint64_t caused_ns; /* The selected threads' waiting during the part, before any cut. */
 	bool reader;
 } Hold;
