@@ -6,7 +6,7 @@ weft-report - show who waited, who allocated and where the time went
 
 # SYNOPSIS
 
-*weft report* [_OPTION_...] [*locks*|*deadlocks*|*heap*|*calls*|*cpu*]
+*weft report* [_OPTION_...] [*locks*|*deadlocks*|*heap*|*calls*|*cpu*|*path*]
 
 # DESCRIPTION
 
@@ -29,6 +29,10 @@ shows the locks and the main findings of the rest.
 
 *cpu*
 	Shows where the CPU time went, after *weft record --cpu*.
+
+*path*
+	Shows what held up the main thread, the threads of *--thread* or the time of *--under*, by
+	replacing each wait with what its holder or waker did meanwhile.
 
 The first line says whether anything was lost, and notes at the end say what is missing.
 

@@ -99,6 +99,9 @@ A metric assigns a cost to each stack. These costs add up to the total that *wef
 *peak-bytes*, *live-bytes*
 	The bytes that were live at the heap's peak, and at exit.
 
+*critical-time*
+	Elapsed time on the critical path of the main thread, of *--thread* or of *--under*.
+
 *call-time*, *call-count*
 	Nanoseconds in functions that were built with *-finstrument-functions*, and the number of
 	calls.
