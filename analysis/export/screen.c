@@ -166,9 +166,13 @@ static void print_account(const TextWriter *out, const TimeAccount *account)
 
 	for_each_element(const TimePart *, part, account->parts) {
 		g_autofree char *time = format_duration(part->ns);
+		long width = plain_width(line->str) + (long)(strlen(part->name) + strlen(time)) + 4;
 
-		if (is_material_part(account, part))
-			g_string_append_printf(line, "   %s %s", part->name, time);
+		/* A small part is not worth a second line. */
+		if (!is_material_part(account, part) ||
+		    (width > out->options->width && part->ns < account->total_ns / 10))
+			break;
+		g_string_append_printf(line, "   %s %s", part->name, time);
 	}
 	text_fields(out, STYLE_BOLD, STYLE_PLAIN, line->str);
 }
@@ -275,10 +279,6 @@ void screen_print(const TextWriter *wide, const Profile *profile, const Findings
 {
 	TextOptions options = *wide->options;
 	TextWriter out = { wide->stream, &options };
-	g_autofree char *unexplained =
-		findings->unexplained_percent
-			? g_strdup_printf(", %u%% unexplained", findings->unexplained_percent)
-			: NULL;
 	g_auto(Block) top;
 	g_auto(Block) bottom;
 	g_auto(Block) more;
@@ -288,7 +288,7 @@ void screen_print(const TextWriter *wide, const Profile *profile, const Findings
 	block_open(&top, &out);
 	block_open(&bottom, &out);
 	block_open(&more, &out);
-	text_print_summary(&top.out, profile, unexplained);
+	text_print_summary(&top.out, profile, findings);
 
 	unsigned more_notes = print_gaps(&top.out, profile, findings);
 

@@ -35,5 +35,5 @@ int screen_print_bar(const TextWriter *out, TextStyle style, double share, int w
 void screen_print_command(const TextWriter *out, int column, const Report *report,
 			  const char *option);
 
-/* This is in text.c. It prints the first line of every report. */
-void text_print_summary(const TextWriter *out, const Profile *profile, const char *remark);
+/* This is in text.c. It prints the first line of every report. Only the screen passes @findings. */
+void text_print_summary(const TextWriter *out, const Profile *profile, const Findings *findings);

@@ -11,7 +11,7 @@
 #define COMMAND_WIDTH_MIN 16
 #define FIELD_GAP "   "
 
-void text_print_summary(const TextWriter *out, const Profile *profile, const char *remark)
+void text_print_summary(const TextWriter *out, const Profile *profile, const Findings *findings)
 {
 	const char *command = ((const Process *)profile->processes->pdata[0])->command;
 	g_autofree char *duration = format_duration(profile_duration_ns(profile));
@@ -20,9 +20,9 @@ void text_print_summary(const TextWriter *out, const Profile *profile, const cha
 	unsigned processes = profile_processes(profile);
 	uint64_t threads = profile_threads(profile);
 	bool is_complete = profile_is_complete(profile);
-	const char *state = is_complete                 ? "nothing lost"
-			    : profile_has_loss(profile) ? "incomplete: see the notes"
-							: "incomplete";
+	const char *state = is_complete                              ? "nothing lost"
+			    : profile_has_loss(profile) && !findings ? "incomplete: see the notes"
+								     : "incomplete";
 
 	g_string_printf(facts, "   %s", duration);
 	if (profile->hosts->len > 1)
@@ -32,9 +32,13 @@ void text_print_summary(const TextWriter *out, const Profile *profile, const cha
 	if (threads)
 		g_string_append_printf(facts, "   %" PRIu64 " thread%s", threads,
 				       format_plural(threads));
-	g_string_append_printf(facts, "   trace %s", size);
+	if (!findings)
+		g_string_append_printf(facts, "   trace %s", size);
 
-	g_autofree char *end = g_strconcat(state, remark, NULL);
+	g_autofree char *end = findings && findings->unexplained_percent
+				       ? g_strdup_printf("%s, %u%% unexplained", state,
+							 findings->unexplained_percent)
+				       : g_strdup(state);
 	long width = out->options->width;
 	long room = width - (long)(facts->len + strlen(FIELD_GAP) + strlen(end));
 	g_autofree char *plain = plain_text(*command ? command : "(unnamed)");

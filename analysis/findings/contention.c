@@ -253,6 +253,9 @@ static void add_doing(const Diagnosis *diagnosis)
 	const DoingTime *time = &diagnosis->holding->doings[diagnosis->doing];
 	const char *share = survey_percent(survey, time->ns, diagnosis->holding->total_ns);
 
+	if (diagnosis->finding->is_disease && time->stack)
+		g_hash_table_insert(survey->explained, (void *)own_frame(time->stack),
+				    diagnosis->finding);
 	if (diagnosis->doing <= DOING_WAIT)
 		finding_add_evidence(diagnosis->finding, "blocked in", time->stack,
 				     survey_text(survey, "%s in %s", share,

@@ -1,5 +1,5 @@
 /* Finds out why threads that could have run had no CPU: a quota, each other, or other programs. */
-#include "analysis/findings/survey.h"
+#include "analysis/findings/holding.h"
 #include "analysis/subjects/threads/threads-profile.h"
 #include "weft/clock.h"
 
@@ -9,6 +9,8 @@
 
 /* There are too many threads when they want this many more CPUs than there are. */
 #define EXCESS_MIN 0.5
+
+#define OTHER_CAUSE_FACTOR 3
 
 typedef struct {
 	int64_t from_ns;
@@ -109,41 +111,90 @@ static const Stack *find_worst_stack(const Pool *pool)
 	return NULL;
 }
 
-static void describe_throttling(const Survey *survey, Finding *finding, CpuLimits limits)
+static Finding *add_throttling(Survey *survey, CpuLimits limits, uint64_t path_ns,
+			       uint64_t runnable_ns)
 {
-	finding->code = "throttled";
+	/* Without the kernel's counter of runnable time, being throttled is unexplained time. */
+	uint64_t unexplained_ns =
+		MIN(survey->path->parts.state_ns[STATE_UNEXPLAINED], limits.throttled_ns);
+	Finding *finding =
+		survey_add_time(survey, "throttled", MAX(path_ns, unexplained_ns), runnable_ns);
+
+	if (!finding)
+		return NULL;
 	finding->title = "its cgroup's CPU quota throttles it";
-	finding->cure = "Raise the quota, or run no more threads than it pays for.";
+	finding->cure = "Raise the quota, or run no more threads than it allows for.";
 	finding->is_disease = true;
 	finding_add_evidence(finding, "throttled", NULL,
 			     survey_text(survey, "for %s, under a quota of %g CPUs",
 					 survey_duration(survey, limits.throttled_ns),
 					 limits.quota / 1000.0));
+	return finding;
 }
 
-static void describe_excess(const Survey *survey, Finding *finding, double demand, unsigned cpus)
+static Finding *add_excess(Survey *survey, double demand, unsigned cpus, uint64_t path_ns)
 {
-	finding->code = "too-many-threads";
+	Finding *finding = survey_add_time(survey, "too-many-threads", path_ns, 0);
+
 	finding->title = "more threads are runnable than there are CPUs";
-	finding->cure = "Run as many busy threads as there are CPUs, or give it more CPUs.";
+	finding->cure = "Run only as many busy threads as there are CPUs, or give it more CPUs.";
 	finding->is_disease = true;
 	finding_add_evidence(finding, "demand", NULL,
 			     survey_text(survey, "%.1f threads at once, for %u CPU%s", demand, cpus,
 					 format_plural(cpus)));
+	return finding;
+}
+
+/* A holder that has no CPU counts towards its lock's finding. */
+static uint64_t runnable_outside_locks(const Path *path)
+{
+	uint64_t ns = 0;
+
+	for_each_item(const PathCost *, cost, path->costs) {
+		if (cost->step.state == STATE_RUNNABLE && !step_lock(&cost->step))
+			ns += cost->ns;
+	}
+	return ns;
+}
+
+/* Every program on a shared machine has a little of this, so it takes more to be a finding. */
+static Finding *add_other_cause(Survey *survey)
+{
+	uint64_t ns = runnable_outside_locks(survey->path);
+
+	if (ns < OTHER_CAUSE_FACTOR * survey->least_ns)
+		return NULL;
+
+	Finding *finding = survey_add_time(survey, "runnable", ns, 0);
+
+	finding->title = "waiting for a CPU";
+	finding->cure = "Other programs had the CPUs, or its threads wake each other very often.";
+	return finding;
+}
+
+static Finding *add_shortage(Survey *survey, const Process *process, uint64_t runnable_ns)
+{
+	CpuLimits limits = activity_cpu_limits(survey->profile, process);
+	uint64_t path_ns = survey->path->parts.state_ns[STATE_RUNNABLE];
+
+	if (limits.throttled_ns >= survey->least_ns)
+		return add_throttling(survey, limits, path_ns, runnable_ns);
+
+	double demand = limits.cpus && path_ns >= survey->least_ns
+				? measure_excess(survey->profile, process->host, limits.cpus)
+				: 0;
+
+	return demand > 0 ? add_excess(survey, demand, limits.cpus, path_ns)
+			  : add_other_cause(survey);
 }
 
 void find_cpu_shortage(Survey *survey)
 {
 	const ThreadsProfile *threads = threads_profile(survey->profile);
 	const Pool *pool = survey->path && threads ? find_worst_pool(threads) : NULL;
-
-	if (!pool)
-		return;
-
-	Finding *finding =
-		survey_add_time(survey, "runnable", survey->path->parts.state_ns[STATE_RUNNABLE],
-				threads->split.states[STATE_RUNNABLE].value);
-	CpuLimits limits = activity_cpu_limits(survey->profile, pool->process);
+	Finding *finding = pool ? add_shortage(survey, pool->process,
+					       threads->split.states[STATE_RUNNABLE].value)
+				: NULL;
 
 	if (!finding)
 		return;
@@ -155,21 +206,4 @@ void find_cpu_shortage(Survey *survey)
 			    pool->threads->len, format_plural(pool->threads->len),
 			    survey_percent(survey, pool->split.states[STATE_RUNNABLE].value,
 					   pool->split.wall.value)));
-	if (limits.throttled_ns >= survey->least_ns) {
-		describe_throttling(survey, finding, limits);
-		return;
-	}
-
-	double demand =
-		limits.cpus ? measure_excess(survey->profile, pool->process->host, limits.cpus) : 0;
-
-	if (demand > 0) {
-		describe_excess(survey, finding, demand, limits.cpus);
-	} else if (finding->effect == EFFECT_PATH) {
-		finding->title = "threads wait for a CPU";
-		finding->cure =
-			"Other programs had the CPUs, or threads wake each other very often.";
-	} else {
-		g_ptr_array_remove(survey->findings->list, finding);
-	}
 }

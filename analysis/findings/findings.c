@@ -66,8 +66,9 @@ static void account_for_threads(Survey *survey, const ThreadsProfile *threads)
 	const TimeSplit *split = &threads->split;
 	uint64_t unexplained_ns = split->states[STATE_UNEXPLAINED].value;
 
-	survey->busy_ns = split->wall.value - MIN(split->idle.value, split->wall.value);
 	survey->running_ns = split->states[STATE_RUNNING].value;
+	survey->busy_ns = survey->running_ns + split->states[STATE_BLOCKED].value -
+			  time_split_group(split, WAIT_GROUP_THREADS).value;
 	survey->findings->unexplained_percent =
 		(unsigned)(100 * (double)MIN(unexplained_ns, split->wall.value) /
 			   (double)MAX(split->wall.value, 1));
@@ -156,8 +157,8 @@ static int compare_findings(const void *first, const void *second)
 Findings *findings_new(const Profile *profile)
 {
 	Findings *findings = g_new0(Findings, 1);
-	g_autoptr(GHashTable) spin_frames = g_hash_table_new(NULL, NULL);
-	Survey survey = { profile, findings, .spin_frames = spin_frames };
+	g_autoptr(GHashTable) explained = g_hash_table_new(NULL, NULL);
+	Survey survey = { profile, findings, .explained = explained };
 
 	if (path_profile(profile))
 		survey.path = path_of_interest(path_profile(profile));

@@ -77,6 +77,23 @@ static void add_doing(Holding *holding, Doing doing, DoingTime part)
 	holding->total_ns += part.ns;
 }
 
+/*
+ * The start and end of a block that was only sampled are uncertain, so one that came just before a
+ * hold may seem to lie in it. It counts only if it happened inside the holder's function.
+ */
+static bool is_plausible(ThreadState state, bool is_sampled, const Stack *stack,
+			 const Stack *holder)
+{
+	if (state != STATE_BLOCKED || !is_sampled || !stack || !holder ||
+	    !own_frame(holder)->place.function)
+		return state != STATE_UNEXPLAINED;
+	for (size_t i = 0; i < stack->depth; i++) {
+		if (frame_same_function(stack->frames[i], own_frame(holder)))
+			return true;
+	}
+	return false;
+}
+
 static void add_cost(Holding *holding, const PathCost *cost)
 {
 	const PathStep *step = &cost->step;
@@ -99,7 +116,8 @@ static void add_cost(Holding *holding, const PathCost *cost)
 		add_doing(holding, classify(STATE_BLOCKED, wait->kind, NULL),
 			  (DoingTime){ cost->ns, 0, link->waker_stack, wait->stack,
 				       object_name(wait->object), wait->kind });
-	} else if (step->state != STATE_UNEXPLAINED) {
+	} else if (is_plausible(step->state, step->flags & SLICE_SAMPLED, stack,
+				link->waker_stack)) {
 		add_doing(holding, classify(step->state, step->kind, stack),
 			  (DoingTime){ cost->ns, 0, link->waker_stack, stack,
 				       object_name(step->object), step->kind });

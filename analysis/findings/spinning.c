@@ -67,19 +67,11 @@ static GHashTable *list_retries(const Profile *profile)
 	return retries;
 }
 
-/* A sample inside weft's wrapper belongs to the line that called the wrapper. */
-static const Stack *without_label(const Survey *survey, const Stack *stack)
-{
-	return stack->depth > 1 && !stack->frames[0]->binary
-		       ? stacks_from(survey->profile->stacks, stack, 1)
-		       : stack;
-}
-
 /* Says how the thread spun, or returns NULL if it did not. */
 static const char *explain(const Survey *survey, GHashTable *retries, const Stack *stack)
 {
 	const LockRow *tried =
-		g_hash_table_lookup(retries, own_frame(without_label(survey, stack)));
+		g_hash_table_lookup(retries, own_frame(survey_unlabelled(survey, stack)));
 
 	if (tried)
 		return survey_text(survey, "%s tries of %s failed",
@@ -110,15 +102,16 @@ static uint64_t time_on_path(const Survey *survey, GHashTable *frames, const Spi
 		return 0;
 	for_each_item(const PathCost *, cost, survey->path->costs) {
 		if (cost->step.state == STATE_RUNNING &&
-		    g_hash_table_lookup(
-			    frames, own_frame(without_label(survey, cost->step.stack))) == spinner)
+		    g_hash_table_lookup(frames, own_frame(survey_unlabelled(
+							survey, cost->step.stack))) == spinner)
 			ns += cost->ns;
 	}
 	return ns;
 }
 
-static void add_spinner(Survey *survey, const Spinner *spinner, uint64_t path_ns)
+static void add_spinner(Survey *survey, GHashTable *frames, const Spinner *spinner)
 {
+	uint64_t path_ns = time_on_path(survey, frames, spinner);
 	Finding *finding = survey_add_time(survey, "spinning", path_ns, spinner->ns);
 	g_autoptr(GString) who = g_string_new(NULL);
 
@@ -134,6 +127,10 @@ static void add_spinner(Survey *survey, const Spinner *spinner, uint64_t path_ns
 	finding->report = &cpu_report;
 	finding->metric = &cpu_metric;
 	finding_add_evidence(finding, "spun in", spinner->stack, spinner->how);
+	for_each_key(Frame *, frame, frames) {
+		if (g_hash_table_lookup(frames, frame) == spinner)
+			g_hash_table_insert(survey->explained, frame, finding);
+	}
 }
 
 void find_spinning(Survey *survey)
@@ -154,14 +151,13 @@ void find_spinning(Survey *survey)
 		if (!how)
 			continue;
 
-		const Stack *stack = without_label(survey, row->stack);
+		const Stack *stack = survey_unlabelled(survey, row->stack);
 		Spinner *spinner = find_spinner(spinners, stack, how);
 
 		spinner->ns += row->cpu_ns;
 		thread_set_merge(&spinner->threads, &row->threads);
 		g_hash_table_insert(frames, (void *)own_frame(stack), spinner);
-		g_hash_table_add(survey->spin_frames, (void *)own_frame(stack));
 	}
 	for_each_item(const Spinner *, spinner, spinners)
-		add_spinner(survey, spinner, time_on_path(survey, frames, spinner));
+		add_spinner(survey, frames, spinner);
 }

@@ -114,3 +114,10 @@ void finding_add_evidence(Finding *finding, const char *role, const Stack *stack
 {
 	g_array_append_vals(finding->evidence, &(Evidence){ role, stack, remark }, 1);
 }
+
+const Stack *survey_unlabelled(const Survey *survey, const Stack *stack)
+{
+	return stack->depth > 1 && !stack->frames[0]->binary
+		       ? stacks_from(survey->profile->stacks, stack, 1)
+		       : stack;
+}

@@ -8,11 +8,13 @@
 typedef struct {
 	const Profile *profile;
 	Findings *findings;
-	const Path *path;        /* It is NULL if the trace does not have the threads' times. */
-	uint64_t least_ns;       /* A finding with the main effect takes at least this long. */
-	uint64_t busy_ns;        /* The time of all threads, except when they were idle. */
-	uint64_t running_ns;     /* Their time on the CPU, or 0 if that is unknown. */
-	GHashTable *spin_frames; /* The frames that a finding on spinning accounts for. */
+	const Path *path;  /* It is NULL if the trace does not have the threads' times. */
+	uint64_t least_ns; /* A finding with the main effect takes at least this long. */
+	uint64_t busy_ns;  /* What all threads spent running, or blocked on anything but each other.
+			    */
+	uint64_t running_ns; /* Their time on the CPU, or 0 if that is unknown. */
+	/* Leads from each line that a disease is about to its Finding, so that it is shown once. */
+	GHashTable *explained;
 } Survey;
 
 /* survey.c */
@@ -36,6 +38,9 @@ static inline const char *object_name(const WaitObject *object)
 {
 	return object ? object->name : NULL;
 }
+
+/* Returns the stack of a sample inside [weft] or [vdso] from the line that called it. */
+const Stack *survey_unlabelled(const Survey *survey, const Stack *stack);
 
 /* Adds a finding whose other members the caller fills in. */
 Finding *survey_add(Survey *survey, const char *code, Effect effect, uint64_t amount);

@@ -27,8 +27,10 @@ static void add_place(GPtrArray *places, uint64_t ns, PathStep step)
 
 static bool is_accounted_for(const Survey *survey, const PathStep *step)
 {
-	if (step->state == STATE_RUNNING &&
-	    g_hash_table_contains(survey->spin_frames, own_frame(step->stack)))
+	const Finding *disease = g_hash_table_lookup(
+		survey->explained, own_frame(survey_unlabelled(survey, step->stack)));
+
+	if (disease && disease->effect == survey->findings->main_effect)
 		return true;
 	return step->state == STATE_RUNNABLE || step->state == STATE_UNEXPLAINED || step_lock(step);
 }
@@ -94,13 +96,16 @@ static const char *suggest_cure(const PathStep *step)
 	}
 }
 
-/* Returns the name of the function that ran, which may be one of libc's. */
+/* Names the function that ran and, if that is libc's or weft's, the program's that called it. */
 static const char *name_running(const Survey *survey, const Stack *stack)
 {
 	const Frame *frame = stack->frames[stack_first_running(stack)];
+	const Stack *own = survey_unlabelled(survey, stack);
 	g_autoptr(GString) name = g_string_new(NULL);
 
 	frame_append_short_name(frame, name);
+	if (frame != own_frame(own))
+		g_string_append_printf(name, ", called by %s", survey_function(survey, own));
 	return survey_text(survey, "%s", name->str);
 }
 

@@ -3,7 +3,6 @@
 #include "analysis/writer/text-writer.h"
 
 #define ROWS_SHOWN 5
-#define ROWS_IN_OVERVIEW 2
 #define STACKS_SHOWN 3
 #define CHART_ROWS 8
 #define CHART_MARGIN 14
@@ -49,13 +48,12 @@ static char *format_peak(const HeapProfile *heap)
 
 static unsigned rows_shown(const TextWriter *out)
 {
-	return text_row_limit(out, out->options->is_overview ? ROWS_IN_OVERVIEW : ROWS_SHOWN);
+	return text_row_limit(out, ROWS_SHOWN);
 }
 
 static void print_rest(const TextWriter *out, unsigned total)
 {
-	if (!out->options->is_overview)
-		text_more_rows(out, AMOUNT_COLUMN, total, rows_shown(out));
+	text_more_rows(out, AMOUNT_COLUMN, total, rows_shown(out));
 }
 
 static void print_not_live(const TextWriter *out, const HeapProfile *heap, HeapFigure count,
@@ -89,8 +87,7 @@ static void print_totals(const TextWriter *out, const HeapProfile *heap)
 	g_string_append_printf(line, "   live at %s %s", heap->exited ? "exit" : "the end", live);
 	text_end_line(out);
 	text_fields(out, STYLE_BOLD, STYLE_PLAIN, line->str);
-	if (!out->options->is_overview)
-		print_not_live(out, heap, HEAP_RUNTIME_COUNT, "which the C and C++ runtimes keep");
+	print_not_live(out, heap, HEAP_RUNTIME_COUNT, "which the C and C++ runtimes keep");
 	print_not_live(out, heap, HEAP_UNCERTAIN_COUNT, "whose frees may have been lost");
 }
 
@@ -268,22 +265,15 @@ static void print_processes(const TextWriter *out, const HeapProfile *heap)
 static void write_text(const TextWriter *out, const Profile *profile)
 {
 	const HeapProfile *heap = heap_profile(profile);
-	bool whole = !out->options->is_overview;
 
 	if (!heap || !heap->rows->len) {
-		if (heap || whole)
-			text_heading(out, STYLE_PLAIN, "HEAP   %s",
-				     !heap            ? "not recorded"
-				     : heap->interval ? "no allocation was sampled"
-						      : "no allocation");
+		text_heading(out, STYLE_PLAIN, "HEAP   %s",
+			     !heap            ? "not recorded"
+			     : heap->interval ? "no allocation was sampled"
+					      : "no allocation");
 		return;
 	}
 	print_totals(out, heap);
-	if (!whole) {
-		print_ranking(out, heap, HEAP_PEAK_BYTES,
-			      "LIVE AT THE PEAK   ('weft report heap' has more)");
-		return;
-	}
 	if (heap->processes->len > 1)
 		print_processes(out, heap);
 	if (heap->totals[HEAP_PEAK_BYTES].value)
