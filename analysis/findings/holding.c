@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analysis/subjects/locks/holder-activity.h"
+
 static const LockRow *lock_of(enum lock_kind kind, const WaitObject *object)
 {
 	return object && wait_kind_has_holder(kind) ? object->row : NULL;
@@ -147,4 +149,20 @@ void holding_count_all_waits(Holding *holding)
 {
 	memset(holding->doings, 0, sizeof holding->doings);
 	holding->total_ns = 0;
+	for_each_item(const HolderRow *, holder, holding->row->holders) {
+		const HolderActivity *activity = holder_activity(holder);
+
+		if (holder->kind == CAUSE_WAKE_UP)
+			add_doing(holding, DOING_RUNNABLE, (DoingTime){ .ns = holder->blame_ns });
+		if (!activity)
+			continue;
+		for_each_item(const HolderActivityRow *, row, activity->rows) {
+			enum lock_kind kind = row->state == STATE_BLOCKED ? row->kind : LOCK_KINDS;
+
+			if (is_plausible(row->state, row->is_sampled, row->stack, holder->stack))
+				add_doing(holding, classify(row->state, kind, row->stack),
+					  (DoingTime){ row->ns, 0, holder->stack, row->stack,
+						       row->object, kind });
+		}
+	}
 }
