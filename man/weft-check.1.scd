@@ -37,6 +37,10 @@ to tell.
 *--no-lock-wait*
 	The same as *--max lock-wait-count=0*.
 
+*--no-block*
+	The same as *--max blocked-time=0*. It passes only if the recorded waits account for all the
+	voluntary context switches of the threads in question.
+
 *--no-deadlock*
 	Allow no deadlock at the end of the trace.
 
@@ -47,12 +51,6 @@ to tell.
 The last two look at whole processes, so only *--host* and *--pid* narrow them.
 
 ## What counts
-
-*--under*=_FUNCTION_
-	Count only the stacks that pass through this function, inlined or not. A C++ or Rust name
-	may leave out its outer scopes and template arguments, and then stands for all that match:
-	*step*, *Loop::step*, *app::Loop<long>::step*. With parameters, it picks one overload. If no
-	binary has the function, weft suggests similar names and exits with 2.
 
 *--library*=_FILE_
 	With *--under*: the function is in this library. A trace names only the libraries that some
@@ -86,11 +84,11 @@ The last two look at whole processes, so only *--host* and *--pid* narrow them.
 
 # EXAMPLES
 
-A real-time loop must neither allocate nor wait for a lock:
+A real-time loop must neither allocate nor block:
 
 ```
 weft record --heap=exact -- ./robot --self-test
-weft check --under=control_loop --no-alloc --no-lock-wait
+weft check --under=control_loop --no-alloc --no-block
 ```
 
 A budget for memory, and no leak:

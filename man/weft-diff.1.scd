@@ -54,6 +54,9 @@ Give at most one of *--json*, *--folded* and *--save*. *--folded* and *--save* c
 	As for *weft-report*(1), on both sides. A summary must have been saved with the same
 	filters.
 
+*--under*=_FUNCTION_
+	As for *weft-report*(1). It also narrows a summary. Locks are then compared by function only.
+
 # EXIT STATUS
 
 0 whatever changed, 1 for an error, and 2 for wrong usage. *weft-check*(1) enforces limits.

@@ -6,7 +6,7 @@ weft-report - show who waited, who allocated and where the time went
 
 # SYNOPSIS
 
-*weft report* [_OPTION_...] [*locks*|*deadlocks*|*heap*|*calls*|*cpu*|*path*]
+*weft report* [_OPTION_...] [*locks*|*deadlocks*|*heap*|*calls*|*cpu*|*threads*|*path*]
 
 # DESCRIPTION
 
@@ -34,6 +34,10 @@ shows the locks and the main findings of the rest.
 	Shows what held up the main thread, the threads of *--thread* or the time of *--under*, by
 	replacing each wait with what its holder or waker did meanwhile.
 
+*threads*
+	Splits each pool's time into running, runnable, blocked, idle and unexplained, and shows the
+	stacks of each. With *--under*, it explains the latency of one function.
+
 The first line says whether anything was lost, and notes at the end say what is missing.
 
 # OPTIONS
@@ -41,6 +45,11 @@ The first line says whether anything was lost, and notes at the end say what is 
 ## What is read
 
 ; reading options
+
+*--idle*=_FUNCTION_, *--not-idle*=_FUNCTION_
+	Count the waits under this function as idle, or never as idle, which wins if both apply. By
+	default a thread is idle if it holds no lock and is in the shallowest recurring wait of its
+	pool. Both may be repeated.
 
 ## What is shown
 

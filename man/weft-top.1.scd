@@ -12,8 +12,8 @@ weft-top - watch a program's locks, heap and functions as it runs
 
 # DESCRIPTION
 
-Shows the hottest locks with their holders, allocation rates, the busiest functions and any
-deadlock, for the last few seconds.
+Shows the hottest locks with their holders, allocation rates, the busiest functions, what else
+threads are blocked on, and any deadlock, for the last few seconds.
 
 It can run a program under *weft record*, watch a recording in progress, or watch running processes
 that have the drop-in. When it runs a program, the trace is written as usual, so *weft report* has
@@ -79,7 +79,7 @@ These are as for *weft-record*(1).
 	Pauses the screen. The program keeps running.
 
 *1* to *6*, *Tab*, *Shift-Tab*
-	Chooses a page: all, locks with their waiters, heap, functions, notes, the program's output.
+	Chooses a page: all, locks and threads in full, heap, functions, notes, the program's output.
 
 *Arrows*, *h*, *j*, *k*, *l*, *Page Up*, *Page Down*
 	Scrolls.

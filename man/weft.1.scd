@@ -109,6 +109,11 @@ A metric assigns a cost to each stack. These costs add up to the total that *wef
 *cpu*
 	Nanoseconds of CPU time, estimated from the samples of *weft record --cpu*.
 
+*wall-time*, *blocked-time*, *runnable-time*
+	Nanoseconds of the threads' lives: all of them, those off the CPU (idle ones included), and
+	those spent waiting for a CPU. Unless the thread was running, the innermost frame says what
+	it was doing, as in [pipe], [runnable] or [unexplained].
+
 *weft diff* and *weft check* have two more:
 
 *lock-wait-count*
