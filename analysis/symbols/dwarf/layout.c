@@ -29,6 +29,8 @@ static const char *const lock_types[] = {
 	"sem_t",
 	"mtx_t",
 	"cnd_t",
+	"pthread_once_t",
+	"once_flag",
 	NULL,
 };
 
