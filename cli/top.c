@@ -4,6 +4,7 @@
  * reader.h in cli/top.
  */
 #include "cli/commands.h"
+#include "cli/options/input.h"
 #include "cli/options/quantity.h"
 #include "cli/record/arguments.h"
 #include "cli/record/destination.h"
@@ -27,6 +28,7 @@ static struct {
 	char **pids;
 	int iterations;
 	gboolean no_cpu;
+	Input functions;
 
 	/* The rest comes from the flags that are forwarded to `weft record`. */
 	GStrvBuilder *record_argv;
@@ -48,6 +50,8 @@ static const GOptionEntry options[] = {
 	  "Quit after this many refreshes", "N" },
 	{ "no-cpu", 0, 0, G_OPTION_ARG_NONE, &given.no_cpu,
 	  "Take no CPU samples of the program; it gets --cpu otherwise", NULL },
+	INPUT_UNDER_OPTION(&given.functions),
+	INPUT_IDLE_OPTIONS(&given.functions),
 	G_OPTION_ENTRY_NULL,
 };
 
@@ -187,9 +191,10 @@ int command_top(char **argv, GError **error)
 
 	g_auto(GStrv) command = parse(argv, error);
 	const struct settings *settings = command ? settings_chosen(error) : NULL;
-	WatchTarget watch = { 0 };
+	WatchTarget watch = { .selection = input_select_functions(&given.functions) };
 
-	if (!settings || !check_target(command, settings, error) || !choose_times(&watch, error))
+	if (!settings || !check_target(command, settings, error) || !choose_times(&watch, error) ||
+	    !input_check_functions(&given.functions, error))
 		return 0;
 	if (command[0])
 		return watch_program(&watch, command, settings->cpu_hz, error);

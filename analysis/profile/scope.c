@@ -116,6 +116,21 @@ bool scopes_look_up(Profile *profile, GError **error)
 	return true;
 }
 
+char *scopes_describe_missing(const Profile *profile, bool with_under)
+{
+	if (with_under && profile->under && profile->under->not_found)
+		return g_strconcat("--under: ", profile->under->not_found, NULL);
+	for_each_item(const Scope *, scope, profile->idle_scopes) {
+		if (scope->not_found)
+			return g_strconcat("--idle: ", scope->not_found, NULL);
+	}
+	for_each_item(const Scope *, scope, profile->not_idle_scopes) {
+		if (scope->not_found)
+			return g_strconcat("--not-idle: ", scope->not_found, NULL);
+	}
+	return NULL;
+}
+
 void scope_free(Scope *scope)
 {
 	function_facts_deinit(&scope->facts);

@@ -45,6 +45,9 @@ typedef enum {
 bool scopes_look_up(Profile *profile, GError **error);
 void scope_free(Scope *scope);
 
+/* Names an option whose function was not found and says why, or returns NULL. */
+char *scopes_describe_missing(const Profile *profile, bool with_under);
+
 static inline bool relation_is_under(Relation relation)
 {
 	return relation == RELATION_UNDER || relation == RELATION_JUMPED;

@@ -30,36 +30,30 @@ bool input_check_functions(const Input *input, GError **error)
 	       fail_usage(error, "--idle and --not-idle take the name of a function");
 }
 
-static bool check_found(const char *option, const Scope *scope, GError **error)
+Selection input_select_functions(const Input *input)
 {
-	g_autofree char *plain = scope && scope->not_found ? plain_text(scope->not_found) : NULL;
-
-	return !plain || fail(error, "%s: %s", option, plain);
+	return (Selection){ .under = input_under(input),
+			    .libraries = (const char *const *)input->libraries,
+			    .idle = (const char *const *)input->idle,
+			    .not_idle = (const char *const *)input->not_idle };
 }
 
 static bool check_functions_found(const Input *input, const Profile *profile, GError **error)
 {
-	for_each_item(const Scope *, scope, profile->idle_scopes) {
-		if (!check_found("--idle", scope, error))
-			return false;
-	}
-	for_each_item(const Scope *, scope, profile->not_idle_scopes) {
-		if (!check_found("--not-idle", scope, error))
-			return false;
-	}
-	return input->allows_unknown_function || check_found("--under", profile->under, error);
+	g_autofree char *missing =
+		scopes_describe_missing(profile, !input->allows_unknown_function);
+	g_autofree char *plain = missing ? plain_text(missing) : NULL;
+
+	return !plain || fail(error, "%s", plain);
 }
 
 static bool parse_selection(const Input *input, Selection *selection, GError **error)
 {
-	*selection = (Selection){ .host = input->host,
-				  .pid = input->pid,
-				  .thread = input->thread,
-				  .under = input_under(input),
-				  .libraries = (const char *const *)input->libraries,
-				  .idle = (const char *const *)input->idle,
-				  .not_idle = (const char *const *)input->not_idle,
-				  .listener = input->listener };
+	*selection = input_select_functions(input);
+	selection->host = input->host;
+	selection->pid = input->pid;
+	selection->thread = input->thread;
+	selection->listener = input->listener;
 	if (!input_check_functions(input, error) ||
 	    !quantity_parse_time("--from", input->from, &selection->from_ns, error) ||
 	    !quantity_parse_time("--to", input->to, &selection->to_ns, error))

@@ -61,6 +61,9 @@ static inline const char *input_under(const Input *input)
 /* Fails unless the options that name functions are well formed. input_load() calls this. */
 bool input_check_functions(const Input *input, GError **error);
 
+/* Returns a selection that has only those functions. */
+Selection input_select_functions(const Input *input);
+
 /* The folders to read, after archives have been unpacked. Both lists are NULL-terminated. */
 typedef struct {
 	GPtrArray *traces;

@@ -1,5 +1,6 @@
 #include "cli/top/panes.h"
 
+#include "analysis/profile/scope.h"
 #include "analysis/subjects/subjects.h"
 #include "weft/clock.h"
 
@@ -48,12 +49,19 @@ static void print_summary(const TextWriter *out, const Profile *profile, uint64_
 	if (profile->processes->len > 1)
 		text_print(out, STYLE_PLAIN, " and %u more", profile->processes->len - 1);
 	text_print(out, STYLE_PLAIN, "   the last %s", span);
+	if (profile->under)
+		text_print(out, STYLE_PLAIN, " under %s", profile->under->function);
 	text_end_line(out);
 }
 
 static void print_losses(const TextWriter *out, const Profile *profile,
 			 G_GNUC_UNUSED uint64_t span_ns)
 {
+	/* This is no error, because the function's library may not have been seen yet. */
+	g_autofree char *missing = scopes_describe_missing(profile, true);
+
+	if (missing)
+		print_line(out, STYLE_ALARM, missing);
 	for_each_item(const Note *, note, profile->notes) {
 		if (!note_is_gap(note))
 			continue;
@@ -102,6 +110,19 @@ const Pane *panes_list(void)
 	return (const Pane *)all->data;
 }
 
+/* With --under, a subject that cannot be narrowed to the function shows only its alarms. */
+static bool is_shown(const Profile *profile, const Pane *shown)
+{
+	for_each_subject(subject, profile->subjects) {
+		for (const Pane *pane = subject->panes; pane && pane->write; pane++) {
+			if (profile->under && pane->write == shown->write)
+				return pane->kind == PANE_ALARM ||
+				       subject->reports[0]->honours_under;
+		}
+	}
+	return true;
+}
+
 char *panes_format(const Window *window, const TextOptions *options)
 {
 	char *text = NULL;
@@ -111,7 +132,7 @@ char *panes_format(const Window *window, const TextOptions *options)
 	print_summary(&out, window->profile, window->span_ns);
 	for (const Pane *pane = panes_list() + 1; pane->write; pane++) {
 		fputs(PANE_SEPARATOR, out.stream);
-		if (window->profile)
+		if (window->profile && is_shown(window->profile, pane))
 			pane->write(&out, window->profile, window->span_ns);
 	}
 	fclose(out.stream);

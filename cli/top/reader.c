@@ -66,8 +66,10 @@ static _Noreturn void serve(const Reader *reader)
 	Symbols *symbols = symbols_new();
 	GError *start_error = NULL;
 	char *folder = prepare_process(reader, symbols, &start_error);
+	Selection selection = *reader->selection;
 	struct request request;
 
+	selection.symbols = symbols;
 	if (!folder) {
 		top_message_send(channel, ANSWER_FAILED, start_error->message);
 		_exit(1);
@@ -77,7 +79,7 @@ static _Noreturn void serve(const Reader *reader)
 		g_autoptr(GError) error = NULL;
 		g_auto(Window) window = { 0 };
 
-		if (!window_load(&window, &request.snapshot, folder, symbols, &error)) {
+		if (!window_load(&window, &request.snapshot, folder, selection, &error)) {
 			top_message_send(channel, ANSWER_FAILED, error->message);
 			continue;
 		}

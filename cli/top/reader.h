@@ -15,6 +15,7 @@ typedef struct {
 	const Plan *plan;
 	const char *scratch; /* Holds one snapshot at a time. It lies in a private folder. */
 	uint64_t span_ns;
+	const Selection *selection;
 	Users *users;         /* The users seen so far. The caller may add more. */
 	unsigned users_known; /* The length of @users when the process started. */
 	pid_t pid;            /* 0 while no process is running. */

@@ -202,7 +202,8 @@ static _Noreturn void run(WatchTarget *watch, int channel, const char *folder)
 		.reader = { .plan = &watch->plan,
 			    .scratch = g_build_filename(folder, "lent", "scratch", NULL),
 			    .users = users_new(),
-			    .span_ns = watch->span_ns },
+			    .span_ns = watch->span_ns,
+			    .selection = &watch->selection },
 	};
 	int dev_null = open("/dev/null", O_RDWR);
 	g_autoptr(GError) error = NULL;

@@ -18,6 +18,7 @@ typedef struct {
 	Plan plan;
 	uint64_t interval_ns;
 	uint64_t span_ns;
+	Selection selection; /* Only its functions are set. */
 } WatchTarget;
 
 typedef enum {

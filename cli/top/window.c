@@ -110,7 +110,7 @@ bool window_take_snapshot(WindowSnapshot *snapshot, const Plan *plan, uint64_t s
 }
 
 bool window_load(Window *window, const WindowSnapshot *snapshot, const char *folder,
-		 Symbols *symbols, GError **error)
+		 Selection selection, GError **error)
 {
 	const char *const folders[] = { folder, NULL };
 	uint64_t epoch = snapshot->has_trace ? find_first_epoch(folders, snapshot->piece) : 0;
@@ -119,8 +119,8 @@ bool window_load(Window *window, const WindowSnapshot *snapshot, const char *fol
 	if (!epoch || from >= snapshot->wanted.until)
 		return true;
 	window->span_ns = snapshot->wanted.until - from;
-	window->profile = profile_load(
-		folders, &(Selection){ .from_ns = from - epoch, .symbols = symbols }, NULL, error);
+	selection.from_ns = from - epoch;
+	window->profile = profile_load(folders, &selection, NULL, error);
 	return window->profile;
 }
 

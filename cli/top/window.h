@@ -24,9 +24,9 @@ typedef struct {
 bool window_take_snapshot(WindowSnapshot *snapshot, const Plan *plan, uint64_t span_ns,
 			  const char *folder, GError **error);
 
-/* Needs only read access to @folder. @symbols must outlast the profile. */
+/* Needs only read access to @folder. The selection's symbols must outlast the profile. */
 bool window_load(Window *window, const WindowSnapshot *snapshot, const char *folder,
-		 Symbols *symbols, GError **error);
+		 Selection selection, GError **error);
 
 void window_clear(Window *window);
 

@@ -46,10 +46,14 @@ await_burst() {
 
 	wait_until grep -Eq 'condition row_is_free +await_row ' frames
 	wait_until grep -Eq 'blocked/s +waits/s +THREADS +[0-9.]+ running, .* [2-6]\.[0-9] idle' frames
+	in_background weft top -d 300ms --under=serve --idle=flush_row --not-idle=await_jab >narrowed
+	wait_until grep -Eq 'condition has_job +await_job ' narrowed
 	snapshot=$(weft snapshot)
 	touch stop
 	assert_exits "$recorder" 0
 
+	assert grep -Eq '^--not-idle: .* did you mean await_job' narrowed
+	refute grep -Eq 'sleep +flush_row|HEAP' narrowed
 	assert_times "$ROW_LOCK_LEADS" -i "$snapshot"
 }
 

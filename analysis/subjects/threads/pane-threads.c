@@ -24,7 +24,7 @@ static void print_row(const TextWriter *out, const StackTime *row, uint64_t span
 	pane_stack(out, row->stack, PANE_NAME_COLUMN + plain_width(name) + 3);
 }
 
-/* The waits for locks have a pane of their own. */
+/* The waits for locks have a pane of their own, except with --under. */
 static void print_blocked(const TextWriter *out, const Profile *profile, uint64_t span_ns)
 {
 	const ThreadsProfile *threads = threads_profile(profile);
@@ -46,7 +46,8 @@ static void print_blocked(const TextWriter *out, const Profile *profile, uint64_
 		if (row->is_idle || count_threads(row->time.value, span_ns) < THREADS_MIN ||
 		    shown == PANE_ROWS_MAX)
 			break;
-		if (row->state == STATE_BLOCKED && !wait_kind_has_holder(row->kind)) {
+		if (row->state == STATE_BLOCKED &&
+		    (profile->under || !wait_kind_has_holder(row->kind))) {
 			print_row(out, row, span_ns);
 			shown++;
 		}
