@@ -4,7 +4,6 @@
 #include "analysis/writer/plain-text.h"
 #include "analysis/writer/text-writer.h"
 
-#define POOLS_IN_OVERVIEW 5
 #define ROWS_LISTED 12
 #define POOLS_WITH_STACKS 6
 #define POOL_NAME_WIDTH 24
@@ -214,23 +213,16 @@ static void print_nothing(const TextWriter *out, const Profile *profile)
 static void write_text(const TextWriter *out, const Profile *profile)
 {
 	const ThreadsProfile *threads = threads_profile(profile);
-	bool brief = out->options->is_overview;
-	unsigned listed = text_row_limit(out, brief ? POOLS_IN_OVERVIEW : ROWS_LISTED);
+	unsigned listed = text_row_limit(out, ROWS_LISTED);
 
-	if (brief && (!threads || !threads->has_all_waits))
-		return;
 	if (!threads || !threads->threads) {
 		print_nothing(out, profile);
 		return;
 	}
 	print_summary(out, profile);
-	if (threads->processes->len > 1 && !brief)
+	if (threads->processes->len > 1)
 		print_processes(out, profile, listed);
 	print_pools(out, profile, listed);
-	if (brief) {
-		text_hint(out, "'weft report threads' has the stacks");
-		return;
-	}
 	text_hint(out, "Rows are ranked by their time that is not idle.");
 	if (!profile->under)
 		text_hint(out, IDLE_RULE);
