@@ -8,6 +8,7 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <malloc.h>
 #include <pthread.h>
@@ -20,6 +21,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -86,7 +88,8 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 	X(pthread_spin_lock) X(pthread_spin_trylock) X(pthread_spin_unlock) \
 	X(pthread_spin_init) X(pthread_spin_destroy) \
 	X(sem_wait) X(sem_trywait) X(sem_timedwait) X(sem_clockwait) X(sem_post) \
-	X(sem_init) X(sem_destroy) \
+	X(sem_init) X(sem_destroy) X(sem_close) \
+	X(pthread_once) X(flockfile) X(ftrylockfile) X(funlockfile) X(flock) X(fcntl) X(lockf) \
 	X(pthread_barrier_wait) X(pthread_barrier_init) X(pthread_barrier_destroy) \
 	X(pthread_join) X(pthread_clockjoin_np) \
 	X(execve) X(execv) X(execvp) X(execvpe) X(execveat) X(fexecve) \
