@@ -1,7 +1,7 @@
 /*
- * A server whose requests stall now and then. docs/tutorial.md finds out why, and fixes it.
+ * A program that is slower than it should be. docs/tutorial.md finds out why, and fixes it.
  *
- * Three threads quote prices from a table, and the main thread saves that table from time to time.
+ * Two threads bill orders from a table of prices, and a third saves that table from time to time.
  */
 #include <pthread.h>
 #include <stdatomic.h>
@@ -9,14 +9,14 @@
 #include <unistd.h>
 
 #define ITEMS 1000
-#define SERVERS 3
-#define SAVES 20
-#define REQUESTS_PER_SAVE 30
+#define CLERKS 2
+#define ORDERS 2000
+#define ORDERS_PER_SAVE 80
 #define SLOW_DISK_US 20000
 
 static pthread_rwlock_t prices_lock = PTHREAD_RWLOCK_INITIALIZER;
 static unsigned prices[ITEMS];
-static atomic_uint requests;
+static atomic_uint orders;
 static atomic_uint takings;
 static atomic_bool closing;
 
@@ -46,24 +46,35 @@ static unsigned quote(unsigned item)
 	return price;
 }
 
-static void *serve(void *unused)
+static unsigned add_tax(unsigned price)
 {
-	while (!closing) {
-		takings += quote(requests++ % ITEMS);
-		usleep(1000);
-	}
+	for (int rule = 1; rule < 20000; rule++)
+		price += price % rule == 0;
+	return price;
+}
+
+static void *bill(void *unused)
+{
+	for (unsigned order; (order = orders++) < ORDERS;)
+		takings += add_tax(quote(order % ITEMS));
 	return unused;
 }
 
-static void await_requests(unsigned count)
+static void *back_up(void *file)
 {
-	for (unsigned first = requests; requests - first < count;)
-		usleep(1000);
+	for (unsigned saved_at = 0; !closing; usleep(500)) {
+		if (orders - saved_at >= ORDERS_PER_SAVE) {
+			saved_at = orders;
+			save_prices(file);
+		}
+	}
+	return NULL;
 }
 
 int main(void)
 {
-	pthread_t servers[SERVERS];
+	pthread_t clerks[CLERKS];
+	pthread_t saver;
 	FILE *file = tmpfile();
 
 	if (!file) {
@@ -71,16 +82,14 @@ int main(void)
 		return 1;
 	}
 	load_prices();
-	for (int i = 0; i < SERVERS; i++)
-		pthread_create(&servers[i], NULL, serve, NULL);
-	for (int i = 0; i < SAVES; i++) {
-		await_requests(REQUESTS_PER_SAVE);
-		save_prices(file);
-	}
+	pthread_create(&saver, NULL, back_up, file);
+	for (int i = 0; i < CLERKS; i++)
+		pthread_create(&clerks[i], NULL, bill, NULL);
+	for (int i = 0; i < CLERKS; i++)
+		pthread_join(clerks[i], NULL);
 	closing = 1;
-	for (int i = 0; i < SERVERS; i++)
-		pthread_join(servers[i], NULL);
+	pthread_join(saver, NULL);
 	fclose(file);
-	printf("served %u requests\n", requests);
+	printf("billed %d orders\n", ORDERS);
 	return 0;
 }

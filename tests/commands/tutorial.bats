@@ -4,9 +4,11 @@
 load ../helpers/base
 
 # Leaves what is the same in every run: the words, the places in the source, an exit status and a
-# figure of zero. The rest of a stack's line, in brackets, counts its threads.
+# figure of zero. The parts of the time are left out, because their order varies.
 without_figures() {
-	sed -E 's/ +\((caused )?[0-9][^)]*(,[^)]*)?(\)|$)//
+	sed -E 's/, [0-9]+% unexplained$//
+		s/(^ ?(critical path of|all) [^:]*:).*/\1/
+		/^ +(running|runnable|locks|threads|sleep|idle|unexplained) [0-9]/d
 		s/(\.c:|status )([0-9])/\1_\2/g
 		s/(^| )[-+<]?[0-9.]+%//g
 		s/(^| )[-+]?([1-9][0-9.,]*|0\.[0-9]+)( (ns|us|ms|s|KiB|MiB)\b)?/\1N/g' | tr -s ' \n' ' '
