@@ -199,7 +199,7 @@ static void on_call(const Reading *reading)
 		add_entry(life, INPUT_SHORT_CALLS, call);
 		return;
 	}
-	call.cpu_ns = (int64_t)MIN(running, TIME_MAX);
+	call.cpu_ns = (int64_t)MIN(running, COUNTER_MAX);
 	activity_add_thread(reading->image, reading->tid, event_number(event, "since"));
 	add_entry(life, INPUT_CALLS, call);
 	notify_observer(reading, &call);
@@ -238,7 +238,7 @@ static void read_counter(const Event *event, const char *field, int64_t *counter
 {
 	uint64_t value = event_number(event, field);
 
-	*counter = MAX(*counter, (int64_t)MIN(value, TIME_MAX));
+	*counter = MAX(*counter, (int64_t)MIN(value, COUNTER_MAX));
 }
 
 static void on_clocks(const Reading *reading)

@@ -10,8 +10,11 @@
 #include "analysis/activity/activity.h"
 #include "analysis/activity/track.h"
 
-/* A trace's times and counters are cut to this, so that no sum of a few of them overflows. */
-#define TIME_MAX (INT64_MAX / 4)
+/* A trace's times are cut to this, so that the sum of two cannot overflow. */
+#define TIME_MAX (INT64_MAX / 2)
+
+/* Its clocks and counters are cut to this, which is nine years. */
+#define COUNTER_MAX (TIME_MAX / 16)
 
 /* A wait, a blocking call or a sample. Its stacks and object are numbers in the store, or 0. */
 struct entry {
@@ -139,9 +142,9 @@ static inline Store *store_of(const Profile *profile)
 /* Converts a time on the image's clock. */
 static inline int64_t store_time(const Image *image, uint64_t time)
 {
-	int64_t origin = CLAMP(image->origin_ns, 0, TIME_MAX / 2);
+	int64_t origin = CLAMP(image->origin_ns, 0, TIME_MAX - COUNTER_MAX);
 
-	return origin + (int64_t)MIN(time, TIME_MAX / 2);
+	return origin + (int64_t)MIN(time, COUNTER_MAX);
 }
 
 /* activity.c */

@@ -11,15 +11,17 @@ char *holder_activity_describe(const HolderActivityRow *row)
 {
 	const struct wait_kind *kind = wait_kind_of(row->kind);
 	const char *object = row->object ?: "";
+	const char *running = row->state == STATE_RUNNING ? "running " : "";
 	const char *space = row->object ? " " : "";
 
-	if (row->state != STATE_BLOCKED)
+	if (row->state != STATE_BLOCKED && row->kind == LOCK_KINDS)
 		return g_strdup(thread_state_name(row->state));
 	if (kind->group == WAIT_GROUP_LOCKS || kind->group == WAIT_GROUP_THREADS)
 		return g_strdup_printf("waiting for %s%s%s", kind->name, space, object);
 	if (row->kind == WAIT_FSYNC)
-		return g_strdup_printf("in fsync%s%s", row->object ? " of " : "", object);
-	return g_strdup_printf("in %s%s%s%s", kind->name,
+		return g_strdup_printf("%sin fsync%s%s", running, row->object ? " of " : "",
+				       object);
+	return g_strdup_printf("%sin %s%s%s%s", running, kind->name,
 			       kind->group == WAIT_GROUP_IO && kind->may_compute ? " I/O" : "",
 			       row->object ? " on " : "", object);
 }
@@ -52,7 +54,9 @@ static json_object *convert_row(JsonWriter *out, const void *item)
 
 	put_text(object, "state", thread_state_name(row->state));
 	put_text(object, "kind",
-		 row->state == STATE_BLOCKED ? wait_kind_of(row->kind)->name : NULL);
+		 row->state == STATE_BLOCKED || row->kind != LOCK_KINDS
+			 ? wait_kind_of(row->kind)->name
+			 : NULL);
 	put_text(object, "object", row->object);
 	put_number(object, "wait_ns", row->ns);
 	put_flag(object, "sampled", row->is_sampled);

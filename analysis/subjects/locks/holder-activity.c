@@ -90,16 +90,15 @@ static GHashTable *sums_for(struct builder *builder, const Hold *hold)
 static void add_slice(const Slice *slice, void *data)
 {
 	struct builder *builder = data;
-	struct sum key = { .state = slice->state };
+	bool in_call = slice->state == STATE_RUNNING && slice->flags & SLICE_IN_WAIT;
+	struct sum key = { .state = slice->state, .kind = LOCK_KINDS };
 	bool is_sampled = slice->flags & SLICE_SAMPLED;
 
-	if (slice->state == STATE_BLOCKED) {
+	if (slice->state == STATE_BLOCKED || in_call) {
+		key.stack = slice->stack;
 		key.kind = slice->kind;
 		key.object = slice->object ? slice->object->name : NULL;
 	}
-	if (slice->state == STATE_BLOCKED ||
-	    (slice->state == STATE_RUNNING && slice->flags & SLICE_IN_WAIT))
-		key.stack = slice->stack;
 
 	struct sum *sum = get_sum(builder->current, key);
 
@@ -129,7 +128,8 @@ static void add_hold(const Hold *hold, void *data)
 /* Divides the running time that has no stack among the samples that fell inside the holds. */
 static void place_running_time(GHashTable *sums)
 {
-	struct sum *unplaced = get_sum(sums, (struct sum){ .state = STATE_RUNNING });
+	struct sum *unplaced =
+		get_sum(sums, (struct sum){ .state = STATE_RUNNING, .kind = LOCK_KINDS });
 	double running = unplaced->ns;
 	double samples = 0;
 
@@ -162,7 +162,7 @@ static int compare_rows(const void *first, const void *second)
 
 	if (a->ns != b->ns)
 		return a->ns < b->ns ? 1 : -1;
-	return (int)(a->state * LOCK_KINDS + a->kind) - (int)(b->state * LOCK_KINDS + b->kind);
+	return (int)(a->state * UINT8_MAX + a->kind) - (int)(b->state * UINT8_MAX + b->kind);
 }
 
 /* Readers that held a lock together share its blame, so their holds add up to more than that. */
@@ -185,6 +185,7 @@ static HolderActivity *summarize(GHashTable *sums, uint64_t blame_ns)
 						  (uint64_t)(sum->ns * share), sum->is_sampled });
 	}
 	add_row(activity, (HolderActivityRow){ .state = STATE_UNEXPLAINED,
+					       .kind = LOCK_KINDS,
 					       .ns = blame_ns - MIN(blame_ns, activity->ns) });
 	g_ptr_array_sort(activity->rows, compare_rows);
 	return activity;

@@ -10,9 +10,9 @@
 typedef struct {
 	/* It is NULL if it is unknown. For running, it needs CPU samples that fell inside holds. */
 	const Stack *stack;
-	const char *object; /* The file, peer or other lock that it was blocked on, or NULL. */
+	const char *object; /* The file, peer or other lock of that wait or call, or NULL. */
 	ThreadState state;
-	enum lock_kind kind; /* It is valid if it was blocked. */
+	enum lock_kind kind; /* The wait or call that it was in, or LOCK_KINDS if none. */
 	uint64_t ns;
 	bool is_sampled;
 } HolderActivityRow;
