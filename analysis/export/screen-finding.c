@@ -60,6 +60,18 @@ static char *format_place(const Frame *frame)
 	return plain_text(place->str);
 }
 
+/* In stripped code, a caller that has a name says more than the addresses before it. */
+static bool is_skipped(const Stack *stack, size_t index, size_t depth)
+{
+	if (stack->frames[index]->is_system)
+		return true;
+	for (size_t i = index; i < depth; i++) {
+		if (frame_is_named_own(stack->frames[i]))
+			return i > index;
+	}
+	return false;
+}
+
 /* Prints as many callers of the frame @first as fit in @room, and returns their width. */
 static long print_callers(const TextWriter *out, const Stack *stack, size_t first, long room)
 {
@@ -71,7 +83,7 @@ static long print_callers(const TextWriter *out, const Stack *stack, size_t firs
 	long width = 0;
 
 	for (size_t i = first + 1; i < depth && (all || shown < FRAMES_SHOWN); i++) {
-		if (fold && stack->frames[i]->is_system) {
+		if (fold && is_skipped(stack, i, depth)) {
 			skipped = true;
 			continue;
 		}
@@ -106,7 +118,6 @@ void screen_print_evidence(const TextWriter *out, long column, const Evidence *e
 	g_autofree char *whole = format_place(stack->frames[first]);
 	g_autofree char *place = plain_fit(whole, room);
 	long remark_width = *remark ? GAP + plain_width(remark) : 0;
-	/* The first caller says more than a saved line would. */
 	bool shares_line = plain_width(place) + remark_width <= room;
 
 	room -= plain_width(place);

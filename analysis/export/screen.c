@@ -102,14 +102,16 @@ static unsigned print_gaps(const TextWriter *out, const Profile *profile, const 
 	return more;
 }
 
-static bool lacks_line(const Findings *findings)
+/* Whether some finding lacks its line. Unless @message is NULL, it must name that line's module. */
+static bool lacks_line(const Findings *findings, const char *message)
 {
 	for_each_item(const Finding *, finding, findings->list) {
 		for_each_element(const Evidence *, evidence, finding->evidence) {
 			const Stack *stack = evidence->stack;
 			const Frame *frame = stack ? stack->frames[stack_first_own(stack)] : NULL;
 
-			if (frame && frame->binary && !frame->place.file)
+			if (frame && frame->binary && !frame->place.file &&
+			    (!message || strstr(message, frame->module)))
 				return true;
 		}
 	}
@@ -120,16 +122,21 @@ static bool lacks_line(const Findings *findings)
 static bool is_material(const Note *note, const Findings *findings)
 {
 	static const char *const on_names[] = {
-		"binary-missing",      "binary-changed",        "no-debug-info",
-		"debug-files-missing", "debug-info-unreadable", NULL,
+		"binary-missing",
+		"binary-changed",
+		"debug-files-missing",
+		"debug-info-unreadable",
+		NULL,
 	};
 	static const char *const on_scope[] = {
 		"snapshot", "began-late",       "still-running",   "locks-partial",
 		"cpu-gap",  "classic-contexts", "classic-modules", NULL,
 	};
 
+	if (g_str_equal(note->code, "no-debug-info"))
+		return lacks_line(findings, note->message);
 	if (g_strv_contains(on_names, note->code))
-		return lacks_line(findings);
+		return lacks_line(findings, NULL);
 	return g_strv_contains(on_scope, note->code);
 }
 

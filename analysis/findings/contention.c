@@ -245,6 +245,14 @@ static void add_holder(const Diagnosis *diagnosis)
 						   row->wait_ns));
 	}
 	g_array_prepend_val(diagnosis->finding->evidence, evidence);
+	if (row->parts->len > 1)
+		finding_add_evidence(
+			diagnosis->finding, "hosts", NULL,
+			survey_text(survey, "%u, of which %s waited most", row->parts->len,
+				    ((const LockPart *)row->parts->pdata[0])->process->host));
+	else if (!row->shared && survey_process(survey, row->process))
+		finding_add_evidence(diagnosis->finding, "process", NULL,
+				     survey_process(survey, row->process));
 }
 
 static void add_doing(const Diagnosis *diagnosis)

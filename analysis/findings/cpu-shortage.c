@@ -1,7 +1,6 @@
 /* Finds out why threads that could have run had no CPU: a quota, each other, or other programs. */
 #include "analysis/findings/holding.h"
 #include "analysis/subjects/threads/threads-profile.h"
-#include "weft/clock.h"
 
 /* Demand is measured in steps that are several times as long as the scheduler's turns. */
 #define STEPS_MAX 256
@@ -10,7 +9,7 @@
 /* There are too many threads when they want this many more CPUs than there are. */
 #define EXCESS_MIN 0.5
 
-#define OTHER_CAUSE_FACTOR 3
+#define OTHER_CAUSE_PERCENT_MIN 15
 
 typedef struct {
 	int64_t from_ns;
@@ -151,7 +150,7 @@ static uint64_t runnable_outside_locks(const Path *path)
 	uint64_t ns = 0;
 
 	for_each_item(const PathCost *, cost, path->costs) {
-		if (cost->step.state == STATE_RUNNABLE && !step_lock(&cost->step))
+		if (step_state(&cost->step) == STATE_RUNNABLE && !step_lock(&cost->step))
 			ns += cost->ns;
 	}
 	return ns;
@@ -162,7 +161,7 @@ static Finding *add_other_cause(Survey *survey)
 {
 	uint64_t ns = runnable_outside_locks(survey->path);
 
-	if (ns < OTHER_CAUSE_FACTOR * survey->least_ns)
+	if (ns < MAX(survey->path->elapsed_ns / 100 * OTHER_CAUSE_PERCENT_MIN, survey->least_ns))
 		return NULL;
 
 	Finding *finding = survey_add_time(survey, "runnable", ns, 0);

@@ -3,11 +3,6 @@
 #include "analysis/subjects/calls/calls-profile.h"
 #include "analysis/subjects/cpu/cpu-profile.h"
 #include "analysis/subjects/threads/threads-profile.h"
-#include "weft/clock.h"
-
-/* Anything that takes less of the time than both of these is not worth a line. */
-#define MATERIAL_PERCENT 5
-#define MATERIAL_NS (10 * NS_PER_MS)
 
 static void free_finding(void *finding)
 {
@@ -50,10 +45,10 @@ static void account_for_path(Survey *survey)
 	for_each_item(const PathCost *, cost, path->costs) {
 		if (step_lock(&cost->step))
 			split.blocked_ns[WAIT_GROUP_LOCKS] += cost->ns;
-		else if (cost->step.state == STATE_BLOCKED)
+		else if (step_state(&cost->step) == STATE_BLOCKED)
 			split.blocked_ns[wait_kind_of(cost->step.kind)->group] += cost->ns;
 		else
-			split.state_ns[cost->step.state] += cost->ns;
+			split.state_ns[step_state(&cost->step)] += cost->ns;
 	}
 	for (ThreadState state = 0; state < STATES; state++)
 		add_part(account, thread_state_name(state), split.state_ns[state]);
@@ -69,9 +64,10 @@ static void account_for_threads(Survey *survey, const ThreadsProfile *threads)
 	survey->running_ns = split->states[STATE_RUNNING].value;
 	survey->busy_ns = survey->running_ns + split->states[STATE_BLOCKED].value -
 			  time_split_group(split, WAIT_GROUP_THREADS).value;
-	survey->findings->unexplained_percent =
-		(unsigned)(100 * (double)MIN(unexplained_ns, split->wall.value) /
-			   (double)MAX(split->wall.value, 1));
+	if (unexplained_ns >= MATERIAL_NS)
+		survey->findings->unexplained_percent =
+			(unsigned)(100 * (double)MIN(unexplained_ns, split->wall.value) /
+				   (double)MAX(split->wall.value, 1));
 	if (threads->threads < 2)
 		return;
 
@@ -138,7 +134,7 @@ static const char *judge(const Survey *survey)
 	}
 	if (findings->lacks->len || !profile_is_complete(survey->profile))
 		return "No wait stands out in what was recorded, but that is not everything.";
-	if (findings->whole_ns < survey->least_ns)
+	if (findings->whole_ns < MATERIAL_NS)
 		return "The recorded time is too short for anything to stand out.";
 	return survey_text(survey, "Nothing held it up: no lock, I/O or sleep cost it %s or more.",
 			   survey_duration(survey, survey->least_ns));
@@ -152,6 +148,16 @@ static int compare_findings(const void *first, const void *second)
 	if (a->effect != b->effect)
 		return a->effect < b->effect ? -1 : 1;
 	return (a->amount < b->amount) - (a->amount > b->amount);
+}
+
+/* Time without a CPU is left out, so that a busy machine does not make the rest look small. */
+static uint64_t least_time_ns(const Survey *survey)
+{
+	uint64_t ns = survey->findings->whole_ns;
+
+	if (survey->path)
+		ns -= MIN(ns, survey->path->parts.state_ns[STATE_RUNNABLE]);
+	return MAX(ns / 100 * MATERIAL_PERCENT, MATERIAL_NS);
 }
 
 Findings *findings_new(const Profile *profile)
@@ -169,7 +175,7 @@ Findings *findings_new(const Profile *profile)
 	findings->texts = g_string_chunk_new(1024);
 	findings->main_effect = survey.path ? EFFECT_PATH : EFFECT_THREADS;
 	findings->whole_ns = survey.path ? survey.path->elapsed_ns : profile_duration_ns(profile);
-	survey.least_ns = MAX(findings->whole_ns / 100 * MATERIAL_PERCENT, MATERIAL_NS);
+	survey.least_ns = least_time_ns(&survey);
 	if (survey.path)
 		account_for_path(&survey);
 	else

@@ -74,6 +74,12 @@ typedef struct {
 	GStringChunk *texts;
 } Findings;
 
+/* Whether it is in a function of the program's own, and that function has a name. */
+static inline bool frame_is_named_own(const Frame *frame)
+{
+	return frame->binary && frame->place.function && !frame->is_system;
+}
+
 /* @profile must outlast the result. */
 Findings *findings_new(const Profile *profile);
 void findings_free(Findings *findings);

@@ -105,7 +105,7 @@ static void add_cost(Holding *holding, const PathCost *cost)
 	holding->path_ns += cost->ns;
 	if (lock_of(step->kind, step->object)) {
 		/* The path ends at the lock itself, which was free or whose holder is unknown. */
-		if (step->is_wakeup || step->state == STATE_RUNNABLE)
+		if (step_state(step) == STATE_RUNNABLE)
 			add_doing(holding, DOING_RUNNABLE, (DoingTime){ .ns = cost->ns });
 		return;
 	}
@@ -120,7 +120,7 @@ static void add_cost(Holding *holding, const PathCost *cost)
 				       object_name(wait->object), wait->kind });
 	} else if (is_plausible(step->state, step->flags & SLICE_SAMPLED, stack,
 				link->waker_stack)) {
-		add_doing(holding, classify(step->state, step->kind, stack),
+		add_doing(holding, classify(step_state(step), step->kind, stack),
 			  (DoingTime){ cost->ns, 0, link->waker_stack, stack,
 				       object_name(step->object), step->kind });
 	}
@@ -157,12 +157,10 @@ void holding_count_all_waits(Holding *holding)
 		if (!activity)
 			continue;
 		for_each_item(const HolderActivityRow *, row, activity->rows) {
-			enum lock_kind kind = row->state == STATE_BLOCKED ? row->kind : LOCK_KINDS;
-
 			if (is_plausible(row->state, row->is_sampled, row->stack, holder->stack))
-				add_doing(holding, classify(row->state, kind, row->stack),
+				add_doing(holding, classify(row->state, row->kind, row->stack),
 					  (DoingTime){ row->ns, 0, holder->stack, row->stack,
-						       row->object, kind });
+						       row->object, row->kind });
 		}
 	}
 }

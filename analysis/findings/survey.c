@@ -38,6 +38,17 @@ const char *survey_function(const Survey *survey, const Stack *stack)
 	return survey_text(survey, "%s", name->str);
 }
 
+const char *survey_process(const Survey *survey, const Process *process)
+{
+	if (profile_processes(survey->profile) < 2)
+		return NULL;
+
+	g_autofree char *program = process_program(process);
+	g_autofree char *name = g_path_get_basename(*program ? program : "process");
+
+	return survey_text(survey, "%s (pid %s)", name, process->label);
+}
+
 const char *survey_call(const Survey *survey, enum lock_kind kind, const char *object)
 {
 	static const char *const names[LOCK_KINDS + 1] = {

@@ -4,6 +4,11 @@
 #include "analysis/findings/findings.h"
 #include "analysis/subjects/path/path-profile.h"
 #include "analysis/writer/format.h"
+#include "weft/clock.h"
+
+/* What takes less of the time than either of these is not worth a line. */
+#define MATERIAL_PERCENT 5
+#define MATERIAL_NS (10 * NS_PER_MS)
 
 typedef struct {
 	const Profile *profile;
@@ -31,6 +36,9 @@ const char *survey_percent(const Survey *survey, uint64_t part, uint64_t whole);
 /* Returns the short name of the function that a stack's time is billed to. */
 const char *survey_function(const Survey *survey, const Stack *stack);
 
+/* Returns text like "cc1 (pid 12)", or NULL if the trace has only one process. */
+const char *survey_process(const Survey *survey, const Process *process);
+
 /* Returns text like "fsync of /var/db/log". @object may be NULL. */
 const char *survey_call(const Survey *survey, enum lock_kind kind, const char *object);
 
@@ -57,6 +65,12 @@ void finding_add_evidence(Finding *finding, const char *role, const Stack *stack
 static inline const Frame *own_frame(const Stack *stack)
 {
 	return stack->frames[stack_first_own(stack)];
+}
+
+/* A thread that has been woken wants a CPU, even if the kernel does not count it so yet. */
+static inline ThreadState step_state(const PathStep *step)
+{
+	return step->is_wakeup ? STATE_RUNNABLE : step->state;
 }
 
 /* Each of these is in a file of its own, and adds the findings of one kind. */

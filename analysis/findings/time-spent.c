@@ -16,13 +16,14 @@
 /* The time in one function, or in one call. */
 typedef struct {
 	uint64_t ns;
-	PathStep step; /* That of its largest stack. */
+	PathStep step;          /* That of its largest stack. */
+	const Process *process; /* It is NULL if it is not known. */
 } Place;
 
-static void add_place(GPtrArray *places, uint64_t ns, PathStep step)
+static void add_place(GPtrArray *places, Place place)
 {
-	if (ns)
-		g_ptr_array_add(places, g_memdup2(&(Place){ ns, step }, sizeof(Place)));
+	if (place.ns)
+		g_ptr_array_add(places, g_memdup2(&place, sizeof place));
 }
 
 static bool is_accounted_for(const Survey *survey, const PathStep *step)
@@ -32,7 +33,8 @@ static bool is_accounted_for(const Survey *survey, const PathStep *step)
 
 	if (disease && disease->effect == survey->findings->main_effect)
 		return true;
-	return step->state == STATE_RUNNABLE || step->state == STATE_UNEXPLAINED || step_lock(step);
+	return step_state(step) == STATE_RUNNABLE || step->state == STATE_UNEXPLAINED ||
+	       step_lock(step);
 }
 
 static void list_path(const Survey *survey, GPtrArray *places)
@@ -44,10 +46,10 @@ static void list_path(const Survey *survey, GPtrArray *places)
 			if (is_accounted_for(survey, &cost->step))
 				continue;
 			if (!place.ns)
-				place.step = cost->step;
+				place = (Place){ 0, cost->step, cost->thread->process };
 			place.ns += cost->ns;
 		}
-		add_place(places, place.ns, place.step);
+		add_place(places, place);
 	}
 }
 
@@ -63,7 +65,7 @@ static void list_samples(const Survey *survey, GPtrArray *places)
 				  .flags = SLICE_SAMPLED };
 
 		if (!is_accounted_for(survey, &step))
-			add_place(places, function->self_ns, step);
+			add_place(places, (Place){ function->self_ns, step, NULL });
 	}
 }
 
@@ -96,16 +98,23 @@ static const char *suggest_cure(const PathStep *step)
 	}
 }
 
-/* Names the function that ran and, if that is libc's or weft's, the program's that called it. */
+/* Names the function that ran. If that is libc's or has no name, it adds a caller that says more.
+ */
 static const char *name_running(const Survey *survey, const Stack *stack)
 {
-	const Frame *frame = stack->frames[stack_first_running(stack)];
-	const Stack *own = survey_unlabelled(survey, stack);
+	size_t first = stack_first_running(stack);
 	g_autoptr(GString) name = g_string_new(NULL);
 
-	frame_append_short_name(frame, name);
-	if (frame != own_frame(own))
-		g_string_append_printf(name, ", called by %s", survey_function(survey, own));
+	frame_append_short_name(stack->frames[first], name);
+	for (size_t i = first; i < stack_own_depth(stack); i++) {
+		const Frame *frame = stack->frames[i];
+
+		if (!frame_is_named_own(frame))
+			continue;
+		if (i > first)
+			frame_append_short_name(frame, g_string_append(name, ", under "));
+		break;
+	}
 	return survey_text(survey, "%s", name->str);
 }
 
@@ -157,13 +166,72 @@ static bool add_single(Survey *survey, const Place *place)
 	finding->title = describe(survey, step);
 	finding->cure = suggest_cure(step);
 	finding->lock = step->object ? step->object->row : NULL;
-	finding_add_evidence(finding, role_of(step), step->stack, NULL);
+	finding_add_evidence(finding, role_of(step), step->stack,
+			     place->process ? survey_process(survey, place->process) : NULL);
 	if (step->link) {
 		g_autofree char *chain = path_describe_chain(survey->path, step->link);
 
 		finding_add_evidence(finding, "delays", NULL, survey_text(survey, "%s", chain));
 	}
 	return true;
+}
+
+/* The running time inside one function, with what it calls. */
+typedef struct {
+	const PathCost *largest;
+	const PathCost *last_counted;
+	size_t index; /* Of its frame in the stack of @largest. */
+	uint64_t ns;
+} Inclusive;
+
+static void add_inclusive(GHashTable *functions, const PathCost *cost)
+{
+	const Stack *stack = cost->step.stack;
+
+	for (size_t i = 0; i < stack_own_depth(stack); i++) {
+		const char *signature = stack->frames[i]->place.signature;
+
+		if (!frame_is_named_own(stack->frames[i]))
+			continue;
+		if (!g_hash_table_contains(functions, signature))
+			g_hash_table_insert(
+				functions, (void *)signature,
+				g_memdup2(&(Inclusive){ cost, NULL, i, 0 }, sizeof(Inclusive)));
+
+		Inclusive *function = g_hash_table_lookup(functions, signature);
+
+		function->ns += function->last_counted == cost ? 0 : cost->ns;
+		function->last_counted = cost;
+	}
+}
+
+/* Where no function stands out, the innermost one that has most of the time under it does. */
+static void add_common_caller(const Survey *survey, Finding *finding)
+{
+	g_autoptr(GHashTable) functions =
+		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+	const Inclusive *best = NULL;
+	uint64_t total_ns = 0;
+
+	for_each_item(const PathCost *, cost, survey->path->costs) {
+		if (cost->step.state != STATE_RUNNING || cost->step.flags & SLICE_NEXT_STACK ||
+		    is_accounted_for(survey, &cost->step))
+			continue;
+		add_inclusive(functions, cost);
+		total_ns += cost->ns;
+	}
+	for_each_value(const Inclusive *, function, functions) {
+		if (function->ns > total_ns / 2 &&
+		    (!best || function->ns < best->ns ||
+		     (function->ns == best->ns && function->index < best->index)))
+			best = function;
+	}
+	if (best)
+		finding_add_evidence(finding, "under",
+				     stacks_from(survey->profile->stacks, best->largest->step.stack,
+						 best->index),
+				     survey_text(survey, "%s of the CPU time",
+						 survey_percent(survey, best->ns, total_ns)));
 }
 
 /* Adds one finding for the @places of a group that are each too small for one. */
@@ -186,6 +254,8 @@ static void add_rest(Survey *survey, unsigned group, const GPtrArray *places, bo
 	finding->title = survey_text(
 		survey, "%s in %u %s%s%s", what, places->len, has_singles ? "other " : "",
 		group == GROUP_RUNNING ? "function" : "place", format_plural(places->len));
+	if (group == GROUP_RUNNING && survey->path && !has_singles)
+		add_common_caller(survey, finding);
 	for (unsigned i = 0; i < MIN(places->len, PLACES_SHOWN); i++) {
 		const Place *place = places->pdata[i];
 		const char *time = survey_duration(survey, place->ns);
