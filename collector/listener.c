@@ -7,6 +7,7 @@
 #include <sys/vfs.h>
 
 #include "collector/poller.h"
+#include "collector/waker-table.h"
 #include "os/descriptor.h"
 #include "os/pidfd.h"
 
@@ -60,8 +61,9 @@ char *listener_open(int poller, enum clock_source clock, GError **error)
 		return fail_null(error, "cannot open the collector's socket: %s",
 				 g_strerror(errno));
 	poller_watch(poller, listener.socket, TAG_LISTENER);
-	return g_strdup_printf("%s:%s:%u:%u:%lu", name, listener.secret, geteuid(), clock,
-			       status ? handover_count_filters(status) : 0);
+	return g_strdup_printf("%s:%s:%u:%u:%lu:%d", name, listener.secret, geteuid(), clock,
+			       status ? handover_count_filters(status) : 0,
+			       waker_table_create(name));
 }
 
 static bool has_secret(const struct greeting *greeting)

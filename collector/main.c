@@ -25,6 +25,7 @@
 #include "collector/stalls.h"
 #include "collector/triggers.h"
 #include "collector/untraced.h"
+#include "collector/waker-table.h"
 #include "os/descriptor.h"
 #include "os/pidfd.h"
 #include "privileges/safe-path.h"
@@ -268,6 +269,7 @@ static void collect(void)
 		if (now >= next_pass)
 			next_pass = now + (piece_writer_delays_drain() ? NS_PER_MS
 								       : process_table_drain());
+		waker_table_answer();
 		check_session();
 		if (plan.folder && !disk_monitor_check(image_set.bytes_emitted))
 			collector.detach = true;

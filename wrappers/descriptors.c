@@ -2,14 +2,15 @@
  * The drop-in's wrappers that hide liblttng-ust's descriptors from the program. Closing one fails
  * as it would for any unused number, and dup2() onto one first makes liblttng-ust give it up.
  * dropin/descriptor.c has the state that the four preloaded libraries share.
+ *
+ * They also do the work of the wrappers in blocking/ that have the same names.
  */
 #include <errno.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
-#include "wrappers/backend.h"
-#include "wrappers/glibc/real.h"
+#include "wrappers/blocking-call.h"
 
 /* In a vfork child a number stays on the parent's list, so the retries need a limit. */
 #define REPLACE_TRIES 3
@@ -88,7 +89,7 @@ WEFT_EXPORT ssize_t recvmsg(int socket, struct msghdr *message, int flags)
 	struct msghdr peek = { .msg_iov = &(struct iovec){ &(char){ 0 }, 1 }, .msg_iovlen = 1 };
 
 	if (!weft_thread.is_lttng_thread)
-		return REAL(recvmsg)(socket, message, flags);
+		return RECEIVING(socket, REAL(recvmsg)(socket, message, flags));
 	end_receiving();
 	if (!message->msg_controllen)
 		return REAL(recvmsg)(socket, message, flags);
@@ -114,6 +115,7 @@ WEFT_EXPORT int close(int descriptor)
 {
 	if (descriptor == receiving_socket)
 		end_receiving();
+	weft_file_table_note_closing(descriptor, descriptor);
 	weft_descriptor_begin_closing();
 
 	int result = weft_descriptor_is_lttngs(descriptor) ? fail(EBADF) : REAL(close)(descriptor);
@@ -143,6 +145,8 @@ static int close_between(unsigned *first, unsigned last, int flags)
 
 WEFT_EXPORT int close_range(unsigned first, unsigned last, int flags)
 {
+	if (!(flags & CLOSE_RANGE_CLOEXEC))
+		weft_file_table_note_closing(first, last);
 	if (first > last || flags & ~CLOSE_RANGE_UNSHARE)
 		return REAL(close_range)(first, last, flags);
 	weft_descriptor_begin_closing();
@@ -159,6 +163,7 @@ WEFT_EXPORT void closefrom(int lowest)
 {
 	unsigned first = lowest < 0 ? 0 : lowest;
 
+	weft_file_table_note_closing(first, ~0U);
 	weft_descriptor_begin_closing();
 	for (int kept; (kept = weft_descriptor_next(first, ~0U)) >= 0; first = kept + 1) {
 		if ((unsigned)kept == first || REAL(close_range)(first, kept - 1, 0) == 0)
@@ -188,6 +193,7 @@ static int replace(int source, int target, int flags, bool as_dup2)
 	int result = as_dup2 ? REAL(dup2)(source, target) : REAL(dup3)(source, target, flags);
 
 	weft_descriptor_end_closing();
+	weft_file_table_note_replaced(result);
 	return result;
 }
 
@@ -204,5 +210,5 @@ WEFT_EXPORT int dup3(int source, int target, int flags)
 /* liblttng-ust sleeps 5 s before it connects again, which a dup2() must not wait for. */
 WEFT_EXPORT unsigned sleep(unsigned seconds)
 {
-	return weft_descriptor_must_hurry() ? 0 : REAL(sleep)(seconds);
+	return weft_descriptor_must_hurry() ? 0 : BLOCKING(WAIT_SLEEP, REAL(sleep)(seconds));
 }

@@ -12,8 +12,7 @@
 #include <sys/pidfd.h>
 #endif
 
-#include "wrappers/backend.h"
-#include "wrappers/glibc/real.h"
+#include "wrappers/blocking-call.h"
 
 /* Returns whether after_failed_exec() has anything to undo. */
 static bool before_exec(const char *path)
@@ -217,7 +216,7 @@ WEFT_EXPORT int pidfd_spawnp(int *pidfd, const char *file,
 WEFT_EXPORT int system(const char *command)
 {
 	weft_launch_note(LAUNCH_SHELL, process_now(), 0, getpid(), command, 0);
-	return REAL(system)(command);
+	return BLOCKING(WAIT_CHILD, REAL(system)(command), .type = OUTCOME_SYSTEM, .text = command);
 }
 
 WEFT_EXPORT FILE *popen(const char *command, const char *mode)

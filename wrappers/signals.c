@@ -6,8 +6,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "wrappers/backend.h"
-#include "wrappers/glibc/real.h"
+#include "wrappers/blocking-call.h"
 
 WEFT_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
@@ -76,6 +75,7 @@ WEFT_EXPORT int kill(pid_t pid, int number)
 {
 	bool is_fatal = kills_sender(pid, number);
 
+	blocking_note_signal(pid, number);
 	return finish_sending(REAL(kill)(pid, number), is_fatal, number);
 }
 
@@ -90,5 +90,6 @@ WEFT_EXPORT int sigqueue(pid_t pid, int number, union sigval value)
 {
 	bool is_fatal = kills_sender(pid, number);
 
+	blocking_note_signal(pid, number);
 	return finish_sending(REAL(sigqueue)(pid, number, value), is_fatal, number);
 }

@@ -11,6 +11,8 @@
 #include <linux/seccomp.h>
 #include <sys/syscall.h>
 
+#include "runtime/blocking/file-table.h"
+#include "runtime/core/guard.h"
 #include "runtime/cpu/cpu-timer.h"
 #include "wrappers/backend.h"
 #include "wrappers/futex.h"
@@ -45,6 +47,10 @@ static long enter_sandbox(long number, long a, long b, long c, long d, long e)
 		CMM_STORE_SHARED(weft_runtime.sandboxed, before);
 	else
 		backend_after_sandbox();
+	/* Strict mode kills a thread for reading the cycle counter, so no read() may be timed. */
+	if (result == 0 &&
+	    (number == SYS_prctl ? b == SECCOMP_MODE_STRICT : a == SECCOMP_SET_MODE_STRICT))
+		guard_mute();
 	return result;
 }
 
@@ -59,6 +65,7 @@ static long fork_untraced(long number, long flags, long c, long d, long e)
 /* This avoids close(). Allocators use the raw call to avoid cancellation and interposers. */
 static long close_directly(int descriptor)
 {
+	weft_file_table_note_closing(descriptor, descriptor);
 	weft_descriptor_begin_closing();
 
 	long result =
@@ -151,6 +158,18 @@ long syscall_wrapper(long number, long a, long b, long c, long d, long e, long f
 		return dup2(a, b);
 #endif
 #else
+	case SYS_close:
+		weft_file_table_note_closing(a, a);
+		break;
+	case SYS_close_range:
+		weft_file_table_note_closing(a, b);
+		break;
+#ifdef SYS_dup2
+	case SYS_dup2:
+#endif
+	case SYS_dup3:
+		weft_file_table_note_closing(b, b);
+		break;
 	case SYS_clone:
 		if (weft_runtime.settings.cpu_hz && !(a & ~CSIGNAL) && !b)
 			return fork_sampled(number, a, c, d, e);

@@ -19,8 +19,9 @@
 #include "weft/arena.h"
 
 /*
- * Its value is NAME:SECRET:UID:CLOCK-SOURCE:SECCOMP-FILTERS, then :NUMBER for each setting, and
- * then HANDOVER_NO_CHOICE. A process may put its pid in that; see runtime/start/ptracer.h.
+ * Its value is NAME:SECRET:UID:CLOCK-SOURCE:SECCOMP-FILTERS:WAKER-TABLE, then :NUMBER for each
+ * setting, and then HANDOVER_NO_CHOICE. A process may put its pid in that; see
+ * runtime/start/ptracer.h.
  */
 #define HANDOVER_VARIABLE "WEFT_RECORDING"
 #define HANDOVER_NO_CHOICE ":0000000000"

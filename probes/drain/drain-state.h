@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "probes/drain/blocking-drain.h"
 #include "probes/drain/drain.h"
 #include "probes/drain/futex-drain.h"
 #include "probes/drain/threads-drain.h"
@@ -157,6 +158,7 @@ struct drain {
 	struct drain_heap heap;
 	struct drain_calls calls;
 	struct drain_cpu cpu;
+	struct drain_blocking blocking;
 	struct drain_threads lives;
 	struct tally_delta tally;
 

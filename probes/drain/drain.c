@@ -33,10 +33,11 @@ struct pass {
 	bool has_waiters;
 };
 
+/* The last one has no entries in the rings. */
 static const struct drain_subject *const subjects[] = {
-	[SUBJECT_LOCKS] = &lock_drain, [SUBJECT_HEAP] = &heap_drain, [SUBJECT_CALLS] = &calls_drain,
-	[SUBJECT_CPU] = &cpu_drain,    [SUBJECTS] = &threads_drain, /* It has no entries in the
-								       rings. */
+	[SUBJECT_LOCKS] = &lock_drain,        [SUBJECT_HEAP] = &heap_drain,
+	[SUBJECT_CALLS] = &calls_drain,       [SUBJECT_CPU] = &cpu_drain,
+	[SUBJECT_BLOCKING] = &blocking_drain, [SUBJECTS] = &threads_drain,
 };
 
 #define subjects_call(step, ...)                                                          \

@@ -1,5 +1,6 @@
 #include "runtime/start/init.h"
 
+#include "runtime/blocking/blocking.h"
 #include "runtime/bypass/bypass-table.h"
 #include "runtime/bypass/bypass.h"
 #include "runtime/cpu/cpu-timer.h"
@@ -14,6 +15,7 @@ static void begin_image(void)
 	heap_begin_image();
 	cpu_timer_begin_image();
 	life_begin_image();
+	blocking_begin_image();
 	bypass_table_begin_image();
 }
 

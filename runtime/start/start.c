@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "runtime/blocking/wakers.h"
 #include "runtime/core/module-table.h"
 #include "runtime/cpu/cpu-timer.h"
 #include "runtime/start/init.h"
@@ -133,6 +134,8 @@ bool runtime_start(const struct start_settings *settings)
 		       (weft_runtime.arena = handover_new_arena(&collector));
 
 	if (started) {
+		if (settings->recording.waits != WAITS_OFF)
+			wakers_join(settings->waker_table, collector.name, HANDOVER_NAME_LENGTH);
 		process_begin_image();
 		weft_runtime.attach_child = attach_unannounced_child;
 		pthread_atfork(runtime_before_fork, NULL, runtime_start_child);
@@ -166,6 +169,9 @@ static bool read_environment(char **environment, struct start_settings *settings
 	if (*text++ != ':')
 		return false;
 	settings->seccomp_filters = strtoul(text, &text, 10);
+	if (*text++ != ':')
+		return false;
+	settings->waker_table = strtol(text, &text, 10);
 #define SETTING_READ(name) settings->recording.name = *text ? strtoull(text + 1, &text, 10) : 0;
 	SETTINGS(SETTING_READ)
 #undef SETTING_READ

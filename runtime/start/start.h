@@ -13,6 +13,7 @@ struct start_settings {
 	enum clock_source clock;
 	/* How many seccomp filters `weft record` ran under. A process with more is not traced. */
 	unsigned long seccomp_filters;
+	int waker_table; /* The id of its System V segment, or -1. */
 	struct settings recording;
 	int argc; /* The command line, for the trace. */
 	char **argv;

@@ -44,14 +44,14 @@ assert_needs_only() {
 }
 
 @test "each helper exports its own wrappers, and those for forks, exits and descriptors" {
-	assert_exports liblttng-ust-pthread-wrapper.so locks process dropin
+	assert_exports liblttng-ust-pthread-wrapper.so locks blocking process dropin
 	assert_exports liblttng-ust-libc-wrapper.so heap process dropin
 	assert_exports liblttng-ust-cyg-profile.so calls process dropin
 	assert_exports liblttng-ust-cyg-profile-fast.so calls process dropin
 }
 
 @test "the library of weft record exports wrappers, and nothing else" {
-	assert_exports libweft-record.so locks heap calls process record
+	assert_exports libweft-record.so locks blocking heap calls process record
 }
 
 @test "the helpers' shared runtime exports only names that start with weft_" {

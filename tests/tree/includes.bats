@@ -154,7 +154,7 @@ assert_no_dependency() {
 	local theirs
 
 	theirs=$(includes_in "${TRACED_PROCESS[@]}" | grep ':<')
-	run -1 grep -vE ":<((sys|gnu|linux|asm|urcu|lttng)/.*|$(paste -sd'|' "$BATS_TEST_DIRNAME/c-headers"))\.h>" \
+	run -1 grep -vE ":<((sys|arpa|netinet|gnu|linux|asm|urcu|lttng)/.*|$(paste -sd'|' "$BATS_TEST_DIRNAME/c-headers"))\.h>" \
 		<<<"$theirs"
 }
 

@@ -29,6 +29,8 @@
 #include <unistd.h>
 #include <urcu/compiler.h>
 
+#include "wrappers/glibc/blocking-calls.h"
+
 #define WEFT_EXPORT __attribute__((visibility("default")))
 #define NOINLINE __attribute__((noinline))
 #define CALLER() ((uintptr_t)__builtin_return_address(0))
@@ -54,9 +56,9 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 #define REAL_BACKEND_CALLS(X) \
 	X(pthread_cancel) X(dl_iterate_phdr) \
 	X(fork) X(clone) X(forkpty) X(daemon) \
-	X(signal) X(sigset) X(kill) X(killpg) X(sigqueue) \
+	X(signal) X(sigset) X(killpg) \
 	X(getenv) X(vasprintf) X(__vasprintf_chk) \
-	X(recvmsg) X(sleep) X(fdopen) X(close) X(close_range) X(closefrom) X(dup2) X(dup3) \
+	X(fdopen) \
 	X(lttng_ust_add_fd_to_tracker) X(lttng_ust_delete_fd_from_tracker) \
 	X(lttng_ust_lock_fd_tracker) X(lttng_ust_unlock_fd_tracker)
 #else
@@ -75,7 +77,7 @@ void __cyg_profile_func_exit(void *function, void *call_site);
 	X(malloc) X(free) X(calloc) X(realloc) X(reallocarray) X(memalign) X(posix_memalign) \
 	X(aligned_alloc) X(valloc) X(pvalloc) \
 	X(__cyg_profile_func_enter) X(__cyg_profile_func_exit) \
-	REAL_BACKEND_CALLS(X) \
+	REAL_BACKEND_CALLS(X) REAL_BLOCKING_CALLS(X) \
 	X(pthread_mutex_lock) X(pthread_mutex_trylock) X(pthread_mutex_unlock) \
 	X(pthread_mutex_timedlock) X(pthread_mutex_clocklock) \
 	X(pthread_mutex_init) X(pthread_mutex_destroy) X(mtx_init) X(mtx_destroy) \
