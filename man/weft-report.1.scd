@@ -11,7 +11,8 @@ weft-report - show who waited, who allocated and where the time went
 # DESCRIPTION
 
 Reads a trace from *weft record*, from the drop-in or from LTTng's own helpers. With no subject, it
-shows the locks and the main findings of the rest.
+says what to fix first, in at most 45 lines of 100 columns. Each finding has its source line, and a
+command that shows more.
 
 *locks*
 	Ranks locks by the time that threads waited for them, and shows the holders and waiters of
@@ -53,6 +54,9 @@ The first line says whether anything was lost, and notes at the end say what is 
 
 ## What is shown
 
+*--all*
+	Show every row, unless *--top* is given. With no subject, show every finding, subject and note.
+
 *--top*=_N_
 	Show _N_ rows of each kind. By default the text has a screenful of each section, and the
 	JSON has everything. With *--html*, it limits the locks, other waits, deadlocks and
@@ -65,6 +69,9 @@ The first line says whether anything was lost, and notes at the end say what is 
 
 *--brief*
 	With *deadlocks*: print the stuck threads and nothing else.
+
+*--no-pager*
+	Do not use a pager on a terminal. See *WEFT_PAGER* in *weft*(1).
 
 *--json*
 	Write one JSON object, with every subject.

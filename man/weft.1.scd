@@ -140,7 +140,7 @@ have statuses of their own.
 	If not empty, there is no colour.
 
 *TERM*
-	If *dumb*, there is no colour, and *weft top* prints plain text.
+	If *dumb*, there is no colour or pager, and *weft top* prints plain text.
 
 *TMPDIR*
 	The folder for temporary files: unpacked archives, repaired copies of damaged traces, traces
@@ -149,6 +149,11 @@ have statuses of their own.
 *WEFT_CACHE*
 	The folder that holds the cache of binaries, in a subfolder _binaries_. An empty value turns
 	the cache off. The default is _weft_ in *XDG_CACHE_HOME*, or else _~/.cache/weft_.
+
+*WEFT_PAGER*
+	The shell command that shows *weft report* on a terminal. The default is *PAGER*, or else
+	*less*, with *LESS* set to *FRX* unless it is set. An empty value or *cat*
+	turns the pager off.
 
 *WEFT_USER*
 	When root reads a trace of another user's processes, it does so as that user. This variable
