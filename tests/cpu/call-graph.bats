@@ -67,3 +67,9 @@ outline() {
 	done)
 	assert_equal "$(report '.cpu.functions[:2][].function')" "$expected"
 }
+
+@test "--under limits the report to the samples under a function" {
+	assert_equal "$(outline --under=light)" '1 main 2 light 3 shared'
+	assert_equal "$(weft report cpu -i "$TRACE" --under=light --json | jq .cpu.cpu_ns)" \
+		"$(graph --function=light '.functions[0].inclusive_ns')"
+}
