@@ -175,8 +175,7 @@ typedef struct {
 
 char *call_printer_time(CallPrinter *printer, CallTime time);
 
-/* These two print @usual rows, unless the view or --top asks for more. */
-void call_printer_flat(CallPrinter *printer, unsigned usual);
+/* Prints @usual rows, unless the view or --top asks for more. */
 void call_printer_tree(CallPrinter *printer, unsigned usual);
 
 /* Prints what the view asks for: the list, the tree, or a function's callers and callees. */

@@ -53,7 +53,7 @@ static unsigned rows_wanted(const CallPrinter *printer, unsigned usual)
 	return text_row_limit(printer->out, alone ? ROWS_LISTED_ALONE : usual);
 }
 
-void call_printer_flat(CallPrinter *printer, unsigned usual)
+static void print_flat(CallPrinter *printer)
 {
 	static const char *const titles[] = { [CALLS_BY_SELF] = "BY SELF TIME",
 					      [CALLS_BY_INCLUSIVE] = "BY INCLUSIVE TIME",
@@ -67,7 +67,7 @@ void call_printer_flat(CallPrinter *printer, unsigned usual)
 				   "%" };
 	TextTable *table = text_table_new(printer->out, headings, G_N_ELEMENTS(headings));
 	const CallTree *tree = printer->tree;
-	unsigned listed = rows_wanted(printer, usual);
+	unsigned listed = rows_wanted(printer, FUNCTIONS_LISTED);
 
 	for (unsigned i = 0; i < MIN(tree->rows->len, listed); i++) {
 		const CallRow *row = tree->rows->pdata[i];
@@ -181,7 +181,7 @@ void call_printer_views(CallPrinter *printer)
 			print_function(printer, row);
 	}
 	if (view->only_flat || (!view->only_tree && !view->function))
-		call_printer_flat(printer, FUNCTIONS_LISTED);
+		print_flat(printer);
 	if (view->only_tree || (!view->only_flat && !view->function))
 		call_printer_tree(printer, NODES_LISTED);
 }

@@ -2,7 +2,6 @@
 #include "analysis/subjects/calls/calls-profile.h"
 #include "analysis/writer/text-writer.h"
 
-#define FUNCTIONS_IN_OVERVIEW 5
 #define THREADS_LISTED 16
 
 static void print_thread(CallPrinter *printer, const Profile *profile, const CallThread *thread)
@@ -65,13 +64,12 @@ static void print_summary(CallPrinter *printer)
 static void write_text(const TextWriter *out, const Profile *profile)
 {
 	const CallsProfile *calls = calls_profile(profile);
-	bool brief = out->options->is_overview;
 
-	if (!calls && !brief)
+	if (!calls) {
 		text_heading(out, STYLE_PLAIN, "CALLS   not recorded: %s",
 			     call_time_metric.how_to_record);
-	if (!calls)
 		return;
+	}
 
 	CallPrinter printer = { out, calls->graph, .tree = calls->graph->tree };
 
@@ -80,17 +78,13 @@ static void write_text(const TextWriter *out, const Profile *profile)
 		return;
 	}
 	print_summary(&printer);
-	if (brief)
-		call_printer_flat(&printer, FUNCTIONS_IN_OVERVIEW);
-	else if (calls->graph->view.per_thread)
+	if (calls->graph->view.per_thread)
 		print_threads(&printer, profile);
 	else
 		call_printer_views(&printer);
 	if (printer.has_rough_times)
 		text_hint(out, TEXT_ESTIMATE
 			  " rough: the hooks took longer than the code that they timed");
-	if (brief)
-		text_hint(out, "'weft report calls' has the tree");
 }
 
 const Report calls_report = {

@@ -7,7 +7,6 @@
 #include "analysis/symbols/names/short-name.h"
 #include "analysis/writer/text-writer.h"
 
-#define FUNCTIONS_IN_OVERVIEW 5
 #define FUNCTIONS_LISTED 12
 #define FUNCTIONS_WITH_BACKTRACES 5
 #define NODES_LISTED 20
@@ -210,13 +209,12 @@ static unsigned count_innermost(const CpuProfile *cpu)
 static void write_text(const TextWriter *out, const Profile *profile)
 {
 	const CpuProfile *cpu = cpu_profile(profile);
-	bool brief = out->options->is_overview;
-	unsigned listed = text_row_limit(out, brief ? FUNCTIONS_IN_OVERVIEW : FUNCTIONS_LISTED);
+	unsigned listed = text_row_limit(out, FUNCTIONS_LISTED);
 
-	if (!cpu && !brief)
+	if (!cpu) {
 		text_heading(out, STYLE_PLAIN, "CPU   not recorded: record with --cpu");
-	if (!cpu)
 		return;
+	}
 	print_summary(out, cpu);
 	if (!cpu->ranked_samples)
 		return;
@@ -229,10 +227,6 @@ static void write_text(const TextWriter *out, const Profile *profile)
 	unsigned innermost = count_innermost(cpu);
 
 	print_functions(out, cpu, "BY SELF TIME", cpu->by_self, innermost, listed);
-	if (brief) {
-		text_hint(out, "'weft report cpu' has the backtraces");
-		return;
-	}
 	print_functions(out, cpu, "BY INCLUSIVE TIME", cpu->by_inclusive, cpu->by_inclusive->len,
 			listed);
 

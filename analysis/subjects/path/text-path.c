@@ -285,11 +285,11 @@ static void write_text(const TextWriter *out, const Profile *profile)
 {
 	const PathProfile *paths = path_profile(profile);
 
-	if (!paths && !out->options->is_overview)
+	if (!paths) {
 		text_heading(out, STYLE_PLAIN, "CRITICAL PATH   not recorded: %s",
 			     critical_time_metric.how_to_record);
-	if (!paths)
 		return;
+	}
 
 	bool has_next_stack =
 		print_path(out, paths->path, paths->work ? ENTRIES_OF_IDLE_MAIN : ENTRIES_LISTED);
