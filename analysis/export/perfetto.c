@@ -189,26 +189,48 @@ static void put_arrow(Perfetto *perfetto, const TimelineEvent *wait, TrackId wai
 	packets_instant(perfetto->packets, waiter, timeline_event_end_ns(wait), &to);
 }
 
+/* If a signal handler made calls meanwhile, the wait may not nest among them. */
+static void put_on_thread(Perfetto *perfetto, struct thread *thread, const TimelineEvent *wait,
+			  const Label *label)
+{
+	TrackId track = thread->track;
+
+	if (wait->time_ns < thread->latest_ns) {
+		g_string_printf(perfetto->text, "waits of thread %d", wait->thread.tid);
+		track = find_free_lane(perfetto, wait, perfetto->text->str);
+	}
+	thread->latest_ns = MAX(thread->latest_ns, timeline_event_end_ns(wait));
+	put_slice(perfetto, track, wait, label);
+}
+
+static void put_blocking_call(Perfetto *perfetto, const TimelineEvent *call)
+{
+	const char *kind = wait_kind_of(call->lock_kind)->name;
+	g_autofree char *name = g_strjoin(" ", kind, call->lock, NULL);
+	Label label = packets_label(perfetto->packets, "blocking", name);
+
+	packets_add_text(perfetto->packets, &label, "kind", kind);
+	if (call->lock)
+		packets_add_text(perfetto->packets, &label, "object", call->lock);
+	packets_add_stack(perfetto->packets, &label, "stack", call->stack);
+	if (call->timed_out)
+		packets_add_number(perfetto->packets, &label, "timed_out", 1);
+	put_on_thread(perfetto, get_thread(perfetto, call->process, &call->thread), call, &label);
+}
+
 static void put_wait(Perfetto *perfetto, const TimelineEvent *wait)
 {
 	struct thread *thread = get_thread(perfetto, wait->process, &wait->thread);
 	Label label = packets_label(perfetto->packets,
 				    wait_kind_has_holder(wait->lock_kind) ? "lock-wait" : "wait",
 				    join(perfetto, "wait for ", wait->lock));
-	TrackId track = thread->track;
 
 	describe_lock(perfetto, &label, wait);
 	if (wait->holder.tid > 0)
 		packets_add_number(perfetto->packets, &label, "holder_tid", wait->holder.tid);
 	if (wait->holder_stack)
 		packets_add_stack(perfetto->packets, &label, "holder_stack", wait->holder_stack);
-	/* If a signal handler made calls meanwhile, the wait may not nest among them. */
-	if (wait->time_ns < thread->latest_ns) {
-		g_string_printf(perfetto->text, "waits of thread %d", wait->thread.tid);
-		track = find_free_lane(perfetto, wait, perfetto->text->str);
-	}
-	thread->latest_ns = MAX(thread->latest_ns, timeline_event_end_ns(wait));
-	put_slice(perfetto, track, wait, &label);
+	put_on_thread(perfetto, thread, wait, &label);
 	if (wait->released_ns)
 		put_arrow(perfetto, wait, thread->track);
 }
@@ -238,6 +260,8 @@ static void put_timeline_event(const TimelineEvent *event, G_GNUC_UNUSED unsigne
 {
 	if (event->kind == TIMELINE_WAIT)
 		put_wait(perfetto, event);
+	else if (event->kind == TIMELINE_BLOCKING)
+		put_blocking_call(perfetto, event);
 	else if (event->kind == TIMELINE_HOLD)
 		put_hold(perfetto, event);
 	else

@@ -199,7 +199,8 @@ static void append_columns(Replay *replay, GString *line, const TimelineEvent *e
 			   unsigned depth, bool whole)
 {
 	uint64_t time = event->time_ns - (whole ? event->duration_ns : 0) - event->zero_ns;
-	bool lasts = event->kind == TIMELINE_EXIT || event->kind == TIMELINE_WAIT;
+	bool lasts = event->kind == TIMELINE_EXIT || event->kind == TIMELINE_WAIT ||
+		     event->kind == TIMELINE_BLOCKING;
 	size_t spaces = (lasts ? 0 : DURATION_WIDTH) + 2 + 2 * MIN(depth, INDENTED_MAX);
 
 	/* Another host's clock may be behind. */
@@ -247,6 +248,14 @@ static void append_wait(Replay *replay, GString *line, const TimelineEvent *wait
 	g_string_append(line, wait->unfinished ? " (unfinished)" : "");
 }
 
+static void append_blocking_call(Replay *replay, GString *line, const TimelineEvent *call)
+{
+	g_string_append_printf(
+		line, "* %s%s%s in %s%s", wait_kind_of(call->lock_kind)->name,
+		call->lock ? " " : "", call->lock ? name_lock(replay, call->lock) : "",
+		name_place(replay, call->stack), call->timed_out ? " (timed out)" : "");
+}
+
 static void append_block(Replay *replay, GString *line, const TimelineEvent *event)
 {
 	g_string_append_printf(line, "%s %" PRIu64 " byte%s at 0x%" PRIx64,
@@ -266,6 +275,8 @@ static void add_line(const TimelineEvent *event, unsigned depth, bool whole, voi
 	append_columns(replay, lines, event, depth, whole);
 	if (event->kind == TIMELINE_WAIT)
 		append_wait(replay, lines, event);
+	else if (event->kind == TIMELINE_BLOCKING)
+		append_blocking_call(replay, lines, event);
 	else if (event->frame)
 		append_call(replay, lines, event, whole);
 	else

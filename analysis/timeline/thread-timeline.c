@@ -199,6 +199,23 @@ static void read_lock(void *owner, const void *entry)
 	emit(timeline, &event);
 }
 
+static void read_blocking(void *owner, const void *entry)
+{
+	const BlockingCall *call = entry;
+	struct thread_timeline *thread = owner;
+	TimelineEvent event = describe(thread, TIMELINE_BLOCKING, call->from);
+
+	if (!thread->selected)
+		return;
+	thread_timeline_catch_up(thread, call->to);
+	event.duration_ns = call->to - call->from;
+	event.stack = cached_stack(thread->timeline, call->stack);
+	event.lock = call->object;
+	event.lock_kind = call->kind;
+	event.timed_out = call->timed_out;
+	emit(thread->timeline, &event);
+}
+
 void thread_timeline_free(void *pointer)
 {
 	struct thread_timeline *thread = pointer;
@@ -222,6 +239,7 @@ struct thread_timeline *thread_timeline_get(Timeline *timeline, int32_t tid)
 		.name.tid = tid,
 		.queues = {
 			{ sizeof(Interval), read_lock, thread, .rank = QUEUE_LOCKS },
+			{ sizeof(BlockingCall), read_blocking, thread, .rank = QUEUE_BLOCKING },
 			{ sizeof(RawTimelineEvent), read_heap, thread, .rank = QUEUE_HEAP },
 			{ sizeof(struct queued_call), read_call, thread, .rank = QUEUE_CALLS },
 		},

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "analysis/activity/activity.h"
 #include "analysis/profile/merge-queue.h"
 #include "analysis/timeline/backlog.h"
 #include "analysis/waits/contention.h"
@@ -12,12 +13,13 @@
 /* At equal times the queues go in this order, so a wait ends before the calls around it. */
 enum {
 	QUEUE_LOCKS,
+	QUEUE_BLOCKING,
 	QUEUE_HEAP,
 	QUEUE_CALLS,
 	QUEUES
 };
 
-/* The other queues hold an Interval or a RawTimelineEvent. This is smaller, as calls are many. */
+/* The other queues hold their events whole. This is smaller, as calls are many. */
 struct queued_call {
 	uint64_t time;
 	const Frame *frame;

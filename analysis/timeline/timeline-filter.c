@@ -132,7 +132,7 @@ static void leave(TimelineFilter *filter, struct thread *thread, const TimelineE
 
 static void count_short(TimelineFilterCounts *counts, const TimelineEvent *event)
 {
-	counts->short_waits += event->kind == TIMELINE_WAIT;
+	counts->short_waits += event->kind == TIMELINE_WAIT || event->kind == TIMELINE_BLOCKING;
 	counts->short_holds += event->kind == TIMELINE_HOLD;
 }
 

@@ -74,6 +74,17 @@ static void add_interval(const Interval *interval, void *data)
 		*(Interval *)append(timeline, interval->thread.tid, QUEUE_LOCKS) = *interval;
 }
 
+static void add_blocking_call(const BlockingCall *call, void *data)
+{
+	Timeline *timeline = data;
+	BlockingCall cut = *call;
+
+	cut.from = filter_clip(&timeline->image->filter, call->from);
+	cut.to = filter_clip(&timeline->image->filter, call->to);
+	if (cut.from < cut.to)
+		*(BlockingCall *)append(timeline, call->tid, QUEUE_BLOCKING) = cut;
+}
+
 static Timeline *timeline_of(const Image *image)
 {
 	return image_state(image, &timeline_subject);
@@ -104,6 +115,8 @@ static void begin_image(Image *image)
 	}
 	if (timeline_wants(image, TIMELINE_WAIT) || timeline_wants(image, TIMELINE_HOLD))
 		contention_observe(contention_of(image), add_interval, timeline);
+	if (timeline_wants(image, TIMELINE_BLOCKING))
+		activity_observe_calls(image, add_blocking_call, timeline);
 }
 
 void timeline_add(Image *image, const RawTimelineEvent *event)

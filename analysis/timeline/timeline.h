@@ -3,9 +3,10 @@
  * and the page. The subjects add events as they read. The timeline keeps them until a watermark,
  * names them, and emits them to the selection's listener.
  *
- * One process's events come in the order of their times, except that a wait or a hold comes when it
- * ends. Otherwise memory would not be bounded. A waiting thread does nothing else, so the wait is
- * still in order among its own thread's events. Processes are merged only roughly.
+ * One process's events come in the order of their times, except that a wait, a blocking call or a
+ * hold comes when it ends. Otherwise memory would not be bounded. A waiting thread does nothing
+ * else, so the wait is still in order among its own thread's events. Processes are merged only
+ * roughly.
  *
  * Every entry gets its exit, innermost first. A call, wait or hold that reaches outside the
  * selected time is cut to it. The holds are those that kept a selected thread waiting, whoever made
@@ -23,6 +24,7 @@ typedef enum {
 	TIMELINE_WAIT, /* A wait of any kind. Its time is when it began. */
 	/* A hold that kept somebody waiting. Its time is when it, or else the wait, began. */
 	TIMELINE_HOLD,
+	TIMELINE_BLOCKING, /* A long blocking call. Its time is when it began. */
 } TimelineEventKind;
 
 /* An event as a subject adds it. Its time is on the image's monotonic clock. */
@@ -54,7 +56,7 @@ typedef struct {
 	uint64_t address;
 	uint64_t size;
 	uint64_t live_bytes;
-	const char *lock;
+	const char *lock; /* For a blocking call, this is its object or NULL. */
 	enum lock_kind lock_kind;
 	/* For a wait, who caused most of it. If unknown, the tid is 0 and the stack NULL. */
 	ThreadName holder;
@@ -72,7 +74,8 @@ typedef struct {
 /* Returns the time by which the event is sorted. */
 static inline int64_t timeline_event_end_ns(const TimelineEvent *event)
 {
-	bool lasts = event->kind == TIMELINE_WAIT || event->kind == TIMELINE_HOLD;
+	bool lasts = event->kind == TIMELINE_WAIT || event->kind == TIMELINE_HOLD ||
+		     event->kind == TIMELINE_BLOCKING;
 
 	return (int64_t)((uint64_t)event->time_ns + (lasts ? event->duration_ns : 0));
 }

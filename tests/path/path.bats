@@ -39,7 +39,7 @@ assert_path() {
 	assert_report '.path.elapsed_ns > 0.9 * .duration_ns and .path.elapsed_ns <= .duration_ns'
 
 	run -0 weft report path
-	assert_line --regexp '^1  sleep +[0-9]+% +gain at most [0-9]+ ms +thread [0-9]+ compactor$'
+	assert_line --regexp '^1  sleep +[0-9]+% +gain at most ~?[0-9]+ ms +thread [0-9]+ compactor$'
 	assert_line --regexp "% +in +compact $(location_of path-cases.c compacts)$"
 	assert_line --regexp "% +through +$chain$"
 	assert_output --partial 'A gain is an upper bound'
@@ -79,7 +79,7 @@ assert_path() {
 
 	assert_path 'time("running"; "parse"; "^main < joined storer < waited for .* < woken by parser$") > 150'
 	assert_path '.parts.blocked_by_group.sleep < 30e6 and .work == null'
-	assert_report '.threads.idle_ns < 100e6'
+	assert_report '.thread_time.idle_ns | numbers < 100e6'
 }
 
 @test "without CPU samples, running time is billed to the stack that ended it, and marked" {

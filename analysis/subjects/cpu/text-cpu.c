@@ -242,7 +242,7 @@ static void write_text(const TextWriter *out, const Profile *profile)
 
 const Report cpu_report = {
 	.name = "cpu",
-	.help = "Show where the CPU time went, after 'weft record --cpu'.",
+	.help = "Show where the CPU time went, from samples.",
 	.page_view = "flame/cpu",
 	.subject = &cpu_subject,
 	.honours_under = true,
