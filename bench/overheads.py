@@ -1,16 +1,21 @@
 """Benchmarks of weft's own work: starting, following processes, and reporting."""
 
+import os
+import signal
 import time
 from functools import partial
 from pathlib import Path
 
 import lttng
-from commands import output, seconds, workload
+from commands import background, output, seconds, workload
 from compare import Comparison, Figures, Row, figure, ratio
 from operations import loop
 from tracers import BARE, RECORD, size_kb, tracing, whole_report
 
 FORKS = 200
+IDLE_THREADS = 1000
+IDLE_WARM_UP_S = 1
+IDLE_S = 2
 SHORT_TRACE_WAITS = 20_000
 
 
@@ -33,6 +38,29 @@ def fork_exec() -> Comparison:
         {"bare": loop(BARE, "fork", FORKS), "weft record": loop(RECORD, "fork", FORKS)},
         [Row("ms added to each", "ns", ("weft record", "bare"), added_ms, at_most=2)],
     )
+
+
+def cpu_ns(pid: str) -> int:
+    return sum(int(path.read_text().split()[0])
+               for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+
+
+def idle_threads() -> Comparison:
+    """the collector's CPU time while 1,000 threads are idle"""
+    def record() -> Figures:
+        command = workload("idle-threads"), str(IDLE_THREADS)
+        with tracing(RECORD) as run, background(*run.prefix, *command) as process:
+            assert process.stdout
+            program, recorder = process.stdout.readline().split()
+            collector = output("pgrep", "-x", "-P", recorder, "weft-collector").strip()
+            time.sleep(IDLE_WARM_UP_S)
+            began, used_before = time.monotonic_ns(), cpu_ns(collector)
+            time.sleep(IDLE_S)
+            share = (cpu_ns(collector) - used_before) / (time.monotonic_ns() - began)
+            os.kill(int(program), signal.SIGUSR1)
+        return {"% of a CPU": 100 * share}
+
+    return Comparison({"weft record": record}, [figure("weft record", "% of a CPU", at_most=1)])
 
 
 def read_trace(trace: str) -> Figures:
@@ -65,4 +93,4 @@ def report_scaling() -> Comparison:
     return scaling([], [workload("waits")], SHORT_TRACE_WAITS)
 
 
-BENCHMARKS = [startup, fork_exec, report_scaling]
+BENCHMARKS = [startup, fork_exec, idle_threads, report_scaling]

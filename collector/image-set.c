@@ -107,6 +107,12 @@ static void after_pass(struct image *image)
 
 uint64_t image_drain(struct image *image)
 {
+	uint64_t still_since = sampler_still_since(image->sampled);
+
+	/* A pass takes time for each thread, even if none has anything new. */
+	if (still_since && still_since == image->still_since && drain_may_rest(image->drain))
+		return sampler_rest_ns(image->sampled);
+	image->still_since = still_since;
 	before_pass(image, false);
 
 	uint64_t interval_ns = drain_pass(image->drain);

@@ -31,6 +31,7 @@ struct image {
 	struct drain *drain;
 	MonitoredProcess *monitored;
 	SampledProcess *sampled; /* It is NULL once the image has ended. */
+	uint64_t still_since;    /* What sampler_still_since() gave before the last pass. */
 	uint32_t modules_noted;
 	pid_t pid; /* 0 if the process is in another pid namespace than the collector. */
 	pid_t parent;

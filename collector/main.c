@@ -262,10 +262,15 @@ static void collect(void)
 		int timeout_ms = next_pass > now ? (next_pass - now - 1) / NS_PER_MS + 1 : 0;
 		int count = epoll_wait(collector.poller, events, EVENTS_MAX, timeout_ms);
 
-		accept_new_images();
+		if (count != 0)
+			accept_new_images();
 		for (int i = 0; i < count; i++)
 			handle_event(events[i].data.u32);
 		now = clock_monotonic_ns();
+		/* While the images are at rest, passes are rare. A new image or a request ends
+		 * that. */
+		if (count > 0)
+			next_pass = MIN(next_pass, now + DRAIN_INTERVAL_NS);
 		if (now >= next_pass)
 			next_pass = now + (piece_writer_delays_drain() ? NS_PER_MS
 								       : process_table_drain());

@@ -127,7 +127,7 @@ void process_table_add_image(const struct new_image *new_image)
 
 uint64_t process_table_drain(void)
 {
-	uint64_t interval_ns = DRAIN_INTERVAL_NS;
+	uint64_t interval_ns = UINT64_MAX;
 	uint64_t now = clock_monotonic_ns();
 
 	if (now >= table.next_poll_ns) {
@@ -136,7 +136,8 @@ uint64_t process_table_drain(void)
 	}
 	sampler_run();
 	for_each_process(process) {
-		uint64_t wanted_ns = process->image ? image_drain(process->image) : interval_ns;
+		uint64_t wanted_ns =
+			process->image ? image_drain(process->image) : DRAIN_INTERVAL_NS;
 
 		interval_ns = MIN(interval_ns, wanted_ns);
 	}
@@ -145,7 +146,7 @@ uint64_t process_table_drain(void)
 		watch_process(*child);
 	g_array_set_size(image_set.announced, 0);
 	untraced_check(false, note_untraced);
-	return interval_ns;
+	return interval_ns == UINT64_MAX ? DRAIN_INTERVAL_NS : interval_ns;
 }
 
 bool process_table_finds_deadlock(void)

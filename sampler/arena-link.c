@@ -139,16 +139,27 @@ void arena_link_deinit(struct arena_link *link)
 	descriptor_close(&link->memory);
 }
 
-void arena_link_read_slot(const struct arena_link *link, int32_t tid, bool *is_in_wait,
-			  struct open_call *call)
+/* A wait for a condition begins with a stack of one frame. Returns that caller, or else 0. */
+static uint64_t read_only_caller(const struct arena_link *link, uint32_t id)
 {
-	uint16_t index = 0;
-	struct arena_thread slot;
+	uint64_t words[2];
+	struct arena_stack stack;
+
+	if (id + G_N_ELEMENTS(words) > ARENA_WORDS ||
+	    !arena_link_read(link, ARENA_OFFSET(words) + id * sizeof *words, words, sizeof words))
+		return 0;
+	memcpy(&stack, words, sizeof stack);
+	return stack.depth == 1 ? words[1] + 1 : 0;
+}
+
+struct wrapped_wait arena_link_read_slot(const struct arena_link *link, int32_t tid)
+{
 	const size_t first = offsetof(struct arena_thread, state);
 	const size_t last = offsetof(struct arena_thread, ring);
+	struct arena_thread slot;
+	struct open_call call;
+	uint16_t index = 0;
 
-	*is_in_wait = false;
-	*call = (struct open_call){ 0 };
 	arena_link_read(link,
 			ARENA_OFFSET(slot_by_tid) + (uint32_t)tid % ARENA_THREADS * sizeof index,
 			&index, sizeof index);
@@ -157,10 +168,15 @@ void arena_link_read_slot(const struct arena_link *link, int32_t tid, bool *is_i
 
 	if (!arena_link_read(link, offset + first, (char *)&slot + first, last - first) ||
 	    slot.tid != tid)
-		return;
-	*is_in_wait = slot.wait.lock.address != 0;
-	arena_link_read(link, offset + offsetof(struct arena_thread, blocking.open), call,
-			sizeof *call);
+		return (struct wrapped_wait){ .type = NOT_WRAPPED };
+	if (slot.wait.lock.address)
+		return (struct wrapped_wait){ WRAPPED_WAIT,
+					      .caller = read_only_caller(link, slot.wait.stack) };
+	if (arena_link_read(link, offset + offsetof(struct arena_thread, blocking.open), &call,
+			    sizeof call) &&
+	    call.since)
+		return (struct wrapped_wait){ WRAPPED_CALL, call.caller, call.cfa };
+	return (struct wrapped_wait){ .type = NOT_WRAPPED };
 }
 
 void arena_link_add_sample(struct arena_link *link, const struct thread_sample *sample)

@@ -40,9 +40,20 @@ int arena_link_open_memory(const struct arena_link *link, int tasks, pid_t tid);
 bool arena_link_read(const struct arena_link *link, size_t offset, void *buffer, size_t size);
 bool arena_link_write(const struct arena_link *link, size_t offset, const void *data, size_t size);
 
-/* Copies what the thread's wrappers say that it is doing. Both are zeroes if it has no slot. */
-void arena_link_read_slot(const struct arena_link *link, int32_t tid, bool *is_in_wait,
-			  struct open_call *call);
+/* What a thread's wrappers say that it is doing. */
+struct wrapped_wait {
+	enum {
+		NOT_WRAPPED,
+		WRAPPED_CALL,
+		WRAPPED_WAIT
+	} type;
+	/* The wrapper's return address, or 0 if the wrapper has recorded the whole stack already.
+	 */
+	uint64_t caller;
+	uint64_t cfa; /* It is 0 if it is not known. */
+};
+
+struct wrapped_wait arena_link_read_slot(const struct arena_link *link, int32_t tid);
 
 static inline bool arena_link_has_room(const struct arena_link *link)
 {

@@ -96,18 +96,18 @@ static void list_threads(SampledProcess *process)
 	closedir(entries);
 }
 
-/* Whether any thread may have run since the last round. */
-static bool has_moved(SampledProcess *process)
+static void read_clock(SampledProcess *process, uint64_t now)
 {
 	struct timespec used;
 
+	process->clock_read_at = now;
 	if (process->has_clock && clock_gettime(process->clock, &used) == 0) {
 		if (timespec_to_ns(used) == process->clock_ns)
-			return false;
+			return;
 		process->clock_ns = timespec_to_ns(used);
 	}
 	process->moved_at = clock_monotonic_ns();
-	return true;
+	process->is_still = false;
 }
 
 static bool is_known_still(const SampledProcess *process, const struct sampled_thread *thread)
@@ -119,8 +119,8 @@ static void check_threads(SampledProcess *process, uint64_t now, uint64_t deadli
 {
 	GPtrArray *threads = process->threads;
 	unsigned first = process->cursor, idle_checked = 0;
-	uint64_t checked_until = now;
-	bool has_postponed = false, is_late = false;
+	uint64_t checked_until = process->clock_read_at;
+	bool has_postponed = false, is_late = false, has_news = false;
 
 	process->is_still = true;
 	for (unsigned i = 0; i < threads->len; i++) {
@@ -128,7 +128,7 @@ static void check_threads(SampledProcess *process, uint64_t now, uint64_t deadli
 		struct sampled_thread *thread = threads->pdata[index];
 		bool is_idle = thread->is_settled && now > thread->changed_at + IDLE_NS;
 
-		if (is_known_still(process, thread))
+		if (is_known_still(process, thread) && (is_idle || process->clock_read_at == now))
 			continue;
 		if (is_late || !arena_link_has_room(&process->link) ||
 		    (is_idle && idle_checked++ >= IDLE_THREADS_PER_ROUND)) {
@@ -136,6 +136,7 @@ static void check_threads(SampledProcess *process, uint64_t now, uint64_t deadli
 			has_postponed = true;
 		} else if (sampled_thread_check(process, thread)) {
 			is_late = thread->checked_at > deadline;
+			has_news |= thread->changed_at >= now;
 		} else {
 			g_hash_table_remove(process->by_tid, GINT_TO_POINTER(thread->tid));
 			thread->tid = 0;
@@ -143,14 +144,14 @@ static void check_threads(SampledProcess *process, uint64_t now, uint64_t deadli
 			continue;
 		}
 		process->is_still &= is_known_still(process, thread);
-		if (thread->inner_tid)
+		if (thread->inner_tid && !is_known_still(process, thread))
 			checked_until = MIN(checked_until, thread->checked_at);
 	}
 	for (unsigned i = threads->len; process->needs_listing && i-- > 0;) {
 		if (!((struct sampled_thread *)threads->pdata[i])->tid)
 			g_ptr_array_remove_index(threads, i);
 	}
-	process->is_still &= !process->needs_listing;
+	process->is_still &= !process->needs_listing && !has_news;
 	process->link.status.checked_until = MAX(process->link.status.checked_until, checked_until);
 }
 
@@ -230,13 +231,19 @@ void sampled_process_visit(SampledProcess *process, uint64_t deadline)
 	uint64_t now = clock_monotonic_ns();
 
 	if (now >= process->next_attempt && prepare_link(process, now)) {
-		bool moved = has_moved(process);
-
-		if (process->is_still && !moved) {
-			process->link.status.checked_until = now;
+		if (now >= process->clock_read_at + sampled_process_clock_interval(process))
+			read_clock(process, now);
+		/* Between two readings, the threads that have run lately are checked one by one. */
+		if (process->is_still &&
+		    (process->clock_read_at == now || now > process->moved_at + IDLE_NS)) {
+			process->link.status.checked_until =
+				MAX(process->link.status.checked_until, process->clock_read_at);
 		} else if (open_tasks(process)) {
+			bool was_still = process->is_still;
+
 			list_threads(process);
 			check_threads(process, now, deadline);
+			process->still_since = was_still ? process->still_since : now;
 			if (now >= process->limits_at + LIMITS_INTERVAL_NS)
 				read_limits(process, now);
 		}

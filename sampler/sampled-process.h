@@ -13,8 +13,9 @@ struct sampled_thread {
 	uint64_t changed_at; /* When @schedstat was first seen to have these values. */
 	uint64_t checked_at; /* When it was last seen to have them. */
 	uint64_t status_at;
-	bool is_settled; /* It is blocked, and there is nothing to add until it runs again. */
-	bool is_ignored; /* It has exited but is still listed, or it is the drop-in's own. */
+	uint64_t look_at; /* It is in a wrapped wait, which is unwound if it lasts until then. */
+	bool is_settled;  /* It is blocked, and there is nothing to add until it runs again. */
+	bool is_ignored;  /* It has exited but is still listed, or it is the drop-in's own. */
 };
 
 struct SampledProcess {
@@ -29,8 +30,10 @@ struct SampledProcess {
 	bool has_clock;
 	clockid_t clock; /* The process's CPU clock. */
 	uint64_t clock_ns;
+	uint64_t clock_read_at;
 	uint64_t moved_at; /* When that clock was last seen to have moved. */
 	bool is_still;     /* Every thread is settled, and has been checked since then. */
+	uint64_t still_since;
 	bool needs_listing;
 
 	bool is_forbidden;     /* With -p, this says that not even its arena can be reached. */
@@ -45,6 +48,12 @@ bool sampled_thread_check(SampledProcess *process, struct sampled_thread *thread
 
 SampledProcess *sampled_process_new(pid_t pid, struct arena *arena);
 void sampled_process_free(SampledProcess *process);
+
+/* Returns how long to wait between two readings of the process's CPU clock. */
+static inline uint64_t sampled_process_clock_interval(const SampledProcess *process)
+{
+	return process->threads->len * CPU_CLOCK_INTERVAL_PER_THREAD_NS;
+}
 
 /* Checks the threads that may have news, or as many of them as it can until @deadline. */
 void sampled_process_visit(SampledProcess *process, uint64_t deadline);

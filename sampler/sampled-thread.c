@@ -5,8 +5,9 @@
 #include "sampler/sampled-process.h"
 #include "sampler/system-call.h"
 
-/* A wrapped call gives its own stack when it returns. Only one that lasts this long is unwound. */
+/* A wrapper gives its own stack when it returns, so only one that lasts this long is unwound. */
 #define OPEN_CALL_AGE_NS (20 * NS_PER_MS)
+#define OPEN_WAIT_AGE_NS (100 * NS_PER_MS)
 
 /* A running thread's time grows at each tick. After this long, it must be waiting for a CPU. */
 #define STARVED_NS (25 * NS_PER_MS)
@@ -38,10 +39,10 @@ static bool has_not_run(SampledProcess *process, struct sampled_thread *thread)
 }
 
 static enum look_result look(SampledProcess *process, struct sampled_thread *thread,
-			     const struct open_call *call, bool is_stopped,
+			     const struct wrapped_wait *wait, bool is_stopped,
 			     struct thread_sample *sample)
 {
-	struct walk_start start = { .caller = call->since ? call->caller : 0, .cfa = call->cfa };
+	struct walk_start start = { .caller = wait->caller, .cfa = wait->cfa };
 	enum position_result position =
 		proc_files_read_position(process->tasks, thread->tid, &start.position);
 	struct walked_stack stack;
@@ -72,13 +73,13 @@ static enum look_result look(SampledProcess *process, struct sampled_thread *thr
 
 	if (is_stopped)
 		found.kind = WAIT_STOPPED;
-	else
+	else if (wait->type != WRAPPED_WAIT)
 		system_call_describe(&blocked, &found);
 	if (!has_not_run(process, thread))
 		return LOOK_AGAIN;
 	*sample = found;
 	sample->stack = process_stacks_intern(&process->stacks, &process->link, &stack);
-	sample->flags |= SAMPLE_BLOCKED | (call->since ? SAMPLE_IN_CALL : 0);
+	sample->flags |= SAMPLE_BLOCKED | (wait->type != NOT_WRAPPED ? SAMPLE_IN_CALL : 0);
 	process->link.status.obstacle = LOOK_NO_OBSTACLE;
 	return LOOK_SETTLED;
 }
@@ -114,8 +115,6 @@ static void explain(SampledProcess *process, struct sampled_thread *thread, char
 		    struct thread_sample *sample)
 {
 	uint64_t age = sample->time - thread->changed_at;
-	struct open_call call;
-	bool is_in_wait;
 
 	if (state == 'R') {
 		/* It may go without a CPU for long, and the kernel would count that only later. */
@@ -123,11 +122,16 @@ static void explain(SampledProcess *process, struct sampled_thread *thread, char
 			sample->clocks.runnable += age - STARVED_NS;
 		return;
 	}
-	arena_link_read_slot(&process->link, thread->inner_tid, &is_in_wait, &call);
-	if (is_in_wait)
+
+	struct wrapped_wait wait = arena_link_read_slot(&process->link, thread->inner_tid);
+
+	if (wait.type != NOT_WRAPPED)
+		thread->look_at = thread->changed_at +
+				  (wait.type == WRAPPED_CALL ? OPEN_CALL_AGE_NS : OPEN_WAIT_AGE_NS);
+	if (wait.type != NOT_WRAPPED && !wait.caller)
 		thread->is_settled = true;
-	else if (!call.since || age >= OPEN_CALL_AGE_NS)
-		thread->is_settled = look(process, thread, &call, state == 'T' || state == 't',
+	else if (sample->time >= thread->look_at)
+		thread->is_settled = look(process, thread, &wait, state == 'T' || state == 't',
 					  sample) == LOOK_SETTLED;
 }
 
@@ -135,11 +139,8 @@ static void explain(SampledProcess *process, struct sampled_thread *thread, char
 static bool may_be_blocked_unseen(SampledProcess *process, const struct sampled_thread *thread)
 {
 	struct blocked_position position;
-	struct open_call call;
-	bool is_in_wait;
 
-	arena_link_read_slot(&process->link, thread->inner_tid, &is_in_wait, &call);
-	return !is_in_wait && !call.since &&
+	return arena_link_read_slot(&process->link, thread->inner_tid).type == NOT_WRAPPED &&
 	       proc_files_read_position(process->tasks, thread->tid, &position) == POSITION_BLOCKED;
 }
 
@@ -164,7 +165,8 @@ bool sampled_thread_check(SampledProcess *process, struct sampled_thread *thread
 	bool needs_status = !has_run || now.runs - thread->schedstat.runs <= FEW_RUNS ||
 			    sample.time >= thread->status_at + STATUS_INTERVAL_NS;
 
-	if (thread->is_ignored || (!has_run && thread->is_settled)) {
+	if (thread->is_ignored ||
+	    (!has_run && (thread->is_settled || sample.time < thread->look_at))) {
 		thread->checked_at = sample.time;
 		return true;
 	}
@@ -179,6 +181,7 @@ bool sampled_thread_check(SampledProcess *process, struct sampled_thread *thread
 		thread->schedstat = now;
 		thread->changed_at = sample.time;
 		thread->is_settled = false;
+		thread->look_at = 0;
 		sample.flags = SAMPLE_HAS_RUN;
 	}
 	thread->checked_at = sample.time;

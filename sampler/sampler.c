@@ -13,9 +13,11 @@
 /* The drain waits meanwhile. What a round has no time for comes first in the next. */
 #define ROUND_DURATION_MAX_NS (3 * NS_PER_MS)
 
+#define REST_MAX_NS (50 * NS_PER_MS)
+
 /* The sampler may use one part in this many of a CPU, and save up this much for a burst. */
 #define BUDGET_RATIO 50
-#define SAVINGS_MAX_NS (50 * NS_PER_MS)
+#define SAVINGS_MAX_NS (250 * NS_PER_MS)
 
 static struct {
 	bool has_proc;
@@ -115,9 +117,18 @@ void sampler_run(void)
 		(own_cpu_ns() - used_before) * BUDGET_RATIO;
 }
 
-bool sampler_is_still(const SampledProcess *process)
+uint64_t sampler_rest_ns(const SampledProcess *process)
 {
-	return process && process->is_still;
+	return CLAMP(sampled_process_clock_interval(process) / 2, ROUND_INTERVAL_MAX_NS,
+		     REST_MAX_NS);
+}
+
+uint64_t sampler_still_since(const SampledProcess *process)
+{
+	if (!process || !process->is_still ||
+	    clock_monotonic_ns() > process->link.status.heartbeat + 2 * ROUND_INTERVAL_MAX_NS)
+		return 0;
+	return process->still_since;
 }
 
 pid_t sampler_find_forbidden(void)

@@ -34,8 +34,14 @@ void sampler_follow(const GArray *pids);
 /* Makes a round if one is due. It takes a few milliseconds at most. */
 void sampler_run(void);
 
-/* Whether the last round found that none of the process's threads had run. @process may be NULL. */
-bool sampler_is_still(const SampledProcess *process);
+/*
+ * If all of the process's threads are blocked, and were a moment ago, this returns since when
+ * that has been known. Otherwise it returns 0. @process may be NULL.
+ */
+uint64_t sampler_still_since(const SampledProcess *process);
+
+/* Returns how long a process that is still can go without a round. */
+uint64_t sampler_rest_ns(const SampledProcess *process);
 
 /* Returns a drop-in process that the system has not let the sampler reach, or 0. */
 pid_t sampler_find_forbidden(void);

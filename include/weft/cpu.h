@@ -9,6 +9,9 @@
 /* At the default rate this holds half a second of samples, or a hundred passes of the drain. */
 #define CPU_QUEUE_SIZE 128
 
+/* Reading a process's CPU clock takes up to 0.2 us for each thread, so it is done this rarely. */
+#define CPU_CLOCK_INTERVAL_PER_THREAD_NS 100000ULL
+
 #define CPU_PID_NAMESPACE "/proc/self/ns/pid"
 
 /* Why a thread has no CPU timer. These numbers are written to the trace. */

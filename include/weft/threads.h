@@ -118,7 +118,7 @@ enum sample_flag {
 	SAMPLE_HAS_RUN = 1 << 0,
 	SAMPLE_BLOCKED = 1 << 1, /* It is blocked now. The kind, stack and object say where. */
 	SAMPLE_GONE = 1 << 2,    /* It has exited, and there are no counters. */
-	SAMPLE_IN_CALL = 1 << 3, /* It is blocked in a wrapped call; see weft/blocking.h. */
+	SAMPLE_IN_CALL = 1 << 3, /* It is blocked in a wrapper, which records the wait. */
 };
 
 /* What the sampler saw of one thread. Its times are nanoseconds of CLOCK_MONOTONIC. */

@@ -68,14 +68,29 @@ static void emit_clock(struct drain *drain)
 	cpu->emitted_at = drain->now;
 }
 
-/* The clock disappears with the process. Any pass may be the last chance, so each one reads it. */
+static uint64_t count_threads(const struct arena *arena)
+{
+	uint64_t count = 0;
+
+	for (size_t i = 0; i < BITMAP_WORDS(ARENA_THREADS); i++)
+		count += __builtin_popcountll(CMM_LOAD_SHARED(arena->threads_used[i]));
+	return count;
+}
+
+/* The clock disappears with the process. Any pass may be the last chance, so most of them read it.
+ */
 static void end_pass(struct drain *drain, bool last)
 {
 	struct drain_cpu *cpu = &drain->cpu;
 	struct timespec used;
 
-	if (cpu->has_clock && clock_gettime(cpu->clock, &used) == 0)
+	if (cpu->has_clock && (last || drain->now >= drain->lives.next_clock_reading) &&
+	    clock_gettime(cpu->clock, &used) == 0) {
 		cpu->clock_ns = MAX(cpu->clock_ns, timespec_to_ns(used));
+		drain->lives.next_clock_reading =
+			drain->now +
+			2 * count_threads(drain->arena) * CPU_CLOCK_INTERVAL_PER_THREAD_NS;
+	}
 	if (cpu->clock_ns != cpu->emitted_ns &&
 	    (last || drain->now >= cpu->emitted_at + CLOCK_INTERVAL_NS))
 		emit_clock(drain);

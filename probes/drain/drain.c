@@ -339,6 +339,16 @@ uint64_t drain_pass(struct drain *drain)
 	return pass.fullest_ring > BUSY_RING_SIZE ? NS_PER_MS : DRAIN_INTERVAL_NS;
 }
 
+bool drain_may_rest(const struct drain *drain)
+{
+	uint64_t longest = WATERMARK_WAITING_NS;
+
+	if (drain->wait_limit_ns)
+		longest = MIN(longest, drain->wait_limit_ns / 4);
+	return drain->epoch && !drain->epoch_requested &&
+	       clock_monotonic_ns() < drain->now + longest;
+}
+
 static void flush_at(struct drain *drain, uint64_t time)
 {
 	struct pass pass = run_pass(drain, time, true);

@@ -56,6 +56,9 @@ void drain_read_modules_from(struct drain *drain, struct module_source source);
 /* Makes one pass, which empties every ring. Returns the nanoseconds to wait until the next one. */
 uint64_t drain_pass(struct drain *drain);
 
+/* Whether a pass can be left out now, if no thread has run since the last. */
+bool drain_may_rest(const struct drain *drain);
+
 /* A wait for a lock that has passed a limit. Its times are in ticks. */
 struct long_wait {
 	const struct lock_identity *lock;

@@ -279,13 +279,18 @@ void threads_drain_begin_pass(struct drain *drain)
 static enum look_obstacle find_obstacle(const struct drain *drain, bool last)
 {
 	const struct sampler_status *sampler = &drain->lives.sampler;
+	enum look_obstacle sandbox =
+		CMM_LOAD_SHARED(drain->arena->lives.sandboxed) ? LOOK_SANDBOX : LOOK_NO_OBSTACLE;
 
+	/* A sandbox does not hinder the sampler, but a thread cannot read its last counters there.
+	 */
 	if (drain->backend == BACKEND_RECORD ||
 	    (sampler->heartbeat && drain->now < sampler->heartbeat + SAMPLER_DEPARTURE_NS))
-		return sampler->obstacle < LOOK_OBSTACLES ? sampler->obstacle : LOOK_NO_OBSTACLE;
+		return sampler->obstacle && sampler->obstacle < LOOK_OBSTACLES ? sampler->obstacle
+									       : sandbox;
 	if (!last && drain->now < drain->lives.on_since + SAMPLER_ARRIVAL_NS)
 		return LOOK_NO_OBSTACLE;
-	return CMM_LOAD_SHARED(drain->arena->lives.sandboxed) ? LOOK_SANDBOX : LOOK_NO_COLLECTOR;
+	return LOOK_NO_COLLECTOR;
 }
 
 /* Emits the obstacle and the CPU limits once in each epoch, and the limits also if they change. */

@@ -54,7 +54,8 @@ struct drain_threads {
 	bool is_on;
 	bool has_changes; /* This pass has to look at the lives. */
 	uint64_t on_since;
-	uint64_t extended_at; /* When the open blocks were last emitted. */
+	uint64_t extended_at;        /* When the open blocks were last emitted. */
+	uint64_t next_clock_reading; /* For the CPU clock of the whole process. */
 	uint32_t changes;
 	uint32_t tail;
 	uint32_t blocks_open;

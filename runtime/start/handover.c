@@ -7,6 +7,7 @@
 
 #include "runtime/core/process.h"
 #include "runtime/start/ptracer.h"
+#include "runtime/threads/life.h"
 
 /* How long connect() may block if the collector has stopped and its queue is full. */
 #define CONNECT_LIMIT_US 100000
@@ -121,6 +122,8 @@ static bool greet(const struct handover_collector *collector, int memory)
 
 struct arena *handover_new_arena(const struct handover_collector *collector)
 {
+	life_prepare_image();
+
 	int memory = create_memory();
 
 	if (memory < 0)

@@ -11,6 +11,8 @@
 /* The most CPUs that a kernel can be built for. */
 #define CPUS_MAX 8192
 
+static struct clock_reading before_image;
+
 static struct arena_threads *shared(void)
 {
 	return &weft_runtime.arena->lives;
@@ -117,14 +119,26 @@ void weft_life_begin(const struct thread_birth *birth)
 	errno = saved_errno;
 }
 
-static void begin_now(uint32_t image, int32_t creator, bool may_open_file)
+/* @first is a reading that has been taken already, or has the version 0. */
+static void begin_now(uint32_t image, int32_t creator, const struct clock_reading *first)
 {
 	struct arena_life *life = claim(image, creator);
 
 	if (!life)
 		return;
-	read_self(life, &life->first, may_open_file);
+	life->first = *first;
+	read_self(life, first->version ? NULL : &life->first, false);
 	publish(life, LIFE_BEGUN);
+}
+
+void life_prepare_image(void)
+{
+	if (weft_runtime.settings.waits == WAITS_OFF)
+		return;
+
+	struct thread_clocks clocks = own_clocks_read(true);
+
+	clock_reading_write(&before_image, process_now(), &clocks);
 }
 
 static uint32_t count_cpus(void)
@@ -146,13 +160,13 @@ void life_begin_image(void)
 	shared()->are_followed = true;
 	shared()->cpus = count_cpus();
 	/* The image has no number yet. A forked child has the id of the thread that forked it. */
-	begin_now(weft_runtime.images + 1, weft_thread.life_tid, true);
+	begin_now(weft_runtime.images + 1, weft_thread.life_tid, &before_image);
 }
 
 void life_ensure(void)
 {
 	if (is_wanted() && weft_thread.life_image != weft_process.image)
-		begin_now(weft_process.image, 0, false);
+		begin_now(weft_process.image, 0, &(struct clock_reading){ 0 });
 }
 
 void life_end(void)

@@ -22,6 +22,12 @@ WEFT_SHARED struct thread_birth weft_life_announce(uintptr_t routine);
 WEFT_SHARED void weft_life_begin(const struct thread_birth *birth);
 WEFT_SHARED void weft_life_cancel(const struct thread_birth *birth);
 
+/*
+ * Reads the first counters of an image that is about to greet the collector. That often costs the
+ * thread its CPU, and the time would be unexplained if they were read afterwards.
+ */
+void life_prepare_image(void);
+
 /* These are the hooks of struct process_hooks. The second is for threads that no wrapper began. */
 void life_begin_image(void);
 void life_ensure(void);

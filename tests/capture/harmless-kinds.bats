@@ -73,7 +73,8 @@ CHURN=(jemalloc_fork on_tcmalloc dlclose_reload thread_many)
 SIGNALS=(signal_stacks signal_jumps signal_actions)
 
 @test "record survives signal handlers that wait, jump and have little stack" {
-	LOSSES=signal-handler recorded "${SIGNALS[@]}"
+	# One program's alternate stack has no room for a CPU sample.
+	LOSSES='signal-handler cpu-unsampled' recorded "${SIGNALS[@]}"
 }
 
 @test "the drop-in survives signal handlers that wait, jump and have little stack" {

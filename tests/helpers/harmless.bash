@@ -162,7 +162,8 @@ assert_recorded_allocations() {
 	assert_large_blocks
 }
 
-# assert_losses [CODE]: the report has no loss but this one.
+# assert_losses [CODES]: the report has no loss but these, which are separated by spaces.
 assert_losses() {
-	assert_report "none(.notes[]; .loss and .code != \"$1\")"
+	# shellcheck disable=SC2016
+	assert_report --arg codes "$1" '[.notes[] | select(.loss).code] - ($codes | split(" ")) == []'
 }
