@@ -29,4 +29,9 @@
 
 WAIT_EVENTS(lock)
 WAIT_EVENTS(sync)
+
+WEFT_EVENT(file_lock, (const struct file_name_entry *, name),
+	lttng_ust_field_integer(uint32_t, life, name->generation)
+	lttng_ust_field_integer(uint64_t, first_byte, name->first_byte)
+	lttng_ust_field_string(path, name->path))
 /* clang-format on */

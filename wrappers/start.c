@@ -17,6 +17,7 @@ OPTIONAL(runtime_start_from_environment);
 OPTIONAL(rwlock_check_assumptions);
 OPTIONAL(mutex_check_assumptions);
 OPTIONAL(operators_resolve);
+OPTIONAL(static_guards_resolve);
 OPTIONAL(hook_init);
 
 __attribute__((constructor)) static void start(int argc, char **argv, char **environment)
@@ -26,6 +27,8 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 	real_resolve();
 	if (operators_resolve)
 		operators_resolve();
+	if (static_guards_resolve)
+		static_guards_resolve();
 	if (rwlock_check_assumptions)
 		rwlock_check_assumptions();
 	if (mutex_check_assumptions)

@@ -13,7 +13,8 @@ typedef struct {
 
 static bool is_shown(const Profile *profile, const Report *report, const Metric *metric)
 {
-	return !metric->repeats_total && metric_coverage(profile, metric) != COVERAGE_NONE &&
+	return !metric->repeats_total && !metric->is_mostly_idle &&
+	       metric_coverage(profile, metric) != COVERAGE_NONE &&
 	       (!report || report->subject == metric->subject);
 }
 

@@ -1,6 +1,6 @@
 /*
  * Keeps the holds that threads and processes left behind when they ended. They explain a wait that
- * ends with EOWNERDEAD, and one that never ends.
+ * ends with EOWNERDEAD, one that never ends, and one for a file lock that an exit has released.
  *
  * The drain learns of such an end some time after it happened, too late for the sweep. So these
  * holds skip the reorder buffer, and are stored as soon as they are read.
@@ -76,4 +76,42 @@ void abandoned_hand_off(Contention *contention, const struct wait *wait, uint64_
 	if (found)
 		*holder->name = found->thread;
 	handoff_add(contention, wait->lock, holder, &handoff);
+}
+
+/* Returns the earliest hold of the wait's file lock that lasted into the wait and began by @time.
+ */
+static struct thread_record *find_file_hold(const Contention *contention, const struct wait *wait,
+					    uint64_t time)
+{
+	struct thread_record *first = NULL;
+
+	for_each_element(struct thread_record *, hold, contention->abandoned) {
+		const struct record *record = &hold->record;
+
+		if (record->lock.kind == LOCK_FILE && !(record->flags & RECORD_REPEATED) &&
+		    record->lock.generation == wait->record.lock.generation &&
+		    !(record->lock.flags & wait->record.lock.flags & LOCK_READER) &&
+		    record->time > wait->record.time && record->since < time &&
+		    (!first || record->since < first->record.since))
+			first = hold;
+	}
+	return first;
+}
+
+void abandoned_hand_off_files(Contention *contention, const struct wait *wait, uint64_t time)
+{
+	struct thread_record *hold;
+
+	while ((hold = find_file_hold(contention, wait, time))) {
+		struct thread *holder = sweep_thread(contention, hold->thread.tid);
+		struct record handoff = hold->record;
+
+		handoff.flags = RECORD_HOLDER_DIED;
+		handoff.status = wait->gaps;
+		handoff.time = MIN(time, filter_clip(contention->filter, handoff.time));
+		handoff.since = filter_clip(contention->filter, handoff.since);
+		hold->record.flags |= RECORD_REPEATED;
+		*holder->name = hold->thread;
+		handoff_add(contention, wait->lock, holder, &handoff);
+	}
 }

@@ -1,65 +1,12 @@
 #include <errno.h>
 
-#include "analysis/waits/lock-groups.h"
 #include "analysis/waits/sweep.h"
 #include "weft/clock.h"
 
 /* A lock that nobody has waited for during this many checkpoints is forgotten. */
 #define IDLE_MAX 4
 
-static void free_lock(void *pointer)
-{
-	struct lock *lock = pointer;
-
-	g_array_unref(lock->waiter_groups);
-	g_array_unref(lock->pending);
-	g_ptr_array_unref(lock->new_waiters);
-	intervals_deinit(&lock->interval_state);
-	g_free(lock);
-}
-
-Contention *contention_new(ThreadTable *threads, const Filter *filter)
-{
-	Contention *contention = g_new(Contention, 1);
-
-	*contention = (Contention){
-		.lock_index = lock_index_new(),
-		.locks = g_hash_table_new_full(g_int64_hash, g_int64_equal, free_lock, NULL),
-		.groups = lock_groups_new(),
-		.threads = threads,
-		.filter = filter,
-		.holds = g_array_new(false, false, sizeof(struct thread_record)),
-		.next_holds = g_array_new(false, false, sizeof(struct thread_record)),
-		.abandoned = g_array_new(false, false, sizeof(struct thread_record)),
-	};
-	return contention;
-}
-
-void contention_free(void *state)
-{
-	Contention *contention = state;
-
-	g_array_unref(contention->holds);
-	g_array_unref(contention->next_holds);
-	g_array_unref(contention->abandoned);
-	lock_groups_free(contention->groups);
-	g_hash_table_unref(contention->locks);
-	lock_index_free(contention->lock_index);
-	g_free(contention);
-}
-
-LockIndex *contention_lock_index(const Contention *contention)
-{
-	return contention->lock_index;
-}
-
-void contention_observe(Contention *contention, IntervalObserver *observer, void *data)
-{
-	size_t i = contention->observers[0].call && contention->observers[0].call != observer;
-
-	contention->observers[i].call = observer;
-	contention->observers[i].data = data;
-}
+#define SHARED_HOLD_AGE_MAX_NS (5 * NS_PER_S)
 
 static struct record clip_record(const Contention *contention, const struct record *record)
 {
@@ -70,63 +17,8 @@ static struct record clip_record(const Contention *contention, const struct reco
 	return clipped;
 }
 
-static struct thread *state_of(Thread *thread)
-{
-	if (!thread->wait_state)
-		thread->wait_state =
-			g_memdup2(&(struct thread){ .name = &thread->name }, sizeof(struct thread));
-	return thread->wait_state;
-}
-
-struct thread *sweep_thread(Contention *contention, int32_t tid)
-{
-	return state_of(thread_table_add(contention->threads, tid));
-}
-
-struct thread *sweep_find_thread(const Contention *contention, int32_t tid)
-{
-	Thread *thread = thread_table_find(contention->threads, tid);
-
-	return thread ? state_of(thread) : NULL;
-}
-
-GPtrArray *sweep_threads(const Contention *contention)
-{
-	g_autoptr(GList) known = g_hash_table_get_values(contention->threads->by_tid);
-	GPtrArray *threads = g_ptr_array_new();
-
-	for (const GList *link = known; link; link = link->next)
-		g_ptr_array_add(threads, state_of(link->data));
-	return threads;
-}
-
-static bool is_awaited(const struct lock *lock)
-{
-	return lock->waiter_groups->len || lock->new_waiters->len;
-}
-
-static struct lock *get_lock(Contention *contention, const struct record *wait)
-{
-	struct lock *lock = set_get(struct lock, contention->locks, &wait->lock.address);
-
-	if (!lock->pending) {
-		lock->waiter_groups = g_array_new(false, false, sizeof(struct waiter_group));
-		lock->pending = g_array_new(false, false, sizeof(struct thread_record));
-		lock->new_waiters = g_ptr_array_new();
-	}
-	/* Another lock can have taken this address only while nobody was waiting. */
-	if (!is_awaited(lock)) {
-		lock->stats = lock_index_find(contention->lock_index, &wait->lock, ORIGIN_CONTENDED,
-					      wait->stack);
-		lock->longest = (struct root_cause){ 0 };
-		g_array_set_size(lock->pending, 0);
-	}
-	lock->idle = 0;
-	return lock;
-}
-
-static void end_wait(Contention *contention, struct thread *thread, uint64_t time,
-		     enum outcome outcome)
+void sweep_end_wait(Contention *contention, struct thread *thread, uint64_t time,
+		    enum outcome outcome)
 {
 	struct wait *wait = &thread->wait;
 	LockStats *stats = wait->lock->stats;
@@ -148,21 +40,21 @@ static void end_wait(Contention *contention, struct thread *thread, uint64_t tim
 	wait->lock = NULL;
 }
 
-static void begin_wait(Contention *contention, struct thread *thread, const struct record *record)
+void sweep_begin_wait(Contention *contention, struct thread *thread, struct lock *lock,
+		      const struct record *record)
 {
-	/* Either the last wait's end is missing, or a signal handler is making this one. */
-	if (thread->wait.lock)
-		end_wait(contention, thread, thread->wait.confirmed, OUTCOME_UNFINISHED);
+	Waiter waiter = { .stack = record->stack,
+			  .reader = record->lock.flags & LOCK_READER,
+			  .retakes = record_is_retake(record) };
 
-	struct lock *lock = get_lock(contention, record);
-	bool left_out = record->flags & RECORD_LEFT_OUT ||
-			!filter_has_thread(contention->filter, thread->name);
-
+	waiter.left_out = record->flags & RECORD_LEFT_OUT ||
+			  !filter_has_thread(contention->filter, thread->name);
+	if (!waiter.reader)
+		lock->writer_arrived = record->time;
 	thread->wait = (struct wait){
 		.lock = lock,
 		.record = *record,
-		.waiter = lock_stats_waiter(lock->stats, record->stack,
-					    record->lock.flags & LOCK_READER, left_out),
+		.waiter = lock_stats_waiter(lock->stats, &waiter),
 		.confirmed = record->time,
 		.gaps = record->status,
 		.is_new = true,
@@ -170,6 +62,14 @@ static void begin_wait(Contention *contention, struct thread *thread, const stru
 	};
 	g_ptr_array_add(lock->new_waiters, thread);
 	intervals_begin_wait(&thread->wait);
+}
+
+static void begin_wait(Contention *contention, struct thread *thread, const struct record *record)
+{
+	/* Either the last wait's end is missing, or a signal handler is making this one. */
+	if (thread->wait.lock)
+		sweep_end_wait(contention, thread, thread->wait.confirmed, OUTCOME_UNFINISHED);
+	sweep_begin_wait(contention, thread, sweep_get_lock(contention, record), record);
 }
 
 /* Begins a wait whose own beginning is not in the trace. Returns false if it has already ended. */
@@ -198,7 +98,7 @@ static void cut_if_superseded(Contention *contention, struct thread *thread,
 	uint64_t tolerance = NS_PER_MS + (record->time - MIN(record->since, record->time)) / 1000;
 
 	if (thread->wait.lock && record->since > thread->wait.record.time + tolerance)
-		end_wait(contention, thread, thread->wait.confirmed, OUTCOME_UNFINISHED);
+		sweep_end_wait(contention, thread, thread->wait.confirmed, OUTCOME_UNFINISHED);
 }
 
 static enum outcome outcome_of(int status)
@@ -232,12 +132,16 @@ static void finish_wait(Contention *contention, struct thread *thread, const str
 		return;
 	}
 	if (record->stack && !wait_kind_has_holder(wait->lock->stats->origin.lock.kind))
-		wait->waiter = lock_stats_waiter(wait->lock->stats, record->stack, false,
-						 wait->waiter->left_out);
+		wait->waiter = lock_stats_waiter(
+			wait->lock->stats,
+			&(Waiter){ record->stack, .left_out = wait->waiter->left_out });
 	handoff_catch_up(contention, wait);
 	if (status == EOWNERDEAD && wait->record.lock.kind == LOCK_MUTEX)
 		abandoned_hand_off(contention, wait, record->time);
-	end_wait(contention, thread, record->time, outcome_of(status));
+	if (status == 0 && wait->record.lock.kind == LOCK_FILE)
+		abandoned_hand_off_files(contention, wait, record->time);
+	if (!retake_end_wait(contention, thread, record->time, outcome_of(status)))
+		sweep_end_wait(contention, thread, record->time, outcome_of(status));
 }
 
 /* A semaphore's first waits are recorded before it is known to be a lock. They count as its. */
@@ -254,7 +158,16 @@ static void add_handoff(Contention *contention, struct thread *releaser,
 {
 	struct lock *lock = g_hash_table_lookup(contention->locks, &record->lock.address);
 
-	if (!lock)
+	if (record->type == RECORD_HANDOFF && record->lock.kind == LOCK_MUTEX) {
+		struct thread_record kept = { *releaser->name, *record };
+
+		if (record->holder)
+			kept.thread = thread_table_name(contention->threads, record->holder);
+		kept.record.flags |= lock && sweep_is_awaited(lock) ? RECORD_REPEATED : 0;
+		retake_keep_handoff(contention, &kept);
+	}
+	/* The C++ library wakes the waiters of a static variable's guard through a futex. */
+	if (!lock || (lock->stats->origin.lock.kind == LOCK_ONCE && record->lock.kind != LOCK_ONCE))
 		return;
 	if (record->lock.flags & LOCK_GIVEN_BACK) {
 		make_lock(lock, LOCK_FUTEX);
@@ -269,6 +182,15 @@ static void add_handoff(Contention *contention, struct thread *releaser,
 		    record->holder ? sweep_thread(contention, record->holder) : releaser, record);
 }
 
+/* LLVM's C++ library waits for the guard of a static variable with a mutex and a condition. */
+static bool is_inside_once(const Contention *contention, const struct wait *wait,
+			   const struct record *record)
+{
+	return wait->lock && wait->record.lock.kind == LOCK_ONCE &&
+	       (record->lock.kind == LOCK_MUTEX || record->lock.kind == LOCK_CONDITION) &&
+	       wait->gaps == contention->gaps;
+}
+
 void contention_add(Contention *contention, int32_t tid, const struct record *unclipped)
 {
 	struct record record = clip_record(contention, unclipped);
@@ -276,10 +198,14 @@ void contention_add(Contention *contention, int32_t tid, const struct record *un
 
 	switch (record.type) {
 	case RECORD_WAIT:
-		begin_wait(contention, thread, &record);
+		if (record_is_retake(&record))
+			retake_add(thread, &record);
+		else if (!is_inside_once(contention, &thread->wait, &record))
+			begin_wait(contention, thread, &record);
 		break;
 	case RECORD_WAIT_END:
-		finish_wait(contention, thread, &record);
+		if (!is_inside_once(contention, &thread->wait, &record))
+			finish_wait(contention, thread, &record);
 		break;
 	case RECORD_STALL:
 		thread->stalls[thread->stall_count++ % INTERRUPTIONS_KEPT] =
@@ -296,6 +222,15 @@ void contention_still_waiting(Contention *contention, int32_t tid, const struct 
 	struct thread *thread = sweep_thread(contention, tid);
 	struct wait *wait = &thread->wait;
 
+	if (record_is_retake(&record)) {
+		record.since = 0; /* It is the wait's beginning here, and no deadline. */
+		retake_add(thread, &record);
+		return;
+	}
+	if (is_inside_once(contention, wait, &record)) {
+		record.lock = wait->record.lock;
+		record.since = wait->record.time;
+	}
 	cut_if_superseded(contention, thread, &record);
 	if ((wait->lock && wait->lock->address == record.lock.address) ||
 	    resume_wait(contention, thread, &record)) {
@@ -306,17 +241,37 @@ void contention_still_waiting(Contention *contention, int32_t tid, const struct 
 	}
 }
 
+/*
+ * The sweep of shared locks sees no whole checkpoints, because each process has its own. It keeps
+ * the latest listing of each hold, until that is too old to be in its process's last checkpoint.
+ */
+static void renew_shared_hold(GArray *holds, const struct thread_record *hold)
+{
+	for (unsigned i = holds->len; i-- > 0;) {
+		const struct thread_record *old = &g_array_index(holds, struct thread_record, i);
+
+		if (old->record.time + SHARED_HOLD_AGE_MAX_NS < hold->record.time ||
+		    (old->thread.tid == hold->thread.tid &&
+		     old->record.lock.address == hold->record.lock.address))
+			g_array_remove_index_fast(holds, i);
+	}
+	g_array_append_vals(holds, hold, 1);
+}
+
 void contention_still_held(Contention *contention, int32_t tid, const struct record *record)
 {
 	struct thread_record hold = { *sweep_thread(contention, tid)->name,
 				      clip_record(contention, record) };
 
-	g_array_append_val(contention->next_holds, hold);
+	if (record->lock.kind == LOCK_FILE)
+		renew_shared_hold(contention->holds, &hold);
+	else
+		g_array_append_val(contention->next_holds, hold);
 }
 
 static gboolean age_lock(G_GNUC_UNUSED void *address, void *lock, G_GNUC_UNUSED void *data)
 {
-	return !is_awaited(lock) && ++((struct lock *)lock)->idle > IDLE_MAX;
+	return !sweep_is_awaited(lock) && ++((struct lock *)lock)->idle > IDLE_MAX;
 }
 
 void contention_checkpoint_done(Contention *contention, uint64_t time, bool resumed)
@@ -338,7 +293,8 @@ void contention_checkpoint_done(Contention *contention, uint64_t time, bool resu
 
 	for_each_item(struct thread *, thread, threads) {
 		if (thread->wait.lock && thread->wait.confirmed < oldest_alive)
-			end_wait(contention, thread, thread->wait.confirmed, OUTCOME_UNFINISHED);
+			sweep_end_wait(contention, thread, thread->wait.confirmed,
+				       OUTCOME_UNFINISHED);
 		if (!thread->wait.lock)
 			thread_table_age(contention->threads,
 					 thread_table_find(contention->threads, thread->name->tid));
@@ -366,8 +322,14 @@ void contention_cut_at_gaps(Contention *contention)
 
 	for_each_item(struct thread *, thread, threads) {
 		if (thread->wait.lock && thread->wait.gaps != contention->gaps)
-			end_wait(contention, thread, thread->wait.confirmed, OUTCOME_UNFINISHED);
+			sweep_end_wait(contention, thread, thread->wait.confirmed,
+				       OUTCOME_UNFINISHED);
 	}
+}
+
+void contention_end_thread(Contention *contention, int32_t tid, uint64_t time)
+{
+	sweep_thread(contention, tid)->ended = filter_clip(contention->filter, time);
 }
 
 void contention_finish(Contention *contention, uint64_t time)
@@ -377,8 +339,13 @@ void contention_finish(Contention *contention, uint64_t time)
 	time = filter_clip(contention->filter, time);
 	handoff_trace_open_chains(contention, time);
 	for_each_item(struct thread *, thread, threads) {
-		if (thread->wait.lock)
-			end_wait(contention, thread, time, OUTCOME_UNFINISHED);
+		uint64_t end = thread->ended >= thread->wait.record.time && thread->ended
+				       ? MIN(thread->ended, time)
+				       : time;
+
+		if (thread->wait.lock &&
+		    !retake_end_wait(contention, thread, end, OUTCOME_UNFINISHED))
+			sweep_end_wait(contention, thread, end, OUTCOME_UNFINISHED);
 	}
 	for_each_item(LockStats *, stats, lock_index_all(contention->lock_index))
 		lock_stats_flush(stats);

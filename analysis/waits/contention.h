@@ -3,8 +3,9 @@
  * of every wait on a cause. The results go to each lock's LockStats.
  *
  * sweep.h has the sweep's state. handoff.c splits a wait for a lock among its holders, and wakeup.c
- * finds who ended any other wait. readers.c makes overlapping holds take turns, and intervals.c
- * passes single waits and holds to observers.
+ * finds who ended any other wait. retake.c finds the wait for a mutex inside a condition wait.
+ * readers.c makes overlapping holds take turns, and intervals.c passes single waits and holds to
+ * observers.
  */
 #pragma once
 
@@ -19,6 +20,9 @@
 
 /* This flag of a hand-off says that the holder of a robust mutex died without unlocking it. */
 #define RECORD_HOLDER_DIED (1 << 5)
+
+/* This flag of a hand-off says that its hold has been seen before, for another waiter. */
+#define RECORD_REPEATED (1 << 4)
 
 typedef struct Contention Contention;
 
@@ -96,6 +100,9 @@ void contention_checkpoint_done(Contention *contention, uint64_t time, bool resu
 
 /* Ends each wait that has not been confirmed since a gap, at the time that it last was. */
 void contention_cut_at_gaps(Contention *contention);
+
+/* Notes that a thread's process ended at @time, in a sweep that several processes share. */
+void contention_end_thread(Contention *contention, int32_t tid, uint64_t time);
 
 /* Ends all the waits that are still open, at @time. */
 void contention_finish(Contention *contention, uint64_t time);

@@ -261,13 +261,26 @@ static void blame_late(Contention *contention, struct lock *lock, const struct t
 	lock_stats_resolve(lock->stats, holder->name, sweep_cause(handoff), true);
 }
 
+static void count_handoff(const struct lock *lock, const struct record *handoff)
+{
+	/* A hand-off outside the selected time has been cut to nothing. */
+	if (!sweep_is_awaited(lock) || handoff->flags & RECORD_REPEATED ||
+	    handoff->since >= handoff->time)
+		return;
+	lock->stats->handoffs++;
+	if (handoff->since)
+		histogram_add(&lock->stats->awaited_holds, handoff->time - handoff->since);
+}
+
 void handoff_add(Contention *contention, struct lock *lock, struct thread *holder,
 		 const struct record *handoff)
 {
 	bool late = handoff->type == RECORD_LATE_HANDOFF;
 
-	if (!late)
+	if (!late) {
+		count_handoff(lock, handoff);
 		intervals_end_hold(contention, lock, holder->name, handoff);
+	}
 	if (handoff->lock.flags & LOCK_READER && !late) {
 		readers_add(contention, lock, &(struct thread_record){ *holder->name, *handoff });
 		return;

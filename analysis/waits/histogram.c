@@ -77,6 +77,37 @@ uint64_t histogram_percentile(const Histogram *histogram, unsigned percent)
 	return 0;
 }
 
+static uint64_t next_edge(uint64_t edge)
+{
+	uint64_t digit = edge;
+
+	while (digit >= 10)
+		digit /= 10;
+	if (edge > UINT64_MAX / 3)
+		return UINT64_MAX;
+	return digit == 2 ? edge / 2 * 5 : MAX(2 * edge, 1);
+}
+
+GArray *histogram_bins(const Histogram *histogram)
+{
+	GArray *bins = g_array_new(FALSE, FALSE, sizeof(HistogramBin));
+	HistogramBin bin = { 0, 1, 0 };
+
+	for (unsigned i = 0; histogram->buckets && i < histogram->buckets->len; i++) {
+		const struct bucket *bucket = &g_array_index(histogram->buckets, struct bucket, i);
+
+		while (bucket->max >= bin.to && bin.to != UINT64_MAX) {
+			if (bin.count || bins->len)
+				g_array_append_val(bins, bin);
+			bin = (HistogramBin){ bin.to, next_edge(bin.to), 0 };
+		}
+		bin.count += bucket->count;
+	}
+	if (bin.count)
+		g_array_append_val(bins, bin);
+	return bins;
+}
+
 void histogram_clear(Histogram *histogram)
 {
 	if (histogram->buckets)

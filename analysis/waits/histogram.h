@@ -22,4 +22,14 @@ void histogram_merge(Histogram *histogram, const Histogram *other);
 /* Returns one of the added values, which is the percentile or lies just above it. */
 uint64_t histogram_percentile(const Histogram *histogram, unsigned percent);
 
+/* The values from @from up to, but not including, @to. */
+typedef struct {
+	uint64_t from;
+	uint64_t to;
+	uint64_t count;
+} HistogramBin;
+
+/* Returns HistogramBins that begin at 1, 2, 5, 10 and so on, from the first in use to the last. */
+GArray *histogram_bins(const Histogram *histogram);
+
 void histogram_clear(Histogram *histogram);

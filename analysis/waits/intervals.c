@@ -112,6 +112,9 @@ static Interval describe_hold(const struct lock *lock, const ThreadName *holder,
 		.thread = *holder,
 		.cause = sweep_cause(record),
 		.is_hold = true,
+		/* A hold that is repeated for another waiter has new steps, but is shown only once.
+		 */
+		.is_selected = !(record->flags & RECORD_REPEATED),
 	};
 }
 
@@ -142,7 +145,7 @@ static void emit_hold(Contention *contention, struct interval_state *state, Inte
 
 	hold->steps = steps;
 	hold->step_count = count;
-	hold->is_selected = steps[count - 1].waited_ns > steps[0].waited_ns;
+	hold->is_selected &= steps[count - 1].waited_ns > steps[0].waited_ns;
 	notify(contention, hold);
 	hold->steps = NULL;
 }
@@ -208,6 +211,14 @@ static void find_waker(const struct wait *wait, Interval *interval, enum outcome
 	interval->woken = interval->released;
 }
 
+static void rank_wait(LockStats *stats, const Interval *wait)
+{
+	lock_stats_rank_wait(stats,
+			     &(WorstWait){ wait->from, wait->to - wait->from, wait->thread,
+					   wait->cause.stack, wait->holder, wait->holder_cause,
+					   wait->timed_out, wait->unfinished });
+}
+
 void intervals_end_wait(Contention *contention, const struct thread *thread, uint64_t time,
 			enum outcome outcome)
 {
@@ -235,6 +246,8 @@ void intervals_end_wait(Contention *contention, const struct thread *thread, uin
 			find_waker(wait, &interval, outcome);
 		if (interval.released == contention->filter->to)
 			interval.released = 0;
+		if (interval.is_selected)
+			rank_wait(lock->stats, &interval);
 		notify(contention, &interval);
 	}
 	if (interval.is_selected) {

@@ -2,17 +2,30 @@
 
 #include <inttypes.h>
 
-#include "analysis/waits/contention.h"
 #include "analysis/waits/lock-groups.h"
+#include "analysis/waits/sweep.h"
 
 static bool is_release(const char *function)
 {
 	static const char *const releases[] = {
-		"pthread_mutex_unlock",   "pthread_rwlock_unlock",
-		"pthread_spin_unlock",    "mtx_unlock",
-		"pthread_cond_wait",      "pthread_cond_timedwait",
-		"pthread_cond_clockwait", "cnd_wait",
-		"cnd_timedwait",          NULL,
+		"pthread_mutex_unlock",
+		"pthread_rwlock_unlock",
+		"pthread_spin_unlock",
+		"mtx_unlock",
+		"pthread_cond_wait",
+		"pthread_cond_timedwait",
+		"pthread_cond_clockwait",
+		"cnd_wait",
+		"cnd_timedwait",
+		"funlockfile",
+		"flock",
+		"fcntl",
+		"fcntl64",
+		"lockf",
+		"lockf64",
+		"close",
+		"__cxa_guard_release",
+		NULL,
 	};
 
 	return g_strv_contains(releases, function);
@@ -87,6 +100,22 @@ static char *add_offset(const char *name, uint64_t offset)
 	return offset ? g_strdup_printf("%s+0x%" PRIx64, name, offset) : g_strdup(name);
 }
 
+/* Returns the name that a programmer would use for a variable. */
+static const char *source_name(const char *name)
+{
+	static const char *const streams[][2] = {
+		{ "_IO_2_1_stdin_", "stdin" },
+		{ "_IO_2_1_stdout_", "stdout" },
+		{ "_IO_2_1_stderr_", "stderr" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(streams); i++) {
+		if (g_str_has_prefix(name, streams[i][0]))
+			return streams[i][1];
+	}
+	return name;
+}
+
 static LockName name_variable(Image *image, Location location)
 {
 	LockName name = { .binary = location.binary, .is_lttng = location_is_tracer(location) };
@@ -99,9 +128,10 @@ static LockName name_variable(Image *image, Location location)
 			profile_intern(image->profile, add_offset(file, location.address));
 		return name;
 	}
-	name.name = profile_intern(image->profile, add_offset(place.name, place.offset));
-	name.group = name.base_name =
-		profile_intern(image->profile, add_offset(place.pattern, place.offset));
+	name.name =
+		profile_intern(image->profile, add_offset(source_name(place.name), place.offset));
+	name.group = name.base_name = profile_intern(
+		image->profile, add_offset(source_name(place.pattern), place.offset));
 	name.file = place.file;
 	name.line = place.line;
 	return name;
@@ -116,6 +146,22 @@ const Stack *lock_naming_site(Image *image, uint32_t id)
 		last++;
 	return stacks_intern(image->profile->stacks,
 			     &(GPtrArray){ (void **)stack->frames, last + 1 }, false);
+}
+
+void lock_naming_add_file(Image *image, uint32_t generation, const char *path, uint64_t first_byte)
+{
+	g_hash_table_insert(contention_of(image)->file_names, GUINT_TO_POINTER(generation),
+			    first_byte ? g_strdup_printf("%s at byte %" PRIu64, path, first_byte)
+				       : g_strdup(path));
+}
+
+/* Returns NULL if the origin is not that of a single file lock whose file is known. */
+static const char *find_file(Image *image, const LockOrigin *origin)
+{
+	if (origin->lock.kind != LOCK_FILE || origin->number == SEPARATE_LOCKS_MAX)
+		return NULL;
+	return g_hash_table_lookup(contention_of(image)->file_names,
+				   GUINT_TO_POINTER(origin->lock.generation));
 }
 
 LockName lock_naming_name(Image *image, const LockOrigin *origin)
@@ -136,6 +182,8 @@ LockName lock_naming_name(Image *image, const LockOrigin *origin)
 			image->profile,
 			g_strdup_printf("%s at 0x%" PRIx64, wait_kind_of(origin->lock.kind)->name,
 					origin->lock.address & ADDRESS_MASK));
+	if (find_file(image, origin))
+		name.name = profile_intern(image->profile, g_strdup(find_file(image, origin)));
 	name.group = name.name;
 	return name;
 }

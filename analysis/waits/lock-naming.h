@@ -28,6 +28,9 @@ typedef struct {
 	const Stack *stack;
 } LockUse;
 
+/* Says which file and which byte the file lock with this @generation is on. */
+void lock_naming_add_file(Image *image, uint32_t generation, const char *path, uint64_t first_byte);
+
 LockName lock_naming_name(Image *image, const LockOrigin *origin);
 LockUse lock_naming_use(Image *image, const struct lock_identity *lock, OriginKind seen,
 			uint32_t stack);

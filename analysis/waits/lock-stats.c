@@ -35,7 +35,8 @@ static gboolean waiters_are_equal(const void *first, const void *second)
 	const Waiter *a = first;
 	const Waiter *b = second;
 
-	return a->stack == b->stack && a->reader == b->reader && a->left_out == b->left_out;
+	return a->stack == b->stack && a->reader == b->reader && a->left_out == b->left_out &&
+	       a->retakes == b->retakes;
 }
 
 static void free_blame(void *pointer)
@@ -65,6 +66,7 @@ LockStats *lock_stats_new(const LockOrigin *origin)
 
 	*stats = (LockStats){
 		.origin = *origin,
+		.worst_waits = g_array_new(false, false, sizeof(WorstWait)),
 		.waiters = g_hash_table_new_full(g_int_hash, waiters_are_equal, free_waiter, NULL),
 		.blames = g_hash_table_new_full(hash_blame, blames_are_equal, free_blame, NULL),
 		.tallies = g_hash_table_new_full(NULL, NULL, NULL, free_tally),
@@ -79,15 +81,15 @@ void lock_stats_free(LockStats *stats)
 	g_hash_table_unref(stats->tallies);
 	g_hash_table_unref(stats->blames);
 	g_hash_table_unref(stats->waiters);
+	g_array_unref(stats->worst_waits);
 	histogram_clear(&stats->durations);
+	histogram_clear(&stats->awaited_holds);
 	g_free(stats);
 }
 
-Waiter *lock_stats_waiter(LockStats *stats, uint32_t stack, bool reader, bool left_out)
+Waiter *lock_stats_waiter(LockStats *stats, const Waiter *key)
 {
-	Waiter key = { .stack = stack, .reader = reader, .left_out = left_out };
-
-	return set_get(Waiter, stats->waiters, &key);
+	return set_get(Waiter, stats->waiters, key);
 }
 
 Tally *lock_stats_tally(LockStats *stats, uint32_t site)
@@ -99,6 +101,19 @@ Tally *lock_stats_tally(LockStats *stats, uint32_t site)
 		g_hash_table_insert(stats->tallies, GUINT_TO_POINTER(site), tally);
 	}
 	return tally;
+}
+
+void lock_stats_rank_wait(LockStats *stats, const WorstWait *wait)
+{
+	GArray *worst = stats->worst_waits;
+	unsigned rank = worst->len;
+
+	while (rank && g_array_index(worst, WorstWait, rank - 1).wait_ns < wait->wait_ns)
+		rank--;
+	if (rank == WORST_WAITS_KEPT)
+		return;
+	g_array_insert_vals(worst, rank, wait, 1);
+	g_array_set_size(worst, MIN(worst->len, WORST_WAITS_KEPT));
 }
 
 void lock_stats_blame_chain(LockStats *stats, Blame key, const ThreadName *holder,

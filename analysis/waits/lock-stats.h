@@ -23,7 +23,7 @@ typedef enum {
 typedef enum {
 	RELEASE_BY_HOLDER,
 	RELEASE_BY_OTHER_THREAD,
-	RELEASE_BY_DEATH, /* The holder of a robust mutex died. */
+	RELEASE_BY_DEATH, /* The holder of a robust mutex died, or that of a file lock exited. */
 } Release;
 
 /* What some waiting is blamed on. The members after @kind describe a thread's hold. */
@@ -46,8 +46,10 @@ typedef struct {
 	uint32_t stack;
 	bool reader;
 	bool left_out; /* It is not selected, so its waits are followed but not counted. */
+	bool retakes;  /* It waits for a mutex on its way out of a condition wait. */
 	uint64_t waits;
 	uint64_t wait_ns;
+	uint64_t overtakes; /* How often a reader took the lock while it was waiting to write. */
 	ThreadSet threads;
 } Waiter;
 
@@ -59,6 +61,20 @@ typedef struct {
 	ThreadSet holders;
 	ThreadSet roots;
 } Blame;
+
+#define WORST_WAITS_KEPT 10
+
+/* One of a lock's longest waits, with the longest hold within it or the thread that ended it. */
+typedef struct {
+	uint64_t began;
+	uint64_t wait_ns;
+	ThreadName thread;
+	uint32_t stack;
+	ThreadName holder; /* Its tid is 0 if it is not known. */
+	Cause cause;
+	bool timed_out;
+	bool unfinished;
+} WorstWait;
 
 /* What was counted at one site that takes the lock. */
 typedef struct {
@@ -100,9 +116,12 @@ struct LockStats {
 	uint64_t unfinished;
 	uint64_t timeouts;
 	Histogram durations;
-	GHashTable *waiters; /* A set of Waiter. */
-	GHashTable *blames;  /* A set of Blame. */
-	GHashTable *tallies; /* By site. */
+	uint64_t handoffs;
+	Histogram awaited_holds; /* The lengths of the holds with a hand-off and a known start. */
+	GArray *worst_waits;     /* The longest comes first. */
+	GHashTable *waiters;     /* A set of Waiter. */
+	GHashTable *blames;      /* A set of Blame. */
+	GHashTable *tallies;     /* By site. */
 	GHashTable *deferred;
 	const void *row; /* The LockRow that it was merged into, or NULL. */
 };
@@ -110,8 +129,12 @@ struct LockStats {
 LockStats *lock_stats_new(const LockOrigin *origin);
 void lock_stats_free(LockStats *stats);
 
-Waiter *lock_stats_waiter(LockStats *stats, uint32_t stack, bool reader, bool left_out);
+/* The totals in @key must be zero. */
+Waiter *lock_stats_waiter(LockStats *stats, const Waiter *key);
 Tally *lock_stats_tally(LockStats *stats, uint32_t site);
+
+/* Keeps the wait if it is among the longest. */
+void lock_stats_rank_wait(LockStats *stats, const WorstWait *wait);
 
 /* @holder may be NULL. */
 void lock_stats_blame(LockStats *stats, Cause cause, const ThreadName *holder, Waiter *waiter,

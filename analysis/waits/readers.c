@@ -66,8 +66,22 @@ void readers_flush(Contention *contention, struct lock *lock)
 	g_array_set_size(lock->pending, 0);
 }
 
+/* The waits in a group have no times of their own, so the latest of them stands for all. */
+static void count_overtakes(const struct lock *lock, uint64_t acquired)
+{
+	for_each_item(const struct thread *, thread, lock->new_waiters) {
+		if (!thread->wait.waiter->reader && acquired > thread->wait.record.time)
+			thread->wait.waiter->overtakes++;
+	}
+	for_each_element(const struct waiter_group *, group, lock->waiter_groups) {
+		if (!group->waiter->reader && acquired > lock->writer_arrived)
+			group->waiter->overtakes += group->size;
+	}
+}
+
 void readers_add(Contention *contention, struct lock *lock, const struct thread_record *handoff)
 {
+	count_overtakes(lock, handoff->record.since);
 	if (g_array_append_vals(lock->pending, handoff, 1)->len == READERS_MAX)
 		readers_flush(contention, lock);
 }

@@ -62,6 +62,7 @@ struct lock {
 	unsigned idle; /* The checkpoints since its last wait. */
 	int16_t gaps;  /* The number of gaps before its latest hand-off. */
 	uint64_t cursor;
+	uint64_t writer_arrived; /* When the latest wait to write began. */
 	GArray *waiter_groups;
 	GPtrArray *new_waiters; /* Threads whose waits have seen no hand-off yet. */
 	GArray *pending;        /* Thread records: readers' hand-offs, or posts and signals. */
@@ -88,12 +89,15 @@ struct wait {
 
 	/* Who ended the wait, or had the lock when it failed. The tid is 0 if that is unknown. */
 	struct thread_record waker;
+	/* For a condition, the last record that named its mutex. Otherwise it is all zeroes. */
+	struct record retake;
 };
 
 struct thread {
 	ThreadName *name; /* It lies in the image's table of threads. */
 	struct wait wait;
 	uint64_t last_wait_ended;
+	uint64_t ended; /* See contention_end_thread(). Otherwise it is 0. */
 	struct span stalls[INTERRUPTIONS_KEPT];
 	unsigned stall_count;
 	/* Its latest waits for locks, which may have happened while it held another. */
@@ -111,9 +115,11 @@ struct Contention {
 	uint64_t last_checkpoint_unclipped;
 	GArray *holds; /* Thread records: the holds in the last checkpoint. */
 	GArray *next_holds;
-	GArray *abandoned; /* Thread records; see abandoned.c. */
+	GArray *abandoned;       /* Thread records; see abandoned.c. */
+	GArray *recent_handoffs; /* Thread records; see retake.c. */
 	int16_t gaps;
 	struct LockGroups *groups;
+	GHashTable *file_names; /* The names of file locks, by generation. */
 	struct {
 		IntervalObserver *call; /* NULL if the entry is unused. */
 		void *data;
@@ -135,6 +141,23 @@ struct thread *sweep_find_thread(const Contention *contention, int32_t tid);
 
 /* The caller frees the array, but not its threads. */
 GPtrArray *sweep_threads(const Contention *contention);
+
+/* Returns the lock that @wait is for, and adds it if it is new. */
+struct lock *sweep_get_lock(Contention *contention, const struct record *wait);
+
+/* Returns a lock with the same totals but no waiters, which the sweep does not know of. */
+struct lock *sweep_copy_lock(Contention *contention, const struct record *wait);
+void sweep_free_lock(void *lock);
+
+void sweep_begin_wait(Contention *contention, struct thread *thread, struct lock *lock,
+		      const struct record *record);
+void sweep_end_wait(Contention *contention, struct thread *thread, uint64_t time,
+		    enum outcome outcome);
+
+static inline bool sweep_is_awaited(const struct lock *lock)
+{
+	return lock->waiter_groups->len || lock->new_waiters->len;
+}
 
 static inline Cause sweep_cause(const struct record *record)
 {
@@ -171,6 +194,9 @@ const struct thread_record *abandoned_find(const Contention *contention, const s
 /* For a wait that ends with EOWNERDEAD, makes the hand-off that the dead holder could not. */
 void abandoned_hand_off(Contention *contention, const struct wait *wait, uint64_t time);
 
+/* For a wait for a file lock, makes the hand-offs of the processes that exited with it. */
+void abandoned_hand_off_files(Contention *contention, const struct wait *wait, uint64_t time);
+
 /* handoff.c */
 
 void handoff_add(Contention *contention, struct lock *lock, struct thread *holder,
@@ -195,7 +221,23 @@ void handoff_trace_open_chains(Contention *contention, uint64_t time);
 void readers_add(Contention *contention, struct lock *lock, const struct thread_record *handoff);
 void readers_flush(Contention *contention, struct lock *lock);
 
+/* retake.c */
+
+void retake_keep_handoff(Contention *contention, const struct thread_record *handoff);
+void retake_add(struct thread *thread, const struct record *retake);
+
+/* Ends a condition wait that had to wait for its mutex. Returns false, with no effect, for others.
+ */
+bool retake_end_wait(Contention *contention, struct thread *thread, uint64_t time,
+		     enum outcome outcome);
+
+/* If the thread's condition wait is known to need a mutex, describes it as a wait for that. */
+bool retake_as_wait(Contention *contention, const struct thread *thread, struct wait *wait);
+
 /* wakeup.c */
+
+/* Returns when the wait was woken, or 0. One that @is_open counts only if that is certain. */
+uint64_t wakeup_find_time(struct wait *wait, bool is_open);
 
 void wakeup_add(struct lock *lock, const struct thread *waker, const struct record *record);
 uint64_t wakeup_end_wait(Contention *contention, struct thread *thread, uint64_t time,

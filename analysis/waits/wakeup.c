@@ -1,6 +1,6 @@
 /*
  * Blames a wait for a semaphore, a condition, a barrier or a thread on whoever ended it. The time
- * after that counts as waking up, which for a condition includes retaking its mutex.
+ * after that counts as waking up.
  *
  * Nothing records which waiter a post or a signal reached, so they are paired by their times.
  */
@@ -58,6 +58,15 @@ static void take_pending(struct lock *lock, struct wait *wait)
 		wait->waker = *wakeup;
 		g_array_remove_index(lock->pending, chosen);
 	}
+}
+
+uint64_t wakeup_find_time(struct wait *wait, bool is_open)
+{
+	struct lock *lock = wait->lock;
+
+	if (!is_open || lock->pending->len >= lock->new_waiters->len)
+		take_pending(lock, wait);
+	return wait->waker.thread.tid ? wait->waker.record.time : 0;
 }
 
 /* The waiters are listed in the order of their arrival, and the last one wakes the others. */

@@ -26,10 +26,19 @@ struct file_range {
 	int64_t last;
 };
 
+/* Says which file a lock is on. A thread writes it before it waits, once in each epoch. */
+struct file_name_entry {
+	uint8_t type;
+	uint32_t generation;
+	uint64_t first_byte;
+	char path[112]; /* A longer one loses its beginning. */
+};
+
 struct arena_file_hold {
 	uint32_t state;
 	int32_t tid;
-	uint32_t site; /* The id of the stack that took it. */
+	uint32_t site;    /* The id of the stack that took it. */
+	bool has_callers; /* That stack is whole, and not only its innermost frame. */
 	uint64_t since;
 	struct lock_identity lock;
 	struct file_range range;

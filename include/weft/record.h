@@ -43,6 +43,7 @@ enum record_type {
 	RECORD_STALL,       /* weft itself delayed the thread. */
 	RECORD_PADDING,     /* The rest of the segment is unused. */
 	RECORD_THREAD_NAME, /* The entry is a struct name_entry. */
+	RECORD_FILE_NAME,   /* The entry is a struct file_name_entry. */
 };
 
 /* Puts the name that a thread was given in the trace, even if the thread records nothing else. */
@@ -83,9 +84,13 @@ struct lock_identity {
  *	wait end  ended      began            the waiter's        -
  *	hand-off  released   acquired, or 0   the unlock's        where the lock was taken
  *	stall     ended      began            -                   -
+ *	retake    locked     the deadline     -                   -
  *
  * A semaphore's post and a condition's signal are hand-offs too. In a hand-off, the lock has no
  * module or init site, and @holder is 0 unless one thread took the lock and another released it.
+ *
+ * A retake says that the thread's condition wait, which is about to end, may have had to wait for
+ * its mutex. Its since is 0 unless it timed out, and in a ring counts nanoseconds back from @time.
  */
 struct record {
 	uint8_t type;
@@ -93,7 +98,11 @@ struct record {
 	int16_t status; /* What the call returned. */
 	int32_t holder; /* The thread that the lock named as its owner, or 0. */
 	uint64_t time;
-	uint64_t since;
+	union {
+		uint64_t since;
+		/* In a slot's open wait for a condition: the mutex that it must retake, or 0. */
+		uint64_t mutex;
+	};
 	uint32_t stack;
 	uint32_t site;
 	struct lock_identity lock;
@@ -109,4 +118,11 @@ static inline bool lock_kind_is_sync(unsigned kind)
 static inline bool record_is_sync(const struct record *record)
 {
 	return lock_kind_is_sync(record->lock.kind) || record->flags & RECORD_SYNC;
+}
+
+/* A retake is written as a wait for a mutex that is in the weft:sync_* events. */
+static inline bool record_is_retake(const struct record *record)
+{
+	return record->type == RECORD_WAIT && record->lock.kind == LOCK_MUTEX &&
+	       record->flags & RECORD_SYNC;
 }

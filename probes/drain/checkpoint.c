@@ -3,7 +3,10 @@
  * however long ago they began. The threads are not stopped for it, so a lock that changes owner at
  * that moment may be missing.
  */
+#include <sys/param.h>
+
 #include "probes/drain/drain-state.h"
+#include "weft/hash.h"
 
 bool checkpoint_read_wait(const struct arena_thread *slot, bool stopped, struct record *wait)
 {
@@ -17,7 +20,36 @@ bool checkpoint_read_wait(const struct arena_thread *slot, bool stopped, struct 
 	       (stopped || (busy % 2 == 0 && CMM_LOAD_SHARED(slot->busy) == busy));
 }
 
-static void emit_wait(struct drain *drain, int index, uint64_t time, bool stopped)
+static size_t held_bit(uint64_t address)
+{
+	return (address * HASH_MULTIPLIER >> 32) % HELD_LOCK_BITS;
+}
+
+void checkpoint_find_held_locks(const struct arena *arena, struct held_locks *held)
+{
+	*held = (struct held_locks){ 0 };
+	bitmap_for_each(index, arena->threads_used, ARENA_THREADS) {
+		const struct arena_thread *slot = &arena->threads[index];
+		uint32_t count = CMM_LOAD_SHARED(slot->hold_count);
+
+		if (CMM_LOAD_SHARED(slot->state) != THREAD_LIVE)
+			continue;
+		for (uint32_t age = 1; age <= MIN(count, ARENA_HOLDS); age++) {
+			size_t bit = held_bit(slot->holds[(count - age) % ARENA_HOLDS].lock);
+
+			held->bits[bit / 64] |= 1ULL << bit % 64;
+		}
+	}
+}
+
+bool checkpoint_needs_held_mutex(const struct held_locks *held, const struct record *wait)
+{
+	return wait->lock.kind == LOCK_CONDITION && wait->mutex &&
+	       bitmap_test(held->bits, held_bit(wait->mutex));
+}
+
+static void emit_wait(struct drain *drain, int index, uint64_t time, bool stopped,
+		      const struct held_locks *held)
 {
 	struct record wait;
 
@@ -30,6 +62,11 @@ static void emit_wait(struct drain *drain, int index, uint64_t time, bool stoppe
 	definitions_ensure_thread(drain, index);
 	definitions_ensure_record(drain, &wait);
 	drain_emit_record(drain, waiting, time, drain->threads[index].tid, &wait);
+	if (!checkpoint_needs_held_mutex(held, &wait))
+		return;
+	wait.lock = (struct lock_identity){ wait.mutex, definitions_find_module(drain, wait.mutex),
+					    .kind = LOCK_MUTEX };
+	drain_emit(drain, sync_waiting, time, drain->threads[index].tid, &wait);
 }
 
 /* Returns the id of the stack at which the hold began, if it has one. */
@@ -76,8 +113,41 @@ static void emit_holds(struct drain *drain, int index, uint64_t time, bool aband
 	}
 }
 
+static void emit_file_holds(struct drain *drain, uint64_t time, bool abandoned)
+{
+	const struct arena_file_holds *holds = &drain->arena->file_holds;
+	uint32_t used = CMM_LOAD_SHARED(holds->used);
+
+	for (uint32_t i = 0; i < MIN(used, ARENA_FILE_HOLDS); i++) {
+		if (CMM_LOAD_SHARED(holds->entries[i].state) != FILE_HOLD_LIVE)
+			continue;
+		/* Pairs with the barrier in the runtime's insert(). */
+		cmm_smp_rmb();
+
+		struct arena_file_hold hold = holds->entries[i];
+
+		cmm_barrier();
+
+		const struct arena_thread *slot = arena_find_slot(drain->arena, hold.tid);
+		struct record record = {
+			.since = tick_converter_ns(drain->tick_converter, hold.since),
+			.site = hold.site,
+			.lock = hold.lock,
+		};
+
+		record.lock.flags |= abandoned ? LOCK_ABANDONED : 0;
+		if (slot && drain->threads[slot - drain->arena->threads].tid == hold.tid)
+			definitions_ensure_thread(drain, (int)(slot - drain->arena->threads));
+		definitions_ensure_record(drain, &record);
+		drain_emit(drain, sync_held, time, hold.tid, &record, 0, MODULE_ID_NONE);
+	}
+}
+
 void checkpoint_emit(struct drain *drain, uint64_t time, bool stopped)
 {
+	struct held_locks held;
+
+	checkpoint_find_held_locks(drain->arena, &held);
 	bitmap_for_each(index, drain->arena->threads_used, ARENA_THREADS) {
 		const struct arena_thread *slot = &drain->arena->threads[index];
 
@@ -87,8 +157,9 @@ void checkpoint_emit(struct drain *drain, uint64_t time, bool stopped)
 		drain->threads[index].tid = CMM_LOAD_SHARED(slot->tid);
 		emit_holds(drain, index, time, drain->threads[index].abandoned, 0);
 		if (!drain->threads[index].abandoned)
-			emit_wait(drain, index, time, stopped);
+			emit_wait(drain, index, time, stopped, &held);
 	}
+	emit_file_holds(drain, time, false);
 }
 
 bool checkpoint_has_holds(const struct arena_thread *slot)
@@ -115,4 +186,5 @@ void checkpoint_emit_image_end(struct drain *drain)
 		if (CMM_LOAD_SHARED(drain->arena->threads[index].state) == THREAD_LIVE)
 			emit_holds(drain, index, drain->now, true, LOCK_SHARED);
 	}
+	emit_file_holds(drain, drain->now, true);
 }

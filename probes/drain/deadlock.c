@@ -18,21 +18,52 @@
 	bitmap_for_each(index, (drain)->arena->threads_used, ARENA_THREADS) \
 		if ((drain)->threads[index].stuck)
 
-static bool has_waited_long(struct drain *drain, int index)
+/* A condition wait cannot return without its mutex, so it counts as a wait for that. */
+static struct record read_wait(const struct arena_thread *slot)
+{
+	struct record wait = slot->wait;
+
+	if (wait.lock.address && wait.lock.kind == LOCK_CONDITION && wait.mutex)
+		wait.lock = (struct lock_identity){ wait.mutex, .kind = LOCK_MUTEX };
+	return wait;
+}
+
+static bool has_waited_long(struct drain *drain, int index, const struct held_locks *held)
 {
 	struct record wait = drain->arena->threads[index].wait;
+	bool may_never_end =
+		checkpoint_needs_held_mutex(held, &wait) ||
+		(wait_kind_of(wait.lock.kind)->can_deadlock && !(wait.lock.flags & LOCK_TIMED));
 
-	return wait.lock.address && !(wait.lock.flags & LOCK_TIMED) &&
-	       wait_kind_of(wait.lock.kind)->can_deadlock &&
+	return wait.lock.address && may_never_end &&
 	       tick_converter_ns(drain->tick_converter, wait.time) + STUCK_NS < drain->now;
 }
 
-static bool blocks_wait(const struct arena_thread *other, const struct record *wait)
+static bool holds_file_lock(const struct arena *arena, int32_t tid, const struct record *wait)
 {
+	const struct arena_file_holds *holds = &arena->file_holds;
+
+	for (uint32_t i = 0; i < MIN(CMM_LOAD_SHARED(holds->used), ARENA_FILE_HOLDS); i++) {
+		const struct arena_file_hold *hold = &holds->entries[i % ARENA_FILE_HOLDS];
+
+		if (hold->state == FILE_HOLD_LIVE && hold->tid == tid &&
+		    hold->lock.address == wait->lock.address &&
+		    !(hold->lock.flags & wait->lock.flags & LOCK_READER))
+			return true;
+	}
+	return false;
+}
+
+static bool blocks_wait(const struct drain *drain, int index, const struct record *wait)
+{
+	const struct arena_thread *other = &drain->arena->threads[index];
 	uint32_t count = CMM_LOAD_SHARED(other->hold_count);
 
 	if (wait_kind_is_for_thread(wait->lock.kind))
 		return other->tid == wait->holder;
+	if (wait->lock.kind == LOCK_FILE)
+		return !drain->threads[index].abandoned &&
+		       holds_file_lock(drain->arena, other->tid, wait);
 	/* A reader may be queued behind a writer that waits. */
 	if (wait->lock.flags & LOCK_READER && other->wait.lock.address == wait->lock.address &&
 	    !(other->wait.lock.flags & LOCK_READER))
@@ -56,12 +87,12 @@ static bool waits_for_itself(const struct drain *drain, int index)
 static bool holder_is_gone(struct drain *drain, int index, uint64_t *steps)
 {
 	const struct arena_thread *slots = drain->arena->threads;
-	struct record wait = slots[index].wait;
+	struct record wait = read_wait(&slots[index]);
 
 	if (!(wait.lock.flags & (LOCK_INHERITED | LOCK_ABANDONED)))
 		return false;
 	bitmap_for_each(other, drain->arena->threads_used, ARENA_THREADS) {
-		if (++*steps > STEPS_MAX || blocks_wait(&slots[other], &wait))
+		if (++*steps > STEPS_MAX || blocks_wait(drain, other, &wait))
 			return false;
 	}
 	return true;
@@ -70,10 +101,10 @@ static bool holder_is_gone(struct drain *drain, int index, uint64_t *steps)
 static bool waits_for_stuck_thread(struct drain *drain, int index, uint64_t *steps)
 {
 	const struct arena_thread *slots = drain->arena->threads;
-	struct record wait = slots[index].wait;
+	struct record wait = read_wait(&slots[index]);
 
 	for_each_stuck(other, drain) {
-		if (++*steps > STEPS_MAX || blocks_wait(&slots[other], &wait))
+		if (++*steps > STEPS_MAX || blocks_wait(drain, other, &wait))
 			return true;
 	}
 	return waits_for_itself(drain, index) || holder_is_gone(drain, index, steps);
@@ -95,9 +126,9 @@ static bool is_awaited(struct drain *drain, int index, uint64_t *steps)
 	const struct arena_thread *slots = drain->arena->threads;
 
 	for_each_stuck(other, drain) {
-		struct record wait = slots[other].wait;
+		struct record wait = read_wait(&slots[other]);
 
-		if (++*steps > STEPS_MAX || blocks_wait(&slots[index], &wait))
+		if (++*steps > STEPS_MAX || blocks_wait(drain, index, &wait))
 			return true;
 	}
 	return false;
@@ -109,9 +140,13 @@ bool drain_detect_deadlock(struct drain *drain)
 
 	if (drain->damaged || !drain->epoch)
 		return false;
+
+	struct held_locks held;
+
+	checkpoint_find_held_locks(drain->arena, &held);
 	bitmap_for_each(index, drain->arena->threads_used, ARENA_THREADS)
 		drain->threads[index].stuck =
-			drain->threads[index].abandoned || has_waited_long(drain, index);
+			drain->threads[index].abandoned || has_waited_long(drain, index, &held);
 
 	uint64_t waiting = wait_signature(drain);
 

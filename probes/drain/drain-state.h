@@ -300,6 +300,18 @@ void lock_drain_emit(struct drain *drain, int32_t tid, struct record *record);
 /* Copies the thread's wait. Fails if it is not waiting, or is just beginning or ending a wait. */
 bool checkpoint_read_wait(const struct arena_thread *slot, bool stopped, struct record *wait);
 
+/* The addresses of the locks that live threads hold, as a set that may also match others. */
+#define HELD_LOCK_BITS 4096
+
+struct held_locks {
+	uint64_t bits[BITMAP_WORDS(HELD_LOCK_BITS)];
+};
+
+void checkpoint_find_held_locks(const struct arena *arena, struct held_locks *held);
+
+/* Whether @wait is for a condition whose mutex is held, so that it could not return now. */
+bool checkpoint_needs_held_mutex(const struct held_locks *held, const struct record *wait);
+
 /* @stopped says that the threads are standing still, so even a busy thread's wait is read. */
 void checkpoint_emit(struct drain *drain, uint64_t time, bool stopped);
 

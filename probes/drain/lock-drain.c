@@ -39,10 +39,15 @@ void lock_drain_emit(struct drain *drain, int32_t tid, struct record *record)
 	}
 	if (record->type == RECORD_WAIT_END)
 		drain_check_long_wait(drain, &record->lock, record->since, record->time);
-	if (record->since)
+
+	uint64_t time = tick_converter_ns(drain->tick_converter, record->time);
+
+	if (record->since && record_is_retake(record))
+		record->since = time > record->since ? time - record->since : 1;
+	else if (record->since)
 		record->since =
 			tick_converter_ns(drain->tick_converter, MIN(record->since, record->time));
-	record->time = tick_converter_ns(drain->tick_converter, record->time);
+	record->time = time;
 
 	if (record->type == RECORD_STALL)
 		drain_emit(drain, stall, record->time, tid, record->since);
@@ -63,14 +68,29 @@ static size_t read_thread_name(struct drain *drain, const uint64_t *words, size_
 	memcpy(&name_entry, words, sizeof name_entry);
 	cmm_barrier(); /* As in ring_reader_copy(). */
 	name_entry.name[sizeof name_entry.name - 1] = '\0';
-	drain_emit(drain, thread, drain->now, name_entry.tid, name_entry.name);
+	threads_drain_rename(drain, name_entry.tid, name_entry.name);
 	return sizeof name_entry / 8;
+}
+
+static size_t read_file_name(struct drain *drain, const uint64_t *words, size_t count)
+{
+	struct file_name_entry entry;
+
+	if (count * 8 < sizeof entry)
+		return 0;
+	memcpy(&entry, words, sizeof entry);
+	cmm_barrier(); /* As in ring_reader_copy(). */
+	entry.path[sizeof entry.path - 1] = '\0';
+	drain_emit(drain, file_lock, drain->now, 0, &entry);
+	return sizeof entry / 8;
 }
 
 static size_t read_entries(struct drain *drain, int index, const uint64_t *words, size_t count)
 {
 	if ((uint8_t)CMM_LOAD_SHARED(*words) == RECORD_THREAD_NAME)
 		return read_thread_name(drain, words, count);
+	if ((uint8_t)CMM_LOAD_SHARED(*words) == RECORD_FILE_NAME)
+		return read_file_name(drain, words, count);
 
 	struct record record;
 	size_t taken = ring_reader_copy(words, count, &record);

@@ -148,9 +148,12 @@ static inline bool is_under_lock(struct arena_thread *slot)
 		return false;
 	holds_trim(slot);
 
-	struct arena_hold *hold = holds_latest(slot);
+	struct arena_hold *hold = holds_at(slot, 1);
 
-	if (!slot->hold_count || !hold_is_live(hold))
+	/* The heap's events name only the kinds of lock that the weft:lock_* events have. */
+	for (uint32_t age = 2; hold && lock_kind_is_sync(hold->kind); age++)
+		hold = holds_at(slot, age);
+	if (!hold || !hold_is_live(hold))
 		return false;
 	if (!hold->generation)
 		lock_table_find_hold_generation(slot, hold);

@@ -59,6 +59,9 @@ void weft_wait_announce(struct arena_thread *slot, struct record *wait, uintptr_
 void weft_wait_begin(struct arena_thread *slot, struct record *wait, int32_t holder)
 {
 	wait->holder = holder;
+	/* A condition's own mutex is still in the list. */
+	if (holds_count_live(slot) > wait_kind_of(wait->lock.kind)->retakes_mutex)
+		wait->lock.flags |= LOCK_HOLDS_OTHER;
 	if (is_in_burst(slot, wait->time))
 		wait->flags |= RECORD_IN_BURST;
 
@@ -95,6 +98,21 @@ uint64_t weft_wait_end(struct arena_thread *slot, const struct record *wait, int
 	return end.time;
 }
 
+void weft_wait_retake(struct arena_thread *slot, struct lock_identity mutex, uint64_t overdue_ns)
+{
+	struct record retake = {
+		.type = RECORD_WAIT,
+		.flags = RECORD_SYNC | RECORD_IN_BURST,
+		.time = process_now(),
+		.since = overdue_ns,
+		.lock = mutex,
+	};
+
+	lock_table_find_generation(slot, &retake.lock);
+	lock_table_describe(&retake.lock);
+	ring_write(&slot->ring, &retake);
+}
+
 uint64_t weft_site_with_callers(struct arena_thread *slot, uintptr_t caller)
 {
 	return SITE_IS_STACK | stack_table_capture(slot, caller);
@@ -106,6 +124,7 @@ static struct record describe(struct arena_thread *slot, const struct release *r
 	const struct arena_hold *hold = &release->hold;
 	struct record handoff = {
 		.type = RECORD_HANDOFF,
+		.flags = release->flags,
 		.holder = release->acquirer,
 		.time = release->time,
 		.since = hold->since,
@@ -148,6 +167,7 @@ void weft_handoff(struct arena_thread *slot, const struct release *release, uint
 
 	if (release->time)
 		ring_write(&slot->ring, &handoff);
+	handoff.flags = 0;
 	if (late)
 		write_late(slot, &handoff, late);
 }
@@ -165,5 +185,8 @@ void weft_handoff_after_wait(struct arena_thread *slot, const struct release *re
 	uint64_t now = process_now();
 	struct record handoff = describe(slot, release, caller);
 
+	if (waiters_arrived(release->waiters_before,
+			    waiters_read((const void *)release->hold.lock)))
+		handoff.flags = 0;
 	write_late(slot, &handoff, now);
 }

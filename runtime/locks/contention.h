@@ -27,6 +27,10 @@ WEFT_SHARED void weft_wait_begin(struct arena_thread *slot, struct record *wait,
 WEFT_SHARED uint64_t weft_wait_end(struct arena_thread *slot, const struct record *wait, int status,
 				   uintptr_t caller);
 
+/* Records a retake (see record.h). @overdue_ns is the time since the wait's deadline, or 0. */
+WEFT_SHARED void weft_wait_retake(struct arena_thread *slot, struct lock_identity mutex,
+				  uint64_t overdue_ns);
+
 /* Returns a site that stands for the whole stack from @caller outwards. */
 WEFT_SHARED uint64_t weft_site_with_callers(struct arena_thread *slot, uintptr_t caller);
 
@@ -34,6 +38,7 @@ WEFT_SHARED uint64_t weft_site_with_callers(struct arena_thread *slot, uintptr_t
 struct release {
 	struct arena_hold hold;
 	int32_t acquirer; /* The thread that took the lock, if that is another one; else 0. */
+	uint8_t flags;    /* RECORD_SYNC, if the only waiters are not in the table of waiters. */
 	uint64_t waiters_before; /* What waiters_read() gave before the unlock. */
 	uint64_t time; /* The time of the release, or 0 if nobody was waiting before it. */
 };

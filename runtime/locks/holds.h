@@ -126,6 +126,15 @@ void holds_end_thread(void);
 /* Returns whether any thread lists a hold of @lock. This searches every thread. */
 bool holds_are_listed(uintptr_t lock);
 
+static inline unsigned holds_count_live(struct arena_thread *slot)
+{
+	unsigned count = 0;
+
+	for (uint32_t age = 1; age <= slot->hold_count && age <= ARENA_HOLDS; age++)
+		count += hold_is_live(holds_at(slot, age));
+	return count;
+}
+
 /* Returns where the slot's thread took @lock, or 0. Its list may be changing meanwhile. */
 static inline uint64_t holds_find_site(const struct arena_thread *slot, uintptr_t lock)
 {

@@ -41,7 +41,7 @@ static bool matches(uint32_t number, const void *pointer)
 /* A gate is an exclusive lock. Opposite orders cannot deadlock if both are under one gate. */
 static bool is_gate(const struct arena_hold *hold)
 {
-	return hold_is_live(hold) && !(hold->flags & LOCK_READER);
+	return hold_is_live(hold) && !(hold->flags & LOCK_READER) && !lock_kind_is_sync(hold->kind);
 }
 
 static void fill(uint32_t number, const void *pointer)
@@ -118,7 +118,7 @@ void lock_order_note(struct arena_thread *slot, const struct lock_identity *lock
 	for (uint32_t age = 1; age <= MIN(slot->hold_count, PAIRED_HOLDS_MAX); age++) {
 		struct key key = { slot, holds_at(slot, age), lock, caller };
 
-		if (!hold_is_live(key.held))
+		if (!hold_is_live(key.held) || lock_kind_is_sync(key.held->kind))
 			continue;
 
 		uint32_t number = append_table_find(table,

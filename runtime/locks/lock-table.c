@@ -270,6 +270,9 @@ bool lock_table_find_mapping(struct arena_thread *slot, uintptr_t address, struc
 
 void lock_table_find_generation(struct arena_thread *slot, struct lock_identity *lock)
 {
+	/* A file lock is not in memory, and comes with its number. */
+	if (lock->kind == LOCK_FILE)
+		return;
 	if (!(lock->flags & LOCK_SHARED)) {
 		lock->generation = weft_lock_life(lock->address, lock->kind);
 		return;
@@ -303,6 +306,8 @@ uint32_t lock_table_init_site(const struct lock_identity *lock)
 
 void lock_table_describe(struct lock_identity *lock)
 {
+	if (lock->kind == LOCK_FILE)
+		return;
 	lock->module = module_table_find(lock->address);
 	lock->init_site = lock->module ? STACK_ID_NONE : lock_table_init_site(lock);
 }

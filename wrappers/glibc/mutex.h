@@ -42,6 +42,12 @@ static inline bool mutex_has_waiters(const void *pointer)
 	return word & GLIBC_MUTEX_WAITERS;
 }
 
+/* Whether a thread is in a condition wait with this mutex. glibc counts it and the owner. */
+static inline bool mutex_has_condition_waiters(const void *mutex)
+{
+	return ((const pthread_mutex_t *)mutex)->__data.__nusers > 1;
+}
+
 /* Returns the owner's tid, or 0 during the few instructions in which the mutex changes owner. */
 static inline int mutex_owner(const void *mutex)
 {

@@ -101,6 +101,12 @@ WEFT_EXPORT int sem_destroy(sem_t *lock)
 	return after_destroy(REAL(sem_destroy)(lock), lock);
 }
 
+/* The next named semaphore is likely to be mapped at the same address. */
+WEFT_EXPORT int sem_close(sem_t *lock)
+{
+	return after_destroy(REAL(sem_close)(lock), lock);
+}
+
 WEFT_EXPORT int mtx_init(mtx_t *lock, int type)
 {
 	return after_init(REAL(mtx_init)(lock, type), lock, LOCK_MUTEX, CALLER());

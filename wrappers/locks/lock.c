@@ -10,6 +10,13 @@
 /* The outer word (see lock-site.h) is in place only if the wrapper came here by a tail call. */
 #define OUTER_WORD(caller) (CALLER() == (caller) ? LOCK_SITE_OUTER_WORD() : 0)
 
+/* This is 50 us. See may_delay_retake(). */
+#define RETAKE_MIN_TICKS (clock_rough_hz(weft_runtime.clock) / 20000)
+
+#define HANDOFF_COUNTS 256
+
+static uint32_t handoff_counts[HANDOFF_COUNTS];
+
 static bool was_taken(int result)
 {
 	return result == 0 || result == EOWNERDEAD;
@@ -44,7 +51,8 @@ void lock_begin_hold(const struct lock_type *type, void *lock, unsigned flags, u
 				   .generation = stamp ? CMM_LOAD_SHARED(*stamp) : 0,
 				   .kind = type->kind,
 				   .flags = flags | flags_of(type, lock) };
-	bool counted = backend_counts_all_locks() && !backend_ignores_caller(caller);
+	bool counted = backend_counts_all_locks() && !backend_ignores_caller(caller) &&
+		       !lock_kind_is_sync(type->kind);
 	bool pass_through = site_is_pass_through(caller);
 	struct guard guard;
 
@@ -91,6 +99,7 @@ static NOINLINE void end_unlisted_hold(const struct lock_type *type, void *lock,
 void lock_end_hold(const struct lock_type *type, void *lock, struct release *release)
 {
 	release->acquirer = 0;
+	release->flags = 0;
 	if (!thread_has_slot() || !holds_remove(weft_thread.slot, lock, &release->hold))
 		end_unlisted_hold(type, lock, release);
 	if (caa_unlikely(release->hold.since == HOLD_SLOW_UNLOCK)) {
@@ -103,14 +112,44 @@ void lock_end_hold(const struct lock_type *type, void *lock, struct release *rel
 	release->time = 0;
 }
 
-bool lock_is_awaited(const struct lock_type *type, const struct release *release)
+static uint32_t *handoff_count(const void *mutex)
+{
+	return &handoff_counts[((uintptr_t)mutex * HASH_MULTIPLIER >> 32) % HANDOFF_COUNTS];
+}
+
+uint32_t lock_count_handoffs(const void *mutex)
+{
+	return CMM_LOAD_SHARED(*handoff_count(mutex));
+}
+
+/*
+ * A thread that blocks on its way out of a condition wait sets only the lock's own bit. But that
+ * bit is also set whenever the holder has itself waited. Such a hold has a time, and it counts only
+ * if it lasts longer than a thread takes to wake up.
+ */
+static bool may_delay_retake(const struct lock_type *type, const struct arena_hold *hold)
+{
+	return type->has_waiters((const void *)hold->lock) &&
+	       (!hold->since || process_now() - hold->since >= RETAKE_MIN_TICKS);
+}
+
+bool lock_is_awaited(const struct lock_type *type, struct release *release)
 {
 	const void *lock = (const void *)release->hold.lock;
 
 	if (type->stays_locked && type->stays_locked(lock))
 		return false;
-	return waiters_present(release->waiters_before, lock) ||
-	       (release->hold.flags & LOCK_SHARED && type->has_waiters(lock));
+
+	bool is_awaited = waiters_present(release->waiters_before, lock) ||
+			  (release->hold.flags & LOCK_SHARED && type->has_waiters(lock));
+
+	if (!type->may_be_retaken || !type->may_be_retaken(lock) || !backend_traces_waits())
+		return is_awaited;
+	if (!is_awaited && !may_delay_retake(type, &release->hold))
+		return false;
+	release->flags = is_awaited ? 0 : RECORD_SYNC;
+	CMM_STORE_SHARED(*handoff_count(lock), lock_count_handoffs(lock) + 1);
+	return true;
 }
 
 /* Waits for a lock after the first try has failed. Sets *@since to the time when it was taken. */
@@ -176,7 +215,7 @@ int lock_try(const struct lock_type *type, void *lock, int (*try)(void *), uintp
 	if (was_taken(result)) {
 		lock_begin_hold(type, lock, LOCK_TRIED, since, caller, OUTER_WORD(caller));
 	} else if (result == EBUSY && !backend_ignores_caller(caller) &&
-		   guard_enter_with_slot(&guard)) {
+		   !lock_kind_is_sync(type->kind) && guard_enter_with_slot(&guard)) {
 		struct lock_identity identity = { (uintptr_t)lock, .kind = type->kind,
 						  .flags = flags_of(type, lock) };
 

@@ -37,6 +37,8 @@ struct lock_type {
 	bool (*may_be_shared)(const void *lock);
 	/* Looks at the lock's own bits, which waiters in other processes set too. */
 	bool (*has_waiters)(const void *lock);
+	/* Whether some thread will lock it from inside a condition wait, which no wrapper sees. */
+	bool (*may_be_retaken)(const void *lock);
 };
 
 int lock_acquire(const struct lock_type *type, void *lock, const struct deadline *deadline,
@@ -64,8 +66,15 @@ void lock_end_hold(const struct lock_type *type, void *lock, struct release *rel
 /* Returns the time if a hold that begins now may keep somebody waiting. Otherwise returns 0. */
 uint64_t lock_hold_start_time(const struct lock_type *type, const void *lock);
 
-/* Whether the hold that @release ends is keeping anybody waiting. */
-bool lock_is_awaited(const struct lock_type *type, const struct release *release);
+/* Whether the hold that @release ends is keeping anybody waiting. This sets the release's flags. */
+bool lock_is_awaited(const struct lock_type *type, struct release *release);
+
+/* Returns a number that changes with each hand-off of a mutex that may be retaken. */
+uint32_t lock_count_handoffs(const void *mutex);
+
+/* Whether to record a call from @caller that only the weft:sync_* events carry. */
+#define lock_traces_sync(caller) \
+	(backend_traces_locks() && backend_traces_waits() && !backend_ignores_caller(caller))
 
 /* c11.c builds on these parts of the pthread wrappers. In glibc, C11's types are the same. */
 extern __attribute__((visibility("hidden"))) const struct lock_type mutex_type;

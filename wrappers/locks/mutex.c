@@ -60,6 +60,7 @@ const struct lock_type mutex_type = {
 	.releasable_holds = mutex_releasable_holds,
 	.may_be_shared = mutex_may_be_shared,
 	.has_waiters = mutex_has_waiters,
+	.may_be_retaken = mutex_has_condition_waiters,
 };
 
 static int lock_first_call(pthread_mutex_t *mutex);

@@ -2,6 +2,7 @@
 #include "runtime/locks/tally.h"
 #include "wrappers/backend.h"
 #include "wrappers/glibc/real.h"
+#include "wrappers/glibc/waitable.h"
 #include "wrappers/locks/idle-wait.h"
 
 static bool try(void *semaphore)
@@ -25,7 +26,8 @@ static int take(sem_t *semaphore, const struct deadline *deadline, uintptr_t cal
 	if (try(semaphore))
 		return 0;
 
-	IDLE_WAIT(idle, semaphore, LOCK_SEMAPHORE, deadline ? LOCK_TIMED : 0);
+	IDLE_WAIT(idle, semaphore, LOCK_SEMAPHORE,
+		  (deadline ? LOCK_TIMED : 0) | idle_wait_sharing(semaphore_is_shared(semaphore)));
 
 	if (!idle_wait_begin(&idle, try, 0, caller))
 		return 0;
@@ -85,5 +87,8 @@ static int post(void *semaphore)
 
 WEFT_EXPORT int sem_post(sem_t *semaphore)
 {
-	return idle_wait_wake(semaphore, LOCK_SEMAPHORE, 0, post, CALLER());
+	unsigned sharing = idle_wait_sharing(semaphore_is_shared(semaphore));
+
+	return idle_wait_wake(semaphore, LOCK_SEMAPHORE, sharing,
+			      sharing && semaphore_has_waiters(semaphore), post, CALLER());
 }

@@ -15,12 +15,20 @@ struct search {
 	Contention *contention;
 	uint64_t time;
 	GPtrArray *stuck; /* The threads that may never go on, sorted by tid. */
-	GArray *holds;    /* The holds that are known to last until the end. */
+	/* By thread, the waits for a mutex that stand in for condition waits. */
+	GHashTable *retakes;
+	GArray *holds; /* The holds that are known to last until the end. */
 };
+
+/* A condition wait cannot return without its mutex, whether it has been signalled or not. */
+static const struct wait *wait_of(const struct search *search, const struct thread *thread)
+{
+	return g_hash_table_lookup(search->retakes, thread) ?: &thread->wait;
+}
 
 static bool is_stuck(const struct search *search, const struct thread *thread)
 {
-	const struct record *wait = &thread->wait.record;
+	const struct record *wait = &wait_of(search, thread)->record;
 
 	return thread->wait.lock && !(wait->lock.flags & LOCK_TIMED) &&
 	       wait_kind_of(wait->lock.kind)->can_deadlock &&
@@ -87,12 +95,13 @@ static void collect_holds(struct search *search)
 	}
 	/* If there has been no hand-off, the holder that a wait found still holds the lock. */
 	for_each_item(const struct thread *, thread, search->stuck) {
-		const struct wait *wait = &thread->wait;
+		const struct wait *wait = wait_of(search, thread);
 		const struct thread *owner = find_stuck(search, wait->record.holder);
 		struct record hold = { .site = wait->record.site, .lock = wait->record.lock };
 
 		hold.lock.flags = 0;
-		if (wait_kind_is_for_thread(hold.lock.kind))
+		if (wait_kind_is_for_thread(hold.lock.kind) || hold.lock.kind == LOCK_FILE ||
+		    wait != &thread->wait)
 			continue;
 		if (owner && sweep_has_first_holder(wait))
 			add_hold(search, &(struct thread_record){ *owner->name, hold });
@@ -119,7 +128,7 @@ static void add_stuck_thread(const struct search *search, Deadlock *deadlock,
 	stuck->holds = g_array_new(false, false, sizeof(LockUse));
 	stuck->exited = !thread;
 	if (thread) {
-		const struct record *wait = &thread->wait.record;
+		const struct record *wait = &wait_of(search, thread)->record;
 		uint64_t began = thread->wait.listed_since ? thread->wait.listed_since : wait->time;
 
 		stuck->wants =
@@ -177,7 +186,7 @@ static bool is_still_abandoned(const struct search *search, const struct thread_
 static void add_edges(const struct search *search, Graph *graph, struct thread *thread,
 		      GHashTable *abandoned)
 {
-	const struct wait *wait = &thread->wait;
+	const struct wait *wait = wait_of(search, thread);
 	bool blocked = false;
 
 	if (wait_kind_is_for_thread(wait->record.lock.kind)) {
@@ -207,7 +216,7 @@ static void add_edges(const struct search *search, Graph *graph, struct thread *
 				     (ThreadName *[]){ thread->name, &hold->thread }, 2);
 	}
 	/* If no writer holds the lock, a reader that waits is queued behind a waiting writer. */
-	if (blocked || !wait->waiter->reader)
+	if (blocked || !wait->waiter->reader || wait->record.lock.kind == LOCK_FILE)
 		return;
 	for_each_item(const struct thread *, other, search->stuck) {
 		if (other->wait.lock == wait->lock && !other->wait.waiter->reader)
@@ -230,10 +239,17 @@ void deadlocks_find(Image *image, uint64_t time)
 	g_autoptr(GHashTable) abandoned = g_hash_table_new(NULL, NULL);
 	g_autoptr(Graph) graph = graph_new();
 	g_autoptr(GPtrArray) threads = sweep_threads(contention_of(image));
-	struct search search = { image, contention_of(image), filter_clip(&image->filter, time),
-				 stuck, holds };
+	g_autoptr(GHashTable) retakes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	struct search search = {
+		image, contention_of(image), filter_clip(&image->filter, time), stuck, retakes,
+		holds
+	};
 
 	for_each_item(struct thread *, thread, threads) {
+		struct wait retake;
+
+		if (retake_as_wait(search.contention, thread, &retake))
+			g_hash_table_insert(retakes, thread, g_memdup2(&retake, sizeof retake));
 		if (is_stuck(&search, thread))
 			g_ptr_array_add(stuck, thread);
 	}

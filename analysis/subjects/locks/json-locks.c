@@ -24,6 +24,7 @@ static json_object *convert_waiter(JsonWriter *out, const void *item)
 	put_number(object, "wait_ns", waiter->wait_ns);
 	put_number(object, "waits", waiter->waits);
 	put_mode(object, waiter->reader);
+	put_flag(object, "after_condition", waiter->retakes);
 	put_stack_and_threads(out, object, waiter->stack, &waiter->threads);
 	return object;
 }
@@ -129,6 +130,42 @@ static void put_location(JsonWriter *out, json_object *object, const LockRow *lo
 	put_first(out, object, "hosts", lock->parts, json_limit(out, PAGE_HOSTS), convert_part);
 }
 
+static json_object *convert_worst_wait(JsonWriter *out, const void *item)
+{
+	const WorstWaitRow *wait = item;
+	json_object *object = json_object_new_object();
+	json_object *holder = wait->holder_stack ? json_object_new_object() : NULL;
+
+	put_number(object, "start_ns", wait->began_ns);
+	put_number(object, "wait_ns", wait->wait_ns);
+	put_flag(object, "timed_out", wait->timed_out);
+	put_flag(object, "unfinished", wait->unfinished);
+	put(object, "thread", convert_thread(&wait->thread));
+	put_stack(out, object, wait->stack);
+	if (holder) {
+		put(holder, "thread", wait->holder.tid ? convert_thread(&wait->holder) : NULL);
+		put_stack(out, holder, wait->holder_stack);
+	}
+	put(object, "holder", holder);
+	return object;
+}
+
+static json_object *convert_histogram(const Histogram *histogram)
+{
+	g_autoptr(GArray) bins = histogram_bins(histogram);
+	json_object *list = json_object_new_array();
+
+	for_each_element(const HistogramBin *, bin, bins) {
+		json_object *object = json_object_new_object();
+
+		put_number(object, "from_ns", bin->from);
+		put_number(object, "to_ns", bin->to);
+		put_number(object, "waits", bin->count);
+		json_object_array_add(list, object);
+	}
+	return list;
+}
+
 static bool is_shown_in_full(const GPtrArray *rows, const LockRow *lock)
 {
 	for (unsigned i = 0; i < MIN(rows->len, PAGE_LOCKS_IN_FULL); i++) {
@@ -166,6 +203,10 @@ static json_object *convert_lock_row(JsonWriter *out, const void *item)
 	put_first(out, object, "waiters", lock->waiters, limit, convert_waiter);
 	put_tally(out, object, &lock->tally);
 	put_first(out, object, "sites", lock->sites, limit, convert_site);
+	if (lock == locks->chosen) {
+		put(object, "histogram", convert_histogram(&lock->durations));
+		put_top(out, object, "worst_waits", lock->worst_waits, convert_worst_wait);
+	}
 	return object;
 }
 
@@ -253,6 +294,16 @@ json_object *convert_inversion(JsonWriter *out, const void *item)
 	return object;
 }
 
+/* Puts the @rows, or with --lock only the chosen one, if it is among them. */
+static void put_rows(JsonWriter *out, json_object *root, const char *key, GPtrArray *rows,
+		     unsigned limit)
+{
+	const LockRow *chosen = lock_profile(out->profile)->chosen;
+	GPtrArray alone = { (void **)&chosen, chosen && g_ptr_array_find(rows, chosen, NULL) };
+
+	put_first(out, root, key, chosen ? &alone : rows, limit, convert_lock_row);
+}
+
 void lock_write_json(JsonWriter *out, json_object *root)
 {
 	const LockProfile *locks = lock_profile(out->profile);
@@ -260,8 +311,8 @@ void lock_write_json(JsonWriter *out, json_object *root)
 	unsigned lock_limit = MIN(top, json_limit(out, PAGE_LOCKS));
 	unsigned cycle_limit = MIN(top, json_limit(out, PAGE_CYCLES));
 
-	put_first(out, root, "locks", locks->locks, lock_limit, convert_lock_row);
-	put_first(out, root, "waits", locks->waits, lock_limit, convert_lock_row);
+	put_rows(out, root, "locks", locks->locks, lock_limit);
+	put_rows(out, root, "waits", locks->waits, lock_limit);
 	put_first(out, root, "deadlocks", locks->deadlocks, cycle_limit, convert_deadlock);
 	put_first(out, root, "inversions", locks->inversions, cycle_limit, convert_inversion);
 	if (out->is_page) {

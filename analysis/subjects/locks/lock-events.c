@@ -146,7 +146,17 @@ static void on_held(const Reading *reading)
 	hold.site = call.address ? image_site(reading->image, call) : hold.stack;
 	if (hold.lock.flags & LOCK_ABANDONED)
 		add_abandoned(reading, &hold);
-	add_step(reading, STEP_STILL_HELD, &hold);
+	/* The end of a process releases its file locks. */
+	if (!(hold.lock.flags & LOCK_ABANDONED) || hold.lock.kind != LOCK_FILE)
+		add_step(reading, STEP_STILL_HELD, &hold);
+}
+
+static void on_file_lock(const Reading *reading)
+{
+	const Event *event = reading->event;
+
+	lock_naming_add_file(shared_locks_image(reading->image), event_number(event, "life"),
+			     event_string(event, "path"), event_number(event, "first_byte"));
 }
 
 static void on_tally(const Reading *reading)
@@ -231,6 +241,7 @@ const NamedHandler lock_events[] = {
 	{ "weft:sync_block", on_sync_block },
 	{ "weft:sync_waiting", on_sync_waiting },
 	{ "weft:sync_held", on_held },
+	{ "weft:file_lock", on_file_lock },
 	{ "weft:stall", on_stall },
 	{ NULL, NULL },
 };

@@ -1,43 +1,76 @@
 /* The metrics of the lock subject: the time that threads waited, and the number of their waits. */
+#include "analysis/activity/activity.h"
 #include "analysis/subjects/locks/lock-profile.h"
 
-static Accuracy accuracy(const Profile *profile, G_GNUC_UNUSED const Metric *metric)
+/* The bits of a metric's variant. */
+enum {
+	OF_OTHER_WAITS = 1 << 0,
+	OF_PTHREAD_ONLY = 1 << 1
+};
+
+static bool has_all_waits(const Profile *profile)
 {
-	return (Accuracy){ .coverage = lock_profile(profile)->has_lock_events ? COVERAGE_EXACT
-									      : COVERAGE_NONE };
+	for_each_item(const ThreadLife *, thread, activity_threads(profile)) {
+		if (thread->has_all_waits)
+			return true;
+	}
+	return false;
+}
+
+static Accuracy accuracy(const Profile *profile, const Metric *metric)
+{
+	const LockProfile *locks = lock_profile(profile);
+
+	return (Accuracy){ .coverage = locks->has_lock_events ? COVERAGE_EXACT : COVERAGE_NONE,
+			   .has_all_waits = metric->pthread_only && has_all_waits(profile) };
+}
+
+static const GPtrArray *rows_of(const Profile *profile, const Metric *metric)
+{
+	const LockProfile *locks = lock_profile(profile);
+
+	return metric->variant & OF_OTHER_WAITS ? locks->waits : locks->locks;
+}
+
+static bool counts(const Metric *metric, const LockRow *row, const WaiterRow *waiter)
+{
+	return !(metric->variant & OF_PTHREAD_ONLY) || waiter_row_is_pthread(row, waiter);
 }
 
 static void visit_waiters(const Profile *profile, const Metric *metric, CostVisitor *visit,
 			  void *data)
 {
-	const LockProfile *locks = lock_profile(profile);
-	const GPtrArray *rows = metric == &other_wait_count_metric ? locks->waits : locks->locks;
-
-	for_each_item(const LockRow *, row, rows) {
+	for_each_item(const LockRow *, row, rows_of(profile, metric)) {
 		for_each_item(const WaiterRow *, waiter, row->waiters) {
 			uint64_t value = metric->unit == UNIT_NS ? waiter->wait_ns : waiter->waits;
 
-			visit(waiter->stack, (Estimate){ value, 0 }, data);
+			if (counts(metric, row, waiter))
+				visit(waiter->stack, (Estimate){ value, 0 }, data);
 		}
 	}
 }
 
-static void visit_holders(const Profile *profile, G_GNUC_UNUSED const Metric *metric,
-			  CostVisitor *visit, void *data)
+static void visit_holders(const Profile *profile, const Metric *metric, CostVisitor *visit,
+			  void *data)
 {
-	for_each_item(const LockRow *, row, lock_profile(profile)->locks) {
-		for_each_item(const HolderRow *, holder, row->holders)
-			visit(holder->stack, (Estimate){ holder->blame_ns, 0 }, data);
+	for_each_item(const LockRow *, row, rows_of(profile, metric)) {
+		for_each_item(const HolderRow *, holder, row->holders) {
+			uint64_t ns = 0;
+
+			for_each_item(const Pairing *, pairing, holder->pairings)
+				ns += counts(metric, row, pairing->waiter) ? pairing->wait_ns : 0;
+			if (ns)
+				visit(holder->stack, (Estimate){ ns, 0 }, data);
+		}
 	}
 }
 
 /* Every moment of a wait is blamed on something, so this is the total of the blame too. */
-static HostTotal waited_on_host(const Profile *profile, G_GNUC_UNUSED const Metric *metric,
-				const Host *host)
+static HostTotal waited_on_host(const Profile *profile, const Metric *metric, const Host *host)
 {
 	HostTotal total = { 0 };
 
-	for_each_item(const LockRow *, row, lock_profile(profile)->locks) {
+	for_each_item(const LockRow *, row, rows_of(profile, metric)) {
 		for_each_item(const LockPart *, part, row->parts) {
 			if (host_has_process(host, part->process))
 				total.value += part->wait_ns;
@@ -50,45 +83,69 @@ static HostTotal waited_on_host(const Profile *profile, G_GNUC_UNUSED const Metr
 	.how_to_record = "record with --locks=contended", .subject = &lock_subject, \
 	.accuracy = accuracy
 
-const Metric lock_wait_metric = {
+/* Defines a metric, and its twin that has only what a recording with --waits=off sees. */
+#define DEFINE_METRIC(metric, bits, ...)                                                \
+	static const Metric pthread_##metric = { __VA_ARGS__, COMMON_MEMBERS,           \
+						 .variant = (bits) | OF_PTHREAD_ONLY }; \
+	const Metric metric = { __VA_ARGS__, COMMON_MEMBERS, .variant = (bits),         \
+				.pthread_only = &pthread_##metric }
+
+/* clang-format off */
+DEFINE_METRIC(lock_wait_metric, 0,
 	.name = "lock-wait",
 	.unit = UNIT_NS,
 	.meaning = "time waited for locks, by the waiter's stack",
-	COMMON_MEMBERS,
 	.preference = 2,
 	.page = { .title = "Lock wait", .subtitle = "by the waiter's stack", .colour = "wait" },
 	.visit = visit_waiters,
-	.host_total = waited_on_host,
-};
+	.host_total = waited_on_host);
 
-const Metric lock_blame_metric = {
+DEFINE_METRIC(lock_blame_metric, 0,
 	.name = "lock-blame",
 	.unit = UNIT_NS,
 	.meaning = "the same time, by the holder's stack",
-	COMMON_MEMBERS,
 	.preference = 2,
 	.repeats_total = true,
 	.page = { .title = "Lock blame",
 		  .subtitle = "waiting, by the holder's stack",
 		  .colour = "hold" },
 	.visit = visit_holders,
-	.host_total = waited_on_host,
-};
+	.host_total = waited_on_host);
 
-const Metric lock_wait_count_metric = {
+DEFINE_METRIC(other_wait_metric, OF_OTHER_WAITS,
+	.name = "other-wait",
+	.unit = UNIT_NS,
+	.meaning = "time waited for conditions and the like, by the waiter",
+	.preference = -1,
+	.is_mostly_idle = true,
+	.page = { .title = "Other waits", .subtitle = "by the waiter's stack", .colour = "wait" },
+	.visit = visit_waiters,
+	.host_total = waited_on_host);
+
+DEFINE_METRIC(other_blame_metric, OF_OTHER_WAITS,
+	.name = "other-blame",
+	.unit = UNIT_NS,
+	.meaning = "the same time, by the stack that ended the wait",
+	.preference = -1,
+	.is_mostly_idle = true,
+	.repeats_total = true,
+	.page = { .title = "Wakers",
+		  .subtitle = "other waits, by the stack that ended them",
+		  .colour = "hold" },
+	.visit = visit_holders,
+	.host_total = waited_on_host);
+
+DEFINE_METRIC(lock_wait_count_metric, 0,
 	.name = "lock-wait-count",
 	.unit = UNIT_COUNT,
-	.meaning = "waits for mutexes, rwlocks and spinlocks",
-	COMMON_MEMBERS,
+	.meaning = "waits for locks",
 	.compare_only = true,
-	.visit = visit_waiters,
-};
+	.visit = visit_waiters);
 
-const Metric other_wait_count_metric = {
+DEFINE_METRIC(other_wait_count_metric, OF_OTHER_WAITS,
 	.name = "other-wait-count",
 	.unit = UNIT_COUNT,
-	.meaning = "waits for conditions, semaphores, barriers and joins",
-	COMMON_MEMBERS,
+	.meaning = "waits for conditions, semaphores, joins and the like",
 	.compare_only = true,
-	.visit = visit_waiters,
-};
+	.visit = visit_waiters);
+/* clang-format on */

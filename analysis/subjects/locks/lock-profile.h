@@ -7,8 +7,10 @@
 typedef struct {
 	const Stack *stack;
 	bool reader;
+	bool retakes; /* It waited for a mutex on its way out of a condition wait. */
 	uint64_t waits;
 	uint64_t wait_ns;
+	uint64_t overtakes; /* How often a reader took the lock while it was waiting to write. */
 	ThreadSet threads;
 } WaiterRow;
 
@@ -60,6 +62,18 @@ typedef struct {
 	Tally tally;
 } SiteRow;
 
+/* One of the longest waits, with the longest hold within it or the thread that ended it. */
+typedef struct {
+	uint64_t began_ns; /* It counts from when the trace began, as --from does. */
+	uint64_t wait_ns;
+	ThreadName thread;
+	const Stack *stack;
+	ThreadName holder;
+	const Stack *holder_stack; /* It is NULL if the holder is not known. */
+	bool timed_out;
+	bool unfinished;
+} WorstWaitRow;
+
 /* One host's part of a row. */
 typedef struct {
 	struct LockRow *row;
@@ -92,12 +106,20 @@ typedef struct LockRow {
 	uint64_t unfinished;
 	uint64_t timeouts;
 	uint64_t wait_ns;
+	/* These two leave out what a recording with --waits=off does not see. */
+	uint64_t pthread_waits;
+	uint64_t pthread_wait_ns;
 	uint64_t p99_ns;
 	uint64_t longest_ns;
 	Tally tally;
 	GPtrArray *holders;
 	GPtrArray *waiters;
 	GPtrArray *sites;
+	GPtrArray *worst_waits;
+	Histogram durations;
+	uint64_t handoffs;       /* How many holds ended while somebody waited. */
+	Histogram awaited_holds; /* The lengths of those whose start is known. */
+	uint64_t median_hold_ns;
 } LockRow;
 
 typedef struct {
@@ -150,6 +172,7 @@ typedef struct {
 	GPtrArray *inversions; /* Those that could deadlock come first. */
 	bool has_lock_events;  /* If not, an empty list does not mean that nobody waited. */
 	bool has_all_locks;    /* It was recorded with --locks=all. */
+	const LockRow *chosen; /* The only row to show, or NULL. */
 
 	/* These are needed only while the trace is being read. */
 	GHashTable *index;   /* See get_entry() in lock-row.c. */
@@ -158,8 +181,8 @@ typedef struct {
 } LockProfile;
 
 extern const Subject lock_subject;
-extern const Metric lock_wait_metric, lock_blame_metric, lock_wait_count_metric,
-	other_wait_count_metric;
+extern const Metric lock_wait_metric, lock_blame_metric, lock_wait_count_metric, other_wait_metric,
+	other_blame_metric, other_wait_count_metric;
 
 /* Every profile has one, even if locks were not recorded. */
 static inline LockProfile *lock_profile(const Profile *profile)
@@ -167,11 +190,23 @@ static inline LockProfile *lock_profile(const Profile *profile)
 	return profile_result(profile, &lock_subject);
 }
 
+/*
+ * Chooses the row that @wanted names, for the text and the JSON to show alone and in full. It is a
+ * name, a part of only one name, or a rank: "2" among the locks, or "w2" among the other waits.
+ */
+bool lock_profile_choose(const Profile *profile, const char *wanted, GError **error);
+
 /* Gives every holder an empty detail of this kind. */
 void lock_profile_add_detail(const LockProfile *locks, const DetailKind *kind);
 
 /* Returns where to store the data of a detail that lock_profile_add_detail() added. */
 void **holder_row_detail(const HolderRow *holder, const DetailKind *kind);
+
+/* Whether a recording with --waits=off would have the waiter too. */
+static inline bool waiter_row_is_pthread(const LockRow *row, const WaiterRow *waiter)
+{
+	return !lock_kind_is_sync(row->kind) && !waiter->retakes;
+}
 
 bool lock_row_has_process(const LockRow *row, const Process *process);
 

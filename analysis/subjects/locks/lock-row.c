@@ -43,6 +43,9 @@ void lock_row_free(LockRow *row)
 	g_ptr_array_unref(row->holders);
 	g_ptr_array_unref(row->waiters);
 	g_ptr_array_unref(row->sites);
+	g_ptr_array_unref(row->worst_waits);
+	histogram_clear(&row->durations);
+	histogram_clear(&row->awaited_holds);
 	histogram_clear(&row->tally.holds);
 	g_free(row);
 }
@@ -109,13 +112,18 @@ static void add_waiting(LockRow *row, Image *image, const LockStats *stats)
 		if (!waiter->waits)
 			continue;
 
-		WaiterRow blank = { symbolize_stack(image, waiter->stack),
-				    .reader = waiter->reader };
-		Key key = { { blank.stack }, blank.reader };
+		WaiterRow blank = { symbolize_stack(image, waiter->stack), .reader = waiter->reader,
+				    .retakes = waiter->retakes };
+		Key key = { { blank.stack }, 2 * blank.retakes + blank.reader };
 		WaiterRow *sum = get_entry(image, row->waiters, key, &blank, sizeof blank);
 
 		sum->waits += waiter->waits;
 		sum->wait_ns += waiter->wait_ns;
+		sum->overtakes += waiter->overtakes;
+		if (waiter_row_is_pthread(row, sum)) {
+			row->pthread_waits += waiter->waits;
+			row->pthread_wait_ns += waiter->wait_ns;
+		}
 		thread_set_merge_from(&sum->threads, &waiter->threads, image->process->host);
 		g_hash_table_insert(waiter_rows, waiter, sum);
 	}
@@ -134,6 +142,34 @@ static void add_waiting(LockRow *row, Image *image, const LockStats *stats)
 		thread_set_merge_from(&holder->threads, &blame->holders, image->process->host);
 		if (blame->chain.lock)
 			add_chain(holder, image, blame);
+	}
+}
+
+static void add_worst_waits(LockRow *row, Image *image, const LockStats *stats)
+{
+	GPtrArray *worst = row->worst_waits;
+
+	for_each_element(const WorstWait *, wait, stats->worst_waits) {
+		if (worst->len == WORST_WAITS_KEPT &&
+		    wait->wait_ns <= ((WorstWaitRow *)worst->pdata[worst->len - 1])->wait_ns)
+			return;
+
+		bool has_holder = wait->cause.stack || wait->cause.site ||
+				  (wait->holder.tid && wait_kind_is_for_thread(row->kind));
+		WorstWaitRow named = {
+			.began_ns = MAX((int64_t)(wait->began - image_zero(image)), 0),
+			.wait_ns = wait->wait_ns,
+			.thread = wait->thread,
+			.stack = symbolize_stack(image, wait->stack),
+			.holder = wait->holder,
+			.holder_stack = has_holder ? lock_naming_cause(image, wait->cause) : NULL,
+			.timed_out = wait->timed_out,
+			.unfinished = wait->unfinished,
+		};
+
+		g_ptr_array_add(worst, g_memdup2(&named, sizeof named));
+		sort_by_size(worst, WorstWaitRow, wait_ns);
+		g_ptr_array_set_size(worst, MIN(worst->len, WORST_WAITS_KEPT));
 	}
 }
 
@@ -198,6 +234,7 @@ static LockRow *get_row(Image *image, const LockOrigin *origin, const LockName *
 		row->holders = g_ptr_array_new_with_free_func(free_holder);
 		row->waiters = g_ptr_array_new_with_free_func(free_waiter);
 		row->sites = g_ptr_array_new_with_free_func(free_site);
+		row->worst_waits = g_ptr_array_new_with_free_func(g_free);
 	}
 	return row;
 }
@@ -253,15 +290,16 @@ void lock_rows_add(Image *image)
 		part->row->count_is_minimum |= stats->has_uncounted;
 		part->row->unfinished += stats->unfinished;
 		part->row->timeouts += stats->timeouts;
+		part->row->handoffs += stats->handoffs;
+		histogram_merge(&part->row->awaited_holds, &stats->awaited_holds);
 		add_waiting(part->row, image, stats);
+		add_worst_waits(part->row, image, stats);
 		add_tallies(part->row, image, stats);
 	}
 }
 
 static void finish_row(LockRow *row)
 {
-	Histogram durations = { 0 };
-
 	for_each_item(LockPart *, part, row->parts) {
 		part->waits = part->durations.count;
 		part->wait_ns = part->durations.sum;
@@ -269,14 +307,14 @@ static void finish_row(LockRow *row)
 		part->longest_ns = part->durations.max;
 		part->count = MAX(part->count, 1);
 		row->count = MAX(row->count, part->count);
-		histogram_merge(&durations, &part->durations);
+		histogram_merge(&row->durations, &part->durations);
 		histogram_clear(&part->durations);
 	}
-	row->waits = durations.count;
-	row->wait_ns = durations.sum;
-	row->p99_ns = histogram_percentile(&durations, 99);
-	row->longest_ns = durations.max;
-	histogram_clear(&durations);
+	row->waits = row->durations.count;
+	row->wait_ns = row->durations.sum;
+	row->p99_ns = histogram_percentile(&row->durations, 99);
+	row->longest_ns = row->durations.max;
+	row->median_hold_ns = histogram_percentile(&row->awaited_holds, 50);
 
 	sort_by_size(row->parts, LockPart, wait_ns);
 	row->process = ((const LockPart *)row->parts->pdata[0])->process;

@@ -158,8 +158,9 @@ const Subject lock_subject = {
 	.name = "locks",
 	.title = "Locks",
 	.metrics =
-		(const Metric *const[]){ &lock_wait_metric, &lock_blame_metric,
-					 &lock_wait_count_metric, &other_wait_count_metric, NULL },
+		(const Metric *const[]){ &lock_wait_metric, &lock_blame_metric, &other_wait_metric,
+					 &other_blame_metric, &lock_wait_count_metric,
+					 &other_wait_count_metric, NULL },
 	.reports = (const Report *const[]){ &lock_report, &deadlock_report, NULL },
 	.panes = lock_panes,
 	.own_notes =

@@ -1,4 +1,4 @@
-/* The locks in weft top: the deadlocks, a table for the overview, and the full report. */
+/* The locks in weft top: the deadlocks, two tables for the overview, and the full report. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -18,6 +18,7 @@ static void print_deadlocks(const TextWriter *out, const Profile *profile,
 /* The largest holder is always shown, and so is the largest one that is a thread. */
 static void print_holders(const TextWriter *out, const LockRow *lock)
 {
+	const char *role = wait_kind_has_holder(lock->kind) ? "held by " : "ended by ";
 	unsigned threads = 0;
 
 	for (unsigned i = 0; i < lock->holders->len && threads < HOLDERS_SHOWN; i++) {
@@ -28,12 +29,21 @@ static void print_holders(const TextWriter *out, const LockRow *lock)
 		if (i > 0 && (!is_thread || (threads && share < 100 * HOLDER_SHARE_MIN)))
 			continue;
 		threads += is_thread;
-		text_print(out, STYLE_PLAIN, "%27s%4.0f%% %s", "", share,
-			   is_thread ? "held by " : "");
+		text_print(out, STYLE_PLAIN, "%27s%4.0f%% %s", "", share, is_thread ? role : "");
 		pane_stack(out, holder->stack,
 			   PANE_NAME_COLUMN +
-				   (long)strlen(is_thread ? "100%  held by " : "100%  "));
+				   (long)(strlen("100%  ") + (is_thread ? strlen(role) : 0)));
 	}
+}
+
+/* A lock is known by its name, but what a condition stands for shows in who waits for it. */
+static void print_waiter(const TextWriter *out, const LockRow *row)
+{
+	const WaiterRow *waiter = row->waiters->pdata[0];
+
+	text_print(out, STYLE_PLAIN, "%27s%4.0f%% waited in ", "",
+		   pane_percent(waiter->wait_ns, row->wait_ns));
+	pane_stack(out, waiter->stack, PANE_NAME_COLUMN + (long)strlen("100%  waited in "));
 }
 
 static void print_lock(const TextWriter *out, const Profile *profile, uint64_t span_ns,
@@ -55,16 +65,25 @@ static void print_lock(const TextWriter *out, const Profile *profile, uint64_t s
 	if (lock->unfinished)
 		text_print(out, STYLE_PLAIN, "   %" PRIu64 " waiting now", lock->unfinished);
 	text_end_line(out);
+	if (!wait_kind_has_holder(lock->kind) && lock->waiters->len)
+		print_waiter(out, lock);
 	print_holders(out, lock);
+}
+
+static unsigned count_awaited(const GPtrArray *rows)
+{
+	unsigned count = 0;
+
+	while (count < MIN(rows->len, PANE_ROWS_MAX) && ((LockRow *)rows->pdata[count])->waits)
+		count++;
+	return count;
 }
 
 static void print_locks(const TextWriter *out, const Profile *profile, uint64_t span_ns)
 {
 	const GPtrArray *locks = lock_profile(profile)->locks;
-	unsigned count = 0;
+	unsigned count = count_awaited(locks);
 
-	while (count < MIN(locks->len, PANE_ROWS_MAX) && ((LockRow *)locks->pdata[count])->waits)
-		count++;
 	if (count)
 		pane_heading(out, "waited/s", "waits/s", "LOCKS", NULL);
 	else
@@ -73,6 +92,17 @@ static void print_locks(const TextWriter *out, const Profile *profile, uint64_t 
 								    : "not recorded");
 	for (unsigned i = 0; i < count; i++)
 		print_lock(out, profile, span_ns, locks->pdata[i]);
+}
+
+static void print_waits(const TextWriter *out, const Profile *profile, uint64_t span_ns)
+{
+	const GPtrArray *waits = lock_profile(profile)->waits;
+	unsigned count = count_awaited(waits);
+
+	if (count)
+		pane_heading(out, "waited/s", "waits/s", "OTHER WAITS", NULL);
+	for (unsigned i = 0; i < count; i++)
+		print_lock(out, profile, span_ns, waits->pdata[i]);
 }
 
 static void print_explained(const TextWriter *out, const Profile *profile,
@@ -86,5 +116,6 @@ const Pane lock_panes[] = {
 	{ PANE_ALARM, 10, "locks", print_deadlocks },
 	{ PANE_TABLE, 30, NULL, print_locks },
 	{ PANE_TEXT, 30, "locks", print_explained },
+	{ PANE_TABLE, 90, NULL, print_waits },
 	{ 0 },
 };

@@ -16,6 +16,7 @@
 struct user {
 	uint32_t first_module;
 	GHashTable *stack_ids; /* Maps the image's own stack ids to the shared image's. */
+	GHashTable *tids;      /* The set of its threads that have waited for one. */
 	int16_t gaps;
 };
 
@@ -33,6 +34,7 @@ struct SharedLocks {
 static void free_user(void *user)
 {
 	g_hash_table_unref(((struct user *)user)->stack_ids);
+	g_hash_table_unref(((struct user *)user)->tids);
 	g_free(user);
 }
 
@@ -60,7 +62,7 @@ static struct user *get_user(SharedLocks *shared, Image *image)
 	if (!user) {
 		user = g_new(struct user, 1);
 		*user = (struct user){ ++shared->users_joined * MODULE_IDS_EACH,
-				       g_hash_table_new(NULL, NULL),
+				       g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL),
 				       contention_gaps(contention_of(image)) };
 		g_hash_table_insert(shared->users, image, user);
 	}
@@ -156,6 +158,8 @@ void shared_locks_add(Image *from, StepKind kind, int32_t tid, const struct reco
 		contention_add_gap(contention_of(shared->image));
 	user->gaps = contention_gaps(contention_of(from));
 	activity_add_thread(from, tid, record->time);
+	if (kind == STEP_WAIT || kind == STEP_STILL_WAITING)
+		g_hash_table_add(user->tids, GINT_TO_POINTER(tid));
 	translate_lock(shared, from, &translated.lock);
 	translated.stack = translate_stack(shared, from, record->stack);
 	translated.site = translate_stack(shared, from, record->site);
@@ -178,6 +182,11 @@ void shared_locks_add_abandoned(Image *from, const ThreadName *thread, const str
 	contention_add_abandoned(contention_of(shared->image), thread, &translated);
 }
 
+Image *shared_locks_image(const Image *from)
+{
+	return get_shared(from)->image;
+}
+
 Image *shared_locks_translate(Image *from, struct lock_identity *lock, uint32_t *site)
 {
 	SharedLocks *shared = get_shared(from);
@@ -196,6 +205,8 @@ void shared_locks_end_image(const Image *from, uint64_t time)
 	if (!user)
 		return;
 	shared->latest = MAX(shared->latest, time);
+	for_each_key(void *, tid, user->tids)
+		contention_end_thread(contention_of(shared->image), GPOINTER_TO_INT(tid), time);
 	copy_stacks((void *)from, user, shared);
 	g_hash_table_remove(shared->users, from);
 }

@@ -24,6 +24,9 @@ void shared_locks_add(Image *from, StepKind kind, int32_t tid, const struct reco
 
 void shared_locks_add_abandoned(Image *from, const ThreadName *thread, const struct record *hold);
 
+/* Returns the extra image of the host that @from runs on. */
+Image *shared_locks_image(const Image *from);
+
 /* Gives a lock and a site of @from the ids that they have in the extra image, and returns that. */
 Image *shared_locks_translate(Image *from, struct lock_identity *lock, uint32_t *site);
 

@@ -17,14 +17,22 @@ static char *count_text(uint64_t count)
 	return g_strdup_printf("%" PRIu64, count);
 }
 
-static char *title_of(const LockRow *row, unsigned rank)
+/* Every file lock is shared between processes, and "shared" would suggest a lock for reading. */
+char *lock_kind_text(const LockRow *row)
 {
+	return g_strconcat(row->shared && row->kind != LOCK_FILE ? "shared " : "",
+			   wait_kind_of(row->kind)->name, NULL);
+}
+
+static char *title_of(const Profile *profile, const LockRow *row)
+{
+	g_autofree char *rank = lock_rank_text(lock_profile(profile), row);
 	g_autofree char *count = g_strdup_printf(
 		" (%s%" PRIu64 " of them)", row->count_is_minimum ? "at least " : "", row->count);
 	bool many =
 		(row->count > 1 || row->count_is_minimum) && !wait_kind_is_for_thread(row->kind);
 
-	return g_strdup_printf("%-2u %s%s", rank, row->name, many ? count : "");
+	return g_strdup_printf("%-2s %s%s", rank, row->name, many ? count : "");
 }
 
 static void print_table(const TextWriter *out, const Profile *profile, const char *title,
@@ -47,9 +55,8 @@ static void print_table(const TextWriter *out, const Profile *profile, const cha
 	for (unsigned i = 0; i < MIN(rows->len, listed); i++) {
 		const LockRow *row = rows->pdata[i];
 		char *cells[] = {
-			title_of(row, i + 1),
-			g_strconcat(row->shared ? "shared " : "", wait_kind_of(row->kind)->name,
-				    NULL),
+			title_of(profile, row),
+			lock_kind_text(row),
 			row->parts->len > 1 ? g_strdup_printf("%u hosts", row->parts->len)
 					    : g_strdup(row->process->label),
 			format_duration(row->wait_ns),
@@ -67,26 +74,34 @@ static void print_table(const TextWriter *out, const Profile *profile, const cha
 }
 
 /* Returns text such as "(caused 1.2 ms, 3 threads)". */
-static char *format_remark(const char *verb, uint64_t ns, bool reader, const ThreadSet *threads)
+static char *format_remark(const char *verb, uint64_t ns, const char *manner,
+			   const ThreadSet *threads)
 {
 	g_autofree char *duration = format_duration(ns);
 	GString *remark = g_string_new(NULL);
 
-	g_string_printf(remark, "(%s%s%s%s", verb, duration, reader ? ", to read" : "",
-			threads->count ? ", " : "");
+	g_string_printf(remark, "(%s%s%s%s", verb, duration, manner, threads->count ? ", " : "");
 	format_threads(threads, remark);
 	return g_string_free(g_string_append_c(remark, ')'), false);
+}
+
+void text_print_waiter(const TextWriter *out, const char *share, const WaiterRow *waiter,
+		       uint64_t wait_ns)
+{
+	const char *manner = waiter->reader    ? ", to read"
+			     : waiter->retakes ? ", after a condition wait"
+					       : "";
+	g_autofree char *remark = format_remark("", wait_ns, manner, &waiter->threads);
+
+	text_stack(out, share, "waited in", waiter->stack, remark);
 }
 
 static void print_waiters(const TextWriter *out, const HolderRow *holder)
 {
 	for (unsigned i = 0; i < MIN(holder->pairings->len, DETAILS_SHOWN); i++) {
 		const Pairing *pairing = holder->pairings->pdata[i];
-		const WaiterRow *waiter = pairing->waiter;
-		g_autofree char *remark =
-			format_remark("", pairing->wait_ns, waiter->reader, &waiter->threads);
 
-		text_stack(out, "", "waited in", waiter->stack, remark);
+		text_print_waiter(out, "", pairing->waiter, pairing->wait_ns);
 	}
 	text_more_details(out, holder->pairings->len, DETAILS_SHOWN);
 }
@@ -98,7 +113,7 @@ static void print_chains(const TextWriter *out, const HolderRow *holder)
 		double fraction = (double)chain->wait_ns / (double)holder->blame_ns;
 		bool longer = chain->root_lock != chain->lock;
 		g_autofree char *remark =
-			format_remark("caused ", chain->wait_ns, false, &chain->threads);
+			format_remark("caused ", chain->wait_ns, "", &chain->threads);
 		g_autofree char *text = g_strdup_printf(
 			"for %.0f%% of that, the holder was itself waiting for %s%s%s",
 			100 * fraction, chain->lock, longer ? ", and so for " : "",
@@ -127,8 +142,9 @@ static void print_holder(const TextWriter *out, const LockRow *row, const Holder
 		[CAUSE_TIME_OUT] = "nobody came before the deadline",
 	};
 	g_autofree char *share = format_percent(holder->blame_ns, row->wait_ns);
-	g_autofree char *remark = format_remark(held ? "caused " : "", holder->blame_ns,
-						holder->reader, &holder->threads);
+	g_autofree char *remark =
+		format_remark(held ? "caused " : "", holder->blame_ns,
+			      holder->reader ? ", to read" : "", &holder->threads);
 
 	if (holder->kind == CAUSE_THREAD)
 		text_stack(out, share, held ? "held by" : "ended by", holder->stack, remark);
@@ -139,7 +155,9 @@ static void print_holder(const TextWriter *out, const LockRow *row, const Holder
 	if (holder->release == RELEASE_BY_OTHER_THREAD)
 		text_stack(out, "", "released", holder->released_at, "(by another thread)");
 	else if (holder->release == RELEASE_BY_DEATH)
-		text_stack(out, "", "released", NULL, "when the holder died, with EOWNERDEAD");
+		text_stack(out, "", "released", NULL,
+			   row->kind == LOCK_FILE ? "when the holder's process ended"
+						  : "when the holder died, with EOWNERDEAD");
 	for_each_element(const HolderDetail *, detail, holder->details) {
 		if (detail->data)
 			detail->kind->write_text(out, detail->data);
@@ -149,13 +167,15 @@ static void print_holder(const TextWriter *out, const LockRow *row, const Holder
 		print_waiters(out, holder);
 }
 
-static void print_holders(const TextWriter *out, const LockRow *row)
+/* A row that is shown @in_full leaves out nothing but what --top does. */
+static void print_holders(const TextWriter *out, const LockRow *row, bool in_full)
 {
-	uint64_t least = (uint64_t)((double)row->wait_ns * SHARE_SHOWN_MIN);
+	unsigned limit = in_full ? text_row_limit(out, UINT_MAX) : HOLDERS_SHOWN;
+	uint64_t least = in_full ? 0 : (uint64_t)((double)row->wait_ns * SHARE_SHOWN_MIN);
 	uint64_t rest = row->wait_ns;
 	unsigned shown = 0;
 
-	for (; shown < MIN(row->holders->len, HOLDERS_SHOWN); shown++) {
+	for (; shown < MIN(row->holders->len, limit); shown++) {
 		const HolderRow *holder = row->holders->pdata[shown];
 
 		if (shown > 0 && holder->blame_ns < least)
@@ -167,9 +187,11 @@ static void print_holders(const TextWriter *out, const LockRow *row)
 		text_more_shares(out, row->holders->len - shown, rest, row->wait_ns);
 }
 
-static void print_sites(const TextWriter *out, const LockRow *row)
+static void print_sites(const TextWriter *out, const LockRow *row, bool in_full)
 {
-	for (unsigned i = 0; i < MIN(row->sites->len, HOLDERS_SHOWN); i++) {
+	unsigned limit = in_full ? text_row_limit(out, UINT_MAX) : HOLDERS_SHOWN;
+
+	for (unsigned i = 0; i < MIN(row->sites->len, limit); i++) {
 		const SiteRow *site = row->sites->pdata[i];
 		const Tally *tally = &site->tally;
 		g_autofree char *total = format_duration(tally->holds.sum);
@@ -191,7 +213,7 @@ static void print_sites(const TextWriter *out, const LockRow *row)
 		text_stack(out, "", tally->acquisitions ? "taken in" : "tried in", site->stack,
 			   g_string_append_c(remark, ')')->str);
 	}
-	text_more_details(out, row->sites->len, HOLDERS_SHOWN);
+	text_more_details(out, row->sites->len, limit);
 }
 
 static void print_hosts(const TextWriter *out, const Profile *profile, const LockRow *row)
@@ -221,24 +243,25 @@ static void append_count(GString *text, uint64_t count, const char *one, const c
 		g_string_append_printf(text, "   %" PRIu64 " %s", count, count == 1 ? one : many);
 }
 
-static void print_details(const TextWriter *out, const Profile *profile, const LockRow *row,
-			  unsigned rank)
+void text_print_lock_row(const TextWriter *out, const Profile *profile, const LockRow *row)
 {
-	g_autofree char *name = title_of(row, rank);
+	bool in_full = row == lock_profile(profile)->chosen;
+	g_autofree char *name = title_of(profile, row);
 	g_autofree char *file = row->file ? g_path_get_basename(row->file) : NULL;
 	g_autoptr(GString) title = g_string_new(name);
 
 	if (file)
 		g_string_append_printf(title, " (%s:%u)", file, row->line);
 	else if (row->origin_site && row->count == 1 && !row->count_is_minimum &&
-		 row->parts->len == 1 && !wait_kind_is_for_thread(row->kind))
+		 row->parts->len == 1 && !wait_kind_is_for_thread(row->kind) &&
+		 row->kind != LOCK_FILE)
 		g_string_append_printf(title, " (at 0x%" PRIx64 ")", row->address);
 	append_count(title, row->unfinished, "unfinished wait", "unfinished waits");
 	append_count(title, row->timeouts, "time-out", "time-outs");
 	append_count(title, row->tally.failed_tries, "failed try", "failed tries");
 	text_heading(out, STYLE_BOLD, "%s", title->str);
-	print_holders(out, row);
-	print_sites(out, row);
+	print_holders(out, row, in_full);
+	print_sites(out, row, in_full);
 	print_hosts(out, profile, row);
 }
 
@@ -249,7 +272,7 @@ static void print_section(const TextWriter *out, const Profile *profile, const c
 	if (((const LockRow *)rows->pdata[0])->waits || lock_profile(profile)->has_all_locks)
 		print_table(out, profile, title, rows, text_row_limit(out, listed));
 	for (unsigned i = 0; i < MIN(rows->len, text_row_limit(out, explained)); i++)
-		print_details(out, profile, rows->pdata[i], i + 1);
+		text_print_lock_row(out, profile, rows->pdata[i]);
 }
 
 void text_print_locks(const TextWriter *out, const Profile *profile)
@@ -267,17 +290,17 @@ void text_print_locks(const TextWriter *out, const Profile *profile)
 
 void text_print_waits(const TextWriter *out, const Profile *profile)
 {
-	/* If there is contention to explain, the other waits are only listed. */
-	bool contended = lock_profile(profile)->locks->len &&
-			 ((const LockRow *)lock_profile(profile)->locks->pdata[0])->waits;
-
 	if (lock_profile(profile)->waits->len)
 		print_section(out, profile, "OTHER WAITS", lock_profile(profile)->waits,
-			      WAITS_LISTED, contended ? 0 : WAITS_EXPLAINED);
+			      WAITS_LISTED, WAITS_EXPLAINED);
 }
 
 static void write_text(const TextWriter *out, const Profile *profile)
 {
+	if (lock_profile(profile)->chosen) {
+		text_print_one_lock(out, profile, lock_profile(profile)->chosen);
+		return;
+	}
 	text_print_locks(out, profile);
 	text_print_waits(out, profile);
 	text_print_inversions(out, profile);
