@@ -114,6 +114,16 @@ static enum outcome outcome_of(int status)
 	}
 }
 
+/* A condition wait begins with only its caller. A checkpoint or its end brings the whole stack. */
+static void adopt_stack(struct wait *wait, uint32_t stack)
+{
+	LockStats *stats = wait->lock->stats;
+	Waiter waiter = { stack, .left_out = wait->waiter->left_out };
+
+	if (stack && stack != wait->record.stack && !wait_kind_has_holder(stats->origin.lock.kind))
+		wait->waiter = lock_stats_waiter(stats, &waiter);
+}
+
 static void finish_wait(Contention *contention, struct thread *thread, const struct record *record)
 {
 	struct wait *wait = &thread->wait;
@@ -131,10 +141,7 @@ static void finish_wait(Contention *contention, struct thread *thread, const str
 		wait->lock = NULL;
 		return;
 	}
-	if (record->stack && !wait_kind_has_holder(wait->lock->stats->origin.lock.kind))
-		wait->waiter = lock_stats_waiter(
-			wait->lock->stats,
-			&(Waiter){ record->stack, .left_out = wait->waiter->left_out });
+	adopt_stack(wait, record->stack);
 	handoff_catch_up(contention, wait);
 	if (status == EOWNERDEAD && wait->record.lock.kind == LOCK_MUTEX)
 		abandoned_hand_off(contention, wait, record->time);
@@ -234,6 +241,7 @@ void contention_still_waiting(Contention *contention, int32_t tid, const struct 
 	cut_if_superseded(contention, thread, &record);
 	if ((wait->lock && wait->lock->address == record.lock.address) ||
 	    resume_wait(contention, thread, &record)) {
+		adopt_stack(wait, record.stack);
 		wait->confirmed = record.time;
 		wait->gaps = record.status;
 		handoff_catch_up(contention, wait);

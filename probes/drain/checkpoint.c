@@ -59,6 +59,9 @@ static void emit_wait(struct drain *drain, int index, uint64_t time, bool stoppe
 	wait.time = tick_converter_ns(drain->tick_converter, wait.time);
 	if (wait.time > time)
 		return;
+	/* A condition wait has only its caller until it ends, unless the sampler has seen it. */
+	wait.stack =
+		threads_drain_open_stack(drain, drain->threads[index].tid, wait.time) ?: wait.stack;
 	definitions_ensure_thread(drain, index);
 	definitions_ensure_record(drain, &wait);
 	drain_emit_record(drain, waiting, time, drain->threads[index].tid, &wait);
