@@ -207,12 +207,13 @@ void weft_file_holds_release(const struct file_range *range, uintptr_t caller)
 	}
 }
 
-void weft_file_holds_close(int descriptor, uintptr_t caller)
+void weft_file_holds_close(unsigned first, unsigned last, uintptr_t caller)
 {
 	for_each_entry(entry)
 	{
 		if (CMM_LOAD_SHARED(entry->state) != FILE_HOLD_LIVE ||
-		    entry->range.descriptor != descriptor)
+		    (unsigned)entry->range.descriptor < first ||
+		    (unsigned)entry->range.descriptor > last)
 			continue;
 		/* A vfork child shares this table, but closes only its own copy of the descriptor.
 		 */

@@ -40,14 +40,14 @@ WEFT_SHARED void weft_file_holds_add(const struct file_range *range, bool reader
 /* Ends the holds of these bytes. Call it before the real unlock. It ignores the range's file. */
 WEFT_SHARED void weft_file_holds_release(const struct file_range *range, uintptr_t caller);
 
-WEFT_SHARED void weft_file_holds_close(int descriptor, uintptr_t caller);
+WEFT_SHARED void weft_file_holds_close(unsigned first, unsigned last, uintptr_t caller);
 
 /* Notes that the process is about to wait for the lock at the start of @range, and names it. */
 WEFT_SHARED void weft_file_holds_note_wait(const struct file_range *range);
 
-/* Call this before the program closes a descriptor, which releases its locks. */
-static inline void file_holds_before_close(int descriptor, uintptr_t caller)
+/* Call this before the program closes a range of descriptors, which releases their locks. */
+static inline void file_holds_before_close(unsigned first, unsigned last, uintptr_t caller)
 {
 	if (caa_unlikely(file_holds_possible()))
-		weft_file_holds_close(descriptor, caller);
+		weft_file_holds_close(first, last, caller);
 }
