@@ -46,6 +46,7 @@ static GStrv parse(char **argv, const GOptionEntry *options, GError **error)
 		.examples = "  weft report\n"
 			    "  weft report --under=handle_request\n"
 			    "  weft report locks --thread=worker --from=2s --top=3\n"
+			    "  weft report locks --lock=cache_lock\n"
 			    "  weft report deadlocks -i server.trace\n"
 			    "  weft report --html report.html\n"
 			    "  weft report --json | jq '.locks[0].holders[0].stack[0]'\n",
@@ -74,6 +75,7 @@ static bool choose_report(char **operands, const Report **report, GError **error
 typedef struct {
 	const Report *report; /* It is NULL for the findings. */
 	char *page;
+	char *lock;
 	char **source_maps;
 	gboolean json;
 	gboolean all;
@@ -86,6 +88,7 @@ typedef struct {
 static void request_clear(Request *request)
 {
 	g_free(request->page);
+	g_free(request->lock);
 	g_strfreev(request->source_maps);
 }
 
@@ -117,6 +120,8 @@ static bool check_request(const Request *request, const Input *input, GError **e
 		return fail_usage(error, "--brief is for 'weft report deadlocks'");
 	if (request->brief && (request->json || request->page))
 		return fail_usage(error, "--brief is for the text, not for --json or --html");
+	if (request->lock && (report != &lock_report || request->page))
+		return fail_usage(error, "--lock is for 'weft report locks', as text or --json");
 	if (input->under && report && !report->honours_under)
 		return fail_usage(
 			error,
@@ -214,6 +219,8 @@ static void run(Request *request, Input *input, GError **error)
 		cpu_profile_rank(profile, true);
 	if (!profile || !calls_options_apply(profile, &request->report, error))
 		return;
+	if (request->lock && !lock_profile_choose(profile, request->lock, error))
+		return;
 	if (request->page)
 		write_page(request, profile, lanes, error);
 	else if (request->json)
@@ -236,6 +243,8 @@ int command_report(char **argv, GError **error)
 		  "Show every row; with no subject, also every finding and subject", NULL },
 		{ "top", 0, 0, G_OPTION_ARG_INT, &request.top, "Show this many rows of each kind",
 		  "N" },
+		{ "lock", 0, 0, G_OPTION_ARG_FILENAME, &request.lock,
+		  "With locks: show one in full, by its name or rank", "NAME" },
 		{ "all-frames", 0, 0, G_OPTION_ARG_NONE, &request.all_frames,
 		  "Also show the frames of libc and of the C++ library", NULL },
 		{ "brief", 0, 0, G_OPTION_ARG_NONE, &request.brief,
