@@ -102,6 +102,19 @@ static const WaiterRow *find_waiter(const LockRow *row, const PathLink *link)
 	return row->waiters->len ? row->waiters->pdata[0] : NULL;
 }
 
+static unsigned count_waiting_threads(const LockRow *row)
+{
+	ThreadSet threads = { 0 };
+
+	for_each_item(const WaiterRow *, waiter, row->waiters)
+		thread_set_merge(&threads, &waiter->threads);
+
+	unsigned count = threads.count;
+
+	thread_set_clear(&threads);
+	return count;
+}
+
 static uint64_t time_with_cpu(const Holding *holding)
 {
 	return holding->total_ns - holding->doings[DOING_RUNNABLE].ns;
@@ -128,6 +141,25 @@ static bool diagnose(const Diagnosis *diagnosis, const char *code, const char *t
 	diagnosis->finding->cure = cure;
 	diagnosis->finding->is_disease = true;
 	return true;
+}
+
+static bool check_starved_writer(Diagnosis *diagnosis)
+{
+	const Survey *survey = diagnosis->survey;
+	const LockRow *row = diagnosis->row;
+	const WaiterRow *writer = diagnosis->waiter;
+
+	if (!writer || writer->reader || !diagnosis->holder || !diagnosis->holder->reader ||
+	    writer->overtakes < MAX(OVERTAKES_MIN, writer->waits * OVERTAKES_PER_WAIT_MIN))
+		return false;
+	finding_add_evidence(diagnosis->finding, "overtaken", NULL,
+			     survey_text(survey, "by %s readers that came later, in %s wait%s",
+					 survey_amount(survey, writer->overtakes, UNIT_COUNT),
+					 survey_amount(survey, writer->waits, UNIT_COUNT),
+					 format_plural(writer->waits)));
+	return diagnose(diagnosis, "starved-writer",
+			survey_text(survey, "readers starve a writer of %s", row->name),
+			"Make the lock prefer writers, as pthread_rwlockattr_setkind_np can.");
 }
 
 static bool check_blocking_holder(Diagnosis *diagnosis)
@@ -215,6 +247,27 @@ static bool check_spinlock(Diagnosis *diagnosis)
 	       diagnose(diagnosis, "spinning",
 			survey_text(diagnosis->survey, "threads spin on %s", diagnosis->row->name),
 			"Use a mutex, so that waiting threads give up their CPUs.");
+}
+
+/* In a convoy the threads that wait are those that hold, each for a moment, again and again. */
+static bool check_convoy(Diagnosis *diagnosis)
+{
+	const Survey *survey = diagnosis->survey;
+	const LockRow *row = diagnosis->row;
+	double queue = (double)row->wait_ns / (double)MAX(profile_duration_ns(survey->profile), 1);
+	unsigned threads = count_waiting_threads(row);
+
+	if (!diagnosis->holder || diagnosis->holder->threads.count < CONVOY_THREADS_MIN ||
+	    threads < CONVOY_THREADS_MIN || queue < CONVOY_QUEUE_MIN ||
+	    row->handoffs < CONVOY_HANDOFFS_MIN || row->median_hold_ns > CONVOY_HOLD_MAX_NS)
+		return false;
+	finding_add_evidence(diagnosis->finding, "queue", NULL,
+			     survey_text(survey,
+					 "%.1f threads on average, although a typical hold is %s",
+					 queue, survey_duration(survey, row->median_hold_ns)));
+	return diagnose(diagnosis, "convoy",
+			survey_text(survey, "threads form a convoy at %s", row->name),
+			"Split the lock, or do more work each time that it is taken.");
 }
 
 static void describe_plain(Diagnosis *diagnosis)
@@ -349,8 +402,9 @@ static void add_lock(Survey *survey, Holding *holding, unsigned rank)
 	finding->option = format_option(survey, row, rank);
 	finding->metric = &lock_blame_metric;
 	finding->lock = row;
-	if (!check_blocking_holder(&diagnosis) && !check_allocation(&diagnosis) &&
-	    !check_spinlock(&diagnosis))
+	if (!check_starved_writer(&diagnosis) && !check_blocking_holder(&diagnosis) &&
+	    !check_allocation(&diagnosis) && !check_spinlock(&diagnosis) &&
+	    !check_convoy(&diagnosis))
 		describe_plain(&diagnosis);
 	add_holder(&diagnosis);
 	if (diagnosis.doing != DOINGS)

@@ -11,7 +11,6 @@
 typedef struct {
 	unsigned top; /* How many rows of each kind to list, or 0 for a screenful. */
 	bool all_frames;
-	bool is_overview; /* Every subject is shown, so each should be brief. */
 	bool is_terminal;
 	bool colour;
 	long width;
