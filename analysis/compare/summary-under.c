@@ -36,18 +36,23 @@ static gboolean is_outside(void *line, G_GNUC_UNUSED void *cost, void *data)
 	return true;
 }
 
+static void narrow_part(Summary *part, struct narrowing *narrowing)
+{
+	for_each_metric(metric, subjects_compared_metrics())
+		g_hash_table_foreach_remove(summary_metric(part, metric)->stacks, is_outside,
+					    narrowing);
+	g_hash_table_remove_all(part->locks);
+	part->under = plain_text(narrowing->function);
+}
+
 void summary_narrow(Summary *summary, const char *function)
 {
 	g_autoptr(Suggestions) suggestions = suggestions_new(function);
 	struct narrowing narrowing = { function, suggestions, false };
 
-	for (Summary *part = summary; part; part = part->pthread_only) {
-		for_each_metric(metric, subjects_compared_metrics())
-			g_hash_table_foreach_remove(summary_metric(part, metric)->stacks,
-						    is_outside, &narrowing);
-		g_hash_table_remove_all(part->locks);
-		part->under = plain_text(function);
-	}
+	narrow_part(summary, &narrowing);
+	if (summary->pthread_only)
+		narrow_part(summary->pthread_only, &narrowing);
 
 	g_autofree char *names = suggestions_format(suggestions);
 

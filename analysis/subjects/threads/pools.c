@@ -105,14 +105,12 @@ static GPtrArray *partition(const GPtrArray *threads, KeyMaker *make_key, size_t
 
 	for_each_item(ThreadSurvey *, thread, threads) {
 		g_autofree char *key = make_key(thread, level);
-		GPtrArray *group = key ? g_hash_table_lookup(by_key, key) : rest;
 
-		if (!group) {
-			group = g_ptr_array_new();
-			g_ptr_array_add(groups, group);
-			g_hash_table_insert(by_key, g_steal_pointer(&key), group);
+		if (key && !g_hash_table_contains(by_key, key)) {
+			g_ptr_array_add(groups, g_ptr_array_new());
+			g_hash_table_insert(by_key, g_strdup(key), groups->pdata[groups->len - 1]);
 		}
-		g_ptr_array_add(group, thread);
+		g_ptr_array_add(key ? g_hash_table_lookup(by_key, key) : rest, thread);
 	}
 	if (groups->len == 1)
 		g_ptr_array_extend_and_steal(groups->pdata[0], rest);

@@ -148,7 +148,7 @@ static void find_steady_frames(ThreadSurvey *thread, GHashTable *stacks)
 	if (!thread->stack)
 		return;
 
-	g_autofree uint64_t *leaving_ns = g_new0(uint64_t, thread->stack->depth + 1);
+	uint64_t *leaving_ns = g_new0(uint64_t, thread->stack->depth + 1);
 
 	for_each_key(const struct stack_time *, row, stacks)
 		leaving_ns[count_common_levels(row->stack, thread->stack)] += row->ns;
@@ -157,6 +157,7 @@ static void find_steady_frames(ThreadSurvey *thread, GHashTable *stacks)
 		if ((double)stray_ns > STRAY_SHARE_MAX * (double)total_ns)
 			break;
 	}
+	g_free(leaving_ns);
 }
 
 static ThreadSurvey *survey_thread(Survey *survey, const Profile *profile, const ThreadLife *life)
