@@ -12,6 +12,7 @@
 #include "os/notice.h"
 
 #define CALLS (TIMELINE_BIT(TIMELINE_ENTER) | TIMELINE_BIT(TIMELINE_EXIT))
+#define WAITS (TIMELINE_BIT(TIMELINE_WAIT) | TIMELINE_BIT(TIMELINE_BLOCKING))
 #define HEAP (TIMELINE_BIT(TIMELINE_ALLOCATION) | TIMELINE_BIT(TIMELINE_FREE))
 
 static const struct command_help help = {
@@ -80,8 +81,7 @@ int command_replay(char **argv, GError **error)
 				  function ? "--function" : "--depth");
 
 	bool shows_heap = !no_heap && !limits.min_duration_ns;
-	unsigned kinds =
-		TIMELINE_BIT(TIMELINE_WAIT) | (no_calls ? 0 : CALLS) | (shows_heap ? HEAP : 0);
+	unsigned kinds = WAITS | (no_calls ? 0 : CALLS) | (shows_heap ? HEAP : 0);
 	TextOptions style = console_style();
 	g_autoptr(Replay) replay = replay_new(kinds, &limits, &style, stdout, &input.listener);
 	g_autoptr(Profile) profile = input_load(&input, error);
