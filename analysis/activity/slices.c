@@ -42,6 +42,17 @@ struct neighbours {
 	struct entry after;
 };
 
+/* What the rest of a window's gaps consists of. */
+struct gap_times {
+	int64_t running;
+	int64_t runnable;
+	int64_t blocked;
+	/* A block that was seen from outside began before it was first seen, and ended after it was
+	 * last seen. */
+	int64_t margin;   /* How far each is taken to reach beyond that. */
+	int64_t reserved; /* The part of @blocked that is kept for those margins. */
+};
+
 struct maker {
 	const Store *store;
 	struct life *life;
@@ -50,10 +61,9 @@ struct maker {
 	struct neighbours cpu_samples;
 	struct neighbours sightings;
 	struct neighbours short_calls;
-	struct share gap_running;
-	struct share gap_runnable;
+	struct gap_times gaps;
 	bool has_counters;
-	bool rest_is_runnable;
+
 	GArray *wait_times;
 };
 
@@ -124,6 +134,9 @@ static struct stored_slice describe(const struct maker *maker, const struct entr
 				     entry->waker_tid, entry->woken ?: entry->to)
 			: NULL;
 
+	/* The waker of a pipe may be a guess, which is wrong if that thread had ended. */
+	if (waker && waker->thread.ended_ns < entry->from && entry->kind == WAIT_PIPE)
+		waker = NULL;
 	return (struct stored_slice){
 		.stack = entry->stack,
 		.object = entry->object,
@@ -212,31 +225,43 @@ static struct stored_slice describe_running(struct maker *maker, int64_t running
 	return describe_sample(maker, &samples->before);
 }
 
+/* Takes @length from the gaps' times, in proportion to those that are not reserved. */
+static struct gap_times take_from_gaps(struct gap_times *gaps, int64_t length, bool in_margin)
+{
+	int64_t unreserved = gaps->running + gaps->runnable + gaps->blocked - gaps->reserved;
+	int64_t blocked = MIN(in_margin ? length : MAX(length - unreserved, 0), gaps->reserved);
+	struct share share = { length - blocked, unreserved };
+	struct gap_times part = { .running = share_take(&share, gaps->running) };
+
+	part.runnable = share_take(&share, gaps->runnable);
+	part.blocked = length - part.running - part.runnable;
+	gaps->running -= part.running;
+	gaps->runnable -= part.runnable;
+	gaps->blocked -= part.blocked;
+	gaps->reserved -= blocked;
+	return part;
+}
+
 /* Fills a gap up to @end, before which no sample lies. @next is the wait that follows, or NULL. */
-static void add_gap_part(struct maker *maker, int64_t end, const struct entry *next)
+static void add_gap_part(struct maker *maker, int64_t end, bool in_margin, const struct entry *next)
 {
 	struct stored_slice unsampled = { .stack = next ? next->stack : 0,
 					  .flags = SLICE_NEXT_STACK };
-	int64_t length = end - maker->reached;
-	int64_t running = share_take(&maker->gap_running, length);
-	int64_t runnable = share_take(&maker->gap_runnable, length - running);
-	int64_t rest = length - running - runnable;
-	struct stored_slice working = describe_running(maker, running, unsampled);
+	struct gap_times part = take_from_gaps(&maker->gaps, end - maker->reached, in_margin);
+	struct stored_slice working = describe_running(maker, part.running, unsampled);
 
-	if (maker->rest_is_runnable) {
-		runnable += rest;
-		rest = 0;
-	}
-	add_slice(maker, working, STATE_RUNNABLE, runnable);
-	if (rest && maker->has_counters)
-		rest = add_sampled_block(maker, rest);
-	add_slice(maker, unsampled, STATE_UNEXPLAINED, rest);
-	add_slice(maker, working, STATE_RUNNING, running);
+	add_slice(maker, working, STATE_RUNNABLE, part.runnable);
+	if (part.blocked && maker->has_counters)
+		part.blocked = add_sampled_block(maker, part.blocked);
+	add_slice(maker, unsampled, STATE_UNEXPLAINED, part.blocked);
+	add_slice(maker, working, STATE_RUNNING, part.running);
 }
 
 static void add_gap(struct maker *maker, int64_t end, const struct entry *next)
 {
 	struct neighbours *all[] = { &maker->cpu_samples, &maker->sightings, &maker->short_calls };
+	const struct entry *before = &maker->sightings.before;
+	const struct entry *after = &maker->sightings.after;
 
 	while (maker->reached < end) {
 		int64_t part_end = end;
@@ -246,7 +271,16 @@ static void add_gap(struct maker *maker, int64_t end, const struct entry *next)
 			if (all[i]->after.to)
 				part_end = MIN(part_end, all[i]->after.to);
 		}
-		add_gap_part(maker, part_end, next);
+
+		int64_t margin_end = before->to ? before->to + maker->gaps.margin : 0;
+		int64_t margin_start = after->to ? after->from - maker->gaps.margin : TIME_MAX;
+
+		if (maker->reached < margin_end)
+			add_gap_part(maker, MIN(part_end, margin_end), true, next);
+		else if (maker->reached < margin_start)
+			add_gap_part(maker, MIN(part_end, margin_start), false, next);
+		else
+			add_gap_part(maker, part_end, true, next);
 	}
 }
 
@@ -267,9 +301,9 @@ static void add_wait(struct maker *maker, const struct wait *wait, struct wait_t
 
 	/* A thread that spins is never blocked, so it is either running or runnable. */
 	if (spins(wait)) {
-		times.running = share_take(&maker->gap_running, length);
-		share_take(&maker->gap_runnable, length - times.running);
-		times.runnable = maker->has_counters ? length - times.running : 0;
+		struct gap_times part = take_from_gaps(&maker->gaps, length, false);
+
+		times.runnable = maker->has_counters ? length - part.running : 0;
 		times.running = length - times.runnable;
 	}
 
@@ -332,6 +366,32 @@ static bool has_sample_of_a_block(struct maker *maker, const struct window *wind
 	       (call->to && call->to <= window->to);
 }
 
+/* Counts the starts and ends in the window of the blocks that were seen from outside. */
+static int64_t count_margins(const Track *sightings, const struct window *window)
+{
+	struct entry seen;
+	int64_t count = 0;
+
+	for (size_t i = track_find(sightings, window->from - 1);
+	     track_read(sightings, i, &seen) && seen.from <= window->to; i++)
+		count += (seen.from > window->from) + (seen.to < window->to);
+	return count;
+}
+
+static void fill_gaps(struct maker *maker, const struct window *window, int64_t length,
+		      int64_t running, int64_t runnable)
+{
+	struct gap_times *gaps = &maker->gaps;
+	int64_t margins = count_margins(maker->sightings.track, window);
+
+	*gaps = (struct gap_times){ .running = MIN(running, length) };
+	length -= gaps->running;
+	gaps->runnable = window->has_no_other_blocks && !margins ? length : MIN(runnable, length);
+	gaps->blocked = length - gaps->runnable;
+	gaps->margin = margins ? MIN(gaps->blocked / margins, SAMPLE_NEAR_NS) : 0;
+	gaps->reserved = gaps->margin * margins;
+}
+
 /* Decides how much of the window's running and runnable time lies in its gaps, and in each wait. */
 static void divide(struct maker *maker, const struct window *window)
 {
@@ -350,11 +410,9 @@ static void divide(struct maker *maker, const struct window *window)
 	/* If the thread was also blocked in its gaps, the wake-ups that are known come first. */
 	if (!window->has_no_other_blocks && has_sample_of_a_block(maker, window))
 		runnable = give_to_waits(maker, window, SHARE_AFTER_WAKER, runnable);
-	maker->gap_running = (struct share){ MIN(running, gaps), gaps };
-	gaps -= maker->gap_running.amount;
-	maker->gap_runnable = (struct share){ MIN(runnable, gaps), gaps };
-	running -= maker->gap_running.amount;
-	runnable -= maker->gap_runnable.amount;
+	fill_gaps(maker, window, gaps, running, runnable);
+	running -= maker->gaps.running;
+	runnable -= MIN(runnable, maker->gaps.runnable);
 	if (window->is_edge)
 		return;
 	running = give_to_waits(maker, window, SHARE_COMPUTING, running);
@@ -369,7 +427,7 @@ static void add_window(const struct window *window, void *data)
 	struct maker *maker = data;
 
 	maker->has_counters = window->has_counters;
-	maker->rest_is_runnable = window->has_no_other_blocks;
+
 	maker->switches += window->unexplained_switches;
 	divide(maker, window);
 	for (unsigned i = 0; i < window->wait_count; i++) {
