@@ -1,5 +1,6 @@
 /* weft diff: shows what got better or worse between two traces. */
 #include "analysis/compare/difference.h"
+#include "analysis/html/html.h"
 #include "analysis/writer/plain-text.h"
 #include "cli/commands.h"
 #include "cli/options/baseline.h"
@@ -15,6 +16,7 @@ static const struct command_help help = {
 	.examples = "  weft record -- ./app; make; weft record -- ./app; weft diff\n"
 		    "  weft diff --save=main.json weft.trace\n"
 		    "  weft diff main.json weft.trace --metric=alloc-bytes --inclusive\n"
+		    "  weft diff --html change.html\n"
 		    "  weft diff --folded --metric=cpu | flamegraph.pl > change.svg\n",
 	.metrics = subjects_compared_metric_names,
 };
@@ -26,6 +28,7 @@ struct request {
 	gboolean inclusive;
 	gboolean json;
 	gboolean folded;
+	const char *page; /* The file for --html, or NULL. */
 };
 
 /* A summary has no hosts, threads or times, so any filters must be those it was saved with. */
@@ -72,6 +75,16 @@ static bool save(const char *path, char **operands, const Input *filters, GError
 	return stream && console_close_output(stream, path, error);
 }
 
+static bool write_page(const Difference *difference, const struct request *request, GError **error)
+{
+	FILE *stream = console_open_output(request->page, error);
+
+	if (stream)
+		export_html(&(HtmlOptions){ .difference = difference, .top = request->top },
+			    stream);
+	return stream && console_close_output(stream, request->page, error);
+}
+
 static bool print(const Summary *before, const Summary *after, const struct request *request,
 		  GError **error)
 {
@@ -88,6 +101,8 @@ static bool print(const Summary *before, const Summary *after, const struct requ
 	TextOptions style = console_style();
 
 	style.top = request->top;
+	if (request->page)
+		return write_page(difference, request, error);
 	if (request->json)
 		difference_print_json(difference, request->top, stdout);
 	else if (request->folded)
@@ -125,7 +140,7 @@ static bool compare(char **operands, const struct request *request, GError **err
 	if (!operands[0] && !g_file_test(first, G_FILE_TEST_EXISTS))
 		return fail(error, "there is no %s here; record twice, or name BEFORE and AFTER",
 			    first);
-	if (!baseline_open(first, second, &request->filters, NULL, error))
+	if (!baseline_open(first, second, &request->filters, request->page, error))
 		return false;
 
 	g_autoptr(Summary) before = baseline_load(first, &request->filters, error);
@@ -145,6 +160,7 @@ int command_diff(char **argv, GError **error)
 	g_auto(Input) filters = { 0 };
 	g_autofree char *metric_name = NULL;
 	g_autofree char *path = NULL;
+	g_autofree char *page = NULL;
 	struct request request = { 0 };
 	const GOptionEntry options[] = {
 		{ "metric", 0, 0, G_OPTION_ARG_STRING, &metric_name, "Compare only this",
@@ -165,6 +181,8 @@ int command_diff(char **argv, GError **error)
 		  NULL },
 		{ "folded", 0, 0, G_OPTION_ARG_NONE, &request.folded,
 		  "Write one metric's stacks for a differential flame graph", NULL },
+		{ "html", 0, 0, G_OPTION_ARG_FILENAME, &page,
+		  "Write one page, with flame graphs in red and blue", "FILE" },
 		{ "save", 0, 0, G_OPTION_ARG_FILENAME, &path,
 		  "Compare nothing: keep one trace's summary, for later", "FILE" },
 		G_OPTION_ENTRY_NULL,
@@ -175,8 +193,10 @@ int command_diff(char **argv, GError **error)
 		return 0;
 	if (request.top < 0)
 		return fail_usage(error, "--top takes a number of rows, not %d", request.top);
-	if (request.json + request.folded + (path != NULL) > 1)
-		return fail_usage(error, "choose one of --json, --folded and --save");
+	if (request.json + request.folded + (path != NULL) + (page != NULL) > 1)
+		return fail_usage(error, "choose one of --json, --folded, --html and --save");
+	if (page && (!page[0] || (page[0] == '-' && page[1])))
+		return fail_usage(error, "--html takes a file name, not '%s'", page);
 	if (path && (metric_name || request.inclusive || request.top))
 		return fail_usage(
 			error,
@@ -187,6 +207,7 @@ int command_diff(char **argv, GError **error)
 	if (metric_name || request.folded)
 		request.metric = input_choose_metric("--metric", metric_name, true, error);
 	request.filters = filters;
+	request.page = page;
 	if (!*error && path)
 		save(path, operands, &filters, error);
 	else if (!*error)

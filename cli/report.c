@@ -183,14 +183,13 @@ static void print_text(const Request *request, const Profile *profile,
 		export_screen(profile, &style, stream);
 }
 
-static void write_page(const Request *request, const Profile *profile, Lanes *lanes, GError **error)
+static void write_page(const Request *request, const Profile *profile, GError **error)
 {
-	HtmlOptions order = { profile,
-			      lanes,
-			      request->report,
-			      request->top,
-			      request->all_frames,
-			      request->source_maps };
+	HtmlOptions order = { .profile = profile,
+			      .report = request->report,
+			      .top = request->top,
+			      .all_frames = request->all_frames,
+			      .source_maps = request->source_maps };
 	FILE *stream = console_open_output(request->page, error);
 
 	if (!stream)
@@ -208,10 +207,6 @@ static void run(Request *request, Input *input, GError **error)
 	if (!input_open(input, NULL, request->page, error))
 		return;
 
-	g_autoptr(Lanes) lanes = request->page ? lanes_new() : NULL;
-
-	input->listener = lanes ? &lanes->listener : NULL;
-
 	g_autoptr(Profile) profile = input_load(input, error);
 	g_auto(GStrv) input_words = list_input_words(input);
 
@@ -222,7 +217,7 @@ static void run(Request *request, Input *input, GError **error)
 	if (request->lock && !lock_profile_choose(profile, request->lock, error))
 		return;
 	if (request->page)
-		write_page(request, profile, lanes, error);
+		write_page(request, profile, error);
 	else if (request->json)
 		export_json(profile, request->top, (const char *const *)input_words, stdout);
 	else

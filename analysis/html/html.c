@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "analysis/export/json.h"
+#include "analysis/findings/findings.h"
 #include "analysis/html/assets.h"
 #include "analysis/html/page.h"
 #include "analysis/subjects/heap/heap-profile.h"
-#include "analysis/subjects/locks/lock-profile.h"
 
 /* Together with the page's own files, this much data stays under 10 MB. */
 #define DATA_BYTES_MAX 9500000
@@ -20,9 +20,24 @@ static json_object *convert_selection(const Selection *selection)
 	put_text(object, "host", selection->host);
 	put_number(object, "pid", selection->pid);
 	put_text(object, "thread", selection->thread);
+	put_text(object, "under", selection->under);
 	put_number(object, "from_ns", selection->from_ns);
 	put_number(object, "to_ns", selection->to_ns);
 	return object;
+}
+
+/* Adds to each finding's JSON where the page shows more of it. */
+static void put_finding_views(json_object *root, const Findings *findings)
+{
+	json_object *list = json_object_object_get(root, "findings");
+
+	for (size_t i = 0; i < json_object_array_length(list); i++) {
+		const Finding *finding = findings->list->pdata[i];
+		json_object *object = json_object_array_get_idx(list, i);
+
+		put_text(object, "view", finding->report->page_view);
+		put_text(object, "metric", finding->metric ? finding->metric->name : NULL);
+	}
 }
 
 /* Escapes every "<", so that no name can end the data's script element or open a comment in it. */
@@ -40,28 +55,45 @@ static GString *to_script_text(json_object *root)
 	return text;
 }
 
-static GString *build_data(const HtmlOptions *options, unsigned limit_shift)
+static void put_report(Page *page, json_object *root)
 {
+	const HtmlOptions *options = page->options;
 	const Profile *profile = options->profile;
-	json_object *root = json_object_new_object();
-	Page page;
+	g_autoptr(Findings) findings = findings_new(profile);
 
-	page_init(&page, options, limit_shift);
+	page->lanes = lanes_read(profile, page->writer.limit_shift);
 	put_text(root, "first_view", options->report ? options->report->page_view : "findings");
 	put_flag(root, "all_frames", options->all_frames);
 	put(root, "selection", convert_selection(&profile->selection));
 	put_number(root, "host_count", profile->hosts->len);
 	put_number(root, "process_count", profile_processes(profile));
-	export_json_summary(&page.writer, root);
-	/* These subjects have views of their own. The page shows the others through their metrics.
-	 */
-	lock_subject.write_json(&page.writer, root);
-	heap_subject.write_json(&page.writer, root);
-	page_sanitize(&page, root);
+	export_json_summary(&page->writer, root);
+	findings_write_json(&page->writer, root, findings, NULL);
+	put_finding_views(root, findings);
+	/* These have views of their own. The page shows the other subjects by their metrics. */
+	page_put_locks(page, root);
+	page_put_threads(page, root);
+	heap_subject.write_json(&page->writer, root);
+	page_sanitize(page, root);
 
-	page_put_timeline(&page, root);
-	page_put_metrics(&page, root);
-	page_put_sources(&page, root);
+	put(root, "lock_grid", page_convert_lock_grid(page));
+	put(root, "pool_grid", page_convert_pool_grid(page));
+	page_put_metrics(page, root);
+	page_put_sources(page, root);
+	/* This comes last, because the others may add lanes. */
+	page_put_timeline(page, root);
+}
+
+static GString *build_data(const HtmlOptions *options, unsigned limit_shift)
+{
+	json_object *root = json_object_new_object();
+	Page page;
+
+	page_init(&page, options, limit_shift);
+	if (options->difference)
+		page_put_difference(&page, root);
+	else
+		put_report(&page, root);
 	page_finish(&page, root);
 
 	GString *text = to_script_text(root);

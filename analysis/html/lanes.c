@@ -1,123 +1,71 @@
 #include "analysis/html/lanes.h"
 
-unsigned lanes_capacity(SpanKind kind)
+#define MERGED_CELLS 100000
+
+/* With all time in one step, there is still room for each kind in each lane. */
+#define MERGED_CELLS_MIN ((LANES_MAX + 1) * SPAN_KINDS)
+
+/* JavaScript's numbers are exact up to here. Only a damaged trace is longer. */
+#define LENGTH_MAX_NS (UINT64_C(1) << 52)
+
+Lanes *lanes_new(int64_t began_ns, int64_t ended_ns, unsigned limit_shift)
 {
-	static const unsigned capacities[] = {
-		[SPAN_WAIT] = 30000, [SPAN_HOLD] = 30000, [SPAN_IDLE] = 10000
+	static const unsigned capacities[SPAN_CLASSES] = {
+		[CLASS_LOCK_WAITS] = 30000, [CLASS_HOLDS] = 30000, [CLASS_OTHER_WAITS] = 10000,
+		[CLASS_STATES] = 20000,     [CLASS_PATH] = 10000,
 	};
+	Lanes *lanes = g_new(Lanes, 1);
 
-	return capacities[kind];
-}
-
-static unsigned hash_lane(const void *pointer)
-{
-	const Lane *lane = pointer;
-
-	return g_direct_hash(lane->process) + (unsigned)lane->thread.tid;
-}
-
-static gboolean lanes_are_equal(const void *first, const void *second)
-{
-	const Lane *a = first;
-	const Lane *b = second;
-
-	return a->process == b->process && a->thread.tid == b->thread.tid;
-}
-
-static void free_lane(void *pointer)
-{
-	Lane *lane = pointer;
-
-	for (SpanKind kind = 0; kind < SPAN_KINDS; kind++)
-		g_free(lane->merged[kind].bins);
-	g_free(lane);
-}
-
-static Lane *add_lane(Lanes *lanes, const Lane *model)
-{
-	Lane *lane = g_memdup2(model, sizeof *model);
-
-	lane->position = lanes->lanes->len;
-	g_ptr_array_add(lanes->lanes, lane);
-	return lane;
-}
-
-static Lane *lane_of(Lanes *lanes, const TimelineEvent *event)
-{
-	Lane wanted = { .process = event->process, .thread = event->thread };
-	Lane *lane = g_hash_table_lookup(lanes->by_thread, &wanted);
-
-	if (!lane && lanes->lanes->len >= LANES_MAX) {
-		if (!lanes->shared)
-			lanes->shared = add_lane(lanes, &(Lane){ 0 });
-		return lanes->shared;
+	*lanes = (Lanes){ .began_ns = began_ns,
+			  .length_ns = LENGTH_MAX_NS,
+			  .threads = g_ptr_array_new(),
+			  .positions = g_hash_table_new(NULL, NULL),
+			  .critical_stacks = g_hash_table_new(NULL, NULL) };
+	lanes->length_ns = lanes_time(lanes, ended_ns);
+	lanes->merged =
+		time_grid_new(lanes->length_ns, MAX(MERGED_CELLS >> limit_shift, MERGED_CELLS_MIN));
+	for (SpanClass i = 0; i < SPAN_CLASSES; i++) {
+		lanes->classes[i].kept = g_array_new(false, false, sizeof(Span));
+		lanes->classes[i].capacity = MAX(capacities[i] >> limit_shift, 1);
 	}
-	if (!lane) {
-		lane = add_lane(lanes, &wanted);
-		g_hash_table_add(lanes->by_thread, lane);
-	}
-	if (event->thread.name[0])
-		lane->thread = event->thread;
-	return lane;
+	return lanes;
 }
 
-/* The bins form a ring, because a span may arrive that is earlier than all before it. */
-uint64_t lanes_bin(const Lanes *lanes, const MergedSpans *merged, unsigned bin)
+void lanes_free(Lanes *lanes)
 {
-	return merged->bins[((lanes->first_ns >> lanes->bin_shift) + bin) % LANE_BINS];
+	for (SpanClass i = 0; i < SPAN_CLASSES; i++)
+		g_array_unref(lanes->classes[i].kept);
+	time_grid_free(lanes->merged);
+	g_hash_table_unref(lanes->critical_stacks);
+	g_hash_table_unref(lanes->positions);
+	g_ptr_array_unref(lanes->threads);
+	g_free(lanes);
 }
 
-static void widen_bins(const Lanes *lanes, MergedSpans *merged, unsigned shift)
+unsigned lanes_position(Lanes *lanes, const ThreadLife *thread)
 {
-	uint64_t first = lanes->first_ns >> lanes->bin_shift;
-	uint64_t *bins = g_new0(uint64_t, LANE_BINS);
+	unsigned next = lanes->threads->len;
+	void *known;
 
-	for (unsigned i = 0; i < LANE_BINS; i++)
-		bins[((first + i) >> (shift - lanes->bin_shift)) % LANE_BINS] +=
-			lanes_bin(lanes, merged, i);
-	g_free(merged->bins);
-	merged->bins = bins;
+	if (g_hash_table_lookup_extended(lanes->positions, thread, NULL, &known))
+		return GPOINTER_TO_UINT(known);
+	if (next < LANES_MAX)
+		g_hash_table_insert(lanes->positions, (void *)thread, GUINT_TO_POINTER(next));
+	if (next <= LANES_MAX)
+		g_ptr_array_add(lanes->threads, next < LANES_MAX ? (void *)thread : NULL);
+	return MIN(next, LANES_MAX);
 }
 
-/* Widens the bins until they also cover the time from @from to @to. */
-static void extend_bins(Lanes *lanes, uint64_t from, uint64_t to)
+uint64_t lanes_time(const Lanes *lanes, int64_t epoch_ns)
 {
-	uint64_t first = MIN(lanes->first_ns, from);
-	uint64_t last = MAX(lanes->last_ns, to);
-	unsigned shift = lanes->bin_shift;
-
-	while ((last >> shift) - (first >> shift) >= LANE_BINS)
-		shift++;
-	for (unsigned i = 0; shift != lanes->bin_shift && i < lanes->lanes->len; i++) {
-		Lane *lane = lanes->lanes->pdata[i];
-
-		for (SpanKind kind = 0; kind < SPAN_KINDS; kind++) {
-			if (lane->merged[kind].bins)
-				widen_bins(lanes, &lane->merged[kind], shift);
-		}
-	}
-	lanes->first_ns = first;
-	lanes->last_ns = last;
-	lanes->bin_shift = shift;
+	if (epoch_ns <= lanes->began_ns)
+		return 0;
+	return MIN((uint64_t)epoch_ns - (uint64_t)lanes->began_ns, lanes->length_ns);
 }
 
-static void add_to_bins(Lanes *lanes, SpanKind kind, const Span *span)
+static uint64_t length_of(const Span *span)
 {
-	MergedSpans *merged = &span->lane->merged[kind];
-	uint64_t end = span->time_ns + span->duration_ns;
-
-	extend_bins(lanes, span->time_ns, end);
-	if (!merged->bins)
-		merged->bins = g_new0(uint64_t, LANE_BINS);
-	merged->count++;
-	merged->ns += span->duration_ns;
-	for (uint64_t time = span->time_ns; time < end;) {
-		uint64_t bin = time >> lanes->bin_shift;
-		uint64_t next = MIN(end, (bin + 1) << lanes->bin_shift);
-
-		merged->bins[bin % LANE_BINS] += next - time;
-		time = next;
-	}
+	return (uint64_t)span->slice.to_ns - (uint64_t)span->slice.from_ns;
 }
 
 static void heap_push(GArray *heap, const Span *span)
@@ -125,103 +73,68 @@ static void heap_push(GArray *heap, const Span *span)
 	unsigned at = heap->len;
 	Span *spans = (Span *)g_array_set_size(heap, at + 1)->data;
 
-	for (; at > 0 && spans[(at - 1) / 2].duration_ns > span->duration_ns; at = (at - 1) / 2)
+	for (; at > 0 && length_of(&spans[(at - 1) / 2]) > length_of(span); at = (at - 1) / 2)
 		spans[at] = spans[(at - 1) / 2];
 	spans[at] = *span;
 }
 
-static void heap_drop_first(GArray *heap)
+static void heap_replace_first(GArray *heap, const Span *span)
 {
 	Span *spans = (Span *)heap->data;
-	unsigned count = heap->len - 1;
 	unsigned at = 0;
 
-	for (unsigned child = 1; child < count; at = child, child = 2 * child + 1) {
-		if (child + 1 < count && spans[child + 1].duration_ns < spans[child].duration_ns)
+	for (unsigned child = 1; child < heap->len; at = child, child = 2 * child + 1) {
+		if (child + 1 < heap->len &&
+		    length_of(&spans[child + 1]) < length_of(&spans[child]))
 			child++;
-		if (spans[child].duration_ns >= spans[count].duration_ns)
+		if (length_of(&spans[child]) >= length_of(span))
 			break;
 		spans[at] = spans[child];
 	}
-	spans[at] = spans[count];
-	g_array_set_size(heap, count);
+	spans[at] = *span;
 }
 
-void lanes_keep(Lanes *lanes, SpanKind kind, unsigned count)
+static void merge(Lanes *lanes, const Span *span)
 {
-	while (lanes->spans[kind]->len > count) {
-		add_to_bins(lanes, kind, &g_array_index(lanes->spans[kind], Span, 0));
-		heap_drop_first(lanes->spans[kind]);
-	}
+	unsigned lane = lanes_position(lanes, span->thread);
+	uint64_t from = lanes_time(lanes, span->slice.from_ns);
+	uint64_t to = lanes_time(lanes, span->slice.to_ns);
+	uint64_t blocked = MIN(from + span->running_ns, to);
+	uint64_t woken = to - MIN(span->runnable_ns, to - blocked);
+
+	time_grid_add(lanes->merged, SPAN_RUNNING, lane, from, blocked);
+	time_grid_add(lanes->merged, span->kind, lane, blocked, woken);
+	time_grid_add(lanes->merged, SPAN_RUNNABLE, lane, woken, to);
 }
 
-/* An event's names and stacks are valid only during the call, so spans need copies. */
-static const char *copy_name(Lanes *lanes, const char *name)
+static SpanClass class_of(const Span *span)
 {
-	return name ? g_string_chunk_insert_const(lanes->locks, name) : NULL;
+	if (span->kind == SPAN_HOLD)
+		return CLASS_HOLDS;
+	if (span->kind == SPAN_PATH)
+		return CLASS_PATH;
+	if (span->kind < SPAN_BLOCKED || span->kind > SPAN_IDLE)
+		return CLASS_STATES;
+	return wait_kind_has_holder(span->slice.kind) ? CLASS_LOCK_WAITS : CLASS_OTHER_WAITS;
 }
 
-static const Stack *copy_stack(Lanes *lanes, const Stack *stack)
+void lanes_add(Lanes *lanes, const Span *span)
 {
-	return stack ? stacks_copy(lanes->stacks, stack) : NULL;
-}
+	SpanClass span_class = class_of(span);
+	GArray *kept = lanes->classes[span_class].kept;
 
-static void on_event(const TimelineEvent *event, void *data)
-{
-	Lanes *lanes = data;
-	SpanKind kind = event->kind == TIMELINE_HOLD             ? SPAN_HOLD
-			: wait_kind_has_holder(event->lock_kind) ? SPAN_WAIT
-								 : SPAN_IDLE;
-	GArray *heap = lanes->spans[kind];
-	/* The times are clamped, so that even in a damaged trace no span's last bin overflows. */
-	Span span = { .lane = lane_of(lanes, event),
-		      .time_ns = MAX(event->time_ns, 0),
-		      .duration_ns = MIN(event->duration_ns, INT64_MAX / 2),
-		      .thread = event->thread,
-		      .holder = event->holder,
-		      .ending = event->unfinished  ? ENDING_NOT_SEEN
-				: event->timed_out ? ENDING_TIME_OUT
-						   : ENDING_USUAL };
-
-	if (heap->len == lanes_capacity(kind) &&
-	    span.duration_ns <= g_array_index(heap, Span, 0).duration_ns) {
-		add_to_bins(lanes, kind, &span);
+	if (kept->len < lanes->classes[span_class].capacity) {
+		heap_push(kept, span);
 		return;
 	}
-	span.lock = copy_name(lanes, event->lock);
-	span.group = copy_name(lanes, event->lock_group);
-	span.stack = copy_stack(lanes, event->stack);
-	span.holder_stack = copy_stack(lanes, event->holder_stack);
-	lanes_keep(lanes, kind, lanes_capacity(kind) - 1);
-	heap_push(heap, &span);
-}
 
-Lanes *lanes_new(void)
-{
-	Lanes *lanes = g_new(Lanes, 1);
+	const Span *shortest = &g_array_index(kept, Span, 0);
 
-	*lanes = (Lanes){
-		.listener = { .kinds = TIMELINE_BIT(TIMELINE_WAIT) | TIMELINE_BIT(TIMELINE_HOLD),
-			      .on_event = on_event,
-			      .data = lanes },
-		.lanes = g_ptr_array_new_with_free_func(free_lane),
-		.first_ns = UINT64_MAX,
-		.by_thread = g_hash_table_new(hash_lane, lanes_are_equal),
-		.locks = g_string_chunk_new(4096),
-		.stacks = stacks_new(),
-	};
-	for (SpanKind kind = 0; kind < SPAN_KINDS; kind++)
-		lanes->spans[kind] = g_array_new(false, false, sizeof(Span));
-	return lanes;
-}
-
-void lanes_free(Lanes *lanes)
-{
-	for (SpanKind kind = 0; kind < SPAN_KINDS; kind++)
-		g_array_unref(lanes->spans[kind]);
-	g_hash_table_unref(lanes->by_thread);
-	g_ptr_array_unref(lanes->lanes);
-	g_string_chunk_free(lanes->locks);
-	stacks_free(lanes->stacks);
-	g_free(lanes);
+	lanes->classes[span_class].merged++;
+	if (length_of(span) <= length_of(shortest)) {
+		merge(lanes, span);
+	} else {
+		merge(lanes, shortest);
+		heap_replace_first(kept, span);
+	}
 }

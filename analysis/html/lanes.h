@@ -1,82 +1,91 @@
 /*
- * Collects the waits and holds of each thread for the page's timeline, in a fixed amount of memory
- * however long the trace is. A lane is one thread's row, and a span is one wait or hold.
+ * Chooses what the page's timeline shows, in a fixed amount of memory however long the trace is. A
+ * lane is one thread's row. A span is one wait, one hold, or a stretch in one state.
  *
- * The longest spans of each kind are kept as they are. A span that a longer one pushes out is added
- * to its lane's bins, which divide the trace's time evenly and grow wider as the trace goes on. So
- * every nanosecond of waiting or holding is either in a span or in a bin.
+ * The longest spans of each class are kept as they are. One that a longer span pushes out is added
+ * to a grid, which the page draws as shading. So every nanosecond is in a span or in that grid.
  */
 #pragma once
 
-#include "analysis/timeline/timeline.h"
+#include "analysis/activity/activity.h"
+#include "analysis/html/time-grid.h"
 
-#define LANES_MAX 500 /* All later threads share one extra lane. */
-#define LANE_BINS 1024
+#define LANES_MAX 1000 /* All later threads share one extra lane. */
 
+/* What a span stands for, which decides its colour. web/lanes.js has the same list. */
 typedef enum {
-	SPAN_WAIT,
+	SPAN_RUNNING,
+	SPAN_RUNNABLE,
+	SPAN_BLOCKED, /* Add an enum wait_group to this. */
+	SPAN_IDLE = SPAN_BLOCKED + WAIT_GROUPS,
+	SPAN_UNEXPLAINED,
 	SPAN_HOLD,
-	/* A wait that has no holder. These are long, and would push the other waits out. */
-	SPAN_IDLE,
-	SPAN_KINDS
+	SPAN_PATH, /* The critical path runs through the thread. */
 } SpanKind;
 
+#define SPAN_KINDS (SPAN_PATH + 1)
+
+/* Spans compete only within their class, because long sleeps would push all lock waits out. */
 typedef enum {
-	ENDING_USUAL,
-	ENDING_NOT_SEEN,
-	ENDING_TIME_OUT
-} SpanEnding;
-
-/* The spans of one kind in one lane that were added to bins. */
-typedef struct {
-	uint64_t count;
-	uint64_t ns;
-	uint64_t *bins; /* It is NULL while the count is 0. Read it with lanes_bin(). */
-} MergedSpans;
+	CLASS_LOCK_WAITS,
+	CLASS_HOLDS,
+	CLASS_OTHER_WAITS,
+	CLASS_STATES,
+	CLASS_PATH,
+	SPAN_CLASSES
+} SpanClass;
 
 typedef struct {
-	const Process *process; /* NULL for the shared lane. */
-	ThreadName thread;
-	unsigned position;
-	MergedSpans merged[SPAN_KINDS];
-} Lane;
-
-typedef struct {
-	Lane *lane;
-	uint64_t time_ns; /* Since the Unix epoch. */
-	uint64_t duration_ns;
-	const char *lock;
-	const char *group; /* The LockRow has either this name or @lock. */
-	const Stack *stack;
-	const Stack *holder_stack;
-	ThreadName thread;
-	ThreadName holder;
-	SpanEnding ending;
+	const ThreadLife *thread;
+	SpanKind kind;
+	Slice slice; /* For a wait, it reaches over all of the wait's slices. */
+	/* A wait may begin with the thread still running, and end with it runnable. */
+	uint64_t running_ns;
+	uint64_t runnable_ns;
 } Span;
 
 typedef struct {
-	Listener listener;
-	GPtrArray *lanes;
-	GArray *spans[SPAN_KINDS]; /* Each is a binary heap, with the shortest span first. */
-	unsigned bin_shift;        /* A bin is 1 << bin_shift nanoseconds wide. */
-	uint64_t first_ns;         /* The bins cover the time from here to @last_ns. */
-	uint64_t last_ns;
-	GHashTable *by_thread;
-	Lane *shared; /* The extra lane, or NULL. */
-	GStringChunk *locks;
-	Stacks *stacks;
+	int64_t began_ns; /* The page's times count from here, as --from and --to do. */
+	uint64_t length_ns;
+	GPtrArray *threads;    /* The ThreadLife of each lane, or NULL for the shared one. */
+	GHashTable *positions; /* Of the lanes that are not shared, by thread. */
+	struct {
+		GArray *kept; /* It is a binary heap, with the shortest span first. */
+		unsigned capacity;
+		uint64_t merged;
+	} classes[SPAN_CLASSES];
+	TimeGrid *merged;            /* Its keys are SpanKinds. */
+	GHashTable *critical_stacks; /* Waits with these stacks are not idle. */
 } Lanes;
 
-Lanes *lanes_new(void);
+/* The limits are halved @limit_shift times. */
+Lanes *lanes_new(int64_t began_ns, int64_t ended_ns, unsigned limit_shift);
 void lanes_free(Lanes *lanes);
 
-/* Returns the most spans of a kind that are kept. */
-unsigned lanes_capacity(SpanKind kind);
+/* Returns the position of the thread's lane, which is made on first use. */
+unsigned lanes_position(Lanes *lanes, const ThreadLife *thread);
 
-/* Keeps the @count longest spans of a kind, and adds the others to the bins. */
-void lanes_keep(Lanes *lanes, SpanKind kind, unsigned count);
+/* Converts a time to the page's, which lie between 0 and the length. */
+uint64_t lanes_time(const Lanes *lanes, int64_t epoch_ns);
 
-/* Returns the nanoseconds in a bin. Bin 0 is the one that first_ns lies in. */
-uint64_t lanes_bin(const Lanes *lanes, const MergedSpans *merged, unsigned bin);
+void lanes_add(Lanes *lanes, const Span *span);
+
+static inline bool slice_waits_for_lock(const Slice *slice)
+{
+	return slice->flags & SLICE_IN_WAIT && wait_kind_has_holder(slice->kind);
+}
+
+/* These are in lanes-reader.c. */
+
+/* Returns the lanes of the selected threads, and of those that they waited for. */
+Lanes *lanes_read(const Profile *profile, unsigned limit_shift);
+
+SpanKind lanes_kind_of_state(ThreadState state, enum lock_kind kind);
+
+/* Does the same for a slice, and tells the idle ones apart. */
+SpanKind lanes_kind_of(const Lanes *lanes, const Profile *profile, const ThreadLife *thread,
+		       const Slice *slice);
+
+Span lanes_hold_span(const Hold *hold);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lanes, lanes_free)

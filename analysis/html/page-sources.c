@@ -142,7 +142,7 @@ static json_object *convert_lines(Page *page, GTree *shown)
 	return list;
 }
 
-static json_object *convert_costs(const File *file, GTree *shown)
+static json_object *convert_costs(Page *page, const File *file, GTree *shown)
 {
 	json_object *object = json_object_new_object();
 
@@ -157,7 +157,8 @@ static json_object *convert_costs(const File *file, GTree *shown)
 
 		for_each_item(const LineCost *, cost, costs->lines) {
 			if (g_tree_lookup(shown, GUINT_TO_POINTER(cost->line)))
-				page_append(list, cost->line, cost->self, cost->inclusive);
+				page_append(list, cost->line, cost->self, cost->inclusive,
+					    page_intern_name(page, cost->function));
 		}
 		put_number(entry, "total", costs->total);
 		put(entry, "lines", list);
@@ -187,7 +188,7 @@ static json_object *convert_files(Page *page, const GPtrArray *files)
 		put(object, "trouble", page_convert_text(page, text->trouble));
 		put_flag(object, "has_text", text->state < SOURCE_CHANGED);
 		put(object, "lines", convert_lines(page, shown));
-		put(object, "costs", convert_costs(file, shown));
+		put(object, "costs", convert_costs(page, file, shown));
 		json_object_array_add(list, object);
 		lines += g_tree_nnodes(shown);
 		cut += is_cut;

@@ -1,109 +1,196 @@
-/* Writes the page's timeline. Times count from the trace's start, as --from and --to do. */
-#include <math.h>
-
+/* Writes the page's timeline. web/lanes.js reads the same numbers in the same order. */
 #include "analysis/html/page.h"
-#include "analysis/writer/text-writer.h"
+#include "analysis/subjects/path/path-profile.h"
+#include "analysis/writer/format.h"
 
-#define SHADES 25
+#define HOLDERS_NAMED 32
 
 /* Everything about a span except its times. Many spans share one, so each is written once. */
 typedef struct {
-	int64_t lane, kind, ending, lock, group, tid, name, stack, holder_tid, holder_name,
-		holder_stack;
+	int64_t thread, kind, flags, wait_kind, object, row, lock, stack, waker, waker_stack;
 } SpanInfo;
 
-static int64_t since_start_ns(const Page *page, uint64_t time_ns)
+struct writer {
+	Page *page;
+	json_object *infos;
+	json_object *threads;
+	/* These give the positions of the infos and the threads, and a number for each lock. */
+	GHashTable *info_positions;
+	GHashTable *thread_positions;
+	GHashTable *lock_numbers;
+};
+
+/* How long one thread held the lock during a wait, with one stack. */
+typedef struct {
+	Hold hold;
+	uint64_t ns;
+} Share;
+
+struct holders {
+	GHashTable *shares;
+	GArray *held; /* Of Hold: the separate stretches during which anybody held the lock. */
+};
+
+static GHashTable *numbering_new(void)
 {
-	return (int64_t)(time_ns - (uint64_t)page->writer.profile->began_ns);
+	return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+				     NULL);
 }
 
-static SpanInfo describe_span(Page *page, SpanKind kind, const Span *span)
+/* Numbers the distinct values from 0. Returns true if @value is a new one. */
+static bool number_value(GHashTable *numbers, const void *value, size_t size, unsigned *number)
 {
-	SpanInfo info = { .lane = span->lane->position,
-			  .kind = kind,
-			  .ending = span->ending,
-			  .tid = span->thread.tid,
-			  .holder_tid = span->holder.tid };
-
-	info.lock = page_intern_name(page, span->lock);
-	info.group = page_intern_name(page, span->group);
-	info.name = page_intern_name(page, span->thread.name);
-	info.stack = page_intern_stack(page, span->stack);
-	info.holder_name = page_intern_name(page, span->holder.name);
-	info.holder_stack = page_intern_stack(page, span->holder_stack);
-	return info;
-}
-
-static unsigned intern_info(GHashTable *positions, json_object *infos, const SpanInfo *info)
-{
-	g_autoptr(GBytes) key = g_bytes_new(info, sizeof *info);
-	unsigned position = g_hash_table_size(positions);
+	g_autoptr(GBytes) key = g_bytes_new(value, size);
 	void *known;
+	bool is_new = !g_hash_table_lookup_extended(numbers, key, NULL, &known);
 
-	if (g_hash_table_lookup_extended(positions, key, NULL, &known))
-		return GPOINTER_TO_UINT(known);
-	g_hash_table_insert(positions, g_steal_pointer(&key), GUINT_TO_POINTER(position));
-	page_append(infos, info->lane, info->kind, info->ending, info->lock, info->group, info->tid,
-		    info->name, info->stack, info->holder_tid, info->holder_name,
-		    info->holder_stack);
+	*number = is_new ? g_hash_table_size(numbers) : GPOINTER_TO_UINT(known);
+	if (is_new)
+		g_hash_table_insert(numbers, g_steal_pointer(&key), GUINT_TO_POINTER(*number));
+	return is_new;
+}
+
+static int64_t intern_thread(struct writer *writer, const ThreadLife *thread)
+{
+	unsigned position;
+
+	if (!thread)
+		return -1;
+	if (number_value(writer->thread_positions, &thread->index, sizeof thread->index, &position))
+		page_append(writer->threads, lanes_position(writer->page->lanes, thread),
+			    thread->name.tid, page_intern_name(writer->page, thread->name.name));
 	return position;
 }
 
-static void put_spans(Page *page, json_object *timeline, const Lanes *lanes)
+static unsigned intern_info(struct writer *writer, const Span *span)
 {
-	g_autoptr(GHashTable) positions = g_hash_table_new_full(
-		g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-	json_object *infos = json_object_new_array();
-	json_object *spans = json_object_new_array();
+	const Slice *slice = &span->slice;
+	bool has_kind = slice->state == STATE_BLOCKED || slice->flags & SLICE_IN_WAIT;
+	Page *page = writer->page;
+	SpanInfo info = { .kind = span->kind, .flags = slice->flags };
+	const uint64_t identity[] = { (uintptr_t)slice->object, slice->lock };
+	unsigned lock, position;
 
-	for (SpanKind kind = 0; kind < SPAN_KINDS; kind++) {
-		for_each_element(const Span *, span, lanes->spans[kind]) {
-			SpanInfo info = describe_span(page, kind, span);
-			unsigned position = intern_info(positions, infos, &info);
-
-			page_append(spans, position, since_start_ns(page, span->time_ns),
-				    span->duration_ns);
-		}
-	}
-	put(timeline, "infos", infos);
-	put(timeline, "spans", spans);
+	number_value(writer->lock_numbers, identity, sizeof identity, &lock);
+	info.thread = intern_thread(writer, span->thread);
+	info.wait_kind = page_intern_name(page, has_kind ? wait_kind_of(slice->kind)->name : NULL);
+	info.object = page_intern_name(page, slice->object ? slice->object->name : NULL);
+	info.row = page_lock_position(page, slice->object);
+	info.lock = slice->lock ? (int64_t)lock : -1;
+	info.stack = page_intern_stack(page, slice->stack);
+	info.waker = intern_thread(writer, slice->waker);
+	info.waker_stack = page_intern_stack(page, slice->waker_stack);
+	if (number_value(writer->info_positions, &info, sizeof info, &position))
+		page_append(writer->infos, info.thread, info.kind, info.flags, info.wait_kind,
+			    info.object, info.row, info.lock, info.stack, info.waker,
+			    info.waker_stack);
+	return position;
 }
 
-/* "shades" has one letter for each bin, from "a" for an empty one to "z" for a full one. */
-static json_object *convert_merged(const Lanes *lanes, const MergedSpans *merged)
+static unsigned hash_share(const void *share)
 {
-	json_object *object = json_object_new_object();
-	char shades[LANE_BINS + 1] = "";
+	const Hold *hold = &((const Share *)share)->hold;
 
-	for (unsigned i = 0; merged->bins && i < LANE_BINS; i++) {
-		double share = ldexp((double)lanes_bin(lanes, merged, i), -(int)lanes->bin_shift);
-
-		shades[i] = (char)('a' + ceil(MIN(share, 1) * SHADES));
-	}
-	put_number(object, "count", merged->count);
-	put_number(object, "ns", merged->ns);
-	put_text(object, "shades", shades);
-	return object;
+	return g_direct_hash(hold->thread) * 31 + g_direct_hash(hold->stack);
 }
 
-static json_object *convert_lanes(Page *page, const Lanes *lanes)
+static gboolean shares_are_equal(const void *first, const void *second)
+{
+	const Hold *a = &((const Share *)first)->hold;
+	const Hold *b = &((const Share *)second)->hold;
+
+	return a->thread == b->thread && a->stack == b->stack && a->reader == b->reader;
+}
+
+static int compare_shares(const void *first, const void *second)
+{
+	const Share *a = first;
+	const Share *b = second;
+
+	return (a->ns < b->ns) - (a->ns > b->ns);
+}
+
+static uint64_t length_of(const Hold *hold)
+{
+	return (uint64_t)hold->to_ns - (uint64_t)hold->from_ns;
+}
+
+static void add_hold(const Hold *hold, void *data)
+{
+	struct holders *holders = data;
+	Share wanted = { .hold = *hold };
+	Share *share = g_hash_table_lookup(holders->shares, &wanted);
+	Hold stretch = *hold;
+
+	if (!share) {
+		share = g_memdup2(&wanted, sizeof wanted);
+		g_hash_table_add(holders->shares, share);
+	}
+	share->ns += length_of(hold);
+	/* Holds come in the order of their ends, so a reader's can overlap only the latest. */
+	for (GArray *held = holders->held; held->len; g_array_set_size(held, held->len - 1)) {
+		const Hold *last = &g_array_index(held, Hold, held->len - 1);
+
+		if (last->to_ns < stretch.from_ns)
+			break;
+		stretch.from_ns = MIN(stretch.from_ns, last->from_ns);
+	}
+	g_array_append_val(holders->held, stretch);
+}
+
+/* Packs how long the lock was held, its number of holders, and the largest of their shares. */
+static void pack_holders(struct writer *writer, GByteArray *bytes, const Slice *wait)
+{
+	g_autoptr(GHashTable) shares =
+		g_hash_table_new_full(hash_share, shares_are_equal, g_free, NULL);
+	g_autoptr(GArray) held = g_array_new(false, false, sizeof(Hold));
+	uint64_t held_ns = 0;
+
+	activity_visit_holds(writer->page->writer.profile, wait, add_hold,
+			     &(struct holders){ shares, held });
+	for_each_element(const Hold *, stretch, held)
+		held_ns += length_of(stretch);
+
+	g_autoptr(GList) ranked = g_list_sort(g_hash_table_get_keys(shares), compare_shares);
+	unsigned named = MIN(g_hash_table_size(shares), page_limit(writer->page, HOLDERS_NAMED));
+
+	page_pack(bytes, held_ns, g_hash_table_size(shares), named);
+	for (const GList *item = ranked; item && named--; item = item->next) {
+		const Share *share = item->data;
+		Span hold = lanes_hold_span(&share->hold);
+
+		page_pack(bytes, intern_info(writer, &hold), share->ns);
+	}
+}
+
+static void pack_span(struct writer *writer, GByteArray *bytes, const Span *span, bool has_holders)
+{
+	const Lanes *lanes = writer->page->lanes;
+	uint64_t from = lanes_time(lanes, span->slice.from_ns);
+	uint64_t to = MAX(from, lanes_time(lanes, span->slice.to_ns));
+	uint64_t woken = CLAMP(lanes_time(lanes, span->slice.woken_ns), from, to);
+
+	/* The waker's moment counts back from 1 at the end, and is 0 if it is unknown. */
+	page_pack(bytes, intern_info(writer, span), from, to - from, span->running_ns,
+		  span->runnable_ns, span->slice.woken_ns ? to - woken + 1 : 0, has_holders);
+	if (has_holders)
+		pack_holders(writer, bytes, &span->slice);
+}
+
+static json_object *convert_lanes(Page *page)
 {
 	json_object *list = json_object_new_array();
 
-	for_each_item(const Lane *, lane, lanes->lanes) {
+	for_each_item(const ThreadLife *, thread, page->lanes->threads) {
 		json_object *object = json_object_new_object();
-		json_object *merged = json_object_new_array_ext(SPAN_KINDS);
 
-		for (SpanKind kind = 0; kind < SPAN_KINDS; kind++)
-			json_object_array_add(merged, convert_merged(lanes, &lane->merged[kind]));
-		put_flag(object, "shared", !lane->process);
-		if (lane->process) {
-			put(object, "host", page_convert_text(page, lane->process->host));
-			put_known(object, "pid", lane->process->pid);
+		put_flag(object, "shared", !thread);
+		put_number(object, "tid", thread ? thread->name.tid : 0);
+		if (thread) {
+			put(object, "host", page_convert_text(page, thread->process->host));
+			put_number(object, "pid", thread->process->pid);
+			put(object, "name", page_convert_text(page, thread->name.name));
 		}
-		put_number(object, "tid", lane->thread.tid);
-		put(object, "name", page_convert_text(page, lane->thread.name));
-		put(object, "merged", merged);
 		json_object_array_add(list, object);
 	}
 	return list;
@@ -119,50 +206,65 @@ static char *duration_text(uint64_t ns)
 	return g_string_free(text, false);
 }
 
-static void note_merged(Page *page, const Lanes *lanes, SpanKind kind)
+static void note_merged(Page *page, SpanClass span_class)
 {
-	static const char *const kinds[] = {
-		[SPAN_WAIT] = "waits for locks", [SPAN_HOLD] = "holds", [SPAN_IDLE] = "other waits"
+	static const char *const names[SPAN_CLASSES] = {
+		[CLASS_LOCK_WAITS] = "waits for locks",
+		[CLASS_HOLDS] = "holds",
+		[CLASS_OTHER_WAITS] = "other waits",
+		[CLASS_STATES] = "stretches between waits",
+		[CLASS_PATH] = "pieces of the critical path",
 	};
-	const GArray *kept = lanes->spans[kind];
-	uint64_t count = 0;
+	const Lanes *lanes = page->lanes;
+	const GArray *kept = lanes->classes[span_class].kept;
 
-	for_each_item(const Lane *, lane, lanes->lanes)
-		count += lane->merged[kind].count;
-	if (!count)
+	if (!lanes->classes[span_class].merged)
 		return;
 
+	const Slice *first = &g_array_index(kept, Span, 0).slice;
 	g_autofree char *drawn = format_amount(kept->len, UNIT_COUNT);
-	g_autofree char *others = format_amount(count, UNIT_COUNT);
-	g_autofree char *shortest = duration_text(g_array_index(kept, Span, 0).duration_ns);
-	g_autofree char *width = duration_text(UINT64_C(1) << lanes->bin_shift);
+	g_autofree char *others = format_amount(lanes->classes[span_class].merged, UNIT_COUNT);
+	g_autofree char *shortest =
+		duration_text((uint64_t)first->to_ns - (uint64_t)first->from_ns);
 
 	page_note_limit(page, "timeline",
 			"The timeline has the %s longest %s. The other %s, of at most %s each, are "
-			"merged into shading in steps of %s.",
-			drawn, kinds[kind], others, shortest, width);
+			"merged into shading.",
+			drawn, names[span_class], others, shortest);
 }
 
 void page_put_timeline(Page *page, json_object *root)
 {
-	Lanes *lanes = page->options->lanes;
+	const Lanes *lanes = page->lanes;
+	const PathProfile *paths = path_profile(page->writer.profile);
+	g_autoptr(GHashTable) infos = numbering_new();
+	g_autoptr(GHashTable) threads = numbering_new();
+	g_autoptr(GHashTable) locks = numbering_new();
+	g_autoptr(GByteArray) spans = g_byte_array_new();
 	json_object *timeline = json_object_new_object();
+	struct writer writer = {
+		page, json_object_new_array(), json_object_new_array(), infos, threads, locks
+	};
 
-	for (SpanKind kind = 0; kind < SPAN_KINDS; kind++)
-		lanes_keep(lanes, kind, page_limit(page, lanes_capacity(kind)));
-	for (SpanKind kind = 0; kind < SPAN_KINDS; kind++)
-		note_merged(page, lanes, kind);
-	if (lanes->shared)
+	for (SpanClass i = 0; i < SPAN_CLASSES; i++) {
+		for_each_element(const Span *, span, lanes->classes[i].kept)
+			pack_span(&writer, spans, span, i == CLASS_LOCK_WAITS && span->slice.lock);
+		note_merged(page, i);
+	}
+	if (lanes->threads->len > LANES_MAX) {
+		g_autofree char *own = format_amount(LANES_MAX, UNIT_COUNT);
+
 		page_note_limit(page, "timeline",
-				"The threads after the first %d share the timeline's last lane.",
-				LANES_MAX);
-
-	uint64_t bin_ns = UINT64_C(1) << lanes->bin_shift;
-
-	put(timeline, "bins_from_ns",
-	    json_object_new_int64(since_start_ns(page, lanes->first_ns & ~(bin_ns - 1))));
-	put_number(timeline, "bin_ns", bin_ns);
-	put(timeline, "lanes", convert_lanes(page, lanes));
-	put_spans(page, timeline, lanes);
+				"The threads after the first %s share the timeline's last lane.",
+				own);
+	}
+	put(timeline, "path_of",
+	    page_convert_text(page, paths ? path_of_interest(paths)->label : NULL));
+	put_number(timeline, "length_ns", lanes->length_ns);
+	put(timeline, "lanes", convert_lanes(page));
+	put(timeline, "threads", writer.threads);
+	put(timeline, "infos", writer.infos);
+	put(timeline, "spans", page_convert_packed(spans));
+	put(timeline, "merged", page_convert_grid(lanes->merged));
 	put(root, "timeline", timeline);
 }

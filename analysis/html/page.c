@@ -2,7 +2,7 @@
 
 #include "analysis/writer/plain-text.h"
 
-#define TEXT_LENGTH 1000
+#define TEXT_LENGTH 4000
 #define TEXT_LENGTH_MIN 200
 #define STACK_DEPTH 256
 #define STACK_DEPTH_MIN 16
@@ -21,6 +21,7 @@ void page_init(Page *page, const HtmlOptions *options, unsigned limit_shift)
 			    .limit_shift = limit_shift,
 			    .intern_stack = intern_stack },
 		.options = options,
+		.lock_positions = g_hash_table_new(NULL, NULL),
 		.names = { json_object_new_array(),
 			   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) },
 		.frames = { json_object_new_array(), g_hash_table_new(NULL, NULL) },
@@ -71,6 +72,8 @@ void page_finish(Page *page, json_object *root)
 	table_finish(&page->frames, root, "frames");
 	table_finish(&page->stacks, root, "stacks");
 	put(root, "limit_notes", page->limit_notes);
+	g_hash_table_unref(page->lock_positions);
+	g_clear_pointer(&page->lanes, lanes_free);
 }
 
 static char *sanitize_text(Page *page, const char *text)
@@ -134,15 +137,18 @@ int page_intern_frame(Page *page, const Frame *frame)
 		return position;
 
 	g_autoptr(GString) name = g_string_new(NULL);
-	json_object *row = json_object_new_array_ext(6);
+	g_autoptr(GString) short_name = g_string_new(NULL);
+	json_object *row = json_object_new_array_ext(7);
 
 	frame_append_name(frame, name);
+	frame_append_short_name(frame, short_name);
 
 	int function = page_intern_name(page, name->str);
+	int label = page_intern_name(page, short_name->str);
 	int file = page_intern_name(page, frame->place.file);
 	int module = page_intern_name(page, frame->module);
 
-	page_append(row, function, file, frame->place.line, module, frame->is_system,
+	page_append(row, function, label, file, frame->place.line, module, frame->is_system,
 		    frame->place.inlined);
 	return table_add(&page->frames, frame, row);
 }
@@ -171,6 +177,41 @@ void page_append_numbers(json_object *list, const int64_t *numbers, size_t count
 {
 	for (size_t i = 0; i < count; i++)
 		json_object_array_add(list, json_object_new_int64(numbers[i]));
+}
+
+void page_pack_numbers(GByteArray *bytes, const uint64_t *numbers, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		uint64_t rest = numbers[i];
+
+		do {
+			uint8_t byte = (rest & 0x7f) | (rest > 0x7f ? 0x80 : 0);
+
+			g_byte_array_append(bytes, &byte, 1);
+		} while (rest >>= 7);
+	}
+}
+
+json_object *page_convert_packed(const GByteArray *bytes)
+{
+	g_autofree char *text = g_base64_encode(bytes->data, bytes->len);
+
+	return json_object_new_string(text);
+}
+
+json_object *page_convert_grid(const TimeGrid *grid)
+{
+	if (grid->has_overflowed)
+		return NULL;
+
+	g_autoptr(GByteArray) cells = g_byte_array_new();
+	json_object *object = json_object_new_object();
+
+	for_each_key(const TimeCell *, cell, grid->cells)
+		page_pack(cells, cell->key, cell->lane, cell->first_step, cell->steps, cell->ns);
+	put_number(object, "step_ns", grid->step_ns);
+	put(object, "cells", page_convert_packed(cells));
+	return object;
 }
 
 void page_note_limit(Page *page, const char *view, const char *format, ...)

@@ -7,7 +7,10 @@
  */
 #pragma once
 
+#include "analysis/html/cost-tree.h"
 #include "analysis/html/html.h"
+#include "analysis/html/lanes.h"
+#include "analysis/subjects/threads/threads-profile.h"
 #include "analysis/writer/json-writer.h"
 
 typedef struct {
@@ -18,6 +21,8 @@ typedef struct {
 typedef struct {
 	JsonWriter writer; /* It is first, so that a Converter can cast its writer to the Page. */
 	const HtmlOptions *options;
+	Lanes *lanes;               /* A page that compares two recordings has none. */
+	GHashTable *lock_positions; /* See page_lock_position(). */
 	PageTable names;
 	PageTable frames;
 	PageTable stacks;
@@ -60,7 +65,43 @@ void page_append_numbers(json_object *list, const int64_t *numbers, size_t count
 /* Adds a note for the reader on something that @view merges or leaves out because of a limit. */
 void page_note_limit(Page *page, const char *view, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
-/* These add what the public JSON lacks. Each is in its own page-*.c. */
-void page_put_timeline(Page *page, json_object *root);
+/*
+ * The longest lists are packed, because json-c takes a hundred bytes for a number. Each number is
+ * in LEB128, and the whole is a string in Base64. web/packed.js reads them.
+ */
+#define page_pack(bytes, ...)                                       \
+	page_pack_numbers(bytes, (const uint64_t[]){ __VA_ARGS__ }, \
+			  sizeof((const uint64_t[]){ __VA_ARGS__ }) / sizeof(uint64_t))
+void page_pack_numbers(GByteArray *bytes, const uint64_t *numbers, size_t count);
+json_object *page_convert_packed(const GByteArray *bytes);
+
+/* Returns NULL if the grid has overflowed. */
+json_object *page_convert_grid(const TimeGrid *grid);
+
+/* Each of these adds one part of the data, and is in the page-*.c of that name. */
+void page_put_locks(Page *page, json_object *root);
+void page_put_threads(Page *page, json_object *root);
 void page_put_metrics(Page *page, json_object *root);
 void page_put_sources(Page *page, json_object *root);
+void page_put_timeline(Page *page, json_object *root);
+void page_put_difference(Page *page, json_object *root);
+
+/* Returns the object's position among the page's locks and then its other waits, or -1. */
+int page_lock_position(const Page *page, const WaitObject *object);
+
+/* Returns one part of a split. @kind is at most SPAN_UNEXPLAINED. */
+uint64_t page_split_part(const TimeSplit *split, SpanKind kind);
+
+/* Converts what a metric says about itself, whatever the trace. */
+json_object *page_describe_metric(const Metric *metric);
+
+/* Lists the largest nodes of the tree, and notes if there are more. Returns how many it listed. */
+unsigned page_list_nodes(Page *page, CostTree *tree, const char *view);
+
+/*
+ * These are in page-narrowing.c. Each returns the grid by which the page narrows some figures, or
+ * NULL if that cannot be done.
+ */
+json_object *page_convert_metric_grid(Page *page, const CostTree *tree);
+json_object *page_convert_lock_grid(Page *page);
+json_object *page_convert_pool_grid(Page *page);

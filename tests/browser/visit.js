@@ -5,6 +5,11 @@
 //   key:KEY...       presses the keys, such as "key:Tab Enter 2"
 //   type:TEXT        types into what has the focus
 //   click:SELECTOR   clicks the middle of an element; SELECTOR@X,Y clicks that far into it
+//   drag:SELECTOR@X,Y,X,Y   drags from one point in an element to another
+//   open:FILE#ADDRESS       loads a page afresh; without an argument, the address that is shown
+//   reload:          reloads the page
+//   back:            presses the browser's Back button
+//   until:SCRIPT     waits until an expression is true
 //   text:SELECTOR    prints the text of each element that matches, on one line each
 //   print:SCRIPT     prints an expression's value
 //   scheme:dark      changes the system's preference
@@ -32,6 +37,7 @@ const FLAGS = [
 	"--remote-debugging-pipe",
 	...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
 ];
+const PATIENCE_MS = 60000;
 const KEY_CODES = { Tab: 9, Enter: 13, Escape: 27 };
 const ERROR_EVENTS = [
 	"Runtime.exceptionThrown",
@@ -45,6 +51,9 @@ class Browser {
 	#pending = new Map();
 	#sent = 0;
 	#session;
+	#hasLoaded = () => {};
+	/** The only file that the page may ask for. */
+	url = "";
 
 	constructor(home, onEvent) {
 		let unread = "";
@@ -69,8 +78,10 @@ class Browser {
 			const messages = (unread + text).split("\0");
 
 			unread = messages.pop();
-			for (const message of messages.map((each) => JSON.parse(each)))
+			for (const message of messages.map((each) => JSON.parse(each))) {
+				if (message.method === "Page.loadEventFired") this.#hasLoaded();
 				(this.#pending.get(message.id) ?? onEvent)(message);
+			}
 		});
 	}
 
@@ -99,6 +110,14 @@ class Browser {
 		await this.send("Emulation.setFocusEmulationEnabled", { enabled: true });
 	}
 
+	/** Sends a command that loads a page, and returns once it has. */
+	async load(method, params) {
+		const loaded = new Promise((resolve) => (this.#hasLoaded = resolve));
+
+		await this.send(method, params);
+		await Promise.race([loaded, this.failed]);
+	}
+
 	async evaluate(expression) {
 		const { result, exceptionDetails } = await this.send("Runtime.evaluate", {
 			expression,
@@ -124,6 +143,32 @@ class Browser {
 	}
 }
 
+/** Scrolls to SELECTOR@X,Y,..., and returns those points in the window, or the element's middle. */
+async function pointsOf(browser, target) {
+	const [selector, offsets] = target.split("@");
+	const box = await browser.evaluate(`{
+		const element = document.querySelector(${JSON.stringify(selector)});
+
+		element.scrollIntoView({ block: "nearest" });
+		element.getBoundingClientRect().toJSON();
+	}`);
+	const [x, y, ...end] = offsets?.split(",").map(Number) ?? [box.width / 2, box.height / 2];
+
+	return [[x, y], end].map(([left, top]) => ({ x: box.x + left, y: box.y + top }));
+}
+
+function useMouse(browser, type, point) {
+	const buttons = type === "mouseReleased" ? 0 : 1;
+
+	return browser.send("Input.dispatchMouseEvent", {
+		type,
+		...point,
+		button: "left",
+		buttons,
+		clickCount: 1,
+	});
+}
+
 const STEPS = {
 	async key(browser, keys) {
 		for (const key of keys.split(" ")) {
@@ -137,18 +182,40 @@ const STEPS = {
 	},
 	type: (browser, text) => browser.send("Input.insertText", { text }),
 	async click(browser, target) {
-		const [selector, offset] = target.split("@");
-		const box = await browser.evaluate(`{
-			const element = document.querySelector(${JSON.stringify(selector)});
+		const [point] = await pointsOf(browser, target);
 
-			element.scrollIntoView({ block: "nearest" });
-			element.getBoundingClientRect().toJSON();
-		}`);
-		const [x, y] = offset?.split(",").map(Number) ?? [box.width / 2, box.height / 2];
-		const event = { x: box.x + x, y: box.y + y, button: "left", clickCount: 1 };
+		await useMouse(browser, "mousePressed", point);
+		await useMouse(browser, "mouseReleased", point);
+	},
+	async drag(browser, target) {
+		const [from, to] = await pointsOf(browser, target);
 
-		for (const type of ["mousePressed", "mouseReleased"])
-			await browser.send("Input.dispatchMouseEvent", { type, ...event });
+		await useMouse(browser, "mousePressed", from);
+		await useMouse(browser, "mouseMoved", to);
+		await useMouse(browser, "mouseReleased", to);
+	},
+	async open(browser, target) {
+		const [file, address = ""] = target.split("#");
+		const hash = file ? `#${address}` : await browser.evaluate("location.hash");
+
+		// Going straight to another address in the same file would not load it again.
+		if (browser.url) await browser.load("Page.navigate", { url: "about:blank" });
+		if (file) browser.url = pathToFileURL(fs.realpathSync(file)).href;
+		await browser.load("Page.navigate", { url: browser.url + hash });
+	},
+	reload: (browser) => browser.load("Page.reload"),
+	back: (browser) =>
+		browser.evaluate(`new Promise((done) => {
+			addEventListener("popstate", () => done(), { once: true });
+			history.back();
+		})`),
+	async until(browser, expression) {
+		const deadline = Date.now() + PATIENCE_MS;
+
+		while (!(await browser.evaluate(`Boolean(${expression})`))) {
+			if (Date.now() > deadline) throw new Error(`never came true: ${expression}`);
+			await browser.nextFrame();
+		}
 	},
 	text: (browser, selector) =>
 		STEPS.print(
@@ -165,8 +232,7 @@ const STEPS = {
 		await browser.send("Emulation.setEmulatedMedia", {
 			features: [{ name: "prefers-color-scheme", value }],
 		});
-		do await browser.nextFrame();
-		while (!(await browser.evaluate(`matchMedia("(prefers-color-scheme: ${value})").matches`)));
+		await STEPS.until(browser, `matchMedia("(prefers-color-scheme: ${value})").matches`);
 	},
 	size(browser, size) {
 		const [width, height, deviceScaleFactor = 1] = size.split("x").map(Number);
@@ -180,14 +246,11 @@ const STEPS = {
 };
 
 async function visit(target, steps) {
-	const [file, address = ""] = target.split("#");
-	const url = pathToFileURL(fs.realpathSync(file)).href;
 	const home = fs.mkdtempSync(path.join(os.tmpdir(), "weft-browser."));
-	let hasLoaded = () => {};
 	const browser = new Browser(home, ({ method, params }) => {
-		const fetches = method === "Network.requestWillBeSent" && params.request.url !== url;
+		const fetches =
+			method === "Network.requestWillBeSent" && params.request.url !== browser.url;
 
-		if (method === "Page.loadEventFired") hasLoaded();
 		if (method === "Page.javascriptDialogOpening")
 			browser.send("Page.handleJavaScriptDialog", { accept: false });
 		if (fetches || ERROR_EVENTS.includes(method)) {
@@ -200,12 +263,7 @@ async function visit(target, steps) {
 		await browser.openTab();
 		await STEPS.size(browser, "1280x800");
 		await STEPS.scheme(browser, "light");
-
-		// Listen only now, or the blank tab's load event could be taken for the page's.
-		const loaded = new Promise((resolve) => (hasLoaded = resolve));
-
-		await browser.send("Page.navigate", { url: `${url}#${address}` });
-		await Promise.race([loaded, browser.failed]);
+		await STEPS.open(browser, target);
 		await browser.nextFrame();
 		for (const [, name, argument] of steps.map((step) => step.match(/^(\w+):(.*)$/s))) {
 			await STEPS[name](browser, argument);

@@ -1,12 +1,14 @@
 /* Cases for the HTML report. */
 #define _GNU_SOURCE
 #include <semaphore.h>
+#include <signal.h>
 
 #include "cases.h"
 
 #define TREE_DEPTH 14
-#define CROWD 520
-#define CROWD_ROUNDS 25
+#define WELL_DEPTH 50
+#define CROWD 1020
+#define CROWD_ROUNDS 13
 
 static pthread_mutex_t zebra = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t aardvark = PTHREAD_MUTEX_INITIALIZER;
@@ -110,6 +112,118 @@ static void tree(void)
 	branch(TREE_DEPTH);
 }
 
+static NOINLINE void descend(int depth)
+{
+	if (depth)
+		descend(depth - 1);
+	else
+		leak();
+	KEEP_FRAME();
+}
+
+/* Allocates at the bottom of a stack that is taller than a window. */
+static void well(void)
+{
+	descend(WELL_DEPTH);
+}
+
+static pthread_mutex_t baton = PTHREAD_MUTEX_INITIALIZER;
+
+static NOINLINE void run_leg(void)
+{
+	pthread_mutex_lock(&baton);
+	sleep_ms(2 * HOLD_MS);
+	pthread_mutex_unlock(&baton);
+	KEEP_FRAME();
+}
+
+static void *second(void *unused)
+{
+	name_thread("second");
+	run_leg();
+	return unused;
+}
+
+static void *third(void *unused)
+{
+	name_thread("third");
+	run_leg();
+	return unused;
+}
+
+static void *anchor(void *unused)
+{
+	name_thread("anchor");
+	take_briefly(&baton);
+	return unused;
+}
+
+/*
+ * The kernel wakes the waiters in order, so the anchor waits for three holders. Two of them hold
+ * the lock in one function, which they reach by different stacks, and had waited for it themselves.
+ */
+static NOINLINE void relay(void)
+{
+	void *(*const runners[])(void *) = { second, third, anchor };
+	pthread_t threads[LENGTH(runners)];
+
+	name_thread("first");
+	pthread_mutex_lock(&baton);
+	for (int i = 0; i < (int)LENGTH(runners); i++) {
+		threads[i] = start(runners[i], NULL);
+		await_sleepers(&baton, i + 1);
+	}
+	sleep_ms(2);
+	pthread_mutex_unlock(&baton);
+	for (size_t i = 0; i < LENGTH(runners); i++)
+		join(threads[i]);
+}
+
+static pthread_mutex_t alarm_clock = PTHREAD_MUTEX_INITIALIZER;
+static volatile sig_atomic_t is_dozing, may_wake;
+
+static void doze(int number)
+{
+	is_dozing = number;
+	while (!may_wake)
+		usleep(1000);
+}
+
+/* The waiter is kept in a signal handler, for twice as long as the lock was held. */
+static NOINLINE void oversleep(void)
+{
+	struct timespec began = in_ms(CLOCK_MONOTONIC, 0);
+
+	CHECK(signal(SIGUSR1, doze) != SIG_ERR);
+	pthread_mutex_lock(&alarm_clock);
+
+	pthread_t waiter = start_blocked(take_briefly, &alarm_clock);
+
+	CHECK(pthread_kill(waiter, SIGUSR1) == 0);
+	while (!is_dozing)
+		usleep(100);
+	pthread_mutex_unlock(&alarm_clock);
+
+	struct timespec now = in_ms(CLOCK_MONOTONIC, 0);
+
+	sleep_ms(
+		(int)(2000 * (now.tv_sec - began.tv_sec) + (now.tv_nsec - began.tv_nsec) / 500000));
+	may_wake = 1;
+	join(waiter);
+}
+
+/* Runs the relay in a child process. */
+static void child(void)
+{
+	pid_t pid = fork();
+
+	if (pid == 0) {
+		relay();
+		exit(0);
+	}
+	reap(pid);
+}
+
 static void *time_out(void *semaphore)
 {
 	for (int i = 0; i < CROWD_ROUNDS; i++) {
@@ -127,8 +241,12 @@ static void crowd(void)
 	pthread_t threads[CROWD];
 
 	CHECK(sem_init(&never, 0, 0) == 0);
-	for (int i = 0; i < CROWD; i++)
+	for (int i = 0; i < CROWD; i++) {
 		threads[i] = start(time_out, &never);
+		/* This waiter's lane is far from its holder's. */
+		if (i == CROWD / 2)
+			keep_zebra();
+	}
 	for (int i = 0; i < CROWD; i++)
 		join(threads[i]);
 }
@@ -163,10 +281,12 @@ static NOINLINE void a_function_that_is_renamed_afterwards(void)
 
 int main(int argc, char **argv)
 {
-	const struct test_case cases[] = { CASE(overview),
-					   CASE(tree),
-					   CASE(crowd),
-					   { "odd_names", a_function_that_is_renamed_afterwards } };
+	const struct test_case cases[] = {
+		CASE(overview),  CASE(tree),
+		CASE(well),      CASE(relay),
+		CASE(oversleep), CASE(child),
+		CASE(crowd),     { "odd_names", a_function_that_is_renamed_afterwards }
+	};
 
 	(void)argc;
 	return run_cases(cases, LENGTH(cases), argv);

@@ -1,115 +1,150 @@
-/* The timeline's lanes keep the longest spans, and lose no time of the others. */
+/* The timeline's lanes keep the longest spans, and their grids lose no time of the others. */
 #include "analysis/html/lanes.h"
 
-#define MOMENTS 100000
+#define SPANS 60000
 #define THREADS (LANES_MAX + 20)
 #define EPOCH_NS INT64_C(1700000000000000000)
+#define LENGTH_NS 3000000007
+#define GRID_KEYS 3
 
-static const Process process;
+static ThreadLife threads[THREADS];
+
+typedef struct {
+	unsigned key;
+	uint64_t from;
+	uint64_t to;
+} Stretch;
+
+static uint64_t overlap(uint64_t from, uint64_t to, uint64_t other_from, uint64_t other_to)
+{
+	return MAX(MIN(to, other_to), MAX(from, other_from)) - MAX(from, other_from);
+}
+
+static uint64_t sum_grid(const TimeGrid *grid, unsigned key, uint64_t first, uint64_t last)
+{
+	uint64_t sum = 0;
+
+	for_each_key(const TimeCell *, cell, grid->cells) {
+		if (cell->key == key)
+			sum += cell->ns * overlap(cell->first_step, cell->first_step + cell->steps,
+						  first, last);
+	}
+	return sum;
+}
+
+static void check_random_steps(const TimeGrid *grid, const GArray *stretches)
+{
+	uint64_t steps = LENGTH_NS / grid->step_ns + 1;
+	uint64_t first = (uint64_t)g_test_rand_double_range(0, (double)steps);
+	uint64_t last = first + 1 + (uint64_t)g_test_rand_double_range(0, (double)(steps - first));
+	unsigned key = g_test_rand_int_range(0, GRID_KEYS);
+	uint64_t expected = 0;
+
+	for_each_element(const Stretch *, stretch, stretches) {
+		if (stretch->key == key)
+			expected += overlap(stretch->from, stretch->to, first * grid->step_ns,
+					    last * grid->step_ns);
+	}
+	g_assert_cmpuint(sum_grid(grid, key, first, last), ==, expected);
+}
+
+/* The stretches have all lengths and overlap each other, as those of the shared lane do. */
+static void test_grid_sums(void)
+{
+	g_autoptr(TimeGrid) grid = time_grid_new(LENGTH_NS, 500);
+	g_autoptr(GArray) stretches = g_array_new(false, false, sizeof(Stretch));
+
+	for (int i = 0; i < 3000; i++) {
+		uint64_t from = (uint64_t)g_test_rand_double_range(0, LENGTH_NS);
+		uint64_t length = UINT64_C(1) << g_test_rand_int_range(0, 32);
+		Stretch stretch = { i % GRID_KEYS, from, MIN(from + length, LENGTH_NS) };
+
+		time_grid_add(grid, stretch.key, i % 2, stretch.from, stretch.to);
+		g_array_append_val(stretches, stretch);
+		g_assert_cmpuint(g_hash_table_size(grid->cells), <=, 500);
+		g_assert_true(i >= 500 || grid->step_ns == 1);
+		check_random_steps(grid, stretches);
+	}
+	g_assert_cmpuint(grid->step_ns, >, 1);
+	g_assert_cmpuint(grid->step_ns, <, LENGTH_NS / 10);
+}
+
+static void test_grid_overflow(void)
+{
+	g_autoptr(TimeGrid) grid = time_grid_new(LENGTH_NS, 10);
+
+	for (unsigned key = 0; key <= 10; key++) {
+		g_assert_false(grid->has_overflowed);
+		time_grid_add(grid, key, 0, 5, 500);
+	}
+	g_assert_true(grid->has_overflowed);
+	g_assert_cmpuint(g_hash_table_size(grid->cells), ==, 0);
+}
 
 static int compare_longest_first(const void *first, const void *second)
 {
-	uint64_t a = ((const TimelineEvent *)first)->duration_ns;
-	uint64_t b = ((const TimelineEvent *)second)->duration_ns;
+	uint64_t a = *(const uint64_t *)first;
+	uint64_t b = *(const uint64_t *)second;
 
 	return (a < b) - (a > b);
 }
 
-/* The waits spread out in both directions, so that the bins must grow many times. */
-static GArray *add_random_waits(Lanes *lanes, GRand *random)
+static void check_random_waits(unsigned limit_shift)
 {
-	GArray *moments = g_array_new(false, false, sizeof(TimelineEvent));
+	g_autoptr(Lanes) lanes = lanes_new(EPOCH_NS, EPOCH_NS + LENGTH_NS, limit_shift);
+	const GArray *kept = lanes->classes[CLASS_LOCK_WAITS].kept;
+	static uint64_t lengths[SPANS];
+	uint64_t in_spans = 0, longest = 0, others = 0;
 
-	for (int64_t i = 0; i < MOMENTS; i++) {
-		TimelineEvent event = { .kind = TIMELINE_WAIT,
-					.process = &process,
-					.lock = "lock" };
+	for (int i = 0; i < SPANS; i++) {
+		Span span = { .thread = &threads[i % THREADS], .kind = SPAN_BLOCKED };
 
-		event.thread.tid = g_rand_int_range(random, 1, THREADS + 1);
-		event.time_ns = EPOCH_NS + i * i * g_rand_int_range(random, -10, 10);
-		event.duration_ns = (uint64_t)MOMENTS * g_rand_int_range(random, 0, 20000) + i;
-		lanes->listener.on_event(&event, lanes->listener.data);
-		g_array_append_val(moments, event);
+		lengths[i] = g_test_rand_int_range(10, 1000000);
+		span.runnable_ns = 3;
+		span.slice.kind = LOCK_MUTEX;
+		span.slice.from_ns = EPOCH_NS + g_test_rand_int_range(0, 2000000000);
+		span.slice.to_ns = span.slice.from_ns + (int64_t)lengths[i];
+		lanes_add(lanes, &span);
 	}
-	g_array_sort(moments, compare_longest_first);
-	return moments;
-}
+	qsort(lengths, SPANS, sizeof *lengths, compare_longest_first);
+	for (unsigned i = 0; i < SPANS; i++)
+		*(i < kept->len ? &longest : &others) += lengths[i];
+	for_each_element(const Span *, span, kept)
+		in_spans += span->slice.to_ns - span->slice.from_ns;
 
-static void check_kept(const Lanes *lanes, const GArray *moments, unsigned count)
-{
-	const GArray *spans = lanes->spans[SPAN_WAIT];
-	uint64_t kept = 0, longest = 0;
+	uint64_t merged = lanes->classes[CLASS_LOCK_WAITS].merged;
 
-	g_assert_cmpuint(spans->len, ==, count);
-	for (unsigned i = 0; i < count; i++) {
-		kept += g_array_index(spans, Span, i).duration_ns;
-		longest += g_array_index(moments, TimelineEvent, i).duration_ns;
-	}
-	g_assert_cmpuint(kept, ==, longest);
-}
-
-static void check_bins(const Lanes *lanes, const GArray *moments, unsigned kept)
-{
-	uint64_t width = UINT64_C(1) << lanes->bin_shift;
-	uint64_t first = lanes->first_ns / width;
-	uint64_t expected[LANE_BINS] = { 0 };
-
-	for (unsigned i = kept; i < moments->len; i++) {
-		uint64_t from = g_array_index(moments, TimelineEvent, i).time_ns;
-		uint64_t to = from + g_array_index(moments, TimelineEvent, i).duration_ns;
-
-		g_assert_cmpuint(to / width - first, <, LANE_BINS);
-		for (uint64_t bin = from / width; bin <= to / width; bin++)
-			expected[bin - first] +=
-				MIN(to, (bin + 1) * width) - MAX(from, bin * width);
-	}
-	for (unsigned bin = 0; bin < LANE_BINS; bin++) {
-		uint64_t actual = 0;
-
-		for (unsigned i = 0; i < lanes->lanes->len; i++) {
-			const Lane *lane = lanes->lanes->pdata[i];
-
-			actual += lanes_bin(lanes, &lane->merged[SPAN_WAIT], bin);
-		}
-		g_assert_cmpuint(actual, ==, expected[bin]);
-	}
+	g_assert_cmpuint(kept->len, ==, 30000 >> limit_shift);
+	g_assert_cmpuint(merged, ==, SPANS - kept->len);
+	g_assert_cmpuint(in_spans, ==, longest);
+	g_assert_cmpuint(sum_grid(lanes->merged, SPAN_RUNNABLE, 0, UINT64_MAX), ==, 3 * merged);
+	g_assert_cmpuint(sum_grid(lanes->merged, SPAN_BLOCKED, 0, UINT64_MAX), ==,
+			 others - 3 * merged);
+	g_assert_cmpuint(lanes->threads->len, ==, LANES_MAX + 1);
 }
 
 static void test_random_waits(void)
 {
-	g_autoptr(GRand) random = g_rand_new_with_seed(1);
-	g_autoptr(Lanes) lanes = lanes_new();
-	g_autoptr(GArray) moments = add_random_waits(lanes, random);
-
-	g_assert_cmpuint(lanes->lanes->len, ==, LANES_MAX + 1);
-	for (unsigned count = lanes_capacity(SPAN_WAIT); count > 0; count /= 30) {
-		lanes_keep(lanes, SPAN_WAIT, count);
-		check_kept(lanes, moments, count);
-		check_bins(lanes, moments, count);
-	}
+	check_random_waits(0);
+	check_random_waits(10);
 }
 
 static void test_absurd_times(void)
 {
-	g_autoptr(Lanes) lanes = lanes_new();
-	const TimelineEvent moments[] = {
-		{ .kind = TIMELINE_HOLD, .time_ns = INT64_MIN, .duration_ns = 1 },
-		{ .kind = TIMELINE_HOLD, .time_ns = INT64_MAX, .duration_ns = UINT64_MAX },
-	};
+	g_autoptr(Lanes) lanes = lanes_new(INT64_MIN, INT64_MAX, 16);
+	Span span = { .thread = threads, .kind = SPAN_HOLD, .slice = { INT64_MIN, INT64_MAX } };
 
-	for (size_t i = 0; i < G_N_ELEMENTS(moments); i++)
-		lanes->listener.on_event(&moments[i], lanes->listener.data);
-	lanes_keep(lanes, SPAN_HOLD, 0);
-
-	const MergedSpans *merged = &((const Lane *)lanes->lanes->pdata[0])->merged[SPAN_HOLD];
-
-	g_assert_cmpuint(merged->count, ==, 2);
-	g_assert_cmpuint(lanes_bin(lanes, merged, 0), ==, 1);
+	lanes_add(lanes, &span);
+	lanes_add(lanes, &span);
+	g_assert_cmpuint(lanes->length_ns, <, UINT64_C(1) << 53);
+	g_assert_cmpuint(sum_grid(lanes->merged, SPAN_HOLD, 0, UINT64_MAX), ==, lanes->length_ns);
 }
 
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
+	g_test_add_func("/lanes/grid-sums", test_grid_sums);
+	g_test_add_func("/lanes/grid-overflow", test_grid_overflow);
 	g_test_add_func("/lanes/random-waits", test_random_waits);
 	g_test_add_func("/lanes/absurd-times", test_absurd_times);
 	return g_test_run();

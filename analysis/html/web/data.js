@@ -1,6 +1,6 @@
 // Reads the data that weft wrote into the page, and declares the parts of it that the page uses.
 //
-// The summary, the locks and the heap have the keys of "weft report --json" (docs/formats.md),
+// The summary, findings, locks and heap have the keys of "weft report --json" (docs/formats.md),
 // except that a key which would be null or false is absent. KEY_more counts the rows that a limit
 // cut from the list KEY. A stack is a position in data.stacks. The page-*.c files write the rest.
 
@@ -22,6 +22,10 @@
 /**
  * @typedef {StackAndThreads & { mode: Mode, wait_ns: number, waits?: number }} Waiter
  * @typedef {{ wait_ns: number, lock: string, root_lock: string, root: StackAndThreads }} Chain
+ * @typedef {{
+ *   state: string, kind?: string, object?: string, wait_ns: number, sampled?: boolean,
+ *   stack?: number,
+ * }} HolderActivity
  * @typedef {{ acquisitions: number, hold_ns: number, longest_ns: number }} Holds
  * @typedef {{ failed_tries: number, holds?: Holds }} Tally
  */
@@ -31,6 +35,7 @@
  *   kind: "thread" | "wake-up" | "weft" | "unknown" | "time-out", mode: Mode, blame_ns: number,
  *   acquired_at?: number, released_by?: "holder" | "other-thread" | "death", released_at?: number,
  *   allocated?: { allocations: number, bytes: number, stacks: { stack: number }[] },
+ *   activity?: HolderActivity[],
  *   waiters: Waiter[], waiters_more?: number, chains: Chain[], chains_more?: number,
  * }} Holder
  */
@@ -44,6 +49,7 @@
  *   hosts: (ProcessId & { wait_ns: number })[], hosts_more?: number,
  *   holders: Holder[], holders_more?: number, waiters: Waiter[], waiters_more?: number,
  *   sites: (Tally & { stack: number })[], sites_more?: number,
+ *   causes: { kind: Holder["kind"], frame: number, blame_ns: number }[],
  * }} LockRow
  */
 
@@ -76,20 +82,41 @@
  */
 
 /**
- * @typedef {{ count: number, ns: number, shades: string }} MergedSpans
- * @typedef {Thread & ProcessId & { shared: boolean, merged: MergedSpans[] }} LaneRow
+ * @typedef {{ role: string, stack?: number, remark?: string }} Evidence
+ * @typedef {{
+ *   effect: "hang" | "path" | "threads" | "memory" | "potential", amount?: number,
+ *   estimate?: boolean, disease?: boolean, title: string, evidence: Evidence[],
+ *   cure?: string, gain?: string, view: string, metric?: string,
+ *   lock?: number, wait?: number, deadlock?: number, inversion?: number,
+ * }} Finding
+ * @typedef {{ title: string, total_ns?: number, parts: { name: string, ns: number }[] }} Account
+ * @typedef {{ accounts: Account[], ranking?: string, verdict?: string, lacks: string[] }} Overview
  */
 
 /**
- * @typedef {object} TimelineData
- * @property {LaneRow[]} lanes
- * @property {number[]} infos Each SpanInfo is eleven numbers; see lanes.js.
- * @property {number[]} spans Each span is three numbers: its info, its start and its duration.
- * @property {number} bins_from_ns
- * @property {number} bin_ns
+ * A kind is a position in SPAN_KINDS, and so is the position of each of a pool's parts.
+ * @typedef {{
+ *   kind: number, wait_kind?: string, object?: string, row: number, ns: number, waits: number,
+ *   estimate?: boolean, stack: number, waker_stack?: number,
+ * }} StackTime
+ * @typedef {ProcessId & {
+ *   name: string, threads: number, lanes: number[], parts: number[],
+ *   stacks: StackTime[], stacks_more?: number,
+ * }} Pool
  */
 
-/** @typedef {{ frame: number, self: number, total: number }} FunctionRow */
+/** @typedef {{ step_ns: number, cells: string }} Grid See time-grid.h. */
+
+/**
+ * @typedef {object} TimelineData lanes.js reads its lists of numbers.
+ * @property {number} length_ns
+ * @property {string | null} path_of Whose critical path it has.
+ * @property {(Thread & ProcessId & { shared: boolean })[]} lanes
+ * @property {number[]} threads
+ * @property {number[]} infos
+ * @property {string} spans
+ * @property {Grid} merged
+ */
 
 /**
  * @typedef {object} Metric It mirrors the Metric of analysis/profile/metric.h.
@@ -98,7 +125,6 @@
  * @property {string} title
  * @property {string | null} subtitle
  * @property {string} colour
- * @property {string | null} hottest
  * @property {number} preference
  * @property {string | null} subject_title Only the first metric of each subject has one.
  * @property {string} how_to_record
@@ -107,9 +133,12 @@
  * @property {boolean} sampled
  * @property {boolean} unknown So many events are missing that a zero means nothing.
  * @property {number} total
- * @property {number[]} nodes Each is four numbers: its parent, frame, total and own cost.
- * @property {FunctionRow[]} functions The one with the largest own cost comes first.
- * @property {number} [functions_more]
+ * @property {number[]} nodes flame-nodes.js reads them.
+ * @property {Grid | null} grid It is null if the metric cannot be narrowed.
+ * @property {number[]} functions Each is three numbers: a frame, its own cost and its total.
+ * @property {number} functions_more
+ * @property {number[]} [rough_self] The frames of the functions whose own cost is rough.
+ * @property {number[]} [rough_total]
  */
 
 /**
@@ -119,13 +148,13 @@
  * @property {boolean} has_text If not, each line has the name of its function instead.
  * @property {[number, string][]} lines The number and the text of each line.
  * @property {Partial<Record<string, { total: number, lines: number[] }>>} costs By metric. Each
- *   line is three numbers: its line number, its own cost, and its cost with its callees.
+ *   line is four numbers: its number, its own cost, its cost with callees, and its function.
  */
 
 /**
  * @typedef {{
  *   first_view: string, all_frames?: boolean,
- *   selection: { host?: string, pid: number, thread?: string, from_ns: number, to_ns: number },
+ *   selection: ProcessId & { thread?: string, under?: string, from_ns: number, to_ns: number },
  *   command?: string, duration_ns: number, host_count: number, process_count: number,
  *   threads: number, trace_bytes: number, complete?: boolean,
  *   notes: { loss?: boolean, not_covered: string[], message: string }[], notes_more?: number,
@@ -133,6 +162,9 @@
  *   locks: LockRow[], locks_more?: number, waits: LockRow[], waits_more?: number,
  *   deadlocks: Deadlock[], deadlocks_more?: number,
  *   inversions: Inversion[], inversions_more?: number,
+ *   findings: Finding[], overview: Overview, pools: Pool[], pools_more?: number,
+ *   lock_grid: Grid | null, pool_grid: Grid | null,
+ *   difference?: import("./changes.js").Difference,
  *   heap?: Heap, timeline: TimelineData, metrics: Metric[], sources: SourceFile[],
  *   limit_notes: { view: string, message: string }[],
  *   names: string[], frames: number[][], stacks: number[][],
@@ -142,6 +174,8 @@
 /**
  * @typedef {object} Frame
  * @property {string} name
+ * @property {string} label The name, shortened if it is long.
+ * @property {number} nameId It is the same for all frames with that name.
  * @property {string} file It is empty if it is not known, and so is the module.
  * @property {number} line
  * @property {string} module
@@ -149,11 +183,22 @@
  * @property {boolean} inlined
  */
 
-/** @type {Data} */
-export const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
+/** A page that compares two recordings lacks most keys. @type {Data} */
+export const data = {
+	...{
+		findings: [],
+		locks: [],
+		waits: [],
+		deadlocks: [],
+		inversions: [],
+		pools: [],
+		sources: [],
+	},
+	...JSON.parse(document.getElementById("data")?.textContent ?? ""),
+};
 
 // Blocks that are live in a process that has not exited may yet be freed.
-if (!data.heap?.exited) metricNamed("live-bytes").title = "Live at the end";
+if (data.heap && !data.heap.exited) metricNamed("live-bytes").title = "Live at the end";
 
 /** The page's address names a lock by its position in this list. */
 export const ALL_LOCKS = [...data.locks, ...data.waits];
@@ -162,12 +207,13 @@ export const ALL_LOCKS = [...data.locks, ...data.waits];
 export const LIMIT_NOTES = [
 	...cutListNote("locks", "locks"),
 	...cutListNote("waits", "locks"),
+	...cutListNote("pools", "threads"),
 	...cutListNote("deadlocks", "findings"),
 	...cutListNote("inversions", "findings"),
 	...data.limit_notes,
 ];
 
-/** @param {"locks" | "waits" | "deadlocks" | "inversions"} key @param {string} view */
+/** @param {"locks" | "waits" | "pools" | "deadlocks" | "inversions"} key @param {string} view */
 function cutListNote(key, view) {
 	const listed = data[key].length;
 	const more = data[`${key}_more`];
@@ -187,18 +233,23 @@ export function nameAt(position) {
 	return data.names[position] ?? "";
 }
 
-/** @param {number} position @returns {Frame} */
-export function frameAt(position) {
-	const [name, file, line, module, isSystem, inlined] = data.frames[position];
+/** @type {Frame[]} */
+const FRAMES = [];
 
-	return {
+/** @param {number} position */
+export function frameAt(position) {
+	const [name, label, file, line, module, isSystem, inlined] = data.frames[position];
+
+	return (FRAMES[position] ??= {
 		name: nameAt(name),
+		label: nameAt(label),
+		nameId: name,
 		file: nameAt(file),
 		line,
 		module: nameAt(module),
 		isSystem: isSystem === 1,
 		inlined: inlined === 1,
-	};
+	});
 }
 
 /** The innermost frame is first. In the table, a last -1 stands for missing outer frames. */
@@ -211,11 +262,14 @@ export function stackAt(position = -1) {
 	};
 }
 
-/** Returns the innermost function that is the program's own. @param {number} stack */
-export function ownFunction(stack) {
+/**
+ * Returns the innermost frame that is the program's own.
+ * @param {number | undefined} stack @returns {Frame | undefined}
+ */
+export function ownFrame(stack) {
 	const { frames } = stackAt(stack);
 
-	return (frames.find((frame) => !frame.isSystem) ?? frames[0])?.name ?? "";
+	return frames.find((frame) => !frame.isSystem) ?? frames[0];
 }
 
 /** @param {string} name */
@@ -231,4 +285,22 @@ export function rowsOf(numbers, width) {
 	return Array.from({ length: numbers.length / width }, (_, row) =>
 		numbers.slice(row * width, (row + 1) * width),
 	);
+}
+
+/** Returns the numbers that page_pack() in page.h packed. @param {string} text */
+export function unpack(text) {
+	const packed = atob(text);
+	const numbers = [];
+
+	for (let i = 0, value = 0, scale = 1; i < packed.length; i++) {
+		const byte = packed.charCodeAt(i);
+
+		value += (byte % 128) * scale;
+		scale *= 128;
+		if (byte >= 128) continue;
+		numbers.push(value);
+		value = 0;
+		scale = 1;
+	}
+	return numbers;
 }

@@ -3,8 +3,7 @@
 import { data, processLabel } from "./data.js";
 import { andMore, card, code, el } from "./dom.js";
 import { duration, threadName } from "./format.js";
-import { labelledStack } from "./locks.js";
-import { stackList } from "./stack.js";
+import { labelledStack, stackList } from "./stack.js";
 
 /** @import { Deadlock, Inversion, LockUse, ProcessId } from "./data.js" */
 

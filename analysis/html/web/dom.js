@@ -1,7 +1,10 @@
 // Builds elements. Text only ever becomes a text node, so no name can turn into markup.
 
 import { LIMIT_NOTES } from "./data.js";
-import { count } from "./format.js";
+import { LABEL_MEANINGS, count } from "./format.js";
+import { adjust, choice, go } from "./state.js";
+
+/** @import { Grid } from "./data.js" */
 
 /** @typedef {Node | string | false | null | undefined | 0} Child */
 /** @typedef {Record<string, string | number | boolean | undefined>} Attributes */
@@ -10,8 +13,11 @@ import { count } from "./format.js";
  * A view is what main.js shows for one tab.
  * @typedef {object} View
  * @property {Child[]} content
- * @property {(params: string[]) => void} [show] It is called with the parts of the address that
- *   follow the view's name, once the content is in the document and whenever they change.
+ * @property {() => void} [show] It makes the content agree with the choices in the address. It is
+ *   called once the content is in the document, and whenever they change.
+ * @property {Record<string, () => void>} [keys] By event.key. They work wherever the focus is.
+ * @property {[string, string][]} [hints] What the keys do. See keyHints().
+ * @property {() => Grid | null} [grid] What it narrows its figures by. See narrowing.js.
  * @property {() => void} [redraw] It is called when the width or the theme changes.
  */
 
@@ -61,16 +67,43 @@ export function button(label, action, classes = "") {
 	return element;
 }
 
-/** @param {string} label @param {(text: string) => void} action */
-export function searchField(label, action) {
+/** Switches a choice on or off. @param {string} key */
+export function flip(key) {
+	go({ [key]: choice(key) ? "" : 1 });
+}
+
+/** Makes a button that does so. main.js marks it as pressed. @param {string} label @param {string} key */
+export function toggleButton(label, key) {
+	const element = button(label, () => flip(key));
+
+	element.dataset.choice = key;
+	return element;
+}
+
+/** Makes a field for a choice. main.js fills it in. @param {string} label @param {string} key */
+export function searchField(label, key) {
 	const field = el("input", {
 		type: "search",
 		placeholder: `${label} ( / )`,
 		"aria-label": label,
+		"data-choice": key,
 	});
 
-	field.addEventListener("input", () => action(field.value));
+	field.addEventListener("input", () => adjust({ [key]: field.value }));
 	return field;
+}
+
+/**
+ * Makes a row of links, of which one is the current choice.
+ * @param {string} label
+ * @param {{ id: string, title: string, target: string, isCurrent: boolean }[]} options
+ */
+export function chooser(label, options) {
+	const links = options.map(({ id, title, target, isCurrent }) =>
+		el("a", { href: target, id: `choose-${id}`, "aria-current": isCurrent }, title),
+	);
+
+	return el("nav", { class: "chooser", "aria-label": label }, links);
 }
 
 /** Returns a test for names. It ignores case unless the text has a capital. @param {string} text */
@@ -78,19 +111,6 @@ export function matcher(text) {
 	const exact = text !== text.toLowerCase();
 
 	return (/** @type {string} */ name) => (exact ? name : name.toLowerCase()).includes(text);
-}
-
-/** @param {...(string | number)} parts */
-export function address(...parts) {
-	return `#${parts.map(encodeURIComponent).join("/")}`;
-}
-
-/**
- * Saves a choice in the address, so that Back returns to it.
- * @param {...(string | number)} parts
- */
-export function saveAddress(...parts) {
-	history.replaceState(null, "", address(...parts));
 }
 
 /** @param {string} target @param {...Child} label */
@@ -103,9 +123,18 @@ export function moreLink(target, label) {
 	return el("a", { href: target, class: "more" }, label);
 }
 
-/** Shows a name from the traced program. @param {string} text */
-export function code(text) {
-	return el("code", "", text);
+/** Returns what to show when the pointer rests on a name. @param {string} name */
+export function tooltipOf(name) {
+	return LABEL_MEANINGS.has(name) ? `${name}: ${LABEL_MEANINGS.get(name)}` : name;
+}
+
+/** Shows a name from the traced program, or a short form of it. @param {string} name */
+export function code(name, label = name) {
+	return el(
+		"code",
+		{ title: tooltipOf(name), class: LABEL_MEANINGS.has(name) && "label" },
+		label,
+	);
 }
 
 /** @param {number} part @param {number} whole @param {string} colour A variable of theme.css. */
@@ -114,6 +143,42 @@ export function bar(part, whole, colour) {
 	const filling = el("span", { style: `width: ${width}%; background: var(--${colour})` });
 
 	return el("span", "bar", part > 0 && filling);
+}
+
+/** @param {string} colour @param {...Child} meaning */
+export function swatch(colour, ...meaning) {
+	return el("span", "swatch", el("i", { style: `background: var(--${colour})` }), meaning);
+}
+
+/**
+ * Draws the parts of a whole side by side.
+ * @param {{ colour: string, size: number, title: string }[]} parts
+ */
+export function splitBar(parts) {
+	const whole = sumOf(parts.map(({ size }) => size));
+	const pieces = parts
+		.filter(({ size }) => size)
+		.map(({ colour, size, title }) =>
+			el("span", {
+				title,
+				style: `width: ${(100 * size) / whole}%; background: var(--${colour})`,
+			}),
+		);
+
+	return el("span", "split", pieces);
+}
+
+/**
+ * Shows the first @open blocks, and puts the others in a collapsed section.
+ * @param {HTMLElement[]} blocks @param {number} open @param {(more: number) => string} summary
+ */
+export function collapseAfter(blocks, open, summary) {
+	const rest = blocks.slice(open);
+
+	return [
+		...blocks.slice(0, open),
+		rest.length > 0 && el("details", "", el("summary", "", summary(rest.length)), rest),
+	];
 }
 
 /** @param {Child | Child[]} title @param {...(Child | Child[])} children */
@@ -155,17 +220,17 @@ export function keyHints(hints) {
 	return el("p", "keys", items);
 }
 
-/** @param {HTMLElement} element @param {Record<string, () => void>} actions By event.key. */
-export function onKeys(element, actions) {
-	element.addEventListener("keydown", (event) => {
-		if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, event.key))
-			return;
-		event.preventDefault();
-		actions[event.key]();
-	});
-}
-
 /** @param {number} value @param {number} low @param {number} high */
 export function clamp(value, low, high) {
 	return Math.max(low, Math.min(high, value));
+}
+
+/** @template T @param {T[]} items @param {(item: T) => number} size @returns {T | undefined} */
+export function largest(items, size) {
+	return items.reduce((best, item) => (size(item) > size(best) ? item : best), items[0]);
+}
+
+/** @param {number[]} numbers */
+export function sumOf(numbers) {
+	return numbers.reduce((sum, number) => sum + number, 0);
 }

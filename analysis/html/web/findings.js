@@ -1,137 +1,137 @@
-// The first view. It shows what is wrong, what costs the most, and what the trace lacks.
+// The first view. It has the findings that the terminal shows, and says what the trace lacks.
 
-import { LIMIT_NOTES, data, metricNamed, ownFunction } from "./data.js";
+import { LIMIT_NOTES, data } from "./data.js";
 import { deadlockCard, inversionCard } from "./deadlocks.js";
-import { address, andMore, bar, card, code, el, link, moreLink } from "./dom.js";
-import { duration, percent, plural } from "./format.js";
-import { functionBars, metricAmount } from "./functions.js";
-import { heapFigures, heapRankings, heapSparkline } from "./heap.js";
-import { holderBlock, mainHolder } from "./locks.js";
+import { andMore, card, collapseAfter, el, moreLink, swatch } from "./dom.js";
+import { duration, markedAmount, plural } from "./format.js";
+import { heapFigures, heapSparkline } from "./heap.js";
+import { labelledStack, stackList } from "./stack.js";
+import { address } from "./state.js";
+import { stateColour, timeBar } from "./threads.js";
 
-/** @import { LockRow } from "./data.js" */
+/** @import { Account, Finding } from "./data.js" */
 /** @import { Child, View } from "./dom.js" */
 
-const FINDINGS_OPEN = 3;
-const OTHER_LOCKS_SHOWN = 3;
+const FINDINGS_OPEN = 8;
 
-/**
- * Shows the first @open cards, and puts the others in a collapsed section.
- * @param {HTMLElement[]} cards @param {number} open @param {string} what
- */
-function collapseAfter(cards, open, what) {
-	const rest = cards.slice(open);
+const EFFECT_MEANINGS = {
+	hang: "so far",
+	path: "on the critical path",
+	threads: "summed over threads",
+	memory: "",
+	potential: "",
+};
 
-	return [
-		...cards.slice(0, open),
-		rest.length > 0 && el("details", "", el("summary", "", plural(rest.length, what)), rest),
-	];
-}
+/** Parts that overlap or leave gaps have no total, and get no bar. @param {Account} account */
+function accountBlock({ title, total_ns, parts }) {
+	const legend = parts.map(({ name, ns }) =>
+		swatch(stateColour(name), `${name} ${duration(ns)}`),
+	);
 
-function deadlockFindings() {
-	const possible = data.inversions.filter(({ verdict }) => verdict === "possible");
-	const harmless = data.inversions.filter(({ verdict }) => verdict !== "possible");
-
-	return [
-		...collapseAfter(data.deadlocks.map(deadlockCard), FINDINGS_OPEN, "more deadlock"),
-		andMore(data.deadlocks_more),
-		...collapseAfter(possible.map(inversionCard), FINDINGS_OPEN, "more inversion"),
-		...collapseAfter(harmless.map(inversionCard), 0, "harmless lock order inversion"),
-		andMore(data.inversions_more),
-	];
-}
-
-/** @param {LockRow} lock */
-function heldBy(lock) {
-	const holder = mainHolder(lock);
-
-	return holder && el("span", "quiet", " held by ", code(ownFunction(holder.stack)));
-}
-
-function lockFinding() {
-	const [lock, ...others] = data.locks.filter((row) => row.waits);
-
-	if (!lock)
-		return (
-			data.has_locks &&
-			card("No contention", el("p", "quiet", "The trace has no wait for a lock."))
-		);
-
-	const { total } = metricNamed("lock-wait");
-	const holder = mainHolder(lock);
-	const blame = holder
-		? [
-				", ",
-				percent(holder.blame_ns, lock.wait_ns),
-				" of it while ",
-				code(ownFunction(holder.stack)),
-				" held it",
-			]
-		: [];
-	const nextLocks = others
-		.slice(0, OTHER_LOCKS_SHOWN)
-		.map((row) =>
-			el(
-				"li",
-				"",
-				el(
-					"span",
-					"name",
-					link(address("locks", data.locks.indexOf(row)), code(row.name)),
-					heldBy(row),
-				),
-				bar(row.wait_ns, total, "wait"),
-				el("span", "number", duration(row.wait_ns)),
-				el("span", "number quiet", percent(row.wait_ns, total)),
-			),
-		);
-
-	return card(
-		[
-			"Most waited for",
-			moreLink(address("timeline", 0), "Its longest wait"),
-			moreLink(address("locks", 0), "All holders"),
-		],
-		el(
-			"p",
-			"headline",
-			`Threads waited ${duration(lock.wait_ns)} for `,
-			code(lock.name),
-			blame,
-			".",
-		),
-		el("p", "quiet", `${plural(lock.waits, "wait")}, the longest ${duration(lock.longest_ns)}`),
-		lock.holders.length > 0 && holderBlock(lock, holder ?? lock.holders[0], 1),
-		nextLocks.length > 0 && [el("h3", "", "Next"), el("ol", "ranking", nextLocks)],
+	return el(
+		"div",
+		"account",
+		el("p", "", el("b", "", title), " ", total_ns && duration(total_ns)),
+		total_ns && timeBar(parts),
+		el("p", "legend", legend),
 	);
 }
 
-function heapFinding() {
-	const rankings = heapRankings().slice(0, 2);
+function overviewCard() {
+	const { accounts, ranking, verdict } = data.overview;
 
+	return (
+		(accounts.length || verdict) &&
+		el(
+			"section",
+			"card",
+			verdict && el("p", "headline", verdict),
+			accounts.map(accountBlock),
+			ranking && el("p", "merged", ranking),
+		)
+	);
+}
+
+/** @param {Finding} finding */
+function findingLinks({ lock, wait, view, metric, effect }) {
+	const row = lock ?? (wait === undefined ? undefined : data.locks.length + wait);
+	const isListed =
+		row !== undefined && (lock === undefined ? data.waits[wait ?? 0] : data.locks[lock]);
+	const flame = metric
+		? address("flame", { metric, search: "", zoom: "" })
+		: view.startsWith("flame") && `#${view}`;
+
+	return [
+		isListed &&
+			moreLink(
+				address("locks", { lock: row, find: "" }),
+				lock === undefined ? "All wakers" : "All holders",
+			),
+		isListed && moreLink(address("timeline", { longest: row }), "Its longest wait"),
+		!isListed &&
+			effect === "path" &&
+			moreLink(address("timeline", { path: 1, window: "" }), "Critical path"),
+		!isListed && view === "threads" && moreLink(address(view), "Threads"),
+		view === "heap" && moreLink(address(view), "Over time"),
+		flame && moreLink(flame, "Flame graph"),
+	];
+}
+
+/** @param {Finding} finding */
+function findingCard(finding) {
+	const { effect, amount, estimate, disease, title, evidence, cure, gain, metric } = finding;
+	const [deadlock, inversion] = [
+		data.deadlocks[finding.deadlock ?? -1],
+		data.inversions[finding.inversion ?? -1],
+	];
+
+	if (deadlock) return deadlockCard(deadlock);
+	if (inversion) return inversionCard(inversion);
+
+	const size =
+		amount && markedAmount(amount, effect === "memory" ? "bytes" : "ns", Boolean(estimate));
+	const blocks = evidence.map(({ role, stack, remark }) =>
+		labelledStack(role, remark, stack !== undefined && stackList(stack, metric ?? "", 3)),
+	);
+
+	return el(
+		"section",
+		disease ? "card finding disease" : "card finding",
+		el("div", "figure", el("strong", "", size), el("span", "", EFFECT_MEANINGS[effect])),
+		el(
+			"div",
+			"",
+			el("h2", "", el("span", "headline", title), findingLinks(finding)),
+			el("div", "columns", blocks),
+			(cure || gain) && el("p", "cure", cure, " ", el("span", "quiet", gain)),
+		),
+	);
+}
+
+/** Shows the deadlocks and inversions that are not findings, such as the harmless ones. */
+function otherCycles() {
+	const deadlocks = data.deadlocks.filter(
+		(_, i) => !data.findings.some((each) => each.deadlock === i),
+	);
+	const inversions = data.inversions.filter(
+		(_, i) => !data.findings.some((each) => each.inversion === i),
+	);
+
+	return [
+		...collapseAfter(deadlocks.map(deadlockCard), 0, (more) => plural(more, "other deadlock")),
+		...collapseAfter(inversions.map(inversionCard), 0, (more) =>
+			plural(more, "other lock order inversion"),
+		),
+	];
+}
+
+function memoryCard() {
 	return (
 		data.heap &&
 		card(
 			["Heap", moreLink(address("heap"), "Over time")],
 			heapFigures(data.heap),
 			data.heap.over_time.bytes.some(Boolean) && heapSparkline(data.heap),
-			...rankings.map(({ metric, title }) => [el("h3", "", title), functionBars(metric, 3)]),
-		)
-	);
-}
-
-function functionsFinding() {
-	const metrics = data.metrics
-		.filter((metric) => metric.hottest && metric.total)
-		.sort((a, b) => b.preference - a.preference);
-
-	return (
-		metrics.length > 0 &&
-		card(
-			["Hottest functions", moreLink(address("flame", metrics[0].name), "Flame graph")],
-			...metrics.map((metric) => [
-				el("h3", "", `Own ${metric.hottest}, of ${metricAmount(metric)}`),
-				functionBars(metric, 12 / metrics.length),
-			]),
 		)
 	);
 }
@@ -141,7 +141,7 @@ function remarkItem(label, tone, ...text) {
 	return el("li", "", el("span", `tag ${tone}`, label), el("span", "", text));
 }
 
-function missingDataFinding() {
+function missingDataCard() {
 	const subjects = data.metrics.filter((metric) => metric.subject_title);
 	const items = [
 		...data.notes.map(({ loss, not_covered, message }) =>
@@ -166,6 +166,7 @@ function missingDataFinding() {
 			.map(({ subject_title, how_to_record }) =>
 				remarkItem("not recorded", "", `${subject_title}: ${how_to_record}`),
 			),
+		...data.overview.lacks.map((sentence) => remarkItem("not recorded", "", sentence)),
 		...LIMIT_NOTES.map(({ message }) => remarkItem("merged", "", message)),
 	].filter(Boolean);
 
@@ -176,35 +177,29 @@ function missingDataFinding() {
 	);
 }
 
-function passedChecks() {
-	const checks = [
-		data.has_locks && !data.deadlocks.length && "No deadlock when the trace ended",
-		data.has_all_locks && !data.inversions.length && "No lock order inversion",
-	].filter(Boolean);
-
-	return (
-		checks.length > 0 &&
-		el(
-			"p",
-			"clear",
-			checks.map((check) => el("span", "", check)),
-		)
-	);
-}
-
 /**
- * An incomplete trace cannot prove that something did not happen. So what it lacks comes ahead of
- * its figures, in place of the checks that passed.
+ * An incomplete trace cannot prove that something did not happen, so what it lacks comes ahead of
+ * its figures. Only a deadlock comes before that.
  * @returns {View}
  */
 export function findingsView() {
+	const hangs = data.findings.filter(({ effect }) => effect === "hang");
+	const others = data.findings.filter(({ effect }) => effect !== "hang");
+	/** @param {Finding[]} findings */
+	const cards = (findings) =>
+		collapseAfter(findings.map(findingCard), FINDINGS_OPEN, (more) =>
+			plural(more, "more finding"),
+		);
+
 	return {
 		content: [
-			...deadlockFindings(),
-			data.complete ? passedChecks() : missingDataFinding(),
-			lockFinding(),
-			el("div", "pairs", heapFinding(), functionsFinding()),
-			data.complete && missingDataFinding(),
+			...cards(hangs),
+			!data.complete && missingDataCard(),
+			overviewCard(),
+			...cards(others),
+			...otherCycles(),
+			memoryCard(),
+			data.complete && missingDataCard(),
 		],
 	};
 }

@@ -1,138 +1,114 @@
-// Draws a flame graph, with the callers on top. Only nodes wide enough to see get elements.
+// Draws a flame graph, and moves in it. Only nodes wide enough to see get elements.
 
-import { frameAt, rowsOf } from "./data.js";
-import { el, onKeys, setChildren } from "./dom.js";
+import { changeColour } from "./changes.js";
+import { el, matcher, setChildren, tooltipOf } from "./dom.js";
+import { adjust, choice, go } from "./state.js";
 
-/** @import { Frame, Metric } from "./data.js" */
-
-/**
- * @typedef {object} FlameNode
- * @property {string} name
- * @property {Frame} [frame] The root and the "[merged]" nodes have none.
- * @property {FlameNode} [parent]
- * @property {FlameNode[]} children The largest comes first.
- * @property {number} total
- * @property {number} self
- */
+/** @import { FlameNode } from "./flame-nodes.js" */
 
 const ROW_HEIGHT = 21;
 const CALLERS_SHOWN = 12;
 const ROWS_SHOWN = 200;
 const NODES_SHOWN = 5000;
 
-/** Returns all nodes, each parent before its children. @param {Metric} metric */
-function readNodes(metric) {
-	/** @type {FlameNode[]} */
-	const nodes = [{ name: "all", children: [], total: metric.total, self: 0 }];
-
-	/**
-	 * @param {FlameNode} parent @param {string} name
-	 * @param {number} total @param {number} self @param {Frame} [frame]
-	 */
-	function add(parent, name, total, self, frame) {
-		const node = { name, frame, parent, children: [], total, self };
-
-		nodes.push(node);
-		parent.children.push(node);
-	}
-
-	for (const [parent, position, total, self] of rowsOf(metric.nodes, 4)) {
-		const frame = frameAt(position);
-
-		add(nodes[parent], frame.name, total, self, frame);
-	}
-	for (const node of [...nodes]) {
-		const rest = node.children.reduce(
-			(sum, child) => sum - child.total,
-			node.total - node.self,
-		);
-
-		if (rest > 0) add(node, "[merged]", rest, rest);
-	}
-	return nodes;
+/** A function has the same shade wherever it appears. @param {FlameNode} node */
+function shadeOf({ frame }) {
+	return 26 + (((frame?.nameId ?? 0) * 17) % 30);
 }
 
-/** A function has the same shade wherever it appears. @param {string} name */
-function shadeOf(name) {
-	let hash = 0;
-
-	for (let i = 0; i < name.length; i++) hash = (hash * 31 + name.charCodeAt(i)) % 1009;
-	return 26 + (hash % 30);
+/** Names a node in the address. @param {FlameNode} node */
+function nodeKey(node) {
+	return node.parent ? node.id.toString(36) : "";
 }
 
 export class FlameGraph {
+	element = el("div", {
+		class: "flame",
+		tabindex: 0,
+		role: "application",
+		"aria-label": "Flame graph",
+	});
+	/** @type {FlameNode[]} */
+	#nodes = [];
 	/** @type {Map<Element, FlameNode>} */
 	#drawn = new Map();
 	/** @type {Set<FlameNode>} */
 	#found = new Set();
 	/** The nodes that have a match beneath them. @type {Set<FlameNode>} */
 	#aboveFound = new Set();
-	#searching = false;
-	#nodes;
-	#zoomed;
-	#chosen;
+	#zoomed = this.#nodes[0];
+	#chosen = this.#nodes[0];
+	#lastPlace = "";
 	#describe;
 
-	/** @param {Metric} metric @param {(node: FlameNode) => void} describe Gets the current node. */
-	constructor(metric, describe) {
-		this.#nodes = readNodes(metric);
-		this.#zoomed = this.#chosen = this.#nodes[0];
+	/** @param {(node: FlameNode) => void} describe It gets the node to say more about. */
+	constructor(describe) {
+		const nodeAt = (/** @type {Event} */ { target }) =>
+			target instanceof Element ? this.#drawn.get(target) : undefined;
+
 		this.#describe = describe;
-		this.element = el("div", {
-			class: "flame",
-			tabindex: 0,
-			role: "application",
-			"aria-label": `Flame graph of ${metric.name}`,
-			style: `--hue: var(--${metric.colour})`,
-		});
-		this.#listen();
+		this.element.addEventListener("click", (event) => this.#zoom(nodeAt(event)));
+		this.element.addEventListener("mousemove", (event) =>
+			describe(nodeAt(event) ?? this.#chosen),
+		);
+		this.element.addEventListener("mouseleave", () => describe(this.#chosen));
 	}
 
-	/** @param {FlameNode} node */
-	zoom(node = this.#nodes[0]) {
-		this.#zoomed = this.#chosen = node;
-		this.draw();
-	}
+	keys = {
+		ArrowUp: () => this.#chooseVertically(!choice("flipped")),
+		ArrowDown: () => this.#chooseVertically(Boolean(choice("flipped"))),
+		ArrowLeft: () => this.#chooseSibling(-1),
+		ArrowRight: () => this.#chooseSibling(1),
+		Enter: () => this.#zoom(this.#chosen),
+		Escape: () => this.#zoom(this.#nodes[0]),
+		n: () => this.chooseFound(1),
+		N: () => this.chooseFound(-1),
+	};
 
-	/**
-	 * Highlights the nodes that match, and returns the cost in or beneath them.
-	 * @param {(name: string) => boolean} [matches]
-	 */
-	search(matches) {
-		const covered = new Set();
-		let total = 0;
+	/** Draws the tree as the address says. @param {FlameNode[]} nodes @param {string} colour */
+	show(nodes, colour) {
+		const matches = matcher(choice("search"));
+		const nodeNamed = (/** @type {string} */ key) => {
+			const id = parseInt(choice(key), 36);
 
-		this.#searching = matches !== undefined;
-		this.#found = new Set(this.#nodes.filter((node) => node.frame && matches?.(node.name)));
+			return nodes.find((node) => node.id === id);
+		};
+		const place = ["zoom", "box", "flipped"].map(choice).join("");
+
+		this.#nodes = nodes;
+		this.#zoomed = nodeNamed("zoom") ?? nodes[0];
+		this.#chosen = nodeNamed("box") ?? this.#zoomed;
+		this.#found = new Set(
+			choice("search") ? nodes.filter(({ frame, name }) => frame && matches(name)) : [],
+		);
 		this.#aboveFound = new Set();
-		for (const node of this.#nodes) {
-			if (this.#found.has(node) && !covered.has(node.parent)) total += node.total;
-			if (this.#found.has(node) || covered.has(node.parent)) covered.add(node);
-		}
-		for (const node of [...this.#nodes].reverse())
+		for (const node of [...nodes].reverse())
 			if (node.parent && (this.#found.has(node) || this.#aboveFound.has(node)))
 				this.#aboveFound.add(node.parent);
+		this.element.style.setProperty("--hue", `var(--${colour})`);
 		this.draw();
-		return total;
+		if (place !== this.#lastPlace)
+			this.element.querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
+		this.#lastPlace = place;
 	}
 
-	/** Chooses the next node that matches, from the largest down. */
-	chooseFound() {
-		const found = [...this.#found];
+	/** Chooses the next or the previous node that matches. @param {number} step */
+	chooseFound(step) {
+		const found = [...this.#found].sort((a, b) => b.total - a.total);
+		const position = found.indexOf(this.#chosen);
 
-		this.#choose(found[(found.indexOf(this.#chosen) + 1) % found.length]);
+		this.#choose(found.at(position < 0 ? 0 : (position + step) % found.length), go);
 	}
 
 	draw() {
-		const scale = this.element.clientWidth / this.#zoomed.total;
+		if (!this.element.isConnected) return;
+
+		const whole = this.#zoomed.total;
+		const scale = this.element.clientWidth / whole;
 		const callers = [];
 
-		for (
-			let node = this.#zoomed.parent;
-			node && callers.length < CALLERS_SHOWN;
-			node = node.parent
-		)
-			callers.unshift(node);
+		for (let up = this.#zoomed.parent; up && callers.length < CALLERS_SHOWN; up = up.parent)
+			callers.unshift(up);
 		this.#drawn.clear();
 		callers.forEach((node, row) => this.#drawNode(node, row, 0, 1).classList.add("caller"));
 
@@ -141,7 +117,6 @@ export class FlameGraph {
 
 		// This goes row by row, so that a limit drops the deepest nodes.
 		for (const { node, row, left } of queue) {
-			const whole = this.#zoomed.total;
 			const element = this.#drawNode(node, row, left / whole, node.total / whole);
 			let next = left;
 
@@ -162,40 +137,48 @@ export class FlameGraph {
 
 	/** @param {FlameNode} node @param {number} row @param {number} left @param {number} width */
 	#drawNode(node, row, left, width) {
-		const place = `top: ${row * ROW_HEIGHT}px; left: ${100 * left}%; width: ${100 * width}%`;
+		const edge = `${choice("flipped") ? "bottom" : "top"}: ${row * ROW_HEIGHT}px`;
+		const colour = node.change ? changeColour(node.change) : `--shade: ${shadeOf(node)}%`;
 		const element = el(
 			"div",
-			{ style: `${place}; --shade: ${shadeOf(node.name)}%` },
-			width > 0.015 && node.name,
+			{
+				style: `${edge}; left: ${100 * left}%; width: ${100 * width}%; ${colour}`,
+				title: tooltipOf(node.name),
+			},
+			width > 0.015 && (node.frame?.label ?? node.name),
 		);
+		const isNearFound = this.#found.has(node) || this.#aboveFound.has(node);
 
-		element.classList.toggle("system", node.frame?.isSystem ?? true);
+		element.classList.toggle("system", !node.change && (node.frame?.isSystem ?? true));
 		element.classList.toggle("chosen", node === this.#chosen);
 		element.classList.toggle("found", this.#found.has(node));
-		element.classList.toggle(
-			"dimmed",
-			this.#searching && !this.#found.has(node) && !this.#aboveFound.has(node),
-		);
+		element.classList.toggle("dimmed", Boolean(choice("search")) && !isNearFound);
 		this.#drawn.set(element, node);
 		return element;
 	}
 
+	/** @param {FlameNode} [node] */
+	#zoom(node) {
+		if (node) go({ zoom: nodeKey(node), box: "" });
+	}
+
 	/** Chooses a node, and zooms only if it is not in sight. @param {FlameNode} [node] */
-	#choose(node) {
+	#choose(node, move = adjust) {
 		if (!node) return;
 
-		const isDrawn = () => [...this.#drawn.values()].includes(node);
-		const isAbove = [...this.#drawn].some(
-			([element, each]) => each === node && element.classList.contains("caller"),
-		);
+		const element = [...this.#drawn].find(([, each]) => each === node)?.[0];
+		const parent = node.parent ?? node;
+		const showsUnderParent = node.total * this.element.clientWidth >= 20 * parent.total;
+		let zoomed = this.#zoomed;
 
-		if (!isDrawn() && node.parent) this.zoom(node.parent);
-		if (!isDrawn() || isAbove) this.zoom(node);
-		this.#chosen = node;
-		for (const [element, each] of this.#drawn)
-			if (element.classList.toggle("chosen", each === node))
-				element.scrollIntoView({ block: "nearest" });
-		this.#describe(node);
+		if (element?.classList.contains("caller")) zoomed = node;
+		else if (!element) zoomed = showsUnderParent ? parent : node;
+		move({ zoom: nodeKey(zoomed), box: nodeKey(node) });
+	}
+
+	/** @param {boolean} towardsRoot */
+	#chooseVertically(towardsRoot) {
+		this.#choose(towardsRoot ? this.#chosen.parent : this.#chosen.children[0]);
 	}
 
 	/** @param {number} step */
@@ -203,27 +186,5 @@ export class FlameGraph {
 		const siblings = this.#chosen.parent?.children ?? [];
 
 		this.#choose(siblings[siblings.indexOf(this.#chosen) + step]);
-	}
-
-	#listen() {
-		const nodeAt = (/** @type {Event} */ { target }) =>
-			target instanceof Element ? this.#drawn.get(target) : undefined;
-
-		this.element.addEventListener("click", (event) => {
-			if (nodeAt(event)) this.zoom(nodeAt(event));
-		});
-		this.element.addEventListener("mousemove", (event) =>
-			this.#describe(nodeAt(event) ?? this.#chosen),
-		);
-		this.element.addEventListener("mouseleave", () => this.#describe(this.#chosen));
-		onKeys(this.element, {
-			ArrowUp: () => this.#choose(this.#chosen.parent),
-			ArrowDown: () => this.#choose(this.#chosen.children[0]),
-			ArrowLeft: () => this.#chooseSibling(-1),
-			ArrowRight: () => this.#chooseSibling(1),
-			Enter: () => this.zoom(this.#chosen),
-			Escape: () => this.zoom(),
-			n: () => this.chooseFound(),
-		});
 	}
 }

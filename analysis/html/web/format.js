@@ -4,6 +4,22 @@
 
 const GROUPED = new Intl.NumberFormat("en-US");
 
+/** What the frames mean that stand for no code. */
+export const LABEL_MEANINGS = new Map([
+	["[weft]", "time that weft itself took, or for which it held a thread up"],
+	["[wake-up]", "the waiter had been released, but was not yet running"],
+	["[unknown]", "a holder that was not seen, or code that lies in no file"],
+	["[time-out]", "nobody came before the deadline"],
+	["[thread exit]", "the wait ended when the thread exited"],
+	["[no stack]", "the trace does not have this stack"],
+	["[not sampled]", "no sample fell in this time, so it has no stack"],
+	["[truncated]", "the stack's outer frames are missing"],
+	["[merged]", "boxes that were too small for the page to keep"],
+	["[vdso]", "the kernel's code for reading clocks"],
+	["[runnable]", "the thread could have run, but had no CPU"],
+	["[unexplained]", "the trace does not say what the thread was doing"],
+]);
+
 /** @param {number} value */
 export function count(value) {
 	return GROUPED.format(value);

@@ -1,70 +1,133 @@
-// Lists the functions that have the most of a metric, as bars or as a table.
+// Chooses a metric, and lists the functions that have the most of it, as bars or as a table.
 
-import { frameAt } from "./data.js";
-import { address, bar, code, el, link } from "./dom.js";
+import { data, frameAt, rowsOf } from "./data.js";
+import { bar, chooser, el, largest, link } from "./dom.js";
 import { markedAmount, percent } from "./format.js";
-import { framePlace } from "./stack.js";
-import { Table } from "./table.js";
+import { frameName, framePlace } from "./stack.js";
+import { address, choice } from "./state.js";
 
-/** @import { FunctionRow, Metric } from "./data.js" */
+/** @import { Frame, Metric } from "./data.js" */
+/** @import { Column } from "./table.js" */
+
+/** @typedef {{ frame: Frame, self: number, total: number }} FunctionRow */
+
+export const ROUGH_HINT = "A time with ~ is rough: the hooks took longer than the code they timed.";
+
+/** For each metric, the functions whose own or total cost is rough. */
+const ROUGH_NAMES = new Map(
+	data.metrics.map((metric) => {
+		const namesOf = (/** @type {number[]} */ frames = []) =>
+			new Set(frames.map((frame) => frameAt(frame).nameId));
+
+		return [metric, { self: namesOf(metric.rough_self), total: namesOf(metric.rough_total) }];
+	}),
+);
 
 /** Formats a value of the metric, and marks it if it is an estimate. @param {Metric} metric */
-export function metricAmount(metric, value = metric.total) {
+export function metricAmount(metric, value = metric.total, isRough = false) {
 	if (metric.unknown && !value) return "unknown";
-	return markedAmount(value, metric.unit, metric.sampled);
+	return markedAmount(value, metric.unit, metric.sampled || isRough);
+}
+
+/**
+ * Does the same for a function's own or total cost.
+ * @param {Metric} metric @param {number} value @param {"self" | "total"} part
+ */
+export function functionAmount(metric, value, part, nameId = -1) {
+	return metricAmount(metric, value, ROUGH_NAMES.get(metric)?.[part].has(nameId));
+}
+
+/**
+ * Returns the metric that was chosen, or else the one that matters most: that of the first finding
+ * that has one, or the longest of the times that weft annotate prefers.
+ * @param {Metric[]} offered It is not empty.
+ */
+export function chosenMetric(offered) {
+	const present = offered.filter((metric) => metric.total);
+	const ofFindings = data.findings.map(({ metric }) =>
+		present.find(({ name }) => name === metric),
+	);
+	const times = present.filter(({ unit, preference }) => unit === "ns" && preference > 0);
+
+	return (
+		offered.find(({ name }) => name === choice("metric")) ??
+		ofFindings.find(Boolean) ??
+		largest(times, ({ total }) => total) ??
+		largest(present, ({ preference }) => preference) ??
+		offered[0]
+	);
+}
+
+/** Makes the links that switch this view to another metric. @param {Metric[]} metrics @param {Metric} current */
+export function metricChooser(metrics, current, changes = {}) {
+	const options = metrics.map(({ name, title }) => ({
+		id: name,
+		title,
+		target: address(choice("view"), { metric: name, ...changes }),
+		isCurrent: name === current.name,
+	}));
+
+	return chooser("Metrics", options);
+}
+
+/** @param {Metric} metric @returns {FunctionRow[]} */
+export function functionsOf(metric) {
+	return rowsOf(metric.functions, 3).map(([frame, self, total]) => ({
+		frame: frameAt(frame),
+		self,
+		total,
+	}));
 }
 
 /** @param {Metric} metric @param {FunctionRow} row */
-function functionCell(metric, row) {
-	const frame = frameAt(row.frame);
-	const name = link(address("flame", metric.name, frame.name), code(frame.name));
+function functionCell(metric, { frame }) {
+	const target = address("flame", { metric: metric.name, search: frame.name, zoom: "" });
 
-	return [name, " ", framePlace(frame, metric.name)];
+	return [link(target, frameName(frame)), " ", framePlace(frame, metric.name)];
 }
 
 /** Shows the first @limit functions as bars. @param {Metric} metric @param {number} limit */
 export function functionBars(metric, limit) {
-	const rows = metric.functions.filter((row) => row.self).slice(0, limit);
-	const items = rows.map((row) =>
-		el(
-			"li",
-			"",
-			el("span", "name", functionCell(metric, row)),
-			bar(row.self, metric.total, metric.colour),
-			el("span", "number", metricAmount(metric, row.self)),
-			el("span", "number quiet", percent(row.self, metric.total)),
-		),
-	);
+	const rows = functionsOf(metric)
+		.filter((row) => row.self)
+		.sort((a, b) => b.self - a.self);
+	const items = rows
+		.slice(0, limit)
+		.map((row) =>
+			el(
+				"li",
+				"",
+				el("span", "name", functionCell(metric, row)),
+				bar(row.self, metric.total, metric.colour),
+				el("span", "number", functionAmount(metric, row.self, "self", row.frame.nameId)),
+				el("span", "number quiet", percent(row.self, metric.total)),
+			),
+		);
 
 	return el("ol", "ranking", items);
 }
 
-/** @param {Metric} metric */
-export function functionTable(metric) {
-	/** @param {string} title @param {"self" | "total"} key */
-	const column = (title, key) => ({
+/** @param {Metric} metric @param {number} whole @returns {Column<FunctionRow>[]} */
+export function functionColumns(metric, whole) {
+	/** @param {string} title @param {"self" | "total"} part @returns {Column<FunctionRow>} */
+	const column = (title, part) => ({
 		title,
 		classes: "measured",
-		value: (/** @type {FunctionRow} */ row) => row[key],
-		cell: (/** @type {FunctionRow} */ row) => [
-			metricAmount(metric, row[key]),
-			bar(row[key], metric.total, metric.colour),
+		value: (row) => row[part],
+		cell: (row) => [
+			functionAmount(metric, row[part], part, row.frame.nameId),
+			bar(row[part], whole, metric.colour),
 		],
 	});
 
-	return new Table(
-		"Functions",
-		metric.functions,
-		[
-			{
-				title: "Function",
-				classes: "text name",
-				value: (row) => frameAt(row.frame).name,
-				cell: (row) => functionCell(metric, row),
-			},
-			column("Own", "self"),
-			column("With callees", "total"),
-		],
-		{ sortedBy: "Own" },
-	);
+	return [
+		{
+			title: "Function",
+			classes: "text name",
+			value: (row) => row.frame.name,
+			cell: (row) => functionCell(metric, row),
+		},
+		column("Own", "self"),
+		column("With callees", "total"),
+	];
 }

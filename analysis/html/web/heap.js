@@ -1,14 +1,20 @@
 // The view of the heap. It shows the size over time, and who made the peak, leaked and allocated.
 
 import { data, metricNamed, processLabel } from "./data.js";
-import { address, card, clamp, el, emptyView, figure, keyHints, moreLink, onKeys } from "./dom.js";
+import { card, clamp, el, emptyView, figure, keyHints, moreLink } from "./dom.js";
 import { setChildren, svg } from "./dom.js";
 import { bytes, duration, markedAmount, ticks, timestamp } from "./format.js";
 import { functionBars } from "./functions.js";
+import { address } from "./state.js";
 
 /** @import { Heap, HeapCurve } from "./data.js" */
 /** @import { View } from "./dom.js" */
 
+/** @type {[string, string][]} */
+const HEAP_HINTS = [
+	["← →", "move"],
+	["Esc", "back to the peak"],
+];
 const PLOT = { left: 76, top: 12, bottom: 236, height: 260 };
 
 /**
@@ -118,14 +124,14 @@ function heapChart(heap) {
 		choose((curve.length * (clientX - x - PLOT.left)) / (width - PLOT.left));
 	});
 	chart.addEventListener("pointerleave", () => choose(peak));
-	onKeys(chart, {
-		ArrowLeft: () => choose(chosen - stride),
-		ArrowRight: () => choose(chosen + stride),
-		Home: () => choose(0),
-		End: () => choose(Infinity),
-		Escape: () => choose(peak),
-	});
 	return {
+		keys: {
+			ArrowLeft: () => choose(chosen - stride),
+			ArrowRight: () => choose(chosen + stride),
+			Home: () => choose(0),
+			End: () => choose(Infinity),
+			Escape: () => choose(peak),
+		},
 		content: [
 			el(
 				"div",
@@ -143,12 +149,8 @@ function heapChart(heap) {
 				),
 			),
 			chart,
-			keyHints([
-				["← →", "move"],
-				["Esc", "back to the peak"],
-			]),
+			keyHints(HEAP_HINTS),
 		],
-		focus: () => chart.focus({ preventScroll: true }),
 		draw() {
 			plot = heapPlot(heap.over_time, chart.clientWidth);
 			setChildren(chart, plot.element);
@@ -200,8 +202,8 @@ export function heapFigures(heap) {
 	);
 }
 
-/** Returns the heap's metrics that are not zero. The findings show the first two. */
-export function heapRankings() {
+/** Returns the heap's metrics that are not zero. */
+function heapRankings() {
 	return [
 		["peak-bytes", "What made the peak"],
 		["live-bytes", data.heap?.exited ? "What was never freed" : "What was live at the end"],
@@ -219,7 +221,7 @@ export function heapView() {
 	const chart = data.heap.over_time.bytes.some(Boolean) ? heapChart(data.heap) : undefined;
 	const rankings = heapRankings().map(({ metric, title }) =>
 		card(
-			[title, moreLink(address("flame", metric.name), "Flame graph")],
+			[title, moreLink(address("flame", { metric: metric.name }), "Flame graph")],
 			functionBars(metric, 8),
 		),
 	);
@@ -230,9 +232,8 @@ export function heapView() {
 			el("div", "pairs", rankings),
 		],
 		redraw: chart?.draw,
-		show() {
-			chart?.draw();
-			chart?.focus();
-		},
+		show: chart?.draw,
+		keys: chart?.keys,
+		hints: HEAP_HINTS,
 	};
 }

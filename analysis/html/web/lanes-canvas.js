@@ -1,138 +1,92 @@
-// Draws the lanes that are in sight. Each lane has an upper track for waits and a lower for holds.
+// Draws the lanes that are in sight, and over them the arrows, the path and the selection.
 
-import { data, ownFunction } from "./data.js";
-import { clamp, el } from "./dom.js";
+import { data, ownFrame } from "./data.js";
 import { ticks, timestamp } from "./format.js";
-import { SPAN_KINDS, lengthOf, spanNear } from "./lanes.js";
+import { SPAN_KINDS, lengthOf, trackOf } from "./lanes.js";
+import { AXIS_HEIGHT, LANE_HEIGHT, TRACKS } from "./lanes-layout.js";
+import { overlapOf, selectedLanes } from "./narrowing.js";
+import { choice } from "./state.js";
 
-/** @import { Lane, Span } from "./lanes.js" */
+/** @import { Lane, Span, SpanKind } from "./lanes.js" */
+/** @import { LanesLayout } from "./lanes-layout.js" */
+/** @import { Range } from "./narrowing.js" */
 
-const AXIS_HEIGHT = 24;
-const LANE_HEIGHT = 40;
-const TRACK_HEIGHT = 16;
-const NARROWEST_NS = 100;
+const [RUNNING, RUNNABLE] = SPAN_KINDS;
+const ARROWS_MAX = 150;
+const PATH_STEPS_MAX = 500;
+
+/** A narrower span gets no arrow, or no label. */
+const ARROW_PIXELS_MIN = 12;
+const LABEL_PIXELS_MIN = 60;
+
+/** Returns a span's parts, which differ in colour. @param {Span} span @returns {[SpanKind, number, number][]} */
+function partsOf({ info, from, to, running, runnable }) {
+	return [
+		[RUNNING, from, from + running],
+		[info.kind, from + running, to - runnable],
+		[RUNNABLE, to - runnable, to],
+	];
+}
+
+/** @param {Span} span */
+function spanLabel({ info: { kind, waitKind, object, stack } }) {
+	const place = ownFrame(stack)?.label;
+
+	if (kind.name === "hold") return place ? `${place}: ${object}` : object;
+	if (kind.name === "locks" && object) return object;
+	return waitKind ? `${waitKind} ${object}`.replace(/^(\w+) \1\b/, "$1") : (place ?? "");
+}
 
 export class LanesCanvas {
 	/** @type {Span | undefined} */
 	chosen;
 	/** The spans that the chosen one caused, or that caused it. @type {Span[]} */
 	related = [];
-	canvas = el("canvas");
-	#context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
+	/** The range of time that is selected, or is being dragged over. @type {Range | undefined} */
+	range;
 	#style = getComputedStyle(document.documentElement);
-	#width = 0;
-	#gutter = 0;
-	#lanes;
-	#extent;
+	#context;
+	#layout;
+	#path;
 
-	/** @param {Lane[]} lanes @param {{ from: number, to: number }} extent */
-	constructor(lanes, extent) {
-		const height = AXIS_HEIGHT + lanes.length * LANE_HEIGHT;
-
-		this.#lanes = lanes;
-		this.#extent = extent;
-		this.from = extent.from;
-		this.to = extent.to;
-		this.element = el(
-			"div",
-			{ class: "lanes", tabindex: 0, role: "application", "aria-label": "Timeline" },
-			el("div", { style: `height: ${height}px` }, this.canvas),
-		);
-		this.element.addEventListener("scroll", () => this.draw());
-	}
-
-	get nsPerPixel() {
-		return (this.to - this.from) / (this.#width - this.#gutter);
-	}
-
-	/** @param {number} x */
-	timeAt(x) {
-		return this.from + (x - this.#gutter) * this.nsPerPixel;
-	}
-
-	/** @param {number} x @param {number} y */
-	spanAt(x, y) {
-		const place = (y + this.element.scrollTop - AXIS_HEIGHT) / LANE_HEIGHT;
-		const lane =
-			x >= this.#gutter && y >= AXIS_HEIGHT ? this.#lanes[Math.floor(place)] : undefined;
-		const isLower = place % 1 >= 0.5;
-		const track = lane?.spans.filter(({ info }) => (info.kind === "hold") === isLower) ?? [];
-		const time = this.timeAt(x);
-		const span = spanNear(track, time);
-
-		return span && Math.max(span.start - time, time - span.end) < 4 * this.nsPerPixel
-			? span
-			: undefined;
-	}
-
-	/** @param {number} from @param {number} length */
-	showRange(from, length) {
-		const whole = this.#extent;
-		const shown = Math.min(Math.max(length, NARROWEST_NS), whole.to - whole.from);
-
-		this.from = clamp(from, whole.from, whole.to - shown);
-		this.to = this.from + shown;
-		this.draw();
-	}
-
-	/** @param {number} factor @param {number} time The time that stays where it is. */
-	zoom(factor, time) {
-		const length = Math.max((this.to - this.from) / factor, NARROWEST_NS);
-
-		this.showRange(time - ((time - this.from) * length) / (this.to - this.from), length);
-	}
-
-	/**
-	 * Scrolls just far enough to show a span and, if both fit, the first related span.
-	 * @param {Span} span
-	 */
-	reveal(span) {
-		const room = this.element.clientHeight - AXIS_HEIGHT - LANE_HEIGHT;
-		const length = this.to - this.from;
-		const hidden = span.end < this.from || span.start > this.to;
-
-		for (const { info } of [...this.related.slice(0, 1), span]) {
-			const top = info.lane.position * LANE_HEIGHT;
-
-			this.element.scrollTop = clamp(this.element.scrollTop, top - room, top);
-		}
-		this.showRange(hidden ? span.start - length / 4 : this.from, length);
+	/** @param {LanesLayout} layout @param {Span[]} path */
+	constructor(layout, path) {
+		this.#layout = layout;
+		this.#path = path;
+		this.#context = /** @type {CanvasRenderingContext2D} */ (layout.canvas.getContext("2d"));
+		layout.element.addEventListener("scroll", () => this.draw());
 	}
 
 	draw() {
-		const { clientWidth: width, clientHeight: height, scrollTop } = this.element;
-		const first = Math.floor(scrollTop / LANE_HEIGHT);
-		const lanes = this.#lanes.slice(first, first + Math.ceil(height / LANE_HEIGHT) + 1);
+		const layout = this.#layout;
 
-		this.#width = width;
-		this.#gutter = Math.min(150, width / 3);
-		this.canvas.width = width * devicePixelRatio;
-		this.canvas.height = height * devicePixelRatio;
-		this.canvas.style.cssText = `width: ${width}px; height: ${height}px`;
+		layout.measure();
+
+		const { canvas, width, height, gutter, from, to, lanesInSight: lanes } = layout;
+		const marks = ticks(from, to, (width - gutter) / 110);
+		const selected = selectedLanes();
+
+		canvas.width = width * devicePixelRatio;
+		canvas.height = height * devicePixelRatio;
+		canvas.style.width = `${width}px`;
+		canvas.style.height = `${height}px`;
 		this.#context.scale(devicePixelRatio, devicePixelRatio);
 		this.#context.font = `11px ${this.#style.getPropertyValue("--mono")}`;
 		this.#context.textBaseline = "middle";
-
-		const marks = ticks(this.from, this.to, (width - this.#gutter) / 110);
-
-		this.#setColour("line-soft");
-		for (const time of marks.values) this.#context.fillRect(this.#xOf(time), 0, 1, height);
-		for (const lane of lanes) this.#drawLane(lane);
+		for (const lane of lanes) this.#drawLane(lane, marks.values, selected);
+		if (choice("path")) this.#drawPathSteps();
+		else this.#drawArrows(lanes);
 		this.#drawChoice();
-		for (const lane of lanes) this.#drawLaneLabel(lane);
-		this.#setColour("card");
-		this.#context.fillRect(0, 0, width, AXIS_HEIGHT);
-		this.#setColour("line");
-		this.#context.fillRect(0, AXIS_HEIGHT - 1, width, 1);
+		for (const lane of lanes) this.#drawLaneLabel(lane, selected.has(lane.id));
+		this.#fill("card", 0, 0, width, AXIS_HEIGHT);
+		this.#fill("line", 0, AXIS_HEIGHT - 1, width, 1);
+		if (this.range) this.#drawRange(this.range);
 		this.#setColour("quiet");
-		for (const time of marks.values)
-			this.#drawText(
-				timestamp(time, marks.step),
-				this.#xOf(time),
-				12,
-				width - this.#xOf(time),
-				1,
-			);
+		for (const time of marks.values) {
+			const x = Math.round(layout.xOf(time));
+
+			this.#drawText(timestamp(time, marks.step), x, 12, width - x, 1);
+		}
 	}
 
 	/** @param {string} colour */
@@ -143,25 +97,18 @@ export class LanesCanvas {
 		this.#context.globalAlpha = opacity;
 	}
 
-	/** @param {number} time */
-	#xOf(time) {
-		const x = this.#gutter + (time - this.from) / this.nsPerPixel;
-
-		return Math.round(clamp(x, this.#gutter - 4, this.#width + 4));
-	}
-
-	/** @param {Lane} lane @param {string} [kind] */
-	#yOf(lane, kind) {
-		const top = AXIS_HEIGHT + lane.position * LANE_HEIGHT - this.element.scrollTop;
-
-		return top + (kind ? 3 : 0) + (kind === "hold" ? TRACK_HEIGHT + 1 : 0);
+	/** @param {string} colour @param {number} x @param {number} y @param {number} width @param {number} height */
+	#fill(colour, x, y, width, height, opacity = 1) {
+		this.#setColour(colour, opacity);
+		this.#context.fillRect(x, y, width, height);
 	}
 
 	/** @param {Span} span @returns {[number, number, number, number]} */
-	#rectOf({ info, start, end }) {
-		const x = this.#xOf(start);
+	#rectOf({ info, lane, from, to }) {
+		const { top, height } = TRACKS[trackOf(info.kind)];
+		const [left, right] = [from, to].map((time) => Math.round(this.#layout.xOf(time)));
 
-		return [x, this.#yOf(info.lane, info.kind), Math.max(this.#xOf(end) - x, 1), TRACK_HEIGHT];
+		return [left, this.#layout.yOf(lane) + top, Math.max(right - left, 1), height];
 	}
 
 	/**
@@ -176,106 +123,241 @@ export class LanesCanvas {
 			this.#context.fillText(`${text.slice(0, fit - 1)}…`, x, y);
 	}
 
-	/** @param {Lane} lane */
-	#drawMerged(lane) {
-		const { bins_from_ns: binsFrom, bin_ns: binNs } = data.timeline;
+	/**
+	 * Returns, for each kind, the share that it has of the time in each column of pixels. Spans of
+	 * any length and the merged ones are thereby drawn alike.
+	 * @param {Lane} lane
+	 */
+	#sharesOf(lane) {
+		const layout = this.#layout;
+		/** @type {Map<SpanKind, Float32Array>} */
+		const shares = new Map();
+		/** @param {SpanKind} kind @param {number} from @param {number} to */
+		const add = (kind, from, to, density = 1) => {
+			if (from >= to || to <= layout.from || from >= layout.to) return;
 
-		lane.merged.forEach(({ shades }, kind) => {
-			const bottom = this.#yOf(lane, SPAN_KINDS[kind]) + TRACK_HEIGHT;
+			const columns = shares.get(kind) ?? new Float32Array(layout.width + 5);
+			const [left, right] = [layout.xOf(from), layout.xOf(to)];
 
-			this.#setColour(SPAN_KINDS[kind], 0.35);
-			// A run of one letter is one rectangle: "b" is the lowest, and "z" fills the track.
-			for (const { 0: run, index } of shades.matchAll(/([b-z])\1*/g)) {
-				const x = this.#xOf(binsFrom + index * binNs);
-				const width = this.#xOf(binsFrom + (index + run.length) * binNs) - x;
-				const height = Math.ceil((TRACK_HEIGHT * (parseInt(run[0], 36) - 10)) / 25);
+			shares.set(kind, columns);
+			for (let x = Math.floor(left); x < right; x++)
+				columns[x] += density * (Math.min(right, x + 1) - Math.max(left, x));
+		};
 
-				if (width) this.#context.fillRect(x, bottom - height, width, height);
+		for (const track of [lane.states, lane.holds, lane.path])
+			for (const span of track)
+				if (overlapOf(span, layout) > 0) for (const part of partsOf(span)) add(...part);
+		for (const { key, from, to, density } of lane.merged)
+			add(SPAN_KINDS[key], from, to, density);
+		return shares;
+	}
+
+	/**
+	 * Stacks the kinds of one track in each column. A share of any size is at least a pixel high.
+	 * @param {Map<SpanKind, Float32Array>} shares @param {keyof typeof TRACKS} track @param {number} y
+	 */
+	#drawTrack(shares, track, y) {
+		const { top, height } = TRACKS[track];
+		const { width } = this.#layout;
+		const kinds = SPAN_KINDS.filter((kind) => trackOf(kind) === track && shares.has(kind));
+		const columnsOf = (/** @type {SpanKind} */ kind) =>
+			/** @type {Float32Array} */ (shares.get(kind));
+		const totals = new Float32Array(width);
+		const below = new Float32Array(width);
+
+		// The shared lane has many threads, so its shares may add up to more than 1.
+		for (const columns of kinds.map(columnsOf))
+			totals.forEach((_, x) => (totals[x] += columns[x]));
+		for (const kind of kinds) {
+			const columns = columnsOf(kind);
+			let run = { x: 0, low: 0, high: 0 };
+
+			this.#setColour(kind.colour);
+			for (let x = 0; x <= width; x++) {
+				const share = x < width ? columns[x] / Math.max(totals[x], 1) : 0;
+				const low = share ? Math.min(Math.round(height * below[x]), height - 1) : 0;
+				const high = share
+					? Math.max(Math.round(height * (below[x] += share)), low + 1)
+					: 0;
+
+				if (low === run.low && high === run.high) continue;
+				this.#context.fillRect(
+					run.x,
+					y + top + height - run.high,
+					x - run.x,
+					run.high - run.low,
+				);
+				run = { x, low, high };
 			}
-		});
+		}
 	}
 
 	/** @param {Span} span */
 	#drawSpanLabel(span) {
-		const { kind, lock, stack } = span.info;
-		const [x, y, width] = this.#rectOf(span);
+		const [x, y, width, height] = this.#rectOf({
+			...span,
+			from: span.from + span.running,
+			to: span.to - span.runnable,
+		});
+		const isPale = ["idle", "unexplained"].includes(span.info.kind.name);
 
-		if (width < 72) return;
-		this.#setColour(kind === "idle" ? "text" : "on-colour");
-		this.#drawText(
-			kind === "hold" ? `${ownFunction(stack)}: ${lock}` : lock,
-			x + 8,
-			y + 8.5,
-			width - 12,
-		);
+		if (width < LABEL_PIXELS_MIN) return;
+		this.#setColour(isPale ? "text" : "on-colour");
+		this.#drawText(spanLabel(span), x + 8, y + height / 2 + 0.5, width - 12);
 	}
 
-	/** @param {Lane} lane */
-	#drawLane(lane) {
-		const inSight = lane.spans.filter(({ start, end }) => end >= this.from && start <= this.to);
+	/** @param {Lane} lane @param {number[]} marks @param {Set<number>} selected */
+	#drawLane(lane, marks, selected) {
+		const layout = this.#layout;
+		const y = layout.yOf(lane);
+		const shares = this.#sharesOf(lane);
+		const isWide = (/** @type {Span} */ span) =>
+			overlapOf(span, layout) >= LABEL_PIXELS_MIN * layout.nsPerPixel;
 
-		this.#drawMerged(lane);
-		for (const kind of ["idle", "wait", "hold"]) {
-			// Spans thinner than a pixel add to its opacity, so that short ones look faint.
-			const cover = new Float32Array(this.#width);
-			const y = this.#yOf(lane, kind);
-			const wide = [];
+		this.#fill("card", 0, y, layout.width, LANE_HEIGHT);
+		for (const time of marks)
+			this.#fill("line-soft", Math.round(layout.xOf(time)), y, 1, LANE_HEIGHT);
+		this.#fill("line-soft", 0, y + LANE_HEIGHT - 1, layout.width, 1);
+		this.#drawTrack(shares, "states", y);
+		this.#drawTrack(shares, "holds", y);
+		for (const track of lane.shared ? [] : [lane.states, lane.holds])
+			for (const span of track.filter(isWide)) this.#drawSpanLabel(span);
+		if (choice("path")) {
+			const onPath = shares.get(SPAN_KINDS[SPAN_KINDS.length - 1]);
 
-			for (const span of inSight.filter(({ info }) => info.kind === kind)) {
-				const pixels = lengthOf(span) / this.nsPerPixel;
-
-				if (pixels >= 1) wide.push(span);
-				else cover[this.#xOf(span.start)] += pixels + 0.001;
+			this.#setColour("card");
+			for (let x = layout.gutter; x < layout.width; x++) {
+				this.#context.globalAlpha = 0.75 * Math.max(0, 1 - (onPath?.[x] ?? 0));
+				this.#context.fillRect(x, y, 1, LANE_HEIGHT - 1);
 			}
-			this.#setColour(kind);
-			cover.forEach((share, x) => {
-				if (!share) return;
-				this.#context.globalAlpha = Math.min(1, 0.3 + share);
-				this.#context.fillRect(x, y, 1, TRACK_HEIGHT);
-			});
-			this.#setColour(kind);
-			for (const span of wide) this.#context.fillRect(...this.#rectOf(span));
-			for (const span of wide) this.#drawSpanLabel(span);
+			this.#drawTrack(shares, "path", y);
+		}
+		if (selected.size && !selected.has(lane.id))
+			this.#fill("card", 0, y, layout.width, LANE_HEIGHT - 1, 0.6);
+	}
+
+	/** Joins the pieces of the critical path, where it moves to another thread. */
+	#drawPathSteps() {
+		const layout = this.#layout;
+		const pieces = this.#path.filter((span) => overlapOf(span, layout) > 0);
+		const byEnd = new Map(
+			pieces.length > PATH_STEPS_MAX ? [] : pieces.map((span) => [span.to, span]),
+		);
+
+		for (const { lane, from } of pieces) {
+			const ends = [lane, byEnd.get(from)?.lane ?? lane].map((each) => layout.yOf(each));
+			const [top, bottom] = [Math.min(...ends), Math.max(...ends)];
+
+			this.#fill(
+				"text",
+				Math.round(layout.xOf(from)),
+				top + TRACKS.path.top,
+				1,
+				bottom - top,
+			);
 		}
 	}
 
-	/** Outlines the chosen span and the related ones, and joins them where the hold ended. */
+	/** Draws an arrow from the waker's lane to the end of the wait. @param {Span} wait @param {Lane} lane */
+	#drawArrow(wait, lane, time = wait.woken ?? wait.to) {
+		const layout = this.#layout;
+		const context = this.#context;
+		const { top, height } = TRACKS[wait.holders ? "holds" : "states"];
+		const [fromX, fromY] = [layout.xOf(time), layout.yOf(lane) + top + height / 2];
+		const middle = layout.yOf(wait.lane) + TRACKS.states.top + TRACKS.states.height / 2;
+		const [toX, toY] = [layout.xOf(Math.max(time, wait.holders ? time : wait.to)), middle];
+		const angle = Math.atan2(toY - fromY, toX - fromX);
+
+		if (lane === wait.lane || time < layout.from || time > layout.to) return;
+		context.beginPath();
+		context.moveTo(fromX, fromY);
+		context.lineTo(toX, toY);
+		context.stroke();
+		context.beginPath();
+		context.moveTo(toX, toY);
+		for (const wing of [angle - 0.45, angle + 0.45])
+			context.lineTo(toX - 7 * Math.cos(wing), toY - 7 * Math.sin(wing));
+		context.fill();
+	}
+
+	/** Draws the arrows of the longest waits in sight. @param {Lane[]} lanes */
+	#drawArrows(lanes) {
+		const layout = this.#layout;
+		const least = ARROW_PIXELS_MIN * layout.nsPerPixel;
+		const waits = lanes
+			.flatMap(({ states }) => states.filter((span) => overlapOf(span, layout) >= least))
+			.filter(
+				({ info, woken }) =>
+					woken !== undefined && info.waker && lanes.includes(info.waker.lane),
+			)
+			.sort((a, b) => lengthOf(b) - lengthOf(a));
+
+		this.#setColour("text", 0.4);
+		for (const wait of waits.slice(0, ARROWS_MAX))
+			if (wait.info.waker) this.#drawArrow(wait, wait.info.waker.lane);
+	}
+
+	/** Outlines the chosen span and the related ones, and joins them. */
 	#drawChoice() {
 		const { chosen } = this;
+		const inSight = new Set(this.#layout.lanesInSight);
 
 		if (!chosen) return;
 
-		const [x, y, width] = this.#rectOf(chosen);
+		const [x, , width] = this.#rectOf(chosen);
 
-		this.#setColour("text", 0.06);
-		this.#context.fillRect(x, 0, width, this.element.clientHeight);
+		this.#fill("text", x, 0, width, this.#layout.height, 0.06);
 		this.#setColour("text");
 		this.#context.lineWidth = 2;
 		this.#context.strokeRect(...this.#rectOf(chosen));
 		this.#context.lineWidth = 1;
-		for (const span of this.related.slice(0, 200)) {
-			const [left, top, length] = this.#rectOf(span);
-			const end = this.#xOf(Math.min(span.end, chosen.end));
-			const [upper, lower] = top < y ? [top, y] : [y, top];
+		for (const span of this.related
+			.filter(({ lane }) => inSight.has(lane))
+			.slice(0, ARROWS_MAX)) {
+			const [left, top, length, height] = this.#rectOf(span);
+			const [wait, cause] =
+				chosen.info.kind.name === "hold" ? [span, chosen] : [chosen, span];
 
-			this.#context.strokeRect(left - 0.5, top - 0.5, length + 1, TRACK_HEIGHT + 1);
-			this.#context.fillRect(end, upper + TRACK_HEIGHT, 1, lower - upper - TRACK_HEIGHT);
+			this.#context.strokeRect(left - 0.5, top - 0.5, length + 1, height + 1);
+			this.#drawArrow(
+				wait,
+				cause.lane,
+				wait.holders ? Math.min(wait.to, cause.to) : undefined,
+			);
 		}
 	}
 
-	/** @param {Lane} lane */
-	#drawLaneLabel(lane) {
-		const y = this.#yOf(lane);
-		const room = this.#gutter - 14;
+	/** Fades what is outside the range, and marks the range on the axis. @param {Range} range */
+	#drawRange(range) {
+		const { width, height, gutter } = this.#layout;
+		const [left, right] = [range.from, range.to].map((time) =>
+			Math.max(Math.round(this.#layout.xOf(time)), gutter),
+		);
+
+		this.#fill("card", gutter, AXIS_HEIGHT, left - gutter, height, 0.6);
+		this.#fill("card", right, AXIS_HEIGHT, width - right, height, 0.6);
+		this.#fill("link", left, 0, right - left, AXIS_HEIGHT, 0.18);
+		for (const x of [left, right]) if (x > gutter) this.#fill("link", x, 0, 1, height);
+	}
+
+	/** @param {Lane} lane @param {boolean} isSelected */
+	#drawLaneLabel(lane, isSelected) {
+		const { gutter, width, pinned } = this.#layout;
+		const y = this.#layout.yOf(lane);
 		const id = data.process_count > 1 ? `${lane.process}/${lane.tid}` : String(lane.tid);
 
-		this.#setColour("card");
-		this.#context.fillRect(0, y, this.#gutter, LANE_HEIGHT);
-		this.#setColour("line-soft");
-		this.#context.fillRect(0, y + LANE_HEIGHT - 1, this.#width, 1);
+		this.#fill("card", 0, y, gutter, LANE_HEIGHT - 1);
+		if (isSelected) this.#fill("link", 0, y, gutter, LANE_HEIGHT - 1, 0.18);
+		if (lane === pinned)
+			for (const edge of [y - 1, y + LANE_HEIGHT - 1]) this.#fill("line", 0, edge, width, 1);
 		this.#setColour("text");
-		this.#drawText(lane.shared ? "all other threads" : lane.name || "thread", 10, y + 13, room);
+		this.#drawText(
+			lane.shared ? "all other threads" : lane.name || "thread",
+			10,
+			y + 12,
+			gutter - 14,
+		);
 		this.#setColour("quiet");
-		if (lane.tid > 0) this.#drawText(id, 10, y + 27, room);
+		if (lane.tid > 0) this.#drawText(id, 10, y + 25, gutter - 14);
 	}
 }

@@ -1,76 +1,158 @@
 // Unpacks the timeline's spans into lanes, one for each thread, in the order of time.
 
-import { data, nameAt, processLabel, rowsOf } from "./data.js";
+import { data, nameAt, processLabel, rowsOf, unpack } from "./data.js";
+import { largest } from "./dom.js";
+import { cellsOf, overlapOf } from "./narrowing.js";
 
-/** @import { LaneRow, Thread } from "./data.js" */
+/** @import { Thread, TimelineData } from "./data.js" */
+/** @import { Cell } from "./narrowing.js" */
 
-/** These are in the order of SpanKind in lanes.h. Each is also the name of its colour. */
-export const SPAN_KINDS = /** @type {const} */ (["wait", "hold", "idle"]);
+/** These are in the order of SpanKind in lanes.h. The names are those of the text report. */
+export const SPAN_KINDS = [
+	{ name: "running", colour: "running", meaning: "running" },
+	{ name: "runnable", colour: "runnable", meaning: "runnable, but without a CPU" },
+	{ name: "locks", colour: "wait", meaning: "waiting for a lock" },
+	{ name: "threads", colour: "threads", meaning: "for a thread or process" },
+	{ name: "I/O", colour: "io", meaning: "for I/O" },
+	{ name: "sleep", colour: "sleep", meaning: "sleeping" },
+	{ name: "other", colour: "other", meaning: "blocked otherwise" },
+	{ name: "idle", colour: "idle", meaning: "idle" },
+	{ name: "unexplained", colour: "unexplained", meaning: "unexplained" },
+	{ name: "hold", colour: "hold", meaning: "holding a lock that is wanted" },
+	{ name: "path", colour: "text", meaning: "on the critical path" },
+];
+
+/** These are the SliceFlags of activity.h. */
+const FLAG_BITS = { sampled: 2, hasNextStack: 3, timedOut: 4, unfinished: 5, reads: 7 };
+
+/**
+ * @typedef {typeof SPAN_KINDS[number]} SpanKind
+ * @typedef {Thread & { lane: Lane }} LaneThread
+ */
 
 /**
  * @typedef {object} SpanInfo Everything about a span except its times. Many spans share one.
- * @property {Lane} lane
- * @property {typeof SPAN_KINDS[number]} kind
- * @property {boolean} unfinished
- * @property {boolean} timedOut
- * @property {string} lock
- * @property {string} group The lock's row has either this name or the one above.
- * @property {Thread} thread
+ * @property {LaneThread} [thread] Only a holder can be unknown.
+ * @property {SpanKind} kind
+ * @property {(flag: keyof typeof FLAG_BITS) => boolean} has
+ * @property {string} waitKind Such as "mutex" or "fsync". It is empty unless this is a wait.
+ * @property {string} object What was waited for or held. It may be empty.
+ * @property {number} row The object's position in ALL_LOCKS, or -1.
+ * @property {number} lock It is the same for all waits and holds of one lock, or -1.
  * @property {number} stack
- * @property {Thread} holder Who caused most of a wait. The tid is 0 if nobody is known.
- * @property {number} holderStack
+ * @property {LaneThread} [waker] Who ended the wait, or held the lock for most of it.
+ * @property {number} wakerStack
  */
 
-/** @typedef {{ info: SpanInfo, start: number, end: number }} Span */
-/** @typedef {LaneRow & { process: string, position: number, spans: Span[] }} Lane */
+/**
+ * @typedef {object} Holders Who held the lock during a wait.
+ * @property {number} held For how long anybody did.
+ * @property {number} number
+ * @property {{ info: SpanInfo, ns: number }[]} shares The largest, in order.
+ */
 
-/** Returns the lanes, sorted by process and then by thread. @returns {Lane[]} */
-export function readLanes() {
-	/** @type {Lane[]} */
-	const lanes = data.timeline.lanes.map((row) => ({
-		...row,
-		process: processLabel(row),
-		position: 0,
-		spans: [],
+/**
+ * @typedef {object} Span
+ * @property {number} id The address names a span by it.
+ * @property {SpanInfo} info
+ * @property {Lane} lane
+ * @property {number} from
+ * @property {number} to
+ * @property {number} running A wait may begin with this much running, and end with this much runnable.
+ * @property {number} runnable
+ * @property {number} [woken] When the waker acted.
+ * @property {Holders} [holders]
+ */
+
+/**
+ * A lane's id is its position in the data, and its row is its position on the screen.
+ * @typedef {TimelineData["lanes"][number] & {
+ *   id: number, row: number, process: string,
+ *   states: Span[], holds: Span[], path: Span[], merged: Cell[],
+ * }} Lane
+ */
+
+/** @param {Lane[]} lanes @returns {SpanInfo[]} */
+function readInfos(lanes) {
+	const threads = rowsOf(data.timeline.threads, 3).map(([lane, tid, name]) => ({
+		lane: lanes[lane],
+		tid,
+		name: nameAt(name),
 	}));
-	const infos = rowsOf(data.timeline.infos, 11).map(
-		([lane, kind, ending, lock, group, tid, name, stack, ...holder]) => ({
-			lane: lanes[lane],
+
+	return rowsOf(data.timeline.infos, 10).map(
+		([thread, kind, flags, waitKind, object, row, lock, stack, waker, wakerStack]) => ({
+			thread: threads[thread],
 			kind: SPAN_KINDS[kind],
-			unfinished: ending === 1,
-			timedOut: ending === 2,
-			lock: nameAt(lock),
-			group: nameAt(group),
-			thread: { tid, name: nameAt(name) },
+			has: (flag) => Boolean(flags & (1 << FLAG_BITS[flag])),
+			waitKind: nameAt(waitKind),
+			object: nameAt(object),
+			row,
+			lock,
 			stack,
-			holder: { tid: holder[0], name: nameAt(holder[1]) },
-			holderStack: holder[2],
+			waker: threads[waker],
+			wakerStack,
 		}),
 	);
+}
 
-	for (const [info, start, length] of rowsOf(data.timeline.spans, 3))
-		infos[info].lane.spans.push({ info: infos[info], start, end: start + length });
+/** @param {SpanInfo[]} infos */
+function readSpans(infos) {
+	const numbers = unpack(data.timeline.spans);
+	/** @type {Span[]} */
+	const spans = [];
+	let at = 0;
+	const next = () => numbers[at++];
+	const readHolders = () => ({
+		held: next(),
+		number: next(),
+		shares: Array.from({ length: next() }, () => ({ info: infos[next()], ns: next() })),
+	});
+
+	while (at < numbers.length) {
+		const [info, from, length] = [infos[next()], next(), next()];
+		const [running, runnable, sinceWoken] = [next(), next(), next()];
+		const { lane } = /** @type {LaneThread} */ (info.thread);
+		const to = from + length;
+		const woken = sinceWoken ? to + 1 - sinceWoken : undefined;
+		const holders = next() ? readHolders() : undefined;
+
+		spans.push({ id: spans.length, info, lane, from, to, running, runnable, woken, holders });
+	}
+	return spans;
+}
+
+/** Returns the name of the list in which a lane has its spans of this kind. @param {SpanKind} kind */
+export function trackOf({ name }) {
+	return name === "hold" ? "holds" : name === "path" ? "path" : "states";
+}
+
+/** Returns the lanes, sorted by process and then by thread, and all spans by their ids. */
+export function readLanes() {
+	/** @type {Lane[]} */
+	const lanes = data.timeline.lanes.map((lane, id) => ({
+		...lane,
+		...{ id, row: 0, process: processLabel(lane), states: [], holds: [], path: [], merged: [] },
+	}));
+	const spans = readSpans(readInfos(lanes));
 	const byName = new Intl.Collator("en", { numeric: true }).compare;
 
+	for (const span of spans) span.lane[trackOf(span.info.kind)].push(span);
+	for (const cell of cellsOf(data.timeline.merged)) lanes[cell.lane].merged.push(cell);
 	lanes.sort(
 		(a, b) =>
 			Number(a.shared) - Number(b.shared) || byName(a.process, b.process) || a.tid - b.tid,
 	);
-	lanes.forEach((lane, position) => {
-		lane.position = position;
-		lane.spans.sort((a, b) => a.start - b.start);
+	lanes.forEach((lane, row) => {
+		lane.row = row;
+		for (const track of [lane.states, lane.holds]) track.sort((a, b) => a.from - b.from);
 	});
-	return lanes;
+	return { lanes, spans };
 }
 
 /** @param {Span} span */
 export function lengthOf(span) {
-	return span.end - span.start;
-}
-
-/** @template T @param {T[]} items @param {(item: T) => number} size @returns {T | undefined} */
-export function largest(items, size) {
-	return items.reduce((best, item) => (size(item) > size(best) ? item : best), items[0]);
+	return span.to - span.from;
 }
 
 /**
@@ -79,53 +161,42 @@ export function largest(items, size) {
  */
 export function spanNear(spans, time) {
 	return largest(spans, (span) => {
-		const distance = Math.max(span.start - time, time - span.end);
+		const distance = Math.max(span.from - time, time - span.to);
 
 		return distance > 0 ? -distance : 1 / (1 + lengthOf(span));
 	});
 }
 
-/** @param {Span} a @param {Span} b */
-export function overlapOf(a, b) {
-	return Math.min(a.end, b.end) - Math.max(a.start, b.start);
-}
-
 /**
- * Returns the holds that kept a wait waiting, or the waits that a hold caused.
- * The largest overlap comes first.
- * @param {Lane[]} lanes @param {Span} span
+ * Returns the holds that kept a wait waiting, or the waits that a hold caused, with the main one
+ * first. If a wait has no such holds, it returns what its waker was doing when it ended the wait.
+ * @param {Span[]} spans @param {Span} span
  */
-export function relatedSpans(lanes, span) {
-	/** @param {SpanInfo} wait @param {SpanInfo} hold */
-	const caused = (wait, hold) =>
-		wait.kind === "wait" &&
-		hold.kind === "hold" &&
-		wait.lock === hold.lock &&
-		(wait.lane.host === hold.lane.host || wait.lane.shared || hold.lane.shared) &&
-		wait.holder.tid === hold.thread.tid;
+export function relatedSpans(spans, span) {
+	const { lock, kind, thread, waker, has } = span.info;
+	const main = span.holders?.shares[0]?.info.thread ?? waker;
+	const rank = (/** @type {Span} */ other) => Number(other.info.thread === main);
+	const related = spans
+		.filter((other) => lock >= 0 && other.info.lock === lock && overlapOf(span, other) > 0)
+		.filter(({ info }) => trackOf(info.kind) !== trackOf(kind) && info.thread !== thread)
+		.filter(({ info }) => kind.name !== "hold" || !(has("reads") && info.has("reads")))
+		.sort((a, b) => rank(b) - rank(a) || overlapOf(span, b) - overlapOf(span, a));
 
-	return lanes
-		.flatMap((lane) => lane.spans.filter((other) => overlapOf(span, other) > 0))
-		.filter(({ info }) => caused(span.info, info) || caused(info, span.info))
-		.sort((a, b) => overlapOf(span, b) - overlapOf(span, a));
+	if (related.length || !main) return related;
+
+	const own = main.lane.states.filter(({ info }) => info.thread === main);
+	const before = spanNear(own, (span.woken ?? span.to) - 0.5);
+
+	return before ? [before] : [];
 }
 
 /** Returns the range of time that the timeline covers. @param {Lane[]} lanes */
 export function extentOf(lanes) {
-	const { from_ns: fromNs, to_ns: toNs } = data.selection;
-	const { bins_from_ns: binsFrom, bin_ns: binNs } = data.timeline;
 	let [from, to] = [Infinity, 0];
 
-	for (const { spans, merged } of lanes) {
-		for (const span of spans) [from, to] = [Math.min(from, span.start), Math.max(to, span.end)];
-		for (const { shades } of merged.filter((each) => each.ns)) {
-			from = Math.min(from, binsFrom + binNs * shades.search(/[^a]/));
-			to = Math.max(to, binsFrom + binNs * (shades.search(/[^a]a*$/) + 1));
-		}
-	}
-	// Show the whole trace, unless a process or host is selected, which may be a small part of it.
-	if (!data.selection.pid && !data.selection.host)
-		[from, to] = [0, Math.max(to, data.duration_ns)];
-	from = Math.max(from === Infinity ? 0 : from, fromNs);
-	return { from, to: Math.max(toNs ? Math.min(to, toNs) : to, from + 1) };
+	for (const { states, merged } of lanes)
+		for (const each of [...states, ...merged])
+			[from, to] = [Math.min(from, each.from), Math.max(to, each.to)];
+	from = from === Infinity ? 0 : from;
+	return { from, to: Math.max(Math.min(to, data.timeline.length_ns), from + 1) };
 }

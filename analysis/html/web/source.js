@@ -1,24 +1,26 @@
 // The view of source files. It shows a metric's costs beside each line.
 
 import { data, rowsOf } from "./data.js";
-import { address, bar, button, el, emptyView, keyHints, limitNotes, onKeys } from "./dom.js";
-import { setChildren } from "./dom.js";
-import { metricChooser } from "./flame.js";
+import { bar, button, el, emptyView, keyHints, largest, limitNotes, setChildren } from "./dom.js";
 import { baseName } from "./format.js";
-import { metricAmount } from "./functions.js";
+import { ROUGH_HINT, chosenMetric, functionAmount, metricAmount } from "./functions.js";
+import { metricChooser } from "./functions.js";
+import { address, choice, go, numberChoice } from "./state.js";
 
 /** @import { Metric, SourceFile } from "./data.js" */
 /** @import { View } from "./dom.js" */
 
+/** @type {[string, string][]} */
+const SOURCE_HINTS = [["n N", "next costliest line, or previous"]];
 const WITHOUT_TEXT =
 	". Lines show their functions instead; --source-map=OLD=NEW finds moved files.";
 
 /**
- * Each row is a line number, its own cost and its cost with callees.
+ * Each row is a line number, its own cost, its cost with callees, and its function.
  * @param {SourceFile} source @param {Metric} metric
  */
 function lineCosts(source, metric) {
-	return rowsOf(source.costs[metric.name]?.lines ?? [], 3);
+	return rowsOf(source.costs[metric.name]?.lines ?? [], 4);
 }
 
 /** @param {SourceFile} current @param {Metric} metric */
@@ -34,7 +36,7 @@ function fileList(current, metric) {
 			el(
 				"a",
 				{
-					href: address("source", position, "", metric.name),
+					href: address("source", { file: position, line: "", metric: metric.name }),
 					id: `file-${position}`,
 					title: source.path,
 					"aria-current": source === current,
@@ -52,22 +54,24 @@ function listing(source, metric) {
 	const costs = new Map(lineCosts(source, metric).map(([line, ...values]) => [line, values]));
 	const { colour } = metric;
 	const rows = source.lines.flatMap(([number, text], i) => {
-		const [self, total] = costs.get(number) ?? [0, 0];
+		const [self, total, nameId] = costs.get(number) ?? [0, 0];
 		const heat = Math.ceil((24 * (self + total)) / 2 / (metric.total || 1));
 		const row = el(
 			"tr",
 			{
 				id: `line-${number}`,
-				tabindex: -1,
 				style:
 					total > 0 &&
 					`background: color-mix(in srgb, var(--${colour}) ${4 + heat}%, transparent)`,
 			},
-			el("td", "", self > 0 && metricAmount(metric, self)),
+			el("td", "optional", self > 0 && functionAmount(metric, self, "self", nameId)),
 			el(
 				"td",
 				"measured",
-				total > 0 && [metricAmount(metric, total), bar(total, metric.total, colour)],
+				total > 0 && [
+					functionAmount(metric, total, "total", nameId),
+					bar(total, metric.total, colour),
+				],
 			),
 			el("td", "quiet", String(number)),
 			el("td", "text", text),
@@ -75,11 +79,20 @@ function listing(source, metric) {
 		const skips = source.has_text && number !== (source.lines[i - 1]?.[0] ?? 0) + 1;
 
 		return skips
-			? [el("tr", "gap", el("td", { colspan: 3 }), el("td", "text", "⋯")), row]
+			? [
+					el(
+						"tr",
+						"gap",
+						el("td", "optional"),
+						el("td", { colspan: 2 }),
+						el("td", "text", "⋯"),
+					),
+					row,
+				]
 			: [row];
 	});
 	const headings = ["Own", "With callees", "Line"].map((title) =>
-		el("th", { scope: "col" }, title),
+		el("th", { scope: "col", class: title === "Own" && "optional" }, title),
 	);
 
 	return el(
@@ -90,73 +103,80 @@ function listing(source, metric) {
 	);
 }
 
-/** The address is #source/FILE/LINE/METRIC. @returns {View} */
+/** @param {SourceFile} source @param {Metric} metric @param {() => void} next */
+function sourceCard(source, metric, next) {
+	const title = el("h2", "", baseName(source.path), " ", el("span", "quiet", source.path));
+
+	return el(
+		"section",
+		"card",
+		el("div", "toolbar", title, button("Next costliest line", next)),
+		source.trouble && el("p", "merged", source.trouble, !source.has_text && WITHOUT_TEXT),
+		el("div", "scroller tall", listing(source, metric)),
+		keyHints(SOURCE_HINTS),
+		!metric.sampled && metric.rough_self?.length && el("p", "merged", ROUGH_HINT),
+		limitNotes("source"),
+	);
+}
+
+/** @returns {View} */
 export function sourceView() {
 	if (!data.sources.length)
 		return emptyView("No source", "No cost has a known line. The notes say why.");
 
 	const body = el("div");
+	const metrics = data.metrics.filter(({ name }) =>
+		data.sources.some(({ costs }) => costs[name]),
+	);
 	/** The lines that have a cost, with the costliest first. @type {number[]} */
 	let ranked = [];
-	let current = 0;
+	let madeFor = "";
+	const lineNow = () => numberChoice("line") || ranked[0];
 
-	/** @param {number} line */
-	function goTo(line) {
-		const row = document.getElementById(`line-${line}`);
-
-		current = line;
-		body.querySelector(".chosen")?.classList.remove("chosen");
-		row?.classList.add("chosen");
-		row?.scrollIntoView({ block: "center", inline: "start" });
-		row?.focus({ preventScroll: true });
+	/** @param {number} step */
+	function chooseByCost(step) {
+		go({ line: ranked.at((ranked.indexOf(lineNow()) + step) % ranked.length) ?? "" });
 	}
 
-	const next = () => goTo(ranked[(ranked.indexOf(current) + 1) % ranked.length]);
+	const keys = { n: () => chooseByCost(1), N: () => chooseByCost(-1) };
 
-	onKeys(body, { n: next });
 	return {
 		content: [body],
-		show([file, line, name]) {
-			const source = data.sources[Number(file)] ?? data.sources[0];
-			const position = data.sources.indexOf(source);
-			const metrics = data.metrics.filter((each) => each.total);
-			const metric =
-				metrics.find((each) => each.name === name) ??
-				metrics.find((each) => source.costs[each.name]) ??
-				metrics[0];
-			const title = el(
-				"h2",
-				"",
-				baseName(source.path),
-				" ",
-				el("span", "quiet", source.path),
+		keys,
+		hints: SOURCE_HINTS,
+		show() {
+			const named = data.sources[numberChoice("file")];
+			const own = metrics.filter(
+				({ name }) => !named || named.costs[name] || name === choice("metric"),
 			);
+			const metric = chosenMetric(own.length ? own : metrics);
+			const source =
+				named ?? largest(data.sources, ({ costs }) => costs[metric.name]?.total ?? 0);
 
-			ranked = lineCosts(source, metric)
-				.sort((a, b) => b[1] - a[1] || b[2] - a[2])
-				.map(([number]) => number);
-			setChildren(
-				body,
-				metricChooser(metrics, metric, (each) =>
-					address("source", position, "", each.name),
-				),
-				el(
-					"div",
-					"browser",
-					fileList(source, metric),
+			if (madeFor !== `${metric.name} ${source.path}`) {
+				ranked = lineCosts(source, metric)
+					.sort((a, b) => b[1] - a[1] || b[2] - a[2])
+					.map(([number]) => number);
+				setChildren(
+					body,
+					metricChooser(metrics, metric, { line: "" }),
 					el(
-						"section",
-						"card",
-						el("div", "toolbar", title, button("Next costliest line", next)),
-						source.trouble &&
-							el("p", "merged", source.trouble, !source.has_text && WITHOUT_TEXT),
-						el("div", "scroller tall", listing(source, metric)),
-						keyHints([["n", "next costliest line"]]),
-						limitNotes("source"),
+						"div",
+						"browser",
+						fileList(source, metric),
+						sourceCard(source, metric, keys.n),
 					),
-				),
-			);
-			goTo(Number(line) || ranked[0]);
+				);
+			}
+			madeFor = `${metric.name} ${source.path}`;
+
+			const row = document.getElementById(`line-${lineNow()}`);
+			const scroller = row?.closest(".scroller");
+
+			if (row?.classList.contains("chosen") && choice("scroll")) return;
+			body.querySelector(".chosen")?.classList.remove("chosen");
+			row?.classList.add("chosen");
+			if (row && scroller) scroller.scrollTop = row.offsetTop - scroller.clientHeight / 2;
 		},
 	};
 }

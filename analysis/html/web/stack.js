@@ -1,10 +1,12 @@
 // Shows a stack, innermost frame first, with links to the source.
 
-import { data, stackAt } from "./data.js";
-import { address, button, code, el, link, setChildren } from "./dom.js";
+import { data, ownFrame, stackAt } from "./data.js";
+import { button, code, el, link, setChildren } from "./dom.js";
 import { baseName } from "./format.js";
+import { address } from "./state.js";
 
 /** @import { Frame } from "./data.js" */
+/** @import { Child } from "./dom.js" */
 
 const SOURCE_POSITIONS = new Map(data.sources.map((source, i) => [source.path, i]));
 
@@ -17,8 +19,13 @@ export function placeLink(file, line = 0, metric = "") {
 	return el(
 		"span",
 		{ class: "place", title: file },
-		present ? link(address("source", position, line, metric), label) : label,
+		present ? link(address("source", { file: position, line, metric }), label) : label,
 	);
+}
+
+/** @param {Frame} [frame] */
+export function frameName(frame) {
+	return frame && code(frame.name, frame.label);
 }
 
 /** @param {Frame} frame */
@@ -27,12 +34,19 @@ export function framePlace(frame, metric = "") {
 	return el("span", { class: "place", title: frame.module }, baseName(frame.module));
 }
 
+/** Shows " in flush log.c:88", or nothing. @param {number | undefined} stack @param {string} metric @returns {Child[]} */
+export function inFunction(stack, metric) {
+	const frame = ownFrame(stack);
+
+	return frame ? [" in ", frameName(frame), " ", framePlace(frame, metric)] : [];
+}
+
 /** @param {Frame} frame @param {string} metric */
 function frameLine(frame, metric) {
 	return el(
 		"li",
 		frame.isSystem ? "system" : "",
-		code(frame.name),
+		frameName(frame),
 		" ",
 		framePlace(frame, metric),
 		frame.inlined && el("span", "quiet", " inlined"),
@@ -68,4 +82,17 @@ export function stackList(stack, metric, depth = 5) {
 
 	show(brief);
 	return list;
+}
+
+/**
+ * Shows a stack under a label, such as "Held by", and a remark.
+ * @param {string} role @param {Child | Child[]} remark @param {Child} stack
+ */
+export function labelledStack(role, remark, stack) {
+	return el(
+		"div",
+		"role",
+		el("p", "", el("b", "", role), " ", el("span", "quiet", remark)),
+		stack,
+	);
 }

@@ -1,7 +1,8 @@
-// A table that sorts by any column, and whose rows can be chosen with the mouse or the arrows.
+// A table that sorts by any column. The address keeps the order.
 
-import { button, clamp, el, onKeys, setChildren } from "./dom.js";
+import { button, clamp, el, setChildren } from "./dom.js";
 import { count } from "./format.js";
+import { adjust, choice } from "./state.js";
 
 /** @import { Child } from "./dom.js" */
 
@@ -11,161 +12,131 @@ import { count } from "./format.js";
  * @property {string} title
  * @property {(row: Row) => number | string} value Returns what the column sorts by.
  * @property {(row: Row) => Child | Child[]} cell
- * @property {string} [classes] A "text" column is aligned left, and sorts upwards at first.
+ * @property {string} [classes] A "text" column is aligned left, and sorts upwards at first. An
+ *   "optional" one is left out on a phone.
  */
 
 /** A browser is slow to lay out a thousand rows, so the rest are shown only on request. */
-const ROWS_AT_FIRST = 100;
+const ROWS_AT_ONCE = 100;
+
+const byText = new Intl.Collator("en", { numeric: true }).compare;
 
 /** @template Row */
 export class Table {
-	/** @type {Row | undefined} */
-	chosen;
 	/** @type {Row[]} */
-	#shown = [];
-	/** @type {(row: Row) => boolean} */
-	#filter = () => true;
-	#descending = true;
-	#limit = ROWS_AT_FIRST;
+	#rows = [];
+	/** @type {Column<Row>[]} */
+	#columns = [];
+	/** @type {Row | undefined} */
+	#chosen;
+	#limit = ROWS_AT_ONCE;
+	#head = el("tr");
 	#body = el("tbody");
 	#foot = el("tfoot");
-	#rows;
-	#columns;
-	#sortedBy;
-	#headings;
-	#onChoose;
+	#options;
 
 	/**
 	 * @param {string} label
-	 * @param {Row[]} rows
-	 * @param {Column<Row>[]} columns
-	 * @param {{ sortedBy: string, onChoose?: (row: Row) => void }} options
+	 * @param {object} options
+	 * @param {string} options.key The choice that has the title to sort by, after "-" for downwards.
+	 * @param {string} options.order The order if that choice was not made, or "" for the given one.
+	 * @param {(row: Row) => void} [options.onChoose] With it, a row can be chosen.
 	 */
-	constructor(label, rows, columns, { sortedBy, onChoose }) {
-		this.#rows = rows;
-		this.#columns = columns;
-		this.#sortedBy = columns.find((column) => column.title === sortedBy) ?? columns[0];
-		this.#onChoose = onChoose;
-		this.#headings = columns.map((column) =>
-			el(
-				"th",
-				{ scope: "col", class: column.classes },
-				button(column.title, () => this.#sort(column)),
-			),
-		);
+	constructor(label, options) {
+		this.#options = options;
 		this.element = el(
 			"table",
-			{ "aria-label": label, role: onChoose && "grid" },
-			el("thead", "", el("tr", "", this.#headings)),
+			{ "aria-label": label, role: options.onChoose && "grid" },
+			el("thead", "", this.#head),
 			this.#body,
 			this.#foot,
 		);
-		if (onChoose) this.#listen();
-		this.#render();
-	}
-
-	/** @param {(row: Row) => boolean} wanted */
-	filter(wanted) {
-		this.#filter = wanted;
-		this.#render();
-	}
-
-	/** Marks a row as the chosen one, or clears the mark. @param {Row | undefined} row */
-	mark(row) {
-		this.chosen = row;
-
-		const position = this.#position();
-
-		if (position >= this.#limit) this.#showAll();
-		[...this.#body.rows].forEach((line, i) => {
-			line.ariaSelected = String(i === position);
-			line.tabIndex = i === Math.max(position, 0) ? 0 : -1;
-		});
-	}
-
-	focus() {
-		this.#body.rows[this.#position()]?.focus();
-	}
-
-	#position() {
-		return this.#shown.findIndex((row) => row === this.chosen);
-	}
-
-	/** @param {number} wanted */
-	#choose(wanted) {
-		const position = clamp(wanted, 0, this.#shown.length - 1);
-
-		this.mark(this.#shown[position]);
-		this.focus();
-		this.#onChoose?.(this.#shown[position]);
-	}
-
-	#listen() {
 		this.#body.addEventListener("click", ({ target }) => {
 			const line = target instanceof Element && target.closest("tr");
 
-			if (line) this.#choose(line.sectionRowIndex);
-		});
-		onKeys(this.#body, {
-			ArrowDown: () => this.#choose(this.#position() + 1),
-			ArrowUp: () => this.#choose(this.#position() - 1),
-			Home: () => this.#choose(0),
-			End: () => this.#choose(Infinity),
-			Enter: () => this.#choose(this.#position()),
+			if (line) options.onChoose?.(this.#rows[line.sectionRowIndex]);
 		});
 	}
 
-	/** @param {Column<Row>} column */
-	#sort(column) {
-		const again = column === this.#sortedBy;
+	/** @param {Row[]} rows @param {Column<Row>[]} columns @param {Row} [chosen] */
+	show(rows, columns, chosen) {
+		const { key, order: usual } = this.#options;
+		const columnOf = (/** @type {string} */ text) =>
+			columns.find(({ title }) => title === text.replace(/^-/, ""));
+		const order = columnOf(choice(key)) ? choice(key) : usual;
+		const value = columnOf(order)?.value ?? (() => 0);
+		const sign = order.startsWith("-") ? -1 : 1;
+		const isNewChoice = chosen !== this.#chosen;
 
-		this.#descending = again ? !this.#descending : !column.classes?.includes("text");
-		this.#sortedBy = column;
-		this.#render();
-	}
-
-	#showAll() {
-		this.#limit = Infinity;
-		this.#render();
-	}
-
-	#render() {
-		const { value } = this.#sortedBy;
-		const order = this.#descending ? "descending" : "ascending";
-
-		this.#shown = this.#rows.filter(this.#filter).sort((first, second) => {
+		this.#rows = [...rows].sort((first, second) => {
 			const [a, b] = [value(first), value(second)];
-			const rising = typeof a === "string" ? a.localeCompare(String(b)) : a - Number(b);
 
-			return this.#descending ? -rising : rising;
+			return sign * (typeof a === "string" ? byText(a, String(b)) : a - Number(b));
 		});
-		this.#columns.forEach((column, i) => {
-			this.#headings[i].ariaSort = column === this.#sortedBy ? order : null;
-		});
+		this.#columns = columns;
+		this.#chosen = chosen;
+		this.#limit = Math.max(this.#limit, this.#position() + 1);
 		setChildren(
-			this.#body,
-			this.#shown.slice(0, this.#limit).map((row) =>
-				el(
-					"tr",
-					"",
-					this.#columns.map(({ cell, classes }) => el("td", classes, cell(row))),
-				),
+			this.#head,
+			columns.map((column) => this.#heading(column, order)),
+		);
+		this.#showRows();
+		if (isNewChoice) this.#body.rows[this.#position()]?.scrollIntoView({ block: "nearest" });
+	}
+
+	/** Returns the keys that move the choice. */
+	get keys() {
+		const choose = (/** @type {number} */ position) => {
+			const row = this.#rows[clamp(position, 0, this.#rows.length - 1)];
+
+			if (row) this.#options.onChoose?.(row);
+		};
+
+		return {
+			ArrowDown: () => choose(this.#position() + 1),
+			ArrowUp: () => choose(this.#position() - 1),
+			Home: () => choose(0),
+			End: () => choose(Infinity),
+		};
+	}
+
+	#position() {
+		return this.#rows.findIndex((row) => row === this.#chosen);
+	}
+
+	/** @param {Column<Row>} column @param {string} order */
+	#heading({ title, classes }, order) {
+		const { key } = this.#options;
+		const orders = classes?.includes("text") ? [title, `-${title}`] : [`-${title}`, title];
+		const sort = button(title, () => adjust({ [key]: orders[Number(order === orders[0])] }));
+		const direction = order === title ? "ascending" : "descending";
+
+		sort.id = `${key}-${title.replaceAll(" ", "-")}`;
+		return el(
+			"th",
+			{ scope: "col", class: classes, "aria-sort": orders.includes(order) && direction },
+			sort,
+		);
+	}
+
+	#showRows() {
+		const more = this.#rows.length - this.#limit;
+		const showMore = () => {
+			this.#limit += 10 * ROWS_AT_ONCE;
+			this.#showRows();
+		};
+		const lines = this.#rows.slice(0, this.#limit).map((row) =>
+			el(
+				"tr",
+				{ "aria-selected": this.#options.onChoose && String(row === this.#chosen) },
+				this.#columns.map(({ cell, classes }) => el("td", classes, cell(row))),
 			),
 		);
+		const remark = this.#rows.length
+			? more > 0 && button(`${count(more)} more`, showMore, "plain")
+			: el("span", "quiet", "no match");
 
-		const more = button(
-			`all ${count(this.#shown.length)} rows`,
-			() => {
-				this.#showAll();
-				this.#body.rows[ROWS_AT_FIRST].focus();
-			},
-			"plain",
-		);
-
-		setChildren(
-			this.#foot,
-			this.#shown.length > this.#limit && el("tr", "", el("td", "text", more)),
-		);
-		if (this.#onChoose) this.mark(this.chosen);
+		setChildren(this.#body, lines);
+		setChildren(this.#foot, remark && el("tr", "", el("td", "text", remark)));
 	}
 }

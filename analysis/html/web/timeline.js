@@ -1,271 +1,298 @@
-// The timeline view. It shows each thread's waits and holds, and who caused the chosen wait.
+// The timeline view. It shows each thread's state and holds, and explains the chosen span. A range
+// of time and threads are selected here, to narrow the other views.
 
-import { ALL_LOCKS, data, processLabel } from "./data.js";
-import { address, button, card, clamp, code, el, emptyView, keyHints, limitNotes } from "./dom.js";
-import { link, onKeys, setChildren } from "./dom.js";
-import { duration, plural, threadName, timestamp } from "./format.js";
-import { extentOf, largest, lengthOf, readLanes, relatedSpans, spanNear } from "./lanes.js";
+import { ALL_LOCKS, data } from "./data.js";
+import { button, card, clamp, code, el, emptyView, flip, keyHints, largest } from "./dom.js";
+import { limitNotes, setChildren, swatch, toggleButton } from "./dom.js";
+import { duration, joinParts } from "./format.js";
+import { SPAN_KINDS, extentOf, lengthOf, readLanes, relatedSpans, spanNear } from "./lanes.js";
+import { trackOf } from "./lanes.js";
 import { LanesCanvas } from "./lanes-canvas.js";
-import { labelledStack } from "./locks.js";
-import { stackList } from "./stack.js";
+import { AXIS_HEIGHT, LanesLayout } from "./lanes-layout.js";
+import { EXACT_GRID, overlapOf, rangeChoice, rangeText, selectedLanes } from "./narrowing.js";
+import { toggleLane } from "./narrowing.js";
+import { spanDetails } from "./span-details.js";
+import { adjust, choice, go, goBack, numberChoice, remember } from "./state.js";
 
-/** @import { LockRow } from "./data.js" */
 /** @import { View } from "./dom.js" */
-/** @import { SpanInfo, Span } from "./lanes.js" */
+/** @import { Lane, Span } from "./lanes.js" */
 
-const WAITERS_SHOWN = 3;
+/** @type {[string, string][]} */
+const TIMELINE_HINTS = [
+	["← → ↑ ↓", "choose"],
+	["h", "holder, waker or waiter"],
+	["n N", "next longest, or previous"],
+	["b", "back"],
+	["f", "zoom to it"],
+	["w s a d", "zoom and pan"],
+	["Esc", "show all"],
+	["p", "critical path"],
+	["m", "or a drag on the axis selects time"],
+	["x", "or a click on its name selects a thread"],
+];
 
-/** @param {SpanInfo} info @param {LockRow} row */
-function isOfRow({ lock, group, lane }, { name, hosts, shared, count }) {
-	const isHere =
-		shared || lane.shared || hosts.some((host) => processLabel(host) === lane.process);
-
-	// Locks with the same name are numbered "#1", "#2", unless one row stands for many of them.
-	const unnumbered = count > 1 ? group.replace(/ #\d+$/, "") : group;
-
-	return (name === lock || name === group || name === unnumbered) && isHere;
+/** Returns the choice that keeps what is in sight. @param {LanesLayout} layout */
+function windowChoice(layout) {
+	return { window: layout.showsAll ? "" : rangeText(layout) };
 }
 
-/** @param {SpanInfo} info */
-function lockLink(info) {
-	const position = ALL_LOCKS.findIndex((row) => isOfRow(info, row));
+/**
+ * A drag pans, or on the axis or with Shift selects time. A click chooses a span or a thread.
+ * @param {LanesLayout} layout @param {LanesCanvas} chart
+ */
+function handleDrags(layout, chart) {
+	const { canvas } = layout;
+	/** @type {{ x: number, from: number, selects: boolean } | undefined} */
+	let start;
+	let dragged = false;
 
-	return position < 0 ? code(info.lock) : link(address("locks", position), code(info.lock));
+	canvas.addEventListener("pointerdown", ({ offsetX, offsetY, shiftKey, pointerId }) => {
+		start = { x: offsetX, from: layout.from, selects: shiftKey || offsetY < AXIS_HEIGHT };
+		dragged = false;
+		canvas.setPointerCapture(pointerId);
+	});
+	canvas.addEventListener("pointermove", ({ offsetX }) => {
+		if (!start || !(dragged ||= Math.abs(offsetX - start.x) > 3)) return;
+
+		const [from, to] = [start.x, offsetX].map((x) => layout.timeAt(x)).sort((a, b) => a - b);
+
+		if (start.selects) chart.range = { from, to };
+		else layout.pan(start.from - layout.from - (offsetX - start.x) * layout.nsPerPixel);
+		chart.draw();
+	});
+	canvas.addEventListener("lostpointercapture", () => {
+		if (dragged && start?.selects && chart.range) go({ range: rangeText(chart.range) });
+		else if (dragged) adjust(windowChoice(layout));
+		start = undefined;
+	});
+	canvas.addEventListener("click", ({ offsetX, offsetY }) => {
+		const [lane, span] = [layout.laneAt(offsetY), layout.spanAt(offsetX, offsetY)];
+
+		if (!dragged && span) go({ span: span.id });
+		else if (!dragged && lane && offsetX < layout.gutter) toggleLane(lane.id);
+	});
 }
 
-/** @param {Span} span */
-function waiterOf(span) {
-	const { thread, stack } = span.info;
+/** The wheel with Ctrl zooms, as a pinch does. @param {LanesLayout} layout @param {LanesCanvas} chart */
+function handleWheelAndHover(layout, chart) {
+	const { canvas } = layout;
 
-	return labelledStack(
-		"Waited in",
-		`${threadName(thread)} · ${duration(lengthOf(span))}`,
-		stackList(stack, "lock-wait"),
-	);
+	canvas.addEventListener("wheel", (event) => {
+		const { ctrlKey, metaKey, deltaX, deltaY, offsetX } = event;
+
+		if (ctrlKey || metaKey)
+			layout.zoom(1.01 ** -clamp(deltaY, -40, 40), layout.timeAt(offsetX));
+		else if (Math.abs(deltaX) > Math.abs(deltaY)) layout.pan(deltaX * layout.nsPerPixel);
+		else return;
+		event.preventDefault();
+		chart.draw();
+		remember(windowChoice(layout));
+	});
+	canvas.addEventListener("pointermove", ({ offsetX, offsetY }) => {
+		const span = layout.spanAt(offsetX, offsetY);
+		const { kind, waitKind, object } = span?.info ?? {};
+		const pointer = span || offsetX < layout.gutter ? "pointer" : "grab";
+
+		canvas.style.cursor = offsetY < AXIS_HEIGHT ? "col-resize" : pointer;
+		canvas.title = span
+			? joinParts(waitKind || kind?.name, object, duration(lengthOf(span)))
+			: "";
+	});
 }
 
-/** @param {SpanInfo} info */
-function causeOf(info) {
-	const hold = info.kind === "hold";
-	const [thread, stack] = hold ? [info.thread, info.stack] : [info.holder, info.holderStack];
+/** @param {Lane[]} lanes @param {Span[]} spans */
+function timelineLegend(lanes, spans) {
+	const kinds = new Set(spans.map(({ info }) => info.kind));
 
-	if (stack < 0 && thread.tid <= 0) {
-		const nobody =
-			info.kind === "idle" ? "Nobody was seen to end the wait" : "The holder was not seen";
-
-		return labelledStack(
-			info.timedOut && info.kind === "idle" ? "Nobody came before the deadline" : nobody,
-			"",
-			null,
-		);
-	}
-	return labelledStack(
-		info.kind === "idle" ? "Ended by" : "Held by",
-		threadName(thread),
-		stackList(stack, "lock-blame"),
-	);
-}
-
-/** @param {Span} span @param {Span[]} related */
-function spanDetails(span, related) {
-	const { kind, thread, unfinished, timedOut } = span.info;
-	const length = duration(lengthOf(span));
-	const waits = kind === "hold" ? related : [span];
-	const others = waits.length - WAITERS_SHOWN;
-
-	return card(
-		[
-			threadName(thread),
-			kind === "hold" ? " held " : ` waited ${length} for `,
-			lockLink(span.info),
-			kind === "hold" && ` for ${data.has_all_locks ? "" : "at least "}${length}`,
-			unfinished && ", and had not finished",
-			timedOut && ", and timed out",
-			el("span", "quiet", ` at ${timestamp(span.start, lengthOf(span) / 10)}`),
-		],
-		el(
-			"div",
-			"holder",
-			el("div", "cause", causeOf(span.info)),
-			el(
-				"div",
-				"effect",
-				waits.slice(0, WAITERS_SHOWN).map(waiterOf),
-				others > 0 && el("p", "quiet", `and ${plural(others, "more wait")}`),
-			),
+	for (const { merged } of lanes) for (const { key } of merged) kinds.add(SPAN_KINDS[key]);
+	return el(
+		"p",
+		"legend",
+		SPAN_KINDS.filter((kind) => kinds.has(kind) && kind.name !== "path").map(
+			({ colour, meaning }) => swatch(colour, meaning),
 		),
 	);
 }
 
 /**
- * Dragging pans, a click chooses a span, and a pinch or the wheel with Ctrl zooms.
- * @param {LanesCanvas} chart @param {(span?: Span) => void} choose
+ * Returns the selection's waits, the longest first: those for locks, or else all that are not idle.
+ * @param {Span[]} spans
  */
-function handlePointer(chart, choose) {
-	const { canvas } = chart;
-	/** @type {{ x: number, from: number } | undefined} */
-	let dragStart;
-	let dragged = false;
+function rankWaits(spans) {
+	const [range, lanes] = [rangeChoice("range"), selectedLanes()];
+	const waits = spans.filter(
+		(span) =>
+			span.info.waitKind &&
+			(!range || overlapOf(span, range) > 0) &&
+			(!lanes.size || lanes.has(span.lane.id)),
+	);
+	const contended = waits.filter(({ holders }) => holders);
+	const busy = waits.filter(({ info }) => info.kind.name !== "idle");
 
-	canvas.addEventListener("pointerdown", (event) => {
-		dragStart = { x: event.clientX, from: chart.from };
-		dragged = false;
-		canvas.setPointerCapture(event.pointerId);
-	});
-	canvas.addEventListener("lostpointercapture", () => (dragStart = undefined));
-	canvas.addEventListener("pointermove", ({ clientX, offsetX, offsetY }) => {
-		if (dragStart && (dragged ||= Math.abs(clientX - dragStart.x) > 3)) {
-			chart.showRange(
-				dragStart.from - (clientX - dragStart.x) * chart.nsPerPixel,
-				chart.to - chart.from,
-			);
-			return;
-		}
-
-		const span = chart.spanAt(offsetX, offsetY);
-
-		canvas.style.cursor = span ? "pointer" : "grab";
-		canvas.title = span ? `${span.info.lock}: ${duration(lengthOf(span))}` : "";
-	});
-	canvas.addEventListener("click", ({ offsetX, offsetY }) => {
-		if (!dragged) choose(chart.spanAt(offsetX, offsetY));
-	});
-	canvas.addEventListener("wheel", (event) => {
-		const { ctrlKey, metaKey, deltaX, deltaY, offsetX } = event;
-
-		if (ctrlKey || metaKey) chart.zoom(1.01 ** -clamp(deltaY, -40, 40), chart.timeAt(offsetX));
-		else if (Math.abs(deltaX) > Math.abs(deltaY))
-			chart.showRange(chart.from + deltaX * chart.nsPerPixel, chart.to - chart.from);
-		else return;
-		event.preventDefault();
-	});
-}
-
-function timelineLegend() {
-	const entries = [
-		["wait", "waiting for a lock"],
-		["hold", "holding one that is wanted"],
-		["idle", "other waits"],
-	];
-
-	return el(
-		"p",
-		"legend",
-		entries.map(([colour, meaning]) =>
-			el("span", "", el("i", { style: `background: var(--${colour})` }), meaning),
-		),
+	return ([contended, busy].find(({ length }) => length) ?? waits).sort(
+		(a, b) => lengthOf(b) - lengthOf(a),
 	);
 }
 
-/** The address #timeline/POSITION chooses that lock's longest wait. @returns {View} */
-export function timelineView() {
-	const lanes = readLanes();
+/** @param {Span} span */
+function zoomedTo(span) {
+	const from = Math.max(0, span.from - 1.5 * lengthOf(span));
 
-	if (!lanes.length)
-		return data.has_locks
-			? emptyView("No waits", "No thread waited in this trace.")
-			: emptyView("Locks were not recorded", "Record with --locks=contended.");
+	return { span: span.id, window: rangeText({ from, to: from + 4 * lengthOf(span) + 1 }) };
+}
 
-	const chart = new LanesCanvas(lanes, extentOf(lanes));
-	const details = el("div", { id: "span", "aria-live": "polite" });
-	const waits = lanes.flatMap((lane) => lane.spans.filter(({ info }) => info.kind !== "hold"));
-	const contended = waits.filter(({ info }) => info.kind === "wait");
-	const ranked = (contended.length ? contended : waits).sort((a, b) => lengthOf(b) - lengthOf(a));
-
-	/** @param {Span} [span] */
-	function choose(span) {
+/** @param {LanesLayout} layout @param {LanesCanvas} chart @param {Lane[]} lanes @param {Span[]} spans */
+function timelineKeys(layout, chart, lanes, spans) {
+	/** Chooses a span, and pans if it is out of sight. @param {Span} [span] */
+	function choose(span, move = adjust) {
 		if (!span) return;
-		chart.chosen = span;
-		chart.related = relatedSpans(lanes, span);
-		setChildren(details, spanDetails(span, chart.related));
-		chart.reveal(span);
+		if (overlapOf(span, layout) < 0) layout.pan(span.from - (3 * layout.from + layout.to) / 4);
+		move({ span: span.id, ...windowChoice(layout) });
 	}
 
-	/** Chooses a span, and zooms to it. @param {Span} [span] */
-	function focusOn(span) {
-		choose(span);
-		if (span) chart.showRange(span.start - 1.5 * lengthOf(span), 4 * lengthOf(span));
+	function middle() {
+		const { from, to } =
+			chart.chosen && overlapOf(chart.chosen, layout) >= 0 ? chart.chosen : layout;
+
+		return (Math.max(from, layout.from) + Math.min(to, layout.to)) / 2;
 	}
 
 	/** @param {number} step */
-	function chooseInLane(step) {
-		const spans = chart.chosen?.info.lane.spans ?? [];
+	function chooseInTrack(step) {
+		const { chosen } = chart;
+		const track = chosen?.lane[trackOf(chosen.info.kind)] ?? [];
 
-		choose(spans[spans.findIndex((span) => span === chart.chosen) + step]);
+		choose(track[track.findIndex((span) => span === chosen) + step]);
 	}
 
 	/** @param {number} step */
 	function chooseInOtherLane(step) {
-		const filled = lanes.filter((lane) => lane.spans.length);
-		const lane = filled[filled.findIndex((each) => each === chart.chosen?.info.lane) + step];
+		const filled = lanes.filter((lane) => lane.states.length || lane === chart.chosen?.lane);
+		const lane = filled[filled.findIndex((each) => each === chart.chosen?.lane) + step];
 
-		choose(spanNear(lane?.spans ?? [], middle()));
+		choose(spanNear(lane?.states ?? [], middle()));
 	}
 
-	function middle() {
-		const { start, end } = chart.chosen ?? { start: Infinity, end: 0 };
-		const [from, to] = [Math.max(start, chart.from), Math.min(end, chart.to)];
+	/** @param {number} step */
+	function chooseByRank(step) {
+		const ranked = rankWaits(spans);
+		const rank = ranked.findIndex((span) => span === chart.chosen);
+		const span = ranked.at(rank < 0 ? 0 : (rank + step) % ranked.length);
 
-		return from <= to ? (from + to) / 2 : (chart.from + chart.to) / 2;
+		if (span) go(zoomedTo(span));
 	}
 
-	const zoomIn = () => chart.zoom(2, middle());
-	const zoomOut = () => chart.zoom(0.5, middle());
-	const showAll = () => chart.showRange(0, Infinity);
-	const rank = () => ranked.findIndex((span) => span === chart.chosen);
-	const nextLongest = () => focusOn(ranked[(rank() + 1) % ranked.length]);
+	/** Zooms by a factor, and pans by a share of what is in sight. @param {number} factor */
+	const shift =
+		(factor, share = 0) =>
+		() => {
+			layout.zoom(factor, middle());
+			layout.pan(share * (layout.to - layout.from));
+			adjust(windowChoice(layout));
+		};
+	const zoomToChosen = () => chart.chosen && go(zoomedTo(chart.chosen));
 
-	handlePointer(chart, choose);
-	chart.canvas.addEventListener("dblclick", () => focusOn(chart.chosen));
-	onKeys(chart.element, {
-		ArrowLeft: () => chooseInLane(-1),
-		ArrowRight: () => chooseInLane(1),
+	return {
+		ArrowLeft: () => chooseInTrack(-1),
+		ArrowRight: () => chooseInTrack(1),
 		ArrowUp: () => chooseInOtherLane(-1),
 		ArrowDown: () => chooseInOtherLane(1),
-		Enter: () => focusOn(chart.chosen),
-		Escape: showAll,
-		"+": zoomIn,
-		"=": zoomIn,
-		"-": zoomOut,
-		h: () => choose(chart.related[0]),
-		n: nextLongest,
-	});
+		Enter: zoomToChosen,
+		Escape: () => go({ window: "" }),
+		"+": shift(2),
+		"=": shift(2),
+		"-": shift(0.5),
+		w: shift(2),
+		s: shift(0.5),
+		a: shift(1, -0.2),
+		d: shift(1, 0.2),
+		f: zoomToChosen,
+		h: () => choose(chart.related[0], go),
+		n: () => chooseByRank(1),
+		N: () => chooseByRank(-1),
+		p: () => data.timeline.path_of && flip("path"),
+		m: () => chart.chosen && go({ range: rangeText(chart.chosen) }),
+		x: () => chart.chosen && toggleLane(chart.chosen.lane.id),
+	};
+}
 
+/** @returns {View} */
+export function timelineView() {
+	const { lanes, spans } = readLanes();
+
+	if (!spans.length) return emptyView("No threads", "The trace has no thread's time to show.");
+
+	const layout = new LanesLayout(lanes, extentOf(lanes));
+	const chart = new LanesCanvas(
+		layout,
+		lanes.flatMap(({ path }) => path),
+	);
+	const keys = timelineKeys(layout, chart, lanes, spans);
+	const details = el("div", { id: "span", "aria-live": "polite" });
+	const { path_of } = data.timeline;
 	const tools = el(
 		"div",
 		"tools",
-		button("Next longest wait", nextLongest),
-		button("Zoom in", zoomIn),
-		button("Zoom out", zoomOut),
-		button("Show all", showAll),
+		button("Next longest wait", keys.n),
+		button("Back", goBack),
+		button("Zoom in", keys.w),
+		button("Zoom out", keys.s),
+		button("Show all", keys.Escape),
+		button("Select this time", () => go({ range: rangeText(layout) })),
+		path_of && toggleButton(`Critical path of ${path_of}`, "path"),
 	);
-	const hints = keyHints([
-		["← → ↑ ↓", "choose"],
-		["h", "holder or waiter"],
-		["n", "next longest"],
-		["Enter", "zoom to it"],
-		["+ -", "or Ctrl and the wheel zoom"],
-		["Esc", "show all"],
-	]);
-	const toolbar = el("div", "toolbar", timelineLegend(), tools);
 
+	/** @param {Span} [span] */
+	function showChosen(span) {
+		chart.chosen = span;
+		chart.related = span ? relatedSpans(spans, span) : [];
+		layout.pinned = chart.related[0]?.lane ?? span?.info.waker?.lane;
+		setChildren(details, span && spanDetails(span, chart.related));
+		if (span) layout.reveal(span.lane);
+	}
+
+	handleDrags(layout, chart);
+	handleWheelAndHover(layout, chart);
+	layout.canvas.addEventListener("dblclick", keys.f);
 	return {
 		content: [
-			el("section", "card", toolbar, chart.element, hints),
+			el(
+				"section",
+				"card",
+				el("div", "toolbar", tools, timelineLegend(lanes, spans)),
+				layout.element,
+				keyHints(TIMELINE_HINTS),
+			),
 			details,
 			...limitNotes("timeline"),
 		],
+		keys,
+		hints: TIMELINE_HINTS,
+		grid: () => EXACT_GRID,
 		redraw: () => chart.draw(),
-		show([position]) {
-			const row = ALL_LOCKS[Number(position)];
-			const own = row ? waits.filter(({ info }) => isOfRow(info, row)) : [];
+		show() {
+			// A link asks for a lock's longest wait, without knowing which span that is.
+			const row = numberChoice("longest");
+			const own = spans.filter(({ info }) => info.row === row && info.waitKind);
+			const longest = largest(own, lengthOf);
 
-			if (own.length) focusOn(largest(own, lengthOf));
-			else if (!row && ranked.length) choose(chart.chosen ?? ranked[0]);
-			else chart.draw();
-			if (row && !own.length)
-				setChildren(details, card(["Every wait for ", code(row.name), " was merged"]));
-			chart.element.focus({ preventScroll: true });
+			remember({ longest: "", ...(longest && zoomedTo(longest)) });
+			if (!choice("span")) remember({ span: rankWaits(spans)[0]?.id ?? "" });
+
+			const { from, to } = rangeChoice("window") ?? { from: 0, to: Infinity };
+			const span = spans[numberChoice("span")];
+
+			layout.showRange(from, to - from);
+			chart.range = rangeChoice("range");
+			if (span !== chart.chosen || !choice("scroll")) showChosen(span);
+			if (ALL_LOCKS[row] && !longest) {
+				showChosen();
+				setChildren(
+					details,
+					card(["Every wait for ", code(ALL_LOCKS[row].name), " was merged"]),
+				);
+			}
+			chart.draw();
 		},
 	};
 }

@@ -1,0 +1,153 @@
+// Knows where the timeline's lanes and times are on the screen, and moves what is in sight.
+
+import { clamp, el } from "./dom.js";
+import { spanNear } from "./lanes.js";
+
+/** @import { Lane } from "./lanes.js" */
+/** @import { Range } from "./narrowing.js" */
+
+export const AXIS_HEIGHT = 24;
+export const LANE_HEIGHT = 36;
+
+/** Each lane has an upper track for the thread's state, and a lower one for its holds. */
+export const TRACKS = {
+	path: { top: 1, height: 3 },
+	states: { top: 4, height: 16 },
+	holds: { top: 21, height: 13 },
+};
+
+const NARROWEST_NS = 100;
+
+export class LanesLayout {
+	canvas = el("canvas");
+	/** This lane stays at the edge instead of scrolling out of sight. @type {Lane | undefined} */
+	pinned;
+	width = 0;
+	height = 0;
+	gutter = 0;
+	#scrolled = 0;
+	#lanes;
+	#extent;
+
+	/** @param {Lane[]} lanes @param {Range} extent */
+	constructor(lanes, extent) {
+		const height = AXIS_HEIGHT + lanes.length * LANE_HEIGHT;
+
+		this.#lanes = lanes;
+		this.#extent = extent;
+		this.from = extent.from;
+		this.to = extent.to;
+		this.element = el(
+			"div",
+			{ class: "lanes", tabindex: 0, role: "application", "aria-label": "Timeline" },
+			el("div", { style: `height: ${height}px` }, this.canvas),
+		);
+	}
+
+	/** Reads the element's size and scroll position, on which the rest depends. */
+	measure() {
+		this.width = this.element.clientWidth;
+		this.height = this.element.clientHeight;
+		this.#scrolled = this.element.scrollTop;
+		this.gutter = Math.min(150, Math.round(this.width / 4));
+	}
+
+	get nsPerPixel() {
+		return (this.to - this.from) / (this.width - this.gutter);
+	}
+
+	get showsAll() {
+		return this.from <= this.#extent.from && this.to >= this.#extent.to;
+	}
+
+	/** Returns the lanes in sight. The pinned one comes last, because it may cover another. */
+	get lanesInSight() {
+		const first = Math.floor(this.#scrolled / LANE_HEIGHT);
+		const lanes = this.#lanes.slice(first, first + Math.ceil(this.height / LANE_HEIGHT) + 1);
+
+		return [
+			...lanes.filter((lane) => lane !== this.pinned),
+			...(this.pinned ? [this.pinned] : []),
+		];
+	}
+
+	/** @param {number} x */
+	timeAt(x) {
+		return clamp(this.from + (x - this.gutter) * this.nsPerPixel, this.from, this.to);
+	}
+
+	/** @param {number} time */
+	xOf(time) {
+		const x = this.gutter + (time - this.from) / this.nsPerPixel;
+
+		return clamp(x, this.gutter - 4, this.width + 4);
+	}
+
+	/** @param {Lane} lane */
+	yOf(lane) {
+		const y = AXIS_HEIGHT + lane.row * LANE_HEIGHT - this.#scrolled;
+
+		return lane === this.pinned ? clamp(y, AXIS_HEIGHT, this.height - LANE_HEIGHT) : y;
+	}
+
+	/** @param {number} y */
+	laneAt(y) {
+		const covers = (/** @type {Lane} */ lane) =>
+			y >= Math.max(this.yOf(lane), AXIS_HEIGHT) && y < this.yOf(lane) + LANE_HEIGHT;
+
+		return this.lanesInSight.reverse().find(covers);
+	}
+
+	/** @param {number} x @param {number} y */
+	spanAt(x, y) {
+		const lane = x >= this.gutter ? this.laneAt(y) : undefined;
+
+		if (!lane) return undefined;
+
+		const time = this.timeAt(x);
+		const span = spanNear(
+			y - this.yOf(lane) < TRACKS.holds.top ? lane.states : lane.holds,
+			time,
+		);
+
+		return span && Math.max(span.from - time, time - span.to) < 4 * this.nsPerPixel
+			? span
+			: undefined;
+	}
+
+	/** @param {number} from @param {number} length */
+	showRange(from, length) {
+		const whole = this.#extent;
+		const shown = Math.min(Math.max(length, NARROWEST_NS), whole.to - whole.from);
+
+		this.from = clamp(from, whole.from, whole.to - shown);
+		this.to = this.from + shown;
+	}
+
+	/** @param {number} factor @param {number} time The time that stays where it is. */
+	zoom(factor, time) {
+		const length = Math.max((this.to - this.from) / factor, NARROWEST_NS);
+
+		this.showRange(time - ((time - this.from) * length) / (this.to - this.from), length);
+	}
+
+	/** @param {number} ns */
+	pan(ns) {
+		this.showRange(this.from + ns, this.to - this.from);
+	}
+
+	/** Scrolls just far enough to show the lane and, if both fit, the pinned one. @param {Lane} lane */
+	reveal(lane) {
+		const room = this.element.clientHeight - AXIS_HEIGHT - LANE_HEIGHT;
+		const side = Math.sign((this.pinned ?? lane).row - lane.row);
+		/** @param {Lane} shown @param {number} above @param {number} below Each is a margin. */
+		const scrollTo = ({ row }, above, below) => {
+			const top = row * LANE_HEIGHT;
+
+			this.element.scrollTop = clamp(this.element.scrollTop, top - room + below, top - above);
+		};
+
+		scrollTo(this.pinned ?? lane, 0, 0);
+		scrollTo(lane, side < 0 ? LANE_HEIGHT : 0, side > 0 ? LANE_HEIGHT : 0);
+	}
+}

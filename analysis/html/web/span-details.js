@@ -1,0 +1,232 @@
+// Explains the span that is chosen in the timeline: who caused a wait, or whom a hold kept waiting.
+
+import { ownFrame } from "./data.js";
+import { card, code, collapseAfter, el, sumOf } from "./dom.js";
+import { count, duration, joinParts, percent, plural, threadName, timestamp } from "./format.js";
+import { lengthOf } from "./lanes.js";
+import { lockLink, shareBlock } from "./lock-details.js";
+import { overlapOf } from "./narrowing.js";
+import { inFunction, labelledStack, stackList } from "./stack.js";
+
+/** @import { Child } from "./dom.js" */
+/** @import { Holders, Span, SpanInfo } from "./lanes.js" */
+/** @import { Range } from "./narrowing.js" */
+
+const SPANS_OPEN = 3;
+const WAITERS_LISTED = 100;
+const ACTIVITIES_SHOWN = 3;
+
+/** @param {SpanInfo["thread"]} thread */
+function threadOrUnknown(thread) {
+	return threadName(thread ?? { tid: 0 });
+}
+
+/** Says what a thread did, such as "fsync /var/db/log". @param {SpanInfo} info @returns {Child[]} */
+function describeActivity({ kind, waitKind, object, row }) {
+	if (!waitKind) return [kind.name];
+	if (row >= 0 || kind.name === "locks")
+		return ["waiting for ", lockLink(object || waitKind, row)];
+	return [waitKind, object && " ", object && code(object)];
+}
+
+/**
+ * Lists what a holder did during some of its holds. A hold may seem to begin just before the end of
+ * the holder's own wait for that lock, which therefore does not count.
+ * @param {SpanInfo} hold @param {Range[]} ranges @param {number} whole
+ */
+function holderActivity({ thread, lock }, ranges, whole) {
+	/** @type {Map<string, { info: SpanInfo, ns: number }>} */
+	const sums = new Map();
+	const reach = { from: ranges[0]?.from ?? 0, to: ranges.at(-1)?.to ?? 0 };
+
+	for (const span of thread?.lane.states.filter((each) => overlapOf(each, reach) > 0) ?? []) {
+		const { info } = span;
+		const key = [
+			info.kind.name,
+			info.waitKind,
+			info.object,
+			ownFrame(info.stack)?.nameId,
+		].join();
+		const sum = sums.get(key) ?? { info, ns: 0 };
+
+		if (info.thread !== thread || info.lock === lock || info.kind.name === "unexplained")
+			continue;
+		sum.ns += sumOf(ranges.map((range) => Math.max(overlapOf(span, range), 0)));
+		sums.set(key, sum);
+	}
+
+	const items = [...sums.values()]
+		.filter(({ ns }) => ns >= whole / 100)
+		.sort((a, b) => b.ns - a.ns)
+		.slice(0, ACTIVITIES_SHOWN)
+		.map(({ info, ns }) => {
+			const place = info.has("hasNextStack") ? [] : inFunction(info.stack, "wall-time");
+
+			return el("li", "", `${percent(ns, whole)} `, describeActivity(info), place);
+		});
+
+	return items.length > 0 && labelledStack("Meanwhile", "", el("ul", "activity", items));
+}
+
+/** @param {Span} wait @param {Holders["shares"][number]} share @param {Span[]} holds */
+function shareOfWait(wait, { info, ns }, holds) {
+	const ranges = holds
+		.filter((hold) => hold.info === info)
+		.map(({ from, to }) => ({ from: Math.max(from, wait.from), to: Math.min(to, wait.to) }))
+		.sort((a, b) => a.from - b.from);
+	const remark = joinParts(
+		threadOrUnknown(info.thread),
+		duration(ns),
+		info.has("reads") && "to read",
+	);
+
+	return el(
+		"div",
+		"holder",
+		shareBlock(ns, lengthOf(wait), "hold"),
+		el(
+			"div",
+			"cause",
+			labelledStack("Held by", remark, stackList(info.stack, "lock-blame", 3)),
+			holderActivity(info, ranges, ns),
+		),
+	);
+}
+
+/** Lists every holder, and the time in which there was none. @param {Span} wait @param {Holders} holders @param {Span[]} holds */
+function holdersOfWait(wait, { held, number, shares }, holds) {
+	const free = lengthOf(wait) - held;
+	const blocks = shares.map((share) => shareOfWait(wait, share, holds));
+	const meaning = held
+		? "The lock was free, and the waiter not yet running"
+		: "The holder was not seen";
+	const remainder = el("div", "cause alone", labelledStack(meaning, duration(free), null));
+
+	return el(
+		"div",
+		"holders",
+		collapseAfter(blocks, SPANS_OPEN, (more) => plural(more, "more holder")),
+		number > shares.length &&
+			el("p", "quiet", `and ${count(number - shares.length)} with smaller shares`),
+		free >= lengthOf(wait) / 1000 &&
+			el("div", "holder", shareBlock(free, lengthOf(wait), "idle"), remainder),
+	);
+}
+
+/** @param {SpanInfo} info */
+function wakerOfWait({ kind, waker, wakerStack, has }) {
+	const role = kind.name === "locks" ? "Held by" : "Ended by";
+
+	if (waker || wakerStack >= 0)
+		return el(
+			"div",
+			"cause",
+			labelledStack(role, threadOrUnknown(waker), stackList(wakerStack, "")),
+		);
+	return (
+		has("timedOut") &&
+		el("div", "cause alone", labelledStack("Nobody came before the deadline", "", null))
+	);
+}
+
+/** @param {Span} span */
+function waiterOf(span, ns = lengthOf(span)) {
+	const { thread, stack, lock, has } = span.info;
+	const remark = joinParts(
+		threadOrUnknown(thread),
+		duration(ns),
+		span.runnable &&
+			ns === lengthOf(span) &&
+			`runnable for the last ${duration(span.runnable)}`,
+		has("sampled") && "from a sample",
+	);
+
+	return labelledStack(
+		"Waited in",
+		remark,
+		stackList(stack, lock < 0 ? "blocked-time" : "lock-wait"),
+	);
+}
+
+/** @param {Span} span @param {Span[]} related */
+function waitDetails(span, related) {
+	const { object, waitKind, row, kind } = span.info;
+	const what =
+		row >= 0 || kind.name === "locks"
+			? [" for ", lockLink(object || waitKind, row)]
+			: [" in ", ...describeActivity(span.info)];
+
+	return {
+		title: [` waited ${duration(lengthOf(span))}`, ...what],
+		body: [
+			span.holders ? holdersOfWait(span, span.holders, related) : wakerOfWait(span.info),
+			el("div", "effect", waiterOf(span)),
+		],
+	};
+}
+
+/** @param {Span} span @param {Span[]} waits */
+function holdDetails(span, waits) {
+	const { object, row, thread, stack } = span.info;
+	const waiters = waits
+		.slice(0, WAITERS_LISTED)
+		.map((wait) => waiterOf(wait, overlapOf(wait, span)));
+
+	return {
+		title: [
+			" held ",
+			lockLink(object, row),
+			` for ${duration(lengthOf(span))} while others waited`,
+		],
+		body: [
+			el(
+				"div",
+				"cause",
+				labelledStack("Held by", threadOrUnknown(thread), stackList(stack, "lock-blame")),
+				holderActivity(span.info, [span], lengthOf(span)),
+			),
+			el(
+				"div",
+				"effect",
+				collapseAfter(waiters, SPANS_OPEN, (more) => plural(more, "more waiter")),
+				waits.length > waiters.length &&
+					el("p", "quiet", `and ${count(waits.length - waiters.length)} more`),
+				!waits.length &&
+					el("p", "quiet", "Its waiters were merged, or are not on this page."),
+			),
+		],
+	};
+}
+
+/** @param {Span} span */
+function stateDetails(span) {
+	const { kind, stack, has } = span.info;
+	const role = has("hasNextStack") ? "No sample; its next wait was in" : "Sampled in";
+
+	return {
+		title: [` was ${kind.name} for ${duration(lengthOf(span))}`],
+		body: [
+			stack >= 0
+				? labelledStack(role, "", stackList(stack, "wall-time"))
+				: el("p", "quiet", "The trace has no stack for this time."),
+		],
+	};
+}
+
+/** @param {Span} span @param {Span[]} related */
+export function spanDetails(span, related) {
+	const { kind, waitKind, thread, has } = span.info;
+	const describe = kind.name === "hold" ? holdDetails : waitKind ? waitDetails : stateDetails;
+	const { title, body } = describe(span, related);
+
+	return card(
+		[
+			threadOrUnknown(thread),
+			...title,
+			has("unfinished") && ", and had not finished",
+			has("timedOut") && ", and timed out",
+			el("span", "quiet", ` at ${timestamp(span.from, lengthOf(span) / 10)}`),
+		],
+		el("div", "sides", body),
+	);
+}
