@@ -95,13 +95,16 @@ static void note_semaphore(const struct futex_call *call, const struct futex_wak
 	guard_leave(&guard);
 }
 
-/* @woken is the call's result. A waiter that was not asleep yet needs the hand-off too. */
+/*
+ * @woken is the call's result. A waiter that was not asleep yet needs the hand-off too, unless the
+ * call may have been meant for other bits than its own.
+ */
 static void hand_off(struct arena_thread *slot, struct futex_call call,
 		     const struct futex_wake *wake, uint64_t time, long woken)
 {
 	if (woken > SINGLE_WAKES_MAX)
 		call.flags |= LOCK_BROADCAST;
-	if (woken > 0 || (woken == 0 && wake->has_waiters))
+	if (woken > 0 || (woken == 0 && wake->has_waiters && !(call.hints & FUTEX_HAS_BITSET)))
 		weft_futex_hand_off(slot, &call, wake, time,
 				    call.flags & LOCK_BROADCAST ? 1 : MAX(woken, 1));
 }
@@ -190,7 +193,10 @@ long futex_call(uintptr_t caller, long word, long op, long value, long timeout, 
 		call.flags |= everybody;
 		return wake_up(&call, &arguments);
 	case FUTEX_WAKE_BITSET:
-		call.flags |= (uint32_t)value3 == FUTEX_BITSET_MATCH_ANY ? everybody : 0;
+		if ((uint32_t)value3 == FUTEX_BITSET_MATCH_ANY)
+			call.flags |= everybody;
+		else
+			call.hints = FUTEX_HAS_BITSET;
 		return wake_up(&call, &arguments);
 	case FUTEX_UNLOCK_PI:
 	case FUTEX_REQUEUE:

@@ -17,12 +17,16 @@ enum futex_hint {
 	FUTEX_EXPECTS_TWO = 1 << 3,
 	FUTEX_HAS_BITSET = 1 << 4,
 
+	/* Some wait has expected a value other than 0 in this word, which a semaphore's does not.
+	 */
+	FUTEX_HAS_STATES = 1 << 5,
+
 	/* The thread's last wait had the same futex and stack, and it has not woken it since. */
-	FUTEX_REPEATED = 1 << 5,
+	FUTEX_REPEATED = 1 << 6,
 
 	/*
 	 * The record is no hand-off. It says that a thread has given back a semaphore that it had
 	 * waited for, and its site is the stack of that wait.
 	 */
-	FUTEX_GIVEN_BACK = 1 << 6,
+	FUTEX_GIVEN_BACK = 1 << 7,
 };

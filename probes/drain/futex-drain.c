@@ -4,7 +4,6 @@
 
 #include "probes/drain/drain-state.h"
 #include "weft/futex.h"
-#include "weft/hash.h"
 
 /*
  * A thread that is woken but finds the lock taken sleeps again within this time. Any later, and it
@@ -50,11 +49,6 @@ static void hold(struct drain *drain, int index, const struct record *record)
 	drain->futex.has_held = true;
 }
 
-static uint64_t *counting_entry(struct drain *drain, uint64_t address)
-{
-	return &drain->futex.counting[address * HASH_MULTIPLIER >> (64 - COUNTING_FUTEX_BITS)];
-}
-
 /* Gives the record its kind, and removes the hints. @stack is the waiter's. */
 static enum futex_class classify(struct drain *drain, struct record *record, uint32_t stack)
 {
@@ -94,10 +88,6 @@ static void add_wait(struct drain *drain, int index, struct record *wait)
 {
 	struct drained_futex_wait *last = &drain->futex.waits[index];
 	bool is_repeated = wait->status & FUTEX_REPEATED;
-
-	if (!(wait->status & FUTEX_EXPECTS_ZERO))
-		*counting_entry(drain, wait->lock.address) = wait->lock.address;
-
 	enum futex_class futex_class = classify_wait(drain, wait);
 
 	if (is_repeated && continues(drain, last, wait)) {
@@ -147,7 +137,7 @@ static void add_given_back(struct drain *drain, int index, struct record *record
 	uint64_t address = record->lock.address;
 	enum futex_class futex_class = futex_class_of(drain, record->site, FUTEX_EXPECTS_ZERO);
 	bool may_be_semaphore = (futex_class == FUTEX_UNKNOWN || futex_class == FUTEX_ATOMIC) &&
-				*counting_entry(drain, address) != address;
+				!(record->status & FUTEX_HAS_STATES);
 
 	if (futex_class == FUTEX_SEMAPHORE || may_be_semaphore)
 		futex_class_set(drain, record->site, FUTEX_GIVEN_BACK_SEMAPHORE);

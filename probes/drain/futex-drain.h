@@ -7,8 +7,6 @@
 
 #include "probes/drain/futex-class.h"
 
-#define COUNTING_FUTEX_BITS 8
-
 /* A thread's latest wait. Times are in ticks. */
 struct drained_futex_wait {
 	struct lock_identity lock;
@@ -22,8 +20,6 @@ struct drained_futex_wait {
 struct drain_futex {
 	struct record held; /* It is emitted once the thread's next record is known. */
 	bool has_held;
-	/* Futexes that were waited on at a value other than 0, which no semaphore is. */
-	uint64_t counting[1 << COUNTING_FUTEX_BITS];
 	struct drained_futex_wait waits[ARENA_THREADS];
 	struct futex_classes classes;
 };

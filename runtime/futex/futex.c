@@ -164,6 +164,9 @@ void weft_futex_begin_wait(struct arena_thread *slot, const struct futex_call *c
 					     .flags = flags_of(slot, call) | lock.flags };
 	weft_wait_announce(slot, wait, call->caller, true);
 	wait->status = (int16_t)(call->hints | lock.hints);
+	if (!(call->hints & FUTEX_EXPECTS_ZERO) ||
+	    (sleeper->word == call->word && sleeper->hints & FUTEX_HAS_STATES))
+		wait->status |= FUTEX_HAS_STATES;
 	/* The system call that follows orders these stores before a waker's loads. */
 	*sleeper = (struct sleeper){ call->word, lock.address, wait->stack, wait->status };
 	if (last && last->stack == wait->stack)
@@ -237,8 +240,10 @@ void weft_futex_hand_off(struct arena_thread *slot, const struct futex_call *cal
 
 void weft_futex_give_back(struct arena_thread *slot, const struct futex_wake *wake)
 {
+	int16_t hints = FUTEX_GIVEN_BACK | (wake->waiter_hints & FUTEX_HAS_STATES);
+
 	ring_write(&slot->ring, &(struct record){ .type = RECORD_HANDOFF,
-						  .status = FUTEX_GIVEN_BACK,
+						  .status = hints,
 						  .time = process_now(),
 						  .site = wake->own_stack,
 						  .lock = { wake->lock, .kind = WAIT_FUTEX } });
