@@ -9,6 +9,7 @@ from tracers import (BARE, DROPIN, GPROFNG, PTHREAD, RECORD, RECORD_ALL, STOCK, 
 EVENT_LOOPS = 200_000
 QUIET_LOOPS = 10_000_000
 CONTENDED_ACQUISITIONS = 1_000_000
+TOKEN_ROUNDS = 50_000
 
 
 def loop(tracer: Tracer, operation: str, count: int) -> Variant:
@@ -65,6 +66,28 @@ def contended() -> Comparison:
     )
 
 
+def pass_token(way: str) -> Comparison:
+    def passing(tracer: Tracer) -> Variant:
+        command = workload("pass-token"), way, str(TOKEN_ROUNDS)
+        return lambda: {"passes/ms": measure(tracer, *command)[0]}
+
+    return Comparison(
+        {"bare": passing(BARE), "weft record": passing(RECORD), "drop-in weft:*": passing(DROPIN)},
+        [ratio("weft record", "bare", "passes/ms", at_least=0.85),
+         ratio("drop-in weft:*", "bare", "passes/ms")],
+    )
+
+
+def token_futex() -> Comparison:
+    """Two threads pass a token through a futex"""
+    return pass_token("futex")
+
+
+def token_pipe() -> Comparison:
+    """Two threads pass a token through pipes"""
+    return pass_token("pipe")
+
+
 def classic(helper: str, events: str, operation: str) -> Comparison:
     return Comparison(
         {"stock": loop(stock(helper, events), operation, EVENT_LOOPS),
@@ -93,5 +116,5 @@ def classic_calls_fast() -> Comparison:
     return classic("cyg-profile-fast", "lttng_ust_cyg_profile_fast:*", "call")
 
 
-BENCHMARKS = [uncontended, contended, classic_mutex, classic_malloc, classic_calls,
-              classic_calls_fast]
+BENCHMARKS = [uncontended, contended, token_futex, token_pipe, classic_mutex, classic_malloc,
+              classic_calls, classic_calls_fast]
