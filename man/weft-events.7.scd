@@ -397,6 +397,69 @@ them.
 	_hook_ps_, _size_ (u32), _words_ (u64[])
 		As in *weft:call_tallies*.
 
+# THREADS
+
+These are emitted only while *weft:waits_on* is. One thread's events come in the order of time, but
+may be earlier than the last watermark. The threads of weft and of liblttng-ust have none.
+
+*weft:waits_on*
+	All waits are recorded. Repeated in each epoch.
+
+*weft:thread_start*
+	_time_ is when the thread was asked for, or first seen. Each epoch repeats it with that time.
+
+	_creator_ (s32)
+		The thread that created it or forked, or 0 if that is unknown.
+
+	_routine_ (u32)
+		A stack whose one frame is the function that it started in, or 0.
+
+*weft:thread_end*
+	The thread or its process has exited. An exec gives none.
+
+*weft:thread_clocks*
+	The kernel's counters, which begin at the thread's start and go on across exec. They are
+	emitted at its start and end, about every 10 ms while they change, and in each epoch. A
+	counter can grow by more than the time since the last event, because the kernel counts late.
+
+	_known_ (u8)
+		Which fields could be read: 1 _running_, 2 _runnable_, 4 _switches_.
+
+	_running_, _runnable_ (u64)
+		The time on a CPU, and the time spent waiting for one.
+
+	_switches_ (u64)
+		How often it has given up the CPU to wait.
+
+*weft:blocked*
+	The thread was off the CPU from _since_ to _time_, which are equal when it is first seen. A
+	later event with the same _since_ extends this one.
+
+	_since_ (u64), _kind_ (enum), _stack_ (u32), _object_ (u32)
+		The object is the id of a *weft:object*, or 0.
+
+	_flags_ (u8)
+		2: the thread held a lock. 4: it is in a wrapped call, which began exactly at _since_
+		and has not returned.
+
+*weft:waits_unseen*
+	Some of the threads' time cannot be explained. Repeated in each epoch.
+
+	_obstacle_ (enum)
+		1 no proc: /proc does not show the process, or has no counters. 2 forbidden: the system
+		refuses a look at its threads. 3 sandbox: they cannot read their own last counters. 4 no
+		collector: nothing looks at the drop-in from outside.
+
+*weft:cpu_limits*
+	Emitted in each epoch, and when it changes.
+
+	_cpus_ (u32)
+		How many CPUs the process may run on.
+
+	_quota_ (u32), _throttled_ (u64)
+		The tightest limit of its cgroups in thousandths of a CPU, and the total time for which
+		that cgroup has been throttled. Both are 0 if no limit is known.
+
 # CPU SAMPLES
 
 *weft:cpu_sample*

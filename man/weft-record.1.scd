@@ -47,6 +47,14 @@ ends early and the program keeps running.
 	*off*
 		Do not record locks.
 
+*--waits*=_MODE_
+	*on*, the default
+		Account for all of each thread's time: futexes, I/O, sleeps and other blocks, and time
+		spent waiting for a CPU.
+
+	*off*
+		Record only the waits of pthreads.
+
 *--heap*=_MODE_
 	*auto*, the default
 		Record each process's first 200,000 allocations, and sample from then on.
@@ -91,6 +99,12 @@ ends early and the program keeps running.
 	Sample each thread's stack _HZ_ times per second of its CPU time: 250 by default, and at
 	most 10,000. A rate above that of the kernel's tick is lowered to it. This needs no root and
 	no perf permission.
+
+	Samples are taken without this option too, except with *-p* and on a kernel where they could
+	make a call fail with EINTR: Linux before 5.10, or before 5.16 on aarch64.
+
+*--no-cpu*
+	Take no CPU samples.
 
 ## Where it goes
 
@@ -200,10 +214,10 @@ _DIR/snapshots/TIME-REASON-NUMBER_
 
 # EXAMPLES
 
-Record every allocation, and where the CPU time goes:
+Record every allocation:
 
 ```
-weft record --heap=exact --cpu -- ./parser big.json
+weft record --heap=exact -- ./parser big.json
 ```
 
 Record a whole build, to a folder of its own:

@@ -64,6 +64,10 @@ events before it.
 *Locks*
 	*weft:locks_contended*, *weft:locks_all*. Without *weft:lock_wait*, locks are not recorded.
 
+*All waits*
+	*weft:waits_on*, with *liblttng-ust-pthread-wrapper.so*. Without it, only the waits of
+	pthreads are recorded.
+
 *The heap*
 	*weft:heap_auto*, *weft:heap_sample*, *weft:heap_exact*. With none, the heap is not
 	recorded. Samples are always 512 KiB apart, on average.
