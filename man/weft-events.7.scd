@@ -233,8 +233,9 @@ use.
 *weft:locks_contended*, *weft:locks_all*, *weft:locks_off*
 	The mode, once in each epoch.
 
-*weft:lock_wait*
-	A thread is about to block.
+*weft:lock_wait*, *weft:sync_wait*
+	A thread is about to block. The *weft:lock_\** events have the kinds up to 6. The
+	*weft:sync_\** events have the other kinds, and all else that *--waits=off* leaves out.
 
 	_lock_ (lock)
 		What it waits for.
@@ -248,7 +249,7 @@ use.
 	_holder_site_ (u32)
 		Where the owner took the lock. 0 if unknown.
 
-*weft:lock_wait_end*
+*weft:lock_wait_end*, *weft:sync_wait_end*
 	The wait has ended.
 
 	_lock_ (lock)
@@ -263,9 +264,11 @@ use.
 	_status_ (s32)
 		The call's error number, or 125 if it was cancelled.
 
-*weft:lock_block*
+*weft:lock_block*, *weft:sync_block*
 	One thread's hand-offs, which are holds that ended while somebody waited, and its waits when
-	they come in bursts.
+	they come in bursts. In *weft:sync_block*, a wait for a mutex is a retake: the condition
+	wait that is about to end may have waited for that mutex. Its _since_ is the deadline, if
+	that has passed.
 
 	_size_ (u32)
 		How many bytes of _words_ are used.
@@ -279,8 +282,9 @@ use.
 	_since_ (u64)
 		When the delay began.
 
-*weft:lock_waiting*
-	Checkpoint: the thread is waiting.
+*weft:lock_waiting*, *weft:sync_waiting*
+	Checkpoint: the thread is waiting. A mutex in *weft:sync_waiting* is the one that its
+	condition wait must retake.
 
 	_lock_ (lock), _stack_ (u32), _holder_ (s32), _holder_site_ (u32)
 		As in *weft:lock_wait*.
@@ -288,9 +292,9 @@ use.
 	_since_ (u64)
 		When the wait began.
 
-*weft:lock_held*
+*weft:lock_held*, *weft:sync_held*
 	Checkpoint: the thread holds a lock. It also follows the end of a thread for each lock that
-	it left locked, and the end of a process for each such shared or robust lock.
+	it left locked, and the end of a process for each such shared, robust or file lock.
 
 	_lock_ (lock)
 		The lock that it holds.
@@ -304,6 +308,15 @@ use.
 
 	_since_ (u64)
 		When it was taken. 0 if unknown.
+
+*weft:file_lock*
+	Names a file lock before a thread waits for it, once in each epoch.
+
+	_life_ (u32)
+		The lock's _life_.
+
+	_first_byte_ (u64), _path_ (string)
+		Where it is. A long path begins with three dots.
 
 *weft:lock_tally*
 	Counts since the last such event, at most every 250 ms.

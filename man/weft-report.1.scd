@@ -57,6 +57,10 @@ The first line says whether anything was lost, and notes at the end say what is 
 *--all*
 	Show every row, unless *--top* is given. With no subject, show every finding, subject and note.
 
+*--lock*=_NAME_
+	With *locks*, show one lock or condition in full, with a histogram and its worst waits.
+	_NAME_ may be a part of its name, or its rank, such as 2 or w2.
+
 *--top*=_N_
 	Show _N_ rows of each kind. By default the text has a screenful of each section, and the
 	JSON has everything. With *--html*, it limits the locks, other waits, deadlocks and

@@ -13,7 +13,7 @@ weft-top - watch a program's locks, heap and functions as it runs
 # DESCRIPTION
 
 Shows the hottest locks with their holders, allocation rates, the busiest functions, what else
-threads are blocked on, and any deadlock, for the last few seconds.
+threads are blocked on and who wakes them, and any deadlock, for the last few seconds.
 
 It can run a program under *weft record*, watch a recording in progress, or watch running processes
 that have the drop-in. When it runs a program, the trace is written as usual, so *weft report* has

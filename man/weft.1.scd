@@ -86,11 +86,15 @@ _SIZE_
 A metric assigns a cost to each stack. These costs add up to the total that *weft report* shows.
 
 *lock-wait*
-	Nanoseconds waited for mutexes, rwlocks and spinlocks, by the waiter's stack.
+	Nanoseconds waited for locks, by the waiter's stack.
 
 *lock-blame*
 	The same time, by the holder's stack. Time without a holder goes to the one-frame
 	stacks [wake-up], [weft] and [unknown].
+
+*other-wait*, *other-blame*
+	Nanoseconds waited for conditions, semaphores, barriers, joins and the like, by the waiter's
+	stack and by the stack that ended the wait.
 
 *alloc-count*, *alloc-bytes*
 	The number of allocations, and the bytes that they requested. These and the next two are
@@ -117,7 +121,7 @@ A metric assigns a cost to each stack. These costs add up to the total that *wef
 *weft diff* and *weft check* have two more:
 
 *lock-wait-count*
-	The number of waits for mutexes, rwlocks and spinlocks. Taking a free lock does not count.
+	The number of waits for locks. Taking a free lock does not count.
 
 *other-wait-count*
 	The number of waits for condition variables, semaphores, barriers and joins.
