@@ -11,6 +11,7 @@
 #include <errno.h>
 
 #include "runtime/blocking/blocking.h"
+#include "runtime/locks/file-holds.h"
 #include "wrappers/backend.h"
 #include "wrappers/glibc/real.h"
 
@@ -84,6 +85,13 @@ static inline void blocking_note_signal(pid_t pid, int number)
 {
 	if (number && backend_traces_waits())
 		weft_wakers_note_signal(pid);
+}
+
+/* Call this before the program closes a range of descriptors. */
+static inline void before_closing(unsigned first, unsigned last, uintptr_t caller)
+{
+	file_holds_before_close(first, last, caller);
+	weft_file_table_note_closing(first, last);
 }
 
 /* Returns -1 for a stream in memory. Unlike fileno(), it never sets errno. */

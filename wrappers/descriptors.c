@@ -115,7 +115,7 @@ WEFT_EXPORT int close(int descriptor)
 {
 	if (descriptor == receiving_socket)
 		end_receiving();
-	weft_file_table_note_closing(descriptor, descriptor);
+	before_closing(descriptor, descriptor, CALLER());
 	weft_descriptor_begin_closing();
 
 	int result = weft_descriptor_is_lttngs(descriptor) ? fail(EBADF) : REAL(close)(descriptor);
@@ -146,7 +146,7 @@ static int close_between(unsigned *first, unsigned last, int flags)
 WEFT_EXPORT int close_range(unsigned first, unsigned last, int flags)
 {
 	if (!(flags & CLOSE_RANGE_CLOEXEC))
-		weft_file_table_note_closing(first, last);
+		before_closing(first, last, CALLER());
 	if (first > last || flags & ~CLOSE_RANGE_UNSHARE)
 		return REAL(close_range)(first, last, flags);
 	weft_descriptor_begin_closing();
@@ -163,7 +163,7 @@ WEFT_EXPORT void closefrom(int lowest)
 {
 	unsigned first = lowest < 0 ? 0 : lowest;
 
-	weft_file_table_note_closing(first, ~0U);
+	before_closing(first, ~0U, CALLER());
 	weft_descriptor_begin_closing();
 	for (int kept; (kept = weft_descriptor_next(first, ~0U)) >= 0; first = kept + 1) {
 		if ((unsigned)kept == first || REAL(close_range)(first, kept - 1, 0) == 0)

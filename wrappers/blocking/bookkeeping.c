@@ -9,20 +9,20 @@
 #ifndef WEFT_DROPIN /* The drop-in has these in wrappers/descriptors.c. */
 WEFT_EXPORT int close(int descriptor)
 {
-	weft_file_table_note_closing(descriptor, descriptor);
+	before_closing(descriptor, descriptor, CALLER());
 	return REAL(close)(descriptor);
 }
 
 WEFT_EXPORT int close_range(unsigned first, unsigned last, int flags)
 {
 	if (!(flags & CLOSE_RANGE_CLOEXEC))
-		weft_file_table_note_closing(first, last);
+		before_closing(first, last, CALLER());
 	return REAL(close_range)(first, last, flags);
 }
 
 WEFT_EXPORT void closefrom(int lowest)
 {
-	weft_file_table_note_closing(lowest < 0 ? 0 : lowest, ~0U);
+	before_closing(lowest < 0 ? 0 : lowest, ~0U, CALLER());
 	REAL(closefrom)(lowest);
 }
 
@@ -43,26 +43,26 @@ WEFT_EXPORT int dup3(int source, int target, int flags)
 }
 #endif
 
-static void note_closing(int descriptor)
+static void note_closing(int descriptor, uintptr_t caller)
 {
-	weft_file_table_note_closing(descriptor, descriptor);
+	before_closing(descriptor, descriptor, caller);
 }
 
 WEFT_EXPORT int fclose(FILE *stream)
 {
-	note_closing(stream_descriptor(stream));
+	note_closing(stream_descriptor(stream), CALLER());
 	return REAL(fclose)(stream);
 }
 
 WEFT_EXPORT FILE *freopen(const char *path, const char *mode, FILE *stream)
 {
-	note_closing(stream_descriptor(stream));
+	note_closing(stream_descriptor(stream), CALLER());
 	return REAL(freopen)(path, mode, stream);
 }
 
 WEFT_EXPORT FILE *freopen64(const char *path, const char *mode, FILE *stream)
 {
-	note_closing(stream_descriptor(stream));
+	note_closing(stream_descriptor(stream), CALLER());
 	return REAL(freopen64)(path, mode, stream);
 }
 
@@ -72,13 +72,13 @@ WEFT_EXPORT int closedir_wrapper(DIR *folder) __asm__("closedir");
 int closedir_wrapper(DIR *folder)
 {
 	if (folder)
-		note_closing(dirfd(folder));
+		note_closing(dirfd(folder), CALLER());
 	return REAL(closedir)(folder);
 }
 
 WEFT_EXPORT int mq_close(mqd_t queue)
 {
-	note_closing(queue);
+	note_closing(queue, CALLER());
 	return REAL(mq_close)(queue);
 }
 
