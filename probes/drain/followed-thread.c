@@ -68,6 +68,7 @@ static void emit_block(struct drain *drain, struct followed_thread *thread, uint
 	struct blocked_event event = {
 		.since = block->since,
 		.stack = block->stack,
+		.object = objects_ensure(drain, block->object),
 		.kind = block->kind,
 		.flags = block->flags,
 	};
