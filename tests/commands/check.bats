@@ -8,7 +8,7 @@ setup_file() {
 	build budget
 	cd "$BATS_FILE_TMPDIR" || return
 	SETUP_BLOCKS=100 weft record -o normal -- "$PROGRAMS/budget" normal
-	SETUP_BLOCKS=100 LOOP_BLOCKS=20 weft record -o regressed -- "$PROGRAMS/budget" contended normal
+	SETUP_BLOCKS=100 LOOP_BLOCKS=20 weft record --no-cpu -o regressed -- "$PROGRAMS/budget" contended normal
 }
 
 setup() {

@@ -40,6 +40,9 @@ static const struct region {
 	REGION(heap),
 	REGION(calls),
 	REGION(cpu),
+	SPAN(lives, lives.lives_used[1]),
+	SPAN(lives.samples[0], lives.samples[2]),
+	SPAN(lives.lives[0], lives.lives[THREADS]),
 	REGION(words),
 	SPAN(threads[0].hold_count, threads[0].holds[2]),
 	SPAN(threads[0].state, threads[0].ring),
@@ -106,10 +109,15 @@ static void begin_image(struct arena *arena)
 	arena->modules_used = arena->tallies_used = arena->orders_used = 1;
 	arena->modules[0].end = arena->tallies[0].ready = arena->orders[0].ready = 1;
 	arena->cpu.period_ns = NS_PER_MS;
+	arena->lives.are_followed = arena->lives.changes = 1;
 	for (int i = 0; i < THREADS; i++) {
 		struct arena_thread *slot =
 			&arena->threads[bitmap_claim(arena->threads_used, ARENA_THREADS)];
 
+		arena->lives.lives[bitmap_claim(arena->lives.lives_used, ARENA_LIVES)] =
+			(struct arena_life){ LIFE_BEGUN, i + 1, .first.version = 2 };
+		arena->lives.samples[i] =
+			(struct thread_sample){ .time = 1, .tid = i + 1, .flags = SAMPLE_BLOCKED };
 		slot->state = THREAD_LIVE;
 		slot->tid = i + 1;
 		slot->ring.segments[0] = bitmap_claim(arena->segments_used, ARENA_SEGMENTS);
