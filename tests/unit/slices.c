@@ -24,7 +24,8 @@ enum {
 struct plan {
 	int64_t longest[STACKS]; /* The longest turn of each, or 0 if it does not occur. */
 	int64_t queue_ns;        /* The longest wait for a CPU. */
-	bool looks;
+	bool looks;              /* The collector may look from outside. */
+	bool lacks_switches;
 };
 
 struct simulation {
@@ -110,8 +111,8 @@ static void simulate(struct simulation *simulation, TrackFile *file)
 
 	simulation->now = BEGIN_NS;
 	simulation->next_look = BEGIN_NS + LOOK_NS;
-	simulation->shown.known =
-		THREAD_CLOCK_RUNNING | THREAD_CLOCK_RUNNABLE | THREAD_CLOCK_SWITCHES;
+	simulation->shown.known = THREAD_CLOCK_RUNNING | THREAD_CLOCK_RUNNABLE |
+				  (simulation->plan.lacks_switches ? 0 : THREAD_CLOCK_SWITCHES);
 	read_counters(simulation, BEGIN_NS);
 	while (simulation->now < BEGIN_NS + 20000 * MS) {
 		for (unsigned stack = WORK; stack < STACKS; stack++) {
@@ -174,7 +175,7 @@ static void test_plan(const void *plan)
 	assert_near(total_of(found[STATE_RUNNABLE]), total_of(truth[STATE_RUNNABLE]), life / 50);
 	assert_near(total_of(found[STATE_UNEXPLAINED]), unseen, life / 50);
 	assert_near(found[STATE_BLOCKED][SLEEP], truth[STATE_BLOCKED][SLEEP],
-		    truth[STATE_BLOCKED][SLEEP] / 20);
+		    truth[STATE_BLOCKED][SLEEP] / (simulation.plan.queue_ns > MS ? 20 : 200));
 	assert_near(found[STATE_RUNNING][COPY], truth[STATE_RUNNING][COPY],
 		    truth[STATE_RUNNING][COPY] / 20);
 	assert_near(found[STATE_BLOCKED][UNWRAPPED], truth[STATE_BLOCKED][UNWRAPPED] - unseen,
@@ -190,23 +191,30 @@ int main(int argc, char **argv)
 		const char *name;
 		struct plan plan;
 	} plans[] = {
-		{ "/slices/work-alone", { { [WORK] = 50 * MS }, 0, true } },
-		{ "/slices/work-on-a-busy-cpu", { { [WORK] = 4 * MS }, 30 * MS, true } },
+		{ "/slices/work-alone", { { [WORK] = 50 * MS }, 0, .looks = true } },
+		{ "/slices/work-on-a-busy-cpu", { { [WORK] = 4 * MS }, 30 * MS, .looks = true } },
+		{ "/slices/counters-that-lag",
+		  { { [WORK] = 4 * MS }, 30 * MS, true, .lacks_switches = true } },
 		{ "/slices/short-sleeps",
-		  { { [WORK] = 3 * MS, [SLEEP] = 2 * MS }, 20 * US, true } },
-		{ "/slices/long-sleeps", { { [WORK] = 60 * MS, [SLEEP] = 40 * MS }, 0, true } },
+		  { { [WORK] = 3 * MS, [SLEEP] = 2 * MS }, 20 * US, .looks = true } },
+		{ "/slices/long-sleeps",
+		  { { [WORK] = 60 * MS, [SLEEP] = 40 * MS }, 0, .looks = true } },
 		{ "/slices/sleeps-on-a-busy-cpu",
-		  { { [WORK] = 4 * MS, [SLEEP] = 4 * MS }, 12 * MS, true } },
+		  { { [WORK] = 4 * MS, [SLEEP] = 4 * MS }, 12 * MS, .looks = true } },
 		{ "/slices/a-long-call-is-not-a-blocked-call",
-		  { { [WORK] = 500 * US, [SLEEP] = 2 * MS, [COPY] = 2 * MS }, 0, true } },
+		  { { [WORK] = 500 * US, [SLEEP] = 2 * MS, [COPY] = 2 * MS }, 0, .looks = true } },
 		{ "/slices/a-very-long-call-is-not-either",
-		  { { [WORK] = MS, [SLEEP] = 50 * MS, [COPY] = 300 * MS }, 0, true } },
+		  { { [WORK] = MS, [SLEEP] = 50 * MS, [COPY] = 300 * MS }, 0, .looks = true } },
 		{ "/slices/short-blocks-seen-from-outside",
-		  { { [WORK] = 300 * US, [UNWRAPPED] = 200 * US }, 0, true } },
+		  { { [WORK] = 300 * US, [UNWRAPPED] = 200 * US }, 0, .looks = true } },
 		{ "/slices/long-blocks-seen-from-outside",
-		  { { [WORK] = 30 * MS, [SLEEP] = 20 * MS, [UNWRAPPED] = 60 * MS }, 0, true } },
+		  { { [WORK] = 30 * MS, [SLEEP] = 20 * MS, [UNWRAPPED] = 60 * MS },
+		    0,
+		    .looks = true } },
 		{ "/slices/blocks-that-nobody-saw-are-unexplained",
-		  { { [WORK] = 30 * MS, [SLEEP] = 20 * MS, [UNWRAPPED] = 60 * MS }, 0, false } },
+		  { { [WORK] = 30 * MS, [SLEEP] = 20 * MS, [UNWRAPPED] = 60 * MS },
+		    0,
+		    .looks = false } },
 	};
 
 	g_test_init(&argc, &argv, NULL);
