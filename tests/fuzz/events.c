@@ -19,6 +19,7 @@ static const char *const commands[] = {
 	"report heap",
 	"report calls",
 	"report cpu",
+	"report path",
 	"report --json --from=1ms --to=50ms",
 	"report --thread=worker --top=2 --all-frames",
 	"export --format=folded --metric=lock-blame",
