@@ -57,13 +57,20 @@ written as one, of the type "lock".
 		The address; for a join, the pthread_t.
 
 	_PREFIX_kind_ (enum)
-		0 mutex, 1 rwlock, 2 spinlock, 3 semaphore, 4 condition, 5 barrier, 6 join.
+		0 mutex, 1 rwlock, 2 spinlock, 3 semaphore, 4 condition, 5 barrier, 6 join. Only these
+		occur in the *weft:lock_\** events.
+
+		The *weft:sync_\** events have 7 futex lock, 8 once, 9 file lock, 10 stream lock, 11 event
+		(a futex that is known to be no lock) and 12 futex (one that may be either).
+
+		Blocks have 13 internal lock, 14 file, 15 fsync, 16 pipe, 17 socket, 18 device, 19 poll,
+		20 sleep, 21 child, 22 signal, 23 ipc, 24 page fault, 25 stopped and 26 system call.
 
 	_PREFIX_flags_ (u8)
 		A sum of these bits: 1 as a reader, 2 shared between processes, 4 a wait with a
 		deadline, 8 taken by a try or with a deadline, 16 a broadcast, 32 its holder has
 		exited, 64 its holder may be a thread that was left behind when this process was
-		forked.
+		forked, 128 the waiter holds another lock.
 
 	_PREFIX_module_ (u32)
 		The module that it lies in.

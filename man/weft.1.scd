@@ -147,8 +147,9 @@ have statuses of their own.
 	If *dumb*, there is no colour or pager, and *weft top* prints plain text.
 
 *TMPDIR*
-	The folder for temporary files: unpacked archives, repaired copies of damaged traces, traces
-	that root reads as another user, and the files of *weft top*. The default is _/tmp_.
+	The folder for temporary files: the threads' times while a trace is read, unpacked archives,
+	repaired copies of damaged traces, traces that root reads as another user, and the files of
+	*weft top*. The default is _/tmp_.
 
 *WEFT_CACHE*
 	The folder that holds the cache of binaries, in a subfolder _binaries_. An empty value turns
