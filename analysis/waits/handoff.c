@@ -51,6 +51,16 @@ static const struct root_cause *nested_wait_within(const struct thread *holder, 
 	return nested->span.to > span.from ? nested : NULL;
 }
 
+/*
+ * A thread records the end of its wait a moment after it has the lock. That moment is a part of its
+ * hold, and no wait for another lock.
+ */
+static uint64_t nested_overlap(const struct lock *lock, const struct root_cause *nested,
+			       struct span span)
+{
+	return nested->address == lock->address ? 0 : span_overlap(span, nested->span);
+}
+
 /* Blames a group's wait during @span on a hold, except while weft stalled the holder. */
 static void blame_hold(struct lock *lock, const struct thread *holder, const struct record *handoff,
 		       struct waiter_group group, struct span span)
@@ -66,7 +76,7 @@ static void blame_hold(struct lock *lock, const struct thread *holder, const str
 		return;
 	}
 	for (unsigned age = 1; (nested = nested_wait_within(holder, age, span)); age++) {
-		uint64_t ns = MIN(rest, span_overlap(span, nested->span));
+		uint64_t ns = MIN(rest, nested_overlap(lock, nested, span));
 		Blame key = { sweep_cause(handoff), nested->chain, .waiter = group.waiter };
 
 		lock_stats_blame_chain(lock->stats, key, holder->name, &nested->thread,
@@ -85,10 +95,11 @@ static void note_root_cause(struct lock *lock, const struct thread *holder,
 
 	lock->latest = (struct root_cause){ span,
 					    { NULL, lock->stats, sweep_cause(handoff) },
-					    *holder->name };
+					    .thread = *holder->name };
 	for (unsigned age = 1; (nested = nested_wait_within(holder, age, span)); age++) {
-		if (span_overlap(span, nested->span) > (span.to - span.from) / 2)
-			lock->latest = (struct root_cause){ span, nested->chain, nested->thread };
+		if (nested_overlap(lock, nested, span) > (span.to - span.from) / 2)
+			lock->latest = (struct root_cause){ span, nested->chain,
+							    .thread = nested->thread };
 	}
 	if (span.to - span.from > lock->longest.span.to - lock->longest.span.from)
 		lock->longest = lock->latest;
@@ -97,6 +108,7 @@ static void note_root_cause(struct lock *lock, const struct thread *holder,
 static void add_nested_wait(struct thread *thread, struct span span, struct root_cause root)
 {
 	root.span = span;
+	root.address = thread->wait.lock->address;
 	root.chain.lock = thread->wait.lock->stats;
 	thread->nested_waits[thread->nested_wait_count++ % INTERRUPTIONS_KEPT] = root;
 }

@@ -27,6 +27,7 @@ struct root_cause {
 	struct span span;
 	Chain chain;
 	ThreadName thread;
+	uint64_t address; /* For one of a thread's nested waits, the lock that it waited for. */
 };
 
 /*

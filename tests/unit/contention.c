@@ -192,6 +192,25 @@ static void test_late_handoff(void)
 	g_assert_cmpuint(blame_ns(stats, (Cause){ .kind = CAUSE_WAKE_UP }, STACK(0)), ==, 50);
 }
 
+/* Thread 1 has the lock when thread 2 finds it taken, but records the end of its own wait later. */
+static void test_holder_waited_before(void)
+{
+	g_autoptr(Contention) contention = new_contention();
+	const struct input records[] = {
+		{ 1, { .type = RECORD_WAIT, .time = 100, .holder = 1 } },
+		{ 0, { .type = RECORD_HANDOFF, .time = 200 } },
+		{ 2, { .type = RECORD_WAIT, .time = 300, .holder = 2 } },
+		{ 1, { .type = RECORD_WAIT_END, .time = 400 } },
+		{ 1, { .type = RECORD_HANDOFF, .time = 900, .since = 400 } },
+		{ 2, { .type = RECORD_WAIT_END, .time = 900 } },
+	};
+	const LockStats *stats = add_records(contention, records, G_N_ELEMENTS(records));
+
+	g_assert_cmpuint(blame_ns(stats, holder(1), STACK(2)), ==, 600);
+	for_each_key(const Blame *, blame, stats->blames)
+		g_assert_null(blame->chain.lock);
+}
+
 static void test_unseen_holder(void)
 {
 	static const struct input records[] = {
@@ -415,6 +434,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/contention/checkpoints-at-one-time", test_checkpoints_at_one_time);
 	g_test_add_func("/contention/random-schedule", test_random_schedule);
 	g_test_add_func("/contention/late-handoff", test_late_handoff);
+	g_test_add_func("/contention/holder-waited-before", test_holder_waited_before);
 	g_test_add_func("/contention/unseen-holder", test_unseen_holder);
 	g_test_add_func("/contention/readers-share", test_readers_share);
 	g_test_add_func("/contention/stalls-are-wefts", test_stalls_are_wefts);
