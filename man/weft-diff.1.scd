@@ -40,13 +40,17 @@ for a run of that length. If none did, the output says "no change".
 *--folded*
 	Write the stacks of *--metric* for a differential flame graph.
 
+*--html*=_FILE_
+	Write a self-contained web page, with flame graphs in red and blue, to standard output if
+	_FILE_ is *-*.
+
 *--save*=_FILE_
 	Write a summary of one trace instead of comparing, to standard output if _FILE_ is *-*. The
 	summary has the locks and each metric's stacks by function name. It can replace the trace on
 	any machine, here and in *weft check --baseline*, and needs no binaries.
 
-Give at most one of *--json*, *--folded* and *--save*. *--folded* and *--save* cannot be used with
-*--inclusive* or *--top*, and *--save* cannot be used with *--metric*.
+Give at most one of *--json*, *--folded*, *--html* and *--save*. *--folded* and *--save* cannot be
+used with *--inclusive* or *--top*, and *--save* cannot be used with *--metric*.
 
 ## What is read
 
