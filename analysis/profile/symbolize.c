@@ -10,9 +10,15 @@ bool location_is_tracer(Location location)
 	return g_str_has_prefix(name, "liblttng-ust") || g_str_has_prefix(name, "libweft-");
 }
 
+static bool is_in_libc(Location location)
+{
+	return location.binary && g_str_has_suffix(binary_path(location.binary), "/libc.so.6");
+}
+
 /*
  * Weft's wrappers are in the stack of whatever they call, such as the destructors that dlclose
- * runs, so their frames are dropped.
+ * runs, so their frames are dropped. The first frame stays, unless it is a routine that weft gave
+ * libc to call in place of the program's.
  */
 void symbolize_frames(Image *image, const RawStack *raw, size_t first, GPtrArray *frames)
 {
@@ -24,7 +30,7 @@ void symbolize_frames(Image *image, const RawStack *raw, size_t first, GPtrArray
 
 		caller = i + 1 < raw->depth ? image_locate(image, raw->frames[i + 1])
 					    : (Location){ 0 };
-		if (frames->len == 0 || !location_is_tracer(location))
+		if ((frames->len == 0 && !is_in_libc(caller)) || !location_is_tracer(location))
 			stacks_expand_called(image->profile->stacks, location.binary,
 					     location.address, caller.binary, caller.address,
 					     frames);

@@ -23,6 +23,8 @@ check_each_kind() {
 @test "pthread_once, call_once and a static's guard name their waiters and the initializer" {
 	check_each_kind by_record
 
+	run -0 weft report locks --top=10
+	refute_output --partial run_routine
 	run -1 weft check --no-lock-wait
 	run -0 babeltrace2 weft.trace
 	assert_line --regexp 'weft:sync_wait: .*"once"'

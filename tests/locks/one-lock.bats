@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# weft report locks --lock, and the waits that have a waker in the exports and in weft check.
+# weft report locks --lock, and the waits that have a waker in the exports, check and top.
 # The program has five waits for queue_lock, and six for the condition has_work.
 
 load ../helpers/base
@@ -92,4 +92,16 @@ setup() {
 
 	run -1 weft check --max=other-blame=0ms --under=wake_and_keep
 	assert_line --regexp 'wake_and_keep retake.c'
+}
+
+shows_condition() {
+	grep -A2 -E ' has_work +condition' frames | tr -d '\n' |
+		grep -Eq 'waited in await_work .* ended by wake_and_keep'
+}
+
+@test "weft top shows a condition's waiter and its waker" {
+	in_background weft top -d 300ms -o top.trace -- "$PROGRAMS/retake" broadcast_until_stopped >frames
+	wait_until shows_condition
+	touch stop
+	assert_exits "$PID" 0
 }

@@ -57,6 +57,12 @@ static void broadcast(void)
 		join(workers[i]);
 }
 
+static void broadcast_until_stopped(void)
+{
+	while (access("stop", F_OK) != 0)
+		broadcast();
+}
+
 /* Only one of two workers is woken while the mutex is held. */
 static void signal_one(void)
 {
@@ -193,8 +199,13 @@ static void across_processes(void)
 int main(int argc, char **argv)
 {
 	const struct test_case cases[] = {
-		CASE(broadcast),          CASE(signal_one),        CASE(hold_first),
-		CASE(hold_past_deadline), CASE(join_while_locked), CASE(across_processes),
+		CASE(broadcast),
+		CASE(signal_one),
+		CASE(hold_first),
+		CASE(hold_past_deadline),
+		CASE(join_while_locked),
+		CASE(across_processes),
+		CASE(broadcast_until_stopped),
 	};
 
 	(void)argc;

@@ -133,6 +133,17 @@ static struct file_range find_obstacle(const struct commands *commands, struct f
 	return range;
 }
 
+/* An unlock lets waiters in, and so does a change from writing to reading. */
+static void release_before(int descriptor, const struct flock *request, uintptr_t caller)
+{
+	struct file_range range = { .descriptor = descriptor };
+
+	if (file_holds_possible() && request && request->l_type != F_WRLCK &&
+	    (request->l_whence == SEEK_SET || !weft_runtime.sandboxed) &&
+	    find_bytes(&range, request))
+		weft_file_holds_release(&range, caller);
+}
+
 static int lock_bytes(const struct commands *commands, int descriptor, struct flock *request,
 		      bool may_block, uintptr_t caller)
 {
@@ -143,10 +154,7 @@ static int lock_bytes(const struct commands *commands, int descriptor, struct fl
 	/* A call that may block is a cancellation point even if it does not. */
 	if (may_block)
 		pthread_testcancel();
-	/* An unlock lets waiters in, and so does a change from writing to reading. */
-	if (file_holds_possible() && request && request->l_type != F_WRLCK &&
-	    find_bytes(&range, request))
-		weft_file_holds_release(&range, caller);
+	release_before(descriptor, request, caller);
 
 	uint64_t since = process_now();
 	int result = REAL(fcntl)(descriptor, commands->try, request);
@@ -181,9 +189,14 @@ static int control(int descriptor, int command, void *argument, uintptr_t caller
 	bool is_of_process = command == F_SETLK || command == F_SETLKW;
 	const struct commands *commands = is_of_process ? &process_commands : &open_file_commands;
 
-	if ((command != commands->try && command != commands->block) || !is_traced(caller))
+	if (command != commands->try && command != commands->block)
 		return REAL(fcntl)(descriptor, command, argument);
-	return lock_bytes(commands, descriptor, argument, command == commands->block, caller);
+	if (is_traced(caller))
+		return lock_bytes(commands, descriptor, argument, command == commands->block,
+				  caller);
+	/* A hold that began during a session must end even after the session has stopped. */
+	release_before(descriptor, argument, caller);
+	return REAL(fcntl)(descriptor, command, argument);
 }
 
 /* As glibc does, this reads one argument whether the command has it or not. */
@@ -206,9 +219,9 @@ WEFT_EXPORT int lockf(int descriptor, int command, off_t length)
 				 .l_whence = SEEK_CUR,
 				 .l_len = length };
 
-	if ((command != F_LOCK && command != F_TLOCK && command != F_ULOCK) || !is_traced(CALLER()))
+	if (command != F_LOCK && command != F_TLOCK && command != F_ULOCK)
 		return REAL(lockf)(descriptor, command, length);
-	return lock_bytes(&process_commands, descriptor, &request, command == F_LOCK, CALLER());
+	return control(descriptor, command == F_LOCK ? F_SETLKW : F_SETLK, &request, CALLER());
 }
 
 /* Programs that are built for large files call these names. */
