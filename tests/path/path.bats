@@ -16,7 +16,7 @@ record_case() {
 # shellcheck disable=SC2016
 TERMS='
 	def adds_up: .elapsed_ns as $whole | [([.entries[].gain_at_most_ns] | add),
-		([.entries[].chains[].ns] | add), ([.entries[].stacks[].ns] | add),
+		([.entries[].chains[].ns] | add), ([.entries[].stacks[].ns] | add), ([.pools[].ns] | add),
 		((.own, .parts) | .running_ns + .runnable_ns + .blocked_ns + .unexplained_ns)] | all(. == $whole);
 	def time($state; $function; $chain): [.entries[] | select(.state == $state and own.function == $function)
 		| .chains[] | select(.text | test($chain)).ns] | add // 0 | . / 1e6;
@@ -120,7 +120,7 @@ assert_path() {
 	env -u MAKEFLAGS weft record -- make -s -j2
 
 	assert_path 'time("blocked"; "slow_job"; "^main < .* sh < waited for child path-cases$") > 300'
-	assert_path '.work == null'
+	assert_path '.work == null and .pools[0].name == "path-cases"'
 }
 
 @test "if main only sleeps, the path of the work is shown too" {

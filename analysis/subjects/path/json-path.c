@@ -107,6 +107,16 @@ static json_object *convert_lock(G_GNUC_UNUSED JsonWriter *out, const void *item
 	return object;
 }
 
+static json_object *convert_pool(G_GNUC_UNUSED JsonWriter *out, const void *item)
+{
+	const PathPool *pool = item;
+	json_object *object = json_object_new_object();
+
+	put_text(object, "name", pool->name);
+	put_number(object, "ns", pool->ns);
+	return object;
+}
+
 static json_object *convert_links(JsonWriter *out, const Path *path, GHashTable *positions)
 {
 	json_object *list = json_object_new_array();
@@ -144,6 +154,7 @@ static json_object *convert_path(JsonWriter *out, const Path *path)
 	put(object, "own", convert_split(&path->own));
 	put(object, "parts", convert_split(&path->parts));
 	put(object, "entries", entries);
+	put_first(out, object, "pools", path->pools, listed, convert_pool);
 	put_first(out, object, "locks", path->locks, listed, convert_lock);
 	if (!out->is_page)
 		put(object, "links", convert_links(out, path, positions));

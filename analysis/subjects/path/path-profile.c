@@ -42,6 +42,7 @@ Path *path_new(PathScope scope, const char *label)
 			.costs = g_ptr_array_new_with_free_func(free_cost),
 			.entries = g_ptr_array_new_with_free_func(free_entry),
 			.links = g_ptr_array_new(),
+			.pools = g_ptr_array_new_with_free_func(g_free),
 			.locks = g_ptr_array_new_with_free_func(g_free),
 			.host_ns = g_hash_table_new(NULL, NULL),
 			.link_index = path_links_new(),
@@ -56,6 +57,7 @@ void path_free(Path *path)
 	g_hash_table_unref(path->link_index);
 	g_hash_table_unref(path->host_ns);
 	g_ptr_array_unref(path->locks);
+	g_ptr_array_unref(path->pools);
 	g_ptr_array_unref(path->links);
 	g_ptr_array_unref(path->entries);
 	g_ptr_array_unref(path->costs);
@@ -226,6 +228,24 @@ static void sum_locks(Path *path)
 	sort_by_size(path->locks, PathLock, ns);
 }
 
+static void sum_pools(Path *path)
+{
+	g_autoptr(GHashTable) pools = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for_each_item(const PathCost *, cost, path->costs) {
+		const char *name = cost->step.link ? cost->step.link->waker_name : path->label;
+		PathPool *pool = g_hash_table_lookup(pools, name);
+
+		if (!pool) {
+			pool = g_memdup2(&(PathPool){ .name = name }, sizeof *pool);
+			g_hash_table_insert(pools, (char *)name, pool);
+			g_ptr_array_add(path->pools, pool);
+		}
+		pool->ns += cost->ns;
+	}
+	sort_by_size(path->pools, PathPool, ns);
+}
+
 void path_build(const Profile *profile, Path *path)
 {
 	const GPtrArray *threads = activity_threads(profile);
@@ -249,5 +269,6 @@ void path_build(const Profile *profile, Path *path)
 	sort_by_size(path->costs, PathCost, ns);
 	sort_by_size(path->links, PathLink, ns);
 	group_costs(path);
+	sum_pools(path);
 	sum_locks(path);
 }

@@ -61,6 +61,12 @@ typedef struct {
 	const PathLink *link; /* The largest of its links, or NULL if no holder is known. */
 } PathLock;
 
+/* The time for which the path is in one pool or program, or in the threads that are followed. */
+typedef struct {
+	const char *name;
+	uint64_t ns;
+} PathPool;
+
 typedef struct {
 	uint64_t state_ns[STATES];        /* These add up to the elapsed time. */
 	uint64_t blocked_ns[WAIT_GROUPS]; /* These add up to that of STATE_BLOCKED. */
@@ -85,6 +91,7 @@ typedef struct {
 	GPtrArray *costs;     /* Of PathCost. They add up to the elapsed time, as do the entries. */
 	GPtrArray *entries;   /* Of PathEntry. */
 	GPtrArray *links;     /* Of PathLink. */
+	GPtrArray *pools;     /* Of PathPool. */
 	GPtrArray *locks;     /* Of PathLock. Nested locks count the same time once each. */
 	uint64_t too_deep_ns; /* The waits that were not replaced, as their chain was too long. */
 	GHashTable *host_ns;  /* The elapsed time on each host, by its interned name. */

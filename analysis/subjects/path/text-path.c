@@ -6,7 +6,7 @@
 
 #define ENTRIES_LISTED 8
 #define ENTRIES_OF_IDLE_MAIN 2
-#define LOCKS_LISTED 5
+#define TOTALS_LISTED 5
 #define DETAILS_LISTED 3
 
 /* Without --top, a row is left out if it is less than the whole divided by this. */
@@ -193,7 +193,9 @@ static void print_entry(const TextWriter *out, const Path *path, const PathEntry
 	format_threads(&entry->threads, threads);
 	text_heading(out, STYLE_BOLD, "%-2u %s   %s   gain at most %s   %s", rank, title, share,
 		     time, threads->str);
-	print_details(out, path, entry, describe_stack);
+	/* Where a thread happened to be when it had no CPU says little. */
+	if (largest->step.state != STATE_RUNNABLE)
+		print_details(out, path, entry, describe_stack);
 	if (path->links->len)
 		print_details(out, path, entry, describe_chain);
 }
@@ -222,26 +224,40 @@ static bool print_entries(const TextWriter *out, const Path *path, unsigned usua
 	return has_next_stack;
 }
 
+/* Returns false if the row is not listed. @index counts from 0. */
+static bool add_total(const TextWriter *out, TextTable *table, const Path *path, unsigned index,
+		      const char *name, uint64_t ns)
+{
+	if (!is_listed(out, index, TOTALS_LISTED, ns, path->elapsed_ns))
+		return false;
+
+	char *cells[] = { g_strdup_printf("%-2u %s", index + 1, name), format_duration(ns),
+			  format_percent(ns, path->elapsed_ns) };
+
+	text_table_add(table, cells, G_N_ELEMENTS(cells));
+	return true;
+}
+
+static void print_pools(const TextWriter *out, const Path *path)
+{
+	static const char *const headings[] = { "THREADS AND PROGRAMS ON THE PATH", "time", "%" };
+	TextTable *table = text_table_new(out, headings, G_N_ELEMENTS(headings));
+	unsigned shown = 0;
+
+	for_each_item(const PathPool *, pool, path->pools)
+		shown += add_total(out, table, path, shown, pool->name, pool->ns);
+	text_table_print(table);
+	text_more_rows(out, TEXT_RANK_WIDTH, path->pools->len, shown);
+}
+
 static void print_locks(const TextWriter *out, const Path *path)
 {
 	static const char *const headings[] = { "LOCKS ON THE PATH", "gain at most", "%" };
+	TextTable *table = text_table_new(out, headings, G_N_ELEMENTS(headings));
 	unsigned shown = 0;
 
-	if (!path->locks->len)
-		return;
-
-	TextTable *table = text_table_new(out, headings, G_N_ELEMENTS(headings));
-
-	for_each_item(const PathLock *, lock, path->locks) {
-		if (!is_listed(out, shown, LOCKS_LISTED, lock->ns, path->elapsed_ns))
-			break;
-
-		char *cells[] = { g_strdup_printf("%-2u %s", ++shown, lock->object->name),
-				  format_duration(lock->ns),
-				  format_percent(lock->ns, path->elapsed_ns) };
-
-		text_table_add(table, cells, G_N_ELEMENTS(cells));
-	}
+	for_each_item(const PathLock *, lock, path->locks)
+		shown += add_total(out, table, path, shown, lock->object->name, lock->ns);
 	text_table_print(table);
 	text_more_rows(out, TEXT_RANK_WIDTH, path->locks->len, shown);
 }
@@ -258,7 +274,10 @@ static bool print_path(const TextWriter *out, const Path *path, unsigned entries
 
 	bool has_next_stack = print_entries(out, path, entries);
 
-	print_locks(out, path);
+	if (path->pools->len > 1)
+		print_pools(out, path);
+	if (path->locks->len)
+		print_locks(out, path);
 	return has_next_stack;
 }
 
