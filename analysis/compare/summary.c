@@ -319,8 +319,8 @@ static void add_pthread_part(Summary *summary, const Profile *profile)
 			add_metric(part, profile, metric->pthread_only);
 	}
 	for_each_item(const LockRow *, lock, lock_profile(profile)->locks) {
-		if (lock->waits && !profile->under)
-			add_lock(part, lock, lock->wait_ns, lock->waits);
+		if (lock->pthread_waits && !profile->under)
+			add_lock(part, lock, lock->pthread_wait_ns, lock->pthread_waits);
 	}
 }
 

@@ -104,7 +104,8 @@ static NOINLINE void send_requests(void)
 		pthread_mutex_unlock(&mutex);
 		for (int left = 15; left; left -= served == burst * WORKERS)
 			sleep_ms(10);
-		touch("served");
+		if (is_endless)
+			touch("served");
 	}
 	pthread_mutex_lock(&mutex);
 	is_closed = true;
