@@ -350,13 +350,25 @@ static void end_pass(struct drain *drain, bool last)
 	emit_conditions(drain, last);
 }
 
+/* Nobody has read the counters while no session was listening, so they may be days old. */
+static void resume(struct drain *drain)
+{
+	drain->lives.on_since = drain->now;
+	if (drain->now < drain->lives.sampler.checked_until + SAMPLER_SILENCE_NS)
+		return;
+	for_each_followed(thread, drain) {
+		thread->clocks.known = 0;
+		followed_thread_unblock(drain, thread);
+	}
+}
+
 static void begin_epoch(struct drain *drain)
 {
 	struct drain_threads *state = &drain->lives;
 	uint64_t bytes_before = drain->bytes_emitted;
 
 	if (!state->is_on)
-		state->on_since = drain->now;
+		resume(drain);
 	state->is_on = CMM_LOAD_SHARED(drain->arena->lives.are_followed) &&
 		       lttng_ust_tracepoint_enabled(weft, waits_on);
 	if (!state->is_on)

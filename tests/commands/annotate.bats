@@ -8,7 +8,7 @@ setup_file() {
 	build budget
 	build cpu-complex
 	cd "$BATS_FILE_TMPDIR" || return
-	LOOP_BLOCKS=3 DEPTH=20 weft record -o budget.trace -- "$PROGRAMS/budget" contended deep
+	LOOP_BLOCKS=3 DEPTH=20 weft record --no-cpu -o budget.trace -- "$PROGRAMS/budget" contended deep
 }
 
 # cost MARK KEY [OPTION...]: prints that figure for the marked line of budget.c.

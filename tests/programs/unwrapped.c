@@ -225,6 +225,7 @@ static void from_input(void)
 	start(server, NULL);
 	touch("ready");
 	read_line(stdin);
+	KEEP_FRAME();
 }
 
 static void *one_of_many(void *unused)
