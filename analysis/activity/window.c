@@ -211,6 +211,12 @@ static void cut_without_counters(struct cutter *cutter, int64_t end)
 static void cut(struct cutter *cutter, int64_t time, const struct counters *reading)
 {
 	struct counters *used = &cutter->used;
+
+	/* With -p, the first readings lack the runnable time, which has grown since the thread
+	 * began. */
+	if (!(used->known & THREAD_CLOCK_RUNNABLE))
+		used->runnable = reading->runnable;
+
 	struct window window = {
 		.to = time,
 		.running = MAX(reading->running - used->running, 0),
