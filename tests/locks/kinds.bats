@@ -3,6 +3,7 @@
 
 load ../helpers/base
 load ../helpers/locks
+load ../helpers/threads
 
 setup_file() {
 	start_daemon
@@ -15,6 +16,7 @@ check_kind() {
 	"${BACKEND:-by_record}" "${PROGRAM:-$PROGRAMS/kinds}" "$1" >waited_ns
 	read_report --symbols "$PROGRAMS"
 
+	# shellcheck disable=SC2016
 	expect 'def passes($function): any(.stack[]; .function == $function);
 		def rows: map(select(any(.waiters[]; passes("quick_user"))));
 		[(.locks + .waits | rows | length), (.'"$2"' | rows[] | .kind, .waits,
@@ -41,6 +43,16 @@ check_kind() {
 	check_kind flock locks 'file lock'
 	check_kind fcntl locks 'file lock'
 	check_kind flockfile locks 'stream lock'
+}
+
+# libgomp spins before it sleeps, so the time may be running, runnable or blocked.
+@test "OpenMP's locks and a spinning mutex, which call no libc function, show their waiter" {
+	for kind in omp-critical omp-lock tbb-spin; do
+		by_record "$PROGRAMS/kinds" $kind
+
+		assert_times '[.pools[].stacks[] | select(has_frame("quick_user") and (has_frame("await_step") | not)).time_ns] |
+			add >= 50e6'
+	done
 }
 
 @test "in a stripped program a semaphore is still a lock, and a latch may be one" {
