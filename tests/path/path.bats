@@ -134,6 +134,17 @@ assert_path() {
 	assert_line --regexp '^CRITICAL PATH of the work .*summed over 4 threads$'
 }
 
+@test "so it is if main mostly accepts or exits early, but not if it is alone and sleeps" {
+	record_case acceptor
+	assert_path '(.work | time("blocked"; "handle"; "") > 30 and time("blocked"; "acceptor"; "") == 0)'
+
+	weft record -- "$PROGRAMS/path-cases" daemonize last_join
+	assert_path '.work | time("running"; "compute"; "") > 200'
+
+	record_case slow_job
+	assert_path '.work == null and time("blocked"; "slow_job"; "^main$") > 550'
+}
+
 @test "a trace without the threads' times says how to record them" {
 	record_case quick_job --waits=off
 

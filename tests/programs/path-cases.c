@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 
 #include "burn.h"
 #include "cases.h"
@@ -279,6 +280,29 @@ static void server(void)
 		join(workers[i]);
 }
 
+/* One thread, which waits in accept for 30 ms before each request. No client ever comes. */
+static void acceptor(void)
+{
+	struct timeval patience = { .tv_usec = 30000 };
+	struct sockaddr unnamed = { .sa_family = AF_UNIX };
+	int listener = socket(AF_UNIX, SOCK_STREAM, 0);
+
+	CHECK(bind(listener, &unnamed, sizeof unnamed.sa_family) == 0 && listen(listener, 1) == 0);
+	CHECK(setsockopt(listener, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0);
+	for (int i = 0; i < 20; i++) {
+		CHECK(accept(listener, NULL, NULL) < 0);
+		if (i % 4 == 0)
+			handle();
+	}
+}
+
+/* Only the child goes on to the next case. */
+static void daemonize(void)
+{
+	if (fork() != 0)
+		exit(0);
+}
+
 static NOINLINE void slow_job(void)
 {
 	SLEEP(2 * SLOW_MS);
@@ -293,7 +317,8 @@ int main(int argc, char **argv)
 {
 	const struct test_case cases[] = { CASE(loud_lock), CASE(nested_locks), CASE(pipeline),
 					   CASE(barrier),   CASE(last_join),    CASE(two_processes),
-					   CASE(server),    CASE(slow_job),     CASE(quick_job) };
+					   CASE(server),    CASE(acceptor),     CASE(daemonize),
+					   CASE(slow_job),  CASE(quick_job) };
 
 	return argc > 1 ? run_cases(cases, LENGTH(cases), argv) : 2;
 }
