@@ -54,6 +54,9 @@ terminal, run *weft record* in one terminal and *weft top* in another.
 *--no-cpu*
 	Take no CPU samples. A program is recorded with *--cpu* otherwise.
 
+*--under*=_FUNCTION_, *--idle*=_FUNCTION_, *--not-idle*=_FUNCTION_
+	As for *weft-report*(1). With *--under*, the tables of locks and of the heap are left out.
+
 ## The recording
 
 These are as for *weft-record*(1).
