@@ -152,11 +152,13 @@ static void finish_wait(Contention *contention, struct thread *thread, const str
 }
 
 /* A semaphore's first waits are recorded before it is known to be a lock. They count as its. */
-static void make_lock(struct lock *lock, enum lock_kind kind)
+static void make_futex_lock(struct lock *lock)
 {
-	if (wait_kind_has_holder(lock->stats->origin.lock.kind))
+	struct lock_identity *identity = &lock->stats->origin.lock;
+
+	if (identity->kind != WAIT_EVENT && identity->kind != WAIT_FUTEX)
 		return;
-	lock->stats->origin.lock.kind = kind;
+	identity->kind = LOCK_FUTEX;
 	g_array_set_size(lock->pending, 0);
 }
 
@@ -177,7 +179,7 @@ static void add_handoff(Contention *contention, struct thread *releaser,
 	if (!lock || (lock->stats->origin.lock.kind == LOCK_ONCE && record->lock.kind != LOCK_ONCE))
 		return;
 	if (record->lock.flags & LOCK_GIVEN_BACK) {
-		make_lock(lock, LOCK_FUTEX);
+		make_futex_lock(lock);
 		return;
 	}
 	if (!wait_kind_has_holder(lock->stats->origin.lock.kind)) {
