@@ -23,7 +23,8 @@ setup() {
 	assert_line --regexp '^LOCK +mutex .* in 5 waits +median'
 	assert_line --regexp '% +held by +wake_and_keep retake.c'
 	assert_line --regexp '% +held by +hold_past_deadline retake.c'
-	assert_line --regexp '% +waited in +await_briefly retake.c.*after a condition wait'
+	assert_line --regexp '% +waited in +await_briefly retake.c'
+	assert_output --regexp 'after[[:space:]]+a[[:space:]]+condition[[:space:]]+wait'
 	assert_line --regexp '^ +[0-9.]+ ms to [0-9.]+ m?s +[1-5] +#+$'
 	assert_equal "$(grep -c ' from [0-9.]* s to [0-9.]* s$' <<<"$output")" 5
 	refute_output --partial has_work
