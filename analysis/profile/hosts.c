@@ -112,6 +112,7 @@ void hosts_finish(Profile *profile)
 HostSummary host_summary(const Profile *profile, const Host *host)
 {
 	g_autoptr(GHashTable) pids = g_hash_table_new_full(pair_hash, pair_equal, g_free, NULL);
+	g_autoptr(GHashTable) counted = g_hash_table_new_full(pair_hash, pair_equal, g_free, NULL);
 	HostSummary summary = { 0 };
 	int64_t began = INT64_MAX;
 	int64_t ended = INT64_MIN;
@@ -123,6 +124,9 @@ HostSummary host_summary(const Profile *profile, const Host *host)
 			continue;
 		summary.processes += g_hash_table_add(pids, g_memdup2(key, sizeof key));
 		summary.threads += process->threads;
+		/* The thread that called exec was counted in the image before. */
+		if (process->threads && !g_hash_table_add(counted, g_memdup2(key, sizeof key)))
+			summary.threads--;
 		began = MIN(began, process->began_ns);
 		ended = MAX(ended, process->ended_ns);
 	}

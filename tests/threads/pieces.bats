@@ -32,6 +32,8 @@ await_burst() {
 
 	assert_times 'all(.processes[]; adds_up) and .wall_ns == ([.processes[].wall_ns] | add)
 		and (.processes | map(select(.thread_count == 6)) | length) == 2'
+	# The shell's children call exec, which makes no new thread.
+	assert_report '.threads == 13 and .thread_time.thread_count == 13'
 	assert_times "([.pools[].pid] | unique) == [$(<pid)] and $ROW_LOCK_LEADS" --pid="$(<pid)"
 	run -0 weft report threads
 	assert_line --regexp '^PROCESSES +pid +wall +running '

@@ -104,6 +104,17 @@ static uint64_t busy_ns(const ThreadTime *thread)
 	return sum;
 }
 
+static bool has_time(const ThreadTime *thread)
+{
+	return busy_ns(thread) || thread->idle_ns;
+}
+
+static bool was_counted_before_exec(const ThreadsProfile *threads, const ThreadLife *life)
+{
+	return life->creator && life->creator->after_exec == life &&
+	       has_time(&threads->state->threads[life->creator->index]);
+}
+
 static void list_thread(ThreadsProfile *threads, ThreadTime *thread)
 {
 	const ThreadLife *life = thread->life;
@@ -112,11 +123,11 @@ static void list_thread(ThreadsProfile *threads, ThreadTime *thread)
 
 	threads->has_all_waits |= life->has_all_waits;
 	threads->lacks_all_waits |= !life->has_all_waits;
-	if (!busy_ns(thread) && !thread->idle_ns)
+	if (!has_time(thread))
 		return;
 	g_ptr_array_add(pool->pool.threads, thread);
 	pool->process->threads++;
-	threads->threads++;
+	threads->threads += !was_counted_before_exec(threads, life);
 	if (life->has_all_waits)
 		threads->unexplained_ns[MIN(life->obstacle, LOOK_OBSTACLES)] += unexplained_ns;
 	else
