@@ -136,7 +136,7 @@ assert_spun() {
 	assert_line --regexp '^CPU +~[0-9]+ ms +[0-9]+ samples'
 	assert_line --regexp '^[12] +spin_first +cpu-cases.c '
 
-	weft record -- true
+	weft record --no-cpu -- true
 	run -0 weft report
 	refute_line --regexp '^CPU '
 	run -0 weft report cpu
@@ -144,8 +144,8 @@ assert_spun() {
 	assert_report '.cpu == null'
 }
 
-@test "without --cpu there is no timer, handler or alternate stack" {
-	weft record -- "$PROGRAMS/cpu-cases" untouched
+@test "with --no-cpu there is no timer, handler or alternate stack" {
+	weft record --no-cpu -- "$PROGRAMS/cpu-cases" untouched
 
 	run -1 sample untouched
 }
