@@ -7,6 +7,7 @@ load ../helpers/base
 # figure of zero. The parts of the time are left out, because their order varies.
 without_figures() {
 	sed -E 's/, [0-9]+% unexplained$//
+		s/ \([0-9.]+ KiB\)//
 		s/(^ ?(critical path of|all) [^:]*:).*/\1/
 		/^ +(running|runnable|locks|threads|sleep|idle|unexplained) [0-9]/d
 		s/(\.c:|status )([0-9])/\1_\2/g

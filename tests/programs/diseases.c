@@ -317,7 +317,10 @@ static void freed_at_end(void)
 /* The lock has the most waiting by far, but the main thread does not depend on it. */
 static void loud_lock(void)
 {
-	run_team(THREADS_MAX, nap_inside, 0, crunch_long);
+	step = nap_inside;
+	for (int i = 0; i < THREADS_MAX; i++)
+		start(repeat, NULL);
+	crunch_long();
 }
 
 #define DEADLOCKS 20

@@ -69,6 +69,8 @@ static Profile *random_profile(void)
 			profile_note_blind_spot(profile, "blind", 1, "%s",
 						random_text(profile->texts, 10));
 	}
+	for (uint32_t left = below(1U << below(8)); left; left--)
+		g_ptr_array_add(profile->hosts, g_memdup2(&(Host){ .name = "" }, sizeof(Host)));
 	profile->trace_bytes = seeded_number(generator);
 	return profile;
 }
