@@ -127,13 +127,14 @@ static struct copied_entry *copy_entry(struct remote_target *remote,
 		return NULL;
 
 	/* The zeroes after the FDE end the section. */
-	g_autofree struct copied_entry *copy =
-		g_malloc0(sizeof *copy + cie_size + fde_size + length_size);
+	struct copied_entry *copy = g_malloc0(sizeof *copy + cie_size + fde_size + length_size);
 	uint8_t *copied_fde = copy->section + cie_size;
 
 	if (!read_in_module(remote, module, cie, copy->section, cie_size) ||
-	    !read_in_module(remote, module, fde, copied_fde, fde_size))
+	    !read_in_module(remote, module, fde, copied_fde, fde_size)) {
+		g_free(copy);
 		return NULL;
+	}
 
 	/* These are written afresh, because the process may have changed them since the check. */
 	const uint32_t cie_start[] = { cie_size - length_size, 0 };
@@ -144,7 +145,7 @@ static struct copied_entry *copy_entry(struct remote_target *remote,
 	memcpy(copy->header.encodings, copy_encodings, sizeof copy_encodings);
 	copy->to_target = fde - (uintptr_t)copied_fde;
 	copy->header.section = fde - cie_size;
-	return g_steal_pointer(&copy);
+	return copy;
 }
 
 static bool find_module(const struct unwind_target *target, uintptr_t address,

@@ -35,6 +35,7 @@ has_no_rights() {
 	ln -s "$OPEN/ready" ready
 	with_input weft record -- env -C "$OPEN" setpriv --reuid=nobody --regid=nogroup --clear-groups \
 		./unwrapped from_input in_pipe
+	# shellcheck disable=SC2034 # record.bash reads it.
 	RECORDER=$PID
 
 	wait_until has_no_rights
