@@ -55,11 +55,10 @@ static GString *to_script_text(json_object *root)
 	return text;
 }
 
-static void put_report(Page *page, json_object *root)
+static void put_report(Page *page, json_object *root, const Findings *findings)
 {
 	const HtmlOptions *options = page->options;
 	const Profile *profile = options->profile;
-	g_autoptr(Findings) findings = findings_new(profile);
 
 	page->lanes = lanes_read(profile, page->writer.limit_shift);
 	put_text(root, "first_view", options->report ? options->report->page_view : "findings");
@@ -84,7 +83,8 @@ static void put_report(Page *page, json_object *root)
 	page_put_timeline(page, root);
 }
 
-static GString *build_data(const HtmlOptions *options, unsigned limit_shift)
+static GString *build_data(const HtmlOptions *options, const Findings *findings,
+			   unsigned limit_shift)
 {
 	json_object *root = json_object_new_object();
 	Page page;
@@ -93,7 +93,7 @@ static GString *build_data(const HtmlOptions *options, unsigned limit_shift)
 	if (options->difference)
 		page_put_difference(&page, root);
 	else
-		put_report(&page, root);
+		put_report(&page, root, findings);
 	page_finish(&page, root);
 
 	GString *text = to_script_text(root);
@@ -127,13 +127,14 @@ static const char *write_through_mark(const char *template, const char *mark, co
 
 void export_html(const HtmlOptions *options, FILE *stream)
 {
-	g_autoptr(GString) data = build_data(options, 0);
+	g_autoptr(Findings) findings = options->profile ? findings_new(options->profile) : NULL;
+	g_autoptr(GString) data = build_data(options, findings, 0);
 	g_autofree char *hash = hash_script();
 	const char *rest = (const char *)asset_html;
 
 	for (unsigned i = 1; data->len > DATA_BYTES_MAX && i <= LIMIT_SHIFT_MAX; i++) {
 		g_string_free(data, true);
-		data = build_data(options, i);
+		data = build_data(options, findings, i);
 	}
 	rest = write_through_mark(rest, "@HASH@", hash, stream);
 	rest = write_through_mark(rest, "@STYLE@", asset_css, stream);

@@ -135,6 +135,7 @@ static json_object *convert_metric(Page *page, GHashTable *frames, const MetricD
 	g_autoptr(GError) obstacle = NULL;
 
 	put_number(object, "verdict", difference_verdict(difference, part));
+	put_flag(object, "decides", difference_is_decided_by(difference, part->metric));
 	if (!difference_check_stacks(difference->sides[BEFORE], difference->sides[AFTER],
 				     part->metric, &obstacle)) {
 		put(object, "obstacle", page_convert_text(page, obstacle->message));

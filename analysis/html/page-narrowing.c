@@ -11,7 +11,7 @@
 #include "analysis/subjects/path/path-profile.h"
 #include "analysis/subjects/threads/threads-profile.h"
 
-#define GRID_CELLS 50000
+#define GRID_CELLS 120000
 
 /* The part of the figures that a grid may lack, or have under other keys. */
 #define MISFIT_MAX 0.02
@@ -129,9 +129,20 @@ static void add_cpu_time(const Slice *slice, void *filler)
 		add_cost(filler, slice->stack, slice->from_ns, slice->to_ns);
 }
 
-static void add_lock_wait(const Slice *slice, void *filler)
+/* Whether the slice belongs to the waits that the lock subject's metric adds up. */
+static bool is_in_metric(const struct filler *filler, const Slice *slice)
 {
-	if (slice_waits_for_lock(slice))
+	const Metric *metric = filler->tree->metric;
+
+	if (metric == &lock_wait_metric || metric == &lock_blame_metric)
+		return slice_waits_for_lock(slice);
+	return slice->flags & SLICE_IN_WAIT && slice->object && slice->object->row &&
+	       !wait_kind_has_holder(slice->kind);
+}
+
+static void add_wait(const Slice *slice, void *filler)
+{
+	if (is_in_metric(filler, slice))
 		add_cost(filler, slice->stack, slice->from_ns, slice->to_ns);
 }
 
@@ -152,14 +163,31 @@ static void blame_hold(const Hold *hold, void *data)
 	filler->blamed_ns = MAX(filler->blamed_ns, hold->to_ns);
 }
 
-static void add_lock_blame(const Slice *slice, void *data)
+/* A wait that has no holder is blamed on its waker until that acted, or else on its deadline. */
+static void blame_waker(struct filler *filler, const Slice *slice)
+{
+	bool timed_out = slice->flags & SLICE_TIMED_OUT;
+	const char *label = timed_out ? "[time-out]" : LABEL_UNKNOWN;
+	Hold until_woken = {
+		.from_ns = slice->from_ns,
+		.to_ns = CLAMP(slice->woken_ns ?: slice->to_ns, slice->from_ns, slice->to_ns),
+		.stack = slice->waker_stack ?: stacks_label(filler->profile->stacks, label),
+	};
+
+	blame_hold(&until_woken, filler);
+}
+
+static void add_blame(const Slice *slice, void *data)
 {
 	struct filler *filler = data;
 
-	if (!slice_waits_for_lock(slice))
+	if (!is_in_metric(filler, slice))
 		return;
 	filler->blamed_ns = slice->from_ns;
-	activity_visit_holds(filler->profile, slice, blame_hold, filler);
+	if (slice_waits_for_lock(slice))
+		activity_visit_holds(filler->profile, slice, blame_hold, filler);
+	else
+		blame_waker(filler, slice);
 	blame_wake_up(filler, slice->to_ns);
 }
 
@@ -178,10 +206,10 @@ static void add_metric(struct filler *filler, const Metric *metric)
 		visit_slices(filler, add_thread_time);
 	else if (metric->subject == &cpu_subject)
 		visit_slices(filler, add_cpu_time);
-	else if (metric == &lock_wait_metric)
-		visit_slices(filler, add_lock_wait);
-	else if (metric == &lock_blame_metric)
-		visit_slices(filler, add_lock_blame);
+	else if (metric == &lock_wait_metric || metric == &other_wait_metric)
+		visit_slices(filler, add_wait);
+	else if (metric == &lock_blame_metric || metric == &other_blame_metric)
+		visit_slices(filler, add_blame);
 	else if (metric == &critical_time_metric)
 		path_visit(filler->profile, path_profile(filler->profile)->path, add_critical_time,
 			   filler);

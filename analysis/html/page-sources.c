@@ -1,5 +1,6 @@
 /* Writes the costliest source files for the page, either whole or around their costliest lines. */
 #include "analysis/html/page.h"
+#include "analysis/profile/sort.h"
 #include "analysis/source/source-path.h"
 #include "analysis/source/source-text.h"
 #include "analysis/subjects/subjects.h"
@@ -14,11 +15,6 @@ typedef struct {
 	const FileCosts *costs[METRICS_MAX]; /* By metric. It is NULL where the file has no cost. */
 	double share; /* The largest share that the file has of any metric's total. */
 } File;
-
-typedef struct {
-	const LineCost *cost;
-	double share;
-} HotLine;
 
 static unsigned last_line(const FileCosts *costs)
 {
@@ -62,30 +58,39 @@ static GPtrArray *rank_files(const Page *page, LineCosts *const *metrics)
 	return files;
 }
 
-static int compare_hot_lines(const void *first, const void *second)
+/*
+ * Returns the file's lines by their rank in any metric, by own cost or with callees. Every metric
+ * therefore keeps its costliest lines, however evenly its cost is spread. A line may come
+ * repeatedly.
+ */
+static GPtrArray *rank_lines(const File *file)
 {
-	double a = ((const HotLine *)first)->share;
-	double b = ((const HotLine *)second)->share;
-
-	return (a < b) - (a > b);
-}
-
-static GArray *rank_lines(const File *file)
-{
-	GArray *lines = g_array_new(false, false, sizeof(HotLine));
+	g_autoptr(GPtrArray) rankings =
+		g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+	GPtrArray *lines = g_ptr_array_new();
+	unsigned longest = 0;
 
 	for (size_t metric = 0; subjects_metrics()[metric]; metric++) {
-		const FileCosts *costs = file->costs[metric];
+		if (!file->costs[metric])
+			continue;
 
-		for (unsigned i = 0; costs && i < costs->lines->len; i++) {
-			const LineCost *cost = costs->lines->pdata[i];
-			HotLine line = { cost, (double)cost->inclusive / (double)costs->total };
+		GPtrArray *by_self = g_ptr_array_new();
+		GPtrArray *by_inclusive = g_ptr_array_new();
 
-			if (cost->line)
-				g_array_append_val(lines, line);
+		g_ptr_array_extend(by_inclusive, file->costs[metric]->lines, NULL, NULL);
+		sort_by_size(by_inclusive, LineCost, inclusive);
+		g_ptr_array_extend(by_self, by_inclusive, NULL, NULL);
+		sort_by_size(by_self, LineCost, self);
+		g_ptr_array_add(rankings, by_self);
+		g_ptr_array_add(rankings, by_inclusive);
+		longest = MAX(longest, by_self->len);
+	}
+	for (unsigned rank = 0; rank < longest; rank++) {
+		for_each_item(const GPtrArray *, ranking, rankings) {
+			if (rank < ranking->len && ((const LineCost *)ranking->pdata[rank])->line)
+				g_ptr_array_add(lines, ranking->pdata[rank]);
 		}
 	}
-	g_array_sort(lines, compare_hot_lines);
 	return lines;
 }
 
@@ -107,13 +112,12 @@ static void show_lines(GTree *shown, const SourceText *text, unsigned first, uns
 static GTree *choose_lines(const File *file, const SourceText *text, unsigned limit, bool *is_cut)
 {
 	bool has_text = text->state < SOURCE_CHANGED;
-	g_autoptr(GArray) ranked = rank_lines(file);
+	g_autoptr(GPtrArray) ranked = rank_lines(file);
 	GTree *shown = g_tree_new(compare_numbers);
 
 	if (has_text && text->lines->len <= limit)
 		show_lines(shown, text, 1, limit);
-	for (unsigned i = 0; i < ranked->len; i++) {
-		const LineCost *cost = g_array_index(ranked, HotLine, i).cost;
+	for_each_item(const LineCost *, cost, ranked) {
 		unsigned line = cost->line;
 
 		if ((unsigned)g_tree_nnodes(shown) >= limit)

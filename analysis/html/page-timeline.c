@@ -12,7 +12,7 @@ typedef struct {
 
 struct writer {
 	Page *page;
-	json_object *infos;
+	GByteArray *infos;
 	json_object *threads;
 	/* These give the positions of the infos and the threads, and a number for each lock. */
 	GHashTable *info_positions;
@@ -80,10 +80,12 @@ static unsigned intern_info(struct writer *writer, const Span *span)
 	info.stack = page_intern_stack(page, slice->stack);
 	info.waker = intern_thread(writer, slice->waker);
 	info.waker_stack = page_intern_stack(page, slice->waker_stack);
-	if (number_value(writer->info_positions, &info, sizeof info, &position))
-		page_append(writer->infos, info.thread, info.kind, info.flags, info.wait_kind,
-			    info.object, info.row, info.lock, info.stack, info.waker,
-			    info.waker_stack);
+	if (!number_value(writer->info_positions, &info, sizeof info, &position))
+		return position;
+	/* Packed numbers cannot be negative, so each is one more than its value. */
+	page_pack(writer->infos, info.thread + 1, info.kind + 1, info.flags + 1, info.wait_kind + 1,
+		  info.object + 1, info.row + 1, info.lock + 1, info.stack + 1, info.waker + 1,
+		  info.waker_stack + 1);
 	return position;
 }
 
@@ -241,9 +243,10 @@ void page_put_timeline(Page *page, json_object *root)
 	g_autoptr(GHashTable) threads = numbering_new();
 	g_autoptr(GHashTable) locks = numbering_new();
 	g_autoptr(GByteArray) spans = g_byte_array_new();
+	g_autoptr(GByteArray) packed_infos = g_byte_array_new();
 	json_object *timeline = json_object_new_object();
 	struct writer writer = {
-		page, json_object_new_array(), json_object_new_array(), infos, threads, locks
+		page, packed_infos, json_object_new_array(), infos, threads, locks
 	};
 
 	for (SpanClass i = 0; i < SPAN_CLASSES; i++) {
@@ -263,7 +266,7 @@ void page_put_timeline(Page *page, json_object *root)
 	put_number(timeline, "length_ns", lanes->length_ns);
 	put(timeline, "lanes", convert_lanes(page));
 	put(timeline, "threads", writer.threads);
-	put(timeline, "infos", writer.infos);
+	put(timeline, "infos", page_convert_packed(packed_infos));
 	put(timeline, "spans", page_convert_packed(spans));
 	put(timeline, "merged", page_convert_grid(lanes->merged));
 	put(root, "timeline", timeline);

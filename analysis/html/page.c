@@ -2,7 +2,8 @@
 
 #include "analysis/writer/plain-text.h"
 
-#define TEXT_LENGTH 4000
+#define TEXT_LENGTH 1000
+#define NAME_LENGTH 16000 /* Templates make a function's name this long. */
 #define TEXT_LENGTH_MIN 200
 #define STACK_DEPTH 256
 #define STACK_DEPTH_MIN 16
@@ -30,9 +31,9 @@ void page_init(Page *page, const HtmlOptions *options, unsigned limit_shift)
 	};
 }
 
-static unsigned text_length(const Page *page)
+static unsigned text_length(const Page *page, unsigned full)
 {
-	return MAX(page_limit(page, TEXT_LENGTH), TEXT_LENGTH_MIN);
+	return MAX(page_limit(page, full), TEXT_LENGTH_MIN);
 }
 
 static unsigned stack_depth(const Page *page)
@@ -63,8 +64,9 @@ static void table_finish(PageTable *table, json_object *root, const char *key)
 void page_finish(Page *page, json_object *root)
 {
 	if (page->has_cut_text)
-		page_note_limit(page, "findings", "Names and lines end after %u characters.",
-				text_length(page));
+		page_note_limit(page, "findings",
+				"Names and lines end after %u characters, or %u for functions.",
+				text_length(page, TEXT_LENGTH), text_length(page, NAME_LENGTH));
 	if (page->has_cut_stack)
 		page_note_limit(page, "findings", "Listed stacks end after %u frames.",
 				stack_depth(page));
@@ -76,20 +78,20 @@ void page_finish(Page *page, json_object *root)
 	g_clear_pointer(&page->lanes, lanes_free);
 }
 
-static char *sanitize_text(Page *page, const char *text)
+static char *sanitize_text(Page *page, const char *text, unsigned length)
 {
 	g_autofree char *plain = plain_text(text);
 
-	if (g_utf8_strlen(plain, -1) <= text_length(page))
+	if (g_utf8_strlen(plain, -1) <= text_length(page, length))
 		return g_steal_pointer(&plain);
-	*g_utf8_offset_to_pointer(plain, text_length(page)) = '\0';
+	*g_utf8_offset_to_pointer(plain, text_length(page, length)) = '\0';
 	page->has_cut_text = true;
 	return g_strconcat(plain, "…", NULL);
 }
 
 json_object *page_convert_text(Page *page, const char *text)
 {
-	g_autofree char *sanitized = text ? sanitize_text(page, text) : NULL;
+	g_autofree char *sanitized = text ? sanitize_text(page, text, TEXT_LENGTH) : NULL;
 
 	return text ? json_object_new_string(sanitized) : NULL;
 }
@@ -103,7 +105,8 @@ static bool is_null_or_false(const json_object *value)
 void page_sanitize(Page *page, json_object *value)
 {
 	if (json_object_is_type(value, json_type_string)) {
-		g_autofree char *text = sanitize_text(page, json_object_get_string(value));
+		g_autofree char *text =
+			sanitize_text(page, json_object_get_string(value), TEXT_LENGTH);
 
 		json_object_set_string(value, text);
 	} else if (json_object_is_type(value, json_type_array)) {
@@ -126,7 +129,10 @@ int page_intern_name(Page *page, const char *text)
 
 	if (position >= 0 || !text)
 		return position;
-	return table_add(&page->names, g_strdup(text), page_convert_text(page, text));
+
+	g_autofree char *sanitized = sanitize_text(page, text, NAME_LENGTH);
+
+	return table_add(&page->names, g_strdup(text), json_object_new_string(sanitized));
 }
 
 int page_intern_frame(Page *page, const Frame *frame)

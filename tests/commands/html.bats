@@ -2,6 +2,7 @@
 # The HTML report, as headless Chromium shows it to someone with a mouse or only a keyboard.
 
 load ../helpers/base
+load ../browser/page
 
 setup_file() {
 	start_daemon
@@ -12,31 +13,23 @@ setup_file() {
 	export OVERVIEW=$PWD/overview.html OVERVIEW_TRACE=$PWD/weft.trace
 }
 
-# visit FILE STEP...: see browser/visit.js. Any error in the page, or any request, fails it.
-visit() {
-	need_namespaces # For Chromium's sandbox.
-	run -0 node "$TESTS/browser/visit.js" "$@"
-}
+@test "the page opens on the findings that the terminal has, with the heap and what is lacking" {
+	local titles
 
-# data_of FILE FILTER: runs a jq filter on the data that the page carries.
-data_of() {
-	sed -n 's|.*<script id="data" type="application/json">\(.*\)</script>|\1|p' "$1" | jq -rc "$2"
-}
+	titles=$(weft report -i "$OVERVIEW_TRACE" --json | jq -r '.findings[].title')
+	visit "$OVERVIEW" 'text:.finding .headline' 'text:.finding .stack li:first-child' text:.figure \
+		text:.remarks\ li text:#summary
 
-@test "the page opens on the findings: the lock and its holder, the heap, the hottest function" {
-	visit "$OVERVIEW" text:.headline text:.figure 'text:.ranking .name' text:.remarks\ li text:#summary
-
-	assert_line --regexp '^Threads waited .* for zebra, .*% of it while keep_zebra held it\.$'
+	assert_equal "$(head -"$(wc -l <<<"$titles")" <<<"$output")" "$titles"
+	assert_line 'CPU time in burn'
+	assert_line --regexp '^burn page\.c:[0-9]+$'
 	assert_line --regexp '^8\.[0-9] MiB at the peak$'
 	assert_line '3.0 MiB never freed'
-	assert_line "make_peak page.c:$(line_of page.c peak)"
-	assert_line "leak page.c:$(line_of page.c leaks)"
-	assert_line --regexp '^burn page\.c:[0-9]+$'
 	assert_line --regexp '^not recorded Calls: build with -finstrument-functions'
 	assert_line --regexp 'nothing lost$'
 }
 
-@test "a deadlock and an inversion come before all else" {
+@test "a deadlock comes before all else, and an inversion is among the findings" {
 	build wait-chains
 	build orders
 	in_background weft record -o hung -- "$PROGRAMS/wait-chains" two
@@ -49,7 +42,7 @@ data_of() {
 	visit page.html 'text:#view > .card > h2' 'text:.alarm .party' 'text:.warning .party'
 
 	assert_line --index 0 --regexp '^Deadlock in process [0-9]+: a cycle of 2 threads$'
-	assert_line --index 1 --regexp '^Lock order inversion in process [0-9]+: could deadlock'
+	assert_line --regexp '^Lock order inversion in process [0-9]+: could deadlock'
 	assert_line --regexp "^ann .* Holds a .*wait-chains.c:$(line_of wait-chains.c holds) .*Wants b, for "
 	assert_line --regexp "Held b backward orders.c:$(line_of orders.c 'b first') .*and took a "
 }
@@ -58,7 +51,7 @@ data_of() {
 	local names='text:table[aria-label=Locks] td:first-child'
 
 	visit "$OVERVIEW" key:2 "$names" 'text:#lock .role' \
-		'click:th:nth-child(5) button' "$names" key:Enter "$names" \
+		'click:th:nth-child(5) button' "$names" 'click:th:nth-child(5) button' "$names" \
 		'key:/' type:aard "$names" 'click:tbody tr' 'text:#lock h2'
 
 	assert_equal "${lines[*]:0:2}" 'zebra aardvark'
@@ -68,24 +61,15 @@ data_of() {
 }
 
 @test "choosing a wait in the timeline shows who held the lock" {
-	local middle
-
-	# Find the middle of the longest wait, in pixels. The lanes are sorted by thread id, and the
-	# whole trace is 1025 pixels wide.
-	# shellcheck disable=SC2016
-	middle=$(data_of "$OVERVIEW" '.duration_ns as $whole | .timeline
-		| (.lanes | sort_by(.tid) | map(.name) | index("visitor")) as $lane | .infos as $infos
-		| [range(0; .spans | length; 3) as $i | .spans[$i:$i + 3] | select($infos[11 * .[0] + 1] == 0)]
-		| max_by(.[2]) | "\(150 + 1025 * (.[1] + .[2] / 2) / $whole),\(34 + 40 * $lane)"')
-
-	visit "$OVERVIEW#timeline/1" 'text:#span h2, #span .cause' \
-		key:Escape "click:canvas@$middle" 'text:#span h2, #span .cause' \
+	# A view of one span has it in the middle. The second lane is the visitor's.
+	visit "$OVERVIEW#timeline/1" 'text:#span h2' 'text:#span .holder:first-child .role:first-child' \
+		click:canvas@660,72 'text:#span h2' 'text:#span .holder:first-child .role:first-child' \
 		key:h 'text:#span h2, #span .effect' 'key:n' 'text:#span h2'
 
 	assert_line --index 0 --regexp ' waited .* for aardvark at '
 	assert_line --index 1 --regexp '^Held by keeper .* keep_aardvark '
 	assert_line --index 2 --regexp '^visitor .* waited .* for zebra at '
-	assert_line --index 3 --regexp '^Held by keeper \(thread [0-9]+\) keep_zebra '
+	assert_line --index 3 --regexp '^Held by keeper \(thread [0-9]+\) · .* keep_zebra '
 	assert_line --index 4 --regexp '^keeper .* held zebra for '
 	assert_line --index 5 --regexp '^Waited in visitor .* want_zebra '
 	assert_equal "${lines[6]}" "${lines[2]}"
@@ -94,35 +78,33 @@ data_of() {
 @test "a flame graph zooms and searches, by mouse and by keyboard" {
 	local width='print:[...document.querySelectorAll(".flame div")].find((node) => node.innerText == "leak")?.style.width ?? "hidden"'
 
-	visit "$OVERVIEW#flame/alloc-bytes" 'text:.chooser a' key:/ type:leak text:#found "$width" \
+	visit "$OVERVIEW#flame/alloc-bytes" text:.chooser key:/ type:leak text:#found "$width" \
 		'key:Enter Enter' text:#node "$width" key:Escape "$width" \
 		'key:ArrowDown ArrowDown ArrowDown ArrowDown' text:#node \
 		click:.found "$width"
 
-	assert_equal "${lines[*]:0:7}" 'Lock wait Lock blame Allocations Bytes allocated Heap peak Never freed CPU'
-	assert_line --index 7 '3.0 MiB · 27%'
-	assert_line --index 8 --regexp '^27\.[0-9]*%$'
-	assert_line --index 9 --regexp '^3.0 MiB · 27% · own 3.0 MiB leak page.c:'
-	assert_line --index 10 '100%'
-	assert_equal "${lines[11]}" "${lines[8]}"
-	assert_line --index 12 --regexp '^8.0 MiB .* make_peak page.c:'
-	assert_line --index 13 '100%'
+	assert_line --index 0 --regexp '^Lock wait Lock blame .* Allocations Bytes allocated Heap peak Never freed CPU Blocked Runnable Wall Critical path$'
+	assert_line --index 1 '3.0 MiB · 27%'
+	assert_line --index 2 --regexp '^27\.[0-9]*%$'
+	assert_line --index 3 --regexp '^3.0 MiB · 27% · own 3.0 MiB leak page.c:'
+	assert_line --index 4 '100%'
+	assert_equal "${lines[5]}" "${lines[2]}"
+	assert_line --index 6 --regexp '^8.0 MiB .* make_peak page.c:'
+	assert_line --index 7 '100%'
 }
 
-@test "an instrumented program's calls are among the findings, and have their flame graphs" {
+@test "an instrumented program's calls have their flame graphs" {
 	gcc -O1 -g -pthread -finstrument-functions "$TESTS/programs/page.c" -o page
 	weft record --calls=profile --heap=off -- ./page overview
 	weft report calls --html page.html
 
 	visit page.html 'text:.chooser [aria-current]' click:#choose-call-count key:/ type:keep_aardvark \
-		'text:#view td' key:Enter text:#node key:1 'text:.pairs h2, .pairs .name'
+		'text:#view td' key:Enter text:#node
 
 	assert_line --index 0 'Call time'
 	assert_line --index 1 --regexp '^keep_aardvark page.c:'
 	assert_line --index 2 2
 	assert_line --index 4 --regexp ' own 2 keep_aardvark '
-	assert_line --index 5 --regexp '^Hottest functions'
-	assert_line --regexp '^burn page.c:'
 }
 
 @test "every metric's flame graph and functions add up to its export" {
@@ -131,16 +113,16 @@ data_of() {
 			awk '{ sum += $NF } END { printf "%.0f", sum }')
 
 		run -0 data_of "$OVERVIEW" ".metrics[] | select(.name == \"$metric\") | [.total,
-			([.nodes | .[range(3; length; 4)]] | add), ([.functions[].self] | add)]"
+			([.nodes | .[range(3; length; 5)]] | add), ([.functions | .[range(1; length; 3)]] | add)]"
 		assert_output "[$total,$total,$total]"
 	done
-	assert_equal "$metric" cpu
+	assert_equal "$metric" critical-time
 }
 
 @test "a link leads from the heap to the line in the source, and Back returns" {
 	visit "$OVERVIEW" key:5 text:#reading key:End text:#reading \
 		'click:.pairs .card:nth-child(2) .place a' text:.chosen \
-		'print:new Promise((done) => (onhashchange = () => done(location.hash), history.back()))'
+		back: print:location.hash
 
 	assert_line --index 0 --regexp '^8\.[0-9] MiB at .*, the peak$'
 	assert_line --index 1 --regexp '^3\.[0-9] MiB at '
@@ -171,32 +153,33 @@ data_of() {
 	weft report --html page.html
 	iconv -f UTF-8 -t UTF-8 page.html >/dev/null
 
-	visit page.html text:h1,.headline "$tags" key:2 'text:#lock .cause li' "$tags" \
+	visit page.html text:h1 "$tags" key:2 'text:#lock h2, .headline, #lock .cause li' "$tags" \
 		key:3 text:#span\ h2 key:n text:#span\ h2 key:n text:#span\ h2 key:n text:#span\ h2 \
 		key:n text:#span\ h2 "$tags" key:4 click:#choose-lock-blame text:#view\ td.name "$tags" \
-		key:6 text:.files\ .name "$tags"
+		key:6 text:.files\ .name "$tags" key:7 "$tags"
 
 	assert_line './<i> odd_names'
-	assert_line --regexp '^Threads waited .* for __proto__, .* while </script><img .*> held it\.$'
+	assert_line --regexp '^Threads waited .* while </script><img .*> held it'
+	assert_line __proto__
 	assert_line --partial "$function <!--.c:"
 	assert_line '<!--.c'
 	for name in '</script>' '<!--<script>' 'a\u2028z' '�"'\\ @SCRIPT@; do
 		assert_line --partial "$name (thread "
 	done
-	assert_equal "$(grep -x '[0-9]*' <<<"$output" | xargs)" '2 2 2 2 2'
+	assert_equal "$(grep -x '[0-9]*' <<<"$output" | xargs)" '2 2 2 2 2 2'
 }
 
-@test "a trace with more than the page can show says what it merged, and keeps the totals" {
-	weft record --heap=exact -- "$PROGRAMS/page" tree crowd
+@test "a flame graph with more boxes than the page can show says so, and can be inverted" {
+	weft record --heap=exact -- "$PROGRAMS/page" tree
 	weft report --html page.html
 
-	visit page.html text:.remarks\ li key:3 text:.merged key:4 click:#choose-alloc-count text:.merged
+	visit page.html text:.remarks\ li key:4 click:#choose-alloc-count text:.merged text:#node \
+		key:i text:#node key:ArrowDown text:#node
 
-	assert_line --regexp '^merged The timeline has the 10,000 longest other waits. The other 3,[0-9]{3},'
-	assert_line "The threads after the first 500 share the timeline's last lane."
+	assert_line --regexp '^merged The flame graph of alloc-count has its 15,000 largest boxes'
 	assert_line --regexp '^The flame graph of alloc-count has its 15,000 largest boxes'
-	assert_equal "$(data_of page.html '.timeline | (.spans | length / 3) + ([.lanes[].merged[].count] | add)')" \
-		"$(weft report --json --top=5 | jq '[.waits[].waits] | add')"
+	assert_equal "${lines[*]: -3:2}" '16,384 · 100% all 16,384 · 100% all'
+	assert_regex "${lines[-1]}" '\[merged\] boxes that were too small'
 }
 
 @test "a page that would pass 10 MB is made smaller, and keeps the costliest line" {
@@ -242,12 +225,12 @@ data_of() {
 	weft record -- env -i /bin/true
 	weft report --html page.html
 
-	visit page.html text:#summary 'text:#view > :first-child :is(h2, .tag.bad)' text:.clear
+	visit page.html text:#summary 'text:#view > :first-child :is(h2, .tag.bad)' text:.headline
 
 	assert_line --index 0 --regexp 'incomplete$'
 	assert_line --index 1 'What the trace lacks'
 	assert_line --index 2 lost
-	refute_output --partial 'No deadlock'
+	refute_output --regexp 'No (deadlock|contention)|Nothing (is|was)'
 }
 
 @test "every view of a trace with nothing in it says so" {
@@ -255,10 +238,10 @@ data_of() {
 	weft report locks --html - --thread=nobody >page.html
 
 	visit page.html text:#summary text:.empty\ h2 key:3 text:.empty\ h2 key:4 text:.empty\ h2 \
-		key:5 text:.empty\ h2 key:6 text:.empty\ h2
+		key:5 text:.empty\ h2 key:6 text:.empty\ h2 key:7 text:.empty\ h2
 
 	assert_line --index 0 --partial 'only thread nobody'
-	assert_equal "${lines[*]:1}" 'No contention No waits Lock wait: none The heap was not recorded No source'
+	assert_equal "${lines[*]:1}" 'No contention No threads Lock wait: none The heap was not recorded No source No threads'
 }
 
 @test "--html refuses what it cannot do" {

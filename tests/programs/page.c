@@ -226,6 +226,7 @@ static void child(void)
 
 static void *time_out(void *semaphore)
 {
+	name_thread("crowd");
 	for (int i = 0; i < CROWD_ROUNDS; i++) {
 		struct timespec deadline = in_ms(CLOCK_REALTIME, 1);
 

@@ -2,7 +2,7 @@
 
 import { data, frameAt, rowsOf } from "./data.js";
 import { card, chooser, code, el, emptyView, link, moreLink, setChildren } from "./dom.js";
-import { sumOf, swatch } from "./dom.js";
+import { largest, sumOf, swatch } from "./dom.js";
 import { addNode, finishTree, outermostMatches } from "./flame-nodes.js";
 import { ESTIMATE, amount, count, duration, joinParts, markedAmount } from "./format.js";
 import { address, choice } from "./state.js";
@@ -25,6 +25,7 @@ import { Table } from "./table.js";
  * }} MetricChanges
  * @typedef {{
  *   verdict: string, before: Side, after: Side, notes: string[], by_inclusive?: boolean,
+ *   under?: string,
  *   locks: (Named & { wait_ns: Change })[], locks_more?: number,
  *   metrics: Record<string, MetricChanges>,
  * }} Difference
@@ -33,7 +34,7 @@ import { Table } from "./table.js";
 /**
  * page-difference.c adds these to a metric. It has either an obstacle or the two trees.
  * @typedef {Metric & {
- *   verdict: number, obstacle?: string, changes: number[], inverted_changes: number[],
+ *   verdict: number, decides: boolean, obstacle?: string, changes: number[], inverted_changes: number[],
  * }} ComparedMetric
  * @typedef {Named & { change: Change }} ChangeRow
  */
@@ -44,6 +45,20 @@ const CHANGES_IN_OVERVIEW = 5;
 
 const DIFFERENCE = /** @type {Difference} */ (data.difference);
 const COMPARED_METRICS = /** @type {ComparedMetric[]} */ (data.metrics);
+
+/** A time that includes idle waiting does not decide the verdict. @param {string} verdict */
+function metricsThatAre(verdict) {
+	return COMPARED_METRICS.filter(
+		(each) => each.decides && CHANGE_KINDS[each.verdict] === verdict,
+	);
+}
+
+/** Returns the metric to open on, if any got worse or better. */
+export function changedMetric() {
+	const changed = ["worse", "better"].map(metricsThatAre).find(({ length }) => length);
+
+	return largest(changed ?? [], ({ preference }) => preference);
+}
 
 /** @param {Change} change */
 function growthOf({ before = 0, after = 0 }) {
@@ -248,11 +263,17 @@ function sidesCard() {
 		);
 	});
 	const conclusions = ["worse", "better", "incomparable"].flatMap((verdict) => {
-		const names = COMPARED_METRICS.filter((each) => CHANGE_KINDS[each.verdict] === verdict);
+		const names = metricsThatAre(verdict);
 
 		return names.length ? [`${verdict}: ${names.map(({ name }) => name).join(", ")}`] : [];
 	});
-	const otherwise = COMPARED_METRICS.length ? "No change" : "Nothing to compare";
+	const hasIdleChange = COMPARED_METRICS.some(({ verdict }) =>
+		["worse", "better"].includes(CHANGE_KINDS[verdict]),
+	);
+	const noChange = hasIdleChange
+		? "No change, except in times that include idle waiting"
+		: "No change";
+	const otherwise = COMPARED_METRICS.length ? noChange : "Nothing to compare";
 	const notes = DIFFERENCE.notes.map((note) =>
 		el("li", "", el("span", "tag", "note"), el("span", "", note)),
 	);

@@ -113,7 +113,7 @@
  * @property {string | null} path_of Whose critical path it has.
  * @property {(Thread & ProcessId & { shared: boolean })[]} lanes
  * @property {number[]} threads
- * @property {number[]} infos
+ * @property {string} infos
  * @property {string} spans
  * @property {Grid} merged
  */

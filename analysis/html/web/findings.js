@@ -38,15 +38,16 @@ function accountBlock({ title, total_ns, parts }) {
 }
 
 function overviewCard() {
-	const { accounts, ranking, verdict } = data.overview;
+	const { accounts, ranking, verdict, lacks } = data.overview;
 
 	return (
-		(accounts.length || verdict) &&
+		(accounts.length || verdict || lacks.length) &&
 		el(
 			"section",
 			"card",
 			verdict && el("p", "headline", verdict),
 			accounts.map(accountBlock),
+			lacks.map((lack) => el("p", "merged", `Not covered: ${lack}.`)),
 			ranking && el("p", "merged", ranking),
 		)
 	);
@@ -166,7 +167,6 @@ function missingDataCard() {
 			.map(({ subject_title, how_to_record }) =>
 				remarkItem("not recorded", "", `${subject_title}: ${how_to_record}`),
 			),
-		...data.overview.lacks.map((sentence) => remarkItem("not recorded", "", sentence)),
 		...LIMIT_NOTES.map(({ message }) => remarkItem("merged", "", message)),
 	].filter(Boolean);
 

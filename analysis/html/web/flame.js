@@ -1,6 +1,6 @@
 // The view of one metric. It has the flame graph, a search in it, and the table of functions.
 
-import { changeLegend, comparedPanel } from "./changes.js";
+import { changeLegend, changedMetric, comparedPanel } from "./changes.js";
 import { data } from "./data.js";
 import { button, code, el, emptyView, flip, keyHints, limitNotes, matcher, sumOf } from "./dom.js";
 import { searchField, setChildren, toggleButton } from "./dom.js";
@@ -114,7 +114,9 @@ export function flameView() {
 	if (!offered.length) return emptyView("Nothing to draw", "The trace has none of the metrics.");
 
 	const metricNow = () =>
-		data.metrics.find(({ name }) => name === choice("metric")) ?? chosenMetric(offered);
+		data.metrics.find(({ name }) => name === choice("metric")) ??
+		(data.difference && changedMetric()) ??
+		chosenMetric(offered);
 	const [metrics, title, legend, notes, body] = [
 		el("div"),
 		el("h2"),

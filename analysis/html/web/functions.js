@@ -115,7 +115,7 @@ export function functionColumns(metric, whole) {
 		classes: "measured",
 		value: (row) => row[part],
 		cell: (row) => [
-			functionAmount(metric, row[part], part, row.frame.nameId),
+			row[part] ? functionAmount(metric, row[part], part, row.frame.nameId) : "–",
 			bar(row[part], whole, metric.colour),
 		],
 	});

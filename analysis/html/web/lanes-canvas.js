@@ -2,7 +2,7 @@
 
 import { data, ownFrame } from "./data.js";
 import { ticks, timestamp } from "./format.js";
-import { SPAN_KINDS, lengthOf, trackOf } from "./lanes.js";
+import { RUNNABLE, RUNNING, SPAN_KINDS, lengthOf, trackOf } from "./lanes.js";
 import { AXIS_HEIGHT, LANE_HEIGHT, TRACKS } from "./lanes-layout.js";
 import { overlapOf, selectedLanes } from "./narrowing.js";
 import { choice } from "./state.js";
@@ -11,22 +11,12 @@ import { choice } from "./state.js";
 /** @import { LanesLayout } from "./lanes-layout.js" */
 /** @import { Range } from "./narrowing.js" */
 
-const [RUNNING, RUNNABLE] = SPAN_KINDS;
 const ARROWS_MAX = 150;
 const PATH_STEPS_MAX = 500;
 
 /** A narrower span gets no arrow, or no label. */
 const ARROW_PIXELS_MIN = 12;
 const LABEL_PIXELS_MIN = 60;
-
-/** Returns a span's parts, which differ in colour. @param {Span} span @returns {[SpanKind, number, number][]} */
-function partsOf({ info, from, to, running, runnable }) {
-	return [
-		[RUNNING, from, from + running],
-		[info.kind, from + running, to - runnable],
-		[RUNNABLE, to - runnable, to],
-	];
-}
 
 /** @param {Span} span */
 function spanLabel({ info: { kind, waitKind, object, stack } }) {
@@ -145,8 +135,11 @@ export class LanesCanvas {
 		};
 
 		for (const track of [lane.states, lane.holds, lane.path])
-			for (const span of track)
-				if (overlapOf(span, layout) > 0) for (const part of partsOf(span)) add(...part);
+			for (const { info, from, to, running, runnable } of track) {
+				add(RUNNING, from, from + running);
+				add(info.kind, from + running, to - runnable);
+				add(RUNNABLE, to - runnable, to);
+			}
 		for (const { key, from, to, density } of lane.merged)
 			add(SPAN_KINDS[key], from, to, density);
 		return shares;

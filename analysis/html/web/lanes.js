@@ -10,23 +10,28 @@ import { cellsOf, overlapOf } from "./narrowing.js";
 /** These are in the order of SpanKind in lanes.h. The names are those of the text report. */
 export const SPAN_KINDS = [
 	{ name: "running", colour: "running", meaning: "running" },
-	{ name: "runnable", colour: "runnable", meaning: "runnable, but without a CPU" },
-	{ name: "locks", colour: "wait", meaning: "waiting for a lock" },
+	{ name: "runnable", colour: "runnable", meaning: "waiting for a CPU" },
+	{ name: "locks", colour: "wait", meaning: "for a lock" },
 	{ name: "threads", colour: "threads", meaning: "for a thread or process" },
 	{ name: "I/O", colour: "io", meaning: "for I/O" },
 	{ name: "sleep", colour: "sleep", meaning: "sleeping" },
 	{ name: "other", colour: "other", meaning: "blocked otherwise" },
 	{ name: "idle", colour: "idle", meaning: "idle" },
 	{ name: "unexplained", colour: "unexplained", meaning: "unexplained" },
-	{ name: "hold", colour: "hold", meaning: "holding a lock that is wanted" },
+	{ name: "hold", colour: "hold", meaning: "holding a wanted lock" },
 	{ name: "path", colour: "text", meaning: "on the critical path" },
 ];
 
+export const [RUNNING, RUNNABLE] = SPAN_KINDS;
+
 /** These are the SliceFlags of activity.h. */
-const FLAG_BITS = { sampled: 2, hasNextStack: 3, timedOut: 4, unfinished: 5, reads: 7 };
+export const FLAG = { sampled: 4, hasNextStack: 8, timedOut: 16, unfinished: 32, reads: 128 };
+
+const INFO_NUMBERS = 10;
 
 /**
  * @typedef {typeof SPAN_KINDS[number]} SpanKind
+ * @typedef {{ info: SpanInfo, ns: number }} Share
  * @typedef {Thread & { lane: Lane }} LaneThread
  */
 
@@ -34,7 +39,7 @@ const FLAG_BITS = { sampled: 2, hasNextStack: 3, timedOut: 4, unfinished: 5, rea
  * @typedef {object} SpanInfo Everything about a span except its times. Many spans share one.
  * @property {LaneThread} [thread] Only a holder can be unknown.
  * @property {SpanKind} kind
- * @property {(flag: keyof typeof FLAG_BITS) => boolean} has
+ * @property {number} flags
  * @property {string} waitKind Such as "mutex" or "fsync". It is empty unless this is a wait.
  * @property {string} object What was waited for or held. It may be empty.
  * @property {number} row The object's position in ALL_LOCKS, or -1.
@@ -48,7 +53,7 @@ const FLAG_BITS = { sampled: 2, hasNextStack: 3, timedOut: 4, unfinished: 5, rea
  * @typedef {object} Holders Who held the lock during a wait.
  * @property {number} held For how long anybody did.
  * @property {number} number
- * @property {{ info: SpanInfo, ns: number }[]} shares The largest, in order.
+ * @property {() => Share[]} shares It gives the largest, in order.
  */
 
 /**
@@ -72,45 +77,62 @@ const FLAG_BITS = { sampled: 2, hasNextStack: 3, timedOut: 4, unfinished: 5, rea
  * }} Lane
  */
 
-/** @param {Lane[]} lanes @returns {SpanInfo[]} */
-function readInfos(lanes) {
+/** Returns a function that gives the info at a position, and unpacks it on first use. @param {Lane[]} lanes */
+function infoReader(lanes) {
+	const numbers = unpack(data.timeline.infos);
 	const threads = rowsOf(data.timeline.threads, 3).map(([lane, tid, name]) => ({
 		lane: lanes[lane],
 		tid,
 		name: nameAt(name),
 	}));
+	/** @type {SpanInfo[]} */
+	const infos = new Array(numbers.length / INFO_NUMBERS);
 
-	return rowsOf(data.timeline.infos, 10).map(
-		([thread, kind, flags, waitKind, object, row, lock, stack, waker, wakerStack]) => ({
-			thread: threads[thread],
-			kind: SPAN_KINDS[kind],
-			has: (flag) => Boolean(flags & (1 << FLAG_BITS[flag])),
-			waitKind: nameAt(waitKind),
-			object: nameAt(object),
-			row,
-			lock,
-			stack,
-			waker: threads[waker],
-			wakerStack,
-		}),
-	);
+	/** @param {number} position @returns {SpanInfo} */
+	function read(position) {
+		let at = position * INFO_NUMBERS;
+		const next = () => numbers[at++] - 1;
+
+		return {
+			thread: threads[next()],
+			kind: SPAN_KINDS[next()],
+			flags: next(),
+			waitKind: nameAt(next()),
+			object: nameAt(next()),
+			row: next(),
+			lock: next(),
+			stack: next(),
+			waker: threads[next()],
+			wakerStack: next(),
+		};
+	}
+
+	return (/** @type {number} */ position) => (infos[position] ??= read(position));
 }
 
-/** @param {SpanInfo[]} infos */
-function readSpans(infos) {
+/** @param {(position: number) => SpanInfo} infoAt */
+function readSpans(infoAt) {
 	const numbers = unpack(data.timeline.spans);
 	/** @type {Span[]} */
 	const spans = [];
 	let at = 0;
 	const next = () => numbers[at++];
-	const readHolders = () => ({
-		held: next(),
-		number: next(),
-		shares: Array.from({ length: next() }, () => ({ info: infos[next()], ns: next() })),
-	});
+
+	function readHolders() {
+		const [held, number, named] = [next(), next(), next()];
+		const first = at;
+		const shares = () =>
+			rowsOf(numbers.slice(first, first + 2 * named), 2).map(([info, ns]) => ({
+				info: infoAt(info),
+				ns,
+			}));
+
+		at += 2 * named;
+		return { held, number, shares };
+	}
 
 	while (at < numbers.length) {
-		const [info, from, length] = [infos[next()], next(), next()];
+		const [info, from, length] = [infoAt(next()), next(), next()];
 		const [running, runnable, sinceWoken] = [next(), next(), next()];
 		const { lane } = /** @type {LaneThread} */ (info.thread);
 		const to = from + length;
@@ -134,7 +156,7 @@ export function readLanes() {
 		...lane,
 		...{ id, row: 0, process: processLabel(lane), states: [], holds: [], path: [], merged: [] },
 	}));
-	const spans = readSpans(readInfos(lanes));
+	const spans = readSpans(infoReader(lanes));
 	const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 	for (const span of spans) span.lane[trackOf(span.info.kind)].push(span);
@@ -173,13 +195,13 @@ export function spanNear(spans, time) {
  * @param {Span[]} spans @param {Span} span
  */
 export function relatedSpans(spans, span) {
-	const { lock, kind, thread, waker, has } = span.info;
-	const main = span.holders?.shares[0]?.info.thread ?? waker;
+	const { lock, kind, thread, waker, flags } = span.info;
+	const main = span.holders?.shares()[0]?.info.thread ?? waker;
 	const rank = (/** @type {Span} */ other) => Number(other.info.thread === main);
 	const related = spans
 		.filter((other) => lock >= 0 && other.info.lock === lock && overlapOf(span, other) > 0)
 		.filter(({ info }) => trackOf(info.kind) !== trackOf(kind) && info.thread !== thread)
-		.filter(({ info }) => kind.name !== "hold" || !(has("reads") && info.has("reads")))
+		.filter(({ info }) => kind.name !== "hold" || !(flags & info.flags & FLAG.reads))
 		.sort((a, b) => rank(b) - rank(a) || overlapOf(span, b) - overlapOf(span, a));
 
 	if (related.length || !main) return related;
@@ -195,8 +217,10 @@ export function extentOf(lanes) {
 	let [from, to] = [Infinity, 0];
 
 	for (const { states, merged } of lanes)
-		for (const each of [...states, ...merged])
-			[from, to] = [Math.min(from, each.from), Math.max(to, each.to)];
+		for (const each of [...states, ...merged]) {
+			from = Math.min(from, each.from);
+			to = Math.max(to, each.to);
+		}
 	from = from === Infinity ? 0 : from;
 	return { from, to: Math.max(Math.min(to, data.timeline.length_ns), from + 1) };
 }

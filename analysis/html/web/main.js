@@ -111,6 +111,7 @@ function showHeader() {
 		difference
 			? [
 					`${difference.before.path} → ${difference.after.path}`,
+					difference.under && el("span", "tag", `only under ${difference.under}`),
 					el("span", `tag ${difference.verdict}`, difference.verdict),
 				]
 			: reportSummary(),

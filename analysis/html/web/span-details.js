@@ -3,13 +3,13 @@
 import { ownFrame } from "./data.js";
 import { card, code, collapseAfter, el, sumOf } from "./dom.js";
 import { count, duration, joinParts, percent, plural, threadName, timestamp } from "./format.js";
-import { lengthOf } from "./lanes.js";
+import { FLAG, RUNNABLE, RUNNING, lengthOf } from "./lanes.js";
 import { lockLink, shareBlock } from "./lock-details.js";
 import { overlapOf } from "./narrowing.js";
 import { inFunction, labelledStack, stackList } from "./stack.js";
 
 /** @import { Child } from "./dom.js" */
-/** @import { Holders, Span, SpanInfo } from "./lanes.js" */
+/** @import { Holders, Share, Span, SpanInfo } from "./lanes.js" */
 /** @import { Range } from "./narrowing.js" */
 
 const SPANS_OPEN = 3;
@@ -39,8 +39,8 @@ function holderActivity({ thread, lock }, ranges, whole) {
 	const sums = new Map();
 	const reach = { from: ranges[0]?.from ?? 0, to: ranges.at(-1)?.to ?? 0 };
 
-	for (const span of thread?.lane.states.filter((each) => overlapOf(each, reach) > 0) ?? []) {
-		const { info } = span;
+	/** @param {SpanInfo} info @param {number} from @param {number} to */
+	function add(info, from, to) {
 		const key = [
 			info.kind.name,
 			info.waitKind,
@@ -49,10 +49,19 @@ function holderActivity({ thread, lock }, ranges, whole) {
 		].join();
 		const sum = sums.get(key) ?? { info, ns: 0 };
 
+		sum.ns += sumOf(ranges.map((range) => Math.max(overlapOf({ from, to }, range), 0)));
+		sums.set(key, sum);
+	}
+
+	for (const span of thread?.lane.states.filter((each) => overlapOf(each, reach) > 0) ?? []) {
+		const { info, from, to, running, runnable } = span;
+		const outsideWait = { ...info, waitKind: "", object: "" };
+
 		if (info.thread !== thread || info.lock === lock || info.kind.name === "unexplained")
 			continue;
-		sum.ns += sumOf(ranges.map((range) => Math.max(overlapOf(span, range), 0)));
-		sums.set(key, sum);
+		add({ ...outsideWait, kind: RUNNING }, from, from + running);
+		add(info.kind === RUNNING ? outsideWait : info, from + running, to - runnable);
+		add({ ...outsideWait, kind: RUNNABLE }, to - runnable, to);
 	}
 
 	const items = [...sums.values()]
@@ -60,7 +69,7 @@ function holderActivity({ thread, lock }, ranges, whole) {
 		.sort((a, b) => b.ns - a.ns)
 		.slice(0, ACTIVITIES_SHOWN)
 		.map(({ info, ns }) => {
-			const place = info.has("hasNextStack") ? [] : inFunction(info.stack, "wall-time");
+			const place = info.flags & FLAG.hasNextStack ? [] : inFunction(info.stack, "wall-time");
 
 			return el("li", "", `${percent(ns, whole)} `, describeActivity(info), place);
 		});
@@ -68,7 +77,7 @@ function holderActivity({ thread, lock }, ranges, whole) {
 	return items.length > 0 && labelledStack("Meanwhile", "", el("ul", "activity", items));
 }
 
-/** @param {Span} wait @param {Holders["shares"][number]} share @param {Span[]} holds */
+/** @param {Span} wait @param {Share} share @param {Span[]} holds */
 function shareOfWait(wait, { info, ns }, holds) {
 	const ranges = holds
 		.filter((hold) => hold.info === info)
@@ -77,7 +86,7 @@ function shareOfWait(wait, { info, ns }, holds) {
 	const remark = joinParts(
 		threadOrUnknown(info.thread),
 		duration(ns),
-		info.has("reads") && "to read",
+		info.flags & FLAG.reads && "to read",
 	);
 
 	return el(
@@ -96,7 +105,7 @@ function shareOfWait(wait, { info, ns }, holds) {
 /** Lists every holder, and the time in which there was none. @param {Span} wait @param {Holders} holders @param {Span[]} holds */
 function holdersOfWait(wait, { held, number, shares }, holds) {
 	const free = lengthOf(wait) - held;
-	const blocks = shares.map((share) => shareOfWait(wait, share, holds));
+	const blocks = shares().map((share) => shareOfWait(wait, share, holds));
 	const meaning = held
 		? "The lock was free, and the waiter not yet running"
 		: "The holder was not seen";
@@ -106,15 +115,15 @@ function holdersOfWait(wait, { held, number, shares }, holds) {
 		"div",
 		"holders",
 		collapseAfter(blocks, SPANS_OPEN, (more) => plural(more, "more holder")),
-		number > shares.length &&
-			el("p", "quiet", `and ${count(number - shares.length)} with smaller shares`),
+		number > blocks.length &&
+			el("p", "quiet", `and ${count(number - blocks.length)} with smaller shares`),
 		free >= lengthOf(wait) / 1000 &&
 			el("div", "holder", shareBlock(free, lengthOf(wait), "idle"), remainder),
 	);
 }
 
 /** @param {SpanInfo} info */
-function wakerOfWait({ kind, waker, wakerStack, has }) {
+function wakerOfWait({ kind, waker, wakerStack, flags }) {
 	const role = kind.name === "locks" ? "Held by" : "Ended by";
 
 	if (waker || wakerStack >= 0)
@@ -124,21 +133,21 @@ function wakerOfWait({ kind, waker, wakerStack, has }) {
 			labelledStack(role, threadOrUnknown(waker), stackList(wakerStack, "")),
 		);
 	return (
-		has("timedOut") &&
+		flags & FLAG.timedOut &&
 		el("div", "cause alone", labelledStack("Nobody came before the deadline", "", null))
 	);
 }
 
 /** @param {Span} span */
 function waiterOf(span, ns = lengthOf(span)) {
-	const { thread, stack, lock, has } = span.info;
+	const { thread, stack, lock, flags } = span.info;
 	const remark = joinParts(
 		threadOrUnknown(thread),
 		duration(ns),
 		span.runnable &&
 			ns === lengthOf(span) &&
 			`runnable for the last ${duration(span.runnable)}`,
-		has("sampled") && "from a sample",
+		flags & FLAG.sampled && "from a sample",
 	);
 
 	return labelledStack(
@@ -200,8 +209,8 @@ function holdDetails(span, waits) {
 
 /** @param {Span} span */
 function stateDetails(span) {
-	const { kind, stack, has } = span.info;
-	const role = has("hasNextStack") ? "No sample; its next wait was in" : "Sampled in";
+	const { kind, stack, flags } = span.info;
+	const role = flags & FLAG.hasNextStack ? "No sample; its next wait was in" : "Sampled in";
 
 	return {
 		title: [` was ${kind.name} for ${duration(lengthOf(span))}`],
@@ -215,7 +224,7 @@ function stateDetails(span) {
 
 /** @param {Span} span @param {Span[]} related */
 export function spanDetails(span, related) {
-	const { kind, waitKind, thread, has } = span.info;
+	const { kind, waitKind, thread, flags } = span.info;
 	const describe = kind.name === "hold" ? holdDetails : waitKind ? waitDetails : stateDetails;
 	const { title, body } = describe(span, related);
 
@@ -223,8 +232,8 @@ export function spanDetails(span, related) {
 		[
 			threadOrUnknown(thread),
 			...title,
-			has("unfinished") && ", and had not finished",
-			has("timedOut") && ", and timed out",
+			flags & FLAG.unfinished && ", and had not finished",
+			flags & FLAG.timedOut && ", and timed out",
 			el("span", "quiet", ` at ${timestamp(span.from, lengthOf(span) / 10)}`),
 		],
 		el("div", "sides", body),

@@ -66,7 +66,7 @@ export class Table {
 		const order = columnOf(choice(key)) ? choice(key) : usual;
 		const value = columnOf(order)?.value ?? (() => 0);
 		const sign = order.startsWith("-") ? -1 : 1;
-		const isNewChoice = chosen !== this.#chosen;
+		const reveals = chosen !== this.#chosen || !choice("scroll");
 
 		this.#rows = [...rows].sort((first, second) => {
 			const [a, b] = [value(first), value(second)];
@@ -81,7 +81,7 @@ export class Table {
 			columns.map((column) => this.#heading(column, order)),
 		);
 		this.#showRows();
-		if (isNewChoice) this.#body.rows[this.#position()]?.scrollIntoView({ block: "nearest" });
+		if (reveals) this.#body.rows[this.#position()]?.scrollIntoView({ block: "nearest" });
 	}
 
 	/** Returns the keys that move the choice. */

@@ -62,7 +62,7 @@ function poolColumns(partsOf) {
 		{
 			title: "Split",
 			classes: "text wide",
-			value: (pool) => partsOf(pool)[idle] - wallOf(pool),
+			value: (pool) => partsOf(pool)[idle] / wallOf(pool),
 			cell: (pool) =>
 				timeBar(partsOf(pool).map((ns, i) => ({ name: SPAN_KINDS[i].name, ns }))),
 		},
@@ -140,7 +140,7 @@ export function threadsView() {
 	/** @type {Table<Pool>} */
 	const table = new Table("Threads", {
 		key: "pool-sort",
-		order: "Split",
+		order: "",
 		onChoose: (pool) => adjust({ pool: data.pools.indexOf(pool) }),
 	});
 	/** @type {Pool | undefined} */
