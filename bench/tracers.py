@@ -65,9 +65,11 @@ def size_kb(trace: Path) -> float:
 
 def whole_report(text: str) -> Json:
     report: Json = json.loads(text)
-    if not report["complete"]:
-        losses = (note["message"] for note in report["notes"] if note["loss"])
-        raise IncompleteTrace("; ".join(losses))
+    # A futex that may or may not be a lock was recorded all the same, at the full cost.
+    gaps = [note["message"] for note in report["notes"]
+            if note["loss"] or note["not_covered"] and note["code"] != "unknown-futex"]
+    if gaps:
+        raise IncompleteTrace("; ".join(gaps))
     return report
 
 

@@ -130,6 +130,9 @@ static void server(void)
 		sleep_ms(20);
 	for (int i = 0; i <= WORKERS; i++)
 		join(threads[i]);
+	/* This brief loop is shallower than the one in which the main thread spent its life. */
+	for (int i = 0; i < 2; i++)
+		usleep(100);
 	printf("row %ld\nflush %ld\nrequest %ld\n", row_ns, flush_ns, request_ns);
 }
 

@@ -30,7 +30,7 @@ setup() {
 		and (.stacks[0] | .state == "blocked" and .object == "row_is_free" and own.function == "await_row"
 			and (.wakers[0] | own.function) == "release_row")' -i server
 	assert_times 'time_in("blocked"; "await_job") < 0.05 * time_in("idle"; "await_job")
-		and time_in("idle"; "handle_request") == 0' -i server
+		and time_in("idle"; "handle_request") == 0 and (pool("main") | .idle_ns > .blocked_ns)' -i server
 
 	run -0 weft report threads -i server
 

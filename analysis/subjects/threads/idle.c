@@ -6,6 +6,9 @@
 #define PARKED_THREAD_SHARE_MIN 0.9
 #define PARKED_PROCESS_SHARE_MIN 0.5
 
+/* The waits of a main thread's loop are spread over at least this share of its life. */
+#define MAIN_LOOP_SHARE_MIN 0.1
+
 /* The waits of all the pool's threads at one place. */
 struct place {
 	const Stack *stack;
@@ -59,6 +62,15 @@ static bool is_parked(const ThreadLife *life, const WaitPlace *place)
 	       MAX(PARKED_THREAD_SHARE_MIN * thread_ns, PARKED_PROCESS_SHARE_MIN * process_ns);
 }
 
+/* A main thread also has brief loops, in which it waits for other threads to start or to stop. */
+static bool is_in_loop(const ThreadLife *life, const WaitPlace *place)
+{
+	return place->waits > 1 &&
+	       (!life->is_main ||
+		(double)(place->to_ns - place->from_ns) >=
+			MAIN_LOOP_SHARE_MIN * (double)(life->ended_ns - life->began_ns));
+}
+
 static void add_place(GHashTable *places, const Survey *survey, const ThreadLife *life,
 		      const WaitPlace *added)
 {
@@ -69,7 +81,7 @@ static void add_place(GHashTable *places, const Survey *survey, const ThreadLife
 	place->ns += added->ns;
 	place->last_in += added->is_last;
 	place->unfinished_in += added->is_unfinished;
-	place->repeats |= added->waits > 1;
+	place->repeats |= is_in_loop(life, added);
 	place->is_parked |= is_parked(life, added);
 	place->object = added->object;
 	place->is_excluded |= !can_bring_work(added->kind) || survey_takes_turns(survey, added);

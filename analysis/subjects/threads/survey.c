@@ -88,13 +88,15 @@ static void add_wait(struct pass *pass, const Slice *slice)
 
 	if (place != pass->last || slice->from_ns != pass->wait_to_ns ||
 	    slice->flags & SLICE_WAIT_BEGINS) {
-		place->waits++;
+		if (!place->waits++)
+			place->from_ns = slice->from_ns;
 		pass->wait_from_ns = slice->from_ns;
 		if (wait_kind_of(slice->kind)->group == WAIT_GROUP_THREADS)
 			count_turn(pass, slice);
 	}
 	place->ns += slice->to_ns - slice->from_ns;
 	place->longest_ns = MAX(place->longest_ns, (uint64_t)(slice->to_ns - pass->wait_from_ns));
+	place->to_ns = slice->to_ns;
 	place->object = slice->object;
 	place->is_unfinished = slice->flags & SLICE_UNFINISHED;
 	pass->last = place;

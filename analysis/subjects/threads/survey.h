@@ -15,6 +15,8 @@ typedef struct {
 	uint64_t ns;
 	uint64_t waits;
 	uint64_t longest_ns;
+	int64_t from_ns; /* These two are when the first wait began and the last one ended. */
+	int64_t to_ns;
 	const WaitObject *object; /* That of the last wait. */
 	bool is_last;             /* The thread waited nowhere else afterwards. */
 	bool is_unfinished;
