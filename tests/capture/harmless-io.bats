@@ -1,0 +1,20 @@
+#!/usr/bin/env bats
+# Programs that the wrappers of blocking calls could break.
+
+load ../helpers/base
+load ../helpers/harmless
+
+IO_PROGRAMS=(io_cancel io_handlers io_results io_sandbox)
+
+@test "record harms no blocking call, and a handler's write is no loss" {
+	choose gcc "${IO_PROGRAMS[@]}"
+	with_three_descriptors each_passes
+	pass_recorded
+
+	assert_report 'none(.notes[]; .code == "signal-handler")'
+}
+
+@test "the drop-in harms no blocking call" {
+	choose gcc "${IO_PROGRAMS[@]}"
+	pass_preloaded
+}

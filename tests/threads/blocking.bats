@@ -1,0 +1,152 @@
+#!/usr/bin/env bats
+# The wrappers of blocking calls: their times, objects and wakers.
+
+load ../helpers/base
+load ../helpers/threads
+
+setup_file() {
+	start_daemon
+	build blocking-calls -D_FORTIFY_SOURCE=2 -D_FILE_OFFSET_BITS=64
+	mv "$PROGRAMS/blocking-calls" "$PROGRAMS/fortified"
+	build blocking-calls -U_FORTIFY_SOURCE
+	build blocking-limits
+}
+
+# Writes the weft:blocking_call events of ./weft.trace to ./calls, as JSON with objects' names.
+list_calls() {
+	babeltrace2 weft.trace | sed -En '/weft:(blocking_call|object):/ {
+		s/.*\{ (time = )/{ \1/; s/\( ("[^"]*") : container = [0-9]+ \)/\1/
+		s/= (0x[0-9A-F]+)/= "\1"/g; s/([a-z_]+) = /"\1": /g; p }' |
+		jq -s '(map(select(.name)) | INDEX("\(.image) \(.id)")) as $objects
+			| map(select(.kind) | .object = ($objects["\(.image) \(.object)"].name // ""))' >calls
+}
+
+# assert_calls [JQ-OPTION...] CONDITION
+assert_calls() {
+	[[ $(jq "${@:1:$#-1}" "$JQ_TERMS $THREAD_TERMS ${*: -1}" calls) == true ]] ||
+		fail "$(echo "not true: ${*: -1}" && jq -c '.[:100][]' calls)"
+}
+
+# assert_cases CONDITION: it holds for each line of ./cases, which also gets the waiter's long calls
+# of the right kind as .calls, and the report's rows for its function as .rows.
+assert_cases() {
+	run -0 jq -c --slurpfile calls calls --slurpfile report report.json "$JQ_TERMS $THREAD_TERMS"'
+		. as $case
+		| .calls = ($calls[0] | map(select(.tid == $case.tid and .kind == $case.kind))
+			| sort_by(.since - .time)[:3] | sort_by(.time))
+		| .rows = [$report[0].thread_time.pools[].stacks[]
+			| select((.state == "blocked" or .state == "idle") and has_frame($case.function)) | {kind, object, time_ns}]
+		| select('"$1"' | not)' cases
+	assert_output ''
+}
+
+# check_cases BACKEND PROGRAM [CASES]: the wakers of the cases that match need not be known.
+check_cases() {
+	"$1" "$PROGRAMS/$2" >cases
+	list_calls
+	weft report threads --json >report.json
+
+	assert_equal "$(wc -l <cases)" 25
+	# shellcheck disable=SC2016
+	{
+		assert_cases '(.elapsed as $own | [.calls[] | .time - .since] | add | near($own; 0.05))'
+		# The two differ on a busy machine, by the time from each wake-up until the thread ran.
+		assert_cases '(. as $own | [.rows[] | select(.kind == $own.kind).time_ns] | add // 0
+			| . >= 0.95 * $own.blocked and . <= 1.05 * $own.elapsed)'
+		assert_cases '(. as $case | all(.calls[]; .object == $case.object
+			or ($case.kind == "child" and (.object == "child \(.waker_pid)" or .waker_pid == 0))))'
+		assert_cases '(.object == "" or (.rows | max_by(.time_ns).object) == .object)'
+		# The collector pairs Unix sockets in its next pass, so only the last round counts.
+		assert_cases '((.function | test("'"${3:-^$}"'"))
+			or all([.wakers, .calls] | transpose[if .[0][0] > 0 then -1 else 0 end:][];
+				.[0] as $waker | .[1] | .waker_pid == .waker_tid
+				and if $waker < 0 then .waker_pid != .pid and .waker_pid > 0
+				else .waker_pid == $waker end))'
+	}
+	assert_calls 'all(.[] | select(.waker_pid > 0); .woken >= .since and .woken <= .time)'
+}
+
+@test "each kind of call has its time, its object and its waker" {
+	check_cases by_record blocking-calls
+}
+
+# There is no collector to pair Unix sockets, and an exec leaves the table of wakers behind.
+@test "so it has in the drop-in, under the names of a fortified program with large files" {
+	nm -D "$PROGRAMS/fortified" >symbols
+	for name in __read_chk __recv_chk __poll_chk __longjmp_chk open64; do
+		grep -qw "$name" symbols
+	done
+
+	check_cases by_dropin fortified 'in_unix_read|in_system|in_pclose'
+}
+
+@test "a long read that never sleeps is running" {
+	weft record -- "$PROGRAMS/blocking-limits" long_read
+	list_calls
+
+	assert_calls 'any(.kind == "device" and .object == "/dev/zero" and .time - .since > 1e6)'
+	assert_times 'time_in("running"; "long_read") > 8e6 and
+		time_in("blocked"; "long_read") + time_in("idle"; "long_read") < 0.05 * time_in("running"; "long_read")'
+}
+
+@test "an fsync has its file, and a vfork child's calls are not its parent's" {
+	weft record -- "$PROGRAMS/blocking-limits" vforked sync_log
+	list_calls
+
+	assert_calls "none(.[]; .kind == \"sleep\" or .kind == \"pipe\")
+		and all(.[] | select(.kind == \"fsync\"); .object == \"$(pwd -P)/log\")"
+}
+
+@test "samples stand for the time of short calls, and their number is bounded" {
+	weft record -- "$PROGRAMS/blocking-limits" short_calls >clock
+	list_calls
+
+	for device in /dev/zero /dev/full; do
+		assert_calls "map(select(.object == \"$device\") | if .weight > 0 then .weight else .time - .since end)
+			| add | near($(measured clock $device); 0.3)"
+	done
+	# A thread may record 64 shorter calls at once, and one more for each 9 ms.
+	assert_calls "(.[-1].time - .[0].since) as \$ns | length < $(measured clock calls) / 10
+		and (map(select(.weight > 0)) | length | . > 100 and . < 1e9 / 0.9e6)
+		and (map(select(.weight == 0 and .time - .since < 0.2e6)) | length) <= 66 + \$ns / 8e6"
+}
+
+@test "a call in a signal handler belongs to the call that it interrupts" {
+	weft record -- "$PROGRAMS/blocking-limits" nested
+	list_calls
+
+	assert_calls 'map(select(.time - .since >= 20e6).kind) == ["poll"]'
+}
+
+@test "a call that is cancelled or never returns has a stack, with both backends" {
+	for backend in by_record by_dropin; do
+		"$backend" "$PROGRAMS/blocking-limits" never_returns
+		list_calls
+
+		assert_calls 'map(select(.kind == "pipe" and .time - .since >= 100e6)) | length == 1'
+		assert_times 'time_in("blocked"; "read_for_ever") + time_in("idle"; "read_for_ever") >= 195e6'
+	done
+}
+
+@test "the stages of a pipeline, and a job of make, are the wakers of those that wait for them" {
+	printf 'all: slow quick other\nslow:\n\tsleep 0.3\nquick other:\n\tsleep 0.01\n' >Makefile
+	# awk writes through stdio, where no wrapper sees it, and exits only when cat has read.
+	# shellcheck disable=SC2016
+	weft record -- sh -c 'mkfifo done
+		awk "BEGIN { while (getline <\"Makefile\" > 0) for (i = 0; i < 1e6; i++); print; fflush(); getline <\"done\" }" |
+			{ dd count=1 status=none; echo >done; }
+		unset MAKEFLAGS; make -sj2'
+	list_calls
+	pid_of() { babeltrace2 weft.trace | sed -n "s/.*weft:process.* pid = \([0-9]*\).*command = \"$1.*/\1/p" | head -n 1; }
+
+	assert_calls "map(select(.pid == $(pid_of dd) and .kind == \"pipe\")) | max_by(.time - .since).waker_pid == $(pid_of awk)"
+	assert_calls "map(select(.pid == $(pid_of make) and .waker_pid > 0)) | any(.waker_pid == $(pid_of 'sleep 0.3'))
+		and all(.waker_pid != .pid)"
+}
+
+@test "--waits=off records no call" {
+	weft record --waits=off -- "$PROGRAMS/blocking-limits" nested
+	list_calls
+
+	assert_calls '. == []'
+}
