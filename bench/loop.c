@@ -1,4 +1,5 @@
 /* Usage: loop OPERATION COUNT. Repeats one operation, and prints the nanoseconds that each took. */
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -36,6 +37,18 @@ static void repeat_call(long count)
 		__cyg_profile_func_enter(repeat_call, __builtin_return_address(0));
 		__cyg_profile_func_exit(repeat_call, __builtin_return_address(0));
 	}
+}
+
+static void repeat_read(long count)
+{
+	int zero = open("/dev/zero", O_RDONLY);
+	char byte;
+
+	while (count--) {
+		if (read(zero, &byte, 1) != 1)
+			err(1, "cannot read /dev/zero");
+	}
+	close(zero);
 }
 
 static void repeat_fork(long count)
@@ -77,10 +90,8 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*repeat)(long count);
 	} operations[] = {
-		{ "mutex", repeat_mutex },
-		{ "malloc", repeat_malloc },
-		{ "call", repeat_call },
-		{ "fork", repeat_fork },
+		{ "mutex", repeat_mutex }, { "malloc", repeat_malloc }, { "call", repeat_call },
+		{ "read", repeat_read },   { "fork", repeat_fork },
 	};
 
 	for (size_t i = 0; argc == 3 && i < sizeof operations / sizeof *operations; i++) {
@@ -89,5 +100,5 @@ int main(int argc, char **argv)
 			return 0;
 		}
 	}
-	errx(2, "usage: loop mutex|malloc|call|fork COUNT");
+	errx(2, "usage: loop mutex|malloc|call|read|fork COUNT");
 }

@@ -52,6 +52,17 @@ def uncontended() -> Comparison:
     return Comparison(variants, rows)
 
 
+def short_read() -> Comparison:
+    """Read one byte of /dev/zero"""
+    count = QUIET_LOOPS // 10
+
+    return Comparison(
+        {"bare": loop(BARE, "read", count), "weft record": loop(RECORD, "read", count),
+         "drop-in weft:*": loop(DROPIN, "read", count)},
+        [ratio("weft record", "bare", "ns", at_most=1.15), ratio("drop-in weft:*", "bare", "ns")],
+    )
+
+
 def contended() -> Comparison:
     """Two threads contend for one mutex, with 100 ns of work inside it"""
     command = workload("contend"), output(workload("contend")).strip(), str(CONTENDED_ACQUISITIONS)
@@ -116,5 +127,5 @@ def classic_calls_fast() -> Comparison:
     return classic("cyg-profile-fast", "lttng_ust_cyg_profile_fast:*", "call")
 
 
-BENCHMARKS = [uncontended, contended, token_futex, token_pipe, classic_mutex, classic_malloc,
+BENCHMARKS = [uncontended, short_read, contended, token_futex, token_pipe, classic_mutex, classic_malloc,
               classic_calls, classic_calls_fast]
