@@ -1,6 +1,8 @@
 #include "collector/image-set.h"
 #include "collector/stalls.h"
 #include "collector/untraced.h"
+#include "collector/waker-table.h"
+#include "probes/drain/blocking-drain.h"
 
 #include <sys/mman.h>
 
@@ -73,6 +75,7 @@ struct image *image_set_add(const struct new_image *new_image)
 	};
 	drain_read_modules_from(drain, (struct module_source){ process_monitor_open_module,
 							       .data = image->monitored });
+	blocking_drain_use_wakers(drain, waker_table_get());
 	drain_watch_launches(drain, note_launch, image);
 	drain_watch_long_waits(drain, image_set.plan->wait_limit_ns, note_long_wait, image);
 	if (image_set.plan->disk_bytes)

@@ -17,7 +17,8 @@ struct blocked_event {
 	uint32_t stack;
 	uint32_t object; /* The id of a weft:object, or 0. */
 	uint8_t kind;
-	uint8_t flags; /* Of enum block_flag. */
+	uint8_t flags;      /* Of enum block_flag. */
+	struct waker waker; /* For a pipe, the thread that was last known at its other end. */
 };
 #endif
 
@@ -66,5 +67,7 @@ WEFT_EVENT(blocked, (const struct blocked_event *, block),
 	lttng_ust_field_enum(weft, lock_kind, uint8_t, kind, block->kind)
 	lttng_ust_field_integer_hex(uint8_t, flags, block->flags)
 	lttng_ust_field_integer(uint32_t, stack, block->stack)
-	lttng_ust_field_integer(uint32_t, object, block->object))
+	lttng_ust_field_integer(uint32_t, object, block->object)
+	lttng_ust_field_integer(int32_t, waker_pid, block->waker.pid)
+	lttng_ust_field_integer(int32_t, waker_tid, block->waker.tid))
 /* clang-format on */

@@ -5,9 +5,11 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 
 #include "os/descriptor.h"
 #include "os/pidfd.h"
+#include "weft/wakers.h"
 
 /* What a contended lock holds, in glibc and in libgomp. */
 #define FUTEX_CONTENDED 2
@@ -127,6 +129,20 @@ static enum lock_kind kind_of_file(int tasks, const char *link, const char *name
 					  : WAIT_FILE;
 }
 
+/* stdio waits in read() or write(). Returns 0 for any other call. */
+static uint64_t key_of_other_end(const struct blocked_thread *thread, const char *link)
+{
+	bool reads = thread->position->number == SYS_read;
+	struct statx status;
+
+	if ((!reads && thread->position->number != SYS_write) ||
+	    statx(thread->tasks, link, AT_STATX_DONT_SYNC, STATX_INO, &status) != 0)
+		return 0;
+	return waker_key_of_file(makedev(status.stx_dev_major, status.stx_dev_minor),
+				 status.stx_ino) |
+	       (reads ? DIRECTION_WRITE : DIRECTION_READ);
+}
+
 static void describe_descriptor(const struct blocked_thread *thread, struct thread_sample *sample)
 {
 	int number = (int)thread->position->arguments[0];
@@ -137,6 +153,8 @@ static void describe_descriptor(const struct blocked_thread *thread, struct thre
 		set_object(sample, name);
 	if (sample->kind == BY_DESCRIPTOR)
 		sample->kind = kind_of_file(thread->tasks, link, name);
+	if (sample->kind == WAIT_PIPE)
+		sample->waker_key = key_of_other_end(thread, link);
 	if (sample->kind == WAIT_SOCKET && thread->lending_pid &&
 	    thread->position->number != SYS_connect)
 		name_socket(thread->lending_pid, number, sample);

@@ -140,6 +140,8 @@ static struct entry read_block(const Reading *reading)
 		.from = store_time(reading->image, MIN(since, reading->time)),
 		.stack = names_stack(activity, event_number(event, "stack")),
 		.object = names_object(activity, event_number(event, "object")),
+		.waker_pid = (int32_t)event_number(event, "waker_pid"),
+		.waker_tid = (int32_t)event_number(event, "waker_tid"),
 		.kind = MIN(kind, LOCK_KINDS),
 		.flags = (flags & BLOCK_TIMED_OUT ? SLICE_TIMED_OUT : 0) |
 			 (flags & BLOCK_HOLDS_LOCK ? SLICE_HOLDS_LOCK : 0),
@@ -190,8 +192,6 @@ static void on_call(const Reading *reading)
 	uint64_t woken = event_number(event, "woken");
 
 	call.woken = woken ? store_time(reading->image, woken) : 0;
-	call.waker_pid = (int32_t)event_number(event, "waker_pid");
-	call.waker_tid = (int32_t)event_number(event, "waker_tid");
 	remove_sighting(&life->inputs->entries[INPUT_CALLS], &call, SLICE_UNFINISHED);
 	if (weight) {
 		call.from = call.to;

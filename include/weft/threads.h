@@ -125,6 +125,7 @@ enum sample_flag {
 struct thread_sample {
 	uint64_t time;
 	uint64_t unchanged_until; /* The last time at which the previous sample still held. */
+	uint64_t waker_key;       /* For a pipe, what its other end stamps; see weft/wakers.h. */
 	struct thread_clocks clocks;
 	int32_t tid; /* In the process's own pid namespace. */
 	uint32_t stack;

@@ -156,6 +156,22 @@ static inline struct waker waker_table_find_for_file(struct waker_table *table, 
 	return waker;
 }
 
+/*
+ * Returns who used the end of a pipe with @key last, or got it as a standard stream last. A wait
+ * that is seen only from outside has no exact times to go by.
+ */
+static inline struct waker waker_table_last_user(struct waker_table *table, uint64_t key)
+{
+	struct waker_stamp call;
+	struct waker_stamp stream;
+	bool has_call = waker_table_read(table, key, &call);
+
+	if (waker_table_read(table, waker_key(KEY_STANDARD_STREAM, key), &stream) &&
+	    (!has_call || stream.began > call.began))
+		return waker_from_stamp(&stream, 0, 0);
+	return has_call ? waker_from_stamp(&call, 0, 0) : (struct waker){ 0 };
+}
+
 static inline void waker_table_pair(struct waker_table *table, uint32_t inode, uint32_t peer)
 {
 	CMM_STORE_SHARED(table->pairs[inode % WAKER_PAIRS], (uint64_t)inode << 32 | peer);

@@ -19,6 +19,18 @@
 
 #define CLIENT_PREFIX "client of "
 
+void blocking_drain_use_wakers(struct drain *drain, struct waker_table *table)
+{
+	drain->blocking.wakers = table;
+}
+
+struct waker blocking_drain_last_user(struct drain *drain, uint64_t key)
+{
+	struct waker_table *table = drain->blocking.wakers;
+
+	return table && key ? waker_table_last_user(table, key) : (struct waker){ 0 };
+}
+
 uint32_t objects_ensure(struct drain *drain, const char *name)
 {
 	struct drain_blocking *blocking = &drain->blocking;

@@ -71,6 +71,7 @@ static void emit_block(struct drain *drain, struct followed_thread *thread, uint
 		.object = objects_ensure(drain, block->object),
 		.kind = block->kind,
 		.flags = block->flags,
+		.waker = blocking_drain_last_user(drain, block->waker_key),
 	};
 
 	definitions_ensure_stack(drain, block->stack);
@@ -149,6 +150,7 @@ void followed_thread_block(struct drain *drain, struct followed_thread *thread,
 	drain->lives.blocks_open += !thread->block.since;
 	thread->block = (struct sampled_block){
 		.since = MAX(sample->time, thread->latest),
+		.waker_key = sample->waker_key,
 		.stack = sample->stack,
 		.kind = sample->kind,
 		.flags = slot && checkpoint_has_holds(slot) ? BLOCK_HOLDS_LOCK : 0,

@@ -20,6 +20,7 @@ extern const struct drain_subject threads_drain;
 struct sampled_block {
 	uint64_t since; /* 0 if there is none. */
 	uint64_t emitted_until;
+	uint64_t waker_key;
 	uint32_t stack;
 	uint8_t kind;
 	uint8_t flags;
