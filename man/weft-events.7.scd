@@ -462,6 +462,35 @@ may be earlier than the last watermark. The threads of weft and of liblttng-ust 
 		2: the thread held a lock. 4: it is in a wrapped call, which began exactly at _since_
 		and has not returned.
 
+	_waker_pid_, _waker_tid_ (s32)
+		For a pipe, the thread that was last known at its other end, or 0.
+
+*weft:blocking_call*
+	A wrapped call of libc's has returned at _time_. Every call of 1 ms or more has this event,
+	and so have about 100 shorter ones a second in each thread. The others are sampled.
+
+	_since_ (u64), _kind_ (enum), _stack_ (u32), _object_ (u32)
+		As in *weft:blocked*.
+
+	_flags_ (u8)
+		1: it timed out, or would have blocked. 2: the thread held a lock.
+
+	_weight_ (u64)
+		For a sample, the time in short calls that it stands for. Otherwise 0.
+
+	_running_ (u64)
+		The thread's CPU clock at _time_, or 0 in a sandbox.
+
+	_waker_pid_, _waker_tid_ (s32), _woken_ (u64)
+		The thread that ended the wait and when it acted, or 0. For a child, both ids are its pid.
+
+*weft:object*
+	Names what a thread waited for. Each epoch that uses the id repeats it.
+
+	_id_ (u32), _name_ (string)
+		A path, an address, "client of" and an address, "child" and a pid, the command of
+		system(), or a name from /proc such as "pipe:[1234]".
+
 *weft:waits_unseen*
 	Some of the threads' time cannot be explained. Repeated in each epoch.
 

@@ -33,8 +33,8 @@ warns of it.
 *liblttng-ust-pthread-wrapper.so*
 	Wraps pthread mutexes, rwlocks, spinlocks, conditions, barriers and joins, POSIX semaphores,
 	C11's mutexes, conditions and joins, once flags, the guards of C++'s static variables,
-	flockfile, flock, lockf and the locks of fcntl. It emits *lttng_ust_pthread:\**, and weft's events
-	for every kind of wait.
+	flockfile, flock, lockf, the locks of fcntl, and libc's blocking calls. It emits
+	*lttng_ust_pthread:\**, and weft's events for every kind of wait.
 
 *liblttng-ust-libc-wrapper.so*
 	Wraps malloc, calloc, realloc, reallocarray, memalign, posix_memalign, aligned_alloc,
