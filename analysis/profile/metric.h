@@ -84,7 +84,6 @@ struct Metric {
 		const char *title;    /* The default is the name. */
 		const char *subtitle; /* The words that follow the title. */
 		const char *colour;   /* The name of a colour in html/web/theme.css. */
-		const char *hottest;  /* Lists it among the hottest functions, as "Own ...". */
 	} page;
 
 	/* These are called only if the subject has a result, and @visit only if it has coverage. */

@@ -82,8 +82,7 @@ const Metric call_time_metric = {
 	.repeats_stacks = true,
 	.page = { .title = "Call time",
 		  .subtitle = "in instrumented functions",
-		  .colour = "calls",
-		  .hottest = "time in calls" },
+		  .colour = "calls" },
 	.accuracy = time_accuracy,
 };
 
