@@ -413,6 +413,9 @@ static void divide(struct maker *maker, const struct window *window)
 	fill_gaps(maker, window, gaps, running, runnable);
 	running -= maker->gaps.running;
 	runnable -= MIN(runnable, maker->gaps.runnable);
+	/* Whatever the counters lack, a thread that has been woken is not blocked. */
+	if (window->has_counters && !window->has_runnable)
+		give_to_waits(maker, window, SHARE_AFTER_WAKER, TIME_MAX);
 	if (window->is_edge)
 		return;
 	running = give_to_waits(maker, window, SHARE_COMPUTING, running);

@@ -212,8 +212,7 @@ static void cut(struct cutter *cutter, int64_t time, const struct counters *read
 {
 	struct counters *used = &cutter->used;
 
-	/* With -p, the first readings lack the runnable time, which has grown since the thread
-	 * began. */
+	/* With -p, the first readings lack the runnable time. */
 	if (!(used->known & THREAD_CLOCK_RUNNABLE))
 		used->runnable = reading->runnable;
 
@@ -222,6 +221,7 @@ static void cut(struct cutter *cutter, int64_t time, const struct counters *read
 		.running = MAX(reading->running - used->running, 0),
 		.runnable = MAX(reading->runnable - used->runnable, 0),
 		.has_counters = true,
+		.has_runnable = reading->known & THREAD_CLOCK_RUNNABLE,
 		.is_edge = cutter->is_edge ||
 			   reading->time > cutter->life->thread.ended_ns + (int64_t)NS_PER_MS,
 	};

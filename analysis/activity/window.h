@@ -28,6 +28,7 @@ struct window {
 	int64_t running;
 	int64_t runnable;
 	bool has_counters; /* If not, @running is the weight of its CPU samples. */
+	bool has_runnable; /* If not, @runnable is only a part of that time. */
 	bool is_edge;      /* The counters also cover some time outside the window. */
 	/* The thread never gave up the CPU of its own accord, except in its waits. */
 	bool has_no_other_blocks;
