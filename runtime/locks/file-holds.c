@@ -84,7 +84,8 @@ static long read_path(int descriptor, char *path, size_t size)
 	do
 		*--start = (char)('0' + descriptor % 10);
 	while (descriptor /= 10);
-	start = memcpy(start - strlen(folder), folder, strlen(folder));
+	start -= sizeof folder - 1;
+	memcpy(start, folder, sizeof folder - 1);
 	return syscall(SYS_readlinkat, AT_FDCWD, start, path, size);
 }
 

@@ -172,13 +172,9 @@ static struct guard_functions next_guards;
 
 static struct guard_functions find_guards(void *library)
 {
-	struct guard_functions found = { .acquire = dlsym(library, GUARD_PREFIX "acquire") };
-
-	if (found.acquire) {
-		found.release = dlsym(library, GUARD_PREFIX "release");
-		found.abort = dlsym(library, GUARD_PREFIX "abort");
-	}
-	return found;
+	return (struct guard_functions){ dlsym(library, GUARD_PREFIX "acquire"),
+					 dlsym(library, GUARD_PREFIX "release"),
+					 dlsym(library, GUARD_PREFIX "abort") };
 }
 
 static bool is_guard_function(const char *name)
@@ -198,8 +194,10 @@ void static_guards_resolve(void)
 	int saved_errno = errno;
 	uintptr_t guard = guard_mute();
 
-	next_guards = find_guards(RTLD_NEXT);
-	if (!next_guards.acquire) {
+	/* A failed look-up is slow, so one is enough. */
+	if (dlsym(RTLD_NEXT, GUARD_PREFIX "acquire")) {
+		next_guards = find_guards(RTLD_NEXT);
+	} else {
 		real_clear_dlerror();
 		exports_withdraw(is_guard_function);
 	}
