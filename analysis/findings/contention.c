@@ -4,7 +4,6 @@
 #include "analysis/findings/holding.h"
 #include "analysis/subjects/heap/heap-profile.h"
 #include "analysis/subjects/locks/lock-output.h"
-#include "weft/clock.h"
 
 /* A longer name, or one that a shell would need quoted, is given to --lock by its rank. */
 #define OPTION_NAME_MAX 24
@@ -16,6 +15,7 @@
  */
 #define BLOCKING_PERCENT_MIN 40
 #define ALLOCATION_PERCENT_MIN 20
+#define WITH_CPU_PERCENT_MIN 20
 
 /* No allocator is faster than this, with the page faults for the memory that it hands out. */
 #define NS_PER_ALLOCATION 20
@@ -279,7 +279,9 @@ static void describe_plain(Diagnosis *diagnosis)
 	if (mostly_does(holding, DOING_WORK, BLOCKING_PERCENT_MIN))
 		show_doing(diagnosis, DOING_WORK);
 	finding->title = survey_text(survey, "threads wait for %s", diagnosis->row->name);
-	if (diagnosis->holder)
+	if (time_with_cpu(holding) < holding->total_ns / 100 * WITH_CPU_PERCENT_MIN)
+		finding->cure = "Its holders and waiters mostly had no CPU, so cure that first.";
+	else if (diagnosis->holder)
 		finding->cure = "Hold the lock for less time, or split it.";
 }
 

@@ -150,13 +150,16 @@ static int compare_findings(const void *first, const void *second)
 	return (a->amount < b->amount) - (a->amount > b->amount);
 }
 
-/* Time without a CPU is left out, so that a busy machine does not make the rest look small. */
+/*
+ * Time without a CPU is left out, so that a busy machine does not make the rest look small. At
+ * most half of the time is left out, so that trifles do not look large either.
+ */
 static uint64_t least_time_ns(const Survey *survey)
 {
 	uint64_t ns = survey->findings->whole_ns;
 
 	if (survey->path)
-		ns -= MIN(ns, survey->path->parts.state_ns[STATE_RUNNABLE]);
+		ns -= MIN(ns / 2, survey->path->parts.state_ns[STATE_RUNNABLE]);
 	return MAX(ns / 100 * MATERIAL_PERCENT, MATERIAL_NS);
 }
 

@@ -1,7 +1,6 @@
 /* Finds a heap that only grows, and otherwise says how large it became. */
 #include "analysis/findings/survey.h"
 #include "analysis/subjects/heap/heap-profile.h"
-#include "weft/clock.h"
 
 #define MEBIBYTE (UINT64_C(1) << 20)
 #define GROWTH_MIN MEBIBYTE

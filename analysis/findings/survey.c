@@ -66,10 +66,12 @@ const char *survey_call(const Survey *survey, enum lock_kind kind, const char *o
 	};
 	const char *name = names[MIN(kind, LOCK_KINDS)];
 
+	if (wait_kind_is_for_thread(kind))
+		return "a wait for a thread to end";
 	if (!name && object)
 		return survey_text(survey, "a wait for %s", object);
 	if (!name)
-		return survey_text(survey, "a wait (%s)", wait_kind_of(kind)->name);
+		return survey_text(survey, "a wait of the kind \"%s\"", wait_kind_of(kind)->name);
 	if (!object)
 		return name;
 	return survey_text(survey, "%s %s %s", name, kind == WAIT_FSYNC ? "of" : "on", object);

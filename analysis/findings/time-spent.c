@@ -78,6 +78,8 @@ static const char *suggest_cure(const PathStep *step)
 {
 	if (step->flags & SLICE_NEXT_STACK)
 		return "Record with CPU samples to see which functions ran.";
+	if (g_strcmp0(step->stack->frames[0]->place.function, LABEL_WEFT) == 0)
+		return "This is mostly the cost of recording, so record less to lower it.";
 	if (step->state == STATE_RUNNING)
 		return step->kind == LOCK_KINDS ? NULL : "Make fewer calls, or move less data.";
 	switch (step->kind) {
