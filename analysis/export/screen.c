@@ -102,8 +102,11 @@ static unsigned print_gaps(const TextWriter *out, const Profile *profile, const 
 	return more;
 }
 
-/* Whether some finding lacks its line. Unless @message is NULL, it must name that line's module. */
-static bool lacks_line(const Findings *findings, const char *message)
+/*
+ * Returns the first frame at which a finding lacks its line, or NULL. Unless @message is NULL, it
+ * must name the frame's module.
+ */
+static const Frame *find_lineless(const Findings *findings, const char *message)
 {
 	for_each_item(const Finding *, finding, findings->list) {
 		for_each_element(const Evidence *, evidence, finding->evidence) {
@@ -112,10 +115,29 @@ static bool lacks_line(const Findings *findings, const char *message)
 
 			if (frame && frame->binary && !frame->place.file &&
 			    (!message || strstr(message, frame->module)))
-				return true;
+				return frame;
 		}
 	}
-	return false;
+	return NULL;
+}
+
+/* The notes on missing debug information are long, and most installed programs have some. */
+static char *summarize_debug_notes(const Profile *profile, const Findings *findings)
+{
+	for_each_item(const Note *, note, profile->notes) {
+		const Frame *frame = g_str_equal(note->code, "no-debug-info")
+					     ? find_lineless(findings, note->message)
+					     : NULL;
+
+		if (!frame)
+			continue;
+
+		g_autofree char *name = g_path_get_basename(frame->module);
+
+		return g_strdup_printf(
+			"%s has no debug information, so no lines; --all says how to get it", name);
+	}
+	return NULL;
 }
 
 /* Whether a note that reports no gap changes how the screen is to be read. */
@@ -133,21 +155,22 @@ static bool is_material(const Note *note, const Findings *findings)
 		"cpu-gap",  "classic-contexts", "classic-modules", NULL,
 	};
 
-	if (g_str_equal(note->code, "no-debug-info"))
-		return lacks_line(findings, note->message);
 	if (g_strv_contains(on_names, note->code))
-		return lacks_line(findings, NULL);
+		return find_lineless(findings, NULL);
 	return g_strv_contains(on_scope, note->code);
 }
 
 static unsigned print_notes(const TextWriter *out, const Profile *profile, const Findings *findings)
 {
 	g_autoptr(GPtrArray) sentences = g_ptr_array_new();
+	g_autofree char *on_debug_info = summarize_debug_notes(profile, findings);
 
 	for_each_item(const Note *, note, profile->notes) {
 		if (!note_is_gap(note) && is_material(note, findings))
 			g_ptr_array_add(sentences, note->message);
 	}
+	if (on_debug_info)
+		g_ptr_array_add(sentences, on_debug_info);
 	return print_list(out, STYLE_BOLD, "NOTES", sentences, NOTE_LINES_MAX);
 }
 
@@ -196,7 +219,7 @@ static void print_bars(const TextWriter *out, const TimeAccount *account)
 		g_autofree char *time = format_duration(ns);
 		g_autofree char *percent = format_percent(ns, account->total_ns);
 		g_autofree char *start = g_strdup_printf(
-			"   %-11s %8s %4s  ", is_rest ? "the rest" : part->name, time, percent);
+			"   %-15s %8s %4s  ", is_rest ? "the rest" : part->name, time, percent);
 
 		if (part_index >= BARS_MAX || !is_material_part(account, part))
 			return;

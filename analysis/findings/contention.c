@@ -34,7 +34,7 @@
 
 /* What is known about the lock that a finding is about. */
 typedef struct {
-	const Survey *survey;
+	const Finder *finder;
 	Finding *finding;
 	const LockRow *row;
 	const Holding *holding;
@@ -145,7 +145,7 @@ static bool diagnose(const Diagnosis *diagnosis, const char *code, const char *t
 
 static bool check_starved_writer(Diagnosis *diagnosis)
 {
-	const Survey *survey = diagnosis->survey;
+	const Finder *finder = diagnosis->finder;
 	const LockRow *row = diagnosis->row;
 	const WaiterRow *writer = diagnosis->waiter;
 
@@ -153,12 +153,12 @@ static bool check_starved_writer(Diagnosis *diagnosis)
 	    writer->overtakes < MAX(OVERTAKES_MIN, writer->waits * OVERTAKES_PER_WAIT_MIN))
 		return false;
 	finding_add_evidence(diagnosis->finding, "overtaken", NULL,
-			     survey_text(survey, "by %s readers that came later, in %s wait%s",
-					 survey_amount(survey, writer->overtakes, UNIT_COUNT),
-					 survey_amount(survey, writer->waits, UNIT_COUNT),
+			     finder_text(finder, "by %s readers that came later, in %s wait%s",
+					 finder_amount(finder, writer->overtakes, UNIT_COUNT),
+					 finder_amount(finder, writer->waits, UNIT_COUNT),
 					 format_plural(writer->waits)));
 	return diagnose(diagnosis, "starved-writer",
-			survey_text(survey, "readers starve a writer of %s", row->name),
+			finder_text(finder, "readers starve a writer of %s", row->name),
 			"Make the lock prefer writers, as pthread_rwlockattr_setkind_np can.");
 }
 
@@ -180,9 +180,9 @@ static bool check_blocking_holder(Diagnosis *diagnosis)
 			continue;
 		show_doing(diagnosis, doing);
 		return diagnose(diagnosis, diseases[doing].code,
-				survey_text(diagnosis->survey, "%s is held during %s",
+				finder_text(diagnosis->finder, "%s is held during %s",
 					    diagnosis->row->name,
-					    survey_call(diagnosis->survey, time->kind, NULL)),
+					    finder_call(diagnosis->finder, time->kind, NULL)),
 				diseases[doing].cure);
 	}
 	return false;
@@ -203,10 +203,10 @@ static const HeapUnderLock *allocated_by(const HolderRow *holder)
  */
 static bool check_allocation(Diagnosis *diagnosis)
 {
-	const Survey *survey = diagnosis->survey;
+	const Finder *finder = diagnosis->finder;
 	const Holding *holding = diagnosis->holding;
 	bool is_sampled = mostly_does(holding, DOING_ALLOCATION, ALLOCATION_PERCENT_MIN) &&
-			  holding->doings[DOING_ALLOCATION].ns >= survey->least_ns / 2;
+			  holding->doings[DOING_ALLOCATION].ns >= finder->least_ns / 2;
 
 	if (is_sampled)
 		show_doing(diagnosis, DOING_ALLOCATION);
@@ -215,12 +215,12 @@ static bool check_allocation(Diagnosis *diagnosis)
 
 	if (under && !is_sampled) {
 		double held_ns = (double)MIN(diagnosis->holder->blame_ns,
-					     profile_duration_ns(survey->profile));
+					     profile_duration_ns(finder->profile));
 		double least_ns = (double)under->count.value * NS_PER_ALLOCATION +
 				  (double)under->bytes.value / BYTES_PER_NS;
 
-		if (survey->running_ns)
-			held_ns = MIN(held_ns, (double)survey->running_ns);
+		if (finder->running_ns)
+			held_ns = MIN(held_ns, (double)finder->running_ns);
 		if (least_ns < held_ns / 100 * ALLOCATION_PERCENT_MIN)
 			return false;
 	}
@@ -232,12 +232,12 @@ static bool check_allocation(Diagnosis *diagnosis)
 
 		finding_add_evidence(diagnosis->finding, "allocated",
 				     ((const HeapStackAmount *)under->stacks->pdata[0])->stack,
-				     survey_text(survey, "%s blocks, %s", count, bytes));
+				     finder_text(finder, "%s blocks, %s", count, bytes));
 		diagnosis->doing = DOINGS;
 	}
 	return (under || is_sampled) &&
 	       diagnose(diagnosis, "allocation-under-lock",
-			survey_text(survey, "%s is held during allocation", diagnosis->row->name),
+			finder_text(finder, "%s is held during allocation", diagnosis->row->name),
 			"Allocate before taking the lock, and free after releasing it.");
 }
 
@@ -245,16 +245,16 @@ static bool check_spinlock(Diagnosis *diagnosis)
 {
 	return wait_kind_of(diagnosis->row->kind)->spins &&
 	       diagnose(diagnosis, "spinning",
-			survey_text(diagnosis->survey, "threads spin on %s", diagnosis->row->name),
+			finder_text(diagnosis->finder, "threads spin on %s", diagnosis->row->name),
 			"Use a mutex, so that waiting threads give up their CPUs.");
 }
 
 /* In a convoy the threads that wait are those that hold, each for a moment, again and again. */
 static bool check_convoy(Diagnosis *diagnosis)
 {
-	const Survey *survey = diagnosis->survey;
+	const Finder *finder = diagnosis->finder;
 	const LockRow *row = diagnosis->row;
-	double queue = (double)row->wait_ns / (double)MAX(profile_duration_ns(survey->profile), 1);
+	double queue = (double)row->wait_ns / (double)MAX(profile_duration_ns(finder->profile), 1);
 	unsigned threads = count_waiting_threads(row);
 
 	if (!diagnosis->holder || diagnosis->holder->threads.count < CONVOY_THREADS_MIN ||
@@ -262,23 +262,23 @@ static bool check_convoy(Diagnosis *diagnosis)
 	    row->handoffs < CONVOY_HANDOFFS_MIN || row->median_hold_ns > CONVOY_HOLD_MAX_NS)
 		return false;
 	finding_add_evidence(diagnosis->finding, "queue", NULL,
-			     survey_text(survey,
+			     finder_text(finder,
 					 "%.1f threads on average, although a typical hold is %s",
-					 queue, survey_duration(survey, row->median_hold_ns)));
+					 queue, finder_duration(finder, row->median_hold_ns)));
 	return diagnose(diagnosis, "convoy",
-			survey_text(survey, "threads form a convoy at %s", row->name),
+			finder_text(finder, "threads form a convoy at %s", row->name),
 			"Split the lock, or do more work each time that it is taken.");
 }
 
 static void describe_plain(Diagnosis *diagnosis)
 {
-	const Survey *survey = diagnosis->survey;
+	const Finder *finder = diagnosis->finder;
 	const Holding *holding = diagnosis->holding;
 	Finding *finding = diagnosis->finding;
 
 	if (mostly_does(holding, DOING_WORK, BLOCKING_PERCENT_MIN))
 		show_doing(diagnosis, DOING_WORK);
-	finding->title = survey_text(survey, "threads wait for %s", diagnosis->row->name);
+	finding->title = finder_text(finder, "threads wait for %s", diagnosis->row->name);
 	if (time_with_cpu(holding) < holding->total_ns / 100 * WITH_CPU_PERCENT_MIN)
 		finding->cure = "Its holders and waiters mostly had no CPU, so cure that first.";
 	else if (diagnosis->holder)
@@ -287,7 +287,7 @@ static void describe_plain(Diagnosis *diagnosis)
 
 static void add_holder(const Diagnosis *diagnosis)
 {
-	const Survey *survey = diagnosis->survey;
+	const Finder *finder = diagnosis->finder;
 	const LockRow *row = diagnosis->row;
 	const HolderRow *holder = diagnosis->holder;
 	Evidence evidence = { "held by", NULL, "a thread that was not seen" };
@@ -295,37 +295,37 @@ static void add_holder(const Diagnosis *diagnosis)
 	if (holder) {
 		evidence.stack = holder->stack;
 		evidence.remark =
-			survey_text(survey, "%s of the waiting",
-				    survey_percent(survey, blame_of_function(row, holder->stack),
+			finder_text(finder, "%s of the waiting",
+				    finder_percent(finder, blame_of_function(row, holder->stack),
 						   row->wait_ns));
 	}
 	g_array_prepend_val(diagnosis->finding->evidence, evidence);
 	if (row->parts->len > 1)
 		finding_add_evidence(
 			diagnosis->finding, "hosts", NULL,
-			survey_text(survey, "%u, of which %s waited most", row->parts->len,
+			finder_text(finder, "%u, of which %s waited most", row->parts->len,
 				    ((const LockPart *)row->parts->pdata[0])->process->host));
-	else if (!row->shared && survey_process(survey, row->process))
+	else if (!row->shared && finder_process(finder, row->process))
 		finding_add_evidence(diagnosis->finding, "process", NULL,
-				     survey_process(survey, row->process));
+				     finder_process(finder, row->process));
 }
 
 static void add_doing(const Diagnosis *diagnosis)
 {
-	const Survey *survey = diagnosis->survey;
+	const Finder *finder = diagnosis->finder;
 	const DoingTime *time = &diagnosis->holding->doings[diagnosis->doing];
-	const char *share = survey_percent(survey, time->ns, diagnosis->holding->total_ns);
+	const char *share = finder_percent(finder, time->ns, diagnosis->holding->total_ns);
 
 	if (diagnosis->finding->is_disease && time->stack)
-		g_hash_table_insert(survey->explained, (void *)own_frame(time->stack),
+		g_hash_table_insert(finder->explained, (void *)own_frame(time->stack),
 				    diagnosis->finding);
 	if (diagnosis->doing <= DOING_WAIT)
 		finding_add_evidence(diagnosis->finding, "blocked in", time->stack,
-				     survey_text(survey, "%s in %s", share,
-						 survey_call(survey, time->kind, time->object)));
+				     finder_text(finder, "%s in %s", share,
+						 finder_call(finder, time->kind, time->object)));
 	else if (time->stack)
 		finding_add_evidence(diagnosis->finding, "ran in", time->stack,
-				     survey_text(survey, "%s %s", share,
+				     finder_text(finder, "%s %s", share,
 						 diagnosis->doing == DOING_WORK
 							 ? "on the CPU"
 							 : "in the allocator"));
@@ -333,7 +333,7 @@ static void add_doing(const Diagnosis *diagnosis)
 
 static void add_waiters(const Diagnosis *diagnosis)
 {
-	const Survey *survey = diagnosis->survey;
+	const Finder *finder = diagnosis->finder;
 	const LockRow *row = diagnosis->row;
 	const PathLink *link = diagnosis->holding->link;
 	uint64_t wakeup_ns = blame_of_kind(row, CAUSE_WAKE_UP);
@@ -343,20 +343,20 @@ static void add_waiters(const Diagnosis *diagnosis)
 		return;
 	format_threads(&diagnosis->waiter->threads, who);
 	finding_add_evidence(diagnosis->finding, "waited in", diagnosis->waiter->stack,
-			     survey_text(survey, "%s%sp99 %s", who->str, who->len ? ", " : "",
-					 survey_duration(survey, row->p99_ns)));
+			     finder_text(finder, "%s%sp99 %s", who->str, who->len ? ", " : "",
+					 finder_duration(finder, row->p99_ns)));
 	if (wakeup_ns >= row->wait_ns / 100 * WAKE_UP_PERCENT_SHOWN)
 		finding_add_evidence(
 			diagnosis->finding, "wake-up", NULL,
-			survey_text(
-				survey,
+			finder_text(
+				finder,
 				"for %s of the waiting the lock was free, and no waiter ran yet",
-				survey_percent(survey, wakeup_ns, row->wait_ns)));
+				finder_percent(finder, wakeup_ns, row->wait_ns)));
 	if (link && link->depth > 2 && diagnosis->finding->effect == EFFECT_PATH) {
-		g_autofree char *chain = path_describe_chain(survey->path, link);
+		g_autofree char *chain = path_describe_chain(finder->path, link);
 
 		finding_add_evidence(diagnosis->finding, "delays", NULL,
-				     survey_text(survey, "%s", chain));
+				     finder_text(finder, "%s", chain));
 	}
 }
 
@@ -369,22 +369,22 @@ static unsigned count_named(const GPtrArray *rows, const char *name)
 	return count;
 }
 
-static const char *format_option(const Survey *survey, const LockRow *row, unsigned rank)
+static const char *format_option(const Finder *finder, const LockRow *row, unsigned rank)
 {
-	const LockProfile *locks = lock_profile(survey->profile);
+	const LockProfile *locks = lock_profile(finder->profile);
 	const char *name = row->name;
 
 	if (strlen(name) <= OPTION_NAME_MAX && !name[strspn(name, OPTION_CHARACTERS)] &&
 	    name[strspn(name, "w" G_CSET_DIGITS)] &&
 	    count_named(locks->locks, name) + count_named(locks->waits, name) == 1)
-		return survey_text(survey, "--lock=%s", name);
-	return survey_text(survey, "--lock=%u", rank);
+		return finder_text(finder, "--lock=%s", name);
+	return finder_text(finder, "--lock=%u", rank);
 }
 
-static void add_lock(Survey *survey, Holding *holding, unsigned rank)
+static void add_lock(Finder *finder, Holding *holding, unsigned rank)
 {
 	const LockRow *row = holding->row;
-	Finding *finding = survey_add_time(survey, "contention", holding->path_ns, row->wait_ns);
+	Finding *finding = finder_add_time(finder, "contention", holding->path_ns, row->wait_ns);
 
 	if (!finding)
 		return;
@@ -392,7 +392,7 @@ static void add_lock(Survey *survey, Holding *holding, unsigned rank)
 		holding_count_all_waits(holding);
 
 	const PathLink *link = finding->effect == EFFECT_PATH ? holding->link : NULL;
-	Diagnosis diagnosis = { survey,
+	Diagnosis diagnosis = { finder,
 				finding,
 				row,
 				holding,
@@ -401,7 +401,7 @@ static void add_lock(Survey *survey, Holding *holding, unsigned rank)
 				DOINGS };
 
 	finding->report = &lock_report;
-	finding->option = format_option(survey, row, rank);
+	finding->option = format_option(finder, row, rank);
 	finding->metric = &lock_blame_metric;
 	finding->lock = row;
 	if (!check_starved_writer(&diagnosis) && !check_blocking_holder(&diagnosis) &&
@@ -426,16 +426,16 @@ static bool is_in_deadlock(const LockProfile *locks, const LockRow *row)
 	return false;
 }
 
-void find_contention(Survey *survey)
+void find_contention(Finder *finder)
 {
-	const LockProfile *locks = lock_profile(survey->profile);
-	g_autoptr(GHashTable) holdings = holdings_on_path(survey);
+	const LockProfile *locks = lock_profile(finder->profile);
+	g_autoptr(GHashTable) holdings = holdings_on_path(finder);
 
 	for_each_item(const LockRow *, row, locks->locks) {
 		Holding off_path = { .row = row };
 
 		if (!row->unfinished || !is_in_deadlock(locks, row))
-			add_lock(survey, g_hash_table_lookup(holdings, row) ?: &off_path,
+			add_lock(finder, g_hash_table_lookup(holdings, row) ?: &off_path,
 				 row_index + 1);
 	}
 }

@@ -110,14 +110,14 @@ static const Stack *find_worst_stack(const Pool *pool)
 	return NULL;
 }
 
-static Finding *add_throttling(Survey *survey, CpuLimits limits, uint64_t path_ns,
+static Finding *add_throttling(Finder *finder, CpuLimits limits, uint64_t path_ns,
 			       uint64_t runnable_ns)
 {
 	/* Without the kernel's counter of runnable time, being throttled is unexplained time. */
 	uint64_t unexplained_ns =
-		MIN(survey->path->parts.state_ns[STATE_UNEXPLAINED], limits.throttled_ns);
+		MIN(finder->path->parts.state_ns[STATE_UNEXPLAINED], limits.throttled_ns);
 	Finding *finding =
-		survey_add_time(survey, "throttled", MAX(path_ns, unexplained_ns), runnable_ns);
+		finder_add_time(finder, "throttled", MAX(path_ns, unexplained_ns), runnable_ns);
 
 	if (!finding)
 		return NULL;
@@ -125,21 +125,21 @@ static Finding *add_throttling(Survey *survey, CpuLimits limits, uint64_t path_n
 	finding->cure = "Raise the quota, or run no more threads than it allows for.";
 	finding->is_disease = true;
 	finding_add_evidence(finding, "throttled", NULL,
-			     survey_text(survey, "for %s, under a quota of %g CPUs",
-					 survey_duration(survey, limits.throttled_ns),
+			     finder_text(finder, "for %s, under a quota of %g CPUs",
+					 finder_duration(finder, limits.throttled_ns),
 					 limits.quota / 1000.0));
 	return finding;
 }
 
-static Finding *add_excess(Survey *survey, double demand, unsigned cpus, uint64_t path_ns)
+static Finding *add_excess(Finder *finder, double demand, unsigned cpus, uint64_t path_ns)
 {
-	Finding *finding = survey_add_time(survey, "too-many-threads", path_ns, 0);
+	Finding *finding = finder_add_time(finder, "too-many-threads", path_ns, 0);
 
 	finding->title = "more threads are runnable than there are CPUs";
 	finding->cure = "Run only as many busy threads as there are CPUs, or give it more CPUs.";
 	finding->is_disease = true;
 	finding_add_evidence(finding, "demand", NULL,
-			     survey_text(survey, "%.1f threads at once, for %u CPU%s", demand, cpus,
+			     finder_text(finder, "%.1f threads at once, for %u CPU%s", demand, cpus,
 					 format_plural(cpus)));
 	return finding;
 }
@@ -157,41 +157,48 @@ static uint64_t runnable_outside_locks(const Path *path)
 }
 
 /* Every program on a shared machine has a little of this, so it takes more to be a finding. */
-static Finding *add_other_cause(Survey *survey)
+static Finding *add_other_cause(Finder *finder)
 {
-	uint64_t ns = runnable_outside_locks(survey->path);
+	uint64_t ns = runnable_outside_locks(finder->path);
 
-	if (ns < MAX(survey->path->elapsed_ns / 100 * OTHER_CAUSE_PERCENT_MIN, survey->least_ns))
+	if (ns < MAX(finder->path->elapsed_ns / 100 * OTHER_CAUSE_PERCENT_MIN, finder->least_ns))
 		return NULL;
 
-	Finding *finding = survey_add_time(survey, "runnable", ns, 0);
+	Finding *finding = finder_add_time(finder, "runnable", ns, 0);
 
 	finding->title = "waiting for a CPU";
 	finding->cure = "Other programs had the CPUs, or its threads wake each other very often.";
 	return finding;
 }
 
-static Finding *add_shortage(Survey *survey, const Process *process, uint64_t runnable_ns)
+static Finding *add_shortage(Finder *finder, const Process *process, uint64_t runnable_ns)
 {
-	CpuLimits limits = activity_cpu_limits(survey->profile, process);
-	uint64_t path_ns = survey->path->parts.state_ns[STATE_RUNNABLE];
+	CpuLimits limits = activity_cpu_limits(finder->profile, process);
+	uint64_t path_ns = finder->path->parts.state_ns[STATE_RUNNABLE];
 
-	if (limits.throttled_ns >= survey->least_ns)
-		return add_throttling(survey, limits, path_ns, runnable_ns);
+	if (limits.throttled_ns >= finder->least_ns)
+		return add_throttling(finder, limits, path_ns, runnable_ns);
 
-	double demand = limits.cpus && path_ns >= survey->least_ns
-				? measure_excess(survey->profile, process->host, limits.cpus)
+	double demand = limits.cpus && path_ns >= finder->least_ns
+				? measure_excess(finder->profile, process->host, limits.cpus)
 				: 0;
 
-	return demand > 0 ? add_excess(survey, demand, limits.cpus, path_ns)
-			  : add_other_cause(survey);
+	return demand > 0 ? add_excess(finder, demand, limits.cpus, path_ns)
+			  : add_other_cause(finder);
 }
 
-void find_cpu_shortage(Survey *survey)
+static const char *name_pool(const Finder *finder, const Pool *pool)
 {
-	const ThreadsProfile *threads = threads_profile(survey->profile);
-	const Pool *pool = survey->path && threads ? find_worst_pool(threads) : NULL;
-	Finding *finding = pool ? add_shortage(survey, pool->process,
+	const char *process = finder_process(finder, pool->process);
+
+	return process ? finder_text(finder, "%s of %s", pool->name, process) : pool->name;
+}
+
+void find_cpu_shortage(Finder *finder)
+{
+	const ThreadsProfile *threads = threads_profile(finder->profile);
+	const Pool *pool = finder->path && threads ? find_worst_pool(threads) : NULL;
+	Finding *finding = pool ? add_shortage(finder, pool->process,
 					       threads->split.states[STATE_RUNNABLE].value)
 				: NULL;
 
@@ -201,8 +208,8 @@ void find_cpu_shortage(Survey *survey)
 	finding->metric = &runnable_time_metric;
 	finding_add_evidence(
 		finding, "runnable", find_worst_stack(pool),
-		survey_text(survey, "%s, %u thread%s, %s of the time", pool->name,
+		finder_text(finder, "%s, %u thread%s, %s of the time", name_pool(finder, pool),
 			    pool->threads->len, format_plural(pool->threads->len),
-			    survey_percent(survey, pool->split.states[STATE_RUNNABLE].value,
+			    finder_percent(finder, pool->split.states[STATE_RUNNABLE].value,
 					   pool->split.wall.value)));
 }

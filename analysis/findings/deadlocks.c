@@ -1,5 +1,5 @@
 /* Makes findings of the deadlocks, and of the lock orders that could cause one. */
-#include "analysis/findings/survey.h"
+#include "analysis/findings/finder.h"
 #include "analysis/subjects/locks/lock-output.h"
 
 #define THREADS_SHOWN 3
@@ -7,11 +7,11 @@
 /* A thousand forked workers may all hang in the same way. */
 #define FINDINGS_MAX 100
 
-static const char *name_thread(const Survey *survey, const ThreadName *thread)
+static const char *name_thread(const Finder *finder, const ThreadName *thread)
 {
 	if (!thread->tid)
 		return "an unknown thread";
-	return survey_text(survey, "thread %d%s%s", thread->tid, *thread->name ? " " : "",
+	return finder_text(finder, "thread %d%s%s", thread->tid, *thread->name ? " " : "",
 			   thread->name);
 }
 
@@ -25,25 +25,25 @@ static const LockUse *find_hold(const StuckThread *stuck, const StuckThread *wai
 	return NULL;
 }
 
-static void add_stuck_thread(const Survey *survey, Finding *finding, unsigned index)
+static void add_stuck_thread(const Finder *finder, Finding *finding, unsigned index)
 {
 	const GPtrArray *threads = finding->deadlock->threads;
 	const StuckThread *stuck = threads->pdata[index];
 	const LockUse *hold = find_hold(stuck, threads->pdata[(index ?: threads->len) - 1]);
-	const char *name = name_thread(survey, &stuck->thread);
+	const char *name = name_thread(finder, &stuck->thread);
 
 	if (hold)
 		finding_add_evidence(finding, "locked in", hold->stack,
-				     survey_text(survey, "%s holds %s", name, hold->lock));
+				     finder_text(finder, "%s holds %s", name, hold->lock));
 	if (!stuck->exited)
 		finding_add_evidence(finding, "stuck in", stuck->wants.stack,
-				     survey_text(survey, "%s wants %s", name,
+				     finder_text(finder, "%s wants %s", name,
 						 wait_kind_is_for_thread(stuck->wants.kind)
 							 ? "the next thread to end"
 							 : stuck->wants.lock));
 }
 
-static void add_deadlock(Survey *survey, const Deadlock *deadlock)
+static void add_deadlock(Finder *finder, const Deadlock *deadlock)
 {
 	static const char *const cures[] = {
 		[DEADLOCK_CYCLE] = "Take the locks in the same order everywhere.",
@@ -53,7 +53,7 @@ static void add_deadlock(Survey *survey, const Deadlock *deadlock)
 	};
 	const char *const kinds[] = {
 		[DEADLOCK_CYCLE] =
-			survey_text(survey, "a cycle of %u threads", deadlock->threads->len),
+			finder_text(finder, "a cycle of %u threads", deadlock->threads->len),
 		[DEADLOCK_SELF] = "a thread waits for itself",
 		[DEADLOCK_EXITED] = "a lock's holder has exited",
 		[DEADLOCK_FORKED] = "a lock was held at the fork",
@@ -63,21 +63,21 @@ static void add_deadlock(Survey *survey, const Deadlock *deadlock)
 	for_each_item(const StuckThread *, stuck, deadlock->threads)
 		stuck_ns = MAX(stuck_ns, stuck->wait_ns);
 
-	Finding *finding = survey_add(survey, "deadlock", EFFECT_HANG, stuck_ns);
+	Finding *finding = finder_add(finder, "deadlock", EFFECT_HANG, stuck_ns);
 
-	finding->title = survey_text(survey, "DEADLOCK in process %s: %s", deadlock->process->label,
+	finding->title = finder_text(finder, "DEADLOCK in process %s: %s", deadlock->process->label,
 				     kinds[deadlock->kind]);
 	finding->cure = cures[deadlock->kind];
 	finding->is_disease = true;
 	finding->report = &deadlock_report;
 	finding->deadlock = deadlock;
 	for (unsigned i = 0; i < MIN(deadlock->threads->len, THREADS_SHOWN); i++)
-		add_stuck_thread(survey, finding, i);
+		add_stuck_thread(finder, finding, i);
 }
 
-static void add_inversion(Survey *survey, const Inversion *inversion)
+static void add_inversion(Finder *finder, const Inversion *inversion)
 {
-	Finding *finding = survey_add(survey, "inversion", EFFECT_POTENTIAL, 0);
+	Finding *finding = finder_add(finder, "inversion", EFFECT_POTENTIAL, 0);
 
 	finding->title = "locks are taken in an order that could deadlock";
 	finding->cure = "Take the locks in the same order everywhere.";
@@ -88,21 +88,21 @@ static void add_inversion(Survey *survey, const Inversion *inversion)
 		const LockOrder *order = &g_array_index(inversion->orders, LockOrder, i);
 
 		finding_add_evidence(finding, "locked in", order->taken.stack,
-				     survey_text(survey, "%s, while holding %s", order->taken.lock,
+				     finder_text(finder, "%s, while holding %s", order->taken.lock,
 						 order->held.lock));
 	}
 }
 
-void find_deadlocks(Survey *survey)
+void find_deadlocks(Finder *finder)
 {
-	const LockProfile *locks = lock_profile(survey->profile);
+	const LockProfile *locks = lock_profile(finder->profile);
 
 	for (unsigned i = 0; i < MIN(locks->deadlocks->len, FINDINGS_MAX); i++)
-		add_deadlock(survey, locks->deadlocks->pdata[i]);
+		add_deadlock(finder, locks->deadlocks->pdata[i]);
 	for (unsigned i = 0; i < MIN(locks->inversions->len, FINDINGS_MAX); i++) {
 		const Inversion *inversion = locks->inversions->pdata[i];
 
 		if (inversion->verdict == VERDICT_POSSIBLE)
-			add_inversion(survey, inversion);
+			add_inversion(finder, inversion);
 	}
 }

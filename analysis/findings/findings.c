@@ -34,12 +34,17 @@ static void add_part(TimeAccount *account, const char *name, uint64_t ns)
 		g_array_insert_vals(account->parts, at, &(TimePart){ name, ns }, 1);
 }
 
-/* A wait for a lock counts as that, whatever the holder did. Other waits count as their wakers'. */
-static void account_for_path(Survey *survey)
+static const char *name_group(enum wait_group group)
 {
-	const Path *path = survey->path;
-	const char *title = survey_text(survey, "critical path of %s", path->label);
-	TimeAccount *account = add_account(survey->findings, title, path->elapsed_ns);
+	return group == WAIT_GROUP_THREADS ? "awaiting others" : wait_group_name(group);
+}
+
+/* A wait for a lock counts as that, whatever the holder did. Other waits count as their wakers'. */
+static void account_for_path(Finder *finder)
+{
+	const Path *path = finder->path;
+	const char *title = finder_text(finder, "critical path of %s", path->label);
+	TimeAccount *account = add_account(finder->findings, title, path->elapsed_ns);
 	PathSplit split = { 0 };
 
 	for_each_item(const PathCost *, cost, path->costs) {
@@ -53,26 +58,26 @@ static void account_for_path(Survey *survey)
 	for (ThreadState state = 0; state < STATES; state++)
 		add_part(account, thread_state_name(state), split.state_ns[state]);
 	for (enum wait_group group = 0; group < WAIT_GROUPS; group++)
-		add_part(account, wait_group_name(group), split.blocked_ns[group]);
+		add_part(account, name_group(group), split.blocked_ns[group]);
 }
 
-static void account_for_threads(Survey *survey, const ThreadsProfile *threads)
+static void account_for_threads(Finder *finder, const ThreadsProfile *threads)
 {
 	const TimeSplit *split = &threads->split;
 	uint64_t unexplained_ns = split->states[STATE_UNEXPLAINED].value;
 
-	survey->running_ns = split->states[STATE_RUNNING].value;
-	survey->busy_ns = survey->running_ns + split->states[STATE_BLOCKED].value -
+	finder->running_ns = split->states[STATE_RUNNING].value;
+	finder->busy_ns = finder->running_ns + split->states[STATE_BLOCKED].value -
 			  time_split_group(split, WAIT_GROUP_THREADS).value;
 	if (unexplained_ns >= MATERIAL_NS)
-		survey->findings->unexplained_percent =
+		finder->findings->unexplained_percent =
 			(unsigned)(100 * (double)MIN(unexplained_ns, split->wall.value) /
 				   (double)MAX(split->wall.value, 1));
 	if (threads->threads < 2)
 		return;
 
-	TimeAccount *account = add_account(survey->findings,
-					   survey_text(survey, "all %u threads", threads->threads),
+	TimeAccount *account = add_account(finder->findings,
+					   finder_text(finder, "all %u threads", threads->threads),
 					   split->wall.value);
 
 	add_part(account, "idle", split->idle.value);
@@ -81,13 +86,13 @@ static void account_for_threads(Survey *survey, const ThreadsProfile *threads)
 			add_part(account, thread_state_name(state), split->states[state].value);
 	}
 	for (enum wait_group group = 0; group < WAIT_GROUPS; group++)
-		add_part(account, wait_group_name(group), time_split_group(split, group).value);
+		add_part(account, name_group(group), time_split_group(split, group).value);
 }
 
-static void account_for_totals(Survey *survey)
+static void account_for_totals(Finder *finder)
 {
-	const Profile *profile = survey->profile;
-	TimeAccount *account = add_account(survey->findings, "summed over threads", 0);
+	const Profile *profile = finder->profile;
+	TimeAccount *account = add_account(finder->findings, "summed over threads", 0);
 	uint64_t other_ns = 0;
 
 	for_each_item(const LockRow *, row, lock_profile(profile)->waits)
@@ -97,47 +102,47 @@ static void account_for_totals(Survey *survey)
 	add_part(account, "running", metric_total(profile, &cpu_metric));
 	add_part(account, "calls", metric_total(profile, &call_time_metric));
 	if (!account->parts->len)
-		g_array_set_size(survey->findings->accounts, 0);
+		g_array_set_size(finder->findings->accounts, 0);
 }
 
-static void add_lack(const Survey *survey, const char *sentence)
+static void add_lack(const Finder *finder, const char *sentence)
 {
-	g_ptr_array_add(survey->findings->lacks, (char *)sentence);
+	g_ptr_array_add(finder->findings->lacks, (char *)sentence);
 }
 
-static void list_lacks(const Survey *survey)
+static void list_lacks(const Finder *finder)
 {
-	const Profile *profile = survey->profile;
+	const Profile *profile = finder->profile;
 
-	if (!survey->path)
+	if (!finder->path)
 		add_lack(
-			survey,
-			survey_text(
-				survey,
+			finder,
+			finder_text(
+				finder,
 				"the trace has no %sI/O, sleeps or futexes, and so no critical path; "
 				"'weft record' has them by default",
 				cpu_profile(profile) ? "" : "CPU samples, "));
 	if (!lock_profile(profile)->has_lock_events)
-		add_lack(survey, "waits for locks were not recorded");
-	if (survey->findings->unexplained_percent >= MATERIAL_PERCENT)
-		add_lack(survey, survey_text(survey, "%u%% of the threads' time is unexplained",
-					     survey->findings->unexplained_percent));
+		add_lack(finder, "waits for locks were not recorded");
+	if (finder->findings->unexplained_percent >= MATERIAL_PERCENT)
+		add_lack(finder, finder_text(finder, "%u%% of the threads' time is unexplained",
+					     finder->findings->unexplained_percent));
 }
 
-static const char *judge(const Survey *survey)
+static const char *judge(const Finder *finder)
 {
-	const Findings *findings = survey->findings;
+	const Findings *findings = finder->findings;
 
 	for_each_item(const Finding *, finding, findings->list) {
 		if (!g_str_has_prefix(finding->code, "running"))
 			return NULL;
 	}
-	if (findings->lacks->len || !profile_is_complete(survey->profile))
+	if (findings->lacks->len || !profile_is_complete(finder->profile))
 		return "No wait stands out in what was recorded, but that is not everything.";
 	if (findings->whole_ns < MATERIAL_NS)
 		return "The recorded time is too short for anything to stand out.";
-	return survey_text(survey, "Nothing held it up: no lock, I/O or sleep cost it %s or more.",
-			   survey_duration(survey, survey->least_ns));
+	return finder_text(finder, "Nothing held it up: no lock, I/O or sleep cost it %s or more.",
+			   finder_duration(finder, finder->least_ns));
 }
 
 static int compare_findings(const void *first, const void *second)
@@ -154,12 +159,12 @@ static int compare_findings(const void *first, const void *second)
  * Time without a CPU is left out, so that a busy machine does not make the rest look small. At
  * most half of the time is left out, so that trifles do not look large either.
  */
-static uint64_t least_time_ns(const Survey *survey)
+static uint64_t least_time_ns(const Finder *finder)
 {
-	uint64_t ns = survey->findings->whole_ns;
+	uint64_t ns = finder->findings->whole_ns;
 
-	if (survey->path)
-		ns -= MIN(ns / 2, survey->path->parts.state_ns[STATE_RUNNABLE]);
+	if (finder->path)
+		ns -= MIN(ns / 2, finder->path->parts.state_ns[STATE_RUNNABLE]);
 	return MAX(ns / 100 * MATERIAL_PERCENT, MATERIAL_NS);
 }
 
@@ -167,39 +172,39 @@ Findings *findings_new(const Profile *profile)
 {
 	Findings *findings = g_new0(Findings, 1);
 	g_autoptr(GHashTable) explained = g_hash_table_new(NULL, NULL);
-	Survey survey = { profile, findings, .explained = explained };
+	Finder finder = { profile, findings, .explained = explained };
 
 	if (path_profile(profile))
-		survey.path = path_of_interest(path_profile(profile));
+		finder.path = path_of_interest(path_profile(profile));
 	findings->list = g_ptr_array_new_with_free_func(free_finding);
 	findings->accounts = g_array_new(false, false, sizeof(TimeAccount));
 	g_array_set_clear_func(findings->accounts, clear_account);
 	findings->lacks = g_ptr_array_new();
 	findings->texts = g_string_chunk_new(1024);
-	findings->main_effect = survey.path ? EFFECT_PATH : EFFECT_THREADS;
-	findings->whole_ns = survey.path ? survey.path->elapsed_ns : profile_duration_ns(profile);
-	survey.least_ns = least_time_ns(&survey);
-	if (survey.path)
-		account_for_path(&survey);
+	findings->main_effect = finder.path ? EFFECT_PATH : EFFECT_THREADS;
+	findings->whole_ns = finder.path ? finder.path->elapsed_ns : profile_duration_ns(profile);
+	finder.least_ns = least_time_ns(&finder);
+	if (finder.path)
+		account_for_path(&finder);
 	else
-		account_for_totals(&survey);
-	if (survey.path && threads_profile(profile))
-		account_for_threads(&survey, threads_profile(profile));
-	if (survey.path && survey.path->scope == PATH_OF_WORK)
+		account_for_totals(&finder);
+	if (finder.path && threads_profile(profile))
+		account_for_threads(&finder, threads_profile(profile));
+	if (finder.path && finder.path->scope == PATH_OF_WORK)
 		findings->ranking =
 			"The main thread only waits, so the findings are about the other threads' work.";
 
-	find_deadlocks(&survey);
-	find_contention(&survey);
-	find_spinning(&survey);
-	find_cpu_shortage(&survey);
-	find_time_spent(&survey);
+	find_deadlocks(&finder);
+	find_contention(&finder);
+	find_spinning(&finder);
+	find_cpu_shortage(&finder);
+	find_time_spent(&finder);
 	if (!profile->selection.under)
-		find_heap_growth(&survey);
+		find_heap_growth(&finder);
 	g_ptr_array_sort(findings->list, compare_findings);
 
-	list_lacks(&survey);
-	findings->verdict = judge(&survey);
+	list_lacks(&finder);
+	findings->verdict = judge(&finder);
 	return findings;
 }
 

@@ -1,5 +1,5 @@
 /* Finds a heap that only grows, and otherwise says how large it became. */
-#include "analysis/findings/survey.h"
+#include "analysis/findings/finder.h"
 #include "analysis/subjects/heap/heap-profile.h"
 
 #define MEBIBYTE (UINT64_C(1) << 20)
@@ -65,22 +65,22 @@ static bool only_grows(const HeapProfile *heap, uint64_t duration_ns)
 	return true;
 }
 
-static void add_growth(Survey *survey, const HeapProfile *heap, uint64_t duration_ns)
+static void add_growth(Finder *finder, const HeapProfile *heap, uint64_t duration_ns)
 {
 	const HeapProcess *process = heap->processes->pdata[0];
 	uint64_t live = process->figures[HEAP_LIVE_BYTES].value;
 	uint64_t late_growth = level_at(heap, duration_ns) - level_at(heap, duration_ns / 2);
 	double per_second = (double)late_growth * 2 * NS_PER_S / (double)duration_ns;
-	Finding *finding = survey_add(survey, "heap-growth", EFFECT_MEMORY, live);
+	Finding *finding = finder_add(finder, "heap-growth", EFFECT_MEMORY, live);
 	/* Unlike the live bytes, those of the peak are this process's alone. */
 	g_autoptr(GPtrArray) rows = heap_rank(heap, HEAP_PEAK_BYTES);
 	const char *whose = heap->processes->len > 1
-				    ? survey_text(survey, " of process %s", process->process->label)
+				    ? finder_text(finder, " of process %s", process->process->label)
 				    : "";
 
 	finding->title =
-		survey_text(survey, "the heap%s only grows, by %s a second", whose,
-			    survey_amount(survey, (uint64_t)MIN(per_second, 0x1p63), UNIT_BYTES));
+		finder_text(finder, "the heap%s only grows, by %s a second", whose,
+			    finder_amount(finder, (uint64_t)MIN(per_second, 0x1p63), UNIT_BYTES));
 	finding->cure =
 		"Free these blocks or bound their number, unless all are needed to the end.";
 	finding->is_estimate = process->sampled;
@@ -94,13 +94,13 @@ static void add_growth(Survey *survey, const HeapProfile *heap, uint64_t duratio
 		if (i == 0 || bytes >= live / 10)
 			finding_add_evidence(
 				finding, "allocated", row->stack,
-				survey_text(survey, "%s of it",
-					    survey_percent(survey, bytes,
+				finder_text(finder, "%s of it",
+					    finder_percent(finder, bytes,
 							   heap->totals[HEAP_PEAK_BYTES].value)));
 	}
 }
 
-static void describe_peak(const Survey *survey, const HeapProfile *heap)
+static void describe_peak(const Finder *finder, const HeapProfile *heap)
 {
 	Estimate peak = heap->totals[HEAP_PEAK_BYTES];
 	g_autoptr(GPtrArray) rows = heap_rank(heap, HEAP_PEAK_BYTES);
@@ -110,23 +110,23 @@ static void describe_peak(const Survey *survey, const HeapProfile *heap)
 		return;
 
 	const HeapRow *row = rows->pdata[0];
-	const char *share = survey_percent(survey, row->figures[HEAP_PEAK_BYTES].value, peak.value);
+	const char *share = finder_percent(finder, row->figures[HEAP_PEAK_BYTES].value, peak.value);
 
-	survey->findings->memory =
-		(Evidence){ "heap peak", row->stack, survey_text(survey, "%s of %s", share, size) };
+	finder->findings->memory =
+		(Evidence){ "heap peak", row->stack, finder_text(finder, "%s of %s", share, size) };
 }
 
-void find_heap_growth(Survey *survey)
+void find_heap_growth(Finder *finder)
 {
-	const HeapProfile *heap = heap_profile(survey->profile);
+	const HeapProfile *heap = heap_profile(finder->profile);
 
 	if (!heap || !heap->processes->len)
 		return;
 
-	uint64_t duration_ns = curve_duration_ns(survey->profile, heap);
+	uint64_t duration_ns = curve_duration_ns(finder->profile, heap);
 
 	if (only_grows(heap, duration_ns))
-		add_growth(survey, heap, duration_ns);
+		add_growth(finder, heap, duration_ns);
 	else
-		describe_peak(survey, heap);
+		describe_peak(finder, heap);
 }

@@ -126,13 +126,13 @@ static void add_cost(Holding *holding, const PathCost *cost)
 	}
 }
 
-GHashTable *holdings_on_path(const Survey *survey)
+GHashTable *holdings_on_path(const Finder *finder)
 {
 	GHashTable *holdings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 
-	if (!survey->path)
+	if (!finder->path)
 		return holdings;
-	for_each_item(const PathCost *, cost, survey->path->costs) {
+	for_each_item(const PathCost *, cost, finder->path->costs) {
 		const LockRow *row = step_lock(&cost->step);
 
 		if (!row)

@@ -1,7 +1,7 @@
 /* Sorts the waiting for one lock by what its holders were doing meanwhile. */
 #pragma once
 
-#include "analysis/findings/survey.h"
+#include "analysis/findings/finder.h"
 
 typedef enum {
 	DOING_IO,
@@ -35,7 +35,7 @@ typedef struct {
 const LockRow *step_lock(const PathStep *step);
 
 /* Returns a table from each LockRow on the critical path to its Holding there. */
-GHashTable *holdings_on_path(const Survey *survey);
+GHashTable *holdings_on_path(const Finder *finder);
 
 /* Replaces the doings by those during all waits for the lock, on the path or not. */
 void holding_count_all_waits(Holding *holding);

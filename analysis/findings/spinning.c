@@ -2,8 +2,8 @@
  * Finds threads that wait on the CPU: in a loop that only watches memory, that yields, or that
  * tries a lock again and again. A pthread spinlock is a lock, and is left to contention.c.
  */
+#include "analysis/findings/finder.h"
 #include "analysis/findings/spin-loop.h"
-#include "analysis/findings/survey.h"
 #include "analysis/profile/sort.h"
 #include "analysis/subjects/cpu/cpu-profile.h"
 #include "analysis/symbols/binary.h"
@@ -68,14 +68,14 @@ static GHashTable *list_retries(const Profile *profile)
 }
 
 /* Says how the thread spun, or returns NULL if it did not. */
-static const char *explain(const Survey *survey, GHashTable *retries, const Stack *stack)
+static const char *explain(const Finder *finder, GHashTable *retries, const Stack *stack)
 {
 	const LockRow *tried =
-		g_hash_table_lookup(retries, own_frame(survey_unlabelled(survey, stack)));
+		g_hash_table_lookup(retries, own_frame(finder_unlabelled(finder, stack)));
 
 	if (tried)
-		return survey_text(survey, "%s tries of %s failed",
-				   survey_amount(survey, tried->tally.failed_tries, UNIT_COUNT),
+		return finder_text(finder, "%s tries of %s failed",
+				   finder_amount(finder, tried->tally.failed_tries, UNIT_COUNT),
 				   tried->name);
 	if (is_in_yield(stack))
 		return "it calls sched_yield in a loop";
@@ -94,33 +94,33 @@ static Spinner *find_spinner(GPtrArray *spinners, const Stack *stack, const char
 }
 
 /* @frames leads from each line that spins to its Spinner. */
-static uint64_t time_on_path(const Survey *survey, GHashTable *frames, const Spinner *spinner)
+static uint64_t time_on_path(const Finder *finder, GHashTable *frames, const Spinner *spinner)
 {
 	uint64_t ns = 0;
 
-	if (!survey->path)
+	if (!finder->path)
 		return 0;
-	for_each_item(const PathCost *, cost, survey->path->costs) {
+	for_each_item(const PathCost *, cost, finder->path->costs) {
 		if (cost->step.state == STATE_RUNNING &&
-		    g_hash_table_lookup(frames, own_frame(survey_unlabelled(
-							survey, cost->step.stack))) == spinner)
+		    g_hash_table_lookup(frames, own_frame(finder_unlabelled(
+							finder, cost->step.stack))) == spinner)
 			ns += cost->ns;
 	}
 	return ns;
 }
 
-static void add_spinner(Survey *survey, GHashTable *frames, const Spinner *spinner)
+static void add_spinner(Finder *finder, GHashTable *frames, const Spinner *spinner)
 {
-	uint64_t path_ns = time_on_path(survey, frames, spinner);
-	Finding *finding = survey_add_time(survey, "spinning", path_ns, spinner->ns);
+	uint64_t path_ns = time_on_path(finder, frames, spinner);
+	Finding *finding = finder_add_time(finder, "spinning", path_ns, spinner->ns);
 	g_autoptr(GString) who = g_string_new(NULL);
 
 	if (!finding)
 		return;
 	format_threads(&spinner->threads, who);
-	finding->title = survey_text(survey, "%s spin%s in %s", who->len ? who->str : "a thread",
+	finding->title = finder_text(finder, "%s spin%s in %s", who->len ? who->str : "a thread",
 				     spinner->threads.count > 1 ? "" : "s",
-				     survey_function(survey, spinner->stack));
+				     finder_function(finder, spinner->stack));
 	finding->cure = "Block on a condition variable or a futex instead of polling.";
 	finding->is_estimate = true;
 	finding->is_disease = true;
@@ -129,29 +129,29 @@ static void add_spinner(Survey *survey, GHashTable *frames, const Spinner *spinn
 	finding_add_evidence(finding, "spun in", spinner->stack, spinner->how);
 	for_each_key(Frame *, frame, frames) {
 		if (g_hash_table_lookup(frames, frame) == spinner)
-			g_hash_table_insert(survey->explained, frame, finding);
+			g_hash_table_insert(finder->explained, frame, finding);
 	}
 }
 
-void find_spinning(Survey *survey)
+void find_spinning(Finder *finder)
 {
-	const CpuProfile *cpu = cpu_profile(survey->profile);
+	const CpuProfile *cpu = cpu_profile(finder->profile);
 
 	if (!cpu)
 		return;
 
-	g_autoptr(GHashTable) retries = list_retries(survey->profile);
+	g_autoptr(GHashTable) retries = list_retries(finder->profile);
 	g_autoptr(GHashTable) frames = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) spinners = g_ptr_array_new_with_free_func(free_spinner);
 
 	for (unsigned i = 0; i < MIN(cpu->stacks->len, STACKS_EXAMINED); i++) {
 		const CpuStack *row = cpu->stacks->pdata[i];
-		const char *how = explain(survey, retries, row->stack);
+		const char *how = explain(finder, retries, row->stack);
 
 		if (!how)
 			continue;
 
-		const Stack *stack = survey_unlabelled(survey, row->stack);
+		const Stack *stack = finder_unlabelled(finder, row->stack);
 		Spinner *spinner = find_spinner(spinners, stack, how);
 
 		spinner->ns += row->cpu_ns;
@@ -159,5 +159,5 @@ void find_spinning(Survey *survey)
 		g_hash_table_insert(frames, (void *)own_frame(stack), spinner);
 	}
 	for_each_item(const Spinner *, spinner, spinners)
-		add_spinner(survey, frames, spinner);
+		add_spinner(finder, frames, spinner);
 }

@@ -26,24 +26,24 @@ static void add_place(GPtrArray *places, Place place)
 		g_ptr_array_add(places, g_memdup2(&place, sizeof place));
 }
 
-static bool is_accounted_for(const Survey *survey, const PathStep *step)
+static bool is_accounted_for(const Finder *finder, const PathStep *step)
 {
 	const Finding *disease = g_hash_table_lookup(
-		survey->explained, own_frame(survey_unlabelled(survey, step->stack)));
+		finder->explained, own_frame(finder_unlabelled(finder, step->stack)));
 
-	if (disease && disease->effect == survey->findings->main_effect)
+	if (disease && disease->effect == finder->findings->main_effect)
 		return true;
 	return step_state(step) == STATE_RUNNABLE || step->state == STATE_UNEXPLAINED ||
 	       step_lock(step);
 }
 
-static void list_path(const Survey *survey, GPtrArray *places)
+static void list_path(const Finder *finder, GPtrArray *places)
 {
-	for_each_item(const PathEntry *, entry, survey->path->entries) {
+	for_each_item(const PathEntry *, entry, finder->path->entries) {
 		Place place = { 0 };
 
 		for_each_item(const PathCost *, cost, entry->costs) {
-			if (is_accounted_for(survey, &cost->step))
+			if (is_accounted_for(finder, &cost->step))
 				continue;
 			if (!place.ns)
 				place = (Place){ 0, cost->step, cost->thread->process };
@@ -53,9 +53,9 @@ static void list_path(const Survey *survey, GPtrArray *places)
 	}
 }
 
-static void list_samples(const Survey *survey, GPtrArray *places)
+static void list_samples(const Finder *finder, GPtrArray *places)
 {
-	for_each_item(const CpuFunction *, function, cpu_profile(survey->profile)->by_self) {
+	for_each_item(const CpuFunction *, function, cpu_profile(finder->profile)->by_self) {
 		if (!function->stacks->len)
 			continue;
 
@@ -64,7 +64,7 @@ static void list_samples(const Survey *survey, GPtrArray *places)
 				  .kind = LOCK_KINDS,
 				  .flags = SLICE_SAMPLED };
 
-		if (!is_accounted_for(survey, &step))
+		if (!is_accounted_for(finder, &step))
 			add_place(places, (Place){ function->self_ns, step, NULL });
 	}
 }
@@ -102,7 +102,7 @@ static const char *suggest_cure(const PathStep *step)
 
 /* Names the function that ran. If that is libc's or has no name, it adds a caller that says more.
  */
-static const char *name_running(const Survey *survey, const Stack *stack)
+static const char *name_running(const Finder *finder, const Stack *stack)
 {
 	size_t first = stack_first_running(stack);
 	g_autoptr(GString) name = g_string_new(NULL);
@@ -117,19 +117,19 @@ static const char *name_running(const Survey *survey, const Stack *stack)
 			frame_append_short_name(frame, g_string_append(name, ", under "));
 		break;
 	}
-	return survey_text(survey, "%s", name->str);
+	return finder_text(finder, "%s", name->str);
 }
 
-static const char *describe(const Survey *survey, const PathStep *step)
+static const char *describe(const Finder *finder, const PathStep *step)
 {
 	if (step->state != STATE_RUNNING)
-		return survey_call(survey, step->kind, object_name(step->object));
+		return finder_call(finder, step->kind, object_name(step->object));
 	if (step->kind != LOCK_KINDS)
-		return survey_text(survey, "CPU time in %s",
-				   survey_call(survey, step->kind, object_name(step->object)));
+		return finder_text(finder, "CPU time in %s",
+				   finder_call(finder, step->kind, object_name(step->object)));
 	if (step->flags & SLICE_NEXT_STACK)
 		return "CPU time that has no sample";
-	return survey_text(survey, "CPU time in %s", name_running(survey, step->stack));
+	return finder_text(finder, "CPU time in %s", name_running(finder, step->stack));
 }
 
 static const char *role_of(const PathStep *step)
@@ -139,21 +139,51 @@ static const char *role_of(const PathStep *step)
 	return step->state == STATE_RUNNING ? "ran in" : "blocked in";
 }
 
-static Finding *add_finding(Survey *survey, const char *code, uint64_t ns, const PathStep *step)
+static Finding *add_finding(Finder *finder, const char *code, uint64_t ns, const PathStep *step)
 {
-	Finding *finding = survey_add_time(survey, code, ns, survey->path ? 0 : ns);
+	Finding *finding = finder_add_time(finder, code, ns, finder->path ? 0 : ns);
 	bool has_samples = step->state == STATE_RUNNING && step->flags & SLICE_SAMPLED &&
-			   cpu_profile(survey->profile);
+			   cpu_profile(finder->profile);
 
 	if (!finding)
 		return NULL;
 	finding->is_estimate = step->flags & SLICE_SAMPLED;
 	finding->report = has_samples ? &cpu_report : &path_report;
-	finding->metric = survey->path ? &critical_time_metric : &cpu_metric;
+	finding->metric = finder->path ? &critical_time_metric : &cpu_metric;
 	return finding;
 }
 
-static bool add_single(Survey *survey, const Place *place)
+static bool has_thread(const ThreadSet *set, const ThreadName *thread)
+{
+	for (unsigned i = 0; i < set->count; i++) {
+		if (set->threads[i].tid == thread->tid)
+			return true;
+	}
+	return false;
+}
+
+/* Counts the threads that both wait there and wake others from there, as at an interpreter's lock.
+ */
+static unsigned count_taking_turns(const LockRow *row)
+{
+	ThreadSet waiters = { 0 };
+	ThreadSet wakers = { 0 };
+	unsigned count = 0;
+
+	if (!row || wait_kind_of(row->kind)->ended_by != ENDED_BY_WAKER)
+		return 0;
+	for_each_item(const WaiterRow *, waiter, row->waiters)
+		thread_set_merge(&waiters, &waiter->threads);
+	for_each_item(const HolderRow *, waker, row->holders)
+		thread_set_merge(&wakers, &waker->threads);
+	for (unsigned i = 0; i < waiters.count; i++)
+		count += has_thread(&wakers, &waiters.threads[i]);
+	thread_set_clear(&waiters);
+	thread_set_clear(&wakers);
+	return count;
+}
+
+static bool add_single(Finder *finder, const Place *place)
 {
 	static const char *const codes[] = {
 		[WAIT_GROUP_LOCKS] = "wait", [WAIT_GROUP_THREADS] = "wait",
@@ -161,19 +191,28 @@ static bool add_single(Survey *survey, const Place *place)
 		[WAIT_GROUP_OTHER] = "wait", [GROUP_RUNNING] = "running",
 	};
 	const PathStep *step = &place->step;
-	Finding *finding = add_finding(survey, codes[group_of(step)], place->ns, step);
+	Finding *finding = add_finding(finder, codes[group_of(step)], place->ns, step);
 
 	if (!finding)
 		return false;
-	finding->title = describe(survey, step);
+	finding->title = describe(finder, step);
 	finding->cure = suggest_cure(step);
 	finding->lock = step->object ? step->object->row : NULL;
-	finding_add_evidence(finding, role_of(step), step->stack,
-			     place->process ? survey_process(survey, place->process) : NULL);
-	if (step->link) {
-		g_autofree char *chain = path_describe_chain(survey->path, step->link);
 
-		finding_add_evidence(finding, "delays", NULL, survey_text(survey, "%s", chain));
+	unsigned turns = count_taking_turns(finding->lock);
+
+	if (turns > 1) {
+		finding->title = finder_text(finder, "%u threads take turns at %s", turns,
+					     finding->lock->name);
+		finding->cure =
+			"It works as a lock, like an interpreter's: use processes, or fewer threads.";
+	}
+	finding_add_evidence(finding, role_of(step), step->stack,
+			     place->process ? finder_process(finder, place->process) : NULL);
+	if (step->link) {
+		g_autofree char *chain = path_describe_chain(finder->path, step->link);
+
+		finding_add_evidence(finding, "delays", NULL, finder_text(finder, "%s", chain));
 	}
 	return true;
 }
@@ -208,16 +247,16 @@ static void add_inclusive(GHashTable *functions, const PathCost *cost)
 }
 
 /* Where no function stands out, the innermost one that has most of the time under it does. */
-static void add_common_caller(const Survey *survey, Finding *finding)
+static void add_common_caller(const Finder *finder, Finding *finding)
 {
 	g_autoptr(GHashTable) functions =
 		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 	const Inclusive *best = NULL;
 	uint64_t total_ns = 0;
 
-	for_each_item(const PathCost *, cost, survey->path->costs) {
+	for_each_item(const PathCost *, cost, finder->path->costs) {
 		if (cost->step.state != STATE_RUNNING || cost->step.flags & SLICE_NEXT_STACK ||
-		    is_accounted_for(survey, &cost->step))
+		    is_accounted_for(finder, &cost->step))
 			continue;
 		add_inclusive(functions, cost);
 		total_ns += cost->ns;
@@ -230,14 +269,14 @@ static void add_common_caller(const Survey *survey, Finding *finding)
 	}
 	if (best)
 		finding_add_evidence(finding, "under",
-				     stacks_from(survey->profile->stacks, best->largest->step.stack,
+				     stacks_from(finder->profile->stacks, best->largest->step.stack,
 						 best->index),
-				     survey_text(survey, "%s of the CPU time",
-						 survey_percent(survey, best->ns, total_ns)));
+				     finder_text(finder, "%s of the CPU time",
+						 finder_percent(finder, best->ns, total_ns)));
 }
 
 /* Adds one finding for the @places of a group that are each too small for one. */
-static void add_rest(Survey *survey, unsigned group, const GPtrArray *places, bool has_singles)
+static void add_rest(Finder *finder, unsigned group, const GPtrArray *places, bool has_singles)
 {
 	const char *what = group == GROUP_RUNNING      ? "CPU time"
 			   : group == WAIT_GROUP_IO    ? "I/O"
@@ -248,28 +287,28 @@ static void add_rest(Survey *survey, unsigned group, const GPtrArray *places, bo
 	for_each_item(const Place *, place, places)
 		ns += place->ns;
 
-	Finding *finding = add_finding(survey, group == GROUP_RUNNING ? "running-spread" : "spread",
+	Finding *finding = add_finding(finder, group == GROUP_RUNNING ? "running-spread" : "spread",
 				       ns, &((const Place *)places->pdata[0])->step);
 
 	if (!finding)
 		return;
-	finding->title = survey_text(
-		survey, "%s in %u %s%s%s", what, places->len, has_singles ? "other " : "",
+	finding->title = finder_text(
+		finder, "%s in %u %s%s%s", what, places->len, has_singles ? "other " : "",
 		group == GROUP_RUNNING ? "function" : "place", format_plural(places->len));
-	if (group == GROUP_RUNNING && survey->path && !has_singles)
-		add_common_caller(survey, finding);
+	if (group == GROUP_RUNNING && finder->path && !has_singles)
+		add_common_caller(finder, finding);
 	for (unsigned i = 0; i < MIN(places->len, PLACES_SHOWN); i++) {
 		const Place *place = places->pdata[i];
-		const char *time = survey_duration(survey, place->ns);
+		const char *time = finder_duration(finder, place->ns);
 
 		finding_add_evidence(
 			finding, role_of(&place->step), place->step.stack,
-			survey_text(survey, "%s%s",
+			finder_text(finder, "%s%s",
 				    place->step.flags & SLICE_SAMPLED ? TEXT_ESTIMATE : "", time));
 	}
 }
 
-static void add_group(Survey *survey, const GPtrArray *places, unsigned group)
+static void add_group(Finder *finder, const GPtrArray *places, unsigned group)
 {
 	g_autoptr(GPtrArray) rest = g_ptr_array_new();
 	unsigned singles = 0;
@@ -278,17 +317,17 @@ static void add_group(Survey *survey, const GPtrArray *places, unsigned group)
 		if (group_of(&place->step) != group)
 			continue;
 		if ((group != GROUP_RUNNING || singles < FUNCTIONS_MAX) &&
-		    add_single(survey, place))
+		    add_single(finder, place))
 			singles++;
 		else
 			g_ptr_array_add(rest, place);
 	}
 	if (rest->len)
-		add_rest(survey, group, rest, singles);
+		add_rest(finder, group, rest, singles);
 }
 
 /* Self time includes waits, so the calls are used only where nothing better was recorded. */
-static void add_calls(Survey *survey, const CallsProfile *calls)
+static void add_calls(Finder *finder, const CallsProfile *calls)
 {
 	g_autoptr(GPtrArray) rows = g_ptr_array_new();
 
@@ -297,35 +336,35 @@ static void add_calls(Survey *survey, const CallsProfile *calls)
 	for (unsigned i = 0; i < MIN(rows->len, FUNCTIONS_MAX); i++) {
 		const CallRow *row = rows->pdata[i];
 		GPtrArray frames = { (void **)&row->function->frame, 1 };
-		const Stack *stack = stacks_intern(survey->profile->stacks, &frames, false);
-		Finding *finding = survey_add_time(survey, "calls", 0, row->self.ns);
+		const Stack *stack = stacks_intern(finder->profile->stacks, &frames, false);
+		Finding *finding = finder_add_time(finder, "calls", 0, row->self.ns);
 
 		if (!finding)
 			return;
 		finding->title =
-			survey_text(survey, "self time of %s", survey_function(survey, stack));
+			finder_text(finder, "self time of %s", finder_function(finder, stack));
 		finding->is_estimate = calls->sources[CALLS_FROM_TICK];
 		finding->report = &calls_report;
 		finding->metric = &call_time_metric;
 		finding_add_evidence(finding, "in", stack,
-				     survey_text(survey, "%s call%s",
-						 survey_amount(survey, row->calls, UNIT_COUNT),
+				     finder_text(finder, "%s call%s",
+						 finder_amount(finder, row->calls, UNIT_COUNT),
 						 format_plural(row->calls)));
 	}
 }
 
-void find_time_spent(Survey *survey)
+void find_time_spent(Finder *finder)
 {
 	g_autoptr(GPtrArray) places = g_ptr_array_new_with_free_func(g_free);
-	const Profile *profile = survey->profile;
+	const Profile *profile = finder->profile;
 
-	if (survey->path)
-		list_path(survey, places);
+	if (finder->path)
+		list_path(finder, places);
 	else if (cpu_profile(profile))
-		list_samples(survey, places);
+		list_samples(finder, places);
 	else if (calls_profile(profile))
-		add_calls(survey, calls_profile(profile));
+		add_calls(finder, calls_profile(profile));
 	sort_by_size(places, Place, ns);
 	for (unsigned group = 0; group <= GROUP_RUNNING; group++)
-		add_group(survey, places, group);
+		add_group(finder, places, group);
 }

@@ -9,7 +9,7 @@ without_figures() {
 	sed -E 's/, [0-9]+% unexplained$//
 		s/ \([0-9.]+ KiB\)//
 		s/(^ ?(critical path of|all) [^:]*:).*/\1/
-		/^ +(running|runnable|locks|threads|sleep|idle|unexplained) [0-9]/d
+		/^ +(running|runnable|locks|awaiting others|sleep|idle|unexplained) [0-9]/d
 		s/(\.c:|status )([0-9])/\1_\2/g
 		s/(^| )[-+<]?[0-9.]+%//g
 		s/(^| )[-+]?([1-9][0-9.,]*|0\.[0-9]+)( (ns|us|ms|s|KiB|MiB)\b)?/\1N/g' | tr -s ' \n' ' '

@@ -20,27 +20,27 @@ typedef struct {
 	uint64_t running_ns; /* Their time on the CPU, or 0 if that is unknown. */
 	/* Leads from each line that a disease is about to its Finding, so that it is shown once. */
 	GHashTable *explained;
-} Survey;
+} Finder;
 
-/* survey.c */
+/* finder.c */
 
 /* Returns text that lasts as long as the findings. */
-const char *survey_text(const Survey *survey, const char *format, ...) G_GNUC_PRINTF(2, 3);
+const char *finder_text(const Finder *finder, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* These return text like "1.20 ms", "120,315" and "97%" that lasts as long. */
-const char *survey_amount(const Survey *survey, uint64_t amount, Unit unit);
-const char *survey_percent(const Survey *survey, uint64_t part, uint64_t whole);
+const char *finder_amount(const Finder *finder, uint64_t amount, Unit unit);
+const char *finder_percent(const Finder *finder, uint64_t part, uint64_t whole);
 
-#define survey_duration(survey, ns) survey_amount(survey, ns, UNIT_NS)
+#define finder_duration(finder, ns) finder_amount(finder, ns, UNIT_NS)
 
 /* Returns the short name of the function that a stack's time is billed to. */
-const char *survey_function(const Survey *survey, const Stack *stack);
+const char *finder_function(const Finder *finder, const Stack *stack);
 
 /* Returns text like "cc1 (pid 12)", or NULL if the trace has only one process. */
-const char *survey_process(const Survey *survey, const Process *process);
+const char *finder_process(const Finder *finder, const Process *process);
 
 /* Returns text like "fsync of /var/db/log". @object may be NULL. */
-const char *survey_call(const Survey *survey, enum lock_kind kind, const char *object);
+const char *finder_call(const Finder *finder, enum lock_kind kind, const char *object);
 
 static inline const char *object_name(const WaitObject *object)
 {
@@ -48,16 +48,16 @@ static inline const char *object_name(const WaitObject *object)
 }
 
 /* Returns the stack of a sample inside [weft] or [vdso] from the line that called it. */
-const Stack *survey_unlabelled(const Survey *survey, const Stack *stack);
+const Stack *finder_unlabelled(const Finder *finder, const Stack *stack);
 
 /* Adds a finding whose other members the caller fills in. */
-Finding *survey_add(Survey *survey, const char *code, Effect effect, uint64_t amount);
+Finding *finder_add(Finder *finder, const char *code, Effect effect, uint64_t amount);
 
 /*
  * Does the same for something that takes @path_ns of the critical path, and @threads_ns of all
  * threads' time. Returns NULL if both are too small to matter.
  */
-Finding *survey_add_time(Survey *survey, const char *code, uint64_t path_ns, uint64_t threads_ns);
+Finding *finder_add_time(Finder *finder, const char *code, uint64_t path_ns, uint64_t threads_ns);
 
 void finding_add_evidence(Finding *finding, const char *role, const Stack *stack,
 			  const char *remark);
@@ -74,9 +74,9 @@ static inline ThreadState step_state(const PathStep *step)
 }
 
 /* Each of these is in a file of its own, and adds the findings of one kind. */
-void find_deadlocks(Survey *survey);
-void find_contention(Survey *survey);
-void find_spinning(Survey *survey);
-void find_cpu_shortage(Survey *survey);
-void find_time_spent(Survey *survey);
-void find_heap_growth(Survey *survey);
+void find_deadlocks(Finder *finder);
+void find_contention(Finder *finder);
+void find_spinning(Finder *finder);
+void find_cpu_shortage(Finder *finder);
+void find_time_spent(Finder *finder);
+void find_heap_growth(Finder *finder);
