@@ -61,7 +61,7 @@ terminal, run *weft record* in one terminal and *weft top* in another.
 
 These are as for *weft-record*(1).
 
-*--locks*=_MODE_, *--heap*=_MODE_, *--calls*=_MODE_
+*--locks*=_MODE_, *--waits*=_MODE_, *--heap*=_MODE_, *--calls*=_MODE_
 	For a program, or with *-p*.
 
 *--depth*=_N_, *--min-duration*=_TIME_, *--cpu*[=_HZ_], *-o*, *--output*=_DIR_

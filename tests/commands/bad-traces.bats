@@ -74,7 +74,7 @@ is_timeline() {
 has_answered() {
 	! grep -qv '^weft: ' messages || return
 	case $1 in
-	report) head -n 1 out | grep -qaE ' [0-9]+ process(es)? .* trace [0-9.]+ ' ;;
+	report) head -n 1 out | grep -qaE ' [0-9]+ process(es)? .* (nothing lost|incomplete)' ;;
 	*json) jq -e '(.processes | length) > 0 and (.locks | type) == "array"' out >/dev/null ;;
 	export*) is_timeline timeline ;;
 	replay*) head -n 1 out | grep -qaE '^ +time +duration +thread ' || grep -q 'nothing in the trace matches' messages ;;

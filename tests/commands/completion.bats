@@ -78,7 +78,7 @@ completes_options() {
 	completes 'weft report --sort=in' 'clusive '
 	completes 'weft export --format=pe' 'rfetto '
 	completes 'weft annotate --metric=lock-b' 'lame '
-	completes 'weft diff --metric oth' 'er-wait-count '
+	completes 'weft diff --metric other-wait-' 'count '
 	completes 'weft check --max pe' 'ak-bytes='
 	completes 'weft check --max=pe' 'ak-bytes='
 	completes 'weft report --top se' ''

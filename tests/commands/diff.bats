@@ -17,7 +17,7 @@ setup_file() {
 	build budget
 	cd "$BATS_FILE_TMPDIR" || return
 	compile 0
-	EXTRA_HOLD_MS=600 WAITS=2 SETUP_BLOCKS=100 DEPTH=9 weft record -o before -- ./budget normal unnamed contended deep
+	EXTRA_HOLD_MS=600 WAITS=2 SETUP_BLOCKS=100 DEPTH=9 weft record --no-cpu -o before -- ./budget normal unnamed contended deep
 	weft diff --save=before.json before
 	compile 7 -O1
 	WAITS=100 SETUP_BLOCKS=30 DEPTH=9 weft record --no-cpu -o after -- ./budget normal unnamed deep

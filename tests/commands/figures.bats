@@ -80,7 +80,7 @@ setup() {
 
 @test "a timeline says what its options left out" {
 	build budget
-	WAITS=3 weft record -- "$PROGRAMS/budget" unnamed
+	WAITS=3 weft record --waits=off -- "$PROGRAMS/budget" unnamed
 
 	run -0 weft export --format=perfetto -o whole
 	refute_output --partial 'left out'

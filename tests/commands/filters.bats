@@ -139,9 +139,10 @@ folded_ns() {
 	run -0 on_terminal 100 'weft report'
 	assert_output --regexp "$colour"
 
-	for command in 'NO_COLOR=1 weft report' 'weft report --json' 'weft report | cat'; do
+	for command in 'NO_COLOR=1 weft report' 'weft report --json' 'weft report | cat' \
+		'NO_COLOR=1 weft report locks'; do
 		run -0 on_terminal 100 "$command"
-		assert_output --partial early_lock
+		assert_output --partial phases
 		refute_output --regexp "$colour"
 	done
 }

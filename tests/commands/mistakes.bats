@@ -76,7 +76,7 @@ advises() {
 			case "$command $option" in
 			'top --input') ;;
 			*--input | *--symbols | *--source-map | *--include | *--exclude | 'check --max'* | \
-				*--library | *--under | 'record --pid' | 'top --pid') continue ;;
+				*--library | *--under | *-idle | 'record --pid' | 'top --pid') continue ;;
 			esac
 			advises "$option takes one value, but was given both '1' and '2'" \
 				"$command" "$option=1" "$option=2"

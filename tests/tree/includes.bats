@@ -58,6 +58,7 @@ LAYERS='
 	os
 	privileges
 	session
+	sampler/unwinder
 	sampler
 
 	cli/archive
