@@ -481,7 +481,9 @@ static void run(const struct blocking_case *test)
 	pid_t wakers[LENGTH(delays_ms)] = { 0 };
 
 	memset(object, 0, sizeof object);
-	elapsed_ns = blocked_ns = rounds_begun = rounds_ended = 0;
+	elapsed_ns = blocked_ns = 0;
+	rounds_begun = 0;
+	rounds_ended = 0;
 	if (test->open)
 		test->open();
 	waiter = start(wait_rounds, (void *)test);

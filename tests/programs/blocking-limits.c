@@ -73,7 +73,8 @@ static NOINLINE void sync_log(void)
 static void sleep_in_handler(int number)
 {
 	(void)number;
-	CHECK(poll(NULL, 0, 20) == 0 && write(ends[1], "", 1) == 1);
+	if (poll(NULL, 0, 20) != 0 || write(ends[1], "", 1) != 1)
+		abort();
 }
 
 /* The signal is pending, so its handler sleeps inside the ppoll(). */

@@ -30,6 +30,7 @@ assert_calls() {
 # assert_cases CONDITION: it holds for each line of ./cases, which also gets the waiter's long calls
 # of the right kind as .calls, and the report's rows for its function as .rows.
 assert_cases() {
+	# shellcheck disable=SC2016
 	run -0 jq -c --slurpfile calls calls --slurpfile report report.json "$JQ_TERMS $THREAD_TERMS"'
 		. as $case
 		| .calls = ($calls[0] | map(select(.tid == $case.tid and .kind == $case.kind))

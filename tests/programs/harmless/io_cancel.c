@@ -30,7 +30,8 @@ static void *block(void *way)
 		CHECK(read(ends[0], &byte, 1) == 2);
 		break;
 	case 1:
-		recvmsg(ends[0],
+		(void)recvmsg(
+			ends[0],
 			&(struct msghdr){ .msg_iov = &(struct iovec){ &byte, 1 }, .msg_iovlen = 1 },
 			0);
 		break;
