@@ -13,11 +13,11 @@
 static char buffer[128 << 10];
 static int ends[2];
 
-static long long now_ns(void)
+static long long now_ns(clockid_t clock)
 {
 	struct timespec time;
 
-	clock_gettime(CLOCK_MONOTONIC, &time);
+	clock_gettime(clock, &time);
 	return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
@@ -34,11 +34,11 @@ static NOINLINE void long_read(void)
 
 static long long time_reads(int file, int count)
 {
-	long long began = now_ns();
+	long long began = now_ns(CLOCK_THREAD_CPUTIME_ID);
 
 	while (count--)
 		CHECK(read(file, buffer, sizeof buffer) > 0);
-	return now_ns() - began;
+	return now_ns(CLOCK_THREAD_CPUTIME_ID) - began;
 }
 
 /* Two devices take turns, with calls of a few microseconds. One gets three times as many. */
@@ -50,11 +50,11 @@ static void short_calls(void)
 	long long full_ns = 0;
 	long calls = 0;
 
-	for (; clock() < CLOCKS_PER_SEC; calls += 40) {
-		zero_ns += time_reads(zero, 30);
-		full_ns += time_reads(full, 10);
+	for (; clock() < CLOCKS_PER_SEC; calls += 400) {
+		zero_ns += time_reads(zero, 300);
+		full_ns += time_reads(full, 100);
 	}
-	printf("/dev/zero %lld\n/dev/full %lld\ncalls %ld\n", zero_ns, full_ns, calls);
+	printf("/dev/zero %lld\n/dev/ %lld\ncalls %ld\n", zero_ns, zero_ns + full_ns, calls);
 }
 
 /* A file in memory syncs at once, so this goes on until there must be a sample. */
@@ -64,9 +64,9 @@ static NOINLINE void sync_log(void)
 
 	for (long long ns = 0; ns < 30000000;) {
 		CHECK(write(log, buffer, 100) == 100);
-		ns -= now_ns();
+		ns -= now_ns(CLOCK_MONOTONIC);
 		CHECK(fdatasync(log) == 0);
-		ns += now_ns();
+		ns += now_ns(CLOCK_MONOTONIC);
 	}
 }
 

@@ -102,9 +102,10 @@ check_cases() {
 	weft record -- "$PROGRAMS/blocking-limits" short_calls >clock
 	list_calls
 
-	for device in /dev/zero /dev/full; do
-		assert_calls "map(select(.object == \"$device\") | if .weight > 0 then .weight else .time - .since end)
-			| add | near($(measured clock $device); 0.3)"
+	# The program measures CPU time, so this leaves out the calls that were long for lack of a CPU.
+	for prefix in /dev/zero /dev/; do
+		assert_calls "map(select(.object | startswith(\"$prefix\")).weight)
+			| add | near($(measured clock $prefix); 0.25)"
 	done
 	# A thread may record 64 shorter calls at once, and one more for each 9 ms.
 	assert_calls "(.[-1].time - .[0].since) as \$ns | length < $(measured clock calls) / 10
