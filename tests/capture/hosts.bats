@@ -98,7 +98,7 @@ name_of() {
 @test "each host's totals are those of its own report" {
 	use_reprepare_hostput
 	for metric in $(weft export --help | sed -n '/^Metrics:/,/^$/s/^  \([a-z-]*\) .*/\1/p'); do
-		alone=$(weft export --format=folded --metric=$metric --host db | awk '{ sum += $NF } END { printf "%.0f", sum }')
+		alone=$(weft export --format=folded --metric="$metric" --host db | awk '{ sum += $NF } END { printf "%.0f", sum }')
 		echo "$metric $alone"
 	done >expected
 	report '.hosts[0].totals | to_entries[] | "\(.key) \(.value)"' >actual

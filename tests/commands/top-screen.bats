@@ -36,7 +36,7 @@ load ../helpers/top
 	weft top -d 300ms --window 1s | sed '/LOCKS.*no contention/q' >/dev/null
 	assert shows 'held by hog_lock'
 
-	terminal resize-window -x 45 -y 6
+	terminal resize-window -x 45 -y 9
 	await_screen '^q end program'
 	wait_until not shows 'mutex, longest wait'
 	press Right Right
