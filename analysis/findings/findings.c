@@ -110,11 +110,22 @@ static void add_lack(const Finder *finder, const char *sentence)
 	g_ptr_array_add(finder->findings->lacks, (char *)sentence);
 }
 
+static bool has_all_waits(const Profile *profile)
+{
+	for_each_item(const ThreadLife *, thread, activity_threads(profile)) {
+		if (thread->has_all_waits)
+			return true;
+	}
+	return false;
+}
+
 static void list_lacks(const Finder *finder)
 {
 	const Profile *profile = finder->profile;
 
-	if (!finder->path)
+	if (!finder->path && has_all_waits(profile))
+		add_lack(finder, "the selected part of the trace has no thread's time");
+	else if (!finder->path)
 		add_lack(
 			finder,
 			finder_text(

@@ -173,6 +173,18 @@ crowd_under_quota() {
 	assert [ "${#lines[@]}" -le 12 ]
 }
 
+@test "the commands keep the selection, and an empty selection gets no all-clear" {
+	examine sleep_inside
+
+	assert_screen --under=nap_inside --from=1ms
+	assert_output --regexp 'weft report locks --lock=the_lock --from=1ms'
+	assert_output --partial 'critical path of nap_inside'
+
+	assert_screen --thread=nobody
+	assert_line "-  the selected part of the trace has no thread's time"
+	refute_output --partial 'Nothing held it up'
+}
+
 @test "without the threads' times the lock is still found, and there is no all-clear" {
 	examine sleep_inside --waits=off
 	assert_line --regexp '^1 .* threads wait for the_lock '
