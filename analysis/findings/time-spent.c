@@ -170,7 +170,7 @@ static unsigned count_taking_turns(const LockRow *row)
 	ThreadSet wakers = { 0 };
 	unsigned count = 0;
 
-	if (!row || wait_kind_of(row->kind)->ended_by != ENDED_BY_WAKER)
+	if (wait_kind_of(row->kind)->ended_by != ENDED_BY_WAKER)
 		return 0;
 	for_each_item(const WaiterRow *, waiter, row->waiters)
 		thread_set_merge(&waiters, &waiter->threads);
@@ -199,7 +199,7 @@ static bool add_single(Finder *finder, const Place *place)
 	finding->cure = suggest_cure(step);
 	finding->lock = step->object ? step->object->row : NULL;
 
-	unsigned turns = count_taking_turns(finding->lock);
+	unsigned turns = finding->lock ? count_taking_turns(finding->lock) : 0;
 
 	if (turns > 1) {
 		finding->title = finder_text(finder, "%u threads take turns at %s", turns,
