@@ -68,7 +68,7 @@ static ssize_t find_callers(const Image *image, Location taken, const RawStack *
 const Stack *lock_naming_cause(Image *image, Cause cause)
 {
 	static const char *const labels[] = {
-		[CAUSE_THREAD] = "[thread exit]", [CAUSE_WAKE_UP] = "[wake-up]",
+		[CAUSE_THREAD] = "[thread exit]", [CAUSE_WAKE_UP] = LABEL_WAKE_UP,
 		[CAUSE_WEFT] = LABEL_WEFT,        [CAUSE_UNKNOWN] = LABEL_UNKNOWN,
 		[CAUSE_TIME_OUT] = "[time-out]",
 	};

@@ -4,6 +4,8 @@
 #include "analysis/profile/symbolize.h"
 #include "analysis/waits/lock-stats.h"
 
+#define LABEL_WAKE_UP "[wake-up]"
+
 /* Its texts are interned in the profile. */
 typedef struct {
 	const char *name;

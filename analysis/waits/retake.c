@@ -119,6 +119,7 @@ bool retake_end_wait(Contention *contention, struct thread *thread, uint64_t tim
 	struct record record = describe_retake(wait, began);
 	struct lock *lock = sweep_copy_lock(contention, &record);
 
+	wait->waiter->retake_ns += time - began;
 	sweep_end_wait(contention, thread, began, is_open ? OUTCOME_SUCCEEDED : outcome);
 	sweep_begin_wait(contention, thread, lock, &record);
 	thread->wait.gaps = contention->gaps;

@@ -26,6 +26,17 @@ check_broadcast() {
 	refute_line --regexp 'weft:lock_wait: .*"mutex"'
 }
 
+@test "against a recording that lacks them, retakes still count as a part of the condition wait" {
+	weft record --waits=off -o before.trace -- "$PROGRAMS/retake" broadcast
+	record_cases by_record retake broadcast
+	weft diff --json before.trace weft.trace >difference.json
+
+	for metric in other-wait other-blame; do
+		expect '[(.locks[].waiters[] | select(.after_condition)), .waits[] | .wait_ns] | add' \
+			"$(jq ".metrics[\"$metric\"].total.after" difference.json)"
+	done
+}
+
 @test "the drop-in sees waits to retake a mutex" {
 	check_broadcast by_dropin
 }

@@ -37,12 +37,20 @@ static bool counts(const Metric *metric, const LockRow *row, const WaiterRow *wa
 	return !(metric->variant & OF_PTHREAD_ONLY) || waiter_row_is_pthread(row, waiter);
 }
 
+/* With --waits=off, the time to retake a mutex is a part of the condition wait, as waking up. */
+static uint64_t retake_ns(const Metric *metric, const WaiterRow *waiter)
+{
+	return metric->variant & OF_PTHREAD_ONLY ? waiter->retake_ns : 0;
+}
+
 static void visit_waiters(const Profile *profile, const Metric *metric, CostVisitor *visit,
 			  void *data)
 {
 	for_each_item(const LockRow *, row, rows_of(profile, metric)) {
 		for_each_item(const WaiterRow *, waiter, row->waiters) {
-			uint64_t value = metric->unit == UNIT_NS ? waiter->wait_ns : waiter->waits;
+			uint64_t value = metric->unit == UNIT_NS
+						 ? waiter->wait_ns + retake_ns(metric, waiter)
+						 : waiter->waits;
 
 			if (counts(metric, row, waiter))
 				visit(waiter->stack, (Estimate){ value, 0 }, data);
@@ -61,6 +69,11 @@ static void visit_holders(const Profile *profile, const Metric *metric, CostVisi
 				ns += counts(metric, row, pairing->waiter) ? pairing->wait_ns : 0;
 			if (ns)
 				visit(holder->stack, (Estimate){ ns, 0 }, data);
+		}
+		for_each_item(const WaiterRow *, waiter, row->waiters) {
+			if (retake_ns(metric, waiter))
+				visit(stacks_label(profile->stacks, LABEL_WAKE_UP),
+				      (Estimate){ waiter->retake_ns, 0 }, data);
 		}
 	}
 }

@@ -10,6 +10,8 @@ typedef struct {
 	bool retakes; /* It waited for a mutex on its way out of a condition wait. */
 	uint64_t waits;
 	uint64_t wait_ns;
+	uint64_t
+		retake_ns; /* For a condition, the further time that went to waits for its mutex. */
 	uint64_t overtakes; /* How often a reader took the lock while it was waiting to write. */
 	ThreadSet threads;
 } WaiterRow;

@@ -119,6 +119,7 @@ static void add_waiting(LockRow *row, Image *image, const LockStats *stats)
 
 		sum->waits += waiter->waits;
 		sum->wait_ns += waiter->wait_ns;
+		sum->retake_ns += waiter->retake_ns;
 		sum->overtakes += waiter->overtakes;
 		if (waiter_row_is_pthread(row, sum)) {
 			row->pthread_waits += waiter->waits;
