@@ -275,6 +275,19 @@ static void *control_loop(void *step)
 	return NULL;
 }
 
+static void *ask_twice(void *unused)
+{
+	for (int i = 0; i < 2; i++)
+		poll(NULL, 0, 150);
+	return unused;
+}
+
+/* The thread's two polls recur as a server's do, but the program has nothing else to wait for. */
+static void retry(void)
+{
+	join(start(ask_twice, NULL));
+}
+
 static void real_time(void)
 {
 	void (*steps[])(void) = { quiet_step, sleepy_step, secret_step };
@@ -289,9 +302,9 @@ static void real_time(void)
 
 int main(int argc, char **argv)
 {
-	const struct test_case cases[] = { CASE(server),   CASE(endless_server), CASE(event_loop),
-					   CASE(one_read), CASE(loops),          CASE(pipeline),
-					   CASE(real_time) };
+	const struct test_case cases[] = { CASE(server),    CASE(endless_server), CASE(event_loop),
+					   CASE(one_read),  CASE(loops),          CASE(pipeline),
+					   CASE(real_time), CASE(retry) };
 
 	CHECK(argc > 1);
 	return run_cases(cases, LENGTH(cases), argv);

@@ -121,6 +121,15 @@ setup() {
 	assert_regex "$(tr -s ' \n' ' ' <<<"$output")" 'condition has_job, [0-9]+ waits, on the critical path'
 }
 
+@test "a thread that main joins is no server just because it polls twice" {
+	weft record -- "$PROGRAMS/thread-times" retry
+
+	assert_times '.idle_ns == 0 and time_in("blocked"; "ask_twice") > 250e6'
+	run -0 weft report
+	assert_line --partial 'blocked in ask_twice'
+	refute_output --partial 'The main thread only waits'
+}
+
 @test "a trace with only the waits of pthreads says what it lacks" {
 	assert_times '(.all_waits | not) and adds_up and .blocked_ns > 0
 		and (.unexplained[0].reason | test("only the waits of pthreads"))' -i "$TESTS/traces/format-1"

@@ -11,6 +11,9 @@
  */
 #define READER_WORK_DIVISOR 4
 
+/* A thread that main waits for is a server's loop if it is woken this often, or never ends. */
+#define SERVER_WAKE_UPS_MIN 4
+
 /* The time on the main thread's path, by whether it waits for something outside the trace. */
 typedef struct {
 	uint64_t listening_ns; /* It polls or accepts. */
@@ -137,6 +140,11 @@ static bool listens(enum lock_kind kind, const Stack *stack)
 		 is_accept(binary_imported_callee(frame->binary, frame->address + 1))));
 }
 
+static bool awaits_peer(enum lock_kind kind)
+{
+	return kind == WAIT_POLL || kind == WAIT_SOCKET || kind == WAIT_PIPE || kind == WAIT_DEVICE;
+}
+
 static bool is_under_lock(const PathLink *link)
 {
 	while (link && !wait_kind_has_holder(link->kind))
@@ -155,7 +163,7 @@ static uint64_t *choose_sum(Waiting *waiting, const PathStep *step)
 		return &waiting->listening_ns;
 	if (group == WAIT_GROUP_THREADS || (group == WAIT_GROUP_SLEEP && !step->link))
 		return &waiting->resting_ns;
-	if (step->kind == WAIT_SOCKET || step->kind == WAIT_PIPE || step->kind == WAIT_DEVICE)
+	if (awaits_peer(step->kind))
 		return &waiting->reading_ns;
 	return &waiting->active_ns;
 }
@@ -174,23 +182,6 @@ static Waiting classify(const Path *path)
 	return waiting;
 }
 
-static void add_idle_listening(const ThreadLife *thread, const Slice *slice, void *data)
-{
-	Sum *sum = data;
-
-	if (!slice->waker && listens(slice->kind, slice->stack) &&
-	    threads_slice_is_idle(sum->profile, thread, slice))
-		sum->ns += length_of(slice->from_ns, slice->to_ns);
-}
-
-static uint64_t idle_listening_ns(const Profile *profile, Path *path)
-{
-	Sum sum = { .profile = profile };
-
-	path_walk_all(&(PathWalk){ profile, path, .on_wait = add_idle_listening, .data = &sum });
-	return sum.ns;
-}
-
 /* Waits for other threads are left out, since those threads' work is counted itself. */
 static void add_work(const Slice *slice, void *data)
 {
@@ -206,6 +197,33 @@ static bool is_followed(const Profile *profile, const ThreadLife *thread)
 	while (thread->creator && thread->creator->after_exec == thread)
 		thread = thread->creator;
 	return is_root(profile, thread);
+}
+
+/* The waits on the main thread's path that nothing in the trace ended. */
+typedef struct {
+	const Profile *profile;
+	uint64_t listening_ns; /* The idle time in which a thread polls or accepts. */
+	uint64_t wake_ups;     /* How many of those waits ended before their timeout. */
+	bool has_loop;         /* One of them is a main thread's, or never ended. */
+	uint64_t others_work_ns;
+} OutsideWaits;
+
+static void add_outside_wait(const ThreadLife *thread, const Slice *slice, void *data)
+{
+	OutsideWaits *waits = data;
+	uint64_t ns = length_of(slice->from_ns, slice->to_ns);
+
+	if (slice->waker)
+		return;
+	if (listens(slice->kind, slice->stack) &&
+	    threads_slice_is_idle(waits->profile, thread, slice)) {
+		waits->listening_ns += ns;
+		waits->wake_ups += !(slice->flags & SLICE_TIMED_OUT);
+		waits->has_loop |= thread->is_main || slice->flags & SLICE_UNFINISHED;
+	} else if (!is_followed(waits->profile, thread) && awaits_peer(slice->kind) &&
+		   path_slice_is_work(waits->profile, thread, slice)) {
+		waits->others_work_ns += ns;
+	}
 }
 
 static uint64_t others_work_ns(const Profile *profile)
@@ -244,13 +262,21 @@ bool path_misses_the_work(const Profile *profile, Path *main_path)
 	/* It has left the work to others, as the parent of a daemon does. */
 	if (main_path->elapsed_ns < span_ns(profile) / 2)
 		return true;
-	if (waiting.listening_ns > half_ns && idle_listening_ns(profile, main_path) > half_ns)
+	if (waiting.active_ns > half_ns)
+		return false;
+
+	OutsideWaits waits = { .profile = profile };
+
+	path_walk_all(
+		&(PathWalk){ profile, main_path, .on_wait = add_outside_wait, .data = &waits });
+	if (waits.listening_ns > half_ns &&
+	    (waits.has_loop || waits.wake_ups >= SERVER_WAKE_UPS_MIN))
 		return true;
 	if (waiting.active_ns > main_path->elapsed_ns / ACTIVE_DIVISOR)
 		return false;
 
 	uint64_t work_ns = others_work_ns(profile);
-	uint64_t off_path_ns = work_ns - MIN(work_ns, waiting.others_ns);
+	uint64_t off_path_ns = work_ns - MIN(work_ns, waiting.others_ns + waits.others_work_ns);
 
 	return off_path_ns > waiting.active_ns &&
 	       (waiting.listening_ns + waiting.resting_ns > half_ns ||

@@ -16,6 +16,8 @@ struct place {
 	size_t depth; /* It counts only the program's own frames, and is 0 if it is unknown. */
 	const WaitObject *object;
 	uint64_t ns;
+	int64_t from_ns; /* These two are when its first wait began and its last one ended. */
+	int64_t to_ns;
 	unsigned last_in;       /* The threads whose last wait it was. */
 	unsigned unfinished_in; /* The threads that never returned from it. */
 	bool repeats;
@@ -42,6 +44,12 @@ static bool can_bring_work(enum lock_kind kind)
 		return false;
 	return kind != WAIT_FILE && kind != WAIT_FSYNC && kind != WAIT_PAGE_FAULT &&
 	       kind != WAIT_STOPPED;
+}
+
+/* Where libc itself polls, as in getaddrinfo(), it awaits the answer to a request. */
+static bool awaits_answer(const WaitPlace *place)
+{
+	return place->kind == WAIT_POLL && stack_first_own(place->stack) > 1;
 }
 
 static size_t count_own_frames(const Stack *stack)
@@ -78,13 +86,16 @@ static void add_place(GHashTable *places, const Survey *survey, const ThreadLife
 	struct place *place = set_get(struct place, places, &key);
 
 	place->depth = stack_reaches_start(added->stack) ? count_own_frames(added->stack) : 0;
+	place->from_ns = place->ns ? MIN(place->from_ns, added->from_ns) : added->from_ns;
+	place->to_ns = MAX(place->to_ns, added->to_ns);
 	place->ns += added->ns;
 	place->last_in += added->is_last;
 	place->unfinished_in += added->is_unfinished;
 	place->repeats |= is_in_loop(life, added);
 	place->is_parked |= is_parked(life, added);
 	place->object = added->object;
-	place->is_excluded |= !can_bring_work(added->kind) || survey_takes_turns(survey, added);
+	place->is_excluded |= !can_bring_work(added->kind) || awaits_answer(added) ||
+			      survey_takes_turns(survey, added);
 }
 
 static bool recurs(const struct place *place)
@@ -112,6 +123,15 @@ static bool is_same_point(const struct place *a, const struct place *b)
 	return a->depth == b->depth && a->kind == b->kind &&
 	       (first == second || frame_same_function(first, second) ||
 		(a->object && a->object == b->object));
+}
+
+/* An interpreter that optimizes a loop goes on to make the same poll with other callers. */
+static bool takes_over(const struct place *a, const struct place *b)
+{
+	return a->kind == WAIT_POLL && b->kind == WAIT_POLL &&
+	       a->stack->frames[0] == b->stack->frames[0] &&
+	       (a->object == b->object || !a->object || !b->object) &&
+	       (a->to_ns <= b->from_ns || b->to_ns <= a->from_ns);
 }
 
 /* A thread that has left its loop may wait to be used again, or for the program to end. */
@@ -166,8 +186,8 @@ IdlePlaces *idle_places_new(const Survey *survey, const GPtrArray *threads)
 	for_each_key(struct place *, place, places) {
 		if (place->is_excluded || !place->depth)
 			continue;
-		if (outermost &&
-		    (is_same_point(place, outermost) || follows_loop(place, outermost)))
+		if (outermost && (is_same_point(place, outermost) || takes_over(place, outermost) ||
+				  follows_loop(place, outermost)))
 			place->idle = IDLE_ALWAYS;
 		else if (place->is_parked && (!outermost || place->depth <= outermost->depth))
 			place->idle = IDLE_IN_SERVER;

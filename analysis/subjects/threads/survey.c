@@ -43,6 +43,7 @@ struct pass {
 	WaitPlace *last;
 	int64_t wait_from_ns; /* These two bound the last wait, which may have several slices. */
 	int64_t wait_to_ns;
+	bool has_new_wait; /* A wait has begun since then. */
 };
 
 /* Returns a set that owns its members, which are told apart by the pointer that they begin with. */
@@ -81,13 +82,21 @@ static void count_turn(struct pass *pass, const Slice *slice)
 		get_party(site, slice->waker)->wakes++;
 }
 
+/* The time around a block that was seen from outside comes in pieces, with that block's sample. */
+static bool continues_wait(const struct pass *pass, const Slice *slice)
+{
+	if (!(slice->flags & SLICE_SAMPLED))
+		return !pass->has_new_wait;
+	return (slice->flags & SLICE_IN_WAIT ? slice->from_ns : slice->sampled_ns) <=
+	       pass->wait_to_ns;
+}
+
 static void add_wait(struct pass *pass, const Slice *slice)
 {
 	WaitPlace key = { .stack = slice->stack, .kind = slice->kind };
 	WaitPlace *place = set_get(WaitPlace, pass->places, &key);
 
-	if (place != pass->last || slice->from_ns != pass->wait_to_ns ||
-	    slice->flags & SLICE_WAIT_BEGINS) {
+	if (place != pass->last || !continues_wait(pass, slice)) {
 		if (!place->waits++)
 			place->from_ns = slice->from_ns;
 		pass->wait_from_ns = slice->from_ns;
@@ -100,7 +109,8 @@ static void add_wait(struct pass *pass, const Slice *slice)
 	place->object = slice->object;
 	place->is_unfinished = slice->flags & SLICE_UNFINISHED;
 	pass->last = place;
-	pass->wait_to_ns = slice->to_ns;
+	pass->wait_to_ns = MAX(slice->to_ns, slice->sampled_ns);
+	pass->has_new_wait = false;
 }
 
 /* Whether it shows which of the program's functions the thread was started for. */
@@ -117,6 +127,7 @@ static void add_slice(const Slice *slice, void *data)
 	struct stack_time key = { slice_own_stack(slice), 0 };
 	bool is_blocked = slice->state == STATE_BLOCKED;
 
+	pass->has_new_wait |= slice->flags & SLICE_WAIT_BEGINS;
 	if (!key.stack)
 		return;
 	if (shows_role(key.stack))
