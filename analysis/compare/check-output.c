@@ -71,10 +71,17 @@ static void print_stacks(const TextWriter *out, const CheckResult *result)
 		g_autofree char *role = g_strdup_printf("%9s", amount);
 		g_autofree char *before = format_figure(counted->baseline, unit_of(&result->limit),
 							result->baseline_is_estimate);
-		g_autofree char *remark = g_strdup_printf("(baseline %s)", before);
+		g_autoptr(GString) remark = g_string_new(NULL);
+		const Frame *innermost = counted->stack->frames[0];
 
+		/* The state is all that tells a function's rows apart, but the stack hides it. */
+		if (innermost->is_state)
+			g_string_append(remark, innermost->place.function);
+		if (limit_is_on_growth(&result->limit))
+			g_string_append_printf(remark, "%s(baseline %s)", remark->len ? " " : "",
+					       before);
 		text_stack(out, counted->certain ? "" : "?", role, counted->stack,
-			   limit_is_on_growth(&result->limit) ? remark : NULL);
+			   remark->len ? remark->str : NULL);
 	}
 	text_more_rows(out, OUTCOME_WIDTH, count, max_rows);
 }

@@ -60,7 +60,7 @@ folded_total() {
 	assert_line --regexp "sleepy_step $(location_of thread-times.c 'sleepy step')"
 	# A look from outside may have caught it by chance, which proves a breach.
 	run weft check -i real-time --no-block --under=secret_step
-	assert_regex "$status $output" '^1 BREACH|^2 CANNOT TELL.*gave up the CPU [0-9]+ times'
+	assert_regex "$status $output" '^1 BREACH|^2 CANNOT TELL.*gave up the CPU at least [0-9]+ times'
 	run -2 weft check -i "$TESTS/traces/format-1" --no-block
 }
 

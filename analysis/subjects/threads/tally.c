@@ -209,6 +209,8 @@ static void add_slice(const Slice *slice, void *data)
 	row->time.waits += slice->state == STATE_BLOCKED && slice->flags & SLICE_IN_WAIT &&
 			   !(slice->flags & SLICE_SAMPLED);
 	find_thread(profile, thread)->unexplained_switches += slice->unexplained_switches;
+	if (slice->unexplained_switches)
+		find_thread(profile, thread)->switched_by_ns = slice->to_ns;
 }
 
 void tally_thread(Profile *profile, const ThreadLife *thread)

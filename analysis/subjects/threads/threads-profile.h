@@ -38,6 +38,7 @@ typedef struct {
 	uint64_t group_ns[WAIT_GROUPS];
 	uint64_t idle_ns;
 	uint64_t unexplained_switches; /* Voluntary switches that no recorded wait accounts for. */
+	int64_t switched_by_ns;        /* The last of those came before this time. */
 } ThreadTime;
 
 /* The part of a StackTime that one stack ended, or held the lock for. */

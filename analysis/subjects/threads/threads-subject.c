@@ -41,6 +41,8 @@ void threads_list_unrecorded_blocks(const Profile *profile, GPtrArray *reasons)
 	const ThreadsProfile *threads = threads_profile(profile);
 	Examples uncounted = { 0 }, switched = { 0 };
 	uint64_t switches = 0;
+	int64_t switched_by_ns = 0;
+	bool is_early = true;
 
 	for_each_item(const ThreadLife *, life, activity_threads(profile)) {
 		const ThreadTime *thread = &threads->state->threads[life->index];
@@ -52,10 +54,21 @@ void threads_list_unrecorded_blocks(const Profile *profile, GPtrArray *reasons)
 		else if (thread->unexplained_switches)
 			examples_add(&switched, name_thread(life));
 		switches += thread->unexplained_switches;
+		switched_by_ns = MAX(switched_by_ns, thread->switched_by_ns);
+		is_early &= thread->switched_by_ns - life->began_ns <=
+			    (life->ended_ns - life->began_ns) / 2;
 	}
 
 	g_autofree char *without_count = examples_take(&uncounted);
 	g_autofree char *with_switches = examples_take(&switched);
+	g_autofree char *advice =
+		is_early ? g_strdup_printf(
+				   "; if that was its start-up, leave it out with --from=%" PRId64
+				   "ms",
+				   (switched_by_ns - (int64_t)profile->began_ns) /
+						   (int64_t)NS_PER_MS +
+					   1)
+			 : g_strdup("");
 
 	if (without_count)
 		g_ptr_array_add(
@@ -64,12 +77,12 @@ void threads_list_unrecorded_blocks(const Profile *profile, GPtrArray *reasons)
 					"thread %s, and samples cannot prove a zero",
 					without_count));
 	if (with_switches)
-		g_ptr_array_add(
-			reasons,
-			g_strdup_printf(
-				"thread %s gave up the CPU %" PRIu64 " time%s with no recorded "
-				"wait, in any function; to leave out the start-up, use --from",
-				with_switches, switches, format_plural(switches)));
+		g_ptr_array_add(reasons,
+				g_strdup_printf("thread %s gave up the CPU at least %" PRIu64
+						" time%s, too "
+						"briefly for weft to see in which function%s",
+						with_switches, switches, format_plural(switches),
+						advice));
 }
 
 static void finish(Profile *profile)
