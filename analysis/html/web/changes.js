@@ -34,7 +34,8 @@ import { Table } from "./table.js";
 /**
  * page-difference.c adds these to a metric. It has either an obstacle or the two trees.
  * @typedef {Metric & {
- *   verdict: number, decides: boolean, obstacle?: string, changes: number[], inverted_changes: number[],
+ *   verdict: number, decides: boolean, obstacle?: string, changes: number[], inverted_changes:
+ * number[],
  * }} ComparedMetric
  * @typedef {Named & { change: Change }} ChangeRow
  */
@@ -65,7 +66,10 @@ function growthOf({ before = 0, after = 0 }) {
 	return after - before;
 }
 
-/** Returns a box's style. Only a change that is more than noise gets a colour. @param {Change} change */
+/**
+ * Returns a box's style. Only a change that is more than noise gets a colour.
+ * @param {Change} change
+ */
 export function changeColour({ before = 0, after = 0, verdict }) {
 	const strength = Math.abs(after - before) / Math.max(before, after, 1);
 

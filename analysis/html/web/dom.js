@@ -72,7 +72,10 @@ export function flip(key) {
 	go({ [key]: choice(key) ? "" : 1 });
 }
 
-/** Makes a button that does so. main.js marks it as pressed. @param {string} label @param {string} key */
+/**
+ * Makes a button that does so. main.js marks it as pressed.
+ * @param {string} label @param {string} key
+ */
 export function toggleButton(label, key) {
 	const element = button(label, () => flip(key));
 

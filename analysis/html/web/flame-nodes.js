@@ -45,7 +45,10 @@ export function addNode(nodes, parent, frame, total = 0, self = 0) {
 	return node;
 }
 
-/** Adds a "[merged]" node wherever cost is left over, and drops the empty ones. @param {FlameNode[]} nodes */
+/**
+ * Adds a "[merged]" node wherever cost is left over, and drops the empty ones.
+ * @param {FlameNode[]} nodes
+ */
 export function finishTree(nodes) {
 	for (const node of [...nodes]) {
 		const rest = node.total - node.self - sumOf(node.children.map(({ total }) => total));
@@ -87,7 +90,10 @@ export function functionsIn(nodes) {
 	/** @type {Map<string, FunctionRow & { depth: number }>} */
 	const rows = new Map();
 
-	/** This is a stack, on which a row stands for leaving a node. @type {(FlameNode | { depth: number })[]} */
+	/**
+	 * This is a stack, on which a row stands for leaving a node.
+	 * @type {(FlameNode | { depth: number })[]}
+	 */
 	const pending = [...nodes[0].children];
 
 	for (let item; (item = pending.pop());) {
@@ -142,7 +148,8 @@ function invertAbove(forward, least) {
 }
 
 /**
- * Returns the tree that starts at the functions with a cost of their own, and leads to their callers.
+ * Returns the tree that starts at the functions with a cost of their own, and leads to their
+ * callers.
  * @param {FlameNode[]} forward
  */
 export function invertNodes(forward) {

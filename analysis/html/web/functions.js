@@ -58,7 +58,10 @@ export function chosenMetric(offered) {
 	);
 }
 
-/** Makes the links that switch this view to another metric. @param {Metric[]} metrics @param {Metric} current */
+/**
+ * Makes the links that switch this view to another metric.
+ * @param {Metric[]} metrics @param {Metric} current
+ */
 export function metricChooser(metrics, current, changes = {}) {
 	const options = metrics.map(({ name, title }) => ({
 		id: name,

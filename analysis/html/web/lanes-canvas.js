@@ -87,7 +87,10 @@ export class LanesCanvas {
 		this.#context.globalAlpha = opacity;
 	}
 
-	/** @param {string} colour @param {number} x @param {number} y @param {number} width @param {number} height */
+	/**
+	 * @param {string} colour @param {number} x @param {number} y @param {number} width
+	 * @param {number} height
+	 */
 	#fill(colour, x, y, width, height, opacity = 1) {
 		this.#setColour(colour, opacity);
 		this.#context.fillRect(x, y, width, height);
@@ -147,7 +150,8 @@ export class LanesCanvas {
 
 	/**
 	 * Stacks the kinds of one track in each column. A share of any size is at least a pixel high.
-	 * @param {Map<SpanKind, Float32Array>} shares @param {keyof typeof TRACKS} track @param {number} y
+	 * @param {Map<SpanKind, Float32Array>} shares @param {keyof typeof TRACKS} track @param
+	 *   {number} y
 	 */
 	#drawTrack(shares, track, y) {
 		const { top, height } = TRACKS[track];
@@ -251,7 +255,10 @@ export class LanesCanvas {
 		}
 	}
 
-	/** Draws an arrow from the waker's lane to the end of the wait. @param {Span} wait @param {Lane} lane */
+	/**
+	 * Draws an arrow from the waker's lane to the end of the wait.
+	 * @param {Span} wait @param {Lane} lane
+	 */
 	#drawArrow(wait, lane, time = wait.woken ?? wait.to) {
 		const layout = this.#layout;
 		const context = this.#context;

@@ -136,7 +136,10 @@ export class LanesLayout {
 		this.showRange(this.from + ns, this.to - this.from);
 	}
 
-	/** Scrolls just far enough to show the lane and, if both fit, the pinned one. @param {Lane} lane */
+	/**
+	 * Scrolls just far enough to show the lane and, if both fit, the pinned one.
+	 * @param {Lane} lane
+	 */
 	reveal(lane) {
 		const room = this.element.clientHeight - AXIS_HEIGHT - LANE_HEIGHT;
 		const side = Math.sign((this.pinned ?? lane).row - lane.row);

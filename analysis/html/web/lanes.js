@@ -63,7 +63,8 @@ const INFO_NUMBERS = 10;
  * @property {Lane} lane
  * @property {number} from
  * @property {number} to
- * @property {number} running A wait may begin with this much running, and end with this much runnable.
+ * @property {number} running A wait may begin with this much running, and end with this much
+ *   runnable.
  * @property {number} runnable
  * @property {number} [woken] When the waker acted.
  * @property {Holders} [holders]
@@ -77,7 +78,10 @@ const INFO_NUMBERS = 10;
  * }} Lane
  */
 
-/** Returns a function that gives the info at a position, and unpacks it on first use. @param {Lane[]} lanes */
+/**
+ * Returns a function that gives the info at a position, and unpacks it on first use.
+ * @param {Lane[]} lanes
+ */
 function infoReader(lanes) {
 	const numbers = unpack(data.timeline.infos);
 	const threads = rowsOf(data.timeline.threads, 3).map(([lane, tid, name]) => ({
@@ -144,7 +148,10 @@ function readSpans(infoAt) {
 	return spans;
 }
 
-/** Returns the name of the list in which a lane has its spans of this kind. @param {SpanKind} kind */
+/**
+ * Returns the name of the list in which a lane has its spans of this kind.
+ * @param {SpanKind} kind
+ */
 export function trackOf({ name }) {
 	return name === "hold" ? "holds" : name === "path" ? "path" : "states";
 }

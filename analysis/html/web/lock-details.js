@@ -249,7 +249,10 @@ export function lockDetails(lock) {
 	);
 }
 
-/** Shows what was waited for, as a link if the page has its row. @param {string} name @param {number} row */
+/**
+ * Shows what was waited for, as a link if the page has its row.
+ * @param {string} name @param {number} row
+ */
 export function lockLink(name, row) {
 	return row < 0 ? code(name) : link(address("locks", { lock: row, find: "" }), code(name));
 }

@@ -173,7 +173,10 @@ function showHelp() {
 	dialog.showModal();
 }
 
-/** Keys work wherever the focus is, except those that the focused element needs. @param {KeyboardEvent} event */
+/**
+ * Keys work wherever the focus is, except those that the focused element needs.
+ * @param {KeyboardEvent} event
+ */
 function onKey(event) {
 	const { key, target, ctrlKey, metaKey, altKey } = event;
 	const actions = { ...SHORTCUTS, ...shownView?.keys };
@@ -192,7 +195,10 @@ function onKey(event) {
 	event.preventDefault();
 }
 
-/** A button or link that was clicked would otherwise keep Enter for itself. @param {MouseEvent} event */
+/**
+ * A button or link that was clicked would otherwise keep Enter for itself.
+ * @param {MouseEvent} event
+ */
 function onClick({ target, detail }) {
 	if (target instanceof HTMLDialogElement) target.close();
 	else if (detail && document.activeElement?.matches("a, button, summary"))

@@ -16,7 +16,10 @@ export const EXACT_GRID = { step_ns: 1, cells: "" };
 /** @type {Map<Grid, Cell[]>} */
 const UNPACKED_CELLS = new Map();
 
-/** Reads a choice that is "FROM-TO", in nanoseconds. @param {string} key @returns {Range | undefined} */
+/**
+ * Reads a choice that is "FROM-TO", in nanoseconds.
+ * @param {string} key @returns {Range | undefined}
+ */
 export function rangeChoice(key) {
 	const [from, to] = choice(key).split("-").map(Number);
 
@@ -68,7 +71,10 @@ export function cellsOf(grid) {
 	return cells;
 }
 
-/** Rounds the selected range to whole steps, over which a grid's sums are exact. @param {Grid} grid */
+/**
+ * Rounds the selected range to whole steps, over which a grid's sums are exact.
+ * @param {Grid} grid
+ */
 function roundedRange({ step_ns: step }) {
 	const range = rangeChoice("range");
 

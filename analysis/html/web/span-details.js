@@ -21,7 +21,10 @@ function threadOrUnknown(thread) {
 	return threadName(thread ?? { tid: 0 });
 }
 
-/** Says what a thread did, such as "fsync /var/db/log". @param {SpanInfo} info @returns {Child[]} */
+/**
+ * Says what a thread did, such as "fsync /var/db/log".
+ * @param {SpanInfo} info @returns {Child[]}
+ */
 function describeActivity({ kind, waitKind, object, row }) {
 	if (!waitKind) return [kind.name];
 	if (row >= 0 || kind.name === "locks")
@@ -102,7 +105,10 @@ function shareOfWait(wait, { info, ns }, holds) {
 	);
 }
 
-/** Lists every holder, and the time in which there was none. @param {Span} wait @param {Holders} holders @param {Span[]} holds */
+/**
+ * Lists every holder, and the time in which there was none.
+ * @param {Span} wait @param {Holders} holders @param {Span[]} holds
+ */
 function holdersOfWait(wait, { held, number, shares }, holds) {
 	const free = lengthOf(wait) - held;
 	const blocks = shares().map((share) => shareOfWait(wait, share, holds));

@@ -34,7 +34,10 @@ export function framePlace(frame, metric = "") {
 	return el("span", { class: "place", title: frame.module }, baseName(frame.module));
 }
 
-/** Shows " in flush log.c:88", or nothing. @param {number | undefined} stack @param {string} metric @returns {Child[]} */
+/**
+ * Shows " in flush log.c:88", or nothing.
+ * @param {number | undefined} stack @param {string} metric @returns {Child[]}
+ */
 export function inFunction(stack, metric) {
 	const frame = ownFrame(stack);
 

@@ -31,7 +31,10 @@ export function numberChoice(key) {
 	return parseInt(choice(key), 10);
 }
 
-/** Makes the target of a link. Following it keeps the other choices. @param {string} view @param {Changes} changes */
+/**
+ * Makes the target of a link. Following it keeps the other choices.
+ * @param {string} view @param {Changes} changes
+ */
 export function address(view, changes = {}) {
 	const pairs = Object.entries(changes).map(([key, value]) => [key, String(value)]);
 	const query = String(new URLSearchParams(pairs)).replaceAll("%2C", ",");
@@ -77,7 +80,10 @@ function saveAddress() {
 		history.replaceState(history.state, "", currentAddress());
 }
 
-/** Saves choices that are on the screen already, once they stop changing. @param {Changes} changes */
+/**
+ * Saves choices that are on the screen already, once they stop changing.
+ * @param {Changes} changes
+ */
 export function remember(changes) {
 	applyChanges(changes);
 	clearTimeout(savingTimer);
@@ -91,7 +97,10 @@ export function adjust(changes) {
 	saveAddress();
 }
 
-/** Shows other choices in a new entry of the history, so that Back undoes them. @param {Changes} changes */
+/**
+ * Shows other choices in a new entry of the history, so that Back undoes them.
+ * @param {Changes} changes
+ */
 export function go(changes) {
 	saveAddress();
 	applyChanges(changes);

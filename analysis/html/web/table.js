@@ -38,7 +38,8 @@ export class Table {
 	/**
 	 * @param {string} label
 	 * @param {object} options
-	 * @param {string} options.key The choice that has the title to sort by, after "-" for downwards.
+	 * @param {string} options.key The choice that has the title to sort by, after "-" for
+	 *   downwards.
 	 * @param {string} options.order The order if that choice was not made, or "" for the given one.
 	 * @param {(row: Row) => void} [options.onChoose] With it, a row can be chosen.
 	 */

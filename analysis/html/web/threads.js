@@ -17,7 +17,10 @@ import { Table } from "./table.js";
 
 const POOL_STACKS_OPEN = 5;
 
-/** Draws times side by side, each in the colour of its state. @param {{ name: string, ns: number }[]} parts */
+/**
+ * Draws times side by side, each in the colour of its state.
+ * @param {{ name: string, ns: number }[]} parts
+ */
 export function timeBar(parts) {
 	return splitBar(
 		parts.map(({ name, ns }) => ({

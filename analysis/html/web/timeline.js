@@ -73,7 +73,10 @@ function handleDrags(layout, chart) {
 	});
 }
 
-/** The wheel with Ctrl zooms, as a pinch does. @param {LanesLayout} layout @param {LanesCanvas} chart */
+/**
+ * The wheel with Ctrl zooms, as a pinch does.
+ * @param {LanesLayout} layout @param {LanesCanvas} chart
+ */
 function handleWheelAndHover(layout, chart) {
 	const { canvas } = layout;
 
@@ -141,7 +144,10 @@ function zoomedTo(span) {
 	return { span: span.id, window: rangeText({ from, to: from + 4 * lengthOf(span) + 1 }) };
 }
 
-/** @param {LanesLayout} layout @param {LanesCanvas} chart @param {Lane[]} lanes @param {Span[]} spans */
+/**
+ * @param {LanesLayout} layout @param {LanesCanvas} chart @param {Lane[]} lanes
+ * @param {Span[]} spans
+ */
 function timelineKeys(layout, chart, lanes, spans) {
 	/** Chooses a span, and pans if it is out of sight. @param {Span} [span] */
 	function choose(span, move = adjust) {
