@@ -127,7 +127,7 @@ static const char *write_through_mark(const char *template, const char *mark, co
 
 void export_html(const HtmlOptions *options, FILE *stream)
 {
-	g_autoptr(Findings) findings = options->profile ? findings_new(options->profile) : NULL;
+	g_autoptr(Findings) findings = options->difference ? NULL : findings_new(options->profile);
 	g_autoptr(GString) data = build_data(options, findings, 0);
 	g_autofree char *hash = hash_script();
 	const char *rest = (const char *)asset_html;

@@ -1,5 +1,6 @@
 /* Cases for the HTML report. */
 #define _GNU_SOURCE
+#include <poll.h>
 #include <semaphore.h>
 #include <signal.h>
 
@@ -186,7 +187,7 @@ static void doze(int number)
 {
 	is_dozing = number;
 	while (!may_wake)
-		usleep(1000);
+		poll(NULL, 0, 1);
 }
 
 /* The waiter is kept in a signal handler, for twice as long as the lock was held. */

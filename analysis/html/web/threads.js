@@ -1,4 +1,4 @@
-// The view of threads. It splits each pool's time by state, and lists the stacks of the chosen pool.
+// The view of threads. It splits each pool's time by state, and lists the chosen pool's stacks.
 
 import { data, processLabel } from "./data.js";
 import { andMore, card, code, collapseAfter, el, emptyView, limitNotes, moreLink } from "./dom.js";
