@@ -167,7 +167,9 @@ static void blame_hold(const Hold *hold, void *data)
 static void blame_waker(struct filler *filler, const Slice *slice)
 {
 	bool timed_out = slice->flags & SLICE_TIMED_OUT;
-	const char *label = timed_out ? "[time-out]" : LABEL_UNKNOWN;
+	const char *label = timed_out      ? "[time-out]"
+			    : slice->waker ? "[thread exit]"
+					   : LABEL_UNKNOWN;
 	Hold until_woken = {
 		.from_ns = slice->from_ns,
 		.to_ns = CLAMP(slice->woken_ns ?: slice->to_ns, slice->from_ns, slice->to_ns),
