@@ -473,7 +473,8 @@ may be earlier than the last watermark. The threads of weft and of liblttng-ust 
 		As in *weft:blocked*.
 
 	_flags_ (u8)
-		1: it timed out, or would have blocked. 2: the thread held a lock.
+		1: it timed out, or would have blocked. 2: the thread held a lock. 8: its pipe or socket
+		has O_NONBLOCK.
 
 	_weight_ (u64)
 		For a sample, the time in short calls that it stands for. Otherwise 0.

@@ -191,12 +191,14 @@ static void on_call(const Reading *reading)
 	uint64_t running = event_number(event, "running");
 	uint64_t woken = event_number(event, "woken");
 
+	call.is_nonblocking = event_number(event, "flags") & BLOCK_NONBLOCKING;
 	call.woken = woken ? store_time(reading->image, woken) : 0;
 	remove_sighting(&life->inputs->entries[INPUT_CALLS], &call, SLICE_UNFINISHED);
 	if (weight) {
 		call.from = call.to;
 		call.cpu_ns = (int64_t)MIN(weight, UINT32_MAX);
-		add_entry(life, INPUT_SHORT_CALLS, call);
+		if (!call.is_nonblocking)
+			add_entry(life, INPUT_SHORT_CALLS, call);
 		return;
 	}
 	call.cpu_ns = (int64_t)MIN(running, COUNTER_MAX);

@@ -289,18 +289,12 @@ static int64_t length_of(const struct wait *wait)
 	return wait->entry.to - wait->entry.from;
 }
 
-static bool spins(const struct wait *wait)
-{
-	return wait_kind_of(wait->entry.kind)->spins;
-}
-
 static void add_wait(struct maker *maker, const struct wait *wait, struct wait_times times)
 {
 	struct stored_slice slice = describe_wait(maker, wait);
 	int64_t length = length_of(wait);
 
-	/* A thread that spins is never blocked, so it is either running or runnable. */
-	if (spins(wait)) {
+	if (wait_stays_awake(wait)) {
 		struct gap_times part = take_from_gaps(&maker->gaps, length, false);
 
 		times.runnable = maker->has_counters ? length - part.running : 0;
@@ -323,7 +317,7 @@ static int64_t room_in(const struct wait *wait, struct wait_times times, enum wa
 	const struct entry *entry = &wait->entry;
 	int64_t room = length_of(wait) - times.running - times.runnable;
 
-	if (wait->is_sighting || spins(wait))
+	if (wait->is_sighting || wait_stays_awake(wait))
 		return 0;
 	switch (share) {
 	case SHARE_COMPUTING:
@@ -405,7 +399,7 @@ static void divide(struct maker *maker, const struct window *window)
 
 		g_array_append_vals(maker->wait_times, &(struct wait_times){ wait->running, 0 }, 1);
 		running = MAX(running - wait->running, 0);
-		gaps -= spins(wait) ? 0 : length_of(wait);
+		gaps -= wait_stays_awake(wait) ? 0 : length_of(wait);
 	}
 	/* If the thread was also blocked in its gaps, the wake-ups that are known come first. */
 	if (!window->has_no_other_blocks && has_sample_of_a_block(maker, window))

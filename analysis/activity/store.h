@@ -30,7 +30,8 @@ struct entry {
 	int32_t waker_pid; /* It is 0 if only the thread is known. */
 	int32_t waker_tid;
 	uint16_t kind;
-	uint16_t flags; /* Of SliceFlag. */
+	uint8_t flags; /* Of SliceFlag. */
+	bool is_nonblocking;
 };
 
 /* One reading of the kernel's counters. One that is not known keeps its earlier value. */

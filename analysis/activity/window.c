@@ -76,7 +76,8 @@ static enum input find_first(struct merge *merge)
 static int64_t find_running(struct merge *merge, const struct entry *call)
 {
 	int64_t running = call->cpu_ns - merge->cpu_clock - merge->outside_waits;
-	bool is_known = merge->cpu_clock >= 0 && wait_kind_of(call->kind)->may_compute;
+	bool is_known = merge->cpu_clock >= 0 && wait_kind_of(call->kind)->may_compute &&
+			!call->is_nonblocking;
 
 	merge->cpu_clock = call->cpu_ns;
 	merge->outside_waits = 0;
@@ -99,7 +100,7 @@ static void merge_until(struct merge *merge, int64_t time, GArray *waits)
 		merge->outside_waits += entry->from - merge->reached;
 		if (entry->cpu_ns)
 			wait.running = find_running(merge, entry);
-		else if (wait_kind_of(entry->kind)->spins)
+		else if (wait_stays_awake(&wait))
 			merge->outside_waits += entry->to - entry->from;
 		merge->reached = entry->to = MIN(entry->to, end);
 		wait.running = MIN(wait.running, entry->to - entry->from);
@@ -161,7 +162,7 @@ static void take_waits(struct cutter *cutter, int64_t time)
 		const struct wait *wait = &g_array_index(cutter->waits, struct wait, known);
 
 		cutter->sleeping_waits +=
-			!wait_kind_of(wait->entry.kind)->spins &&
+			!wait_stays_awake(wait) &&
 			wait->entry.to - wait->entry.from - wait->running >= SLEEPING_WAIT_NS;
 	}
 }
@@ -278,8 +279,7 @@ static const struct wait *find_sleep(const struct cutter *cutter, int64_t time)
 {
 	const struct wait *wait = last_wait(cutter);
 
-	if (!wait || wait->entry.to + wait->is_sighting <= time ||
-	    wait_kind_of(wait->entry.kind)->spins)
+	if (!wait || wait->entry.to + wait->is_sighting <= time || wait_stays_awake(wait))
 		return NULL;
 	return wait->running <= (wait->entry.to - wait->entry.from) / 8 ? wait : NULL;
 }

@@ -19,6 +19,12 @@ struct wait {
 	bool continues;   /* It began in an earlier window. */
 };
 
+/* Such a wait is divided into running and runnable just as the gaps between waits are. */
+static inline bool wait_stays_awake(const struct wait *wait)
+{
+	return wait->entry.is_nonblocking || wait_kind_of(wait->entry.kind)->spins;
+}
+
 struct window {
 	int64_t from;
 	int64_t to;

@@ -77,6 +77,8 @@ enum block_flag {
 	BLOCK_TIMED_OUT = 1 << 0,
 	BLOCK_HOLDS_LOCK = 1 << 1, /* The thread held a lock meanwhile. */
 	BLOCK_OPEN_CALL = 1 << 2,  /* A wrapper has read the clock at its start, which is exact. */
+	BLOCK_NONBLOCKING =
+		1 << 3, /* Its pipe or socket has O_NONBLOCK, so it cannot have waited. */
 };
 
 /* Says which fields of a weft:thread_clocks event could be read. */

@@ -1,6 +1,7 @@
 #include "runtime/blocking/outcome.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
@@ -103,6 +104,18 @@ static struct waker find_for_file(const struct blocking_entry *entry, const stru
 	return !waker.pid && is_at_end ? find_last_stamp(entry, key) : waker;
 }
 
+/* A call that cannot wait is still long if the thread that it wakes takes over the CPU. */
+static bool is_nonblocking(int descriptor, const struct open_file *file)
+{
+	if ((file->kind != WAIT_SOCKET && file->kind != WAIT_PIPE) ||
+	    CMM_LOAD_SHARED(weft_runtime.sandboxed))
+		return false;
+
+	long flags = syscall(SYS_fcntl, descriptor, F_GETFL);
+
+	return flags >= 0 && flags & O_NONBLOCK;
+}
+
 static void explain_file(struct blocking_entry *entry, struct arena_thread *slot,
 			 const struct call_file *call, long result, int error)
 {
@@ -114,6 +127,8 @@ static void explain_file(struct blocking_entry *entry, struct arena_thread *slot
 	if (entry->kind != WAIT_FSYNC && entry->kind != WAIT_IPC)
 		entry->kind = file->kind;
 	object_name_file(&entry->object, slot, call->descriptor, file);
+	if (is_nonblocking(call->descriptor, file))
+		entry->flags |= BLOCK_NONBLOCKING;
 	if (result >= 0 || is_at_end)
 		entry->waker = find_for_file(entry, file, call->direction, is_at_end);
 }

@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 
 #include "cases.h"
 
@@ -30,6 +31,20 @@ static NOINLINE void long_read(void)
 
 	for (int i = 0; i < 8; i++)
 		CHECK(read(zero, memory, size) > 0);
+}
+
+/* The socket cannot wait, and the pipe could. Both are used for long enough to be sampled. */
+static void nonblocking(void)
+{
+	long long until = now_ns(CLOCK_THREAD_CPUTIME_ID) + 100000000;
+	int sockets[2];
+	int ends[2];
+
+	CHECK(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, sockets) == 0 && pipe(ends) == 0);
+	while (now_ns(CLOCK_THREAD_CPUTIME_ID) < until) {
+		CHECK(write(sockets[1], "", 1) == 1 && read(sockets[0], buffer, 1) == 1);
+		CHECK(write(ends[1], "", 1) == 1 && read(ends[0], buffer, 1) == 1);
+	}
 }
 
 static long long time_reads(int file, int count)
@@ -143,10 +158,9 @@ static void never_returns(void)
 
 int main(int argc, char **argv)
 {
-	const struct test_case cases[] = {
-		CASE(long_read), CASE(short_calls), CASE(sync_log),
-		CASE(nested),    CASE(vforked),     CASE(never_returns)
-	};
+	const struct test_case cases[] = { CASE(long_read),    CASE(nonblocking), CASE(short_calls),
+					   CASE(sync_log),     CASE(nested),      CASE(vforked),
+					   CASE(never_returns) };
 
 	(void)argc;
 	return run_cases(cases, LENGTH(cases), argv);

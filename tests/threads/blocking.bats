@@ -90,6 +90,15 @@ check_cases() {
 		time_in("blocked"; "long_read") + time_in("idle"; "long_read") < 0.05 * time_in("running"; "long_read")'
 }
 
+@test "a call on a non-blocking socket is marked, and is never blocked" {
+	weft record -- "$PROGRAMS/blocking-limits" nonblocking
+	list_calls
+
+	assert_calls 'all(.[] | select(.kind == "socket"); .flags == "0x8")
+		and all(.[] | select(.kind == "pipe"); .flags == "0x0")'
+	assert_report '.thread_time.blocked_by_kind.socket // 0 | . == 0'
+}
+
 @test "an fsync has its file, and a vfork child's calls are not its parent's" {
 	weft record -- "$PROGRAMS/blocking-limits" vforked sync_log
 	list_calls

@@ -132,7 +132,9 @@ static void test_random_waits(void)
 static void test_absurd_times(void)
 {
 	g_autoptr(Lanes) lanes = lanes_new(INT64_MIN, INT64_MAX, 16);
-	Span span = { .thread = threads, .kind = SPAN_HOLD, .slice = { INT64_MIN, INT64_MAX } };
+	Span span = { .thread = threads,
+		      .kind = SPAN_HOLD,
+		      .slice = { .from_ns = INT64_MIN, .to_ns = INT64_MAX } };
 
 	lanes_add(lanes, &span);
 	lanes_add(lanes, &span);

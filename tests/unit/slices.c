@@ -26,6 +26,7 @@ struct plan {
 	int64_t queue_ns;        /* The longest wait for a CPU. */
 	bool looks;              /* The collector may look from outside. */
 	bool lacks_switches;
+	bool is_nonblocking; /* The copying call is, and the thread waits for a CPU inside it. */
 };
 
 struct simulation {
@@ -88,9 +89,10 @@ static void take_turn(struct simulation *simulation, unsigned stack)
 	bool blocks = stack == SLEEP || stack == UNWRAPPED;
 
 	spend(simulation, blocks ? STATE_BLOCKED : STATE_RUNNING, stack, length);
-	if (stack != COPY)
+	if (stack != COPY || simulation->plan.is_nonblocking)
 		spend(simulation, STATE_RUNNABLE, stack, queued);
 	call.to = simulation->now;
+	call.is_nonblocking = stack == COPY && simulation->plan.is_nonblocking;
 	call.cpu_ns = simulation->running;
 	call.kind = stack == SLEEP ? WAIT_SLEEP : WAIT_FILE;
 	if (stack == SLEEP || stack == COPY)
@@ -176,8 +178,10 @@ static void test_plan(const void *plan)
 	assert_near(total_of(found[STATE_UNEXPLAINED]), unseen, life / 50);
 	assert_near(found[STATE_BLOCKED][SLEEP], truth[STATE_BLOCKED][SLEEP],
 		    truth[STATE_BLOCKED][SLEEP] / (simulation.plan.queue_ns > MS ? 20 : 200));
-	assert_near(found[STATE_RUNNING][COPY], truth[STATE_RUNNING][COPY],
-		    truth[STATE_RUNNING][COPY] / 20);
+	assert_near(found[STATE_BLOCKED][COPY], 0, total_of(truth[STATE_RUNNING]) / 50);
+	if (!simulation.plan.is_nonblocking)
+		assert_near(found[STATE_RUNNING][COPY], truth[STATE_RUNNING][COPY],
+			    truth[STATE_RUNNING][COPY] / 20);
 	assert_near(found[STATE_BLOCKED][UNWRAPPED], truth[STATE_BLOCKED][UNWRAPPED] - unseen,
 		    life / 50);
 	life_free_inputs(&simulation.life);
@@ -205,6 +209,10 @@ int main(int argc, char **argv)
 		  { { [WORK] = 500 * US, [SLEEP] = 2 * MS, [COPY] = 2 * MS }, 0, .looks = true } },
 		{ "/slices/a-very-long-call-is-not-either",
 		  { { [WORK] = MS, [SLEEP] = 50 * MS, [COPY] = 300 * MS }, 0, .looks = true } },
+		{ "/slices/a-nonblocking-call-is-never-blocked",
+		  { { [WORK] = 500 * US, [SLEEP] = 8 * MS, [COPY] = 100 * US },
+		    6 * MS,
+		    .is_nonblocking = true } },
 		{ "/slices/short-blocks-seen-from-outside",
 		  { { [WORK] = 300 * US, [UNWRAPPED] = 200 * US }, 0, .looks = true } },
 		{ "/slices/long-blocks-seen-from-outside",
