@@ -18,6 +18,9 @@
 /* Waking up takes about as long after a long wait as after a short one. */
 #define WAKE_UP_NS ((int64_t)(2 * NS_PER_MS))
 
+/* A wait that went to sleep was blocked for at least this long, however the counters lag. */
+#define BLOCKED_NS_MIN ((int64_t)NS_PER_US)
+
 /* An amount of time that is handed out in proportion to the room that each taker has for it. */
 struct share {
 	int64_t amount;
@@ -57,13 +60,12 @@ struct maker {
 	const Store *store;
 	struct life *life;
 	int64_t reached;
-	int64_t switches; /* Unexplained ones, which the next slices get. */
+	int64_t waits_awake; /* Those that were to explain a switch, but got no blocked time. */
 	struct neighbours cpu_samples;
 	struct neighbours sightings;
 	struct neighbours short_calls;
 	struct gap_times gaps;
 	bool has_counters;
-
 	GArray *wait_times;
 };
 
@@ -111,9 +113,7 @@ static void add_slice(struct maker *maker, struct stored_slice slice, ThreadStat
 	if (length <= 0)
 		return;
 	slice.state = state;
-	slice.unexplained_switches = MIN(maker->switches, UINT8_MAX);
-	maker->switches -= slice.unexplained_switches;
-	if (last && !(slice.flags & SLICE_WAIT_BEGINS) && !slice.unexplained_switches &&
+	if (last && !(slice.flags & SLICE_WAIT_BEGINS) && !last->unexplained_switches &&
 	    last->state == state && last->stack == slice.stack && last->moment == slice.moment &&
 	    last->object == slice.object && last->kind == slice.kind &&
 	    (last->flags & ~SLICE_WAIT_BEGINS) == slice.flags) {
@@ -305,6 +305,7 @@ static void add_wait(struct maker *maker, const struct wait *wait, struct wait_t
 				    times.runnable };
 	const ThreadState states[] = { STATE_RUNNING, STATE_BLOCKED, STATE_RUNNABLE };
 
+	maker->waits_awake += wait->explains_switch && !wait->continues && !lengths[1];
 	for (size_t i = 0; i < G_N_ELEMENTS(states); i++) {
 		add_slice(maker, slice, states[i], lengths[i]);
 		if (lengths[i])
@@ -312,13 +313,16 @@ static void add_wait(struct maker *maker, const struct wait *wait, struct wait_t
 	}
 }
 
-static int64_t room_in(const struct wait *wait, struct wait_times times, enum wait_share share)
+static int64_t room_in(const struct window *window, const struct wait *wait,
+		       struct wait_times times, enum wait_share share)
 {
 	const struct entry *entry = &wait->entry;
 	int64_t room = length_of(wait) - times.running - times.runnable;
 
 	if (wait->is_sighting || wait_stays_awake(wait))
 		return 0;
+	if (!wait_kind_of(entry->kind)->may_compute && (window->switches || !window->has_switches))
+		room = MAX(room - BLOCKED_NS_MIN, 0);
 	switch (share) {
 	case SHARE_COMPUTING:
 		return wait_kind_of(entry->kind)->may_compute ? room : 0;
@@ -340,12 +344,12 @@ static int64_t give_to_waits(struct maker *maker, const struct window *window,
 	struct share share = { 0 };
 
 	for (unsigned i = 0; amount && i < window->wait_count; i++)
-		share.room += room_in(&window->waits[i], times[i], which);
+		share.room += room_in(window, &window->waits[i], times[i], which);
 	share.amount = MIN(amount, share.room);
 	amount -= share.amount;
 	for (unsigned i = 0; share.amount && i < window->wait_count; i++)
 		*(is_running ? &times[i].running : &times[i].runnable) +=
-			share_take(&share, room_in(&window->waits[i], times[i], which));
+			share_take(&share, room_in(window, &window->waits[i], times[i], which));
 	return amount;
 }
 
@@ -419,13 +423,22 @@ static void divide(struct maker *maker, const struct window *window)
 	give_to_waits(maker, window, SHARE_RUNNABLE, runnable);
 }
 
+/* The window's last slice gets them, so that they all happened before its end. */
+static void add_unexplained_switches(struct maker *maker, const struct window *window)
+{
+	struct stored_slice *last = track_last(&maker->life->slices);
+	int64_t count = MIN(window->unexplained_switches + maker->waits_awake, window->switches);
+
+	maker->waits_awake = 0;
+	if (last)
+		last->unexplained_switches = CLAMP(count, 0, UINT8_MAX);
+}
+
 static void add_window(const struct window *window, void *data)
 {
 	struct maker *maker = data;
 
 	maker->has_counters = window->has_counters;
-
-	maker->switches += window->unexplained_switches;
 	divide(maker, window);
 	for (unsigned i = 0; i < window->wait_count; i++) {
 		const struct wait *wait = &window->waits[i];
@@ -434,6 +447,8 @@ static void add_window(const struct window *window, void *data)
 		add_wait(maker, wait, g_array_index(maker->wait_times, struct wait_times, i));
 	}
 	add_gap(maker, window->to, window->next_wait);
+	if (window->has_switches)
+		add_unexplained_switches(maker, window);
 }
 
 void slices_make(const Store *store, struct life *life)

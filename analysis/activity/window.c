@@ -159,11 +159,12 @@ static void take_waits(struct cutter *cutter, int64_t time)
 
 	merge_until(&cutter->merge, time, cutter->waits);
 	for (; known < cutter->waits->len; known++) {
-		const struct wait *wait = &g_array_index(cutter->waits, struct wait, known);
+		struct wait *wait = &g_array_index(cutter->waits, struct wait, known);
 
-		cutter->sleeping_waits +=
+		wait->explains_switch =
 			!wait_stays_awake(wait) &&
 			wait->entry.to - wait->entry.from - wait->running >= SLEEPING_WAIT_NS;
+		cutter->sleeping_waits += wait->explains_switch;
 	}
 }
 
@@ -209,7 +210,7 @@ static void cut_without_counters(struct cutter *cutter, int64_t end)
 	}
 }
 
-static void cut(struct cutter *cutter, int64_t time, const struct counters *reading)
+static void cut(struct cutter *cutter, int64_t time, const struct counters *reading, bool is_last)
 {
 	struct counters *used = &cutter->used;
 
@@ -227,20 +228,26 @@ static void cut(struct cutter *cutter, int64_t time, const struct counters *read
 			   reading->time > cutter->life->thread.ended_ns + (int64_t)NS_PER_MS,
 	};
 
-	if (reading->known & used->known & THREAD_CLOCK_SWITCHES) {
+	bool is_fresh = reading->known & THREAD_CLOCK_SWITCHES;
+
+	/* A reading without the switches repeats their last count, which must do at the end. */
+	if (used->known & THREAD_CLOCK_SWITCHES && (is_fresh || is_last)) {
 		int64_t extra = reading->switches - used->switches - cutter->sleeping_waits;
 		const struct wait *last = last_wait(cutter);
 
-		window.has_no_other_blocks = extra <= 0;
-		window.unexplained_switches = MAX(extra, 0);
+		window.has_no_other_blocks = is_fresh && extra <= 0;
+		window.has_switches = true;
+		window.switches = reading->switches - used->switches;
+		window.unexplained_switches = extra;
 		/* The wait that is open may not have gone to sleep yet. */
 		cutter->sleeping_waits = extra < 0 && last && last->entry.to > time;
-	} else if (reading->known & THREAD_CLOCK_SWITCHES) {
+	} else if (is_fresh) {
 		cutter->sleeping_waits = 0;
 	}
 	used->running += window.running;
 	used->runnable += window.runnable;
-	used->switches = reading->switches;
+	if (is_fresh)
+		used->switches = reading->switches;
 	used->known |= reading->known;
 	emit(cutter, &window);
 	if (cutter->is_edge && cutter->merge.reached <= time) {
@@ -300,13 +307,13 @@ static void cut_with_counters(struct cutter *cutter, size_t index)
 		const struct wait *sleep = find_sleep(cutter, time);
 
 		if (time == end || index + 1 == readings->length) {
-			cut(cutter, time, &reading);
+			cut(cutter, time, &reading, true);
 		} else if (sleep) {
 			if (sleep->entry.from > cutter->reached)
-				cut(cutter, sleep->entry.from, &reading);
+				cut(cutter, sleep->entry.from, &reading, false);
 		} else if (cutter->is_edge || time - cutter->reached >= WINDOW_NS) {
 			correct_lag(readings, index, &reading);
-			cut(cutter, time, &reading);
+			cut(cutter, time, &reading, false);
 		}
 	}
 }

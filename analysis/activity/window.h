@@ -14,9 +14,10 @@
 /* A wait or a blocking call, or the part of it that lies in one window. */
 struct wait {
 	struct entry entry;
-	int64_t running;  /* The time that it is known to have spent on the CPU. */
-	bool is_sighting; /* It was seen blocked from outside, from start to end. */
-	bool continues;   /* It began in an earlier window. */
+	int64_t running;      /* The time that it is known to have spent on the CPU. */
+	bool is_sighting;     /* It was seen blocked from outside, from start to end. */
+	bool continues;       /* It began in an earlier window. */
+	bool explains_switch; /* It is taken to account for one voluntary switch. */
 };
 
 /* Such a wait is divided into running and runnable just as the gaps between waits are. */
@@ -38,7 +39,10 @@ struct window {
 	bool is_edge;      /* The counters also cover some time outside the window. */
 	/* The thread never gave up the CPU of its own accord, except in its waits. */
 	bool has_no_other_blocks;
-	int64_t unexplained_switches;
+	/* If the count of switches is not known at its end, a later window covers this one too. */
+	bool has_switches;
+	int64_t switches;
+	int64_t unexplained_switches; /* It is negative if some of the waits did not sleep. */
 };
 
 typedef void WindowVisitor(const struct window *window, void *data);

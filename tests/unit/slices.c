@@ -27,6 +27,7 @@ struct plan {
 	bool looks;              /* The collector may look from outside. */
 	bool lacks_switches;
 	bool is_nonblocking; /* The copying call is, and the thread waits for a CPU inside it. */
+	bool skips_switches; /* Most readings only repeat an earlier count of them. */
 };
 
 struct simulation {
@@ -37,6 +38,8 @@ struct simulation {
 	int64_t next_look;
 	int64_t running;
 	struct counters shown;
+	int64_t switches_read;
+	int64_t unwrapped_blocks;
 	int64_t truth[STATES][STACKS];
 };
 
@@ -47,8 +50,16 @@ static void append(struct simulation *simulation, enum input input, struct entry
 
 static void read_counters(struct simulation *simulation, int64_t time)
 {
-	simulation->shown.time = time;
-	track_append(&simulation->life.inputs->counters, &simulation->shown);
+	struct counters reading = simulation->shown;
+
+	reading.time = time;
+	if (simulation->plan.skips_switches && time != simulation->now &&
+	    seeded_below(simulation->random, 3)) {
+		reading.known &= ~THREAD_CLOCK_SWITCHES;
+		reading.switches = simulation->switches_read;
+	}
+	simulation->switches_read = reading.switches;
+	track_append(&simulation->life.inputs->counters, &reading);
 }
 
 static void spend(struct simulation *simulation, ThreadState state, unsigned stack, int64_t length)
@@ -59,6 +70,7 @@ static void spend(struct simulation *simulation, ThreadState state, unsigned sta
 	if (state != STATE_RUNNING && length)
 		simulation->shown.running = simulation->running;
 	simulation->shown.switches += state == STATE_BLOCKED;
+	simulation->unwrapped_blocks += state == STATE_BLOCKED && stack == UNWRAPPED;
 	for (; simulation->next_look < end; simulation->next_look += LOOK_NS) {
 		int64_t tick = simulation->next_look / TICK_NS * TICK_NS;
 
@@ -189,6 +201,26 @@ static void test_plan(const void *plan)
 	track_file_free(store.file);
 }
 
+static void test_switches(void)
+{
+	g_autoptr(GRand) random = seeded_new();
+	struct simulation simulation = { random,
+					 .plan = { { [WORK] = 80 * MS, [UNWRAPPED] = 10 * US },
+						   .skips_switches = true } };
+	Store store = { .file = track_file_new() };
+	struct stored_slice slice;
+	int64_t unexplained = 0;
+
+	simulate(&simulation, store.file);
+	slices_make(&store, &simulation.life);
+	for (size_t i = 0; track_read(&simulation.life.slices, i, &slice); i++)
+		unexplained += slice.unexplained_switches;
+	g_assert_cmpint(unexplained, ==, simulation.unwrapped_blocks);
+	life_free_inputs(&simulation.life);
+	track_deinit(&simulation.life.slices);
+	track_file_free(store.file);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -228,5 +260,6 @@ int main(int argc, char **argv)
 	g_test_init(&argc, &argv, NULL);
 	for (size_t i = 0; i < G_N_ELEMENTS(plans); i++)
 		g_test_add_data_func(plans[i].name, &plans[i].plan, test_plan);
+	g_test_add_func("/slices/no-switch-is-lost-between-readings", test_switches);
 	return g_test_run();
 }
