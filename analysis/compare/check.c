@@ -1,6 +1,7 @@
 #include "analysis/compare/check.h"
 
 #include "analysis/subjects/heap/heap-profile.h"
+#include "analysis/subjects/locks/internal-locks.h"
 #include "analysis/subjects/locks/lock-profile.h"
 #include "analysis/subjects/threads/threads-profile.h"
 
@@ -131,6 +132,30 @@ static bool forbids_blocking(const Limit *limit)
 	return limit->metric == &blocked_time_metric && limit->kind == LIMIT_MAX && !limit->amount;
 }
 
+/*
+ * The locks inside libraries are in no figure, and the number of their waits is unknown. A baseline
+ * lacks them too, so they do not affect a limit on growth.
+ */
+static void widen_for_internal_locks(CheckResult *result, const Profile *profile, Range *range)
+{
+	const Metric *metric = result->limit.metric;
+	bool is_count = metric == &lock_wait_count_metric;
+
+	if (result->limit.kind != LIMIT_MAX || !(is_count || metric == &lock_wait_metric))
+		return;
+
+	uint64_t ns = internal_locks_wait_ns(profile);
+	g_autofree char *time = format_duration(ns);
+
+	if (!ns)
+		return;
+	range->high += is_count ? UNBOUNDED - range->high : MIN(ns, UNBOUNDED - range->high);
+	add_reason(
+		result,
+		"threads also waited ~%s for locks inside libraries; 'weft report locks' says where",
+		time);
+}
+
 /* Returns the range of the figure, and adds the reasons why it is not a single value. */
 static Range measure(CheckResult *result, const CheckInput *input, const Accuracy *accuracy)
 {
@@ -159,6 +184,7 @@ static Range measure(CheckResult *result, const CheckInput *input, const Accurac
 		range.high += MIN(accuracy->missed, UNBOUNDED - range.high);
 	if (result->reasons->len)
 		range.high = UNBOUNDED;
+	widen_for_internal_locks(result, input->profile, &range);
 	if (!input->scope)
 		range.low = MAX(range.low, accuracy->proven);
 	else if (metric == &peak_bytes_metric)
@@ -297,7 +323,8 @@ static Outcome check_metric(CheckResult *result, const CheckInput *input)
 	if (result->has_allowed && found.high <= allowed.low &&
 	    !(limit_is_on_growth(limit) && summary_metric(input->baseline, metric)->gaps->len))
 		return OUTCOME_PASS;
-	if (accuracy.missed && metric->subject == &threads_subject && !forbids_blocking(limit))
+	if (accuracy.missed && metric->subject == &threads_subject && result->has_allowed &&
+	    !forbids_blocking(limit))
 		explain_missed(result, &accuracy);
 	if (accuracy.tick_ns && !allowed.high)
 		add_reason(result, "samples cannot prove a zero; limit call-count instead, and "

@@ -18,6 +18,18 @@ setup_file() {
 
 everywhere() { cp -r "$BATS_FILE_TMPDIR/everywhere${1:-}"/{weft.trace,measured} .; }
 
+@test "a wait for a lock inside libc is contention, and no check on locks passes it" {
+	everywhere
+
+	run -0 weft report locks
+	refute_output --partial 'no contention'
+	assert_regex "$output" 'LOCKS INSIDE LIBRARIES.*waited in .*log_line'
+	run -2 weft check --no-lock-wait --under=log_line
+	assert_output --partial 'for locks inside libraries'
+	run -0 weft check --max lock-wait=1min --under=log_line
+	run -0 weft check --no-lock-wait --under=read_line
+}
+
 waits_inside_libc() {
 	everywhere "$1"
 

@@ -1,7 +1,7 @@
 /* Writes the text that ranks what threads waited for, and explains the largest rows. */
 #include <inttypes.h>
 
-#include "analysis/subjects/locks/lock-output.h"
+#include "analysis/subjects/locks/internal-locks.h"
 
 #define LOCKS_LISTED 20
 #define LOCKS_EXPLAINED 5
@@ -281,11 +281,13 @@ void text_print_locks(const TextWriter *out, const Profile *profile)
 
 	if (!lock_profile(profile)->has_lock_events)
 		text_heading(out, STYLE_PLAIN, "LOCKS   not recorded");
-	else if (locks->len == 0 || ((const LockRow *)locks->pdata[0])->waits == 0)
+	else if ((locks->len == 0 || ((const LockRow *)locks->pdata[0])->waits == 0) &&
+		 !internal_locks_wait_ns(profile))
 		text_heading(out, STYLE_PLAIN,
 			     "LOCKS   no contention: the trace has no wait for a lock");
 	if (locks->len)
 		print_section(out, profile, "LOCKS", locks, LOCKS_LISTED, LOCKS_EXPLAINED);
+	internal_locks_print(out, profile);
 }
 
 void text_print_waits(const TextWriter *out, const Profile *profile)
