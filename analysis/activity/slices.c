@@ -434,6 +434,17 @@ static void add_unexplained_switches(struct maker *maker, const struct window *w
 		last->unexplained_switches = CLAMP(count, 0, UINT8_MAX);
 }
 
+/*
+ * A call that was busy, in a window without a voluntary switch, cannot have been blocked. What the
+ * counters leave of it was taken by interrupts or by a hypervisor.
+ */
+static bool never_slept(const struct window *window, const struct wait *wait,
+			struct wait_times times)
+{
+	return window->has_no_other_blocks && !window->switches &&
+	       wait_kind_of(wait->entry.kind)->may_compute && times.running > length_of(wait) / 8;
+}
+
 static void add_window(const struct window *window, void *data)
 {
 	struct maker *maker = data;
@@ -442,9 +453,12 @@ static void add_window(const struct window *window, void *data)
 	divide(maker, window);
 	for (unsigned i = 0; i < window->wait_count; i++) {
 		const struct wait *wait = &window->waits[i];
+		struct wait_times times = g_array_index(maker->wait_times, struct wait_times, i);
 
+		if (never_slept(window, wait, times))
+			times.runnable = length_of(wait) - times.running;
 		add_gap(maker, wait->entry.from, &wait->entry);
-		add_wait(maker, wait, g_array_index(maker->wait_times, struct wait_times, i));
+		add_wait(maker, wait, times);
 	}
 	add_gap(maker, window->to, window->next_wait);
 	if (window->has_switches)

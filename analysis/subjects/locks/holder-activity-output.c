@@ -16,6 +16,9 @@ char *holder_activity_describe(const HolderActivityRow *row)
 
 	if (row->state != STATE_BLOCKED && row->kind == LOCK_KINDS)
 		return g_strdup(thread_state_name(row->state));
+	/* A child's name says what it is. */
+	if (row->kind == WAIT_CHILD && row->object)
+		return g_strdup_printf("waiting for %s", object);
 	if (kind->group == WAIT_GROUP_LOCKS || kind->group == WAIT_GROUP_THREADS)
 		return g_strdup_printf("waiting for %s%s%s", kind->name, space, object);
 	if (row->kind == WAIT_FSYNC)
