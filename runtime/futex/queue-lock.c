@@ -2,6 +2,7 @@
 
 #include <sys/uio.h>
 
+#include "runtime/core/module-table.h"
 #include "runtime/core/thread.h"
 #include "unwind/stack-bounds.h"
 #include "weft/futex.h"
@@ -23,13 +24,17 @@
 /* The bits of a Mutex. While threads wait, the rest of it points to the last of them. */
 #define ABSEIL_READER 1
 #define ABSEIL_HAS_WAITERS 4
+#define ABSEIL_WRITER 8
+
+/* The start of one of abseil's two constants that say how to take a Mutex. */
+struct abseil_mode {
+	intptr_t needs_zero;
+	intptr_t sets;
+};
 
 /* The start of abseil's SynchWaitParams, which lies on the waiter's stack. */
 struct abseil_wait {
-	const struct {
-		intptr_t needs_zero;
-		intptr_t sets;
-	} * mode;
+	const struct abseil_mode *mode;
 	uintptr_t condition; /* That of Await() or LockWhen(). */
 	uint64_t timeout;
 	uintptr_t condvar_mutex;
@@ -51,8 +56,23 @@ static uintptr_t identity_of(uintptr_t address)
 	return address & -(uintptr_t)ABSEIL_IDENTITY_ALIGNMENT;
 }
 
-/* Returns NULL unless the identity and the parameters point to each other. */
-static const struct abseil_wait *find_abseil_wait(uintptr_t identity)
+/* In a sandbox the kernel is not asked, and it has to be enough that the address is in a module. */
+static bool is_abseil_mode(const struct abseil_mode *mode, struct queue_lock_cache *cache)
+{
+	uintptr_t sets = (uintptr_t)mode + offsetof(struct abseil_mode, sets);
+	struct dl_find_object object;
+
+	return sets % sizeof sets == 0 && find_object((void *)sets, &object) == 0 &&
+	       stack_bounds_check(sets, &cache->mode_page) &&
+	       (mode->sets == ABSEIL_READER || mode->sets == ABSEIL_WRITER);
+}
+
+/*
+ * Returns NULL unless the identity and the parameters point to each other. Any program's list of
+ * waiters may do so too, and so no other pointer in them is followed unchecked.
+ */
+static const struct abseil_wait *find_abseil_wait(uintptr_t identity,
+						  struct queue_lock_cache *cache)
 {
 	uintptr_t sp = (uintptr_t)__builtin_frame_address(0);
 
@@ -60,14 +80,15 @@ static const struct abseil_wait *find_abseil_wait(uintptr_t identity)
 		uintptr_t wait = stack_bounds_peek(identity + offset);
 		uintptr_t back;
 
-		if (!is_in_callers(wait))
+		if (!is_in_callers(wait) || wait % sizeof wait)
 			continue;
 
 		struct address_range stack = stack_bounds_range(sp, stack_bounds_ceiling(sp));
 
 		if (stack_bounds_load(&stack, wait + offsetof(struct abseil_wait, identity),
 				      &back) &&
-		    back == identity)
+		    back == identity &&
+		    is_abseil_mode(((const struct abseil_wait *)wait)->mode, cache))
 			return (const struct abseil_wait *)wait;
 	}
 	return NULL;
@@ -86,10 +107,13 @@ static bool queues_thread(uintptr_t candidate, uintptr_t identity)
 		return false;
 
 	uintptr_t queued = identity;
+	uintptr_t checked_page = page_of(identity);
 
 	for (size_t i = 0; queued && i < ABSEIL_QUEUE_MAX; i++) {
 		if (queued == identity_of(state))
 			return true;
+		if (queued != identity_of(queued) || !stack_bounds_check(queued, &checked_page))
+			break;
 		queued = CMM_LOAD_SHARED(*(uintptr_t *)queued);
 		if (queued == identity)
 			break;
@@ -146,7 +170,8 @@ struct queue_lock queue_lock_find(const struct futex_call *call, struct queue_lo
 	bool may_be_abseil = word % ABSEIL_IDENTITY_ALIGNMENT == ABSEIL_FUTEX_OFFSET &&
 			     call->hints & FUTEX_EXPECTS_ZERO &&
 			     stack_bounds_check(word, &cache->readable_page);
-	const struct abseil_wait *wait = may_be_abseil ? find_abseil_wait(identity_of(word)) : NULL;
+	const struct abseil_wait *wait =
+		may_be_abseil ? find_abseil_wait(identity_of(word), cache) : NULL;
 
 	return wait ? describe_abseil_wait(word, wait, cache)
 		    : (struct queue_lock){ .address = word };

@@ -18,6 +18,7 @@ struct queue_lock {
 /* What one thread remembers between its waits. It starts as zeroes. */
 struct queue_lock_cache {
 	uintptr_t readable_page;
+	uintptr_t mode_page;
 	size_t depth; /* How many words below its parameters the last abseil mutex was found. */
 };
 
