@@ -218,14 +218,18 @@ static bool read_last_clocks(void)
 		return false;
 
 	bool is_own = machine_system_call(SYS_getpid, 0, 0, 0, 0) == weft_runtime.identity.pid;
-	struct arena_life *life = own_life();
 
 	process_end_system_calls();
-	if (is_own && life)
+	/* A child of clone() that shares the memory may have no thread-local storage. */
+	if (!is_own)
+		return false;
+
+	struct arena_life *life = own_life();
+
+	if (life)
 		read_self(life, &life->own, true);
-	if (is_own)
-		life_poll_clocks();
-	return is_own;
+	life_poll_clocks();
+	return true;
 }
 
 void weft_life_before_exec(void)
