@@ -145,15 +145,19 @@ static NOINLINE int run_once(pthread_once_t *flag, void (*routine)(void), uintpt
 	return wait.status;
 }
 
+/* Even a call with nothing to do is forwarded, because ThreadSanitizer has to see it. */
 WEFT_EXPORT int pthread_once(pthread_once_t *flag, void (*routine)(void))
 {
-	return caa_likely(once_is_done(flag)) ? 0 : run_once(flag, routine, CALLER());
+	return caa_likely(once_is_done(flag)) ? REAL(pthread_once)(flag, routine)
+					      : run_once(flag, routine, CALLER());
 }
 
 /* In glibc, C11's flag is the same as pthread's. */
 WEFT_EXPORT void call_once(once_flag *flag, void (*routine)(void))
 {
-	if (caa_unlikely(!once_is_done((pthread_once_t *)flag)))
+	if (caa_likely(once_is_done((pthread_once_t *)flag)))
+		REAL(pthread_once)((pthread_once_t *)flag, routine);
+	else
 		run_once((pthread_once_t *)flag, routine, CALLER());
 }
 
