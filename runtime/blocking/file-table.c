@@ -5,10 +5,12 @@
 #include "runtime/blocking/file-table.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 
 #include "runtime/blocking/object.h"
 
@@ -24,15 +26,31 @@ static uint32_t last_serial;
 /* No entry from this one on has been used. It only ever grows. */
 static uint32_t entries_used;
 
-static bool may_ask_kernel(void)
+/* If it returns true, the caller must call process_end_system_calls(). */
+static bool begin_asking_kernel(void)
 {
-	return CMM_LOAD_SHARED(weft_process.image) && !CMM_LOAD_SHARED(weft_runtime.sandboxed) &&
-	       weft_runtime.settings.waits != WAITS_OFF;
+	return CMM_LOAD_SHARED(weft_process.image) && weft_runtime.settings.waits != WAITS_OFF &&
+	       !CMM_LOAD_SHARED(weft_runtime.sandboxed) && process_begin_system_calls();
 }
 
-static bool read_status(int descriptor, struct stat *status)
+/*
+ * Sets only the type, the device and the inode. To get the times right, fstat() may wait for a
+ * network file system to write out the file, or for a FUSE server to answer.
+ */
+static __attribute__((noinline)) bool read_status(int descriptor, struct stat *status)
 {
-	return descriptor >= 0 && syscall(SYS_fstat, descriptor, status) == 0;
+	struct statx cached;
+
+	if (descriptor < 0)
+		return false;
+	/* Some containers refuse statx(). */
+	if (syscall(SYS_statx, descriptor, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC,
+		    STATX_TYPE | STATX_INO, &cached) != 0)
+		return errno != EBADF && syscall(SYS_fstat, descriptor, status) == 0;
+	status->st_mode = cached.stx_mode;
+	status->st_dev = makedev(cached.stx_dev_major, cached.stx_dev_minor);
+	status->st_ino = cached.stx_ino;
+	return true;
 }
 
 static uint32_t inode_of(const struct stat *status)
@@ -149,11 +167,13 @@ const struct open_file *weft_file_table_identify(int descriptor)
 	int saved_errno = errno;
 	struct stat status;
 
-	if (may_ask_kernel() && !(flags & FILE_REPLACED && is_vfork_child()) &&
-	    read_status(descriptor, &status))
+	if (!begin_asking_kernel())
+		return &weft_file_unknown;
+	if (!(flags & FILE_REPLACED && is_vfork_child()) && read_status(descriptor, &status))
 		file = store_identified(descriptor, &status, flags & FILE_ACCEPTED);
 	else
 		file = &weft_file_unknown;
+	process_end_system_calls();
 	errno = saved_errno;
 	return file;
 }
@@ -166,12 +186,13 @@ const struct open_file *file_table_verify(int descriptor, uint32_t serial)
 
 	if (file->tag != descriptor + 1U || file->serial != serial)
 		return NULL;
-	if (!may_ask_kernel())
+	if (!begin_asking_kernel())
 		return file;
 	if (!read_status(descriptor, &status))
 		file = NULL;
 	else if (inode_of(&status) != file->inode)
 		file = store_identified(descriptor, &status, 0);
+	process_end_system_calls();
 	errno = saved_errno;
 	return file;
 }
@@ -260,8 +281,10 @@ void weft_file_table_note_replaced(int descriptor)
 	if (descriptor < 0)
 		return;
 	store(descriptor, (struct open_file){ .flags = FILE_REPLACED });
-	if (descriptor <= STDOUT_FILENO && may_ask_kernel())
+	if (descriptor <= STDOUT_FILENO && begin_asking_kernel()) {
 		claim_standard_stream(descriptor);
+		process_end_system_calls();
+	}
 	errno = saved_errno;
 }
 

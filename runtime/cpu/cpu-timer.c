@@ -206,6 +206,9 @@ void weft_cpu_timer_before_sandbox(void)
 	while ((users = CMM_LOAD_SHARED(weft_process.system_call_users)) &&
 	       clock_monotonic_ns() < deadline)
 		process_sleep(&weft_process.system_call_users, users, WAIT_STEP_NS);
+	/* Code that holds the guard only tests the flag before a system call. */
+	if (CMM_LOAD_SHARED(weft_process.image))
+		guard_wait_for_all();
 
 	for (size_t i = 0; i < ARENA_THREADS; i++) {
 		uint32_t timer = CMM_LOAD_SHARED(weft_process.timers[i]);

@@ -1,6 +1,5 @@
 #include "runtime/locks/file-holds.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
@@ -8,6 +7,7 @@
 #include "runtime/core/guard.h"
 #include "runtime/core/ring.h"
 #include "runtime/core/stack-table.h"
+#include "unwind/stack-bounds.h"
 
 /* A hand-off costs about a twentieth of this, which is 20 us. */
 #define LONG_HOLD_TICKS (clock_rough_hz(weft_runtime.clock) / 50000)
@@ -28,6 +28,21 @@ static struct awaited_lock {
 						       weft_runtime.arena->file_holds.used), \
 					       ARENA_FILE_HOLDS);                            \
 	     entry < end; entry++)
+
+/* Nearly every request is on the thread's stack, and then the kernel need not be asked. */
+bool weft_file_holds_can_read(const struct flock *request)
+{
+	uintptr_t sp = (uintptr_t)__builtin_frame_address(0);
+	struct address_range stack = stack_bounds_range(sp, stack_bounds_ceiling(sp));
+	uintptr_t first = (uintptr_t)request;
+	uintptr_t last = first + offsetof(struct flock, l_len);
+	uintptr_t page = 0;
+
+	if (!stack.is_foreign && address_range_has_word(&stack, first) &&
+	    address_range_has_word(&stack, last))
+		return true;
+	return stack_bounds_check(first, &page) && stack_bounds_check(last, &page);
+}
 
 static bool claim(struct arena_file_hold *entry, enum file_hold_state from)
 {

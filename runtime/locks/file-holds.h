@@ -10,6 +10,8 @@
  */
 #pragma once
 
+#include <fcntl.h>
+
 #include "runtime/core/process.h"
 
 /* Returns how records name the lock that begins at the range's first byte. */
@@ -27,6 +29,9 @@ static inline bool file_holds_possible(void)
 	return CMM_LOAD_SHARED(weft_process.image) &&
 	       CMM_LOAD_SHARED(weft_runtime.arena->file_holds.used);
 }
+
+/* Whether the program's @request can be read. If it cannot, the real call fails with EFAULT. */
+WEFT_SHARED bool weft_file_holds_can_read(const struct flock *request);
 
 /* The next four take the guard themselves. */
 

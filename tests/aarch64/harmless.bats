@@ -15,7 +15,7 @@ FAIL_UNDER_QEMU=(
 	no_extra_threads unshare_user                       # It has a thread of its own.
 	busy_signals                                  # It has no SIGRTMAX.
 	lock_memory                                   # It has too much memory to lock.
-	sandbox                                       # It refuses seccomp.
+	sandbox io_sandbox sandbox_io                 # It refuses seccomp.
 )
 
 # Nothing can be concluded from these, so they are not run.

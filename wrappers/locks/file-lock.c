@@ -10,10 +10,14 @@
 #include "wrappers/glibc/real.h"
 #include "wrappers/locks/idle-wait.h"
 
-/* A seccomp filter might allow the program's call, but not the others that weft makes around it. */
+/*
+ * A seccomp filter might allow the program's call, but not the others that weft makes around it. A
+ * program that has inherited a filter is untraced.
+ */
 static bool is_traced(uintptr_t caller)
 {
-	return lock_traces_sync(caller) && !weft_runtime.sandboxed;
+	return lock_traces_sync(caller) && !weft_runtime.sandboxed &&
+	       CMM_LOAD_SHARED(weft_process.state) != PROCESS_UNTRACED;
 }
 
 static bool is_taken_error(int error)
@@ -26,8 +30,13 @@ static bool identify_file(struct file_range *range, int64_t *size)
 {
 	int saved_errno = errno;
 	struct stat status;
+
+	if (!process_begin_system_calls())
+		return false;
+
 	bool found = REAL(syscall)(SYS_fstat, range->descriptor, &status) == 0;
 
+	process_end_system_calls();
 	errno = saved_errno;
 	if (!found)
 		return false;
@@ -98,10 +107,14 @@ static bool find_bytes(struct file_range *range, const struct flock *request)
 	int64_t base = 0;
 	int64_t start;
 
-	if (request->l_whence == SEEK_CUR)
+	if (request->l_whence == SEEK_CUR) {
+		if (!process_begin_system_calls())
+			return false;
 		base = lseek(range->descriptor, 0, SEEK_CUR);
-	else if (request->l_whence == SEEK_END && !identify_file(range, &base))
+		process_end_system_calls();
+	} else if (request->l_whence == SEEK_END && !identify_file(range, &base)) {
 		return false;
+	}
 	errno = saved_errno;
 	/* A pipe or a device has no position. */
 	if (__builtin_add_overflow(base < 0 ? 0 : base, request->l_start, &start) || start < 0)
@@ -138,9 +151,8 @@ static void release_before(int descriptor, const struct flock *request, uintptr_
 {
 	struct file_range range = { .descriptor = descriptor };
 
-	if (file_holds_possible() && request && request->l_type != F_WRLCK &&
-	    (request->l_whence == SEEK_SET || !weft_runtime.sandboxed) &&
-	    find_bytes(&range, request))
+	if (file_holds_possible() && weft_file_holds_can_read(request) &&
+	    request->l_type != F_WRLCK && find_bytes(&range, request))
 		weft_file_holds_release(&range, caller);
 }
 
