@@ -532,6 +532,9 @@ may be earlier than the last watermark. The threads of weft and of liblttng-ust 
 		The CPU time that the process has used since the last such event, or 0 if its clock
 		cannot be read.
 
+	_optional_ (u8)
+		1 if the samples were taken by default, so that a gap in them is no loss.
+
 *weft:cpu_unsampled*
 	The thread has been without its CPU timer. Repeated in each epoch.
 

@@ -254,9 +254,10 @@ WEFT_EVENT(cpu_sample, (const struct cpu_sample *, sample, uint64_t, weight),
 	lttng_ust_field_integer(uint32_t, callers, sample->callers)
 	lttng_ust_field_integer(uint64_t, weight, weight))
 
-WEFT_EVENT(cpu_clock, (uint64_t, period, uint64_t, used),
+WEFT_EVENT(cpu_clock, (uint64_t, period, uint64_t, used, bool, optional),
 	lttng_ust_field_integer(uint64_t, period, period)
-	lttng_ust_field_integer(uint64_t, used, used))
+	lttng_ust_field_integer(uint64_t, used, used)
+	lttng_ust_field_integer(uint8_t, optional, optional))
 
 WEFT_EVENT(cpu_unsampled, (enum cpu_obstacle, obstacle),
 	lttng_ust_field_enum(weft, cpu_obstacle, uint8_t, obstacle, obstacle))

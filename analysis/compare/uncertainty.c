@@ -1,5 +1,8 @@
 #include "analysis/compare/uncertainty.h"
 
+#include "analysis/subjects/path/path-profile.h"
+#include "analysis/subjects/threads/threads-profile.h"
+
 uint64_t uncertainty_margin(const Accuracy *accuracy, Estimate part)
 {
 	double variance = part.variance;
@@ -38,6 +41,9 @@ static bool leaves_gap(const Profile *profile, const Note *note, const Metric *m
 		return !profile->selection.from_ns;
 	if (g_str_equal(note->code, "still-running"))
 		return !profile->selection.to_ns;
+	/* The locks, the heap, the calls and the CPU samples are added up without that file. */
+	if (g_str_equal(note->code, "no-temporary-file"))
+		return metric->subject == &threads_subject || metric->subject == &path_subject;
 	/* Every metric that is counted in ticks depends on the timers of the CPU samples. */
 	if (g_str_has_prefix(note->code, "cpu-"))
 		return accuracy->tick_ns;

@@ -151,8 +151,11 @@ static bool is_material(const Note *note, const Findings *findings)
 		NULL,
 	};
 	static const char *const on_scope[] = {
-		"snapshot", "began-late",       "still-running",   "locks-partial",
-		"cpu-gap",  "classic-contexts", "classic-modules", NULL,
+		"snapshot",         "began-late",
+		"still-running",    "locks-partial",
+		"cpu-gap",          "cpu-unsampled",
+		"cpu-samples-lost", "classic-contexts",
+		"classic-modules",  NULL,
 	};
 
 	if (g_strv_contains(on_names, note->code))

@@ -3,11 +3,19 @@
 #include <inttypes.h>
 
 #include "analysis/profile/subject.h"
+#include "analysis/subjects/cpu/cpu-profile.h"
 
-static void note_count(Profile *profile, uint64_t count, const char *code, const char *what)
+static void note_count(Profile *profile, uint64_t count, const char *code, bool is_loss,
+		       const char *what)
 {
 	if (count)
-		profile_note(profile, code, true, "%s: %" PRIu64, what, count);
+		profile_note(profile, code, is_loss, "%s: %" PRIu64, what, count);
+}
+
+static bool counts_as_loss(const Profile *profile, enum loss_cause cause)
+{
+	return cause != LOSS_CPU_SAMPLE || !cpu_profile(profile) ||
+	       cpu_profile(profile)->was_asked_for;
 }
 
 static void describe_losses(Gaps *gaps, Profile *profile)
@@ -48,7 +56,8 @@ static void describe_losses(Gaps *gaps, Profile *profile)
 			    gaps->recording_failed;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(causes); i++)
-		note_count(profile, gaps->lost[i], causes[i][0], causes[i][1]);
+		note_count(profile, gaps->lost[i], causes[i][0], counts_as_loss(profile, i),
+			   causes[i][1]);
 	if (gaps->discarded || gaps->discarded_uncounted) {
 		g_autofree char *count =
 			g_strdup_printf("%s%" PRIu64, gaps->discarded_uncounted ? "at least " : "",
@@ -68,7 +77,7 @@ static void describe_losses(Gaps *gaps, Profile *profile)
 			     is_explained ? ""
 					  : "; if the session is your own, the likely cause is a "
 					    "filter on 'weft:*', or enabling only some of it");
-	note_count(profile, gaps->late, "late-records",
+	note_count(profile, gaps->late, "late-records", true,
 		   "records that came too late to be put in order, so blame near them may be off");
 	if (gaps->damage)
 		profile_note(profile, "trace-damaged", true,

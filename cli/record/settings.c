@@ -146,8 +146,10 @@ bool settings_choose_cpu(bool no_cpu, bool attaches, GError **error)
 	if (no_cpu && chosen.cpu_hz)
 		return fail_usage(error, "--no-cpu cannot go with --cpu");
 	if (!no_cpu && !attaches && !chosen.cpu_hz && uname(&system) == 0 &&
-	    strverscmp(system.release, HARMLESS_TIMERS_SINCE) >= 0)
+	    strverscmp(system.release, HARMLESS_TIMERS_SINCE) >= 0) {
 		chosen.cpu_hz = CPU_HZ_DEFAULT;
+		chosen.cpu_by_default = true;
+	}
 	return true;
 }
 

@@ -44,4 +44,5 @@ struct arena_cpu {
 	uint64_t used_before_ns; /* The process's CPU clock when this image began. */
 	/* The inode of the pid namespace. The drain can read the CPU clock only from inside it. */
 	uint64_t pid_namespace;
+	uint32_t is_optional; /* Nothing that the user has asked for needs the timers. */
 };

@@ -38,9 +38,15 @@ enum waits_mode {
 
 #define HEAP_INTERVAL_DEFAULT (512 << 10)
 
-/* They are handed over in this order. For the last three, 0 means no limit or no sampling. */
+/*
+ * They are handed over in this order. For @calls_depth, @calls_min_ns and @cpu_hz, 0 means no limit
+ * or no sampling. @cpu_by_default is 1 if the user has not asked for the CPU samples.
+ */
+/* clang-format off */
 #define SETTINGS(X) \
-	X(locks) X(waits) X(heap) X(heap_interval) X(calls) X(calls_depth) X(calls_min_ns) X(cpu_hz)
+	X(locks) X(waits) X(heap) X(heap_interval) X(calls) X(calls_depth) X(calls_min_ns) \
+	X(cpu_hz) X(cpu_by_default)
+/* clang-format on */
 
 struct settings {
 #define SETTING_MEMBER(name) uint64_t name;

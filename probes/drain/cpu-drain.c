@@ -62,8 +62,8 @@ static void emit_clock(struct drain *drain)
 {
 	struct drain_cpu *cpu = &drain->cpu;
 
-	drain_emit(drain, cpu_clock, drain->now, 0, cpu->period_ns,
-		   cpu->clock_ns - cpu->emitted_ns);
+	drain_emit(drain, cpu_clock, drain->now, 0, cpu->period_ns, cpu->clock_ns - cpu->emitted_ns,
+		   cpu->is_optional);
 	cpu->emitted_ns = cpu->clock_ns;
 	cpu->emitted_at = drain->now;
 }
@@ -114,6 +114,7 @@ static void begin_epoch(struct drain *drain)
 
 	if (!drain->cpu.period_ns && period_ns) {
 		drain->cpu.period_ns = MIN(period_ns, NS_PER_S);
+		drain->cpu.is_optional = CMM_LOAD_SHARED(drain->arena->cpu.is_optional);
 		find_clock(drain);
 	}
 	if (drain->cpu.period_ns)

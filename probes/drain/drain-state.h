@@ -44,6 +44,7 @@ struct drained_thread_cpu {
 
 struct drain_cpu {
 	uint64_t period_ns; /* 0 unless stacks are sampled. */
+	bool is_optional;
 	bool has_clock;
 	clockid_t clock;     /* The process's CPU clock. */
 	uint64_t clock_ns;   /* Its last reading. */

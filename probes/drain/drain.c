@@ -105,7 +105,7 @@ uint64_t drain_bytes_emitted(const struct drain *drain)
 bool drain_has_losses(const struct drain *drain)
 {
 	for (enum loss_cause cause = 0; cause < LOSS_CAUSES; cause++) {
-		if (drain->lost[cause])
+		if (drain->lost[cause] && !(cause == LOSS_CPU_SAMPLE && drain->cpu.is_optional))
 			return true;
 	}
 	return drain->damaged;

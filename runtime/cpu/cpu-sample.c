@@ -27,6 +27,8 @@ void cpu_sample_begin_image(uint64_t period_ns)
 		cpu->used_before_ns = timespec_to_ns(used);
 		cpu->pid_namespace = namespace.st_ino;
 	}
+	cpu->is_optional =
+		weft_runtime.settings.cpu_by_default && weft_runtime.settings.calls != CALLS_TICK;
 	cpu->period_ns = period_ns;
 }
 

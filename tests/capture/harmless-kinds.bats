@@ -73,8 +73,7 @@ CHURN=(jemalloc_fork on_tcmalloc dlclose_reload thread_many)
 SIGNALS=(signal_stacks signal_jumps signal_actions)
 
 @test "record survives signal handlers that wait, jump and have little stack" {
-	# One program's alternate stack has no room for a CPU sample.
-	LOSSES='signal-handler cpu-unsampled' recorded "${SIGNALS[@]}"
+	LOSSES=signal-handler recorded "${SIGNALS[@]}"
 }
 
 @test "the drop-in survives signal handlers that wait, jump and have little stack" {

@@ -28,7 +28,7 @@ stress() {
 @test "record lets a sandboxed program fork and exec, and says what it missed" {
 	choose gcc sandbox
 	pass_recorded
-	assert_losses 'not-traced cpu-unsampled'
+	assert_losses not-traced
 	assert_note not-traced
 }
 

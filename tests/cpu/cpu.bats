@@ -159,11 +159,19 @@ assert_spun() {
 	assert_report 'any(.notes[]; .code == "cpu-unsampled" and .loss and (.message | test("seccomp")))'
 }
 
+@test "a gap in samples that were not asked for touches only the limits on CPU time" {
+	weft record --heap=exact -- "$PROGRAMS/cpu-cases" small-stack
+	assert_note cpu-unsampled
+	assert_report '.complete'
+	run -0 weft check --max=alloc-bytes=1G --max=lock-wait=100s
+	run -2 weft check --max=cpu=100s
+}
+
 @test "sampling pauses while the alternate stack is too small for it, and the report says so" {
 	sample small-stack
 
 	assert_spun spin_first
-	assert_report "$MS ms(\"spin_second\") == 0 and .cpu.threads[0].unsampled == \"small-stack\""
+	assert_report "$MS ms(\"spin_second\") == 0 and .cpu.threads[0].unsampled == \"small-stack\" and (.complete | not)"
 	assert_note cpu-unsampled
 }
 

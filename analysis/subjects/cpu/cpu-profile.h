@@ -43,6 +43,9 @@ typedef struct CpuProfile {
 	uint64_t period_ns; /* If recordings differ, it is the longest period. */
 	/* The CPU time by the processes' clocks, or 0 if unknown for the selection. */
 	uint64_t clock_ns;
+	/* The user asked for these timers. Only then does a gap in them make the report incomplete.
+	 */
+	bool was_asked_for;
 	GPtrArray *stacks;
 	GHashTable *stack_index; /* From Stack to CpuStack. */
 	GPtrArray *trimmed;      /* @stacks without the frames that are folded at their ends. */

@@ -24,6 +24,7 @@ struct image_cpu {
 	GHashTable *threads; /* From tid to CpuThread. */
 	uint64_t period_ns;
 	uint64_t clock_ns;
+	bool is_optional;
 };
 
 static unsigned hash_site(const void *pointer)
@@ -104,6 +105,7 @@ static void on_clock(const Reading *reading)
 
 	cpu->period_ns = MAX(cpu->period_ns, event_number(reading->event, "period"));
 	cpu->clock_ns += event_number(reading->event, "used");
+	cpu->is_optional = event_number(reading->event, "optional");
 	activity_note_cpu_sampling(reading->image);
 }
 
@@ -129,6 +131,7 @@ static void finish_image(Image *image, G_GNUC_UNUSED uint64_t time)
 
 	all->period_ns = MAX(all->period_ns, cpu->period_ns);
 	all->clock_ns += cpu->clock_ns;
+	all->was_asked_for |= !cpu->is_optional;
 	for_each_key(struct sample_site *, site, cpu->sites) {
 		site->cost.stack = symbolize_sample(
 			image, (RawFrame){ site->address, site->module }, site->callers);
@@ -173,7 +176,7 @@ static void note_obstacle(Profile *profile, enum cpu_obstacle obstacle)
 	g_autofree char *list = examples_take(&threads);
 
 	if (list)
-		profile_note(profile, "cpu-unsampled", true,
+		profile_note(profile, "cpu-unsampled", cpu_profile(profile)->was_asked_for,
 			     "CPU time is missing for thread%s %s, from when %s", plural, list,
 			     reasons[obstacle]);
 }
