@@ -243,8 +243,8 @@ const char *look_obstacle_reason(enum look_obstacle obstacle)
 	static const char *const reasons[LOOK_OBSTACLES + 1] = {
 		[LOOK_NO_PROC] = "/proc does not show the process",
 		[LOOK_FORBIDDEN] =
-			"the system forbids reading the process's state, as it does for "
-			"one that is not dumpable, or with kernel.yama.ptrace_scope above 1",
+			("the system forbids reading the process's state, as it does for "
+			 "one that is not dumpable, or with kernel.yama.ptrace_scope above 1"),
 		[LOOK_SANDBOX] = "a seccomp filter might forbid the calls that weft needs",
 		[LOOK_NO_COLLECTOR] = "the drop-in has no collector to look at it from outside",
 		[LOOK_OBSTACLES] = "something stood in the way",

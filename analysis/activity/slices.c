@@ -414,8 +414,11 @@ static void divide(struct maker *maker, const struct window *window)
 	/* Whatever the counters lack, a thread that has been woken is not blocked. */
 	if (window->has_counters && !window->has_runnable)
 		give_to_waits(maker, window, SHARE_AFTER_WAKER, TIME_MAX);
-	if (window->is_edge)
-		return;
+
+	int64_t running_outside = MIN(running, window->outside);
+
+	running -= running_outside;
+	runnable -= MIN(runnable, window->outside - running_outside);
 	running = give_to_waits(maker, window, SHARE_COMPUTING, running);
 	runnable = give_to_waits(maker, window, SHARE_AFTER_WAKER, runnable);
 	runnable = give_to_waits(maker, window, SHARE_WAKE_UP, runnable);

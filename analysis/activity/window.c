@@ -7,6 +7,9 @@
 /* A window that ends while the thread may be on a CPU is at least this long. */
 #define WINDOW_NS ((int64_t)(100 * NS_PER_MS))
 
+/* Counters that were read this shortly before a moment are as good as read then. */
+#define SLACK_NS ((int64_t)(200 * NS_PER_US))
+
 /* It borrows from at most this many later readings. */
 #define READINGS_AHEAD_MAX 24
 
@@ -32,8 +35,8 @@ struct cutter {
 	struct merge merge;
 	GArray *waits; /* Those that begin before the reading that is being looked at. */
 	int64_t reached;
-	struct counters used; /* What the windows so far have taken. */
-	bool is_edge;
+	struct counters used;   /* What the windows so far have taken. */
+	int64_t outside;        /* How long before the first window its counters were read. */
 	int64_t sleeping_waits; /* Those that no reading of the switches has covered yet. */
 	WindowVisitor *visit;
 	void *data;
@@ -202,7 +205,7 @@ static void cut_without_counters(struct cutter *cutter, int64_t end)
 	while (cutter->reached < end) {
 		int64_t next = find_next_event(cutter);
 		struct window window = { .to = MIN(MAX(next, cutter->reached + WINDOW_NS), end),
-					 .is_edge = true };
+					 .outside = TIME_MAX };
 
 		window.running = sum_samples(samples, cutter->reached, window.to);
 		take_waits(cutter, window.to);
@@ -224,8 +227,7 @@ static void cut(struct cutter *cutter, int64_t time, const struct counters *read
 		.runnable = MAX(reading->runnable - used->runnable, 0),
 		.has_counters = true,
 		.has_runnable = reading->known & THREAD_CLOCK_RUNNABLE,
-		.is_edge = cutter->is_edge ||
-			   reading->time > cutter->life->thread.ended_ns + (int64_t)NS_PER_MS,
+		.outside = cutter->outside + MAX(reading->time - cutter->life->thread.ended_ns, 0),
 	};
 
 	bool is_fresh = reading->known & THREAD_CLOCK_SWITCHES;
@@ -250,11 +252,11 @@ static void cut(struct cutter *cutter, int64_t time, const struct counters *read
 		used->switches = reading->switches;
 	used->known |= reading->known;
 	emit(cutter, &window);
-	if (cutter->is_edge && cutter->merge.reached <= time) {
+	if (cutter->outside > SLACK_NS && cutter->merge.reached <= time) {
 		cutter->merge.cpu_clock = used->running;
 		cutter->merge.outside_waits = cutter->merge.reached - time;
 	}
-	cutter->is_edge = false;
+	cutter->outside = 0;
 }
 
 /* Time off the CPU can only grow. So if a later reading shows less of it, this one has lagged. */
@@ -311,7 +313,7 @@ static void cut_with_counters(struct cutter *cutter, size_t index)
 		} else if (sleep) {
 			if (sleep->entry.from > cutter->reached)
 				cut(cutter, sleep->entry.from, &reading, false);
-		} else if (cutter->is_edge || time - cutter->reached >= WINDOW_NS) {
+		} else if (cutter->outside > SLACK_NS || time - cutter->reached >= WINDOW_NS) {
 			correct_lag(readings, index, &reading);
 			cut(cutter, time, &reading, false);
 		}
@@ -341,9 +343,9 @@ void windows_visit(const struct life *life, WindowVisitor *visit, void *data)
 		track_read(readings, next - 1, &cutter.used);
 	else if (!cutter.used.time && track_read(readings, next++, &cutter.used))
 		cut_without_counters(&cutter, MIN(cutter.used.time, thread->ended_ns));
-	cutter.is_edge = cutter.used.time < cutter.reached;
+	cutter.outside = MAX(cutter.reached - cutter.used.time, 0);
 	cutter.sleeping_waits = 0;
-	if (!cutter.is_edge && cutter.merge.reached <= cutter.reached) {
+	if (cutter.outside <= SLACK_NS && cutter.merge.reached <= cutter.reached) {
 		cutter.merge.cpu_clock = cutter.used.running;
 		cutter.merge.outside_waits = cutter.merge.reached - cutter.reached;
 	}

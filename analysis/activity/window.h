@@ -36,7 +36,7 @@ struct window {
 	int64_t runnable;
 	bool has_counters; /* If not, @running is the weight of its CPU samples. */
 	bool has_runnable; /* If not, @runnable is only a part of that time. */
-	bool is_edge;      /* The counters also cover some time outside the window. */
+	int64_t outside;   /* The counters also cover this much time outside the window. */
 	/* The thread never gave up the CPU of its own accord, except in its waits. */
 	bool has_no_other_blocks;
 	/* If the count of switches is not known at its end, a later window covers this one too. */
