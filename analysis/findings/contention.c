@@ -179,10 +179,14 @@ static bool check_blocking_holder(Diagnosis *diagnosis)
 		if (!mostly_does(diagnosis->holding, doing, BLOCKING_PERCENT_MIN))
 			continue;
 		show_doing(diagnosis, doing);
+
+		/* The name of a file or a peer would make the title too long. */
+		const char *object = doing == DOING_WAIT ? time->object : NULL;
+
 		return diagnose(diagnosis, diseases[doing].code,
 				finder_text(diagnosis->finder, "%s is held during %s",
 					    diagnosis->row->name,
-					    finder_call(diagnosis->finder, time->kind, NULL)),
+					    finder_call(diagnosis->finder, time->kind, object)),
 				diseases[doing].cure);
 	}
 	return false;
@@ -279,7 +283,8 @@ static void describe_plain(Diagnosis *diagnosis)
 	if (mostly_does(holding, DOING_WORK, BLOCKING_PERCENT_MIN))
 		show_doing(diagnosis, DOING_WORK);
 	finding->title = finder_text(finder, "threads wait for %s", diagnosis->row->name);
-	if (time_with_cpu(holding) < holding->total_ns / 100 * WITH_CPU_PERCENT_MIN)
+	if (time_with_cpu(holding) + holding->unknown_ns <
+	    (holding->total_ns + holding->unknown_ns) / 100 * WITH_CPU_PERCENT_MIN)
 		finding->cure = "Its holders and waiters mostly had no CPU, so cure that first.";
 	else if (diagnosis->holder)
 		finding->cure = "Hold the lock for less time, or split it.";

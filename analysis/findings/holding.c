@@ -140,7 +140,11 @@ GHashTable *holdings_on_path(const Finder *finder)
 		if (!g_hash_table_contains(holdings, row))
 			g_hash_table_insert(holdings, (void *)row,
 					    g_memdup2(&(Holding){ .row = row }, sizeof(Holding)));
-		add_cost(g_hash_table_lookup(holdings, row), cost);
+
+		Holding *holding = g_hash_table_lookup(holdings, row);
+
+		add_cost(holding, cost);
+		holding->unknown_ns = holding->path_ns - holding->total_ns;
 	}
 	return holdings;
 }
@@ -163,4 +167,5 @@ void holding_count_all_waits(Holding *holding)
 						       row->object, row->kind });
 		}
 	}
+	holding->unknown_ns = holding->row->wait_ns - MIN(holding->row->wait_ns, holding->total_ns);
 }

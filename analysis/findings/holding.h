@@ -28,6 +28,7 @@ typedef struct {
 	uint64_t path_ns;     /* Its time on the critical path, without that of inner locks. */
 	const PathLink *link; /* The largest wait for it on the path, or NULL. */
 	uint64_t total_ns;    /* The sum of @doings, which is 0 if they are unknown. */
+	uint64_t unknown_ns;  /* The waiting that is in none of them. */
 	DoingTime doings[DOINGS];
 } Holding;
 

@@ -190,6 +190,7 @@ crowd_under_quota() {
 	assert_line --regexp '^1 .* threads wait for the_lock '
 	assert_line --regexp 'held by +nap_inside '
 	assert_output --partial 'no critical path'
+	assert_output --partial 'Hold the lock for less time'
 
 	examine crunch_long --waits=off
 	assert_line 'No wait stands out in what was recorded, but that is not everything.'
