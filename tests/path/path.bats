@@ -145,6 +145,13 @@ assert_path() {
 	assert_path '.work == null and time("blocked"; "slow_job"; "^main$") > 550'
 }
 
+@test "the gap between two runs is no sign of a server" {
+	weft record -o first -- true
+	weft record -o second -- true
+
+	assert_path -i first -i second '.work == null'
+}
+
 @test "a trace without the threads' times says how to record them" {
 	record_case quick_job --waits=off
 

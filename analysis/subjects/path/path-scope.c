@@ -239,19 +239,20 @@ static uint64_t others_work_ns(const Profile *profile)
 	return sum.ns;
 }
 
-static uint64_t span_ns(const Profile *profile)
+/* Returns for how long any thread was alive. The runs in a trace may have long gaps between them.
+ */
+static uint64_t alive_ns(const Profile *profile)
 {
-	int64_t began_ns = INT64_MAX;
-	int64_t ended_ns = INT64_MIN;
+	int64_t reached_ns = INT64_MIN;
+	uint64_t ns = 0;
 
 	for_each_item(const ThreadLife *, thread, activity_threads(profile)) {
-		if (!is_in_selected_process(profile, thread) ||
-		    thread->began_ns == thread->ended_ns)
+		if (!is_in_selected_process(profile, thread) || thread->ended_ns <= reached_ns)
 			continue;
-		began_ns = MIN(began_ns, thread->began_ns);
-		ended_ns = MAX(ended_ns, thread->ended_ns);
+		ns += length_of(MAX(thread->began_ns, reached_ns), thread->ended_ns);
+		reached_ns = thread->ended_ns;
 	}
-	return began_ns < ended_ns ? length_of(began_ns, ended_ns) : 0;
+	return ns;
 }
 
 bool path_misses_the_work(const Profile *profile, Path *main_path)
@@ -260,7 +261,7 @@ bool path_misses_the_work(const Profile *profile, Path *main_path)
 	uint64_t half_ns = main_path->elapsed_ns / 2;
 
 	/* It has left the work to others, as the parent of a daemon does. */
-	if (main_path->elapsed_ns < span_ns(profile) / 2)
+	if (main_path->elapsed_ns < alive_ns(profile) / 2)
 		return true;
 	if (waiting.active_ns > half_ns)
 		return false;
