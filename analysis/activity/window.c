@@ -135,25 +135,25 @@ static struct wait split_wait(struct wait *wait, int64_t time)
 }
 
 /* Passes on @window with its waits. Only the last wait can reach beyond it, and that is kept. */
-static void emit(struct cutter *cutter, struct window *window)
+static void emit(struct cutter *cutter, struct window window)
 {
 	struct wait *last = last_wait(cutter);
-	bool has_rest = last && last->entry.to > window->to;
-	struct wait rest = has_rest ? split_wait(last, window->to) : (struct wait){ 0 };
+	bool has_rest = last && last->entry.to > window.to;
+	struct wait rest = has_rest ? split_wait(last, window.to) : (struct wait){ 0 };
 	enum input next = find_first(&cutter->merge);
 
-	window->from = cutter->reached;
-	window->waits = (const struct wait *)cutter->waits->data;
-	window->wait_count = cutter->waits->len - (has_rest && last->entry.from >= window->to);
-	window->next_wait = has_rest              ? &rest.entry
-			    : next != WAIT_INPUTS ? &cutter->merge.heads[next]
-						  : NULL;
-	if (window->to > window->from)
-		cutter->visit(window, cutter->data);
+	window.from = cutter->reached;
+	window.waits = (const struct wait *)cutter->waits->data;
+	window.wait_count = cutter->waits->len - (has_rest && last->entry.from >= window.to);
+	window.next_wait = has_rest              ? &rest.entry
+			   : next != WAIT_INPUTS ? &cutter->merge.heads[next]
+						 : NULL;
+	if (window.to > window.from)
+		cutter->visit(&window, cutter->data);
 	g_array_set_size(cutter->waits, 0);
 	if (has_rest)
 		g_array_append_val(cutter->waits, rest);
-	cutter->reached = window->to;
+	cutter->reached = window.to;
 }
 
 static void take_waits(struct cutter *cutter, int64_t time)
@@ -209,7 +209,7 @@ static void cut_without_counters(struct cutter *cutter, int64_t end)
 
 		window.running = sum_samples(samples, cutter->reached, window.to);
 		take_waits(cutter, window.to);
-		emit(cutter, &window);
+		emit(cutter, window);
 	}
 }
 
@@ -251,7 +251,7 @@ static void cut(struct cutter *cutter, int64_t time, const struct counters *read
 	if (is_fresh)
 		used->switches = reading->switches;
 	used->known |= reading->known;
-	emit(cutter, &window);
+	emit(cutter, window);
 	if (cutter->outside > SLACK_NS && cutter->merge.reached <= time) {
 		cutter->merge.cpu_clock = used->running;
 		cutter->merge.outside_waits = cutter->merge.reached - time;
