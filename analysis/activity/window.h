@@ -20,6 +20,11 @@ struct wait {
 	bool explains_switch; /* It is taken to account for one voluntary switch. */
 };
 
+static inline int64_t wait_length(const struct wait *wait)
+{
+	return wait->entry.to - wait->entry.from;
+}
+
 /* Such a wait is divided into running and runnable just as the gaps between waits are. */
 static inline bool wait_stays_awake(const struct wait *wait)
 {
