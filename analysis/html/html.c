@@ -31,7 +31,7 @@ static void put_finding_views(json_object *root, const Findings *findings)
 {
 	json_object *list = json_object_object_get(root, "findings");
 
-	for (size_t i = 0; i < json_object_array_length(list); i++) {
+	for (size_t i = 0; findings && i < json_object_array_length(list); i++) {
 		const Finding *finding = findings->list->pdata[i];
 		json_object *object = json_object_array_get_idx(list, i);
 

@@ -24,6 +24,10 @@ assert_exports() {
 	if echo '#include <spawn.h>' | ${CC:-gcc} -D_GNU_SOURCE -E - | grep -qw pidfd_spawn; then
 		lists+=(pidfd)
 	fi
+	if [[ ${lists[*]} == *blocking* ]] &&
+		echo '#include <sys/epoll.h>' | ${CC:-gcc} -E - | grep -qw epoll_pwait2; then
+		lists+=(epoll_pwait2)
+	fi
 	diff <(cd "$TESTS/exports" && sort "${lists[@]}") <(exports_of "$1")
 }
 

@@ -24,6 +24,7 @@ everywhere() { cp -r "$BATS_FILE_TMPDIR/everywhere${1:-}"/{weft.trace,measured} 
 	run -0 weft report locks
 	refute_output --partial 'no contention'
 	assert_regex "$output" 'LOCKS INSIDE LIBRARIES.*waited in .*log_line'
+	assert_report 'any(.internal_locks[].stack[]; .function == "log_line")'
 	run -2 weft check --no-lock-wait --under=log_line
 	assert_output --partial 'for locks inside libraries'
 	run -0 weft check --max lock-wait=1min --under=log_line

@@ -158,7 +158,7 @@
  *   command?: string, duration_ns: number, host_count: number, process_count: number,
  *   threads: number, trace_bytes: number, complete?: boolean,
  *   notes: { loss?: boolean, not_covered: string[], message: string }[], notes_more?: number,
- *   has_locks?: boolean, has_all_locks?: boolean,
+ *   has_locks?: boolean, has_all_locks?: boolean, internal_locks?: unknown[],
  *   locks: LockRow[], locks_more?: number, waits: LockRow[], waits_more?: number,
  *   deadlocks: Deadlock[], deadlocks_more?: number,
  *   inversions: Inversion[], inversions_more?: number,

@@ -96,6 +96,11 @@ function lockGroupChooser(current) {
 export function locksView() {
 	if (!data.has_locks && !ALL_LOCKS.length)
 		return emptyView("Locks were not recorded", "Record with --locks=contended.");
+	if (!ALL_LOCKS.length && data.internal_locks?.length)
+		return emptyView(
+			"Threads waited only for locks inside libraries",
+			"Their holders cannot be seen. The Threads view has the waiters.",
+		);
 	if (!ALL_LOCKS.length) return emptyView("No contention", "The trace has no wait for a lock.");
 
 	const positions = new Map(ALL_LOCKS.map((lock, position) => [lock, position]));

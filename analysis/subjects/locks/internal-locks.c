@@ -81,3 +81,21 @@ void internal_locks_print(const TextWriter *out, const Profile *profile)
 	}
 	text_more_details(out, waiters->len, shown);
 }
+
+static json_object *convert_waiter(JsonWriter *out, const void *item)
+{
+	const struct waiter *waiter = item;
+	json_object *object = json_object_new_object();
+
+	put_number(object, "wait_ns", waiter->ns);
+	put(object, "stack", convert_frames(out, waiter->stack));
+	return object;
+}
+
+void internal_locks_put(JsonWriter *out, json_object *root)
+{
+	g_autoptr(GPtrArray) waiters = find_waiters(out->profile);
+
+	put_first(out, root, "internal_locks", waiters, json_limit(out, WAITERS_SHOWN),
+		  convert_waiter);
+}

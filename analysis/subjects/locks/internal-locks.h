@@ -9,3 +9,4 @@
 /* These count only the selected threads, and with --under the stacks that may be under it. */
 uint64_t internal_locks_wait_ns(const Profile *profile);
 void internal_locks_print(const TextWriter *out, const Profile *profile);
+void internal_locks_put(JsonWriter *out, json_object *root);

@@ -1,5 +1,5 @@
 /* Writes the JSON of locks, other waits, deadlocks and inversions. */
-#include "analysis/subjects/locks/lock-output.h"
+#include "analysis/subjects/locks/internal-locks.h"
 
 /* The most rows that the HTML page has in each list. */
 #define PAGE_LOCKS 1000
@@ -313,6 +313,7 @@ void lock_write_json(JsonWriter *out, json_object *root)
 
 	put_rows(out, root, "locks", locks->locks, lock_limit);
 	put_rows(out, root, "waits", locks->waits, lock_limit);
+	internal_locks_put(out, root);
 	put_first(out, root, "deadlocks", locks->deadlocks, cycle_limit, convert_deadlock);
 	put_first(out, root, "inversions", locks->inversions, cycle_limit, convert_inversion);
 	if (out->is_page) {

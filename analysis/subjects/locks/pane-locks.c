@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/subjects/locks/lock-output.h"
+#include "analysis/subjects/locks/internal-locks.h"
 #include "analysis/writer/pane.h"
 #include "analysis/writer/plain-text.h"
 
@@ -86,6 +86,8 @@ static void print_locks(const TextWriter *out, const Profile *profile, uint64_t 
 
 	if (count)
 		pane_heading(out, "waited/s", "waits/s", "LOCKS", NULL);
+	else if (internal_locks_wait_ns(profile))
+		pane_heading(out, "", "", "LOCKS", "only inside libraries; see THREADS");
 	else
 		pane_heading(out, "", "", "LOCKS",
 			     lock_profile(profile)->has_lock_events ? "no contention"

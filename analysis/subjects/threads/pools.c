@@ -90,8 +90,12 @@ static char *key_of_function(const ThreadSurvey *thread, size_t level)
 
 	const Frame *frame = stack_frame_at_level(thread->stack, level);
 
-	if (frame->place.signature || !frame->binary)
-		return g_strdup(frame->place.signature ?: "");
+	/* After a tail call, a thread that was seen only once may seem to have gone straight to
+	 * libc. */
+	if (!frame->binary || frame_is_in_c_runtime(frame))
+		return NULL;
+	if (frame->place.signature)
+		return g_strdup(frame->place.signature);
 	return g_strdup_printf("%p %" PRIx64, (const void *)frame->binary,
 			       binary_function_start(frame->binary, frame->address));
 }
