@@ -127,5 +127,5 @@ def classic_calls_fast() -> Comparison:
     return classic("cyg-profile-fast", "lttng_ust_cyg_profile_fast:*", "call")
 
 
-BENCHMARKS = [uncontended, short_read, contended, token_futex, token_pipe, classic_mutex, classic_malloc,
-              classic_calls, classic_calls_fast]
+BENCHMARKS = [uncontended, short_read, contended, token_futex, token_pipe, classic_mutex,
+              classic_malloc, classic_calls, classic_calls_fast]
