@@ -6,8 +6,6 @@
 
 #include "cases.h"
 
-#define KEEP __attribute__((noipa))
-
 static int open_file(const char *name)
 {
 	int file = open(name, O_RDWR | O_CREAT, 0600);

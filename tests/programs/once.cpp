@@ -12,8 +12,6 @@
 
 #include "script.h"
 
-#define KEEP __attribute__((noipa))
-
 static pthread_once_t posix_flag = PTHREAD_ONCE_INIT;
 static pthread_once_t cancelled_flag = PTHREAD_ONCE_INIT;
 static ::once_flag c11_flag = ONCE_FLAG_INIT;

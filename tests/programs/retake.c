@@ -9,8 +9,6 @@
 
 #include "cases.h"
 
-#define KEEP __attribute__((noipa))
-
 static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER;
 

@@ -9,6 +9,13 @@
 
 #define NOINLINE __attribute__((noinline))
 
+/* The function is not inlined, cloned or merged with another that has the same code. */
+#ifdef __clang__
+#define KEEP NOINLINE
+#else
+#define KEEP __attribute__((noipa))
+#endif
+
 /* Placed after a call, this keeps the compiler from making it a tail call. */
 #define KEEP_FRAME() __asm__ volatile("")
 

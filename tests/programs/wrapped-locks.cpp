@@ -5,12 +5,6 @@
 
 #include "script.h"
 
-#ifdef __clang__
-#define KEEP __attribute__((noinline))
-#else
-#define KEEP __attribute__((noipa))
-#endif
-
 KEEP void check(int error)
 {
 	CHECK(error == 0);
