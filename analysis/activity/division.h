@@ -18,8 +18,7 @@ struct gap_times {
 	int64_t running;
 	int64_t runnable;
 	int64_t blocked;
-	/* A block that was seen from outside began before it was first seen, and ended after it was
-	 * last seen. */
+	/* A block began before it was first seen from outside, and ended after it last was. */
 	int64_t margin;   /* How far each is taken to reach beyond that. */
 	int64_t reserved; /* The part of @blocked that is kept for those margins. */
 };
