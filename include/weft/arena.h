@@ -205,13 +205,16 @@ struct arena {
 	uint32_t orders_used;
 	uint32_t all_locks; /* Set once an uncontended acquisition has been counted. */
 	uint32_t locks_off;
+	uint32_t is_attached; /* The image was running already, so much of its past is unknown. */
+	uint32_t is_outside;  /* Nothing is loaded in the process: only the sampler writes here. */
 	uint32_t threads_started;
 	uint32_t forks_pending; /* Children that have not reached the collector yet. */
 	uint64_t lost[LOSS_CAUSES];
 
 	/* Written by the drain. */
 	alignas(CACHE_LINE) uint32_t passes;
-	uint32_t detached; /* The recording has ended, and no ring will be emptied again. */
+	uint32_t detached;  /* The recording has ended, and no ring will be emptied again. */
+	uint64_t heartbeat; /* The time of the latest pass, in ticks. */
 	alignas(CACHE_LINE) uint32_t epoch;
 
 	alignas(CACHE_LINE) uint64_t threads_used[BITMAP_WORDS(ARENA_THREADS)];

@@ -2,8 +2,8 @@
  * The protocol by which weft starts and stops a recording in a process that is already running.
  *
  * The injector, in attach/, borrows one thread and makes it load libweft-record.so, with RTLD_NOW
- * and RTLD_LOCAL. The thread then calls weft_attach(). The library stays loaded afterwards, so each
- * later request only calls that function again.
+ * and RTLD_GLOBAL. The thread then calls weft_attach(). The library stays loaded afterwards, so
+ * each later request only calls that function again.
  *
  * The arena reaches the collector as weft/handover.h describes. If the process is in another
  * network namespace, the injector has made the collector listen there too.
@@ -18,7 +18,8 @@
 #define ATTACH_HANDOVER_SIZE 512
 
 enum attach_action {
-	/* If the process is in an earlier recording, its collector has gone: that one ends first. */
+	/* If the process is in an earlier recording, its collector has gone: that one ends first.
+	 */
 	ATTACH_START,
 	/* A process also stops by itself once its arena is detached, or its collector has gone. */
 	ATTACH_STOP,

@@ -325,6 +325,7 @@ static struct pass run_pass(struct drain *drain, uint64_t no_later_than, bool la
 	definitions_emit_bypasses(drain, false);
 	drain_launches(drain);
 	drain_losses(drain);
+	CMM_STORE_SHARED(arena->heartbeat, clock_ticks(drain->tick_converter->source));
 	CMM_STORE_SHARED(arena->passes, arena->passes + 1);
 	return pass;
 }

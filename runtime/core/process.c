@@ -63,6 +63,27 @@ void process_begin_image(void)
 	CMM_STORE_SHARED(weft_process.state, PROCESS_TRACED);
 }
 
+void process_clear(void *table, size_t size)
+{
+	size_t head = -(uintptr_t)table % PAGE_SIZE_MAX;
+	size_t pages = size > head ? (size - head) / PAGE_SIZE_MAX * PAGE_SIZE_MAX : 0;
+
+	/* The kernel refuses this for locked memory. */
+	if (!pages || madvise((char *)table + head, pages, MADV_DONTNEED) != 0) {
+		memset(table, 0, size);
+		return;
+	}
+	memset(table, 0, head);
+	memset((char *)table + head + pages, 0, size - head - pages);
+}
+
+void process_forget_arena(void)
+{
+	size_t offset = offsetof(struct process, exiting_threads);
+
+	process_clear((char *)&weft_process + offset, sizeof weft_process - offset);
+}
+
 /* This uses a futex, because any sandbox that lets a thread wait for a mutex allows that call. */
 void process_sleep(uint32_t *word, uint32_t value, uint64_t ns)
 {

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <urcu/compiler.h>
 
@@ -49,14 +50,16 @@ struct process {
 	uint32_t dropped_during_exec; /* These count as lost only if the exec fails. */
 	uint32_t closing_threads;     /* For these two, see wrappers/dropin/descriptor.c. */
 	uint32_t opening_threads;
-	uint64_t gave_up_at_pass; /* The drain's pass plus one; see wait_for_segment(). */
 	alignas(CACHE_LINE) uint64_t waiters[WAITER_BUCKETS]; /* See locks/waiters.h. */
-	uint32_t reaping;                                     /* For these two, see thread.c. */
-	struct arena_thread *exiting_threads[EXITING_THREADS_MAX];
-	uint32_t system_call_users;     /* See process_begin_system_calls(). */
-	uint32_t polling_clocks;        /* See threads/life.c. */
-	uint32_t timers[ARENA_THREADS]; /* For each slot, its CPU timer's id plus one, or 0. */
+	uint32_t system_call_users; /* See process_begin_system_calls(). */
+	uint32_t polling_clocks;    /* See threads/life.c. */
+	/* For each slot, its CPU timer's id plus one, or 0. For the rest, see cpu/cpu-timer.c. */
+	uint32_t timers[2 * ARENA_THREADS];
 	uint64_t starts_used[BITMAP_WORDS(ARENA_THREADS)]; /* See wrappers/threads.c. */
+	uint32_t reaping;                                  /* For these two, see thread.c. */
+	/* From here on, everything is about one arena, and process_forget_arena() clears it. */
+	struct arena_thread *exiting_threads[EXITING_THREADS_MAX];
+	uint64_t gave_up_at_pass; /* The drain's pass plus one; see wait_for_segment(). */
 	/* The hash indices of three tables in the arena. */
 	uint32_t stack_index[STACK_INDEX_SIZE];
 	uint32_t tally_index[2 * ARENA_TALLIES];
@@ -83,6 +86,12 @@ struct runtime {
 	bool sandboxed;
 	/* The program has called pthread_cancel(), so the guard has to disable cancellation. */
 	bool cancelling;
+	/* The library was loaded into a running process. See runtime/start/attach.h. */
+	bool is_attached;
+	/* Counts the attaches. What a thread has kept from an earlier one is out of date. */
+	uint32_t attachments;
+	/* While it is attached to, the process calls this to find out whether weft has gone. */
+	void (*check_attachment)(void);
 
 	/* `weft record` sets this. It starts tracing in a child whose fork ran no handlers. */
 	void (*attach_child)(void);
@@ -99,11 +108,26 @@ extern WEFT_SHARED struct runtime weft_runtime;
 bool process_init(int argc, char **argv, enum clock_source clock,
 		  const struct process_hooks *hooks);
 
-/* Sets weft_runtime.identity, at start-up or in a forked child. No other thread may be running. */
+/* Sets weft_runtime.identity, at start-up or in a forked child. No thread may be recording. */
 void process_identify(void);
 
 /* Starts tracing into weft_runtime.arena, which is empty. */
 void process_begin_image(void);
+
+/* Clears the state that refers to the arena, before another one takes its place. */
+void process_forget_arena(void);
+
+/* Zeroes a static table, and gives its whole pages back to the kernel. */
+void process_clear(void *table, size_t size);
+
+/* Slow paths call this, in any context. The process may have detached when it returns. */
+static inline void process_check_attachment(void)
+{
+	void (*check)(void) = CMM_LOAD_SHARED(weft_runtime.check_attachment);
+
+	if (caa_unlikely(check))
+		check();
+}
 
 static inline uint64_t process_now(void)
 {

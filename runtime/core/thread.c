@@ -9,6 +9,9 @@
 
 #define THREADS_PER_REAP 512
 
+/* For these thread-specific keys, pthread_setspecific() does not allocate. */
+#define FIRST_KEYS 32
+
 __thread struct thread_local_state weft_thread = { .image = NO_IMAGE };
 
 static pthread_key_t exit_key;
@@ -86,9 +89,17 @@ static bool may_keep_slot(const struct arena_thread *slot)
 	return !weft_runtime.sandboxed && slot->busy % 2 == 0 && !slot->hold_count;
 }
 
+/* Only after an attach can the key be a high one. reap_all() finds a thread that goes unwatched. */
 void thread_watch_exit(void)
 {
-	pthread_setspecific(exit_key, &weft_thread);
+	if (exit_key < FIRST_KEYS || weft_thread.exit_rounds)
+		pthread_setspecific(exit_key, &weft_thread);
+}
+
+void weft_thread_watch_exit_at_start(void)
+{
+	if (exit_key >= FIRST_KEYS)
+		pthread_setspecific(exit_key, &weft_thread);
 }
 
 static void end_thread(void *unused)
@@ -110,7 +121,6 @@ static void end_thread(void *unused)
 	errno = saved_errno;
 }
 
-/* This key will be among the first 32, for which pthread_setspecific() does not allocate. */
 bool thread_init(void)
 {
 	return pthread_key_create(&exit_key, end_thread) == 0;

@@ -21,8 +21,10 @@ struct thread_local_state {
 	bool is_lttng_thread;  /* liblttng-ust started this thread. */
 	bool was_rcu_reader;   /* It has run a tracepoint; see wrappers/dropin/signal.c. */
 	uint8_t closing_depth; /* See wrappers/dropin/descriptor.c. */
-	uint32_t timer_image;  /* Equals @image once it has tried to start a CPU timer. */
-	uint32_t life_image;   /* For these three, see threads/life.c. */
+	uint32_t attachment; /* What weft_runtime.attachments was when it last set its heap sampler.
+			      */
+	uint32_t timer_image; /* Equals @image once it has tried to start a CPU timer. */
+	uint32_t life_image;  /* For these three, see threads/life.c. */
 	int32_t life_tid;
 	uint16_t life;                     /* An index plus one, or 0. */
 	bool is_creating;                  /* It is inside the wrapper of pthread_create(). */
@@ -44,6 +46,9 @@ bool thread_init(void);
 
 /* Makes sure that the end_thread hook runs when the calling thread exits. */
 void thread_watch_exit(void);
+
+/* Does the same where the thread may allocate, which that takes if the program has many keys. */
+WEFT_SHARED void weft_thread_watch_exit_at_start(void);
 
 static inline bool thread_has_slot(void)
 {
