@@ -85,7 +85,7 @@ written as one, of the type "lock".
 # ORDER AND EPOCHS
 
 *weft:epoch*
-	An epoch begins. An epoch is a span of the trace that can be read on its own, because it
+	An epoch begins. An epoch is a part of the trace that can be read on its own, because it
 	repeats every definition that it uses. It opens with a checkpoint, which lists the locks
 	that are held and waited for.
 

@@ -1,4 +1,4 @@
-/* Turns the activity store's slices and holds, and the critical path, into the lanes' spans. */
+/* Turns the activity store's slices and holds, and the critical path, into the lanes' stretches. */
 #include "analysis/html/lanes.h"
 #include "analysis/subjects/path/path-profile.h"
 #include "analysis/subjects/threads/threads-profile.h"
@@ -10,27 +10,28 @@ struct reader {
 	const Profile *profile;
 	Lanes *lanes;
 	const ThreadLife *thread; /* The thread whose slices are being visited. */
-	/* These spans may still grow. One that has no thread is not in use. */
-	Span open;
-	Span holds[OPEN_HOLDS];
+	/* These stretches may still grow. One that has no thread is not in use. */
+	Stretch open;
+	Stretch holds[OPEN_HOLDS];
 };
 
-SpanKind lanes_kind_of_state(ThreadState state, enum lock_kind kind)
+StretchKind lanes_kind_of_state(ThreadState state, enum lock_kind kind)
 {
 	if (state == STATE_RUNNING)
-		return SPAN_RUNNING;
+		return STRETCH_RUNNING;
 	if (state == STATE_RUNNABLE)
-		return SPAN_RUNNABLE;
-	return state == STATE_BLOCKED ? SPAN_BLOCKED + wait_kind_of(kind)->group : SPAN_UNEXPLAINED;
+		return STRETCH_RUNNABLE;
+	return state == STATE_BLOCKED ? STRETCH_BLOCKED + wait_kind_of(kind)->group
+				      : STRETCH_UNEXPLAINED;
 }
 
-SpanKind lanes_kind_of(const Lanes *lanes, const Profile *profile, const ThreadLife *thread,
-		       const Slice *slice)
+StretchKind lanes_kind_of(const Lanes *lanes, const Profile *profile, const ThreadLife *thread,
+			  const Slice *slice)
 {
 	if (slice->state == STATE_BLOCKED && threads_profile(profile) &&
 	    threads_slice_is_idle(profile, thread, slice) &&
 	    !g_hash_table_contains(lanes->critical_stacks, slice->stack))
-		return SPAN_IDLE;
+		return STRETCH_IDLE;
 	return lanes_kind_of_state(slice->state, slice->kind);
 }
 
@@ -53,14 +54,14 @@ static void find_critical_stacks(Lanes *lanes, const ThreadsProfile *threads)
 	}
 }
 
-static void close_span(const struct reader *reader, Span *span)
+static void close_stretch(const struct reader *reader, Stretch *stretch)
 {
-	if (span->thread)
-		lanes_add(reader->lanes, span);
-	span->thread = NULL;
+	if (stretch->thread)
+		lanes_add(reader->lanes, stretch);
+	stretch->thread = NULL;
 }
 
-Span lanes_hold_span(const Hold *hold)
+Stretch lanes_hold_stretch(const Hold *hold)
 {
 	Slice slice = { .from_ns = hold->from_ns,
 			.to_ns = hold->to_ns,
@@ -69,7 +70,7 @@ Span lanes_hold_span(const Hold *hold)
 			.object = hold->object,
 			.lock = hold->lock };
 
-	return (Span){ .thread = hold->thread, .kind = SPAN_HOLD, .slice = slice };
+	return (Stretch){ .thread = hold->thread, .kind = STRETCH_HOLD, .slice = slice };
 }
 
 /* The store starts a new part of a hold whenever a waiter comes or goes. This joins them again. */
@@ -80,23 +81,23 @@ static void add_hold(const Hold *hold, void *data)
 	if (!hold->thread || !hold->caused_ns)
 		return;
 
-	Span *open = &reader->holds[hold->thread->index % OPEN_HOLDS];
+	Stretch *open = &reader->holds[hold->thread->index % OPEN_HOLDS];
 
 	if (open->thread == hold->thread && open->slice.to_ns == hold->from_ns &&
 	    open->slice.lock == hold->lock && open->slice.stack == hold->stack) {
 		open->slice.to_ns = hold->to_ns;
 	} else {
-		close_span(reader, open);
-		*open = lanes_hold_span(hold);
+		close_stretch(reader, open);
+		*open = lanes_hold_stretch(hold);
 	}
 }
 
 /* Adds a later slice of the same wait. The wait takes its colour from the blocked slice. */
-static void extend_wait(Span *wait, const Slice *slice, SpanKind kind)
+static void extend_wait(Stretch *wait, const Slice *slice, StretchKind kind)
 {
 	if (slice->state == STATE_RUNNABLE) {
 		wait->runnable_ns += (uint64_t)slice->to_ns - (uint64_t)slice->from_ns;
-	} else if (slice->state == STATE_BLOCKED && wait->kind == SPAN_RUNNING) {
+	} else if (slice->state == STATE_BLOCKED && wait->kind == STRETCH_RUNNING) {
 		wait->running_ns = (uint64_t)slice->from_ns - (uint64_t)wait->slice.from_ns;
 		wait->kind = kind;
 	}
@@ -104,21 +105,22 @@ static void extend_wait(Span *wait, const Slice *slice, SpanKind kind)
 	wait->slice.to_ns = slice->to_ns;
 }
 
-static bool is_like(const Span *span, const Slice *slice, SpanKind kind)
+static bool is_like(const Stretch *stretch, const Slice *slice, StretchKind kind)
 {
-	return span->kind == kind && span->slice.stack == slice->stack &&
-	       span->slice.object == slice->object && span->slice.flags == slice->flags &&
-	       (slice->state != STATE_BLOCKED || span->slice.kind == slice->kind);
+	return stretch->kind == kind && stretch->slice.stack == slice->stack &&
+	       stretch->slice.object == slice->object && stretch->slice.flags == slice->flags &&
+	       (slice->state != STATE_BLOCKED || stretch->slice.kind == slice->kind);
 }
 
 static void add_slice(const Slice *slice, void *data)
 {
 	struct reader *reader = data;
-	Span *open = &reader->open;
+	Stretch *open = &reader->open;
 	/* A thread that spins on a lock is running, but the reader wants to see that it waits. */
-	SpanKind kind = slice_waits_for_lock(slice) ? SPAN_BLOCKED + WAIT_GROUP_LOCKS
-						    : lanes_kind_of(reader->lanes, reader->profile,
-								    reader->thread, slice);
+	StretchKind kind =
+		slice_waits_for_lock(slice)
+			? STRETCH_BLOCKED + WAIT_GROUP_LOCKS
+			: lanes_kind_of(reader->lanes, reader->profile, reader->thread, slice);
 	bool may_extend = open->thread && !(slice->flags & SLICE_WAIT_BEGINS);
 
 	if (may_extend && slice->flags & open->slice.flags & SLICE_IN_WAIT) {
@@ -126,19 +128,19 @@ static void add_slice(const Slice *slice, void *data)
 	} else if (may_extend && is_like(open, slice, kind)) {
 		open->slice.to_ns = slice->to_ns;
 	} else {
-		close_span(reader, open);
-		*open = (Span){ .thread = reader->thread, .kind = kind, .slice = *slice };
+		close_stretch(reader, open);
+		*open = (Stretch){ .thread = reader->thread, .kind = kind, .slice = *slice };
 	}
 }
 
 static void add_piece(const PathPiece *piece, void *data)
 {
 	struct reader *reader = data;
-	Span *open = &reader->open;
+	Stretch *open = &reader->open;
 
 	if (open->thread != piece->thread || open->slice.to_ns != piece->from_ns) {
-		close_span(reader, open);
-		*open = (Span){ piece->thread, SPAN_PATH, .slice.from_ns = piece->from_ns };
+		close_stretch(reader, open);
+		*open = (Stretch){ piece->thread, STRETCH_PATH, .slice.from_ns = piece->from_ns };
 	}
 	open->slice.to_ns = piece->to_ns;
 }
@@ -166,13 +168,13 @@ Lanes *lanes_read(const Profile *profile, unsigned limit_shift)
 		if (thread->is_selected)
 			activity_visit(profile, thread, thread->began_ns, thread->ended_ns,
 				       add_slice, &reader);
-		close_span(&reader, &reader.open);
+		close_stretch(&reader, &reader.open);
 	}
 	activity_visit_all_holds(profile, add_hold, &reader);
 	for (size_t i = 0; i < OPEN_HOLDS; i++)
-		close_span(&reader, &reader.holds[i]);
+		close_stretch(&reader, &reader.holds[i]);
 	if (paths)
 		path_visit(profile, path_of_interest(paths), add_piece, &reader);
-	close_span(&reader, &reader.open);
+	close_stretch(&reader, &reader.open);
 	return reader.lanes;
 }

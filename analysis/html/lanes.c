@@ -3,14 +3,14 @@
 #define MERGED_CELLS 100000
 
 /* With all time in one step, there is still room for each kind in each lane. */
-#define MERGED_CELLS_MIN ((LANES_MAX + 1) * SPAN_KINDS)
+#define MERGED_CELLS_MIN ((LANES_MAX + 1) * STRETCH_KINDS)
 
 /* JavaScript's numbers are exact up to here. Only a damaged trace is longer. */
 #define LENGTH_MAX_NS (UINT64_C(1) << 52)
 
 Lanes *lanes_new(int64_t began_ns, int64_t ended_ns, unsigned limit_shift)
 {
-	static const unsigned capacities[SPAN_CLASSES] = {
+	static const unsigned capacities[STRETCH_CLASSES] = {
 		[CLASS_LOCK_WAITS] = 30000, [CLASS_HOLDS] = 30000, [CLASS_OTHER_WAITS] = 10000,
 		[CLASS_STATES] = 20000,     [CLASS_PATH] = 10000,
 	};
@@ -24,8 +24,8 @@ Lanes *lanes_new(int64_t began_ns, int64_t ended_ns, unsigned limit_shift)
 	lanes->length_ns = lanes_time(lanes, ended_ns);
 	lanes->merged =
 		time_grid_new(lanes->length_ns, MAX(MERGED_CELLS >> limit_shift, MERGED_CELLS_MIN));
-	for (SpanClass i = 0; i < SPAN_CLASSES; i++) {
-		lanes->classes[i].kept = g_array_new(false, false, sizeof(Span));
+	for (StretchClass i = 0; i < STRETCH_CLASSES; i++) {
+		lanes->classes[i].kept = g_array_new(false, false, sizeof(Stretch));
 		lanes->classes[i].capacity = MAX(capacities[i] >> limit_shift, 1);
 	}
 	return lanes;
@@ -33,7 +33,7 @@ Lanes *lanes_new(int64_t began_ns, int64_t ended_ns, unsigned limit_shift)
 
 void lanes_free(Lanes *lanes)
 {
-	for (SpanClass i = 0; i < SPAN_CLASSES; i++)
+	for (StretchClass i = 0; i < STRETCH_CLASSES; i++)
 		g_array_unref(lanes->classes[i].kept);
 	time_grid_free(lanes->merged);
 	g_hash_table_unref(lanes->critical_stacks);
@@ -63,78 +63,79 @@ uint64_t lanes_time(const Lanes *lanes, int64_t epoch_ns)
 	return MIN((uint64_t)epoch_ns - (uint64_t)lanes->began_ns, lanes->length_ns);
 }
 
-static uint64_t length_of(const Span *span)
+static uint64_t length_of(const Stretch *stretch)
 {
-	return (uint64_t)span->slice.to_ns - (uint64_t)span->slice.from_ns;
+	return (uint64_t)stretch->slice.to_ns - (uint64_t)stretch->slice.from_ns;
 }
 
-static void heap_push(GArray *heap, const Span *span)
+static void heap_push(GArray *heap, const Stretch *stretch)
 {
 	unsigned at = heap->len;
-	Span *spans = (Span *)g_array_set_size(heap, at + 1)->data;
+	Stretch *stretches = (Stretch *)g_array_set_size(heap, at + 1)->data;
 
-	for (; at > 0 && length_of(&spans[(at - 1) / 2]) > length_of(span); at = (at - 1) / 2)
-		spans[at] = spans[(at - 1) / 2];
-	spans[at] = *span;
+	for (; at > 0 && length_of(&stretches[(at - 1) / 2]) > length_of(stretch);
+	     at = (at - 1) / 2)
+		stretches[at] = stretches[(at - 1) / 2];
+	stretches[at] = *stretch;
 }
 
-static void heap_replace_first(GArray *heap, const Span *span)
+static void heap_replace_first(GArray *heap, const Stretch *stretch)
 {
-	Span *spans = (Span *)heap->data;
+	Stretch *stretches = (Stretch *)heap->data;
 	unsigned at = 0;
 
 	for (unsigned child = 1; child < heap->len; at = child, child = 2 * child + 1) {
 		if (child + 1 < heap->len &&
-		    length_of(&spans[child + 1]) < length_of(&spans[child]))
+		    length_of(&stretches[child + 1]) < length_of(&stretches[child]))
 			child++;
-		if (length_of(&spans[child]) >= length_of(span))
+		if (length_of(&stretches[child]) >= length_of(stretch))
 			break;
-		spans[at] = spans[child];
+		stretches[at] = stretches[child];
 	}
-	spans[at] = *span;
+	stretches[at] = *stretch;
 }
 
-static void merge(Lanes *lanes, const Span *span)
+static void merge(Lanes *lanes, const Stretch *stretch)
 {
-	unsigned lane = lanes_position(lanes, span->thread);
-	uint64_t from = lanes_time(lanes, span->slice.from_ns);
-	uint64_t to = lanes_time(lanes, span->slice.to_ns);
-	uint64_t blocked = MIN(from + span->running_ns, to);
-	uint64_t woken = to - MIN(span->runnable_ns, to - blocked);
+	unsigned lane = lanes_position(lanes, stretch->thread);
+	uint64_t from = lanes_time(lanes, stretch->slice.from_ns);
+	uint64_t to = lanes_time(lanes, stretch->slice.to_ns);
+	uint64_t blocked = MIN(from + stretch->running_ns, to);
+	uint64_t woken = to - MIN(stretch->runnable_ns, to - blocked);
 
-	time_grid_add(lanes->merged, SPAN_RUNNING, lane, from, blocked);
-	time_grid_add(lanes->merged, span->kind, lane, blocked, woken);
-	time_grid_add(lanes->merged, SPAN_RUNNABLE, lane, woken, to);
+	time_grid_add(lanes->merged, STRETCH_RUNNING, lane, from, blocked);
+	time_grid_add(lanes->merged, stretch->kind, lane, blocked, woken);
+	time_grid_add(lanes->merged, STRETCH_RUNNABLE, lane, woken, to);
 }
 
-static SpanClass class_of(const Span *span)
+static StretchClass class_of(const Stretch *stretch)
 {
-	if (span->kind == SPAN_HOLD)
+	if (stretch->kind == STRETCH_HOLD)
 		return CLASS_HOLDS;
-	if (span->kind == SPAN_PATH)
+	if (stretch->kind == STRETCH_PATH)
 		return CLASS_PATH;
-	if (span->kind < SPAN_BLOCKED || span->kind > SPAN_IDLE)
+	if (stretch->kind < STRETCH_BLOCKED || stretch->kind > STRETCH_IDLE)
 		return CLASS_STATES;
-	return wait_kind_has_holder(span->slice.kind) ? CLASS_LOCK_WAITS : CLASS_OTHER_WAITS;
+	return wait_kind_has_holder(stretch->slice.kind) ? CLASS_LOCK_WAITS : CLASS_OTHER_WAITS;
 }
 
-void lanes_add(Lanes *lanes, const Span *span)
+void lanes_add(Lanes *lanes, const Stretch *stretch)
 {
-	SpanClass span_class = class_of(span);
-	GArray *kept = lanes->classes[span_class].kept;
+	StretchClass stretch_class = class_of(stretch);
+	GArray *kept = lanes->classes[stretch_class].kept;
 
-	if (kept->len < lanes->classes[span_class].capacity) {
-		heap_push(kept, span);
+	if (kept->len < lanes->classes[stretch_class].capacity) {
+		heap_push(kept, stretch);
 		return;
 	}
 
-	const Span *shortest = &g_array_index(kept, Span, 0);
+	const Stretch *shortest = &g_array_index(kept, Stretch, 0);
 
-	lanes->classes[span_class].merged++;
-	if (length_of(span) <= length_of(shortest)) {
-		merge(lanes, span);
+	lanes->classes[stretch_class].merged++;
+	if (length_of(stretch) <= length_of(shortest)) {
+		merge(lanes, stretch);
 	} else {
 		merge(lanes, shortest);
-		heap_replace_first(kept, span);
+		heap_replace_first(kept, stretch);
 	}
 }

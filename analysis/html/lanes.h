@@ -1,9 +1,10 @@
 /*
  * Chooses what the page's timeline shows, in a fixed amount of memory however long the trace is. A
- * lane is one thread's row. A span is one wait, one hold, or a stretch in one state.
+ * lane is one thread's row. A stretch is one wait, one hold, or a time in one state.
  *
- * The longest spans of each class are kept as they are. One that a longer span pushes out is added
- * to a grid, which the page draws as shading. So every nanosecond is in a span or in that grid.
+ * The longest stretches of each class are kept as they are. One that a longer stretch pushes out is
+ * added to a grid, which the page draws as shading. So every nanosecond is in a stretch or in that
+ * grid.
  */
 #pragma once
 
@@ -12,37 +13,37 @@
 
 #define LANES_MAX 1000 /* All later threads share one extra lane. */
 
-/* What a span stands for, which decides its colour. web/lanes.js has the same list. */
+/* What a stretch stands for, which decides its colour. web/lanes.js has the same list. */
 typedef enum {
-	SPAN_RUNNING,
-	SPAN_RUNNABLE,
-	SPAN_BLOCKED, /* Add an enum wait_group to this. */
-	SPAN_IDLE = SPAN_BLOCKED + WAIT_GROUPS,
-	SPAN_UNEXPLAINED,
-	SPAN_HOLD,
-	SPAN_PATH, /* The critical path runs through the thread. */
-} SpanKind;
+	STRETCH_RUNNING,
+	STRETCH_RUNNABLE,
+	STRETCH_BLOCKED, /* Add an enum wait_group to this. */
+	STRETCH_IDLE = STRETCH_BLOCKED + WAIT_GROUPS,
+	STRETCH_UNEXPLAINED,
+	STRETCH_HOLD,
+	STRETCH_PATH, /* The critical path runs through the thread. */
+} StretchKind;
 
-#define SPAN_KINDS (SPAN_PATH + 1)
+#define STRETCH_KINDS (STRETCH_PATH + 1)
 
-/* Spans compete only within their class, because long sleeps would push all lock waits out. */
+/* Stretches compete only within their class, because long sleeps would push all lock waits out. */
 typedef enum {
 	CLASS_LOCK_WAITS,
 	CLASS_HOLDS,
 	CLASS_OTHER_WAITS,
 	CLASS_STATES,
 	CLASS_PATH,
-	SPAN_CLASSES
-} SpanClass;
+	STRETCH_CLASSES
+} StretchClass;
 
 typedef struct {
 	const ThreadLife *thread;
-	SpanKind kind;
+	StretchKind kind;
 	Slice slice; /* For a wait, it reaches over all of the wait's slices. */
 	/* A wait may begin with the thread still running, and end with it runnable. */
 	uint64_t running_ns;
 	uint64_t runnable_ns;
-} Span;
+} Stretch;
 
 typedef struct {
 	int64_t began_ns; /* The page's times count from here, as --from and --to do. */
@@ -50,11 +51,11 @@ typedef struct {
 	GPtrArray *threads;    /* The ThreadLife of each lane, or NULL for the shared one. */
 	GHashTable *positions; /* Of the lanes that are not shared, by thread. */
 	struct {
-		GArray *kept; /* It is a binary heap, with the shortest span first. */
+		GArray *kept; /* It is a binary heap, with the shortest stretch first. */
 		unsigned capacity;
 		uint64_t merged;
-	} classes[SPAN_CLASSES];
-	TimeGrid *merged;            /* Its keys are SpanKinds. */
+	} classes[STRETCH_CLASSES];
+	TimeGrid *merged;            /* Its keys are StretchKinds. */
 	GHashTable *critical_stacks; /* Waits with these stacks are not idle. */
 } Lanes;
 
@@ -68,7 +69,7 @@ unsigned lanes_position(Lanes *lanes, const ThreadLife *thread);
 /* Converts a time to the page's, which lie between 0 and the length. */
 uint64_t lanes_time(const Lanes *lanes, int64_t epoch_ns);
 
-void lanes_add(Lanes *lanes, const Span *span);
+void lanes_add(Lanes *lanes, const Stretch *stretch);
 
 static inline bool slice_waits_for_lock(const Slice *slice)
 {
@@ -80,12 +81,12 @@ static inline bool slice_waits_for_lock(const Slice *slice)
 /* Returns the lanes of the selected threads, and of those that they waited for. */
 Lanes *lanes_read(const Profile *profile, unsigned limit_shift);
 
-SpanKind lanes_kind_of_state(ThreadState state, enum lock_kind kind);
+StretchKind lanes_kind_of_state(ThreadState state, enum lock_kind kind);
 
 /* Does the same for a slice, and tells the idle ones apart. */
-SpanKind lanes_kind_of(const Lanes *lanes, const Profile *profile, const ThreadLife *thread,
-		       const Slice *slice);
+StretchKind lanes_kind_of(const Lanes *lanes, const Profile *profile, const ThreadLife *thread,
+			  const Slice *slice);
 
-Span lanes_hold_span(const Hold *hold);
+Stretch lanes_hold_stretch(const Hold *hold);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lanes, lanes_free)

@@ -262,14 +262,15 @@ static void add_to_pool(const Slice *slice, void *data)
 {
 	const struct filler *filler = data;
 	const Pool *pool = threads_pool_of(filler->profile, filler->thread);
-	SpanKind kind = lanes_kind_of(filler->page->lanes, filler->profile, filler->thread, slice);
+	StretchKind kind =
+		lanes_kind_of(filler->page->lanes, filler->profile, filler->thread, slice);
 	void *first_key;
 
 	if (g_hash_table_lookup_extended(filler->known_keys, pool, NULL, &first_key))
 		add_time(filler, GPOINTER_TO_UINT(first_key) + kind, slice->from_ns, slice->to_ns);
 }
 
-/* A key is a pool's position times SPAN_KINDS, plus a SpanKind. */
+/* A key is a pool's position times STRETCH_KINDS, plus a StretchKind. */
 json_object *page_convert_pool_grid(Page *page)
 {
 	const ThreadsProfile *threads = threads_profile(page->writer.profile);
@@ -277,13 +278,13 @@ json_object *page_convert_pool_grid(Page *page)
 	if (!threads)
 		return NULL;
 
-	struct filler filler = filler_new(page, (size_t)threads->pools->len * SPAN_KINDS);
+	struct filler filler = filler_new(page, (size_t)threads->pools->len * STRETCH_KINDS);
 
 	for_each_item(Pool *, pool, threads->pools) {
-		unsigned first_key = pool_index * SPAN_KINDS;
+		unsigned first_key = pool_index * STRETCH_KINDS;
 
 		g_hash_table_insert(filler.known_keys, pool, GUINT_TO_POINTER(first_key));
-		for (SpanKind kind = 0; kind <= SPAN_UNEXPLAINED; kind++)
+		for (StretchKind kind = 0; kind <= STRETCH_UNEXPLAINED; kind++)
 			filler.expected_ns[first_key + kind] = page_split_part(&pool->split, kind);
 	}
 	visit_slices(&filler, add_to_pool);

@@ -7,10 +7,10 @@
 #define STACKS_IN_FULL 20
 #define STACKS_BRIEF 3
 
-static SpanKind kind_of(const StackTime *time)
+static StretchKind kind_of(const StackTime *time)
 {
 	if (time->is_idle)
-		return SPAN_IDLE;
+		return STRETCH_IDLE;
 	return lanes_kind_of_state(time->state, time->kind);
 }
 
@@ -33,19 +33,19 @@ static json_object *convert_stack(JsonWriter *out, const void *item)
 	return object;
 }
 
-uint64_t page_split_part(const TimeSplit *split, SpanKind kind)
+uint64_t page_split_part(const TimeSplit *split, StretchKind kind)
 {
 	switch (kind) {
-	case SPAN_RUNNING:
+	case STRETCH_RUNNING:
 		return split->states[STATE_RUNNING].value;
-	case SPAN_RUNNABLE:
+	case STRETCH_RUNNABLE:
 		return split->states[STATE_RUNNABLE].value;
-	case SPAN_IDLE:
+	case STRETCH_IDLE:
 		return split->idle.value;
-	case SPAN_UNEXPLAINED:
+	case STRETCH_UNEXPLAINED:
 		return split->states[STATE_UNEXPLAINED].value;
 	default:
-		return time_split_group(split, (enum wait_group)(kind - SPAN_BLOCKED)).value;
+		return time_split_group(split, (enum wait_group)(kind - STRETCH_BLOCKED)).value;
 	}
 }
 
@@ -53,7 +53,7 @@ static json_object *convert_split(const TimeSplit *split)
 {
 	json_object *list = json_object_new_array();
 
-	for (SpanKind kind = 0; kind <= SPAN_UNEXPLAINED; kind++)
+	for (StretchKind kind = 0; kind <= STRETCH_UNEXPLAINED; kind++)
 		page_append(list, page_split_part(split, kind));
 	return list;
 }

@@ -5,10 +5,10 @@
 
 #define HOLDERS_NAMED 32
 
-/* Everything about a span except its times. Many spans share one, so each is written once. */
+/* All about a stretch except its times. Many stretches share one, so each is written once. */
 typedef struct {
 	int64_t thread, kind, flags, wait_kind, object, row, lock, stack, waker, waker_stack;
-} SpanInfo;
+} StretchInfo;
 
 struct writer {
 	Page *page;
@@ -62,17 +62,17 @@ static int64_t intern_thread(struct writer *writer, const ThreadLife *thread)
 	return position;
 }
 
-static unsigned intern_info(struct writer *writer, const Span *span)
+static unsigned intern_info(struct writer *writer, const Stretch *stretch)
 {
-	const Slice *slice = &span->slice;
+	const Slice *slice = &stretch->slice;
 	bool has_kind = slice->state == STATE_BLOCKED || slice->flags & SLICE_IN_WAIT;
 	Page *page = writer->page;
-	SpanInfo info = { .kind = span->kind, .flags = slice->flags };
+	StretchInfo info = { .kind = stretch->kind, .flags = slice->flags };
 	const uint64_t identity[] = { (uintptr_t)slice->object, slice->lock };
 	unsigned lock, position;
 
 	number_value(writer->lock_numbers, identity, sizeof identity, &lock);
-	info.thread = intern_thread(writer, span->thread);
+	info.thread = intern_thread(writer, stretch->thread);
 	info.wait_kind = page_intern_name(page, has_kind ? wait_kind_of(slice->kind)->name : NULL);
 	info.object = page_intern_name(page, slice->object ? slice->object->name : NULL);
 	info.row = page_lock_position(page, slice->object);
@@ -122,7 +122,7 @@ static void add_hold(const Hold *hold, void *data)
 	struct holders *holders = data;
 	Share wanted = { .hold = *hold };
 	Share *share = g_hash_table_lookup(holders->shares, &wanted);
-	Hold stretch = *hold;
+	Hold joined = *hold;
 
 	if (!share) {
 		share = g_memdup2(&wanted, sizeof wanted);
@@ -133,11 +133,11 @@ static void add_hold(const Hold *hold, void *data)
 	for (GArray *held = holders->held; held->len; g_array_set_size(held, held->len - 1)) {
 		const Hold *last = &g_array_index(held, Hold, held->len - 1);
 
-		if (last->to_ns < stretch.from_ns)
+		if (last->to_ns < joined.from_ns)
 			break;
-		stretch.from_ns = MIN(stretch.from_ns, last->from_ns);
+		joined.from_ns = MIN(joined.from_ns, last->from_ns);
 	}
-	g_array_append_val(holders->held, stretch);
+	g_array_append_val(holders->held, joined);
 }
 
 /* Packs how long the lock was held, its number of holders, and the largest of their shares. */
@@ -150,8 +150,8 @@ static void pack_holders(struct writer *writer, GByteArray *bytes, const Slice *
 
 	activity_visit_holds(writer->page->writer.profile, wait, add_hold,
 			     &(struct holders){ shares, held });
-	for_each_element(const Hold *, stretch, held)
-		held_ns += length_of(stretch);
+	for_each_element(const Hold *, hold, held)
+		held_ns += length_of(hold);
 
 	g_autoptr(GList) ranked = g_list_sort(g_hash_table_get_keys(shares), compare_shares);
 	unsigned named = MIN(g_hash_table_size(shares), page_limit(writer->page, HOLDERS_NAMED));
@@ -159,24 +159,25 @@ static void pack_holders(struct writer *writer, GByteArray *bytes, const Slice *
 	page_pack(bytes, held_ns, g_hash_table_size(shares), named);
 	for (const GList *item = ranked; item && named--; item = item->next) {
 		const Share *share = item->data;
-		Span hold = lanes_hold_span(&share->hold);
+		Stretch hold = lanes_hold_stretch(&share->hold);
 
 		page_pack(bytes, intern_info(writer, &hold), share->ns);
 	}
 }
 
-static void pack_span(struct writer *writer, GByteArray *bytes, const Span *span, bool has_holders)
+static void pack_stretch(struct writer *writer, GByteArray *bytes, const Stretch *stretch,
+			 bool has_holders)
 {
 	const Lanes *lanes = writer->page->lanes;
-	uint64_t from = lanes_time(lanes, span->slice.from_ns);
-	uint64_t to = MAX(from, lanes_time(lanes, span->slice.to_ns));
-	uint64_t woken = CLAMP(lanes_time(lanes, span->slice.woken_ns), from, to);
+	uint64_t from = lanes_time(lanes, stretch->slice.from_ns);
+	uint64_t to = MAX(from, lanes_time(lanes, stretch->slice.to_ns));
+	uint64_t woken = CLAMP(lanes_time(lanes, stretch->slice.woken_ns), from, to);
 
 	/* The waker's moment counts back from 1 at the end, and is 0 if it is unknown. */
-	page_pack(bytes, intern_info(writer, span), from, to - from, span->running_ns,
-		  span->runnable_ns, span->slice.woken_ns ? to - woken + 1 : 0, has_holders);
+	page_pack(bytes, intern_info(writer, stretch), from, to - from, stretch->running_ns,
+		  stretch->runnable_ns, stretch->slice.woken_ns ? to - woken + 1 : 0, has_holders);
 	if (has_holders)
-		pack_holders(writer, bytes, &span->slice);
+		pack_holders(writer, bytes, &stretch->slice);
 }
 
 static json_object *convert_lanes(Page *page)
@@ -208,9 +209,9 @@ static char *duration_text(uint64_t ns)
 	return g_string_free(text, false);
 }
 
-static void note_merged(Page *page, SpanClass span_class)
+static void note_merged(Page *page, StretchClass stretch_class)
 {
-	static const char *const names[SPAN_CLASSES] = {
+	static const char *const names[STRETCH_CLASSES] = {
 		[CLASS_LOCK_WAITS] = "waits for locks",
 		[CLASS_HOLDS] = "holds",
 		[CLASS_OTHER_WAITS] = "other waits",
@@ -218,21 +219,21 @@ static void note_merged(Page *page, SpanClass span_class)
 		[CLASS_PATH] = "pieces of the critical path",
 	};
 	const Lanes *lanes = page->lanes;
-	const GArray *kept = lanes->classes[span_class].kept;
+	const GArray *kept = lanes->classes[stretch_class].kept;
 
-	if (!lanes->classes[span_class].merged)
+	if (!lanes->classes[stretch_class].merged)
 		return;
 
-	const Slice *first = &g_array_index(kept, Span, 0).slice;
+	const Slice *first = &g_array_index(kept, Stretch, 0).slice;
 	g_autofree char *drawn = format_amount(kept->len, UNIT_COUNT);
-	g_autofree char *others = format_amount(lanes->classes[span_class].merged, UNIT_COUNT);
+	g_autofree char *others = format_amount(lanes->classes[stretch_class].merged, UNIT_COUNT);
 	g_autofree char *shortest =
 		duration_text((uint64_t)first->to_ns - (uint64_t)first->from_ns);
 
 	page_note_limit(page, "timeline",
 			"The timeline has the %s longest %s. The other %s, of at most %s each, are "
 			"merged into shading.",
-			drawn, names[span_class], others, shortest);
+			drawn, names[stretch_class], others, shortest);
 }
 
 void page_put_timeline(Page *page, json_object *root)
@@ -242,16 +243,17 @@ void page_put_timeline(Page *page, json_object *root)
 	g_autoptr(GHashTable) infos = numbering_new();
 	g_autoptr(GHashTable) threads = numbering_new();
 	g_autoptr(GHashTable) locks = numbering_new();
-	g_autoptr(GByteArray) spans = g_byte_array_new();
+	g_autoptr(GByteArray) stretches = g_byte_array_new();
 	g_autoptr(GByteArray) packed_infos = g_byte_array_new();
 	json_object *timeline = json_object_new_object();
 	struct writer writer = {
 		page, packed_infos, json_object_new_array(), infos, threads, locks
 	};
 
-	for (SpanClass i = 0; i < SPAN_CLASSES; i++) {
-		for_each_element(const Span *, span, lanes->classes[i].kept)
-			pack_span(&writer, spans, span, i == CLASS_LOCK_WAITS && span->slice.lock);
+	for (StretchClass i = 0; i < STRETCH_CLASSES; i++) {
+		for_each_element(const Stretch *, stretch, lanes->classes[i].kept)
+			pack_stretch(&writer, stretches, stretch,
+				     i == CLASS_LOCK_WAITS && stretch->slice.lock);
 		note_merged(page, i);
 	}
 	if (lanes->threads->len > LANES_MAX) {
@@ -267,7 +269,7 @@ void page_put_timeline(Page *page, json_object *root)
 	put(timeline, "lanes", convert_lanes(page));
 	put(timeline, "threads", writer.threads);
 	put(timeline, "infos", page_convert_packed(packed_infos));
-	put(timeline, "spans", page_convert_packed(spans));
+	put(timeline, "stretches", page_convert_packed(stretches));
 	put(timeline, "merged", page_convert_grid(lanes->merged));
 	put(root, "timeline", timeline);
 }

@@ -89,8 +89,8 @@ void page_put_difference(Page *page, json_object *root);
 /* Returns the object's position among the page's locks and then its other waits, or -1. */
 int page_lock_position(const Page *page, const WaitObject *object);
 
-/* Returns one part of a split. @kind is at most SPAN_UNEXPLAINED. */
-uint64_t page_split_part(const TimeSplit *split, SpanKind kind);
+/* Returns one part of a split. @kind is at most STRETCH_UNEXPLAINED. */
+uint64_t page_split_part(const TimeSplit *split, StretchKind kind);
 
 /* Converts what a metric says about itself, whatever the trace. */
 json_object *page_describe_metric(const Metric *metric);

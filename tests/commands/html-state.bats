@@ -36,7 +36,7 @@ setup_file() {
 @test "the same holds for a chosen lock, and for a chosen wait with its zoom and selection" {
 	local locks='text:#lock h2, th[aria-sort], tbody td:first-child'
 	local picture='print:[...document.querySelector("canvas").toDataURL()].reduce((sum, letter) => (sum * 31 + letter.charCodeAt()) % 1e9, 0)'
-	local wait='text:#span h2, .notice p'
+	local wait='text:#stretch h2, .notice p'
 
 	visit "$PAGE#locks" key:/ type:ra key:Enter 'click:tbody tr' click:#lock-sort-Lock "$locks" \
 		key:3 'key:n n w m p' "$wait" "$picture" \
@@ -61,12 +61,12 @@ setup_file() {
 }
 
 @test "keys work after a click on anything, and b goes back over the steps of h and n" {
-	local title='text:#span h2' span='new URLSearchParams(location.hash.split("?")[1]).get("span")'
+	local title='text:#stretch h2' stretch='new URLSearchParams(location.hash.split("?")[1]).get("stretch")'
 
-	visit "$PAGE#timeline" click:h1 key:n "$title" "until:(window.first = $span)" \
-		'click:.tools button:nth-child(3)' key:h "$title" "until:(window.second = $span)" \
-		'click:#span h2@5,5' key:n "$title" \
-		key:b "until:$span == second" "$title" key:b "until:$span == first" "$title" \
+	visit "$PAGE#timeline" click:h1 key:n "$title" "until:(window.first = $stretch)" \
+		'click:.tools button:nth-child(3)' key:h "$title" "until:(window.second = $stretch)" \
+		'click:#stretch h2@5,5' key:n "$title" \
+		key:b "until:$stretch == second" "$title" key:b "until:$stretch == first" "$title" \
 		key:2 click:#theme key:End 'text:#lock h2' 'key:?' 'text:#help[open] h2' \
 		key:Escape key:4 click:#choose-alloc-bytes 'key:ArrowDown Enter' 'text:.flame .caller'
 

@@ -53,11 +53,11 @@ colours_of() {
 }
 
 @test "a wait names every holder with its share and what it did, and a short hold its waiters" {
-	local sum='print:Math.round([...document.querySelectorAll("#span .share")].reduce((sum, share) => sum + (parseFloat(share.innerText) || 0), 0) / 5) * 5'
+	local sum='print:Math.round([...document.querySelectorAll("#stretch .share")].reduce((sum, share) => sum + (parseFloat(share.innerText) || 0), 0) / 5) * 5'
 	local thread='\(thread [0-9]+\)'
 
-	visit "$PAGE#timeline/$(position_of "$PAGE" baton)" 'text:#span h2' "$sum" 'text:#span .holder' \
-		"open:$PAGE#timeline?threads=1" key:h 'text:#span h2' 'text:#span .effect .role p'
+	visit "$PAGE#timeline/$(position_of "$PAGE" baton)" 'text:#stretch h2' "$sum" 'text:#stretch .holder' \
+		"open:$PAGE#timeline?threads=1" key:h 'text:#stretch h2' 'text:#stretch .effect .role p'
 
 	assert_line --index 0 --regexp "^anchor $thread waited .* for baton at "
 	assert_line --index 1 100
@@ -71,8 +71,8 @@ colours_of() {
 }
 
 @test "lanes are coloured by state, and the critical path can be highlighted" {
-	# No span is chosen, because that would tint its time.
-	visit "$PAGE#timeline?span=none" "$(colours_of 0)" "$(colours_of 2)" "$(colours_of 3)" \
+	# No stretch is chosen, because that would tint its time.
+	visit "$PAGE#timeline?stretch=none" "$(colours_of 0)" "$(colours_of 2)" "$(colours_of 3)" \
 		key:p "$(colours_of 2)" "$(colours_of 3)" 'text:[aria-pressed=true]'
 
 	assert_line --index 0 --regexp 'threads,.*hold$'
@@ -121,8 +121,8 @@ colours_of() {
 	weft report --html page.html
 
 	# The waiter's lane is hundreds below the holder's, which is the first.
-	visit "page.html#timeline/$(position_of page.html zebra)" 'text:#span h2' \
-		'print:document.querySelector(".lanes").scrollTop > 10000' click:canvas@660,52 'text:#span h2' \
+	visit "page.html#timeline/$(position_of page.html zebra)" 'text:#stretch h2' \
+		'print:document.querySelector(".lanes").scrollTop > 10000' click:canvas@660,52 'text:#stretch h2' \
 		text:.merged text:#summary key:7 'text:tbody td:first-child'
 
 	assert_line --index 0 --regexp '^visitor .* for zebra '
@@ -173,7 +173,7 @@ colours_of() {
 		steps+=("key:$view" 'print:document.querySelector("main").innerText.length > 20')
 	done
 
-	visit old.html 'text:.alarm h2' "${steps[@]}" key:3 'text:#span h2' 'text:.legend' \
+	visit old.html 'text:.alarm h2' "${steps[@]}" key:3 'text:#stretch h2' 'text:.legend' \
 		open:cut.html text:#summary 'text:#view > :first-child h2' "${steps[@]}"
 
 	assert_line --index 0 --regexp '^Deadlock.*: a cycle of 2 threads$'

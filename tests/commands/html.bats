@@ -61,10 +61,10 @@ setup_file() {
 }
 
 @test "choosing a wait in the timeline shows who held the lock" {
-	# A view of one span has it in the middle. The second lane is the visitor's.
-	visit "$OVERVIEW#timeline/1" 'text:#span h2' 'text:#span .holder:first-child .role:first-child' \
-		click:canvas@660,72 'text:#span h2' 'text:#span .holder:first-child .role:first-child' \
-		key:h 'text:#span h2, #span .effect' 'key:n' 'text:#span h2'
+	# A view of one stretch has it in the middle. The second lane is the visitor's.
+	visit "$OVERVIEW#timeline/1" 'text:#stretch h2' 'text:#stretch .holder:first-child .role:first-child' \
+		click:canvas@660,72 'text:#stretch h2' 'text:#stretch .holder:first-child .role:first-child' \
+		key:h 'text:#stretch h2, #stretch .effect' 'key:n' 'text:#stretch h2'
 
 	assert_line --index 0 --regexp ' waited .* for aardvark at '
 	assert_line --index 1 --regexp '^Held by keeper .* keep_aardvark '
@@ -154,8 +154,8 @@ setup_file() {
 	iconv -f UTF-8 -t UTF-8 page.html >/dev/null
 
 	visit page.html text:h1 "$tags" key:2 'text:#lock h2, .headline, #lock .cause li' "$tags" \
-		key:3 text:#span\ h2 key:n text:#span\ h2 key:n text:#span\ h2 key:n text:#span\ h2 \
-		key:n text:#span\ h2 "$tags" key:4 click:#choose-lock-blame text:#view\ td.name "$tags" \
+		key:3 text:#stretch\ h2 key:n text:#stretch\ h2 key:n text:#stretch\ h2 key:n text:#stretch\ h2 \
+		key:n text:#stretch\ h2 "$tags" key:4 click:#choose-lock-blame text:#view\ td.name "$tags" \
 		key:6 text:.files\ .name "$tags" key:7 "$tags"
 
 	assert_line './<i> odd_names'

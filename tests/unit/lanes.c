@@ -1,7 +1,7 @@
-/* The timeline's lanes keep the longest spans, and their grids lose no time of the others. */
+/* The timeline's lanes keep the longest stretches, and their grids lose no time of the others. */
 #include "analysis/html/lanes.h"
 
-#define SPANS 60000
+#define STRETCHES 60000
 #define THREADS (LANES_MAX + 20)
 #define EPOCH_NS INT64_C(1700000000000000000)
 #define LENGTH_NS 3000000007
@@ -13,7 +13,7 @@ typedef struct {
 	unsigned key;
 	uint64_t from;
 	uint64_t to;
-} Stretch;
+} Period;
 
 static uint64_t overlap(uint64_t from, uint64_t to, uint64_t other_from, uint64_t other_to)
 {
@@ -32,7 +32,7 @@ static uint64_t sum_grid(const TimeGrid *grid, unsigned key, uint64_t first, uin
 	return sum;
 }
 
-static void check_random_steps(const TimeGrid *grid, const GArray *stretches)
+static void check_random_steps(const TimeGrid *grid, const GArray *periods)
 {
 	uint64_t steps = LENGTH_NS / grid->step_ns + 1;
 	uint64_t first = (uint64_t)g_test_rand_double_range(0, (double)steps);
@@ -40,30 +40,30 @@ static void check_random_steps(const TimeGrid *grid, const GArray *stretches)
 	unsigned key = g_test_rand_int_range(0, GRID_KEYS);
 	uint64_t expected = 0;
 
-	for_each_element(const Stretch *, stretch, stretches) {
-		if (stretch->key == key)
-			expected += overlap(stretch->from, stretch->to, first * grid->step_ns,
+	for_each_element(const Period *, period, periods) {
+		if (period->key == key)
+			expected += overlap(period->from, period->to, first * grid->step_ns,
 					    last * grid->step_ns);
 	}
 	g_assert_cmpuint(sum_grid(grid, key, first, last), ==, expected);
 }
 
-/* The stretches have all lengths and overlap each other, as those of the shared lane do. */
+/* The periods have all lengths and overlap each other, as those of the shared lane do. */
 static void test_grid_sums(void)
 {
 	g_autoptr(TimeGrid) grid = time_grid_new(LENGTH_NS, 500);
-	g_autoptr(GArray) stretches = g_array_new(false, false, sizeof(Stretch));
+	g_autoptr(GArray) periods = g_array_new(false, false, sizeof(Period));
 
 	for (int i = 0; i < 3000; i++) {
 		uint64_t from = (uint64_t)g_test_rand_double_range(0, LENGTH_NS);
 		uint64_t length = UINT64_C(1) << g_test_rand_int_range(0, 32);
-		Stretch stretch = { i % GRID_KEYS, from, MIN(from + length, LENGTH_NS) };
+		Period period = { i % GRID_KEYS, from, MIN(from + length, LENGTH_NS) };
 
-		time_grid_add(grid, stretch.key, i % 2, stretch.from, stretch.to);
-		g_array_append_val(stretches, stretch);
+		time_grid_add(grid, period.key, i % 2, period.from, period.to);
+		g_array_append_val(periods, period);
 		g_assert_cmpuint(g_hash_table_size(grid->cells), <=, 500);
 		g_assert_true(i >= 500 || grid->step_ns == 1);
-		check_random_steps(grid, stretches);
+		check_random_steps(grid, periods);
 	}
 	g_assert_cmpuint(grid->step_ns, >, 1);
 	g_assert_cmpuint(grid->step_ns, <, LENGTH_NS / 10);
@@ -93,32 +93,32 @@ static void check_random_waits(unsigned limit_shift)
 {
 	g_autoptr(Lanes) lanes = lanes_new(EPOCH_NS, EPOCH_NS + LENGTH_NS, limit_shift);
 	const GArray *kept = lanes->classes[CLASS_LOCK_WAITS].kept;
-	static uint64_t lengths[SPANS];
-	uint64_t in_spans = 0, longest = 0, others = 0;
+	static uint64_t lengths[STRETCHES];
+	uint64_t in_stretches = 0, longest = 0, others = 0;
 
-	for (int i = 0; i < SPANS; i++) {
-		Span span = { .thread = &threads[i % THREADS], .kind = SPAN_BLOCKED };
+	for (int i = 0; i < STRETCHES; i++) {
+		Stretch stretch = { .thread = &threads[i % THREADS], .kind = STRETCH_BLOCKED };
 
 		lengths[i] = g_test_rand_int_range(10, 1000000);
-		span.runnable_ns = 3;
-		span.slice.kind = LOCK_MUTEX;
-		span.slice.from_ns = EPOCH_NS + g_test_rand_int_range(0, 2000000000);
-		span.slice.to_ns = span.slice.from_ns + (int64_t)lengths[i];
-		lanes_add(lanes, &span);
+		stretch.runnable_ns = 3;
+		stretch.slice.kind = LOCK_MUTEX;
+		stretch.slice.from_ns = EPOCH_NS + g_test_rand_int_range(0, 2000000000);
+		stretch.slice.to_ns = stretch.slice.from_ns + (int64_t)lengths[i];
+		lanes_add(lanes, &stretch);
 	}
-	qsort(lengths, SPANS, sizeof *lengths, compare_longest_first);
-	for (unsigned i = 0; i < SPANS; i++)
+	qsort(lengths, STRETCHES, sizeof *lengths, compare_longest_first);
+	for (unsigned i = 0; i < STRETCHES; i++)
 		*(i < kept->len ? &longest : &others) += lengths[i];
-	for_each_element(const Span *, span, kept)
-		in_spans += span->slice.to_ns - span->slice.from_ns;
+	for_each_element(const Stretch *, stretch, kept)
+		in_stretches += stretch->slice.to_ns - stretch->slice.from_ns;
 
 	uint64_t merged = lanes->classes[CLASS_LOCK_WAITS].merged;
 
 	g_assert_cmpuint(kept->len, ==, 30000 >> limit_shift);
-	g_assert_cmpuint(merged, ==, SPANS - kept->len);
-	g_assert_cmpuint(in_spans, ==, longest);
-	g_assert_cmpuint(sum_grid(lanes->merged, SPAN_RUNNABLE, 0, UINT64_MAX), ==, 3 * merged);
-	g_assert_cmpuint(sum_grid(lanes->merged, SPAN_BLOCKED, 0, UINT64_MAX), ==,
+	g_assert_cmpuint(merged, ==, STRETCHES - kept->len);
+	g_assert_cmpuint(in_stretches, ==, longest);
+	g_assert_cmpuint(sum_grid(lanes->merged, STRETCH_RUNNABLE, 0, UINT64_MAX), ==, 3 * merged);
+	g_assert_cmpuint(sum_grid(lanes->merged, STRETCH_BLOCKED, 0, UINT64_MAX), ==,
 			 others - 3 * merged);
 	g_assert_cmpuint(lanes->threads->len, ==, LANES_MAX + 1);
 }
@@ -132,14 +132,15 @@ static void test_random_waits(void)
 static void test_absurd_times(void)
 {
 	g_autoptr(Lanes) lanes = lanes_new(INT64_MIN, INT64_MAX, 16);
-	Span span = { .thread = threads,
-		      .kind = SPAN_HOLD,
-		      .slice = { .from_ns = INT64_MIN, .to_ns = INT64_MAX } };
+	Stretch stretch = { .thread = threads,
+			    .kind = STRETCH_HOLD,
+			    .slice = { .from_ns = INT64_MIN, .to_ns = INT64_MAX } };
 
-	lanes_add(lanes, &span);
-	lanes_add(lanes, &span);
+	lanes_add(lanes, &stretch);
+	lanes_add(lanes, &stretch);
 	g_assert_cmpuint(lanes->length_ns, <, UINT64_C(1) << 53);
-	g_assert_cmpuint(sum_grid(lanes->merged, SPAN_HOLD, 0, UINT64_MAX), ==, lanes->length_ns);
+	g_assert_cmpuint(sum_grid(lanes->merged, STRETCH_HOLD, 0, UINT64_MAX), ==,
+			 lanes->length_ns);
 }
 
 int main(int argc, char **argv)

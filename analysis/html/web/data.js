@@ -94,7 +94,7 @@
  */
 
 /**
- * A kind is a position in SPAN_KINDS, and so is the position of each of a pool's parts.
+ * A kind is a position in STRETCH_KINDS, and so is the position of each of a pool's parts.
  * @typedef {{
  *   kind: number, wait_kind?: string, object?: string, row: number, ns: number, waits: number,
  *   estimate?: boolean, stack: number, waker_stack?: number,
@@ -114,7 +114,7 @@
  * @property {(Thread & ProcessId & { shared: boolean })[]} lanes
  * @property {number[]} threads
  * @property {string} infos
- * @property {string} spans
+ * @property {string} stretches
  * @property {Grid} merged
  */
 

@@ -2,24 +2,24 @@
 
 import { data, ownFrame } from "./data.js";
 import { ticks, timestamp } from "./format.js";
-import { RUNNABLE, RUNNING, SPAN_KINDS, lengthOf, trackOf } from "./lanes.js";
+import { RUNNABLE, RUNNING, STRETCH_KINDS, lengthOf, trackOf } from "./lanes.js";
 import { AXIS_HEIGHT, LANE_HEIGHT, TRACKS } from "./lanes-layout.js";
 import { overlapOf, selectedLanes } from "./narrowing.js";
 import { choice } from "./state.js";
 
-/** @import { Lane, Span, SpanKind } from "./lanes.js" */
+/** @import { Lane, Stretch, StretchKind } from "./lanes.js" */
 /** @import { LanesLayout } from "./lanes-layout.js" */
 /** @import { Range } from "./narrowing.js" */
 
 const ARROWS_MAX = 150;
 const PATH_STEPS_MAX = 500;
 
-/** A narrower span gets no arrow, or no label. */
+/** A narrower stretch gets no arrow, or no label. */
 const ARROW_PIXELS_MIN = 12;
 const LABEL_PIXELS_MIN = 60;
 
-/** @param {Span} span */
-function spanLabel({ info: { kind, waitKind, object, stack } }) {
+/** @param {Stretch} stretch */
+function stretchLabel({ info: { kind, waitKind, object, stack } }) {
 	const place = ownFrame(stack)?.label;
 
 	if (kind.name === "hold") return place ? `${place}: ${object}` : object;
@@ -28,9 +28,9 @@ function spanLabel({ info: { kind, waitKind, object, stack } }) {
 }
 
 export class LanesCanvas {
-	/** @type {Span | undefined} */
+	/** @type {Stretch | undefined} */
 	chosen;
-	/** The spans that the chosen one caused, or that caused it. @type {Span[]} */
+	/** The stretches that the chosen one caused, or that caused it. @type {Stretch[]} */
 	related = [];
 	/** The range of time that is selected, or is being dragged over. @type {Range | undefined} */
 	range;
@@ -39,7 +39,7 @@ export class LanesCanvas {
 	#layout;
 	#path;
 
-	/** @param {LanesLayout} layout @param {Span[]} path */
+	/** @param {LanesLayout} layout @param {Stretch[]} path */
 	constructor(layout, path) {
 		this.#layout = layout;
 		this.#path = path;
@@ -96,7 +96,7 @@ export class LanesCanvas {
 		this.#context.fillRect(x, y, width, height);
 	}
 
-	/** @param {Span} span @returns {[number, number, number, number]} */
+	/** @param {Stretch} stretch @returns {[number, number, number, number]} */
 	#rectOf({ info, lane, from, to }) {
 		const { top, height } = TRACKS[trackOf(info.kind)];
 		const [left, right] = [from, to].map((time) => Math.round(this.#layout.xOf(time)));
@@ -117,15 +117,15 @@ export class LanesCanvas {
 	}
 
 	/**
-	 * Returns, for each kind, the share that it has of the time in each column of pixels. Spans of
-	 * any length and the merged ones are thereby drawn alike.
+	 * Returns, for each kind, the share that it has of the time in each column of pixels.
+	 * Stretches of any length and the merged ones are thereby drawn alike.
 	 * @param {Lane} lane
 	 */
 	#sharesOf(lane) {
 		const layout = this.#layout;
-		/** @type {Map<SpanKind, Float32Array>} */
+		/** @type {Map<StretchKind, Float32Array>} */
 		const shares = new Map();
-		/** @param {SpanKind} kind @param {number} from @param {number} to */
+		/** @param {StretchKind} kind @param {number} from @param {number} to */
 		const add = (kind, from, to, density = 1) => {
 			if (from >= to || to <= layout.from || from >= layout.to) return;
 
@@ -144,20 +144,20 @@ export class LanesCanvas {
 				add(RUNNABLE, to - runnable, to);
 			}
 		for (const { key, from, to, density } of lane.merged)
-			add(SPAN_KINDS[key], from, to, density);
+			add(STRETCH_KINDS[key], from, to, density);
 		return shares;
 	}
 
 	/**
 	 * Stacks the kinds of one track in each column. A share of any size is at least a pixel high.
-	 * @param {Map<SpanKind, Float32Array>} shares @param {keyof typeof TRACKS} track @param
-	 *   {number} y
+	 * @param {Map<StretchKind, Float32Array>} shares @param {keyof typeof TRACKS} track
+	 * @param {number} y
 	 */
 	#drawTrack(shares, track, y) {
 		const { top, height } = TRACKS[track];
 		const { width } = this.#layout;
-		const kinds = SPAN_KINDS.filter((kind) => trackOf(kind) === track && shares.has(kind));
-		const columnsOf = (/** @type {SpanKind} */ kind) =>
+		const kinds = STRETCH_KINDS.filter((kind) => trackOf(kind) === track && shares.has(kind));
+		const columnsOf = (/** @type {StretchKind} */ kind) =>
 			/** @type {Float32Array} */ (shares.get(kind));
 		const totals = new Float32Array(width);
 		const below = new Float32Array(width);
@@ -189,18 +189,18 @@ export class LanesCanvas {
 		}
 	}
 
-	/** @param {Span} span */
-	#drawSpanLabel(span) {
+	/** @param {Stretch} stretch */
+	#drawStretchLabel(stretch) {
 		const [x, y, width, height] = this.#rectOf({
-			...span,
-			from: span.from + span.running,
-			to: span.to - span.runnable,
+			...stretch,
+			from: stretch.from + stretch.running,
+			to: stretch.to - stretch.runnable,
 		});
-		const isPale = ["idle", "unexplained"].includes(span.info.kind.name);
+		const isPale = ["idle", "unexplained"].includes(stretch.info.kind.name);
 
 		if (width < LABEL_PIXELS_MIN) return;
 		this.#setColour(isPale ? "text" : "on-colour");
-		this.#drawText(spanLabel(span), x + 8, y + height / 2 + 0.5, width - 12);
+		this.#drawText(stretchLabel(stretch), x + 8, y + height / 2 + 0.5, width - 12);
 	}
 
 	/** @param {Lane} lane @param {number[]} marks @param {Set<number>} selected */
@@ -208,8 +208,8 @@ export class LanesCanvas {
 		const layout = this.#layout;
 		const y = layout.yOf(lane);
 		const shares = this.#sharesOf(lane);
-		const isWide = (/** @type {Span} */ span) =>
-			overlapOf(span, layout) >= LABEL_PIXELS_MIN * layout.nsPerPixel;
+		const isWide = (/** @type {Stretch} */ stretch) =>
+			overlapOf(stretch, layout) >= LABEL_PIXELS_MIN * layout.nsPerPixel;
 
 		this.#fill("card", 0, y, layout.width, LANE_HEIGHT);
 		for (const time of marks)
@@ -218,9 +218,9 @@ export class LanesCanvas {
 		this.#drawTrack(shares, "states", y);
 		this.#drawTrack(shares, "holds", y);
 		for (const track of lane.shared ? [] : [lane.states, lane.holds])
-			for (const span of track.filter(isWide)) this.#drawSpanLabel(span);
+			for (const stretch of track.filter(isWide)) this.#drawStretchLabel(stretch);
 		if (choice("path")) {
-			const onPath = shares.get(SPAN_KINDS[SPAN_KINDS.length - 1]);
+			const onPath = shares.get(STRETCH_KINDS[STRETCH_KINDS.length - 1]);
 
 			this.#setColour("card");
 			for (let x = layout.gutter; x < layout.width; x++) {
@@ -236,9 +236,9 @@ export class LanesCanvas {
 	/** Joins the pieces of the critical path, where it moves to another thread. */
 	#drawPathSteps() {
 		const layout = this.#layout;
-		const pieces = this.#path.filter((span) => overlapOf(span, layout) > 0);
+		const pieces = this.#path.filter((stretch) => overlapOf(stretch, layout) > 0);
 		const byEnd = new Map(
-			pieces.length > PATH_STEPS_MAX ? [] : pieces.map((span) => [span.to, span]),
+			pieces.length > PATH_STEPS_MAX ? [] : pieces.map((stretch) => [stretch.to, stretch]),
 		);
 
 		for (const { lane, from } of pieces) {
@@ -257,7 +257,7 @@ export class LanesCanvas {
 
 	/**
 	 * Draws an arrow from the waker's lane to the end of the wait.
-	 * @param {Span} wait @param {Lane} lane
+	 * @param {Stretch} wait @param {Lane} lane
 	 */
 	#drawArrow(wait, lane, time = wait.woken ?? wait.to) {
 		const layout = this.#layout;
@@ -285,7 +285,9 @@ export class LanesCanvas {
 		const layout = this.#layout;
 		const least = ARROW_PIXELS_MIN * layout.nsPerPixel;
 		const waits = lanes
-			.flatMap(({ states }) => states.filter((span) => overlapOf(span, layout) >= least))
+			.flatMap(({ states }) =>
+				states.filter((stretch) => overlapOf(stretch, layout) >= least),
+			)
 			.filter(
 				({ info, woken }) =>
 					woken !== undefined && info.waker && lanes.includes(info.waker.lane),
@@ -297,7 +299,7 @@ export class LanesCanvas {
 			if (wait.info.waker) this.#drawArrow(wait, wait.info.waker.lane);
 	}
 
-	/** Outlines the chosen span and the related ones, and joins them. */
+	/** Outlines the chosen stretch and the related ones, and joins them. */
 	#drawChoice() {
 		const { chosen } = this;
 		const inSight = new Set(this.#layout.lanesInSight);
@@ -311,12 +313,12 @@ export class LanesCanvas {
 		this.#context.lineWidth = 2;
 		this.#context.strokeRect(...this.#rectOf(chosen));
 		this.#context.lineWidth = 1;
-		for (const span of this.related
+		for (const stretch of this.related
 			.filter(({ lane }) => inSight.has(lane))
 			.slice(0, ARROWS_MAX)) {
-			const [left, top, length, height] = this.#rectOf(span);
+			const [left, top, length, height] = this.#rectOf(stretch);
 			const [wait, cause] =
-				chosen.info.kind.name === "hold" ? [span, chosen] : [chosen, span];
+				chosen.info.kind.name === "hold" ? [stretch, chosen] : [chosen, stretch];
 
 			this.#context.strokeRect(left - 0.5, top - 0.5, length + 1, height + 1);
 			this.#drawArrow(

@@ -1,7 +1,7 @@
 // Knows where the timeline's lanes and times are on the screen, and moves what is in sight.
 
 import { clamp, el } from "./dom.js";
-import { spanNear } from "./lanes.js";
+import { stretchNear } from "./lanes.js";
 
 /** @import { Lane } from "./lanes.js" */
 /** @import { Range } from "./narrowing.js" */
@@ -99,19 +99,19 @@ export class LanesLayout {
 	}
 
 	/** @param {number} x @param {number} y */
-	spanAt(x, y) {
+	stretchAt(x, y) {
 		const lane = x >= this.gutter ? this.laneAt(y) : undefined;
 
 		if (!lane) return undefined;
 
 		const time = this.timeAt(x);
-		const span = spanNear(
+		const stretch = stretchNear(
 			y - this.yOf(lane) < TRACKS.holds.top ? lane.states : lane.holds,
 			time,
 		);
 
-		return span && Math.max(span.from - time, time - span.to) < 4 * this.nsPerPixel
-			? span
+		return stretch && Math.max(stretch.from - time, time - stretch.to) < 4 * this.nsPerPixel
+			? stretch
 			: undefined;
 	}
 

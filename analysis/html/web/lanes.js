@@ -1,4 +1,4 @@
-// Unpacks the timeline's spans into lanes, one for each thread, in the order of time.
+// Unpacks the timeline's stretches into lanes, one for each thread, in the order of time.
 
 import { data, nameAt, processLabel, rowsOf, unpack } from "./data.js";
 import { largest } from "./dom.js";
@@ -7,8 +7,8 @@ import { cellsOf, overlapOf } from "./narrowing.js";
 /** @import { Thread, TimelineData } from "./data.js" */
 /** @import { Cell } from "./narrowing.js" */
 
-/** These are in the order of SpanKind in lanes.h. The names are those of the text report. */
-export const SPAN_KINDS = [
+/** These are in the order of StretchKind in lanes.h. The names are those of the text report. */
+export const STRETCH_KINDS = [
 	{ name: "running", colour: "running", meaning: "running" },
 	{ name: "runnable", colour: "runnable", meaning: "waiting for a CPU" },
 	{ name: "locks", colour: "wait", meaning: "for a lock" },
@@ -22,7 +22,7 @@ export const SPAN_KINDS = [
 	{ name: "path", colour: "text", meaning: "on the critical path" },
 ];
 
-export const [RUNNING, RUNNABLE] = SPAN_KINDS;
+export const [RUNNING, RUNNABLE] = STRETCH_KINDS;
 
 /** These are the SliceFlags of activity.h. */
 export const FLAG = { sampled: 4, hasNextStack: 8, timedOut: 16, unfinished: 32, reads: 128 };
@@ -30,15 +30,15 @@ export const FLAG = { sampled: 4, hasNextStack: 8, timedOut: 16, unfinished: 32,
 const INFO_NUMBERS = 10;
 
 /**
- * @typedef {typeof SPAN_KINDS[number]} SpanKind
- * @typedef {{ info: SpanInfo, ns: number }} Share
+ * @typedef {typeof STRETCH_KINDS[number]} StretchKind
+ * @typedef {{ info: StretchInfo, ns: number }} Share
  * @typedef {Thread & { lane: Lane }} LaneThread
  */
 
 /**
- * @typedef {object} SpanInfo Everything about a span except its times. Many spans share one.
+ * @typedef {object} StretchInfo All about a stretch except its times. Many share one.
  * @property {LaneThread} [thread] Only a holder can be unknown.
- * @property {SpanKind} kind
+ * @property {StretchKind} kind
  * @property {number} flags
  * @property {string} waitKind Such as "mutex" or "fsync". It is empty unless this is a wait.
  * @property {string} object What was waited for or held. It may be empty.
@@ -57,9 +57,9 @@ const INFO_NUMBERS = 10;
  */
 
 /**
- * @typedef {object} Span
- * @property {number} id The address names a span by it.
- * @property {SpanInfo} info
+ * @typedef {object} Stretch
+ * @property {number} id The address names a stretch by it.
+ * @property {StretchInfo} info
  * @property {Lane} lane
  * @property {number} from
  * @property {number} to
@@ -74,7 +74,7 @@ const INFO_NUMBERS = 10;
  * A lane's id is its position in the data, and its row is its position on the screen.
  * @typedef {TimelineData["lanes"][number] & {
  *   id: number, row: number, process: string,
- *   states: Span[], holds: Span[], path: Span[], merged: Cell[],
+ *   states: Stretch[], holds: Stretch[], path: Stretch[], merged: Cell[],
  * }} Lane
  */
 
@@ -89,17 +89,17 @@ function infoReader(lanes) {
 		tid,
 		name: nameAt(name),
 	}));
-	/** @type {SpanInfo[]} */
+	/** @type {StretchInfo[]} */
 	const infos = new Array(numbers.length / INFO_NUMBERS);
 
-	/** @param {number} position @returns {SpanInfo} */
+	/** @param {number} position @returns {StretchInfo} */
 	function read(position) {
 		let at = position * INFO_NUMBERS;
 		const next = () => numbers[at++] - 1;
 
 		return {
 			thread: threads[next()],
-			kind: SPAN_KINDS[next()],
+			kind: STRETCH_KINDS[next()],
 			flags: next(),
 			waitKind: nameAt(next()),
 			object: nameAt(next()),
@@ -114,11 +114,11 @@ function infoReader(lanes) {
 	return (/** @type {number} */ position) => (infos[position] ??= read(position));
 }
 
-/** @param {(position: number) => SpanInfo} infoAt */
-function readSpans(infoAt) {
-	const numbers = unpack(data.timeline.spans);
-	/** @type {Span[]} */
-	const spans = [];
+/** @param {(position: number) => StretchInfo} infoAt */
+function readStretches(infoAt) {
+	const numbers = unpack(data.timeline.stretches);
+	/** @type {Stretch[]} */
+	const stretches = [];
 	let at = 0;
 	const next = () => numbers[at++];
 
@@ -143,30 +143,40 @@ function readSpans(infoAt) {
 		const woken = sinceWoken ? to + 1 - sinceWoken : undefined;
 		const holders = next() ? readHolders() : undefined;
 
-		spans.push({ id: spans.length, info, lane, from, to, running, runnable, woken, holders });
+		stretches.push({
+			id: stretches.length,
+			info,
+			lane,
+			from,
+			to,
+			running,
+			runnable,
+			woken,
+			holders,
+		});
 	}
-	return spans;
+	return stretches;
 }
 
 /**
- * Returns the name of the list in which a lane has its spans of this kind.
- * @param {SpanKind} kind
+ * Returns the name of the list in which a lane has its stretches of this kind.
+ * @param {StretchKind} kind
  */
 export function trackOf({ name }) {
 	return name === "hold" ? "holds" : name === "path" ? "path" : "states";
 }
 
-/** Returns the lanes, sorted by process and then by thread, and all spans by their ids. */
+/** Returns the lanes, sorted by process and then by thread, and all stretches by their ids. */
 export function readLanes() {
 	/** @type {Lane[]} */
 	const lanes = data.timeline.lanes.map((lane, id) => ({
 		...lane,
 		...{ id, row: 0, process: processLabel(lane), states: [], holds: [], path: [], merged: [] },
 	}));
-	const spans = readSpans(infoReader(lanes));
+	const stretches = readStretches(infoReader(lanes));
 	const byName = new Intl.Collator("en", { numeric: true }).compare;
 
-	for (const span of spans) span.lane[trackOf(span.info.kind)].push(span);
+	for (const stretch of stretches) stretch.lane[trackOf(stretch.info.kind)].push(stretch);
 	for (const cell of cellsOf(data.timeline.merged)) lanes[cell.lane].merged.push(cell);
 	lanes.sort(
 		(a, b) =>
@@ -176,45 +186,45 @@ export function readLanes() {
 		lane.row = row;
 		for (const track of [lane.states, lane.holds]) track.sort((a, b) => a.from - b.from);
 	});
-	return { lanes, spans };
+	return { lanes, stretches };
 }
 
-/** @param {Span} span */
-export function lengthOf(span) {
-	return span.to - span.from;
+/** @param {Stretch} stretch */
+export function lengthOf(stretch) {
+	return stretch.to - stretch.from;
 }
 
 /**
- * Returns the shortest span that covers @time, or else the closest span.
- * @param {Span[]} spans @param {number} time
+ * Returns the shortest stretch that covers @time, or else the closest stretch.
+ * @param {Stretch[]} stretches @param {number} time
  */
-export function spanNear(spans, time) {
-	return largest(spans, (span) => {
-		const distance = Math.max(span.from - time, time - span.to);
+export function stretchNear(stretches, time) {
+	return largest(stretches, (stretch) => {
+		const distance = Math.max(stretch.from - time, time - stretch.to);
 
-		return distance > 0 ? -distance : 1 / (1 + lengthOf(span));
+		return distance > 0 ? -distance : 1 / (1 + lengthOf(stretch));
 	});
 }
 
 /**
  * Returns the holds that kept a wait waiting, or the waits that a hold caused, with the main one
  * first. If a wait has no such holds, it returns what its waker was doing when it ended the wait.
- * @param {Span[]} spans @param {Span} span
+ * @param {Stretch[]} stretches @param {Stretch} stretch
  */
-export function relatedSpans(spans, span) {
-	const { lock, kind, thread, waker, flags } = span.info;
-	const main = span.holders?.shares()[0]?.info.thread ?? waker;
-	const rank = (/** @type {Span} */ other) => Number(other.info.thread === main);
-	const related = spans
-		.filter((other) => lock >= 0 && other.info.lock === lock && overlapOf(span, other) > 0)
+export function relatedStretches(stretches, stretch) {
+	const { lock, kind, thread, waker, flags } = stretch.info;
+	const main = stretch.holders?.shares()[0]?.info.thread ?? waker;
+	const rank = (/** @type {Stretch} */ other) => Number(other.info.thread === main);
+	const related = stretches
+		.filter((other) => lock >= 0 && other.info.lock === lock && overlapOf(stretch, other) > 0)
 		.filter(({ info }) => trackOf(info.kind) !== trackOf(kind) && info.thread !== thread)
 		.filter(({ info }) => kind.name !== "hold" || !(flags & info.flags & FLAG.reads))
-		.sort((a, b) => rank(b) - rank(a) || overlapOf(span, b) - overlapOf(span, a));
+		.sort((a, b) => rank(b) - rank(a) || overlapOf(stretch, b) - overlapOf(stretch, a));
 
 	if (related.length || !main) return related;
 
 	const own = main.lane.states.filter(({ info }) => info.thread === main);
-	const before = spanNear(own, (span.woken ?? span.to) - 0.5);
+	const before = stretchNear(own, (stretch.woken ?? stretch.to) - 0.5);
 
 	return before ? [before] : [];
 }

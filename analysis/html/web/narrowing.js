@@ -10,7 +10,7 @@ import { choice, go } from "./state.js";
 /** @typedef {{ from: number, to: number }} Range */
 /** @typedef {Range & { key: number, lane: number, density: number }} Cell */
 
-/** A view whose spans keep their own times narrows as finely as this grid would. @type {Grid} */
+/** A view that keeps exact times narrows as finely as this grid would. @type {Grid} */
 export const EXACT_GRID = { step_ns: 1, cells: "" };
 
 /** @type {Map<Grid, Cell[]>} */

@@ -4,7 +4,7 @@ import { data, processLabel } from "./data.js";
 import { andMore, card, code, collapseAfter, el, emptyView, limitNotes, moreLink } from "./dom.js";
 import { setChildren, splitBar, sumOf, swatch } from "./dom.js";
 import { count, duration, joinParts, markedAmount, plural } from "./format.js";
-import { SPAN_KINDS } from "./lanes.js";
+import { STRETCH_KINDS } from "./lanes.js";
 import { lockLink, shareBlock } from "./lock-details.js";
 import { narrowedSums } from "./narrowing.js";
 import { labelledStack, stackList } from "./stack.js";
@@ -33,7 +33,7 @@ export function timeBar(parts) {
 
 /** @param {string} name */
 export function stateColour(name) {
-	return SPAN_KINDS.find((kind) => kind.name === name)?.colour ?? "other";
+	return STRETCH_KINDS.find((kind) => kind.name === name)?.colour ?? "other";
 }
 
 /** @param {(pool: Pool) => number[]} partsOf @returns {Column<Pool>[]} */
@@ -42,7 +42,7 @@ function poolColumns(partsOf) {
 	const states = data.pools[0].parts
 		.map((_, i) => i)
 		.filter((i) => data.pools.some((pool) => partsOf(pool)[i]));
-	const idle = SPAN_KINDS.findIndex(({ name }) => name === "idle");
+	const idle = STRETCH_KINDS.findIndex(({ name }) => name === "idle");
 
 	return [
 		{
@@ -67,11 +67,11 @@ function poolColumns(partsOf) {
 			classes: "text wide",
 			value: (pool) => partsOf(pool)[idle] / wallOf(pool),
 			cell: (pool) =>
-				timeBar(partsOf(pool).map((ns, i) => ({ name: SPAN_KINDS[i].name, ns }))),
+				timeBar(partsOf(pool).map((ns, i) => ({ name: STRETCH_KINDS[i].name, ns }))),
 		},
 		{ title: "wall", value: wallOf, cell: (pool) => duration(wallOf(pool)) },
 		...states.map((i) => ({
-			title: SPAN_KINDS[i].name,
+			title: STRETCH_KINDS[i].name,
 			classes: "optional",
 			value: (/** @type {Pool} */ pool) => partsOf(pool)[i],
 			cell: (/** @type {Pool} */ pool) =>
@@ -85,7 +85,7 @@ function stackTimeBlock(
 	pool,
 	{ kind, wait_kind, object, row, ns, waits, estimate, stack, waker_stack },
 ) {
-	const { name, colour } = SPAN_KINDS[kind];
+	const { name, colour } = STRETCH_KINDS[kind];
 	const role = name === "idle" ? `idle in ${wait_kind}` : (wait_kind ?? name);
 	const figures = joinParts(
 		markedAmount(ns, "ns", Boolean(estimate)),
@@ -137,7 +137,7 @@ export function threadsView() {
 		return emptyView("No threads", "The trace has no thread's time to show.");
 
 	const [remark, details] = [el("div"), el("div", { id: "pool" })];
-	const legend = SPAN_KINDS.filter((_, i) => data.pools.some(({ parts }) => parts[i])).map(
+	const legend = STRETCH_KINDS.filter((_, i) => data.pools.some(({ parts }) => parts[i])).map(
 		({ colour, name }) => swatch(colour, name),
 	);
 	/** @type {Table<Pool>} */
@@ -175,7 +175,7 @@ export function threadsView() {
 				data.pools.map((pool, position) => [
 					pool,
 					pool.parts.map((ns, i) =>
-						sums ? (sums.get(position * SPAN_KINDS.length + i) ?? 0) : ns,
+						sums ? (sums.get(position * STRETCH_KINDS.length + i) ?? 0) : ns,
 					),
 				]),
 			);

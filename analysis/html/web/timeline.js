@@ -1,21 +1,28 @@
-// The timeline view. It shows each thread's state and holds, and explains the chosen span. A range
-// of time and threads are selected here, to narrow the other views.
+// The timeline view. It shows each thread's state and holds, and explains the chosen stretch. A
+// range of time and threads are selected here, to narrow the other views.
 
 import { ALL_LOCKS, data } from "./data.js";
 import { button, card, clamp, code, el, emptyView, flip, keyHints, largest } from "./dom.js";
 import { limitNotes, setChildren, swatch, toggleButton } from "./dom.js";
 import { duration, joinParts } from "./format.js";
-import { SPAN_KINDS, extentOf, lengthOf, readLanes, relatedSpans, spanNear } from "./lanes.js";
+import {
+	STRETCH_KINDS,
+	extentOf,
+	lengthOf,
+	readLanes,
+	relatedStretches,
+	stretchNear,
+} from "./lanes.js";
 import { trackOf } from "./lanes.js";
 import { LanesCanvas } from "./lanes-canvas.js";
 import { AXIS_HEIGHT, LanesLayout } from "./lanes-layout.js";
 import { EXACT_GRID, overlapOf, rangeChoice, rangeText, selectedLanes } from "./narrowing.js";
 import { toggleLane } from "./narrowing.js";
-import { spanDetails } from "./span-details.js";
+import { stretchDetails } from "./stretch-details.js";
 import { adjust, choice, go, goBack, numberChoice, remember } from "./state.js";
 
 /** @import { View } from "./dom.js" */
-/** @import { Lane, Span } from "./lanes.js" */
+/** @import { Lane, Stretch } from "./lanes.js" */
 
 /** @type {[string, string][]} */
 const TIMELINE_HINTS = [
@@ -37,7 +44,7 @@ function windowChoice(layout) {
 }
 
 /**
- * A drag pans, or on the axis or with Shift selects time. A click chooses a span or a thread.
+ * A drag pans, or on the axis or with Shift selects time. A click chooses a stretch or a thread.
  * @param {LanesLayout} layout @param {LanesCanvas} chart
  */
 function handleDrags(layout, chart) {
@@ -66,9 +73,9 @@ function handleDrags(layout, chart) {
 		start = undefined;
 	});
 	canvas.addEventListener("click", ({ offsetX, offsetY }) => {
-		const [lane, span] = [layout.laneAt(offsetY), layout.spanAt(offsetX, offsetY)];
+		const [lane, stretch] = [layout.laneAt(offsetY), layout.stretchAt(offsetX, offsetY)];
 
-		if (!dragged && span) go({ span: span.id });
+		if (!dragged && stretch) go({ stretch: stretch.id });
 		else if (!dragged && lane && offsetX < layout.gutter) toggleLane(lane.id);
 	});
 }
@@ -92,26 +99,26 @@ function handleWheelAndHover(layout, chart) {
 		remember(windowChoice(layout));
 	});
 	canvas.addEventListener("pointermove", ({ offsetX, offsetY }) => {
-		const span = layout.spanAt(offsetX, offsetY);
-		const { kind, waitKind, object } = span?.info ?? {};
-		const pointer = span || offsetX < layout.gutter ? "pointer" : "grab";
+		const stretch = layout.stretchAt(offsetX, offsetY);
+		const { kind, waitKind, object } = stretch?.info ?? {};
+		const pointer = stretch || offsetX < layout.gutter ? "pointer" : "grab";
 
 		canvas.style.cursor = offsetY < AXIS_HEIGHT ? "col-resize" : pointer;
-		canvas.title = span
-			? joinParts(waitKind || kind?.name, object, duration(lengthOf(span)))
+		canvas.title = stretch
+			? joinParts(waitKind || kind?.name, object, duration(lengthOf(stretch)))
 			: "";
 	});
 }
 
-/** @param {Lane[]} lanes @param {Span[]} spans */
-function timelineLegend(lanes, spans) {
-	const kinds = new Set(spans.map(({ info }) => info.kind));
+/** @param {Lane[]} lanes @param {Stretch[]} stretches */
+function timelineLegend(lanes, stretches) {
+	const kinds = new Set(stretches.map(({ info }) => info.kind));
 
-	for (const { merged } of lanes) for (const { key } of merged) kinds.add(SPAN_KINDS[key]);
+	for (const { merged } of lanes) for (const { key } of merged) kinds.add(STRETCH_KINDS[key]);
 	return el(
 		"p",
 		"legend",
-		SPAN_KINDS.filter((kind) => kinds.has(kind) && kind.name !== "path").map(
+		STRETCH_KINDS.filter((kind) => kinds.has(kind) && kind.name !== "path").map(
 			({ colour, meaning }) => swatch(colour, meaning),
 		),
 	);
@@ -119,15 +126,15 @@ function timelineLegend(lanes, spans) {
 
 /**
  * Returns the selection's waits, the longest first: those for locks, or else all that are not idle.
- * @param {Span[]} spans
+ * @param {Stretch[]} stretches
  */
-function rankWaits(spans) {
+function rankWaits(stretches) {
 	const [range, lanes] = [rangeChoice("range"), selectedLanes()];
-	const waits = spans.filter(
-		(span) =>
-			span.info.waitKind &&
-			(!range || overlapOf(span, range) > 0) &&
-			(!lanes.size || lanes.has(span.lane.id)),
+	const waits = stretches.filter(
+		(stretch) =>
+			stretch.info.waitKind &&
+			(!range || overlapOf(stretch, range) > 0) &&
+			(!lanes.size || lanes.has(stretch.lane.id)),
 	);
 	const contended = waits.filter(({ holders }) => holders);
 	const busy = waits.filter(({ info }) => info.kind.name !== "idle");
@@ -137,23 +144,27 @@ function rankWaits(spans) {
 	);
 }
 
-/** @param {Span} span */
-function zoomedTo(span) {
-	const from = Math.max(0, span.from - 1.5 * lengthOf(span));
+/** @param {Stretch} stretch */
+function zoomedTo(stretch) {
+	const from = Math.max(0, stretch.from - 1.5 * lengthOf(stretch));
 
-	return { span: span.id, window: rangeText({ from, to: from + 4 * lengthOf(span) + 1 }) };
+	return {
+		stretch: stretch.id,
+		window: rangeText({ from, to: from + 4 * lengthOf(stretch) + 1 }),
+	};
 }
 
 /**
  * @param {LanesLayout} layout @param {LanesCanvas} chart @param {Lane[]} lanes
- * @param {Span[]} spans
+ * @param {Stretch[]} stretches
  */
-function timelineKeys(layout, chart, lanes, spans) {
-	/** Chooses a span, and pans if it is out of sight. @param {Span} [span] */
-	function choose(span, move = adjust) {
-		if (!span) return;
-		if (overlapOf(span, layout) < 0) layout.pan(span.from - (3 * layout.from + layout.to) / 4);
-		move({ span: span.id, ...windowChoice(layout) });
+function timelineKeys(layout, chart, lanes, stretches) {
+	/** Chooses a stretch, and pans if it is out of sight. @param {Stretch} [stretch] */
+	function choose(stretch, move = adjust) {
+		if (!stretch) return;
+		if (overlapOf(stretch, layout) < 0)
+			layout.pan(stretch.from - (3 * layout.from + layout.to) / 4);
+		move({ stretch: stretch.id, ...windowChoice(layout) });
 	}
 
 	function middle() {
@@ -168,7 +179,7 @@ function timelineKeys(layout, chart, lanes, spans) {
 		const { chosen } = chart;
 		const track = chosen?.lane[trackOf(chosen.info.kind)] ?? [];
 
-		choose(track[track.findIndex((span) => span === chosen) + step]);
+		choose(track[track.findIndex((stretch) => stretch === chosen) + step]);
 	}
 
 	/** @param {number} step */
@@ -176,16 +187,16 @@ function timelineKeys(layout, chart, lanes, spans) {
 		const filled = lanes.filter((lane) => lane.states.length || lane === chart.chosen?.lane);
 		const lane = filled[filled.findIndex((each) => each === chart.chosen?.lane) + step];
 
-		choose(spanNear(lane?.states ?? [], middle()));
+		choose(stretchNear(lane?.states ?? [], middle()));
 	}
 
 	/** @param {number} step */
 	function chooseByRank(step) {
-		const ranked = rankWaits(spans);
-		const rank = ranked.findIndex((span) => span === chart.chosen);
-		const span = ranked.at(rank < 0 ? 0 : (rank + step) % ranked.length);
+		const ranked = rankWaits(stretches);
+		const rank = ranked.findIndex((stretch) => stretch === chart.chosen);
+		const stretch = ranked.at(rank < 0 ? 0 : (rank + step) % ranked.length);
 
-		if (span) go(zoomedTo(span));
+		if (stretch) go(zoomedTo(stretch));
 	}
 
 	/** Zooms by a factor, and pans by a share of what is in sight. @param {number} factor */
@@ -224,17 +235,18 @@ function timelineKeys(layout, chart, lanes, spans) {
 
 /** @returns {View} */
 export function timelineView() {
-	const { lanes, spans } = readLanes();
+	const { lanes, stretches } = readLanes();
 
-	if (!spans.length) return emptyView("No threads", "The trace has no thread's time to show.");
+	if (!stretches.length)
+		return emptyView("No threads", "The trace has no thread's time to show.");
 
 	const layout = new LanesLayout(lanes, extentOf(lanes));
 	const chart = new LanesCanvas(
 		layout,
 		lanes.flatMap(({ path }) => path),
 	);
-	const keys = timelineKeys(layout, chart, lanes, spans);
-	const details = el("div", { id: "span", "aria-live": "polite" });
+	const keys = timelineKeys(layout, chart, lanes, stretches);
+	const details = el("div", { id: "stretch", "aria-live": "polite" });
 	const { path_of } = data.timeline;
 	const tools = el(
 		"div",
@@ -248,13 +260,13 @@ export function timelineView() {
 		path_of && toggleButton(`Critical path of ${path_of}`, "path"),
 	);
 
-	/** @param {Span} [span] */
-	function showChosen(span) {
-		chart.chosen = span;
-		chart.related = span ? relatedSpans(spans, span) : [];
-		layout.pinned = chart.related[0]?.lane ?? span?.info.waker?.lane;
-		setChildren(details, span && spanDetails(span, chart.related));
-		if (span) layout.reveal(span.lane);
+	/** @param {Stretch} [stretch] */
+	function showChosen(stretch) {
+		chart.chosen = stretch;
+		chart.related = stretch ? relatedStretches(stretches, stretch) : [];
+		layout.pinned = chart.related[0]?.lane ?? stretch?.info.waker?.lane;
+		setChildren(details, stretch && stretchDetails(stretch, chart.related));
+		if (stretch) layout.reveal(stretch.lane);
 	}
 
 	handleDrags(layout, chart);
@@ -265,7 +277,7 @@ export function timelineView() {
 			el(
 				"section",
 				"card",
-				el("div", "toolbar", tools, timelineLegend(lanes, spans)),
+				el("div", "toolbar", tools, timelineLegend(lanes, stretches)),
 				layout.element,
 				keyHints(TIMELINE_HINTS),
 			),
@@ -277,20 +289,20 @@ export function timelineView() {
 		grid: () => EXACT_GRID,
 		redraw: () => chart.draw(),
 		show() {
-			// A link asks for a lock's longest wait, without knowing which span that is.
+			// A link asks for a lock's longest wait, without knowing which stretch that is.
 			const row = numberChoice("longest");
-			const own = spans.filter(({ info }) => info.row === row && info.waitKind);
+			const own = stretches.filter(({ info }) => info.row === row && info.waitKind);
 			const longest = largest(own, lengthOf);
 
 			remember({ longest: "", ...(longest && zoomedTo(longest)) });
-			if (!choice("span")) remember({ span: rankWaits(spans)[0]?.id ?? "" });
+			if (!choice("stretch")) remember({ stretch: rankWaits(stretches)[0]?.id ?? "" });
 
 			const { from, to } = rangeChoice("window") ?? { from: 0, to: Infinity };
-			const span = spans[numberChoice("span")];
+			const stretch = stretches[numberChoice("stretch")];
 
 			layout.showRange(from, to - from);
 			chart.range = rangeChoice("range");
-			if (span !== chart.chosen || !choice("scroll")) showChosen(span);
+			if (stretch !== chart.chosen || !choice("scroll")) showChosen(stretch);
 			if (ALL_LOCKS[row] && !longest) {
 				showChosen();
 				setChildren(

@@ -1,4 +1,4 @@
-// Explains the span that is chosen in the timeline: who caused a wait, or whom a hold kept waiting.
+// Explains the timeline's chosen stretch: who caused a wait, or whom a hold kept waiting.
 
 import { ownFrame } from "./data.js";
 import { card, code, collapseAfter, el, sumOf } from "./dom.js";
@@ -9,21 +9,21 @@ import { overlapOf } from "./narrowing.js";
 import { inFunction, labelledStack, stackList } from "./stack.js";
 
 /** @import { Child } from "./dom.js" */
-/** @import { Holders, Share, Span, SpanInfo } from "./lanes.js" */
+/** @import { Holders, Share, Stretch, StretchInfo } from "./lanes.js" */
 /** @import { Range } from "./narrowing.js" */
 
-const SPANS_OPEN = 3;
+const STRETCHES_OPEN = 3;
 const WAITERS_LISTED = 100;
 const ACTIVITIES_SHOWN = 3;
 
-/** @param {SpanInfo["thread"]} thread */
+/** @param {StretchInfo["thread"]} thread */
 function threadOrUnknown(thread) {
 	return threadName(thread ?? { tid: 0 });
 }
 
 /**
  * Says what a thread did, such as "fsync /var/db/log".
- * @param {SpanInfo} info @returns {Child[]}
+ * @param {StretchInfo} info @returns {Child[]}
  */
 function describeActivity({ kind, waitKind, object, row }) {
 	if (!waitKind) return [kind.name];
@@ -35,14 +35,14 @@ function describeActivity({ kind, waitKind, object, row }) {
 /**
  * Lists what a holder did during some of its holds. A hold may seem to begin just before the end of
  * the holder's own wait for that lock, which therefore does not count.
- * @param {SpanInfo} hold @param {Range[]} ranges @param {number} whole
+ * @param {StretchInfo} hold @param {Range[]} ranges @param {number} whole
  */
 function holderActivity({ thread, lock }, ranges, whole) {
-	/** @type {Map<string, { info: SpanInfo, ns: number }>} */
+	/** @type {Map<string, { info: StretchInfo, ns: number }>} */
 	const sums = new Map();
 	const reach = { from: ranges[0]?.from ?? 0, to: ranges.at(-1)?.to ?? 0 };
 
-	/** @param {SpanInfo} info @param {number} from @param {number} to */
+	/** @param {StretchInfo} info @param {number} from @param {number} to */
 	function add(info, from, to) {
 		const key = [
 			info.kind.name,
@@ -56,8 +56,8 @@ function holderActivity({ thread, lock }, ranges, whole) {
 		sums.set(key, sum);
 	}
 
-	for (const span of thread?.lane.states.filter((each) => overlapOf(each, reach) > 0) ?? []) {
-		const { info, from, to, running, runnable } = span;
+	for (const stretch of thread?.lane.states.filter((each) => overlapOf(each, reach) > 0) ?? []) {
+		const { info, from, to, running, runnable } = stretch;
 		const outsideWait = { ...info, waitKind: "", object: "" };
 
 		if (info.thread !== thread || info.lock === lock || info.kind.name === "unexplained")
@@ -80,7 +80,7 @@ function holderActivity({ thread, lock }, ranges, whole) {
 	return items.length > 0 && labelledStack("Meanwhile", "", el("ul", "activity", items));
 }
 
-/** @param {Span} wait @param {Share} share @param {Span[]} holds */
+/** @param {Stretch} wait @param {Share} share @param {Stretch[]} holds */
 function shareOfWait(wait, { info, ns }, holds) {
 	const ranges = holds
 		.filter((hold) => hold.info === info)
@@ -107,7 +107,7 @@ function shareOfWait(wait, { info, ns }, holds) {
 
 /**
  * Lists every holder, and the time in which there was none.
- * @param {Span} wait @param {Holders} holders @param {Span[]} holds
+ * @param {Stretch} wait @param {Holders} holders @param {Stretch[]} holds
  */
 function holdersOfWait(wait, { held, number, shares }, holds) {
 	const free = lengthOf(wait) - held;
@@ -120,7 +120,7 @@ function holdersOfWait(wait, { held, number, shares }, holds) {
 	return el(
 		"div",
 		"holders",
-		collapseAfter(blocks, SPANS_OPEN, (more) => plural(more, "more holder")),
+		collapseAfter(blocks, STRETCHES_OPEN, (more) => plural(more, "more holder")),
 		number > blocks.length &&
 			el("p", "quiet", `and ${count(number - blocks.length)} with smaller shares`),
 		free >= lengthOf(wait) / 1000 &&
@@ -128,7 +128,7 @@ function holdersOfWait(wait, { held, number, shares }, holds) {
 	);
 }
 
-/** @param {SpanInfo} info */
+/** @param {StretchInfo} info */
 function wakerOfWait({ kind, waker, wakerStack, flags }) {
 	const role = kind.name === "locks" ? "Held by" : "Ended by";
 
@@ -144,15 +144,15 @@ function wakerOfWait({ kind, waker, wakerStack, flags }) {
 	);
 }
 
-/** @param {Span} span */
-function waiterOf(span, ns = lengthOf(span)) {
-	const { thread, stack, lock, flags } = span.info;
+/** @param {Stretch} stretch */
+function waiterOf(stretch, ns = lengthOf(stretch)) {
+	const { thread, stack, lock, flags } = stretch.info;
 	const remark = joinParts(
 		threadOrUnknown(thread),
 		duration(ns),
-		span.runnable &&
-			ns === lengthOf(span) &&
-			`runnable for the last ${duration(span.runnable)}`,
+		stretch.runnable &&
+			ns === lengthOf(stretch) &&
+			`runnable for the last ${duration(stretch.runnable)}`,
 		flags & FLAG.sampled && "from a sample",
 	);
 
@@ -163,47 +163,49 @@ function waiterOf(span, ns = lengthOf(span)) {
 	);
 }
 
-/** @param {Span} span @param {Span[]} related */
-function waitDetails(span, related) {
-	const { object, waitKind, row, kind } = span.info;
+/** @param {Stretch} stretch @param {Stretch[]} related */
+function waitDetails(stretch, related) {
+	const { object, waitKind, row, kind } = stretch.info;
 	const what =
 		row >= 0 || kind.name === "locks"
 			? [" for ", lockLink(object || waitKind, row)]
-			: [" in ", ...describeActivity(span.info)];
+			: [" in ", ...describeActivity(stretch.info)];
 
 	return {
-		title: [` waited ${duration(lengthOf(span))}`, ...what],
+		title: [` waited ${duration(lengthOf(stretch))}`, ...what],
 		body: [
-			span.holders ? holdersOfWait(span, span.holders, related) : wakerOfWait(span.info),
-			el("div", "effect", waiterOf(span)),
+			stretch.holders
+				? holdersOfWait(stretch, stretch.holders, related)
+				: wakerOfWait(stretch.info),
+			el("div", "effect", waiterOf(stretch)),
 		],
 	};
 }
 
-/** @param {Span} span @param {Span[]} waits */
-function holdDetails(span, waits) {
-	const { object, row, thread, stack } = span.info;
+/** @param {Stretch} stretch @param {Stretch[]} waits */
+function holdDetails(stretch, waits) {
+	const { object, row, thread, stack } = stretch.info;
 	const waiters = waits
 		.slice(0, WAITERS_LISTED)
-		.map((wait) => waiterOf(wait, overlapOf(wait, span)));
+		.map((wait) => waiterOf(wait, overlapOf(wait, stretch)));
 
 	return {
 		title: [
 			" held ",
 			lockLink(object, row),
-			` for ${duration(lengthOf(span))} while others waited`,
+			` for ${duration(lengthOf(stretch))} while others waited`,
 		],
 		body: [
 			el(
 				"div",
 				"cause",
 				labelledStack("Held by", threadOrUnknown(thread), stackList(stack, "lock-blame")),
-				holderActivity(span.info, [span], lengthOf(span)),
+				holderActivity(stretch.info, [stretch], lengthOf(stretch)),
 			),
 			el(
 				"div",
 				"effect",
-				collapseAfter(waiters, SPANS_OPEN, (more) => plural(more, "more waiter")),
+				collapseAfter(waiters, STRETCHES_OPEN, (more) => plural(more, "more waiter")),
 				waits.length > waiters.length &&
 					el("p", "quiet", `and ${count(waits.length - waiters.length)} more`),
 				!waits.length &&
@@ -213,13 +215,13 @@ function holdDetails(span, waits) {
 	};
 }
 
-/** @param {Span} span */
-function stateDetails(span) {
-	const { kind, stack, flags } = span.info;
+/** @param {Stretch} stretch */
+function stateDetails(stretch) {
+	const { kind, stack, flags } = stretch.info;
 	const role = flags & FLAG.hasNextStack ? "No sample; its next wait was in" : "Sampled in";
 
 	return {
-		title: [` was ${kind.name} for ${duration(lengthOf(span))}`],
+		title: [` was ${kind.name} for ${duration(lengthOf(stretch))}`],
 		body: [
 			stack >= 0
 				? labelledStack(role, "", stackList(stack, "wall-time"))
@@ -228,11 +230,11 @@ function stateDetails(span) {
 	};
 }
 
-/** @param {Span} span @param {Span[]} related */
-export function spanDetails(span, related) {
-	const { kind, waitKind, thread, flags } = span.info;
+/** @param {Stretch} stretch @param {Stretch[]} related */
+export function stretchDetails(stretch, related) {
+	const { kind, waitKind, thread, flags } = stretch.info;
 	const describe = kind.name === "hold" ? holdDetails : waitKind ? waitDetails : stateDetails;
-	const { title, body } = describe(span, related);
+	const { title, body } = describe(stretch, related);
 
 	return card(
 		[
@@ -240,7 +242,7 @@ export function spanDetails(span, related) {
 			...title,
 			flags & FLAG.unfinished && ", and had not finished",
 			flags & FLAG.timedOut && ", and timed out",
-			el("span", "quiet", ` at ${timestamp(span.from, lengthOf(span) / 10)}`),
+			el("span", "quiet", ` at ${timestamp(stretch.from, lengthOf(stretch) / 10)}`),
 		],
 		el("div", "sides", body),
 	);
