@@ -39,7 +39,8 @@ static char *build_help_summary(void)
 	GString *text = g_string_new(
 		"Print a source file with the cost of each line, including that of all the code\n"
 		"that the line called or inlined. With no file, list the files that have a cost.\n\n"
-		"Metrics, of which the default is the first with a cost in the file:");
+		"Metrics, of which the default is the first with a cost in the file, or of cpu and\n"
+		"lock-wait the larger:");
 
 	for (unsigned i = 0; i < metrics->len; i++) {
 		const char *name = ((const Metric *)metrics->pdata[i])->name;
@@ -139,6 +140,31 @@ static bool print_source(Listing *listing, const char *path, const struct reques
 	return true;
 }
 
+/* Returns the cost of the file at @path, or of all files if that is NULL. */
+static uint64_t cost_of(const LineCosts *costs, const char *path)
+{
+	const FileCosts *file = path ? line_costs_of(costs, path) : NULL;
+
+	if (path)
+		return file ? file->total : 0;
+	return costs->files->len ? costs->total : 0;
+}
+
+/* Returns the most preferred metric that has a cost, or NULL. Among equals the largest wins. */
+static const LineCosts *choose_costs(const GPtrArray *all, const char *path)
+{
+	const LineCosts *chosen = NULL;
+
+	for_each_item(const LineCosts *, costs, all) {
+		if (chosen && (costs->metric->preference < chosen->metric->preference ||
+			       costs->metric->preference <= 0))
+			break;
+		if (cost_of(costs, path) > (chosen ? cost_of(chosen, path) : 0))
+			chosen = costs;
+	}
+	return chosen;
+}
+
 static bool annotate(const Profile *profile, const struct request *request, GError **error)
 {
 	g_autoptr(GPtrArray) all = count_costs(profile, request->metric);
@@ -150,18 +176,17 @@ static bool annotate(const Profile *profile, const struct request *request, GErr
 
 	if (*error)
 		return false;
-	for (unsigned i = 0; i < all->len; i++) {
-		Listing listing = { profile, all->pdata[i], .context = request->context };
 
-		listing.file = path ? line_costs_of(listing.costs, path) : NULL;
-		if (listing.file)
-			return print_source(&listing, readable, request, error);
-		if (!request->file_name && listing.costs->files->len) {
-			print(&listing, request);
-			return true;
-		}
+	Listing listing = { profile, choose_costs(all, path), .context = request->context };
+
+	if (!listing.costs || (request->file_name && !path))
+		return fail_for_no_cost(profile, request, error);
+	if (!path) {
+		print(&listing, request);
+		return true;
 	}
-	return fail_for_no_cost(profile, request, error);
+	listing.file = line_costs_of(listing.costs, path);
+	return print_source(&listing, readable, request, error);
 }
 
 int command_annotate(char **argv, GError **error)

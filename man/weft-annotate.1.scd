@@ -27,8 +27,8 @@ A file with the same name but different contents is used only if *--source-map* 
 
 *--metric*=_METRIC_
 	Show this metric; see *weft*(1). The default is the first of these that has a cost in the
-	file: *cpu*, *call-time*, *lock-wait*, *lock-blame*, *alloc-bytes*, *alloc-count*,
-	*peak-bytes*, *live-bytes*, *call-count*.
+	file: *call-time*, the larger of *cpu* and *lock-wait*, *lock-blame*, *alloc-bytes*,
+	*alloc-count*, *peak-bytes*, *live-bytes*, *call-count*.
 
 *--context*=_N_
 	Show only the lines with a cost, and _N_ around each. The default is the whole file.

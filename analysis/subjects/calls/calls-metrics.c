@@ -78,7 +78,7 @@ const Metric call_time_metric = {
 	.unit = UNIT_NS,
 	.meaning = "time in instrumented functions",
 	CALLS_METRIC,
-	.preference = 3,
+	.preference = 4,
 	.repeats_stacks = true,
 	.page = { .title = "Call time",
 		  .subtitle = "in instrumented functions",

@@ -337,7 +337,7 @@ const Metric cpu_metric = {
 	.how_to_record = "record with --cpu",
 	.subject = &cpu_subject,
 	.stacks = STACKS_SAMPLED,
-	.preference = 4,
+	.preference = 3,
 	.page = { .title = "CPU", .subtitle = "time, from samples", .colour = "cpu" },
 	.accuracy = accuracy,
 	.visit = visit_stacks,

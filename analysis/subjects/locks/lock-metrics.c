@@ -108,7 +108,7 @@ DEFINE_METRIC(lock_wait_metric, 0,
 	.name = "lock-wait",
 	.unit = UNIT_NS,
 	.meaning = "time waited for locks, by the waiter's stack",
-	.preference = 2,
+	.preference = 3,
 	.page = { .title = "Lock wait", .subtitle = "by the waiter's stack", .colour = "wait" },
 	.visit = visit_waiters,
 	.host_total = waited_on_host);
